@@ -1,0 +1,244 @@
+//! Ranks as threads of one process.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::transport::{Backoff, Buffer, InOrder, MailboxPair, RawMailbox, introduce};
+use super::{Comm, Exchanger, IntOp, Link, Rank};
+use crate::{Error, Result};
+
+/// As much as a main thread usually has.
+const STACK_BYTES: usize = 8 << 20;
+
+/// Runs `job` on `ranks` threads, and returns their results in rank order.
+///
+/// An error or panic on one rank wakes every rank that waits for it, and is the error returned.
+///
+/// ```
+/// let totals = haloflux_core::comm::in_process(3, |comm| comm.total(comm.rank() as u64))?;
+/// assert_eq!(totals, [3, 3, 3]);
+/// # Ok::<(), haloflux_core::Error>(())
+/// ```
+pub fn in_process<R: Send>(
+    ranks: usize,
+    job: impl Fn(&dyn Comm) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    if ranks == 0 {
+        return Err(Error::Input("a run needs at least one rank".into()));
+    }
+    let members = (0..ranks).map(|_| Member::default()).collect();
+    let world = Arc::new(World { members, first_failed: OnceLock::new() });
+    let run_rank = |rank: Rank| {
+        let comm =
+            ThreadComm { world: world.clone(), rank, meetings: Cell::new(0), pinned: PhantomData };
+        let outcome = catch_unwind(AssertUnwindSafe(|| job(&comm)));
+        world.leave(rank, outcome.unwrap_or_else(|payload| Err(Error::from_panic(rank, &*payload))))
+    };
+    // Ranks block, so they are threads of their own and never tasks of a pool.
+    let outcomes: Vec<Result<R>> = std::thread::scope(|scope| {
+        let spawn = |rank| {
+            let builder = std::thread::Builder::new().name(format!("rank {rank}"));
+            let thread =
+                builder.stack_size(STACK_BYTES).spawn_scoped(scope, move || run_rank(rank));
+            thread.or_else(|cause| {
+                world.leave(rank, Err(Error::System(format!("cannot start rank {rank}: {cause}"))))
+            })
+        };
+        let others: Vec<_> = (1..ranks).map(spawn).collect();
+        let first = run_rank(0);
+        let others = others.into_iter().map(|thread| thread?.join().expect("panics are caught"));
+        std::iter::once(first).chain(others).collect()
+    });
+    let (values, errors): (Vec<_>, Vec<_>) = outcomes.into_iter().partition(Result::is_ok);
+    let errors = errors.into_iter().filter_map(Result::err);
+    match errors.min_by_key(|error| matches!(error, Error::PeerFailed(_))) {
+        Some(cause) => Err(cause),
+        None => values.into_iter().collect(),
+    }
+}
+
+type Parcel = Arc<dyn Any + Send + Sync>;
+
+#[derive(Default)]
+struct Member {
+    /// Collective calls entered.
+    meetings: AtomicU64,
+    /// What it brought to its last two: a rank can be one call ahead of another, never two.
+    parcels: [Mutex<Option<Parcel>>; 2],
+    has_left: AtomicBool,
+}
+
+struct World {
+    members: Vec<Member>,
+    first_failed: OnceLock<Rank>,
+}
+
+impl World {
+    fn leave<R>(&self, rank: Rank, outcome: Result<R>) -> Result<R> {
+        if outcome.is_err() {
+            self.first_failed.get_or_init(|| rank);
+        }
+        self.members[rank].has_left.store(true, Ordering::Release);
+        outcome
+    }
+
+    /// Waits until `peer` has made `is_ready` true, or can no longer do so.
+    fn wait_for(&self, rank: Rank, peer: Rank, is_ready: impl Fn() -> bool) -> Result<()> {
+        let mut backoff = Backoff::default();
+        while !is_ready() {
+            if self.members[peer].has_left.load(Ordering::Acquire) && !is_ready() {
+                return Err(match self.first_failed.get() {
+                    Some(&failed) => Error::PeerFailed(failed),
+                    None => {
+                        Error::Misuse(format!("rank {rank} waits for rank {peer}, which has ended"))
+                    }
+                });
+            }
+            backoff.pause();
+        }
+        Ok(())
+    }
+}
+
+struct ThreadComm {
+    world: Arc<World>,
+    rank: Rank,
+    meetings: Cell<u64>,
+    pinned: PhantomData<*const ()>,
+}
+
+impl ThreadComm {
+    /// Every rank's `value`, in rank order.
+    fn share<T: Any + Send + Sync>(&self, value: T) -> Result<Vec<Arc<T>>> {
+        let meeting = self.meetings.get();
+        self.meetings.set(meeting + 1);
+        let parcel_of = |rank: Rank| {
+            self.world.members[rank].parcels[meeting as usize % 2].lock().expect("no holder panics")
+        };
+        *parcel_of(self.rank) = Some(Arc::new(value));
+        self.world.members[self.rank].meetings.store(meeting + 1, Ordering::Release);
+        let collect = |(peer, member): (Rank, &Member)| {
+            self.world
+                .wait_for(self.rank, peer, || member.meetings.load(Ordering::Acquire) > meeting)?;
+            let parcel = parcel_of(peer).clone().and_then(|parcel| parcel.downcast().ok());
+            parcel.ok_or_else(|| self.out_of_step(peer))
+        };
+        self.world.members.iter().enumerate().map(collect).collect()
+    }
+
+    fn out_of_step(&self, peer: Rank) -> Error {
+        Error::Misuse(format!("ranks {} and {peer} made different collective calls", self.rank))
+    }
+}
+
+impl Comm for ThreadComm {
+    fn rank(&self) -> Rank {
+        self.rank
+    }
+
+    fn size(&self) -> usize {
+        self.world.members.len()
+    }
+
+    fn ranks_in_process(&self) -> usize {
+        self.size()
+    }
+
+    fn exchanger_name(&self) -> &'static str {
+        "threads"
+    }
+
+    fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>> {
+        let mut starts = vec![0];
+        for link in links {
+            starts.push(starts[starts.len() - 1] + RawMailbox::footprint(link.receive_bytes));
+        }
+        let remote_starts = introduce(self, links, |nth| starts[nth])?;
+        let inboxes = self.share(Buffer::zeroed(starts[links.len()]))?;
+        let connect = |(nth, link): (usize, &Link)| {
+            let memory = [inboxes[link.peer].clone(), inboxes[self.rank].clone()];
+            // SAFETY: each end set aside one zeroed footprint for this link alone, their lengths
+            // were checked against each other, and `memory` keeps both alive.
+            let mailboxes = unsafe {
+                MailboxPair::new(
+                    RawMailbox::new(memory[0].start().add(remote_starts[nth]), link.send_bytes),
+                    RawMailbox::new(memory[1].start().add(starts[nth]), link.receive_bytes),
+                )
+            };
+            ThreadLink { peer: link.peer, mailboxes, _memory: memory }
+        };
+        let links = links.iter().enumerate().map(connect).collect();
+        Ok(InOrder::boxed(ThreadExchanger { world: self.world.clone(), rank: self.rank, links }))
+    }
+
+    fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
+        let combine = match op {
+            IntOp::Sum => i64::wrapping_add,
+            IntOp::Min => i64::min,
+            IntOp::Max => i64::max,
+        };
+        for (peer, theirs) in self.share((op, words.to_vec()))?.iter().enumerate() {
+            if theirs.0 != op || theirs.1.len() != words.len() {
+                return Err(self.out_of_step(peer));
+            }
+            if peer != self.rank {
+                words
+                    .iter_mut()
+                    .zip(&theirs.1)
+                    .for_each(|(word, &other)| *word = combine(*word, other));
+            }
+        }
+        Ok(())
+    }
+
+    fn node_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
+        self.all_reduce(words, op)
+    }
+
+    fn all_to_all(&self, parts: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
+        assert_eq!(parts.len(), self.size(), "all_to_all takes one part per rank");
+        let everyone = self.share(parts.iter().map(|part| part.to_vec()).collect::<Vec<_>>())?;
+        Ok(everyone.iter().map(|theirs| theirs[self.rank].clone()).collect())
+    }
+}
+
+struct ThreadLink {
+    peer: Rank,
+    mailboxes: MailboxPair<RawMailbox>,
+    _memory: [Arc<Buffer>; 2],
+}
+
+struct ThreadExchanger {
+    world: Arc<World>,
+    rank: Rank,
+    links: Vec<ThreadLink>,
+}
+
+impl Exchanger for ThreadExchanger {
+    fn send(&mut self, pack: &mut dyn FnMut(usize, &mut [u8])) -> Result<()> {
+        for (nth, link) in self.links.iter_mut().enumerate() {
+            link.mailboxes.post(|bytes| pack(nth, bytes));
+        }
+        Ok(())
+    }
+
+    fn poll(&mut self) -> Result<bool> {
+        Ok(self.links.iter().all(|link| link.mailboxes.has_arrived()))
+    }
+
+    fn receive(&mut self, unpack: &mut dyn FnMut(usize, &[u8])) -> Result<()> {
+        for (nth, link) in self.links.iter_mut().enumerate() {
+            self.world.wait_for(self.rank, link.peer, || link.mailboxes.has_arrived())?;
+            link.mailboxes.take(|bytes| unpack(nth, bytes));
+        }
+        Ok(())
+    }
+
+    fn close(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}

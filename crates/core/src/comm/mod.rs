@@ -1,0 +1,131 @@
+//! Communicators and exchangers: the traits that solvers see, and in-process ranks.
+
+mod in_process;
+pub mod transport;
+
+pub use in_process::in_process;
+
+use crate::{Error, Result};
+
+/// A rank's number, from zero.
+pub type Rank = usize;
+
+/// The two messages that pass between this rank and one peer in every round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Link {
+    /// Another rank.
+    pub peer: Rank,
+    /// The length of the outgoing message, which may be zero.
+    pub send_bytes: usize,
+    /// The length of the incoming message, which may be zero.
+    pub receive_bytes: usize,
+}
+
+/// How integers are combined across ranks. There is no floating-point reduction, because its
+/// result would depend on the rank count: see [`ExactSum`](crate::reduce::ExactSum).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntOp {
+    /// The sum, which must not overflow.
+    Sum,
+    /// The least.
+    Min,
+    /// The greatest.
+    Max,
+}
+
+/// A group of ranks that work on one problem. It stays on the thread that made it.
+pub trait Comm {
+    /// This rank.
+    fn rank(&self) -> Rank;
+
+    /// The number of ranks.
+    fn size(&self) -> usize;
+
+    /// The number of ranks in this process, this one included.
+    fn ranks_in_process(&self) -> usize {
+        1
+    }
+
+    /// The name of the exchangers that [`open`](Self::open) makes.
+    fn exchanger_name(&self) -> &'static str;
+
+    /// Collective. Opens an exchanger over `links`, which are sorted by peer. Fails on every rank
+    /// if the two ends of any link disagree.
+    fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>>;
+
+    /// Collective; blocks. Combines each word over all ranks.
+    fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()>;
+
+    /// Collective; blocks. Combines each word over the ranks that share this one's memory.
+    fn node_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()>;
+
+    /// Collective; blocks. Sends `parts[r]` to rank `r`, and returns what each rank sent here.
+    /// For set-up and small output, never for a step.
+    fn all_to_all(&self, parts: &[&[u8]]) -> Result<Vec<Vec<u8>>>;
+}
+
+impl dyn Comm + '_ {
+    /// Collective. Turns an error on any rank into an error on all: a rank that failed keeps its
+    /// own, and the others get [`Error::PeerFailed`].
+    pub fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
+        let mut first_failed = [if outcome.is_err() { self.rank() as i64 } else { i64::MAX }];
+        let reduced = self.all_reduce(&mut first_failed, IntOp::Min);
+        let value = outcome?;
+        reduced?;
+        match first_failed {
+            [i64::MAX] => Ok(value),
+            [rank] => Err(Error::PeerFailed(rank as Rank)),
+        }
+    }
+
+    /// Collective. Runs `work` on rank 0 alone, and shares its failure as [`agree`](Self::agree)
+    /// does. The other ranks get `None`.
+    pub fn on_root<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+        self.agree((self.rank() == 0).then(work).transpose())
+    }
+
+    /// Collective. Rank 0's `bytes`, on every rank.
+    pub fn broadcast(&self, bytes: &[u8]) -> Result<Vec<u8>> {
+        let part = if self.rank() == 0 { bytes } else { &[] };
+        Ok(self.all_to_all(&vec![part; self.size()])?.swap_remove(0))
+    }
+
+    /// Collective. Every rank's `bytes` on rank 0, in rank order, and empty parts elsewhere.
+    pub fn gather(&self, bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
+        let mut parts = vec![&[][..]; self.size()];
+        parts[0] = bytes;
+        self.all_to_all(&parts)
+    }
+
+    /// Collective. The sum of every rank's `count`.
+    pub fn total(&self, count: u64) -> Result<u64> {
+        let mut words = [count as i64];
+        self.all_reduce(&mut words, IntOp::Sum)?;
+        Ok(words[0] as u64)
+    }
+
+    /// Collective. The least and the greatest of every rank's `value`.
+    pub fn range(&self, value: i64) -> Result<[i64; 2]> {
+        let mut words = [value, !value];
+        self.all_reduce(&mut words, IntOp::Min)?;
+        Ok([words[0], !words[1]])
+    }
+}
+
+/// Moves messages of fixed lengths between fixed peers, round after round. It owns every buffer,
+/// each aligned to 64 bytes, and lends one only for the length of a callback.
+///
+/// `send` and `receive` alternate. All ranks send on their exchangers in the same order.
+pub trait Exchanger {
+    /// Calls `pack` with each link's number and outgoing buffer, and starts the transfers.
+    fn send(&mut self, pack: &mut dyn FnMut(usize, &mut [u8])) -> Result<()>;
+
+    /// Makes progress, and tells whether every incoming message has arrived.
+    fn poll(&mut self) -> Result<bool>;
+
+    /// Blocks. Calls `unpack` with each incoming message in link order, however they arrive.
+    fn receive(&mut self, unpack: &mut dyn FnMut(usize, &[u8])) -> Result<()>;
+
+    /// Collective. Frees the buffers.
+    fn close(self: Box<Self>) -> Result<()>;
+}

@@ -1,0 +1,104 @@
+use std::any::Any;
+use std::path::{Path, PathBuf};
+
+use crate::comm::Rank;
+
+/// The result of any haloflux call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Bad input, found before anything ran.
+    #[error("{0}")]
+    Input(String),
+    /// A bad value in a config. The case reader turns `key` into a line of the file.
+    #[error("`{key}`: {problem}")]
+    Setting {
+        /// Dotted path within the config, such as `solids.0.sphere.radius`.
+        key: String,
+        /// What is wrong, and what would be right.
+        problem: String,
+    },
+    /// The solution left the range in which the method means anything.
+    #[error("the solution blew up by step {step}: {place}\nremedy: {remedy}")]
+    BlowUp {
+        /// The step at which it was found.
+        step: u64,
+        /// What was found, and where.
+        place: String,
+        /// What to change in the case.
+        remedy: String,
+    },
+    /// The run used up its steps before it met its tolerance.
+    #[error("{0}")]
+    NotConverged(String),
+    /// A file could not be written.
+    #[error("cannot write {}: {source}", path.display())]
+    Write {
+        /// The file or folder.
+        path: PathBuf,
+        /// The system's reason.
+        source: std::io::Error,
+    },
+    /// The transport or the operating system failed.
+    #[error("{0}")]
+    System(String),
+    /// The calling program broke a rule of the library.
+    #[error("{0}")]
+    Misuse(String),
+    /// An earlier exchange was begun and never finished.
+    #[error("an earlier exchange was begun and never finished")]
+    Abandoned,
+    /// The exchanger outlived its communicator.
+    #[error("the exchanger was used after its communicator had closed")]
+    Closed,
+    /// Another rank failed, and holds the cause.
+    #[error("rank {0} failed")]
+    PeerFailed(Rank),
+    /// A rank panicked.
+    #[error("rank {rank} panicked: {message}")]
+    Panic {
+        /// The rank that panicked.
+        rank: Rank,
+        /// The panic's message.
+        message: String,
+    },
+}
+
+impl Error {
+    /// A bad value at `key`.
+    pub fn setting(key: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self::Setting { key: key.into(), problem: problem.into() }
+    }
+
+    /// Puts the key of a [`Setting`](Self::Setting) under `table`. Other errors pass unchanged.
+    pub fn within(self, table: &str) -> Self {
+        match self {
+            Self::Setting { key, problem } => Self::setting(format!("{table}.{key}"), problem),
+            other => other,
+        }
+    }
+
+    /// Names `path` in an I/O error: `.map_err(Error::writing(path))`.
+    pub fn writing(path: &Path) -> impl Fn(std::io::Error) -> Self + Copy {
+        move |source| Self::Write { path: path.to_owned(), source }
+    }
+
+    /// The error for a panic that was caught on `rank`.
+    pub fn from_panic(rank: Rank, payload: &(dyn Any + Send)) -> Self {
+        let text = payload.downcast_ref::<&str>().copied();
+        let text = text.or(payload.downcast_ref::<String>().map(String::as_str));
+        Self::Panic { rank, message: text.unwrap_or("no message").to_owned() }
+    }
+
+    /// The process's exit status: 2 for bad input, 3 for a blow-up or no convergence, else 1.
+    pub fn exit_status(&self) -> u8 {
+        match self {
+            Self::Input(_) | Self::Setting { .. } => 2,
+            Self::BlowUp { .. } | Self::NotConverged(_) => 3,
+            _ => 1,
+        }
+    }
+}

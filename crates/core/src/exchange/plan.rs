@@ -1,0 +1,145 @@
+use std::collections::BTreeMap;
+
+use super::Selection;
+use crate::comm::Rank;
+use crate::grid::Layout;
+use crate::{Error, Result};
+
+/// Elements of one of the fields that take part in an exchange.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Segment {
+    /// The field's place in the list that is given to the exchange.
+    pub slot: usize,
+    /// Its elements.
+    pub selection: Selection,
+}
+
+/// All that passes between this rank and one peer in one stage: one message each way.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Route {
+    /// What the outgoing message holds, in order.
+    pub send: Vec<Segment>,
+    /// Where the incoming message goes, in order.
+    pub receive: Vec<Segment>,
+}
+
+impl Route {
+    /// Elements in the outgoing message.
+    pub fn send_len(&self) -> usize {
+        total_len(&self.send)
+    }
+
+    /// Elements in the incoming message.
+    pub fn receive_len(&self) -> usize {
+        total_len(&self.receive)
+    }
+}
+
+fn total_len(segments: &[Segment]) -> usize {
+    segments.iter().map(|segment| segment.selection.len()).sum()
+}
+
+/// Messages that travel together. A stage may send on what an earlier one received.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Stage {
+    pub(super) routes: BTreeMap<Rank, Route>,
+}
+
+impl Stage {
+    /// Appends to the message for `peer`. A route to this rank itself is a local copy.
+    pub fn add_send(&mut self, peer: Rank, segment: Segment) {
+        self.routes.entry(peer).or_default().send.push(segment);
+    }
+
+    /// Appends to the message from `peer`.
+    pub fn add_receive(&mut self, peer: Rank, segment: Segment) {
+        self.routes.entry(peer).or_default().receive.push(segment);
+    }
+
+    /// The routes, in order of their peers.
+    pub fn routes(&self) -> impl Iterator<Item = (Rank, &Route)> {
+        self.routes.iter().map(|(&peer, route)| (peer, route))
+    }
+}
+
+/// What one rank sends in one run of a plan.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cost {
+    /// Rounds that must follow one another.
+    pub stages: usize,
+    /// Messages to other ranks that hold data.
+    pub messages: usize,
+    /// Elements in them.
+    pub sent: usize,
+    /// Elements copied within the rank.
+    pub copied: usize,
+    /// Contiguous runs that are packed.
+    pub runs: usize,
+}
+
+/// Which elements go to which peer. Plain data: it names layouts, never addresses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plan {
+    pub(super) stages: Vec<Stage>,
+    pub(super) layouts: Vec<Layout>,
+}
+
+impl Plan {
+    /// A plan over fields of these layouts. Every rank's plan must have as many stages.
+    pub fn new(stages: Vec<Stage>, layouts: Vec<Layout>) -> Result<Self> {
+        let routes = stages.iter().flat_map(|stage| stage.routes.values());
+        for Segment { slot, selection } in routes.flat_map(|r| r.send.iter().chain(&r.receive)) {
+            if !layouts.get(*slot).is_some_and(|layout| selection.fits(layout.storage_len())) {
+                return Err(Error::Misuse(format!("the plan selects outside field {slot}")));
+            }
+        }
+        Ok(Self { stages, layouts })
+    }
+
+    /// The stages, in order.
+    pub fn stages(&self) -> &[Stage] {
+        &self.stages
+    }
+
+    /// The plan that sends every element back to where it came from.
+    pub fn reversed(mut self) -> Self {
+        self.stages.reverse();
+        for route in self.stages.iter_mut().flat_map(|stage| stage.routes.values_mut()) {
+            std::mem::swap(&mut route.send, &mut route.receive);
+        }
+        self
+    }
+
+    /// Both plans in one, still with one message per peer and stage. The fields of `other` follow
+    /// those of `self`.
+    pub fn merge(mut self, other: Self) -> Self {
+        let first_slot = self.layouts.len();
+        let renumber = |segment: Segment| Segment { slot: first_slot + segment.slot, ..segment };
+        self.stages.resize_with(self.stages.len().max(other.stages.len()), Stage::default);
+        for (stage, added) in self.stages.iter_mut().zip(other.stages) {
+            for (peer, added) in added.routes {
+                let route = stage.routes.entry(peer).or_default();
+                route.send.extend(added.send.into_iter().map(renumber));
+                route.receive.extend(added.receive.into_iter().map(renumber));
+            }
+        }
+        self.layouts.extend(other.layouts);
+        self
+    }
+
+    /// What `rank`, whose plan this is, sends.
+    pub fn cost(&self, rank: Rank) -> Cost {
+        let mut cost = Cost { stages: self.stages.len(), ..Cost::default() };
+        for (peer, route) in self.stages.iter().flat_map(Stage::routes) {
+            cost.runs += route.send.iter().map(|segment| segment.selection.runs()).sum::<usize>();
+            if peer == rank {
+                cost.copied += route.send_len();
+            } else {
+                cost.messages += usize::from(route.send_len() > 0);
+                cost.sent += route.send_len();
+            }
+        }
+        cost
+    }
+}

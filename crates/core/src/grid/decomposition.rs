@@ -1,0 +1,158 @@
+use std::array::from_fn;
+use std::cmp::Reverse;
+use std::fmt;
+use std::ops::Range;
+use std::str::FromStr;
+
+use super::{Domain, Region, Staggering};
+use crate::comm::Rank;
+use crate::{Error, Result};
+
+/// The price of a cut across x, y and z, per cell of its area. A face across x uses one value of
+/// each cache line that it touches, and the cut shortens every row.
+const CUT_WEIGHTS: [u128; 3] = [4, 1, 1];
+
+/// Ranks wanted along x, y and z. Zero leaves the number to be chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Split(pub [usize; 3]);
+
+impl Split {
+    /// Every axis is chosen.
+    pub const AUTO: Self = Self([0; 3]);
+}
+
+/// Reads `AxBxC`. Axes that are left out get one rank.
+impl FromStr for Split {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let counts: Result<Vec<usize>, _> =
+            text.split(['x', 'X', '×', ',']).map(|count| count.trim().parse()).collect();
+        match counts {
+            Ok(counts) if counts.len() <= 3 => {
+                Ok(Self(from_fn(|axis| counts.get(axis).copied().unwrap_or(1))))
+            }
+            _ => Err(Error::Input("expected ranks per axis, as in 1x2x4; 0 means choose".into())),
+        }
+    }
+}
+
+impl fmt::Display for Split {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}x{}x{}", self.0[0], self.0[1], self.0[2])
+    }
+}
+
+/// One rank's part of a domain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Chunk {
+    /// Its owner.
+    pub rank: Rank,
+    /// Its place in the grid of ranks.
+    pub place: [usize; 3],
+    /// Its cells. Empty on some ranks when an axis has more ranks than cells.
+    pub cells: Region,
+}
+
+/// A domain cut into a grid of chunks whose edges differ by at most one cell.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Decomposition {
+    domain: Domain,
+    /// Along each axis, where each part starts, and then the end.
+    cuts: [Vec<i64>; 3],
+}
+
+impl Decomposition {
+    /// Among the grids of `ranks` that fit `split`, takes one that keeps the most ranks busy, and
+    /// of those the one with the least exchanged surface. Cuts across x count four times.
+    pub fn new(domain: Domain, ranks: usize, split: Split) -> Result<Self> {
+        let fits = |parts: &[usize; 3]| {
+            (0..3).all(|axis| {
+                (axis < domain.dimensions() || parts[axis] == 1)
+                    && (split.0[axis] == 0 || split.0[axis] == parts[axis])
+            })
+        };
+        let parts = factorisations(ranks).filter(fits).min_by_key(|&parts| price(&domain, parts));
+        let parts = parts.ok_or_else(|| misfit(&domain, ranks, split))?;
+        let cuts = from_fn(|axis| {
+            let (cells, parts) = (domain.shape()[axis] as u64, parts[axis] as u64);
+            (0..=parts).map(|part| (part * cells / parts) as i64).collect()
+        });
+        Ok(Self { domain, cuts })
+    }
+
+    /// The domain that is split.
+    pub fn domain(&self) -> &Domain {
+        &self.domain
+    }
+
+    /// Ranks along x, y and z.
+    pub fn parts(&self) -> [usize; 3] {
+        from_fn(|axis| self.cuts[axis].len() - 1)
+    }
+
+    /// The part that `rank` owns. Ranks count along x first.
+    pub fn chunk(&self, rank: Rank) -> Chunk {
+        let [px, py, _] = self.parts();
+        let place = [rank % px, rank / px % py, rank / px / py];
+        Chunk { rank, place, cells: Region::from_ranges(from_fn(|a| self.range(a, place[a]))) }
+    }
+
+    /// Every chunk, in rank order.
+    pub fn chunks(&self) -> impl Iterator<Item = Chunk> {
+        (0..self.parts().iter().product()).map(|rank| self.chunk(rank))
+    }
+
+    /// The same split, of the points of a staggered field.
+    pub fn staggered(&self, staggering: Staggering) -> Self {
+        let domain = self.domain.staggered(staggering);
+        let mut cuts = self.cuts.clone();
+        for (axis, parts) in self.parts().into_iter().enumerate() {
+            cuts[axis][parts] = domain.shape()[axis] as i64;
+        }
+        Self { domain, cuts }
+    }
+
+    pub(super) fn rank_at(&self, [x, y, z]: [usize; 3]) -> Rank {
+        let [px, py, _] = self.parts();
+        (z * py + y) * px + x
+    }
+
+    pub(super) fn range(&self, axis: usize, part: usize) -> Range<i64> {
+        self.cuts[axis][part]..self.cuts[axis][part + 1]
+    }
+
+    /// The part along `axis` that owns `position`, which lies inside the domain.
+    pub(super) fn part_at(&self, axis: usize, position: i64) -> usize {
+        self.cuts[axis].partition_point(|&cut| cut <= position) - 1
+    }
+}
+
+fn factorisations(ranks: usize) -> impl Iterator<Item = [usize; 3]> {
+    let divisors = |n: usize| (1..=n).filter(move |&d| n.is_multiple_of(d));
+    divisors(ranks).flat_map(move |x| divisors(ranks / x).map(move |y| [x, y, ranks / x / y]))
+}
+
+/// Lower is better: idle ranks, then surface, then the largest chunk, then cuts on faster axes.
+fn price(domain: &Domain, parts: [usize; 3]) -> impl Ord + use<> {
+    let shape = domain.shape();
+    let busy: [usize; 3] = from_fn(|axis| parts[axis].min(shape[axis]));
+    let surface = |axis: usize| {
+        let cuts = busy[axis] - 1 + usize::from(domain.is_periodic(axis) && busy[axis] > 1);
+        CUT_WEIGHTS[axis] * cuts as u128 * (domain.region().len() / shape[axis]) as u128
+    };
+    let largest: usize = (0..3).map(|axis| shape[axis].div_ceil(parts[axis])).product();
+    (Reverse(busy.iter().product::<usize>()), (0..3).map(surface).sum::<u128>(), largest, parts)
+}
+
+fn misfit(domain: &Domain, ranks: usize, split: Split) -> Error {
+    let dimensions = domain.dimensions();
+    Error::Input(if split.0[dimensions..].iter().any(|&parts| parts > 1) {
+        format!("the decomposition {split} cuts an axis that a {dimensions}D grid does not have")
+    } else {
+        format!(
+            "the decomposition {split} does not fit a rank count of {ranks} on a {dimensions}D \
+             grid: its numbers must multiply to {ranks}, and 0 lets an axis be chosen"
+        )
+    })
+}

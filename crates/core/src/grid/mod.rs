@@ -1,0 +1,93 @@
+//! Structured grids: regions, their split over ranks, fields and halos.
+//!
+//! Indices are global and always have three entries. A grid of fewer dimensions is one cell thick
+//! along the axes that it lacks. x is the fast axis in memory.
+
+mod decomposition;
+mod domain;
+mod field;
+mod halo;
+mod halo_plan;
+mod layout;
+mod region;
+mod storage;
+
+pub use decomposition::{Chunk, Decomposition, Split};
+pub use domain::{Axis, Domain, Staggering};
+pub use field::{Field, Owned};
+pub use halo::{BoxHalo, Diagonals, FaceHalo, Halo};
+pub use layout::{FieldShape, Layout};
+pub use region::{Index, Region};
+
+use bytemuck::Pod;
+
+use crate::Result;
+use crate::comm::{Comm, Rank};
+use crate::exchange::{Exchange, Plan};
+
+/// One rank's view of a decomposed domain.
+#[derive(Clone, Debug)]
+pub struct Grid {
+    decomposition: Decomposition,
+    chunk: Chunk,
+    diagonals: Diagonals,
+}
+
+impl Grid {
+    /// Splits `domain` over the ranks of `comm`. Not collective, but all ranks must pass the same.
+    pub fn new(comm: &dyn Comm, domain: Domain, split: Split) -> Result<Self> {
+        Ok(Self::of_rank(Decomposition::new(domain, comm.size(), split)?, comm.rank()))
+    }
+
+    /// The grid as `rank` sees it. Needs no communicator, so any rank's plans can be inspected.
+    pub fn of_rank(decomposition: Decomposition, rank: Rank) -> Self {
+        Self { chunk: decomposition.chunk(rank), decomposition, diagonals: Diagonals::default() }
+    }
+
+    /// Sets how this grid's plans reach edge and corner neighbours.
+    pub fn with_diagonals(self, diagonals: Diagonals) -> Self {
+        Self { diagonals, ..self }
+    }
+
+    /// The whole domain.
+    pub fn domain(&self) -> &Domain {
+        self.decomposition.domain()
+    }
+
+    /// Who owns what.
+    pub fn decomposition(&self) -> &Decomposition {
+        &self.decomposition
+    }
+
+    /// This rank's part.
+    pub fn chunk(&self) -> &Chunk {
+        &self.chunk
+    }
+
+    /// Where this rank would keep a field of `shape` and element type `T`.
+    pub fn layout<T>(&self, shape: FieldShape) -> Result<Layout> {
+        let owned = self.decomposition.staggered(shape.staggering).chunk(self.chunk.rank).cells;
+        Layout::new(owned, self.domain().dimensions(), shape, size_of::<T>())
+    }
+
+    /// A field of zeros. Its memory is not touched, so pages land where they are first written.
+    pub fn field<T: Pod>(&self, shape: FieldShape) -> Result<Field<T>> {
+        Field::zeroed(self.layout::<T>(shape)?)
+    }
+
+    /// The plan that fills the ghosts that `halo` reads, in fields of these layouts, with one
+    /// message per peer and stage. Ghosts beyond a bounded side are left to the caller.
+    pub fn halo_plan(&self, halo: &dyn Halo, layouts: &[Layout]) -> Result<Plan> {
+        halo_plan::build(&self.decomposition, &self.chunk, halo, self.diagonals, layouts)
+    }
+
+    /// Collective. Opens the exchange of [`halo_plan`](Self::halo_plan) for fields like these.
+    pub fn exchange<T: Pod, const N: usize>(
+        &self,
+        comm: &dyn Comm,
+        halo: &dyn Halo,
+        fields: [&Field<T>; N],
+    ) -> Result<Exchange<T>> {
+        Exchange::new(comm, self.halo_plan(halo, &fields.map(|field| *field.layout()))?)
+    }
+}

@@ -1,0 +1,19 @@
+//! The exchange layer of haloflux. It knows no MPI and no files.
+//!
+//! A [`Halo`](grid::Halo) on a [`Grid`](grid::Grid) gives a [`Plan`](exchange::Plan): which values
+//! go to which peer. An [`Exchanger`](comm::Exchanger) moves bytes between fixed peers. An
+//! [`Exchange`](exchange::Exchange) joins the two.
+//!
+//! A call marked *collective* must be made by every rank, in the same order.
+
+pub mod comm;
+mod error;
+pub mod exchange;
+pub mod grid;
+pub mod reduce;
+pub mod simd;
+pub mod team;
+mod timings;
+
+pub use error::{Error, Result};
+pub use timings::{Timings, timed};

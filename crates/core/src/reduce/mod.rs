@@ -1,0 +1,9 @@
+//! Global reductions whose bits do not depend on how the terms were shared out or ordered.
+
+mod exact_sum;
+mod peak;
+mod state_hash;
+
+pub use exact_sum::ExactSum;
+pub use peak::Peak;
+pub use state_hash::StateHash;

@@ -1,0 +1,131 @@
+//! Run-time choice of the vector instruction set.
+//!
+//! Kernels use plain arithmetic, never a fused multiply-add that only some levels have, so every
+//! level gives the same bits.
+
+mod real;
+
+pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat};
+pub use real::{LaneMask, Real, Vector};
+
+use std::fmt;
+use std::str::FromStr;
+
+use fearless_simd::Level;
+
+use crate::{Error, Result};
+
+/// Work that is compiled once for each instruction set.
+pub trait Kernel {
+    /// What it returns.
+    type Output;
+
+    /// Does the work. Mark it and all that it calls `#[inline(always)]`: only inlined code is
+    /// compiled with the instructions of `S`.
+    fn run<S: Simd>(self, simd: S) -> Self::Output;
+}
+
+/// An instruction set that this processor has.
+#[derive(Clone, Copy, Debug)]
+pub struct SimdLevel(Token);
+
+/// Each token proves that its instructions are present.
+#[derive(Clone, Copy, Debug)]
+enum Token {
+    Baseline,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(fearless_simd::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(fearless_simd::Avx512),
+}
+
+impl SimdLevel {
+    /// The levels that this processor has, widest first.
+    pub fn available() -> Vec<Self> {
+        let mut tokens = Vec::new();
+        #[cfg(target_arch = "x86_64")]
+        {
+            tokens.extend(Level::new().as_avx512().map(Token::Avx512));
+            tokens.extend(Level::new().as_avx2().map(Token::Avx2));
+        }
+        tokens.push(Token::Baseline);
+        tokens.into_iter().map(Self).collect()
+    }
+
+    /// `avx512`, `avx2` or `baseline`, which is SSE2 on x86-64 and NEON on AArch64.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Token::Baseline => "baseline",
+            #[cfg(target_arch = "x86_64")]
+            Token::Avx2(_) => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Token::Avx512(_) => "avx512",
+        }
+    }
+
+    /// The values of `T` in one vector.
+    pub fn lanes<T: Real>(self) -> usize {
+        struct Lanes<T>(std::marker::PhantomData<T>);
+        impl<T: Real> Kernel for Lanes<T> {
+            type Output = usize;
+            fn run<S: Simd>(self, _: S) -> usize {
+                Vector::<T, S>::LEN
+            }
+        }
+        self.run(Lanes::<T>(std::marker::PhantomData))
+    }
+
+    /// Runs `kernel` with this level's instructions.
+    pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Token::Avx512(simd) => run_with(simd, kernel),
+            #[cfg(target_arch = "x86_64")]
+            Token::Avx2(simd) => run_with(simd, kernel),
+            #[cfg(target_arch = "x86_64")]
+            Token::Baseline => {
+                run_with(Level::baseline().as_sse2().expect("x86-64 has SSE2"), kernel)
+            }
+            #[cfg(not(target_arch = "x86_64"))]
+            Token::Baseline => {
+                fearless_simd::dispatch!(Level::baseline(), simd => kernel.run(simd))
+            }
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn run_with<S: Simd, K: Kernel>(simd: S, kernel: K) -> K::Output {
+    simd.vectorize(
+        #[inline(always)]
+        || kernel.run(simd),
+    )
+}
+
+/// The widest level.
+impl Default for SimdLevel {
+    fn default() -> Self {
+        Self::available()[0]
+    }
+}
+
+/// Reads a level's name, or `auto` for the widest.
+impl FromStr for SimdLevel {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let levels = Self::available();
+        let is_named =
+            |level: &&Self| ["auto", level.name()].iter().any(|n| n.eq_ignore_ascii_case(name));
+        levels.iter().find(is_named).copied().ok_or_else(|| {
+            let names: Vec<_> = levels.iter().map(|level| level.name()).collect();
+            Error::Input(format!("this processor offers auto, {}", names.join(", ")))
+        })
+    }
+}
+
+impl fmt::Display for SimdLevel {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

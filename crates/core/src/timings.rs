@@ -1,0 +1,36 @@
+use std::ops::Add;
+use std::time::{Duration, Instant};
+
+/// Where one rank's time went.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Timings {
+    /// Updating the solution.
+    pub compute: Duration,
+    /// Copying between fields and messages, and between periodic images on one rank.
+    pub pack: Duration,
+    /// Inside the exchanger: starting transfers and waiting for peers.
+    pub wait: Duration,
+    /// Global sums and extremes, with their local parts.
+    pub reduce: Duration,
+}
+
+impl Add for Timings {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            compute: self.compute + other.compute,
+            pack: self.pack + other.pack,
+            wait: self.wait + other.wait,
+            reduce: self.reduce + other.reduce,
+        }
+    }
+}
+
+/// Runs `work` and adds its wall time to `total`.
+pub fn timed<R>(total: &mut Duration, work: impl FnOnce() -> R) -> R {
+    let start = Instant::now();
+    let result = work();
+    *total += start.elapsed();
+    result
+}

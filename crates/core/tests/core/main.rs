@@ -1,0 +1,15 @@
+//! Tests of the exchange layer on in-process ranks.
+
+mod decomposition;
+mod fields;
+mod ghosts;
+mod misuse;
+mod reductions;
+mod threads;
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// The same cases in every run.
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,89 @@
+//! Wrong programs get errors, never hangs.
+
+use haloflux_core::comm::{Comm, Link, in_process};
+use haloflux_core::exchange::{Exchange, Plan, Segment, Selection, Stage};
+use haloflux_core::grid::*;
+use haloflux_core::{Error, Result};
+
+fn ring(comm: &dyn Comm) -> Result<(Grid, Field<f64>, Exchange<f64>)> {
+    let grid = Grid::new(comm, Domain::periodic(&[12])?, Split::AUTO)?;
+    let field = grid.field(FieldShape::scalar().ghosts(1))?;
+    let exchange = grid.exchange(comm, &FaceHalo(1), [&field])?;
+    Ok((grid, field, exchange))
+}
+
+/// The job's error when rank 2 does `fault` while the others go on exchanging.
+fn after_fault(fault: fn() -> Result<()>) -> String {
+    let outcome = in_process(4, |comm| {
+        let (_, mut field, mut exchange) = ring(comm)?;
+        exchange.run([&mut field])?;
+        if comm.rank() == 2 {
+            return fault();
+        }
+        loop {
+            exchange.run([&mut field])?;
+        }
+    });
+    outcome.unwrap_err().to_string()
+}
+
+#[test]
+fn an_error_a_panic_or_an_early_end_on_one_rank_ends_all() {
+    assert_eq!(after_fault(|| Err(Error::Input("the cause".into()))), "the cause");
+    assert_eq!(after_fault(|| panic!("the cause")), "rank 2 panicked: the cause");
+    assert!(after_fault(|| Ok(())).contains("waits for rank 2, which has ended"));
+}
+
+#[test]
+fn a_forgotten_exchange_is_reported_by_the_next() {
+    in_process(2, |comm| {
+        let (_, mut field, mut exchange) = ring(comm)?;
+        drop(exchange.begin([&mut field])?);
+        assert!(matches!(exchange.run([&mut field]), Err(Error::Abandoned)));
+        Ok(())
+    })
+    .unwrap();
+}
+
+#[test]
+fn fields_must_fit_the_halo_and_the_plan() {
+    in_process(2, |comm| {
+        let (grid, field, mut exchange) = ring(comm)?;
+        let too_deep = grid.halo_plan(&FaceHalo(2), &[*field.layout()]).unwrap_err();
+        assert!(too_deep.to_string().contains("reaches past the 1 ghost layers"));
+
+        let mut other = grid.field::<f64>(FieldShape::scalar().ghosts(2))?;
+        assert!(matches!(exchange.run([&mut other]), Err(Error::Misuse(_))));
+
+        let mut stage = Stage::default();
+        let starts = Box::new([field.layout().storage_len()]);
+        stage.add_send(0, Segment { slot: 0, selection: Selection::Indexed { starts, width: 1 } });
+        assert!(Plan::new(vec![stage], vec![*field.layout()]).is_err());
+        Ok(())
+    })
+    .unwrap();
+}
+
+#[test]
+fn links_that_disagree_fail_on_every_rank() {
+    let errors = in_process(3, |comm| {
+        let links = match comm.rank() {
+            0 => vec![Link { peer: 1, send_bytes: 8, receive_bytes: 0 }],
+            1 => vec![Link { peer: 0, send_bytes: 0, receive_bytes: 16 }],
+            _ => vec![],
+        };
+        Ok(comm.open(&links).err().map(|error| error.to_string()))
+    });
+    let errors: Vec<_> = errors.unwrap().into_iter().map(Option::unwrap).collect();
+    assert!(errors[0].contains("sends 8 bytes") && errors[0].contains("expects 16"), "{errors:?}");
+    assert_eq!(errors[2], "rank 0 failed");
+}
+
+#[test]
+fn different_collective_calls_are_an_error() {
+    let outcome = in_process(2, |comm| match comm.rank() {
+        0 => comm.total(1).map(drop),
+        _ => comm.broadcast(b"").map(drop),
+    });
+    assert!(outcome.unwrap_err().to_string().contains("different collective calls"));
+}
