@@ -1,0 +1,85 @@
+use haloflux_core::comm::{Comm, in_process};
+use haloflux_core::{Error, Result};
+
+use crate::launcher::Launcher;
+use crate::panics::QuietPanics;
+use crate::{ExchangerKind, report_before_launch};
+
+/// More threads than this are a typing error, and would exhaust the machine.
+const MOST_IN_PROCESS_RANKS: usize = 4096;
+
+/// How a job's ranks are started.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct LaunchOptions {
+    /// The number of in-process ranks. Under a launcher it may only repeat the launcher's.
+    pub ranks: Option<usize>,
+    /// How messages move.
+    pub exchanger: ExchangerKind,
+}
+
+/// Runs `job` on every rank, and returns the process's exit status.
+///
+/// Under `mpiexec` or `srun` this process is one rank, and otherwise all ranks are its threads.
+/// If any rank fails or panics, `report` is called with the cause, once in the whole job. Ranks
+/// that cannot be reached are aborted, and then this function does not return.
+pub fn launch_with(
+    options: LaunchOptions,
+    job: impl Fn(&dyn Comm) -> Result<()> + Sync,
+    report: impl Fn(&Error),
+) -> u8 {
+    let panics = QuietPanics::install();
+    let report = |error: Error| {
+        let error = panics.explain(error);
+        report(&error);
+        error.exit_status()
+    };
+    let launcher = Launcher::detect();
+    let uses_mpi = match uses_mpi(options, launcher) {
+        Ok(uses_mpi) => uses_mpi,
+        Err(error) => return refuse(error, &report),
+    };
+    match uses_mpi {
+        #[cfg(feature = "mpi")]
+        true => crate::runtime::run(options, launcher, &job, &report),
+        _ => in_process(options.ranks.unwrap_or(1), job).map_or_else(report, |_| 0),
+    }
+}
+
+/// Reports an error that every process has found on its own, and returns its status.
+pub(crate) fn refuse(error: Error, report: &dyn Fn(Error) -> u8) -> u8 {
+    let status = error.exit_status();
+    report_before_launch(|| _ = report(error));
+    status
+}
+
+fn uses_mpi(options: LaunchOptions, launcher: Option<Launcher>) -> Result<bool> {
+    let LaunchOptions { ranks, exchanger, .. } = options;
+    let refusal = match (launcher, ranks) {
+        (Some(Launcher { size, .. }), _) if !cfg!(feature = "mpi") => format!(
+            "an MPI launcher started this program, but it was built without MPI, so each of the \
+             {size} processes would run alone: build it with `--features mpi`, or run it with \
+             `--ranks {size}` and no launcher"
+        ),
+        (Some(Launcher { size, .. }), Some(ranks)) if ranks != size => format!(
+            "`--ranks {ranks}` asks for in-process ranks, but the launcher started {size}: leave \
+             one of the two out"
+        ),
+        (Some(Launcher { size: 2.., .. }), _) if exchanger == ExchangerKind::Threads => {
+            "the exchanger `threads` joins ranks in one process: run with `--ranks` and no launcher"
+                .to_owned()
+        }
+        (Some(_), _) => return Ok(exchanger != ExchangerKind::Threads),
+        (None, _) if exchanger.needs_mpi() && !cfg!(feature = "mpi") => format!(
+            "the exchanger `{exchanger}` needs MPI: build with `--features mpi` and run under mpiexec"
+        ),
+        (None, Some(ranks @ 2..)) if exchanger.needs_mpi() => format!(
+            "the exchanger `{exchanger}` needs MPI ranks: use `mpiexec -n {ranks}` in place of `--ranks`"
+        ),
+        (None, Some(ranks)) if ranks > MOST_IN_PROCESS_RANKS => {
+            format!("one process holds at most {MOST_IN_PROCESS_RANKS} ranks, not {ranks}")
+        }
+        (None, _) => return Ok(exchanger.needs_mpi()),
+    };
+    Err(Error::Input(refusal))
+}

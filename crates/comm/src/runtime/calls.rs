@@ -1,0 +1,99 @@
+//! Checked forms of the raw calls that several modules make.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::mem::MaybeUninit;
+
+use haloflux_core::comm::transport::Backoff;
+use haloflux_core::{Error, Result};
+use mpi::ffi;
+
+/// Calls an MPI function, and turns its status into a `Result` that names it.
+macro_rules! call {
+    ($function:ident($($argument:expr),* $(,)?)) => {
+        $crate::runtime::calls::check(stringify!($function), mpi::ffi::$function($($argument),*))
+    };
+}
+pub(super) use call;
+
+pub(super) fn check(function: &str, status: c_int) -> Result<()> {
+    if status == ffi::MPI_SUCCESS as c_int {
+        return Ok(());
+    }
+    let mut text = [0 as c_char; ffi::MPI_MAX_ERROR_STRING as usize + 1];
+    // SAFETY: the buffer is as long as MPI requires, and its last byte stays zero.
+    let reason = unsafe {
+        ffi::MPI_Error_string(status, text.as_mut_ptr(), &mut 0);
+        CStr::from_ptr(text.as_ptr()).to_string_lossy()
+    };
+    Err(Error::System(format!("{function} failed: {reason}")))
+}
+
+/// The handle that `create` writes.
+///
+/// # Safety
+/// When `create` succeeds, it has written the handle.
+pub(super) unsafe fn created<H>(create: impl FnOnce(*mut H) -> Result<()>) -> Result<H> {
+    let mut handle = MaybeUninit::uninit();
+    create(handle.as_mut_ptr())?;
+    // SAFETY: the caller's promise.
+    Ok(unsafe { handle.assume_init() })
+}
+
+/// The datatype of every message.
+pub(super) fn byte() -> ffi::MPI_Datatype {
+    // SAFETY: a constant of the library.
+    unsafe { ffi::RSMPI_UINT8_T }
+}
+
+/// A length as MPI's 32-bit count.
+pub(super) fn count(len: usize) -> Result<c_int> {
+    len.try_into()
+        .map_err(|_| Error::System(format!("{len} elements are too many for one MPI call")))
+}
+
+/// Calls `is_done` until it holds. MPICH's own waits never yield, which costs milliseconds per
+/// call when ranks share a core.
+pub(super) fn wait_until(mut is_done: impl FnMut() -> Result<bool>) -> Result<()> {
+    let mut backoff = Backoff::default();
+    while !is_done()? {
+        backoff.pause();
+    }
+    Ok(())
+}
+
+/// An operation that MPI carries out in the background. Its buffers belong to whoever made it.
+pub(super) struct Request(ffi::MPI_Request);
+
+impl Request {
+    /// # Safety
+    /// When `create` succeeds, it has written the handle, and the buffers that it names stay
+    /// valid and unused whenever the request is active.
+    pub unsafe fn new(create: impl FnOnce(*mut ffi::MPI_Request) -> Result<()>) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { created(create).map(Self) }
+    }
+
+    /// Activates a persistent request.
+    pub fn start(&mut self) -> Result<()> {
+        // SAFETY: the handle is live, and its maker answers for the buffers.
+        unsafe { call!(MPI_Start(&mut self.0)) }
+    }
+
+    /// Makes progress. A request that is not active counts as done.
+    pub fn is_done(&mut self) -> Result<bool> {
+        let mut done = 0;
+        // SAFETY: the handle is live, inactive or null, and MPI accepts all three.
+        unsafe { call!(MPI_Test(&mut self.0, &mut done, ffi::RSMPI_STATUS_IGNORE))? };
+        Ok(done != 0)
+    }
+
+    pub fn wait(&mut self) -> Result<()> {
+        wait_until(|| self.is_done())
+    }
+
+    /// Frees a persistent request.
+    pub fn free(mut self) -> Result<()> {
+        // SAFETY: the handle is live, and is not used again.
+        unsafe { call!(MPI_Request_free(&mut self.0)) }
+    }
+}

@@ -1,0 +1,59 @@
+//! Everything that calls MPI. All calls come from the thread that started it.
+
+mod calls;
+mod communicator;
+mod ending;
+mod group;
+mod pscw;
+mod slots;
+mod two_sided;
+mod window;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use haloflux_core::comm::Comm;
+use haloflux_core::{Error, Result};
+use mpi::Threading;
+use mpi::traits::Communicator;
+
+use crate::LaunchOptions;
+use crate::launch::refuse;
+use crate::launcher::Launcher;
+use communicator::MpiComm;
+use ending::Ending;
+
+/// Starts MPI, runs `job` as one of its ranks, ends MPI, and returns the exit status.
+pub(crate) fn run(
+    options: LaunchOptions,
+    launcher: Option<Launcher>,
+    job: &dyn Fn(&dyn Comm) -> Result<()>,
+    report: &dyn Fn(Error) -> u8,
+) -> u8 {
+    // More than FUNNELED breaks Open MPI's windows over TCP.
+    let Some((universe, _)) = mpi::initialize_with_threading(Threading::Funneled) else {
+        return report(Error::Misuse("MPI can be started only once in a process".into()));
+    };
+    let world = universe.world();
+    if let Some(Launcher { size: size @ 2.., .. }) = launcher.filter(|_| world.size() == 1) {
+        return refuse(foreign_launcher(size), report);
+    }
+    let started =
+        Ending::prepare(&world).and_then(|e| Ok((e, MpiComm::new(&world, options.exchanger)?)));
+    let (ending, comm) = started.unwrap_or_else(|error| world.abort(report(error).into()));
+    let outcome = catch_unwind(AssertUnwindSafe(|| job(&comm)));
+    let outcome = outcome.unwrap_or_else(|payload| Err(Error::from_panic(comm.rank(), &*payload)));
+    // Dropping the universe finalises MPI, which is safe only because every rank gets here.
+    ending.conclude(comm, outcome, report)
+}
+
+fn foreign_launcher(size: usize) -> Error {
+    let version = mpi::environment::library_version().unwrap_or_default();
+    let library: Vec<_> =
+        version.split([',', '\n', '\0']).take(1).flat_map(str::split_whitespace).collect();
+    Error::Input(format!(
+        "the launcher started {size} processes, but MPI sees each one alone, so the launcher \
+         belongs to another MPI library: use the mpiexec of the one that this program was built \
+         with ({}), or give srun the right `--mpi` option",
+        library.join(" ")
+    ))
+}
