@@ -1,1 +1,29 @@
-//! haloflux
+//! Distributed flow simulation on one exchange layer.
+//!
+//! [`launch`] starts a job's ranks, under MPI or as threads. [`grid`] splits a domain over them and
+//! exchanges its halos. [`lbm`] is a solver built on that, and [`run`] drives any solver.
+//! `examples/heat.rs` is a whole distributed program.
+
+use std::process::ExitCode;
+
+pub use haloflux_comm::{ExchangerKind, LaunchOptions, launch_with, report_before_launch};
+pub use haloflux_core::{Error, Result, Timings, comm, exchange, grid, reduce, simd, team};
+pub use haloflux_io as io;
+pub use haloflux_lbm as lbm;
+pub use haloflux_run as run;
+
+/// What most programs on a structured grid need.
+pub mod prelude {
+    pub use crate::comm::{Comm, in_process};
+    pub use crate::grid::{
+        Axis, BoxHalo, Domain, FaceHalo, Field, FieldShape, Grid, Index, Region, Split,
+    };
+    pub use crate::reduce::ExactSum;
+    pub use crate::{Error, Result, launch};
+}
+
+/// Runs `job` on every rank that the launcher started, or on one rank without a launcher. An error
+/// or panic on any rank ends the job, and is printed once. [`launch_with`] has more choices.
+pub fn launch(job: impl Fn(&dyn comm::Comm) -> Result<()> + Sync) -> ExitCode {
+    launch_with(LaunchOptions::default(), job, |error| eprintln!("error: {error}")).into()
+}

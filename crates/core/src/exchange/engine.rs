@@ -104,12 +104,20 @@ impl<T: Pod, S: Storage<T> + ?Sized, const N: usize> InFlight<'_, T, S, N> {
         stages.first_mut().map_or(Ok(true), |first| timed(total_time, || first.exchanger.poll()))
     }
 
-    /// The whole storage of one field, for in-place schemes that work between the plan's elements.
+    /// Lends `work` the fields' whole storage, for in-place schemes that work between the plan's
+    /// elements, and a function to call between tiles, which keeps the transport moving.
     ///
     /// The first stage's messages have left. Local copies and later stages read their elements in
     /// [`finish`](Self::finish), which also overwrites all that the plan receives.
-    pub fn unguarded_values(&mut self, slot: usize) -> &mut [T] {
-        self.fields[slot].values_mut()
+    pub fn overlap(&mut self, work: impl FnOnce([&mut [T]; N], &mut dyn FnMut())) -> Result<()> {
+        let mut first = self.exchange.stages.first_mut().filter(|stage| !stage.remote.is_empty());
+        let mut polled = Ok(false);
+        work(self.fields.each_mut().map(|field| field.values_mut()), &mut || {
+            if let (Ok(false), Some(first)) = (&polled, &mut first) {
+                polled = first.exchanger.poll();
+            }
+        });
+        polled.map(drop)
     }
 
     /// Collective; blocks. Runs the plan to its end and gives the fields back.

@@ -60,7 +60,8 @@ impl<T: Pod> Field<T> {
         T: Send,
     {
         let stride = self.layout.component_stride().max(1);
-        let shares: Vec<Mutex<Vec<&mut [T]>>> = (0..team.threads()).map(|_| Mutex::default()).collect();
+        let shares: Vec<Mutex<Vec<&mut [T]>>> =
+            (0..team.threads()).map(|_| Mutex::default()).collect();
         let share = |nth: usize| shares[nth].lock().expect("zeroing does not panic");
         for component in self.values.chunks_mut(stride) {
             for (nth, part) in component.chunks_mut(stride.div_ceil(shares.len())).enumerate() {

@@ -1,0 +1,56 @@
+use haloflux_core::grid::{Grid, Region};
+
+/// What a field's values are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FieldKind {
+    /// One number per cell.
+    Scalar,
+    /// Three numbers per cell, in any number of dimensions.
+    Vector,
+    /// 1 in cells that hold no fluid, and 0 elsewhere.
+    Mask,
+}
+
+impl FieldKind {
+    /// Numbers per cell.
+    pub fn components(self) -> usize {
+        if self == Self::Vector { 3 } else { 1 }
+    }
+}
+
+/// A field that a solver can show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FieldInfo {
+    /// Its name in files and cases.
+    pub name: &'static str,
+    /// Its unit, for labels.
+    pub unit: &'static str,
+    /// What its values are.
+    pub kind: FieldKind,
+}
+
+/// Where a grid lies in space.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Placement {
+    /// The low corner of the first cell.
+    pub origin: [f64; 3],
+    /// The edges of a cell.
+    pub spacing: [f64; 3],
+    /// The unit of both, for labels.
+    pub unit: &'static str,
+}
+
+/// Named fields on a distributed grid, which writers read a row at a time.
+pub trait GridFields {
+    /// This rank's view of the grid.
+    fn grid(&self) -> &Grid;
+
+    /// Where the grid lies.
+    fn placement(&self) -> Placement;
+
+    /// The fields. The first is the one that a picture shows by default.
+    fn fields(&self) -> &[FieldInfo];
+
+    /// Writes the field with this number along an owned row, a cell's components together.
+    fn read_row(&self, field: usize, row: Region, values: &mut [f64]);
+}

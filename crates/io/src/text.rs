@@ -1,0 +1,40 @@
+use std::fs;
+use std::io::Read;
+use std::path::Path;
+
+use haloflux_core::{Error, Result};
+
+/// Far more than any case needs. A larger file was named by mistake.
+const MOST_TEXT_BYTES: u64 = 4 << 20;
+
+/// Reads a small text file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark.
+/// Bytes of other encodings become U+FFFD, which is harmless in a comment.
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let read = fs::File::open(path)
+        .and_then(|file| file.take(MOST_TEXT_BYTES + 1).read_to_end(&mut bytes));
+    let refuse = |reason: String| Error::Input(format!("cannot read {}: {reason}", path.display()));
+    if read.map_err(|cause| refuse(cause.to_string()))? as u64 > MOST_TEXT_BYTES {
+        return Err(refuse(format!("a text input has at most {} MiB", MOST_TEXT_BYTES >> 20)));
+    }
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    let text = match &bytes[..] {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+    };
+    if text.contains('\0') {
+        return Err(refuse("it is not a text file".into()));
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Writes a small file so that a reader sees the old contents or the new, and never a part.
+pub fn replace_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let partial = path.with_extension("partial");
+    let written = fs::write(&partial, contents).and_then(|()| fs::rename(&partial, path));
+    // The error to report is the write's, so a failure to tidy up is passed over.
+    written.inspect_err(|_| _ = fs::remove_file(&partial)).map_err(Error::writing(path))
+}

@@ -1,0 +1,196 @@
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek};
+use std::path::{Path, PathBuf};
+
+use flate2::bufread::MultiGzDecoder;
+use haloflux_core::grid::Region;
+use haloflux_core::{Error, Result};
+
+const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
+
+/// A raw voxel sample, plain or gzipped: one byte per voxel, no header, x fastest.
+#[derive(Debug)]
+pub struct VoxelFile {
+    path: PathBuf,
+    shape: [usize; 3],
+    file: File,
+    is_gzipped: bool,
+}
+
+impl VoxelFile {
+    /// Opens the file, and checks a plain one's length. A gzipped one's is checked as it is read.
+    pub fn open(path: &Path, shape: [usize; 3]) -> Result<Self> {
+        let open = || -> io::Result<_> {
+            let (file, mut head) = (File::open(path)?, Vec::new());
+            (&file).take(GZIP_MAGIC.len() as u64).read_to_end(&mut head)?;
+            Ok((file.metadata()?.len(), head == GZIP_MAGIC, file))
+        };
+        let (bytes, is_gzipped, file) = open().map_err(|cause| unreadable(path, &cause))?;
+        let sample = Self { path: path.to_owned(), shape, file, is_gzipped };
+        if !is_gzipped {
+            sample.require_length(bytes)?;
+        }
+        Ok(sample)
+    }
+
+    /// Calls `visit` with each row of `region` and its voxels, in file order. Only one row is held
+    /// at a time.
+    pub fn read_rows(&self, region: Region, mut visit: impl FnMut(Region, &[u8])) -> Result<()> {
+        assert!(Region::from_shape(self.shape).covers(&region), "{region:?} is outside the sample");
+        let [nx, ny, _] = self.shape.map(|n| n as u64);
+        let start_of =
+            |row: Region| (row.lo[2] as u64 * ny + row.lo[1] as u64) * nx + row.lo[0] as u64;
+        let mut read = || -> io::Result<u64> {
+            let mut source = Source::new(&self.file, self.is_gzipped)?;
+            let mut voxels = Vec::new();
+            for row in region.rows() {
+                source.skip_to(start_of(row))?;
+                source.read(row.len(), &mut voxels)?;
+                if voxels.len() < row.len() {
+                    break;
+                }
+                visit(row, &voxels);
+            }
+            source.total_length()
+        };
+        self.require_length(read().map_err(|cause| unreadable(&self.path, &cause))?)
+    }
+
+    fn require_length(&self, bytes: u64) -> Result<()> {
+        let [nx, ny, nz] = self.shape;
+        let voxels = nx as u128 * ny as u128 * nz as u128;
+        if u128::from(bytes) == voxels {
+            return Ok(());
+        }
+        Err(Error::Input(format!(
+            "{} {} {bytes} bytes, but {nx}x{ny}x{nz} voxels of one byte need {voxels}: {}",
+            self.path.display(),
+            if self.is_gzipped { "unpacks to" } else { "has" },
+            guess_at(bytes, voxels),
+        )))
+    }
+}
+
+/// The likely reason for a wrong length.
+fn guess_at(bytes: u64, voxels: u128) -> String {
+    let edge = (bytes as f64).cbrt().round() as u64;
+    if bytes > 0 && edge.checked_pow(3) == Some(bytes) {
+        format!("that is the size of {edge}x{edge}x{edge}")
+    } else if let Some(width) = [2, 4, 8].into_iter().find(|width| width * voxels == bytes.into()) {
+        format!("it may have {} bits per voxel, so save it with 8", 8 * width)
+    } else if u128::from(bytes) > voxels {
+        "check the shape, and that the file has no header".to_owned()
+    } else {
+        "check the shape, and that the file is whole".to_owned()
+    }
+}
+
+fn unreadable(path: &Path, cause: &io::Error) -> Error {
+    let hint = match cause.kind() {
+        io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidInput => {
+            "; it is cut short or damaged"
+        }
+        _ => "",
+    };
+    Error::Input(format!("cannot read {}: {cause}{hint}", path.display()))
+}
+
+/// The sample's bytes, read forwards only.
+enum Source<'a> {
+    Plain { reader: BufReader<&'a File>, position: u64 },
+    Gzipped { reader: Box<BufReader<MultiGzDecoder<BufReader<&'a File>>>>, position: u64 },
+}
+
+impl<'a> Source<'a> {
+    fn new(mut file: &'a File, is_gzipped: bool) -> io::Result<Self> {
+        file.rewind()?;
+        let reader = BufReader::new(file);
+        Ok(match is_gzipped {
+            true => Self::Gzipped {
+                reader: Box::new(BufReader::new(MultiGzDecoder::new(reader))),
+                position: 0,
+            },
+            false => Self::Plain { reader, position: 0 },
+        })
+    }
+
+    fn skip_to(&mut self, target: u64) -> io::Result<()> {
+        match self {
+            Self::Plain { reader, position } => {
+                reader.seek_relative((target - *position) as i64)?;
+                *position = target;
+            }
+            Self::Gzipped { reader, position } => {
+                *position += io::copy(&mut reader.take(target - *position), &mut io::sink())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads `len` bytes, or fewer at the end.
+    fn read(&mut self, len: usize, bytes: &mut Vec<u8>) -> io::Result<()> {
+        let (reader, position): (&mut dyn Read, _) = match self {
+            Self::Plain { reader, position } => (reader, position),
+            Self::Gzipped { reader, position } => (reader, position),
+        };
+        bytes.clear();
+        *position += reader.take(len as u64).read_to_end(bytes)? as u64;
+        Ok(())
+    }
+
+    /// Unpacking to the end also verifies a gzipped file's checksum.
+    fn total_length(self) -> io::Result<u64> {
+        match self {
+            Self::Plain { reader, .. } => Ok(reader.get_ref().metadata()?.len()),
+            Self::Gzipped { mut reader, position } => {
+                Ok(position + io::copy(&mut reader, &mut io::sink())?)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    fn gzip(bytes: &[u8]) -> Vec<u8> {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(bytes).unwrap();
+        encoder.finish().unwrap()
+    }
+
+    /// A small box from a file with these contents, taken for 4 x 3 x 5 voxels.
+    fn read(contents: &[u8]) -> Result<Vec<u8>, String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, contents).unwrap();
+        let (region, mut voxels) = (Region { lo: [1, 1, 2], hi: [3, 3, 4] }, Vec::new());
+        VoxelFile::open(file.path(), [4, 3, 5])
+            .and_then(|sample| sample.read_rows(region, |_, row| voxels.extend(row)))
+            .map_err(|error| error.to_string())?;
+        Ok(voxels)
+    }
+
+    #[test]
+    fn plain_gzipped_and_many_member_files_give_the_same_voxels() {
+        let sample: Vec<u8> = (0..60).collect();
+        for contents in
+            [sample.clone(), gzip(&sample), [gzip(&sample[..30]), gzip(&sample[30..])].concat()]
+        {
+            assert_eq!(read(&contents).unwrap(), [29, 30, 33, 34, 41, 42, 45, 46]);
+        }
+    }
+
+    #[test]
+    fn a_wrong_length_is_explained() {
+        let refusal = |contents: &[u8]| read(contents).unwrap_err();
+        assert!(refusal(&[0; 64]).contains("has 64 bytes, but 4x3x5 voxels of one byte need 60"));
+        assert!(refusal(&[0; 64]).contains("the size of 4x4x4"));
+        assert!(refusal(&[0; 120]).contains("16 bits per voxel"));
+        assert!(refusal(&gzip(&[0; 61])).contains("unpacks to 61 bytes"));
+        assert!(refusal(&gzip(&[0; 30])).contains("unpacks to 30 bytes"));
+        let whole = gzip(&[0; 60]);
+        assert!(refusal(&whole[..whole.len() - 3]).contains("cut short or damaged"));
+    }
+}

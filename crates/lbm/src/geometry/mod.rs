@@ -1,0 +1,92 @@
+//! Which cells are solid. Each rank works out its own.
+
+mod percolation;
+mod shapes;
+mod voxels;
+
+pub(crate) use percolation::spanning_cells;
+
+use haloflux_core::grid::{BoxHalo, Field, FieldShape, Grid};
+use haloflux_core::{Error, Result};
+use haloflux_run::Context;
+
+use crate::Solid;
+use shapes::Shape;
+
+pub(crate) const FLUID: u8 = 0;
+pub(crate) const SOLID: u8 = 1;
+
+pub(crate) struct Geometry {
+    /// With one layer of ghosts, which are solid past a bounded side.
+    pub solid: Field<u8>,
+    /// On all ranks.
+    pub fluid_cells: u64,
+    /// Faces between fluid and a solid or wall, on all ranks.
+    pub wetted_faces: u64,
+    pub warnings: Vec<String>,
+}
+
+impl Geometry {
+    /// Collective.
+    pub fn new(context: &Context, grid: &Grid, solids: &[Solid]) -> Result<Self> {
+        let (comm, cells) = (context.comm, grid.chunk().cells);
+        let mut solid = comm.agree(grid.field(FieldShape::scalar().ghosts(1)))?;
+        solid.values_mut().fill(SOLID);
+        solid.fill_with(cells, |_| FLUID);
+        let mut warnings = Vec::new();
+        for (nth, body) in solids.iter().enumerate() {
+            let warning = paint(context, grid, body, &mut solid)
+                .map_err(|error| error.within(&format!("solids.{nth}")))?;
+            warnings.extend(warning.map(|warning| format!("solid {nth} {warning}")));
+        }
+        let mut exchange = grid.exchange(comm, &BoxHalo(1), [&solid])?;
+        exchange.run([&mut solid])?;
+        exchange.close()?;
+
+        let fluid_in = |row| solid.row(0, row).iter().filter(|&&cell| cell == FLUID).count() as u64;
+        let fluid_cells = comm.total(cells.rows().map(fluid_in).sum())?;
+        if fluid_cells == 0 {
+            return Err(Error::setting("solids", "the solids leave no fluid cell"));
+        }
+        let wetted_faces = comm.total(wetted_faces(&solid, grid.domain().dimensions()))?;
+        Ok(Self { solid, fluid_cells, wetted_faces, warnings })
+    }
+}
+
+/// Collective. Marks the body's cells, and returns a warning about it, if there is one.
+fn paint(
+    context: &Context,
+    grid: &Grid,
+    body: &Solid,
+    solid: &mut Field<u8>,
+) -> Result<Option<String>> {
+    let domain = grid.domain();
+    let shape = match body {
+        Solid::Voxels(sample) => return voxels::paint(context, grid, sample, solid),
+        Solid::Box(cuboid) => Shape::cuboid(cuboid, domain)?,
+        Solid::Sphere(sphere) => Shape::sphere(sphere, domain)?,
+        Solid::Cylinder(cylinder) => Shape::cylinder(cylinder, domain)?,
+    };
+    let covered = context.comm.total(shape.paint(domain, solid))?;
+    Ok((covered == 0)
+        .then(|| "covers no cell centre, so it does nothing: its lengths are in cells".into()))
+}
+
+fn wetted_faces(solid: &Field<u8>, dimensions: usize) -> u64 {
+    let mut faces = 0;
+    for row in solid.layout().owned().rows() {
+        for offset in face_offsets(dimensions) {
+            let pairs = solid.row(0, row).iter().zip(solid.row(0, row.shift(offset)));
+            faces +=
+                pairs.filter(|&(&cell, &beside)| cell == FLUID && beside == SOLID).count() as u64;
+        }
+    }
+    faces
+}
+
+/// The offsets of the cells that share a face with one.
+fn face_offsets(dimensions: usize) -> impl Iterator<Item = [i64; 3]> {
+    [[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1]]
+        .into_iter()
+        .take(2 * dimensions)
+}

@@ -1,0 +1,74 @@
+use std::array::from_fn;
+
+use haloflux_core::grid::{Axis, Domain, Field};
+use haloflux_core::{Error, Result};
+
+use super::SOLID;
+use crate::model::{positive, vector};
+use crate::{Cuboid, Cylinder, Sphere};
+
+/// The points within `radius` of a box. A ball's box is a point, and a cylinder's is a line.
+pub(super) struct Shape {
+    min: [f64; 3],
+    max: [f64; 3],
+    radius: f64,
+}
+
+impl Shape {
+    pub fn cuboid(cuboid: &Cuboid, domain: &Domain) -> Result<Self> {
+        let (min, max) =
+            (vector("box.min", &cuboid.min, domain)?, vector("box.max", &cuboid.max, domain)?);
+        if (0..3).any(|axis| min[axis] > max[axis]) {
+            return Err(Error::setting("box.max", "must not be below `min` along any axis"));
+        }
+        Ok(Self { min, max, radius: 0.0 })
+    }
+
+    pub fn sphere(sphere: &Sphere, domain: &Domain) -> Result<Self> {
+        let center = vector("sphere.center", &sphere.center, domain)?;
+        Ok(Self { min: center, max: center, radius: positive("sphere.radius", sphere.radius)? })
+    }
+
+    pub fn cylinder(cylinder: &Cylinder, domain: &Domain) -> Result<Self> {
+        let mut min = vector("cylinder.center", &cylinder.center, domain)?;
+        let (mut max, axis) = (min, cylinder.axis.unwrap_or(Axis::Z).index());
+        (min[axis], max[axis]) = (0.0, domain.shape()[axis] as f64);
+        Ok(Self { min, max, radius: positive("cylinder.radius", cylinder.radius)? })
+    }
+
+    /// Marks the owned cells whose centres it covers, and counts them.
+    pub fn paint(&self, domain: &Domain, solid: &mut Field<u8>) -> u64 {
+        let (cells, reach) = (solid.layout().owned(), self.radius * self.radius);
+        // Only layers that come near enough are visited, so thousands of small bodies are quick.
+        let near: [Vec<(i64, f64)>; 3] = from_fn(|axis| {
+            let layers =
+                cells.range(axis).map(|layer| (layer, self.gap(domain, axis, layer).powi(2)));
+            layers.filter(|&(_, squared)| squared <= reach).collect()
+        });
+        let mut covered = 0;
+        for &(z, along_z) in &near[2] {
+            for &(y, along_y) in &near[1] {
+                for &(x, _) in
+                    near[0].iter().filter(|(_, along_x)| along_x + along_y + along_z <= reach)
+                {
+                    solid[[x, y, z]] = SOLID;
+                    covered += 1;
+                }
+            }
+        }
+        covered
+    }
+
+    /// The distance along `axis` from a layer of cell centres to the nearest image of the box.
+    fn gap(&self, domain: &Domain, axis: usize, layer: i64) -> f64 {
+        if axis >= domain.dimensions() {
+            return 0.0;
+        }
+        let (min, max, mut position) = (self.min[axis], self.max[axis], layer as f64 + 0.5);
+        if domain.is_periodic(axis) {
+            let period = domain.shape()[axis] as f64;
+            position -= period * ((position - 0.5 * (min + max)) / period).round();
+        }
+        (min - position).max(position - max).max(0.0)
+    }
+}

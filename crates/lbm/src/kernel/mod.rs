@@ -1,0 +1,23 @@
+//! The vectorised update: one pass that streams, bounces back and collides.
+
+mod collision;
+mod schedule;
+mod sweep;
+
+pub(crate) use sweep::{Part, Sweep};
+
+/// Repeats `$body` for each velocity `$q` of a stencil. LLVM does not unroll such a loop itself,
+/// and unrolled, every table look-up becomes a constant and every population a register.
+macro_rules! for_each_velocity {
+    ($stencil:ident, |$q:ident| $body:block) => {
+        for_each_velocity!(@each $stencil, $q, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18)
+    };
+    (@each $stencil:ident, $q:ident, $body:block, $($number:literal)*) => {{
+        const { assert!([$($number),*].len() == $crate::stencil::MOST_VELOCITIES) };
+        $(if const { $number < $stencil::VELOCITIES.len() } {
+            let $q: usize = $number;
+            $body
+        })*
+    }};
+}
+use for_each_velocity;

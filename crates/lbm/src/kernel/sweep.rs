@@ -1,0 +1,214 @@
+//! The hot loop. Threads share the populations through a raw pointer, which is sound because no
+//! two cells share a slot (see [`streaming`](crate::streaming)) and no cell is scheduled twice.
+
+use std::array::from_fn;
+use std::marker::PhantomData;
+
+use haloflux_core::grid::{Field, Layout, Region};
+use haloflux_core::simd::{Kernel, Real, Simd, SimdBase, SimdLevel, Vector};
+use haloflux_core::team::Team;
+
+use super::collision::{Populations, Rates, collide};
+use super::for_each_velocity;
+use super::schedule::{OPEN, Pattern, Planner, Schedule, Span};
+use crate::model::{Fluid, Problem};
+use crate::stencil::{MOST_VELOCITIES, Stencil, opposite, with_stencil};
+use crate::streaming::Parity;
+
+/// The cells that other ranks wait for, or the rest.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Part {
+    Rim,
+    Core,
+}
+
+/// One kind of step over one chunk.
+pub(crate) struct Sweep<T> {
+    schedule: Schedule<T>,
+    rates: Rates<T>,
+    /// From a cell's offset to its slot for each velocity, if the link is open.
+    open_slots: [isize; MOST_VELOCITIES],
+    /// The same, if it is not.
+    own_slots: [isize; MOST_VELOCITIES],
+    storage_len: usize,
+    simd: SimdLevel,
+    update: unsafe fn(&Self, Shared<T>, &[Span]),
+}
+
+/// The populations, lent to several threads at once.
+#[derive(Clone, Copy)]
+struct Shared<T>(*mut T);
+
+// SAFETY: the threads use disjoint slots.
+unsafe impl<T: Send> Sync for Shared<T> {}
+
+impl<T: Real> Sweep<T> {
+    /// `layout` and `solid` cover the same cells, each with a layer of ghosts.
+    pub fn new(
+        problem: &Problem,
+        fluid: &Fluid,
+        solid: &Field<u8>,
+        layout: &Layout,
+        core: Region,
+        parity: Parity,
+        simd: SimdLevel,
+    ) -> Self {
+        let velocities = problem.stencil.velocities();
+        assert!(
+            layout.stored() == solid.layout().stored() && layout.components() == velocities.len()
+        );
+        let slots = |parity: Parity| {
+            from_fn(|q| {
+                let (component, offset) =
+                    parity.slot(velocities, if q < velocities.len() { q } else { 0 });
+                let shift =
+                    (0..3).map(|axis| offset[axis] as isize * layout.strides()[axis] as isize);
+                (component * layout.component_stride()) as isize + shift.sum::<isize>()
+            })
+        };
+        Self {
+            schedule: Planner { problem, solid, layout, parity, lanes: simd.lanes::<T>() }
+                .plan(core),
+            rates: Rates::new(problem.stencil, fluid),
+            open_slots: slots(parity),
+            own_slots: slots(Parity::Local),
+            storage_len: layout.storage_len(),
+            simd,
+            update: with_stencil!(problem.stencil, L => match fluid.is_forced() {
+                true => Self::dispatch::<L, true>,
+                false => Self::dispatch::<L, false>,
+            }),
+        }
+    }
+
+    /// Updates one part's cells. The calling thread runs `between` after each of its tasks.
+    pub fn run(&self, part: Part, populations: &mut [T], team: &Team, between: impl FnMut()) {
+        assert_eq!(populations.len(), self.storage_len, "the populations have another layout");
+        let tasks = match part {
+            Part::Rim => &self.schedule.rim,
+            Part::Core => &self.schedule.core,
+        };
+        let shared = &Shared(populations.as_mut_ptr());
+        // SAFETY: the storage has the schedule's length and is borrowed throughout, and the team
+        // runs each task once.
+        team.for_each(
+            tasks.len(),
+            |task| unsafe { (self.update)(self, *shared, tasks.spans(task)) },
+            between,
+        );
+    }
+
+    /// # Safety
+    /// `spans` are of this sweep's schedule, and nothing else uses their cells' slots meanwhile.
+    unsafe fn dispatch<L: Stencil, const FORCED: bool>(
+        &self,
+        populations: Shared<T>,
+        spans: &[Span],
+    ) {
+        self.simd.run(Update::<T, L, FORCED> {
+            sweep: self,
+            populations,
+            spans,
+            stencil: PhantomData,
+        });
+    }
+}
+
+/// Made only by [`Sweep::dispatch`], whose promises it relies on.
+struct Update<'a, T, L, const FORCED: bool> {
+    sweep: &'a Sweep<T>,
+    populations: Shared<T>,
+    spans: &'a [Span],
+    stencil: PhantomData<L>,
+}
+
+impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let (sweep, lanes) = (self.sweep, Vector::<T, S>::LEN);
+        for span in self.spans {
+            let first = self.populations.0.wrapping_add(span.start);
+            let vectors = (0..span.vectors as usize).map(|nth| first.wrapping_add(nth * lanes));
+            if span.pattern == OPEN {
+                for cells in vectors {
+                    // SAFETY: every lane is an owned fluid cell, whose open slots are stored.
+                    unsafe { update_open::<S, T, L, FORCED>(simd, sweep, cells) };
+                }
+            } else {
+                let pattern = &sweep.schedule.patterns[span.pattern as usize];
+                for cells in vectors {
+                    // SAFETY: the pattern's fluid lanes are owned fluid cells.
+                    unsafe { update_masked::<S, T, L, FORCED>(simd, sweep, pattern, cells) };
+                }
+            }
+        }
+    }
+}
+
+/// # Safety
+/// The open slots of every lane are valid, and this thread's alone.
+#[inline(always)]
+unsafe fn update_open<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
+    simd: S,
+    sweep: &Sweep<T>,
+    cells: *mut T,
+) {
+    let mut f: Populations<T, S> = [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
+    for_each_velocity!(L, |q| {
+        // SAFETY: the caller's promise.
+        f[q] = unsafe { T::load(simd, cells.offset(sweep.open_slots[q])) };
+    });
+    collide::<S, T, L, FORCED>(simd, &sweep.rates, &mut f);
+    for_each_velocity!(L, |q| {
+        // SAFETY: the caller's promise.
+        unsafe { T::store::<S>(f[opposite(q)], cells.offset(sweep.open_slots[q])) };
+    });
+}
+
+/// Lanes without fluid collide the fluid at rest, and store nothing.
+///
+/// # Safety
+/// The slots that `pattern` gives its fluid lanes are valid, and this thread's alone.
+#[inline(always)]
+unsafe fn update_masked<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
+    simd: S,
+    sweep: &Sweep<T>,
+    pattern: &Pattern,
+    cells: *mut T,
+) {
+    let (open_slot, own_slot) = (
+        |q: usize| cells.wrapping_offset(sweep.open_slots[q]),
+        |q: usize| cells.wrapping_offset(sweep.own_slots[q]),
+    );
+    let mut f: Populations<T, S> = [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
+    for_each_velocity!(L, |q| {
+        let bounced = pattern.bounced[q];
+        // SAFETY: the caller's promise.
+        unsafe {
+            f[q] = T::load_lanes(simd, f[q], pattern.fluid ^ bounced, open_slot(q));
+            if bounced != 0 {
+                f[q] = T::load_lanes(simd, f[q], bounced, own_slot(q));
+            }
+        }
+    });
+    collide::<S, T, L, FORCED>(simd, &sweep.rates, &mut f);
+    if let Some(start) = pattern.pushes {
+        let lanes = Vector::<T, S>::LEN;
+        let pushes = &sweep.schedule.pushes[start as usize..][..lanes * L::VELOCITIES.len()];
+        for_each_velocity!(L, |q| {
+            f[opposite(q)] += Vector::<T, S>::from_slice(simd, &pushes[q * lanes..][..lanes]);
+        });
+    }
+    for_each_velocity!(L, |q| {
+        let bounced = pattern.bounced[q];
+        // SAFETY: the caller's promise.
+        unsafe {
+            T::store_lanes(simd, f[opposite(q)], pattern.fluid ^ bounced, open_slot(q));
+            if bounced != 0 {
+                T::store_lanes(simd, f[opposite(q)], bounced, own_slot(q));
+            }
+        }
+    });
+}

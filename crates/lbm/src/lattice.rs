@@ -1,0 +1,186 @@
+//! One rank's populations, and the step that advances them.
+
+use std::time::Duration;
+
+use haloflux_core::exchange::Exchange;
+use haloflux_core::grid::{Field, FieldShape, Grid, Region};
+use haloflux_core::simd::Real;
+use haloflux_core::team::Team;
+use haloflux_core::{Result, Timings, timed};
+use haloflux_run::{Context, Overlap};
+
+use crate::StencilKind;
+use crate::geometry::FLUID;
+use crate::kernel::{Part, Sweep};
+use crate::model::{Fluid, Problem};
+use crate::moments::equilibrium;
+use crate::streaming::{Parity, StreamingHalo};
+
+/// Which of the two sets of populations that the storage holds at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// Those that the next step will collide.
+    Incoming,
+    /// Those that the last step sent out, each in the place of its opposite.
+    LastOutgoing,
+}
+
+/// The populations in natural order, whatever their precision and the step's parity.
+pub(crate) trait Populations: Sync {
+    /// The population `q`, less its weight, along an owned row. Solid cells get zero.
+    fn read_row(&self, solid: &Field<u8>, stage: Stage, q: usize, row: Region, values: &mut [f64]);
+}
+
+/// Populations of either precision that can be advanced.
+pub(crate) trait Lattice {
+    /// Collective.
+    fn step(&mut self) -> Result<()>;
+    fn populations(&self) -> &dyn Populations;
+    fn timings(&self) -> Timings;
+}
+
+/// One copy of the populations, for every cell of the chunk.
+pub(crate) struct DenseStorage<T> {
+    values: Field<T>,
+    stencil: StencilKind,
+    next: Parity,
+}
+
+impl<T: Real> DenseStorage<T> {
+    /// Reserves the memory without touching it.
+    pub fn reserve(grid: &Grid, stencil: StencilKind) -> Result<Self> {
+        let values = grid.field(FieldShape::vector(stencil.velocities().len()).ghosts(1))?;
+        Ok(Self { values, stencil, next: Parity::Local })
+    }
+
+    fn start(&mut self, problem: &Problem, fluid: &Fluid, team: &Team) {
+        self.values.clear(team);
+        if problem.initial.top_speed() == 0.0 && !fluid.is_forced() {
+            return;
+        }
+        for row in self.values.layout().owned().rows() {
+            let flow: Vec<_> = row.indices().map(|cell| problem.initial.at(cell)).collect();
+            for q in 0..self.stencil.velocities().len() {
+                for (value, &(excess, velocity)) in
+                    self.values.row_mut(q, row).iter_mut().zip(&flow)
+                {
+                    *value =
+                        T::from_f64(equilibrium(self.stencil, q, excess, velocity, fluid.force));
+                }
+            }
+        }
+    }
+}
+
+impl<T: Real> Populations for DenseStorage<T> {
+    fn read_row(&self, solid: &Field<u8>, stage: Stage, q: usize, row: Region, values: &mut [f64]) {
+        let parity = if stage == Stage::Incoming { self.next } else { self.next.other() };
+        let (component, offset) = parity.slot(self.stencil.velocities(), q);
+        let open = self
+            .values
+            .row(component, row.shift(offset))
+            .iter()
+            .zip(solid.row(0, row.shift(offset)));
+        let own = self.values.row(q, row).iter().zip(solid.row(0, row));
+        for (value, ((&open, &source), (&own, &cell))) in values.iter_mut().zip(open.zip(own)) {
+            let population = if source == FLUID { open } else { own };
+            *value = if cell == FLUID { population.into() } else { 0.0 };
+        }
+    }
+}
+
+/// One kind of step, and the exchange that follows it.
+struct Phase<T> {
+    sweep: Sweep<T>,
+    exchange: Exchange<T>,
+}
+
+pub(crate) struct DenseLattice<T> {
+    storage: DenseStorage<T>,
+    local: Phase<T>,
+    streaming: Phase<T>,
+    team: Team,
+    compute_time: Duration,
+}
+
+impl<T: Real> DenseLattice<T> {
+    /// Collective.
+    pub fn new(
+        context: &Context,
+        grid: &Grid,
+        mut storage: DenseStorage<T>,
+        problem: &Problem,
+        fluid: &Fluid,
+        solid: &Field<u8>,
+    ) -> Result<Self> {
+        let (layout, simd) = (*storage.values.layout(), context.tuning.simd);
+        let core = match context.tuning.overlap {
+            Overlap::On => core(grid, simd.lanes::<T>()),
+            Overlap::Off => Region::from_shape([0; 3]),
+        };
+        let phase = |parity, plan| {
+            let sweep = Sweep::new(problem, fluid, solid, &layout, core, parity, simd);
+            Exchange::new(context.comm, plan).map(|exchange| Phase { sweep, exchange })
+        };
+        let fetch = grid.halo_plan(
+            &StreamingHalo { velocities: problem.stencil.velocities(), solid },
+            &[layout],
+        )?;
+        let (local, streaming) =
+            (phase(Parity::Local, fetch.clone())?, phase(Parity::Streaming, fetch.reversed())?);
+        storage.start(problem, fluid, &context.team);
+        Ok(Self {
+            storage,
+            local,
+            streaming,
+            team: context.team.clone(),
+            compute_time: Duration::ZERO,
+        })
+    }
+}
+
+impl<T: Real> Lattice for DenseLattice<T> {
+    fn step(&mut self) -> Result<()> {
+        let Phase { sweep, exchange } = match self.storage.next {
+            Parity::Local => &mut self.local,
+            Parity::Streaming => &mut self.streaming,
+        };
+        let (populations, team) = (&mut self.storage.values, &self.team);
+        timed(&mut self.compute_time, || {
+            sweep.run(Part::Rim, populations.values_mut(), team, || {})
+        });
+        let mut flight = exchange.begin([populations])?;
+        timed(&mut self.compute_time, || {
+            flight.overlap(|[values], poll| sweep.run(Part::Core, values, team, poll))
+        })?;
+        flight.finish()?;
+        self.storage.next = self.storage.next.other();
+        Ok(())
+    }
+
+    fn populations(&self) -> &dyn Populations {
+        &self.storage
+    }
+
+    fn timings(&self) -> Timings {
+        let computing = Timings { compute: self.compute_time, ..Timings::default() };
+        computing + self.local.exchange.timings() + self.streaming.exchange.timings()
+    }
+}
+
+/// The cells whose slots no other rank needs. Along x the rim is a whole vector deep, so that the
+/// core's rows stay aligned.
+fn core(grid: &Grid, lanes: usize) -> Region {
+    let (cells, domain) = (grid.chunk().cells, grid.domain());
+    let mut core = cells;
+    for axis in (0..3).filter(|&axis| grid.decomposition().parts()[axis] > 1) {
+        let (start, depth) = (cells.lo[axis], if axis == 0 { lanes as i64 } else { 1 });
+        if domain.is_periodic(axis) || start > 0 {
+            core.lo[axis] = start + depth;
+        }
+        if domain.is_periodic(axis) || cells.hi[axis] < domain.region().hi[axis] {
+            core.hi[axis] = start + (cells.hi[axis] - 1 - start) / depth * depth;
+        }
+    }
+    core
+}

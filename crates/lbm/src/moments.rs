@@ -1,0 +1,69 @@
+//! Between populations and the flow that they stand for, in `f64` and outside the hot loop.
+
+use haloflux_core::grid::{Field, Region};
+
+use crate::StencilKind;
+use crate::lattice::{Populations, Stage};
+use crate::stencil::dot;
+
+/// The population `q`, less its weight, of a cell at equilibrium with density `1 + excess`.
+/// Half the force is taken off its momentum, because the velocity counts that half.
+pub(crate) fn equilibrium(
+    stencil: StencilKind,
+    q: usize,
+    excess: f64,
+    velocity: [f64; 3],
+    force: [f64; 3],
+) -> f64 {
+    let c = stencil.velocities()[q];
+    let (along, squared) = (dot(c, velocity), velocity.iter().map(|u| u * u).sum::<f64>());
+    let moving = (1.0 + excess) * (3.0 * along + 4.5 * along * along - 1.5 * squared);
+    stencil.weights()[q] * (excess + moving - 1.5 * dot(c, force))
+}
+
+/// All that is needed to read the flow, on any thread.
+#[derive(Clone, Copy)]
+pub(crate) struct Flow<'a> {
+    pub populations: &'a dyn Populations,
+    pub solid: &'a Field<u8>,
+    pub stencil: StencilKind,
+    pub force: [f64; 3],
+}
+
+/// The flow along one row. What it holds for solid cells means nothing.
+#[derive(Default)]
+pub(crate) struct RowFlow {
+    /// The density less 1.
+    pub excess: Vec<f64>,
+    pub velocity: [Vec<f64>; 3],
+    population: Vec<f64>,
+}
+
+impl Flow<'_> {
+    /// The density, and the velocity (sum of c f + F / 2) / density, before the stage's collision.
+    pub fn read_row(&self, stage: Stage, row: Region, flow: &mut RowFlow) {
+        let RowFlow { excess, velocity, population } = flow;
+        for values in velocity.iter_mut().chain([&mut *excess, &mut *population]) {
+            values.clear();
+            values.resize(row.len(), 0.0);
+        }
+        for (q, c) in self.stencil.velocities().iter().enumerate() {
+            self.populations.read_row(self.solid, stage, q, row, population);
+            add_times(excess, 1.0, population);
+            for axis in (0..3).filter(|&axis| c[axis] != 0) {
+                add_times(&mut velocity[axis], c[axis] as f64, population);
+            }
+        }
+        // Outgoing populations are stored reversed, and their momentum j + F has the whole force.
+        let sign = if stage == Stage::Incoming { 1.0 } else { -1.0 };
+        for (momenta, force) in velocity.iter_mut().zip(self.force) {
+            for (momentum, excess) in momenta.iter_mut().zip(&*excess) {
+                *momentum = sign * (*momentum + 0.5 * force) / (1.0 + excess);
+            }
+        }
+    }
+}
+
+fn add_times(sums: &mut [f64], factor: f64, terms: &[f64]) {
+    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
+}

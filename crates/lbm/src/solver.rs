@@ -1,0 +1,224 @@
+use haloflux_core::grid::{Grid, Region};
+use haloflux_core::reduce::StateHash;
+use haloflux_core::simd::Real;
+use haloflux_core::{Error, Result, Timings};
+use haloflux_io::{FieldInfo, FieldKind, GridFields, Placement};
+use haloflux_run::{Context, Description, Diagnostics, Solver, SolverConfig};
+
+use crate::description::{blow_up, describe, measures_permeability};
+use crate::geometry::{FLUID, Geometry, spanning_cells};
+use crate::lattice::{DenseLattice, DenseStorage, Lattice, Stage};
+use crate::model::{Fluid, Problem};
+use crate::moments::{Flow, RowFlow};
+use crate::survey::{Survey, state_hash};
+use crate::{LbmConfig, Precision, StencilKind};
+
+const SQUARE_METRES_PER_MILLIDARCY: f64 = 9.869_233e-16;
+
+const FIELDS: [FieldInfo; 3] = [
+    FieldInfo { name: "velocity", unit: "cells/step", kind: FieldKind::Vector },
+    FieldInfo { name: "density", unit: "lattice units", kind: FieldKind::Scalar },
+    FieldInfo { name: "solid", unit: "", kind: FieldKind::Mask },
+];
+
+/// A lattice Boltzmann simulation. [`Solver`] advances and measures it.
+pub struct Lbm<'a> {
+    context: Context<'a>,
+    grid: Grid,
+    problem: Problem,
+    fluid: Fluid,
+    geometry: Geometry,
+    lattice: Box<dyn Lattice>,
+    description: Description,
+    cell_size: Option<f64>,
+    step: u64,
+    last_sound_check: Option<(u64, Survey)>,
+}
+
+impl SolverConfig for LbmConfig {
+    const NAME: &'static str = "lbm";
+
+    fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
+        Ok(Box::new(Lbm::new(self, context)?))
+    }
+}
+
+impl<'a> Lbm<'a> {
+    /// Collective. Checks the config, and sets the flow up at step 0.
+    pub fn new(config: &LbmConfig, context: &Context<'a>) -> Result<Self> {
+        match config.precision {
+            Precision::F32 => Self::with_precision::<f32>(config, context),
+            Precision::F64 => Self::with_precision::<f64>(config, context),
+        }
+    }
+
+    fn with_precision<T: Real>(config: &LbmConfig, context: &Context<'a>) -> Result<Self> {
+        let problem = Problem::new(config)?;
+        let grid = context.grid(problem.domain)?;
+        // First, so that a size that cannot fit is refused before any memory is touched.
+        let storage = context.comm.agree(DenseStorage::<T>::reserve(&grid, problem.stencil))?;
+        let geometry = Geometry::new(context, &grid, &config.solids)?;
+        let spanning = config.darcy_flow.map(|axis| match spanning_cells(context.comm, &grid, &geometry.solid, axis)? {
+            0 => Err(Error::setting("darcy_flow", format!(
+                "the sample does not percolate along {axis}: no path through the faces of pore cells joins its two ends, so its permeability is zero. Its porosity is {:.4}; check the pore value and the axis",
+                geometry.fluid_cells as f64 / problem.domain.region().len() as f64,
+            ))),
+            _ if geometry.wetted_faces == 0 => Err(Error::setting("darcy_flow", "no solid or wall holds the flow back")),
+            cells => Ok(cells),
+        });
+        let (spanning, fluid) = (spanning.transpose()?, problem.fluid(&geometry));
+        Ok(Self {
+            lattice: Box::new(DenseLattice::new(
+                context,
+                &grid,
+                storage,
+                &problem,
+                &fluid,
+                &geometry.solid,
+            )?),
+            description: describe(config, &problem, &fluid, &geometry, spanning),
+            context: context.clone(),
+            grid,
+            problem,
+            fluid,
+            geometry,
+            cell_size: config.cell_size,
+            step: 0,
+            last_sound_check: None,
+        })
+    }
+
+    /// The stencil in use.
+    pub fn stencil(&self) -> StencilKind {
+        self.problem.stencil
+    }
+
+    /// The population `q` before collision, less its weight, along an owned row. Solid cells get
+    /// zero. These are the values that the state hash sees.
+    pub fn read_populations(&self, q: usize, row: Region, values: &mut [f64]) {
+        self.lattice.populations().read_row(&self.geometry.solid, Stage::Incoming, q, row, values);
+    }
+
+    fn flow(&self) -> Flow<'_> {
+        let (populations, solid) = (self.lattice.populations(), &self.geometry.solid);
+        Flow { populations, solid, stencil: self.problem.stencil, force: self.fluid.force }
+    }
+
+    /// Collective. Darcy's k = viscosity * velocity / force, in cells squared. The velocity is the
+    /// mean over the whole box, and over two steps, because momentum in dead ends can flip with
+    /// every step for ever.
+    fn permeability(&self, now: &Survey) -> Result<f64> {
+        let before = match self.step {
+            0 => *now,
+            _ => Survey::take(&self.context, &self.grid, self.flow(), Stage::LastOutgoing)?,
+        };
+        let force = self.fluid.force;
+        let work: f64 = (0..3)
+            .map(|axis| 0.5 * (now.velocity[axis] + before.velocity[axis]) * force[axis])
+            .sum();
+        let squared_force: f64 = force.iter().map(|force| force * force).sum();
+        Ok(self.fluid.viscosity() * work
+            / (squared_force * self.problem.domain.region().len() as f64))
+    }
+}
+
+impl Solver for Lbm<'_> {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn step(&self) -> u64 {
+        self.step
+    }
+
+    fn time(&self) -> f64 {
+        self.step as f64
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        for _ in 0..steps {
+            self.lattice.step()?;
+            self.step += 1;
+        }
+        Ok(())
+    }
+
+    fn diagnose(&mut self) -> Result<Diagnostics> {
+        let survey = Survey::take(&self.context, &self.grid, self.flow(), Stage::Incoming)?;
+        if survey.unsound_cells > 0 {
+            return Err(blow_up(
+                &self.problem.domain,
+                &self.fluid,
+                self.step,
+                &survey,
+                self.last_sound_check,
+            ));
+        }
+        self.last_sound_check = Some((self.step, survey));
+
+        let mean = |total: f64| total / self.geometry.fluid_cells as f64;
+        let mut values = vec![
+            ("mean_density", 1.0 + mean(survey.excess_mass)),
+            ("kinetic_energy", mean(survey.kinetic_energy)),
+            ("max_speed", survey.fastest.0),
+        ];
+        let names = ["mean_velocity_x", "mean_velocity_y", "mean_velocity_z"];
+        values.extend(
+            names.into_iter().zip(survey.velocity.map(mean)).take(self.problem.domain.dimensions()),
+        );
+        if measures_permeability(&self.problem, &self.fluid, &self.geometry) {
+            let in_cells = self.permeability(&survey)?;
+            values.push(("permeability_cells2", in_cells));
+            if let Some(in_metres) = self.cell_size.map(|edge| in_cells * edge * edge) {
+                values.extend([
+                    ("permeability_m2", in_metres),
+                    ("permeability_md", in_metres / SQUARE_METRES_PER_MILLIDARCY),
+                ]);
+            }
+        }
+        Ok(Diagnostics(values))
+    }
+
+    fn state_hash(&self) -> Result<StateHash> {
+        state_hash(&self.context, &self.grid, self.flow())
+    }
+
+    fn timings(&self) -> Timings {
+        self.lattice.timings()
+    }
+}
+
+impl GridFields for Lbm<'_> {
+    fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    fn placement(&self) -> Placement {
+        let (edge, unit) = self.cell_size.map_or((1.0, "cells"), |edge| (edge, "m"));
+        Placement { origin: [0.0; 3], spacing: [edge; 3], unit }
+    }
+
+    fn fields(&self) -> &[FieldInfo] {
+        &FIELDS
+    }
+
+    /// Solid cells show fluid at rest.
+    fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
+        let (kind, mut flow) = (FIELDS[field].kind, RowFlow::default());
+        if kind != FieldKind::Mask {
+            self.flow().read_row(Stage::Incoming, row, &mut flow);
+        }
+        let cells =
+            self.geometry.solid.row(0, row).iter().zip(values.chunks_mut(kind.components()));
+        for (x, (&cell, values)) in cells.enumerate() {
+            match kind {
+                FieldKind::Mask => values[0] = cell.into(),
+                FieldKind::Scalar => values[0] = 1.0 + flow.excess[x],
+                FieldKind::Vector if cell == FLUID => {
+                    values.copy_from_slice(&[0, 1, 2].map(|axis| flow.velocity[axis][x]))
+                }
+                FieldKind::Vector => values.fill(0.0),
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Serde's complaints, mended where the user's meaning is plain and otherwise put in their terms.
+
+use toml::Value;
+
+/// Above this Jaro-Winkler similarity, one word is taken for a slip of the other.
+const LEAST_SIMILARITY: f64 = 0.8;
+
+/// The end of a message about an unknown `word`: the nearest of the `choices`, and all of them.
+pub fn suggest(word: &str, choices: &[&str]) -> String {
+    let similarity =
+        |choice: &str| strsim::jaro_winkler(&word.to_lowercase(), &choice.to_lowercase());
+    let nearest = choices.iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b)));
+    let is_slip = |choice: &&&str| {
+        similarity(choice) > LEAST_SIMILARITY
+            || word.len() > 2 && strsim::osa_distance(word, choice) == 1
+    };
+    let guess = nearest
+        .filter(is_slip)
+        .map(|choice| format!("; did you mean `{choice}`?"))
+        .unwrap_or_default();
+    format!("{guess}\nchoose from: {}", choices.join(", "))
+}
+
+/// Changes `value` so that serde has no more cause for this `complaint`, if the meaning is plain:
+/// a choice in another letter case, or a whole number written as `1e5` or `16.0`.
+pub(super) fn repair(value: &mut Value, complaint: &str) -> bool {
+    let mended = match &*value {
+        Value::String(word) if complaint.starts_with("unknown variant") => {
+            let is_same = |choice: &&str| choice != word && choice.eq_ignore_ascii_case(word);
+            quoted(complaint).skip(1).find(is_same).map(Value::from)
+        }
+        Value::Float(number) if expectation(complaint).is_some_and(is_whole_number) => {
+            Some(*number as i64).filter(|whole| *whole as f64 == *number).map(Value::from)
+        }
+        _ => None,
+    };
+    mended.map(|mended| *value = mended).is_some()
+}
+
+/// Serde's `complaint` about the dotted `key`.
+pub(super) fn reword(key: &str, complaint: &str) -> String {
+    let words: Vec<&str> = quoted(complaint).collect();
+    let is = |start: &str| complaint.starts_with(start);
+    match (&words[..], expectation(complaint)) {
+        ([word, choices @ ..], _) if is("unknown field") => {
+            format!("unknown key `{key}`{}", suggest(word, choices))
+        }
+        ([word, choices @ ..], _) if is("unknown variant") => {
+            format!("`{key}`: unknown choice `{word}`{}", suggest(word, choices))
+        }
+        ([word], _) if is("missing field") => format!("`{key}` needs the key `{word}`"),
+        (_, Some(expected)) if is("invalid type") || is("invalid value") => {
+            let found =
+                complaint.split_once(": ").and_then(|(_, rest)| rest.rsplit_once(", expected"));
+            format!(
+                "`{key}`: expected {}, found {}",
+                plain(expected),
+                plain(found.map_or("", |(found, _)| found))
+            )
+        }
+        _ => format!("`{key}`: {complaint}"),
+    }
+}
+
+fn quoted(complaint: &str) -> impl Iterator<Item = &str> {
+    complaint.split('`').skip(1).step_by(2)
+}
+
+fn expectation(complaint: &str) -> Option<&str> {
+    complaint.rsplit_once(", expected ").map(|(_, expected)| expected)
+}
+
+fn is_whole_number(rust_type: &str) -> bool {
+    ["u8", "u32", "u64", "usize"].contains(&rust_type)
+}
+
+/// Rust's word for a type, in the words of TOML.
+fn plain(kind: &str) -> &str {
+    match kind {
+        "u8" => "a whole number from 0 to 255",
+        _ if is_whole_number(kind) => "a whole number, 0 or more",
+        "f64" => "a number",
+        "a sequence" | "sequence" => "a list in [brackets]",
+        "path string" => "a path in quotes",
+        "string only" | "string or table" => "a name in quotes",
+        _ if kind == "map" || kind.starts_with("struct ") => "a table",
+        _ => kind.trim_start_matches("floating point ").trim_start_matches("integer "),
+    }
+}

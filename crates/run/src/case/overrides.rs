@@ -1,0 +1,85 @@
+use std::fmt;
+use std::str::FromStr;
+
+use haloflux_core::{Error, Result};
+use toml::{Table, Value};
+
+use super::child;
+
+/// `KEY=VALUE`, which replaces one key of a case, as in `lbm.solids.0.sphere.radius=4`.
+///
+/// The value is TOML, or else a bare word. `KEY=` removes the key.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Override {
+    key: String,
+    text: String,
+    value: Option<Value>,
+}
+
+impl Override {
+    /// The dotted key.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    pub(super) fn apply(&self, root: &mut Value) -> Result<(), String> {
+        let steps: Vec<&str> = self.key.split('.').collect();
+        let missing = |depth: usize| format!("the case has no `{}`", steps[..=depth].join("."));
+        let mut place = root;
+        for (depth, &step) in steps.iter().enumerate() {
+            match (&mut *place, &self.value) {
+                (Value::Table(table), Some(_)) => {
+                    _ = table.entry(step).or_insert_with(|| Table::new().into())
+                }
+                (parent, None) if depth + 1 == steps.len() => {
+                    return remove(parent, step).ok_or_else(|| missing(depth));
+                }
+                _ => {}
+            }
+            place = child(place, step).ok_or_else(|| missing(depth))?;
+        }
+        *place = self.value.clone().expect("a removal has returned");
+        Ok(())
+    }
+}
+
+fn remove(parent: &mut Value, step: &str) -> Option<()> {
+    match parent {
+        Value::Array(items) => {
+            _ = items.remove(step.parse().ok().filter(|&nth| nth < items.len())?)
+        }
+        other => _ = other.as_table_mut()?.remove(step)?,
+    }
+    Some(())
+}
+
+impl FromStr for Override {
+    type Err = Error;
+
+    fn from_str(setting: &str) -> Result<Self> {
+        let parts = setting.split_once('=').map(|(key, text)| (key.trim(), text.trim()));
+        let Some((key, text)) = parts.filter(|(key, _)| !key.split('.').any(str::is_empty)) else {
+            return Err(Error::Input("expected KEY=VALUE, as in run.steps=100".into()));
+        };
+        let value = (!text.is_empty()).then(|| loose_value(text));
+        Ok(Self { key: key.to_owned(), text: text.to_owned(), value })
+    }
+}
+
+impl fmt::Display for Override {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}={}", self.key, self.text)
+    }
+}
+
+/// A shell strips quotes, so a word that is no TOML is a string, within a flat list too.
+fn loose_value(text: &str) -> Value {
+    let list = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let number = || text.parse::<f64>().ok().map(Value::from);
+    text.parse().ok().or_else(number).unwrap_or_else(|| match list {
+        Some(items) if !items.contains(['[', '{']) => {
+            Value::Array(items.split(',').map(str::trim).map(loose_value).collect())
+        }
+        _ => text.into(),
+    })
+}

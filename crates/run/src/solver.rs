@@ -1,0 +1,125 @@
+use haloflux_core::comm::Comm;
+use haloflux_core::grid::{Diagonals, Domain, Grid, Split};
+use haloflux_core::reduce::StateHash;
+use haloflux_core::simd::SimdLevel;
+use haloflux_core::team::{Team, fair_threads};
+use haloflux_core::{Result, Timings};
+use haloflux_io::{GridFields, Inputs};
+use serde::de::DeserializeOwned;
+
+/// Whether exchanges are hidden behind interior work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Overlap {
+    /// The values that neighbours need are computed first, and travel while the rest are.
+    #[default]
+    On,
+    /// Computing and exchanging take turns.
+    Off,
+}
+
+/// Choices that change a run's speed, and never its results.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// Threads per rank. By default, the rank's fair share of the cores.
+    pub threads: Option<usize>,
+    /// Ranks per axis.
+    pub split: Split,
+    /// Whether exchanges are hidden behind interior work.
+    pub overlap: Overlap,
+    /// How edge and corner neighbours are reached.
+    pub diagonals: Diagonals,
+    /// The instruction set.
+    pub simd: SimdLevel,
+}
+
+/// All that a solver gets from outside its config.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Context<'a> {
+    /// The ranks.
+    pub comm: &'a dyn Comm,
+    /// This rank's threads.
+    pub team: Team,
+    /// The choices for speed.
+    pub tuning: Tuning,
+    /// The files that the config names.
+    pub inputs: Inputs,
+}
+
+impl<'a> Context<'a> {
+    /// Collective. Starts this rank's threads.
+    pub fn new(comm: &'a dyn Comm, tuning: Tuning) -> Result<Self> {
+        let threads = tuning.threads.map_or_else(|| fair_threads(comm), Ok)?;
+        Ok(Self { comm, team: comm.agree(Team::new(threads))?, tuning, inputs: Inputs::default() })
+    }
+
+    /// `domain`, split over the ranks as the tuning asks.
+    pub fn grid(&self, domain: Domain) -> Result<Grid> {
+        Ok(Grid::new(self.comm, domain, self.tuning.split)?.with_diagonals(self.tuning.diagonals))
+    }
+}
+
+/// A solver's table in a case.
+pub trait SolverConfig: DeserializeOwned {
+    /// The name of the table, and of the solver.
+    const NAME: &'static str;
+
+    /// Collective. Checks the config and sets the solver up. A bad value is an
+    /// [`Error::Setting`](haloflux_core::Error::Setting) with its key.
+    fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>>;
+}
+
+/// A simulation that the run loop can drive. What it reports is the same on every rank, and does
+/// not depend on the [`Tuning`] or on how the steps are grouped into calls.
+pub trait Solver: GridFields {
+    /// What stays the same throughout the run.
+    fn description(&self) -> &Description;
+
+    /// Steps made so far.
+    fn step(&self) -> u64;
+
+    /// The simulated time.
+    fn time(&self) -> f64;
+
+    /// Collective. Makes this many steps.
+    fn advance(&mut self, steps: u64) -> Result<()>;
+
+    /// Collective. Measures the solution. Fails with
+    /// [`Error::BlowUp`](haloflux_core::Error::BlowUp) if it is no longer sound.
+    fn diagnose(&mut self) -> Result<Diagnostics>;
+
+    /// Collective. A hash of every owned value with its global index.
+    fn state_hash(&self) -> Result<StateHash>;
+
+    /// Where this rank's time in [`advance`](Self::advance) went.
+    fn timings(&self) -> Timings;
+}
+
+/// What a solver says of itself before it runs.
+#[derive(Clone, Debug, Default)]
+pub struct Description {
+    /// The solver's name.
+    pub solver: &'static str,
+    /// Labels and their values, for people to read.
+    pub facts: Vec<(&'static str, String)>,
+    /// What is allowed but likely unwanted, each with its remedy.
+    pub warnings: Vec<String>,
+    /// Cells, nodes or points that a step updates, on all ranks.
+    pub updates_per_step: u64,
+    /// Results that are known from the start, such as porosity.
+    pub constants: Vec<(&'static str, f64)>,
+    /// The name of the diagnostic that tells when the solution is steady.
+    pub monitor: &'static str,
+}
+
+/// Named measures of the solution at one step. The names are the same at every step.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Diagnostics(pub Vec<(&'static str, f64)>);
+
+impl Diagnostics {
+    /// The measure with this name.
+    pub fn get(&self, name: &str) -> Option<f64> {
+        self.0.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+    }
+}

@@ -1,0 +1,96 @@
+//! What `summary.json` holds.
+
+use std::time::Duration;
+
+use haloflux_core::Result;
+use haloflux_core::comm::Comm;
+use serde::{Serialize, Serializer};
+
+/// The outcome of a run. Its fields are the keys of `summary.json`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The solver's name.
+    pub solver: &'static str,
+    /// Steps made.
+    pub steps: u64,
+    /// The simulated time.
+    pub time: f64,
+    /// Whether the solution became steady, if that was asked for. False after a blow-up.
+    pub converged: Option<bool>,
+    /// Why the run failed, if it did.
+    pub error: Option<String>,
+    /// The number of ranks.
+    pub ranks: usize,
+    /// Threads per rank.
+    pub threads: usize,
+    /// The exchanger that was used.
+    pub exchanger: &'static str,
+    /// Ranks along x, y and z.
+    pub decomposition: [usize; 3],
+    /// The instruction set that was used.
+    pub simd: &'static str,
+    /// A hash of every owned value with its global index, in hexadecimal.
+    pub state_hash: String,
+    /// Updates over the slowest rank's time in the stepping loop, checks included and files not.
+    pub updates_per_second: f64,
+    /// Seconds in `setup`, `compute`, `pack`, `wait`, `reduce` and `output`.
+    #[serde(serialize_with = "as_map")]
+    pub seconds: Vec<(&'static str, Spread)>,
+    /// The peak resident memory of the largest rank. In-process ranks each count an equal share of
+    /// their process. Known on Linux only.
+    pub peak_memory_bytes: Option<u64>,
+    /// The solver's constants and its last diagnostics.
+    #[serde(serialize_with = "as_map")]
+    pub results: Vec<(&'static str, f64)>,
+}
+
+impl Summary {
+    /// The result with this name.
+    pub fn result(&self, name: &str) -> Option<f64> {
+        self.results.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+    }
+}
+
+fn as_map<S: Serializer, V: Serialize>(
+    entries: &[(&str, V)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(entries.iter().map(|(name, value)| (name, value)))
+}
+
+/// A time in seconds, over the ranks.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Spread {
+    /// On the rank that spent least.
+    pub least: f64,
+    /// On average.
+    pub mean: f64,
+    /// On the rank that spent most.
+    pub most: f64,
+}
+
+impl Spread {
+    /// Collective.
+    pub(crate) fn over_ranks(comm: &dyn Comm, time: Duration) -> Result<Self> {
+        let nanoseconds = time.as_nanos() as u64;
+        let [least, most] = comm.range(nanoseconds as i64)?.map(|ns| ns as f64 / 1e9);
+        // Each share is rounded down, so that a million ranks cannot overflow the total.
+        let mean = comm.total(nanoseconds / comm.size() as u64)? as f64 / 1e9;
+        Ok(Self { least, mean: mean.max(least), most })
+    }
+}
+
+/// Collective.
+pub(crate) fn peak_memory_bytes(comm: &dyn Comm) -> Result<Option<u64>> {
+    let [_, most] =
+        comm.range(process_peak_bytes().unwrap_or(0) / comm.ranks_in_process() as i64)?;
+    Ok((most > 0).then_some(most as u64))
+}
+
+/// From `/proc`, because `getrusage` also counts what the parent held when it forked.
+fn process_peak_bytes() -> Option<i64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(1024 * kibibytes.split_whitespace().next()?.parse::<i64>().ok()?)
+}

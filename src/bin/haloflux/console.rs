@@ -1,0 +1,195 @@
+//! All that the command prints.
+
+use std::io::{IsTerminal, Write, stderr, stdout};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use haloflux::comm::Comm;
+use haloflux::grid::Split;
+use haloflux::run::{Observer, Overview, Progress, Silent, Summary};
+use haloflux::{Error, Result};
+use indicatif::{ProgressBar, ProgressStyle};
+
+/// Plain lines start this far apart, and thin out so that a week's log stays short.
+const FIRST_LINE_AFTER: Duration = Duration::from_secs(2);
+const MOST_TIME_BETWEEN_LINES: Duration = Duration::from_secs(60);
+
+/// Prints a line. A reader that has gone, as in `| head`, must not end a simulation.
+pub fn print(line: impl std::fmt::Display) {
+    _ = writeln!(stdout(), "{line}");
+}
+
+pub fn print_error(error: &Error) {
+    // One write, so that a launcher cannot split it.
+    _ = stderr().write_all(format!("error: {error}\n").as_bytes());
+}
+
+pub fn exit_code(outcome: Result<()>) -> ExitCode {
+    outcome
+        .inspect_err(print_error)
+        .map_or_else(|error| error.exit_status().into(), |()| ExitCode::SUCCESS)
+}
+
+/// Prints a labelled line, in the columns that all such lines share.
+pub fn print_fact(label: &str, value: impl std::fmt::Display) {
+    print(format_args!("{label:<20} {value}"));
+}
+
+/// Rank 0 tells how a run goes, and the others are silent.
+pub fn observer(comm: &dyn Comm) -> Box<dyn Observer> {
+    if comm.rank() == 0 { Box::new(Console::default()) } else { Box::new(Silent) }
+}
+
+#[derive(Default)]
+struct Console(Option<Running>);
+
+struct Running {
+    /// On a terminal.
+    bar: Option<ProgressBar>,
+    started: Instant,
+    next_line_at: Duration,
+    last_step: Option<u64>,
+    steady_tolerance: Option<f64>,
+    monitor: &'static str,
+    updates_per_step: u64,
+    folder: PathBuf,
+}
+
+impl Observer for Console {
+    fn started(&mut self, overview: &Overview) {
+        let Overview { description, context, last_step, steady_tolerance, folder, .. } = *overview;
+        print_fact("solver", description.solver);
+        description.facts.iter().for_each(|(label, value)| print_fact(label, value));
+        print_fact(
+            "parallel",
+            format_args!(
+                "{} as {}, {} each, exchanger {}, {}",
+                counted(context.comm.size(), "rank"),
+                Split(overview.decomposition),
+                counted(context.team.threads(), "thread"),
+                context.comm.exchanger_name(),
+                context.tuning.simd,
+            ),
+        );
+        for warning in &description.warnings {
+            _ = writeln!(stderr(), "warning: {warning}");
+        }
+        self.0 = Some(Running {
+            bar: stderr()
+                .is_terminal()
+                .then(|| new_bar(last_step.filter(|_| steady_tolerance.is_none()))),
+            started: Instant::now(),
+            next_line_at: FIRST_LINE_AFTER,
+            last_step,
+            steady_tolerance,
+            monitor: description.monitor,
+            updates_per_step: description.updates_per_step,
+            folder: folder.to_owned(),
+        });
+    }
+
+    fn progressed(&mut self, progress: &Progress) {
+        let Some(running) = &mut self.0 else { return };
+        let elapsed = running.started.elapsed();
+        if let Some(bar) = &running.bar {
+            bar.set_position(progress.step);
+            bar.set_message(running.status(progress));
+        } else if elapsed >= running.next_line_at {
+            running.next_line_at =
+                elapsed + (elapsed / 4).clamp(FIRST_LINE_AFTER, MOST_TIME_BETWEEN_LINES);
+            print(running.status(progress));
+        }
+    }
+
+    fn ended(&mut self, summary: &Summary) {
+        let Some(running) = self.0.take() else { return };
+        let outcome = match (summary.converged, &summary.error) {
+            (_, Some(_)) => ", failed",
+            (Some(true), _) => ", steady",
+            (Some(false), _) => ", NOT yet steady",
+            (None, _) => "",
+        };
+        let (time, folder) =
+            (clock(running.started.elapsed().as_secs_f64()), running.folder.clone());
+        drop(running);
+        print_fact(
+            "steps",
+            format_args!(
+                "{} in {time} at {}{outcome}",
+                summary.steps,
+                speed(summary.updates_per_second)
+            ),
+        );
+        if summary.error.is_none() {
+            summary.results.iter().for_each(|&(name, value)| print_fact(name, number(value)));
+        }
+        print_fact("output", folder.display());
+    }
+}
+
+impl Running {
+    fn status(&self, progress: &Progress) -> String {
+        let Progress { step, updates_per_second, monitor, variation, .. } = *progress;
+        let mut parts = vec![
+            self.last_step.map_or(format!("step {step}"), |last| format!("step {step} of {last}")),
+            speed(updates_per_second),
+        ];
+        if let Some(last) = self.last_step.filter(|_| updates_per_second > 0.0) {
+            let left = clock(
+                last.saturating_sub(step) as f64 * self.updates_per_step as f64
+                    / updates_per_second,
+            );
+            parts.push(if self.steady_tolerance.is_some() {
+                format!("at most {left} left")
+            } else {
+                format!("{left} left")
+            });
+        }
+        parts.push(format!("{} {}", self.monitor, number(monitor)));
+        if let Some((variation, tolerance)) = variation.zip(self.steady_tolerance) {
+            parts.push(format!("varies by {variation:.1e} (steady at {tolerance:e})"));
+        }
+        parts.join(", ")
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+/// A bar if the end is known, and otherwise a spinner.
+fn new_bar(last_step: Option<u64>) -> ProgressBar {
+    let (bar, template) = match last_step {
+        Some(steps) => (ProgressBar::new(steps), "{wide_bar} {percent:>3}%\n{msg}"),
+        None => (ProgressBar::no_length(), "{spinner} {msg}"),
+    };
+    bar.with_style(ProgressStyle::with_template(template).expect("the template is sound"))
+}
+
+/// A number to six significant digits.
+pub fn number(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".to_owned(),
+        size @ 1e-3..1e6 => format!("{value:.0$}", (5 - size.log10().floor() as i32) as usize),
+        _ => format!("{value:.5e}"),
+    }
+}
+
+fn speed(updates_per_second: f64) -> String {
+    format!("{:.1} M updates/s", updates_per_second / 1e6)
+}
+
+fn clock(seconds: f64) -> String {
+    match seconds as u64 {
+        0..60 => format!("{seconds:.1} s"),
+        whole @ 60..3600 => format!("{} min {} s", whole / 60, whole % 60),
+        whole => format!("{} h {} min", whole / 3600, whole / 60 % 60),
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,52 @@
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::console::number;
+
+/// One of our results beside the right one.
+#[derive(Serialize)]
+pub struct Check {
+    what: String,
+    ours: f64,
+    theirs: f64,
+    /// The difference, over the scale that the check gives it.
+    error: f64,
+    tolerance: f64,
+    passed: bool,
+}
+
+impl Check {
+    /// Passes if the two differ by at most `tolerance` times `scale`.
+    pub fn new(
+        what: impl Into<String>,
+        ours: f64,
+        theirs: f64,
+        scale: f64,
+        tolerance: f64,
+    ) -> Self {
+        let error = (ours - theirs).abs() / scale;
+        Self { what: what.into(), ours, theirs, error, tolerance, passed: error <= tolerance }
+    }
+
+    /// The check with the largest error. NaN is the largest.
+    pub fn worst(checks: impl Iterator<Item = Self>) -> Self {
+        checks.max_by(|a, b| a.error.total_cmp(&b.error)).expect("there is something to compare")
+    }
+
+    pub fn passed(&self) -> bool {
+        self.passed
+    }
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { what, error, tolerance, .. } = self;
+        let (ours, theirs, verdict) =
+            (number(self.ours), number(self.theirs), if self.passed { "pass" } else { "FAIL" });
+        write!(
+            f,
+            "{what:<34} ours {ours:>11}  theirs {theirs:>11}  error {error:>7.1e} of {tolerance:<7.1e} {verdict}"
+        )
+    }
+}

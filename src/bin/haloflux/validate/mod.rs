@@ -1,0 +1,103 @@
+//! The `validate` command: published and exact results, reproduced through the ordinary run loop.
+
+mod check;
+mod lbm;
+mod table;
+
+use std::path::Path;
+
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use haloflux::io::{probe, replace_file};
+use haloflux::run::{Case, Silent, Summary};
+use haloflux::{Error, Result};
+
+use crate::console;
+use crate::simulate::{Finished, Job};
+use check::Check;
+
+const REPORT_FILE: &str = "validation.json";
+
+/// A comparison with one source.
+struct Validation {
+    name: &'static str,
+    about: &'static str,
+    run: fn(&Trials) -> Result<Vec<Check>>,
+}
+
+fn all() -> impl Iterator<Item = &'static Validation> {
+    lbm::VALIDATIONS.iter()
+}
+
+pub fn names() -> PossibleValuesParser {
+    PossibleValuesParser::new(
+        all().map(|validation| PossibleValue::new(validation.name).help(validation.about)),
+    )
+}
+
+/// Collective. Runs the validations with these names, or all.
+pub fn run(job: &Job, names: &[String]) -> Result<()> {
+    let (comm, folder) = (job.comm(), job.flags.destination("validate").create(job.comm())?);
+    let say = |line: String| {
+        if comm.rank() == 0 {
+            console::print(line);
+        }
+    };
+    let is_chosen = |v: &&Validation| {
+        names.is_empty() || names.iter().any(|name| name.eq_ignore_ascii_case(v.name))
+    };
+    let (mut report, mut failed) = (serde_json::Map::new(), Vec::new());
+    for Validation { name, about, run } in all().filter(is_chosen) {
+        say(format!("{name}: {about}"));
+        let checks = run(&Trials { job, folder: folder.path() })?;
+        checks.iter().for_each(|check| say(format!("  {check}")));
+        failed.extend((!checks.iter().all(Check::passed)).then_some(*name));
+        report.insert((*name).to_owned(), serde_json::json!(checks));
+    }
+    let json = serde_json::to_string_pretty(&report).expect("the report has only string keys");
+    comm.on_root(|| replace_file(&folder.path().join(REPORT_FILE), json + "\n"))?;
+    say(format!(
+        "{} passed, {} failed; the runs are in {}",
+        report.len() - failed.len(),
+        failed.len(),
+        folder.path().display()
+    ));
+    match failed[..] {
+        [] => Ok(()),
+        _ => Err(Error::System(format!("validation failed: {}", failed.join(", ")))),
+    }
+}
+
+/// Runs a validation's cases, each in a folder of its own.
+struct Trials<'a> {
+    job: &'a Job<'a>,
+    folder: &'a Path,
+}
+
+/// A case that has run.
+struct Trial<'a> {
+    job: &'a Job<'a>,
+    finished: Finished<'a>,
+}
+
+impl<'a> Trials<'a> {
+    /// Collective.
+    fn run(&self, name: &str, case: toml::Table) -> Result<Trial<'a>> {
+        let destination = self.job.flags.given_folder(self.folder.join(name));
+        let finished =
+            self.job.simulate(Case::from_table(name, case), &destination, &mut Silent)?;
+        Ok(Trial { job: self.job, finished })
+    }
+}
+
+impl Trial<'_> {
+    fn summary(&self) -> &Summary {
+        &self.finished.summary
+    }
+
+    /// Collective. The components of the field called `name` at each point.
+    fn probe(&self, name: &str, points: &[[f64; 3]]) -> Result<Vec<Vec<f64>>> {
+        let solver = self.finished.run.solver();
+        let field = solver.fields().iter().position(|field| field.name == name);
+        probe(self.job.comm(), solver, field.expect("the solver has the field"), points)
+    }
+}
