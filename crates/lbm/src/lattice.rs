@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use haloflux_core::exchange::Exchange;
 use haloflux_core::grid::{Field, FieldShape, Grid, Region};
-use haloflux_core::simd::Real;
+use haloflux_core::simd::{Real, SimdLevel, prefetch};
 use haloflux_core::team::Team;
 use haloflux_core::{Result, Timings, timed};
 use haloflux_run::{Context, Overlap};
@@ -44,13 +44,14 @@ pub(crate) struct DenseStorage<T> {
     values: Field<T>,
     stencil: StencilKind,
     next: Parity,
+    simd: SimdLevel,
 }
 
 impl<T: Real> DenseStorage<T> {
     /// Reserves the memory without touching it.
-    pub fn reserve(grid: &Grid, stencil: StencilKind) -> Result<Self> {
+    pub fn reserve(grid: &Grid, stencil: StencilKind, simd: SimdLevel) -> Result<Self> {
         let values = grid.field(FieldShape::vector(stencil.velocities().len()).ghosts(1))?;
-        Ok(Self { values, stencil, next: Parity::Local })
+        Ok(Self { values, stencil, next: Parity::Local, simd })
     }
 
     fn start(&mut self, problem: &Problem, fluid: &Fluid, team: &Team) {
@@ -76,16 +77,28 @@ impl<T: Real> Populations for DenseStorage<T> {
     fn read_row(&self, solid: &Field<u8>, stage: Stage, q: usize, row: Region, values: &mut [f64]) {
         let parity = if stage == Stage::Incoming { self.next } else { self.next.other() };
         let (component, offset) = parity.slot(self.stencil.velocities(), q);
-        let open = self
-            .values
-            .row(component, row.shift(offset))
-            .iter()
-            .zip(solid.row(0, row.shift(offset)));
-        let own = self.values.row(q, row).iter().zip(solid.row(0, row));
-        for (value, ((&open, &source), (&own, &cell))) in values.iter_mut().zip(open.zip(own)) {
-            let population = if source == FLUID { open } else { own };
-            *value = if cell == FLUID { population.into() } else { 0.0 };
-        }
+        let (open, sources) =
+            (self.values.row(component, row.shift(offset)), solid.row(0, row.shift(offset)));
+        let (own, cells) = (self.values.row(q, row), solid.row(0, row));
+        // Rows are read in order, and one is too short for the hardware to see the pattern.
+        let next_row = open.as_ptr().wrapping_add(self.values.layout().strides()[1]);
+        (0..size_of_val(open))
+            .step_by(64)
+            .for_each(|byte| prefetch(next_row.wrapping_byte_add(byte)));
+        self.simd.vectorise(
+            #[inline(always)]
+            || {
+                let links = open.iter().zip(sources).zip(own.iter().zip(cells));
+                for (value, ((&open, &source), (&own, &cell))) in values.iter_mut().zip(links) {
+                    let (open, own): (f64, f64) = (open.into(), own.into());
+                    // On the bits, because the compiler turns a choice between two loads into a branch.
+                    let if_fluid = |cell: u8| u64::from(cell == FLUID).wrapping_neg();
+                    let population =
+                        open.to_bits() & if_fluid(source) | own.to_bits() & !if_fluid(source);
+                    *value = f64::from_bits(population & if_fluid(cell));
+                }
+            },
+        );
     }
 }
 

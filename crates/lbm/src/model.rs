@@ -111,19 +111,17 @@ impl Problem {
         self.walls.as_flattened().iter().copied().map(length).fold(0.0, f64::max)
     }
 
-    /// The velocity of the wall at a cell outside the domain. Past an edge it is the sum of both
-    /// sides', so that neither side adds mass to the cell in the corner.
-    pub fn wall_velocity(&self, cell: Index) -> [f64; 3] {
-        let mut velocity = [0.0; 3];
-        for (axis, [low, high]) in self.walls.iter().enumerate() {
-            let side = match cell[axis] {
-                ..0 => low,
-                position if position >= self.domain.shape()[axis] as i64 => high,
-                _ => continue,
-            };
-            velocity = [0, 1, 2].map(|along| velocity[along] + side[along]);
-        }
-        velocity
+    /// The axis and velocity of the side that `cell` lies beyond, if that side moves.
+    pub fn moving_wall_at(&self, cell: Index) -> Option<(usize, [f64; 3])> {
+        (0..3).find_map(|axis| {
+            let [low, high] = self.walls[axis];
+            let beyond =
+                [(cell[axis] < 0, low), (cell[axis] >= self.domain.shape()[axis] as i64, high)];
+            beyond
+                .into_iter()
+                .find(|&(is_beyond, velocity)| is_beyond && velocity != [0.0; 3])
+                .map(|side| (axis, side.1))
+        })
     }
 }
 
@@ -179,11 +177,11 @@ impl InitialFlow {
 /// Viscous diffusion across a pore settles in a time k / (porosity nu), and pressure along the
 /// sample in one of order L^2 porosity nu / k. This balances the two, with k from Kozeny and Carman.
 fn fastest_darcy_tau(geometry: &Geometry, length: usize) -> f64 {
-    // Fitted on sandstone and on sphere packs.
-    const BALANCE: f64 = 100.0;
+    // Fitted on Berea sandstone, which settles soonest near tau 0.56.
+    const BALANCE: f64 = 11.0;
     let hydraulic_radius = geometry.fluid_cells as f64 / geometry.wetted_faces as f64;
     let viscosity = BALANCE * hydraulic_radius * hydraulic_radius / (5.0 * length as f64);
-    (100.0 * (0.5 + 3.0 * viscosity).clamp(0.6, 3.0)).round() / 100.0
+    (100.0 * (0.5 + 3.0 * viscosity).clamp(0.53, 3.0)).round() / 100.0
 }
 
 fn domain(config: &LbmConfig) -> Result<Domain> {

@@ -1,6 +1,7 @@
 //! Between populations and the flow that they stand for, in `f64` and outside the hot loop.
 
 use haloflux_core::grid::{Field, Region};
+use haloflux_core::simd::SimdLevel;
 
 use crate::StencilKind;
 use crate::lattice::{Populations, Stage};
@@ -28,6 +29,7 @@ pub(crate) struct Flow<'a> {
     pub solid: &'a Field<u8>,
     pub stencil: StencilKind,
     pub force: [f64; 3],
+    pub simd: SimdLevel,
 }
 
 /// The flow along one row. What it holds for solid cells means nothing.
@@ -42,6 +44,14 @@ pub(crate) struct RowFlow {
 impl Flow<'_> {
     /// The density, and the velocity (sum of c f + F / 2) / density, before the stage's collision.
     pub fn read_row(&self, stage: Stage, row: Region, flow: &mut RowFlow) {
+        self.simd.vectorise(
+            #[inline(always)]
+            || self.sum_moments(stage, row, flow),
+        );
+    }
+
+    #[inline(always)]
+    fn sum_moments(&self, stage: Stage, row: Region, flow: &mut RowFlow) {
         let RowFlow { excess, velocity, population } = flow;
         for values in velocity.iter_mut().chain([&mut *excess, &mut *population]) {
             values.clear();
@@ -64,6 +74,7 @@ impl Flow<'_> {
     }
 }
 
+#[inline(always)]
 fn add_times(sums: &mut [f64], factor: f64, terms: &[f64]) {
     sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
 }

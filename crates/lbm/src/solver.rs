@@ -56,7 +56,11 @@ impl<'a> Lbm<'a> {
         let problem = Problem::new(config)?;
         let grid = context.grid(problem.domain)?;
         // First, so that a size that cannot fit is refused before any memory is touched.
-        let storage = context.comm.agree(DenseStorage::<T>::reserve(&grid, problem.stencil))?;
+        let storage = context.comm.agree(DenseStorage::<T>::reserve(
+            &grid,
+            problem.stencil,
+            context.tuning.simd,
+        ))?;
         let geometry = Geometry::new(context, &grid, &config.solids)?;
         let spanning = config.darcy_flow.map(|axis| match spanning_cells(context.comm, &grid, &geometry.solid, axis)? {
             0 => Err(Error::setting("darcy_flow", format!(
@@ -101,7 +105,13 @@ impl<'a> Lbm<'a> {
 
     fn flow(&self) -> Flow<'_> {
         let (populations, solid) = (self.lattice.populations(), &self.geometry.solid);
-        Flow { populations, solid, stencil: self.problem.stencil, force: self.fluid.force }
+        Flow {
+            populations,
+            solid,
+            stencil: self.problem.stencil,
+            force: self.fluid.force,
+            simd: self.context.tuning.simd,
+        }
     }
 
     /// Collective. Darcy's k = viscosity * velocity / force, in cells squared. The velocity is the

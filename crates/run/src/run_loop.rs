@@ -174,7 +174,13 @@ impl<'a> Run<'a> {
             // Output is checked too, so that no file holds a silent NaN.
             if is_due(settings.check_every) || is_due(self.output.every) || is_last {
                 log.diagnostics = Diagnostics::default();
-                log.diagnostics = timed(&mut log.checking_time, || solver.diagnose())?;
+                // Looking at the state that the run starts from is the last part of its set-up.
+                let account = if step == log.first_step {
+                    &mut self.setup_time
+                } else {
+                    &mut log.checking_time
+                };
+                log.diagnostics = timed(account, || solver.diagnose())?;
             }
             let monitor = log.diagnostics.get(solver.description().monitor).unwrap_or(f64::NAN);
             if is_due(settings.check_every) && settings.steady_tolerance.is_some() {

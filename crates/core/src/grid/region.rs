@@ -20,6 +20,7 @@ impl Region {
     }
 
     /// The box that holds `index` alone.
+    #[inline]
     pub fn single(index: Index) -> Self {
         Self { lo: index, hi: index.map(|i| i + 1) }
     }
@@ -30,42 +31,50 @@ impl Region {
     }
 
     /// The indices along one axis.
+    #[inline]
     pub fn range(&self, axis: usize) -> Range<i64> {
         self.lo[axis]..self.hi[axis]
     }
 
     /// This box with another range along one axis.
+    #[inline]
     pub fn with_range(mut self, axis: usize, range: Range<i64>) -> Self {
         (self.lo[axis], self.hi[axis]) = (range.start, range.end);
         self
     }
 
     /// Cells along each axis.
+    #[inline]
     pub fn shape(&self) -> [usize; 3] {
         from_fn(|axis| (self.hi[axis] - self.lo[axis]).max(0) as usize)
     }
 
     /// The number of cells.
+    #[inline]
     pub fn len(&self) -> usize {
         self.shape().iter().product()
     }
 
     /// Whether it holds no cell.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.shape().contains(&0)
     }
 
     /// Whether it holds `index`.
+    #[inline]
     pub fn contains(&self, index: Index) -> bool {
         (0..3).all(|axis| self.range(axis).contains(&index[axis]))
     }
 
     /// Whether it holds every cell of `other`.
+    #[inline]
     pub fn covers(&self, other: &Self) -> bool {
         other.is_empty() || self.intersect(other) == *other
     }
 
     /// The cells in both boxes.
+    #[inline]
     pub fn intersect(&self, other: &Self) -> Self {
         Self {
             lo: from_fn(|axis| self.lo[axis].max(other.lo[axis])),
@@ -74,6 +83,7 @@ impl Region {
     }
 
     /// This box moved by `offset`.
+    #[inline]
     pub fn shift(&self, offset: Index) -> Self {
         Self {
             lo: from_fn(|axis| self.lo[axis] + offset[axis]),

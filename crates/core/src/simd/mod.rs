@@ -15,6 +15,19 @@ use fearless_simd::Level;
 
 use crate::{Error, Result};
 
+/// Asks for the cache line at any address, valid or not. It does nothing but on x86-64.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, and it never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// Work that is compiled once for each instruction set.
 pub trait Kernel {
     /// What it returns.
@@ -73,6 +86,20 @@ impl SimdLevel {
             }
         }
         self.run(Lanes::<T>(std::marker::PhantomData))
+    }
+
+    /// Runs plain loops with this level's instructions, for the compiler to vectorise. Mark the
+    /// closure `#[inline(always)]`.
+    pub fn vectorise<R>(self, loops: impl FnOnce() -> R) -> R {
+        struct Loops<F>(F);
+        impl<R, F: FnOnce() -> R> Kernel for Loops<F> {
+            type Output = R;
+            #[inline(always)]
+            fn run<S: Simd>(self, _: S) -> R {
+                self.0()
+            }
+        }
+        self.run(Loops(loops))
     }
 
     /// Runs `kernel` with this level's instructions.

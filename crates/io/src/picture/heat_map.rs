@@ -111,7 +111,7 @@ impl HeatMap {
             .label_style(LABEL_FONT)
             .y_desc(&self.label)
             .y_labels(height as usize / 80 + 3)
-            .y_label_formatter(&|&value| tick_label(value, &colours.range))
+            .y_label_formatter(&|&value| format!("  {}", tick_label(value, &colours.range)))
             .draw()?;
         paint(&chart.plotting_area().strip_coord_spec(), |[_, y]| {
             colours.of(start + y * (end - start))

@@ -159,7 +159,7 @@ impl Planner<'_> {
                 let vector =
                     row.with_range(0, row.lo[0] + cells.start as i64..row.lo[0] + cells.end as i64);
                 if has_moving_walls && !inland.covers(&vector) {
-                    pattern.pushes = self.pushes(vector.lo).map(|table| {
+                    pattern.pushes = self.pushes(vector).map(|table| {
                         let start = (catalogue.pushes.len() * table.len()) as u32;
                         *catalogue.pushes.entry(table).or_insert(start)
                     });
@@ -176,22 +176,33 @@ impl Planner<'_> {
         tasks
     }
 
-    /// The bits of what moving walls add to the vector that starts at `first`, unless it is nothing:
-    /// 6 w c.u for a wall of velocity u (Ladd, 1994).
-    fn pushes(&self, [x, y, z]: Index) -> Option<Vec<u64>> {
+    /// The bits of what moving walls add to a vector of cells, unless it is nothing: 6 w c.u for a
+    /// wall of velocity u (Ladd, 1994).
+    fn pushes(&self, cells: Region) -> Option<Vec<u64>> {
         // Adding -0 changes no bit of a lane that no wall touches, not even the sign of a zero.
         const NOTHING: u64 = (-0.0_f64).to_bits();
         let stencil = self.problem.stencil;
-        let mut table = Vec::new();
-        for (&velocity @ [i, j, k], weight) in stencil.velocities().iter().zip(stencil.weights()) {
-            for lane in 0..self.lanes as i64 {
-                let push = 6.0
-                    * weight
-                    * dot(velocity, self.problem.wall_velocity([x + lane - i, y - j, z - k]));
-                table.push(if push == 0.0 { NOTHING } else { push.to_bits() });
+        let mut table = vec![NOTHING; stencil.velocities().len() * self.lanes];
+        for (q, lanes) in table.chunks_mut(self.lanes).enumerate() {
+            let velocity = stencil.velocities()[q];
+            for (bits, cell) in lanes.iter_mut().zip(cells.indices()) {
+                let push =
+                    6.0 * stencil.weights()[q] * dot(velocity, self.wall_velocity(cell, velocity));
+                *bits = if push == 0.0 { NOTHING } else { push.to_bits() };
             }
         }
         table.iter().any(|&bits| bits != NOTHING).then_some(table)
+    }
+
+    /// The velocity of the wall, if any, from which a population comes to `cell`.
+    ///
+    /// A slanted link meets the wall between this cell and the next. If that one is not fluid, the
+    /// spot is a corner and rests. Pushes then come in pairs that cancel, so mass is conserved.
+    fn wall_velocity(&self, cell: Index, velocity: Index) -> [f64; 3] {
+        let mut source = [0, 1, 2].map(|axis| cell[axis] - velocity[axis]);
+        let Some((normal, wall)) = self.problem.moving_wall_at(source) else { return [0.0; 3] };
+        source[normal] = cell[normal];
+        if self.solid[source] == FLUID { wall } else { [0.0; 3] }
     }
 }
 

@@ -1,0 +1,93 @@
+use haloflux_core::Error;
+use haloflux_core::grid::Axis;
+use haloflux_lbm::*;
+use haloflux_run::Solver;
+
+use crate::same_bits::obstacle_course;
+use crate::{after, measure, serial};
+
+fn assert_near(ours: f64, theirs: f64, tolerance: f64) {
+    assert!((ours / theirs - 1.0).abs() < tolerance, "{ours} against {theirs}");
+}
+
+fn darcy(cells: &[usize], solid: Solid) -> LbmConfig {
+    let mut config = LbmConfig::new(cells);
+    (config.periodic, config.darcy_flow) = (Axis::ALL[..cells.len()].to_vec(), Some(Axis::X));
+    config.solids.push(solid);
+    config
+}
+
+#[test]
+fn a_slit_has_the_permeability_of_theory_in_every_unit() {
+    let (gap, height) = (20.0_f64, 25.0);
+    let mut slit = darcy(&[2, 25], Solid::Box(Cuboid::new(&[0.0, gap], &[2.0, height])));
+    slit.cell_size = Some(2e-6);
+    // The sum of an exact parabola over cell centres exceeds its integral by this factor.
+    let in_cells = gap.powi(3) / (12.0 * height) * (1.0 + 0.5 / (gap * gap));
+    assert_near(measure(&slit, 3000, "permeability_cells2"), in_cells, 1e-10);
+    assert_near(measure(&slit, 3000, "permeability_m2"), in_cells * 4e-12, 1e-10);
+    assert_near(measure(&slit, 3000, "permeability_md"), in_cells * 4053.0, 1e-4);
+}
+
+#[test]
+fn touching_spheres_have_one_permeability_for_any_tau_and_precision() {
+    let mut cell = darcy(&[16; 3], Solid::Sphere(Sphere::new(&[8.0; 3], 8.0)));
+    for (tau, precision) in [(0.6, Precision::F64), (1.0, Precision::F32), (2.0, Precision::F64)] {
+        (cell.tau, cell.precision) = (Some(tau), precision);
+        assert_near(measure(&cell, 3001, "permeability_cells2"), 0.583_472, 1e-4);
+    }
+}
+
+#[test]
+fn permeability_is_the_mean_of_two_steps() {
+    let mut cell = darcy(&[9, 7], Solid::Sphere(Sphere::new(&[4.0, 3.0], 2.0)));
+    (cell.darcy_flow, cell.tau, cell.force) = (None, Some(0.8), Some(vec![1e-3, 0.0]));
+    let porosity =
+        after(&cell, 0, 1, serial(), |flow| Ok(flow.description().constants[0].1)).unwrap();
+    for step in [1, 2, 5] {
+        let velocity = (measure(&cell, step - 1, "mean_velocity_x")
+            + measure(&cell, step, "mean_velocity_x"))
+            / 2.0;
+        assert_near(
+            measure(&cell, step, "permeability_cells2"),
+            0.1 * porosity * velocity / 1e-3,
+            1e-12,
+        );
+    }
+}
+
+#[test]
+fn couette_flow_is_a_straight_line() {
+    let mut config = LbmConfig::new(&[3, 3, 8]);
+    (config.periodic, config.tau) = (vec![Axis::X, Axis::Y], Some(0.9));
+    config.walls.z_min.velocity = Some(vec![0.0, 0.04, 0.0]);
+    assert_near(measure(&config, 3000, "mean_velocity_y"), 0.02, 1e-12);
+    assert_near(measure(&config, 3000, "max_speed"), 0.04 * 7.5 / 8.0, 1e-12);
+}
+
+#[test]
+fn mass_is_conserved_where_solids_touch_moving_walls() {
+    let mut config = obstacle_course();
+    config.periodic.clear();
+    config.solids.push(Solid::Box(Cuboid::new(&[0.0, 15.0, 0.0], &[3.0, 19.0, 6.0])));
+    assert_near(measure(&config, 301, "mean_density"), measure(&config, 0, "mean_density"), 1e-14);
+}
+
+#[test]
+fn a_blow_up_is_the_same_on_any_rank_count() {
+    let mut config = LbmConfig::new(&[23, 19]);
+    (config.tau, config.collision) = (Some(0.5001), Collision::Bgk);
+    config.walls.y_max.velocity = Some(vec![0.3, 0.0]);
+    let blow_up = |ranks| {
+        after(&config, 10, ranks, serial(), |flow| {
+            flow.diagnose()?;
+            flow.advance(2000)?;
+            flow.diagnose()
+        })
+        .unwrap_err()
+    };
+    assert!(
+        matches!(blow_up(1), Error::BlowUp { step: 2010, place, .. } if place.contains("at step 10 the fastest"))
+    );
+    assert_eq!(blow_up(1).to_string(), blow_up(3).to_string());
+}

@@ -1,0 +1,150 @@
+//! The solver against the textbook scheme: two copies of whole populations, one cell at a time.
+
+use haloflux_core::grid::{Axis, Domain, Index, Region};
+use haloflux_core::simd::SimdLevel;
+use haloflux_io::GridFields;
+use haloflux_lbm::*;
+use haloflux_run::Solver;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::{after, serial};
+
+struct Textbook {
+    domain: Domain,
+    stencil: StencilKind,
+    is_solid: Vec<bool>,
+    tau: [f64; 2],
+    force: [f64; 3],
+    /// The velocity of the wall at the top of y.
+    lid: [f64; 3],
+    /// By cell, and then by velocity.
+    f: Vec<Vec<f64>>,
+}
+
+fn dot(c: Index, v: [f64; 3]) -> f64 {
+    (0..3).map(|axis| c[axis] as f64 * v[axis]).sum()
+}
+
+impl Textbook {
+    fn fluid_at(&self, cell: Index) -> Option<usize> {
+        self.domain
+            .wrap(cell)
+            .map(|cell| self.domain.id(cell) as usize)
+            .filter(|&id| !self.is_solid[id])
+    }
+
+    fn opposite(&self, q: usize) -> usize {
+        let c = self.stencil.velocities();
+        c.iter().position(|other| *other == c[q].map(|i| -i)).unwrap()
+    }
+
+    fn collide(&self, f: &[f64]) -> Vec<f64> {
+        let (c, w, force) = (self.stencil.velocities(), self.stencil.weights(), self.force);
+        let rho: f64 = f.iter().sum();
+        let u = [0, 1, 2].map(|a| {
+            ((0..f.len()).map(|q| c[q][a] as f64 * f[q]).sum::<f64>() + force[a] / 2.0) / rho
+        });
+        let (uu, uf) = (
+            (0..3).map(|a| u[a] * u[a]).sum::<f64>(),
+            (0..3).map(|a| u[a] * force[a]).sum::<f64>(),
+        );
+        let source = |q: usize| {
+            w[q] * (3.0 * (dot(c[q], force) - uf) + 9.0 * dot(c[q], u) * dot(c[q], force))
+        };
+        let equilibrium = |q: usize| {
+            w[q] * rho * (1.0 + 3.0 * dot(c[q], u) + 4.5 * dot(c[q], u).powi(2) - 1.5 * uu)
+        };
+        let excess = |q: usize| f[q] - equilibrium(q) + source(q) / 2.0;
+        let relax = |q: usize| {
+            let (this, other) = (excess(q), excess(self.opposite(q)));
+            f[q] + source(q)
+                - (this + other) / (2.0 * self.tau[0])
+                - (this - other) / (2.0 * self.tau[1])
+        };
+        (0..f.len()).map(relax).collect()
+    }
+
+    fn step(&mut self) {
+        let outgoing: Vec<_> = self.f.iter().map(|f| self.collide(f)).collect();
+        for (id, [x, y, z]) in
+            self.domain.region().indices().enumerate().filter(|&(id, _)| !self.is_solid[id])
+        {
+            for (q, &c @ [i, j, k]) in self.stencil.velocities().iter().enumerate() {
+                let from_lid = y - j == self.domain.shape()[1] as i64
+                    && self.fluid_at([x - i, y, z - k]).is_some();
+                let push =
+                    if from_lid { 6.0 * self.stencil.weights()[q] * dot(c, self.lid) } else { 0.0 };
+                self.f[id][q] = match self.fluid_at([x - i, y - j, z - k]) {
+                    Some(source) => outgoing[source][q],
+                    None => outgoing[id][self.opposite(q)] + push,
+                };
+            }
+        }
+    }
+}
+
+/// The whole populations of a solver on one rank.
+fn populations(flow: &Lbm) -> Vec<Vec<f64>> {
+    let of_cell = |cell| {
+        let whole = |(q, weight): (usize, &f64)| {
+            let mut value = [0.0];
+            flow.read_populations(q, Region::single(cell), &mut value);
+            value[0] + weight
+        };
+        flow.stencil().weights().iter().enumerate().map(whole).collect()
+    };
+    flow.grid().domain().region().indices().map(of_cell).collect()
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 120, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn every_population_is_the_textbook_s(
+        cells in (1..40_usize, 1..6_usize, prop::option::of(1..5_usize)),
+        periodic in prop::array::uniform3(any::<bool>()),
+        solid_ids in prop::collection::vec(1..1000_u64, 0..40),
+        (tau, is_bgk, is_forced, is_single) in (0.55..1.8, any::<bool>(), any::<bool>(), any::<bool>()),
+        simd in prop::sample::select(SimdLevel::available()),
+    ) {
+        let cells: Vec<_> = [Some(cells.0), Some(cells.1), cells.2].into_iter().flatten().collect();
+        let dimensions = cells.len();
+        let mut config = LbmConfig::new(&cells);
+        config.periodic = Axis::ALL[..dimensions].iter().copied().filter(|axis| periodic[axis.index()]).collect();
+        let domain = Domain::bounded(&cells).unwrap().with_periodic(&config.periodic).unwrap();
+        let flat = |[x, y, z]: [f64; 3]| [x, y, if dimensions == 3 { z } else { 0.0 }];
+        let force = flat(if is_forced { [1e-3, -2e-3, 5e-4] } else { [0.0; 3] });
+        let lid = flat(if periodic[1] { [0.0; 3] } else { [0.06, 0.0, -0.04] });
+        config.tau = Some(tau);
+        config.collision = if is_bgk { Collision::Bgk } else { Collision::Trt };
+        config.precision = if is_single { Precision::F32 } else { Precision::F64 };
+        config.force = Some(force[..dimensions].to_vec());
+        config.walls.y_max.velocity = (!periodic[1]).then(|| lid[..dimensions].to_vec());
+        config.initial.velocity = Some([0.03, 0.02, -0.01][..dimensions].to_vec());
+        config.initial.taylor_green = Some(0.02);
+        let mut is_solid = vec![false; domain.region().len()];
+        for id in solid_ids.into_iter().filter(|&id| id < domain.region().len() as u64) {
+            is_solid[id as usize] = true;
+            let center = domain.index_of(id).map(|i| i as f64 + 0.5);
+            config.solids.push(Solid::Sphere(Sphere::new(&center[..dimensions], 0.1)));
+        }
+        let mut tuning = serial();
+        tuning.simd = simd;
+
+        after(&config, 0, 1, tuning, |flow| {
+            let tau = [tau, if is_bgk { tau } else { 0.5 + 3.0 / 16.0 / (tau - 0.5) }];
+            let (stencil, f) = (flow.stencil(), populations(flow));
+            let mut textbook = Textbook { domain, stencil, is_solid: is_solid.clone(), tau, force, lid, f };
+            for step in 1..=5 {
+                textbook.step();
+                flow.advance(1)?;
+                for (nth, (ours, theirs)) in populations(flow).concat().iter().zip(textbook.f.concat()).enumerate() {
+                    let tolerance = if is_single { 1e-7 } else { 2e-15 };
+                    assert!((ours - theirs).abs() < tolerance, "step {step}, value {nth}: {ours} against {theirs}");
+                }
+            }
+            Ok(())
+        }).unwrap();
+    }
+}

@@ -1,0 +1,105 @@
+use haloflux_core::grid::{Axis, Diagonals, Split};
+use haloflux_core::reduce::StateHash;
+use haloflux_core::simd::SimdLevel;
+use haloflux_lbm::*;
+use haloflux_run::{Diagnostics, Overlap, Solver, Tuning};
+
+use crate::{after, serial};
+
+/// Prime edges, with a force, two moving walls, and solids across the cuts and the periodic seam.
+pub fn obstacle_course() -> LbmConfig {
+    let mut config = LbmConfig::new(&[37, 19, 17]);
+    config.periodic = vec![Axis::X];
+    config.tau = Some(0.62);
+    config.force = Some(vec![2e-5, 0.0, -1e-5]);
+    config.walls.y_max.velocity = Some(vec![0.05, 0.0, 0.02]);
+    config.walls.z_min.velocity = Some(vec![-0.03, 0.01, 0.0]);
+    config.initial.taylor_green = Some(0.02);
+    config.solids = vec![
+        Solid::Sphere(Sphere::new(&[18.0, 9.0, 8.0], 4.6)),
+        Solid::Cylinder(Cylinder::new(&[1.0, 4.0, 0.0], 2.7, Axis::Z)),
+        Solid::Box(Cuboid::new(&[25.0, 14.0, 3.0], &[29.0, 19.0, 9.0])),
+    ];
+    config
+}
+
+fn porous_plane() -> LbmConfig {
+    let mut config = LbmConfig::new(&[53, 31]);
+    config.periodic = vec![Axis::X, Axis::Y];
+    config.darcy_flow = Some(Axis::Y);
+    let discs = (0..9).map(|n| Sphere::new(&[f64::from(n * 17 % 53), f64::from(n * 11 % 31)], 3.3));
+    config.solids = discs.map(Solid::Sphere).collect();
+    config
+}
+
+/// The state and the diagnostics, after an odd and then an even number of steps.
+fn outcome(config: &LbmConfig, ranks: usize, tuning: Tuning) -> Vec<(StateHash, Diagnostics)> {
+    after(config, 0, ranks, tuning, |flow| {
+        let mut after_more =
+            |steps| flow.advance(steps).and_then(|()| Ok((flow.state_hash()?, flow.diagnose()?)));
+        Ok(vec![after_more(7)?, after_more(5)?])
+    })
+    .unwrap()
+}
+
+fn assert_same_bits_on(config: &LbmConfig, splits: &[[usize; 3]]) {
+    let expected = outcome(config, 1, serial());
+    assert_ne!(expected[0].0, expected[1].0);
+    let mut tuning = serial();
+    for &split in splits {
+        tuning.split = Split(split);
+        for (threads, overlap, diagonals) in [
+            (1, Overlap::On, Diagonals::Direct),
+            (2, Overlap::On, Diagonals::Relay),
+            (2, Overlap::Off, Diagonals::Direct),
+            (1, Overlap::Off, Diagonals::Relay),
+        ] {
+            for simd in SimdLevel::available() {
+                (tuning.threads, tuning.overlap, tuning.diagonals, tuning.simd) =
+                    (Some(threads), overlap, diagonals, simd);
+                assert_eq!(outcome(config, split.iter().product(), tuning), expected, "{tuning:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn d3q19_gives_the_same_bits_however_it_is_run() {
+    let splits = [
+        [1, 1, 1],
+        [1, 1, 2],
+        [2, 1, 1],
+        [1, 3, 1],
+        [1, 2, 2],
+        [7, 1, 1],
+        [1, 1, 7],
+        [4, 2, 1],
+        [2, 2, 2],
+    ];
+    assert_same_bits_on(&obstacle_course(), &splits);
+}
+
+#[test]
+fn single_precision_and_bgk_give_the_same_bits_however_they_are_run() {
+    let mut config = obstacle_course();
+    (config.precision, config.collision, config.force) = (Precision::F32, Collision::Bgk, None);
+    config.periodic.clear();
+    assert_same_bits_on(&config, &[[1, 1, 1], [3, 1, 1], [2, 2, 2]]);
+}
+
+#[test]
+fn d2q9_and_its_permeability_give_the_same_bits_however_they_are_run() {
+    assert_same_bits_on(
+        &porous_plane(),
+        &[[1, 1, 1], [1, 2, 1], [3, 1, 1], [2, 2, 1], [1, 7, 1], [2, 4, 1]],
+    );
+}
+
+#[test]
+fn ranks_with_one_cell_or_none_give_the_same_bits() {
+    let mut config = LbmConfig::new(&[3, 2, 1]);
+    (config.tau, config.force, config.periodic) =
+        (Some(0.7), Some(vec![1e-4, 0.0, 2e-4]), vec![Axis::X, Axis::Z]);
+    config.solids = vec![Solid::Sphere(Sphere::new(&[0.5, 0.5, 0.5], 0.1))];
+    assert_same_bits_on(&config, &[[3, 2, 1], [7, 1, 1], [2, 2, 2], [1, 3, 1]]);
+}
