@@ -55,7 +55,8 @@ impl<'a> Lbm<'a> {
     fn with_precision<T: Real>(config: &LbmConfig, context: &Context<'a>) -> Result<Self> {
         let problem = Problem::new(config)?;
         let grid = context.grid(problem.domain)?;
-        // First, so that a size that cannot fit is refused before any memory is touched.
+        Geometry::check_files(context, &problem.domain, &config.solids)?;
+        // Early, so that a size that cannot fit is refused before any memory is touched.
         let storage = context.comm.agree(DenseStorage::<T>::reserve(
             &grid,
             problem.stencil,

@@ -41,8 +41,6 @@ pub struct Overview<'a> {
     pub context: &'a Context<'a>,
     /// Ranks along x, y and z.
     pub decomposition: [usize; 3],
-    /// The step at which it ends, unless it is steady before.
-    pub last_step: Option<u64>,
     /// The variation of the monitor at which it is steady, if it is to stop there.
     pub steady_tolerance: Option<f64>,
     /// Where it writes.
@@ -55,6 +53,9 @@ pub struct Overview<'a> {
 pub struct Progress {
     /// Steps made.
     pub step: u64,
+    /// The step at which it will end. For a run to a steady state this is a guess, once one can
+    /// be made.
+    pub expected_end: Option<u64>,
     /// The speed so far.
     pub updates_per_second: f64,
     /// The solver's monitor at the last check.
@@ -141,7 +142,6 @@ impl<'a> Run<'a> {
             description: self.solver.description(),
             context: &self.context,
             decomposition: self.solver.grid().decomposition().parts(),
-            last_step: self.last_step(),
             steady_tolerance: self.settings.steady_tolerance,
             folder: folder.path(),
         });
@@ -189,7 +189,13 @@ impl<'a> Run<'a> {
             }
             let (variation, updates_per_second) =
                 (log.steadiness.variation(), log.speed(solver, log.loop_time().as_secs_f64()));
-            observer.progressed(&Progress { step, updates_per_second, monitor, variation });
+            observer.progressed(&Progress {
+                step,
+                expected_end: log.expected_end(&settings, step, last_step),
+                updates_per_second,
+                monitor,
+                variation,
+            });
 
             let writing = Instant::now();
             if is_due(settings.check_every) || is_last {
@@ -277,6 +283,23 @@ impl Log {
     fn is_steady(&self, settings: &RunSettings) -> bool {
         let pair = self.steadiness.variation().zip(settings.steady_tolerance);
         pair.is_some_and(|(variation, tolerance)| variation <= tolerance)
+    }
+
+    fn expected_end(
+        &self,
+        settings: &RunSettings,
+        step: u64,
+        last_step: Option<u64>,
+    ) -> Option<u64> {
+        let Some(tolerance) = settings.steady_tolerance else { return last_step };
+        let steps_left = self.steadiness.checks_left(tolerance)? * settings.check_every as f64;
+        let last_check = step - step % settings.check_every;
+        Some(
+            last_check
+                .saturating_add(steps_left as u64)
+                .max(step)
+                .min(last_step.unwrap_or(u64::MAX)),
+        )
     }
 
     fn loop_time(&self) -> Duration {

@@ -18,11 +18,23 @@ impl Steadiness {
 
     /// The spread as a share of the value, once there are enough checks.
     pub fn variation(&self) -> Option<f64> {
-        let window = (self.values.len() / 4 + 1).max(FEWEST_CHECKS);
-        let recent = self.values[self.values.len().checked_sub(window)?..].iter().copied();
-        let (least, most) = (recent.clone().reduce(f64::min)?, recent.reduce(f64::max)?);
-        Some(if least == most { 0.0 } else { (most - least) / most.max(-least) })
+        variation(&self.values)
     }
+
+    /// A guess at the checks still needed, if the variation goes on falling at its recent rate.
+    pub fn checks_left(&self, tolerance: f64) -> Option<f64> {
+        let recent = self.values.len() / 3;
+        let (then, now) =
+            (variation(&self.values[..self.values.len() - recent])?, self.variation()?);
+        (now < then).then(|| recent as f64 * (now / tolerance).ln().max(0.0) / (then / now).ln())
+    }
+}
+
+fn variation(values: &[f64]) -> Option<f64> {
+    let window = (values.len() / 4 + 1).max(FEWEST_CHECKS);
+    let recent = values[values.len().checked_sub(window)?..].iter().copied();
+    let (least, most) = (recent.clone().reduce(f64::min)?, recent.reduce(f64::max)?);
+    Some(if least == most { 0.0 } else { (most - least) / most.max(-least) })
 }
 
 #[cfg(test)]

@@ -49,7 +49,6 @@ struct Running {
     bar: Option<ProgressBar>,
     started: Instant,
     next_line_at: Duration,
-    last_step: Option<u64>,
     steady_tolerance: Option<f64>,
     monitor: &'static str,
     updates_per_step: u64,
@@ -58,7 +57,7 @@ struct Running {
 
 impl Observer for Console {
     fn started(&mut self, overview: &Overview) {
-        let Overview { description, context, last_step, steady_tolerance, folder, .. } = *overview;
+        let Overview { description, context, steady_tolerance, folder, .. } = *overview;
         print_fact("solver", description.solver);
         description.facts.iter().for_each(|(label, value)| print_fact(label, value));
         print_fact(
@@ -76,12 +75,9 @@ impl Observer for Console {
             _ = writeln!(stderr(), "warning: {warning}");
         }
         self.0 = Some(Running {
-            bar: stderr()
-                .is_terminal()
-                .then(|| new_bar(last_step.filter(|_| steady_tolerance.is_none()))),
+            bar: stderr().is_terminal().then(new_bar),
             started: Instant::now(),
             next_line_at: FIRST_LINE_AFTER,
-            last_step,
             steady_tolerance,
             monitor: description.monitor,
             updates_per_step: description.updates_per_step,
@@ -93,6 +89,7 @@ impl Observer for Console {
         let Some(running) = &mut self.0 else { return };
         let elapsed = running.started.elapsed();
         if let Some(bar) = &running.bar {
+            bar.set_length(progress.expected_end.unwrap_or(u64::MAX));
             bar.set_position(progress.step);
             bar.set_message(running.status(progress));
         } else if elapsed >= running.next_line_at {
@@ -130,21 +127,16 @@ impl Observer for Console {
 
 impl Running {
     fn status(&self, progress: &Progress) -> String {
-        let Progress { step, updates_per_second, monitor, variation, .. } = *progress;
+        let Progress { step, expected_end, updates_per_second, monitor, variation, .. } = *progress;
+        let about = if self.steady_tolerance.is_some() { "about " } else { "" };
         let mut parts = vec![
-            self.last_step.map_or(format!("step {step}"), |last| format!("step {step} of {last}")),
+            expected_end
+                .map_or(format!("step {step}"), |end| format!("step {step} of {about}{end}")),
             speed(updates_per_second),
         ];
-        if let Some(last) = self.last_step.filter(|_| updates_per_second > 0.0) {
-            let left = clock(
-                last.saturating_sub(step) as f64 * self.updates_per_step as f64
-                    / updates_per_second,
-            );
-            parts.push(if self.steady_tolerance.is_some() {
-                format!("at most {left} left")
-            } else {
-                format!("{left} left")
-            });
+        if let Some(end) = expected_end.filter(|_| updates_per_second > 0.0) {
+            let updates_left = end.saturating_sub(step) as f64 * self.updates_per_step as f64;
+            parts.push(format!("{about}{} left", clock(updates_left / updates_per_second)));
         }
         parts.push(format!("{} {}", self.monitor, number(monitor)));
         if let Some((variation, tolerance)) = variation.zip(self.steady_tolerance) {
@@ -160,20 +152,19 @@ impl Drop for Running {
     }
 }
 
-/// A bar if the end is known, and otherwise a spinner.
-fn new_bar(last_step: Option<u64>) -> ProgressBar {
-    let (bar, template) = match last_step {
-        Some(steps) => (ProgressBar::new(steps), "{wide_bar} {percent:>3}%\n{msg}"),
-        None => (ProgressBar::no_length(), "{spinner} {msg}"),
-    };
-    bar.with_style(ProgressStyle::with_template(template).expect("the template is sound"))
+fn new_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%\n{msg}");
+    ProgressBar::no_length().with_style(style.expect("the template is sound"))
 }
 
 /// A number to six significant digits.
 pub fn number(value: f64) -> String {
     match value.abs() {
         0.0 => "0".to_owned(),
-        size @ 1e-3..1e6 => format!("{value:.0$}", (5 - size.log10().floor() as i32) as usize),
+        // The margin keeps a value that rounds up to a power of ten from gaining a digit.
+        size @ 1e-3..9e5 => {
+            format!("{value:.0$}", (5 - (size * 1.000_000_5).log10().floor() as i32) as usize)
+        }
         _ => format!("{value:.5e}"),
     }
 }

@@ -6,7 +6,7 @@ mod voxels;
 
 pub(crate) use percolation::spanning_cells;
 
-use haloflux_core::grid::{BoxHalo, Field, FieldShape, Grid};
+use haloflux_core::grid::{BoxHalo, Domain, Field, FieldShape, Grid};
 use haloflux_core::{Error, Result};
 use haloflux_run::Context;
 
@@ -27,6 +27,16 @@ pub(crate) struct Geometry {
 }
 
 impl Geometry {
+    /// Collective. Looks at the solids' files, whose sizes explain a wrong domain best.
+    pub fn check_files(context: &Context, domain: &Domain, solids: &[Solid]) -> Result<()> {
+        context.comm.agree(solids.iter().enumerate().try_for_each(|(nth, body)| match body {
+            Solid::Voxels(sample) => {
+                voxels::check(context, domain, sample).map_err(within_solid(nth))
+            }
+            _ => Ok(()),
+        }))
+    }
+
     /// Collective.
     pub fn new(context: &Context, grid: &Grid, solids: &[Solid]) -> Result<Self> {
         let (comm, cells) = (context.comm, grid.chunk().cells);
@@ -35,8 +45,7 @@ impl Geometry {
         solid.fill_with(cells, |_| FLUID);
         let mut warnings = Vec::new();
         for (nth, body) in solids.iter().enumerate() {
-            let warning = paint(context, grid, body, &mut solid)
-                .map_err(|error| error.within(&format!("solids.{nth}")))?;
+            let warning = paint(context, grid, body, &mut solid).map_err(within_solid(nth))?;
             warnings.extend(warning.map(|warning| format!("solid {nth} {warning}")));
         }
         let mut exchange = grid.exchange(comm, &BoxHalo(1), [&solid])?;
@@ -51,6 +60,10 @@ impl Geometry {
         let wetted_faces = comm.total(wetted_faces(&solid, grid.domain().dimensions()))?;
         Ok(Self { solid, fluid_cells, wetted_faces, warnings })
     }
+}
+
+fn within_solid(nth: usize) -> impl Fn(Error) -> Error {
+    move |error| error.within(&format!("solids.{nth}"))
 }
 
 /// Collective. Marks the body's cells, and returns a warning about it, if there is one.

@@ -1,5 +1,5 @@
 use haloflux_core::comm::IntOp;
-use haloflux_core::grid::{Axis, Field, Grid, Region};
+use haloflux_core::grid::{Axis, Domain, Field, Grid, Region};
 use haloflux_core::{Error, Result};
 use haloflux_run::Context;
 
@@ -9,6 +9,27 @@ use crate::Voxels;
 /// A segmented scan has a few labels. One with more values is likely still in grey levels.
 const MOST_LABELS: usize = 16;
 
+/// Fails if the sample's file is missing, or plainly does not fit the domain.
+pub(super) fn check(context: &Context, domain: &Domain, sample: &Voxels) -> Result<()> {
+    context.inputs.voxels(&sample.file, shape(domain, sample)?).map(drop).map_err(about_the_file)
+}
+
+fn shape(domain: &Domain, sample: &Voxels) -> Result<[usize; 3]> {
+    let mut shape = domain.shape();
+    if let Some(axis) = sample.mirror.map(Axis::index) {
+        if !shape[axis].is_multiple_of(2) {
+            let problem = "a mirrored axis has an even number of cells, twice the sample's";
+            return Err(Error::setting("voxels.mirror", problem));
+        }
+        shape[axis] /= 2;
+    }
+    Ok(shape)
+}
+
+fn about_the_file(error: Error) -> Error {
+    Error::setting("voxels.file", error.to_string())
+}
+
 /// Collective. Marks the owned cells that are not pores, and returns a warning if there is one.
 pub(super) fn paint(
     context: &Context,
@@ -16,18 +37,8 @@ pub(super) fn paint(
     sample: &Voxels,
     solid: &mut Field<u8>,
 ) -> Result<Option<String>> {
-    let (mut shape, cells) = (grid.domain().shape(), grid.chunk().cells);
-    let mirror = sample.mirror.map(Axis::index);
-    if let Some(axis) = mirror {
-        if !shape[axis].is_multiple_of(2) {
-            return Err(Error::setting(
-                "voxels.mirror",
-                "a mirrored axis has an even number of cells, twice the sample's",
-            ));
-        }
-        shape[axis] /= 2;
-    }
-    let whole = Region::from_shape(shape);
+    let (shape, cells) = (shape(grid.domain(), sample)?, grid.chunk().cells);
+    let (whole, mirror) = (Region::from_shape(shape), sample.mirror.map(Axis::index));
     let mut is_present = [0; 256];
     let mut read = || {
         let file = context.inputs.voxels(&sample.file, shape)?;
@@ -51,9 +62,7 @@ pub(super) fn paint(
         }
         Ok(())
     };
-    context
-        .comm
-        .agree(read().map_err(|error: Error| Error::setting("voxels.file", error.to_string())))?;
+    context.comm.agree(read().map_err(about_the_file))?;
     context.comm.all_reduce(&mut is_present, IntOp::Max)?;
     check_labels(
         sample,

@@ -1,0 +1,139 @@
+//! Runs the binary in a scratch folder.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const HALOFLUX: &str = env!("CARGO_BIN_EXE_haloflux");
+
+/// Prime edges, with a force, a moving wall, and solids across the cuts and the periodic seam.
+pub const OBSTACLES: &str = r#"[lbm]
+cells = [37, 19, 17]
+periodic = ["x"]
+tau = 0.62
+force = [2e-5, 0, 0]
+walls.y_max.velocity = [0.05, 0, 0.02]
+solids = [
+  { sphere = { center = [18, 9, 8], radius = 4.6 } },
+  { cylinder = { center = [1, 4, 0], radius = 2.7 } },
+]
+
+[run]
+steps = 11
+check_every = 4
+
+[output]
+fields = []
+pictures = []
+"#;
+
+/// How a process ended.
+#[derive(Debug)]
+pub struct Ended {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ended {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.env("RUST_BACKTRACE", "0").output().expect("the command starts");
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn succeeds(self) -> Self {
+        assert_eq!(self.status, 0, "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts the status, and one error message that has all of `parts`.
+    #[track_caller]
+    pub fn fails(self, status: i32, parts: &[&str]) {
+        assert_eq!(
+            (self.status, self.stderr.matches("error: ").count()),
+            (status, 1),
+            "{}",
+            self.stderr
+        );
+        for part in parts {
+            assert!(self.stderr.contains(part), "no `{part}` in:\n{}", self.stderr);
+        }
+    }
+}
+
+/// A command that is ended after `seconds`, with status 124.
+pub fn with_time_limit(seconds: u32, program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new("timeout");
+    command.arg("--kill-after=5").arg(seconds.to_string()).arg(program);
+    command
+}
+
+/// A scratch folder that holds [`OBSTACLES`] as `case.toml`.
+pub struct Scratch {
+    folder: TempDir,
+    runs: AtomicUsize,
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        let scratch = Self { folder: TempDir::new().unwrap(), runs: AtomicUsize::new(0) };
+        scratch.write("case.toml", OBSTACLES);
+        scratch
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn json(&self, name: &str) -> Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
+    /// Runs `haloflux` here, with arguments that are split at spaces.
+    pub fn run(&self, arguments: &str) -> Ended {
+        self.run_by(with_time_limit(600, HALOFLUX), arguments)
+    }
+
+    pub fn run_by(&self, mut command: Command, arguments: &str) -> Ended {
+        Ended::of(command.args(arguments.split_whitespace()).current_dir(&self.folder))
+    }
+
+    /// The summary of a run that must succeed.
+    #[track_caller]
+    pub fn summary(&self, arguments: &str) -> Value {
+        self.summary_by(with_time_limit(600, HALOFLUX), arguments)
+    }
+
+    #[track_caller]
+    pub fn summary_by(&self, command: Command, arguments: &str) -> Value {
+        let out = format!("out{}", self.runs.fetch_add(1, Ordering::Relaxed));
+        self.run_by(command, &format!("{arguments} --out {out}")).succeeds();
+        self.json(&format!("{out}/summary.json"))
+    }
+}
+
+/// One of a summary's results.
+#[track_caller]
+pub fn result(summary: &Value, name: &str) -> f64 {
+    summary["results"][name].as_f64().unwrap()
+}

@@ -1,0 +1,12 @@
+//! Tests of the `haloflux` command as people use it.
+//!
+//! Modules named `needs_*` are ignored by a plain `cargo test`, and run by `scripts/test`.
+
+mod bad_input;
+mod harness;
+#[cfg(feature = "mpi")]
+mod mpi;
+mod needs_data;
+mod needs_vtk;
+mod permeability;
+mod runs;

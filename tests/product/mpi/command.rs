@@ -1,0 +1,63 @@
+use super::{EXCHANGERS, launch_by, mpiexec};
+use crate::harness::*;
+
+#[test]
+fn lbm_has_one_state_under_every_exchanger() {
+    let scratch = Scratch::new();
+    let expected = scratch.summary("run case.toml --threads 1");
+    for exchanger in EXCHANGERS {
+        for (ranks, flags) in [
+            (1, "--threads 2"),
+            (2, "--threads 2 --decomp 2x1x1"),
+            (3, "--overlap off"),
+            (4, "--decomp 1x2x2 --diagonals relay --simd baseline"),
+            (7, ""),
+            (8, "--decomp 2x2x2"),
+        ] {
+            let summary = scratch.summary_by(
+                mpiexec(ranks, HALOFLUX),
+                &format!("run case.toml --exchanger {exchanger} {flags}"),
+            );
+            assert_eq!(
+                (&summary["ranks"], &summary["exchanger"]),
+                (&ranks.into(), &exchanger.into())
+            );
+            assert_eq!(
+                (&summary["state_hash"], &summary["results"]),
+                (&expected["state_hash"], &expected["results"])
+            );
+        }
+    }
+}
+
+#[test]
+fn one_rank_speaks_and_all_write() {
+    let scratch = Scratch::new();
+    let ended = scratch.run_by(mpiexec(3, HALOFLUX), "run case.toml --set output=").succeeds();
+    assert_eq!(ended.stdout.matches("3 ranks as").count(), 1);
+    for file in ["slice_velocity.png", "fields.pvd", "fields/step_00000011/rank_2.vti"] {
+        assert!(scratch.path("runs/0001-case").join(file).exists(), "{file}");
+    }
+}
+
+#[test]
+fn errors_keep_their_status_and_are_printed_once() {
+    let scratch = Scratch::new();
+    let run = |arguments: &str| scratch.run_by(mpiexec(3, HALOFLUX), arguments);
+    run("run missing.toml").fails(2, &["missing.toml"]);
+    run("run case.toml --bogus").fails(2, &["--bogus"]);
+    run("run case.toml --ranks 2").fails(2, &["the launcher started 3"]);
+    run("run case.toml --set lbm.tau=0").fails(2, &["above 0.5"]);
+    run("run case.toml --steps 999 --set lbm.force=[0.01,0,0] --exchanger put-pscw")
+        .fails(3, &["blew up", "remedy"]);
+}
+
+#[test]
+#[ignore = "needs the launcher of another MPI library, in FOREIGN_MPIEXEC"]
+fn needs_two_libraries_to_refuse_a_foreign_launcher() {
+    let (scratch, launcher) = (Scratch::new(), std::env::var("FOREIGN_MPIEXEC").unwrap());
+    scratch
+        .run_by(launch_by(&launcher, 2, HALOFLUX), "run case.toml")
+        .fails(2, &["another MPI library"]);
+    assert!(!scratch.path("runs").exists());
+}
