@@ -22,9 +22,9 @@ pub enum Error {
         problem: String,
     },
     /// The solution left the range in which the method means anything.
-    #[error("the solution blew up by step {step}: {place}\nremedy: {remedy}")]
+    #[error("the solution blew up at step {step}: {place}\nremedy: {remedy}")]
     BlowUp {
-        /// The step at which it was found.
+        /// The first step at which it shows.
         step: u64,
         /// What was found, and where.
         place: String,

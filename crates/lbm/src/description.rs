@@ -1,18 +1,24 @@
 //! What the solver tells its user: the problem, its risks, and what went wrong.
 
 use haloflux_core::Error;
-use haloflux_core::grid::{Axis, Domain, Index};
+use haloflux_core::grid::Axis;
 use haloflux_run::{Description, SolverConfig};
 
-use crate::LbmConfig;
 use crate::geometry::Geometry;
 use crate::model::{Fluid, Problem, SOUND_SPEED};
-use crate::survey::Survey;
+use crate::{Collision, LbmConfig};
 
 /// Above this, errors of compressibility, which grow as its square, pass a few per cent.
 const HIGH_MACH_NUMBER: f64 = 0.3;
-/// Speed times cell size over viscosity, above which cavities were seen to blow up.
-const HIGH_CELL_REYNOLDS_NUMBER: f64 = 15.0;
+
+/// The most speed over viscosity at which a 64 x 64 cavity was seen to last. Half as much again
+/// blew it up.
+fn stable_cell_reynolds_number(collision: Collision) -> f64 {
+    match collision {
+        Collision::Bgk => 10.0,
+        Collision::Trt => 20.0,
+    }
+}
 
 pub(crate) fn describe(
     config: &LbmConfig,
@@ -42,11 +48,7 @@ pub(crate) fn describe(
         warnings: geometry.warnings.clone(),
         updates_per_step: geometry.fluid_cells,
         constants: vec![("porosity", share(geometry.fluid_cells))],
-        monitor: if measures_permeability(problem, fluid, geometry) {
-            "permeability_cells2"
-        } else {
-            "kinetic_energy"
-        },
+        monitor: if config.darcy_flow.is_some() { "permeability_cells2" } else { "kinetic_energy" },
     };
     description.constants.extend(spanning_cells.map(|cells| ("connected_porosity", share(cells))));
 
@@ -64,9 +66,10 @@ pub(crate) fn describe(
             "at Mach {mach:.2} the flow is far from incompressible: keep speeds to 0.1 or less"
         ));
     }
-    if cell_reynolds > HIGH_CELL_REYNOLDS_NUMBER {
+    let limit = stable_cell_reynolds_number(config.collision);
+    if cell_reynolds > limit {
         description.warnings.push(format!(
-            "speed over viscosity is {cell_reynolds:.0}, and above {HIGH_CELL_REYNOLDS_NUMBER} a run may blow up: use more cells and a higher viscosity"
+            "speed over viscosity is {cell_reynolds:.0}, and above {limit} a run may blow up: use more cells and a higher viscosity"
         ));
     }
     for axis in axes
@@ -90,39 +93,22 @@ pub(crate) fn measures_permeability(problem: &Problem, fluid: &Fluid, geometry: 
         && geometry.wetted_faces > 0
 }
 
-/// `last_sound` is the last check that passed. By now NaN may have spread far from where it began,
-/// so that check's fastest cell is the better clue.
-pub(crate) fn blow_up(
-    domain: &Domain,
-    fluid: &Fluid,
-    step: u64,
-    survey: &Survey,
-    last_sound: Option<(u64, Survey)>,
-) -> Error {
-    let name = |cell: Index| format!("{:?}", &cell[..domain.dimensions()]);
-    let (count, (speed, cell)) = (survey.unsound_cells, survey.fastest);
-    let mut place = match speed.is_nan() {
-        true => {
-            format!("{count} cells have no meaningful flow, the first of them cell {}", name(cell))
+/// How a blow-up shows.
+pub(crate) enum Symptom {
+    Density,
+    Speed(f64),
+}
+
+pub(crate) fn blow_up(fluid: &Fluid, step: u64, cell: &[i64], symptom: Symptom) -> Error {
+    let place = match symptom {
+        Symptom::Density => format!("the density in cell {cell:?} left the range from 0 to 2"),
+        Symptom::Speed(speed) => {
+            format!("cell {cell:?} is faster than sound, at {} cells per step", short(speed))
         }
-        false => format!(
-            "{count} cells are faster than sound, and cell {} has a speed of {}",
-            name(cell),
-            short(speed)
-        ),
     };
-    if let Some((step, Survey { fastest: (speed, cell), .. })) =
-        last_sound.filter(|(_, sound)| sound.fastest.0 > 0.0)
-    {
-        place += &format!(
-            "; at step {step} the fastest was cell {}, at {} cells per step",
-            name(cell),
-            short(speed)
-        );
-    }
     let drive = if fluid.is_forced() { "force and speeds" } else { "speeds" };
     let remedy = format!(
-        "raise tau, now {}, or lower the {drive}; more cells then restore the Reynolds number. A smaller `run.check_every` shows where it starts",
+        "raise tau, now {}, or lower the {drive}; more cells then restore the Reynolds number",
         short(fluid.tau)
     );
     Error::BlowUp { step, place, remedy }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use haloflux_core::exchange::Exchange;
-use haloflux_core::grid::{Field, FieldShape, Grid, Region};
+use haloflux_core::grid::{Field, FieldShape, Grid, Index, Region};
 use haloflux_core::simd::{Real, SimdLevel, prefetch};
 use haloflux_core::team::Team;
 use haloflux_core::{Result, Timings, timed};
@@ -33,8 +33,9 @@ pub(crate) trait Populations: Sync {
 
 /// Populations of either precision that can be advanced.
 pub(crate) trait Lattice {
-    /// Collective.
-    fn step(&mut self) -> Result<()>;
+    /// Collective. Returns this rank's first cell whose density was not between 0 and 2 before
+    /// the step, if there is one. Later steps may name it again.
+    fn step(&mut self) -> Result<Option<Index>>;
     fn populations(&self) -> &dyn Populations;
     fn timings(&self) -> Timings;
 }
@@ -153,7 +154,7 @@ impl<T: Real> DenseLattice<T> {
 }
 
 impl<T: Real> Lattice for DenseLattice<T> {
-    fn step(&mut self) -> Result<()> {
+    fn step(&mut self) -> Result<Option<Index>> {
         let Phase { sweep, exchange } = match self.storage.next {
             Parity::Local => &mut self.local,
             Parity::Streaming => &mut self.streaming,
@@ -168,7 +169,7 @@ impl<T: Real> Lattice for DenseLattice<T> {
         })?;
         flight.finish()?;
         self.storage.next = self.storage.next.other();
-        Ok(())
+        Ok(sweep.first_unsound().map(|offset| self.storage.values.layout().index_at(offset)))
     }
 
     fn populations(&self) -> &dyn Populations {

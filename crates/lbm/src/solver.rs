@@ -1,14 +1,14 @@
-use haloflux_core::grid::{Grid, Region};
-use haloflux_core::reduce::StateHash;
+use haloflux_core::grid::{Grid, Index, Region};
+use haloflux_core::reduce::{Peak, StateHash};
 use haloflux_core::simd::Real;
 use haloflux_core::{Error, Result, Timings};
 use haloflux_io::{FieldInfo, FieldKind, GridFields, Placement};
 use haloflux_run::{Context, Description, Diagnostics, Solver, SolverConfig};
 
-use crate::description::{blow_up, describe, measures_permeability};
+use crate::description::{Symptom, blow_up, describe, measures_permeability};
 use crate::geometry::{FLUID, Geometry, spanning_cells};
 use crate::lattice::{DenseLattice, DenseStorage, Lattice, Stage};
-use crate::model::{Fluid, Problem};
+use crate::model::{Fluid, Problem, SOUND_SPEED};
 use crate::moments::{Flow, RowFlow};
 use crate::survey::{Survey, state_hash};
 use crate::{LbmConfig, Precision, StencilKind};
@@ -32,7 +32,8 @@ pub struct Lbm<'a> {
     description: Description,
     cell_size: Option<f64>,
     step: u64,
-    last_sound_check: Option<(u64, Survey)>,
+    /// The step and cell at which this rank first met a meaningless density.
+    first_unsound: Option<(u64, Index)>,
 }
 
 impl SolverConfig for LbmConfig {
@@ -89,7 +90,7 @@ impl<'a> Lbm<'a> {
             geometry,
             cell_size: config.cell_size,
             step: 0,
-            last_sound_check: None,
+            first_unsound: None,
         })
     }
 
@@ -113,6 +114,25 @@ impl<'a> Lbm<'a> {
             force: self.fluid.force,
             simd: self.context.tuning.simd,
         }
+    }
+
+    /// Collective. Fails if a step has met a meaningless density, or the flow is unsound now.
+    fn require_sound(&self, survey: &Survey) -> Result<()> {
+        let (domain, mut earliest) = (&self.problem.domain, Peak::default());
+        if let Some((step, cell)) = self.first_unsound {
+            earliest.offer(-(step as f64), domain.id(cell));
+        }
+        let (step, cell, symptom) = match (earliest.global(self.context.comm)?, survey.fastest) {
+            (Some((negated_step, id)), _) => {
+                (-negated_step as u64, domain.index_of(id), Symptom::Density)
+            }
+            (None, (speed, cell)) if speed.is_nan() => (self.step, cell, Symptom::Density),
+            (None, (speed, cell)) if speed >= SOUND_SPEED => {
+                (self.step, cell, Symptom::Speed(speed))
+            }
+            (None, _) => return Ok(()),
+        };
+        Err(blow_up(&self.fluid, step, &cell[..domain.dimensions()], symptom))
     }
 
     /// Collective. Darcy's k = viscosity * velocity / force, in cells squared. The velocity is the
@@ -148,7 +168,8 @@ impl Solver for Lbm<'_> {
 
     fn advance(&mut self, steps: u64) -> Result<()> {
         for _ in 0..steps {
-            self.lattice.step()?;
+            let unsound = self.lattice.step()?.map(|cell| (self.step, cell));
+            self.first_unsound = self.first_unsound.or(unsound);
             self.step += 1;
         }
         Ok(())
@@ -156,16 +177,7 @@ impl Solver for Lbm<'_> {
 
     fn diagnose(&mut self) -> Result<Diagnostics> {
         let survey = Survey::take(&self.context, &self.grid, self.flow(), Stage::Incoming)?;
-        if survey.unsound_cells > 0 {
-            return Err(blow_up(
-                &self.problem.domain,
-                &self.fluid,
-                self.step,
-                &survey,
-                self.last_sound_check,
-            ));
-        }
-        self.last_sound_check = Some((self.step, survey));
+        self.require_sound(&survey)?;
 
         let mean = |total: f64| total / self.geometry.fluid_cells as f64;
         let mut values = vec![

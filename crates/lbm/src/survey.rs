@@ -7,7 +7,6 @@ use haloflux_run::Context;
 
 use crate::geometry::FLUID;
 use crate::lattice::Stage;
-use crate::model::SOUND_SPEED;
 use crate::moments::{Flow, RowFlow};
 
 /// Sums over all fluid cells.
@@ -16,10 +15,8 @@ pub(crate) struct Survey {
     pub excess_mass: f64,
     pub kinetic_energy: f64,
     pub velocity: [f64; 3],
-    /// The greatest speed and its cell. It is NaN where the density is not positive.
+    /// The greatest speed and its cell. It is NaN where the density is not between 0 and 2.
     pub fastest: (f64, Index),
-    /// Cells that are not finite, not of positive density, or faster than sound.
-    pub unsound_cells: u64,
 }
 
 #[derive(Default)]
@@ -27,7 +24,6 @@ struct Tally {
     /// Excess mass, kinetic energy, and the velocity's components.
     sums: [ExactSum; 5],
     squared_speed: Peak,
-    unsound_cells: u64,
     row: RowFlow,
 }
 
@@ -44,13 +40,11 @@ impl Survey {
         let [excess_mass, kinetic_energy, velocity @ ..] =
             ExactSum::totals(tally.sums, context.comm)?;
         let (squared_speed, id) = tally.squared_speed.global(context.comm)?.unwrap_or_default();
-        let unsound_cells = context.comm.total(tally.unsound_cells)?;
         Ok(Self {
             excess_mass,
             kinetic_energy,
             velocity,
             fastest: (squared_speed.sqrt(), domain.index_of(id)),
-            unsound_cells,
         })
     }
 }
@@ -60,22 +54,19 @@ impl Tally {
         let RowFlow { excess, velocity, .. } = &self.row;
         for x in (0..solid.len()).filter(|&x| solid[x] == FLUID) {
             let (density, u) = (1.0 + excess[x], [velocity[0][x], velocity[1][x], velocity[2][x]]);
-            let is_fluid_like = density > 0.0 && density.is_finite();
+            let is_fluid_like = excess[x].abs() < 1.0;
             let squared =
                 if is_fluid_like { u[0] * u[0] + u[1] * u[1] + u[2] * u[2] } else { f64::NAN };
             self.sums[0].add(excess[x]);
             self.sums[1].add(0.5 * density * squared);
             (0..dimensions).for_each(|axis| self.sums[2 + axis].add(u[axis]));
             self.squared_speed.offer(squared, first_id + x as u64);
-            self.unsound_cells +=
-                u64::from(squared.is_nan() || squared >= SOUND_SPEED * SOUND_SPEED);
         }
     }
 
     fn merged(mut self, other: Self) -> Self {
         self.sums.iter_mut().zip(other.sums).for_each(|(sum, other)| sum.merge(other));
         self.squared_speed.merge(other.squared_speed);
-        self.unsound_cells += other.unsound_cells;
         self
     }
 }

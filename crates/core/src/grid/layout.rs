@@ -132,6 +132,13 @@ impl Layout {
         self.origin + component * self.component_stride + along(0) + along(1) + along(2)
     }
 
+    /// The point whose first component lies at this offset.
+    pub fn index_at(&self, offset: usize) -> Index {
+        let ([_, row, plane], offset) = (self.strides, offset - self.origin);
+        let local = [offset % row, offset % plane / row, offset / plane];
+        from_fn(|axis| self.stored.lo[axis] + local[axis] as i64)
+    }
+
     pub(super) fn dimensions(&self) -> usize {
         self.dimensions
     }

@@ -5,7 +5,7 @@
 
 mod real;
 
-pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat};
+pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask};
 pub use real::{LaneMask, Real, Vector};
 
 use std::fmt;

@@ -2,6 +2,7 @@ use std::ops::Range;
 
 use colorous::Gradient;
 use haloflux_core::grid::Axis;
+use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
 use super::canvas::{Area, Drawn, LABEL_FONT, TITLE_FONT, tick_label, to_png};
@@ -19,6 +20,7 @@ const BOTTOM_LABELS: u32 = 56;
 const BAR: u32 = 24;
 const PIXELS_PER_DIGIT: u32 = 11;
 
+const MOST_BAR_TICKS: usize = 11;
 const NO_FLUID: RGBColor = RGBColor(190, 190, 190);
 
 /// A labelled axis.
@@ -28,15 +30,18 @@ pub(super) struct Scale {
 }
 
 impl Scale {
-    /// An axis in space. Small lengths in metres get a prefix.
-    pub fn length(axis: Axis, range: Range<f64>, unit: &str) -> Self {
-        let (factor, unit) = match range.end - range.start {
+    /// Two axes in space, in one unit. Small lengths in metres get a prefix.
+    pub fn lengths(axes: [(Axis, Range<f64>); 2], unit: &str) -> [Self; 2] {
+        let longest = axes.iter().map(|(_, range)| range.end - range.start).fold(0.0, f64::max);
+        let (factor, unit) = match longest {
             span if unit == "m" && span < 1e-3 => (1e6, "µm"),
             span if unit == "m" && span < 1e-1 => (1e3, "mm"),
             _ => (1.0, unit),
         };
-        let label = if unit.is_empty() { axis.to_string() } else { format!("{axis} ({unit})") };
-        Self { label, range: range.start * factor..range.end * factor }
+        axes.map(|(axis, range)| Self {
+            label: if unit.is_empty() { axis.to_string() } else { format!("{axis} ({unit})") },
+            range: range.start * factor..range.end * factor,
+        })
     }
 }
 
@@ -110,7 +115,7 @@ impl HeatMap {
             .disable_mesh()
             .label_style(LABEL_FONT)
             .y_desc(&self.label)
-            .y_labels(height as usize / 80 + 3)
+            .y_labels((height as usize / 80 + 3).min(MOST_BAR_TICKS))
             .y_label_formatter(&|&value| format!("  {}", tick_label(value, &colours.range)))
             .draw()?;
         paint(&chart.plotting_area().strip_coord_spec(), |[_, y]| {
@@ -171,8 +176,8 @@ impl Colours {
 
     /// Pixels for the longest tick label and the bar's title.
     fn label_width(&self) -> u32 {
-        let digits =
-            [self.range.start, self.range.end].map(|end| tick_label(end, &self.range).len());
-        PIXELS_PER_DIGIT * digits[0].max(digits[1]) as u32 + 44
+        let ticks = RangedCoordf64::from(self.range.clone()).key_points(MOST_BAR_TICKS);
+        let digits = ticks.iter().map(|&tick| tick_label(tick, &self.range).len()).max();
+        PIXELS_PER_DIGIT * digits.unwrap_or(0) as u32 + 44
     }
 }

@@ -84,15 +84,12 @@ impl Slice {
                 let [number, value]: Sample = bytemuck::pod_read_unaligned(bytes);
                 values[number as usize] = value;
             }
-            let scales = axes.map(|axis| {
+            let spans = axes.map(|axis| {
                 let (start, edge) =
                     (placement.origin[axis.index()], placement.spacing[axis.index()]);
-                Scale::length(
-                    axis,
-                    start..start + edge * domain.shape()[axis.index()] as f64,
-                    placement.unit,
-                )
+                (axis, start..start + edge * domain.shape()[axis.index()] as f64)
             });
+            let scales = Scale::lengths(spans, placement.unit);
             let title = match domain.dimensions() {
                 3 => format!("{title}, cells at {} = {}", self.normal, self.layer),
                 _ => title.to_owned(),

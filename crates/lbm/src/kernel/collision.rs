@@ -53,13 +53,13 @@ impl<T: Real> Rates<T> {
     }
 }
 
-/// Replaces incoming populations by outgoing ones.
+/// Replaces incoming populations by outgoing ones, and returns the density less 1.
 #[inline(always)]
 pub(super) fn collide<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
     simd: S,
     rates: &Rates<T>,
     f: &mut Populations<T, S>,
-) {
+) -> Vector<T, S> {
     // x + -0 is x for every x, so the compiler drops the first addition of each sum.
     let nothing = Vector::<T, S>::splat(simd, T::from_f64(-0.0));
     let (mut excess, mut momentum) = (f[0], [nothing; 3]);
@@ -109,6 +109,7 @@ pub(super) fn collide<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
             (f[q], f[opposite(q)]) = (even + odd, even - odd);
         }
     });
+    excess
 }
 
 /// `sum + factor * term`, for a factor of -1, 0 or 1 that is known when this is inlined.

@@ -3,9 +3,10 @@
 
 use std::array::from_fn;
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use haloflux_core::grid::{Field, Layout, Region};
-use haloflux_core::simd::{Kernel, Real, Simd, SimdBase, SimdLevel, Vector, prefetch};
+use haloflux_core::simd::{Kernel, Real, Simd, SimdBase, SimdLevel, SimdMask, Vector, prefetch};
 use haloflux_core::team::Team;
 
 use super::collision::{Populations, Rates, collide};
@@ -35,6 +36,8 @@ pub(crate) struct Sweep<T> {
     /// The same, if it is not.
     own_slots: [isize; MOST_VELOCITIES],
     storage_len: usize,
+    /// The offset of the first cell found with a meaningless density, or `usize::MAX`.
+    first_unsound: AtomicUsize,
     simd: SimdLevel,
     update: unsafe fn(&Self, Shared<T>, &[Span]),
 }
@@ -77,6 +80,7 @@ impl<T: Real> Sweep<T> {
             open_slots: slots(parity),
             own_slots: slots(Parity::Local),
             storage_len: layout.storage_len(),
+            first_unsound: AtomicUsize::new(usize::MAX),
             simd,
             update: with_stencil!(problem.stencil, L => match fluid.is_forced() {
                 true => Self::dispatch::<L, true>,
@@ -100,6 +104,11 @@ impl<T: Real> Sweep<T> {
             |task| unsafe { (self.update)(self, *shared, tasks.spans(task)) },
             between,
         );
+    }
+
+    /// The offset of the first cell, in memory order, whose density has not been between 0 and 2.
+    pub fn first_unsound(&self) -> Option<usize> {
+        Some(self.first_unsound.load(Ordering::Relaxed)).filter(|&offset| offset != usize::MAX)
     }
 
     /// # Safety
@@ -139,17 +148,33 @@ impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED
             if span.pattern == OPEN {
                 for cells in vectors {
                     // SAFETY: every lane is an owned fluid cell, whose open slots are stored.
-                    unsafe { update_open::<S, T, L, FORCED>(simd, sweep, cells, ahead.next()) };
+                    self.watch::<S>(cells, unsafe {
+                        update_open::<S, T, L, FORCED>(simd, sweep, cells, ahead.next())
+                    });
                 }
             } else {
                 let pattern = &sweep.schedule.patterns[span.pattern as usize];
                 for cells in vectors {
                     // SAFETY: the pattern's fluid lanes are owned fluid cells.
-                    unsafe {
+                    self.watch::<S>(cells, unsafe {
                         update_masked::<S, T, L, FORCED>(simd, sweep, pattern, cells, ahead.next())
-                    };
+                    });
                 }
             }
+        }
+    }
+}
+
+impl<T: Real, L, const FORCED: bool> Update<'_, T, L, FORCED> {
+    /// Notes the first cell whose density is not between 0 and 2. By the next check, NaN would
+    /// have spread too far to tell where it began.
+    #[inline(always)]
+    fn watch<S: Simd>(&self, cells: *mut T, excess: Vector<T, S>) {
+        let is_sound = excess.abs().simd_lt(T::from_f64(1.0));
+        if is_sound.any_false() {
+            let first = (cells.addr() - self.populations.0.addr()) / size_of::<T>();
+            let lane = is_sound.to_bitmask().trailing_ones() as usize;
+            self.sweep.first_unsound.fetch_min(first + lane, Ordering::Relaxed);
         }
     }
 }
@@ -196,18 +221,19 @@ unsafe fn update_open<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
     sweep: &Sweep<T>,
     cells: *mut T,
     ahead: *const T,
-) {
+) -> Vector<T, S> {
     let mut f: Populations<T, S> = [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
     for_each_velocity!(L, |q| {
         // SAFETY: the caller's promise.
         f[q] = unsafe { T::load(simd, cells.offset(sweep.open_slots[q])) };
         prefetch(ahead.wrapping_offset(sweep.open_slots[q]));
     });
-    collide::<S, T, L, FORCED>(simd, &sweep.rates, &mut f);
+    let excess = collide::<S, T, L, FORCED>(simd, &sweep.rates, &mut f);
     for_each_velocity!(L, |q| {
         // SAFETY: the caller's promise.
         unsafe { T::store::<S>(f[opposite(q)], cells.offset(sweep.open_slots[q])) };
     });
+    excess
 }
 
 /// Lanes without fluid collide the fluid at rest, and store nothing.
@@ -221,7 +247,7 @@ unsafe fn update_masked<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
     pattern: &Pattern,
     cells: *mut T,
     ahead: *const T,
-) {
+) -> Vector<T, S> {
     let (open_slot, own_slot) = (
         |q: usize| cells.wrapping_offset(sweep.open_slots[q]),
         |q: usize| cells.wrapping_offset(sweep.own_slots[q]),
@@ -238,7 +264,7 @@ unsafe fn update_masked<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
             }
         }
     });
-    collide::<S, T, L, FORCED>(simd, &sweep.rates, &mut f);
+    let excess = collide::<S, T, L, FORCED>(simd, &sweep.rates, &mut f);
     if let Some(start) = pattern.pushes {
         let lanes = Vector::<T, S>::LEN;
         let pushes = &sweep.schedule.pushes[start as usize..][..lanes * L::VELOCITIES.len()];
@@ -256,4 +282,5 @@ unsafe fn update_masked<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
             }
         }
     });
+    excess
 }

@@ -1,5 +1,5 @@
-use haloflux_core::Error;
-use haloflux_core::grid::Axis;
+use haloflux_core::grid::{Axis, Region};
+use haloflux_io::GridFields;
 use haloflux_lbm::*;
 use haloflux_run::Solver;
 
@@ -74,20 +74,31 @@ fn mass_is_conserved_where_solids_touch_moving_walls() {
 }
 
 #[test]
-fn a_blow_up_is_the_same_on_any_rank_count() {
+fn a_blow_up_is_traced_to_its_start_on_any_rank_count() {
     let mut config = LbmConfig::new(&[23, 19]);
     (config.tau, config.collision) = (Some(0.5001), Collision::Bgk);
     config.walls.y_max.velocity = Some(vec![0.3, 0.0]);
-    let blow_up = |ranks| {
-        after(&config, 10, ranks, serial(), |flow| {
-            flow.diagnose()?;
-            flow.advance(2000)?;
-            flow.diagnose()
-        })
-        .unwrap_err()
+    let density = |flow: &Lbm, cell| {
+        let mut value = [0.0];
+        flow.read_row(1, Region::single(cell), &mut value);
+        value[0]
     };
-    assert!(
-        matches!(blow_up(1), Error::BlowUp { step: 2010, place, .. } if place.contains("at step 10 the fastest"))
-    );
-    assert_eq!(blow_up(1).to_string(), blow_up(3).to_string());
+    let (step, [x, y, _]) = after(&config, 0, 1, serial(), |flow| {
+        loop {
+            let mut cells = flow.grid().chunk().cells.indices();
+            match cells.find(|&cell| (density(flow, cell) - 1.0).abs() >= 1.0) {
+                Some(cell) => return Ok((flow.step(), cell)),
+                None => flow.advance(1)?,
+            }
+        }
+    })
+    .unwrap();
+    for (ranks, steps) in [(1, step), (1, 2000), (3, step + 1), (6, 2000)] {
+        let error =
+            after(&config, steps, ranks, serial(), |flow| flow.diagnose()).unwrap_err().to_string();
+        assert!(
+            error.contains(&format!("at step {step}: the density in cell [{x}, {y}]")),
+            "{error}"
+        );
+    }
 }
