@@ -23,11 +23,10 @@ fn main() -> std::process::ExitCode {
             cells.minus(&core).for_each(|rim| next.fill_with(rim, |cell| diffuse(&u, cell)));
             std::mem::swap(&mut u, &mut next);
         }
-        // The same bits on any number of ranks.
-        let squares =
-            ExactSum::from_iter(cells.indices().map(|cell| u[cell] * u[cell])).total(comm)?;
+        let squares = ExactSum::from_iter(cells.indices().map(|cell| u[cell] * u[cell]));
+        let total = squares.total(comm)?; // the same bits on any number of ranks
         if comm.rank() == 0 {
-            println!("sum of squares {squares:?}");
+            println!("sum of squares {total:?}");
         }
         Ok(())
     })

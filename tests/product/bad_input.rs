@@ -39,6 +39,8 @@ fn a_wrong_value_is_shown_with_its_line_and_what_would_be_right() {
     refuses("0.62", "0.62\nviscosity = 1", &["not both"]);
     refuses("0.62", "0.62\nstencil = \"D2Q9\"", &["use D3Q19", "line 5"]);
     refuses("[2e-5, 0, 0]", "[2e-5, 0]", &["needs 3 numbers here, not 2", "line 5"]);
+    refuses("2e-5", "1e-200", &["from 1e-25", "line 5"]);
+    refuses("0.62", "0.62\ncell_size = 1e308", &["to 1e9 metres", "line 5"]);
     refuses("[0.05, 0, 0.02]", "[0.05, 0.01, 0]", &["slides in its own plane", "line 6"]);
     refuses("[0.05, 0, 0.02]", "[1, 0, 0]", &["cells per step", "line 6"]);
     refuses("[\"x\"]", "[\"y\"]", &["y is periodic", "line 6"]);

@@ -102,6 +102,11 @@ fn a_bad_sample_gets_a_clear_message() {
     run("--shape 8x8x8 --pore 255").fails(2, &["pore value 255", "0, 1"]);
     run("--shape 8x0x8").fails(2, &["--shape"]);
     run("--shape 8x8x8 --tau 0.4").fails(2, &["above 0.5"]);
+    scratch
+        .run("permeability /dev/stdin --shape 8x8x8 --voxel-size 1")
+        .fails(2, &["a regular file"]);
+    scratch.run("permeability plate.raw --shape 8x8x8 --voxel-size 1e200").fails(2, &["metres"]);
     assert!(!scratch.path("runs").exists());
-    run("--shape 8x8x8 --axis y").succeeds();
+    run("--shape 8x8x8 --axis z").succeeds();
+    assert!(scratch.path("runs/0001-plate/slice_velocity_at_y4.png").exists());
 }

@@ -58,9 +58,11 @@ fn flags_for_speed_and_output_change_no_result() {
 #[test]
 fn an_earlier_run_is_kept_unless_forced_and_other_files_always() {
     let scratch = Scratch::new();
-    let theirs = ["here/notes.txt", "here/fields/mine.vti", "here/holiday.png"];
+    let theirs = ["here/notes.txt", "here/fields/mine.vti", "here/slice_042.png"];
     theirs.iter().for_each(|name| scratch.write(name, "kept"));
-    scratch.run("run case.toml --out here --set output.fields=").succeeds();
+    scratch.write("taken/history.csv", "kept");
+    scratch.run("run case.toml --out taken").fails(2, &["would overwrite taken/history.csv"]);
+    scratch.run("run case.toml --out here --set output=").succeeds();
     let summary = scratch.read("here/summary.json");
     scratch.run("run case.toml --out here --steps 2").fails(2, &["earlier run", "--force"]);
     scratch.run("run case.toml --out here --force --set lbm.tau=0").fails(2, &["tau"]);
@@ -69,8 +71,9 @@ fn an_earlier_run_is_kept_unless_forced_and_other_files_always() {
     scratch.run("run case.toml --out here --steps 2 --force").succeeds();
     assert_eq!(scratch.json("here/summary.json")["steps"], 2);
     assert!(
-        !scratch.path("here/fields.pvd").exists()
-            && !scratch.path("here/fields/step_00000011").exists()
+        ["fields.pvd", "fields/step_00000011", "slice_velocity.png"]
+            .iter()
+            .all(|name| !scratch.path("here").join(name).exists())
     );
     assert!(theirs.iter().all(|name| scratch.read(name) == "kept"));
 

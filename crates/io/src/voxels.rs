@@ -21,6 +21,11 @@ impl VoxelFile {
     /// Opens the file, and checks a plain one's length. A gzipped one's is checked as it is read.
     pub fn open(path: &Path, shape: [usize; 3]) -> Result<Self> {
         let open = || -> io::Result<_> {
+            if !std::fs::metadata(path)?.is_file() {
+                return Err(io::Error::other(
+                    "each rank seeks its own part, so it must be a regular file",
+                ));
+            }
             let (file, mut head) = (File::open(path)?, Vec::new());
             (&file).take(GZIP_MAGIC.len() as u64).read_to_end(&mut head)?;
             Ok((file.metadata()?.len(), head == GZIP_MAGIC, file))

@@ -5,7 +5,7 @@ use haloflux_core::grid::Axis;
 use haloflux_run::{Description, SolverConfig};
 
 use crate::geometry::Geometry;
-use crate::model::{Fluid, Problem, SOUND_SPEED};
+use crate::model::{DEFAULT_MAGIC, Fluid, Problem, SOUND_SPEED};
 use crate::{Collision, LbmConfig};
 
 /// Above this, errors of compressibility, which grow as its square, pass a few per cent.
@@ -72,6 +72,17 @@ pub(crate) fn describe(
             "speed over viscosity is {cell_reynolds:.0}, and above {limit} a run may blow up: use more cells and a higher viscosity"
         ));
     }
+    if measures_permeability(problem, fluid, geometry)
+        && (fluid.magic() / DEFAULT_MAGIC - 1.0).abs() > 0.01
+    {
+        description.warnings.push(format!(
+            "Λ is {} where 3/16 puts walls half way between cells, so the permeability is biased: use `trt` with its default `magic`, or `bgk` with tau 0.933",
+            short(fluid.magic())
+        ));
+    }
+    if is_unopposed(fluid, geometry) {
+        description.warnings.push(UNOPPOSED.into());
+    }
     for axis in axes
         .iter()
         .filter(|axis| domain.shape()[axis.index()] == 1 && !domain.is_periodic(axis.index()))
@@ -93,13 +104,26 @@ pub(crate) fn measures_permeability(problem: &Problem, fluid: &Fluid, geometry: 
         && geometry.wetted_faces > 0
 }
 
+const UNOPPOSED: &str =
+    "nothing holds the force back, so the fluid speeds up for ever: add a wall or a solid";
+
+fn is_unopposed(fluid: &Fluid, geometry: &Geometry) -> bool {
+    fluid.is_forced() && geometry.wetted_faces == 0
+}
+
 /// How a blow-up shows.
 pub(crate) enum Symptom {
     Density,
     Speed(f64),
 }
 
-pub(crate) fn blow_up(fluid: &Fluid, step: u64, cell: &[i64], symptom: Symptom) -> Error {
+pub(crate) fn blow_up(
+    fluid: &Fluid,
+    geometry: &Geometry,
+    step: u64,
+    cell: &[i64],
+    symptom: Symptom,
+) -> Error {
     let place = match symptom {
         Symptom::Density => format!("the density in cell {cell:?} left the range from 0 to 2"),
         Symptom::Speed(speed) => {
@@ -107,10 +131,13 @@ pub(crate) fn blow_up(fluid: &Fluid, step: u64, cell: &[i64], symptom: Symptom) 
         }
     };
     let drive = if fluid.is_forced() { "force and speeds" } else { "speeds" };
-    let remedy = format!(
-        "raise tau, now {}, or lower the {drive}; more cells then restore the Reynolds number",
-        short(fluid.tau)
-    );
+    let remedy = match is_unopposed(fluid, geometry) {
+        true => UNOPPOSED.into(),
+        false => format!(
+            "raise tau, now {}, or lower the {drive}; more cells then restore the Reynolds number",
+            short(fluid.tau)
+        ),
+    };
     Error::BlowUp { step, place, remedy }
 }
 

@@ -11,10 +11,15 @@ use crate::{Collision, LbmConfig, StencilKind};
 /// 1 / sqrt(3), in cells per step.
 pub(crate) const SOUND_SPEED: f64 = 0.577_350_269_189_625_8;
 /// Makes halfway bounce-back exact for Poiseuille flow (Ginzburg and d'Humières, 2003).
-const DEFAULT_MAGIC: f64 = 3.0 / 16.0;
+pub(crate) const DEFAULT_MAGIC: f64 = 3.0 / 16.0;
 /// Force over viscosity in a Darcy flow. A pore 1000 cells wide then has a Reynolds number below
 /// 1e-3. Populations are kept as their distance from rest, so a tiny force costs no digits.
 const DARCY_DRIVE: f64 = 1e-13;
+
+/// A weaker force would be lost among the smallest numbers of `f32`.
+const WEAKEST_FORCE: f64 = 1e-25;
+/// In metres: from below an atom to beyond a planet.
+const CELL_SIZES: std::ops::RangeInclusive<f64> = 1e-12..=1e9;
 
 /// The velocity of the low and the high side of each axis.
 pub(crate) type WallVelocities = [[[f64; 3]; 2]; 3];
@@ -48,6 +53,11 @@ impl Fluid {
         (self.tau - 0.5) / 3.0
     }
 
+    /// Λ, which decides where walls seem to be.
+    pub fn magic(&self) -> f64 {
+        (self.tau - 0.5) * (self.tau_odd - 0.5)
+    }
+
     pub fn is_forced(&self) -> bool {
         self.force != [0.0; 3]
     }
@@ -66,7 +76,14 @@ impl Problem {
             );
             return Err(Error::setting("stencil", problem));
         }
-        config.cell_size.map_or(Ok(1.0), |size| positive("cell_size", size))?;
+        if let Some(size) = config.cell_size.filter(|size| !CELL_SIZES.contains(size)) {
+            let problem = format!(
+                "a cell's edge must be from {:e} to {:e} metres, not {size:?}",
+                CELL_SIZES.start(),
+                CELL_SIZES.end()
+            );
+            return Err(Error::setting("cell_size", problem));
+        }
         let problem = Self {
             domain,
             stencil,
@@ -74,10 +91,7 @@ impl Problem {
             initial: InitialFlow::new(config, &domain)?,
             tau: tau(config)?,
             magic: magic(config)?,
-            force: config
-                .force
-                .as_deref()
-                .map_or(Ok([0.0; 3]), |force| vector("force", force, &domain))?,
+            force: force(config, &domain)?,
             darcy_flow: config.darcy_flow,
         };
         match config.darcy_flow {
@@ -95,9 +109,11 @@ impl Problem {
 
     pub fn fluid(&self, geometry: &Geometry) -> Fluid {
         let axis = self.darcy_flow.map(Axis::index);
-        let tau = self
-            .tau
-            .unwrap_or_else(|| fastest_darcy_tau(geometry, self.domain.shape()[axis.unwrap_or(0)]));
+        let tau = self.tau.unwrap_or_else(|| match self.magic {
+            Some(_) => fastest_darcy_tau(geometry, self.domain.shape()[axis.unwrap_or(0)]),
+            // BGK's Λ is (tau - 1/2)², so only this tau puts the walls where they belong.
+            None => 0.5 + DEFAULT_MAGIC.sqrt(),
+        });
         let tau_odd = self.magic.map_or(tau, |magic| 0.5 + magic / (tau - 0.5));
         let mut fluid = Fluid { tau, tau_odd, force: self.force };
         if let Some(axis) = axis {
@@ -223,6 +239,18 @@ fn magic(config: &LbmConfig) -> Result<Option<f64>> {
             Err(Error::setting("magic", "only the `trt` collision has it"))
         }
     }
+}
+
+fn force(config: &LbmConfig, domain: &Domain) -> Result<[f64; 3]> {
+    let force =
+        config.force.as_deref().map_or(Ok([0.0; 3]), |force| vector("force", force, domain))?;
+    if force != [0.0; 3] && !(WEAKEST_FORCE..1.0).contains(&length(force)) {
+        let problem = format!(
+            "it is in lattice units, so its size must be 0, or from {WEAKEST_FORCE:e} to below 1"
+        );
+        return Err(Error::setting("force", problem));
+    }
+    Ok(force)
 }
 
 fn walls(config: &LbmConfig, domain: &Domain) -> Result<WallVelocities> {

@@ -15,9 +15,10 @@ use crate::{LbmConfig, Precision, StencilKind};
 
 const SQUARE_METRES_PER_MILLIDARCY: f64 = 9.869_233e-16;
 
-const FIELDS: [FieldInfo; 3] = [
+const FIELDS: [FieldInfo; 4] = [
     FieldInfo { name: "velocity", unit: "cells/step", kind: FieldKind::Vector },
     FieldInfo { name: "density", unit: "lattice units", kind: FieldKind::Scalar },
+    FieldInfo { name: "pressure", unit: "lattice units", kind: FieldKind::Scalar },
     FieldInfo { name: "solid", unit: "", kind: FieldKind::Mask },
 ];
 
@@ -132,7 +133,7 @@ impl<'a> Lbm<'a> {
             }
             (None, _) => return Ok(()),
         };
-        Err(blow_up(&self.fluid, step, &cell[..domain.dimensions()], symptom))
+        Err(blow_up(&self.fluid, &self.geometry, step, &cell[..domain.dimensions()], symptom))
     }
 
     /// Collective. Darcy's k = viscosity * velocity / force, in cells squared. The velocity is the
@@ -227,7 +228,7 @@ impl GridFields for Lbm<'_> {
 
     /// Solid cells show fluid at rest.
     fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
-        let (kind, mut flow) = (FIELDS[field].kind, RowFlow::default());
+        let (FieldInfo { name, kind, .. }, mut flow) = (FIELDS[field], RowFlow::default());
         if kind != FieldKind::Mask {
             self.flow().read_row(Stage::Incoming, row, &mut flow);
         }
@@ -236,7 +237,8 @@ impl GridFields for Lbm<'_> {
         for (x, (&cell, values)) in cells.enumerate() {
             match kind {
                 FieldKind::Mask => values[0] = cell.into(),
-                FieldKind::Scalar => values[0] = 1.0 + flow.excess[x],
+                FieldKind::Scalar if name == "density" => values[0] = 1.0 + flow.excess[x],
+                FieldKind::Scalar => values[0] = flow.excess[x] / 3.0,
                 FieldKind::Vector if cell == FLUID => {
                     values.copy_from_slice(&[0, 1, 2].map(|axis| flow.velocity[axis][x]))
                 }

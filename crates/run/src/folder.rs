@@ -8,7 +8,8 @@ use haloflux_io::vtk;
 
 pub(crate) const SUMMARY_FILE: &str = "summary.json";
 pub(crate) const HISTORY_FILE: &str = "history.csv";
-pub(crate) const PICTURE_PREFIX: &str = "slice_";
+/// Lists the files that the run in its folder writes, one name to a line.
+const CONTENTS_FILE: &str = ".haloflux";
 
 /// Where a run is to be written.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,13 +32,13 @@ impl Destination {
     /// Collective. Fails if an earlier run is in the way. It writes nothing, so it can come before
     /// a long set-up.
     pub fn check(&self, comm: &dyn Comm) -> Result<()> {
-        comm.on_root(|| self.refuse_earlier_run()).map(drop)
+        comm.on_root(|| self.refuse_to_overwrite(&[])).map(drop)
     }
 
-    /// Collective. Makes the folder, ready for a run.
-    pub fn create(&self, comm: &dyn Comm) -> Result<RunFolder> {
-        let number = comm.on_root(|| self.prepare())?.unwrap_or_default();
-        Ok(RunFolder(self.path(comm.total(number)?)))
+    /// Collective. Makes the folder for a run that will write `files` there, and returns its path.
+    pub fn create(&self, comm: &dyn Comm, files: &[&str]) -> Result<PathBuf> {
+        let number = comm.on_root(|| self.prepare(files))?.unwrap_or_default();
+        Ok(self.path(comm.total(number)?))
     }
 
     fn path(&self, number: u64) -> PathBuf {
@@ -47,30 +48,41 @@ impl Destination {
         }
     }
 
-    fn refuse_earlier_run(&self) -> Result<()> {
-        let Self::Fresh(path) = self else { return Ok(()) };
-        match run_entries(path).first() {
-            None => Ok(()),
-            Some(entry) => Err(Error::Input(format!(
-                "{} is from an earlier run: choose another `--out`, or add `--force` to replace it",
-                entry.display()
-            ))),
-        }
+    fn refuse_to_overwrite(&self, files: &[&str]) -> Result<()> {
+        let Self::Fresh(folder) = self else { return Ok(()) };
+        let obstacle = match entries_to_replace(folder, files).first() {
+            None => return Ok(()),
+            Some(_) if folder.join(CONTENTS_FILE).exists() => {
+                format!("{} holds an earlier run", folder.display())
+            }
+            Some(entry) => format!("the run would overwrite {}", entry.display()),
+        };
+        Err(Error::Input(format!(
+            "{obstacle}: choose another `--out`, or add `--force` to replace it"
+        )))
     }
 
     /// Returns the folder's number, if it has one.
-    fn prepare(&self) -> Result<u64> {
-        self.refuse_earlier_run()?;
+    fn prepare(&self, files: &[&str]) -> Result<u64> {
+        self.refuse_to_overwrite(files)?;
         let (Self::Numbered { parent: path, .. } | Self::Fresh(path) | Self::Replacing(path)) =
             self;
-        let unusable =
-            |cause| Error::Input(format!("cannot write a run to {}: {cause}", path.display()));
-        fs::create_dir_all(path).map_err(unusable)?;
-        match self {
-            Self::Numbered { .. } => self.claim_number(path).map_err(unusable),
-            Self::Replacing(_) => remove_run(path).map(|()| 0).map_err(unusable),
-            Self::Fresh(_) => Ok(0),
-        }
+        let prepare = || -> std::io::Result<u64> {
+            fs::create_dir_all(path)?;
+            let number = match self {
+                Self::Numbered { .. } => self.claim_number(path)?,
+                Self::Fresh(_) => 0,
+                Self::Replacing(_) => {
+                    entries_to_replace(path, files).iter().try_for_each(|entry| remove(entry))?;
+                    0
+                }
+            };
+            fs::write(self.path(number).join(CONTENTS_FILE), files.join("\n") + "\n")?;
+            Ok(number)
+        };
+        prepare().map_err(|cause| {
+            Error::Input(format!("cannot write a run to {}: {cause}", path.display()))
+        })
     }
 
     fn claim_number(&self, parent: &Path) -> std::io::Result<u64> {
@@ -90,36 +102,25 @@ impl Destination {
     }
 }
 
-/// What a run wrote into `folder`. Nothing else in it is ever touched.
-fn run_entries(folder: &Path) -> Vec<PathBuf> {
-    let entries = |folder: &Path, is_ours: fn(&str) -> bool| {
+/// What an earlier run wrote into `folder`, and what lies in the place of `files`. Nothing else in
+/// it is ever touched.
+fn entries_to_replace(folder: &Path, files: &[&str]) -> Vec<PathBuf> {
+    let listed = fs::read_to_string(folder.join(CONTENTS_FILE)).unwrap_or_default();
+    let names: Vec<&str> = listed.lines().chain(files.iter().copied()).collect();
+    let entries = |folder: &Path, is_wanted: &dyn Fn(&str) -> bool| -> Vec<PathBuf> {
         let all = fs::read_dir(folder).into_iter().flatten().flatten();
-        all.filter(move |entry| entry.file_name().to_str().is_some_and(is_ours))
-            .map(|entry| entry.path())
+        let wanted = all.filter(|entry| entry.file_name().to_str().is_some_and(is_wanted));
+        wanted.map(|entry| entry.path()).collect()
     };
-    let is_run_file = |name: &str| {
-        [SUMMARY_FILE, HISTORY_FILE, vtk::SERIES_FILE].contains(&name)
-            || name.starts_with(PICTURE_PREFIX) && name.ends_with(".png")
-    };
-    entries(folder, is_run_file)
-        .chain(entries(&folder.join(vtk::SNAPSHOT_FOLDER), vtk::is_snapshot))
-        .collect()
-}
-
-fn remove_run(folder: &Path) -> std::io::Result<()> {
-    let remove = |path: &PathBuf| {
-        if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
-    };
-    run_entries(folder).iter().try_for_each(remove)
-}
-
-/// A folder that exists, and holds no earlier run.
-#[derive(Clone, Debug)]
-pub struct RunFolder(PathBuf);
-
-impl RunFolder {
-    /// Its path.
-    pub fn path(&self) -> &Path {
-        &self.0
+    let mut found = entries(folder, &|name| names.contains(&name));
+    if names.contains(&vtk::SERIES_FILE) {
+        found.extend(entries(&folder.join(vtk::SNAPSHOT_FOLDER), &vtk::is_snapshot));
     }
+    found
+}
+
+fn remove(entry: &Path) -> std::io::Result<()> {
+    let is_snapshot =
+        entry.file_name().and_then(|name| name.to_str()).is_some_and(vtk::is_snapshot);
+    if is_snapshot && entry.is_dir() { fs::remove_dir_all(entry) } else { fs::remove_file(entry) }
 }

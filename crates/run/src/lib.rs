@@ -11,7 +11,7 @@ mod steady;
 mod summary;
 
 pub use case::{Case, Override, suggest};
-pub use folder::{Destination, RunFolder};
+pub use folder::Destination;
 pub use run_loop::{Observer, Overview, Progress, Run, Silent};
 pub use settings::{OutputSettings, PictureSettings, RunSettings};
 pub use solver::{Context, Description, Diagnostics, Overlap, Solver, SolverConfig, Tuning};

@@ -5,9 +5,8 @@ use haloflux_core::grid::Axis;
 use haloflux_core::{Error, Result};
 use haloflux_io::GridFields;
 use haloflux_io::picture::{Quantity, Slice};
-use haloflux_io::vtk::Series;
+use haloflux_io::vtk::{SERIES_FILE, Series};
 
-use crate::folder::PICTURE_PREFIX;
 use crate::{OutputSettings, PictureSettings, Solver, suggest};
 
 /// Output settings that have been checked against a solver's fields.
@@ -35,6 +34,12 @@ impl OutputPlan {
         };
         let pictures = settings.pictures.iter().enumerate().map(picture).collect::<Result<_>>()?;
         Ok(Self { every: settings.every, fields, pictures })
+    }
+
+    /// The names of the files that it writes.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        let series = (!self.fields.is_empty()).then_some(SERIES_FILE);
+        series.into_iter().chain(self.pictures.iter().map(|picture| picture.0.as_str()))
     }
 }
 
@@ -65,8 +70,8 @@ fn plan_picture(settings: &PictureSettings, source: &dyn GridFields) -> Result<(
         ));
     }
     let file = match (settings.normal, settings.layer) {
-        (None, None) => format!("{PICTURE_PREFIX}{}.png", names[nth]),
-        _ => format!("{PICTURE_PREFIX}{}_at_{normal}{layer}.png", names[nth]),
+        (None, None) => format!("slice_{}.png", names[nth]),
+        _ => format!("slice_{}_at_{normal}{layer}.png", names[nth]),
     };
     Ok((file, Slice { quantity: quantities[nth].1, normal, layer }))
 }

@@ -9,7 +9,7 @@ use crate::output::{Output, OutputPlan};
 use crate::steady::Steadiness;
 use crate::summary::peak_memory_bytes;
 use crate::{
-    Context, Description, Diagnostics, OutputSettings, RunFolder, RunSettings, Solver, Spread,
+    Context, Description, Destination, Diagnostics, OutputSettings, RunSettings, Solver, Spread,
     Summary,
 };
 
@@ -119,8 +119,7 @@ impl<'a> Run<'a> {
         self.stop_step = Some(step);
     }
 
-    /// Fails if nothing would end the run.
-    pub fn require_an_end(&self) -> Result<()> {
+    fn require_an_end(&self) -> Result<()> {
         if self.last_step().is_none() && self.settings.steady_tolerance.is_none() {
             return Err(Error::Input(
                 "nothing ends the run: give `steps` in [run], or `--steps`".into(),
@@ -136,17 +135,23 @@ impl<'a> Run<'a> {
 
     /// Collective. Runs to the end. A blow-up or a failure to converge is an error, and leaves its
     /// summary too.
-    pub fn execute(&mut self, folder: &RunFolder, observer: &mut dyn Observer) -> Result<Summary> {
+    pub fn execute(
+        &mut self,
+        destination: &Destination,
+        observer: &mut dyn Observer,
+    ) -> Result<Summary> {
         self.require_an_end()?;
+        let files: Vec<_> = self.output.files().chain([HISTORY_FILE, SUMMARY_FILE]).collect();
+        let folder = destination.create(self.context.comm, &files)?;
         observer.started(&Overview {
             description: self.solver.description(),
             context: &self.context,
             decomposition: self.solver.grid().decomposition().parts(),
             steady_tolerance: self.settings.steady_tolerance,
-            folder: folder.path(),
+            folder: &folder,
         });
         let mut log = Log { first_step: self.solver.step(), ..Log::default() };
-        let failure = match self.march(folder.path(), &mut log, observer) {
+        let failure = match self.march(&folder, &mut log, observer) {
             Ok(()) => self.failure_to_converge(&log),
             Err(blow_up @ Error::BlowUp { .. }) => Some(blow_up),
             // The other ranks may not have failed, so nothing collective can follow.
@@ -154,9 +159,7 @@ impl<'a> Run<'a> {
         };
         let summary = self.summarise(&log, failure.as_ref())?;
         let json = serde_json::to_string_pretty(&summary).expect("a summary has only string keys");
-        self.context
-            .comm
-            .on_root(|| replace_file(&folder.path().join(SUMMARY_FILE), json + "\n"))?;
+        self.context.comm.on_root(|| replace_file(&folder.join(SUMMARY_FILE), json + "\n"))?;
         observer.ended(&summary);
         failure.map_or(Ok(summary), Err)
     }

@@ -77,7 +77,9 @@ fn main() -> ExitCode {
             job.simulate(case, &destination, &mut *console::observer(job.comm())).map(drop)
         }),
         Command::New { name, force } => {
-            console::exit_code(templates::write_or_list(name.as_deref(), *force))
+            let mut outcome = Ok(());
+            report_before_launch(|| outcome = templates::write_or_list(name.as_deref(), *force));
+            console::exit_code(outcome)
         }
         Command::Permeability { sample, flags } => Job::launch(flags, |job| sample.measure(job)),
         Command::Validate { names, flags } => Job::launch(flags, |job| validate::run(job, names)),

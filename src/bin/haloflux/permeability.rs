@@ -85,8 +85,11 @@ impl Sample {
             solids = [{ voxels = { file = file, pore = pore, mirror = axis } }]
         };
         lbm.extend(self.tau.map(|tau| ("tau".to_owned(), tau.into())));
+        // The picture lies along the flow.
+        let normal = if self.axis == Axis::Z { "y" } else { "z" };
         let case = toml::toml! {
             lbm = lbm
+            output = { pictures = [{ normal = normal }] }
             run = { steps = 2_000_000, steady_tolerance = 1e-4 }
         };
         let name = self.file.file_name().and_then(|name| name.to_str()).unwrap_or("sample");

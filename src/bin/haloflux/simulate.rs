@@ -63,8 +63,7 @@ impl<'a> Job<'a> {
         if let Some(step) = self.flags.steps {
             run.stop_at(step);
         }
-        run.require_an_end()?;
-        let summary = run.execute(&destination.create(self.comm())?, observer)?;
+        let summary = run.execute(destination, observer)?;
         Ok(Finished { run, summary })
     }
 }

@@ -20,6 +20,10 @@ const BOTTOM_LABELS: u32 = 56;
 const BAR: u32 = 24;
 const PIXELS_PER_DIGIT: u32 = 11;
 
+/// The search for ticks never ends on scales near the limits of `f64`.
+const SMALLEST_SPAN: f64 = 1e-280;
+const LARGEST_SPAN: f64 = 1e280;
+
 const MOST_BAR_TICKS: usize = 11;
 const NO_FLUID: RGBColor = RGBColor(190, 190, 190);
 
@@ -61,6 +65,11 @@ impl HeatMap {
         let zoom = (WIDEST_MAP / width).min(TALLEST_MAP / height);
         let [width, height] = [width, height].map(|side| (side * zoom).max(THINNEST_MAP) as u32);
         let colours = Colours::spanning(&self.values);
+        for Range { start, end } in [&self.scales[0].range, &self.scales[1].range, &colours.range] {
+            if !(1e-12 * SMALLEST_SPAN..LARGEST_SPAN).contains(&(end - start)) {
+                return Err(format!("no scale can show {start:e} to {end:e}").into());
+            }
+        }
         let bar_labels = colours.label_width();
         let map_width = width + LEFT_LABELS + 2 * MARGIN;
         let size = (
@@ -150,18 +159,16 @@ impl Colours {
         let least = finite().reduce(f64::min).unwrap_or(0.0);
         let most = finite().reduce(f64::max).unwrap_or(0.0);
         let size = most.max(-least);
-        if most.min(-least) > 0.01 * size {
+        if most.min(-least) > (0.01 * size).max(SMALLEST_SPAN) {
             return Self { range: -size..size, gradient: colorous::RED_BLUE, is_reversed: true };
         }
         // A field that is flat to rounding still needs a scale.
-        let pad = if most - least > 1e-12 * size {
-            0.0
-        } else if size > 0.0 {
-            0.05 * size
-        } else {
-            1.0
+        let range = match size {
+            ..SMALLEST_SPAN => 0.0..1.0,
+            _ if most - least > 1e-12 * size => least..most,
+            _ => least - 0.05 * size..most + 0.05 * size,
         };
-        Self { range: least - pad..most + pad, gradient: colorous::VIRIDIS, is_reversed: false }
+        Self { range, gradient: colorous::VIRIDIS, is_reversed: false }
     }
 
     fn of(&self, value: f64) -> RGBColor {

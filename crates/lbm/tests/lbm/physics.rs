@@ -102,3 +102,40 @@ fn a_blow_up_is_traced_to_its_start_on_any_rank_count() {
         );
     }
 }
+
+#[test]
+fn bgk_measures_permeability_at_its_one_right_tau_and_warns_at_others() {
+    let mut cell = darcy(&[16; 3], Solid::Sphere(Sphere::new(&[8.0; 3], 8.0)));
+    cell.collision = Collision::Bgk;
+    assert_near(measure(&cell, 3001, "permeability_cells2"), 0.583_472, 1e-4);
+    let warnings = |cell: &LbmConfig| {
+        after(cell, 0, 1, serial(), |flow| Ok(flow.description().warnings.concat())).unwrap()
+    };
+    assert_eq!(warnings(&cell), "");
+    cell.tau = Some(0.6);
+    assert!(warnings(&cell).contains("the permeability is biased"));
+}
+
+#[test]
+fn pressure_balances_a_force_too_weak_to_show_in_the_density() {
+    let mut config = LbmConfig::new(&[2, 8]);
+    (config.periodic, config.tau, config.force) =
+        (vec![Axis::X], Some(1.0), Some(vec![0.0, 1e-18]));
+    let pressure_at = |y| {
+        after(&config, 2000, 1, serial(), |flow| {
+            let mut value = [0.0];
+            flow.read_row(2, Region::single([0, y, 0]), &mut value);
+            Ok(value[0])
+        })
+    };
+    assert_near(pressure_at(6).unwrap() - pressure_at(2).unwrap(), 4e-18, 1e-9);
+}
+
+#[test]
+fn a_force_that_nothing_resists_is_named_as_the_cause() {
+    let mut config = LbmConfig::new(&[4, 4]);
+    (config.periodic, config.tau) = (vec![Axis::X, Axis::Y], Some(1.0));
+    config.force = Some(vec![1e-3, 0.0]);
+    let error = after(&config, 600, 1, serial(), |flow| flow.diagnose()).unwrap_err();
+    assert!(error.to_string().contains("add a wall or a solid"), "{error}");
+}

@@ -36,7 +36,8 @@ pub fn names() -> PossibleValuesParser {
 
 /// Collective. Runs the validations with these names, or all.
 pub fn run(job: &Job, names: &[String]) -> Result<()> {
-    let (comm, folder) = (job.comm(), job.flags.destination("validate").create(job.comm())?);
+    let (comm, folder) =
+        (job.comm(), job.flags.destination("validate").create(job.comm(), &[REPORT_FILE])?);
     let say = |line: String| {
         if comm.rank() == 0 {
             console::print(line);
@@ -48,18 +49,18 @@ pub fn run(job: &Job, names: &[String]) -> Result<()> {
     let (mut report, mut failed) = (serde_json::Map::new(), Vec::new());
     for Validation { name, about, run } in all().filter(is_chosen) {
         say(format!("{name}: {about}"));
-        let checks = run(&Trials { job, folder: folder.path() })?;
+        let checks = run(&Trials { job, folder: &folder })?;
         checks.iter().for_each(|check| say(format!("  {check}")));
         failed.extend((!checks.iter().all(Check::passed)).then_some(*name));
         report.insert((*name).to_owned(), serde_json::json!(checks));
     }
     let json = serde_json::to_string_pretty(&report).expect("the report has only string keys");
-    comm.on_root(|| replace_file(&folder.path().join(REPORT_FILE), json + "\n"))?;
+    comm.on_root(|| replace_file(&folder.join(REPORT_FILE), json + "\n"))?;
     say(format!(
         "{} passed, {} failed; the runs are in {}",
         report.len() - failed.len(),
         failed.len(),
-        folder.path().display()
+        folder.display()
     ));
     match failed[..] {
         [] => Ok(()),
