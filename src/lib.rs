@@ -6,7 +6,11 @@
 
 use std::process::ExitCode;
 
-pub use haloflux_comm::{ExchangerKind, LaunchOptions, launch_with, report_before_launch};
+pub use haloflux_comm::{
+    CommOptions, LaunchOptions, launch_with, pinning_remedy, report_before_launch,
+};
+#[cfg(feature = "mpi")]
+pub use haloflux_comm::{MpiComm, mpi};
 pub use haloflux_core::{Error, Result, Timings, comm, exchange, grid, reduce, simd, team};
 pub use haloflux_io as io;
 pub use haloflux_lbm as lbm;

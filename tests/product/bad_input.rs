@@ -69,6 +69,8 @@ fn a_wrong_flag_is_named() {
     refuses("--set lbm.solids.5.sphere.radius=1", &["no `lbm.solids.5`"]);
     refuses("--set lbm.tau", &["KEY=VALUE"]);
     refuses("--ranks 4 --decomp 3x0x0", &["must multiply to 4"]);
+    refuses("--stall-timeout soon", &["a positive time"]);
+    refuses("--stall-timeout -1", &["a positive time"]);
     refuses("--ranks 0", &["--ranks"]);
     refuses("--simd avx1024", &["baseline"]);
     refuses("--exchanger pigeon", &["two-sided"]);

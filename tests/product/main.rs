@@ -3,6 +3,7 @@
 //! Modules named `needs_*` are ignored by a plain `cargo test`, and run by `scripts/test`.
 
 mod bad_input;
+mod conformance;
 mod harness;
 #[cfg(feature = "mpi")]
 mod mpi;

@@ -1,22 +1,14 @@
-use haloflux_core::comm::{Comm, in_process};
+use std::sync::Once;
+
+use haloflux_core::comm::{Comm, ExchangerKind, in_process_with_timeout};
 use haloflux_core::{Error, Result};
 
 use crate::launcher::Launcher;
 use crate::panics::QuietPanics;
-use crate::{ExchangerKind, report_before_launch};
+use crate::{LaunchOptions, report_before_launch};
 
 /// More threads than this are a typing error, and would exhaust the machine.
 const MOST_IN_PROCESS_RANKS: usize = 4096;
-
-/// How a job's ranks are started.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct LaunchOptions {
-    /// The number of in-process ranks. Under a launcher it may only repeat the launcher's.
-    pub ranks: Option<usize>,
-    /// How messages move.
-    pub exchanger: ExchangerKind,
-}
 
 /// Runs `job` on every rank, and returns the process's exit status.
 ///
@@ -26,7 +18,7 @@ pub struct LaunchOptions {
 pub fn launch_with(
     options: LaunchOptions,
     job: impl Fn(&dyn Comm) -> Result<()> + Sync,
-    report: impl Fn(&Error),
+    report: impl Fn(&Error) + Sync,
 ) -> u8 {
     let panics = QuietPanics::install();
     let report = |error: Error| {
@@ -41,9 +33,27 @@ pub fn launch_with(
     };
     match uses_mpi {
         #[cfg(feature = "mpi")]
-        true => crate::runtime::run(options, launcher, &job, &report),
-        _ => in_process(options.ranks.unwrap_or(1), job).map_or_else(report, |_| 0),
+        true => crate::runtime::run(options.comm, launcher, &job, &report),
+        _ => run_in_process(options, &job, &report),
     }
+}
+
+fn run_in_process(
+    options: LaunchOptions,
+    job: &(dyn Fn(&dyn Comm) -> Result<()> + Sync),
+    report: &(dyn Fn(Error) -> u8 + Sync),
+) -> u8 {
+    let giving_up = Once::new();
+    let rank = |comm: &dyn Comm| match job(comm) {
+        // The thread that stalled may never end, and only the end of the process stops it.
+        Err(stall @ Error::Stalled { .. }) => {
+            giving_up.call_once(|| std::process::exit(report(stall).into()));
+            unreachable!("the process has ended")
+        }
+        outcome => outcome,
+    };
+    in_process_with_timeout(options.ranks.unwrap_or(1), options.comm.stall_timeout, rank)
+        .map_or_else(report, |_| 0)
 }
 
 /// Reports an error that every process has found on its own, and returns its status.
@@ -54,7 +64,7 @@ pub(crate) fn refuse(error: Error, report: &dyn Fn(Error) -> u8) -> u8 {
 }
 
 fn uses_mpi(options: LaunchOptions, launcher: Option<Launcher>) -> Result<bool> {
-    let LaunchOptions { ranks, exchanger, .. } = options;
+    let (ranks, exchanger) = (options.ranks, options.comm.exchanger);
     let refusal = match (launcher, ranks) {
         (Some(Launcher { size, .. }), _) if !cfg!(feature = "mpi") => format!(
             "an MPI launcher started this program, but it was built without MPI, so each of the \

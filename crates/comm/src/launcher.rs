@@ -3,12 +3,32 @@
 use std::env;
 use std::time::Duration;
 
-/// The variables that hold the job's size and this process's rank: Open MPI's, those of MPICH and
-/// its relatives, and Slurm's. Slurm's come last, because `mpiexec` may itself run under `srun`.
-const VARIABLES: [(&str, &str); 3] = [
-    ("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"),
-    ("PMI_SIZE", "PMI_RANK"),
-    ("SLURM_STEP_NUM_TASKS", "SLURM_PROCID"),
+/// The variables that hold the job's size and this process's rank, and the flags that give a rank
+/// `T` cores.
+struct Family {
+    size: &'static str,
+    rank: &'static str,
+    flags_for_cores: &'static str,
+}
+
+/// Open MPI, MPICH and its relatives, and Slurm, which is last because `mpiexec` may itself run
+/// under `srun`.
+const FAMILIES: [Family; 3] = [
+    Family {
+        size: "OMPI_COMM_WORLD_SIZE",
+        rank: "OMPI_COMM_WORLD_RANK",
+        flags_for_cores: "give mpiexec `--bind-to none`, or `--map-by slot:PE=T`",
+    },
+    Family {
+        size: "PMI_SIZE",
+        rank: "PMI_RANK",
+        flags_for_cores: "give mpiexec `-bind-to none` or `-bind-to core:T`, or srun `--cpus-per-task=T`",
+    },
+    Family {
+        size: "SLURM_STEP_NUM_TASKS",
+        rank: "SLURM_PROCID",
+        flags_for_cores: "give srun `--cpus-per-task=T`",
+    },
 ];
 
 /// A launcher kills the whole job when one process fails, so the others leave rank 0 this long.
@@ -24,8 +44,8 @@ pub(crate) struct Launcher {
 impl Launcher {
     pub fn detect() -> Option<Self> {
         let number = |name: &str| env::var(name).ok()?.parse().ok();
-        let launcher = VARIABLES.iter().find_map(|(size, rank)| {
-            Some(Self { size: number(size)?, rank: number(rank).unwrap_or(0) })
+        let launcher = FAMILIES.iter().find_map(|family| {
+            Some(Self { size: number(family.size)?, rank: number(family.rank).unwrap_or(0) })
         })?;
         // A single `srun` task is how people get a shell on a node, and needs no MPI.
         (launcher.size > 1 || number("SLURM_STEP_NUM_TASKS") != Some(1)).then_some(launcher)
@@ -39,4 +59,10 @@ pub fn report_before_launch(report: impl FnOnce()) {
         Some(Launcher { rank: 1.., .. }) => std::thread::sleep(TIME_TO_REPORT),
         _ => report(),
     }
+}
+
+/// The flags with which the launcher of this process gives each rank `cores` cores, if it has one.
+pub fn pinning_remedy(cores: usize) -> Option<String> {
+    let family = FAMILIES.iter().find(|family| env::var_os(family.size).is_some())?;
+    Some(family.flags_for_cores.replace('T', &cores.to_string()))
 }

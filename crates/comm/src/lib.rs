@@ -2,13 +2,18 @@
 //!
 //! This is the only crate that names MPI, and it does so only with the `mpi` feature.
 
-mod kind;
 mod launch;
 mod launcher;
+mod options;
 mod panics;
 #[cfg(feature = "mpi")]
 mod runtime;
 
-pub use kind::ExchangerKind;
-pub use launch::{LaunchOptions, launch_with};
-pub use launcher::report_before_launch;
+pub use launch::launch_with;
+pub use launcher::{pinning_remedy, report_before_launch};
+/// The version of rsmpi whose communicators [`MpiComm::new`] takes.
+#[cfg(feature = "mpi")]
+pub use mpi;
+pub use options::{CommOptions, LaunchOptions};
+#[cfg(feature = "mpi")]
+pub use runtime::MpiComm;

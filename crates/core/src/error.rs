@@ -1,5 +1,6 @@
 use std::any::Any;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::comm::Rank;
 
@@ -54,6 +55,20 @@ pub enum Error {
     /// The exchanger outlived its communicator.
     #[error("the exchanger was used after its communicator had closed")]
     Closed,
+    /// A rank waited for another for longer than the stall timeout.
+    #[error(
+        "rank {rank} has waited more than {limit:?} for {}\nremedy: look at that rank's node, or \
+         raise `--stall-timeout` if the rank is only slow",
+        any_of(peers)
+    )]
+    Stalled {
+        /// The rank that waited.
+        rank: Rank,
+        /// The ranks, one of which it waited for. Empty if it could be any.
+        peers: Vec<Rank>,
+        /// The timeout.
+        limit: Duration,
+    },
     /// Another rank failed, and holds the cause.
     #[error("rank {0} failed")]
     PeerFailed(Rank),
@@ -100,5 +115,15 @@ impl Error {
             Self::BlowUp { .. } | Self::NotConverged(_) => 3,
             _ => 1,
         }
+    }
+}
+
+fn any_of(peers: &[Rank]) -> String {
+    const MOST_NAMED: usize = 8;
+    let named: Vec<_> = peers.iter().take(MOST_NAMED).map(Rank::to_string).collect();
+    match peers.len() {
+        0 => "another rank".into(),
+        1..=MOST_NAMED => format!("rank {}", named.join(" or ")),
+        count => format!("rank {} or one of {} others", named.join(", "), count - MOST_NAMED),
     }
 }

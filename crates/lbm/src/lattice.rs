@@ -49,10 +49,11 @@ pub(crate) struct DenseStorage<T> {
 }
 
 impl<T: Real> DenseStorage<T> {
-    /// Reserves the memory without touching it.
-    pub fn reserve(grid: &Grid, stencil: StencilKind, simd: SimdLevel) -> Result<Self> {
-        let values = grid.field(FieldShape::vector(stencil.velocities().len()).ghosts(1))?;
-        Ok(Self { values, stencil, next: Parity::Local, simd })
+    /// Collective. Reserves the memory without touching it.
+    pub fn reserve(context: &Context, grid: &Grid, stencil: StencilKind) -> Result<Self> {
+        let shape = FieldShape::vector(stencil.velocities().len()).ghosts(1);
+        let values = grid.exposed_field(context.comm, shape)?;
+        Ok(Self { values, stencil, next: Parity::Local, simd: context.tuning.simd })
     }
 
     fn start(&mut self, problem: &Problem, fluid: &Fluid, team: &Team) {
@@ -134,7 +135,8 @@ impl<T: Real> DenseLattice<T> {
         };
         let phase = |parity, plan| {
             let sweep = Sweep::new(problem, fluid, solid, &layout, core, parity, simd);
-            Exchange::new(context.comm, plan).map(|exchange| Phase { sweep, exchange })
+            let exchange = Exchange::for_fields(context.comm, plan, [&storage.values]);
+            exchange.map(|exchange| Phase { sweep, exchange })
         };
         let fetch = grid.halo_plan(
             &StreamingHalo { velocities: problem.stencil.velocities(), solid },

@@ -59,11 +59,7 @@ impl<'a> Lbm<'a> {
         let grid = context.grid(problem.domain)?;
         Geometry::check_files(context, &problem.domain, &config.solids)?;
         // Early, so that a size that cannot fit is refused before any memory is touched.
-        let storage = context.comm.agree(DenseStorage::<T>::reserve(
-            &grid,
-            problem.stencil,
-            context.tuning.simd,
-        ))?;
+        let storage = DenseStorage::<T>::reserve(context, &grid, problem.stencil)?;
         let geometry = Geometry::new(context, &grid, &config.solids)?;
         let spanning = config.darcy_flow.map(|axis| match spanning_cells(context.comm, &grid, &geometry.solid, axis)? {
             0 => Err(Error::setting("darcy_flow", format!(

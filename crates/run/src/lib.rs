@@ -4,6 +4,7 @@
 mod case;
 mod folder;
 mod output;
+mod placement;
 mod run_loop;
 mod settings;
 mod solver;
@@ -12,6 +13,7 @@ mod summary;
 
 pub use case::{Case, Override, suggest};
 pub use folder::Destination;
+pub use placement::RankPlace;
 pub use run_loop::{Observer, Overview, Progress, Run, Silent};
 pub use settings::{OutputSettings, PictureSettings, RunSettings};
 pub use solver::{Context, Description, Diagnostics, Overlap, Solver, SolverConfig, Tuning};

@@ -9,8 +9,8 @@ use crate::output::{Output, OutputPlan};
 use crate::steady::Steadiness;
 use crate::summary::peak_memory_bytes;
 use crate::{
-    Context, Description, Destination, Diagnostics, OutputSettings, RunSettings, Solver, Spread,
-    Summary,
+    Context, Description, Destination, Diagnostics, OutputSettings, RankPlace, RunSettings, Solver,
+    Spread, Summary,
 };
 
 /// Updates per rank between two reports of progress: a fraction of a second.
@@ -39,6 +39,8 @@ pub struct Overview<'a> {
     pub description: &'a Description,
     /// The ranks, threads and tuning.
     pub context: &'a Context<'a>,
+    /// Where each rank runs. Only rank 0 is told.
+    pub placement: &'a [RankPlace],
     /// Ranks along x, y and z.
     pub decomposition: [usize; 3],
     /// The variation of the monitor at which it is steady, if it is to stop there.
@@ -143,7 +145,9 @@ impl<'a> Run<'a> {
         self.require_an_end()?;
         let files: Vec<_> = self.output.files().chain([HISTORY_FILE, SUMMARY_FILE]).collect();
         let folder = destination.create(self.context.comm, &files)?;
+        let placement = RankPlace::gather(&self.context)?;
         observer.started(&Overview {
+            placement: &placement,
             description: self.solver.description(),
             context: &self.context,
             decomposition: self.solver.grid().decomposition().parts(),
@@ -157,7 +161,7 @@ impl<'a> Run<'a> {
             // The other ranks may not have failed, so nothing collective can follow.
             Err(other) => return Err(other),
         };
-        let summary = self.summarise(&log, failure.as_ref())?;
+        let summary = self.summarise(&log, placement, failure.as_ref())?;
         let json = serde_json::to_string_pretty(&summary).expect("a summary has only string keys");
         self.context.comm.on_root(|| replace_file(&folder.join(SUMMARY_FILE), json + "\n"))?;
         observer.ended(&summary);
@@ -245,7 +249,12 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn summarise(&self, log: &Log, failure: Option<&Error>) -> Result<Summary> {
+    fn summarise(
+        &self,
+        log: &Log,
+        placement: Vec<RankPlace>,
+        failure: Option<&Error>,
+    ) -> Result<Summary> {
         let (comm, solver, description) =
             (self.context.comm, &*self.solver, self.solver.description());
         let Timings { compute, pack, wait, reduce } = solver.timings();
@@ -270,7 +279,7 @@ impl<'a> Run<'a> {
             error: failure.map(Error::to_string),
             ranks: comm.size(),
             threads: self.context.team.threads(),
-            exchanger: comm.exchanger_name(),
+            exchanger: comm.exchanger().name(),
             decomposition: solver.grid().decomposition().parts(),
             simd: self.context.tuning.simd.name(),
             state_hash: solver.state_hash()?.to_string(),
@@ -278,6 +287,7 @@ impl<'a> Run<'a> {
             seconds: seconds.collect::<Result<_>>()?,
             peak_memory_bytes: peak_memory_bytes(comm)?,
             results: [&description.constants[..], &log.diagnostics.0].concat(),
+            placement,
         })
     }
 }

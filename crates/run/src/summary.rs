@@ -6,6 +6,8 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use serde::{Serialize, Serializer};
 
+use crate::RankPlace;
+
 /// The outcome of a run. Its fields are the keys of `summary.json`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -43,6 +45,8 @@ pub struct Summary {
     /// The solver's constants and its last diagnostics.
     #[serde(serialize_with = "as_map")]
     pub results: Vec<(&'static str, f64)>,
+    /// Where each rank ran. Only rank 0 has the list.
+    pub placement: Vec<RankPlace>,
 }
 
 impl Summary {

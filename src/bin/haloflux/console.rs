@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use haloflux::comm::Comm;
 use haloflux::grid::Split;
-use haloflux::run::{Observer, Overview, Progress, Silent, Summary};
-use haloflux::{Error, Result};
+use haloflux::run::{Observer, Overview, Progress, RankPlace, Silent, Summary};
+use haloflux::{Error, Result, pinning_remedy};
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// Plain lines start this far apart, and thin out so that a week's log stays short.
@@ -67,11 +67,12 @@ impl Observer for Console {
                 counted(context.comm.size(), "rank"),
                 Split(overview.decomposition),
                 counted(context.team.threads(), "thread"),
-                context.comm.exchanger_name(),
+                context.comm.exchanger(),
                 context.tuning.simd,
             ),
         );
-        for warning in &description.warnings {
+        print_placement(overview.placement);
+        for warning in description.warnings.iter().chain(&crowding(overview.placement)) {
             _ = writeln!(stderr(), "warning: {warning}");
         }
         self.0 = Some(Running {
@@ -150,6 +151,35 @@ impl Drop for Running {
     fn drop(&mut self) {
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
     }
+}
+
+/// One line for each run of ranks that share their cores.
+fn print_placement(places: &[RankPlace]) {
+    const MOST_LINES: usize = 4;
+    let groups =
+        places.chunk_by(|one, other| (&one.host, &one.cores) == (&other.host, &other.cores));
+    for (nth, group) in groups.take(MOST_LINES + 1).enumerate() {
+        let RankPlace { rank, host, cores, .. } = &group[0];
+        let line = match group {
+            _ if nth == MOST_LINES => "and so on: summary.json lists every rank".to_owned(),
+            [_, .., last] => format!("{cores} of {host} for ranks {rank} to {}", last.rank),
+            _ => format!("{cores} of {host} for rank {rank}"),
+        };
+        print_fact(if nth == 0 { "cores" } else { "" }, line);
+    }
+}
+
+/// A warning, if a rank has more threads than cores.
+fn crowding(places: &[RankPlace]) -> Option<String> {
+    let place = places.iter().find(|place| place.threads > place.core_count)?;
+    let remedy = pinning_remedy(place.threads).filter(|_| place.pinned);
+    Some(format!(
+        "rank {} has {} threads but may use only {}, so they take turns: {}",
+        place.rank,
+        place.threads,
+        counted(place.core_count, "core"),
+        remedy.unwrap_or("lower `--threads`".into()),
+    ))
 }
 
 fn new_bar() -> ProgressBar {

@@ -1,13 +1,15 @@
 //! The flags of every command that simulates.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
+use haloflux::LaunchOptions;
+use haloflux::comm::ExchangerKind;
 use haloflux::grid::{Diagonals, Split};
 use haloflux::run::{Destination, Overlap, Override, Tuning};
 use haloflux::simd::SimdLevel;
-use haloflux::{ExchangerKind, LaunchOptions};
 
 /// Where numbered runs go.
 const RUNS_FOLDER: &str = "runs";
@@ -27,6 +29,9 @@ pub struct RunFlags {
     /// Replace an earlier run in --out
     #[arg(long)]
     force: bool,
+    /// End the job if a rank waits this long for another, as in 90s or 10m [default: wait for ever]
+    #[arg(long, value_name = "TIME", value_parser = parse_time, allow_hyphen_values = true)]
+    stall_timeout: Option<Duration>,
 
     /// In-process ranks, when not under a launcher [default: 1]
     #[arg(long, value_name = "N", value_parser = count(), help_heading = SPEED)]
@@ -34,7 +39,7 @@ pub struct RunFlags {
     /// Threads per rank [default: this rank's fair share of the cores]
     #[arg(long, value_name = "T", value_parser = count().range(1..=4096), help_heading = SPEED)]
     threads: Option<usize>,
-    /// How messages move: auto, threads, two-sided or put-pscw
+    /// How messages move: auto, threads, shared, two-sided, put-fence, put-pscw, put-notify, get-fence, get-pscw or put-direct
     #[arg(long, value_name = "NAME", default_value = "auto", help_heading = SPEED)]
     exchanger: ExchangerKind,
     /// Ranks per axis, with 0 for "choose": 1x0x0 cuts the two slow axes
@@ -69,10 +74,21 @@ fn count() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=u64::from(u32::MAX))
 }
 
+/// A bare number is in seconds.
+fn parse_time(text: &str) -> Result<Duration, &'static str> {
+    let time = match text.trim().parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    time.filter(|time| !time.is_zero())
+        .ok_or("expected a positive time, as in 30, 90s, 10m or 1h30m")
+}
+
 impl RunFlags {
     pub fn launch_options(&self) -> LaunchOptions {
         let mut options = LaunchOptions::default();
-        (options.ranks, options.exchanger) = (self.ranks, self.exchanger);
+        options.ranks = self.ranks;
+        (options.comm.exchanger, options.comm.stall_timeout) = (self.exchanger, self.stall_timeout);
         options
     }
 

@@ -1,11 +1,11 @@
-use super::{EXCHANGERS, launch_by, mpiexec};
+use super::{exchangers, is_mpich, launch_by, mpiexec, on_two_nodes};
 use crate::harness::*;
 
 #[test]
 fn lbm_has_one_state_under_every_exchanger() {
     let scratch = Scratch::new();
     let expected = scratch.summary("run case.toml --threads 1");
-    for exchanger in EXCHANGERS {
+    for exchanger in exchangers().map(|kind| kind.name()) {
         for (ranks, flags) in [
             (1, "--threads 2"),
             (2, "--threads 2 --decomp 2x1x1"),
@@ -35,6 +35,7 @@ fn one_rank_speaks_and_all_write() {
     let scratch = Scratch::new();
     let ended = scratch.run_by(mpiexec(3, HALOFLUX), "run case.toml --set output=").succeeds();
     assert_eq!(ended.stdout.matches("3 ranks as").count(), 1);
+    assert_eq!(scratch.json("runs/0001-case/summary.json")["exchanger"], "shared");
     for file in ["slice_velocity.png", "fields.pvd", "fields/step_00000011/rank_2.vti"] {
         assert!(scratch.path("runs/0001-case").join(file).exists(), "{file}");
     }
@@ -60,4 +61,53 @@ fn needs_two_libraries_to_refuse_a_foreign_launcher() {
         .run_by(launch_by(&launcher, 2, HALOFLUX), "run case.toml")
         .fails(2, &["another MPI library"]);
     assert!(!scratch.path("runs").exists());
+}
+
+#[test]
+#[ignore = "needs network namespaces"]
+fn lbm_has_that_state_on_two_nodes() {
+    let scratch = Scratch::new();
+    let expected = scratch.summary("run case.toml");
+    for exchanger in exchangers() {
+        let summary = scratch
+            .summary_by(on_two_nodes(HALOFLUX), &format!("run case.toml --exchanger {exchanger}"));
+        assert_eq!(summary["state_hash"], expected["state_hash"]);
+        assert_ne!(summary["placement"][0]["host"], summary["placement"][3]["host"]);
+    }
+}
+
+#[test]
+fn an_exchanger_that_the_library_lacks_is_refused_and_never_replaced() {
+    if is_mpich() {
+        return eprintln!("only Open MPI can have its windows turned off");
+    }
+    let scratch = Scratch::new();
+    let without_windows = || {
+        let mut command = mpiexec(2, HALOFLUX);
+        command.env("OMPI_MCA_osc", "^sm,rdma,pt2pt,ucx");
+        command
+    };
+    for name in ["shared", "get-fence", "put-direct"] {
+        scratch
+            .run_by(without_windows(), &format!("run case.toml --exchanger {name}"))
+            .fails(2, &[&format!("the exchanger `{name}` needs"), "remedy"]);
+    }
+    assert!(!scratch.path("runs").exists());
+    assert_eq!(scratch.summary_by(without_windows(), "run case.toml")["exchanger"], "two-sided");
+}
+
+#[test]
+fn a_rank_with_too_few_cores_is_told_the_launchers_flag() {
+    let (scratch, cores) = (Scratch::new(), haloflux::team::allowed_cores());
+    let mut pinned = mpiexec(1, "taskset");
+    pinned.args(["-c", &cores[0].to_string(), HALOFLUX]);
+    let ended = scratch.run_by(pinned, "run case.toml --threads 2 --out o").succeeds();
+    let flag = if cores.len() > 1 { "-bind-to none" } else { "" };
+    assert!(
+        ended.stderr.contains("rank 0 has 2 threads but may use only 1 core")
+            && ended.stderr.contains(flag),
+        "{ended:?}"
+    );
+    let place = &scratch.json("o/summary.json")["placement"][0];
+    assert_eq!((&place["cores"], &place["threads"]), (&cores[0].to_string().into(), &2.into()));
 }

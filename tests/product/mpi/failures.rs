@@ -1,24 +1,37 @@
+use std::process::Command;
+
 use haloflux::prelude::*;
 use haloflux::team::Team;
 
-use super::{EXCHANGERS, MpiTest};
+use super::{MpiTest, Setting, exchangers};
 
-/// Exchanges for ever, unless the `fault` strikes this rank in the middle of the third round.
-fn exchange_until(comm: &dyn Comm, fault: &str) -> Result<()> {
-    let grid = Grid::new(comm, Domain::periodic(&[12])?, Split::AUTO)?;
-    let mut field = grid.field::<f64>(FieldShape::scalar().ghosts(1))?;
+/// Exchanges along a chain for ever, unless the fault strikes this rank in the third round.
+fn exchange_until_fault(comm: &dyn Comm, setting: &Setting) -> Result<()> {
+    let fault: String = setting.get("fault").unwrap();
+    let grid = Grid::new(comm, Domain::bounded(&[12])?, Split::AUTO)?;
+    let mut field = grid.exposed_field::<f64>(comm, FieldShape::scalar().ghosts(1))?;
     let mut exchange = grid.exchange(comm, &FaceHalo(1), [&field])?;
+    let signal = |name: &str| {
+        Command::new("sh").args(["-c", &format!("kill -{name} $PPID")]).status().unwrap()
+    };
     for round in 0.. {
         let flight = exchange.begin([&mut field])?;
-        match (fault, comm.rank(), round) {
-            ("error", 1, 2) | ("two errors", 1 | 2, 2) => {
+        match (&fault[..], comm.rank(), round) {
+            ("error", 1, 2) | ("two-errors", 1 | 2, 2) => {
                 return Err(Error::Input("the cause".into()));
             }
-            ("panic", 2, 2) | ("all panic", _, 2) => panic!("the cause"),
-            ("thread panic", 0, 2) => {
+            ("panic", 2, 2) | ("all-panic", _, 2) => panic!("the cause"),
+            ("thread-panic", 0, 2) => {
                 Team::new(2)?.for_each(9, |task| assert!(task < 8, "the cause"), || {})
             }
+            ("kill", 1, 2) => _ = signal("KILL"),
+            ("stall", 3, 2) | ("stall-in-reduction", 2, 2) => loop {
+                std::thread::park();
+            },
             _ => flight.finish()?,
+        }
+        if fault == "stall-in-reduction" {
+            comm.total(1)?;
         }
     }
     Ok(())
@@ -28,13 +41,41 @@ fn exchange_until(comm: &dyn Comm, fault: &str) -> Result<()> {
 fn a_failure_on_any_rank_ends_the_job_with_one_message() {
     let test = MpiTest::new(
         "failures::a_failure_on_any_rank_ends_the_job_with_one_message",
-        exchange_until,
+        exchange_until_fault,
     );
-    for exchanger in EXCHANGERS {
-        test.run(3, exchanger, "error").fails(2, &["error: the cause"]);
-        test.run(3, exchanger, "panic").fails(1, &["rank 2 panicked: the cause", "failures.rs"]);
+    for kind in exchangers() {
+        let run = |fault: &str| test.run(3, &format!("exchanger={kind} fault={fault}"));
+        run("error").fails(2, &["error: the cause"]);
+        run("panic").fails(1, &["rank 2 panicked: the cause", "failures.rs"]);
+        let killed = run("kill");
+        assert!(
+            ![0, 124].contains(&killed.status) && !killed.stdout.contains("status 0"),
+            "{killed:?}"
+        );
     }
-    test.run(3, "auto", "two errors").fails(2, &["error: the cause"]);
-    test.run(3, "auto", "all panic").fails(1, &["rank 0 panicked: the cause"]);
-    test.run(3, "auto", "thread panic").fails(1, &["rank 0 panicked: the cause"]);
+    test.run(3, "fault=two-errors").fails(2, &["error: the cause"]);
+    test.run(3, "fault=all-panic").fails(1, &["rank 0 panicked: the cause"]);
+    test.run(3, "fault=thread-panic").fails(1, &["rank 0 panicked: the cause"]);
+}
+
+#[test]
+fn a_stall_names_the_rank_that_holds_the_others_up() {
+    let test = MpiTest::new(
+        "failures::a_stall_names_the_rank_that_holds_the_others_up",
+        exchange_until_fault,
+    );
+    for kind in exchangers() {
+        test.run(4, &format!("exchanger={kind} fault=stall stall_timeout=2"))
+            .fails(1, &["rank 2 has waited more than 2s for rank 3\n"]);
+    }
+    test.run(4, "fault=stall-in-reduction stall_timeout=2")
+        .fails(1, &["more than 2s for rank 2\n"]);
+}
+
+#[test]
+fn a_stall_ends_in_process_ranks_too() {
+    let test = MpiTest::new("failures::a_stall_ends_in_process_ranks_too", exchange_until_fault);
+    let alone = crate::harness::with_time_limit(60, std::env::current_exe().unwrap());
+    test.run_by(alone, "ranks=4 fault=stall stall_timeout=1")
+        .fails(1, &["rank 2 has waited more than 1s for rank 3\n"]);
 }

@@ -3,7 +3,6 @@
 use std::ffi::{CStr, c_char, c_int};
 use std::mem::MaybeUninit;
 
-use haloflux_core::comm::transport::Backoff;
 use haloflux_core::{Error, Result};
 use mpi::ffi;
 
@@ -45,20 +44,15 @@ pub(super) fn byte() -> ffi::MPI_Datatype {
     unsafe { ffi::RSMPI_UINT8_T }
 }
 
-/// A length as MPI's 32-bit count.
-pub(super) fn count(len: usize) -> Result<c_int> {
-    len.try_into()
-        .map_err(|_| Error::System(format!("{len} elements are too many for one MPI call")))
-}
-
-/// Calls `is_done` until it holds. MPICH's own waits never yield, which costs milliseconds per
-/// call when ranks share a core.
-pub(super) fn wait_until(mut is_done: impl FnMut() -> Result<bool>) -> Result<()> {
-    let mut backoff = Backoff::default();
-    while !is_done()? {
-        backoff.pause();
+/// Whether MPI may be called. A host program can end it while our objects still live.
+pub(super) fn is_running() -> bool {
+    let (mut started, mut ended) = (0, 0);
+    // SAFETY: these two may be called at any time.
+    unsafe {
+        ffi::MPI_Initialized(&mut started);
+        ffi::MPI_Finalized(&mut ended);
     }
-    Ok(())
+    started != 0 && ended == 0
 }
 
 /// An operation that MPI carries out in the background. Its buffers belong to whoever made it.
@@ -85,10 +79,6 @@ impl Request {
         // SAFETY: the handle is live, inactive or null, and MPI accepts all three.
         unsafe { call!(MPI_Test(&mut self.0, &mut done, ffi::RSMPI_STATUS_IGNORE))? };
         Ok(done != 0)
-    }
-
-    pub fn wait(&mut self) -> Result<()> {
-        wait_until(|| self.is_done())
     }
 
     /// Frees a persistent request.

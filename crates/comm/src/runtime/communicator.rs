@@ -1,147 +1,211 @@
-use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 use std::rc::Rc;
 
-use haloflux_core::comm::transport::InOrder;
-use haloflux_core::comm::{Comm, Exchanger, IntOp, Link, Rank};
+use haloflux_core::comm::direct::{
+    DirectComm, DirectExchanger, DirectRoute, ExposedMemory, refusal,
+};
+use haloflux_core::comm::{Comm, Exchanger, ExchangerKind, IntOp, Link, Rank};
 use haloflux_core::{Error, Result};
+use mpi::traits::Communicator;
 
+use super::all_to_all::AllToAll;
+use super::calls::is_running;
+use super::exchangers::Site;
+use super::exchangers::direct::{FieldWindow, PutDirect};
 use super::group::Group;
-use super::pscw::PutPscw;
-use super::two_sided::TwoSided;
-use crate::ExchangerKind;
+use super::registry::{Handle, Held, Registry};
+use super::watchdog::Watchdog;
+use crate::CommOptions;
 
 /// Every MPI library has tags up to this.
-const MOST_TAGS: c_int = 32_767;
+const GREATEST_TAG: usize = 32_767;
 
-/// MPI ranks as a [`Comm`]. It owns its exchangers, and frees them in [`close`](Self::close).
-pub(crate) struct MpiComm {
-    group: Group,
-    node: Group,
+/// MPI ranks as a [`Comm`], for a program that starts MPI itself.
+///
+/// It never starts, ends or aborts MPI, and its messages cannot meet the host's. So when a call
+/// fails on one rank, ending the others is up to the host.
+///
+/// ```no_run
+/// use haloflux_comm::mpi::{self, topology::Color, traits::Communicator};
+/// use haloflux_comm::{CommOptions, MpiComm};
+/// use haloflux_core::comm::Comm;
+///
+/// let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
+/// let world = universe.world();
+/// let half = world.split_by_color(Color::with_value(world.rank() % 2)).unwrap();
+/// let comm = MpiComm::new(&half, CommOptions::default())?;
+/// println!("rank {} of {}", comm.rank(), comm.size());
+/// comm.close()?;
+/// # Ok::<(), haloflux_core::Error>(())
+/// ```
+pub struct MpiComm {
+    ranks: Rc<Ranks>,
     kind: ExchangerKind,
-    next_tag: Cell<c_int>,
-    /// In order of opening, which is the same on every rank.
-    exchangers: RefCell<Vec<Handle>>,
+}
+
+/// What is the same whatever the exchanger.
+struct Ranks {
+    all: Group,
+    node: Group,
+    watchdog: Watchdog,
+    exchangers: Registry<Held>,
+    fields: Registry<FieldWindow>,
 }
 
 impl MpiComm {
-    /// Collective.
-    pub fn new(comm: &impl mpi::traits::Communicator, kind: ExchangerKind) -> Result<Self> {
-        let kind = if kind == ExchangerKind::Auto { ExchangerKind::TwoSided } else { kind };
-        let group = Group::duplicate(comm)?;
-        Ok(Self {
-            node: group.node()?,
-            group,
-            kind,
-            next_tag: Cell::new(0),
-            exchangers: RefCell::default(),
+    /// Collective over `host`, which may be any part of the world.
+    pub fn new(host: &impl Communicator, options: CommOptions) -> Result<Self> {
+        if !is_running() || host.test_inter() {
+            return Err(Error::Misuse(
+                "haloflux needs an intracommunicator of a running MPI".into(),
+            ));
+        }
+        let all = Group::duplicate(host, options)?;
+        let ranks = Ranks {
+            node: all.node()?,
+            watchdog: Watchdog::new(all.patience),
+            all,
+            exchangers: Registry::default(),
+            fields: Registry::default(),
+        };
+        Self { ranks: Rc::new(ranks), kind: ExchangerKind::TwoSided }.using(options.exchanger)
+    }
+
+    /// Collective. Frees its windows and communicators, which dropping it would leak. Call it before
+    /// MPI ends. Every exchange must be finished, and every exposed field dropped.
+    pub fn close(self) -> Result<()> {
+        (&self as &dyn Comm).agree(self.require_idle())?;
+        let Ranks { all, node, watchdog, exchangers, fields } = &*self.ranks;
+        watchdog.over(None, || {
+            exchangers.free_all()?;
+            fields.free_all()?;
+            // SAFETY: the exchangers that held copies are closed, and so is this.
+            unsafe { node.free().and(all.free()) }
         })
     }
 
-    /// Whether no exchange is under way, so that closing cannot hang.
-    pub fn is_idle(&self) -> bool {
-        self.exchangers.borrow().iter().all(|handle| !handle.0.is_busy.get())
-    }
-
-    /// Collective. Frees all that is still open.
-    pub fn close(self) -> Result<()> {
-        for handle in self.exchangers.into_inner().into_iter().filter(Handle::is_open) {
-            Box::new(handle).close()?;
+    /// Fails if closing could hang.
+    pub(super) fn require_idle(&self) -> Result<()> {
+        match (self.ranks.exchangers.is_busy(), self.ranks.fields.is_busy()) {
+            (true, _) => Err(Error::Abandoned),
+            (_, true) => Err(Error::Misuse("an exposed field outlived its communicator".into())),
+            _ => Ok(()),
         }
-        self.node.free()?;
-        self.group.free()
     }
 
-    /// A tag of its own keeps an exchanger's messages apart from those of others in flight.
-    fn new_tag(&self) -> c_int {
-        self.next_tag.replace((self.next_tag.get() + 1) % MOST_TAGS)
+    pub(super) fn watchdog(&self) -> Watchdog {
+        self.ranks.watchdog.clone()
+    }
+
+    fn using(&self, kind: ExchangerKind) -> Result<Self> {
+        if kind == ExchangerKind::Auto {
+            return self.using(ExchangerKind::Shared).or_else(|error| match error {
+                Error::Input(_) | Error::PeerFailed(_) => self.using(ExchangerKind::TwoSided),
+                other => Err(other),
+            });
+        }
+        let comm = Self { ranks: self.ranks.clone(), kind };
+        comm.at_site(|site| site.probe()).map(|()| comm)
+    }
+
+    /// Runs set-up calls, which may block until all ranks make them.
+    fn at_site<R>(&self, call: impl FnOnce(&Site) -> Result<R>) -> Result<R> {
+        let Ranks { all, node, watchdog, .. } = self.running()?;
+        watchdog.over(None, || call(&Site { comm: self, all, node, watchdog }))
+    }
+
+    fn running(&self) -> Result<&Ranks> {
+        is_running().then_some(&*self.ranks).ok_or(Error::Closed)
+    }
+
+    /// An exchanger's number gives its tag, which keeps its messages apart from others in flight.
+    fn register(
+        &self,
+        open: impl FnOnce(&Site, c_int) -> Result<Box<dyn Exchanger>>,
+    ) -> Result<Box<dyn Exchanger>> {
+        self.at_site(|site| {
+            let number = self.ranks.exchangers.make_room(site.all)?;
+            if number >= GREATEST_TAG {
+                return Err(Error::Misuse(format!(
+                    "at most {GREATEST_TAG} exchangers can be open"
+                )));
+            }
+            let held = Held::new(open(site, number as c_int + 1)?);
+            self.ranks.exchangers.insert(number, held.clone());
+            Ok(Box::new(Handle(held)) as _)
+        })
     }
 }
 
 impl Comm for MpiComm {
     fn rank(&self) -> Rank {
-        self.group.rank
+        self.ranks.all.rank
     }
 
     fn size(&self) -> usize {
-        self.group.size
+        self.ranks.all.size
     }
 
-    fn exchanger_name(&self) -> &'static str {
-        self.kind.name()
+    fn exchanger(&self) -> ExchangerKind {
+        self.kind
+    }
+
+    fn with_exchanger(&self, kind: ExchangerKind) -> Result<Box<dyn Comm + '_>> {
+        Ok(Box::new(self.using(kind)?))
     }
 
     fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>> {
-        let exchanger = match self.kind {
-            ExchangerKind::TwoSided => {
-                InOrder::boxed(TwoSided::open(self, &self.group, links, self.new_tag())?)
-            }
-            ExchangerKind::PutPscw => InOrder::boxed(PutPscw::open(self, &self.group, links)?),
-            other => {
-                return Err(Error::Input(format!("the exchanger `{other}` does not run over MPI")));
-            }
-        };
-        let handle = Handle(Rc::new(Shared {
-            exchanger: RefCell::new(Some(exchanger)),
-            is_busy: Cell::new(false),
-        }));
-        let mut exchangers = self.exchangers.borrow_mut();
-        exchangers.retain(Handle::is_open);
-        exchangers.push(handle.clone());
-        Ok(Box::new(handle))
+        self.register(|site, tag| site.open(links, tag))
+    }
+
+    fn open_dense(&self, links: &[Link]) -> Result<Box<dyn Exchanger>> {
+        self.register(|site, tag| site.open_dense(links, tag))
+    }
+
+    fn direct(&self) -> Option<&dyn DirectComm> {
+        (self.kind == ExchangerKind::PutDirect).then_some(self)
     }
 
     fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
-        self.group.all_reduce(words, op)
+        self.running()?.all.all_reduce(words, op)
     }
 
     fn node_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
-        self.node.all_reduce(words, op)
+        self.running()?.node.all_reduce(words, op)
     }
 
     fn all_to_all(&self, parts: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
-        self.group.all_to_all(parts)
+        AllToAll::once(&self.running()?.all, parts)
     }
 }
 
-/// An exchanger that its user and its communicator both hold. Dropping one frees nothing: freeing
-/// a window is collective, and would deadlock while a panic unwinds.
-#[derive(Clone)]
-struct Handle(Rc<Shared>);
-
-struct Shared {
-    exchanger: RefCell<Option<Box<dyn Exchanger>>>,
-    is_busy: Cell<bool>,
-}
-
-impl Handle {
-    fn is_open(&self) -> bool {
-        // One that is borrowed is in the middle of a call.
-        self.0.exchanger.try_borrow().map_or(true, |exchanger| exchanger.is_some())
+impl DirectComm for MpiComm {
+    fn expose(&self, bytes: usize) -> Result<ExposedMemory> {
+        self.at_site(|site| {
+            let number = self.ranks.fields.make_room(site.all)?;
+            let (window, memory) = FieldWindow::allocate(site, bytes)?;
+            self.ranks.fields.insert(number, window);
+            Ok(memory)
+        })
     }
 
-    fn with<R>(&self, call: impl FnOnce(&mut dyn Exchanger) -> Result<R>) -> Result<R> {
-        call(self.0.exchanger.borrow_mut().as_deref_mut().ok_or(Error::Closed)?)
-    }
-}
-
-impl Exchanger for Handle {
-    fn send(&mut self, pack: &mut dyn FnMut(usize, &mut [u8])) -> Result<()> {
-        self.0.is_busy.set(true);
-        self.with(|exchanger| exchanger.send(pack))
-    }
-
-    fn poll(&mut self) -> Result<bool> {
-        self.with(|exchanger| exchanger.poll())
-    }
-
-    fn receive(&mut self, unpack: &mut dyn FnMut(usize, &[u8])) -> Result<()> {
-        self.with(|exchanger| exchanger.receive(unpack))?;
-        self.0.is_busy.set(false);
-        Ok(())
-    }
-
-    fn close(self: Box<Self>) -> Result<()> {
-        self.0.exchanger.take().ok_or(Error::Closed)?.close()
+    fn connect(
+        &self,
+        memory: &[u8],
+        element_bytes: usize,
+        routes: &[DirectRoute],
+    ) -> Result<Box<dyn DirectExchanger>> {
+        self.at_site(|site| {
+            let (number, field) = site
+                .comm
+                .agree(self.ranks.fields.find(|field| field.is(memory)).ok_or_else(refusal))?;
+            let [least, most] = site.comm.range(number as i64)?;
+            if least != most {
+                return Err(Error::Misuse(
+                    "the ranks opened a direct exchange on different fields".into(),
+                ));
+            }
+            Ok(Box::new(PutDirect::open(site, field, element_bytes, routes)?) as _)
+        })
     }
 }

@@ -9,9 +9,14 @@ use haloflux_core::comm::{IntOp, Rank};
 use haloflux_core::{Error, Result};
 use mpi::ffi;
 
-use super::calls::{Request, byte, call, wait_until};
 use super::communicator::MpiComm;
 use super::group::Group;
+use super::patience::{Awaited, Patience};
+use crate::CommOptions;
+
+/// The tags of two empty messages: "I have waited too long", and "I will report".
+const WAITING: c_int = 0;
+const REPORTING: c_int = 1;
 
 /// How long a failed rank waits for the others to end too, before it takes them to be stuck.
 const TIME_TO_AGREE: Duration = Duration::from_secs(1);
@@ -32,17 +37,19 @@ struct Verdict {
 
 impl Ending {
     /// Collective.
-    pub fn prepare(world: &impl mpi::traits::Communicator) -> Result<Self> {
-        Group::duplicate(world).map(Self)
+    pub fn prepare(world: &impl mpi::traits::Communicator, options: CommOptions) -> Result<Self> {
+        Group::duplicate(world, options).map(Self)
     }
 
     /// Collective. Returns the job's exit status if every rank can finalise, and otherwise aborts.
     pub fn conclude(self, comm: MpiComm, outcome: Result<()>, report: &dyn Fn(Error) -> u8) -> u8 {
-        let error = outcome.err().or((!comm.is_idle()).then_some(Error::Abandoned));
-        let verdict = match self.meet(error.as_ref(), comm.is_idle()) {
+        // A call that timed out is still under way.
+        let is_idle = comm.require_idle().is_ok() && !matches!(outcome, Err(Error::Stalled { .. }));
+        let error = outcome.and_then(|()| comm.require_idle()).err();
+        let verdict = match self.meet(error.as_ref(), is_idle) {
             Ok(Some(verdict)) => verdict,
             Ok(None) => self.fail_alone(error.expect("only a failed rank stops waiting"), report),
-            Err(lost) => self.abort(report(error.unwrap_or(lost))),
+            Err(lost) => self.fail_alone(error.unwrap_or(lost), report),
         };
         let (reporter, status) = verdict.failure.unwrap_or_default();
         if let Some(error) = error.filter(|_| self.0.rank == reporter) {
@@ -68,21 +75,35 @@ impl Ending {
             i64::from(is_echo) << 48 | (self.0.rank as i64) << 8 | i64::from(error.exit_status())
         });
         let mut meeting = self.0.begin_reduce(&[claim, is_idle.into()], IntOp::Min)?;
-        let start = Instant::now();
-        wait_until(
-            || Ok(meeting.is_done()? || error.is_some() && start.elapsed() > TIME_TO_AGREE),
-        )?;
-        if !meeting.is_done()? {
-            return Ok(None);
+        if let Some(error) = error {
+            if matches!(error, Error::Stalled { .. }) {
+                self.tell_all(WAITING)?;
+            }
+            if !self.within(TIME_TO_AGREE, || meeting.is_done())? {
+                return Ok(None);
+            }
         }
-        let least = meeting.wait()?;
+        let least = meeting.wait(self.0.patience)?;
         let failure =
             (least[0] != i64::MAX).then_some(((least[0] >> 8) as u32 as Rank, least[0] as u8));
         Ok(Some(Verdict { failure, all_idle: least[1] == 1 }))
     }
 
-    fn fail_alone(&self, error: Error, report: &dyn Fn(Error) -> u8) -> ! {
-        if matches!(error, Error::PeerFailed(_)) || !self.wins_the_report().unwrap_or(true) {
+    fn fail_alone(&self, mut error: Error, report: &dyn Fn(Error) -> u8) -> ! {
+        let is_echo = match &mut error {
+            Error::PeerFailed(_) => true,
+            // A peer that is itself waiting is not the one that has stalled.
+            Error::Stalled { peers, .. } => {
+                let is_silent = |&peer: &Rank| !self.0.has_message(peer, WAITING).unwrap_or(false);
+                let silent: Vec<_> = peers.iter().copied().filter(is_silent).collect();
+                silent.is_empty() || {
+                    *peers = silent;
+                    false
+                }
+            }
+            _ => false,
+        };
+        if is_echo || !self.wins_the_report().unwrap_or(true) {
             sleep(TIME_TO_BE_ABORTED);
         }
         self.abort(report(error))
@@ -90,43 +111,30 @@ impl Ending {
 
     /// Several ranks may have failed. The first to say so reports, or the lowest of a tie.
     fn wins_the_report(&self) -> Result<bool> {
-        let Group { rank, size, .. } = self.0;
-        if self.hears_from(0..size)? {
+        let is_claimed_below = |end: Rank| {
+            (0..end).try_fold(false, |any, peer| Ok(any || self.0.has_message(peer, REPORTING)?))
+        };
+        // Some libraries find a message only at the second look.
+        self.0.make_progress()?;
+        if is_claimed_below(self.0.size)? {
             return Ok(false);
         }
-        let comm = self.0.raw();
-        for peer in (0..size).filter(|&peer| peer != rank) {
-            // SAFETY: an empty message has no buffer. Nobody waits for it: the job is about to end.
-            unsafe {
-                Request::new(|request| {
-                    call!(MPI_Isend(std::ptr::null(), 0, byte(), peer as c_int, 0, comm, request))
-                })?
-            };
-        }
-        let start = Instant::now();
-        // Probing also drives the sends.
-        wait_until(|| self.hears_from(0..size).map(|_| start.elapsed() > TIME_TO_DELIVER))?;
-        Ok(!self.hears_from(0..rank)?)
+        self.tell_all(REPORTING)?;
+        self.within(TIME_TO_DELIVER, || self.0.make_progress().map(|()| false))?;
+        is_claimed_below(self.0.rank).map(|is_claimed| !is_claimed)
     }
 
-    fn hears_from(&self, peers: std::ops::Range<Rank>) -> Result<bool> {
-        let mut found = 0;
-        for peer in peers {
-            // SAFETY: the communicator is live.
-            unsafe {
-                call!(MPI_Iprobe(
-                    peer as c_int,
-                    0,
-                    self.0.raw(),
-                    &mut found,
-                    ffi::RSMPI_STATUS_IGNORE
-                ))?
-            };
-            if found != 0 {
-                break;
-            }
-        }
-        Ok(found != 0)
+    /// Nobody waits for these messages: the job is about to end.
+    fn tell_all(&self, tag: c_int) -> Result<()> {
+        let mut others = (0..self.0.size).filter(|&peer| peer != self.0.rank);
+        others.try_for_each(|peer| self.0.signal(peer, tag).map(drop))
+    }
+
+    /// Whether `is_done` comes to hold within `time`.
+    fn within(&self, time: Duration, mut is_done: impl FnMut() -> Result<bool>) -> Result<bool> {
+        let (start, endless) = (Instant::now(), Patience { limit: None, ..self.0.patience });
+        endless.wait(Awaited::Everyone, || Ok(is_done()? || start.elapsed() > time))?;
+        is_done()
     }
 
     fn abort(&self, status: u8) -> ! {

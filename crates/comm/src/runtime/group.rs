@@ -1,25 +1,36 @@
 use std::ffi::c_int;
 use std::mem::ManuallyDrop;
+use std::ops::Range;
 
-use haloflux_core::Result;
 use haloflux_core::comm::{IntOp, Rank};
+use haloflux_core::{Error, Result};
 use mpi::ffi;
 
-use super::calls::{Request, byte, call, count, created};
+use super::calls::{Request, byte, call, created};
+use super::patience::{Awaited, Patience};
+use crate::CommOptions;
 
-/// An MPI communicator of our own, on which errors are returned. It leaks unless it is freed,
-/// because freeing is collective.
+/// An MPI communicator of our own, on which errors are returned. Copies name the same one. It
+/// leaks unless it is freed, because freeing is collective.
+#[derive(Clone, Copy)]
 pub(super) struct Group {
     raw: ffi::MPI_Comm,
     pub rank: Rank,
     pub size: usize,
+    /// In the numbering of the whole job, even for a part of it.
+    pub patience: Patience,
+    pub count_limit: usize,
 }
 
 impl Group {
     /// Collective. A copy of `comm` whose messages cannot meet the original's.
-    pub fn duplicate(comm: &impl mpi::traits::Communicator) -> Result<Self> {
+    pub fn duplicate(comm: &impl mpi::traits::Communicator, options: CommOptions) -> Result<Self> {
+        let (rank, size) = (comm.rank() as Rank, comm.size() as usize);
+        let patience = Patience { rank, size, limit: options.stall_timeout };
+        let count_limit = options.count_limit.clamp(64, c_int::MAX as usize);
+        let original = Self { raw: comm.as_raw(), rank, size, patience, count_limit };
         // SAFETY: rsmpi's handle is live, and the call writes the new one.
-        unsafe { Self::adopt(created(|copy| call!(MPI_Comm_dup(comm.as_raw(), copy)))?) }
+        unsafe { original.derive(|copy| call!(MPI_Comm_dup(original.raw, copy))) }
     }
 
     /// Collective. The ranks that can share memory with this one, in the same order.
@@ -27,32 +38,88 @@ impl Group {
         // SAFETY: the handle is live, and the call writes the new one.
         unsafe {
             let (shared, info) = (ffi::RSMPI_COMM_TYPE_SHARED, ffi::RSMPI_INFO_NULL);
-            Self::adopt(created(|node| {
-                call!(MPI_Comm_split_type(self.raw, shared, 0, info, node))
-            })?)
+            self.derive(|node| call!(MPI_Comm_split_type(self.raw, shared, 0, info, node)))
         }
     }
 
     /// # Safety
-    /// `raw` is a live communicator that nothing else owns.
-    unsafe fn adopt(raw: ffi::MPI_Comm) -> Result<Self> {
+    /// When `create` succeeds, it has written the handle of a new communicator.
+    unsafe fn derive(&self, create: impl FnOnce(*mut ffi::MPI_Comm) -> Result<()>) -> Result<Self> {
         let (mut rank, mut size) = (0, 0);
         // SAFETY: the caller's promise.
         unsafe {
+            let raw = created(create)?;
             call!(MPI_Comm_set_errhandler(raw, ffi::RSMPI_ERRORS_RETURN))?;
             call!(MPI_Comm_rank(raw, &mut rank))?;
             call!(MPI_Comm_size(raw, &mut size))?;
+            Ok(Self { raw, rank: rank as Rank, size: size as usize, ..*self })
         }
-        Ok(Self { raw, rank: rank as Rank, size: size as usize })
     }
 
     pub fn raw(&self) -> ffi::MPI_Comm {
         self.raw
     }
 
+    /// A length as the count of one call.
+    pub fn count(&self, len: usize) -> Result<c_int> {
+        match len <= self.count_limit {
+            true => Ok(len as c_int),
+            false => Err(Error::System(format!("{len} elements are too many for one MPI call"))),
+        }
+    }
+
+    /// Cuts `0..len` into pieces that one call can take. An empty range is one piece.
+    pub fn pieces(&self, len: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let limit = self.count_limit;
+        (0..len.max(1)).step_by(limit).map(move |start| start..len.min(start + limit))
+    }
+
+    /// Whether a message with this tag has come from `peer`. Asking also lets MPI make progress.
+    pub fn has_message(&self, peer: Rank, tag: c_int) -> Result<bool> {
+        let mut found = 0;
+        // SAFETY: the communicator is live.
+        unsafe {
+            call!(MPI_Iprobe(peer as c_int, tag, self.raw, &mut found, ffi::RSMPI_STATUS_IGNORE))?
+        };
+        Ok(found != 0)
+    }
+
+    /// Lets MPI serve other ranks, which it does only inside its own calls.
+    pub fn make_progress(&self) -> Result<()> {
+        self.has_message(self.rank, 0).map(drop)
+    }
+
+    /// Begins to send an empty message.
+    pub fn signal(&self, peer: Rank, tag: c_int) -> Result<Request> {
+        // SAFETY: an empty message has no buffer.
+        unsafe {
+            Request::new(|request| {
+                call!(MPI_Isend(std::ptr::null(), 0, byte(), peer as c_int, tag, self.raw, request))
+            })
+        }
+    }
+
+    /// Begins to receive an empty message.
+    pub fn await_signal(&self, peer: Rank, tag: c_int) -> Result<Request> {
+        // SAFETY: an empty message has no buffer.
+        unsafe {
+            Request::new(|request| {
+                call!(MPI_Irecv(
+                    std::ptr::null_mut(),
+                    0,
+                    byte(),
+                    peer as c_int,
+                    tag,
+                    self.raw,
+                    request
+                ))
+            })
+        }
+    }
+
     /// Collective. Begins to combine each word over all ranks.
-    pub fn begin_reduce(&self, words: &[i64], op: IntOp) -> Result<Pending<i64>> {
-        let len = count(words.len())?;
+    pub fn begin_reduce(&self, words: &[i64], op: IntOp) -> Result<Pending> {
+        let len = self.count(words.len())?;
         // SAFETY: both buffers hold `len` words, and `Pending` keeps them.
         unsafe {
             let op = match op {
@@ -60,7 +127,7 @@ impl Group {
                 IntOp::Min => ffi::RSMPI_MIN,
                 IntOp::Max => ffi::RSMPI_MAX,
             };
-            Pending::begin(words.to_vec(), words.len(), |from, to, request| {
+            Pending::begin(words, |from, to, request| {
                 call!(MPI_Iallreduce(
                     from.cast(),
                     to.cast(),
@@ -76,86 +143,50 @@ impl Group {
 
     /// Collective. Combines each word over all ranks.
     pub fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
-        words.copy_from_slice(&self.begin_reduce(words, op)?.wait()?);
+        for words in words.chunks_mut(self.count_limit) {
+            words.copy_from_slice(&self.begin_reduce(words, op)?.wait(self.patience)?);
+        }
         Ok(())
     }
 
-    /// Collective. Sends `parts[r]` to rank `r`, and returns what each rank sent here.
-    pub fn all_to_all(&self, parts: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
-        assert_eq!(parts.len(), self.size, "all_to_all takes one part per rank");
-        let send_counts = parts.iter().map(|part| count(part.len())).collect::<Result<Vec<_>>>()?;
-        // SAFETY: both buffers hold one count per rank, and `Pending` keeps them.
-        let receive_counts = unsafe {
-            let int = ffi::RSMPI_INT32_T;
-            Pending::begin(send_counts.clone(), self.size, |from, to, request| {
-                call!(MPI_Ialltoall(from.cast(), 1, int, to.cast(), 1, int, self.raw, request))
+    /// Collective. Sends `words[r]` to rank `r`, and returns the word that each rank sent here.
+    pub fn deal(&self, words: &[i64]) -> Result<Vec<i64>> {
+        assert_eq!(words.len(), self.size, "there must be one part per rank");
+        // SAFETY: both buffers hold one word per rank, and `Pending` keeps them.
+        let dealing = unsafe {
+            let word = ffi::RSMPI_INT64_T;
+            Pending::begin(words, |from, to, request| {
+                call!(MPI_Ialltoall(from.cast(), 1, word, to.cast(), 1, word, self.raw, request))
             })?
-        }
-        .wait()?;
-        let (send_starts, receive_starts) = (starts(&send_counts)?, starts(&receive_counts)?);
-        // SAFETY: the counts and starts describe the two buffers, and outlive the wait.
-        let received = unsafe {
-            Pending::begin(
-                parts.concat(),
-                receive_starts[self.size] as usize,
-                |from, to, request| {
-                    call!(MPI_Ialltoallv(
-                        from.cast(),
-                        send_counts.as_ptr(),
-                        send_starts.as_ptr(),
-                        byte(),
-                        to.cast(),
-                        receive_counts.as_ptr(),
-                        receive_starts.as_ptr(),
-                        byte(),
-                        self.raw,
-                        request,
-                    ))
-                },
-            )?
-        }
-        .wait()?;
-        Ok(receive_starts
-            .windows(2)
-            .map(|ends| received[ends[0] as usize..ends[1] as usize].to_vec())
-            .collect())
+        };
+        dealing.wait(self.patience)
     }
 
     /// Collective.
-    pub fn free(mut self) -> Result<()> {
-        // SAFETY: the handle is live, and is not used again.
+    ///
+    /// # Safety
+    /// No copy of it is used again.
+    pub unsafe fn free(mut self) -> Result<()> {
+        // SAFETY: the handle is live, and the caller's promise.
         unsafe { call!(MPI_Comm_free(&mut self.raw)) }
     }
 }
 
-/// Where each part starts, and then the total.
-fn starts(counts: &[c_int]) -> Result<Vec<c_int>> {
-    let ends = counts.iter().scan(0, |end, &len| {
-        *end += len as usize;
-        Some(*end)
-    });
-    std::iter::once(0).chain(ends).map(count).collect()
-}
-
 /// A collective call that has begun. If it is dropped unfinished, its buffers leak, because MPI
 /// may still use them.
-pub(super) struct Pending<T> {
+pub(super) struct Pending {
     request: Request,
-    input_and_output: ManuallyDrop<[Vec<T>; 2]>,
+    input_and_output: ManuallyDrop<[Vec<i64>; 2]>,
 }
 
-impl<T: Clone + Default> Pending<T> {
+impl Pending {
     /// # Safety
-    /// `start` begins one request that reads only the input and writes only the output.
+    /// `start` begins one request that reads only the input and writes only an output as long.
     unsafe fn begin(
-        mut input: Vec<T>,
-        output_len: usize,
-        start: impl FnOnce(*const T, *mut T, *mut ffi::MPI_Request) -> Result<()>,
+        input: &[i64],
+        start: impl FnOnce(*const i64, *mut i64, *mut ffi::MPI_Request) -> Result<()>,
     ) -> Result<Self> {
-        // An empty vector's address is 1, which MPI libraries take for `MPI_IN_PLACE`.
-        input.reserve(1);
-        let mut output = Vec::with_capacity(output_len + 1);
-        output.resize(output_len, T::default());
+        let (input, mut output) = (input.to_vec(), vec![0; input.len()]);
         // SAFETY: the buffers are on the heap, and are not freed before the request is done.
         let request =
             unsafe { Request::new(|request| start(input.as_ptr(), output.as_mut_ptr(), request))? };
@@ -167,8 +198,8 @@ impl<T: Clone + Default> Pending<T> {
     }
 
     /// Blocks, and returns the output.
-    pub fn wait(mut self) -> Result<Vec<T>> {
-        self.request.wait()?;
+    pub fn wait(mut self, patience: Patience) -> Result<Vec<i64>> {
+        patience.wait(Awaited::Everyone, || self.is_done())?;
         let [_, output] = ManuallyDrop::into_inner(self.input_and_output);
         Ok(output)
     }

@@ -1,49 +1,62 @@
 //! Everything that calls MPI. All calls come from the thread that started it.
 
+mod all_to_all;
 mod calls;
 mod communicator;
+mod datatype;
 mod ending;
+mod exchangers;
 mod group;
-mod pscw;
+mod patience;
+mod registry;
 mod slots;
-mod two_sided;
+mod watchdog;
 mod window;
+
+pub use communicator::MpiComm;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use haloflux_core::comm::Comm;
+use haloflux_core::comm::{Comm, ExchangerKind};
 use haloflux_core::{Error, Result};
 use mpi::Threading;
 use mpi::traits::Communicator;
 
-use crate::LaunchOptions;
+use crate::CommOptions;
 use crate::launch::refuse;
 use crate::launcher::Launcher;
-use communicator::MpiComm;
 use ending::Ending;
 
 /// Starts MPI, runs `job` as one of its ranks, ends MPI, and returns the exit status.
 pub(crate) fn run(
-    options: LaunchOptions,
+    options: CommOptions,
     launcher: Option<Launcher>,
     job: &dyn Fn(&dyn Comm) -> Result<()>,
-    report: &dyn Fn(Error) -> u8,
+    report: &(dyn Fn(Error) -> u8 + Sync),
 ) -> u8 {
     // More than FUNNELED breaks Open MPI's windows over TCP.
     let Some((universe, _)) = mpi::initialize_with_threading(Threading::Funneled) else {
-        return report(Error::Misuse("MPI can be started only once in a process".into()));
+        return report(Error::Misuse(
+            "MPI has been started already: give its communicator to `MpiComm::new`".into(),
+        ));
     };
     let world = universe.world();
     if let Some(Launcher { size: size @ 2.., .. }) = launcher.filter(|_| world.size() == 1) {
         return refuse(foreign_launcher(size), report);
     }
+    // The exchanger is chosen inside the job, so that a refusal is reported like any other error.
+    let plain = CommOptions { exchanger: ExchangerKind::TwoSided, ..options };
     let started =
-        Ending::prepare(&world).and_then(|e| Ok((e, MpiComm::new(&world, options.exchanger)?)));
+        Ending::prepare(&world, options).and_then(|e| Ok((e, MpiComm::new(&world, plain)?)));
     let (ending, comm) = started.unwrap_or_else(|error| world.abort(report(error).into()));
-    let outcome = catch_unwind(AssertUnwindSafe(|| job(&comm)));
-    let outcome = outcome.unwrap_or_else(|payload| Err(Error::from_panic(comm.rank(), &*payload)));
-    // Dropping the universe finalises MPI, which is safe only because every rank gets here.
-    ending.conclude(comm, outcome, report)
+    comm.watchdog().keep_watch(report, || {
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| job(&*comm.with_exchanger(options.exchanger)?)));
+        let outcome =
+            outcome.unwrap_or_else(|payload| Err(Error::from_panic(comm.rank(), &*payload)));
+        // Dropping the universe finalises MPI, which is safe only because every rank gets here.
+        ending.conclude(comm, outcome, report)
+    })
 }
 
 fn foreign_launcher(size: usize) -> Error {

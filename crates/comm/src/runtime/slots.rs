@@ -8,16 +8,24 @@ use haloflux_core::comm::Link;
 use haloflux_core::comm::transport::{ALIGNMENT, Buffer};
 
 /// One aligned range of bytes per link.
-pub(super) struct Slots(Vec<Range<usize>>);
+pub(super) struct Slots {
+    ranges: Vec<Range<usize>>,
+    bytes: usize,
+}
 
 impl Slots {
     pub fn new(lengths: impl IntoIterator<Item = usize>) -> Self {
+        Self::aligned_to(ALIGNMENT, lengths)
+    }
+
+    pub fn aligned_to(alignment: usize, lengths: impl IntoIterator<Item = usize>) -> Self {
         let place = |end: &mut usize, len: usize| {
-            let start = end.next_multiple_of(ALIGNMENT);
+            let start = end.next_multiple_of(alignment);
             *end = start + len;
             Some(start..*end)
         };
-        Self(lengths.into_iter().scan(0, place).collect())
+        let ranges: Vec<_> = lengths.into_iter().scan(0, place).collect();
+        Self { bytes: ranges.last().map_or(0, |slot| slot.end.next_multiple_of(alignment)), ranges }
     }
 
     pub fn outgoing(links: &[Link]) -> Self {
@@ -28,20 +36,20 @@ impl Slots {
         Self::new(links.iter().map(|link| link.receive_bytes))
     }
 
-    /// The length of the whole block.
+    /// The length of the whole block, with the last slot's padding.
     pub fn bytes(&self) -> usize {
-        self.0.last().map_or(0, |slot| slot.end)
+        self.bytes
     }
 
     pub fn start(&self, link: usize) -> usize {
-        self.0[link].start
+        self.ranges[link].start
     }
 
     /// A link's bytes in the block that begins at `block`.
     pub fn message(&self, block: NonNull<u8>, link: usize) -> *mut [u8] {
         std::ptr::slice_from_raw_parts_mut(
             block.as_ptr().wrapping_add(self.start(link)),
-            self.0[link].len(),
+            self.ranges[link].len(),
         )
     }
 }
@@ -59,6 +67,10 @@ impl Staging {
 
     pub fn message(&self, link: usize) -> *mut [u8] {
         self.slots.message(self.memory.start(), link)
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.memory.start().as_ptr()
     }
 
     /// # Safety

@@ -2,13 +2,14 @@
 
 use std::any::Any;
 use std::cell::Cell;
-use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
 use super::transport::{Backoff, Buffer, InOrder, MailboxPair, RawMailbox, introduce};
-use super::{Comm, Exchanger, IntOp, Link, Rank};
+use super::{Comm, Exchanger, ExchangerKind, IntOp, Link, Rank};
 use crate::{Error, Result};
 
 /// As much as a main thread usually has.
@@ -27,14 +28,23 @@ pub fn in_process<R: Send>(
     ranks: usize,
     job: impl Fn(&dyn Comm) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
+    in_process_with_timeout(ranks, None, job)
+}
+
+/// As [`in_process`], but a rank that waits longer than `stall_timeout` for another fails with
+/// [`Error::Stalled`]. Threads cannot be killed, so the call still lasts until all have ended.
+pub fn in_process_with_timeout<R: Send>(
+    ranks: usize,
+    stall_timeout: Option<Duration>,
+    job: impl Fn(&dyn Comm) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
     if ranks == 0 {
         return Err(Error::Input("a run needs at least one rank".into()));
     }
     let members = (0..ranks).map(|_| Member::default()).collect();
-    let world = Arc::new(World { members, first_failed: OnceLock::new() });
+    let world = Arc::new(World { members, stall_timeout, first_failed: OnceLock::new() });
     let run_rank = |rank: Rank| {
-        let comm =
-            ThreadComm { world: world.clone(), rank, meetings: Cell::new(0), pinned: PhantomData };
+        let comm = ThreadComm { world: world.clone(), rank, meetings: Rc::default() };
         let outcome = catch_unwind(AssertUnwindSafe(|| job(&comm)));
         world.leave(rank, outcome.unwrap_or_else(|payload| Err(Error::from_panic(rank, &*payload))))
     };
@@ -69,11 +79,14 @@ struct Member {
     meetings: AtomicU64,
     /// What it brought to its last two: a rank can be one call ahead of another, never two.
     parcels: [Mutex<Option<Parcel>>; 2],
+    /// One more than the rank that it has long waited for, or zero.
+    awaited: AtomicUsize,
     has_left: AtomicBool,
 }
 
 struct World {
     members: Vec<Member>,
+    stall_timeout: Option<Duration>,
     first_failed: OnceLock<Rank>,
 }
 
@@ -99,16 +112,36 @@ impl World {
                 });
             }
             backoff.pause();
+            if let Some(limit) = self.stall_timeout {
+                self.members[rank].awaited.store(peer + 1, Ordering::Relaxed);
+                if backoff.has_outlasted(limit) {
+                    return Err(self.stall(rank, peer, limit));
+                }
+            }
+        }
+        if self.stall_timeout.is_some() {
+            self.members[rank].awaited.store(0, Ordering::Relaxed);
         }
         Ok(())
     }
+
+    /// Follows the ranks that wait for one another to the one that holds them all up.
+    fn stall(&self, mut rank: Rank, mut peer: Rank, limit: Duration) -> Error {
+        for _ in 0..self.members.len() {
+            match self.members[peer].awaited.load(Ordering::Relaxed).checked_sub(1) {
+                Some(next) => (rank, peer) = (peer, next),
+                None => break,
+            }
+        }
+        Error::Stalled { rank, peers: vec![peer], limit }
+    }
 }
 
+#[derive(Clone)]
 struct ThreadComm {
     world: Arc<World>,
     rank: Rank,
-    meetings: Cell<u64>,
-    pinned: PhantomData<*const ()>,
+    meetings: Rc<Cell<u64>>,
 }
 
 impl ThreadComm {
@@ -148,8 +181,17 @@ impl Comm for ThreadComm {
         self.size()
     }
 
-    fn exchanger_name(&self) -> &'static str {
-        "threads"
+    fn exchanger(&self) -> ExchangerKind {
+        ExchangerKind::Threads
+    }
+
+    fn with_exchanger(&self, kind: ExchangerKind) -> Result<Box<dyn Comm + '_>> {
+        match kind.needs_mpi() {
+            false => Ok(Box::new(self.clone())),
+            true => Err(Error::Input(format!(
+                "the exchanger `{kind}` needs MPI: build with `--features mpi` and run under mpiexec"
+            ))),
+        }
     }
 
     fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>> {
@@ -176,20 +218,12 @@ impl Comm for ThreadComm {
     }
 
     fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
-        let combine = match op {
-            IntOp::Sum => i64::wrapping_add,
-            IntOp::Min => i64::min,
-            IntOp::Max => i64::max,
-        };
         for (peer, theirs) in self.share((op, words.to_vec()))?.iter().enumerate() {
             if theirs.0 != op || theirs.1.len() != words.len() {
                 return Err(self.out_of_step(peer));
             }
             if peer != self.rank {
-                words
-                    .iter_mut()
-                    .zip(&theirs.1)
-                    .for_each(|(word, &other)| *word = combine(*word, other));
+                op.apply(words, &theirs.1);
             }
         }
         Ok(())

@@ -1,9 +1,14 @@
 //! Communicators and exchangers: the traits that solvers see, and in-process ranks.
 
+pub mod direct;
 mod in_process;
+mod kind;
 pub mod transport;
 
-pub use in_process::in_process;
+pub use in_process::{in_process, in_process_with_timeout};
+pub use kind::ExchangerKind;
+
+use bytemuck::Pod;
 
 use crate::{Error, Result};
 
@@ -33,6 +38,18 @@ pub enum IntOp {
     Max,
 }
 
+impl IntOp {
+    /// Combines each of `others` into its word.
+    pub(crate) fn apply(self, words: &mut [i64], others: &[i64]) {
+        let combine = match self {
+            Self::Sum => i64::wrapping_add,
+            Self::Min => i64::min,
+            Self::Max => i64::max,
+        };
+        words.iter_mut().zip(others).for_each(|(word, &other)| *word = combine(*word, other));
+    }
+}
+
 /// A group of ranks that work on one problem. It stays on the thread that made it.
 pub trait Comm {
     /// This rank.
@@ -46,12 +63,27 @@ pub trait Comm {
         1
     }
 
-    /// The name of the exchangers that [`open`](Self::open) makes.
-    fn exchanger_name(&self) -> &'static str;
+    /// The kind of exchanger that [`open`](Self::open) makes. It is never `Auto`.
+    fn exchanger(&self) -> ExchangerKind;
+
+    /// Collective. The same ranks with another kind of exchanger, so that one job can compare them.
+    /// If that kind cannot run here, it fails on every rank, with the cause and the remedy.
+    fn with_exchanger(&self, kind: ExchangerKind) -> Result<Box<dyn Comm + '_>>;
 
     /// Collective. Opens an exchanger over `links`, which are sorted by peer. Fails on every rank
     /// if the two ends of any link disagree.
     fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>>;
+
+    /// Collective. As [`open`](Self::open), for links that join most pairs of ranks, which a
+    /// transport may carry by one collective call.
+    fn open_dense(&self, links: &[Link]) -> Result<Box<dyn Exchanger>> {
+        self.open(links)
+    }
+
+    /// The unbuffered transport, if this communicator's exchanger is `put-direct`.
+    fn direct(&self) -> Option<&dyn direct::DirectComm> {
+        None
+    }
 
     /// Collective; blocks. Combines each word over all ranks.
     fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()>;
@@ -97,6 +129,15 @@ impl dyn Comm + '_ {
         self.all_to_all(&parts)
     }
 
+    /// Collective. [`all_to_all`](Comm::all_to_all) for lists of plain values.
+    pub fn all_to_all_lists<T: Pod>(&self, parts: &[Vec<T>]) -> Result<Vec<Vec<T>>> {
+        let parts: Vec<&[u8]> = parts.iter().map(|part| bytemuck::cast_slice(part)).collect();
+        let values = |bytes: &Vec<u8>| {
+            bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+        };
+        Ok(self.all_to_all(&parts)?.iter().map(values).collect())
+    }
+
     /// Collective. The sum of every rank's `count`.
     pub fn total(&self, count: u64) -> Result<u64> {
         let mut words = [count as i64];
@@ -115,12 +156,14 @@ impl dyn Comm + '_ {
 /// Moves messages of fixed lengths between fixed peers, round after round. It owns every buffer,
 /// each aligned to 64 bytes, and lends one only for the length of a callback.
 ///
-/// `send` and `receive` alternate. All ranks send on their exchangers in the same order.
+/// `send` and `receive` alternate. Either may wait for a peer, so all ranks make these calls, on all
+/// their exchangers, in the same order.
 pub trait Exchanger {
     /// Calls `pack` with each link's number and outgoing buffer, and starts the transfers.
     fn send(&mut self, pack: &mut dyn FnMut(usize, &mut [u8])) -> Result<()>;
 
-    /// Makes progress, and tells whether every incoming message has arrived.
+    /// Makes progress. True once polling can do no more: every message has arrived, or the
+    /// transport cannot tell before `receive`.
     fn poll(&mut self) -> Result<bool>;
 
     /// Blocks. Calls `unpack` with each incoming message in link order, however they arrive.

@@ -1,29 +1,20 @@
+use std::ops::Add;
 use std::time::Duration;
 
 use bytemuck::Pod;
 
-use super::{Plan, Route, Segment, Stage};
-use crate::comm::{Comm, Exchanger, Link};
-use crate::grid::{Field, Layout, Owned};
+use super::open_stage::{Delivery, OpenStage};
+use super::{Combine, Plan, Storage, StorageLayout};
+use crate::comm::Comm;
+use crate::grid::{Field, Owned};
 use crate::{Error, Result, Timings, timed};
-
-/// Memory that a plan can select from.
-pub trait Storage<T> {
-    /// Its layout, which must be the one that the plan was made for.
-    fn layout(&self) -> Layout;
-    /// Its elements.
-    fn values(&self) -> &[T];
-    /// Its elements, to write to.
-    fn values_mut(&mut self) -> &mut [T];
-}
 
 /// A plan joined to exchangers. It owns every buffer, so running it allocates nothing.
 ///
-/// The transport never sees field memory: fields are read and written only inside calls that
-/// borrow them.
+/// Fields are read and written only inside calls that borrow them.
 pub struct Exchange<T> {
     stages: Vec<OpenStage<T>>,
-    layouts: Vec<Layout>,
+    layouts: Vec<StorageLayout>,
     in_flight: bool,
     /// Time in `begin`, `poll` and `finish`, and the part of it spent copying.
     total_time: Duration,
@@ -33,11 +24,45 @@ pub struct Exchange<T> {
 impl<T: Pod> Exchange<T> {
     /// Collective. Fails on every rank if any two ranks' plans do not match.
     pub fn new(comm: &dyn Comm, plan: Plan) -> Result<Self> {
-        let [fewest, most] = comm.range(plan.stages.len() as i64)?;
-        if fewest != most {
-            return Err(Error::Misuse(format!("the ranks' plans have {fewest} to {most} stages")));
+        Self::open(comm, plan, Delivery::Replace)
+    }
+
+    /// Collective. As [`new`](Self::new), for an exchange that will only ever run on these fields.
+    /// That lets `put-direct` carry it, if it is of one [exposed field](crate::grid::Grid::exposed_field).
+    pub fn for_fields<const N: usize>(
+        comm: &dyn Comm,
+        plan: Plan,
+        fields: [&Field<T>; N],
+    ) -> Result<Self> {
+        match (comm.direct(), &fields[..]) {
+            (Some(direct), [field]) => {
+                Self::open(comm, plan, Delivery::Direct(direct, field.values()))
+            }
+            _ => Self::new(comm, plan),
         }
-        let stages = plan.stages.into_iter().map(|stage| OpenStage::new(comm, stage));
+    }
+
+    /// Collective. An exchange that joins what arrives to what is there: in order of the senders'
+    /// ranks, this one among them, and within a message in the plan's order.
+    pub fn combining(comm: &dyn Comm, plan: Plan, combine: Combine) -> Result<Self>
+    where
+        T: Add<Output = T> + PartialOrd,
+    {
+        Self::open(comm, plan, Delivery::Combine(combine.unpack()))
+    }
+
+    fn open(comm: &dyn Comm, plan: Plan, delivery: Delivery<T>) -> Result<Self> {
+        let [least, most] = comm.range(2 * plan.stages.len() as i64 + i64::from(plan.is_dense))?;
+        if least != most {
+            return Err(Error::Misuse(match [least / 2, most / 2] {
+                [fewest, most] if fewest < most => {
+                    format!("the ranks' plans have {fewest} to {most} stages")
+                }
+                _ => "only some ranks' plans are marked as dense".into(),
+            }));
+        }
+        let open = |stage| OpenStage::new(comm, stage, plan.is_dense, delivery);
+        let stages = plan.stages.into_iter().map(open);
         Ok(Self {
             stages: stages.collect::<Result<_>>()?,
             layouts: plan.layouts,
@@ -85,11 +110,65 @@ impl<T: Pod> Exchange<T> {
         if self.in_flight {
             return Err(Error::Abandoned);
         }
-        self.stages.into_iter().try_for_each(|stage| stage.exchanger.close())
+        self.stages.into_iter().try_for_each(OpenStage::close)
     }
 }
 
 /// An exchange that has begun. It borrows the fields, so that their ghosts cannot be used early.
+///
+/// ```
+/// # use haloflux_core::{Result, exchange::Exchange, grid::Field};
+/// # fn step(exchange: &mut Exchange<f64>, mut field: Field<f64>) -> Result<f64> {
+/// let flight = exchange.begin([&mut field])?;
+/// let owned = flight.owned()[0][[0, 0, 0]];
+/// flight.finish()?;
+/// field[[0, 0, 0]] = owned + field[[-1, 0, 0]];
+/// # Ok(owned) }
+/// ```
+///
+/// Until it is finished, a field cannot be written,
+///
+/// ```compile_fail,E0499
+/// # use haloflux_core::{Result, exchange::Exchange, grid::Field};
+/// # fn step(exchange: &mut Exchange<f64>, mut field: Field<f64>) -> Result<()> {
+/// let flight = exchange.begin([&mut field])?;
+/// field[[0, 0, 0]] = 1.0;
+/// flight.finish()
+/// # }
+/// ```
+///
+/// read past the guard,
+///
+/// ```compile_fail,E0502
+/// # use haloflux_core::{Result, exchange::Exchange, grid::Field};
+/// # fn step(exchange: &mut Exchange<f64>, mut field: Field<f64>) -> Result<()> {
+/// let flight = exchange.begin([&mut field])?;
+/// let ghost = field[[-1, 0, 0]];
+/// flight.finish()
+/// # }
+/// ```
+///
+/// written through the guard's view,
+///
+/// ```compile_fail,E0594
+/// # use haloflux_core::{Result, exchange::Exchange, grid::Field};
+/// # fn step(exchange: &mut Exchange<f64>, mut field: Field<f64>) -> Result<()> {
+/// let flight = exchange.begin([&mut field])?;
+/// flight.owned()[0][[0, 0, 0]] = 1.0;
+/// flight.finish()
+/// # }
+/// ```
+///
+/// or freed.
+///
+/// ```compile_fail,E0505
+/// # use haloflux_core::{Result, exchange::Exchange, grid::Field};
+/// # fn step(exchange: &mut Exchange<f64>, mut field: Field<f64>) -> Result<()> {
+/// let flight = exchange.begin([&mut field])?;
+/// drop(field);
+/// flight.finish()
+/// # }
+/// ```
 #[must_use = "an exchange that is never finished leaves its peers waiting"]
 pub struct InFlight<'a, T, S: ?Sized, const N: usize> {
     exchange: &'a mut Exchange<T>,
@@ -97,24 +176,24 @@ pub struct InFlight<'a, T, S: ?Sized, const N: usize> {
 }
 
 impl<T: Pod, S: Storage<T> + ?Sized, const N: usize> InFlight<'_, T, S, N> {
-    /// Lets the transport make progress, and tells whether the first stage has arrived. Call it
+    /// Lets the transport make progress, and tells whether that is all done. Call it
     /// between tiles of work. It never touches the fields.
     pub fn poll(&mut self) -> Result<bool> {
         let Exchange { stages, total_time, .. } = &mut *self.exchange;
-        stages.first_mut().map_or(Ok(true), |first| timed(total_time, || first.exchanger.poll()))
+        stages.first_mut().map_or(Ok(true), |first| timed(total_time, || first.poll()))
     }
 
     /// Lends `work` the fields' whole storage, for in-place schemes that work between the plan's
     /// elements, and a function to call between tiles, which keeps the transport moving.
     ///
-    /// The first stage's messages have left. Local copies and later stages read their elements in
+    /// `work` must leave the plan's own elements alone: some are read only in
     /// [`finish`](Self::finish), which also overwrites all that the plan receives.
     pub fn overlap(&mut self, work: impl FnOnce([&mut [T]; N], &mut dyn FnMut())) -> Result<()> {
-        let mut first = self.exchange.stages.first_mut().filter(|stage| !stage.remote.is_empty());
+        let mut first = self.exchange.stages.first_mut();
         let mut polled = Ok(false);
         work(self.fields.each_mut().map(|field| field.values_mut()), &mut || {
             if let (Ok(false), Some(first)) = (&polled, &mut first) {
-                polled = first.exchanger.poll();
+                polled = first.poll();
             }
         });
         polled.map(drop)
@@ -140,89 +219,5 @@ impl<T: Pod, const N: usize> InFlight<'_, T, Field<T>, N> {
     /// The fields without their ghosts, to read.
     pub fn owned(&self) -> [Owned<'_, T>; N] {
         self.fields.each_ref().map(|field| Owned(field))
-    }
-}
-
-struct OpenStage<T> {
-    /// One per link of the exchanger.
-    remote: Vec<Route>,
-    exchanger: Box<dyn Exchanger>,
-    local: Route,
-    /// The message that this rank sends to itself.
-    local_message: Vec<T>,
-}
-
-impl<T: Pod> OpenStage<T> {
-    fn new(comm: &dyn Comm, mut stage: Stage) -> Result<Self> {
-        let local = stage.routes.remove(&comm.rank()).unwrap_or_default();
-        comm.agree(match local.send_len() == local.receive_len() {
-            true => Ok(()),
-            false => Err(Error::Misuse("the two ends of a local copy differ in length".into())),
-        })?;
-        let link = |(peer, route): (_, &Route)| Link {
-            peer,
-            send_bytes: route.send_len() * size_of::<T>(),
-            receive_bytes: route.receive_len() * size_of::<T>(),
-        };
-        Ok(Self {
-            exchanger: comm.open(&stage.routes().map(link).collect::<Vec<_>>())?,
-            remote: stage.routes.into_values().collect(),
-            local_message: vec![T::zeroed(); local.send_len()],
-            local,
-        })
-    }
-
-    fn send<S: Storage<T> + ?Sized>(
-        &mut self,
-        fields: &[&mut S],
-        copying: &mut Duration,
-    ) -> Result<()> {
-        self.exchanger.send(&mut |link, bytes| {
-            timed(copying, || {
-                pack(&self.remote[link].send, fields, bytemuck::cast_slice_mut(bytes))
-            });
-        })
-    }
-
-    fn receive<S: Storage<T> + ?Sized>(
-        &mut self,
-        fields: &mut [&mut S],
-        copying: &mut Duration,
-    ) -> Result<()> {
-        if !self.local_message.is_empty() {
-            timed(copying, || {
-                pack(&self.local.send, fields, &mut self.local_message);
-                unpack(&self.local.receive, &self.local_message, fields);
-            });
-        }
-        self.exchanger.receive(&mut |link, bytes| {
-            timed(copying, || {
-                unpack(&self.remote[link].receive, bytemuck::cast_slice(bytes), fields)
-            });
-        })
-    }
-}
-
-fn pack<T: Pod, S: Storage<T> + ?Sized>(
-    segments: &[Segment],
-    fields: &[&mut S],
-    mut message: &mut [T],
-) {
-    for Segment { slot, selection } in segments {
-        let (part, rest) = message.split_at_mut(selection.len());
-        selection.pack(fields[*slot].values(), part);
-        message = rest;
-    }
-}
-
-fn unpack<T: Pod, S: Storage<T> + ?Sized>(
-    segments: &[Segment],
-    mut message: &[T],
-    fields: &mut [&mut S],
-) {
-    for Segment { slot, selection } in segments {
-        let (part, rest) = message.split_at(selection.len());
-        selection.unpack(part, fields[*slot].values_mut());
-        message = rest;
     }
 }

@@ -1,9 +1,16 @@
 //! Plans, and the exchanges that run them.
 
+mod combine;
 mod engine;
+mod index_lists;
+mod open_stage;
 mod plan;
 mod selection;
+mod storage;
 
-pub use engine::{Exchange, InFlight, Storage};
+pub use combine::Combine;
+pub use engine::{Exchange, InFlight};
+pub use index_lists::IndexLists;
 pub use plan::{Cost, Plan, Route, Segment, Stage};
 pub use selection::Selection;
+pub use storage::{Storage, StorageLayout};

@@ -1,8 +1,7 @@
 use std::collections::BTreeMap;
 
-use super::Selection;
+use super::{Selection, StorageLayout};
 use crate::comm::Rank;
-use crate::grid::Layout;
 use crate::{Error, Result};
 
 /// Elements of one of the fields that take part in an exchange.
@@ -82,19 +81,49 @@ pub struct Cost {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plan {
     pub(super) stages: Vec<Stage>,
-    pub(super) layouts: Vec<Layout>,
+    pub(super) layouts: Vec<StorageLayout>,
+    pub(super) is_dense: bool,
 }
 
 impl Plan {
     /// A plan over fields of these layouts. Every rank's plan must have as many stages.
-    pub fn new(stages: Vec<Stage>, layouts: Vec<Layout>) -> Result<Self> {
+    pub fn new(
+        stages: Vec<Stage>,
+        layouts: impl IntoIterator<Item: Into<StorageLayout>>,
+    ) -> Result<Self> {
+        let layouts: Vec<StorageLayout> = layouts.into_iter().map(Into::into).collect();
         let routes = stages.iter().flat_map(|stage| stage.routes.values());
         for Segment { slot, selection } in routes.flat_map(|r| r.send.iter().chain(&r.receive)) {
-            if !layouts.get(*slot).is_some_and(|layout| selection.fits(layout.storage_len())) {
+            if !layouts.get(*slot).is_some_and(|layout| selection.fits(layout.len())) {
                 return Err(Error::Misuse(format!("the plan selects outside field {slot}")));
             }
         }
-        Ok(Self { stages, layouts })
+        Ok(Self { stages, layouts, is_dense: false })
+    }
+
+    /// A [dense](Self::dense) plan from one slice to another. Rank `r` gets the next `sent[r]`
+    /// elements of the first, and fills the next `received[r]` of the second.
+    pub fn all_to_all(sent: &[usize], received: &[usize]) -> Self {
+        let segments = |slot: usize, lengths: &[usize]| {
+            let mut end = 0;
+            let filled = lengths.iter().enumerate().filter(|part| *part.1 > 0);
+            let segment = |(peer, len): (Rank, &usize)| {
+                end += len;
+                (peer, Segment { slot, selection: Selection::contiguous(end - len..end) })
+            };
+            filled.map(segment).collect::<Vec<_>>()
+        };
+        let mut stage = Stage::default();
+        segments(0, sent).into_iter().for_each(|(peer, part)| stage.add_send(peer, part));
+        segments(1, received).into_iter().for_each(|(peer, part)| stage.add_receive(peer, part));
+        let layouts = [sent, received].map(|lengths| StorageLayout::Flat(lengths.iter().sum()));
+        Self { stages: vec![stage], layouts: layouts.into(), is_dense: true }
+    }
+
+    /// Marks the plan as one in which most ranks talk to most others. The `two-sided` exchanger then
+    /// carries each stage by one collective call. All ranks must mark theirs alike.
+    pub fn dense(self) -> Self {
+        Self { is_dense: true, ..self }
     }
 
     /// The stages, in order.
@@ -102,7 +131,8 @@ impl Plan {
         &self.stages
     }
 
-    /// The plan that sends every element back to where it came from.
+    /// The plan that sends every element back to where it came from. Run by
+    /// [`Exchange::combining`](super::Exchange::combining), a reversed gather is a scatter-add.
     pub fn reversed(mut self) -> Self {
         self.stages.reverse();
         for route in self.stages.iter_mut().flat_map(|stage| stage.routes.values_mut()) {
@@ -125,6 +155,7 @@ impl Plan {
             }
         }
         self.layouts.extend(other.layouts);
+        self.is_dense |= other.is_dense;
         self
     }
 

@@ -22,6 +22,11 @@ pub enum Selection {
 }
 
 impl Selection {
+    /// Elements that follow one another.
+    pub fn contiguous(range: Range<usize>) -> Self {
+        Self::Strided { start: range.start, shape: [range.len(), 1, 1], strides: [1, 0, 0] }
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         match self {
@@ -41,7 +46,7 @@ impl Selection {
     }
 
     /// Whether every element lies in a storage of `len` elements.
-    pub(super) fn fits(&self, len: usize) -> bool {
+    pub fn fits(&self, len: usize) -> bool {
         self.is_empty()
             || match self {
                 Self::Strided { start, shape, strides } => {
@@ -70,6 +75,21 @@ impl Selection {
             len => self
                 .for_each_run(|run, nth| values[run].copy_from_slice(&message[nth * len..][..len])),
         }
+    }
+
+    /// Joins each element of `message` to its selected value, in order.
+    pub(super) fn combine<T: Copy>(
+        &self,
+        message: &[T],
+        values: &mut [T],
+        join: impl Fn(T, T) -> T,
+    ) {
+        let len = self.run_len();
+        self.for_each_run(|run, nth| {
+            for (value, &new) in values[run].iter_mut().zip(&message[nth * len..]) {
+                *value = join(*value, new);
+            }
+        });
     }
 
     fn run_len(&self) -> usize {

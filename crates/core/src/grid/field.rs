@@ -7,7 +7,8 @@ use ndarray::{ArrayView, ArrayViewMut, Dimension, ShapeBuilder, StrideShape};
 use super::storage::Pages;
 use super::{Index, Layout, Region};
 use crate::Result;
-use crate::exchange::Storage;
+use crate::comm::direct::DirectComm;
+use crate::exchange::{Storage, StorageLayout};
 use crate::team::Team;
 
 /// One rank's part of a distributed field, with its ghosts.
@@ -23,6 +24,12 @@ impl<T: Pod> Field<T> {
     /// A field of zeros.
     pub fn zeroed(layout: Layout) -> Result<Self> {
         Ok(Self { values: Pages::zeroed(layout.storage_len())?, layout })
+    }
+
+    /// Collective. A field of zeros in memory that other ranks can write.
+    pub(super) fn exposed(layout: Layout, direct: &dyn DirectComm) -> Result<Self> {
+        let memory = direct.expose(layout.storage_len() * size_of::<T>())?;
+        Ok(Self { values: Pages::exposed(memory, layout.storage_len()), layout })
     }
 
     /// Where each value lies.
@@ -171,8 +178,8 @@ impl<T: Pod> ops::IndexMut<Index> for Field<T> {
 }
 
 impl<T: Pod> Storage<T> for Field<T> {
-    fn layout(&self) -> Layout {
-        self.layout
+    fn layout(&self) -> StorageLayout {
+        self.layout.into()
     }
 
     fn values(&self) -> &[T] {

@@ -59,7 +59,7 @@ pub(super) fn build(
             }
         }
     }
-    Plan::new(stages, layouts.to_vec())
+    Plan::new(stages, layouts.iter().copied())
 }
 
 /// The role of each axis in each stage. An axis that is not cut needs no relay: it wraps round

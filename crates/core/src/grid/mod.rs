@@ -75,6 +75,15 @@ impl Grid {
         Field::zeroed(self.layout::<T>(shape)?)
     }
 
+    /// Collective. A [`field`](Self::field) that the `put-direct` exchanger can move too: under it,
+    /// the memory is the transport's, and must be dropped before the communicator closes.
+    pub fn exposed_field<T: Pod>(&self, comm: &dyn Comm, shape: FieldShape) -> Result<Field<T>> {
+        match comm.direct() {
+            Some(direct) => Field::exposed(comm.agree(self.layout::<T>(shape))?, direct),
+            None => comm.agree(self.field(shape)),
+        }
+    }
+
     /// The plan that fills the ghosts that `halo` reads, in fields of these layouts, with one
     /// message per peer and stage. Ghosts beyond a bounded side are left to the caller.
     pub fn halo_plan(&self, halo: &dyn Halo, layouts: &[Layout]) -> Result<Plan> {
@@ -88,6 +97,7 @@ impl Grid {
         halo: &dyn Halo,
         fields: [&Field<T>; N],
     ) -> Result<Exchange<T>> {
-        Exchange::new(comm, self.halo_plan(halo, &fields.map(|field| *field.layout()))?)
+        let plan = self.halo_plan(halo, &fields.map(|field| *field.layout()))?;
+        Exchange::for_fields(comm, plan, fields)
     }
 }

@@ -1,27 +1,35 @@
-use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut, Range};
+use std::any::Any;
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
 
 use bytemuck::Pod;
 use memmap2::MmapMut;
 
+use crate::comm::direct::ExposedMemory;
 use crate::{Error, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
 
-/// Zeroed, page-aligned elements that cost no memory until they are touched.
+/// A field's elements, which start as zeros and are aligned to 64 bytes.
 #[derive(Debug)]
 pub(super) struct Pages<T> {
-    map: MmapMut,
-    bytes: Range<usize>,
-    element: PhantomData<T>,
+    values: NonNull<[T]>,
+    /// Keeps the memory valid.
+    _owner: Box<dyn Any + Send + Sync>,
 }
 
+// SAFETY: it owns its elements, as a `Vec` does.
+unsafe impl<T: Send> Send for Pages<T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for Pages<T> {}
+
 impl<T: Pod> Pages<T> {
+    /// Costs no memory until it is touched.
     pub(super) fn zeroed(len: usize) -> Result<Self> {
         let bytes = len * size_of::<T>();
         // Dozens of streams through small pages would overrun the TLB.
         let alignment = if bytes >= HUGE_PAGE { HUGE_PAGE } else { 1 };
-        let map = MmapMut::map_anon(bytes.saturating_add(alignment)).map_err(|cause| {
+        let mut map = MmapMut::map_anon(bytes.saturating_add(alignment)).map_err(|cause| {
             Error::Input(format!(
                 "cannot allocate {:.1} GB on one rank ({cause}): use fewer cells or more nodes",
                 bytes as f64 / 1e9
@@ -33,22 +41,34 @@ impl<T: Pod> Pages<T> {
             // Only advice: a kernel without huge pages refuses, and small pages work too.
             let _ = map.advise_range(memmap2::Advice::HugePage, start, bytes);
         }
-        Ok(Self { map, bytes: start..start + bytes, element: PhantomData })
+        let values = NonNull::from(bytemuck::cast_slice_mut(&mut map[start..start + bytes]));
+        Ok(Self { values, _owner: Box::new(map) })
+    }
+
+    pub(super) fn exposed(mut memory: ExposedMemory, len: usize) -> Self {
+        // SAFETY: the memory is valid and ours while its lease lives.
+        let bytes = unsafe { &mut memory.bytes.as_mut()[..len * size_of::<T>()] };
+        Self {
+            values: NonNull::from(bytemuck::cast_slice_mut(bytes)),
+            _owner: Box::new(memory.lease),
+        }
     }
 }
 
-impl<T: Pod> Deref for Pages<T> {
+impl<T> Deref for Pages<T> {
     type Target = [T];
 
     #[inline]
     fn deref(&self) -> &[T] {
-        bytemuck::cast_slice(&self.map[self.bytes.clone()])
+        // SAFETY: the owner keeps the elements valid, and lends them to nobody else.
+        unsafe { self.values.as_ref() }
     }
 }
 
-impl<T: Pod> DerefMut for Pages<T> {
+impl<T> DerefMut for Pages<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
-        bytemuck::cast_slice_mut(&mut self.map[self.bytes.clone()])
+        // SAFETY: as above.
+        unsafe { self.values.as_mut() }
     }
 }

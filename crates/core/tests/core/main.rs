@@ -3,6 +3,7 @@
 mod decomposition;
 mod fields;
 mod ghosts;
+mod mailbox_model;
 mod misuse;
 mod reductions;
 mod threads;

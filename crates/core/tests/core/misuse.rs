@@ -1,7 +1,7 @@
 //! Wrong programs get errors, never hangs.
 
 use haloflux_core::comm::{Comm, Link, in_process};
-use haloflux_core::exchange::{Exchange, Plan, Segment, Selection, Stage};
+use haloflux_core::exchange::{Exchange, IndexLists, Plan, Segment, Selection, Stage};
 use haloflux_core::grid::*;
 use haloflux_core::{Error, Result};
 
@@ -86,4 +86,15 @@ fn different_collective_calls_are_an_error() {
         _ => comm.broadcast(b"").map(drop),
     });
     assert!(outcome.unwrap_err().to_string().contains("different collective calls"));
+}
+
+#[test]
+fn an_id_needs_exactly_one_owner() {
+    let error = |owned: &[u64], ghosts: &[u64]| {
+        let lists =
+            |comm: &dyn Comm| IndexLists::new(comm, &owned[comm.rank()..=comm.rank()], ghosts);
+        in_process(3, lists).unwrap_err().to_string()
+    };
+    assert_eq!(error(&[5, 6, 5], &[6]), "id 5 is owned twice: by rank 0 and by rank 2");
+    assert_eq!(error(&[5, 6, 7], &[8]), "rank 0 has a ghost of id 8, which no rank owns");
 }

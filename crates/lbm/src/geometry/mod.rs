@@ -40,7 +40,7 @@ impl Geometry {
     /// Collective.
     pub fn new(context: &Context, grid: &Grid, solids: &[Solid]) -> Result<Self> {
         let (comm, cells) = (context.comm, grid.chunk().cells);
-        let mut solid = comm.agree(grid.field(FieldShape::scalar().ghosts(1)))?;
+        let mut solid = grid.exposed_field(comm, FieldShape::scalar().ghosts(1))?;
         solid.values_mut().fill(SOLID);
         solid.fill_with(cells, |_| FLUID);
         let mut warnings = Vec::new();

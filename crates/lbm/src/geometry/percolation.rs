@@ -17,7 +17,7 @@ pub(crate) fn spanning_cells(
     axis: Axis,
 ) -> Result<u64> {
     // One bit for each end that a cell is known to reach.
-    let mut reached = comm.agree(grid.field::<u8>(FieldShape::scalar().ghosts(1)))?;
+    let mut reached = grid.exposed_field::<u8>(comm, FieldShape::scalar().ghosts(1))?;
     let mut exchange = grid.exchange(comm, &FaceHalo(1), [&reached])?;
     let (cells, axis) = (grid.chunk().cells, axis.index());
     let last = grid.domain().shape()[axis] as i64 - 1;

@@ -1,0 +1,39 @@
+/// The middle of some measurements, and their spread.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quartiles {
+    /// A quarter lie below this.
+    pub low: f64,
+    /// Half lie below this.
+    pub median: f64,
+    /// A quarter lie above this.
+    pub high: f64,
+}
+
+impl Quartiles {
+    /// `None` if there are no samples.
+    pub fn of(samples: impl IntoIterator<Item = f64>) -> Option<Self> {
+        let mut sorted: Vec<f64> = samples.into_iter().collect();
+        sorted.sort_by(f64::total_cmp);
+        let last = sorted.len().checked_sub(1)?;
+        let [low, median, high] = [0.25, 0.5, 0.75].map(|share| {
+            let place = share * last as f64;
+            let [below, above] = [place.floor(), place.ceil()].map(|nth| sorted[nth as usize]);
+            below + place.fract() * (above - below)
+        });
+        Some(Self { low, median, high })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quartiles_lie_between_the_sorted_samples() {
+        assert_eq!(
+            Quartiles::of([9.0, 1.0, 5.0, 3.0]),
+            Some(Quartiles { low: 2.5, median: 4.0, high: 6.0 })
+        );
+        assert_eq!(Quartiles::of([]), None);
+    }
+}

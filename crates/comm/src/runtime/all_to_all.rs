@@ -1,0 +1,142 @@
+//! Messages between all ranks in one collective call.
+
+use std::ffi::c_int;
+use std::mem::ManuallyDrop;
+
+use haloflux_core::Result;
+use haloflux_core::comm::transport::ALIGNMENT;
+use haloflux_core::comm::{Exchanger, IntOp, Link, Rank};
+
+use super::calls::{Request, call};
+use super::datatype::Datatype;
+use super::group::Group;
+use super::patience::Awaited;
+use super::slots::{Slots, Staging};
+
+/// An exchanger on `MPI_Ialltoallv`. Its `send` and `receive` must alternate.
+pub(super) struct AllToAll {
+    group: Group,
+    peers: Vec<Rank>,
+    /// What is counted: so many bytes that even the last displacement fits a count.
+    unit: Datatype,
+    outgoing: Side,
+    incoming: Side,
+    request: Option<Request>,
+}
+
+/// One slot per rank. It leaks unless it is freed, because MPI may still use it.
+struct Side {
+    memory: Staging,
+    counts_and_starts: ManuallyDrop<[Vec<c_int>; 2]>,
+}
+
+impl Side {
+    fn new(group: &Group, unit: usize, lengths: &[usize]) -> Result<Self> {
+        let slots = Slots::aligned_to(unit, lengths.iter().copied());
+        let counts =
+            lengths.iter().map(|len| group.count(len.div_ceil(unit))).collect::<Result<_>>()?;
+        let starts = (0..group.size)
+            .map(|rank| group.count(slots.start(rank) / unit))
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            memory: Staging::new(slots),
+            counts_and_starts: ManuallyDrop::new([counts, starts]),
+        })
+    }
+}
+
+impl AllToAll {
+    /// Collective. The two ends of each link must agree. A rank may link to itself.
+    pub fn open(group: &Group, links: &[Link]) -> Result<Self> {
+        let mut lengths = [(); 2].map(|()| vec![0; group.size]);
+        for link in links {
+            (lengths[0][link.peer], lengths[1][link.peer]) = (link.send_bytes, link.receive_bytes);
+        }
+        let [sent, received] = &lengths;
+        // Padding adds at most one unit per rank, and has half of the limit for that.
+        let most_bytes = sent.iter().sum::<usize>().max(received.iter().sum());
+        let mut unit =
+            [most_bytes.div_ceil(group.count_limit / 2).next_multiple_of(ALIGNMENT) as i64];
+        group.all_reduce(&mut unit, IntOp::Max)?;
+        let unit = ALIGNMENT.max(unit[0] as usize);
+        Ok(Self {
+            group: *group,
+            peers: links.iter().map(|link| link.peer).collect(),
+            unit: Datatype::bytes(unit)?,
+            outgoing: Side::new(group, unit, sent)?,
+            incoming: Side::new(group, unit, received)?,
+            request: None,
+        })
+    }
+
+    /// Collective. Sends `parts[r]` to rank `r`, and returns what each rank sent here.
+    pub fn once(group: &Group, parts: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
+        let lengths =
+            group.deal(&parts.iter().map(|part| part.len() as i64).collect::<Vec<_>>())?;
+        let link = |peer| Link {
+            peer,
+            send_bytes: parts[peer].len(),
+            receive_bytes: lengths[peer] as usize,
+        };
+        let mut exchanger =
+            Box::new(Self::open(group, &(0..group.size).map(link).collect::<Vec<_>>())?);
+        let mut received = Vec::new();
+        exchanger.send(&mut |peer, message| message.copy_from_slice(parts[peer]))?;
+        exchanger.receive(&mut |_, message| received.push(message.to_vec()))?;
+        exchanger.close().map(|()| received)
+    }
+}
+
+impl Exchanger for AllToAll {
+    fn send(&mut self, pack: &mut dyn FnMut(usize, &mut [u8])) -> Result<()> {
+        for (nth, &peer) in self.peers.iter().enumerate() {
+            // SAFETY: the last call has finished.
+            pack(nth, unsafe { &mut *self.outgoing.memory.message(peer) });
+        }
+        let [[sent, from], [received, to]] = [&self.outgoing, &self.incoming]
+            .map(|side| side.counts_and_starts.each_ref().map(|list| list.as_ptr()));
+        let (outgoing, incoming) = (self.outgoing.memory.start(), self.incoming.memory.start());
+        let (unit, comm) = (self.unit.raw(), self.group.raw());
+        // SAFETY: the lists describe the two blocks, and none of them is freed before the call ends.
+        self.request = Some(unsafe {
+            Request::new(|request| {
+                call!(MPI_Ialltoallv(
+                    outgoing.cast(),
+                    sent,
+                    from,
+                    unit,
+                    incoming.cast(),
+                    received,
+                    to,
+                    unit,
+                    comm,
+                    request
+                ))
+            })?
+        });
+        Ok(())
+    }
+
+    fn poll(&mut self) -> Result<bool> {
+        self.request.as_mut().map_or(Ok(true), Request::is_done)
+    }
+
+    fn receive(&mut self, unpack: &mut dyn FnMut(usize, &[u8])) -> Result<()> {
+        let patience = self.group.patience;
+        patience.wait(Awaited::Everyone, || self.poll())?;
+        for (nth, &peer) in self.peers.iter().enumerate() {
+            // SAFETY: the call has finished.
+            unpack(nth, unsafe { &*self.incoming.memory.message(peer) });
+        }
+        Ok(())
+    }
+
+    fn close(self: Box<Self>) -> Result<()> {
+        for side in [self.outgoing, self.incoming] {
+            ManuallyDrop::into_inner(side.counts_and_starts);
+            // SAFETY: no call is under way.
+            unsafe { side.memory.free() };
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! The ways to move messages over MPI. Each but `direct` relies on `InOrder` to make its sends
+//! and receives alternate.
+
+mod active;
+pub(super) mod direct;
+mod notify;
+mod roll_call;
+mod shared;
+mod two_sided;
+
+use std::ffi::c_int;
+
+use haloflux_core::comm::transport::{InOrder, introduce};
+use haloflux_core::comm::{Comm, Exchanger, ExchangerKind, Link, direct::refusal};
+use haloflux_core::{Error, Result};
+
+use super::all_to_all::AllToAll;
+use super::group::Group;
+use super::watchdog::Watchdog;
+use super::window::{Direction, LinkWindow, Window};
+use active::{Fence, GetPscw, PutPscw};
+use notify::PutNotify;
+use roll_call::Watched;
+use shared::Shared;
+use two_sided::TwoSided;
+
+/// The ranks between which an exchanger is opened.
+pub(super) struct Site<'a> {
+    pub comm: &'a dyn Comm,
+    pub all: &'a Group,
+    /// Those that share this rank's memory.
+    pub node: &'a Group,
+    pub watchdog: &'a Watchdog,
+}
+
+impl Site<'_> {
+    /// Collective. `tag` is this exchanger's own.
+    pub fn open(&self, links: &[Link], tag: c_int) -> Result<Box<dyn Exchanger>> {
+        let window = |direction| LinkWindow::open(self, links, direction);
+        match self.comm.exchanger() {
+            ExchangerKind::TwoSided => {
+                introduce(self.comm, links, |_| 0)?;
+                Ok(InOrder::boxed(TwoSided::open(self.all, links, tag)?))
+            }
+            ExchangerKind::Shared => Ok(InOrder::boxed(Shared::open(self, links, tag)?)),
+            ExchangerKind::PutFence => Ok(self.watched(links, Fence(window(Direction::Put)?))),
+            ExchangerKind::GetFence => Ok(self.watched(links, Fence(window(Direction::Get)?))),
+            ExchangerKind::PutPscw => {
+                Ok(self.watched(links, PutPscw::new(window(Direction::Put)?)?))
+            }
+            ExchangerKind::GetPscw => Ok(self.watched(links, GetPscw(window(Direction::Get)?))),
+            ExchangerKind::PutNotify => Ok(self.watched(links, PutNotify::open(self, links)?)),
+            _ => Err(refusal()),
+        }
+    }
+
+    /// Collective.
+    pub fn open_dense(&self, links: &[Link], tag: c_int) -> Result<Box<dyn Exchanger>> {
+        if self.comm.exchanger() != ExchangerKind::TwoSided {
+            return self.open(links, tag);
+        }
+        introduce(self.comm, links, |_| 0)?;
+        Ok(InOrder::boxed(AllToAll::open(self.all, links)?))
+    }
+
+    /// Collective. Fails on every rank if the library cannot make the windows of this exchanger.
+    pub fn probe(&self) -> Result<()> {
+        match self.comm.exchanger() {
+            ExchangerKind::TwoSided => Ok(()),
+            ExchangerKind::Threads => Err(Error::Input(
+                "the exchanger `threads` joins ranks in one process, and these are MPI ranks"
+                    .into(),
+            )),
+            ExchangerKind::Shared => Window::allocate_shared(self, 0)?.free(),
+            _ => Window::allocate(self, 0)?.free(),
+        }
+    }
+
+    /// The error for a window that could not be made.
+    pub fn unavailable(&self, cause: &Error) -> Error {
+        Error::Input(format!(
+            "this MPI library cannot make the window that the exchanger `{}` needs: {cause}\n\
+             remedy: use `--exchanger two-sided`. Open MPI may have the right component turned off, \
+             as Debian's has between nodes on TCP: try `mpiexec --mca osc ^ucx`",
+            self.comm.exchanger()
+        ))
+    }
+
+    /// For exchangers whose calls block inside MPI, where no stall timeout reaches.
+    fn watched(&self, links: &[Link], exchanger: impl Exchanger + 'static) -> Box<dyn Exchanger> {
+        match self.all.patience.limit {
+            Some(_) => InOrder::boxed(Watched::new(self, links, exchanger)),
+            None => InOrder::boxed(exchanger),
+        }
+    }
+}

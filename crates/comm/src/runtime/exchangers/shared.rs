@@ -1,0 +1,126 @@
+use std::ffi::c_int;
+
+use haloflux_core::Result;
+use haloflux_core::comm::transport::{MailboxPair, RawMailbox, introduce};
+use haloflux_core::comm::{Exchanger, Link, Rank};
+
+use super::Site;
+use super::two_sided::TwoSided;
+use crate::runtime::group::Group;
+use crate::runtime::patience::Awaited;
+use crate::runtime::slots::Slots;
+use crate::runtime::window::{Peers, Window};
+
+/// Looks at a flag after which a waiting rank also calls MPI, which costs as much as dozens of them.
+const LOOKS_BEFORE_PROGRESS: u32 = 256;
+
+/// Mailboxes in a shared window within the node, and two-sided messages to other nodes.
+///
+/// A message is packed straight into its reader's part of the window, and unpacked from there.
+pub(super) struct Shared {
+    window: Window,
+    group: Group,
+    ways: Vec<Way>,
+    between_nodes: TwoSided,
+}
+
+enum Way {
+    Mailbox(Rank, MailboxPair<RawMailbox>),
+    /// The link's number among those between nodes.
+    Message(usize),
+}
+
+impl Shared {
+    /// Collective.
+    pub fn open(site: &Site, links: &[Link], tag: c_int) -> Result<Self> {
+        // MPI would abort on a peer that does not exist.
+        introduce(site.comm, links, |_| 0)?;
+        let on_node =
+            Peers::new(site.all, links.iter().map(|link| link.peer))?.ranks_in(site.node)?;
+        let footprint = |(link, near): (&Link, &Option<Rank>)| {
+            near.map_or(0, |_| RawMailbox::footprint(link.receive_bytes))
+        };
+        let inboxes = Slots::new(links.iter().zip(&on_node).map(footprint));
+        let window = Window::allocate_shared(site, inboxes.bytes())?;
+        let outboxes = introduce(site.comm, links, |nth| inboxes.start(nth))?;
+
+        let (mut ways, mut far_links) = (Vec::new(), Vec::new());
+        for (nth, link) in links.iter().enumerate() {
+            let Some(neighbour) = on_node[nth] else {
+                ways.push(Way::Message(far_links.len()));
+                far_links.push(*link);
+                continue;
+            };
+            // SAFETY: each end set aside one zeroed footprint for this link alone, their lengths were
+            // checked against each other, and the window is freed only with the mailboxes.
+            let mailboxes = unsafe {
+                MailboxPair::new(
+                    RawMailbox::new(
+                        window.start_of(neighbour)?.add(outboxes[nth]),
+                        link.send_bytes,
+                    ),
+                    RawMailbox::new(window.start().add(inboxes.start(nth)), link.receive_bytes),
+                )
+            };
+            ways.push(Way::Mailbox(link.peer, mailboxes));
+        }
+        Ok(Self {
+            window,
+            group: *site.all,
+            ways,
+            between_nodes: TwoSided::open(site.all, &far_links, tag)?,
+        })
+    }
+}
+
+impl Exchanger for Shared {
+    fn send(&mut self, pack: &mut dyn FnMut(usize, &mut [u8])) -> Result<()> {
+        // The slow messages leave first.
+        self.between_nodes.expect_messages()?;
+        for (nth, way) in self.ways.iter().enumerate() {
+            if let Way::Message(far) = way {
+                self.between_nodes.send_one(*far, |message| pack(nth, message))?;
+            }
+        }
+        for (nth, way) in self.ways.iter_mut().enumerate() {
+            if let Way::Mailbox(_, mailboxes) = way {
+                mailboxes.post(|message| pack(nth, message));
+            }
+        }
+        Ok(())
+    }
+
+    fn poll(&mut self) -> Result<bool> {
+        let is_missing =
+            |way: &Way| matches!(way, Way::Mailbox(_, mailboxes) if !mailboxes.has_arrived());
+        Ok(self.between_nodes.poll()? && !self.ways.iter().any(is_missing))
+    }
+
+    fn receive(&mut self, unpack: &mut dyn FnMut(usize, &[u8])) -> Result<()> {
+        for (nth, way) in self.ways.iter_mut().enumerate() {
+            match way {
+                Way::Message(far) => {
+                    self.between_nodes.receive_one(*far, |message| unpack(nth, message))?
+                }
+                Way::Mailbox(peer, mailboxes) => {
+                    let mut looks = 0_u32;
+                    self.group.patience.wait(Awaited::Peer(*peer), || {
+                        // The peer may itself be held up by a message that MPI has yet to send from here.
+                        looks = looks.wrapping_add(1);
+                        if looks >= LOOKS_BEFORE_PROGRESS {
+                            self.group.make_progress()?;
+                        }
+                        Ok(mailboxes.has_arrived())
+                    })?;
+                    mailboxes.take(|message| unpack(nth, message));
+                }
+            }
+        }
+        self.between_nodes.finish_sends()
+    }
+
+    fn close(self: Box<Self>) -> Result<()> {
+        Box::new(self.between_nodes).close()?;
+        self.window.free()
+    }
+}

@@ -1,0 +1,82 @@
+//! Times out the MPI calls that block and have no form that can be polled, such as a fence.
+
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use haloflux_core::Error;
+use haloflux_core::comm::Rank;
+
+use super::patience::{Awaited, Patience};
+
+/// Time is counted in ticks, so that it stands still while the process is suspended.
+const TICK: Duration = Duration::from_millis(100);
+/// Left for a rank that polls, and so knows better who has stalled, to end the job first.
+const GRACE: Duration = Duration::from_secs(2);
+/// Higher ranks wait this much longer for each binary digit, so that few get to report.
+const DELAY_PER_DIGIT: Duration = Duration::from_millis(1200);
+
+/// Knows which blocking call this rank is in.
+#[derive(Clone)]
+pub(super) struct Watchdog {
+    patience: Patience,
+    call: Arc<Mutex<Option<Call>>>,
+}
+
+struct Call {
+    /// `None` if it needs every rank.
+    peers: Option<Arc<[Rank]>>,
+    lasted: Duration,
+}
+
+impl Watchdog {
+    pub fn new(patience: Patience) -> Self {
+        Self { patience, call: Arc::default() }
+    }
+
+    /// Runs `call`, which may block until `peers`, or with `None` all ranks, have made theirs.
+    pub fn over<R>(&self, peers: Option<&Arc<[Rank]>>, call: impl FnOnce() -> R) -> R {
+        if self.patience.limit.is_none() {
+            return call();
+        }
+        let outer = self.current().replace(Call { peers: peers.cloned(), lasted: Duration::ZERO });
+        let result = call();
+        *self.current() = outer;
+        result
+    }
+
+    /// Runs `job` beside a thread that reports a call that lasts too long, and then ends the process.
+    /// That thread may not call MPI, so it is the launcher that ends the other ranks.
+    pub fn keep_watch<R>(
+        self,
+        report: &(dyn Fn(Error) -> u8 + Sync),
+        job: impl FnOnce() -> R,
+    ) -> R {
+        let Some(limit) = self.patience.limit else { return job() };
+        let digits = usize::BITS - self.patience.rank.leading_zeros();
+        let limit = limit.saturating_add(GRACE + digits * DELAY_PER_DIGIT);
+        std::thread::scope(|scope| {
+            let (_running, ended) = channel::<()>();
+            scope.spawn(move || {
+                while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                    if let Some(stall) = self.tick(limit) {
+                        std::process::exit(report(stall).into());
+                    }
+                }
+            });
+            job()
+        })
+    }
+
+    fn tick(&self, limit: Duration) -> Option<Error> {
+        let mut current = self.current();
+        let call = current.as_mut()?;
+        call.lasted += TICK;
+        let awaited = call.peers.as_deref().map_or(Awaited::Everyone, Awaited::Peers);
+        (call.lasted > limit).then(|| self.patience.stall(awaited))
+    }
+
+    fn current(&self) -> MutexGuard<'_, Option<Call>> {
+        self.call.lock().expect("no holder panics")
+    }
+}

@@ -1,0 +1,105 @@
+use std::collections::HashMap;
+
+use super::{Plan, Segment, Selection, Stage, StorageLayout};
+use crate::comm::{Comm, Rank};
+use crate::{Error, Result};
+
+/// Which entries of a distributed list, such as a mesh's nodes, each rank copies from which.
+///
+/// A rank stores the entries that it owns and then its ghosts, each in the order given.
+///
+/// ```
+/// use haloflux_core::exchange::{Combine, Exchange, IndexLists};
+///
+/// haloflux_core::comm::in_process(2, |comm| {
+///     let (mine, theirs) = (comm.rank() as u64, 1 - comm.rank() as u64);
+///     let gather = IndexLists::new(comm, &[mine], &[theirs])?.gather(1);
+///     let mut values = vec![1.0 + mine as f64, 0.0];
+///     Exchange::new(comm, gather.clone())?.run([&mut values])?;
+///     assert_eq!(values[1], 1.0 + theirs as f64);
+///     Exchange::combining(comm, gather.reversed(), Combine::Add)?.run([&mut values])?;
+///     assert_eq!(values[0], 2.0 * (1.0 + mine as f64));
+///     Ok(())
+/// })?;
+/// # Ok::<(), haloflux_core::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct IndexLists {
+    entries: usize,
+    /// Each peer, with the places of the entries that it copies.
+    lent: Vec<(Rank, Vec<usize>)>,
+    /// Each peer, with the places of the ghosts that it owns.
+    borrowed: Vec<(Rank, Vec<usize>)>,
+}
+
+impl IndexLists {
+    /// Collective. Finds the owners from global ids alone, and no rank ever lists all the ids. Each id
+    /// needs one owner. A ghost may be listed twice, and may be of an entry that this rank owns.
+    pub fn new(comm: &dyn Comm, owned: &[u64], ghosts: &[u64]) -> Result<Self> {
+        let owners = find_owners(comm, owned, ghosts)?;
+        let mut borrowed = vec![Vec::new(); comm.size()];
+        let mut wanted = vec![Vec::new(); comm.size()];
+        for (nth, (&id, owner)) in ghosts.iter().zip(owners).enumerate() {
+            borrowed[owner].push(owned.len() + nth);
+            wanted[owner].push(id);
+        }
+        let places: HashMap<u64, usize> = owned.iter().copied().zip(0..).collect();
+        let places_of = |ids: &Vec<u64>| ids.iter().map(|id| places[id]).collect();
+        let lent = comm.all_to_all_lists(&wanted)?.iter().map(places_of).collect();
+        let by_peer = |lists: Vec<Vec<usize>>| {
+            lists.into_iter().enumerate().filter(|list| !list.1.is_empty()).collect()
+        };
+        Ok(Self {
+            entries: owned.len() + ghosts.len(),
+            lent: by_peer(lent),
+            borrowed: by_peer(borrowed),
+        })
+    }
+
+    /// The plan that copies every entry, of `width` elements, to its ghosts.
+    pub fn gather(&self, width: usize) -> Plan {
+        let segment = |places: &[usize]| {
+            let starts = places.iter().map(|place| place * width).collect();
+            Segment { slot: 0, selection: Selection::Indexed { starts, width } }
+        };
+        let mut stage = Stage::default();
+        self.lent.iter().for_each(|(peer, places)| stage.add_send(*peer, segment(places)));
+        self.borrowed.iter().for_each(|(peer, places)| stage.add_receive(*peer, segment(places)));
+        let layouts = vec![StorageLayout::Flat(self.entries * width)];
+        Plan { stages: vec![stage], layouts, is_dense: false }
+    }
+}
+
+/// Collective. Each id has a home rank, which hears from its owner and answers for it.
+fn find_owners(comm: &dyn Comm, owned: &[u64], ghosts: &[u64]) -> Result<Vec<Rank>> {
+    // Fibonacci hashing, so that ids with a common stride still spread.
+    let home = |id: u64| (id.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize % comm.size();
+    let send_home = |ids: &[u64]| {
+        let mut parts = vec![Vec::new(); comm.size()];
+        ids.iter().for_each(|&id| parts[home(id)].push(id));
+        comm.all_to_all_lists(&parts)
+    };
+    let (claims, questions) = (send_home(owned)?, send_home(ghosts)?);
+    let answers = comm.all_to_all_lists(&comm.agree(answer(&claims, &questions))?)?;
+    let mut answers: Vec<_> = answers.into_iter().map(Vec::into_iter).collect();
+    Ok(ghosts.iter().map(|&id| answers[home(id)].next().expect("every id is answered")).collect())
+}
+
+fn answer(claims: &[Vec<u64>], questions: &[Vec<u64>]) -> Result<Vec<Vec<Rank>>> {
+    let mut owners = HashMap::new();
+    for (rank, ids) in claims.iter().enumerate() {
+        for &id in ids {
+            if let Some(first) = owners.insert(id, rank) {
+                return Err(Error::Misuse(format!(
+                    "id {id} is owned twice: by rank {first} and by rank {rank}"
+                )));
+            }
+        }
+    }
+    let answer_to = |(rank, ids): (Rank, &Vec<u64>)| {
+        let unowned =
+            |id| Error::Misuse(format!("rank {rank} has a ghost of id {id}, which no rank owns"));
+        ids.iter().map(|id| owners.get(id).copied().ok_or_else(|| unowned(id))).collect()
+    };
+    questions.iter().enumerate().map(answer_to).collect()
+}

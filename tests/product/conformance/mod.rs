@@ -1,0 +1,62 @@
+//! The one suite that every exchanger must pass, on any number of ranks. Every value names where and
+//! when it was written, so one that is stale, torn or astray fails an assertion that shows it.
+
+mod halos;
+mod lists;
+mod messages;
+
+use haloflux::Result;
+use haloflux::comm::{Comm, ExchangerKind, in_process};
+
+/// Collective. Panics on the rank that finds a fault.
+pub fn suite(comm: &dyn Comm) -> Result<()> {
+    halos::ghosts_of_one_field(comm)?;
+    // It has no messages of its own, and refuses all else.
+    if comm.exchanger() == ExchangerKind::PutDirect {
+        return halos::direct_refuses_what_it_cannot_carry(comm);
+    }
+    messages::every_pattern_of_links(comm)?;
+    messages::misuse_is_refused(comm)?;
+    halos::two_exchanges_in_flight(comm)?;
+    lists::gather_and_scatter(comm)?;
+    lists::all_to_all(comm)?;
+    lists::pairwise_reduction(comm)
+}
+
+/// Collective. Exchanges for this many rounds, with random delays on every rank.
+pub fn soak(comm: &dyn Comm, rounds: usize) -> Result<()> {
+    halos::soak(comm, rounds)?;
+    if comm.exchanger() == ExchangerKind::PutDirect { Ok(()) } else { messages::soak(comm, rounds) }
+}
+
+/// A number that looks random, and that any rank can work out.
+fn mix(words: &[usize]) -> usize {
+    let stir = |state: u64, &word: &usize| {
+        let state = (state ^ word as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        state ^ state >> 29
+    };
+    words.iter().fold(0x2545_f491, stir) as usize
+}
+
+/// Holds this rank up now and then, for up to 200 µs, so that peers run ahead of it.
+fn dawdle(comm: &dyn Comm, round: usize, point: usize) {
+    let draw = mix(&[comm.rank(), round, point]);
+    match draw % 8 {
+        0 => std::thread::sleep(std::time::Duration::from_micros((draw >> 8) as u64 % 200)),
+        1 => std::thread::yield_now(),
+        2 | 3 => (0..(draw >> 8) % 500).for_each(|_| std::hint::spin_loop()),
+        _ => {}
+    }
+}
+
+#[test]
+fn threads_conform() {
+    for ranks in [1, 2, 3, 4, 7, 8] {
+        in_process(ranks, suite).unwrap();
+    }
+}
+
+#[test]
+fn threads_deliver_no_stale_or_torn_halo() {
+    in_process(4, |comm| soak(comm, 2000)).unwrap();
+}
