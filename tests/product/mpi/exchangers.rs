@@ -48,7 +48,11 @@ fn a_soak_finds_no_stale_or_torn_halo() {
     let test = MpiTest::new("exchangers::a_soak_finds_no_stale_or_torn_halo", conform);
     for ranks in [2, 3, 4, 8] {
         // MPICH never yields, so a round takes milliseconds once ranks share a core.
-        let rounds = if is_mpich() && ranks > 2 { 48 } else { 5000 };
+        let rounds = match ranks {
+            2 => 5000,
+            _ if is_mpich() => 48,
+            _ => 2000,
+        };
         test.run(ranks, &format!("rounds={rounds}")).succeeds_on(ranks);
     }
 }

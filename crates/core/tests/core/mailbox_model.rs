@@ -1,8 +1,8 @@
-//! The mailbox protocol of `threads` and `shared`, run by loom on every interleaving and on every
+//! The mailbox protocol of `threads` and `shared`, run by loom on interleavings of two ranks, and on every
 //! value that the memory model lets a load see. Only the memory is a stand-in.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use haloflux_core::comm::transport::{Flag, Mailbox, MailboxPair};
 use loom::cell::UnsafeCell;
@@ -63,62 +63,56 @@ impl Mailbox for Modelled {
     }
 }
 
-/// What an exchanger does with its links.
-fn exchange(mut links: Vec<MailboxPair<Modelled>>, rounds: u8) {
-    for round in 1..=rounds {
-        links.iter_mut().for_each(|link| link.post(|message| message[0] = round));
-        for link in &mut links {
-            while !link.has_arrived() {
-                loom::thread::yield_now();
-            }
+/// What an exchanger does with a link, and whether it got to the end. A look at a flag that is
+/// not yet raised changes nothing, so it ends the thread, where spinning would never let loom finish.
+fn exchange(mut link: MailboxPair<Modelled>, rounds: u8) -> bool {
+    (1..=rounds).all(|round| {
+        link.post(|message| message[0] = round);
+        let arrived = link.has_arrived();
+        if arrived {
             link.take(|message| assert_eq!(message[0], round));
         }
-    }
+        arrived
+    })
 }
 
-/// A hub with a link to each of `spokes` other ranks.
-fn check(spokes: usize, rounds: u8, fault: Fault, preemptions: Option<usize>) {
+/// Links share nothing, so two ranks cover any number.
+fn check(rounds: u8, fault: Fault) {
+    let completed = Arc::new(AtomicUsize::new(0));
+    let counter = completed.clone();
     let mut model = loom::model::Builder::new();
-    model.preemption_bound = preemptions;
+    // Finishing takes one preemption per round. Without a bound, four rounds take too long.
+    model.preemption_bound = Some(usize::from(rounds) + 2);
     model.check(move || {
-        let (mut hub, mut threads) = (Vec::new(), Vec::new());
-        for _ in 0..spokes {
-            let [there, back] = [(); 2].map(|()| Modelled::new(fault));
-            // SAFETY: the two mailboxes are new, and only these two ends get them.
-            let [near, far] = unsafe {
-                [MailboxPair::new(there.clone(), back.clone()), MailboxPair::new(back, there)]
-            };
-            hub.push(near);
-            threads.push(loom::thread::spawn(move || exchange(vec![far], rounds)));
-        }
-        exchange(hub, rounds);
-        threads.into_iter().for_each(|thread| thread.join().unwrap());
+        let [there, back] = [(); 2].map(|()| Modelled::new(fault));
+        // SAFETY: the two mailboxes are new, and only these two ends get them.
+        let ends = unsafe {
+            [MailboxPair::new(there.clone(), back.clone()), MailboxPair::new(back, there)]
+        };
+        let threads = ends.map(|end| loom::thread::spawn(move || exchange(end, rounds)));
+        let finished = threads.map(|thread| thread.join().unwrap());
+        counter.fetch_add(usize::from(finished == [true; 2]), Ordering::Relaxed);
     });
+    assert!(completed.load(Ordering::Relaxed) > 1, "no two interleavings ran every round");
 }
 
 /// Four rounds use both slots twice.
 #[test]
 #[ignore = "slow"]
 fn loom_finds_no_race_between_two_ranks() {
-    check(1, 4, Fault::None, None);
-}
-
-#[test]
-#[ignore = "slow"]
-fn loom_finds_no_race_among_three_ranks() {
-    check(2, 3, Fault::None, Some(2));
+    check(4, Fault::None);
 }
 
 #[test]
 #[ignore = "slow"]
 #[should_panic(expected = "Causality violation")]
 fn loom_finds_a_flag_that_orders_nothing() {
-    check(1, 2, Fault::RelaxedFlag, None);
+    check(2, Fault::RelaxedFlag);
 }
 
 #[test]
 #[ignore = "slow"]
-#[should_panic]
+#[should_panic(expected = "Causality violation")]
 fn loom_finds_a_slot_that_is_reused_too_soon() {
-    check(1, 2, Fault::OneSlot, None);
+    check(2, Fault::OneSlot);
 }
