@@ -30,6 +30,9 @@ fn exchange_until_fault(comm: &dyn Comm, setting: &Setting) -> Result<()> {
             },
             _ => flight.finish()?,
         }
+        if (&fault[..], comm.rank(), round) == ("stall-between", 3, 2) {
+            std::thread::sleep(std::time::Duration::MAX);
+        }
         if fault == "stall-in-reduction" {
             comm.total(1)?;
         }
@@ -65,8 +68,14 @@ fn a_stall_names_the_rank_that_holds_the_others_up() {
         exchange_until_fault,
     );
     for kind in exchangers() {
-        test.run(4, &format!("exchanger={kind} fault=stall stall_timeout=2"))
-            .fails(1, &["rank 2 has waited more than 2s for rank 3\n"]);
+        // Side by side, since they mostly wait.
+        std::thread::scope(|scope| {
+            for fault in ["stall", "stall-between"] {
+                let setting = format!("exchanger={kind} fault={fault} stall_timeout=2");
+                let (test, culprit) = (&test, "rank 2 has waited more than 2s for rank 3\n");
+                scope.spawn(move || test.run(4, &setting).fails(1, &[culprit]));
+            }
+        });
     }
     test.run(4, "fault=stall-in-reduction stall_timeout=2")
         .fails(1, &["more than 2s for rank 2\n"]);

@@ -14,9 +14,12 @@ use super::group::Group;
 use super::patience::{Awaited, Patience};
 use crate::CommOptions;
 
-/// The tags of two empty messages: "I have waited too long", and "I will report".
-const WAITING: c_int = 0;
-const REPORTING: c_int = 1;
+/// The tag of an empty message that says "I will report".
+const REPORTING: c_int = 0;
+/// Tags from this one on say "I have waited too long", and after how many roll calls.
+const WAITING: c_int = 1;
+/// The count wraps round here, within the tags that every MPI has.
+const COUNT_PERIOD: c_int = 1 << 14;
 
 /// How long a failed rank waits for the others to end too, before it takes them to be stuck.
 const TIME_TO_AGREE: Duration = Duration::from_secs(1);
@@ -46,10 +49,13 @@ impl Ending {
         // A call that timed out is still under way.
         let is_idle = comm.require_idle().is_ok() && !matches!(outcome, Err(Error::Stalled { .. }));
         let error = outcome.and_then(|()| comm.require_idle()).err();
-        let verdict = match self.meet(error.as_ref(), is_idle) {
+        let waiting = WAITING + (comm.watchdog().roll_calls() % COUNT_PERIOD as u32) as c_int;
+        let verdict = match self.meet(error.as_ref(), is_idle, waiting) {
             Ok(Some(verdict)) => verdict,
-            Ok(None) => self.fail_alone(error.expect("only a failed rank stops waiting"), report),
-            Err(lost) => self.fail_alone(error.unwrap_or(lost), report),
+            Ok(None) => {
+                self.fail_alone(error.expect("only a failed rank stops waiting"), waiting, report)
+            }
+            Err(lost) => self.fail_alone(error.unwrap_or(lost), waiting, report),
         };
         let (reporter, status) = verdict.failure.unwrap_or_default();
         if let Some(error) = error.filter(|_| self.0.rank == reporter) {
@@ -68,7 +74,12 @@ impl Ending {
     }
 
     /// `None` if this rank has failed and the others do not come.
-    fn meet(&self, error: Option<&Error>, is_idle: bool) -> Result<Option<Verdict>> {
+    fn meet(
+        &self,
+        error: Option<&Error>,
+        is_idle: bool,
+        waiting: c_int,
+    ) -> Result<Option<Verdict>> {
         // The least claim wins: a cause before an echo of one, and then the lowest rank.
         let claim = error.map_or(i64::MAX, |error| {
             let is_echo = matches!(error, Error::PeerFailed(_));
@@ -77,7 +88,7 @@ impl Ending {
         let mut meeting = self.0.begin_reduce(&[claim, is_idle.into()], IntOp::Min)?;
         if let Some(error) = error {
             if matches!(error, Error::Stalled { .. }) {
-                self.tell_all(WAITING)?;
+                self.tell_all(waiting)?;
             }
             if !self.within(TIME_TO_AGREE, || meeting.is_done())? {
                 return Ok(None);
@@ -89,15 +100,13 @@ impl Ending {
         Ok(Some(Verdict { failure, all_idle: least[1] == 1 }))
     }
 
-    fn fail_alone(&self, mut error: Error, report: &dyn Fn(Error) -> u8) -> ! {
+    fn fail_alone(&self, mut error: Error, waiting: c_int, report: &dyn Fn(Error) -> u8) -> ! {
         let is_echo = match &mut error {
             Error::PeerFailed(_) => true,
-            // A peer that is itself waiting is not the one that has stalled.
             Error::Stalled { peers, .. } => {
-                let is_silent = |&peer: &Rank| !self.0.has_message(peer, WAITING).unwrap_or(false);
-                let silent: Vec<_> = peers.iter().copied().filter(is_silent).collect();
-                silent.is_empty() || {
-                    *peers = silent;
+                let suspects = self.suspects(peers, waiting);
+                suspects.is_empty() || {
+                    *peers = suspects;
                     false
                 }
             }
@@ -107,6 +116,18 @@ impl Ending {
             sleep(TIME_TO_BE_ABORTED);
         }
         self.abort(report(error))
+    }
+
+    /// Those of the awaited `peers` that may have stalled. One that is itself waiting has not. And
+    /// if any rank waits at an earlier roll call, it may be holding these up inside MPI, where they
+    /// cannot say so.
+    fn suspects(&self, peers: &[Rank], waiting: c_int) -> Vec<Rank> {
+        let waiting_of = |rank| self.0.first_tag_from(rank).ok()?.filter(|&tag| tag >= WAITING);
+        let is_earlier = |tag: c_int| (tag - waiting).rem_euclid(COUNT_PERIOD) > COUNT_PERIOD / 2;
+        if (0..self.0.size).filter_map(waiting_of).any(is_earlier) {
+            return Vec::new();
+        }
+        peers.iter().copied().filter(|&peer| waiting_of(peer).is_none()).collect()
     }
 
     /// Several ranks may have failed. The first to say so reports, or the lowest of a tie.

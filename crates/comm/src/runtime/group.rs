@@ -84,6 +84,23 @@ impl Group {
         Ok(found != 0)
     }
 
+    /// The tag of the oldest message from `peer` that has not been received.
+    pub fn first_tag_from(&self, peer: Rank) -> Result<Option<c_int>> {
+        let mut found = 0;
+        // SAFETY: the communicator is live, and zeros are a valid status.
+        unsafe {
+            let mut status: ffi::MPI_Status = std::mem::zeroed();
+            call!(MPI_Iprobe(
+                peer as c_int,
+                ffi::RSMPI_ANY_TAG,
+                self.raw,
+                &mut found,
+                &mut status
+            ))?;
+            Ok((found != 0).then_some(status.MPI_TAG))
+        }
+    }
+
     /// Lets MPI serve other ranks, which it does only inside its own calls.
     pub fn make_progress(&self) -> Result<()> {
         self.has_message(self.rank, 0).map(drop)

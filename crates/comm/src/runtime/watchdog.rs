@@ -1,5 +1,6 @@
 //! Times out the MPI calls that block and have no form that can be polled, such as a fence.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -21,6 +22,7 @@ const DELAY_PER_DIGIT: Duration = Duration::from_millis(1200);
 pub(super) struct Watchdog {
     patience: Patience,
     call: Arc<Mutex<Option<Call>>>,
+    roll_calls: Arc<AtomicU32>,
 }
 
 struct Call {
@@ -31,7 +33,17 @@ struct Call {
 
 impl Watchdog {
     pub fn new(patience: Patience) -> Self {
-        Self { patience, call: Arc::default() }
+        Self { patience, call: Arc::default(), roll_calls: Arc::default() }
+    }
+
+    /// Notes that every neighbour has answered a roll call.
+    pub fn count_roll_call(&self) {
+        self.roll_calls.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// How far this rank has come, by a count that all ranks keep alike. It wraps round.
+    pub fn roll_calls(&self) -> u32 {
+        self.roll_calls.load(Ordering::Relaxed)
     }
 
     /// Runs `call`, which may block until `peers`, or with `None` all ranks, have made theirs.

@@ -50,6 +50,7 @@ impl RollCall {
             for (peer, mut signal) in self.signals.drain(..) {
                 self.group.patience.wait(Awaited::Peer(peer), || signal.is_done())?;
             }
+            self.watchdog.count_roll_call();
         }
         self.watched(call)
     }
