@@ -1,9 +1,13 @@
 //! A ring shift: every rank sends one message to the next.
 
+use std::hint::black_box;
+
 use haloflux_core::comm::{Comm, Rank};
 use haloflux_core::exchange::{Exchange, Plan, Segment, Selection, Stage};
 use haloflux_core::grid::{Domain, Field, FieldShape, Grid, Region, Split};
 use haloflux_core::{Error, Result};
+
+const WORDS_PER_LINE: usize = 8;
 
 /// One rank's outgoing and incoming message, side by side in a field. Each word names its sender
 /// and its place, and the first and last name the round too.
@@ -35,6 +39,8 @@ impl RingPayload {
         self.round += 1;
         let (outgoing, incoming) =
             self.field.values_mut()[self.start..][..2 * self.words].split_at_mut(self.words);
+        // A solver reads its ghosts. Unread, an unbuffered put would never leave the sender's cache.
+        black_box(incoming.iter().step_by(WORDS_PER_LINE).fold(0, |seen, word| seen ^ word));
         for nth in [0, self.words - 1] {
             outgoing[nth] = label(self.rank, nth) ^ self.round << 48;
         }

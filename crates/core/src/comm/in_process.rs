@@ -197,7 +197,7 @@ impl Comm for ThreadComm {
     fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>> {
         let mut starts = vec![0];
         for link in links {
-            starts.push(starts[starts.len() - 1] + RawMailbox::footprint(link.receive_bytes));
+            starts.push(starts[starts.len() - 1] + RawMailbox::footprint(link));
         }
         let remote_starts = introduce(self, links, |nth| starts[nth])?;
         let inboxes = self.share(Buffer::zeroed(starts[links.len()]))?;
@@ -206,10 +206,8 @@ impl Comm for ThreadComm {
             // SAFETY: each end set aside one zeroed footprint for this link alone, their lengths
             // were checked against each other, and `memory` keeps both alive.
             let mailboxes = unsafe {
-                MailboxPair::new(
-                    RawMailbox::new(memory[0].start().add(remote_starts[nth]), link.send_bytes),
-                    RawMailbox::new(memory[1].start().add(starts[nth]), link.receive_bytes),
-                )
+                let outbox = memory[0].start().add(remote_starts[nth]);
+                RawMailbox::pair(*link, outbox, memory[1].start().add(starts[nth]))
             };
             ThreadLink { peer: link.peer, mailboxes, _memory: memory }
         };

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use haloflux_core::comm::Link;
 use haloflux_core::comm::transport::{Flag, Mailbox, MailboxPair};
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::AtomicU64;
@@ -18,7 +19,7 @@ enum Fault {
 
 struct Memory {
     flag: AtomicU64,
-    slots: [UnsafeCell<[u8; 1]>; 2],
+    slot: Arc<UnsafeCell<[u8; 1]>>,
     fault: Fault,
 }
 
@@ -38,12 +39,10 @@ struct Modelled(Arc<Memory>);
 
 impl Modelled {
     #[expect(clippy::arc_with_non_send_sync, reason = "loom runs its threads one at a time")]
-    fn new(fault: Fault) -> Self {
-        Self(Arc::new(Memory { flag: AtomicU64::new(0), slots: Default::default(), fault }))
-    }
-
-    fn slot(&self, slot: usize) -> &UnsafeCell<[u8; 1]> {
-        &self.0.slots[if self.0.fault == Fault::OneSlot { 0 } else { slot }]
+    fn two(fault: Fault) -> [Self; 2] {
+        let first = Arc::new(UnsafeCell::default());
+        let second = if fault == Fault::OneSlot { first.clone() } else { Arc::default() };
+        [first, second].map(|slot| Self(Arc::new(Memory { flag: AtomicU64::new(0), slot, fault })))
     }
 }
 
@@ -52,14 +51,14 @@ impl Mailbox for Modelled {
         &*self.0
     }
 
-    unsafe fn write(&self, slot: usize, pack: impl FnOnce(&mut [u8])) {
+    unsafe fn write(&self, pack: impl FnOnce(&mut [u8])) {
         // SAFETY: loom panics first if the access races with another.
-        self.slot(slot).with_mut(|bytes| pack(unsafe { &mut *bytes }));
+        self.0.slot.with_mut(|bytes| pack(unsafe { &mut *bytes }));
     }
 
-    unsafe fn read(&self, slot: usize, unpack: impl FnOnce(&[u8])) {
+    unsafe fn read(&self, unpack: impl FnOnce(&[u8])) {
         // SAFETY: as above.
-        self.slot(slot).with(|bytes| unpack(unsafe { &*bytes }));
+        self.0.slot.with(|bytes| unpack(unsafe { &*bytes }));
     }
 }
 
@@ -84,10 +83,14 @@ fn check(rounds: u8, fault: Fault) {
     // Finishing takes one preemption per round. Without a bound, four rounds take too long.
     model.preemption_bound = Some(usize::from(rounds) + 2);
     model.check(move || {
-        let [there, back] = [(); 2].map(|()| Modelled::new(fault));
+        let [there, back] = Modelled::two(fault);
+        let link = |peer| Link { peer, send_bytes: 1, receive_bytes: 1 };
         // SAFETY: the two mailboxes are new, and only these two ends get them.
         let ends = unsafe {
-            [MailboxPair::new(there.clone(), back.clone()), MailboxPair::new(back, there)]
+            [
+                MailboxPair::new(link(1), there.clone(), back.clone()),
+                MailboxPair::new(link(0), back, there),
+            ]
         };
         let threads = ends.map(|end| loom::thread::spawn(move || exchange(end, rounds)));
         let finished = threads.map(|thread| thread.join().unwrap());
@@ -96,7 +99,7 @@ fn check(rounds: u8, fault: Fault) {
     assert!(completed.load(Ordering::Relaxed) > 1, "no two interleavings ran every round");
 }
 
-/// Four rounds use both slots twice.
+/// In four rounds, each end writes each slot twice.
 #[test]
 #[ignore = "slow"]
 fn loom_finds_no_race_between_two_ranks() {
@@ -113,6 +116,6 @@ fn loom_finds_a_flag_that_orders_nothing() {
 #[test]
 #[ignore = "slow"]
 #[should_panic(expected = "Causality violation")]
-fn loom_finds_a_slot_that_is_reused_too_soon() {
+fn loom_finds_a_slot_that_both_ends_use_at_once() {
     check(2, Fault::OneSlot);
 }

@@ -10,8 +10,8 @@ use crate::runtime::window::Window;
 
 /// Puts to passive targets, each followed by a flag that counts the rounds.
 ///
-/// It follows the protocol of the mailboxes in `haloflux_core`: each link has a flag and two slots,
-/// used in turn, and both ends raise the flag in every round.
+/// Each direction of a link has a flag and two slots, used in turn. Both ends raise their flag in
+/// every round, which tells the other that the slot of the round before has been read.
 pub(super) struct PutNotify {
     window: Window,
     group: Group,

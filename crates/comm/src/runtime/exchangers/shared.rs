@@ -16,7 +16,7 @@ const LOOKS_BEFORE_PROGRESS: u32 = 256;
 
 /// Mailboxes in a shared window within the node, and two-sided messages to other nodes.
 ///
-/// A message is packed straight into its reader's part of the window, and unpacked from there.
+/// A message is packed straight into the window, and unpacked from there.
 pub(super) struct Shared {
     window: Window,
     group: Group,
@@ -37,9 +37,8 @@ impl Shared {
         introduce(site.comm, links, |_| 0)?;
         let on_node =
             Peers::new(site.all, links.iter().map(|link| link.peer))?.ranks_in(site.node)?;
-        let footprint = |(link, near): (&Link, &Option<Rank>)| {
-            near.map_or(0, |_| RawMailbox::footprint(link.receive_bytes))
-        };
+        let footprint =
+            |(link, near): (&Link, &Option<Rank>)| near.map_or(0, |_| RawMailbox::footprint(link));
         let inboxes = Slots::new(links.iter().zip(&on_node).map(footprint));
         let window = Window::allocate_shared(site, inboxes.bytes())?;
         let outboxes = introduce(site.comm, links, |nth| inboxes.start(nth))?;
@@ -54,13 +53,8 @@ impl Shared {
             // SAFETY: each end set aside one zeroed footprint for this link alone, their lengths were
             // checked against each other, and the window is freed only with the mailboxes.
             let mailboxes = unsafe {
-                MailboxPair::new(
-                    RawMailbox::new(
-                        window.start_of(neighbour)?.add(outboxes[nth]),
-                        link.send_bytes,
-                    ),
-                    RawMailbox::new(window.start().add(inboxes.start(nth)), link.receive_bytes),
-                )
+                let outbox = window.start_of(neighbour)?.add(outboxes[nth]);
+                RawMailbox::pair(*link, outbox, window.start().add(inboxes.start(nth)))
             };
             ways.push(Way::Mailbox(link.peer, mailboxes));
         }
