@@ -62,41 +62,42 @@ impl Mailbox for Modelled {
     }
 }
 
-/// What an exchanger does with a link, and whether it got to the end. A look at a flag that is
-/// not yet raised changes nothing, so it ends the thread, where spinning would never let loom finish.
-fn exchange(mut link: MailboxPair<Modelled>, rounds: u8) -> bool {
-    (1..=rounds).all(|round| {
+/// What an exchanger does with a link.
+fn exchange(mut link: MailboxPair<Modelled>, rounds: u8) {
+    for round in 1..=rounds {
         link.post(|message| message[0] = round);
-        let arrived = link.has_arrived();
-        if arrived {
-            link.take(|message| assert_eq!(message[0], round));
+        while !link.has_arrived() {
+            loom::thread::yield_now();
         }
-        arrived
-    })
+        link.take(|message| assert_eq!(message[0], round));
+    }
 }
 
 /// Links share nothing, so two ranks cover any number.
 fn check(rounds: u8, fault: Fault) {
-    let completed = Arc::new(AtomicUsize::new(0));
-    let counter = completed.clone();
+    let interleavings = Arc::new(AtomicUsize::new(0));
+    let counter = interleavings.clone();
     let mut model = loom::model::Builder::new();
-    // Finishing takes one preemption per round. Without a bound, four rounds take too long.
-    model.preemption_bound = Some(usize::from(rounds) + 2);
+    // Waiting is no preemption. Without a bound, four rounds take too long.
+    model.preemption_bound = Some(3);
     model.check(move || {
         let [there, back] = Modelled::two(fault);
         let link = |peer| Link { peer, send_bytes: 1, receive_bytes: 1 };
         // SAFETY: the two mailboxes are new, and only these two ends get them.
-        let ends = unsafe {
+        let [near, far] = unsafe {
             [
                 MailboxPair::new(link(1), there.clone(), back.clone()),
                 MailboxPair::new(link(0), back, there),
             ]
         };
-        let threads = ends.map(|end| loom::thread::spawn(move || exchange(end, rounds)));
-        let finished = threads.map(|thread| thread.join().unwrap());
-        counter.fetch_add(usize::from(finished == [true; 2]), Ordering::Relaxed);
+        let peer = loom::thread::spawn(move || exchange(far, rounds));
+        exchange(near, rounds);
+        peer.join().unwrap();
+        counter.fetch_add(1, Ordering::Relaxed);
     });
-    assert!(completed.load(Ordering::Relaxed) > 1, "no two interleavings ran every round");
+    let interleavings = interleavings.load(Ordering::Relaxed);
+    println!("{interleavings} interleavings");
+    assert!(interleavings > 1);
 }
 
 /// In four rounds, each end writes each slot twice.
