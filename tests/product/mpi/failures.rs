@@ -3,7 +3,7 @@ use std::process::Command;
 use haloflux::prelude::*;
 use haloflux::team::Team;
 
-use super::{MpiTest, Setting, exchangers};
+use super::{MpiTest, Setting, exchangers, is_mpich};
 
 /// Exchanges along a chain for ever, unless the fault strikes this rank in the third round.
 fn exchange_until_fault(comm: &dyn Comm, setting: &Setting) -> Result<()> {
@@ -72,7 +72,14 @@ fn a_stall_names_the_rank_that_holds_the_others_up() {
         std::thread::scope(|scope| {
             for fault in ["stall", "stall-between"] {
                 let setting = format!("exchanger={kind} fault={fault} stall_timeout=2");
-                let (test, culprit) = (&test, "rank 2 has waited more than 2s for rank 3\n");
+                // MPICH needs a target's help, so the stalled rank can trap its neighbour in a call.
+                let can_trap = is_mpich() && !["shared", "two-sided"].contains(&kind.name());
+                let culprit = if can_trap {
+                    "has waited more than 2s for rank "
+                } else {
+                    "rank 2 has waited more than 2s for rank 3\n"
+                };
+                let test = &test;
                 scope.spawn(move || test.run(4, &setting).fails(1, &[culprit]));
             }
         });

@@ -36,12 +36,11 @@ pub(super) struct Site<'a> {
 impl Site<'_> {
     /// Collective. `tag` is this exchanger's own.
     pub fn open(&self, links: &[Link], tag: c_int) -> Result<Box<dyn Exchanger>> {
+        // First, because a window would outlive a refusal, and MPI aborts on a peer that does not exist.
+        introduce(self.comm, links, |_| 0)?;
         let window = |direction| LinkWindow::open(self, links, direction);
         match self.comm.exchanger() {
-            ExchangerKind::TwoSided => {
-                introduce(self.comm, links, |_| 0)?;
-                Ok(InOrder::boxed(TwoSided::open(self.all, links, tag)?))
-            }
+            ExchangerKind::TwoSided => Ok(InOrder::boxed(TwoSided::open(self.all, links, tag)?)),
             ExchangerKind::Shared => Ok(InOrder::boxed(Shared::open(self, links, tag)?)),
             ExchangerKind::PutFence => Ok(self.watched(links, Fence(window(Direction::Put)?))),
             ExchangerKind::GetFence => Ok(self.watched(links, Fence(window(Direction::Get)?))),

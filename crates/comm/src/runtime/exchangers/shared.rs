@@ -33,8 +33,6 @@ enum Way {
 impl Shared {
     /// Collective.
     pub fn open(site: &Site, links: &[Link], tag: c_int) -> Result<Self> {
-        // MPI would abort on a peer that does not exist.
-        introduce(site.comm, links, |_| 0)?;
         let on_node =
             Peers::new(site.all, links.iter().map(|link| link.peer))?.ranks_in(site.node)?;
         let footprint =
