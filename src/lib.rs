@@ -1,7 +1,7 @@
 //! Distributed flow simulation on one exchange layer.
 //!
 //! [`launch`] starts a job's ranks, under MPI or as threads. [`grid`] splits a domain over them and
-//! exchanges its halos. [`lbm`] is a solver built on that, and [`run`] drives any solver.
+//! exchanges its halos. [`lbm`] and [`hydro`] are solvers built on that, and [`run`] drives any.
 //! `examples/heat.rs` is a whole distributed program.
 
 use std::process::ExitCode;
@@ -12,6 +12,7 @@ pub use haloflux_comm::{
 #[cfg(feature = "mpi")]
 pub use haloflux_comm::{MpiComm, mpi};
 pub use haloflux_core::{Error, Result, Timings, comm, exchange, grid, reduce, simd, team};
+pub use haloflux_hydro as hydro;
 pub use haloflux_io as io;
 pub use haloflux_lbm as lbm;
 pub use haloflux_run as run;

@@ -121,8 +121,9 @@ fn every_shipped_case_is_built_in_and_runs() {
             "{name} is not listed"
         );
         scratch.run(&format!("new {name}")).succeeds();
-        assert_eq!(scratch.read(&format!("{name}.toml")), std::fs::read_to_string(&path).unwrap());
-        let ended = scratch.run(&format!("run {name}.toml --steps 2")).succeeds();
+        let file = path.file_name().unwrap().to_str().unwrap();
+        assert_eq!(scratch.read(file), std::fs::read_to_string(&path).unwrap());
+        let ended = scratch.run(&format!("run {file} --steps 2")).succeeds();
         assert_eq!(ended.stderr, "", "{name}");
     }
     scratch.run("new cavity").fails(2, &["exists already"]);

@@ -35,6 +35,9 @@ pub enum Error {
     /// The run used up its steps before it met its tolerance.
     #[error("{0}")]
     NotConverged(String),
+    /// The run ended, but its result is not the one that it was to be checked against.
+    #[error("{0}")]
+    CheckFailed(String),
     /// A file could not be written.
     #[error("cannot write {}: {source}", path.display())]
     Write {

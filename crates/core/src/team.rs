@@ -61,6 +61,17 @@ impl Team {
         self.share_out(tasks, &|_, task| work(task), &mut between);
     }
 
+    /// As [`for_each`](Self::for_each), but `work` is told the number of its thread and then its
+    /// task, so that each thread can keep memory of its own.
+    pub fn for_each_with_thread(
+        &self,
+        tasks: usize,
+        work: impl Fn(usize, usize) + Sync,
+        mut between: impl FnMut(),
+    ) {
+        self.share_out(tasks, &work, &mut between);
+    }
+
     /// As [`for_each`](Self::for_each), with one accumulator per thread. Which tasks go into which
     /// accumulator varies, so merging them must be exact.
     pub fn fold<A: Send>(

@@ -13,5 +13,5 @@ pub use fields::{FieldInfo, FieldKind, GridFields, Placement};
 pub use history::History;
 pub use inputs::Inputs;
 pub use probe::probe;
-pub use text::{read_text, replace_file};
+pub use text::{append_text, read_text, replace_file};
 pub use voxels::VoxelFile;

@@ -1,5 +1,5 @@
 use std::fs;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 
 use haloflux_core::{Error, Result};
@@ -37,4 +37,10 @@ pub fn replace_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let written = fs::write(&partial, contents).and_then(|()| fs::rename(&partial, path));
     // The error to report is the write's, so a failure to tidy up is passed over.
     written.inspect_err(|_| _ = fs::remove_file(&partial)).map_err(Error::writing(path))
+}
+
+/// Adds to the end of a file, which is made if it is missing.
+pub fn append_text(path: &Path, text: &str) -> Result<()> {
+    let file = fs::OpenOptions::new().create(true).append(true).open(path);
+    file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(Error::writing(path))
 }

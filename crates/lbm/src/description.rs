@@ -39,6 +39,7 @@ pub(crate) fn describe(
         format!("periodic along {}", periodic.join(", "))
     };
     let mut description = Description {
+        report_file: None,
         solver: LbmConfig::NAME,
         facts: vec![
             ("method", method.to_uppercase().replace(", F", ", f")),

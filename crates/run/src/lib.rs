@@ -11,10 +11,12 @@ mod solver;
 mod steady;
 mod summary;
 
-pub use case::{Case, Override, suggest};
+pub use case::{Case, CaseFile, Override, nearest, suggest};
 pub use folder::Destination;
 pub use placement::RankPlace;
 pub use run_loop::{Observer, Overview, Progress, Run, Silent};
 pub use settings::{OutputSettings, PictureSettings, RunSettings};
-pub use solver::{Context, Description, Diagnostics, Overlap, Solver, SolverConfig, Tuning};
+pub use solver::{
+    Context, Description, Diagnostics, Overlap, Solver, SolverConfig, Tuning, Verdict,
+};
 pub use summary::{Spread, Summary};

@@ -1,8 +1,9 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result, Timings, timed};
-use haloflux_io::{History, replace_file};
+use haloflux_io::{History, append_text, replace_file};
 
 use crate::folder::{HISTORY_FILE, SUMMARY_FILE};
 use crate::output::{Output, OutputPlan};
@@ -15,6 +16,8 @@ use crate::{
 
 /// Updates per rank between two reports of progress: a fraction of a second.
 const UPDATES_PER_BURST: u64 = 20_000_000;
+/// On a tiny grid, the fixed cost of a step is what counts.
+const MOST_STEPS_PER_BURST: u64 = 10_000;
 
 /// Hears how a run goes. Each rank has its own, and usually only that of rank 0 prints.
 pub trait Observer {
@@ -122,9 +125,10 @@ impl<'a> Run<'a> {
     }
 
     fn require_an_end(&self) -> Result<()> {
-        if self.last_step().is_none() && self.settings.steady_tolerance.is_none() {
+        let has_own_end = self.solver.steps_left().is_some();
+        if self.last_step().is_none() && self.settings.steady_tolerance.is_none() && !has_own_end {
             return Err(Error::Input(
-                "nothing ends the run: give `steps` in [run], or `--steps`".into(),
+                "nothing ends the run: give `steps` in [run], `--steps`, or if the solver has one, its `end_time`".into(),
             ));
         }
         Ok(())
@@ -143,7 +147,9 @@ impl<'a> Run<'a> {
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
         self.require_an_end()?;
-        let files: Vec<_> = self.output.files().chain([HISTORY_FILE, SUMMARY_FILE]).collect();
+        let report = self.solver.description().report_file;
+        let files: Vec<_> =
+            self.output.files().chain([HISTORY_FILE, SUMMARY_FILE]).chain(report).collect();
         let folder = destination.create(self.context.comm, &files)?;
         let placement = RankPlace::gather(&self.context)?;
         observer.started(&Overview {
@@ -161,7 +167,10 @@ impl<'a> Run<'a> {
             // The other ranks may not have failed, so nothing collective can follow.
             Err(other) => return Err(other),
         };
-        let summary = self.summarise(&log, placement, failure.as_ref())?;
+        let mut summary = self.summarise(&log, placement, failure.as_ref())?;
+        summary.verdict = self.solver.conclude(&summary);
+        extend_report(self.context.comm, &mut *self.solver, &folder)?;
+        let failure = failure.or_else(|| summary.verdict.clone()?.failure.map(Error::CheckFailed));
         let json = serde_json::to_string_pretty(&summary).expect("a summary has only string keys");
         self.context.comm.on_root(|| replace_file(&folder.join(SUMMARY_FILE), json + "\n"))?;
         observer.ended(&summary);
@@ -173,11 +182,14 @@ impl<'a> Run<'a> {
         let (comm, settings, last_step) = (self.context.comm, self.settings, self.last_step());
         let solver = &mut *self.solver;
         let burst = (UPDATES_PER_BURST * comm.size() as u64)
-            .div_ceil(solver.description().updates_per_step.max(1));
+            .div_ceil(solver.description().updates_per_step.max(1))
+            .min(MOST_STEPS_PER_BURST);
         loop {
             let step = solver.step();
             let is_due = |every: u64| every > 0 && step.is_multiple_of(every);
-            let mut is_last = last_step.is_some_and(|last| step >= last);
+            let own_end = solver.steps_left().map(|left| step.saturating_add(left));
+            let end = last_step.into_iter().chain(own_end).min();
+            let mut is_last = end.is_some_and(|end| step >= end);
             // Output is checked too, so that no file holds a silent NaN.
             if is_due(settings.check_every) || is_due(self.output.every) || is_last {
                 log.diagnostics = Diagnostics::default();
@@ -198,7 +210,7 @@ impl<'a> Run<'a> {
                 (log.steadiness.variation(), log.speed(solver, log.loop_time().as_secs_f64()));
             observer.progressed(&Progress {
                 step,
-                expected_end: log.expected_end(&settings, step, last_step),
+                expected_end: log.expected_end(&settings, step, end.filter(|&end| end < u64::MAX)),
                 updates_per_second,
                 monitor,
                 variation,
@@ -211,6 +223,7 @@ impl<'a> Run<'a> {
             if is_due(self.output.every) || is_last {
                 output.write(comm, solver, &self.name)?;
             }
+            extend_report(comm, solver, folder)?;
             log.output_time += writing.elapsed();
             if is_last {
                 return Ok(());
@@ -277,6 +290,7 @@ impl<'a> Run<'a> {
                 None => self.settings.steady_tolerance.map(|_| log.is_steady(&self.settings)),
             },
             error: failure.map(Error::to_string),
+            verdict: None,
             ranks: comm.size(),
             threads: self.context.team.threads(),
             exchanger: comm.exchanger().name(),
@@ -290,6 +304,12 @@ impl<'a> Run<'a> {
             placement,
         })
     }
+}
+
+/// Collective.
+fn extend_report(comm: &dyn Comm, solver: &mut dyn Solver, folder: &Path) -> Result<()> {
+    let Some(file) = solver.description().report_file else { return Ok(()) };
+    comm.on_root(|| append_text(&folder.join(file), &solver.take_report())).map(drop)
 }
 
 impl Log {

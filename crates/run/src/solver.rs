@@ -5,7 +5,10 @@ use haloflux_core::simd::SimdLevel;
 use haloflux_core::team::{Team, fair_threads};
 use haloflux_core::{Result, Timings};
 use haloflux_io::{GridFields, Inputs};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+use crate::Summary;
 
 /// Whether exchanges are hidden behind interior work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,7 +85,13 @@ pub trait Solver: GridFields {
     /// The simulated time.
     fn time(&self) -> f64;
 
-    /// Collective. Makes this many steps.
+    /// If the solver has an end of its own, such as a time, a guess at the steps until then. It is
+    /// zero exactly when that end has come.
+    fn steps_left(&self) -> Option<u64> {
+        None
+    }
+
+    /// Collective. Makes this many steps, or fewer if its own end comes first.
     fn advance(&mut self, steps: u64) -> Result<()>;
 
     /// Collective. Measures the solution. Fails with
@@ -94,6 +103,26 @@ pub trait Solver: GridFields {
 
     /// Where this rank's time in [`advance`](Self::advance) went.
     fn timings(&self) -> Timings;
+
+    /// What is to be added to its [`report_file`](Description::report_file). Only rank 0 is asked.
+    fn take_report(&mut self) -> String {
+        String::new()
+    }
+
+    /// Called once the run has ended, well or badly. A solver that knows the right result judges
+    /// its own, alike on every rank.
+    fn conclude(&mut self, _summary: &Summary) -> Option<Verdict> {
+        None
+    }
+}
+
+/// A solver's judgement of its own result.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Verdict {
+    /// Lines for people to read.
+    pub report: String,
+    /// Why the run is to fail, if it is.
+    pub failure: Option<String>,
 }
 
 /// What a solver says of itself before it runs.
@@ -111,6 +140,8 @@ pub struct Description {
     pub constants: Vec<(&'static str, f64)>,
     /// The name of the diagnostic that tells when the solution is steady.
     pub monitor: &'static str,
+    /// The name of a text file of its own, which [`Solver::take_report`] fills.
+    pub report_file: Option<&'static str>,
 }
 
 /// Named measures of the solution at one step. The names are the same at every step.

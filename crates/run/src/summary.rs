@@ -6,7 +6,7 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use serde::{Serialize, Serializer};
 
-use crate::RankPlace;
+use crate::{RankPlace, Verdict};
 
 /// The outcome of a run. Its fields are the keys of `summary.json`.
 #[derive(Clone, Debug, Serialize)]
@@ -22,6 +22,8 @@ pub struct Summary {
     pub converged: Option<bool>,
     /// Why the run failed, if it did.
     pub error: Option<String>,
+    /// What the solver makes of its result, if it knows the right one.
+    pub verdict: Option<Verdict>,
     /// The number of ranks.
     pub ranks: usize,
     /// Threads per rank.

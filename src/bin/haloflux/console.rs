@@ -123,6 +123,7 @@ impl Observer for Console {
             summary.results.iter().for_each(|&(name, value)| print_fact(name, number(value)));
         }
         print_fact("output", folder.display());
+        summary.verdict.iter().for_each(|verdict| print(verdict.report.trim_end()));
     }
 }
 

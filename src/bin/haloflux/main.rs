@@ -12,7 +12,6 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use haloflux::report_before_launch;
-use haloflux::run::Case;
 
 use flags::RunFlags;
 use simulate::Job;
@@ -32,7 +31,7 @@ struct Arguments {
 enum Command {
     /// Run a case
     Run {
-        /// A TOML case; `haloflux new` writes one to start from
+        /// A TOML case, such as `haloflux new` writes, or a CloverLeaf deck
         case: PathBuf,
         #[command(flatten)]
         flags: RunFlags,
@@ -71,11 +70,7 @@ fn main() -> ExitCode {
         }
     };
     match &command {
-        Command::Run { case, flags } => Job::launch(flags, |job| {
-            let case = Case::read(job.comm(), case)?;
-            let destination = flags.destination(case.name());
-            job.simulate(case, &destination, &mut *console::observer(job.comm())).map(drop)
-        }),
+        Command::Run { case, flags } => Job::launch(flags, |job| job.run_file(case)),
         Command::New { name, force } => {
             let mut outcome = Ok(());
             report_before_launch(|| outcome = templates::write_or_list(name.as_deref(), *force));

@@ -1,17 +1,20 @@
 //! From a case to a finished run.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use haloflux::comm::Comm;
+use haloflux::hydro::{Deck, HydroConfig};
 use haloflux::lbm::LbmConfig;
-use haloflux::run::{Case, Context, Destination, Observer, Run, SolverConfig, Summary};
+use haloflux::run::{Case, CaseFile, Context, Destination, Observer, Run, SolverConfig, Summary};
 use haloflux::{Result, launch_with};
 
 use crate::console;
 use crate::flags::RunFlags;
 
 /// Every solver. A new one needs one line here.
-const SOLVERS: &[Registration] = &[Registration::of::<LbmConfig>()];
+const SOLVERS: &[Registration] =
+    &[Registration::of::<LbmConfig>(), Registration::of::<HydroConfig>()];
 
 struct Registration {
     name: &'static str,
@@ -48,7 +51,23 @@ impl<'a> Job<'a> {
         self.context.comm
     }
 
-    /// Collective. Nothing is written until the whole case has been found sound.
+    /// Collective. Runs a case or a deck, and tells how it goes.
+    pub fn run_file(&self, path: &Path) -> Result<()> {
+        let file = CaseFile::read(self.comm(), path)?;
+        let (name, observer) = (file.name(), &mut *console::observer(self.comm()));
+        let destination = self.flags.destination(&name);
+        let has_ending =
+            |ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
+        // People keep decks under names such as clover.in.bm16.
+        if has_ending("in") || !has_ending("toml") && Deck::is_deck(file.text()) {
+            let deck = Deck::parse(&path.display().to_string(), file.text())?;
+            self.simulate_deck(deck, &name, &destination, observer).map(drop)
+        } else {
+            self.simulate(file.parse()?, &destination, observer).map(drop)
+        }
+    }
+
+    /// Collective.
     pub fn simulate(
         &self,
         mut case: Case,
@@ -58,8 +77,30 @@ impl<'a> Job<'a> {
         self.flags.overrides.iter().try_for_each(|change| case.set(change))?;
         let names: Vec<_> = SOLVERS.iter().map(|solver| solver.name).collect();
         let solver = &SOLVERS[case.solver(&names)?];
+        self.execute(|| (solver.prepare)(&case, &self.context), destination, observer)
+    }
+
+    /// Collective.
+    pub fn simulate_deck(
+        &self,
+        mut deck: Deck,
+        name: &str,
+        destination: &Destination,
+        observer: &mut dyn Observer,
+    ) -> Result<Finished<'a>> {
+        self.flags.overrides.iter().try_for_each(|change| deck.set(change))?;
+        self.execute(|| deck.prepare(name, &self.context), destination, observer)
+    }
+
+    /// Nothing is written until the whole case has been found sound.
+    fn execute(
+        &self,
+        prepare: impl FnOnce() -> Result<Run<'a>>,
+        destination: &Destination,
+        observer: &mut dyn Observer,
+    ) -> Result<Finished<'a>> {
         destination.check(self.comm())?;
-        let mut run = (solver.prepare)(&case, &self.context)?;
+        let mut run = prepare()?;
         if let Some(step) = self.flags.steps {
             run.stop_at(step);
         }

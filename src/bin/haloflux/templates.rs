@@ -10,39 +10,50 @@ use crate::console;
 
 macro_rules! built_in {
     ($($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../../../cases/", $name, ".toml")))),*]
+        &[$(($name, include_str!(concat!("../../../cases/", $name)))),*]
     };
 }
 
-/// Each case's name and text. The first line of the text says what it is.
-const CASES: &[(&str, &str)] = built_in!("cavity", "channel", "sphere_array", "bench_lbm");
+/// Each case's file name and text. The first line of the text says what it is.
+const CASES: &[(&str, &str)] = built_in!(
+    "cavity.toml",
+    "channel.toml",
+    "sphere_array.toml",
+    "sod.toml",
+    "sedov.toml",
+    "bench_lbm.toml",
+    "bench_hydro.in"
+);
+
+fn stem(file: &str) -> &str {
+    file.trim_end_matches(".toml").trim_end_matches(".in")
+}
 
 pub fn write_or_list(name: Option<&str>, force: bool) -> Result<()> {
-    let Some(name) = name else {
-        for (name, text) in CASES {
+    let Some(wanted) = name.map(stem) else {
+        for (file, text) in CASES {
             console::print_fact(
-                name,
-                text.lines().next().unwrap_or_default().trim_start_matches("# "),
+                stem(file),
+                text.lines().next().unwrap_or_default().trim_start_matches(['#', '!', ' ']),
             );
         }
         return Ok(());
     };
-    let wanted = name.trim_end_matches(".toml");
-    let Some((name, text)) = CASES.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))
+    let Some((file, text)) = CASES.iter().find(|(file, _)| stem(file).eq_ignore_ascii_case(wanted))
     else {
-        let names: Vec<_> = CASES.iter().map(|case| case.0).collect();
+        let names: Vec<_> = CASES.iter().map(|case| stem(case.0)).collect();
         return Err(Error::Input(format!(
             "there is no built-in case `{wanted}`{}",
             suggest(wanted, &names)
         )));
     };
-    let path = PathBuf::from(format!("{name}.toml"));
+    let path = PathBuf::from(file);
     if path.exists() && !force {
         return Err(Error::Input(format!(
-            "{name}.toml exists already: move it, or add `--force` to replace it"
+            "{file} exists already: move it, or add `--force` to replace it"
         )));
     }
     replace_file(&path, text)?;
-    console::print(format_args!("wrote {name}.toml; run it with `haloflux run {name}.toml`"));
+    console::print(format_args!("wrote {file}; run it with `haloflux run {file}`"));
     Ok(())
 }

@@ -216,6 +216,9 @@ impl Comm for ThreadComm {
     }
 
     fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
+        if self.size() == 1 {
+            return Ok(());
+        }
         for (peer, theirs) in self.share((op, words.to_vec()))?.iter().enumerate() {
             if theirs.0 != op || theirs.1.len() != words.len() {
                 return Err(self.out_of_step(peer));

@@ -96,12 +96,13 @@ impl Domain {
     }
 
     /// This domain with `axes` periodic too.
-    pub fn with_periodic(mut self, axes: &[Axis]) -> Result<Self> {
+    pub fn with_periodic(&self, axes: &[Axis]) -> Result<Self> {
+        let mut periodic = self.periodic;
         for &axis in axes {
             self.require_axis(axis)?;
-            self.periodic[axis.index()] = true;
+            periodic[axis.index()] = true;
         }
-        Ok(self)
+        Ok(Self { periodic, ..*self })
     }
 
     /// Fails unless the domain has this axis.
@@ -133,20 +134,22 @@ impl Domain {
     }
 
     /// The domain whose cells are the points of a staggered field.
-    pub fn staggered(mut self, staggering: Staggering) -> Self {
+    pub fn staggered(&self, staggering: Staggering) -> Self {
+        let mut shape = self.shape;
         for axis in &Axis::ALL[..self.dimensions] {
             let shifted = staggering == Staggering::Node || staggering == Staggering::Face(*axis);
-            self.shape[axis.index()] += usize::from(shifted && !self.periodic[axis.index()]);
+            shape[axis.index()] += usize::from(shifted && !self.periodic[axis.index()]);
         }
-        self
+        Self { shape, ..*self }
     }
 
     /// The cell of which `index` is an image, or `None` beyond a bounded side.
-    pub fn wrap(&self, mut index: Index) -> Option<Index> {
-        for axis in (0..3).filter(|&axis| self.periodic[axis]) {
-            index[axis] = index[axis].rem_euclid(self.shape[axis] as i64);
-        }
-        self.region().contains(index).then_some(index)
+    pub fn wrap(&self, index: Index) -> Option<Index> {
+        let along = |axis: usize| match self.periodic[axis] {
+            true => index[axis].rem_euclid(self.shape[axis] as i64),
+            false => index[axis],
+        };
+        Some([0, 1, 2].map(along)).filter(|&cell| self.region().contains(cell))
     }
 
     /// A cell's place in global order, x fastest.

@@ -38,9 +38,10 @@ impl Region {
 
     /// This box with another range along one axis.
     #[inline]
-    pub fn with_range(mut self, axis: usize, range: Range<i64>) -> Self {
-        (self.lo[axis], self.hi[axis]) = (range.start, range.end);
-        self
+    pub fn with_range(&self, axis: usize, range: Range<i64>) -> Self {
+        let mut region = *self;
+        (region.lo[axis], region.hi[axis]) = (range.start, range.end);
+        region
     }
 
     /// Cells along each axis.

@@ -1,5 +1,6 @@
 use crate::Result;
 use crate::comm::{Comm, IntOp};
+use crate::simd::SimdLevel;
 
 /// Limbs of 32 bits, from 2^-1074 to well past the largest `f64`.
 const LIMBS: usize = 68;
@@ -12,6 +13,9 @@ const WORDS: usize = LIMBS + 3;
 const TERMS_BETWEEN_CARRIES: u32 = 2000;
 const FRACTION_BITS: u32 = 52;
 const LOW_32: i64 = 0xffff_ffff;
+/// Terms are split in batches of this many, with room for their sum above the largest.
+const BATCH: usize = 512;
+const HEADROOM_BITS: u64 = BATCH.ilog2() as u64 + 2;
 
 /// A sum of `f64` that is kept exactly, as one long integer, and rounded once.
 ///
@@ -52,6 +56,57 @@ impl ExactSum {
         self.terms_since_carry += 1;
         if self.terms_since_carry == TERMS_BETWEEN_CARRIES {
             self.carry();
+        }
+    }
+
+    /// Adds each of `terms`, several times as fast as one by one.
+    pub fn add_all(&mut self, simd: SimdLevel, terms: &[f64]) {
+        let (vectors, rest) = terms.as_chunks::<8>();
+        rest.iter().for_each(|&term| self.add(term));
+        for batch in vectors.chunks(BATCH / 8) {
+            simd.vectorise(
+                #[inline(always)]
+                || self.add_batch(batch),
+            );
+        }
+    }
+
+    /// Adding and subtracting a large power of two rounds a term to a multiple of that power's last
+    /// place, and such multiples add without error (Rump, Ogita and Oishi, 2008). Two rounds take
+    /// the top 84 bits of a batch. Whatever is left is added term by term.
+    #[inline(always)]
+    fn add_batch(&mut self, batch: &[[f64; 8]]) {
+        let terms = batch.as_flattened();
+        let largest = terms.iter().fold(0, |largest, term| largest.max(term.abs().to_bits()));
+        let exponent = (largest >> FRACTION_BITS) + HEADROOM_BITS;
+        let step = u64::from(FRACTION_BITS) + 1 - HEADROOM_BITS;
+        if !(step + 1..0x7fe).contains(&exponent) {
+            return terms.iter().filter(|_| largest > 0).for_each(|&term| self.add(term));
+        }
+        let [coarse, fine] =
+            [exponent, exponent - step].map(|exponent| f64::from_bits(exponent << FRACTION_BITS));
+        let split = |term: f64| {
+            let high = (term + coarse) - coarse;
+            let low = ((term - high) + fine) - fine;
+            [high, low, (term - high) - low]
+        };
+        let [mut highs, mut lows, mut leftovers] = [[0.0; 8]; 3];
+        for vector in batch {
+            for lane in 0..8 {
+                let [high, low, leftover] = split(vector[lane]);
+                highs[lane] += high;
+                lows[lane] += low;
+                leftovers[lane] += leftover.abs();
+            }
+        }
+        self.add(highs.iter().sum());
+        self.add(lows.iter().sum());
+        if leftovers != [0.0; 8] {
+            terms
+                .iter()
+                .map(|&term| split(term)[2])
+                .filter(|&left| left != 0.0)
+                .for_each(|left| self.add(left));
         }
     }
 

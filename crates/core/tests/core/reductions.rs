@@ -1,5 +1,6 @@
 use haloflux_core::comm::in_process;
 use haloflux_core::reduce::{ExactSum, Peak, StateHash};
+use haloflux_core::simd::SimdLevel;
 use num_bigint::BigInt;
 use proptest::prelude::*;
 
@@ -33,6 +34,22 @@ fn terms() -> impl Strategy<Value = Vec<f64>> {
 
 proptest! {
     #![proptest_config(seeded(600))]
+
+    #[test]
+    fn adding_a_slice_is_as_exact_as_adding_its_terms(terms in terms(), scale in -1000..1000_i32, tiny in 0..200_i32) {
+        // Some terms are far smaller than their neighbours, and all of one sign fill the headroom.
+        let scaled = |(nth, term): (usize, &f64)| term * 2_f64.powi(scale - if nth % 7 == 0 { tiny } else { 0 });
+        let mixed: Vec<f64> = terms.iter().enumerate().map(scaled).filter(|term| term.is_finite()).collect();
+        for terms in [mixed.iter().map(|term| -term.abs()).collect(), mixed] {
+            for simd in SimdLevel::available() {
+                let mut sum = ExactSum::from_iter(terms.iter().map(|term| -term));
+                sum.add_all(simd, &terms);
+                prop_assert_eq!(sum.value(), 0.0);
+                sum.add_all(simd, &[f64::NAN; 9]);
+                prop_assert!(sum.value().is_nan());
+            }
+        }
+    }
 
     #[test]
     fn sums_are_correctly_rounded_on_any_rank_count(terms in terms(), ranks in 1..5_usize) {

@@ -1,10 +1,14 @@
 //! What all pictures share: the font, tick labels and PNG encoding.
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Once;
 
+use haloflux_core::Error;
 use plotters::coord::Shift;
 use plotters::prelude::*;
+
+use crate::replace_file;
 
 pub(super) type Area<'a> = DrawingArea<BitMapBackend<'a>, Shift>;
 pub(super) type Drawn<T> = Result<T, Box<dyn std::error::Error>>;
@@ -35,6 +39,21 @@ pub(super) fn to_png(
     writer.write_image_data(&pixels)?;
     writer.finish()?;
     Ok(png)
+}
+
+pub(super) fn save(path: &Path, png: Drawn<Vec<u8>>) -> Result<(), Error> {
+    replace_file(
+        path,
+        png.map_err(|cause| Error::System(format!("cannot draw {}: {cause}", path.display())))?,
+    )
+}
+
+/// The search for ticks never ends on scales near the limits of `f64`.
+pub(super) fn require_drawable(&Range { start, end }: &Range<f64>) -> Drawn<()> {
+    match (1e-292..1e280).contains(&(end - start)) {
+        true => Ok(()),
+        false => Err(format!("no scale can show {start:e} to {end:e}").into()),
+    }
 }
 
 /// A tick's value, with just the digits that tell the ticks of `range` apart.

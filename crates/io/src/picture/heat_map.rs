@@ -5,7 +5,7 @@ use haloflux_core::grid::Axis;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
-use super::canvas::{Area, Drawn, LABEL_FONT, TITLE_FONT, tick_label, to_png};
+use super::canvas::{Area, Drawn, LABEL_FONT, TITLE_FONT, require_drawable, tick_label, to_png};
 
 // Sizes in pixels.
 const WIDEST_MAP: f64 = 960.0;
@@ -20,17 +20,16 @@ const BOTTOM_LABELS: u32 = 56;
 const BAR: u32 = 24;
 const PIXELS_PER_DIGIT: u32 = 11;
 
-/// The search for ticks never ends on scales near the limits of `f64`.
+/// Values smaller than this are drawn as zero.
 const SMALLEST_SPAN: f64 = 1e-280;
-const LARGEST_SPAN: f64 = 1e280;
 
 const MOST_BAR_TICKS: usize = 11;
 const NO_FLUID: RGBColor = RGBColor(190, 190, 190);
 
 /// A labelled axis.
 pub(super) struct Scale {
-    label: String,
-    range: Range<f64>,
+    pub label: String,
+    pub range: Range<f64>,
 }
 
 impl Scale {
@@ -65,11 +64,9 @@ impl HeatMap {
         let zoom = (WIDEST_MAP / width).min(TALLEST_MAP / height);
         let [width, height] = [width, height].map(|side| (side * zoom).max(THINNEST_MAP) as u32);
         let colours = Colours::spanning(&self.values);
-        for Range { start, end } in [&self.scales[0].range, &self.scales[1].range, &colours.range] {
-            if !(1e-12 * SMALLEST_SPAN..LARGEST_SPAN).contains(&(end - start)) {
-                return Err(format!("no scale can show {start:e} to {end:e}").into());
-            }
-        }
+        [&self.scales[0].range, &self.scales[1].range, &colours.range]
+            .into_iter()
+            .try_for_each(require_drawable)?;
         let bar_labels = colours.label_width();
         let map_width = width + LEFT_LABELS + 2 * MARGIN;
         let size = (

@@ -1,7 +1,9 @@
-//! PNG pictures of a slice through a field.
+//! PNG pictures: slices through a field, and line plots.
 
 mod canvas;
 mod heat_map;
+mod plot;
 mod slice;
 
+pub use plot::{Curve, Figure, Panel, Stroke};
 pub use slice::{Quantity, Slice};

@@ -1,11 +1,13 @@
 use std::path::Path;
 
+use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Axis, Region};
-use haloflux_core::{Error, Result};
 
+use super::canvas::save;
 use super::heat_map::{HeatMap, Scale};
-use crate::{FieldInfo, FieldKind, GridFields, replace_file};
+use super::{Curve, Figure, Panel, Stroke};
+use crate::{FieldInfo, FieldKind, GridFields};
 
 /// Larger slices are thinned, so that the rank that draws never holds a global field.
 const MOST_SAMPLES_PER_SIDE: usize = 1024;
@@ -64,6 +66,7 @@ type Sample = [f64; 2];
 
 impl Slice {
     /// Collective. Draws the slice with axes and a colour bar. Cells without fluid are grey.
+    /// A single row of cells is drawn as a line.
     pub fn write(
         &self,
         comm: &dyn Comm,
@@ -95,13 +98,13 @@ impl Slice {
                 _ => title.to_owned(),
             };
             let label = self.quantity.label(source.fields()[self.quantity.field]);
-            let png = HeatMap { title, label, scales, size, values }.to_png();
-            replace_file(
-                path,
-                png.map_err(|cause| {
-                    Error::System(format!("cannot draw {}: {cause}", path.display()))
-                })?,
-            )
+            match cells {
+                [across, 1] if across > 1 => {
+                    profile(title, &scales[0], label, &values, strides[0] as f64 / cells[0] as f64)
+                        .write(path)
+                }
+                _ => save(path, HeatMap { title, label, scales, size, values }.to_png()),
+            }
         })?;
         Ok(())
     }
@@ -148,4 +151,16 @@ impl Slice {
         }
         samples
     }
+}
+
+/// `values` are `gap` apart, as a share of the scale.
+fn profile(title: String, across: &Scale, label: String, values: &[f64], gap: f64) -> Figure {
+    let Scale { label: axis, range } = across;
+    let position = |nth: usize| range.start + (nth as f64 + 0.5) * gap * (range.end - range.start);
+    let curve = Curve::new(
+        "",
+        Stroke::Line,
+        values.iter().enumerate().map(|(nth, &value)| [position(nth), value]),
+    );
+    Figure::new(title, vec![Panel::new(axis, label, vec![curve])])
 }

@@ -5,20 +5,21 @@ use toml::Value;
 /// Above this Jaro-Winkler similarity, one word is taken for a slip of the other.
 const LEAST_SIMILARITY: f64 = 0.8;
 
-/// The end of a message about an unknown `word`: the nearest of the `choices`, and all of them.
-pub fn suggest(word: &str, choices: &[&str]) -> String {
+/// The one of `choices` of which an unknown `word` is likely a slip.
+pub fn nearest<'a>(word: &str, choices: &[&'a str]) -> Option<&'a str> {
     let similarity =
         |choice: &str| strsim::jaro_winkler(&word.to_lowercase(), &choice.to_lowercase());
-    let nearest = choices.iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b)));
-    let is_slip = |choice: &&&str| {
+    let nearest = choices.iter().copied().max_by(|a, b| similarity(a).total_cmp(&similarity(b)));
+    nearest.filter(|choice| {
         similarity(choice) > LEAST_SIMILARITY
             || word.len() > 2 && strsim::osa_distance(word, choice) == 1
-    };
-    let guess = nearest
-        .filter(is_slip)
-        .map(|choice| format!("; did you mean `{choice}`?"))
-        .unwrap_or_default();
-    format!("{guess}\nchoose from: {}", choices.join(", "))
+    })
+}
+
+/// The end of a message about an unknown `word`: the nearest of the `choices`, and all of them.
+pub fn suggest(word: &str, choices: &[&str]) -> String {
+    let guess = nearest(word, choices).map(|choice| format!("; did you mean `{choice}`?"));
+    format!("{}\nchoose from: {}", guess.unwrap_or_default(), choices.join(", "))
 }
 
 /// Changes `value` so that serde has no more cause for this `complaint`, if the meaning is plain:

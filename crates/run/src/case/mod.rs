@@ -4,10 +4,10 @@ mod message;
 mod overrides;
 mod source;
 
-pub use message::suggest;
+pub use message::{nearest, suggest};
 pub use overrides::Override;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
@@ -16,11 +16,44 @@ use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 use toml::{Table, Value};
 
-use crate::{Context, Run, SolverConfig};
+use crate::{Context, Run, Solver, SolverConfig};
 use source::Source;
 
 /// The tables that every case may have, beside its solver's.
 const SHARED_TABLES: [&str; 2] = ["run", "output"];
+
+/// A case's file, before it is parsed.
+#[derive(Clone, Debug)]
+pub struct CaseFile {
+    path: PathBuf,
+    text: String,
+}
+
+impl CaseFile {
+    /// Collective. Rank 0 reads the file for all.
+    pub fn read(comm: &dyn Comm, path: &Path) -> Result<Self> {
+        let text = comm.on_root(|| read_text(path))?.unwrap_or_default();
+        let text = String::from_utf8_lossy(&comm.broadcast(text.as_bytes())?).into_owned();
+        Ok(Self { path: path.to_owned(), text })
+    }
+
+    /// What the case is called: the file's name without its ending.
+    pub fn name(&self) -> String {
+        self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Its contents.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Reads it as TOML. Paths in it start at its folder.
+    pub fn parse(&self) -> Result<Case> {
+        let case = Case::parse(&self.path.display().to_string(), &self.text)?;
+        let inputs = Inputs::in_folder(self.path.parent().unwrap_or(&self.path));
+        Ok(Case { name: self.name(), inputs, ..case })
+    }
+}
 
 /// A parsed case: one solver's table, `[run]` and `[output]`.
 #[derive(Clone, Debug)]
@@ -32,15 +65,6 @@ pub struct Case {
 }
 
 impl Case {
-    /// Collective. Rank 0 reads the file for all. Paths in it start at its folder.
-    pub fn read(comm: &dyn Comm, path: &Path) -> Result<Self> {
-        let text = comm.on_root(|| read_text(path))?.unwrap_or_default();
-        let text = comm.broadcast(text.as_bytes())?;
-        let case = Self::parse(&path.display().to_string(), &String::from_utf8_lossy(&text))?;
-        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { name, inputs: Inputs::in_folder(path.parent().unwrap_or(path)), ..case })
-    }
-
     /// A case from text, called `name` in errors and pictures.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         let source = Source::of_text(name, text);
@@ -101,11 +125,20 @@ impl Case {
 
     /// Collective. Sets up the solver of `C`, ready to run.
     pub fn prepare<'a, C: SolverConfig>(&self, context: &Context<'a>) -> Result<Run<'a>> {
-        let (config, settings, output) =
-            (self.table::<C>(C::NAME)?, self.table("run")?, self.table("output")?);
+        let config = self.table::<C>(C::NAME)?;
+        self.prepare_with(context, |context| {
+            config.build(context).map_err(|error| error.within(C::NAME))
+        })
+    }
+
+    /// Collective. Sets up a solver that is not described by a table of the case.
+    pub fn prepare_with<'a>(
+        &self,
+        context: &Context<'a>,
+        build: impl FnOnce(&Context<'a>) -> Result<Box<dyn Solver + 'a>>,
+    ) -> Result<Run<'a>> {
+        let (settings, output) = (self.table("run")?, self.table("output")?);
         let context = Context { inputs: self.inputs.clone(), ..context.clone() };
-        let build =
-            |context: &Context<'a>| config.build(context).map_err(|error| error.within(C::NAME));
         Run::new(&self.name, &context, settings, &output, build).map_err(|error| match error {
             Error::Setting { key, problem } => self.source.setting_error(&key, &problem),
             other => other,

@@ -22,6 +22,11 @@ impl Override {
         &self.key
     }
 
+    /// The value as it was written. It is empty for a removal.
+    pub fn value_text(&self) -> &str {
+        &self.text
+    }
+
     pub(super) fn apply(&self, root: &mut Value) -> Result<(), String> {
         let steps: Vec<&str> = self.key.split('.').collect();
         let missing = |depth: usize| format!("the case has no `{}`", steps[..=depth].join("."));

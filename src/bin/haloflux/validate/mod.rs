@@ -1,12 +1,16 @@
 //! The `validate` command: published and exact results, reproduced through the ordinary run loop.
 
 mod check;
+mod hydro;
 mod lbm;
+mod riemann;
 mod table;
 
 use std::path::Path;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
+use haloflux::hydro::Deck;
+use haloflux::io::picture::Figure;
 use haloflux::io::{probe, replace_file};
 use haloflux::run::{Case, Silent, Summary};
 use haloflux::{Error, Result};
@@ -25,7 +29,7 @@ struct Validation {
 }
 
 fn all() -> impl Iterator<Item = &'static Validation> {
-    lbm::VALIDATIONS.iter()
+    lbm::VALIDATIONS.iter().chain(hydro::VALIDATIONS)
 }
 
 pub fn names() -> PossibleValuesParser {
@@ -36,15 +40,18 @@ pub fn names() -> PossibleValuesParser {
 
 /// Collective. Runs the validations with these names, or all.
 pub fn run(job: &Job, names: &[String]) -> Result<()> {
+    let is_chosen = |v: &&Validation| {
+        names.is_empty() || names.iter().any(|name| name.eq_ignore_ascii_case(v.name))
+    };
+    let plots: Vec<_> =
+        all().filter(is_chosen).map(|validation| plot_file(validation.name)).collect();
+    let files: Vec<_> = plots.iter().map(String::as_str).chain([REPORT_FILE]).collect();
     let (comm, folder) =
-        (job.comm(), job.flags.destination("validate").create(job.comm(), &[REPORT_FILE])?);
+        (job.comm(), job.flags.destination("validate").create(job.comm(), &files)?);
     let say = |line: String| {
         if comm.rank() == 0 {
             console::print(line);
         }
-    };
-    let is_chosen = |v: &&Validation| {
-        names.is_empty() || names.iter().any(|name| name.eq_ignore_ascii_case(v.name))
     };
     let (mut report, mut failed) = (serde_json::Map::new(), Vec::new());
     for Validation { name, about, run } in all().filter(is_chosen) {
@@ -64,8 +71,12 @@ pub fn run(job: &Job, names: &[String]) -> Result<()> {
     ));
     match failed[..] {
         [] => Ok(()),
-        _ => Err(Error::System(format!("validation failed: {}", failed.join(", ")))),
+        _ => Err(Error::CheckFailed(format!("validation failed: {}", failed.join(", ")))),
     }
+}
+
+fn plot_file(validation: &str) -> String {
+    format!("{validation}.png")
 }
 
 /// Runs a validation's cases, each in a folder of its own.
@@ -87,6 +98,19 @@ impl<'a> Trials<'a> {
         let finished =
             self.job.simulate(Case::from_table(name, case), &destination, &mut Silent)?;
         Ok(Trial { job: self.job, finished })
+    }
+
+    /// Collective.
+    fn run_deck(&self, name: &str, deck: &str) -> Result<Trial<'a>> {
+        let destination = self.job.flags.given_folder(self.folder.join(name));
+        let finished =
+            self.job.simulate_deck(Deck::parse(name, deck)?, name, &destination, &mut Silent)?;
+        Ok(Trial { job: self.job, finished })
+    }
+
+    /// Collective. Saves a validation's plot.
+    fn draw(&self, validation: &str, figure: &Figure) -> Result<()> {
+        self.job.comm().on_root(|| figure.write(&self.folder.join(plot_file(validation)))).map(drop)
     }
 }
 

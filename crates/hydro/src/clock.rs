@@ -1,0 +1,135 @@
+//! How long each step is, and when the run ends.
+
+use crate::physics::stability::COURANT;
+
+/// Unless a first step is given, it is this share of the stable one, which knows nothing yet of
+/// the speeds that a jump in pressure will make.
+const FIRST_SHARE: f64 = 0.1;
+/// A step this small, against the time so far, would never get anywhere.
+const LEAST_SHARE_OF_TIME: f64 = 1e-12;
+/// Keeps the step finite in cold gas at rest.
+const LEAST_SQUARED_RATE: f64 = 1e-200;
+
+/// What set the length of a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Control {
+    /// The speed of sound, with the artificial viscosity.
+    Sound,
+    /// The speed of a face along x.
+    VelocityX,
+    /// The speed of a face along y.
+    VelocityY,
+    /// The rate at which a cell shrinks.
+    Compression,
+    /// The cap on the growth from one step to the next.
+    Rise,
+    /// The cap on any step.
+    Maximum,
+    /// The time that was left.
+    EndTime,
+}
+
+/// A step that has been made.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StepRecord {
+    /// Its number, from 1.
+    pub step: u64,
+    /// The time at its start.
+    pub start_time: f64,
+    /// Its length.
+    pub timestep: f64,
+    /// What set that.
+    pub control: Control,
+    /// The cell that allowed the shortest step, counted from zero.
+    pub cell: [i64; 2],
+}
+
+/// When a run ends.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum End {
+    Never,
+    /// The last step is shortened to land on this time.
+    Exactly(f64),
+    /// After the first step that passes this time, as in CloverLeaf.
+    Past(f64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct TimeRules {
+    pub courant: f64,
+    /// The cap on the first step.
+    pub first: Option<f64>,
+    pub rise: f64,
+    pub longest: f64,
+    pub shortest: f64,
+    pub end: End,
+}
+
+/// All that the time needs to go on from a state.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Clock {
+    pub step: u64,
+    pub time: f64,
+    /// The last step, before any shortening to land on the end time.
+    pub timestep: f64,
+}
+
+/// The length of the next step, and the cap that set it, if no cell did.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tick {
+    pub timestep: f64,
+    pub cap: Option<Control>,
+    /// The clock after it.
+    pub clock: Clock,
+}
+
+impl TimeRules {
+    /// `squared_rate` is the greatest 1/τ² of any cell's limits.
+    pub fn next(&self, clock: Clock, squared_rate: f64) -> Tick {
+        let stable = self.courant / COURANT / squared_rate.max(LEAST_SQUARED_RATE).sqrt();
+        let risen = match clock.step {
+            0 => self.first.unwrap_or(FIRST_SHARE * stable),
+            _ => self.rise * clock.timestep,
+        };
+        let choices =
+            [(stable, None), (self.longest, Some(Control::Maximum)), (risen, Some(Control::Rise))];
+        let (timestep, cap) =
+            choices.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are three");
+        let after = Clock { step: clock.step + 1, time: clock.time + timestep, timestep };
+        match self.end {
+            // Rounding must not leave a sliver of a step to make.
+            End::Exactly(end) if after.time >= end - 1e-9 * timestep => Tick {
+                timestep: end - clock.time,
+                cap: Some(Control::EndTime),
+                clock: Clock { time: end, ..after },
+            },
+            _ => Tick { timestep, cap, clock: after },
+        }
+    }
+
+    /// A shorter step than this stops the run.
+    pub fn floor(&self, clock: Clock) -> f64 {
+        self.shortest.max(LEAST_SHARE_OF_TIME * clock.time)
+    }
+
+    pub fn has_ended(&self, clock: Clock) -> bool {
+        match self.end {
+            End::Never => false,
+            End::Exactly(end) => clock.time >= end,
+            // CloverLeaf's margin is 1e-16 in single precision.
+            End::Past(end) => clock.step > 0 && clock.time + f64::from(1e-16_f32) > end,
+        }
+    }
+
+    /// A guess, from the last step's length. It is zero only at the end.
+    pub fn steps_left(&self, clock: Clock) -> Option<u64> {
+        let (End::Exactly(end) | End::Past(end)) = self.end else { return None };
+        Some(if self.has_ended(clock) {
+            0
+        } else {
+            (((end - clock.time) / clock.timestep).ceil() as u64).max(1)
+        })
+    }
+}

@@ -1,0 +1,158 @@
+//! The `[hydro]` table of a case, in any consistent units. Vectors have one number per axis.
+
+use serde::Deserialize;
+
+/// A problem of gas dynamics.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct HydroConfig {
+    /// Cells along x, and in 2D along y.
+    pub cells: Vec<usize>,
+    /// The edges of the domain.
+    pub size: Vec<f64>,
+    /// Its low corner. By default, zero.
+    pub origin: Option<Vec<f64>>,
+    /// The ratio of specific heats. By default, 1.4.
+    pub gamma: Option<f64>,
+    /// What the sides do. By default they reflect.
+    #[serde(default)]
+    pub sides: Sides,
+    /// The gas at time zero. The first state fills the domain, and each other is painted over it.
+    pub states: Vec<GasState>,
+    /// The last step lands on this time.
+    pub end_time: Option<f64>,
+    /// Whether the kinetic energy that the remap destroys heats the gas. By default it does. Without
+    /// that, as in CloverLeaf, strong shocks converge to the wrong jump.
+    pub conserve_energy: Option<bool>,
+    /// The share of a cell that sound may cross in a step. By default, 0.7.
+    pub courant: Option<f64>,
+    /// The cap on the first step. By default, a tenth of the stable one.
+    pub initial_timestep: Option<f64>,
+    /// The cap on every step.
+    pub max_timestep: Option<f64>,
+    /// The cap on a step over the one before. By default, 1.5.
+    pub timestep_rise: Option<f64>,
+}
+
+impl HydroConfig {
+    /// A closed box with no end time.
+    pub fn new(cells: &[usize], size: &[f64], states: Vec<GasState>) -> Self {
+        Self {
+            cells: cells.to_vec(),
+            size: size.to_vec(),
+            origin: None,
+            gamma: None,
+            sides: Sides::default(),
+            states,
+            end_time: None,
+            conserve_energy: None,
+            courant: None,
+            initial_timestep: None,
+            max_timestep: None,
+            timestep_rise: None,
+        }
+    }
+}
+
+/// The four sides. A side's own key wins over that of its axis.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Sides {
+    /// Both ends of the x axis.
+    pub x: Side,
+    /// Both ends of the y axis.
+    pub y: Side,
+    /// The low end of x.
+    pub x_min: Option<Side>,
+    /// The high end of x.
+    pub x_max: Option<Side>,
+    /// The low end of y.
+    pub y_min: Option<Side>,
+    /// The high end of y.
+    pub y_max: Option<Side>,
+}
+
+/// What a side does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Side {
+    /// A wall along which the gas slips.
+    #[default]
+    Reflecting,
+    /// It joins the side opposite, which must be periodic too.
+    Periodic,
+    /// Nothing varies across it, so gas leaves or enters as it is.
+    Outflow,
+}
+
+/// Uniform gas in a region. It takes one of `pressure`, `energy` and `deposit`, and unless it is the
+/// first, one of `box`, `circle` and `point`. A cell is painted if its centre lies in or on the shape.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct GasState {
+    /// Mass per volume.
+    pub density: f64,
+    /// The pressure.
+    pub pressure: Option<f64>,
+    /// Internal energy per mass.
+    pub energy: Option<f64>,
+    /// The internal energy of all its cells together, however many they are.
+    pub deposit: Option<f64>,
+    /// By default, at rest.
+    pub velocity: Option<Vec<f64>>,
+    /// The key `box`.
+    #[serde(rename = "box")]
+    pub rectangle: Option<Rectangle>,
+    /// A disc.
+    pub circle: Option<Circle>,
+    /// The one cell that holds this point.
+    pub point: Option<Vec<f64>>,
+}
+
+impl GasState {
+    /// Still gas, with no shape yet.
+    pub fn at_rest(density: f64, pressure: f64) -> Self {
+        Self { density, pressure: Some(pressure), ..Self::default() }
+    }
+}
+
+/// A box whose edges run along the axes.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Rectangle {
+    /// Its low corner.
+    pub min: Vec<f64>,
+    /// Its high corner.
+    pub max: Vec<f64>,
+}
+
+impl Rectangle {
+    /// The box between two corners.
+    pub fn new(min: &[f64], max: &[f64]) -> Self {
+        Self { min: min.to_vec(), max: max.to_vec() }
+    }
+}
+
+/// A disc.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Circle {
+    /// Its middle.
+    #[serde(alias = "centre")]
+    pub center: Vec<f64>,
+    /// Its radius.
+    pub radius: f64,
+}
+
+impl Circle {
+    /// The disc round a point.
+    pub fn new(center: &[f64], radius: f64) -> Self {
+        Self { center: center.to_vec(), radius }
+    }
+}

@@ -1,0 +1,116 @@
+//! The text of `clover.out`, in the words and columns that people's scripts look for.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use haloflux_run::{Context, Diagnostics};
+
+use super::fortran::{exponential, listed, scientific};
+use crate::{Control, StepRecord};
+
+pub(super) const REPORT_FILE: &str = "clover.out";
+
+const COLUMNS: [&str; 7] =
+    ["Volume", "Mass", "Density", "Pressure", "Internal Energy", "Kinetic Energy", "Total Energy"];
+
+/// The text that is not yet in the file. Only rank 0 keeps any.
+pub(super) struct Report(Option<String>);
+
+impl Report {
+    pub fn new(context: &Context, deck: &str, warnings: &[String]) -> Self {
+        let mut report = Self((context.comm.rank() == 0).then(String::new));
+        report.line(format_args!(
+            "\nClover Version    1.300, as haloflux {}",
+            env!("CARGO_PKG_VERSION")
+        ));
+        report.line(format_args!(
+            "   Task Count {:6}\n Thread Count: {:5}",
+            context.comm.size(),
+            context.team.threads()
+        ));
+        report.line(format_args!(
+            "\n Clover will run from the following input:-\n\n{}\n",
+            deck.trim_end()
+        ));
+        warnings.iter().for_each(|warning| report.line(format_args!(" Warning: {warning}")));
+        report.line(" Problem initialised and generated");
+        report
+    }
+
+    pub fn take(&mut self) -> String {
+        self.0.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    pub fn line(&mut self, line: impl std::fmt::Display) {
+        if let Some(text) = &mut self.0 {
+            writeln!(text, "{line}").expect("a string can grow");
+        }
+    }
+
+    pub fn totals(&mut self, step: u64, time: f64, totals: &Diagnostics) {
+        let header: String = COLUMNS.iter().map(|title| format!("{title:>16}")).collect();
+        let values: String =
+            totals.0.iter().map(|&(_, value)| format!("{:>16}", exponential(value, 4))).collect();
+        self.line(format_args!(
+            "\n Time {}\n{:13}{header}\n step:{step:7}{values}\n",
+            listed(time),
+            ""
+        ));
+    }
+
+    /// CloverLeaf counts cells from 1.
+    pub fn step(&mut self, record: &StepRecord, centre: [f64; 2]) {
+        if self.0.is_none() {
+            return;
+        }
+        let control = match record.control {
+            Control::Sound => "sound",
+            Control::VelocityX => "xvel",
+            Control::VelocityY => "yvel",
+            Control::Compression => "div",
+            Control::Rise => "rise",
+            Control::Maximum | Control::EndTime => "max",
+        };
+        let ([i, j], [x, y]) =
+            (record.cell.map(|index| index + 1), centre.map(|along| scientific(along, 2)));
+        self.line(format_args!(
+            " Step {:7} time {:11.7} control    {control:<8} timestep  {:>9}{i:8},{j:8} x {x:>9} y {y:>9}",
+            record.step,
+            record.start_time,
+            scientific(record.timestep, 2),
+        ));
+    }
+
+    /// The seconds so far, and per cell those of a mean step and of the last.
+    pub fn speed(&mut self, wall_clock: f64, [mean, last]: [f64; 2]) {
+        if self.0.is_some() {
+            let [wall_clock, mean, last] = [wall_clock, mean, last].map(listed);
+            self.line(format_args!(" Wall clock {wall_clock}\n Average time per cell {mean}\n Step time per cell    {last}"));
+        }
+    }
+
+    pub fn completion(&mut self, wall_clock: Duration, first_step_overhead: f64) {
+        self.line("\n Calculation complete\n Clover is finishing");
+        self.line(format_args!(
+            " Wall clock {}\n First step overhead {}",
+            listed(wall_clock.as_secs_f64()),
+            listed(first_step_overhead)
+        ));
+    }
+
+    pub fn profile(&mut self, wall_clock: Duration, rows: &[(&str, Duration)]) {
+        let total: Duration = rows.iter().map(|row| row.1).sum();
+        self.line("\nProfiler Output                 Time            Percentage");
+        for (name, time) in rows
+            .iter()
+            .copied()
+            .chain([("Total", total), ("The Rest", wall_clock.saturating_sub(total))])
+        {
+            self.line(format_args!(
+                "{name:<22}:{:16.4}{:16.4}",
+                time.as_secs_f64(),
+                100.0 * time.div_duration_f64(wall_clock)
+            ));
+        }
+    }
+}

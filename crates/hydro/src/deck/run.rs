@@ -1,0 +1,212 @@
+//! The solver as a deck drives it: with a report of every step, and a verdict at the end.
+
+use std::time::{Duration, Instant};
+
+use haloflux_core::grid::{Grid, Region};
+use haloflux_core::reduce::StateHash;
+use haloflux_core::{Result, Timings, timed};
+use haloflux_io::{FieldInfo, GridFields, Placement};
+use haloflux_run::{Context, Description, Diagnostics, Solver, Summary, Verdict};
+
+use super::Deck;
+use super::keywords::Scope;
+use super::report::{REPORT_FILE, Report};
+use super::test_problems::TestProblem;
+use crate::Hydro;
+use crate::pipeline::Phase;
+
+pub(super) struct DeckRun<'a> {
+    hydro: Hydro<'a>,
+    description: Description,
+    report: Report,
+    end_step: u64,
+    summary_frequency: u64,
+    test_problem: Option<TestProblem>,
+    is_profiled: bool,
+    totals: Diagnostics,
+    /// When the first step began, and the solver's timings then.
+    start: Option<(Instant, Timings)>,
+    first_steps: [f64; 2],
+    summary_time: Duration,
+}
+
+impl<'a> DeckRun<'a> {
+    /// Collective.
+    pub fn new(deck: &Deck, context: &Context<'a>) -> Result<Self> {
+        let (mut hydro, is_profiled) =
+            (deck.build(context)?, deck.settings.is_set(Scope::Deck, "profiler_on"));
+        if is_profiled {
+            hydro.start_profile();
+        }
+        let mut description =
+            Description { report_file: Some(REPORT_FILE), ..hydro.description().clone() };
+        description.warnings.splice(..0, deck.warnings());
+        Ok(Self {
+            report: Report::new(context, &deck.text, &description.warnings),
+            hydro,
+            description,
+            end_step: deck.end_step(),
+            summary_frequency: deck.settings.count("summary_frequency"),
+            test_problem: TestProblem::numbered(deck.settings.count("test_problem")),
+            is_profiled,
+            totals: Diagnostics::default(),
+            start: None,
+            first_steps: [0.0; 2],
+            summary_time: Duration::ZERO,
+        })
+    }
+
+    /// Flags can end a run elsewhere, where the expected energy means nothing.
+    fn is_at_own_end(&self) -> bool {
+        self.step() == self.end_step || self.step() < self.end_step && self.steps_left() == Some(0)
+    }
+
+    fn verdict(&self) -> Option<Verdict> {
+        let problem = self.test_problem?;
+        if !self.is_at_own_end() {
+            let report = format!(
+                "Test problem {} was not checked, because the run did not stop where the deck does\n",
+                problem.number
+            );
+            return Some(Verdict { report, failure: None });
+        }
+        Some(problem.judge(self.totals.get("kinetic_energy")?))
+    }
+
+    /// Rank 0's times, under CloverLeaf's names. One loop does its viscosity and its predictor.
+    fn profile(&mut self, wall_clock: Duration, summary: &Summary) {
+        let (before, now) =
+            (self.start.map(|start| start.1).unwrap_or_default(), self.hydro.timings());
+        let (frames, phases) = self.hydro.profile();
+        let output = summary
+            .seconds
+            .iter()
+            .find(|(name, _)| *name == "output")
+            .map_or(0.0, |(_, spread)| spread.most);
+        let of = |phase: Phase| phases[phase as usize];
+        let rows = [
+            ("Timestep", of(Phase::Limits) + (now.reduce - before.reduce)),
+            ("Ideal Gas", of(Phase::Pressure)),
+            ("Viscosity", of(Phase::Stress)),
+            ("PdV", of(Phase::Expand)),
+            ("Revert", Duration::ZERO),
+            ("Acceleration", of(Phase::Accelerate)),
+            ("Fluxes", of(Phase::VolumeFlux)),
+            ("Cell Advection", of(Phase::CellAdvection)),
+            ("Momentum Advection", of(Phase::MomentumAdvection)),
+            ("Reset", of(Phase::Copy)),
+            ("Summary", self.summary_time),
+            ("Visit", Duration::from_secs_f64(output)),
+            ("Tile Halo Exchange", frames),
+            ("Self Halo Exchange", Duration::ZERO),
+            ("MPI Halo Exchange", (now.pack + now.wait).saturating_sub(before.pack + before.wait)),
+        ];
+        self.report.profile(wall_clock, &rows);
+    }
+}
+
+impl Solver for DeckRun<'_> {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn step(&self) -> u64 {
+        self.hydro.step()
+    }
+
+    fn time(&self) -> f64 {
+        self.hydro.time()
+    }
+
+    fn steps_left(&self) -> Option<u64> {
+        self.hydro.steps_left()
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        let (cells, Placement { origin, spacing, .. }) =
+            (self.description.updates_per_step as f64, self.placement());
+        let (start, _) = *self.start.get_or_insert_with(|| (Instant::now(), self.hydro.timings()));
+        for _ in 0..steps {
+            let before = start.elapsed().as_secs_f64();
+            let Some(record) = self.hydro.make_step()? else { break };
+            let after = start.elapsed().as_secs_f64();
+            if let Some(first) = self.first_steps.get_mut(record.step as usize - 1) {
+                *first = after - before;
+            }
+            self.report.step(
+                &record,
+                [0, 1].map(|axis| origin[axis] + (record.cell[axis] as f64 + 0.5) * spacing[axis]),
+            );
+            self.report
+                .speed(after, [after / (record.step as f64 * cells), (after - before) / cells]);
+        }
+        Ok(())
+    }
+
+    fn diagnose(&mut self) -> Result<Diagnostics> {
+        self.totals = timed(&mut self.summary_time, || self.hydro.diagnose())?;
+        if self.step().is_multiple_of(self.summary_frequency) {
+            self.report.totals(self.step(), self.time(), &self.totals);
+        }
+        if self.start.is_none() {
+            self.summary_time = Duration::ZERO;
+            self.report.line(" Starting the calculation");
+        }
+        Ok(self.totals.clone())
+    }
+
+    fn state_hash(&self) -> Result<StateHash> {
+        self.hydro.state_hash()
+    }
+
+    fn timings(&self) -> Timings {
+        self.hydro.timings()
+    }
+
+    fn take_report(&mut self) -> String {
+        self.report.take()
+    }
+
+    fn conclude(&mut self, summary: &Summary) -> Option<Verdict> {
+        if let Some(error) = &summary.error {
+            self.report
+                .line(format_args!("\n Error from haloflux:\n {error}\n\n CLOVER is terminating."));
+            return None;
+        }
+        let (wall_clock, verdict) =
+            (self.start.map_or(Duration::ZERO, |start| start.0.elapsed()), self.verdict());
+        self.report.totals(self.step(), self.time(), &self.totals);
+        if let Some(verdict) = &verdict {
+            // CloverLeaf's file has this slip, and scripts may match it.
+            self.report.line(
+                verdict
+                    .report
+                    .trim_end()
+                    .replace("This test is considered NOT", "This is test is considered NOT"),
+            );
+        }
+        self.report.completion(wall_clock, self.first_steps[0] - self.first_steps[1]);
+        if self.is_profiled && self.step() > 0 {
+            self.profile(wall_clock, summary);
+        }
+        verdict
+    }
+}
+
+impl GridFields for DeckRun<'_> {
+    fn grid(&self) -> &Grid {
+        self.hydro.grid()
+    }
+
+    fn placement(&self) -> Placement {
+        self.hydro.placement()
+    }
+
+    fn fields(&self) -> &[FieldInfo] {
+        self.hydro.fields()
+    }
+
+    fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
+        self.hydro.read_row(field, row, values);
+    }
+}

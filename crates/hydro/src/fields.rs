@@ -1,0 +1,93 @@
+//! The fields that files and pictures show, all at the cells' centres.
+
+use haloflux_core::grid::{Index, Region};
+use haloflux_core::simd::{Kernel, Simd};
+use haloflux_io::{FieldInfo, FieldKind};
+
+use crate::physics::{Constants, Corners, Neighbourhood, Pack, lagrange};
+use crate::sides::{Ends, Role};
+use crate::state::{DENSITY, ENERGY, State};
+
+const fn field(name: &'static str, kind: FieldKind) -> FieldInfo {
+    FieldInfo { name, unit: "", kind }
+}
+
+pub(crate) const FIELDS: [FieldInfo; 5] = [
+    field("density", FieldKind::Scalar),
+    field("energy", FieldKind::Scalar),
+    field("pressure", FieldKind::Scalar),
+    field("viscosity", FieldKind::Scalar),
+    field("velocity", FieldKind::Vector),
+];
+
+/// All that the fields are worked out from.
+#[derive(Clone, Copy)]
+pub(crate) struct Gas<'a> {
+    pub state: &'a State,
+    pub constants: &'a Constants,
+    pub ends: [Ends; 2],
+}
+
+/// Reads one of the [`FIELDS`] along an owned row.
+pub(crate) struct FieldRow<'a> {
+    pub gas: Gas<'a>,
+    pub field: usize,
+    pub row: Region,
+    pub values: &'a mut [f64],
+}
+
+/// A cell at a time, but through the formulas of the step.
+impl Kernel for FieldRow<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let (gas, FieldInfo { name, kind, .. }) = (self.gas, FIELDS[self.field]);
+        for (cell, values) in self.row.indices().zip(self.values.chunks_mut(kind.components())) {
+            let at = |component| gas.state.cells[(component, cell)];
+            match name {
+                "density" => values[0] = at(DENSITY),
+                "energy" => values[0] = at(ENERGY),
+                "pressure" => values[0] = gas.pressure(simd, cell).lanes()[0],
+                "viscosity" => {
+                    values[0] = at(DENSITY) * gas.specific_viscosity(simd, cell).lanes()[0]
+                }
+                _ => {
+                    values[0] = 0.25 * gas.velocity(simd, 0, cell).sum().lanes()[0];
+                    values[1] = 0.25 * gas.velocity(simd, 1, cell).sum().lanes()[0];
+                    values[2] = 0.0;
+                }
+            }
+        }
+    }
+}
+
+impl Gas<'_> {
+    #[inline(always)]
+    fn pressure<S: Simd>(self, simd: S, [x, y, _]: Index) -> Pack<S> {
+        let image = |axis: usize, index| {
+            self.ends[axis].image(Role::Cell, index).map_or(index, |image| image.source)
+        };
+        let [density, energy] =
+            [DENSITY, ENERGY].map(|part| self.state.cells[(part, [image(0, x), image(1, y), 0])]);
+        lagrange::pressure(
+            self.constants.gamma,
+            Pack::splat(simd, density),
+            Pack::splat(simd, energy),
+        )
+    }
+
+    #[inline(always)]
+    fn velocity<S: Simd>(self, simd: S, axis: usize, [x, y, _]: Index) -> Corners<S> {
+        let nodes = [[x, y, 0], [x + 1, y, 0], [x, y + 1, 0], [x + 1, y + 1, 0]];
+        Corners::new(nodes.map(|node| Pack::splat(simd, self.state.nodes[(axis, node)])))
+    }
+
+    #[inline(always)]
+    fn specific_viscosity<S: Simd>(self, simd: S, cell @ [x, y, _]: Index) -> Pack<S> {
+        let pressures = [[x - 1, y, 0], [x + 1, y, 0], [x, y - 1, 0], [x, y + 1, 0]]
+            .map(|cell| self.pressure(simd, cell));
+        let (u, v) = (self.velocity(simd, 0, cell), self.velocity(simd, 1, cell));
+        lagrange::specific_viscosity(self.constants, &Neighbourhood { u, v, pressures })
+    }
+}

@@ -1,0 +1,45 @@
+//! Compressible flow of an ideal gas in 1D and 2D, by CloverLeaf's scheme: a staggered grid moves
+//! with the gas for a step, and is then mapped back one axis at a time.
+//!
+//! A problem comes from a [`HydroConfig`], or from one of CloverLeaf's own [`Deck`]s.
+//!
+//! ```
+//! use haloflux_core::comm::in_process;
+//! use haloflux_hydro::{GasState, Hydro, HydroConfig, Rectangle};
+//! use haloflux_run::{Context, Solver, Tuning};
+//!
+//! let mut driver = GasState::at_rest(1.0, 1.0);
+//! driver.rectangle = Some(Rectangle::new(&[0.0], &[0.5]));
+//! let mut tube = HydroConfig::new(&[200], &[1.0], vec![GasState::at_rest(0.125, 0.1), driver]);
+//! tube.end_time = Some(0.2);
+//! in_process(2, |comm| {
+//!     let mut flow = Hydro::new(&tube, &Context::new(comm, Tuning::default())?)?;
+//!     flow.advance(u64::MAX)?;
+//!     assert_eq!(flow.time(), 0.2);
+//!     assert!((flow.totals()?.mass - 0.5625).abs() < 1e-14);
+//!     Ok(())
+//! })?;
+//! # Ok::<(), haloflux_core::Error>(())
+//! ```
+
+mod clock;
+mod config;
+mod deck;
+mod description;
+mod faults;
+mod fields;
+mod painting;
+mod physics;
+mod pipeline;
+mod problem;
+mod sides;
+mod solver;
+mod state;
+mod stepper;
+mod totals;
+
+pub use clock::{Control, StepRecord};
+pub use config::{Circle, GasState, HydroConfig, Rectangle, Side, Sides};
+pub use deck::Deck;
+pub use solver::Hydro;
+pub use totals::Totals;

@@ -1,0 +1,202 @@
+//! The gas at time zero: uniform layers, each painted over those before it.
+
+use std::ops::Range;
+
+use haloflux_core::Result;
+use haloflux_core::comm::{Comm, IntOp};
+use haloflux_core::grid::Region;
+
+use crate::problem::{Dialect, Mesh, Problem};
+use crate::sides::Boundary;
+use crate::state::{DENSITY, ENERGY, State};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Layer {
+    /// What messages call it.
+    pub name: String,
+    pub shape: Shape,
+    pub density: f64,
+    pub heat: Heat,
+    pub velocity: [f64; 2],
+}
+
+/// Internal energy.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Heat {
+    /// Per mass.
+    Specific(f64),
+    /// Of all the layer's cells together.
+    Total(f64),
+}
+
+/// Which cells a layer covers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shape {
+    Everything,
+    CentresWithin {
+        low: [f64; 2],
+        high: [f64; 2],
+    },
+    /// Those that reach `low`, and start below `high`.
+    Overlapping {
+        low: [f64; 2],
+        high: [f64; 2],
+    },
+    Circle {
+        centre: [f64; 2],
+        radius: f64,
+    },
+    /// The one whose low corner is exactly here.
+    Corner([f64; 2]),
+    Cell([i64; 2]),
+}
+
+impl Shape {
+    /// Whether it can cover any cell with this index along `axis`.
+    fn spans(&self, mesh: &Mesh, axis: usize, index: i64) -> bool {
+        match *self {
+            Self::Everything => true,
+            Self::CentresWithin { low, high } => {
+                (low[axis]..=high[axis]).contains(&mesh.centre(axis, index))
+            }
+            Self::Overlapping { low, high } => {
+                mesh.node(axis, index + 1) >= low[axis] && mesh.node(axis, index) < high[axis]
+            }
+            Self::Circle { centre, radius } => {
+                (mesh.centre(axis, index) - centre[axis]).abs() <= radius
+            }
+            Self::Corner(corner) => mesh.node(axis, index) == corner[axis],
+            Self::Cell(cell) => index == cell[axis],
+        }
+    }
+
+    /// For a cell in a row that it spans.
+    fn covers(&self, mesh: &Mesh, cell: [i64; 2]) -> bool {
+        match *self {
+            Self::Circle { centre, radius } => {
+                let [x, y] = [0, 1].map(|axis| mesh.centre(axis, cell[axis]) - centre[axis]);
+                (x * x + y * y).sqrt() <= radius
+            }
+            _ => self.spans(mesh, 0, cell[0]),
+        }
+    }
+}
+
+/// A problem's layers, as they fall on its cells.
+pub(crate) struct Painting<'a> {
+    problem: &'a Problem,
+    /// For each layer, the cells in which it shows.
+    pub cells: Vec<u64>,
+}
+
+impl<'a> Painting<'a> {
+    /// Collective. `own` are this rank's cells.
+    pub fn new(comm: &dyn Comm, problem: &'a Problem, own: Region) -> Result<Self> {
+        let (mut painting, mut counts) =
+            (Self { problem, cells: Vec::new() }, vec![0; problem.layers.len()]);
+        for row in own.rows() {
+            painting
+                .top_layers(row.range(0), row.lo[1])
+                .into_iter()
+                .for_each(|layer| counts[layer] += 1);
+        }
+        comm.all_reduce(&mut counts, IntOp::Sum)?;
+        painting.cells = counts.into_iter().map(|count| count as u64).collect();
+        Ok(painting)
+    }
+
+    /// A layer's internal energy per mass.
+    pub fn energy(&self, nth: usize) -> f64 {
+        let layer = &self.problem.layers[nth];
+        match layer.heat {
+            Heat::Specific(energy) => energy,
+            Heat::Total(total) => {
+                total
+                    / (layer.density
+                        * self.problem.mesh.cell_volume()
+                        * self.cells[nth].max(1) as f64)
+            }
+        }
+    }
+
+    /// Sets all owned values.
+    pub fn paint(&self, state: &mut State) {
+        let (layers, energies): (_, Vec<_>) =
+            (&self.problem.layers, (0..self.cells.len()).map(|nth| self.energy(nth)).collect());
+        for row in state.cells.layout().owned().rows() {
+            let top = self.top_layers(row.range(0), row.lo[1]);
+            state
+                .cells
+                .row_mut(DENSITY, row)
+                .iter_mut()
+                .zip(&top)
+                .for_each(|(cell, &nth)| *cell = layers[nth].density);
+            state
+                .cells
+                .row_mut(ENERGY, row)
+                .iter_mut()
+                .zip(&top)
+                .for_each(|(cell, &nth)| *cell = energies[nth]);
+        }
+        // Fields start as zeros.
+        let moving = (0..2).filter(|&axis| layers.iter().any(|layer| layer.velocity[axis] != 0.0));
+        for (axis, row) in moving
+            .flat_map(|axis| state.nodes.layout().owned().rows().map(move |row| (axis, row)))
+            .collect::<Vec<_>>()
+        {
+            let [below, above] =
+                [-1, 0].map(|dy| self.top_layers(row.lo[0] - 1..row.hi[0], row.lo[1] + dy));
+            for (nth, (velocity, node)) in
+                state.nodes.row_mut(axis, row).iter_mut().zip(row.indices()).enumerate()
+            {
+                *velocity = self.node_velocity(
+                    axis,
+                    node[axis],
+                    [below[nth], below[nth + 1], above[nth], above[nth + 1]],
+                );
+            }
+        }
+    }
+
+    /// In a deck, the last layer to touch a node sets it, on a wall too. In a case the node has
+    /// its share of its four cells' momentum, and does not move through a wall.
+    fn node_velocity(&self, axis: usize, index: i64, cells: [usize; 4]) -> f64 {
+        let (layers, ends) = (&self.problem.layers, self.problem.ends[axis]);
+        let last = cells.into_iter().max().unwrap_or_default();
+        if [ends.low, ends.high].contains(&Some((index, Boundary::Mirror))) {
+            return 0.0;
+        }
+        if self.problem.dialect == Dialect::Deck
+            || cells.iter().all(|&nth| layers[nth].velocity[axis] == layers[last].velocity[axis])
+        {
+            return layers[last].velocity[axis];
+        }
+        let sum = |value: &dyn Fn(&Layer) -> f64| {
+            let [sw, se, nw, ne] = cells.map(|nth| value(&layers[nth]));
+            (sw + se) + (nw + ne)
+        };
+        sum(&|layer| layer.density * layer.velocity[axis]) / sum(&|layer| layer.density)
+    }
+
+    /// The last layer that covers each cell of a row. In a case, a cell outside the domain is its
+    /// image inside. In a deck it is painted like any other.
+    fn top_layers(&self, columns: Range<i64>, row: i64) -> Vec<usize> {
+        let Problem { domain, mesh, layers, dialect, .. } = self.problem;
+        let image = |axis: usize, index: i64| match domain.shape()[axis] as i64 {
+            cells if *dialect == Dialect::Deck || (0..cells).contains(&index) => index,
+            cells if domain.is_periodic(axis) => index.rem_euclid(cells),
+            cells => index.clamp(0, cells - 1),
+        };
+        let (mut top, row) = (vec![0; columns.clone().count()], image(1, row));
+        for (nth, layer) in
+            layers.iter().enumerate().skip(1).filter(|(_, layer)| layer.shape.spans(mesh, 1, row))
+        {
+            for (top, column) in top.iter_mut().zip(columns.clone()) {
+                if layer.shape.covers(mesh, [image(0, column), row]) {
+                    *top = nth;
+                }
+            }
+        }
+        top
+    }
+}

@@ -1,0 +1,89 @@
+//! The phase in which the grid moves with the gas: a predictor for the pressure, and a corrector.
+
+use haloflux_core::simd::Simd;
+
+use super::{Constants, Corners, Neighbourhood, Pack};
+
+/// The ideal gas.
+#[inline(always)]
+pub(crate) fn pressure<S: Simd>(gamma: f64, density: Pack<S>, energy: Pack<S>) -> Pack<S> {
+    (gamma - 1.0) * density * energy
+}
+
+/// The artificial viscosity over the density, q/ρ = 2ℓ²L². L is the strain rate along the pressure
+/// gradient, and ℓ the cell's width in that direction. It acts only in compression.
+#[inline(always)]
+pub(crate) fn specific_viscosity<S: Simd>(
+    constants: &Constants,
+    cell: &Neighbourhood<S>,
+) -> Pack<S> {
+    let Constants { per_width: [per_hx, per_hy], compression_weights, gradient_scale, .. } =
+        *constants;
+    let (Neighbourhood { u, v, pressures: [west, east, south, north] }, [du, dv]) =
+        (*cell, cell.stretch());
+    let is_compressed = (du * compression_weights[0] + dv * compression_weights[1]).is_below(0.0);
+    if !is_compressed.any() {
+        return du.filled(0.0);
+    }
+    let (half_x, half_y) = (0.5 * per_hx, 0.5 * per_hy);
+    let (gx, gy) =
+        ((east - west) * (half_x / gradient_scale), (north - south) * (half_y / gradient_scale));
+    let (gx2, gy2) = (gx.squared(), gy.squared());
+    let shear = (u.north() - u.south()) * half_y + (v.east() - v.west()) * half_x;
+    let strain =
+        (gx2 * (du * half_x) + gy2 * (dv * half_y) + shear * gx * gy) / (gx2 + gy2).at_least(1e-16);
+    let (gx2, gy2) = (gx2.at_least(1e-32), gy2.at_least(1e-32));
+    let squared_width = (gx2 + gy2) / (gx2 * (per_hx * per_hx)).max(gy2 * (per_hy * per_hy));
+    is_compressed.choose(2.0 * squared_width * strain.at_most(0.0).squared(), du.filled(0.0))
+}
+
+/// What pushes the nodes: the viscosity, and the pressure after half a step at the old velocities.
+#[inline(always)]
+pub(crate) fn stress<S: Simd>(
+    constants: &Constants,
+    dt: f64,
+    [density, pressure]: [Pack<S>; 2],
+    cell: &Neighbourhood<S>,
+) -> Pack<S> {
+    let viscosity = density * specific_viscosity(constants, cell);
+    let growth = (0.5 * dt) * cell.divergence(constants);
+    let work = (pressure + viscosity) * growth;
+    (pressure - (constants.gamma - 1.0) * work) / (1.0 + growth) + viscosity
+}
+
+/// A node's velocity after the whole step.
+#[inline(always)]
+pub(crate) fn accelerate<S: Simd>(
+    constants: &Constants,
+    dt: f64,
+    [u, v]: [Pack<S>; 2],
+    stress: Corners<S>,
+    density: Corners<S>,
+) -> [Pack<S>; 2] {
+    let (Corners { sw, se, nw, ne }, [per_hx, per_hy]) = (stress, constants.per_width);
+    let per_mass = 1.0 / density.sum();
+    [
+        u - ((ne - nw) + (se - sw)) * (2.0 * dt * per_hx) * per_mass,
+        v - ((ne - se) + (nw - sw)) * (2.0 * dt * per_hy) * per_mass,
+    ]
+}
+
+/// The volume that a face sweeps, from its two nodes' normal velocities before and after the step.
+#[inline(always)]
+pub(crate) fn volume_flux<S: Simd>(
+    dt_per_width: f64,
+    old: [Pack<S>; 2],
+    new: [Pack<S>; 2],
+) -> Pack<S> {
+    (0.25 * dt_per_width) * ((old[0] + old[1]) + (new[0] + new[1]))
+}
+
+/// The density and energy of a cell whose volume has grown by `growth` against `stress`.
+#[inline(always)]
+pub(crate) fn expand<S: Simd>(
+    [density, energy]: [Pack<S>; 2],
+    stress: Pack<S>,
+    growth: Pack<S>,
+) -> [Pack<S>; 2] {
+    [density / (1.0 + growth), energy - stress * growth / density]
+}

@@ -1,0 +1,89 @@
+//! The formulas of the scheme, each on a vector of neighbouring points.
+//!
+//! Volumes, volume fluxes and masses are in units of a cell's volume. Sums are ordered so that a
+//! mirror image gets the same bits, which keeps the gas on a reflecting wall exactly still.
+
+pub(crate) mod lagrange;
+mod pack;
+pub(crate) mod remap;
+pub(crate) mod stability;
+
+pub(crate) use pack::{Mask, Pack};
+
+use haloflux_core::simd::Simd;
+
+/// What the formulas know of the gas and the grid.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Constants {
+    pub gamma: f64,
+    /// 1/hx and 1/hy.
+    pub per_width: [f64; 2],
+    /// The weights of the two strains in the test for compression.
+    pub compression_weights: [f64; 2],
+    /// The unit of the floors that keep the direction of a pressure gradient defined.
+    pub gradient_scale: f64,
+}
+
+/// Four values round a point: a cell's nodes, or a node's cells.
+#[derive(Clone, Copy)]
+pub(crate) struct Corners<S: Simd> {
+    pub sw: Pack<S>,
+    pub se: Pack<S>,
+    pub nw: Pack<S>,
+    pub ne: Pack<S>,
+}
+
+impl<S: Simd> Corners<S> {
+    #[inline(always)]
+    pub fn new([sw, se, nw, ne]: [Pack<S>; 4]) -> Self {
+        Self { sw, se, nw, ne }
+    }
+
+    #[inline(always)]
+    fn west(self) -> Pack<S> {
+        self.sw + self.nw
+    }
+
+    #[inline(always)]
+    fn east(self) -> Pack<S> {
+        self.se + self.ne
+    }
+
+    #[inline(always)]
+    fn south(self) -> Pack<S> {
+        self.sw + self.se
+    }
+
+    #[inline(always)]
+    fn north(self) -> Pack<S> {
+        self.nw + self.ne
+    }
+
+    #[inline(always)]
+    pub fn sum(self) -> Pack<S> {
+        self.south() + self.north()
+    }
+}
+
+/// What a cell's viscosity depends on.
+#[derive(Clone, Copy)]
+pub(crate) struct Neighbourhood<S: Simd> {
+    pub u: Corners<S>,
+    pub v: Corners<S>,
+    /// In the cells to the west, east, south and north.
+    pub pressures: [Pack<S>; 4],
+}
+
+impl<S: Simd> Neighbourhood<S> {
+    /// Twice the difference of u across the cell along x, and of v along y.
+    #[inline(always)]
+    fn stretch(&self) -> [Pack<S>; 2] {
+        [self.u.east() - self.u.west(), self.v.north() - self.v.south()]
+    }
+
+    #[inline(always)]
+    fn divergence(&self, constants: &Constants) -> Pack<S> {
+        let ([du, dv], [per_hx, per_hy]) = (self.stretch(), constants.per_width);
+        du * (0.5 * per_hx) + dv * (0.5 * per_hy)
+    }
+}

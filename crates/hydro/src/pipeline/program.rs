@@ -1,0 +1,159 @@
+//! The order in which a tile's rows are computed, and where each is kept meanwhile.
+
+use std::collections::HashMap;
+
+use super::reach::{Span, reaches};
+use super::stages::{Quantity, Stages};
+
+/// Values kept on each side of a row: the halo, a whole vector, and a stencil's reach.
+pub(super) const MARGIN: usize = 16;
+
+/// One loop along a row.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Instruction {
+    Run {
+        stage: u8,
+        row: i16,
+    },
+    /// A ghost row that is the negative of its image.
+    Negate,
+}
+
+/// One pass over a band of rows.
+#[derive(Debug)]
+pub(super) struct Program {
+    pub instructions: Vec<Instruction>,
+    /// For each instruction in turn, its reads and then its writes: where in the scratch memory the
+    /// operand lies for the tile's first column.
+    pub operands: Vec<u16>,
+    /// The rows of scratch memory that it uses.
+    pub slots: usize,
+}
+
+/// One row of one quantity, by its number.
+type Value = usize;
+
+struct Planned {
+    instruction: Instruction,
+    /// Each with its offset along x.
+    reads: Vec<(Value, i64)>,
+    writes: Vec<Value>,
+}
+
+/// Orders the rows on demand: each is computed when first read. So a ghost row, whose image lies
+/// ahead of it at a low wall, needs no special case.
+struct Planner<'a> {
+    stages: &'a Stages,
+    span: Span,
+    planned: Vec<Planned>,
+    values: usize,
+    /// The first value that a stage has written in a row. The others follow it.
+    computed: HashMap<(usize, i64), Value>,
+    negated: HashMap<Value, Value>,
+}
+
+impl Program {
+    /// For scratch rows that lie `stride` values apart.
+    pub fn new(stages: &Stages, span: Span, stride: usize) -> Self {
+        let mut planner = Planner {
+            stages,
+            span,
+            planned: Vec::new(),
+            values: 0,
+            computed: HashMap::new(),
+            negated: HashMap::new(),
+        };
+        let reaches = reaches(stages, span, 1);
+        let results = || (0..stages.0.len()).filter(|&stage| stages.0[stage].writes.is_empty());
+        for row in 0..=span.cells {
+            for stage in results().filter(|&stage| reaches[stage].computed.contains(&row)) {
+                planner.compute(stage, row);
+            }
+        }
+        assign_slots(&planner.planned, planner.values, stride)
+    }
+}
+
+impl Planner<'_> {
+    fn compute(&mut self, stage: usize, row: i64) -> Value {
+        if let Some(&first) = self.computed.get(&(stage, row)) {
+            return first;
+        }
+        let description = &self.stages.0[stage];
+        let reads = description
+            .reads
+            .iter()
+            .map(|&(quantity, [x, y])| (self.value(quantity, row + y), x))
+            .collect();
+        let instruction = Instruction::Run {
+            stage: stage as u8,
+            row: row.try_into().expect("a tile's height is bounded"),
+        };
+        let first = self.plan(instruction, reads, description.writes.len());
+        self.computed.insert((stage, row), first);
+        first
+    }
+
+    fn value(&mut self, quantity: Quantity, row: i64) -> Value {
+        let image = self.span.ends.image(self.stages.role(quantity, 1), row);
+        let value =
+            self.compute(quantity.stage, image.map_or(row, |image| image.source)) + quantity.nth;
+        if !image.is_some_and(|image| image.is_negated) {
+            return value;
+        }
+        if !self.negated.contains_key(&value) {
+            let negative = self.plan(Instruction::Negate, vec![(value, 0)], 1);
+            self.negated.insert(value, negative);
+        }
+        self.negated[&value]
+    }
+
+    fn plan(&mut self, instruction: Instruction, reads: Vec<(Value, i64)>, writes: usize) -> Value {
+        let first = self.values;
+        self.values += writes;
+        self.planned.push(Planned { instruction, reads, writes: (first..self.values).collect() });
+        first
+    }
+}
+
+/// Gives each new row the slot that was freed last, which is the likeliest to be in the cache.
+fn assign_slots(planned: &[Planned], values: usize, stride: usize) -> Program {
+    let mut last_read = vec![None; values];
+    for (nth, step) in planned.iter().enumerate() {
+        step.reads.iter().for_each(|&(value, _)| last_read[value] = Some(nth));
+    }
+    let (mut slot_of, mut free) = (vec![0; values], Vec::new());
+    let mut program = Program { instructions: Vec::new(), operands: Vec::new(), slots: 0 };
+    for (nth, Planned { instruction, reads, writes }) in planned.iter().enumerate() {
+        let mut ending: Vec<Value> = reads
+            .iter()
+            .map(|read| read.0)
+            .filter(|&value| last_read[value] == Some(nth))
+            .collect();
+        ending.sort_unstable();
+        ending.dedup();
+        // A loop may overwrite a row that it reads, unless it looks back along it.
+        let (looked_back, overwritable): (Vec<_>, Vec<_>) = ending
+            .into_iter()
+            .partition(|&value| reads.iter().any(|&(read, x)| read == value && x < 0));
+        free.extend(overwritable.iter().map(|&value| slot_of[value]));
+        for &value in writes {
+            slot_of[value] = free.pop().unwrap_or_else(|| {
+                program.slots += 1;
+                program.slots - 1
+            });
+        }
+        let unread = writes.iter().filter(|&&value| last_read[value].is_none());
+        free.extend(looked_back.iter().chain(unread).map(|&value| slot_of[value]));
+
+        let place = |(value, x): (Value, i64)| {
+            u16::try_from((slot_of[value] * stride + MARGIN) as i64 + x)
+                .expect("a tile's width is bounded")
+        };
+        program
+            .operands
+            .extend(reads.iter().copied().chain(writes.iter().map(|&value| (value, 0))).map(place));
+        program.instructions.push(*instruction);
+    }
+    program
+}

@@ -1,0 +1,93 @@
+//! How far each stage must be computed along one axis, so that a tile's own results are right.
+
+use std::ops::Range;
+
+use super::stages::{Operation, Stages};
+use crate::sides::{Ends, Image};
+use crate::state::Part;
+
+/// A tile along one axis. Its indices start at zero, so most tiles have the same span.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Span {
+    pub cells: i64,
+    pub ends: Ends,
+    /// Of the halo.
+    depth: i64,
+}
+
+impl Span {
+    pub fn new(cells: &Range<i64>, ends: Ends, depth: i64) -> Self {
+        Self { cells: cells.end - cells.start, ends: ends.near(cells, depth), depth }
+    }
+
+    /// The points that the tile writes. The last cell of a bounded axis owns both of its nodes.
+    pub fn owned(&self, part: Part) -> Range<i64> {
+        let is_last = self.ends.high.is_some_and(|(node, _)| node == self.cells);
+        0..self.cells + i64::from(part == Part::Nodes && is_last)
+    }
+
+    /// The points of the domain that the tile may read.
+    pub fn visible(&self, part: Part) -> Range<i64> {
+        let (depth, is_node) = (self.depth, i64::from(part == Part::Nodes));
+        let end = self.ends.high.map_or(i64::MAX, |(node, _)| node + is_node);
+        self.ends.low.map_or(-depth, |(node, _)| node)..end.min(self.cells + depth)
+    }
+}
+
+/// A point of one of a stage's writes that takes its value from another.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Ghost {
+    pub nth: usize,
+    pub index: i64,
+    pub image: Image,
+}
+
+/// What one stage does along one axis.
+#[derive(Clone, Debug)]
+pub(super) struct Reach {
+    pub computed: Range<i64>,
+    pub ghosts: Vec<Ghost>,
+}
+
+/// Works back from the results, stage by stage.
+pub(super) fn reaches(stages: &Stages, span: Span, axis: usize) -> Vec<Reach> {
+    let mut needed: Vec<Vec<Option<Range<i64>>>> =
+        stages.0.iter().map(|stage| vec![None; stage.writes.len()]).collect();
+    let mut reaches = Vec::new();
+    for (number, stage) in stages.0.iter().enumerate().rev() {
+        let mut computed = match stage.operation {
+            Operation::Store(part) => Some(span.owned(part)),
+            Operation::Limits => Some(span.owned(Part::Cells)),
+            _ => None,
+        };
+        let mut ghosts = Vec::new();
+        for (nth, indices) in needed[number].iter().enumerate() {
+            for index in indices.clone().into_iter().flatten() {
+                let image = span.ends.image(stage.writes[nth][axis], index);
+                ghosts.extend(image.map(|image| Ghost { nth, index, image }));
+                let source = image.map_or(index, |image| image.source);
+                include(&mut computed, source..source + 1);
+            }
+        }
+        let computed = computed.expect("every stage is needed");
+        for (quantity, offset) in &stage.reads {
+            include(
+                &mut needed[quantity.stage][quantity.nth],
+                computed.start + offset[axis]..computed.end + offset[axis],
+            );
+        }
+        let depth = span.depth;
+        assert!(
+            computed.start >= -depth && computed.end <= span.cells + depth,
+            "the halo is too thin"
+        );
+        reaches.push(Reach { computed, ghosts });
+    }
+    reaches.reverse();
+    reaches
+}
+
+fn include(hull: &mut Option<Range<i64>>, more: Range<i64>) {
+    let old = hull.take().unwrap_or(more.clone());
+    *hull = Some(old.start.min(more.start)..old.end.max(more.end));
+}

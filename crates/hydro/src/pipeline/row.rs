@@ -1,0 +1,73 @@
+//! The vectorised loop along a row of scratch memory.
+
+use std::ops::Range;
+
+use haloflux_core::simd::{Real, Simd, prefetch};
+
+use crate::physics::Pack;
+
+/// One instruction's operands, and the columns for which it runs.
+pub(super) struct Row<'a, S> {
+    simd: S,
+    scratch: &'a mut [f64],
+    operands: &'a [u16],
+    columns: Range<i64>,
+    /// Where column 0 lies in a row of the state that will be loaded soon.
+    upcoming: Option<*const f64>,
+}
+
+impl<'a, S: Simd> Row<'a, S> {
+    /// # Safety
+    /// For every operand, `columns` lie in `scratch`, even when widened to whole vectors.
+    #[inline(always)]
+    pub unsafe fn new(
+        simd: S,
+        scratch: &'a mut [f64],
+        operands: &'a [u16],
+        columns: Range<i64>,
+    ) -> Self {
+        Self { simd, scratch, operands, columns, upcoming: None }
+    }
+
+    /// Has memory fetch a row of the state while this loop computes.
+    #[inline(always)]
+    pub fn prefetching(self, upcoming: *const f64) -> Self {
+        Self { upcoming: Some(upcoming), ..self }
+    }
+
+    /// Calls `formula` with each vector's first column and its reads, and stores what it gives.
+    /// Lanes outside the columns hold leftovers, and no result depends on them.
+    #[inline(always)]
+    pub fn apply<const READS: usize, const WRITES: usize>(
+        self,
+        mut formula: impl FnMut(i64, [Pack<S>; READS]) -> [Pack<S>; WRITES],
+    ) {
+        assert_eq!(self.operands.len(), READS + WRITES);
+        let start = self.scratch.as_mut_ptr();
+        let (mut reads, mut writes) = ([start; READS], [start; WRITES]);
+        for nth in 0..READS {
+            reads[nth] = start.wrapping_add(self.operands[nth].into());
+        }
+        for nth in 0..WRITES {
+            writes[nth] = start.wrapping_add(self.operands[READS + nth].into());
+        }
+        let lanes = Pack::<S>::LEN as isize;
+        let mut column = self.columns.start as isize & -lanes;
+        while column < self.columns.end as isize {
+            if let Some(upcoming) = self.upcoming {
+                prefetch(upcoming.wrapping_offset(column));
+            }
+            let mut values = [Pack::splat(self.simd, 0.0); READS];
+            for nth in 0..READS {
+                // SAFETY: the promise made to `new`.
+                values[nth].0 = unsafe { f64::load(self.simd, reads[nth].offset(column)) };
+            }
+            let results = formula(column as i64, values);
+            for nth in 0..WRITES {
+                // SAFETY: as above.
+                unsafe { f64::store::<S>(results[nth].0, writes[nth].offset(column)) };
+            }
+            column += lanes;
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! Runs a tile's program, handing each stage's reads to its formula.
+
+use std::time::{Duration, Instant};
+
+use haloflux_core::simd::{Kernel, Simd};
+
+use super::frame::SharedState;
+use super::program::{Instruction, MARGIN};
+use super::row::Row;
+use super::stages::{Operation, Phase};
+use super::tiles::{RowLoop, Tile};
+use super::watch::{Findings, Watch};
+use super::worker::Orders;
+use crate::physics::{Corners, Neighbourhood, Pack, lagrange, remap, stability};
+use crate::state::Part;
+
+/// One tile in one pass.
+pub(super) struct TileRun<'a> {
+    tile: &'a Tile,
+    state: SharedState<'a>,
+    orders: Orders,
+    scratch: &'a mut [f64],
+    profile: Option<&'a mut [Duration; Phase::COUNT]>,
+    /// The next row of each of the state's four components, and whose turn it is to be prefetched.
+    upcoming: ([*const f64; 4], usize),
+    watch: Watch,
+}
+
+impl<'a> TileRun<'a> {
+    /// # Safety
+    /// No other thread uses the points that the tile owns.
+    pub unsafe fn new(
+        tile: &'a Tile,
+        state: SharedState<'a>,
+        orders: &Orders,
+        scratch: &'a mut [f64],
+        profile: Option<&'a mut [Duration; Phase::COUNT]>,
+    ) -> Self {
+        assert!(
+            scratch.len() >= tile.scratch_len()
+                && tile.stride >= tile.cells[0] as usize + 2 * MARGIN
+        );
+        let (upcoming, watch) = (([scratch.as_ptr(); 4], 0), Watch::over(tile.origin, tile.cells));
+        Self { tile, state, orders: *orders, scratch, profile, upcoming, watch }
+    }
+}
+
+impl Kernel for TileRun<'_> {
+    type Output = Findings;
+
+    #[inline(always)]
+    fn run<S: Simd>(mut self, simd: S) -> Findings {
+        let (tile, pass) = (self.tile, self.orders.pass as usize);
+        let (loops, program) = (&tile.loops[pass], &tile.programs[pass]);
+        let (mut operands, mut last_look) = (&program.operands[..], Instant::now());
+        for &instruction in &program.instructions {
+            let Instruction::Run { stage, row } = instruction else {
+                self.negate(operands.split_off(..2).expect("it has its operands"));
+                continue;
+            };
+            let stage = &loops[usize::from(stage)];
+            let operands =
+                operands.split_off(..stage.reads + stage.writes).expect("it has its operands");
+            self.compute(simd, stage, row.into(), operands);
+            self.fill_ghosts(stage, &operands[stage.reads..]);
+            if let Some(profile) = &mut self.profile {
+                let start = std::mem::replace(&mut last_look, Instant::now());
+                profile[stage.operation.phase() as usize] += last_look - start;
+            }
+        }
+        self.watch.findings
+    }
+}
+
+impl TileRun<'_> {
+    #[inline(always)]
+    fn compute<S: Simd>(&mut self, simd: S, stage: &RowLoop, y: i64, operands: &[u16]) {
+        match stage.operation {
+            Operation::Load(part) => return self.load(part, y, operands),
+            Operation::Store(part) => return self.store(part, y, operands),
+            _ => {}
+        }
+        let Orders { dt, constants, .. } = self.orders;
+        let (gas, watch, (upcoming, turn)) = (&constants, &mut self.watch, &mut self.upcoming);
+        // The four longest loops of a row each fetch one component of the next.
+        let mut next_upcoming = || {
+            *turn = (*turn + 1) % 4;
+            upcoming[*turn]
+        };
+        // SAFETY: a reach ends within the halo, the margin of every slot covers that, and `new`
+        // has checked that the scratch memory holds all slots.
+        let row = unsafe { Row::new(simd, self.scratch, operands, stage.reach.computed.clone()) };
+        let one = Pack::splat(simd, 1.0);
+        // Only code that is inlined gets the instructions of `S`.
+        macro_rules! each {
+            ($row:expr, $count:literal, |$x:pat_param, $reads:pat_param| $body:expr) => {
+                $row.apply(
+                    #[inline(always)]
+                    |$x: i64, $reads: [Pack<S>; $count]| $body,
+                )
+            };
+        }
+        match stage.operation {
+            Operation::Load(_) | Operation::Store(_) => {}
+            Operation::Pressure => {
+                each!(row, 2, |_, [rho, e]| [lagrange::pressure(gas.gamma, rho, e)])
+            }
+            Operation::Stress => each!(row, 14, |_, [rho, p, cell @ ..]| {
+                [lagrange::stress(gas, dt, [rho, p], &neighbourhood(cell))]
+            }),
+            Operation::Accelerate => each!(row, 10, |_, [u, v, sw, se, nw, ne, rho @ ..]| {
+                lagrange::accelerate(gas, dt, [u, v], Corners { sw, se, nw, ne }, Corners::new(rho))
+            }),
+            Operation::VolumeFlux { axis } => {
+                let dt_per_width = dt * gas.per_width[axis];
+                each!(row, 4, |_, [old0, old1, new @ ..]| {
+                    [lagrange::volume_flux(dt_per_width, [old0, old1], new)]
+                })
+            }
+            Operation::Expand => {
+                each!(row, 7, |x, [rho, e, stress, first0, first1, second0, second1]| {
+                    let (growth, between) =
+                        ((first1 - first0) + (second1 - second0), 1.0 + (second1 - second0));
+                    watch.volumes([x, y], (1.0 + growth).min(between));
+                    let [rho, e] = lagrange::expand([rho, e], stress, growth);
+                    [rho, e, between]
+                })
+            }
+            Operation::FirstCellFluxes => {
+                each!(row.prefetching(next_upcoming()), 13, |_,
+                                                             [
+                    f0,
+                    f1,
+                    f2,
+                    r0,
+                    r1,
+                    r2,
+                    r3,
+                    e @ ..,
+                    w0,
+                    w1,
+                ]| {
+                    remap::cell_fluxes([f0, f1, f2], [w0, w1], [r0, r1, r2, r3], e)
+                })
+            }
+            Operation::SecondCellFluxes => {
+                each!(row.prefetching(next_upcoming()), 11, |_,
+                                                             [
+                    f0,
+                    f1,
+                    f2,
+                    r0,
+                    r1,
+                    r2,
+                    r3,
+                    e @ ..,
+                ]| {
+                    remap::cell_fluxes([f0, f1, f2], [one; 2], [r0, r1, r2, r3], e)
+                })
+            }
+            Operation::FirstAdvectCell => {
+                each!(row, 9, |_, [rho, e, f0, f1, m0, m1, e0, e1, volume]| {
+                    let [mass, e] =
+                        remap::advect_cell([rho, e], volume, [f0, f1], [m0, m1], [e0, e1]);
+                    [mass / volume, e]
+                })
+            }
+            Operation::SecondAdvectCell => each!(row, 8, |_, [rho, e, f0, f1, m0, m1, e0, e1]| {
+                remap::advect_cell([rho, e], one, [f0, f1], [m0, m1], [e0, e1])
+            }),
+            Operation::CellMass => each!(row, 2, |_, [rho, volume]| [rho * volume]),
+            Operation::NodeMasses => each!(row, 10, |_, [cells @ .., m0, m1, m2, m3, m4, m5]| {
+                remap::node_masses(Corners::new(cells), [[m0, m1], [m2, m3], [m4, m5]])
+            }),
+            Operation::CarriedVelocity => {
+                each!(row.prefetching(next_upcoming()), 11, |_,
+                                                             [
+                    flux,
+                    m0,
+                    m1,
+                    u0,
+                    u1,
+                    u2,
+                    u3,
+                    v @ ..,
+                ]| {
+                    remap::carried_velocity(flux, [m0, m1], [u0, u1, u2, u3], v)
+                })
+            }
+            Operation::AdvectNode => each!(row, 9, |_, reads| {
+                let [u, v, _] = advect_node(reads);
+                [u, v]
+            }),
+            Operation::AdvectNodeWithLoss => each!(row, 9, |_, reads| advect_node(reads)),
+            Operation::SpecificLoss => {
+                each!(row, 3, |_, [first, second, mass]| [(first + second) / mass])
+            }
+            Operation::Reheat => {
+                each!(row, 5, |_, [e, losses @ ..]| [remap::reheat(e, Corners::new(losses))])
+            }
+            Operation::Limits => {
+                let mut strictest = watch.strictest();
+                each!(row, 14, |x, [rho, e, cell @ ..]| {
+                    let cell = neighbourhood(cell);
+                    let [sound, u, v, compression] = stability::squared_rates(gas, e, &cell);
+                    let sound = stability::is_sound(gas, [rho, e], &cell)
+                        .choose(sound, one.filled(f64::INFINITY));
+                    watch.limits([x, y], [sound, u, v, compression], &mut strictest);
+                    []
+                })
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn load(&mut self, part: Part, y: i64, operands: &[u16]) {
+        let frame = &self.tile.frames[part as usize];
+        for (component, &first) in operands.iter().enumerate() {
+            // SAFETY: the promise made to `new`.
+            unsafe { frame.load(self.state, component, y, self.scratch, first.into()) };
+            self.upcoming.0[2 * part as usize + component] =
+                frame.address(self.state, component, y + 1);
+        }
+    }
+
+    #[inline(always)]
+    fn store(&mut self, part: Part, y: i64, operands: &[u16]) {
+        for (component, &first) in operands.iter().enumerate() {
+            let values = &self.scratch[first.into()..];
+            // SAFETY: the promise made to `new`.
+            unsafe { self.tile.frames[part as usize].store(self.state, component, y, values) };
+        }
+    }
+
+    #[inline(always)]
+    fn fill_ghosts(&mut self, stage: &RowLoop, writes: &[u16]) {
+        for ghost in &stage.reach.ghosts {
+            let at = |column: i64| (i64::from(writes[ghost.nth]) + column) as usize;
+            let image = self.scratch[at(ghost.image.source)];
+            self.scratch[at(ghost.index)] = if ghost.image.is_negated { -image } else { image };
+        }
+    }
+
+    fn negate(&mut self, operands: &[u16]) {
+        let [from, to] = [0, 1].map(|nth| usize::from(operands[nth]) - MARGIN);
+        (0..self.tile.stride).for_each(|nth| self.scratch[to + nth] = -self.scratch[from + nth]);
+    }
+}
+
+#[inline(always)]
+fn neighbourhood<S: Simd>(
+    [sw, se, nw, ne, v @ .., west, east, south, north]: [Pack<S>; 12],
+) -> Neighbourhood<S> {
+    Neighbourhood {
+        u: Corners { sw, se, nw, ne },
+        v: Corners::new(v),
+        pressures: [west, east, south, north],
+    }
+}
+
+/// The new velocity, and the kinetic energy lost.
+#[inline(always)]
+fn advect_node<S: Simd>([u, v, mass, g0, g1, u0, u1, v0, v1]: [Pack<S>; 9]) -> [Pack<S>; 3] {
+    let [u, u_loss] = remap::advect_node(u, mass, [g0, g1], [u0, u1]);
+    let [v, v_loss] = remap::advect_node(v, mass, [g0, g1], [v0, v1]);
+    [u, v, 0.5 * (u_loss + v_loss)]
+}

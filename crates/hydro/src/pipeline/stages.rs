@@ -1,0 +1,284 @@
+//! The step as a list of stages, each with the points that it reads.
+
+use crate::problem::Remap;
+use crate::sides::Role;
+use crate::state::Part;
+
+/// One kind of pass over the grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pass {
+    /// A step that sweeps x and then y, and finds the limits on the next.
+    OddStep,
+    /// The same, with y first.
+    EvenStep,
+    /// Only the limits.
+    Limits,
+}
+
+impl Pass {
+    pub const ALL: [Self; 3] = [Self::OddStep, Self::EvenStep, Self::Limits];
+}
+
+/// What a stage does. The runner takes its reads and writes in the order in which they are listed here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Operation {
+    Load(Part),
+    Pressure,
+    Stress,
+    Accelerate,
+    VolumeFlux { axis: usize },
+    Expand,
+    FirstCellFluxes,
+    SecondCellFluxes,
+    FirstAdvectCell,
+    SecondAdvectCell,
+    CellMass,
+    NodeMasses,
+    CarriedVelocity,
+    AdvectNode,
+    AdvectNodeWithLoss,
+    SpecificLoss,
+    Reheat,
+    Limits,
+    Store(Part),
+}
+
+/// The parts of a step that a profile tells apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Limits,
+    Pressure,
+    Stress,
+    Expand,
+    Accelerate,
+    VolumeFlux,
+    CellAdvection,
+    MomentumAdvection,
+    Copy,
+}
+
+impl Phase {
+    pub const COUNT: usize = Self::Copy as usize + 1;
+}
+
+impl Operation {
+    pub fn phase(self) -> Phase {
+        match self {
+            Self::Load(_) | Self::Store(_) => Phase::Copy,
+            Self::Pressure => Phase::Pressure,
+            Self::Stress => Phase::Stress,
+            Self::Accelerate => Phase::Accelerate,
+            Self::VolumeFlux { .. } => Phase::VolumeFlux,
+            Self::Expand => Phase::Expand,
+            Self::FirstCellFluxes
+            | Self::SecondCellFluxes
+            | Self::FirstAdvectCell
+            | Self::SecondAdvectCell => Phase::CellAdvection,
+            Self::CellMass
+            | Self::NodeMasses
+            | Self::CarriedVelocity
+            | Self::AdvectNode
+            | Self::AdvectNodeWithLoss
+            | Self::SpecificLoss
+            | Self::Reheat => Phase::MomentumAdvection,
+            Self::Limits => Phase::Limits,
+        }
+    }
+}
+
+/// A field that a stage writes, which only ever exists as a few rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Quantity {
+    pub stage: usize,
+    /// Its place among that stage's writes.
+    pub nth: usize,
+}
+
+/// A quantity at an offset along x and y. A node has the index of the cell to its north-east, and a
+/// face that of the cell after it.
+pub(super) type Read = (Quantity, [i64; 2]);
+
+/// A quantity's role along x and along y.
+type Kind = [Role; 2];
+
+const CELL: Kind = [Role::Cell; 2];
+const DERIVED: Kind = [Role::Derived; 2];
+const VELOCITY: [Kind; 2] =
+    [[Role::NormalVelocity, Role::CrossVelocity], [Role::CrossVelocity, Role::NormalVelocity]];
+const FLUX: [Kind; 2] = [[Role::NormalFlux, Role::CrossFlux], [Role::CrossFlux, Role::NormalFlux]];
+
+pub(super) struct Stage {
+    pub operation: Operation,
+    pub reads: Vec<Read>,
+    pub writes: Vec<Kind>,
+}
+
+/// The stages of a pass, each after all that it reads.
+pub(super) struct Stages(pub Vec<Stage>);
+
+#[derive(Clone, Copy)]
+struct Gas {
+    density: Quantity,
+    energy: Quantity,
+    velocity: [Quantity; 2],
+}
+
+/// The kinetic energy that a sweep has destroyed at each node, and the node's mass after it.
+struct Loss {
+    energy: Quantity,
+    mass: Quantity,
+}
+
+impl Stages {
+    pub fn of(pass: Pass, remap: Remap) -> Self {
+        let mut stages = Self(Vec::new());
+        let [density, energy] = stages.add(Operation::Load(Part::Cells), &[], [CELL; 2]);
+        let velocity = stages.add(Operation::Load(Part::Nodes), &[], VELOCITY);
+        let gas = Gas { density, energy, velocity };
+        match pass {
+            Pass::OddStep => stages.step(gas, [0, 1], remap),
+            Pass::EvenStep => stages.step(gas, [1, 0], remap),
+            Pass::Limits => stages.limits(gas),
+        }
+        stages
+    }
+
+    pub fn role(&self, quantity: Quantity, axis: usize) -> Role {
+        self.0[quantity.stage].writes[quantity.nth][axis]
+    }
+
+    fn step(&mut self, old: Gas, [first, second]: [usize; 2], remap: Remap) {
+        let (moved, stress, fluxes) = self.accelerate(old);
+        let reads = [
+            here([old.density, old.energy, stress]),
+            along(first, fluxes[first], 0..2),
+            along(second, fluxes[second], 0..2),
+        ];
+        let [density, energy, volume_between] =
+            self.add(Operation::Expand, &reads, [CELL, CELL, DERIVED]);
+        let gas = Gas { density, energy, velocity: moved };
+        let (gas, first_loss) = self.sweep(gas, first, fluxes[first], Some(volume_between), remap);
+        let (mut new, second_loss) = self.sweep(gas, second, fluxes[second], None, remap);
+        if let Some((first, second)) = first_loss.zip(second_loss) {
+            let [loss] = self.add(
+                Operation::SpecificLoss,
+                &[here([first.energy, second.energy, second.mass])],
+                [DERIVED],
+            );
+            [new.energy] =
+                self.add(Operation::Reheat, &[here([new.energy]), corners(loss, 0)], [CELL]);
+        }
+        self.limits(new);
+        self.add(Operation::Store(Part::Cells), &[here([new.density, new.energy])], []);
+        self.add(Operation::Store(Part::Nodes), &[here(new.velocity)], []);
+    }
+
+    /// Gives the new velocities, the stress, and the volume fluxes along x and y.
+    fn accelerate(&mut self, gas: Gas) -> ([Quantity; 2], Quantity, [Quantity; 2]) {
+        let (pressure, neighbourhood) = self.neighbourhood(gas);
+        let [stress] =
+            self.add(Operation::Stress, &[here([gas.density, pressure]), neighbourhood], [CELL]);
+        let reads = [here(gas.velocity), corners(stress, -1), corners(gas.density, -1)];
+        let moved = self.add(Operation::Accelerate, &reads, VELOCITY);
+        let fluxes = [0, 1].map(|axis| {
+            let reads = [gas.velocity, moved].map(|velocity| along(1 - axis, velocity[axis], 0..2));
+            self.add(Operation::VolumeFlux { axis }, &reads, [FLUX[axis]])[0]
+        });
+        (moved, stress, fluxes)
+    }
+
+    /// Only after the first sweep do the cells have a volume of their own.
+    fn sweep(
+        &mut self,
+        gas: Gas,
+        axis: usize,
+        flux: Quantity,
+        volume_after: Option<Quantity>,
+        remap: Remap,
+    ) -> (Gas, Option<Loss>) {
+        let line = |quantity, offsets| along(axis, quantity, offsets);
+        let volumes =
+            |offsets| volume_after.map(|volume| line(volume, offsets)).unwrap_or_default();
+        let [cell_fluxes, advect_cell] = match volume_after {
+            Some(_) => [Operation::FirstCellFluxes, Operation::FirstAdvectCell],
+            None => [Operation::SecondCellFluxes, Operation::SecondAdvectCell],
+        };
+        let reads =
+            [line(flux, -1..2), line(gas.density, -2..2), line(gas.energy, -2..2), volumes(-1..1)];
+        let [mass_flux, energy_flux] = self.add(cell_fluxes, &reads, [FLUX[axis]; 2]);
+        let faces = [flux, mass_flux, energy_flux].map(|flux| line(flux, 0..2)).concat();
+        let [density, energy] = self.add(
+            advect_cell,
+            &[here([gas.density, gas.energy]), faces, volumes(0..1)],
+            [CELL; 2],
+        );
+
+        let cell_mass = volume_after.map_or(density, |volume| {
+            self.add(Operation::CellMass, &[here([density, volume])], [DERIVED])[0]
+        });
+        let both_sides =
+            (-1..2).flat_map(|step| [-1, 0].map(|side| (mass_flux, offset(axis, step, side))));
+        let reads = [corners(cell_mass, -1), both_sides.collect()];
+        let [node_flux, before, after] = self.add(Operation::NodeMasses, &reads, [DERIVED; 3]);
+        let [u, v] = gas.velocity;
+        let reads = [here([node_flux]), line(before, 0..2), line(u, -1..3), line(v, -1..3)];
+        let [carried_u, carried_v] = self.add(Operation::CarriedVelocity, &reads, [DERIVED; 2]);
+        let reads = [
+            here([u, v, after]),
+            [node_flux, carried_u, carried_v].map(|link| line(link, -1..1)).concat(),
+        ];
+        if remap == Remap::Plain {
+            return (
+                Gas {
+                    density,
+                    energy,
+                    velocity: self.add(Operation::AdvectNode, &reads, VELOCITY),
+                },
+                None,
+            );
+        }
+        let [u, v, loss] =
+            self.add(Operation::AdvectNodeWithLoss, &reads, [VELOCITY[0], VELOCITY[1], DERIVED]);
+        (Gas { density, energy, velocity: [u, v] }, Some(Loss { energy: loss, mass: after }))
+    }
+
+    fn limits(&mut self, gas: Gas) {
+        let (_, neighbourhood) = self.neighbourhood(gas);
+        self.add(Operation::Limits, &[here([gas.density, gas.energy]), neighbourhood], []);
+    }
+
+    /// Gives the pressure, and the reads of a [`Neighbourhood`](crate::physics::Neighbourhood).
+    fn neighbourhood(&mut self, gas: Gas) -> (Quantity, Vec<Read>) {
+        let [pressure] = self.add(Operation::Pressure, &[here([gas.density, gas.energy])], [CELL]);
+        let pressures =
+            [[-1, 0], [1, 0], [0, -1], [0, 1]].map(|offset| (pressure, offset)).to_vec();
+        (pressure, [corners(gas.velocity[0], 0), corners(gas.velocity[1], 0), pressures].concat())
+    }
+
+    fn add<const N: usize>(
+        &mut self,
+        operation: Operation,
+        reads: &[Vec<Read>],
+        writes: [Kind; N],
+    ) -> [Quantity; N] {
+        self.0.push(Stage { operation, reads: reads.concat(), writes: writes.to_vec() });
+        std::array::from_fn(|nth| Quantity { stage: self.0.len() - 1, nth })
+    }
+}
+
+fn here<const N: usize>(quantities: [Quantity; N]) -> Vec<Read> {
+    quantities.map(|quantity| (quantity, [0, 0])).to_vec()
+}
+
+fn offset(axis: usize, along: i64, across: i64) -> [i64; 2] {
+    if axis == 0 { [along, across] } else { [across, along] }
+}
+
+fn along(axis: usize, quantity: Quantity, offsets: std::ops::Range<i64>) -> Vec<Read> {
+    offsets.map(|step| (quantity, offset(axis, step, 0))).collect()
+}
+
+/// South-west, south-east, north-west and north-east, the first at `first` along both axes.
+fn corners(quantity: Quantity, first: i64) -> Vec<Read> {
+    [[0, 0], [1, 0], [0, 1], [1, 1]].map(|[x, y]| (quantity, [first + x, first + y])).to_vec()
+}

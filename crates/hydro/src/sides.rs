@@ -1,0 +1,82 @@
+//! What the points beyond a side of the domain hold.
+
+/// How a bounded side fills its ghosts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Boundary {
+    Mirror,
+    /// CloverLeaf's wall, whose image of a flux along the wall skips a row. It leaks a little.
+    SkewedMirror,
+    /// Nothing varies across the side.
+    Outflow,
+}
+
+/// What a quantity is, seen along one axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Cell,
+    /// On faces that this axis runs along.
+    CrossFlux,
+    NormalFlux,
+    CrossVelocity,
+    NormalVelocity,
+    /// It has no image: its formula is evaluated at the ghosts too.
+    Derived,
+}
+
+/// The bounded sides of one axis, each with the index of the nodes that lie on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Ends {
+    pub low: Option<(i64, Boundary)>,
+    pub high: Option<(i64, Boundary)>,
+}
+
+/// The point whose value a ghost takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Image {
+    pub source: i64,
+    pub is_negated: bool,
+}
+
+impl Ends {
+    /// The ends as seen from `cells`, counted from their first, without those further than `reach`.
+    pub fn near(self, cells: &std::ops::Range<i64>, reach: i64) -> Self {
+        let near = |(node, boundary)| {
+            (cells.start - reach..=cells.end + reach)
+                .contains(&node)
+                .then_some((node - cells.start, boundary))
+        };
+        Self { low: self.low.and_then(near), high: self.high.and_then(near) }
+    }
+
+    /// Where the point at `index` gets its value, unless it is computed.
+    pub fn image(self, role: Role, index: i64) -> Option<Image> {
+        let shift = match role {
+            Role::Derived => return None,
+            Role::Cell | Role::CrossFlux => 1,
+            Role::NormalFlux | Role::CrossVelocity | Role::NormalVelocity => 0,
+        };
+        // No stress acts across an open side, so its nodes follow their inner neighbours.
+        let skipped =
+            |boundary| i64::from((role, boundary) == (Role::NormalVelocity, Boundary::Outflow));
+        let first = self.low.map_or(i64::MIN, |(node, boundary)| node + skipped(boundary));
+        let last = self.high.map_or(i64::MAX, |(node, boundary)| node - shift - skipped(boundary));
+        let (edge, boundary) = match (self.low, self.high) {
+            (Some((_, boundary)), _) if index < first => (first, boundary),
+            (_, Some((_, boundary))) if index > last => (last, boundary),
+            _ => return None,
+        };
+        let source = match (boundary, role) {
+            (Boundary::Outflow, _) => edge,
+            (_, Role::Cell) | (Boundary::Mirror, Role::CrossFlux) => {
+                2 * edge - index + (index - edge).signum()
+            }
+            _ => 2 * edge - index,
+        };
+        let is_normal = matches!(role, Role::NormalFlux | Role::NormalVelocity);
+        // On an axis of one or two cells, the image can lie beyond the other side.
+        Some(Image {
+            source: source.clamp(first, last),
+            is_negated: is_normal && boundary != Boundary::Outflow,
+        })
+    }
+}

@@ -1,0 +1,39 @@
+//! The only arrays of the grid's size.
+
+use haloflux_core::Result;
+use haloflux_core::grid::{Field, FieldShape, Grid, Staggering};
+
+pub(crate) const DENSITY: usize = 0;
+pub(crate) const ENERGY: usize = 1;
+
+/// One of the two fields of the [`State`]. Each has two components.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Part {
+    Cells,
+    Nodes,
+}
+
+/// The gas. Between steps, ghosts are current wherever another rank or a periodic image owns them.
+pub(crate) struct State {
+    /// Density and specific internal energy.
+    pub cells: Field<f64>,
+    /// Velocity along x and y.
+    pub nodes: Field<f64>,
+}
+
+impl State {
+    /// Touches no memory.
+    pub fn reserve(grid: &Grid, ghosts: usize) -> Result<Self> {
+        let shape = FieldShape::vector(2).ghosts(ghosts);
+        Ok(Self { cells: grid.field(shape)?, nodes: grid.field(shape.at(Staggering::Node))? })
+    }
+
+    /// In the order of [`Part`].
+    pub fn parts(&self) -> [&Field<f64>; 2] {
+        [&self.cells, &self.nodes]
+    }
+
+    pub fn parts_mut(&mut self) -> [&mut Field<f64>; 2] {
+        [&mut self.cells, &mut self.nodes]
+    }
+}

@@ -1,0 +1,237 @@
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use haloflux::Result;
+use haloflux::io::picture::{Curve, Figure, Panel, Stroke};
+use toml::toml;
+
+use super::riemann::{GAMMA, Gas, Riemann};
+use super::table::columns;
+use super::{Check, Trial, Trials, Validation};
+
+pub(super) const VALIDATIONS: &[Validation] = &[
+    Validation {
+        name: "sod",
+        about: "Sod's shock tube, against the exact solution",
+        run: |trials| tube(trials, "sod", 1, 0.25),
+    },
+    Validation {
+        name: "toro-2",
+        about: "two rarefactions and a near vacuum, against the exact solution",
+        run: |trials| tube(trials, "toro-2", 2, 0.15),
+    },
+    Validation {
+        name: "toro-3",
+        about: "a blast with a pressure ratio of 1e5, against the exact solution",
+        run: |trials| tube(trials, "toro-3", 3, 0.012),
+    },
+    Validation {
+        name: "toro-4",
+        about: "a blast with a pressure ratio of 1e4, against the exact solution",
+        run: |trials| tube(trials, "toro-4", 4, 0.035),
+    },
+    Validation {
+        name: "toro-5",
+        about: "two strong shocks that collide, against the exact solution",
+        run: |trials| tube(trials, "toro-5", 5, 0.035),
+    },
+    Validation {
+        name: "sedov",
+        about: "a cylindrical blast, against Sedov's similarity solution",
+        run: sedov,
+    },
+    Validation {
+        name: "cloverleaf",
+        about: "test problems 1, 2 and 4, against CloverLeaf's kinetic energies",
+        run: test_problems,
+    },
+];
+
+const TUBE_CELLS: [u32; 3] = [200, 800, 3200];
+const TUBE_FIELDS: [(&str, fn(&Gas) -> f64); 4] = [
+    ("density", |gas| gas.density),
+    ("velocity", |gas| gas.velocity),
+    ("pressure", |gas| gas.pressure),
+    ("energy", Gas::energy),
+];
+
+/// One of Toro's five tests, in a tube of length 1 that is divided in the middle.
+fn tube(trials: &Trials, name: &str, test: usize, time: f64) -> Result<Vec<Check>> {
+    let entry = |column: &str| {
+        columns(include_str!("reference/toro_star_states.csv"), ["test", column])[test - 1][1]
+    };
+    let [left, right] = ["l", "r"].map(|side| {
+        let [density, velocity, pressure] =
+            ["rho", "u", "p"].map(|name| entry(&format!("{name}_{side}")));
+        Gas { density, velocity, pressure }
+    });
+    let exact = Riemann::solve(left, right);
+    let exact_at = |value: fn(&Gas) -> f64, x: f64| value(&exact.at((x - 0.5) / time));
+    let mut curves = TUBE_FIELDS.map(|(_, value)| {
+        let points = (0..=2000).map(|nth| f64::from(nth) / 2000.0).map(|x| [x, exact_at(value, x)]);
+        vec![Curve::new("exact", Stroke::Line, points)]
+    });
+    let mut errors = TUBE_FIELDS.map(|_| Vec::new());
+    for cells in TUBE_CELLS {
+        let trial =
+            trials.run(&format!("{name}-{cells}"), tube_case(cells, [left, right], time))?;
+        let points: Vec<_> =
+            (0..cells).map(|cell| [(f64::from(cell) + 0.5) / f64::from(cells), 0.0, 0.0]).collect();
+        for (nth, (field, value)) in TUBE_FIELDS.into_iter().enumerate() {
+            let ours: Vec<_> = points
+                .iter()
+                .zip(trial.probe(field, &points)?)
+                .map(|(point, ours)| [point[0], ours[0]])
+                .collect();
+            let distance: f64 =
+                ours.iter().map(|&[x, ours]| (ours - exact_at(value, x)).abs()).sum();
+            errors[nth]
+                .push(distance / ours.iter().map(|&[x, _]| exact_at(value, x).abs()).sum::<f64>());
+            let stroke = if cells == TUBE_CELLS[0] { Stroke::Dots } else { Stroke::Line };
+            curves[nth].extend(
+                (cells != TUBE_CELLS[1])
+                    .then(|| Curve::new(format!("{cells} cells"), stroke, ours)),
+            );
+        }
+    }
+    let panels =
+        TUBE_FIELDS.iter().zip(curves).map(|((field, _), curves)| Panel::new("x", *field, curves));
+    trials.draw(name, &Figure::new(format!("{name} at t = {time}"), panels.collect()))?;
+
+    let [star_left, star_right] = exact.stars();
+    let stars = [
+        ("p_star", star_left.pressure),
+        ("rho_star_l", star_left.density),
+        ("rho_star_r", star_right.density),
+    ];
+    let star = |(column, ours)| {
+        Check::new(format!("the exact solver's {column}"), ours, entry(column), entry(column), 1e-8)
+    };
+    let mut checks = vec![Check::worst(stars.into_iter().map(star))];
+    for ((field, _), errors) in TUBE_FIELDS.iter().zip(errors).take(3) {
+        let (coarse, fine) = (TUBE_CELLS[1], TUBE_CELLS[2]);
+        // A shock converges at first order, and a contact at about two thirds.
+        let order = (errors[1] / errors[2]).ln() / f64::from(fine / coarse).ln();
+        checks.push(Check::new(
+            format!("{field}: L1 error on {fine} cells"),
+            errors[2],
+            0.0,
+            1.0,
+            0.01,
+        ));
+        checks.push(Check::new(
+            format!("{field}: order from {coarse} cells"),
+            order,
+            1.0,
+            1.0,
+            0.4,
+        ));
+    }
+    Ok(checks)
+}
+
+fn tube_case(cells: u32, [left, right]: [Gas; 2], time: f64) -> toml::Table {
+    let Gas { density, velocity, pressure } = left;
+    let Gas { density: right_density, velocity: right_velocity, pressure: right_pressure } = right;
+    toml! {
+        [hydro]
+        cells = [cells]
+        size = [1]
+        gamma = GAMMA
+        end_time = time
+        sides = { x = "outflow" }
+        states = [
+            { density = right_density, velocity = [right_velocity], pressure = right_pressure },
+            { box = { min = [0], max = [0.5] }, density = density, velocity = [velocity], pressure = pressure }
+        ]
+    }
+}
+
+fn sedov(trials: &Trials) -> Result<Vec<Check>> {
+    /// That of `cases/sedov.toml` at its end time, from Kamm and Timmes.
+    const RADIUS: f64 = 0.75;
+    const SHOCK_SPEED: f64 = 0.5 * RADIUS;
+    let behind = Gas {
+        density: (GAMMA + 1.0) / (GAMMA - 1.0),
+        velocity: 2.0 / (GAMMA + 1.0) * SHOCK_SPEED,
+        pressure: 2.0 / (GAMMA + 1.0) * SHOCK_SPEED * SHOCK_SPEED,
+    };
+    let case = include_str!("../../../../cases/sedov.toml").parse().expect("the case is sound");
+    let trial = trials.run("sedov", case)?;
+    let rays = [
+        ("the x axis", [1.0, 0.0]),
+        ("the y axis", [0.0, 1.0]),
+        ("the diagonal", [FRAC_1_SQRT_2; 2]),
+    ];
+    let (mut checks, mut panels) = (Vec::new(), Vec::new());
+    for ((field, value), column) in
+        TUBE_FIELDS.into_iter().zip(["rho_over_rhos", "u_over_us", "p_over_ps"])
+    {
+        let table =
+            columns(include_str!("reference/sedov_cylindrical_profile.csv"), ["r_over_rs", column]);
+        let exact = table.iter().map(|[radius, share]| [radius * RADIUS, share * value(&behind)]);
+        let ahead = f64::from(field == "density");
+        let mut curves = vec![Curve::new(
+            "exact",
+            Stroke::Line,
+            [[1.0, ahead], [RADIUS, ahead]].into_iter().chain(exact),
+        )];
+        for (ray, direction) in rays {
+            let profile = along_ray(&trial, field, direction)?;
+            if field == "density" {
+                // Half way up the jump.
+                let front =
+                    profile.iter().rfind(|[_, density]| *density > 0.5 * (1.0 + behind.density));
+                checks.push(Check::new(
+                    format!("shock radius on {ray}"),
+                    front.map_or(f64::NAN, |point| point[0]),
+                    RADIUS,
+                    RADIUS,
+                    0.02,
+                ));
+            }
+            curves.push(Curve::new(ray, Stroke::Line, profile));
+        }
+        panels.push(Panel::new("radius", field, curves));
+    }
+    trials.draw("sedov", &Figure::new("sedov at t = 1", panels))?;
+    Ok(checks)
+}
+
+/// The size of a field, from the origin out to radius 1.
+fn along_ray(trial: &Trial, field: &str, [x, y]: [f64; 2]) -> Result<Vec<[f64; 2]>> {
+    let radii = (0..=4000).map(|nth| f64::from(nth) / 4000.0);
+    let values = trial.probe(
+        field,
+        &radii.clone().map(|radius| [radius * x, radius * y, 0.0]).collect::<Vec<_>>(),
+    )?;
+    Ok(radii
+        .zip(values)
+        .map(|(radius, value)| [radius, value.iter().map(|v| v * v).sum::<f64>().sqrt()])
+        .collect())
+}
+
+fn test_problems(trials: &Trials) -> Result<Vec<Check>> {
+    let problems = [
+        (1, "x_cells=10 y_cells=2 ymax=2 end_time=3", 1.822_803_673_102_58),
+        (2, "x_cells=960 y_cells=960 ymax=10 end_step=87", 1.193_168_987_563_07),
+        (4, "x_cells=3840 y_cells=3840 ymax=10 end_step=87", 0.307_475_452_287_895),
+    ];
+    let check = |(number, settings, theirs)| {
+        let deck = format!(
+            "*clover\n{settings}\nxmax=10 initial_timestep=0.04 max_timestep=0.04\nstate 1 density=0.2 energy=1\n\
+             state 2 density=1 energy=2.5 geometry=rectangle xmin=0 xmax=5 ymin=0 ymax=2\n"
+        );
+        let ours = trials
+            .run_deck(&format!("cloverleaf-{number}"), &deck)?
+            .summary()
+            .result("kinetic_energy");
+        Ok(Check::new(
+            format!("kinetic energy of problem {number}"),
+            ours.unwrap_or(f64::NAN),
+            theirs,
+            theirs,
+            1e-5,
+        ))
+    };
+    problems.into_iter().map(check).collect()
+}
