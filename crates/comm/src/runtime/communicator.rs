@@ -93,6 +93,10 @@ impl MpiComm {
         }
     }
 
+    pub(super) fn spans_nodes(&self) -> bool {
+        self.ranks.node.size < self.ranks.all.size
+    }
+
     pub(super) fn watchdog(&self) -> Watchdog {
         self.ranks.watchdog.clone()
     }

@@ -67,10 +67,22 @@ impl Ending {
             }
             self.abort(status);
         }
-        if let Err(error) = comm.close() {
+        let spans_nodes = comm.spans_nodes();
+        if let Err(error) = comm.close().and_then(|()| self.settle(spans_nodes)) {
             self.abort(if status == 0 { report(error) } else { status });
         }
         status
+    }
+
+    /// Collective. MPICH 4.0 on TCP can hang as it finalises: a rank that has had its connections
+    /// flushed stops serving those of the others. So none begins while another may still answer.
+    fn settle(&self, spans_nodes: bool) -> Result<()> {
+        let version = mpi::environment::library_version().unwrap_or_default();
+        if spans_nodes && version.contains("MPICH") {
+            self.0.all_reduce(&mut [0], IntOp::Sum)?;
+            sleep(TIME_TO_DELIVER);
+        }
+        Ok(())
     }
 
     /// `None` if this rank has failed and the others do not come.
