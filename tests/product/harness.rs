@@ -32,6 +32,34 @@ fields = []
 pictures = []
 "#;
 
+/// CloverLeaf's first test problem.
+pub const SOD_DECK: &str = "*clover
+ state 1 density=0.2 energy=1.0
+ state 2 density=1.0 energy=2.5 geometry=rectangle xmin=0.0 xmax=5.0 ymin=0.0 ymax=2.0
+ x_cells=10 y_cells=2 xmax=10.0 ymax=2.0
+ initial_timestep=0.04 max_timestep=0.04 end_time=3.0 test_problem 1
+*endclover
+";
+
+/// A moving blast across a periodic seam, between a wall and an open side.
+pub const BLAST: &str = r#"[hydro]
+cells = [37, 29]
+size = [1.0, 0.9]
+sides = { x = "periodic", y_max = "outflow" }
+states = [
+  { density = 1, pressure = 0.1, velocity = [0.3, 0] },
+  { circle = { center = [0.2, 0.4], radius = 0.3 }, density = 2, pressure = 5, velocity = [-1, 0.5] },
+]
+
+[run]
+steps = 21
+check_every = 4
+
+[output]
+fields = []
+pictures = []
+"#;
+
 /// How a process ended.
 #[derive(Debug)]
 pub struct Ended {
@@ -79,7 +107,8 @@ pub fn with_time_limit(seconds: u32, program: impl AsRef<OsStr>) -> Command {
     command
 }
 
-/// A scratch folder that holds [`OBSTACLES`] as `case.toml`.
+/// A scratch folder that holds [`OBSTACLES`] as `case.toml`, [`BLAST`] as `blast.toml`, and
+/// [`SOD_DECK`] as `clover.in`.
 pub struct Scratch {
     folder: TempDir,
     runs: AtomicUsize,
@@ -89,6 +118,8 @@ impl Scratch {
     pub fn new() -> Self {
         let scratch = Self { folder: TempDir::new().unwrap(), runs: AtomicUsize::new(0) };
         scratch.write("case.toml", OBSTACLES);
+        scratch.write("blast.toml", BLAST);
+        scratch.write("clover.in", SOD_DECK);
         scratch
     }
 

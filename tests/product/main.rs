@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod conformance;
+mod decks;
 mod harness;
 #[cfg(feature = "mpi")]
 mod mpi;

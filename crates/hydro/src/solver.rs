@@ -14,7 +14,7 @@ use crate::fields::{FIELDS, FieldRow, Gas};
 use crate::painting::Painting;
 use crate::physics::Constants;
 use crate::physics::stability::LIMITS;
-use crate::pipeline::{Findings, Orders, Pass, Phase, Place, TileLimits};
+use crate::pipeline::{Findings, Orders, Pass, Phase, Place};
 use crate::problem::{Dialect, Problem};
 use crate::state::{DENSITY, ENERGY, State};
 use crate::stepper::Stepper;
@@ -59,10 +59,10 @@ impl SolverConfig for HydroConfig {
 impl<'a> Hydro<'a> {
     /// Collective. Checks the config, and sets the gas up at time zero.
     pub fn new(config: &HydroConfig, context: &Context<'a>) -> Result<Self> {
-        Self::of(Problem::new(config)?, context, TileLimits::default())
+        Self::of(Problem::new(config)?, context)
     }
 
-    pub(crate) fn of(problem: Problem, context: &Context<'a>, limits: TileLimits) -> Result<Self> {
+    pub(crate) fn of(problem: Problem, context: &Context<'a>) -> Result<Self> {
         let grid = context.grid(problem.domain)?;
         let mut state = context.comm.agree(State::reserve(&grid, problem.remap.halo_depth()))?;
         state.parts_mut().into_iter().for_each(|field| field.clear(&context.team));
@@ -72,7 +72,7 @@ impl<'a> Hydro<'a> {
             context: context.clone(),
             constants: constants(&problem, &painting),
             description: describe(&problem, &painting),
-            stepper: Stepper::new(context, &grid, &mut state, &problem, limits)?,
+            stepper: Stepper::new(context, &grid, &mut state, &problem)?,
             grid,
             problem,
             state,

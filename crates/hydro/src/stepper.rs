@@ -9,7 +9,7 @@ use haloflux_core::grid::{BoxHalo, Grid};
 use haloflux_core::{Result, Timings, timed};
 use haloflux_run::{Context, Overlap};
 
-use crate::pipeline::{Findings, Orders, Pass, Phase, SharedState, TileLimits, Tiling, Worker};
+use crate::pipeline::{Findings, Orders, Pass, Phase, SharedState, Tiling, Worker};
 use crate::problem::Problem;
 use crate::state::State;
 
@@ -35,7 +35,6 @@ impl<'a> Stepper<'a> {
         grid: &Grid,
         state: &mut State,
         problem: &Problem,
-        limits: TileLimits,
     ) -> Result<Self> {
         let plan = grid.halo_plan(
             &BoxHalo(problem.remap.halo_depth()),
@@ -43,7 +42,7 @@ impl<'a> Stepper<'a> {
         )?;
         let mut exchange = Exchange::new(context.comm, plan)?;
         exchange.run(state.parts_mut())?;
-        let tiling = Tiling::new(state, problem, context.team.threads(), limits);
+        let tiling = Tiling::new(state, problem, context.team.threads());
         let workers = (0..context.team.threads())
             .map(|_| Mutex::new(Worker::new(tiling.scratch_len)))
             .collect();

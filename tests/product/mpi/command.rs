@@ -31,6 +31,31 @@ fn lbm_has_one_state_under_every_exchanger() {
 }
 
 #[test]
+fn hydro_has_one_state_under_every_exchanger_that_it_takes() {
+    let scratch = Scratch::new();
+    for (case, ranks, flags) in [
+        ("blast.toml", 6, "--decomp 2x3 --diagonals relay"),
+        ("blast.toml", 2, "--threads 2 --overlap off --simd baseline"),
+        ("clover.in --steps 9", 4, "--decomp 2x2"),
+    ] {
+        let expected = scratch.summary(&format!("run {case}"));
+        for exchanger in exchangers().filter(|kind| kind.name() != "put-direct") {
+            let summary = scratch.summary_by(
+                mpiexec(ranks, HALOFLUX),
+                &format!("run {case} --exchanger {exchanger} {flags}"),
+            );
+            assert_eq!(
+                (&summary["state_hash"], &summary["results"]),
+                (&expected["state_hash"], &expected["results"])
+            );
+        }
+    }
+    scratch
+        .run_by(mpiexec(2, HALOFLUX), "run blast.toml --exchanger put-direct")
+        .fails(2, &["put-direct"]);
+}
+
+#[test]
 fn one_rank_speaks_and_all_write() {
     let scratch = Scratch::new();
     let ended = scratch.run_by(mpiexec(3, HALOFLUX), "run case.toml --set output=").succeeds();

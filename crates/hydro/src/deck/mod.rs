@@ -13,7 +13,6 @@ use haloflux_core::{Error, Result};
 use haloflux_run::{Case, Context, Override, Run};
 
 use crate::Hydro;
-use crate::pipeline::TileLimits;
 use run::DeckRun;
 use settings::Settings;
 
@@ -79,7 +78,7 @@ impl Deck {
 
     /// Collective. Sets the gas up at time zero.
     pub fn build<'a>(&self, context: &Context<'a>) -> Result<Hydro<'a>> {
-        Hydro::of(self.settings.problem()?, context, TileLimits::default())
+        Hydro::of(self.settings.problem()?, context)
     }
 
     /// Collective. A run called `name` that also writes `clover.out`, and checks a test problem.

@@ -17,6 +17,6 @@ mod worker;
 
 pub(crate) use frame::SharedState;
 pub(crate) use stages::{Pass, Phase};
-pub(crate) use tiles::{TileLimits, Tiling};
+pub(crate) use tiles::Tiling;
 pub(crate) use watch::{Findings, Place};
 pub(crate) use worker::{Orders, Worker};

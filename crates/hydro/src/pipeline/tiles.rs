@@ -17,23 +17,12 @@ const LINE: usize = 8;
 /// Enough for a thread that falls behind to be helped out.
 const TILES_PER_THREAD: usize = 4;
 
-/// Bounds on a tile's size, in cells. Each cut costs as much as about 16 columns or 7 rows.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct TileLimits {
-    pub widest: usize,
-    pub tallest: usize,
-    /// Threads get no thinner tiles than this.
-    pub shortest: usize,
-}
-
-impl Default for TileLimits {
-    fn default() -> Self {
-        let var = |name: &str, default: usize| {
-            std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-        };
-        Self { widest: var("TW", 512), tallest: var("TH", 1024), shortest: 32 }
-    }
-}
+// A tile's size in cells. Each cut costs as much as about 16 columns or 7 rows.
+/// Its live rows then take a quarter of a megabyte. Narrower tiles measured slower.
+const WIDEST: usize = 512;
+const TALLEST: usize = 1024;
+/// Tiles are made no thinner than this for the sake of threads.
+const SHORTEST: usize = 32;
 
 /// A stage, for one column of tiles.
 pub(super) struct RowLoop {
@@ -78,19 +67,19 @@ pub(crate) struct Tiling {
 }
 
 impl Tiling {
-    pub fn new(state: &State, problem: &Problem, threads: usize, limits: TileLimits) -> Self {
+    pub fn new(state: &State, problem: &Problem, threads: usize) -> Self {
         let (block, ends, depth) =
             (state.cells.layout().owned(), problem.ends, problem.remap.halo_depth() as i64);
         if block.is_empty() {
             return Self { tiles: Vec::new(), on_rim: 0, scratch_len: 0 };
         }
         let [width, height, _] = block.shape();
-        let columns = cut(block.range(0), width.div_ceil(limits.widest), LINE);
+        let columns = cut(block.range(0), width.div_ceil(WIDEST), LINE);
         let for_threads =
             if threads > 1 { (TILES_PER_THREAD * threads).div_ceil(columns.len()) } else { 1 };
         let bands = cut(
             block.range(1),
-            for_threads.min(height / limits.shortest).max(height.div_ceil(limits.tallest)),
+            for_threads.min(height / SHORTEST).max(height.div_ceil(TALLEST)),
             1,
         );
 
