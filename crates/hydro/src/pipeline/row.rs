@@ -1,5 +1,6 @@
 //! The vectorised loop along a row of scratch memory.
 
+use std::array::from_fn;
 use std::ops::Range;
 
 use haloflux_core::simd::{Real, Simd, prefetch};
@@ -44,13 +45,10 @@ impl<'a, S: Simd> Row<'a, S> {
     ) {
         assert_eq!(self.operands.len(), READS + WRITES);
         let start = self.scratch.as_mut_ptr();
-        let (mut reads, mut writes) = ([start; READS], [start; WRITES]);
-        for nth in 0..READS {
-            reads[nth] = start.wrapping_add(self.operands[nth].into());
-        }
-        for nth in 0..WRITES {
-            writes[nth] = start.wrapping_add(self.operands[READS + nth].into());
-        }
+
+        let place = |nth: usize| start.wrapping_add(self.operands[nth].into());
+        let reads: [*mut f64; READS] = from_fn(place);
+        let writes: [*mut f64; WRITES] = from_fn(|nth| place(READS + nth));
         let lanes = Pack::<S>::LEN as isize;
         let mut column = self.columns.start as isize & -lanes;
         while column < self.columns.end as isize {

@@ -47,7 +47,8 @@ pub(super) const VALIDATIONS: &[Validation] = &[
 ];
 
 const TUBE_CELLS: [u32; 3] = [200, 800, 3200];
-const TUBE_FIELDS: [(&str, fn(&Gas) -> f64); 4] = [
+type Reading = fn(&Gas) -> f64;
+const TUBE_FIELDS: [(&str, Reading); 4] = [
     ("density", |gas| gas.density),
     ("velocity", |gas| gas.velocity),
     ("pressure", |gas| gas.pressure),
@@ -65,7 +66,7 @@ fn tube(trials: &Trials, name: &str, test: usize, time: f64) -> Result<Vec<Check
         Gas { density, velocity, pressure }
     });
     let exact = Riemann::solve(left, right);
-    let exact_at = |value: fn(&Gas) -> f64, x: f64| value(&exact.at((x - 0.5) / time));
+    let exact_at = |value: Reading, x: f64| value(&exact.at((x - 0.5) / time));
     let mut curves = TUBE_FIELDS.map(|(_, value)| {
         let points = (0..=2000).map(|nth| f64::from(nth) / 2000.0).map(|x| [x, exact_at(value, x)]);
         vec![Curve::new("exact", Stroke::Line, points)]
