@@ -7,7 +7,8 @@
 use std::process::ExitCode;
 
 pub use haloflux_comm::{
-    CommOptions, LaunchOptions, launch_with, pinning_remedy, report_before_launch,
+    CommOptions, LaunchOptions, is_under_launcher, launch_with, pinning_remedy,
+    report_before_launch,
 };
 #[cfg(feature = "mpi")]
 pub use haloflux_comm::{MpiComm, mpi};

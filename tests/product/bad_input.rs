@@ -48,12 +48,25 @@ fn a_wrong_value_is_shown_with_its_line_and_what_would_be_right() {
     refuses("4.6", "460", &["no fluid cell"]);
     refuses("37", "0", &["at least one cell", "line 2"]);
     refuses("37", "-37", &["whole number", "line 2"]);
-    refuses("37, 19, 17", "50000, 50000, 50000", &["cannot allocate"]);
+    refuses("37, 19, 17", "50000, 50000, 50000", &["PB of memory", "remedy"]);
     refuses("check_every = 4", "check_every = 0", &["at least 1", "line 14"]);
     refuses("steps = 11", "steps = 1.5", &["whole number", "line 13"]);
     refuses("steps = 11", "", &["nothing ends the run"]);
     refuses("fields = []", "fields = [\"velocty\"]", &["did you mean `velocity`?", "line 17"]);
     refuses("pictures = []", "pictures = [{ layer = 17 }]", &["0 to 16", "line 18"]);
+    for (setting, part) in [
+        ("exports = [{ stride = 0 }]", "from 1"),
+        ("exports = [{ name = '../up' }]", "no slash"),
+        ("exports = [{ name = 'a' }, { name = 'A' }]", "another export"),
+        ("exports = [{ format = 'hdf5' }]", "choose from: xdmf, npy"),
+        ("probes = [{ point = [1, 20, 1] }]", "y = 20 lies outside"),
+        ("probes = [{ point = [1, 1] }]", "one number for each axis"),
+        ("probes = [{ from = [1, 1, 1] }]", "`from`, `to`"),
+        ("probes = [{ from = [1, 1, 1], to = [2, 2, 2], samples = 1e9 }]", "at most 20000"),
+        ("probes = [{ point = [1, 1, 1], name = \"a\\nb\" }]", "one line"),
+    ] {
+        refuses("pictures = []", setting, &[part, "line 18"]);
+    }
 }
 
 #[test]

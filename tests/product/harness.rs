@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::Value;
@@ -30,6 +30,7 @@ check_every = 4
 [output]
 fields = []
 pictures = []
+plot_history = false
 "#;
 
 /// CloverLeaf's first test problem.
@@ -58,6 +59,7 @@ check_every = 4
 [output]
 fields = []
 pictures = []
+plot_history = false
 "#;
 
 /// How a process ended.
@@ -140,6 +142,27 @@ impl Scratch {
         serde_json::from_str(&self.read(name)).unwrap()
     }
 
+    /// The names of the checkpoints in a folder, oldest first.
+    pub fn checkpoints(&self, folder: &str) -> Vec<String> {
+        let names = fs::read_dir(self.path(folder))
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap());
+        let mut names: Vec<_> = names.filter(|name| name.starts_with("checkpoint")).collect();
+        names.sort();
+        names
+    }
+
+    /// Starts `command` here, and waits until `file` exists.
+    pub fn start(&self, mut command: Command, arguments: &str, file: &str) -> Child {
+        let command = command.args(arguments.split_whitespace()).current_dir(&self.folder);
+        let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        while !self.path(file).exists() && child.try_wait().unwrap().is_none() {
+            std::thread::sleep(std::time::Duration::from_micros(200));
+        }
+        child
+    }
+
     /// Runs `haloflux` here, with arguments that are split at spaces.
     pub fn run(&self, arguments: &str) -> Ended {
         self.run_by(with_time_limit(600, HALOFLUX), arguments)
@@ -167,4 +190,14 @@ impl Scratch {
 #[track_caller]
 pub fn result(summary: &Value, name: &str) -> f64 {
     summary["results"][name].as_f64().unwrap()
+}
+
+pub fn signal(name: &str, process: u32) {
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -{name} {process}")])
+            .status()
+            .unwrap()
+            .success()
+    );
 }

@@ -3,6 +3,8 @@
 //! Modules named `needs_*` are ignored by a plain `cargo test`, and run by `scripts/test`.
 
 mod bad_input;
+mod check;
+mod checkpoints;
 mod conformance;
 mod decks;
 mod harness;
@@ -10,5 +12,7 @@ mod harness;
 mod mpi;
 mod needs_data;
 mod needs_vtk;
+mod parsers;
 mod permeability;
+mod probes;
 mod runs;

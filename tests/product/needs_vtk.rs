@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-fn read_series(scratch: &Scratch, folder: &str) -> Vec<Value> {
+fn read(scratch: &Scratch, file: &str) -> Vec<Value> {
     let python = std::env::var("HALOFLUX_TEST_PYTHON").unwrap_or("python3".into());
     let mut reader = with_time_limit(120, python);
     reader.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/product/read_vtk.py"));
-    let ended = scratch.run_by(reader, &format!("{folder}/fields.pvd")).succeeds();
+    let ended = scratch.run_by(reader, file).succeeds();
     assert_eq!(ended.stderr, "", "VTK complains");
     serde_json::from_str(&ended.stdout).unwrap()
 }
@@ -31,8 +31,8 @@ fn vtk_finds_the_right_values_and_no_gaps_between_pieces() {
         );
         scratch.run("run case.toml --out whole").succeeds();
         scratch.run(&format!("run case.toml --out pieces --ranks 12 --decomp {split}")).succeeds();
-        let series = read_series(&scratch, "pieces");
-        assert_eq!(series, read_series(&scratch, "whole"));
+        let series = read(&scratch, "pieces/fields.pvd");
+        assert_eq!(series, read(&scratch, "whole/fields.pvd"));
         assert_eq!(
             series.iter().map(|snapshot| snapshot["time"].as_f64().unwrap()).collect::<Vec<_>>(),
             [0.0, 3.0, 6.0, 7.0]
@@ -53,4 +53,53 @@ fn vtk_finds_the_right_values_and_no_gaps_between_pieces() {
             assert!((arrays["density"][id].as_f64().unwrap() - 1.0).abs() < 2e-4);
         }
     }
+}
+
+#[test]
+#[ignore = "needs VTK's Python module"]
+fn vtk_and_numpy_find_the_same_values_in_exports_after_a_restart() {
+    let scratch = Scratch::new();
+    let exports = "every = 6\nexports = [{ name = \"<é&'>\" }, { name = 'coarse', stride = 3 }, { normal = 'x', layer = 30 },\
+                   { format = 'npy', normal = 'y', layer = 9, stride = 2 }]";
+    scratch.write("case.toml", OBSTACLES.replace("fields = []", exports));
+    scratch.run("run case.toml --out o --resume --steps 6 --ranks 12 --decomp 2x3x2").succeeds();
+    scratch.run("run case.toml --out o --resume --ranks 5").succeeds();
+    let series = read(&scratch, "o/fields.pvd");
+    assert_eq!((series.len(), &read(&scratch, "o/<é&'>.xdmf")), (3, &series));
+
+    let picked = |field: &str, is_kept: &dyn Fn([i64; 3]) -> bool| -> Value {
+        let values = series[2]["arrays"][field].as_array().unwrap();
+        let cells = Region::from_shape([37, 19, 17])
+            .indices()
+            .zip(values.chunks(values.len() / (37 * 19 * 17)));
+        cells.filter(|(cell, _)| is_kept(*cell)).flat_map(|(_, values)| values.to_vec()).collect()
+    };
+    let [coarse, slice] =
+        ["o/coarse.xdmf", "o/x30.xdmf"].map(|file| read(&scratch, file).swap_remove(2));
+    assert_eq!(
+        (&coarse["bounds"], &slice["bounds"]),
+        (&json!([-1.0, 38.0, -1.0, 20.0, -1.0, 17.0]), &json!([30.0, 31.0, 0.0, 19.0, 0.0, 17.0]))
+    );
+    for (field, shape) in
+        [("velocity", &[9, 19, 3][..]), ("density", &[9, 19]), ("solid", &[9, 19])]
+    {
+        assert_eq!(
+            coarse["arrays"][field],
+            picked(field, &|cell| cell.iter().all(|index| index % 3 == 0))
+        );
+        assert_eq!(slice["arrays"][field], picked(field, &|[x, ..]| x == 30));
+        let values = picked(field, &|[x, y, z]| y == 9 && x % 2 == 0 && z % 2 == 0);
+        assert_eq!(
+            read(&scratch, &format!("o/fields/step_00000011/y9.{field}.npy")),
+            [json!({ "shape": shape, "values": values })]
+        );
+    }
+
+    scratch
+        .run("run blast.toml --out flat --ranks 4 --set output={every=21,exports=[{}]}")
+        .succeeds();
+    assert_eq!(
+        read(&scratch, "flat/grid.xdmf")[1]["arrays"],
+        read(&scratch, "flat/fields.pvd")[1]["arrays"]
+    );
 }

@@ -66,3 +66,8 @@ pub fn pinning_remedy(cores: usize) -> Option<String> {
     let family = FAMILIES.iter().find(|family| env::var_os(family.size).is_some())?;
     Some(family.flags_for_cores.replace('T', &cores.to_string()))
 }
+
+/// Whether `mpiexec` or `srun` started this process.
+pub fn is_under_launcher() -> bool {
+    Launcher::detect().is_some()
+}

@@ -10,7 +10,7 @@ mod panics;
 mod runtime;
 
 pub use launch::launch_with;
-pub use launcher::{pinning_remedy, report_before_launch};
+pub use launcher::{is_under_launcher, pinning_remedy, report_before_launch};
 /// The version of rsmpi whose communicators [`MpiComm::new`] takes.
 #[cfg(feature = "mpi")]
 pub use mpi;

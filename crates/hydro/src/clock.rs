@@ -87,8 +87,12 @@ pub(crate) struct Tick {
 
 impl TimeRules {
     /// `squared_rate` is the greatest 1/τ² of any cell's limits.
+    pub fn stable(&self, squared_rate: f64) -> f64 {
+        self.courant / COURANT / squared_rate.max(LEAST_SQUARED_RATE).sqrt()
+    }
+
     pub fn next(&self, clock: Clock, squared_rate: f64) -> Tick {
-        let stable = self.courant / COURANT / squared_rate.max(LEAST_SQUARED_RATE).sqrt();
+        let stable = self.stable(squared_rate);
         let risen = match clock.step {
             0 => self.first.unwrap_or(FIRST_SHARE * stable),
             _ => self.rise * clock.timestep,

@@ -1,9 +1,10 @@
 //! The `[hydro]` table of a case, in any consistent units. Vectors have one number per axis.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// A problem of gas dynamics.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct HydroConfig {
@@ -56,7 +57,7 @@ impl HydroConfig {
 }
 
 /// The four sides. A side's own key wins over that of its axis.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Sides {
@@ -75,7 +76,7 @@ pub struct Sides {
 }
 
 /// What a side does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Side {
@@ -84,13 +85,13 @@ pub enum Side {
     Reflecting,
     /// It joins the side opposite, which must be periodic too.
     Periodic,
-    /// Nothing varies across it, so gas leaves or enters as it is.
+    /// Gas and waves leave through it, and gas enters as it is just inside.
     Outflow,
 }
 
 /// Uniform gas in a region. It takes one of `pressure`, `energy` and `deposit`, and unless it is the
 /// first, one of `box`, `circle` and `point`. A cell is painted if its centre lies in or on the shape.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct GasState {
@@ -121,7 +122,7 @@ impl GasState {
 }
 
 /// A box whose edges run along the axes.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Rectangle {
@@ -139,7 +140,7 @@ impl Rectangle {
 }
 
 /// A disc.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Circle {

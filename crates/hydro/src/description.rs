@@ -1,23 +1,20 @@
 //! What the solver says of a problem before it runs.
 
+use std::collections::BTreeMap;
+
 use haloflux_run::{Description, SolverConfig};
 
 use crate::HydroConfig;
 use crate::clock::End;
-use crate::painting::Painting;
-use crate::problem::{Problem, short};
+use crate::painting::{Layer, Painting, Shape};
+use crate::problem::{Dialect, Problem, Remap, short};
 use crate::sides::Boundary;
 
-pub(crate) fn describe(problem: &Problem, painting: &Painting) -> Description {
+/// What is known before anything is painted.
+pub(crate) fn describe(problem: &Problem) -> Description {
     let (mesh, shape) = (&problem.mesh, problem.domain.shape());
     let per_axis = |text: &dyn Fn(usize) -> String, separator| {
         (0..mesh.dimensions).map(text).collect::<Vec<_>>().join(separator)
-    };
-    let side = |end: Option<(i64, Boundary)>| match end {
-        None => "periodic",
-        Some((_, Boundary::Mirror)) => "reflecting",
-        Some((_, Boundary::SkewedMirror)) => "CloverLeaf's walls",
-        Some((_, Boundary::Outflow)) => "outflow",
     };
     let sides = |axis: usize| match [problem.ends[axis].low, problem.ends[axis].high].map(side) {
         [low, high] if low == high => format!("{}: {low}", ["x", "y"][axis]),
@@ -38,20 +35,86 @@ pub(crate) fn describe(problem: &Problem, painting: &Painting) -> Description {
     if let End::Exactly(end) | End::Past(end) = problem.time.end {
         facts.push(("end time", short(end)));
     }
-    let hidden =
-        problem.layers.iter().zip(&painting.cells).skip(1).filter(|(_, cells)| **cells == 0);
-    let warnings = hidden.map(|(layer, _)| {
-        format!(
-            "{} paints nothing: it covers no cell, or later states cover all of its cells",
-            layer.name
-        )
-    });
+    let warnings = (0..2).filter(|&axis| problem.dialect == Dialect::Deck && reads_stale_ghosts(problem, axis)).map(|axis| {
+format!("with so few cells along {}, CloverLeaf reads stale ghosts, so its totals will differ", ["x", "y"][axis])
+});
     Description {
         solver: HydroConfig::NAME,
         facts,
         warnings: warnings.collect(),
         updates_per_step: problem.domain.region().len() as u64,
         monitor: "kinetic_energy",
+        settings: settings(problem),
         ..Description::default()
     }
+}
+
+fn side(end: Option<(i64, Boundary)>) -> &'static str {
+    match end {
+        None => "periodic",
+        Some((_, Boundary::Mirror)) => "reflecting",
+        Some((_, Boundary::SkewedMirror)) => "CloverLeaf's walls",
+        Some((_, Boundary::Outflow)) => "outflow",
+    }
+}
+
+/// Two cells are harmless if nothing varies along their axis.
+fn reads_stale_ghosts(problem: &Problem, axis: usize) -> bool {
+    let varies = |Layer { shape, velocity, .. }: &Layer| {
+        let spans = |cell| shape.spans(&problem.mesh, axis, cell);
+        velocity[axis] != 0.0 || spans(0) != spans(1) || matches!(shape, Shape::Circle { .. })
+    };
+    match problem.domain.shape()[axis] {
+        1 => true,
+        2 => problem.layers.iter().any(varies),
+        _ => false,
+    }
+}
+
+pub(crate) fn hidden_layers(problem: &Problem, painting: &Painting) -> Vec<String> {
+    let hidden =
+        problem.layers.iter().zip(&painting.cells).skip(1).filter(|(_, cells)| **cells == 0);
+    hidden
+        .map(|(layer, _)| {
+            format!(
+                "{} paints nothing: it covers no cell, or later states cover all of its cells",
+                layer.name
+            )
+        })
+        .collect()
+}
+
+/// `stable` is the longest step that the gas allows at the start.
+pub(crate) fn time_step(problem: &Problem, stable: f64) -> String {
+    let longest = stable.min(problem.time.longest);
+    match problem.time.end {
+        End::Exactly(end) | End::Past(end) => format!(
+            "at most {longest:.3e} at the start, which is {:.3e} of the end time",
+            longest / end
+        ),
+        End::Never => format!("at most {longest:.3e} at the start"),
+    }
+}
+
+/// Checkpoints hold these words. The rules for the time step are left out, so that a run that has
+/// blown up can resume with shorter steps.
+fn settings(problem: &Problem) -> BTreeMap<String, String> {
+    let (mesh, dimensions) = (&problem.mesh, problem.mesh.dimensions);
+    let mut settings = vec![
+        ("cells".to_owned(), format!("{:?}", &problem.domain.shape()[..dimensions])),
+        ("origin".to_owned(), format!("{:?}", &mesh.origin[..dimensions])),
+        ("cell size".to_owned(), format!("{:?}", &mesh.width[..dimensions])),
+        ("gamma".to_owned(), problem.gamma.to_string()),
+        ("conserve_energy".to_owned(), (problem.remap == Remap::Conserving).to_string()),
+    ];
+    for (axis, ends) in ["x", "y"].into_iter().zip(problem.ends) {
+        settings.extend(
+            [("min", ends.low), ("max", ends.high)]
+                .map(|(end, boundary)| (format!("sides.{axis}_{end}"), side(boundary).to_owned())),
+        );
+    }
+    settings.extend(
+        problem.layers.iter().map(|layer| (layer.name.replace('`', ""), layer.to_string())),
+    );
+    settings.into_iter().collect()
 }

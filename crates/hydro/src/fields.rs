@@ -12,7 +12,7 @@ const fn field(name: &'static str, kind: FieldKind) -> FieldInfo {
     FieldInfo { name, unit: "", kind }
 }
 
-pub(crate) const FIELDS: [FieldInfo; 5] = [
+pub(crate) static FIELDS: [FieldInfo; 5] = [
     field("density", FieldKind::Scalar),
     field("energy", FieldKind::Scalar),
     field("pressure", FieldKind::Scalar),

@@ -22,8 +22,10 @@
 //! # Ok::<(), haloflux_core::Error>(())
 //! ```
 
+mod blueprint;
 mod clock;
 mod config;
+mod constants;
 mod deck;
 mod description;
 mod faults;

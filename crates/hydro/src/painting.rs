@@ -1,10 +1,11 @@
 //! The gas at time zero: uniform layers, each painted over those before it.
 
+use std::fmt;
 use std::ops::Range;
 
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, IntOp};
-use haloflux_core::grid::Region;
+use haloflux_core::grid::{Index, Region};
 
 use crate::problem::{Dialect, Mesh, Problem};
 use crate::sides::Boundary;
@@ -18,6 +19,26 @@ pub(crate) struct Layer {
     pub density: f64,
     pub heat: Heat,
     pub velocity: [f64; 2],
+}
+
+/// Checkpoints hold these words.
+impl fmt::Display for Layer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (heat, amount) = match self.heat {
+            Heat::Specific(energy) => ("energy", energy),
+            Heat::Total(deposit) => ("deposit", deposit),
+        };
+        write!(f, "density {:?}, {heat} {amount:?}, velocity {:?}", self.density, self.velocity)?;
+        match self.shape {
+            Shape::Everything => Ok(()),
+            Shape::CentresWithin { low, high } | Shape::Overlapping { low, high } => {
+                write!(f, " from {low:?} to {high:?}")
+            }
+            Shape::Circle { centre, radius } => write!(f, " within {radius:?} of {centre:?}"),
+            Shape::Corner(corner) => write!(f, " at {corner:?}"),
+            Shape::Cell(cell) => write!(f, " in cell {cell:?}"),
+        }
+    }
 }
 
 /// Internal energy.
@@ -53,7 +74,7 @@ pub(crate) enum Shape {
 
 impl Shape {
     /// Whether it can cover any cell with this index along `axis`.
-    fn spans(&self, mesh: &Mesh, axis: usize, index: i64) -> bool {
+    pub fn spans(&self, mesh: &Mesh, axis: usize, index: i64) -> bool {
         match *self {
             Self::Everything => true,
             Self::CentresWithin { low, high } => {
@@ -103,6 +124,14 @@ impl<'a> Painting<'a> {
         comm.all_reduce(&mut counts, IntOp::Sum)?;
         painting.cells = counts.into_iter().map(|count| count as u64).collect();
         Ok(painting)
+    }
+
+    /// The density that a cell starts with.
+    pub fn density_at(problem: &Problem, [x, y, _]: Index) -> f64 {
+        let covers = |layer: &&Layer| {
+            layer.shape.spans(&problem.mesh, 1, y) && layer.shape.covers(&problem.mesh, [x, y])
+        };
+        problem.layers.iter().rfind(covers).map_or(f64::NAN, |layer| layer.density)
     }
 
     /// A layer's internal energy per mass.

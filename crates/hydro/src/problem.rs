@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use haloflux_core::grid::{Axis, Domain};
 use haloflux_core::{Error, Result};
+use haloflux_io::Placement;
 
 use crate::clock::{End, TimeRules};
 use crate::painting::{Heat, Layer, Shape};
@@ -57,6 +58,11 @@ impl Mesh {
 
     pub fn centre(&self, axis: usize, index: i64) -> f64 {
         0.5 * (self.node(axis, index) + self.node(axis, index + 1))
+    }
+
+    pub fn placement(&self) -> Placement {
+        let ([x, y], [hx, hy]) = (self.origin, self.width);
+        Placement { origin: [x, y, 0.0], spacing: [hx, hy, hx], unit: "" }
     }
 
     /// Per unit of length along the axes that the problem lacks.
@@ -213,12 +219,6 @@ fn ends_of(sides: &Sides, axis: Axis, cells: usize, dimensions: usize) -> Result
             format!(
                 "both ends of an axis are periodic or neither is: write `{axis} = \"periodic\"` alone"
             ),
-        );
-    }
-    if cells < 2 && [low, high].contains(&Side::Outflow) {
-        return refuse(
-            Side::Outflow,
-            format!("an outflow side needs at least two cells along {axis}"),
         );
     }
     let end = |node: usize, side| match side {

@@ -6,7 +6,7 @@ pub(crate) enum Boundary {
     Mirror,
     /// CloverLeaf's wall, whose image of a flux along the wall skips a row. It leaks a little.
     SkewedMirror,
-    /// Nothing varies across the side.
+    /// Nothing varies across the side but the stress, which lets waves out.
     Outflow,
 }
 
@@ -14,6 +14,8 @@ pub(crate) enum Boundary {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     Cell,
+    /// A cell's stress, in a stage that next writes its impedance along x and along y.
+    Stress,
     /// On faces that this axis runs along.
     CrossFlux,
     NormalFlux,
@@ -35,6 +37,8 @@ pub(crate) struct Ends {
 pub(crate) struct Image {
     pub source: i64,
     pub is_negated: bool,
+    /// Whether the source's impedance along this axis is added.
+    pub is_impeded: bool,
 }
 
 impl Ends {
@@ -48,18 +52,22 @@ impl Ends {
         Self { low: self.low.and_then(near), high: self.high.and_then(near) }
     }
 
+    pub fn has_outflow(self) -> bool {
+        [self.low, self.high]
+            .into_iter()
+            .flatten()
+            .any(|(_, boundary)| boundary == Boundary::Outflow)
+    }
+
     /// Where the point at `index` gets its value, unless it is computed.
     pub fn image(self, role: Role, index: i64) -> Option<Image> {
         let shift = match role {
             Role::Derived => return None,
-            Role::Cell | Role::CrossFlux => 1,
+            Role::Cell | Role::Stress | Role::CrossFlux => 1,
             Role::NormalFlux | Role::CrossVelocity | Role::NormalVelocity => 0,
         };
-        // No stress acts across an open side, so its nodes follow their inner neighbours.
-        let skipped =
-            |boundary| i64::from((role, boundary) == (Role::NormalVelocity, Boundary::Outflow));
-        let first = self.low.map_or(i64::MIN, |(node, boundary)| node + skipped(boundary));
-        let last = self.high.map_or(i64::MAX, |(node, boundary)| node - shift - skipped(boundary));
+        let first = self.low.map_or(i64::MIN, |(node, _)| node);
+        let last = self.high.map_or(i64::MAX, |(node, _)| node - shift);
         let (edge, boundary) = match (self.low, self.high) {
             (Some((_, boundary)), _) if index < first => (first, boundary),
             (_, Some((_, boundary))) if index > last => (last, boundary),
@@ -67,7 +75,7 @@ impl Ends {
         };
         let source = match (boundary, role) {
             (Boundary::Outflow, _) => edge,
-            (_, Role::Cell) | (Boundary::Mirror, Role::CrossFlux) => {
+            (_, Role::Cell | Role::Stress) | (Boundary::Mirror, Role::CrossFlux) => {
                 2 * edge - index + (index - edge).signum()
             }
             _ => 2 * edge - index,
@@ -77,6 +85,7 @@ impl Ends {
         Some(Image {
             source: source.clamp(first, last),
             is_negated: is_normal && boundary != Boundary::Outflow,
+            is_impeded: (role, boundary) == (Role::Stress, Boundary::Outflow),
         })
     }
 }

@@ -1,21 +1,23 @@
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use haloflux_core::comm::IntOp;
-use haloflux_core::grid::{Grid, Region};
+use haloflux_core::grid::{Grid, Region, Staggering};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result, Timings};
+use haloflux_io::checkpoint::{Contents, Element, Resumable, StateArray};
 use haloflux_io::{FieldInfo, GridFields, Placement};
-use haloflux_run::{Context, Description, Diagnostics, Solver, SolverConfig};
+use haloflux_run::{Context, Description, Diagnostics, Solver};
 
-use crate::clock::Clock;
-use crate::description::describe;
+use crate::clock::{Clock, End};
+use crate::description::{describe, hidden_layers, time_step};
 use crate::faults::Fault;
 use crate::fields::{FIELDS, FieldRow, Gas};
 use crate::painting::Painting;
 use crate::physics::Constants;
 use crate::physics::stability::LIMITS;
 use crate::pipeline::{Findings, Orders, Pass, Phase, Place};
-use crate::problem::{Dialect, Problem};
+use crate::problem::Problem;
 use crate::state::{DENSITY, ENERGY, State};
 use crate::stepper::Stepper;
 use crate::totals::state_hash;
@@ -48,14 +50,6 @@ struct Outlook {
     findings: Findings,
 }
 
-impl SolverConfig for HydroConfig {
-    const NAME: &'static str = "hydro";
-
-    fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
-        Ok(Box::new(Hydro::new(self, context)?))
-    }
-}
-
 impl<'a> Hydro<'a> {
     /// Collective. Checks the config, and sets the gas up at time zero.
     pub fn new(config: &HydroConfig, context: &Context<'a>) -> Result<Self> {
@@ -68,10 +62,12 @@ impl<'a> Hydro<'a> {
         state.parts_mut().into_iter().for_each(|field| field.clear(&context.team));
         let painting = Painting::new(context.comm, &problem, grid.chunk().cells)?;
         painting.paint(&mut state);
+        let mut description = describe(&problem);
+        description.warnings.extend(hidden_layers(&problem, &painting));
         let mut hydro = Self {
             context: context.clone(),
-            constants: constants(&problem, &painting),
-            description: describe(&problem, &painting),
+            constants: Constants::new(&problem, &painting),
+            description,
             stepper: Stepper::new(context, &grid, &mut state, &problem)?,
             grid,
             problem,
@@ -81,6 +77,8 @@ impl<'a> Hydro<'a> {
             is_profiled: false,
         };
         hydro.pass(Pass::Limits, 0.0)?;
+        let stable = hydro.problem.time.stable(hydro.outlook.squared_rate);
+        hydro.description.facts.push(("time step", time_step(&hydro.problem, stable)));
         Ok(hydro)
     }
 
@@ -225,27 +223,6 @@ impl<'a> Hydro<'a> {
     }
 }
 
-/// CloverLeaf's test for compression is the divergence only on square cells, and its floors are in
-/// the deck's units. A case gets the true divergence, and floors that scale with its pressures.
-fn constants(problem: &Problem, painting: &Painting) -> Constants {
-    let ([hx, hy], [nx, ny, _]) = (problem.mesh.width, problem.domain.shape());
-    let stresses = problem.layers.iter().enumerate().map(|(nth, layer)| {
-        let [u, v] = layer.velocity;
-        layer.density * ((problem.gamma - 1.0) * painting.energy(nth) + u * u + v * v)
-    });
-    let gradient = stresses.fold(0.0, f64::max) / (hx * nx as f64).max(hy * ny as f64);
-    let (compression_weights, gradient_scale) = match problem.dialect {
-        Dialect::Deck => ([hx, hy], 1.0),
-        Dialect::Case => ([hy, hx], if gradient > 0.0 { gradient } else { 1.0 }),
-    };
-    Constants {
-        gamma: problem.gamma,
-        per_width: [1.0 / hx, 1.0 / hy],
-        compression_weights,
-        gradient_scale,
-    }
-}
-
 impl Solver for Hydro<'_> {
     fn description(&self) -> &Description {
         &self.description
@@ -286,14 +263,62 @@ impl Solver for Hydro<'_> {
     }
 }
 
+/// The arrays are the components of the cells, and then those of the nodes.
+impl Resumable for Hydro<'_> {
+    fn state_arrays(&self) -> Vec<StateArray> {
+        let array = |(nth, name): (usize, &str)| {
+            let domain =
+                self.problem.domain.staggered([Staggering::Cell, Staggering::Node][nth / 2]);
+            StateArray::new(
+                name,
+                Element::F64,
+                domain,
+                self.state.parts()[nth / 2].layout().owned(),
+            )
+        };
+        ["density", "energy", "velocity_x", "velocity_y"]
+            .into_iter()
+            .enumerate()
+            .map(array)
+            .collect()
+    }
+
+    fn state_scalars(&self) -> BTreeMap<String, f64> {
+        [("timestep".to_owned(), self.clock.timestep)].into()
+    }
+
+    fn save_row(&self, array: usize, row: Region, values: &mut [f64]) {
+        values.copy_from_slice(self.state.parts()[array / 2].row(array % 2, row));
+    }
+
+    fn restore_row(&mut self, array: usize, row: Region, values: &[f64]) {
+        self.state.parts_mut()[array / 2].row_mut(array % 2, row).copy_from_slice(values);
+    }
+
+    fn restored(&mut self, contents: &Contents) -> Result<()> {
+        let timestep = contents
+            .scalars
+            .get("timestep")
+            .ok_or_else(|| Error::Input("the checkpoint has no time step".into()))?;
+        if matches!(self.problem.time.end, End::Exactly(end) if end < contents.time) {
+            return Err(Error::Input(format!(
+                "the checkpoint is at time {}, which is past `end_time`",
+                contents.time
+            )));
+        }
+        self.clock = Clock { step: contents.step, time: contents.time, timestep: *timestep };
+        self.stepper.refresh_ghosts(&mut self.state)?;
+        self.pass(Pass::Limits, 0.0).map(drop)
+    }
+}
+
 impl GridFields for Hydro<'_> {
     fn grid(&self) -> &Grid {
         &self.grid
     }
 
     fn placement(&self) -> Placement {
-        let ([x, y], [hx, hy]) = (self.problem.mesh.origin, self.problem.mesh.width);
-        Placement { origin: [x, y, 0.0], spacing: [hx, hy, hx], unit: "" }
+        self.problem.mesh.placement()
     }
 
     fn fields(&self) -> &[FieldInfo] {

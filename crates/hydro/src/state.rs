@@ -22,10 +22,16 @@ pub(crate) struct State {
 }
 
 impl State {
+    /// In the order of [`Part`].
+    pub fn shapes(ghosts: usize) -> [FieldShape; 2] {
+        [Staggering::Cell, Staggering::Node]
+            .map(|staggering| FieldShape::vector(2).ghosts(ghosts).at(staggering))
+    }
+
     /// Touches no memory.
     pub fn reserve(grid: &Grid, ghosts: usize) -> Result<Self> {
-        let shape = FieldShape::vector(2).ghosts(ghosts);
-        Ok(Self { cells: grid.field(shape)?, nodes: grid.field(shape.at(Staggering::Node))? })
+        let [cells, nodes] = Self::shapes(ghosts);
+        Ok(Self { cells: grid.field(cells)?, nodes: grid.field(nodes)? })
     }
 
     /// In the order of [`Part`].

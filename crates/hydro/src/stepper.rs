@@ -94,6 +94,11 @@ impl<'a> Stepper<'a> {
         Ok((findings, words))
     }
 
+    /// Collective.
+    pub fn refresh_ghosts(&mut self, state: &mut State) -> Result<()> {
+        self.exchange.run(state.parts_mut())
+    }
+
     pub fn timings(&self) -> Timings {
         self.timings + self.exchange.timings()
     }

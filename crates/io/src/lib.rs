@@ -1,17 +1,21 @@
 //! The files that haloflux reads and writes. No rank ever holds a global field.
 
+pub mod checkpoint;
+pub mod export;
 mod fields;
-mod history;
 mod inputs;
 pub mod picture;
 mod probe;
+mod shared_file;
+mod table;
 mod text;
 mod voxels;
 pub mod vtk;
 
 pub use fields::{FieldInfo, FieldKind, GridFields, Placement};
-pub use history::History;
 pub use inputs::Inputs;
 pub use probe::probe;
+pub use shared_file::{Writers, free_bytes};
+pub use table::{Table, text_cell};
 pub use text::{append_text, read_text, replace_file};
 pub use voxels::VoxelFile;

@@ -3,7 +3,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use base64::engine::general_purpose::STANDARD;
 use base64::write::EncoderWriter;
@@ -18,52 +18,48 @@ pub const SERIES_FILE: &str = "fields.pvd";
 /// The folder beside it that holds the snapshots.
 pub const SNAPSHOT_FOLDER: &str = "fields";
 
-/// The snapshots of one run.
-#[derive(Debug)]
-pub struct Series {
-    folder: PathBuf,
-    /// The step and time of each.
-    snapshots: Vec<(u64, f64)>,
+/// Collective. Writes a snapshot of the fields with these numbers, below the run's `folder`. Each
+/// rank writes its own piece, and their index appears only when all have.
+pub fn write_snapshot(
+    comm: &dyn Comm,
+    source: &dyn GridFields,
+    fields: &[usize],
+    folder: &Path,
+    step: u64,
+) -> Result<()> {
+    let snapshot = Snapshot { source, fields, step };
+    let piece = folder.join(SNAPSHOT_FOLDER).join(snapshot.piece_name(comm.rank()));
+    comm.agree(snapshot.write_piece(&piece).map_err(Error::writing(&piece)))?;
+    comm.on_root(|| replace_file(&folder.join(index_file(step)), snapshot.index())).map(drop)
 }
 
-impl Series {
-    /// An empty series in `folder`.
-    pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), snapshots: Vec::new() }
-    }
+/// Lists those of `outputs`, each a step and a time, that have a snapshot.
+pub fn write_series(folder: &Path, outputs: &[(u64, f64)]) -> Result<()> {
+    let present = outputs.iter().filter(|(step, _)| folder.join(index_file(*step)).exists());
+    let entries: String = present
+        .map(|&(step, time)| {
+            format!("<DataSet timestep=\"{time:?}\" file=\"{}\"/>\n", index_file(step))
+        })
+        .collect();
+    replace_file(
+        &folder.join(SERIES_FILE),
+        format!("{}<Collection>\n{entries}</Collection>\n</VTKFile>\n", opening("Collection")),
+    )
+}
 
-    /// Collective. Adds a snapshot of the fields with these numbers. Each rank writes its own
-    /// piece, and the snapshot is listed only when all have.
-    pub fn write(
-        &mut self,
-        comm: &dyn Comm,
-        source: &dyn GridFields,
-        fields: &[usize],
-        step: u64,
-        time: f64,
-    ) -> Result<()> {
-        let (snapshot, folder) =
-            (Snapshot { source, fields, step }, self.folder.join(SNAPSHOT_FOLDER));
-        let piece = folder.join(snapshot.piece_name(comm.rank()));
-        comm.agree(snapshot.write_piece(&piece).map_err(Error::writing(&piece)))?;
-        self.snapshots.push((step, time));
-        comm.on_root(|| {
-            replace_file(&folder.join(format!("{}.pvti", stem(step))), snapshot.index())?;
-            replace_file(&self.folder.join(SERIES_FILE), self.list())
-        })?;
-        Ok(())
-    }
+/// The size of a field in a snapshot of this many cells.
+pub fn field_bytes(field: FieldInfo, cells: u64) -> u64 {
+    let value_bytes = if field.kind == FieldKind::Mask { 1 } else { size_of::<f64>() };
+    (cells * (field.kind.components() * value_bytes) as u64).div_ceil(3) * 4
+}
 
-    fn list(&self) -> String {
-        let entry = |&(step, time): &(u64, f64)| {
-            format!(
-                "<DataSet timestep=\"{time:?}\" file=\"{SNAPSHOT_FOLDER}/{}.pvti\"/>\n",
-                stem(step)
-            )
-        };
-        let entries: String = self.snapshots.iter().map(entry).collect();
-        format!("{}<Collection>\n{entries}</Collection>\n</VTKFile>\n", opening("Collection"))
-    }
+/// Where all files of one output go, from the run's folder.
+pub(crate) fn snapshot_folder(step: u64) -> String {
+    format!("{SNAPSHOT_FOLDER}/{}", stem(step))
+}
+
+fn index_file(step: u64) -> String {
+    snapshot_folder(step) + ".pvti"
 }
 
 struct Snapshot<'a> {

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use haloflux_core::grid::Axis;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::StencilKind;
 
 /// A lattice Boltzmann problem, in lattice units.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct LbmConfig {
@@ -72,7 +73,7 @@ impl LbmConfig {
 }
 
 /// How populations relax to equilibrium.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Collision {
@@ -84,7 +85,7 @@ pub enum Collision {
 }
 
 /// The floating-point type of the populations.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Precision {
@@ -96,7 +97,7 @@ pub enum Precision {
 }
 
 /// The six sides. Those of a periodic axis do not exist.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Walls {
@@ -115,7 +116,7 @@ pub struct Walls {
 }
 
 /// A side to which the fluid sticks.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Wall {
@@ -124,7 +125,7 @@ pub struct Wall {
 }
 
 /// The flow at step 0: the sum of these parts, at equilibrium.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Initial {
@@ -135,7 +136,7 @@ pub struct Initial {
 }
 
 /// A body. The centre of cell `i` is at `i + 1/2`, and shapes wrap round periodic axes.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Solid {
@@ -150,7 +151,7 @@ pub enum Solid {
 }
 
 /// A box along the axes.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Cuboid {
@@ -168,7 +169,7 @@ impl Cuboid {
 }
 
 /// A ball, or in 2D a disc.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Sphere {
@@ -187,7 +188,7 @@ impl Sphere {
 }
 
 /// A cylinder without ends.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Cylinder {
@@ -208,7 +209,7 @@ impl Cylinder {
 }
 
 /// A raw sample, plain or gzipped: one byte per voxel, x fastest, no header.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Voxels {

@@ -1,5 +1,7 @@
 //! What the solver tells its user: the problem, its risks, and what went wrong.
 
+use std::collections::BTreeMap;
+
 use haloflux_core::Error;
 use haloflux_core::grid::Axis;
 use haloflux_run::{Description, SolverConfig};
@@ -20,15 +22,9 @@ fn stable_cell_reynolds_number(collision: Collision) -> f64 {
     }
 }
 
-pub(crate) fn describe(
-    config: &LbmConfig,
-    problem: &Problem,
-    fluid: &Fluid,
-    geometry: &Geometry,
-    spanning_cells: Option<u64>,
-) -> Description {
+/// What is known before the geometry is.
+pub(crate) fn outline(config: &LbmConfig, problem: &Problem) -> Description {
     let domain = &problem.domain;
-    let share = |cells: u64| cells as f64 / domain.region().len() as f64;
     let method = format!("{:?} {:?}, {:?}", problem.stencil, config.collision, config.precision);
     let axes = &Axis::ALL[..domain.dimensions()];
     let periodic: Vec<_> =
@@ -39,22 +35,30 @@ pub(crate) fn describe(
         format!("periodic along {}", periodic.join(", "))
     };
     let mut description = Description {
-        report_file: None,
         solver: LbmConfig::NAME,
         facts: vec![
             ("method", method.to_uppercase().replace(", F", ", f")),
-            ("grid", format!("{domain} cells, {sides}; {} are fluid", geometry.fluid_cells)),
-            ("fluid", format!("tau {}, viscosity {}", short(fluid.tau), short(fluid.viscosity()))),
+            ("grid", format!("{domain} cells, {sides}")),
         ],
-        warnings: geometry.warnings.clone(),
-        updates_per_step: geometry.fluid_cells,
-        constants: vec![("porosity", share(geometry.fluid_cells))],
+        updates_per_step: domain.region().len() as u64,
         monitor: if config.darcy_flow.is_some() { "permeability_cells2" } else { "kinetic_energy" },
+        ..Description::default()
     };
-    description.constants.extend(spanning_cells.map(|cells| ("connected_porosity", share(cells))));
+    for axis in axes
+        .iter()
+        .filter(|axis| domain.shape()[axis.index()] == 1 && !domain.is_periodic(axis.index()))
+    {
+        description.warnings.push(format!(
+            "the walls across {axis} are one cell apart: for a 2D flow, give two sizes only"
+        ));
+    }
+    // A Darcy flow picks its own, and has no speed to judge.
+    let Some(tau) = problem.tau else { return description };
+    let viscosity = (tau - 0.5) / 3.0;
+    description.facts.push(fluid_fact(tau));
 
     let speed = problem.wall_speed().max(problem.initial.top_speed());
-    let (mach, cell_reynolds) = (speed / SOUND_SPEED, speed / fluid.viscosity());
+    let (mach, cell_reynolds) = (speed / SOUND_SPEED, speed / viscosity);
     if speed > 0.0 {
         let (length, reynolds) = (domain.shape()[0], cell_reynolds * domain.shape()[0] as f64);
         description.facts.push((
@@ -73,6 +77,31 @@ pub(crate) fn describe(
             "speed over viscosity is {cell_reynolds:.0}, and above {limit} a run may blow up: use more cells and a higher viscosity"
         ));
     }
+    description
+}
+
+fn fluid_fact(tau: f64) -> (&'static str, String) {
+    ("fluid", format!("tau {}, viscosity {}", short(tau), short((tau - 0.5) / 3.0)))
+}
+
+pub(crate) fn describe(
+    config: &LbmConfig,
+    problem: &Problem,
+    fluid: &Fluid,
+    geometry: &Geometry,
+    spanning_cells: Option<u64>,
+) -> Description {
+    let share = |cells: u64| cells as f64 / problem.domain.region().len() as f64;
+    let mut description = Description {
+        updates_per_step: geometry.fluid_cells,
+        constants: vec![("porosity", share(geometry.fluid_cells))],
+        settings: settings(config, problem, fluid, geometry),
+        ..outline(config, problem)
+    };
+    description.facts[1].1 += &format!("; {} are fluid", geometry.fluid_cells);
+    description.facts.extend(problem.tau.is_none().then(|| fluid_fact(fluid.tau)));
+    description.constants.extend(spanning_cells.map(|cells| ("connected_porosity", share(cells))));
+    description.warnings.extend(geometry.warnings.clone());
     if measures_permeability(problem, fluid, geometry)
         && (fluid.magic() / DEFAULT_MAGIC - 1.0).abs() > 0.01
     {
@@ -84,15 +113,51 @@ pub(crate) fn describe(
     if is_unopposed(fluid, geometry) {
         description.warnings.push(UNOPPOSED.into());
     }
-    for axis in axes
-        .iter()
-        .filter(|axis| domain.shape()[axis.index()] == 1 && !domain.is_periodic(axis.index()))
-    {
-        description.warnings.push(format!(
-            "the walls across {axis} are one cell apart: for a 2D flow, give two sizes only"
-        ));
-    }
     description
+}
+
+/// Checkpoints hold these words. What is at its default of nothing is left out.
+fn settings(
+    config: &LbmConfig,
+    problem: &Problem,
+    fluid: &Fluid,
+    geometry: &Geometry,
+) -> BTreeMap<String, String> {
+    let domain = &problem.domain;
+    let vector = |vector: &[f64]| {
+        vector
+            .iter()
+            .any(|&along| along != 0.0)
+            .then(|| format!("{:?}", &vector[..domain.dimensions()]))
+    };
+    let periodic =
+        Axis::ALL.iter().filter(|axis| domain.is_periodic(axis.index())).map(Axis::to_string);
+    let solid_cells = domain.region().len() as u64 - geometry.fluid_cells;
+    let settings = [
+        ("cells", Some(domain.to_string())),
+        ("periodic", Some(periodic.collect::<Vec<_>>().join(", ")).filter(|axes| !axes.is_empty())),
+        ("stencil", Some(format!("{:?}", problem.stencil))),
+        ("precision", Some(format!("{:?}", config.precision).to_lowercase())),
+        ("collision", Some(format!("{:?}", config.collision).to_lowercase())),
+        ("tau", Some(fluid.tau.to_string())),
+        ("magic", problem.magic.map(|magic| magic.to_string())),
+        ("force", vector(&fluid.force)),
+        ("darcy_flow", config.darcy_flow.map(|axis| axis.to_string())),
+        ("cell_size", config.cell_size.map(|size| format!("{size:?}"))),
+        ("initial.velocity", config.initial.velocity.as_deref().and_then(vector)),
+        ("initial.taylor_green", config.initial.taylor_green.map(|speed| speed.to_string())),
+        (
+            "solids",
+            (solid_cells > 0)
+                .then(|| format!("{solid_cells} cells, with the hash {}", geometry.hash)),
+        ),
+    ];
+    let walls = Axis::ALL.into_iter().zip(problem.walls).flat_map(|(axis, [low, high])| {
+        [("min", low), ("max", high)]
+            .map(|(end, velocity)| (format!("walls.{axis}_{end}.velocity"), vector(&velocity)))
+    });
+    let all = settings.into_iter().map(|(key, value)| (key.to_owned(), value)).chain(walls);
+    all.filter_map(|(key, value)| Some((key, value?))).collect()
 }
 
 /// Whether a force alone drives the fluid along periodic axes, past something that holds it back.

@@ -37,6 +37,10 @@ pub(crate) trait Lattice {
     /// the step, if there is one. Later steps may name it again.
     fn step(&mut self) -> Result<Option<Index>>;
     fn populations(&self) -> &dyn Populations;
+    /// Sets the incoming population `q`, less its weight, along an owned row.
+    fn restore_row(&mut self, q: usize, row: Region, values: &[f64]);
+    /// Collective. Called once every row is restored.
+    fn restored(&mut self) -> Result<()>;
     fn timings(&self) -> Timings;
 }
 
@@ -176,6 +180,17 @@ impl<T: Real> Lattice for DenseLattice<T> {
 
     fn populations(&self) -> &dyn Populations {
         &self.storage
+    }
+
+    fn restore_row(&mut self, q: usize, row: Region, values: &[f64]) {
+        let slots = self.storage.values.row_mut(q, row).iter_mut();
+        slots.zip(values).for_each(|(slot, &value)| *slot = T::from_f64(value));
+    }
+
+    /// What the last step sent out is read through the ghosts.
+    fn restored(&mut self) -> Result<()> {
+        self.storage.next = Parity::Local;
+        self.local.exchange.run([&mut self.storage.values])
     }
 
     fn timings(&self) -> Timings {

@@ -18,6 +18,7 @@
 //! # Ok::<(), haloflux_core::Error>(())
 //! ```
 
+mod blueprint;
 mod config;
 mod description;
 mod geometry;

@@ -31,9 +31,10 @@ pub(crate) struct Problem {
     pub stencil: StencilKind,
     pub walls: WallVelocities,
     pub initial: InitialFlow,
-    tau: Option<f64>,
+    /// `None` if a Darcy flow is to pick it.
+    pub tau: Option<f64>,
     /// `None` for BGK.
-    magic: Option<f64>,
+    pub magic: Option<f64>,
     force: [f64; 3],
     darcy_flow: Option<Axis>,
 }

@@ -2,8 +2,9 @@ use haloflux_core::grid::{Grid, Index, Region};
 use haloflux_core::reduce::{Peak, StateHash};
 use haloflux_core::simd::Real;
 use haloflux_core::{Error, Result, Timings};
+use haloflux_io::checkpoint::{Contents, Element, Resumable, StateArray};
 use haloflux_io::{FieldInfo, FieldKind, GridFields, Placement};
-use haloflux_run::{Context, Description, Diagnostics, Solver, SolverConfig};
+use haloflux_run::{Context, Description, Diagnostics, Solver};
 
 use crate::description::{Symptom, blow_up, describe, measures_permeability};
 use crate::geometry::{FLUID, Geometry, spanning_cells};
@@ -15,7 +16,7 @@ use crate::{LbmConfig, Precision, StencilKind};
 
 const SQUARE_METRES_PER_MILLIDARCY: f64 = 9.869_233e-16;
 
-const FIELDS: [FieldInfo; 4] = [
+pub(crate) static FIELDS: [FieldInfo; 4] = [
     FieldInfo { name: "velocity", unit: "cells/step", kind: FieldKind::Vector },
     FieldInfo { name: "density", unit: "lattice units", kind: FieldKind::Scalar },
     FieldInfo { name: "pressure", unit: "lattice units", kind: FieldKind::Scalar },
@@ -32,17 +33,15 @@ pub struct Lbm<'a> {
     lattice: Box<dyn Lattice>,
     description: Description,
     cell_size: Option<f64>,
+    precision: Precision,
     step: u64,
     /// The step and cell at which this rank first met a meaningless density.
     first_unsound: Option<(u64, Index)>,
 }
 
-impl SolverConfig for LbmConfig {
-    const NAME: &'static str = "lbm";
-
-    fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
-        Ok(Box::new(Lbm::new(self, context)?))
-    }
+pub(crate) fn placement(cell_size: Option<f64>) -> Placement {
+    let (edge, unit) = cell_size.map_or((1.0, "cells"), |edge| (edge, "m"));
+    Placement { origin: [0.0; 3], spacing: [edge; 3], unit }
 }
 
 impl<'a> Lbm<'a> {
@@ -57,7 +56,7 @@ impl<'a> Lbm<'a> {
     fn with_precision<T: Real>(config: &LbmConfig, context: &Context<'a>) -> Result<Self> {
         let problem = Problem::new(config)?;
         let grid = context.grid(problem.domain)?;
-        Geometry::check_files(context, &problem.domain, &config.solids)?;
+        Geometry::check(context, &problem.domain, &config.solids)?;
         // Early, so that a size that cannot fit is refused before any memory is touched.
         let storage = DenseStorage::<T>::reserve(context, &grid, problem.stencil)?;
         let geometry = Geometry::new(context, &grid, &config.solids)?;
@@ -86,6 +85,7 @@ impl<'a> Lbm<'a> {
             fluid,
             geometry,
             cell_size: config.cell_size,
+            precision: config.precision,
             step: 0,
             first_unsound: None,
         })
@@ -208,14 +208,42 @@ impl Solver for Lbm<'_> {
     }
 }
 
+/// The arrays are the populations that the state hash sees, each named by its velocity.
+impl Resumable for Lbm<'_> {
+    fn state_arrays(&self) -> Vec<StateArray> {
+        let element = if self.precision == Precision::F32 { Element::F32 } else { Element::F64 };
+        let array = |[x, y, z]: &Index| {
+            StateArray::new(
+                format!("f({x},{y},{z})"),
+                element,
+                self.problem.domain,
+                self.grid.chunk().cells,
+            )
+        };
+        self.problem.stencil.velocities().iter().map(array).collect()
+    }
+
+    fn save_row(&self, array: usize, row: Region, values: &mut [f64]) {
+        self.read_populations(array, row, values);
+    }
+
+    fn restore_row(&mut self, array: usize, row: Region, values: &[f64]) {
+        self.lattice.restore_row(array, row, values);
+    }
+
+    fn restored(&mut self, contents: &Contents) -> Result<()> {
+        (self.step, self.first_unsound) = (contents.step, None);
+        self.lattice.restored()
+    }
+}
+
 impl GridFields for Lbm<'_> {
     fn grid(&self) -> &Grid {
         &self.grid
     }
 
     fn placement(&self) -> Placement {
-        let (edge, unit) = self.cell_size.map_or((1.0, "cells"), |edge| (edge, "m"));
-        Placement { origin: [0.0; 3], spacing: [edge; 3], unit }
+        placement(self.cell_size)
     }
 
     fn fields(&self) -> &[FieldInfo] {

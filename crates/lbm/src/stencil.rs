@@ -1,4 +1,5 @@
 use haloflux_core::grid::Index;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// The velocities of the largest stencil.
@@ -67,7 +68,7 @@ const fn by_length<const Q: usize>(velocities: &[Index], weights: [f64; 3]) -> [
 }
 
 /// The choice of stencil.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub enum StencilKind {
     /// Nine velocities in two dimensions.

@@ -1,8 +1,14 @@
 //! What all solvers share: TOML cases, the [`Solver`] trait, and the loop that runs one with
-//! progress, checks, output and a summary. It prints nothing.
+//! progress, checks, output, checkpoints and a summary. It prints nothing.
 
+mod blueprint;
 mod case;
+mod checkpoints;
 mod folder;
+mod forecast;
+mod interrupt;
+mod memory;
+mod observer;
 mod output;
 mod placement;
 mod run_loop;
@@ -11,12 +17,17 @@ mod solver;
 mod steady;
 mod summary;
 
+pub use blueprint::{Blueprint, Outline, SolverConfig};
 pub use case::{Case, CaseFile, Override, nearest, suggest};
 pub use folder::Destination;
+pub use forecast::{Dry, Forecast};
+pub use interrupt::Interrupts;
+pub use memory::in_bytes;
+pub use observer::{Observer, Overview, Progress, Silent};
 pub use placement::RankPlace;
-pub use run_loop::{Observer, Overview, Progress, Run, Silent};
-pub use settings::{OutputSettings, PictureSettings, RunSettings};
-pub use solver::{
-    Context, Description, Diagnostics, Overlap, Solver, SolverConfig, Tuning, Verdict,
+pub use run_loop::Run;
+pub use settings::{
+    ExportFormat, ExportSettings, OutputSettings, PictureSettings, ProbeSettings, RunSettings,
 };
+pub use solver::{Context, Description, Diagnostics, Overlap, Solver, Tuning, Verdict};
 pub use summary::{Spread, Summary};

@@ -2,10 +2,11 @@
 
 use haloflux_core::grid::Axis;
 use haloflux_core::{Error, Result};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// When a run is checked, and when it ends.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RunSettings {
@@ -16,15 +17,24 @@ pub struct RunSettings {
     /// Stop once the solver's monitor has varied by less than this share of its value throughout
     /// the last quarter of the run.
     pub steady_tolerance: Option<f64>,
+    /// Steps between checkpoints, which are then written at the last step too. With 0 there are none.
+    pub checkpoint_every: u64,
 }
 
 impl Default for RunSettings {
     fn default() -> Self {
-        Self { steps: None, check_every: 100, steady_tolerance: None }
+        Self { steps: None, check_every: 100, steady_tolerance: None, checkpoint_every: 0 }
     }
 }
 
 impl RunSettings {
+    pub(crate) fn require_an_end(&self, has_another_end: bool) -> Result<()> {
+        match has_another_end || self.steady_tolerance.is_some() {
+            true => Ok(()),
+            false => Err(Error::Input("nothing ends the run: give `steps` in [run], `--steps`, or if the solver has one, its `end_time`".into())),
+        }
+    }
+
     pub(crate) fn validate(&self) -> Result<()> {
         if self.check_every == 0 {
             return Err(Error::setting("check_every", "must be at least 1"));
@@ -40,7 +50,7 @@ impl RunSettings {
 }
 
 /// What a run writes, besides its history and summary.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct OutputSettings {
@@ -50,16 +60,32 @@ pub struct OutputSettings {
     pub fields: Option<Vec<String>>,
     /// Pictures, each drawn anew at every output.
     pub pictures: Vec<PictureSettings>,
+    /// Fields in files that all ranks share, written at every output.
+    pub exports: Vec<ExportSettings>,
+    /// Points that are sampled at every check, and lines that are at every output.
+    pub probes: Vec<ProbeSettings>,
+    /// Whether the history is plotted at the end.
+    pub plot_history: bool,
+    /// Whether rank 0 alone writes checkpoints and exports, for file systems without sound locking.
+    pub single_writer: bool,
 }
 
 impl Default for OutputSettings {
     fn default() -> Self {
-        Self { every: 0, fields: None, pictures: vec![PictureSettings::default()] }
+        Self {
+            every: 0,
+            fields: None,
+            pictures: vec![PictureSettings::default()],
+            exports: Vec::new(),
+            probes: Vec::new(),
+            plot_history: true,
+            single_writer: false,
+        }
     }
 }
 
 /// A picture of one slice.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct PictureSettings {
@@ -69,4 +95,52 @@ pub struct PictureSettings {
     pub normal: Option<Axis>,
     /// The index of the layer of cells. By default, the middle one.
     pub layer: Option<usize>,
+}
+
+/// Some fields on some of the cells, with one file for each field and output.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ExportSettings {
+    /// The kind of file.
+    pub format: ExportFormat,
+    /// What its files are called. By default `grid`, or for a slice its place, as in `z12`.
+    pub name: Option<String>,
+    /// The fields. By default, all.
+    pub fields: Option<Vec<String>>,
+    /// Keeps every so many cells along each axis. By default, 1.
+    pub stride: Option<usize>,
+    /// Makes it a slice across this axis.
+    pub normal: Option<Axis>,
+    /// The slice's layer of cells. By default, the middle one.
+    pub layer: Option<usize>,
+}
+
+/// A kind of shared file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ExportFormat {
+    /// Raw arrays, and an XDMF file that lists them as a time series.
+    #[default]
+    Xdmf,
+    /// NumPy's arrays.
+    Npy,
+}
+
+/// A `point`, or a line `from` one point `to` another, in the lengths of the output.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ProbeSettings {
+    /// What its rows are called. By default, its number.
+    pub name: Option<String>,
+    /// Where a point is.
+    pub point: Option<Vec<f64>>,
+    /// Where a line starts.
+    pub from: Option<Vec<f64>>,
+    /// Where it ends.
+    pub to: Option<Vec<f64>>,
+    /// The points on a line, both ends included. By default, 101.
+    pub samples: Option<usize>,
 }

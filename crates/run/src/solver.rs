@@ -1,12 +1,14 @@
+use std::collections::BTreeMap;
+
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Diagonals, Domain, Grid, Split};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::simd::SimdLevel;
 use haloflux_core::team::{Team, fair_threads};
 use haloflux_core::{Result, Timings};
+use haloflux_io::checkpoint::Resumable;
 use haloflux_io::{GridFields, Inputs};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use crate::Summary;
 
@@ -63,19 +65,9 @@ impl<'a> Context<'a> {
     }
 }
 
-/// A solver's table in a case.
-pub trait SolverConfig: DeserializeOwned {
-    /// The name of the table, and of the solver.
-    const NAME: &'static str;
-
-    /// Collective. Checks the config and sets the solver up. A bad value is an
-    /// [`Error::Setting`](haloflux_core::Error::Setting) with its key.
-    fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>>;
-}
-
 /// A simulation that the run loop can drive. What it reports is the same on every rank, and does
 /// not depend on the [`Tuning`] or on how the steps are grouped into calls.
-pub trait Solver: GridFields {
+pub trait Solver: GridFields + Resumable {
     /// What stays the same throughout the run.
     fn description(&self) -> &Description;
 
@@ -140,6 +132,9 @@ pub struct Description {
     pub constants: Vec<(&'static str, f64)>,
     /// The name of the diagnostic that tells when the solution is steady.
     pub monitor: &'static str,
+    /// Its grid and physics, in words that never change from release to release. A checkpoint is
+    /// resumed only if they are all the same.
+    pub settings: BTreeMap<String, String>,
     /// The name of a text file of its own, which [`Solver::take_report`] fills.
     pub report_file: Option<&'static str>,
 }

@@ -7,7 +7,7 @@ const FEWEST_CHECKS: usize = 4;
 /// a long swing changes little from check to check, but cannot hide in a window that grows.
 #[derive(Debug, Default)]
 pub(crate) struct Steadiness {
-    values: Vec<f64>,
+    pub values: Vec<f64>,
 }
 
 impl Steadiness {

@@ -6,6 +6,7 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use serde::{Serialize, Serializer};
 
+use crate::memory::process_peak_bytes;
 use crate::{RankPlace, Verdict};
 
 /// The outcome of a run. Its fields are the keys of `summary.json`.
@@ -22,6 +23,10 @@ pub struct Summary {
     pub converged: Option<bool>,
     /// Why the run failed, if it did.
     pub error: Option<String>,
+    /// What stopped it early, with a checkpoint, if anything did.
+    pub stopped: Option<&'static str>,
+    /// The step of the checkpoint from which it went on, if it did.
+    pub resumed_from: Option<u64>,
     /// What the solver makes of its result, if it knows the right one.
     pub verdict: Option<Verdict>,
     /// The number of ranks.
@@ -90,13 +95,6 @@ impl Spread {
 /// Collective.
 pub(crate) fn peak_memory_bytes(comm: &dyn Comm) -> Result<Option<u64>> {
     let [_, most] =
-        comm.range(process_peak_bytes().unwrap_or(0) / comm.ranks_in_process() as i64)?;
+        comm.range(process_peak_bytes().unwrap_or(0) as i64 / comm.ranks_in_process() as i64)?;
     Ok((most > 0).then_some(most as u64))
-}
-
-/// From `/proc`, because `getrusage` also counts what the parent held when it forked.
-fn process_peak_bytes() -> Option<i64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
-    Some(1024 * kibibytes.split_whitespace().next()?.parse::<i64>().ok()?)
 }

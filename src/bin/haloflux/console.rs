@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use haloflux::comm::Comm;
 use haloflux::grid::Split;
-use haloflux::run::{Observer, Overview, Progress, RankPlace, Silent, Summary};
+use haloflux::run::{Description, Observer, Overview, Progress, RankPlace, Silent, Summary};
 use haloflux::{Error, Result, pinning_remedy};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -36,6 +36,15 @@ pub fn print_fact(label: &str, value: impl std::fmt::Display) {
     print(format_args!("{label:<20} {value}"));
 }
 
+pub fn print_description(description: &Description) {
+    print_fact("solver", description.solver);
+    description.facts.iter().for_each(|(label, value)| print_fact(label, value));
+}
+
+pub fn warn(warning: &str) {
+    _ = writeln!(stderr(), "warning: {warning}");
+}
+
 /// Rank 0 tells how a run goes, and the others are silent.
 pub fn observer(comm: &dyn Comm) -> Box<dyn Observer> {
     if comm.rank() == 0 { Box::new(Console::default()) } else { Box::new(Silent) }
@@ -58,8 +67,7 @@ struct Running {
 impl Observer for Console {
     fn started(&mut self, overview: &Overview) {
         let Overview { description, context, steady_tolerance, folder, .. } = *overview;
-        print_fact("solver", description.solver);
-        description.facts.iter().for_each(|(label, value)| print_fact(label, value));
+        print_description(description);
         print_fact(
             "parallel",
             format_args!(
@@ -72,9 +80,13 @@ impl Observer for Console {
             ),
         );
         print_placement(overview.placement);
-        for warning in description.warnings.iter().chain(&crowding(overview.placement)) {
-            _ = writeln!(stderr(), "warning: {warning}");
-        }
+        overview.resumed_from.iter().for_each(|path| print_fact("resumed from", path.display()));
+        description
+            .warnings
+            .iter()
+            .chain(overview.warnings)
+            .chain(&crowding(overview.placement))
+            .for_each(|warning| warn(warning));
         self.0 = Some(Running {
             bar: stderr().is_terminal().then(new_bar),
             started: Instant::now(),
@@ -123,6 +135,15 @@ impl Observer for Console {
             summary.results.iter().for_each(|&(name, value)| print_fact(name, number(value)));
         }
         print_fact("output", folder.display());
+        if let Some(cause) = summary.stopped {
+            print_fact(
+                "stopped",
+                format_args!(
+                    "by {cause}, with a checkpoint: go on with `--resume --out {}`",
+                    folder.display()
+                ),
+            );
+        }
         summary.verdict.iter().for_each(|verdict| print(verdict.report.trim_end()));
     }
 }
@@ -212,6 +233,6 @@ fn clock(seconds: f64) -> String {
     }
 }
 
-fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -1,8 +1,12 @@
 //! The `haloflux` command.
 
+mod check;
 mod console;
 mod flags;
+mod inspect;
 mod permeability;
+mod problem;
+mod signals;
 mod simulate;
 mod templates;
 mod validate;
@@ -11,9 +15,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use haloflux::report_before_launch;
+use haloflux::run::Interrupts;
+use haloflux::{LaunchOptions, launch_with, report_before_launch};
 
 use flags::RunFlags;
+use problem::Problem;
 use simulate::Job;
 
 /// Distributed flow simulation. Run it alone, or under mpiexec.
@@ -36,6 +42,23 @@ enum Command {
         #[command(flatten)]
         flags: RunFlags,
     },
+    /// Do all but the time loop: settings, stability, memory per rank, disk use and a preview
+    Check {
+        /// A TOML case, or a CloverLeaf deck
+        case: PathBuf,
+        #[command(flatten)]
+        flags: RunFlags,
+    },
+    /// Describe a checkpoint, and verify its checksums
+    Inspect {
+        /// The checkpoint
+        file: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the JSON Schema of TOML cases
+    Schema,
     /// Write NAME.toml, a commented case to start from; without a name, list them
     New {
         /// One of the built-in cases
@@ -70,13 +93,32 @@ fn main() -> ExitCode {
         }
     };
     match &command {
-        Command::Run { case, flags } => Job::launch(flags, |job| job.run_file(case)),
+        Command::Run { case, flags } => {
+            Job::launch(flags, &signals::listen(flags.wall_time), |job| {
+                job.simulate_aloud(&Problem::read(job.comm(), case, flags)?).map(drop)
+            })
+        }
+        Command::Check { case, flags } => check::run(case, flags),
+        Command::Inspect { file, json } => launch_with(
+            LaunchOptions::default(),
+            |comm| inspect::run(comm, file, *json),
+            console::print_error,
+        )
+        .into(),
+        Command::Schema => {
+            report_before_launch(|| console::print(problem::schema()));
+            ExitCode::SUCCESS
+        }
         Command::New { name, force } => {
             let mut outcome = Ok(());
             report_before_launch(|| outcome = templates::write_or_list(name.as_deref(), *force));
             console::exit_code(outcome)
         }
-        Command::Permeability { sample, flags } => Job::launch(flags, |job| sample.measure(job)),
-        Command::Validate { names, flags } => Job::launch(flags, |job| validate::run(job, names)),
+        Command::Permeability { sample, flags } => {
+            Job::launch(flags, &signals::listen(flags.wall_time), |job| sample.measure(job))
+        }
+        Command::Validate { names, flags } => {
+            Job::launch(flags, &Interrupts::default(), |job| validate::run(job, names))
+        }
     }
 }

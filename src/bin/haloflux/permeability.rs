@@ -8,6 +8,7 @@ use haloflux::run::Case;
 use haloflux::{Error, Result};
 
 use crate::console;
+use crate::problem::Problem;
 use crate::simulate::Job;
 
 #[derive(Args)]
@@ -49,10 +50,7 @@ fn parse_length(text: &str) -> Result<f64, &'static str> {
 impl Sample {
     /// Collective.
     pub fn measure(&self, job: &Job) -> Result<()> {
-        let case = self.case()?;
-        let destination = job.flags.destination(case.name());
-        let summary =
-            job.simulate(case, &destination, &mut *console::observer(job.comm()))?.summary;
+        let summary = job.simulate_aloud(&Problem::of_case(self.case()?, job.flags)?)?;
         let results =
             ["porosity", "permeability_m2", "permeability_md"].map(|name| summary.result(name));
         if let ([Some(porosity), Some(m2), Some(md)], 0) = (results, job.comm().rank()) {

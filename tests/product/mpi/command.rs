@@ -94,8 +94,10 @@ fn lbm_has_that_state_on_two_nodes() {
     let scratch = Scratch::new();
     let expected = scratch.summary("run case.toml");
     for exchanger in exchangers() {
-        let summary = scratch
-            .summary_by(on_two_nodes(HALOFLUX), &format!("run case.toml --exchanger {exchanger}"));
+        let arguments =
+            format!("run case.toml --exchanger {exchanger} --checkpoint-every 9 --out {exchanger}");
+        scratch.run_by(on_two_nodes(20, HALOFLUX), &arguments).succeeds_but_for_finalising();
+        let summary = scratch.json(&format!("{exchanger}/summary.json"));
         assert_eq!(summary["state_hash"], expected["state_hash"]);
         assert_ne!(summary["placement"][0]["host"], summary["placement"][3]["host"]);
     }

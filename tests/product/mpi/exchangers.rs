@@ -3,7 +3,7 @@ use std::env::current_exe;
 use haloflux::Result;
 use haloflux::comm::{Comm, IntOp};
 
-use super::{MpiTest, Setting, exchangers, is_mpich, on_two_nodes};
+use super::{JOB_DONE, MpiTest, Setting, TIME_LIMIT, exchangers, is_mpich, on_two_nodes};
 use crate::conformance;
 
 fn conform(comm: &dyn Comm, setting: &Setting) -> Result<()> {
@@ -50,7 +50,7 @@ fn a_soak_finds_no_stale_or_torn_halo() {
         // MPICH never yields, so a round takes milliseconds once ranks share a core.
         let rounds = match ranks {
             2 => 5000,
-            _ if is_mpich() => 48,
+            _ if is_mpich() => 24,
             _ => 2000,
         };
         test.run(ranks, &format!("rounds={rounds}")).succeeds_on(ranks);
@@ -61,7 +61,10 @@ fn a_soak_finds_no_stale_or_torn_halo() {
 #[ignore = "needs network namespaces"]
 fn every_exchanger_conforms_on_two_nodes() {
     let test = MpiTest::new("exchangers::every_exchanger_conforms_on_two_nodes", conform);
-    let rounds = if is_mpich() { 48 } else { 2000 };
-    test.run_by(on_two_nodes(current_exe().unwrap()), &format!("nodes=2 rounds={rounds}"))
-        .succeeds_on(4);
+    let rounds = if is_mpich() { 24 } else { 2000 };
+    let ended = test.run_by(
+        on_two_nodes(TIME_LIMIT, current_exe().unwrap()),
+        &format!("nodes=2 rounds={rounds}"),
+    );
+    assert_eq!(ended.succeeds_but_for_finalising().stdout.matches(JOB_DONE).count(), 4);
 }

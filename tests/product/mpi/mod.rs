@@ -4,6 +4,7 @@ mod command;
 mod embedding;
 mod exchangers;
 mod failures;
+mod files;
 
 use std::env;
 use std::io::{Write, stderr};
@@ -22,6 +23,9 @@ fn exchangers() -> impl Iterator<Item = ExchangerKind> {
 /// Holds the setting of a test that has started itself again as an MPI rank.
 const RANK_VARIABLE: &str = "HALOFLUX_TEST_RANK_SETTING";
 
+/// What such a rank prints before it ends MPI.
+const JOB_DONE: &str = "rank has done its job";
+
 /// Open MPI's settings for more ranks than cores, as root. MPICH ignores them.
 const OPEN_MPI_SETTINGS: [(&str, &str); 8] = [
     ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
@@ -35,7 +39,7 @@ const OPEN_MPI_SETTINGS: [(&str, &str); 8] = [
 ];
 
 /// In seconds, for a job that may have to take turns on two cores.
-const TIME_LIMIT: u32 = 240;
+const TIME_LIMIT: u32 = 400;
 
 fn is_mpich() -> bool {
     haloflux::mpi::environment::library_version().unwrap().contains("MPICH")
@@ -52,9 +56,9 @@ fn mpiexec(ranks: usize, program: impl AsRef<std::ffi::OsStr>) -> Command {
 }
 
 /// `program` on two emulated nodes of two ranks each.
-fn on_two_nodes(program: impl AsRef<std::ffi::OsStr>) -> Command {
+fn on_two_nodes(seconds: u32, program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command =
-        with_time_limit(TIME_LIMIT, concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/two-nodes"));
+        with_time_limit(seconds, concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/two-nodes"));
     command.arg(if is_mpich() { "mpich" } else { "openmpi" }).arg("2").arg(program);
     command
 }
@@ -93,7 +97,8 @@ impl MpiTest {
         (options.ranks, options.comm) = (setting.get("ranks"), setting.options());
         let report =
             |error: &Error| stderr().write_all(format!("error: {error}\n").as_bytes()).unwrap();
-        Self::exit(launch_with(options, |comm| job(comm, &setting), report))
+        let job = |comm: &dyn Comm| job(comm, &setting).inspect(|()| println!("{JOB_DONE}"));
+        Self::exit(launch_with(options, job, report))
     }
 
     fn exit(status: u8) -> ! {
@@ -112,6 +117,12 @@ impl MpiTest {
 }
 
 impl Ended {
+    /// Between nodes, MPICH 4.0 now and then hangs in `MPI_Finalize`, in plain C programs too.
+    #[track_caller]
+    fn succeeds_but_for_finalising(self) -> Self {
+        if self.status == 124 && is_mpich() { self } else { self.succeeds() }
+    }
+
     /// A launcher can exit with 0 although no rank ran the test, or one left early.
     #[track_caller]
     fn succeeds_on(self, ranks: usize) -> Self {

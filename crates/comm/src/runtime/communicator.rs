@@ -1,10 +1,11 @@
 use std::ffi::c_int;
+use std::path::Path;
 use std::rc::Rc;
 
 use haloflux_core::comm::direct::{
     DirectComm, DirectExchanger, DirectRoute, ExposedMemory, refusal,
 };
-use haloflux_core::comm::{Comm, Exchanger, ExchangerKind, IntOp, Link, Rank};
+use haloflux_core::comm::{CollectiveFile, Comm, Exchanger, ExchangerKind, IntOp, Link, Rank};
 use haloflux_core::{Error, Result};
 use mpi::traits::Communicator;
 
@@ -12,6 +13,7 @@ use super::all_to_all::AllToAll;
 use super::calls::is_running;
 use super::exchangers::Site;
 use super::exchangers::direct::{FieldWindow, PutDirect};
+use super::file::MpiFile;
 use super::group::Group;
 use super::registry::{Handle, Held, Registry};
 use super::watchdog::Watchdog;
@@ -168,6 +170,11 @@ impl Comm for MpiComm {
 
     fn direct(&self) -> Option<&dyn DirectComm> {
         (self.kind == ExchangerKind::PutDirect).then_some(self)
+    }
+
+    fn open_file(&self, path: &Path) -> Result<Option<Box<dyn CollectiveFile + '_>>> {
+        let Ranks { all, watchdog, .. } = self.running()?;
+        Ok(MpiFile::open(all, watchdog, path)?.map(|file| Box::new(file) as _))
     }
 
     fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {

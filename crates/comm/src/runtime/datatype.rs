@@ -18,6 +18,26 @@ impl Datatype {
         unsafe { Self::new(|new| call!(MPI_Type_contiguous(len, byte(), new))) }
     }
 
+    /// These stretches of a file, which together hold less than 2 GiB.
+    pub fn of_extents(extents: &[std::ops::Range<u64>]) -> Result<Self> {
+        let (starts, lens): (Vec<_>, Vec<_>) = extents
+            .iter()
+            .map(|extent| (extent.start as ffi::MPI_Aint, (extent.end - extent.start) as i32))
+            .unzip();
+        // SAFETY: both lists hold as many entries as the call is told, and it writes the handle.
+        unsafe {
+            Self::new(|new| {
+                call!(MPI_Type_create_hindexed(
+                    lens.len() as _,
+                    lens.as_ptr(),
+                    starts.as_ptr(),
+                    byte(),
+                    new
+                ))
+            })
+        }
+    }
+
     /// The selected elements of a storage, in order. No count in it is above the group's limit.
     pub fn of_selections(
         group: &Group,

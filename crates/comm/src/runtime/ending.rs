@@ -75,7 +75,7 @@ impl Ending {
     }
 
     /// Collective. MPICH 4.0 on TCP can hang as it finalises: a rank that has had its connections
-    /// flushed stops serving those of the others. So none begins while another may still answer.
+    /// flushed stops serving those of the others. It is rarer if all begin together, after a pause.
     fn settle(&self, spans_nodes: bool) -> Result<()> {
         let version = mpi::environment::library_version().unwrap_or_default();
         if spans_nodes && version.contains("MPICH") {

@@ -6,6 +6,7 @@ mod communicator;
 mod datatype;
 mod ending;
 mod exchangers;
+mod file;
 mod group;
 mod patience;
 mod registry;

@@ -1,12 +1,16 @@
 //! Communicators and exchangers: the traits that solvers see, and in-process ranks.
 
 pub mod direct;
+mod file;
 mod in_process;
 mod kind;
 pub mod transport;
 
+pub use file::CollectiveFile;
 pub use in_process::{in_process, in_process_with_timeout};
 pub use kind::ExchangerKind;
+
+use std::path::Path;
 
 use bytemuck::Pod;
 
@@ -85,6 +89,11 @@ pub trait Comm {
         None
     }
 
+    /// Collective. Opens a file that exists, if this transport has a way of its own to write it.
+    fn open_file(&self, _path: &Path) -> Result<Option<Box<dyn CollectiveFile + '_>>> {
+        Ok(None)
+    }
+
     /// Collective; blocks. Combines each word over all ranks.
     fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()>;
 
@@ -120,6 +129,17 @@ impl dyn Comm + '_ {
     pub fn broadcast(&self, bytes: &[u8]) -> Result<Vec<u8>> {
         let part = if self.rank() == 0 { bytes } else { &[] };
         Ok(self.all_to_all(&vec![part; self.size()])?.swap_remove(0))
+    }
+
+    /// Collective. The `text` of the lowest rank that has one, on every rank.
+    pub fn first_text(&self, text: Option<String>) -> Result<Option<String>> {
+        let [first, _] = self.range(text.as_ref().map_or(i64::MAX, |_| self.rank() as i64))?;
+        if first == i64::MAX {
+            return Ok(None);
+        }
+        let text = text.filter(|_| first == self.rank() as i64).unwrap_or_default();
+        let parts = self.all_to_all(&vec![text.as_bytes(); self.size()])?;
+        Ok(Some(String::from_utf8_lossy(&parts[first as usize]).into_owned()))
     }
 
     /// Collective. Every rank's `bytes` on rank 0, in rank order, and empty parts elsewhere.

@@ -13,6 +13,7 @@ const MOST_CELLS_PER_AXIS: usize = 1 << 30;
 
 /// A coordinate axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Axis {
     /// The fast axis in memory.

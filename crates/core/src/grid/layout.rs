@@ -115,6 +115,11 @@ impl Layout {
         self.len
     }
 
+    /// The ghosts of one component, those beyond a bounded side included.
+    pub fn ghost_count(&self) -> usize {
+        self.stored.len() - self.owned.len()
+    }
+
     /// Where a value lies in the storage.
     ///
     /// # Panics

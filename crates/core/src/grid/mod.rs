@@ -64,6 +64,18 @@ impl Grid {
         &self.chunk
     }
 
+    /// The cell faces that this rank's part shares with others, or with its own periodic images.
+    pub fn shared_face_cells(&self) -> usize {
+        let (cells, domain) = (self.chunk.cells, self.domain());
+        let along = |axis: usize| {
+            let ends = [cells.lo[axis] > 0, cells.hi[axis] < domain.region().hi[axis]];
+            let open =
+                ends.into_iter().filter(|&is_inside| is_inside || domain.is_periodic(axis)).count();
+            open * cells.len() / cells.shape()[axis].max(1)
+        };
+        (0..3).map(along).sum()
+    }
+
     /// Where this rank would keep a field of `shape` and element type `T`.
     pub fn layout<T>(&self, shape: FieldShape) -> Result<Layout> {
         let owned = self.decomposition.staggered(shape.staggering).chunk(self.chunk.rank).cells;

@@ -11,7 +11,18 @@ impl StateHash {
     /// Takes in the bits of `value`, at a `position` that no other value has.
     #[inline]
     pub fn add(&mut self, position: u64, value: f64) {
-        self.merge(Self(mix(mix(position) ^ value.to_bits())));
+        self.add_bits(position, value.to_bits());
+    }
+
+    /// As [`add`](Self::add), for any word. Checkpoints hold the result, so it must never change.
+    #[inline]
+    pub fn add_bits(&mut self, position: u64, bits: u64) {
+        self.merge(Self(mix(mix(position) ^ bits)));
+    }
+
+    /// Its bits.
+    pub fn value(self) -> u64 {
+        self.0
     }
 
     /// Takes in all the values of `other`.

@@ -10,9 +10,10 @@ mod test_problems;
 mod words;
 
 use haloflux_core::{Error, Result};
-use haloflux_run::{Case, Context, Override, Run};
+use haloflux_run::{Blueprint, Case, Context, Outline, Override, Solver};
 
 use crate::Hydro;
+use crate::blueprint::outline;
 use run::DeckRun;
 use settings::Settings;
 
@@ -24,7 +25,7 @@ use settings::Settings;
 ///
 /// let deck = Deck::parse("clover.in", "*clover\n state 1 density=0.2 energy=1\n*endclover")?;
 /// haloflux_core::comm::in_process(1, |comm| {
-///     let mut gas = deck.build(&Context::new(comm, Tuning::default())?)?;
+///     let mut gas = deck.set_up(&Context::new(comm, Tuning::default())?)?;
 ///     gas.advance(deck.end_step())?;
 ///     assert!(gas.time() > 10.0);
 ///     Ok(())
@@ -33,7 +34,7 @@ use settings::Settings;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Deck {
-    /// As it was read, for the echo.
+    /// As it was read, and then its overrides as comments.
     text: String,
     settings: Settings,
     warnings: Vec<String>,
@@ -61,6 +62,7 @@ impl Deck {
             return Ok(());
         }
         let origin = format!("--set {change}");
+        self.text += &format!("\n! {origin}");
         self.settings
             .change(change.key(), change.value_text(), &origin)
             .map_err(|problem| Error::Input(format!("{problem}\n --> {origin}")))
@@ -77,12 +79,13 @@ impl Deck {
     }
 
     /// Collective. Sets the gas up at time zero.
-    pub fn build<'a>(&self, context: &Context<'a>) -> Result<Hydro<'a>> {
+    pub fn set_up<'a>(&self, context: &Context<'a>) -> Result<Hydro<'a>> {
         Hydro::of(self.settings.problem()?, context)
     }
 
-    /// Collective. A run called `name` that also writes `clover.out`, and checks a test problem.
-    pub fn prepare<'a>(&self, name: &str, context: &Context<'a>) -> Result<Run<'a>> {
+    /// The `run` and `output` tables that it stands for, as a case called `name`. With the deck as
+    /// its [`Blueprint`], that case also writes `clover.out`, and checks a test problem.
+    pub fn case(&self, name: &str) -> Result<Case> {
         let check_every = Some(self.settings.count("summary_frequency"))
             .filter(|&steps| steps > 0)
             .unwrap_or(i64::MAX as u64);
@@ -97,6 +100,19 @@ impl Deck {
         }
         let mut case = Case::from_table(name, tables.parse().expect("the tables are sound"));
         self.overrides.iter().try_for_each(|change| case.set(change))?;
-        case.prepare_with(context, |context| Ok(Box::new(DeckRun::new(self, context)?)))
+        Ok(case)
+    }
+}
+
+impl Blueprint for Deck {
+    fn outline(&self, _context: &Context) -> Result<Outline<'_>> {
+        let mut outline = outline(self.settings.problem()?);
+        outline.description.warnings.splice(..0, self.warnings());
+        outline.source = self.text.clone();
+        Ok(outline)
+    }
+
+    fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
+        Ok(Box::new(DeckRun::new(self, context)?))
     }
 }

@@ -1,10 +1,12 @@
 //! The solver as a deck drives it: with a report of every step, and a verdict at the end.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use haloflux_core::grid::{Grid, Region};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Result, Timings, timed};
+use haloflux_io::checkpoint::{Contents, Resumable, StateArray};
 use haloflux_io::{FieldInfo, GridFields, Placement};
 use haloflux_run::{Context, Description, Diagnostics, Solver, Summary, Verdict};
 
@@ -26,7 +28,13 @@ pub(super) struct DeckRun<'a> {
     totals: Diagnostics,
     /// When the first step began, and the solver's timings then.
     start: Option<(Instant, Timings)>,
+    /// The step that it started from, and the seconds of the two after that.
+    resumed_at: u64,
     first_steps: [f64; 2],
+    /// The time from the start to the end of the last check.
+    until_last_check: Duration,
+    has_visits: bool,
+    is_resumed: bool,
     summary_time: Duration,
 }
 
@@ -34,7 +42,7 @@ impl<'a> DeckRun<'a> {
     /// Collective.
     pub fn new(deck: &Deck, context: &Context<'a>) -> Result<Self> {
         let (mut hydro, is_profiled) =
-            (deck.build(context)?, deck.settings.is_set(Scope::Deck, "profiler_on"));
+            (deck.set_up(context)?, deck.settings.is_set(Scope::Deck, "profiler_on"));
         if is_profiled {
             hydro.start_profile();
         }
@@ -51,9 +59,17 @@ impl<'a> DeckRun<'a> {
             is_profiled,
             totals: Diagnostics::default(),
             start: None,
+            resumed_at: 0,
+            is_resumed: false,
             first_steps: [0.0; 2],
+            until_last_check: Duration::ZERO,
+            has_visits: deck.settings.count("visit_frequency") > 0,
             summary_time: Duration::ZERO,
         })
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.start.map_or(Duration::ZERO, |start| start.0.elapsed())
     }
 
     /// Flags can end a run elsewhere, where the expected energy means nothing.
@@ -96,7 +112,7 @@ impl<'a> DeckRun<'a> {
             ("Momentum Advection", of(Phase::MomentumAdvection)),
             ("Reset", of(Phase::Copy)),
             ("Summary", self.summary_time),
-            ("Visit", Duration::from_secs_f64(output)),
+            ("Visit", Duration::from_secs_f64(if self.has_visits { output } else { 0.0 })),
             ("Tile Halo Exchange", frames),
             ("Self Halo Exchange", Duration::ZERO),
             ("MPI Halo Exchange", (now.pack + now.wait).saturating_sub(before.pack + before.wait)),
@@ -130,28 +146,30 @@ impl Solver for DeckRun<'_> {
             let before = start.elapsed().as_secs_f64();
             let Some(record) = self.hydro.make_step()? else { break };
             let after = start.elapsed().as_secs_f64();
-            if let Some(first) = self.first_steps.get_mut(record.step as usize - 1) {
+            let made = record.step - self.resumed_at;
+            if let Some(first) = self.first_steps.get_mut(made as usize - 1) {
                 *first = after - before;
             }
             self.report.step(
                 &record,
                 [0, 1].map(|axis| origin[axis] + (record.cell[axis] as f64 + 0.5) * spacing[axis]),
             );
-            self.report
-                .speed(after, [after / (record.step as f64 * cells), (after - before) / cells]);
+            self.report.speed(after, [after / (made as f64 * cells), (after - before) / cells]);
         }
         Ok(())
     }
 
     fn diagnose(&mut self) -> Result<Diagnostics> {
         self.totals = timed(&mut self.summary_time, || self.hydro.diagnose())?;
-        if self.step().is_multiple_of(self.summary_frequency) {
+        let is_reported = self.is_resumed && self.step() == self.resumed_at;
+        if self.step().is_multiple_of(self.summary_frequency) && !is_reported {
             self.report.totals(self.step(), self.time(), &self.totals);
         }
         if self.start.is_none() {
             self.summary_time = Duration::ZERO;
             self.report.line(" Starting the calculation");
         }
+        self.until_last_check = self.elapsed();
         Ok(self.totals.clone())
     }
 
@@ -173,8 +191,16 @@ impl Solver for DeckRun<'_> {
                 .line(format_args!("\n Error from haloflux:\n {error}\n\n CLOVER is terminating."));
             return None;
         }
+        if let Some(cause) = &summary.stopped {
+            self.report.line(format_args!(
+                "\n Stopped by {cause} after step {}, with a checkpoint",
+                self.step()
+            ));
+            return None;
+        }
+        // Scripts take this for the run time, so a picture that the deck never asked for is left out.
         let (wall_clock, verdict) =
-            (self.start.map_or(Duration::ZERO, |start| start.0.elapsed()), self.verdict());
+            (if self.has_visits { self.elapsed() } else { self.until_last_check }, self.verdict());
         self.report.totals(self.step(), self.time(), &self.totals);
         if let Some(verdict) = &verdict {
             // CloverLeaf's file has this slip, and scripts may match it.
@@ -186,10 +212,36 @@ impl Solver for DeckRun<'_> {
             );
         }
         self.report.completion(wall_clock, self.first_steps[0] - self.first_steps[1]);
-        if self.is_profiled && self.step() > 0 {
+        if self.is_profiled && self.start.is_some() {
             self.profile(wall_clock, summary);
         }
         verdict
+    }
+}
+
+impl Resumable for DeckRun<'_> {
+    fn state_arrays(&self) -> Vec<StateArray> {
+        self.hydro.state_arrays()
+    }
+
+    fn state_scalars(&self) -> BTreeMap<String, f64> {
+        self.hydro.state_scalars()
+    }
+
+    fn save_row(&self, array: usize, row: Region, values: &mut [f64]) {
+        self.hydro.save_row(array, row, values);
+    }
+
+    fn restore_row(&mut self, array: usize, row: Region, values: &[f64]) {
+        self.hydro.restore_row(array, row, values);
+    }
+
+    /// The report goes on in a file that has its heading already.
+    fn restored(&mut self, contents: &Contents) -> Result<()> {
+        self.report.take();
+        self.report.line(format_args!(" Resumed from the checkpoint of step {}", contents.step));
+        (self.is_resumed, self.resumed_at) = (true, contents.step);
+        self.hydro.restored(contents)
     }
 }
 

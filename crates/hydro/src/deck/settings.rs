@@ -136,9 +136,6 @@ impl Settings {
                 "there is no test problem {problem}, so the result will NOT be checked"
             ));
         }
-        if ["x_cells", "y_cells"].map(|name| self.count(name)).contains(&1) {
-            warnings.push("with one cell along an axis, CloverLeaf reads stale ghosts, so its totals will differ".into());
-        }
         warnings
     }
 

@@ -51,6 +51,19 @@ pub(crate) fn stress<S: Simd>(
     (pressure - (constants.gamma - 1.0) * work) / (1.0 + growth) + viscosity
 }
 
+/// How much the stress beyond an open side, across x or y, exceeds this cell's: ρc times the jump in
+/// velocity across it. The side's nodes then obey Sommerfeld's condition, and sound does not return.
+#[inline(always)]
+pub(crate) fn impedance<S: Simd>(
+    gamma: f64,
+    [density, stress]: [Pack<S>; 2],
+    cell: &Neighbourhood<S>,
+) -> [Pack<S>; 2] {
+    let (half_impedance, [du, dv]) =
+        ((0.25 * gamma * density * stress.at_least(0.0)).sqrt(), cell.stretch());
+    [half_impedance * du, half_impedance * dv]
+}
+
 /// A node's velocity after the whole step.
 #[inline(always)]
 pub(crate) fn accelerate<S: Simd>(

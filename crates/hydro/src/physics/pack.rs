@@ -40,6 +40,11 @@ impl<S: Simd> Pack<S> {
     }
 
     #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        Self(self.0.sqrt(), self.1)
+    }
+
+    #[inline(always)]
     pub fn abs(self) -> Self {
         Self(self.0.abs(), self.1)
     }

@@ -9,11 +9,10 @@ use super::{Corners, Mask, Pack};
 /// third-order where the field is smooth, and zero at an extremum.
 #[inline(always)]
 fn limited_slope<S: Simd>(upstream: Pack<S>, downstream: Pack<S>, courant: Pack<S>) -> Pack<S> {
-    // Unless the two have one sign, `upstream` is now negative, and so is the least of the three.
-    let (upstream, size) = (upstream.times_sign_of(downstream), downstream.abs());
-    let sixth = courant * (1.0 / 6.0);
-    let smooth = (1.0 / 6.0 + sixth) * upstream + (1.0 / 3.0 - sixth) * size;
-    upstream.min(size).min(smooth).at_least(0.0).times_sign_of(downstream)
+    let (behind, ahead, sixth) = (upstream.abs(), downstream.abs(), courant * (1.0 / 6.0));
+    let smooth = (1.0 / 6.0 + sixth) * behind + (1.0 / 3.0 - sixth) * ahead;
+    let slope = behind.min(ahead).min(smooth).times_sign_of(downstream);
+    (upstream * downstream).is_above(0.0).choose(slope, slope.filled(0.0))
 }
 
 /// A field near the point that gives, seen in the direction of the flow.
@@ -125,8 +124,10 @@ pub(crate) fn advect_node<S: Simd>(
 }
 
 /// A cell's energy, with the kinetic energy per mass that its nodes have lost (DeBar's correction).
-/// The slopes can also make a little kinetic energy, which cold gas cannot pay for.
+/// The slopes can also make a little kinetic energy, which cold gas cannot pay for. A debt of
+/// up to `slack` is written off too.
 #[inline(always)]
-pub(crate) fn reheat<S: Simd>(energy: Pack<S>, losses: Corners<S>) -> Pack<S> {
-    (energy + 0.25 * losses.sum()).max(0.5 * energy)
+pub(crate) fn reheat<S: Simd>(energy: Pack<S>, losses: Corners<S>, slack: f64) -> Pack<S> {
+    let kept = energy.is_above(-slack).choose(energy.at_least(0.0), energy);
+    (energy + 0.25 * losses.sum()).max(0.5 * kept)
 }

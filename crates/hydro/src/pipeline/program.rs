@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::reach::{Span, reaches};
 use super::stages::{Quantity, Stages};
+use crate::sides::Image;
 
 /// Values kept on each side of a row: the halo, a whole vector, and a stencil's reach.
 pub(super) const MARGIN: usize = 16;
@@ -17,6 +18,8 @@ pub(super) enum Instruction {
     },
     /// A ghost row that is the negative of its image.
     Negate,
+    /// A ghost row that is the sum of two.
+    Add,
 }
 
 /// One pass over a band of rows.
@@ -49,7 +52,8 @@ struct Planner<'a> {
     values: usize,
     /// The first value that a stage has written in a row. The others follow it.
     computed: HashMap<(usize, i64), Value>,
-    negated: HashMap<Value, Value>,
+    /// The ghost rows that differ from their images, by those.
+    ghosts: HashMap<Value, Value>,
 }
 
 impl Program {
@@ -61,7 +65,7 @@ impl Program {
             planned: Vec::new(),
             values: 0,
             computed: HashMap::new(),
-            negated: HashMap::new(),
+            ghosts: HashMap::new(),
         };
         let reaches = reaches(stages, span, 1);
         let results = || (0..stages.0.len()).filter(|&stage| stages.0[stage].writes.is_empty());
@@ -98,14 +102,18 @@ impl Planner<'_> {
         let image = self.span.ends.image(self.stages.role(quantity, 1), row);
         let value =
             self.compute(quantity.stage, image.map_or(row, |image| image.source)) + quantity.nth;
-        if !image.is_some_and(|image| image.is_negated) {
-            return value;
+        let (instruction, reads) = match image {
+            Some(Image { is_negated: true, .. }) => (Instruction::Negate, vec![(value, 0)]),
+            Some(Image { is_impeded: true, .. }) => {
+                (Instruction::Add, vec![(value, 0), (value + 2, 0)])
+            }
+            _ => return value,
+        };
+        if !self.ghosts.contains_key(&value) {
+            let ghost = self.plan(instruction, reads, 1);
+            self.ghosts.insert(value, ghost);
         }
-        if !self.negated.contains_key(&value) {
-            let negative = self.plan(Instruction::Negate, vec![(value, 0)], 1);
-            self.negated.insert(value, negative);
-        }
-        self.negated[&value]
+        self.ghosts[&value]
     }
 
     fn plan(&mut self, instruction: Instruction, reads: Vec<(Value, i64)>, writes: usize) -> Value {

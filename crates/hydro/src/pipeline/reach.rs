@@ -60,6 +60,10 @@ pub(super) fn reaches(stages: &Stages, span: Span, axis: usize) -> Vec<Reach> {
             Operation::Limits => Some(span.owned(Part::Cells)),
             _ => None,
         };
+        if stage.operation == Operation::StressWithImpedance {
+            // A ghost row of stress takes in the impedance along y, in its ghost columns too.
+            needed[number][2] = needed[number][0].clone();
+        }
         let mut ghosts = Vec::new();
         for (nth, indices) in needed[number].iter().enumerate() {
             for index in indices.clone().into_iter().flatten() {

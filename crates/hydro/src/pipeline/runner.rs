@@ -12,6 +12,7 @@ use super::tiles::{RowLoop, Tile};
 use super::watch::{Findings, Watch};
 use super::worker::Orders;
 use crate::physics::{Corners, Neighbourhood, Pack, lagrange, remap, stability};
+use crate::sides::Image;
 use crate::state::Part;
 
 /// One tile in one pass.
@@ -55,7 +56,8 @@ impl Kernel for TileRun<'_> {
         let (mut operands, mut last_look) = (&program.operands[..], Instant::now());
         for &instruction in &program.instructions {
             let Instruction::Run { stage, row } = instruction else {
-                self.negate(operands.split_off(..2).expect("it has its operands"));
+                let count = if matches!(instruction, Instruction::Add) { 3 } else { 2 };
+                self.ghost_row(operands.split_off(..count).expect("it has its operands"));
                 continue;
             };
             let stage = &loops[usize::from(stage)];
@@ -107,6 +109,12 @@ impl TileRun<'_> {
             }
             Operation::Stress => each!(row, 14, |_, [rho, p, cell @ ..]| {
                 [lagrange::stress(gas, dt, [rho, p], &neighbourhood(cell))]
+            }),
+            Operation::StressWithImpedance => each!(row, 14, |_, [rho, p, cell @ ..]| {
+                let cell = neighbourhood(cell);
+                let stress = lagrange::stress(gas, dt, [rho, p], &cell);
+                let [along_x, along_y] = lagrange::impedance(gas.gamma, [rho, stress], &cell);
+                [stress, along_x, along_y]
             }),
             Operation::Accelerate => each!(row, 10, |_, [u, v, sw, se, nw, ne, rho @ ..]| {
                 lagrange::accelerate(gas, dt, [u, v], Corners { sw, se, nw, ne }, Corners::new(rho))
@@ -196,7 +204,11 @@ impl TileRun<'_> {
                 each!(row, 3, |_, [first, second, mass]| [(first + second) / mass])
             }
             Operation::Reheat => {
-                each!(row, 5, |_, [e, losses @ ..]| [remap::reheat(e, Corners::new(losses))])
+                each!(row, 5, |_, [e, losses @ ..]| [remap::reheat(
+                    e,
+                    Corners::new(losses),
+                    gas.energy_slack
+                )])
             }
             Operation::Limits => {
                 let mut strictest = watch.strictest();
@@ -235,15 +247,30 @@ impl TileRun<'_> {
     #[inline(always)]
     fn fill_ghosts(&mut self, stage: &RowLoop, writes: &[u16]) {
         for ghost in &stage.reach.ghosts {
-            let at = |column: i64| (i64::from(writes[ghost.nth]) + column) as usize;
-            let image = self.scratch[at(ghost.image.source)];
-            self.scratch[at(ghost.index)] = if ghost.image.is_negated { -image } else { image };
+            let at = |nth: usize, column: i64| (i64::from(writes[nth]) + column) as usize;
+            let image = self.scratch[at(ghost.nth, ghost.image.source)];
+            self.scratch[at(ghost.nth, ghost.index)] = match ghost.image {
+                Image { is_negated: true, .. } => -image,
+                Image { is_impeded: true, source, .. } => {
+                    image + self.scratch[at(ghost.nth + 1, source)]
+                }
+                _ => image,
+            };
         }
     }
 
-    fn negate(&mut self, operands: &[u16]) {
-        let [from, to] = [0, 1].map(|nth| usize::from(operands[nth]) - MARGIN);
-        (0..self.tile.stride).for_each(|nth| self.scratch[to + nth] = -self.scratch[from + nth]);
+    /// The negative of one row, or the sum of two.
+    fn ghost_row(&mut self, operands: &[u16]) {
+        for column in 0..self.tile.stride {
+            let at = |operand: u16| usize::from(operand) - MARGIN + column;
+            match *operands {
+                [from, to] => self.scratch[at(to)] = -self.scratch[at(from)],
+                [one, other, to] => {
+                    self.scratch[at(to)] = self.scratch[at(one)] + self.scratch[at(other)]
+                }
+                _ => unreachable!("a ghost row has one or two sources"),
+            }
+        }
     }
 }
 

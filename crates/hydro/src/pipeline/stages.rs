@@ -1,6 +1,6 @@
 //! The step as a list of stages, each with the points that it reads.
 
-use crate::problem::Remap;
+use crate::problem::{Problem, Remap};
 use crate::sides::Role;
 use crate::state::Part;
 
@@ -25,6 +25,7 @@ pub(super) enum Operation {
     Load(Part),
     Pressure,
     Stress,
+    StressWithImpedance,
     Accelerate,
     VolumeFlux { axis: usize },
     Expand,
@@ -66,7 +67,7 @@ impl Operation {
         match self {
             Self::Load(_) | Self::Store(_) => Phase::Copy,
             Self::Pressure => Phase::Pressure,
-            Self::Stress => Phase::Stress,
+            Self::Stress | Self::StressWithImpedance => Phase::Stress,
             Self::Accelerate => Phase::Accelerate,
             Self::VolumeFlux { .. } => Phase::VolumeFlux,
             Self::Expand => Phase::Expand,
@@ -130,14 +131,14 @@ struct Loss {
 }
 
 impl Stages {
-    pub fn of(pass: Pass, remap: Remap) -> Self {
+    pub fn of(pass: Pass, problem: &Problem) -> Self {
         let mut stages = Self(Vec::new());
         let [density, energy] = stages.add(Operation::Load(Part::Cells), &[], [CELL; 2]);
         let velocity = stages.add(Operation::Load(Part::Nodes), &[], VELOCITY);
         let gas = Gas { density, energy, velocity };
         match pass {
-            Pass::OddStep => stages.step(gas, [0, 1], remap),
-            Pass::EvenStep => stages.step(gas, [1, 0], remap),
+            Pass::OddStep => stages.step(gas, [0, 1], problem),
+            Pass::EvenStep => stages.step(gas, [1, 0], problem),
             Pass::Limits => stages.limits(gas),
         }
         stages
@@ -147,8 +148,9 @@ impl Stages {
         self.0[quantity.stage].writes[quantity.nth][axis]
     }
 
-    fn step(&mut self, old: Gas, [first, second]: [usize; 2], remap: Remap) {
-        let (moved, stress, fluxes) = self.accelerate(old);
+    fn step(&mut self, old: Gas, [first, second]: [usize; 2], problem: &Problem) {
+        let (remap, is_open) = (problem.remap, problem.ends.iter().any(|ends| ends.has_outflow()));
+        let (moved, stress, fluxes) = self.accelerate(old, is_open);
         let reads = [
             here([old.density, old.energy, stress]),
             along(first, fluxes[first], 0..2),
@@ -174,10 +176,15 @@ impl Stages {
     }
 
     /// Gives the new velocities, the stress, and the volume fluxes along x and y.
-    fn accelerate(&mut self, gas: Gas) -> ([Quantity; 2], Quantity, [Quantity; 2]) {
+    fn accelerate(&mut self, gas: Gas, is_open: bool) -> ([Quantity; 2], Quantity, [Quantity; 2]) {
         let (pressure, neighbourhood) = self.neighbourhood(gas);
-        let [stress] =
-            self.add(Operation::Stress, &[here([gas.density, pressure]), neighbourhood], [CELL]);
+        let reads = [here([gas.density, pressure]), neighbourhood];
+        let stress = match is_open {
+            true => {
+                self.add(Operation::StressWithImpedance, &reads, [[Role::Stress; 2], CELL, CELL])[0]
+            }
+            false => self.add(Operation::Stress, &reads, [CELL])[0],
+        };
         let reads = [here(gas.velocity), corners(stress, -1), corners(gas.density, -1)];
         let moved = self.add(Operation::Accelerate, &reads, VELOCITY);
         let fluxes = [0, 1].map(|axis| {

@@ -87,7 +87,7 @@ impl Tiling {
             columns.iter().map(|column| (column.end - column.start) as usize).max().unwrap_or(0);
         // An odd number of lines spreads the rows over the cache's sets.
         let stride = ((widest + 2 * MARGIN).div_ceil(LINE) | 1) * LINE;
-        let stages = Pass::ALL.map(|pass| Stages::of(pass, problem.remap));
+        let stages = Pass::ALL.map(|pass| Stages::of(pass, problem));
         let (mut loops, mut programs) = (HashMap::new(), HashMap::new());
         let (mut rim, mut inner) = (Vec::new(), Vec::new());
         for ranges in bands.iter().flat_map(|band| columns.iter().map(move |column| [column, band]))

@@ -115,6 +115,34 @@ fn a_shock_leaves_through_an_outflow_side() {
 }
 
 #[test]
+fn sound_leaves_through_an_outflow_side_and_does_not_return() {
+    for (cells, pulse, sides) in [
+        ("200, 1", "min = [0.4, 0], max = [0.6, 1]", "x = 'outflow'"),
+        ("3, 200", "min = [0, 0.4], max = [1, 0.6]", "x = 'outflow', y = 'outflow'"),
+    ] {
+        let config = case(&format!(
+            "cells = [{cells}]\nsize = [1, 1]\nend_time = 0.8\nsides = {{ {sides} }}\n\
+             states = [{{ density = 1, pressure = 1 }}, {{ box = {{ {pulse} }}, density = 1, pressure = 1.001 }}]"
+        ));
+        let totals = config.alone(|gas| gas.advance(u64::MAX).and_then(|()| gas.totals())).unwrap();
+        // The pulse raised the mean by 2e-4, and its two halves each had a kinetic energy of 1.3e-8.
+        assert!((totals.pressure - 1.0).abs() < 2e-6 && totals.kinetic_energy < 1e-9, "{totals:?}");
+    }
+}
+
+#[test]
+fn a_cold_projectile_runs_and_keeps_its_energy() {
+    let config = case(
+        "cells = [100, 50]\nsize = [2, 1]\nend_time = 1\nstates = [{ density = 0.01, pressure = 0 },\
+         { circle = { center = [0.4, 0.5], radius = 0.15 }, density = 10, pressure = 0, velocity = [1, 0] }]",
+    );
+    let ends =
+        config.alone(|gas| Ok((gas.totals()?, gas.advance(u64::MAX).and_then(|()| gas.totals())?)));
+    let (before, after) = ends.unwrap();
+    assert_close(after.kinetic_energy + after.internal_energy, before.kinetic_energy, 1e-5);
+}
+
+#[test]
 fn the_last_step_lands_on_the_end_time() {
     let mut config = stirred_case([9, 9], "");
     (config.end_time, config.max_timestep) = (Some(1.0), Some(0.1));
@@ -182,7 +210,7 @@ fn a_fault_names_its_step_and_cell_on_any_rank_count() {
     ];
     for (states, symptom) in faults {
         let config = case(&format!(
-            "cells = [13, 7]\nsize = [13, 7]\ncourant = 1\ninitial_timestep = 9\nstates = [{states}]"
+            "cells = [13, 7]\nsize = [13, 7]\ncourant = 1\ninitial_timestep = 9\nconserve_energy = false\nstates = [{states}]"
         ));
         let message = |ranks| {
             let run = config.on(ranks, serial(), |gas| {
@@ -211,7 +239,6 @@ fn a_bad_value_is_refused_by_its_key() {
         (format!("origin = [1e20, 0]\n{still}"), "origin"),
         (format!("origin = [0]\n{still}"), "origin"),
         (format!("sides.y_max = 'periodic'\n{still}"), "sides.y_max"),
-        (format!("sides.x = 'outflow'\n{still}"), "sides.x"),
         ("states = []".into(), "states"),
         ("states = [{ density = 0, pressure = 1 }]".into(), "states.0.density"),
         ("states = [{ density = 1, pressure = 1, point = [0, 0] }]".into(), "states.0.point"),

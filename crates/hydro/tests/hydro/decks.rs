@@ -127,6 +127,28 @@ fn a_bad_deck_is_refused_with_its_line() {
     }
 }
 
+/// The leak leaves a node on the wall with a negative mass, and so a negative Courant number.
+#[test]
+fn a_block_that_moves_off_a_wall_gives_cloverleafs_totals() {
+    let deck = "*clover\nstate 1 density=0.125 energy=0.1 xvel=-0.3 yvel=-0.3\nx_cells=33 y_cells=10 xmax=10.0 ymax=5.0\n\
+                state 2 density=3.0 energy=2.5 xvel=-0.8 yvel=-0.7 geometry=rectangle xmin=5.0 xmax=6.0 ymin=4.0 ymax=4.5";
+    let totals = Deck::parse("clover.in", deck)
+        .unwrap()
+        .alone(|gas| gas.advance(20).and_then(|()| gas.totals()))
+        .unwrap();
+    assert_eq!(
+        format!("{:.3} {:.3} {:.3}", totals.mass, totals.internal_energy, totals.kinetic_energy),
+        "8.116 3.684 3.040"
+    );
+}
+
+#[test]
+fn two_cells_are_warned_of_unless_the_gas_is_uniform_along_them() {
+    let two_rows = PLAIN.replace("y_cells=4", "y_cells=2");
+    assert!(run(&two_rows).unwrap().1.contains("so few cells along y"));
+    assert_eq!(run(&two_rows.replace("ymax=1.0", "ymax=2.0")).unwrap().1, "");
+}
+
 #[test]
 fn a_deck_ends_as_in_cloverleaf() {
     let steps = |ending: &str| {

@@ -35,7 +35,7 @@ trait Problem: Sync {
 
 impl Problem for Deck {
     fn set_up<'a>(&self, context: &Context<'a>) -> Result<Hydro<'a>> {
-        self.build(context)
+        Deck::set_up(self, context)
     }
 }
 

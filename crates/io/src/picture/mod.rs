@@ -3,7 +3,9 @@
 mod canvas;
 mod heat_map;
 mod plot;
+mod sketch;
 mod slice;
 
 pub use plot::{Curve, Figure, Panel, Stroke};
+pub use sketch::Sketch;
 pub use slice::{Quantity, Slice};

@@ -7,7 +7,10 @@ mod voxels;
 pub(crate) use percolation::spanning_cells;
 
 use haloflux_core::grid::{BoxHalo, Domain, Field, FieldShape, Grid};
+use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
+use haloflux_io::Inputs;
+use haloflux_io::picture::Sketch;
 use haloflux_run::Context;
 
 use crate::Solid;
@@ -23,18 +26,34 @@ pub(crate) struct Geometry {
     pub fluid_cells: u64,
     /// Faces between fluid and a solid or wall, on all ranks.
     pub wetted_faces: u64,
+    /// Of where the solid cells are.
+    pub hash: StateHash,
     pub warnings: Vec<String>,
 }
 
 impl Geometry {
-    /// Collective. Looks at the solids' files, whose sizes explain a wrong domain best.
-    pub fn check_files(context: &Context, domain: &Domain, solids: &[Solid]) -> Result<()> {
-        context.comm.agree(solids.iter().enumerate().try_for_each(|(nth, body)| match body {
-            Solid::Voxels(sample) => {
-                voxels::check(context, domain, sample).map_err(within_solid(nth))
+    /// Collective. Checks the bodies without painting them. A file's size explains a wrong domain best.
+    pub fn check(context: &Context, domain: &Domain, solids: &[Solid]) -> Result<()> {
+        context.comm.agree(solids.iter().enumerate().try_for_each(|(nth, body)| {
+            match body {
+                Solid::Voxels(sample) => voxels::check(&context.inputs, domain, sample),
+                _ => Shape::of(body, domain).map(drop),
             }
-            _ => Ok(()),
+            .map_err(within_solid(nth))
         }))
+    }
+
+    /// The solids on the middle layer, for a grid of any size.
+    pub fn sketch(inputs: &Inputs, domain: &Domain, solids: &[Solid]) -> Result<Sketch> {
+        let mut sketch = Sketch::of(domain, "solid", |_| FLUID.into());
+        for (nth, body) in solids.iter().enumerate() {
+            match body {
+                Solid::Voxels(sample) => voxels::sketch(inputs, domain, sample, &mut sketch)
+                    .map_err(within_solid(nth))?,
+                _ => Shape::of(body, domain)?.sketch(domain, &mut sketch),
+            }
+        }
+        Ok(sketch)
     }
 
     /// Collective.
@@ -58,7 +77,12 @@ impl Geometry {
             return Err(Error::setting("solids", "the solids leave no fluid cell"));
         }
         let wetted_faces = comm.total(wetted_faces(&solid, grid.domain().dimensions()))?;
-        Ok(Self { solid, fluid_cells, wetted_faces, warnings })
+        let mut hash = StateHash::default();
+        for row in cells.rows() {
+            let ids = (grid.domain().id(row.lo)..).zip(solid.row(0, row));
+            ids.filter(|(_, cell)| **cell == SOLID).for_each(|(id, _)| hash.add_bits(id, 0));
+        }
+        Ok(Self { hash: hash.global(comm)?, solid, fluid_cells, wetted_faces, warnings })
     }
 }
 
@@ -74,12 +98,10 @@ fn paint(
     solid: &mut Field<u8>,
 ) -> Result<Option<String>> {
     let domain = grid.domain();
-    let shape = match body {
-        Solid::Voxels(sample) => return voxels::paint(context, grid, sample, solid),
-        Solid::Box(cuboid) => Shape::cuboid(cuboid, domain)?,
-        Solid::Sphere(sphere) => Shape::sphere(sphere, domain)?,
-        Solid::Cylinder(cylinder) => Shape::cylinder(cylinder, domain)?,
-    };
+    if let Solid::Voxels(sample) = body {
+        return voxels::paint(context, grid, sample, solid);
+    }
+    let shape = Shape::of(body, domain)?;
     let covered = context.comm.total(shape.paint(domain, solid))?;
     Ok((covered == 0)
         .then(|| "covers no cell centre, so it does nothing: its lengths are in cells".into()))

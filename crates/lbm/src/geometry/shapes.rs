@@ -2,10 +2,11 @@ use std::array::from_fn;
 
 use haloflux_core::grid::{Axis, Domain, Field};
 use haloflux_core::{Error, Result};
+use haloflux_io::picture::Sketch;
 
 use super::SOLID;
 use crate::model::{positive, vector};
-use crate::{Cuboid, Cylinder, Sphere};
+use crate::{Cuboid, Cylinder, Solid, Sphere};
 
 /// The points within `radius` of a box. A ball's box is a point, and a cylinder's is a line.
 pub(super) struct Shape {
@@ -15,7 +16,18 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    pub fn cuboid(cuboid: &Cuboid, domain: &Domain) -> Result<Self> {
+    /// # Panics
+    /// For a sample, which is no shape.
+    pub fn of(body: &Solid, domain: &Domain) -> Result<Self> {
+        match body {
+            Solid::Box(cuboid) => Self::cuboid(cuboid, domain),
+            Solid::Sphere(sphere) => Self::sphere(sphere, domain),
+            Solid::Cylinder(cylinder) => Self::cylinder(cylinder, domain),
+            Solid::Voxels(_) => unreachable!("samples are painted from their files"),
+        }
+    }
+
+    fn cuboid(cuboid: &Cuboid, domain: &Domain) -> Result<Self> {
         let (min, max) =
             (vector("box.min", &cuboid.min, domain)?, vector("box.max", &cuboid.max, domain)?);
         if (0..3).any(|axis| min[axis] > max[axis]) {
@@ -24,12 +36,12 @@ impl Shape {
         Ok(Self { min, max, radius: 0.0 })
     }
 
-    pub fn sphere(sphere: &Sphere, domain: &Domain) -> Result<Self> {
+    fn sphere(sphere: &Sphere, domain: &Domain) -> Result<Self> {
         let center = vector("sphere.center", &sphere.center, domain)?;
         Ok(Self { min: center, max: center, radius: positive("sphere.radius", sphere.radius)? })
     }
 
-    pub fn cylinder(cylinder: &Cylinder, domain: &Domain) -> Result<Self> {
+    fn cylinder(cylinder: &Cylinder, domain: &Domain) -> Result<Self> {
         let mut min = vector("cylinder.center", &cylinder.center, domain)?;
         let (mut max, axis) = (min, cylinder.axis.unwrap_or(Axis::Z).index());
         (min[axis], max[axis]) = (0.0, domain.shape()[axis] as f64);
@@ -57,6 +69,22 @@ impl Shape {
             }
         }
         covered
+    }
+
+    /// Marks the samples whose centres it covers.
+    pub fn sketch(&self, domain: &Domain, sketch: &mut Sketch) {
+        let (reach, squared_gap) =
+            (self.radius * self.radius, |axis, layer| self.gap(domain, axis, layer).powi(2));
+        let first_column = sketch.samples(domain.region().with_range(0, 0..1));
+        for [_, y, z] in
+            first_column.filter(|&[_, y, z]| squared_gap(1, y) + squared_gap(2, z) <= reach)
+        {
+            let row = sketch.samples(domain.region().with_range(1, y..y + 1));
+            row.filter(|cell| {
+                squared_gap(0, cell[0]) + squared_gap(1, y) + squared_gap(2, z) <= reach
+            })
+            .for_each(|cell| sketch.set(cell, SOLID.into()));
+        }
     }
 
     /// The distance along `axis` from a layer of cell centres to the nearest image of the box.

@@ -1,6 +1,8 @@
 use haloflux_core::comm::IntOp;
 use haloflux_core::grid::{Axis, Domain, Field, Grid, Region};
 use haloflux_core::{Error, Result};
+use haloflux_io::Inputs;
+use haloflux_io::picture::Sketch;
 use haloflux_run::Context;
 
 use super::SOLID;
@@ -10,8 +12,8 @@ use crate::Voxels;
 const MOST_LABELS: usize = 16;
 
 /// Fails if the sample's file is missing, or plainly does not fit the domain.
-pub(super) fn check(context: &Context, domain: &Domain, sample: &Voxels) -> Result<()> {
-    context.inputs.voxels(&sample.file, shape(domain, sample)?).map(drop).map_err(about_the_file)
+pub(super) fn check(inputs: &Inputs, domain: &Domain, sample: &Voxels) -> Result<()> {
+    inputs.voxels(&sample.file, shape(domain, sample)?).map(drop).map_err(about_the_file)
 }
 
 fn shape(domain: &Domain, sample: &Voxels) -> Result<[usize; 3]> {
@@ -37,37 +39,73 @@ pub(super) fn paint(
     sample: &Voxels,
     solid: &mut Field<u8>,
 ) -> Result<Option<String>> {
-    let (shape, cells) = (shape(grid.domain(), sample)?, grid.chunk().cells);
-    let (whole, mirror) = (Region::from_shape(shape), sample.mirror.map(Axis::index));
     let mut is_present = [0; 256];
-    let mut read = || {
-        let file = context.inputs.voxels(&sample.file, shape)?;
-        // The sample itself, and then its image.
-        for flip in std::iter::once(None).chain(mirror.map(Some)) {
-            let reflect = |region: Region| {
-                flip.map_or(region, |axis| {
-                    let end = 2 * whole.hi[axis];
-                    region.with_range(axis, end - region.hi[axis]..end - region.lo[axis])
-                })
-            };
-            file.read_rows(reflect(cells).intersect(&whole), |row, voxels| {
-                let marks = solid.row_mut(0, reflect(row));
-                for (nth, &voxel) in voxels.iter().enumerate() {
-                    is_present[usize::from(voxel)] = 1;
-                    if voxel != sample.pore {
-                        marks[if flip == Some(0) { voxels.len() - 1 - nth } else { nth }] = SOLID;
-                    }
-                }
-            })?;
-        }
-        Ok(())
-    };
-    context.comm.agree(read().map_err(about_the_file))?;
+    context.comm.agree(read_rows(
+        &context.inputs,
+        grid.domain(),
+        sample,
+        grid.chunk().cells,
+        |row, voxels| {
+            for (mark, &voxel) in solid.row_mut(0, row).iter_mut().zip(voxels) {
+                is_present[usize::from(voxel)] = 1;
+                *mark = if voxel == sample.pore { *mark } else { SOLID };
+            }
+        },
+    ))?;
     context.comm.all_reduce(&mut is_present, IntOp::Max)?;
     check_labels(
         sample,
         (0..=u8::MAX).filter(|&label| is_present[usize::from(label)] == 1).collect(),
     )
+}
+
+/// Marks the samples that are not pores.
+pub(super) fn sketch(
+    inputs: &Inputs,
+    domain: &Domain,
+    sample: &Voxels,
+    sketch: &mut Sketch,
+) -> Result<()> {
+    let middle = domain.shape()[2] as i64 / 2;
+    read_rows(
+        inputs,
+        domain,
+        sample,
+        domain.region().with_range(2, middle..middle + 1),
+        |row, voxels| {
+            let solids = sketch
+                .samples(row)
+                .filter(|cell| voxels[(cell[0] - row.lo[0]) as usize] != sample.pore);
+            solids.for_each(|cell| sketch.set(cell, SOLID.into()));
+        },
+    )
+}
+
+/// Calls `visit` with rows of `cells` and their voxels: of the sample itself, and then of its image.
+fn read_rows(
+    inputs: &Inputs,
+    domain: &Domain,
+    sample: &Voxels,
+    cells: Region,
+    mut visit: impl FnMut(Region, &[u8]),
+) -> Result<()> {
+    let shape = shape(domain, sample)?;
+    let (whole, file) =
+        (Region::from_shape(shape), inputs.voxels(&sample.file, shape).map_err(about_the_file)?);
+    for flip in std::iter::once(None).chain(sample.mirror.map(|axis| Some(axis.index()))) {
+        let reflect = |region: &Region| {
+            flip.map_or(*region, |axis| {
+                let end = 2 * whole.hi[axis];
+                region.with_range(axis, end - region.hi[axis]..end - region.lo[axis])
+            })
+        };
+        let visit = |row: Region, voxels: &[u8]| match flip {
+            Some(0) => visit(reflect(&row), &voxels.iter().rev().copied().collect::<Vec<_>>()),
+            _ => visit(reflect(&row), voxels),
+        };
+        file.read_rows(reflect(&cells).intersect(&whole), visit).map_err(about_the_file)?;
+    }
+    Ok(())
 }
 
 fn check_labels(sample: &Voxels, labels: Vec<u8>) -> Result<Option<String>> {

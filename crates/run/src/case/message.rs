@@ -1,12 +1,14 @@
-//! Serde's complaints, mended where the user's meaning is plain and otherwise put in their terms.
-
-use toml::Value;
+//! Serde's complaints, put in the user's terms.
 
 /// Above this Jaro-Winkler similarity, one word is taken for a slip of the other.
 const LEAST_SIMILARITY: f64 = 0.8;
+const LONGEST_SLIP: usize = 64;
 
 /// The one of `choices` of which an unknown `word` is likely a slip.
 pub fn nearest<'a>(word: &str, choices: &[&'a str]) -> Option<&'a str> {
+    if word.len() > LONGEST_SLIP {
+        return None;
+    }
     let similarity =
         |choice: &str| strsim::jaro_winkler(&word.to_lowercase(), &choice.to_lowercase());
     let nearest = choices.iter().copied().max_by(|a, b| similarity(a).total_cmp(&similarity(b)));
@@ -20,22 +22,6 @@ pub fn nearest<'a>(word: &str, choices: &[&'a str]) -> Option<&'a str> {
 pub fn suggest(word: &str, choices: &[&str]) -> String {
     let guess = nearest(word, choices).map(|choice| format!("; did you mean `{choice}`?"));
     format!("{}\nchoose from: {}", guess.unwrap_or_default(), choices.join(", "))
-}
-
-/// Changes `value` so that serde has no more cause for this `complaint`, if the meaning is plain:
-/// a choice in another letter case, or a whole number written as `1e5` or `16.0`.
-pub(super) fn repair(value: &mut Value, complaint: &str) -> bool {
-    let mended = match &*value {
-        Value::String(word) if complaint.starts_with("unknown variant") => {
-            let is_same = |choice: &&str| choice != word && choice.eq_ignore_ascii_case(word);
-            quoted(complaint).skip(1).find(is_same).map(Value::from)
-        }
-        Value::Float(number) if expectation(complaint).is_some_and(is_whole_number) => {
-            Some(*number as i64).filter(|whole| *whole as f64 == *number).map(Value::from)
-        }
-        _ => None,
-    };
-    mended.map(|mended| *value = mended).is_some()
 }
 
 /// Serde's `complaint` about the dotted `key`.
@@ -83,7 +69,7 @@ fn plain(kind: &str) -> &str {
         "f64" => "a number",
         "a sequence" | "sequence" => "a list in [brackets]",
         "path string" => "a path in quotes",
-        "string only" | "string or table" => "a name in quotes",
+        "unit variant" => "a bare name",
         _ if kind == "map" || kind.starts_with("struct ") => "a table",
         _ => kind.trim_start_matches("floating point ").trim_start_matches("integer "),
     }

@@ -1,5 +1,6 @@
 //! TOML cases. Any error about a key shows the line, or the override, that set it.
 
+mod lenient;
 mod message;
 mod overrides;
 mod source;
@@ -11,12 +12,14 @@ use std::path::{Path, PathBuf};
 
 use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
-use haloflux_io::{Inputs, read_text};
+use haloflux_io::{Inputs, read_text, replace_file};
 use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 use toml::{Table, Value};
 
-use crate::{Context, Run, Solver, SolverConfig};
+use crate::forecast::Checked;
+use crate::{Blueprint, Context, Destination, Dry, Forecast, Outline, Run, Solver, SolverConfig};
+use lenient::Lenient;
 use source::Source;
 
 /// The tables that every case may have, beside its solver's.
@@ -123,44 +126,93 @@ impl Case {
         }
     }
 
-    /// Collective. Sets up the solver of `C`, ready to run.
-    pub fn prepare<'a, C: SolverConfig>(&self, context: &Context<'a>) -> Result<Run<'a>> {
-        let config = self.table::<C>(C::NAME)?;
-        self.prepare_with(context, |context| {
-            config.build(context).map_err(|error| error.within(C::NAME))
-        })
+    /// The problem that the table of the solver of `C` describes.
+    pub fn blueprint<C: SolverConfig>(&self) -> Result<Box<dyn Blueprint>> {
+        Ok(Box::new(InTable(self.table::<C>(C::NAME)?)))
     }
 
-    /// Collective. Sets up a solver that is not described by a table of the case.
-    pub fn prepare_with<'a>(
-        &self,
-        context: &Context<'a>,
-        build: impl FnOnce(&Context<'a>) -> Result<Box<dyn Solver + 'a>>,
-    ) -> Result<Run<'a>> {
+    /// Collective. Sets up `blueprint` under this case's `run` and `output` tables.
+    pub fn prepare<'a>(&self, blueprint: &dyn Blueprint, context: &Context<'a>) -> Result<Run<'a>> {
         let (settings, output) = (self.table("run")?, self.table("output")?);
-        let context = Context { inputs: self.inputs.clone(), ..context.clone() };
-        Run::new(&self.name, &context, settings, &output, build).map_err(|error| match error {
-            Error::Setting { key, problem } => self.source.setting_error(&key, &problem),
-            other => other,
-        })
+        let mut run = Run::new(&self.name, &self.context(context), blueprint, settings, &output)
+            .map_err(|error| self.locate(error))?;
+        run.case += &format!("\n{}", toml::to_string(&self.root).unwrap_or_default());
+        Ok(run)
+    }
+
+    /// Collective. Makes the checks of a run, and in place of running writes `check.json` and
+    /// `preview.png`. Gives their folder too.
+    pub fn check(
+        &self,
+        blueprint: &dyn Blueprint,
+        context: &Context,
+        dry: Dry,
+        destination: &Destination,
+    ) -> Result<(Forecast, PathBuf)> {
+        let (context, settings, output) =
+            (self.context(context), self.table("run")?, self.table("output")?);
+        let check = || {
+            let checked = Checked::new(&context, blueprint, settings, &output)?;
+            let mut forecast = checked.forecast(&context, blueprint, dry)?;
+            let sketch = context
+                .comm
+                .on_root(|| checked.outline.sketch.as_ref().map(|sketch| sketch()).transpose())?;
+            let folder = destination.create_plain(context.comm)?;
+            forecast.warnings.extend(forecast.disk_warning(&folder));
+            context.comm.on_root(|| {
+                let json =
+                    serde_json::to_string_pretty(&forecast).expect("it has only string keys");
+                replace_file(&folder.join("check.json"), json + "\n")?;
+                sketch.flatten().map_or(Ok(()), |sketch| {
+                    sketch.write(checked.outline.placement, &self.name, &folder.join("preview.png"))
+                })
+            })?;
+            Ok((forecast, folder))
+        };
+        check().map_err(|error| self.locate(error))
     }
 
     /// Reads one table. One that is missing counts as empty.
     pub fn table<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        let mut table = self.root.get(name).cloned().unwrap_or_else(|| Table::new().into());
-        loop {
-            let error = match serde_path_to_error::deserialize(table.clone()) {
-                Ok(value) => return Ok(value),
-                Err(error) => error,
-            };
-            let steps: Vec<String> = error.path().iter().filter_map(step_name).collect();
-            let complaint = error.inner().message();
-            let culprit = steps.iter().try_fold(&mut table, |value, step| child(value, step));
-            if !culprit.is_some_and(|value| message::repair(value, complaint)) {
-                let key = steps.iter().fold(name.to_owned(), |key, step| format!("{key}.{step}"));
-                return Err(self.source.error_at(&key, &message::reword(&key, complaint)));
-            }
+        let empty = Table::new().into();
+        serde_path_to_error::deserialize(Lenient(self.root.get(name).unwrap_or(&empty))).map_err(
+            |error| {
+                let key = error
+                    .path()
+                    .iter()
+                    .filter_map(step_name)
+                    .fold(name.to_owned(), |key, step| format!("{key}.{step}"));
+                self.source.error_at(&key, &message::reword(&key, &error.inner().to_string()))
+            },
+        )
+    }
+
+    fn context<'a>(&self, context: &Context<'a>) -> Context<'a> {
+        Context { inputs: self.inputs.clone(), ..context.clone() }
+    }
+
+    fn locate(&self, error: Error) -> Error {
+        match error {
+            Error::Setting { key, problem } => self.source.setting_error(&key, &problem),
+            other => other,
         }
+    }
+}
+
+/// A config whose keys are those of its table in a case.
+struct InTable<C>(C);
+
+impl<C: SolverConfig> Blueprint for InTable<C> {
+    fn outline(&self, context: &Context) -> Result<Outline<'_>> {
+        let mut outline = self.0.outline(context).map_err(|error| error.within(C::NAME))?;
+        outline.sketch = outline
+            .sketch
+            .map(|sketch| Box::new(move || sketch().map_err(|error| error.within(C::NAME))) as _);
+        Ok(outline)
+    }
+
+    fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
+        self.0.build(context).map_err(|error| error.within(C::NAME))
     }
 }
 

@@ -6,6 +6,8 @@ use toml::{Table, Value};
 
 use super::child;
 
+const MOST_STEPS: usize = 16;
+
 /// `KEY=VALUE`, which replaces one key of a case, as in `lbm.solids.0.sphere.radius=4`.
 ///
 /// The value is TOML, or else a bare word. `KEY=` removes the key.
@@ -66,6 +68,9 @@ impl FromStr for Override {
         let Some((key, text)) = parts.filter(|(key, _)| !key.split('.').any(str::is_empty)) else {
             return Err(Error::Input("expected KEY=VALUE, as in run.steps=100".into()));
         };
+        if key.split('.').count() > MOST_STEPS {
+            return Err(Error::Input(format!("a key has at most {MOST_STEPS} parts")));
+        }
         let value = (!text.is_empty()).then(|| loose_value(text));
         Ok(Self { key: key.to_owned(), text: text.to_owned(), value })
     }

@@ -16,6 +16,7 @@ use haloflux::run::{Case, Silent, Summary};
 use haloflux::{Error, Result};
 
 use crate::console;
+use crate::problem::Problem;
 use crate::simulate::{Finished, Job};
 use check::Check;
 
@@ -40,12 +41,17 @@ pub fn names() -> PossibleValuesParser {
 
 /// Collective. Runs the validations with these names, or all.
 pub fn run(job: &Job, names: &[String]) -> Result<()> {
+    if job.flags.wall_time.is_some() {
+        return Err(Error::Input(
+            "a validation runs to its end, so it takes no `--wall-time`".into(),
+        ));
+    }
     let is_chosen = |v: &&Validation| {
         names.is_empty() || names.iter().any(|name| name.eq_ignore_ascii_case(v.name))
     };
     let plots: Vec<_> =
         all().filter(is_chosen).map(|validation| plot_file(validation.name)).collect();
-    let files: Vec<_> = plots.iter().map(String::as_str).chain([REPORT_FILE]).collect();
+    let files: Vec<_> = [plots, vec![REPORT_FILE.to_owned()]].concat();
     let (comm, folder) =
         (job.comm(), job.flags.destination("validate").create(job.comm(), &files)?);
     let say = |line: String| {
@@ -94,18 +100,20 @@ struct Trial<'a> {
 impl<'a> Trials<'a> {
     /// Collective.
     fn run(&self, name: &str, case: toml::Table) -> Result<Trial<'a>> {
-        let destination = self.job.flags.given_folder(self.folder.join(name));
-        let finished =
-            self.job.simulate(Case::from_table(name, case), &destination, &mut Silent)?;
-        Ok(Trial { job: self.job, finished })
+        self.solve(&Problem::of_case(Case::from_table(name, case), self.job.flags)?)
     }
 
     /// Collective.
     fn run_deck(&self, name: &str, deck: &str) -> Result<Trial<'a>> {
-        let destination = self.job.flags.given_folder(self.folder.join(name));
-        let finished =
-            self.job.simulate_deck(Deck::parse(name, deck)?, name, &destination, &mut Silent)?;
-        Ok(Trial { job: self.job, finished })
+        self.solve(&Problem::of_deck(Deck::parse(name, deck)?, name, self.job.flags)?)
+    }
+
+    fn solve(&self, problem: &Problem) -> Result<Trial<'a>> {
+        let destination = self.job.flags.given_folder(self.folder.join(problem.case.name()));
+        Ok(Trial {
+            job: self.job,
+            finished: self.job.simulate(problem, &destination, &mut Silent)?,
+        })
     }
 
     /// Collective. Saves a validation's plot.

@@ -1,0 +1,129 @@
+//! What precedes the arrays. The preamble and its checksum are the same in every version.
+
+use std::collections::BTreeMap;
+
+use haloflux_core::grid::Domain;
+use haloflux_core::reduce::StateHash;
+use serde::{Deserialize, Serialize};
+
+use super::{Element, Unusable};
+
+/// The version that is written. Every earlier one is read.
+pub const FORMAT_VERSION: u64 = 1;
+
+const MAGIC: &[u8; 8] = b"HALOFLUX";
+/// The magic word, the checksum, the version and the length of the JSON.
+pub(super) const PREAMBLE_BYTES: usize = 32;
+const MOST_JSON_BYTES: u64 = 256 << 20;
+
+/// What a checkpoint says of itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Contents {
+    /// The program that wrote it, and its version.
+    pub program: String,
+    /// The solver's name.
+    pub solver: String,
+    /// Steps made.
+    pub step: u64,
+    /// The simulated time.
+    pub time: f64,
+    /// The solver's other numbers.
+    pub scalars: BTreeMap<String, f64>,
+    /// The grid and the physics, which a run that resumes must share.
+    pub settings: BTreeMap<String, String>,
+    /// The case, with its overrides.
+    pub case: String,
+    /// What the run loop has seen and written.
+    pub progress: Progress,
+    /// The arrays, in the order of the file. Writing fills this in.
+    pub arrays: Vec<StoredArray>,
+}
+
+/// The run loop's own state.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Steps between checks.
+    pub check_every: u64,
+    /// The solver's monitor at each check before this step, if a steady state is looked for.
+    pub monitor: Vec<f64>,
+    /// The step and time of each output.
+    pub outputs: Vec<(u64, f64)>,
+    /// The length of the solver's report file.
+    pub report_bytes: u64,
+}
+
+/// An array in the file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StoredArray {
+    /// Its name.
+    pub name: String,
+    /// How its values are kept.
+    pub element: Element,
+    /// Its points along x, y and z.
+    pub shape: [usize; 3],
+    /// Sixteen hexadecimal digits.
+    pub checksum: String,
+}
+
+impl StoredArray {
+    pub(super) fn domain(&self) -> Option<Domain> {
+        Domain::bounded(&self.shape).ok()
+    }
+}
+
+impl Contents {
+    /// Its length is a multiple of 8, and does not depend on the arrays' checksums.
+    pub(super) fn to_header(&self) -> Vec<u8> {
+        let mut json = serde_json::to_vec(self).expect("it has only string keys");
+        json.resize(json.len().next_multiple_of(8), b' ');
+        let checked =
+            [&FORMAT_VERSION.to_le_bytes()[..], &(json.len() as u64).to_le_bytes(), &json].concat();
+        [&MAGIC[..], &checksum(&checked).to_le_bytes(), &checked].concat()
+    }
+
+    /// Gives the format's version too.
+    pub(super) fn from_header(header: &[u8]) -> Result<(u64, Self), Unusable> {
+        let damaged = |cause: &str| Unusable::Damaged(cause.to_owned());
+        if header_bytes(header)? != header.len() as u64 {
+            return Err(damaged("it is cut short within its header"));
+        }
+        if word(header, 1) != checksum(&header[16..]) {
+            return Err(damaged("its header does not match its checksum"));
+        }
+        match word(header, 2) {
+            FORMAT_VERSION => serde_json::from_slice(&header[PREAMBLE_BYTES..])
+                .map(|contents| (FORMAT_VERSION, contents))
+                .map_err(|cause| damaged(&format!("its header makes no sense: {cause}"))),
+            version => Err(Unusable::Newer(version)),
+        }
+    }
+}
+
+/// The length of the header that starts with `preamble`.
+pub(super) fn header_bytes(preamble: &[u8]) -> Result<u64, Unusable> {
+    let cause = match preamble.len() {
+        len if !MAGIC.starts_with(&preamble[..len.min(MAGIC.len())]) => {
+            "it does not start as a haloflux checkpoint does"
+        }
+        ..PREAMBLE_BYTES => "it is cut short within its header",
+        _ if word(preamble, 3) > MOST_JSON_BYTES => "its header claims an impossible length",
+        _ => return Ok(PREAMBLE_BYTES as u64 + word(preamble, 3)),
+    };
+    Err(Unusable::Damaged(cause.to_owned()))
+}
+
+fn word(bytes: &[u8], nth: usize) -> u64 {
+    u64::from_le_bytes(bytes.as_chunks().0[nth])
+}
+
+fn checksum(bytes: &[u8]) -> u64 {
+    let mut hash = StateHash::default();
+    (0..)
+        .zip(bytes.as_chunks().0)
+        .for_each(|(nth, &word)| hash.add_bits(nth, u64::from_le_bytes(word)));
+    hash.value()
+}

@@ -1,0 +1,206 @@
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use haloflux_core::comm::Comm;
+use haloflux_core::grid::{Decomposition, Region, Split};
+use haloflux_core::reduce::StateHash;
+use haloflux_core::{Error, Result};
+
+use super::header::{PREAMBLE_BYTES, header_bytes};
+use super::{Contents, Element, FORMAT_VERSION, Resumable, StateArray};
+use crate::shared_file::FileArray;
+
+/// Why a checkpoint cannot be used. It is the same on every rank.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unusable {
+    /// It cannot be read, or is not as it was written.
+    Damaged(String),
+    /// It is sound, but of this later version of the format.
+    Newer(u64),
+}
+
+impl fmt::Display for Unusable {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Damaged(cause) => f.write_str(cause),
+            Self::Newer(version) => write!(
+                f,
+                "it has format {version}, and this haloflux reads up to {FORMAT_VERSION}: use a later release"
+            ),
+        }
+    }
+}
+
+/// A checkpoint whose header is sound, and whose length is right.
+///
+/// The outer result of each call is a failure of the job, and the inner one a fault of the file.
+#[derive(Debug)]
+pub struct Checkpoint {
+    path: PathBuf,
+    version: u64,
+    contents: Contents,
+    /// Where each array starts, and then the length of the file.
+    starts: Vec<u64>,
+}
+
+impl Checkpoint {
+    /// Collective. Rank 0 reads the header for all.
+    pub fn open(comm: &dyn Comm, path: &Path) -> Result<Result<Self, Unusable>> {
+        let read = (comm.rank() == 0).then(|| read_header(path)).transpose();
+        if let Some(cause) = comm.first_text(read.as_ref().err().map(unreadable))? {
+            return Ok(Err(Unusable::Damaged(cause)));
+        }
+        let (header, len) = read.ok().flatten().unwrap_or_default();
+        Ok(Self::parse(path, &comm.broadcast(&header)?, comm.total(len)?))
+    }
+
+    fn parse(path: &Path, header: &[u8], len: u64) -> Result<Self, Unusable> {
+        let (version, contents) = Contents::from_header(header)?;
+        let mut starts = vec![header.len() as u64];
+        for array in &contents.arrays {
+            let domain = array
+                .domain()
+                .ok_or_else(|| Unusable::Damaged("an array has an impossible shape".into()))?;
+            starts.push(
+                starts[starts.len() - 1]
+                    .saturating_add(domain.region().len() as u64 * array.element.bytes() as u64),
+            );
+        }
+        match starts[starts.len() - 1] {
+            expected if expected == len => {
+                Ok(Self { path: path.to_owned(), version, contents, starts })
+            }
+            expected => {
+                Err(Unusable::Damaged(format!("it has {len} bytes, and should have {expected}")))
+            }
+        }
+    }
+
+    /// What it says of itself.
+    pub fn contents(&self) -> &Contents {
+        &self.contents
+    }
+
+    /// The version of its format.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// The length of the file.
+    pub fn bytes(&self) -> u64 {
+        self.starts[self.starts.len() - 1]
+    }
+
+    /// Collective. Checks every array against its checksum. Each rank reads a share.
+    pub fn verify(&self, comm: &dyn Comm) -> Result<Result<(), Unusable>> {
+        for (nth, stored) in self.contents.arrays.iter().enumerate() {
+            let domain = stored.domain().expect("parsing has checked it");
+            let owned =
+                Decomposition::new(domain, comm.size(), Split::AUTO)?.chunk(comm.rank()).cells;
+            let place = StateArray::new("", stored.element, domain, owned).at(self.starts[nth]);
+            if let Err(fault) = self.read_array(comm, nth, &place, |_, _| {})? {
+                return Ok(Err(fault));
+            }
+        }
+        Ok(Ok(()))
+    }
+
+    /// Collective. Loads it into `state`. If it proves damaged, `state` is spoilt until another is loaded.
+    pub fn restore(
+        &self,
+        comm: &dyn Comm,
+        state: &mut dyn Resumable,
+    ) -> Result<Result<(), Unusable>> {
+        let mut values = Vec::new();
+        for (number, array) in state.state_arrays().iter().enumerate() {
+            let is_same = |stored: &super::StoredArray| {
+                (&stored.name, stored.element, stored.shape)
+                    == (&array.name, array.element, array.domain.shape())
+            };
+            let Some(nth) = self.contents.arrays.iter().position(is_same) else {
+                return Err(Error::Input(format!(
+                    "{} has no array `{}` that fits this case",
+                    self.path.display(),
+                    array.name
+                )));
+            };
+            let outcome =
+                self.read_array(comm, nth, &array.at(self.starts[nth]), |row, bytes| {
+                    values.clear();
+                    match array.element {
+                        Element::F32 => values.extend(
+                            bytes
+                                .as_chunks()
+                                .0
+                                .iter()
+                                .map(|&value| f64::from(f32::from_le_bytes(value))),
+                        ),
+                        Element::F64 => values.extend(
+                            bytes.as_chunks().0.iter().map(|&value| f64::from_le_bytes(value)),
+                        ),
+                    }
+                    state.restore_row(number, row, &values);
+                })?;
+            if outcome.is_err() {
+                return Ok(outcome);
+            }
+        }
+        state.restored(&self.contents).map(Ok)
+    }
+
+    fn read_array(
+        &self,
+        comm: &dyn Comm,
+        nth: usize,
+        place: &FileArray,
+        mut visit: impl FnMut(Region, &[u8]),
+    ) -> Result<Result<(), Unusable>> {
+        let (stored, mut checksum) = (&self.contents.arrays[nth], StateHash::default());
+        let mut read = || -> io::Result<()> {
+            let (mut file, mut bytes) = (File::open(&self.path)?, Vec::new());
+            for batch in place.batches() {
+                bytes.resize(batch.bytes, 0);
+                let mut rest = &mut bytes[..];
+                for extent in &batch.extents {
+                    file.seek(SeekFrom::Start(extent.start))?;
+                    file.read_exact(
+                        rest.split_off_mut(..(extent.end - extent.start) as usize)
+                            .expect("the batch holds its extents"),
+                    )?;
+                }
+                let mut rest = &bytes[..];
+                for &row in &batch.rows {
+                    let bytes = rest
+                        .split_off(..row.len() * place.item_bytes)
+                        .expect("the batch holds its rows");
+                    stored.element.add_to(&mut checksum, &place.domain, row, bytes);
+                    visit(row, bytes);
+                }
+            }
+            Ok(())
+        };
+        let failure = comm.first_text(read().as_ref().err().map(unreadable))?;
+        let is_sound = checksum.global(comm)?.to_string() == stored.checksum;
+        let cause = failure
+            .or((!is_sound)
+                .then(|| format!("its array `{}` does not match its checksum", stored.name)));
+        Ok(cause.map_or(Ok(()), |cause| Err(Unusable::Damaged(cause))))
+    }
+}
+
+/// As much of the header as there is, and the length of the file.
+fn read_header(path: &Path) -> io::Result<(Vec<u8>, u64)> {
+    let (file, mut header) = (File::open(path)?, Vec::new());
+    (&file).take(PREAMBLE_BYTES as u64).read_to_end(&mut header)?;
+    if let Ok(len) = header_bytes(&header) {
+        (&file).take(len - PREAMBLE_BYTES as u64).read_to_end(&mut header)?;
+    }
+    Ok((header, file.metadata()?.len()))
+}
+
+fn unreadable(cause: &io::Error) -> String {
+    format!("it cannot be read: {cause}")
+}

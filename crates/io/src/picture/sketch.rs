@@ -1,0 +1,141 @@
+use std::path::Path;
+
+use haloflux_core::Result;
+use haloflux_core::grid::{Axis, Domain, Index, Region};
+
+use super::canvas::save;
+use super::heat_map::{HeatMap, Scale};
+use super::{Curve, Figure, Panel, Stroke};
+use crate::Placement;
+
+/// Larger slices are thinned, so that the rank that draws never holds a global field.
+const MOST_SAMPLES_PER_SIDE: usize = 640;
+const MOST_SAMPLES_ON_A_LINE: usize = 4096;
+
+/// Which cells of a layer a picture shows.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sampling {
+    domain: Domain,
+    normal: Axis,
+    layer: i64,
+    strides: [i64; 3],
+}
+
+impl Sampling {
+    pub fn new(domain: &Domain, normal: Axis, layer: usize) -> Self {
+        let is_line = domain.shape()[1..] == [1, 1];
+        let most = if is_line { MOST_SAMPLES_ON_A_LINE } else { MOST_SAMPLES_PER_SIDE };
+        let stride = |axis: usize| {
+            if axis == normal.index() { 1 } else { domain.shape()[axis].div_ceil(most) as i64 }
+        };
+        Self { domain: *domain, normal, layer: layer as i64, strides: [0, 1, 2].map(stride) }
+    }
+
+    /// The rows of `region` that have samples.
+    pub fn rows(&self, region: Region) -> impl Iterator<Item = Region> + use<> {
+        let (layer, strides) = (
+            region.intersect(&region.with_range(self.normal.index(), self.layer..self.layer + 1)),
+            self.strides,
+        );
+        let along = move |axis: usize| {
+            multiples(layer, axis, strides[axis]).filter(move |_| !layer.is_empty())
+        };
+        along(2).flat_map(move |z| {
+            along(1).map(move |y| Region::from_ranges([layer.range(0), y..y + 1, z..z + 1]))
+        })
+    }
+
+    /// The samples in one of those.
+    pub fn cells(&self, row: Region) -> impl Iterator<Item = Index> + use<> {
+        multiples(row, 0, self.strides[0]).map(move |x| [x, row.lo[1], row.lo[2]])
+    }
+
+    /// The axes that run rightwards and upwards.
+    fn axes(&self) -> [Axis; 2] {
+        match self.normal {
+            Axis::X => [Axis::Y, Axis::Z],
+            Axis::Y => [Axis::X, Axis::Z],
+            Axis::Z => [Axis::X, Axis::Y],
+        }
+    }
+
+    fn size(&self) -> [usize; 2] {
+        self.axes().map(|axis| {
+            self.domain.shape()[axis.index()].div_ceil(self.strides[axis.index()] as usize)
+        })
+    }
+}
+
+fn multiples(region: Region, axis: usize, stride: i64) -> impl Iterator<Item = i64> {
+    ((region.lo[axis] + stride - 1) / stride * stride..region.hi[axis]).step_by(stride as usize)
+}
+
+/// Values on some of the cells of one layer: few enough to draw, however large the grid.
+#[derive(Clone, Debug)]
+pub struct Sketch {
+    sampling: Sampling,
+    label: String,
+    values: Vec<f64>,
+}
+
+impl Sketch {
+    /// Of the middle layer across z, with `value` at each of its samples. `label` names that.
+    pub fn of(domain: &Domain, label: &str, mut value: impl FnMut(Index) -> f64) -> Self {
+        let mut sketch =
+            Self::blank(Sampling::new(domain, Axis::Z, domain.shape()[2] / 2), label.to_owned());
+        sketch.samples(domain.region()).for_each(|cell| sketch.set(cell, value(cell)));
+        sketch
+    }
+
+    pub(super) fn blank(sampling: Sampling, label: String) -> Self {
+        Self { values: vec![f64::NAN; sampling.size().iter().product()], sampling, label }
+    }
+
+    /// Its samples that lie in `region`.
+    pub fn samples(&self, region: Region) -> impl Iterator<Item = Index> + use<> {
+        let sampling = self.sampling;
+        sampling
+            .rows(region.intersect(&sampling.domain.region()))
+            .flat_map(move |row| sampling.cells(row))
+    }
+
+    /// Sets one of its [`samples`](Self::samples). NaN is drawn grey.
+    pub fn set(&mut self, cell: Index, value: f64) {
+        let [column, row] = self
+            .sampling
+            .axes()
+            .map(|axis| (cell[axis.index()] / self.sampling.strides[axis.index()]) as usize);
+        self.values[row * self.sampling.size()[0] + column] = value;
+    }
+
+    /// Draws it into a PNG file: a single row of cells as a line, and otherwise in colours.
+    pub fn write(self, placement: Placement, title: &str, path: &Path) -> Result<()> {
+        let Self {
+            sampling: sampling @ Sampling { domain, normal, layer, strides },
+            label,
+            values,
+        } = self;
+        let spans = sampling.axes().map(|axis| {
+            let (start, edge) = (placement.origin[axis.index()], placement.spacing[axis.index()]);
+            (axis, start..start + edge * domain.shape()[axis.index()] as f64)
+        });
+        let (scales, size) = (Scale::lengths(spans, placement.unit), sampling.size());
+        let title = match domain.dimensions() {
+            3 => format!("{title}, cells at {normal} = {layer}"),
+            _ => title.to_owned(),
+        };
+        if size[0] == 1 || size[1] > 1 {
+            return save(path, HeatMap { title, label, scales, size, values }.to_png());
+        }
+        let (Scale { label: across, range }, axis) = (&scales[0], sampling.axes()[0].index());
+        let width = (range.end - range.start) / domain.shape()[axis] as f64;
+        let points = (0..).zip(values).map(|(nth, value)| {
+            [range.start + ((nth * strides[axis]) as f64 + 0.5) * width, value]
+        });
+        Figure::new(
+            title,
+            vec![Panel::new(across, label, vec![Curve::new("", Stroke::Line, points)])],
+        )
+        .write(path)
+    }
+}

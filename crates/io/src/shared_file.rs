@@ -1,0 +1,285 @@
+//! One file in global order, of which every rank writes its own part.
+
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use haloflux_core::comm::{CollectiveFile, Comm};
+use haloflux_core::grid::{Domain, Region};
+use haloflux_core::{Error, Result};
+
+/// What a rank holds of a file at a time.
+const BATCH_BYTES: usize = 2 << 20;
+/// So that a single writer holds only a few batches.
+const RANKS_PER_TURN: usize = 4;
+
+/// Who writes a shared file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Writers {
+    /// Every rank: by MPI-IO under MPI, and otherwise at its own positions.
+    #[default]
+    All,
+    /// Rank 0, to which the others pass their parts piece by piece. It is for file systems without
+    /// sound locking, on which ranks that write one block can undo each other's work.
+    One,
+}
+
+/// An array in a file, x fastest, and this rank's part of it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FileArray {
+    pub start: u64,
+    pub item_bytes: usize,
+    pub domain: Domain,
+    pub owned: Region,
+}
+
+/// Pieces of rows, and where they lie in the file.
+#[derive(Default)]
+pub(crate) struct Batch {
+    pub rows: Vec<Region>,
+    pub extents: Vec<Range<u64>>,
+    pub bytes: usize,
+}
+
+impl FileArray {
+    pub fn end(&self) -> u64 {
+        self.start + self.domain.region().len() as u64 * self.item_bytes as u64
+    }
+
+    /// This rank's part, a bounded amount at a time.
+    pub fn batches(&self) -> impl Iterator<Item = Batch> {
+        let longest = (BATCH_BYTES / self.item_bytes) as i64;
+        let cut = move |row: Region| {
+            row.range(0)
+                .step_by(longest as usize)
+                .map(move |x| row.with_range(0, x..row.hi[0].min(x + longest)))
+        };
+        let mut pieces = self.owned.rows().flat_map(cut).peekable();
+        std::iter::from_fn(move || {
+            let mut batch = Batch::default();
+            // Short rows cost more in these lists than in data.
+            let fits = |batch: &Batch, row: &Region| {
+                batch.rows.is_empty()
+                    || batch.bytes + row.len() * self.item_bytes + 64 * batch.rows.len()
+                        <= BATCH_BYTES
+            };
+            while let Some(row) = pieces.next_if(|row| fits(&batch, row)) {
+                let (start, bytes) = (
+                    self.start + self.domain.id(row.lo) * self.item_bytes as u64,
+                    row.len() * self.item_bytes,
+                );
+                match batch.extents.last_mut() {
+                    Some(last) if last.end == start => last.end += bytes as u64,
+                    _ => batch.extents.push(start..start + bytes as u64),
+                }
+                batch.rows.push(row);
+                batch.bytes += bytes;
+            }
+            (!batch.rows.is_empty()).then_some(batch)
+        })
+    }
+}
+
+/// A file that is being written. Each call fails on all ranks or on none.
+pub(crate) struct SharedFile<'a> {
+    comm: &'a dyn Comm,
+    path: &'a Path,
+    file: Box<dyn CollectiveFile + 'a>,
+}
+
+impl SharedFile<'_> {
+    /// Collective. Has `fill` write `len` bytes under another name, and `approve` look at that file,
+    /// which only then becomes `path`. After a failure nothing is left of it.
+    pub fn replace(
+        comm: &dyn Comm,
+        (path, partial): (&Path, &Path),
+        (len, writers): (u64, Writers),
+        fill: impl FnOnce(&mut SharedFile) -> Result<()>,
+        approve: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let write = || {
+            comm.on_root(|| reserve(partial, len).map_err(Error::writing(path)))?;
+            let mut shared = SharedFile {
+                comm,
+                path,
+                file: comm.agree(named(path, open(comm, partial, writers)))?,
+            };
+            let filled = fill(&mut shared);
+            filled.and(comm.agree(named(path, shared.file.close())))?;
+            approve()?;
+            comm.on_root(|| fs::rename(partial, path).map_err(Error::writing(path))).map(drop)
+        };
+        // The error to report is the write's, so a failure to tidy up is passed over.
+        write().inspect_err(|_| _ = (comm.rank() == 0).then(|| fs::remove_file(partial)))
+    }
+
+    /// Collective. Writes rank 0's `bytes` at the start.
+    pub fn write_header(&mut self, bytes: &[u8]) -> Result<()> {
+        let extent = 0..bytes.len() as u64;
+        match self.comm.rank() {
+            0 => self.write(std::slice::from_ref(&extent), bytes),
+            _ => self.write(&[], &[]),
+        }
+    }
+
+    /// Collective. `fill` gives the bytes of each piece of this rank's rows.
+    pub fn write_array(
+        &mut self,
+        array: &FileArray,
+        mut fill: impl FnMut(Region, &mut [u8]),
+    ) -> Result<()> {
+        let (mut batches, mut bytes) = (array.batches(), Vec::new());
+        loop {
+            let batch = batches.next().unwrap_or_default();
+            if self.comm.total(batch.bytes as u64)? == 0 {
+                return Ok(());
+            }
+            bytes.resize(batch.bytes, 0);
+            let mut rest = &mut bytes[..];
+            for &row in &batch.rows {
+                fill(
+                    row,
+                    rest.split_off_mut(..row.len() * array.item_bytes)
+                        .expect("the batch holds its rows"),
+                );
+            }
+            self.write(&batch.extents, &bytes)?;
+        }
+    }
+
+    /// Collective.
+    pub fn sync(&mut self) -> Result<()> {
+        self.comm.agree(named(self.path, self.file.sync()))
+    }
+
+    fn write(&mut self, extents: &[Range<u64>], bytes: &[u8]) -> Result<()> {
+        self.comm.agree(named(self.path, self.file.write(extents, bytes)))
+    }
+}
+
+fn named<T>(path: &Path, outcome: Result<T>) -> Result<T> {
+    outcome.map_err(|error| match error {
+        Error::Write { source, .. } => Error::writing(path)(source),
+        Error::System(cause) => Error::writing(path)(io::Error::other(
+            cause + "\nremedy: if this file system has no locks, try `--single-writer`",
+        )),
+        other => other,
+    })
+}
+
+/// Claims the space first, because on a full disk some MPI libraries hang and others report success.
+fn reserve(path: &Path, len: u64) -> io::Result<()> {
+    // A rank of a job that was killed may still have the old one open.
+    _ = fs::remove_file(path);
+    let file = File::create(path)?;
+    #[cfg(target_os = "linux")]
+    match rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, len) {
+        Err(rustix::io::Errno::OPNOTSUPP | rustix::io::Errno::NOSYS) => {}
+        outcome => return Ok(outcome?),
+    }
+    match free_bytes(path) {
+        Some(free) if free < len => Err(io::ErrorKind::StorageFull.into()),
+        _ => file.set_len(len),
+    }
+}
+
+/// The room on the disk that holds `path`, or that would, if the system tells.
+pub fn free_bytes(path: &Path) -> Option<u64> {
+    #[cfg(unix)]
+    {
+        let room = std::path::absolute(path)
+            .ok()?
+            .ancestors()
+            .find_map(|place| rustix::fs::statvfs(place).ok())?;
+        (room.f_blocks > 0).then(|| room.f_bavail.saturating_mul(room.f_frsize))
+    }
+    #[cfg(not(unix))]
+    None
+}
+
+fn open<'a>(
+    comm: &'a dyn Comm,
+    path: &Path,
+    writers: Writers,
+) -> Result<Box<dyn CollectiveFile + 'a>> {
+    let own = || {
+        Ok(OwnHandle {
+            file: File::options().write(true).open(path).map_err(Error::writing(path))?,
+            path: path.to_owned(),
+        })
+    };
+    Ok(match writers {
+        Writers::All => match comm.open_file(path)? {
+            Some(file) => file,
+            None => Box::new(own()?),
+        },
+        Writers::One => {
+            Box::new(ThroughRoot { comm, root: (comm.rank() == 0).then(own).transpose()? })
+        }
+    })
+}
+
+/// Each rank has the file open for itself.
+struct OwnHandle {
+    file: File,
+    path: PathBuf,
+}
+
+impl CollectiveFile for OwnHandle {
+    fn write(&mut self, extents: &[Range<u64>], mut bytes: &[u8]) -> Result<()> {
+        let mut write = |extent: &Range<u64>| {
+            let part = bytes
+                .split_off(..(extent.end - extent.start) as usize)
+                .expect("the bytes fill the extents");
+            self.file.seek(SeekFrom::Start(extent.start))?;
+            self.file.write_all(part)
+        };
+        extents.iter().try_for_each(&mut write).map_err(Error::writing(&self.path))
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        self.file.sync_all().map_err(Error::writing(&self.path))
+    }
+
+    fn close(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}
+
+struct ThroughRoot<'a> {
+    comm: &'a dyn Comm,
+    root: Option<OwnHandle>,
+}
+
+impl CollectiveFile for ThroughRoot<'_> {
+    fn write(&mut self, extents: &[Range<u64>], bytes: &[u8]) -> Result<()> {
+        let ends: Vec<[u64; 2]> = extents.iter().map(|extent| [extent.start, extent.end]).collect();
+        let mut outcome = Ok(());
+        for turn in 0..self.comm.size().div_ceil(RANKS_PER_TURN) {
+            let gather = |part: &[u8]| {
+                self.comm.gather(if self.comm.rank() / RANKS_PER_TURN == turn { part } else { &[] })
+            };
+            for (ends, bytes) in gather(bytemuck::cast_slice(&ends))?.iter().zip(gather(bytes)?) {
+                let extents = ends
+                    .chunks(size_of::<[u64; 2]>())
+                    .map(bytemuck::pod_read_unaligned)
+                    .map(|[start, end]: [u64; 2]| start..end);
+                if let Some(root) = &mut self.root {
+                    // The others wait for their turns, so a failure cannot end the loop.
+                    outcome =
+                        outcome.and_then(|()| root.write(&extents.collect::<Vec<_>>(), &bytes));
+                }
+            }
+        }
+        outcome
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        self.root.as_mut().map_or(Ok(()), OwnHandle::sync)
+    }
+
+    fn close(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! What is known of a problem before it takes any memory.
+
+use haloflux_core::Result;
+use haloflux_core::grid::{FieldShape, Grid};
+use haloflux_run::{Blueprint, Context, Outline, Solver, SolverConfig};
+
+use crate::description::outline;
+use crate::geometry::Geometry;
+use crate::model::Problem;
+use crate::solver::{FIELDS, placement};
+use crate::{Lbm, LbmConfig, Precision, Solid};
+
+/// Per cell, for the two schedules of a rock, in which few vectors of cells are alike.
+const SCHEDULE_BYTES_IN_A_SAMPLE: usize = 8;
+/// Per row, for the two schedules of open fluid between walls.
+const SCHEDULE_BYTES_PER_ROW: usize = 100;
+
+impl SolverConfig for LbmConfig {
+    const NAME: &'static str = "lbm";
+}
+
+impl Blueprint for LbmConfig {
+    fn outline(&self, context: &Context) -> Result<Outline<'_>> {
+        let problem = Problem::new(self)?;
+        let (domain, inputs) = (problem.domain, context.inputs.clone());
+        Geometry::check(context, &domain, &self.solids)?;
+        let (velocities, value_bytes) =
+            (problem.stencil.velocities(), if self.precision == Precision::F32 { 4 } else { 8 });
+        let has_sample = self.solids.iter().any(|solid| matches!(solid, Solid::Voxels(_)));
+        let memory = move |grid: &Grid| {
+            let shape = FieldShape::vector(velocities.len()).ghosts(1);
+            let populations = if value_bytes == 4 {
+                grid.layout::<f32>(shape)?
+            } else {
+                grid.layout::<f64>(shape)?
+            };
+            let (solid, cells) =
+                (grid.layout::<u8>(FieldShape::scalar().ghosts(1))?, grid.chunk().cells);
+            let schedule = SCHEDULE_BYTES_PER_ROW * cells.row_count()
+                + usize::from(has_sample) * SCHEDULE_BYTES_IN_A_SAMPLE * cells.len();
+            // Each of the two exchanges has a message that goes out and one that comes in.
+            let crossing = velocities.iter().filter(|velocity| velocity[0] == 1).count();
+            let messages = 4 * crossing * grid.shared_face_cells();
+            Ok(((populations.storage_len() + messages) * value_bytes
+                + solid.storage_len()
+                + schedule) as u64)
+        };
+        let mut outline = Outline::new(
+            outline(self, &problem),
+            domain,
+            placement(self.cell_size),
+            &FIELDS,
+            memory,
+        );
+        outline.checkpoint_bytes = (domain.region().len() * velocities.len() * value_bytes) as u64;
+        outline.sketch = Some(Box::new(move || Geometry::sketch(&inputs, &domain, &self.solids)));
+        Ok(outline)
+    }
+
+    fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
+        Ok(Box::new(Lbm::new(self, context)?))
+    }
+}

@@ -1,0 +1,71 @@
+//! A problem before it takes any memory.
+
+use haloflux_core::Result;
+use haloflux_core::grid::{Domain, Grid};
+use haloflux_io::picture::Sketch;
+use haloflux_io::{FieldInfo, Placement};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use crate::{Context, Description, Solver};
+
+/// What a solver is set up from. A bad value is an
+/// [`Error::Setting`](haloflux_core::Error::Setting) with its key.
+pub trait Blueprint {
+    /// Collective. Checks all that can be checked in little time and memory, however large the grid.
+    fn outline(&self, context: &Context) -> Result<Outline<'_>>;
+
+    /// Collective. Sets the solver up.
+    fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>>;
+}
+
+/// A solver's table in a case.
+pub trait SolverConfig: Blueprint + DeserializeOwned + JsonSchema + 'static {
+    /// The name of the table, and of the solver.
+    const NAME: &'static str;
+}
+
+type MemoryModel<'a> = Box<dyn Fn(&Grid) -> Result<u64> + 'a>;
+
+/// What a solver will be like.
+#[non_exhaustive]
+pub struct Outline<'a> {
+    /// As much of its description as is known.
+    pub description: Description,
+    /// Its cells.
+    pub domain: Domain,
+    /// Where they lie.
+    pub placement: Placement,
+    /// The fields that it can show.
+    pub fields: &'a [FieldInfo],
+    /// The bytes that it takes on one rank, at most.
+    pub memory: MemoryModel<'a>,
+    /// The bytes of a checkpoint's arrays.
+    pub checkpoint_bytes: u64,
+    /// A picture of the problem. It is not collective.
+    pub sketch: Option<Box<dyn Fn() -> Result<Sketch> + 'a>>,
+    /// The input that it came from, if that is no table of the case.
+    pub source: String,
+}
+
+impl<'a> Outline<'a> {
+    /// An outline with no sketch, source or size of a checkpoint yet.
+    pub fn new(
+        description: Description,
+        domain: Domain,
+        placement: Placement,
+        fields: &'a [FieldInfo],
+        memory: impl Fn(&Grid) -> Result<u64> + 'a,
+    ) -> Self {
+        Self {
+            description,
+            domain,
+            placement,
+            fields,
+            memory: Box::new(memory),
+            checkpoint_bytes: 0,
+            sketch: None,
+            source: String::new(),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Reads TOML values as people mean them: a choice in any letter case, and a whole number written
+//! as `1e5` or `16.0`.
+
+use serde::de::value::{Error, MapAccessDeserializer, MapDeserializer, SeqDeserializer};
+use serde::de::{self, Deserializer, IntoDeserializer, Unexpected, Visitor};
+use toml::Value;
+
+#[derive(Clone, Copy)]
+pub(super) struct Lenient<'a>(pub &'a Value);
+
+impl<'de> IntoDeserializer<'de> for Lenient<'de> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}
+
+macro_rules! whole_numbers {
+    ($($method:ident)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+            match *self.0 {
+                Value::Float(number) if number.abs() < 9e18 && number.fract() == 0.0 => visitor.visit_i64(number as i64),
+                _ => self.deserialize_any(visitor),
+            }
+        }
+    )*};
+}
+
+impl<'de> Deserializer<'de> for Lenient<'de> {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.0 {
+            Value::String(text) => visitor.visit_str(text),
+            Value::Integer(number) => visitor.visit_i64(*number),
+            Value::Float(number) => visitor.visit_f64(*number),
+            Value::Boolean(flag) => visitor.visit_bool(*flag),
+            Value::Datetime(_) => {
+                Err(de::Error::invalid_type(Unexpected::Other("a date"), &visitor))
+            }
+            Value::Array(items) => {
+                SeqDeserializer::new(items.iter().map(Lenient)).deserialize_any(visitor)
+            }
+            Value::Table(table) => MapDeserializer::new(
+                table.iter().map(|(key, value)| (key.as_str(), Lenient(value))),
+            )
+            .deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_some(self)
+    }
+
+    /// Serde would take a list for a struct's fields in order.
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        match self.0 {
+            Value::Array(_) => Err(de::Error::invalid_type(Unexpected::Seq, &visitor)),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        choices: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        let chosen = |word: &'de str| {
+            choices.iter().copied().find(|choice| choice.eq_ignore_ascii_case(word)).unwrap_or(word)
+        };
+        match self.0 {
+            Value::String(word) => visitor.visit_enum(chosen(word).into_deserializer()),
+            Value::Table(table) if table.len() == 1 => {
+                let entry = table.iter().map(|(word, value)| (chosen(word), Lenient(value)));
+                visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(entry)))
+            }
+            _ => Err(de::Error::custom(format_args!(
+                "expected exactly one of: {}",
+                choices.join(", ")
+            ))),
+        }
+    }
+
+    whole_numbers!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_i32 deserialize_i64);
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 f32 f64 char str string bytes byte_buf unit unit_struct newtype_struct seq tuple tuple_struct map identifier ignored_any
+    }
+}

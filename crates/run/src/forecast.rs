@@ -1,0 +1,249 @@
+//! What a run will need, worked out before it takes any of it.
+
+use std::path::Path;
+
+use haloflux_core::comm::IntOp;
+use haloflux_core::grid::{Decomposition, Grid, Split};
+use haloflux_core::{Error, Result};
+use haloflux_io::free_bytes;
+use serde::Serialize;
+
+use crate::memory::{available_bytes, process_bytes};
+use crate::output::OutputPlan;
+use crate::{Blueprint, Context, Description, Outline, OutputSettings, RunSettings, in_bytes};
+
+/// The program's code, and the buffers of its files.
+const RUN_BYTES: u64 = 5 << 20;
+/// On rank 0, for the samples and pixels of a large picture.
+const PICTURE_BYTES: u64 = 8 << 20;
+/// A larger set-up is no longer quick.
+const MOST_REHEARSED_BYTES: u64 = 4 << 30;
+const MOST_PLANNED_RANKS: usize = 1 << 24;
+
+/// The needs of a run. Its fields are the keys of `check.json`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Forecast {
+    /// The solver's name.
+    pub solver: &'static str,
+    /// The cells of the grid.
+    pub cells: u64,
+    /// The number of ranks.
+    pub ranks: usize,
+    /// Ranks along x, y and z.
+    pub decomposition: [usize; 3],
+    /// The cells of the largest rank, along x, y and z.
+    pub largest_part: [usize; 3],
+    /// The peak resident memory of the largest rank, without what an MPI library takes.
+    pub peak_memory_bytes: u64,
+    /// The arrays of one checkpoint.
+    pub checkpoint_bytes: u64,
+    /// The fields of one output.
+    pub output_bytes: u64,
+    /// How many outputs there are at most, if the last step is known.
+    pub outputs: Option<u64>,
+    /// All outputs, or the first if their number is not known, and three checkpoints if it writes any.
+    pub disk_bytes: u64,
+    /// Whether the solver was set up too. One that is too large for that is checked only in outline.
+    pub is_set_up: bool,
+    /// What is allowed but likely unwanted.
+    pub warnings: Vec<String>,
+    /// The solver's own account.
+    #[serde(skip)]
+    pub description: Description,
+}
+
+/// What a dry run is to assume.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Dry {
+    /// The ranks of the real run, which may be elsewhere. By default, those that are here.
+    pub ranks: Option<usize>,
+    /// Their arrangement.
+    pub split: Split,
+    /// The step at which it stops, in place of the case's last.
+    pub stop_step: Option<u64>,
+}
+
+/// A case that has passed the checks that take no memory.
+pub(crate) struct Checked<'b> {
+    pub outline: Outline<'b>,
+    pub settings: RunSettings,
+    pub output: OutputPlan,
+}
+
+impl<'b> Checked<'b> {
+    /// Collective. A bad value's key starts with `run` or `output`, or is the blueprint's.
+    pub fn new(
+        context: &Context,
+        blueprint: &'b dyn Blueprint,
+        settings: RunSettings,
+        output: &OutputSettings,
+    ) -> Result<Self> {
+        settings.validate().map_err(|error| error.within("run"))?;
+        let outline = context.comm.agree(blueprint.outline(context))?;
+        let output = OutputPlan::new(output, &outline).map_err(|error| error.within("output"))?;
+        Ok(Self { outline, settings, output })
+    }
+
+    /// Collective. Fails if the ranks of any node need more than it has.
+    pub fn require_memory(&self, context: &Context) -> Result<()> {
+        let [needed, available] = self.node_memory(context, context.tuning.split)?;
+        context.comm.agree(if needed <= available {
+            Ok(())
+        } else {
+            Err(self.too_large(needed, available))
+        })
+    }
+
+    /// Collective. What this node's ranks need, and what it has.
+    fn node_memory(&self, context: &Context, split: Split) -> Result<[u64; 2]> {
+        let bytes = Grid::new(context.comm, self.outline.domain, split)
+            .and_then(|grid| (self.outline.memory)(&grid));
+        let (mut needed, mut available) = (
+            [context.comm.agree(bytes)? as i64],
+            [available_bytes().map_or(i64::MAX, |bytes| bytes as i64)],
+        );
+        context.comm.node_reduce(&mut needed, IntOp::Sum)?;
+        context.comm.node_reduce(&mut available, IntOp::Min)?;
+        Ok([needed[0] as u64, available[0] as u64])
+    }
+
+    fn too_large(&self, needed: u64, available: u64) -> Error {
+        Error::Input(format!(
+            "the {} grid needs {} of memory on this machine, which has {} available\nremedy: use fewer cells, or more nodes; \
+             `haloflux check CASE --ranks N` tells what each rank needs",
+            self.outline.domain,
+            in_bytes(needed),
+            in_bytes(available),
+        ))
+    }
+
+    /// Collective. Sets the solver up too, and drops it, if that is quick.
+    pub fn forecast(
+        &self,
+        context: &Context,
+        blueprint: &dyn Blueprint,
+        dry: Dry,
+    ) -> Result<Forecast> {
+        let (comm, domain) = (context.comm, self.outline.domain);
+        let ranks = dry.ranks.unwrap_or(comm.size());
+        if ranks > MOST_PLANNED_RANKS {
+            return Err(Error::Input(format!(
+                "at most {MOST_PLANNED_RANKS} ranks can be planned, not {ranks}"
+            )));
+        }
+        let decomposition = Decomposition::new(domain, ranks, dry.split)?;
+        // The last rank has the most cells along every axis.
+        let largest = Grid::of_rank(decomposition.clone(), ranks - 1);
+        let pictured = self
+            .output
+            .has_pictures()
+            .then(|| PICTURE_BYTES.min(32 * (domain.shape()[0] * domain.shape()[1]) as u64));
+        let peak_memory_bytes = (self.outline.memory)(&largest)?
+            + process_bytes().unwrap_or(0)
+            + RUN_BYTES
+            + pictured.unwrap_or(0);
+
+        let [needed, available] = self.node_memory(context, context.tuning.split)?;
+        if dry.ranks.is_none() {
+            self.require_memory(context)?;
+        }
+        let is_set_up =
+            comm.total(u64::from(needed > MOST_REHEARSED_BYTES.min(available / 2)))? == 0;
+        let (description, has_own_end) = match is_set_up {
+            true => comm
+                .agree(blueprint.build(context))
+                .map(|solver| (solver.description().clone(), solver.steps_left().is_some()))?,
+            false => (self.outline.description.clone(), true),
+        };
+        let last_step = dry.stop_step.or(self.settings.steps);
+        self.settings.require_an_end(last_step.is_some() || has_own_end)?;
+        let idle = decomposition.chunks().filter(|chunk| chunk.cells.is_empty()).count();
+        let notes = [
+            (idle > 0).then(|| {
+                format!("{idle} of the ranks get no cell: choose a rank count with smaller factors")
+            }),
+            (peak_memory_bytes > available).then(|| {
+                format!(
+                    "one rank needs more than the {} that this machine has available",
+                    in_bytes(available)
+                )
+            }),
+        ];
+        let needs = self.disk_needs();
+        Ok(Forecast {
+            solver: description.solver,
+            cells: domain.region().len() as u64,
+            ranks,
+            decomposition: decomposition.parts(),
+            largest_part: largest.chunk().cells.shape(),
+            peak_memory_bytes,
+            checkpoint_bytes: needs.checkpoint_bytes,
+            output_bytes: needs.output_bytes,
+            outputs: needs.outputs(0, last_step),
+            disk_bytes: needs.total(0, last_step, self.settings.checkpoint_every > 0),
+            is_set_up,
+            warnings: description
+                .warnings
+                .iter()
+                .cloned()
+                .chain(notes.into_iter().flatten())
+                .collect(),
+            description,
+        })
+    }
+
+    pub fn disk_needs(&self) -> DiskNeeds {
+        DiskNeeds {
+            checkpoint_bytes: self.outline.checkpoint_bytes,
+            output_bytes: self.output.bytes,
+            every: self.output.every,
+        }
+    }
+}
+
+impl Forecast {
+    /// A warning, if the run's files would not fit into `folder`.
+    pub fn disk_warning(&self, folder: &Path) -> Option<String> {
+        disk_warning(self.disk_bytes, folder)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct DiskNeeds {
+    pub checkpoint_bytes: u64,
+    output_bytes: u64,
+    every: u64,
+}
+
+impl DiskNeeds {
+    fn outputs(&self, first_step: u64, last_step: Option<u64>) -> Option<u64> {
+        match self.every {
+            0 => Some(1),
+            every => last_step
+                .map(|last| last.saturating_sub(first_step).div_ceil(every).saturating_add(1)),
+        }
+    }
+
+    /// Two checkpoints are kept while a third is written.
+    pub fn total(&self, first_step: u64, last_step: Option<u64>, has_checkpoints: bool) -> u64 {
+        let outputs =
+            self.output_bytes.saturating_mul(self.outputs(first_step, last_step).unwrap_or(1));
+        outputs.saturating_add(self.checkpoint_bytes.saturating_mul(if has_checkpoints {
+            3
+        } else {
+            0
+        }))
+    }
+}
+
+pub(crate) fn disk_warning(needed: u64, folder: &Path) -> Option<String> {
+    let free = free_bytes(folder).filter(|&free| free < needed)?;
+    Some(format!(
+        "the run may write {}, and the disk of {} has {} free",
+        in_bytes(needed),
+        folder.display(),
+        in_bytes(free)
+    ))
+}

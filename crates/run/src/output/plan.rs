@@ -1,0 +1,197 @@
+//! Output settings, checked against a solver's grid and fields.
+
+use haloflux_core::grid::{Axis, Domain};
+use haloflux_core::{Error, Result};
+use haloflux_io::export::{Export, Format};
+use haloflux_io::picture::{Quantity, Slice};
+use haloflux_io::{Writers, vtk};
+
+use super::probes::{LINES_FILE, POINTS_FILE, Probes};
+use super::{HISTORY_FILE, HISTORY_PLOT};
+use crate::{ExportFormat, ExportSettings, Outline, OutputSettings, PictureSettings, suggest};
+
+/// In bytes. With a field and an ending it still fits any file system.
+const LONGEST_NAME: usize = 100;
+
+#[derive(Debug)]
+pub(crate) struct OutputPlan {
+    pub every: u64,
+    pub writers: Writers,
+    /// The bytes of the fields of one output.
+    pub bytes: u64,
+    pub(super) fields: Vec<usize>,
+    /// Each picture's file name, and what it shows.
+    pub(super) pictures: Vec<(String, Slice)>,
+    pub(super) exports: Vec<Export>,
+    pub(super) probes: Probes,
+    pub(super) plots_history: bool,
+}
+
+impl OutputPlan {
+    pub fn new(settings: &OutputSettings, outline: &Outline) -> Result<Self> {
+        let fields = choose_fields(settings.fields.as_deref(), outline)?;
+        let exports = each("exports", &settings.exports, |export| plan_export(export, outline))?;
+        for (nth, export) in exports.iter().enumerate() {
+            // Some file systems ignore letter case.
+            if exports[..nth].iter().any(|other| {
+                other.format == export.format
+                    && other.name.to_lowercase() == export.name.to_lowercase()
+            }) {
+                return Err(Error::setting(
+                    format!("exports.{nth}.name"),
+                    format!("another export of this format is called `{}`", export.name),
+                ));
+            }
+        }
+        let cells = outline.domain.region().len() as u64;
+        let exported = exports.iter().flat_map(|export| {
+            export.fields.iter().map(|&field| export.bytes(&outline.domain, outline.fields[field]))
+        });
+        Ok(Self {
+            every: settings.every,
+            writers: if settings.single_writer { Writers::One } else { Writers::All },
+            bytes: fields
+                .iter()
+                .map(|&field| vtk::field_bytes(outline.fields[field], cells))
+                .chain(exported)
+                .fold(0, u64::saturating_add),
+            fields,
+            pictures: each("pictures", &settings.pictures, |picture| {
+                plan_picture(picture, outline)
+            })?,
+            exports,
+            probes: Probes::new(&settings.probes, outline)?,
+            plots_history: settings.plot_history,
+        })
+    }
+
+    pub fn has_pictures(&self) -> bool {
+        !self.pictures.is_empty()
+    }
+
+    /// The names of what it writes into the run's folder.
+    pub fn files(&self) -> Vec<String> {
+        let optional = [
+            (HISTORY_FILE, true),
+            (HISTORY_PLOT, self.plots_history),
+            (vtk::SERIES_FILE, !self.fields.is_empty()),
+            (super::SNAPSHOTS, !self.fields.is_empty() || !self.exports.is_empty()),
+            (POINTS_FILE, !self.probes.points.is_empty()),
+            (LINES_FILE, !self.probes.lines.is_empty()),
+        ];
+        let fixed = optional.into_iter().filter(|file| file.1).map(|file| file.0.to_owned());
+        fixed
+            .chain(self.pictures.iter().map(|picture| picture.0.clone()))
+            .chain(self.exports.iter().filter_map(Export::index_file))
+            .collect()
+    }
+}
+
+/// Plans each entry of the list at `key`.
+pub(super) fn each<T, U>(
+    key: &str,
+    list: &[T],
+    mut plan: impl FnMut(&T) -> Result<U>,
+) -> Result<Vec<U>> {
+    const MOST_ENTRIES: usize = 1000;
+    if list.len() > MOST_ENTRIES {
+        return Err(Error::setting(key, format!("has at most {MOST_ENTRIES} entries")));
+    }
+    list.iter()
+        .enumerate()
+        .map(|(nth, entry)| plan(entry).map_err(|error| error.within(&format!("{key}.{nth}"))))
+        .collect()
+}
+
+/// A name that a user gives is one short line.
+pub(super) fn require_plain(name: &str) -> Result<()> {
+    let is_odd = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
+    match name.trim().is_empty() || name.len() > LONGEST_NAME || name.contains(is_odd) {
+        true => {
+            Err(Error::setting("name", format!("must be one line of 1 to {LONGEST_NAME} bytes")))
+        }
+        false => Ok(()),
+    }
+}
+
+fn find(names: &[&str], name: &str, key: &str) -> Result<usize> {
+    names.iter().position(|known| known.eq_ignore_ascii_case(name)).ok_or_else(|| {
+        Error::setting(key, format!("there is no field `{name}`{}", suggest(name, names)))
+    })
+}
+
+fn choose_fields(chosen: Option<&[String]>, outline: &Outline) -> Result<Vec<usize>> {
+    let names: Vec<_> = outline.fields.iter().map(|field| field.name).collect();
+    let Some(chosen) = chosen else { return Ok((0..names.len()).collect()) };
+    let mut fields = chosen
+        .iter()
+        .enumerate()
+        .map(|(nth, name)| find(&names, name, &format!("fields.{nth}")))
+        .collect::<Result<Vec<_>>>()?;
+    fields.sort_unstable();
+    fields.dedup();
+    Ok(fields)
+}
+
+fn choose_layer(domain: &Domain, normal: Axis, layer: Option<usize>) -> Result<usize> {
+    let layers = domain.shape()[normal.index()];
+    match layer.unwrap_or(layers / 2) {
+        layer if layer < layers => Ok(layer),
+        _ => Err(Error::setting(
+            "layer",
+            format!("the layers along {normal} are 0 to {}", layers - 1),
+        )),
+    }
+}
+
+fn plan_picture(settings: &PictureSettings, outline: &Outline) -> Result<(String, Slice)> {
+    let domain = &outline.domain;
+    let quantities = Quantity::all(outline.fields, domain.dimensions());
+    let names: Vec<_> = quantities.iter().map(|(name, _)| name.as_str()).collect();
+    let nth = settings.field.as_ref().map_or(Ok(0), |name| find(&names, name, "field"))?;
+    let normal = settings.normal.unwrap_or(Axis::Z);
+    if domain.dimensions() < 3 && normal != Axis::Z {
+        return Err(Error::setting(
+            "normal",
+            "only a 3D grid can be cut across another axis than z",
+        ));
+    }
+    let layer = choose_layer(domain, normal, settings.layer)?;
+    let file = match (settings.normal, settings.layer) {
+        (None, None) => format!("slice_{}.png", names[nth]),
+        _ => format!("slice_{}_at_{normal}{layer}.png", names[nth]),
+    };
+    Ok((file, Slice { quantity: quantities[nth].1, normal, layer }))
+}
+
+fn plan_export(settings: &ExportSettings, outline: &Outline) -> Result<Export> {
+    let slice = match (settings.normal, settings.layer) {
+        (None, None) => None,
+        (None, Some(_)) => return Err(Error::setting("layer", "a slice needs its `normal` too")),
+        (Some(normal), layer) => {
+            outline
+                .domain
+                .require_axis(normal)
+                .map_err(|error| Error::setting("normal", error.to_string()))?;
+            Some((normal, choose_layer(&outline.domain, normal, layer)?))
+        }
+    };
+    let name = settings.name.clone().unwrap_or_else(|| {
+        slice.map_or("grid".into(), |(normal, layer)| format!("{normal}{layer}"))
+    });
+    require_plain(&name)?;
+    if name.contains(['/', '\\', ':']) || name.starts_with('.') {
+        return Err(Error::setting(
+            "name",
+            "it names files, so it has no slash or colon, and does not start with a dot",
+        ));
+    }
+    let format = if settings.format == ExportFormat::Npy { Format::Npy } else { Format::Xdmf };
+    let mut export = Export::new(name, format, choose_fields(settings.fields.as_deref(), outline)?);
+    (export.stride, export.slice) = (settings.stride.unwrap_or(1), slice);
+    match (export.stride, export.fields.len()) {
+        (1..=0x4000_0000, 1..) => Ok(export),
+        (_, 0) => Err(Error::setting("fields", "an export needs at least one field")),
+        _ => Err(Error::setting("stride", "must be from 1 to 2^30")),
+    }
+}

@@ -1,0 +1,166 @@
+//! Points and lines at which every field is sampled.
+
+use std::array::from_fn;
+use std::path::Path;
+
+use haloflux_core::comm::Comm;
+use haloflux_core::grid::Axis;
+use haloflux_core::{Error, Result};
+use haloflux_io::{FieldKind, GridFields, Table, probe, text_cell};
+
+use super::plan::{each, require_plain};
+use crate::{Outline, ProbeSettings, Solver};
+
+pub(super) const POINTS_FILE: &str = "probes.csv";
+pub(super) const LINES_FILE: &str = "lines.csv";
+
+const MOST_SAMPLES: usize = 20_000;
+
+#[derive(Debug, Default)]
+pub(super) struct Probes {
+    pub points: Samples,
+    pub lines: Samples,
+}
+
+/// Points, each with the cell that names its probe.
+#[derive(Debug, Default)]
+pub(super) struct Samples {
+    names: Vec<[String; 1]>,
+    points: Vec<[f64; 3]>,
+}
+
+impl Probes {
+    pub fn new(settings: &[ProbeSettings], outline: &Outline) -> Result<Self> {
+        let (mut probes, mut names) = (Self::default(), Vec::new());
+        each("probes", settings, |probe| {
+            let name = probe.name.clone().unwrap_or_else(|| format!("probe {}", names.len()));
+            require_plain(&name)?;
+            if names.contains(&name) {
+                return Err(Error::setting("name", format!("another probe is called `{name}`")));
+            }
+            probes.add(probe, &name, outline).map(|()| names.push(name))
+        })?;
+        Ok(probes)
+    }
+
+    fn add(&mut self, probe: &ProbeSettings, name: &str, outline: &Outline) -> Result<()> {
+        let (samples, points) = match (&probe.point, &probe.from, &probe.to, probe.samples) {
+            (Some(point), None, None, None) => {
+                (&mut self.points, vec![place("point", point, outline)?])
+            }
+            (None, Some(from), Some(to), count) => {
+                let (from, to, count) = (
+                    place("from", from, outline)?,
+                    place("to", to, outline)?,
+                    count.unwrap_or(101),
+                );
+                if !(2..=MOST_SAMPLES - self.lines.points.len()).contains(&count) {
+                    return Err(Error::setting(
+                        "samples",
+                        format!(
+                            "a line has at least 2, and all lines together at most {MOST_SAMPLES}"
+                        ),
+                    ));
+                }
+                let along = |nth: usize| {
+                    from_fn(|axis| {
+                        from[axis] + (to[axis] - from[axis]) * nth as f64 / (count - 1) as f64
+                    })
+                };
+                (&mut self.lines, (0..count).map(along).collect())
+            }
+            _ => {
+                return Err(Error::setting(
+                    "point",
+                    "a probe has a `point`, or else `from`, `to` and perhaps `samples`",
+                ));
+            }
+        };
+        samples.names.extend(points.iter().map(|_| [text_cell(name)]));
+        samples.points.extend(points);
+        Ok(())
+    }
+}
+
+/// Last axes that are one cell thick may be left out.
+fn place(key: &str, numbers: &[f64], outline: &Outline) -> Result<[f64; 3]> {
+    let (domain, placement) = (&outline.domain, outline.placement);
+    if numbers.len() > domain.dimensions()
+        || domain.shape()[numbers.len()..].iter().any(|&cells| cells > 1)
+    {
+        return Err(Error::setting(
+            key,
+            format!("needs one number for each axis of the {domain} grid, not {}", numbers.len()),
+        ));
+    }
+    for (axis, number) in Axis::ALL.into_iter().zip(numbers) {
+        let (low, length) = (
+            placement.origin[axis.index()],
+            placement.spacing[axis.index()] * domain.shape()[axis.index()] as f64,
+        );
+        if !(low - 1e-9 * length..=low + (1.0 + 1e-9) * length).contains(number) {
+            return Err(Error::setting(
+                key,
+                format!(
+                    "{axis} = {number} lies outside the domain, which runs from {low} to {} {}",
+                    low + length,
+                    placement.unit
+                )
+                .trim_end(),
+            ));
+        }
+    }
+    Ok(from_fn(|axis| {
+        numbers.get(axis).copied().unwrap_or(placement.origin[axis] + 0.5 * placement.spacing[axis])
+    }))
+}
+
+impl Samples {
+    pub fn is_empty(&self) -> bool {
+        self.points.is_empty()
+    }
+
+    /// Their table, with the rows before `step`, unless there are none of them.
+    pub fn open(&self, path: &Path, source: &dyn GridFields, step: u64) -> Result<Option<Table>> {
+        let axes = &Axis::ALL[..source.grid().domain().dimensions()];
+        let mut columns: Vec<String> =
+            ["probe".to_owned()].into_iter().chain(axes.iter().map(Axis::to_string)).collect();
+        for field in source.fields() {
+            match field.kind {
+                FieldKind::Vector => {
+                    columns.extend(axes.iter().map(|axis| format!("{}_{axis}", field.name)))
+                }
+                _ => columns.push(field.name.to_owned()),
+            }
+        }
+        (!self.is_empty())
+            .then(|| {
+                Table::open(path, &columns.iter().map(String::as_str).collect::<Vec<_>>(), step)
+            })
+            .transpose()
+    }
+
+    /// Collective. Adds a row for each to the `table` that rank 0 has.
+    pub fn record(
+        &self,
+        comm: &dyn Comm,
+        solver: &dyn Solver,
+        table: &mut Option<Table>,
+    ) -> Result<()> {
+        if self.is_empty() {
+            return Ok(());
+        }
+        let dimensions = solver.grid().domain().dimensions();
+        let mut rows: Vec<_> =
+            self.points.iter().map(|point| point[..dimensions].to_vec()).collect();
+        for field in 0..solver.fields().len() {
+            for (row, values) in rows.iter_mut().zip(probe(comm, solver, field, &self.points)?) {
+                row.extend(values.into_iter().take(dimensions));
+            }
+        }
+        let rows = self.names.iter().map(|name| &name[..]).zip(rows);
+        comm.agree(
+            table.as_mut().map_or(Ok(()), |table| table.append(solver.step(), solver.time(), rows)),
+        )
+    }
+}

@@ -1,0 +1,116 @@
+use std::time::Instant;
+
+use haloflux_core::comm::Comm;
+use haloflux_core::{Result, timed};
+
+use super::log::Log;
+use crate::checkpoints::Checkpoints;
+use crate::interrupt::Lookout;
+use crate::output::Output;
+use crate::{Diagnostics, Observer, RunSettings, Solver};
+
+/// Updates per rank between two reports of progress: a fraction of a second.
+const UPDATES_PER_BURST: u64 = 20_000_000;
+/// Interrupts are looked for at every check, and at multiples of this if checks are rarer.
+const MOST_STEPS_BETWEEN_LOOKS: u64 = 100;
+
+/// A run under way.
+pub(super) struct March<'a> {
+    pub comm: &'a dyn Comm,
+    pub output: Output<'a>,
+    pub output_every: u64,
+    pub checkpoints: Checkpoints<'a>,
+    /// Whether the last step gets a checkpoint.
+    pub is_resumable: bool,
+    pub lookout: Lookout<'a>,
+    pub log: Log,
+    pub last_step: Option<u64>,
+}
+
+impl March<'_> {
+    /// Collective.
+    pub fn run(&mut self, solver: &mut dyn Solver, observer: &mut dyn Observer) -> Result<()> {
+        let RunSettings { check_every, checkpoint_every, .. } = self.log.settings;
+        let burst = (UPDATES_PER_BURST * self.comm.size() as u64)
+            .div_ceil(solver.description().updates_per_step.max(1));
+        let periods = [check_every, self.output_every, checkpoint_every, self.look_every()];
+        while !self.attend(solver, observer)? {
+            let step = solver.step();
+            let until_due =
+                periods.into_iter().filter(|&every| every > 0).map(|every| every - step % every);
+            let steps =
+                until_due.chain(self.last_step.map(|last| last - step)).fold(burst, u64::min);
+            timed(&mut self.log.stepping_time, || solver.advance(steps))?;
+        }
+        Ok(())
+    }
+
+    fn look_every(&self) -> u64 {
+        self.log.settings.check_every.min(MOST_STEPS_BETWEEN_LOOKS)
+    }
+
+    /// Does all that is due at the present step, and tells whether the run is over.
+    fn attend(&mut self, solver: &mut dyn Solver, observer: &mut dyn Observer) -> Result<bool> {
+        let (step, settings) = (solver.step(), self.log.settings);
+        let (is_first, is_due) =
+            (step == self.log.first_step, |every: u64| every > 0 && step.is_multiple_of(every));
+        let own_end = solver.steps_left().map(|left| step.saturating_add(left));
+        let end = self.last_step.into_iter().chain(own_end).min();
+        let mut is_last = end.is_some_and(|end| step >= end);
+        let is_check = is_due(settings.check_every);
+        let stop = if is_check || is_due(self.look_every()) || is_first {
+            self.lookout.look(self.comm)?
+        } else {
+            None
+        };
+        let is_saved = is_due(settings.checkpoint_every) && !is_first || stop.is_some();
+        // Whatever is written is checked first, so that no file holds a silent NaN.
+        if is_first || is_check || is_due(self.output_every) || is_saved || is_last {
+            self.check(solver, is_first)?;
+        }
+        let earlier_checks = self.log.steadiness.values.len();
+        if is_check && settings.steady_tolerance.is_some() {
+            self.log.steadiness.record(self.log.monitor(solver));
+            is_last |= self.log.is_steady();
+        }
+        self.log.stopped = stop.filter(|_| !is_last);
+        observer.progressed(&self.log.progress(solver, end.filter(|&end| end < u64::MAX)));
+
+        let writing = Instant::now();
+        if is_check || is_last {
+            self.output.record_check(solver, &self.log.diagnostics)?;
+        }
+        if is_due(self.output_every) || is_last {
+            self.output.write(solver)?;
+        }
+        self.output.extend_report(solver)?;
+        if (is_saved || is_last && self.is_resumable) && self.checkpoints.last != Some(step) {
+            self.save(solver, earlier_checks)?;
+        }
+        self.log.output_time += writing.elapsed();
+        Ok(is_last || stop.is_some())
+    }
+
+    fn check(&mut self, solver: &mut dyn Solver, is_first: bool) -> Result<()> {
+        let log = &mut self.log;
+        log.diagnostics = Diagnostics::default();
+        // Looking at the state that the run starts from is the last part of its set-up.
+        let account = if is_first { &mut log.setup_time } else { &mut log.checking_time };
+        log.diagnostics = timed(account, || solver.diagnose())?;
+        if is_first { self.output.start_history(solver.step(), &log.diagnostics) } else { Ok(()) }
+    }
+
+    /// A run that resumes makes this step's check again, so only earlier ones are saved.
+    fn save(&mut self, solver: &dyn Solver, earlier_checks: usize) -> Result<()> {
+        let (start, mut progress) = (Instant::now(), self.output.progress()?);
+        progress.check_every = self.log.settings.check_every;
+        progress.monitor = self.log.steadiness.values[..earlier_checks]
+            .iter()
+            .copied()
+            .filter(|value| value.is_finite())
+            .collect();
+        self.checkpoints.write(solver, progress)?;
+        self.lookout.checkpoint_time = start.elapsed();
+        Ok(())
+    }
+}

@@ -1,0 +1,253 @@
+//! The one loop that runs every solver.
+
+mod log;
+mod march;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use haloflux_core::{Error, Result, Timings};
+use haloflux_io::replace_file;
+
+use crate::checkpoints::{self, Checkpoints, PARTIAL_FILE, Resumed};
+use crate::folder::SUMMARY_FILE;
+use crate::forecast::{Checked, DiskNeeds, disk_warning};
+use crate::interrupt::Lookout;
+use crate::output::{Output, OutputPlan};
+use crate::summary::peak_memory_bytes;
+use crate::{
+    Blueprint, Context, Destination, Interrupts, Observer, OutputSettings, Overview, RankPlace,
+    RunSettings, Solver, Spread, Summary,
+};
+use log::Log;
+use march::March;
+
+/// A solver with its settings, checked and ready to run.
+pub struct Run<'a> {
+    name: String,
+    /// The text of its case, for checkpoints.
+    pub(crate) case: String,
+    context: Context<'a>,
+    solver: Box<dyn Solver + 'a>,
+    settings: RunSettings,
+    /// Set by the caller, and no failure to converge.
+    stop_step: Option<u64>,
+    interrupts: Interrupts,
+    output: OutputPlan,
+    disk_needs: DiskNeeds,
+    setup_time: Duration,
+}
+
+impl<'a> Run<'a> {
+    /// Collective. Checks the settings and that the problem fits in memory, and then builds the
+    /// solver. A bad value's key starts with `run` or `output`, or is the blueprint's.
+    pub fn new(
+        name: &str,
+        context: &Context<'a>,
+        blueprint: &dyn Blueprint,
+        settings: RunSettings,
+        output: &OutputSettings,
+    ) -> Result<Self> {
+        let start = Instant::now();
+        let checked = Checked::new(context, blueprint, settings, output)?;
+        checked.require_memory(context)?;
+        Ok(Self {
+            name: name.to_owned(),
+            context: context.clone(),
+            solver: context.comm.agree(blueprint.build(context))?,
+            settings,
+            stop_step: None,
+            interrupts: Interrupts::default(),
+            disk_needs: checked.disk_needs(),
+            case: checked.outline.source,
+            output: checked.output,
+            setup_time: start.elapsed(),
+        })
+    }
+
+    /// Ends at this step in place of the settings' last one, without failing if it is unsteady.
+    pub fn stop_at(&mut self, step: u64) {
+        self.stop_step = Some(step);
+    }
+
+    /// Lets these stop it early.
+    pub fn heed(&mut self, interrupts: Interrupts) {
+        self.interrupts = interrupts;
+    }
+
+    /// The solver, to look at before or after the run.
+    pub fn solver(&self) -> &dyn Solver {
+        &*self.solver
+    }
+
+    /// Collective. Runs to the end, or until it is interrupted. A blow-up or a failure to converge
+    /// is an error, and leaves its summary too.
+    pub fn execute(
+        &mut self,
+        destination: &Destination,
+        observer: &mut dyn Observer,
+    ) -> Result<Summary> {
+        let (comm, last_step, start) = (self.context.comm, self.last_step(), Instant::now());
+        self.settings.require_an_end(last_step.is_some() || self.solver.steps_left().is_some())?;
+        let _sole_use = destination.claim(comm)?;
+        let resumed = self.resume(destination)?;
+        let is_resumable = self.settings.checkpoint_every > 0
+            || self.interrupts.deadline.is_some()
+            || destination.resumed_folder().is_some();
+        let folder = &destination.open(comm, &self.files(is_resumable), resumed.is_some())?;
+        let placement = RankPlace::gather(&self.context)?;
+        self.setup_time += start.elapsed();
+        self.announce(observer, folder, &placement, resumed.as_ref(), is_resumable);
+
+        let (step, progress) = (
+            self.solver.step(),
+            resumed.as_ref().map(|resumed| resumed.progress.clone()).unwrap_or_default(),
+        );
+        let mut march = March {
+            comm,
+            output: Output::open(
+                comm,
+                &self.output,
+                (folder, &self.name),
+                &*self.solver,
+                &progress,
+            )?,
+            output_every: self.output.every,
+            checkpoints: Checkpoints {
+                comm,
+                folder,
+                writers: self.output.writers,
+                case: &self.case,
+                last: resumed.as_ref().map(|_| step),
+            },
+            is_resumable,
+            lookout: Lookout::new(&self.interrupts, self.disk_needs.checkpoint_bytes),
+            log: Log::new(step, self.settings, progress),
+            last_step,
+        };
+        let outcome = march.run(&mut *self.solver, observer);
+        let March { mut output, log, .. } = march;
+        let failure = match outcome {
+            Ok(()) => log.failure_to_converge(&*self.solver).filter(|_| self.stop_step.is_none()),
+            Err(blow_up @ Error::BlowUp { .. }) => Some(blow_up),
+            // The other ranks may not have failed, so nothing collective can follow.
+            Err(other) => return Err(other),
+        };
+        output.plot_history()?;
+        let mut summary = self.summarise(&log, placement, failure.as_ref())?;
+        summary.resumed_from = resumed.map(|_| step);
+        summary.verdict = self.solver.conclude(&summary);
+        output.extend_report(&mut *self.solver)?;
+        let failure = failure.or_else(|| summary.verdict.clone()?.failure.map(Error::CheckFailed));
+        let json = serde_json::to_string_pretty(&summary).expect("a summary has only string keys");
+        comm.on_root(|| replace_file(&folder.join(SUMMARY_FILE), json + "\n"))?;
+        observer.ended(&summary);
+        failure.map_or(Ok(summary), Err)
+    }
+
+    fn last_step(&self) -> Option<u64> {
+        self.stop_step.or(self.settings.steps)
+    }
+
+    fn resume(&mut self, destination: &Destination) -> Result<Option<Resumed>> {
+        let Some(folder) = destination.resumed_folder() else { return Ok(None) };
+        let resumed = checkpoints::resume(self.context.comm, folder, &mut *self.solver)?;
+        match (&resumed, self.last_step()) {
+            (Some(Resumed { path, .. }), Some(last)) if last < self.solver.step() => {
+                Err(Error::Input(format!(
+                    "{} is past the last step, {last}: steps count from the start of the simulation",
+                    path.display()
+                )))
+            }
+            _ => Ok(resumed),
+        }
+    }
+
+    fn files(&self, is_resumable: bool) -> Vec<String> {
+        let others = [
+            Some(SUMMARY_FILE),
+            self.solver.description().report_file,
+            is_resumable.then_some(PARTIAL_FILE),
+        ];
+        self.output
+            .files()
+            .into_iter()
+            .chain(others.into_iter().flatten().map(str::to_owned))
+            .collect()
+    }
+
+    fn announce(
+        &self,
+        observer: &mut dyn Observer,
+        folder: &Path,
+        placement: &[RankPlace],
+        resumed: Option<&Resumed>,
+        is_resumable: bool,
+    ) {
+        // A resumed run has made room for its checkpoints already, and one that ends by itself may be short.
+        let last_step = self.last_step().filter(|_| {
+            self.solver.steps_left().is_none() && self.settings.steady_tolerance.is_none()
+        });
+        let needed =
+            self.disk_needs.total(self.solver.step(), last_step, is_resumable && resumed.is_none());
+        let mut warnings = resumed.map(|resumed| resumed.warnings.clone()).unwrap_or_default();
+        warnings.extend(
+            (self.context.comm.rank() == 0).then(|| disk_warning(needed, folder)).flatten(),
+        );
+        observer.started(&Overview {
+            placement,
+            description: self.solver.description(),
+            context: &self.context,
+            decomposition: self.solver.grid().decomposition().parts(),
+            steady_tolerance: self.settings.steady_tolerance,
+            resumed_from: resumed.map(|resumed| resumed.path.as_path()),
+            warnings: &warnings,
+            folder,
+        });
+    }
+
+    fn summarise(
+        &self,
+        log: &Log,
+        placement: Vec<RankPlace>,
+        failure: Option<&Error>,
+    ) -> Result<Summary> {
+        let (comm, solver, description) =
+            (self.context.comm, &*self.solver, self.solver.description());
+        let Timings { compute, pack, wait, reduce } = solver.timings();
+        let phases = [
+            ("setup", self.setup_time + log.setup_time),
+            ("compute", compute),
+            ("pack", pack),
+            ("wait", wait),
+            ("reduce", reduce + log.checking_time),
+            ("output", log.output_time),
+        ];
+        let seconds =
+            phases.into_iter().map(|(name, time)| Ok((name, Spread::over_ranks(comm, time)?)));
+        Ok(Summary {
+            solver: description.solver,
+            steps: solver.step(),
+            time: solver.time(),
+            converged: match failure {
+                Some(_) => Some(false),
+                None => self.settings.steady_tolerance.map(|_| log.is_steady()),
+            },
+            error: failure.map(Error::to_string),
+            stopped: log.stopped,
+            resumed_from: None,
+            verdict: None,
+            ranks: comm.size(),
+            threads: self.context.team.threads(),
+            exchanger: comm.exchanger().name(),
+            decomposition: solver.grid().decomposition().parts(),
+            simd: self.context.tuning.simd.name(),
+            state_hash: solver.state_hash()?.to_string(),
+            updates_per_second: log.speed(solver, Spread::over_ranks(comm, log.loop_time())?.most),
+            seconds: seconds.collect::<Result<_>>()?,
+            peak_memory_bytes: peak_memory_bytes(comm)?,
+            results: [&description.constants[..], &log.diagnostics.0].concat(),
+            placement,
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! The `check` command: all of a run but its time loop.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use haloflux::comm::Comm;
+use haloflux::grid::Split;
+use haloflux::launch_with;
+use haloflux::run::{Context, Dry, Forecast, in_bytes};
+
+use crate::console::{self, counted, print_fact};
+use crate::flags::RunFlags;
+use crate::problem::Problem;
+
+/// `--ranks` are planned for, and never started.
+pub fn run(path: &Path, flags: &RunFlags) -> ExitCode {
+    let (mut options, mut tuning, mut dry) =
+        (flags.launch_options(), flags.tuning(), Dry::default());
+    (dry.ranks, dry.split, dry.stop_step) = (options.ranks.take(), tuning.split, flags.steps);
+    if dry.ranks.is_some() {
+        tuning.split = Split::AUTO;
+    }
+    let job = |comm: &dyn Comm| {
+        let Problem { case, blueprint } = Problem::read(comm, path, flags)?;
+        let destination = flags.destination(&format!("{}-check", case.name()));
+        let (forecast, folder) =
+            case.check(&*blueprint, &Context::new(comm, tuning)?, dry, &destination)?;
+        if comm.rank() == 0 {
+            print(&forecast, &folder);
+        }
+        Ok(())
+    };
+    launch_with(options, job, console::print_error).into()
+}
+
+fn print(forecast: &Forecast, folder: &Path) {
+    let Forecast { description, ranks, peak_memory_bytes: memory, largest_part: [x, y, z], .. } =
+        forecast;
+    let exactly = |bytes: u64| format!("{} ({bytes} bytes)", in_bytes(bytes));
+    console::print_description(description);
+    description
+        .constants
+        .iter()
+        .for_each(|&(name, value)| print_fact(name, console::number(value)));
+    print_fact("cells", forecast.cells);
+    print_fact(
+        "parallel",
+        format_args!(
+            "{} as {}, with up to {x} x {y} x {z} cells each",
+            counted(*ranks, "rank"),
+            Split(forecast.decomposition)
+        ),
+    );
+    print_fact("memory per rank", exactly(*memory));
+    print_fact("memory in all", in_bytes(memory.saturating_mul(*ranks as u64)));
+    print_fact("a checkpoint", exactly(forecast.checkpoint_bytes));
+    print_fact("an output", exactly(forecast.output_bytes));
+    let disk = in_bytes(forecast.disk_bytes);
+    print_fact(
+        "disk",
+        match forecast.outputs {
+            Some(outputs) => format!("up to {disk}, with {}", counted(outputs as usize, "output")),
+            None => format!("{disk}, and more with each further output"),
+        },
+    );
+    if !forecast.is_set_up {
+        print_fact(
+            "not checked",
+            "what needs the whole grid, such as its fluid cells: it is too large to set up here",
+        );
+    }
+    print_fact("preview", folder.join("preview.png").display());
+    forecast.warnings.iter().for_each(|warning| console::warn(warning));
+}

@@ -1,0 +1,91 @@
+//! The solvers that the command knows, and the files that describe their problems.
+
+use std::path::Path;
+
+use haloflux::Result;
+use haloflux::comm::Comm;
+use haloflux::hydro::{Deck, HydroConfig};
+use haloflux::lbm::LbmConfig;
+use haloflux::run::{Blueprint, Case, CaseFile, OutputSettings, RunSettings, SolverConfig};
+use schemars::generate::SchemaSettings;
+use schemars::{Schema, SchemaGenerator};
+use serde_json::{Map, Value, json};
+
+use crate::flags::RunFlags;
+
+/// Every solver. A new one needs one line here.
+const SOLVERS: &[Registration] =
+    &[Registration::of::<LbmConfig>(), Registration::of::<HydroConfig>()];
+
+struct Registration {
+    name: &'static str,
+    blueprint: fn(&Case) -> Result<Box<dyn Blueprint>>,
+    schema: fn(&mut SchemaGenerator) -> Schema,
+}
+
+impl Registration {
+    const fn of<C: SolverConfig>() -> Self {
+        Self {
+            name: C::NAME,
+            blueprint: Case::blueprint::<C>,
+            schema: SchemaGenerator::subschema_for::<C>,
+        }
+    }
+}
+
+/// What is to be solved and how it is to be run, with the flags' overrides.
+pub struct Problem {
+    pub case: Case,
+    pub blueprint: Box<dyn Blueprint>,
+}
+
+impl Problem {
+    /// Collective. Reads a case or a deck.
+    pub fn read(comm: &dyn Comm, path: &Path, flags: &RunFlags) -> Result<Self> {
+        let file = CaseFile::read(comm, path)?;
+        let has_ending =
+            |ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
+        // People keep decks under names such as clover.in.bm16.
+        if has_ending("in") || !has_ending("toml") && Deck::is_deck(file.text()) {
+            Self::of_deck(
+                Deck::parse(&path.display().to_string(), file.text())?,
+                &file.name(),
+                flags,
+            )
+        } else {
+            Self::of_case(file.parse()?, flags)
+        }
+    }
+
+    pub fn of_case(mut case: Case, flags: &RunFlags) -> Result<Self> {
+        flags.overrides().iter().try_for_each(|change| case.set(change))?;
+        let names: Vec<_> = SOLVERS.iter().map(|solver| solver.name).collect();
+        Ok(Self { blueprint: (SOLVERS[case.solver(&names)?].blueprint)(&case)?, case })
+    }
+
+    pub fn of_deck(mut deck: Deck, name: &str, flags: &RunFlags) -> Result<Self> {
+        flags.overrides().iter().try_for_each(|change| deck.set(change))?;
+        Ok(Self { case: deck.case(name)?, blueprint: Box::new(deck) })
+    }
+}
+
+/// The JSON Schema of TOML cases, in the draft that editors know best.
+pub fn schema() -> String {
+    let mut generator = SchemaSettings::draft07().into_generator();
+    let mut tables: Map<String, Value> = SOLVERS
+        .iter()
+        .map(|solver| (solver.name.to_owned(), (solver.schema)(&mut generator).into()))
+        .collect();
+    tables.insert("run".into(), generator.subschema_for::<RunSettings>().into());
+    tables.insert("output".into(), generator.subschema_for::<OutputSettings>().into());
+    let schema = json!({
+        "$schema": generator.settings().meta_schema,
+        "title": "haloflux case",
+        "type": "object",
+        "properties": tables,
+        "additionalProperties": false,
+        "oneOf": SOLVERS.iter().map(|solver| json!({ "required": [solver.name] })).collect::<Vec<_>>(),
+        "definitions": generator.take_definitions(true),
+    });
+    serde_json::to_string_pretty(&schema).expect("it has only string keys")
+}

@@ -1,0 +1,127 @@
+//! Every reader is fed cut and mutated input. None may panic, or size anything by what it is told.
+
+use std::io::Write;
+
+use haloflux::comm::{ExchangerKind, in_process};
+use haloflux::grid::{Region, Split};
+use haloflux::hydro::{Deck, HydroConfig};
+use haloflux::io::checkpoint::Checkpoint;
+use haloflux::io::{Table, VoxelFile, read_text};
+use haloflux::lbm::LbmConfig;
+use haloflux::run::{Blueprint, Case, Context, Override, Tuning};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::harness::*;
+
+/// `sample` with a few stretches replaced, and perhaps cut off.
+fn mangled(sample: &[u8]) -> impl Strategy<Value = Vec<u8>> + use<> {
+    let words = ["-", "1e308", "9999999999", "nan", "0", "[", "]", "{", "\"", "\n", ".", "=", "é"]
+        .map(|word| word.as_bytes().to_vec());
+    let insert =
+        prop_oneof![prop::sample::select(words.to_vec()), prop::collection::vec(any::<u8>(), 0..3)];
+    let (sample, len) = (sample.to_vec(), sample.len());
+    (prop::collection::vec((0..len, 0..3_usize, insert), 0..3), 0..5 * len).prop_map(
+        move |(edits, end)| {
+            let mut bytes = sample.clone();
+            for (start, removed, insert) in edits {
+                bytes.splice(start.min(bytes.len())..(start + removed).min(bytes.len()), insert);
+            }
+            bytes.truncate(end);
+            bytes
+        },
+    )
+}
+
+/// Sets a problem up if it is small, and otherwise only outlines it. Only bad input may fail.
+fn try_out(case: &Case, blueprint: &(impl Fn() -> haloflux::Result<Box<dyn Blueprint>> + Sync)) {
+    let outcome = in_process(1, |comm| {
+        let mut tuning = Tuning::default();
+        tuning.threads = Some(1);
+        let (context, blueprint) = (Context::new(comm, tuning)?, blueprint()?);
+        let is_small = blueprint.outline(&context)?.domain.region().len() < 50_000;
+        if is_small { case.prepare(&*blueprint, &context).map(drop) } else { Ok(()) }
+    });
+    assert!(outcome.as_ref().err().is_none_or(|error| error.exit_status() == 2), "{outcome:?}");
+}
+
+fn gzipped_sample() -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(&(0..60).collect::<Vec<u8>>()).unwrap();
+    encoder.finish().unwrap()
+}
+
+const CHECKPOINT: &[u8] = include_bytes!("../fixtures/hydro-1/checkpoint_00000007.hfx");
+const OUTPUT: &str = "exports = [{ normal = 'y', layer = 2, stride = 2 }]\nprobes = [{ from = [0, 0], to = [1, 0.5], samples = 4 }]";
+
+proptest! {
+    #![proptest_config(Config { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn cases(bytes in prop_oneof![mangled(OBSTACLES.as_bytes()), mangled(format!("{BLAST}{OUTPUT}").as_bytes())]) {
+        if let Ok(case) = Case::parse("case.toml", &String::from_utf8_lossy(&bytes)) {
+            try_out(&case, &|| if case.solver(&["lbm", "hydro"])? == 0 { case.blueprint::<LbmConfig>() } else { case.blueprint::<HydroConfig>() });
+        }
+    }
+
+    #[test]
+    fn decks(bytes in mangled(SOD_DECK.as_bytes())) {
+        if let Ok(deck) = Deck::parse("clover.in", &String::from_utf8_lossy(&bytes)) {
+            try_out(&deck.case("clover").unwrap(), &|| Ok(Box::new(deck.clone())));
+        }
+    }
+
+    #[test]
+    fn flags(change in mangled(b"lbm.solids.0.sphere={center=[1,2,3],radius=2}"), word in mangled(b"2x0x3 put-pscw")) {
+        let mut case = Case::parse("case.toml", OBSTACLES).unwrap();
+        if String::from_utf8_lossy(&change).parse::<Override>().and_then(|change| case.set(&change)).is_ok() {
+            try_out(&case, &|| case.blueprint::<LbmConfig>());
+        }
+        for word in String::from_utf8_lossy(&word).split(' ') {
+            prop_assert!(word.parse::<Split>().is_err() || word.parse::<ExchangerKind>().is_err());
+        }
+    }
+
+    #[test]
+    fn checkpoints_are_sound_only_if_untouched(bytes in mangled(CHECKPOINT)) {
+        let scratch = Scratch::new();
+        scratch.write("file", &bytes);
+        let is_sound = in_process(1, |comm| match Checkpoint::open(comm, &scratch.path("file"))? {
+            Ok(checkpoint) => Ok(checkpoint.verify(comm)?.is_ok()),
+            Err(_) => Ok(false),
+        });
+        prop_assert_eq!(is_sound.unwrap()[0], bytes == CHECKPOINT);
+    }
+
+    #[test]
+    fn voxels_text_and_tables(sample in mangled(&gzipped_sample()), text in mangled(b"\xff\xfea\0\r\0\n\0"), table in mangled(b"step,time,a\n0,0,1\n4,4,2\n8,8,3\n")) {
+        let scratch = Scratch::new();
+        [("sample", &sample), ("text", &text), ("table.csv", &table)].into_iter().for_each(|(name, bytes)| scratch.write(name, bytes));
+        let mut voxels = Vec::<u8>::new();
+        let read = VoxelFile::open(&scratch.path("sample"), [4, 3, 5]).and_then(|file| file.read_rows(Region::from_shape([4, 3, 5]), |_, row| voxels.extend(row)));
+        prop_assert!(read.is_err() || voxels.len() == 60);
+        prop_assert!(read_text(&scratch.path("text")).ok().is_none_or(|text| !text.contains(['\r', '\0'])));
+        prop_assert!(Table::open(&scratch.path("table.csv"), &["a"], 8).unwrap().thinned_rows(9).unwrap().len() <= 5);
+    }
+}
+
+#[test]
+fn size_and_nesting_are_limited() {
+    let scratch = Scratch::new();
+    let many = format!(
+        "[lbm]\ncells = [4, 4]\ntau = 0\nsolids = [{}]",
+        "{ cylinder = { center = [1, 1], radius = 1, axis = 'Z' } },".repeat(60_000)
+    );
+    for (text, part) in [
+        ("#".repeat(5 << 20), "at most 4 MiB"),
+        (format!("a = {}", "[".repeat(1 << 20)), "recurs"),
+        (format!("[{}a]", "a.".repeat(1 << 19)), "recurs"),
+        (many, "above 0.5"),
+    ] {
+        scratch.write("big.toml", text);
+        scratch.run("run big.toml").fails(2, &[part]);
+    }
+    scratch
+        .run(&format!("run case.toml --set {}a=1", "a.".repeat(9999)))
+        .fails(2, &["at most 16 parts"]);
+}
