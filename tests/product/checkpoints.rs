@@ -110,7 +110,8 @@ fn so_do_clover_out_and_the_search_for_a_steady_state() {
 fn a_damaged_checkpoint_is_named_and_the_one_before_it_used() {
     let scratch = Scratch::new();
     let expected = scratch.summary("run blast.toml");
-    let damages: [(fn(&mut Vec<u8>), &str); 6] = [
+    type Damage = fn(&mut Vec<u8>);
+    let damages: [(Damage, &str); 6] = [
         (|file| file.truncate(file.len() - 1), "and should have"),
         (|file| file.clear(), "cut short"),
         (|file| file[3] ^= 1, "does not start as"),
