@@ -11,7 +11,7 @@ fn every_task_runs_once() {
         team.for_each(tasks, |task| _ = runs[task].fetch_add(1, Ordering::Relaxed), || {});
         assert!(runs.into_iter().all(|count| count.into_inner() == 1));
         let total: usize = team.fold(tasks, || 0, |sum, task| *sum += task).sum();
-        assert_eq!(total, (0..tasks).sum());
+        assert_eq!(total, (0..tasks).sum::<usize>());
     }
 }
 

@@ -135,10 +135,10 @@ impl Panel {
         if self.curves.iter().any(|curve| !curve.name.is_empty()) {
             let share =
                 |value: f64, range: &Range<f64>| (value - range.start) / (range.end - range.start);
-            let corner = emptiest_corner(points().map(|(x, y)| [share(x, &across), share(y, &up)]));
+            let place = emptiest_place(points().map(|(x, y)| [share(x, &across), share(y, &up)]));
             chart
                 .configure_series_labels()
-                .position(corner)
+                .position(place)
                 .label_font(LABEL_FONT)
                 .background_style(WHITE.mix(0.8))
                 .draw()?;
@@ -165,13 +165,17 @@ fn span(values: impl Iterator<Item = f64>, margin: f64) -> Range<f64> {
     least - margin..most + margin
 }
 
-/// Points are given as shares of the width and height.
-fn emptiest_corner(points: impl Iterator<Item = [f64; 2]>) -> SeriesLabelPosition {
-    let mut counts = [0; 4];
-    for [x, y] in points.filter(|[x, y]| (x - 0.5).abs() > 0.1 && (y - 0.5).abs() > 0.2) {
-        counts[usize::from(x < 0.5) + 2 * usize::from(y < 0.5)] += 1;
+/// Where a legend hides fewest of these points, which are given as shares of the width and height.
+fn emptiest_place(points: impl Iterator<Item = [f64; 2]>) -> SeriesLabelPosition {
+    use SeriesLabelPosition::{
+        LowerLeft, LowerMiddle, LowerRight, UpperLeft, UpperMiddle, UpperRight,
+    };
+    let mut counts = [0; 6];
+    for [x, y] in points.filter(|[_, y]| (y - 0.5).abs() > 0.15) {
+        counts[((3.0 * (1.0 - x)) as usize).min(2) + 3 * usize::from(y < 0.5)] += 1;
     }
-    use SeriesLabelPosition::{LowerLeft, LowerRight, UpperLeft, UpperRight};
-    let corners = [UpperRight, UpperLeft, LowerRight, LowerLeft].into_iter().zip(counts);
-    corners.min_by_key(|corner| corner.1).map_or(UpperRight, |corner| corner.0)
+    let places = [UpperRight, UpperMiddle, UpperLeft, LowerRight, LowerMiddle, LowerLeft]
+        .into_iter()
+        .zip(counts);
+    places.min_by_key(|place| place.1).map_or(UpperRight, |place| place.0)
 }
