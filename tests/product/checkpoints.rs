@@ -74,6 +74,13 @@ fn tables_and_series_go_on_with_nothing_lost_or_doubled() {
         );
     }
     assert_eq!(scratch.read("o/fields.pvd").matches("DataSet").count(), 8);
+
+    run("--out o --resume --steps 22 --set output.exports=[{name='other',stride=2}]");
+    let ended =
+        scratch.run("run blast.toml --out o --resume --steps 24 --set output.exports=[{stride=2}]");
+    ended.fails(2, &["`grid` (xdmf) has held", "with stride 1", "another `name`"]);
+    fs::remove_file(scratch.path("o/history.csv")).unwrap();
+    assert!(run("--out o --resume --steps 24").stderr.contains("o has no history.csv"));
 }
 
 #[test]

@@ -122,7 +122,7 @@ impl Destination {
             None => return Ok(()),
             Some(_) if resuming && was_cut_off => return Ok(()),
             Some(_) if resuming => format!(
-                "{place} has no checkpoint to resume from, since runs write none unless asked: choose another `--out`, or start again with `--force` in place of `--resume`"
+                "{place} has no checkpoint to resume from, and holds a run that has ended or that was not to write any: choose another `--out`, or start again with `--force` in place of `--resume`"
             ),
             Some(_) if !listed.is_empty() => format!(
                 "{place} holds an earlier run: choose another `--out`, add `--resume` to go on with it, or add `--force` to replace it"

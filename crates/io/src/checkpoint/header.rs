@@ -51,6 +51,8 @@ pub struct Progress {
     pub monitor: Vec<f64>,
     /// The step and time of each output.
     pub outputs: Vec<(u64, f64)>,
+    /// What each export has held so far, by its name and format.
+    pub exports: BTreeMap<String, String>,
     /// The length of the solver's report file.
     pub report_bytes: u64,
 }

@@ -5,6 +5,7 @@ mod probes;
 
 pub(crate) use plan::OutputPlan;
 
+use std::collections::BTreeMap;
 use std::fs::OpenOptions;
 use std::path::Path;
 
@@ -17,7 +18,7 @@ use haloflux_io::{Table, append_text, vtk};
 use crate::{Diagnostics, Solver};
 use probes::{LINES_FILE, POINTS_FILE};
 
-const HISTORY_FILE: &str = "history.csv";
+pub(crate) const HISTORY_FILE: &str = "history.csv";
 const HISTORY_PLOT: &str = "history.png";
 /// Stands for the snapshots in the folder of that name, among the names of a run's files.
 pub(crate) const SNAPSHOTS: &str = "fields/";
@@ -33,6 +34,8 @@ pub(crate) struct Output<'a> {
     name: &'a str,
     /// The step and time of each output so far.
     outputs: Vec<(u64, f64)>,
+    /// Those of earlier jobs too.
+    export_contents: BTreeMap<String, String>,
     history: Option<(Table, Vec<&'static str>)>,
     points: Option<Table>,
     lines: Option<Table>,
@@ -54,6 +57,12 @@ impl<'a> Output<'a> {
             folder,
             name,
             outputs: progress.outputs.clone(),
+            export_contents: progress
+                .exports
+                .clone()
+                .into_iter()
+                .chain(plan.export_contents.clone())
+                .collect(),
             history: None,
             points: None,
             lines: None,
@@ -136,6 +145,7 @@ impl<'a> Output<'a> {
         let mut progress = Progress::default();
         (progress.outputs, progress.report_bytes) =
             (self.outputs.clone(), self.comm.total(self.report_bytes)?);
+        progress.exports = self.export_contents.clone();
         Ok(progress)
     }
 

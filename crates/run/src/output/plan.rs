@@ -1,7 +1,10 @@
 //! Output settings, checked against a solver's grid and fields.
 
+use std::collections::BTreeMap;
+
 use haloflux_core::grid::{Axis, Domain};
 use haloflux_core::{Error, Result};
+use haloflux_io::checkpoint::Progress;
 use haloflux_io::export::{Export, Format};
 use haloflux_io::picture::{Quantity, Slice};
 use haloflux_io::{Writers, vtk};
@@ -23,6 +26,8 @@ pub(crate) struct OutputPlan {
     /// Each picture's file name, and what it shows.
     pub(super) pictures: Vec<(String, Slice)>,
     pub(super) exports: Vec<Export>,
+    /// What each of those holds, by its name and format. Checkpoints keep these words.
+    pub(super) export_contents: BTreeMap<String, String>,
     pub(super) probes: Probes,
     pub(super) plots_history: bool,
 }
@@ -59,10 +64,25 @@ impl OutputPlan {
             pictures: each("pictures", &settings.pictures, |picture| {
                 plan_picture(picture, outline)
             })?,
+            export_contents: exports.iter().map(|export| contents_of(export, outline)).collect(),
             exports,
             probes: Probes::new(&settings.probes, outline)?,
             plots_history: settings.plot_history,
         })
+    }
+
+    /// An export's index describes all of its files alike, so its contents cannot change midway.
+    pub fn require_same_exports(&self, progress: &Progress) -> Result<()> {
+        let earlier = |(name, now): (&String, &String)| {
+            let then = progress.exports.get(name).filter(|&then| then != now)?;
+            Some(format!(
+                "the export {name} has held {then}, and would now hold {now}: undo the change, or give it another `name`"
+            ))
+        };
+        self.export_contents
+            .iter()
+            .find_map(earlier)
+            .map_or(Ok(()), |problem| Err(Error::Input(problem)))
     }
 
     pub fn has_pictures(&self) -> bool {
@@ -162,6 +182,17 @@ fn plan_picture(settings: &PictureSettings, outline: &Outline) -> Result<(String
         _ => format!("slice_{}_at_{normal}{layer}.png", names[nth]),
     };
     Ok((file, Slice { quantity: quantities[nth].1, normal, layer }))
+}
+
+fn contents_of(export: &Export, outline: &Outline) -> (String, String) {
+    let fields: Vec<_> = export.fields.iter().map(|&field| outline.fields[field].name).collect();
+    let place =
+        export.slice.map(|(normal, layer)| format!(" at {normal} = {layer}")).unwrap_or_default();
+    let format = if export.format == Format::Npy { "npy" } else { "xdmf" };
+    (
+        format!("`{}` ({format})", export.name),
+        format!("{}{place} with stride {}", fields.join(", "), export.stride),
+    )
 }
 
 fn plan_export(settings: &ExportSettings, outline: &Outline) -> Result<Export> {

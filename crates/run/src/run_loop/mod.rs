@@ -13,7 +13,7 @@ use crate::checkpoints::{self, Checkpoints, PARTIAL_FILE, Resumed};
 use crate::folder::SUMMARY_FILE;
 use crate::forecast::{Checked, DiskNeeds, disk_warning};
 use crate::interrupt::Lookout;
-use crate::output::{Output, OutputPlan};
+use crate::output::{HISTORY_FILE, Output, OutputPlan};
 use crate::summary::peak_memory_bytes;
 use crate::{
     Blueprint, Context, Destination, Interrupts, Observer, OutputSettings, Overview, RankPlace,
@@ -152,6 +152,9 @@ impl<'a> Run<'a> {
     fn resume(&mut self, destination: &Destination) -> Result<Option<Resumed>> {
         let Some(folder) = destination.resumed_folder() else { return Ok(None) };
         let resumed = checkpoints::resume(self.context.comm, folder, &mut *self.solver)?;
+        resumed
+            .iter()
+            .try_for_each(|resumed| self.output.require_same_exports(&resumed.progress))?;
         match (&resumed, self.last_step()) {
             (Some(Resumed { path, .. }), Some(last)) if last < self.solver.step() => {
                 Err(Error::Input(format!(
@@ -191,6 +194,12 @@ impl<'a> Run<'a> {
         let needed =
             self.disk_needs.total(self.solver.step(), last_step, is_resumable && resumed.is_none());
         let mut warnings = resumed.map(|resumed| resumed.warnings.clone()).unwrap_or_default();
+        if resumed.is_some() && !folder.join(HISTORY_FILE).exists() {
+            warnings.push(format!(
+                "{} has no {HISTORY_FILE}, so the tables start at this checkpoint",
+                folder.display()
+            ));
+        }
         warnings.extend(
             (self.context.comm.rank() == 0).then(|| disk_warning(needed, folder)).flatten(),
         );
