@@ -124,7 +124,7 @@ impl PutDirect {
             puts,
             peers: Peers::new(site.all, links.iter().map(|link| link.peer))?,
             patience: site.all.patience,
-            roll_call: RollCall::new(site, &links),
+            roll_call: RollCall::for_changing_groups(site, &links),
         })
     }
 }

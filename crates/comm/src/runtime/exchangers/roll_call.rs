@@ -22,6 +22,7 @@ pub(super) struct RollCall {
     neighbours: Arc<[Rank]>,
     /// Whether the call waits for all ranks.
     is_global: bool,
+    is_held: bool,
     signals: Vec<(Rank, Request)>,
     watchdog: Watchdog,
 }
@@ -35,14 +36,24 @@ impl RollCall {
                 site.comm.exchanger(),
                 ExchangerKind::PutFence | ExchangerKind::GetFence
             ),
+            is_held: site.all.patience.limit.is_some(),
             signals: Vec::with_capacity(2 * links.len()),
             watchdog: site.watchdog.clone(),
         }
     }
 
-    /// Runs `call` once every neighbour has come this far. Without a timeout, it runs at once.
+    /// For a window whose epochs have different groups. MPICH counts posts whoever sent them, so one
+    /// from a rank that is an epoch ahead makes it start too soon, or hang. With it and its
+    /// relatives, the roll call is always held.
+    pub fn for_changing_groups(site: &Site, links: &[Link]) -> Self {
+        let version = mpi::environment::library_version().unwrap_or_default();
+        let roll_call = Self::new(site, links);
+        Self { is_held: roll_call.is_held || !version.starts_with("Open MPI"), ..roll_call }
+    }
+
+    /// Runs `call` once every neighbour has come this far. Without a timeout, it usually runs at once.
     pub fn before<R>(&mut self, call: impl FnOnce() -> Result<R>) -> Result<R> {
-        if self.group.patience.limit.is_some() {
+        if self.is_held {
             for &peer in self.neighbours.iter() {
                 self.signals.push((peer, self.group.await_signal(peer, TAG)?));
                 self.signals.push((peer, self.group.signal(peer, TAG)?));
