@@ -55,6 +55,15 @@ fn hydro_has_one_state_under_every_exchanger_that_it_takes() {
         .fails(2, &["put-direct"]);
 }
 
+/// The stages of a relay share the field's window, and each has its own neighbours.
+#[test]
+fn put_direct_keeps_its_epochs_apart() {
+    let (scratch, case) = (Scratch::new(), "run case.toml --steps 200 --diagonals relay");
+    let relayed = scratch
+        .summary_by(mpiexec(4, HALOFLUX), &format!("{case} --exchanger put-direct --decomp 1x2x2"));
+    assert_eq!(relayed["state_hash"], scratch.summary(case)["state_hash"]);
+}
+
 #[test]
 fn one_rank_speaks_and_all_write() {
     let scratch = Scratch::new();
