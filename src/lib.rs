@@ -2,17 +2,18 @@
 //!
 //! [`launch`] starts a job's ranks, under MPI or as threads. [`grid`] splits a domain over them and
 //! exchanges its halos. [`lbm`] and [`hydro`] are solvers built on that, and [`run`] drives any.
-//! `examples/heat.rs` is a whole distributed program.
+//! [`bench`](mod@bench) measures and predicts their speed. `examples/heat.rs` is a whole distributed program.
 
 use std::process::ExitCode;
 
+pub use haloflux_bench as bench;
 pub use haloflux_comm::{
     CommOptions, LaunchOptions, is_under_launcher, launch_with, pinning_remedy,
     report_before_launch,
 };
 #[cfg(feature = "mpi")]
 pub use haloflux_comm::{MpiComm, mpi};
-pub use haloflux_core::{Error, Result, Timings, comm, exchange, grid, reduce, simd, team};
+pub use haloflux_core::{Error, Result, Timings, cache, comm, exchange, grid, reduce, simd, team};
 pub use haloflux_hydro as hydro;
 pub use haloflux_io as io;
 pub use haloflux_lbm as lbm;

@@ -1,7 +1,27 @@
-//! What haloflux's benchmarks are made of.
+//! The laboratory: measure the machine, model the step, then choose. It knows no one solver, and
+//! prints nothing.
+//!
+//! A [`Lab`] runs [`Experiment`]s, each of which gives a [`Finding`], and some of which together
+//! give the machine's [`Profile`]. With that, [`predict`] prices a problem on any number of ranks.
+//! [`tune`] times short real runs instead.
 
-mod ring;
-mod spread;
+mod convoy;
+mod experiments;
+mod lab;
+mod model;
+mod report;
+mod site;
+mod statistics;
+mod stopwatch;
+mod system;
+mod trial;
+mod tuning;
 
-pub use ring::{Ring, RingPayload};
-pub use spread::Quartiles;
+pub use convoy::{Convoy, Itinerary};
+pub use experiments::{Campaign, Experiment};
+pub use lab::{Effort, Lab, Specimens, Subject};
+pub use model::{Allocation, Profile, Question, StepCost, StudyModel, predict};
+pub use report::{Finding, Report};
+pub use statistics::{Line, Quartiles};
+pub use stopwatch::Exercise;
+pub use tuning::{Choices, Settings, tune};

@@ -6,6 +6,7 @@
 //!
 //! A call marked *collective* must be made by every rank, in the same order.
 
+pub mod cache;
 pub mod comm;
 mod error;
 pub mod exchange;

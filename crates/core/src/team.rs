@@ -10,7 +10,7 @@ use crate::comm::{Comm, IntOp};
 use crate::{Error, Result};
 
 /// Cores beyond this number are left out when a node's cores are shared among its ranks.
-const MOST_CORES: usize = 1024;
+pub const MOST_CORES: usize = 1024;
 
 /// The calling thread and a rayon pool of helpers.
 ///
@@ -160,6 +160,22 @@ pub fn allowed_cores() -> Vec<usize> {
         return (0..known).filter(|&core| mask.is_set(core)).collect();
     }
     (0..available_parallelism().min(MOST_CORES)).collect()
+}
+
+/// Lets this thread, and those that it starts from now on, run on `cores`, as far as the system allows.
+pub fn move_to_cores(cores: &[usize]) {
+    #[cfg(target_os = "linux")]
+    {
+        let mut mask = rustix::thread::CpuSet::new();
+        cores
+            .iter()
+            .filter(|&&core| core < rustix::thread::CpuSet::MAX_CPU)
+            .for_each(|&core| mask.set(core));
+        // A batch system may refuse, and `allowed_cores` then tells.
+        _ = rustix::thread::sched_setaffinity(None, &mask);
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = cores;
 }
 
 fn available_parallelism() -> usize {

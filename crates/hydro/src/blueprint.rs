@@ -10,7 +10,8 @@ use crate::fields::FIELDS;
 use crate::painting::Painting;
 use crate::problem::Problem;
 use crate::state::State;
-use crate::{Hydro, HydroConfig};
+use crate::work::work;
+use crate::{Circle, GasState, Hydro, HydroConfig};
 
 /// The tiles' frames, over the state.
 const FRAME_SHARE: f64 = 0.045;
@@ -20,6 +21,16 @@ const MOST_PROGRAM_ROWS: usize = 3000;
 
 impl SolverConfig for HydroConfig {
     const NAME: &'static str = "hydro";
+
+    fn specimens() -> Vec<Self> {
+        let circle = Some(Circle::new(&[0.4, 0.4], 0.25));
+        let states =
+            vec![GasState::at_rest(0.2, 0.08), GasState { circle, ..GasState::at_rest(1.0, 1.0) }];
+        let blast = Self::new(&[256, 96], &[1.0, 1.0], states);
+        [true, false]
+            .map(|conserves| Self { conserve_energy: Some(conserves), ..blast.clone() })
+            .into()
+    }
 }
 
 impl Blueprint for HydroConfig {
@@ -29,6 +40,11 @@ impl Blueprint for HydroConfig {
 
     fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
         Ok(Box::new(Hydro::new(self, context)?))
+    }
+
+    fn with_cells(&self, cells: [usize; 3]) -> Option<Box<dyn Blueprint>> {
+        let cells = cells.into_iter().take(self.cells.len()).collect();
+        Some(Box::new(Self { cells, ..self.clone() }))
     }
 }
 
@@ -50,6 +66,8 @@ pub(crate) fn outline(problem: Problem) -> Outline<'static> {
         Outline::new(describe(&problem), domain, problem.mesh.placement(), &FIELDS, memory);
     outline.checkpoint_bytes =
         16 * (domain.region().len() + domain.staggered(Staggering::Node).region().len()) as u64;
+    let (remap, ends) = (problem.remap, problem.ends);
+    outline.work = Some(Box::new(move |grid, rank| work(remap, ends, grid, rank)));
     outline.sketch = Some(Box::new(move || {
         Ok(Sketch::of(&domain, "density", |cell| Painting::density_at(&problem, cell)))
     }));

@@ -39,6 +39,7 @@ mod solver;
 mod state;
 mod stepper;
 mod totals;
+mod work;
 
 pub use clock::{Control, StepRecord};
 pub use config::{Circle, GasState, HydroConfig, Rectangle, Side, Sides};

@@ -8,6 +8,7 @@ use crate::description::outline;
 use crate::geometry::Geometry;
 use crate::model::Problem;
 use crate::solver::{FIELDS, placement};
+use crate::work::work;
 use crate::{Lbm, LbmConfig, Precision, Solid};
 
 /// Per cell, for the two schedules of a rock, in which few vectors of cells are alike.
@@ -17,6 +18,20 @@ const SCHEDULE_BYTES_PER_ROW: usize = 100;
 
 impl SolverConfig for LbmConfig {
     const NAME: &'static str = "lbm";
+
+    fn specimens() -> Vec<Self> {
+        let specimen = |cells: &[usize], precision| {
+            let mut cavity = Self::new(cells);
+            cavity.walls.y_max.velocity = Some([0.05, 0.0, 0.0][..cells.len()].to_vec());
+            Self { tau: Some(0.8), precision, ..cavity }
+        };
+        vec![
+            specimen(&[32, 10, 10], Precision::F64),
+            specimen(&[64, 10, 10], Precision::F32),
+            specimen(&[128, 48], Precision::F64),
+            specimen(&[256, 48], Precision::F32),
+        ]
+    }
 }
 
 impl Blueprint for LbmConfig {
@@ -53,11 +68,20 @@ impl Blueprint for LbmConfig {
             memory,
         );
         outline.checkpoint_bytes = (domain.region().len() * velocities.len() * value_bytes) as u64;
+        let (stencil, work) =
+            (problem.stencil, if value_bytes == 4 { work::<f32> } else { work::<f64> });
+        outline.work = Some(Box::new(move |grid, rank| work(stencil, grid, rank)));
         outline.sketch = Some(Box::new(move || Geometry::sketch(&inputs, &domain, &self.solids)));
         Ok(outline)
     }
 
     fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
         Ok(Box::new(Lbm::new(self, context)?))
+    }
+
+    /// Bodies are placed in cells, so their share of the grid would change.
+    fn with_cells(&self, cells: [usize; 3]) -> Option<Box<dyn Blueprint>> {
+        let cells = cells.into_iter().take(self.cells.len()).collect();
+        self.solids.is_empty().then(|| Box::new(Self { cells, ..self.clone() }) as _)
     }
 }

@@ -201,7 +201,7 @@ impl<T: Real> Lattice for DenseLattice<T> {
 
 /// The cells whose slots no other rank needs. Along x the rim is a whole vector deep, so that the
 /// core's rows stay aligned.
-fn core(grid: &Grid, lanes: usize) -> Region {
+pub(crate) fn core(grid: &Grid, lanes: usize) -> Region {
     let (cells, domain) = (grid.chunk().cells, grid.domain());
     let mut core = cells;
     for axis in (0..3).filter(|&axis| grid.decomposition().parts()[axis] > 1) {

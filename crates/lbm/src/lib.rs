@@ -30,6 +30,7 @@ mod solver;
 mod stencil;
 mod streaming;
 mod survey;
+mod work;
 
 pub use config::{
     Collision, Cuboid, Cylinder, Initial, LbmConfig, Precision, Solid, Sphere, Voxels, Wall, Walls,

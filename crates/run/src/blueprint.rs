@@ -7,7 +7,7 @@ use haloflux_io::{FieldInfo, Placement};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use crate::{Context, Description, Solver};
+use crate::{Context, Description, RankSpec, Solver, Work};
 
 /// What a solver is set up from. A bad value is an
 /// [`Error::Setting`](haloflux_core::Error::Setting) with its key.
@@ -17,15 +17,29 @@ pub trait Blueprint {
 
     /// Collective. Sets the solver up.
     fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>>;
+
+    /// A problem that costs as much per cell on a grid of these cells, for weak scaling. `None` if
+    /// its size is fixed, as by a file.
+    fn with_cells(&self, _cells: [usize; 3]) -> Option<Box<dyn Blueprint>> {
+        None
+    }
 }
 
 /// A solver's table in a case.
 pub trait SolverConfig: Blueprint + DeserializeOwned + JsonSchema + 'static {
     /// The name of the table, and of the solver.
     const NAME: &'static str;
+
+    /// A problem for each of its kernels, small enough for one core's cache. The laboratory times
+    /// them for a machine's profile, and enlarges the first when it is given no case.
+    fn specimens() -> Vec<Self> {
+        Vec::new()
+    }
 }
 
 type MemoryModel<'a> = Box<dyn Fn(&Grid) -> Result<u64> + 'a>;
+
+type WorkModel<'a> = Box<dyn Fn(&Grid, RankSpec) -> Result<Work> + 'a>;
 
 /// What a solver will be like.
 #[non_exhaustive]
@@ -40,6 +54,8 @@ pub struct Outline<'a> {
     pub fields: &'a [FieldInfo],
     /// The bytes that it takes on one rank, at most.
     pub memory: MemoryModel<'a>,
+    /// What a step asks of one rank. It is not collective.
+    pub work: Option<WorkModel<'a>>,
     /// The bytes of a checkpoint's arrays.
     pub checkpoint_bytes: u64,
     /// A picture of the problem. It is not collective.
@@ -49,7 +65,7 @@ pub struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    /// An outline with no sketch, source or size of a checkpoint yet.
+    /// An outline with no work, sketch, source or size of a checkpoint yet.
     pub fn new(
         description: Description,
         domain: Domain,
@@ -63,6 +79,7 @@ impl<'a> Outline<'a> {
             placement,
             fields,
             memory: Box::new(memory),
+            work: None,
             checkpoint_bytes: 0,
             sketch: None,
             source: String::new(),

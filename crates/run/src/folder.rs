@@ -59,6 +59,24 @@ impl Destination {
         Ok(self.path(comm.total(number.unwrap_or(0))?))
     }
 
+    /// Collective. Makes the folder for `files` that are no run. Only [`Replacing`](Self::Replacing)
+    /// lets them take the place of others of their names, and nothing is removed.
+    pub fn create_beside(&self, comm: &dyn Comm, files: &[String]) -> Result<PathBuf> {
+        comm.on_root(|| {
+            match (
+                self,
+                files.iter().map(|file| self.given().join(file)).find(|file| file.exists()),
+            ) {
+                (Self::Fresh(_) | Self::Resuming(_), Some(file)) => Err(Error::Input(format!(
+                    "{} exists already: choose another `--out`, or add `--force` to replace it",
+                    file.display()
+                ))),
+                _ => Ok(()),
+            }
+        })?;
+        self.create_plain(comm)
+    }
+
     /// Collective. As [`create`](Self::create), but a run that has resumed keeps all that is there.
     pub(crate) fn open(
         &self,

@@ -86,39 +86,6 @@ impl<'b> Checked<'b> {
         Ok(Self { outline, settings, output })
     }
 
-    /// Collective. Fails if the ranks of any node need more than it has.
-    pub fn require_memory(&self, context: &Context) -> Result<()> {
-        let [needed, available] = self.node_memory(context, context.tuning.split)?;
-        context.comm.agree(if needed <= available {
-            Ok(())
-        } else {
-            Err(self.too_large(needed, available))
-        })
-    }
-
-    /// Collective. What this node's ranks need, and what it has.
-    fn node_memory(&self, context: &Context, split: Split) -> Result<[u64; 2]> {
-        let bytes = Grid::new(context.comm, self.outline.domain, split)
-            .and_then(|grid| (self.outline.memory)(&grid));
-        let (mut needed, mut available) = (
-            [context.comm.agree(bytes)? as i64],
-            [available_bytes().map_or(i64::MAX, |bytes| bytes as i64)],
-        );
-        context.comm.node_reduce(&mut needed, IntOp::Sum)?;
-        context.comm.node_reduce(&mut available, IntOp::Min)?;
-        Ok([needed[0] as u64, available[0] as u64])
-    }
-
-    fn too_large(&self, needed: u64, available: u64) -> Error {
-        Error::Input(format!(
-            "the {} grid needs {} of memory on this machine, which has {} available\nremedy: use fewer cells, or more nodes; \
-             `haloflux check CASE --ranks N` tells what each rank needs",
-            self.outline.domain,
-            in_bytes(needed),
-            in_bytes(available),
-        ))
-    }
-
     /// Collective. Sets the solver up too, and drops it, if that is quick.
     pub fn forecast(
         &self,
@@ -145,9 +112,9 @@ impl<'b> Checked<'b> {
             + RUN_BYTES
             + pictured.unwrap_or(0);
 
-        let [needed, available] = self.node_memory(context, context.tuning.split)?;
+        let [needed, available] = self.outline.node_memory(context)?;
         if dry.ranks.is_none() {
-            self.require_memory(context)?;
+            self.outline.require_memory(context)?;
         }
         let is_set_up =
             comm.total(u64::from(needed > MOST_REHEARSED_BYTES.min(available / 2)))? == 0;
@@ -200,6 +167,36 @@ impl<'b> Checked<'b> {
             output_bytes: self.output.bytes,
             every: self.output.every,
         }
+    }
+}
+
+impl Outline<'_> {
+    /// Collective. Fails if the ranks of any node need more memory than it has.
+    pub fn require_memory(&self, context: &Context) -> Result<()> {
+        let [needed, available] = self.node_memory(context)?;
+        context.comm.agree(if needed <= available {
+            Ok(())
+        } else {
+            Err(Error::Input(format!(
+                "the {} grid needs {} of memory on this machine, which has {} available\nremedy: use fewer cells, or more nodes; \
+                 `haloflux check CASE --ranks N` tells what each rank needs",
+                self.domain,
+                in_bytes(needed),
+                in_bytes(available),
+            )))
+        })
+    }
+
+    /// Collective. What this node's ranks need, and what it has.
+    fn node_memory(&self, context: &Context) -> Result<[u64; 2]> {
+        let bytes = context.grid(self.domain).and_then(|grid| (self.memory)(&grid));
+        let (mut needed, mut available) = (
+            [context.comm.agree(bytes)? as i64],
+            [available_bytes().map_or(i64::MAX, |bytes| bytes as i64)],
+        );
+        context.comm.node_reduce(&mut needed, IntOp::Sum)?;
+        context.comm.node_reduce(&mut available, IntOp::Min)?;
+        Ok([needed[0] as u64, available[0] as u64])
     }
 }
 

@@ -16,13 +16,14 @@ mod settings;
 mod solver;
 mod steady;
 mod summary;
+mod work;
 
 pub use blueprint::{Blueprint, Outline, SolverConfig};
 pub use case::{Case, CaseFile, Override, nearest, suggest};
 pub use folder::Destination;
 pub use forecast::{Dry, Forecast};
 pub use interrupt::Interrupts;
-pub use memory::in_bytes;
+pub use memory::{available_bytes, in_bytes};
 pub use observer::{Observer, Overview, Progress, Silent};
 pub use placement::RankPlace;
 pub use run_loop::Run;
@@ -31,3 +32,4 @@ pub use settings::{
 };
 pub use solver::{Context, Description, Diagnostics, Overlap, Solver, Tuning, Verdict};
 pub use summary::{Spread, Summary};
+pub use work::{PlannedExchange, RankSpec, Traffic, Work};

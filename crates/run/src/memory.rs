@@ -14,7 +14,7 @@ pub(crate) fn process_bytes() -> Option<u64> {
 }
 
 /// What can still be had on this machine, within the limits of a batch job or a container.
-pub(crate) fn available_bytes() -> Option<u64> {
+pub fn available_bytes() -> Option<u64> {
     let free = 1024
         * (entry("/proc/meminfo", "MemAvailable:")?
             + entry("/proc/meminfo", "SwapFree:").unwrap_or(0));

@@ -8,12 +8,13 @@ use haloflux_core::team::{Team, fair_threads};
 use haloflux_core::{Result, Timings};
 use haloflux_io::checkpoint::Resumable;
 use haloflux_io::{GridFields, Inputs};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Summary;
 
 /// Whether exchanges are hidden behind interior work.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Overlap {
     /// The values that neighbours need are computed first, and travel while the rest are.
     #[default]

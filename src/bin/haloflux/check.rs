@@ -14,19 +14,22 @@ use crate::problem::Problem;
 
 /// `--ranks` are planned for, and never started.
 pub fn run(path: &Path, flags: &RunFlags) -> ExitCode {
-    let (mut options, mut tuning, mut dry) =
-        (flags.launch_options(), flags.tuning(), Dry::default());
-    (dry.ranks, dry.split, dry.stop_step) = (options.ranks.take(), tuning.split, flags.steps);
-    if dry.ranks.is_some() {
-        tuning.split = Split::AUTO;
-    }
+    let mut options = flags.job.launch_options();
+    let planned_ranks = options.ranks.take();
     let job = |comm: &dyn Comm| {
-        let Problem { case, blueprint } = Problem::read(comm, path, flags)?;
+        let ((mut tuning, warning), mut dry) =
+            (flags.job.tuning(planned_ranks.unwrap_or(comm.size())), Dry::default());
+        (dry.ranks, dry.split, dry.stop_step) = (planned_ranks, tuning.split, flags.steps);
+        if dry.ranks.is_some() {
+            tuning.split = Split::AUTO;
+        }
+        let Problem { case, blueprint } = Problem::read(comm, path, &flags.overrides())?;
         let destination = flags.destination(&format!("{}-check", case.name()));
         let (forecast, folder) =
             case.check(&*blueprint, &Context::new(comm, tuning)?, dry, &destination)?;
         if comm.rank() == 0 {
             print(&forecast, &folder);
+            warning.iter().for_each(|warning| console::warn(warning));
         }
         Ok(())
     };

@@ -225,7 +225,7 @@ fn speed(updates_per_second: f64) -> String {
     format!("{:.1} M updates/s", updates_per_second / 1e6)
 }
 
-fn clock(seconds: f64) -> String {
+pub fn clock(seconds: f64) -> String {
     match seconds as u64 {
         0..60 => format!("{seconds:.1} s"),
         whole @ 60..3600 => format!("{} min {} s", whole / 60, whole % 60),

@@ -1,18 +1,20 @@
 //! The flags of every command that simulates.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
-use haloflux::LaunchOptions;
+use haloflux::bench::Settings;
 use haloflux::comm::ExchangerKind;
 use haloflux::grid::{Diagonals, Split};
-use haloflux::run::{Destination, Overlap, Override, Tuning};
+use haloflux::io::read_text;
+use haloflux::run::{Case, Destination, Overlap, Override, Tuning};
 use haloflux::simd::SimdLevel;
+use haloflux::{LaunchOptions, Result, is_under_launcher};
 
 /// Where numbered runs go.
-const RUNS_FOLDER: &str = "runs";
+pub const RUNS_FOLDER: &str = "runs";
 
 #[derive(Args)]
 #[command(next_help_heading = "Run")]
@@ -20,15 +22,8 @@ pub struct RunFlags {
     /// Stop at step N, counted from the start of the simulation
     #[arg(long, value_name = "N")]
     pub steps: Option<u64>,
-    /// Override a key of the case, as in lbm.tau=0.6; KEY= removes it
-    #[arg(long = "set", value_name = "KEY=VALUE")]
-    overrides: Vec<Override>,
-    /// Where everything is written [default: a new numbered folder under runs/]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// Replace an earlier run in --out
-    #[arg(long)]
-    force: bool,
+    #[command(flatten)]
+    case: CaseFlags,
     /// Write a checkpoint every N steps, and at the last
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<u64>::new().range(1..=i64::MAX as u64))]
     checkpoint_every: Option<u64>,
@@ -41,31 +36,59 @@ pub struct RunFlags {
     /// Have rank 0 alone write checkpoints and exports, for file systems without sound locking
     #[arg(long)]
     single_writer: bool,
+    #[command(flatten)]
+    pub job: JobFlags,
+}
+
+#[derive(Args)]
+pub struct CaseFlags {
+    /// Override a key of the case, as in lbm.tau=0.6; KEY= removes it
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub overrides: Vec<Override>,
+    /// Where everything is written [default: a new numbered folder under runs/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace an earlier run in --out
+    #[arg(long)]
+    force: bool,
+}
+
+/// How the ranks of a job that really runs are started.
+#[derive(Args)]
+pub struct JobFlags {
     /// End the job if a rank waits this long for another, as in 90s or 10m [default: wait for ever]
     #[arg(long, value_name = "TIME", value_parser = parse_time, allow_hyphen_values = true)]
     stall_timeout: Option<Duration>,
-
-    /// In-process ranks, when not under a launcher; for check, the ranks to plan for [default: 1]
+    /// In-process ranks, when not under a launcher; for check, the ranks to plan for [default: 1, and for bench and tune one per core]
     #[arg(long, value_name = "N", value_parser = count(), help_heading = SPEED)]
-    pub ranks: Option<usize>,
-    /// Threads per rank [default: this rank's fair share of the cores]
-    #[arg(long, value_name = "T", value_parser = count().range(1..=4096), help_heading = SPEED)]
-    threads: Option<usize>,
-    /// How messages move: auto, threads, shared, two-sided, put-fence, put-pscw, put-notify, get-fence, get-pscw or put-direct
-    #[arg(long, value_name = "NAME", default_value = "auto", help_heading = SPEED)]
-    exchanger: ExchangerKind,
-    /// Ranks per axis, with 0 for "choose": 1x0x0 cuts the two slow axes
-    #[arg(long, value_name = "AxBxC", default_value = "0x0x0", help_heading = SPEED)]
-    decomp: Split,
-    /// Hide exchanges behind interior work
-    #[arg(long, default_value = "on", ignore_case = true, help_heading = SPEED)]
-    overlap: Switch,
-    /// Reach edge and corner neighbours directly, or through face neighbours
-    #[arg(long, default_value = "direct", ignore_case = true, help_heading = SPEED)]
-    diagonals: Route,
+    ranks: Option<usize>,
+    #[command(flatten)]
+    speed: SpeedFlags,
     /// Vector instructions: auto, avx512, avx2 or baseline
     #[arg(long, value_name = "NAME", default_value = "auto", help_heading = SPEED)]
     simd: SimdLevel,
+    /// The settings that `haloflux tune` wrote, or their folder; the other flags win over them
+    #[arg(long = "tuning", value_name = "FILE", value_parser = read_settings, help_heading = SPEED)]
+    tuned: Option<Settings>,
+}
+
+#[derive(Args)]
+pub struct SpeedFlags {
+    /// Threads per rank [default: this rank's fair share of the cores, and for predict 1]
+    #[arg(long, value_name = "T", value_parser = count().range(1..=4096), help_heading = SPEED)]
+    threads: Option<usize>,
+    /// How messages move: auto, threads, shared, two-sided, put-fence, put-pscw, put-notify, get-fence, get-pscw or put-direct [default: auto]
+    #[arg(long, value_name = "NAME", help_heading = SPEED)]
+    exchanger: Option<ExchangerKind>,
+    /// Ranks per axis, with 0 for "choose": 1x0x0 cuts the two slow axes [default: 0x0x0]
+    #[arg(long, value_name = "AxBxC", help_heading = SPEED)]
+    decomp: Option<Split>,
+    /// Hide exchanges behind interior work [default: on]
+    #[arg(long, ignore_case = true, help_heading = SPEED)]
+    overlap: Option<Switch>,
+    /// Reach edge and corner neighbours directly, or through face neighbours [default: direct]
+    #[arg(long, ignore_case = true, help_heading = SPEED)]
+    diagonals: Option<Route>,
 }
 
 const SPEED: &str = "Speed (results keep the same bits)";
@@ -82,7 +105,7 @@ enum Route {
     Relay,
 }
 
-fn count() -> RangedU64ValueParser<usize> {
+pub fn count() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=u64::from(u32::MAX))
 }
 
@@ -107,14 +130,14 @@ fn parse_time(text: &str) -> Result<Duration, &'static str> {
         .ok_or("expected a positive time, as in 30, 90s, 1h30m or 01:30:00")
 }
 
-impl RunFlags {
-    pub fn launch_options(&self) -> LaunchOptions {
-        let mut options = LaunchOptions::default();
-        options.ranks = self.ranks;
-        (options.comm.exchanger, options.comm.stall_timeout) = (self.exchanger, self.stall_timeout);
-        options
-    }
+/// Every process reads them for itself, because they decide how the job is started.
+fn read_settings(path: &str) -> Result<Settings> {
+    let path = Path::new(path);
+    let file = if path.is_dir() { &path.join(Settings::FILE) } else { path };
+    Settings::read(&Case::parse(&file.display().to_string(), &read_text(file)?)?)
+}
 
+impl RunFlags {
     /// Those of `--set`, and the flags that stand for keys.
     pub fn overrides(&self) -> Vec<Override> {
         let implied = [
@@ -123,24 +146,24 @@ impl RunFlags {
         ];
         let implied =
             implied.into_iter().flatten().map(|change| change.parse().expect("it is KEY=VALUE"));
-        self.overrides.iter().cloned().chain(implied).collect()
-    }
-
-    pub fn tuning(&self) -> Tuning {
-        let mut tuning = Tuning::default();
-        (tuning.threads, tuning.split, tuning.simd) = (self.threads, self.decomp, self.simd);
-        tuning.overlap = match self.overlap {
-            Switch::On => Overlap::On,
-            Switch::Off => Overlap::Off,
-        };
-        tuning.diagonals = match self.diagonals {
-            Route::Direct => Diagonals::Direct,
-            Route::Relay => Diagonals::Relay,
-        };
-        tuning
+        self.case.overrides.iter().cloned().chain(implied).collect()
     }
 
     /// Where the run called `name` goes.
+    pub fn destination(&self, name: &str) -> Destination {
+        self.case
+            .out
+            .clone()
+            .map_or_else(|| self.case.destination(name), |folder| self.given_folder(folder))
+    }
+
+    pub fn given_folder(&self, folder: PathBuf) -> Destination {
+        if self.resume { Destination::Resuming(folder) } else { self.case.given_folder(folder) }
+    }
+}
+
+impl CaseFlags {
+    /// Where the files of what is called `name` go.
     pub fn destination(&self, name: &str) -> Destination {
         match &self.out {
             Some(folder) => self.given_folder(folder.clone()),
@@ -148,12 +171,55 @@ impl RunFlags {
         }
     }
 
-    pub fn given_folder(&self, folder: PathBuf) -> Destination {
-        match (self.resume, self.force) {
-            (true, _) => Destination::Resuming(folder),
-            (_, true) => Destination::Replacing(folder),
-            _ => Destination::Fresh(folder),
-        }
+    fn given_folder(&self, folder: PathBuf) -> Destination {
+        if self.force { Destination::Replacing(folder) } else { Destination::Fresh(folder) }
+    }
+}
+
+impl JobFlags {
+    /// What the flags themselves say, without the file of `--tuning`.
+    pub fn given(&self) -> Settings {
+        let mut given = self.speed.given();
+        given.ranks = self.ranks;
+        given
+    }
+
+    pub fn launch_options(&self) -> LaunchOptions {
+        let (mut options, settings) =
+            (LaunchOptions::default(), self.given().or(self.tuned.unwrap_or_default()));
+        options.ranks = if is_under_launcher() { self.ranks } else { settings.ranks };
+        (options.comm.exchanger, options.comm.stall_timeout) =
+            (settings.exchanger.unwrap_or_default(), self.stall_timeout);
+        options
+    }
+
+    /// For a job of so many ranks, with a warning if they are not the ones that were tuned.
+    pub fn tuning(&self, ranks: usize) -> (Tuning, Option<String>) {
+        let mut tuned = self.tuned.unwrap_or_default();
+        let warning = tuned.ranks.filter(|&tuned| tuned != ranks).map(|other| {
+            (tuned.decomp, tuned.threads) = (None, None);
+            format!("`--tuning` is for a rank count of {other}, and this job has {ranks}, so its decomposition and threads are not used")
+        });
+        let mut tuning = self.given().or(tuned).tuning();
+        tuning.simd = self.simd;
+        (tuning, warning)
+    }
+}
+
+impl SpeedFlags {
+    pub fn given(&self) -> Settings {
+        let mut given = Settings::default();
+        (given.threads, given.exchanger, given.decomp) =
+            (self.threads, self.exchanger, self.decomp);
+        given.overlap = self.overlap.map(|switch| match switch {
+            Switch::On => Overlap::On,
+            Switch::Off => Overlap::Off,
+        });
+        given.diagonals = self.diagonals.map(|route| match route {
+            Route::Direct => Diagonals::Direct,
+            Route::Relay => Diagonals::Relay,
+        });
+        given
     }
 }
 

@@ -4,6 +4,7 @@ mod check;
 mod console;
 mod flags;
 mod inspect;
+mod laboratory;
 mod permeability;
 mod problem;
 mod signals;
@@ -82,6 +83,12 @@ enum Command {
         #[command(flatten)]
         flags: RunFlags,
     },
+    /// Measure this machine: memory, messages and real runs, with a profile and a report
+    Bench(laboratory::Bench),
+    /// Forecast a case's speed and memory on other rank counts, from a machine's profile
+    Predict(laboratory::Predict),
+    /// Find a case's fastest settings by short real runs, for `run --tuning`
+    Tune(laboratory::Tune),
 }
 
 fn main() -> ExitCode {
@@ -95,7 +102,7 @@ fn main() -> ExitCode {
     match &command {
         Command::Run { case, flags } => {
             Job::launch(flags, &signals::listen(flags.wall_time), |job| {
-                job.simulate_aloud(&Problem::read(job.comm(), case, flags)?).map(drop)
+                job.simulate_aloud(&Problem::read(job.comm(), case, &flags.overrides())?).map(drop)
             })
         }
         Command::Check { case, flags } => check::run(case, flags),
@@ -120,5 +127,8 @@ fn main() -> ExitCode {
         Command::Validate { names, flags } => {
             Job::launch(flags, &Interrupts::default(), |job| validate::run(job, names))
         }
+        Command::Bench(bench) => bench.run(),
+        Command::Predict(predict) => predict.run(),
+        Command::Tune(tune) => tune.run(),
     }
 }

@@ -50,7 +50,8 @@ fn parse_length(text: &str) -> Result<f64, &'static str> {
 impl Sample {
     /// Collective.
     pub fn measure(&self, job: &Job) -> Result<()> {
-        let summary = job.simulate_aloud(&Problem::of_case(self.case()?, job.flags)?)?;
+        let summary =
+            job.simulate_aloud(&Problem::of_case(self.case()?, &job.flags.overrides())?)?;
         let results =
             ["porosity", "permeability_m2", "permeability_md"].map(|name| summary.result(name));
         if let ([Some(porosity), Some(m2), Some(md)], 0) = (results, job.comm().rank()) {

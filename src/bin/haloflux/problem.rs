@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use haloflux::Result;
+use haloflux::bench::Specimens;
 use haloflux::comm::Comm;
 use haloflux::hydro::{Deck, HydroConfig};
 use haloflux::lbm::LbmConfig;
-use haloflux::run::{Blueprint, Case, CaseFile, OutputSettings, RunSettings, SolverConfig};
+use haloflux::run::{
+    Blueprint, Case, CaseFile, OutputSettings, Override, RunSettings, SolverConfig,
+};
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
-
-use crate::flags::RunFlags;
 
 /// Every solver. A new one needs one line here.
 const SOLVERS: &[Registration] =
@@ -21,14 +22,16 @@ struct Registration {
     name: &'static str,
     blueprint: fn(&Case) -> Result<Box<dyn Blueprint>>,
     schema: fn(&mut SchemaGenerator) -> Schema,
+    specimens: fn() -> Specimens,
 }
 
 impl Registration {
-    const fn of<C: SolverConfig>() -> Self {
+    const fn of<C: SolverConfig + Sync>() -> Self {
         Self {
             name: C::NAME,
             blueprint: Case::blueprint::<C>,
             schema: SchemaGenerator::subschema_for::<C>,
+            specimens: Specimens::of::<C>,
         }
     }
 }
@@ -41,7 +44,7 @@ pub struct Problem {
 
 impl Problem {
     /// Collective. Reads a case or a deck.
-    pub fn read(comm: &dyn Comm, path: &Path, flags: &RunFlags) -> Result<Self> {
+    pub fn read(comm: &dyn Comm, path: &Path, overrides: &[Override]) -> Result<Self> {
         let file = CaseFile::read(comm, path)?;
         let has_ending =
             |ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
@@ -50,23 +53,28 @@ impl Problem {
             Self::of_deck(
                 Deck::parse(&path.display().to_string(), file.text())?,
                 &file.name(),
-                flags,
+                overrides,
             )
         } else {
-            Self::of_case(file.parse()?, flags)
+            Self::of_case(file.parse()?, overrides)
         }
     }
 
-    pub fn of_case(mut case: Case, flags: &RunFlags) -> Result<Self> {
-        flags.overrides().iter().try_for_each(|change| case.set(change))?;
+    pub fn of_case(mut case: Case, overrides: &[Override]) -> Result<Self> {
+        overrides.iter().try_for_each(|change| case.set(change))?;
         let names: Vec<_> = SOLVERS.iter().map(|solver| solver.name).collect();
         Ok(Self { blueprint: (SOLVERS[case.solver(&names)?].blueprint)(&case)?, case })
     }
 
-    pub fn of_deck(mut deck: Deck, name: &str, flags: &RunFlags) -> Result<Self> {
-        flags.overrides().iter().try_for_each(|change| deck.set(change))?;
+    pub fn of_deck(mut deck: Deck, name: &str, overrides: &[Override]) -> Result<Self> {
+        overrides.iter().try_for_each(|change| deck.set(change))?;
         Ok(Self { case: deck.case(name)?, blueprint: Box::new(deck) })
     }
+}
+
+/// Every solver's problems for the laboratory.
+pub fn specimens() -> Vec<Specimens> {
+    SOLVERS.iter().map(|solver| (solver.specimens)()).collect()
 }
 
 /// The JSON Schema of TOML cases, in the draft that editors know best.

@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use haloflux::comm::Comm;
 use haloflux::run::{Context, Destination, Interrupts, Observer, Run, Summary};
-use haloflux::{Result, launch_with};
+use haloflux::{LaunchOptions, Result, launch_with};
 
 use crate::console;
-use crate::flags::RunFlags;
+use crate::flags::{JobFlags, RunFlags};
 use crate::problem::Problem;
 
 /// One rank of a command that simulates.
@@ -23,6 +23,20 @@ pub struct Finished<'a> {
     pub summary: Summary,
 }
 
+/// Starts the ranks of `options` with the threads of `flags`, and runs `command` on each.
+pub fn launch(
+    flags: &JobFlags,
+    options: LaunchOptions,
+    command: impl Fn(Context) -> Result<()> + Sync,
+) -> ExitCode {
+    let rank = |comm: &dyn Comm| {
+        let (tuning, warning) = flags.tuning(comm.size());
+        warning.iter().filter(|_| comm.rank() == 0).for_each(|warning| console::warn(warning));
+        command(Context::new(comm, tuning)?)
+    };
+    launch_with(options, rank, console::print_error).into()
+}
+
 impl<'a> Job<'a> {
     /// Starts the ranks and their threads, and runs `command` on each.
     pub fn launch(
@@ -30,10 +44,9 @@ impl<'a> Job<'a> {
         interrupts: &Interrupts,
         command: impl Fn(&Job) -> Result<()> + Sync,
     ) -> ExitCode {
-        let rank = |comm: &dyn Comm| {
-            command(&Job { context: Context::new(comm, flags.tuning())?, interrupts, flags })
-        };
-        launch_with(flags.launch_options(), rank, console::print_error).into()
+        launch(&flags.job, flags.job.launch_options(), |context| {
+            command(&Job { context, interrupts, flags })
+        })
     }
 
     pub fn comm(&self) -> &'a dyn Comm {

@@ -1,6 +1,6 @@
 //! Exchangers on their own, byte by byte.
 
-use haloflux::comm::{Comm, Exchanger, Link, Rank};
+use haloflux::comm::{Carriage, Comm, Exchanger, Link, Rank};
 use haloflux::{Error, Result};
 
 use super::{dawdle, mix};
@@ -32,7 +32,7 @@ impl<'a> Traffic<'a> {
     fn open(
         comm: &'a dyn Comm,
         (name, pattern): (&'static str, Pattern),
-        is_dense: bool,
+        carriage: Carriage,
     ) -> Result<Self> {
         let (rank, size) = (comm.rank(), comm.size());
         let link = |peer| {
@@ -43,7 +43,7 @@ impl<'a> Traffic<'a> {
             })
         };
         let links: Vec<_> = (0..size).filter(|&peer| peer != rank).filter_map(link).collect();
-        let exchanger = if is_dense { comm.open_dense(&links)? } else { comm.open(&links)? };
+        let exchanger = comm.open_as(&links, carriage)?;
         Ok(Self { comm, name, links, exchanger })
     }
 
@@ -86,12 +86,12 @@ fn payload(from: Rank, to: Rank, round: usize, len: usize) -> Vec<u8> {
 }
 
 pub fn every_pattern_of_links(comm: &dyn Comm) -> Result<()> {
-    for (pattern, is_dense) in PATTERNS
-        .map(|pattern| (pattern, false))
+    for (pattern, carriage) in PATTERNS
+        .map(|pattern| (pattern, Carriage::Messages))
         .into_iter()
-        .chain([(PATTERNS[2], true), (PATTERNS[4], true)])
+        .chain([(PATTERNS[2], Carriage::Collective), (PATTERNS[4], Carriage::Collective)])
     {
-        let mut traffic = Traffic::open(comm, pattern, is_dense)?;
+        let mut traffic = Traffic::open(comm, pattern, carriage)?;
         for round in 0..3 {
             traffic.send(round)?;
             while round == 1 && !traffic.exchanger.poll()? {
@@ -108,7 +108,7 @@ pub fn every_pattern_of_links(comm: &dyn Comm) -> Result<()> {
 }
 
 pub fn misuse_is_refused(comm: &dyn Comm) -> Result<()> {
-    let mut traffic = Traffic::open(comm, PATTERNS[2], false)?;
+    let mut traffic = Traffic::open(comm, PATTERNS[2], Carriage::Messages)?;
     assert!(matches!(traffic.receive(0), Err(Error::Misuse(_))));
     traffic.send(0)?;
     assert!(matches!(traffic.send(1), Err(Error::Abandoned)));
@@ -123,8 +123,10 @@ pub fn misuse_is_refused(comm: &dyn Comm) -> Result<()> {
 
 /// Two exchangers are in flight at once, and finish in either order.
 pub fn soak(comm: &dyn Comm, rounds: usize) -> Result<()> {
-    let mut both =
-        [Traffic::open(comm, PATTERNS[2], false)?, Traffic::open(comm, PATTERNS[3], false)?];
+    let mut both = [
+        Traffic::open(comm, PATTERNS[2], Carriage::Messages)?,
+        Traffic::open(comm, PATTERNS[3], Carriage::Messages)?,
+    ];
     for round in 0..rounds {
         // The chain also runs alone, with nothing else to hold its first rank back.
         let active = if round % 16 < 8 { &mut both[..] } else { &mut both[1..] };

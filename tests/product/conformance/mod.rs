@@ -11,6 +11,7 @@ use haloflux::comm::{Comm, ExchangerKind, in_process};
 /// Collective. Panics on the rank that finds a fault.
 pub fn suite(comm: &dyn Comm) -> Result<()> {
     halos::ghosts_of_one_field(comm)?;
+    some_ranks_form_a_group(comm)?;
     // It has no messages of its own, and refuses all else.
     if comm.exchanger() == ExchangerKind::PutDirect {
         return halos::direct_refuses_what_it_cannot_carry(comm);
@@ -21,6 +22,18 @@ pub fn suite(comm: &dyn Comm) -> Result<()> {
     lists::gather_and_scatter(comm)?;
     lists::all_to_all(comm)?;
     lists::pairwise_reduction(comm)
+}
+
+fn some_ranks_form_a_group(comm: &dyn Comm) -> Result<()> {
+    let (is_member, mut numbering) = (comm.rank() % 3 != 1, None);
+    comm.among(is_member, &mut |group| {
+        numbering = Some((group.rank(), group.total(1)?));
+        halos::soak(group, 2)
+    })?;
+    let members_below = |rank: usize| (0..rank).filter(|rank| rank % 3 != 1).count();
+    let expected = (members_below(comm.rank()), members_below(comm.size()) as u64);
+    assert_eq!(numbering, is_member.then_some(expected));
+    Ok(())
 }
 
 /// Collective. Exchanges for this many rounds, with random delays on every rank.

@@ -5,7 +5,10 @@ use std::rc::Rc;
 use haloflux_core::comm::direct::{
     DirectComm, DirectExchanger, DirectRoute, ExposedMemory, refusal,
 };
-use haloflux_core::comm::{CollectiveFile, Comm, Exchanger, ExchangerKind, IntOp, Link, Rank};
+use haloflux_core::comm::transport::Backoff;
+use haloflux_core::comm::{
+    Carriage, CollectiveFile, Comm, Exchanger, ExchangerKind, IntOp, Link, Rank,
+};
 use haloflux_core::{Error, Result};
 use mpi::traits::Communicator;
 
@@ -15,6 +18,7 @@ use super::exchangers::Site;
 use super::exchangers::direct::{FieldWindow, PutDirect};
 use super::file::MpiFile;
 use super::group::Group;
+use super::patience::Awaited;
 use super::registry::{Handle, Held, Registry};
 use super::watchdog::Watchdog;
 use crate::CommOptions;
@@ -63,14 +67,18 @@ impl MpiComm {
             ));
         }
         let all = Group::duplicate(host, options)?;
+        Self::of(all, Watchdog::new(all.patience), options.exchanger)
+    }
+
+    fn of(all: Group, watchdog: Watchdog, kind: ExchangerKind) -> Result<Self> {
         let ranks = Ranks {
             node: all.node()?,
-            watchdog: Watchdog::new(all.patience),
+            watchdog,
             all,
             exchangers: Registry::default(),
             fields: Registry::default(),
         };
-        Self { ranks: Rc::new(ranks), kind: ExchangerKind::TwoSided }.using(options.exchanger)
+        Self { ranks: Rc::new(ranks), kind: ExchangerKind::TwoSided }.using(kind)
     }
 
     /// Collective. Frees its windows and communicators, which dropping it would leak. Call it before
@@ -164,8 +172,24 @@ impl Comm for MpiComm {
         self.register(|site, tag| site.open(links, tag))
     }
 
-    fn open_dense(&self, links: &[Link]) -> Result<Box<dyn Exchanger>> {
-        self.register(|site, tag| site.open_dense(links, tag))
+    fn open_as(&self, links: &[Link], carriage: Carriage) -> Result<Box<dyn Exchanger>> {
+        self.register(|site, tag| site.open_as(links, carriage, tag))
+    }
+
+    fn among(&self, is_member: bool, job: &mut dyn FnMut(&dyn Comm) -> Result<()>) -> Result<()> {
+        let Ranks { all, watchdog, .. } = self.running()?;
+        let group = watchdog.over(None, || all.split(is_member.into()))?;
+        if is_member {
+            let members = Self::of(group, watchdog.for_group(), self.kind)?;
+            job(&members)?;
+            members.close()?;
+        } else {
+            // SAFETY: there is no other copy.
+            watchdog.over(None, || unsafe { group.free() })?;
+        }
+        let mut ended = all.begin_reduce(&[0], IntOp::Max)?;
+        all.patience.wait_at_pace(Backoff::asleep(), Awaited::Everyone, || ended.is_done())?;
+        ended.wait(all.patience).map(drop)
     }
 
     fn direct(&self) -> Option<&dyn DirectComm> {

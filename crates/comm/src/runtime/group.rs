@@ -17,9 +17,11 @@ pub(super) struct Group {
     raw: ffi::MPI_Comm,
     pub rank: Rank,
     pub size: usize,
-    /// In the numbering of the whole job, even for a part of it.
+    /// In the numbering of the whole job, even for one of its nodes.
     pub patience: Patience,
     pub count_limit: usize,
+    /// The bytes of one transfer. No more than the limit on counts.
+    pub piece_limit: usize,
 }
 
 impl Group {
@@ -28,7 +30,14 @@ impl Group {
         let (rank, size) = (comm.rank() as Rank, comm.size() as usize);
         let patience = Patience { rank, size, limit: options.stall_timeout };
         let count_limit = options.count_limit.clamp(64, c_int::MAX as usize);
-        let original = Self { raw: comm.as_raw(), rank, size, patience, count_limit };
+        let original = Self {
+            raw: comm.as_raw(),
+            rank,
+            size,
+            patience,
+            count_limit,
+            piece_limit: count_limit,
+        };
         // SAFETY: rsmpi's handle is live, and the call writes the new one.
         unsafe { original.derive(|copy| call!(MPI_Comm_dup(original.raw, copy))) }
     }
@@ -40,6 +49,16 @@ impl Group {
             let (shared, info) = (ffi::RSMPI_COMM_TYPE_SHARED, ffi::RSMPI_INFO_NULL);
             self.derive(|node| call!(MPI_Comm_split_type(self.raw, shared, 0, info, node)))
         }
+    }
+
+    /// Collective. The ranks that give the same `colour`, in the same order, as a job of their own.
+    pub fn split(&self, colour: c_int) -> Result<Self> {
+        // SAFETY: the handle is live, and the call writes the new one.
+        let part = unsafe { self.derive(|part| call!(MPI_Comm_split(self.raw, colour, 0, part)))? };
+        Ok(Self {
+            patience: Patience { rank: part.rank, size: part.size, ..part.patience },
+            ..part
+        })
     }
 
     /// # Safety
@@ -70,7 +89,7 @@ impl Group {
 
     /// Cuts `0..len` into pieces that one call can take. An empty range is one piece.
     pub fn pieces(&self, len: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-        let limit = self.count_limit;
+        let limit = self.piece_limit;
         (0..len.max(1)).step_by(limit).map(move |start| start..len.min(start + limit))
     }
 

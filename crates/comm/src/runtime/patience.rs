@@ -24,8 +24,17 @@ impl Patience {
     /// Calls `is_done` until it holds. MPI's own waits cannot time out, and MPICH's never yield,
     /// which costs milliseconds per call when ranks share a core.
     #[inline]
-    pub fn wait(&self, awaited: Awaited, mut is_done: impl FnMut() -> Result<bool>) -> Result<()> {
-        let mut backoff = Backoff::default();
+    pub fn wait(&self, awaited: Awaited, is_done: impl FnMut() -> Result<bool>) -> Result<()> {
+        self.wait_at_pace(Backoff::default(), awaited, is_done)
+    }
+
+    #[inline]
+    pub fn wait_at_pace(
+        &self,
+        mut backoff: Backoff,
+        awaited: Awaited,
+        mut is_done: impl FnMut() -> Result<bool>,
+    ) -> Result<()> {
         while !is_done()? {
             backoff.pause();
             if self.limit.is_some_and(|limit| backoff.has_outlasted(limit)) {

@@ -36,6 +36,11 @@ impl Watchdog {
         Self { patience, call: Arc::default(), roll_calls: Arc::default() }
     }
 
+    /// The same watch, for a group that counts its own roll calls.
+    pub fn for_group(&self) -> Self {
+        Self { roll_calls: Arc::default(), ..self.clone() }
+    }
+
     /// Notes that every neighbour has answered a roll call.
     pub fn count_roll_call(&self) {
         self.roll_calls.fetch_add(1, Ordering::Relaxed);

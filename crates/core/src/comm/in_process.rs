@@ -43,8 +43,9 @@ pub fn in_process_with_timeout<R: Send>(
     }
     let members = (0..ranks).map(|_| Member::default()).collect();
     let world = Arc::new(World { members, stall_timeout, first_failed: OnceLock::new() });
+    let everyone = Arc::new(Group::of((0..ranks).collect()));
     let run_rank = |rank: Rank| {
-        let comm = ThreadComm { world: world.clone(), rank, meetings: Rc::default() };
+        let comm = ThreadComm::new(&world, &everyone, rank);
         let outcome = catch_unwind(AssertUnwindSafe(|| job(&comm)));
         world.leave(rank, outcome.unwrap_or_else(|payload| Err(Error::from_panic(rank, &*payload))))
     };
@@ -73,12 +74,29 @@ pub fn in_process_with_timeout<R: Send>(
 
 type Parcel = Arc<dyn Any + Send + Sync>;
 
+/// Ranks that make collective calls together.
+struct Group {
+    /// Each one's number in the world.
+    ranks: Vec<Rank>,
+    seats: Vec<Seat>,
+}
+
+impl Group {
+    fn of(ranks: Vec<Rank>) -> Self {
+        Self { seats: ranks.iter().map(|_| Seat::default()).collect(), ranks }
+    }
+}
+
 #[derive(Default)]
-struct Member {
+struct Seat {
     /// Collective calls entered.
     meetings: AtomicU64,
     /// What it brought to its last two: a rank can be one call ahead of another, never two.
     parcels: [Mutex<Option<Parcel>>; 2],
+}
+
+#[derive(Default)]
+struct Member {
     /// One more than the rank that it has long waited for, or zero.
     awaited: AtomicUsize,
     has_left: AtomicBool,
@@ -100,8 +118,12 @@ impl World {
     }
 
     /// Waits until `peer` has made `is_ready` true, or can no longer do so.
-    fn wait_for(&self, rank: Rank, peer: Rank, is_ready: impl Fn() -> bool) -> Result<()> {
-        let mut backoff = Backoff::default();
+    fn wait_for(
+        &self,
+        [rank, peer]: [Rank; 2],
+        mut backoff: Backoff,
+        is_ready: impl Fn() -> bool,
+    ) -> Result<()> {
         while !is_ready() {
             if self.members[peer].has_left.load(Ordering::Acquire) && !is_ready() {
                 return Err(match self.first_failed.get() {
@@ -140,27 +162,47 @@ impl World {
 #[derive(Clone)]
 struct ThreadComm {
     world: Arc<World>,
+    group: Arc<Group>,
+    /// Within the group.
     rank: Rank,
     meetings: Rc<Cell<u64>>,
 }
 
 impl ThreadComm {
+    fn new(world: &Arc<World>, group: &Arc<Group>, rank: Rank) -> Self {
+        Self { world: world.clone(), group: group.clone(), rank, meetings: Rc::default() }
+    }
+
+    /// This rank and `peer`, as the world numbers them.
+    fn ends(&self, peer: Rank) -> [Rank; 2] {
+        [self.rank, peer].map(|rank| self.group.ranks[rank])
+    }
+
     /// Every rank's `value`, in rank order.
     fn share<T: Any + Send + Sync>(&self, value: T) -> Result<Vec<Arc<T>>> {
+        self.share_at_pace(value, Backoff::default)
+    }
+
+    fn share_at_pace<T: Any + Send + Sync>(
+        &self,
+        value: T,
+        pace: fn() -> Backoff,
+    ) -> Result<Vec<Arc<T>>> {
         let meeting = self.meetings.get();
         self.meetings.set(meeting + 1);
+        let seats = &self.group.seats;
         let parcel_of = |rank: Rank| {
-            self.world.members[rank].parcels[meeting as usize % 2].lock().expect("no holder panics")
+            seats[rank].parcels[meeting as usize % 2].lock().expect("no holder panics")
         };
         *parcel_of(self.rank) = Some(Arc::new(value));
-        self.world.members[self.rank].meetings.store(meeting + 1, Ordering::Release);
-        let collect = |(peer, member): (Rank, &Member)| {
-            self.world
-                .wait_for(self.rank, peer, || member.meetings.load(Ordering::Acquire) > meeting)?;
+        seats[self.rank].meetings.store(meeting + 1, Ordering::Release);
+        let collect = |(peer, seat): (Rank, &Seat)| {
+            let has_come = || seat.meetings.load(Ordering::Acquire) > meeting;
+            self.world.wait_for(self.ends(peer), pace(), has_come)?;
             let parcel = parcel_of(peer).clone().and_then(|parcel| parcel.downcast().ok());
             parcel.ok_or_else(|| self.out_of_step(peer))
         };
-        self.world.members.iter().enumerate().map(collect).collect()
+        seats.iter().enumerate().map(collect).collect()
     }
 
     fn out_of_step(&self, peer: Rank) -> Error {
@@ -174,7 +216,7 @@ impl Comm for ThreadComm {
     }
 
     fn size(&self) -> usize {
-        self.world.members.len()
+        self.group.ranks.len()
     }
 
     fn ranks_in_process(&self) -> usize {
@@ -209,10 +251,22 @@ impl Comm for ThreadComm {
                 let outbox = memory[0].start().add(remote_starts[nth]);
                 RawMailbox::pair(*link, outbox, memory[1].start().add(starts[nth]))
             };
-            ThreadLink { peer: link.peer, mailboxes, _memory: memory }
+            ThreadLink { ends: self.ends(link.peer), mailboxes, _memory: memory }
         };
         let links = links.iter().enumerate().map(connect).collect();
-        Ok(InOrder::boxed(ThreadExchanger { world: self.world.clone(), rank: self.rank, links }))
+        Ok(InOrder::boxed(ThreadExchanger { world: self.world.clone(), links }))
+    }
+
+    fn among(&self, is_member: bool, job: &mut dyn FnMut(&dyn Comm) -> Result<()>) -> Result<()> {
+        let wishes = self.share(is_member)?;
+        let members: Vec<Rank> = (0..self.size()).filter(|&rank| *wishes[rank]).collect();
+        let in_world = members.iter().map(|&rank| self.group.ranks[rank]);
+        let group =
+            self.share((self.rank == 0).then(|| Arc::new(Group::of(in_world.collect()))))?;
+        if let (Ok(rank), Some(group)) = (members.binary_search(&self.rank), &*group[0]) {
+            job(&Self::new(&self.world, group, rank))?;
+        }
+        self.share_at_pace((), Backoff::asleep).map(drop)
     }
 
     fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
@@ -242,14 +296,13 @@ impl Comm for ThreadComm {
 }
 
 struct ThreadLink {
-    peer: Rank,
+    ends: [Rank; 2],
     mailboxes: MailboxPair<RawMailbox>,
     _memory: [Arc<Buffer>; 2],
 }
 
 struct ThreadExchanger {
     world: Arc<World>,
-    rank: Rank,
     links: Vec<ThreadLink>,
 }
 
@@ -267,7 +320,7 @@ impl Exchanger for ThreadExchanger {
 
     fn receive(&mut self, unpack: &mut dyn FnMut(usize, &[u8])) -> Result<()> {
         for (nth, link) in self.links.iter_mut().enumerate() {
-            self.world.wait_for(self.rank, link.peer, || link.mailboxes.has_arrived())?;
+            self.world.wait_for(link.ends, Backoff::default(), || link.mailboxes.has_arrived())?;
             link.mailboxes.take(|bytes| unpack(nth, bytes));
         }
         Ok(())

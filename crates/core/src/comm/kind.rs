@@ -63,6 +63,11 @@ impl ExchangerKind {
         }
     }
 
+    /// Whether it moves messages by MPI's puts or gets.
+    pub fn is_one_sided(self) -> bool {
+        self.needs_mpi() && !matches!(self, Self::TwoSided | Self::Shared)
+    }
+
     /// Whether it runs only under MPI.
     pub fn needs_mpi(self) -> bool {
         !matches!(self, Self::Auto | Self::Threads)

@@ -4,11 +4,13 @@ pub mod direct;
 mod file;
 mod in_process;
 mod kind;
+mod muted;
 pub mod transport;
 
 pub use file::CollectiveFile;
 pub use in_process::{in_process, in_process_with_timeout};
 pub use kind::ExchangerKind;
+pub use muted::{MuteSwitch, Muted};
 
 use std::path::Path;
 
@@ -28,6 +30,19 @@ pub struct Link {
     pub send_bytes: usize,
     /// The length of the incoming message, which may be zero.
     pub receive_bytes: usize,
+}
+
+/// How the messages of a round are handed to the transport. One that has no such way ignores it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Carriage {
+    /// One transfer per link.
+    #[default]
+    Messages,
+    /// One collective call, for links that join most pairs of ranks.
+    Collective,
+    /// One transfer per 8 bytes. It is there to measure what whole messages save.
+    Words,
 }
 
 /// How integers are combined across ranks. There is no floating-point reduction, because its
@@ -78,10 +93,19 @@ pub trait Comm {
     /// if the two ends of any link disagree.
     fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>>;
 
-    /// Collective. As [`open`](Self::open), for links that join most pairs of ranks, which a
-    /// transport may carry by one collective call.
-    fn open_dense(&self, links: &[Link]) -> Result<Box<dyn Exchanger>> {
+    /// Collective. As [`open`](Self::open), with another way to carry the messages.
+    fn open_as(&self, links: &[Link], _carriage: Carriage) -> Result<Box<dyn Exchanger>> {
         self.open(links)
+    }
+
+    /// Collective. The members run `job` as a group of their own, numbered in the same order. The
+    /// others sleep until it has ended, so that their cores are free. A member whose job fails
+    /// returns at once, without the others.
+    fn among(&self, is_member: bool, job: &mut dyn FnMut(&dyn Comm) -> Result<()>) -> Result<()>;
+
+    /// What can turn this communicator's exchanges off, if it is [`Muted`].
+    fn mute_switch(&self) -> Option<MuteSwitch> {
+        None
     }
 
     /// The unbuffered transport, if this communicator's exchanger is `put-direct`.
@@ -156,6 +180,11 @@ impl dyn Comm + '_ {
             bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
         };
         Ok(self.all_to_all(&parts)?.iter().map(values).collect())
+    }
+
+    /// Collective; blocks until every rank has called it.
+    pub fn barrier(&self) -> Result<()> {
+        self.all_reduce(&mut [0], IntOp::Max)
     }
 
     /// Collective. The sum of every rank's `count`.

@@ -5,7 +5,7 @@ use bytemuck::Pod;
 
 use super::open_stage::{Delivery, OpenStage};
 use super::{Combine, Plan, Storage, StorageLayout};
-use crate::comm::Comm;
+use crate::comm::{Comm, MuteSwitch};
 use crate::grid::{Field, Owned};
 use crate::{Error, Result, Timings, timed};
 
@@ -16,6 +16,7 @@ pub struct Exchange<T> {
     stages: Vec<OpenStage<T>>,
     layouts: Vec<StorageLayout>,
     in_flight: bool,
+    mute: Option<MuteSwitch>,
     /// Time in `begin`, `poll` and `finish`, and the part of it spent copying.
     total_time: Duration,
     pack_time: Duration,
@@ -52,21 +53,22 @@ impl<T: Pod> Exchange<T> {
     }
 
     fn open(comm: &dyn Comm, plan: Plan, delivery: Delivery<T>) -> Result<Self> {
-        let [least, most] = comm.range(2 * plan.stages.len() as i64 + i64::from(plan.is_dense))?;
+        let [least, most] = comm.range(4 * plan.stages.len() as i64 + plan.carriage as i64)?;
         if least != most {
-            return Err(Error::Misuse(match [least / 2, most / 2] {
+            return Err(Error::Misuse(match [least / 4, most / 4] {
                 [fewest, most] if fewest < most => {
                     format!("the ranks' plans have {fewest} to {most} stages")
                 }
-                _ => "only some ranks' plans are marked as dense".into(),
+                _ => "only some ranks' plans are marked as dense, or as carried in words".into(),
             }));
         }
-        let open = |stage| OpenStage::new(comm, stage, plan.is_dense, delivery);
+        let open = |stage| OpenStage::new(comm, stage, plan.carriage, delivery);
         let stages = plan.stages.into_iter().map(open);
         Ok(Self {
             stages: stages.collect::<Result<_>>()?,
             layouts: plan.layouts,
             in_flight: false,
+            mute: comm.mute_switch(),
             total_time: Duration::ZERO,
             pack_time: Duration::ZERO,
         })
@@ -82,6 +84,9 @@ impl<T: Pod> Exchange<T> {
         }
         if !fields.iter().map(|field| field.layout()).eq(self.layouts.iter().copied()) {
             return Err(Error::Misuse("the fields are not laid out as the plan expects".into()));
+        }
+        if self.mute.as_ref().is_some_and(MuteSwitch::is_on) {
+            self.stages.clear();
         }
         self.in_flight = true;
         if let Some(first) = self.stages.first_mut() {

@@ -66,7 +66,7 @@ impl IndexLists {
         self.lent.iter().for_each(|(peer, places)| stage.add_send(*peer, segment(places)));
         self.borrowed.iter().for_each(|(peer, places)| stage.add_receive(*peer, segment(places)));
         let layouts = vec![StorageLayout::Flat(self.entries * width)];
-        Plan { stages: vec![stage], layouts, is_dense: false }
+        Plan { stages: vec![stage], layouts, carriage: Default::default() }
     }
 }
 

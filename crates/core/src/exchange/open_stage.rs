@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use super::combine::Unpack;
 use super::{Route, Segment, Selection, Stage, Storage};
 use crate::comm::direct::{DirectComm, DirectExchanger, DirectRoute};
-use crate::comm::{Comm, Exchanger, Link};
+use crate::comm::{Carriage, Comm, Exchanger, Link};
 use crate::{Error, Result, timed};
 
 /// How elements get to their places.
@@ -42,7 +42,7 @@ impl<T: Pod> OpenStage<T> {
     pub fn new(
         comm: &dyn Comm,
         mut stage: Stage,
-        is_dense: bool,
+        carriage: Carriage,
         delivery: Delivery<T>,
     ) -> Result<Self> {
         let local = stage.routes.remove(&comm.rank()).unwrap_or_default();
@@ -56,8 +56,7 @@ impl<T: Pod> OpenStage<T> {
                 size_of::<T>(),
                 &direct_routes(&stage),
             )?),
-            _ if is_dense => Transport::Buffered(comm.open_dense(&links::<T>(&stage))?),
-            _ => Transport::Buffered(comm.open(&links::<T>(&stage))?),
+            _ => Transport::Buffered(comm.open_as(&links::<T>(&stage), carriage)?),
         };
         let (unpack, links_before_local) = match delivery {
             Delivery::Combine(unpack) => (unpack, stage.routes.range(..comm.rank()).count()),

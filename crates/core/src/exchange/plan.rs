@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::{Selection, StorageLayout};
-use crate::comm::Rank;
+use crate::comm::{Carriage, Rank};
 use crate::{Error, Result};
 
 /// Elements of one of the fields that take part in an exchange.
@@ -82,7 +82,7 @@ pub struct Cost {
 pub struct Plan {
     pub(super) stages: Vec<Stage>,
     pub(super) layouts: Vec<StorageLayout>,
-    pub(super) is_dense: bool,
+    pub(super) carriage: Carriage,
 }
 
 impl Plan {
@@ -98,7 +98,7 @@ impl Plan {
                 return Err(Error::Misuse(format!("the plan selects outside field {slot}")));
             }
         }
-        Ok(Self { stages, layouts, is_dense: false })
+        Ok(Self { stages, layouts, carriage: Carriage::Messages })
     }
 
     /// A [dense](Self::dense) plan from one slice to another. Rank `r` gets the next `sent[r]`
@@ -117,13 +117,18 @@ impl Plan {
         segments(0, sent).into_iter().for_each(|(peer, part)| stage.add_send(peer, part));
         segments(1, received).into_iter().for_each(|(peer, part)| stage.add_receive(peer, part));
         let layouts = [sent, received].map(|lengths| StorageLayout::Flat(lengths.iter().sum()));
-        Self { stages: vec![stage], layouts: layouts.into(), is_dense: true }
+        Self { stages: vec![stage], layouts: layouts.into(), carriage: Carriage::Collective }
     }
 
     /// Marks the plan as one in which most ranks talk to most others. The `two-sided` exchanger then
     /// carries each stage by one collective call. All ranks must mark theirs alike.
     pub fn dense(self) -> Self {
-        Self { is_dense: true, ..self }
+        self.carried_as(Carriage::Collective)
+    }
+
+    /// Sets how its messages are handed to the transport. All ranks must set the same.
+    pub fn carried_as(self, carriage: Carriage) -> Self {
+        Self { carriage, ..self }
     }
 
     /// The stages, in order.
@@ -155,7 +160,9 @@ impl Plan {
             }
         }
         self.layouts.extend(other.layouts);
-        self.is_dense |= other.is_dense;
+        if self.carriage == Carriage::Messages {
+            self.carriage = other.carriage;
+        }
         self
     }
 

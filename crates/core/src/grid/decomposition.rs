@@ -1,5 +1,4 @@
 use std::array::from_fn;
-use std::cmp::Reverse;
 use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
@@ -66,19 +65,30 @@ impl Decomposition {
     /// Among the grids of `ranks` that fit `split`, takes one that keeps the most ranks busy, and
     /// of those the one with the least exchanged surface. Cuts across x count four times.
     pub fn new(domain: Domain, ranks: usize, split: Split) -> Result<Self> {
+        let parts = Self::choices(&domain, ranks, split)?[0].0;
+        let cuts = from_fn(|axis| {
+            let (cells, parts) = (domain.shape()[axis] as u64, parts[axis] as u64);
+            (0..=parts).map(|part| (part * cells / parts) as i64).collect()
+        });
+        Ok(Self { domain, cuts })
+    }
+
+    /// Every grid of `ranks` that fits `split` and keeps the most ranks busy. The first is that of
+    /// [`new`](Self::new), and each has no less exchanged surface than the one before.
+    pub fn choices(domain: &Domain, ranks: usize, split: Split) -> Result<Vec<Split>> {
         let fits = |parts: &[usize; 3]| {
             (0..3).all(|axis| {
                 (axis < domain.dimensions() || parts[axis] == 1)
                     && (split.0[axis] == 0 || split.0[axis] == parts[axis])
             })
         };
-        let parts = factorisations(ranks).filter(fits).min_by_key(|&parts| price(&domain, parts));
-        let parts = parts.ok_or_else(|| misfit(&domain, ranks, split))?;
-        let cuts = from_fn(|axis| {
-            let (cells, parts) = (domain.shape()[axis] as u64, parts[axis] as u64);
-            (0..=parts).map(|part| (part * cells / parts) as i64).collect()
-        });
-        Ok(Self { domain, cuts })
+        let busy_ranks = |parts| busy(domain, parts).iter().product::<usize>();
+        let mut choices: Vec<_> = factorisations(ranks).filter(fits).collect();
+        let most_busy = choices.iter().copied().map(busy_ranks).max();
+        let most_busy = most_busy.ok_or_else(|| misfit(domain, ranks, split))?;
+        choices.retain(|&parts| busy_ranks(parts) == most_busy);
+        choices.sort_by_cached_key(|&parts| price(domain, parts));
+        Ok(choices.into_iter().map(Split).collect())
     }
 
     /// The domain that is split.
@@ -129,20 +139,28 @@ impl Decomposition {
 }
 
 fn factorisations(ranks: usize) -> impl Iterator<Item = [usize; 3]> {
-    let divisors = |n: usize| (1..=n).filter(move |&d| n.is_multiple_of(d));
     divisors(ranks).flat_map(move |x| divisors(ranks / x).map(move |y| [x, y, ranks / x / y]))
 }
 
-/// Lower is better: idle ranks, then surface, then the largest chunk, then cuts on faster axes.
+fn divisors(n: usize) -> impl Iterator<Item = usize> {
+    let small = (1..=n.isqrt()).filter(move |&divisor| n.is_multiple_of(divisor));
+    small.flat_map(move |low| [Some(low), Some(n / low).filter(|&high| high != low)]).flatten()
+}
+
+/// The parts along each axis that get any cells.
+fn busy(domain: &Domain, parts: [usize; 3]) -> [usize; 3] {
+    from_fn(|axis| parts[axis].min(domain.shape()[axis]))
+}
+
+/// Lower is better: surface, then the largest chunk, then cuts on faster axes.
 fn price(domain: &Domain, parts: [usize; 3]) -> impl Ord + use<> {
-    let shape = domain.shape();
-    let busy: [usize; 3] = from_fn(|axis| parts[axis].min(shape[axis]));
+    let (shape, busy) = (domain.shape(), busy(domain, parts));
     let surface = |axis: usize| {
         let cuts = busy[axis] - 1 + usize::from(domain.is_periodic(axis) && busy[axis] > 1);
         CUT_WEIGHTS[axis] * cuts as u128 * (domain.region().len() / shape[axis]) as u128
     };
     let largest: usize = (0..3).map(|axis| shape[axis].div_ceil(parts[axis])).product();
-    (Reverse(busy.iter().product::<usize>()), (0..3).map(surface).sum::<u128>(), largest, parts)
+    ((0..3).map(surface).sum::<u128>(), largest, parts)
 }
 
 fn misfit(domain: &Domain, ranks: usize, split: Split) -> Error {

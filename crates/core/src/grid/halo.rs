@@ -1,3 +1,5 @@
+use serde::{Deserialize, Serialize};
+
 use super::{Index, Region};
 
 /// Which neighbouring values a computation reads, and so which ghosts an exchange must fill.
@@ -11,6 +13,12 @@ pub trait Halo {
     fn carries(&self, _component: usize, _index: Index) -> bool {
         true
     }
+
+    /// Whether it [`carries`](Self::carries) all of `region`. A halo that can tell without visiting
+    /// each point is planned in a time that does not grow with the grid.
+    fn carries_all(&self, component: usize, region: Region) -> bool {
+        region.indices().all(|index| self.carries(component, index))
+    }
 }
 
 /// Every component to this depth, along the axes only: no edges and no corners.
@@ -22,6 +30,10 @@ impl Halo for FaceHalo {
         let depth = self.0 as i64;
         (0..3).map(|axis| Region::single([0; 3]).with_range(axis, -depth..depth + 1)).collect()
     }
+
+    fn carries_all(&self, _component: usize, _region: Region) -> bool {
+        true
+    }
 }
 
 /// Every component to this depth, edges and corners included.
@@ -32,10 +44,15 @@ impl Halo for BoxHalo {
     fn reach(&self, _component: usize) -> Vec<Region> {
         vec![Region::single([0; 3]).grow([self.0 as i64; 3])]
     }
+
+    fn carries_all(&self, _component: usize, _region: Region) -> bool {
+        true
+    }
 }
 
 /// How values reach edge and corner neighbours.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Diagonals {
     /// In one stage, with up to 26 peers. All of it can overlap computation.
     #[default]

@@ -97,7 +97,8 @@ impl Reading<'_> {
             }
         }
         let outgoing = [0, 1, 2].map(|axis| {
-            (0..self.points.parts()[axis])
+            self.readers(axis, place[axis])
+                .into_iter()
                 .flat_map(|reader| self.pieces(axis, roles[axis], reader))
                 .filter(|piece| piece.owner == place[axis])
                 .collect()
@@ -108,6 +109,21 @@ impl Reading<'_> {
                 stage.add_send(self.points.rank_at(pieces.map(|piece| piece.reader)), segment);
             }
         }
+    }
+
+    /// The parts along `axis` that lie within reach of the part `owner`, itself included, in order.
+    fn readers(&self, axis: usize, owner: usize) -> Vec<usize> {
+        let (own, period) =
+            (self.points.range(axis, owner), self.points.domain().shape()[axis] as i64);
+        let depth = self.reach.lo[axis].abs().max(self.reach.hi[axis].abs());
+        let near = (own.start - depth..own.start).chain(own.end..own.end + depth);
+        let mut readers: Vec<_> = near
+            .map(|position| self.points.part_at(axis, position.rem_euclid(period)))
+            .chain([owner])
+            .collect();
+        readers.sort_unstable();
+        readers.dedup();
+        readers
     }
 
     /// What the part `reader` must hold along `axis` after the stage, and where it comes from.
@@ -148,7 +164,7 @@ impl Reading<'_> {
     fn segment(&self, region: Region) -> Option<Segment> {
         let carried = |index: &_| self.halo.carries(self.component, *index);
         let offset = |index| self.layout.offset(self.component, index);
-        let selection = if region.indices().all(|index| carried(&index)) {
+        let selection = if self.halo.carries_all(self.component, region) {
             let (shape, strides) = (region.shape(), self.layout.strides());
             Selection::Strided { start: offset(region.lo), shape, strides }
         } else {

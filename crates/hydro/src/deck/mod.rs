@@ -115,4 +115,12 @@ impl Blueprint for Deck {
     fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
         Ok(Box::new(DeckRun::new(self, context)?))
     }
+
+    fn with_cells(&self, [x, y, _]: [usize; 3]) -> Option<Box<dyn Blueprint>> {
+        let mut deck = self.clone();
+        for change in [format!("x_cells={x}"), format!("y_cells={y}")] {
+            deck.set(&change.parse().ok()?).ok()?;
+        }
+        Some(Box::new(deck))
+    }
 }

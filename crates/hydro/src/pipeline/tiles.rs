@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use haloflux_core::grid::Region;
+
 use super::frame::Frame;
 use super::program::{MARGIN, Program};
 use super::reach::{Reach, Span, reaches};
@@ -17,7 +19,10 @@ const LINE: usize = 8;
 /// Enough for a thread that falls behind to be helped out.
 const TILES_PER_THREAD: usize = 4;
 
-// A tile's size in cells. Each cut costs as much as about 16 columns or 7 rows.
+/// What a tile costs beyond its own cells, in columns and in rows.
+pub(crate) const TILE_OVERHEAD: [usize; 2] = [16, 7];
+
+// A tile's size in cells.
 /// Its live rows then take a quarter of a megabyte. Narrower tiles measured slower.
 const WIDEST: usize = 512;
 const TALLEST: usize = 1024;
@@ -73,15 +78,7 @@ impl Tiling {
         if block.is_empty() {
             return Self { tiles: Vec::new(), on_rim: 0, scratch_len: 0 };
         }
-        let [width, height, _] = block.shape();
-        let columns = cut(block.range(0), width.div_ceil(WIDEST), LINE);
-        let for_threads =
-            if threads > 1 { (TILES_PER_THREAD * threads).div_ceil(columns.len()) } else { 1 };
-        let bands = cut(
-            block.range(1),
-            for_threads.min(height / SHORTEST).max(height.div_ceil(TALLEST)),
-            1,
-        );
+        let [columns, bands] = cuts(block, threads);
 
         let widest =
             columns.iter().map(|column| (column.end - column.start) as usize).max().unwrap_or(0);
@@ -121,6 +118,16 @@ impl Tiling {
     }
 }
 
+/// The columns and the bands of the tiles of a `block` that is not empty.
+pub(crate) fn cuts(block: Region, threads: usize) -> [Vec<Range<i64>>; 2] {
+    let [width, height, _] = block.shape();
+    let columns = cut(block.range(0), width.div_ceil(WIDEST), LINE);
+    let for_threads =
+        if threads > 1 { (TILES_PER_THREAD * threads).div_ceil(columns.len()) } else { 1 };
+    let bands = for_threads.min(height / SHORTEST).max(height.div_ceil(TALLEST));
+    [columns, cut(block.range(1), bands, 1)]
+}
+
 /// Nearly equal parts, each but the last a multiple of `unit`.
 fn cut(range: Range<i64>, parts: usize, unit: usize) -> Vec<Range<i64>> {
     let units = ((range.end - range.start) as usize).div_ceil(unit);
@@ -129,7 +136,12 @@ fn cut(range: Range<i64>, parts: usize, unit: usize) -> Vec<Range<i64>> {
 }
 
 /// Whether `tile` lies within a halo's depth of a side of `block` beyond which there is more gas.
-fn is_read_by_others(tile: &Range<i64>, block: Range<i64>, ends: Ends, depth: i64) -> bool {
+pub(crate) fn is_read_by_others(
+    tile: &Range<i64>,
+    block: Range<i64>,
+    ends: Ends,
+    depth: i64,
+) -> bool {
     let is_open = |end: Option<(i64, _)>, side: i64| end.is_none_or(|(node, _)| node != side);
     is_open(ends.low, block.start) && tile.start < block.start + depth
         || is_open(ends.high, block.end) && tile.end > block.end - depth

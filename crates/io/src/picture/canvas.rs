@@ -14,6 +14,9 @@ pub(super) type Area<'a> = DrawingArea<BitMapBackend<'a>, Shift>;
 pub(super) type Drawn<T> = Result<T, Box<dyn std::error::Error>>;
 
 const FAMILY: &str = "sans-serif";
+/// In pixels, round a plot.
+pub(super) const MARGIN: u32 = 14;
+pub(super) const GRID_COLOUR: RGBColor = RGBColor(230, 230, 230);
 pub(super) const TITLE_FONT: (&str, u32) = (FAMILY, 24);
 pub(super) const LABEL_FONT: (&str, u32) = (FAMILY, 19);
 

@@ -5,7 +5,9 @@ use haloflux_core::grid::Axis;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
-use super::canvas::{Area, Drawn, LABEL_FONT, TITLE_FONT, require_drawable, tick_label, to_png};
+use super::canvas::{
+    Area, Drawn, LABEL_FONT, MARGIN, TITLE_FONT, require_drawable, tick_label, to_png,
+};
 
 // Sizes in pixels.
 const WIDEST_MAP: f64 = 960.0;
@@ -14,7 +16,6 @@ const TALLEST_MAP: f64 = 640.0;
 const THINNEST_MAP: f64 = 160.0;
 const NARROWEST_PICTURE: u32 = 640;
 const TITLE: u32 = 50;
-const MARGIN: u32 = 14;
 const LEFT_LABELS: u32 = 80;
 const BOTTOM_LABELS: u32 = 56;
 const BAR: u32 = 24;

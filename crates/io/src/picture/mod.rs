@@ -1,11 +1,17 @@
-//! PNG pictures: slices through a field, and line plots.
+//! PNG pictures: slices through a field, line plots and bar charts.
 
+mod bars;
 mod canvas;
+mod figure;
 mod heat_map;
-mod plot;
+mod lines;
+mod scale;
 mod sketch;
 mod slice;
 
-pub use plot::{Curve, Figure, Panel, Stroke};
+pub use bars::Bar;
+pub use figure::{Figure, Panel};
+pub use lines::{Curve, Stroke};
+pub use scale::Scale;
 pub use sketch::Sketch;
 pub use slice::{Quantity, Slice};

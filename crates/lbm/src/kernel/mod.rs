@@ -4,6 +4,7 @@ mod collision;
 mod schedule;
 mod sweep;
 
+pub(crate) use schedule::POPULATIONS_PER_TASK;
 pub(crate) use sweep::{Part, Sweep};
 
 /// Repeats `$body` for each velocity `$q` of a stencil. LLVM does not unroll such a loop itself,

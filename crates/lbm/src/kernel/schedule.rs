@@ -12,7 +12,7 @@ use crate::stencil::{MOST_VELOCITIES, dot, opposite};
 use crate::streaming::Parity;
 
 /// Populations in a task: enough to hide handing it out, and few enough to share out evenly.
-const POPULATIONS_PER_TASK: usize = 40_000;
+pub(crate) const POPULATIONS_PER_TASK: usize = 40_000;
 
 /// The pattern of a full vector of fluid with every link open.
 pub(super) const OPEN: u32 = 0;

@@ -172,6 +172,19 @@ impl Case {
         check().map_err(|error| self.locate(error))
     }
 
+    /// Collective. Makes the checks that take no memory, and gives the context in which `blueprint`
+    /// finds this case's files.
+    pub fn admit<'a>(
+        &self,
+        blueprint: &dyn Blueprint,
+        context: &Context<'a>,
+    ) -> Result<Context<'a>> {
+        let (context, settings, output) =
+            (self.context(context), self.table("run")?, self.table("output")?);
+        Checked::new(&context, blueprint, settings, &output).map_err(|error| self.locate(error))?;
+        Ok(context)
+    }
+
     /// Reads one table. One that is missing counts as empty.
     pub fn table<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         let empty = Table::new().into();
@@ -187,11 +200,25 @@ impl Case {
         )
     }
 
+    /// Reads a file of settings, which must hold this table and nothing else.
+    pub fn sole_table<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        match self.root.as_table().into_iter().flatten().find(|entry| entry.0 != name) {
+            Some((other, _)) => Err(self
+                .source
+                .error_at(other, &format!("expected only the table [{name}], found `{other}`"))),
+            None if self.root.get(name).is_none() => {
+                Err(self.source.error_at("", &format!("expected the table [{name}]")))
+            }
+            None => self.table(name),
+        }
+    }
+
     fn context<'a>(&self, context: &Context<'a>) -> Context<'a> {
         Context { inputs: self.inputs.clone(), ..context.clone() }
     }
 
-    fn locate(&self, error: Error) -> Error {
+    /// Turns the key of an [`Error::Setting`] into a line of this case.
+    pub fn locate(&self, error: Error) -> Error {
         match error {
             Error::Setting { key, problem } => self.source.setting_error(&key, &problem),
             other => other,
@@ -213,6 +240,10 @@ impl<C: SolverConfig> Blueprint for InTable<C> {
 
     fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
         self.0.build(context).map_err(|error| error.within(C::NAME))
+    }
+
+    fn with_cells(&self, cells: [usize; 3]) -> Option<Box<dyn Blueprint>> {
+        self.0.with_cells(cells)
     }
 }
 

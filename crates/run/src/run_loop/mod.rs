@@ -50,7 +50,7 @@ impl<'a> Run<'a> {
     ) -> Result<Self> {
         let start = Instant::now();
         let checked = Checked::new(context, blueprint, settings, output)?;
-        checked.require_memory(context)?;
+        checked.outline.require_memory(context)?;
         Ok(Self {
             name: name.to_owned(),
             context: context.clone(),

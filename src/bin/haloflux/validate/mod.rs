@@ -100,12 +100,12 @@ struct Trial<'a> {
 impl<'a> Trials<'a> {
     /// Collective.
     fn run(&self, name: &str, case: toml::Table) -> Result<Trial<'a>> {
-        self.solve(&Problem::of_case(Case::from_table(name, case), self.job.flags)?)
+        self.solve(&Problem::of_case(Case::from_table(name, case), &self.job.flags.overrides())?)
     }
 
     /// Collective.
     fn run_deck(&self, name: &str, deck: &str) -> Result<Trial<'a>> {
-        self.solve(&Problem::of_deck(Deck::parse(name, deck)?, name, self.job.flags)?)
+        self.solve(&Problem::of_deck(Deck::parse(name, deck)?, name, &self.job.flags.overrides())?)
     }
 
     fn solve(&self, problem: &Problem) -> Result<Trial<'a>> {

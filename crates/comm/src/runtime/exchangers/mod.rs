@@ -11,7 +11,7 @@ mod two_sided;
 use std::ffi::c_int;
 
 use haloflux_core::comm::transport::{InOrder, introduce};
-use haloflux_core::comm::{Comm, Exchanger, ExchangerKind, Link, direct::refusal};
+use haloflux_core::comm::{Carriage, Comm, Exchanger, ExchangerKind, Link, direct::refusal};
 use haloflux_core::{Error, Result};
 
 use super::all_to_all::AllToAll;
@@ -54,12 +54,24 @@ impl Site<'_> {
     }
 
     /// Collective.
-    pub fn open_dense(&self, links: &[Link], tag: c_int) -> Result<Box<dyn Exchanger>> {
-        if self.comm.exchanger() != ExchangerKind::TwoSided {
-            return self.open(links, tag);
+    pub fn open_as(
+        &self,
+        links: &[Link],
+        carriage: Carriage,
+        tag: c_int,
+    ) -> Result<Box<dyn Exchanger>> {
+        match carriage {
+            Carriage::Collective if self.comm.exchanger() == ExchangerKind::TwoSided => {
+                introduce(self.comm, links, |_| 0)?;
+                Ok(InOrder::boxed(AllToAll::open(self.all, links)?))
+            }
+            Carriage::Words => {
+                let mut all = *self.all;
+                all.piece_limit = size_of::<u64>();
+                Site { all: &all, ..*self }.open(links, tag)
+            }
+            _ => self.open(links, tag),
         }
-        introduce(self.comm, links, |_| 0)?;
-        Ok(InOrder::boxed(AllToAll::open(self.all, links)?))
     }
 
     /// Collective. Fails on every rank if the library cannot make the windows of this exchanger.

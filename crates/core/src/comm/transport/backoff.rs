@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 const SPINS: u32 = 64;
 /// Tens of milliseconds. A wait this long is for a file or a slow peer, not for a halo.
 const YIELDS: u32 = 100_000;
+/// About a minute, after which a millisecond more no longer matters.
+const NAPS: u32 = 600_000;
 
 /// A longer gap between two pauses means that this process was suspended, most likely with its peers.
 const LONGEST_GAP: Duration = Duration::from_millis(250);
@@ -17,13 +19,19 @@ pub struct Backoff {
 }
 
 impl Backoff {
+    /// For a rank that has lent its core to others.
+    pub fn asleep() -> Self {
+        Self { pauses: NAPS, ..Self::default() }
+    }
+
     /// Waits a little.
     #[inline]
     pub fn pause(&mut self) {
         match self.pauses {
             0..SPINS => std::hint::spin_loop(),
             SPINS..YIELDS => std::thread::yield_now(),
-            YIELDS.. => std::thread::sleep(Duration::from_micros(50)),
+            YIELDS..NAPS => std::thread::sleep(Duration::from_micros(50)),
+            NAPS.. => std::thread::sleep(Duration::from_millis(2)),
         }
         self.pauses = self.pauses.saturating_add(1);
     }

@@ -1,5 +1,8 @@
+use haloflux_io::picture::Bar;
+use serde::Serialize;
+
 /// The middle of some measurements, and their spread.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Quartiles {
     /// A quarter lie below this.
     pub low: f64,
@@ -21,6 +24,16 @@ impl Quartiles {
             below + place.fract() * (above - below)
         });
         Some(Self { low, median, high })
+    }
+
+    /// Those of the samples after a `change` that keeps their order, or reverses it.
+    pub fn map(self, change: impl Fn(f64) -> f64) -> Self {
+        let [low, median, high] = [self.low, self.median, self.high].map(change);
+        Self { low: low.min(high), median, high: low.max(high) }
+    }
+
+    pub(crate) fn bar(self, name: impl ToString) -> Bar {
+        Bar { name: name.to_string(), value: self.median, spread: [self.low, self.high] }
     }
 }
 

@@ -1,0 +1,85 @@
+//! Several ways to move messages, timed over a range of sizes.
+
+use haloflux_core::Result;
+use haloflux_core::comm::Comm;
+use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
+
+use crate::report::{Cell, Sheet};
+use crate::{Convoy, Itinerary, Lab, Line, Quartiles};
+
+/// One way to move messages of any size.
+pub(super) struct Way<'a> {
+    pub name: String,
+    pub comm: &'a dyn Comm,
+    /// With any length.
+    pub itinerary: Itinerary,
+}
+
+pub(super) struct Curves {
+    pub names: Vec<String>,
+    pub sizes: Vec<usize>,
+    /// By way, and then by size.
+    pub seconds: Vec<Vec<Quartiles>>,
+}
+
+impl Curves {
+    /// Collective. From 8 bytes up to `most`, which is a power of two.
+    pub fn measure(lab: &Lab, ways: &[Way], most: usize) -> Result<Self> {
+        let smaller = (3..most.ilog2()).step_by(lab.effort.choose(5, 2)).map(|power| 1 << power);
+        let sizes: Vec<usize> = smaller.filter(|&bytes| 2 * bytes < most).chain([most]).collect();
+        let mut seconds = vec![Vec::new(); ways.len()];
+        for &bytes in &sizes {
+            let open =
+                |way: &Way| Convoy::new(way.comm, &Itinerary { bytes, ..way.itinerary.clone() });
+            let times = lab.race(&mut ways.iter().map(open).collect::<Result<Vec<_>>>()?)?;
+            seconds.iter_mut().zip(times).for_each(|(curve, time)| curve.push(time));
+        }
+        Ok(Self { names: ways.iter().map(|way| way.name.clone()).collect(), sizes, seconds })
+    }
+
+    pub fn times(mut self, factor: f64) -> Self {
+        self.seconds
+            .iter_mut()
+            .flatten()
+            .for_each(|time| *time = time.map(|seconds| factor * seconds));
+        self
+    }
+
+    pub fn fit(&self, way: usize) -> Option<Line> {
+        Line::fit(&self.points(way, 1.0).collect::<Vec<_>>())
+    }
+
+    /// The first way's time over the second's, at the largest size.
+    pub fn ratio_at_largest(&self, [way, other]: [usize; 2]) -> f64 {
+        let last = self.sizes.len() - 1;
+        self.seconds[way][last].median / self.seconds[other][last].median
+    }
+
+    /// In microseconds, with a row for each size.
+    pub fn sheet(&self, name: &str, title: String) -> Sheet {
+        let mut sheet = Sheet::new(
+            name,
+            title,
+            ["bytes"].into_iter().chain(self.names.iter().map(String::as_str)),
+        );
+        for (nth, &bytes) in self.sizes.iter().enumerate() {
+            let times =
+                self.seconds.iter().map(|curve| curve[nth].map(|seconds| 1e6 * seconds).into());
+            sheet.add([Cell::from(bytes)].into_iter().chain(times));
+        }
+        sheet
+    }
+
+    pub fn panel(&self, what: &str) -> Panel {
+        let curve = |(way, name)| Curve::new(name, Stroke::MarkedLine, self.points(way, 1e6));
+        let curves = self.names.iter().enumerate().map(curve).collect();
+        Panel::scaled(("message", Scale::Bytes), (format!("µs {what}"), Scale::Log), curves)
+    }
+
+    pub fn points(&self, way: usize, per_second: f64) -> impl Iterator<Item = [f64; 2]> {
+        self.sizes
+            .iter()
+            .zip(&self.seconds[way])
+            .map(move |(&bytes, time)| [bytes as f64, per_second * time.median])
+    }
+}

@@ -1,0 +1,72 @@
+//! A real case under every exchanger, beside the bound that none can pass.
+
+use haloflux_core::Result;
+use haloflux_io::picture::Panel;
+
+use crate::report::{Cell, Sheet};
+use crate::trial::{Contest, Entry, Setup};
+use crate::{Finding, Lab, Subject};
+
+const BOUND: &str = "no communication";
+
+pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
+    let mut finding = Finding::new(
+        "A case under every exchanger",
+        "The bound runs the same kernels on the same blocks, and packs, moves, unpacks and reduces nothing. All \
+         exchangers must give the same state. Memory is what set-up and the first steps add to the largest rank.",
+    );
+    let headings = [
+        "case",
+        "exchanger",
+        "million updates/s",
+        "share of the bound (%)",
+        "step (ms)",
+        "packing (ms)",
+        "waiting (ms)",
+        "reducing (ms)",
+        "memory (MB)",
+    ];
+    let mut sheet = Sheet::new("runs", format!("On {} ranks", lab.comm.size()), headings);
+    for Subject { name, blueprint } in subjects {
+        let under = |(exchanger, _)| {
+            Entry::new(exchanger, &**blueprint, Setup { exchanger, ..lab.setup() })
+        };
+        let bound = Entry::new(BOUND, &**blueprint, Setup { is_muted: true, ..lab.setup() });
+        let entries = [bound].into_iter().chain(lab.all_exchangers().map(under));
+        let contest = Contest::run(lab, entries.collect(), lab.effort.rounds())?;
+        for entry in &contest.entries {
+            let share = contest
+                .get(BOUND)
+                .filter(|_| entry.name != BOUND)
+                .map(|bound| entry.percent_of(bound));
+            let first = [
+                name.as_str().into(),
+                entry.name.as_str().into(),
+                entry.speed().into(),
+                share.into(),
+                entry.milliseconds().median.into(),
+            ];
+            let parts =
+                (1..4).map(|part| Cell::from(1e3 * entry.median(|trial| trial.parts[part])));
+            let memory = entry.trials[0]
+                .memory_bytes
+                .map(|_| 1e-6 * entry.median(|trial| trial.memory_bytes.unwrap_or_default()[0]));
+            sheet.add(
+                first
+                    .into_iter()
+                    .chain(parts)
+                    .chain([memory.filter(|_| entry.name != BOUND).into()]),
+            );
+        }
+        finding
+            .notes
+            .extend(contest.one_sided_verdict().map(|verdict| format!("{name}: {verdict}.")));
+        finding.notes.extend(contest.notes(name));
+        finding.panels.push(
+            Panel::bars("million updates/s", contest.entries.iter().map(Entry::bar).collect())
+                .headed(name),
+        );
+    }
+    finding.sheets.push(sheet);
+    Ok(finding)
+}

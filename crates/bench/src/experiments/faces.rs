@@ -1,0 +1,164 @@
+//! The faces of a block, which are strided but for those across the slowest axis.
+
+use haloflux_core::comm::{Comm, ExchangerKind};
+use haloflux_core::exchange::{Cost, Exchange};
+use haloflux_core::grid::{Axis, Domain, FaceHalo, Field, FieldShape, Grid, Index, Region, Split};
+use haloflux_core::{Error, Result};
+use haloflux_io::picture::Panel;
+
+use crate::report::{Cell, Sheet, figures};
+use crate::stopwatch::greatest;
+use crate::{Exercise, Finding, Lab, Profile};
+
+/// As many as cross a face in D3Q19.
+const COMPONENTS: usize = 5;
+
+pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
+    let mut finding = Finding::new(
+        "Strided faces, buffered against unbuffered",
+        "Each rank swaps two faces of a cube, with five values for each cell. A face across x uses one value \
+         of each cache line. `put-pscw` packs a buffer, and `put-direct` synchronises in the same way but puts \
+         from field to field, by derived datatypes.",
+    );
+    let is_compared = |kind| {
+        [lab.comm.exchanger(), ExchangerKind::PutPscw, ExchangerKind::PutDirect].contains(&kind)
+    };
+    let compared: Vec<_> = lab.all_exchangers().filter(|entry| is_compared(entry.0)).collect();
+    let place_of = |kind| compared.iter().position(|entry| entry.0 == kind);
+    let headings =
+        ["edge", "across"].into_iter().chain(compared.iter().map(|entry| entry.0.name()));
+    let mut sheet = Sheet::new("times", "µs an exchange, by the cube's edge in cells", headings);
+    for (level, edge) in [20, lab.effort.choose(48, 112)].into_iter().enumerate() {
+        let (mut bars, mut packing, mut ratios) = (Vec::new(), Vec::new(), Vec::new());
+        for axis in Axis::ALL {
+            let mut faces = compared
+                .iter()
+                .map(|entry| Faces::new(entry.1, axis, edge))
+                .collect::<Result<Vec<_>>>()?;
+            let times: Vec<_> = lab
+                .race(&mut faces)?
+                .iter()
+                .map(|time| time.map(|seconds| 1e6 * seconds))
+                .collect();
+            let own = &faces[place_of(lab.comm.exchanger()).unwrap_or(0)];
+            packing.push((
+                greatest(
+                    lab.comm,
+                    [own.exchange.timings().pack.as_secs_f64() / own.rounds as f64],
+                )?[0],
+                own.cost,
+            ));
+            sheet.add(
+                [edge.into(), axis.to_string().into()]
+                    .into_iter()
+                    .chain(times.iter().copied().map(Cell::from)),
+            );
+            bars.extend(
+                compared
+                    .iter()
+                    .zip(&times)
+                    .map(|(entry, time)| time.bar(format!("{axis}, {}", entry.0))),
+            );
+            if let Some((direct, buffered)) =
+                place_of(ExchangerKind::PutDirect).zip(place_of(ExchangerKind::PutPscw))
+            {
+                ratios.push(format!(
+                    "{} across {axis}",
+                    figures(times[direct].median / times[buffered].median)
+                ));
+            }
+        }
+        let ((strided, scattered), (plain, rows)) = (packing[0], packing[2]);
+        profile.packing.run_seconds[level] =
+            (strided - plain).max(0.0) / (scattered.runs - rows.runs) as f64;
+        profile.packing.byte_seconds[level] =
+            plain / ((rows.sent + rows.copied) * size_of::<f64>()) as f64;
+        if plain > 0.0 {
+            finding.notes.push(format!(
+                "At {edge}³, packing takes {} times as long across x as across z.",
+                figures(strided / plain)
+            ));
+        }
+        if !ratios.is_empty() {
+            finding.notes.push(format!(
+                "At {edge}³, the unbuffered time over the buffered is {}.",
+                ratios.join(", ")
+            ));
+        }
+        finding
+            .panels
+            .push(Panel::bars("µs an exchange", bars).headed(format!("{edge}³ cells a rank")));
+    }
+    if place_of(ExchangerKind::PutDirect).is_none() {
+        finding.notes.push(
+            "The unbuffered exchanger is MPI's: run this under `mpiexec`, with every exchanger."
+                .into(),
+        );
+    }
+    finding.sheets.push(sheet);
+    Ok(finding)
+}
+
+/// One cube of a periodic row of them.
+struct Faces {
+    domain: Domain,
+    field: Field<f64>,
+    ghosts: [Region; 2],
+    exchange: Exchange<f64>,
+    cost: Cost,
+    rounds: u64,
+}
+
+impl Faces {
+    fn new(comm: &dyn Comm, axis: Axis, edge: usize) -> Result<Self> {
+        let parts = Axis::ALL.map(|along| if along == axis { comm.size() } else { 1 });
+        let domain = Domain::bounded(&parts.map(|parts| parts * edge))?.with_periodic(&[axis])?;
+        let grid = Grid::new(comm, domain, Split(parts))?;
+        let (mut field, cells) = (
+            grid.exposed_field(comm, FieldShape::vector(COMPONENTS).ghosts(1))?,
+            grid.chunk().cells,
+        );
+        let layers =
+            |starts: [i64; 2]| starts.map(|start| cells.with_range(axis.index(), start..start + 1));
+        let (lo, hi) = (cells.lo[axis.index()], cells.hi[axis.index()]);
+        field.values_mut().fill(f64::NAN);
+        for (component, cell) in points(layers([lo, hi - 1])) {
+            field[(component, cell)] = label(&domain, component, cell);
+        }
+        let plan = grid.halo_plan(&FaceHalo(1), &[*field.layout()])?;
+        let (cost, exchange) =
+            (plan.cost(comm.rank()), Exchange::for_fields(comm, plan, [&field])?);
+        Ok(Self { domain, field, ghosts: layers([lo - 1, hi]), exchange, cost, rounds: 0 })
+    }
+}
+
+impl Exercise for Faces {
+    fn repeat(&mut self) -> Result<()> {
+        self.rounds += 1;
+        self.exchange.run([&mut self.field])
+    }
+
+    fn verify(&mut self) -> Result<()> {
+        points(self.ghosts).for_each(|point| self.field[point] = f64::NAN);
+        self.repeat()?;
+        match points(self.ghosts).find(|&(component, cell)| {
+            self.field[(component, cell)] != label(&self.domain, component, cell)
+        }) {
+            None => Ok(()),
+            Some((_, cell)) => {
+                Err(Error::System(format!("the ghost at {cell:?} got a wrong value")))
+            }
+        }
+    }
+}
+
+fn points(layers: [Region; 2]) -> impl Iterator<Item = (usize, Index)> {
+    let cells = move || layers.into_iter().flat_map(|layer| layer.indices());
+    (0..COMPONENTS).flat_map(move |component| cells().map(move |cell| (component, cell)))
+}
+
+fn label(domain: &Domain, component: usize, cell: Index) -> f64 {
+    domain
+        .wrap(cell)
+        .map_or(f64::NAN, |cell| (domain.id(cell) * COMPONENTS as u64 + component as u64) as f64)
+}

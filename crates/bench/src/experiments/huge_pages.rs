@@ -1,0 +1,81 @@
+//! What huge pages are worth.
+
+use haloflux_core::Result;
+use haloflux_io::picture::Panel;
+
+use super::loops::Access;
+use super::memory::{bandwidths, beyond_caches};
+use crate::report::{Cell, Sheet};
+use crate::system::Pages;
+use crate::trial::{Contest, Entry, Setup};
+use crate::{Finding, Lab, Subject};
+
+const PAGES: [(&str, Pages); 2] = [("small pages", Pages::Small), ("huge pages", Pages::Huge)];
+
+pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
+    let mut finding = Finding::new(
+        "Huge pages on and off",
+        "Fields ask for transparent huge pages. For the small ones, the process tells the kernel to give it none.",
+    );
+    let mut streams = Sheet::new(
+        "streams",
+        "A node's bandwidth",
+        ["pages", "copy 2 × 19 (GB/s)", "in place (GB/s)"],
+    );
+    let (bytes, mut bars) = (beyond_caches(lab, lab.site.cores), Vec::new());
+    for (name, pages) in PAGES {
+        let rates = pages.during(|| {
+            bandwidths(
+                lab,
+                lab.site.cores,
+                &[(Access::CopyStreams, bytes), (Access::Update, bytes)],
+            )
+        })?;
+        let rates = [0, 1].map(|nth| rates[nth].map(|rate| 1e-9 * rate));
+        streams.add([name.into(), rates[0].into(), rates[1].into()]);
+        bars.extend([
+            rates[0].bar(format!("copy, {name}")),
+            rates[1].bar(format!("in place, {name}")),
+        ]);
+    }
+    bars.swap(1, 2);
+    finding.panels.push(Panel::bars("GB/s", bars).headed("19 streams"));
+
+    let headings = [
+        "case",
+        "pages",
+        "million updates/s",
+        "speed against small pages (%)",
+        "memory on huge pages (%)",
+    ];
+    let mut cases = Sheet::new("cases", "Real runs", headings);
+    for Subject { name, blueprint } in subjects {
+        let entries = PAGES
+            .map(|(name, pages)| Entry::new(name, &**blueprint, Setup { pages, ..lab.setup() }));
+        let contest = Contest::run(lab, entries.into(), lab.effort.rounds())?;
+        finding.notes.extend(contest.notes(name));
+        let [small, huge] = &contest.entries[..] else { continue };
+        let huge_share = |entry: &Entry| {
+            entry.trials[0].memory_bytes.map(|[all, huge]| (100.0 * huge / all.max(1.0)).min(100.0))
+        };
+        for entry in [small, huge] {
+            let against = Cell::from((entry.name == huge.name).then(|| huge.percent_of(small)));
+            cases.add([
+                name.as_str().into(),
+                entry.name.as_str().into(),
+                entry.speed().into(),
+                against,
+                huge_share(entry).into(),
+            ]);
+        }
+        finding.notes.push(match huge_share(huge) {
+            Some(10.0..) => format!("{name}: a run on huge pages {}.", huge.against(small).in_words("one on small pages")),
+            _ => format!("{name} got next to no huge pages: it is too small for them, or `/sys/kernel/mm/transparent_hugepage/enabled` says `never`."),
+        });
+        finding
+            .panels
+            .push(Panel::bars("million updates/s", vec![small.bar(), huge.bar()]).headed(name));
+    }
+    finding.sheets = vec![streams, cases];
+    Ok(finding)
+}

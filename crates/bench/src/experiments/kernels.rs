@@ -1,0 +1,128 @@
+//! How fast each solver computes when memory does not hold it back.
+
+use std::time::Duration;
+
+use haloflux_core::comm::in_process;
+use haloflux_core::simd::SimdLevel;
+use haloflux_core::team::{Team, allowed_cores, move_to_cores};
+use haloflux_core::{Error, Result};
+use haloflux_io::picture::Panel;
+use haloflux_run::{Blueprint, Context, RankSpec, Tuning};
+
+use crate::report::{Sheet, figures};
+use crate::stopwatch::{greatest, quartiles, rate_over};
+use crate::{Finding, Lab, Profile, Specimens};
+
+const STEPS_PER_LOOK: u64 = 4;
+
+pub(super) fn run(lab: &Lab, specimens: &[Specimens], profile: &mut Profile) -> Result<Finding> {
+    let mut finding = Finding::new(
+        "Kernels in the cache",
+        "Each busy core steps a problem of its own that fits its cache. These are a node's rates.",
+    );
+    let (simd, time) = (lab.context.tuning.simd, lab.effort.trial() / 2);
+    let blueprints: Vec<_> = specimens.iter().flat_map(|specimens| &specimens.blueprints).collect();
+    let mut loads = vec![1, lab.site.cores];
+    loads.dedup();
+    let tasks: Vec<_> = blueprints
+        .iter()
+        .flat_map(|blueprint| loads.iter().map(move |&cores| (&***blueprint, cores)))
+        .collect();
+    let mut rates = vec![Vec::new(); tasks.len()];
+    for _ in 0..lab.effort.rounds() {
+        for (&(blueprint, cores), rates) in tasks.iter().zip(&mut rates) {
+            rates.push(lab.node_rate(&mut vec![(); lab.share_of(cores)], |_| {
+                updates_per_second(blueprint, simd, time)
+            })?);
+        }
+    }
+    let mut sheet = Sheet::new(
+        "kernels",
+        "By the cores that are used",
+        ["kernel", "cores", "million updates/s", "GFLOP/s"],
+    );
+    let mut bars = Vec::new();
+    for (&(blueprint, cores), rates) in tasks.iter().zip(rates) {
+        let ((kernel, flops_per_update), rate) = (count(blueprint, simd)?, quartiles(rates));
+        let flops = rate.map(|rate| 1e-9 * flops_per_update * rate);
+        sheet.add([
+            kernel.as_str().into(),
+            cores.into(),
+            rate.map(|rate| 1e-6 * rate).into(),
+            flops.into(),
+        ]);
+        bars.extend((cores == lab.site.cores).then(|| flops.bar(&kernel)));
+        profile.load_mut(cores).kernels.insert(kernel, 1e9 * flops.median);
+    }
+    if lab.site.cores > 1 {
+        profile.loop_seconds = loop_seconds(lab)?;
+        finding.notes.push(format!(
+            "Sharing a loop among {} threads takes {} µs.",
+            lab.site.cores,
+            figures(1e6 * profile.loop_seconds)
+        ));
+    }
+    finding.panels.push(Panel::bars("GFLOP/s on all of a node's cores", bars));
+    finding.sheets.push(sheet);
+    Ok(finding)
+}
+
+/// Runs `job` on this thread, as the only rank of a job.
+fn alone<R: Send>(simd: SimdLevel, job: impl Fn(&Context) -> Result<R> + Sync) -> Result<R> {
+    let mut tuning = Tuning::default();
+    (tuning.threads, tuning.simd) = (Some(1), simd);
+    Ok(in_process(1, |comm| job(&Context::new(comm, tuning)?))?.swap_remove(0))
+}
+
+fn updates_per_second(
+    blueprint: &(dyn Blueprint + Sync),
+    simd: SimdLevel,
+    time: Duration,
+) -> Result<f64> {
+    alone(simd, |context| {
+        let mut solver = blueprint.build(context)?;
+        let updates = (STEPS_PER_LOOK * solver.description().updates_per_step) as f64;
+        let mut look = || solver.advance(STEPS_PER_LOOK).map(|()| updates);
+        rate_over(time / 4, &mut look)?;
+        let rate = rate_over(time, look)?;
+        // It fails if the flow is no longer sound.
+        solver.diagnose().map(|_| rate)
+    })
+}
+
+/// The kernel's name, and its operations for each update.
+fn count(blueprint: &(dyn Blueprint + Sync), simd: SimdLevel) -> Result<(String, f64)> {
+    alone(simd, |context| {
+        let outline = blueprint.outline(context)?;
+        let model = outline
+            .work
+            .as_ref()
+            .ok_or_else(|| Error::Misuse("a specimen does not count its work".into()))?;
+        let work = model(
+            &context.grid(outline.domain)?,
+            RankSpec::new(1, simd.lanes::<f64>() * size_of::<f64>()),
+        )?;
+        Ok((
+            work.kernel,
+            work.flops / blueprint.build(context)?.description().updates_per_step as f64,
+        ))
+    })
+}
+
+/// Collective. The time to hand an empty loop to all of a node's cores, and to see it end.
+fn loop_seconds(lab: &Lab) -> Result<f64> {
+    let mut seconds = 0.0;
+    lab.comm.among(lab.comm.rank() == 0, &mut |_| {
+        let own_cores = allowed_cores();
+        move_to_cores(&lab.site.cores_of(0..lab.site.nodes[0].len()));
+        let rate = Team::new(lab.site.cores).and_then(|team| {
+            rate_over(lab.effort.trial(), || {
+                team.for_each(team.threads(), |task| _ = std::hint::black_box(task), || {});
+                Ok(1.0)
+            })
+        });
+        move_to_cores(&own_cores);
+        rate.map(|rate| seconds = 1.0 / rate)
+    })?;
+    Ok(greatest(lab.comm, [seconds])?[0])
+}

@@ -1,0 +1,238 @@
+//! The experiments, each of which answers one question about a machine.
+
+mod all_to_all;
+mod curves;
+mod exchangers;
+mod faces;
+mod huge_pages;
+mod kernels;
+mod loops;
+mod memory;
+mod model_check;
+mod overlap;
+mod ping_pong;
+mod reductions;
+mod ring;
+mod scaling;
+
+use haloflux_core::Result;
+use haloflux_core::cache::Caches;
+use haloflux_run::in_bytes;
+
+use crate::system::{node_bytes, processor};
+use crate::{Finding, Lab, Profile, Specimens, Subject};
+
+/// One question about a machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Experiment {
+    /// Bandwidth and peak arithmetic, by the cores that are used.
+    Memory,
+    /// The solvers' kernels, with their data in the cache.
+    Kernels,
+    /// Latency and bandwidth of every exchanger.
+    Ring,
+    /// Whole messages against single elements.
+    PingPong,
+    /// Buffered against unbuffered strided faces.
+    Faces,
+    /// Whether messages travel during computation.
+    Overlap,
+    /// Collective against one-sided reductions.
+    Reductions,
+    /// Huge pages against small ones.
+    HugePages,
+    /// Five ways for every rank to send to every other.
+    AllToAll,
+    /// A case under every exchanger, and without communication.
+    Exchangers,
+    /// A case on more and more ranks, by decomposition, and by ranks against threads.
+    Scaling,
+    /// The model's predictions against runs that it was not fitted to.
+    Model,
+}
+
+impl Experiment {
+    /// Every experiment, in the order in which they run.
+    pub const ALL: &[Self] = &[
+        Self::Memory,
+        Self::Kernels,
+        Self::Ring,
+        Self::Faces,
+        Self::Overlap,
+        Self::Reductions,
+        Self::Model,
+        Self::PingPong,
+        Self::AllToAll,
+        Self::HugePages,
+        Self::Exchangers,
+        Self::Scaling,
+    ];
+
+    /// Those that make up a [`Profile`].
+    pub const PROFILE: &[Self] = Self::ALL.split_at(6).0;
+
+    /// Its name on the command line, and that of its files.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Memory => "memory",
+            Self::Kernels => "kernels",
+            Self::Ring => "ring",
+            Self::PingPong => "ping-pong",
+            Self::Faces => "faces",
+            Self::Overlap => "overlap",
+            Self::Reductions => "reductions",
+            Self::HugePages => "huge-pages",
+            Self::AllToAll => "all-to-all",
+            Self::Exchangers => "exchangers",
+            Self::Scaling => "scaling",
+            Self::Model => "model",
+        }
+    }
+
+    /// What it measures, in a line.
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::Memory => "Bandwidth and peak arithmetic, by the cores that are used",
+            Self::Kernels => "The solvers' kernels in the cache",
+            Self::Ring => "Latency and bandwidth of every exchanger, within and between nodes",
+            Self::PingPong => "Whole messages against single elements",
+            Self::Faces => "Buffered against unbuffered strided faces",
+            Self::Overlap => "Whether messages travel during computation",
+            Self::Reductions => "Collective against one-sided reductions",
+            Self::HugePages => "Huge pages on and off",
+            Self::AllToAll => "Non-blocking, paired, collective, put and get",
+            Self::Exchangers => "A case under every exchanger, and without communication",
+            Self::Scaling => "Strong and weak, by decomposition, and ranks against threads",
+            Self::Model => "The profile, and then its predictions against real runs",
+        }
+    }
+
+    /// Whether it times a case, if it is given one.
+    pub fn takes_a_case(self) -> bool {
+        matches!(self, Self::HugePages | Self::Exchangers | Self::Scaling | Self::Model)
+    }
+
+    /// Whether it has nothing to measure on one rank.
+    pub fn needs_two_ranks(self) -> bool {
+        matches!(
+            self,
+            Self::Ring | Self::PingPong | Self::Overlap | Self::Reductions | Self::AllToAll
+        )
+    }
+
+    /// The `wanted` ones and those that they need, each once and in order.
+    pub fn schedule(wanted: &[Self]) -> Vec<Self> {
+        let is_needed = |one: &Self| {
+            wanted.contains(one) || wanted.contains(&Self::Model) && Self::PROFILE.contains(one)
+        };
+        Self::ALL.iter().copied().filter(is_needed).collect()
+    }
+}
+
+/// Experiments in one job, and the profile that grows from them.
+pub struct Campaign<'l, 'a> {
+    lab: &'l Lab<'a>,
+    specimens: &'l [Specimens],
+    case: Option<Subject>,
+    profile: Profile,
+    done: Vec<Experiment>,
+}
+
+impl<'l, 'a> Campaign<'l, 'a> {
+    /// Experiments that time a solver take `case`, or without one the first specimen of each solver.
+    pub fn new(lab: &'l Lab<'a>, specimens: &'l [Specimens], case: Option<Subject>) -> Self {
+        let profile = Profile {
+            name: processor(),
+            nodes: lab.site.nodes.len(),
+            cores_per_node: lab.site.cores,
+            memory_bytes: node_bytes().map(|bytes| bytes as f64),
+            vector_bytes: lab.context.tuning.simd.lanes::<f64>() * size_of::<f64>(),
+            ..Profile::default()
+        };
+        Self { lab, specimens, case, profile, done: Vec::new() }
+    }
+
+    /// Labels and values that tell where it measures.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let (site, Caches { own, last, .. }) = (&self.lab.site, Caches::here());
+        let transport =
+            if self.lab.comm.exchanger().needs_mpi() { "MPI" } else { "in one process" };
+        vec![
+            ("processor", format!("{}, {}", self.profile.name, self.lab.context.tuning.simd)),
+            (
+                "caches",
+                format!("{} for each core, {} shared", in_bytes(own as u64), in_bytes(last as u64)),
+            ),
+            ("nodes", site.nodes.len().to_string()),
+            ("cores used per node", site.cores.to_string()),
+            ("ranks", format!("{}, {transport}", site.ranks())),
+            ("threads per rank", site.threads.to_string()),
+            ("version", env!("CARGO_PKG_VERSION").into()),
+        ]
+    }
+
+    /// Collective. Runs one experiment, after those that [`Experiment::schedule`] puts before it.
+    pub fn run(&mut self, experiment: Experiment) -> Result<Finding> {
+        let (lab, profile) = (self.lab, &mut self.profile);
+        let mut finding = match experiment {
+            _ if experiment.needs_two_ranks() && lab.comm.size() < 2 => Finding {
+                notes: vec!["It needs at least two ranks, and did not run.".into()],
+                ..Finding::new(experiment.name(), "")
+            },
+            Experiment::Memory => memory::run(lab, profile)?,
+            Experiment::Kernels => kernels::run(lab, self.specimens, profile)?,
+            Experiment::Ring => ring::run(lab, profile)?,
+            Experiment::Faces => faces::run(lab, profile)?,
+            Experiment::Overlap => overlap::run(lab, profile)?,
+            Experiment::Reductions => reductions::run(lab, profile)?,
+            Experiment::PingPong => ping_pong::run(lab)?,
+            Experiment::AllToAll => all_to_all::run(lab)?,
+            Experiment::HugePages => self.with_subjects(1 << 19, huge_pages::run)?,
+            // Small blocks, on which communication shows.
+            Experiment::Exchangers => self.with_subjects(1 << 15, exchangers::run)?,
+            Experiment::Scaling => self.with_subjects(1 << 18, scaling::run)?,
+            Experiment::Model => {
+                let missing = || {
+                    haloflux_core::Error::Misuse(
+                        "the model is checked after the profile is measured".into(),
+                    )
+                };
+                model_check::run(
+                    lab,
+                    self.specimens,
+                    self.case.as_ref(),
+                    self.profile().ok_or_else(missing)?,
+                )?
+            }
+        };
+        finding.name = experiment.name();
+        self.done.push(experiment);
+        Ok(finding)
+    }
+
+    /// The machine's profile, once all of [`Experiment::PROFILE`] have run.
+    pub fn profile(&self) -> Option<&Profile> {
+        Experiment::PROFILE.iter().all(|needed| self.done.contains(needed)).then_some(&self.profile)
+    }
+
+    fn with_subjects(
+        &self,
+        cells_per_core: usize,
+        run: fn(&Lab, &[Subject]) -> Result<Finding>,
+    ) -> Result<Finding> {
+        if let Some(case) = &self.case {
+            return run(self.lab, std::slice::from_ref(case));
+        }
+        let site = &self.lab.site;
+        let cells =
+            (cells_per_core / self.lab.effort.choose(4, 1) * site.cores * site.nodes.len()) as f64;
+        let mut subjects = Vec::new();
+        for Specimens { solver, blueprints } in self.specimens {
+            if let Some(first) = blueprints.first() {
+                subjects.extend(self.lab.enlarged(solver, &**first, cells)?);
+            }
+        }
+        run(self.lab, &subjects)
+    }
+}

@@ -1,0 +1,119 @@
+//! Whether messages really travel while a rank computes.
+
+use std::time::Duration;
+
+use haloflux_core::Result;
+use haloflux_core::simd::SimdLevel;
+use haloflux_io::picture::Panel;
+
+use super::loops::arithmetic;
+use crate::report::{Cell, Sheet, figures};
+use crate::stopwatch::{greatest, quartiles, rate_over};
+use crate::{Convoy, Exercise, Finding, Itinerary, Lab, Profile};
+
+const BYTES: usize = 1 << 20;
+/// The computation is cut into as many pieces, as a solver's is into tiles.
+const TILES: usize = 16;
+
+pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
+    let mut finding = Finding::new(
+        "Overlap of communication and computation",
+        "A ring shift of 1 MiB, arithmetic in registers that lasts about as long, and the one during the other. \
+         With polling, the transport is called between 16 pieces of the arithmetic, as the solvers do. Hidden \
+         is what doing both at once saves, over the shorter of the two.",
+    );
+    let simd = lab.context.tuning.simd;
+    let rate =
+        rate_over(Duration::from_millis(5), || arithmetic::<false>(simd, 1000).map(|_| 1000.0))?;
+    let [rounds_per_second] = greatest(lab.comm, [rate])?;
+    for path in lab.site.paths() {
+        let headings = [
+            "exchanger",
+            "shift (µs)",
+            "arithmetic (µs)",
+            "both (µs)",
+            "polled (µs)",
+            "hidden (%)",
+            "hidden with polling (%)",
+        ];
+        let (mut sheet, mut bars) =
+            (Sheet::new(path.name(), format!("Overlap {}", path.name()), headings), Vec::new());
+        for (kind, comm) in lab.buffered() {
+            let convoy = || Convoy::new(comm, &Itinerary::ring(lab.site.ring(path), BYTES));
+            let rounds =
+                (lab.race(&mut [convoy()?])?[0].median * rounds_per_second) as usize / TILES;
+            let mixes = [
+                (Some(convoy()?), 0, false),
+                (None, TILES, false),
+                (Some(convoy()?), TILES, false),
+                (Some(convoy()?), TILES, true),
+            ];
+            let times = lab.race_by_round(&mut mixes.map(|(convoy, tiles, polls)| Mix {
+                convoy,
+                tiles,
+                rounds,
+                polls,
+                simd,
+            }))?;
+            let hidden =
+                [2, 3].map(|both| {
+                    let rounds = times[0].iter().zip(&times[1]).zip(&times[both]);
+                    quartiles(rounds.map(|((shift, work), both)| {
+                        100.0 * (shift + work - both) / shift.min(*work)
+                    }))
+                });
+            let times =
+                times.iter().map(|times| quartiles(times.iter().map(|seconds| 1e6 * seconds)));
+            sheet.add([kind.name().into()].into_iter().chain(times.chain(hidden).map(Cell::from)));
+            bars.push(hidden[1].map(|percent| percent.max(0.0)).bar(kind));
+            if let Some(transport) =
+                profile.network_mut(&lab.site, path).exchangers.get_mut(kind.name())
+            {
+                transport.hidden_share = (hidden[1].median / 100.0).clamp(0.0, 1.0);
+            }
+        }
+        let most = bars.iter().max_by(|one, other| one.value.total_cmp(&other.value));
+        finding.notes.extend(most.map(|bar| {
+            format!(
+                "At most {}% is hidden {}, under `{}`.",
+                figures(bar.value),
+                path.name(),
+                bar.name
+            )
+        }));
+        finding.panels.push(Panel::bars("% hidden, with polling", bars).headed(path.name()));
+        finding.sheets.push(sheet);
+    }
+    Ok(finding)
+}
+
+/// Messages, or tiles of so many rounds of arithmetic, or both.
+struct Mix {
+    convoy: Option<Convoy>,
+    tiles: usize,
+    rounds: usize,
+    polls: bool,
+    simd: SimdLevel,
+}
+
+impl Exercise for Mix {
+    fn repeat(&mut self) -> Result<()> {
+        let compute = |poll: &mut dyn FnMut()| {
+            for _ in 0..self.tiles {
+                arithmetic::<false>(self.simd, self.rounds)?;
+                if self.polls {
+                    poll();
+                }
+            }
+            Ok(())
+        };
+        match &mut self.convoy {
+            Some(convoy) => convoy.travel_during(compute),
+            None => compute(&mut || {}),
+        }
+    }
+
+    fn verify(&mut self) -> Result<()> {
+        self.convoy.as_mut().map_or(Ok(()), Convoy::verify)
+    }
+}

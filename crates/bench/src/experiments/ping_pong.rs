@@ -1,0 +1,54 @@
+//! Whether the transport gathers single elements into messages, as some compilers were hoped to.
+
+use haloflux_core::Result;
+use haloflux_core::comm::{Carriage, ExchangerKind};
+
+use super::curves::{Curves, Way};
+use crate::report::figures;
+use crate::{Finding, Itinerary, Lab};
+
+const COMPARED: [ExchangerKind; 3] =
+    [ExchangerKind::Threads, ExchangerKind::TwoSided, ExchangerKind::PutPscw];
+
+pub(super) fn run(lab: &Lab) -> Result<Finding> {
+    let mut finding = Finding::new(
+        "Ping-pong, contiguous against element by element",
+        "Two ranks send a message there and back, and this is half of that time. Element by element, every \
+         8 bytes are a send or a put of their own, with no synchronisation between them. Into a mailbox, \
+         they are a store of their own.",
+    );
+    let mut compared: Vec<_> = lab.buffered().filter(|entry| COMPARED.contains(&entry.0)).collect();
+    if compared.is_empty() {
+        compared.extend(lab.buffered());
+    }
+    for path in lab.site.paths() {
+        let (pair, place) = (lab.site.pair(path), path.name());
+        let leg = |[from, to]: [usize; 2]| {
+            [(from, to), (to, from)]
+                .map(|(own, peer)| if lab.comm.rank() == own { vec![peer] } else { Vec::new() })
+        };
+        let stages = vec![leg(pair), leg([pair[1], pair[0]])];
+        let ways = compared.iter().flat_map(|&(kind, comm)| {
+            [("", Carriage::Messages), (", 8 B", Carriage::Words)].map(|(suffix, carriage)| Way {
+                name: format!("{kind}{suffix}"),
+                comm,
+                itinerary: Itinerary { stages: stages.clone(), carriage, ..Itinerary::default() },
+            })
+        });
+        let curves =
+            Curves::measure(lab, &ways.collect::<Vec<_>>(), lab.effort.choose(2 << 10, 8 << 10))?
+                .times(0.5);
+        finding.notes.extend(compared.iter().enumerate().map(|(nth, (kind, _))| {
+            format!(
+                "Under `{kind}` {place}, {} B take {} times as long element by element.",
+                curves.sizes[curves.sizes.len() - 1],
+                figures(curves.ratio_at_largest([2 * nth + 1, 2 * nth]))
+            )
+        }));
+        finding.panels.push(curves.panel("one way").headed(place));
+        finding
+            .sheets
+            .push(curves.sheet(place, format!("µs one way, {place}: whole, and 8 B at a time")));
+    }
+    Ok(finding)
+}

@@ -1,0 +1,159 @@
+//! The ring shift, which gives each exchanger's latency and bandwidth.
+
+use haloflux_core::Result;
+use haloflux_core::cache::Caches;
+use haloflux_core::comm::ExchangerKind;
+
+use super::curves::{Curves, Way};
+use crate::model::Transport;
+use crate::report::{Sheet, figures};
+use crate::site::Path;
+use crate::{Convoy, Exercise, Finding, Itinerary, Lab, Line, Profile};
+
+/// Messages at once, for the cost of each further one.
+const BURST: usize = 6;
+
+pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
+    let mut finding = Finding::new(
+        "Ring shift",
+        "Every rank sends one message to the next, with packing and unpacking. Each message comes from a \
+         new place in a pool larger than the cache, and goes to one. The fit is time = latency + bytes / \
+         bandwidth, for one rank and one direction.",
+    );
+    for path in lab.site.paths() {
+        let pool_bytes = (2 * Caches::here().last / lab.site.ranks_per_node()).max(16 << 20)
+            / lab.effort.choose(2, 1);
+        let measure = |pool_bytes, most| {
+            let itinerary = Itinerary { pool_bytes, ..Itinerary::ring(lab.site.ring(path), 0) };
+            let way = |(kind, comm): (ExchangerKind, _)| Way {
+                name: kind.to_string(),
+                comm,
+                itinerary: itinerary.clone(),
+            };
+            Curves::measure(lab, &lab.all_exchangers().map(way).collect::<Vec<_>>(), most)
+        };
+        let (cold, warm) =
+            (measure(pool_bytes, lab.effort.choose(1 << 20, 2 << 20))?, measure(0, 128 << 10)?);
+        let (further, place) = (further_messages(lab, path)?, path.name());
+        let mut fits = Sheet::new(
+            &format!("fit {place}"),
+            format!("The fit, {place}"),
+            [
+                "exchanger",
+                "latency (µs)",
+                "bandwidth (GB/s)",
+                "worst misfit (%)",
+                "cached latency (µs)",
+                "cached bandwidth (GB/s)",
+                "further message (µs)",
+            ],
+        );
+        for (way, (kind, _)) in lab.all_exchangers().enumerate() {
+            let (Some(line), cached) = (cold.fit(way), warm.fit(way)) else {
+                finding.notes.push(format!(
+                    "No line fits `{kind}` {place}: its times do not grow with the size."
+                ));
+                continue;
+            };
+            let misfits = cold
+                .points(way, 1.0)
+                .map(|[bytes, seconds]| (line.seconds(bytes) / seconds - 1.0).abs());
+            fits.add([
+                kind.name().into(),
+                (1e6 * line.latency).into(),
+                (1e-9 * line.bandwidth).into(),
+                (100.0 * misfits.fold(0.0, f64::max)).into(),
+                cached.map(|line| 1e6 * line.latency).into(),
+                cached.map(|line| 1e-9 * line.bandwidth).into(),
+                (1e6 * further[way]).into(),
+            ]);
+            let of_node = |line: Line| line.bandwidth * lab.site.senders(path) as f64;
+            let transport = Transport {
+                latency: cached.unwrap_or(line).latency,
+                bandwidth: of_node(line),
+                cached_bandwidth: cached.map(of_node),
+                further_message: Some(further[way]),
+                hidden_share: 0.0,
+            };
+            profile.network_mut(&lab.site, path).exchangers.insert(kind.to_string(), transport);
+        }
+        finding.notes.extend(fastest(&cold, place));
+        finding.panels.extend([
+            cold.panel("a shift").headed(place),
+            warm.panel("a shift").headed(format!("{place}, cached")),
+        ]);
+        finding.sheets.extend([
+            fits,
+            cold.sheet(place, format!("µs a shift, {place}")),
+            warm.sheet(
+                &format!("cached {place}"),
+                format!("µs a shift, {place}, from and to one cached place"),
+            ),
+        ]);
+    }
+    if lab.site.nodes.len() < 2 {
+        finding
+            .notes
+            .push("Nothing was measured between nodes, because the job has only one.".into());
+    }
+    if lab.all_exchangers().any(|entry| entry.0 == ExchangerKind::PutDirect) {
+        finding.notes.push(
+            "`put-direct` has at most 64 places, so its short messages stay in the cache.".into(),
+        );
+    }
+    Ok(finding)
+}
+
+fn fastest(curves: &Curves, place: &str) -> Option<String> {
+    let at = |size: usize| {
+        let time = |way: &usize| curves.seconds[*way][size].median;
+        let way = (0..curves.names.len()).min_by(|one, other| time(one).total_cmp(&time(other)))?;
+        Some(format!(
+            "`{}` at {} B ({} µs)",
+            curves.names[way],
+            curves.sizes[size],
+            figures(1e6 * time(&way))
+        ))
+    };
+    let note = format!(
+        "The least time {place} is that of {}, and of {}.",
+        at(0)?,
+        at(curves.sizes.len() - 1)?
+    );
+    (curves.names.len() > 1).then_some(note)
+}
+
+/// Short messages that are all in flight at once.
+struct Burst(Vec<Convoy>);
+
+impl Exercise for Burst {
+    fn repeat(&mut self) -> Result<()> {
+        fn nested(convoys: &mut [Convoy]) -> Result<()> {
+            convoys
+                .split_first_mut()
+                .map_or(Ok(()), |(first, rest)| first.travel_during(|_| nested(rest)))
+        }
+        nested(&mut self.0)
+    }
+
+    fn verify(&mut self) -> Result<()> {
+        self.0.iter_mut().try_for_each(Convoy::verify)
+    }
+}
+
+/// For each exchanger, the seconds that a message adds when others travel with it.
+fn further_messages(lab: &Lab, path: Path) -> Result<Vec<f64>> {
+    let (itinerary, mut bursts) = (Itinerary::ring(lab.site.ring(path), 8), Vec::new());
+    for (_, comm) in lab.all_exchangers() {
+        for messages in [1, BURST] {
+            bursts.push(Burst(
+                (0..messages).map(|_| Convoy::new(comm, &itinerary)).collect::<Result<_>>()?,
+            ));
+        }
+    }
+    let times = lab.race(&mut bursts)?;
+    Ok(times
+        .chunks(2)
+        .map(|pair| (pair[1].median - pair[0].median).max(0.0) / (BURST - 1) as f64)
+        .collect())
+}

@@ -1,0 +1,177 @@
+//! A job that measures.
+
+use std::time::Duration;
+
+use haloflux_core::comm::{Comm, ExchangerKind};
+use haloflux_core::grid::Domain;
+use haloflux_core::{Error, Result};
+use haloflux_run::{Blueprint, Context, SolverConfig};
+
+use crate::site::Site;
+
+/// How long measurements take.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Effort {
+    /// A first look, with fewer sizes and shorter timings.
+    Quick,
+    /// Enough to quote.
+    #[default]
+    Full,
+}
+
+impl Effort {
+    pub(crate) fn choose<T>(self, quick: T, full: T) -> T {
+        if self == Self::Quick { quick } else { full }
+    }
+
+    /// How often each thing is timed. It is odd, so that a median is one of the timings.
+    pub(crate) fn rounds(self) -> usize {
+        self.choose(3, 7)
+    }
+
+    /// How long one timing of messages lasts.
+    pub(crate) fn turn(self) -> Duration {
+        Duration::from_millis(self.choose(1, 6))
+    }
+
+    /// How long one timing of a solver lasts.
+    pub(crate) fn trial(self) -> Duration {
+        Duration::from_millis(self.choose(10, 80))
+    }
+}
+
+/// One solver's [specimens](SolverConfig::specimens).
+pub struct Specimens {
+    pub(crate) solver: &'static str,
+    pub(crate) blueprints: Vec<Box<dyn Blueprint + Sync>>,
+}
+
+impl Specimens {
+    /// Those of the solver of `C`.
+    pub fn of<C: SolverConfig + Sync>() -> Self {
+        let blueprints = C::specimens().into_iter().map(|config| Box::new(config) as _);
+        Self { solver: C::NAME, blueprints: blueprints.collect() }
+    }
+}
+
+/// A problem that is timed.
+pub struct Subject {
+    /// What it is called.
+    pub name: String,
+    /// What it is.
+    pub blueprint: Box<dyn Blueprint>,
+}
+
+/// The ranks of a job, ready to measure. All its calls are collective, and give every rank the
+/// same results.
+pub struct Lab<'a> {
+    pub(crate) context: Context<'a>,
+    pub(crate) comm: &'a dyn Comm,
+    pub(crate) site: Site,
+    pub(crate) effort: Effort,
+    /// The steps of one timing of a solver, in place of a time.
+    pub(crate) steps: Option<u64>,
+    /// The exchangers that are compared, each with its communicator.
+    pub(crate) exchangers: Vec<(ExchangerKind, Box<dyn Comm + 'a>)>,
+    /// What limits every measurement here.
+    pub(crate) warnings: Vec<String>,
+}
+
+impl<'a> Lab<'a> {
+    /// Collective. It compares every exchanger that can run here.
+    pub fn new(context: &Context<'a>, effort: Effort) -> Result<Self> {
+        let (comm, mut exchangers, mut warnings) = (context.comm, Vec::new(), Vec::new());
+        let site = Site::survey(comm, context.team.threads())?;
+        let is_compared = |kind: &&ExchangerKind| {
+            **kind != ExchangerKind::Auto && kind.needs_mpi() == comm.exchanger().needs_mpi()
+        };
+        for &kind in ExchangerKind::ALL.iter().filter(is_compared) {
+            match share_refusal(comm, comm.with_exchanger(kind))? {
+                Ok(with_kind) => exchangers.push((kind, with_kind)),
+                Err(refusal) => {
+                    warnings.push(format!("`{kind}` is left out: {}", refusal.replace('\n', "; ")))
+                }
+            }
+        }
+        let wanted = site.ranks_per_node() * site.threads;
+        if wanted > site.cores {
+            warnings.push(format!(
+                "a node runs {wanted} threads on only {} of its cores, so they take turns, and the timings show that more than the machine",
+                site.cores
+            ));
+        }
+        if cfg!(debug_assertions) {
+            warnings.push("this is a debug build, which is slower: add `--release`".into());
+        }
+        Ok(Self { context: context.clone(), comm, site, effort, steps: None, exchangers, warnings })
+    }
+
+    /// Compares no exchanger but the communicator's own.
+    pub fn keep_to_own_exchanger(&mut self) {
+        self.exchangers.retain(|entry| entry.0 == self.comm.exchanger());
+    }
+
+    /// Makes each timing of a solver this many steps long.
+    pub fn time_steps(&mut self, steps: u64) {
+        self.steps = Some(steps.max(1));
+    }
+
+    /// What limits every measurement here.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Those of the exchangers that have buffers, and so carry any plan.
+    pub(crate) fn buffered(&self) -> impl Iterator<Item = (ExchangerKind, &(dyn Comm + 'a))> {
+        self.all_exchangers().filter(|entry| entry.0 != ExchangerKind::PutDirect)
+    }
+
+    pub(crate) fn all_exchangers(&self) -> impl Iterator<Item = (ExchangerKind, &(dyn Comm + 'a))> {
+        self.exchangers.iter().map(|(kind, comm)| (*kind, &**comm))
+    }
+
+    /// Collective. `blueprint` with about this many cells, on a grid of the same proportions.
+    pub(crate) fn rescaled(
+        &self,
+        blueprint: &dyn Blueprint,
+        cells: f64,
+    ) -> Result<Option<Box<dyn Blueprint>>> {
+        Ok(blueprint.with_cells(scaled_shape(&blueprint.outline(&self.context)?.domain, cells)))
+    }
+
+    /// Collective. `specimen` on a square or a cube of about this many cells.
+    pub(crate) fn enlarged(
+        &self,
+        name: &str,
+        specimen: &dyn Blueprint,
+        cells: f64,
+    ) -> Result<Option<Subject>> {
+        let dimensions = specimen.outline(&self.context)?.domain.dimensions();
+        let cube = Domain::bounded(&vec![2; dimensions])?;
+        let shape = scaled_shape(&cube, cells);
+        let name = format!("{name} {}{}", shape[0], ["", "²", "³"][dimensions - 1]);
+        Ok(specimen.with_cells(shape).map(|blueprint| Subject { name, blueprint }))
+    }
+}
+
+/// The shape with about this many cells and the proportions of `domain`. Axes that are one cell
+/// thick stay so.
+pub(crate) fn scaled_shape(domain: &Domain, cells: f64) -> [usize; 3] {
+    let axes = domain.shape().iter().filter(|&&edge| edge > 1).count().max(1);
+    let factor = (cells / domain.region().len() as f64).powf(1.0 / axes as f64);
+    domain
+        .shape()
+        .map(|edge| if edge > 1 { (edge as f64 * factor).round().max(1.0) as usize } else { 1 })
+}
+
+/// Collective. Turns a refusal, which all ranks of a collective call meet together, into its words
+/// on every rank. Any other error ends the job.
+pub(crate) fn share_refusal<T>(comm: &dyn Comm, outcome: Result<T>) -> Result<Result<T, String>> {
+    let own = match &outcome {
+        Ok(_) | Err(Error::PeerFailed(_)) => None,
+        Err(refusal @ (Error::Input(_) | Error::Setting { .. })) => Some(refusal.to_string()),
+        Err(_) => return outcome.map(Ok),
+    };
+    comm.first_text(own)?.map_or_else(|| outcome.map(Ok), |refusal| Ok(Err(refusal)))
+}

@@ -1,0 +1,275 @@
+//! A problem's predicted scaling, as tables and plots.
+
+use haloflux_core::grid::Domain;
+use haloflux_core::{Error, Result};
+use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
+use haloflux_run::{Blueprint, Context, in_bytes};
+
+use super::{Allocation, Profile, StepCost, StudyModel};
+use crate::lab::scaled_shape;
+use crate::report::{Cell, Sheet, figures};
+use crate::{Finding, Subject};
+
+/// What is to be predicted.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Question {
+    /// The rank counts.
+    pub ranks: Vec<usize>,
+    /// Whether the grid grows with the ranks, from its own size on the fewest.
+    pub is_weak: bool,
+    /// How the ranks use the machine.
+    pub allocation: Allocation,
+}
+
+/// Collective. Prices the steps of `subject` on the machine of `profile`. It sets nothing up.
+pub fn predict(
+    context: &Context,
+    subject: &Subject,
+    profile: &Profile,
+    question: &Question,
+) -> Result<Finding> {
+    let mut counts = question.ranks.clone();
+    counts.sort_unstable();
+    counts.dedup();
+    let &fewest = counts.first().ok_or_else(|| Error::Input("no rank count is given".into()))?;
+    let outline = subject.blueprint.outline(context)?;
+    let price = |ranks: usize, allocation: &Allocation| match question.is_weak {
+        false => StepCost::by_decomposition(&outline, profile, allocation, ranks),
+        true => {
+            let grown = grown(&*subject.blueprint, &outline.domain, ranks as f64 / fewest as f64)?;
+            StepCost::by_decomposition(&grown.outline(context)?, profile, allocation, ranks)
+        }
+    };
+    let (mut costs, mut choices) = (Vec::new(), Vec::new());
+    for &ranks in &counts {
+        choices = price(ranks, &question.allocation)?;
+        costs.push(choices[0].clone());
+    }
+    // Memory-bound codes scale by nodes and not by cores, so a full node is the measure.
+    let (per_node, mut any_cut) =
+        (question.allocation.ranks_per_node(profile)?, question.allocation);
+    any_cut.tuning.split = Default::default();
+    let base = if fewest <= per_node {
+        costs[0].clone()
+    } else {
+        price(per_node, &any_cut)?.swap_remove(0)
+    };
+    let efficiency = |cost: &StepCost| {
+        100.0 * (cost.speed() / cost.ranks as f64) / (base.speed() / base.ranks as f64)
+    };
+
+    let kind = if question.is_weak { "Weak" } else { "Strong" };
+    let mut finding = Finding {
+        name: "predict",
+        sheets: vec![
+            steps(&costs, base.ranks, efficiency),
+            parts(&costs),
+            decompositions(&choices),
+        ],
+        notes: notes(&costs, profile, per_node),
+        ..Finding::new(
+            format!("{kind} scaling of {} on {}, predicted", subject.name, profile.name),
+            "The solver's own exchange plans, memory traffic and arithmetic, priced with the profile. Checks and output are left out.",
+        )
+    };
+    let certain = costs.iter().take_while(|cost| cost.extrapolations.is_empty()).count();
+    let curve = |name: &str, value: &dyn Fn(&StepCost) -> f64| {
+        Curve::new(
+            name,
+            Stroke::MarkedLine,
+            costs.iter().map(|cost| [cost.ranks as f64, value(cost)]),
+        )
+        .dashed_after(certain)
+    };
+    let ideal = costs.iter().map(|cost| {
+        [cost.ranks as f64, 1e-6 * base.speed() * cost.ranks as f64 / base.ranks as f64]
+    });
+    let mut speeds = vec![
+        curve("haloflux", &|cost| 1e-6 * cost.speed()),
+        Curve::new("ideal", Stroke::Line, ideal),
+    ];
+    if outline.description.solver == "lbm" && outline.domain.dimensions() == 3 {
+        let models =
+            costs.iter().map(|cost| StudyModel::of(profile, &question.allocation, cost.ranks));
+        let study: Vec<_> = costs.iter().zip(models.collect::<Result<Vec<_>>>()?).collect();
+        let points = study.iter().map(|(cost, model)| {
+            [cost.ranks as f64, 1e-6 * cost.cells / model.step_seconds(cost.cells, cost.ranks)]
+        });
+        speeds.push(Curve::new("the study's code", Stroke::MarkedLine, points).dashed_after(0));
+        finding.sheets.push(closed_form(&study));
+    }
+    let across = (
+        if certain < costs.len() { "ranks (dashed or hollow: extrapolated)" } else { "ranks" },
+        Scale::Doubling,
+    );
+    let times = PARTS[..5].iter().map(|(name, part)| curve(name, &|cost| 1e3 * part(cost)));
+    finding.panels = vec![
+        Panel::scaled(across, ("million updates/s", Scale::Log), speeds),
+        Panel::scaled(across, ("ms a step", Scale::Log), times.collect()),
+        Panel::scaled(across, ("efficiency (%)", Scale::FromZero), vec![curve("", &efficiency)]),
+        Panel::scaled(
+            across,
+            ("memory a rank (MB)", Scale::Log),
+            vec![curve("", &|cost| 1e-6 * cost.memory_bytes as f64)],
+        ),
+    ];
+    Ok(finding)
+}
+
+fn grown(blueprint: &dyn Blueprint, domain: &Domain, factor: f64) -> Result<Box<dyn Blueprint>> {
+    let shape = scaled_shape(domain, factor * domain.region().len() as f64);
+    Domain::bounded(&shape).map_err(|cause| {
+        Error::Input(format!("the case cannot grow {} times: {cause}", figures(factor)))
+    })?;
+    blueprint.with_cells(shape).ok_or_else(|| {
+        Error::Input("the case has no weak scaling, because its bodies fix its size".into())
+    })
+}
+
+type Part = (&'static str, fn(&StepCost) -> f64);
+
+const PARTS: [Part; 6] = [
+    ("computing", |cost| cost.computing),
+    ("packing", |cost| cost.packing),
+    ("within nodes", |cost| cost.within_nodes),
+    ("between nodes", |cost| cost.between_nodes),
+    ("reducing", |cost| cost.reducing),
+    ("hidden", |cost| cost.hidden),
+];
+
+fn steps(costs: &[StepCost], base_ranks: usize, efficiency: impl Fn(&StepCost) -> f64) -> Sheet {
+    let headings = [
+        "ranks",
+        "nodes",
+        "decomposition",
+        "step (ms)",
+        "steps/s",
+        "million updates/s",
+        "efficiency (%)",
+        "memory a rank (MB)",
+        "extrapolated",
+    ];
+    let base = if base_ranks == 1 { "one rank".into() } else { format!("{base_ranks} ranks") };
+    let mut sheet = Sheet::new(
+        "steps",
+        format!("With the best decomposition, and efficiency against {base}"),
+        headings,
+    );
+    for cost in costs {
+        let numbers = [
+            1e3 * cost.seconds(),
+            1.0 / cost.seconds(),
+            1e-6 * cost.speed(),
+            efficiency(cost),
+            1e-6 * cost.memory_bytes as f64,
+        ];
+        let first = [cost.ranks.into(), cost.nodes.into(), cost.decomposition.to_string().into()];
+        sheet.add(
+            first
+                .into_iter()
+                .chain(numbers.map(Cell::from))
+                .chain([Cell::Flag(!cost.extrapolations.is_empty())]),
+        );
+    }
+    sheet
+}
+
+fn parts(costs: &[StepCost]) -> Sheet {
+    let headings = ["ranks".into(), "bound by".into()]
+        .into_iter()
+        .chain(PARTS.map(|part| format!("{} (ms)", part.0)));
+    let mut sheet = Sheet::new("parts", "The parts of a step", headings);
+    for cost in costs {
+        let first =
+            [cost.ranks.into(), if cost.is_memory_bound { "traffic" } else { "arithmetic" }.into()];
+        sheet.add(first.into_iter().chain(PARTS.map(|part| (1e3 * part.1(cost)).into())));
+    }
+    sheet
+}
+
+fn decompositions(choices: &[StepCost]) -> Sheet {
+    let headings = ["decomposition", "step (ms)", "messages off a node", "largest message (kB)"];
+    let mut sheet = Sheet::new(
+        "decompositions",
+        format!("Decompositions of {} ranks", choices[0].ranks),
+        headings,
+    );
+    for cost in choices {
+        sheet.add([
+            cost.decomposition.to_string().into(),
+            (1e3 * cost.seconds()).into(),
+            (cost.off_node_messages.round() as usize).into(),
+            (1e-3 * cost.largest_message_bytes as f64).into(),
+        ]);
+    }
+    sheet
+}
+
+fn closed_form(study: &[(&StepCost, StudyModel)]) -> Sheet {
+    let headings = [
+        "ranks",
+        "copy (GB/s)",
+        "node bound (MLUPS)",
+        "off-node neighbours",
+        "2D message (kB)",
+        "3D message (kB)",
+        "MLUPS",
+        "MLUPS as printed",
+    ];
+    let mut sheet = Sheet::new(
+        "study",
+        "The LBM study's closed form, for its own code with 456 B per update",
+        headings,
+    );
+    for &(&StepCost { cells, ranks, nodes, .. }, model) in study {
+        let [pencil, block] = StudyModel::message_bytes(cells, ranks)
+            .map(|bytes| Cell::from((ranks > 1).then_some(1e-3 * bytes)));
+        sheet.add([
+            ranks.into(),
+            (1e-9 * model.memory_bandwidth).into(),
+            (1e-6 * model.node_bound()).into(),
+            (nodes > 1).then(|| model.off_node_neighbours()).into(),
+            pencil,
+            block,
+            (1e-6 * cells / model.step_seconds(cells, ranks)).into(),
+            (1e-6 * cells / model.step_seconds_as_printed(cells, ranks)).into(),
+        ]);
+    }
+    sheet
+}
+
+fn notes(costs: &[StepCost], profile: &Profile, per_node: usize) -> Vec<String> {
+    let mut notes: Vec<_> = profile.given.iter().map(|given| format!("Given: {given}.")).collect();
+    notes.extend(profile.assumed.iter().map(|assumed| format!("Assumed: {assumed}.")));
+    let mut reasons = Vec::new();
+    for cost in costs {
+        for reason in &cost.extrapolations {
+            if !reasons.contains(&reason) {
+                reasons.push(reason);
+                let start = if cost.ranks == costs[0].ranks {
+                    String::new()
+                } else {
+                    format!(" from {} ranks on", cost.ranks)
+                };
+                notes.push(format!("Extrapolated{start}: {reason}."));
+            }
+        }
+    }
+    let on_node =
+        |cost: &StepCost| cost.memory_bytes.saturating_mul(per_node.min(cost.ranks) as u64);
+    if let Some(memory) = profile.memory_bytes
+        && let Some(cost) = costs.iter().rfind(|cost| on_node(cost) as f64 > memory)
+    {
+        let (needed, there) = (in_bytes(on_node(cost)), in_bytes(memory as u64));
+        notes.push(format!(
+            "It does not fit on {} ranks: a node would need {needed}, and has {there}.",
+            cost.ranks
+        ));
+    }
+    let idle = costs.iter().find(|cost| cost.idle_ranks > 0);
+    notes.extend(
+        idle.map(|cost| format!("Of {} ranks, {} get no cell.", cost.ranks, cost.idle_ranks)),
+    );
+    notes
+}

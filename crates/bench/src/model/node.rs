@@ -1,0 +1,93 @@
+//! The price of computing on a node.
+
+use haloflux_run::Work;
+
+use super::profile::Load;
+use super::{Profile, interpolate};
+
+/// Of the peak, for a kernel that the profile has not timed. Those here reach 25 to 60%.
+const ASSUMED_SHARE_OF_PEAK: f64 = 0.3;
+
+/// A node of which so many cores are busy. Its rates are one core's share.
+pub(super) struct Node<'a> {
+    pub profile: &'a Profile,
+    pub busy: usize,
+}
+
+/// One rank's computing in a step.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Computing {
+    pub seconds: f64,
+    pub is_memory_bound: bool,
+    /// From 0 with the rank's data in its own cache, to 1 with all of it in memory.
+    pub miss_share: f64,
+}
+
+impl Node<'_> {
+    pub fn knows(&self, kernel: &str) -> bool {
+        self.profile.load.iter().any(|load| load.kernels.contains_key(kernel))
+    }
+
+    pub fn price(&self, work: &Work, threads: usize) -> Computing {
+        let threads = threads.min(work.useful_threads).max(1) as f64;
+        let arithmetic = work.flops / (threads * self.flops(&work.kernel));
+        let seconds_per_byte = |footprint: f64| {
+            1.0 / self.bandwidth(|load| update_bandwidth(load, footprint / threads))
+        };
+        let traffic: f64 = work
+            .traffic
+            .iter()
+            .map(|traffic| traffic.bytes / threads * seconds_per_byte(traffic.footprint))
+            .sum();
+        let footprint = work.traffic.iter().map(|traffic| traffic.footprint).fold(0.0, f64::max);
+        let [near, here, far] = [0.0, footprint, f64::INFINITY].map(seconds_per_byte);
+        // A kernel's own rate already pays for traffic with the nearest cache.
+        let beyond = traffic
+            - near * work.traffic.iter().map(|traffic| traffic.bytes / threads).sum::<f64>();
+        let loops =
+            if threads > 1.0 { work.parallel_loops * self.profile.loop_seconds } else { 0.0 };
+        Computing {
+            seconds: arithmetic.hypot(beyond).max(traffic) + loops,
+            is_memory_bound: traffic > arithmetic,
+            miss_share: if far > near {
+                ((here - near) / (far - near)).clamp(0.0, 1.0)
+            } else {
+                1.0
+            },
+        }
+    }
+
+    /// Of the whole node.
+    pub fn copy_bandwidth(&self) -> f64 {
+        self.busy as f64 * self.bandwidth(|load| load.copy_bandwidth)
+    }
+
+    /// Beyond the loads that were measured, every further core computes as fast.
+    fn flops(&self, kernel: &str) -> f64 {
+        let per_core = |rate: &dyn Fn(&Load) -> Option<f64>| {
+            let points = self
+                .profile
+                .load
+                .iter()
+                .filter_map(|load| Some([load.cores as f64, rate(load)? / load.cores as f64]));
+            interpolate(points, self.busy as f64)
+        };
+        let measured = per_core(&|load| load.kernels.get(kernel).copied());
+        measured
+            .or(per_core(&|load| Some(ASSUMED_SHARE_OF_PEAK * load.peak_flops)))
+            .expect("a profile has a load")
+    }
+
+    /// Beyond the loads that were measured, further cores add no bandwidth.
+    fn bandwidth(&self, of_node: impl Fn(&Load) -> f64) -> f64 {
+        let points = self.profile.load.iter().map(|load| [load.cores as f64, of_node(load)]);
+        interpolate([[0.0; 2]].into_iter().chain(points), self.busy as f64).unwrap_or_default()
+            / self.busy as f64
+    }
+}
+
+/// The time of a byte is what mixes when part of the data stays in a cache.
+fn update_bandwidth(load: &Load, footprint: f64) -> f64 {
+    let points = load.update_bandwidth.iter().map(|[bytes, rate]| [bytes.ln(), 1.0 / rate]);
+    interpolate(points, footprint.ln()).map_or(load.copy_bandwidth, f64::recip)
+}

@@ -1,0 +1,245 @@
+//! What is known of a machine, and its file. All numbers are in seconds and bytes.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use haloflux_core::comm::ExchangerKind;
+use haloflux_core::{Error, Result};
+use haloflux_run::Case;
+use serde::{Deserialize, Serialize};
+
+use crate::site::{Path, Site};
+
+const TABLE: &str = "machine";
+const SHIPPED: [(&str, &str); 3] = [
+    ("xe6", include_str!("profiles/xe6.toml")),
+    ("lima", include_str!("profiles/lima.toml")),
+    ("spruce", include_str!("profiles/spruce.toml")),
+];
+/// Wide enough for any machine, and narrow enough for every price to be finite.
+const RATES: std::ops::RangeInclusive<f64> = 1e3..=1e18;
+const TIMES: std::ops::RangeInclusive<f64> = 0.0..=100.0;
+
+/// A machine's speeds, as `haloflux bench` measures them or as somebody has written them down.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Profile {
+    pub(crate) name: String,
+    /// Where its figures come from, and which of them are guesses.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) given: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) assumed: Vec<String>,
+    /// The nodes on which it was measured. With 0, all that is predicted is extrapolated.
+    #[serde(default)]
+    pub(crate) nodes: usize,
+    pub(crate) cores_per_node: usize,
+    pub(crate) memory_bytes: Option<f64>,
+    pub(crate) vector_bytes: usize,
+    /// To share a loop among threads.
+    #[serde(default)]
+    pub(crate) loop_seconds: f64,
+    pub(crate) load: Vec<Load>,
+    #[serde(default)]
+    pub(crate) packing: Packing,
+    pub(crate) within_nodes: Option<Network>,
+    pub(crate) between_nodes: Option<Network>,
+}
+
+/// A node's rates while so many of its cores are busy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Load {
+    pub cores: usize,
+    pub peak_flops: f64,
+    /// Of the copy with 2 × 19 streams.
+    pub copy_bandwidth: f64,
+    /// The size of each core's arrays, and the bandwidth in place. Without any, that of the copy.
+    #[serde(default)]
+    pub update_bandwidth: Vec<[f64; 2]>,
+    /// The operations a second that each kernel reaches in the cache.
+    #[serde(default)]
+    pub kernels: BTreeMap<String, f64>,
+}
+
+/// Packing and unpacking together, with the field in the cache and beyond it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Packing {
+    pub run_seconds: [f64; 2],
+    pub byte_seconds: [f64; 2],
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Network {
+    /// The ranks of a node that it takes to reach the bandwidths.
+    pub senders: usize,
+    /// For each doubling of the ranks or nodes.
+    pub reduction_seconds: f64,
+    pub exchangers: BTreeMap<String, Transport>,
+}
+
+/// One exchanger on one path.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Transport {
+    pub latency: f64,
+    /// What a node's ranks send together, while they receive as much.
+    pub bandwidth: f64,
+    pub cached_bandwidth: Option<f64>,
+    /// For each message but the first. By default, nothing.
+    pub further_message: Option<f64>,
+    /// Of an exchange's time, when computation goes on meanwhile.
+    #[serde(default)]
+    pub hidden_share: f64,
+}
+
+impl Profile {
+    /// The name of the file in which `haloflux bench` saves it.
+    pub const FILE: &str = "profile.toml";
+    /// The table that holds its keys.
+    pub const TABLE: &str = TABLE;
+
+    /// The names of the profiles that are built in.
+    pub fn shipped_names() -> [&'static str; 3] {
+        SHIPPED.map(|profile| profile.0)
+    }
+
+    /// The file of a built-in profile, for [`read`](Self::read).
+    pub fn shipped(name: &str) -> Option<Case> {
+        let (name, text) = SHIPPED.iter().find(|profile| profile.0.eq_ignore_ascii_case(name))?;
+        Some(Case::parse(name, text).expect("a shipped profile is sound"))
+    }
+
+    /// Reads and checks a parsed file. An error names the line.
+    pub fn read(file: &Case) -> Result<Self> {
+        let mut profile: Self = file.sole_table(TABLE)?;
+        profile.validate().map_err(|error| file.locate(error.within(TABLE)))?;
+        profile.load.sort_by_key(|load| load.cores);
+        profile.load.iter_mut().for_each(|load| {
+            load.update_bandwidth.sort_by(|one, other| one[0].total_cmp(&other[0]))
+        });
+        Ok(profile)
+    }
+
+    /// The text of its file, with four digits to each number.
+    pub fn to_toml(&self) -> String {
+        fn round(value: &mut toml::Value) {
+            match value {
+                toml::Value::Float(number) => {
+                    *number = format!("{number:.3e}").parse().unwrap_or(*number)
+                }
+                toml::Value::Array(items) => items.iter_mut().for_each(round),
+                toml::Value::Table(table) => table.iter_mut().for_each(|entry| round(entry.1)),
+                _ => {}
+            }
+        }
+        let mut machine = toml::Value::try_from(self).expect("it has only string keys");
+        round(&mut machine);
+        let file = toml::Table::from_iter([(TABLE.to_owned(), machine)]);
+        format!("# A machine's profile for `haloflux predict`, in seconds and bytes.\n\n{file}")
+    }
+
+    pub(crate) fn load_mut(&mut self, cores: usize) -> &mut Load {
+        let place =
+            self.load.binary_search_by_key(&cores, |load| load.cores).unwrap_or_else(|place| {
+                self.load.insert(place, Load { cores, ..Load::default() });
+                place
+            });
+        &mut self.load[place]
+    }
+
+    pub(crate) fn network_mut(&mut self, site: &Site, path: Path) -> &mut Network {
+        let network = if path == Path::WithinNodes {
+            &mut self.within_nodes
+        } else {
+            &mut self.between_nodes
+        };
+        network.get_or_insert_with(|| Network {
+            senders: site.senders(path),
+            reduction_seconds: 0.0,
+            exchangers: BTreeMap::new(),
+        })
+    }
+
+    fn validate(&self) -> Result<()> {
+        let count = |key: &str, count: usize| within(key, count as f64, 1.0..=65536.0);
+        count("cores_per_node", self.cores_per_node)?;
+        within("vector_bytes", self.vector_bytes as f64, 8.0..=256.0)?;
+        within("memory_bytes", self.memory_bytes.unwrap_or(1e9), RATES)?;
+        within("loop_seconds", self.loop_seconds, TIMES)?;
+        for (key, times) in
+            [("run_seconds", self.packing.run_seconds), ("byte_seconds", self.packing.byte_seconds)]
+        {
+            times
+                .into_iter()
+                .try_for_each(|time| within(&format!("packing.{key}"), time, TIMES))?;
+        }
+        if self.load.is_empty() {
+            return Err(Error::setting("load", "needs at least one entry"));
+        }
+        for (nth, load) in self.load.iter().enumerate() {
+            let key = |key: &str| format!("load.{nth}.{key}");
+            count(&key("cores"), load.cores)?;
+            let rates =
+                [("peak_flops", &load.peak_flops), ("copy_bandwidth", &load.copy_bandwidth)]
+                    .into_iter();
+            let curve =
+                load.update_bandwidth.iter().flatten().map(|number| ("update_bandwidth", number));
+            let kernels = load.kernels.values().map(|rate| ("kernels", rate));
+            rates
+                .chain(curve)
+                .chain(kernels)
+                .try_for_each(|(name, &rate)| within(&key(name), rate, RATES))?;
+        }
+        for (path, network) in
+            [("within_nodes", &self.within_nodes), ("between_nodes", &self.between_nodes)]
+        {
+            let Some(Network { senders, reduction_seconds, exchangers }) = network else {
+                continue;
+            };
+            count(&format!("{path}.senders"), *senders)?;
+            within(&format!("{path}.reduction_seconds"), *reduction_seconds, TIMES)?;
+            for (name, transport) in exchangers {
+                transport
+                    .validate(name)
+                    .map_err(|error| error.within(&format!("{path}.exchangers")))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Transport {
+    fn validate(&self, name: &str) -> Result<()> {
+        ExchangerKind::from_str(name).map_err(|error| Error::setting(name, error.to_string()))?;
+        let checks = [
+            ("latency", self.latency, TIMES),
+            ("bandwidth", self.bandwidth, RATES),
+            ("cached_bandwidth", self.cached_bandwidth.unwrap_or(self.bandwidth), RATES),
+            ("further_message", self.further_message.unwrap_or(0.0), TIMES),
+            ("hidden_share", self.hidden_share, 0.0..=1.0),
+        ];
+        checks
+            .into_iter()
+            .try_for_each(|(key, value, range)| within(&format!("{name}.{key}"), value, range))
+    }
+}
+
+fn within(key: &str, value: f64, range: std::ops::RangeInclusive<f64>) -> Result<()> {
+    let unit = if range == RATES { ": it is in plain units, so 50 GB/s is 50e9" } else { "" };
+    let number =
+        |number: f64| if number < 1e5 { number.to_string() } else { format!("{number:e}") };
+    match range.contains(&value) {
+        true => Ok(()),
+        false => Err(Error::setting(
+            key,
+            format!(
+                "must lie between {} and {}{unit}",
+                number(*range.start()),
+                number(*range.end())
+            ),
+        )),
+    }
+}

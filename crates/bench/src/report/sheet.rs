@@ -1,0 +1,173 @@
+//! A table of results.
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::Quartiles;
+
+/// A table with more timings in a row than this shows only their medians as text.
+const MOST_SPREADS_SHOWN: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub(crate) enum Cell {
+    Text(String),
+    Flag(bool),
+    Count(usize),
+    Number(f64),
+    Spread(Quartiles),
+    Empty,
+}
+
+impl Cell {
+    /// Its value, and the ends of its spread if it has one.
+    pub fn texts(&self) -> (String, Option<String>) {
+        match self {
+            Self::Text(text) => (text.clone(), None),
+            Self::Flag(flag) => (if *flag { "yes" } else { "no" }.into(), None),
+            Self::Count(count) => (count.to_string(), None),
+            Self::Number(number) => (figures(*number), None),
+            Self::Spread(Quartiles { low, median, high }) => {
+                (figures(*median), Some(format!("{} to {}", figures(*low), figures(*high))))
+            }
+            Self::Empty => (String::new(), None),
+        }
+    }
+}
+
+macro_rules! cell_from {
+    ($($source:ty => $variant:ident),*) => {$(
+        impl From<$source> for Cell {
+            fn from(value: $source) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
+}
+cell_from!(&str => Text, String => Text, usize => Count, f64 => Number, Quartiles => Spread);
+
+impl<T: Into<Cell>> From<Option<T>> for Cell {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Empty, Into::into)
+    }
+}
+
+/// A number to three digits, or from 100 on to four.
+pub(crate) fn figures(number: f64) -> String {
+    match number.abs() {
+        0.0 => "0".into(),
+        1e9.. | ..1e-4 => format!("{number:.2e}"),
+        999.95.. => format!("{number:.0}"),
+        99.95.. => format!("{number:.1}"),
+        size => format!("{number:.0$}", (2 - (size * 1.0005).log10().floor() as i32) as usize),
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Sheet {
+    /// Its name in JSON.
+    key: String,
+    pub title: String,
+    pub headings: Vec<String>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+impl Sheet {
+    /// `name` is its key in JSON, once it is in snake case.
+    pub fn new<H: ToString>(
+        name: &str,
+        title: impl Into<String>,
+        headings: impl IntoIterator<Item = H>,
+    ) -> Self {
+        let headings = headings.into_iter().map(|heading| heading.to_string()).collect();
+        Self { key: snake_case(name), title: title.into(), headings, rows: Vec::new() }
+    }
+
+    pub fn add(&mut self, row: impl IntoIterator<Item = Cell>) {
+        let mut row: Vec<_> = row.into_iter().collect();
+        assert!(row.len() <= self.headings.len(), "every cell has a heading");
+        row.resize(self.headings.len(), Cell::Empty);
+        self.rows.push(row);
+    }
+
+    /// Whether a column holds words, which are set flush left.
+    pub fn is_text(&self, column: usize) -> bool {
+        self.rows.iter().any(|row| matches!(row[column], Cell::Text(_)))
+    }
+
+    pub fn to_json(&self) -> (String, Value) {
+        let object = |row: &Vec<Cell>| -> Map<_, _> {
+            self.headings
+                .iter()
+                .zip(row)
+                .map(|(heading, cell)| (snake_case(heading), json!(cell)))
+                .collect()
+        };
+        (self.key.clone(), self.rows.iter().map(object).collect())
+    }
+}
+
+impl fmt::Display for Sheet {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let spreads =
+            |row: &Vec<Cell>| row.iter().filter(|cell| matches!(cell, Cell::Spread(_))).count();
+        let shows_spreads = self.rows.iter().all(|row| spreads(row) <= MOST_SPREADS_SHOWN);
+        let text = |cell: &Cell| match cell.texts() {
+            (value, Some(spread)) if shows_spreads => format!("{value} ({spread})"),
+            (value, _) => value,
+        };
+        let rows = self.rows.iter().map(|row| row.iter().map(text).collect());
+        let lines: Vec<Vec<String>> = std::iter::once(self.headings.clone()).chain(rows).collect();
+        writeln!(f, "{}", self.title)?;
+        for line in &lines {
+            let padded = line.iter().enumerate().map(|(column, text)| {
+                let width =
+                    lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
+                if self.is_text(column) {
+                    format!("  {text:<width$}")
+                } else {
+                    format!("  {text:>width$}")
+                }
+            });
+            writeln!(f, "{}", padded.collect::<String>().trim_end())?;
+        }
+        Ok(())
+    }
+}
+
+/// `bandwidth (GB/s)` becomes `bandwidth_gb_per_s`.
+fn snake_case(words: &str) -> String {
+    let spelled =
+        words.replace('µ', "u").replace('/', " per ").replace('%', " percent ").to_lowercase();
+    let words = spelled.split(|letter: char| !letter.is_ascii_alphanumeric());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_their_digits_where_they_round_up() {
+        let numbers = [0.012345, 0.99996, 9.9996, 85.307, 99.96, 113.816, 12345.6, -3.14159e-7];
+        assert_eq!(
+            numbers.map(figures),
+            ["0.0123", "1.00", "10.0", "85.3", "100.0", "113.8", "12346", "-3.14e-7"]
+        );
+    }
+
+    #[test]
+    fn a_sheet_is_aligned_as_text_and_keyed_as_json() {
+        let mut sheet =
+            Sheet::new("two-sided", "Rings", ["way", "latency (µs)", "bandwidth (GB/s)"]);
+        sheet.add(["put".into(), Quartiles { low: 1.0, median: 1.5, high: 2.0 }.into()]);
+        assert_eq!(
+            sheet.to_string(),
+            "Rings\n  way         latency (µs)  bandwidth (GB/s)\n  put  1.50 (1.00 to 2.00)\n"
+        );
+        let row = json!({ "way": "put", "latency_us": { "low": 1.0, "median": 1.5, "high": 2.0 }, "bandwidth_gb_per_s": null });
+        assert_eq!(sheet.to_json(), ("two_sided".into(), json!([row])));
+    }
+}

@@ -1,0 +1,117 @@
+//! Timings that a drifting machine treats alike: those that are compared take turns.
+
+use std::time::{Duration, Instant};
+
+use haloflux_core::Result;
+use haloflux_core::comm::{Comm, IntOp};
+
+use crate::{Lab, Quartiles};
+
+/// Something short that all ranks do together, again and again.
+pub trait Exercise {
+    /// Collective. Does it once.
+    fn repeat(&mut self) -> Result<()>;
+
+    /// Collective. Does it once more, and fails unless all that it should have moved has arrived.
+    fn verify(&mut self) -> Result<()>;
+}
+
+/// Collective. The greatest over the ranks of each value, none of which is negative.
+pub(crate) fn greatest<const N: usize>(comm: &dyn Comm, values: [f64; N]) -> Result<[f64; N]> {
+    // Numbers that are not negative have the order of their bits.
+    let mut words = values.map(|value| value.to_bits() as i64);
+    comm.all_reduce(&mut words, IntOp::Max)?;
+    Ok(words.map(|bits| f64::from_bits(bits as u64)))
+}
+
+pub(crate) fn quartiles(samples: impl IntoIterator<Item = f64>) -> Quartiles {
+    Quartiles::of(samples).expect("everything is timed at least once")
+}
+
+impl Lab<'_> {
+    /// Collective. The slowest rank's seconds for one repetition of each exercise.
+    pub(crate) fn race(&self, exercises: &mut [impl Exercise]) -> Result<Vec<Quartiles>> {
+        Ok(self.race_by_round(exercises)?.into_iter().map(quartiles).collect())
+    }
+
+    /// Collective. The same, in each round.
+    pub(crate) fn race_by_round(&self, exercises: &mut [impl Exercise]) -> Result<Vec<Vec<f64>>> {
+        let counts: Vec<u64> = exercises
+            .iter_mut()
+            .map(|exercise| self.fill_a_turn(exercise))
+            .collect::<Result<_>>()?;
+        let mut seconds = vec![Vec::new(); exercises.len()];
+        for _ in 0..self.effort.rounds() {
+            for ((exercise, &count), seconds) in exercises.iter_mut().zip(&counts).zip(&mut seconds)
+            {
+                // The first few bring the ranks into step, and the buffers into the cache.
+                (0..count.div_ceil(8)).try_for_each(|_| exercise.repeat())?;
+                seconds.push(self.time(exercise, count)? / count as f64);
+                exercise.verify()?;
+            }
+        }
+        Ok(seconds)
+    }
+
+    /// The repetitions that last one turn.
+    fn fill_a_turn(&self, exercise: &mut impl Exercise) -> Result<u64> {
+        let (turn, mut count) = (self.effort.turn().as_secs_f64(), 1);
+        exercise.verify()?;
+        loop {
+            let seconds = self.time(exercise, count)?;
+            if seconds > turn / 4.0 {
+                return Ok((count as f64 * turn / seconds).ceil() as u64);
+            }
+            count *= 4;
+        }
+    }
+
+    fn time(&self, exercise: &mut impl Exercise, count: u64) -> Result<f64> {
+        self.comm.barrier()?;
+        let start = Instant::now();
+        (0..count).try_for_each(|_| exercise.repeat())?;
+        Ok(greatest(self.comm, [start.elapsed().as_secs_f64()])?[0])
+    }
+
+    /// How many of this rank's threads work when `cores` of its node do. They are spread over the ranks.
+    pub(crate) fn share_of(&self, cores: usize) -> usize {
+        cores.saturating_sub(self.site.place).div_ceil(self.site.nodes[self.site.node].len())
+    }
+
+    /// Collective. Runs `rate` for all `workers` at once, each on a thread, and gives the sum over
+    /// the slowest node. A rank with no worker sleeps.
+    pub(crate) fn node_rate<W: Send>(
+        &self,
+        workers: &mut [W],
+        rate: impl Fn(&mut W) -> Result<f64> + Sync,
+    ) -> Result<f64> {
+        let mut own = 0.0;
+        self.comm.among(!workers.is_empty(), &mut |busy| {
+            busy.barrier()?;
+            own = std::thread::scope(|scope| {
+                let (first, others) = workers.split_first_mut().expect("a member has a worker");
+                let others: Vec<_> =
+                    others.iter_mut().map(|worker| scope.spawn(|| rate(worker))).collect();
+                let joined = others.into_iter().map(|thread| {
+                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                });
+                std::iter::once(rate(first)).chain(joined).sum::<Result<f64>>()
+            })?;
+            Ok(())
+        })?;
+        let mut on_node = [own as i64];
+        self.comm.node_reduce(&mut on_node, IntOp::Sum)?;
+        Ok(self.comm.range(on_node[0])?[0] as f64)
+    }
+}
+
+/// Calls `work` until `time` has passed, and gives the sum of its results per second.
+pub(crate) fn rate_over(time: Duration, mut work: impl FnMut() -> Result<f64>) -> Result<f64> {
+    let (start, mut done) = (Instant::now(), 0.0);
+    loop {
+        done += work()?;
+        if start.elapsed() >= time {
+            return Ok(done / start.elapsed().as_secs_f64());
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! What the operating system tells of the processor and of this process. Only Linux tells.
+
+use std::fs::read_to_string;
+
+fn entry(path: &str, label: &str) -> Option<String> {
+    let text = read_to_string(path).ok()?;
+    let line = text.lines().find_map(|line| line.strip_prefix(label))?;
+    Some(line.trim_start_matches([' ', '\t', ':']).to_owned())
+}
+
+fn bytes(path: &str, label: &str) -> Option<u64> {
+    entry(path, label)?
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()
+        .map(|kibibytes: u64| 1024 * kibibytes)
+}
+
+pub(crate) fn processor() -> String {
+    entry("/proc/cpuinfo", "model name").unwrap_or_else(|| std::env::consts::ARCH.into())
+}
+
+pub(crate) fn node_bytes() -> Option<u64> {
+    bytes("/proc/meminfo", "MemTotal:")
+}
+
+/// The memory that this process holds, with its share of the pages that it shares.
+pub(crate) fn held_bytes() -> Option<u64> {
+    // What the allocator keeps of an earlier run would otherwise be used again, and not be counted.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it has no precondition, and frees nothing that is in use.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+    bytes("/proc/self/smaps_rollup", "Pss:")
+}
+
+/// The part of this process's memory that is on huge pages.
+pub(crate) fn huge_bytes() -> Option<u64> {
+    bytes("/proc/self/smaps_rollup", "AnonHugePages:")
+}
+
+/// The pages that a process gets for memory that it touches from now on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Pages {
+    /// Huge ones, where they are asked for and the system has them.
+    #[default]
+    Huge,
+    Small,
+}
+
+impl Pages {
+    /// Runs `work` with these pages.
+    pub fn during<R>(self, work: impl FnOnce() -> R) -> R {
+        let refuse_huge = |_refuse: bool| {
+            #[cfg(target_os = "linux")]
+            if self == Self::Small {
+                // If this fails, the measured share of huge pages shows it.
+                _ = rustix::thread::disable_transparent_huge_pages(_refuse);
+            }
+        };
+        refuse_huge(true);
+        let result = work();
+        refuse_huge(false);
+        result
+    }
+}

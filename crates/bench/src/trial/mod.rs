@@ -1,0 +1,219 @@
+//! Short real runs of a solver.
+
+mod contest;
+mod variety;
+
+pub(crate) use contest::{Contest, Entry};
+pub(crate) use variety::decompositions;
+
+use std::time::Instant;
+
+use haloflux_core::comm::{Comm, ExchangerKind, Muted};
+use haloflux_core::grid::{Decomposition, Split};
+use haloflux_core::team::{allowed_cores, move_to_cores};
+use haloflux_core::{Error, Result, Timings};
+use haloflux_run::{Blueprint, Context, Solver, Tuning};
+use serde::{Deserialize, Serialize};
+
+use crate::Lab;
+use crate::lab::share_refusal;
+use crate::stopwatch::greatest;
+use crate::system::{Pages, held_bytes, huge_bytes};
+
+/// Steps come in pairs, because solvers alternate between two kinds.
+const PAIR: u64 = 2;
+
+/// One way to run a problem within the laboratory's job.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Setup {
+    pub ranks: usize,
+    pub threads: usize,
+    pub exchanger: ExchangerKind,
+    /// All but its threads.
+    pub tuning: Tuning,
+    pub pages: Pages,
+    /// Whether it runs without communication, as a bound.
+    pub is_muted: bool,
+}
+
+impl Setup {
+    /// On other ranks, to which a given decomposition does not apply.
+    pub fn on(self, ranks: usize, threads: usize) -> Self {
+        let split = if ranks == self.ranks { self.tuning.split } else { Split::AUTO };
+        Self { ranks, threads, ..self.cut(split) }
+    }
+
+    pub fn cut(self, split: Split) -> Self {
+        self.tuned(|tuning| tuning.split = split)
+    }
+
+    pub fn tuned(&self, change: impl FnOnce(&mut Tuning)) -> Self {
+        let mut setup = *self;
+        change(&mut setup.tuning);
+        setup
+    }
+}
+
+/// What one short run showed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Trial {
+    /// For a step, on the slowest rank.
+    pub seconds: f64,
+    /// Computing, packing, waiting and reducing in a step, each on the rank that took longest.
+    pub parts: [f64; 4],
+    pub updates_per_step: f64,
+    pub decomposition: [usize; 3],
+    /// What set-up and the steps added to the largest rank's memory, and how much of it is on huge pages.
+    pub memory_bytes: Option<[f64; 2]>,
+    /// Of the state after the first steps, if it was asked for.
+    pub hash: Option<String>,
+}
+
+impl Lab<'_> {
+    /// The job as it was started.
+    pub(crate) fn setup(&self) -> Setup {
+        Setup {
+            ranks: self.comm.size(),
+            threads: self.site.threads,
+            exchanger: self.comm.exchanger(),
+            tuning: self.context.tuning,
+            pages: Pages::default(),
+            is_muted: false,
+        }
+    }
+
+    /// Collective. Sets the solver up anew and times it, or tells why it cannot run that way.
+    fn trial(
+        &self,
+        blueprint: &dyn Blueprint,
+        setup: Setup,
+        wants_hash: bool,
+    ) -> Result<Result<Trial, String>> {
+        let (leaders, merged) = self.site.leaders(setup.threads);
+        let Some(members) = leaders.get(..setup.ranks) else {
+            return Ok(Err(format!(
+                "the job has no room for {} ranks of {} threads",
+                setup.ranks, setup.threads
+            )));
+        };
+        let mut outcome = Vec::new();
+        setup.pages.during(|| {
+            self.comm.among(members.contains(&self.comm.rank()), &mut |group| {
+                let own_cores = allowed_cores();
+                move_to_cores(&self.site.cores_of(self.site.place..self.site.place + merged));
+                let trial =
+                    share_refusal(group, self.trial_among(group, blueprint, setup, wants_hash));
+                move_to_cores(&own_cores);
+                outcome = serde_json::to_vec(&trial?).expect("it has only string keys");
+                Ok(())
+            })
+        })?;
+        serde_json::from_slice(&self.comm.broadcast(&outcome)?)
+            .map_err(|cause| Error::System(format!("a timing is no number: {cause}")))
+    }
+
+    fn trial_among(
+        &self,
+        group: &dyn Comm,
+        blueprint: &dyn Blueprint,
+        setup: Setup,
+        wants_hash: bool,
+    ) -> Result<Trial> {
+        if setup.threads > self.site.threads
+            && group.range(allowed_cores().len() as i64)?[0] < setup.threads as i64
+        {
+            return Err(Error::Input(format!("a rank may not use {} cores here", setup.threads)));
+        }
+        let with_exchanger = group.with_exchanger(setup.exchanger)?;
+        let comm = Muted::new(&*with_exchanger);
+        let mut context =
+            Context::new(&comm, setup.tuned(|tuning| tuning.threads = Some(setup.threads)).tuning)?;
+        context.inputs = self.context.inputs.clone();
+        let outline = group.agree(blueprint.outline(&context))?;
+        outline.require_memory(&context)?;
+
+        let before = memory(group)?;
+        let mut solver = group.agree(blueprint.build(&context))?;
+        solver.advance(PAIR)?;
+        let hash =
+            wants_hash.then(|| solver.state_hash()).transpose()?.map(|hash| hash.to_string());
+        let added = memory(group)?
+            .zip(before)
+            .map(|(now, before)| [0, 1].map(|nth| (now[nth] - before[nth]).max(0.0)));
+        if setup.is_muted {
+            comm.mute();
+        }
+        let [seconds, compute, pack, wait, reduce] =
+            self.time_solver(group, &mut *solver, setup)?;
+        Ok(Trial {
+            seconds,
+            parts: [compute, pack, wait, reduce],
+            updates_per_step: solver.description().updates_per_step as f64,
+            decomposition: Decomposition::new(outline.domain, setup.ranks, setup.tuning.split)?
+                .parts(),
+            memory_bytes: Some(greatest(group, added.unwrap_or_default())?)
+                .filter(|_| added.is_some()),
+            hash,
+        })
+    }
+
+    /// The seconds of a step, and of its parts. Longer and longer batches run until one fills a trial.
+    fn time_solver(
+        &self,
+        group: &dyn Comm,
+        solver: &mut dyn Solver,
+        setup: Setup,
+    ) -> Result<[f64; 5]> {
+        let (wanted, mut steps) = (self.effort.trial().as_secs_f64(), self.steps.unwrap_or(PAIR));
+        let mut best = None;
+        loop {
+            group.barrier()?;
+            let (first, before, start) = (solver.step(), solver.timings(), Instant::now());
+            let has_failed = match solver.advance(steps) {
+                // Without its neighbours a block's flow may go wrong, and on one rank alone.
+                Err(Error::BlowUp { .. }) if setup.is_muted => true,
+                outcome => outcome.map(|()| false)?,
+            };
+            let (elapsed, made) = (start.elapsed(), solver.step() - first);
+            let parts = |Timings { compute, pack, wait, reduce }| [compute, pack, wait, reduce];
+            let (now, before) = (parts(solver.timings()), parts(before));
+            let times = [
+                elapsed,
+                now[0] - before[0],
+                now[1] - before[1],
+                now[2] - before[2],
+                now[3] - before[3],
+            ];
+            let per_step =
+                greatest(group, times.map(|time| time.as_secs_f64() / made.max(1) as f64))?;
+            let [fewest, _] = group.range(if has_failed { 0 } else { made as i64 })?;
+            if fewest > 0 {
+                best = Some(per_step);
+            }
+            if (fewest as u64) < steps
+                || self.steps.is_some()
+                || per_step[0] * steps as f64 > 0.7 * wanted
+            {
+                return best.ok_or_else(|| {
+                    Error::Input(match setup.is_muted {
+                        true => "without communication it ends or blows up at once".into(),
+                        false => {
+                            format!("the case ends within {PAIR} steps, which are too few to time")
+                        }
+                    })
+                });
+            }
+            steps = ((wanted / per_step[0]).ceil() as u64).next_multiple_of(PAIR).min(50 * steps);
+        }
+    }
+}
+
+/// Collective. A rank's memory, and the part of it on huge pages.
+fn memory(group: &dyn Comm) -> Result<Option<[f64; 2]>> {
+    group.barrier()?;
+    let both = held_bytes().zip(huge_bytes());
+    group.barrier()?;
+    Ok(both.map(|(held, huge)| {
+        [held, huge].map(|bytes| bytes as f64 / group.ranks_in_process() as f64)
+    }))
+}

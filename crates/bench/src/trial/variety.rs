@@ -1,0 +1,61 @@
+//! The ways to run a problem that are worth comparing.
+
+use haloflux_core::Result;
+use haloflux_core::grid::{Decomposition, Domain, Split};
+use haloflux_run::Blueprint;
+
+use super::{Entry, Setup};
+use crate::Lab;
+use crate::site::doublings;
+
+/// Blocks, pencils and slabs, each along every axis.
+const PATTERNS: [[usize; 3]; 6] =
+    [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]];
+/// Of the decompositions with the least surface.
+const MOST_COMPACT: usize = 3;
+
+/// That of `wanted` first, then others with little surface, and the best of each pattern.
+pub(crate) fn decompositions(domain: &Domain, ranks: usize, wanted: Split) -> Result<Vec<Split>> {
+    let choices = Decomposition::choices(domain, ranks, wanted)?;
+    let best_of = |pattern: &[usize; 3]| {
+        choices.iter().find(|split| (0..3).all(|axis| pattern[axis] == 0 || split.0[axis] == 1))
+    };
+    let mut splits = Vec::new();
+    for split in choices.iter().take(MOST_COMPACT).chain(PATTERNS.iter().filter_map(best_of)) {
+        if !splits.contains(split) {
+            splits.push(*split);
+        }
+    }
+    Ok(splits)
+}
+
+impl Lab<'_> {
+    /// Collective. `setup` under each decomposition that fits its own.
+    pub(crate) fn by_decomposition<'b>(
+        &self,
+        blueprint: &'b dyn Blueprint,
+        setup: Setup,
+    ) -> Result<Vec<Entry<'b>>> {
+        let splits = decompositions(
+            &blueprint.outline(&self.context)?.domain,
+            setup.ranks,
+            setup.tuning.split,
+        )?;
+        Ok(splits.into_iter().map(|split| Entry::new(split, blueprint, setup.cut(split))).collect())
+    }
+
+    /// The job's cores, as fewer and fewer ranks with more and more threads.
+    pub(crate) fn by_ranks_and_threads<'b>(&self, blueprint: &'b dyn Blueprint) -> Vec<Entry<'b>> {
+        let (per_node, start) = (self.site.ranks_per_node(), self.setup());
+        let mut merged = doublings(per_node);
+        merged.extend(doublings(per_node).iter().map(|ranks| per_node / ranks));
+        merged.retain(|merged| self.site.nodes.iter().all(|node| node.len() % merged == 0));
+        merged.sort_unstable();
+        merged.dedup();
+        let entry = |merged| {
+            let setup = start.on(start.ranks / merged, start.threads * merged);
+            Entry::new(format!("{} × {}", setup.ranks, setup.threads), blueprint, setup)
+        };
+        merged.into_iter().map(entry).collect()
+    }
+}

@@ -1,0 +1,67 @@
+//! What a step asks of one rank, for the performance model. Solids are counted as fluid.
+
+use haloflux_core::Result;
+use haloflux_core::grid::{FieldShape, Grid, Halo, Index, Region};
+use haloflux_core::simd::Real;
+use haloflux_run::{Overlap, PlannedExchange, RankSpec, Traffic, Work};
+
+use crate::StencilKind;
+use crate::kernel::POPULATIONS_PER_TASK;
+use crate::lattice::core;
+
+/// The collision's operations for each pair of opposite velocities, and for the rest.
+const FLOPS_PER_PAIR: usize = 16;
+const FLOPS_PER_CELL: usize = 17;
+/// What a vector that touches a wall costs, over an open one.
+const MASKED_COST: f64 = 1.5;
+
+/// The streaming halo where there is no solid.
+struct OpenHalo(&'static [Index]);
+
+impl Halo for OpenHalo {
+    fn reach(&self, component: usize) -> Vec<Region> {
+        vec![Region::single(self.0[component])]
+    }
+
+    fn carries_all(&self, _component: usize, _region: Region) -> bool {
+        true
+    }
+}
+
+pub(crate) fn work<T: Real>(stencil: StencilKind, grid: &Grid, rank: RankSpec) -> Result<Work> {
+    let (velocities, cells, domain) = (stencil.velocities(), grid.chunk().cells, grid.domain());
+    let (lanes, layout) = (
+        (rank.vector_bytes / size_of::<T>()).max(1),
+        grid.layout::<T>(FieldShape::vector(velocities.len()).ghosts(1))?,
+    );
+    let vectors_in =
+        |region: Region| (region.shape()[0].div_ceil(lanes) * region.row_count()) as f64;
+    let walled =
+        [0, 1, 2].map(|axis| -i64::from(axis < domain.dimensions() && !domain.is_periodic(axis)));
+    let inland =
+        cells.intersect(&domain.region().grow([walled[0] * lanes as i64, walled[1], walled[2]]));
+    let (vectors, open) =
+        (vectors_in(cells), (inland.shape()[0] / lanes * inland.row_count()) as f64);
+    // Only the streaming step, which is every other, meets the walls.
+    let weighted = vectors + 0.5 * (MASKED_COST - 1.0) * (vectors - open);
+    let overlapped = match rank.overlap {
+        Overlap::On => core(grid, lanes).intersect(&cells).len(),
+        Overlap::Off => 0,
+    };
+    // Rows are fetched in whole cache lines, so their padding and ghosts travel too.
+    let bytes =
+        (layout.strides()[1] * cells.row_count() * velocities.len() * size_of::<T>()) as f64;
+
+    let mut work = Work::default();
+    work.kernel = format!("lbm {stencil:?} {}", std::any::type_name::<T>());
+    work.flops =
+        weighted * (lanes * (FLOPS_PER_PAIR * (velocities.len() / 2) + FLOPS_PER_CELL)) as f64;
+    work.traffic = vec![Traffic { bytes: 2.0 * bytes, footprint: bytes }];
+    // The way back is this plan reversed, which costs the same.
+    let plan = grid.halo_plan(&OpenHalo(velocities), &[layout])?;
+    work.exchanges = vec![PlannedExchange { plan, element_bytes: size_of::<T>(), per_step: 1.0 }];
+    work.overlapped_share = overlapped as f64 / cells.len().max(1) as f64;
+    work.parallel_loops = if (1..cells.len()).contains(&overlapped) { 2.0 } else { 1.0 };
+    work.useful_threads = (cells.len() * velocities.len()).div_ceil(POPULATIONS_PER_TASK);
+    Ok(work)
+}

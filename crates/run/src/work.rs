@@ -1,0 +1,67 @@
+//! What one step asks of one rank, in counts that a performance model can price.
+
+use haloflux_core::exchange::Plan;
+
+use crate::Overlap;
+
+/// What a solver must know of a rank, which may be on another machine, to count its work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RankSpec {
+    /// Its threads.
+    pub threads: usize,
+    /// The width of its vectors.
+    pub vector_bytes: usize,
+    /// Whether it hides exchanges behind interior work.
+    pub overlap: Overlap,
+}
+
+impl RankSpec {
+    /// A rank that overlaps.
+    pub fn new(threads: usize, vector_bytes: usize) -> Self {
+        Self { threads, vector_bytes, overlap: Overlap::On }
+    }
+}
+
+/// One rank's work in an average step.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Work {
+    /// The name under which a machine's profile lists the kernel's speed.
+    pub kernel: String,
+    /// Floating-point operations, with those of idle lanes and of cells that are computed twice.
+    pub flops: f64,
+    /// What it moves between the processor and memory or the caches.
+    pub traffic: Vec<Traffic>,
+    /// Its exchanges.
+    pub exchanges: Vec<PlannedExchange>,
+    /// The share of the computing that goes on while an exchange is in flight.
+    pub overlapped_share: f64,
+    /// Reductions over all ranks.
+    pub reductions: f64,
+    /// Loops that are shared among the threads.
+    pub parallel_loops: f64,
+    /// The most threads that can work at once.
+    pub useful_threads: usize,
+}
+
+/// Bytes that are read and written in a step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Traffic {
+    /// Reads and writes together.
+    pub bytes: f64,
+    /// The bytes that the rank touches before it touches the same one again, which decides whether
+    /// they are still in a cache.
+    pub footprint: f64,
+}
+
+/// An exchange that a step makes.
+#[derive(Clone, Debug)]
+pub struct PlannedExchange {
+    /// The plan that the solver would run.
+    pub plan: Plan,
+    /// The size of its elements.
+    pub element_bytes: usize,
+    /// How often it runs in an average step.
+    pub per_step: f64,
+}

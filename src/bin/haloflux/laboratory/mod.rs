@@ -1,0 +1,76 @@
+//! The commands that measure, predict and tune.
+
+mod bench;
+mod predict;
+mod tune;
+
+pub use bench::Bench;
+pub use predict::Predict;
+pub use tune::Tune;
+
+use std::fmt::Display;
+use std::path::Path;
+
+use clap::Args;
+use haloflux::Result;
+use haloflux::bench::{Effort, Lab, Subject};
+use haloflux::comm::Comm;
+use haloflux::run::Context;
+
+use crate::console;
+use crate::flags::{CaseFlags, JobFlags, count};
+use crate::problem::Problem;
+
+#[derive(Args)]
+struct LabFlags {
+    /// Take a first look, with fewer sizes and shorter timings
+    #[arg(long)]
+    quick: bool,
+    /// The steps in one timing of a case [default: as many as take 80 ms]
+    #[arg(long, value_name = "N", value_parser = count())]
+    steps: Option<usize>,
+    #[command(flatten)]
+    case: CaseFlags,
+    #[command(flatten)]
+    job: JobFlags,
+}
+
+impl LabFlags {
+    /// Collective. Reads a case and sets it up once, so that a fault in it is told before any timing.
+    /// The context finds the case's files.
+    fn subject<'a>(&self, path: &Path, context: &Context<'a>) -> Result<(Subject, Context<'a>)> {
+        let Problem { case, blueprint } = Problem::read(context.comm, path, &self.case.overrides)?;
+        case.prepare(&*blueprint, context)?;
+        let context = case.admit(&*blueprint, context)?;
+        Ok((Subject { name: case.name().to_owned(), blueprint }, context))
+    }
+
+    /// Collective.
+    fn lab<'a>(&self, context: &Context<'a>) -> Result<Lab<'a>> {
+        let mut lab = Lab::new(context, if self.quick { Effort::Quick } else { Effort::Full })?;
+        self.steps.iter().for_each(|&steps| lab.time_steps(steps as u64));
+        lab.warnings()
+            .iter()
+            .filter(|_| context.comm.rank() == 0)
+            .for_each(|warning| console::warn(warning));
+        Ok(lab)
+    }
+}
+
+/// In-process ranks that fill this machine with so many threads each.
+fn ranks_that_fill(threads: Option<usize>) -> usize {
+    (std::thread::available_parallelism().map_or(1, usize::from) / threads.unwrap_or(1)).max(1)
+}
+
+/// Prints on rank 0.
+fn say(comm: &dyn Comm, line: impl Display) {
+    if comm.rank() == 0 {
+        console::print(line);
+    }
+}
+
+fn say_fact(comm: &dyn Comm, label: &str, value: impl Display) {
+    if comm.rank() == 0 {
+        console::print_fact(label, value);
+    }
+}

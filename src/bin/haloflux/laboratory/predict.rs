@@ -1,0 +1,185 @@
+//! The `predict` command.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Args;
+use haloflux::bench::{
+    Campaign, Effort, Experiment, Finding, Lab, Profile, Question, Subject, predict,
+};
+use haloflux::comm::Comm;
+use haloflux::io::replace_file;
+use haloflux::run::{Case, CaseFile, Context, Override, Tuning};
+use haloflux::{Error, LaunchOptions, Result, is_under_launcher, launch_with};
+
+use super::{ranks_that_fill, say, say_fact};
+use crate::console;
+use crate::flags::{CaseFlags, RUNS_FOLDER, SpeedFlags, count};
+use crate::problem::{Problem, specimens};
+
+#[derive(Args)]
+#[command(after_help = "--set also changes the profile, as in machine.cores_per_node=64.")]
+pub struct Predict {
+    /// A TOML case, or a CloverLeaf deck
+    #[arg(value_name = "CASE")]
+    path: PathBuf,
+    /// Rank counts, as in 24,48,96; A..B doubles from A up to B
+    #[arg(long, value_name = "COUNTS", num_args = 1.., value_delimiter = ',', value_parser = parse_counts, default_value = "1..1024")]
+    ranks: Vec<Vec<usize>>,
+    /// Counts of full nodes, in place of --ranks
+    #[arg(long, value_name = "COUNTS", num_args = 1.., value_delimiter = ',', value_parser = parse_counts, conflicts_with = "ranks")]
+    nodes: Vec<Vec<usize>>,
+    /// The ranks on a full node [default: its cores over --threads]
+    #[arg(long, value_name = "P", value_parser = count())]
+    ranks_per_node: Option<usize>,
+    /// Grow the grid with the ranks, from the case's size on the fewest
+    #[arg(long)]
+    weak: bool,
+    /// A profile from `haloflux bench`, or xe6, lima or spruce [default: the newest under runs/, or else this machine is measured]
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+    #[command(flatten)]
+    case: CaseFlags,
+    #[command(flatten)]
+    speed: SpeedFlags,
+}
+
+fn parse_counts(text: &str) -> Result<Vec<usize>, &'static str> {
+    let count = |text: &str| {
+        let number: f64 = text.trim().replace('_', "").parse().ok()?;
+        (number.fract() == 0.0 && (1.0..=f64::from(u32::MAX)).contains(&number))
+            .then_some(number as usize)
+    };
+    let (first, last) = text
+        .split_once("..")
+        .map_or((text, text), |(first, last)| (first, last.trim_start_matches('=')));
+    let (first, last) = count(first)
+        .zip(count(last))
+        .filter(|(first, last)| first <= last)
+        .ok_or("expected a count, as in 64, or a rising range, as in 1..1024")?;
+    Ok(std::iter::successors(Some(first), |count| Some(2 * count))
+        .take_while(|&count| count < last)
+        .chain([last])
+        .collect())
+}
+
+impl Predict {
+    pub fn run(&self) -> ExitCode {
+        let (source, mut options) =
+            (self.profile.clone().or_else(newest_profile), LaunchOptions::default());
+        if source.is_none() && !is_under_launcher() {
+            options.ranks = Some(ranks_that_fill(None).max(2));
+        }
+        launch_with(options, |comm| self.forecast(comm, source.as_deref()), console::print_error)
+            .into()
+    }
+
+    fn forecast(&self, comm: &dyn Comm, source: Option<&Path>) -> Result<()> {
+        let is_of_machine =
+            |change: &Override| change.key().split('.').next() == Some(Profile::TABLE);
+        let (of_machine, of_case): (Vec<_>, Vec<_>) =
+            self.case.overrides.iter().cloned().partition(is_of_machine);
+        let Problem { case, blueprint } = Problem::read(comm, &self.path, &of_case)?;
+        let context = case.admit(&*blueprint, &Context::new(comm, Tuning::default())?)?;
+        let (subject, destination) = (
+            Subject { name: case.name().to_owned(), blueprint },
+            self.case.destination(&format!("{}-predict", case.name())),
+        );
+
+        let measured = source.is_none().then(|| measure(&context)).transpose()?;
+        let mut file = match source {
+            Some(source) => open_profile(comm, source)?,
+            None => Case::parse(Profile::FILE, measured.as_deref().unwrap_or_default())?,
+        };
+        of_machine.iter().try_for_each(|change| file.set(change))?;
+        let profile = Profile::read(&file)?;
+        let finding = predict(&context, &subject, &profile, &self.question(&profile)?)
+            .map_err(|error| case.locate(error))?;
+
+        let files: Vec<_> = Finding::files("predict")
+            .into_iter()
+            .chain(measured.as_ref().map(|_| Profile::FILE.into()))
+            .collect();
+        let folder = destination.create_beside(comm, &files)?;
+        comm.on_root(|| {
+            measured.iter().try_for_each(|text| replace_file(&folder.join(Profile::FILE), text))?;
+            finding.write(&folder)
+        })?;
+        say(comm, &finding);
+        say_fact(comm, "profile", source.unwrap_or(&folder.join(Profile::FILE)).display());
+        say_fact(comm, "output", folder.display());
+        Ok(())
+    }
+
+    fn question(&self, profile: &Profile) -> Result<Question> {
+        let (mut question, given) = (Question::default(), self.speed.given());
+        let allocation = &mut question.allocation;
+        (allocation.tuning, allocation.exchanger) =
+            (given.tuning(), given.exchanger.unwrap_or_default());
+        allocation.ranks_per_node = self.ranks_per_node;
+        let per_node = allocation.ranks_per_node(profile)?;
+        question.ranks = match self.nodes.is_empty() {
+            true => self.ranks.concat(),
+            false => self.nodes.concat().iter().map(|nodes| nodes * per_node).collect(),
+        };
+        question.is_weak = self.weak;
+        Ok(question)
+    }
+}
+
+fn newest_profile() -> Option<PathBuf> {
+    let files =
+        fs::read_dir(RUNS_FOLDER).ok()?.flatten().map(|folder| folder.path().join(Profile::FILE));
+    files
+        .filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file)))
+        .max()
+        .map(|(_, file)| file)
+}
+
+/// Collective. A file, the one in a folder, or a built-in profile.
+fn open_profile(comm: &dyn Comm, source: &Path) -> Result<Case> {
+    let file = if source.is_dir() { &source.join(Profile::FILE) } else { source };
+    match source.to_str().and_then(Profile::shipped) {
+        Some(shipped) if !file.exists() => Ok(shipped),
+        _ if !file.exists() => Err(Error::Input(format!(
+            "there is no profile {}: `haloflux bench profile` writes one, and the built-in ones are {}",
+            file.display(),
+            Profile::shipped_names().join(", ")
+        ))),
+        _ => CaseFile::read(comm, file)?.parse(),
+    }
+}
+
+/// Collective. The text of a quick profile of this machine.
+fn measure(context: &Context) -> Result<String> {
+    say(
+        context.comm,
+        "There is no profile yet, so this machine is measured quickly. `haloflux bench` under mpiexec does better.\n",
+    );
+    let (lab, specimens) = (Lab::new(context, Effort::Quick)?, specimens());
+    let mut campaign = Campaign::new(&lab, &specimens, None);
+    Experiment::PROFILE.iter().try_for_each(|&experiment| campaign.run(experiment).map(drop))?;
+    Ok(campaign.profile().expect("all of it has run").to_toml())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_counts;
+
+    #[test]
+    fn a_range_doubles_and_ends_on_its_last_count() {
+        assert_eq!(parse_counts("24..100"), Ok(vec![24, 48, 96, 100]));
+        assert_eq!(parse_counts("1..=4"), Ok(vec![1, 2, 4]));
+        assert_eq!(
+            ["1e6", "1_000_000"].map(parse_counts),
+            [Ok(vec![1_000_000]), Ok(vec![1_000_000])]
+        );
+        assert!(
+            ["0", "8..4", "1.5", "", "many", "1..", "1e99"]
+                .map(parse_counts)
+                .iter()
+                .all(Result::is_err)
+        );
+    }
+}
