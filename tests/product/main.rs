@@ -8,6 +8,7 @@ mod checkpoints;
 mod conformance;
 mod decks;
 mod harness;
+mod laboratory;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod needs_data;

@@ -1,2 +1,67 @@
-//! x
-fn main() {}
+//! Every solver's kernels on one core, at each instruction set, in the cache and beyond it.
+
+use std::time::Duration;
+
+use criterion::{BenchmarkId, Criterion, Throughput};
+use haloflux_core::Result;
+use haloflux_core::comm::{Comm, in_process};
+use haloflux_core::simd::SimdLevel;
+use haloflux_hydro::HydroConfig;
+use haloflux_lbm::LbmConfig;
+use haloflux_run::{Blueprint, Context, RankSpec, SolverConfig, Tuning};
+
+/// Solvers alternate between two kinds of step.
+const STEPS: u64 = 2;
+
+fn main() -> Result<()> {
+    let time_all = |comm: &dyn Comm| {
+        let criterion = Criterion::default().warm_up_time(Duration::from_millis(300));
+        let mut criterion = criterion
+            .measurement_time(Duration::from_secs(2))
+            .sample_size(10)
+            .configure_from_args();
+        time_solver::<LbmConfig>(&mut criterion, comm)?;
+        time_solver::<HydroConfig>(&mut criterion, comm)?;
+        criterion.final_summary();
+        Ok(())
+    };
+    in_process(1, time_all).map(drop)
+}
+
+fn time_solver<C: SolverConfig>(criterion: &mut Criterion, comm: &dyn Comm) -> Result<()> {
+    let context = |simd| {
+        let mut tuning = Tuning::default();
+        (tuning.threads, tuning.simd) = (Some(1), simd);
+        Context::new(comm, tuning)
+    };
+    let widest = context(SimdLevel::default())?;
+    for specimen in C::specimens() {
+        let outline = specimen.outline(&widest)?;
+        let work = outline.work.as_ref().expect("a specimen counts its work");
+        let kernel = work(&widest.grid(outline.domain)?, RankSpec::new(1, 64))?.kernel;
+        let large = specimen.with_cells(if outline.domain.dimensions() == 3 {
+            [128; 3]
+        } else {
+            [1500, 1500, 1]
+        });
+        let cached = SimdLevel::available()
+            .into_iter()
+            .map(|simd| ("cache", &specimen as &dyn Blueprint, simd));
+        let mut group = criterion.benchmark_group(kernel);
+        for (place, blueprint, simd) in
+            cached.chain(large.as_deref().map(|large| ("memory", large, SimdLevel::default())))
+        {
+            let (context, mut solver) = (context(simd)?, None);
+            group.throughput(Throughput::Elements(
+                STEPS * blueprint.outline(&context)?.domain.region().len() as u64,
+            ));
+            group.bench_function(BenchmarkId::new(place, simd), |bencher| {
+                // Only now, so that what a filter leaves out is never set up.
+                let solver = solver
+                    .get_or_insert_with(|| blueprint.build(&context).expect("a specimen is sound"));
+                bencher.iter(|| solver.advance(STEPS).expect("a specimen is stable"));
+            });
+        }
+    }
+    Ok(())
+}

@@ -7,6 +7,9 @@ use haloflux_core::comm::{Comm, IntOp};
 
 use crate::{Lab, Quartiles};
 
+/// The parts into which one timing is cut.
+pub(crate) const SLICES: u32 = 16;
+
 /// Something short that all ranks do together, again and again.
 pub trait Exercise {
     /// Collective. Does it once.
@@ -46,7 +49,11 @@ impl Lab<'_> {
             {
                 // The first few bring the ranks into step, and the buffers into the cache.
                 (0..count.div_ceil(8)).try_for_each(|_| exercise.repeat())?;
-                seconds.push(self.time(exercise, count)? / count as f64);
+                let slices = count.min(5);
+                let times = (0..slices)
+                    .map(|_| self.time(exercise, count / slices))
+                    .collect::<Result<Vec<_>>>()?;
+                seconds.push(quartiles(times).median / (count / slices) as f64);
                 exercise.verify()?;
             }
         }
@@ -78,40 +85,51 @@ impl Lab<'_> {
         cores.saturating_sub(self.site.place).div_ceil(self.site.nodes[self.site.node].len())
     }
 
-    /// Collective. Runs `rate` for all `workers` at once, each on a thread, and gives the sum over
-    /// the slowest node. A rank with no worker sleeps.
+    /// Collective. Runs `work` for all `workers` at once, each on a thread. A rank with none sleeps.
+    pub(crate) fn on_cores<W: Send>(
+        &self,
+        workers: &mut [W],
+        work: impl Fn(&mut W) -> Result<f64> + Sync,
+    ) -> Result<Vec<f64>> {
+        let mut results = Vec::new();
+        self.comm.among(!workers.is_empty(), &mut |busy| {
+            busy.barrier()?;
+            results = std::thread::scope(|scope| {
+                let (first, others) = workers.split_first_mut().expect("a member has a worker");
+                let others: Vec<_> =
+                    others.iter_mut().map(|worker| scope.spawn(|| work(worker))).collect();
+                let joined = others.into_iter().map(|thread| {
+                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                });
+                std::iter::once(work(first)).chain(joined).collect::<Result<_>>()
+            })?;
+            Ok(())
+        })?;
+        Ok(results)
+    }
+
+    /// Collective. The sum of the rates of a node's `workers`, on the slowest node.
     pub(crate) fn node_rate<W: Send>(
         &self,
         workers: &mut [W],
         rate: impl Fn(&mut W) -> Result<f64> + Sync,
     ) -> Result<f64> {
-        let mut own = 0.0;
-        self.comm.among(!workers.is_empty(), &mut |busy| {
-            busy.barrier()?;
-            own = std::thread::scope(|scope| {
-                let (first, others) = workers.split_first_mut().expect("a member has a worker");
-                let others: Vec<_> =
-                    others.iter_mut().map(|worker| scope.spawn(|| rate(worker))).collect();
-                let joined = others.into_iter().map(|thread| {
-                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                });
-                std::iter::once(rate(first)).chain(joined).sum::<Result<f64>>()
-            })?;
-            Ok(())
-        })?;
-        let mut on_node = [own as i64];
+        let mut on_node = [self.on_cores(workers, rate)?.iter().sum::<f64>() as i64];
         self.comm.node_reduce(&mut on_node, IntOp::Sum)?;
         Ok(self.comm.range(on_node[0])?[0] as f64)
     }
 }
 
-/// Calls `work` until `time` has passed, and gives the sum of its results per second.
+/// Calls `work` until `time` has passed, and gives its results per second. That is the median over
+/// short slices, which an interruption of the process does not move.
 pub(crate) fn rate_over(time: Duration, mut work: impl FnMut() -> Result<f64>) -> Result<f64> {
-    let (start, mut done) = (Instant::now(), 0.0);
-    loop {
-        done += work()?;
-        if start.elapsed() >= time {
-            return Ok(done / start.elapsed().as_secs_f64());
+    let (end, mut rates) = (Instant::now() + time, Vec::new());
+    while rates.is_empty() || Instant::now() < end {
+        let (start, mut done) = (Instant::now(), work()?);
+        while start.elapsed() < time / SLICES {
+            done += work()?;
         }
+        rates.push(done / start.elapsed().as_secs_f64());
     }
+    Ok(quartiles(rates).median)
 }

@@ -16,6 +16,9 @@ use crate::model::{Fluid, Problem};
 use crate::moments::equilibrium;
 use crate::streaming::{Parity, StreamingHalo};
 
+/// In vectors. Sweeping the ends of shorter rows apart costs more than overlap gains.
+const SHORTEST_SPLIT_ROW: usize = 64;
+
 /// Which of the two sets of populations that the storage holds at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stage {
@@ -204,6 +207,9 @@ impl<T: Real> Lattice for DenseLattice<T> {
 pub(crate) fn core(grid: &Grid, lanes: usize) -> Region {
     let (cells, domain) = (grid.chunk().cells, grid.domain());
     let mut core = cells;
+    if grid.decomposition().parts()[0] > 1 && cells.shape()[0] < SHORTEST_SPLIT_ROW * lanes {
+        return Region::from_shape([0; 3]);
+    }
     for axis in (0..3).filter(|&axis| grid.decomposition().parts()[axis] > 1) {
         let (start, depth) = (cells.lo[axis], if axis == 0 { lanes as i64 } else { 1 });
         if domain.is_periodic(axis) || start > 0 {

@@ -5,6 +5,7 @@ mod embedding;
 mod exchangers;
 mod failures;
 mod files;
+mod laboratory;
 
 use std::env;
 use std::io::{Write, stderr};

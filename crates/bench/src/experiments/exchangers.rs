@@ -46,8 +46,11 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
                 share.into(),
                 entry.milliseconds().median.into(),
             ];
-            let parts =
-                (1..4).map(|part| Cell::from(1e3 * entry.median(|trial| trial.parts[part])));
+            let parts = (1..4).map(|part| {
+                Cell::from(
+                    (entry.name != BOUND).then(|| 1e3 * entry.median(|trial| trial.parts[part])),
+                )
+            });
             let memory = entry.trials[0]
                 .memory_bytes
                 .map(|_| 1e-6 * entry.median(|trial| trial.memory_bytes.unwrap_or_default()[0]));

@@ -1,5 +1,7 @@
 //! The faces of a block, which are strided but for those across the slowest axis.
 
+use std::hint::black_box;
+
 use haloflux_core::comm::{Comm, ExchangerKind};
 use haloflux_core::exchange::{Cost, Exchange};
 use haloflux_core::grid::{Axis, Domain, FaceHalo, Field, FieldShape, Grid, Index, Region, Split};
@@ -12,13 +14,15 @@ use crate::{Exercise, Finding, Lab, Profile};
 
 /// As many as cross a face in D3Q19.
 const COMPONENTS: usize = 5;
+const VALUES_PER_LINE: usize = 8;
 
 pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
     let mut finding = Finding::new(
         "Strided faces, buffered against unbuffered",
         "Each rank swaps two faces of a cube, with five values for each cell. A face across x uses one value \
          of each cache line. `put-pscw` packs a buffer, and `put-direct` synchronises in the same way but puts \
-         from field to field, by derived datatypes.",
+         from field to field, by derived datatypes. Each time includes writing the faces and reading the \
+         ghosts, as a solver would.",
     );
     let is_compared = |kind| {
         [lab.comm.exchanger(), ExchangerKind::PutPscw, ExchangerKind::PutDirect].contains(&kind)
@@ -104,6 +108,8 @@ struct Faces {
     domain: Domain,
     field: Field<f64>,
     ghosts: [Region; 2],
+    /// An offset in each cache line of the faces, and of the ghosts.
+    lines: [Vec<usize>; 2],
     exchange: Exchange<f64>,
     cost: Cost,
     rounds: u64,
@@ -128,13 +134,26 @@ impl Faces {
         let plan = grid.halo_plan(&FaceHalo(1), &[*field.layout()])?;
         let (cost, exchange) =
             (plan.cost(comm.rank()), Exchange::for_fields(comm, plan, [&field])?);
-        Ok(Self { domain, field, ghosts: layers([lo - 1, hi]), exchange, cost, rounds: 0 })
+        let ghosts = layers([lo - 1, hi]);
+        let lines = [layers([lo, hi - 1]), ghosts].map(|layers| {
+            let mut offsets: Vec<_> = points(layers)
+                .map(|(component, cell)| field.layout().offset(component, cell))
+                .collect();
+            offsets.dedup_by_key(|offset| *offset / VALUES_PER_LINE);
+            offsets
+        });
+        Ok(Self { domain, field, ghosts, lines, exchange, cost, rounds: 0 })
     }
 }
 
 impl Exercise for Faces {
     fn repeat(&mut self) -> Result<()> {
         self.rounds += 1;
+        // Untouched, the ghosts of an unbuffered put would never leave the sender's cache.
+        let (values, [faces, ghosts], zero) =
+            (self.field.values_mut(), &self.lines, black_box(0.0));
+        faces.iter().for_each(|&offset| values[offset] += zero);
+        black_box(ghosts.iter().fold(0, |seen, &offset| seen ^ values[offset].to_bits()));
         self.exchange.run([&mut self.field])
     }
 

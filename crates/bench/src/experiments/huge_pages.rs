@@ -23,14 +23,12 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
         ["pages", "copy 2 × 19 (GB/s)", "in place (GB/s)"],
     );
     let (bytes, mut bars) = (beyond_caches(lab, lab.site.cores), Vec::new());
-    for (name, pages) in PAGES {
-        let rates = pages.during(|| {
-            bandwidths(
-                lab,
-                lab.site.cores,
-                &[(Access::CopyStreams, bytes), (Access::Update, bytes)],
-            )
-        })?;
+    let tasks = PAGES.map(|(_, pages)| {
+        [Access::CopyStreams, Access::Update].map(|access| (access, bytes, pages))
+    });
+    for ((name, _), rates) in
+        PAGES.into_iter().zip(bandwidths(lab, lab.site.cores, tasks.as_flattened())?.chunks(2))
+    {
         let rates = [0, 1].map(|nth| rates[nth].map(|rate| 1e-9 * rate));
         streams.add([name.into(), rates[0].into(), rates[1].into()]);
         bars.extend([

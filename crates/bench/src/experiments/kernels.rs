@@ -18,7 +18,8 @@ const STEPS_PER_LOOK: u64 = 4;
 pub(super) fn run(lab: &Lab, specimens: &[Specimens], profile: &mut Profile) -> Result<Finding> {
     let mut finding = Finding::new(
         "Kernels in the cache",
-        "Each busy core steps a problem of its own that fits its cache. These are a node's rates.",
+        "Each busy core steps a problem of its own that fits its cache. These are a node's rates at the pace \
+         of the slowest core, for which the ranks of a real run would wait.",
     );
     let (simd, time) = (lab.context.tuning.simd, lab.effort.trial() / 2);
     let blueprints: Vec<_> = specimens.iter().flat_map(|specimens| &specimens.blueprints).collect();
@@ -31,9 +32,12 @@ pub(super) fn run(lab: &Lab, specimens: &[Specimens], profile: &mut Profile) -> 
     let mut rates = vec![Vec::new(); tasks.len()];
     for _ in 0..lab.effort.rounds() {
         for (&(blueprint, cores), rates) in tasks.iter().zip(&mut rates) {
-            rates.push(lab.node_rate(&mut vec![(); lab.share_of(cores)], |_| {
+            let own = lab.on_cores(&mut vec![(); lab.share_of(cores)], |_| {
                 updates_per_second(blueprint, simd, time)
-            })?);
+            })?;
+            let [slowest] =
+                greatest(lab.comm, [own.into_iter().map(f64::recip).fold(0.0, f64::max)])?;
+            rates.push(cores as f64 / slowest);
         }
     }
     let mut sheet = Sheet::new(

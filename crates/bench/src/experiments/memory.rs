@@ -1,13 +1,16 @@
 //! What a node's memory and arithmetic units can do, by the cores that are used.
 
-use haloflux_core::Result;
+use std::collections::BTreeMap;
+
 use haloflux_core::cache::Caches;
+use haloflux_core::{Error, Result};
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 
 use super::loops::{Access, Arrays, arithmetic};
 use crate::report::{Cell, Sheet, figures};
 use crate::site::doublings;
 use crate::stopwatch::{quartiles, rate_over};
+use crate::system::Pages;
 use crate::{Finding, Lab, Profile, Quartiles};
 
 const ROUNDS_OF_ARITHMETIC: usize = 20_000;
@@ -27,13 +30,15 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
         .map(|(nth, name)| format!("{name} ({})", if nth < 3 { "GB/s" } else { "GFLOP/s" }));
     let mut by_cores =
         Sheet::new("by cores", "Far beyond the caches", ["cores".into()].into_iter().chain(units));
-    let mut by_size = Sheet::new(
-        "by size",
-        "In place, by the size of each core's arrays",
-        ["cores", "bytes", "bandwidth (GB/s)"],
+    let loads = doublings(lab.site.cores);
+    let headings =
+        ["bytes".into()].into_iter().chain(loads.iter().map(|cores| format!("{cores} busy")));
+    let (mut by_size, mut size_rows) = (
+        Sheet::new("by size", "GB/s in place, by the size of each core's arrays", headings),
+        BTreeMap::new(),
     );
     let (mut curves, mut size_curves) = (HEADINGS.map(|_| Vec::new()), Vec::new());
-    for cores in doublings(lab.site.cores) {
+    for (nth, &cores) in loads.iter().enumerate() {
         let beyond = beyond_caches(lab, cores);
         let in_caches = (18..)
             .step_by(lab.effort.choose(3, 1))
@@ -44,7 +49,11 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
             .iter()
             .map(|&bytes| (Access::Update, bytes))
             .chain([(Access::Copy, beyond), (Access::CopyStreams, beyond)]);
-        let mut updates = bandwidths(lab, cores, &tasks.collect::<Vec<_>>())?;
+        let mut updates = bandwidths(
+            lab,
+            cores,
+            &tasks.map(|(access, bytes)| (access, bytes, Pages::Huge)).collect::<Vec<_>>(),
+        )?;
         let copies = updates.split_off(sizes.len());
         let rates = [
             copies[0],
@@ -61,9 +70,10 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
 
         let in_billions = |rate: Quartiles| Cell::from(rate.map(|rate| 1e-9 * rate));
         by_cores.add([cores.into()].into_iter().chain(rates.map(in_billions)));
-        sizes.iter().zip(&updates).for_each(|(&bytes, &rate)| {
-            by_size.add([cores.into(), bytes.into(), in_billions(rate)])
-        });
+        for (&bytes, &rate) in sizes.iter().zip(&updates) {
+            size_rows.entry(bytes).or_insert_with(|| vec![Cell::Empty; loads.len()])[nth] =
+                in_billions(rate);
+        }
         curves
             .iter_mut()
             .zip(rates)
@@ -71,6 +81,9 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
         let points = load.update_bandwidth.iter().map(|[bytes, rate]| [*bytes, 1e-9 * rate]);
         size_curves.push(Curve::new(format!("{cores} busy"), Stroke::MarkedLine, points));
     }
+    size_rows
+        .into_iter()
+        .for_each(|(bytes, rates)| by_size.add([bytes.into()].into_iter().chain(rates)));
     let in_place = curves[2][curves[2].len() - 1][1];
     finding.notes.push(format!(
         "With one sweep in place for each step, a node's memory allows {} million D3Q19 updates a second, at 304 B each.",
@@ -104,19 +117,24 @@ pub(super) fn beyond_caches(lab: &Lab, cores: usize) -> usize {
 pub(super) fn bandwidths(
     lab: &Lab,
     cores: usize,
-    tasks: &[(Access, usize)],
+    tasks: &[(Access, usize, Pages)],
 ) -> Result<Vec<Quartiles>> {
     // All ranks must agree on the tasks, and their caches may differ.
     let (simd, count) = (lab.context.tuning.simd, lab.comm.range(tasks.len() as i64)?);
     if count[0] != count[1] {
-        return Err(haloflux_core::Error::Input(
+        return Err(Error::Input(
             "the nodes have caches of different sizes: measure each kind alone".into(),
         ));
     }
-    let allocate = |&(access, bytes): &(Access, usize)| {
+    let allocate = |&(access, bytes, _): &(Access, usize, Pages)| {
         (0..lab.share_of(cores)).map(|_| Arrays::new(access, bytes, simd)).collect()
     };
     let mut arrays: Vec<Vec<Arrays>> = lab.comm.agree(tasks.iter().map(allocate).collect())?;
+    for (arrays, (.., pages)) in arrays.iter_mut().zip(tasks) {
+        pages.during(|| lab.on_cores(arrays, |own| Ok(own.pass())))?;
+        // Ranks in one process share the setting.
+        lab.comm.barrier()?;
+    }
     let (mut rates, turn) = (vec![Vec::new(); tasks.len()], 3 * lab.effort.turn());
     for _ in 0..lab.effort.rounds() {
         for (arrays, rates) in arrays.iter_mut().zip(&mut rates) {

@@ -7,13 +7,14 @@ use haloflux_core::simd::SimdLevel;
 use haloflux_io::picture::Panel;
 
 use super::loops::arithmetic;
-use crate::report::{Cell, Sheet, figures};
+use crate::report::{Cell, Sheet};
 use crate::stopwatch::{greatest, quartiles, rate_over};
 use crate::{Convoy, Exercise, Finding, Itinerary, Lab, Profile};
 
 const BYTES: usize = 1 << 20;
 /// The computation is cut into as many pieces, as a solver's is into tiles.
 const TILES: usize = 16;
+const LEAST_HIDDEN_PERCENT: f64 = 10.0;
 
 pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
     let mut finding = Finding::new(
@@ -69,18 +70,17 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
             if let Some(transport) =
                 profile.network_mut(&lab.site, path).exchangers.get_mut(kind.name())
             {
-                transport.hidden_share = (hidden[1].median / 100.0).clamp(0.0, 1.0);
+                // The low quartile, because noise alone makes half of the medians positive.
+                transport.hidden_share = (hidden[1].low / 100.0).clamp(0.0, 1.0);
             }
         }
-        let most = bars.iter().max_by(|one, other| one.value.total_cmp(&other.value));
-        finding.notes.extend(most.map(|bar| {
-            format!(
-                "At most {}% is hidden {}, under `{}`.",
-                figures(bar.value),
-                path.name(),
-                bar.name
-            )
-        }));
+        let hiding = bars.iter().filter(|bar| bar.spread[0] >= LEAST_HIDDEN_PERCENT);
+        let hiding: Vec<_> =
+            hiding.map(|bar| format!("`{}` hides {:.0}%", bar.name, bar.value)).collect();
+        finding.notes.push(match hiding.is_empty() {
+            true => format!("No exchanger steadily hides even a tenth {}.", path.name()),
+            false => format!("With polling, {} {}.", hiding.join(", "), path.name()),
+        });
         finding.panels.push(Panel::bars("% hidden, with polling", bars).headed(path.name()));
         finding.sheets.push(sheet);
     }

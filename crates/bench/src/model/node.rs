@@ -5,7 +5,7 @@ use haloflux_run::Work;
 use super::profile::Load;
 use super::{Profile, interpolate};
 
-/// Of the peak, for a kernel that the profile has not timed. Those here reach 25 to 60%.
+/// Of the peak, for a kernel that the profile has not timed.
 const ASSUMED_SHARE_OF_PEAK: f64 = 0.3;
 
 /// A node of which so many cores are busy. Its rates are one core's share.

@@ -11,13 +11,13 @@ use std::time::Instant;
 use haloflux_core::comm::{Comm, ExchangerKind, Muted};
 use haloflux_core::grid::{Decomposition, Split};
 use haloflux_core::team::{allowed_cores, move_to_cores};
-use haloflux_core::{Error, Result, Timings};
+use haloflux_core::{Error, Result};
 use haloflux_run::{Blueprint, Context, Solver, Tuning};
 use serde::{Deserialize, Serialize};
 
 use crate::Lab;
 use crate::lab::share_refusal;
-use crate::stopwatch::greatest;
+use crate::stopwatch::{SLICES, greatest};
 use crate::system::{Pages, held_bytes, huge_bytes};
 
 /// Steps come in pairs, because solvers alternate between two kinds.
@@ -157,7 +157,7 @@ impl Lab<'_> {
         })
     }
 
-    /// The seconds of a step, and of its parts. Longer and longer batches run until one fills a trial.
+    /// The seconds of a step, and of its parts, in the median of some short batches.
     fn time_solver(
         &self,
         group: &dyn Comm,
@@ -165,47 +165,53 @@ impl Lab<'_> {
         setup: Setup,
     ) -> Result<[f64; 5]> {
         let (wanted, mut steps) = (self.effort.trial().as_secs_f64(), self.steps.unwrap_or(PAIR));
-        let mut best = None;
-        loop {
-            group.barrier()?;
-            let (first, before, start) = (solver.step(), solver.timings(), Instant::now());
-            let has_failed = match solver.advance(steps) {
-                // Without its neighbours a block's flow may go wrong, and on one rank alone.
-                Err(Error::BlowUp { .. }) if setup.is_muted => true,
-                outcome => outcome.map(|()| false)?,
-            };
-            let (elapsed, made) = (start.elapsed(), solver.step() - first);
-            let parts = |Timings { compute, pack, wait, reduce }| [compute, pack, wait, reduce];
-            let (now, before) = (parts(solver.timings()), parts(before));
-            let times = [
-                elapsed,
-                now[0] - before[0],
-                now[1] - before[1],
-                now[2] - before[2],
-                now[3] - before[3],
-            ];
-            let per_step =
-                greatest(group, times.map(|time| time.as_secs_f64() / made.max(1) as f64))?;
-            let [fewest, _] = group.range(if has_failed { 0 } else { made as i64 })?;
-            if fewest > 0 {
-                best = Some(per_step);
-            }
-            if (fewest as u64) < steps
-                || self.steps.is_some()
-                || per_step[0] * steps as f64 > 0.7 * wanted
+        let (mut batches, mut spent) = (Vec::new(), 0.0);
+        while let Some(times) = time_batch(group, solver, steps, setup.is_muted)? {
+            batches.push(times);
+            spent += times[0] * steps as f64;
+            if self.steps.is_some()
+                || spent > wanted && (batches.len() >= 3 || spent > 5.0 * wanted)
             {
-                return best.ok_or_else(|| {
-                    Error::Input(match setup.is_muted {
-                        true => "without communication it ends or blows up at once".into(),
-                        false => {
-                            format!("the case ends within {PAIR} steps, which are too few to time")
-                        }
-                    })
-                });
+                break;
             }
-            steps = ((wanted / per_step[0]).ceil() as u64).next_multiple_of(PAIR).min(50 * steps);
+            steps = ((wanted / f64::from(SLICES) / times[0]).ceil() as u64)
+                .next_multiple_of(PAIR)
+                .min(8 * steps);
         }
+        batches.sort_by(|one, other| one[0].total_cmp(&other[0]));
+        batches.get(batches.len().saturating_sub(1) / 2).copied().ok_or_else(|| {
+            Error::Input(match setup.is_muted {
+                true => "without communication it ends or blows up at once".into(),
+                false => format!("the case ends within {PAIR} steps, which are too few to time"),
+            })
+        })
     }
+}
+
+/// Collective. The same for one batch, unless the solver has come to its end.
+fn time_batch(
+    group: &dyn Comm,
+    solver: &mut dyn Solver,
+    steps: u64,
+    is_muted: bool,
+) -> Result<Option<[f64; 5]>> {
+    group.barrier()?;
+    let (first, before, start) = (solver.step(), solver.timings(), Instant::now());
+    let made = match solver.advance(steps) {
+        // Without its neighbours a block's flow may go wrong, and on one rank alone.
+        Err(Error::BlowUp { .. }) if is_muted => 0,
+        outcome => outcome.map(|()| solver.step() - first)?,
+    };
+    let (elapsed, now) = (start.elapsed(), solver.timings());
+    let times = [
+        elapsed,
+        now.compute - before.compute,
+        now.pack - before.pack,
+        now.wait.saturating_sub(before.wait),
+        now.reduce - before.reduce,
+    ];
+    let per_step = greatest(group, times.map(|time| time.as_secs_f64() / made.max(1) as f64))?;
+    Ok((group.range(made as i64)?[0] > 0).then_some(per_step))
 }
 
 /// Collective. A rank's memory, and the part of it on huge pages.

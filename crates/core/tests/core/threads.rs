@@ -1,4 +1,7 @@
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use haloflux_core::comm::in_process;
 use haloflux_core::team::{Team, fair_threads};
@@ -30,4 +33,33 @@ fn ranks_share_the_cores() {
     for ranks in [1, 2, 3] {
         assert_eq!(in_process(ranks, fair_threads).unwrap(), vec![(cores / ranks).max(1); ranks]);
     }
+}
+
+/// Each task waits for the other, so both threads must come: after a sleep, and after a panic too.
+#[test]
+fn a_helper_joins_every_loop_that_lasts() {
+    let team = Team::new(2).unwrap();
+    for round in 0..200 {
+        if round % 20 == 10 {
+            std::thread::sleep(Duration::from_micros(1900 + 2 * round));
+        }
+        let both = Barrier::new(2);
+        let meet = |thread, _| {
+            both.wait();
+            assert!(thread == 0 || round % 50 != 7, "planted");
+        };
+        let outcome = catch_unwind(AssertUnwindSafe(|| team.for_each_with_thread(2, meet, || {})));
+        assert_eq!(outcome.is_err(), round % 50 == 7);
+    }
+}
+
+#[test]
+fn a_loop_within_a_loop_runs_on_its_caller() {
+    let (team, runs) = (Team::new(3).unwrap(), AtomicUsize::new(0));
+    team.for_each(
+        5,
+        |_| team.for_each(4, |_| _ = runs.fetch_add(1, Ordering::Relaxed), || {}),
+        || {},
+    );
+    assert_eq!(runs.into_inner(), 20);
 }

@@ -96,13 +96,30 @@ impl Lines {
         places.filter(|(x, y)| x.is_finite() && y.is_finite()).collect()
     }
 
+    /// Places that a curve covers, with some along each line between two marks.
+    fn inked(&self, curve: &Curve) -> Vec<(f64, f64)> {
+        let places = self.places(&curve.points);
+        let along = |ends: &[(f64, f64)]| {
+            let ((x, y), (dx, dy)) = (ends[0], (ends[1].0 - ends[0].0, ends[1].1 - ends[0].1));
+            [0.2, 0.4, 0.6, 0.8].map(|share| (x + share * dx, y + share * dy))
+        };
+        let between =
+            places.windows(2).filter(|_| curve.stroke == Stroke::MarkedLine).flat_map(along);
+        between.chain(places.iter().copied()).collect()
+    }
+
     pub fn draw(&self, area: &Area) -> Drawn<()> {
         let beside = if self.has_legend_beside() { LEGEND_WIDTH } else { 0 };
         let (plot, side) = area.split_horizontally(area.dim_in_pixel().0 - beside);
         let places = || self.curves.iter().flat_map(|curve| self.places(&curve.points));
         let across = Ruler::round(self.scales[0], places().map(|place| place.0), 0.0)?;
         let up = Ruler::round(self.scales[1], places().map(|place| place.1), 0.06)?;
-        let legend_place = emptiest_place(places().map(|(x, y)| [across.share(x), up.share(y)]));
+        let legend_place = emptiest_place(
+            self.curves
+                .iter()
+                .flat_map(|curve| self.inked(curve))
+                .map(|(x, y)| [across.share(x), up.share(y)]),
+        );
         let mut chart = ChartBuilder::on(&plot)
             .margin(MARGIN)
             .margin_right(2 * MARGIN)

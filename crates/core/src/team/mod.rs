@@ -1,0 +1,132 @@
+//! The threads of one rank.
+
+mod cores;
+mod helpers;
+
+pub use cores::{MOST_CORES, allowed_cores, fair_threads, move_to_cores};
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use crate::{Error, Result};
+use helpers::Helpers;
+
+/// The calling thread and a rayon pool of helpers.
+///
+/// The caller works too, so it can drive MPI between tasks and never has to be woken.
+#[derive(Clone, Debug, Default)]
+pub struct Team {
+    /// Locked during a loop. A second loop at the same time runs on its caller alone.
+    shared: Option<Arc<Mutex<Shared>>>,
+    helpers: usize,
+}
+
+#[derive(Debug)]
+struct Shared {
+    helpers: Helpers,
+    cursors: Vec<Cursor>,
+}
+
+/// The next task of one thread's share, alone on its cache lines.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+struct Cursor(AtomicUsize);
+
+impl Team {
+    /// A team of `threads`, the caller included. [`Team::default`] is the caller alone.
+    pub fn new(threads: usize) -> Result<Self> {
+        match threads {
+            0 => Err(Error::Input("a rank needs at least one thread".into())),
+            1 => Ok(Self::default()),
+            _ => {
+                let helpers = Helpers::start(threads - 1).map_err(|cause| {
+                    Error::System(format!("cannot start {threads} threads: {cause}"))
+                })?;
+                let shared =
+                    Shared { helpers, cursors: (0..threads).map(|_| Cursor::default()).collect() };
+                Ok(Self { shared: Some(Arc::new(Mutex::new(shared))), helpers: threads - 1 })
+            }
+        }
+    }
+
+    /// The number of threads, the caller included.
+    pub fn threads(&self) -> usize {
+        1 + self.helpers
+    }
+
+    /// Runs `work` once for each of `0..tasks`. The caller runs `between` after each of its own.
+    ///
+    /// Each thread starts on the same contiguous share every time, so data stays in its cache and
+    /// on its NUMA node, and then helps the others. Loops in quick succession allocate nothing.
+    pub fn for_each(&self, tasks: usize, work: impl Fn(usize) + Sync, mut between: impl FnMut()) {
+        self.share_out(tasks, &|_, task| work(task), &mut between);
+    }
+
+    /// As [`for_each`](Self::for_each), but `work` is told the number of its thread and then its
+    /// task, so that each thread can keep memory of its own.
+    pub fn for_each_with_thread(
+        &self,
+        tasks: usize,
+        work: impl Fn(usize, usize) + Sync,
+        mut between: impl FnMut(),
+    ) {
+        self.share_out(tasks, &work, &mut between);
+    }
+
+    /// As [`for_each`](Self::for_each), with one accumulator per thread. Which tasks go into which
+    /// accumulator varies, so merging them must be exact.
+    pub fn fold<A: Send>(
+        &self,
+        tasks: usize,
+        start: impl Fn() -> A,
+        work: impl Fn(&mut A, usize) + Sync,
+    ) -> impl Iterator<Item = A> {
+        /// Keeps two threads' accumulators off one cache line.
+        #[repr(align(128))]
+        struct Padded<A>(Mutex<A>);
+        let parts: Vec<_> = (0..self.threads()).map(|_| Padded(Mutex::new(start()))).collect();
+        let locked =
+            |thread: usize| parts[thread].0.lock().expect("a panic ends the thread's work");
+        self.share_out(tasks, &|thread, task| work(&mut locked(thread), task), &mut || {});
+        parts.into_iter().map(|part| part.0.into_inner().expect("a panic would have spread"))
+    }
+
+    fn share_out(
+        &self,
+        tasks: usize,
+        work: &(dyn Fn(usize, usize) + Sync),
+        between: &mut dyn FnMut(),
+    ) {
+        let Some(mut shared) =
+            self.shared.as_ref().filter(|_| tasks > 1).and_then(|shared| shared.try_lock().ok())
+        else {
+            for task in 0..tasks {
+                work(0, task);
+                between();
+            }
+            return;
+        };
+        let threads = self.threads();
+        let share_start = |thread: usize| thread * tasks / threads;
+        let Shared { helpers, cursors } = &mut *shared;
+        cursors
+            .iter_mut()
+            .enumerate()
+            .for_each(|(thread, cursor)| *cursor.0.get_mut() = share_start(thread));
+        let run = |thread: usize, between: &mut dyn FnMut()| {
+            for share in (thread..threads).chain(0..thread) {
+                let claim = || Some(cursors[share].0.fetch_add(1, Ordering::Relaxed));
+                for task in
+                    std::iter::from_fn(claim).take_while(|&task| task < share_start(share + 1))
+                {
+                    work(thread, task);
+                    between();
+                }
+            }
+        };
+        let outcome = helpers.join(&|helper| run(1 + helper, &mut || {}), || run(0, between));
+        // Unlocked first, so that a panic leaves the team whole.
+        drop(shared);
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    }
+}
