@@ -110,6 +110,7 @@ fn bad_requests_are_refused_before_anything_is_measured() {
         ("bench memory --case case.toml", "`--case` is only for"),
         ("bench scaling --set lbm.tau=1", "give one with `--case`"),
         ("bench scaling --case case.toml --set lbm.tau=0.2", "--set lbm.tau=0.2"),
+        ("bench scaling --decomp 1x1x2", "is for a case"),
         ("tune case.toml --ranks 2 --decomp 3x1x1", "does not fit"),
         ("predict case.toml --profile cray", "xe6, lima, spruce"),
         ("predict case.toml --profile case.toml", "[machine]"),

@@ -8,7 +8,7 @@ use haloflux_core::comm::{Comm, in_process};
 use haloflux_core::simd::SimdLevel;
 use haloflux_hydro::HydroConfig;
 use haloflux_lbm::LbmConfig;
-use haloflux_run::{Blueprint, Context, RankSpec, SolverConfig, Tuning};
+use haloflux_run::{Blueprint, Context, SolverConfig, Tuning};
 
 /// Solvers alternate between two kinds of step.
 const STEPS: u64 = 2;
@@ -37,8 +37,7 @@ fn time_solver<C: SolverConfig>(criterion: &mut Criterion, comm: &dyn Comm) -> R
     let widest = context(SimdLevel::default())?;
     for specimen in C::specimens() {
         let outline = specimen.outline(&widest)?;
-        let work = outline.work.as_ref().expect("a specimen counts its work");
-        let kernel = work(&widest.grid(outline.domain)?, RankSpec::new(1, 64))?.kernel;
+        let kernel = outline.work_alone(SimdLevel::default())?.kernel;
         let large = specimen.with_cells(if outline.domain.dimensions() == 3 {
             [128; 3]
         } else {

@@ -8,6 +8,10 @@ use haloflux_core::{Error, Result};
 use haloflux_run::{Blueprint, Context, SolverConfig};
 
 use crate::site::Site;
+use crate::system::stolen_and_worked_ticks;
+
+/// More than this shows in the timings.
+const MOST_STOLEN_PERCENT: i64 = 5;
 
 /// How long measurements take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -109,7 +113,11 @@ impl<'a> Lab<'a> {
 
     /// Compares no exchanger but the communicator's own.
     pub fn keep_to_own_exchanger(&mut self) {
-        self.exchangers.retain(|entry| entry.0 == self.comm.exchanger());
+        // Most experiments need buffers, so `put-direct` keeps its buffered twin.
+        let own = self.comm.exchanger();
+        self.exchangers.retain(|&(kind, _)| {
+            kind == own || (own, kind) == (ExchangerKind::PutDirect, ExchangerKind::PutPscw)
+        });
     }
 
     /// Makes each timing of a solver this many steps long.
@@ -120,6 +128,23 @@ impl<'a> Lab<'a> {
     /// What limits every measurement here.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// Collective. The result of `measure`, and a warning if a virtual machine's host disturbed it.
+    pub(crate) fn watched<R>(
+        &self,
+        measure: impl FnOnce() -> Result<R>,
+    ) -> Result<(R, Option<String>)> {
+        let (before, result) = (stolen_and_worked_ticks(), measure()?);
+        let percent = stolen_and_worked_ticks().zip(before).map_or(0, |(now, before)| {
+            let [stolen, worked] = [0, 1].map(|nth| now[nth].saturating_sub(before[nth]));
+            100 * stolen / (stolen + worked).max(1)
+        });
+        let [_, percent] = self.comm.range(percent as i64)?;
+        let warning = format!(
+            "This machine's host held back its cores for {percent}% of the time: measure again when it is calmer."
+        );
+        Ok((result, (percent >= MOST_STOLEN_PERCENT).then_some(warning)))
     }
 
     /// Those of the exchangers that have buffers, and so carry any plan.

@@ -1,8 +1,10 @@
 //! How a job's ranks lie on its nodes and cores.
 
 use haloflux_core::Result;
+use haloflux_core::cache::Caches;
 use haloflux_core::comm::{Comm, IntOp, Rank};
-use haloflux_core::team::{MOST_CORES, allowed_cores};
+use haloflux_core::team::{MOST_CORES, allowed_cores, move_to_cores};
+use haloflux_run::available_bytes;
 
 /// The way that a message takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +33,9 @@ pub(crate) struct Site {
     pub threads: usize,
     /// The cores that the job can keep busy on each of its nodes.
     pub cores: usize,
+    /// The largest last-level cache of any node, and the least memory that any has available.
+    pub cache_bytes: usize,
+    pub free_bytes: usize,
     /// Those on which each rank of this node may run.
     allowed: Vec<Vec<usize>>,
 }
@@ -59,7 +64,20 @@ impl Site {
         let allowed = is_allowed
             .chunks(MOST_CORES)
             .map(|flags| (0..MOST_CORES).filter(|&core| flags[core] == 1).collect());
-        let mut site = Self { nodes, node, place, threads, cores: 0, allowed: allowed.collect() };
+        let [_, cache_bytes] = comm.range(Caches::here().last as i64)?.map(|bytes| bytes as usize);
+        let [free_bytes, _] = comm
+            .range(available_bytes().map_or(i64::MAX, |bytes| bytes as i64))?
+            .map(|bytes| bytes as usize);
+        let mut site = Self {
+            nodes,
+            node,
+            place,
+            threads,
+            cores: 0,
+            cache_bytes,
+            free_bytes,
+            allowed: allowed.collect(),
+        };
         let usable = site.cores_of(0..neighbours).len().min(neighbours * threads);
         site.cores = comm.range(usable as i64)?[0] as usize;
         Ok(site)
@@ -75,11 +93,19 @@ impl Site {
     }
 
     /// The cores on which any of this node's ranks in these places may run.
-    pub fn cores_of(&self, places: std::ops::Range<usize>) -> Vec<usize> {
+    fn cores_of(&self, places: std::ops::Range<usize>) -> Vec<usize> {
         let mut cores = self.allowed[places].concat();
         cores.sort_unstable();
         cores.dedup();
         cores
+    }
+
+    /// Runs `work` on the cores of so many ranks of this node, from this one on.
+    pub fn borrowing<R>(&self, ranks: usize, work: impl FnOnce() -> R) -> R {
+        move_to_cores(&self.cores_of(self.place..self.place + ranks));
+        let result = work();
+        move_to_cores(&self.allowed[self.place]);
+        result
     }
 
     /// The paths that this job can measure.
@@ -143,7 +169,16 @@ mod tests {
     /// Ranks dealt round two nodes, as `--map-by node` does.
     fn site(rank: Rank) -> Site {
         let nodes = vec![vec![0, 2, 4], vec![1, 3]];
-        Site { nodes, node: rank % 2, place: rank / 2, threads: 1, cores: 2, allowed: Vec::new() }
+        Site {
+            nodes,
+            node: rank % 2,
+            place: rank / 2,
+            threads: 1,
+            cores: 2,
+            cache_bytes: 0,
+            free_bytes: 0,
+            allowed: Vec::new(),
+        }
     }
 
     #[test]

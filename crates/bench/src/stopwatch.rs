@@ -8,7 +8,7 @@ use haloflux_core::comm::{Comm, IntOp};
 use crate::{Lab, Quartiles};
 
 /// The parts into which one timing is cut.
-pub(crate) const SLICES: u32 = 16;
+pub(crate) const SLICES: u32 = 32;
 
 /// Something short that all ranks do together, again and again.
 pub trait Exercise {
@@ -65,7 +65,8 @@ impl Lab<'_> {
         let (turn, mut count) = (self.effort.turn().as_secs_f64(), 1);
         exercise.verify()?;
         loop {
-            let seconds = self.time(exercise, count)?;
+            // Twice, because one interruption would leave every round too short.
+            let seconds = self.time(exercise, count)?.min(self.time(exercise, count)?);
             if seconds > turn / 4.0 {
                 return Ok((count as f64 * turn / seconds).ceil() as u64);
             }

@@ -41,6 +41,16 @@ pub(crate) fn huge_bytes() -> Option<u64> {
     bytes("/proc/self/smaps_rollup", "AnonHugePages:")
 }
 
+/// The ticks for which a virtual machine's host has kept its cores from working, and for which they have worked.
+pub(crate) fn stolen_and_worked_ticks() -> Option<[u64; 2]> {
+    let ticks: Vec<u64> = entry("/proc/stat", "cpu ")?
+        .split_whitespace()
+        .map_while(|ticks| ticks.parse().ok())
+        .collect();
+    let [user, nice, system, _, _, _, _, stolen, ..] = ticks[..] else { return None };
+    Some([stolen, user + nice + system])
+}
+
 /// The pages that a process gets for memory that it touches from now on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Pages {

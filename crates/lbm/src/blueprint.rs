@@ -70,7 +70,12 @@ impl Blueprint for LbmConfig {
         outline.checkpoint_bytes = (domain.region().len() * velocities.len() * value_bytes) as u64;
         let (stencil, work) =
             (problem.stencil, if value_bytes == 4 { work::<f32> } else { work::<f64> });
-        outline.work = Some(Box::new(move |grid, rank| work(stencil, grid, rank)));
+        outline.work = Some(Box::new(move |grid, rank| {
+            let mut work = work(stencil, grid, rank)?;
+            work.assumptions
+                .extend((!self.solids.is_empty()).then(|| "the solids are priced as fluid".into()));
+            Ok(work)
+        }));
         outline.sketch = Some(Box::new(move || Geometry::sketch(&inputs, &domain, &self.solids)));
         Ok(outline)
     }

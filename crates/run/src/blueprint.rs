@@ -1,7 +1,8 @@
 //! A problem before it takes any memory.
 
-use haloflux_core::Result;
-use haloflux_core::grid::{Domain, Grid};
+use haloflux_core::grid::{Decomposition, Domain, Grid, Split};
+use haloflux_core::simd::SimdLevel;
+use haloflux_core::{Error, Result};
 use haloflux_io::picture::Sketch;
 use haloflux_io::{FieldInfo, Placement};
 use schemars::JsonSchema;
@@ -84,5 +85,22 @@ impl<'a> Outline<'a> {
             sketch: None,
             source: String::new(),
         }
+    }
+
+    /// What a step asks of the rank of `grid`. Fails if the solver does not count its work.
+    pub fn work_of(&self, grid: &Grid, rank: RankSpec) -> Result<Work> {
+        let unknown = || {
+            Error::Input(format!(
+                "the solver `{}` does not count its work",
+                self.description.solver
+            ))
+        };
+        self.work.as_ref().ok_or_else(unknown)?(grid, rank)
+    }
+
+    /// The same for one thread that has the whole problem.
+    pub fn work_alone(&self, simd: SimdLevel) -> Result<Work> {
+        let grid = Grid::of_rank(Decomposition::new(self.domain, 1, Split::AUTO)?, 0);
+        self.work_of(&grid, RankSpec::new(1, simd.lanes::<f64>() * size_of::<f64>()))
     }
 }

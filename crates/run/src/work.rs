@@ -43,6 +43,8 @@ pub struct Work {
     pub parallel_loops: f64,
     /// The most threads that can work at once.
     pub useful_threads: usize,
+    /// What these counts take for granted, and may not be so.
+    pub assumptions: Vec<String>,
 }
 
 /// Bytes that are read and written in a step.

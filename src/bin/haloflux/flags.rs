@@ -11,6 +11,7 @@ use haloflux::grid::{Diagonals, Split};
 use haloflux::io::read_text;
 use haloflux::run::{Case, Destination, Overlap, Override, Tuning};
 use haloflux::simd::SimdLevel;
+use haloflux::team::Team;
 use haloflux::{LaunchOptions, Result, is_under_launcher};
 
 /// Where numbered runs go.
@@ -75,7 +76,7 @@ pub struct JobFlags {
 #[derive(Args)]
 pub struct SpeedFlags {
     /// Threads per rank [default: this rank's fair share of the cores, and for predict 1]
-    #[arg(long, value_name = "T", value_parser = count().range(1..=4096), help_heading = SPEED)]
+    #[arg(long, value_name = "T", value_parser = count().range(1..=Team::MOST_THREADS as u64), help_heading = SPEED)]
     threads: Option<usize>,
     /// How messages move: auto, threads, shared, two-sided, put-fence, put-pscw, put-notify, get-fence, get-pscw or put-direct [default: auto]
     #[arg(long, value_name = "NAME", help_heading = SPEED)]
@@ -130,10 +131,14 @@ fn parse_time(text: &str) -> Result<Duration, &'static str> {
         .ok_or("expected a positive time, as in 30, 90s, 1h30m or 01:30:00")
 }
 
+/// `path`, or if that is a folder, the file called `name` in it.
+pub fn file_or_in_folder(path: &Path, name: &str) -> PathBuf {
+    if path.is_dir() { path.join(name) } else { path.to_owned() }
+}
+
 /// Every process reads them for itself, because they decide how the job is started.
 fn read_settings(path: &str) -> Result<Settings> {
-    let path = Path::new(path);
-    let file = if path.is_dir() { &path.join(Settings::FILE) } else { path };
+    let file = &file_or_in_folder(Path::new(path), Settings::FILE);
     Settings::read(&Case::parse(&file.display().to_string(), &read_text(file)?)?)
 }
 

@@ -33,7 +33,9 @@ pub(super) fn run(lab: &Lab) -> Result<Finding> {
             ExchangerKind::Threads => vec![("non-blocking", &at_once), ("paired", &paired)],
             ExchangerKind::PutFence => vec![("put", &at_once)],
             ExchangerKind::GetFence => vec![("get", &at_once)],
-            _ if kind == lab.comm.exchanger() => vec![(kind.name(), &at_once)],
+            _ if kind == lab.comm.exchanger() || lab.buffered().count() == 1 => {
+                vec![(kind.name(), &at_once)]
+            }
             _ => Vec::new(),
         };
         ways.extend(offered.into_iter().map(|(name, itinerary)| Way {

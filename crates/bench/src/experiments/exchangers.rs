@@ -4,6 +4,7 @@ use haloflux_core::Result;
 use haloflux_io::picture::Panel;
 
 use crate::report::{Cell, Sheet};
+use crate::statistics::Comparison;
 use crate::trial::{Contest, Entry, Setup};
 use crate::{Finding, Lab, Subject};
 
@@ -33,7 +34,7 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
         };
         let bound = Entry::new(BOUND, &**blueprint, Setup { is_muted: true, ..lab.setup() });
         let entries = [bound].into_iter().chain(lab.all_exchangers().map(under));
-        let contest = Contest::run(lab, entries.collect(), lab.effort.rounds())?;
+        let contest = Contest::run(lab, entries.collect(), Comparison::FEWEST_ROUNDS)?;
         for entry in &contest.entries {
             let share = contest
                 .get(BOUND)

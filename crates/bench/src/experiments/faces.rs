@@ -44,7 +44,9 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
                 .iter()
                 .map(|time| time.map(|seconds| 1e6 * seconds))
                 .collect();
-            let own = &faces[place_of(lab.comm.exchanger()).unwrap_or(0)];
+            let own = &faces[place_of(lab.comm.exchanger())
+                .filter(|_| lab.comm.direct().is_none())
+                .unwrap_or(0)];
             packing.push((
                 greatest(
                     lab.comm,

@@ -6,6 +6,7 @@ use haloflux_io::picture::Panel;
 use super::loops::Access;
 use super::memory::{bandwidths, beyond_caches};
 use crate::report::{Cell, Sheet};
+use crate::statistics::Comparison;
 use crate::system::Pages;
 use crate::trial::{Contest, Entry, Setup};
 use crate::{Finding, Lab, Subject};
@@ -50,7 +51,7 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
     for Subject { name, blueprint } in subjects {
         let entries = PAGES
             .map(|(name, pages)| Entry::new(name, &**blueprint, Setup { pages, ..lab.setup() }));
-        let contest = Contest::run(lab, entries.into(), lab.effort.rounds())?;
+        let contest = Contest::run(lab, entries.into(), Comparison::FEWEST_ROUNDS)?;
         finding.notes.extend(contest.notes(name));
         let [small, huge] = &contest.entries[..] else { continue };
         let huge_share = |entry: &Entry| {

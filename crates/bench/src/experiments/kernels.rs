@@ -1,13 +1,13 @@
 //! How fast each solver computes when memory does not hold it back.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use haloflux_core::Result;
 use haloflux_core::comm::in_process;
 use haloflux_core::simd::SimdLevel;
-use haloflux_core::team::{Team, allowed_cores, move_to_cores};
-use haloflux_core::{Error, Result};
+use haloflux_core::team::Team;
 use haloflux_io::picture::Panel;
-use haloflux_run::{Blueprint, Context, RankSpec, Tuning};
+use haloflux_run::{Blueprint, Context, Tuning};
 
 use crate::report::{Sheet, figures};
 use crate::stopwatch::{greatest, quartiles, rate_over};
@@ -97,15 +97,7 @@ fn updates_per_second(
 /// The kernel's name, and its operations for each update.
 fn count(blueprint: &(dyn Blueprint + Sync), simd: SimdLevel) -> Result<(String, f64)> {
     alone(simd, |context| {
-        let outline = blueprint.outline(context)?;
-        let model = outline
-            .work
-            .as_ref()
-            .ok_or_else(|| Error::Misuse("a specimen does not count its work".into()))?;
-        let work = model(
-            &context.grid(outline.domain)?,
-            RankSpec::new(1, simd.lanes::<f64>() * size_of::<f64>()),
-        )?;
+        let work = blueprint.outline(context)?.work_alone(simd)?;
         Ok((
             work.kernel,
             work.flops / blueprint.build(context)?.description().updates_per_step as f64,
@@ -113,20 +105,25 @@ fn count(blueprint: &(dyn Blueprint + Sync), simd: SimdLevel) -> Result<(String,
     })
 }
 
-/// Collective. The time to hand an empty loop to all of a node's cores, and to see it end.
+/// Collective. What it costs to hand a loop to all of a node's cores, and to see it end.
 fn loop_seconds(lab: &Lab) -> Result<f64> {
+    // Long enough that the caller cannot take every task itself.
+    const TASK: Duration = Duration::from_micros(5);
+    let task = |_| {
+        let start = Instant::now();
+        while start.elapsed() < TASK {}
+    };
+    let time = || {
+        let team = Team::new(lab.site.cores)?;
+        let rate = rate_over(lab.effort.trial(), || {
+            team.for_each(team.threads(), task, || {});
+            Ok(1.0)
+        });
+        rate.map(|rate| (1.0 / rate - TASK.as_secs_f64()).max(0.0))
+    };
     let mut seconds = 0.0;
     lab.comm.among(lab.comm.rank() == 0, &mut |_| {
-        let own_cores = allowed_cores();
-        move_to_cores(&lab.site.cores_of(0..lab.site.nodes[0].len()));
-        let rate = Team::new(lab.site.cores).and_then(|team| {
-            rate_over(lab.effort.trial(), || {
-                team.for_each(team.threads(), |task| _ = std::hint::black_box(task), || {});
-                Ok(1.0)
-            })
-        });
-        move_to_cores(&own_cores);
-        rate.map(|rate| seconds = 1.0 / rate)
+        lab.site.borrowing(lab.site.nodes[0].len(), time).map(|own| seconds = own)
     })?;
     Ok(greatest(lab.comm, [seconds])?[0])
 }

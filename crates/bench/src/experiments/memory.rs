@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use haloflux_core::cache::Caches;
-use haloflux_core::{Error, Result};
+use haloflux_core::Result;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 
 use super::loops::{Access, Arrays, arithmetic};
@@ -110,7 +109,11 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
 
 /// A size for each core's arrays, of which the caches hold little.
 pub(super) fn beyond_caches(lab: &Lab, cores: usize) -> usize {
-    (lab.effort.choose(4, 8) * Caches::here().last / cores).clamp(64 << 20, 1 << 30)
+    // About four times as much is allocated at once.
+    let affordable = lab.site.free_bytes / (8 * cores);
+    (lab.effort.choose(4, 8) * lab.site.cache_bytes / cores)
+        .clamp(64 << 20, 1 << 30)
+        .min(affordable)
 }
 
 /// Collective. A node's bytes a second, for each way to go through so many bytes on each of `cores`.
@@ -119,13 +122,7 @@ pub(super) fn bandwidths(
     cores: usize,
     tasks: &[(Access, usize, Pages)],
 ) -> Result<Vec<Quartiles>> {
-    // All ranks must agree on the tasks, and their caches may differ.
-    let (simd, count) = (lab.context.tuning.simd, lab.comm.range(tasks.len() as i64)?);
-    if count[0] != count[1] {
-        return Err(Error::Input(
-            "the nodes have caches of different sizes: measure each kind alone".into(),
-        ));
-    }
+    let simd = lab.context.tuning.simd;
     let allocate = |&(access, bytes, _): &(Access, usize, Pages)| {
         (0..lab.share_of(cores)).map(|_| Arrays::new(access, bytes, simd)).collect()
     };

@@ -174,8 +174,16 @@ impl<'l, 'a> Campaign<'l, 'a> {
 
     /// Collective. Runs one experiment, after those that [`Experiment::schedule`] puts before it.
     pub fn run(&mut self, experiment: Experiment) -> Result<Finding> {
+        let (mut finding, warning) = self.lab.watched(|| self.measure(experiment))?;
+        finding.name = experiment.name();
+        finding.notes.extend(warning);
+        self.done.push(experiment);
+        Ok(finding)
+    }
+
+    fn measure(&mut self, experiment: Experiment) -> Result<Finding> {
         let (lab, profile) = (self.lab, &mut self.profile);
-        let mut finding = match experiment {
+        Ok(match experiment {
             _ if experiment.needs_two_ranks() && lab.comm.size() < 2 => Finding {
                 notes: vec!["It needs at least two ranks, and did not run.".into()],
                 ..Finding::new(experiment.name(), "")
@@ -205,10 +213,7 @@ impl<'l, 'a> Campaign<'l, 'a> {
                     self.profile().ok_or_else(missing)?,
                 )?
             }
-        };
-        finding.name = experiment.name();
-        self.done.push(experiment);
-        Ok(finding)
+        })
     }
 
     /// The machine's profile, once all of [`Experiment::PROFILE`] have run.

@@ -4,11 +4,10 @@ use haloflux_core::Result;
 use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::Split;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
-use haloflux_run::RankSpec;
 
 use crate::report::{Sheet, figures};
 use crate::stopwatch::quartiles;
-use crate::trial::{Contest, Entry, Setup};
+use crate::trial::{Contest, Entry, Pace, Setup};
 use crate::{Allocation, Finding, Lab, Profile, Specimens, StepCost, Subject};
 
 /// From blocks on which messages count, to ones far beyond the caches.
@@ -29,11 +28,7 @@ pub(super) fn run(
     let sizes = &CELLS_PER_CORE[..lab.effort.choose(2, 3)];
     for (nth, specimen) in specimens.iter().flat_map(|specimens| &specimens.blueprints).enumerate()
     {
-        let outline = specimen.outline(&lab.context)?;
-        let Some(work) = &outline.work else { continue };
-        let kernel =
-            work(&lab.context.grid(outline.domain)?, RankSpec::new(1, profile.vector_bytes))?
-                .kernel;
+        let kernel = specimen.outline(&lab.context)?.work_alone(lab.context.tuning.simd)?.kernel;
         for (size, cells) in sizes.iter().enumerate() {
             let (setup, cores) =
                 (ways[(nth + size) % ways.len()], lab.site.cores * lab.site.nodes.len());
@@ -47,8 +42,9 @@ pub(super) fn run(
         .iter()
         .map(|(subject, setup)| (subject, *setup))
         .chain(case.map(|case| (case, lab.setup())));
-    let entries =
-        runs.map(|(subject, setup)| Entry::new(&subject.name, &*subject.blueprint, setup));
+    let entries = runs.map(|(subject, setup)| {
+        Entry::new(&subject.name, &*subject.blueprint, Setup { pace: Pace::Usual, ..setup })
+    });
     let contest = Contest::run(lab, entries.collect(), lab.effort.choose(1, 5))?;
 
     let headings = [
@@ -65,7 +61,7 @@ pub(super) fn run(
     for entry @ Entry { setup, .. } in &contest.entries {
         let (split, per_node) = (
             Split(entry.trials[0].decomposition),
-            lab.site.nodes[0].len() / setup.threads.div_ceil(lab.site.threads),
+            lab.site.ranks_per_node() / setup.threads.div_ceil(lab.site.threads),
         );
         let allocation = Allocation {
             ranks_per_node: Some(per_node),

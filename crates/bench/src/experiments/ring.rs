@@ -1,7 +1,6 @@
 //! The ring shift, which gives each exchanger's latency and bandwidth.
 
 use haloflux_core::Result;
-use haloflux_core::cache::Caches;
 use haloflux_core::comm::ExchangerKind;
 
 use super::curves::{Curves, Way};
@@ -17,11 +16,11 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
     let mut finding = Finding::new(
         "Ring shift",
         "Every rank sends one message to the next, with packing and unpacking. Each message comes from a \
-         new place in a pool larger than the cache, and goes to one. The fit is time = latency + bytes / \
-         bandwidth, for one rank and one direction.",
+         new place in a pool larger than the cache, and goes to one, through the exchanger's own \
+         buffers. The fit is time = latency + bytes / bandwidth, for one rank and one direction.",
     );
     for path in lab.site.paths() {
-        let pool_bytes = (2 * Caches::here().last / lab.site.ranks_per_node()).max(16 << 20)
+        let pool_bytes = (2 * lab.site.cache_bytes / lab.site.ranks_per_node()).max(16 << 20)
             / lab.effort.choose(2, 1);
         let measure = |pool_bytes, most| {
             let itinerary = Itinerary { pool_bytes, ..Itinerary::ring(lab.site.ring(path), 0) };
@@ -77,6 +76,13 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
             };
             profile.network_mut(&lab.site, path).exchangers.insert(kind.to_string(), transport);
         }
+        if path == Path::BetweenNodes && lab.site.senders(path) > 1 {
+            let senders = saturating_senders(lab)?;
+            profile.network_mut(&lab.site, path).senders = senders;
+            finding.notes.push(format!(
+                "It takes {senders} of a node's ranks to reach its bandwidth to other nodes."
+            ));
+        }
         finding.notes.extend(fastest(&cold, place));
         finding.panels.extend([
             cold.panel("a shift").headed(place),
@@ -121,6 +127,14 @@ fn fastest(curves: &Curves, place: &str) -> Option<String> {
         at(curves.sizes.len() - 1)?
     );
     (curves.names.len() > 1).then_some(note)
+}
+
+/// The bandwidth between nodes when all their ranks send, over that when one of each does.
+fn saturating_senders(lab: &Lab) -> Result<usize> {
+    let (ring, all) = (lab.site.ring(Path::BetweenNodes), lab.site.senders(Path::BetweenNodes));
+    let convoy = |ring| Convoy::new(lab.comm, &Itinerary::ring(ring, 1 << 20));
+    let times = lab.race(&mut [convoy(ring.filter(|_| lab.site.place == 0))?, convoy(ring)?])?;
+    Ok(((all as f64 * times[0].median / times[1].median).round() as usize).clamp(1, all))
 }
 
 /// Short messages that are all in flight at once.

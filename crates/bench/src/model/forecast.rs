@@ -50,23 +50,19 @@ pub fn predict(
     let (per_node, mut any_cut) =
         (question.allocation.ranks_per_node(profile)?, question.allocation);
     any_cut.tuning.split = Default::default();
-    let base = if fewest <= per_node {
-        costs[0].clone()
-    } else {
-        price(per_node, &any_cut)?.swap_remove(0)
-    };
-    let efficiency = |cost: &StepCost| {
-        100.0 * (cost.speed() / cost.ranks as f64) / (base.speed() / base.ranks as f64)
-    };
+    let node = counts
+        .last()
+        .is_some_and(|&most| most > per_node)
+        .then(|| price(per_node, &any_cut))
+        .transpose()?;
+    let first = (fewest < per_node || node.is_none()).then(|| costs[0].clone());
+    let bases =
+        Bases(first.into_iter().chain(node.map(|mut choices| choices.swap_remove(0))).collect());
 
     let kind = if question.is_weak { "Weak" } else { "Strong" };
     let mut finding = Finding {
         name: "predict",
-        sheets: vec![
-            steps(&costs, base.ranks, efficiency),
-            parts(&costs),
-            decompositions(&choices),
-        ],
+        sheets: vec![steps(&costs, &bases), parts(&costs), decompositions(&choices)],
         notes: notes(&costs, profile, per_node),
         ..Finding::new(
             format!("{kind} scaling of {} on {}, predicted", subject.name, profile.name),
@@ -82,6 +78,7 @@ pub fn predict(
         )
         .dashed_after(certain)
     };
+    let base = &bases.0[bases.0.len() - 1];
     let ideal = costs.iter().map(|cost| {
         [cost.ranks as f64, 1e-6 * base.speed() * cost.ranks as f64 / base.ranks as f64]
     });
@@ -103,11 +100,15 @@ pub fn predict(
         if certain < costs.len() { "ranks (dashed or hollow: extrapolated)" } else { "ranks" },
         Scale::Doubling,
     );
-    let times = PARTS[..5].iter().map(|(name, part)| curve(name, &|cost| 1e3 * part(cost)));
+    let parts = PARTS[..5].iter().filter(|(_, part)| costs.iter().any(|cost| part(cost) > 0.0));
+    let times = parts.map(|(name, part)| curve(name, &|cost| 1e3 * part(cost)));
+    let efficiencies = (0..bases.0.len()).map(|nth| {
+        curve(&bases.name(nth), &|cost| bases.efficiency(nth, cost).unwrap_or(f64::NAN))
+    });
     finding.panels = vec![
         Panel::scaled(across, ("million updates/s", Scale::Log), speeds),
         Panel::scaled(across, ("ms a step", Scale::Log), times.collect()),
-        Panel::scaled(across, ("efficiency (%)", Scale::FromZero), vec![curve("", &efficiency)]),
+        Panel::scaled(across, ("efficiency (%)", Scale::FromZero), efficiencies.collect()),
         Panel::scaled(
             across,
             ("memory a rank (MB)", Scale::Log),
@@ -138,39 +139,42 @@ const PARTS: [Part; 6] = [
     ("hidden", |cost| cost.hidden),
 ];
 
-fn steps(costs: &[StepCost], base_ranks: usize, efficiency: impl Fn(&StepCost) -> f64) -> Sheet {
-    let headings = [
-        "ranks",
-        "nodes",
-        "decomposition",
-        "step (ms)",
-        "steps/s",
-        "million updates/s",
-        "efficiency (%)",
-        "memory a rank (MB)",
-        "extrapolated",
-    ];
-    let base = if base_ranks == 1 { "one rank".into() } else { format!("{base_ranks} ranks") };
+/// The jobs against which efficiency is measured: the smallest, or one full node, or both.
+struct Bases(Vec<StepCost>);
+
+impl Bases {
+    fn name(&self, nth: usize) -> String {
+        match self.0[nth].ranks {
+            1 => "against one rank".into(),
+            ranks => format!("against {ranks} ranks"),
+        }
+    }
+
+    /// In percent, unless the job is smaller than the base.
+    fn efficiency(&self, nth: usize, cost: &StepCost) -> Option<f64> {
+        let base = self.0.get(nth).filter(|base| base.ranks <= cost.ranks)?;
+        Some(100.0 * (cost.speed() / cost.ranks as f64) / (base.speed() / base.ranks as f64))
+    }
+}
+
+fn steps(costs: &[StepCost], bases: &Bases) -> Sheet {
+    let headings = ["ranks", "nodes", "decomposition", "step (ms)", "steps/s", "million updates/s"]
+        .into_iter();
+    let efficiencies = ["efficiency (%)", "by nodes (%)"].into_iter().take(bases.0.len());
+    let title = format!("With the best decomposition, and efficiency {}", bases.name(0));
     let mut sheet = Sheet::new(
         "steps",
-        format!("With the best decomposition, and efficiency against {base}"),
-        headings,
+        title,
+        headings.chain(efficiencies).chain(["memory a rank (MB)", "extrapolated"]),
     );
     for cost in costs {
-        let numbers = [
-            1e3 * cost.seconds(),
-            1.0 / cost.seconds(),
-            1e-6 * cost.speed(),
-            efficiency(cost),
-            1e-6 * cost.memory_bytes as f64,
-        ];
         let first = [cost.ranks.into(), cost.nodes.into(), cost.decomposition.to_string().into()];
-        sheet.add(
-            first
-                .into_iter()
-                .chain(numbers.map(Cell::from))
-                .chain([Cell::Flag(!cost.extrapolations.is_empty())]),
-        );
+        let speeds =
+            [1e3 * cost.seconds(), 1.0 / cost.seconds(), 1e-6 * cost.speed()].map(Cell::from);
+        let efficiencies = (0..bases.0.len()).map(|nth| bases.efficiency(nth, cost).into());
+        let last =
+            [(1e-6 * cost.memory_bytes as f64).into(), Cell::Flag(!cost.extrapolations.is_empty())];
+        sheet.add(first.into_iter().chain(speeds).chain(efficiencies).chain(last));
     }
     sheet
 }
@@ -263,7 +267,7 @@ fn notes(costs: &[StepCost], profile: &Profile, per_node: usize) -> Vec<String> 
     {
         let (needed, there) = (in_bytes(on_node(cost)), in_bytes(memory as u64));
         notes.push(format!(
-            "It does not fit on {} ranks: a node would need {needed}, and has {there}.",
+            "It does not fit on {} ranks or fewer: a node would need {needed}, and has {there}.",
             cost.ranks
         ));
     }

@@ -195,18 +195,18 @@ impl Job<'_> {
             off_node_messages: messages.off_node,
             largest_message_bytes: messages.largest_bytes,
             idle_ranks: self.ranks - busy_ranks,
-            extrapolations: self.extrapolations(&node, nodes, &last.kernel),
+            extrapolations: [
+                self.extrapolations(&node, nodes, &last.kernel),
+                last.assumptions.clone(),
+            ]
+            .concat(),
         })
     }
 
     fn work(&self, grid: &Grid) -> Result<Work> {
-        let solver = self.outline.description.solver;
-        let model = self.outline.work.as_ref().ok_or_else(|| {
-            Error::Input(format!("the solver `{solver}` does not count its work"))
-        })?;
         let mut rank = RankSpec::new(self.allocation.threads(), self.profile.vector_bytes);
         rank.overlap = self.allocation.tuning.overlap;
-        model(grid, rank)
+        self.outline.work_of(grid, rank)
     }
 
     fn packing(&self, rank: Rank, work: &Work, miss_share: f64) -> f64 {

@@ -1,6 +1,6 @@
 //! Whether one way is faster than another, from rounds in which both were timed.
 
-/// The chance that an interval misses the true median, where there are rounds enough.
+/// The chance that an interval misses the true median.
 const RISK: f64 = 0.02;
 /// A smaller difference is a tie, however sure.
 const LEAST_DIFFERENCE: f64 = 0.02;
@@ -21,12 +21,18 @@ pub(crate) struct Comparison {
 }
 
 impl Comparison {
+    /// With fewer, even a way that wins every round could be luck.
+    pub const FEWEST_ROUNDS: usize = 7;
+
     /// `None` if there are no rounds.
     pub fn of(times: &[f64], reference: &[f64]) -> Option<Self> {
         let mut ratios: Vec<f64> =
             times.iter().zip(reference).map(|(time, other)| time / other).collect();
         ratios.sort_by(f64::total_cmp);
         let (rounds, median) = (ratios.len(), super::Quartiles::of(ratios.iter().copied())?.median);
+        if rounds < Self::FEWEST_ROUNDS {
+            return Some(Self { median, interval: [0.0, f64::INFINITY] });
+        }
         // The chance that exactly, and that at most, `cut` ratios lie below the true median.
         let mut exactly = 0.5_f64.powi(rounds as i32);
         let (mut at_most, mut cut) = (exactly, 0);
@@ -87,6 +93,7 @@ mod tests {
         assert_eq!(outcome(&[1.1, 1.05, 1.3, 1.01, 1.1, 1.2, 1.04]), Outcome::Slower);
         assert_eq!(outcome(&[0.9, 0.93, 0.88, 1.04, 0.9, 0.91, 0.95]), Outcome::Tie);
         assert_eq!(outcome(&[0.99; 7]), Outcome::Tie);
+        assert_eq!(outcome(&[0.5; 6]), Outcome::Tie);
     }
 
     /// Of 15 tosses, at most 2 are heads in 0.37% of trials, and at most 3 in 1.76%.

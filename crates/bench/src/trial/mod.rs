@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use haloflux_core::comm::{Comm, ExchangerKind, Muted};
 use haloflux_core::grid::{Decomposition, Split};
-use haloflux_core::team::{allowed_cores, move_to_cores};
+use haloflux_core::team::allowed_cores;
 use haloflux_core::{Error, Result};
 use haloflux_run::{Blueprint, Context, Solver, Tuning};
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,8 @@ use crate::system::{Pages, held_bytes, huge_bytes};
 
 /// Steps come in pairs, because solvers alternate between two kinds.
 const PAIR: u64 = 2;
+/// The steps after which two ways to run a problem must have the same state.
+const CHECKED_STEPS: u64 = 8;
 
 /// One way to run a problem within the laboratory's job.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +36,16 @@ pub(crate) struct Setup {
     pub pages: Pages,
     /// Whether it runs without communication, as a bound.
     pub is_muted: bool,
+    pub pace: Pace,
+}
+
+/// Which of a trial's batches of steps stands for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pace {
+    /// The fastest quarter's slowest. Disturbances only add time, so this tells ways apart best.
+    Undisturbed,
+    /// The median.
+    Usual,
 }
 
 impl Setup {
@@ -65,7 +77,7 @@ pub(crate) struct Trial {
     pub decomposition: [usize; 3],
     /// What set-up and the steps added to the largest rank's memory, and how much of it is on huge pages.
     pub memory_bytes: Option<[f64; 2]>,
-    /// Of the state after the first steps, if it was asked for.
+    /// Of the state after the first steps, if the trial was checked.
     pub hash: Option<String>,
 }
 
@@ -79,6 +91,7 @@ impl Lab<'_> {
             tuning: self.context.tuning,
             pages: Pages::default(),
             is_muted: false,
+            pace: Pace::Undisturbed,
         }
     }
 
@@ -87,7 +100,7 @@ impl Lab<'_> {
         &self,
         blueprint: &dyn Blueprint,
         setup: Setup,
-        wants_hash: bool,
+        is_checked: bool,
     ) -> Result<Result<Trial, String>> {
         let (leaders, merged) = self.site.leaders(setup.threads);
         let Some(members) = leaders.get(..setup.ranks) else {
@@ -99,11 +112,9 @@ impl Lab<'_> {
         let mut outcome = Vec::new();
         setup.pages.during(|| {
             self.comm.among(members.contains(&self.comm.rank()), &mut |group| {
-                let own_cores = allowed_cores();
-                move_to_cores(&self.site.cores_of(self.site.place..self.site.place + merged));
-                let trial =
-                    share_refusal(group, self.trial_among(group, blueprint, setup, wants_hash));
-                move_to_cores(&own_cores);
+                let trial = self.site.borrowing(merged, || {
+                    share_refusal(group, self.trial_among(group, blueprint, setup, is_checked))
+                });
                 outcome = serde_json::to_vec(&trial?).expect("it has only string keys");
                 Ok(())
             })
@@ -117,7 +128,7 @@ impl Lab<'_> {
         group: &dyn Comm,
         blueprint: &dyn Blueprint,
         setup: Setup,
-        wants_hash: bool,
+        is_checked: bool,
     ) -> Result<Trial> {
         if setup.threads > self.site.threads
             && group.range(allowed_cores().len() as i64)?[0] < setup.threads as i64
@@ -134,9 +145,9 @@ impl Lab<'_> {
 
         let before = memory(group)?;
         let mut solver = group.agree(blueprint.build(&context))?;
-        solver.advance(PAIR)?;
+        solver.advance(if is_checked { CHECKED_STEPS } else { PAIR })?;
         let hash =
-            wants_hash.then(|| solver.state_hash()).transpose()?.map(|hash| hash.to_string());
+            is_checked.then(|| solver.state_hash()).transpose()?.map(|hash| hash.to_string());
         let added = memory(group)?
             .zip(before)
             .map(|(now, before)| [0, 1].map(|nth| (now[nth] - before[nth]).max(0.0)));
@@ -145,6 +156,10 @@ impl Lab<'_> {
         }
         let [seconds, compute, pack, wait, reduce] =
             self.time_solver(group, &mut *solver, setup)?;
+        if is_checked && !setup.is_muted {
+            // A flow that has blown up would take another time than a sound one.
+            solver.diagnose()?;
+        }
         Ok(Trial {
             seconds,
             parts: [compute, pack, wait, reduce],
@@ -157,7 +172,7 @@ impl Lab<'_> {
         })
     }
 
-    /// The seconds of a step, and of its parts, in the median of some short batches.
+    /// The seconds of a step, and of its parts, in one of some short batches.
     fn time_solver(
         &self,
         group: &dyn Comm,
@@ -179,12 +194,17 @@ impl Lab<'_> {
                 .min(8 * steps);
         }
         batches.sort_by(|one, other| one[0].total_cmp(&other[0]));
-        batches.get(batches.len().saturating_sub(1) / 2).copied().ok_or_else(|| {
-            Error::Input(match setup.is_muted {
-                true => "without communication it ends or blows up at once".into(),
-                false => format!("the case ends within {PAIR} steps, which are too few to time"),
+        batches
+            .get(batches.len().saturating_sub(1) / if setup.pace == Pace::Usual { 2 } else { 4 })
+            .copied()
+            .ok_or_else(|| {
+                Error::Input(match setup.is_muted {
+                    true => "without communication it ends or blows up at once".into(),
+                    false => format!(
+                        "the case ends within {CHECKED_STEPS} steps, which are too few to time"
+                    ),
+                })
             })
-        })
     }
 }
 

@@ -14,7 +14,7 @@ use haloflux_run::{Blueprint, Overlap};
 
 use crate::report::{Cell, Sheet};
 use crate::site::doublings;
-use crate::statistics::Outcome;
+use crate::statistics::{Comparison, Outcome};
 use crate::trial::{Contest, Entry, Setup};
 use crate::{Finding, Lab, Subject};
 
@@ -71,9 +71,12 @@ pub fn tune(
         },
         tell,
     };
-    search.threads(choices)?;
-    search.messages(choices.fixed)?;
-    search.confirm()?;
+    let ((), warning) = lab.watched(|| {
+        search.threads(choices)?;
+        search.messages(choices.fixed)?;
+        search.confirm()
+    })?;
+    warning.into_iter().for_each(|warning| search.say(warning));
 
     let Search { best, decomposition, sheet, mut finding, .. } = search;
     finding.sheets.push(sheet);
@@ -153,7 +156,9 @@ impl<'s> Search<'s> {
             let with = |(name, overlap)| {
                 Entry::new(name, blueprint, self.best.tuned(|tuning| tuning.overlap = overlap))
             };
-            self.decide("overlap", [("on", Overlap::On), ("off", Overlap::Off)].map(with).into())?;
+            let mut both = [("on", Overlap::On), ("off", Overlap::Off)];
+            both.sort_by_key(|choice| choice.1 != self.best.tuning.overlap);
+            self.decide("overlap", both.map(with).into())?;
         }
         if self
             .decomposition
@@ -164,10 +169,9 @@ impl<'s> Search<'s> {
             let with = |(name, diagonals)| {
                 Entry::new(name, blueprint, self.best.tuned(|tuning| tuning.diagonals = diagonals))
             };
-            self.decide(
-                "diagonals",
-                [("direct", Diagonals::Direct), ("relay", Diagonals::Relay)].map(with).into(),
-            )?;
+            let mut both = [("direct", Diagonals::Direct), ("relay", Diagonals::Relay)];
+            both.sort_by_key(|choice| choice.1 != self.best.tuning.diagonals);
+            self.decide("diagonals", both.map(with).into())?;
         }
         Ok(())
     }
@@ -212,7 +216,10 @@ impl<'s> Search<'s> {
         let ties = contest.entries.iter().filter(|entry| {
             entry.name != best.name && entry.against(best).outcome() == Outcome::Tie
         });
-        let ties: Vec<_> = ties.map(|entry| format!("`{}`", entry.name)).collect();
+        let ties: Vec<_> = ties.collect();
+        let ends = ties.iter().flat_map(|entry| entry.against(best).interval);
+        let blur = 100.0 * ends.map(|ratio| (ratio - 1.0).abs()).fold(0.0, f64::max);
+        let ties: Vec<_> = ties.iter().map(|entry| format!("`{}`", entry.name)).collect();
         let decision = match winner {
             Some(winner) => format!(
                 "`{}` {}",
@@ -226,7 +233,7 @@ impl<'s> Search<'s> {
         let ties = if ties.is_empty() {
             String::new()
         } else {
-            format!("; it ties with {}", ties.join(", "))
+            format!("; it ties with {}, to within {blur:.0}%", ties.join(", "))
         };
         self.say(format!("{setting}: {decision}{ties}."));
         contest
@@ -245,7 +252,7 @@ impl<'s> Search<'s> {
     /// Times the entries, some of them further if that could break a tie, and records them.
     fn hold(&mut self, setting: &str, entries: Vec<Entry<'s>>) -> Result<Contest<'s>> {
         let (lab, start, first_name) = (self.lab, Instant::now(), entries[0].name.clone());
-        let rounds = if entries.len() == 1 { 1 } else { lab.effort.choose(5, 7) };
+        let rounds = if entries.len() == 1 { 1 } else { Comparison::FEWEST_ROUNDS };
         let mut contest = Contest::run(lab, entries, rounds)?;
         let is_open: Vec<_> = contest
             .entries

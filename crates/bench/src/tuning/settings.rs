@@ -5,12 +5,12 @@ use std::str::FromStr;
 
 use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::{Diagonals, Split};
+use haloflux_core::team::Team;
 use haloflux_core::{Error, Result};
 use haloflux_run::{Case, Overlap, Tuning};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 const TABLE: &str = "tuning";
-const MOST_THREADS: usize = 4096;
 
 /// Choices for speed, each named as its flag is. One that is missing is left to the run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl Settings {
         let settings: Self = file.sole_table(TABLE)?;
         for (key, count, most) in [
             ("ranks", settings.ranks, u32::MAX as usize),
-            ("threads", settings.threads, MOST_THREADS),
+            ("threads", settings.threads, Team::MOST_THREADS),
         ] {
             if count.is_some_and(|count| !(1..=most).contains(&count)) {
                 return Err(file.locate(

@@ -54,7 +54,7 @@ impl Helpers {
         if board.awake.load(SeqCst) < count {
             for _ in board.awake.swap(count, SeqCst)..count {
                 let board = board.clone();
-                self.pool.spawn(move || board.watch());
+                self.pool.spawn(move || board.watch(count));
             }
         }
         let outcome = catch_unwind(AssertUnwindSafe(own));
@@ -68,7 +68,7 @@ impl Helpers {
 }
 
 impl Board {
-    fn watch(&self) {
+    fn watch(&self, helpers: usize) {
         let helper = rayon::current_thread_index().expect("it runs in the pool");
         let (mut last_loop, mut backoff) = (0, Backoff::default());
         loop {
@@ -84,7 +84,7 @@ impl Board {
                     self.door.fetch_sub(1, Release);
                     (last_loop, backoff) = (door / NEXT_LOOP, Backoff::default());
                 }
-            } else if backoff.has_outlasted(WAKEFUL) && self.dozes_off(door) {
+            } else if backoff.has_outlasted(WAKEFUL) && self.dozes_off(door, helpers) {
                 return;
             } else {
                 backoff.pause();
@@ -93,9 +93,12 @@ impl Board {
     }
 
     /// False if a loop has begun whose caller still counted this helper as awake.
-    fn dozes_off(&self, door: u64) -> bool {
-        let others = self.awake.fetch_sub(1, SeqCst) - 1;
+    fn dozes_off(&self, door: u64, helpers: usize) -> bool {
+        self.awake.fetch_sub(1, SeqCst);
         self.door.load(SeqCst) / NEXT_LOOP == door / NEXT_LOOP
-            || self.awake.compare_exchange(others, others + 1, SeqCst, SeqCst).is_err()
+            || self
+                .awake
+                .fetch_update(SeqCst, SeqCst, |awake| (awake < helpers).then_some(awake + 1))
+                .is_err()
     }
 }

@@ -33,6 +33,9 @@ struct Shared {
 struct Cursor(AtomicUsize);
 
 impl Team {
+    /// More threads than this are a typing error.
+    pub const MOST_THREADS: usize = 4096;
+
     /// A team of `threads`, the caller included. [`Team::default`] is the caller alone.
     pub fn new(threads: usize) -> Result<Self> {
         match threads {

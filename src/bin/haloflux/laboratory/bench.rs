@@ -8,6 +8,7 @@ use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use haloflux::bench::{Campaign, Experiment, Finding, Profile, Report};
 use haloflux::comm::ExchangerKind;
+use haloflux::grid::Split;
 use haloflux::io::replace_file;
 use haloflux::run::Context;
 use haloflux::{Error, Result, is_under_launcher};
@@ -47,7 +48,7 @@ impl Bench {
         launch(job, options, |context| self.measure(context))
     }
 
-    fn experiments(&self, ranks: usize) -> Result<Vec<Experiment>> {
+    fn experiments(&self, context: &Context) -> Result<Vec<Experiment>> {
         let is_named = |name: &str| self.what.iter().any(|word| word.eq_ignore_ascii_case(name));
         let is_wanted = |one: &Experiment| {
             is_named("all")
@@ -57,7 +58,7 @@ impl Bench {
         let wanted: Vec<_> = Experiment::ALL.iter().copied().filter(is_wanted).collect();
         let refusal = match wanted
             .iter()
-            .find(|one| ranks < 2 && one.needs_two_ranks() && is_named(one.name()))
+            .find(|one| context.comm.size() < 2 && one.needs_two_ranks() && is_named(one.name()))
         {
             Some(lonely) => format!(
                 "`bench {}` needs at least two ranks: use `--ranks 2` or `mpiexec -n 2`",
@@ -70,6 +71,9 @@ impl Bench {
             None if self.path.is_none() && !self.flags.case.overrides.is_empty() => {
                 "`--set` changes a case: give one with `--case`".into()
             }
+            None if self.path.is_none() && context.tuning.split != Split::AUTO => {
+                "a decomposition is for a case: give one with `--case`".into()
+            }
             None => return Ok(Experiment::schedule(&wanted)),
         };
         Err(Error::Input(refusal))
@@ -77,7 +81,7 @@ impl Bench {
 
     fn measure(&self, context: Context) -> Result<()> {
         let (comm, start) = (context.comm, Instant::now());
-        let experiments = self.experiments(comm.size())?;
+        let experiments = self.experiments(&context)?;
         let (case, context) = match &self.path {
             Some(path) => {
                 self.flags.subject(path, &context).map(|(case, context)| (Some(case), context))?
@@ -118,8 +122,8 @@ impl Bench {
                 comm.on_root(|| replace_file(&folder.join(Profile::FILE), profile.to_toml()))?;
             }
             report.findings.push(finding);
+            comm.on_root(|| report.write(&folder))?;
         }
-        comm.on_root(|| report.write(&folder))?;
         say(comm, "");
         say_fact(comm, "time", clock(start.elapsed().as_secs_f64()));
         if has_profile {

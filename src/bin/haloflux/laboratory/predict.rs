@@ -15,7 +15,7 @@ use haloflux::{Error, LaunchOptions, Result, is_under_launcher, launch_with};
 
 use super::{ranks_that_fill, say, say_fact};
 use crate::console;
-use crate::flags::{CaseFlags, RUNS_FOLDER, SpeedFlags, count};
+use crate::flags::{CaseFlags, RUNS_FOLDER, SpeedFlags, count, file_or_in_folder};
 use crate::problem::{Problem, specimens};
 
 #[derive(Args)]
@@ -76,8 +76,14 @@ impl Predict {
     }
 
     fn forecast(&self, comm: &dyn Comm, source: Option<&Path>) -> Result<()> {
-        let is_of_machine =
-            |change: &Override| change.key().split('.').next() == Some(Profile::TABLE);
+        // Rank 0 alone knows, because the nodes may not share their files.
+        let source = source
+            .filter(|_| comm.rank() == 0)
+            .map(|path| file_or_in_folder(path, Profile::FILE).display().to_string());
+        let source = comm.first_text(source)?;
+        let (source, is_of_machine) = (source.as_deref().map(Path::new), |change: &Override| {
+            change.key().split('.').next() == Some(Profile::TABLE)
+        });
         let (of_machine, of_case): (Vec<_>, Vec<_>) =
             self.case.overrides.iter().cloned().partition(is_of_machine);
         let Problem { case, blueprint } = Problem::read(comm, &self.path, &of_case)?;
@@ -137,12 +143,12 @@ fn newest_profile() -> Option<PathBuf> {
         .map(|(_, file)| file)
 }
 
-/// Collective. A file, the one in a folder, or a built-in profile.
-fn open_profile(comm: &dyn Comm, source: &Path) -> Result<Case> {
-    let file = if source.is_dir() { &source.join(Profile::FILE) } else { source };
-    match source.to_str().and_then(Profile::shipped) {
-        Some(shipped) if !file.exists() => Ok(shipped),
-        _ if !file.exists() => Err(Error::Input(format!(
+/// Collective. A file, or a built-in profile.
+fn open_profile(comm: &dyn Comm, file: &Path) -> Result<Case> {
+    let is_missing = comm.total((comm.rank() == 0 && !file.exists()).into())? > 0;
+    match file.to_str().and_then(Profile::shipped) {
+        Some(shipped) if is_missing => Ok(shipped),
+        _ if is_missing => Err(Error::Input(format!(
             "there is no profile {}: `haloflux bench profile` writes one, and the built-in ones are {}",
             file.display(),
             Profile::shipped_names().join(", ")

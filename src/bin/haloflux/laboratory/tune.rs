@@ -52,10 +52,21 @@ impl Tune {
         })?;
         say(comm, format_args!("\n{}", finding.tables()));
         say_fact(comm, "settings", settings.to_flags());
+        let launcher = if is_under_launcher() {
+            format!("mpiexec -n {} ", comm.size())
+        } else {
+            String::new()
+        };
+        let changes: String =
+            self.flags.case.overrides.iter().map(|change| format!(" --set '{change}'")).collect();
         say_fact(
             comm,
             "use them with",
-            format_args!("haloflux run {} --tuning {}", self.path.display(), file.display()),
+            format_args!(
+                "{launcher}haloflux run {}{changes} --tuning {}",
+                self.path.display(),
+                file.display()
+            ),
         );
         Ok(())
     }

@@ -16,12 +16,13 @@ pub struct Backoff {
     pauses: u32,
     last_look: Option<Instant>,
     waited: Duration,
+    is_endless: bool,
 }
 
 impl Backoff {
-    /// For a rank that has lent its core to others.
+    /// For a rank that has lent its core to others, for as long as they need it.
     pub fn asleep() -> Self {
-        Self { pauses: NAPS, ..Self::default() }
+        Self { pauses: NAPS, is_endless: true, ..Self::default() }
     }
 
     /// Waits a little.
@@ -48,6 +49,6 @@ impl Backoff {
             let now = Instant::now();
             self.waited += (now - self.last_look.replace(now).unwrap_or(now)).min(LONGEST_GAP);
         }
-        self.waited > limit
+        self.waited > limit && !self.is_endless
     }
 }
