@@ -125,19 +125,22 @@ impl Profile {
 
     /// The text of its file, with four digits to each number.
     pub fn to_toml(&self) -> String {
-        fn round(value: &mut toml::Value) {
+        // The TOML writer spells out every zero. So numbers pass through it as marked text.
+        const MARK: char = '\u{f8ff}';
+        fn mark(value: &mut toml::Value) {
             match value {
                 toml::Value::Float(number) => {
-                    *number = format!("{number:.3e}").parse().unwrap_or(*number)
+                    *value = format!("{MARK}{}{MARK}", engineering(*number)).into()
                 }
-                toml::Value::Array(items) => items.iter_mut().for_each(round),
-                toml::Value::Table(table) => table.iter_mut().for_each(|entry| round(entry.1)),
+                toml::Value::Array(items) => items.iter_mut().for_each(mark),
+                toml::Value::Table(table) => table.iter_mut().for_each(|entry| mark(entry.1)),
                 _ => {}
             }
         }
         let mut machine = toml::Value::try_from(self).expect("it has only string keys");
-        round(&mut machine);
-        let file = toml::Table::from_iter([(TABLE.to_owned(), machine)]);
+        mark(&mut machine);
+        let file = toml::Table::from_iter([(TABLE.to_owned(), machine)]).to_string();
+        let file = file.replace(&format!("\"{MARK}"), "").replace(&format!("{MARK}\""), "");
         format!("# A machine's profile for `haloflux predict`, in seconds and bytes.\n\n{file}")
     }
 
@@ -225,6 +228,14 @@ impl Transport {
             .into_iter()
             .try_for_each(|(key, value, range)| within(&format!("{name}.{key}"), value, range))
     }
+}
+
+/// With four digits and an exponent that is a multiple of three, as in `51.9e9`.
+fn engineering(number: f64) -> String {
+    let exponent =
+        if number.is_normal() { (number.abs().log10() / 3.0).floor() as i32 * 3 } else { 0 };
+    let digits: f64 = format!("{:.3e}", number / 10_f64.powi(exponent)).parse().unwrap_or(number);
+    if exponent == 0 { format!("{digits:?}") } else { format!("{digits}e{exponent}") }
 }
 
 fn within(key: &str, value: f64, range: std::ops::RangeInclusive<f64>) -> Result<()> {
