@@ -76,6 +76,7 @@ impl Blueprint for LbmConfig {
                 .extend((!self.solids.is_empty()).then(|| "the solids are priced as fluid".into()));
             Ok(work)
         }));
+        outline.blocks_time = true;
         outline.sketch = Some(Box::new(move || Geometry::sketch(&inputs, &domain, &self.solids)));
         Ok(outline)
     }

@@ -11,13 +11,11 @@ use haloflux_run::{Context, Overlap};
 
 use crate::StencilKind;
 use crate::geometry::FLUID;
-use crate::kernel::{Part, Sweep};
+use crate::kernel::Sweeps;
 use crate::model::{Fluid, Problem};
 use crate::moments::equilibrium;
-use crate::streaming::{Parity, StreamingHalo};
-
-/// In vectors. Sweeping the ends of shorter rows apart costs more than overlap gains.
-const SHORTEST_SPLIT_ROW: usize = 64;
+use crate::streaming::{Parity, Rows, StreamingHalo};
+use crate::tiling::Tiling;
 
 /// Which of the two sets of populations that the storage holds at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,9 +34,10 @@ pub(crate) trait Populations: Sync {
 
 /// Populations of either precision that can be advanced.
 pub(crate) trait Lattice {
-    /// Collective. Returns this rank's first cell whose density was not between 0 and 2 before
-    /// the step, if there is one. Later steps may name it again.
-    fn step(&mut self) -> Result<Option<Index>>;
+    /// Collective. Makes at most [`steps_at_once`](Self::steps_at_once). Returns the first of them
+    /// before which a density on this rank was not between 0 and 2, and the first such cell.
+    fn advance(&mut self, steps: usize) -> Result<Option<(usize, Index)>>;
+    fn steps_at_once(&self) -> usize;
     fn populations(&self) -> &dyn Populations;
     /// Sets the incoming population `q`, less its weight, along an owned row.
     fn restore_row(&mut self, q: usize, row: Region, values: &[f64]);
@@ -52,6 +51,7 @@ pub(crate) struct DenseStorage<T> {
     values: Field<T>,
     stencil: StencilKind,
     next: Parity,
+    rows: Rows,
     simd: SimdLevel,
 }
 
@@ -60,7 +60,13 @@ impl<T: Real> DenseStorage<T> {
     pub fn reserve(context: &Context, grid: &Grid, stencil: StencilKind) -> Result<Self> {
         let shape = FieldShape::vector(stencil.velocities().len()).ghosts(1);
         let values = grid.exposed_field(context.comm, shape)?;
-        Ok(Self { values, stencil, next: Parity::Local, simd: context.tuning.simd })
+        Ok(Self {
+            values,
+            stencil,
+            next: Parity::Local,
+            rows: Rows::of(grid),
+            simd: context.tuning.simd,
+        })
     }
 
     fn start(&mut self, problem: &Problem, fluid: &Fluid, team: &Team) {
@@ -108,20 +114,29 @@ impl<T: Real> Populations for DenseStorage<T> {
                 }
             },
         );
+        if self.rows == Rows::Wrapping && offset[0] != 0 {
+            let owned = self.values.layout().owned().range(0);
+            let (end, other_end) = if offset[0] < 0 {
+                (owned.start, owned.end - 1)
+            } else {
+                (owned.end - 1, owned.start)
+            };
+            let nth = (end - row.lo[0]) as usize;
+            if row.range(0).contains(&end) && cells[nth] == FLUID && sources[nth] == FLUID {
+                values[nth] = self.values
+                    [(component, [other_end, row.lo[1] + offset[1], row.lo[2] + offset[2]])]
+                    .into();
+            }
+        }
     }
-}
-
-/// One kind of step, and the exchange that follows it.
-struct Phase<T> {
-    sweep: Sweep<T>,
-    exchange: Exchange<T>,
 }
 
 pub(crate) struct DenseLattice<T> {
     storage: DenseStorage<T>,
-    local: Phase<T>,
-    streaming: Phase<T>,
-    team: Team,
+    sweeps: Sweeps<T>,
+    /// The one that follows a step of each [`Parity`].
+    exchanges: [Exchange<T>; 2],
+    overlap: Overlap,
     compute_time: Duration,
 }
 
@@ -135,50 +150,60 @@ impl<T: Real> DenseLattice<T> {
         fluid: &Fluid,
         solid: &Field<u8>,
     ) -> Result<Self> {
-        let (layout, simd) = (*storage.values.layout(), context.tuning.simd);
-        let core = match context.tuning.overlap {
-            Overlap::On => core(grid, simd.lanes::<T>()),
-            Overlap::Off => Region::from_shape([0; 3]),
-        };
-        let phase = |parity, plan| {
-            let sweep = Sweep::new(problem, fluid, solid, &layout, core, parity, simd);
-            let exchange = Exchange::for_fields(context.comm, plan, [&storage.values]);
-            exchange.map(|exchange| Phase { sweep, exchange })
-        };
-        let fetch = grid.halo_plan(
-            &StreamingHalo { velocities: problem.stencil.velocities(), solid },
-            &[layout],
-        )?;
-        let (local, streaming) =
-            (phase(Parity::Local, fetch.clone())?, phase(Parity::Streaming, fetch.reversed())?);
+        let (layout, velocities) = (*storage.values.layout(), problem.stencil.velocities());
+        let fetch =
+            grid.halo_plan(&StreamingHalo { velocities, solid, rows: storage.rows }, &[layout])?;
+        let open = |plan| Exchange::for_fields(context.comm, plan, [&storage.values]);
+        let exchanges = [open(fetch.clone())?, open(fetch.reversed())?];
+        let tiling = Tiling::new(grid, context.rank_spec()?, velocities.len() * size_of::<T>());
+        let sweeps = Sweeps::new(context, grid, problem, fluid, solid, layout, tiling);
         storage.start(problem, fluid, &context.team);
         Ok(Self {
             storage,
-            local,
-            streaming,
-            team: context.team.clone(),
+            sweeps,
+            exchanges,
+            overlap: context.tuning.overlap,
             compute_time: Duration::ZERO,
         })
     }
 }
 
 impl<T: Real> Lattice for DenseLattice<T> {
-    fn step(&mut self) -> Result<Option<Index>> {
-        let Phase { sweep, exchange } = match self.storage.next {
-            Parity::Local => &mut self.local,
-            Parity::Streaming => &mut self.streaming,
-        };
-        let (populations, team) = (&mut self.storage.values, &self.team);
-        timed(&mut self.compute_time, || {
-            sweep.run(Part::Rim, populations.values_mut(), team, || {})
-        });
-        let mut flight = exchange.begin([populations])?;
-        timed(&mut self.compute_time, || {
-            flight.overlap(|[values], poll| sweep.run(Part::Core, values, team, poll))
-        })?;
-        flight.finish()?;
-        self.storage.next = self.storage.next.other();
-        Ok(sweep.first_unsound().map(|offset| self.storage.values.layout().index_at(offset)))
+    /// The rim of each step travels while the rest of its wedge is computed, and that of the first
+    /// step while the core makes all of them.
+    fn advance(&mut self, steps: usize) -> Result<Option<(usize, Index)>> {
+        let Self { storage, sweeps, exchanges, overlap, compute_time } = self;
+        let (populations, first) = (&mut storage.values, storage.next);
+        for step in 0..steps {
+            let rest = |values: &mut [T], poll: &mut dyn FnMut()| match step {
+                0 => sweeps.core(first, steps, values, poll),
+                _ => sweeps
+                    .tiling
+                    .behind_rim(step)
+                    .for_each(|rows| sweeps.step(rows, first, step, values, &mut *poll)),
+            };
+            timed(compute_time, || {
+                sweeps.tiling.rim().for_each(|rows| {
+                    sweeps.step(rows, first, step, populations.values_mut(), || {})
+                });
+                if *overlap == Overlap::Off {
+                    rest(populations.values_mut(), &mut || {});
+                }
+            });
+            let mut flight = exchanges[first.after(step) as usize].begin([&mut *populations])?;
+            if *overlap == Overlap::On {
+                timed(compute_time, || flight.overlap(|[values], poll| rest(values, poll)))?;
+            }
+            flight.finish()?;
+        }
+        storage.next = first.after(steps);
+        Ok(sweeps
+            .take_unsound()
+            .map(|[step, offset]| (step, storage.values.layout().index_at(offset))))
+    }
+
+    fn steps_at_once(&self) -> usize {
+        self.sweeps.tiling.depth
     }
 
     fn populations(&self) -> &dyn Populations {
@@ -193,31 +218,11 @@ impl<T: Real> Lattice for DenseLattice<T> {
     /// What the last step sent out is read through the ghosts.
     fn restored(&mut self) -> Result<()> {
         self.storage.next = Parity::Local;
-        self.local.exchange.run([&mut self.storage.values])
+        self.exchanges[Parity::Local as usize].run([&mut self.storage.values])
     }
 
     fn timings(&self) -> Timings {
         let computing = Timings { compute: self.compute_time, ..Timings::default() };
-        computing + self.local.exchange.timings() + self.streaming.exchange.timings()
+        computing + self.exchanges[0].timings() + self.exchanges[1].timings()
     }
-}
-
-/// The cells whose slots no other rank needs. Along x the rim is a whole vector deep, so that the
-/// core's rows stay aligned.
-pub(crate) fn core(grid: &Grid, lanes: usize) -> Region {
-    let (cells, domain) = (grid.chunk().cells, grid.domain());
-    let mut core = cells;
-    if grid.decomposition().parts()[0] > 1 && cells.shape()[0] < SHORTEST_SPLIT_ROW * lanes {
-        return Region::from_shape([0; 3]);
-    }
-    for axis in (0..3).filter(|&axis| grid.decomposition().parts()[axis] > 1) {
-        let (start, depth) = (cells.lo[axis], if axis == 0 { lanes as i64 } else { 1 });
-        if domain.is_periodic(axis) || start > 0 {
-            core.lo[axis] = start + depth;
-        }
-        if domain.is_periodic(axis) || cells.hi[axis] < domain.region().hi[axis] {
-            core.hi[axis] = start + (cells.hi[axis] - 1 - start) / depth * depth;
-        }
-    }
-    core
 }

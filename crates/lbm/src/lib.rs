@@ -30,6 +30,7 @@ mod solver;
 mod stencil;
 mod streaming;
 mod survey;
+mod tiling;
 mod work;
 
 pub use config::{

@@ -163,11 +163,19 @@ impl Solver for Lbm<'_> {
         self.step as f64
     }
 
-    fn advance(&mut self, steps: u64) -> Result<()> {
-        for _ in 0..steps {
-            let unsound = self.lattice.step()?.map(|cell| (self.step, cell));
+    fn steps_at_once(&self) -> u64 {
+        self.lattice.steps_at_once() as u64
+    }
+
+    fn advance(&mut self, mut steps: u64) -> Result<()> {
+        while steps > 0 {
+            let block = steps.min(self.steps_at_once());
+            let unsound = self
+                .lattice
+                .advance(block as usize)?
+                .map(|(step, cell)| (self.step + step as u64, cell));
             self.first_unsound = self.first_unsound.or(unsound);
-            self.step += 1;
+            (self.step, steps) = (self.step + block, steps - block);
         }
         Ok(())
     }

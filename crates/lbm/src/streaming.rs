@@ -11,7 +11,7 @@
 //!
 //! No two cells share a slot, so cells may be updated in any order and on any thread.
 
-use haloflux_core::grid::{Field, Halo, Index, Region};
+use haloflux_core::grid::{Field, Grid, Halo, Index, Region};
 
 use crate::geometry::FLUID;
 use crate::stencil::opposite;
@@ -28,12 +28,40 @@ impl Parity {
         if self == Self::Local { Self::Streaming } else { Self::Local }
     }
 
+    pub fn after(self, steps: usize) -> Self {
+        if steps % 2 == 1 { self.other() } else { self }
+    }
+
     /// The component of the slot for `q`, and its offset from the cell, if the link is open.
     pub fn slot(self, velocities: &[Index], q: usize) -> (usize, Index) {
         match self {
             Self::Local => (q, [0; 3]),
             Self::Streaming => (opposite(q), velocities[opposite(q)]),
         }
+    }
+}
+
+/// What lies beyond the ends of a chunk's rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rows {
+    /// Ghosts, which are solid or come from an exchange.
+    Ending,
+    /// Their own other ends, whose slots the kernel uses in place. Copying them would touch every
+    /// row, and leave no core to block in time.
+    Wrapping,
+}
+
+impl Rows {
+    pub fn of(grid: &Grid) -> Self {
+        match grid.domain().is_periodic(0) && grid.decomposition().parts()[0] == 1 {
+            true => Self::Wrapping,
+            false => Self::Ending,
+        }
+    }
+
+    /// Where the slot of `velocity` lies, as far as an exchange must know.
+    pub fn reach(self, [x, y, z]: Index) -> Vec<Region> {
+        vec![Region::single([if self == Self::Wrapping { 0 } else { x }, y, z])]
     }
 }
 
@@ -44,11 +72,12 @@ impl Parity {
 pub(crate) struct StreamingHalo<'a> {
     pub velocities: &'static [Index],
     pub solid: &'a Field<u8>,
+    pub rows: Rows,
 }
 
 impl Halo for StreamingHalo<'_> {
     fn reach(&self, component: usize) -> Vec<Region> {
-        vec![Region::single(self.velocities[component])]
+        self.rows.reach(self.velocities[component])
     }
 
     fn carries(&self, component: usize, [x, y, z]: Index) -> bool {
@@ -60,7 +89,7 @@ impl Halo for StreamingHalo<'_> {
 #[cfg(test)]
 mod tests {
     use haloflux_core::exchange::Cost;
-    use haloflux_core::grid::{Decomposition, Diagonals, Domain, FieldShape, Grid, Split};
+    use haloflux_core::grid::{Decomposition, Diagonals, Domain, FieldShape, Split};
 
     use super::*;
     use crate::StencilKind;
@@ -72,7 +101,11 @@ mod tests {
             Decomposition::new(domain, parts.iter().product(), Split(parts)).unwrap();
         let grid = Grid::of_rank(decomposition, 0).with_diagonals(diagonals);
         let solid = grid.field(FieldShape::scalar().ghosts(1)).unwrap();
-        let halo = StreamingHalo { velocities: StencilKind::D3Q19.velocities(), solid: &solid };
+        let halo = StreamingHalo {
+            velocities: StencilKind::D3Q19.velocities(),
+            solid: &solid,
+            rows: Rows::of(&grid),
+        };
         let layout = grid.layout::<f64>(FieldShape::vector(19).ghosts(1)).unwrap();
         grid.halo_plan(&halo, &[layout]).unwrap().cost(0)
     }

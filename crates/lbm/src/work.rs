@@ -7,7 +7,8 @@ use haloflux_run::{Overlap, PlannedExchange, RankSpec, Traffic, Work};
 
 use crate::StencilKind;
 use crate::kernel::POPULATIONS_PER_TASK;
-use crate::lattice::core;
+use crate::streaming::Rows;
+use crate::tiling::Tiling;
 
 /// The collision's operations for each pair of opposite velocities, and for the rest.
 const FLOPS_PER_PAIR: usize = 16;
@@ -16,11 +17,11 @@ const FLOPS_PER_CELL: usize = 17;
 const MASKED_COST: f64 = 1.5;
 
 /// The streaming halo where there is no solid.
-struct OpenHalo(&'static [Index]);
+struct OpenHalo(&'static [Index], Rows);
 
 impl Halo for OpenHalo {
     fn reach(&self, component: usize) -> Vec<Region> {
-        vec![Region::single(self.0[component])]
+        self.1.reach(self.0[component])
     }
 
     fn carries_all(&self, _component: usize, _region: Region) -> bool {
@@ -36,18 +37,21 @@ pub(crate) fn work<T: Real>(stencil: StencilKind, grid: &Grid, rank: RankSpec) -
     );
     let vectors_in =
         |region: Region| (region.shape()[0].div_ceil(lanes) * region.row_count()) as f64;
-    let walled =
-        [0, 1, 2].map(|axis| -i64::from(axis < domain.dimensions() && !domain.is_periodic(axis)));
+    let walled = [0, 1, 2].map(|axis| {
+        -i64::from(
+            axis < domain.dimensions() && !domain.is_periodic(axis)
+                || axis == 0 && Rows::of(grid) == Rows::Wrapping,
+        )
+    });
     let inland =
         cells.intersect(&domain.region().grow([walled[0] * lanes as i64, walled[1], walled[2]]));
     let (vectors, open) =
         (vectors_in(cells), (inland.shape()[0] / lanes * inland.row_count()) as f64);
     // Only the streaming step, which is every other, meets the walls.
     let weighted = vectors + 0.5 * (MASKED_COST - 1.0) * (vectors - open);
-    let overlapped = match rank.overlap {
-        Overlap::On => core(grid, lanes).intersect(&cells).len(),
-        Overlap::Off => 0,
-    };
+    let tiling = Tiling::new(grid, rank, velocities.len() * size_of::<T>());
+    let (depth, share) =
+        (tiling.depth as f64, |region: Region| region.len() as f64 / cells.len().max(1) as f64);
     // Rows are fetched in whole cache lines, so their padding and ghosts travel too.
     let bytes =
         (layout.strides()[1] * cells.row_count() * velocities.len() * size_of::<T>()) as f64;
@@ -57,11 +61,27 @@ pub(crate) fn work<T: Real>(stencil: StencilKind, grid: &Grid, rank: RankSpec) -
     work.flops =
         weighted * (lanes * (FLOPS_PER_PAIR * (velocities.len() / 2) + FLOPS_PER_CELL)) as f64;
     work.traffic = vec![Traffic { bytes: 2.0 * bytes, footprint: bytes }];
+    if tiling.depth > 1 {
+        let in_core = (0..tiling.depth).map(|step| share(tiling.core(step))).sum::<f64>() / depth;
+        let (rows, fetches) = tiling.rows_and_fetches();
+        let (fetched, wedge) = (
+            in_core * fetches / depth + (1.0 - share(tiling.core(tiling.depth - 1))) / depth,
+            1.0 - in_core,
+        );
+        let tiles = rank.threads as f64 * rows * depth * bytes / cells.row_count().max(1) as f64;
+        let traffic = |share: f64, footprint: f64| Traffic {
+            bytes: 2.0 * bytes * share,
+            footprint: footprint.min(bytes),
+        };
+        work.traffic =
+            vec![traffic(fetched, bytes), traffic(in_core, tiles), traffic(wedge, wedge * bytes)];
+    }
     // The way back is this plan reversed, which costs the same.
-    let plan = grid.halo_plan(&OpenHalo(velocities), &[layout])?;
+    let plan = grid.halo_plan(&OpenHalo(velocities, Rows::of(grid)), &[layout])?;
     work.exchanges = vec![PlannedExchange { plan, element_bytes: size_of::<T>(), per_step: 1.0 }];
-    work.overlapped_share = overlapped as f64 / cells.len().max(1) as f64;
-    work.parallel_loops = if (1..cells.len()).contains(&overlapped) { 2.0 } else { 1.0 };
+    work.overlapped_share =
+        if rank.overlap == Overlap::On { share(tiling.core(0)) / depth } else { 0.0 };
+    work.parallel_loops = 1.0 + tiling.rim().count() as f64;
     work.useful_threads = (cells.len() * velocities.len()).div_ceil(POPULATIONS_PER_TASK);
     Ok(work)
 }

@@ -57,6 +57,8 @@ pub struct Outline<'a> {
     pub memory: MemoryModel<'a>,
     /// What a step asks of one rank. It is not collective.
     pub work: Option<WorkModel<'a>>,
+    /// Whether it heeds a [`TimeBlock`](crate::TimeBlock).
+    pub blocks_time: bool,
     /// The bytes of a checkpoint's arrays.
     pub checkpoint_bytes: u64,
     /// A picture of the problem. It is not collective.
@@ -81,6 +83,7 @@ impl<'a> Outline<'a> {
             fields,
             memory: Box::new(memory),
             work: None,
+            blocks_time: false,
             checkpoint_bytes: 0,
             sketch: None,
             source: String::new(),

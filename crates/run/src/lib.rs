@@ -16,6 +16,7 @@ mod settings;
 mod solver;
 mod steady;
 mod summary;
+mod time_block;
 mod work;
 
 pub use blueprint::{Blueprint, Outline, SolverConfig};
@@ -32,4 +33,5 @@ pub use settings::{
 };
 pub use solver::{Context, Description, Diagnostics, Overlap, Solver, Tuning, Verdict};
 pub use summary::{Spread, Summary};
+pub use time_block::TimeBlock;
 pub use work::{PlannedExchange, RankSpec, Traffic, Work};

@@ -10,7 +10,7 @@ use haloflux_io::checkpoint::Resumable;
 use haloflux_io::{GridFields, Inputs};
 use serde::{Deserialize, Serialize};
 
-use crate::Summary;
+use crate::{RankSpec, Summary, TimeBlock};
 
 /// Whether exchanges are hidden behind interior work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +37,8 @@ pub struct Tuning {
     pub diagonals: Diagonals,
     /// The instruction set.
     pub simd: SimdLevel,
+    /// Whether several steps are made in one pass over memory.
+    pub time_block: TimeBlock,
 }
 
 /// All that a solver gets from outside its config.
@@ -58,6 +60,15 @@ impl<'a> Context<'a> {
     pub fn new(comm: &'a dyn Comm, tuning: Tuning) -> Result<Self> {
         let threads = tuning.threads.map_or_else(|| fair_threads(comm), Ok)?;
         Ok(Self { comm, team: comm.agree(Team::new(threads))?, tuning, inputs: Inputs::default() })
+    }
+
+    /// Collective. This rank as a solver plans for it, with the least cache that any rank has.
+    pub fn rank_spec(&self) -> Result<RankSpec> {
+        let mut rank =
+            RankSpec::new(self.team.threads(), self.tuning.simd.lanes::<f64>() * size_of::<f64>());
+        (rank.overlap, rank.time_block) = (self.tuning.overlap, self.tuning.time_block);
+        rank.cache_bytes = self.comm.range(rank.cache_bytes as i64)?[0] as usize;
+        Ok(rank)
     }
 
     /// `domain`, split over the ranks as the tuning asks.
@@ -82,6 +93,11 @@ pub trait Solver: GridFields + Resumable {
     /// zero exactly when that end has come.
     fn steps_left(&self) -> Option<u64> {
         None
+    }
+
+    /// The steps that it makes in one pass, alike on all ranks. Multiples of them are fastest.
+    fn steps_at_once(&self) -> u64 {
+        1
     }
 
     /// Collective. Makes this many steps, or fewer if its own end comes first.

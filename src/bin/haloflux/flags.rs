@@ -9,7 +9,7 @@ use haloflux::bench::Settings;
 use haloflux::comm::ExchangerKind;
 use haloflux::grid::{Diagonals, Split};
 use haloflux::io::read_text;
-use haloflux::run::{Case, Destination, Overlap, Override, Tuning};
+use haloflux::run::{Case, Destination, Overlap, Override, TimeBlock, Tuning};
 use haloflux::simd::SimdLevel;
 use haloflux::team::Team;
 use haloflux::{LaunchOptions, Result, is_under_launcher};
@@ -90,6 +90,9 @@ pub struct SpeedFlags {
     /// Reach edge and corner neighbours directly, or through face neighbours [default: direct]
     #[arg(long, ignore_case = true, help_heading = SPEED)]
     diagonals: Option<Route>,
+    /// Take tiles of lbm through several steps in the cache: auto, off, or steps by rows, as in 8x16 [default: auto]
+    #[arg(long, value_name = "SIZE", help_heading = SPEED)]
+    time_block: Option<TimeBlock>,
 }
 
 const SPEED: &str = "Speed (results keep the same bits)";
@@ -216,6 +219,7 @@ impl SpeedFlags {
         let mut given = Settings::default();
         (given.threads, given.exchanger, given.decomp) =
             (self.threads, self.exchanger, self.decomp);
+        given.time_block = self.time_block;
         given.overlap = self.overlap.map(|switch| match switch {
             Switch::On => Overlap::On,
             Switch::Off => Overlap::Off,

@@ -148,6 +148,7 @@ impl<'l, 'a> Campaign<'l, 'a> {
             cores_per_node: lab.site.cores,
             memory_bytes: node_bytes().map(|bytes| bytes as f64),
             vector_bytes: lab.context.tuning.simd.lanes::<f64>() * size_of::<f64>(),
+            cache_bytes: Caches::here().share,
             ..Profile::default()
         };
         Self { lab, specimens, case, profile, done: Vec::new() }

@@ -36,6 +36,9 @@ pub struct Profile {
     pub(crate) cores_per_node: usize,
     pub(crate) memory_bytes: Option<f64>,
     pub(crate) vector_bytes: usize,
+    /// What each busy core can count on, which sizes tiles. With 0, no solver blocks in time by itself.
+    #[serde(default)]
+    pub(crate) cache_bytes: usize,
     /// To share a loop among threads.
     #[serde(default)]
     pub(crate) loop_seconds: f64,
@@ -169,6 +172,7 @@ impl Profile {
     fn validate(&self) -> Result<()> {
         let count = |key: &str, count: usize| within(key, count as f64, 1.0..=65536.0);
         count("cores_per_node", self.cores_per_node)?;
+        within("cache_bytes", self.cache_bytes as f64, 0.0..=1e10)?;
         within("vector_bytes", self.vector_bytes as f64, 8.0..=256.0)?;
         within("memory_bytes", self.memory_bytes.unwrap_or(1e9), RATES)?;
         within("loop_seconds", self.loop_seconds, TIMES)?;

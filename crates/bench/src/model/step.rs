@@ -205,7 +205,9 @@ impl Job<'_> {
 
     fn work(&self, grid: &Grid) -> Result<Work> {
         let mut rank = RankSpec::new(self.allocation.threads(), self.profile.vector_bytes);
-        rank.overlap = self.allocation.tuning.overlap;
+        (rank.overlap, rank.time_block) =
+            (self.allocation.tuning.overlap, self.allocation.tuning.time_block);
+        rank.cache_bytes = self.profile.cache_bytes;
         self.outline.work_of(grid, rank)
     }
 

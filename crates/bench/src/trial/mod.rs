@@ -179,7 +179,9 @@ impl Lab<'_> {
         solver: &mut dyn Solver,
         setup: Setup,
     ) -> Result<[f64; 5]> {
-        let (wanted, mut steps) = (self.effort.trial().as_secs_f64(), self.steps.unwrap_or(PAIR));
+        let (wanted, unit) =
+            (self.effort.trial().as_secs_f64(), solver.steps_at_once().next_multiple_of(PAIR));
+        let mut steps = self.steps.unwrap_or(unit);
         let (mut batches, mut spent) = (Vec::new(), 0.0);
         while let Some(times) = time_batch(group, solver, steps, setup.is_muted)? {
             batches.push(times);
@@ -190,7 +192,7 @@ impl Lab<'_> {
                 break;
             }
             steps = ((wanted / f64::from(SLICES) / times[0]).ceil() as u64)
-                .next_multiple_of(PAIR)
+                .next_multiple_of(unit)
                 .min(8 * steps);
         }
         batches.sort_by(|one, other| one[0].total_cmp(&other[0]));

@@ -10,7 +10,7 @@ use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::{Diagonals, Split};
 use haloflux_core::{Error, Result};
 use haloflux_io::picture::Panel;
-use haloflux_run::{Blueprint, Overlap};
+use haloflux_run::{Blueprint, Overlap, TimeBlock};
 
 use crate::report::{Cell, Sheet};
 use crate::site::doublings;
@@ -20,6 +20,9 @@ use crate::{Finding, Lab, Subject};
 
 /// A contest that has taken longer than this gets no further rounds.
 const LONG_CONTEST: Duration = Duration::from_secs(60);
+
+/// Steps and rows, each about twice as large in the cache as the one before.
+const TILES: [[usize; 2]; 4] = [[4, 6], [6, 8], [10, 12], [16, 16]];
 
 /// What [`tune`] may change.
 #[derive(Clone, Copy, Debug, Default)]
@@ -74,6 +77,7 @@ pub fn tune(
     let ((), warning) = lab.watched(|| {
         search.threads(choices)?;
         search.messages(choices.fixed)?;
+        search.time_blocks(choices.fixed)?;
         search.confirm()
     })?;
     warning.into_iter().for_each(|warning| search.say(warning));
@@ -92,6 +96,7 @@ pub fn tune(
         decomp: decomposition,
         overlap: Some(best.tuning.overlap),
         diagonals: Some(best.tuning.diagonals),
+        time_block: Some(best.tuning.time_block),
     };
     Ok((finding, settings))
 }
@@ -141,7 +146,7 @@ impl<'s> Search<'s> {
     fn messages(&mut self, fixed: Settings) -> Result<()> {
         let (lab, blueprint) = (self.lab, self.blueprint);
         if self.best.ranks == 1 {
-            self.say("The other settings do nothing on one rank.".into());
+            self.say("One rank sends no messages, so their settings do nothing.".into());
             return Ok(());
         }
         self.decide("decomposition", lab.by_decomposition(blueprint, self.best)?)?;
@@ -174,6 +179,22 @@ impl<'s> Search<'s> {
             self.decide("diagonals", both.map(with).into())?;
         }
         Ok(())
+    }
+
+    fn time_blocks(&mut self, fixed: Settings) -> Result<()> {
+        if fixed.time_block.is_some() || !self.blueprint.outline(&self.lab.context)?.blocks_time {
+            return Ok(());
+        }
+        let present = self.best.tuning.time_block;
+        let tiles = TILES.map(|[steps, rows]| TimeBlock::Tiles { steps, rows });
+        let others = [TimeBlock::Auto, TimeBlock::Off]
+            .into_iter()
+            .chain(tiles)
+            .filter(|&other| other != present);
+        let with = |block| {
+            Entry::new(block, self.blueprint, self.best.tuned(|tuning| tuning.time_block = block))
+        };
+        self.decide("time block", [present].into_iter().chain(others).map(with).collect())
     }
 
     /// The winner of many trials is flattered by luck, so fresh ones measure the gain.

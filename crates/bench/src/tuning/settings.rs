@@ -7,7 +7,7 @@ use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::{Diagonals, Split};
 use haloflux_core::team::Team;
 use haloflux_core::{Error, Result};
-use haloflux_run::{Case, Overlap, Tuning};
+use haloflux_run::{Case, Overlap, TimeBlock, Tuning};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 const TABLE: &str = "tuning";
@@ -39,6 +39,13 @@ pub struct Settings {
     pub overlap: Option<Overlap>,
     /// How edge and corner neighbours are reached.
     pub diagonals: Option<Diagonals>,
+    /// Whether several steps are made in one pass over memory.
+    #[serde(
+        serialize_with = "as_text",
+        deserialize_with = "from_text",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub time_block: Option<TimeBlock>,
 }
 
 impl Settings {
@@ -74,7 +81,9 @@ impl Settings {
         let flags = self
             .keys()
             .lines()
-            .map(|line| format!("--{}", line.replace(" = ", " ").replace('"', "")))
+            .map(|line| {
+                format!("--{}", line.replace(" = ", " ").replace('_', "-").replace('"', ""))
+            })
             .collect::<Vec<_>>();
         flags.join(" ")
     }
@@ -88,6 +97,7 @@ impl Settings {
             decomp: self.decomp.or(others.decomp),
             overlap: self.overlap.or(others.overlap),
             diagonals: self.diagonals.or(others.diagonals),
+            time_block: self.time_block.or(others.time_block),
         }
     }
 
@@ -97,6 +107,7 @@ impl Settings {
         (tuning.threads, tuning.split) = (self.threads, self.decomp.unwrap_or_default());
         (tuning.overlap, tuning.diagonals) =
             (self.overlap.unwrap_or_default(), self.diagonals.unwrap_or_default());
+        tuning.time_block = self.time_block.unwrap_or_default();
         tuning
     }
 

@@ -3,9 +3,9 @@
 mod collision;
 mod schedule;
 mod sweep;
+mod sweeps;
 
-pub(crate) use schedule::POPULATIONS_PER_TASK;
-pub(crate) use sweep::{Part, Sweep};
+pub(crate) use sweeps::{POPULATIONS_PER_TASK, Sweeps};
 
 /// Repeats `$body` for each velocity `$q` of a stencil. LLVM does not unroll such a loop itself,
 /// and unrolled, every table look-up becomes a constant and every population a register.

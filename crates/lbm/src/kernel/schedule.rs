@@ -2,6 +2,7 @@
 //! at no geometry: open fluid runs at full speed, and solid vectors cost nothing.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use haloflux_core::grid::{Field, Index, Layout, Region};
 use haloflux_core::simd::{LaneMask, Real};
@@ -9,10 +10,7 @@ use haloflux_core::simd::{LaneMask, Real};
 use crate::geometry::FLUID;
 use crate::model::Problem;
 use crate::stencil::{MOST_VELOCITIES, dot, opposite};
-use crate::streaming::Parity;
-
-/// Populations in a task: enough to hide handing it out, and few enough to share out evenly.
-pub(crate) const POPULATIONS_PER_TASK: usize = 40_000;
+use crate::streaming::{Parity, Rows};
 
 /// The pattern of a full vector of fluid with every link open.
 pub(super) const OPEN: u32 = 0;
@@ -33,55 +31,28 @@ pub(super) struct Pattern {
     pub fluid: LaneMask,
     /// For each velocity, the fluid lanes that use their own slot, because it comes from a solid.
     pub bounced: [LaneMask; MOST_VELOCITIES],
+    /// The lane of a row's first cell, and that of its last, if the row wraps round in the kernel.
+    pub ends: [LaneMask; 2],
     /// Where this vector's table in [`Schedule::pushes`] starts, if a moving wall touches it.
     pub pushes: Option<u32>,
-}
-
-/// Spans, grouped into tasks of about equal work.
-#[derive(Debug, Default)]
-pub(super) struct Tasks {
-    spans: Vec<Span>,
-    /// Where each task's spans start.
-    starts: Vec<usize>,
-    vectors_in_last: usize,
-}
-
-impl Tasks {
-    pub fn len(&self) -> usize {
-        self.starts.len()
-    }
-
-    pub fn spans(&self, task: usize) -> &[Span] {
-        &self.spans
-            [self.starts[task]..self.starts.get(task + 1).copied().unwrap_or(self.spans.len())]
-    }
-
-    fn add(&mut self, start: usize, pattern: u32, lanes: usize, vectors_per_task: usize) {
-        if self.starts.is_empty() || self.vectors_in_last == vectors_per_task {
-            self.starts.push(self.spans.len());
-            self.vectors_in_last = 0;
-        }
-        match self.spans.last_mut().filter(|_| self.vectors_in_last > 0) {
-            Some(last)
-                if last.pattern == pattern
-                    && last.start + last.vectors as usize * lanes == start =>
-            {
-                last.vectors += 1
-            }
-            _ => self.spans.push(Span { start, vectors: 1, pattern }),
-        }
-        self.vectors_in_last += 1;
-    }
 }
 
 /// Every fluid cell of a chunk, once, for steps of one parity.
 #[derive(Debug)]
 pub(super) struct Schedule<T> {
-    pub rim: Tasks,
-    pub core: Tasks,
+    spans: Vec<Span>,
+    /// Where each row's spans start, and then their end.
+    row_starts: Vec<usize>,
     pub patterns: Vec<Pattern>,
     /// Tables of what moving walls add to bounced populations, by velocity and then by lane.
     pub pushes: Vec<T>,
+}
+
+impl<T> Schedule<T> {
+    /// Those of some rows, numbered as in the chunk.
+    pub fn spans(&self, rows: Range<usize>) -> &[Span] {
+        &self.spans[self.row_starts[rows.start]..self.row_starts[rows.end]]
+    }
 }
 
 /// What a schedule is made from.
@@ -91,6 +62,7 @@ pub(super) struct Planner<'a> {
     pub layout: &'a Layout,
     pub parity: Parity,
     pub lanes: usize,
+    pub rows: Rows,
 }
 
 /// Each distinct pattern and table of pushes, with its number or start.
@@ -101,18 +73,15 @@ struct Catalogue {
 }
 
 impl Planner<'_> {
-    /// The cells of `core` go into the core's tasks, and the other owned cells into the rim's.
-    pub fn plan<T: Real>(&self, core: Region) -> Schedule<T> {
-        let owned = self.layout.owned();
+    pub fn plan<T: Real>(&self) -> Schedule<T> {
         let mut catalogue = Catalogue::default();
         catalogue.patterns.insert(self.open_pattern(), OPEN);
-        let rim = self.tasks(owned.minus(&core), &mut catalogue);
-        let core = self.tasks(std::iter::once(owned.intersect(&core)), &mut catalogue);
+        let (spans, row_starts) = self.spans(&mut catalogue);
         let pushes =
             in_order(catalogue.pushes).flatten().map(|bits| T::from_f64(f64::from_bits(bits)));
         Schedule {
-            rim,
-            core,
+            spans,
+            row_starts,
             patterns: in_order(catalogue.patterns).collect(),
             pushes: pushes.collect(),
         }
@@ -125,17 +94,16 @@ impl Planner<'_> {
         }
     }
 
-    fn tasks(&self, regions: impl Iterator<Item = Region>, catalogue: &mut Catalogue) -> Tasks {
+    fn spans(&self, catalogue: &mut Catalogue) -> (Vec<Span>, Vec<usize>) {
         let velocities = self.problem.stencil.velocities();
-        let vectors_per_task = POPULATIONS_PER_TASK / (velocities.len() * self.lanes);
-        let (mut tasks, open, has_moving_walls) =
-            (Tasks::default(), self.open_pattern(), self.problem.wall_speed() > 0.0);
+        let (mut spans, mut row_starts) = (Vec::<Span>::new(), vec![0]);
+        let (open, has_moving_walls) = (self.open_pattern(), self.problem.wall_speed() > 0.0);
         let inland = self
             .problem
             .domain
             .region()
             .grow([0, 1, 2].map(|a| -i64::from(self.problem.walls[a] != [[0.0; 3]; 2])));
-        for row in regions.flat_map(|region| region.rows()) {
+        for row in self.layout.owned().rows() {
             // For each velocity, the solids in the row that it comes from.
             let sources: Vec<&[u8]> = (0..velocities.len())
                 .map(|q| self.solid.row(0, row.shift(velocities[opposite(q)])))
@@ -155,6 +123,13 @@ impl Planner<'_> {
                         *bounced = pattern.fluid
                             & lanes_where(&source[cells.clone()], |cell| cell != FLUID);
                     }
+                    if self.rows == Rows::Wrapping {
+                        let ends = [
+                            LaneMask::from(first == 0),
+                            LaneMask::from(cells.end == row.len()) << (cells.len() - 1),
+                        ];
+                        pattern.ends = ends.map(|end| end & pattern.fluid);
+                    }
                 }
                 let vector =
                     row.with_range(0, row.lo[0] + cells.start as i64..row.lo[0] + cells.end as i64);
@@ -170,10 +145,20 @@ impl Planner<'_> {
                 } else {
                     *catalogue.patterns.entry(pattern).or_insert(next)
                 };
-                tasks.add(row_start + first, number, self.lanes, vectors_per_task);
+                let start = row_start + first;
+                match spans.last_mut().filter(|_| first > 0) {
+                    Some(last)
+                        if last.pattern == number
+                            && last.start + last.vectors as usize * self.lanes == start =>
+                    {
+                        last.vectors += 1
+                    }
+                    _ => spans.push(Span { start, vectors: 1, pattern: number }),
+                }
             }
+            row_starts.push(spans.len());
         }
-        tasks
+        (spans, row_starts)
     }
 
     /// The bits of what moving walls add to a vector of cells, unless it is nothing: 6 w c.u for a

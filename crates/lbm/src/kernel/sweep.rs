@@ -3,48 +3,45 @@
 
 use std::array::from_fn;
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use haloflux_core::grid::{Field, Layout, Region};
+use haloflux_core::grid::{Field, Layout};
 use haloflux_core::simd::{Kernel, Real, Simd, SimdBase, SimdLevel, SimdMask, Vector, prefetch};
-use haloflux_core::team::Team;
 
 use super::collision::{Populations, Rates, collide};
 use super::for_each_velocity;
 use super::schedule::{OPEN, Pattern, Planner, Schedule, Span};
 use crate::model::{Fluid, Problem};
 use crate::stencil::{MOST_VELOCITIES, Stencil, opposite, with_stencil};
-use crate::streaming::Parity;
+use crate::streaming::{Parity, Rows};
 
 /// How far ahead each stream is fetched. The hardware loses track of 19 streams, above all of the
 /// unaligned ones, and this makes a streaming step a third faster.
 const PREFETCH_BYTES: usize = 384;
 
-/// The cells that other ranks wait for, or the rest.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Part {
-    Rim,
-    Core,
-}
+/// An unsound cell is noted as its step within the block, above its offset.
+const STEP_SHIFT: u32 = 56;
 
 /// One kind of step over one chunk.
-pub(crate) struct Sweep<T> {
+pub(super) struct Sweep<T> {
     schedule: Schedule<T>,
     rates: Rates<T>,
     /// From a cell's offset to its slot for each velocity, if the link is open.
     open_slots: [isize; MOST_VELOCITIES],
     /// The same, if it is not.
     own_slots: [isize; MOST_VELOCITIES],
-    storage_len: usize,
-    /// The offset of the first cell found with a meaningless density, or `usize::MAX`.
-    first_unsound: AtomicUsize,
+    /// From one end of a row to the other.
+    row_len: usize,
+    /// The first cell found with a meaningless density, or `u64::MAX`.
+    first_unsound: AtomicU64,
     simd: SimdLevel,
-    update: unsafe fn(&Self, Shared<T>, &[Span]),
+    update: unsafe fn(&Self, Shared<T>, &[Span], usize),
 }
 
 /// The populations, lent to several threads at once.
 #[derive(Clone, Copy)]
-struct Shared<T>(*mut T);
+pub(super) struct Shared<T>(pub *mut T);
 
 // SAFETY: the threads use disjoint slots.
 unsafe impl<T: Send> Sync for Shared<T> {}
@@ -56,7 +53,7 @@ impl<T: Real> Sweep<T> {
         fluid: &Fluid,
         solid: &Field<u8>,
         layout: &Layout,
-        core: Region,
+        rows: Rows,
         parity: Parity,
         simd: SimdLevel,
     ) -> Self {
@@ -74,13 +71,13 @@ impl<T: Real> Sweep<T> {
             })
         };
         Self {
-            schedule: Planner { problem, solid, layout, parity, lanes: simd.lanes::<T>() }
-                .plan(core),
+            schedule: Planner { problem, solid, layout, parity, lanes: simd.lanes::<T>(), rows }
+                .plan(),
             rates: Rates::new(problem.stencil, fluid),
             open_slots: slots(parity),
             own_slots: slots(Parity::Local),
-            storage_len: layout.storage_len(),
-            first_unsound: AtomicUsize::new(usize::MAX),
+            row_len: layout.owned().shape()[0],
+            first_unsound: AtomicU64::new(u64::MAX),
             simd,
             update: with_stencil!(problem.stencil, L => match fluid.is_forced() {
                 true => Self::dispatch::<L, true>,
@@ -89,26 +86,21 @@ impl<T: Real> Sweep<T> {
         }
     }
 
-    /// Updates one part's cells. The calling thread runs `between` after each of its tasks.
-    pub fn run(&self, part: Part, populations: &mut [T], team: &Team, between: impl FnMut()) {
-        assert_eq!(populations.len(), self.storage_len, "the populations have another layout");
-        let tasks = match part {
-            Part::Rim => &self.schedule.rim,
-            Part::Core => &self.schedule.core,
-        };
-        let shared = &Shared(populations.as_mut_ptr());
-        // SAFETY: the storage has the schedule's length and is borrowed throughout, and the team
-        // runs each task once.
-        team.for_each(
-            tasks.len(),
-            |task| unsafe { (self.update)(self, *shared, tasks.spans(task)) },
-            between,
-        );
+    /// Updates some rows, numbered as in the chunk, as this step of a block.
+    ///
+    /// # Safety
+    /// The populations have this sweep's layout, and nothing else uses these cells' slots meanwhile.
+    pub unsafe fn run(&self, populations: Shared<T>, rows: Range<usize>, step: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { (self.update)(self, populations, self.schedule.spans(rows), step) }
     }
 
-    /// The offset of the first cell, in memory order, whose density has not been between 0 and 2.
-    pub fn first_unsound(&self) -> Option<usize> {
-        Some(self.first_unsound.load(Ordering::Relaxed)).filter(|&offset| offset != usize::MAX)
+    /// The first step of a block at which a density was not between 0 and 2, and the offset of the
+    /// first such cell. It is then forgotten.
+    pub fn take_unsound(&mut self) -> Option<[usize; 2]> {
+        let word = std::mem::replace(self.first_unsound.get_mut(), u64::MAX);
+        (word != u64::MAX)
+            .then(|| [word >> STEP_SHIFT, word & ((1 << STEP_SHIFT) - 1)].map(|part| part as usize))
     }
 
     /// # Safety
@@ -117,11 +109,13 @@ impl<T: Real> Sweep<T> {
         &self,
         populations: Shared<T>,
         spans: &[Span],
+        step: usize,
     ) {
         self.simd.run(Update::<T, L, FORCED> {
             sweep: self,
             populations,
             spans,
+            step,
             stencil: PhantomData,
         });
     }
@@ -132,6 +126,7 @@ struct Update<'a, T, L, const FORCED: bool> {
     sweep: &'a Sweep<T>,
     populations: Shared<T>,
     spans: &'a [Span],
+    step: usize,
     stencil: PhantomData<L>,
 }
 
@@ -174,7 +169,10 @@ impl<T: Real, L, const FORCED: bool> Update<'_, T, L, FORCED> {
         if is_sound.any_false() {
             let first = (cells.addr() - self.populations.0.addr()) / size_of::<T>();
             let lane = is_sound.to_bitmask().trailing_ones() as usize;
-            self.sweep.first_unsound.fetch_min(first + lane, Ordering::Relaxed);
+            self.sweep.first_unsound.fetch_min(
+                (self.step as u64) << STEP_SHIFT | (first + lane) as u64,
+                Ordering::Relaxed,
+            );
         }
     }
 }
@@ -252,13 +250,22 @@ unsafe fn update_masked<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
         |q: usize| cells.wrapping_offset(sweep.open_slots[q]),
         |q: usize| cells.wrapping_offset(sweep.own_slots[q]),
     );
+    // The lanes that a population reaches from the other end of the row, and its slot there.
+    let wrap = |q: usize| match L::VELOCITIES[q][0] {
+        1 => (pattern.ends[0] & !pattern.bounced[q], open_slot(q).wrapping_add(sweep.row_len)),
+        -1 => (pattern.ends[1] & !pattern.bounced[q], open_slot(q).wrapping_sub(sweep.row_len)),
+        _ => (0, cells),
+    };
     let mut f: Populations<T, S> = [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
     for_each_velocity!(L, |q| {
-        let bounced = pattern.bounced[q];
+        let (bounced, (wrapped, far_slot)) = (pattern.bounced[q], wrap(q));
         prefetch(ahead.wrapping_offset(sweep.open_slots[q]));
         // SAFETY: the caller's promise.
         unsafe {
-            f[q] = T::load_lanes(simd, f[q], pattern.fluid ^ bounced, open_slot(q));
+            f[q] = T::load_lanes(simd, f[q], pattern.fluid ^ bounced ^ wrapped, open_slot(q));
+            if wrapped != 0 {
+                f[q] = T::load_lanes(simd, f[q], wrapped, far_slot);
+            }
             if bounced != 0 {
                 f[q] = T::load_lanes(simd, f[q], bounced, own_slot(q));
             }
@@ -273,10 +280,13 @@ unsafe fn update_masked<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
         });
     }
     for_each_velocity!(L, |q| {
-        let bounced = pattern.bounced[q];
+        let (bounced, (wrapped, far_slot)) = (pattern.bounced[q], wrap(q));
         // SAFETY: the caller's promise.
         unsafe {
-            T::store_lanes(simd, f[opposite(q)], pattern.fluid ^ bounced, open_slot(q));
+            T::store_lanes(simd, f[opposite(q)], pattern.fluid ^ bounced ^ wrapped, open_slot(q));
+            if wrapped != 0 {
+                T::store_lanes(simd, f[opposite(q)], wrapped, far_slot);
+            }
             if bounced != 0 {
                 T::store_lanes(simd, f[opposite(q)], bounced, own_slot(q));
             }

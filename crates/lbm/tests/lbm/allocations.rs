@@ -1,7 +1,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use haloflux_run::Solver;
+use haloflux_run::{Solver, TimeBlock};
 
 use crate::same_bits::obstacle_course;
 use crate::{after, serial};
@@ -31,8 +31,12 @@ static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn a_step_on_one_thread_allocates_nothing() {
-    for ranks in [1, 4] {
-        after(&obstacle_course(), 0, ranks, serial(), |flow| {
+    for (ranks, time_block) in
+        [(1, TimeBlock::Off), (4, TimeBlock::Off), (2, TimeBlock::Tiles { steps: 3, rows: 4 })]
+    {
+        let mut tuning = serial();
+        tuning.time_block = time_block;
+        after(&obstacle_course(), 0, ranks, tuning, |flow| {
             let before = ALLOCATIONS.get();
             flow.advance(4)?;
             assert!(before > 0, "the set-up is counted");

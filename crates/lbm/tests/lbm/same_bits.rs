@@ -2,7 +2,7 @@ use haloflux_core::grid::{Axis, Diagonals, Split};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::simd::SimdLevel;
 use haloflux_lbm::*;
-use haloflux_run::{Diagnostics, Overlap, Solver, Tuning};
+use haloflux_run::{Diagnostics, Overlap, Solver, TimeBlock, Tuning};
 
 use crate::{after, serial};
 
@@ -48,12 +48,14 @@ fn assert_same_bits_on(config: &LbmConfig, splits: &[[usize; 3]]) {
     let mut tuning = serial();
     for &split in splits {
         tuning.split = Split(split);
-        for (threads, overlap, diagonals) in [
-            (1, Overlap::On, Diagonals::Direct),
-            (2, Overlap::On, Diagonals::Relay),
-            (2, Overlap::Off, Diagonals::Direct),
-            (1, Overlap::Off, Diagonals::Relay),
+        for (threads, overlap, diagonals, time_block) in [
+            (1, Overlap::On, Diagonals::Direct, TimeBlock::Off),
+            (2, Overlap::On, Diagonals::Relay, TimeBlock::Tiles { steps: 3, rows: 3 }),
+            (2, Overlap::Off, Diagonals::Direct, TimeBlock::Auto),
+            (1, Overlap::Off, Diagonals::Relay, TimeBlock::Tiles { steps: 6, rows: 6 }),
+            (3, Overlap::On, Diagonals::Direct, TimeBlock::Tiles { steps: 2, rows: 4 }),
         ] {
+            tuning.time_block = time_block;
             for simd in SimdLevel::available() {
                 (tuning.threads, tuning.overlap, tuning.diagonals, tuning.simd) =
                     (Some(threads), overlap, diagonals, simd);
@@ -102,4 +104,21 @@ fn ranks_with_one_cell_or_none_give_the_same_bits() {
         (Some(0.7), Some(vec![1e-4, 0.0, 2e-4]), vec![Axis::X, Axis::Z]);
     config.solids = vec![Solid::Sphere(Sphere::new(&[0.5, 0.5, 0.5], 0.1))];
     assert_same_bits_on(&config, &[[3, 2, 1], [7, 1, 1], [2, 2, 2], [1, 3, 1]]);
+}
+
+#[test]
+fn a_blow_up_within_a_block_is_told_at_its_own_step_and_cell() {
+    let mut config = LbmConfig::new(&[24, 40]);
+    (config.tau, config.collision) = (Some(0.5001), Collision::Bgk);
+    config.walls.y_max.velocity = Some(vec![0.3, 0.0]);
+    let report = |ranks, time_block| {
+        let mut tuning = serial();
+        (tuning.threads, tuning.time_block) = (Some(ranks), time_block);
+        after(&config, 1000, ranks, tuning, |flow| flow.diagnose()).unwrap_err().to_string()
+    };
+    let expected = report(1, TimeBlock::Off);
+    assert!(expected.contains("blew up at step") && !expected.contains("step 1000"), "{expected}");
+    for (ranks, steps) in [(1, 7), (1, 8), (2, 5)] {
+        assert_eq!(report(ranks, TimeBlock::Tiles { steps, rows: 1 }), expected);
+    }
 }

@@ -32,7 +32,8 @@ impl March<'_> {
     pub fn run(&mut self, solver: &mut dyn Solver, observer: &mut dyn Observer) -> Result<()> {
         let RunSettings { check_every, checkpoint_every, .. } = self.log.settings;
         let burst = (UPDATES_PER_BURST * self.comm.size() as u64)
-            .div_ceil(solver.description().updates_per_step.max(1));
+            .div_ceil(solver.description().updates_per_step.max(1))
+            .next_multiple_of(solver.steps_at_once());
         let periods = [check_every, self.output_every, checkpoint_every, self.look_every()];
         while !self.attend(solver, observer)? {
             let step = solver.step();
