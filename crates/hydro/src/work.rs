@@ -24,7 +24,8 @@ pub(crate) fn work(remap: Remap, ends: [Ends; 2], grid: &Grid, rank: RankSpec) -
 
     let mut work = Work::default();
     work.kernel = kernel.into();
-    work.exchanges = vec![PlannedExchange { plan, element_bytes: size_of::<f64>(), per_step: 1.0 }];
+    work.exchanges =
+        vec![PlannedExchange { plan, element_bytes: size_of::<f64>(), per_step: 1.0, share: 1.0 }];
     work.reductions = 1.0;
     if block.is_empty() {
         return Ok(work);

@@ -40,7 +40,17 @@ impl VoxelFile {
 
     /// Calls `visit` with each row of `region` and its voxels, in file order. Only one row is held
     /// at a time.
-    pub fn read_rows(&self, region: Region, mut visit: impl FnMut(Region, &[u8])) -> Result<()> {
+    pub fn read_rows(&self, region: Region, visit: impl FnMut(Region, &[u8])) -> Result<()> {
+        self.read_some_rows(region, 1, visit)
+    }
+
+    /// The same for every so many of its rows.
+    pub fn read_some_rows(
+        &self,
+        region: Region,
+        every: usize,
+        mut visit: impl FnMut(Region, &[u8]),
+    ) -> Result<()> {
         assert!(Region::from_shape(self.shape).covers(&region), "{region:?} is outside the sample");
         let [nx, ny, _] = self.shape.map(|n| n as u64);
         let start_of =
@@ -48,7 +58,7 @@ impl VoxelFile {
         let mut read = || -> io::Result<u64> {
             let mut source = Source::new(&self.file, self.is_gzipped)?;
             let mut voxels = Vec::new();
-            for row in region.rows() {
+            for row in (0..region.row_count()).step_by(every).map(|number| region.row(number)) {
                 source.skip_to(start_of(row))?;
                 source.read(row.len(), &mut voxels)?;
                 if voxels.len() < row.len() {

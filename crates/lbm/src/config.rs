@@ -32,6 +32,9 @@ pub struct LbmConfig {
     /// The type in which populations are kept and collided.
     #[serde(default)]
     pub precision: Precision,
+    /// Which cells take memory. It changes no bit of the results.
+    #[serde(default)]
+    pub storage: Storage,
     /// The force on each fluid cell.
     pub force: Option<Vec<f64>>,
     /// Measures permeability along this periodic axis: checks that the pores connect, drives the
@@ -62,6 +65,7 @@ impl LbmConfig {
             collision: Collision::default(),
             magic: None,
             precision: Precision::default(),
+            storage: Storage::default(),
             force: None,
             darcy_flow: None,
             cell_size: None,
@@ -94,6 +98,20 @@ pub enum Precision {
     /// 64 bits.
     #[default]
     F64,
+}
+
+/// Which cells have populations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Storage {
+    /// Sparse if the porosity is below 0.7, and otherwise dense.
+    #[default]
+    Auto,
+    /// All of them, which is fastest for open fluid.
+    Dense,
+    /// The fluid cells alone, which the ranks then share evenly.
+    Sparse,
 }
 
 /// The six sides. Those of a periodic axis do not exist.

@@ -8,6 +8,7 @@ use haloflux_run::{Description, SolverConfig};
 
 use crate::geometry::Geometry;
 use crate::model::{DEFAULT_MAGIC, Fluid, Problem, SOUND_SPEED};
+use crate::storage::Medium;
 use crate::{Collision, LbmConfig};
 
 /// Above this, errors of compressibility, which grow as its square, pass a few per cent.
@@ -78,6 +79,18 @@ pub(crate) fn outline(config: &LbmConfig, problem: &Problem) -> Description {
         ));
     }
     description
+}
+
+pub(crate) fn storage_fact(medium: Medium, steps_at_once: usize) -> (&'static str, String) {
+    let storage = if medium.is_sparse { "sparse" } else { "dense" };
+    (
+        "storage",
+        if steps_at_once > 1 {
+            format!("{storage}, {steps_at_once} steps in one pass")
+        } else {
+            storage.into()
+        },
+    )
 }
 
 fn fluid_fact(tau: f64) -> (&'static str, String) {

@@ -28,13 +28,17 @@ mod model;
 mod moments;
 mod solver;
 mod stencil;
+mod storage;
 mod streaming;
 mod survey;
+mod sweeps;
 mod tiling;
+mod walls;
 mod work;
 
 pub use config::{
-    Collision, Cuboid, Cylinder, Initial, LbmConfig, Precision, Solid, Sphere, Voxels, Wall, Walls,
+    Collision, Cuboid, Cylinder, Initial, LbmConfig, Precision, Solid, Sphere, Storage, Voxels,
+    Wall, Walls,
 };
 pub use solver::Lbm;
 pub use stencil::StencilKind;

@@ -4,7 +4,7 @@ use haloflux_core::grid::{Field, Region};
 use haloflux_core::simd::SimdLevel;
 
 use crate::StencilKind;
-use crate::lattice::{Populations, Stage};
+use crate::lattice::{Populations, Stage, spread};
 use crate::stencil::dot;
 
 /// The population `q`, less its weight, of a cell at equilibrium with density `1 + excess`.
@@ -57,20 +57,25 @@ impl Flow<'_> {
             values.clear();
             values.resize(row.len(), 0.0);
         }
+        let mut packed = 0;
         for (q, c) in self.stencil.velocities().iter().enumerate() {
-            self.populations.read_row(self.solid, stage, q, row, population);
-            add_times(excess, 1.0, population);
+            packed = self.populations.read_packed(self.solid, stage, q, row, population);
+            add_times(excess, 1.0, &population[..packed]);
             for axis in (0..3).filter(|&axis| c[axis] != 0) {
-                add_times(&mut velocity[axis], c[axis] as f64, population);
+                add_times(&mut velocity[axis], c[axis] as f64, &population[..packed]);
             }
         }
         // Outgoing populations are stored reversed, and their momentum j + F has the whole force.
         let sign = if stage == Stage::Incoming { 1.0 } else { -1.0 };
         for (momenta, force) in velocity.iter_mut().zip(self.force) {
-            for (momentum, excess) in momenta.iter_mut().zip(&*excess) {
+            for (momentum, excess) in momenta.iter_mut().zip(&excess[..packed]) {
                 *momentum = sign * (*momentum + 0.5 * force) / (1.0 + excess);
             }
         }
+        velocity
+            .iter_mut()
+            .chain([excess])
+            .for_each(|values| spread(packed, self.solid.row(0, row), values));
     }
 }
 

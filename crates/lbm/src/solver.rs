@@ -1,4 +1,4 @@
-use haloflux_core::grid::{Grid, Index, Region};
+use haloflux_core::grid::{FieldShape, Grid, Index, Region};
 use haloflux_core::reduce::{Peak, StateHash};
 use haloflux_core::simd::Real;
 use haloflux_core::{Error, Result, Timings};
@@ -6,11 +6,12 @@ use haloflux_io::checkpoint::{Contents, Element, Resumable, StateArray};
 use haloflux_io::{FieldInfo, FieldKind, GridFields, Placement};
 use haloflux_run::{Context, Description, Diagnostics, Solver};
 
-use crate::description::{Symptom, blow_up, describe, measures_permeability};
+use crate::description::{Symptom, blow_up, describe, measures_permeability, storage_fact};
 use crate::geometry::{FLUID, Geometry, spanning_cells};
-use crate::lattice::{DenseLattice, DenseStorage, Lattice, Stage};
+use crate::lattice::{InPlace, Lattice, Stage};
 use crate::model::{Fluid, Problem, SOUND_SPEED};
 use crate::moments::{Flow, RowFlow};
+use crate::storage::{Medium, Site};
 use crate::survey::{Survey, state_hash};
 use crate::{LbmConfig, Precision, StencilKind};
 
@@ -55,11 +56,24 @@ impl<'a> Lbm<'a> {
 
     fn with_precision<T: Real>(config: &LbmConfig, context: &Context<'a>) -> Result<Self> {
         let problem = Problem::new(config)?;
-        let grid = context.grid(problem.domain)?;
+        let mut grid = context.grid(problem.domain)?;
         Geometry::check(context, &problem.domain, &config.solids)?;
-        // Early, so that a size that cannot fit is refused before any memory is touched.
-        let storage = DenseStorage::<T>::reserve(context, &grid, problem.stencil)?;
-        let geometry = Geometry::new(context, &grid, &config.solids)?;
+        let medium = Medium::of(config, context, &problem.domain)?;
+        if !medium.is_sparse {
+            // A size that cannot fit is refused before any memory is touched.
+            context.comm.agree(
+                grid.field::<T>(FieldShape::vector(problem.stencil.velocities().len()).ghosts(1)),
+            )?;
+        }
+        let mut geometry = Geometry::new(context, &grid, &config.solids)?;
+        if medium.is_sparse {
+            let balanced = geometry.balance(context.comm, &grid)?;
+            if balanced != *grid.decomposition() {
+                grid = Grid::of_rank(balanced, context.comm.rank())
+                    .with_diagonals(context.tuning.diagonals);
+                geometry = Geometry::new(context, &grid, &config.solids)?;
+            }
+        }
         let spanning = config.darcy_flow.map(|axis| match spanning_cells(context.comm, &grid, &geometry.solid, axis)? {
             0 => Err(Error::setting("darcy_flow", format!(
                 "the sample does not percolate along {axis}: no path through the faces of pore cells joins its two ends, so its permeability is zero. Its porosity is {:.4}; check the pore value and the axis",
@@ -69,16 +83,14 @@ impl<'a> Lbm<'a> {
             cells => Ok(cells),
         });
         let (spanning, fluid) = (spanning.transpose()?, problem.fluid(&geometry));
+        let site =
+            Site { context, grid: &grid, problem: &problem, fluid: &fluid, solid: &geometry.solid };
+        let lattice = Box::new(InPlace::<T>::new(site, medium)?);
+        let mut description = describe(config, &problem, &fluid, &geometry, spanning);
+        description.facts.push(storage_fact(medium, lattice.steps_at_once()));
         Ok(Self {
-            lattice: Box::new(DenseLattice::new(
-                context,
-                &grid,
-                storage,
-                &problem,
-                &fluid,
-                &geometry.solid,
-            )?),
-            description: describe(config, &problem, &fluid, &geometry, spanning),
+            lattice,
+            description,
             context: context.clone(),
             grid,
             problem,
@@ -172,7 +184,7 @@ impl Solver for Lbm<'_> {
             let block = steps.min(self.steps_at_once());
             let unsound = self
                 .lattice
-                .advance(block as usize)?
+                .advance(&self.geometry.solid, block as usize)?
                 .map(|(step, cell)| (self.step + step as u64, cell));
             self.first_unsound = self.first_unsound.or(unsound);
             (self.step, steps) = (self.step + block, steps - block);
@@ -236,7 +248,7 @@ impl Resumable for Lbm<'_> {
     }
 
     fn restore_row(&mut self, array: usize, row: Region, values: &[f64]) {
-        self.lattice.restore_row(array, row, values);
+        self.lattice.restore_row(&self.geometry.solid, array, row, values);
     }
 
     fn restored(&mut self, contents: &Contents) -> Result<()> {

@@ -28,7 +28,7 @@ const TILES_PER_THREAD: usize = 3;
 /// How one rank's cells are taken through a block of steps.
 #[derive(Clone, Debug)]
 pub(crate) struct Tiling {
-    cells: Region,
+    pub cells: Region,
     /// For each axis, whether an exchange serves its low and its high side.
     is_open: [[bool; 2]; 3],
     /// The axis along which a tile is swept: the slowest.

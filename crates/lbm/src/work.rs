@@ -1,4 +1,4 @@
-//! What a step asks of one rank, for the performance model. Solids are counted as fluid.
+//! What a step asks of one rank, for the performance model.
 
 use haloflux_core::Result;
 use haloflux_core::grid::{FieldShape, Grid, Halo, Index, Region};
@@ -6,8 +6,9 @@ use haloflux_core::simd::Real;
 use haloflux_run::{Overlap, PlannedExchange, RankSpec, Traffic, Work};
 
 use crate::StencilKind;
-use crate::kernel::POPULATIONS_PER_TASK;
+use crate::storage::Medium;
 use crate::streaming::Rows;
+use crate::sweeps::BYTES_PER_TASK;
 use crate::tiling::Tiling;
 
 /// The collision's operations for each pair of opposite velocities, and for the rest.
@@ -29,7 +30,12 @@ impl Halo for OpenHalo {
     }
 }
 
-pub(crate) fn work<T: Real>(stencil: StencilKind, grid: &Grid, rank: RankSpec) -> Result<Work> {
+pub(crate) fn work<T: Real>(
+    stencil: StencilKind,
+    medium: Medium,
+    grid: &Grid,
+    rank: RankSpec,
+) -> Result<Work> {
     let (velocities, cells, domain) = (stencil.velocities(), grid.chunk().cells, grid.domain());
     let (lanes, layout) = (
         (rank.vector_bytes / size_of::<T>()).max(1),
@@ -49,17 +55,30 @@ pub(crate) fn work<T: Real>(stencil: StencilKind, grid: &Grid, rank: RankSpec) -
         (vectors_in(cells), (inland.shape()[0] / lanes * inland.row_count()) as f64);
     // Only the streaming step, which is every other, meets the walls.
     let weighted = vectors + 0.5 * (MASKED_COST - 1.0) * (vectors - open);
-    let tiling = Tiling::new(grid, rank, velocities.len() * size_of::<T>());
+    let tiling = Tiling::new(grid, rank, medium.cell_bytes::<T>(stencil));
     let (depth, share) =
         (tiling.depth as f64, |region: Region| region.len() as f64 / cells.len().max(1) as f64);
-    // Rows are fetched in whole cache lines, so their padding and ghosts travel too.
-    let bytes =
-        (layout.strides()[1] * cells.row_count() * velocities.len() * size_of::<T>()) as f64;
+    let (lanes_updated, stored) = match medium.is_sparse {
+        true => (medium.porosity * cells.len() as f64, medium.porosity * cells.len() as f64),
+        // Rows are fetched in whole cache lines, so their padding and ghosts travel too.
+        false => (weighted * lanes as f64, (layout.strides()[1] * cells.row_count()) as f64),
+    };
+    let bytes = stored * (velocities.len() * size_of::<T>()) as f64;
 
     let mut work = Work::default();
-    work.kernel = format!("lbm {stencil:?} {}", std::any::type_name::<T>());
-    work.flops =
-        weighted * (lanes * (FLOPS_PER_PAIR * (velocities.len() / 2) + FLOPS_PER_CELL)) as f64;
+    work.kernel = format!(
+        "lbm {stencil:?} {}{}",
+        std::any::type_name::<T>(),
+        if medium.is_sparse { " sparse" } else { "" }
+    );
+    work.flops = lanes_updated * (FLOPS_PER_PAIR * (velocities.len() / 2) + FLOPS_PER_CELL) as f64;
+    work.assumptions.extend((medium.porosity < 1.0).then(|| match medium.is_sparse {
+        true => format!(
+            "the fluid, about {:.0}% of the cells, is taken to be spread evenly",
+            100.0 * medium.porosity
+        ),
+        false => "the solids are priced as fluid".into(),
+    }));
     work.traffic = vec![Traffic { bytes: 2.0 * bytes, footprint: bytes }];
     if tiling.depth > 1 {
         let in_core = (0..tiling.depth).map(|step| share(tiling.core(step))).sum::<f64>() / depth;
@@ -78,10 +97,15 @@ pub(crate) fn work<T: Real>(stencil: StencilKind, grid: &Grid, rank: RankSpec) -
     }
     // The way back is this plan reversed, which costs the same.
     let plan = grid.halo_plan(&OpenHalo(velocities, Rows::of(grid)), &[layout])?;
-    work.exchanges = vec![PlannedExchange { plan, element_bytes: size_of::<T>(), per_step: 1.0 }];
+    work.exchanges = vec![PlannedExchange {
+        plan,
+        element_bytes: size_of::<T>(),
+        per_step: 1.0,
+        share: medium.stored_share(),
+    }];
     work.overlapped_share =
         if rank.overlap == Overlap::On { share(tiling.core(0)) / depth } else { 0.0 };
     work.parallel_loops = 1.0 + tiling.rim().count() as f64;
-    work.useful_threads = (cells.len() * velocities.len()).div_ceil(POPULATIONS_PER_TASK);
+    work.useful_threads = (bytes as usize).div_ceil(BYTES_PER_TASK);
     Ok(work)
 }

@@ -1,6 +1,6 @@
 //! A problem before it takes any memory.
 
-use haloflux_core::grid::{Decomposition, Domain, Grid, Split};
+use haloflux_core::grid::{Domain, Grid};
 use haloflux_core::simd::SimdLevel;
 use haloflux_core::{Error, Result};
 use haloflux_io::picture::Sketch;
@@ -103,7 +103,7 @@ impl<'a> Outline<'a> {
 
     /// The same for one thread that has the whole problem.
     pub fn work_alone(&self, simd: SimdLevel) -> Result<Work> {
-        let grid = Grid::of_rank(Decomposition::new(self.domain, 1, Split::AUTO)?, 0);
+        let grid = Grid::alone(self.domain)?;
         self.work_of(&grid, RankSpec::new(1, simd.lanes::<f64>() * size_of::<f64>()))
     }
 }

@@ -77,4 +77,6 @@ pub struct PlannedExchange {
     pub element_bytes: usize,
     /// How often it runs in an average step.
     pub per_step: f64,
+    /// The share of its elements that really travel.
+    pub share: f64,
 }

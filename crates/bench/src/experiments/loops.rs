@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use haloflux_core::grid::{Decomposition, Domain, Field, FieldShape, Grid, Split};
+use haloflux_core::grid::{Domain, Field, FieldShape, Grid};
 use haloflux_core::simd::{Kernel, Real, Simd, SimdBase, SimdFloat, SimdLevel, Vector, prefetch};
 use haloflux_core::{Error, Result};
 
@@ -44,7 +44,7 @@ impl Arrays {
             Access::Update => STREAMS,
         };
         let len = (bytes / arrays / size_of::<f64>()).next_multiple_of(MOST_LANES).max(MOST_LANES);
-        let alone = Grid::of_rank(Decomposition::new(Domain::bounded(&[len])?, 1, Split::AUTO)?, 0);
+        let alone = Grid::alone(Domain::bounded(&[len])?)?;
         Ok(Self { access, field: alone.field(FieldShape::vector(arrays))?, len, passes: 0, simd })
     }
 

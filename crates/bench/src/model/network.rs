@@ -138,8 +138,10 @@ impl Messages {
                 for (number, stage) in exchange.plan.stages().iter().enumerate() {
                     let mut volumes = [Volume::default(); 2];
                     for (peer, route) in stage.routes().filter(|route| route.0 != rank) {
-                        let bytes =
-                            route.send_len().max(route.receive_len()) * exchange.element_bytes;
+                        let bytes = (exchange.share
+                            * route.send_len().max(route.receive_len()) as f64)
+                            as usize
+                            * exchange.element_bytes;
                         let volume = &mut volumes
                             [usize::from(!(first..first + works.len()).contains(&peer))];
                         (volume.messages, volume.bytes) =

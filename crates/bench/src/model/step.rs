@@ -218,6 +218,7 @@ impl Job<'_> {
         let exchanges = work.exchanges.iter().map(|exchange| {
             let cost = exchange.plan.cost(rank);
             exchange.per_step
+                * exchange.share
                 * (cost.runs as f64 * per_run
                     + (cost.copied * exchange.element_bytes) as f64 * per_byte)
         });

@@ -146,6 +146,25 @@ impl Plan {
         self
     }
 
+    /// The same messages, for a field that is kept in another layout. `relocate` gives the new offset
+    /// of each element from its old one. The plan must be of one field.
+    pub fn relocated(
+        mut self,
+        layout: impl Into<StorageLayout>,
+        mut relocate: impl FnMut(usize) -> usize,
+    ) -> Result<Self> {
+        let routes = self.stages.iter_mut().flat_map(|stage| stage.routes.values_mut());
+        for Segment { selection, .. } in
+            routes.flat_map(|route| route.send.iter_mut().chain(&mut route.receive))
+        {
+            *selection = Selection::Indexed {
+                starts: selection.offsets().into_iter().map(&mut relocate).collect(),
+                width: 1,
+            };
+        }
+        Ok(Self::new(self.stages, [layout])?.carried_as(self.carriage))
+    }
+
     /// Both plans in one, still with one message per peer and stage. The fields of `other` follow
     /// those of `self`.
     pub fn merge(mut self, other: Self) -> Self {

@@ -45,6 +45,13 @@ impl Selection {
         self.len().checked_div(self.run_len()).unwrap_or(0)
     }
 
+    /// The offset of each element, in order.
+    pub fn offsets(&self) -> Vec<usize> {
+        let mut offsets = Vec::with_capacity(self.len());
+        self.for_each_run(|run, _| offsets.extend(run));
+        offsets
+    }
+
     /// Whether every element lies in a storage of `len` elements.
     pub fn fits(&self, len: usize) -> bool {
         self.is_empty()

@@ -53,7 +53,8 @@ pub struct Chunk {
     pub cells: Region,
 }
 
-/// A domain cut into a grid of chunks whose edges differ by at most one cell.
+/// A domain cut into a grid of chunks whose edges differ by at most one cell, unless it is
+/// [balanced](Self::balanced).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decomposition {
     domain: Domain,
@@ -89,6 +90,26 @@ impl Decomposition {
         choices.retain(|&parts| busy_ranks(parts) == most_busy);
         choices.sort_by_cached_key(|&parts| price(domain, parts));
         Ok(choices.into_iter().map(Split).collect())
+    }
+
+    /// The same grid of ranks, with its cuts moved so that the parts along each axis weigh about the
+    /// same. `weights` has that of every layer of cells across x, y and z. No part loses its last layer.
+    pub fn balanced(&self, weights: [&[u64]; 3]) -> Self {
+        let mut cuts = self.cuts.clone();
+        for (axis, parts) in self.parts().into_iter().enumerate() {
+            let (layers, total) = (self.domain.shape()[axis], weights[axis].iter().sum::<u64>());
+            assert_eq!(weights[axis].len(), layers, "every layer has a weight");
+            let (mut layer, mut below) = (0, 0);
+            for part in (1..parts).filter(|_| parts < layers && total > 0) {
+                let wanted = (u128::from(total) * part as u128 / parts as u128) as u64;
+                let (first, last) = (layer + 1, layers - (parts - part));
+                while layer < first || layer < last && below + weights[axis][layer] / 2 < wanted {
+                    (layer, below) = (layer + 1, below + weights[axis][layer]);
+                }
+                cuts[axis][part] = layer as i64;
+            }
+        }
+        Self { domain: self.domain, cuts }
     }
 
     /// The domain that is split.

@@ -144,6 +144,11 @@ impl Layout {
         from_fn(|axis| self.stored.lo[axis] + local[axis] as i64)
     }
 
+    /// The component that lies at this offset.
+    pub fn component_at(&self, offset: usize) -> usize {
+        (offset - self.origin) / self.component_stride
+    }
+
     pub(super) fn dimensions(&self) -> usize {
         self.dimensions
     }

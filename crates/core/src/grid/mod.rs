@@ -44,6 +44,11 @@ impl Grid {
         Self { chunk: decomposition.chunk(rank), decomposition, diagonals: Diagonals::default() }
     }
 
+    /// A grid that one rank has to itself, for arrays of its own.
+    pub fn alone(domain: Domain) -> Result<Self> {
+        Ok(Self::of_rank(Decomposition::new(domain, 1, Split::AUTO)?, 0))
+    }
+
     /// Sets how this grid's plans reach edge and corner neighbours.
     pub fn with_diagonals(self, diagonals: Diagonals) -> Self {
         Self { diagonals, ..self }

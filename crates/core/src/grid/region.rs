@@ -131,6 +131,11 @@ impl Region {
         Self::from_ranges([self.range(0), y..y + 1, z..z + 1])
     }
 
+    /// The number of the row that holds `index`, which lies in this region.
+    pub fn row_number(&self, index: Index) -> usize {
+        (index[2] - self.lo[2]) as usize * self.shape()[1] + (index[1] - self.lo[1]) as usize
+    }
+
     /// Every row along x, in memory order.
     pub fn rows(&self) -> impl Iterator<Item = Self> + use<> {
         let region = *self;

@@ -6,7 +6,8 @@ mod voxels;
 
 pub(crate) use percolation::spanning_cells;
 
-use haloflux_core::grid::{BoxHalo, Domain, Field, FieldShape, Grid};
+use haloflux_core::comm::{Comm, IntOp};
+use haloflux_core::grid::{BoxHalo, Decomposition, Domain, Field, FieldShape, Grid};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
@@ -54,6 +55,41 @@ impl Geometry {
             }
         }
         Ok(sketch)
+    }
+
+    /// Collective. The share of fluid cells, from a sample of them, for a grid of any size.
+    pub fn estimate_porosity(context: &Context, domain: &Domain, solids: &[Solid]) -> Result<f64> {
+        if solids.is_empty() {
+            return Ok(1.0);
+        }
+        let estimate = context.comm.on_root(|| {
+            let (mut shapes, mut porosity) = (Vec::new(), 1.0);
+            for (nth, body) in solids.iter().enumerate() {
+                match body {
+                    Solid::Voxels(sample) => {
+                        porosity *= voxels::pore_share(&context.inputs, domain, sample)
+                            .map_err(within_solid(nth))?
+                    }
+                    _ => shapes.push(Shape::of(body, domain)?),
+                }
+            }
+            Ok(porosity * shapes::open_share(&shapes, domain))
+        })?;
+        Ok(f64::from_bits(context.comm.total(estimate.map_or(0, f64::to_bits))?))
+    }
+
+    /// Collective. The same split of the same domain, with about as many fluid cells on every rank.
+    pub fn balance(&self, comm: &dyn Comm, grid: &Grid) -> Result<Decomposition> {
+        let mut layers = grid.domain().shape().map(|layers| vec![0; layers]);
+        for row in grid.chunk().cells.rows() {
+            for cell in row.indices().zip(self.solid.row(0, row)).filter(|cell| *cell.1 == FLUID) {
+                (0..3).for_each(|axis| layers[axis][cell.0[axis] as usize] += 1);
+            }
+        }
+        layers.iter_mut().try_for_each(|counts| comm.all_reduce(counts, IntOp::Sum))?;
+        let [x, y, z] =
+            layers.map(|counts| counts.into_iter().map(|count| count as u64).collect::<Vec<_>>());
+        Ok(grid.decomposition().balanced([&x, &y, &z]))
     }
 
     /// Collective.

@@ -100,3 +100,20 @@ impl Shape {
         (min - position).max(position - max).max(0.0)
     }
 }
+
+/// The share of the domain that no shape covers, from cells that no regular packing keeps step with.
+pub(super) fn open_share(shapes: &[Shape], domain: &Domain) -> f64 {
+    const CELLS: usize = 8192;
+    /// The powers of 1/g, where g⁴ = g + 1.
+    const STEPS: [f64; 3] = [0.819_172_513_396_164, 0.671_043_606_703_789, 0.549_700_477_901_970];
+    let is_open = |nth: &usize| {
+        let cell: [i64; 3] = from_fn(|axis| {
+            ((0.5 + STEPS[axis] * *nth as f64).fract() * domain.shape()[axis] as f64) as i64
+        });
+        let squared_gap = |shape: &Shape| {
+            (0..3).map(|axis| shape.gap(domain, axis, cell[axis]).powi(2)).sum::<f64>()
+        };
+        shapes.iter().all(|shape| squared_gap(shape) > shape.radius * shape.radius)
+    };
+    (0..CELLS).filter(is_open).count() as f64 / CELLS as f64
+}

@@ -59,6 +59,21 @@ pub(super) fn paint(
     )
 }
 
+/// The share of pores in a few thousand of the sample's rows.
+pub(super) fn pore_share(inputs: &Inputs, domain: &Domain, sample: &Voxels) -> Result<f64> {
+    const ROWS: usize = 4096;
+    let (shape, mut counts) = (shape(domain, sample)?, [0, 0]);
+    let (whole, file) =
+        (Region::from_shape(shape), inputs.voxels(&sample.file, shape).map_err(about_the_file)?);
+    // Odd, so that on the usual sizes the rows do not all lie in a few planes.
+    let every = (whole.row_count() / ROWS) | 1;
+    let count = |_, voxels: &[u8]| {
+        voxels.iter().for_each(|&voxel| counts[usize::from(voxel == sample.pore)] += 1_u64)
+    };
+    file.read_some_rows(whole, every, count).map_err(about_the_file)?;
+    Ok(counts[1] as f64 / (counts[0] + counts[1]) as f64)
+}
+
 /// Marks the samples that are not pores.
 pub(super) fn sketch(
     inputs: &Inputs,

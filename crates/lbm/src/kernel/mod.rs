@@ -1,11 +1,14 @@
 //! The vectorised update: one pass that streams, bounces back and collides.
 
 mod collision;
+mod packed;
+mod pass;
 mod schedule;
 mod sweep;
-mod sweeps;
 
-pub(crate) use sweeps::{POPULATIONS_PER_TASK, Sweeps};
+pub(crate) use packed::PackedSweep;
+pub(crate) use pass::{Pass, Watch};
+pub(crate) use sweep::Sweep;
 
 /// Repeats `$body` for each velocity `$q` of a stencil. LLVM does not unroll such a loop itself,
 /// and unrolled, every table look-up becomes a constant and every population a register.

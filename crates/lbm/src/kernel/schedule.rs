@@ -4,13 +4,14 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use haloflux_core::grid::{Field, Index, Layout, Region};
+use haloflux_core::grid::{Field, Layout, Region};
 use haloflux_core::simd::{LaneMask, Real};
 
 use crate::geometry::FLUID;
 use crate::model::Problem;
-use crate::stencil::{MOST_VELOCITIES, dot, opposite};
+use crate::stencil::{MOST_VELOCITIES, opposite};
 use crate::streaming::{Parity, Rows};
+use crate::walls::{beyond_moving_walls, push};
 
 /// The pattern of a full vector of fluid with every link open.
 pub(super) const OPEN: u32 = 0;
@@ -98,11 +99,7 @@ impl Planner<'_> {
         let velocities = self.problem.stencil.velocities();
         let (mut spans, mut row_starts) = (Vec::<Span>::new(), vec![0]);
         let (open, has_moving_walls) = (self.open_pattern(), self.problem.wall_speed() > 0.0);
-        let inland = self
-            .problem
-            .domain
-            .region()
-            .grow([0, 1, 2].map(|a| -i64::from(self.problem.walls[a] != [[0.0; 3]; 2])));
+        let inland = beyond_moving_walls(self.problem);
         for row in self.layout.owned().rows() {
             // For each velocity, the solids in the row that it comes from.
             let sources: Vec<&[u8]> = (0..velocities.len())
@@ -161,33 +158,18 @@ impl Planner<'_> {
         (spans, row_starts)
     }
 
-    /// The bits of what moving walls add to a vector of cells, unless it is nothing: 6 w c.u for a
-    /// wall of velocity u (Ladd, 1994).
+    /// The bits of what moving walls add to a vector of cells, unless it is nothing.
     fn pushes(&self, cells: Region) -> Option<Vec<u64>> {
         // Adding -0 changes no bit of a lane that no wall touches, not even the sign of a zero.
         const NOTHING: u64 = (-0.0_f64).to_bits();
         let stencil = self.problem.stencil;
         let mut table = vec![NOTHING; stencil.velocities().len() * self.lanes];
         for (q, lanes) in table.chunks_mut(self.lanes).enumerate() {
-            let velocity = stencil.velocities()[q];
             for (bits, cell) in lanes.iter_mut().zip(cells.indices()) {
-                let push =
-                    6.0 * stencil.weights()[q] * dot(velocity, self.wall_velocity(cell, velocity));
-                *bits = if push == 0.0 { NOTHING } else { push.to_bits() };
+                *bits = push(self.problem, self.solid, cell, q).map_or(NOTHING, f64::to_bits);
             }
         }
         table.iter().any(|&bits| bits != NOTHING).then_some(table)
-    }
-
-    /// The velocity of the wall, if any, from which a population comes to `cell`.
-    ///
-    /// A slanted link meets the wall between this cell and the next. If that one is not fluid, the
-    /// spot is a corner and rests. Pushes then come in pairs that cancel, so mass is conserved.
-    fn wall_velocity(&self, cell: Index, velocity: Index) -> [f64; 3] {
-        let mut source = [0, 1, 2].map(|axis| cell[axis] - velocity[axis]);
-        let Some((normal, wall)) = self.problem.moving_wall_at(source) else { return [0.0; 3] };
-        source[normal] = cell[normal];
-        if self.solid[source] == FLUID { wall } else { [0.0; 3] }
     }
 }
 

@@ -1,17 +1,16 @@
-//! The hot loop. Threads share the populations through a raw pointer, which is sound because no
+//! The hot loop of dense storage. Threads share the populations through a raw pointer, which is sound because no
 //! two cells share a slot (see [`streaming`](crate::streaming)) and no cell is scheduled twice.
 
 use std::array::from_fn;
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use haloflux_core::grid::{Field, Layout};
-use haloflux_core::simd::{Kernel, Real, Simd, SimdBase, SimdLevel, SimdMask, Vector, prefetch};
+use haloflux_core::simd::{Kernel, Real, Simd, SimdBase, SimdLevel, Vector, prefetch};
 
 use super::collision::{Populations, Rates, collide};
-use super::for_each_velocity;
 use super::schedule::{OPEN, Pattern, Planner, Schedule, Span};
+use super::{Pass, for_each_velocity};
 use crate::model::{Fluid, Problem};
 use crate::stencil::{MOST_VELOCITIES, Stencil, opposite, with_stencil};
 use crate::streaming::{Parity, Rows};
@@ -20,11 +19,8 @@ use crate::streaming::{Parity, Rows};
 /// unaligned ones, and this makes a streaming step a third faster.
 const PREFETCH_BYTES: usize = 384;
 
-/// An unsound cell is noted as its step within the block, above its offset.
-const STEP_SHIFT: u32 = 56;
-
 /// One kind of step over one chunk.
-pub(super) struct Sweep<T> {
+pub(crate) struct Sweep<T> {
     schedule: Schedule<T>,
     rates: Rates<T>,
     /// From a cell's offset to its slot for each velocity, if the link is open.
@@ -33,18 +29,9 @@ pub(super) struct Sweep<T> {
     own_slots: [isize; MOST_VELOCITIES],
     /// From one end of a row to the other.
     row_len: usize,
-    /// The first cell found with a meaningless density, or `u64::MAX`.
-    first_unsound: AtomicU64,
     simd: SimdLevel,
-    update: unsafe fn(&Self, Shared<T>, &[Span], usize),
+    update: unsafe fn(&Self, Pass<T>, &[Span]),
 }
-
-/// The populations, lent to several threads at once.
-#[derive(Clone, Copy)]
-pub(super) struct Shared<T>(pub *mut T);
-
-// SAFETY: the threads use disjoint slots.
-unsafe impl<T: Send> Sync for Shared<T> {}
 
 impl<T: Real> Sweep<T> {
     /// `layout` and `solid` cover the same cells, each with a layer of ghosts.
@@ -77,7 +64,7 @@ impl<T: Real> Sweep<T> {
             open_slots: slots(parity),
             own_slots: slots(Parity::Local),
             row_len: layout.owned().shape()[0],
-            first_unsound: AtomicU64::new(u64::MAX),
+
             simd,
             update: with_stencil!(problem.stencil, L => match fluid.is_forced() {
                 true => Self::dispatch::<L, true>,
@@ -86,47 +73,27 @@ impl<T: Real> Sweep<T> {
         }
     }
 
-    /// Updates some rows, numbered as in the chunk, as this step of a block.
+    /// Updates some rows, numbered as in the chunk.
     ///
     /// # Safety
     /// The populations have this sweep's layout, and nothing else uses these cells' slots meanwhile.
-    pub unsafe fn run(&self, populations: Shared<T>, rows: Range<usize>, step: usize) {
+    pub unsafe fn run(&self, pass: Pass<T>, rows: Range<usize>) {
         // SAFETY: the caller's promise.
-        unsafe { (self.update)(self, populations, self.schedule.spans(rows), step) }
-    }
-
-    /// The first step of a block at which a density was not between 0 and 2, and the offset of the
-    /// first such cell. It is then forgotten.
-    pub fn take_unsound(&mut self) -> Option<[usize; 2]> {
-        let word = std::mem::replace(self.first_unsound.get_mut(), u64::MAX);
-        (word != u64::MAX)
-            .then(|| [word >> STEP_SHIFT, word & ((1 << STEP_SHIFT) - 1)].map(|part| part as usize))
+        unsafe { (self.update)(self, pass, self.schedule.spans(rows)) }
     }
 
     /// # Safety
     /// `spans` are of this sweep's schedule, and nothing else uses their cells' slots meanwhile.
-    unsafe fn dispatch<L: Stencil, const FORCED: bool>(
-        &self,
-        populations: Shared<T>,
-        spans: &[Span],
-        step: usize,
-    ) {
-        self.simd.run(Update::<T, L, FORCED> {
-            sweep: self,
-            populations,
-            spans,
-            step,
-            stencil: PhantomData,
-        });
+    unsafe fn dispatch<L: Stencil, const FORCED: bool>(&self, pass: Pass<T>, spans: &[Span]) {
+        self.simd.run(Update::<T, L, FORCED> { sweep: self, pass, spans, stencil: PhantomData });
     }
 }
 
 /// Made only by [`Sweep::dispatch`], whose promises it relies on.
 struct Update<'a, T, L, const FORCED: bool> {
     sweep: &'a Sweep<T>,
-    populations: Shared<T>,
+    pass: Pass<'a, T>,
     spans: &'a [Span],
-    step: usize,
     stencil: PhantomData<L>,
 }
 
@@ -135,44 +102,29 @@ impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let (sweep, lanes) = (self.sweep, Vector::<T, S>::LEN);
-        let mut ahead = Lookahead::new(self.populations.0, self.spans, lanes);
-        for span in self.spans {
-            let first = self.populations.0.wrapping_add(span.start);
-            let vectors = (0..span.vectors as usize).map(|nth| first.wrapping_add(nth * lanes));
+        let (Self { sweep, pass, spans, .. }, lanes) = (self, Vector::<T, S>::LEN);
+        let mut ahead = Lookahead::new(pass.populations, spans, lanes);
+        for span in spans {
+            let places = (0..span.vectors as usize).map(|nth| span.start + nth * lanes);
             if span.pattern == OPEN {
-                for cells in vectors {
+                for place in places {
+                    let cells = pass.populations.wrapping_add(place);
                     // SAFETY: every lane is an owned fluid cell, whose open slots are stored.
-                    self.watch::<S>(cells, unsafe {
-                        update_open::<S, T, L, FORCED>(simd, sweep, cells, ahead.next())
-                    });
+                    let excess =
+                        unsafe { update_open::<S, T, L, FORCED>(simd, sweep, cells, ahead.next()) };
+                    pass.watch::<S>(place, excess);
                 }
             } else {
                 let pattern = &sweep.schedule.patterns[span.pattern as usize];
-                for cells in vectors {
+                for place in places {
+                    let cells = pass.populations.wrapping_add(place);
                     // SAFETY: the pattern's fluid lanes are owned fluid cells.
-                    self.watch::<S>(cells, unsafe {
+                    let excess = unsafe {
                         update_masked::<S, T, L, FORCED>(simd, sweep, pattern, cells, ahead.next())
-                    });
+                    };
+                    pass.watch::<S>(place, excess);
                 }
             }
-        }
-    }
-}
-
-impl<T: Real, L, const FORCED: bool> Update<'_, T, L, FORCED> {
-    /// Notes the first cell whose density is not between 0 and 2. By the next check, NaN would
-    /// have spread too far to tell where it began.
-    #[inline(always)]
-    fn watch<S: Simd>(&self, cells: *mut T, excess: Vector<T, S>) {
-        let is_sound = excess.abs().simd_lt(T::from_f64(1.0));
-        if is_sound.any_false() {
-            let first = (cells.addr() - self.populations.0.addr()) / size_of::<T>();
-            let lane = is_sound.to_bitmask().trailing_ones() as usize;
-            self.sweep.first_unsound.fetch_min(
-                (self.step as u64) << STEP_SHIFT | (first + lane) as u64,
-                Ordering::Relaxed,
-            );
         }
     }
 }

@@ -63,3 +63,17 @@ fn percolation_follows_winding_paths_across_ranks() {
         }
     }
 }
+
+#[test]
+fn a_porous_medium_is_stored_sparsely_and_shared_by_its_fluid_cells() {
+    let mut config = LbmConfig::new(&[8, 120]);
+    (config.tau, config.solids) =
+        (Some(0.8), vec![Solid::Box(Cuboid::new(&[2.0, 0.0], &[8.0, 96.0]))]);
+    let heights = haloflux_core::comm::in_process(4, |comm| {
+        let flow = Lbm::new(&config, &haloflux_run::Context::new(comm, serial())?)?;
+        assert!(flow.description().facts.contains(&("storage", "sparse".into())));
+        Ok(haloflux_io::GridFields::grid(&flow).chunk().cells.shape()[1])
+    });
+    // 96 fluid cells each: 48 rows of 2, or 12 rows of 8.
+    assert_eq!(heights.unwrap(), [48, 48, 12, 12]);
+}

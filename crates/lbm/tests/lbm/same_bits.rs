@@ -43,7 +43,13 @@ fn outcome(config: &LbmConfig, ranks: usize, tuning: Tuning) -> Vec<(StateHash, 
 }
 
 fn assert_same_bits_on(config: &LbmConfig, splits: &[[usize; 3]]) {
-    let expected = outcome(config, 1, serial());
+    let stored = |storage| {
+        let mut config = config.clone();
+        config.storage = storage;
+        config
+    };
+    let (dense, sparse) = (stored(Storage::Dense), stored(Storage::Sparse));
+    let expected = outcome(&dense, 1, serial());
     assert_ne!(expected[0].0, expected[1].0);
     let mut tuning = serial();
     for &split in splits {
@@ -59,7 +65,14 @@ fn assert_same_bits_on(config: &LbmConfig, splits: &[[usize; 3]]) {
             for simd in SimdLevel::available() {
                 (tuning.threads, tuning.overlap, tuning.diagonals, tuning.simd) =
                     (Some(threads), overlap, diagonals, simd);
-                assert_eq!(outcome(config, split.iter().product(), tuning), expected, "{tuning:?}");
+                for config in [&dense, &sparse] {
+                    assert_eq!(
+                        outcome(config, split.iter().product(), tuning),
+                        expected,
+                        "{:?}, {tuning:?}",
+                        config.storage
+                    );
+                }
             }
         }
     }
@@ -111,14 +124,20 @@ fn a_blow_up_within_a_block_is_told_at_its_own_step_and_cell() {
     let mut config = LbmConfig::new(&[24, 40]);
     (config.tau, config.collision) = (Some(0.5001), Collision::Bgk);
     config.walls.y_max.velocity = Some(vec![0.3, 0.0]);
-    let report = |ranks, time_block| {
+    let mut report = |ranks, time_block, storage| {
+        config.storage = storage;
         let mut tuning = serial();
         (tuning.threads, tuning.time_block) = (Some(ranks), time_block);
         after(&config, 1000, ranks, tuning, |flow| flow.diagnose()).unwrap_err().to_string()
     };
-    let expected = report(1, TimeBlock::Off);
+    let expected = report(1, TimeBlock::Off, Storage::Dense);
     assert!(expected.contains("blew up at step") && !expected.contains("step 1000"), "{expected}");
-    for (ranks, steps) in [(1, 7), (1, 8), (2, 5)] {
-        assert_eq!(report(ranks, TimeBlock::Tiles { steps, rows: 1 }), expected);
+    for (ranks, steps, storage) in [
+        (1, 7, Storage::Dense),
+        (1, 8, Storage::Sparse),
+        (2, 5, Storage::Dense),
+        (3, 1, Storage::Sparse),
+    ] {
+        assert_eq!(report(ranks, TimeBlock::Tiles { steps, rows: 1 }, storage), expected);
     }
 }

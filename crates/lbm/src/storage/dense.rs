@@ -1,0 +1,103 @@
+//! One array for each velocity, over every cell of the chunk and its ghosts.
+
+use std::ops::Range;
+
+use haloflux_core::Result;
+use haloflux_core::grid::{Field, Index, Layout, Region};
+use haloflux_core::simd::{Real, SimdLevel, prefetch};
+
+use super::{Scheme, Site, Stored};
+use crate::geometry::FLUID;
+use crate::kernel::{Pass, Sweep};
+use crate::streaming::{Parity, Rows};
+
+struct Dense<T> {
+    /// In the order of [`Parity`].
+    sweeps: [Sweep<T>; 2],
+    layout: Layout,
+    velocities: &'static [Index],
+    rows: Rows,
+    simd: SimdLevel,
+}
+
+/// Collective.
+pub(crate) fn dense<T: Real>(site: Site) -> Result<Stored<T>> {
+    let Site { context, grid, problem, fluid, solid } = site;
+    let values = grid.exposed_field(context.comm, site.dense_shape())?;
+    let (layout, rows, simd) = (*values.layout(), Rows::of(grid), context.tuning.simd);
+    let sweeps = [Parity::Local, Parity::Streaming]
+        .map(|parity| Sweep::new(problem, fluid, solid, &layout, rows, parity, simd));
+    let scheme =
+        Box::new(Dense { sweeps, layout, velocities: problem.stencil.velocities(), rows, simd });
+    Ok(Stored { scheme, values, fetch: site.dense_fetch(layout)? })
+}
+
+impl<T: Real> Scheme<T> for Dense<T> {
+    fn read_packed(
+        &self,
+        values: &Field<T>,
+        solid: &Field<u8>,
+        (parity, q): (Parity, usize),
+        row: Region,
+        read: &mut [f64],
+    ) -> usize {
+        let (component, offset) = parity.slot(self.velocities, q);
+        let (open, sources) =
+            (values.row(component, row.shift(offset)), solid.row(0, row.shift(offset)));
+        let (own, cells) = (values.row(q, row), solid.row(0, row));
+        // Rows are read in order, and one is too short for the hardware to see the pattern.
+        let next_row = open.as_ptr().wrapping_add(self.layout.strides()[1]);
+        (0..size_of_val(open))
+            .step_by(64)
+            .for_each(|byte| prefetch(next_row.wrapping_byte_add(byte)));
+        self.simd.vectorise(
+            #[inline(always)]
+            || {
+                let links = open.iter().zip(sources).zip(own.iter().zip(cells));
+                for (value, ((&open, &source), (&own, &cell))) in read.iter_mut().zip(links) {
+                    let (open, own): (f64, f64) = (open.into(), own.into());
+                    // On the bits, because the compiler turns a choice between two loads into a branch.
+                    let if_fluid = |cell: u8| u64::from(cell == FLUID).wrapping_neg();
+                    let population =
+                        open.to_bits() & if_fluid(source) | own.to_bits() & !if_fluid(source);
+                    *value = f64::from_bits(population & if_fluid(cell));
+                }
+            },
+        );
+        if self.rows == Rows::Wrapping && offset[0] != 0 {
+            let Range { start, end } = self.layout.owned().range(0);
+            let (end, other_end) = if offset[0] < 0 { (start, end - 1) } else { (end - 1, start) };
+            let nth = (end - row.lo[0]) as usize;
+            if row.range(0).contains(&end) && cells[nth] == FLUID && sources[nth] == FLUID {
+                read[nth] = values
+                    [(component, [other_end, row.lo[1] + offset[1], row.lo[2] + offset[2]])]
+                    .into();
+            }
+        }
+        row.len()
+    }
+
+    fn write(
+        &self,
+        values: &mut Field<T>,
+        _solid: &Field<u8>,
+        q: usize,
+        row: Region,
+        written: &[f64],
+    ) {
+        values
+            .row_mut(q, row)
+            .iter_mut()
+            .zip(written)
+            .for_each(|(slot, &value)| *slot = T::from_f64(value));
+    }
+
+    unsafe fn update(&self, pass: Pass<T>, rows: Range<usize>) {
+        // SAFETY: the caller's promise.
+        unsafe { self.sweeps[pass.parity as usize].run(pass, rows) }
+    }
+
+    fn cell_at(&self, _solid: &Field<u8>, place: usize) -> Index {
+        self.layout.index_at(place)
+    }
+}

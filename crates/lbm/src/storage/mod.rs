@@ -1,0 +1,119 @@
+//! Where the slots of the [AA pattern](crate::streaming) lie in memory. Both ways give the same bits.
+
+mod dense;
+mod links;
+mod sparse;
+
+pub(crate) use dense::dense;
+pub(crate) use links::{GROUP, Links, Run};
+pub(crate) use sparse::sparse;
+
+use std::ops::Range;
+
+use haloflux_core::Result;
+use haloflux_core::exchange::Plan;
+use haloflux_core::grid::{Domain, Field, FieldShape, Grid, Index, Layout, Region};
+use haloflux_run::Context;
+
+use crate::geometry::Geometry;
+use crate::kernel::Pass;
+use crate::model::{Fluid, Problem};
+use crate::streaming::{Parity, Rows, StreamingHalo};
+use crate::{LbmConfig, StencilKind, Storage};
+
+/// One way to keep a rank's populations. Rows are owned, and `solid` is the one that it was made for.
+pub(crate) trait Scheme<T>: Sync {
+    /// Reads the slots for `q` that a step of this parity uses along a row, and tells how many
+    /// values that gave: one for each cell, with zero for a solid, or one for each fluid cell.
+    fn read_packed(
+        &self,
+        values: &Field<T>,
+        solid: &Field<u8>,
+        slot: (Parity, usize),
+        row: Region,
+        read: &mut [f64],
+    ) -> usize;
+
+    /// Sets the slots for `q` that a local step uses, from one value for each cell of the row.
+    fn write(
+        &self,
+        values: &mut Field<T>,
+        solid: &Field<u8>,
+        q: usize,
+        row: Region,
+        written: &[f64],
+    );
+
+    /// Updates some rows, numbered as in the chunk.
+    ///
+    /// # Safety
+    /// The populations are this scheme's, and nothing else uses these cells' slots meanwhile.
+    unsafe fn update(&self, pass: Pass<T>, rows: Range<usize>);
+
+    /// The cell at a place that the kernel has noted.
+    fn cell_at(&self, solid: &Field<u8>, place: usize) -> Index;
+}
+
+/// Below this, sparse storage is the faster too.
+const MOST_SPARSE_POROSITY: f64 = 0.7;
+
+/// How full of fluid a grid is, and which scheme that leads to. It is alike on any ranks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Medium {
+    /// An estimate.
+    pub porosity: f64,
+    pub is_sparse: bool,
+}
+
+impl Medium {
+    /// Collective. It takes little time and memory, however large the grid.
+    pub fn of(config: &LbmConfig, context: &Context, domain: &Domain) -> Result<Self> {
+        let porosity = Geometry::estimate_porosity(context, domain, &config.solids)?;
+        let is_sparse = config.storage == Storage::Sparse
+            || config.storage == Storage::Auto && porosity < MOST_SPARSE_POROSITY;
+        Ok(Self { porosity, is_sparse })
+    }
+
+    /// The share of the cells that have populations.
+    pub fn stored_share(self) -> f64 {
+        if self.is_sparse { self.porosity } else { 1.0 }
+    }
+
+    /// The populations of an average cell.
+    pub fn cell_bytes<T>(self, stencil: StencilKind) -> usize {
+        ((stencil.velocities().len() * size_of::<T>()) as f64 * self.stored_share()).ceil().max(1.0)
+            as usize
+    }
+}
+
+/// What a scheme is made for.
+#[derive(Clone, Copy)]
+pub(crate) struct Site<'a> {
+    pub context: &'a Context<'a>,
+    pub grid: &'a Grid,
+    pub problem: &'a Problem,
+    pub fluid: &'a Fluid,
+    pub solid: &'a Field<u8>,
+}
+
+/// A scheme, its untouched memory, and the exchange that comes before a streaming step.
+pub(crate) struct Stored<T> {
+    pub scheme: Box<dyn Scheme<T>>,
+    pub values: Field<T>,
+    pub fetch: Plan,
+}
+
+impl Site<'_> {
+    fn dense_shape(&self) -> FieldShape {
+        FieldShape::vector(self.problem.stencil.velocities().len()).ghosts(1)
+    }
+
+    fn dense_fetch(&self, layout: Layout) -> Result<Plan> {
+        let halo = StreamingHalo {
+            velocities: self.problem.stencil.velocities(),
+            solid: self.solid,
+            rows: Rows::of(self.grid),
+        };
+        self.grid.halo_plan(&halo, &[layout])
+    }
+}

@@ -1,0 +1,25 @@
+//! What sliding walls add to the populations that they bounce.
+
+use haloflux_core::grid::{Field, Index, Region};
+
+use crate::geometry::FLUID;
+use crate::model::Problem;
+use crate::stencil::dot;
+
+/// The cells that no moving wall touches.
+pub(crate) fn beyond_moving_walls(problem: &Problem) -> Region {
+    problem.domain.region().grow(problem.walls.map(|sides| -i64::from(sides != [[0.0; 3]; 2])))
+}
+
+/// 6 w c.u, if the population `q` comes to `cell` from a wall of velocity u (Ladd, 1994).
+///
+/// A slanted link meets the wall between this cell and the next. If that one is not fluid, the
+/// spot is a corner and rests. Pushes then come in pairs that cancel, so mass is conserved.
+pub(crate) fn push(problem: &Problem, solid: &Field<u8>, cell: Index, q: usize) -> Option<f64> {
+    let velocity = problem.stencil.velocities()[q];
+    let mut source = [0, 1, 2].map(|axis| cell[axis] - velocity[axis]);
+    let (normal, wall) = problem.moving_wall_at(source)?;
+    source[normal] = cell[normal];
+    Some(6.0 * problem.stencil.weights()[q] * dot(velocity, wall))
+        .filter(|&push| push != 0.0 && solid[source] == FLUID)
+}
