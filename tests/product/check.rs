@@ -53,6 +53,7 @@ fn peak_memory_is_predicted_within_15_percent() {
     let cases = [
         "cavity.toml --set lbm.cells=[1500,1500]",
         "bench_lbm.toml --set lbm.cells=[120,130,140] --set lbm.precision=f32",
+        "sphere_array.toml --set lbm.cells=[140,140,140] --set lbm.solids.0.sphere.radius=85 --set output.fields=[]",
         "sedov.toml --set hydro.cells=[2000,2100] --set output.fields=[]",
     ];
     for case in cases {

@@ -19,8 +19,15 @@ pub fn outcome(summary: &Value) -> [&Value; 4] {
 fn a_run_resumes_on_other_ranks_with_the_bits_of_an_unbroken_one() {
     let scratch = Scratch::new();
     let darcy = "case.toml --set lbm.walls= --set lbm.force= --set lbm.darcy_flow=x";
-    for case in ["case.toml", "case.toml --set lbm.precision=f32", darcy, "blast.toml", "clover.in"]
-    {
+    let sparse = format!("{darcy} --set lbm.storage=sparse --time-block 4x4");
+    for case in [
+        "case.toml",
+        "case.toml --set lbm.precision=f32",
+        darcy,
+        &sparse,
+        "blast.toml",
+        "clover.in",
+    ] {
         let expected = scratch.summary(&format!("run {case} --steps 20 --threads 1"));
         for (stop, writer) in [(10, ""), (7, "--single-writer --decomp 3x1"), (0, ""), (20, "")] {
             scratch.run(&format!("run {case} --steps {stop} --ranks 3 --checkpoint-every 50 {writer} --out o --force")).succeeds();
@@ -50,9 +57,14 @@ fn the_file_does_not_depend_on_who_wrote_it() {
         file[file.len() - 37 * 19 * 17 * 19 * 8..].to_vec()
     };
     assert!(
-        ["--ranks 12 --decomp 2x3x2", "--ranks 6 --single-writer", "--ranks 23 --decomp 1x23x1"]
-            .map(arrays)
-            == [(); 3].map(|()| arrays(""))
+        [
+            "--ranks 12 --decomp 2x3x2",
+            "--ranks 6 --single-writer",
+            "--ranks 23 --decomp 1x23x1",
+            "--ranks 4 --decomp 2x2 --set lbm.storage=sparse"
+        ]
+        .map(arrays)
+            == [(); 4].map(|()| arrays(""))
     );
 }
 

@@ -7,11 +7,12 @@ fn lbm_has_one_state_under_every_exchanger() {
     let expected = scratch.summary("run case.toml --threads 1");
     for exchanger in exchangers().map(|kind| kind.name()) {
         for (ranks, flags) in [
-            (1, "--threads 2"),
+            (1, "--threads 2 --time-block 4x4"),
             (2, "--threads 2 --decomp 2x1x1"),
-            (3, "--overlap off"),
+            (3, "--overlap off --set lbm.storage=sparse"),
             (4, "--decomp 1x2x2 --diagonals relay --simd baseline"),
-            (7, ""),
+            (4, "--decomp 1x2x2 --diagonals relay --time-block 3x3 --set lbm.storage=sparse"),
+            (7, "--time-block 2x4"),
             (8, "--decomp 2x2x2"),
         ] {
             let summary = scratch.summary_by(

@@ -59,7 +59,7 @@ impl ExposedMemory {
 /// The error for any exchange that `put-direct` cannot carry.
 pub fn refusal() -> Error {
     Error::Input(
-        "the exchanger `put-direct` moves one exposed field at a time, so it serves only dense lbm \
+        "the exchanger `put-direct` moves one exposed field at a time, so it serves only lbm \
          and the benchmarks: use `put-pscw`, which buffers, or `auto`"
             .into(),
     )

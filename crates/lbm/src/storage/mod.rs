@@ -54,7 +54,7 @@ pub(crate) trait Scheme<T>: Sync {
     fn cell_at(&self, solid: &Field<u8>, place: usize) -> Index;
 }
 
-/// Below this, sparse storage is the faster too.
+/// Below this, sparse storage saves over a quarter of the memory.
 const MOST_SPARSE_POROSITY: f64 = 0.7;
 
 /// How full of fluid a grid is, and which scheme that leads to. It is alike on any ranks.

@@ -1,6 +1,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
+use haloflux_lbm::Storage;
 use haloflux_run::{Solver, TimeBlock};
 
 use crate::same_bits::obstacle_course;
@@ -31,12 +32,17 @@ static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn a_step_on_one_thread_allocates_nothing() {
-    for (ranks, time_block) in
-        [(1, TimeBlock::Off), (4, TimeBlock::Off), (2, TimeBlock::Tiles { steps: 3, rows: 4 })]
-    {
+    let tiles = TimeBlock::Tiles { steps: 3, rows: 4 };
+    for (ranks, time_block, storage) in [
+        (1, TimeBlock::Off, Storage::Dense),
+        (4, TimeBlock::Off, Storage::Sparse),
+        (2, tiles, Storage::Dense),
+    ] {
+        let mut config = obstacle_course();
+        config.storage = storage;
         let mut tuning = serial();
         tuning.time_block = time_block;
-        after(&obstacle_course(), 0, ranks, tuning, |flow| {
+        after(&config, 0, ranks, tuning, |flow| {
             let before = ALLOCATIONS.get();
             flow.advance(4)?;
             assert!(before > 0, "the set-up is counted");
