@@ -2,6 +2,7 @@
 
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
+use std::hint::{assert_unchecked, select_unpredictable};
 
 use bytemuck::Pod;
 use fearless_simd::{Simd, SimdBase, SimdFloatElement};
@@ -25,8 +26,11 @@ pub trait Real: SimdFloatElement + Pod + Send + Sync + Into<f64> {
     /// Every lane is valid to read.
     #[inline(always)]
     unsafe fn load<S: Simd>(simd: S, at: *const Self) -> Vector<Self, S> {
-        // SAFETY: the caller's promise.
-        let lanes = unsafe { std::slice::from_raw_parts(at, Vector::<Self, S>::LEN) };
+        // SAFETY: the caller's promise. Without the hint, every load tests the pointer.
+        let lanes = unsafe {
+            assert_unchecked(!at.is_null());
+            std::slice::from_raw_parts(at, Vector::<Self, S>::LEN)
+        };
         Vector::<Self, S>::from_slice(simd, lanes)
     }
 
@@ -36,8 +40,11 @@ pub trait Real: SimdFloatElement + Pod + Send + Sync + Into<f64> {
     /// Every lane is valid to write.
     #[inline(always)]
     unsafe fn store<S: Simd>(values: Vector<Self, S>, at: *mut Self) {
-        // SAFETY: the caller's promise.
-        values.store_slice(unsafe { std::slice::from_raw_parts_mut(at, Vector::<Self, S>::LEN) });
+        // SAFETY: the caller's promise. Without the hint, every store tests the pointer.
+        values.store_slice(unsafe {
+            assert_unchecked(!at.is_null());
+            std::slice::from_raw_parts_mut(at, Vector::<Self, S>::LEN)
+        });
     }
 
     /// `others`, with the lanes of `mask` loaded from `at`. No other memory is touched.
@@ -60,7 +67,7 @@ pub trait Real: SimdFloatElement + Pod + Send + Sync + Into<f64> {
 
 macro_rules! implement_real {
     ($real:ty, $load_512:ident, $store_512:ident, $mask_256:ident, $load_256:ident,
-     $blend_256:ident, $cast_256:ident, $store_256:ident) => {
+     $blend_256:ident, $cast_256:ident) => {
         impl Real for $real {
             #[inline(always)]
             fn from_f64(value: f64) -> Self {
@@ -110,14 +117,16 @@ macro_rules! implement_real {
                     #[cfg(target_arch = "x86_64")]
                     if simd.level().as_avx512().is_some() {
                         return $store_512(at, mask as _, to_register(values));
-                    } else if let Some(avx2) = simd.level().as_avx2() {
-                        let mask = $mask_256::from_bitmask(avx2, mask.into()).into();
-                        return $store_256(at, mask, to_register(values));
                     }
+                    if mask.count_ones() as usize == Vector::<Self, S>::LEN {
+                        return Self::store::<S>(values, at);
+                    }
+                    // AVX2's masked store takes some twenty cycles on AMD.
+                    let mut spare = Self::default();
                     for lane in 0..Vector::<Self, S>::LEN {
-                        if mask >> lane & 1 == 1 {
-                            at.wrapping_add(lane).write(values[lane]);
-                        }
+                        let is_stored = mask >> lane & 1 == 1;
+                        select_unpredictable(is_stored, at.wrapping_add(lane), &raw mut spare)
+                            .write(values[lane]);
                     }
                 }
             }
@@ -132,8 +141,7 @@ implement_real!(
     mask64x4,
     _mm256_maskload_pd,
     _mm256_blendv_pd,
-    _mm256_castsi256_pd,
-    _mm256_maskstore_pd
+    _mm256_castsi256_pd
 );
 implement_real!(
     f32,
@@ -142,8 +150,7 @@ implement_real!(
     mask32x8,
     _mm256_maskload_ps,
     _mm256_blendv_ps,
-    _mm256_castsi256_ps,
-    _mm256_maskstore_ps
+    _mm256_castsi256_ps
 );
 
 /// # Safety

@@ -91,12 +91,14 @@ pub(crate) fn volume_flux<S: Simd>(
     (0.25 * dt_per_width) * ((old[0] + old[1]) + (new[0] + new[1]))
 }
 
-/// The density and energy of a cell whose volume has grown by `growth` against `stress`.
+/// The density and energy of a cell whose volume has grown by `growth` against `stress`, and the
+/// reciprocals of its volume and mass.
 #[inline(always)]
 pub(crate) fn expand<S: Simd>(
     [density, energy]: [Pack<S>; 2],
     stress: Pack<S>,
     growth: Pack<S>,
-) -> [Pack<S>; 2] {
-    [density / (1.0 + growth), energy - stress * growth / density]
+) -> [Pack<S>; 4] {
+    let (per_volume, per_mass) = (1.0 / (1.0 + growth), 1.0 / density);
+    [density * per_volume, energy - stress * growth * per_mass, per_volume, per_mass]
 }

@@ -8,7 +8,7 @@ mod pack;
 pub(crate) mod remap;
 pub(crate) mod stability;
 
-pub(crate) use pack::{Mask, Pack};
+pub(crate) use pack::{MOST_LANES, Mask, Pack};
 
 use haloflux_core::simd::Simd;
 

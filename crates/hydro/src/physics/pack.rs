@@ -6,11 +6,14 @@ use haloflux_core::simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, Vector};
 
 /// The values of neighbouring points along x.
 #[derive(Clone, Copy)]
-pub(crate) struct Pack<S: Simd>(pub Vector<f64, S>, pub S);
+pub(crate) struct Pack<S: Simd>(pub Vector<f64, S>, S);
 
 /// A yes or no for each point of a [`Pack`].
 #[derive(Clone, Copy)]
 pub(crate) struct Mask<S: Simd>(<Vector<f64, S> as SimdBase<S>>::Mask);
+
+/// The points in the widest [`Pack`].
+pub(crate) const MOST_LANES: usize = 8;
 
 impl<S: Simd> Pack<S> {
     pub const LEN: usize = Vector::<f64, S>::LEN;
@@ -26,10 +29,10 @@ impl<S: Simd> Pack<S> {
         Self::splat(self.1, value)
     }
 
-    /// The values, padded to the length of the widest vector.
+    /// The values, padded with zeros.
     #[inline(always)]
-    pub fn lanes(self) -> [f64; 8] {
-        let mut lanes = [0.0; 8];
+    pub fn lanes(self) -> [f64; MOST_LANES] {
+        let mut lanes = [0.0; MOST_LANES];
         self.0.store_slice(&mut lanes[..Self::LEN]);
         lanes
     }
@@ -76,8 +79,13 @@ impl<S: Simd> Pack<S> {
     }
 
     #[inline(always)]
+    pub fn exceeds(self, other: Self) -> Mask<S> {
+        Mask(self.0.simd_gt(other.0))
+    }
+
+    #[inline(always)]
     pub fn is_above(self, bound: f64) -> Mask<S> {
-        Mask(self.0.simd_gt(self.filled(bound).0))
+        self.exceeds(self.filled(bound))
     }
 
     #[inline(always)]

@@ -5,78 +5,80 @@ use haloflux_core::simd::Simd;
 
 use super::{Corners, Mask, Pack};
 
-/// Van Leer's limited slope Λ, from the differences upstream and downstream of the donor. It is
-/// third-order where the field is smooth, and zero at an extremum.
-#[inline(always)]
-fn limited_slope<S: Simd>(upstream: Pack<S>, downstream: Pack<S>, courant: Pack<S>) -> Pack<S> {
-    let (behind, ahead, sixth) = (upstream.abs(), downstream.abs(), courant * (1.0 / 6.0));
-    let smooth = (1.0 / 6.0 + sixth) * behind + (1.0 / 3.0 - sixth) * ahead;
-    let slope = behind.min(ahead).min(smooth).times_sign_of(downstream);
-    (upstream * downstream).is_above(0.0).choose(slope, slope.filled(0.0))
+/// What passes between the middle two of four points, as a share of the one that gives.
+///
+/// Nothing here divides. These are the longest chains of dependent operations in a step, so earlier
+/// stages hand them reciprocals.
+struct Passage<S: Simd> {
+    is_forward: Mask<S>,
+    /// 1 or -1.
+    direction: Pack<S>,
+    /// Of the differences upstream and downstream, in the third-order slope.
+    weights: [Pack<S>; 2],
+    /// The Courant number, with the sign of the flow.
+    share: Pack<S>,
 }
 
-/// A field near the point that gives, seen in the direction of the flow.
-struct Donor<S: Simd> {
-    value: Pack<S>,
-    upstream: Pack<S>,
-    downstream: Pack<S>,
-}
-
-impl<S: Simd> Donor<S> {
-    /// For the flow between the middle two of four points.
+impl<S: Simd> Passage<S> {
+    /// `per_content` is the reciprocal of what each of the two points holds of the flux's quantity.
     #[inline(always)]
-    fn among([first, second, third, fourth]: [Pack<S>; 4], is_forward: Mask<S>) -> Self {
-        let value = is_forward.choose(second, third);
+    fn new(flux: Pack<S>, per_content: [Pack<S>; 2]) -> Self {
+        let is_forward = flux.is_above(0.0);
+        let share = flux * is_forward.choose(per_content[0], per_content[1]);
+        let sixth = share.abs() * (1.0 / 6.0);
         Self {
-            value,
-            upstream: value - is_forward.choose(first, fourth),
-            downstream: is_forward.choose(third, second) - value,
+            is_forward,
+            direction: is_forward.choose(flux.filled(1.0), flux.filled(-1.0)),
+            weights: [1.0 / 6.0 + sixth, 1.0 / 3.0 - sixth],
+            share,
         }
     }
 
-    /// The mean of the field over the `share` of the donor that leaves.
+    /// The mean of a field over the `share` of the donor that leaves. Van Leer's limited slope Λ is
+    /// third-order where the field is smooth, and zero at an extremum.
     #[inline(always)]
-    fn leaving(&self, share: Pack<S>, courant: Pack<S>) -> Pack<S> {
-        self.value + (1.0 - share) * limited_slope(self.upstream, self.downstream, courant)
+    fn mean(&self, [first, second, third, fourth]: [Pack<S>; 4], share: Pack<S>) -> Pack<S> {
+        let across = third - second;
+        let upstream = self.is_forward.choose(second - first, fourth - third);
+        let (behind, ahead) = (upstream.times_sign_of(across).at_least(0.0), across.abs());
+        let slope = behind.min(ahead).min(self.weights[0] * behind + self.weights[1] * ahead);
+        self.is_forward.choose(second, third)
+            + (self.direction - share).times_sign_of(across) * slope
     }
 }
 
-/// The mass and the energy that cross a face, given the volume fluxes of it and its two
-/// neighbours, and the volumes that its two cells will have after the sweep.
+/// The mass and the energy that cross a face, given the reciprocals of its two cells' volumes and
+/// masses before the sweep.
 #[inline(always)]
 pub(crate) fn cell_fluxes<S: Simd>(
-    [behind, flux, ahead]: [Pack<S>; 3],
-    volumes_after: [Pack<S>; 2],
+    volume_flux: Pack<S>,
+    per_volume: [Pack<S>; 2],
+    per_mass: [Pack<S>; 2],
     densities: [Pack<S>; 4],
     energies: [Pack<S>; 4],
 ) -> [Pack<S>; 2] {
-    let is_forward = flux.is_above(0.0);
-    let (density, energy) =
-        (Donor::among(densities, is_forward), Donor::among(energies, is_forward));
-    let volume = is_forward.choose(volumes_after[0], volumes_after[1])
-        + is_forward.choose(flux - behind, ahead - flux);
-    let per_mass = 1.0 / (density.value * volume);
-    let courant = flux.abs() * density.value * per_mass;
-    let mass_flux = flux * density.leaving(courant, courant);
-    [mass_flux, mass_flux * energy.leaving(mass_flux.abs() * per_mass, courant)]
+    let passage = Passage::new(volume_flux, per_volume);
+    let mass_flux = volume_flux * passage.mean(densities, passage.share);
+    let share = mass_flux * passage.is_forward.choose(per_mass[0], per_mass[1]);
+    [mass_flux, mass_flux * passage.mean(energies, share)]
 }
 
-/// A cell's mass and energy after the sweep. Each pair is of its low and its high face.
+/// A cell's mass after the sweep, its reciprocal, and the energy. Each pair is of the cell's low
+/// and its high face.
 #[inline(always)]
 pub(crate) fn advect_cell<S: Simd>(
-    [density, energy]: [Pack<S>; 2],
-    volume_after: Pack<S>,
-    volume_flux: [Pack<S>; 2],
+    [mass, energy]: [Pack<S>; 2],
     mass_flux: [Pack<S>; 2],
     energy_flux: [Pack<S>; 2],
-) -> [Pack<S>; 2] {
-    let mass_before = density * (volume_after + (volume_flux[1] - volume_flux[0]));
-    let mass = mass_before + (mass_flux[0] - mass_flux[1]);
-    [mass, (energy * mass_before + (energy_flux[0] - energy_flux[1])) / mass]
+) -> [Pack<S>; 3] {
+    let gain = mass_flux[0] - mass_flux[1];
+    let per_mass = 1.0 / (mass + gain);
+    [mass + gain, per_mass, energy + ((energy_flux[0] - energy_flux[1]) - energy * gain) * per_mass]
 }
 
-/// Four times the mass that passes from a node to the next, its mass before the sweep, and its mass
-/// after. The mass fluxes are of three faces in a row, on each side of the node's line.
+/// Four times the mass that passes from a node to the next, the reciprocal of four times its mass
+/// before the sweep, and four times its mass after. The mass fluxes are of three faces in a row, on
+/// each side of the node's line.
 #[inline(always)]
 pub(crate) fn node_masses<S: Simd>(
     cell_masses: Corners<S>,
@@ -88,23 +90,19 @@ pub(crate) fn node_masses<S: Simd>(
         mass_flux[2][0] + mass_flux[2][1],
     ];
     let after = cell_masses.sum();
-    [here + ahead, after + (ahead - behind), after]
+    [here + ahead, 1.0 / (after + (ahead - behind)), after]
 }
 
-/// The velocity of the mass that passes between two nodes of these masses.
+/// The velocity of the mass that passes between two nodes, given the reciprocals of their masses.
 #[inline(always)]
 pub(crate) fn carried_velocity<S: Simd>(
     mass_flux: Pack<S>,
-    masses: [Pack<S>; 2],
+    per_mass: [Pack<S>; 2],
     u: [Pack<S>; 4],
     v: [Pack<S>; 4],
 ) -> [Pack<S>; 2] {
-    let is_forward = mass_flux.is_at_least(0.0);
-    let courant = mass_flux.abs() / is_forward.choose(masses[0], masses[1]);
-    [
-        Donor::among(u, is_forward).leaving(courant, courant),
-        Donor::among(v, is_forward).leaving(courant, courant),
-    ]
+    let passage = Passage::new(mass_flux, per_mass);
+    [passage.mean(u, passage.share), passage.mean(v, passage.share)]
 }
 
 /// One component of a node's velocity after the sweep, and twice the kinetic energy that mixing has

@@ -9,32 +9,61 @@ use crate::Control;
 /// The share of a cell that sound may cross in a step, and by which a cell may shrink.
 pub(crate) const COURANT: f64 = 0.7;
 
-/// What each of the [`squared_rates`] stands for.
+/// What each of the [`Rates`] stands for.
 pub(crate) const LIMITS: [Control; 4] =
     [Control::Sound, Control::VelocityX, Control::VelocityY, Control::Compression];
 
-/// 1/τ² for each limit τ on the time step, which needs no root. A face may move half a cell.
-#[inline(always)]
-pub(crate) fn squared_rates<S: Simd>(
-    constants: &Constants,
-    energy: Pack<S>,
-    cell: &Neighbourhood<S>,
-) -> [Pack<S>; 4] {
-    let (Constants { gamma, per_width: [per_hx, per_hy], .. }, Neighbourhood { u, v, .. }) =
-        (*constants, *cell);
-    let squared_signal = gamma * (gamma - 1.0) * energy + 2.0 * specific_viscosity(constants, cell);
-    let per_reach = per_hx.max(per_hy) / COURANT;
-    [
-        squared_signal * (per_reach * per_reach),
-        (u.west().abs().max(u.east().abs()) * per_hx).squared(),
-        (v.south().abs().max(v.north().abs()) * per_hy).squared(),
-        (cell.divergence(constants).at_most(0.0) * (1.0 / COURANT)).squared(),
-    ]
+/// How fast a cell comes to each of the [`LIMITS`]. A face may move half a cell.
+pub(crate) struct Rates<S: Simd> {
+    /// Squared, so that it needs no root. It is infinite where the gas is unsound.
+    squared_sound: Pack<S>,
+    velocity: [Pack<S>; 2],
+    compression: Pack<S>,
+}
+
+impl<S: Simd> Rates<S> {
+    #[inline(always)]
+    pub fn new(
+        constants: &Constants,
+        [density, energy]: [Pack<S>; 2],
+        cell: &Neighbourhood<S>,
+    ) -> Self {
+        let (Constants { gamma, per_width: [per_hx, per_hy], .. }, Neighbourhood { u, v, .. }) =
+            (*constants, *cell);
+        let velocity = [
+            u.west().abs().max(u.east().abs()) * per_hx,
+            v.south().abs().max(v.north().abs()) * per_hy,
+        ];
+        let squared_signal =
+            gamma * (gamma - 1.0) * energy + 2.0 * specific_viscosity(constants, cell);
+        let per_reach = per_hx.max(per_hy) / COURANT;
+        Self {
+            squared_sound: is_sound(constants, [density, energy], cell)
+                .choose(squared_signal * (per_reach * per_reach), energy.filled(f64::INFINITY)),
+            velocity,
+            compression: cell.divergence(constants) * (-1.0 / COURANT),
+        }
+    }
+
+    /// 1/τ² for each limit τ on the time step.
+    #[inline(always)]
+    pub fn squares(&self) -> [Pack<S>; 4] {
+        let [u, v] = self.velocity;
+        [self.squared_sound, u.squared(), v.squared(), self.compression.at_least(0.0).squared()]
+    }
+
+    /// The greatest of the [`squares`](Self::squares).
+    #[inline(always)]
+    pub fn greatest_square(&self) -> Pack<S> {
+        let [u, v] = self.velocity;
+        // Of a NaN and a number, x86 gives the second: an infinite rate must come last.
+        u.max(v).max(self.compression).squared().max(self.squared_sound)
+    }
 }
 
 /// Whether the density is positive, the energy not negative, and everything finite.
 #[inline(always)]
-pub(crate) fn is_sound<S: Simd>(
+fn is_sound<S: Simd>(
     constants: &Constants,
     [density, energy]: [Pack<S>; 2],
     cell: &Neighbourhood<S>,

@@ -5,10 +5,14 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use haloflux_core::grid::{Field, Layout, Region};
+use haloflux_core::simd::prefetch;
 
 use super::reach::Span;
 use crate::problem::Remap;
 use crate::state::Part;
+
+/// How far ahead the side of a frame is fetched. The hardware does not follow it from page to page.
+const ROWS_AHEAD: usize = 8;
 
 /// The storage of both parts of the state, lent to many tiles at once.
 #[derive(Clone, Copy)]
@@ -72,6 +76,7 @@ impl Frame {
             let first = field.layout().offset(0, [x + *first_column, y + rows.start, 0]);
             for (nth, saved) in values.chunks_exact_mut(*width).enumerate() {
                 let start = first + nth / 2 * row_stride + nth % 2 * component_stride;
+                prefetch(field.values().as_ptr().wrapping_add(start + ROWS_AHEAD * row_stride));
                 copy(&field.values()[start..start + *width], saved);
             }
         }
@@ -93,6 +98,7 @@ impl Frame {
     ) {
         for patch in self.patches.iter().filter(|patch| patch.rows.contains(&row)) {
             let saved = (2 * (row - patch.rows.start) as usize + component) * patch.width;
+            prefetch(patch.values.as_ptr().wrapping_add(saved + 2 * patch.width));
             let start = first.wrapping_add_signed(patch.first_column as isize);
             copy(
                 &patch.values[saved..saved + patch.width],
@@ -102,7 +108,7 @@ impl Frame {
         if (0..self.owned[1] as i64).contains(&row) {
             // SAFETY: the caller's promise.
             let owned = unsafe { &*self.owned_row(state, component, row) };
-            scratch[first..first + owned.len()].copy_from_slice(owned);
+            copy(owned, &mut scratch[first..first + owned.len()]);
         }
     }
 
@@ -112,7 +118,7 @@ impl Frame {
     pub unsafe fn store(&self, state: SharedState, component: usize, row: i64, values: &[f64]) {
         // SAFETY: the caller's promise.
         let owned = unsafe { &mut *self.owned_row(state, component, row) };
-        owned.copy_from_slice(&values[..owned.len()]);
+        copy(&values[..owned.len()], owned);
     }
 
     /// Where a row starts, or would. It is only fit to be prefetched.
@@ -138,9 +144,14 @@ impl Frame {
 fn copy(from: &[f64], to: &mut [f64]) {
     const PLAIN: usize = Remap::Plain.halo_depth();
     const CONSERVING: usize = Remap::Conserving.halo_depth();
+    // Beyond 2 KiB, glibc turns to an instruction that is slow on AMD.
+    const PIECE: usize = 256;
     match from.len() {
         PLAIN => to[..PLAIN].copy_from_slice(&from[..PLAIN]),
         CONSERVING => to[..CONSERVING].copy_from_slice(&from[..CONSERVING]),
-        _ => to.copy_from_slice(from),
+        _ => from
+            .chunks(PIECE)
+            .zip(to.chunks_mut(PIECE))
+            .for_each(|(from, to)| to.copy_from_slice(from)),
     }
 }

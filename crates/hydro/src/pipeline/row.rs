@@ -36,36 +36,56 @@ impl<'a, S: Simd> Row<'a, S> {
         Self { upcoming: Some(upcoming), ..self }
     }
 
-    /// Calls `formula` with each vector's first column and its reads, and stores what it gives.
-    /// Lanes outside the columns hold leftovers, and no result depends on them.
+    /// The same operands, for those of the columns that lie in `columns`.
     #[inline(always)]
-    pub fn apply<const READS: usize, const WRITES: usize>(
-        self,
-        mut formula: impl FnMut(i64, [Pack<S>; READS]) -> [Pack<S>; WRITES],
-    ) {
-        assert_eq!(self.operands.len(), READS + WRITES);
-        let start = self.scratch.as_mut_ptr();
-
-        let place = |nth: usize| start.wrapping_add(self.operands[nth].into());
-        let reads: [*mut f64; READS] = from_fn(place);
-        let writes: [*mut f64; WRITES] = from_fn(|nth| place(READS + nth));
-        let lanes = Pack::<S>::LEN as isize;
-        let mut column = self.columns.start as isize & -lanes;
-        while column < self.columns.end as isize {
-            if let Some(upcoming) = self.upcoming {
-                prefetch(upcoming.wrapping_offset(column));
-            }
-            let mut values = [Pack::splat(self.simd, 0.0); READS];
-            for nth in 0..READS {
-                // SAFETY: the promise made to `new`.
-                values[nth].0 = unsafe { f64::load(self.simd, reads[nth].offset(column)) };
-            }
-            let results = formula(column as i64, values);
-            for nth in 0..WRITES {
-                // SAFETY: as above.
-                unsafe { f64::store::<S>(results[nth].0, writes[nth].offset(column)) };
-            }
-            column += lanes;
+    pub fn within(&mut self, columns: Range<i64>) -> Row<'_, S> {
+        let columns = columns.start.max(self.columns.start)..columns.end.min(self.columns.end);
+        Row {
+            simd: self.simd,
+            scratch: self.scratch,
+            operands: self.operands,
+            columns,
+            upcoming: None,
         }
+    }
+
+    /// Calls `formula` with `state`, each pack's first column and its reads, and stores what it
+    /// gives. Lanes outside the columns hold leftovers, and no result depends on them.
+    // In a function of its own, a loop keeps its pointers and constants in registers.
+    #[inline(never)]
+    pub fn fold<T, const READS: usize, const WRITES: usize>(
+        self,
+        state: T,
+        formula: impl Fn(&mut T, i64, [Pack<S>; READS]) -> [Pack<S>; WRITES],
+    ) -> T {
+        assert_eq!(self.operands.len(), READS + WRITES);
+        self.simd.vectorize(
+            #[inline(always)]
+            move || {
+                let (start, mut state) = (self.scratch.as_mut_ptr(), state);
+                let place = |nth: usize| start.wrapping_add(self.operands[nth].into());
+                let reads: [*mut f64; READS] = from_fn(place);
+                let writes: [*mut f64; WRITES] = from_fn(|nth| place(READS + nth));
+                let lanes = Pack::<S>::LEN as isize;
+                let mut column = self.columns.start as isize & -lanes;
+                while column < self.columns.end as isize {
+                    if let Some(upcoming) = self.upcoming {
+                        prefetch(upcoming.wrapping_offset(column));
+                    }
+                    let mut values = [Pack::splat(self.simd, 0.0); READS];
+                    for nth in 0..READS {
+                        // SAFETY: the promise made to `new`.
+                        values[nth].0 = unsafe { f64::load(self.simd, reads[nth].offset(column)) };
+                    }
+                    let results = formula(&mut state, column as i64, values);
+                    for nth in 0..WRITES {
+                        // SAFETY: as above.
+                        unsafe { f64::store::<S>(results[nth].0, writes[nth].offset(column)) };
+                    }
+                    column += lanes;
+                }
+                state
+            },
+        )
     }
 }

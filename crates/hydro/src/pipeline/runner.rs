@@ -9,9 +9,10 @@ use super::program::{Instruction, MARGIN};
 use super::row::Row;
 use super::stages::{Operation, Phase};
 use super::tiles::{RowLoop, Tile};
-use super::watch::{Findings, Watch};
+use super::watch::{Findings, Peaks, Watch};
 use super::worker::Orders;
-use crate::physics::{Corners, Neighbourhood, Pack, lagrange, remap, stability};
+use crate::physics::stability::Rates;
+use crate::physics::{Corners, Neighbourhood, Pack, lagrange, remap};
 use crate::sides::Image;
 use crate::state::Part;
 
@@ -82,8 +83,8 @@ impl TileRun<'_> {
             Operation::Store(part) => return self.store(part, y, operands),
             _ => {}
         }
-        let Orders { dt, constants, .. } = self.orders;
-        let (gas, watch, (upcoming, turn)) = (&constants, &mut self.watch, &mut self.upcoming);
+        let Orders { dt, constants: gas, .. } = self.orders;
+        let (watch, (upcoming, turn)) = (&mut self.watch, &mut self.upcoming);
         // The four longest loops of a row each fetch one component of the next.
         let mut next_upcoming = || {
             *turn = (*turn + 1) % 4;
@@ -91,135 +92,130 @@ impl TileRun<'_> {
         };
         // SAFETY: a reach ends within the halo, the margin of every slot covers that, and `new`
         // has checked that the scratch memory holds all slots.
-        let row = unsafe { Row::new(simd, self.scratch, operands, stage.reach.computed.clone()) };
-        let one = Pack::splat(simd, 1.0);
+        let mut row =
+            unsafe { Row::new(simd, self.scratch, operands, stage.reach.computed.clone()) };
         // Only code that is inlined gets the instructions of `S`.
-        macro_rules! each {
-            ($row:expr, $count:literal, |$x:pat_param, $reads:pat_param| $body:expr) => {
-                $row.apply(
+        macro_rules! fold {
+            ($row:expr, $count:literal, $start:expr, |$state:pat_param, $x:pat_param, $reads:pat_param| $body:expr) => {
+                $row.fold(
+                    $start,
                     #[inline(always)]
-                    |$x: i64, $reads: [Pack<S>; $count]| $body,
+                    move |$state, $x: i64, $reads: [Pack<S>; $count]| $body,
                 )
+            };
+        }
+        macro_rules! each {
+            ($row:expr, $count:literal, |$reads:pat_param| $body:expr) => {
+                fold!($row, $count, (), |_, _, $reads| $body)
             };
         }
         match stage.operation {
             Operation::Load(_) | Operation::Store(_) => {}
             Operation::Pressure => {
-                each!(row, 2, |_, [rho, e]| [lagrange::pressure(gas.gamma, rho, e)])
+                each!(row, 2, |[rho, e]| [lagrange::pressure(gas.gamma, rho, e)])
             }
-            Operation::Stress => each!(row, 14, |_, [rho, p, cell @ ..]| {
-                [lagrange::stress(gas, dt, [rho, p], &neighbourhood(cell))]
+            Operation::Stress => each!(row, 14, |[rho, p, cell @ ..]| {
+                [lagrange::stress(&gas, dt, [rho, p], &neighbourhood(cell))]
             }),
-            Operation::StressWithImpedance => each!(row, 14, |_, [rho, p, cell @ ..]| {
+            Operation::StressWithImpedance => each!(row, 14, |[rho, p, cell @ ..]| {
                 let cell = neighbourhood(cell);
-                let stress = lagrange::stress(gas, dt, [rho, p], &cell);
+                let stress = lagrange::stress(&gas, dt, [rho, p], &cell);
                 let [along_x, along_y] = lagrange::impedance(gas.gamma, [rho, stress], &cell);
                 [stress, along_x, along_y]
             }),
-            Operation::Accelerate => each!(row, 10, |_, [u, v, sw, se, nw, ne, rho @ ..]| {
-                lagrange::accelerate(gas, dt, [u, v], Corners { sw, se, nw, ne }, Corners::new(rho))
+            Operation::Accelerate => each!(row, 10, |[u, v, sw, se, nw, ne, rho @ ..]| {
+                lagrange::accelerate(
+                    &gas,
+                    dt,
+                    [u, v],
+                    Corners { sw, se, nw, ne },
+                    Corners::new(rho),
+                )
             }),
             Operation::VolumeFlux { axis } => {
                 let dt_per_width = dt * gas.per_width[axis];
-                each!(row, 4, |_, [old0, old1, new @ ..]| {
+                each!(row, 4, |[old0, old1, new @ ..]| {
                     [lagrange::volume_flux(dt_per_width, [old0, old1], new)]
                 })
             }
             Operation::Expand => {
-                each!(row, 7, |x, [rho, e, stress, first0, first1, second0, second1]| {
+                let inverted = fold!(row, 7, i64::MAX, |inverted, x, reads| {
+                    let [rho, e, stress, first0, first1, second0, second1] = reads;
                     let (growth, between) =
                         ((first1 - first0) + (second1 - second0), 1.0 + (second1 - second0));
-                    watch.volumes([x, y], (1.0 + growth).min(between));
-                    let [rho, e] = lagrange::expand([rho, e], stress, growth);
-                    [rho, e, between]
-                })
+                    let is_inverted = (1.0 + growth).min(between).is_at_most(0.0);
+                    if is_inverted.any() && x >= 0 {
+                        *inverted =
+                            (*inverted).min(x + i64::from(is_inverted.bits().trailing_zeros()));
+                    }
+                    let [rho, e, per_volume, per_mass] = lagrange::expand([rho, e], stress, growth);
+                    [rho, e, per_volume, per_mass, between]
+                });
+                watch.note_inverted([inverted, y]);
             }
-            Operation::FirstCellFluxes => {
-                each!(row.prefetching(next_upcoming()), 13, |_,
-                                                             [
-                    f0,
-                    f1,
-                    f2,
-                    r0,
-                    r1,
-                    r2,
-                    r3,
-                    e @ ..,
-                    w0,
-                    w1,
-                ]| {
-                    remap::cell_fluxes([f0, f1, f2], [w0, w1], [r0, r1, r2, r3], e)
-                })
-            }
-            Operation::SecondCellFluxes => {
-                each!(row.prefetching(next_upcoming()), 11, |_,
-                                                             [
-                    f0,
-                    f1,
-                    f2,
-                    r0,
-                    r1,
-                    r2,
-                    r3,
-                    e @ ..,
-                ]| {
-                    remap::cell_fluxes([f0, f1, f2], [one; 2], [r0, r1, r2, r3], e)
-                })
-            }
-            Operation::FirstAdvectCell => {
-                each!(row, 9, |_, [rho, e, f0, f1, m0, m1, e0, e1, volume]| {
-                    let [mass, e] =
-                        remap::advect_cell([rho, e], volume, [f0, f1], [m0, m1], [e0, e1]);
-                    [mass / volume, e]
-                })
-            }
-            Operation::SecondAdvectCell => each!(row, 8, |_, [rho, e, f0, f1, m0, m1, e0, e1]| {
-                remap::advect_cell([rho, e], one, [f0, f1], [m0, m1], [e0, e1])
+            Operation::CellFluxes => each!(row.prefetching(next_upcoming()), 13, |reads| {
+                let [flux, w0, w1, m0, m1, r0, r1, r2, r3, e @ ..] = reads;
+                remap::cell_fluxes(flux, [w0, w1], [m0, m1], [r0, r1, r2, r3], e)
             }),
-            Operation::CellMass => each!(row, 2, |_, [rho, volume]| [rho * volume]),
-            Operation::NodeMasses => each!(row, 10, |_, [cells @ .., m0, m1, m2, m3, m4, m5]| {
+            Operation::FirstAdvectCell => each!(row, 7, |[mass, e, m0, m1, e0, e1, volume]| {
+                let [mass, per_mass, e] = remap::advect_cell([mass, e], [m0, m1], [e0, e1]);
+                let per_volume = 1.0 / volume;
+                [mass * per_volume, e, per_volume, per_mass]
+            }),
+            Operation::SecondAdvectCell => each!(row, 6, |[mass, e, m0, m1, e0, e1]| {
+                let [rho, _, e] = remap::advect_cell([mass, e], [m0, m1], [e0, e1]);
+                [rho, e]
+            }),
+            Operation::CellMass => each!(row, 2, |[rho, volume]| [rho * volume]),
+            Operation::NodeMasses => each!(row, 10, |[cells @ .., m0, m1, m2, m3, m4, m5]| {
                 remap::node_masses(Corners::new(cells), [[m0, m1], [m2, m3], [m4, m5]])
             }),
-            Operation::CarriedVelocity => {
-                each!(row.prefetching(next_upcoming()), 11, |_,
-                                                             [
-                    flux,
-                    m0,
-                    m1,
-                    u0,
-                    u1,
-                    u2,
-                    u3,
-                    v @ ..,
-                ]| {
-                    remap::carried_velocity(flux, [m0, m1], [u0, u1, u2, u3], v)
-                })
-            }
-            Operation::AdvectNode => each!(row, 9, |_, reads| {
+            Operation::CarriedVelocity => each!(row.prefetching(next_upcoming()), 11, |reads| {
+                let [flux, m0, m1, u0, u1, u2, u3, v @ ..] = reads;
+                remap::carried_velocity(flux, [m0, m1], [u0, u1, u2, u3], v)
+            }),
+            Operation::AdvectNode => each!(row, 9, |reads| {
                 let [u, v, _] = advect_node(reads);
                 [u, v]
             }),
-            Operation::AdvectNodeWithLoss => each!(row, 9, |_, reads| advect_node(reads)),
+            Operation::AdvectNodeWithLoss => each!(row, 9, |reads| advect_node(reads)),
             Operation::SpecificLoss => {
-                each!(row, 3, |_, [first, second, mass]| [(first + second) / mass])
+                each!(row, 3, |[first, second, mass]| [(first + second) / mass])
             }
             Operation::Reheat => {
-                each!(row, 5, |_, [e, losses @ ..]| [remap::reheat(
+                each!(row, 5, |[e, losses @ ..]| [remap::reheat(
                     e,
                     Corners::new(losses),
                     gas.energy_slack
                 )])
             }
+            // Only the strictest pack is looked at closely, and the last, if it has leftovers.
             Operation::Limits => {
-                let mut strictest = watch.strictest();
-                each!(row, 14, |x, [rho, e, cell @ ..]| {
-                    let cell = neighbourhood(cell);
-                    let [sound, u, v, compression] = stability::squared_rates(gas, e, &cell);
-                    let sound = stability::is_sound(gas, [rho, e], &cell)
-                        .choose(sound, one.filled(f64::INFINITY));
-                    watch.limits([x, y], [sound, u, v, compression], &mut strictest);
-                    []
-                })
+                let whole = self.tile.cells[0] & -(Pack::<S>::LEN as i64);
+                let start = Peaks::above(Pack::splat(simd, watch.strictest()));
+                let peaks =
+                    fold!(row.within(0..whole), 14, start, |peaks, x, [rho, e, cell @ ..]| {
+                        peaks.include(
+                            x,
+                            Rates::new(&gas, [rho, e], &neighbourhood(cell)).greatest_square(),
+                        );
+                        []
+                    });
+                for columns in [peaks.highest(), whole..self.tile.cells[0]] {
+                    if !columns.is_empty() {
+                        fold!(
+                            row.within(columns),
+                            14,
+                            &mut *watch,
+                            |watch, x, [rho, e, cell @ ..]| {
+                                let rates =
+                                    Rates::new(&gas, [rho, e], &neighbourhood(cell)).squares();
+                                watch.note_rates([x, y], rates.map(Pack::lanes));
+                                []
+                            }
+                        );
+                    }
+                }
             }
         }
     }

@@ -29,8 +29,7 @@ pub(super) enum Operation {
     Accelerate,
     VolumeFlux { axis: usize },
     Expand,
-    FirstCellFluxes,
-    SecondCellFluxes,
+    CellFluxes,
     FirstAdvectCell,
     SecondAdvectCell,
     CellMass,
@@ -71,10 +70,9 @@ impl Operation {
             Self::Accelerate => Phase::Accelerate,
             Self::VolumeFlux { .. } => Phase::VolumeFlux,
             Self::Expand => Phase::Expand,
-            Self::FirstCellFluxes
-            | Self::SecondCellFluxes
-            | Self::FirstAdvectCell
-            | Self::SecondAdvectCell => Phase::CellAdvection,
+            Self::CellFluxes | Self::FirstAdvectCell | Self::SecondAdvectCell => {
+                Phase::CellAdvection
+            }
             Self::CellMass
             | Self::NodeMasses
             | Self::CarriedVelocity
@@ -124,6 +122,17 @@ struct Gas {
     velocity: [Quantity; 2],
 }
 
+/// The cells before a sweep.
+#[derive(Clone, Copy)]
+struct Cells {
+    density: Quantity,
+    energy: Quantity,
+    mass: Quantity,
+    /// The reciprocals. A ghost's never count, because a side has no slope across it.
+    per_volume: Quantity,
+    per_mass: Quantity,
+}
+
 /// The kinetic energy that a sweep has destroyed at each node, and the node's mass after it.
 struct Loss {
     energy: Quantity,
@@ -156,11 +165,23 @@ impl Stages {
             along(first, fluxes[first], 0..2),
             along(second, fluxes[second], 0..2),
         ];
-        let [density, energy, volume_between] =
-            self.add(Operation::Expand, &reads, [CELL, CELL, DERIVED]);
-        let gas = Gas { density, energy, velocity: moved };
-        let (gas, first_loss) = self.sweep(gas, first, fluxes[first], Some(volume_between), remap);
-        let (mut new, second_loss) = self.sweep(gas, second, fluxes[second], None, remap);
+        let [density, energy, per_volume, per_mass, volume_between] =
+            self.add(Operation::Expand, &reads, [CELL, CELL, CELL, CELL, DERIVED]);
+
+        let cells = Cells { density, energy, mass: old.density, per_volume, per_mass };
+        let (mass_flux, mut reads) = self.cell_fluxes(cells, first, fluxes[first]);
+        reads.push((volume_between, [0, 0]));
+        let [density, energy, per_volume, per_mass] =
+            self.add(Operation::FirstAdvectCell, &[reads], [CELL; 4]);
+        let [mass] = self.add(Operation::CellMass, &[here([density, volume_between])], [DERIVED]);
+        let (velocity, first_loss) = self.advect_nodes(moved, first, [mass, mass_flux], remap);
+
+        let cells = Cells { density, energy, mass, per_volume, per_mass };
+        let (mass_flux, reads) = self.cell_fluxes(cells, second, fluxes[second]);
+        let [density, energy] = self.add(Operation::SecondAdvectCell, &[reads], [CELL; 2]);
+        let (velocity, second_loss) =
+            self.advect_nodes(velocity, second, [density, mass_flux], remap);
+        let mut new = Gas { density, energy, velocity };
         if let Some((first, second)) = first_loss.zip(second_loss) {
             let [loss] = self.add(
                 Operation::SpecificLoss,
@@ -194,59 +215,47 @@ impl Stages {
         (moved, stress, fluxes)
     }
 
-    /// Only after the first sweep do the cells have a volume of their own.
-    fn sweep(
-        &mut self,
-        gas: Gas,
-        axis: usize,
-        flux: Quantity,
-        volume_after: Option<Quantity>,
-        remap: Remap,
-    ) -> (Gas, Option<Loss>) {
+    /// Gives the mass flux, and the reads that advect the cells.
+    fn cell_fluxes(&mut self, cells: Cells, axis: usize, flux: Quantity) -> (Quantity, Vec<Read>) {
         let line = |quantity, offsets| along(axis, quantity, offsets);
-        let volumes =
-            |offsets| volume_after.map(|volume| line(volume, offsets)).unwrap_or_default();
-        let [cell_fluxes, advect_cell] = match volume_after {
-            Some(_) => [Operation::FirstCellFluxes, Operation::FirstAdvectCell],
-            None => [Operation::SecondCellFluxes, Operation::SecondAdvectCell],
-        };
+        let reads = [
+            here([flux]),
+            line(cells.per_volume, -1..1),
+            line(cells.per_mass, -1..1),
+            line(cells.density, -2..2),
+            line(cells.energy, -2..2),
+        ];
+        let [mass_flux, energy_flux] = self.add(Operation::CellFluxes, &reads, [FLUX[axis]; 2]);
         let reads =
-            [line(flux, -1..2), line(gas.density, -2..2), line(gas.energy, -2..2), volumes(-1..1)];
-        let [mass_flux, energy_flux] = self.add(cell_fluxes, &reads, [FLUX[axis]; 2]);
-        let faces = [flux, mass_flux, energy_flux].map(|flux| line(flux, 0..2)).concat();
-        let [density, energy] = self.add(
-            advect_cell,
-            &[here([gas.density, gas.energy]), faces, volumes(0..1)],
-            [CELL; 2],
-        );
+            [here([cells.mass, cells.energy]), line(mass_flux, 0..2), line(energy_flux, 0..2)];
+        (mass_flux, reads.concat())
+    }
 
-        let cell_mass = volume_after.map_or(density, |volume| {
-            self.add(Operation::CellMass, &[here([density, volume])], [DERIVED])[0]
-        });
+    /// Gives the velocities after a sweep that has left the cells these masses.
+    fn advect_nodes(
+        &mut self,
+        [u, v]: [Quantity; 2],
+        axis: usize,
+        [cell_mass, mass_flux]: [Quantity; 2],
+        remap: Remap,
+    ) -> ([Quantity; 2], Option<Loss>) {
+        let line = |quantity, offsets| along(axis, quantity, offsets);
         let both_sides =
             (-1..2).flat_map(|step| [-1, 0].map(|side| (mass_flux, offset(axis, step, side))));
         let reads = [corners(cell_mass, -1), both_sides.collect()];
-        let [node_flux, before, after] = self.add(Operation::NodeMasses, &reads, [DERIVED; 3]);
-        let [u, v] = gas.velocity;
-        let reads = [here([node_flux]), line(before, 0..2), line(u, -1..3), line(v, -1..3)];
+        let [node_flux, per_mass, after] = self.add(Operation::NodeMasses, &reads, [DERIVED; 3]);
+        let reads = [here([node_flux]), line(per_mass, 0..2), line(u, -1..3), line(v, -1..3)];
         let [carried_u, carried_v] = self.add(Operation::CarriedVelocity, &reads, [DERIVED; 2]);
         let reads = [
             here([u, v, after]),
             [node_flux, carried_u, carried_v].map(|link| line(link, -1..1)).concat(),
         ];
         if remap == Remap::Plain {
-            return (
-                Gas {
-                    density,
-                    energy,
-                    velocity: self.add(Operation::AdvectNode, &reads, VELOCITY),
-                },
-                None,
-            );
+            return (self.add(Operation::AdvectNode, &reads, VELOCITY), None);
         }
         let [u, v, loss] =
             self.add(Operation::AdvectNodeWithLoss, &reads, [VELOCITY[0], VELOCITY[1], DERIVED]);
-        (Gas { density, energy, velocity: [u, v] }, Some(Loss { energy: loss, mass: after }))
+        ([u, v], Some(Loss { energy: loss, mass: after }))
     }
 
     fn limits(&mut self, gas: Gas) {

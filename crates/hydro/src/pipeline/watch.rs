@@ -1,10 +1,12 @@
 //! Picks out the cells that limit the time step, or that have gone wrong, as a pass goes by.
 
+use std::ops::Range;
+
 use haloflux_core::simd::Simd;
 
 use crate::Control;
-use crate::physics::Pack;
 use crate::physics::stability::LIMITS;
+use crate::physics::{MOST_LANES, Pack};
 
 /// A cell's place in global order: its row, and then its column.
 pub(crate) type Place = [i64; 2];
@@ -29,7 +31,41 @@ impl Findings {
     }
 }
 
-/// Watches one tile. Each method takes a vector whose first cell is counted from the tile's.
+/// The greatest rate in each lane of a row's packs, and the first pack that has it.
+pub(super) struct Peaks<S: Simd> {
+    rates: Pack<S>,
+    columns: Pack<S>,
+}
+
+impl<S: Simd> Peaks<S> {
+    #[inline(always)]
+    pub fn above(rate: Pack<S>) -> Self {
+        Self { rates: rate, columns: rate.filled(-1.0) }
+    }
+
+    #[inline(always)]
+    pub fn include(&mut self, column: i64, rates: Pack<S>) {
+        let is_higher = rates.exceeds(self.rates);
+        self.columns = is_higher.choose(rates.filled(column as f64), self.columns);
+        self.rates = rates.max(self.rates);
+    }
+
+    /// The first pack with the greatest rate of all, if that is above where it began.
+    #[inline(always)]
+    pub fn highest(&self) -> Range<i64> {
+        let (mut most, mut first) = (0.0, -1.0);
+        let lanes = self.rates.lanes().into_iter().zip(self.columns.lanes());
+        for (rate, column) in lanes.take(Pack::<S>::LEN) {
+            if column >= 0.0 && (first < 0.0 || rate > most || rate == most && column < first) {
+                (most, first) = (rate, column);
+            }
+        }
+        if first < 0.0 { 0..0 } else { first as i64..first as i64 + Pack::<S>::LEN as i64 }
+    }
+}
+
+/// Watches one tile. Cells are counted from its first.
+#[derive(Clone, Copy)]
 pub(super) struct Watch {
     origin: [i64; 2],
     cells: [i64; 2],
@@ -42,65 +78,28 @@ impl Watch {
     }
 
     /// The greatest rate so far.
-    #[inline(always)]
     pub fn strictest(&self) -> f64 {
         self.findings.strictest.map_or(-1.0, |(rate, ..)| rate)
     }
 
-    #[inline(always)]
-    pub fn volumes<S: Simd>(&mut self, first: [i64; 2], volumes: Pack<S>) {
-        let inverted = volumes.is_at_most(0.0);
-        if inverted.any() {
-            self.note_inverted(first, inverted.bits());
-        }
-    }
-
-    /// Cells must come in global order. `strictest` is kept up to date, where a register can hold it.
-    #[inline(always)]
-    pub fn limits<S: Simd>(&mut self, first: [i64; 2], rates: [Pack<S>; 4], strictest: &mut f64) {
-        let [sound, u, v, compression] = rates;
-        // Of a NaN and a number, x86 gives the second: an infinite `sound` must come last.
-        let stricter = u.max(v).max(compression).max(sound).is_above(*strictest);
-        if stricter.any() {
-            self.note_stricter(
-                first,
-                stricter.bits(),
-                [&sound.lanes(), &u.lanes(), &v.lanes(), &compression.lanes()],
-            );
-            *strictest = self.strictest();
-        }
-    }
-
-    #[cold]
-    fn note_inverted(&mut self, first: [i64; 2], lanes: u64) {
-        let inverted = self.own_cells(first, lanes).next().map(|(_, place)| place);
-        self.findings.merge(Findings { inverted, strictest: None });
-    }
-
-    #[cold]
-    fn note_stricter(&mut self, first: [i64; 2], lanes: u64, rates: [&[f64]; 4]) {
-        for (lane, place) in self.own_cells(first, lanes) {
-            for (rates, control) in rates.into_iter().zip(LIMITS) {
+    /// Takes the squared rates of a pack. Packs must come in global order. The zeros that pad them
+    /// never count, because no rate is less.
+    pub fn note_rates(&mut self, [x, y]: [i64; 2], rates: [[f64; MOST_LANES]; 4]) {
+        for lane in 0..MOST_LANES.min((self.cells[0] - x) as usize) {
+            for (rates, control) in rates.iter().zip(LIMITS) {
                 if rates[lane] > self.strictest() {
+                    let place = [self.origin[1] + y, self.origin[0] + x + lane as i64];
                     self.findings.strictest = Some((rates[lane], place, control));
                 }
             }
         }
     }
 
-    /// Those of `lanes` that lie in the tile.
-    fn own_cells(
-        &self,
-        [x, y]: [i64; 2],
-        lanes: u64,
-    ) -> impl Iterator<Item = (usize, Place)> + use<> {
-        let (origin, [width, height]) = (self.origin, self.cells);
-        let is_own = move |&lane: &i64| {
-            lanes >> lane & 1 == 1 && (0..width).contains(&(x + lane)) && (0..height).contains(&y)
-        };
-        let count = i64::from(u64::BITS - lanes.leading_zeros());
-        (0..count)
-            .filter(is_own)
-            .map(move |lane| (lane as usize, [origin[1] + y, origin[0] + x + lane]))
+    /// Takes the first column, not before the tile's, in which a row has no volume left.
+    pub fn note_inverted(&mut self, [x, y]: [i64; 2]) {
+        if x < self.cells[0] && (0..self.cells[1]).contains(&y) {
+            let inverted = Some([self.origin[1] + y, self.origin[0] + x]);
+            self.findings.merge(Findings { inverted, strictest: None });
+        }
     }
 }
