@@ -53,6 +53,90 @@ impl<T: Real> Rates<T> {
     }
 }
 
+/// What relaxing a population needs to know of its cell.
+///
+/// The equilibrium is w (excess - 1.5 rho u.u + 4.5 rho (c.u)^2) in its even part, and w 3 rho c.u
+/// in its odd part. Each factor here has its rate in it, but not yet the weight.
+#[derive(Clone, Copy)]
+pub(super) struct Moments<S: Simd, T: Real> {
+    /// The density less 1.
+    pub excess: Vector<T, S>,
+    u: [Vector<T, S>; 3],
+    isotropic: Vector<T, S>,
+    quadratic: Vector<T, S>,
+    linear: Vector<T, S>,
+}
+
+impl<S: Simd, T: Real> Moments<S, T> {
+    #[inline(always)]
+    pub fn of<L: Stencil, const FORCED: bool>(
+        simd: S,
+        rates: &Rates<T>,
+        f: &Populations<T, S>,
+    ) -> Self {
+        // x + -0 is x for every x, so the compiler drops the first addition of each sum.
+        let nothing = Vector::<T, S>::splat(simd, T::from_f64(-0.0));
+        let (mut excess, mut momentum) = (f[0], [nothing; 3]);
+        for_each_velocity!(L, |q| {
+            if q % 2 == 1 {
+                excess += f[q] + f[opposite(q)];
+                let ([x, y, z], odd) = (L::VELOCITIES[q], f[q] - f[opposite(q)]);
+                momentum = [
+                    add_times(momentum[0], x, odd),
+                    add_times(momentum[1], y, odd),
+                    add_times(momentum[2], z, odd),
+                ];
+            }
+        });
+        if FORCED {
+            let half = rates.half_force;
+            momentum = [momentum[0] + half[0], momentum[1] + half[1], momentum[2] + half[2]];
+        }
+        let density = excess + T::from_f64(1.0);
+        let volume = Vector::<T, S>::splat(simd, T::from_f64(1.0)) / density;
+        let u = [momentum[0] * volume, momentum[1] * volume, momentum[2] * volume];
+        let mut isotropic =
+            (excess - inner::<S, _, _, L>(u, momentum) * T::from_f64(1.5)) * rates.even;
+        if FORCED {
+            isotropic -= inner::<S, _, _, L>(u, rates.work_force);
+        }
+        let quadratic = density * (rates.even * T::from_f64(4.5));
+        let linear = density * (rates.odd * T::from_f64(3.0));
+        Self { excess, u, isotropic, quadratic, linear }
+    }
+
+    /// The outgoing population at rest.
+    #[inline(always)]
+    pub fn relax_rest<L: Stencil>(&self, rates: &Rates<T>, rest: Vector<T, S>) -> Vector<T, S> {
+        rest * (rates.half_keep_even + rates.half_keep_even)
+            + self.isotropic * T::from_f64(L::WEIGHTS[0])
+    }
+
+    /// The outgoing populations of the odd-numbered `q` and of its opposite.
+    #[inline(always)]
+    pub fn relax_pair<L: Stencil, const FORCED: bool>(
+        &self,
+        simd: S,
+        rates: &Rates<T>,
+        q: usize,
+        pair: &[Vector<T, S>; 2],
+    ) -> [Vector<T, S>; 2] {
+        let ([x, y, z], weight, u) = (L::VELOCITIES[q], T::from_f64(L::WEIGHTS[q]), &self.u);
+        let nothing = Vector::<T, S>::splat(simd, T::from_f64(-0.0));
+        let along = add_times(add_times(add_times(nothing, x, u[0]), y, u[1]), z, u[2]);
+        let (mut slope, mut drift) =
+            (self.quadratic * weight * along, self.linear * weight * along);
+        if FORCED {
+            slope += rates.even_source[q];
+            drift += rates.odd_source[q];
+        }
+        let even =
+            (pair[0] + pair[1]) * rates.half_keep_even + self.isotropic * weight + slope * along;
+        let odd = (pair[0] - pair[1]) * rates.half_keep_odd + drift;
+        [even + odd, even - odd]
+    }
+}
+
 /// Replaces incoming populations by outgoing ones, and returns the density less 1.
 #[inline(always)]
 pub(super) fn collide<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
@@ -60,56 +144,15 @@ pub(super) fn collide<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
     rates: &Rates<T>,
     f: &mut Populations<T, S>,
 ) -> Vector<T, S> {
-    // x + -0 is x for every x, so the compiler drops the first addition of each sum.
-    let nothing = Vector::<T, S>::splat(simd, T::from_f64(-0.0));
-    let (mut excess, mut momentum) = (f[0], [nothing; 3]);
-    // Each pair becomes twice its even part, and twice its odd part.
+    let moments = Moments::<S, T>::of::<L, FORCED>(simd, rates, f);
+    f[0] = moments.relax_rest::<L>(rates, f[0]);
     for_each_velocity!(L, |q| {
         if q % 2 == 1 {
-            (f[q], f[opposite(q)]) = (f[q] + f[opposite(q)], f[q] - f[opposite(q)]);
-            excess += f[q];
-            let [x, y, z] = L::VELOCITIES[q];
-            let odd = f[opposite(q)];
-            momentum = [
-                add_times(momentum[0], x, odd),
-                add_times(momentum[1], y, odd),
-                add_times(momentum[2], z, odd),
-            ];
+            [f[q], f[opposite(q)]] =
+                moments.relax_pair::<L, FORCED>(simd, rates, q, &[f[q], f[opposite(q)]]);
         }
     });
-    if FORCED {
-        let half = rates.half_force;
-        momentum = [momentum[0] + half[0], momentum[1] + half[1], momentum[2] + half[2]];
-    }
-    let density = excess + T::from_f64(1.0);
-    let volume = Vector::<T, S>::splat(simd, T::from_f64(1.0)) / density;
-    let u = [momentum[0] * volume, momentum[1] * volume, momentum[2] * volume];
-
-    // The equilibrium is w (excess - 1.5 rho u.u + 4.5 rho (c.u)^2) in its even part, and
-    // w 3 rho c.u in its odd part. Each factor here has its rate in it, but not yet the weight.
-    let mut isotropic = (excess - inner::<S, _, _, L>(u, momentum) * T::from_f64(1.5)) * rates.even;
-    if FORCED {
-        isotropic -= inner::<S, _, _, L>(u, rates.work_force);
-    }
-    let quadratic = density * (rates.even * T::from_f64(4.5));
-    let linear = density * (rates.odd * T::from_f64(3.0));
-    f[0] = f[0] * (rates.half_keep_even + rates.half_keep_even)
-        + isotropic * T::from_f64(L::WEIGHTS[0]);
-    for_each_velocity!(L, |q| {
-        if q % 2 == 1 {
-            let ([x, y, z], weight) = (L::VELOCITIES[q], T::from_f64(L::WEIGHTS[q]));
-            let along = add_times(add_times(add_times(nothing, x, u[0]), y, u[1]), z, u[2]);
-            let (mut slope, mut drift) = (quadratic * weight * along, linear * weight * along);
-            if FORCED {
-                slope += rates.even_source[q];
-                drift += rates.odd_source[q];
-            }
-            let even = f[q] * rates.half_keep_even + isotropic * weight + slope * along;
-            let odd = f[opposite(q)] * rates.half_keep_odd + drift;
-            (f[q], f[opposite(q)]) = (even + odd, even - odd);
-        }
-    });
-    excess
+    moments.excess
 }
 
 /// `sum + factor * term`, for a factor of -1, 0 or 1 that is known when this is inlined.

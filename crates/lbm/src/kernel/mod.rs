@@ -4,6 +4,8 @@ mod collision;
 mod packed;
 mod pass;
 mod schedule;
+mod shuffle;
+mod stretch;
 mod sweep;
 
 pub(crate) use packed::PackedSweep;

@@ -1,20 +1,18 @@
-//! The hot loop of sparse storage. A group of cells is expanded from its [`links`](crate::storage)
+//! A step in sparse storage. A group of cells is expanded from its [`links`](crate::storage)
 //! into a buffer, collides there, and is compressed back.
 
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use haloflux_core::simd::{
-    Kernel, LaneMask, Real, Simd, SimdBase, SimdLevel, SimdMask, Vector, prefetch,
-};
+use haloflux_core::simd::{Kernel, Real, Simd, SimdBase, SimdLevel, Vector};
 
-use super::collision::{Populations, Rates, collide};
-use super::{Pass, for_each_velocity};
+use super::Pass;
+use super::collision::Rates;
+use super::shuffle::Shuffle;
+use super::stretch::Stretch;
 use crate::model::{Fluid, Problem};
-use crate::stencil::{MOST_VELOCITIES, Stencil, opposite, with_stencil};
-use crate::storage::{GROUP, Links, Run};
-
-type Mask<T, S> = <Vector<T, S> as SimdBase<S>>::Mask;
+use crate::stencil::{MOST_VELOCITIES, Stencil, with_stencil};
+use crate::storage::{GROUP, Links};
 
 /// Both kinds of step over one chunk.
 pub(crate) struct PackedSweep<T> {
@@ -73,6 +71,15 @@ struct Update<'a, T, L, const FORCED: bool> {
 #[repr(align(64))]
 struct Buffer<T>([[T; GROUP]; MOST_VELOCITIES]);
 
+const fn buffer_slots() -> [isize; MOST_VELOCITIES] {
+    let (mut slots, mut q) = ([0; MOST_VELOCITIES], 0);
+    while q < MOST_VELOCITIES {
+        slots[q] = (q * GROUP) as isize;
+        q += 1;
+    }
+    slots
+}
+
 impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED> {
     type Output = ();
 
@@ -81,6 +88,7 @@ impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED
         let (Self { rates, links, pass, cells, .. }, lanes) = (self, Vector::<T, S>::LEN);
         let mut cells = cells.clone();
         let Buffer(buffer) = &mut Buffer([[T::default(); GROUP]; MOST_VELOCITIES]);
+        let shuffles = &mut [Shuffle::EMPTY; MOST_VELOCITIES][..L::VELOCITIES.len()];
         let (mut listed, mut pushes) =
             (links.listed_from(cells.start), links.pushes_from(cells.start));
         while !cells.is_empty() {
@@ -94,34 +102,24 @@ impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED
                 .split_off(..pushes.iter().take_while(|push| push.cell < part.end).count())
                 .unwrap_or_default();
 
-            for (q, slots) in buffer[..L::VELOCITIES.len()].iter_mut().enumerate() {
+            for (q, (shuffle, slots)) in shuffles.iter_mut().zip(&mut *buffer).enumerate() {
+                let runs = links.runs(pass.parity, q, part.clone());
                 // SAFETY: the runs hold one slot for each of their cells, which are this thread's.
-                unsafe {
-                    expand(
-                        simd,
-                        pass.populations,
-                        &mut links.runs(pass.parity, q, part.clone()),
-                        vectors.clone(),
-                        slots,
-                    )
-                };
+                unsafe { shuffle.expand(simd, pass.populations, runs, vectors.clone(), slots) };
             }
             for link in own_listed {
                 // SAFETY: it is the slot of one of these cells.
                 buffer[link.q][link.cell - first] =
                     unsafe { *pass.populations.add(link.slots[pass.parity as usize]) };
             }
-            for start in vectors.clone().map(|vector| vector * lanes) {
-                let mut f: Populations<T, S> =
-                    [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
-                for_each_velocity!(L, |q| {
-                    f[q] = Vector::<T, S>::from_slice(simd, &buffer[q][start..start + lanes]);
-                });
-                pass.watch::<S>(first + start, collide::<S, T, L, FORCED>(simd, rates, &mut f));
-                for_each_velocity!(L, |q| {
-                    f[opposite(q)].store_slice(&mut buffer[q][start..start + lanes]);
-                });
-            }
+            let stretch = Stretch {
+                cells: buffer.as_flattened_mut()[vectors.start * lanes..].as_mut_ptr(),
+                slots: const { &buffer_slots() },
+                vectors: vectors.len(),
+                place: first + vectors.start * lanes,
+            };
+            // SAFETY: the slots lie in the buffer.
+            unsafe { stretch.collide::<S, L, FORCED, false>(simd, rates, &pass) };
             for push in own_pushes {
                 buffer[push.q][push.cell - first] += T::from_f64(push.amount);
             }
@@ -132,85 +130,11 @@ impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED
                         buffer[link.q][link.cell - first]
                 };
             }
-            for (q, slots) in buffer[..L::VELOCITIES.len()].iter().enumerate() {
+            for (shuffle, slots) in shuffles.iter().zip(&*buffer) {
                 // SAFETY: as above.
-                unsafe {
-                    compress(
-                        simd,
-                        pass.populations,
-                        &mut links.runs(pass.parity, q, part.clone()),
-                        vectors.clone(),
-                        slots,
-                    )
-                };
+                unsafe { shuffle.compress(simd, pass.populations, vectors.clone(), slots) };
             }
             cells.start = part.end;
-        }
-    }
-}
-
-/// The cells of a run in one vector, and as many of the lowest lanes.
-#[inline(always)]
-fn lanes_of<S: Simd, T: Real>(simd: S, run: &Run, vector: usize) -> (Mask<T, S>, LaneMask, usize) {
-    let lanes = Vector::<T, S>::LEN;
-    let bits = run.cells >> (vector * lanes) & ((1 << lanes) - 1);
-    let count = bits.count_ones() as usize;
-    (Mask::<T, S>::from_bitmask(simd, bits), ((1_u32 << count) - 1) as LaneMask, count)
-}
-
-/// Lanes of neither run get zero, and so collide the fluid at rest.
-///
-/// # Safety
-/// The slots of the runs are valid to read.
-#[inline(always)]
-unsafe fn expand<S: Simd, T: Real>(
-    simd: S,
-    populations: *const T,
-    runs: &mut [Run; 2],
-    vectors: Range<usize>,
-    slots: &mut [T; GROUP],
-) {
-    let (lanes, zeros) = (Vector::<T, S>::LEN, Vector::<T, S>::splat(simd, T::default()));
-    for vector in vectors {
-        let mut values = zeros;
-        for run in &mut *runs {
-            let ((mask, lowest, count), at) =
-                (lanes_of::<S, T>(simd, run, vector), populations.wrapping_add(run.start));
-            // The hardware cannot follow 37 streams.
-            prefetch(at.wrapping_add(GROUP));
-            // SAFETY: the caller's promise.
-            values = unsafe { T::load_lanes(simd, zeros, lowest, at) }.expand_merge(mask, values);
-            run.start += count;
-        }
-        values.store_slice(&mut slots[vector * lanes..][..lanes]);
-    }
-}
-
-/// # Safety
-/// The slots of the runs are valid to write.
-#[inline(always)]
-unsafe fn compress<S: Simd, T: Real>(
-    simd: S,
-    populations: *mut T,
-    runs: &mut [Run; 2],
-    vectors: Range<usize>,
-    slots: &[T; GROUP],
-) {
-    let lanes = Vector::<T, S>::LEN;
-    for vector in vectors {
-        let values = Vector::<T, S>::from_slice(simd, &slots[vector * lanes..][..lanes]);
-        for run in &mut *runs {
-            let (mask, lowest, count) = lanes_of::<S, T>(simd, run, vector);
-            // SAFETY: the caller's promise.
-            unsafe {
-                T::store_lanes(
-                    simd,
-                    values.compress(mask),
-                    lowest,
-                    populations.wrapping_add(run.start),
-                )
-            };
-            run.start += count;
         }
     }
 }

@@ -1,22 +1,26 @@
-//! The hot loop of dense storage. Threads share the populations through a raw pointer, which is sound because no
-//! two cells share a slot (see [`streaming`](crate::streaming)) and no cell is scheduled twice.
+//! A step in dense storage. Threads share the populations through a raw pointer, which is sound
+//! because no two cells share a slot (see [`streaming`](crate::streaming)) and no cell is scheduled twice.
+//!
+//! Whole vectors of fluid go through the [`Stretch`] as if every link were open. Where one is not,
+//! its open slot lies in a solid or a ghost that nothing else uses, so its population is lent there
+//! for the collision. Only vectors with solid lanes need masks.
 
 use std::array::from_fn;
 use std::marker::PhantomData;
 use std::ops::Range;
 
 use haloflux_core::grid::{Field, Layout};
-use haloflux_core::simd::{Kernel, Real, Simd, SimdBase, SimdLevel, Vector, prefetch};
+use haloflux_core::simd::{Kernel, LaneMask, Real, Simd, SimdBase, SimdLevel, Vector, prefetch};
 
 use super::collision::{Populations, Rates, collide};
 use super::schedule::{OPEN, Pattern, Planner, Schedule, Span};
+use super::stretch::Stretch;
 use super::{Pass, for_each_velocity};
 use crate::model::{Fluid, Problem};
 use crate::stencil::{MOST_VELOCITIES, Stencil, opposite, with_stencil};
 use crate::streaming::{Parity, Rows};
 
-/// How far ahead each stream is fetched. The hardware loses track of 19 streams, above all of the
-/// unaligned ones, and this makes a streaming step a third faster.
+/// How far ahead of a masked vector each stream is fetched.
 const PREFETCH_BYTES: usize = 384;
 
 /// One kind of step over one chunk.
@@ -103,87 +107,109 @@ impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let (Self { sweep, pass, spans, .. }, lanes) = (self, Vector::<T, S>::LEN);
-        let mut ahead = Lookahead::new(pass.populations, spans, lanes);
-        for span in spans {
-            let places = (0..span.vectors as usize).map(|nth| span.start + nth * lanes);
-            if span.pattern == OPEN {
-                for place in places {
-                    let cells = pass.populations.wrapping_add(place);
-                    // SAFETY: every lane is an owned fluid cell, whose open slots are stored.
-                    let excess =
-                        unsafe { update_open::<S, T, L, FORCED>(simd, sweep, cells, ahead.next()) };
-                    pass.watch::<S>(place, excess);
-                }
-            } else {
-                let pattern = &sweep.schedule.patterns[span.pattern as usize];
-                for place in places {
-                    let cells = pass.populations.wrapping_add(place);
+        let pattern = |span: &Span| &sweep.schedule.patterns[span.pattern as usize];
+        let is_whole = |span: &Span| pattern(span).fluid.count_ones() as usize == lanes;
+        let vectors = |span: &Span| {
+            let start = pass.populations.wrapping_add(span.start);
+            (0..span.vectors as usize).map(move |nth| start.wrapping_add(nth * lanes))
+        };
+        let is_joined = |one: &Span, next: &Span| {
+            one.start + one.vectors as usize * lanes == next.start
+                && is_whole(one)
+                && is_whole(next)
+        };
+        for joined in spans.chunk_by(is_joined) {
+            let first = &joined[0];
+            if !is_whole(first) {
+                for (nth, cells) in vectors(first).enumerate() {
                     // SAFETY: the pattern's fluid lanes are owned fluid cells.
                     let excess = unsafe {
-                        update_masked::<S, T, L, FORCED>(simd, sweep, pattern, cells, ahead.next())
+                        update_masked::<S, T, L, FORCED>(simd, sweep, pattern(first), cells)
                     };
-                    pass.watch::<S>(place, excess);
+                    pass.watch::<S>(first.start + nth * lanes, excess);
+                }
+                continue;
+            }
+            let stretch = Stretch {
+                cells: pass.populations.wrapping_add(first.start),
+                slots: &sweep.open_slots,
+                vectors: joined.iter().map(|span| span.vectors as usize).sum(),
+                place: first.start,
+            };
+            // SAFETY: every lane is an owned fluid cell, so all its slots are stored, and no other
+            // cell uses the open slot of a link that is not open.
+            unsafe {
+                for span in joined.iter().filter(|span| span.pattern != OPEN) {
+                    for cells in vectors(span) {
+                        sweep.for_each_loan::<L>(pattern(span), cells, |home, open| *open = *home);
+                    }
+                }
+                stretch.collide::<S, L, FORCED, true>(simd, &sweep.rates, &pass);
+                for span in joined.iter().filter(|span| span.pattern != OPEN) {
+                    for cells in vectors(span) {
+                        sweep.push::<S, L>(simd, pattern(span), cells);
+                        sweep.for_each_loan::<L>(pattern(span), cells, |home, open| *home = *open);
+                    }
                 }
             }
         }
     }
 }
 
-/// Walks the same vectors as the kernel, a little ahead of it, so that solids are not fetched.
-struct Lookahead<'a, T> {
-    populations: *const T,
-    spans: std::slice::Iter<'a, Span>,
-    lanes: usize,
-    offset: usize,
-    vectors_left: u32,
-}
-
-impl<'a, T> Lookahead<'a, T> {
+impl<T: Real> Sweep<T> {
+    /// The lanes that the population `q` reaches from the other end of the row, and how far its
+    /// slot there is from the open one.
     #[inline(always)]
-    fn new(populations: *const T, spans: &'a [Span], lanes: usize) -> Self {
-        let mut ahead =
-            Self { populations, spans: spans.iter(), lanes, offset: 0, vectors_left: 0 };
-        for _ in 0..PREFETCH_BYTES / (lanes * size_of::<T>()) {
-            ahead.next();
+    fn wrap<L: Stencil>(&self, pattern: &Pattern, q: usize) -> (LaneMask, isize) {
+        match L::VELOCITIES[q][0] {
+            1 => (pattern.ends[0] & !pattern.bounced[q], self.row_len as isize),
+            -1 => (pattern.ends[1] & !pattern.bounced[q], -(self.row_len as isize)),
+            _ => (0, 0),
         }
-        ahead
     }
 
-    /// Past the last span it goes straight on, which is where the next task usually starts.
+    /// Calls `visit` with the real and the open slot of each link of a vector for which they differ.
     #[inline(always)]
-    fn next(&mut self) -> *const T {
-        if self.vectors_left == 0 {
-            let onward = (self.offset, u32::MAX);
-            (self.offset, self.vectors_left) =
-                self.spans.next().map_or(onward, |span| (span.start, span.vectors));
-        }
-        let cells = self.populations.wrapping_add(self.offset);
-        (self.offset, self.vectors_left) = (self.offset + self.lanes, self.vectors_left - 1);
-        cells
+    fn for_each_loan<L: Stencil>(
+        &self,
+        pattern: &Pattern,
+        cells: *mut T,
+        visit: impl Fn(*mut T, *mut T),
+    ) {
+        for_each_velocity!(L, |q| {
+            let (open, (wrapped, distance)) =
+                (cells.wrapping_offset(self.open_slots[q]), self.wrap::<L>(pattern, q));
+            let mut bounced = pattern.bounced[q];
+            while bounced != 0 {
+                let lane = bounced.trailing_zeros() as usize;
+                visit(
+                    cells.wrapping_offset(self.own_slots[q]).wrapping_add(lane),
+                    open.wrapping_add(lane),
+                );
+                bounced &= bounced - 1;
+            }
+            if wrapped != 0 {
+                let open = open.wrapping_add(wrapped.trailing_zeros() as usize);
+                visit(open.wrapping_offset(distance), open);
+            }
+        });
     }
-}
 
-/// # Safety
-/// The open slots of every lane are valid, and this thread's alone.
-#[inline(always)]
-unsafe fn update_open<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
-    simd: S,
-    sweep: &Sweep<T>,
-    cells: *mut T,
-    ahead: *const T,
-) -> Vector<T, S> {
-    let mut f: Populations<T, S> = [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
-    for_each_velocity!(L, |q| {
-        // SAFETY: the caller's promise.
-        f[q] = unsafe { T::load(simd, cells.offset(sweep.open_slots[q])) };
-        prefetch(ahead.wrapping_offset(sweep.open_slots[q]));
-    });
-    let excess = collide::<S, T, L, FORCED>(simd, &sweep.rates, &mut f);
-    for_each_velocity!(L, |q| {
-        // SAFETY: the caller's promise.
-        unsafe { T::store::<S>(f[opposite(q)], cells.offset(sweep.open_slots[q])) };
-    });
-    excess
+    /// Adds what moving walls give to the open slots of a whole vector.
+    ///
+    /// # Safety
+    /// Those are valid, and this thread's alone.
+    #[inline(always)]
+    unsafe fn push<S: Simd, L: Stencil>(&self, simd: S, pattern: &Pattern, cells: *mut T) {
+        let Some(start) = pattern.pushes else { return };
+        let tables = self.schedule.pushes[start as usize..].chunks(Vector::<T, S>::LEN);
+        for (&slot, pushes) in self.open_slots[..L::VELOCITIES.len()].iter().zip(tables) {
+            let (at, pushes) =
+                (cells.wrapping_offset(slot), Vector::<T, S>::from_slice(simd, pushes));
+            // SAFETY: the caller's promise.
+            unsafe { T::store::<S>(T::load(simd, at) + pushes, at) };
+        }
+    }
 }
 
 /// Lanes without fluid collide the fluid at rest, and store nothing.
@@ -196,22 +222,19 @@ unsafe fn update_masked<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
     sweep: &Sweep<T>,
     pattern: &Pattern,
     cells: *mut T,
-    ahead: *const T,
 ) -> Vector<T, S> {
     let (open_slot, own_slot) = (
         |q: usize| cells.wrapping_offset(sweep.open_slots[q]),
         |q: usize| cells.wrapping_offset(sweep.own_slots[q]),
     );
-    // The lanes that a population reaches from the other end of the row, and its slot there.
-    let wrap = |q: usize| match L::VELOCITIES[q][0] {
-        1 => (pattern.ends[0] & !pattern.bounced[q], open_slot(q).wrapping_add(sweep.row_len)),
-        -1 => (pattern.ends[1] & !pattern.bounced[q], open_slot(q).wrapping_sub(sweep.row_len)),
-        _ => (0, cells),
+    let wrap = |q: usize| {
+        let (wrapped, distance) = sweep.wrap::<L>(pattern, q);
+        (wrapped, open_slot(q).wrapping_offset(distance))
     };
     let mut f: Populations<T, S> = [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
     for_each_velocity!(L, |q| {
         let (bounced, (wrapped, far_slot)) = (pattern.bounced[q], wrap(q));
-        prefetch(ahead.wrapping_offset(sweep.open_slots[q]));
+        prefetch(open_slot(q).wrapping_byte_add(PREFETCH_BYTES));
         // SAFETY: the caller's promise.
         unsafe {
             f[q] = T::load_lanes(simd, f[q], pattern.fluid ^ bounced ^ wrapped, open_slot(q));

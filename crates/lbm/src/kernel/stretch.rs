@@ -1,0 +1,85 @@
+//! The hot loop: whole vectors of cells, whose slots for each velocity follow one another.
+//!
+//! A collision is one long chain, from the loads through a division to the stores, and has more
+//! instructions than a processor looks ahead. So a batch of vectors has all its moments taken before
+//! any is relaxed. The chains then overlap, which nearly doubles the speed with AVX2.
+
+use std::mem::MaybeUninit;
+
+use haloflux_core::simd::{Real, Simd, SimdBase, Vector, prefetch};
+
+use super::collision::{Moments, Populations, Rates};
+use super::{Pass, for_each_velocity};
+use crate::stencil::{MOST_VELOCITIES, Stencil, opposite};
+
+/// Vectors in a batch. Its slots are still in the first cache when they are read again.
+const BATCH: usize = 16;
+
+/// Some vectors of cells in a row.
+pub(super) struct Stretch<'a, T> {
+    pub cells: *mut T,
+    /// From a cell to its slot for each velocity.
+    pub slots: &'a [isize; MOST_VELOCITIES],
+    pub vectors: usize,
+    /// What the watch calls the first cell.
+    pub place: usize,
+}
+
+impl<T: Real> Stretch<'_, T> {
+    /// With `FETCHED`, each batch has the next one fetched: the hardware loses track of 19 streams.
+    ///
+    /// # Safety
+    /// The slots of every lane are valid, and this thread's alone.
+    #[inline(always)]
+    pub unsafe fn collide<S: Simd, L: Stencil, const FORCED: bool, const FETCHED: bool>(
+        &self,
+        simd: S,
+        rates: &Rates<T>,
+        pass: &Pass<T>,
+    ) {
+        // Copies, which the compiler knows that no store changes.
+        let (lanes, slots, rates) = (Vector::<T, S>::LEN, *self.slots, &{ *rates });
+        let (cells, place) = (self.cells, self.place);
+        // SAFETY: the caller's promise.
+        let slot = |vector: usize, q: usize| unsafe { cells.add(vector * lanes).offset(slots[q]) };
+        let mut batch = [const { MaybeUninit::<Moments<S, T>>::uninit() }; BATCH];
+        for first in (0..self.vectors).step_by(BATCH) {
+            let batch = &mut batch[..BATCH.min(self.vectors - first)];
+            for (vector, moments) in (first..).zip(&mut *batch) {
+                let mut f: Populations<T, S> =
+                    [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
+                for_each_velocity!(L, |q| {
+                    // SAFETY: the caller's promise.
+                    f[q] = unsafe { T::load(simd, slot(vector, q)) };
+                });
+                let moments = moments.write(Moments::of::<L, FORCED>(simd, rates, &f));
+                pass.watch::<S>(place + vector * lanes, moments.excess);
+                // SAFETY: the caller's promise.
+                unsafe { T::store::<S>(moments.relax_rest::<L>(rates, f[0]), slot(vector, 0)) };
+                if FETCHED {
+                    prefetch(slot(vector, 0).wrapping_add(BATCH * lanes));
+                }
+            }
+            for (vector, moments) in (first..).zip(&*batch) {
+                // SAFETY: the loop above has written it.
+                let moments = unsafe { moments.assume_init() };
+                for_each_velocity!(L, |q| {
+                    if q % 2 == 1 {
+                        let [one, other] = [slot(vector, q), slot(vector, opposite(q))];
+                        if FETCHED {
+                            prefetch(one.wrapping_add(BATCH * lanes));
+                            prefetch(other.wrapping_add(BATCH * lanes));
+                        }
+                        // SAFETY: the caller's promise.
+                        unsafe {
+                            let pair = [T::load(simd, one), T::load(simd, other)];
+                            let pair = moments.relax_pair::<L, FORCED>(simd, rates, q, &pair);
+                            T::store::<S>(pair[1], one);
+                            T::store::<S>(pair[0], other);
+                        }
+                    }
+                });
+            }
+        }
+    }
+}
