@@ -25,13 +25,10 @@ impl<S: Simd> Passage<S> {
     fn new(flux: Pack<S>, per_content: [Pack<S>; 2]) -> Self {
         let is_forward = flux.is_above(0.0);
         let share = flux * is_forward.choose(per_content[0], per_content[1]);
-        let sixth = share.abs() * (1.0 / 6.0);
-        Self {
-            is_forward,
-            direction: is_forward.choose(flux.filled(1.0), flux.filled(-1.0)),
-            weights: [1.0 / 6.0 + sixth, 1.0 / 3.0 - sixth],
-            share,
-        }
+        let direction = is_forward.choose(flux.filled(1.0), flux.filled(-1.0));
+        // Not the magnitude: a leak at a wall can leave a node a negative mass.
+        let sixth = share * (direction * (1.0 / 6.0));
+        Self { is_forward, direction, weights: [1.0 / 6.0 + sixth, 1.0 / 3.0 - sixth], share }
     }
 
     /// The mean of a field over the `share` of the donor that leaves. Van Leer's limited slope Λ is
@@ -40,8 +37,10 @@ impl<S: Simd> Passage<S> {
     fn mean(&self, [first, second, third, fourth]: [Pack<S>; 4], share: Pack<S>) -> Pack<S> {
         let across = third - second;
         let upstream = self.is_forward.choose(second - first, fourth - third);
-        let (behind, ahead) = (upstream.times_sign_of(across).at_least(0.0), across.abs());
-        let slope = behind.min(ahead).min(self.weights[0] * behind + self.weights[1] * ahead);
+        let (behind, ahead) = (upstream.times_sign_of(across), across.abs());
+        let (lesser, smooth) =
+            (behind.min(ahead), self.weights[0] * behind + self.weights[1] * ahead);
+        let slope = lesser.is_above(0.0).choose(lesser.min(smooth), lesser.filled(0.0));
         self.is_forward.choose(second, third)
             + (self.direction - share).times_sign_of(across) * slope
     }
