@@ -8,6 +8,8 @@ mod shuffle;
 mod stretch;
 mod sweep;
 
+use haloflux_core::simd::{Real, Simd, SimdBase, Vector};
+
 pub(crate) use packed::PackedSweep;
 pub(crate) use pass::{Pass, Watch};
 pub(crate) use sweep::Sweep;
@@ -27,3 +29,9 @@ macro_rules! for_each_velocity {
     }};
 }
 use for_each_velocity;
+
+/// Whether the level has 32 registers, cheap masks, and instructions that expand and compress.
+#[inline(always)]
+fn has_avx512<S: Simd, T: Real>() -> bool {
+    Vector::<T, S>::LEN * size_of::<T>() == 64
+}

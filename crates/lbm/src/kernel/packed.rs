@@ -119,7 +119,7 @@ impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED
                 place: first + vectors.start * lanes,
             };
             // SAFETY: the slots lie in the buffer.
-            unsafe { stretch.collide::<S, L, FORCED, false>(simd, rates, &pass) };
+            unsafe { stretch.collide_in_batches::<S, L, FORCED, false>(simd, rates, &pass) };
             for push in own_pushes {
                 buffer[push.q][push.cell - first] += T::from_f64(push.amount);
             }

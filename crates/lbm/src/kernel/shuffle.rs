@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use haloflux_core::simd::{LaneMask, Real, Simd, SimdBase, SimdMask, Vector, prefetch};
 
+use super::has_avx512;
 use crate::storage::{GROUP, Run};
 
 const LINE_BYTES: usize = 64;
@@ -48,7 +49,7 @@ impl Shuffle {
     ) {
         self.runs = runs;
         let (lanes, zeros) = (Vector::<T, S>::LEN, Vector::<T, S>::splat(simd, T::default()));
-        if is_vectorised::<S, T>() {
+        if has_avx512::<S, T>() {
             // SAFETY: the caller's promise.
             return unsafe { expand_vectors(simd, populations, &mut { runs }, vectors, slots) };
         }
@@ -81,7 +82,7 @@ impl Shuffle {
     ) {
         // SAFETY: the caller's promise.
         unsafe {
-            if is_vectorised::<S, T>() {
+            if has_avx512::<S, T>() {
                 compress_vectors(simd, populations, &mut { self.runs }, vectors, slots);
             } else {
                 self.for_each_slot(populations, |slot, cell| slot.write(slots[cell]));
@@ -115,11 +116,6 @@ impl Shuffle {
             visit(start.wrapping_add(nth), usize::from(cell) % GROUP);
         }
     }
-}
-
-#[inline(always)]
-fn is_vectorised<S: Simd, T: Real>() -> bool {
-    Vector::<T, S>::LEN * size_of::<T>() == LINE_BYTES
 }
 
 /// The cells of a run in one vector, and as many of the lowest lanes.

@@ -1,17 +1,15 @@
 //! The hot loop: whole vectors of cells, whose slots for each velocity follow one another.
-//!
-//! A collision is one long chain, from the loads through a division to the stores, and has more
-//! instructions than a processor looks ahead. So a batch of vectors has all its moments taken before
-//! any is relaxed. The chains then overlap, which nearly doubles the speed with AVX2.
 
 use std::mem::MaybeUninit;
 
 use haloflux_core::simd::{Real, Simd, SimdBase, Vector, prefetch};
 
-use super::collision::{Moments, Populations, Rates};
+use super::collision::{Moments, Populations, Rates, collide};
 use super::{Pass, for_each_velocity};
 use crate::stencil::{MOST_VELOCITIES, Stencil, opposite};
 
+/// How far ahead of a single vector each stream is fetched: the hardware loses track of 19 streams.
+pub(super) const PREFETCH_BYTES: usize = 384;
 /// Vectors in a batch. Its slots are still in the first cache when they are read again.
 const BATCH: usize = 16;
 
@@ -26,12 +24,51 @@ pub(super) struct Stretch<'a, T> {
 }
 
 impl<T: Real> Stretch<'_, T> {
-    /// With `FETCHED`, each batch has the next one fetched: the hardware loses track of 19 streams.
+    /// For processors whose registers hold a whole cell.
     ///
     /// # Safety
     /// The slots of every lane are valid, and this thread's alone.
     #[inline(always)]
-    pub unsafe fn collide<S: Simd, L: Stencil, const FORCED: bool, const FETCHED: bool>(
+    pub unsafe fn collide_singly<S: Simd, L: Stencil, const FORCED: bool>(
+        &self,
+        simd: S,
+        rates: &Rates<T>,
+        pass: &Pass<T>,
+    ) {
+        // Copies, which the compiler knows that no store changes.
+        let (lanes, slots, rates) = (Vector::<T, S>::LEN, *self.slots, &{ *rates });
+        let (cells, place) = (self.cells, self.place);
+        for first in (0..self.vectors).map(|vector| vector * lanes) {
+            // SAFETY: the caller's promise.
+            let slot = |q: usize| unsafe { cells.add(first).offset(slots[q]) };
+            let mut f: Populations<T, S> =
+                [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
+            for_each_velocity!(L, |q| {
+                // SAFETY: the caller's promise.
+                f[q] = unsafe { T::load(simd, slot(q)) };
+                prefetch(slot(q).wrapping_byte_add(PREFETCH_BYTES));
+            });
+            pass.watch::<S>(place + first, collide::<S, T, L, FORCED>(simd, rates, &mut f));
+            for_each_velocity!(L, |q| {
+                // SAFETY: the caller's promise.
+                unsafe { T::store::<S>(f[opposite(q)], slot(q)) };
+            });
+        }
+    }
+
+    /// A collision is one long chain, from the loads through a division to the stores. With spills,
+    /// it has more instructions than a processor looks ahead. So a batch has all its moments taken
+    /// before any is relaxed, and the chains overlap. With `FETCHED`, it has the next one fetched.
+    ///
+    /// # Safety
+    /// The slots of every lane are valid, and this thread's alone.
+    #[inline(always)]
+    pub unsafe fn collide_in_batches<
+        S: Simd,
+        L: Stencil,
+        const FORCED: bool,
+        const FETCHED: bool,
+    >(
         &self,
         simd: S,
         rates: &Rates<T>,

@@ -1,9 +1,9 @@
 //! A step in dense storage. Threads share the populations through a raw pointer, which is sound
 //! because no two cells share a slot (see [`streaming`](crate::streaming)) and no cell is scheduled twice.
 //!
-//! Whole vectors of fluid go through the [`Stretch`] as if every link were open. Where one is not,
-//! its open slot lies in a solid or a ghost that nothing else uses, so its population is lent there
-//! for the collision. Only vectors with solid lanes need masks.
+//! Open vectors go through the [`Stretch`], and the others need masks. Without AVX-512 those are
+//! slow, so there all whole vectors of fluid are treated as open. Where a link is not, its open slot
+//! lies in a solid or a ghost that nothing else uses, and is lent the population for the collision.
 
 use std::array::from_fn;
 use std::marker::PhantomData;
@@ -14,14 +14,11 @@ use haloflux_core::simd::{Kernel, LaneMask, Real, Simd, SimdBase, SimdLevel, Vec
 
 use super::collision::{Populations, Rates, collide};
 use super::schedule::{OPEN, Pattern, Planner, Schedule, Span};
-use super::stretch::Stretch;
-use super::{Pass, for_each_velocity};
+use super::stretch::{PREFETCH_BYTES, Stretch};
+use super::{Pass, for_each_velocity, has_avx512};
 use crate::model::{Fluid, Problem};
 use crate::stencil::{MOST_VELOCITIES, Stencil, opposite, with_stencil};
 use crate::streaming::{Parity, Rows};
-
-/// How far ahead of a masked vector each stream is fetched.
-const PREFETCH_BYTES: usize = 384;
 
 /// One kind of step over one chunk.
 pub(crate) struct Sweep<T> {
@@ -68,7 +65,6 @@ impl<T: Real> Sweep<T> {
             open_slots: slots(parity),
             own_slots: slots(Parity::Local),
             row_len: layout.owned().shape()[0],
-
             simd,
             update: with_stencil!(problem.stencil, L => match fluid.is_forced() {
                 true => Self::dispatch::<L, true>,
@@ -108,19 +104,22 @@ impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED
     fn run<S: Simd>(self, simd: S) {
         let (Self { sweep, pass, spans, .. }, lanes) = (self, Vector::<T, S>::LEN);
         let pattern = |span: &Span| &sweep.schedule.patterns[span.pattern as usize];
-        let is_whole = |span: &Span| pattern(span).fluid.count_ones() as usize == lanes;
+        let is_stretched = |span: &Span| match has_avx512::<S, T>() {
+            true => span.pattern == OPEN,
+            false => pattern(span).fluid.count_ones() as usize == lanes,
+        };
         let vectors = |span: &Span| {
             let start = pass.populations.wrapping_add(span.start);
             (0..span.vectors as usize).map(move |nth| start.wrapping_add(nth * lanes))
         };
         let is_joined = |one: &Span, next: &Span| {
             one.start + one.vectors as usize * lanes == next.start
-                && is_whole(one)
-                && is_whole(next)
+                && is_stretched(one)
+                && is_stretched(next)
         };
         for joined in spans.chunk_by(is_joined) {
             let first = &joined[0];
-            if !is_whole(first) {
+            if !is_stretched(first) {
                 for (nth, cells) in vectors(first).enumerate() {
                     // SAFETY: the pattern's fluid lanes are owned fluid cells.
                     let excess = unsafe {
@@ -139,12 +138,16 @@ impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED
             // SAFETY: every lane is an owned fluid cell, so all its slots are stored, and no other
             // cell uses the open slot of a link that is not open.
             unsafe {
+                if has_avx512::<S, T>() {
+                    stretch.collide_singly::<S, L, FORCED>(simd, &sweep.rates, &pass);
+                    continue;
+                }
                 for span in joined.iter().filter(|span| span.pattern != OPEN) {
                     for cells in vectors(span) {
                         sweep.for_each_loan::<L>(pattern(span), cells, |home, open| *open = *home);
                     }
                 }
-                stretch.collide::<S, L, FORCED, true>(simd, &sweep.rates, &pass);
+                stretch.collide_in_batches::<S, L, FORCED, true>(simd, &sweep.rates, &pass);
                 for span in joined.iter().filter(|span| span.pattern != OPEN) {
                     for cells in vectors(span) {
                         sweep.push::<S, L>(simd, pattern(span), cells);
