@@ -13,7 +13,6 @@ use crate::moments::equilibrium;
 use crate::storage::{Medium, Site, Stored, dense, sparse};
 use crate::streaming::Parity;
 use crate::sweeps::Sweeps;
-use crate::tiling::Tiling;
 
 /// Which of the two sets of populations that the storage holds at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,8 +88,7 @@ impl<T: Real> InPlace<T> {
             if medium.is_sparse { sparse(site)? } else { dense(site)? };
         let open = |plan| Exchange::for_fields(context.comm, plan, [&values]);
         let exchanges = [open(fetch.clone())?, open(fetch.reversed())?];
-        let tiling =
-            Tiling::new(grid, context.rank_spec()?, medium.cell_bytes::<T>(problem.stencil));
+        let tiling = medium.tiling::<T>(problem.stencil, grid, context.rank_spec()?);
         let sweeps = Sweeps::new(scheme, &values, tiling, &context.team);
         let mut state = State { values, next: Parity::Local, sweeps };
         state.start(site);

@@ -9,7 +9,6 @@ use crate::StencilKind;
 use crate::storage::Medium;
 use crate::streaming::Rows;
 use crate::sweeps::BYTES_PER_TASK;
-use crate::tiling::Tiling;
 
 /// The collision's operations for each pair of opposite velocities, and for the rest.
 const FLOPS_PER_PAIR: usize = 16;
@@ -55,7 +54,7 @@ pub(crate) fn work<T: Real>(
         (vectors_in(cells), (inland.shape()[0] / lanes * inland.row_count()) as f64);
     // Only the streaming step, which is every other, meets the walls.
     let weighted = vectors + 0.5 * (MASKED_COST - 1.0) * (vectors - open);
-    let tiling = Tiling::new(grid, rank, medium.cell_bytes::<T>(stencil));
+    let tiling = medium.tiling::<T>(stencil, grid, rank);
     let (depth, share) =
         (tiling.depth as f64, |region: Region| region.len() as f64 / cells.len().max(1) as f64);
     let (lanes_updated, stored) = match medium.is_sparse {

@@ -13,12 +13,13 @@ use std::ops::Range;
 use haloflux_core::Result;
 use haloflux_core::exchange::Plan;
 use haloflux_core::grid::{Domain, Field, FieldShape, Grid, Index, Layout, Region};
-use haloflux_run::Context;
+use haloflux_run::{Context, RankSpec, TimeBlock};
 
 use crate::geometry::Geometry;
 use crate::kernel::Pass;
 use crate::model::{Fluid, Problem};
 use crate::streaming::{Parity, Rows, StreamingHalo};
+use crate::tiling::Tiling;
 use crate::{LbmConfig, StencilKind, Storage};
 
 /// One way to keep a rank's populations. Rows are owned, and `solid` is the one that it was made for.
@@ -54,8 +55,10 @@ pub(crate) trait Scheme<T>: Sync {
     fn cell_at(&self, solid: &Field<u8>, place: usize) -> Index;
 }
 
-/// Below this, sparse storage saves over a quarter of the memory.
-const MOST_SPARSE_POROSITY: f64 = 0.7;
+/// Below this, sparse storage halves the memory, and is about as fast as dense storage or faster.
+const MOST_SPARSE_POROSITY: f64 = 0.5;
+/// The sparse kernel is bound by its shuffles, until more cores than this share the memory.
+const MOST_UNBLOCKED_CORES: usize = 4;
 
 /// How full of fluid a grid is, and which scheme that leads to. It is alike on any ranks.
 #[derive(Clone, Copy, Debug)]
@@ -79,10 +82,14 @@ impl Medium {
         if self.is_sparse { self.porosity } else { 1.0 }
     }
 
-    /// The populations of an average cell.
-    pub fn cell_bytes<T>(self, stencil: StencilKind) -> usize {
-        ((stencil.velocities().len() * size_of::<T>()) as f64 * self.stored_share()).ceil().max(1.0)
-            as usize
+    /// How the rank's cells are taken through several steps.
+    pub fn tiling<T>(self, stencil: StencilKind, grid: &Grid, mut rank: RankSpec) -> Tiling {
+        let cores = rank.threads * grid.decomposition().parts().iter().product::<usize>();
+        if self.is_sparse && rank.time_block == TimeBlock::Auto && cores <= MOST_UNBLOCKED_CORES {
+            rank.time_block = TimeBlock::Off;
+        }
+        let cell_bytes = (stencil.velocities().len() * size_of::<T>()) as f64 * self.stored_share();
+        Tiling::new(grid, rank, cell_bytes.ceil().max(1.0) as usize)
     }
 }
 
