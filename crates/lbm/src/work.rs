@@ -13,8 +13,8 @@ use crate::sweeps::BYTES_PER_TASK;
 /// The collision's operations for each pair of opposite velocities, and for the rest.
 const FLOPS_PER_PAIR: usize = 16;
 const FLOPS_PER_CELL: usize = 17;
-/// What a vector that touches a wall costs, over an open one.
-const MASKED_COST: f64 = 1.5;
+/// What a vector that touches a wall costs, over an open one. It measures 2 to 4 on Zen 5.
+const MASKED_COST: f64 = 3.0;
 
 /// The streaming halo where there is no solid.
 struct OpenHalo(&'static [Index], Rows);
