@@ -63,18 +63,19 @@ impl Kernel for FieldRow<'_> {
 }
 
 impl Gas<'_> {
+    /// One component of a cell, which may lie beyond a side.
     #[inline(always)]
-    fn pressure<S: Simd>(self, simd: S, [x, y, _]: Index) -> Pack<S> {
+    fn value<S: Simd>(self, simd: S, component: usize, [x, y, _]: Index) -> Pack<S> {
         let image = |axis: usize, index| {
             self.ends[axis].image(Role::Cell, index).map_or(index, |image| image.source)
         };
-        let [density, energy] =
-            [DENSITY, ENERGY].map(|part| self.state.cells[(part, [image(0, x), image(1, y), 0])]);
-        lagrange::pressure(
-            self.constants.gamma,
-            Pack::splat(simd, density),
-            Pack::splat(simd, energy),
-        )
+        Pack::splat(simd, self.state.cells[(component, [image(0, x), image(1, y), 0])])
+    }
+
+    #[inline(always)]
+    fn pressure<S: Simd>(self, simd: S, cell: Index) -> Pack<S> {
+        let [density, energy] = [DENSITY, ENERGY].map(|part| self.value(simd, part, cell));
+        lagrange::pressure(self.constants.gamma, density, energy)
     }
 
     #[inline(always)]
@@ -85,9 +86,10 @@ impl Gas<'_> {
 
     #[inline(always)]
     fn specific_viscosity<S: Simd>(self, simd: S, cell @ [x, y, _]: Index) -> Pack<S> {
-        let pressures = [[x - 1, y, 0], [x + 1, y, 0], [x, y - 1, 0], [x, y + 1, 0]]
-            .map(|cell| self.pressure(simd, cell));
+        let sides = [[x - 1, y, 0], [x + 1, y, 0], [x, y - 1, 0], [x, y + 1, 0]];
+        let [densities, energies] =
+            [DENSITY, ENERGY].map(|part| sides.map(|cell| self.value(simd, part, cell)));
         let (u, v) = (self.velocity(simd, 0, cell), self.velocity(simd, 1, cell));
-        lagrange::specific_viscosity(self.constants, &Neighbourhood { u, v, pressures })
+        lagrange::specific_viscosity(self.constants, &Neighbourhood { u, v, densities, energies })
     }
 }

@@ -102,7 +102,7 @@ impl<'a> DeckRun<'a> {
         let of = |phase: Phase| phases[phase as usize];
         let rows = [
             ("Timestep", of(Phase::Limits) + (now.reduce - before.reduce)),
-            ("Ideal Gas", of(Phase::Pressure)),
+            ("Ideal Gas", Duration::ZERO),
             ("Viscosity", of(Phase::Stress)),
             ("PdV", of(Phase::Expand)),
             ("Revert", Duration::ZERO),

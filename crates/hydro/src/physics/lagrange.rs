@@ -17,14 +17,20 @@ pub(crate) fn specific_viscosity<S: Simd>(
     constants: &Constants,
     cell: &Neighbourhood<S>,
 ) -> Pack<S> {
-    let Constants { per_width: [per_hx, per_hy], compression_weights, gradient_scale, .. } =
-        *constants;
-    let (Neighbourhood { u, v, pressures: [west, east, south, north] }, [du, dv]) =
-        (*cell, cell.stretch());
+    let Constants {
+        gamma, per_width: [per_hx, per_hy], compression_weights, gradient_scale, ..
+    } = *constants;
+    let (Neighbourhood { u, v, densities, energies }, [du, dv]) = (*cell, cell.stretch());
     let is_compressed = (du * compression_weights[0] + dv * compression_weights[1]).is_below(0.0);
     if !is_compressed.any() {
         return du.filled(0.0);
     }
+    let [west, east, south, north] = [
+        pressure(gamma, densities[0], energies[0]),
+        pressure(gamma, densities[1], energies[1]),
+        pressure(gamma, densities[2], energies[2]),
+        pressure(gamma, densities[3], energies[3]),
+    ];
     let (half_x, half_y) = (0.5 * per_hx, 0.5 * per_hy);
     let (gx, gy) =
         ((east - west) * (half_x / gradient_scale), (north - south) * (half_y / gradient_scale));

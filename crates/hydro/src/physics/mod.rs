@@ -72,8 +72,9 @@ impl<S: Simd> Corners<S> {
 pub(crate) struct Neighbourhood<S: Simd> {
     pub u: Corners<S>,
     pub v: Corners<S>,
-    /// In the cells to the west, east, south and north.
-    pub pressures: [Pack<S>; 4],
+    /// In the cells to the west, east, south and north. They are loaded only in compression.
+    pub densities: [Pack<S>; 4],
+    pub energies: [Pack<S>; 4],
 }
 
 impl<S: Simd> Neighbourhood<S> {

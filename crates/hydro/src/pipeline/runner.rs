@@ -111,13 +111,12 @@ impl TileRun<'_> {
         }
         match stage.operation {
             Operation::Load(_) | Operation::Store(_) => {}
-            Operation::Pressure => {
-                each!(row, 2, |[rho, e]| [lagrange::pressure(gas.gamma, rho, e)])
-            }
-            Operation::Stress => each!(row, 14, |[rho, p, cell @ ..]| {
+            Operation::Stress => each!(row, 18, |[rho, e, cell @ ..]| {
+                let p = lagrange::pressure(gas.gamma, rho, e);
                 [lagrange::stress(&gas, dt, [rho, p], &neighbourhood(cell))]
             }),
-            Operation::StressWithImpedance => each!(row, 14, |[rho, p, cell @ ..]| {
+            Operation::StressWithImpedance => each!(row, 18, |[rho, e, cell @ ..]| {
+                let p = lagrange::pressure(gas.gamma, rho, e);
                 let cell = neighbourhood(cell);
                 let stress = lagrange::stress(&gas, dt, [rho, p], &cell);
                 let [along_x, along_y] = lagrange::impedance(gas.gamma, [rho, stress], &cell);
@@ -194,7 +193,7 @@ impl TileRun<'_> {
                 let whole = self.tile.cells[0] & -(Pack::<S>::LEN as i64);
                 let start = Peaks::above(Pack::splat(simd, watch.strictest()));
                 let peaks =
-                    fold!(row.within(0..whole), 14, start, |peaks, x, [rho, e, cell @ ..]| {
+                    fold!(row.within(0..whole), 18, start, |peaks, x, [rho, e, cell @ ..]| {
                         peaks.include(
                             x,
                             Rates::new(&gas, [rho, e], &neighbourhood(cell)).greatest_square(),
@@ -205,7 +204,7 @@ impl TileRun<'_> {
                     if !columns.is_empty() {
                         fold!(
                             row.within(columns),
-                            14,
+                            18,
                             &mut *watch,
                             |watch, x, [rho, e, cell @ ..]| {
                                 let rates =
@@ -272,12 +271,13 @@ impl TileRun<'_> {
 
 #[inline(always)]
 fn neighbourhood<S: Simd>(
-    [sw, se, nw, ne, v @ .., west, east, south, north]: [Pack<S>; 12],
+    [sw, se, nw, ne, v @ .., r0, r1, r2, r3, e0, e1, e2, e3]: [Pack<S>; 16],
 ) -> Neighbourhood<S> {
     Neighbourhood {
         u: Corners { sw, se, nw, ne },
         v: Corners::new(v),
-        pressures: [west, east, south, north],
+        densities: [r0, r1, r2, r3],
+        energies: [e0, e1, e2, e3],
     }
 }
 

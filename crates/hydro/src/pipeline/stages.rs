@@ -23,7 +23,6 @@ impl Pass {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Operation {
     Load(Part),
-    Pressure,
     Stress,
     StressWithImpedance,
     Accelerate,
@@ -47,7 +46,6 @@ pub(super) enum Operation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Phase {
     Limits,
-    Pressure,
     Stress,
     Expand,
     Accelerate,
@@ -65,7 +63,6 @@ impl Operation {
     pub fn phase(self) -> Phase {
         match self {
             Self::Load(_) | Self::Store(_) => Phase::Copy,
-            Self::Pressure => Phase::Pressure,
             Self::Stress | Self::StressWithImpedance => Phase::Stress,
             Self::Accelerate => Phase::Accelerate,
             Self::VolumeFlux { .. } => Phase::VolumeFlux,
@@ -198,8 +195,7 @@ impl Stages {
 
     /// Gives the new velocities, the stress, and the volume fluxes along x and y.
     fn accelerate(&mut self, gas: Gas, is_open: bool) -> ([Quantity; 2], Quantity, [Quantity; 2]) {
-        let (pressure, neighbourhood) = self.neighbourhood(gas);
-        let reads = [here([gas.density, pressure]), neighbourhood];
+        let reads = [here([gas.density, gas.energy]), neighbourhood(gas)];
         let stress = match is_open {
             true => {
                 self.add(Operation::StressWithImpedance, &reads, [[Role::Stress; 2], CELL, CELL])[0]
@@ -259,16 +255,7 @@ impl Stages {
     }
 
     fn limits(&mut self, gas: Gas) {
-        let (_, neighbourhood) = self.neighbourhood(gas);
-        self.add(Operation::Limits, &[here([gas.density, gas.energy]), neighbourhood], []);
-    }
-
-    /// Gives the pressure, and the reads of a [`Neighbourhood`](crate::physics::Neighbourhood).
-    fn neighbourhood(&mut self, gas: Gas) -> (Quantity, Vec<Read>) {
-        let [pressure] = self.add(Operation::Pressure, &[here([gas.density, gas.energy])], [CELL]);
-        let pressures =
-            [[-1, 0], [1, 0], [0, -1], [0, 1]].map(|offset| (pressure, offset)).to_vec();
-        (pressure, [corners(gas.velocity[0], 0), corners(gas.velocity[1], 0), pressures].concat())
+        self.add(Operation::Limits, &[here([gas.density, gas.energy]), neighbourhood(gas)], []);
     }
 
     fn add<const N: usize>(
@@ -280,6 +267,13 @@ impl Stages {
         self.0.push(Stage { operation, reads: reads.concat(), writes: writes.to_vec() });
         std::array::from_fn(|nth| Quantity { stage: self.0.len() - 1, nth })
     }
+}
+
+/// The reads of a [`Neighbourhood`](crate::physics::Neighbourhood).
+fn neighbourhood(gas: Gas) -> Vec<Read> {
+    let sides = |quantity| [[-1, 0], [1, 0], [0, -1], [0, 1]].map(|side| (quantity, side)).to_vec();
+    let [u, v] = gas.velocity;
+    [corners(u, 0), corners(v, 0), sides(gas.density), sides(gas.energy)].concat()
 }
 
 fn here<const N: usize>(quantities: [Quantity; N]) -> Vec<Read> {
