@@ -105,7 +105,7 @@ pub enum Precision {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Storage {
-    /// Sparse if the porosity is below 0.7, and otherwise dense.
+    /// Sparse if the porosity is below 0.5, and otherwise dense.
     #[default]
     Auto,
     /// All of them, which is fastest for open fluid.

@@ -116,7 +116,7 @@ pub fn direct_refuses_what_it_cannot_carry(comm: &dyn Comm) -> Result<()> {
         grid.exchange(comm, &BoxHalo(1), [&exposed, &other]),
     ] {
         assert!(refused.is_err_and(
-            |error| error.exit_status() == 2 && error.to_string().contains("only dense lbm")
+            |error| error.exit_status() == 2 && error.to_string().contains("serves only lbm")
         ));
     }
     let mut exchange = grid.exchange(comm, &BoxHalo(1), [&exposed])?;
