@@ -4,7 +4,7 @@ use haloflux_core::{Error, Result};
 use crate::runtime::group::Group;
 
 /// Where MPI libraries keep the windows of ranks that share a node.
-pub(super) const SHARED_MEMORY: &str = "/dev/shm";
+const SHARED_MEMORY: &str = "/dev/shm";
 
 /// Collective over the node. Fails if windows of `bytes` on each rank do not fit its shared
 /// memory, because MPICH would make them and then die of a bus error.
