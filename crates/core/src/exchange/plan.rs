@@ -169,6 +169,19 @@ impl Plan {
     /// those of `self`.
     pub fn merge(mut self, other: Self) -> Self {
         let first_slot = self.layouts.len();
+        self.layouts.extend(&other.layouts);
+        self.with_routes_of(other, first_slot)
+    }
+
+    /// The same for two plans that move different elements of the same fields.
+    pub fn union(self, other: Self) -> Result<Self> {
+        match self.layouts == other.layouts {
+            true => Ok(self.with_routes_of(other, 0)),
+            false => Err(Error::Misuse("the plans are of different fields".into())),
+        }
+    }
+
+    fn with_routes_of(mut self, other: Self, first_slot: usize) -> Self {
         let renumber = |segment: Segment| Segment { slot: first_slot + segment.slot, ..segment };
         self.stages.resize_with(self.stages.len().max(other.stages.len()), Stage::default);
         for (stage, added) in self.stages.iter_mut().zip(other.stages) {
@@ -178,7 +191,6 @@ impl Plan {
                 route.receive.extend(added.receive.into_iter().map(renumber));
             }
         }
-        self.layouts.extend(other.layouts);
         if self.carriage == Carriage::Messages {
             self.carriage = other.carriage;
         }
