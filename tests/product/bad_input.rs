@@ -22,7 +22,7 @@ fn a_wrong_key_is_shown_with_its_line_and_a_suggestion() {
     refuses("y_max", "ymax", &["did you mean `y_max`?", "line 6"]);
     refuses("[output]", "[outptu]", &["did you mean `output`?", "line 16"]);
     refuses("[lbm]", "steps = 5\n[lbm]", &["`steps` must be inside one of the tables", "line 1"]);
-    refuses("cells = [37, 19, 17]", "", &["`lbm` needs the key `cells`"]);
+    refuses("cells = [37, 19, 17]", "", &["give `size` in metres", "or `cells`"]);
 }
 
 #[test]

@@ -33,6 +33,9 @@ pictures = []
 plot_history = false
 "#;
 
+/// The output table of a case that writes only its tables and summary.
+pub const QUIET: &str = "[output]\nfields = []\npictures = []\nplot_history = false\n";
+
 /// CloverLeaf's first test problem.
 pub const SOD_DECK: &str = "*clover
  state 1 density=0.2 energy=1.0

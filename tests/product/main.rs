@@ -17,3 +17,5 @@ mod parsers;
 mod permeability;
 mod probes;
 mod runs;
+mod surfaces;
+mod wind_tunnel;

@@ -27,3 +27,37 @@ fn berea_sandstone_has_its_known_pores_and_permeability() {
     assert_eq!(result(&crop, "connected_porosity") * 128_f64.powi(3), 405_761.0);
     assert!((result(&crop, "permeability_m2") / 2.459e-12 - 1.0).abs() < 0.005);
 }
+
+#[test]
+#[ignore = "needs HALOFLUX_TEST_DATA"]
+fn real_surfaces_have_their_known_measures() {
+    let table = std::fs::read_to_string(data_file("expected.csv")).unwrap();
+    let rows: Vec<Vec<&str>> = table.lines().map(|line| line.split(',').collect()).collect();
+    let surfaces: Vec<_> = rows.iter().filter(|row| row[0].ends_with(".stl")).collect();
+    assert_eq!(surfaces.len(), 4);
+    for row in surfaces {
+        let described =
+            Scratch::new().run(&format!("inspect {} --json", data_file(row[0]))).succeeds();
+        let described: serde_json::Value = serde_json::from_str(&described.stdout).unwrap();
+        for (key, column) in [
+            ("triangles", "triangles"),
+            ("nodes", "nodes"),
+            ("open_edges", "open_edges"),
+            ("area", "surface_area"),
+            ("volume", "volume"),
+        ] {
+            let expected = row[rows[0].iter().position(|heading| *heading == column).unwrap()]
+                .parse::<f64>()
+                .ok();
+            let is_near = |(ours, theirs): (f64, f64)| (ours - theirs).abs() <= 1e-8 * theirs;
+            assert!(
+                described[key]
+                    .as_f64()
+                    .zip(expected)
+                    .map_or(described[key].is_null() && expected.is_none(), is_near),
+                "{key} of {}: {described}",
+                row[0]
+            );
+        }
+    }
+}

@@ -13,6 +13,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::harness::*;
+use crate::surfaces::{ascii, binary, cuboid};
+use crate::wind_tunnel::TUNNEL;
 
 /// `sample` with a few stretches replaced, and perhaps cut off.
 fn mangled(sample: &[u8]) -> impl Strategy<Value = Vec<u8>> + use<> {
@@ -62,6 +64,22 @@ proptest! {
         if let Ok(case) = Case::parse("case.toml", &String::from_utf8_lossy(&bytes)) {
             try_out(&case, &|| if case.solver(&["lbm", "hydro"])? == 0 { case.blueprint::<LbmConfig>() } else { case.blueprint::<HydroConfig>() });
         }
+    }
+
+    #[test]
+    fn cases_in_si_units(bytes in mangled(TUNNEL.replace("stl.file = \"sphere.stl\"", "cylinder = { center = [0, 0, 0], radius = 50 }").replace("name = \"fin\", ", "").replace("name = \"ball\"", "name = \"ball\", area = 1").replace("0.17, 0.13", "0.05, 0.03").as_bytes())) {
+        if let Ok(case) = Case::parse("case.toml", &String::from_utf8_lossy(&bytes)) {
+            try_out(&case, &|| case.blueprint::<LbmConfig>());
+        }
+    }
+
+    #[test]
+    fn surfaces(bytes in prop_oneof![mangled(ascii(&cuboid([1.5; 3], [4.0; 3])).as_bytes()), mangled(&binary("solid", &cuboid([1.5; 3], [4.0; 3])))]) {
+        let scratch = Scratch::new();
+        scratch.write("body.stl", bytes);
+        let text = format!("[lbm]\ncells = [6, 6, 6]\ntau = 1\ncurved_walls = 'interpolated'\nsolids = [{{ stl.file = {:?} }}]", scratch.path("body.stl"));
+        let case = Case::parse("case.toml", &text).unwrap();
+        try_out(&case, &|| case.blueprint::<LbmConfig>());
     }
 
     #[test]

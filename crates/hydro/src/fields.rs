@@ -9,7 +9,7 @@ use crate::sides::{Ends, Role};
 use crate::state::{DENSITY, ENERGY, State};
 
 const fn field(name: &'static str, kind: FieldKind) -> FieldInfo {
-    FieldInfo { name, unit: "", kind }
+    FieldInfo::new(name, "", kind)
 }
 
 pub(crate) static FIELDS: [FieldInfo; 5] = [

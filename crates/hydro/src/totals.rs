@@ -67,7 +67,7 @@ impl Totals {
 
     /// With the mean density and the total energy, in the order of CloverLeaf's columns.
     pub(crate) fn diagnostics(&self) -> Diagnostics {
-        Diagnostics(vec![
+        Diagnostics::from_iter([
             ("volume", self.volume),
             ("mass", self.mass),
             ("density", self.mass / self.volume),

@@ -20,6 +20,7 @@ impl FieldKind {
 
 /// A field that a solver can show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct FieldInfo {
     /// Its name in files and cases.
     pub name: &'static str,
@@ -27,6 +28,20 @@ pub struct FieldInfo {
     pub unit: &'static str,
     /// What its values are.
     pub kind: FieldKind,
+    /// Whether it is costly, and so is written only where a case names it, and never probed.
+    pub is_on_request: bool,
+}
+
+impl FieldInfo {
+    /// A field that is written by default.
+    pub const fn new(name: &'static str, unit: &'static str, kind: FieldKind) -> Self {
+        Self { name, unit, kind, is_on_request: false }
+    }
+
+    /// The same, written only where a case names it.
+    pub const fn on_request(self) -> Self {
+        Self { is_on_request: true, ..self }
+    }
 }
 
 /// Where a grid lies in space.

@@ -7,6 +7,8 @@ mod inputs;
 pub mod picture;
 mod probe;
 mod shared_file;
+pub mod space;
+pub mod surface;
 mod table;
 mod text;
 mod voxels;

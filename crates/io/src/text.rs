@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::fs;
 use std::io::{Read, Write};
 use std::path::Path;
@@ -17,18 +18,23 @@ pub fn read_text(path: &Path) -> Result<String> {
     if read.map_err(|cause| refuse(cause.to_string()))? as u64 > MOST_TEXT_BYTES {
         return Err(refuse(format!("a text input has at most {} MiB", MOST_TEXT_BYTES >> 20)));
     }
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match &bytes[..] {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    };
+    let text = decode(&bytes);
     if text.contains('\0') {
         return Err(refuse("it is not a text file".into()));
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// UTF-8, or what a byte-order mark says.
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes).into(),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes).into(),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
+    }
 }
 
 /// Writes a small file so that a reader sees the old contents or the new, and never a part.

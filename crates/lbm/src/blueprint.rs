@@ -2,15 +2,16 @@
 
 use haloflux_core::Result;
 use haloflux_core::grid::{FieldShape, Grid};
+use haloflux_io::space::length;
 use haloflux_run::{Blueprint, Context, Outline, Solver, SolverConfig};
 
+use crate::averages::SUMS;
 use crate::description::outline;
-use crate::geometry::Geometry;
 use crate::model::Problem;
-use crate::solver::{FIELDS, placement};
+use crate::sides::Face;
 use crate::storage::Medium;
 use crate::work::work;
-use crate::{Lbm, LbmConfig, Precision, Solid, Sphere, Storage};
+use crate::{Collision, Lbm, LbmConfig, Precision, Solid, Sphere, Storage};
 
 /// Per cell, for the two schedules of a rock, in which few vectors of cells are alike.
 const SCHEDULE_BYTES_IN_A_SAMPLE: usize = 8;
@@ -20,6 +21,40 @@ const SCHEDULE_BYTES_PER_ROW: usize = 100;
 /// For the bits and counts of a link in sparse storage, and for one that leaves its chunk.
 const LINK_BYTES: f64 = 0.375;
 const LISTED_LINK_BYTES: usize = 120;
+
+/// For a link of a curved or measured body, with what setting it up takes, and for one of an
+/// inlet or an outlet, with its share of the cell's.
+const WALL_LINK_BYTES: f64 = 190.0;
+const OPEN_LINK_BYTES: usize = 120;
+
+/// What a rank needs for boundaries, averages and a sponge, which takes so many bytes per cell.
+fn extra_bytes(problem: &Problem, sponge_bytes: f64) -> impl Fn(&Grid) -> usize + use<> {
+    let (velocities, whole) = (problem.stencil.velocities(), problem.domain.region());
+    let per_cell = problem.sponge.as_ref().map_or(0.0, |_| sponge_bytes)
+        + problem.averages.map_or(0, |_| SUMS.len() * size_of::<f64>()) as f64;
+    // A surface at any slant is crossed by about a quarter of the length of all links per area.
+    let links_per_area: f64 =
+        velocities.iter().map(|velocity| 0.25 * length(velocity.map(|along| along as f64))).sum();
+    let wall_bytes = WALL_LINK_BYTES * links_per_area * problem.bodies.listed_area();
+    let open: Vec<_> = Face::ALL
+        .into_iter()
+        .filter(|&face| problem.side(face).is_open())
+        .map(|face| face.layer(whole))
+        .collect();
+    let (crossing, surface_bytes) = (
+        velocities.iter().filter(|velocity| velocity[0] == 1).count(),
+        problem.bodies.surface_bytes(),
+    );
+    move |grid| {
+        let cells = grid.chunk().cells;
+        // A body lies on few of the ranks.
+        let share = (4.0 * cells.len() as f64 / whole.len() as f64).min(1.0);
+        let open_cells: usize = open.iter().map(|layer| layer.intersect(&cells).len()).sum();
+        (per_cell * cells.len() as f64 + share * wall_bytes) as usize
+            + OPEN_LINK_BYTES * crossing * open_cells
+            + surface_bytes
+    }
+}
 
 impl SolverConfig for LbmConfig {
     const NAME: &'static str = "lbm";
@@ -38,12 +73,13 @@ impl SolverConfig for LbmConfig {
                 .map(|(place, edge)| place % edge)
                 .collect::<Vec<_>>()
         };
-        let grains = (0..40).map(|nth| Solid::Sphere(Sphere::new(&grain(nth), 4.5)));
+        let grains = (0..40).map(|nth| Solid::from(Sphere::new(&grain(nth), 4.5)));
         vec![
             specimen(&[32, 10, 10], Precision::F64),
             specimen(&[64, 10, 10], Precision::F32),
             specimen(&[128, 48], Precision::F64),
             specimen(&[256, 48], Precision::F32),
+            Self { collision: Collision::Cumulant, ..specimen(&[64, 10, 10], Precision::F32) },
             Self {
                 solids: grains.collect(),
                 storage: Storage::Sparse,
@@ -55,13 +91,15 @@ impl SolverConfig for LbmConfig {
 
 impl Blueprint for LbmConfig {
     fn outline(&self, context: &Context) -> Result<Outline<'_>> {
-        let problem = Problem::new(self)?;
+        let problem = context.comm.agree(Problem::new(self, &context.inputs))?;
         let (domain, inputs) = (problem.domain, context.inputs.clone());
-        Geometry::check(context, &domain, &self.solids)?;
         let (velocities, value_bytes) =
             (problem.stencil.velocities(), if self.precision == Precision::F32 { 4 } else { 8 });
-        let medium = Medium::of(self, context, &domain)?;
-        let has_sample = self.solids.iter().any(|solid| matches!(solid, Solid::Voxels(_)));
+        let medium = Medium::of(self, context, &problem)?;
+        let (has_sample, extras) = (
+            problem.bodies.has_sample(),
+            extra_bytes(&problem, medium.stored_share() * value_bytes as f64),
+        );
         let memory = move |grid: &Grid| {
             let shape = FieldShape::vector(velocities.len()).ghosts(1);
             let populations = if value_bytes == 4 {
@@ -89,6 +127,7 @@ impl Blueprint for LbmConfig {
             let per_crossing =
                 4 * value_bytes + if medium.is_sparse { LISTED_LINK_BYTES } else { 0 };
             Ok((own
+                + extras(grid)
                 + crossing * per_crossing
                 + solid.storage_len()
                 + SCHEDULE_BYTES_PER_ROW * cells.row_count()) as u64)
@@ -96,16 +135,18 @@ impl Blueprint for LbmConfig {
         let mut outline = Outline::new(
             outline(self, &problem),
             domain,
-            placement(self.cell_size),
-            &FIELDS,
+            problem.placement(),
+            problem.fields(),
             memory,
         );
-        outline.checkpoint_bytes = (domain.region().len() * velocities.len() * value_bytes) as u64;
-        let (stencil, work) =
-            (problem.stencil, if value_bytes == 4 { work::<f32> } else { work::<f64> });
-        outline.work = Some(Box::new(move |grid, rank| work(stencil, medium, grid, rank)));
+        let averaged_bytes = problem.averages.map_or(0, |_| SUMS.len() * size_of::<f64>());
+        outline.checkpoint_bytes =
+            (domain.region().len() * (velocities.len() * value_bytes + averaged_bytes)) as u64;
+        let (bodies, work) =
+            (problem.bodies.clone(), if value_bytes == 4 { work::<f32> } else { work::<f64> });
+        outline.work = Some(Box::new(move |grid, rank| work(&problem, medium, grid, rank)));
         outline.blocks_time = true;
-        outline.sketch = Some(Box::new(move || Geometry::sketch(&inputs, &domain, &self.solids)));
+        outline.sketch = Some(Box::new(move || bodies.sketch(&inputs)));
         Ok(outline)
     }
 
@@ -113,9 +154,11 @@ impl Blueprint for LbmConfig {
         Ok(Box::new(Lbm::new(self, context)?))
     }
 
-    /// Bodies are placed in cells, so their share of the grid would change.
+    /// Bodies are placed in cells, so their share of the grid would change, as would the time step
+    /// of a case in SI units.
     fn with_cells(&self, cells: [usize; 3]) -> Option<Box<dyn Blueprint>> {
         let cells = cells.into_iter().take(self.cells.len()).collect();
-        self.solids.is_empty().then(|| Box::new(Self { cells, ..self.clone() }) as _)
+        (self.solids.is_empty() && !self.cells.is_empty())
+            .then(|| Box::new(Self { cells, ..self.clone() }) as _)
     }
 }

@@ -8,7 +8,8 @@ use haloflux_core::simd::Real;
 use haloflux_core::{Result, Timings, timed};
 use haloflux_run::Overlap;
 
-use crate::geometry::FLUID;
+use crate::boundary::Boundaries;
+use crate::geometry::{FLUID, Surfaces};
 use crate::moments::equilibrium;
 use crate::storage::{Medium, Site, Stored, dense, sparse};
 use crate::streaming::Parity;
@@ -57,6 +58,8 @@ pub(crate) trait Lattice {
     fn advance(&mut self, solid: &Field<u8>, steps: usize) -> Result<Option<(usize, Index)>>;
     fn steps_at_once(&self) -> usize;
     fn populations(&self) -> &dyn Populations;
+    fn boundaries(&self) -> &Boundaries;
+    fn boundaries_mut(&mut self) -> &mut Boundaries;
     /// Sets the incoming population `q`, less its weight, along an owned row.
     fn restore_row(&mut self, solid: &Field<u8>, q: usize, row: Region, values: &[f64]);
     /// Collective. Called once every row is restored.
@@ -82,37 +85,50 @@ struct State<T> {
 
 impl<T: Real> InPlace<T> {
     /// Collective.
-    pub fn new(site: Site, medium: Medium) -> Result<Self> {
+    pub fn new(site: Site, surfaces: &Surfaces, medium: Medium) -> Result<Self> {
         let Site { context, grid, problem, .. } = site;
         let Stored { scheme, values, fetch } =
             if medium.is_sparse { sparse(site)? } else { dense(site)? };
         let open = |plan| Exchange::for_fields(context.comm, plan, [&values]);
         let exchanges = [open(fetch.clone())?, open(fetch.reversed())?];
         let tiling = medium.tiling::<T>(problem.stencil, grid, context.rank_spec()?);
-        let sweeps = Sweeps::new(scheme, &values, tiling, &context.team);
+        let slot = |parity, q, cell| scheme.slot(site.solid, (parity, q), cell);
+        let boundaries =
+            context.comm.agree(Boundaries::new(site, surfaces, tiling.depth, &slot))?;
+        let sweeps = Sweeps::new(scheme, boundaries, &values, tiling, &context.team);
         let mut state = State { values, next: Parity::Local, sweeps };
-        state.start(site);
+        context.comm.agree(state.start(site))?;
         Ok(Self { state, exchanges, overlap: context.tuning.overlap, compute_time: Duration::ZERO })
     }
 }
 
 impl<T: Real> State<T> {
-    fn start(&mut self, Site { context, grid, problem, fluid, solid }: Site) {
+    fn start(&mut self, Site { context, grid, problem, fluid, solid }: Site) -> Result<()> {
         self.values.clear(&context.team);
-        if problem.initial.top_speed() == 0.0 && !fluid.is_forced() {
-            return;
+        if problem.initial.is_at_rest() && !fluid.is_forced() {
+            return Ok(());
         }
         let mut populations = vec![0.0; grid.chunk().cells.shape()[0]];
         for row in grid.chunk().cells.rows() {
             let fluid_cells = row.indices().enumerate().filter(|&(_, cell)| solid[cell] == FLUID);
-            let flow: Vec<_> = fluid_cells.map(|(x, cell)| (x, problem.initial.at(cell))).collect();
+            let flow: Vec<_> = fluid_cells
+                .map(|(x, cell)| Ok((x, problem.initial.at(cell)?)))
+                .collect::<Result<_>>()?;
+            // By their bits, so that the sign of a zero does not depend on where a row is cut.
+            let bits = |(_, (excess, velocity)): &(usize, (f64, [f64; 3]))| {
+                (excess.to_bits(), velocity.map(f64::to_bits))
+            };
+            let runs: Vec<_> = flow.chunk_by(|one, other| bits(one) == bits(other)).collect();
             for q in 0..problem.stencil.velocities().len() {
-                for &(x, (excess, velocity)) in &flow {
-                    populations[x] = equilibrium(problem.stencil, q, excess, velocity, fluid.force);
+                for alike in &runs {
+                    let (excess, velocity) = alike[0].1;
+                    let population = equilibrium(problem.stencil, q, excess, velocity, fluid.force);
+                    alike.iter().for_each(|&(x, _)| populations[x] = population);
                 }
                 self.sweeps.scheme.write(&mut self.values, solid, q, row, &populations);
             }
         }
+        Ok(())
     }
 }
 
@@ -173,6 +189,14 @@ impl<T: Real> Lattice for InPlace<T> {
 
     fn populations(&self) -> &dyn Populations {
         &self.state
+    }
+
+    fn boundaries(&self) -> &Boundaries {
+        &self.state.sweeps.boundaries
+    }
+
+    fn boundaries_mut(&mut self) -> &mut Boundaries {
+        &mut self.state.sweeps.boundaries
     }
 
     fn restore_row(&mut self, solid: &Field<u8>, q: usize, row: Region, values: &[f64]) {

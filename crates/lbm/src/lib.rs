@@ -1,5 +1,5 @@
-//! Lattice Boltzmann flow in 2D and 3D, in lattice units: a cell is 1 wide, a step lasts 1, and
-//! the fluid at rest has density 1.
+//! Lattice Boltzmann flow in 2D and 3D. A config is in SI units, or in lattice units: a cell is 1
+//! wide, a step lasts 1, and the fluid at rest has density 1.
 //!
 //! ```
 //! use haloflux_core::comm::in_process;
@@ -18,27 +18,39 @@
 //! # Ok::<(), haloflux_core::Error>(())
 //! ```
 
+mod averages;
 mod blueprint;
+mod boundary;
+mod by_row;
 mod config;
 mod description;
+mod forces;
 mod geometry;
+mod gradients;
+mod initial;
 mod kernel;
 mod lattice;
+mod mirrors;
 mod model;
 mod moments;
+mod scales;
+mod sides;
 mod solver;
 mod stencil;
 mod storage;
 mod streaming;
 mod survey;
 mod sweeps;
+mod throughput;
 mod tiling;
-mod walls;
+mod units;
+mod values;
 mod work;
 
 pub use config::{
-    Collision, Cuboid, Cylinder, Initial, LbmConfig, Precision, Solid, Sphere, Storage, Voxels,
-    Wall, Walls,
+    Averages, Collision, Cuboid, CurvedWalls, Cylinder, FlowSide, Forces, Initial, Inlet,
+    LbmConfig, Outlet, Precision, Profile, Shape, Side, SideName, Sides, Solid, Sphere, Sponge,
+    Stl, Storage, Voxels, Wall, Walls,
 };
 pub use solver::Lbm;
 pub use stencil::StencilKind;

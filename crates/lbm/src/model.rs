@@ -1,15 +1,21 @@
 //! A config, checked and put into the numbers that the solver works with.
 
-use std::f64::consts::TAU;
-
 use haloflux_core::grid::{Axis, Domain, Index};
 use haloflux_core::{Error, Result};
+use haloflux_io::Inputs;
+use haloflux_io::space::length;
 
-use crate::geometry::Geometry;
+use crate::averages::Schedule;
+use crate::forces::Sampling;
+use crate::geometry::{Bodies, Body, Geometry};
+use crate::initial::InitialFlow;
+use crate::mirrors::Mirrors;
+use crate::scales::{Reference, Scales, dimensions, require_tau};
+use crate::sides::{Condition, Face, SpongeLayer};
+use crate::units::Units;
+use crate::values::{positive, positive_if_given, short, vector_if_given};
 use crate::{Collision, LbmConfig, StencilKind};
 
-/// 1 / sqrt(3), in cells per step.
-pub(crate) const SOUND_SPEED: f64 = 0.577_350_269_189_625_8;
 /// Makes halfway bounce-back exact for Poiseuille flow (Ginzburg and d'Humières, 2003).
 pub(crate) const DEFAULT_MAGIC: f64 = 3.0 / 16.0;
 /// Force over viscosity in a Darcy flow. A pore 1000 cells wide then has a Reynolds number below
@@ -18,22 +24,34 @@ const DARCY_DRIVE: f64 = 1e-13;
 
 /// A weaker force would be lost among the smallest numbers of `f32`.
 const WEAKEST_FORCE: f64 = 1e-25;
-/// In metres: from below an atom to beyond a planet.
-const CELL_SIZES: std::ops::RangeInclusive<f64> = 1e-12..=1e9;
+/// Twice the greatest that is in use.
+const MOST_SMAGORINSKY: f64 = 0.5;
 
-/// The velocity of the low and the high side of each axis.
-pub(crate) type WallVelocities = [[[f64; 3]; 2]; 3];
-
-/// What is known before the geometry is.
+/// What is known before the geometry is, in lattice units.
 #[derive(Clone, Debug)]
 pub(crate) struct Problem {
     pub domain: Domain,
+    pub units: Units,
+    pub reference: Reference,
     pub stencil: StencilKind,
-    pub walls: WallVelocities,
+    pub collision: Collision,
+    pub smagorinsky: Option<f64>,
+    /// In the order of [`Face::ALL`].
+    pub sides: [Condition; 6],
+    pub mirrors: Mirrors,
+    pub sponge: Option<SpongeLayer>,
+    pub bodies: Bodies,
+    /// `None` if no body is measured.
+    pub sampling: Option<Sampling>,
+    pub averages: Option<Schedule>,
+    pub last_step: Option<u64>,
+    /// In metres, if it is known.
+    pub cell_size: Option<f64>,
+    pub warnings: Vec<String>,
     pub initial: InitialFlow,
     /// `None` if a Darcy flow is to pick it.
     pub tau: Option<f64>,
-    /// `None` for BGK.
+    /// Only TRT has it.
     pub magic: Option<f64>,
     force: [f64; 3],
     darcy_flow: Option<Axis>,
@@ -65,45 +83,55 @@ impl Fluid {
 }
 
 impl Problem {
-    pub fn new(config: &LbmConfig) -> Result<Self> {
-        let domain = domain(config)?;
-        let default_stencil =
-            if domain.dimensions() == 2 { StencilKind::D2Q9 } else { StencilKind::D3Q19 };
-        let stencil = config.stencil.unwrap_or(default_stencil);
-        if stencil.dimensions() != domain.dimensions() {
-            let problem = format!(
-                "{stencil:?} does not fit a {}D grid: use {default_stencil:?}",
-                domain.dimensions()
-            );
-            return Err(Error::setting("stencil", problem));
-        }
-        if let Some(size) = config.cell_size.filter(|size| !CELL_SIZES.contains(size)) {
-            let problem = format!(
-                "a cell's edge must be from {:e} to {:e} metres, not {size:?}",
-                CELL_SIZES.start(),
-                CELL_SIZES.end()
-            );
-            return Err(Error::setting("cell_size", problem));
-        }
+    pub fn new(config: &LbmConfig, inputs: &Inputs) -> Result<Self> {
+        let dimensions = dimensions(config)?;
+        let in_case = Body::all(config, &Units::lattice(dimensions), inputs)?;
+        let Scales { domain, units, reference, warning } =
+            Scales::of(config, dimensions, &in_case)?;
+        let (stencil, sides) =
+            (stencil(config, dimensions)?, Condition::all(config, &domain, &units)?);
+        let sponge =
+            config.sponge.as_ref().map(|sponge| SpongeLayer::new(sponge, &sides, &domain, &units));
+        let bodies = Bodies::new(config, domain, units, inputs)?;
+        let tau = tau(config, &units)?;
         let problem = Self {
-            domain,
-            stencil,
-            walls: walls(config, &domain)?,
-            initial: InitialFlow::new(config, &domain)?,
-            tau: tau(config)?,
-            magic: magic(config)?,
-            force: force(config, &domain)?,
+            initial: InitialFlow::new(&config.initial, &domain, units)?,
+            tau,
+            magic: magic(config, tau.filter(|_| sides.iter().any(Condition::is_open)))?,
+            smagorinsky: smagorinsky(config)?,
+            force: force(config, &units)?,
+            sponge: sponge.transpose().map_err(|error| error.within("sponge"))?,
+            sampling: Sampling::new(config, &bodies, &units, &reference)?,
+            last_step: positive_if_given("end_time", config.end_time)?
+                .map(|time| units.steps_in(time)),
+            averages: config
+                .averages
+                .as_ref()
+                .map(|averages| Schedule::new(averages, &units))
+                .transpose()?,
+            cell_size: if units.is_si { Some(units.cell) } else { config.cell_size },
+            mirrors: Mirrors::new(domain, stencil, &sides),
+            collision: config.collision,
             darcy_flow: config.darcy_flow,
+            warnings: warning.into_iter().collect(),
+            domain,
+            units,
+            reference,
+            stencil,
+            sides,
+            bodies,
         };
         match config.darcy_flow {
             Some(axis) if !config.periodic.contains(&axis) => Err(Error::setting(
                 "darcy_flow",
                 format!("the flow needs {axis} among the `periodic` axes"),
             )),
-            Some(_) if config.force.is_some() || problem.wall_speed() > 0.0 => Err(Error::setting(
-                "darcy_flow",
-                "it drives the flow itself: leave out `force` and moving walls",
-            )),
+            Some(_) if config.force.is_some() || problem.is_driven_by_sides() => {
+                Err(Error::setting(
+                    "darcy_flow",
+                    "it drives the flow itself: leave out `force`, moving walls, inlets and outlets",
+                ))
+            }
             _ => Ok(problem),
         }
     }
@@ -123,71 +151,40 @@ impl Problem {
         fluid
     }
 
+    /// Whether the collision is TRT or BGK, at the same rates in every cell.
+    pub fn has_fixed_rates(&self) -> bool {
+        self.collision != Collision::Cumulant && self.smagorinsky.is_none() && self.sponge.is_none()
+    }
+
+    pub fn side(&self, face: Face) -> &Condition {
+        &self.sides[face.number()]
+    }
+
     /// The speed of the fastest wall.
     pub fn wall_speed(&self) -> f64 {
-        self.walls.as_flattened().iter().copied().map(length).fold(0.0, f64::max)
+        self.sides.iter().map(|side| length(side.sliding())).fold(0.0, f64::max)
     }
 
-    /// The axis and velocity of the side that `cell` lies beyond, if that side moves.
-    pub fn moving_wall_at(&self, cell: Index) -> Option<(usize, [f64; 3])> {
-        (0..3).find_map(|axis| {
-            let [low, high] = self.walls[axis];
-            let beyond =
-                [(cell[axis] < 0, low), (cell[axis] >= self.domain.shape()[axis] as i64, high)];
-            beyond
-                .into_iter()
-                .find(|&(is_beyond, velocity)| is_beyond && velocity != [0.0; 3])
-                .map(|side| (axis, side.1))
-        })
-    }
-}
-
-/// The flow at step 0.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct InitialFlow {
-    uniform: [f64; 3],
-    /// The vortices' peak speeds, and their wavenumbers, along x and y.
-    vortex_speeds: [f64; 2],
-    wavenumbers: [f64; 2],
-}
-
-impl InitialFlow {
-    fn new(config: &LbmConfig, domain: &Domain) -> Result<Self> {
-        let uniform = config.initial.velocity.as_deref();
-        let uniform =
-            uniform.map_or(Ok([0.0; 3]), |given| subsonic("initial.velocity", given, domain))?;
-        let wavenumbers = [0, 1].map(|axis| TAU / domain.shape()[axis] as f64);
-        let speed = config.initial.taylor_green.unwrap_or(0.0);
-        // This ratio of the two speeds leaves the flow free of divergence.
-        let flow = Self {
-            uniform,
-            vortex_speeds: [speed, speed * wavenumbers[0] / wavenumbers[1]],
-            wavenumbers,
-        };
-        require_subsonic(
-            "initial.taylor_green",
-            if speed.is_nan() { speed } else { flow.top_speed() },
-        )?;
-        Ok(flow)
+    pub fn has_openings(&self) -> bool {
+        self.sides.iter().any(Condition::is_open)
     }
 
-    /// An upper bound.
-    pub fn top_speed(&self) -> f64 {
-        length(self.uniform) + self.vortex_speeds[0].abs().max(self.vortex_speeds[1].abs())
+    pub fn is_driven_by_sides(&self) -> bool {
+        self.wall_speed() > 0.0 || self.has_openings()
     }
 
-    /// The density less 1, and the velocity.
-    pub fn at(&self, cell: Index) -> (f64, [f64; 3]) {
-        if self.vortex_speeds == [0.0; 2] {
-            return (0.0, self.uniform);
-        }
-        let [x, y] = [0, 1].map(|axis| self.wavenumbers[axis] * (cell[axis] as f64 + 0.5));
-        let ([a, b], [u, v, w]) = (self.vortex_speeds, self.uniform);
-        let pressure = 0.25 * (a * a * libm::cos(2.0 * x) + b * b * libm::cos(2.0 * y));
-        (
-            3.0 * pressure,
-            [u + a * libm::sin(x) * libm::cos(y), v - b * libm::cos(x) * libm::sin(y), w],
-        )
+    /// The sides that a ghost lies beyond.
+    pub fn sides_hiding(&self, ghost: Index) -> impl Iterator<Item = (Face, &Condition)> {
+        Face::ALL
+            .into_iter()
+            .zip(&self.sides)
+            .filter(move |(face, _)| face.hides(&self.domain, ghost))
+    }
+
+    /// The inlet or outlet through which a link from this ghost comes. At an edge an inlet wins.
+    pub fn opening_to(&self, ghost: Index) -> Option<Face> {
+        let open = self.sides_hiding(ghost).filter(|side| side.1.is_open());
+        open.min_by_key(|side| side.1.is_open_to_pressure()).map(|side| side.0)
     }
 }
 
@@ -201,121 +198,72 @@ fn fastest_darcy_tau(geometry: &Geometry, length: usize) -> f64 {
     (100.0 * (0.5 + 3.0 * viscosity).clamp(0.53, 3.0)).round() / 100.0
 }
 
-fn domain(config: &LbmConfig) -> Result<Domain> {
-    if !(2..=3).contains(&config.cells.len()) {
-        return Err(Error::setting("cells", "give 2 numbers for a 2D grid, or 3 for a 3D one"));
-    }
-    let domain = Domain::bounded(&config.cells)
-        .map_err(|error| Error::setting("cells", error.to_string()))?;
-    domain
-        .with_periodic(&config.periodic)
-        .map_err(|error| Error::setting("periodic", error.to_string()))
+fn stencil(config: &LbmConfig, dimensions: usize) -> Result<StencilKind> {
+    let default = match (dimensions, config.collision) {
+        (2, _) => StencilKind::D2Q9,
+        (_, Collision::Cumulant) => StencilKind::D3Q27,
+        _ => StencilKind::D3Q19,
+    };
+    let problem = match config.stencil.unwrap_or(default) {
+        stencil if stencil.dimensions() != dimensions => format!("{stencil:?} does not fit a {dimensions}D grid: use {default:?}"),
+        StencilKind::D3Q19 if config.collision == Collision::Cumulant => {
+            "D3Q19 lacks the moments of the `cumulant` collision: use D3Q27, or else `bgk` or `trt`, which every stencil has".into()
+        }
+        stencil => return Ok(stencil),
+    };
+    Err(Error::setting("stencil", problem))
 }
 
-fn tau(config: &LbmConfig) -> Result<Option<f64>> {
+fn tau(config: &LbmConfig, units: &Units) -> Result<Option<f64>> {
     let (key, tau) = match (config.tau, config.viscosity) {
-        (Some(tau), None) => ("tau", tau),
-        (None, Some(viscosity)) => ("viscosity", 0.5 + 3.0 * positive("viscosity", viscosity)?),
-        (None, None) if config.darcy_flow.is_some() => return Ok(None),
-        (None, None) => return Err(Error::setting("tau", "give `tau` or `viscosity`")),
-        (Some(_), Some(_)) => {
+        (Some(_), Some(_)) if !units.is_si => {
             let problem = "give `tau` or `viscosity`, not both; `--set KEY=` removes a key";
             return Err(Error::setting("tau", problem));
         }
+        (Some(tau), _) => ("tau", tau),
+        (None, Some(viscosity)) => {
+            ("viscosity", 0.5 + 3.0 * positive("viscosity", viscosity)? / units.viscosity())
+        }
+        (None, None) if config.darcy_flow.is_some() => return Ok(None),
+        (None, None) => return Err(Error::setting("tau", "give `tau` or `viscosity`")),
     };
-    match tau > 0.5 && tau.is_finite() {
-        true => Ok(Some(tau)),
-        false => Err(Error::setting(
-            key,
-            format!("tau must be above 0.5, where the viscosity is zero, but is {tau}"),
+    require_tau(key, tau).map(Some)
+}
+
+/// `open_tau` is the tau of a flow with an inlet or an outlet. By default its odd part relaxes at a
+/// rate of at least 1: a slower one blows up at the inlet, once speed over viscosity is about 15.
+fn magic(config: &LbmConfig, open_tau: Option<f64>) -> Result<Option<f64>> {
+    let default = open_tau.map_or(DEFAULT_MAGIC, |tau| DEFAULT_MAGIC.min(0.5 * (tau - 0.5)));
+    match (config.collision, config.magic) {
+        (Collision::Trt, magic) => positive("magic", magic.unwrap_or(default)).map(Some),
+        (_, None) => Ok(None),
+        (_, Some(_)) => Err(Error::setting("magic", "only the `trt` collision has it")),
+    }
+}
+
+fn smagorinsky(config: &LbmConfig) -> Result<Option<f64>> {
+    match config.smagorinsky {
+        None | Some(0.0) => Ok(None),
+        Some(constant @ 0.0..=MOST_SMAGORINSKY) => Ok(Some(constant)),
+        Some(_) => Err(Error::setting(
+            "smagorinsky",
+            format!("must be from 0 to {MOST_SMAGORINSKY}, and is usually 0.1 to 0.17"),
         )),
     }
 }
 
-fn magic(config: &LbmConfig) -> Result<Option<f64>> {
-    match (config.collision, config.magic) {
-        (Collision::Trt, magic) => positive("magic", magic.unwrap_or(DEFAULT_MAGIC)).map(Some),
-        (Collision::Bgk, None) => Ok(None),
-        (Collision::Bgk, Some(_)) => {
-            Err(Error::setting("magic", "only the `trt` collision has it"))
-        }
-    }
-}
-
-fn force(config: &LbmConfig, domain: &Domain) -> Result<[f64; 3]> {
-    let force =
-        config.force.as_deref().map_or(Ok([0.0; 3]), |force| vector("force", force, domain))?;
+fn force(config: &LbmConfig, units: &Units) -> Result<[f64; 3]> {
+    let force = vector_if_given("force", &config.force, units.dimensions)?.unwrap_or_default();
+    let force = force.map(|along| along * units.cell / units.pressure());
     if force != [0.0; 3] && !(WEAKEST_FORCE..1.0).contains(&length(force)) {
-        let problem = format!(
-            "it is in lattice units, so its size must be 0, or from {WEAKEST_FORCE:e} to below 1"
-        );
-        return Err(Error::setting("force", problem));
+        let cause = match units.is_si {
+            true => format!("in lattice units it is {}, and there", short(length(force))),
+            false => "it is in lattice units, so".into(),
+        };
+        return Err(Error::setting(
+            "force",
+            format!("{cause} its size must be 0, or from {WEAKEST_FORCE:e} to below 1"),
+        ));
     }
     Ok(force)
-}
-
-fn walls(config: &LbmConfig, domain: &Domain) -> Result<WallVelocities> {
-    let sides = &config.walls;
-    let sides =
-        [[&sides.x_min, &sides.x_max], [&sides.y_min, &sides.y_max], [&sides.z_min, &sides.z_max]];
-    let mut velocities = WallVelocities::default();
-    for (axis, end) in Axis::ALL.into_iter().flat_map(|axis| [(axis, 0), (axis, 1)]) {
-        let Some(given) = &sides[axis.index()][end].velocity else { continue };
-        let key = format!("walls.{axis}_{}.velocity", ["min", "max"][end]);
-        domain.require_axis(axis).map_err(|error| Error::setting(&key, error.to_string()))?;
-        let velocity = subsonic(&key, given, domain)?;
-        if domain.is_periodic(axis.index()) {
-            return Err(Error::setting(key, format!("{axis} is periodic, so it has no walls")));
-        }
-        if velocity[axis.index()] != 0.0 {
-            return Err(Error::setting(
-                key,
-                format!("a wall slides in its own plane, so its {axis} component must be 0"),
-            ));
-        }
-        velocities[axis.index()][end] = velocity;
-    }
-    Ok(velocities)
-}
-
-/// The numbers at `key`, one per axis of the domain, padded with zero.
-pub(crate) fn vector(key: &str, numbers: &[f64], domain: &Domain) -> Result<[f64; 3]> {
-    let dimensions = domain.dimensions();
-    if numbers.len() != dimensions {
-        let problem =
-            format!("a {dimensions}D grid needs {dimensions} numbers here, not {}", numbers.len());
-        return Err(Error::setting(key, problem));
-    }
-    if !numbers.iter().all(|number| number.is_finite()) {
-        return Err(Error::setting(key, "every number must be finite"));
-    }
-    Ok([0, 1, 2].map(|axis| numbers.get(axis).copied().unwrap_or(0.0)))
-}
-
-pub(crate) fn positive(key: &str, number: f64) -> Result<f64> {
-    match number > 0.0 && number.is_finite() {
-        true => Ok(number),
-        false => Err(Error::setting(key, format!("must be a positive number, not {number}"))),
-    }
-}
-
-pub(crate) fn length(vector: [f64; 3]) -> f64 {
-    vector.iter().map(|v| v * v).sum::<f64>().sqrt()
-}
-
-fn subsonic(key: &str, numbers: &[f64], domain: &Domain) -> Result<[f64; 3]> {
-    let velocity = vector(key, numbers, domain)?;
-    require_subsonic(key, length(velocity)).map(|()| velocity)
-}
-
-fn require_subsonic(key: &str, speed: f64) -> Result<()> {
-    match speed < SOUND_SPEED {
-        true => Ok(()),
-        false => Err(Error::setting(
-            key,
-            format!(
-                "speeds are in cells per step, and {speed} is not below that of sound, 0.577: try 0.1 or less"
-            ),
-        )),
-    }
 }

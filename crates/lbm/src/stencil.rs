@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// The velocities of the largest stencil.
-pub(crate) const MOST_VELOCITIES: usize = 19;
+pub(crate) const MOST_VELOCITIES: usize = 27;
 
 /// A set of lattice velocities, known when the kernel is compiled.
 pub(crate) trait Stencil {
@@ -19,7 +19,7 @@ impl Stencil for D2Q9 {
     const DIMENSIONS: usize = 2;
     const VELOCITIES: &[Index] =
         &with_opposites::<9>(&[[1, 0, 0], [0, 1, 0], [1, 1, 0], [1, -1, 0]]);
-    const WEIGHTS: &[f64] = &by_length::<9>(Self::VELOCITIES, [4.0 / 9.0, 1.0 / 9.0, 1.0 / 36.0]);
+    const WEIGHTS: &[f64] = &by_length::<9>(Self::VELOCITIES, &[4.0 / 9.0, 1.0 / 9.0, 1.0 / 36.0]);
 }
 
 pub(crate) struct D3Q19;
@@ -37,7 +37,31 @@ impl Stencil for D3Q19 {
         [0, 1, 1],
         [0, 1, -1],
     ]);
-    const WEIGHTS: &[f64] = &by_length::<19>(Self::VELOCITIES, [1.0 / 3.0, 1.0 / 18.0, 1.0 / 36.0]);
+    const WEIGHTS: &[f64] =
+        &by_length::<19>(Self::VELOCITIES, &[1.0 / 3.0, 1.0 / 18.0, 1.0 / 36.0]);
+}
+
+pub(crate) struct D3Q27;
+
+impl Stencil for D3Q27 {
+    const DIMENSIONS: usize = 3;
+    const VELOCITIES: &[Index] = &with_opposites::<27>(&[
+        [1, 0, 0],
+        [0, 1, 0],
+        [0, 0, 1],
+        [1, 1, 0],
+        [1, -1, 0],
+        [1, 0, 1],
+        [1, 0, -1],
+        [0, 1, 1],
+        [0, 1, -1],
+        [1, 1, 1],
+        [1, 1, -1],
+        [1, -1, 1],
+        [1, -1, -1],
+    ]);
+    const WEIGHTS: &[f64] =
+        &by_length::<27>(Self::VELOCITIES, &[8.0 / 27.0, 2.0 / 27.0, 1.0 / 54.0, 1.0 / 216.0]);
 }
 
 /// The number of the velocity opposite to `q`.
@@ -56,8 +80,8 @@ const fn with_opposites<const Q: usize>(half: &[Index]) -> [Index; Q] {
     velocities
 }
 
-/// Each velocity's weight, from the weights of squared lengths 0, 1 and 2.
-const fn by_length<const Q: usize>(velocities: &[Index], weights: [f64; 3]) -> [f64; Q] {
+/// Each velocity's weight, from the weights of squared lengths 0, 1, 2 and 3.
+const fn by_length<const Q: usize>(velocities: &[Index], weights: &[f64]) -> [f64; Q] {
     let (mut all, mut q) = ([0.0; Q], 0);
     while q < Q {
         let [x, y, z] = velocities[q];
@@ -75,6 +99,8 @@ pub enum StencilKind {
     D2Q9,
     /// Nineteen velocities in three dimensions.
     D3Q19,
+    /// Twenty-seven velocities in three dimensions.
+    D3Q27,
 }
 
 /// Evaluates `$body` with `$stencil` as the type that `$kind` names.
@@ -87,6 +113,10 @@ macro_rules! with_stencil {
             }
             $crate::StencilKind::D3Q19 => {
                 type $stencil = $crate::stencil::D3Q19;
+                $body
+            }
+            $crate::StencilKind::D3Q27 => {
+                type $stencil = $crate::stencil::D3Q27;
                 $body
             }
         }
@@ -103,6 +133,14 @@ impl StencilKind {
     /// The weight of each velocity.
     pub fn weights(self) -> &'static [f64] {
         with_stencil!(self, L => L::WEIGHTS)
+    }
+
+    /// The number of one of its velocities.
+    pub(crate) fn number_of(self, velocity: Index) -> usize {
+        self.velocities()
+            .iter()
+            .position(|&own| own == velocity)
+            .expect("a stencil has every symmetry of the grid")
     }
 
     /// 2 or 3.

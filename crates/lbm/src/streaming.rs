@@ -8,10 +8,11 @@
 //! | local | component q at x |
 //! | streaming | the component opposite to q, at x - c_q |
 //! | streaming, where x - c_q is solid | component q at x, which is halfway bounce-back |
+//! | streaming, where x - c_q is beyond a [mirror](crate::mirrors) | the local slot of the link's other end |
 //!
 //! No two cells share a slot, so cells may be updated in any order and on any thread.
 
-use haloflux_core::grid::{Field, Grid, Halo, Index, Region};
+use haloflux_core::grid::{Field, Grid, Halo, Index, Layout, Region};
 
 use crate::geometry::FLUID;
 use crate::stencil::opposite;
@@ -57,6 +58,11 @@ impl Rows {
             true => Self::Wrapping,
             false => Self::Ending,
         }
+    }
+
+    /// The cell whose slots stand for those of `cell`, which may be a ghost.
+    pub fn stored_at(self, layout: &Layout, [x, y, z]: Index) -> Index {
+        [if self == Self::Wrapping { x.rem_euclid(layout.owned().hi[0]) } else { x }, y, z]
     }
 
     /// Where the slot of `velocity` lies, as far as an exchange must know.

@@ -4,6 +4,7 @@ use haloflux_core::grid::{Field, Region};
 use haloflux_core::simd::Real;
 use haloflux_core::team::Team;
 
+use crate::boundary::Boundaries;
 use crate::kernel::{Pass, Watch};
 use crate::storage::Scheme;
 use crate::streaming::Parity;
@@ -14,6 +15,7 @@ pub(crate) const BYTES_PER_TASK: usize = 160_000;
 
 pub(crate) struct Sweeps<T> {
     pub scheme: Box<dyn Scheme<T>>,
+    pub boundaries: Boundaries,
     pub tiling: Tiling,
     pub watch: Watch,
     storage_len: usize,
@@ -23,12 +25,19 @@ pub(crate) struct Sweeps<T> {
 
 impl<T: Real> Sweeps<T> {
     /// `scheme` has made `values`, for the cells of `tiling`.
-    pub fn new(scheme: Box<dyn Scheme<T>>, values: &Field<T>, tiling: Tiling, team: &Team) -> Self {
+    pub fn new(
+        scheme: Box<dyn Scheme<T>>,
+        boundaries: Boundaries,
+        values: &Field<T>,
+        tiling: Tiling,
+        team: &Team,
+    ) -> Self {
         let row_bytes = size_of_val(values.values()) / tiling.cells.row_count().max(1);
         let (storage_len, rows_per_task) =
             (values.values().len(), BYTES_PER_TASK.div_ceil(row_bytes.max(1)));
         Self {
             scheme,
+            boundaries,
             tiling,
             watch: Watch::default(),
             storage_len,
@@ -105,12 +114,15 @@ impl<T: Real> Sweeps<T> {
             "{rows:?} are no whole rows"
         );
         let first = cells.row_number(rows.lo);
-        // SAFETY: the caller's promise.
+        let (pass, rows) = (
+            Pass { parity: start.parity.after(step), step, ..*start },
+            first..first + rows.shape()[1],
+        );
+        // SAFETY: the caller's promise. The boundaries use only the slots of their own cells.
         unsafe {
-            self.scheme.update(
-                Pass { parity: start.parity.after(step), step, ..*start },
-                first..first + rows.shape()[1],
-            )
+            self.boundaries.before(pass, rows.clone());
+            self.scheme.update(pass, rows.clone());
+            self.boundaries.after(pass, rows);
         }
     }
 }

@@ -5,13 +5,16 @@ use haloflux_core::grid::{FieldShape, Grid, Halo, Index, Region};
 use haloflux_core::simd::Real;
 use haloflux_run::{Overlap, PlannedExchange, RankSpec, Traffic, Work};
 
-use crate::StencilKind;
+use crate::model::Problem;
 use crate::storage::Medium;
 use crate::streaming::Rows;
 use crate::sweeps::BYTES_PER_TASK;
+use crate::{Collision, StencilKind};
 
 /// The collision's operations for each pair of opposite velocities, and for the rest.
 const FLOPS_PER_PAIR: usize = 16;
+const VARYING_FLOPS_PER_PAIR: usize = 24;
+const CUMULANT_FLOPS_PER_PAIR: usize = 37;
 const FLOPS_PER_CELL: usize = 17;
 /// What a vector that touches a wall costs, over an open one. It measures 2 to 4 on Zen 5.
 const MASKED_COST: f64 = 3.0;
@@ -30,11 +33,17 @@ impl Halo for OpenHalo {
 }
 
 pub(crate) fn work<T: Real>(
-    stencil: StencilKind,
+    problem: &Problem,
     medium: Medium,
     grid: &Grid,
     rank: RankSpec,
 ) -> Result<Work> {
+    let stencil = problem.stencil;
+    let (kind, flops_per_pair) = match problem.collision {
+        Collision::Cumulant => (" cumulant", CUMULANT_FLOPS_PER_PAIR),
+        _ if problem.has_fixed_rates() && stencil != StencilKind::D3Q27 => ("", FLOPS_PER_PAIR),
+        _ => (" varying", VARYING_FLOPS_PER_PAIR),
+    };
     let (velocities, cells, domain) = (stencil.velocities(), grid.chunk().cells, grid.domain());
     let (lanes, layout) = (
         (rank.vector_bytes / size_of::<T>()).max(1),
@@ -66,11 +75,11 @@ pub(crate) fn work<T: Real>(
 
     let mut work = Work::default();
     work.kernel = format!(
-        "lbm {stencil:?} {}{}",
+        "lbm {stencil:?}{kind} {}{}",
         std::any::type_name::<T>(),
         if medium.is_sparse { " sparse" } else { "" }
     );
-    work.flops = lanes_updated * (FLOPS_PER_PAIR * (velocities.len() / 2) + FLOPS_PER_CELL) as f64;
+    work.flops = lanes_updated * (flops_per_pair * (velocities.len() / 2) + FLOPS_PER_CELL) as f64;
     work.assumptions.extend((medium.porosity < 1.0).then(|| match medium.is_sparse {
         true => format!(
             "the fluid, about {:.0}% of the cells, is taken to be spread evenly",
@@ -78,6 +87,10 @@ pub(crate) fn work<T: Real>(
         ),
         false => "the solids are priced as fluid".into(),
     }));
+    work.assumptions.extend(
+        (problem.has_openings() || problem.bodies.are_curved)
+            .then(|| "inlets, outlets and curved walls are priced as plain walls".into()),
+    );
     work.traffic = vec![Traffic { bytes: 2.0 * bytes, footprint: bytes }];
     if tiling.depth > 1 {
         let in_core = (0..tiling.depth).map(|step| share(tiling.core(step))).sum::<f64>() / depth;

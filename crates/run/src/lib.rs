@@ -4,6 +4,7 @@
 mod blueprint;
 mod case;
 mod checkpoints;
+mod expression;
 mod folder;
 mod forecast;
 mod interrupt;
@@ -21,6 +22,7 @@ mod work;
 
 pub use blueprint::{Blueprint, Outline, SolverConfig};
 pub use case::{Case, CaseFile, Override, nearest, suggest};
+pub use expression::Expression;
 pub use folder::Destination;
 pub use forecast::{Dry, Forecast};
 pub use interrupt::Interrupts;

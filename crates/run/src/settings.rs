@@ -56,7 +56,7 @@ impl RunSettings {
 pub struct OutputSettings {
     /// Steps between outputs. With 0, only the last step is written.
     pub every: u64,
-    /// The fields for ParaView. By default, all.
+    /// The fields for ParaView. By default, all but the costly ones, such as vorticity.
     pub fields: Option<Vec<String>>,
     /// Pictures, each drawn anew at every output.
     pub pictures: Vec<PictureSettings>,
@@ -95,6 +95,8 @@ pub struct PictureSettings {
     pub normal: Option<Axis>,
     /// The index of the layer of cells. By default, the middle one.
     pub layer: Option<usize>,
+    /// The least and greatest value of the colour scale. By default, those on the slice.
+    pub range: Option<[f64; 2]>,
 }
 
 /// Some fields on some of the cells, with one file for each field and output.
@@ -106,7 +108,7 @@ pub struct ExportSettings {
     pub format: ExportFormat,
     /// What its files are called. By default `grid`, or for a slice its place, as in `z12`.
     pub name: Option<String>,
-    /// The fields. By default, all.
+    /// The fields. By default, all but the costly ones.
     pub fields: Option<Vec<String>>,
     /// Keeps every so many cells along each axis. By default, 1.
     pub stride: Option<usize>,

@@ -107,6 +107,17 @@ pub trait Solver: GridFields + Resumable {
     /// [`Error::BlowUp`](haloflux_core::Error::BlowUp) if it is no longer sound.
     fn diagnose(&mut self) -> Result<Diagnostics>;
 
+    /// Measures of the whole run so far, such as means, for its summary.
+    fn statistics(&self) -> Diagnostics {
+        Diagnostics::default()
+    }
+
+    /// Collective. Makes the fields that are [on request](haloflux_io::FieldInfo::is_on_request)
+    /// readable until the next step.
+    fn prepare_fields(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Collective. A hash of every owned value with its global index.
     fn state_hash(&self) -> Result<StateHash>;
 
@@ -146,9 +157,11 @@ pub struct Description {
     /// Cells, nodes or points that a step updates, on all ranks.
     pub updates_per_step: u64,
     /// Results that are known from the start, such as porosity.
-    pub constants: Vec<(&'static str, f64)>,
+    pub constants: Diagnostics,
     /// The name of the diagnostic that tells when the solution is steady.
     pub monitor: &'static str,
+    /// The step before which it cannot be steady, however still the monitor is.
+    pub first_steady_step: u64,
     /// Its grid and physics, in words that never change from release to release. A checkpoint is
     /// resumed only if they are all the same.
     pub settings: BTreeMap<String, String>,
@@ -158,11 +171,25 @@ pub struct Description {
 
 /// Named measures of the solution at one step. The names are the same at every step.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Diagnostics(pub Vec<(&'static str, f64)>);
+pub struct Diagnostics(pub Vec<(String, f64)>);
 
 impl Diagnostics {
     /// The measure with this name.
     pub fn get(&self, name: &str) -> Option<f64> {
         self.0.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+    }
+}
+
+impl<S: Into<String>> Extend<(S, f64)> for Diagnostics {
+    fn extend<I: IntoIterator<Item = (S, f64)>>(&mut self, measures: I) {
+        self.0.extend(measures.into_iter().map(|(name, value)| (name.into(), value)));
+    }
+}
+
+impl<S: Into<String>> FromIterator<(S, f64)> for Diagnostics {
+    fn from_iter<I: IntoIterator<Item = (S, f64)>>(measures: I) -> Self {
+        let mut all = Self::default();
+        all.extend(measures);
+        all
     }
 }

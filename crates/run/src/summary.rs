@@ -49,9 +49,9 @@ pub struct Summary {
     /// The peak resident memory of the largest rank. In-process ranks each count an equal share of
     /// their process. Known on Linux only.
     pub peak_memory_bytes: Option<u64>,
-    /// The solver's constants and its last diagnostics.
+    /// The solver's constants, its last diagnostics and its statistics.
     #[serde(serialize_with = "as_map")]
-    pub results: Vec<(&'static str, f64)>,
+    pub results: Vec<(String, f64)>,
     /// Where each rank ran. Only rank 0 has the list.
     pub placement: Vec<RankPlace>,
 }
@@ -64,7 +64,7 @@ impl Summary {
 }
 
 fn as_map<S: Serializer, V: Serialize>(
-    entries: &[(&str, V)],
+    entries: &[(impl Serialize, V)],
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     serializer.collect_map(entries.iter().map(|(name, value)| (name, value)))

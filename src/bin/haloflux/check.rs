@@ -43,8 +43,9 @@ fn print(forecast: &Forecast, folder: &Path) {
     console::print_description(description);
     description
         .constants
+        .0
         .iter()
-        .for_each(|&(name, value)| print_fact(name, console::number(value)));
+        .for_each(|(name, value)| print_fact(name, console::number(*value)));
     print_fact("cells", forecast.cells);
     print_fact(
         "parallel",

@@ -132,7 +132,7 @@ impl Observer for Console {
             ),
         );
         if summary.error.is_none() {
-            summary.results.iter().for_each(|&(name, value)| print_fact(name, number(value)));
+            summary.results.iter().for_each(|(name, value)| print_fact(name, number(*value)));
         }
         print_fact("output", folder.display());
         if let Some(cause) = summary.stopped {

@@ -50,9 +50,9 @@ enum Command {
         #[command(flatten)]
         flags: RunFlags,
     },
-    /// Describe a checkpoint, and verify its checksums
+    /// Describe an STL surface, or a checkpoint and whether it is sound
     Inspect {
-        /// The checkpoint
+        /// The surface or checkpoint
         file: PathBuf,
         /// Print JSON
         #[arg(long)]

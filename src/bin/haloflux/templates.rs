@@ -1,6 +1,7 @@
 //! The cases that are built into the binary.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::Path;
 
 use haloflux::io::replace_file;
 use haloflux::run::suggest;
@@ -18,12 +19,19 @@ macro_rules! built_in {
 const CASES: &[(&str, &str)] = built_in!(
     "cavity.toml",
     "channel.toml",
+    "cylinder.toml",
+    "sphere_stl.toml",
+    "wake.toml",
     "sphere_array.toml",
     "sod.toml",
     "sedov.toml",
     "bench_lbm.toml",
+    "bench_tunnel.toml",
     "bench_hydro.in"
 );
+
+/// The name and the bytes of the surface that some of them use.
+pub const SPHERE: (&str, &[u8]) = ("sphere.stl", include_bytes!("../../../cases/sphere.stl"));
 
 fn stem(file: &str) -> &str {
     file.trim_end_matches(".toml").trim_end_matches(".in")
@@ -47,13 +55,22 @@ pub fn write_or_list(name: Option<&str>, force: bool) -> Result<()> {
             suggest(wanted, &names)
         )));
     };
-    let path = PathBuf::from(file);
-    if path.exists() && !force {
+    let mut files = vec![(*file, text.as_bytes())];
+    let (surface, bytes) = SPHERE;
+    files.extend(
+        (text.contains(surface) && fs::read(surface).ok().as_deref() != Some(bytes))
+            .then_some(SPHERE),
+    );
+    if let Some((file, _)) = files.iter().find(|(file, _)| Path::new(file).exists() && !force) {
         return Err(Error::Input(format!(
             "{file} exists already: move it, or add `--force` to replace it"
         )));
     }
-    replace_file(&path, text)?;
-    console::print(format_args!("wrote {file}; run it with `haloflux run {file}`"));
+    files.iter().try_for_each(|(file, bytes)| replace_file(Path::new(file), bytes))?;
+    let names: Vec<_> = files.iter().map(|file| file.0).collect();
+    console::print(format_args!(
+        "wrote {}; run it with `haloflux run {file}`",
+        names.join(" and ")
+    ));
     Ok(())
 }

@@ -81,6 +81,11 @@ impl StateArray {
 
 /// All that a solver needs, beside its config, to go on with the bits of an unbroken run.
 pub trait Resumable {
+    /// Called before a checkpoint is loaded, to make room for arrays that grow during a run.
+    fn expect(&mut self, _contents: &Contents) -> Result<()> {
+        Ok(())
+    }
+
     /// Its arrays.
     fn state_arrays(&self) -> Vec<StateArray>;
 

@@ -56,6 +56,8 @@ pub(super) struct HeatMap {
     pub scales: [Scale; 2],
     pub size: [usize; 2],
     pub values: Vec<f64>,
+    /// Of the colours. By default, that of the values.
+    pub range: Option<[f64; 2]>,
 }
 
 impl HeatMap {
@@ -64,7 +66,8 @@ impl HeatMap {
             self.scales.each_ref().map(|scale| scale.range.end - scale.range.start);
         let zoom = (WIDEST_MAP / width).min(TALLEST_MAP / height);
         let [width, height] = [width, height].map(|side| (side * zoom).max(THINNEST_MAP) as u32);
-        let colours = Colours::spanning(&self.values);
+        let colours =
+            Colours::spanning(self.range.as_ref().map_or(&self.values[..], |range| range));
         [&self.scales[0].range, &self.scales[1].range, &colours.range]
             .into_iter()
             .try_for_each(require_drawable)?;
@@ -173,7 +176,8 @@ impl Colours {
         if !value.is_finite() {
             return NO_FLUID;
         }
-        let share = (value - self.range.start) / (self.range.end - self.range.start);
+        let share =
+            ((value - self.range.start) / (self.range.end - self.range.start)).clamp(0.0, 1.0);
         let colour =
             self.gradient.eval_continuous(if self.is_reversed { 1.0 - share } else { share });
         RGBColor(colour.r, colour.g, colour.b)

@@ -76,6 +76,7 @@ pub struct Sketch {
     sampling: Sampling,
     label: String,
     values: Vec<f64>,
+    pub(super) range: Option<[f64; 2]>,
 }
 
 impl Sketch {
@@ -88,7 +89,12 @@ impl Sketch {
     }
 
     pub(super) fn blank(sampling: Sampling, label: String) -> Self {
-        Self { values: vec![f64::NAN; sampling.size().iter().product()], sampling, label }
+        Self {
+            values: vec![f64::NAN; sampling.size().iter().product()],
+            sampling,
+            label,
+            range: None,
+        }
     }
 
     /// Its samples that lie in `region`.
@@ -114,6 +120,7 @@ impl Sketch {
             sampling: sampling @ Sampling { domain, normal, layer, strides },
             label,
             values,
+            range,
         } = self;
         let spans = sampling.axes().map(|axis| {
             let (start, edge) = (placement.origin[axis.index()], placement.spacing[axis.index()]);
@@ -125,7 +132,7 @@ impl Sketch {
             _ => title.to_owned(),
         };
         if size[0] == 1 || size[1] > 1 {
-            return save(path, HeatMap { title, label, scales, size, values }.to_png());
+            return save(path, HeatMap { title, label, scales, size, values, range }.to_png());
         }
         let (Scale { label: across, range }, axis) = (&scales[0], sampling.axes()[0].index());
         let width = (range.end - range.start) / domain.shape()[axis] as f64;

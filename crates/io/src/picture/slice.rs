@@ -28,6 +28,11 @@ impl Quantity {
         all
     }
 
+    /// The number of its field.
+    pub fn field(self) -> usize {
+        self.field
+    }
+
     fn of(self, cell: &[f64]) -> f64 {
         match (self.component, cell) {
             (Some(axis), _) => cell[axis.index()],
@@ -47,7 +52,7 @@ impl Quantity {
 }
 
 /// A quantity on one layer of cells.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Slice {
     /// What is drawn.
     pub quantity: Quantity,
@@ -55,6 +60,8 @@ pub struct Slice {
     pub normal: Axis,
     /// The layer's index along that axis.
     pub layer: usize,
+    /// The least and greatest value to show. Those beyond are shown as these.
+    pub range: Option<[f64; 2]>,
 }
 
 impl Slice {
@@ -78,6 +85,7 @@ impl Slice {
                     .zip(part.as_chunks().0)
                     .for_each(|(cell, &value)| sketch.set(cell, f64::from_ne_bytes(value)));
             }
+            sketch.range = self.range;
             sketch.write(source.placement(), title, path)
         })?;
         Ok(())

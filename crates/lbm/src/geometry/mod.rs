@@ -1,24 +1,40 @@
 //! Which cells are solid. Each rank works out its own.
 
+mod bodies;
+mod body;
+mod convex;
+mod frontal;
+mod mesh;
+mod openings;
 mod percolation;
-mod shapes;
+mod pose;
+mod raster;
+mod scan;
 mod voxels;
+mod wall_links;
 
+pub(crate) use bodies::Bodies;
+pub(crate) use body::Body;
+pub(crate) use openings::{Openings, Strip};
 pub(crate) use percolation::spanning_cells;
+pub(crate) use wall_links::WallLink;
 
 use haloflux_core::comm::{Comm, IntOp};
-use haloflux_core::grid::{BoxHalo, Decomposition, Domain, Field, FieldShape, Grid};
+use haloflux_core::grid::{BoxHalo, Decomposition, Field, FieldShape, Grid};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
-use haloflux_io::Inputs;
-use haloflux_io::picture::Sketch;
 use haloflux_run::Context;
 
-use crate::Solid;
-use shapes::Shape;
+use crate::model::Problem;
+use crate::sides::{Condition, Face};
+use crate::values::short;
+use body::{Form, within_solid};
+use wall_links::WallLinks;
 
 pub(crate) const FLUID: u8 = 0;
 pub(crate) const SOLID: u8 = 1;
+/// This and those above are the marks of the measured bodies.
+const FIRST_NAMED: u8 = 2;
 
 pub(crate) struct Geometry {
     /// With one layer of ghosts, which are solid past a bounded side.
@@ -27,57 +43,21 @@ pub(crate) struct Geometry {
     pub fluid_cells: u64,
     /// Faces between fluid and a solid or wall, on all ranks.
     pub wetted_faces: u64,
-    /// Of where the solid cells are.
+    /// Of where the solid cells are, and which body each is of.
     pub hash: StateHash,
     pub warnings: Vec<String>,
 }
 
+/// Where the fluid ends, beyond what the cells tell.
+pub(crate) struct Surfaces {
+    /// This rank's, in the order of their cells.
+    pub links: Vec<WallLink>,
+    /// Of where all ranks' links end.
+    pub hash: StateHash,
+    pub openings: Vec<Openings>,
+}
+
 impl Geometry {
-    /// Collective. Checks the bodies without painting them. A file's size explains a wrong domain best.
-    pub fn check(context: &Context, domain: &Domain, solids: &[Solid]) -> Result<()> {
-        context.comm.agree(solids.iter().enumerate().try_for_each(|(nth, body)| {
-            match body {
-                Solid::Voxels(sample) => voxels::check(&context.inputs, domain, sample),
-                _ => Shape::of(body, domain).map(drop),
-            }
-            .map_err(within_solid(nth))
-        }))
-    }
-
-    /// The solids on the middle layer, for a grid of any size.
-    pub fn sketch(inputs: &Inputs, domain: &Domain, solids: &[Solid]) -> Result<Sketch> {
-        let mut sketch = Sketch::of(domain, "solid", |_| FLUID.into());
-        for (nth, body) in solids.iter().enumerate() {
-            match body {
-                Solid::Voxels(sample) => voxels::sketch(inputs, domain, sample, &mut sketch)
-                    .map_err(within_solid(nth))?,
-                _ => Shape::of(body, domain)?.sketch(domain, &mut sketch),
-            }
-        }
-        Ok(sketch)
-    }
-
-    /// Collective. The share of fluid cells, from a sample of them, for a grid of any size.
-    pub fn estimate_porosity(context: &Context, domain: &Domain, solids: &[Solid]) -> Result<f64> {
-        if solids.is_empty() {
-            return Ok(1.0);
-        }
-        let estimate = context.comm.on_root(|| {
-            let (mut shapes, mut porosity) = (Vec::new(), 1.0);
-            for (nth, body) in solids.iter().enumerate() {
-                match body {
-                    Solid::Voxels(sample) => {
-                        porosity *= voxels::pore_share(&context.inputs, domain, sample)
-                            .map_err(within_solid(nth))?
-                    }
-                    _ => shapes.push(Shape::of(body, domain)?),
-                }
-            }
-            Ok(porosity * shapes::open_share(&shapes, domain))
-        })?;
-        Ok(f64::from_bits(context.comm.total(estimate.map_or(0, f64::to_bits))?))
-    }
-
     /// Collective. The same split of the same domain, with about as many fluid cells on every rank.
     pub fn balance(&self, comm: &dyn Comm, grid: &Grid) -> Result<Decomposition> {
         let mut layers = grid.domain().shape().map(|layers| vec![0; layers]);
@@ -93,15 +73,19 @@ impl Geometry {
     }
 
     /// Collective.
-    pub fn new(context: &Context, grid: &Grid, solids: &[Solid]) -> Result<Self> {
-        let (comm, cells) = (context.comm, grid.chunk().cells);
+    pub fn new(context: &Context, grid: &Grid, problem: &Problem) -> Result<Self> {
+        let (comm, cells, background) =
+            (context.comm, grid.chunk().cells, problem.bodies.background());
         let mut solid = grid.exposed_field(comm, FieldShape::scalar().ghosts(1))?;
         solid.values_mut().fill(SOLID);
-        solid.fill_with(cells, |_| FLUID);
+        solid.fill_with(cells, |_| background);
         let mut warnings = Vec::new();
-        for (nth, body) in solids.iter().enumerate() {
-            let warning = paint(context, grid, body, &mut solid).map_err(within_solid(nth))?;
-            warnings.extend(warning.map(|warning| format!("solid {nth} {warning}")));
+        for body in &problem.bodies.all {
+            let found =
+                paint(context, grid, body, &mut solid).map_err(within_solid(body.number))?;
+            warnings.extend(
+                found.into_iter().map(|warning| format!("solid {} {warning}", body.number)),
+            );
         }
         let mut exchange = grid.exchange(comm, &BoxHalo(1), [&solid])?;
         exchange.run([&mut solid])?;
@@ -112,44 +96,111 @@ impl Geometry {
         if fluid_cells == 0 {
             return Err(Error::setting("solids", "the solids leave no fluid cell"));
         }
-        let wetted_faces = comm.total(wetted_faces(&solid, grid.domain().dimensions()))?;
+        let wetted_faces = comm.total(wetted_faces(problem, &solid))?;
         let mut hash = StateHash::default();
         for row in cells.rows() {
             let ids = (grid.domain().id(row.lo)..).zip(solid.row(0, row));
-            ids.filter(|(_, cell)| **cell == SOLID).for_each(|(id, _)| hash.add_bits(id, 0));
+            ids.filter(|(_, cell)| **cell != FLUID)
+                .for_each(|(id, &mark)| hash.add_bits(id, (mark - SOLID).into()));
         }
         Ok(Self { hash: hash.global(comm)?, solid, fluid_cells, wetted_faces, warnings })
     }
+
+    /// Collective. It adds to the warnings.
+    pub fn surfaces(&mut self, comm: &dyn Comm, problem: &Problem) -> Result<Surfaces> {
+        let mut links = WallLinks::list(problem, &self.solid);
+        for body in &problem.bodies.all {
+            let thin = links.meet(body);
+            if matches!(body.form, Form::Mesh(_))
+                && let count @ 1.. = comm.total(thin.links)?
+            {
+                let first = problem.domain.index_of(comm.range(thin.first as i64)?[0] as u64);
+                self.warnings.push(format!(
+                    "solid {} has parts thinner than a cell, which {count} links pass over, the first at {}: {THIN_REMEDY}",
+                    body.number,
+                    problem.units.place(problem.units.center_of(first)),
+                ));
+            }
+        }
+        let (links, hash) = links.finish();
+        Ok(Surfaces {
+            links,
+            hash: hash.global(comm)?,
+            openings: Openings::all(comm, problem, &self.solid)?,
+        })
+    }
 }
 
-fn within_solid(nth: usize) -> impl Fn(Error) -> Error {
-    move |error| error.within(&format!("solids.{nth}"))
-}
+const THIN_REMEDY: &str = "use more cells, or thicken it, if it matters to the flow";
 
-/// Collective. Marks the body's cells, and returns a warning about it, if there is one.
+/// Collective. Marks the body's cells, and returns the warnings about it.
 fn paint(
     context: &Context,
     grid: &Grid,
-    body: &Solid,
+    body: &Body,
     solid: &mut Field<u8>,
-) -> Result<Option<String>> {
-    let domain = grid.domain();
-    if let Solid::Voxels(sample) = body {
-        return voxels::paint(context, grid, sample, solid);
+) -> Result<Vec<String>> {
+    if let Form::Filling(sample) = &body.form {
+        return Ok(voxels::paint(context, grid, sample, body.mark, solid)?.into_iter().collect());
     }
-    let shape = Shape::of(body, domain)?;
-    let covered = context.comm.total(shape.paint(domain, solid))?;
-    Ok((covered == 0)
-        .then(|| "covers no cell centre, so it does nothing: its lengths are in cells".into()))
+    let (domain, units, mut covered) = (grid.domain(), &body.units, 0);
+    context.comm.agree(body.cover(domain, grid.chunk().cells, |run| {
+        covered += run.len() as u64;
+        solid
+            .row_mut(0, run)
+            .iter_mut()
+            .for_each(|cell| *cell = if body.is_duct() { FLUID } else { (*cell).max(body.mark) });
+    }))?;
+    let (covered, bounds, mut warnings) = (context.comm.total(covered)?, body.bounds(), Vec::new());
+    let size = domain.shape().map(|cells| cells as f64);
+    let extent = || {
+        let [from, to, start, end] =
+            [bounds.min, bounds.max, [0.0; 3], size].map(|point| units.place(point));
+        format!(
+            "it reaches from {from} to {to}, the domain from {start} to {end}, and a cell is {}{} wide",
+            short(units.cell),
+            units.named(" m", "")
+        )
+    };
+    if covered == if body.is_duct() { 0 } else { domain.region().len() as u64 } {
+        return Err(Error::setting(
+            "scale",
+            format!("this solid leaves no fluid cell: {}", extent()),
+        ));
+    }
+    match &body.form {
+        _ if covered == 0 => warnings.push(format!("covers no cell centre, so it does nothing. It lies elsewhere, or is thinner than a cell: {}", extent())),
+        // A slanted plate must be as thick as a link is long.
+        Form::Convex(convex) if convex.pose.is_turned() && convex.thickness() < 3_f64.sqrt() => {
+            warnings.push(format!("is {:.2} cells thick, and at a slant it leaks like one thinner than a cell: {THIN_REMEDY}", convex.thickness()))
+        }
+        _ => {}
+    }
+    if let Form::Mesh(mesh) = &body.form {
+        warnings.extend(mesh.surface.open_edges_report().map(|report| {
+            format!(
+                "has {report}, in the file's lengths. Each hole is covered flat: check the preview"
+            )
+        }));
+    }
+    Ok(warnings)
 }
 
-fn wetted_faces(solid: &Field<u8>, dimensions: usize) -> u64 {
-    let mut faces = 0;
-    for row in solid.layout().owned().rows() {
-        for offset in face_offsets(dimensions) {
+fn wetted_faces(problem: &Problem, solid: &Field<u8>) -> u64 {
+    let (cells, mut faces) = (solid.layout().owned(), 0);
+    for (face, offset) in
+        Face::ALL[..2 * problem.domain.dimensions()].iter().map(|&face| (face, face.outwards()))
+    {
+        let is_wall = matches!(problem.side(face), Condition::Wall(_));
+        let beside_walls = if is_wall {
+            cells
+        } else {
+            cells.intersect(&problem.domain.region().shift(offset.map(|along| -along)))
+        };
+        for row in beside_walls.rows() {
             let pairs = solid.row(0, row).iter().zip(solid.row(0, row.shift(offset)));
             faces +=
-                pairs.filter(|&(&cell, &beside)| cell == FLUID && beside == SOLID).count() as u64;
+                pairs.filter(|&(&cell, &beside)| cell == FLUID && beside != FLUID).count() as u64;
         }
     }
     faces

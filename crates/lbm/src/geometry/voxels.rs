@@ -1,3 +1,5 @@
+//! A scanned sample that fills the grid, cell for cell.
+
 use haloflux_core::comm::IntOp;
 use haloflux_core::grid::{Axis, Domain, Field, Grid, Region};
 use haloflux_core::{Error, Result};
@@ -28,7 +30,7 @@ fn shape(domain: &Domain, sample: &Voxels) -> Result<[usize; 3]> {
     Ok(shape)
 }
 
-fn about_the_file(error: Error) -> Error {
+pub(super) fn about_the_file(error: Error) -> Error {
     Error::setting("voxels.file", error.to_string())
 }
 
@@ -37,6 +39,7 @@ pub(super) fn paint(
     context: &Context,
     grid: &Grid,
     sample: &Voxels,
+    mark: u8,
     solid: &mut Field<u8>,
 ) -> Result<Option<String>> {
     let mut is_present = [0; 256];
@@ -46,9 +49,9 @@ pub(super) fn paint(
         sample,
         grid.chunk().cells,
         |row, voxels| {
-            for (mark, &voxel) in solid.row_mut(0, row).iter_mut().zip(voxels) {
+            for (cell, &voxel) in solid.row_mut(0, row).iter_mut().zip(voxels) {
                 is_present[usize::from(voxel)] = 1;
-                *mark = if voxel == sample.pore { *mark } else { SOLID };
+                *cell = if voxel == sample.pore { *cell } else { (*cell).max(mark) };
             }
         },
     ))?;

@@ -157,7 +157,7 @@ pub(super) fn collide<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
 
 /// `sum + factor * term`, for a factor of -1, 0 or 1 that is known when this is inlined.
 #[inline(always)]
-fn add_times<S: Simd, V: SimdBase<S>>(sum: V, factor: i64, term: V) -> V {
+pub(super) fn add_times<S: Simd, V: SimdBase<S>>(sum: V, factor: i64, term: V) -> V {
     match factor {
         1 => sum + term,
         -1 => sum - term,
@@ -166,7 +166,7 @@ fn add_times<S: Simd, V: SimdBase<S>>(sum: V, factor: i64, term: V) -> V {
 }
 
 #[inline(always)]
-fn inner<S: Simd, V: SimdBase<S> + std::ops::Mul<B, Output = V>, B: Copy, L: Stencil>(
+pub(super) fn inner<S: Simd, V: SimdBase<S> + std::ops::Mul<B, Output = V>, B: Copy, L: Stencil>(
     a: [V; 3],
     b: [B; 3],
 ) -> V {

@@ -4,30 +4,24 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use haloflux_core::simd::{Kernel, Real, Simd, SimdBase, SimdLevel, Vector};
+use haloflux_core::simd::{Kernel, Real, Simd, SimdBase, Vector};
 
 use super::Pass;
-use super::collision::Rates;
+use super::collider::{Collider, with_route};
 use super::shuffle::Shuffle;
-use super::stretch::Stretch;
-use crate::model::{Fluid, Problem};
-use crate::stencil::{MOST_VELOCITIES, Stencil, with_stencil};
-use crate::storage::{GROUP, Links};
+use super::stretch::{Stretch, slots_every};
+use crate::stencil::{MOST_VELOCITIES, Stencil};
+use crate::storage::{GROUP, Links, Site};
 
 /// Both kinds of step over one chunk.
 pub(crate) struct PackedSweep<T> {
-    rates: Rates<T>,
-    simd: SimdLevel,
+    collider: Collider<T>,
     update: unsafe fn(&Self, &Links, Pass<T>, Range<usize>),
 }
 
 impl<T: Real> PackedSweep<T> {
-    pub fn new(problem: &Problem, fluid: &Fluid, simd: SimdLevel) -> Self {
-        let update = with_stencil!(problem.stencil, L => match fluid.is_forced() {
-            true => Self::dispatch::<L, true>,
-            false => Self::dispatch::<L, false>,
-        });
-        Self { rates: Rates::new(problem.stencil, fluid), simd, update }
+    pub fn new(site: Site, collider: Collider<T>) -> Self {
+        Self { collider, update: with_route!(site, Self::dispatch) }
     }
 
     /// Updates some fluid cells, by their numbers.
@@ -42,14 +36,14 @@ impl<T: Real> PackedSweep<T> {
 
     /// # Safety
     /// As for [`run`](Self::run).
-    unsafe fn dispatch<L: Stencil, const FORCED: bool>(
+    unsafe fn dispatch<L: Stencil, const FORCED: bool, const INLINED: bool>(
         &self,
         links: &Links,
         pass: Pass<T>,
         cells: Range<usize>,
     ) {
-        self.simd.run(Update::<T, L, FORCED> {
-            rates: &self.rates,
+        self.collider.simd.run(Update::<T, L, FORCED, INLINED> {
+            collider: &self.collider,
             links,
             pass,
             cells,
@@ -59,8 +53,8 @@ impl<T: Real> PackedSweep<T> {
 }
 
 /// Made only by [`PackedSweep::dispatch`], whose promises it relies on.
-struct Update<'a, T, L, const FORCED: bool> {
-    rates: &'a Rates<T>,
+struct Update<'a, T, L, const FORCED: bool, const INLINED: bool> {
+    collider: &'a Collider<T>,
     links: &'a Links,
     pass: Pass<'a, T>,
     cells: Range<usize>,
@@ -71,21 +65,14 @@ struct Update<'a, T, L, const FORCED: bool> {
 #[repr(align(64))]
 struct Buffer<T>([[T; GROUP]; MOST_VELOCITIES]);
 
-const fn buffer_slots() -> [isize; MOST_VELOCITIES] {
-    let (mut slots, mut q) = ([0; MOST_VELOCITIES], 0);
-    while q < MOST_VELOCITIES {
-        slots[q] = (q * GROUP) as isize;
-        q += 1;
-    }
-    slots
-}
-
-impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED> {
+impl<T: Real, L: Stencil, const FORCED: bool, const INLINED: bool> Kernel
+    for Update<'_, T, L, FORCED, INLINED>
+{
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let (Self { rates, links, pass, cells, .. }, lanes) = (self, Vector::<T, S>::LEN);
+        let (Self { collider, links, pass, cells, .. }, lanes) = (self, Vector::<T, S>::LEN);
         let mut cells = cells.clone();
         let Buffer(buffer) = &mut Buffer([[T::default(); GROUP]; MOST_VELOCITIES]);
         let shuffles = &mut [Shuffle::EMPTY; MOST_VELOCITIES][..L::VELOCITIES.len()];
@@ -114,12 +101,18 @@ impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED
             }
             let stretch = Stretch {
                 cells: buffer.as_flattened_mut()[vectors.start * lanes..].as_mut_ptr(),
-                slots: const { &buffer_slots() },
+                slots: const { &slots_every(GROUP) },
                 vectors: vectors.len(),
                 place: first + vectors.start * lanes,
             };
             // SAFETY: the slots lie in the buffer.
-            unsafe { stretch.collide_in_batches::<S, L, FORCED, false>(simd, rates, &pass) };
+            unsafe {
+                if INLINED {
+                    stretch.collide_in_batches::<S, L, FORCED, false>(simd, &collider.rates, &pass);
+                } else {
+                    collider.collide(&stretch, &pass);
+                }
+            }
             for push in own_pushes {
                 buffer[push.q][push.cell - first] += T::from_f64(push.amount);
             }

@@ -23,6 +23,22 @@ pub(crate) struct Pass<'a, T> {
 unsafe impl<T: Send> Sync for Pass<'_, T> {}
 
 impl<T: Real> Pass<'_, T> {
+    /// # Safety
+    /// The slot is valid, and this thread's alone.
+    #[inline(always)]
+    pub unsafe fn get(&self, slot: usize) -> f64 {
+        // SAFETY: the caller's promise.
+        unsafe { self.populations.add(slot).read().into() }
+    }
+
+    /// # Safety
+    /// As for [`get`](Self::get).
+    #[inline(always)]
+    pub unsafe fn set(&self, slot: usize, value: f64) {
+        // SAFETY: the caller's promise.
+        unsafe { self.populations.add(slot).write(T::from_f64(value)) }
+    }
+
     /// Notes the first cell of a vector, which starts at `place`, whose density is not between 0
     /// and 2. By the next check, NaN would have spread too far to tell where it began.
     #[inline(always)]

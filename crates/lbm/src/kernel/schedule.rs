@@ -7,11 +7,11 @@ use std::ops::Range;
 use haloflux_core::grid::{Field, Layout, Region};
 use haloflux_core::simd::{LaneMask, Real};
 
+use crate::boundary::{beyond_moving_walls, push};
 use crate::geometry::FLUID;
 use crate::model::Problem;
 use crate::stencil::{MOST_VELOCITIES, opposite};
 use crate::streaming::{Parity, Rows};
-use crate::walls::{beyond_moving_walls, push};
 
 /// The pattern of a full vector of fluid with every link open.
 pub(super) const OPEN: u32 = 0;
@@ -115,11 +115,14 @@ impl Planner<'_> {
                 if pattern.fluid == 0 {
                     continue;
                 }
+                let vector =
+                    row.with_range(0, row.lo[0] + cells.start as i64..row.lo[0] + cells.end as i64);
                 if self.parity == Parity::Streaming {
                     for (bounced, source) in pattern.bounced.iter_mut().zip(&sources) {
                         *bounced = pattern.fluid
                             & lanes_where(&source[cells.clone()], |cell| cell != FLUID);
                     }
+                    self.open_mirrored_links(vector, &mut pattern);
                     if self.rows == Rows::Wrapping {
                         let ends = [
                             LaneMask::from(first == 0),
@@ -128,8 +131,6 @@ impl Planner<'_> {
                         pattern.ends = ends.map(|end| end & pattern.fluid);
                     }
                 }
-                let vector =
-                    row.with_range(0, row.lo[0] + cells.start as i64..row.lo[0] + cells.end as i64);
                 if has_moving_walls && !inland.covers(&vector) {
                     pattern.pushes = self.pushes(vector).map(|table| {
                         let start = (catalogue.pushes.len() * table.len()) as u32;
@@ -156,6 +157,13 @@ impl Planner<'_> {
             row_starts.push(spans.len());
         }
         (spans, row_starts)
+    }
+
+    /// The storage lends those their open slots.
+    fn open_mirrored_links(&self, cells: Region, pattern: &mut Pattern) {
+        for (cell, q, _) in self.problem.mirrors.links(self.solid, cells) {
+            pattern.bounced[q] &= !(1 << (cell[0] - cells.lo[0]));
+        }
     }
 
     /// The bits of what moving walls add to a vector of cells, unless it is nothing.

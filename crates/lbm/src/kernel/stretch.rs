@@ -11,7 +11,7 @@ use crate::stencil::{MOST_VELOCITIES, Stencil, opposite};
 /// How far ahead of a single vector each stream is fetched: the hardware loses track of 19 streams.
 pub(super) const PREFETCH_BYTES: usize = 384;
 /// Vectors in a batch. Its slots are still in the first cache when they are read again.
-const BATCH: usize = 16;
+pub(super) const BATCH: usize = 16;
 
 /// Some vectors of cells in a row.
 pub(super) struct Stretch<'a, T> {
@@ -21,6 +21,16 @@ pub(super) struct Stretch<'a, T> {
     pub vectors: usize,
     /// What the watch calls the first cell.
     pub place: usize,
+}
+
+/// Those of a buffer that has so many cells for each velocity.
+pub(super) const fn slots_every(cells: usize) -> [isize; MOST_VELOCITIES] {
+    let (mut slots, mut q) = ([0; MOST_VELOCITIES], 0);
+    while q < MOST_VELOCITIES {
+        slots[q] = (q * cells) as isize;
+        q += 1;
+    }
+    slots
 }
 
 impl<T: Real> Stretch<'_, T> {

@@ -9,42 +9,35 @@ use std::array::from_fn;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use haloflux_core::grid::{Field, Layout};
-use haloflux_core::simd::{Kernel, LaneMask, Real, Simd, SimdBase, SimdLevel, Vector, prefetch};
+use haloflux_core::grid::Layout;
+use haloflux_core::simd::{Kernel, LaneMask, Real, Simd, SimdBase, Vector, prefetch};
 
-use super::collision::{Populations, Rates, collide};
+use super::collider::{Collider, with_route};
+use super::collision::{Populations, collide};
 use super::schedule::{OPEN, Pattern, Planner, Schedule, Span};
 use super::stretch::{PREFETCH_BYTES, Stretch};
 use super::{Pass, for_each_velocity, has_avx512};
-use crate::model::{Fluid, Problem};
-use crate::stencil::{MOST_VELOCITIES, Stencil, opposite, with_stencil};
+use crate::stencil::{MOST_VELOCITIES, Stencil, opposite};
+use crate::storage::Site;
 use crate::streaming::{Parity, Rows};
 
 /// One kind of step over one chunk.
 pub(crate) struct Sweep<T> {
     schedule: Schedule<T>,
-    rates: Rates<T>,
     /// From a cell's offset to its slot for each velocity, if the link is open.
     open_slots: [isize; MOST_VELOCITIES],
     /// The same, if it is not.
     own_slots: [isize; MOST_VELOCITIES],
     /// From one end of a row to the other.
     row_len: usize,
-    simd: SimdLevel,
-    update: unsafe fn(&Self, Pass<T>, &[Span]),
+    update: unsafe fn(&Self, &Collider<T>, Pass<T>, &[Span]),
 }
 
 impl<T: Real> Sweep<T> {
-    /// `layout` and `solid` cover the same cells, each with a layer of ghosts.
-    pub fn new(
-        problem: &Problem,
-        fluid: &Fluid,
-        solid: &Field<u8>,
-        layout: &Layout,
-        rows: Rows,
-        parity: Parity,
-        simd: SimdLevel,
-    ) -> Self {
+    /// `layout` and the solids cover the same cells, each with a layer of ghosts.
+    pub fn new(site: Site, layout: &Layout, parity: Parity) -> Self {
+        let (Site { problem, solid, .. }, rows, simd) =
+            (site, Rows::of(site.grid), site.context.tuning.simd);
         let velocities = problem.stencil.velocities();
         assert!(
             layout.stored() == solid.layout().stored() && layout.components() == velocities.len()
@@ -61,15 +54,10 @@ impl<T: Real> Sweep<T> {
         Self {
             schedule: Planner { problem, solid, layout, parity, lanes: simd.lanes::<T>(), rows }
                 .plan(),
-            rates: Rates::new(problem.stencil, fluid),
             open_slots: slots(parity),
             own_slots: slots(Parity::Local),
             row_len: layout.owned().shape()[0],
-            simd,
-            update: with_stencil!(problem.stencil, L => match fluid.is_forced() {
-                true => Self::dispatch::<L, true>,
-                false => Self::dispatch::<L, false>,
-            }),
+            update: with_route!(site, Self::dispatch),
         }
     }
 
@@ -77,32 +65,47 @@ impl<T: Real> Sweep<T> {
     ///
     /// # Safety
     /// The populations have this sweep's layout, and nothing else uses these cells' slots meanwhile.
-    pub unsafe fn run(&self, pass: Pass<T>, rows: Range<usize>) {
+    pub unsafe fn run(&self, collider: &Collider<T>, pass: Pass<T>, rows: Range<usize>) {
         // SAFETY: the caller's promise.
-        unsafe { (self.update)(self, pass, self.schedule.spans(rows)) }
+        unsafe { (self.update)(self, collider, pass, self.schedule.spans(rows)) }
     }
 
     /// # Safety
     /// `spans` are of this sweep's schedule, and nothing else uses their cells' slots meanwhile.
-    unsafe fn dispatch<L: Stencil, const FORCED: bool>(&self, pass: Pass<T>, spans: &[Span]) {
-        self.simd.run(Update::<T, L, FORCED> { sweep: self, pass, spans, stencil: PhantomData });
+    unsafe fn dispatch<L: Stencil, const FORCED: bool, const INLINED: bool>(
+        &self,
+        collider: &Collider<T>,
+        pass: Pass<T>,
+        spans: &[Span],
+    ) {
+        collider.simd.run(Update::<T, L, FORCED, INLINED> {
+            sweep: self,
+            collider,
+            pass,
+            spans,
+            stencil: PhantomData,
+        });
     }
 }
 
 /// Made only by [`Sweep::dispatch`], whose promises it relies on.
-struct Update<'a, T, L, const FORCED: bool> {
+struct Update<'a, T, L, const FORCED: bool, const INLINED: bool> {
     sweep: &'a Sweep<T>,
+    collider: &'a Collider<T>,
     pass: Pass<'a, T>,
     spans: &'a [Span],
     stencil: PhantomData<L>,
 }
 
-impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED> {
+impl<T: Real, L: Stencil, const FORCED: bool, const INLINED: bool> Kernel
+    for Update<'_, T, L, FORCED, INLINED>
+{
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let (Self { sweep, pass, spans, .. }, lanes) = (self, Vector::<T, S>::LEN);
+        let Self { sweep, collider, pass, spans, .. } = self;
+        let lanes = Vector::<T, S>::LEN;
         let pattern = |span: &Span| &sweep.schedule.patterns[span.pattern as usize];
         let is_stretched = |span: &Span| match has_avx512::<S, T>() {
             true => span.pattern == OPEN,
@@ -120,12 +123,9 @@ impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED
         for joined in spans.chunk_by(is_joined) {
             let first = &joined[0];
             if !is_stretched(first) {
-                for (nth, cells) in vectors(first).enumerate() {
+                for nth in 0..first.vectors as usize {
                     // SAFETY: the pattern's fluid lanes are owned fluid cells.
-                    let excess = unsafe {
-                        update_masked::<S, T, L, FORCED>(simd, sweep, pattern(first), cells)
-                    };
-                    pass.watch::<S>(first.start + nth * lanes, excess);
+                    unsafe { self.update_masked(simd, pattern(first), first.start + nth * lanes) };
                 }
                 continue;
             }
@@ -139,7 +139,11 @@ impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED
             // cell uses the open slot of a link that is not open.
             unsafe {
                 if has_avx512::<S, T>() {
-                    stretch.collide_singly::<S, L, FORCED>(simd, &sweep.rates, &pass);
+                    if INLINED {
+                        stretch.collide_singly::<S, L, FORCED>(simd, &collider.rates, &pass);
+                    } else {
+                        collider.collide(&stretch, &pass);
+                    }
                     continue;
                 }
                 for span in joined.iter().filter(|span| span.pattern != OPEN) {
@@ -147,7 +151,11 @@ impl<T: Real, L: Stencil, const FORCED: bool> Kernel for Update<'_, T, L, FORCED
                         sweep.for_each_loan::<L>(pattern(span), cells, |home, open| *open = *home);
                     }
                 }
-                stretch.collide_in_batches::<S, L, FORCED, true>(simd, &sweep.rates, &pass);
+                if INLINED {
+                    stretch.collide_in_batches::<S, L, FORCED, true>(simd, &collider.rates, &pass);
+                } else {
+                    collider.collide(&stretch, &pass);
+                }
                 for span in joined.iter().filter(|span| span.pattern != OPEN) {
                     for cells in vectors(span) {
                         sweep.push::<S, L>(simd, pattern(span), cells);
@@ -215,60 +223,69 @@ impl<T: Real> Sweep<T> {
     }
 }
 
-/// Lanes without fluid collide the fluid at rest, and store nothing.
-///
-/// # Safety
-/// The slots that `pattern` gives its fluid lanes are valid, and this thread's alone.
-#[inline(always)]
-unsafe fn update_masked<S: Simd, T: Real, L: Stencil, const FORCED: bool>(
-    simd: S,
-    sweep: &Sweep<T>,
-    pattern: &Pattern,
-    cells: *mut T,
-) -> Vector<T, S> {
-    let (open_slot, own_slot) = (
-        |q: usize| cells.wrapping_offset(sweep.open_slots[q]),
-        |q: usize| cells.wrapping_offset(sweep.own_slots[q]),
-    );
-    let wrap = |q: usize| {
-        let (wrapped, distance) = sweep.wrap::<L>(pattern, q);
-        (wrapped, open_slot(q).wrapping_offset(distance))
-    };
-    let mut f: Populations<T, S> = [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
-    for_each_velocity!(L, |q| {
-        let (bounced, (wrapped, far_slot)) = (pattern.bounced[q], wrap(q));
-        prefetch(open_slot(q).wrapping_byte_add(PREFETCH_BYTES));
-        // SAFETY: the caller's promise.
-        unsafe {
-            f[q] = T::load_lanes(simd, f[q], pattern.fluid ^ bounced ^ wrapped, open_slot(q));
-            if wrapped != 0 {
-                f[q] = T::load_lanes(simd, f[q], wrapped, far_slot);
-            }
-            if bounced != 0 {
-                f[q] = T::load_lanes(simd, f[q], bounced, own_slot(q));
-            }
-        }
-    });
-    let excess = collide::<S, T, L, FORCED>(simd, &sweep.rates, &mut f);
-    if let Some(start) = pattern.pushes {
-        let lanes = Vector::<T, S>::LEN;
-        let pushes = &sweep.schedule.pushes[start as usize..][..lanes * L::VELOCITIES.len()];
+impl<T: Real, L: Stencil, const FORCED: bool, const INLINED: bool>
+    Update<'_, T, L, FORCED, INLINED>
+{
+    /// The vector that starts at `place`. Lanes without fluid collide the fluid at rest, and store nothing.
+    ///
+    /// # Safety
+    /// The slots that `pattern` gives its fluid lanes are valid, and this thread's alone.
+    #[inline(always)]
+    unsafe fn update_masked<S: Simd>(&self, simd: S, pattern: &Pattern, place: usize) {
+        let Self { sweep, collider, pass, .. } = self;
+        let cells = pass.populations.wrapping_add(place);
+        let (open_slot, own_slot) = (
+            |q: usize| cells.wrapping_offset(sweep.open_slots[q]),
+            |q: usize| cells.wrapping_offset(sweep.own_slots[q]),
+        );
+        let wrap = |q: usize| {
+            let (wrapped, distance) = sweep.wrap::<L>(pattern, q);
+            (wrapped, open_slot(q).wrapping_offset(distance))
+        };
+        let mut f: Populations<T, S> = [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
         for_each_velocity!(L, |q| {
-            f[opposite(q)] += Vector::<T, S>::from_slice(simd, &pushes[q * lanes..][..lanes]);
+            let (bounced, (wrapped, far_slot)) = (pattern.bounced[q], wrap(q));
+            prefetch(open_slot(q).wrapping_byte_add(PREFETCH_BYTES));
+            // SAFETY: the caller's promise.
+            unsafe {
+                f[q] = T::load_lanes(simd, f[q], pattern.fluid ^ bounced ^ wrapped, open_slot(q));
+                if wrapped != 0 {
+                    f[q] = T::load_lanes(simd, f[q], wrapped, far_slot);
+                }
+                if bounced != 0 {
+                    f[q] = T::load_lanes(simd, f[q], bounced, own_slot(q));
+                }
+            }
+        });
+        if INLINED {
+            pass.watch::<S>(place, collide::<S, T, L, FORCED>(simd, &collider.rates, &mut f));
+        } else {
+            collider.collide_vector::<S, L>(&mut f, place, pass);
+        }
+        if let Some(start) = pattern.pushes {
+            let lanes = Vector::<T, S>::LEN;
+            let pushes = &sweep.schedule.pushes[start as usize..][..lanes * L::VELOCITIES.len()];
+            for_each_velocity!(L, |q| {
+                f[opposite(q)] += Vector::<T, S>::from_slice(simd, &pushes[q * lanes..][..lanes]);
+            });
+        }
+        for_each_velocity!(L, |q| {
+            let (bounced, (wrapped, far_slot)) = (pattern.bounced[q], wrap(q));
+            // SAFETY: the caller's promise.
+            unsafe {
+                T::store_lanes(
+                    simd,
+                    f[opposite(q)],
+                    pattern.fluid ^ bounced ^ wrapped,
+                    open_slot(q),
+                );
+                if wrapped != 0 {
+                    T::store_lanes(simd, f[opposite(q)], wrapped, far_slot);
+                }
+                if bounced != 0 {
+                    T::store_lanes(simd, f[opposite(q)], bounced, own_slot(q));
+                }
+            }
         });
     }
-    for_each_velocity!(L, |q| {
-        let (bounced, (wrapped, far_slot)) = (pattern.bounced[q], wrap(q));
-        // SAFETY: the caller's promise.
-        unsafe {
-            T::store_lanes(simd, f[opposite(q)], pattern.fluid ^ bounced ^ wrapped, open_slot(q));
-            if wrapped != 0 {
-                T::store_lanes(simd, f[opposite(q)], wrapped, far_slot);
-            }
-            if bounced != 0 {
-                T::store_lanes(simd, f[opposite(q)], bounced, own_slot(q));
-            }
-        }
-    });
-    excess
 }

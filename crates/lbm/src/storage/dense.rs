@@ -4,31 +4,37 @@ use std::ops::Range;
 
 use haloflux_core::Result;
 use haloflux_core::grid::{Field, Index, Layout, Region};
-use haloflux_core::simd::{Real, SimdLevel, prefetch};
+use haloflux_core::simd::{Real, prefetch};
 
+use super::detours::Detours;
 use super::{Scheme, Site, Stored};
 use crate::geometry::FLUID;
-use crate::kernel::{Pass, Sweep};
+use crate::kernel::{Collider, Pass, Sweep};
 use crate::streaming::{Parity, Rows};
 
 struct Dense<T> {
     /// In the order of [`Parity`].
     sweeps: [Sweep<T>; 2],
+    collider: Collider<T>,
+    detours: Detours,
     layout: Layout,
     velocities: &'static [Index],
     rows: Rows,
-    simd: SimdLevel,
 }
 
 /// Collective.
 pub(crate) fn dense<T: Real>(site: Site) -> Result<Stored<T>> {
-    let Site { context, grid, problem, fluid, solid } = site;
-    let values = grid.exposed_field(context.comm, site.dense_shape())?;
-    let (layout, rows, simd) = (*values.layout(), Rows::of(grid), context.tuning.simd);
-    let sweeps = [Parity::Local, Parity::Streaming]
-        .map(|parity| Sweep::new(problem, fluid, solid, &layout, rows, parity, simd));
-    let scheme =
-        Box::new(Dense { sweeps, layout, velocities: problem.stencil.velocities(), rows, simd });
+    let values = site.grid.exposed_field(site.context.comm, site.dense_shape())?;
+    let layout = *values.layout();
+    let places = layout.owned().indices().map(|cell| (layout.offset(0, cell), cell));
+    let scheme = Box::new(Dense {
+        sweeps: [Parity::Local, Parity::Streaming].map(|parity| Sweep::new(site, &layout, parity)),
+        collider: Collider::new(site, places),
+        detours: Detours::new(site, &layout),
+        layout,
+        velocities: site.problem.stencil.velocities(),
+        rows: Rows::of(site.grid),
+    });
     Ok(Stored { scheme, values, fetch: site.dense_fetch(layout)? })
 }
 
@@ -50,7 +56,7 @@ impl<T: Real> Scheme<T> for Dense<T> {
         (0..size_of_val(open))
             .step_by(64)
             .for_each(|byte| prefetch(next_row.wrapping_byte_add(byte)));
-        self.simd.vectorise(
+        self.collider.simd.vectorise(
             #[inline(always)]
             || {
                 let links = open.iter().zip(sources).zip(own.iter().zip(cells));
@@ -74,7 +80,25 @@ impl<T: Real> Scheme<T> for Dense<T> {
                     .into();
             }
         }
+        if parity == Parity::Streaming {
+            self.detours
+                .slots(q, row)
+                .for_each(|(nth, slot)| read[nth] = values.values()[slot].into());
+        }
         row.len()
+    }
+
+    fn slot(&self, solid: &Field<u8>, (parity, q): (Parity, usize), cell: Index) -> usize {
+        let (component, offset) = parity.slot(self.velocities, q);
+        let source = Region::single(cell).shift(offset).lo;
+        match solid[source] {
+            FLUID => self.layout.offset(component, self.rows.stored_at(&self.layout, source)),
+            _ => self
+                .detours
+                .slots(q, Region::single(cell))
+                .next()
+                .map_or(self.layout.offset(q, cell), |found| found.1),
+        }
     }
 
     fn write(
@@ -93,8 +117,14 @@ impl<T: Real> Scheme<T> for Dense<T> {
     }
 
     unsafe fn update(&self, pass: Pass<T>, rows: Range<usize>) {
+        let detours =
+            if pass.parity == Parity::Streaming { self.detours.of_rows(rows.clone()) } else { &[] };
         // SAFETY: the caller's promise.
-        unsafe { self.sweeps[pass.parity as usize].run(pass, rows) }
+        unsafe {
+            detours.iter().for_each(|detour| detour.lend(pass.populations));
+            self.sweeps[pass.parity as usize].run(&self.collider, pass, rows);
+            detours.iter().for_each(|detour| detour.take_back(pass.populations));
+        }
     }
 
     fn cell_at(&self, _solid: &Field<u8>, place: usize) -> Index {

@@ -4,7 +4,7 @@
 //!
 //! - **open** if it starts in a fluid cell of the chunk,
 //! - **closed** if it starts in a solid,
-//! - **listed** if it crosses a side of the chunk, to a ghost or round a periodic row.
+//! - **listed** if it crosses a side of the chunk, to a ghost, round a periodic row or off a mirror.
 //!
 //! The array of q holds the slots of its open links, then of its closed ones, then of its listed
 //! ones, each in the order of their cells. A shift keeps that order, so the n-th open link of q is
@@ -19,10 +19,10 @@ use haloflux_core::grid::{Domain, FieldShape, Grid, Index, Layout, Region};
 use haloflux_core::{Error, Result};
 
 use super::Site;
+use crate::boundary::{beyond_moving_walls, push};
 use crate::geometry::FLUID;
 use crate::stencil::{MOST_VELOCITIES, opposite};
 use crate::streaming::{Parity, Rows};
-use crate::walls::{beyond_moving_walls, push};
 
 /// Cells whose bits share a word.
 pub(crate) const GROUP: usize = u64::BITS as usize;
@@ -189,6 +189,7 @@ impl Links {
                 (0..velocities.len()).map(|q| row.shift(velocities[opposite(q)])).collect();
             let solids: Vec<&[u8]> = sources.iter().map(|&source| solid.row(0, source)).collect();
             for (x, index) in row.indices().enumerate().filter(|&(x, _)| solids[0][x] == FLUID) {
+                let touches_mirror = problem.mirrors.touch(index);
                 if cell % GROUP == 0 {
                     let word = |counts: &[usize; 2]| Word {
                         cells: [0; 2],
@@ -199,8 +200,10 @@ impl Links {
                 for (q, word) in
                     self.words[cell / GROUP * velocities.len()..].iter_mut().enumerate()
                 {
+                    let is_mirrored =
+                        || touches_mirror && problem.mirrors.other_end(solid, index, q).is_some();
                     let (is_closed, [start, y, z]) =
-                        (q == 0 || solids[q][x] != FLUID, sources[q].lo);
+                        (q == 0 || solids[q][x] != FLUID && !is_mirrored(), sources[q].lo);
                     if is_closed || chunk.contains([start + x as i64, y, z]) {
                         word.cells[usize::from(is_closed)] |= 1 << (cell % GROUP);
                         counts[q][usize::from(is_closed)] += 1;
@@ -241,12 +244,12 @@ impl Links {
                 self.starts[parity as usize][q] = [open, closed + counts[q][0]];
             }
         }
-        let width = site.grid.domain().shape()[0] as i64;
         for (link, &(cell, q)) in self.listed.iter_mut().zip(crossing) {
             let (component, offset) = Parity::Streaming.slot(velocities, q);
-            let [x, y, z] = [0, 1, 2].map(|axis| cell[axis] + offset[axis]);
-            let source =
-                [if Rows::of(site.grid) == Rows::Wrapping { x.rem_euclid(width) } else { x }, y, z];
+            let straight = (Region::single(cell).shift(offset).lo, component);
+            let (source, component) =
+                site.problem.mirrors.other_end(site.solid, cell, q).unwrap_or(straight);
+            let source = Rows::of(site.grid).stored_at(&dense, source);
             link.slots = [dense.offset(q, cell), dense.offset(component, source)].map(&relocate);
         }
     }

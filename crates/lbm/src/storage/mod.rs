@@ -1,6 +1,7 @@
 //! Where the slots of the [AA pattern](crate::streaming) lie in memory. Both ways give the same bits.
 
 mod dense;
+mod detours;
 mod links;
 mod sparse;
 
@@ -12,10 +13,9 @@ use std::ops::Range;
 
 use haloflux_core::Result;
 use haloflux_core::exchange::Plan;
-use haloflux_core::grid::{Domain, Field, FieldShape, Grid, Index, Layout, Region};
+use haloflux_core::grid::{Field, FieldShape, Grid, Index, Layout, Region};
 use haloflux_run::{Context, RankSpec, TimeBlock};
 
-use crate::geometry::Geometry;
 use crate::kernel::Pass;
 use crate::model::{Fluid, Problem};
 use crate::streaming::{Parity, Rows, StreamingHalo};
@@ -45,6 +45,9 @@ pub(crate) trait Scheme<T>: Sync {
         written: &[f64],
     );
 
+    /// Where the slot for `q` of a fluid cell lies in a step of this parity.
+    fn slot(&self, solid: &Field<u8>, slot: (Parity, usize), cell: Index) -> usize;
+
     /// Updates some rows, numbered as in the chunk.
     ///
     /// # Safety
@@ -70,8 +73,8 @@ pub(crate) struct Medium {
 
 impl Medium {
     /// Collective. It takes little time and memory, however large the grid.
-    pub fn of(config: &LbmConfig, context: &Context, domain: &Domain) -> Result<Self> {
-        let porosity = Geometry::estimate_porosity(context, domain, &config.solids)?;
+    pub fn of(config: &LbmConfig, context: &Context, problem: &Problem) -> Result<Self> {
+        let porosity = problem.bodies.estimate_porosity(context)?;
         let is_sparse = config.storage == Storage::Sparse
             || config.storage == Storage::Auto && porosity < MOST_SPARSE_POROSITY;
         Ok(Self { porosity, is_sparse })
@@ -121,6 +124,10 @@ impl Site<'_> {
             solid: self.solid,
             rows: Rows::of(self.grid),
         };
-        self.grid.halo_plan(&halo, &[layout])
+        let mut plan = self.grid.halo_plan(&halo, &[layout])?;
+        for halo in self.problem.mirrors.halos(self.solid, halo.rows) {
+            plan = plan.union(self.grid.halo_plan(&halo, &[layout])?)?;
+        }
+        Ok(plan)
     }
 }

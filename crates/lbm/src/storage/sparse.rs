@@ -8,7 +8,7 @@ use haloflux_core::simd::{Real, SimdLevel};
 
 use super::{Links, Scheme, Site, Stored};
 use crate::geometry::FLUID;
-use crate::kernel::{PackedSweep, Pass};
+use crate::kernel::{Collider, PackedSweep, Pass};
 use crate::streaming::Parity;
 
 struct Sparse<T> {
@@ -23,8 +23,13 @@ pub(crate) fn sparse<T: Real>(site: Site) -> Result<Stored<T>> {
     let (links, arrays, fetch) = comm.agree(Links::new::<T>(site))?;
     let values =
         arrays.exposed_field(comm, FieldShape::vector(site.problem.stencil.velocities().len()))?;
-    let scheme =
-        Box::new(Sparse { links, sweep: PackedSweep::new(site.problem, site.fluid, simd), simd });
+    let places =
+        site.grid.chunk().cells.indices().filter(|&cell| site.solid[cell] == FLUID).enumerate();
+    let scheme = Box::new(Sparse {
+        links,
+        sweep: PackedSweep::new(site, Collider::new(site, places)),
+        simd,
+    });
     Ok(Stored { scheme, values, fetch })
 }
 
@@ -62,6 +67,14 @@ impl<T: Real> Scheme<T> for Sparse<T> {
             },
         );
         cells.len()
+    }
+
+    fn slot(&self, solid: &Field<u8>, (parity, q): (Parity, usize), cell: Index) -> usize {
+        let mut found = None;
+        self.links.for_each_slot(parity, q, self.cells(solid, Region::single(cell)), |_, slot| {
+            found = Some(slot)
+        });
+        found.expect("the cell is fluid")
     }
 
     fn write(

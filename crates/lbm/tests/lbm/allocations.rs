@@ -4,7 +4,7 @@ use std::cell::Cell;
 use haloflux_lbm::Storage;
 use haloflux_run::{Solver, TimeBlock};
 
-use crate::same_bits::obstacle_course;
+use crate::same_bits::{obstacle_course, tunnel};
 use crate::{after, serial};
 
 thread_local! {
@@ -33,12 +33,15 @@ static ALLOCATOR: Counting = Counting;
 #[test]
 fn a_step_on_one_thread_allocates_nothing() {
     let tiles = TimeBlock::Tiles { steps: 3, rows: 4 };
-    for (ranks, time_block, storage) in [
-        (1, TimeBlock::Off, Storage::Dense),
-        (4, TimeBlock::Off, Storage::Sparse),
-        (2, tiles, Storage::Dense),
+    // Only the history of the forces grows.
+    let mut tunnel = tunnel("collision = 'cumulant'");
+    tunnel.forces.every = 5;
+    for (ranks, time_block, storage, mut config) in [
+        (1, TimeBlock::Off, Storage::Dense, obstacle_course()),
+        (4, TimeBlock::Off, Storage::Sparse, obstacle_course()),
+        (2, tiles, Storage::Dense, obstacle_course()),
+        (2, tiles, Storage::Dense, tunnel),
     ] {
-        let mut config = obstacle_course();
         config.storage = storage;
         let mut tuning = serial();
         tuning.time_block = time_block;

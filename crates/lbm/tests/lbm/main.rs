@@ -1,15 +1,20 @@
 //! Tests of the lattice Boltzmann solver as a library.
 
 mod allocations;
+mod bodies;
+mod collisions;
 mod geometry;
+mod open_flows;
 mod physics;
 mod reference;
 mod same_bits;
 
 use haloflux_core::Result;
 use haloflux_core::comm::in_process;
+use haloflux_core::grid::Region;
+use haloflux_io::GridFields;
 use haloflux_lbm::{Lbm, LbmConfig};
-use haloflux_run::{Context, Solver, Tuning};
+use haloflux_run::{Case, Context, Solver, Tuning};
 
 /// Runs `job` on every rank, after `steps` steps, and returns what rank 0 got.
 fn after<R: Send>(
@@ -36,4 +41,29 @@ fn serial() -> Tuning {
 /// One diagnostic after `steps` steps.
 fn measure(config: &LbmConfig, steps: u64, name: &str) -> f64 {
     after(config, steps, 1, serial(), |flow| flow.diagnose()).unwrap().get(name).unwrap()
+}
+
+/// The config of an `[lbm]` table with these keys.
+fn case(keys: &str) -> LbmConfig {
+    Case::parse("test", &format!("[lbm]\n{keys}")).unwrap().table("lbm").unwrap()
+}
+
+/// A field on this rank's cells.
+fn field(flow: &Lbm, name: &str) -> Vec<f64> {
+    field_in(flow, name, flow.grid().chunk().cells)
+}
+
+fn field_in(flow: &Lbm, name: &str, cells: Region) -> Vec<f64> {
+    let number = flow.fields().iter().position(|field| field.name == name).unwrap();
+    let read = |row: Region| {
+        let mut values = vec![0.0; row.len() * flow.fields()[number].kind.components()];
+        flow.read_row(number, row, &mut values);
+        values
+    };
+    cells.rows().flat_map(read).collect()
+}
+
+#[track_caller]
+fn assert_near(ours: f64, theirs: f64, tolerance: f64) {
+    assert!((ours / theirs - 1.0).abs() < tolerance, "{ours} against {theirs}");
 }

@@ -4,11 +4,7 @@ use haloflux_lbm::*;
 use haloflux_run::Solver;
 
 use crate::same_bits::obstacle_course;
-use crate::{after, measure, serial};
-
-fn assert_near(ours: f64, theirs: f64, tolerance: f64) {
-    assert!((ours / theirs - 1.0).abs() < tolerance, "{ours} against {theirs}");
-}
+use crate::{after, assert_near, measure, serial};
 
 fn darcy(cells: &[usize], solid: Solid) -> LbmConfig {
     let mut config = LbmConfig::new(cells);
@@ -20,7 +16,7 @@ fn darcy(cells: &[usize], solid: Solid) -> LbmConfig {
 #[test]
 fn a_slit_has_the_permeability_of_theory_in_every_unit() {
     let (gap, height) = (20.0_f64, 25.0);
-    let mut slit = darcy(&[2, 25], Solid::Box(Cuboid::new(&[0.0, gap], &[2.0, height])));
+    let mut slit = darcy(&[2, 25], Solid::from(Cuboid::new(&[0.0, gap], &[2.0, height])));
     slit.cell_size = Some(2e-6);
     // The sum of an exact parabola over cell centres exceeds its integral by this factor.
     let in_cells = gap.powi(3) / (12.0 * height) * (1.0 + 0.5 / (gap * gap));
@@ -31,7 +27,7 @@ fn a_slit_has_the_permeability_of_theory_in_every_unit() {
 
 #[test]
 fn touching_spheres_have_one_permeability_for_any_tau_and_precision() {
-    let mut cell = darcy(&[16; 3], Solid::Sphere(Sphere::new(&[8.0; 3], 8.0)));
+    let mut cell = darcy(&[16; 3], Solid::from(Sphere::new(&[8.0; 3], 8.0)));
     for (tau, precision) in [(0.6, Precision::F64), (1.0, Precision::F32), (2.0, Precision::F64)] {
         (cell.tau, cell.precision) = (Some(tau), precision);
         assert_near(measure(&cell, 3001, "permeability_cells2"), 0.583_472, 1e-4);
@@ -40,10 +36,10 @@ fn touching_spheres_have_one_permeability_for_any_tau_and_precision() {
 
 #[test]
 fn permeability_is_the_mean_of_two_steps() {
-    let mut cell = darcy(&[9, 7], Solid::Sphere(Sphere::new(&[4.0, 3.0], 2.0)));
+    let mut cell = darcy(&[9, 7], Solid::from(Sphere::new(&[4.0, 3.0], 2.0)));
     (cell.darcy_flow, cell.tau, cell.force) = (None, Some(0.8), Some(vec![1e-3, 0.0]));
     let porosity =
-        after(&cell, 0, 1, serial(), |flow| Ok(flow.description().constants[0].1)).unwrap();
+        after(&cell, 0, 1, serial(), |flow| Ok(flow.description().constants.0[0].1)).unwrap();
     for step in [1, 2, 5] {
         let velocity = (measure(&cell, step - 1, "mean_velocity_x")
             + measure(&cell, step, "mean_velocity_x"))
@@ -69,7 +65,7 @@ fn couette_flow_is_a_straight_line() {
 fn mass_is_conserved_where_solids_touch_moving_walls() {
     let mut config = obstacle_course();
     config.periodic.clear();
-    config.solids.push(Solid::Box(Cuboid::new(&[0.0, 15.0, 0.0], &[3.0, 19.0, 6.0])));
+    config.solids.push(Solid::from(Cuboid::new(&[0.0, 15.0, 0.0], &[3.0, 19.0, 6.0])));
     assert_near(measure(&config, 301, "mean_density"), measure(&config, 0, "mean_density"), 1e-14);
 }
 
@@ -105,7 +101,7 @@ fn a_blow_up_is_traced_to_its_start_on_any_rank_count() {
 
 #[test]
 fn bgk_measures_permeability_at_its_one_right_tau_and_warns_at_others() {
-    let mut cell = darcy(&[16; 3], Solid::Sphere(Sphere::new(&[8.0; 3], 8.0)));
+    let mut cell = darcy(&[16; 3], Solid::from(Sphere::new(&[8.0; 3], 8.0)));
     cell.collision = Collision::Bgk;
     assert_near(measure(&cell, 3001, "permeability_cells2"), 0.583_472, 1e-4);
     let warnings = |cell: &LbmConfig| {

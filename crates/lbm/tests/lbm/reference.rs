@@ -106,6 +106,7 @@ proptest! {
         periodic in prop::array::uniform3(any::<bool>()),
         solid_ids in prop::collection::vec(1..1000_u64, 0..40),
         (tau, is_bgk, is_forced, is_single) in (0.55..1.8, any::<bool>(), any::<bool>(), any::<bool>()),
+        (is_full, is_varying) in (any::<bool>(), any::<bool>()),
         simd in prop::sample::select(SimdLevel::available()),
     ) {
         let cells: Vec<_> = [Some(cells.0), Some(cells.1), cells.2].into_iter().flatten().collect();
@@ -121,13 +122,16 @@ proptest! {
         config.precision = if is_single { Precision::F32 } else { Precision::F64 };
         config.force = Some(force[..dimensions].to_vec());
         config.walls.y_max.velocity = (!periodic[1]).then(|| lid[..dimensions].to_vec());
-        config.initial.velocity = Some([0.03, 0.02, -0.01][..dimensions].to_vec());
+        config.initial.velocity = Some([0.03, 0.02, -0.01][..dimensions].iter().map(|&speed| speed.into()).collect());
+        config.stencil = (is_full && dimensions == 3).then_some(StencilKind::D3Q27);
+        // Too weak to change a rate, it selects the kernel whose rates may vary.
+        config.smagorinsky = is_varying.then_some(1e-12);
         config.initial.taylor_green = Some(0.02);
         let mut is_solid = vec![false; domain.region().len()];
         for id in solid_ids.into_iter().filter(|&id| id < domain.region().len() as u64) {
             is_solid[id as usize] = true;
             let center = domain.index_of(id).map(|i| i as f64 + 0.5);
-            config.solids.push(Solid::Sphere(Sphere::new(&center[..dimensions], 0.1)));
+            config.solids.push(Solid::from(Sphere::new(&center[..dimensions], 0.1)));
         }
         let mut tuning = serial();
         tuning.simd = simd;

@@ -4,7 +4,7 @@ use haloflux_core::simd::SimdLevel;
 use haloflux_lbm::*;
 use haloflux_run::{Diagnostics, Overlap, Solver, TimeBlock, Tuning};
 
-use crate::{after, serial};
+use crate::{after, case, serial};
 
 /// Prime edges, with a force, two moving walls, and solids across the cuts and the periodic seam.
 pub fn obstacle_course() -> LbmConfig {
@@ -16,9 +16,9 @@ pub fn obstacle_course() -> LbmConfig {
     config.walls.z_min.velocity = Some(vec![-0.03, 0.01, 0.0]);
     config.initial.taylor_green = Some(0.02);
     config.solids = vec![
-        Solid::Sphere(Sphere::new(&[18.0, 9.0, 8.0], 4.6)),
-        Solid::Cylinder(Cylinder::new(&[1.0, 4.0, 0.0], 2.7, Axis::Z)),
-        Solid::Box(Cuboid::new(&[25.0, 14.0, 3.0], &[29.0, 19.0, 9.0])),
+        Solid::from(Sphere::new(&[18.0, 9.0, 8.0], 4.6)),
+        Solid::from(Cylinder::new(&[1.0, 4.0, 0.0], 2.7, Axis::Z)),
+        Solid::from(Cuboid::new(&[25.0, 14.0, 3.0], &[29.0, 19.0, 9.0])),
     ];
     config
 }
@@ -28,7 +28,7 @@ fn porous_plane() -> LbmConfig {
     config.periodic = vec![Axis::X, Axis::Y];
     config.darcy_flow = Some(Axis::Y);
     let discs = (0..9).map(|n| Sphere::new(&[f64::from(n * 17 % 53), f64::from(n * 11 % 31)], 3.3));
-    config.solids = discs.map(Solid::Sphere).collect();
+    config.solids = discs.map(Solid::from).collect();
     config
 }
 
@@ -110,12 +110,59 @@ fn d2q9_and_its_permeability_give_the_same_bits_however_they_are_run() {
     );
 }
 
+/// Every kind of side, with curved and measured bodies that touch them.
+pub fn tunnel(method: &str) -> LbmConfig {
+    case(&format!(
+        "cells = [23, 11, 13]\ntau = 0.55\nspeed = 0.05\ncurved_walls = 'interpolated'\nforces.every = 2\n{method}
+         initial.velocity = ['0.03 + 0.01 * sin(y + z)', '0.01 * cos(x)', 0]\nwalls.y_max.velocity = [0.04, 0, 0]
+         sides = {{ x_min.inlet.velocity = ['0.04 + 0.01 * sin(t + y)', 0, 0.01], x_max.outlet.absorbing = true, y_min = 'slip', z_min = 'slip', z_max = 'slip' }}
+         solids = [
+           {{ name = 'ball', sphere = {{ center = [9, 1, 2], radius = 3.4 }} }},
+           {{ name = 'rod', cylinder = {{ center = [19, 7, 7], radius = 1.8, axis = 'x' }}, rotation = [0, 10, 25] }},
+         ]"
+    ))
+}
+
+#[test]
+fn a_tunnel_and_its_forces_give_the_same_bits_however_they_are_run() {
+    assert_same_bits_on(&tunnel(""), &[[1, 1, 1], [1, 2, 2], [3, 1, 1]]);
+    assert_same_bits_on(
+        &tunnel("collision = 'cumulant'\nsmagorinsky = 0.1\nprecision = 'f32'"),
+        &[[1, 1, 1], [2, 2, 2]],
+    );
+    assert_same_bits_on(
+        &tunnel("sponge.thickness = 6\nforce = [0, 1e-4, 0]"),
+        &[[1, 1, 2], [2, 3, 1]],
+    );
+}
+
+#[test]
+fn mirrors_along_periodic_axes_give_the_same_bits_however_they_are_run() {
+    for (grid, splits) in [
+        (
+            "cells = [19, 7]\nperiodic = ['x']\nsides.y_min = 'slip'\ncollision = 'cumulant'",
+            [[1, 1, 1], [1, 7, 1], [4, 2, 1]],
+        ),
+        (
+            "cells = [3, 9, 5]\nperiodic = ['y']\nsides = { x_min = 'slip', x_max = 'slip', z_max = 'slip' }\nstencil = 'D3Q27'",
+            [[1, 1, 1], [3, 1, 2], [1, 2, 2]],
+        ),
+    ] {
+        assert_same_bits_on(
+            &case(&format!(
+                "{grid}\ntau = 0.6\ninitial = {{ taylor_green = 0.02, pressure = '1e-3 * sin(x * y + z)' }}"
+            )),
+            &splits,
+        );
+    }
+}
+
 #[test]
 fn ranks_with_one_cell_or_none_give_the_same_bits() {
     let mut config = LbmConfig::new(&[3, 2, 1]);
     (config.tau, config.force, config.periodic) =
         (Some(0.7), Some(vec![1e-4, 0.0, 2e-4]), vec![Axis::X, Axis::Z]);
-    config.solids = vec![Solid::Sphere(Sphere::new(&[0.5, 0.5, 0.5], 0.1))];
+    config.solids = vec![Solid::from(Sphere::new(&[0.5, 0.5, 0.5], 0.1))];
     assert_same_bits_on(&config, &[[3, 2, 1], [7, 1, 1], [2, 2, 2], [1, 3, 1]]);
 }
 

@@ -1,9 +1,14 @@
 //! Reads TOML values as people mean them: a choice in any letter case, and a whole number written
 //! as `1e5` or `16.0`.
 
+use std::sync::LazyLock;
+
 use serde::de::value::{Error, MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{self, Deserializer, IntoDeserializer, Unexpected, Visitor};
 use toml::Value;
+
+/// What follows the bare name of a choice, so that `"outlet"` is `{ outlet = {} }`.
+static NO_KEYS: LazyLock<Value> = LazyLock::new(|| toml::Table::new().into());
 
 #[derive(Clone, Copy)]
 pub(super) struct Lenient<'a>(pub &'a Value);
@@ -76,7 +81,10 @@ impl<'de> Deserializer<'de> for Lenient<'de> {
             choices.iter().copied().find(|choice| choice.eq_ignore_ascii_case(word)).unwrap_or(word)
         };
         match self.0 {
-            Value::String(word) => visitor.visit_enum(chosen(word).into_deserializer()),
+            Value::String(word) => {
+                let entry = [(chosen(word), Lenient(&NO_KEYS))].into_iter();
+                visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(entry)))
+            }
             Value::Table(table) if table.len() == 1 => {
                 let entry = table.iter().map(|(word, value)| (chosen(word), Lenient(value)));
                 visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(entry)))
@@ -88,9 +96,13 @@ impl<'de> Deserializer<'de> for Lenient<'de> {
         }
     }
 
+    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        if *self.0 == *NO_KEYS { visitor.visit_unit() } else { self.deserialize_any(visitor) }
+    }
+
     whole_numbers!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_i32 deserialize_i64);
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 f32 f64 char str string bytes byte_buf unit unit_struct newtype_struct seq tuple tuple_struct map identifier ignored_any
+        bool i8 i16 f32 f64 char str string bytes byte_buf unit_struct newtype_struct seq tuple tuple_struct map identifier ignored_any
     }
 }

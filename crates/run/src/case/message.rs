@@ -69,7 +69,7 @@ fn plain(kind: &str) -> &str {
         "f64" => "a number",
         "a sequence" | "sequence" => "a list in [brackets]",
         "path string" => "a path in quotes",
-        "unit variant" => "a bare name",
+        "unit" => "a bare name, with no keys",
         _ if kind == "map" || kind.starts_with("struct ") => "a table",
         _ => kind.trim_start_matches("floating point ").trim_start_matches("integer "),
     }

@@ -36,7 +36,7 @@ pub(crate) struct Output<'a> {
     outputs: Vec<(u64, f64)>,
     /// Those of earlier jobs too.
     export_contents: BTreeMap<String, String>,
-    history: Option<(Table, Vec<&'static str>)>,
+    history: Option<(Table, Vec<String>)>,
     points: Option<Table>,
     lines: Option<Table>,
     report_bytes: u64,
@@ -87,10 +87,10 @@ impl<'a> Output<'a> {
 
     /// Collective. Opens the history at the first check, whose diagnostics name its columns.
     pub fn start_history(&mut self, step: u64, diagnostics: &Diagnostics) -> Result<()> {
-        let columns: Vec<_> = diagnostics.0.iter().map(|entry| entry.0).collect();
+        let columns: Vec<_> = diagnostics.0.iter().map(|entry| entry.0.as_str()).collect();
         let table =
             self.comm.on_root(|| Table::open(&self.folder.join(HISTORY_FILE), &columns, step))?;
-        self.history = table.map(|table| (table, columns));
+        self.history = table.map(|table| (table, columns.into_iter().map(str::to_owned).collect()));
         Ok(())
     }
 
@@ -106,11 +106,15 @@ impl<'a> Output<'a> {
     }
 
     /// Collective. Writes the fields, the pictures and the line probes, unless this step has them.
-    pub fn write(&mut self, solver: &dyn Solver) -> Result<()> {
+    pub fn write(&mut self, solver: &mut dyn Solver) -> Result<()> {
         let (comm, plan, step) = (self.comm, self.plan, solver.step());
         if self.has_written(step) {
             return Ok(());
         }
+        if plan.used_fields().any(|field| solver.fields()[field].is_on_request) {
+            solver.prepare_fields()?;
+        }
+        let solver = &*solver;
         if !plan.fields.is_empty() {
             vtk::write_snapshot(comm, solver, &plan.fields, self.folder, step)?;
         }
@@ -151,7 +155,7 @@ impl<'a> Output<'a> {
 
     /// Collective. Plots each column of the history that varies.
     pub fn plot_history(&self) -> Result<()> {
-        let plot = |(table, columns): &(Table, Vec<&str>)| {
+        let plot = |(table, columns): &(Table, Vec<String>)| {
             let rows: Vec<_> = table
                 .thinned_rows(MOST_PLOTTED_ROWS)?
                 .into_iter()
@@ -161,10 +165,10 @@ impl<'a> Output<'a> {
             let varying = (2..)
                 .zip(columns)
                 .filter(|&(nth, _)| rows.iter().any(|row| row[nth] != rows[0][nth]));
-            let panel = |(nth, column): (usize, &&str)| {
+            let panel = |(nth, column): (usize, &String)| {
                 Panel::new(
                     across,
-                    *column,
+                    column,
                     vec![Curve::new("", Stroke::Line, rows.iter().map(|row| [row[1], row[nth]]))],
                 )
             };

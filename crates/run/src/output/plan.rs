@@ -85,6 +85,16 @@ impl OutputPlan {
             .map_or(Ok(()), |problem| Err(Error::Input(problem)))
     }
 
+    /// Those that an output reads, some of them more than once.
+    pub(super) fn used_fields(&self) -> impl Iterator<Item = usize> {
+        let exported = self.exports.iter().flat_map(|export| &export.fields);
+        self.fields
+            .iter()
+            .chain(exported)
+            .copied()
+            .chain(self.pictures.iter().map(|(_, slice)| slice.quantity.field()))
+    }
+
     pub fn has_pictures(&self) -> bool {
         !self.pictures.is_empty()
     }
@@ -142,7 +152,11 @@ fn find(names: &[&str], name: &str, key: &str) -> Result<usize> {
 
 fn choose_fields(chosen: Option<&[String]>, outline: &Outline) -> Result<Vec<usize>> {
     let names: Vec<_> = outline.fields.iter().map(|field| field.name).collect();
-    let Some(chosen) = chosen else { return Ok((0..names.len()).collect()) };
+    let Some(chosen) = chosen else {
+        return Ok((0..names.len())
+            .filter(|&field| !outline.fields[field].is_on_request)
+            .collect());
+    };
     let mut fields = chosen
         .iter()
         .enumerate()
@@ -181,7 +195,10 @@ fn plan_picture(settings: &PictureSettings, outline: &Outline) -> Result<(String
         (None, None) => format!("slice_{}.png", names[nth]),
         _ => format!("slice_{}_at_{normal}{layer}.png", names[nth]),
     };
-    Ok((file, Slice { quantity: quantities[nth].1, normal, layer }))
+    if settings.range.is_some_and(|[least, most]| !(least < most && (most - least).is_finite())) {
+        return Err(Error::setting("range", "needs two finite numbers, the lower first"));
+    }
+    Ok((file, Slice { quantity: quantities[nth].1, normal, layer, range: settings.range }))
 }
 
 fn contents_of(export: &Export, outline: &Outline) -> (String, String) {

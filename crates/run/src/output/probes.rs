@@ -125,7 +125,7 @@ impl Samples {
         let axes = &Axis::ALL[..source.grid().domain().dimensions()];
         let mut columns: Vec<String> =
             ["probe".to_owned()].into_iter().chain(axes.iter().map(Axis::to_string)).collect();
-        for field in source.fields() {
+        for field in source.fields().iter().filter(|field| !field.is_on_request) {
             match field.kind {
                 FieldKind::Vector => {
                     columns.extend(axes.iter().map(|axis| format!("{}_{axis}", field.name)))
@@ -153,7 +153,9 @@ impl Samples {
         let dimensions = solver.grid().domain().dimensions();
         let mut rows: Vec<_> =
             self.points.iter().map(|point| point[..dimensions].to_vec()).collect();
-        for field in 0..solver.fields().len() {
+        for field in
+            (0..solver.fields().len()).filter(|&field| !solver.fields()[field].is_on_request)
+        {
             for (row, values) in rows.iter_mut().zip(probe(comm, solver, field, &self.points)?) {
                 row.extend(values.into_iter().take(dimensions));
             }

@@ -81,7 +81,7 @@ impl Log {
             None => "has been checked too few times to tell".to_owned(),
         };
         Some(Error::NotConverged(format!(
-            "not steady after {} steps: {} {variation}\nremedy: raise `run.steps`, or leave out \
+            "not steady after {} steps: {} {variation}\nremedy: raise `run.steps` or the solver's `end_time`, or leave out \
              `run.steady_tolerance` if the flow is not meant to settle",
             solver.step(),
             solver.description().monitor,

@@ -70,7 +70,8 @@ impl March<'_> {
             self.check(solver, is_first)?;
         }
         let earlier_checks = self.log.steadiness.values.len();
-        if is_check && settings.steady_tolerance.is_some() {
+        let may_be_steady = step >= solver.description().first_steady_step;
+        if is_check && may_be_steady && settings.steady_tolerance.is_some() {
             self.log.steadiness.record(self.log.monitor(solver));
             is_last |= self.log.is_steady();
         }

@@ -255,7 +255,8 @@ impl<'a> Run<'a> {
             updates_per_second: log.speed(solver, Spread::over_ranks(comm, log.loop_time())?.most),
             seconds: seconds.collect::<Result<_>>()?,
             peak_memory_bytes: peak_memory_bytes(comm)?,
-            results: [&description.constants[..], &log.diagnostics.0].concat(),
+            results: [&description.constants.0[..], &log.diagnostics.0, &solver.statistics().0]
+                .concat(),
             placement,
         })
     }

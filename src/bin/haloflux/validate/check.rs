@@ -29,6 +29,11 @@ impl Check {
         Self { what: what.into(), ours, theirs, error, tolerance, passed: error <= tolerance }
     }
 
+    /// Passes if the two differ by at most this share of theirs.
+    pub fn relative(what: impl Into<String>, ours: f64, theirs: f64, tolerance: f64) -> Self {
+        Self::new(what, ours, theirs, theirs.abs(), tolerance)
+    }
+
     /// The check with the largest error. NaN is the largest.
     pub fn worst(checks: impl Iterator<Item = Self>) -> Self {
         checks.max_by(|a, b| a.error.total_cmp(&b.error)).expect("there is something to compare")

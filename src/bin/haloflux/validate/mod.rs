@@ -1,5 +1,6 @@
 //! The `validate` command: published and exact results, reproduced through the ordinary run loop.
 
+mod bodies;
 mod check;
 mod hydro;
 mod lbm;
@@ -30,7 +31,7 @@ struct Validation {
 }
 
 fn all() -> impl Iterator<Item = &'static Validation> {
-    lbm::VALIDATIONS.iter().chain(hydro::VALIDATIONS)
+    lbm::VALIDATIONS.iter().chain(bodies::VALIDATIONS).chain(hydro::VALIDATIONS)
 }
 
 pub fn names() -> PossibleValuesParser {
@@ -103,6 +104,13 @@ impl<'a> Trials<'a> {
         self.solve(&Problem::of_case(Case::from_table(name, case), &self.job.flags.overrides())?)
     }
 
+    /// Collective. A shipped case under another name, with some keys changed.
+    fn run_shipped(&self, name: &str, text: &str, changes: &[&str]) -> Result<Trial<'a>> {
+        let mut case = Case::parse(name, text)?;
+        changes.iter().try_for_each(|change| case.set(&change.parse()?))?;
+        self.solve(&Problem::of_case(case, &self.job.flags.overrides())?)
+    }
+
     /// Collective.
     fn run_deck(&self, name: &str, deck: &str) -> Result<Trial<'a>> {
         self.solve(&Problem::of_deck(Deck::parse(name, deck)?, name, &self.job.flags.overrides())?)
@@ -125,6 +133,11 @@ impl<'a> Trials<'a> {
 impl Trial<'_> {
     fn summary(&self) -> &Summary {
         &self.finished.summary
+    }
+
+    /// NaN if there is none of that name, which fails any check.
+    fn result(&self, name: &str) -> f64 {
+        self.summary().result(name).unwrap_or(f64::NAN)
     }
 
     /// Collective. The components of the field called `name` at each point.

@@ -8,7 +8,9 @@ use crate::stencil::dot;
 
 /// The cells that no moving wall touches.
 pub(crate) fn beyond_moving_walls(problem: &Problem) -> Region {
-    problem.domain.region().grow(problem.walls.map(|sides| -i64::from(sides != [[0.0; 3]; 2])))
+    let is_moving =
+        |axis: usize| problem.sides[2 * axis..][..2].iter().any(|side| side.sliding() != [0.0; 3]);
+    problem.domain.region().grow([0, 1, 2].map(|axis| -i64::from(is_moving(axis))))
 }
 
 /// 6 w c.u, if the population `q` comes to `cell` from a wall of velocity u (Ladd, 1994).
@@ -18,8 +20,9 @@ pub(crate) fn beyond_moving_walls(problem: &Problem) -> Region {
 pub(crate) fn push(problem: &Problem, solid: &Field<u8>, cell: Index, q: usize) -> Option<f64> {
     let velocity = problem.stencil.velocities()[q];
     let mut source = [0, 1, 2].map(|axis| cell[axis] - velocity[axis]);
-    let (normal, wall) = problem.moving_wall_at(source)?;
-    source[normal] = cell[normal];
-    Some(6.0 * problem.stencil.weights()[q] * dot(velocity, wall))
+    let (face, wall) = problem.sides_hiding(source).find(|side| side.1.sliding() != [0.0; 3])?;
+    source[face.axis] = cell[face.axis];
+    source = problem.mirrors.reflect(source);
+    Some(6.0 * problem.stencil.weights()[q] * dot(velocity, wall.sliding()))
         .filter(|&push| push != 0.0 && solid[source] == FLUID)
 }

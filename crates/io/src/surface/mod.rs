@@ -1,0 +1,135 @@
+//! Triangulated surfaces, as STL files really come: unwelded, with flipped triangles, several
+//! solids and holes.
+
+mod shells;
+mod stl;
+mod weld;
+
+use std::fs;
+use std::io::Read;
+use std::path::Path;
+
+use haloflux_core::{Error, Result};
+use serde::Serialize;
+
+use crate::space::{Bounds, cross, difference, distance, dot, length};
+use weld::Edges;
+
+/// The numbers of three vertices.
+pub type Triangle = [u32; 3];
+
+/// A surface whose corners are welded, whose holes are covered, and whose shells are known.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Surface {
+    /// Those of the file, and then the centre of each hole.
+    pub vertices: Vec<[f64; 3]>,
+    /// A point is inside the surface if it is in more shells of material than hollow ones.
+    pub shells: Vec<Shell>,
+    /// The triangles in the file.
+    pub triangles: usize,
+    /// Their distinct corners.
+    pub nodes: usize,
+    /// Their area.
+    pub area: f64,
+    /// What the shells enclose, with the holes covered. Where they overlap it counts twice.
+    pub volume: f64,
+    /// The widest first.
+    pub holes: Vec<Hole>,
+    /// The box round it.
+    pub bounds: Bounds,
+}
+
+/// Connected triangles that leave no edge open.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Shell {
+    /// Those of the file, and those that cover its holes.
+    pub triangles: Vec<Triangle>,
+    /// Whether it lies within a body, and so bounds a cavity.
+    pub is_hollow: bool,
+}
+
+/// Connected edges that lack a triangle on one side.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Hole {
+    /// How many they are.
+    pub edges: usize,
+    /// The mean of their ends.
+    pub center: [f64; 3],
+    /// Their greatest extent along an axis.
+    pub width: f64,
+}
+
+impl Surface {
+    /// Reads an STL file: ASCII or binary, plain or gzipped.
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || {
+            let (bytes, mut unpacked) = (fs::read(path)?, Vec::new());
+            if !bytes.starts_with(&[0x1f, 0x8b, 8]) {
+                return Ok(bytes);
+            }
+            flate2::read::MultiGzDecoder::new(&bytes[..])
+                .read_to_end(&mut unpacked)
+                .map(|_| unpacked)
+        };
+        let surface = read()
+            .map_err(|cause| cause.to_string())
+            .and_then(|bytes| stl::parse(&bytes))
+            .and_then(Self::joined);
+        surface.map_err(|cause| Error::Input(format!("cannot read {}: {cause}", path.display())))
+    }
+
+    fn joined(stl::Soup { facets, lacks_its_end }: stl::Soup) -> Result<Self, String> {
+        let (mut vertices, mut triangles, mut edges) = weld::weld(&facets);
+        if triangles.is_empty() {
+            return Err("none of its triangles has three distinct corners".into());
+        }
+        let mut is_used = vec![false; vertices.len()];
+        triangles.as_flattened().iter().for_each(|&vertex| is_used[vertex as usize] = true);
+        let used =
+            || vertices.iter().zip(&is_used).filter(|vertex| *vertex.1).map(|vertex| *vertex.0);
+        let (nodes, bounds) = (used().count(), Bounds::of(used()));
+        let area =
+            |&[a, b, c]: &stl::Facet| length(cross(difference(b, a), difference(c, a))) / 2.0;
+        let holes = shells::close_holes(&mut vertices, &mut triangles, &edges);
+        if !holes.is_empty() {
+            if lacks_its_end {
+                return Err("it is cut short: it has no `endsolid`, and its surface is open".into());
+            }
+            edges = Edges::of(&triangles);
+        }
+        let (shells, volume) = shells::shells(&vertices, &triangles, &edges);
+        Ok(Self {
+            vertices,
+            shells,
+            triangles: facets.len(),
+            nodes,
+            area: facets.iter().map(area).sum(),
+            volume,
+            holes,
+            bounds,
+        })
+    }
+
+    /// Edges that lack a triangle on one side.
+    pub fn open_edges(&self) -> usize {
+        self.holes.iter().map(|hole| hole.edges).sum()
+    }
+
+    /// How many edges are open and where, in words, unless none is.
+    pub fn open_edges_report(&self) -> Option<String> {
+        const MOST_PLACES: usize = 4;
+        let place = |hole: &Hole| {
+            format!("{} round {:?}", hole.edges, hole.center.map(|along| along as f32))
+        };
+        let mut places: Vec<_> = self.holes.iter().take(MOST_PLACES).map(place).collect();
+        places.extend(
+            (self.holes.len() > MOST_PLACES)
+                .then(|| format!("the rest in {} more places", self.holes.len() - MOST_PLACES)),
+        );
+        (!places.is_empty())
+            .then(|| format!("{} open edges: {}", self.open_edges(), places.join(", ")))
+    }
+}

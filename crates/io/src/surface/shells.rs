@@ -1,0 +1,177 @@
+//! Sorts triangles into closed shells, and tells bodies from the hollows in them.
+
+use std::collections::BTreeMap;
+
+use super::weld::Edges;
+use super::{Bounds, Hole, Shell, Triangle, cross, difference, dot};
+
+/// Disjoint sets, in which each member is also turned the same way as its root or the other way.
+struct Sets(Vec<(u32, bool)>);
+
+impl Sets {
+    fn new(members: usize) -> Self {
+        Self((0..members as u32).map(|member| (member, false)).collect())
+    }
+
+    fn root(&mut self, member: u32) -> (u32, bool) {
+        let (mut at, mut is_turned) = (member, false);
+        while self.0[at as usize].0 != at {
+            let (parent, turn) = self.0[at as usize];
+            let (grandparent, next_turn) = self.0[parent as usize];
+            self.0[at as usize] = (grandparent, turn ^ next_turn);
+            (at, is_turned) = (grandparent, is_turned ^ turn ^ next_turn);
+        }
+        (at, is_turned)
+    }
+
+    fn join(&mut self, members: [u32; 2], are_opposed: bool) {
+        let [(one, turn), (other, other_turn)] = members.map(|member| self.root(member));
+        if one != other {
+            self.0[one.max(other) as usize] = (one.min(other), turn ^ other_turn ^ are_opposed);
+        }
+    }
+}
+
+/// Covers each connected group of open edges by a fan from its centre, which leaves none open.
+pub(super) fn close_holes(
+    vertices: &mut Vec<[f64; 3]>,
+    triangles: &mut Vec<Triangle>,
+    edges: &Edges,
+) -> Vec<Hole> {
+    let (mut sets, mut rims) = (Sets::new(vertices.len()), BTreeMap::<u32, Vec<[u32; 2]>>::new());
+    edges.open().for_each(|ends| sets.join(ends, false));
+    edges.open().for_each(|ends| rims.entry(sets.root(ends[0]).0).or_default().push(ends));
+    let close = |rim: Vec<[u32; 2]>| {
+        let points = || rim.as_flattened().iter().map(|&vertex| vertices[vertex as usize]);
+        let center = [0, 1, 2]
+            .map(|axis| points().map(|point| point[axis]).sum::<f64>() / (2 * rim.len()) as f64);
+        let hole = Hole {
+            edges: rim.len(),
+            center,
+            width: Bounds::of(points()).edges().into_iter().fold(0.0, f64::max),
+        };
+        triangles.extend(rim.iter().map(|&[from, to]| [from, to, vertices.len() as u32]));
+        vertices.push(center);
+        hole
+    };
+    let mut holes: Vec<Hole> = rims.into_values().map(close).collect();
+    holes.sort_by(|one, other| other.width.total_cmp(&one.width));
+    holes
+}
+
+/// The shells of a surface without open edges, and the volume that they enclose.
+pub(super) fn shells(
+    vertices: &[[f64; 3]],
+    triangles: &[Triangle],
+    edges: &Edges,
+) -> (Vec<Shell>, f64) {
+    let mut sets = Sets::new(triangles.len());
+    // Where solids meet, an edge has more than two triangles. It joins only those that would
+    // otherwise end there.
+    for is_plain in [true, false] {
+        for sides in edges.iter().filter(|sides| (sides.len() == 2) == is_plain) {
+            if let [one, other] = sides {
+                sets.join([one.triangle, other.triangle], one.ascends == other.ascends);
+                continue;
+            }
+            let mut pieces: Vec<_> =
+                sides.iter().map(|side| (sets.root(side.triangle).0, *side)).collect();
+            pieces.sort_unstable();
+            let ending: Vec<_> = pieces
+                .chunk_by(|a, b| a.0 == b.0)
+                .filter(|piece| piece.len() % 2 == 1)
+                .map(|piece| piece[0].1)
+                .collect();
+            ending.windows(2).for_each(|pair| {
+                sets.join([pair[0].triangle, pair[1].triangle], pair[0].ascends == pair[1].ascends)
+            });
+        }
+    }
+    let mut groups = BTreeMap::<u32, Vec<Triangle>>::new();
+    for (number, &[a, b, c]) in (0..).zip(triangles) {
+        let (root, is_turned) = sets.root(number);
+        groups.entry(root).or_default().push(if is_turned { [a, c, b] } else { [a, b, c] });
+    }
+    let mut shells: Vec<_> =
+        groups.into_values().map(|triangles| Shell { triangles, is_hollow: false }).collect();
+    mark_hollows(vertices, &mut shells);
+    let volume = shells
+        .iter()
+        .map(|shell| volume(vertices, shell) * if shell.is_hollow { -1.0 } else { 1.0 })
+        .sum();
+    (shells, volume)
+}
+
+fn corners<'a>(
+    vertices: &'a [[f64; 3]],
+    shell: &'a Shell,
+) -> impl Iterator<Item = [[f64; 3]; 3]> + Clone + 'a {
+    shell.triangles.iter().map(|triangle| triangle.map(|vertex| vertices[vertex as usize]))
+}
+
+fn volume(vertices: &[[f64; 3]], shell: &Shell) -> f64 {
+    let apex = vertices[shell.triangles[0][0] as usize];
+    let sixfold = |corners: [[f64; 3]; 3]| {
+        let [a, b, c] = corners.map(|corner| difference(corner, apex));
+        dot(a, cross(b, c))
+    };
+    corners(vertices, shell).map(sixfold).sum::<f64>().abs() / 6.0
+}
+
+/// A shell is a hollow if it lies wholly in the material of larger ones. Shells that only overlap
+/// are all material.
+fn mark_hollows(vertices: &[[f64; 3]], shells: &mut Vec<Shell>) {
+    if shells.len() < 2 {
+        return;
+    }
+    let mut boxed: Vec<_> = shells
+        .drain(..)
+        .map(|shell| (Bounds::of(corners(vertices, &shell).flatten()), shell))
+        .collect();
+    // A shell then comes after all that surround it.
+    boxed.sort_by(|one, other| one.0.min[0].total_cmp(&other.0.min[0]));
+    let mut around: Vec<usize> = Vec::new();
+    for nth in 0..boxed.len() {
+        let (bounds, shell) = &boxed[nth];
+        around.retain(|&other| boxed[other].0.max[0] > bounds.min[0]);
+        let surrounds = |(outer_bounds, outer): &&(Bounds, Shell)| {
+            (0..3).all(|axis| {
+                outer_bounds.min[axis] < bounds.min[axis]
+                    && bounds.max[axis] < outer_bounds.max[axis]
+            }) && extremes(vertices, shell).all(|point| encloses(vertices, outer, point))
+        };
+        let depth: i64 = around
+            .iter()
+            .map(|&other| &boxed[other])
+            .filter(surrounds)
+            .map(|outer| if outer.1.is_hollow { -1 } else { 1 })
+            .sum();
+        boxed[nth].1.is_hollow = depth == 1;
+        around.push(nth);
+    }
+    shells.extend(boxed.into_iter().map(|(_, shell)| shell));
+}
+
+/// The vertices that lie farthest along each axis, both ways.
+fn extremes<'a>(vertices: &'a [[f64; 3]], shell: &'a Shell) -> impl Iterator<Item = [f64; 3]> + 'a {
+    (0..6).filter_map(|nth| {
+        let along = |point: &[f64; 3]| if nth < 3 { point[nth] } else { -point[nth - 3] };
+        corners(vertices, shell).flatten().max_by(|one, other| along(one).total_cmp(&along(other)))
+    })
+}
+
+/// By the crossings of a ray along x. Both triangles of an edge judge it by the same arithmetic.
+fn encloses(vertices: &[[f64; 3]], shell: &Shell, point: [f64; 3]) -> bool {
+    let is_crossed = |corners: &[[f64; 3]; 3]| {
+        let [a, b, c] = corners.map(|corner| difference(corner, point));
+        let passes = |from: [f64; 3], to: [f64; 3]| {
+            from[2] <= 0.0 && to[2] > 0.0 && cross(from, to)[0] > 0.0
+        };
+        let passed = [[a, b], [b, c], [c, a]]
+            .into_iter()
+            .filter(|&[one, other]| passes(one, other) || passes(other, one));
+        let normal = || cross(difference(b, a), difference(c, a));
+        passed.count() % 2 == 1 && dot(normal(), a) * normal()[0] > 0.0
+    };
+    corners(vertices, shell).filter(is_crossed).count() % 2 == 1
+}

@@ -1,0 +1,124 @@
+//! Joins loose triangles at their corners, and finds which of them share edges.
+
+use std::collections::HashMap;
+
+use super::stl::Facet;
+use super::{Bounds, Triangle, distance, length};
+
+/// Corners on open edges that are nearer than this share of the surface's size are one. Six
+/// printed digits leave gaps of this order.
+const GAP: f64 = 1e-5;
+
+/// One triangle's side.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Side {
+    /// Its vertices, the lower first.
+    pub ends: [u32; 2],
+    pub triangle: u32,
+    /// Whether the triangle runs from the lower to the higher.
+    pub ascends: bool,
+}
+
+/// All sides, with those of one edge together.
+pub(super) struct Edges(Vec<Side>);
+
+impl Edges {
+    pub fn of(triangles: &[Triangle]) -> Self {
+        let mut sides = Vec::with_capacity(3 * triangles.len());
+        for (triangle, &[a, b, c]) in (0..).zip(triangles) {
+            let side = |[from, to]: [u32; 2]| Side {
+                ends: [from.min(to), from.max(to)],
+                triangle,
+                ascends: from < to,
+            };
+            sides.extend([[a, b], [b, c], [c, a]].map(side));
+        }
+        // Stable, so that the triangles of an edge stay in order.
+        sides.sort_by_key(|side| u64::from(side.ends[0]) << 32 | u64::from(side.ends[1]));
+        Self(sides)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[Side]> {
+        self.0.chunk_by(|one, other| one.ends == other.ends)
+    }
+
+    /// Those with an odd number of triangles.
+    pub fn open(&self) -> impl Iterator<Item = [u32; 2]> {
+        self.iter().filter(|sides| sides.len() % 2 == 1).map(|sides| sides[0].ends)
+    }
+}
+
+/// Gives the vertices, the triangles that have three of them, and their edges.
+pub(super) fn weld(facets: &[Facet]) -> (Vec<[f64; 3]>, Vec<Triangle>, Edges) {
+    let (mut vertices, mut numbers) = (Vec::new(), HashMap::with_capacity(facets.len() / 2 + 2));
+    let mut number = |corner: [f64; 3]| {
+        // Adding zero makes -0 and 0 the same.
+        *numbers.entry(corner.map(|along| (along + 0.0).to_bits())).or_insert_with(|| {
+            vertices.push(corner);
+            vertices.len() as u32 - 1
+        })
+    };
+    let mut triangles: Vec<Triangle> =
+        facets.iter().map(|facet| facet.map(&mut number)).filter(is_proper).collect();
+    let mut edges = Edges::of(&triangles);
+    let moves = close_gaps(&vertices, &edges);
+    if !moves.is_empty() {
+        let moved = |vertex| moves.get(&vertex).copied().unwrap_or(vertex);
+        triangles =
+            triangles.iter().map(|triangle| triangle.map(moved)).filter(is_proper).collect();
+        edges = Edges::of(&triangles);
+    }
+    // A triangle that is there twice may be a slip, or the faces of two solids that touch.
+    if edges.iter().any(|sides| sides.len() > 2) {
+        let distinct = without_repeats(&triangles);
+        let distinct_edges = Edges::of(&distinct);
+        if distinct_edges.open().count() <= edges.open().count() {
+            return (vertices, distinct, distinct_edges);
+        }
+    }
+    (vertices, triangles, edges)
+}
+
+fn is_proper(&[a, b, c]: &Triangle) -> bool {
+    a != b && b != c && c != a
+}
+
+fn without_repeats(triangles: &[Triangle]) -> Vec<Triangle> {
+    let sorted = |triangle: &Triangle| {
+        let mut corners = *triangle;
+        corners.sort_unstable();
+        corners
+    };
+    let mut distinct = triangles.to_vec();
+    distinct.sort_by_cached_key(sorted);
+    distinct.dedup_by_key(|triangle| sorted(triangle));
+    distinct
+}
+
+/// For each vertex of an open edge that lies next to an earlier one, that one.
+fn close_gaps(vertices: &[[f64; 3]], edges: &Edges) -> HashMap<u32, u32> {
+    let Bounds { min, max } = Bounds::of(vertices.iter().copied());
+    let farthest = length(min).max(length(max));
+    let gap = GAP * distance(min, max) + f64::from(f32::EPSILON) * farthest;
+    let mut loose: Vec<u32> = edges.open().flatten().collect();
+    loose.sort_unstable();
+    loose.dedup();
+    let (mut moves, mut bins) = (HashMap::new(), HashMap::<[i64; 3], Vec<u32>>::new());
+    for vertex in loose {
+        let point = vertices[vertex as usize];
+        let bin = |shift: [f64; 3]| {
+            [0, 1, 2]
+                .map(|axis| ((point[axis] + shift[axis] - min[axis]) / (2.0 * gap)).floor() as i64)
+        };
+        let mut near = (0..8)
+            .filter_map(|corner| {
+                bins.get(&bin([1, 2, 4].map(|bit| if corner & bit == 0 { -gap } else { gap })))
+            })
+            .flatten();
+        match near.find(|&&other| distance(vertices[other as usize], point) <= gap) {
+            Some(&other) => _ = moves.insert(vertex, other),
+            None => bins.entry(bin([0.0; 3])).or_default().push(vertex),
+        }
+    }
+    moves
+}

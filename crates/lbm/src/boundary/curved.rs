@@ -1,0 +1,129 @@
+//! Interpolated bounce-back, and the momentum that it hands to a body.
+
+use std::ops::Range;
+
+use haloflux_core::Result;
+use haloflux_core::comm::Comm;
+use haloflux_core::reduce::ExactSum;
+use haloflux_core::simd::Real;
+use haloflux_io::space::{cross, difference};
+
+use super::Slots;
+use super::rule::{Note, Rules, Weights};
+use crate::geometry::WallLink;
+use crate::kernel::Pass;
+use crate::storage::Site;
+
+/// A link of a measured body.
+struct Gauge {
+    rule: usize,
+    /// The force and the torque, per unit of exchanged momentum.
+    direction: [f64; 3],
+    lever: [f64; 3],
+}
+
+pub(crate) struct Walls {
+    pub(super) rules: Rules,
+    /// By body.
+    gauges: Vec<Vec<Gauge>>,
+    /// Steps between samples.
+    every: Option<u64>,
+    /// What went along each link and came back, in each sampled step of a block.
+    exchanged: Vec<Note>,
+}
+
+/// Bouzidi, Firdaouss and Lallemand's linear rule (2001), for a wall at this share of the link.
+///
+/// The population of the next cell is taken a step earlier, when it has reached this one. A share
+/// of the collision's odd part then makes a steady flow that of Ginzburg's central rule (2008),
+/// which does not depend on the viscosity.
+fn weights(fraction: f64) -> Weights {
+    let scale = if fraction > 0.5 { 1.0 / fraction } else { 2.0 };
+    let [bounced, behind, away] =
+        [scale * (0.5 + fraction) - 1.0, 1.0 - scale * fraction, 1.0 - 0.5 * scale];
+    let odd = 0.5 * (1.0 - bounced);
+    Weights { incoming: [behind - odd, odd], outgoing: [bounced + odd, away - odd] }
+}
+
+impl Walls {
+    pub(super) fn new(
+        site @ Site { grid, problem, .. }: Site,
+        links: &[WallLink],
+        depth: usize,
+        slots: Slots,
+    ) -> Self {
+        let mut rules = Rules::new(grid.chunk().cells);
+        let pivots: Vec<_> =
+            (0..problem.bodies.names.len()).map(|body| problem.bodies.pivot(body)).collect();
+        let mut gauges: Vec<Vec<Gauge>> = pivots.iter().map(|_| Vec::new()).collect();
+        let size = problem.domain.shape().map(|cells| cells as f64);
+        rules.0.entries.reserve_exact(links.len());
+        for (rule, link) in links.iter().enumerate() {
+            rules.add(site, link.cell, link.q.into(), weights(link.fraction.into()), slots);
+            if let Some(body) = link.body.map(usize::from) {
+                let (direction, mut arm) = (
+                    link.direction.map(f64::from),
+                    difference(problem.units.center_of(link.cell), pivots[body]),
+                );
+                for axis in (0..3).filter(|&axis| problem.domain.is_periodic(axis)) {
+                    arm[axis] -= size[axis] * (arm[axis] / size[axis] + 0.5).floor();
+                }
+                gauges[body].push(Gauge { rule, direction, lever: cross(arm, direction) });
+            }
+        }
+        let every = problem.sampling.as_ref().map(|sampling| sampling.every);
+        let samples = every.map_or(0, |every| (depth as u64).div_ceil(every) as usize);
+        Self {
+            rules,
+            gauges,
+            every,
+            exchanged: (0..samples * links.len()).map(|_| Note::default()).collect(),
+        }
+    }
+
+    /// Where a step of a block keeps what it exchanged, if a sample is due after it. `step` counts
+    /// the steps before it.
+    fn sample(&self, step: u64, within_block: usize) -> Option<&[Note]> {
+        let (every, links) = (
+            self.every.filter(|&every| (step + 1).is_multiple_of(every))?,
+            self.rules.0.entries.len(),
+        );
+        Some(&self.exchanged[(within_block as u64 / every) as usize * links..][..links])
+    }
+
+    /// # Safety
+    /// As for [`Rules::before`]. The rules are resolved, and not yet written.
+    pub(super) unsafe fn weigh<T: Real>(&self, pass: Pass<T>, step: u64, rows: Range<usize>) {
+        let Some(exchanged) = self.sample(step, pass.step) else { return };
+        let places = self.rules.0.places(rows);
+        for (rule, exchanged) in self.rules.0.entries[places.clone()].iter().zip(&exchanged[places])
+        {
+            // SAFETY: the caller's promise.
+            exchanged.set(unsafe { pass.get(rule.own) } + rule.sum.get());
+        }
+    }
+
+    /// Collective. If a step of the last block was sampled, adds each body's force and torque in it
+    /// to `loads`. The pressure at a density of 1 has no part in them.
+    pub fn add_loads(
+        &self,
+        comm: &dyn Comm,
+        step: u64,
+        within_block: usize,
+        loads: &mut Vec<f64>,
+    ) -> Result<()> {
+        let Some(exchanged) = self.sample(step, within_block) else { return Ok(()) };
+        for gauges in &self.gauges {
+            let mut sums: [ExactSum; 6] = Default::default();
+            for Gauge { rule, direction, lever } in gauges {
+                let momentum = exchanged[*rule].get();
+                let parts = sums.iter_mut().zip(direction.iter().chain(lever));
+                parts
+                    .filter(|part| *part.1 != 0.0)
+                    .for_each(|(sum, factor)| sum.add(factor * momentum));
+            }
+            loads.extend(ExactSum::totals(sums, comm)?);
+        }
+        Ok(())
+    }
+}

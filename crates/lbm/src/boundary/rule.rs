@@ -1,0 +1,115 @@
+//! A closed link whose next population is a weighted sum of those along its line in its own cell.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use haloflux_core::grid::{Index, Region};
+use haloflux_core::simd::Real;
+
+use super::{Slots, push};
+use crate::by_row::ByRow;
+use crate::kernel::Pass;
+use crate::stencil::opposite;
+use crate::storage::Site;
+use crate::streaming::Parity;
+
+/// A number that only the thread that has its row uses, through a shared reference.
+#[derive(Debug, Default)]
+pub(super) struct Note(AtomicU64);
+
+impl Note {
+    #[inline]
+    pub fn get(&self) -> f64 {
+        f64::from_bits(self.0.load(Ordering::Relaxed))
+    }
+
+    #[inline]
+    pub fn set(&self, value: f64) {
+        self.0.store(value.to_bits(), Ordering::Relaxed);
+    }
+}
+
+/// The weights of the population that moves towards the boundary, and of the one that moves away.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Weights {
+    pub incoming: [f64; 2],
+    pub outgoing: [f64; 2],
+}
+
+#[derive(Debug)]
+pub(super) struct Rule {
+    /// The link's slot, which no parity changes, and that of the opposite link in each.
+    pub own: usize,
+    opposite: [usize; 2],
+    weights: Weights,
+    /// Takes out again what a sliding wall adds to the opposite slot.
+    offset: f64,
+    /// The sum so far.
+    pub sum: Note,
+}
+
+pub(super) struct Rules(pub ByRow<Rule>);
+
+impl Rules {
+    pub fn new(cells: Region) -> Self {
+        Self(ByRow::new(cells))
+    }
+
+    /// For the link along which `q` comes to `cell`.
+    pub fn add(&mut self, site: Site, cell: Index, q: usize, weights: Weights, slots: Slots) {
+        let offset = push(site.problem, site.solid, cell, opposite(q))
+            .map_or(0.0, |push| -weights.outgoing[1] * push);
+        let opposite =
+            [Parity::Local, Parity::Streaming].map(|parity| slots(parity, opposite(q), cell));
+        self.0.push(
+            cell,
+            Rule {
+                own: slots(Parity::Local, q, cell),
+                opposite,
+                weights,
+                offset,
+                sum: Note::default(),
+            },
+        );
+    }
+
+    /// Starts each sum with `source` and the incoming populations.
+    ///
+    /// # Safety
+    /// The populations are those of the storage, and nothing else uses these cells' slots meanwhile.
+    #[inline]
+    pub unsafe fn before<T: Real>(&self, pass: Pass<T>, rows: Range<usize>, source: f64) {
+        for Rule { own, opposite, weights: Weights { incoming, .. }, offset, sum } in
+            self.0.of_rows(rows)
+        {
+            // SAFETY: the caller's promise.
+            let [towards, away] =
+                unsafe { [pass.get(opposite[pass.parity as usize]), pass.get(*own)] };
+            sum.set(source + offset + incoming[0] * towards + incoming[1] * away);
+        }
+    }
+
+    /// Adds the outgoing ones, which have changed places.
+    ///
+    /// # Safety
+    /// As for [`before`](Self::before).
+    #[inline]
+    pub unsafe fn resolve<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
+        for Rule { own, opposite, weights: Weights { outgoing, .. }, sum, .. } in
+            self.0.of_rows(rows)
+        {
+            // SAFETY: the caller's promise.
+            let [towards, away] =
+                unsafe { [pass.get(*own), pass.get(opposite[pass.parity as usize])] };
+            sum.set(sum.get() + outgoing[0] * towards + outgoing[1] * away);
+        }
+    }
+
+    /// # Safety
+    /// As for [`before`](Self::before).
+    #[inline]
+    pub unsafe fn write<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
+        // SAFETY: the caller's promise.
+        self.0.of_rows(rows).iter().for_each(|rule| unsafe { pass.set(rule.own, rule.sum.get()) });
+    }
+}

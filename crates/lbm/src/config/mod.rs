@@ -1,0 +1,201 @@
+//! The `[lbm]` table of a case. Vectors have one number per axis of the grid.
+
+mod sides;
+mod solids;
+
+pub use sides::{Inlet, Outlet, Profile, Side, SideName, Sides, Sponge, Wall, Walls};
+pub use solids::{Cuboid, CurvedWalls, Cylinder, FlowSide, Shape, Solid, Sphere, Stl, Voxels};
+
+use haloflux_core::grid::Axis;
+use haloflux_run::Expression;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::StencilKind;
+
+/// A lattice Boltzmann problem. With `cells` it is in lattice units, and otherwise in SI units.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct LbmConfig {
+    /// Cells along x and y, and in 3D along z, for a case in lattice units.
+    #[serde(default)]
+    pub cells: Vec<usize>,
+    /// The domain in metres, for a case in SI units. By default, the box round the solids that
+    /// the flow is inside.
+    pub size: Option<Vec<f64>>,
+    /// The domain's low corner in metres. By default, zero.
+    pub origin: Option<Vec<f64>>,
+    /// Cells along `length`. A case in SI units has this or `cell_size`.
+    pub resolution: Option<f64>,
+    /// What the Reynolds and Strouhal numbers refer to. By default the first measured body's least
+    /// width across the flow, or else the domain's shortest edge.
+    pub length: Option<f64>,
+    /// What those and the coefficients refer to. By default, the fastest inlet, wall or initial flow.
+    pub speed: Option<f64>,
+    /// `speed` in cells per step, which sets the time step in SI units. By default 0.05, or less
+    /// where that would take tau above 1.
+    pub lattice_speed: Option<f64>,
+    /// In kg/m^3. By default, 1.
+    pub density: Option<f64>,
+    /// The time at which the run ends.
+    #[serde(alias = "duration")]
+    pub end_time: Option<f64>,
+    /// The axes that wrap round. The others end in `sides`, half a cell past the last cell centre.
+    #[serde(default)]
+    pub periodic: Vec<Axis>,
+    /// The relaxation time of shear, above 1/2. In lattice units give this or `viscosity`. In SI
+    /// units it sets the time step, in place of `lattice_speed`.
+    pub tau: Option<f64>,
+    /// The kinematic viscosity: in m^2/s, or in lattice units (tau - 1/2) / 3.
+    pub viscosity: Option<f64>,
+    /// By default D2Q9 in 2D, and in 3D D3Q19, or D3Q27 for the cumulant collision.
+    pub stencil: Option<StencilKind>,
+    /// The collision operator.
+    #[serde(default)]
+    pub collision: Collision,
+    /// TRT's Λ. The default, 3/16, puts straight walls exactly half way between cells. With an
+    /// inlet or an outlet the default is at most (tau - 1/2) / 2, which is more stable.
+    pub magic: Option<f64>,
+    /// Smagorinsky's constant, such as 0.1, for an eddy viscosity. By default there is none.
+    pub smagorinsky: Option<f64>,
+    /// The type in which populations are kept and collided.
+    #[serde(default)]
+    pub precision: Precision,
+    /// Which cells take memory. It changes no bit of the results.
+    #[serde(default)]
+    pub storage: Storage,
+    /// The force on the fluid per volume: in N/m^3, or on each cell.
+    pub force: Option<Vec<f64>>,
+    /// Measures permeability along this periodic axis: checks that the pores connect, drives the
+    /// flow with a tiny force, and unless a viscosity is given, picks one that settles quickly.
+    pub darcy_flow: Option<Axis>,
+    /// The edge of a cell in metres. With `cells` it scales only permeability, and lengths in the
+    /// output.
+    pub cell_size: Option<f64>,
+    /// What the sides of the domain are. By default, walls.
+    #[serde(default)]
+    pub sides: Sides,
+    /// How those that are walls move.
+    #[serde(default)]
+    pub walls: Walls,
+    /// A viscous layer before the outlets.
+    pub sponge: Option<Sponge>,
+    /// Bodies at rest. A cell is solid if its centre lies in any of them.
+    #[serde(default)]
+    pub solids: Vec<Solid>,
+    /// By default `interpolated` in SI units, and `staircase` in lattice units.
+    pub curved_walls: Option<CurvedWalls>,
+    /// The flow at step 0.
+    #[serde(default)]
+    pub initial: Initial,
+    /// How the forces on named bodies are measured.
+    #[serde(default)]
+    pub forces: Forces,
+    /// Gathers time-averaged fields.
+    pub averages: Option<Averages>,
+}
+
+impl LbmConfig {
+    /// A closed box of fluid at rest, in lattice units. It still needs a viscosity.
+    pub fn new(cells: &[usize]) -> Self {
+        Self { cells: cells.to_vec(), ..Self::default() }
+    }
+
+    /// The same in SI units. It still needs a viscosity and a speed.
+    pub fn in_metres(size: &[f64], cell_size: f64) -> Self {
+        Self { size: Some(size.to_vec()), cell_size: Some(cell_size), ..Self::default() }
+    }
+}
+
+/// How populations relax to equilibrium.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Collision {
+    /// One rate for all. Where walls seem to be then depends on the viscosity.
+    Bgk,
+    /// One rate for the even part, and another for the odd part.
+    #[default]
+    Trt,
+    /// Relaxes cumulants, on D2Q9 or D3Q27. It stays stable at any viscosity.
+    Cumulant,
+}
+
+/// The floating-point type of the populations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Precision {
+    /// 32 bits: half the memory, and up to twice the speed.
+    F32,
+    /// 64 bits.
+    #[default]
+    F64,
+}
+
+/// Which cells have populations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Storage {
+    /// Sparse if the porosity is below 0.5, and otherwise dense.
+    #[default]
+    Auto,
+    /// All of them, which is fastest for open fluid.
+    Dense,
+    /// The fluid cells alone, which the ranks then share evenly.
+    Sparse,
+}
+
+/// The flow at step 0: the sum of these parts, at equilibrium.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Initial {
+    /// Numbers, or formulas in x, y and z.
+    pub velocity: Option<Vec<Expression>>,
+    /// A number or a formula. By default, that of the lowest outlet, or 0.
+    pub pressure: Option<Expression>,
+    /// The peak speed along x of Taylor-Green vortices in the x-y plane, one wave along each axis.
+    pub taylor_green: Option<f64>,
+}
+
+/// How the forces on named bodies are measured.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Forces {
+    /// Steps between samples.
+    pub every: u64,
+    /// The time from which means, spreads and the Strouhal number are taken. By default that of
+    /// `averages`, or else half of the run.
+    pub from: Option<f64>,
+    /// The direction of drag. By default, that of the flow.
+    pub drag: Option<Vec<f64>>,
+    /// The direction of lift, less its part along the drag. By default, y.
+    pub lift: Option<Vec<f64>>,
+}
+
+impl Default for Forces {
+    fn default() -> Self {
+        Self { every: 8, from: None, drag: None, lift: None }
+    }
+}
+
+/// How the fields `velocity_mean`, `velocity_rms` and `pressure_mean` are gathered.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Averages {
+    /// The time after which samples are taken.
+    pub from: f64,
+    /// Steps between samples. One costs about as much as three steps.
+    pub every: u64,
+}
+
+impl Default for Averages {
+    fn default() -> Self {
+        Self { from: 0.0, every: 50 }
+    }
+}

@@ -1,0 +1,258 @@
+//! The bodies in a flow, and those round it.
+
+use std::path::PathBuf;
+
+use haloflux_core::grid::Axis;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// A shape at rest. It is scaled about its own origin, turned about its pivot, and then moved.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(try_from = "SolidKeys")]
+#[schemars(with = "SolidKeys")]
+#[non_exhaustive]
+pub struct Solid {
+    /// What it is, in its own coordinates.
+    pub shape: Shape,
+    /// The force on a body with a name is measured. Solids of one name are one body.
+    pub name: Option<String>,
+    /// Which side of it the fluid is on.
+    pub flow: FlowSide,
+    /// The case's lengths in one of its own.
+    pub scale: Option<f64>,
+    /// Degrees about x, then y, then z. In 2D, one angle.
+    pub rotation: Option<Vec<f64>>,
+    /// Where its pivot goes.
+    pub position: Option<Vec<f64>>,
+    /// In its own coordinates. By default, the middle of the box round it.
+    pub pivot: Option<Vec<f64>>,
+    /// What its coefficients refer to. By default, its frontal area.
+    pub area: Option<f64>,
+}
+
+/// A body: exactly one of `box`, `sphere`, `cylinder`, `stl` and `voxels`, and where it goes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SolidKeys {
+    /// A box along its own axes.
+    #[serde(rename = "box")]
+    cuboid: Option<Cuboid>,
+    /// A ball, or in 2D a disc.
+    sphere: Option<Sphere>,
+    /// A cylinder.
+    cylinder: Option<Cylinder>,
+    /// A surface. In 2D, its section through the pivot.
+    stl: Option<Stl>,
+    /// A scanned sample.
+    voxels: Option<Voxels>,
+    /// The force on a body with a name is measured. Solids of one name are one body.
+    name: Option<String>,
+    /// Which side of it the fluid is on.
+    #[serde(default)]
+    flow: FlowSide,
+    /// The case's lengths in one of its own: 0.001 for a file in millimetres.
+    scale: Option<f64>,
+    /// Degrees about x, then y, then z, through the pivot. In 2D, one angle.
+    rotation: Option<Vec<f64>>,
+    /// Where its pivot goes. By default it stays.
+    position: Option<Vec<f64>>,
+    /// The point that it turns about and that torques refer to, in its own coordinates. By
+    /// default, the middle of the box round it.
+    pivot: Option<Vec<f64>>,
+    /// What its coefficients refer to. By default, its frontal area.
+    area: Option<f64>,
+}
+
+impl TryFrom<SolidKeys> for Solid {
+    type Error = &'static str;
+
+    fn try_from(keys: SolidKeys) -> Result<Self, Self::Error> {
+        let SolidKeys { name, flow, scale, rotation, position, pivot, area, .. } = keys;
+        let shapes = [
+            keys.cuboid.map(Shape::Box),
+            keys.sphere.map(Shape::Sphere),
+            keys.cylinder.map(Shape::Cylinder),
+            keys.stl.map(Shape::Stl),
+            keys.voxels.map(Shape::Voxels),
+        ];
+        let mut shapes = shapes.into_iter().flatten();
+        match (shapes.next(), shapes.next()) {
+            (Some(shape), None) => {
+                Ok(Self { shape, name, flow, scale, rotation, position, pivot, area })
+            }
+            _ => Err("expected exactly one of: box, sphere, cylinder, stl, voxels"),
+        }
+    }
+}
+
+impl Solid {
+    /// The shape as it is, with fluid round it.
+    pub fn new(shape: Shape) -> Self {
+        Self {
+            shape,
+            name: None,
+            flow: FlowSide::Around,
+            scale: None,
+            rotation: None,
+            position: None,
+            pivot: None,
+            area: None,
+        }
+    }
+
+    /// The same, with its force measured under this name.
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+}
+
+/// Which side of a shape the fluid is on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum FlowSide {
+    /// The shape is solid.
+    #[default]
+    #[serde(alias = "outside")]
+    Around,
+    /// All that lies outside such shapes is solid.
+    Inside,
+}
+
+/// How a smooth shape meets the grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum CurvedWalls {
+    /// Each link ends where it meets the shape, which is of second order.
+    Interpolated,
+    /// A body is its cells. That is of first order.
+    Staircase,
+}
+
+/// What a body is.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Shape {
+    /// A box along its own axes.
+    Box(Cuboid),
+    /// A ball, or in 2D a disc.
+    Sphere(Sphere),
+    /// A cylinder.
+    Cylinder(Cylinder),
+    /// A surface. In 2D, its section through the pivot.
+    Stl(Stl),
+    /// A scanned sample.
+    Voxels(Voxels),
+}
+
+macro_rules! solids_from {
+    ($($shape:ident as $variant:ident),*) => {$(
+        impl From<$shape> for Solid {
+            fn from(shape: $shape) -> Self {
+                Self::new(Shape::$variant(shape))
+            }
+        }
+    )*};
+}
+solids_from!(Cuboid as Box, Sphere as Sphere, Cylinder as Cylinder, Stl as Stl, Voxels as Voxels);
+
+/// An STL file, ASCII or binary.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Stl {
+    /// The file, from the case's folder.
+    pub file: PathBuf,
+}
+
+impl Stl {
+    /// The surface in `file`.
+    pub fn new(file: impl Into<PathBuf>) -> Self {
+        Self { file: file.into() }
+    }
+}
+
+/// A box along the axes.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Cuboid {
+    /// The low corner.
+    pub min: Vec<f64>,
+    /// The high corner.
+    pub max: Vec<f64>,
+}
+
+impl Cuboid {
+    /// The box between two corners.
+    pub fn new(min: &[f64], max: &[f64]) -> Self {
+        Self { min: min.to_vec(), max: max.to_vec() }
+    }
+}
+
+/// A ball, or in 2D a disc.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Sphere {
+    /// Its centre.
+    #[serde(alias = "centre")]
+    pub center: Vec<f64>,
+    /// Its radius.
+    pub radius: f64,
+}
+
+impl Sphere {
+    /// The ball round `center`.
+    pub fn new(center: &[f64], radius: f64) -> Self {
+        Self { center: center.to_vec(), radius }
+    }
+}
+
+/// A cylinder.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Cylinder {
+    /// The middle of its axis.
+    #[serde(alias = "centre")]
+    pub center: Vec<f64>,
+    /// Its radius.
+    pub radius: f64,
+    /// The direction of its axis. By default, z.
+    pub axis: Option<Axis>,
+    /// From end to end. By default it has no ends.
+    pub length: Option<f64>,
+}
+
+impl Cylinder {
+    /// The endless cylinder through `center`, along `axis`.
+    pub fn new(center: &[f64], radius: f64, axis: Axis) -> Self {
+        Self { center: center.to_vec(), radius, axis: Some(axis), length: None }
+    }
+}
+
+/// A raw sample, plain or gzipped: one byte per voxel, x fastest, no header.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Voxels {
+    /// The file, from the case's folder.
+    pub file: PathBuf,
+    /// The value of a pore voxel. All others are solid.
+    #[serde(default)]
+    pub pore: u8,
+    /// The sample fills half of this axis and its mirror image the rest, so that the ends match.
+    pub mirror: Option<Axis>,
+    /// Its voxels along each axis. With this it is placed like any shape, and `scale` is the edge
+    /// of a voxel. Without, it fills the grid cell for cell.
+    pub shape: Option<Vec<usize>>,
+}
+
+impl Voxels {
+    /// A sample as large as the domain, whose pores are 0.
+    pub fn new(file: impl Into<PathBuf>) -> Self {
+        Self { file: file.into(), pore: 0, mirror: None, shape: None }
+    }
+}

@@ -1,0 +1,251 @@
+//! What the solver tells its user of the problem.
+
+mod risks;
+mod settings;
+
+pub(crate) use risks::{Symptom, blow_up, measures_permeability};
+
+use haloflux_core::grid::Axis;
+use haloflux_io::space::length;
+use haloflux_run::{Description, Diagnostics, SolverConfig};
+
+use crate::forces::Loads;
+use crate::geometry::{Geometry, Openings, Surfaces};
+use crate::model::{Fluid, Problem};
+use crate::scales::constants;
+use crate::sides::{Condition, Face};
+use crate::storage::Medium;
+use crate::throughput::MOST_LISTED_PATCHES;
+use crate::values::{SOUND_SPEED, short};
+use crate::{Collision, LbmConfig, Profile};
+
+/// A problem that has been set up.
+#[derive(Clone, Copy)]
+pub(crate) struct Built<'a> {
+    pub problem: &'a Problem,
+    pub fluid: &'a Fluid,
+    pub geometry: &'a Geometry,
+    pub surfaces: &'a Surfaces,
+    pub loads: Option<&'a Loads>,
+    /// With a Darcy flow, the cells that join both ends of its axis.
+    pub spanning_cells: Option<u64>,
+}
+
+/// The greatest that the case states, in cells per step. The flow round a body is faster still.
+fn top_speed(problem: &Problem) -> f64 {
+    let inlets = problem.sides.iter().filter_map(Condition::inflow).filter_map(|inflow| {
+        let peak = if inflow.profile == Profile::Parabolic {
+            [1.5, 2.25][problem.units.dimensions - 2]
+        } else {
+            1.0
+        };
+        Some(peak * length(constants(&inflow.velocity)?) / problem.units.speed())
+    });
+    inlets
+        .chain(problem.reference.speed)
+        .fold(problem.wall_speed().max(problem.initial.top_speed()), f64::max)
+}
+
+/// What is known before the geometry is.
+pub(crate) fn outline(config: &LbmConfig, problem: &Problem) -> Description {
+    let (domain, units, reference) = (&problem.domain, &problem.units, &problem.reference);
+    let collision = if config.collision == Collision::Cumulant {
+        "cumulant".into()
+    } else {
+        format!("{:?}", config.collision).to_uppercase()
+    };
+    let eddies =
+        problem.smagorinsky.map(|constant| format!(", Smagorinsky {constant}")).unwrap_or_default();
+    let method = format!(
+        "{:?} {collision}{eddies}, {}",
+        problem.stencil,
+        format!("{:?}", config.precision).to_lowercase()
+    );
+    let mut facts =
+        vec![("method", method), ("grid", format!("{domain} cells, {}", sides_in_words(problem)))];
+    let mut constants = Diagnostics::default();
+    if units.is_si {
+        let duration = config
+            .end_time
+            .zip(problem.last_step)
+            .map(|(time, steps)| format!("; {} s take {steps} steps", short(time)));
+        facts.push((
+            "units",
+            format!(
+                "a cell is {} m, and a step {} s{}",
+                short(units.cell),
+                short(units.step),
+                duration.unwrap_or_default()
+            ),
+        ));
+        constants.extend([("cell_size", units.cell), ("time_step", units.step)]);
+    }
+    if let Some(tau) = problem.tau {
+        facts.push(fluid_fact(problem, tau));
+        if let Some(speed) = reference.speed {
+            let (mach, reynolds) =
+                (top_speed(problem) / SOUND_SPEED, 3.0 * speed * reference.length / (tau - 0.5));
+            let in_si = format!(
+                ", which are {} m, at {} m/s",
+                short(reference.length * units.cell),
+                short(speed * units.speed())
+            );
+            facts.push((
+                "flow",
+                format!(
+                    "Mach {mach:.3}, Reynolds {} on {} cells{}",
+                    short(reynolds),
+                    short(reference.length),
+                    if units.is_si { &in_si } else { "" }
+                ),
+            ));
+            constants.extend(
+                [("reynolds", reynolds), ("mach", mach), ("tau", tau)]
+                    .into_iter()
+                    .filter(|_| units.is_si),
+            );
+        }
+    }
+    // Until sound has come from the inlet and gone back, much of the fluid knows nothing of it.
+    let settling = |face: Face| {
+        problem.side(face).inflow().map_or(0.0, |inflow| inflow.ramp_steps)
+            + 2.0 * face.crossing_steps(domain)
+    };
+    Description {
+        solver: LbmConfig::NAME,
+        facts,
+        constants,
+        warnings: risks::early_warnings(problem),
+        updates_per_step: domain.region().len() as u64,
+        monitor: if config.darcy_flow.is_some() { "permeability_cells2" } else { "kinetic_energy" },
+        first_steady_step: Face::ALL
+            .into_iter()
+            .filter(|&face| problem.side(face).is_open())
+            .map(settling)
+            .fold(0.0, f64::max) as u64,
+        report_file: problem.sampling.is_some().then_some(Loads::FILE),
+        ..Description::default()
+    }
+}
+
+fn sides_in_words(problem: &Problem) -> String {
+    let periodic: Vec<_> = Axis::ALL
+        .iter()
+        .filter(|axis| problem.domain.is_periodic(axis.index()))
+        .map(Axis::to_string)
+        .collect();
+    let mut words: Vec<_> = (!periodic.is_empty())
+        .then(|| format!("periodic along {}", periodic.join(", ")))
+        .into_iter()
+        .collect();
+    let kind = |face: &Face| match problem.side(*face) {
+        Condition::Wall(_) => "",
+        Condition::Slip => "slip",
+        Condition::Inlet(_) => "inlet",
+        Condition::Outlet { .. } => "outlet",
+    };
+    for wanted in ["inlet", "outlet", "slip"] {
+        let faces: Vec<_> =
+            Face::ALL.iter().filter(|face| kind(face) == wanted).map(Face::to_string).collect();
+        words.extend((!faces.is_empty()).then(|| format!("{wanted} at {}", faces.join(" "))));
+    }
+    if words.is_empty() { "walls all round".into() } else { words.join(", ") }
+}
+
+pub(crate) fn storage_fact(medium: Medium, steps_at_once: usize) -> (&'static str, String) {
+    let storage = if medium.is_sparse { "sparse" } else { "dense" };
+    (
+        "storage",
+        if steps_at_once > 1 {
+            format!("{storage}, {steps_at_once} steps in one pass")
+        } else {
+            storage.into()
+        },
+    )
+}
+
+fn fluid_fact(problem: &Problem, tau: f64) -> (&'static str, String) {
+    let units = &problem.units;
+    (
+        "fluid",
+        format!(
+            "tau {}, viscosity {}{}",
+            short(tau),
+            short((tau - 0.5) / 3.0 * units.viscosity()),
+            units.named(" m²/s", "")
+        ),
+    )
+}
+
+pub(crate) fn describe(config: &LbmConfig, built: Built) -> Description {
+    let Built { problem, fluid, geometry, surfaces, loads, spanning_cells } = built;
+    let share = |cells: u64| cells as f64 / problem.domain.region().len() as f64;
+    let mut description = Description {
+        updates_per_step: geometry.fluid_cells,
+        settings: settings::settings(config, built),
+        ..outline(config, problem)
+    };
+    description.facts[1].1 += &format!("; {} are fluid", geometry.fluid_cells);
+    description.facts.extend(problem.tau.is_none().then(|| fluid_fact(problem, fluid.tau)));
+    description.constants.extend([("porosity", share(geometry.fluid_cells))]);
+    description.constants.extend(spanning_cells.map(|cells| ("connected_porosity", share(cells))));
+    description.warnings.extend(risks::late_warnings(built));
+    surfaces
+        .openings
+        .iter()
+        .for_each(|openings| description.facts.extend(opening_facts(problem, openings)));
+    if let Some(loads) = loads {
+        for body in &loads.bodies {
+            let size = body.area.map(|area| {
+                format!(
+                    ": area {}, blockage {:.1}%",
+                    area_in_words(problem, area),
+                    100.0 * body.blockage
+                )
+            });
+            description.facts.push(("body", format!("{}{}", body.name, size.unwrap_or_default())));
+        }
+        description.constants.extend(loads.constants().0);
+        if loads.has_drag() && config.darcy_flow.is_none() {
+            description.monitor = "cd";
+        }
+    }
+    description
+}
+
+fn area_in_words(Problem { units, .. }: &Problem, cells: f64) -> String {
+    format!(
+        "{} {}",
+        short(cells * units.area()),
+        units.named(["m", "m²"][units.dimensions - 2], "cells")
+    )
+}
+
+/// Where each is, if a side has a few, since results name them by number.
+fn opening_facts(problem: &Problem, openings: &Openings) -> Vec<(&'static str, String)> {
+    let (face, areas) = (openings.face, openings.areas());
+    let fact = |(patch, area): (usize, f64)| {
+        let ([along, across], mut center) = (face.tangents(), [0.0; 3]);
+        center[face.axis] = (face.end * problem.domain.shape()[face.axis]) as f64;
+        for strip in openings.strips.iter().filter(|strip| strip.patch == patch) {
+            let share = (strip.end - strip.start) as f64 / area;
+            center[along] += share * 0.5 * (strip.start + strip.end) as f64;
+            center[across] += share * (strip.line as f64 + 0.5);
+        }
+        (
+            "opening",
+            format!(
+                "{face}_{}: area {}, at {}",
+                patch + 1,
+                area_in_words(problem, area),
+                problem.units.place(center)
+            ),
+        )
+    };
+    areas
+        .into_iter()
+        .enumerate()
+        .filter(|_| (2..=MOST_LISTED_PATCHES).contains(&openings.patches))
+        .map(fact)
+        .collect()
+}

@@ -1,0 +1,202 @@
+//! What may go wrong or has, each with its remedy.
+
+use haloflux_core::Error;
+use haloflux_core::grid::{Axis, Index};
+
+use super::{Built, top_speed};
+use crate::Collision;
+use crate::geometry::Geometry;
+use crate::model::{DEFAULT_MAGIC, Fluid, Problem};
+use crate::sides::Condition;
+use crate::values::{SOUND_SPEED, short};
+
+/// Above this, errors of compressibility, which grow as its square, pass a few per cent.
+const HIGH_MACH_NUMBER: f64 = 0.3;
+/// The same for a difference of density between outlets.
+const HIGH_EXCESS: f64 = 0.05;
+/// In a tunnel, a body that covers more has a drag that is too high by a tenth or so.
+const HIGH_BLOCKAGE: f64 = 0.05;
+/// With fewer cells across a body, its drag is off by several per cent even in slow flow.
+const FEWEST_CELLS: f64 = 8.0;
+
+const UNOPPOSED: &str =
+    "nothing holds the force back, so the fluid speeds up for ever: add a wall or a solid";
+
+/// The most speed over viscosity at which a 64 x 64 cavity was seen to last. Half as much again
+/// blew it up.
+fn stable_cell_reynolds_number(problem: &Problem) -> f64 {
+    match problem.collision {
+        _ if problem.smagorinsky.is_some() => f64::INFINITY,
+        Collision::Bgk => 10.0,
+        Collision::Trt => 20.0,
+        Collision::Cumulant => f64::INFINITY,
+    }
+}
+
+/// Those that are known before the geometry is.
+pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
+    let (domain, units, mut warnings) = (&problem.domain, &problem.units, problem.warnings.clone());
+    let is_walled = |axis: usize| {
+        !domain.is_periodic(axis) && matches!(problem.sides[2 * axis], Condition::Wall(_))
+    };
+    for axis in Axis::ALL[..domain.dimensions()]
+        .iter()
+        .filter(|axis| domain.shape()[axis.index()] == 1 && is_walled(axis.index()))
+    {
+        warnings.push(format!(
+            "the walls across {axis} are one cell apart: for a 2D flow, give two sizes only"
+        ));
+    }
+    let has_inlet = problem.sides.iter().any(|side| side.inflow().is_some());
+    if has_inlet && !problem.sides.iter().any(Condition::is_open_to_pressure) {
+        warnings.push(
+            "no side is an outlet, so the inlets must take out as much as they bring in".into(),
+        );
+    }
+    if problem
+        .sides
+        .iter()
+        .any(|side| matches!(side, Condition::Outlet { excess, .. } if *excess > HIGH_EXCESS))
+    {
+        let remedy =
+            units.named("lower `lattice_speed` or `tau`", "keep their pressures within 0.01");
+        warnings.push(format!("the outlets' densities differ by more than 5%, so the flow is far from incompressible: {remedy}"));
+    }
+    if problem.sampling.is_some() && problem.reference.speed.is_none() && problem.has_openings() {
+        warnings.push("no constant inlet tells the flow's speed, so there are forces but no coefficients: give `speed`".into());
+    }
+    if let Some((schedule, last)) = problem
+        .averages
+        .zip(problem.last_step)
+        .filter(|(schedule, last)| schedule.samples(*last) == 0)
+    {
+        warnings.push(format!(
+            "the averages start after step {}, and the run ends at {last}: lower `averages.from`",
+            schedule.start
+        ));
+    }
+    // A Darcy flow picks its own, and has no speed to judge.
+    let Some(tau) = problem.tau else { return warnings };
+    let (mach, cell_reynolds) =
+        (top_speed(problem) / SOUND_SPEED, 3.0 * top_speed(problem) / (tau - 0.5));
+    if mach > HIGH_MACH_NUMBER {
+        let remedy = units.named(
+            "raise `speed`, or lower `lattice_speed` or `tau`",
+            "keep speeds to 0.1 or less",
+        );
+        warnings.push(format!("at Mach {mach:.2} the flow is far from incompressible: {remedy}"));
+    }
+    let limit = stable_cell_reynolds_number(problem);
+    if cell_reynolds > limit {
+        let remedy = match units.is_si {
+            true => format!(
+                "raise `resolution` to {:.0}",
+                (problem.reference.length * cell_reynolds / limit).ceil()
+            ),
+            false => "use more cells and a higher viscosity".into(),
+        };
+        warnings.push(format!(
+            "tau is {}, near its limit of 0.5: speed over viscosity is {cell_reynolds:.0} per cell, and above {limit} a run may blow up: {remedy}, or set `collision = \"cumulant\"`",
+            short(tau)
+        ));
+    }
+    warnings
+}
+
+/// Those that need it.
+pub(super) fn late_warnings(Built { problem, fluid, geometry, loads, .. }: Built) -> Vec<String> {
+    let mut warnings = geometry.warnings.clone();
+    if measures_permeability(problem, fluid, geometry)
+        && (fluid.magic() / DEFAULT_MAGIC - 1.0).abs() > 0.01
+    {
+        warnings.push(format!(
+            "Λ is {} where 3/16 puts walls half way between cells, so the permeability is biased: use `trt` with its default `magic`, or `bgk` with tau 0.933",
+            short(fluid.magic())
+        ));
+    }
+    warnings.extend(is_unopposed(problem, fluid, geometry).then(|| UNOPPOSED.into()));
+    let is_tunnel =
+        problem.has_openings() && problem.sides.iter().any(|side| matches!(side, Condition::Slip));
+    for body in loads
+        .iter()
+        .flat_map(|loads| &loads.bodies)
+        .filter(|body| is_tunnel && body.blockage > HIGH_BLOCKAGE)
+    {
+        warnings.push(format!("`{}` blocks {:.0}% of the tunnel, which raises its drag above that in a free stream: widen the domain", body.name, 100.0 * body.blockage));
+    }
+    if problem.units.is_si && loads.is_some() && problem.reference.length < FEWEST_CELLS {
+        warnings.push(format!(
+            "{} cells along the `length` give only rough forces: raise `resolution` to 16 or more",
+            short(problem.reference.length)
+        ));
+    }
+    warnings
+}
+
+/// Whether a force alone drives the fluid along periodic axes, past something that holds it back.
+pub(crate) fn measures_permeability(problem: &Problem, fluid: &Fluid, geometry: &Geometry) -> bool {
+    let is_along_periodic_axes =
+        (0..3).all(|axis| fluid.force[axis] == 0.0 || problem.domain.is_periodic(axis));
+    fluid.is_forced()
+        && is_along_periodic_axes
+        && !problem.is_driven_by_sides()
+        && geometry.wetted_faces > 0
+}
+
+fn is_unopposed(problem: &Problem, fluid: &Fluid, geometry: &Geometry) -> bool {
+    let is_along_periodic_axis =
+        (0..3).any(|axis| fluid.force[axis] != 0.0 && problem.domain.is_periodic(axis));
+    is_along_periodic_axis && geometry.wetted_faces == 0 && !problem.has_openings()
+}
+
+/// How a blow-up shows.
+pub(crate) enum Symptom {
+    Density,
+    Speed(f64),
+}
+
+pub(crate) fn blow_up(
+    problem: &Problem,
+    fluid: &Fluid,
+    geometry: &Geometry,
+    step: u64,
+    cell: Index,
+    symptom: Symptom,
+) -> Error {
+    let units = &problem.units;
+    let mut place = format!("cell {:?}", &cell[..units.dimensions]);
+    if units.is_si {
+        place += &format!(
+            ", at {} after {} s,",
+            units.place(units.center_of(cell)),
+            short(step as f64 * units.step)
+        );
+    }
+    let place = match symptom {
+        Symptom::Density => format!("the density in {place} left the range from 0 to 2"),
+        Symptom::Speed(speed) => {
+            format!("{place} is faster than sound, at {} cells per step", short(speed))
+        }
+    };
+    let drive = if fluid.is_forced() { "force and speeds" } else { "speeds" };
+    let mut remedy = match units.is_si {
+        _ if is_unopposed(problem, fluid, geometry) => UNOPPOSED.into(),
+        true => format!(
+            "raise `resolution`, which raises tau, now {}, or lower `lattice_speed` if the flow is fast there",
+            short(fluid.tau)
+        ),
+        false => format!(
+            "raise tau, now {}, or lower the {drive}; more cells then restore the Reynolds number",
+            short(fluid.tau)
+        ),
+    };
+    if problem.collision != Collision::Cumulant && fluid.tau < 0.55 {
+        remedy += "; `collision = \"cumulant\"` is far more stable";
+    }
+    if problem.has_openings() {
+        remedy += "; see too that the fluid has a way from each inlet to an outlet";
+        remedy +=
+            if problem.sponge.is_none() { ", and that a `sponge` lies before it" } else { "" };
+    }
+    Error::BlowUp { step, place, remedy }
+}

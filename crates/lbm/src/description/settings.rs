@@ -1,0 +1,107 @@
+//! The words by which a checkpoint knows its case. They never change, and what is not in use is left out.
+
+use std::collections::BTreeMap;
+
+use haloflux_core::grid::Axis;
+use haloflux_run::Expression;
+
+use super::Built;
+use crate::LbmConfig;
+use crate::scales::constants;
+use crate::sides::{Condition, Face};
+
+pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, String> {
+    let Built { problem, fluid, geometry, surfaces, .. } = built;
+    let (domain, units) = (&problem.domain, &problem.units);
+    let vector = |vector: &[f64]| {
+        vector
+            .iter()
+            .any(|&along| along != 0.0)
+            .then(|| format!("{:?}", &vector[..domain.dimensions()]))
+    };
+    let formulas = |formulas: &[Expression]| match constants(formulas) {
+        Some(numbers) => vector(&numbers),
+        None => Some(format!(
+            "[{}]",
+            formulas.iter().map(Expression::to_string).collect::<Vec<_>>().join(", ")
+        )),
+    };
+    let periodic =
+        Axis::ALL.iter().filter(|axis| domain.is_periodic(axis.index())).map(Axis::to_string);
+    let solid_cells = domain.region().len() as u64 - geometry.fluid_cells;
+    let sponge = problem.sponge.as_ref().map(|sponge| {
+        let faces: Vec<_> = sponge.faces.iter().map(Face::to_string).collect();
+        format!(
+            "{} cells at {}, with the viscosity {}",
+            sponge.thickness,
+            faces.join(", "),
+            sponge.viscosity
+        )
+    });
+    let forces = problem.sampling.as_ref().map(|sampling| {
+        let body = |(nth, name)| {
+            format!("{name} about {:?}", &problem.bodies.pivot(nth)[..domain.dimensions()])
+        };
+        format!(
+            "every {} steps on {}",
+            sampling.every,
+            problem.bodies.names.iter().enumerate().map(body).collect::<Vec<_>>().join(", ")
+        )
+    });
+    let settings = [
+        ("cells", Some(domain.to_string())),
+        ("periodic", Some(periodic.collect::<Vec<_>>().join(", ")).filter(|axes| !axes.is_empty())),
+        ("stencil", Some(format!("{:?}", problem.stencil))),
+        ("precision", Some(format!("{:?}", config.precision).to_lowercase())),
+        ("collision", Some(format!("{:?}", config.collision).to_lowercase())),
+        ("tau", Some(fluid.tau.to_string())),
+        ("magic", problem.magic.map(|magic| magic.to_string())),
+        ("smagorinsky", problem.smagorinsky.map(|constant| constant.to_string())),
+        ("force", vector(&fluid.force)),
+        ("darcy_flow", config.darcy_flow.map(|axis| axis.to_string())),
+        ("cell_size", problem.cell_size.map(|size| format!("{size:?}"))),
+        ("time_step", units.is_si.then(|| format!("{:?}", units.step))),
+        ("density", units.is_si.then(|| units.density.to_string())),
+        ("origin", vector(&units.origin)),
+        ("initial.velocity", config.initial.velocity.as_deref().and_then(formulas)),
+        ("initial.pressure", config.initial.pressure.as_ref().map(Expression::to_string)),
+        ("initial.taylor_green", config.initial.taylor_green.map(|speed| speed.to_string())),
+        (
+            "solids",
+            (solid_cells > 0)
+                .then(|| format!("{solid_cells} cells, with the hash {}", geometry.hash)),
+        ),
+        (
+            "curved_walls",
+            problem
+                .bodies
+                .are_curved
+                .then(|| format!("interpolated, with the hash {}", surfaces.hash)),
+        ),
+        ("sponge", sponge),
+        ("forces", forces),
+    ];
+    let sides = Face::ALL.into_iter().map(|face| {
+        let words = match problem.side(face) {
+            Condition::Wall(velocity) => {
+                return (format!("walls.{face}.velocity"), vector(velocity));
+            }
+            Condition::Slip => "slip".into(),
+            Condition::Inlet(inflow) => format!(
+                "{:?} inlet of {}, with a ramp of {} steps",
+                inflow.profile,
+                formulas(&inflow.velocity).unwrap_or("0".into()),
+                inflow.ramp_steps
+            )
+            .to_lowercase(),
+            Condition::Outlet { excess, is_absorbing } => format!(
+                "{}outlet at {}",
+                if *is_absorbing { "absorbing " } else { "" },
+                units.pressure_at(*excess)
+            ),
+        };
+        (format!("sides.{face}"), Some(words))
+    });
+    let all = settings.into_iter().map(|(key, value)| (key.to_owned(), value)).chain(sides);
+    all.filter_map(|(key, value)| Some((key, value?))).collect()
+}

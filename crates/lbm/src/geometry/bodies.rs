@@ -1,0 +1,195 @@
+//! All the solids of a case, and what can be told of them for a grid of any size.
+
+use std::array::from_fn;
+
+use haloflux_core::Result;
+use haloflux_core::grid::Domain;
+use haloflux_io::Inputs;
+use haloflux_io::picture::Sketch;
+use haloflux_io::space::{Bounds, difference};
+use haloflux_run::Context;
+
+use super::body::{Body, Form, within_solid};
+use super::{FIRST_NAMED, FLUID, SOLID, voxels};
+use crate::units::Units;
+use crate::{CurvedWalls, LbmConfig};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Bodies {
+    /// Ducts first, which is the order of painting.
+    pub(super) all: Vec<Body>,
+    /// Those of the measured bodies, in the order of their marks.
+    pub names: Vec<String>,
+    /// Whether links end on the shapes themselves, and there is a shape.
+    pub are_curved: bool,
+    pub(super) domain: Domain,
+}
+
+impl Bodies {
+    /// It checks them without painting them. A file's size explains a wrong domain best.
+    pub fn new(config: &LbmConfig, domain: Domain, units: Units, inputs: &Inputs) -> Result<Self> {
+        let (mut all, mut names) = (Body::all(config, &units, inputs)?, Vec::new());
+        for body in &all {
+            names.extend(body.name.clone().filter(|name| !names.contains(name)));
+            match &body.form {
+                Form::Filling(sample) => voxels::check(inputs, &domain, sample),
+                Form::Mesh(mesh) => mesh.require_near(),
+                Form::Convex(_) | Form::Scan(_) => Ok(()),
+            }
+            .map_err(within_solid(body.number))?;
+        }
+        all.sort_by_key(|body| !body.is_duct());
+        let is_wanted =
+            config.curved_walls.map_or(units.is_si, |walls| walls == CurvedWalls::Interpolated);
+        let are_curved = is_wanted
+            && all.iter().any(|body| matches!(body.form, Form::Convex(_) | Form::Mesh(_)));
+        Ok(Self { all, names, are_curved, domain })
+    }
+
+    /// The solids of the measured body with this number.
+    pub(super) fn parts(&self, body: usize) -> impl Iterator<Item = &Body> + Clone {
+        self.all
+            .iter()
+            .filter(move |part| usize::from(part.mark) == usize::from(FIRST_NAMED) + body)
+    }
+
+    /// Whether a measured body has coefficients.
+    pub fn has_coefficients(&self, body: usize) -> bool {
+        self.parts(body).any(|part| part.is_obstacle() || part.given_area.is_some())
+    }
+
+    /// The point that a measured body's torque refers to.
+    pub fn pivot(&self, body: usize) -> [f64; 3] {
+        self.parts(body).find_map(Body::pose).map_or([0.0; 3], |pose| pose.pivot)
+    }
+
+    /// Drops the shapes, which may be large, once the solver is set up.
+    pub fn release(&mut self) {
+        self.all = Vec::new();
+    }
+
+    /// The bytes that each rank takes for the surfaces, while it sets up.
+    pub fn surface_bytes(&self) -> usize {
+        /// At the peak, which is in reading: the corners, the edges, and the table that welds them.
+        const BYTES_PER_TRIANGLE: usize = 220;
+        let triangles = |body: &Body| {
+            if let Form::Mesh(mesh) = &body.form { mesh.surface.triangles } else { 0 }
+        };
+        BYTES_PER_TRIANGLE * self.all.iter().map(triangles).max().unwrap_or(0)
+    }
+
+    pub fn has_sample(&self) -> bool {
+        self.all.iter().any(|body| matches!(body.form, Form::Filling(_) | Form::Scan(_)))
+    }
+
+    /// What a cell holds before any body is painted.
+    pub(super) fn background(&self) -> u8 {
+        self.all.iter().filter(|body| body.is_duct()).map(|body| body.mark).max().unwrap_or(FLUID)
+    }
+
+    /// The solids on the middle layer.
+    pub fn sketch(&self, inputs: &Inputs) -> Result<Sketch> {
+        let domain = &self.domain;
+        let (mut sketch, middle) = (
+            Sketch::of(domain, "solid", |_| self.background().min(SOLID).into()),
+            domain.shape()[2] as i64 / 2,
+        );
+        for body in &self.all {
+            let value = if body.is_duct() { FLUID } else { SOLID };
+            match &body.form {
+                Form::Filling(sample) => voxels::sketch(inputs, domain, sample, &mut sketch),
+                _ => body.cover(domain, domain.region().with_range(2, middle..middle + 1), |run| {
+                    sketch.samples(run).for_each(|cell| sketch.set(cell, value.into()))
+                }),
+            }
+            .map_err(within_solid(body.number))?;
+        }
+        Ok(sketch)
+    }
+
+    /// Collective. About the share of fluid cells.
+    pub fn estimate_porosity(&self, context: &Context) -> Result<f64> {
+        if self.all.is_empty() {
+            return Ok(1.0);
+        }
+        let estimate = context.comm.on_root(|| {
+            let (mut in_ducts, mut unblocked) = (0.0, 1.0);
+            for body in &self.all {
+                let share = match &body.form {
+                    Form::Filling(sample) => {
+                        1.0 - voxels::pore_share(&context.inputs, &self.domain, sample)
+                            .map_err(within_solid(body.number))?
+                    }
+                    Form::Mesh(mesh) => {
+                        let volume = mesh.surface.volume * mesh.pose.zoom().powi(3)
+                            / if body.units.dimensions == 2 { mesh.bounds.edges()[2] } else { 1.0 };
+                        (volume * self.share_within(body) / self.domain.region().len() as f64)
+                            .min(1.0)
+                    }
+                    Form::Convex(_) | Form::Scan(_) => 0.0,
+                };
+                if body.is_duct() { in_ducts += share } else { unblocked *= 1.0 - share }
+            }
+            let [in_convex_ducts, outside_convex] = self.convex_shares();
+            let is_open = self.background() == FLUID
+                || self.all.iter().any(|body| body.is_duct() && matches!(body.form, Form::Scan(_)));
+            Ok(if is_open { 1.0 } else { f64::min(in_ducts + in_convex_ducts, 1.0) }
+                * unblocked
+                * outside_convex)
+        })?;
+        Ok(f64::from_bits(context.comm.total(estimate.map_or(0, f64::to_bits))?))
+    }
+
+    /// About the area, in cells, of the shapes whose links are listed.
+    pub fn listed_area(&self) -> f64 {
+        let area = |body: &Body| match &body.form {
+            Form::Convex(convex) => convex.area(body.window(&self.domain)),
+            Form::Mesh(mesh) => {
+                mesh.surface.area * mesh.pose.zoom().powi(2) * self.share_within(body)
+                    / if body.units.dimensions == 2 { mesh.bounds.edges()[2] } else { 1.0 }
+            }
+            Form::Scan(_) | Form::Filling(_) => 0.0,
+        };
+        self.all
+            .iter()
+            .filter(|body| self.are_curved || body.name.is_some())
+            .map(area)
+            .filter(|area| area.is_finite())
+            .sum()
+    }
+
+    /// Of the box round a body, the share that counts.
+    fn share_within(&self, body: &Body) -> f64 {
+        let (whole, part) =
+            (body.bounds().edges(), body.bounds().intersect(&body.window(&self.domain)).edges());
+        (0..self.domain.dimensions())
+            .map(|axis| if whole[axis] > 0.0 { part[axis].max(0.0) / whole[axis] } else { 1.0 })
+            .product()
+    }
+
+    /// The shares of the domain in convex ducts, and in no other convex shape, from cells that no
+    /// regular packing keeps step with.
+    fn convex_shares(&self) -> [f64; 2] {
+        const CELLS: usize = 8192;
+        /// The powers of 1/g, where g⁴ = g + 1.
+        const STEPS: [f64; 3] =
+            [0.819_172_513_396_164, 0.671_043_606_703_789, 0.549_700_477_901_970];
+        let size = self.domain.shape().map(|cells| cells as f64);
+        let windows: Vec<Bounds> = self.all.iter().map(|body| body.window(&self.domain)).collect();
+        let is_in = |nth: usize, is_duct: bool| {
+            let cell =
+                from_fn(|axis| ((0.5 + STEPS[axis] * nth as f64).fract() * size[axis]) as i64);
+            self.all.iter().zip(&windows).any(|(body, window)| {
+                let Form::Convex(convex) = &body.form else { return false };
+                let center = body.units.center_of(cell);
+                let periods = from_fn(|axis| {
+                    size[axis] * ((center[axis] - window.min[axis]) / size[axis]).floor()
+                });
+                body.is_duct() == is_duct && convex.contains(difference(center, periods))
+            })
+        };
+        let share =
+            |is_duct| (0..CELLS).filter(|&nth| is_in(nth, is_duct)).count() as f64 / CELLS as f64;
+        [share(true), 1.0 - share(false)]
+    }
+}

@@ -1,0 +1,134 @@
+//! The fields that the solver shows, in the case's units.
+
+use haloflux_core::grid::{Grid, Region};
+use haloflux_io::{FieldInfo, FieldKind, GridFields, Placement};
+
+use super::Lbm;
+use crate::averages::{EXCESS, SQUARES};
+use crate::geometry::FLUID;
+use crate::gradients::{q_criterion, vorticity};
+use crate::lattice::Stage;
+use crate::model::Problem;
+use crate::moments::RowFlow;
+
+/// The last three are there only with averages.
+const fn all_fields(is_si: bool, dimensions: usize) -> [FieldInfo; 9] {
+    let [speed, density, pressure, rate, squared_rate] = match is_si {
+        true => ["m/s", "kg/m³", "Pa", "1/s", "1/s²"],
+        false => ["cells/step", "lattice units", "lattice units", "1/step", "1/step²"],
+    };
+    let spin = if dimensions == 3 { FieldKind::Vector } else { FieldKind::Scalar };
+    [
+        FieldInfo::new("velocity", speed, FieldKind::Vector),
+        FieldInfo::new("density", density, FieldKind::Scalar),
+        FieldInfo::new("pressure", pressure, FieldKind::Scalar),
+        FieldInfo::new("solid", "", FieldKind::Mask),
+        FieldInfo::new("vorticity", rate, spin).on_request(),
+        FieldInfo::new("q_criterion", squared_rate, FieldKind::Scalar).on_request(),
+        FieldInfo::new("velocity_mean", speed, FieldKind::Vector),
+        FieldInfo::new("velocity_rms", speed, FieldKind::Vector),
+        FieldInfo::new("pressure_mean", pressure, FieldKind::Scalar),
+    ]
+}
+
+impl Problem {
+    pub(crate) fn fields(&self) -> &'static [FieldInfo] {
+        static FIELDS: [[[FieldInfo; 9]; 2]; 2] = [
+            [all_fields(false, 2), all_fields(false, 3)],
+            [all_fields(true, 2), all_fields(true, 3)],
+        ];
+        &FIELDS[usize::from(self.units.is_si)][self.units.dimensions - 2]
+            [..if self.averages.is_some() { 9 } else { 6 }]
+    }
+
+    pub(crate) fn placement(&self) -> Placement {
+        let (edge, unit) = self.cell_size.map_or((1.0, "cells"), |edge| (edge, "m"));
+        Placement { origin: self.units.origin, spacing: [edge; 3], unit }
+    }
+}
+
+impl Lbm<'_> {
+    /// The mean of one of the sums along a row, once there is a sample.
+    fn averaged(&self, sum: usize, row: Region) -> Option<Vec<f64>> {
+        let sums = self.averages.as_ref()?;
+        let samples =
+            Some(sums.schedule.samples(self.step) as f64).filter(|&samples| samples > 0.0)?;
+        Some(sums.with_row(sum, row, |sums| sums.iter().map(|sum| sum / samples).collect()))
+    }
+
+    /// The flow along a row: now, or on average if that is wanted and known.
+    fn flow_along(&self, row: Region, is_averaged: bool) -> RowFlow {
+        let mut flow = RowFlow::default();
+        match self.averaged(EXCESS, row).filter(|_| is_averaged) {
+            Some(excess) => {
+                (flow.excess, flow.velocity) =
+                    (excess, [0, 1, 2].map(|axis| self.averaged(axis, row).unwrap_or_default()))
+            }
+            None => self.flow().read_row(Stage::Incoming, row, &mut flow),
+        }
+        flow
+    }
+}
+
+impl GridFields for Lbm<'_> {
+    fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    fn placement(&self) -> Placement {
+        self.problem.placement()
+    }
+
+    fn fields(&self) -> &[FieldInfo] {
+        self.problem.fields()
+    }
+
+    /// Solid cells show fluid at rest.
+    fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
+        let (FieldInfo { name, kind, .. }, units, solid) =
+            (self.fields()[field], &self.problem.units, self.geometry.solid.row(0, row));
+        // A scalar takes the last of three numbers.
+        let mut fill = |at_rest: f64, value: &dyn Fn(usize) -> [f64; 3]| {
+            for (x, values) in values.chunks_mut(kind.components()).enumerate().take(row.len()) {
+                let value = if solid[x] == FLUID { value(x) } else { [at_rest; 3] };
+                values.copy_from_slice(&value[3 - values.len()..]);
+            }
+        };
+        match name {
+            "solid" => fill(1.0, &|_| [0.0; 3]),
+            "vorticity" | "q_criterion" => {
+                let (gradients, rate) =
+                    (self.rims.gradients(&self.grid, &self.flow(), row), 1.0 / units.step);
+                match name {
+                    "vorticity" => {
+                        fill(0.0, &|x| vorticity(&gradients[x]).map(|along| along * rate))
+                    }
+                    _ => fill(0.0, &|x| [q_criterion(&gradients[x]) * rate * rate; 3]),
+                }
+            }
+            "velocity_rms" => {
+                let moments = [0, 1, 2]
+                    .map(|axis| self.averaged(axis, row).zip(self.averaged(SQUARES + axis, row)));
+                let rms = |x: usize, (means, squares): &(Vec<f64>, Vec<f64>)| {
+                    (squares[x] - means[x] * means[x]).max(0.0).sqrt() * units.speed()
+                };
+                fill(0.0, &|x| {
+                    moments
+                        .each_ref()
+                        .map(|along| along.as_ref().map_or(0.0, |along| rms(x, along)))
+                });
+            }
+            _ => {
+                let RowFlow { excess, velocity, .. } =
+                    self.flow_along(row, name.ends_with("_mean"));
+                match name {
+                    "density" => fill(units.density, &|x| [units.density * (1.0 + excess[x]); 3]),
+                    "pressure" | "pressure_mean" => {
+                        fill(units.base_pressure, &|x| [units.pressure_at(excess[x]); 3])
+                    }
+                    _ => fill(0.0, &|x| velocity.each_ref().map(|along| along[x] * units.speed())),
+                }
+            }
+        }
+    }
+}

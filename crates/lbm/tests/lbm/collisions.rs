@@ -1,0 +1,114 @@
+//! The cumulant collision and the eddy viscosity.
+
+use std::f64::consts::TAU;
+
+use haloflux_core::grid::Region;
+use haloflux_io::checkpoint::Resumable;
+use haloflux_run::Solver;
+
+use crate::{after, assert_near, case, field, serial};
+
+/// The central moment of these orders, over the density, of a solver with one cell.
+fn moment(flow: &haloflux_lbm::Lbm, orders: [i32; 3]) -> f64 {
+    let (velocities, weights) = (flow.stencil().velocities(), flow.stencil().weights());
+    let mean = |of: &dyn Fn([f64; 3]) -> f64| {
+        let term = |q: usize| {
+            let mut value = [0.0];
+            flow.read_populations(q, Region::single([0; 3]), &mut value);
+            (value[0] + weights[q]) * of(velocities[q].map(|along| along as f64))
+        };
+        (0..weights.len()).map(term).sum::<f64>()
+    };
+    let density = mean(&|_| 1.0);
+    let u = [0, 1, 2].map(|axis| mean(&|c| c[axis]) / density);
+    mean(&|c| (0..3).map(|axis| (c[axis] - u[axis]).powi(orders[axis])).product()) / density
+}
+
+#[test]
+fn no_cumulant_above_the_second_order_survives() {
+    let cell =
+        case("cells = [1, 1, 1]\nperiodic = ['x', 'y', 'z']\ntau = 0.6\ncollision = 'cumulant'");
+    after(&cell, 0, 1, serial(), |flow| {
+        for q in 0..27 {
+            flow.restore_row(q, Region::single([0; 3]), &[0.004 * (q as f64 * 2.4).sin()]);
+        }
+        let sheared = moment(flow, [1, 1, 0]);
+        flow.advance(1)?;
+        let k = |x, y, z| moment(flow, [x, y, z]);
+        let [a, b, c, xy, xz, yz] =
+            [k(2, 0, 0), k(0, 2, 0), k(0, 0, 2), k(1, 1, 0), k(1, 0, 1), k(0, 1, 1)];
+        assert_near(xy, (1.0 - 1.0 / 0.6) * sheared, 1e-12);
+        let sixth =
+            a * b * c + 2.0 * (a * yz * yz + b * xz * xz + c * xy * xy) + 8.0 * xy * xz * yz;
+        let even = [
+            (k(2, 2, 0), a * b + 2.0 * xy * xy),
+            (k(2, 0, 2), a * c + 2.0 * xz * xz),
+            (k(0, 2, 2), b * c + 2.0 * yz * yz),
+            (k(2, 1, 1), a * yz + 2.0 * xy * xz),
+            (k(1, 2, 1), b * xz + 2.0 * xy * yz),
+            (k(1, 1, 2), c * xy + 2.0 * xz * yz),
+            (k(2, 2, 2), sixth),
+        ];
+        let odd = Region::from_shape([3; 3])
+            .indices()
+            .filter(|orders| orders.iter().sum::<i64>() % 2 == 1);
+        for (ours, gaussian) in
+            even.into_iter().chain(odd.map(|[x, y, z]| (k(x as i32, y as i32, z as i32), 0.0)))
+        {
+            assert!((ours - gaussian).abs() < 1e-15, "{ours} against {gaussian}");
+        }
+        Ok(())
+    })
+    .unwrap();
+}
+
+#[test]
+fn the_cumulant_viscosity_does_not_depend_on_the_speed() {
+    for (cells, axes, depth) in [("48, 48", "'x', 'y'", ""), ("48, 48, 1", "'x', 'y', 'z'", ", 0")]
+    {
+        let viscosity = |drift: f64| {
+            let vortices = case(&format!(
+                "cells = [{cells}]\nperiodic = [{axes}]\nviscosity = 0.05\ncollision = 'cumulant'
+                 initial = {{ taylor_green = 1e-4, velocity = [{drift}, 0{depth}] }}"
+            ));
+            after(&vortices, 200, 1, serial(), |flow| {
+                let energy = |flow: &_| {
+                    field(flow, "velocity")
+                        .chunks(3)
+                        .map(|u| (u[0] - drift).powi(2) + u[1] * u[1])
+                        .sum::<f64>()
+                };
+                let before = energy(flow);
+                flow.advance(400)?;
+                Ok((before / energy(flow)).ln() / (400.0 * 4.0 * (TAU / 48.0).powi(2)))
+            })
+            .unwrap()
+        };
+        assert_near(viscosity(0.0), 0.05, 0.005);
+        // Without its correction the collision loses 4.5% at this speed.
+        assert_near(viscosity(0.25), viscosity(0.0), 0.005);
+    }
+}
+
+#[test]
+fn the_eddy_viscosity_gives_a_channel_the_profile_of_theory() {
+    const FORCE: f64 = 1e-5;
+    const VISCOSITY: f64 = 0.01;
+    const SQUARED: f64 = 0.25;
+    for (grid, collision) in [("", "bgk"), ("", "cumulant"), ("1, ", "trt"), ("1, ", "cumulant")] {
+        let (axes, force) = if grid.is_empty() { ("'x'", "") } else { ("'x', 'y'", ", 0") };
+        let channel = case(&format!(
+            "cells = [1, {grid}24]\nperiodic = [{axes}]\nviscosity = {VISCOSITY}\nforce = [{FORCE}, 0{force}]\ncollision = '{collision}'\nsmagorinsky = 0.5"
+        ));
+        let speeds =
+            after(&channel, 80_000, 1, serial(), |flow| Ok(field(flow, "velocity"))).unwrap();
+        // The stress (viscosity + C² slope) slope balances the force, from the middle outwards.
+        let drop = |y: f64| {
+            ((VISCOSITY * VISCOSITY + 4.0 * SQUARED * FORCE * y).powf(1.5)
+                / (6.0 * SQUARED * FORCE)
+                - VISCOSITY * y)
+                / (2.0 * SQUARED)
+        };
+        assert_near(speeds[3 * 12] - speeds[3 * 22], drop(10.5) - drop(0.5), 2e-3);
+    }
+}

@@ -1,0 +1,234 @@
+//! Lattice Boltzmann flow round and inside curved bodies.
+
+use std::f64::consts::PI;
+
+use haloflux::Result;
+use haloflux::grid::Region;
+use haloflux::io::replace_file;
+use toml::toml;
+
+use super::table::entry;
+use super::{Check, Trial, Trials, Validation};
+use crate::templates::SPHERE;
+
+pub(super) const VALIDATIONS: &[Validation] = &[
+    Validation { name: "pipe", about: "flow in a round pipe, against the paraboloid", run: pipe },
+    Validation {
+        name: "sphere-array",
+        about: "Stokes drag in a cubic array of spheres, against Zick and Homsy (1982)",
+        run: sphere_array,
+    },
+    Validation {
+        name: "cylinder-steady",
+        about: "a cylinder in a channel at Re 20, against Schäfer and Turek's 2D-1",
+        run: steady_cylinder,
+    },
+    Validation {
+        name: "cylinder-shedding",
+        about: "the same at Re 100, against their 2D-2",
+        run: shedding_cylinder,
+    },
+    Validation {
+        name: "cylinder-3d",
+        about: "a cylinder in a square duct at Re 20, against their 3D-1Z",
+        run: cylinder_in_a_duct,
+    },
+    Validation {
+        name: "sphere-stl",
+        about: "a sphere from an STL file at Re 100, against the built-in one",
+        run: stl_sphere,
+    },
+    Validation {
+        name: "sphere-wake",
+        about: "that sphere at Re 10,000, against the measured range of its drag",
+        run: sphere_wake,
+    },
+];
+
+const CYLINDER: &str = include_str!("../../../../cases/cylinder.toml");
+
+/// The converged value of one of Schäfer and Turek's quantities.
+fn converged(case_and_quantity: &str) -> f64 {
+    entry(include_str!("reference/schafer_turek_results.csv"), case_and_quantity, "precise")
+}
+
+/// The axis lies off the cells' symmetry. The order is that of the best line through all grids,
+/// because where the wall cuts the cells differs from one to the next.
+fn pipe(trials: &Trials) -> Result<Vec<Check>> {
+    const DIAMETERS: [usize; 4] = [12, 24, 48, 96];
+    const RADIUS: f64 = 0.5;
+    const AXIS: [f64; 2] = [0.637, 0.611];
+    const VISCOSITY: f64 = 1.0;
+    const PEAK: f64 = 0.1;
+    let error_on = |cells: usize| -> Result<f64> {
+        let (edge, force, [x, y]) =
+            (1.0 / cells as f64, 4.0 * VISCOSITY * PEAK / (RADIUS * RADIUS), AXIS);
+        let case = toml! {
+            [lbm]
+            size = [1.25, 1.25, edge]
+            cell_size = edge
+            periodic = ["z"]
+            viscosity = VISCOSITY
+            tau = 2
+            force = [0, 0, force]
+            solids = [{ flow = "inside", cylinder = { center = [x, y, 0], radius = RADIUS } }]
+            [run]
+            steps = 200_000
+            steady_tolerance = 1e-6
+        };
+        let exact = |point: &[f64; 3]| {
+            PEAK * (1.0 - ((point[0] - x).powi(2) + (point[1] - y).powi(2)) / (RADIUS * RADIUS))
+        };
+        let centers = Region::from_shape([5 * cells / 4, 5 * cells / 4, 1])
+            .indices()
+            .map(|cell| cell.map(|i| (i as f64 + 0.5) * edge));
+        let points: Vec<_> = centers.filter(|point| exact(point) > 0.0).collect();
+        let ours = trials.run(&format!("pipe-{cells}"), case)?.probe("velocity", &points)?;
+        let squared: f64 =
+            points.iter().zip(ours).map(|(point, ours)| (ours[2] - exact(point)).powi(2)).sum();
+        Ok((squared / points.len() as f64).sqrt() / PEAK)
+    };
+    let errors = DIAMETERS.into_iter().map(error_on).collect::<Result<Vec<_>>>()?;
+    let order = [1.5, 0.5, -0.5, -1.5]
+        .iter()
+        .zip(&errors)
+        .map(|(place, error)| place * error.log2())
+        .sum::<f64>()
+        / 5.0;
+    Ok(vec![
+        Check::new("order from 12 to 96 cells", order, 2.0, 1.0, 0.2),
+        Check::new("rms error on 96 cells", errors[3], 0.0, 1.0, 1e-3),
+    ])
+}
+
+fn sphere_array(trials: &Trials) -> Result<Vec<Check>> {
+    const EDGE: f64 = 40.0;
+    let check = |fraction: f64| {
+        let theirs = |column| {
+            entry(include_str!("reference/sphere_array.csv"), &fraction.to_string(), column)
+        };
+        let (radius, middle) = (EDGE * theirs("radius_over_cell"), 0.5 * EDGE);
+        let case = toml! {
+            [lbm]
+            cells = [EDGE, EDGE, EDGE]
+            periodic = ["x", "y", "z"]
+            darcy_flow = "x"
+            curved_walls = "interpolated"
+            solids = [{ name = "sphere", sphere = { center = [middle, middle, middle], radius = radius } }]
+            [run]
+            steps = 100_000
+            steady_tolerance = 1e-4
+        };
+        let trial = trials.run(&format!("sphere-array-{fraction}"), case)?;
+        // The permeability is viscosity times superficial velocity, over the drag per volume.
+        let drag = EDGE.powi(3) / (6.0 * PI * radius * trial.result("permeability_cells2"));
+        Ok(Check::relative(
+            format!("drag at solid fraction {fraction}"),
+            drag,
+            theirs("drag_zick_homsy"),
+            0.02,
+        ))
+    };
+    [0.064, 0.216, 0.45].into_iter().map(check).collect()
+}
+
+fn steady_cylinder(trials: &Trials) -> Result<Vec<Check>> {
+    let changes = [
+        "lbm.sides.x_min.inlet.velocity=[0.2, 0]",
+        "lbm.end_time=100",
+        "lbm.forces.from=",
+        "run.steady_tolerance=3e-4",
+    ];
+    let trial = trials.run_shipped("cylinder-2d-1", CYLINDER, &changes)?;
+    let drop = surface_pressure(&trial, 0.15, -1.0)? - surface_pressure(&trial, 0.25, 1.0)?;
+    Ok(vec![
+        Check::relative("cd", trial.result("cd"), converged("2D-1,cd"), 0.01),
+        Check::relative("pressure drop", drop, converged("2D-1,dp"), 0.01),
+    ])
+}
+
+/// At a point on the cylinder's centre line, by a parabola through the next three cells outwards.
+fn surface_pressure(trial: &Trial, x: f64, outwards: f64) -> Result<f64> {
+    let points =
+        [0.5, 1.5, 2.5].map(|cells| [x + outwards * cells * trial.result("cell_size"), 0.2, 0.0]);
+    Ok(trial
+        .probe("pressure", &points)?
+        .iter()
+        .zip([1.875, -1.25, 0.375])
+        .map(|(pressure, weight)| weight * pressure[0])
+        .sum())
+}
+
+fn shedding_cylinder(trials: &Trials) -> Result<Vec<Check>> {
+    let trial = trials.run_shipped("cylinder-2d-2", CYLINDER, &[])?;
+    Ok(vec![
+        Check::relative(
+            "Strouhal number",
+            trial.result("strouhal"),
+            converged("2D-2,strouhal"),
+            0.02,
+        ),
+        Check::relative("peak cd", trial.result("cd_max"), converged("2D-2,cd_max"), 0.02),
+    ])
+}
+
+fn cylinder_in_a_duct(trials: &Trials) -> Result<Vec<Check>> {
+    let cell_size = 0.41 / 60.0;
+    let case = toml! {
+        [lbm]
+        size = [2.5, 0.41, 0.41]
+        viscosity = 1e-3
+        length = 0.1
+        cell_size = cell_size
+        precision = "f32"
+        sides.x_min.inlet = { velocity = [0.2, 0, 0], profile = "parabolic" }
+        sides.x_max.outlet = { pressure = 0 }
+        solids = [{ name = "cylinder", cylinder = { center = [0.5, 0.2, 0.205], radius = 0.05 } }]
+        [run]
+        steps = 100_000
+        steady_tolerance = 1e-3
+    };
+    Ok(vec![Check::relative(
+        "cd",
+        trials.run("cylinder-3d-1z", case)?.result("cd"),
+        converged("3D-1Z,cd"),
+        0.02,
+    )])
+}
+
+/// Collective. Writes the sphere's file, and gives the change that makes a case use it.
+fn sphere_file(trials: &Trials) -> Result<String> {
+    let path = trials.folder.join(SPHERE.0);
+    trials.job.comm().on_root(|| replace_file(&path, SPHERE.1))?;
+    Ok(format!("lbm.solids.0.stl.file={}", toml::Value::from(path.to_string_lossy().as_ref())))
+}
+
+fn stl_sphere(trials: &Trials) -> Result<Vec<Check>> {
+    const CASE: &str = include_str!("../../../../cases/sphere_stl.toml");
+    /// Clift, Grace and Weber's standard drag curve (1978).
+    const FREE_STREAM: f64 = 1.087;
+    let read = trials.run_shipped("sphere-from-stl", CASE, &[&sphere_file(trials)?])?;
+    let built_in = trials.run_shipped(
+        "sphere-built-in",
+        CASE,
+        &["lbm.solids.0.stl=", "lbm.solids.0.sphere={ center = [0, 0, 0], radius = 50 }"],
+    )?;
+    Ok(vec![
+        Check::relative(
+            "drag over the built-in sphere's",
+            read.result("force_x"),
+            built_in.result("force_x"),
+            0.005,
+        ),
+        Check::relative("cd, against the standard curve", read.result("cd"), FREE_STREAM, 0.05),
+    ])
+}
+
+fn sphere_wake(trials: &Trials) -> Result<Vec<Check>> {
+    let trial = trials.run_shipped(
+        "sphere-wake",
+        include_str!("../../../../cases/wake.toml"),
+        &[&sphere_file(trials)?],
+    )?;
+    Ok(vec![Check::new("mean cd, from 0.3 to 0.6", trial.result("cd_mean"), 0.45, 1.0, 0.15)])
+}

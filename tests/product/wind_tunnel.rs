@@ -1,0 +1,179 @@
+//! Cases in SI units, from the file to the drag coefficient.
+
+use crate::harness::*;
+use crate::surfaces::SPHERE;
+
+/// Every kind of side, two measured bodies, a sponge and averages.
+pub const TUNNEL: &str = r#"[lbm]
+size = [0.31, 0.17, 0.13]
+origin = [-0.1, 0, 0]
+viscosity = 1e-3
+density = 1000
+resolution = 5
+speed = 0.5
+end_time = 0.2
+collision = "cumulant"
+smagorinsky = 0.1
+sponge.thickness = 0.05
+forces = { every = 3, from = 0.02 }
+averages = { from = 0.02, every = 5 }
+walls.y_min.velocity = [0.5, 0, 0]
+sides.x_min.inlet = { velocity = ["0.5 + y * sin(90 * t)", 0, 0], ramp = 0.03 }
+sides.x_max.outlet = { pressure = 1e5, absorbing = true }
+sides.y_max = "slip"
+sides.z_min = "symmetry"
+solids = [
+  { name = "ball", stl.file = "sphere.stl", scale = 5e-4, position = [0, 0.08, 0.01] },
+  { name = "fin", box = { min = [0.07, 0.02, 0.04], max = [0.1, 0.09, 0.1] }, rotation = [0, 20, 0] },
+]
+
+[run]
+check_every = 20
+
+[output]
+fields = []
+pictures = []
+exports = [{ format = "npy", fields = ["vorticity", "q_criterion", "velocity_mean", "velocity_rms", "pressure_mean"] }]
+plot_history = false
+"#;
+
+/// A scratch folder that holds [`TUNNEL`] as `tunnel.toml` too.
+pub fn with_tunnel() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("tunnel.toml", TUNNEL);
+    scratch.write("sphere.stl", SPHERE);
+    scratch
+}
+
+/// All that a run in `folder` has measured.
+pub fn measured(scratch: &Scratch, folder: &str) -> Vec<Vec<u8>> {
+    let summary = scratch.json(&format!("{folder}/summary.json"));
+    let last = |entry: &std::fs::DirEntry| entry.file_name().to_string_lossy().contains("00200");
+    let mut files: Vec<_> = std::fs::read_dir(scratch.path(format!("{folder}/fields")))
+        .unwrap()
+        .flatten()
+        .filter(last)
+        .map(|entry| entry.path())
+        .collect();
+    files.sort();
+    assert_eq!(files.len(), 5);
+    files.push(scratch.path(format!("{folder}/forces.csv")));
+    let results = ["results", "state_hash"].map(|key| summary[key].to_string().into_bytes());
+    files.iter().map(|file| std::fs::read(file).unwrap()).chain(results).collect()
+}
+
+#[test]
+fn forces_statistics_and_averages_survive_restarts_on_other_ranks() {
+    let scratch = with_tunnel();
+    scratch.run("run tunnel.toml --out whole").succeeds();
+    for (steps, flags) in [
+        (2, "--ranks 2"),
+        (17, "--ranks 4 --decomp 2x2x1"),
+        (101, "--ranks 3 --time-block 4x4 --set lbm.storage=sparse"),
+    ] {
+        scratch
+            .run(&format!("run tunnel.toml --out parts --resume --steps {steps} {flags}"))
+            .succeeds();
+    }
+    scratch
+        .run("run tunnel.toml --out parts --resume --set lbm.averages.every=4")
+        .fails(2, &["other averages"]);
+    scratch
+        .run("run tunnel.toml --out parts --resume --set lbm.solids.1.rotation=[0,20.01,0]")
+        .fails(2, &["curved_walls: was"]);
+    scratch.run("run tunnel.toml --out parts --resume --ranks 6 --diagonals relay").succeeds();
+    assert!(measured(&scratch, "parts") == measured(&scratch, "whole"));
+
+    let (summary, table) = (scratch.json("whole/summary.json"), scratch.read("whole/forces.csv"));
+    assert!(table.starts_with("step,time,ball.cd,ball.cl,ball.cs,ball.force_x,"), "{table}");
+    let cells =
+        |line: &str| line.split(',').map(|cell| cell.parse().unwrap()).collect::<Vec<f64>>();
+    let drags: Vec<f64> =
+        table.lines().skip(1).map(cells).filter(|row| row[1] >= 0.02).map(|row| row[2]).collect();
+    assert_eq!(
+        (drags.len(), drags.iter().sum::<f64>() / 60.0),
+        (60, result(&summary, "ball.cd_mean"))
+    );
+    let dynamic_force = 0.5 * 1000.0 * 0.25 * result(&summary, "ball.reference_area");
+    assert!(
+        (result(&summary, "cd") * dynamic_force / result(&summary, "ball.force_x") - 1.0).abs()
+            < 1e-12
+    );
+}
+
+#[test]
+fn the_mass_of_a_closed_domain_is_mended_alike_across_a_restart() {
+    let (scratch, case) = (Scratch::new(), "run case.toml --set lbm.curved_walls=interpolated");
+    let whole = scratch.summary(&format!("{case} --steps 1010 --set run.check_every=500"));
+    for (steps, ranks) in [(700, 2), (1010, 3)] {
+        scratch.run(&format!("{case} --steps {steps} --ranks {ranks} --out parts --resume --set run.check_every=500")).succeeds();
+    }
+    assert_eq!(scratch.json("parts/summary.json")["state_hash"], whole["state_hash"]);
+}
+
+#[test]
+fn a_case_in_si_units_tells_its_lattice_and_warns_near_the_limit() {
+    let scratch = with_tunnel();
+    let told = scratch.run("check tunnel.toml").succeeds().stdout;
+    for part in [
+        "31 x 17 x 13 cells",
+        "a cell is 0.01 m, and a step 0.001 s; 0.2 s take 200 steps",
+        "tau 0.53,",
+        "Mach 0.087, Reynolds 25 on 5 cells",
+        "blockage 6.6%",
+    ] {
+        assert!(told.contains(part), "no `{part}` in:\n{told}");
+    }
+    let thin = "--set lbm.viscosity=1e-4 --set lbm.collision=trt --set lbm.smagorinsky=";
+    let warned = scratch.run(&format!("check tunnel.toml {thin}")).succeeds().stderr;
+    assert!(
+        warned.contains("tau is 0.503") && warned.contains("raise `resolution` to 13"),
+        "{warned}"
+    );
+}
+
+#[test]
+fn a_run_is_not_steady_before_the_flow_has_reached_the_body() {
+    let scratch = Scratch::new();
+    let far = "[lbm]\ncells = [400, 6]\ntau = 0.8\nsides = { x_min.inlet.velocity = [0.001, 0], x_max = 'outlet' }
+               solids = [{ sphere = { center = [380, 3], radius = 1 } }]\n[run]\ncheck_every = 16\nsteady_tolerance = 1e-2";
+    scratch.write("far.toml", format!("{far}\n{QUIET}"));
+    assert!((result(&scratch.summary("run far.toml"), "flow_x_max") / 0.006 - 1.0).abs() < 0.05);
+}
+
+#[test]
+fn a_wrong_case_is_refused_with_its_line_and_what_would_be_right() {
+    let scratch = with_tunnel();
+    for (from, to, parts) in [
+        ("resolution = 5\n", "", &["the cells along the `length` of 0.05 m"][..]),
+        ("viscosity = 1e-3\n", "", &["air has 1.5e-5"]),
+        ("speed = 0.5\n", "", &["typical speed in m/s"]),
+        ("speed = 0.5", "speed = 0.005", &["not below the lattice's speed of sound", "line 14"]),
+        ("density = 1000", "cells = [9, 9, 9]", &["not both", "line 2"]),
+        ("density = 1000", "stencil = 'd3q19'", &["D3Q19 lacks", "`cumulant`", "line 5"]),
+        ("density = 1000", "periodic = ['z']", &["z is periodic", "line 18"]),
+        ("y * sin", "y sin", &["`s` at character 9", "line 15"]),
+        ("y * sin", "sqrt(y - 0.1) * sin", &["at [-0.1, ", "NaN", "line 15"]),
+        ("\"slip\"", "\"slipp\"", &["did you mean `slip`?", "line 17"]),
+        ("\"slip\"", "\"inlet\"", &["needs the key `velocity`", "line 17"]),
+        ("sides.y_max", "sides.y_min", &["is no wall", "line 14"]),
+        ("sphere.stl", "missing.stl", &["cannot read", "missing.stl", "line 20"]),
+        ("\"ball\"", "\"a,b\"", &["heads columns", "line 20"]),
+        ("scale = 5e-4", "flow = 'inside', scale = 5e-4", &["solids cover all of it", "line 15"]),
+        ("[0, 20, 0]", "[20]", &["three angles", "line 21"]),
+        (
+            "rotation = [0, 20, 0]",
+            "sphere = { center = [0, 0, 0], radius = 1 }",
+            &["exactly one of", "line 21"],
+        ),
+        ("thickness = 0.05", "thickness = 5", &["below the domain's 31", "line 11"]),
+    ] {
+        assert!(TUNNEL.contains(from), "{from}");
+        scratch.write("wrong.toml", TUNNEL.replacen(from, to, 1));
+        scratch.run("run wrong.toml --ranks 2").fails(2, parts);
+    }
+    scratch
+        .run("run tunnel.toml --set lbm.solids.0.scale= --set lbm.length=0.05")
+        .fails(2, &["leaves no fluid cell", "it reaches from [-50, "]);
+    scratch.run("run tunnel.toml --set lbm.sponge= --set lbm.sides.x_max= --set lbm.sides.x_min.inlet.velocity=[1,0,0]").fails(2, &["no way out"]);
+}
