@@ -115,6 +115,9 @@ fn every_shipped_case_is_built_in_and_runs() {
     let listed = scratch.run("new").succeeds().stdout;
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/cases")).unwrap() {
         let path = entry.unwrap().path();
+        if path.extension().unwrap() == "stl" {
+            continue;
+        }
         let name = path.file_stem().unwrap().to_str().unwrap();
         assert!(
             listed.lines().any(|line| line.split(' ').next() == Some(name)),

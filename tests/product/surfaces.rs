@@ -244,7 +244,7 @@ fn a_part_thinner_than_a_cell_is_warned_about() {
     let finned = binary("", &[body.clone(), cuboid([7.0, 4.8, 3.0], [14.0, 5.1, 7.0])].concat());
     let warning = set_up(&scratch, &finned, IN_PLACE, "").1;
     assert!(
-        warning.contains("thinner than a cell") && warning.contains("the first at [8.5, 4.5, 3.5]"),
+        warning.contains("thinner than a cell") && warning.contains("the first at [9.5, 4.5, 3.5]"),
         "{warning}"
     );
     assert_eq!(set_up(&scratch, &finned, IN_PLACE, "--ranks 8").1, warning);

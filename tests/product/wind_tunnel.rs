@@ -48,13 +48,9 @@ pub fn with_tunnel() -> Scratch {
 /// All that a run in `folder` has measured.
 pub fn measured(scratch: &Scratch, folder: &str) -> Vec<Vec<u8>> {
     let summary = scratch.json(&format!("{folder}/summary.json"));
-    let last = |entry: &std::fs::DirEntry| entry.file_name().to_string_lossy().contains("00200");
-    let mut files: Vec<_> = std::fs::read_dir(scratch.path(format!("{folder}/fields")))
-        .unwrap()
-        .flatten()
-        .filter(last)
-        .map(|entry| entry.path())
-        .collect();
+    let last = scratch.path(format!("{folder}/fields/step_00000200"));
+    let mut files: Vec<_> =
+        std::fs::read_dir(last).unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
     assert_eq!(files.len(), 5);
     files.push(scratch.path(format!("{folder}/forces.csv")));
@@ -130,6 +126,20 @@ fn a_case_in_si_units_tells_its_lattice_and_warns_near_the_limit() {
         warned.contains("tau is 0.503") && warned.contains("raise `resolution` to 13"),
         "{warned}"
     );
+}
+
+#[test]
+fn a_narrow_passage_that_makes_the_flow_compressible_is_warned_about() {
+    let scratch = Scratch::new();
+    let nozzle = "[lbm]\nsize = [0.4, 0.2]\ncell_size = 0.01\nviscosity = 0.002\nend_time = 30
+                  sides = { x_min.inlet.velocity = [0.1, 0], x_max = 'outlet' }
+                  solids = [{ name = 'step', box = { min = [0.2, 0], max = [0.25, 0.16] } }]";
+    scratch.write("nozzle.toml", format!("{nozzle}\n{QUIET}"));
+    let warned = scratch.run("run nozzle.toml --out o --ranks 2").succeeds().stderr;
+    let listed = scratch.json("o/summary.json")["warnings"][0].as_str().unwrap().to_owned();
+    assert!(listed.contains("far from incompressible") && warned.contains(&listed), "{warned}");
+    let slower = scratch.summary("run nozzle.toml --set lbm.lattice_speed=0.008");
+    assert_eq!(slower["warnings"], serde_json::json!([]));
 }
 
 #[test]

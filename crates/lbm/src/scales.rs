@@ -18,6 +18,8 @@ use crate::{FlowSide, LbmConfig, Side};
 const CELL_SIZES: RangeInclusive<f64> = 1e-12..=1e9;
 /// Mach 0.087, at which compressibility changes a drag by a few tenths of a per cent.
 const DEFAULT_LATTICE_SPEED: f64 = 0.05;
+/// A duct's core is twice as fast as its mean, its branches are faster still, and friction adds up.
+const DEFAULT_LATTICE_SPEED_IN_A_DUCT: f64 = 0.02;
 /// A slow flow takes a shorter step than its speed asks for, to keep to this viscosity, at which
 /// tau is 1, and to this difference of density between its outlets.
 const MOST_DEFAULT_VISCOSITY: f64 = 1.0 / 6.0;
@@ -289,7 +291,12 @@ fn time_step(config: &LbmConfig, units: &Units, speed: Option<f64>) -> Result<f6
                 .fold(0.0, f64::max);
             let at_pressure =
                 units.cell * (MOST_DEFAULT_EXCESS * units.density / (3.0 * drop)).sqrt();
-            (DEFAULT_LATTICE_SPEED * units.cell / speed)
+            let in_lattice = match config.solids.iter().any(|solid| solid.flow == FlowSide::Inside)
+            {
+                true => DEFAULT_LATTICE_SPEED_IN_A_DUCT,
+                false => DEFAULT_LATTICE_SPEED,
+            };
+            (in_lattice * units.cell / speed)
                 .min(at_viscosity(MOST_DEFAULT_VISCOSITY))
                 .min(at_pressure)
         }

@@ -112,6 +112,11 @@ pub trait Solver: GridFields + Resumable {
         Diagnostics::default()
     }
 
+    /// What the last sound [`diagnose`](Self::diagnose) found doubtful, each with its remedy.
+    fn doubts(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Collective. Makes the fields that are [on request](haloflux_io::FieldInfo::is_on_request)
     /// readable until the next step.
     fn prepare_fields(&mut self) -> Result<()> {

@@ -23,6 +23,8 @@ pub struct Summary {
     pub converged: Option<bool>,
     /// Why the run failed, if it did.
     pub error: Option<String>,
+    /// The solver's warnings about its case, and then its doubts about the solution.
+    pub warnings: Vec<String>,
     /// What stopped it early, with a checkpoint, if anything did.
     pub stopped: Option<&'static str>,
     /// The step of the checkpoint from which it went on, if it did.

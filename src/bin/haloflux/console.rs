@@ -60,6 +60,8 @@ struct Running {
     next_line_at: Duration,
     steady_tolerance: Option<f64>,
     monitor: &'static str,
+    /// The first so many of the summary's.
+    warnings_shown: usize,
     updates_per_step: u64,
     folder: PathBuf,
 }
@@ -93,6 +95,7 @@ impl Observer for Console {
             next_line_at: FIRST_LINE_AFTER,
             steady_tolerance,
             monitor: description.monitor,
+            warnings_shown: description.warnings.len(),
             updates_per_step: description.updates_per_step,
             folder: folder.to_owned(),
         });
@@ -122,6 +125,7 @@ impl Observer for Console {
         };
         let (time, folder) =
             (clock(running.started.elapsed().as_secs_f64()), running.folder.clone());
+        let doubts = summary.warnings.iter().skip(running.warnings_shown);
         drop(running);
         print_fact(
             "steps",
@@ -144,6 +148,7 @@ impl Observer for Console {
                 ),
             );
         }
+        doubts.for_each(|doubt| warn(doubt));
         summary.verdict.iter().for_each(|verdict| print(verdict.report.trim_end()));
     }
 }

@@ -1,5 +1,6 @@
 use super::{exchangers, is_mpich, launch_by, mpiexec, on_two_nodes};
 use crate::harness::*;
+use crate::wind_tunnel::{measured, with_tunnel};
 
 #[test]
 fn lbm_has_one_state_under_every_exchanger() {
@@ -28,6 +29,19 @@ fn lbm_has_one_state_under_every_exchanger() {
                 (&expected["state_hash"], &expected["results"])
             );
         }
+    }
+}
+
+#[test]
+fn a_wind_tunnel_measures_the_same_under_every_exchanger_and_across_a_restart() {
+    let scratch = with_tunnel();
+    scratch.run("run tunnel.toml --out whole").succeeds();
+    for exchanger in exchangers().map(|kind| kind.name()) {
+        let run = format!("run tunnel.toml --exchanger {exchanger} --out {exchanger} --resume");
+        for (ranks, flags) in [(4, "--decomp 2x2x1 --steps 51"), (2, "--time-block 4x4")] {
+            scratch.run_by(mpiexec(ranks, HALOFLUX), &format!("{run} {flags}")).succeeds();
+        }
+        assert!(measured(&scratch, exchanger) == measured(&scratch, "whole"), "{exchanger}");
     }
 }
 

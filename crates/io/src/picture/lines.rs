@@ -7,6 +7,9 @@ use super::scale::{Ruler, Scale};
 
 /// In pixels, of a legend beside its plot.
 pub(super) const LEGEND_WIDTH: u32 = 200;
+/// In pixels, in a label.
+const DIGIT_WIDTH: u32 = 12;
+const Y_TICKS: usize = 8;
 /// A longer legend would hide the curves.
 const MOST_ENTRIES_INSIDE: usize = 3;
 
@@ -124,7 +127,7 @@ impl Lines {
             .margin(MARGIN)
             .margin_right(2 * MARGIN)
             .x_label_area_size(56)
-            .y_label_area_size(96)
+            .y_label_area_size(36 + DIGIT_WIDTH * up.longest_label(Y_TICKS).max(5) as u32)
             .build_cartesian_2d(across, up)?;
         chart
             .configure_mesh()
@@ -134,7 +137,7 @@ impl Lines {
             .x_desc(&self.labels[0])
             .y_desc(&self.labels[1])
             .x_labels(7)
-            .y_labels(8)
+            .y_labels(Y_TICKS)
             .draw()?;
         for (curve, colour) in self.coloured() {
             let (certain, doubtful) = curve.points.split_at(curve.certain.min(curve.points.len()));

@@ -57,6 +57,11 @@ impl Ruler {
         require_drawable(&range).map(|()| Self { scale, range })
     }
 
+    /// The characters in the longest label of at most so many ticks.
+    pub fn longest_label(&self, ticks: usize) -> usize {
+        self.key_points(ticks).iter().map(|place| self.format_ext(place).len()).max().unwrap_or(0)
+    }
+
     /// How far along the axis a place is, from 0 to 1.
     pub fn share(&self, place: f64) -> f64 {
         (place - self.range.start) / (self.range.end - self.range.start)

@@ -1,6 +1,6 @@
 //! Joins loose triangles at their corners, and finds which of them share edges.
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::stl::Facet;
 use super::{Bounds, Triangle, distance, length};
@@ -10,7 +10,7 @@ use super::{Bounds, Triangle, distance, length};
 const GAP: f64 = 1e-5;
 
 /// One triangle's side.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Side {
     /// Its vertices, the lower first.
     pub ends: [u32; 2],
@@ -24,17 +24,29 @@ pub(super) struct Edges(Vec<Side>);
 
 impl Edges {
     pub fn of(triangles: &[Triangle]) -> Self {
-        let mut sides = Vec::with_capacity(3 * triangles.len());
-        for (triangle, &[a, b, c]) in (0..).zip(triangles) {
-            let side = |[from, to]: [u32; 2]| Side {
-                ends: [from.min(to), from.max(to)],
-                triangle,
-                ascends: from < to,
-            };
-            sides.extend([[a, b], [b, c], [c, a]].map(side));
+        let unsorted = || {
+            (0..).zip(triangles).flat_map(|(triangle, &[a, b, c])| {
+                [[a, b], [b, c], [c, a]].map(|[from, to]| Side {
+                    ends: [from.min(to), from.max(to)],
+                    triangle,
+                    ascends: from < to,
+                })
+            })
+        };
+        // A counting sort by the lower end leaves only a few sides to compare with each other.
+        let vertices = triangles.as_flattened().iter().max().map_or(0, |&last| last as usize + 1);
+        let mut next = vec![0; vertices + 1];
+        unsorted().for_each(|side| next[side.ends[0] as usize + 1] += 1);
+        (0..vertices).for_each(|vertex| next[vertex + 1] += next[vertex]);
+        let mut sides = vec![Side::default(); 3 * triangles.len()];
+        for side in unsorted() {
+            let place = &mut next[side.ends[0] as usize];
+            sides[*place] = side;
+            *place += 1;
         }
-        // Stable, so that the triangles of an edge stay in order.
-        sides.sort_by_key(|side| u64::from(side.ends[0]) << 32 | u64::from(side.ends[1]));
+        sides
+            .chunk_by_mut(|one, other| one.ends[0] == other.ends[0])
+            .for_each(<[_]>::sort_unstable);
         Self(sides)
     }
 

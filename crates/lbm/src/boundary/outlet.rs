@@ -14,7 +14,8 @@ use super::{Slots, cells_at};
 use crate::StencilKind;
 use crate::by_row::ByRow;
 use crate::kernel::{Pass, for_each_velocity};
-use crate::sides::Face;
+use crate::model::Problem;
+use crate::sides::{Condition, Face};
 use crate::stencil::{Stencil, opposite, with_stencil};
 use crate::storage::Site;
 use crate::streaming::Parity;
@@ -48,6 +49,17 @@ pub(crate) struct Outlet {
     damping: f64,
 }
 
+/// In a developed flow the rule holds its density at the cells' centres. Where the side opposite is
+/// an outlet too, that would shorten the fall between them by a cell.
+fn half_a_cell_inwards(problem: &Problem, face: Face, excess: f64) -> f64 {
+    match problem.side(Face { end: 1 - face.end, ..face }) {
+        Condition::Outlet { excess: far, .. } => {
+            excess + 0.5 * (far - excess) / problem.domain.shape()[face.axis] as f64
+        }
+        _ => excess,
+    }
+}
+
 impl Outlet {
     pub(super) fn new(
         site: Site,
@@ -66,7 +78,7 @@ impl Outlet {
             cells: ByRow::new(chunk),
             slots: Default::default(),
             stencil: problem.stencil,
-            excess,
+            excess: half_a_cell_inwards(problem, face, excess),
             memory_rate: is_absorbing.then(|| 1.0 / face.crossing_steps(&problem.domain)),
             damping,
         };

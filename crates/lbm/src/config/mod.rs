@@ -33,8 +33,8 @@ pub struct LbmConfig {
     pub length: Option<f64>,
     /// What those and the coefficients refer to. By default, the fastest inlet, wall or initial flow.
     pub speed: Option<f64>,
-    /// `speed` in cells per step, which sets the time step in SI units. By default 0.05, or less
-    /// where that would take tau above 1.
+    /// `speed` in cells per step, which sets the time step in SI units. By default 0.05, or
+    /// 0.02 inside a solid, or less where that would take tau above 1.
     pub lattice_speed: Option<f64>,
     /// In kg/m^3. By default, 1.
     pub density: Option<f64>,

@@ -12,7 +12,9 @@ use crate::values::{SOUND_SPEED, short};
 
 /// Above this, errors of compressibility, which grow as its square, pass a few per cent.
 const HIGH_MACH_NUMBER: f64 = 0.3;
-/// The same for a difference of density between outlets.
+/// The same for the fastest cell, which is often twice as fast as what drives the flow.
+const HIGH_PEAK_MACH_NUMBER: f64 = 0.4;
+/// The same for a difference of density.
 const HIGH_EXCESS: f64 = 0.05;
 /// In a tunnel, a body that covers more has a drag that is too high by a tenth or so.
 const HIGH_BLOCKAGE: f64 = 0.05;
@@ -96,8 +98,9 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
             false => "use more cells and a higher viscosity".into(),
         };
         warnings.push(format!(
-            "tau is {}, near its limit of 0.5: speed over viscosity is {cell_reynolds:.0} per cell, and above {limit} a run may blow up: {remedy}, or set `collision = \"cumulant\"`",
-            short(tau)
+            "tau is {}, near its limit of 0.5: speed over viscosity is {} per cell, and above {limit} a run may blow up: {remedy}, or set `collision = \"cumulant\"`",
+            short(tau),
+            cell_reynolds.ceil()
         ));
     }
     warnings
@@ -131,6 +134,40 @@ pub(super) fn late_warnings(Built { problem, fluid, geometry, loads, .. }: Built
         ));
     }
     warnings
+}
+
+/// What a check has seen of the flow.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Sighting {
+    /// The greatest speed, and its cell.
+    pub fastest: (f64, Index),
+    /// The mean density less 1.
+    pub excess: f64,
+}
+
+/// A narrow passage can make a flow far faster, and its pressure far higher, than its case tells.
+pub(crate) fn doubts(problem: &Problem, seen: Sighting) -> Vec<String> {
+    let (Sighting { fastest: (speed, cell), excess }, units) = (seen, &problem.units);
+    let remedy = |factor: f64| match problem.reference.speed.filter(|_| units.is_si) {
+        Some(speed) => format!("lower `lattice_speed` to {:.1e}", factor * speed),
+        None => format!("scale the speeds and the viscosity by {factor:.1e}"),
+    };
+    let mach = speed / SOUND_SPEED;
+    if mach > HIGH_PEAK_MACH_NUMBER {
+        vec![format!(
+            "the flow has reached Mach {mach:.2} at {}, so it is far from incompressible: {}",
+            units.place(units.center_of(cell)),
+            remedy(0.5 * HIGH_PEAK_MACH_NUMBER / mach)
+        )]
+    } else if problem.has_openings() && excess.abs() > HIGH_EXCESS {
+        vec![format!(
+            "the pressure has changed the mean density by {:.0}%, so the flow is far from incompressible: {}",
+            100.0 * excess,
+            remedy((0.2 * HIGH_EXCESS / excess.abs()).sqrt())
+        )]
+    } else {
+        Vec::new()
+    }
 }
 
 /// Whether a force alone drives the fluid along periodic axes, past something that holds it back.

@@ -27,13 +27,14 @@ impl Bodies {
         let parts: Vec<&Body> = self.parts(body).filter(|part| !part.is_duct()).collect();
         let frontal =
             match parts.iter().all(|part| matches!(part.form, Form::Convex(_) | Form::Mesh(_))) {
-                true => self.shadow(&parts, axes),
+                true => self.shadow(comm, &parts, axes)?,
                 false => self.shadow_of_cells(comm, solid, parts[0].mark, axes[0])?,
             };
         Ok([self.parts(body).find_map(|part| part.given_area).unwrap_or(frontal), frontal])
     }
 
-    fn shadow(&self, parts: &[&Body], axes: &[[f64; 3]; 3]) -> f64 {
+    /// Collective. Each rank casts its share of the rays.
+    fn shadow(&self, comm: &dyn Comm, parts: &[&Body], axes: &[[f64; 3]; 3]) -> Result<f64> {
         let dimensions = self.domain.dimensions();
         let visible = |part: &Body| {
             let mut bounds = part.bounds().intersect(&part.window(&self.domain));
@@ -44,7 +45,7 @@ impl Bodies {
             && let Some(section) =
                 convex.ball_section().filter(|_| visible(part) == Some(part.bounds()))
         {
-            return section;
+            return Ok(section);
         }
         let parts: Vec<_> = parts.iter().filter_map(|&part| Some((part, visible(part)?))).collect();
         let seen = Bounds::of(
@@ -60,7 +61,7 @@ impl Bodies {
             if dimensions == 3 { seen.edges()[2] / rows as f64 } else { 1.0 },
         ];
         if parts.is_empty() || spacing.contains(&0.0) {
-            return 0.0;
+            return Ok(0.0);
         }
         // The rays form a lattice, whose first axis is along the flow.
         let first: [f64; 3] =
@@ -78,24 +79,29 @@ impl Bodies {
             let offset = difference(axes.map(|axis| dot(axis, point)), first);
             from_fn(|axis| offset[axis] / spacing[axis])
         };
-        let (mut is_dark, all) =
-            (vec![false; columns * rows], Region::from_shape([1, columns, rows]));
+        let [first_own, end] =
+            [0, 1].map(|next| (columns * (comm.rank() + next) / comm.size()) as i64);
+        let own = Region::from_shape([1, columns, rows]).with_range(1, first_own..end);
+        let mut is_dark = vec![false; own.len()];
         for (part, bounds) in parts {
             let near = Bounds::of(bounds.corners().map(place));
-            let rays = all.intersect(
+            let rays = own.intersect(
                 &Region {
                     lo: near.min.map(|along| along.floor() as i64),
                     hi: near.max.map(|along| along.ceil() as i64 + 1),
                 }
                 .with_range(0, 0..1),
             );
+            if rays.is_empty() {
+                continue;
+            }
             let within = |start| slabs(&bounds, 0..dimensions, start, axes[0], 1e-3);
             match &part.form {
                 Form::Convex(convex) => {
                     for ray in rays.indices() {
                         let start = point(ray.map(|along| along as f64));
                         let spans = convex.span(start, axes[0]).zip(within(start));
-                        is_dark[all.row_number(ray)] |= spans
+                        is_dark[own.row_number(ray)] |= spans
                             .is_some_and(|(one, other)| one[0] <= other[1] && other[0] <= one[1]);
                     }
                 }
@@ -106,14 +112,15 @@ impl Bodies {
                     );
                     mesh.snapped_by(place).crossings(&[[1, 0, 0]], lines, |_, crossing, _| {
                         let [_, column, row] = crossing.cell.map(|along| along as f64);
-                        let dark = &mut is_dark[all.row_number(crossing.cell)];
+                        let dark = &mut is_dark[own.row_number(crossing.cell)];
                         *dark = *dark || within(point([0.0, column, row])).is_some();
                     });
                 }
                 Form::Scan(_) | Form::Filling(_) => {}
             }
         }
-        is_dark.into_iter().filter(|&is_dark| is_dark).count() as f64 * spacing[1] * spacing[2]
+        let dark = comm.total(is_dark.into_iter().filter(|&is_dark| is_dark).count() as u64)?;
+        Ok(dark as f64 * spacing[1] * spacing[2])
     }
 
     /// Collective. Along the axis that is nearest to the flow.

@@ -11,7 +11,9 @@ use haloflux_run::{Context, Description, Diagnostics, Solver};
 
 use crate::averages::Sums;
 use crate::boundary::Leak;
-use crate::description::{Built, Symptom, blow_up, describe, measures_permeability, storage_fact};
+use crate::description::{
+    Built, Sighting, Symptom, blow_up, describe, doubts, measures_permeability, storage_fact,
+};
 use crate::forces::Loads;
 use crate::geometry::{Geometry, Openings, spanning_cells};
 use crate::gradients::Rims;
@@ -47,6 +49,7 @@ pub struct Lbm<'a> {
     step: u64,
     /// The step and cell at which this rank first met a meaningless density.
     first_unsound: Option<(u64, Index)>,
+    last_sound: Sighting,
 }
 
 impl<'a> Lbm<'a> {
@@ -129,6 +132,7 @@ impl<'a> Lbm<'a> {
             precision: config.precision,
             step: 0,
             first_unsound: None,
+            last_sound: Sighting::default(),
         };
         if leaking_links > 0 {
             flow.leak = Some(Leak::new(flow.excess_mass()?, leaking_links));
@@ -283,6 +287,7 @@ impl Solver for Lbm<'_> {
 
         let (units, mean) =
             (&self.problem.units, |total: f64| total / self.geometry.fluid_cells as f64);
+        self.last_sound = Sighting { fastest: survey.fastest, excess: mean(survey.excess_mass) };
         let mut values = self.loads.as_ref().map(Loads::latest).unwrap_or_default();
         for openings in &self.openings {
             values.extend(throughput(self.context.comm, &self.problem, openings, self.flow())?.0);
@@ -314,6 +319,10 @@ impl Solver for Lbm<'_> {
 
     fn statistics(&self) -> Diagnostics {
         self.loads.as_ref().map(Loads::statistics).unwrap_or_default()
+    }
+
+    fn doubts(&self) -> Vec<String> {
+        doubts(&self.problem, self.last_sound)
     }
 
     fn prepare_fields(&mut self) -> Result<()> {

@@ -243,6 +243,7 @@ impl<'a> Run<'a> {
                 None => self.settings.steady_tolerance.map(|_| log.is_steady()),
             },
             error: failure.map(Error::to_string),
+            warnings: [description.warnings.clone(), solver.doubts()].concat(),
             stopped: log.stopped,
             resumed_from: None,
             verdict: None,
