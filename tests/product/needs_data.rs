@@ -30,6 +30,25 @@ fn berea_sandstone_has_its_known_pores_and_permeability() {
 
 #[test]
 #[ignore = "needs HALOFLUX_TEST_DATA"]
+fn an_aorta_splits_its_flow_alike_on_two_grids() {
+    let scratch = Scratch::new();
+    let case = format!(
+        "[lbm]\nviscosity = 3.3e-6\nlength = 0.0206\nprecision = 'f32'
+         solids = [{{ stl.file = '{}', scale = 0.001, flow = 'inside' }}]
+         sides = {{ y_max.inlet = {{ velocity = [0, -0.02, 0], profile = 'parabolic' }}, y_min = 'outlet' }}
+         [run]\nsteady_tolerance = 3e-3\n{QUIET}",
+        data_file("aorta.stl")
+    );
+    scratch.write("aorta.toml", case);
+    let [coarse, fine] = [20, 30].map(|cells| {
+        let summary = scratch.summary(&format!("run aorta.toml --set lbm.resolution={cells}"));
+        result(&summary, "flow_y_min_1") / result(&summary, "flow_y_min_2")
+    });
+    assert!((coarse / fine - 1.0).abs() < 0.03, "{coarse} and {fine}");
+}
+
+#[test]
+#[ignore = "needs HALOFLUX_TEST_DATA"]
 fn real_surfaces_have_their_known_measures() {
     let table = std::fs::read_to_string(data_file("expected.csv")).unwrap();
     let rows: Vec<Vec<&str>> = table.lines().map(|line| line.split(',').collect()).collect();

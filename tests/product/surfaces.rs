@@ -220,6 +220,12 @@ fn open_edges_are_reported_with_their_place_and_do_not_leak() {
     let mut cube = cuboid([2.0; 3], [8.0; 3]);
     cube[3][1][0] += 2e-5;
     assert_eq!(set_up(&scratch, binary("", &cube), IN_PLACE, "").1, "");
+    let mut cracked = cube.clone();
+    for (nth, along) in (0_u8..).zip(cracked.as_flattened_mut().as_flattened_mut()) {
+        *along += 1e-4 * f32::from(nth % 23);
+    }
+    let (summary, warnings) = set_up(&scratch, binary("", &cracked), IN_PLACE, "");
+    assert_eq!((solid_cells(&summary), &*warnings), (216.0, ""));
     assert_eq!(solid_cells(&set_up(&scratch, binary("", &cube[..8]), IN_PLACE, "").0), 216.0);
 }
 

@@ -142,6 +142,56 @@ fn a_narrow_passage_that_makes_the_flow_compressible_is_warned_about() {
     assert_eq!(slower["warnings"], serde_json::json!([]));
 }
 
+const CHANNEL: &str = "[lbm]\nsize = [0.4, 0.2]\nviscosity = 1e-3\nresolution = 8\nend_time = 3
+    solids = [{ name = 'rod', cylinder = { center = [0.12, 0.08], radius = 0.02 } }]
+    sides = { x_min.inlet.velocity = [0.2, 0], x_max = 'outlet' }\n";
+
+#[test]
+fn the_sound_of_a_start_gives_no_strouhal_number() {
+    let scratch = Scratch::new();
+    scratch.write("channel.toml", format!("{CHANNEL}{QUIET}"));
+    let summary = scratch.summary("run channel.toml --set lbm.walls.y_min.velocity=[0.2,0]");
+    assert!(
+        result(&summary, "cl_std") > 0.01 && summary["results"]["strouhal"].is_null(),
+        "{summary}"
+    );
+}
+
+#[test]
+fn a_likely_slip_is_named() {
+    let scratch = Scratch::new();
+    scratch.write("channel.toml", format!("{CHANNEL}{QUIET}"));
+    assert_eq!(scratch.run("check channel.toml").succeeds().stderr, "");
+    for (change, warning) in [
+        (
+            "sides.x_min.inlet.ramp=100",
+            "the run ends at step 2400, and the inflow rises until 80000",
+        ),
+        ("forces.from=0.1", "statistics start at step 80, and the inflow rises until 278"),
+        ("forces.from=10", "statistics start at step 8000, and the run ends at 2400"),
+        ("sides.x_min.inlet.velocity=[-0.2,0]", "so it sucks"),
+        ("sponge.thickness=0.3", "`rod` reaches into the sponge"),
+        (
+            "solids=[{name='a',box={min=[0.1,0],max=[0.14,0.04]}},{name='b',box={min=[0.1,0],max=[0.14,0.04]}}]",
+            "no fluid touches `a`",
+        ),
+        (
+            "solids=[{flow='inside',sphere={center=[0.2,0.1],radius=0.202}}]",
+            "the opening at x_min has only",
+        ),
+    ] {
+        let warned =
+            scratch.run(&format!("check channel.toml --set lbm.{change}")).succeeds().stderr;
+        assert!(warned.contains(warning), "{change}: {warned}");
+    }
+    scratch
+        .run("run channel.toml --ranks 2 --set lbm.solids=[{box={min=[0.1,0],max=[0.2,0.2]}}] --set lbm.length=0.04")
+        .fails(2, &["whole cross-section at x = 0.1025", "from x_min to x_max"]);
+    scratch
+        .run("run channel.toml --set lbm.speed=0.2 --set lbm.sides.x_min.inlet.velocity=['0.2*sqrt(0.1-t)',0]")
+        .fails(3, &["`sides.x_min.inlet.velocity` has no finite value at t = 0.100625"]);
+}
+
 #[test]
 fn a_run_is_not_steady_before_the_flow_has_reached_the_body() {
     let scratch = Scratch::new();
@@ -176,7 +226,11 @@ fn a_wrong_case_is_refused_with_its_line_and_what_would_be_right() {
             "sphere = { center = [0, 0, 0], radius = 1 }",
             &["exactly one of", "line 21"],
         ),
-        ("thickness = 0.05", "thickness = 5", &["below the domain's 31", "line 11"]),
+        (
+            "thickness = 0.05",
+            "thickness = 5",
+            &["below the domain's 31, which are 0.31 m", "line 11"],
+        ),
     ] {
         assert!(TUNNEL.contains(from), "{from}");
         scratch.write("wrong.toml", TUNNEL.replacen(from, to, 1));

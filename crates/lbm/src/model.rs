@@ -160,6 +160,15 @@ impl Problem {
         &self.sides[face.number()]
     }
 
+    /// Those of the slowest inlet's ramp.
+    pub fn ramp_steps(&self) -> f64 {
+        self.sides
+            .iter()
+            .filter_map(Condition::inflow)
+            .map(|inflow| inflow.ramp_steps)
+            .fold(0.0, f64::max)
+    }
+
     /// The speed of the fastest wall.
     pub fn wall_speed(&self) -> f64 {
         self.sides.iter().map(|side| length(side.sliding())).fold(0.0, f64::max)

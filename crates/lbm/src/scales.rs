@@ -12,7 +12,7 @@ use crate::geometry::Body;
 use crate::sides::Face;
 use crate::units::Units;
 use crate::values::{positive, positive_if_given, short, shorts, vector, vector_if_given};
-use crate::{FlowSide, LbmConfig, Side};
+use crate::{LbmConfig, Side};
 
 /// In metres: from below an atom to beyond a planet.
 const CELL_SIZES: RangeInclusive<f64> = 1e-12..=1e9;
@@ -53,7 +53,7 @@ pub(crate) fn dimensions(config: &LbmConfig) -> Result<usize> {
             ));
         }
         (Some(size), _) => ("size", size.len()),
-        (None, 0) if config.solids.iter().any(|solid| solid.flow == FlowSide::Inside) => {
+        (None, 0) if config.has_duct() => {
             return Ok(3);
         }
         (None, 0) => {
@@ -100,7 +100,14 @@ impl Scales {
                 (true, extent.min, positive("density", config.density.unwrap_or(1.0))?);
             units.step = time_step(config, &units, speed)?;
             let size = &extent.edges()[..dimensions];
-            cells = size.iter().map(|edge| ((edge / units.cell).round() as usize).max(1)).collect();
+            // The box round a duct keeps all of it, but never passes an opening at its end.
+            let along = |(axis, edge): (usize, &f64)| {
+                let is_walled = *Face { axis, end: 1 }.side(config) == Side::Wall
+                    && config.periodic.iter().all(|own| own.index() != axis);
+                let lift = if config.size.is_none() && is_walled { 0.499 } else { 0.0 };
+                ((edge / units.cell + lift).round() as usize).max(1)
+            };
+            cells = size.iter().enumerate().map(along).collect();
             let rounded: Vec<_> = cells.iter().map(|&cells| cells as f64 * units.cell).collect();
             let is_changed = size
                 .iter()
@@ -291,8 +298,7 @@ fn time_step(config: &LbmConfig, units: &Units, speed: Option<f64>) -> Result<f6
                 .fold(0.0, f64::max);
             let at_pressure =
                 units.cell * (MOST_DEFAULT_EXCESS * units.density / (3.0 * drop)).sqrt();
-            let in_lattice = match config.solids.iter().any(|solid| solid.flow == FlowSide::Inside)
-            {
+            let in_lattice = match config.has_duct() {
                 true => DEFAULT_LATTICE_SPEED_IN_A_DUCT,
                 false => DEFAULT_LATTICE_SPEED,
             };

@@ -5,13 +5,13 @@ use std::fmt;
 
 use haloflux_core::grid::{Axis, Domain, Index, Region};
 use haloflux_core::{Error, Result};
-use haloflux_io::space::length;
+use haloflux_io::space::{Bounds, length};
 use haloflux_run::Expression;
 
 use crate::scales::constants;
 use crate::units::Units;
 use crate::values::{
-    SOUND_SPEED, not_negative, positive, positive_if_given, require_axes, vector_if_given,
+    SOUND_SPEED, not_negative, positive, positive_if_given, require_axes, short, vector_if_given,
 };
 use crate::{Inlet, LbmConfig, Profile, Side, Sponge, Wall};
 
@@ -107,11 +107,16 @@ pub(crate) enum Condition {
     Wall([f64; 3]),
     Slip,
     Inlet(Inflow),
-    /// With the density less 1.
-    Outlet {
-        excess: f64,
-        is_absorbing: bool,
-    },
+    Outlet(Outflow),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Outflow {
+    /// The density less 1.
+    pub excess: f64,
+    pub is_absorbing: bool,
+    /// Whether the velocity along the side is held at zero.
+    pub is_normal: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -161,12 +166,13 @@ impl Condition {
                 let is_unsteady = |face: Face| matches!(face.side(config), Side::Inlet(inlet) if inlet.velocity.iter().any(Expression::varies_in_time));
                 let excess = units.excess_at(outlet.pressure);
                 units.require_moderate(&format!("{key}.outlet.pressure"), excess)?;
-                Self::Outlet {
+                Self::Outlet(Outflow {
                     excess,
                     is_absorbing: outlet
                         .absorbing
                         .unwrap_or(!Face::ALL.into_iter().any(is_unsteady)),
-                }
+                    is_normal: outlet.normal.unwrap_or_else(|| ends_a_duct(face, config, domain)),
+                })
             }
         })
     }
@@ -183,18 +189,36 @@ impl Condition {
     }
 
     pub fn is_open_to_pressure(&self) -> bool {
-        matches!(self, Self::Outlet { .. })
+        matches!(self, Self::Outlet(_))
     }
 
     /// Whether fluid passes through it.
     pub fn is_open(&self) -> bool {
-        matches!(self, Self::Inlet(_) | Self::Outlet { .. })
+        matches!(self, Self::Inlet(_) | Self::Outlet(_))
     }
 
     /// How it slides, if it is a wall.
     pub fn sliding(&self) -> [f64; 3] {
         if let Self::Wall(velocity) = self { *velocity } else { [0.0; 3] }
     }
+}
+
+/// Whether walls guide the flow to this side, and nothing sends it along the side.
+fn ends_a_duct(face: Face, config: &LbmConfig, domain: &Domain) -> bool {
+    let beside = Face::ALL[..2 * domain.dimensions()]
+        .iter()
+        .filter(|other| other.axis != face.axis && !domain.is_periodic(other.axis))
+        .map(|other| other.side(config));
+    let blows_across = |other: Face| match other.side(config) {
+        Side::Inlet(inlet) => (0..)
+            .zip(&inlet.velocity)
+            .any(|(axis, formula)| axis != face.axis && formula.constant() != Some(0.0)),
+        _ => false,
+    };
+    config.has_duct()
+        || beside.clone().any(|side| *side == Side::Wall)
+            && !beside.clone().any(|side| matches!(side, Side::Outlet(_)))
+            && !Face::ALL.into_iter().any(blows_across)
 }
 
 fn wall_velocity(
@@ -283,7 +307,12 @@ impl SpongeLayer {
             Some(cells) if !(1.0..cells as f64).contains(&thickness) => Err(Error::setting(
                 "thickness",
                 format!(
-                    "it is {thickness:.1} cells, and must be from 1 to below the domain's {cells}"
+                    "it is {thickness:.1} cells, and must be from 1 to below the domain's {cells}{}",
+                    if units.is_si {
+                        format!(", which are {} m", short(cells as f64 * units.cell))
+                    } else {
+                        String::new()
+                    }
                 ),
             )),
             Some(_) => {
@@ -292,6 +321,14 @@ impl SpongeLayer {
                 Ok(Self { faces, thickness, viscosity, shape: domain.shape() })
             }
         }
+    }
+
+    /// Whether part of this box lies in it.
+    pub fn reaches(&self, bounds: &Bounds) -> bool {
+        let gap = |face: &Face| {
+            [bounds.min[face.axis], self.shape[face.axis] as f64 - bounds.max[face.axis]][face.end]
+        };
+        self.faces.iter().any(|face| gap(face) < self.thickness)
     }
 
     /// It rises as the square of the depth.

@@ -128,7 +128,17 @@ impl Sketch {
         });
         let (scales, size) = (Scale::lengths(spans, placement.unit), sampling.size());
         let title = match domain.dimensions() {
-            3 => format!("{title}, cells at {normal} = {layer}"),
+            3 if placement.unit == "cells" => format!("{title}, cells at {normal} = {layer}"),
+            3 => {
+                let (start, edge) =
+                    (placement.origin[normal.index()], placement.spacing[normal.index()]);
+                let decimals = (1.0 - edge.log10()).ceil().max(0.0) as usize;
+                format!(
+                    "{title}, at {normal} = {:.decimals$} {}",
+                    start + (layer as f64 + 0.5) * edge,
+                    placement.unit
+                )
+            }
             _ => title.to_owned(),
         };
         if size[0] == 1 || size[1] > 1 {

@@ -8,6 +8,8 @@ use super::{Bounds, Triangle, distance, length};
 /// Corners on open edges that are nearer than this share of the surface's size are one. Six
 /// printed digits leave gaps of this order.
 const GAP: f64 = 1e-5;
+/// Wider cracks, as between patches that were meshed apart, are closed only if that closes all.
+const CRACKS: [f64; 2] = [1e-4, 1e-3];
 
 /// One triangle's side.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,12 +75,18 @@ pub(super) fn weld(facets: &[Facet]) -> (Vec<[f64; 3]>, Vec<Triangle>, Edges) {
     let mut triangles: Vec<Triangle> =
         facets.iter().map(|facet| facet.map(&mut number)).filter(is_proper).collect();
     let mut edges = Edges::of(&triangles);
-    let moves = close_gaps(&vertices, &edges);
-    if !moves.is_empty() {
+    for share in [GAP].into_iter().chain(CRACKS) {
+        let moves = close_gaps(&vertices, &edges, share);
+        if moves.is_empty() {
+            continue;
+        }
         let moved = |vertex| moves.get(&vertex).copied().unwrap_or(vertex);
-        triangles =
+        let joined: Vec<_> =
             triangles.iter().map(|triangle| triangle.map(moved)).filter(is_proper).collect();
-        edges = Edges::of(&triangles);
+        let joined_edges = Edges::of(&joined);
+        if share == GAP || !joined.is_empty() && joined_edges.open().next().is_none() {
+            (triangles, edges) = (joined, joined_edges);
+        }
     }
     // A triangle that is there twice may be a slip, or the faces of two solids that touch.
     if edges.iter().any(|sides| sides.len() > 2) {
@@ -108,10 +116,10 @@ fn without_repeats(triangles: &[Triangle]) -> Vec<Triangle> {
 }
 
 /// For each vertex of an open edge that lies next to an earlier one, that one.
-fn close_gaps(vertices: &[[f64; 3]], edges: &Edges) -> HashMap<u32, u32> {
+fn close_gaps(vertices: &[[f64; 3]], edges: &Edges, share: f64) -> HashMap<u32, u32> {
     let Bounds { min, max } = Bounds::of(vertices.iter().copied());
     let farthest = length(min).max(length(max));
-    let gap = GAP * distance(min, max) + f64::from(f32::EPSILON) * farthest;
+    let gap = share * distance(min, max) + f64::from(f32::EPSILON) * farthest;
     let mut loose: Vec<u32> = edges.open().flatten().collect();
     loose.sort_unstable();
     loose.dedup();

@@ -50,8 +50,8 @@ impl Boundaries {
         for openings in &surfaces.openings {
             match site.problem.side(openings.face) {
                 Condition::Inlet(inflow) => inlets.push(Inlet::new(site, openings, inflow, slots)?),
-                &Condition::Outlet { excess, is_absorbing } => {
-                    outlets.push(Outlet::new(site, openings.face, excess, is_absorbing, slots)?)
+                &Condition::Outlet(outflow) => {
+                    outlets.push(Outlet::new(site, openings.face, outflow, slots)?)
                 }
                 Condition::Wall(_) | Condition::Slip => {}
             }

@@ -1,6 +1,8 @@
 //! A side with a given pressure, by anti-bounce-back (Ginzburg and others, 2008).
 //!
 //! The velocity and the viscous stress are those of the cell, so a developed flow leaves undisturbed.
+//! That alone leaves the velocity along the side free to drift. So it is either braked, which is
+//! exact for a straight duct, or some equilibrium is mixed in, which takes the shear stress to zero.
 
 use std::ops::Range;
 
@@ -15,7 +17,7 @@ use crate::StencilKind;
 use crate::by_row::ByRow;
 use crate::kernel::{Pass, for_each_velocity};
 use crate::model::Problem;
-use crate::sides::{Condition, Face};
+use crate::sides::{Condition, Face, Outflow};
 use crate::stencil::{Stencil, opposite, with_stencil};
 use crate::storage::Site;
 use crate::streaming::Parity;
@@ -25,6 +27,10 @@ use crate::values::SOUND_SPEED;
 /// the share below. A share of 0.05 still blew up, and one of 1 let backflow grow.
 const DAMPED_BELOW: f64 = 0.56;
 const MOST_DAMPING: f64 = 0.5;
+/// The least share where nothing brakes the velocity along the side.
+const LEAST_FREE_DAMPING: f64 = 0.1;
+/// The brake is that of a wall at rest: 2 w c·u over the squared speed of sound. Twice this blew up.
+const BRAKE: f64 = 6.0;
 
 struct Cell {
     index: Index,
@@ -47,13 +53,15 @@ pub(crate) struct Outlet {
     memory_rate: Option<f64>,
     /// The share of equilibrium in what comes in.
     damping: f64,
+    /// On each component of the momentum.
+    brakes: [f64; 3],
 }
 
 /// In a developed flow the rule holds its density at the cells' centres. Where the side opposite is
 /// an outlet too, that would shorten the fall between them by a cell.
 fn half_a_cell_inwards(problem: &Problem, face: Face, excess: f64) -> f64 {
     match problem.side(Face { end: 1 - face.end, ..face }) {
-        Condition::Outlet { excess: far, .. } => {
+        Condition::Outlet(Outflow { excess: far, .. }) => {
             excess + 0.5 * (far - excess) / problem.domain.shape()[face.axis] as f64
         }
         _ => excess,
@@ -64,14 +72,14 @@ impl Outlet {
     pub(super) fn new(
         site: Site,
         face: Face,
-        excess: f64,
-        is_absorbing: bool,
+        Outflow { excess, is_absorbing, is_normal }: Outflow,
         slots: Slots,
     ) -> Result<Self> {
         let (problem, chunk) = (site.problem, site.grid.chunk().cells);
         let sponge = problem.sponge.as_ref().filter(|sponge| sponge.faces.contains(&face));
         let tau = site.fluid.tau + sponge.map_or(0.0, |sponge| 3.0 * sponge.viscosity);
-        let damping = (10.0 * (DAMPED_BELOW - tau)).clamp(0.0, MOST_DAMPING);
+        let least = if is_normal { 0.0 } else { LEAST_FREE_DAMPING };
+        let damping = (10.0 * (DAMPED_BELOW - tau)).clamp(least, MOST_DAMPING);
         let mut outlet = Self {
             face,
             rules: Rules::new(chunk),
@@ -81,6 +89,7 @@ impl Outlet {
             excess: half_a_cell_inwards(problem, face, excess),
             memory_rate: is_absorbing.then(|| 1.0 / face.crossing_steps(&problem.domain)),
             damping,
+            brakes: [0, 1, 2].map(|axis| BRAKE * f64::from(is_normal && axis != face.axis)),
         };
         let half = 0.5 * (1.0 - damping);
         let weights = Weights { incoming: [half; 2], outgoing: [-half, half] };
@@ -145,6 +154,7 @@ impl Outlet {
                 held += surge * (1.0 / SOUND_SPEED);
             }
             let squared = 1.5 * dot(u, u);
+            let braking = [0, 1, 2].map(|axis| self.brakes[axis] * momentum[axis]);
             for_each_velocity!(L, |q| {
                 if cell.links >> q & 1 == 1
                     && let Some(rule) = rules.next()
@@ -153,7 +163,8 @@ impl Outlet {
                     let bounced = 2.0 * L::WEIGHTS[q] * (held - excess) * (1.0 + moving);
                     let equilibrium = L::WEIGHTS[q]
                         * (held + (1.0 + held) * moving + 3.0 * dot(along(q), momentum));
-                    rule.sum.set(rule.sum.get() + bounced + self.damping * (equilibrium - bounced));
+                    let damped = bounced + self.damping * (equilibrium - bounced);
+                    rule.sum.set(rule.sum.get() + damped - L::WEIGHTS[q] * dot(along(q), braking));
                 }
             });
         }

@@ -106,6 +106,11 @@ impl LbmConfig {
     pub fn in_metres(size: &[f64], cell_size: f64) -> Self {
         Self { size: Some(size.to_vec()), cell_size: Some(cell_size), ..Self::default() }
     }
+
+    /// Whether the flow is inside some solid.
+    pub(crate) fn has_duct(&self) -> bool {
+        self.solids.iter().any(|solid| solid.flow == FlowSide::Inside)
+    }
 }
 
 /// How populations relax to equilibrium.

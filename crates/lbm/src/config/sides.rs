@@ -89,6 +89,9 @@ pub struct Outlet {
     /// Whether sound leaves through it, so that only its mean pressure is held. By default it
     /// does, unless an inlet's formula has t in it.
     pub absorbing: Option<bool>,
+    /// Whether the flow crosses it at right angles, as at the end of a duct. Otherwise it is free
+    /// of shear. By default it does inside a solid, and at the end of a walled channel.
+    pub normal: Option<bool>,
 }
 
 /// The name of a side.

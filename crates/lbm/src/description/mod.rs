@@ -106,6 +106,12 @@ pub(crate) fn outline(config: &LbmConfig, problem: &Problem) -> Description {
             );
         }
     }
+    facts.extend(Some(problem.ramp_steps()).filter(|&steps| steps > 0.0).map(|steps| {
+        (
+            "ramp",
+            format!("the inflow rises until time {}, step {steps:.0}", short(steps * units.step)),
+        )
+    }));
     // Until sound has come from the inlet and gone back, much of the fluid knows nothing of it.
     let settling = |face: Face| {
         problem.side(face).inflow().map_or(0.0, |inflow| inflow.ramp_steps)
@@ -142,7 +148,7 @@ fn sides_in_words(problem: &Problem) -> String {
         Condition::Wall(_) => "",
         Condition::Slip => "slip",
         Condition::Inlet(_) => "inlet",
-        Condition::Outlet { .. } => "outlet",
+        Condition::Outlet(_) => "outlet",
     };
     for wanted in ["inlet", "outlet", "slip"] {
         let faces: Vec<_> =
@@ -221,7 +227,7 @@ fn area_in_words(Problem { units, .. }: &Problem, cells: f64) -> String {
     )
 }
 
-/// Where each is, if a side has a few, since results name them by number.
+/// Where each is, unless a side has many. Results name several by these numbers.
 fn opening_facts(problem: &Problem, openings: &Openings) -> Vec<(&'static str, String)> {
     let (face, areas) = (openings.face, openings.areas());
     let fact = |(patch, area): (usize, f64)| {
@@ -235,8 +241,8 @@ fn opening_facts(problem: &Problem, openings: &Openings) -> Vec<(&'static str, S
         (
             "opening",
             format!(
-                "{face}_{}: area {}, at {}",
-                patch + 1,
+                "{face}{}: area {}, at {}",
+                if openings.patches > 1 { format!("_{}", patch + 1) } else { String::new() },
                 area_in_words(problem, area),
                 problem.units.place(center)
             ),
@@ -245,7 +251,7 @@ fn opening_facts(problem: &Problem, openings: &Openings) -> Vec<(&'static str, S
     areas
         .into_iter()
         .enumerate()
-        .filter(|_| (2..=MOST_LISTED_PATCHES).contains(&openings.patches))
+        .filter(|_| openings.patches <= MOST_LISTED_PATCHES)
         .map(fact)
         .collect()
 }

@@ -2,12 +2,14 @@
 
 use haloflux_core::Error;
 use haloflux_core::grid::{Axis, Index};
+use haloflux_io::space::dot;
 
 use super::{Built, top_speed};
 use crate::Collision;
 use crate::geometry::Geometry;
 use crate::model::{DEFAULT_MAGIC, Fluid, Problem};
-use crate::sides::Condition;
+use crate::scales::constants;
+use crate::sides::{Condition, Face};
 use crate::values::{SOUND_SPEED, short};
 
 /// Above this, errors of compressibility, which grow as its square, pass a few per cent.
@@ -58,7 +60,7 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
     if problem
         .sides
         .iter()
-        .any(|side| matches!(side, Condition::Outlet { excess, .. } if *excess > HIGH_EXCESS))
+        .any(|side| matches!(side, Condition::Outlet(outflow) if outflow.excess > HIGH_EXCESS))
     {
         let remedy =
             units.named("lower `lattice_speed` or `tau`", "keep their pressures within 0.01");
@@ -67,16 +69,23 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
     if problem.sampling.is_some() && problem.reference.speed.is_none() && problem.has_openings() {
         warnings.push("no constant inlet tells the flow's speed, so there are forces but no coefficients: give `speed`".into());
     }
-    if let Some((schedule, last)) = problem
-        .averages
-        .zip(problem.last_step)
-        .filter(|(schedule, last)| schedule.samples(*last) == 0)
-    {
-        warnings.push(format!(
-            "the averages start after step {}, and the run ends at {last}: lower `averages.from`",
-            schedule.start
-        ));
+    let inward_speeds = Face::ALL.into_iter().filter_map(|face| {
+        let velocity = constants(&problem.side(face).inflow()?.velocity);
+        Some(velocity.map(|velocity| dot(velocity, face.inwards())))
+    });
+    if has_inlet && inward_speeds.clone().all(|speed| speed.is_some_and(|speed| speed < 0.0)) {
+        warnings.push(
+            "the inlet's velocity points out of the domain, so it sucks: check its sign".into(),
+        );
     }
+    if let Some(name) = problem
+        .sponge
+        .as_ref()
+        .and_then(|sponge| problem.bodies.first_obstacle(|bounds| sponge.reaches(bounds)))
+    {
+        warnings.push(format!("`{name}` reaches into the sponge, whose viscosity changes its force: lower `sponge.thickness`"));
+    }
+    warnings.extend(timing_warning(problem));
     // A Darcy flow picks its own, and has no speed to judge.
     let Some(tau) = problem.tau else { return warnings };
     let (mach, cell_reynolds) =
@@ -106,7 +115,30 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
     warnings
 }
 
-/// Those that need it.
+/// Of a run that ends too soon for its ramp, its statistics or its averages.
+fn timing_warning(problem: &Problem) -> Option<String> {
+    let (last, ramp) = (problem.last_step?, problem.ramp_steps());
+    if let Some(schedule) = problem.averages.filter(|schedule| schedule.samples(last) == 0) {
+        return Some(format!(
+            "the averages start after step {}, and the run ends at {last}: lower `averages.from`",
+            schedule.start
+        ));
+    }
+    match problem.sampling.as_ref().map(|sampling| sampling.first_step.unwrap_or(last / 2)) {
+        _ if (last as f64) < ramp => Some(format!(
+            "the run ends at step {last}, and the inflow rises until {ramp:.0}: raise `end_time`, or shorten the inlet's `ramp`"
+        )),
+        Some(first) if first > last => Some(format!(
+            "the forces' statistics start at step {first}, and the run ends at {last}: lower `forces.from`"
+        )),
+        Some(first) if (first as f64) < ramp => Some(format!(
+            "the forces' statistics start at step {first}, and the inflow rises until {ramp:.0}: raise `forces.from`"
+        )),
+        _ => None,
+    }
+}
+
+/// Those that need the geometry.
 pub(super) fn late_warnings(Built { problem, fluid, geometry, loads, .. }: Built) -> Vec<String> {
     let mut warnings = geometry.warnings.clone();
     if measures_permeability(problem, fluid, geometry)
@@ -215,6 +247,21 @@ pub(crate) fn blow_up(
             format!("{place} is faster than sound, at {} cells per step", short(speed))
         }
     };
+    // The populations of a step arrive half way through it.
+    let (point, time) = (units.in_case(units.center_of(cell)), (step as f64 - 0.5) * units.step);
+    let is_undefined = |face: &Face| {
+        let mut formulas =
+            problem.side(*face).inflow().into_iter().flat_map(|inflow| &inflow.velocity);
+        face.layer(problem.domain.region()).contains(cell)
+            && formulas.any(|formula| !formula.value(point, time).is_finite())
+    };
+    if let Some(face) = Face::ALL.into_iter().find(is_undefined) {
+        let remedy = format!(
+            "the formula of `sides.{face}.inlet.velocity` has no finite value at t = {}",
+            short(time)
+        );
+        return Error::BlowUp { step, place, remedy };
+    }
     let drive = if fluid.is_forced() { "force and speeds" } else { "speeds" };
     let mut remedy = match units.is_si {
         _ if is_unopposed(problem, fluid, geometry) => UNOPPOSED.into(),

@@ -8,7 +8,7 @@ use haloflux_run::Expression;
 use super::Built;
 use crate::LbmConfig;
 use crate::scales::constants;
-use crate::sides::{Condition, Face};
+use crate::sides::{Condition, Face, Outflow};
 
 pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, String> {
     let Built { problem, fluid, geometry, surfaces, .. } = built;
@@ -94,9 +94,10 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
                 inflow.ramp_steps
             )
             .to_lowercase(),
-            Condition::Outlet { excess, is_absorbing } => format!(
-                "{}outlet at {}",
+            Condition::Outlet(Outflow { excess, is_absorbing, is_normal }) => format!(
+                "{}{}outlet at {}",
                 if *is_absorbing { "absorbing " } else { "" },
+                if *is_normal { "normal " } else { "" },
                 units.pressure_at(*excess)
             ),
         };

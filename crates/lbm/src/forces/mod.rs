@@ -16,7 +16,7 @@ use crate::model::Problem;
 use crate::scales::Reference;
 use crate::units::Units;
 use crate::values::{not_negative, vector_if_given};
-use signal::{Spread, frequency};
+use signal::{Spread, dies_away, frequency};
 
 /// The numbers of one body in one sample: its force and then its torque.
 const LOAD: usize = 6;
@@ -30,7 +30,7 @@ const MOST_STROUHAL: f64 = 8.0;
 pub(crate) struct Sampling {
     pub every: u64,
     /// That of the statistics, if the case gives it.
-    first_step: Option<u64>,
+    pub first_step: Option<u64>,
     /// The directions of drag, lift and side force.
     axes: [[f64; 3]; 3],
 }
@@ -257,8 +257,9 @@ impl Loads {
                 .zip(self.reference.speed)
             {
                 let samples_per_transit = self.reference.length / (speed * every as f64);
-                if let Some(frequency) =
-                    frequency(&signal(column), MOST_STROUHAL / samples_per_transit)
+                let swings = Some(signal(column)).filter(|signal| !dies_away(signal));
+                if let Some(frequency) = swings
+                    .and_then(|signal| frequency(&signal, MOST_STROUHAL / samples_per_transit))
                 {
                     self.report(&mut results, body, "strouhal", frequency * samples_per_transit);
                 }

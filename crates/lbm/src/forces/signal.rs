@@ -32,6 +32,12 @@ fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
+/// Whether its second half swings less than half as far as its first, as the sound of a start does.
+pub(super) fn dies_away(signal: &[f64]) -> bool {
+    let (early, late) = signal.split_at(signal.len() / 2);
+    Spread::of(late).deviation < 0.5 * Spread::of(early).deviation
+}
+
 /// The highest peak of the spectrum, in cycles per sample. Those above `highest` may be missed.
 pub(super) fn frequency(signal: &[f64], highest: f64) -> Option<f64> {
     let stride = ((0.5 / highest) as usize).max(1);

@@ -58,6 +58,12 @@ impl Bodies {
         self.parts(body).any(|part| part.is_obstacle() || part.given_area.is_some())
     }
 
+    /// The name of the first measured body in the flow whose box passes a test.
+    pub fn first_obstacle(&self, passes: impl Fn(&Bounds) -> bool) -> Option<&str> {
+        let is_wanted = |body: &&Body| body.is_obstacle() && passes(&body.bounds());
+        self.all.iter().find(is_wanted)?.name.as_deref()
+    }
+
     /// The point that a measured body's torque refers to.
     pub fn pivot(&self, body: usize) -> [f64; 3] {
         self.parts(body).find_map(Body::pose).map_or([0.0; 3], |pose| pose.pivot)

@@ -6,6 +6,7 @@ mod convex;
 mod frontal;
 mod mesh;
 mod openings;
+mod passage;
 mod percolation;
 mod pose;
 mod raster;
@@ -20,7 +21,7 @@ pub(crate) use percolation::spanning_cells;
 pub(crate) use wall_links::WallLink;
 
 use haloflux_core::comm::{Comm, IntOp};
-use haloflux_core::grid::{BoxHalo, Decomposition, Field, FieldShape, Grid};
+use haloflux_core::grid::{BoxHalo, Decomposition, Domain, Field, FieldShape, Grid};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 use haloflux_run::Context;
@@ -60,16 +61,25 @@ pub(crate) struct Surfaces {
 impl Geometry {
     /// Collective. The same split of the same domain, with about as many fluid cells on every rank.
     pub fn balance(&self, comm: &dyn Comm, grid: &Grid) -> Result<Decomposition> {
-        let mut layers = grid.domain().shape().map(|layers| vec![0; layers]);
-        for row in grid.chunk().cells.rows() {
-            for cell in row.indices().zip(self.solid.row(0, row)).filter(|cell| *cell.1 == FLUID) {
-                (0..3).for_each(|axis| layers[axis][cell.0[axis] as usize] += 1);
+        let [x, y, z] = self.sections(comm, grid.domain())?;
+        Ok(grid.decomposition().balanced([&x, &y, &z]))
+    }
+
+    /// Collective. The fluid cells in each layer across each axis.
+    fn sections(&self, comm: &dyn Comm, domain: &Domain) -> Result<[Vec<u64>; 3]> {
+        let mut layers = domain.shape().map(|layers| vec![0; layers]);
+        for row in self.solid.layout().owned().rows() {
+            let mut in_row = 0;
+            for (count, &cell) in
+                layers[0][row.lo[0] as usize..].iter_mut().zip(self.solid.row(0, row))
+            {
+                *count += i64::from(cell == FLUID);
+                in_row += i64::from(cell == FLUID);
             }
+            (1..3).for_each(|axis| layers[axis][row.lo[axis] as usize] += in_row);
         }
         layers.iter_mut().try_for_each(|counts| comm.all_reduce(counts, IntOp::Sum))?;
-        let [x, y, z] =
-            layers.map(|counts| counts.into_iter().map(|count| count as u64).collect::<Vec<_>>());
-        Ok(grid.decomposition().balanced([&x, &y, &z]))
+        Ok(layers.map(|counts| counts.into_iter().map(|count| count as u64).collect()))
     }
 
     /// Collective.
@@ -123,11 +133,18 @@ impl Geometry {
             }
         }
         let (links, hash) = links.finish();
-        Ok(Surfaces {
-            links,
-            hash: hash.global(comm)?,
-            openings: Openings::all(comm, problem, &self.solid)?,
-        })
+        let mut counts = vec![0; problem.bodies.names.len()];
+        links.iter().filter_map(|link| link.body).for_each(|body| counts[usize::from(body)] += 1);
+        comm.all_reduce(&mut counts, IntOp::Sum)?;
+        for (name, _) in problem.bodies.names.iter().zip(counts).filter(|pair| pair.1 == 0) {
+            self.warnings.push(format!("no fluid touches `{name}`, so its force is zero: it has no cell of its own, or lies within another solid"));
+        }
+        let openings = Openings::all(comm, problem, &self.solid)?;
+        if !openings.is_empty() {
+            let sections = self.sections(comm, &problem.domain)?;
+            self.warnings.extend(passage::check(problem, &sections)?);
+        }
+        Ok(Surfaces { links, hash: hash.global(comm)?, openings })
     }
 }
 
@@ -169,7 +186,7 @@ fn paint(
         ));
     }
     match &body.form {
-        _ if covered == 0 => warnings.push(format!("covers no cell centre, so it does nothing. It lies elsewhere, or is thinner than a cell: {}", extent())),
+        _ if covered == 0 => warnings.push(format!("covers no cell centre, so it does nothing. It lies elsewhere, is no closed surface, or is thinner than a cell: {}", extent())),
         // A slanted plate must be as thick as a link is long.
         Form::Convex(convex) if convex.pose.is_turned() && convex.thickness() < 3_f64.sqrt() => {
             warnings.push(format!("is {:.2} cells thick, and at a slant it leaks like one thinner than a cell: {THIN_REMEDY}", convex.thickness()))

@@ -31,6 +31,8 @@ pub(crate) struct WallLink {
     pub direction: [i8; 3],
     /// The share of it that is in the fluid.
     pub fraction: f32,
+    /// Whether it leaves the domain through a wall, and is not yet known to leave a duct too.
+    ends_on_side: bool,
 }
 
 /// Links between two cells that a body leaves out, though it crosses them.
@@ -46,6 +48,44 @@ pub(super) struct WallLinks<'a> {
     solid: &'a Field<u8>,
     /// Their fractions are NaN until a surface is found.
     links: ByRow<WallLink>,
+}
+
+/// From a fluid cell to a `source` that is not fluid, if a curved or measured body may end it.
+fn link_to(
+    problem: &Problem,
+    solid: &Field<u8>,
+    cell: Index,
+    q: usize,
+    source: Index,
+) -> Option<WallLink> {
+    let (bodies, mut nearest, mut within_mirrors) = (&problem.bodies, source, source);
+    for (face, side) in problem.sides_hiding(source) {
+        nearest[face.axis] = cell[face.axis];
+        if !matches!(side, Condition::Wall([0.0, 0.0, 0.0])) {
+            within_mirrors[face.axis] = cell[face.axis];
+        }
+    }
+    // The box round a duct touches it, with no solid cell between.
+    let ends_on_side = solid[nearest] == FLUID;
+    let (mark, end) = if ends_on_side {
+        (bodies.background(), within_mirrors)
+    } else {
+        (solid[nearest], nearest)
+    };
+    let body = mark.checked_sub(FIRST_NAMED);
+    let is_listed = mark != FLUID
+        && !(ends_on_side && end == nearest)
+        && (bodies.are_curved || body.is_some())
+        && problem.opening_to(source).is_none();
+    let direction = from_fn(|axis| (end[axis] - cell[axis]) as i8);
+    is_listed.then_some(WallLink {
+        cell,
+        q: q as u8,
+        body,
+        direction,
+        fraction: f32::NAN,
+        ends_on_side,
+    })
 }
 
 impl<'a> WallLinks<'a> {
@@ -72,20 +112,8 @@ impl<'a> WallLinks<'a> {
                     if solid[source] == FLUID {
                         continue;
                     }
-                    let mut nearest = source;
-                    problem
-                        .sides_hiding(source)
-                        .for_each(|(face, _)| nearest[face.axis] = cell[face.axis]);
-                    let body = solid[nearest].checked_sub(FIRST_NAMED);
-                    if solid[nearest] != FLUID
-                        && (bodies.are_curved || body.is_some())
-                        && problem.opening_to(source).is_none()
-                    {
-                        let direction = from_fn(|axis| (nearest[axis] - cell[axis]) as i8);
-                        links.push(
-                            cell,
-                            WallLink { cell, q: q as u8, body, direction, fraction: f32::NAN },
-                        );
+                    if let Some(link) = link_to(problem, solid, cell, q, source) {
+                        links.push(cell, link);
                     }
                 }
             }
@@ -120,6 +148,9 @@ impl<'a> WallLinks<'a> {
         }
         found.sort_unstable_by(|one, other| one.0.cmp(&other.0).then(one.1.total_cmp(&other.1)));
         found.dedup_by_key(|meeting| meeting.0);
+        for (place, _) in found.iter().filter(|_| body.is_duct()) {
+            self.links.entries[*place].ends_on_side = false;
+        }
         for (place, fraction) in found.into_iter().filter(|_| self.problem.bodies.are_curved) {
             let known = &mut self.links.entries[place].fraction;
             *known = if body.is_duct() {
@@ -249,6 +280,7 @@ impl<'a> WallLinks<'a> {
     pub fn finish(self) -> (Vec<WallLink>, StateHash) {
         let (Self { problem, links, .. }, mut hash) = (self, StateHash::default());
         let (mut links, velocities) = (links.entries, problem.stencil.velocities());
+        links.retain(|link| !link.ends_on_side);
         links.retain_mut(|link| {
             let source = Region::single(link.cell).shift(velocities[opposite(link.q.into())]).lo;
             let meets_wall =

@@ -28,6 +28,33 @@ fn the_force_on_a_body_balances_the_drive_and_its_torque_follows_the_pivot() {
 }
 
 #[test]
+fn a_duct_that_touches_its_domain_has_the_flow_and_the_force_of_one_with_room() {
+    for shape in [
+        "cylinder = { center = [0.05, 0.05, 0.01], radius = 0.05, length = 0.02 }",
+        "box = { min = [0, 0, 0], max = [0.1, 0.074, 0.02] }",
+    ] {
+        let run = |domain: &str| {
+            let duct = case(&format!(
+                "{domain}\ncell_size = 0.01\nviscosity = 0.1\ntau = 1\nperiodic = ['z']\nforce = [0, 0, 3]
+                 solids = [{{ name = 'duct', flow = 'inside', {shape} }}]"
+            ));
+            after(&duct, 1500, 2, serial(), |flow| {
+                Ok((flow.diagnose()?, flow.description().updates_per_step))
+            })
+            .unwrap()
+        };
+        let ((tight, cells), (roomy, _)) =
+            (run(""), run("size = [0.14, 0.14, 0.02]\norigin = [-0.02, -0.02, 0]"));
+        assert_near(tight.get("force_z").unwrap(), 3.0 * cells as f64 * 1e-6, 1e-6);
+        assert_near(
+            tight.get("mean_velocity_z").unwrap(),
+            roomy.get("mean_velocity_z").unwrap(),
+            1e-5,
+        );
+    }
+}
+
+#[test]
 fn a_cylinder_in_shear_has_the_torque_of_theory_in_si_units() {
     let shear = case(
         "size = [0.16, 0.16]\nperiodic = ['x']\nviscosity = 0.1\ndensity = 800\nresolution = 8\ntau = 2

@@ -65,6 +65,37 @@ fn two_pressures_drive_poiseuille_flow_in_si_units() {
 }
 
 #[test]
+fn an_outlet_keeps_the_parabola_of_a_channel_with_inertia() {
+    for (keys, most_error, most_sideways) in [
+        ("", 0.012, 0.01),
+        ("collision = 'cumulant'", 0.012, 0.01),
+        ("sides.x_max.outlet.normal = false", 0.02, 0.06),
+    ] {
+        let channel = case(&format!(
+            "size = [0.2, 0.1]\nresolution = 20\nviscosity = 2e-4\nsides.x_max.outlet.pressure = 0\n{keys}
+             sides.x_min.inlet = {{ velocity = [0.1, 0], profile = 'parabolic' }}"
+        ));
+        let (results, velocities) = after(&channel, 20_000, 1, serial(), |flow| {
+            Ok((flow.diagnose()?, field(flow, "velocity")))
+        })
+        .unwrap();
+        let drop = results.get("pressure_x_min").unwrap() - results.get("pressure_x_max").unwrap();
+        assert_near(drop, 12.0 * 2e-4 * 0.1 * 0.195 / 0.01, most_error);
+        let sideways = velocities.chunks(3).map(|u| u[1].abs() / 0.1).fold(0.0, f64::max);
+        assert!(sideways < most_sideways, "{sideways} with {keys}");
+    }
+}
+
+#[test]
+fn a_slanted_stream_leaves_by_two_outlets_unchanged() {
+    let stream = case(
+        "cells = [9, 7]\ntau = 0.6\ninitial.velocity = [0.05, 0.02]
+         sides = { x_min.inlet.velocity = [0.05, 0.02], y_min.inlet.velocity = [0.05, 0.02], x_max = 'outlet', y_max = 'outlet' }",
+    );
+    assert_near(measure(&stream, 300, "max_speed"), 0.05_f64.hypot(0.02), 1e-12);
+}
+
+#[test]
 fn each_opening_of_an_inlet_gets_its_own_parabola_with_the_given_mean() {
     let pipes = case(
         "cells = [6, 26, 14]\ntau = 0.8\ncurved_walls = 'interpolated'
