@@ -207,10 +207,14 @@ fn stl_sphere(trials: &Trials) -> Result<Vec<Check>> {
     const CASE: &str = include_str!("../../../../cases/sphere_stl.toml");
     /// Clift, Grace and Weber's standard drag curve (1978).
     const FREE_STREAM: f64 = 1.087;
-    let read = trials.run_shipped("sphere-from-stl", CASE, &[&sphere_file(trials)?])?;
-    let built_in = trials.run_shipped(
+    // The flow is symmetric, and the slip sides are mirrors.
+    let quarter = |name: &str, changes: &[&str]| {
+        let cut = ["lbm.size=[1, 0.5, 0.5]", "lbm.solids.0.position=[0.4, 0, 0]"];
+        trials.run_shipped(name, CASE, &[&cut[..], changes].concat())
+    };
+    let read = quarter("sphere-from-stl", &[&sphere_file(trials)?])?;
+    let built_in = quarter(
         "sphere-built-in",
-        CASE,
         &["lbm.solids.0.stl=", "lbm.solids.0.sphere={ center = [0, 0, 0], radius = 50 }"],
     )?;
     Ok(vec![
