@@ -142,7 +142,7 @@ fn a_narrow_passage_that_makes_the_flow_compressible_is_warned_about() {
     assert_eq!(slower["warnings"], serde_json::json!([]));
 }
 
-const CHANNEL: &str = "[lbm]\nsize = [0.4, 0.2]\nviscosity = 1e-3\nresolution = 8\nend_time = 3
+const CHANNEL: &str = "[lbm]\nsize = [0.4, 0.2]\nviscosity = 1e-3\ncell_size = 0.005\nend_time = 3
     solids = [{ name = 'rod', cylinder = { center = [0.12, 0.08], radius = 0.02 } }]
     sides = { x_min.inlet.velocity = [0.2, 0], x_max = 'outlet' }\n";
 
@@ -185,7 +185,7 @@ fn a_likely_slip_is_named() {
         assert!(warned.contains(warning), "{change}: {warned}");
     }
     scratch
-        .run("run channel.toml --ranks 2 --set lbm.solids=[{box={min=[0.1,0],max=[0.2,0.2]}}] --set lbm.length=0.04")
+        .run("run channel.toml --ranks 2 --set lbm.solids=[{box={min=[0.1,0],max=[0.2,0.2]}}]")
         .fails(2, &["whole cross-section at x = 0.1025", "from x_min to x_max"]);
     scratch
         .run("run channel.toml --set lbm.speed=0.2 --set lbm.sides.x_min.inlet.velocity=['0.2*sqrt(0.1-t)',0]")

@@ -76,6 +76,11 @@ impl Face {
             && ghost[self.axis] == [-1, domain.shape()[self.axis] as i64][self.end]
     }
 
+    /// From it inwards to a box, in cells.
+    pub fn gap(self, domain: &Domain, bounds: &Bounds) -> f64 {
+        [bounds.min[self.axis], domain.shape()[self.axis] as f64 - bounds.max[self.axis]][self.end]
+    }
+
     /// The steps that sound takes from it to the side opposite.
     pub fn crossing_steps(self, domain: &Domain) -> f64 {
         domain.shape()[self.axis] as f64 / SOUND_SPEED
@@ -324,11 +329,8 @@ impl SpongeLayer {
     }
 
     /// Whether part of this box lies in it.
-    pub fn reaches(&self, bounds: &Bounds) -> bool {
-        let gap = |face: &Face| {
-            [bounds.min[face.axis], self.shape[face.axis] as f64 - bounds.max[face.axis]][face.end]
-        };
-        self.faces.iter().any(|face| gap(face) < self.thickness)
+    pub fn reaches(&self, domain: &Domain, bounds: &Bounds) -> bool {
+        self.faces.iter().any(|face| face.gap(domain, bounds) < self.thickness)
     }
 
     /// It rises as the square of the depth.

@@ -81,7 +81,7 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
     if let Some(name) = problem
         .sponge
         .as_ref()
-        .and_then(|sponge| problem.bodies.first_obstacle(|bounds| sponge.reaches(bounds)))
+        .and_then(|sponge| problem.bodies.first_obstacle(|bounds| sponge.reaches(domain, bounds)))
     {
         warnings.push(format!("`{name}` reaches into the sponge, whose viscosity changes its force: lower `sponge.thickness`"));
     }

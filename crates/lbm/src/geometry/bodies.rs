@@ -11,6 +11,7 @@ use haloflux_run::Context;
 
 use super::body::{Body, Form, within_solid};
 use super::{FIRST_NAMED, FLUID, SOLID, voxels};
+use crate::sides::Face;
 use crate::units::Units;
 use crate::{CurvedWalls, LbmConfig};
 
@@ -91,6 +92,13 @@ impl Bodies {
     /// What a cell holds before any body is painted.
     pub(super) fn background(&self) -> u8 {
         self.all.iter().filter(|body| body.is_duct()).map(|body| body.mark).max().unwrap_or(FLUID)
+    }
+
+    /// Whether there are ducts, and none reaches a whole cell past this side.
+    pub(super) fn ducts_end_by(&self, face: Face) -> bool {
+        let mut ducts = self.all.iter().filter(|body| body.is_duct());
+        self.background() != FLUID
+            && ducts.all(|duct| face.gap(&self.domain, &duct.bounds()) > -1.0)
     }
 
     /// The solids on the middle layer.

@@ -12,7 +12,7 @@ use super::mesh::{Snapped, normal};
 use super::{FIRST_NAMED, FLUID};
 use crate::by_row::ByRow;
 use crate::model::Problem;
-use crate::sides::Condition;
+use crate::sides::{Condition, Face};
 use crate::stencil::opposite;
 
 /// Two faces on one link are those of a thin part if the cosine between them is above this, and
@@ -31,8 +31,6 @@ pub(crate) struct WallLink {
     pub direction: [i8; 3],
     /// The share of it that is in the fluid.
     pub fraction: f32,
-    /// Whether it leaves the domain through a wall, and is not yet known to leave a duct too.
-    ends_on_side: bool,
 }
 
 /// Links between two cells that a body leaves out, though it crosses them.
@@ -51,41 +49,32 @@ pub(super) struct WallLinks<'a> {
 }
 
 /// From a fluid cell to a `source` that is not fluid, if a curved or measured body may end it.
+/// `is_duct_wall` tells for each side whether the ducts end on it, with no solid cell between.
 fn link_to(
-    problem: &Problem,
-    solid: &Field<u8>,
+    (problem, solid): (&Problem, &Field<u8>),
+    is_duct_wall: [bool; 6],
     cell: Index,
     q: usize,
     source: Index,
 ) -> Option<WallLink> {
-    let (bodies, mut nearest, mut within_mirrors) = (&problem.bodies, source, source);
-    for (face, side) in problem.sides_hiding(source) {
-        nearest[face.axis] = cell[face.axis];
-        if !matches!(side, Condition::Wall([0.0, 0.0, 0.0])) {
-            within_mirrors[face.axis] = cell[face.axis];
-        }
+    let (bodies, mut end) = (&problem.bodies, source);
+    for (face, _) in problem.sides_hiding(source).filter(|side| !is_duct_wall[side.0.number()]) {
+        end[face.axis] = cell[face.axis];
     }
-    // The box round a duct touches it, with no solid cell between.
-    let ends_on_side = solid[nearest] == FLUID;
-    let (mark, end) = if ends_on_side {
-        (bodies.background(), within_mirrors)
-    } else {
-        (solid[nearest], nearest)
+    let mark = match problem.sides_hiding(end).next() {
+        None => solid[end],
+        Some(_) => {
+            let mut within = end;
+            problem.sides_hiding(end).for_each(|(face, _)| within[face.axis] = cell[face.axis]);
+            solid[within].max(bodies.background())
+        }
     };
     let body = mark.checked_sub(FIRST_NAMED);
     let is_listed = mark != FLUID
-        && !(ends_on_side && end == nearest)
         && (bodies.are_curved || body.is_some())
         && problem.opening_to(source).is_none();
     let direction = from_fn(|axis| (end[axis] - cell[axis]) as i8);
-    is_listed.then_some(WallLink {
-        cell,
-        q: q as u8,
-        body,
-        direction,
-        fraction: f32::NAN,
-        ends_on_side,
-    })
+    is_listed.then_some(WallLink { cell, q: q as u8, body, direction, fraction: f32::NAN })
 }
 
 impl<'a> WallLinks<'a> {
@@ -94,6 +83,10 @@ impl<'a> WallLinks<'a> {
         let (cells, velocities, bodies) =
             (solid.layout().owned(), problem.stencil.velocities(), &problem.bodies);
         let (mut links, mut touches) = (ByRow::new(cells), vec![0; cells.shape()[0]]);
+        let is_duct_wall = Face::ALL.map(|face| {
+            matches!(problem.side(face), Condition::Wall([0.0, 0.0, 0.0]))
+                && bodies.ducts_end_by(face)
+        });
         for row in cells.rows().filter(|_| bodies.are_curved || !bodies.names.is_empty()) {
             touches.fill(FLUID);
             for &velocity in velocities {
@@ -112,7 +105,7 @@ impl<'a> WallLinks<'a> {
                     if solid[source] == FLUID {
                         continue;
                     }
-                    if let Some(link) = link_to(problem, solid, cell, q, source) {
+                    if let Some(link) = link_to((problem, solid), is_duct_wall, cell, q, source) {
                         links.push(cell, link);
                     }
                 }
@@ -148,9 +141,6 @@ impl<'a> WallLinks<'a> {
         }
         found.sort_unstable_by(|one, other| one.0.cmp(&other.0).then(one.1.total_cmp(&other.1)));
         found.dedup_by_key(|meeting| meeting.0);
-        for (place, _) in found.iter().filter(|_| body.is_duct()) {
-            self.links.entries[*place].ends_on_side = false;
-        }
         for (place, fraction) in found.into_iter().filter(|_| self.problem.bodies.are_curved) {
             let known = &mut self.links.entries[place].fraction;
             *known = if body.is_duct() {
@@ -280,7 +270,6 @@ impl<'a> WallLinks<'a> {
     pub fn finish(self) -> (Vec<WallLink>, StateHash) {
         let (Self { problem, links, .. }, mut hash) = (self, StateHash::default());
         let (mut links, velocities) = (links.entries, problem.stencil.velocities());
-        links.retain(|link| !link.ends_on_side);
         links.retain_mut(|link| {
             let source = Region::single(link.cell).shift(velocities[opposite(link.q.into())]).lo;
             let meets_wall =

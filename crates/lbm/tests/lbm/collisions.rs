@@ -63,11 +63,11 @@ fn no_cumulant_above_the_second_order_survives() {
 }
 
 #[test]
-fn in_a_fast_stream_the_cumulant_viscosity_converges_to_its_own() {
+fn the_cumulant_viscosity_errs_only_by_the_fourth_power_of_the_speed() {
     for (layer, axes, depth) in [("", "'x', 'y'", ""), (", 1", "'x', 'y', 'z'", ", 0")] {
-        let viscosity = |cells: f64, drift: f64| {
+        let viscosity = |drift: f64| {
             let vortices = case(&format!(
-                "cells = [{cells}, {cells}{layer}]\nperiodic = [{axes}]\nviscosity = 0.05\ncollision = 'cumulant'
+                "cells = [48, 48{layer}]\nperiodic = [{axes}]\nviscosity = 0.05\ncollision = 'cumulant'
                  initial = {{ taylor_green = 1e-4, velocity = [{drift}, 0{depth}] }}"
             ));
             after(&vortices, 200, 1, serial(), |flow| {
@@ -79,14 +79,14 @@ fn in_a_fast_stream_the_cumulant_viscosity_converges_to_its_own() {
                 };
                 let before = energy(flow);
                 flow.advance(400)?;
-                Ok((before / energy(flow)).ln() / (400.0 * 4.0 * (TAU / cells).powi(2)))
+                Ok((before / energy(flow)).ln() / (400.0 * 4.0 * (TAU / 48.0).powi(2)))
             })
             .unwrap()
         };
-        assert_near(viscosity(48.0, 0.0), 0.05, 0.005);
-        // The lattice's missing third moment would cost 2.25 drift², or 14%, on any grid.
-        let [coarse, fine] = [48.0, 96.0].map(|cells| viscosity(cells, 0.25) / 0.05 - 1.0);
-        assert!(fine.abs() < 0.01 && (coarse / fine - 4.0).abs() < 0.5, "{coarse} and {fine}");
+        assert_near(viscosity(0.0), 0.05, 0.005);
+        // The lattice's missing third moment would cost 2.25 drift²: 3.5% and 14%.
+        let [slow, fast] = [0.125, 0.25].map(|drift| viscosity(drift) / viscosity(0.0) - 1.0);
+        assert!(slow.abs() < 0.0035 && (fast / slow).log2() > 3.5, "{slow} and {fast}");
     }
 }
 

@@ -68,7 +68,8 @@ fn two_pressures_drive_poiseuille_flow_in_si_units() {
 fn an_outlet_keeps_the_parabola_of_a_channel_with_inertia() {
     for (keys, most_error, most_sideways) in [
         ("", 0.012, 0.01),
-        ("collision = 'cumulant'", 0.012, 0.01),
+        // Its walls lie a little short of half way.
+        ("collision = 'cumulant'", 0.02, 0.01),
         ("sides.x_max.outlet.normal = false", 0.02, 0.06),
     ] {
         let channel = case(&format!(
