@@ -11,10 +11,12 @@ pub mod comm;
 mod error;
 pub mod exchange;
 pub mod grid;
+mod pages;
 pub mod reduce;
 pub mod simd;
 pub mod team;
 mod timings;
 
 pub use error::{Error, Result};
+pub use pages::Pages;
 pub use timings::{Timings, timed};

@@ -6,55 +6,17 @@
 use std::ops::{Add, Mul, Sub};
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{Simd, SimdBase, SimdCombine, SimdFloat, SimdSplit, f64x2, f64x4};
-
-/// The nodes of a batch.
-pub(crate) const LANES: usize = 4;
+use fearless_simd::{Simd, SimdBase, SimdFloat};
+use haloflux_core::simd::by_node;
+pub(crate) use haloflux_core::simd::{Four, LANES, Pack, transposed};
 
 /// Added to what may be zero in an idle lane before it divides. Its square is still normal.
 pub(crate) const TINY: f64 = 1e-120;
-
-/// One value of each node of a batch.
-pub(crate) type Pack<S> = f64x4<S>;
-
-/// A pack in memory, or four values of one node.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C, align(32))]
-pub(crate) struct Four(pub [f64; LANES]);
 
 /// Eight values of one node: a cache line.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub(crate) struct Row(pub [Four; 2]);
-
-impl Four {
-    #[inline(always)]
-    pub fn load<S: Simd>(&self, simd: S) -> Pack<S> {
-        Pack::load_array_ref(simd, &self.0)
-    }
-
-    #[inline(always)]
-    pub fn of<S: Simd>(pack: Pack<S>) -> Self {
-        Self(pack.to_array())
-    }
-}
-
-/// Four values of each of four nodes, as four packs.
-#[inline(always)]
-pub(crate) fn transposed<S: Simd>(simd: S, nodes: [&Four; LANES]) -> [Pack<S>; 4] {
-    let ([first, second], [third, fourth]) = (pair(simd, nodes, 0), pair(simd, nodes, 2));
-    [first, second, third, fourth]
-}
-
-/// Loading halves saves the shuffles that cross them.
-#[inline(always)]
-fn pair<S: Simd>(simd: S, [a, b, c, d]: [&Four; LANES], from: usize) -> [Pack<S>; 2] {
-    let a = f64x2::from_slice(simd, &a.0[from..from + 2]);
-    let b = f64x2::from_slice(simd, &b.0[from..from + 2]);
-    let c = f64x2::from_slice(simd, &c.0[from..from + 2]);
-    let d = f64x2::from_slice(simd, &d.0[from..from + 2]);
-    [a.zip_low(b).combine(c.zip_low(d)), a.zip_high(b).combine(c.zip_high(d))]
-}
 
 /// One half of each of four rows, as four packs.
 #[inline(always)]
@@ -70,12 +32,11 @@ pub(crate) fn store_halves<S: Simd>(
     stride: usize,
     half: usize,
 ) {
-    let [(a, e), (b, f)] = [packs[0].split(), packs[1].split()];
-    let [(c, g), (d, h)] = [packs[2].split(), packs[3].split()];
-    rows[0].0[half] = Four::of(a.zip_low(b).combine(c.zip_low(d)));
-    rows[stride].0[half] = Four::of(a.zip_high(b).combine(c.zip_high(d)));
-    rows[2 * stride].0[half] = Four::of(e.zip_low(f).combine(g.zip_low(h)));
-    rows[3 * stride].0[half] = Four::of(e.zip_high(f).combine(g.zip_high(h)));
+    let [a, b, c, d] = by_node(packs);
+    rows[0].0[half] = Four::of(a);
+    rows[stride].0[half] = Four::of(b);
+    rows[2 * stride].0[half] = Four::of(c);
+    rows[3 * stride].0[half] = Four::of(d);
 }
 
 /// The places of four nodes in a level's arrays.

@@ -119,15 +119,10 @@ fn convection(config: &FvConfig) -> Result<Convection> {
 
 fn body(config: &FvConfig, census: &Census, conditions: &[Condition]) -> Result<Vec<bool>> {
     let is_solid = |kind: &Condition| matches!(kind, Condition::NoSlip | Condition::Slip);
-    let Some(names) = &config.flow.forces_on else {
-        return Ok(conditions.iter().map(is_solid).collect());
-    };
-    names.iter().try_for_each(|name| census.require_name(name, "flow.forces_on"))?;
-    Ok(census
-        .patches
-        .iter()
-        .map(|patch| patch.names.iter().any(|own| names.contains(own)))
-        .collect())
+    match &config.flow.forces_on {
+        None => Ok(conditions.iter().map(is_solid).collect()),
+        Some(names) => census.select(names, "flow.forces_on"),
+    }
 }
 
 impl Condition {

@@ -62,6 +62,13 @@ impl Census {
         Err(Error::setting(key, problem))
     }
 
+    /// For each patch, whether it has one of these `names`, which a case gives under `key`.
+    pub fn select(&self, names: &[String], key: &str) -> Result<Vec<bool>> {
+        names.iter().try_for_each(|name| self.require_name(name, key))?;
+        let is_named = |patch: &Patch| patch.names.iter().any(|own| names.contains(own));
+        Ok(self.patches.iter().map(is_named).collect())
+    }
+
     /// The condition of each patch, with the name under which `conditions` has it. Fails if a
     /// patch has none, or two that differ, or if a condition is for no boundary.
     pub fn assign<'a, T: PartialEq>(

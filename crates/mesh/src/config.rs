@@ -8,8 +8,11 @@ use haloflux_io::Inputs;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::generate::{Block, Generator};
-use crate::{BoxMesh, Census, Mesh, NacaMesh, PART_NODES, Piece, PlateMesh, RingMesh, Shape, Size};
+use crate::generate::{Generator, Layout};
+use crate::{
+    BoxMesh, Census, ChannelMesh, Mesh, NacaMesh, PART_NODES, Piece, PlateMesh, RingMesh, Shape,
+    Size,
+};
 
 /// Where a mesh comes from: a file, or one of the generators.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -24,14 +27,18 @@ pub struct MeshConfig {
     pub plate: Option<PlateMesh>,
     /// The region between two circles.
     pub ring: Option<RingMesh>,
+    /// The region round a cylinder in a channel.
+    pub channel: Option<ChannelMesh>,
     /// A rectangle or a box.
     pub r#box: Option<BoxMesh>,
-    /// The cells that a generator makes. Default: quads or hexes.
+    /// The cells that a generator makes. Default: quads or hexes, or for finite elements triangles or tets.
     pub shape: Option<CellShape>,
     /// How often every edge is halved.
     pub refine: u32,
     /// The most nodes in a part, but for lines across flat cells. A rank or a thread takes whole parts. Default: 512.
     pub part_nodes: Option<usize>,
+    #[serde(skip)]
+    is_split: bool,
 }
 
 /// The cells that a generator makes.
@@ -77,25 +84,31 @@ impl MeshConfig {
         Self { shape: Some(shape), ..self }
     }
 
+    /// The same mesh in triangles or tets alone. Other cells are split, after any refinement.
+    pub fn in_simplices(self) -> Self {
+        Self { is_split: true, ..self }
+    }
+
     /// The same generator with about so many nodes. `None` for a file.
     pub fn with_nodes(&self, nodes: usize) -> Option<Self> {
         let mut config = Self { refine: 0, ..self.clone() };
         // A second round makes up for the nodes on the boundary.
         for _ in 0..2 {
-            let (block, shape) = config.block().ok().filter(|_| self.file.is_none())?;
-            let Size { nodes: now, dimensions, .. } = block.census(shape).size;
+            let layout = config.layout().ok().filter(|_| self.file.is_none())?;
+            let Size { nodes: now, dimensions, .. } = layout.census().size;
             let factor = libm::pow(nodes as f64 / now as f64, 1.0 / dimensions as f64);
             let counts = [
                 config.naca.as_mut().map(|naca| &mut naca.cells),
                 config.plate.as_mut().map(|plate| &mut plate.cells),
                 config.ring.as_mut().map(|ring| &mut ring.cells),
+                config.channel.as_mut().map(|channel| &mut channel.cells),
                 config.r#box.as_mut().map(|cuboid| &mut cuboid.cells),
             ];
             for count in counts.into_iter().flatten().flatten() {
                 *count = (*count as f64 * factor).round().max(1.0) as usize;
             }
         }
-        config.block().is_ok().then_some(config)
+        config.layout().is_ok().then_some(config)
     }
 
     /// The most nodes in a part.
@@ -110,26 +123,33 @@ impl MeshConfig {
     /// names. Rank 0 reads a file, and `inputs` keeps it for [`distribute`](Self::distribute).
     pub fn census(&self, comm: &dyn Comm, inputs: &Inputs) -> Result<Census> {
         self.part_nodes()?;
-        let Some(file) = &self.file else {
-            return self.block().map(|(block, shape)| block.census(shape));
+        let census = match &self.file {
+            None => self.layout()?.census(),
+            Some(file) => {
+                let census = comm.on_root(|| {
+                    let mesh = read(file, inputs)?;
+                    let census = Census { size: self.refined_size(mesh.size())?, ..mesh.census() };
+                    inputs.keep(file, mesh);
+                    Ok(census)
+                })?;
+                Census::broadcast(comm, census)?
+            }
         };
-        let census = comm.on_root(|| {
-            let mesh = read(file, inputs)?;
-            let census = Census { size: self.refined_size(mesh.size())?, ..mesh.census() };
-            inputs.keep(file, mesh);
-            Ok(census)
-        })?;
-        Census::broadcast(comm, census)
+        let size = if self.is_split { census.size.in_simplices() } else { census.size };
+        Ok(Census { size, ..census })
     }
 
     /// The whole mesh, on this rank.
     pub fn load(&self, inputs: &Inputs) -> Result<Mesh> {
-        let Some(file) = &self.file else {
-            return self.block().and_then(|(block, shape)| block.mesh(shape)?.sound());
+        let mesh = match &self.file {
+            None => self.layout()?.mesh()?.sound()?,
+            Some(file) => {
+                let mesh = read(file, inputs)?;
+                self.refined_size(mesh.size())?;
+                (0..self.refine).try_fold(mesh, |mesh, _| mesh.refined()?.sound())?
+            }
         };
-        let mesh = read(file, inputs)?;
-        self.refined_size(mesh.size())?;
-        (0..self.refine).try_fold(mesh, |mesh, _| mesh.refined()?.sound())
+        if self.is_split { mesh.into_simplices().sound() } else { Ok(mesh) }
     }
 
     /// Collective. Rank 0 loads the mesh and cuts it, and every rank gets its piece.
@@ -146,23 +166,30 @@ impl MeshConfig {
     }
 
     /// A generator is refined by doubling its counts, so that new nodes lie on its curves.
-    fn block(&self) -> Result<(Block, CellShape)> {
-        let given: [(_, Option<&dyn Generator>); 4] = [
+    fn layout(&self) -> Result<Box<dyn Layout>> {
+        let given: [(_, Option<&dyn Generator>); 5] = [
             ("mesh.naca", self.naca.as_ref().map(|naca| naca as _)),
             ("mesh.plate", self.plate.as_ref().map(|plate| plate as _)),
             ("mesh.ring", self.ring.as_ref().map(|ring| ring as _)),
+            ("mesh.channel", self.channel.as_ref().map(|channel| channel as _)),
             ("mesh.box", self.r#box.as_ref().map(|cuboid| cuboid as _)),
         ];
         let mut given = given.into_iter().filter_map(|(key, generator)| Some((key, generator?)));
         let (Some((key, generator)), None) = (given.next(), given.next()) else {
-            let problem = "it needs `file`, or exactly one of `naca`, `plate`, `ring` and `box`";
+            let problem =
+                "it needs `file`, or exactly one of `naca`, `plate`, `ring`, `channel` and `box`";
             return Err(Error::setting("mesh", problem));
         };
         let (cells, cells_key) = (generator.cells(), format!("{key}.cells"));
         if !(2..=3).contains(&cells.len()) || cells.contains(&0) {
             return Err(Error::setting(cells_key, "it needs two or three counts, each 1 or more"));
         }
-        let usual = if cells.len() == 2 { CellShape::Quads } else { CellShape::Hexes };
+        let usual = match (cells.len(), self.is_split) {
+            (2, false) => CellShape::Quads,
+            (2, true) => CellShape::Triangles,
+            (_, false) => CellShape::Hexes,
+            (_, true) => CellShape::Tets,
+        };
         let shape = self.shape.unwrap_or(usual);
         if let [first, ..] = shape.cycle(cells.len())
             && first.dimensions() != cells.len()
@@ -172,12 +199,18 @@ impl MeshConfig {
             return Err(Error::setting("mesh.shape", problem));
         }
         let factor = libm::exp2(self.refine.into());
+        let refusal = || too_many_cells(if self.refine > 0 { "mesh.refine" } else { &cells_key });
         let blocks: f64 = cells.iter().map(|&count| count as f64 * factor).product();
         if 6.0 * blocks > Size::MOST_CELLS as f64 {
-            return Err(too_many_cells(if self.refine > 0 { "mesh.refine" } else { &cells_key }));
+            return Err(refusal());
         }
         let cells = Vec::from_iter(cells.iter().map(|count| count << self.refine));
-        Ok((generator.block(&cells).map_err(|error| error.within(key))?, shape))
+        let layout = generator.layout(&cells, shape).map_err(|error| error.within(key))?;
+        if layout.census().size.cell_count() > Size::MOST_CELLS {
+            Err(refusal())
+        } else {
+            Ok(layout)
+        }
     }
 }
 
@@ -199,4 +232,4 @@ macro_rules! from_generator {
     )*};
 }
 
-from_generator!(NacaMesh => naca, PlateMesh => plate, RingMesh => ring, BoxMesh => r#box);
+from_generator!(NacaMesh => naca, PlateMesh => plate, RingMesh => ring, ChannelMesh => channel, BoxMesh => r#box);

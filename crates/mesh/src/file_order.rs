@@ -24,12 +24,18 @@ pub struct FileOrder {
 impl FileOrder {
     /// Collective.
     pub fn new(comm: &dyn Comm, piece: &Piece) -> Result<Self> {
-        let (nodes, ranks) = (piece.census.size.nodes, comm.size());
+        Self::of(comm, piece.census.size.nodes, &piece.ids[..piece.owned()])
+    }
+
+    /// Collective. For other things than nodes, of which there are so many in all. Several ranks may
+    /// hold the same one, if they have the same values for it.
+    pub fn of(comm: &dyn Comm, nodes: usize, ids: &[u32]) -> Result<Self> {
+        let ranks = comm.size();
         let domain = Domain::bounded(&[nodes])?;
         let length = nodes.div_ceil(ranks);
         let [start, end] = [0, 1].map(|step| ((comm.rank() + step) * length).min(nodes) as i64);
         let (mut lent, mut places) = (vec![Vec::new(); ranks], vec![Vec::new(); ranks]);
-        for (&id, node) in piece.ids[..piece.owned()].iter().zip(0..) {
+        for (&id, node) in ids.iter().zip(0..) {
             lent[id as usize / length].push(node);
             places[id as usize / length].push(id % length as u32);
         }

@@ -28,6 +28,8 @@ pub struct Piece {
     pub ordinals: Vec<u32>,
     /// The cells, in order of their least ordinal. A cell belongs to the part of that node.
     pub cells: Cells,
+    /// The place of each of those among the whole mesh's cells of its shape.
+    pub cell_ids: Vec<u32>,
     /// The boundary faces that touch an owned node.
     pub faces: Vec<Face>,
 }
@@ -37,9 +39,11 @@ impl Piece {
     pub fn distribute(comm: &dyn Comm, mesh: Option<Mesh>, part_nodes: usize) -> Result<Self> {
         let census = Census::broadcast(comm, mesh.as_ref().map(Mesh::census))?;
         let mut root = mesh.map(|mesh| Sharing::new(mesh, part_nodes, comm.size()));
-        let mut cells = Cells::default();
+        let (mut cells, mut cell_ids) = (Cells::default(), Vec::new());
         for shape in Shape::ALL.into_iter().filter(|&shape| census.size.cells[shape as usize] > 0) {
-            cells[shape] = hand_out(comm, root.as_mut().map(|root| root.take_cells(shape)))?;
+            let (corners, ids) = root.as_mut().map(|root| root.take_cells(shape)).unzip();
+            cells[shape] = hand_out(comm, corners)?;
+            cell_ids.extend(hand_out(comm, ids)?);
         }
         let root = root.as_ref();
         let starts = hand_out(comm, root.map(|root| vec![root.part_starts.clone(); comm.size()]))?;
@@ -58,6 +62,7 @@ impl Piece {
             points: hand_out(comm, root.map(Sharing::points))?,
             ids: hand_out(comm, root.map(Sharing::ids))?,
             cells,
+            cell_ids,
             faces: faces.iter().map(|face| face.renumbered(place)).collect(),
             ordinals,
         })

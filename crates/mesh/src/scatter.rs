@@ -1,57 +1,140 @@
 //! Sums over cells into nodes, with the same bits on any number of ranks.
 
-use haloflux_core::Result;
-use haloflux_core::comm::Comm;
-use haloflux_core::exchange::{Combine, Exchange, IndexLists};
+use std::ops::{Add, Range};
 
-use crate::{Piece, Shape};
+use bytemuck::Pod;
+use haloflux_core::exchange::{Exchange, Plan, Segment, Selection, Stage, StorageLayout};
+use haloflux_core::{Pages, Result, Timings};
+use haloflux_run::Context;
 
-/// Each part sums its own cells into partials of its own. A node's total is then the sum of the
-/// partials in order of the parts, whichever ranks those are on.
-pub struct ScatterAdd {
-    width: usize,
-    owned: usize,
-    /// The nodes that each part's cells touch, rising.
-    touched: Vec<Vec<u32>>,
-    /// The totals, and then the partials of each part.
-    values: Vec<f64>,
-    exchange: Exchange<f64>,
+use crate::{Piece, Shape, Sweep};
+
+/// Each part sums its own cells into partials of its own, so threads never meet. A node's total is
+/// the partial of its part, plus those of other parts in their order, whichever ranks they are on.
+pub struct ScatterAdd<T> {
+    routes: Vec<Route>,
+    /// Those of each part, and then those that other ranks send.
+    partials: Pages<T>,
+    sweep: Sweep,
+    exchange: Exchange<T>,
 }
 
-impl ScatterAdd {
-    /// Collective. For `width` values on each node.
-    pub fn new(comm: &dyn Comm, piece: &Piece, width: usize) -> Result<Self> {
-        let touched = Vec::from_iter(piece.parts.iter().map(|part| {
-            let mut nodes = Shape::ALL.map(|shape| piece.cells_of(shape, part.clone())).concat();
-            nodes.sort_unstable();
-            nodes.dedup();
-            nodes
+struct Route {
+    /// The places of the partials of the part's own nodes.
+    own: Range<usize>,
+    borrowed: Vec<u32>,
+    /// A node, counted from the part's first, and the place of a partial that is added to it.
+    incoming: Vec<[u32; 2]>,
+}
+
+/// The sums of one scatter.
+#[derive(Clone, Copy)]
+pub struct Totals<'a, T> {
+    routes: &'a [Route],
+    partials: &'a [T],
+}
+
+impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
+    /// Collective.
+    pub fn new(context: &Context, piece: &Piece) -> Result<Self> {
+        let (comm, mut end) = (context.comm, 0);
+        let mut routes = Vec::from_iter(piece.parts.iter().map(|part| {
+            let borrowed = Self::borrowed_by(piece, part);
+            let own = end..end + part.len();
+            end = own.end + borrowed.len();
+            Route { own, borrowed, incoming: Vec::new() }
         }));
-        let id = |node: usize| u64::from(piece.ordinals[node]);
-        let owned = Vec::from_iter((0..piece.owned()).map(id));
-        let partials = Vec::from_iter(touched.iter().flatten().map(|&node| id(node as usize)));
-        // Messages are added in order of their senders, and ranks own rising runs of parts.
-        let plan = IndexLists::new(comm, &owned, &partials)?.gather(width).reversed();
+        let ranks = comm.runs(piece.owned())?;
+        let (mut sent, mut local) = (vec![Vec::new(); comm.size()], Vec::new());
+        let mut ordinals = vec![Vec::new(); comm.size()];
+        for (&node, place) in
+            routes.iter().flat_map(|route| route.borrowed.iter().zip(route.own.end..))
+        {
+            let ordinal = piece.ordinals[node as usize] as usize;
+            match ranks.partition_point(|run| run.end <= ordinal) {
+                owner if owner == comm.rank() => local.push((node as usize, place)),
+                owner => {
+                    sent[owner].push(place);
+                    ordinals[owner].push(ordinal);
+                }
+            }
+        }
+        let (mut stage, mut remote) = (Stage::default(), Vec::new());
+        for (peer, (starts, received)) in
+            sent.into_iter().zip(comm.all_to_all_lists(&ordinals)?).enumerate()
+        {
+            if !starts.is_empty() {
+                let selection = Selection::Indexed { starts: starts.into(), width: 1 };
+                stage.add_send(peer, Segment { slot: 0, selection });
+            }
+            if !received.is_empty() {
+                let selection = Selection::contiguous(end..end + received.len());
+                stage.add_receive(peer, Segment { slot: 0, selection });
+            }
+            let nodes = received.iter().map(|ordinal| ordinal - ranks[comm.rank()].start);
+            remote.extend(nodes.zip(end..));
+            end += received.len();
+        }
+        // A cell belongs to the first part that it touches, so other ranks' parts come first.
+        for (node, place) in remote.into_iter().chain(local) {
+            let part = piece.parts.partition_point(|part| part.end <= node);
+            routes[part].incoming.push([(node - piece.parts[part].start) as u32, place as u32]);
+        }
+        let plan = Plan::new(vec![stage], [StorageLayout::Flat(end)])?;
+        let lengths = routes.iter().map(|route| route.own.len() + route.borrowed.len());
         Ok(Self {
-            width,
-            owned: owned.len(),
-            touched,
-            values: vec![0.0; width * (owned.len() + partials.len())],
-            exchange: Exchange::combining(comm, plan, Combine::Add)?,
+            sweep: Sweep::new(context, lengths, &plan),
+            partials: comm.agree(Pages::zeroed(end))?,
+            exchange: Exchange::new(comm, plan)?,
+            routes,
         })
     }
 
-    /// Collective; blocks. Gives the totals of the owned nodes. `sum_part` gets a part's number,
-    /// the rising list of nodes that its cells touch, and their partials, which start at zero.
-    pub fn run(&mut self, mut sum_part: impl FnMut(usize, &[u32], &mut [f64])) -> Result<&[f64]> {
-        self.values.fill(0.0);
-        let mut rest = &mut self.values[self.width * self.owned..];
-        for (part, nodes) in self.touched.iter().enumerate() {
-            let partials;
-            (partials, rest) = rest.split_at_mut(self.width * nodes.len());
-            sum_part(part, nodes, partials);
+    fn borrowed_by(piece: &Piece, part: &Range<usize>) -> Vec<u32> {
+        let corners = Shape::ALL.into_iter().flat_map(|shape| piece.cells_of(shape, part.clone()));
+        let mut nodes = Vec::from_iter(corners.copied().filter(|&n| !part.contains(&(n as usize))));
+        nodes.sort_unstable();
+        nodes.dedup();
+        nodes.shrink_to_fit();
+        nodes
+    }
+
+    /// The nodes of other parts that a part's cells touch, rising.
+    pub fn borrowed(&self, part: usize) -> &[u32] {
+        &self.routes[part].borrowed
+    }
+
+    /// Collective; blocks. `sum_part` gets a thread's number, a part's number, and zeros to add to:
+    /// one for each node of the part, and then one for each that it has [borrowed](Self::borrowed).
+    pub fn run(
+        &mut self,
+        sum_part: impl Fn(usize, usize, &mut [T]) + Sync,
+    ) -> Result<Totals<'_, T>> {
+        self.sweep.exchanging(
+            &mut self.exchange,
+            &mut self.partials,
+            |thread, part, partials| {
+                partials.fill(T::zeroed());
+                sum_part(thread, part, partials);
+            },
+        )?;
+        Ok(Totals { routes: &self.routes, partials: &self.partials })
+    }
+
+    /// The time in its exchanges.
+    pub fn timings(&self) -> Timings {
+        self.exchange.timings()
+    }
+}
+
+impl<T: Copy + Add<Output = T>> Totals<'_, T> {
+    /// Writes the total of each node of a part.
+    #[inline(always)]
+    pub fn write(&self, part: usize, totals: &mut [T]) {
+        let Route { own, incoming, .. } = &self.routes[part];
+        totals.copy_from_slice(&self.partials[own.clone()]);
+        for &[node, place] in incoming {
+            totals[node as usize] = totals[node as usize] + self.partials[place as usize];
         }
-        self.exchange.run([&mut self.values])?;
-        Ok(&self.values[..self.width * self.owned])
     }
 }

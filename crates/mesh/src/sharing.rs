@@ -48,8 +48,9 @@ impl Sharing {
         nodes.iter().map(owner).enumerate().filter(is_first).map(|(_, rank)| rank)
     }
 
-    /// The cells that touch each rank's nodes, in order of their least ordinal. They leave the mesh.
-    pub fn take_cells(&mut self, shape: Shape) -> Vec<Vec<u32>> {
+    /// The cells that touch each rank's nodes, in order of their least ordinal: their corners, and
+    /// their places in the mesh, which they leave.
+    pub fn take_cells(&mut self, shape: Shape) -> (Vec<Vec<u32>>, Vec<Vec<u32>>) {
         let cells = &self.mesh.cells;
         let order = Buckets::new(self.ids.len(), |offer| {
             for (cell, nth) in cells.of(shape).zip(0u32..) {
@@ -58,9 +59,12 @@ impl Sharing {
         });
         let (mut lists, mut ghosts) =
             (vec![Vec::new(); self.owned.len()], std::mem::take(&mut self.ghosts));
-        for cell in order.all().iter().map(|&nth| cells.get(shape, nth as usize)) {
+        let mut ids = lists.clone();
+        for &nth in order.all() {
+            let cell = cells.get(shape, nth as usize);
             for rank in self.owners_of(cell) {
                 lists[rank].extend(cell);
+                ids[rank].push(nth);
                 ghosts[rank].extend(cell.iter().filter(|node| !self.owned[rank].contains(node)));
             }
         }
@@ -69,7 +73,7 @@ impl Sharing {
             list.dedup();
         }
         (self.mesh.cells[shape], self.ghosts) = (Vec::new(), ghosts);
-        lists
+        (lists, ids)
     }
 
     pub fn faces(&self) -> Vec<Vec<Face>> {

@@ -54,6 +54,20 @@ impl Size {
         (110 * self.nodes + 12 * self.corners()) as u64
     }
 
+    /// Once its cells are split into triangles or tets. The boundary's faces are nearly right.
+    pub(crate) fn in_simplices(&self) -> Self {
+        let count = self.sum(|shape| match shape {
+            Shape::Line | Shape::Triangle | Shape::Tet => 1,
+            Shape::Quad | Shape::Pyramid => 2,
+            Shape::Prism => 3,
+            Shape::Hex => 6,
+        });
+        let mut cells = [0; Shape::ALL.len()];
+        cells[Shape::simplex(self.dimensions) as usize] = count;
+        let per_face = if self.cells[Shape::Hex as usize] > 0 { 2 } else { 1 };
+        Self { cells, boundary_faces: per_face * self.boundary_faces, ..*self }
+    }
+
     /// After one uniform refinement. The nodes are right to within the boundary's.
     pub(crate) fn refined(&self) -> Self {
         let quad_faces = self.sum(|shape| shape.faces().iter().filter(|f| f.len() == 4).count());

@@ -33,10 +33,31 @@ pub trait Blueprint {
         None
     }
 
+    /// What the laboratory times and predicts in its place, if its own steps differ in cost: a
+    /// problem whose step is one iteration of its linear solver, and which never ends.
+    fn rehearsal(&self) -> Option<Box<dyn Blueprint + Sync>> {
+        None
+    }
+
+    /// The parts of an iteration that the laboratory can time alone.
+    fn routines(&self) -> Vec<Routine> {
+        Vec::new()
+    }
+
     /// The last step and the steps between checks, for a case that does not give them.
     fn usual_run(&self) -> RunSettings {
         RunSettings::default()
     }
+}
+
+/// A problem whose step is one part of an iteration.
+pub struct Routine {
+    /// What it is called.
+    pub name: &'static str,
+    /// Whether it is there to be compared under the exchangers, rather than with a core's limits.
+    pub communicates: bool,
+    /// The problem.
+    pub blueprint: Box<dyn Blueprint>,
 }
 
 /// A solver's table in a case.

@@ -14,13 +14,14 @@ mod output;
 mod placement;
 mod run_loop;
 mod settings;
+pub mod signal;
 mod solver;
 mod steady;
 mod summary;
 mod time_block;
 mod work;
 
-pub use blueprint::{Blueprint, Outline, SolverConfig, Space};
+pub use blueprint::{Blueprint, Outline, Routine, SolverConfig, Space};
 pub use case::{Case, CaseFile, Override, nearest, suggest};
 pub use expression::Expression;
 pub use folder::Destination;

@@ -12,6 +12,7 @@ pub use in_process::{in_process, in_process_with_timeout};
 pub use kind::ExchangerKind;
 pub use muted::{MuteSwitch, Muted};
 
+use std::ops::Range;
 use std::path::Path;
 
 use bytemuck::Pod;
@@ -192,6 +193,16 @@ impl dyn Comm + '_ {
         let mut words = [count as i64];
         self.all_reduce(&mut words, IntOp::Sum)?;
         Ok(words[0] as u64)
+    }
+
+    /// Collective. The stretch of each rank, when every rank's `count` of items follow one another.
+    pub fn runs(&self, count: usize) -> Result<Vec<Range<usize>>> {
+        let (counts, mut end) = (self.all_to_all_lists(&vec![vec![count]; self.size()])?, 0);
+        let run = |count: usize| {
+            end += count;
+            end - count..end
+        };
+        Ok(counts.into_iter().flatten().map(run).collect())
     }
 
     /// Collective. The least and the greatest of every rank's `value`.

@@ -4,8 +4,8 @@ use std::sync::Mutex;
 use bytemuck::Pod;
 use ndarray::{ArrayView, ArrayViewMut, Dimension, ShapeBuilder, StrideShape};
 
-use super::storage::Pages;
 use super::{Index, Layout, Region};
+use crate::Pages;
 use crate::Result;
 use crate::comm::direct::DirectComm;
 use crate::exchange::{Storage, StorageLayout};

@@ -10,7 +10,6 @@ mod halo;
 mod halo_plan;
 mod layout;
 mod region;
-mod storage;
 
 pub use decomposition::{Chunk, Decomposition, Split};
 pub use domain::{Axis, Domain, Staggering};

@@ -36,6 +36,9 @@ impl Default for ExactSum {
 }
 
 impl ExactSum {
+    /// The words that each sum takes in a reduction.
+    pub const WORDS: usize = WORDS;
+
     /// Adds one term.
     #[inline]
     pub fn add(&mut self, term: f64) {
@@ -148,6 +151,20 @@ impl ExactSum {
         });
         comm.all_reduce(words.as_flattened_mut(), IntOp::Sum)?;
         Ok(words.map(|words| Self { words, terms_since_carry: 0 }.value()))
+    }
+
+    /// Collective; blocks. Any number of totals, in one call of `add_up`, which is to sum each word
+    /// over all ranks.
+    pub fn totals_by(
+        sums: impl IntoIterator<Item = Self>,
+        add_up: impl FnOnce(&mut [i64]) -> Result<()>,
+    ) -> Result<Vec<f64>> {
+        let mut words = Vec::from_iter(sums.into_iter().map(|mut sum| {
+            sum.carry();
+            sum.words
+        }));
+        add_up(words.as_flattened_mut())?;
+        Ok(words.into_iter().map(|words| Self { words, terms_since_carry: 0 }.value()).collect())
     }
 
     /// Brings every limb but the last, which holds the sign, into 0..2^32.

@@ -3,9 +3,11 @@
 //! Kernels use plain arithmetic, never a fused multiply-add that only some levels have, so every
 //! level gives the same bits.
 
+mod four;
 mod real;
 
 pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask};
+pub use four::{Four, LANES, Pack, by_node, transposed};
 pub use real::{LaneMask, Real, Vector};
 
 use std::fmt;

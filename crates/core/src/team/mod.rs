@@ -2,8 +2,10 @@
 
 mod cores;
 mod helpers;
+mod shares;
 
 pub use cores::{MOST_CORES, allowed_cores, fair_threads, move_to_cores};
+pub use shares::Shares;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};

@@ -76,6 +76,11 @@ impl Shape {
         Self::ALL[corners - 2]
     }
 
+    /// The triangle in 2D, and the tet in 3D.
+    pub const fn simplex(dimensions: usize) -> Self {
+        if dimensions == 2 { Self::Triangle } else { Self::Tet }
+    }
+
     /// The corners of each face, anticlockwise from outside. In 2D the cell lies to their left.
     pub const fn faces(self) -> &'static [&'static [usize]] {
         match self {

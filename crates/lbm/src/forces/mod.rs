@@ -1,7 +1,5 @@
 //! The force and torque on each measured body, through the run.
 
-mod signal;
-
 use std::array::from_fn;
 
 use haloflux_core::comm::Comm;
@@ -9,6 +7,7 @@ use haloflux_core::grid::{Axis, Field};
 use haloflux_core::{Error, Result};
 use haloflux_io::space::{cross, dot, length};
 use haloflux_run::Diagnostics;
+use haloflux_run::signal::{Spread, strouhal};
 
 use crate::LbmConfig;
 use crate::geometry::Bodies;
@@ -16,14 +15,9 @@ use crate::model::Problem;
 use crate::scales::Reference;
 use crate::units::Units;
 use crate::values::{not_negative, vector_if_given};
-use signal::{Spread, dies_away, frequency};
 
 /// The numbers of one body in one sample: its force and then its torque.
 const LOAD: usize = 6;
-/// A cross force that varies by less than this share of the drag sheds no vortices.
-const LEAST_SWING: f64 = 1e-3;
-/// No wake is looked for beyond this Strouhal number.
-const MOST_STROUHAL: f64 = 8.0;
 
 /// How forces are measured.
 #[derive(Clone, Debug)]
@@ -252,16 +246,12 @@ impl Loads {
             let across = columns.iter().zip(&spreads).filter(|pair| pair.0.is_coefficient).skip(1);
             let swinging =
                 across.max_by(|one, other| one.1.deviation.total_cmp(&other.1.deviation));
-            if let Some(((column, _), speed)) = swinging
-                .filter(|pair| pair.1.deviation > LEAST_SWING * spreads[0].mean.abs())
-                .zip(self.reference.speed)
-            {
+            if let Some(((column, _), speed)) = swinging.zip(self.reference.speed) {
                 let samples_per_transit = self.reference.length / (speed * every as f64);
-                let swings = Some(signal(column)).filter(|signal| !dies_away(signal));
-                if let Some(frequency) = swings
-                    .and_then(|signal| frequency(&signal, MOST_STROUHAL / samples_per_transit))
+                if let Some(number) =
+                    strouhal(&signal(column), spreads[0].mean, samples_per_transit)
                 {
-                    self.report(&mut results, body, "strouhal", frequency * samples_per_transit);
+                    self.report(&mut results, body, "strouhal", number);
                 }
             }
         }

@@ -1,21 +1,42 @@
-//! Meshes that need no file. Each is a block of cells, mapped into space.
+//! Meshes that need no file. Most are one block of cells, mapped into space.
 
 mod block;
+mod channel;
 mod naca;
 mod simple;
 
-pub(crate) use block::Block;
+use block::Block;
+pub use channel::ChannelMesh;
 pub use naca::NacaMesh;
 pub use simple::{BoxMesh, PlateMesh, RingMesh};
 
 use haloflux_core::{Error, Result};
+
+use crate::{CellShape, Census, Mesh};
 
 pub(crate) trait Generator {
     /// Cells along each axis, as the case gives them.
     fn cells(&self) -> &[usize];
 
     /// Checks the other keys, and lays out so many cells. It takes no time.
-    fn block(&self, cells: &[usize]) -> Result<Block>;
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn Layout>>;
+}
+
+/// A mesh that is not made yet.
+pub(crate) trait Layout {
+    fn census(&self) -> Census;
+
+    fn mesh(&self) -> Result<Mesh>;
+}
+
+impl Layout for (Block, CellShape) {
+    fn census(&self) -> Census {
+        self.0.census(self.1)
+    }
+
+    fn mesh(&self) -> Result<Mesh> {
+        self.0.mesh(self.1)
+    }
 }
 
 /// Maps 0..1 onto itself so that the last step is `ratio` times as long as the first.

@@ -8,7 +8,8 @@ use num_complex::Complex64;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Block, Generator, one, require_cells, require_positive, stretched};
+use super::{Block, Generator, Layout, one, require_cells, require_positive, stretched};
+use crate::CellShape;
 
 /// The region round a four-digit NACA aerofoil, whose chord runs from x = 0 to 1. Its boundaries
 /// are `airfoil` and `farfield`.
@@ -58,7 +59,7 @@ impl Generator for NacaMesh {
         &self.cells
     }
 
-    fn block(&self, cells: &[usize]) -> Result<Block> {
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn Layout>> {
         let Self { radius, stretch, span, .. } = *self;
         require_cells(cells, 16)?;
         require_positive("stretch", stretch)?;
@@ -77,7 +78,7 @@ impl Generator for NacaMesh {
             [point.re, point.im]
         });
         block.is_closed = true;
-        Ok(block.with_ends(1, ["airfoil", "farfield"]))
+        Ok(Box::new((block.with_ends(1, ["airfoil", "farfield"]), shape)))
     }
 }
 

@@ -7,7 +7,8 @@ use haloflux_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Block, Generator, one, require_cells, require_positive, stretched};
+use super::{Block, Generator, Layout, one, require_cells, require_positive, stretched};
+use crate::CellShape;
 
 /// A rectangle or a box. Its boundaries are `x_min`, `x_max`, `y_min` and so on.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -37,7 +38,7 @@ impl Generator for BoxMesh {
         &self.cells
     }
 
-    fn block(&self, cells: &[usize]) -> Result<Block> {
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn Layout>> {
         let per_axis = |key, given: &Option<Vec<f64>>, usual| match given {
             None => Ok(vec![usual; cells.len()]),
             Some(all) if all.len() == cells.len() && all.iter().all(|v| v.is_finite()) => {
@@ -61,7 +62,7 @@ impl Generator for BoxMesh {
             })
         });
         let block = block.with_ends(0, ["x_min", "x_max"]).with_ends(1, ["y_min", "y_max"]);
-        Ok(block.with_ends(2, ["z_min", "z_max"]))
+        Ok(Box::new((block.with_ends(2, ["z_min", "z_max"]), shape)))
     }
 }
 
@@ -118,7 +119,7 @@ impl Generator for PlateMesh {
         &self.cells
     }
 
-    fn block(&self, cells: &[usize]) -> Result<Block> {
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn Layout>> {
         let Self { height, stretch, span, .. } = *self;
         require_cells(cells, 4)?;
         for (key, value) in [("height", height), ("stretch", stretch), ("span", span)] {
@@ -131,7 +132,7 @@ impl Generator for PlateMesh {
             [length * x, height * stretched(j as f64 / across as f64, stretch)]
         });
         let block = block.with_ends(0, ["inlet", "outlet"]).with_ends(1, ["plate", "farfield"]);
-        Ok(block.with_start("plate", "symmetry", edge))
+        Ok(Box::new((block.with_start("plate", "symmetry", edge), shape)))
     }
 }
 
@@ -165,7 +166,7 @@ impl Generator for RingMesh {
         &self.cells
     }
 
-    fn block(&self, cells: &[usize]) -> Result<Block> {
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn Layout>> {
         let ([inner, outer], angle) = (self.radii, self.angle.unwrap_or(360.0));
         require_cells(cells, 3)?;
         require_positive("span", self.span)?;
@@ -183,6 +184,9 @@ impl Generator for RingMesh {
         });
         block.is_closed = angle == 360.0;
         let block = block.with_ends(1, ["inner", "outer"]);
-        Ok(if block.is_closed { block } else { block.with_ends(0, ["start", "end"]) })
+        Ok(Box::new((
+            if block.is_closed { block } else { block.with_ends(0, ["start", "end"]) },
+            shape,
+        )))
     }
 }

@@ -1,6 +1,6 @@
 use std::f64::consts::PI;
 
-use haloflux_mesh::{BoxMesh, Mesh, MeshConfig, NacaMesh, PlateMesh, RingMesh};
+use haloflux_mesh::{BoxMesh, ChannelMesh, Mesh, MeshConfig, NacaMesh, PlateMesh, RingMesh};
 
 use crate::boxes;
 
@@ -23,7 +23,9 @@ fn refinement_keeps_the_volume_and_the_names_of_every_shape() {
 #[test]
 fn a_census_counts_what_the_generator_makes() {
     let others = [NacaMesh::new(&[32, 8]).into(), PlateMesh::new(&[12, 6, 2]).into()];
-    for config in boxes().into_iter().chain(others) {
+    let channels = [&[30, 5][..], &[16, 3, 4]].map(|cells| ChannelMesh::new(cells).into());
+    let whole = Vec::from_iter(boxes().into_iter().chain(others).chain(channels));
+    for config in whole.iter().flat_map(|config| [config.clone(), config.clone().in_simplices()]) {
         let census =
             haloflux_core::comm::in_process(1, |comm| config.census(comm, &Default::default()));
         let (census, mesh) = (&census.unwrap()[0], load(config));
@@ -48,6 +50,32 @@ fn an_aerofoil_has_the_area_of_its_formula() {
         let share = areas.sum::<f64>() / (0.68088 * thickness);
         assert!((share - 1.0).abs() < 0.01, "{digits}: {share}");
         assert!((mesh.bounds().max[0] / 100.0 - 1.0).abs() < 0.25, "{:?}", mesh.bounds());
+    }
+}
+
+#[test]
+fn cells_split_into_simplices_that_meet_face_to_face() {
+    for config in boxes() {
+        let split = load(config).into_simplices().sound().unwrap();
+        assert!((split.volume() - 2.0).abs() < 1e-13);
+        // Refinement finds the boundary anew, and would add any face that has no partner.
+        let fine = split.refined().unwrap().sound().unwrap();
+        assert_eq!(fine.patches, split.patches);
+        assert_eq!(fine.faces.len(), split.faces.len() << (split.dimensions - 1));
+    }
+}
+
+#[test]
+fn a_channel_has_its_volume_less_the_cylinder() {
+    for (cells, center) in
+        [(&[128, 6][..], [0.2, 0.2]), (&[128, 6], [2.1, 0.3]), (&[128, 4, 3], [0.5, 0.2])]
+    {
+        let mut channel = ChannelMesh::new(cells);
+        channel.center = center;
+        let (size, mesh) = (channel.size.clone(), load(MeshConfig::from(channel).in_simplices()));
+        let area = size[0] * size[1] - PI * 0.05 * 0.05;
+        assert!((mesh.volume() / (area * size.get(2).unwrap_or(&1.0)) - 1.0).abs() < 1e-5);
+        assert_eq!(mesh.census().names(), ["cylinder", "inlet", "outlet", "walls"]);
     }
 }
 

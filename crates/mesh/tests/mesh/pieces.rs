@@ -1,6 +1,7 @@
 use haloflux_core::comm::{Comm, in_process};
 use haloflux_core::reduce::StateHash;
 use haloflux_mesh::{FileOrder, MeshConfig, ScatterAdd, Shape};
+use haloflux_run::{Context, Tuning};
 
 use crate::boxes;
 
@@ -42,22 +43,29 @@ fn scatter_add_has_the_same_bits_on_any_ranks() {
     for config in boxes() {
         let lumped_volumes = |comm: &dyn Comm| {
             let piece = config.distribute(comm, &Default::default())?;
-            let mut scatter = ScatterAdd::new(comm, &piece, 1)?;
-            let totals = scatter.run(|part, nodes, partials| {
+            let mut scatter = ScatterAdd::new(&Context::new(comm, Tuning::default())?, &piece)?;
+            let nodes = Vec::from_iter(piece.parts.iter().enumerate().map(|(nth, part)| {
+                [&Vec::from_iter(part.start as u32..part.end as u32), scatter.borrowed(nth)]
+                    .concat()
+            }));
+            let sums = scatter.run(|_, part, partials: &mut [f64]| {
                 for shape in Shape::ALL {
                     for cell in
                         piece.cells_of(shape, piece.parts[part].clone()).chunks(shape.corners())
                     {
                         let volume = shape.volume(|corner| piece.points[cell[corner] as usize]);
                         for node in cell {
-                            partials[nodes.binary_search(node).unwrap()] +=
+                            partials[nodes[part].binary_search(node).unwrap()] +=
                                 volume / cell.len() as f64;
                         }
                     }
                 }
             })?;
+            let mut totals = vec![0.0; piece.owned()];
+            let parts = piece.parts.iter().enumerate();
+            parts.for_each(|(nth, part)| sums.write(nth, &mut totals[part.clone()]));
             let mut hash = StateHash::default();
-            piece.ids.iter().zip(totals).for_each(|(&id, &total)| hash.add(id.into(), total));
+            piece.ids.iter().zip(&totals).for_each(|(&id, &total)| hash.add(id.into(), total));
             let volume =
                 haloflux_core::reduce::ExactSum::from_iter(totals.iter().copied()).total(comm)?;
             assert!((volume - 2.0).abs() < 1e-13);

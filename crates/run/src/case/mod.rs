@@ -277,6 +277,14 @@ impl<C: SolverConfig> Blueprint for InTable<C> {
         self.0.on_levels(levels)
     }
 
+    fn rehearsal(&self) -> Option<Box<dyn Blueprint + Sync>> {
+        self.0.rehearsal()
+    }
+
+    fn routines(&self) -> Vec<crate::Routine> {
+        self.0.routines()
+    }
+
     fn usual_run(&self) -> RunSettings {
         self.0.usual_run()
     }

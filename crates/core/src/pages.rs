@@ -10,9 +10,9 @@ use crate::{Error, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
 
-/// A field's elements, which start as zeros and are aligned to 64 bytes.
+/// A large array that starts as zeros, is aligned to 64 bytes, and lies on huge pages if it can.
 #[derive(Debug)]
-pub(super) struct Pages<T> {
+pub struct Pages<T> {
     values: NonNull<[T]>,
     /// Keeps the memory valid.
     _owner: Box<dyn Any + Send + Sync>,
@@ -25,7 +25,7 @@ unsafe impl<T: Sync> Sync for Pages<T> {}
 
 impl<T: Pod> Pages<T> {
     /// Costs no memory until it is touched.
-    pub(super) fn zeroed(len: usize) -> Result<Self> {
+    pub fn zeroed(len: usize) -> Result<Self> {
         let bytes = len * size_of::<T>();
         // Dozens of streams through small pages would overrun the TLB.
         let alignment = if bytes >= HUGE_PAGE { HUGE_PAGE } else { 1 };
@@ -45,7 +45,12 @@ impl<T: Pod> Pages<T> {
         Ok(Self { values, _owner: Box::new(map) })
     }
 
-    pub(super) fn exposed(mut memory: ExposedMemory, len: usize) -> Self {
+    /// With no elements.
+    pub fn empty() -> Self {
+        Self { values: NonNull::from(&mut [][..]), _owner: Box::new(()) }
+    }
+
+    pub(crate) fn exposed(mut memory: ExposedMemory, len: usize) -> Self {
         // SAFETY: the memory is valid and ours while its lease lives.
         let bytes = unsafe { &mut memory.bytes.as_mut()[..len * size_of::<T>()] };
         Self {

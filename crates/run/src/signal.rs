@@ -6,15 +6,34 @@ use std::f64::consts::TAU;
 const MOST_POINTS: usize = 8192;
 /// With fewer periods in the window, a swing cannot be told from a drift.
 const FEWEST_PERIODS: f64 = 2.0;
+/// A cross force that varies by less than this share of the drag sheds no vortices.
+const LEAST_SWING: f64 = 1e-3;
+/// No wake is looked for beyond this Strouhal number.
+const MOST_STROUHAL: f64 = 8.0;
 
-pub(super) struct Spread {
+/// The Strouhal number of a force across the stream, if it keeps swinging. The stream passes the
+/// reference length in `samples_per_transit`.
+pub fn strouhal(across: &[f64], mean_drag: f64, samples_per_transit: f64) -> Option<f64> {
+    let swings = Spread::of(across).deviation > LEAST_SWING * mean_drag.abs() && !dies_away(across);
+    let frequency = swings.then(|| frequency(across, MOST_STROUHAL / samples_per_transit))??;
+    Some(frequency * samples_per_transit)
+}
+
+/// How a signal is distributed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Spread {
+    /// Its mean.
     pub mean: f64,
+    /// Its standard deviation.
     pub deviation: f64,
+    /// Its least value.
     pub least: f64,
+    /// Its greatest value.
     pub most: f64,
 }
 
 impl Spread {
+    /// That of one sample or more.
     pub fn of(signal: &[f64]) -> Self {
         let (mean, values) = (mean(signal), signal.iter().copied());
         let variance = values.clone().map(|value| (value - mean) * (value - mean)).sum::<f64>()
@@ -33,13 +52,13 @@ fn mean(values: &[f64]) -> f64 {
 }
 
 /// Whether its second half swings less than half as far as its first, as the sound of a start does.
-pub(super) fn dies_away(signal: &[f64]) -> bool {
+fn dies_away(signal: &[f64]) -> bool {
     let (early, late) = signal.split_at(signal.len() / 2);
     Spread::of(late).deviation < 0.5 * Spread::of(early).deviation
 }
 
 /// The highest peak of the spectrum, in cycles per sample. Those above `highest` may be missed.
-pub(super) fn frequency(signal: &[f64], highest: f64) -> Option<f64> {
+fn frequency(signal: &[f64], highest: f64) -> Option<f64> {
     let stride = ((0.5 / highest) as usize).max(1);
     let mut points: Vec<f64> = signal.rchunks_exact(stride).take(MOST_POINTS).map(mean).collect();
     taper(&mut points);
