@@ -5,6 +5,7 @@ use std::path::Path;
 use haloflux::Result;
 use haloflux::bench::Specimens;
 use haloflux::comm::Comm;
+use haloflux::fem::FemConfig;
 use haloflux::fv::FvConfig;
 use haloflux::hydro::{Deck, HydroConfig};
 use haloflux::lbm::LbmConfig;
@@ -20,6 +21,7 @@ const SOLVERS: &[Registration] = &[
     Registration::of::<LbmConfig>(),
     Registration::of::<HydroConfig>(),
     Registration::of::<FvConfig>(),
+    Registration::of::<FemConfig>(),
 ];
 
 struct Registration {
@@ -98,8 +100,13 @@ pub fn specimens() -> Vec<Specimens> {
 /// The JSON Schema of TOML cases, in the draft that editors know best.
 pub fn schema() -> String {
     let mut generator = SchemaSettings::draft07().into_generator();
-    let mut tables: Map<String, Value> =
-        SOLVERS.iter().flat_map(|solver| (solver.schemas)(&mut generator)).collect();
+    let mut tables = Map::new();
+    for (name, own) in SOLVERS.iter().flat_map(|solver| (solver.schemas)(&mut generator)) {
+        // Two solvers may read a table of one name in their own ways.
+        let other = tables.get(&name).filter(|other| **other != own);
+        let either = other.map(|other| json!({ "anyOf": [other, own] }));
+        tables.insert(name, either.unwrap_or(own));
+    }
     tables.insert("run".into(), generator.subschema_for::<RunSettings>().into());
     tables.insert("output".into(), generator.subschema_for::<OutputSettings>().into());
     let schema = json!({

@@ -1,0 +1,164 @@
+//! The directions in which the velocity of a node is not an unknown.
+
+use std::ops::Range;
+
+use haloflux_core::Result;
+use haloflux_core::simd::Four;
+use haloflux_io::space::{cross, difference, dot, length, scaled, sum};
+
+use super::sides::{Touch, unit};
+use super::within;
+use crate::linear::{Ghosts, Pattern};
+use crate::node::{joined, multiple, pressure, velocity};
+use crate::problem::{Condition, Problem};
+
+/// Slip faces whose normals have a smaller cosine meet in an edge. It is that of 40°.
+const EDGE_COSINE: f64 = 0.766;
+/// A further normal counts if it has more than this share that the others lack.
+const LEAST_NEW_SHARE: f64 = 0.1;
+/// The diagonal of a held direction, over that which it would have had. Its size matters only on
+/// coarse levels, which add it to free ones.
+const HELD_DIAGONAL: f64 = 1e-3;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Freedom {
+    /// Across this unit normal.
+    Plane([f64; 3]),
+    /// Along this unit vector, or if it is zero, not at all.
+    Line([f64; 3]),
+}
+
+pub(crate) struct Constraints {
+    /// By node, owned or ghost.
+    held: Vec<(usize, Freedom)>,
+    is_held: Vec<bool>,
+}
+
+impl Freedom {
+    fn of(problem: &Problem, touches: &[Touch]) -> Option<Self> {
+        let condition = |touch: &Touch| &problem.conditions[touch.patch];
+        if touches.iter().any(|touch| condition(touch).fixes_velocity()) {
+            return Some(Self::Line([0.0; 3]));
+        }
+        // With sums of area normals, no fluid crosses the faces as a whole.
+        let mut normals: Vec<[f64; 3]> = Vec::new();
+        for touch in touches.iter().filter(|touch| *condition(touch) == Condition::Slip) {
+            let is_smooth =
+                |normal: &&mut _| dot(unit(**normal), unit(touch.normal)) >= EDGE_COSINE;
+            match normals.iter_mut().find(is_smooth) {
+                Some(normal) => *normal = sum(*normal, touch.normal),
+                None => normals.push(touch.normal),
+            }
+        }
+        let mut normals = normals.into_iter().map(unit);
+        let first = Self::Plane(normals.next()?);
+        Some(normals.fold(first, |freedom, normal| match freedom {
+            _ if length(freedom.free_part(normal)) <= LEAST_NEW_SHARE => freedom,
+            Self::Plane(first) if problem.dimensions() == 3 => {
+                Self::Line(unit(cross(first, normal)))
+            }
+            _ => Self::Line([0.0; 3]),
+        }))
+    }
+
+    #[inline(always)]
+    fn free_part(self, vector: [f64; 3]) -> [f64; 3] {
+        match self {
+            Self::Plane(normal) => difference(vector, scaled(normal, dot(normal, vector))),
+            Self::Line(along) => scaled(along, dot(along, vector)),
+        }
+    }
+
+    #[inline(always)]
+    fn projected<const N: usize>(self, values: &Four) -> Four {
+        joined::<N>(self.free_part(velocity::<N>(values)), pressure::<N>(values))
+    }
+}
+
+impl Constraints {
+    /// Collective. For so many nodes, with the ghosts.
+    pub fn new(
+        problem: &Problem,
+        touches: &[Touch],
+        ghosts: &mut Ghosts<Four>,
+        nodes: usize,
+    ) -> Result<Self> {
+        let mut codes = vec![Four::default(); nodes];
+        for touches in touches.chunk_by(|one, other| one.node == other.node) {
+            codes[touches[0].node] = match Freedom::of(problem, touches) {
+                None => continue,
+                Some(Freedom::Plane(normal)) => joined::<4>(normal, 2.0),
+                Some(Freedom::Line(along)) => joined::<4>(along, 1.0),
+            };
+        }
+        ghosts.gather(&mut codes)?;
+        let freedom = |code: &Four| match pressure::<4>(code) {
+            2.0 => Some(Freedom::Plane(velocity::<4>(code))),
+            1.0 => Some(Freedom::Line(velocity::<4>(code))),
+            _ => None,
+        };
+        Ok(Self {
+            held: codes
+                .iter()
+                .enumerate()
+                .filter_map(|(node, code)| Some((node, freedom(code)?)))
+                .collect(),
+            is_held: codes.iter().map(|code| freedom(code).is_some()).collect(),
+        })
+    }
+
+    /// Takes the held directions out of the `values` of some `nodes`.
+    #[inline(always)]
+    pub fn project<const N: usize>(&self, nodes: &Range<usize>, values: &mut [Four]) {
+        for &(node, freedom) in within(&self.held, nodes, |held| held.0) {
+            values[node - nodes.start] = freedom.projected::<N>(&values[node - nodes.start]);
+        }
+    }
+
+    /// Takes them out of the rows of some `nodes`, and out of those rows' columns.
+    #[inline(always)]
+    pub fn project_blocks<const N: usize>(
+        &self,
+        pattern: &Pattern,
+        nodes: &Range<usize>,
+        blocks: &mut [[Four; N]],
+    ) {
+        let span = pattern.span(nodes);
+        let held = within(&self.held, nodes, |held| held.0);
+        let diagonal = |node: usize| pattern.starts[node] - span.start + pattern.slot(node, node);
+        let size =
+            |block: &[Four; N]| (0..N - 1).map(|axis| block[axis].0[axis].abs()).sum::<f64>();
+        let sizes = Vec::from_iter(
+            held.iter().map(|&(node, _)| HELD_DIAGONAL * size(&blocks[diagonal(node)])),
+        );
+        for (block, &column) in blocks.iter_mut().zip(&pattern.columns[span.clone()]) {
+            if self.is_held[column as usize] {
+                let (_, freedom) =
+                    self.held[self.held.partition_point(|held| held.0 < column as usize)];
+                let old = *block;
+                for axis in 0..N - 1 {
+                    let shares = freedom.free_part(basis(axis));
+                    block[axis] = (0..N - 1)
+                        .fold(Four::default(), |sum, nth| sum + multiple(old[nth], shares[nth]));
+                }
+            }
+        }
+        for (&(node, freedom), size) in held.iter().zip(sizes) {
+            let places = pattern.places(node);
+            for column in
+                blocks[places.start - span.start..places.end - span.start].as_flattened_mut()
+            {
+                *column = freedom.projected::<N>(column);
+            }
+            for (axis, column) in blocks[diagonal(node)][..N - 1].iter_mut().enumerate() {
+                let held = difference(basis(axis), freedom.free_part(basis(axis)));
+                *column = *column + joined::<N>(scaled(held, size), 0.0);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn basis(axis: usize) -> [f64; 3] {
+    [0, 1, 2].map(|nth| f64::from(nth == axis))
+}

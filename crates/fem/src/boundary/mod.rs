@@ -1,0 +1,193 @@
+//! The boundary's share of the equations. A node's owner has all faces round it, so nothing is scattered.
+
+mod constraints;
+pub(crate) mod sides;
+
+use std::ops::Range;
+
+use haloflux_core::Result;
+use haloflux_core::simd::Four;
+use haloflux_io::space::{difference, dot, length, scaled, sum};
+use haloflux_mesh::Piece;
+
+use crate::linear::Ghosts;
+use crate::node::{joined, pressure, velocity};
+use crate::problem::{Condition, Problem};
+use constraints::{Constraints, basis};
+use sides::{Tensor, Touch, applied, touches, unit};
+
+pub(crate) struct Rim {
+    pub touches: Vec<Touch>,
+    pub constraints: Constraints,
+    /// What frees curved slip walls of shear, by row.
+    couplings: Vec<Coupling>,
+    /// Where backflow is damped.
+    exits: Vec<Touch>,
+    /// The outlets' forces over the density, by node.
+    loads: Vec<(usize, [f64; 3])>,
+}
+
+/// What the velocity of one node adds to the momentum equation of another.
+#[derive(Clone, Copy)]
+pub(crate) struct Coupling {
+    pub row: usize,
+    pub column: usize,
+    pub tensor: Tensor,
+}
+
+/// The items of some `nodes`, from a list that is sorted by node.
+#[inline(always)]
+fn within<'a, T>(items: &'a [T], nodes: &Range<usize>, node: impl Fn(&T) -> usize) -> &'a [T] {
+    let [start, end] =
+        [nodes.start, nodes.end].map(|limit| items.partition_point(|item| node(item) < limit));
+    &items[start..end]
+}
+
+impl Rim {
+    /// Collective.
+    pub fn new(problem: &Problem, piece: &Piece, ghosts: &mut Ghosts<Four>) -> Result<Self> {
+        let touches = touches(piece);
+        let mut couplings: Vec<Coupling> = Vec::new();
+        for touch in
+            touches.iter().filter(|touch| problem.conditions[touch.patch] == Condition::Slip)
+        {
+            for (column, tensor) in touch.transposed_shear(piece) {
+                let tensor = tensor.map(|column| scaled(column, problem.viscosity));
+                let row = couplings.iter_mut().rev().take_while(|known| known.row == touch.node);
+                match { row }.find(|known| known.column == column) {
+                    Some(known) => {
+                        known.tensor = [0, 1, 2].map(|axis| sum(known.tensor[axis], tensor[axis]))
+                    }
+                    None => couplings.push(Coupling { row: touch.node, column, tensor }),
+                }
+            }
+        }
+        let is_exit = |touch: &&Touch| {
+            matches!(
+                problem.conditions[touch.patch],
+                Condition::Outlet { damps_backflow: true, .. }
+            )
+        };
+        Ok(Self {
+            constraints: Constraints::new(problem, &touches, ghosts, piece.points.len())?,
+            exits: touches.iter().filter(is_exit).copied().collect(),
+            loads: Vec::new(),
+            couplings,
+            touches,
+        })
+    }
+
+    /// Puts the velocities that are given at `time` into `state`, and takes up the outlets' tractions.
+    pub fn impose<const N: usize>(
+        &mut self,
+        problem: &Problem,
+        piece: &Piece,
+        time: f64,
+        state: &mut [Four],
+    ) -> Result<()> {
+        self.constraints.project::<N>(&(0..piece.owned()), state);
+        for touches in self.touches.chunk_by(|one, other| one.node == other.node) {
+            let node = touches[0].node;
+            let given = given_velocity(problem, touches, piece.points[node], time)?;
+            state[node] =
+                joined::<N>(sum(velocity::<N>(&state[node]), given), pressure::<N>(&state[node]));
+        }
+        self.loads.clear();
+        for touch in &self.touches {
+            let Condition::Outlet { pressure, traction, .. } = &problem.conditions[touch.patch]
+            else {
+                continue;
+            };
+            let mut load = [0.0; 3];
+            for &corner in piece.faces[touch.face].corners() {
+                let point = piece.points[corner as usize];
+                let push = scaled(unit(touch.normal), pressure.at(point, time)?[0]);
+                // Exact for a traction that is linear on the face.
+                let weight = if corner as usize == touch.node { 2.0 } else { 1.0 } / N as f64;
+                load = sum(load, scaled(difference(traction.at(point, time)?, push), weight));
+            }
+            self.loads.push((touch.node, scaled(load, length(touch.normal) / problem.density)));
+        }
+        Ok(())
+    }
+
+    /// The Jacobian of the boundary's terms in the rows of some `nodes`.
+    #[inline(always)]
+    pub fn couplings<const N: usize>(
+        &self,
+        nodes: &Range<usize>,
+        state: &[Four],
+        newton: f64,
+    ) -> impl Iterator<Item = Coupling> {
+        // The force is −½ (u·n) u wherever u·n < 0 (Braack and Mucha, 2014).
+        let backflow = within(&self.exits, nodes, |exit| exit.node).iter().filter_map(
+            move |&Touch { node, normal, .. }| {
+                let velocity = velocity::<N>(&state[node]);
+                let flow = dot(velocity, normal);
+                let column = |axis: usize| {
+                    scaled(
+                        sum(scaled(basis(axis), flow), scaled(velocity, newton * normal[axis])),
+                        -0.5,
+                    )
+                };
+                (flow < 0.0).then(|| Coupling {
+                    row: node,
+                    column: node,
+                    tensor: [0, 1, 2].map(column),
+                })
+            },
+        );
+        within(&self.couplings, nodes, |coupling| coupling.row).iter().copied().chain(backflow)
+    }
+
+    /// Adds that Jacobian times `vector` to the `values` of some `nodes`.
+    #[inline(always)]
+    pub fn add_product<const N: usize>(
+        &self,
+        nodes: &Range<usize>,
+        (state, newton): (&[Four], f64),
+        vector: &[Four],
+        values: &mut [Four],
+    ) {
+        for Coupling { row, column, tensor } in self.couplings::<N>(nodes, state, newton) {
+            let value = &mut values[row - nodes.start];
+            *value = *value + joined::<N>(applied(&tensor, velocity::<N>(&vector[column])), 0.0);
+        }
+    }
+
+    /// Adds the boundary's terms to the residuals of some `nodes`.
+    #[inline(always)]
+    pub fn add_residual<const N: usize>(
+        &self,
+        nodes: &Range<usize>,
+        state: &[Four],
+        values: &mut [Four],
+    ) {
+        self.add_product::<N>(nodes, (state, 0.0), state, values);
+        for &(node, load) in within(&self.loads, nodes, |load| load.0) {
+            values[node - nodes.start] =
+                values[node - nodes.start] + joined::<N>(scaled(load, -1.0), 0.0);
+        }
+    }
+}
+
+/// The mean over the faces round a node whose conditions prevail, or zero if they give none.
+fn given_velocity(
+    problem: &Problem,
+    touches: &[Touch],
+    point: [f64; 3],
+    time: f64,
+) -> Result<[f64; 3]> {
+    let condition = |patch: usize| &problem.conditions[patch];
+    let first = touches.iter().map(|touch| condition(touch.patch).precedence()).min();
+    let prevails = |patch: &usize| Some(condition(*patch).precedence()) == first;
+    let mut patches = Vec::from_iter(touches.iter().map(|touch| touch.patch).filter(prevails));
+    patches.sort_unstable();
+    patches.dedup();
+    patches.iter().try_fold([0.0; 3], |mean, &patch| match condition(patch) {
+        Condition::Inlet(given) | Condition::Moving(given) => {
+            Ok(sum(mean, scaled(given.at(point, time)?, 1.0 / patches.len() as f64)))
+        }
+        _ => Ok(mean),
+    })
+}

@@ -1,0 +1,185 @@
+//! The tables of a case: `[fem]`, `[mesh]` and `[boundaries]`. All values are in SI units.
+
+use std::collections::BTreeMap;
+
+use haloflux_mesh::MeshConfig;
+use haloflux_run::Expression;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// A flow of an incompressible fluid.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct FemConfig {
+    /// Finite elements: incompressible flow on an unstructured mesh, in SI units.
+    pub fem: Settings,
+    /// The mesh.
+    pub mesh: MeshConfig,
+    /// What each of the mesh's boundaries is, by its name.
+    #[serde(default)]
+    pub boundaries: BTreeMap<String, Boundary>,
+}
+
+impl FemConfig {
+    /// A steady flow, with a kinematic viscosity in m²/s.
+    pub fn new<'a>(
+        mesh: impl Into<MeshConfig>,
+        viscosity: f64,
+        boundaries: impl IntoIterator<Item = (&'a str, Boundary)>,
+    ) -> Self {
+        let boundaries = boundaries.into_iter().map(|(name, kind)| (name.to_owned(), kind));
+        let fem = Settings { viscosity, ..Settings::default() };
+        Self { fem, mesh: mesh.into(), boundaries: boundaries.collect() }
+    }
+}
+
+/// The fluid, the time, and how the equations are solved.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The kinematic viscosity, in m^2/s.
+    pub viscosity: f64,
+    /// In kg/m^3. Default: 1.
+    pub density: Option<f64>,
+    /// The force on the fluid per volume, in N/m^3: numbers, or formulas in x, y, z and t.
+    pub force: Option<Vec<Expression>>,
+    /// In seconds. Without it the flow is steady, and a step is one Newton iteration.
+    pub time_step: Option<f64>,
+    /// The run ends with the first step that reaches this time.
+    pub end_time: Option<f64>,
+    /// The flow at the start. Default: at rest.
+    #[serde(default)]
+    pub initial: Initial,
+    /// How forces are measured.
+    #[serde(default)]
+    pub forces: Forces,
+    /// How the Jacobian is applied. The answer does not depend on it.
+    #[serde(default)]
+    pub mode: Mode,
+    /// What speeds GMRES up.
+    #[serde(default)]
+    pub preconditioner: Preconditioner,
+    /// The iterations after which GMRES starts anew. Each takes the memory of a field. Default: 30.
+    pub restart: Option<usize>,
+    /// The powers of ten by which the residual must fall. Default: 8, or 4 in each time step.
+    pub residual_drop: Option<f64>,
+    /// The most Newton iterations in a time step. Default: 20.
+    pub newton_iterations: Option<u32>,
+    /// The most GMRES iterations in a Newton iteration. Default: 150, or 3000 with `diagonal`.
+    pub gmres_iterations: Option<usize>,
+}
+
+/// How the Jacobian is applied.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Mode {
+    /// From the elements, each time. It takes less memory.
+    #[default]
+    #[serde(alias = "matrix-free")]
+    MatrixFree,
+    /// From a stored matrix, with a block for each pair of neighbouring nodes.
+    Sparse,
+}
+
+/// What speeds GMRES up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Preconditioner {
+    /// Algebraic multigrid on velocity and pressure together.
+    #[default]
+    Multigrid,
+    /// The Jacobian's diagonal. It takes little memory, and many iterations.
+    Diagonal,
+}
+
+/// The flow at the start, in numbers or formulas in x, y and z.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Initial {
+    /// In m/s.
+    pub velocity: Option<Vec<Expression>>,
+    /// In Pa. It is only a first guess.
+    pub pressure: Option<Expression>,
+}
+
+/// How forces are measured. Drag is along x, lift along y and the side force along z.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Forces {
+    /// The boundaries whose forces count. Default: every `wall`.
+    pub on: Option<Vec<String>>,
+    /// The speed of the coefficients. Default: the mean over the inlets at the start.
+    pub speed: Option<f64>,
+    /// The length of the Strouhal number. Default: the body's extent along y.
+    pub length: Option<f64>,
+    /// The area of the coefficients. Default: `length` in 2D, and in 3D the body's outline seen along x.
+    pub area: Option<f64>,
+    /// The point about which torque is taken. Default: the middle of the body.
+    pub center: Option<Vec<f64>>,
+    /// The time from which means, spreads and the Strouhal number are taken. Default: half way.
+    pub from: Option<f64>,
+}
+
+/// What a boundary is. Where two meet, an inlet prevails over a wall, and that over the others.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "FemBoundary")]
+#[non_exhaustive]
+pub enum Boundary {
+    /// The fluid sticks to it.
+    #[serde(alias = "no_slip", alias = "no-slip")]
+    Wall,
+    /// The fluid slides along it without friction.
+    Slip,
+    /// A mirror plane, which is the same as `slip`.
+    Symmetry,
+    /// The fluid enters with a given velocity.
+    Inlet(Inlet),
+    /// The velocity is given, as on a wall that slides or turns: numbers, or formulas in x, y, z and t.
+    Velocity(Vec<Expression>),
+    /// The traction is given. Fluid may enter through it too.
+    Outlet(Outlet),
+}
+
+impl Boundary {
+    /// An inlet with this velocity.
+    pub fn inlet(velocity: impl IntoIterator<Item = Expression>) -> Self {
+        Self::Inlet(Inlet { velocity: velocity.into_iter().collect() })
+    }
+
+    /// An outlet with no traction.
+    pub fn outlet() -> Self {
+        Self::Outlet(Outlet::default())
+    }
+}
+
+/// A boundary through which fluid enters.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "FemInlet")]
+#[non_exhaustive]
+pub struct Inlet {
+    /// In m/s: numbers, or formulas in x, y, z and t.
+    pub velocity: Vec<Expression>,
+}
+
+/// A boundary on which μ ∂u/∂n − p n is `traction` − `pressure` n. A developed flow leaves unchanged.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "FemOutlet")]
+#[non_exhaustive]
+pub struct Outlet {
+    /// In Pa: a number, or a formula in x, y, z and t. Default: 0.
+    pub pressure: Option<Expression>,
+    /// In Pa: numbers, or formulas. Default: 0.
+    pub traction: Option<Vec<Expression>>,
+    /// Whether fluid that comes back in loses its kinetic energy, which keeps vortices from blowing
+    /// up as they leave. By default it does, if the case has an inlet and gives no `traction`.
+    pub damps_backflow: Option<bool>,
+}

@@ -1,0 +1,301 @@
+//! What all kernels know of a batch: its shape, and the flow in it.
+
+use std::ops::{Add, Mul, Sub};
+
+use fearless_simd::{Simd, SimdBase, SimdFloat};
+use haloflux_core::simd::{Four, Pack, by_node};
+
+use super::{Batch, History, Physics, Run, Seats};
+
+/// Without flow, 1/τ is this times ν Σ|∇N|². In 1D, 6 would make the nodal values exact.
+const VISCOUS_RATE: f64 = 6.0;
+
+/// A value for each corner, unrolled. In 2D the third corner stands in the fourth place too.
+macro_rules! corners {
+    (|$corner:ident| $value:expr) => {
+        [
+            {
+                let $corner = 0;
+                $value
+            },
+            {
+                let $corner = 1;
+                $value
+            },
+            {
+                let $corner = 2;
+                $value
+            },
+            {
+                let $corner = N - 1;
+                $value
+            },
+        ]
+    };
+}
+pub(super) use corners;
+
+/// The sum of a value over all corners but the first.
+macro_rules! over_edges {
+    (|$corner:ident| $value:expr) => {{
+        let values = $crate::element::cell::corners!(|$corner| $value);
+        if N == 4 { values[1] + values[2] + values[3] } else { values[1] + values[2] }
+    }};
+}
+pub(super) use over_edges;
+
+/// A vector in each of four elements. In 2D nothing reads z, so it is never computed.
+#[derive(Clone, Copy)]
+pub(super) struct Vector<S: Simd, const N: usize>(pub [Pack<S>; 3]);
+
+impl<S: Simd, const N: usize> Vector<S, N> {
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> Pack<S> {
+        let plane = self.0[0] * other.0[0] + self.0[1] * other.0[1];
+        if N == 4 { plane + self.0[2] * other.0[2] } else { plane }
+    }
+
+    #[inline(always)]
+    pub fn cross(self, other: Self) -> Self {
+        let ([a, b, c], [x, y, z]) = (self.0, other.0);
+        Self([b * z - c * y, c * x - a * z, a * y - b * x])
+    }
+
+    #[inline(always)]
+    pub fn load(simd: S, [x, y, z]: &[Four; 3]) -> Self {
+        Self([x.load(simd), y.load(simd), z.load(simd)])
+    }
+
+    #[inline(always)]
+    pub fn stored(self) -> [Four; 3] {
+        let z = if N == 4 { Four::of(self.0[2]) } else { Four::default() };
+        [Four::of(self.0[0]), Four::of(self.0[1]), z]
+    }
+
+    /// With a scalar, as the values of each element's node.
+    #[inline(always)]
+    pub fn by_node(self, scalar: Pack<S>) -> [Pack<S>; 4] {
+        let ([x, y, z], zero) = (self.0, Pack::splat(scalar.simd, 0.0));
+        by_node(if N == 4 { [x, y, z, scalar] } else { [x, y, scalar, zero] })
+    }
+}
+
+impl<S: Simd, const N: usize> Add for Vector<S, N> {
+    type Output = Self;
+    #[inline(always)]
+    fn add(self, Self([x, y, z]): Self) -> Self {
+        Self([self.0[0] + x, self.0[1] + y, self.0[2] + z])
+    }
+}
+
+impl<S: Simd, const N: usize> Sub for Vector<S, N> {
+    type Output = Self;
+    #[inline(always)]
+    fn sub(self, Self([x, y, z]): Self) -> Self {
+        Self([self.0[0] - x, self.0[1] - y, self.0[2] - z])
+    }
+}
+
+impl<S: Simd, F: Copy, const N: usize> Mul<F> for Vector<S, N>
+where
+    Pack<S>: Mul<F, Output = Pack<S>>,
+{
+    type Output = Self;
+    #[inline(always)]
+    fn mul(self, factor: F) -> Self {
+        Self([self.0[0] * factor, self.0[1] * factor, self.0[2] * factor])
+    }
+}
+
+/// A vector and a scalar that are linear in each element.
+#[derive(Clone, Copy)]
+pub(super) struct Linear<S: Simd, const N: usize> {
+    pub vectors: [Vector<S, N>; 4],
+    pub scalars: [Pack<S>; 4],
+}
+
+/// One of the fields of a [`Seat`](super::Seat), at the corners of a batch.
+macro_rules! gather {
+    ($simd:expr, $seats:expr, $batch:expr, $field:ident) => {
+        $crate::element::cell::Linear::<S, N>::of($crate::element::cell::corners!(|corner| {
+            let [a, b, c, d] = $batch[corner];
+            let (a, b) = (&$seats[a as usize].$field, &$seats[b as usize].$field);
+            let (c, d) = (&$seats[c as usize].$field, &$seats[d as usize].$field);
+            haloflux_core::simd::transposed($simd, [a, b, c, d])
+        }))
+    };
+}
+pub(super) use gather;
+
+impl<S: Simd, const N: usize> Linear<S, N> {
+    #[inline(always)]
+    pub fn of(values: [[Pack<S>; 4]; 4]) -> Self {
+        Self {
+            vectors: corners!(|k| Vector([values[k][0], values[k][1], values[k][2]])),
+            scalars: corners!(|k| values[k][N - 1]),
+        }
+    }
+
+    /// The vector's change from the first corner to another.
+    #[inline(always)]
+    pub fn change(&self, corner: usize) -> Vector<S, N> {
+        self.vectors[corner] - self.vectors[0]
+    }
+
+    #[inline(always)]
+    pub fn vector_sum(&self) -> Vector<S, N> {
+        self.vectors[0] + over_edges!(|k| self.vectors[k])
+    }
+
+    #[inline(always)]
+    pub fn scalar_sum(&self) -> Pack<S> {
+        self.scalars[0] + over_edges!(|k| self.scalars[k])
+    }
+
+    /// The vector's derivative in a direction, given the [slopes](Shape::slopes) along that.
+    #[inline(always)]
+    pub fn along(&self, slopes: &[Pack<S>; 4]) -> Vector<S, N> {
+        over_edges!(|k| self.change(k) * slopes[k])
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Shape<S: Simd, const N: usize> {
+    /// Of the shape functions.
+    pub gradients: [Vector<S, N>; 4],
+    pub volume: Pack<S>,
+}
+
+impl<S: Simd, const N: usize> Shape<S, N> {
+    /// The mean of a shape function.
+    pub const MEAN: f64 = 1.0 / N as f64;
+    /// The mean of the product of two different ones. That of a square is twice as much.
+    pub const MASS: f64 = 1.0 / (N * (N + 1)) as f64;
+
+    #[inline(always)]
+    pub fn of(simd: S, seats: &Seats, run: &Run<N>, nth: usize) -> Self {
+        let points = gather!(simd, seats, run.batches[nth], point);
+        let [_, a, b, c] = corners!(|k| points.change(k));
+        let normals = match N {
+            4 => [a, b.cross(c), c.cross(a), a.cross(b)],
+            _ => [a, Vector([b.0[1], -b.0[0], b.0[2]]), Vector([-a.0[1], a.0[0], a.0[2]]), a],
+        };
+        let determinant = a.dot(normals[1]);
+        let inverse = 1.0 / determinant;
+        let mut gradients = corners!(|k| normals[k] * inverse);
+        gradients[0] = over_edges!(|k| gradients[k]) * -1.0;
+        Self { gradients, volume: determinant * run.shares(nth).load(simd) }
+    }
+
+    /// The derivative of each shape function in a direction.
+    #[inline(always)]
+    pub fn slopes(&self, direction: Vector<S, N>) -> [Pack<S>; 4] {
+        let mut slopes = corners!(|k| self.gradients[k].dot(direction));
+        slopes[0] = -over_edges!(|k| slopes[k]);
+        slopes
+    }
+
+    #[inline(always)]
+    pub fn stiffness(&self, one: usize, other: usize) -> Pack<S> {
+        self.gradients[one.min(other)].dot(self.gradients[one.max(other)])
+    }
+
+    #[inline(always)]
+    pub fn scalar_gradient(&self, field: &Linear<S, N>) -> Vector<S, N> {
+        over_edges!(|k| self.gradients[k] * (field.scalars[k] - field.scalars[0]))
+    }
+
+    #[inline(always)]
+    pub fn divergence(&self, field: &Linear<S, N>) -> Pack<S> {
+        over_edges!(|k| self.gradients[k].dot(field.change(k)))
+    }
+
+    /// ∇N·∇u for one corner.
+    #[inline(always)]
+    pub fn friction(&self, corner: usize, field: &Linear<S, N>) -> Vector<S, N> {
+        over_edges!(|k| field.change(k) * self.stiffness(corner, k))
+    }
+}
+
+/// The state in a batch, with its stabilisation.
+pub(super) struct Flow<S: Simd, const N: usize> {
+    pub shape: Shape<S, N>,
+    pub state: Linear<S, N>,
+    /// ∂u/∂t − f.
+    pub rates: Linear<S, N>,
+    /// Along the mean velocity.
+    pub slopes: [Pack<S>; 4],
+    pub convection: Vector<S, N>,
+    pub subscale: Vector<S, N>,
+    /// With the subscale's inertia in it.
+    pub tau: Pack<S>,
+    /// 1/τ changes by this times the sum of each slope times its change.
+    pub sensitivity: Pack<S>,
+}
+
+impl<S: Simd, const N: usize> Flow<S, N> {
+    #[inline(always)]
+    pub fn of(simd: S, physics: &Physics, seats: &Seats, run: &Run<N>, nth: usize) -> Self {
+        let (shape, batch) = (Shape::of(simd, seats, run, nth), &run.batches[nth]);
+        let (state, rates) =
+            (gather!(simd, seats, batch, state), gather!(simd, seats, batch, input));
+        let mean = Shape::<S, N>::MEAN;
+        let slopes = shape.slopes(state.vector_sum() * mean);
+        let convection = state.along(&slopes);
+        // In 1D the convective rate is 2|a|/h.
+        let convective = (slopes[0] * slopes[0] + over_edges!(|k| slopes[k] * slopes[k])) * 2.0;
+        let viscous = (shape.stiffness(0, 0) + over_edges!(|k| shape.stiffness(k, k)))
+            * (VISCOUS_RATE * physics.viscosity);
+        let rate = (convective + viscous * viscous).sqrt();
+        let mut imbalance = rates.vector_sum() * mean + convection + shape.scalar_gradient(&state);
+        if let Some(history) = run.history.get(nth) {
+            imbalance = imbalance - lagged(simd, history, physics);
+        }
+        let tau = 1.0 / (rate + physics.inertia);
+        let (subscale, sensitivity) = (imbalance * tau, 2.0 / rate);
+        Self { shape, state, rates, slopes, convection, subscale, tau, sensitivity }
+    }
+}
+
+#[inline(always)]
+fn lagged<S: Simd, const N: usize>(simd: S, history: &History, physics: &Physics) -> Vector<S, N> {
+    Vector::load(simd, &history[0]) * physics.lags[0]
+        + Vector::load(simd, &history[1]) * physics.lags[1]
+}
+
+/// Adds to the output of one corner of each element, one element after the other.
+#[inline(always)]
+pub(super) fn scatter<S: Simd, const N: usize>(
+    seats: &mut Seats,
+    batch: &Batch<N>,
+    corner: usize,
+    vector: Vector<S, N>,
+    scalar: Pack<S>,
+) {
+    let values = vector.by_node(scalar);
+    for lane in 0..4 {
+        let output = &mut seats[batch[corner][lane] as usize].output;
+        *output = Four::of(output.load(scalar.simd) + values[lane]);
+    }
+}
+
+/// Runs a block for each corner, unrolled.
+macro_rules! each_corner {
+    (|$corner:ident| $work:expr) => {{
+        let $corner = 0;
+        $work;
+    }
+    {
+        let $corner = 1;
+        $work;
+    }
+    {
+        let $corner = 2;
+        $work;
+    }
+    if N == 4 {
+        let $corner = N - 1;
+        $work;
+    }};
+}
+pub(super) use each_corner;

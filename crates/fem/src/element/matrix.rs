@@ -1,0 +1,84 @@
+//! The Jacobian's blocks.
+
+use fearless_simd::Simd;
+use haloflux_core::simd::{Four, Kernel, LANES};
+
+use super::cell::{Flow, Shape, Vector, corners, over_edges};
+use super::{Physics, Run, Seats};
+
+/// For each pair of corners of four elements, the place of their block in the row of the first.
+pub(crate) type Slots<const N: usize> = [[[u16; LANES]; N]; N];
+
+pub(crate) struct Assembly<'a, const N: usize> {
+    pub physics: Physics,
+    pub run: Run<'a, N>,
+    pub slots: &'a [Slots<N>],
+    pub seats: &'a Seats,
+    /// Where each of the part's rows starts, and last a spare block that takes the other rows.
+    pub starts: &'a [usize],
+    /// From the first row on, each by its columns.
+    pub blocks: &'a mut [[Four; N]],
+}
+
+impl<const N: usize> Kernel for Assembly<'_, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { physics, run, slots, seats, starts, blocks } = self;
+        let (mean, mass) = (Shape::<S, N>::MEAN, Shape::<S, N>::MASS * physics.inertia);
+        let start = |seat: u16| starts[usize::from(seat).min(starts.len() - 1)] - starts[0];
+        for (nth, (batch, slots)) in run.batches.iter().zip(slots).enumerate() {
+            let flow = Flow::of(simd, &physics, seats, &run, nth);
+            let Flow { shape: Shape { gradients, volume }, slopes, .. } = flow;
+            let (share, tau) = (volume * mean, volume * flow.tau);
+            let subscale = flow.subscale * physics.newton;
+            // The changes of convection, 1/τ and the subscale with the mean velocity, by its axis.
+            let rates = (gradients[0] * slopes[0] + over_edges!(|k| gradients[k] * slopes[k]))
+                * flow.sensitivity;
+            let (mut convections, mut subscales) = ([subscale; 3], [subscale; 3]);
+            for axis in 0..N - 1 {
+                let derivative =
+                    flow.state.along(&corners!(|k| gradients[k].0[axis])) * physics.newton;
+                let mut imbalance = derivative - subscale * rates.0[axis];
+                imbalance.0[axis] += physics.inertia;
+                convections[axis] = derivative * (share * mean);
+                subscales[axis] = imbalance * (tau * mean);
+            }
+            for row in 0..N {
+                let (gradient, upwind) = (gradients[row], slopes[row] * tau);
+                let (mut momenta, mut continuities) = (convections, gradient.0);
+                for axis in 0..N - 1 {
+                    momenta[axis] = convections[axis]
+                        + subscales[axis] * slopes[row]
+                        + subscale * (gradient.0[axis] * share);
+                    continuities[axis] = subscales[axis].dot(gradient);
+                }
+                let [a, b, c, d] = batch[row];
+                let rows = [start(a), start(b), start(c), start(d)];
+                for column in 0..N {
+                    let stiffness = gradient.dot(gradients[column]);
+                    let inertia = if row == column { 2.0 * mass } else { mass };
+                    let transport = (share + upwind) * slopes[column]
+                        + (stiffness * physics.viscosity + inertia) * volume;
+                    let continuity = Vector(continuities)
+                        + gradients[column] * share
+                        + gradient * (tau * slopes[column]);
+                    let push = gradients[column] * upwind - gradient * share;
+                    let mut values = [push.by_node(tau * stiffness); N];
+                    for axis in 0..N - 1 {
+                        let mut momentum = momenta[axis];
+                        momentum.0[axis] += transport;
+                        values[axis] = momentum.by_node(continuity.0[axis]);
+                    }
+                    for lane in 0..LANES {
+                        let block = &mut blocks[rows[lane] + usize::from(slots[row][column][lane])];
+                        for nth in 0..N {
+                            block[nth] = Four::of(block[nth].load(simd) + values[nth][lane]);
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

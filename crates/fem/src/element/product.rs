@@ -1,0 +1,67 @@
+//! The Jacobian times a vector, from the elements.
+
+use fearless_simd::Simd;
+use haloflux_core::simd::Kernel;
+
+use super::cell::{Shape, Vector, corners, each_corner, gather, over_edges, scatter};
+use super::{Physics, Run, Seats, Tangent};
+
+pub(crate) struct Product<'a, const N: usize> {
+    pub physics: Physics,
+    pub run: Run<'a, N>,
+    pub tangents: &'a [Tangent],
+    pub seats: &'a mut Seats,
+}
+
+impl<const N: usize> Kernel for Product<'_, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { physics, run, tangents, seats } = self;
+        let (mean, mass) = (Shape::<S, N>::MEAN, Shape::<S, N>::MASS);
+        for (nth, (batch, tangent)) in run.batches.iter().zip(tangents).enumerate() {
+            let shape = Shape::of(simd, seats, &run, nth);
+            let state = gather!(simd, seats, batch, state);
+            let slopes = shape.slopes(state.vector_sum() * mean);
+
+            // From here on, each name stands for the change of that quantity, unless it is `old`.
+            let input = gather!(simd, seats, batch, input);
+            let velocities = input.vector_sum();
+            let turns = shape.slopes(velocities * (mean * physics.newton));
+            let convection = input.along(&slopes) + state.along(&turns);
+            let old_subscale = Vector::load(simd, &tangent.subscale) * shape.volume;
+            let rate = (slopes[0] * turns[0] + over_edges!(|k| slopes[k] * turns[k]))
+                * tangent.sensitivity.load(simd);
+            let mut imbalance = convection + shape.scalar_gradient(&input);
+            if physics.inertia != 0.0 {
+                imbalance = imbalance + velocities * (mean * physics.inertia);
+            }
+            let subscale =
+                (imbalance * shape.volume - old_subscale * rate) * tangent.tau.load(simd);
+
+            let (share, viscosity) = (shape.volume * mean, shape.volume * physics.viscosity);
+            let pressure = input.scalar_sum() * share;
+            let fluxes = corners!(|k| shape.friction(k, &input) * viscosity
+                + subscale * slopes[k]
+                + old_subscale * turns[k]
+                - shape.gradients[k] * pressure);
+            let leaks = corners!(|k| subscale.dot(shape.gradients[k]));
+            let (source, expansion) = (convection * share, shape.divergence(&input) * share);
+            let inertia = shape.volume * (mass * physics.inertia);
+            // The gradients add up to zero, so the first corner gets what the others lose.
+            each_corner!(|k| {
+                let (mut momentum, continuity) = match k {
+                    0 => {
+                        (source - over_edges!(|l| fluxes[l]), expansion - over_edges!(|l| leaks[l]))
+                    }
+                    _ => (source + fluxes[k], expansion + leaks[k]),
+                };
+                if physics.inertia != 0.0 {
+                    momentum = momentum + (velocities + input.vectors[k]) * inertia;
+                }
+                scatter(seats, batch, k, momentum, continuity)
+            });
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! The residual, and what else is summed from the state.
+
+use fearless_simd::{Simd, SimdBase};
+use haloflux_core::simd::{Four, Kernel, Pack};
+
+use super::cell::{Flow, Shape, Vector, each_corner, gather, over_edges, scatter};
+use super::{History, Physics, Run, Seats, Tangent};
+
+/// What a loop adds up at the nodes.
+pub(crate) enum Sum<'a> {
+    /// It also fills in the batches' tangents, if it is given any.
+    Residual(&'a mut [Tangent]),
+    /// The terms of the Jacobian's diagonal that are always positive.
+    Diagonal,
+    /// The volume in the place of the pressure, and its product with the vorticity.
+    Vorticity,
+}
+
+pub(crate) struct Summation<'a, const N: usize> {
+    pub sum: Sum<'a>,
+    pub physics: Physics,
+    pub run: Run<'a, N>,
+    pub seats: &'a mut Seats,
+}
+
+impl<const N: usize> Kernel for Summation<'_, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { sum, physics, run, seats } = self;
+        match sum {
+            Sum::Residual(tangents) => residual(simd, &physics, &run, seats, tangents),
+            Sum::Diagonal => diagonal(simd, &physics, &run, seats),
+            Sum::Vorticity => vorticity(simd, &run, seats),
+        }
+    }
+}
+
+#[inline(always)]
+fn residual<S: Simd, const N: usize>(
+    simd: S,
+    physics: &Physics,
+    run: &Run<N>,
+    seats: &mut Seats,
+    tangents: &mut [Tangent],
+) {
+    let (mean, mass) = (Shape::<S, N>::MEAN, Shape::<S, N>::MASS);
+    for (nth, batch) in run.batches.iter().enumerate() {
+        let flow = Flow::of(simd, physics, seats, run, nth);
+        let Flow { shape, state, rates, slopes, subscale, .. } = flow;
+        if let Some(tangent) = tangents.get_mut(nth) {
+            let (tau, sensitivity) = (Four::of(flow.tau), Four::of(flow.sensitivity));
+            *tangent = Tangent { subscale: subscale.stored(), tau, sensitivity };
+        }
+        let source = flow.convection * mean + rates.vector_sum() * mass;
+        let (pressure, expansion) = (state.scalar_sum() * mean, shape.divergence(&state) * mean);
+        each_corner!(|k| {
+            let momentum = source
+                + rates.vectors[k] * mass
+                + subscale * slopes[k]
+                + shape.friction(k, &state) * physics.viscosity
+                - shape.gradients[k] * pressure;
+            let continuity = expansion + subscale.dot(shape.gradients[k]);
+            scatter(seats, batch, k, momentum * shape.volume, continuity * shape.volume)
+        });
+    }
+}
+
+#[inline(always)]
+fn diagonal<S: Simd, const N: usize>(simd: S, physics: &Physics, run: &Run<N>, seats: &mut Seats) {
+    let inertia = 2.0 * Shape::<S, N>::MASS * physics.inertia;
+    for (nth, batch) in run.batches.iter().enumerate() {
+        let Flow { shape, slopes, tau, .. } = Flow::of(simd, physics, seats, run, nth);
+        each_corner!(|k| {
+            let stiffness = shape.stiffness(k, k);
+            let momentum = stiffness * physics.viscosity + tau * slopes[k] * slopes[k] + inertia;
+            scatter(
+                seats,
+                batch,
+                k,
+                Vector([momentum * shape.volume; 3]),
+                tau * stiffness * shape.volume,
+            )
+        });
+    }
+}
+
+/// In 2D its one component is the first.
+#[inline(always)]
+fn vorticity<S: Simd, const N: usize>(simd: S, run: &Run<N>, seats: &mut Seats) {
+    for (nth, batch) in run.batches.iter().enumerate() {
+        let (shape, state) = (Shape::of(simd, seats, run, nth), gather!(simd, seats, batch, state));
+        let Vector([x, y, z]) = over_edges!(|k| shape.gradients[k].cross(state.change(k)));
+        let zero = Pack::splat(simd, 0.0);
+        let (curl, volume) =
+            (if N == 4 { [x, y, z] } else { [z, zero, zero] }, shape.volume * Shape::<S, N>::MEAN);
+        each_corner!(|k| scatter(seats, batch, k, Vector(curl) * volume, volume));
+    }
+}
+
+/// Moves the subscales on by a step.
+pub(crate) struct Ageing<'a, const N: usize> {
+    pub physics: Physics,
+    /// Without its history.
+    pub run: Run<'a, N>,
+    pub history: &'a mut [History],
+    pub seats: &'a Seats,
+}
+
+impl<const N: usize> Kernel for Ageing<'_, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        for nth in 0..self.run.batches.len() {
+            let run = Run { history: self.history, ..self.run };
+            let flow = Flow::of(simd, &self.physics, self.seats, &run, nth);
+            self.history[nth] = [flow.subscale.stored(), self.history[nth][0]];
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! A rank's elements, in batches, part by part.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use haloflux_core::simd::{Four, LANES};
+use haloflux_core::{Error, Pages, Result};
+use haloflux_mesh::{Piece, ScatterAdd, Shape};
+use haloflux_run::Context;
+
+use crate::element::{Batch, History, Run, Seat, Seats};
+
+pub(crate) struct Elements<const N: usize> {
+    pub parts: Vec<Part<N>>,
+    /// The batches of each part among those of all.
+    pub stretches: Vec<Range<usize>>,
+    /// For each thread.
+    seats: Vec<Mutex<Pages<Seat>>>,
+}
+
+/// A part sums its own elements, and scatters the sums. Its rows of a matrix also take in the
+/// foreign elements that touch its nodes.
+pub(crate) struct Part<const N: usize> {
+    pub nodes: Range<usize>,
+    /// The nodes on the seats after those: first the ones that its own elements touch.
+    others: Vec<u32>,
+    borrowed: usize,
+    /// Its own, and then the foreign ones.
+    pub batches: Vec<Batch<N>>,
+    /// The places in the piece of its own elements, and of the foreign ones.
+    own: Range<usize>,
+    foreign: Vec<u32>,
+}
+
+/// Which of a part's elements a loop visits.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reach {
+    Own,
+    All,
+}
+
+impl<const N: usize> Elements<N> {
+    pub fn new(
+        context: &Context,
+        piece: &Piece,
+        scatter: &ScatterAdd<Four>,
+        reach: Reach,
+    ) -> Result<Self> {
+        let cells = piece.cells[Shape::simplex(N - 1)].as_chunks::<N>().0;
+        let count = |nodes| piece.cells_of(Shape::simplex(N - 1), nodes).len() / N;
+        let first = cells.len() - count(0..piece.owned());
+        let own = Vec::from_iter(piece.parts.iter().map(|part| {
+            let start = first + count(0..part.start);
+            start..start + count(part.clone())
+        }));
+        let foreign = if reach == Reach::All {
+            foreign_cells(piece, cells, &own)
+        } else {
+            vec![Vec::new(); own.len()]
+        };
+        let borrowed = Vec::from_iter((0..own.len()).map(|nth| (nth, scatter.borrowed(nth))));
+        let parts = context.team.map(&borrowed, |&(nth, borrowed)| {
+            Part::new(
+                cells,
+                piece.parts[nth].clone(),
+                borrowed,
+                own[nth].clone(),
+                foreign[nth].clone(),
+            )
+        });
+        let parts: Vec<_> = parts.into_iter().collect::<Result<_>>()?;
+        let seats = (0..context.team.threads()).map(|_| Pages::zeroed(1 << 16).map(Mutex::new));
+        Ok(Self {
+            stretches: crate::linear::stretches(parts.iter().map(|part| part.batches.len())),
+            seats: seats.collect::<Result<_>>()?,
+            parts,
+        })
+    }
+
+    pub fn batches(&self) -> usize {
+        self.stretches.last().map_or(0, |last| last.end)
+    }
+
+    /// Lends `work` a thread's seats, with a part's nodes on them.
+    #[inline(always)]
+    pub fn seated<R>(
+        &self,
+        (thread, part): (usize, usize),
+        reach: Reach,
+        seat: impl Fn(usize) -> Seat,
+        work: impl FnOnce(&mut Seats) -> R,
+    ) -> R {
+        let mut seats = self.seats[thread].lock().expect("a panic ends the job");
+        let Part { nodes, others, borrowed, .. } = &self.parts[part];
+        let others = if reach == Reach::Own { &others[..*borrowed] } else { others };
+        let (first, rest) = seats.split_at_mut(nodes.len());
+        for (place, node) in first.iter_mut().zip(nodes.clone()) {
+            *place = seat(node);
+        }
+        for (place, &node) in rest.iter_mut().zip(others) {
+            *place = seat(node as usize);
+        }
+        work((&mut **seats).try_into().expect("there is a seat for every u16"))
+    }
+}
+
+fn foreign_cells<const N: usize>(
+    piece: &Piece,
+    cells: &[[u32; N]],
+    own: &[Range<usize>],
+) -> Vec<Vec<u32>> {
+    let part_of = Vec::from_iter(
+        piece.parts.iter().zip(0u32..).flat_map(|(nodes, part)| nodes.clone().map(move |_| part)),
+    );
+    let mut foreign: Vec<Vec<u32>> = vec![Vec::new(); own.len()];
+    for (cell, nth) in cells.iter().zip(0..) {
+        for part in
+            cell.iter().filter_map(|&node| part_of.get(node as usize)).map(|&part| part as usize)
+        {
+            if !own[part].contains(&(nth as usize)) && foreign[part].last() != Some(&nth) {
+                foreign[part].push(nth);
+            }
+        }
+    }
+    foreign
+}
+
+impl<const N: usize> Part<N> {
+    fn new(
+        cells: &[[u32; N]],
+        nodes: Range<usize>,
+        borrowed: &[u32],
+        own: Range<usize>,
+        foreign: Vec<u32>,
+    ) -> Result<Self> {
+        let is_new = |node: &u32| {
+            !nodes.contains(&(*node as usize)) && borrowed.binary_search(node).is_err()
+        };
+        let mut further =
+            Vec::from_iter(foreign.iter().flat_map(|&nth| cells[nth as usize]).filter(is_new));
+        further.sort_unstable();
+        further.dedup();
+        if nodes.len() + borrowed.len() + further.len() > 1 << 16 {
+            return Err(Error::setting(
+                "mesh.part_nodes",
+                "a part touches more than 65536 nodes: make it smaller",
+            ));
+        }
+        let seat = |node: u32| match nodes.contains(&(node as usize)) {
+            true => node as usize - nodes.start,
+            false => {
+                nodes.len()
+                    + borrowed.binary_search(&node).unwrap_or_else(|_| {
+                        borrowed.len() + further.partition_point(|&other| other < node)
+                    })
+            }
+        };
+        let others = [borrowed, &further].concat();
+        let mut part = Self {
+            nodes: nodes.clone(),
+            others,
+            borrowed: borrowed.len(),
+            batches: Vec::new(),
+            own,
+            foreign,
+        };
+        let batch = |lanes: [usize; LANES]| {
+            std::array::from_fn(|corner| lanes.map(|nth| seat(cells[nth][corner]) as u16))
+        };
+        part.batches = part.cells().map(batch).collect();
+        Ok(part)
+    }
+
+    /// The places in the piece of the elements of each batch.
+    pub fn cells(&self) -> impl Iterator<Item = [usize; LANES]> {
+        let own = self.own.clone().step_by(LANES);
+        let own = own.map(|first| std::array::from_fn(|lane| (first + lane).min(self.own.end - 1)));
+        let foreign = self.foreign.chunks(LANES);
+        own.chain(
+            foreign.map(|some| std::array::from_fn(|lane| some[lane.min(some.len() - 1)] as usize)),
+        )
+    }
+
+    pub fn seats(&self) -> usize {
+        self.nodes.len() + self.others.len()
+    }
+
+    /// The node on a seat.
+    pub fn node(&self, seat: u16) -> usize {
+        match usize::from(seat).checked_sub(self.nodes.len()) {
+            None => self.nodes.start + usize::from(seat),
+            Some(other) => self.others[other] as usize,
+        }
+    }
+
+    /// Its own elements and the foreign ones. `history` is that of all its batches, or empty.
+    pub fn runs<'a>(&'a self, history: &'a [History]) -> [Run<'a, N>; 2] {
+        let own = self.own.len().div_ceil(LANES);
+        let (batches, history) =
+            (self.batches.split_at(own), history.split_at(own.min(history.len())));
+        let run = |batches, history, count: usize| Run {
+            batches,
+            idle_lanes: count.next_multiple_of(LANES) - count,
+            history,
+        };
+        [run(batches.0, history.0, self.own.len()), run(batches.1, history.1, self.foreign.len())]
+    }
+}

@@ -1,0 +1,152 @@
+//! The solver as programs see it.
+
+use std::ops::{Deref, DerefMut};
+
+use haloflux_core::simd::Four;
+use haloflux_core::{Error, Result};
+use haloflux_run::{Context, Solver};
+
+use crate::equations::Equations;
+use crate::flow::Flow;
+use crate::node::{joined, over, pressure, velocity};
+use crate::problem::{Problem, mesh_of};
+use crate::{FemConfig, Load};
+
+/// An incompressible flow. It dereferences to a [`Solver`], whose step is a time step, or for a
+/// steady flow one Newton iteration.
+pub struct Fem<'a>(pub(crate) Box<dyn Inspect + 'a>);
+
+/// The fluid at a node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct NodeState {
+    /// Where it is.
+    pub point: [f64; 3],
+    /// In m/s.
+    pub velocity: [f64; 3],
+    /// In Pa.
+    pub pressure: f64,
+}
+
+impl<'a> Fem<'a> {
+    /// Collective. Checks the config, shares the mesh out, and starts from the initial flow.
+    pub fn new(config: &FemConfig, context: &Context<'a>) -> Result<Self> {
+        let piece = mesh_of(config).distribute(context.comm, &context.inputs)?;
+        let problem = Problem::new(config, piece.census.clone())?;
+        Ok(Self(match problem.dimensions() {
+            2 => Box::new(Flow::<3>::new(context, problem, piece)?),
+            _ => Box::new(Flow::<4>::new(context, problem, piece)?),
+        }))
+    }
+
+    /// The fluid at each node that this rank owns.
+    pub fn nodes(&self) -> Vec<NodeState> {
+        self.0.nodes()
+    }
+
+    /// Collective. What the fluid exerts on the boundaries of `forces.on`.
+    pub fn load(&self) -> Result<Load> {
+        self.0.load()
+    }
+
+    /// Collective. The residuals of momentum over the density and of continuity at the
+    /// [`nodes`](Self::nodes), if their velocity and kinematic pressure had this `change`.
+    /// Directions that a boundary holds are left out of both.
+    pub fn residual_after(&mut self, change: &[[f64; 4]]) -> Result<Vec<[f64; 4]>> {
+        self.0.respond(change, Response::Residual)
+    }
+
+    /// Collective. The derivative of those residuals along `change`, as GMRES forms it.
+    pub fn jacobian_times(&mut self, change: &[[f64; 4]]) -> Result<Vec<[f64; 4]>> {
+        self.0.respond(change, Response::Derivative)
+    }
+}
+
+impl<'a> Deref for Fem<'a> {
+    type Target = dyn Solver + 'a;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.0
+    }
+}
+
+impl DerefMut for Fem<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut *self.0
+    }
+}
+
+pub(crate) enum Response {
+    Residual,
+    Derivative,
+}
+
+/// A flow of either dimension.
+pub(crate) trait Inspect: Solver {
+    fn nodes(&self) -> Vec<NodeState>;
+    fn load(&self) -> Result<Load>;
+    fn respond(&mut self, change: &[[f64; 4]], response: Response) -> Result<Vec<[f64; 4]>>;
+}
+
+impl<const N: usize> Inspect for Flow<'_, N> {
+    fn nodes(&self) -> Vec<NodeState> {
+        let model = self.model();
+        let node = |(values, &point)| NodeState {
+            point,
+            velocity: velocity::<N>(values),
+            pressure: model.problem.density * pressure::<N>(values),
+        };
+        model.state.iter().zip(&model.piece.points[..model.loops.owned()]).map(node).collect()
+    }
+
+    fn load(&self) -> Result<Load> {
+        self.load()
+    }
+
+    fn respond(&mut self, change: &[[f64; 4]], response: Response) -> Result<Vec<[f64; 4]>> {
+        let (equations, correction) = (&mut self.newton.equations, &mut self.newton.correction);
+        let (owned, mut direction) =
+            (0..equations.residual.len(), vec![Four::default(); equations.model.state.len()]);
+        let misfit = || {
+            Error::Misuse(format!("{} values were given for {} nodes", change.len(), owned.len()))
+        };
+        self.context.comm.agree(if change.len() == owned.len() {
+            Ok(())
+        } else {
+            Err(misfit())
+        })?;
+        direction
+            .iter_mut()
+            .zip(change)
+            .for_each(|(values, &[u, v, w, p])| *values = joined::<N>([u, v, w], p));
+        equations.model.rim.constraints.project::<N>(&owned, &mut direction);
+        equations.links.ghosts.gather(&mut direction)?;
+        let mut values = vec![Four::default(); owned.len()];
+        match response {
+            Response::Residual => {
+                let state = equations.model.state.clone();
+                crate::linear::add_multiple(&mut equations.model.state, &direction, 1.0);
+                equations.evaluate()?;
+                values.copy_from_slice(&equations.residual);
+                equations.model.rim.constraints.project::<N>(&owned, &mut values);
+                equations.model.state = state;
+                equations.evaluate()?;
+            }
+            Response::Derivative => {
+                equations.evaluate()?;
+                equations.model.physics.newton = 1.0;
+                let Equations { model, links, .. } = equations;
+                correction.jacobian.assemble(model, None);
+                correction.jacobian.times(model, links, &direction, &mut values)?;
+                values
+                    .iter_mut()
+                    .zip(&model.weights)
+                    .for_each(|(value, &weight)| *value = over(*value, weight));
+            }
+        }
+        Ok(values
+            .iter()
+            .map(|values| joined::<4>(velocity::<N>(values), pressure::<N>(values)).0)
+            .collect())
+    }
+}

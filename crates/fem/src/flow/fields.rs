@@ -1,0 +1,63 @@
+//! The fields that files and pictures show.
+
+use haloflux_core::Result;
+use haloflux_core::simd::Four;
+use haloflux_io::mesh::{MeshFields, Share};
+use haloflux_io::space::Bounds;
+use haloflux_io::{FieldInfo, FieldKind};
+
+use super::Flow;
+use crate::element::residual::Sum;
+use crate::equations::Equations;
+use crate::node::{multiple, pressure, velocity};
+
+pub(crate) static FIELDS_2D: [FieldInfo; 3] = fields(FieldKind::Scalar);
+pub(crate) static FIELDS_3D: [FieldInfo; 3] = fields(FieldKind::Vector);
+
+/// A picture shows at most so much round the body, in its own lengths.
+const MARGIN: f64 = 20.0;
+
+const fn fields(vorticity: FieldKind) -> [FieldInfo; 3] {
+    [
+        FieldInfo::new("velocity", "m/s", FieldKind::Vector),
+        FieldInfo::new("pressure", "Pa", FieldKind::Scalar),
+        FieldInfo::new("vorticity", "1/s", vorticity).on_request(),
+    ]
+}
+
+impl<const N: usize> Flow<'_, N> {
+    /// Collective. The mean over the elements round each node.
+    pub(super) fn derive_vorticity(&mut self) -> Result<()> {
+        let Equations { model, links, .. } = &mut self.newton.equations;
+        self.vorticity = model.sums(links, || Sum::Vorticity)?;
+        self.vorticity
+            .iter_mut()
+            .for_each(|sums| *sums = multiple(*sums, 1.0 / pressure::<N>(sums)));
+        self.vorticity.resize(model.state.len(), Four::default());
+        links.ghosts.gather(&mut self.vorticity)
+    }
+}
+
+impl<const N: usize> MeshFields for Flow<'_, N> {
+    fn share(&self) -> Share<'_> {
+        self.model().piece.share()
+    }
+
+    fn focus(&self) -> Bounds {
+        let body = self.reference.bounds;
+        body.widened(MARGIN * body.longest_edge()).intersect(&self.reference.domain)
+    }
+
+    fn fields(&self) -> &[FieldInfo] {
+        if N == 4 { &FIELDS_3D } else { &FIELDS_2D }
+    }
+
+    fn read_node(&self, field: usize, node: usize) -> [f64; 3] {
+        let values = &self.model().state[node];
+        match self.fields()[field].name {
+            "velocity" => velocity::<N>(values),
+            "pressure" => [self.problem().density * pressure::<N>(values), 0.0, 0.0],
+            _ => velocity::<N>(&self.vorticity[node]),
+        }
+    }
+}

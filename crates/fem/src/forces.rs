@@ -1,0 +1,180 @@
+//! The force on the body, from the residual of the nodes that it holds. That converges as fast as
+//! the velocity does, which the stress in the elements along it does not.
+
+use haloflux_core::Result;
+use haloflux_core::comm::Comm;
+use haloflux_core::reduce::ExactSum;
+use haloflux_io::space::{Bounds, cross, difference, dot, length, scaled, sum};
+use haloflux_run::Diagnostics;
+
+use crate::boundary::sides::{Touch, applied};
+use crate::equations::{Equations, Model};
+use crate::node::{pressure, velocity};
+use crate::problem::Condition;
+
+/// What the fluid exerts on the body. In 2D it is for each metre of depth.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Load {
+    /// In N.
+    pub force: [f64; 3],
+    /// In N m.
+    pub torque: [f64; 3],
+}
+
+/// What loads are measured against.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reference {
+    /// Round the body, or the whole mesh if there is none.
+    pub bounds: Bounds,
+    pub domain: Bounds,
+    /// `None` if nothing gives one, so there are no coefficients.
+    pub speed: Option<f64>,
+    pub length: f64,
+    pub area: f64,
+    center: [f64; 3],
+    density: f64,
+    dimensions: usize,
+}
+
+impl Reference {
+    /// Collective. From the state at the start.
+    pub fn new<const N: usize>(comm: &dyn Comm, model: &Model<N>) -> Result<Self> {
+        let Model { problem, piece, rim, state, .. } = model;
+        let body = || rim.touches.iter().filter(|touch| problem.is_body[touch.patch]);
+        let domain = piece.bounds(comm, 0..piece.owned())?;
+        let bounds = match problem.has_body() {
+            true => piece.bounds(comm, body().map(|touch| touch.node))?,
+            false => domain,
+        };
+        let inlets = || {
+            rim.touches
+                .iter()
+                .filter(|touch| matches!(problem.conditions[touch.patch], Condition::Inlet(_)))
+        };
+        let speeds =
+            inlets().map(|touch| length(velocity::<N>(&state[touch.node])) * length(touch.normal));
+        let [flow, inlet, front, back] = ExactSum::totals(
+            [
+                speeds.collect(),
+                inlets().map(|touch| length(touch.normal)).collect(),
+                body().map(|touch| touch.normal[0].max(0.0)).collect(),
+                body().map(|touch| (-touch.normal[0]).max(0.0)).collect(),
+            ],
+            comm,
+        )?;
+        // A plate along the stream has neither height nor outline.
+        let ([along, across, span], given) = (bounds.edges(), &problem.forces);
+        let is_flat = across <= 1e-9 * along;
+        let length = given.length.unwrap_or(if is_flat { along } else { across });
+        let outline =
+            Some(front.max(back)).filter(|&outline| N == 4 && outline > 1e-9 * length * span);
+        let center = given
+            .center
+            .as_ref()
+            .map(|point| [0, 1, 2].map(|axis| point.get(axis).copied().unwrap_or(0.0)));
+        Ok(Self {
+            bounds,
+            domain,
+            speed: given.speed.or((flow > 0.0).then_some(flow / inlet)),
+            length,
+            area: given.area.or(outline).unwrap_or(if N == 4 && span > 0.0 {
+                length * span
+            } else {
+                length
+            }),
+            center: center.unwrap_or(bounds.center()),
+            density: problem.density,
+            dimensions: N - 1,
+        })
+    }
+
+    /// Those of drag, lift and in 3D the side force, by name.
+    pub fn coefficients(&self, load: &Load) -> Vec<(&'static str, f64)> {
+        let Some(speed) = self.speed else { return Vec::new() };
+        let coefficients =
+            load.force.map(|force| force / (0.5 * self.density * speed * speed * self.area));
+        ["cd", "cl", "cs"].into_iter().zip(coefficients).take(self.dimensions).collect()
+    }
+
+    pub fn results(&self, load: &Load) -> Diagnostics {
+        let mut results = Diagnostics::from_iter(self.coefficients(load));
+        results.extend(
+            ["force_x", "force_y", "force_z"].into_iter().zip(load.force).take(self.dimensions),
+        );
+        let torques = ["torque_x", "torque_y", "torque_z"].into_iter().zip(load.torque);
+        results.extend(torques.skip(if self.dimensions == 2 { 2 } else { 0 }));
+        results
+    }
+
+    /// Collective. At the state of the last residual.
+    pub fn load<const N: usize>(&self, equations: &Equations<N>) -> Result<Load> {
+        let Equations { model, links, residual } = equations;
+        let mut sums: [ExactSum; 6] = Default::default();
+        for touches in model.rim.touches.chunk_by(|one, other| one.node == other.node) {
+            let node = touches[0].node;
+            if touches.iter().any(|touch| model.problem.is_body[touch.patch]) {
+                let force = nodal_force(model, touches, velocity::<N>(&residual[node]));
+                let torque = cross(difference(model.piece.points[node], self.center), force);
+                sums.iter_mut()
+                    .zip([force, torque].as_flattened())
+                    .for_each(|(sum, &part)| sum.add(part));
+            }
+        }
+        let [x, y, z, torque @ ..] =
+            ExactSum::totals(sums, links.reducer.comm)?.map(|sum| sum * self.density);
+        Ok(Load { force: [x, y, z], torque })
+    }
+}
+
+/// The body's share of the force on a node. Each face takes the pressure on itself, and those that
+/// hold the fluid share the rest by their areas.
+fn nodal_force<const N: usize>(
+    model: &Model<N>,
+    touches: &[Touch],
+    reaction: [f64; 3],
+) -> [f64; 3] {
+    let Model { problem, piece, state, .. } = model;
+    let (pressure, condition) =
+        (pressure::<N>(&state[touches[0].node]), |touch: &Touch| &problem.conditions[touch.patch]);
+    let closed = touches.iter().filter(|touch| !condition(touch).is_outlet());
+    let friction = closed.clone().fold(scaled(reaction, -1.0), |rest, touch| {
+        difference(rest, scaled(touch.normal, pressure))
+    });
+    let sticks = touches.iter().any(|touch| condition(touch).fixes_velocity());
+    let holds = |touch: &&Touch| {
+        !condition(touch).is_outlet() && condition(touch).fixes_velocity() == sticks
+    };
+    let area: f64 = touches.iter().filter(holds).map(|touch| length(touch.normal)).sum();
+    let mut force = [0.0; 3];
+    for touch in touches.iter().filter(|touch| problem.is_body[touch.patch]) {
+        force = sum(force, scaled(touch.normal, pressure));
+        if holds(&touch) {
+            force = sum(force, scaled(friction, length(touch.normal) / area));
+        }
+        for (corner, tensor) in
+            touch.transposed_shear(piece).filter(|_| condition(touch).fixes_velocity())
+        {
+            force = difference(
+                force,
+                scaled(applied(&tensor, velocity::<N>(&state[corner])), problem.viscosity),
+            );
+        }
+    }
+    force
+}
+
+/// Collective. The flow out through each inlet and outlet, by name, in m³/s or m²/s.
+pub(crate) fn flow_rates<const N: usize>(comm: &dyn Comm, model: &Model<N>) -> Result<Diagnostics> {
+    let Model { problem, rim, state, .. } = model;
+    let is_open = |(_, kind): &(_, &Condition)| {
+        matches!(kind, Condition::Inlet(_) | Condition::Outlet { .. })
+    };
+    let open = problem.names.iter().zip(&problem.conditions).filter(is_open).map(|(name, _)| name);
+    let rate = |name: &String| {
+        let touches = rim.touches.iter().filter(|touch| problem.names[touch.patch] == *name);
+        let flows = touches.map(|touch| dot(velocity::<N>(&state[touch.node]), touch.normal));
+        Ok((format!("{name}.outflow"), ExactSum::from_iter(flows).total(comm)?))
+    };
+    std::collections::BTreeSet::from_iter(open).into_iter().map(rate).collect()
+}

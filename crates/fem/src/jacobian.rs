@@ -1,0 +1,236 @@
+//! The Jacobian: applied from the elements, or assembled.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use haloflux_core::simd::Four;
+use haloflux_core::team::Shares;
+use haloflux_core::{Pages, Result};
+use haloflux_io::space::{difference, dot};
+
+use crate::Mode;
+use crate::boundary::Coupling;
+use crate::element::matrix::{Assembly, Slots};
+use crate::element::product::Product;
+use crate::elements::{Part, Reach};
+use crate::equations::{Links, Model};
+use crate::linear::{Graph, Pattern, Short};
+use crate::node::joined;
+
+pub(crate) struct Jacobian<const N: usize> {
+    /// Empty unless a matrix is assembled.
+    pattern: Pattern,
+    /// For each batch of each part.
+    slots: Vec<Vec<Slots<N>>>,
+    /// `None` if products are formed from the elements.
+    blocks: Option<Pages<[Four; N]>>,
+    /// Where each thread assembles the rows of a part.
+    benches: Vec<Mutex<Vec<[Four; N]>>>,
+}
+
+impl<const N: usize> Jacobian<N> {
+    pub fn new(model: &Model<N>) -> Result<Self> {
+        let (mut pattern, mut slots) = (Pattern::default(), Vec::new());
+        if model.problem.assembles() {
+            for (rows, own) in model
+                .loops
+                .team
+                .map(&model.elements.parts, |part| rows_of(part, &model.piece.ordinals))
+            {
+                pattern.append(&rows);
+                slots.push(own);
+            }
+        }
+        let is_kept = model.problem.mode == Mode::Sparse;
+        Ok(Self {
+            blocks: is_kept.then(|| Pages::zeroed(pattern.columns.len())).transpose()?,
+            benches: (0..model.loops.team.threads()).map(|_| Mutex::default()).collect(),
+            pattern,
+            slots,
+        })
+    }
+
+    /// The finest level of multigrid. Near nodes have strong bonds, as they do in a Laplacian.
+    pub fn graph(&self, model: &Model<N>) -> Graph {
+        let points = &model.piece.points;
+        let bonds = (0..model.loops.owned()).flat_map(|row| {
+            self.pattern.row(row).iter().map(move |&column| {
+                let edge = difference(points[column as usize], points[row]);
+                if column as usize == row { 0.0 } else { dot(edge, edge).recip() as f32 }
+            })
+        });
+        Graph {
+            parts: model.loops.parts.clone(),
+            ids: model.piece.ordinals.clone(),
+            pattern: self.pattern.clone(),
+            bonds: bonds.collect(),
+        }
+    }
+
+    /// Brings the stored matrix up to the state, and a `copy` in single precision.
+    pub fn assemble(&mut self, model: &Model<N>, copy: Option<&mut [[Short; N]]>) {
+        if self.blocks.is_none() && copy.is_none() {
+            return;
+        }
+        let Self { pattern, slots, blocks, benches } = self;
+        let spans = || model.loops.parts.iter().map(|nodes| pattern.span(nodes));
+        let kept = blocks.as_mut().map(|blocks| Shares::new(blocks, spans()));
+        let copy = copy.map(|copy| Shares::new(copy, spans()));
+        model.loops.each(
+            #[inline(always)]
+            |thread, part| {
+                let mut bench = benches[thread].lock().expect("a panic ends the job");
+                let nodes = &model.loops.parts[part];
+                let count = pattern.span(nodes).len();
+                bench.clear();
+                bench.resize(count + 1, [Four::default(); N]);
+                add_elements(model, (thread, part), pattern, &slots[part], &mut bench);
+                add_boundary(model, nodes, pattern, &mut bench[..count]);
+                if let Some(kept) = &kept {
+                    kept.take(part).copy_from_slice(&bench[..count]);
+                }
+                if let Some(copy) = &copy {
+                    for (short, long) in
+                        copy.take(part).as_flattened_mut().iter_mut().zip(bench.as_flattened())
+                    {
+                        *short = long.0.map(|value| value as f32);
+                    }
+                }
+            },
+        );
+    }
+
+    /// Collective. The weighted product with a `vector` that has its ghosts, and only free directions.
+    pub fn times(
+        &self,
+        model: &Model<N>,
+        links: &mut Links,
+        vector: &[Four],
+        product: &mut [Four],
+    ) -> Result<()> {
+        let Model { loops, elements, physics, .. } = model;
+        if let Some(blocks) = &self.blocks {
+            let (blocks, vector) =
+                (bytemuck::cast_slice::<_, [[f64; 4]; N]>(blocks), bytemuck::cast_slice(vector));
+            loops.write(
+                product,
+                #[inline(always)]
+                |part, values| {
+                    for (row, value) in loops.parts[part].clone().zip(&mut *values) {
+                        *value = Four(self.pattern.row_times(row, blocks, vector));
+                    }
+                    model.weigh_free(part, values);
+                },
+            );
+            return Ok(());
+        }
+        let totals = links.scatter.run(|thread, part, sums| {
+            let ([run, _], tangents) =
+                (elements.parts[part].runs(&[]), &model.tangents[elements.stretches[part].clone()]);
+            elements.seated(
+                (thread, part),
+                Reach::Own,
+                |node| model.seat_with(node, vector[node]),
+                |seats| {
+                    loops.simd.run(Product { physics: *physics, run, tangents, seats });
+                    sums.iter_mut().zip(seats).for_each(|(sum, seat)| *sum = seat.output);
+                },
+            );
+        })?;
+        loops.write(
+            product,
+            #[inline(always)]
+            |part, values| {
+                totals.write(part, values);
+                model.rim.add_product::<N>(
+                    &loops.parts[part],
+                    (&model.state, physics.newton),
+                    vector,
+                    values,
+                );
+                model.weigh_free(part, values);
+            },
+        );
+        Ok(())
+    }
+}
+
+/// A part's rows, and where its elements' blocks go in them.
+fn rows_of<const N: usize>(part: &Part<N>, ordinals: &[u32]) -> (Pattern, Vec<Slots<N>>) {
+    let mut rows: Vec<Vec<u16>> = vec![Vec::new(); part.nodes.len()];
+    let cells =
+        part.batches.iter().flat_map(|batch| (0..4).map(|lane| batch.map(|corner| corner[lane])));
+    for cell in cells {
+        for corner in cell {
+            rows.get_mut(usize::from(corner)).into_iter().for_each(|row| row.extend(cell));
+        }
+    }
+    let mut pattern = Pattern::default();
+    let mut seen = vec![usize::MAX; part.seats()];
+    for (nth, row) in rows.iter_mut().enumerate() {
+        row.retain(|&seat| std::mem::replace(&mut seen[usize::from(seat)], nth) != nth);
+        row.sort_unstable_by_key(|&seat| ordinals[part.node(seat)]);
+        pattern.push(row.iter().map(|&seat| part.node(seat) as u32));
+    }
+    let slot = |row: u16, column: u16| {
+        rows.get(usize::from(row))
+            .and_then(|row| row.iter().position(|&seat| seat == column))
+            .unwrap_or(0) as u16
+    };
+    let slots = |batch: &[[u16; 4]; N]| {
+        batch.map(|rows| {
+            batch.map(|columns| [0, 1, 2, 3].map(|lane| slot(rows[lane], columns[lane])))
+        })
+    };
+    (pattern, part.batches.iter().map(slots).collect())
+}
+
+#[inline(always)]
+fn add_elements<const N: usize>(
+    model: &Model<N>,
+    place: (usize, usize),
+    pattern: &Pattern,
+    slots: &[Slots<N>],
+    blocks: &mut [[Four; N]],
+) {
+    let part = &model.elements.parts[place.1];
+    let (runs, starts) =
+        (part.runs(model.history_of(place.1)), &pattern.starts[part.nodes.start..=part.nodes.end]);
+    let (own, foreign) = slots.split_at(runs[0].batches.len());
+    model.elements.seated(
+        place,
+        Reach::All,
+        |node| model.seat(node),
+        |seats| {
+            for (run, slots) in runs.into_iter().zip([own, foreign]) {
+                model.loops.simd.run(Assembly {
+                    physics: model.physics,
+                    run,
+                    slots,
+                    seats,
+                    starts,
+                    blocks,
+                });
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn add_boundary<const N: usize>(
+    model: &Model<N>,
+    nodes: &Range<usize>,
+    pattern: &Pattern,
+    blocks: &mut [[Four; N]],
+) {
+    for Coupling { row, column, tensor } in
+        model.rim.couplings::<N>(nodes, &model.state, model.physics.newton)
+    {
+        let block = &mut blocks
+            [pattern.starts[row] - pattern.starts[nodes.start] + pattern.slot(row, column)];
+        for (column, added) in block[..N - 1].iter_mut().zip(tensor) {
+            *column = *column + joined::<N>(added, 0.0);
+        }
+    }
+    model.rim.constraints.project_blocks(pattern, nodes, blocks);
+}

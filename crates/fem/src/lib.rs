@@ -1,0 +1,49 @@
+//! Incompressible flow on triangles and tets, steady or in time: linear elements with SUPG and PSPG,
+//! Newton's method, and GMRES on a product that is matrix-free or sparse.
+//!
+//! The state and the counts of iterations are the same on any number of ranks and threads.
+//!
+//! ```
+//! use haloflux_core::comm::in_process;
+//! use haloflux_fem::{Boundary, Fem, FemConfig};
+//! use haloflux_mesh::ChannelMesh;
+//! use haloflux_run::{Context, Convergence, Tuning};
+//!
+//! let inlet = Boundary::inlet(["1.2 * y * (0.41 - y) / 0.41^2".parse()?, 0.0.into()]);
+//! let walls = [("walls", Boundary::Wall), ("cylinder", Boundary::Wall)];
+//! let ends = [("inlet", inlet), ("outlet", Boundary::outlet())];
+//! let mut config = FemConfig::new(ChannelMesh::new(&[64, 24]), 1e-3, ends.into_iter().chain(walls));
+//! config.fem.forces.on = Some(vec!["cylinder".into()]);
+//! in_process(2, |comm| {
+//!     let mut flow = Fem::new(&config, &Context::new(comm, Tuning::default())?)?;
+//!     flow.advance(20)?;
+//!     assert_eq!(flow.convergence(), Some(Convergence::Reached));
+//!     assert!((flow.load()?.force[0] / 0.01116 - 1.0).abs() < 0.02);
+//!     Ok(())
+//! })?;
+//! # Ok::<(), haloflux_core::Error>(())
+//! ```
+
+mod blueprint;
+mod boundary;
+mod config;
+mod correction;
+mod description;
+mod element;
+mod elements;
+mod equations;
+mod fem;
+mod flow;
+mod forces;
+mod jacobian;
+mod linear;
+mod newton;
+mod node;
+mod problem;
+mod record;
+
+pub use config::{
+    Boundary, FemConfig, Forces, Initial, Inlet, Mode, Outlet, Preconditioner, Settings,
+};
+pub use fem::{Fem, NodeState};
+pub use forces::Load;

@@ -1,0 +1,205 @@
+//! Restarted GMRES, with the preconditioner on the right.
+
+use haloflux_core::simd::Four;
+use haloflux_core::{Pages, Result};
+
+use super::{Loops, Reducer};
+use crate::node::{inner_product, multiple};
+
+/// A vector that keeps less than this share of its square is orthogonalised once more.
+const LEAST_KEPT: f64 = 1e-6;
+/// Classical Gram-Schmidt loses orthogonality as the residual falls, so a cycle ends at this share.
+const DEEPEST_CYCLE: f64 = 1e-6;
+
+/// A matrix and its preconditioner. All calls are collective, and all vectors are of owned nodes.
+pub(crate) trait System {
+    fn right_hand_side(&mut self, values: &mut [Four]);
+
+    /// The matrix times the preconditioned `vector`, which is the `nth` of the basis.
+    fn expand(&mut self, nth: usize, vector: &[Four], product: &mut [Four]) -> Result<()>;
+
+    /// Adds to the solution, which starts at zero, these multiples of the preconditioned basis.
+    fn advance(&mut self, multiples: &[f64], basis: &[Pages<Four>]);
+
+    /// The right-hand side less the matrix times the solution.
+    fn residual(&mut self, values: &mut [Four]) -> Result<()>;
+}
+
+pub(crate) struct Gmres {
+    loops: Loops,
+    /// A vector takes memory once it is used.
+    basis: Vec<Pages<Four>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Outcome {
+    pub iterations: usize,
+    /// The residual over the right-hand side.
+    pub reduction: f64,
+    pub has_converged: bool,
+}
+
+impl Gmres {
+    pub fn new(loops: Loops, restart: usize) -> Result<Self> {
+        let basis = (0..=restart).map(|_| Pages::zeroed(loops.owned())).collect::<Result<_>>()?;
+        Ok(Self { loops, basis })
+    }
+
+    /// Collective. Iterates until the residual is `tolerance` times the right-hand side.
+    pub fn solve(
+        &mut self,
+        system: &mut dyn System,
+        reducer: &mut Reducer,
+        tolerance: f64,
+        most: usize,
+    ) -> Result<Outcome> {
+        system.right_hand_side(&mut self.basis[0]);
+        let first = self.orthonormalise(reducer, 0)?[0];
+        let (mut norm, mut iterations) = (first, 0);
+        while norm > tolerance * first && iterations < most {
+            let target = (tolerance * first).max(DEEPEST_CYCLE * norm);
+            let mut fit = LeastSquares::new(norm);
+            while fit.residual() > target && iterations < most && fit.len() + 1 < self.basis.len() {
+                self.iterate(system, reducer, fit.len()).map(|column| fit.push(column))?;
+                iterations += 1;
+            }
+            system.advance(&fit.solution(), &self.basis);
+            norm = fit.residual();
+            if norm > tolerance * first && iterations < most {
+                system.residual(&mut self.basis[0])?;
+                norm = self.orthonormalise(reducer, 0)?[0];
+            }
+        }
+        Ok(Outcome {
+            iterations,
+            has_converged: norm <= tolerance * first,
+            reduction: if first == 0.0 { 0.0 } else { norm / first },
+        })
+    }
+
+    /// Collective. The work of one cycle of so many iterations, whatever its residuals.
+    pub fn rehearse(
+        &mut self,
+        system: &mut dyn System,
+        reducer: &mut Reducer,
+        iterations: usize,
+    ) -> Result<()> {
+        system.right_hand_side(&mut self.basis[0]);
+        let mut fit = LeastSquares::new(self.orthonormalise(reducer, 0)?[0]);
+        for nth in 0..iterations {
+            fit.push(self.iterate(system, reducer, nth)?);
+        }
+        system.advance(&fit.solution(), &self.basis);
+        Ok(())
+    }
+
+    /// Adds a vector to the basis, and gives the Hessenberg matrix's new column.
+    fn iterate(
+        &mut self,
+        system: &mut dyn System,
+        reducer: &mut Reducer,
+        nth: usize,
+    ) -> Result<Vec<f64>> {
+        let (known, new) = self.basis.split_at_mut(nth + 1);
+        system.expand(nth, &known[nth], &mut new[0])?;
+        self.orthonormalise(reducer, nth + 1)
+    }
+
+    /// Takes the earlier vectors out of one, and scales it. Gives how much of each it had, and last
+    /// the length of the rest. That follows from Pythagoras, so a pass needs one reduction.
+    fn orthonormalise(&mut self, reducer: &mut Reducer, nth: usize) -> Result<Vec<f64>> {
+        let (loops, mut column) = (&self.loops, vec![0.0; nth + 1]);
+        for is_last in [false, true] {
+            let sums = reducer.sums(
+                loops,
+                nth + 1,
+                #[inline(always)]
+                |part, sums| {
+                    let nodes = &loops.parts[part];
+                    for (sum, other) in sums.iter_mut().zip(&self.basis) {
+                        *sum =
+                            inner_product(&other[nodes.clone()], &self.basis[nth][nodes.clone()]);
+                    }
+                },
+            )?;
+            let (shares, square) = (&sums[..nth], sums[nth]);
+            let rest = square - shares.iter().map(|share| share * share).sum::<f64>();
+            let is_done = is_last || rest >= LEAST_KEPT * square;
+            column.iter_mut().zip(shares).for_each(|(total, share)| *total += share);
+            column[nth] = if rest < 0.0 { 0.0 } else { rest.sqrt() };
+            let scale = if is_done && rest > 0.0 { 1.0 / column[nth] } else { 1.0 };
+            let (known, new) = self.basis.split_at_mut(nth);
+            loops.write(
+                &mut new[0],
+                #[inline(always)]
+                |part, values| {
+                    for (other, share) in known.iter().zip(shares) {
+                        add_multiple(values, &other[loops.parts[part].clone()], -share);
+                    }
+                    values.iter_mut().for_each(|value| *value = multiple(*value, scale));
+                },
+            );
+            if is_done {
+                break;
+            }
+        }
+        Ok(column)
+    }
+}
+
+#[inline(always)]
+pub(crate) fn add_multiple(values: &mut [Four], others: &[Four], factor: f64) {
+    for (value, &other) in values.iter_mut().zip(others) {
+        *value = *value + multiple(other, factor);
+    }
+}
+
+/// The Hessenberg matrix, made triangular by Givens rotations.
+struct LeastSquares {
+    columns: Vec<Vec<f64>>,
+    rotations: Vec<[f64; 2]>,
+    right: Vec<f64>,
+}
+
+impl LeastSquares {
+    fn new(norm: f64) -> Self {
+        Self { columns: Vec::new(), rotations: Vec::new(), right: vec![norm] }
+    }
+
+    fn len(&self) -> usize {
+        self.columns.len()
+    }
+
+    fn residual(&self) -> f64 {
+        self.right[self.len()].abs()
+    }
+
+    fn push(&mut self, mut column: Vec<f64>) {
+        let rotate = |values: &mut [f64], nth: usize, [cosine, sine]: [f64; 2]| {
+            let (one, other) = (values[nth], values[nth + 1]);
+            (values[nth], values[nth + 1]) =
+                (cosine * one + sine * other, cosine * other - sine * one);
+        };
+        self.rotations.iter().enumerate().for_each(|(nth, &by)| rotate(&mut column, nth, by));
+        let nth = self.len();
+        // A column of zeros must leave the residual as it is.
+        let rotation = match libm::hypot(column[nth], column[nth + 1]) {
+            0.0 => [0.0, 1.0],
+            length => [column[nth] / length, column[nth + 1] / length],
+        };
+        self.right.push(0.0);
+        rotate(&mut column, nth, rotation);
+        rotate(&mut self.right, nth, rotation);
+        self.rotations.push(rotation);
+        self.columns.push(column);
+    }
+
+    fn solution(&self) -> Vec<f64> {
+        let mut values = self.right[..self.len()].to_vec();
+        for (nth, column) in self.columns.iter().enumerate().rev() {
+            values[nth] = if column[nth] == 0.0 { 0.0 } else { values[nth] / column[nth] };
+            (0..nth).for_each(|row| values[row] -= column[row] * values[nth]);
+        }
+        values
+    }
+}

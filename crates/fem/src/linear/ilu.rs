@@ -1,0 +1,158 @@
+//! Incomplete LU factors of the blocks that join the nodes of one part.
+
+use std::ops::Range;
+
+use super::Graph;
+use super::block::{Block, Short, applied, diagonal_of, inverse, minus, plus, product, scaled};
+
+const ABSENT: u32 = u32::MAX;
+/// So much of the size of the dropped fill is added to the diagonal (Wittum, 1989). Without it the
+/// factors are unstable on flat cells.
+const COMPENSATION: f32 = 0.7;
+/// Parts are smoothed at once, and would overshoot where they meet. The diagonal grows by this
+/// times the share of a node's bonds that are cut.
+const CUT_SHIFT: f32 = 0.55;
+
+/// The factors lie in the order in which a solve reads them: the rows of L from the first, and then
+/// those of U from the last, each followed by the inverse of its diagonal.
+pub(super) struct Factors {
+    lower: Vec<Range<u32>>,
+    /// The diagonal is at the end of each range, and not in it.
+    upper: Vec<Range<u32>>,
+    columns: Vec<u16>,
+    /// The place of each block among those of the part's rows, unless it is fill.
+    sources: Vec<u32>,
+    /// The share of each node's bonds that lead out of the part.
+    cuts: Vec<f32>,
+    is_complete: bool,
+}
+
+fn places(range: &Range<u32>) -> Range<usize> {
+    range.start as usize..range.end as usize
+}
+
+impl Factors {
+    /// Without fill, or if `is_complete` with all of it.
+    pub fn new(graph: &Graph, nodes: Range<usize>, is_complete: bool) -> Self {
+        let pattern = &graph.pattern;
+        let entries = |row: usize| {
+            let blocks =
+                pattern.row(row).iter().zip(pattern.starts[row] - pattern.starts[nodes.start]..);
+            let inner = blocks.filter(|(column, _)| nodes.contains(&(**column as usize)));
+            let inner = Vec::from_iter(
+                inner.map(|(&column, place)| (column as usize - nodes.start, place as u32)),
+            );
+            let source =
+                |column| inner.iter().find(|own| own.0 == column).map_or(ABSENT, |own| own.1);
+            if is_complete {
+                (0..nodes.len()).map(|column| (column, source(column))).collect()
+            } else {
+                inner
+            }
+        };
+        let rows: Vec<Vec<(usize, u32)>> = nodes.clone().map(entries).collect();
+        let (mut columns, mut sources) = (Vec::new(), Vec::new());
+        let mut append = |entries: &mut dyn Iterator<Item = &(usize, u32)>| {
+            let start = columns.len() as u32;
+            entries.for_each(|&(column, source)| {
+                columns.push(column as u16);
+                sources.push(source);
+            });
+            start..columns.len() as u32
+        };
+        let lower = (0..rows.len())
+            .map(|row| append(&mut rows[row].iter().filter(|own| own.0 < row)))
+            .collect();
+        let mut upper = Vec::from_iter((0..rows.len()).rev().map(|row| {
+            let all = append(&mut rows[row].iter().rev().filter(|own| own.0 >= row));
+            all.start..all.end - 1
+        }));
+        upper.reverse();
+        let cut = |node: usize| {
+            let bonds = || graph.bonds_of(node).filter(|bond| bond.0 != node);
+            let cut: f64 = bonds().filter(|bond| !nodes.contains(&bond.0)).map(|bond| bond.1).sum();
+            if cut > 0.0 { (cut / bonds().map(|bond| bond.1).sum::<f64>()) as f32 } else { 0.0 }
+        };
+        Self { lower, upper, columns, sources, cuts: nodes.clone().map(cut).collect(), is_complete }
+    }
+
+    pub fn blocks(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// From the blocks of the part's rows. Unless it is complete, the diagonal grows by the share `shift`.
+    #[inline(always)]
+    pub fn factorise<const N: usize>(
+        &self,
+        matrix: &[Block<f32, N>],
+        shift: f32,
+        factors: &mut [Block<f32, N>],
+    ) {
+        let shift = if self.is_complete { 0.0 } else { shift };
+        // The place of each column in the row that is being eliminated.
+        let mut marks = vec![ABSENT; self.lower.len()];
+        for ((lower, upper), cut) in self.lower.iter().zip(&self.upper).zip(&self.cuts) {
+            let diagonal = upper.end as usize;
+            let row = places(lower).chain(upper.start as usize..diagonal + 1);
+            for place in row.clone() {
+                marks[usize::from(self.columns[place])] = place as u32;
+                factors[place] =
+                    matrix.get(self.sources[place] as usize).copied().unwrap_or([[0.0; 4]; N]);
+            }
+            let mut added = scaled(diagonal_of(&factors[diagonal]), shift + CUT_SHIFT * cut);
+            for place in places(lower) {
+                let earlier = &self.upper[usize::from(self.columns[place])];
+                let multiplier = product(&factors[place], &factors[earlier.end as usize]);
+                factors[place] = multiplier;
+                for source in places(earlier) {
+                    let change = product(&multiplier, &factors[source]);
+                    match factors.get_mut(marks[usize::from(self.columns[source])] as usize) {
+                        Some(target) => {
+                            for (column, change) in target.iter_mut().zip(change) {
+                                *column = minus(*column, change);
+                            }
+                        }
+                        None => {
+                            added = plus(
+                                added,
+                                scaled(diagonal_of(&change).map(f32::abs), COMPENSATION),
+                            )
+                        }
+                    }
+                }
+            }
+            (0..N).for_each(|nth| factors[diagonal][nth][nth] += added[nth]);
+            factors[diagonal] = inverse(&factors[diagonal]);
+            row.for_each(|place| marks[usize::from(self.columns[place])] = ABSENT);
+        }
+    }
+
+    /// In place.
+    #[inline(always)]
+    pub fn solve<const N: usize>(&self, factors: &[Block<f32, N>], values: &mut [Short]) {
+        for (row, lower) in self.lower.iter().enumerate() {
+            values[row] = self.reduced(factors, places(lower), values, row);
+        }
+        for (row, upper) in self.upper.iter().enumerate().rev() {
+            values[row] = applied(
+                &factors[upper.end as usize],
+                &self.reduced(factors, places(upper), values, row),
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn reduced<const N: usize>(
+        &self,
+        factors: &[Block<f32, N>],
+        places: Range<usize>,
+        values: &[Short],
+        row: usize,
+    ) -> Short {
+        let mut rest = values[row];
+        for (block, &column) in factors[places.clone()].iter().zip(&self.columns[places]) {
+            rest = minus(rest, applied(block, &values[usize::from(column)]));
+        }
+        rest
+    }
+}

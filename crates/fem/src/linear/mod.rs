@@ -1,0 +1,25 @@
+//! Linear systems with a few unknowns at each node. Nothing here knows of elements.
+
+mod block;
+mod gmres;
+mod ilu;
+mod multigrid;
+mod nodes;
+mod pattern;
+
+pub(crate) use block::Short;
+pub(crate) use gmres::{Gmres, Outcome, System, add_multiple};
+pub(crate) use multigrid::{Graph, Multigrid};
+pub(crate) use nodes::{Ghosts, Loops, Reducer};
+pub(crate) use pattern::Pattern;
+
+use std::ops::Range;
+
+/// Ranges of these lengths that follow one another from zero.
+pub(crate) fn stretches(lengths: impl IntoIterator<Item = usize>) -> Vec<Range<usize>> {
+    let mut end = 0;
+    Vec::from_iter(lengths.into_iter().map(|length| {
+        end += length;
+        end - length..end
+    }))
+}

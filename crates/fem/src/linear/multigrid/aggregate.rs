@@ -1,0 +1,72 @@
+//! Which nodes of a part become one on the next level.
+
+use std::ops::Range;
+
+use super::graph::Graph;
+
+/// A group is paired only across a bond that is at least this share of its strongest.
+const WEAKEST_BOND: f64 = 0.25;
+
+/// The bonds of each group to others.
+type Bonds = Vec<Vec<(u32, f64)>>;
+
+/// The aggregate of each node of a part, and their count, after some rounds of pairing.
+pub(super) fn aggregate(graph: &Graph, part: &Range<usize>, rounds: usize) -> (Vec<u32>, usize) {
+    let inner = |node: usize| {
+        let bonds =
+            graph.bonds_of(node).filter(|&(other, _)| other != node && part.contains(&other));
+        bonds.map(|(other, bond)| ((other - part.start) as u32, bond)).collect()
+    };
+    let mut bonds: Bonds = part.clone().map(inner).collect();
+    let mut groups = Vec::from_iter(0..part.len() as u32);
+    for _ in 0..rounds {
+        let (pairs, count) = paired(&bonds);
+        groups.iter_mut().for_each(|group| *group = pairs[*group as usize]);
+        bonds = between(&bonds, &pairs, count);
+    }
+    (groups, bonds.len())
+}
+
+/// Each group takes the free neighbour to which it has the strongest bond. One that finds none
+/// joins a pair.
+fn paired(bonds: &Bonds) -> (Vec<u32>, usize) {
+    let (mut pairs, mut sizes) = (vec![None; bonds.len()], Vec::new());
+    for (group, bonds) in bonds.iter().enumerate() {
+        if pairs[group].is_some() {
+            continue;
+        }
+        let least = WEAKEST_BOND * bonds.iter().map(|bond| bond.1).fold(0.0, f64::max);
+        let strongest = |fits: &dyn Fn(Option<usize>) -> bool| {
+            let fitting =
+                bonds.iter().filter(|bond| bond.1 >= least && fits(pairs[bond.0 as usize]));
+            // Bonds that differ by rounding alone count as equal, so regular meshes coarsen regularly.
+            fitting
+                .reduce(|best, bond| if bond.1 > 1.001 * best.1 { bond } else { best })
+                .map(|bond| bond.0 as usize)
+        };
+        let free = strongest(&|pair| pair.is_none());
+        let joined = strongest(&|pair| free.is_none() && pair.is_some_and(|pair| sizes[pair] == 2));
+        let pair = joined.and_then(|member| pairs[member]).unwrap_or(sizes.len());
+        sizes.resize(sizes.len().max(pair + 1), 0);
+        for member in [group].into_iter().chain(free) {
+            pairs[member] = Some(pair);
+            sizes[pair] += 1;
+        }
+    }
+    (pairs.into_iter().flatten().map(|pair| pair as u32).collect(), sizes.len())
+}
+
+fn between(bonds: &Bonds, pairs: &[u32], count: usize) -> Bonds {
+    let mut summed: Bonds = vec![Vec::with_capacity(0); count];
+    for (bonds, &pair) in bonds.iter().zip(pairs) {
+        let own = &mut summed[pair as usize];
+        own.reserve(bonds.len());
+        for (other, bond) in bonds.iter().map(|&(other, bond)| (pairs[other as usize], bond)) {
+            match own.iter_mut().find(|known| known.0 == other) {
+                Some(known) => known.1 += bond,
+                None => own.extend((other != pair).then_some((other, bond))),
+            }
+        }
+    }
+    summed
+}

@@ -1,0 +1,238 @@
+//! Algebraic multigrid by plain aggregation, on all unknowns together and in single precision.
+//!
+//! Sums over aggregates double both the viscosity and the stabilisation of the pressure from level
+//! to level, which keeps the coarse problems stable (Webster, 2013). Incomplete LU smooths each part.
+
+mod aggregate;
+mod graph;
+mod transfer;
+
+pub(crate) use graph::Graph;
+
+use std::ops::Range;
+
+use haloflux_core::team::Shares;
+use haloflux_core::{Pages, Result, Timings};
+use haloflux_run::Context;
+
+use super::block::{Block, Short, minus, plus, scaled};
+use super::ilu::Factors;
+use super::{Ghosts, Loops, Pattern, stretches};
+use transfer::Transfer;
+
+/// A level of so few nodes is solved exactly.
+pub(crate) const MOST_DIRECT: usize = 40;
+/// The most nodes in a part of a coarse level, unless those of the mesh have fewer.
+const COARSE_PART_NODES: usize = 512;
+/// The share of the smoother's correction that is taken.
+const DAMPING: f32 = 0.85;
+
+pub(crate) struct Multigrid<const N: usize> {
+    levels: Vec<Level<N>>,
+    transfers: Vec<Transfer<N>>,
+    /// The nodes of each level, on all ranks.
+    pub sizes: Vec<usize>,
+    /// Whether the last unknown of the nodes is known only up to a constant.
+    is_floating: bool,
+}
+
+struct Level<const N: usize> {
+    loops: Loops,
+    ghosts: Ghosts<Short>,
+    pattern: Pattern,
+    matrix: Pages<Block<f32, N>>,
+    layouts: Vec<Factors>,
+    stretches: Vec<Range<usize>>,
+    factors: Pages<Block<f32, N>>,
+    right: Vec<Short>,
+    /// With ghosts.
+    solution: Vec<Short>,
+    next: Vec<Short>,
+}
+
+impl<const N: usize> Multigrid<N> {
+    /// Collective.
+    pub fn new(
+        context: &Context,
+        mut graph: Graph,
+        part_nodes: usize,
+        is_floating: bool,
+    ) -> Result<Self> {
+        let (comm, mut levels, mut transfers, mut sizes) =
+            (context.comm, Vec::new(), Vec::new(), Vec::new());
+        let part_nodes = part_nodes.clamp(2 * MOST_DIRECT, COARSE_PART_NODES);
+        loop {
+            let (nodes, lists) =
+                (comm.total(graph.owned() as u64)? as usize, graph.lists(context)?);
+            let is_direct = nodes <= MOST_DIRECT && comm.total(graph.parts.len() as u64)? == 1;
+            // Pieces that do not touch never merge.
+            let is_last = is_direct || sizes.last() == Some(&nodes);
+            let coarser = (!is_last)
+                .then(|| graph.coarsened(context, &lists, N - 1, part_nodes))
+                .transpose()?;
+            let ghosts = Ghosts::new(context, &graph.parts, &lists)?;
+            levels.push(comm.agree(Level::new(context, graph, ghosts, is_direct))?);
+            sizes.push(nodes);
+            let Some((coarse, staged)) = coarser else {
+                return Ok(Self { levels, transfers, sizes, is_floating });
+            };
+            transfers.push(Transfer::new(comm, staged, &coarse)?);
+            graph = coarse;
+        }
+    }
+
+    /// The finest level's blocks, to be filled in before [`factorise`](Self::factorise).
+    pub fn matrix(&mut self) -> &mut [Block<f32, N>] {
+        &mut self.levels[0].matrix
+    }
+
+    /// Collective. The smoother's diagonal grows by the share `shift`.
+    pub fn factorise(&mut self, shift: f32) -> Result<()> {
+        for (nth, transfer) in self.transfers.iter_mut().enumerate() {
+            let [fine, coarse, ..] = &mut self.levels[nth..] else {
+                unreachable!("a transfer joins two levels")
+            };
+            transfer.coarsen(&fine.loops, &fine.pattern, &fine.matrix, &mut coarse.matrix)?;
+        }
+        let last = self.levels.last_mut().expect("there is a level");
+        if let Some(node) = last.right.len().checked_sub(1).filter(|_| self.is_floating) {
+            // This ties the constant down, and changes no solution of a system that has one.
+            last.matrix[last.pattern.starts[node] + last.pattern.slot(node, node)][N - 1][N - 1] *=
+                2.0;
+        }
+        self.levels.iter_mut().for_each(|level| level.factorise(shift));
+        Ok(())
+    }
+
+    /// Collective. One cycle from zero, for the right-hand side at each node. Gives the solution, with ghosts.
+    pub fn solve(&mut self, right: impl Fn(usize) -> Short + Sync) -> Result<&[Short]> {
+        let Level { loops, right: values, .. } = &mut self.levels[0];
+        loops.update(
+            values,
+            #[inline(always)]
+            |node, value| *value = right(node),
+        );
+        cycle(&mut self.levels, &mut self.transfers, true)?;
+        Ok(&self.levels[0].solution)
+    }
+
+    pub fn timings(&self) -> Timings {
+        let gathers = self.levels.iter().map(|level| level.ghosts.timings());
+        gathers
+            .chain(self.transfers.iter().map(Transfer::timings))
+            .fold(Timings::default(), |sum, one| sum + one)
+    }
+}
+
+/// Collective. A W-cycle, from the solution of the first level or from zero.
+fn cycle<const N: usize>(
+    levels: &mut [Level<N>],
+    transfers: &mut [Transfer<N>],
+    is_zero: bool,
+) -> Result<()> {
+    let (level, below) = levels.split_first_mut().expect("there is a level");
+    let Some((transfer, further)) = transfers.split_first_mut() else {
+        return level.smooth(is_zero, 1.0);
+    };
+    level.smooth(is_zero, DAMPING)?;
+    let Level { loops, pattern, matrix, right, solution, .. } = &*level;
+    transfer.restrict(
+        loops,
+        #[inline(always)]
+        |node| minus(right[node], pattern.row_times(node, matrix, solution)),
+        &mut below[0].right,
+    )?;
+    cycle(below, further, true)?;
+    if !further.is_empty() {
+        cycle(below, further, false)?;
+    }
+    let owned = below[0].right.len();
+    let corrections = transfer.fetch(&mut below[0].solution[..owned])?;
+    let Level { loops, ghosts, solution, .. } = level;
+    ghosts.write(
+        solution,
+        #[inline(always)]
+        |part, values| {
+            for (node, value) in loops.parts[part].clone().zip(values) {
+                *value = plus(*value, corrections.at(part, node));
+            }
+        },
+    )?;
+    level.smooth(false, DAMPING)
+}
+
+impl<const N: usize> Level<N> {
+    fn new(
+        context: &Context,
+        graph: Graph,
+        ghosts: Ghosts<Short>,
+        is_direct: bool,
+    ) -> Result<Self> {
+        let layouts =
+            context.team.map(&graph.parts, |part| Factors::new(&graph, part.clone(), is_direct));
+        Ok(Self {
+            matrix: Pages::zeroed(graph.pattern.columns.len())?,
+            factors: Pages::zeroed(layouts.iter().map(Factors::blocks).sum())?,
+            stretches: stretches(layouts.iter().map(Factors::blocks)),
+            right: vec![Short::default(); graph.owned()],
+            solution: vec![Short::default(); graph.ids.len()],
+            next: vec![Short::default(); graph.ids.len()],
+            loops: Loops::new(context, graph.parts),
+            pattern: graph.pattern,
+            layouts,
+            ghosts,
+        })
+    }
+
+    fn factorise(&mut self, shift: f32) {
+        let Self { loops, pattern, matrix, layouts, stretches, factors, .. } = self;
+        let factors = Shares::new(factors, stretches.iter().cloned());
+        loops.each(
+            #[inline(always)]
+            |_, part| {
+                layouts[part].factorise(
+                    &matrix[pattern.span(&loops.parts[part])],
+                    shift,
+                    factors.take(part),
+                );
+            },
+        );
+    }
+
+    /// Collective.
+    fn smooth(&mut self, is_zero: bool, share: f32) -> Result<()> {
+        let Self {
+            loops,
+            ghosts,
+            pattern,
+            matrix,
+            layouts,
+            stretches,
+            factors,
+            right,
+            solution,
+            next,
+        } = self;
+        ghosts.write(
+            next,
+            #[inline(always)]
+            |part, values| {
+                let nodes = loops.parts[part].clone();
+                for (node, value) in nodes.clone().zip(&mut *values) {
+                    *value = if is_zero {
+                        right[node]
+                    } else {
+                        minus(right[node], pattern.row_times(node, matrix, solution))
+                    };
+                }
+                layouts[part].solve(&factors[stretches[part].clone()], values);
+                for (value, &old) in values.iter_mut().zip(&solution[nodes]) {
+                    *value =
+                        plus(scaled(*value, share), if is_zero { Short::default() } else { old });
+                }
+            },
+        )?;
+        std::mem::swap(solution, next);
+        Ok(())
+    }
+}

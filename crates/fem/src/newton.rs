@@ -1,0 +1,229 @@
+//! Newton's method, which Picard's takes the place of far from the solution.
+
+use std::collections::BTreeMap;
+
+use haloflux_core::simd::Four;
+use haloflux_core::{Error, Result, Timings};
+use haloflux_run::Context;
+
+use crate::correction::{Correction, Linearised};
+use crate::equations::{Equations, Norms};
+use crate::linear::{Gmres, Outcome, Reducer, add_multiple};
+use crate::node::{pressure, velocity};
+
+/// A residual below this share of its terms is rounding. Runs that ask for a drop of up to
+/// `DEEPEST_DROP` have converged there, however small their first residual was.
+const ROUNDING: f64 = 1e-13;
+const DEEPEST_DROP: f64 = 12.0;
+/// At first, Newton takes over once an iteration changes the velocity by less than this share.
+const USUAL_REACH: f64 = 0.3;
+/// A Newton step that raises the residual is halved so often before it is given up.
+const HALVINGS: usize = 2;
+/// The loosest and the tightest tolerance of GMRES.
+const FORCING: [f64; 2] = [0.05, 1e-5];
+/// GMRES has stalled if it ends with more than this share of its residual.
+const STALL: f64 = 0.3;
+/// The smoother's diagonal grows by these shares: at first, and after each stall. That slows it, but
+/// ends the instability that fast flow on a coarse mesh can give it.
+const SHIFTS: [f32; 4] = [0.02, 0.1, 0.3, 1.0];
+
+pub(crate) struct Newton<'a, const N: usize> {
+    pub equations: Equations<'a, N>,
+    pub correction: Correction<N>,
+    pub gmres: Gmres,
+    /// For GMRES, while its system has the equations.
+    pub reducer: Reducer<'a>,
+    pub course: Course,
+    /// Of the state.
+    pub norms: Norms,
+    pub last_solve: Option<Outcome>,
+}
+
+/// All that an iteration takes from the earlier ones, but for the state.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Course {
+    first_residual: f64,
+    /// The last iteration's residual over the one before.
+    contraction: f64,
+    /// The share by which it changed the velocity.
+    change: f64,
+    /// The change below which Newton's Jacobian is used.
+    reach: f64,
+    /// In the whole run: how often GMRES got nowhere, and the counts of iterations.
+    stalls: f64,
+    pub newton_iterations: f64,
+    pub gmres_iterations: f64,
+}
+
+impl Course {
+    /// With their names in checkpoints.
+    fn values(&mut self) -> [(&'static str, &mut f64); 7] {
+        [
+            ("first_residual", &mut self.first_residual),
+            ("contraction", &mut self.contraction),
+            ("change", &mut self.change),
+            ("reach", &mut self.reach),
+            ("stalls", &mut self.stalls),
+            ("newton_iterations", &mut self.newton_iterations),
+            ("gmres_iterations", &mut self.gmres_iterations),
+        ]
+    }
+
+    pub fn scalars(&self) -> BTreeMap<String, f64> {
+        self.clone().values().into_iter().map(|(name, value)| (name.into(), *value)).collect()
+    }
+
+    pub fn restored(scalars: &BTreeMap<String, f64>) -> Result<Self> {
+        let mut course = Self::default();
+        for (name, value) in course.values() {
+            *value = *scalars
+                .get(name)
+                .ok_or_else(|| Error::Input(format!("the checkpoint lacks `{name}`")))?;
+        }
+        Ok(course)
+    }
+}
+
+impl<'a, const N: usize> Newton<'a, N> {
+    /// Collective.
+    pub fn new(context: &Context<'a>, equations: Equations<'a, N>) -> Result<Self> {
+        let model = &equations.model;
+        Ok(Self {
+            correction: Correction::new(context, model)?,
+            gmres: context.comm.agree(Gmres::new(model.loops.clone(), model.problem.restart))?,
+            reducer: Reducer { comm: context.comm, time: Default::default() },
+            course: Course::default(),
+            norms: Norms::default(),
+            last_solve: None,
+            equations,
+        })
+    }
+
+    /// Collective. Starts on the equations as they are posed now.
+    pub fn begin(&mut self) -> Result<()> {
+        self.norms = self.equations.evaluate()?;
+        // A time step starts near its solution.
+        let (contraction, change) = if self.is_steady() { (1.0, 1.0) } else { (0.0, 0.0) };
+        self.course = Course {
+            first_residual: self.norms.residual,
+            contraction,
+            change,
+            reach: USUAL_REACH,
+            ..self.course
+        };
+        Ok(())
+    }
+
+    fn is_steady(&self) -> bool {
+        self.equations.model.problem.time_step.is_none()
+    }
+
+    fn target(&self) -> f64 {
+        let drop = self.equations.model.problem.residual_drop;
+        let rounding = ROUNDING * self.norms.terms * libm::exp10((DEEPEST_DROP - drop).min(0.0));
+        rounding.max(self.course.first_residual * libm::exp10(-drop))
+    }
+
+    pub fn has_converged(&self) -> bool {
+        self.norms.residual <= self.target() && self.norms.residual.is_finite()
+    }
+
+    /// The powers of ten by which the residual has fallen.
+    pub fn drop(&self) -> f64 {
+        match self.course.first_residual {
+            0.0 => 0.0,
+            first => {
+                libm::log10(first / self.norms.residual.max(f64::EPSILON * f64::EPSILON * first))
+            }
+        }
+    }
+
+    fn has_stalled(&self) -> bool {
+        self.last_solve.is_some_and(|solve| {
+            !solve.has_converged && (solve.reduction > STALL || solve.reduction.is_nan())
+        })
+    }
+
+    /// Collective.
+    pub fn linearise(&mut self, is_lagged: bool) -> Result<()> {
+        let shift = SHIFTS[(self.course.stalls as usize).min(SHIFTS.len() - 1)];
+        self.correction.linearise(&mut self.equations, (!is_lagged).then_some(shift))
+    }
+
+    /// Collective. One iteration. With `is_lagged` it keeps the last preconditioner.
+    pub fn iterate(&mut self, is_lagged: bool) -> Result<()> {
+        let (before, is_newton) = (self.norms.residual, self.course.change < self.course.reach);
+        self.equations.model.physics.newton = f64::from(is_newton);
+        self.linearise(is_lagged && !self.has_stalled())?;
+        // Solving more exactly than the iteration contracts is wasted (Eisenstat and Walker, 1996).
+        let forcing = self.course.contraction.powi(2).clamp(FORCING[1], FORCING[0]);
+        let tolerance = forcing.max(0.5 * self.target() / before);
+        let most = self.equations.model.problem.gmres_iterations;
+        let system = &mut Linearised(&mut self.equations, &mut self.correction);
+        let outcome = self.gmres.solve(system, &mut self.reducer, tolerance, most)?;
+        self.course.newton_iterations += 1.0;
+        self.course.gmres_iterations += outcome.iterations as f64;
+        self.last_solve = Some(outcome);
+        self.course.stalls += f64::from(self.has_stalled());
+        if !outcome.reduction.is_finite() {
+            return Ok(());
+        }
+
+        let (change, mut share) = (self.survey_change()?, 1.0);
+        self.shift(-share)?;
+        for halving in (0..=HALVINGS).take_while(|_| is_newton) {
+            if self.norms.residual < before {
+                break;
+            }
+            let shorter = if halving < HALVINGS { 0.5 * share } else { 0.0 };
+            self.shift(std::mem::replace(&mut share, shorter) - shorter)?;
+        }
+        if share < 1.0 {
+            self.course.reach = 0.5 * self.course.change.min(self.course.reach);
+        } else {
+            self.course.change = change;
+        }
+        self.course.contraction = self.norms.residual / before;
+        Ok(())
+    }
+
+    /// Collective. Gives the size of the change of velocity over that of the new one. In an enclosed
+    /// flow, it shifts the change of pressure so that the new mean is zero.
+    fn survey_change(&mut self) -> Result<f64> {
+        let (model, change) = (&self.equations.model, &mut self.correction.change);
+        let sums = self.reducer.sums(&model.loops, 4, |part, sums| {
+            for node in model.loops.parts[part].clone() {
+                let square =
+                    |values: &Four| velocity::<N>(values).iter().map(|value| value * value).sum();
+                let mut new = [model.state[node]];
+                add_multiple(&mut new, &change[node..], -1.0);
+                let terms = [square(&change[node]), square(&new[0]), pressure::<N>(&new[0]), 1.0];
+                sums.iter_mut()
+                    .zip(terms)
+                    .for_each(|(sum, term)| *sum += term * model.volumes[node]);
+            }
+        })?;
+        if model.problem.is_enclosed() {
+            model.loops.update(change, |_, change| change.0[N - 1] += sums[2] / sums[3]);
+        }
+        Ok(if sums[0] < sums[1] { (sums[0] / sums[1]).sqrt() } else { 1.0 })
+    }
+
+    /// Collective. Adds a multiple of the change to the state.
+    pub fn shift(&mut self, factor: f64) -> Result<()> {
+        let (Equations { model, links, .. }, change) =
+            (&mut self.equations, &self.correction.change);
+        let parts = &model.loops.parts;
+        links.ghosts.write(&mut model.state, |part, state| {
+            add_multiple(state, &change[parts[part].clone()], factor)
+        })?;
+        self.equations.evaluate().map(|norms| self.norms = norms)
+    }
+
+    /// Without the time in computing.
+    pub fn timings(&self) -> Timings {
+        self.equations.links.timings()
+            + self.correction.timings()
+            + Timings { reduce: self.reducer.time, ..Timings::default() }
+    }
+}

@@ -1,0 +1,318 @@
+//! A config that has been checked against its mesh.
+
+use std::fmt;
+
+use haloflux_core::{Error, Result};
+use haloflux_mesh::{Census, MeshConfig};
+use haloflux_run::Expression;
+
+use crate::{Boundary, FemConfig, Forces, Mode, Preconditioner};
+
+/// A part's nodes, with those round it, are numbered in 16 bits.
+const MOST_PART_NODES: usize = 16_384;
+const MOST_RESTART: usize = 1000;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Problem {
+    pub census: Census,
+    pub part_nodes: usize,
+    pub viscosity: f64,
+    pub density: f64,
+    pub force: Formulas,
+    /// `None` if the flow is steady.
+    pub time_step: Option<f64>,
+    pub end_time: Option<f64>,
+    pub last_step: Option<u64>,
+    pub initial_velocity: Formulas,
+    pub initial_pressure: Formulas,
+    /// For each patch.
+    pub conditions: Vec<Condition>,
+    /// For each patch, the name under which the case has its condition.
+    pub names: Vec<String>,
+    /// For each patch, whether its forces count.
+    pub is_body: Vec<bool>,
+    pub forces: Forces,
+    pub mode: Mode,
+    pub preconditioner: Preconditioner,
+    pub restart: usize,
+    pub residual_drop: f64,
+    pub newton_iterations: u32,
+    pub gmres_iterations: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Condition {
+    Inlet(Formulas),
+    Wall,
+    Moving(Formulas),
+    Slip,
+    Outlet { pressure: Formulas, traction: Formulas, damps_backflow: bool },
+}
+
+/// The components of a vector, or a scalar. With none, it is zero.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Formulas {
+    key: String,
+    components: Vec<Expression>,
+}
+
+pub(crate) fn mesh_of(config: &FemConfig) -> MeshConfig {
+    config.mesh.clone().in_simplices()
+}
+
+impl Problem {
+    pub fn new(config: &FemConfig, census: Census) -> Result<Self> {
+        let (fem, dimensions) = (&config.fem, census.size.dimensions);
+        let assigned = census.assign(&config.boundaries)?;
+        let has_inlet = assigned.iter().any(|(_, kind)| matches!(kind, Boundary::Inlet(_)));
+        let condition =
+            |&(name, kind): &(&str, _)| Condition::new(name, kind, dimensions, has_inlet);
+        let conditions: Vec<_> = assigned.iter().map(condition).collect::<Result<_>>()?;
+        let time_step = positive_if_given("fem.time_step", fem.time_step)?;
+        let usual_drop = if time_step.is_some() { 4.0 } else { 8.0 };
+        let usual_iterations =
+            if fem.preconditioner == Preconditioner::Diagonal { 3000 } else { 150 };
+        let problem = Self {
+            part_nodes: count("mesh.part_nodes", config.mesh.part_nodes()?, MOST_PART_NODES)?,
+            viscosity: positive("fem.viscosity", fem.viscosity)?,
+            density: positive("fem.density", fem.density.unwrap_or(1.0))?,
+            force: Formulas::vector("fem.force", fem.force.as_deref(), dimensions)?,
+            time_step,
+            end_time: fem.end_time,
+            last_step: last_step(time_step, positive_if_given("fem.end_time", fem.end_time)?)?,
+            initial_velocity: Formulas::vector(
+                "fem.initial.velocity",
+                fem.initial.velocity.as_deref(),
+                dimensions,
+            )?,
+            initial_pressure: Formulas::scalar("fem.initial.pressure", &fem.initial.pressure),
+            names: assigned.iter().map(|(name, _)| (*name).to_owned()).collect(),
+            is_body: body(&fem.forces, &census, &conditions)?,
+            forces: fem.forces.clone(),
+            mode: fem.mode,
+            preconditioner: fem.preconditioner,
+            restart: count("fem.restart", fem.restart.unwrap_or(30), MOST_RESTART)?,
+            residual_drop: positive("fem.residual_drop", fem.residual_drop.unwrap_or(usual_drop))?,
+            newton_iterations: count(
+                "fem.newton_iterations",
+                fem.newton_iterations.unwrap_or(20),
+                10_000,
+            )?,
+            gmres_iterations: count(
+                "fem.gmres_iterations",
+                fem.gmres_iterations.unwrap_or(usual_iterations),
+                1_000_000,
+            )?,
+            census,
+            conditions,
+        };
+        if problem.time_step.is_none() {
+            problem.require_a_steady_state()?;
+        }
+        Ok(problem)
+    }
+
+    pub fn dimensions(&self) -> usize {
+        self.census.size.dimensions
+    }
+
+    /// Whether nothing sets the level of the pressure.
+    pub fn is_enclosed(&self) -> bool {
+        !self.conditions.iter().any(Condition::is_outlet)
+    }
+
+    pub fn has_body(&self) -> bool {
+        self.is_body.contains(&true)
+    }
+
+    /// Whether a matrix is assembled, to be kept or to be coarsened.
+    pub fn assembles(&self) -> bool {
+        self.mode == Mode::Sparse || self.preconditioner == Preconditioner::Multigrid
+    }
+
+    pub fn boundary_formulas(&self) -> impl Iterator<Item = &Formulas> {
+        self.conditions.iter().flat_map(|condition| match condition {
+            Condition::Inlet(velocity) | Condition::Moving(velocity) => vec![velocity],
+            Condition::Outlet { pressure, traction, .. } => vec![pressure, traction],
+            Condition::Wall | Condition::Slip => Vec::new(),
+        })
+    }
+
+    fn require_a_steady_state(&self) -> Result<()> {
+        let mut formulas = self.boundary_formulas().chain([&self.force]);
+        if let Some(Formulas { key, .. }) = formulas.find(|formulas| formulas.vary_in_time()) {
+            return Err(Error::setting(key, "it has t in it, so the case needs `fem.time_step`"));
+        }
+        if !self.is_enclosed() && !self.conditions.iter().any(Condition::fixes_velocity) {
+            let problem = "with only `slip` and `outlet`, nothing holds the fluid back, and a steady \
+                flow could have any speed: it needs a `wall`, an `inlet` or a `velocity`";
+            return Err(Error::setting("boundaries", problem));
+        }
+        Ok(())
+    }
+}
+
+fn last_step(time_step: Option<f64>, end_time: Option<f64>) -> Result<Option<u64>> {
+    match (time_step, end_time) {
+        (None, Some(_)) => Err(Error::setting("fem.end_time", "it needs `fem.time_step` too")),
+        // 0.3 / 0.1 is not quite 3.
+        (Some(step), Some(end)) => Ok(Some((end / step * (1.0 - 1e-12)).ceil() as u64)),
+        (_, None) => Ok(None),
+    }
+}
+
+fn body(forces: &Forces, census: &Census, conditions: &[Condition]) -> Result<Vec<bool>> {
+    for (key, value) in [("speed", forces.speed), ("length", forces.length), ("area", forces.area)]
+    {
+        positive_if_given(&format!("fem.forces.{key}"), value)?;
+    }
+    if forces.from.is_some_and(|time| !(0.0..f64::INFINITY).contains(&time)) {
+        return Err(Error::setting("fem.forces.from", "it must be a time from zero on"));
+    }
+    let is_point = |point: &Vec<f64>| {
+        point.len() == census.size.dimensions && point.iter().all(|value| value.is_finite())
+    };
+    if !forces.center.as_ref().is_none_or(is_point) {
+        return Err(Error::setting(
+            "fem.forces.center",
+            "it needs a number for each axis of the mesh",
+        ));
+    }
+    match &forces.on {
+        None => Ok(conditions.iter().map(|kind| *kind == Condition::Wall).collect()),
+        Some(names) => census.select(names, "fem.forces.on"),
+    }
+}
+
+fn positive(key: &str, value: f64) -> Result<f64> {
+    match value > 0.0 && value.is_finite() {
+        true => Ok(value),
+        false => Err(Error::setting(key, format!("it must be above zero, but is {value}"))),
+    }
+}
+
+fn positive_if_given(key: &str, value: Option<f64>) -> Result<Option<f64>> {
+    value.map(|value| positive(key, value)).transpose()
+}
+
+fn count<T: Copy + PartialOrd + From<u8> + fmt::Display>(
+    key: &str,
+    value: T,
+    most: T,
+) -> Result<T> {
+    match (1.into()..=most).contains(&value) {
+        true => Ok(value),
+        false => Err(Error::setting(key, format!("it must be from 1 to {most}, but is {value}"))),
+    }
+}
+
+impl Condition {
+    fn new(name: &str, boundary: &Boundary, dimensions: usize, has_inlet: bool) -> Result<Self> {
+        let key = |rest: &str| format!("boundaries.{name}.{rest}");
+        let vector = |rest, given| Formulas::vector(&key(rest), given, dimensions);
+        Ok(match boundary {
+            Boundary::Wall => Self::Wall,
+            Boundary::Slip | Boundary::Symmetry => Self::Slip,
+            Boundary::Inlet(inlet) => Self::Inlet(vector("inlet.velocity", Some(&inlet.velocity))?),
+            Boundary::Velocity(velocity) => Self::Moving(vector("velocity", Some(velocity))?),
+            Boundary::Outlet(outlet) => Self::Outlet {
+                pressure: Formulas::scalar(&key("outlet.pressure"), &outlet.pressure),
+                traction: vector("outlet.traction", outlet.traction.as_deref())?,
+                damps_backflow: outlet
+                    .damps_backflow
+                    .unwrap_or(has_inlet && outlet.traction.is_none()),
+            },
+        })
+    }
+
+    /// Where patches meet, those with the least have their way. An inlet keeps its flow rate up
+    /// to the walls, and a lid moves no fluid through them.
+    pub fn precedence(&self) -> u8 {
+        match self {
+            Self::Inlet(_) => 0,
+            Self::Wall => 1,
+            Self::Moving(_) => 2,
+            Self::Slip => 3,
+            Self::Outlet { .. } => 4,
+        }
+    }
+
+    pub fn fixes_velocity(&self) -> bool {
+        matches!(self, Self::Inlet(_) | Self::Wall | Self::Moving(_))
+    }
+
+    pub fn is_outlet(&self) -> bool {
+        matches!(self, Self::Outlet { .. })
+    }
+}
+
+/// Checkpoints hold these words.
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Inlet(velocity) => write!(f, "inlet {velocity}"),
+            Self::Wall => write!(f, "wall"),
+            Self::Moving(velocity) => write!(f, "velocity {velocity}"),
+            Self::Slip => write!(f, "slip"),
+            Self::Outlet { pressure, traction, damps_backflow } => {
+                write!(f, "outlet at {pressure} Pa")?;
+                if !traction.is_zero() {
+                    write!(f, ", traction {traction}")?;
+                }
+                f.write_str(if *damps_backflow { ", backflow damped" } else { "" })
+            }
+        }
+    }
+}
+
+impl Formulas {
+    fn scalar(key: &str, given: &Option<Expression>) -> Self {
+        Self { key: key.into(), components: given.iter().cloned().collect() }
+    }
+
+    fn vector(key: &str, given: Option<&[Expression]>, dimensions: usize) -> Result<Self> {
+        match given.map(<[_]>::len) {
+            Some(count) if count != dimensions => Err(Error::setting(
+                key,
+                format!("it has {count} components, but the mesh has {dimensions} dimensions"),
+            )),
+            _ => Ok(Self { key: key.into(), components: given.unwrap_or_default().into() }),
+        }
+    }
+
+    pub fn is_zero(&self) -> bool {
+        self.components.iter().all(|component| component.constant() == Some(0.0))
+    }
+
+    pub fn vary_in_time(&self) -> bool {
+        self.components.iter().any(Expression::varies_in_time)
+    }
+
+    /// A scalar is the first of the three. Fails unless they are finite.
+    pub fn at(&self, point: [f64; 3], time: f64) -> Result<[f64; 3]> {
+        let mut values = [0.0; 3];
+        for (value, component) in values.iter_mut().zip(&self.components) {
+            *value = component.value(point, time);
+            if !value.is_finite() {
+                let [x, y, z] = point.map(|coordinate| coordinate as f32);
+                let problem = format!("it is {value} at x = {x}, y = {y}, z = {z} and t = {time}");
+                return Err(Error::setting(&self.key, problem));
+            }
+        }
+        Ok(values)
+    }
+}
+
+impl fmt::Display for Formulas {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.components[..] {
+            [] => write!(f, "0"),
+            [scalar] => write!(f, "{scalar}"),
+            vector => write!(
+                f,
+                "[{}]",
+                Vec::from_iter(vector.iter().map(Expression::to_string)).join(", ")
+            ),
+        }
+    }
+}
