@@ -57,7 +57,9 @@ pub struct Specimens {
 impl Specimens {
     /// Those of the solver of `C`.
     pub fn of<C: SolverConfig + Sync>() -> Self {
-        let blueprints = C::specimens().into_iter().map(|config| Box::new(config) as _);
+        let blueprints = C::specimens()
+            .into_iter()
+            .map(|config| config.rehearsal().unwrap_or_else(|| Box::new(config)));
         Self { solver: C::NAME, blueprints: blueprints.collect() }
     }
 }
@@ -68,6 +70,13 @@ pub struct Subject {
     pub name: String,
     /// What it is.
     pub blueprint: Box<dyn Blueprint>,
+}
+
+impl Subject {
+    /// A case, or its [rehearsal](Blueprint::rehearsal) if it has one.
+    pub fn of_case(name: &str, blueprint: Box<dyn Blueprint>) -> Self {
+        Self { name: name.into(), blueprint: blueprint.rehearsal().map_or(blueprint, |own| own) }
+    }
 }
 
 /// The ranks of a job, ready to measure. All its calls are collective, and give every rank the

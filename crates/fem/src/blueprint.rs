@@ -1,37 +1,90 @@
 //! What is known of a problem before it takes any memory.
 
+use std::rc::Rc;
+
 use haloflux_core::Result;
 use haloflux_core::grid::Domain;
-use haloflux_run::{Blueprint, Context, Outline, RunSettings, Solver, SolverConfig, Space};
+use haloflux_mesh::ChannelMesh;
+use haloflux_run::{
+    Blueprint, Context, Outline, Routine, RoutineKind, RunSettings, Solver, SolverConfig, Space,
+};
 
 use crate::description::describe;
-use crate::flow::{FIELDS_2D, FIELDS_3D};
-use crate::problem::{Problem, mesh_of};
-use crate::{Fem, FemConfig};
+use crate::flow::{FIELDS_2D, FIELDS_3D, Flow};
+use crate::problem::{Problem, distribute, mesh_of};
+use crate::rehearsal::{Rehearsal, Task};
+use crate::work::Estimate;
+use crate::{Boundary, Fem, FemConfig, Mode, Preconditioner};
 
 impl SolverConfig for FemConfig {
     const NAME: &'static str = "fem";
     const OTHER_TABLES: &'static [&'static str] = &["mesh", "boundaries"];
+
+    fn specimens() -> Vec<Self> {
+        let channel = |cells: &[usize]| {
+            let inlet =
+                Boundary::inlet([0.2, 0.0, 0.0].map(Into::into).into_iter().take(cells.len()));
+            let walls = [("walls", Boundary::Wall), ("cylinder", Boundary::Wall)];
+            let ends = [("inlet", inlet), ("outlet", Boundary::outlet())];
+            Self::new(ChannelMesh::new(cells), 1e-3, ends.into_iter().chain(walls))
+        };
+        let duct = channel(&[24, 7, 7]);
+        let [free, sparse] = [Mode::MatrixFree, Mode::Sparse].map(|mode| duct.unaided(mode));
+        vec![duct, channel(&[80, 30]), free, sparse]
+    }
+}
+
+impl FemConfig {
+    /// As the study solves it.
+    fn unaided(&self, mode: Mode) -> Self {
+        let mut config = self.clone();
+        (config.fem.mode, config.fem.preconditioner) = (mode, Preconditioner::Diagonal);
+        config.fem.restart = Some(20);
+        config
+    }
+
+    fn outline_of(&self, context: &Context, task: Task) -> Result<Outline<'static>> {
+        let problem =
+            Rc::new(Problem::new(self, mesh_of(self).census(context.comm, &context.inputs)?)?);
+        let (size, of_memory) = (problem.census.size, problem.clone());
+        let space =
+            Space::Mesh { dimensions: size.dimensions, snapshot_bytes: size.snapshot_bytes() };
+        let fields = if size.dimensions == 3 { &FIELDS_3D } else { &FIELDS_2D };
+        let domain = Domain::bounded(&[size.nodes])?;
+        let mut outline =
+            Outline::new(describe(&problem, None), domain, space, fields, move |grid| {
+                Ok(Estimate::new(&of_memory, 0, grid).bytes())
+            });
+        let values = (size.dimensions + 1) * size.nodes;
+        let earlier =
+            problem.time_step.map_or(0, |_| values + 2 * size.dimensions * size.cell_count());
+        outline.checkpoint_bytes = (size_of::<f64>() * (values + earlier)) as u64;
+        outline.work = Some(Box::new(move |grid, rank| {
+            Estimate::new(&problem, grid.chunk().rank, grid).work(task, rank)
+        }));
+        Ok(outline)
+    }
+
+    fn with_nodes(&self, cells: [usize; 3]) -> Option<Self> {
+        Some(Self { mesh: self.mesh.with_nodes(cells.iter().product())?, ..self.clone() })
+    }
 }
 
 impl Blueprint for FemConfig {
     fn outline(&self, context: &Context) -> Result<Outline<'_>> {
-        let problem = Problem::new(self, mesh_of(self).census(context.comm, &context.inputs)?)?;
-        let size = problem.census.size;
-        let space =
-            Space::Mesh { dimensions: size.dimensions, snapshot_bytes: size.snapshot_bytes() };
-        let fields = if size.dimensions == 3 { &FIELDS_3D } else { &FIELDS_2D };
-        Ok(Outline::new(
-            describe(&problem, None),
-            Domain::bounded(&[size.nodes])?,
-            space,
-            fields,
-            move |_| Ok(0),
-        ))
+        self.outline_of(context, Task::Iteration)
     }
 
     fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
         Ok(Fem::new(self, context)?.0)
+    }
+
+    fn with_cells(&self, cells: [usize; 3]) -> Option<Box<dyn Blueprint>> {
+        Some(Box::new(self.with_nodes(cells)?))
+    }
+
+    fn rehearsal(&self) -> Option<Box<dyn Blueprint + Sync>> {
+        Some(Box::new(Rehearsed { config: self.clone(), task: Task::Iteration }))
     }
 
     fn usual_run(&self) -> RunSettings {
@@ -39,5 +92,45 @@ impl Blueprint for FemConfig {
         (run.steps, run.check_every) =
             if self.fem.time_step.is_some() { (None, 10) } else { (Some(100), 1) };
         run
+    }
+}
+
+struct Rehearsed {
+    config: FemConfig,
+    task: Task,
+}
+
+impl Blueprint for Rehearsed {
+    fn outline(&self, context: &Context) -> Result<Outline<'_>> {
+        self.config.outline_of(context, self.task)
+    }
+
+    fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
+        let (problem, piece) = distribute(&self.config, context)?;
+        Ok(match problem.dimensions() {
+            2 => Box::new(Rehearsal::new(Flow::<3>::new(context, problem, piece)?, self.task)?),
+            _ => Box::new(Rehearsal::new(Flow::<4>::new(context, problem, piece)?, self.task)?),
+        })
+    }
+
+    fn with_cells(&self, cells: [usize; 3]) -> Option<Box<dyn Blueprint>> {
+        Some(Box::new(Self { config: self.config.with_nodes(cells)?, ..*self }))
+    }
+
+    fn routines(&self) -> Vec<Routine> {
+        let routine = |(name, kind, task, mode)| Routine {
+            name,
+            kind,
+            blueprint: Box::new(Self { config: self.config.unaided(mode), task }),
+        };
+        let routines = [
+            ("sparse", RoutineKind::Computes, Task::Product, Mode::Sparse),
+            ("matrix-free", RoutineKind::Computes, Task::Product, Mode::MatrixFree),
+            ("gather", RoutineKind::Exchanges, Task::Gather, Mode::MatrixFree),
+            ("scatter-add", RoutineKind::Exchanges, Task::Scatter, Mode::MatrixFree),
+            ("reduction", RoutineKind::Exchanges, Task::PairwiseReduction, Mode::MatrixFree),
+            ("reduction", RoutineKind::Collective, Task::Reduction, Mode::MatrixFree),
+        ];
+        routines.map(routine).into()
     }
 }

@@ -9,7 +9,7 @@ use haloflux_run::{Context, Solver};
 use crate::equations::Equations;
 use crate::flow::Flow;
 use crate::node::{joined, over, pressure, velocity};
-use crate::problem::{Problem, mesh_of};
+use crate::problem::distribute;
 use crate::{FemConfig, Load};
 
 /// An incompressible flow. It dereferences to a [`Solver`], whose step is a time step, or for a
@@ -31,8 +31,7 @@ pub struct NodeState {
 impl<'a> Fem<'a> {
     /// Collective. Checks the config, shares the mesh out, and starts from the initial flow.
     pub fn new(config: &FemConfig, context: &Context<'a>) -> Result<Self> {
-        let piece = mesh_of(config).distribute(context.comm, &context.inputs)?;
-        let problem = Problem::new(config, piece.census.clone())?;
+        let (problem, piece) = distribute(config, context)?;
         Ok(Self(match problem.dimensions() {
             2 => Box::new(Flow::<3>::new(context, problem, piece)?),
             _ => Box::new(Flow::<4>::new(context, problem, piece)?),

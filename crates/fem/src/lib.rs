@@ -41,6 +41,8 @@ mod newton;
 mod node;
 mod problem;
 mod record;
+mod rehearsal;
+mod work;
 
 pub use config::{
     Boundary, FemConfig, Forces, Initial, Inlet, Mode, Outlet, Preconditioner, Settings,

@@ -6,6 +6,7 @@ use haloflux_core::simd::Four;
 use haloflux_core::{Error, Result, Timings};
 use haloflux_run::Context;
 
+use crate::Preconditioner;
 use crate::correction::{Correction, Linearised};
 use crate::equations::{Equations, Norms};
 use crate::linear::{Gmres, Outcome, Reducer, add_multiple};
@@ -30,9 +31,9 @@ const SHIFTS: [f32; 4] = [0.02, 0.1, 0.3, 1.0];
 pub(crate) struct Newton<'a, const N: usize> {
     pub equations: Equations<'a, N>,
     pub correction: Correction<N>,
-    pub gmres: Gmres,
+    gmres: Gmres,
     /// For GMRES, while its system has the equations.
-    pub reducer: Reducer<'a>,
+    reducer: Reducer<'a>,
     pub course: Course,
     /// Of the state.
     pub norms: Norms,
@@ -187,6 +188,21 @@ impl<'a, const N: usize> Newton<'a, N> {
         Ok(())
     }
 
+    /// Collective. The work of so many GMRES iterations and of what comes with them. The state stays.
+    pub fn rehearse(&mut self, iterations: usize) -> Result<()> {
+        let is_whole = self.equations.model.problem.preconditioner == Preconditioner::Multigrid;
+        if is_whole {
+            self.linearise(false)?;
+        }
+        let system = &mut Linearised(&mut self.equations, &mut self.correction);
+        self.gmres.rehearse(system, &mut self.reducer, iterations)?;
+        if !is_whole {
+            return self.gmres.restart(system, &mut self.reducer).map(drop);
+        }
+        self.survey_change()?;
+        self.equations.evaluate().map(drop)
+    }
+
     /// Collective. Gives the size of the change of velocity over that of the new one. In an enclosed
     /// flow, it shifts the change of pressure so that the new mean is zero.
     fn survey_change(&mut self) -> Result<f64> {
@@ -210,7 +226,7 @@ impl<'a, const N: usize> Newton<'a, N> {
     }
 
     /// Collective. Adds a multiple of the change to the state.
-    pub fn shift(&mut self, factor: f64) -> Result<()> {
+    fn shift(&mut self, factor: f64) -> Result<()> {
         let (Equations { model, links, .. }, change) =
             (&mut self.equations, &self.correction.change);
         let parts = &model.loops.parts;

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use haloflux_core::{Error, Result};
-use haloflux_mesh::{Census, MeshConfig};
-use haloflux_run::Expression;
+use haloflux_mesh::{Census, MeshConfig, PART_NODES, Piece};
+use haloflux_run::{Context, Expression};
 
 use crate::{Boundary, FemConfig, Forces, Mode, Preconditioner};
 
@@ -56,6 +56,23 @@ pub(crate) struct Formulas {
     components: Vec<Expression>,
 }
 
+/// Collective. Checks the config, and then shares its mesh out.
+pub(crate) fn distribute(config: &FemConfig, context: &Context) -> Result<(Problem, Piece)> {
+    let mut mesh = mesh_of(config);
+    let problem = Problem::new(config, mesh.census(context.comm, &context.inputs)?)?;
+    mesh.part_nodes = Some(problem.part_nodes);
+    let piece = mesh.distribute(context.comm, &context.inputs)?;
+    Ok((
+        Problem { part_nodes: problem.part_nodes, ..Problem::new(config, piece.census.clone())? },
+        piece,
+    ))
+}
+
+/// Large parts have fewer foreign elements, and smooth better. A small mesh keeps enough of them for a few cores.
+fn part_nodes(config: &FemConfig, census: &Census) -> usize {
+    config.mesh.part_nodes.unwrap_or((census.size.nodes / 32).clamp(PART_NODES, 4 * PART_NODES))
+}
+
 pub(crate) fn mesh_of(config: &FemConfig) -> MeshConfig {
     config.mesh.clone().in_simplices()
 }
@@ -73,7 +90,7 @@ impl Problem {
         let usual_iterations =
             if fem.preconditioner == Preconditioner::Diagonal { 3000 } else { 150 };
         let problem = Self {
-            part_nodes: count("mesh.part_nodes", config.mesh.part_nodes()?, MOST_PART_NODES)?,
+            part_nodes: count("mesh.part_nodes", part_nodes(config, &census), MOST_PART_NODES)?,
             viscosity: positive("fem.viscosity", fem.viscosity)?,
             density: positive("fem.density", fem.density.unwrap_or(1.0))?,
             force: Formulas::vector("fem.force", fem.force.as_deref(), dimensions)?,

@@ -35,7 +35,8 @@ pub struct MeshConfig {
     pub shape: Option<CellShape>,
     /// How often every edge is halved.
     pub refine: u32,
-    /// The most nodes in a part, but for lines across flat cells. A rank or a thread takes whole parts. Default: 512.
+    /// The most nodes in a part, but for lines across flat cells. A rank or a thread takes whole parts. Default: 512,
+    /// and for finite elements on a large mesh up to 2048.
     pub part_nodes: Option<usize>,
     #[serde(skip)]
     is_split: bool,

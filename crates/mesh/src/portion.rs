@@ -22,6 +22,7 @@ pub struct Portion {
     pub parts: usize,
     /// The mean number of nodes in each.
     pub part_nodes: f64,
+    all_parts: usize,
     dimensions: usize,
     rank: Rank,
     ranks: usize,
@@ -32,12 +33,33 @@ impl Portion {
     pub fn new(size: Size, part_nodes: usize, rank: Rank, ranks: usize) -> Self {
         let all = part_count(size.nodes, part_nodes);
         let (parts, dimensions) = (parts_of(rank, ranks, all).len(), size.dimensions);
-        Self { parts, part_nodes: size.nodes as f64 / all as f64, dimensions, rank, ranks }
+        Self {
+            parts,
+            part_nodes: size.nodes as f64 / all as f64,
+            all_parts: all,
+            dimensions,
+            rank,
+            ranks,
+        }
     }
 
     /// On the level that [`Dual::agglomerated`](crate::Dual::agglomerated) would make.
     pub fn coarser(self) -> Self {
         Self { part_nodes: (self.part_nodes / FUSED[self.dimensions - 2]).max(1.0), ..self }
+    }
+
+    /// On that level, once its parts have merged until they have up to `part_nodes`.
+    pub fn merged(self, part_nodes: usize) -> Self {
+        let nodes = self.coarser().all_nodes().min(self.all_nodes() / 2.0);
+        let all_parts =
+            ((nodes / part_nodes as f64).ceil() as usize).next_power_of_two().min(self.all_parts);
+        let parts = parts_of(self.rank, self.ranks, all_parts).len();
+        Self { parts, part_nodes: nodes / all_parts as f64, all_parts, ..self }
+    }
+
+    /// Those of all ranks.
+    pub fn all_nodes(&self) -> f64 {
+        self.all_parts as f64 * self.part_nodes
     }
 
     /// Those that it owns.

@@ -54,10 +54,21 @@ pub trait Blueprint {
 pub struct Routine {
     /// What it is called.
     pub name: &'static str,
-    /// Whether it is there to be compared under the exchangers, rather than with a core's limits.
-    pub communicates: bool,
+    /// What it is to be compared with.
+    pub kind: RoutineKind,
     /// The problem.
     pub blueprint: Box<dyn Blueprint>,
+}
+
+/// What a [`Routine`] does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RoutineKind {
+    /// Its [`Work`] is set beside the machine's limits.
+    Computes,
+    /// It communicates through the exchanger.
+    Exchanges,
+    /// It communicates in the same way under every exchanger.
+    Collective,
 }
 
 /// A solver's table in a case.

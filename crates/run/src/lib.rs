@@ -21,7 +21,7 @@ mod summary;
 mod time_block;
 mod work;
 
-pub use blueprint::{Blueprint, Outline, Routine, SolverConfig, Space};
+pub use blueprint::{Blueprint, Outline, Routine, RoutineKind, SolverConfig, Space};
 pub use case::{Case, CaseFile, Override, nearest, suggest};
 pub use expression::Expression;
 pub use folder::Destination;

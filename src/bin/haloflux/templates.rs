@@ -33,7 +33,8 @@ const CASES: &[(&str, &str)] = built_in!(
     "bench_lbm.toml",
     "bench_tunnel.toml",
     "bench_hydro.in",
-    "bench_fv.toml"
+    "bench_fv.toml",
+    "bench_fem.toml"
 );
 
 /// The name and the bytes of the surface that some of them use.

@@ -12,6 +12,8 @@ const STREAMS: usize = 19;
 const MOST_LANES: usize = 8;
 /// As far ahead as the lattice Boltzmann kernel fetches, in values.
 const LOOKAHEAD: usize = 48;
+/// The same for a stream that is only read.
+const READING_LOOKAHEAD: usize = 512;
 /// Independent chains: enough to fill the pipelines, and few enough for 16 registers.
 const CHAINS: usize = 12;
 
@@ -24,6 +26,10 @@ pub(super) enum Access {
     CopyStreams,
     /// 19 arrays in place, with prefetching.
     Update,
+    /// One array is summed, with prefetching.
+    Read,
+    /// Four at once are.
+    ReadStreams,
 }
 
 /// One core's arrays.
@@ -32,6 +38,8 @@ pub(super) struct Arrays {
     field: Field<f64>,
     len: usize,
     passes: u64,
+    /// Of all that was only read.
+    sum: f64,
     simd: SimdLevel,
 }
 
@@ -42,10 +50,19 @@ impl Arrays {
             Access::Copy => 2,
             Access::CopyStreams => 2 * STREAMS,
             Access::Update => STREAMS,
+            Access::Read => 1,
+            Access::ReadStreams => 4,
         };
         let len = (bytes / arrays / size_of::<f64>()).next_multiple_of(MOST_LANES).max(MOST_LANES);
         let alone = Grid::alone(Domain::bounded(&[len])?)?;
-        Ok(Self { access, field: alone.field(FieldShape::vector(arrays))?, len, passes: 0, simd })
+        Ok(Self {
+            access,
+            field: alone.field(FieldShape::vector(arrays))?,
+            len,
+            passes: 0,
+            sum: 0.0,
+            simd,
+        })
     }
 
     /// Goes through them once, and gives the bytes that this moves. A store to another array first
@@ -61,19 +78,31 @@ impl Arrays {
             Access::Copy => simd.run(Pass::<1, false>(self)),
             Access::CopyStreams => simd.run(Pass::<STREAMS, false>(self)),
             Access::Update => simd.run(Pass::<STREAMS, true>(self)),
+            Access::Read => self.sum += simd.run(Reading::<1>(self)),
+            Access::ReadStreams => self.sum += simd.run(Reading::<4>(self)),
         }
-        bytes * if self.access == Access::Update { 2.0 } else { 1.5 }
+        match self.access {
+            Access::Copy | Access::CopyStreams => 1.5 * bytes,
+            Access::Update => 2.0 * bytes,
+            Access::Read | Access::ReadStreams => bytes,
+        }
     }
 
-    /// Fails unless every pass has reached every value that it writes.
+    /// Fails unless every pass has reached every value.
     pub fn verify(&self) -> Result<()> {
         let (layout, is_in_place) = (self.field.layout(), self.access == Access::Update);
         let expected = if is_in_place { 1.0 + self.passes as f64 } else { 2.0 };
         let mut written =
             if is_in_place { 0 } else { layout.components() / 2 }..layout.components();
-        match written.all(|array| {
-            self.field.row(array, layout.owned()).iter().all(|&value| value == expected)
-        }) {
+        let is_right = match self.access {
+            Access::Read | Access::ReadStreams => {
+                self.sum == (layout.components() * self.len) as f64 * self.passes as f64
+            }
+            _ => written.all(|array| {
+                self.field.row(array, layout.owned()).iter().all(|&value| value == expected)
+            }),
+        };
+        match is_right {
             true => Ok(()),
             false => Err(Error::System("a memory benchmark left a wrong value".into())),
         }
@@ -101,6 +130,27 @@ impl<const N: usize, const IN_PLACE: bool> Kernel for Pass<'_, N, IN_PLACE> {
                 unsafe { f64::store::<S>(f64::load(simd, from) + 1.0, from.add(shift * stride)) };
             }
         }
+    }
+}
+
+struct Reading<'a, const N: usize>(&'a Arrays);
+
+impl<const N: usize> Kernel for Reading<'_, N> {
+    type Output = f64;
+
+    #[inline(always)]
+    fn run<S: Simd>(self, _: S) -> f64 {
+        let Arrays { field, len, .. } = self.0;
+        let (values, stride) = (field.values(), field.layout().component_stride());
+        let mut sums = [[0.0; MOST_LANES]; N];
+        for first in (0..*len).step_by(MOST_LANES) {
+            for (array, sums) in sums.iter_mut().enumerate() {
+                let line = &values[array * stride + first..][..MOST_LANES];
+                prefetch(line.as_ptr().wrapping_add(READING_LOOKAHEAD / N));
+                sums.iter_mut().zip(line).for_each(|(sum, value)| *sum += value);
+            }
+        }
+        sums.as_flattened().iter().sum()
     }
 }
 

@@ -146,7 +146,7 @@ pub(super) fn bandwidths(
     Ok(rates.into_iter().map(quartiles).collect())
 }
 
-fn peak<const FUSED: bool>(lab: &Lab, cores: usize) -> Result<Quartiles> {
+pub(super) fn peak<const FUSED: bool>(lab: &Lab, cores: usize) -> Result<Quartiles> {
     let (simd, turn) = (lab.context.tuning.simd, 3 * lab.effort.turn());
     let rate = |_: &mut ()| rate_over(turn, || arithmetic::<FUSED>(simd, ROUNDS_OF_ARITHMETIC));
     let rates =

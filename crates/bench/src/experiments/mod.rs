@@ -14,6 +14,7 @@ mod overlap;
 mod ping_pong;
 mod reductions;
 mod ring;
+mod routines;
 mod scaling;
 
 use haloflux_core::Result;
@@ -50,6 +51,8 @@ pub enum Experiment {
     Exchangers,
     /// Gradients and fluxes on three levels of a mesh, under every exchanger.
     Multigrid,
+    /// An implicit solver's products, gather, scatter-add and reduction.
+    Routines,
     /// A case on more and more ranks, by decomposition, and by ranks against threads.
     Scaling,
     /// The model's predictions against runs that it was not fitted to.
@@ -71,6 +74,7 @@ impl Experiment {
         Self::HugePages,
         Self::Exchangers,
         Self::Multigrid,
+        Self::Routines,
         Self::Scaling,
     ];
 
@@ -91,6 +95,7 @@ impl Experiment {
             Self::AllToAll => "all-to-all",
             Self::Exchangers => "exchangers",
             Self::Multigrid => "multigrid",
+            Self::Routines => "routines",
             Self::Scaling => "scaling",
             Self::Model => "model",
         }
@@ -112,6 +117,7 @@ impl Experiment {
             Self::Multigrid => {
                 "Gradients and fluxes on three levels of a mesh, under every exchanger"
             }
+            Self::Routines => "The finite elements' products, gather, scatter-add and reduction",
             Self::Scaling => "Strong and weak, by decomposition, and ranks against threads",
             Self::Model => "The profile, and then its predictions against real runs",
         }
@@ -121,7 +127,12 @@ impl Experiment {
     pub fn takes_a_case(self) -> bool {
         matches!(
             self,
-            Self::HugePages | Self::Exchangers | Self::Multigrid | Self::Scaling | Self::Model
+            Self::HugePages
+                | Self::Exchangers
+                | Self::Multigrid
+                | Self::Routines
+                | Self::Scaling
+                | Self::Model
         )
     }
 
@@ -213,6 +224,7 @@ impl<'l, 'a> Campaign<'l, 'a> {
             // Small blocks, on which communication shows.
             Experiment::Exchangers => self.with_subjects(1 << 15, exchangers::run)?,
             Experiment::Multigrid => self.on_levels()?,
+            Experiment::Routines => self.by_routine()?,
             Experiment::Scaling => self.with_subjects(1 << 18, scaling::run)?,
             Experiment::Model => {
                 let missing = || {
@@ -258,6 +270,20 @@ impl<'l, 'a> Campaign<'l, 'a> {
         let subjects = sizes.map(|nodes| self.first_specimens(CELLS_PER_NODE * nodes));
         let subjects = subjects.collect::<Result<Vec<_>>>()?;
         multigrid::run(self.lab, &Vec::from_iter(subjects.iter().flatten()))
+    }
+
+    /// A case that has no routines gives way to a specimen.
+    fn by_routine(&self) -> Result<Finding> {
+        if let Some(case) = self.case.as_ref().filter(|case| routines::has_routines(case)) {
+            return routines::run(self.lab, [case; 2]);
+        }
+        let [large, small] = routines::NODES_PER_CORE.map(|nodes| {
+            let subjects =
+                self.first_specimens(CELLS_PER_NODE * nodes / self.lab.effort.choose(10.0, 1.0))?;
+            let missing = || haloflux_core::Error::Misuse("no solver has routines".into());
+            subjects.into_iter().find(routines::has_routines).ok_or_else(missing)
+        });
+        routines::run(self.lab, [&large?, &small?])
     }
 
     /// One of each solver, grown with the job.

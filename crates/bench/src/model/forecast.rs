@@ -69,6 +69,9 @@ pub fn predict(
             "The solver's own exchange plans, memory traffic and arithmetic, priced with the profile. Checks and output are left out.",
         )
     };
+    if !subject.blueprint.routines().is_empty() {
+        finding.notes.push("A step here is one iteration of the linear solver, with its share of the work between solves.".into());
+    }
     let certain = costs.iter().take_while(|cost| cost.extrapolations.is_empty()).count();
     let curve = |name: &str, value: &dyn Fn(&StepCost) -> f64| {
         Curve::new(

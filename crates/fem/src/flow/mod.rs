@@ -162,6 +162,17 @@ impl<'a, const N: usize> Flow<'a, N> {
         Err(Error::BlowUp { step: self.step, place, remedy: remedy(self.problem()) })
     }
 
+    /// Collective. Of some values at the owned nodes.
+    pub fn hash_of(&self, values: &[Four]) -> Result<StateHash> {
+        let (piece, mut hash) = (&self.model().piece, StateHash::default());
+        for (values, &id) in values.iter().zip(&piece.ids[..piece.owned()]) {
+            (4 * u64::from(id)..)
+                .zip(values.0)
+                .for_each(|(position, value)| hash.add(position, value));
+        }
+        hash.global(self.context.comm)
+    }
+
     fn has_ended(&self) -> bool {
         self.steps_left() == Some(0)
             || self.problem().time_step.is_none() && self.newton.has_converged()
@@ -253,13 +264,7 @@ impl<const N: usize> Solver for Flow<'_, N> {
     }
 
     fn state_hash(&self) -> Result<StateHash> {
-        let (Model { piece, state, .. }, mut hash) = (self.model(), StateHash::default());
-        for (values, &id) in state.iter().zip(&piece.ids[..piece.owned()]) {
-            (4 * u64::from(id)..)
-                .zip(values.0)
-                .for_each(|(position, value)| hash.add(position, value));
-        }
-        hash.global(self.context.comm)
+        self.hash_of(&self.model().state)
     }
 
     fn timings(&self) -> Timings {

@@ -2,6 +2,11 @@
 
 use std::ops::{Add, Mul, Sub};
 
+use haloflux_core::simd::prefetch;
+
+/// In bytes.
+const LOOKAHEAD: usize = 2048;
+
 /// The values of a node, in the preconditioner's precision.
 pub(crate) type Short = [f32; 4];
 
@@ -34,6 +39,17 @@ pub(super) fn applied<T: Number, const N: usize>(block: &Block<T, N>, vector: &[
     let first = plus(scaled(block[0], vector[0]), scaled(block[1], vector[1]));
     let third = scaled(block[2], vector[2]);
     plus(first, if N == 4 { plus(third, scaled(block[N - 1], vector[3])) } else { third })
+}
+
+/// The same for a block of a long stream, which the processor would not fetch far enough ahead.
+#[inline(always)]
+pub(super) fn streamed<T: Number, const N: usize>(block: &Block<T, N>, vector: &[T; 4]) -> [T; 4] {
+    let ahead = std::ptr::from_ref(block).wrapping_byte_add(LOOKAHEAD);
+    prefetch(ahead);
+    if size_of::<Block<T, N>>() > 64 {
+        prefetch(ahead.wrapping_byte_add(64));
+    }
+    applied(block, vector)
 }
 
 #[inline(always)]

@@ -66,8 +66,7 @@ impl Gmres {
             system.advance(&fit.solution(), &self.basis);
             norm = fit.residual();
             if norm > tolerance * first && iterations < most {
-                system.residual(&mut self.basis[0])?;
-                norm = self.orthonormalise(reducer, 0)?[0];
+                norm = self.restart(system, reducer)?;
             }
         }
         Ok(Outcome {
@@ -75,6 +74,12 @@ impl Gmres {
             has_converged: norm <= tolerance * first,
             reduction: if first == 0.0 { 0.0 } else { norm / first },
         })
+    }
+
+    /// Collective. Starts the basis anew from the true residual, and gives the norm of that.
+    pub fn restart(&mut self, system: &mut dyn System, reducer: &mut Reducer) -> Result<f64> {
+        system.residual(&mut self.basis[0])?;
+        Ok(self.orthonormalise(reducer, 0)?[0])
     }
 
     /// Collective. The work of one cycle of so many iterations, whatever its residuals.

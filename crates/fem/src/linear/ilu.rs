@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Graph;
-use super::block::{Block, Short, applied, diagonal_of, inverse, minus, plus, product, scaled};
+use super::block::{Block, Short, diagonal_of, inverse, minus, plus, product, scaled, streamed};
 
 const ABSENT: u32 = u32::MAX;
 /// So much of the size of the dropped fill is added to the diagonal (Wittum, 1989). Without it the
@@ -134,7 +134,7 @@ impl Factors {
             values[row] = self.reduced(factors, places(lower), values, row);
         }
         for (row, upper) in self.upper.iter().enumerate().rev() {
-            values[row] = applied(
+            values[row] = streamed(
                 &factors[upper.end as usize],
                 &self.reduced(factors, places(upper), values, row),
             );
@@ -151,7 +151,7 @@ impl Factors {
     ) -> Short {
         let mut rest = values[row];
         for (block, &column) in factors[places.clone()].iter().zip(&self.columns[places]) {
-            rest = minus(rest, applied(block, &values[usize::from(column)]));
+            rest = minus(rest, streamed(block, &values[usize::from(column)]));
         }
         rest
     }

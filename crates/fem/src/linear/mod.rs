@@ -9,7 +9,7 @@ mod pattern;
 
 pub(crate) use block::Short;
 pub(crate) use gmres::{Gmres, Outcome, System, add_multiple};
-pub(crate) use multigrid::{Graph, Multigrid};
+pub(crate) use multigrid::{COARSE_PART_NODES, Graph, MOST_DIRECT, Multigrid};
 pub(crate) use nodes::{Ghosts, Loops, Reducer};
 pub(crate) use pattern::Pattern;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::block::{Block, Number, applied, plus};
+use super::block::{Block, Number, plus, streamed};
 
 /// A row for each owned node. Its columns are owned nodes and ghosts, in order of their global
 /// numbers, so a row is summed alike on any number of ranks.
@@ -65,7 +65,7 @@ impl Pattern {
         let mut sum = [T::default(); 4];
         for (block, &column) in blocks[self.places(row)].iter().zip(&self.columns[self.places(row)])
         {
-            sum = plus(sum, applied(block, &vector[column as usize]));
+            sum = plus(sum, streamed(block, &vector[column as usize]));
         }
         sum
     }

@@ -42,7 +42,7 @@ impl LabFlags {
         let Problem { case, blueprint } = Problem::read(context.comm, path, &self.case.overrides)?;
         case.prepare(&*blueprint, context)?;
         let context = case.admit(&*blueprint, context)?;
-        Ok((Subject { name: case.name().to_owned(), blueprint }, context))
+        Ok((Subject::of_case(case.name(), blueprint), context))
     }
 
     /// Collective.

@@ -89,7 +89,7 @@ impl Predict {
         let Problem { case, blueprint } = Problem::read(comm, &self.path, &of_case)?;
         let context = case.admit(&*blueprint, &Context::new(comm, Tuning::default())?)?;
         let (subject, destination) = (
-            Subject { name: case.name().to_owned(), blueprint },
+            Subject::of_case(case.name(), blueprint),
             self.case.destination(&format!("{}-predict", case.name())),
         );
 

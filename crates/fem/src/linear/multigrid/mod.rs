@@ -23,7 +23,7 @@ use transfer::Transfer;
 /// A level of so few nodes is solved exactly.
 pub(crate) const MOST_DIRECT: usize = 40;
 /// The most nodes in a part of a coarse level, unless those of the mesh have fewer.
-const COARSE_PART_NODES: usize = 512;
+pub(crate) const COARSE_PART_NODES: usize = 512;
 /// The share of the smoother's correction that is taken.
 const DAMPING: f32 = 0.85;
 

@@ -1,0 +1,159 @@
+//! The finite-element study's experiment: both products, and gather, scatter-add and reduction.
+
+use haloflux_core::Result;
+use haloflux_core::grid::Grid;
+use haloflux_io::picture::Panel;
+use haloflux_run::{Blueprint, Routine, RoutineKind};
+
+use super::loops::Access;
+use super::memory::{bandwidths, beyond_caches, peak};
+use crate::report::{Sheet, figures};
+use crate::statistics::Comparison;
+use crate::system::Pages;
+use crate::trial::{Contest, Entry, Setup, Trial};
+use crate::{Finding, Lab, Subject};
+
+/// The nodes of a core on which products are far beyond the caches, and on which communication shows.
+pub(super) const NODES_PER_CORE: [f64; 2] = [170_000.0, 8000.0];
+
+pub(super) fn has_routines(subject: &Subject) -> bool {
+    !subject.blueprint.routines().is_empty()
+}
+
+/// Products are timed on the first subject, and communication on the second.
+pub(super) fn run(lab: &Lab, [large, small]: [&Subject; 2]) -> Result<Finding> {
+    let mut finding = Finding::new(
+        "The routines of an implicit solver",
+        "Each runs alone on the solver's mesh. A product's bytes are the least that it must move, and its bounds are \
+         the fastest way to read memory, and unfused arithmetic. The solver's own reduction is the collective.",
+    );
+    products(lab, large, &mut finding)?;
+    communication(lab, small, &mut finding)?;
+    iterations(lab, small, &mut finding)?;
+    Ok(finding)
+}
+
+/// Collective. The bytes that all nodes read in a second, and their operations.
+fn bounds(lab: &Lab) -> Result<[f64; 2]> {
+    let (cores, nodes) = (lab.site.cores, lab.site.nodes.len() as f64);
+    let tasks = [Access::Read, Access::ReadStreams]
+        .map(|access| (access, beyond_caches(lab, cores), Pages::Huge));
+    let reading =
+        bandwidths(lab, cores, &tasks)?.iter().map(|rate| rate.median).fold(0.0, f64::max);
+    Ok([reading, peak::<false>(lab, cores)?.median].map(|rate| nodes * rate))
+}
+
+fn products(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {
+    let mut routines = subject.blueprint.routines();
+    routines.retain(|routine| routine.kind == RoutineKind::Computes);
+    let entries =
+        routines.iter().map(|routine| Entry::new(routine.name, &*routine.blueprint, lab.setup()));
+    let before = bounds(lab)?;
+    let contest = Contest::run(lab, entries.collect(), lab.effort.rounds())?;
+    // The machine may drift, so the products face the higher of two measures.
+    let after = bounds(lab)?;
+    let [bandwidth, arithmetic] = [0, 1].map(|nth| before[nth].max(after[nth]));
+    let headings = [
+        "product",
+        "time (ms)",
+        "over the first",
+        "GB/s",
+        "of memory (%)",
+        "GFLOP/s",
+        "of peak (%)",
+    ];
+    let mut sheet = Sheet::new("products", &subject.name, headings);
+    for entry in &contest.entries {
+        let outline = entry.blueprint.outline(&lab.context)?;
+        let work = outline.work_of(&Grid::alone(outline.domain)?, lab.context.rank_spec()?)?;
+        let bytes: f64 = work.traffic.iter().map(|traffic| traffic.bytes).sum();
+        let rate = |count: f64| entry.seconds().map(|seconds| count / seconds);
+        let measures = [
+            entry.milliseconds(),
+            contest.entries[0].percent_of(entry).map(|percent| 0.01 * percent),
+            rate(1e-9 * bytes),
+            rate(100.0 * bytes / bandwidth),
+            rate(1e-9 * work.flops),
+            rate(100.0 * work.flops / arithmetic),
+        ];
+        sheet.add([entry.name.as_str().into()].into_iter().chain(measures.map(Into::into)));
+    }
+    let [bandwidth, arithmetic] = [bandwidth, arithmetic].map(|rate| figures(1e-9 * rate));
+    finding.notes.push(format!(
+        "The bounds are {bandwidth} GB/s and {arithmetic} GFLOP/s. The study's matrix-free solver reached 33% of the \
+         peak on a vector machine, and 8 to 10% on Intel's processors."
+    ));
+    finding.notes.extend(contest.notes(&subject.name));
+    finding.sheets.push(sheet);
+    Ok(())
+}
+
+/// Collective. Times a problem under the first so many exchangers.
+fn under_exchangers<'b>(
+    lab: &Lab,
+    blueprint: &'b dyn Blueprint,
+    most: usize,
+) -> Result<Contest<'b>> {
+    let under =
+        |(exchanger, _)| Entry::new(exchanger, blueprint, Setup { exchanger, ..lab.setup() });
+    Contest::run(lab, lab.buffered().take(most).map(under).collect(), Comparison::FEWEST_ROUNDS)
+}
+
+fn communication(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {
+    let title = format!("{}, on {} ranks", subject.name, lab.comm.size());
+    let mut sheet = Sheet::new("communication", title, ["routine", "way", "time (µs)"]);
+    for Routine { name, kind, blueprint } in subject.blueprint.routines() {
+        let contest = match kind {
+            RoutineKind::Computes => continue,
+            RoutineKind::Exchanges => under_exchangers(lab, &*blueprint, usize::MAX)?,
+            RoutineKind::Collective => under_exchangers(lab, &*blueprint, 1)?,
+        };
+        let mut bars = Vec::new();
+        for entry in &contest.entries {
+            let way = if kind == RoutineKind::Collective { "collective" } else { &entry.name };
+            let time = entry.seconds().map(|seconds| 1e6 * seconds);
+            bars.push(time.bar(way));
+            sheet.add([name.into(), way.into(), time.into()]);
+        }
+        finding
+            .notes
+            .extend(contest.one_sided_verdict().map(|verdict| format!("{name}: {verdict}.")));
+        finding.notes.extend(contest.notes(name));
+        finding
+            .panels
+            .extend((kind == RoutineKind::Exchanges).then(|| Panel::bars("µs", bars).headed(name)));
+    }
+    finding.sheets.push(sheet);
+    Ok(())
+}
+
+fn iterations(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {
+    let headings = [
+        "exchanger",
+        "iteration (ms)",
+        "packing (%)",
+        "waiting (%)",
+        "reducing (%)",
+        "communicating (%)",
+    ];
+    let mut sheet =
+        Sheet::new("iterations", "Whole iterations, with the wait for slower ranks", headings);
+    let contest = under_exchangers(lab, &*subject.blueprint, usize::MAX)?;
+    for entry in &contest.entries {
+        let share = |parts: std::ops::Range<usize>| {
+            entry.median(|trial: &Trial| {
+                100.0 * trial.parts[parts.clone()].iter().sum::<f64>() / trial.seconds
+            })
+        };
+        let first = [entry.name.as_str().into(), entry.milliseconds().into()];
+        sheet.add(
+            first.into_iter().chain([1..2, 2..3, 3..4, 1..4].map(|parts| share(parts).into())),
+        );
+    }
+    finding
+        .notes
+        .extend(contest.one_sided_verdict().map(|verdict| format!("An iteration: {verdict}.")));
+    finding.notes.extend(contest.notes(&subject.name));
+    finding.sheets.push(sheet);
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! What the laboratory times: the same work in every step, and no end.
+
+use std::time::Instant;
+
+use haloflux_core::comm::IntOp;
+use haloflux_core::grid::Region;
+use haloflux_core::reduce::{ExactSum, PairwiseReduce, StateHash};
+use haloflux_core::simd::Four;
+use haloflux_core::{Pages, Result, Timings};
+use haloflux_io::View;
+use haloflux_io::checkpoint::{Contents, Resumable, StateArray};
+use haloflux_run::{Description, Diagnostics, Solver};
+
+use crate::Preconditioner;
+use crate::equations::Equations;
+use crate::flow::Flow;
+use crate::problem::Problem;
+
+/// The GMRES iterations of a usual Newton iteration, with multigrid.
+const USUAL_ITERATIONS: usize = 8;
+/// The sums of a reduction half way through a cycle of 20 iterations.
+const SUMS: usize = 11;
+
+/// What a step is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Task {
+    /// Of GMRES, with its share of the Newton iteration round it.
+    Iteration,
+    Product,
+    Gather,
+    /// Of zeros, without the loop over the elements.
+    Scatter,
+    /// By rounds of messages under the exchanger.
+    PairwiseReduction,
+    Reduction,
+}
+
+/// The iterations that are made at once.
+pub(crate) fn cycle_length(problem: &Problem) -> usize {
+    match problem.preconditioner {
+        Preconditioner::Multigrid => USUAL_ITERATIONS.min(problem.restart),
+        Preconditioner::Diagonal => problem.restart,
+    }
+}
+
+pub(crate) struct Rehearsal<'a, const N: usize> {
+    flow: Flow<'a, N>,
+    task: Task,
+    step: u64,
+    /// What a routine gives, at the owned nodes.
+    output: Pages<Four>,
+    totals: Vec<f64>,
+    pairwise: Option<PairwiseReduce>,
+}
+
+impl<'a, const N: usize> Rehearsal<'a, N> {
+    /// Collective.
+    pub fn new(mut flow: Flow<'a, N>, task: Task) -> Result<Self> {
+        if flow.model().problem.time_step.is_some() {
+            flow.predict()?;
+        }
+        flow.newton.linearise(false)?;
+        let (comm, newton) = (flow.context.comm, &mut flow.newton);
+        let (residual, direction) = (&newton.equations.residual, &mut newton.correction.direction);
+        direction[..residual.len()].copy_from_slice(residual);
+        newton.equations.links.ghosts.gather(direction)?;
+        let is_pairwise = task == Task::PairwiseReduction;
+        Ok(Self {
+            output: comm.agree(Pages::zeroed(residual.len()))?,
+            pairwise: is_pairwise
+                .then(|| PairwiseReduce::new(comm, SUMS * ExactSum::WORDS))
+                .transpose()?,
+            totals: Vec::new(),
+            step: 0,
+            task,
+            flow,
+        })
+    }
+
+    fn make_step(&mut self) -> Result<()> {
+        let (comm, length) = (self.flow.context.comm, self.steps_at_once());
+        let newton = &mut self.flow.newton;
+        let (Equations { model, links, residual }, direction) =
+            (&mut newton.equations, &mut newton.correction.direction);
+        match self.task {
+            Task::Iteration if self.step.is_multiple_of(length) => newton.rehearse(length as usize),
+            Task::Iteration => Ok(()),
+            Task::Product => {
+                newton.correction.jacobian.times(model, links, direction, &mut self.output)
+            }
+            Task::Gather => links.ghosts.gather(direction),
+            Task::Scatter => links.scatter.run(|_, _, _| {}).map(|totals| {
+                model.loops.write(&mut self.output, |part, values| totals.write(part, values));
+            }),
+            Task::Reduction | Task::PairwiseReduction => {
+                let terms = || model.loops.parts.iter().map(|part| residual[part.start].0[0]);
+                let add_up = |words: &mut [i64]| match &mut self.pairwise {
+                    Some(pairwise) => pairwise.all_reduce(words, IntOp::Sum),
+                    None => comm.all_reduce(words, IntOp::Sum),
+                };
+                ExactSum::totals_by((0..SUMS).map(|_| terms().collect()), add_up)
+                    .map(|totals| self.totals = totals)
+            }
+        }
+    }
+}
+
+impl<const N: usize> Solver for Rehearsal<'_, N> {
+    fn description(&self) -> &Description {
+        self.flow.description()
+    }
+
+    fn view(&self) -> View<'_> {
+        self.flow.view()
+    }
+
+    fn step(&self) -> u64 {
+        self.step
+    }
+
+    fn time(&self) -> f64 {
+        self.step as f64
+    }
+
+    fn steps_at_once(&self) -> u64 {
+        if self.task == Task::Iteration {
+            cycle_length(&self.flow.model().problem) as u64
+        } else {
+            1
+        }
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        let start = Instant::now();
+        let outcome = (0..steps).try_for_each(|_| self.make_step().map(|()| self.step += 1));
+        self.flow.busy += start.elapsed();
+        outcome
+    }
+
+    fn diagnose(&mut self) -> Result<Diagnostics> {
+        self.flow.diagnose()
+    }
+
+    /// Of what the steps have computed, as the state stays the same.
+    fn state_hash(&self) -> Result<StateHash> {
+        let values = if self.task == Task::Iteration {
+            &self.flow.newton.correction.change
+        } else {
+            &self.output[..]
+        };
+        let mut hash = self.flow.hash_of(values)?;
+        (0..).zip(&self.totals).for_each(|(nth, &total)| hash.add(nth, total));
+        Ok(hash)
+    }
+
+    fn timings(&self) -> Timings {
+        self.flow.timings()
+    }
+}
+
+/// Its state never changes, so a checkpoint needs only the step.
+impl<const N: usize> Resumable for Rehearsal<'_, N> {
+    fn state_arrays(&self) -> Vec<StateArray> {
+        Vec::new()
+    }
+
+    fn save_row(&self, _array: usize, _row: Region, _values: &mut [f64]) {}
+
+    fn restore_row(&mut self, _array: usize, _row: Region, _values: &[f64]) {}
+
+    fn restored(&mut self, contents: &Contents) -> Result<()> {
+        self.step = contents.step;
+        Ok(())
+    }
+}

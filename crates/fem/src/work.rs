@@ -1,0 +1,240 @@
+//! The memory and the work of one rank, from the mesh's counts alone.
+
+use haloflux_core::Result;
+use haloflux_core::grid::Grid;
+use haloflux_mesh::Portion;
+use haloflux_run::{Overlap, PlannedExchange, RankSpec, Traffic, Work};
+
+use crate::linear::{COARSE_PART_NODES, MOST_DIRECT};
+use crate::problem::Problem;
+use crate::rehearsal::{Task, cycle_length};
+use crate::{Mode, Preconditioner};
+
+/// The bytes of a node's values, in double precision and in single.
+const LONG: f64 = 32.0;
+const SHORT: f64 = 16.0;
+/// The blocks in a row of a coarse level, in 2D and in 3D.
+const COARSE_BLOCKS: [f64; 2] = [7.0, 15.0];
+/// Operations for an element, counted in the kernels' instructions, in 2D and in 3D.
+const PRODUCT_FLOPS: [f64; 2] = [200.0, 450.0];
+const RESIDUAL_FLOPS: [f64; 2] = [230.0, 520.0];
+const ASSEMBLY_FLOPS: [f64; 2] = [560.0, 1500.0];
+/// The GMRES iterations that the longest of a run's solves usually takes, with multigrid.
+const USUAL_DEPTH: usize = 16;
+
+/// Counts of one rank's share.
+#[derive(Clone)]
+pub(crate) struct Estimate<'a> {
+    problem: &'a Problem,
+    portion: Portion,
+    /// 0 in 2D, and 1 in 3D.
+    kind: usize,
+    /// The corners of an element.
+    corners: f64,
+    nodes: f64,
+    elements: f64,
+    /// Those of other parts that touch a part, over its own. Borrowed nodes are about as many again.
+    foreign_share: f64,
+    blocks: f64,
+}
+
+/// Operations, and bytes that are moved.
+#[derive(Clone, Copy, Default)]
+struct Cost([f64; 2]);
+
+impl Cost {
+    fn add(&mut self, times: f64, Self(other): Self) {
+        self.0.iter_mut().zip(other).for_each(|(own, other)| *own += times * other);
+    }
+}
+
+impl<'a> Estimate<'a> {
+    pub fn new(problem: &'a Problem, rank: usize, grid: &Grid) -> Self {
+        let size = problem.census.size;
+        let portion = Portion::new(size, problem.part_nodes, rank, grid.decomposition().parts()[0]);
+        let (nodes, axes) = (portion.nodes(), size.dimensions as f64);
+        let per_node = |count: usize| count as f64 * nodes / size.nodes as f64;
+        let inner = 1.0 - libm::pow(portion.part_nodes / size.nodes as f64, 1.0 / axes);
+        Self {
+            kind: size.dimensions - 2,
+            corners: axes + 1.0,
+            elements: per_node(size.cell_count()),
+            foreign_share: 1.2 * axes * inner * libm::pow(portion.part_nodes, -1.0 / axes),
+            blocks: per_node(size.nodes + 2 * size.edges()),
+            problem,
+            portion,
+            nodes,
+        }
+    }
+
+    fn has_multigrid(&self) -> bool {
+        self.problem.preconditioner == Preconditioner::Multigrid
+    }
+
+    fn batched_elements(&self) -> f64 {
+        self.elements * if self.problem.assembles() { 1.0 + self.foreign_share } else { 1.0 }
+    }
+
+    /// The share of each level of multigrid, and its blocks. A coarse level has fewer parts.
+    fn levels(&self) -> Vec<(Portion, f64)> {
+        let mut levels =
+            Vec::from_iter(self.has_multigrid().then_some((self.portion, self.blocks)));
+        while let Some((last, _)) =
+            levels.last().filter(|level| level.0.all_nodes() > MOST_DIRECT as f64)
+        {
+            let portion =
+                last.merged(self.problem.part_nodes.clamp(2 * MOST_DIRECT, COARSE_PART_NODES));
+            levels.push((portion, COARSE_BLOCKS[self.kind] * portion.nodes()));
+        }
+        levels
+    }
+
+    /// With so many vectors in GMRES's basis.
+    fn running_bytes(&self, basis: usize) -> f64 {
+        let Self { problem, nodes, elements, corners, blocks, .. } = *self;
+        let (all, batched) = (nodes + self.portion.ghosts(), self.batched_elements());
+        let is_timed = f64::from(problem.time_step.is_some());
+        // The piece, the batches and the partial sums; then the state, the residual and the like.
+        let mesh = 33.0 * all
+            + (4.0 * corners + 4.0) * elements
+            + 2.0 * corners * batched
+            + (LONG + 12.0) * (1.0 + self.foreign_share) * nodes;
+        let vectors = LONG
+            * ((2.0 + is_timed) * all + (3.25 + 2.0 * is_timed + basis as f64) * nodes)
+            + 48.0 * is_timed * batched;
+        let assembly = if problem.assembles() {
+            2.0 * corners * corners * batched + 4.0 * blocks + 8.0 * nodes
+        } else {
+            0.0
+        };
+        let jacobian =
+            if problem.mode == Mode::Sparse { LONG * corners * blocks } else { 40.0 * batched };
+        let level = |(portion, blocks): (Portion, f64)| {
+            (2.0 * SHORT * corners + 12.0) * blocks + 84.0 * portion.nodes()
+        };
+        let inverse = match self.has_multigrid() {
+            true => {
+                self.levels().into_iter().map(level).sum::<f64>() + SHORT * basis as f64 * nodes
+            }
+            false => LONG * nodes,
+        };
+        mesh + vectors + assembly + jacobian + inverse
+    }
+
+    /// The peak of a rank, which may be the one that cuts the mesh.
+    pub fn bytes(&self) -> u64 {
+        let restart = self.problem.restart;
+        let basis = 1 + if self.has_multigrid() { restart.min(USUAL_DEPTH) } else { restart };
+        self.problem.census.size.cutting_bytes().max(self.running_bytes(basis) as u64)
+    }
+
+    /// A loop over the own elements, which moves so many bytes for each beside its corners.
+    fn summation(&self, flops: [f64; 2], bytes: f64) -> Cost {
+        let seats = (1.0 + self.foreign_share) * self.nodes;
+        let nodes = (24.0 + 4.0 * LONG) * self.nodes + 2.0 * LONG * seats;
+        Cost([
+            flops[self.kind] * self.elements,
+            (2.0 * self.corners + bytes) * self.elements + nodes,
+        ])
+    }
+
+    /// A product with so many blocks, whose columns take `column` bytes.
+    fn blocks_times(&self, blocks: f64, nodes: f64, column: f64) -> Cost {
+        Cost([
+            8.0 * self.corners * blocks,
+            (column * self.corners + 4.0) * blocks + (3.0 * column + 8.0) * nodes,
+        ])
+    }
+
+    fn product(&self) -> Cost {
+        match self.problem.mode {
+            Mode::Sparse => self.blocks_times(self.blocks, self.nodes, LONG),
+            Mode::MatrixFree => self.summation(PRODUCT_FLOPS, 40.0),
+        }
+    }
+
+    /// All that a GMRES iteration does on the mesh itself, but for smoothing.
+    fn iteration(&self) -> Cost {
+        let (length, mut cost) = (cycle_length(self.problem) as f64, self.product());
+        // The basis is read twice, and the mean iteration finds it half full.
+        cost.add(self.nodes, Cost([8.0 * (length + 5.0), LONG * (length + 10.0)]));
+        if !self.has_multigrid() {
+            cost.add(1.0 / length, self.product());
+            return cost;
+        }
+        cost.add(1.0 / length, self.summation(RESIDUAL_FLOPS, 40.0));
+        let columns = SHORT + if self.problem.mode == Mode::Sparse { LONG } else { 0.0 };
+        let assembly = [
+            ASSEMBLY_FLOPS[self.kind] * self.batched_elements(),
+            2.0 * columns * self.corners * self.blocks,
+        ];
+        cost.add(1.0 / length, Cost(assembly));
+        cost
+    }
+
+    pub fn work(&self, task: Task, rank: RankSpec) -> Result<Work> {
+        let (mut work, length) = (Work::default(), cycle_length(self.problem) as f64);
+        let is_iteration = task == Task::Iteration;
+        let footprint = self.running_bytes(length as usize + 1);
+        let Cost([flops, bytes]) = if is_iteration { self.iteration() } else { self.product() };
+        // Threads take whole parts, so the last round may leave some idle.
+        let idling =
+            |parts: usize| parts.next_multiple_of(rank.threads) as f64 / parts.max(1) as f64;
+        let threads = rank.threads.min(self.portion.parts).max(1);
+        let exchange = |portion: &Portion, element_bytes: f64, per_step| {
+            portion.gather(1).map(|plan| PlannedExchange {
+                plan,
+                element_bytes: element_bytes as usize,
+                per_step,
+                share: 1.0,
+            })
+        };
+        let exchanges =
+            f64::from(self.problem.mode == Mode::MatrixFree) + f64::from(!self.has_multigrid());
+        work.exchanges.push(exchange(&self.portion, LONG, exchanges + 2.0 / length)?);
+        let balance = |parts| {
+            if is_iteration { idling(parts) * threads as f64 / rank.threads as f64 } else { 1.0 }
+        };
+        work.flops = flops * balance(self.portion.parts);
+        work.traffic.push(Traffic { bytes, footprint });
+        work.parallel_loops = 6.0;
+        let levels = if is_iteration { self.levels() } else { Vec::new() };
+        for (nth, &(portion, blocks)) in levels.iter().enumerate() {
+            // A visit smooths twice, and forms two residuals, or three if it is the second.
+            let visits = (1u64 << nth.min(levels.len().saturating_sub(2))) as f64;
+            let passes = visits * if nth == 0 { 4.0 } else { 4.5 };
+            let mut cost = Cost::default();
+            cost.add(passes + 2.0 / length, self.blocks_times(blocks, portion.nodes(), SHORT));
+            // Each block of L meets the blocks of one row of U.
+            let meetings = blocks * blocks / (4.0 * portion.nodes().max(1.0));
+            cost.add(meetings / length, Cost([8.0 * self.corners * self.corners, 0.0]));
+            work.flops += cost.0[0] * balance(portion.parts);
+            let own = 2.0 * SHORT * self.corners * blocks;
+            work.traffic.push(Traffic {
+                bytes: cost.0[1],
+                footprint: if nth == 0 { footprint } else { 2.0 * own },
+            });
+            work.parallel_loops += if portion.parts > 1 { 4.0 * visits } else { 0.0 };
+            work.exchanges.push(exchange(&portion, SHORT, 4.0 * visits)?);
+        }
+        (work.kernel, work.useful_threads) = (self.kernel(), threads);
+        work.overlapped_share =
+            if rank.overlap == Overlap::On { self.portion.inner_share() } else { 0.0 };
+        work.reductions = 1.0 + 3.0 / length;
+        if self.portion.all_nodes() > 2.5 * self.nodes {
+            work.assumptions.push("each rank's share of the mesh is taken to be compact".into());
+        }
+        Ok(work)
+    }
+
+    /// That of the most alike of the specimens.
+    fn kernel(&self) -> String {
+        match (self.problem.preconditioner, self.problem.mode) {
+            (Preconditioner::Multigrid, _) => {
+                format!("fem multigrid {}D", self.problem.dimensions())
+            }
+            (_, Mode::MatrixFree) => "fem matrix-free".into(),
+            (_, Mode::Sparse) => "fem sparse".into(),
+        }
+    }
+}
