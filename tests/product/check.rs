@@ -56,6 +56,7 @@ fn peak_memory_is_predicted_within_15_percent() {
         "sphere_array.toml --set lbm.cells=[140,140,140] --set lbm.solids.0.sphere.radius=85 --set output.fields=[]",
         "sedov.toml --set hydro.cells=[2000,2100] --set output.fields=[]",
         "bench_fv.toml --set mesh.naca.cells=[96,48,23]",
+        "bench_fem.toml --set mesh.channel.cells=[56,20,24]",
     ];
     for case in cases {
         let flags = format!("{CASES}/{case} --steps 2 --checkpoint-every 2 --out o --force");

@@ -7,6 +7,7 @@ mod check;
 mod checkpoints;
 mod conformance;
 mod decks;
+mod elements;
 mod harness;
 mod laboratory;
 mod meshes;

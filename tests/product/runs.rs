@@ -126,7 +126,11 @@ fn every_shipped_case_is_built_in_and_runs() {
         scratch.run(&format!("new {name}")).succeeds();
         let file = path.file_name().unwrap().to_str().unwrap();
         assert_eq!(scratch.read(file), std::fs::read_to_string(&path).unwrap());
-        let smaller = if name == "bench_fv" { "--set mesh.naca.cells.2=2" } else { "" };
+        let smaller = match name {
+            "bench_fv" => "--set mesh.naca.cells.2=2",
+            "bench_fem" | "fem_cylinder_3d" => "--set mesh.channel.cells.2=2",
+            _ => "",
+        };
         let ended = scratch.run(&format!("run {file} --steps 2 {smaller}")).succeeds();
         assert_eq!(ended.stderr, "", "{name}");
     }

@@ -6,6 +6,7 @@ use criterion::{BenchmarkId, Criterion, Throughput};
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, in_process};
 use haloflux_core::simd::SimdLevel;
+use haloflux_fem::FemConfig;
 use haloflux_fv::FvConfig;
 use haloflux_hydro::HydroConfig;
 use haloflux_lbm::LbmConfig;
@@ -24,6 +25,7 @@ fn main() -> Result<()> {
         time_solver::<LbmConfig>(&mut criterion, comm)?;
         time_solver::<HydroConfig>(&mut criterion, comm)?;
         time_solver::<FvConfig>(&mut criterion, comm)?;
+        time_solver::<FemConfig>(&mut criterion, comm)?;
         criterion.final_summary();
         Ok(())
     };
@@ -38,6 +40,7 @@ fn time_solver<C: SolverConfig>(criterion: &mut Criterion, comm: &dyn Comm) -> R
     };
     let widest = context(SimdLevel::default())?;
     for specimen in C::specimens() {
+        let specimen = specimen.rehearsal().unwrap_or_else(|| Box::new(specimen));
         let outline = specimen.outline(&widest)?;
         let kernel = outline.work_alone(SimdLevel::default())?.kernel;
         let large = specimen.with_cells(match (&outline.space, outline.dimensions()) {
@@ -47,7 +50,7 @@ fn time_solver<C: SolverConfig>(criterion: &mut Criterion, comm: &dyn Comm) -> R
         });
         let cached = SimdLevel::available()
             .into_iter()
-            .map(|simd| ("cache", &specimen as &dyn Blueprint, simd));
+            .map(|simd| ("cache", &*specimen as &dyn Blueprint, simd));
         let mut group = criterion.benchmark_group(kernel);
         for (place, blueprint, simd) in
             cached.chain(large.as_deref().map(|large| ("memory", large, SimdLevel::default())))

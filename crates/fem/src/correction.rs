@@ -133,7 +133,10 @@ impl<const N: usize> System for Linearised<'_, '_, N> {
                 let right = |node: usize| {
                     over(vector[node], model.weights[node]).0.map(|value| value as f32)
                 };
-                let (solution, kept) = (multigrid.solve(right)?, model.loops.share(&mut kept[nth]));
+                let (solution, kept) = (
+                    multigrid.solve(&mut links.reducer, right)?,
+                    model.loops.share(&mut kept[nth]),
+                );
                 // The cycle has gathered its ghosts already.
                 let (owned, ghosts) = direction.split_at_mut(model.loops.owned());
                 model.loops.write(

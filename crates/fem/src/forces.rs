@@ -127,33 +127,48 @@ impl Reference {
     }
 }
 
-/// The body's share of the force on a node. Each face takes the pressure on itself, and those that
-/// hold the fluid share the rest by their areas.
+/// The body's share of the force on a node. Each face takes the pressure on itself. The rest is
+/// friction, which the faces that have the most of it share by their areas.
 fn nodal_force<const N: usize>(
     model: &Model<N>,
     touches: &[Touch],
     reaction: [f64; 3],
 ) -> [f64; 3] {
     let Model { problem, piece, state, .. } = model;
-    let (pressure, condition) =
-        (pressure::<N>(&state[touches[0].node]), |touch: &Touch| &problem.conditions[touch.patch]);
-    let closed = touches.iter().filter(|touch| !condition(touch).is_outlet());
-    let friction = closed.clone().fold(scaled(reaction, -1.0), |rest, touch| {
-        difference(rest, scaled(touch.normal, pressure))
-    });
-    let sticks = touches.iter().any(|touch| condition(touch).fixes_velocity());
-    let holds = |touch: &&Touch| {
-        !condition(touch).is_outlet() && condition(touch).fixes_velocity() == sticks
+    let condition = |touch: &Touch| &problem.conditions[touch.patch];
+    let push = |touch: &Touch| {
+        let corners = piece.faces[touch.face]
+            .corners()
+            .iter()
+            .map(|&corner| corner as usize)
+            .chain([touch.node]);
+        scaled(
+            touch.normal,
+            corners.map(|corner| pressure::<N>(&state[corner])).sum::<f64>() / N as f64,
+        )
     };
+    let closed = touches.iter().filter(|touch| !condition(touch).is_outlet());
+    let friction = closed.clone().map(push).fold(scaled(reaction, -1.0), difference);
+    let grip = |touch: &Touch| match condition(touch) {
+        Condition::Wall | Condition::Moving(_) => 3,
+        Condition::Inlet(_) => 2,
+        Condition::Slip => 1,
+        Condition::Outlet { .. } => 0,
+    };
+    let most = closed.map(grip).max();
+    let holds = |touch: &&Touch| Some(grip(touch)) == most;
     let area: f64 = touches.iter().filter(holds).map(|touch| length(touch.normal)).sum();
     let mut force = [0.0; 3];
     for touch in touches.iter().filter(|touch| problem.is_body[touch.patch]) {
-        force = sum(force, scaled(touch.normal, pressure));
+        let moves = |&corner: &u32| velocity::<N>(&state[corner as usize]) != [0.0; 3];
+        let is_sheared = condition(touch).fixes_velocity()
+            && piece.faces[touch.face].corners().iter().any(moves);
+        force = sum(force, push(touch));
         if holds(&touch) {
             force = sum(force, scaled(friction, length(touch.normal) / area));
         }
         for (corner, tensor) in
-            touch.transposed_shear(piece).filter(|_| condition(touch).fixes_velocity())
+            is_sheared.then(|| touch.transposed_shear(piece)).into_iter().flatten()
         {
             force = difference(
                 force,

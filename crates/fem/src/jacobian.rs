@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use haloflux_core::simd::Four;
+use haloflux_core::simd::{Four, LANES};
 use haloflux_core::team::Shares;
 use haloflux_core::{Pages, Result};
 use haloflux_io::space::{difference, dot};
+use haloflux_mesh::Buckets;
 
 use crate::Mode;
 use crate::boundary::Coupling;
@@ -157,32 +158,40 @@ impl<const N: usize> Jacobian<N> {
 
 /// A part's rows, and where its elements' blocks go in them.
 fn rows_of<const N: usize>(part: &Part<N>, ordinals: &[u32]) -> (Pattern, Vec<Slots<N>>) {
-    let mut rows: Vec<Vec<u16>> = vec![Vec::new(); part.nodes.len()];
-    let cells =
-        part.batches.iter().flat_map(|batch| (0..4).map(|lane| batch.map(|corner| corner[lane])));
-    for cell in cells {
-        for corner in cell {
-            rows.get_mut(usize::from(corner)).into_iter().for_each(|row| row.extend(cell));
+    let corners = Buckets::new(part.nodes.len(), |offer| {
+        for (nth, batch) in (0u32..).zip(&part.batches) {
+            let seats = (0u8..).zip(batch.as_flattened());
+            seats
+                .filter(|(_, seat)| usize::from(**seat) < part.nodes.len())
+                .for_each(|(place, &seat)| offer(seat.into(), (nth, place)));
+        }
+    });
+    let (mut pattern, mut slots) =
+        (Pattern::default(), vec![[[[0; LANES]; N]; N]; part.batches.len()]);
+    let (mut row, mut last_row, mut places) =
+        (Vec::new(), vec![usize::MAX; part.seats()], vec![0; part.seats()]);
+    for node in 0..part.nodes.len() {
+        let cells = corners.of(node).iter().map(|&(nth, place)| {
+            (nth as usize, usize::from(place) / LANES, usize::from(place) % LANES)
+        });
+        row.clear();
+        for (nth, _, lane) in cells.clone() {
+            for seat in part.batches[nth].map(|corner| corner[lane]) {
+                if std::mem::replace(&mut last_row[usize::from(seat)], node) != node {
+                    row.push((ordinals[part.node(seat)], seat));
+                }
+            }
+        }
+        row.sort_unstable();
+        (0..).zip(&row).for_each(|(place, &(_, seat))| places[usize::from(seat)] = place);
+        pattern.push(row.iter().map(|&(_, seat)| part.node(seat) as u32));
+        for (nth, corner, lane) in cells {
+            for (slots, seats) in slots[nth][corner].iter_mut().zip(&part.batches[nth]) {
+                slots[lane] = places[usize::from(seats[lane])];
+            }
         }
     }
-    let mut pattern = Pattern::default();
-    let mut seen = vec![usize::MAX; part.seats()];
-    for (nth, row) in rows.iter_mut().enumerate() {
-        row.retain(|&seat| std::mem::replace(&mut seen[usize::from(seat)], nth) != nth);
-        row.sort_unstable_by_key(|&seat| ordinals[part.node(seat)]);
-        pattern.push(row.iter().map(|&seat| part.node(seat) as u32));
-    }
-    let slot = |row: u16, column: u16| {
-        rows.get(usize::from(row))
-            .and_then(|row| row.iter().position(|&seat| seat == column))
-            .unwrap_or(0) as u16
-    };
-    let slots = |batch: &[[u16; 4]; N]| {
-        batch.map(|rows| {
-            batch.map(|columns| [0, 1, 2, 3].map(|lane| slot(rows[lane], columns[lane])))
-        })
-    };
-    (pattern, part.batches.iter().map(slots).collect())
+    (pattern, slots)
 }
 
 #[inline(always)]

@@ -21,7 +21,7 @@ const USUAL_REACH: f64 = 0.3;
 /// A Newton step that raises the residual is halved so often before it is given up.
 const HALVINGS: usize = 2;
 /// The loosest and the tightest tolerance of GMRES.
-const FORCING: [f64; 2] = [0.05, 1e-5];
+const FORCING: [f64; 2] = [0.1, 1e-5];
 /// GMRES has stalled if it ends with more than this share of its residual.
 const STALL: f64 = 0.3;
 /// The smoother's diagonal grows by these shares: at first, and after each stall. That slows it, but

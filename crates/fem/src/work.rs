@@ -200,9 +200,9 @@ impl<'a> Estimate<'a> {
         work.parallel_loops = 6.0;
         let levels = if is_iteration { self.levels() } else { Vec::new() };
         for (nth, &(portion, blocks)) in levels.iter().enumerate() {
-            // A visit smooths twice, and forms two residuals, or three if it is the second.
+            // A visit smooths twice, and forms two residuals. A coarse one has a further product.
             let visits = (1u64 << nth.min(levels.len().saturating_sub(2))) as f64;
-            let passes = visits * if nth == 0 { 4.0 } else { 4.5 };
+            let passes = visits * if nth == 0 { 4.0 } else { 5.0 };
             let mut cost = Cost::default();
             cost.add(passes + 2.0 / length, self.blocks_times(blocks, portion.nodes(), SHORT));
             // Each block of L meets the blocks of one row of U.
@@ -215,12 +215,17 @@ impl<'a> Estimate<'a> {
                 footprint: if nth == 0 { footprint } else { 2.0 * own },
             });
             work.parallel_loops += if portion.parts > 1 { 4.0 * visits } else { 0.0 };
-            work.exchanges.push(exchange(&portion, SHORT, 4.0 * visits)?);
+            work.reductions += if nth > 0 && portion.all_nodes() > portion.part_nodes {
+                0.5 * visits
+            } else {
+                0.0
+            };
+            work.exchanges.push(exchange(&portion, SHORT, 3.0 * visits)?);
         }
         (work.kernel, work.useful_threads) = (self.kernel(), threads);
         work.overlapped_share =
             if rank.overlap == Overlap::On { self.portion.inner_share() } else { 0.0 };
-        work.reductions = 1.0 + 3.0 / length;
+        work.reductions += 1.0 + 3.0 / length;
         if self.portion.all_nodes() > 2.5 * self.nodes {
             work.assumptions.push("each rank's share of the mesh is taken to be compact".into());
         }

@@ -1,7 +1,7 @@
 //! A counting sort.
 
 /// Items grouped by a small key. Within a group they keep their order.
-pub(crate) struct Buckets<T> {
+pub struct Buckets<T> {
     starts: Vec<usize>,
     items: Vec<T>,
 }
@@ -20,10 +20,12 @@ impl<T: Copy + Default> Buckets<T> {
         Self { starts, items }
     }
 
+    /// The items with one key.
     pub fn of(&self, key: usize) -> &[T] {
         &self.items[self.starts[key]..self.starts[key + 1]]
     }
 
+    /// All items, by key.
     pub fn all(&self) -> &[T] {
         &self.items
     }

@@ -41,6 +41,7 @@ mod size;
 mod skin;
 mod sweep;
 
+pub use buckets::Buckets;
 pub use cells::{Cells, Face};
 pub use census::{Census, Patch, UNNAMED};
 pub use config::{CellShape, MeshConfig};

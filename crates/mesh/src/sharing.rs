@@ -2,8 +2,13 @@
 
 use std::ops::Range;
 
+use haloflux_core::simd::prefetch;
+
 use crate::buckets::Buckets;
 use crate::{Face, Mesh, Shape, parts};
+
+/// Cells are fetched so many ahead, as they are taken in another order than they lie.
+const LOOKAHEAD: usize = 16;
 
 /// The parts that a rank owns.
 pub(crate) fn parts_of(rank: usize, ranks: usize, parts: usize) -> Range<usize> {
@@ -60,7 +65,11 @@ impl Sharing {
         let (mut lists, mut ghosts) =
             (vec![Vec::new(); self.owned.len()], std::mem::take(&mut self.ghosts));
         let mut ids = lists.clone();
-        for &nth in order.all() {
+        for (place, &nth) in order.all().iter().enumerate() {
+            order
+                .all()
+                .get(place + LOOKAHEAD)
+                .inspect(|&&later| prefetch(cells.get(shape, later as usize).as_ptr()));
             let cell = cells.get(shape, nth as usize);
             for rank in self.owners_of(cell) {
                 lists[rank].extend(cell);

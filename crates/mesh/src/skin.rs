@@ -1,5 +1,7 @@
 //! Which faces of a mesh are on its boundary.
 
+use haloflux_core::simd::prefetch;
+
 use crate::buckets::Buckets;
 use crate::{Cells, Face, Shape};
 
@@ -33,6 +35,11 @@ pub(crate) fn skin(cells: &Cells, nodes: usize) -> (Vec<Face>, Option<Clash>) {
     };
     let (mut faces, mut clash, mut here) = (Vec::new(), None, Vec::new());
     for node in 0..nodes {
+        // The cells of a file lie in any order, so each of these would miss the cache.
+        for &side in sides.of((node + 2).min(nodes - 1)) {
+            let (shape, nth) = cell_of(side);
+            prefetch(cells.get(shape, nth).as_ptr());
+        }
         here.clear();
         here.extend(sides.of(node).iter().map(|&side| {
             let face = face_of(side);

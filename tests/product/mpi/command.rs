@@ -1,4 +1,5 @@
 use super::{exchangers, is_mpich, launch_by, mpiexec, on_two_nodes};
+use crate::elements::{course, with_wake};
 use crate::harness::*;
 use crate::meshes::{outcome, with_meshes};
 use crate::wind_tunnel::{measured, with_tunnel};
@@ -87,6 +88,18 @@ fn fv_has_one_history_under_every_exchanger_that_it_takes_and_across_a_restart()
     scratch
         .run_by(mpiexec(2, HALOFLUX), "run aerofoil.toml --exchanger put-direct")
         .fails(2, &["put-direct"]);
+}
+
+#[test]
+fn fem_has_one_course_under_every_exchanger_that_it_takes() {
+    let scratch = with_wake();
+    scratch.run("run wake.toml --steps 2 --out whole").succeeds();
+    let exchangers = exchangers().filter(|kind| kind.name() != "put-direct");
+    for (exchanger, ranks) in exchangers.zip([2, 2, 3, 4, 2, 5, 2]) {
+        let run = format!("run wake.toml --exchanger {exchanger} --out {exchanger} --steps 2");
+        scratch.run_by(mpiexec(ranks, HALOFLUX), &run).succeeds();
+        assert_eq!(course(&scratch, exchanger.name()), course(&scratch, "whole"), "{exchanger}");
+    }
 }
 
 /// The stages of a relay share the field's window, and each has its own neighbours.

@@ -1,4 +1,5 @@
 use super::{exchangers, mpiexec, on_two_nodes};
+use crate::elements::with_wake;
 use crate::harness::{HALOFLUX, Scratch};
 use crate::laboratory::{column, rows};
 
@@ -25,6 +26,27 @@ fn every_exchanger_is_measured_with_its_payloads_checked() {
         &["non_blocking", "paired", "collective", "put", "get"]
     ));
     assert_eq!(column(&rows(&scratch, "b/scaling.json", "strong"), "ranks"), ["1", "2"]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_three_routines_are_timed_in_two_sided_and_one_sided_forms() {
+    let scratch = with_wake();
+    let bench = "bench routines --quick --threads 1 --case wake.toml --out b";
+    scratch.run_by(mpiexec(2, HALOFLUX), bench).succeeds();
+    let table = |name| rows(&scratch, "b/routines.json", name);
+    assert_eq!(column(&table("products"), "product"), ["sparse", "matrix-free"]);
+    let routines = table("communication");
+    for (routine, way) in ["gather", "scatter-add", "reduction"]
+        .into_iter()
+        .flat_map(|routine| [(routine, "two-sided"), (routine, "put-notify")])
+    {
+        assert!(
+            routines.iter().any(|row| row["routine"] == routine && row["way"] == way),
+            "{routine}, {way}"
+        );
+    }
+    assert_eq!(table("iterations").len(), exchangers().count() - 1);
 }
 
 #[test]

@@ -33,11 +33,12 @@ pub(super) fn run(lab: &Lab, [large, small]: [&Subject; 2]) -> Result<Finding> {
     Ok(finding)
 }
 
-/// Collective. The bytes that all nodes read in a second, and their operations.
-fn bounds(lab: &Lab) -> Result<[f64; 2]> {
+/// Collective. The bytes that all nodes read in a second, from arrays of at least so many `bytes`, and their
+/// operations. A host may have more cache than it tells of.
+fn bounds(lab: &Lab, bytes: f64) -> Result<[f64; 2]> {
     let (cores, nodes) = (lab.site.cores, lab.site.nodes.len() as f64);
-    let tasks = [Access::Read, Access::ReadStreams]
-        .map(|access| (access, beyond_caches(lab, cores), Pages::Huge));
+    let each = beyond_caches(lab, cores).max((bytes / nodes) as usize / cores);
+    let tasks = [Access::Read, Access::ReadStreams].map(|access| (access, each, Pages::Huge));
     let reading =
         bandwidths(lab, cores, &tasks)?.iter().map(|rate| rate.median).fold(0.0, f64::max);
     Ok([reading, peak::<false>(lab, cores)?.median].map(|rate| nodes * rate))
@@ -48,10 +49,18 @@ fn products(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {
     routines.retain(|routine| routine.kind == RoutineKind::Computes);
     let entries =
         routines.iter().map(|routine| Entry::new(routine.name, &*routine.blueprint, lab.setup()));
-    let before = bounds(lab)?;
+    let counts = |blueprint: &dyn Blueprint| {
+        let outline = blueprint.outline(&lab.context)?;
+        let work = outline.work_of(&Grid::alone(outline.domain)?, lab.context.rank_spec()?)?;
+        Result::Ok([work.traffic.iter().map(|traffic| traffic.bytes).sum(), work.flops])
+    };
+    let most = routines.iter().try_fold(0.0, |most, routine| {
+        counts(&*routine.blueprint).map(|[bytes, _]| bytes.max(most))
+    })?;
+    let before = bounds(lab, most)?;
     let contest = Contest::run(lab, entries.collect(), lab.effort.rounds())?;
     // The machine may drift, so the products face the higher of two measures.
-    let after = bounds(lab)?;
+    let after = bounds(lab, most)?;
     let [bandwidth, arithmetic] = [0, 1].map(|nth| before[nth].max(after[nth]));
     let headings = [
         "product",
@@ -64,17 +73,15 @@ fn products(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {
     ];
     let mut sheet = Sheet::new("products", &subject.name, headings);
     for entry in &contest.entries {
-        let outline = entry.blueprint.outline(&lab.context)?;
-        let work = outline.work_of(&Grid::alone(outline.domain)?, lab.context.rank_spec()?)?;
-        let bytes: f64 = work.traffic.iter().map(|traffic| traffic.bytes).sum();
+        let [bytes, flops] = counts(entry.blueprint)?;
         let rate = |count: f64| entry.seconds().map(|seconds| count / seconds);
         let measures = [
             entry.milliseconds(),
             contest.entries[0].percent_of(entry).map(|percent| 0.01 * percent),
             rate(1e-9 * bytes),
             rate(100.0 * bytes / bandwidth),
-            rate(1e-9 * work.flops),
-            rate(100.0 * work.flops / arithmetic),
+            rate(1e-9 * flops),
+            rate(100.0 * flops / arithmetic),
         ];
         sheet.add([entry.name.as_str().into()].into_iter().chain(measures.map(Into::into)));
     }

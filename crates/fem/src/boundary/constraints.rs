@@ -31,7 +31,8 @@ enum Freedom {
 pub(crate) struct Constraints {
     /// By node, owned or ghost.
     held: Vec<(usize, Freedom)>,
-    is_held: Vec<bool>,
+    /// For each node, its place among those, or one past them all.
+    places: Vec<u32>,
 }
 
 impl Freedom {
@@ -97,14 +98,12 @@ impl Constraints {
             1.0 => Some(Freedom::Line(velocity::<4>(code))),
             _ => None,
         };
-        Ok(Self {
-            held: codes
-                .iter()
-                .enumerate()
-                .filter_map(|(node, code)| Some((node, freedom(code)?)))
-                .collect(),
-            is_held: codes.iter().map(|code| freedom(code).is_some()).collect(),
-        })
+        let held = Vec::from_iter(
+            codes.iter().enumerate().filter_map(|(node, code)| Some((node, freedom(code)?))),
+        );
+        let mut places = vec![u32::MAX; nodes];
+        held.iter().zip(0..).for_each(|(&(node, _), place)| places[node] = place);
+        Ok(Self { held, places })
     }
 
     /// Takes the held directions out of the `values` of some `nodes`.
@@ -132,9 +131,7 @@ impl Constraints {
             held.iter().map(|&(node, _)| HELD_DIAGONAL * size(&blocks[diagonal(node)])),
         );
         for (block, &column) in blocks.iter_mut().zip(&pattern.columns[span.clone()]) {
-            if self.is_held[column as usize] {
-                let (_, freedom) =
-                    self.held[self.held.partition_point(|held| held.0 < column as usize)];
+            if let Some((_, freedom)) = self.held.get(self.places[column as usize] as usize) {
                 let old = *block;
                 for axis in 0..N - 1 {
                     let shares = freedom.free_part(basis(axis));

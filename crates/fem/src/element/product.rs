@@ -20,8 +20,14 @@ impl<const N: usize> Kernel for Product<'_, N> {
     fn run<S: Simd>(self, simd: S) {
         let Self { physics, run, tangents, seats } = self;
         let (mean, mass) = (Shape::<S, N>::MEAN, Shape::<S, N>::MASS);
+        if run.batches.is_empty() {
+            return;
+        }
+        let mut next = Shape::of(simd, seats, &run, 0);
         for (nth, (batch, tangent)) in run.batches.iter().zip(tangents).enumerate() {
-            let shape = Shape::of(simd, seats, &run, nth);
+            // A shape waits for a division, so the next one is begun early.
+            let following = (nth + 1).min(run.batches.len() - 1);
+            let shape = std::mem::replace(&mut next, Shape::of(simd, seats, &run, following));
             let state = gather!(simd, seats, batch, state);
             let slopes = shape.slopes(state.vector_sum() * mean);
 

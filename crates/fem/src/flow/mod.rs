@@ -86,12 +86,12 @@ impl<'a, const N: usize> Flow<'a, N> {
         let model = &mut self.newton.equations.model;
         model.physics = physics(&model.problem, step);
         let (lags, mut lagged) = (model.physics.lags, Vec::with_capacity(self.previous.len()));
-        // The first step's pressure takes the divergence out of the initial flow, and is no guide.
-        let trend = Four(std::array::from_fn(|nth| f64::from(step > 3 || nth != N - 1)));
+        // The first steps take the divergence out of the initial flow, and are no guide.
+        let trend = f64::from(step > 3);
         for (state, previous) in model.state.iter_mut().zip(&mut self.previous) {
             lagged.push(multiple(*state, lags[0]) + multiple(*previous, lags[1]));
             let change = *state + multiple(*previous, -1.0);
-            (*state, *previous) = (*state + crate::node::times(change, trend), *state);
+            (*state, *previous) = (*state + multiple(change, trend), *state);
         }
         self.newton.equations.pose(time, |node| lagged[node])?;
         self.newton.begin()

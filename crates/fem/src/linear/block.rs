@@ -2,10 +2,11 @@
 
 use std::ops::{Add, Mul, Sub};
 
+use fearless_simd::{Simd, SimdBase, f32x4};
 use haloflux_core::simd::prefetch;
 
 /// In bytes.
-const LOOKAHEAD: usize = 2048;
+pub(super) const LOOKAHEAD: usize = 2048;
 
 /// The values of a node, in the preconditioner's precision.
 pub(crate) type Short = [f32; 4];
@@ -52,13 +53,50 @@ pub(super) fn streamed<T: Number, const N: usize>(block: &Block<T, N>, vector: &
     applied(block, vector)
 }
 
-#[inline(always)]
-pub(super) fn product<const N: usize>(one: &Block<f32, N>, other: &Block<f32, N>) -> Block<f32, N> {
-    let mut product = *other;
-    for column in &mut product {
-        *column = applied(one, column);
+/// A block in registers.
+#[derive(Clone, Copy)]
+pub(super) struct Loaded<S: Simd, const N: usize>([f32x4<S>; N]);
+
+impl<S: Simd, const N: usize> Loaded<S, N> {
+    #[inline(always)]
+    pub fn of(simd: S, block: &Block<f32, N>) -> Self {
+        let mut columns = [f32x4::splat(simd, 0.0); N];
+        for (column, values) in columns.iter_mut().zip(block) {
+            *column = f32x4::load_array_ref(simd, values);
+        }
+        Self(columns)
     }
-    product
+
+    #[inline(always)]
+    pub fn stored(self) -> Block<f32, N> {
+        let mut block = [[0.0; 4]; N];
+        for (values, column) in block.iter_mut().zip(self.0) {
+            *values = column.to_array();
+        }
+        block
+    }
+
+    #[inline(always)]
+    pub fn times(self, other: &Block<f32, N>) -> Self {
+        let (own, mut product) = (self.0, self.0);
+        for (column, factors) in product.iter_mut().zip(other) {
+            let three = own[0] * factors[0] + own[1] * factors[1] + own[2] * factors[2];
+            *column = if N == 4 { three + own[N - 1] * factors[3] } else { three };
+        }
+        Self(product)
+    }
+
+    #[inline(always)]
+    pub fn take_from(self, block: &mut Block<f32, N>) {
+        for (values, column) in block.iter_mut().zip(self.0) {
+            *values = (f32x4::load_array_ref(column.simd, values) - column).to_array();
+        }
+    }
+
+    #[inline(always)]
+    pub fn diagonal(self) -> f32x4<S> {
+        f32x4::load_array_ref(self.0[0].simd, &diagonal_of(&self.stored()))
+    }
 }
 
 #[inline(always)]

@@ -2,8 +2,13 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Simd, SimdBase, f32x4};
+use haloflux_core::simd::{Kernel, prefetch};
+
 use super::Graph;
-use super::block::{Block, Short, diagonal_of, inverse, minus, plus, product, scaled, streamed};
+use super::block::{
+    Block, LOOKAHEAD, Loaded, Short, diagonal_of, inverse, minus, plus, scaled, streamed,
+};
 
 const ABSENT: u32 = u32::MAX;
 /// So much of the size of the dropped fill is added to the diagonal (Wittum, 1989). Without it the
@@ -25,6 +30,24 @@ pub(super) struct Factors {
     /// The share of each node's bonds that lead out of the part.
     cuts: Vec<f32>,
     is_complete: bool,
+}
+
+/// Makes the factors from the blocks of the part's rows.
+pub(super) struct Factorisation<'a, const N: usize> {
+    pub layout: &'a Factors,
+    pub matrix: &'a [Block<f32, N>],
+    /// Unless they are complete, the diagonal grows by this share.
+    pub shift: f32,
+    pub factors: &'a mut [Block<f32, N>],
+}
+
+impl<const N: usize> Kernel for Factorisation<'_, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        self.layout.factorise(simd, self.matrix, self.shift, self.factors);
+    }
 }
 
 fn places(range: &Range<u32>) -> Range<usize> {
@@ -80,50 +103,54 @@ impl Factors {
         self.columns.len()
     }
 
-    /// From the blocks of the part's rows. Unless it is complete, the diagonal grows by the share `shift`.
     #[inline(always)]
-    pub fn factorise<const N: usize>(
+    fn factorise<S: Simd, const N: usize>(
         &self,
+        simd: S,
         matrix: &[Block<f32, N>],
         shift: f32,
         factors: &mut [Block<f32, N>],
     ) {
         let shift = if self.is_complete { 0.0 } else { shift };
-        // The place of each column in the row that is being eliminated.
-        let mut marks = vec![ABSENT; self.lower.len()];
+        // The row that is being eliminated, and the place of each column in it. Fill goes to place 0,
+        // because a branch on it would be mispredicted half of the time.
+        let (mut row, mut marks) = (Vec::new(), vec![0; self.lower.len()]);
         for ((lower, upper), cut) in self.lower.iter().zip(&self.upper).zip(&self.cuts) {
-            let diagonal = upper.end as usize;
-            let row = places(lower).chain(upper.start as usize..diagonal + 1);
-            for place in row.clone() {
-                marks[usize::from(self.columns[place])] = place as u32;
-                factors[place] =
-                    matrix.get(self.sources[place] as usize).copied().unwrap_or([[0.0; 4]; N]);
+            let (lower, upper) = (places(lower), upper.start as usize..upper.end as usize + 1);
+            row.clear();
+            row.push([[0.0; 4]; N]);
+            for place in lower.clone().chain(upper.clone()) {
+                prefetch(
+                    matrix
+                        .as_ptr()
+                        .wrapping_add(self.sources[place] as usize)
+                        .wrapping_byte_add(LOOKAHEAD),
+                );
+                marks[usize::from(self.columns[place])] = row.len() as u32;
+                row.push(
+                    matrix.get(self.sources[place] as usize).copied().unwrap_or([[0.0; 4]; N]),
+                );
             }
-            let mut added = scaled(diagonal_of(&factors[diagonal]), shift + CUT_SHIFT * cut);
-            for place in places(lower) {
+            let (diagonal, mut dropped) = (row.len() - 1, f32x4::splat(simd, 0.0));
+            let added = scaled(diagonal_of(&row[diagonal]), shift + CUT_SHIFT * cut);
+            for (nth, place) in (1..).zip(lower.clone()) {
                 let earlier = &self.upper[usize::from(self.columns[place])];
-                let multiplier = product(&factors[place], &factors[earlier.end as usize]);
-                factors[place] = multiplier;
-                for source in places(earlier) {
-                    let change = product(&multiplier, &factors[source]);
-                    match factors.get_mut(marks[usize::from(self.columns[source])] as usize) {
-                        Some(target) => {
-                            for (column, change) in target.iter_mut().zip(change) {
-                                *column = minus(*column, change);
-                            }
-                        }
-                        None => {
-                            added = plus(
-                                added,
-                                scaled(diagonal_of(&change).map(f32::abs), COMPENSATION),
-                            )
-                        }
-                    }
+                let multiplier = Loaded::of(simd, &row[nth]).times(&factors[earlier.end as usize]);
+                factors[place] = multiplier.stored();
+                for (block, &column) in
+                    factors[places(earlier)].iter().zip(&self.columns[places(earlier)])
+                {
+                    let (change, mark) = (multiplier.times(block), marks[usize::from(column)]);
+                    change.take_from(&mut row[mark as usize]);
+                    dropped +=
+                        change.diagonal().abs() * [0.0, COMPENSATION][usize::from(mark == 0)];
                 }
             }
-            (0..N).for_each(|nth| factors[diagonal][nth][nth] += added[nth]);
-            factors[diagonal] = inverse(&factors[diagonal]);
-            row.for_each(|place| marks[usize::from(self.columns[place])] = ABSENT);
+            let added = plus(added, dropped.to_array());
+            (0..N).for_each(|nth| row[diagonal][nth][nth] += added[nth]);
+            row[diagonal] = inverse(&row[diagonal]);
+            factors[upper.clone()].copy_from_slice(&row[1 + lower.len()..]);
+            lower.chain(upper).for_each(|place| marks[usize::from(self.columns[place])] = 0);
         }
     }
 

@@ -55,6 +55,17 @@ impl Loops {
         );
     }
 
+    /// So many sums of each part, which `work` writes, part after part.
+    pub fn sums(&self, count: usize, work: impl Fn(usize, &mut [f64]) + Sync) -> Vec<f64> {
+        let mut partials = vec![0.0; count * self.parts.len()];
+        let shares = Shares::new(&mut partials, super::stretches(self.parts.iter().map(|_| count)));
+        self.each(
+            #[inline(always)]
+            |_, part| work(part, shares.take(part)),
+        );
+        partials
+    }
+
     /// Calls `work` with each owned node and its value.
     pub fn update<T: Send>(&self, values: &mut [T], work: impl Fn(usize, &mut T) + Sync) {
         self.write(
@@ -122,13 +133,11 @@ impl Reducer<'_> {
         count: usize,
         work: impl Fn(usize, &mut [f64]) + Sync,
     ) -> Result<Vec<f64>> {
-        let mut partials = vec![0.0; count * loops.parts.len()];
-        let shares =
-            Shares::new(&mut partials, super::stretches(loops.parts.iter().map(|_| count)));
-        loops.each(
-            #[inline(always)]
-            |_, part| work(part, shares.take(part)),
-        );
+        self.totals(&loops.sums(count, work), count)
+    }
+
+    /// Collective; blocks. The same from [`Loops::sums`].
+    pub fn totals(&mut self, partials: &[f64], count: usize) -> Result<Vec<f64>> {
         timed(&mut self.time, || {
             let sums =
                 (0..count).map(|nth| partials.iter().skip(nth).step_by(count).copied().collect());

@@ -48,7 +48,7 @@ pub(super) const VALIDATIONS: &[Validation] = &[
 const CYLINDER: &str = include_str!("../../../../cases/cylinder.toml");
 
 /// The converged value of one of Schäfer and Turek's quantities.
-fn converged(case_and_quantity: &str) -> f64 {
+pub(super) fn converged(case_and_quantity: &str) -> f64 {
     entry(include_str!("reference/schafer_turek_results.csv"), case_and_quantity, "precise")
 }
 

@@ -40,6 +40,12 @@ impl Check {
         Self { ours, ..Self::relative(what, judged, theirs, tolerance) }
     }
 
+    /// Passes unless ours is above theirs.
+    pub fn at_most(what: impl Into<String>, ours: f64, theirs: f64) -> Self {
+        let judged = if ours < theirs { theirs } else { ours };
+        Self { ours, ..Self::relative(what, judged, theirs, 0.0) }
+    }
+
     /// The check with the largest error. NaN is the largest.
     pub fn worst(checks: impl Iterator<Item = Self>) -> Self {
         checks.max_by(|a, b| a.error.total_cmp(&b.error)).expect("there is something to compare")

@@ -4,6 +4,7 @@ use haloflux::Result;
 use haloflux::grid::Region;
 use toml::toml;
 
+use super::cavity::{CentreLines, compare_centre_lines, ghia};
 use super::table::columns;
 use super::{Check, Trials, Validation};
 
@@ -139,12 +140,7 @@ fn sphere_cell(trials: &Trials) -> Result<Vec<Check>> {
 }
 
 fn square_cavity(trials: &Trials, reynolds: u32) -> Result<Vec<Check>> {
-    let u = columns(include_str!("reference/ghia1982_u.csv"), ["y", &format!("u_re{reynolds}")]);
-    let mut v =
-        columns(include_str!("reference/ghia1982_v.csv"), ["x", &format!("v_re{reynolds}")]);
-    // A misprint in the paper, which breaks its smooth profile.
-    v.retain(|&[x, _]| (reynolds, x) != (400, 0.9063));
-    Cavity { dimensions: 2, edge: 128, reynolds, centre_lines: [u, v], tolerance: 0.015 }
+    Cavity { dimensions: 2, edge: 128, reynolds, centre_lines: ghia(reynolds), tolerance: 0.015 }
         .compare(trials)
 }
 
@@ -159,8 +155,7 @@ struct Cavity {
     dimensions: usize,
     edge: u32,
     reynolds: u32,
-    /// u along y and v along x, as positions and speeds in a unit box with a lid of speed 1.
-    centre_lines: [Vec<[f64; 2]>; 2],
+    centre_lines: CentreLines,
     /// As a share of the lid's speed.
     tolerance: f64,
 }
@@ -177,26 +172,6 @@ impl Cavity {
         };
         let trial =
             trials.run(&format!("cavity-{}d-re{}", self.dimensions, self.reynolds), case)?;
-        let line = |component: usize| {
-            let along = 1 - component;
-            // The ends of a line are on the walls, where the velocity is given and not computed.
-            let rows: Vec<_> = self.centre_lines[component]
-                .iter()
-                .filter(|row| row[0] > 0.0 && row[0] < 1.0)
-                .collect();
-            let point = |row: &&[f64; 2]| {
-                [0, 1, 2].map(|axis| edge * if axis == along { row[0] } else { 0.5 })
-            };
-            let ours = trial.probe("velocity", &rows.iter().map(point).collect::<Vec<_>>())?;
-            Ok(Check::worst(rows.iter().zip(ours).map(|(&&[position, theirs], velocity)| {
-                let what = format!(
-                    "worst {}, at {} = {position}",
-                    ["u", "v"][component],
-                    ["x", "y"][along]
-                );
-                Check::new(what, velocity[component] / LID_SPEED, theirs, 1.0, self.tolerance)
-            })))
-        };
-        (0..2).map(line).collect()
+        compare_centre_lines(&trial, &self.centre_lines, [edge, LID_SPEED], self.tolerance)
     }
 }

@@ -1,7 +1,9 @@
 //! The `validate` command: published and exact results, reproduced through the ordinary run loop.
 
 mod bodies;
+mod cavity;
 mod check;
+mod fem;
 mod fv;
 mod hydro;
 mod lbm;
@@ -38,6 +40,7 @@ fn all() -> impl Iterator<Item = &'static Validation> {
         .chain(bodies::VALIDATIONS)
         .chain(hydro::VALIDATIONS)
         .chain(fv::VALIDATIONS)
+        .chain(fem::VALIDATIONS)
 }
 
 pub fn names() -> PossibleValuesParser {
@@ -153,7 +156,11 @@ impl Trial<'_> {
         let field = field.expect("the solver has the field");
         match view {
             View::Grid(grid) => probe(comm, grid, field, points),
-            View::Mesh(mesh) => MeshProbes::new(&mesh.share(), points).read(comm, mesh, field),
+            View::Mesh(mesh) => {
+                let (share, mut points) = (mesh.share(), points.to_vec());
+                points.iter_mut().for_each(|point| point[share.dimensions..].fill(0.0));
+                MeshProbes::new(&share, &points).read(comm, mesh, field)
+            }
         }
     }
 }

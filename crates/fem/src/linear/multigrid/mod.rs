@@ -5,19 +5,17 @@
 
 mod aggregate;
 mod graph;
+mod level;
 mod transfer;
 
 pub(crate) use graph::Graph;
 
-use std::ops::Range;
-
-use haloflux_core::team::Shares;
-use haloflux_core::{Pages, Result, Timings};
+use haloflux_core::{Result, Timings};
 use haloflux_run::Context;
 
-use super::block::{Block, Short, minus, plus, scaled};
-use super::ilu::Factors;
-use super::{Ghosts, Loops, Pattern, stretches};
+use super::block::{Block, Short, minus, plus};
+use super::{Ghosts, Reducer};
+use level::{Extent, Level};
 use transfer::Transfer;
 
 /// A level of so few nodes is solved exactly.
@@ -36,20 +34,6 @@ pub(crate) struct Multigrid<const N: usize> {
     is_floating: bool,
 }
 
-struct Level<const N: usize> {
-    loops: Loops,
-    ghosts: Ghosts<Short>,
-    pattern: Pattern,
-    matrix: Pages<Block<f32, N>>,
-    layouts: Vec<Factors>,
-    stretches: Vec<Range<usize>>,
-    factors: Pages<Block<f32, N>>,
-    right: Vec<Short>,
-    /// With ghosts.
-    solution: Vec<Short>,
-    next: Vec<Short>,
-}
-
 impl<const N: usize> Multigrid<N> {
     /// Collective.
     pub fn new(
@@ -64,14 +48,18 @@ impl<const N: usize> Multigrid<N> {
         loop {
             let (nodes, lists) =
                 (comm.total(graph.owned() as u64)? as usize, graph.lists(context)?);
-            let is_direct = nodes <= MOST_DIRECT && comm.total(graph.parts.len() as u64)? == 1;
+            let extent = match (comm.total(graph.parts.len() as u64)?, nodes) {
+                (1, ..=MOST_DIRECT) => Extent::FewNodes,
+                (1, _) => Extent::OnePart,
+                _ => Extent::Parts,
+            };
             // Pieces that do not touch never merge.
-            let is_last = is_direct || sizes.last() == Some(&nodes);
+            let is_last = extent == Extent::FewNodes || sizes.last() == Some(&nodes);
             let coarser = (!is_last)
                 .then(|| graph.coarsened(context, &lists, N - 1, part_nodes))
                 .transpose()?;
             let ghosts = Ghosts::new(context, &graph.parts, &lists)?;
-            levels.push(comm.agree(Level::new(context, graph, ghosts, is_direct))?);
+            levels.push(comm.agree(Level::new(context, graph, ghosts, extent))?);
             sizes.push(nodes);
             let Some((coarse, staged)) = coarser else {
                 return Ok(Self { levels, transfers, sizes, is_floating });
@@ -105,14 +93,18 @@ impl<const N: usize> Multigrid<N> {
     }
 
     /// Collective. One cycle from zero, for the right-hand side at each node. Gives the solution, with ghosts.
-    pub fn solve(&mut self, right: impl Fn(usize) -> Short + Sync) -> Result<&[Short]> {
+    pub fn solve(
+        &mut self,
+        reducer: &mut Reducer,
+        right: impl Fn(usize) -> Short + Sync,
+    ) -> Result<&[Short]> {
         let Level { loops, right: values, .. } = &mut self.levels[0];
         loops.update(
             values,
             #[inline(always)]
             |node, value| *value = right(node),
         );
-        cycle(&mut self.levels, &mut self.transfers, true)?;
+        cycle(&mut self.levels, &mut self.transfers, reducer)?;
         Ok(&self.levels[0].solution)
     }
 
@@ -124,17 +116,17 @@ impl<const N: usize> Multigrid<N> {
     }
 }
 
-/// Collective. A W-cycle, from the solution of the first level or from zero.
+/// Collective. One cycle from zero, on the first of `levels`.
 fn cycle<const N: usize>(
     levels: &mut [Level<N>],
     transfers: &mut [Transfer<N>],
-    is_zero: bool,
+    reducer: &mut Reducer,
 ) -> Result<()> {
     let (level, below) = levels.split_first_mut().expect("there is a level");
     let Some((transfer, further)) = transfers.split_first_mut() else {
-        return level.smooth(is_zero, 1.0);
+        return level.smooth(true, 1.0);
     };
-    level.smooth(is_zero, DAMPING)?;
+    level.smooth(true, DAMPING)?;
     let Level { loops, pattern, matrix, right, solution, .. } = &*level;
     transfer.restrict(
         loops,
@@ -142,9 +134,12 @@ fn cycle<const N: usize>(
         |node| minus(right[node], pattern.row_times(node, matrix, solution)),
         &mut below[0].right,
     )?;
-    cycle(below, further, true)?;
+    cycle(below, further, reducer)?;
     if !further.is_empty() {
-        cycle(below, further, false)?;
+        // A K-cycle (Notay and Vassilevski, 2008). A plain W-cycle diverges where inertia outweighs friction.
+        below[0].set_aside();
+        cycle(below, further, reducer)?;
+        below[0].combine(reducer)?;
     }
     let owned = below[0].right.len();
     let corrections = transfer.fetch(&mut below[0].solution[..owned])?;
@@ -159,80 +154,4 @@ fn cycle<const N: usize>(
         },
     )?;
     level.smooth(false, DAMPING)
-}
-
-impl<const N: usize> Level<N> {
-    fn new(
-        context: &Context,
-        graph: Graph,
-        ghosts: Ghosts<Short>,
-        is_direct: bool,
-    ) -> Result<Self> {
-        let layouts =
-            context.team.map(&graph.parts, |part| Factors::new(&graph, part.clone(), is_direct));
-        Ok(Self {
-            matrix: Pages::zeroed(graph.pattern.columns.len())?,
-            factors: Pages::zeroed(layouts.iter().map(Factors::blocks).sum())?,
-            stretches: stretches(layouts.iter().map(Factors::blocks)),
-            right: vec![Short::default(); graph.owned()],
-            solution: vec![Short::default(); graph.ids.len()],
-            next: vec![Short::default(); graph.ids.len()],
-            loops: Loops::new(context, graph.parts),
-            pattern: graph.pattern,
-            layouts,
-            ghosts,
-        })
-    }
-
-    fn factorise(&mut self, shift: f32) {
-        let Self { loops, pattern, matrix, layouts, stretches, factors, .. } = self;
-        let factors = Shares::new(factors, stretches.iter().cloned());
-        loops.each(
-            #[inline(always)]
-            |_, part| {
-                layouts[part].factorise(
-                    &matrix[pattern.span(&loops.parts[part])],
-                    shift,
-                    factors.take(part),
-                );
-            },
-        );
-    }
-
-    /// Collective.
-    fn smooth(&mut self, is_zero: bool, share: f32) -> Result<()> {
-        let Self {
-            loops,
-            ghosts,
-            pattern,
-            matrix,
-            layouts,
-            stretches,
-            factors,
-            right,
-            solution,
-            next,
-        } = self;
-        ghosts.write(
-            next,
-            #[inline(always)]
-            |part, values| {
-                let nodes = loops.parts[part].clone();
-                for (node, value) in nodes.clone().zip(&mut *values) {
-                    *value = if is_zero {
-                        right[node]
-                    } else {
-                        minus(right[node], pattern.row_times(node, matrix, solution))
-                    };
-                }
-                layouts[part].solve(&factors[stretches[part].clone()], values);
-                for (value, &old) in values.iter_mut().zip(&solution[nodes]) {
-                    *value =
-                        plus(scaled(*value, share), if is_zero { Short::default() } else { old });
-                }
-            },
-        )?;
-        std::mem::swap(solution, next);
-        Ok(())
-    }
 }

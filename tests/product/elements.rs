@@ -1,0 +1,118 @@
+//! The finite-element solver.
+
+use serde_json::Value;
+
+use crate::harness::*;
+use crate::laboratory::{column, rows};
+use crate::meshes::with_meshes;
+
+/// A pulsing flow round a cylinder.
+pub const WAKE: &str = r#"[fem]
+viscosity = 1e-3
+time_step = 0.02
+end_time = 0.4
+forces.on = ["cylinder"]
+
+[mesh]
+channel = { cells = [24, 8], size = [1.2, 0.41], center = [0.2, 0.2], radius = 0.05 }
+part_nodes = 48
+
+[boundaries]
+inlet.inlet.velocity = ["6 * y * (0.41 - y) / 0.41^2", "sin(20 * t) / 10"]
+outlet = "outlet"
+walls = "wall"
+cylinder = "wall"
+
+[run]
+check_every = 1
+"#;
+
+/// What makes it steady.
+const STEADY: &str =
+    "--set fem.time_step= --set fem.end_time= --set boundaries.inlet.inlet.velocity=[0.2,0]";
+
+pub fn with_wake() -> Scratch {
+    let scratch = with_meshes();
+    scratch.write("wake.toml", format!("{WAKE}{QUIET}"));
+    scratch
+}
+
+/// All that must not depend on how a run was shared out, or where it was broken.
+pub fn course(scratch: &Scratch, folder: &str) -> ([Value; 2], [Option<String>; 2]) {
+    let summary = scratch.json(&format!("{folder}/summary.json"));
+    let table = |name| std::fs::read_to_string(scratch.path(format!("{folder}/{name}.csv"))).ok();
+    (["state_hash", "results"].map(|key| summary[key].clone()), ["history", "forces"].map(table))
+}
+
+#[test]
+fn a_restart_changes_no_bit_and_no_count() {
+    let scratch = with_wake();
+    for (name, changes, stops) in [("timed", "", [1, 9]), ("steady", STEADY, [1, 3])] {
+        scratch.run(&format!("run wake.toml {changes} --out {name} --threads 1")).succeeds();
+        let [first, second] = stops;
+        for flags in [
+            format!("--ranks 5 --steps {first}"),
+            format!("--ranks 2 --threads 2 --steps {second}"),
+            "--ranks 3".into(),
+        ] {
+            scratch
+                .run(&format!("run wake.toml {changes} --out broken-{name} --resume {flags}"))
+                .succeeds();
+        }
+        assert_eq!(course(&scratch, &format!("broken-{name}")), course(&scratch, name));
+    }
+    assert_eq!(scratch.read("timed/forces.csv").lines().count(), 21);
+    let summary = scratch.json("steady/summary.json");
+    assert!(summary["converged"] == true && result(&summary, "residual_drop") >= 8.0);
+    scratch
+        .run("run wake.toml --out broken-timed --resume --set fem.time_step=0.01")
+        .fails(2, &["steps of 0.02"]);
+}
+
+#[test]
+fn a_run_that_falls_short_says_so() {
+    let scratch = with_wake();
+    assert_eq!(scratch.summary(&format!("run wake.toml {STEADY} --steps 2"))["converged"], false);
+    scratch
+        .run(&format!("run wake.toml {STEADY} --set run.steps=2"))
+        .fails(3, &["of 8 powers of ten", "run.steps"]);
+    scratch
+        .run("run wake.toml --ranks 2 --set fem.newton_iterations=1")
+        .fails(3, &["step 1", "fem.time_step = 0.01"]);
+}
+
+#[test]
+fn a_file_of_all_four_solid_shapes_is_split_and_probed() {
+    let scratch = with_wake();
+    let case = "mesh.file = 'bar.msh'
+        fem = { viscosity = 1, density = 1000, force = [0, 0, -9810] }
+        boundaries = { inlet.velocity = ['y', 0, 0], walls.velocity = ['y', 0, 0] }
+        output = { fields = ['vorticity'], probes = [{ name = 'p', point = [1.1, 0.3, 0.25] }] }";
+    scratch.write("shear.toml", case);
+    scratch.run("run shear.toml --out o --ranks 2").succeeds();
+    let table = scratch.read("o/probes.csv");
+    let (names, values) = (table.lines().next().unwrap(), table.lines().last().unwrap());
+    let probe = |end: &str| {
+        names
+            .split(',')
+            .zip(values.split(','))
+            .find(|pair| pair.0.ends_with(end))
+            .unwrap()
+            .1
+            .parse::<f64>()
+            .unwrap()
+    };
+    assert!(
+        (probe("velocity_x") - 0.3).abs() < 1e-6 && (probe("pressure") - 9810.0 / 4.0).abs() < 1e-2,
+        "{table}"
+    );
+}
+
+#[test]
+fn the_laboratory_times_and_predicts_iterations() {
+    let scratch = with_wake();
+    scratch.run("tune wake.toml --quick --steps 8 --out t").succeeds();
+    let ended = scratch.run("predict wake.toml --profile xe6 --ranks 1,4,4096 --out p").succeeds();
+    assert!(ended.stdout.contains("one iteration of the linear solver"), "{}", ended.stdout);
+    assert_eq!(column(&rows(&scratch, "p/predict.json", "steps"), "ranks"), ["1", "4", "4096"]);
+}
