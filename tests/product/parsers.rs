@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use haloflux::comm::{ExchangerKind, in_process};
+use haloflux::fem::FemConfig;
 use haloflux::grid::{Region, Split};
 use haloflux::hydro::{Deck, HydroConfig};
 use haloflux::io::checkpoint::Checkpoint;
@@ -12,6 +13,7 @@ use haloflux::run::{Blueprint, Case, Context, Override, Tuning};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
+use crate::elements::WAKE;
 use crate::harness::*;
 use crate::surfaces::{ascii, binary, cuboid};
 use crate::wind_tunnel::TUNNEL;
@@ -70,6 +72,13 @@ proptest! {
     fn cases_in_si_units(bytes in mangled(TUNNEL.replace("stl.file = \"sphere.stl\"", "cylinder = { center = [0, 0, 0], radius = 50 }").replace("name = \"fin\", ", "").replace("name = \"ball\"", "name = \"ball\", area = 1").replace("0.17, 0.13", "0.05, 0.03").as_bytes())) {
         if let Ok(case) = Case::parse("case.toml", &String::from_utf8_lossy(&bytes)) {
             try_out(&case, &|| case.blueprint::<LbmConfig>());
+        }
+    }
+
+    #[test]
+    fn finite_element_cases(bytes in mangled(WAKE.as_bytes())) {
+        if let Ok(case) = Case::parse("case.toml", &String::from_utf8_lossy(&bytes)) {
+            try_out(&case, &|| case.blueprint::<FemConfig>());
         }
     }
 

@@ -15,10 +15,15 @@ const LONG: f64 = 32.0;
 const SHORT: f64 = 16.0;
 /// The blocks in a row of a coarse level, in 2D and in 3D.
 const COARSE_BLOCKS: [f64; 2] = [7.0, 15.0];
-/// Operations for an element, counted in the kernels' instructions, in 2D and in 3D.
-const PRODUCT_FLOPS: [f64; 2] = [200.0, 450.0];
-const RESIDUAL_FLOPS: [f64; 2] = [230.0, 520.0];
-const ASSEMBLY_FLOPS: [f64; 2] = [560.0, 1500.0];
+/// Operations for an element, in 2D and in 3D. A steady product's are counted in its instructions,
+/// and the others in the formulas.
+const PRODUCT_FLOPS: [f64; 2] = [180.0, 435.0];
+const RESIDUAL_FLOPS: [f64; 2] = [210.0, 470.0];
+const ASSEMBLY_FLOPS: [f64; 2] = [520.0, 1250.0];
+/// What set-up frees for each node, but leaves with the allocator: without multigrid, and with it.
+const LEFTOVER_BYTES: [f64; 2] = [90.0, 280.0];
+/// The seats of a thread, and the rows that it assembles.
+const SCRATCH_BYTES: f64 = 5e6;
 /// The GMRES iterations that the longest of a run's solves usually takes, with multigrid.
 const USUAL_DEPTH: usize = 16;
 
@@ -118,7 +123,8 @@ impl<'a> Estimate<'a> {
             }
             false => LONG * nodes,
         };
-        mesh + vectors + assembly + jacobian + inverse
+        let leftovers = LEFTOVER_BYTES[usize::from(self.has_multigrid())] * nodes;
+        mesh + vectors + assembly + jacobian + inverse + leftovers + SCRATCH_BYTES
     }
 
     /// The peak of a rank, which may be the one that cuts the mesh.
@@ -196,7 +202,7 @@ impl<'a> Estimate<'a> {
             if is_iteration { idling(parts) * threads as f64 / rank.threads as f64 } else { 1.0 }
         };
         work.flops = flops * balance(self.portion.parts);
-        work.traffic.push(Traffic { bytes, footprint });
+        work.reading.push(Traffic { bytes, footprint });
         work.parallel_loops = 6.0;
         let levels = if is_iteration { self.levels() } else { Vec::new() };
         for (nth, &(portion, blocks)) in levels.iter().enumerate() {
@@ -210,7 +216,7 @@ impl<'a> Estimate<'a> {
             cost.add(meetings / length, Cost([8.0 * self.corners * self.corners, 0.0]));
             work.flops += cost.0[0] * balance(portion.parts);
             let own = 2.0 * SHORT * self.corners * blocks;
-            work.traffic.push(Traffic {
+            work.reading.push(Traffic {
                 bytes: cost.0[1],
                 footprint: if nth == 0 { footprint } else { 2.0 * own },
             });

@@ -44,6 +44,8 @@ pub struct Work {
     pub flops: f64,
     /// What it moves between the processor and memory or the caches.
     pub traffic: Vec<Traffic>,
+    /// Streams that it only reads, in loops that have little arithmetic to hide them behind.
+    pub reading: Vec<Traffic>,
     /// Its exchanges.
     pub exchanges: Vec<PlannedExchange>,
     /// The share of the computing that goes on while an exchange is in flight.

@@ -13,7 +13,8 @@ use crate::system::Pages;
 use crate::{Finding, Lab, Profile, Quartiles};
 
 const ROUNDS_OF_ARITHMETIC: usize = 20_000;
-const HEADINGS: [&str; 5] = ["copy", "copy 2 × 19", "in place", "multiply and add", "fused"];
+const HEADINGS: [&str; 6] =
+    ["copy", "copy 2 × 19", "in place", "reading", "multiply and add", "fused"];
 
 pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
     let mut finding = Finding::new(
@@ -26,7 +27,7 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
     let units = HEADINGS
         .iter()
         .enumerate()
-        .map(|(nth, name)| format!("{name} ({})", if nth < 3 { "GB/s" } else { "GFLOP/s" }));
+        .map(|(nth, name)| format!("{name} ({})", if nth < 4 { "GB/s" } else { "GFLOP/s" }));
     let mut by_cores =
         Sheet::new("by cores", "Far beyond the caches", ["cores".into()].into_iter().chain(units));
     let loads = doublings(lab.site.cores);
@@ -44,10 +45,11 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
             .map(|power| 1 << power)
             .take_while(|&bytes| bytes < beyond);
         let sizes: Vec<usize> = in_caches.chain([beyond]).collect();
-        let tasks = sizes
-            .iter()
-            .map(|&bytes| (Access::Update, bytes))
-            .chain([(Access::Copy, beyond), (Access::CopyStreams, beyond)]);
+        let tasks = sizes.iter().map(|&bytes| (Access::Update, bytes)).chain([
+            (Access::Copy, beyond),
+            (Access::CopyStreams, beyond),
+            (Access::Read, beyond),
+        ]);
         let mut updates = bandwidths(
             lab,
             cores,
@@ -58,12 +60,14 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
             copies[0],
             copies[1],
             updates[sizes.len() - 1],
+            copies[2],
             peak::<false>(lab, cores)?,
             peak::<true>(lab, cores)?,
         ];
 
         let load = profile.load_mut(cores);
-        (load.copy_bandwidth, load.peak_flops) = (rates[1].median, rates[3].median);
+        (load.copy_bandwidth, load.peak_flops) = (rates[1].median, rates[4].median);
+        load.read_bandwidth = Some(rates[3].median);
         load.update_bandwidth =
             sizes.iter().zip(&updates).map(|(&bytes, rate)| [bytes as f64, rate.median]).collect();
 
@@ -93,7 +97,7 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
         .zip(curves)
         .map(|(name, points)| Curve::new(*name, Stroke::MarkedLine, points))
         .collect();
-    let (across, flops) = (("cores used", Scale::Doubling), curves.split_off(3));
+    let (across, flops) = (("cores used", Scale::Doubling), curves.split_off(4));
     finding.panels = vec![
         Panel::scaled(across, ("GB/s", Scale::FromZero), curves),
         Panel::scaled(across, ("GFLOP/s", Scale::FromZero), flops),

@@ -52,7 +52,10 @@ fn products(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {
     let counts = |blueprint: &dyn Blueprint| {
         let outline = blueprint.outline(&lab.context)?;
         let work = outline.work_of(&Grid::alone(outline.domain)?, lab.context.rank_spec()?)?;
-        Result::Ok([work.traffic.iter().map(|traffic| traffic.bytes).sum(), work.flops])
+        Result::Ok([
+            work.traffic.iter().chain(&work.reading).map(|traffic| traffic.bytes).sum(),
+            work.flops,
+        ])
     };
     let most = routines.iter().try_fold(0.0, |most, routine| {
         counts(&*routine.blueprint).map(|[bytes, _]| bytes.max(most))

@@ -8,6 +8,9 @@ use super::{Profile, interpolate};
 /// Of the peak, for a kernel that the profile has not timed.
 const ASSUMED_SHARE_OF_PEAK: f64 = 0.3;
 
+/// The share of the wait for a stream that passes during its own few operations.
+const HIDDEN_READING: f64 = 0.25;
+
 /// A node of which so many cores are busy. Its rates are one core's share.
 pub(super) struct Node<'a> {
     pub profile: &'a Profile,
@@ -39,21 +42,31 @@ impl Node<'_> {
             .iter()
             .map(|traffic| traffic.bytes / threads * seconds_per_byte(traffic.footprint))
             .sum();
-        let footprint = work.traffic.iter().map(|traffic| traffic.footprint).fold(0.0, f64::max);
-        let [near, here, far] = [0.0, footprint, f64::INFINITY].map(seconds_per_byte);
+        let footprint = work
+            .traffic
+            .iter()
+            .chain(&work.reading)
+            .map(|traffic| traffic.footprint)
+            .fold(0.0, f64::max);
+        let [near, far] = [0.0, f64::INFINITY].map(seconds_per_byte);
+        let miss_share = |footprint: f64| match far > near {
+            true => ((seconds_per_byte(footprint) - near) / (far - near)).clamp(0.0, 1.0),
+            false => 1.0,
+        };
+        let per_byte_read =
+            1.0 / self.bandwidth(|load| load.read_bandwidth.unwrap_or(load.copy_bandwidth));
+        let missed = work.reading.iter().map(|stream| stream.bytes * miss_share(stream.footprint));
+        let reading = (1.0 - HIDDEN_READING) * missed.sum::<f64>() / threads
+            * (per_byte_read - if far > near { near } else { 0.0 }).max(0.0);
         // A kernel's own rate already pays for traffic with the nearest cache.
         let beyond = traffic
             - near * work.traffic.iter().map(|traffic| traffic.bytes / threads).sum::<f64>();
         let loops =
             if threads > 1.0 { work.parallel_loops * self.profile.loop_seconds } else { 0.0 };
         Computing {
-            seconds: arithmetic.hypot(beyond).max(traffic) + loops,
-            is_memory_bound: traffic > arithmetic,
-            miss_share: if far > near {
-                ((here - near) / (far - near)).clamp(0.0, 1.0)
-            } else {
-                1.0
-            },
+            seconds: arithmetic.hypot(beyond).max(traffic) + reading + loops,
+            is_memory_bound: traffic + reading > arithmetic,
+            miss_share: miss_share(footprint),
         }
     }
 

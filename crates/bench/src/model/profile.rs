@@ -57,6 +57,9 @@ pub(crate) struct Load {
     pub peak_flops: f64,
     /// Of the copy with 2 × 19 streams.
     pub copy_bandwidth: f64,
+    /// Of a stream that is only read. Without it, that of the copy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read_bandwidth: Option<f64>,
     /// The size of each core's arrays, and the bandwidth in place. Without any, that of the copy.
     #[serde(default)]
     pub update_bandwidth: Vec<[f64; 2]>,
@@ -191,7 +194,8 @@ impl Profile {
             count(&key("cores"), load.cores)?;
             let rates =
                 [("peak_flops", &load.peak_flops), ("copy_bandwidth", &load.copy_bandwidth)]
-                    .into_iter();
+                    .into_iter()
+                    .chain(load.read_bandwidth.iter().map(|rate| ("read_bandwidth", rate)));
             let curve =
                 load.update_bandwidth.iter().flatten().map(|number| ("update_bandwidth", number));
             let kernels = load.kernels.values().map(|rate| ("kernels", rate));
