@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use haloflux_core::Result;
 use haloflux_core::simd::{Four, LANES};
 use haloflux_core::team::Shares;
-use haloflux_core::{Pages, Result};
 use haloflux_io::space::{difference, dot};
 use haloflux_mesh::Buckets;
 
@@ -15,7 +15,7 @@ use crate::element::matrix::{Assembly, Slots};
 use crate::element::product::Product;
 use crate::elements::{Part, Reach};
 use crate::equations::{Links, Model};
-use crate::linear::{Graph, Pattern, Short};
+use crate::linear::{Graph, Matrix, Pattern, Short};
 use crate::node::joined;
 
 pub(crate) struct Jacobian<const N: usize> {
@@ -24,7 +24,7 @@ pub(crate) struct Jacobian<const N: usize> {
     /// For each batch of each part.
     slots: Vec<Vec<Slots<N>>>,
     /// `None` if products are formed from the elements.
-    blocks: Option<Pages<[Four; N]>>,
+    blocks: Option<Matrix<N>>,
     /// Where each thread assembles the rows of a part.
     benches: Vec<Mutex<Vec<[Four; N]>>>,
 }
@@ -44,7 +44,7 @@ impl<const N: usize> Jacobian<N> {
         }
         let is_kept = model.problem.mode == Mode::Sparse;
         Ok(Self {
-            blocks: is_kept.then(|| Pages::zeroed(pattern.columns.len())).transpose()?,
+            blocks: is_kept.then(|| Matrix::new(&pattern)).transpose()?,
             benches: (0..model.loops.team.threads()).map(|_| Mutex::default()).collect(),
             pattern,
             slots,
@@ -75,7 +75,7 @@ impl<const N: usize> Jacobian<N> {
         }
         let Self { pattern, slots, blocks, benches } = self;
         let spans = || model.loops.parts.iter().map(|nodes| pattern.span(nodes));
-        let kept = blocks.as_mut().map(|blocks| Shares::new(blocks, spans()));
+        let kept = blocks.as_mut().map(|blocks| blocks.writer(spans()));
         let copy = copy.map(|copy| Shares::new(copy, spans()));
         model.loops.each(
             #[inline(always)]
@@ -88,7 +88,7 @@ impl<const N: usize> Jacobian<N> {
                 add_elements(model, (thread, part), pattern, &slots[part], &mut bench);
                 add_boundary(model, nodes, pattern, &mut bench[..count]);
                 if let Some(kept) = &kept {
-                    kept.take(part).copy_from_slice(&bench[..count]);
+                    kept.write(part, &bench[..count]);
                 }
                 if let Some(copy) = &copy {
                     for (short, long) in
@@ -111,16 +111,13 @@ impl<const N: usize> Jacobian<N> {
     ) -> Result<()> {
         let Model { loops, elements, physics, .. } = model;
         if let Some(blocks) = &self.blocks {
-            let (blocks, vector) =
-                (bytemuck::cast_slice::<_, [[f64; 4]; N]>(blocks), bytemuck::cast_slice(vector));
             loops.write(
                 product,
                 #[inline(always)]
                 |part, values| {
-                    for (row, value) in loops.parts[part].clone().zip(&mut *values) {
-                        *value = Four(self.pattern.row_times(row, blocks, vector));
-                    }
-                    model.weigh_free(part, values);
+                    let nodes = &loops.parts[part];
+                    blocks.times(&self.pattern, nodes.clone(), [vector, &model.weights], values);
+                    model.rim.constraints.project::<N>(nodes, values);
                 },
             );
             return Ok(());

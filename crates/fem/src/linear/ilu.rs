@@ -6,11 +6,11 @@ use fearless_simd::{Simd, SimdBase, f32x4};
 use haloflux_core::simd::{Kernel, prefetch};
 
 use super::Graph;
-use super::block::{
-    Block, LOOKAHEAD, Loaded, Short, diagonal_of, inverse, minus, plus, scaled, streamed,
-};
+use super::block::{Block, Loaded, Short, diagonal_of, inverse, minus, plus, scaled, streamed};
 
 const ABSENT: u32 = u32::MAX;
+/// The matrix is fetched so many blocks ahead, which is about two rows.
+const FACTORISING_AHEAD: usize = 32;
 /// So much of the size of the dropped fill is added to the diagonal (Wittum, 1989). Without it the
 /// factors are unstable on flat cells.
 const COMPENSATION: f32 = 0.7;
@@ -35,10 +35,10 @@ pub(super) struct Factors {
 /// Makes the factors from the blocks of the part's rows.
 pub(super) struct Factorisation<'a, const N: usize> {
     pub layout: &'a Factors,
-    pub matrix: &'a [Block<f32, N>],
+    pub matrix: &'a [Block<N>],
     /// Unless they are complete, the diagonal grows by this share.
     pub shift: f32,
-    pub factors: &'a mut [Block<f32, N>],
+    pub factors: &'a mut [Block<N>],
 }
 
 impl<const N: usize> Kernel for Factorisation<'_, N> {
@@ -107,9 +107,9 @@ impl Factors {
     fn factorise<S: Simd, const N: usize>(
         &self,
         simd: S,
-        matrix: &[Block<f32, N>],
+        matrix: &[Block<N>],
         shift: f32,
-        factors: &mut [Block<f32, N>],
+        factors: &mut [Block<N>],
     ) {
         let shift = if self.is_complete { 0.0 } else { shift };
         // The row that is being eliminated, and the place of each column in it. Fill goes to place 0,
@@ -124,7 +124,7 @@ impl Factors {
                     matrix
                         .as_ptr()
                         .wrapping_add(self.sources[place] as usize)
-                        .wrapping_byte_add(LOOKAHEAD),
+                        .wrapping_add(FACTORISING_AHEAD),
                 );
                 marks[usize::from(self.columns[place])] = row.len() as u32;
                 row.push(
@@ -156,7 +156,7 @@ impl Factors {
 
     /// In place.
     #[inline(always)]
-    pub fn solve<const N: usize>(&self, factors: &[Block<f32, N>], values: &mut [Short]) {
+    pub fn solve<const N: usize>(&self, factors: &[Block<N>], values: &mut [Short]) {
         for (row, lower) in self.lower.iter().enumerate() {
             values[row] = self.reduced(factors, places(lower), values, row);
         }
@@ -171,7 +171,7 @@ impl Factors {
     #[inline(always)]
     fn reduced<const N: usize>(
         &self,
-        factors: &[Block<f32, N>],
+        factors: &[Block<N>],
         places: Range<usize>,
         values: &[Short],
         row: usize,

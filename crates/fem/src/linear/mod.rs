@@ -3,12 +3,14 @@
 mod block;
 mod gmres;
 mod ilu;
+mod matrix;
 mod multigrid;
 mod nodes;
 mod pattern;
 
 pub(crate) use block::Short;
 pub(crate) use gmres::{Gmres, Outcome, System, add_multiple};
+pub(crate) use matrix::Matrix;
 pub(crate) use multigrid::{COARSE_PART_NODES, Graph, MOST_DIRECT, Multigrid};
 pub(crate) use nodes::{Ghosts, Loops, Reducer};
 pub(crate) use pattern::Pattern;

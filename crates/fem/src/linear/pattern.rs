@@ -2,7 +2,12 @@
 
 use std::ops::Range;
 
-use super::block::{Block, Number, plus, streamed};
+use haloflux_core::simd::prefetch;
+
+use super::block::{Block, Short, plus, streamed};
+
+/// In blocks.
+const LOOKAHEAD: usize = 96;
 
 /// A row for each owned node. Its columns are owned nodes and ghosts, in order of their global
 /// numbers, so a row is summed alike on any number of ranks.
@@ -42,6 +47,7 @@ impl Pattern {
         self.starts[row]..self.starts[row + 1]
     }
 
+    #[inline(always)]
     pub fn row(&self, row: usize) -> &[u32] {
         &self.columns[self.places(row)]
     }
@@ -54,17 +60,24 @@ impl Pattern {
             .expect("the nodes are neighbours")
     }
 
+    /// Asks for the values of `vector` that a later row will read.
+    #[inline(always)]
+    pub fn fetch_ahead<T>(&self, place: usize, vector: &[T]) {
+        if let Some(&column) = self.columns.get(place + LOOKAHEAD) {
+            prefetch(vector.as_ptr().wrapping_add(column as usize));
+        }
+    }
+
     /// One row of the matrix with these `blocks`, times `vector`.
     #[inline(always)]
-    pub fn row_times<T: Number, const N: usize>(
+    pub fn row_times<const N: usize>(
         &self,
         row: usize,
-        blocks: &[Block<T, N>],
-        vector: &[[T; 4]],
-    ) -> [T; 4] {
-        let mut sum = [T::default(); 4];
-        for (block, &column) in blocks[self.places(row)].iter().zip(&self.columns[self.places(row)])
-        {
+        blocks: &[Block<N>],
+        vector: &[Short],
+    ) -> Short {
+        let mut sum = Short::default();
+        for (block, &column) in blocks[self.places(row)].iter().zip(self.row(row)) {
             sum = plus(sum, streamed(block, &vector[column as usize]));
         }
         sum

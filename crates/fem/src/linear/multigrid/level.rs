@@ -25,7 +25,7 @@ pub(super) struct Level<const N: usize> {
     pub loops: Loops,
     pub ghosts: Ghosts<Short>,
     pub pattern: Pattern,
-    pub matrix: Pages<Block<f32, N>>,
+    pub matrix: Pages<Block<N>>,
     pub right: Vec<Short>,
     /// With ghosts.
     pub solution: Vec<Short>,
@@ -35,7 +35,7 @@ pub(super) struct Level<const N: usize> {
     extent: Extent,
     layouts: Vec<Factors>,
     stretches: Vec<Range<usize>>,
-    factors: Pages<Block<f32, N>>,
+    factors: Pages<Block<N>>,
 }
 
 impl<const N: usize> Level<N> {

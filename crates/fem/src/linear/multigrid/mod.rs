@@ -70,7 +70,7 @@ impl<const N: usize> Multigrid<N> {
     }
 
     /// The finest level's blocks, to be filled in before [`factorise`](Self::factorise).
-    pub fn matrix(&mut self) -> &mut [Block<f32, N>] {
+    pub fn matrix(&mut self) -> &mut [Block<N>] {
         &mut self.levels[0].matrix
     }
 

@@ -16,10 +16,10 @@ use crate::linear::{Loops, Pattern};
 pub(super) struct Transfer<const N: usize> {
     staged: Staged,
     values: Vec<Short>,
-    blocks: Vec<Block<f32, N>>,
+    blocks: Vec<Block<N>>,
     down: Exchange<Short>,
     up: Exchange<Short>,
-    blocks_down: Exchange<Block<f32, N>>,
+    blocks_down: Exchange<Block<N>>,
 }
 
 /// The corrections of a level, as the one above reads them.
@@ -47,8 +47,8 @@ impl<const N: usize> Transfer<N> {
         &mut self,
         loops: &Loops,
         pattern: &Pattern,
-        fine: &[Block<f32, N>],
-        coarse: &mut [Block<f32, N>],
+        fine: &[Block<N>],
+        coarse: &mut [Block<N>],
     ) -> Result<()> {
         let (staged, blocks) =
             (&self.staged, Shares::new(&mut self.blocks, self.staged.blocks.iter().cloned()));
