@@ -16,8 +16,14 @@ const LARGEST_REYNOLDS: [f64; 2] = [5e3, 1e5];
 pub(crate) fn describe(problem: &Problem, known: Option<(&Reference, &[usize])>) -> Description {
     let conditions = problem.names.iter().zip(&problem.conditions);
     let conditions = BTreeMap::from_iter(conditions.map(|(name, kind)| (name, kind.to_string())));
+    // Formulas are printed with all their brackets, and nobody wants to read that.
+    let brief = |kind: &String| {
+        kind.split_once('(').map_or(kind.clone(), |(start, _)| {
+            format!("{} by formula", start.split(' ').next().unwrap_or_default())
+        })
+    };
     let boundaries =
-        Vec::from_iter(conditions.iter().map(|(name, kind)| format!("{name}: {kind}")));
+        Vec::from_iter(conditions.iter().map(|(name, kind)| format!("{name}: {}", brief(kind))));
     let mut facts = vec![
         ("mesh", problem.census.size.to_string()),
         ("fluid", fluid(problem)),
