@@ -77,8 +77,9 @@ fn a_run_that_falls_short_says_so() {
         .run(&format!("run wake.toml {STEADY} --set run.steps=2"))
         .fails(3, &["of 8 powers of ten", "run.steps"]);
     scratch
-        .run("run wake.toml --ranks 2 --set fem.newton_iterations=1")
+        .run("run wake.toml --ranks 2 --set fem.newton_iterations=1 --out o")
         .fails(3, &["step 1", "fem.time_step = 0.01"]);
+    assert_eq!(scratch.json("o/summary.json")["converged"], false);
 }
 
 #[test]

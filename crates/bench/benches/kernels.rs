@@ -32,7 +32,7 @@ fn main() -> Result<()> {
     in_process(1, time_all).map(drop)
 }
 
-fn time_solver<C: SolverConfig>(criterion: &mut Criterion, comm: &dyn Comm) -> Result<()> {
+fn time_solver<C: SolverConfig + Sync>(criterion: &mut Criterion, comm: &dyn Comm) -> Result<()> {
     let context = |simd| {
         let mut tuning = Tuning::default();
         (tuning.threads, tuning.simd) = (Some(1), simd);

@@ -6,9 +6,10 @@ use haloflux_run::Context;
 
 use crate::Preconditioner;
 use crate::element::residual::Sum;
-use crate::equations::{Equations, Model};
+use crate::equations::Equations;
 use crate::jacobian::Jacobian;
 use crate::linear::{Multigrid, Short, System, add_multiple};
+use crate::model::Model;
 use crate::node::{multiple, over, times};
 
 pub(crate) struct Correction<const N: usize> {
@@ -117,7 +118,7 @@ impl<const N: usize> System for Linearised<'_, '_, N> {
     fn expand(&mut self, nth: usize, vector: &[Four], product: &mut [Four]) -> Result<()> {
         let (Equations { model, links, .. }, Correction { jacobian, inverse, direction, .. }) =
             (&mut *self.0, &mut *self.1);
-        let (parts, constraints) = (&model.loops.parts, &model.rim.constraints);
+        let (parts, constraints) = (&model.loops.parts, &model.border.constraints);
         match inverse {
             Inverse::Diagonal(factors) => links.ghosts.write(
                 direction,
@@ -186,7 +187,7 @@ impl<const N: usize> System for Linearised<'_, '_, N> {
                 }
                 let factors = factors.get(nodes.clone()).unwrap_or_default();
                 sums.iter_mut().zip(factors).for_each(|(sum, &factor)| *sum = times(*sum, factor));
-                model.rim.constraints.project::<N>(nodes, &mut sums);
+                model.border.constraints.project::<N>(nodes, &mut sums);
                 add_multiple(values, &sums, 1.0);
             },
         );

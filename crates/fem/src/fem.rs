@@ -90,12 +90,12 @@ pub(crate) trait Inspect: Solver {
 impl<const N: usize> Inspect for Flow<'_, N> {
     fn nodes(&self) -> Vec<NodeState> {
         let model = self.model();
-        let node = |(values, &point)| NodeState {
-            point,
-            velocity: velocity::<N>(values),
-            pressure: model.problem.density * pressure::<N>(values),
+        let node = |node: usize| NodeState {
+            point: model.piece.points[node],
+            velocity: velocity::<N>(&model.state[node]),
+            pressure: model.pressure(node),
         };
-        model.state.iter().zip(&model.piece.points[..model.loops.owned()]).map(node).collect()
+        (0..model.loops.owned()).map(node).collect()
     }
 
     fn load(&self) -> Result<Load> {
@@ -118,7 +118,7 @@ impl<const N: usize> Inspect for Flow<'_, N> {
             .iter_mut()
             .zip(change)
             .for_each(|(values, &[u, v, w, p])| *values = joined::<N>([u, v, w], p));
-        equations.model.rim.constraints.project::<N>(&owned, &mut direction);
+        equations.model.border.constraints.project::<N>(&owned, &mut direction);
         equations.links.ghosts.gather(&mut direction)?;
         let mut values = vec![Four::default(); owned.len()];
         match response {
@@ -127,7 +127,7 @@ impl<const N: usize> Inspect for Flow<'_, N> {
                 crate::linear::add_multiple(&mut equations.model.state, &direction, 1.0);
                 equations.evaluate()?;
                 values.copy_from_slice(&equations.residual);
-                equations.model.rim.constraints.project::<N>(&owned, &mut values);
+                equations.model.border.constraints.project::<N>(&owned, &mut values);
                 equations.model.state = state;
                 equations.evaluate()?;
             }

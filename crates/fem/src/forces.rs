@@ -8,9 +8,10 @@ use haloflux_io::space::{Bounds, cross, difference, dot, length, scaled, sum};
 use haloflux_run::Diagnostics;
 
 use crate::boundary::sides::{Touch, applied};
-use crate::equations::{Equations, Model};
+use crate::conditions::Condition;
+use crate::equations::Equations;
+use crate::model::Model;
 use crate::node::{pressure, velocity};
-use crate::problem::Condition;
 
 /// What the fluid exerts on the body. In 2D it is for each metre of depth.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -40,15 +41,16 @@ pub(crate) struct Reference {
 impl Reference {
     /// Collective. From the state at the start.
     pub fn new<const N: usize>(comm: &dyn Comm, model: &Model<N>) -> Result<Self> {
-        let Model { problem, piece, rim, state, .. } = model;
-        let body = || rim.touches.iter().filter(|touch| problem.is_body[touch.patch]);
+        let Model { problem, piece, border, state, .. } = model;
+        let body = || border.touches.iter().filter(|touch| problem.is_body[touch.patch]);
         let domain = piece.bounds(comm, 0..piece.owned())?;
         let bounds = match problem.has_body() {
             true => piece.bounds(comm, body().map(|touch| touch.node))?,
             false => domain,
         };
         let inlets = || {
-            rim.touches
+            border
+                .touches
                 .iter()
                 .filter(|touch| matches!(problem.conditions[touch.patch], Condition::Inlet(_)))
         };
@@ -111,7 +113,7 @@ impl Reference {
     pub fn load<const N: usize>(&self, equations: &Equations<N>) -> Result<Load> {
         let Equations { model, links, residual } = equations;
         let mut sums: [ExactSum; 6] = Default::default();
-        for touches in model.rim.touches.chunk_by(|one, other| one.node == other.node) {
+        for touches in model.border.touches.chunk_by(|one, other| one.node == other.node) {
             let node = touches[0].node;
             if touches.iter().any(|touch| model.problem.is_body[touch.patch]) {
                 let force = nodal_force(model, touches, velocity::<N>(&residual[node]));
@@ -136,19 +138,19 @@ fn nodal_force<const N: usize>(
 ) -> [f64; 3] {
     let Model { problem, piece, state, .. } = model;
     let condition = |touch: &Touch| &problem.conditions[touch.patch];
-    let push = |touch: &Touch| {
+    let push = |touch: &Touch, pressure: &dyn Fn(usize) -> f64| {
         let corners = piece.faces[touch.face]
             .corners()
             .iter()
             .map(|&corner| corner as usize)
             .chain([touch.node]);
-        scaled(
-            touch.normal,
-            corners.map(|corner| pressure::<N>(&state[corner])).sum::<f64>() / N as f64,
-        )
+        scaled(touch.normal, corners.map(pressure).sum::<f64>() / N as f64)
     };
     let closed = touches.iter().filter(|touch| !condition(touch).is_outlet());
-    let friction = closed.clone().map(push).fold(scaled(reaction, -1.0), difference);
+    let friction = closed
+        .clone()
+        .map(|touch| push(touch, &|node| pressure::<N>(&state[node])))
+        .fold(scaled(reaction, -1.0), difference);
     let grip = |touch: &Touch| match condition(touch) {
         Condition::Wall | Condition::Moving(_) => 3,
         Condition::Inlet(_) => 2,
@@ -163,7 +165,7 @@ fn nodal_force<const N: usize>(
         let moves = |&corner: &u32| velocity::<N>(&state[corner as usize]) != [0.0; 3];
         let is_sheared = condition(touch).fixes_velocity()
             && piece.faces[touch.face].corners().iter().any(moves);
-        force = sum(force, push(touch));
+        force = sum(force, push(touch, &|node| model.pressure(node) / problem.density));
         if holds(&touch) {
             force = sum(force, scaled(friction, length(touch.normal) / area));
         }
@@ -181,13 +183,13 @@ fn nodal_force<const N: usize>(
 
 /// Collective. The flow out through each inlet and outlet, by name, in m³/s or m²/s.
 pub(crate) fn flow_rates<const N: usize>(comm: &dyn Comm, model: &Model<N>) -> Result<Diagnostics> {
-    let Model { problem, rim, state, .. } = model;
+    let Model { problem, border, state, .. } = model;
     let is_open = |(_, kind): &(_, &Condition)| {
         matches!(kind, Condition::Inlet(_) | Condition::Outlet { .. })
     };
     let open = problem.names.iter().zip(&problem.conditions).filter(is_open).map(|(name, _)| name);
     let rate = |name: &String| {
-        let touches = rim.touches.iter().filter(|touch| problem.names[touch.patch] == *name);
+        let touches = border.touches.iter().filter(|touch| problem.names[touch.patch] == *name);
         let flows = touches.map(|touch| dot(velocity::<N>(&state[touch.node]), touch.normal));
         Ok((format!("{name}.outflow"), ExactSum::from_iter(flows).total(comm)?))
     };

@@ -14,8 +14,8 @@ use crate::boundary::Coupling;
 use crate::element::matrix::{Assembly, Slots};
 use crate::element::product::Product;
 use crate::elements::{Part, Reach};
-use crate::equations::{Links, Model};
 use crate::linear::{Graph, Matrix, Pattern, Short};
+use crate::model::{Links, Model};
 use crate::node::joined;
 
 pub(crate) struct Jacobian<const N: usize> {
@@ -117,7 +117,7 @@ impl<const N: usize> Jacobian<N> {
                 |part, values| {
                     let nodes = &loops.parts[part];
                     blocks.times(&self.pattern, nodes.clone(), [vector, &model.weights], values);
-                    model.rim.constraints.project::<N>(nodes, values);
+                    model.border.constraints.project::<N>(nodes, values);
                 },
             );
             return Ok(());
@@ -140,7 +140,7 @@ impl<const N: usize> Jacobian<N> {
             #[inline(always)]
             |part, values| {
                 totals.write(part, values);
-                model.rim.add_product::<N>(
+                model.border.add_product::<N>(
                     &loops.parts[part],
                     (&model.state, physics.newton),
                     vector,
@@ -230,7 +230,7 @@ fn add_boundary<const N: usize>(
     blocks: &mut [[Four; N]],
 ) {
     for Coupling { row, column, tensor } in
-        model.rim.couplings::<N>(nodes, &model.state, model.physics.newton)
+        model.border.couplings::<N>(nodes, &model.state, model.physics.newton)
     {
         let block = &mut blocks
             [pattern.starts[row] - pattern.starts[nodes.start] + pattern.slot(row, column)];
@@ -238,5 +238,5 @@ fn add_boundary<const N: usize>(
             *column = *column + joined::<N>(added, 0.0);
         }
     }
-    model.rim.constraints.project_blocks(pattern, nodes, blocks);
+    model.border.constraints.project_blocks(pattern, nodes, blocks);
 }

@@ -26,6 +26,7 @@
 
 mod blueprint;
 mod boundary;
+mod conditions;
 mod config;
 mod correction;
 mod description;
@@ -37,6 +38,7 @@ mod flow;
 mod forces;
 mod jacobian;
 mod linear;
+mod model;
 mod newton;
 mod node;
 mod problem;

@@ -27,6 +27,8 @@ const STALL: f64 = 0.3;
 /// The smoother's diagonal grows by these shares: at first, and after each stall. That slows it, but
 /// ends the instability that fast flow on a coarse mesh can give it.
 const SHIFTS: [f32; 4] = [0.02, 0.1, 0.3, 1.0];
+/// Each time step forgets so much of a stall.
+const FORGETTING: f64 = 0.02;
 
 pub(crate) struct Newton<'a, const N: usize> {
     pub equations: Equations<'a, N>,
@@ -35,8 +37,8 @@ pub(crate) struct Newton<'a, const N: usize> {
     /// For GMRES, while its system has the equations.
     reducer: Reducer<'a>,
     pub course: Course,
-    /// Of the state.
-    pub norms: Norms,
+    /// The norm at the state.
+    pub residual: f64,
     pub last_solve: Option<Outcome>,
 }
 
@@ -44,6 +46,7 @@ pub(crate) struct Newton<'a, const N: usize> {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Course {
     first_residual: f64,
+    first_terms: f64,
     /// The last iteration's residual over the one before.
     contraction: f64,
     /// The share by which it changed the velocity.
@@ -58,9 +61,10 @@ pub(crate) struct Course {
 
 impl Course {
     /// With their names in checkpoints.
-    fn values(&mut self) -> [(&'static str, &mut f64); 7] {
+    fn values(&mut self) -> [(&'static str, &mut f64); 8] {
         [
             ("first_residual", &mut self.first_residual),
+            ("first_terms", &mut self.first_terms),
             ("contraction", &mut self.contraction),
             ("change", &mut self.change),
             ("reach", &mut self.reach),
@@ -94,7 +98,7 @@ impl<'a, const N: usize> Newton<'a, N> {
             gmres: context.comm.agree(Gmres::new(model.loops.clone(), model.problem.restart))?,
             reducer: Reducer { comm: context.comm, time: Default::default() },
             course: Course::default(),
-            norms: Norms::default(),
+            residual: 0.0,
             last_solve: None,
             equations,
         })
@@ -102,11 +106,14 @@ impl<'a, const N: usize> Newton<'a, N> {
 
     /// Collective. Starts on the equations as they are posed now.
     pub fn begin(&mut self) -> Result<()> {
-        self.norms = self.equations.evaluate()?;
+        let Norms { residual, terms } = self.equations.evaluate()?;
+        self.residual = residual;
         // A time step starts near its solution.
         let (contraction, change) = if self.is_steady() { (1.0, 1.0) } else { (0.0, 0.0) };
         self.course = Course {
-            first_residual: self.norms.residual,
+            first_residual: residual,
+            first_terms: terms,
+            stalls: (self.course.stalls - FORGETTING).max(0.0),
             contraction,
             change,
             reach: USUAL_REACH,
@@ -121,21 +128,29 @@ impl<'a, const N: usize> Newton<'a, N> {
 
     fn target(&self) -> f64 {
         let drop = self.equations.model.problem.residual_drop;
-        let rounding = ROUNDING * self.norms.terms * libm::exp10((DEEPEST_DROP - drop).min(0.0));
-        rounding.max(self.course.first_residual * libm::exp10(-drop))
+        self.rounding().max(self.course.first_residual * libm::exp10(-drop))
     }
 
+    fn rounding(&self) -> f64 {
+        let drop = self.equations.model.problem.residual_drop;
+        ROUNDING * self.course.first_terms * libm::exp10((DEEPEST_DROP - drop).min(0.0))
+    }
+
+    /// A force that the pressure balances may make up most of the first residual. So the velocity must have settled too, to half
+    /// as many digits, unless the residual has stopped falling.
     pub fn has_converged(&self) -> bool {
-        self.norms.residual <= self.target() && self.norms.residual.is_finite()
+        let has_settled = self.course.change
+            <= libm::exp10(-0.5 * self.equations.model.problem.residual_drop)
+            || self.course.contraction > 0.5
+            || self.residual <= self.rounding();
+        self.residual <= self.target() && self.residual.is_finite() && has_settled
     }
 
     /// The powers of ten by which the residual has fallen.
     pub fn drop(&self) -> f64 {
         match self.course.first_residual {
             0.0 => 0.0,
-            first => {
-                libm::log10(first / self.norms.residual.max(f64::EPSILON * f64::EPSILON * first))
-            }
+            first => libm::log10(first / self.residual.max(f64::EPSILON * f64::EPSILON * first)),
         }
     }
 
@@ -147,18 +162,19 @@ impl<'a, const N: usize> Newton<'a, N> {
 
     /// Collective.
     pub fn linearise(&mut self, is_lagged: bool) -> Result<()> {
-        let shift = SHIFTS[(self.course.stalls as usize).min(SHIFTS.len() - 1)];
+        let shift = SHIFTS[(self.course.stalls.ceil() as usize).min(SHIFTS.len() - 1)];
         self.correction.linearise(&mut self.equations, (!is_lagged).then_some(shift))
     }
 
     /// Collective. One iteration. With `is_lagged` it keeps the last preconditioner.
     pub fn iterate(&mut self, is_lagged: bool) -> Result<()> {
-        let (before, is_newton) = (self.norms.residual, self.course.change < self.course.reach);
+        let (before, is_newton) = (self.residual, self.course.change < self.course.reach);
         self.equations.model.physics.newton = f64::from(is_newton);
         self.linearise(is_lagged && !self.has_stalled())?;
         // Solving more exactly than the iteration contracts is wasted (Eisenstat and Walker, 1996).
         let forcing = self.course.contraction.powi(2).clamp(FORCING[1], FORCING[0]);
-        let tolerance = forcing.max(0.5 * self.target() / before);
+        let needed = self.target() / before;
+        let tolerance = if needed < 1.0 { forcing.max(0.5 * needed) } else { forcing };
         let most = self.equations.model.problem.gmres_iterations;
         let system = &mut Linearised(&mut self.equations, &mut self.correction);
         let outcome = self.gmres.solve(system, &mut self.reducer, tolerance, most)?;
@@ -173,18 +189,17 @@ impl<'a, const N: usize> Newton<'a, N> {
         let (change, mut share) = (self.survey_change()?, 1.0);
         self.shift(-share)?;
         for halving in (0..=HALVINGS).take_while(|_| is_newton) {
-            if self.norms.residual < before {
+            if self.residual < before {
                 break;
             }
             let shorter = if halving < HALVINGS { 0.5 * share } else { 0.0 };
             self.shift(std::mem::replace(&mut share, shorter) - shorter)?;
         }
+        self.course.change = change;
         if share < 1.0 {
-            self.course.reach = 0.5 * self.course.change.min(self.course.reach);
-        } else {
-            self.course.change = change;
+            self.course.reach = 0.5 * change.min(self.course.reach);
         }
-        self.course.contraction = self.norms.residual / before;
+        self.course.contraction = self.residual / before;
         Ok(())
     }
 
@@ -233,7 +248,7 @@ impl<'a, const N: usize> Newton<'a, N> {
         links.ghosts.write(&mut model.state, |part, state| {
             add_multiple(state, &change[parts[part].clone()], factor)
         })?;
-        self.equations.evaluate().map(|norms| self.norms = norms)
+        self.equations.evaluate().map(|norms| self.residual = norms.residual)
     }
 
     /// Without the time in computing.

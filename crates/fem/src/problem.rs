@@ -4,12 +4,11 @@ use std::fmt;
 
 use haloflux_core::{Error, Result};
 use haloflux_mesh::{Census, MeshConfig, PART_NODES, Piece};
-use haloflux_run::{Context, Expression};
+use haloflux_run::Context;
 
+use crate::conditions::{Condition, Formulas};
 use crate::{Boundary, FemConfig, Forces, Mode, Preconditioner};
 
-/// A part's nodes, with those round it, are numbered in 16 bits.
-const MOST_PART_NODES: usize = 16_384;
 const MOST_RESTART: usize = 1000;
 
 #[derive(Clone, Debug)]
@@ -38,22 +37,6 @@ pub(crate) struct Problem {
     pub residual_drop: f64,
     pub newton_iterations: u32,
     pub gmres_iterations: usize,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Condition {
-    Inlet(Formulas),
-    Wall,
-    Moving(Formulas),
-    Slip,
-    Outlet { pressure: Formulas, traction: Formulas, damps_backflow: bool },
-}
-
-/// The components of a vector, or a scalar. With none, it is zero.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Formulas {
-    key: String,
-    components: Vec<Expression>,
 }
 
 /// Collective. Checks the config, and then shares its mesh out.
@@ -90,7 +73,7 @@ impl Problem {
         let usual_iterations =
             if fem.preconditioner == Preconditioner::Diagonal { 3000 } else { 150 };
         let problem = Self {
-            part_nodes: count("mesh.part_nodes", part_nodes(config, &census), MOST_PART_NODES)?,
+            part_nodes: part_nodes(config, &census),
             viscosity: positive("fem.viscosity", fem.viscosity)?,
             density: positive("fem.density", fem.density.unwrap_or(1.0))?,
             force: Formulas::vector("fem.force", fem.force.as_deref(), dimensions)?,
@@ -220,116 +203,5 @@ fn count<T: Copy + PartialOrd + From<u8> + fmt::Display>(
     match (1.into()..=most).contains(&value) {
         true => Ok(value),
         false => Err(Error::setting(key, format!("it must be from 1 to {most}, but is {value}"))),
-    }
-}
-
-impl Condition {
-    fn new(name: &str, boundary: &Boundary, dimensions: usize, has_inlet: bool) -> Result<Self> {
-        let key = |rest: &str| format!("boundaries.{name}.{rest}");
-        let vector = |rest, given| Formulas::vector(&key(rest), given, dimensions);
-        Ok(match boundary {
-            Boundary::Wall => Self::Wall,
-            Boundary::Slip | Boundary::Symmetry => Self::Slip,
-            Boundary::Inlet(inlet) => Self::Inlet(vector("inlet.velocity", Some(&inlet.velocity))?),
-            Boundary::Velocity(velocity) => Self::Moving(vector("velocity", Some(velocity))?),
-            Boundary::Outlet(outlet) => Self::Outlet {
-                pressure: Formulas::scalar(&key("outlet.pressure"), &outlet.pressure),
-                traction: vector("outlet.traction", outlet.traction.as_deref())?,
-                damps_backflow: outlet
-                    .damps_backflow
-                    .unwrap_or(has_inlet && outlet.traction.is_none()),
-            },
-        })
-    }
-
-    /// Where patches meet, those with the least have their way. An inlet keeps its flow rate up
-    /// to the walls, and a lid moves no fluid through them.
-    pub fn precedence(&self) -> u8 {
-        match self {
-            Self::Inlet(_) => 0,
-            Self::Wall => 1,
-            Self::Moving(_) => 2,
-            Self::Slip => 3,
-            Self::Outlet { .. } => 4,
-        }
-    }
-
-    pub fn fixes_velocity(&self) -> bool {
-        matches!(self, Self::Inlet(_) | Self::Wall | Self::Moving(_))
-    }
-
-    pub fn is_outlet(&self) -> bool {
-        matches!(self, Self::Outlet { .. })
-    }
-}
-
-/// Checkpoints hold these words.
-impl fmt::Display for Condition {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Inlet(velocity) => write!(f, "inlet {velocity}"),
-            Self::Wall => write!(f, "wall"),
-            Self::Moving(velocity) => write!(f, "velocity {velocity}"),
-            Self::Slip => write!(f, "slip"),
-            Self::Outlet { pressure, traction, damps_backflow } => {
-                write!(f, "outlet at {pressure} Pa")?;
-                if !traction.is_zero() {
-                    write!(f, ", traction {traction}")?;
-                }
-                f.write_str(if *damps_backflow { ", backflow damped" } else { "" })
-            }
-        }
-    }
-}
-
-impl Formulas {
-    fn scalar(key: &str, given: &Option<Expression>) -> Self {
-        Self { key: key.into(), components: given.iter().cloned().collect() }
-    }
-
-    fn vector(key: &str, given: Option<&[Expression]>, dimensions: usize) -> Result<Self> {
-        match given.map(<[_]>::len) {
-            Some(count) if count != dimensions => Err(Error::setting(
-                key,
-                format!("it has {count} components, but the mesh has {dimensions} dimensions"),
-            )),
-            _ => Ok(Self { key: key.into(), components: given.unwrap_or_default().into() }),
-        }
-    }
-
-    pub fn is_zero(&self) -> bool {
-        self.components.iter().all(|component| component.constant() == Some(0.0))
-    }
-
-    pub fn vary_in_time(&self) -> bool {
-        self.components.iter().any(Expression::varies_in_time)
-    }
-
-    /// A scalar is the first of the three. Fails unless they are finite.
-    pub fn at(&self, point: [f64; 3], time: f64) -> Result<[f64; 3]> {
-        let mut values = [0.0; 3];
-        for (value, component) in values.iter_mut().zip(&self.components) {
-            *value = component.value(point, time);
-            if !value.is_finite() {
-                let [x, y, z] = point.map(|coordinate| coordinate as f32);
-                let problem = format!("it is {value} at x = {x}, y = {y}, z = {z} and t = {time}");
-                return Err(Error::setting(&self.key, problem));
-            }
-        }
-        Ok(values)
-    }
-}
-
-impl fmt::Display for Formulas {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &self.components[..] {
-            [] => write!(f, "0"),
-            [scalar] => write!(f, "{scalar}"),
-            vector => write!(
-                f,
-                "[{}]",
-                Vec::from_iter(vector.iter().map(Expression::to_string)).join(", ")
-            ),
-        }
     }
 }

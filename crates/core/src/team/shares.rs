@@ -30,11 +30,6 @@ impl<'a, T> Shares<'a, T> {
         Self(stretches.into_iter().map(cut).collect())
     }
 
-    /// One item for each task.
-    pub fn one_each(values: &'a mut [T]) -> Self {
-        Self(values.chunks_mut(1).map(|own| Mutex::new(Some(own))).collect())
-    }
-
     /// Panics if that stretch was taken before.
     pub fn take(&self, task: usize) -> &'a mut [T] {
         self.0[task].lock().ok().and_then(|mut own| own.take()).expect("a stretch is taken once")

@@ -8,9 +8,10 @@ use haloflux_io::space::{cross, difference, dot, length, scaled, sum};
 
 use super::sides::{Touch, unit};
 use super::within;
+use crate::conditions::Condition;
 use crate::linear::{Ghosts, Pattern};
 use crate::node::{joined, multiple, pressure, velocity};
-use crate::problem::{Condition, Problem};
+use crate::problem::Problem;
 
 /// Slip faces whose normals have a smaller cosine meet in an edge. It is that of 40°.
 const EDGE_COSINE: f64 = 0.766;
@@ -133,9 +134,9 @@ impl Constraints {
         for (block, &column) in blocks.iter_mut().zip(&pattern.columns[span.clone()]) {
             if let Some((_, freedom)) = self.held.get(self.places[column as usize] as usize) {
                 let old = *block;
-                for axis in 0..N - 1 {
+                for (axis, column) in block[..N - 1].iter_mut().enumerate() {
                     let shares = freedom.free_part(basis(axis));
-                    block[axis] = (0..N - 1)
+                    *column = (0..N - 1)
                         .fold(Four::default(), |sum, nth| sum + multiple(old[nth], shares[nth]));
                 }
             }

@@ -1,24 +1,29 @@
 //! The boundary's share of the equations. A node's owner has all faces round it, so nothing is scattered.
 
 mod constraints;
+mod gauge;
 pub(crate) mod sides;
 
 use std::ops::Range;
 
 use haloflux_core::Result;
+use haloflux_core::comm::Comm;
 use haloflux_core::simd::Four;
 use haloflux_io::space::{difference, dot, length, scaled, sum};
 use haloflux_mesh::Piece;
 
+use crate::conditions::Condition;
 use crate::linear::Ghosts;
 use crate::node::{joined, pressure, velocity};
-use crate::problem::{Condition, Problem};
+use crate::problem::Problem;
 use constraints::{Constraints, basis};
+use gauge::Gauge;
 use sides::{Tensor, Touch, applied, touches, unit};
 
-pub(crate) struct Rim {
+pub(crate) struct Border {
     pub touches: Vec<Touch>,
     pub constraints: Constraints,
+    pub gauge: Gauge,
     /// What frees curved slip walls of shear, by row.
     couplings: Vec<Coupling>,
     /// Where backflow is damped.
@@ -43,9 +48,14 @@ fn within<'a, T>(items: &'a [T], nodes: &Range<usize>, node: impl Fn(&T) -> usiz
     &items[start..end]
 }
 
-impl Rim {
+impl Border {
     /// Collective.
-    pub fn new(problem: &Problem, piece: &Piece, ghosts: &mut Ghosts<Four>) -> Result<Self> {
+    pub fn new(
+        comm: &dyn Comm,
+        problem: &Problem,
+        piece: &Piece,
+        ghosts: &mut Ghosts<Four>,
+    ) -> Result<Self> {
         let touches = touches(piece);
         let mut couplings: Vec<Coupling> = Vec::new();
         for touch in
@@ -71,6 +81,7 @@ impl Rim {
         Ok(Self {
             constraints: Constraints::new(problem, &touches, ghosts, piece.points.len())?,
             exits: touches.iter().filter(is_exit).copied().collect(),
+            gauge: Gauge::new(comm, problem, piece, &touches)?,
             loads: Vec::new(),
             couplings,
             touches,
@@ -101,7 +112,8 @@ impl Rim {
             let mut load = [0.0; 3];
             for &corner in piece.faces[touch.face].corners() {
                 let point = piece.points[corner as usize];
-                let push = scaled(unit(touch.normal), pressure.at(point, time)?[0]);
+                let push =
+                    scaled(unit(touch.normal), pressure.at(point, time)?[0] - self.gauge.at(point));
                 // Exact for a traction that is linear on the face.
                 let weight = if corner as usize == touch.node { 2.0 } else { 1.0 } / N as f64;
                 load = sum(load, scaled(difference(traction.at(point, time)?, push), weight));

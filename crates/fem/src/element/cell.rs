@@ -1,10 +1,9 @@
 //! What all kernels know of a batch: its shape, and the flow in it.
 
-use std::ops::{Add, Mul, Sub};
+use fearless_simd::{Simd, SimdFloat};
+use haloflux_core::simd::{Four, Pack};
 
-use fearless_simd::{Simd, SimdBase, SimdFloat};
-use haloflux_core::simd::{Four, Pack, by_node};
-
+use super::vector::Vector;
 use super::{Batch, History, Physics, Run, Seats};
 
 /// Without flow, 1/τ is this times ν Σ|∇N|². In 1D, 6 would make the nodal values exact.
@@ -43,69 +42,6 @@ macro_rules! over_edges {
     }};
 }
 pub(super) use over_edges;
-
-/// A vector in each of four elements. In 2D nothing reads z, so it is never computed.
-#[derive(Clone, Copy)]
-pub(super) struct Vector<S: Simd, const N: usize>(pub [Pack<S>; 3]);
-
-impl<S: Simd, const N: usize> Vector<S, N> {
-    #[inline(always)]
-    pub fn dot(self, other: Self) -> Pack<S> {
-        let plane = self.0[0] * other.0[0] + self.0[1] * other.0[1];
-        if N == 4 { plane + self.0[2] * other.0[2] } else { plane }
-    }
-
-    #[inline(always)]
-    pub fn cross(self, other: Self) -> Self {
-        let ([a, b, c], [x, y, z]) = (self.0, other.0);
-        Self([b * z - c * y, c * x - a * z, a * y - b * x])
-    }
-
-    #[inline(always)]
-    pub fn load(simd: S, [x, y, z]: &[Four; 3]) -> Self {
-        Self([x.load(simd), y.load(simd), z.load(simd)])
-    }
-
-    #[inline(always)]
-    pub fn stored(self) -> [Four; 3] {
-        let z = if N == 4 { Four::of(self.0[2]) } else { Four::default() };
-        [Four::of(self.0[0]), Four::of(self.0[1]), z]
-    }
-
-    /// With a scalar, as the values of each element's node.
-    #[inline(always)]
-    pub fn by_node(self, scalar: Pack<S>) -> [Pack<S>; 4] {
-        let ([x, y, z], zero) = (self.0, Pack::splat(scalar.simd, 0.0));
-        by_node(if N == 4 { [x, y, z, scalar] } else { [x, y, scalar, zero] })
-    }
-}
-
-impl<S: Simd, const N: usize> Add for Vector<S, N> {
-    type Output = Self;
-    #[inline(always)]
-    fn add(self, Self([x, y, z]): Self) -> Self {
-        Self([self.0[0] + x, self.0[1] + y, self.0[2] + z])
-    }
-}
-
-impl<S: Simd, const N: usize> Sub for Vector<S, N> {
-    type Output = Self;
-    #[inline(always)]
-    fn sub(self, Self([x, y, z]): Self) -> Self {
-        Self([self.0[0] - x, self.0[1] - y, self.0[2] - z])
-    }
-}
-
-impl<S: Simd, F: Copy, const N: usize> Mul<F> for Vector<S, N>
-where
-    Pack<S>: Mul<F, Output = Pack<S>>,
-{
-    type Output = Self;
-    #[inline(always)]
-    fn mul(self, factor: F) -> Self {
-        Self([self.0[0] * factor, self.0[1] * factor, self.0[2] * factor])
-    }
-}
 
 /// A vector and a scalar that are linear in each element.
 #[derive(Clone, Copy)]
@@ -152,7 +88,7 @@ impl<S: Simd, const N: usize> Linear<S, N> {
         self.scalars[0] + over_edges!(|k| self.scalars[k])
     }
 
-    /// The vector's derivative in a direction, given the [slopes](Shape::slopes) along that.
+    /// The vector's derivative in a direction, given the [slopes](Geometry::slopes) along that.
     #[inline(always)]
     pub fn along(&self, slopes: &[Pack<S>; 4]) -> Vector<S, N> {
         over_edges!(|k| self.change(k) * slopes[k])
@@ -160,13 +96,13 @@ impl<S: Simd, const N: usize> Linear<S, N> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Shape<S: Simd, const N: usize> {
+pub(super) struct Geometry<S: Simd, const N: usize> {
     /// Of the shape functions.
     pub gradients: [Vector<S, N>; 4],
     pub volume: Pack<S>,
 }
 
-impl<S: Simd, const N: usize> Shape<S, N> {
+impl<S: Simd, const N: usize> Geometry<S, N> {
     /// The mean of a shape function.
     pub const MEAN: f64 = 1.0 / N as f64;
     /// The mean of the product of two different ones. That of a square is twice as much.
@@ -218,8 +154,8 @@ impl<S: Simd, const N: usize> Shape<S, N> {
 }
 
 /// The state in a batch, with its stabilisation.
-pub(super) struct Flow<S: Simd, const N: usize> {
-    pub shape: Shape<S, N>,
+pub(super) struct Stabilised<S: Simd, const N: usize> {
+    pub shape: Geometry<S, N>,
     pub state: Linear<S, N>,
     /// ∂u/∂t − f.
     pub rates: Linear<S, N>,
@@ -233,13 +169,13 @@ pub(super) struct Flow<S: Simd, const N: usize> {
     pub sensitivity: Pack<S>,
 }
 
-impl<S: Simd, const N: usize> Flow<S, N> {
+impl<S: Simd, const N: usize> Stabilised<S, N> {
     #[inline(always)]
     pub fn of(simd: S, physics: &Physics, seats: &Seats, run: &Run<N>, nth: usize) -> Self {
-        let (shape, batch) = (Shape::of(simd, seats, run, nth), &run.batches[nth]);
+        let (shape, batch) = (Geometry::of(simd, seats, run, nth), &run.batches[nth]);
         let (state, rates) =
             (gather!(simd, seats, batch, state), gather!(simd, seats, batch, input));
-        let mean = Shape::<S, N>::MEAN;
+        let mean = Geometry::<S, N>::MEAN;
         let slopes = shape.slopes(state.vector_sum() * mean);
         let convection = state.along(&slopes);
         // In 1D the convective rate is 2|a|/h.

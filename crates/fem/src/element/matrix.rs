@@ -3,7 +3,8 @@
 use fearless_simd::Simd;
 use haloflux_core::simd::{Four, Kernel, LANES};
 
-use super::cell::{Flow, Shape, Vector, corners, over_edges};
+use super::cell::{Geometry, Stabilised, corners, over_edges};
+use super::vector::Vector;
 use super::{Physics, Run, Seats};
 
 /// For each pair of corners of four elements, the place of their block in the row of the first.
@@ -26,11 +27,11 @@ impl<const N: usize> Kernel for Assembly<'_, N> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let Self { physics, run, slots, seats, starts, blocks } = self;
-        let (mean, mass) = (Shape::<S, N>::MEAN, Shape::<S, N>::MASS * physics.inertia);
+        let (mean, mass) = (Geometry::<S, N>::MEAN, Geometry::<S, N>::MASS * physics.inertia);
         let start = |seat: u16| starts[usize::from(seat).min(starts.len() - 1)] - starts[0];
         for (nth, (batch, slots)) in run.batches.iter().zip(slots).enumerate() {
-            let flow = Flow::of(simd, &physics, seats, &run, nth);
-            let Flow { shape: Shape { gradients, volume }, slopes, .. } = flow;
+            let flow = Stabilised::of(simd, &physics, seats, &run, nth);
+            let Stabilised { shape: Geometry { gradients, volume }, slopes, .. } = flow;
             let (share, tau) = (volume * mean, volume * flow.tau);
             let subscale = flow.subscale * physics.newton;
             // The changes of convection, 1/τ and the subscale with the mean velocity, by its axis.

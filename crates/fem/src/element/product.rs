@@ -3,7 +3,8 @@
 use fearless_simd::Simd;
 use haloflux_core::simd::Kernel;
 
-use super::cell::{Shape, Vector, corners, each_corner, gather, over_edges, scatter};
+use super::cell::{Geometry, corners, each_corner, gather, over_edges, scatter};
+use super::vector::Vector;
 use super::{Physics, Run, Seats, Tangent};
 
 pub(crate) struct Product<'a, const N: usize> {
@@ -19,15 +20,15 @@ impl<const N: usize> Kernel for Product<'_, N> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let Self { physics, run, tangents, seats } = self;
-        let (mean, mass) = (Shape::<S, N>::MEAN, Shape::<S, N>::MASS);
+        let (mean, mass) = (Geometry::<S, N>::MEAN, Geometry::<S, N>::MASS);
         if run.batches.is_empty() {
             return;
         }
-        let mut next = Shape::of(simd, seats, &run, 0);
+        let mut next = Geometry::of(simd, seats, &run, 0);
         for (nth, (batch, tangent)) in run.batches.iter().zip(tangents).enumerate() {
             // A shape waits for a division, so the next one is begun early.
             let following = (nth + 1).min(run.batches.len() - 1);
-            let shape = std::mem::replace(&mut next, Shape::of(simd, seats, &run, following));
+            let shape = std::mem::replace(&mut next, Geometry::of(simd, seats, &run, following));
             let state = gather!(simd, seats, batch, state);
             let slopes = shape.slopes(state.vector_sum() * mean);
 

@@ -3,7 +3,8 @@
 use fearless_simd::{Simd, SimdBase};
 use haloflux_core::simd::{Four, Kernel, Pack};
 
-use super::cell::{Flow, Shape, Vector, each_corner, gather, over_edges, scatter};
+use super::cell::{Geometry, Stabilised, each_corner, gather, over_edges, scatter};
+use super::vector::Vector;
 use super::{History, Physics, Run, Seats, Tangent};
 
 /// What a loop adds up at the nodes.
@@ -13,7 +14,7 @@ pub(crate) enum Sum<'a> {
     /// The terms of the Jacobian's diagonal that are always positive.
     Diagonal,
     /// The volume in the place of the pressure, and its product with the vorticity.
-    Vorticity,
+    VolumeAndVorticity,
 }
 
 pub(crate) struct Summation<'a, const N: usize> {
@@ -32,7 +33,7 @@ impl<const N: usize> Kernel for Summation<'_, N> {
         match sum {
             Sum::Residual(tangents) => residual(simd, &physics, &run, seats, tangents),
             Sum::Diagonal => diagonal(simd, &physics, &run, seats),
-            Sum::Vorticity => vorticity(simd, &run, seats),
+            Sum::VolumeAndVorticity => vorticity(simd, &run, seats),
         }
     }
 }
@@ -45,10 +46,10 @@ fn residual<S: Simd, const N: usize>(
     seats: &mut Seats,
     tangents: &mut [Tangent],
 ) {
-    let (mean, mass) = (Shape::<S, N>::MEAN, Shape::<S, N>::MASS);
+    let (mean, mass) = (Geometry::<S, N>::MEAN, Geometry::<S, N>::MASS);
     for (nth, batch) in run.batches.iter().enumerate() {
-        let flow = Flow::of(simd, physics, seats, run, nth);
-        let Flow { shape, state, rates, slopes, subscale, .. } = flow;
+        let flow = Stabilised::of(simd, physics, seats, run, nth);
+        let Stabilised { shape, state, rates, slopes, subscale, .. } = flow;
         if let Some(tangent) = tangents.get_mut(nth) {
             let (tau, sensitivity) = (Four::of(flow.tau), Four::of(flow.sensitivity));
             *tangent = Tangent { subscale: subscale.stored(), tau, sensitivity };
@@ -69,9 +70,9 @@ fn residual<S: Simd, const N: usize>(
 
 #[inline(always)]
 fn diagonal<S: Simd, const N: usize>(simd: S, physics: &Physics, run: &Run<N>, seats: &mut Seats) {
-    let inertia = 2.0 * Shape::<S, N>::MASS * physics.inertia;
+    let inertia = 2.0 * Geometry::<S, N>::MASS * physics.inertia;
     for (nth, batch) in run.batches.iter().enumerate() {
-        let Flow { shape, slopes, tau, .. } = Flow::of(simd, physics, seats, run, nth);
+        let Stabilised { shape, slopes, tau, .. } = Stabilised::of(simd, physics, seats, run, nth);
         each_corner!(|k| {
             let stiffness = shape.stiffness(k, k);
             let momentum = stiffness * physics.viscosity + tau * slopes[k] * slopes[k] + inertia;
@@ -90,11 +91,14 @@ fn diagonal<S: Simd, const N: usize>(simd: S, physics: &Physics, run: &Run<N>, s
 #[inline(always)]
 fn vorticity<S: Simd, const N: usize>(simd: S, run: &Run<N>, seats: &mut Seats) {
     for (nth, batch) in run.batches.iter().enumerate() {
-        let (shape, state) = (Shape::of(simd, seats, run, nth), gather!(simd, seats, batch, state));
+        let (shape, state) =
+            (Geometry::of(simd, seats, run, nth), gather!(simd, seats, batch, state));
         let Vector([x, y, z]) = over_edges!(|k| shape.gradients[k].cross(state.change(k)));
         let zero = Pack::splat(simd, 0.0);
-        let (curl, volume) =
-            (if N == 4 { [x, y, z] } else { [z, zero, zero] }, shape.volume * Shape::<S, N>::MEAN);
+        let (curl, volume) = (
+            if N == 4 { [x, y, z] } else { [z, zero, zero] },
+            shape.volume * Geometry::<S, N>::MEAN,
+        );
         each_corner!(|k| scatter(seats, batch, k, Vector(curl) * volume, volume));
     }
 }
@@ -115,7 +119,7 @@ impl<const N: usize> Kernel for Ageing<'_, N> {
     fn run<S: Simd>(self, simd: S) {
         for nth in 0..self.run.batches.len() {
             let run = Run { history: self.history, ..self.run };
-            let flow = Flow::of(simd, &self.physics, self.seats, &run, nth);
+            let flow = Stabilised::of(simd, &self.physics, self.seats, &run, nth);
             self.history[nth] = [flow.subscale.stored(), self.history[nth][0]];
         }
     }

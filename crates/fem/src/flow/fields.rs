@@ -29,7 +29,7 @@ impl<const N: usize> Flow<'_, N> {
     /// Collective. The mean over the elements round each node.
     pub(super) fn derive_vorticity(&mut self) -> Result<()> {
         let Equations { model, links, .. } = &mut self.newton.equations;
-        self.vorticity = model.sums(links, || Sum::Vorticity)?;
+        self.vorticity = model.sums(links, || Sum::VolumeAndVorticity)?;
         self.vorticity
             .iter_mut()
             .for_each(|sums| *sums = multiple(*sums, 1.0 / pressure::<N>(sums)));
@@ -56,7 +56,7 @@ impl<const N: usize> MeshFields for Flow<'_, N> {
         let values = &self.model().state[node];
         match self.fields()[field].name {
             "velocity" => velocity::<N>(values),
-            "pressure" => [self.problem().density * pressure::<N>(values), 0.0, 0.0],
+            "pressure" => [self.model().pressure(node), 0.0, 0.0],
             _ => velocity::<N>(&self.vorticity[node]),
         }
     }

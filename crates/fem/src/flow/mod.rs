@@ -16,10 +16,11 @@ use haloflux_mesh::Piece;
 use haloflux_run::{Context, Convergence, Description, Diagnostics, Solver};
 
 use crate::description::{describe, remedy};
-use crate::equations::{Equations, Model, physics};
+use crate::equations::{Equations, physics};
 use crate::forces::{Load, Reference, flow_rates};
+use crate::model::Model;
 use crate::newton::Newton;
-use crate::node::{multiple, pressure, velocity};
+use crate::node::{multiple, velocity};
 use crate::problem::Problem;
 use crate::record::Record;
 
@@ -35,7 +36,7 @@ pub(crate) struct Flow<'a, const N: usize> {
     /// With ghosts, while fields are written.
     vorticity: Vec<Four>,
     /// The arrays of a checkpoint while it is written or read.
-    staged: Vec<resume::Staged>,
+    staged: Vec<resume::Stretch>,
     pub busy: Duration,
 }
 
@@ -139,7 +140,7 @@ impl<'a, const N: usize> Flow<'a, N> {
 
     /// Collective. Fails unless the residual is a number.
     fn require_sound(&self) -> Result<()> {
-        if self.newton.norms.residual.is_finite() {
+        if self.newton.residual.is_finite() {
             return Ok(());
         }
         let (Model { piece, state, .. }, mut worst) = (self.model(), Peak::default());
@@ -149,10 +150,8 @@ impl<'a, const N: usize> Flow<'a, N> {
         }
         let id = worst.global(self.context.comm)?.map(|(_, id)| id as u32);
         let own = (0..piece.owned()).find(|&node| Some(piece.ids[node]) == id).map(|node| {
-            let (speed, pressure) = (
-                length(velocity::<N>(&state[node])),
-                pressure::<N>(&state[node]) * self.problem().density,
-            );
+            let (speed, pressure) =
+                (length(velocity::<N>(&state[node])), self.model().pressure(node));
             format!(
                 "at {:.4?}, the speed is {speed:.2e} m/s and the pressure {pressure:.2e} Pa",
                 &piece.points[node][..N - 1]
@@ -222,6 +221,7 @@ impl<const N: usize> Solver for Flow<'_, N> {
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
+        self.staged.clear();
         let start = Instant::now();
         let outcome =
             (0..steps).try_for_each(|_| if self.has_ended() { Ok(()) } else { self.make_step() });

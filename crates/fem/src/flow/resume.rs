@@ -9,13 +9,12 @@ use haloflux_io::checkpoint::{Contents, Element, Resumable, StateArray};
 use haloflux_mesh::FileOrder;
 
 use super::Flow;
-use crate::equations::Norms;
 use crate::newton::Course;
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// This rank's stretch of one array.
-pub(super) struct Staged {
+pub(super) struct Stretch {
     array: StateArray,
     values: Vec<f64>,
 }
@@ -69,12 +68,13 @@ impl<const N: usize> Flow<'_, N> {
         &mut self,
         values: impl Fn(&Self, Source, &FileOrder) -> Result<Vec<f64>>,
     ) -> Result<()> {
+        self.staged.clear();
         let orders = self.orders()?;
         let stage = |source: Source| {
             let order = source.order(&orders);
             let array =
                 StateArray::new(source.name::<N>(), Element::F64, order.domain, order.stretch);
-            Ok(Staged { array, values: values(self, source, order)? })
+            Ok(Stretch { array, values: values(self, source, order)? })
         };
         self.staged = self.sources().into_iter().map(stage).collect::<Result<_>>()?;
         let loads = self.record.samples.as_flattened().as_flattened();
@@ -83,13 +83,13 @@ impl<const N: usize> Flow<'_, N> {
             let owned = Region::from_shape([values.len(), 1, 1]);
             let array =
                 StateArray::new("loads", Element::F64, Domain::bounded(&[loads.len()])?, owned);
-            self.staged.push(Staged { array, values });
+            self.staged.push(Stretch { array, values });
         }
         Ok(())
     }
 }
 
-impl Staged {
+impl Stretch {
     fn places(&self, row: Region) -> std::ops::Range<usize> {
         let start = (row.lo[0] - self.array.owned.lo[0]) as usize;
         start..start + row.len()
@@ -124,7 +124,7 @@ impl<const N: usize> Resumable for Flow<'_, N> {
 
     fn state_scalars(&self) -> BTreeMap<String, f64> {
         let mut scalars = self.newton.course.scalars();
-        scalars.insert("residual".into(), self.newton.norms.residual);
+        scalars.insert("residual".into(), self.newton.residual);
         scalars
     }
 
@@ -140,7 +140,7 @@ impl<const N: usize> Resumable for Flow<'_, N> {
     fn restored(&mut self, contents: &Contents) -> Result<()> {
         let (comm, orders, sources) = (self.context.comm, self.orders()?, self.sources());
         let (staged, model) = (std::mem::take(&mut self.staged), &mut self.newton.equations.model);
-        for (source, Staged { values, .. }) in sources.iter().zip(&staged) {
+        for (source, Stretch { values, .. }) in sources.iter().zip(&staged) {
             source.order(&orders).spread(comm, values, |place, value| match *source {
                 Source::Nodes { is_previous: false, nth } => model.state[place].0[nth] = value,
                 Source::Nodes { is_previous: true, nth } => self.previous[place].0[nth] = value,
@@ -155,12 +155,9 @@ impl<const N: usize> Resumable for Flow<'_, N> {
         }
         self.newton.equations.links.ghosts.gather(&mut model.state)?;
         (self.step, self.newton.course) = (contents.step, Course::restored(&contents.scalars)?);
-        self.newton.norms = match model.problem.time_step {
-            None => self.newton.equations.evaluate()?,
-            Some(_) => Norms {
-                residual: contents.scalars.get("residual").copied().unwrap_or_default(),
-                terms: 0.0,
-            },
+        self.newton.residual = match model.problem.time_step {
+            None => self.newton.equations.evaluate()?.residual,
+            Some(_) => contents.scalars.get("residual").copied().unwrap_or_default(),
         };
         Ok(())
     }

@@ -56,7 +56,7 @@ impl Gmres {
         system.right_hand_side(&mut self.basis[0]);
         let first = self.orthonormalise(reducer, 0)?[0];
         let (mut norm, mut iterations) = (first, 0);
-        while norm > tolerance * first && iterations < most {
+        while norm > tolerance * first && norm.is_finite() && iterations < most {
             let target = (tolerance * first).max(DEEPEST_CYCLE * norm);
             let mut fit = LeastSquares::new(norm);
             while fit.residual() > target && iterations < most && fit.len() + 1 < self.basis.len() {

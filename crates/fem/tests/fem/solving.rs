@@ -47,6 +47,23 @@ fn the_true_residual_meets_the_tolerance() {
 }
 
 #[test]
+fn an_atmosphere_or_gravity_does_not_drown_a_slow_flow() {
+    let slow = CHANNEL.replace("'1.2 *", "'1.2e-3 *").replace("1e-3,", "1e-6,");
+    let pressed = slow.replace("outlet = {}", "outlet.pressure = 101325");
+    let heavy = slow
+        .replace("outlet = {}", "outlet.pressure = '-9.81 * y'")
+        .replace("1e-6,", "1e-6, force = [0, -9.81],");
+    for times in [(None, None), (Some(20.0), Some(100.0))] {
+        let drags = [&slow, &pressed, &heavy].map(|text| {
+            let mut config = config(text);
+            (config.fem.time_step, config.fem.end_time) = times;
+            solved(&config, |flow| result(flow, "cd"))
+        });
+        assert!(drags.iter().all(|drag| (drag / drags[0] - 1.0).abs() < 1e-3), "{drags:?}");
+    }
+}
+
+#[test]
 fn hard_flows_converge() {
     let plate = "
         fem.viscosity = 1e-5

@@ -138,7 +138,7 @@ impl<'a> Run<'a> {
         let March { mut output, log, .. } = march;
         let failure = match outcome {
             Ok(()) => log.failure_to_converge(&*self.solver).filter(|_| self.stop_step.is_none()),
-            Err(blow_up @ Error::BlowUp { .. }) => Some(blow_up),
+            Err(shared @ (Error::BlowUp { .. } | Error::NotConverged(_))) => Some(shared),
             // The other ranks may not have failed, so nothing collective can follow.
             Err(other) => return Err(other),
         };

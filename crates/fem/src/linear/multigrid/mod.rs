@@ -30,8 +30,8 @@ pub(crate) struct Multigrid<const N: usize> {
     transfers: Vec<Transfer<N>>,
     /// The nodes of each level, on all ranks.
     pub sizes: Vec<usize>,
-    /// Whether the last unknown of the nodes is known only up to a constant.
-    is_floating: bool,
+    /// The last level's last node, if this rank has it and the last unknown is known only up to a constant.
+    pinned: Option<usize>,
 }
 
 impl<const N: usize> Multigrid<N> {
@@ -58,11 +58,14 @@ impl<const N: usize> Multigrid<N> {
             let coarser = (!is_last)
                 .then(|| graph.coarsened(context, &lists, N - 1, part_nodes))
                 .transpose()?;
+            let pinned = graph.ids[..graph.owned()]
+                .iter()
+                .position(|&id| is_floating && id as usize + 1 == nodes);
             let ghosts = Ghosts::new(context, &graph.parts, &lists)?;
             levels.push(comm.agree(Level::new(context, graph, ghosts, extent))?);
             sizes.push(nodes);
             let Some((coarse, staged)) = coarser else {
-                return Ok(Self { levels, transfers, sizes, is_floating });
+                return Ok(Self { levels, transfers, sizes, pinned });
             };
             transfers.push(Transfer::new(comm, staged, &coarse)?);
             graph = coarse;
@@ -83,7 +86,7 @@ impl<const N: usize> Multigrid<N> {
             transfer.coarsen(&fine.loops, &fine.pattern, &fine.matrix, &mut coarse.matrix)?;
         }
         let last = self.levels.last_mut().expect("there is a level");
-        if let Some(node) = last.right.len().checked_sub(1).filter(|_| self.is_floating) {
+        if let Some(node) = self.pinned {
             // This ties the constant down, and changes no solution of a system that has one.
             last.matrix[last.pattern.starts[node] + last.pattern.slot(node, node)][N - 1][N - 1] *=
                 2.0;

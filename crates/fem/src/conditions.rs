@@ -1,0 +1,153 @@
+//! What holds on each boundary, and the formulas of a case.
+
+use std::fmt;
+
+use haloflux_core::{Error, Result};
+use haloflux_run::Expression;
+
+use crate::Boundary;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Condition {
+    Inlet(Formulas),
+    Wall,
+    Moving(Formulas),
+    Slip,
+    Outlet { pressure: Formulas, traction: Formulas, damps_backflow: bool },
+}
+
+/// The components of a vector, or a scalar. With none, it is zero.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Formulas {
+    pub key: String,
+    components: Vec<Expression>,
+}
+
+impl Condition {
+    pub fn new(
+        name: &str,
+        boundary: &Boundary,
+        dimensions: usize,
+        has_inlet: bool,
+    ) -> Result<Self> {
+        let key = |rest: &str| format!("boundaries.{name}.{rest}");
+        let vector = |rest, given| Formulas::vector(&key(rest), given, dimensions);
+        Ok(match boundary {
+            Boundary::Wall => Self::Wall,
+            Boundary::Slip | Boundary::Symmetry => Self::Slip,
+            Boundary::Inlet(inlet) => Self::Inlet(vector("inlet.velocity", Some(&inlet.velocity))?),
+            Boundary::Velocity(velocity) => Self::Moving(vector("velocity", Some(velocity))?),
+            Boundary::Outlet(outlet) => Self::Outlet {
+                pressure: Formulas::scalar(&key("outlet.pressure"), &outlet.pressure),
+                traction: vector("outlet.traction", outlet.traction.as_deref())?,
+                damps_backflow: outlet
+                    .damps_backflow
+                    .unwrap_or(has_inlet && outlet.traction.is_none()),
+            },
+        })
+    }
+
+    /// Where patches meet, those with the least have their way. An inlet keeps its flow rate up
+    /// to the walls, and a lid moves no fluid through them.
+    pub fn precedence(&self) -> u8 {
+        match self {
+            Self::Inlet(_) => 0,
+            Self::Wall => 1,
+            Self::Moving(_) => 2,
+            Self::Slip => 3,
+            Self::Outlet { .. } => 4,
+        }
+    }
+
+    pub fn fixes_velocity(&self) -> bool {
+        matches!(self, Self::Inlet(_) | Self::Wall | Self::Moving(_))
+    }
+
+    pub fn is_outlet(&self) -> bool {
+        matches!(self, Self::Outlet { .. })
+    }
+}
+
+/// Checkpoints hold these words.
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Inlet(velocity) => write!(f, "inlet {velocity}"),
+            Self::Wall => write!(f, "wall"),
+            Self::Moving(velocity) => write!(f, "velocity {velocity}"),
+            Self::Slip => write!(f, "slip"),
+            Self::Outlet { pressure, traction, damps_backflow } => {
+                write!(f, "outlet at {pressure} Pa")?;
+                if !traction.is_zero() {
+                    write!(f, ", traction {traction}")?;
+                }
+                f.write_str(if *damps_backflow { ", backflow damped" } else { "" })
+            }
+        }
+    }
+}
+
+impl Formulas {
+    pub fn scalar(key: &str, given: &Option<Expression>) -> Self {
+        Self { key: key.into(), components: given.iter().cloned().collect() }
+    }
+
+    pub fn vector(key: &str, given: Option<&[Expression]>, dimensions: usize) -> Result<Self> {
+        match given.map(<[_]>::len) {
+            Some(count) if count != dimensions => Err(Error::setting(
+                key,
+                format!("it has {count} components, but the mesh has {dimensions} dimensions"),
+            )),
+            _ => Ok(Self { key: key.into(), components: given.unwrap_or_default().into() }),
+        }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        self.components.is_empty()
+    }
+
+    /// The components that have no variable, and zero for the others.
+    pub fn constants(&self) -> [f64; 3] {
+        [0, 1, 2].map(|nth| self.components.get(nth).and_then(Expression::constant).unwrap_or(0.0))
+    }
+
+    pub fn are_constant(&self) -> bool {
+        self.components.iter().all(|component| component.constant().is_some_and(f64::is_finite))
+    }
+
+    pub fn is_zero(&self) -> bool {
+        self.components.iter().all(|component| component.constant() == Some(0.0))
+    }
+
+    pub fn vary_in_time(&self) -> bool {
+        self.components.iter().any(Expression::varies_in_time)
+    }
+
+    /// A scalar is the first of the three. Fails unless they are finite.
+    pub fn at(&self, point: [f64; 3], time: f64) -> Result<[f64; 3]> {
+        let mut values = [0.0; 3];
+        for (value, component) in values.iter_mut().zip(&self.components) {
+            *value = component.value(point, time);
+            if !value.is_finite() {
+                let [x, y, z] = point.map(|coordinate| coordinate as f32);
+                let problem = format!("it is {value} at x = {x}, y = {y}, z = {z} and t = {time}");
+                return Err(Error::setting(&self.key, problem));
+            }
+        }
+        Ok(values)
+    }
+}
+
+impl fmt::Display for Formulas {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.components[..] {
+            [] => write!(f, "0"),
+            [scalar] => write!(f, "{scalar}"),
+            vector => write!(
+                f,
+                "[{}]",
+                Vec::from_iter(vector.iter().map(Expression::to_string)).join(", ")
+            ),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! One rank's mesh and state, and the loops over its elements.
+
+use haloflux_core::simd::Four;
+use haloflux_core::{Pages, Result, Timings};
+use haloflux_mesh::{Piece, ScatterAdd};
+
+use crate::boundary::Border;
+use crate::element::residual::{Sum, Summation};
+use crate::element::{History, Physics, Seat, Tangent};
+use crate::elements::{Elements, Reach};
+use crate::linear::{Ghosts, Loops, Reducer};
+use crate::node::{joined, multiple, pressure, times};
+use crate::problem::Problem;
+
+/// What threads read.
+pub(crate) struct Model<const N: usize> {
+    pub problem: Problem,
+    pub piece: Piece,
+    pub loops: Loops,
+    pub elements: Elements<N>,
+    pub border: Border,
+    pub physics: Physics,
+    /// With ghosts. Its pressure is counted from the border's gauge.
+    pub state: Vec<Four>,
+    /// With ghosts, the part of ∂u/∂t − f that is known before a step. Empty if there is none.
+    pub known: Vec<Four>,
+    /// For each batch, unless the flow is steady.
+    pub history: Vec<History>,
+    /// For each batch, if products are formed from the elements.
+    pub tangents: Pages<Tangent>,
+    /// Of the owned nodes.
+    pub volumes: Vec<f64>,
+    /// They bring all equations to one unit, and are near the inverse roots of the Jacobian's diagonal.
+    pub weights: Vec<Four>,
+    /// The divergence that an enclosed flow's boundary values force on it.
+    pub expansion: f64,
+}
+
+/// What communicates.
+pub(crate) struct Links<'a> {
+    pub ghosts: Ghosts<Four>,
+    pub scatter: ScatterAdd<Four>,
+    pub reducer: Reducer<'a>,
+}
+
+impl Links<'_> {
+    pub fn timings(&self) -> Timings {
+        Timings { reduce: self.reducer.time, ..self.ghosts.timings() + self.scatter.timings() }
+    }
+}
+
+impl<const N: usize> Model<N> {
+    /// With ∂u/∂t − f for its input.
+    #[inline(always)]
+    pub fn seat(&self, node: usize) -> Seat {
+        let known = self.known.get(node).copied().unwrap_or_default();
+        self.seat_with(node, multiple(self.state[node], self.physics.inertia) + known)
+    }
+
+    #[inline(always)]
+    pub fn seat_with(&self, node: usize, input: Four) -> Seat {
+        let point = joined::<4>(self.piece.points[node], 0.0);
+        Seat { point, state: self.state[node], input, output: Four::default() }
+    }
+
+    /// In Pa.
+    pub fn pressure(&self, node: usize) -> f64 {
+        self.problem.density * pressure::<N>(&self.state[node])
+            + self.border.gauge.at(self.piece.points[node])
+    }
+
+    pub fn history_of(&self, part: usize) -> &[History] {
+        self.history.get(self.elements.stretches[part].clone()).unwrap_or_default()
+    }
+
+    /// Keeps the free directions of a part's equations, and weights them.
+    #[inline(always)]
+    pub fn weigh_free(&self, part: usize, values: &mut [Four]) {
+        let nodes = &self.loops.parts[part];
+        self.border.constraints.project::<N>(nodes, values);
+        for (value, &weight) in values.iter_mut().zip(&self.weights[nodes.clone()]) {
+            *value = times(*value, weight);
+        }
+    }
+
+    pub fn sum_part(&self, place: (usize, usize), sum: Sum, sums: &mut [Four]) {
+        let [run, _] = self.elements.parts[place.1].runs(self.history_of(place.1));
+        self.elements.seated(
+            place,
+            Reach::Own,
+            |node| self.seat(node),
+            |seats| {
+                self.loops.simd.run(Summation { sum, physics: self.physics, run, seats });
+                sums.iter_mut().zip(seats).for_each(|(sum, seat)| *sum = seat.output);
+            },
+        );
+    }
+
+    /// Collective. A sum over the elements, at each owned node.
+    pub fn sums(&self, links: &mut Links, sum: fn() -> Sum<'static>) -> Result<Vec<Four>> {
+        let totals =
+            links.scatter.run(|thread, part, sums| self.sum_part((thread, part), sum(), sums))?;
+        let mut sums = vec![Four::default(); self.loops.owned()];
+        self.loops.write(&mut sums, |part, sums| totals.write(part, sums));
+        Ok(sums)
+    }
+}
