@@ -110,6 +110,23 @@ fn a_file_of_all_four_solid_shapes_is_split_and_probed() {
 }
 
 #[test]
+fn a_separate_region_that_fills_up_never_converges() {
+    let scratch = Scratch::new();
+    let points =
+        |x: f64| (0..9).map(move |nth| format!("{} {}\n", x + f64::from(nth % 3), nth / 3));
+    let quads = [0, 1, 3, 4, 9, 10, 12, 13]
+        .map(|n| format!("9 {n} {} {} {}\n", n + 1, n + 4, n + 3))
+        .concat();
+    let ends = "NMARK= 2\nMARKER_TAG= in\nMARKER_ELEMS= 2\n3 0 3\n3 3 6\nMARKER_TAG= out\nMARKER_ELEMS= 2\n3 11 14\n3 14 17\n";
+    let points: String = points(0.0).chain(points(5.0)).collect();
+    scratch.write("two.su2", format!("NDIME= 2\nNELEM= 8\n{quads}NPOIN= 18\n{points}{ends}"));
+    let case = "fem.viscosity = 1\nmesh = { file = 'two.su2', refine = 2 }
+        boundaries = { in.inlet.velocity = [1, 0], out = 'outlet', unnamed = 'wall' }";
+    scratch.write("two.toml", format!("{case}{QUIET}"));
+    scratch.run("run two.toml").fails(3, &["each separate region"]);
+}
+
+#[test]
 fn the_laboratory_times_and_predicts_iterations() {
     let scratch = with_wake();
     scratch.run("tune wake.toml --quick --steps 8 --out t").succeeds();

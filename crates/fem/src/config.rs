@@ -61,13 +61,14 @@ pub struct Settings {
     /// What speeds GMRES up.
     #[serde(default)]
     pub preconditioner: Preconditioner,
-    /// The iterations after which GMRES starts anew. Each takes the memory of a field. Default: 30.
+    /// The iterations after which GMRES starts anew. Each that is made takes the memory of a field.
+    /// Default: 150, or 30 with `diagonal`.
     pub restart: Option<usize>,
     /// The powers of ten by which the residual must fall. Default: 8, or 4 in each time step.
     pub residual_drop: Option<f64>,
     /// The most Newton iterations in a time step. Default: 20.
     pub newton_iterations: Option<u32>,
-    /// The most GMRES iterations in a Newton iteration. Default: 150, or 3000 with `diagonal`.
+    /// The most GMRES iterations in a Newton iteration. Default: 300, or 3000 with `diagonal`.
     pub gmres_iterations: Option<usize>,
 }
 

@@ -50,6 +50,12 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&Reference, &[usize])>)
             format!("{speed} m/s, length {length} m, area {area} {unit}; Re {reynolds:.1}"),
         ));
     }
+    if problem.has_body() && reference.is_some() && reynolds.is_none() {
+        facts.push((
+            "references",
+            "no inlet has a speed at t = 0, so coefficients need `fem.forces.speed`".into(),
+        ));
+    }
     let census = &problem.census;
     let mut settings = BTreeMap::from([
         ("mesh".into(), format!("{}, hash {:016x}", census.size, census.fingerprint)),
@@ -121,6 +127,10 @@ fn warnings(problem: &Problem, reynolds: Option<f64>) -> Vec<String> {
             format!("`fem.end_time` is no multiple of the time step, so the run ends at t = {}", end.unwrap_or_default() as f32),
         ),
         (
+            end.zip(problem.forces.from).is_some_and(|(end, from)| from > end),
+            "`fem.forces.from` is after the end, so there will be no means and no Strouhal number".into(),
+        ),
+        (
             problem.time_step.is_none() && problem.forces.from.is_some(),
             "a steady flow has no use for `fem.forces.from`".into(),
         ),
@@ -133,7 +143,7 @@ pub(crate) fn remedy(problem: &Problem) -> String {
     match (problem.preconditioner, problem.time_step) {
         (Preconditioner::Diagonal, _) => "try `fem.preconditioner = \"multigrid\"`, or raise `fem.gmres_iterations` and `fem.restart`".into(),
         (_, Some(step)) => format!("try `fem.time_step = {}`, or raise `fem.newton_iterations`, and check the boundaries", 0.5 * step),
-        (_, None) => "if the residual is still falling, raise `run.steps`; if not, check the boundaries and refine the mesh, or \
+        (_, None) => "if the residual is still falling, raise `run.steps`; if not, check the boundaries of each separate region and refine the mesh, or \
             give `fem.time_step`: the flow may have no steady state"
             .into(),
     }

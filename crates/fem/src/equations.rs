@@ -87,6 +87,7 @@ impl<'a, const N: usize> Equations<'a, N> {
             volumes: Vec::new(),
             weights: Vec::new(),
             expansion: 0.0,
+            imbalance: 0.0,
             border,
             elements,
             piece,
@@ -183,6 +184,7 @@ impl<'a, const N: usize> Equations<'a, N> {
             return Err(Error::setting("boundaries", problem));
         }
         self.model.expansion = net / volume;
+        self.model.imbalance = if gross > 0.0 { net.abs() / gross } else { 0.0 };
         Ok(())
     }
 

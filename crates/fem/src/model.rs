@@ -34,6 +34,8 @@ pub(crate) struct Model<const N: usize> {
     pub weights: Vec<Four>,
     /// The divergence that an enclosed flow's boundary values force on it.
     pub expansion: f64,
+    /// The net flow behind it, over the boundary's speed times its area.
+    pub imbalance: f64,
 }
 
 /// What communicates.

@@ -70,8 +70,9 @@ impl Problem {
         let conditions: Vec<_> = assigned.iter().map(condition).collect::<Result<_>>()?;
         let time_step = positive_if_given("fem.time_step", fem.time_step)?;
         let usual_drop = if time_step.is_some() { 4.0 } else { 8.0 };
-        let usual_iterations =
-            if fem.preconditioner == Preconditioner::Diagonal { 3000 } else { 150 };
+        // Multigrid seldom needs over 20 iterations, and where it does, a restart would undo them.
+        let (usual_restart, usual_iterations) =
+            if fem.preconditioner == Preconditioner::Diagonal { (30, 3000) } else { (150, 300) };
         let problem = Self {
             part_nodes: part_nodes(config, &census),
             viscosity: positive("fem.viscosity", fem.viscosity)?,
@@ -91,7 +92,7 @@ impl Problem {
             forces: fem.forces.clone(),
             mode: fem.mode,
             preconditioner: fem.preconditioner,
-            restart: count("fem.restart", fem.restart.unwrap_or(30), MOST_RESTART)?,
+            restart: count("fem.restart", fem.restart.unwrap_or(usual_restart), MOST_RESTART)?,
             residual_drop: positive("fem.residual_drop", fem.residual_drop.unwrap_or(usual_drop))?,
             newton_iterations: count(
                 "fem.newton_iterations",

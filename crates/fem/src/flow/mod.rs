@@ -24,6 +24,9 @@ use crate::node::{multiple, velocity};
 use crate::problem::Problem;
 use crate::record::Record;
 
+/// An iteration whose residual has risen by so many powers of ten has blown up.
+const LARGEST_RISE: f64 = 8.0;
+
 pub(crate) struct Flow<'a, const N: usize> {
     pub context: Context<'a>,
     pub description: Description,
@@ -100,7 +103,11 @@ impl<'a, const N: usize> Flow<'a, N> {
 
     /// Collective.
     fn make_time_step(&mut self) -> Result<()> {
-        self.predict()?;
+        // An error of input would say that nothing had been run.
+        self.predict().map_err(|error| match error {
+            Error::Setting { .. } => Error::System(format!("in step {}, {error}", self.step)),
+            other => other,
+        })?;
         for iteration in 0.. {
             self.require_sound()?;
             if self.newton.has_converged() {
@@ -132,15 +139,18 @@ impl<'a, const N: usize> Flow<'a, N> {
             )
         });
         let linear = linear.unwrap_or_default();
-        format!(
-            "the residual has fallen by {drop:.1} of {wanted} powers of ten{linear}\nremedy: {}",
-            remedy(self.problem())
-        )
+        let course = match drop < 0.0 {
+            true => {
+                format!("risen by {:.1} powers of ten, where it should fall by {wanted}", -drop)
+            }
+            false => format!("fallen by {drop:.1} of {wanted} powers of ten"),
+        };
+        format!("the residual has {course}{linear}\nremedy: {}", remedy(self.problem()))
     }
 
-    /// Collective. Fails unless the residual is a number.
+    /// Collective. Fails if the residual is no number, or has run away.
     fn require_sound(&self) -> Result<()> {
-        if self.newton.residual.is_finite() {
+        if self.newton.residual.is_finite() && self.newton.drop() > -LARGEST_RISE {
             return Ok(());
         }
         let (Model { piece, state, .. }, mut worst) = (self.model(), Peak::default());
@@ -257,6 +267,17 @@ impl<const N: usize> Solver for Flow<'_, N> {
         let statistics =
             |step| self.record.statistics(&self.reference, step, self.problem().forces.from);
         self.problem().time_step.map(statistics).unwrap_or_default()
+    }
+
+    fn doubts(&self) -> Vec<String> {
+        let share = 100.0 * self.model().imbalance;
+        let doubt = || {
+            format!(
+                "the flows in and out differ by {share:.1}% of the boundary's speed times its area, which is spread over the volume: \
+             check the velocities, refine the mesh, or make one boundary an `outlet`"
+            )
+        };
+        Vec::from_iter((share > 1.0).then(doubt))
     }
 
     fn prepare_fields(&mut self) -> Result<()> {

@@ -45,6 +45,17 @@ fn each_fault_is_named() {
 }
 
 #[test]
+fn a_formula_that_fails_later_names_its_step() {
+    let mut config = config(&CHANNEL.replace("'1.2 *", "'sqrt(0.15 - t) *"));
+    config.fem.time_step = Some(0.1);
+    let error = on(&config, 2, threads(1), |flow| flow.advance(3)).unwrap_err();
+    assert!(
+        error.exit_status() == 1 && error.to_string().contains("in step 2, `boundaries.inlet"),
+        "{error}"
+    );
+}
+
+#[test]
 fn a_flow_that_overflows_names_its_step_and_place() {
     let mut config = config(&CHANNEL.replace("'1.2 *", "'1.2 * exp(400 * (t > 0.15)) *"));
     config.fem.time_step = Some(0.1);

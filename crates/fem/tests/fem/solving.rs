@@ -81,8 +81,27 @@ fn hard_flows_converge() {
 }
 
 #[test]
+fn ill_conditioned_flows_converge_without_a_stall() {
+    // Parts cut the planes across which its cells are flat.
+    let duct = "
+        fem.viscosity = 0.01
+        mesh = { box = { cells = [12, 11, 11], size = [100, 1, 1] }, part_nodes = 128 }
+        boundaries = { x_min.inlet.velocity = [1, 0, 0], x_max.outlet = {}, y_min = 'wall', y_max = 'wall', z_min = 'wall', z_max = 'wall' }";
+    // At Re 500, little but friction sets the profile that enters.
+    let sucked = "
+        fem.viscosity = 0.002
+        mesh.box = { cells = [60, 20], size = [4, 1] }
+        boundaries = { x_min.outlet.pressure = 0.064, x_max.outlet = {}, y_min = 'wall', y_max = 'wall' }";
+    for (text, exact) in [(duct, 1.0), (sucked, 2.0 / 3.0)] {
+        let [rate, steps] =
+            solved(&config(text), |flow| Ok([result(flow, "x_max.outflow")?, flow.step() as f64]));
+        assert!((rate / exact - 1.0).abs() < 0.02 && steps <= 10.0, "{rate} after {steps}: {text}");
+    }
+}
+
+#[test]
 fn a_flow_that_is_solved_from_the_start_takes_no_iteration() {
-    let resting = CAVITY.replace("[1, 0]", "[0, 0]");
+    let resting = CAVITY.replace("[1, 0]", "[0, 0]") + "\nfem.force = [0, -9.81]";
     let uniform = "
         fem = { viscosity = 1e-3, initial = { velocity = [0.3, 0], pressure = 1e5 } }
         mesh.box = { cells = [9, 7], jitter = 0.2 }

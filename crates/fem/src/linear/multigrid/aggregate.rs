@@ -18,24 +18,37 @@ pub(super) fn aggregate(graph: &Graph, part: &Range<usize>, rounds: usize) -> (V
         bonds.map(|(other, bond)| ((other - part.start) as u32, bond)).collect()
     };
     let mut bonds: Bonds = part.clone().map(inner).collect();
+    let outer = |node: usize| {
+        graph
+            .bonds_of(node)
+            .filter(|bond| !part.contains(&bond.0))
+            .map(|bond| bond.1)
+            .fold(0.0, f64::max)
+    };
+    let mut outer = Vec::from_iter(part.clone().map(outer));
     let mut groups = Vec::from_iter(0..part.len() as u32);
     for _ in 0..rounds {
-        let (pairs, count) = paired(&bonds);
+        let (pairs, count) = paired(&bonds, &outer);
         groups.iter_mut().for_each(|group| *group = pairs[*group as usize]);
         bonds = between(&bonds, &pairs, count);
+        let members = std::mem::replace(&mut outer, vec![0.0; count]);
+        members
+            .iter()
+            .zip(&pairs)
+            .for_each(|(&bond, &pair)| outer[pair as usize] = bond.max(outer[pair as usize]));
     }
     (groups, bonds.len())
 }
 
 /// Each group takes the free neighbour to which it has the strongest bond. One that finds none
-/// joins a pair.
-fn paired(bonds: &Bonds) -> (Vec<u32>, usize) {
+/// joins a pair. One whose strong bonds are all `outer` waits for the parts to merge.
+fn paired(bonds: &Bonds, outer: &[f64]) -> (Vec<u32>, usize) {
     let (mut pairs, mut sizes) = (vec![None; bonds.len()], Vec::new());
     for (group, bonds) in bonds.iter().enumerate() {
         if pairs[group].is_some() {
             continue;
         }
-        let least = WEAKEST_BOND * bonds.iter().map(|bond| bond.1).fold(0.0, f64::max);
+        let least = WEAKEST_BOND * bonds.iter().map(|bond| bond.1).fold(outer[group], f64::max);
         let strongest = |fits: &dyn Fn(Option<usize>) -> bool| {
             let fitting =
                 bonds.iter().filter(|bond| bond.1 >= least && fits(pairs[bond.0 as usize]));
@@ -57,7 +70,7 @@ fn paired(bonds: &Bonds) -> (Vec<u32>, usize) {
 }
 
 fn between(bonds: &Bonds, pairs: &[u32], count: usize) -> Bonds {
-    let mut summed: Bonds = vec![Vec::with_capacity(0); count];
+    let mut summed: Bonds = vec![Vec::new(); count];
     for (bonds, &pair) in bonds.iter().zip(pairs) {
         let own = &mut summed[pair as usize];
         own.reserve(bonds.len());
