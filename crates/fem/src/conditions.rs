@@ -13,7 +13,7 @@ pub(crate) enum Condition {
     Wall,
     Moving(Formulas),
     Slip,
-    Outlet { pressure: Formulas, traction: Formulas, damps_backflow: bool },
+    Outlet { pressure: Formulas, traction: Formulas, damps_backflow: bool, is_normal: bool },
 }
 
 /// The components of a vector, or a scalar. With none, it is zero.
@@ -23,13 +23,32 @@ pub(crate) struct Formulas {
     components: Vec<Expression>,
 }
 
+/// What moves the fluid, which sets the defaults of outlets.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Drive {
+    Inlet,
+    /// Between outlets, with no velocity given anywhere.
+    Pressure,
+    Other,
+}
+
+impl Drive {
+    pub fn of<'a>(boundaries: impl Iterator<Item = &'a Boundary> + Clone) -> Self {
+        let count = |is_kind: fn(&&Boundary) -> bool| boundaries.clone().filter(is_kind).count();
+        match (
+            count(|kind| matches!(kind, Boundary::Inlet(_))),
+            count(|kind| matches!(kind, Boundary::Velocity(_))),
+            count(|kind| matches!(kind, Boundary::Outlet(_))),
+        ) {
+            (1.., _, _) => Self::Inlet,
+            (0, 0, 2..) => Self::Pressure,
+            _ => Self::Other,
+        }
+    }
+}
+
 impl Condition {
-    pub fn new(
-        name: &str,
-        boundary: &Boundary,
-        dimensions: usize,
-        has_inlet: bool,
-    ) -> Result<Self> {
+    pub fn new(name: &str, boundary: &Boundary, dimensions: usize, drive: Drive) -> Result<Self> {
         let key = |rest: &str| format!("boundaries.{name}.{rest}");
         let vector = |rest, given| Formulas::vector(&key(rest), given, dimensions);
         Ok(match boundary {
@@ -42,7 +61,10 @@ impl Condition {
                 traction: vector("outlet.traction", outlet.traction.as_deref())?,
                 damps_backflow: outlet
                     .damps_backflow
-                    .unwrap_or(has_inlet && outlet.traction.is_none()),
+                    .unwrap_or(drive == Drive::Inlet && outlet.traction.is_none()),
+                is_normal: outlet
+                    .normal
+                    .unwrap_or(drive == Drive::Pressure && outlet.traction.is_none()),
             },
         })
     }
@@ -76,11 +98,12 @@ impl fmt::Display for Condition {
             Self::Wall => write!(f, "wall"),
             Self::Moving(velocity) => write!(f, "velocity {velocity}"),
             Self::Slip => write!(f, "slip"),
-            Self::Outlet { pressure, traction, damps_backflow } => {
+            Self::Outlet { pressure, traction, damps_backflow, is_normal } => {
                 write!(f, "outlet at {pressure} Pa")?;
                 if !traction.is_zero() {
                     write!(f, ", traction {traction}")?;
                 }
+                f.write_str(if *is_normal { ", at right angles" } else { "" })?;
                 f.write_str(if *damps_backflow { ", backflow damped" } else { "" })
             }
         }

@@ -183,4 +183,7 @@ pub struct Outlet {
     /// Whether fluid that comes back in loses its kinetic energy, which keeps vortices from blowing
     /// up as they leave. By default it does, if the case has an inlet and gives no `traction`.
     pub damps_backflow: Option<bool>,
+    /// Whether the flow crosses it at right angles, as at the end of a duct. By default it does, if
+    /// the case has several outlets, and gives no velocity and no `traction`.
+    pub normal: Option<bool>,
 }

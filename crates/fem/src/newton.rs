@@ -139,9 +139,11 @@ impl<'a, const N: usize> Newton<'a, N> {
     /// A force that the pressure balances may make up most of the first residual. So the velocity must have settled too, to half
     /// as many digits, unless the residual has stopped falling.
     pub fn has_converged(&self) -> bool {
-        let has_settled = self.course.change
+        let Course { change, contraction, .. } = self.course;
+        let next_change = change * change.max(contraction);
+        let has_settled = next_change
             <= libm::exp10(-0.5 * self.equations.model.problem.residual_drop)
-            || self.course.contraction > 0.5
+            || contraction > 0.5
             || self.residual <= self.rounding();
         self.residual <= self.target() && self.residual.is_finite() && has_settled
     }
@@ -174,7 +176,8 @@ impl<'a, const N: usize> Newton<'a, N> {
         // Solving more exactly than the iteration contracts is wasted (Eisenstat and Walker, 1996).
         let forcing = self.course.contraction.powi(2).clamp(FORCING[1], FORCING[0]);
         let needed = self.target() / before;
-        let tolerance = if needed < 1.0 { forcing.max(0.5 * needed) } else { forcing };
+        let tolerance =
+            if needed < 1.0 { forcing.max(0.5 * needed) } else { FORCING[0] * FORCING[0] };
         let most = self.equations.model.problem.gmres_iterations;
         let system = &mut Linearised(&mut self.equations, &mut self.correction);
         let outcome = self.gmres.solve(system, &mut self.reducer, tolerance, most)?;

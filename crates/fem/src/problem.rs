@@ -6,8 +6,8 @@ use haloflux_core::{Error, Result};
 use haloflux_mesh::{Census, MeshConfig, PART_NODES, Piece};
 use haloflux_run::Context;
 
-use crate::conditions::{Condition, Formulas};
-use crate::{Boundary, FemConfig, Forces, Mode, Preconditioner};
+use crate::conditions::{Condition, Drive, Formulas};
+use crate::{FemConfig, Forces, Mode, Preconditioner};
 
 const MOST_RESTART: usize = 1000;
 
@@ -64,9 +64,8 @@ impl Problem {
     pub fn new(config: &FemConfig, census: Census) -> Result<Self> {
         let (fem, dimensions) = (&config.fem, census.size.dimensions);
         let assigned = census.assign(&config.boundaries)?;
-        let has_inlet = assigned.iter().any(|(_, kind)| matches!(kind, Boundary::Inlet(_)));
-        let condition =
-            |&(name, kind): &(&str, _)| Condition::new(name, kind, dimensions, has_inlet);
+        let drive = Drive::of(config.boundaries.values());
+        let condition = |&(name, kind): &(&str, _)| Condition::new(name, kind, dimensions, drive);
         let conditions: Vec<_> = assigned.iter().map(condition).collect::<Result<_>>()?;
         let time_step = positive_if_given("fem.time_step", fem.time_step)?;
         let usual_drop = if time_step.is_some() { 4.0 } else { 8.0 };

@@ -42,6 +42,24 @@ impl Freedom {
         if touches.iter().any(|touch| condition(touch).fixes_velocity()) {
             return Some(Self::Line([0.0; 3]));
         }
+        let is_normal =
+            |touch: &&Touch| matches!(condition(touch), Condition::Outlet { is_normal: true, .. });
+        let sliding = Self::sliding(problem, touches);
+        let Some(across) = touches.iter().filter(is_normal).map(|touch| touch.normal).reduce(sum)
+        else {
+            return sliding;
+        };
+        let along = sliding.map_or(across, |freedom| freedom.free_part(across));
+        Some(Self::Line(if length(along) > LEAST_NEW_SHARE * length(across) {
+            unit(along)
+        } else {
+            [0.0; 3]
+        }))
+    }
+
+    /// What slip faces leave.
+    fn sliding(problem: &Problem, touches: &[Touch]) -> Option<Self> {
+        let condition = |touch: &Touch| &problem.conditions[touch.patch];
         // With sums of area normals, no fluid crosses the faces as a whole.
         let mut normals: Vec<[f64; 3]> = Vec::new();
         for touch in touches.iter().filter(|touch| *condition(touch) == Condition::Slip) {

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use super::graph::Graph;
-
 /// A group is paired only across a bond that is at least this share of its strongest.
 const WEAKEST_BOND: f64 = 0.25;
 
@@ -11,19 +9,18 @@ const WEAKEST_BOND: f64 = 0.25;
 type Bonds = Vec<Vec<(u32, f64)>>;
 
 /// The aggregate of each node of a part, and their count, after some rounds of pairing.
-pub(super) fn aggregate(graph: &Graph, part: &Range<usize>, rounds: usize) -> (Vec<u32>, usize) {
+pub(super) fn aggregate<I: Iterator<Item = (usize, f64)>>(
+    bonds_of: impl Fn(usize) -> I,
+    part: &Range<usize>,
+    rounds: usize,
+) -> (Vec<u32>, usize) {
     let inner = |node: usize| {
-        let bonds =
-            graph.bonds_of(node).filter(|&(other, _)| other != node && part.contains(&other));
+        let bonds = bonds_of(node).filter(|&(other, _)| other != node && part.contains(&other));
         bonds.map(|(other, bond)| ((other - part.start) as u32, bond)).collect()
     };
     let mut bonds: Bonds = part.clone().map(inner).collect();
     let outer = |node: usize| {
-        graph
-            .bonds_of(node)
-            .filter(|bond| !part.contains(&bond.0))
-            .map(|bond| bond.1)
-            .fold(0.0, f64::max)
+        bonds_of(node).filter(|bond| !part.contains(&bond.0)).map(|bond| bond.1).fold(0.0, f64::max)
     };
     let mut outer = Vec::from_iter(part.clone().map(outer));
     let mut groups = Vec::from_iter(0..part.len() as u32);

@@ -67,8 +67,11 @@ impl Graph {
         part_nodes: usize,
     ) -> Result<(Self, Staged)> {
         let comm = context.comm;
-        let (parents, counts): (Vec<_>, Vec<_>) =
-            context.team.map(&self.parts, |part| aggregate(self, part, rounds)).into_iter().unzip();
+        let (parents, counts): (Vec<_>, Vec<_>) = context
+            .team
+            .map(&self.parts, |part| aggregate(|node| self.bonds_of(node), part, rounds))
+            .into_iter()
+            .unzip();
         let by_rank = comm.all_to_all_lists(&vec![counts.clone(); comm.size()])?;
         let first: usize = by_rank[..comm.rank()].iter().flatten().sum();
         let nodes = stretches(counts);
