@@ -122,7 +122,7 @@ fn a_separate_region_that_fills_up_never_converges() {
     scratch.write("two.su2", format!("NDIME= 2\nNELEM= 8\n{quads}NPOIN= 18\n{points}{ends}"));
     let case = "fem.viscosity = 1\nmesh = { file = 'two.su2', refine = 2 }
         boundaries = { in.inlet.velocity = [1, 0], out = 'outlet', unnamed = 'wall' }";
-    scratch.write("two.toml", format!("{case}{QUIET}"));
+    scratch.write("two.toml", format!("{case}\n{QUIET}"));
     scratch.run("run two.toml").fails(3, &["each separate region"]);
 }
 
