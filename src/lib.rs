@@ -1,7 +1,7 @@
 //! Distributed flow simulation on one exchange layer.
 //!
 //! [`launch`] starts a job's ranks, under MPI or as threads. [`grid`] splits a domain over them and
-//! exchanges its halos. [`lbm`], [`hydro`], [`fv`] and [`fem`] are solvers built on that, and [`run`] drives any.
+//! exchanges its halos. [`lbm`], [`hydro`], [`fv`], [`fem`] and [`dns`] are solvers built on that, and [`run`] drives any.
 //! [`bench`](mod@bench) measures and predicts their speed. `examples/heat.rs` is a whole distributed program.
 
 use std::process::ExitCode;
@@ -13,7 +13,10 @@ pub use haloflux_comm::{
 };
 #[cfg(feature = "mpi")]
 pub use haloflux_comm::{MpiComm, mpi};
-pub use haloflux_core::{Error, Result, Timings, cache, comm, exchange, grid, reduce, simd, team};
+pub use haloflux_core::{
+    Error, Result, Timings, cache, comm, exchange, grid, reduce, simd, team, transpose,
+};
+pub use haloflux_dns as dns;
 pub use haloflux_fem as fem;
 pub use haloflux_fv as fv;
 pub use haloflux_hydro as hydro;

@@ -16,6 +16,7 @@ pub mod reduce;
 pub mod simd;
 pub mod team;
 mod timings;
+pub mod transpose;
 
 pub use error::{Error, Result};
 pub use pages::Pages;

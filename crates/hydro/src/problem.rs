@@ -62,7 +62,7 @@ impl Mesh {
 
     pub fn placement(&self) -> Placement {
         let ([x, y], [hx, hy]) = (self.origin, self.width);
-        Placement { origin: [x, y, 0.0], spacing: [hx, hy, hx], unit: "" }
+        Placement::uniform([x, y, 0.0], [hx, hy, hx], "")
     }
 
     /// Per unit of length along the axes that the problem lacks.

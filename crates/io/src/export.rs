@@ -201,6 +201,13 @@ impl Export {
     /// Each sample is the centre of a cell as wide as the stride. XDMF lists z first.
     fn mesh(&self, shape: [usize; 3], placement: Placement) -> String {
         let list = |entry: &dyn Fn(usize) -> String| [2, 1, 0].map(entry).join(" ");
+        if !placement.is_uniform() {
+            let nodes = list(&|axis| (shape[axis] + 1).to_string());
+            let edges = [0, 1, 2].map(|axis| self.edges(axis, shape[axis], placement)).concat();
+            return format!(
+                "<Topology TopologyType=\"3DRectMesh\" Dimensions=\"{nodes}\"/>\n<Geometry GeometryType=\"VXVYVZ\">{edges}</Geometry>\n"
+            );
+        }
         let width = |axis: usize| {
             placement.spacing[axis]
                 * if shape[axis] > 1 { self.spacing(axis).1 as f64 } else { 1.0 }
@@ -221,6 +228,21 @@ impl Export {
             list(&|axis| (shape[axis] + 1).to_string()),
             item(&origin),
             item(&width),
+        )
+    }
+
+    /// Those of the cells of so many samples along a stretched grid's axis.
+    fn edges(&self, axis: usize, samples: usize, placement: Placement) -> String {
+        let (first, stride) = self.spacing(axis);
+        let stride = if samples > 1 { stride as f64 } else { 1.0 };
+        let edge = |nth: usize| {
+            let cells = first as f64 + 0.5 + (nth as f64 - 0.5) * stride;
+            format!("{:?}", placement.coordinate(axis, cells))
+        };
+        format!(
+            "<DataItem Format=\"XML\" NumberType=\"Float\" Precision=\"8\" Dimensions=\"{}\">{}</DataItem>",
+            samples + 1,
+            Vec::from_iter((0..=samples).map(edge)).join(" ")
         )
     }
 

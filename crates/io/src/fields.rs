@@ -1,5 +1,6 @@
 use haloflux_core::grid::{Grid, Region};
 
+use crate::Placement;
 use crate::mesh::MeshFields;
 
 /// What a field's values are.
@@ -44,17 +45,6 @@ impl FieldInfo {
     pub const fn on_request(self) -> Self {
         Self { is_on_request: true, ..self }
     }
-}
-
-/// Where a grid lies in space.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Placement {
-    /// The low corner of the first cell.
-    pub origin: [f64; 3],
-    /// The edges of a cell.
-    pub spacing: [f64; 3],
-    /// The unit of both, for labels.
-    pub unit: &'static str,
 }
 
 /// Named fields on a distributed grid, which writers read a row at a time.

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use haloflux_core::Result;
 
-use crate::VoxelFile;
 use crate::surface::Surface;
+use crate::{Columns, VoxelFile};
 
 /// The files that a case refers to. Solvers get their data here, and open nothing themselves.
 #[derive(Clone, Debug, Default)]
@@ -48,6 +48,11 @@ impl Inputs {
     /// Opens a voxel sample of this shape.
     pub fn voxels(&self, file: &Path, shape: [usize; 3]) -> Result<VoxelFile> {
         VoxelFile::open(&self.path(file), shape)
+    }
+
+    /// Reads a CSV file.
+    pub fn columns(&self, file: &Path) -> Result<Columns> {
+        Columns::read(&self.path(file))
     }
 
     /// Holds what was read from `file` for the next [`take`](Self::take).

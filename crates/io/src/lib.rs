@@ -1,11 +1,13 @@
 //! The files that haloflux reads and writes. No rank ever holds a global field.
 
 pub mod checkpoint;
+mod columns;
 pub mod export;
 mod fields;
 mod inputs;
 pub mod mesh;
 pub mod picture;
+mod placement;
 mod probe;
 mod shared_file;
 pub mod space;
@@ -15,8 +17,10 @@ mod text;
 mod voxels;
 pub mod vtk;
 
-pub use fields::{FieldInfo, FieldKind, GridFields, Placement, View};
+pub use columns::Columns;
+pub use fields::{FieldInfo, FieldKind, GridFields, View};
 pub use inputs::Inputs;
+pub use placement::{Placement, Stretch};
 pub use probe::probe;
 pub use shared_file::{Writers, free_bytes};
 pub use table::{Table, text_cell};

@@ -72,7 +72,7 @@ fn leave_out(corners: &mut Corners, solids: &[f64]) {
 fn corners(domain: &Domain, placement: Placement, point: [f64; 3]) -> Corners {
     let along: [[(i64, f64); 2]; 3] = from_fn(|axis| {
         let cells = domain.shape()[axis] as i64;
-        let position = (point[axis] - placement.origin[axis]) / placement.spacing[axis] - 0.5;
+        let position = placement.cells_to(axis, point[axis]) - 0.5;
         let inside = |i: i64| {
             if domain.is_periodic(axis) { i.rem_euclid(cells) } else { i.clamp(0, cells - 1) }
         };

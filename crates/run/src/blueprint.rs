@@ -128,6 +128,8 @@ pub struct Outline<'a> {
     pub work: Option<WorkModel<'a>>,
     /// Whether it heeds a [`TimeBlock`](crate::TimeBlock).
     pub blocks_time: bool,
+    /// Whether it moves its values by transposes, and not by halos.
+    pub transposes: bool,
     /// The bytes of a checkpoint's arrays.
     pub checkpoint_bytes: u64,
     /// A picture of the problem. It is not collective.
@@ -153,6 +155,7 @@ impl<'a> Outline<'a> {
             memory: Box::new(memory),
             work: None,
             blocks_time: false,
+            transposes: false,
             checkpoint_bytes: 0,
             sketch: None,
             source: String::new(),

@@ -5,6 +5,7 @@ use haloflux_core::grid::{Diagonals, Domain, Grid, Split};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::simd::SimdLevel;
 use haloflux_core::team::{Team, fair_threads};
+use haloflux_core::transpose::Schedule;
 use haloflux_core::{Result, Timings};
 use haloflux_io::checkpoint::Resumable;
 use haloflux_io::{Inputs, View};
@@ -39,6 +40,8 @@ pub struct Tuning {
     pub simd: SimdLevel,
     /// Whether several steps are made in one pass over memory.
     pub time_block: TimeBlock,
+    /// The order of the messages of a transpose.
+    pub transposes: Schedule,
 }
 
 /// All that a solver gets from outside its config.
@@ -218,6 +221,8 @@ pub struct Description {
     pub settings: BTreeMap<String, String>,
     /// The name of a text file of its own, which [`Solver::take_report`] fills.
     pub report_file: Option<&'static str>,
+    /// What that file starts with, at whichever step it is begun.
+    pub report_heading: &'static str,
     /// The names of further files of its own, which every output replaces.
     pub attachments: Vec<&'static str>,
     /// The key of its tolerance, if it judges its own [convergence](Solver::convergence).

@@ -12,6 +12,7 @@ use haloflux::io::read_text;
 use haloflux::run::{Case, Destination, Overlap, Override, TimeBlock, Tuning};
 use haloflux::simd::SimdLevel;
 use haloflux::team::Team;
+use haloflux::transpose::Schedule;
 use haloflux::{LaunchOptions, Result, is_under_launcher};
 
 /// Where numbered runs go.
@@ -93,6 +94,9 @@ pub struct SpeedFlags {
     /// Take tiles of lbm through several steps in the cache: auto, off, or steps by rows, as in 8x16 [default: auto]
     #[arg(long, value_name = "SIZE", help_heading = SPEED)]
     time_block: Option<TimeBlock>,
+    /// Order the messages of dns's transposes: auto, collective, at-once, paired or blocking [default: auto]
+    #[arg(long, value_name = "SCHEDULE", help_heading = SPEED)]
+    transposes: Option<Schedule>,
 }
 
 const SPEED: &str = "Speed (results keep the same bits)";
@@ -224,6 +228,7 @@ impl SpeedFlags {
             Switch::On => Overlap::On,
             Switch::Off => Overlap::Off,
         });
+        given.transposes = self.transposes;
         given.diagonals = self.diagonals.map(|route| match route {
             Route::Direct => Diagonals::Direct,
             Route::Relay => Diagonals::Relay,

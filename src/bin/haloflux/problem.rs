@@ -5,6 +5,7 @@ use std::path::Path;
 use haloflux::Result;
 use haloflux::bench::Specimens;
 use haloflux::comm::Comm;
+use haloflux::dns::DnsConfig;
 use haloflux::fem::FemConfig;
 use haloflux::fv::FvConfig;
 use haloflux::hydro::{Deck, HydroConfig};
@@ -22,6 +23,7 @@ const SOLVERS: &[Registration] = &[
     Registration::of::<HydroConfig>(),
     Registration::of::<FvConfig>(),
     Registration::of::<FemConfig>(),
+    Registration::of::<DnsConfig>(),
 ];
 
 struct Registration {

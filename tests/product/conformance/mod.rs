@@ -4,6 +4,7 @@
 mod halos;
 mod lists;
 mod messages;
+mod transposes;
 
 use haloflux::Result;
 use haloflux::comm::{Comm, ExchangerKind, in_process};
@@ -21,6 +22,7 @@ pub fn suite(comm: &dyn Comm) -> Result<()> {
     halos::two_exchanges_in_flight(comm)?;
     lists::gather_and_scatter(comm)?;
     lists::all_to_all(comm)?;
+    transposes::under_every_schedule(comm)?;
     lists::pairwise_reduction(comm)
 }
 

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::{Diagonals, Split};
+use haloflux_core::transpose::Schedule;
 use haloflux_core::{Error, Result};
 use haloflux_io::picture::Panel;
 use haloflux_run::{Blueprint, Overlap, TimeBlock};
@@ -97,6 +98,7 @@ pub fn tune(
         overlap: Some(best.tuning.overlap),
         diagonals: Some(best.tuning.diagonals),
         time_block: Some(best.tuning.time_block),
+        transposes: Some(best.tuning.transposes).filter(|&own| own != Schedule::Auto),
     };
     Ok((finding, settings))
 }
@@ -165,6 +167,31 @@ impl<'s> Search<'s> {
             both.sort_by_key(|choice| choice.1 != self.best.tuning.overlap);
             self.decide("overlap", both.map(with).into())?;
         }
+        match blueprint.outline(&lab.context)?.transposes {
+            true => self.transposes(fixed),
+            false => self.diagonals(fixed),
+        }
+    }
+
+    fn transposes(&mut self, fixed: Settings) -> Result<()> {
+        if fixed.transposes.is_some() {
+            return Ok(());
+        }
+        // Only one exchanger has a collective call.
+        let collective =
+            (self.best.exchanger == ExchangerKind::TwoSided).then_some(Schedule::Collective);
+        let with = |schedule| {
+            Entry::new(
+                schedule,
+                self.blueprint,
+                self.best.tuned(|tuning| tuning.transposes = schedule),
+            )
+        };
+        let schedules = [self.best.tuning.transposes, Schedule::AtOnce, Schedule::Paired];
+        self.decide("transposes", schedules.into_iter().chain(collective).map(with).collect())
+    }
+
+    fn diagonals(&mut self, fixed: Settings) -> Result<()> {
         if self
             .decomposition
             .is_some_and(|split| split.0.iter().filter(|&&parts| parts > 1).count() < 2)
@@ -172,7 +199,11 @@ impl<'s> Search<'s> {
             self.say("diagonals: with one axis cut there are none to relay.".into());
         } else if fixed.diagonals.is_none() {
             let with = |(name, diagonals)| {
-                Entry::new(name, blueprint, self.best.tuned(|tuning| tuning.diagonals = diagonals))
+                Entry::new(
+                    name,
+                    self.blueprint,
+                    self.best.tuned(|tuning| tuning.diagonals = diagonals),
+                )
             };
             let mut both = [("direct", Diagonals::Direct), ("relay", Diagonals::Relay)];
             both.sort_by_key(|choice| choice.1 != self.best.tuning.diagonals);

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::{Diagonals, Split};
 use haloflux_core::team::Team;
+use haloflux_core::transpose::Schedule;
 use haloflux_core::{Error, Result};
 use haloflux_run::{Case, Overlap, TimeBlock, Tuning};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -46,6 +47,13 @@ pub struct Settings {
         skip_serializing_if = "Option::is_none"
     )]
     pub time_block: Option<TimeBlock>,
+    /// The order of the messages of a transpose.
+    #[serde(
+        serialize_with = "as_text",
+        deserialize_with = "from_text",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub transposes: Option<Schedule>,
 }
 
 impl Settings {
@@ -98,6 +106,7 @@ impl Settings {
             overlap: self.overlap.or(others.overlap),
             diagonals: self.diagonals.or(others.diagonals),
             time_block: self.time_block.or(others.time_block),
+            transposes: self.transposes.or(others.transposes),
         }
     }
 
@@ -108,6 +117,7 @@ impl Settings {
         (tuning.overlap, tuning.diagonals) =
             (self.overlap.unwrap_or_default(), self.diagonals.unwrap_or_default());
         tuning.time_block = self.time_block.unwrap_or_default();
+        tuning.transposes = self.transposes.unwrap_or_default();
         tuning
     }
 

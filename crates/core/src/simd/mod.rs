@@ -6,7 +6,7 @@
 mod four;
 mod real;
 
-pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask};
+pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, f64x8};
 pub use four::{Four, LANES, Pack, by_node, transposed};
 pub use real::{LaneMask, Real, Vector};
 
@@ -25,6 +25,19 @@ pub fn prefetch<T>(address: *const T) {
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// The same for a line that is needed later, which is to wait in the second cache.
+#[inline(always)]
+pub fn prefetch_for_later<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as above.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;

@@ -7,6 +7,7 @@ mod mailbox_model;
 mod misuse;
 mod reductions;
 mod threads;
+mod transposes;
 
 use proptest::test_runner::{Config, RngSeed};
 

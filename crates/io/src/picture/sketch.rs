@@ -11,6 +11,8 @@ use crate::Placement;
 /// Larger slices are thinned, so that the rank that draws never holds a global field.
 const MOST_SAMPLES_PER_SIDE: usize = 640;
 const MOST_SAMPLES_ON_A_LINE: usize = 4096;
+/// Along a stretched axis. No map has more.
+const EVEN_PIXELS: usize = 960;
 
 /// Which cells of a layer a picture shows.
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +50,27 @@ impl Sampling {
     /// The samples in one of those.
     pub fn cells(&self, row: Region) -> impl Iterator<Item = Index> + use<> {
         multiples(row, 0, self.strides[0]).map(move |x| [x, row.lo[1], row.lo[2]])
+    }
+
+    /// The size and the values of a raster that is even in space, from the samples' `values`.
+    fn evened(&self, placement: Placement, values: Vec<f64>) -> ([usize; 2], Vec<f64>) {
+        let [columns, rows] = [0, 1].map(|side| {
+            let (axis, samples) = (self.axes()[side].index(), self.size()[side]);
+            let step =
+                placement.spacing[axis] * self.domain.shape()[axis] as f64 / EVEN_PIXELS as f64;
+            let sample = |pixel: usize| {
+                let cells =
+                    placement.cells_to(axis, placement.origin[axis] + (pixel as f64 + 0.5) * step);
+                (cells as usize / self.strides[axis] as usize).min(samples - 1)
+            };
+            match placement.stretch[axis] {
+                Some(_) => Vec::from_iter((0..EVEN_PIXELS).map(sample)),
+                None => Vec::from_iter(0..samples),
+            }
+        });
+        let (width, values) = (self.size()[0], &values);
+        let row = |row: usize| columns.iter().map(move |column| values[row * width + column]);
+        ([columns.len(), rows.len()], rows.into_iter().flat_map(row).collect())
     }
 
     fn axes(&self) -> [Axis; 2] {
@@ -134,24 +157,25 @@ impl Sketch {
         let title = match domain.dimensions() {
             3 if placement.unit == "cells" => format!("{title}, cells at {normal} = {layer}"),
             3 => {
-                let (start, edge) =
-                    (placement.origin[normal.index()], placement.spacing[normal.index()]);
+                let edge = placement.slopes(normal.index(), layer as f64)[0];
                 let decimals = (1.0 - edge.log10()).ceil().max(0.0) as usize;
                 format!(
                     "{title}, at {normal} = {:.decimals$} {}",
-                    start + (layer as f64 + 0.5) * edge,
+                    placement.coordinate(normal.index(), layer as f64 + 0.5),
                     placement.unit
                 )
             }
             _ => title.to_owned(),
         };
         if size[0] == 1 || size[1] > 1 {
+            let (size, values) = sampling.evened(placement, values);
             return save(path, HeatMap { title, label, scales, size, values, range }.to_png());
         }
         let (Scale { label: across, range }, axis) = (&scales[0], sampling.axes()[0].index());
-        let width = (range.end - range.start) / domain.shape()[axis] as f64;
+        let zoom =
+            (range.end - range.start) / (placement.spacing[axis] * domain.shape()[axis] as f64);
         let points = (0..).zip(values).map(|(nth, value)| {
-            [range.start + ((nth * strides[axis]) as f64 + 0.5) * width, value]
+            [zoom * placement.coordinate(axis, (nth * strides[axis]) as f64 + 0.5), value]
         });
         Figure::new(
             title,

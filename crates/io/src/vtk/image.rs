@@ -1,5 +1,5 @@
-//! Snapshots of a grid: a `.pvti` index, and a `.vti` piece for each rank. Values are cell data, so
-//! the pieces meet without gaps or overlap.
+//! Snapshots of a grid: a `.pvti` index and a `.vti` piece for each rank, or `.pvtr` and `.vtr` if it
+//! is stretched. Values are cell data, so the pieces meet without gaps or overlap.
 
 use std::io::{self, Write};
 
@@ -9,6 +9,8 @@ use haloflux_core::grid::Region;
 use super::{Snapshot, array_list, field_attributes, field_bytes_raw, opening, write_array};
 use crate::{FieldKind, GridFields};
 
+const COORDINATE: &str = "type=\"Float64\"";
+
 pub(super) struct Image<'a> {
     pub source: &'a dyn GridFields,
     pub fields: &'a [usize],
@@ -16,7 +18,7 @@ pub(super) struct Image<'a> {
 
 impl Snapshot for Image<'_> {
     fn ending(&self) -> &'static str {
-        "vti"
+        if self.is_uniform() { "vti" } else { "vtr" }
     }
 
     fn has_cells(&self) -> bool {
@@ -29,9 +31,17 @@ impl Snapshot for Image<'_> {
             let extent = self.extent(grid.decomposition().chunk(*rank).cells);
             format!("<Piece Extent=\"{extent}\" Source=\"{file}\"/>\n")
         };
+        let kind = format!("P{}", self.kind());
+        let coordinates = match self.is_uniform() {
+            true => String::new(),
+            false => format!(
+                "<PCoordinates>\n{}</PCoordinates>\n",
+                format!("<PDataArray {COORDINATE}/>\n").repeat(3)
+            ),
+        };
         format!(
-            "{}<PImageData {} GhostLevel=\"0\">\n<PCellData>\n{}</PCellData>\n{}</PImageData>\n</VTKFile>\n",
-            opening("PImageData"),
+            "{}<{kind} {} GhostLevel=\"0\">\n<PCellData>\n{}</PCellData>\n{coordinates}{}</{kind}>\n</VTKFile>\n",
+            opening(&kind),
             self.image_attributes(grid.domain().region()),
             array_list(self.source.fields(), self.fields),
             pieces.iter().map(piece).collect::<String>(),
@@ -40,7 +50,8 @@ impl Snapshot for Image<'_> {
 
     fn write_piece(&self, file: &mut dyn Write) -> io::Result<()> {
         let cells = self.source.grid().chunk().cells;
-        writeln!(file, "{}<ImageData {}>", opening("ImageData"), self.image_attributes(cells))?;
+        let kind = self.kind();
+        writeln!(file, "{}<{kind} {}>", opening(kind), self.image_attributes(cells))?;
         writeln!(file, "<Piece Extent=\"{}\">\n<CellData>", self.extent(cells))?;
         for &field in self.fields {
             let info = self.source.fields()[field];
@@ -54,25 +65,59 @@ impl Snapshot for Image<'_> {
                 }
             })?;
         }
-        writeln!(file, "</CellData>\n</Piece>\n</ImageData>\n</VTKFile>")
+        writeln!(file, "</CellData>")?;
+        if !self.is_uniform() {
+            self.write_coordinates(file, cells)?;
+        }
+        writeln!(file, "</Piece>\n</{kind}>\n</VTKFile>")
     }
 }
 
 impl Image<'_> {
+    fn is_uniform(&self) -> bool {
+        self.source.placement().is_uniform()
+    }
+
+    fn kind(&self) -> &'static str {
+        if self.is_uniform() { "ImageData" } else { "RectilinearGrid" }
+    }
+
+    fn write_coordinates(&self, file: &mut dyn Write, cells: Region) -> io::Result<()> {
+        writeln!(file, "<Coordinates>")?;
+        for axis in 0..3 {
+            let [first, last] = self.nodes(cells, axis);
+            write_array(
+                file,
+                COORDINATE,
+                8 * (last + 1 - first) as u64,
+                first..=last,
+                |node, bytes| {
+                    bytes
+                        .extend(self.source.placement().coordinate(axis, node as f64).to_le_bytes())
+                },
+            )?;
+        }
+        writeln!(file, "</Coordinates>")
+    }
+
     fn image_attributes(&self, cells: Region) -> String {
+        if !self.is_uniform() {
+            return format!("WholeExtent=\"{}\"", self.extent(cells));
+        }
         let placement = self.source.placement();
         let triple = |[x, y, z]: [f64; 3]| format!("{x:?} {y:?} {z:?}");
         let (origin, spacing) = (triple(placement.origin), triple(placement.spacing));
         format!("WholeExtent=\"{}\" Origin=\"{origin}\" Spacing=\"{spacing}\"", self.extent(cells))
     }
 
-    /// The first and last node along each axis. A 2D grid is flat.
     fn extent(&self, cells: Region) -> String {
-        let dimensions = self.source.grid().domain().dimensions();
-        let ends = |axis: usize| match axis < dimensions {
-            true => format!("{} {}", cells.lo[axis], cells.hi[axis]),
-            false => "0 0".to_owned(),
-        };
-        [0, 1, 2].map(ends).join(" ")
+        let ends = [0, 1, 2].map(|axis| self.nodes(cells, axis));
+        ends.map(|[first, last]| format!("{first} {last}")).join(" ")
+    }
+
+    /// The first and the last along an axis. A 2D grid is flat.
+    fn nodes(&self, cells: Region, axis: usize) -> [i64; 2] {
+        let is_there = axis < self.source.grid().domain().dimensions();
+        if is_there { [cells.lo[axis], cells.hi[axis]] } else { [0, 0] }
     }
 }

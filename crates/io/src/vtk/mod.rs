@@ -21,7 +21,7 @@ pub const SERIES_FILE: &str = "fields.pvd";
 /// The folder beside it that holds the snapshots.
 pub const SNAPSHOT_FOLDER: &str = "fields";
 
-const INDEX_ENDINGS: [&str; 2] = [".pvti", ".pvtu"];
+const INDEX_ENDINGS: [&str; 3] = [".pvti", ".pvtr", ".pvtu"];
 /// What is encoded at a time.
 const BATCH_BYTES: usize = 1 << 16;
 

@@ -43,7 +43,7 @@ impl Problem {
 
     pub(crate) fn placement(&self) -> Placement {
         let (edge, unit) = self.cell_size.map_or((1.0, "cells"), |edge| (edge, "m"));
-        Placement { origin: self.units.origin, spacing: [edge; 3], unit }
+        Placement::uniform(self.units.origin, [edge; 3], unit)
     }
 }
 

@@ -146,7 +146,9 @@ impl<'a> Output<'a> {
     pub fn extend_report(&mut self, solver: &mut dyn Solver) -> Result<()> {
         let Some(file) = solver.description().report_file else { return Ok(()) };
         let added = self.comm.on_root(|| {
-            let text = solver.take_report();
+            let heading =
+                if self.report_bytes == 0 { solver.description().report_heading } else { "" };
+            let text = heading.to_owned() + &solver.take_report();
             append_text(&self.folder.join(file), &text).map(|()| text.len() as u64)
         })?;
         self.report_bytes += added.unwrap_or(0);

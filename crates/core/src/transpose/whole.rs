@@ -1,0 +1,70 @@
+use bytemuck::Pod;
+
+use super::courier::Courier;
+use super::frame::copy;
+use super::{Frame, TransposePlan};
+use crate::comm::Comm;
+use crate::grid::Region;
+use crate::{Error, Result, Timings};
+
+/// A plan joined to exchangers, which moves whole arrays. Running it allocates nothing.
+pub struct Transpose<T> {
+    courier: Courier<T>,
+}
+
+impl<T: Pod> Transpose<T> {
+    /// Collective. Fails on every rank if the ranks' plans do not belong together.
+    pub fn new(comm: &dyn Comm, plan: TransposePlan) -> Result<Self> {
+        Ok(Self { courier: Courier::open(comm, plan)? })
+    }
+
+    /// Collective; blocks. Fills each of `targets` from one of `sources`. Each array is as long as
+    /// this rank's [`frame`](super::Pencils::frame) of its pencils.
+    pub fn run(&mut self, sources: &[&[T]], targets: &mut [&mut [T]]) -> Result<()> {
+        let plan = &self.courier.plan;
+        let (from, to) = (plan.from.frame(plan.rank), plan.to.frame(plan.rank));
+        if sources.len() != targets.len()
+            || sources.len() > plan.fields
+            || sources.iter().any(|source| source.len() != from.len())
+            || targets.iter().any(|target| target.len() != to.len())
+        {
+            return Err(Error::Misuse(format!(
+                "the transpose takes up to {} arrays of {} values into as many of {}",
+                plan.fields,
+                from.len(),
+                to.len()
+            )));
+        }
+        // A message has the order of its source, so it is turned while it is in the cache.
+        let (order, packing) = (plan.from.order(), plan.packing);
+        let pack = &mut |part: Region, message: &mut [T]| {
+            for (source, message) in sources.iter().zip(message.chunks_mut(part.len())) {
+                copy(part, (&from, source), (&Frame::new(part, order), message), packing);
+            }
+        };
+        for round in 0..plan.rounds() {
+            self.courier.begin(round, pack)?;
+            self.courier.keep(round, |part| {
+                for (source, target) in sources.iter().zip(&mut *targets) {
+                    copy(part, (&from, source), (&to, target), packing);
+                }
+            });
+            self.courier.finish(round, pack, &mut |part, message| {
+                for (message, target) in message.chunks(part.len()).zip(&mut *targets) {
+                    copy(part, (&Frame::new(part, order), message), (&to, target), packing);
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The time spent copying and waiting so far.
+    pub fn timings(&self) -> Timings {
+        self.courier.timings()
+    }
+
+    /// Collective. Frees the transport's buffers now, which dropping cannot do.
+    pub fn close(self) -> Result<()> {
+        self.courier.close()
+    }
+}

@@ -1,0 +1,62 @@
+//! The points along each axis, and the schemes on them.
+
+use haloflux_core::grid::Domain;
+use haloflux_io::Placement;
+
+use crate::compact::{Operator, Scheme};
+
+/// One axis of the grid. A point is the middle of its cell.
+#[derive(Clone, Debug)]
+pub(crate) struct GridAxis {
+    pub is_periodic: bool,
+    pub coordinates: Vec<f64>,
+    /// The spacing at each point, which is also its weight in an integral.
+    pub widths: Vec<f64>,
+    /// The second derivative is that of [`Schemes::second`], and this times the first.
+    pub skew: Vec<f64>,
+}
+
+impl GridAxis {
+    /// An axis that the grid lacks has one point at zero, of width one.
+    pub fn new(domain: &Domain, placement: &Placement, axis: usize) -> Self {
+        if axis >= domain.dimensions() {
+            return Self {
+                is_periodic: false,
+                coordinates: vec![0.0],
+                widths: vec![1.0],
+                skew: vec![0.0],
+            };
+        }
+        let middles = || (0..domain.shape()[axis]).map(|point| point as f64 + 0.5);
+        let slopes = || middles().map(|middle| placement.slopes(axis, middle));
+        Self {
+            is_periodic: domain.is_periodic(axis),
+            coordinates: middles().map(|middle| placement.coordinate(axis, middle)).collect(),
+            widths: slopes().map(|[width, _]| width).collect(),
+            skew: slopes().map(|[width, growth]| -growth / (width * width)).collect(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.widths.len()
+    }
+}
+
+pub(crate) struct Schemes {
+    pub first: Operator,
+    pub second: Operator,
+    pub filter: Operator,
+}
+
+impl Schemes {
+    pub fn new(axis: &GridAxis, filter_alpha: f64) -> Self {
+        let operator = |scheme, metric: fn(&f64) -> f64| {
+            Operator::new(scheme, axis.is_periodic, &Vec::from_iter(axis.widths.iter().map(metric)))
+        };
+        Self {
+            first: operator(Scheme::First, |width| 1.0 / width),
+            second: operator(Scheme::Second, |width| 1.0 / (width * width)),
+            filter: operator(Scheme::Filter { alpha: filter_alpha }, |_| 1.0),
+        }
+    }
+}

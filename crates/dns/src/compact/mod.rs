@@ -1,0 +1,114 @@
+//! Compact schemes along one axis: a stencil, and then a tridiagonal solve.
+
+mod schemes;
+mod sweep;
+
+pub(crate) use schemes::{FIRST_WAVENUMBER, SECOND_WAVENUMBER, Scheme};
+
+use schemes::Equation;
+
+/// Of a periodic line's corner entries, those below this no longer change a sum.
+const NEGLIGIBLE: f64 = f64::EPSILON / 16.0;
+
+/// A scheme, factorised for lines of one length.
+#[derive(Clone, Debug)]
+pub(crate) struct Operator {
+    scheme: Scheme,
+    /// The interior stencil by distance, over its first weight.
+    weights: [f64; 5],
+    /// The stencils at the low and the high end, in order of their points.
+    closures: [Vec<Closure>; 2],
+    factors: Vec<Factors>,
+    wrap: Option<Wrap>,
+}
+
+/// The weights of the points from `first` on. Each is taken less the row's own point.
+#[derive(Clone, Debug)]
+struct Closure {
+    first: usize,
+    weights: Vec<f64>,
+}
+
+/// Forwards, y = b - lower y⁻. Backwards, x = scale y - upper x⁺.
+#[derive(Clone, Copy, Debug)]
+struct Factors {
+    lower: f64,
+    scale: f64,
+    upper: f64,
+}
+
+/// What the corners of a periodic matrix fill in: its last row and its last column.
+#[derive(Clone, Debug)]
+struct Wrap {
+    row: Vec<f64>,
+    /// Over the last pivot.
+    column: Vec<f64>,
+}
+
+impl Operator {
+    /// The result at each point is multiplied by its entry of `metric`, at no cost.
+    pub fn new(scheme: Scheme, is_periodic: bool, metric: &[f64]) -> Self {
+        let (len, (alpha, weights)) = (metric.len(), scheme.interior());
+        let ends = if is_periodic { Vec::new() } else { scheme.closures() };
+        let neighbours = |row: usize| match (ends.get(row), ends.get(len - 1 - row)) {
+            (Some(low), _) => [low.outer, low.inner],
+            (_, Some(high)) => [high.inner, high.outer],
+            _ => [alpha; 2],
+        };
+        let (mut lowers, mut pivots) = (vec![0.0], vec![1.0]);
+        for row in 1..len {
+            lowers.push(neighbours(row)[0] / pivots[row - 1]);
+            pivots.push(1.0 - lowers[row] * neighbours(row - 1)[1]);
+        }
+        let wrap = is_periodic.then(|| Wrap::new(alpha, &lowers, &mut pivots));
+        let factors = |row: usize| Factors {
+            lower: lowers[row],
+            scale: metric[row] * weights[0] / pivots[row],
+            upper: metric
+                .get(row + 1)
+                .map_or(0.0, |next| neighbours(row)[1] / pivots[row] * (metric[row] / next)),
+        };
+        let low = |end: &Equation| Closure {
+            first: 0,
+            weights: end.weights.iter().map(|weight| weight / weights[0]).collect(),
+        };
+        let sign = if scheme == Scheme::First { -1.0 } else { 1.0 };
+        let high = |end: &Equation| Closure {
+            first: len - end.weights.len(),
+            weights: end.weights.iter().rev().map(|weight| sign * weight / weights[0]).collect(),
+        };
+        Self {
+            scheme,
+            weights: weights.map(|weight| weight / weights[0]),
+            closures: [ends.iter().map(low).collect(), ends.iter().rev().map(high).collect()],
+            factors: (0..len).map(factors).collect(),
+            wrap,
+        }
+    }
+
+    /// The points of its lines.
+    pub fn len(&self) -> usize {
+        self.factors.len()
+    }
+}
+
+impl Wrap {
+    /// Corrects the last pivot.
+    fn new(alpha: f64, lowers: &[f64], pivots: &mut [f64]) -> Self {
+        let last = pivots.len() - 1;
+        let (mut row, mut column, mut entry) = (Vec::new(), Vec::new(), alpha);
+        // The matrix is symmetric, so one sequence gives both.
+        while row.len() < last && entry.abs() > NEGLIGIBLE {
+            let nth = row.len();
+            row.push(entry / pivots[nth]);
+            column.push(entry);
+            pivots[last] -= row[nth] * (entry + if nth + 1 == last { 2.0 * alpha } else { 0.0 });
+            entry *= -lowers[nth + 1];
+        }
+        column.iter_mut().for_each(|entry| *entry /= pivots[last]);
+        Self { row, column }
+    }
+}
+
+#[cfg(test)]
+mod tests;

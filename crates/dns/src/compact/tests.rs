@@ -1,0 +1,92 @@
+use std::f64::consts::TAU;
+
+use bytemuck::Zeroable;
+use haloflux_core::simd::SimdLevel;
+
+use super::*;
+use crate::scratch::{Ahead, Eight, GHOSTS, Point, scratch_len};
+
+/// Both in place and into another slot, which must agree.
+fn applied(scheme: Scheme, is_periodic: bool, metric: f64, values: &[f64]) -> Vec<f64> {
+    let mut line = vec![Point::zeroed(); scratch_len(values.len())];
+    for (point, &value) in line[GHOSTS..].iter_mut().zip(values) {
+        point[..2].fill(Eight([value; 8]));
+    }
+    let operator = Operator::new(scheme, is_periodic, &vec![metric; values.len()]);
+    operator.apply(SimdLevel::default(), &mut line, &[[0, 0], [1, 2]], &mut Ahead::default());
+    let points = &line[GHOSTS..][..values.len()];
+    assert!(points.iter().all(|point| point[0].0 == point[2].0));
+    points.iter().map(|point| point[0].0[7]).collect()
+}
+
+fn worst(ours: &[f64], right: impl Fn(usize) -> f64) -> f64 {
+    ours.iter().enumerate().map(|(nth, ours)| (ours - right(nth)).abs()).fold(0.0, f64::max)
+}
+
+#[test]
+fn every_wave_has_the_analytic_modified_wavenumber() {
+    for (len, waves) in [4, 5, 17, 39, 41, 128, 300]
+        .into_iter()
+        .flat_map(|len| (0..=len / 2).map(move |waves| (len, waves)))
+    {
+        let k = TAU * waves as f64 / len as f64;
+        let phase = |nth: usize| TAU * (waves * nth % len) as f64 / len as f64 + 0.3;
+        let sine = Vec::from_iter((0..len).map(|nth| phase(nth).sin()));
+        let first = (14.0 / 9.0 * k.sin() + (2.0 * k).sin() / 18.0) / (1.0 + 2.0 / 3.0 * k.cos());
+        let second =
+            (24.0 * (1.0 - k.cos()) + 1.5 * (1.0 - (2.0 * k).cos())) / (11.0 + 4.0 * k.cos());
+        let removed = 0.02 * (k / 2.0).sin().powi(10) / (1.0 + 0.98 * k.cos());
+        assert!(first <= FIRST_WAVENUMBER && second <= SECOND_WAVENUMBER + 1e-14);
+        let errors = [
+            worst(&applied(Scheme::First, true, 1.0, &sine), |nth| first * phase(nth).cos()),
+            worst(&applied(Scheme::Second, true, 1.0, &sine), |nth| -second * sine[nth]),
+            worst(&applied(Scheme::Filter { alpha: 0.49 }, true, 1.0, &sine), |nth| {
+                -removed * sine[nth]
+            }),
+        ];
+        assert!(errors.iter().all(|&error| error < 3e-14), "{waves} waves on {len}: {errors:?}");
+    }
+}
+
+/// Of both derivatives of exp(sin x), from so many points to twice as many.
+fn orders(is_periodic: bool, span: f64, points: usize) -> [f64; 2] {
+    let errors = |len: usize| {
+        let h = span / (len - usize::from(!is_periodic)) as f64;
+        let x = |nth: usize| 0.4 + nth as f64 * h;
+        let values = Vec::from_iter((0..len).map(|nth| x(nth).sin().exp()));
+        let first = applied(Scheme::First, is_periodic, 1.0 / h, &values);
+        let second = applied(Scheme::Second, is_periodic, 1.0 / (h * h), &values);
+        [
+            worst(&first, |nth| x(nth).cos() * values[nth]),
+            worst(&second, |nth| (x(nth).cos().powi(2) - x(nth).sin()) * values[nth]),
+        ]
+    };
+    let (coarse, fine) = (errors(points), errors(2 * points));
+    [0, 1].map(|nth| (coarse[nth] / fine[nth]).log2())
+}
+
+#[test]
+fn periodic_derivatives_converge_at_sixth_order() {
+    for points in [32, 64] {
+        let orders = orders(true, TAU, points);
+        println!("from {points} points: {orders:?}");
+        assert!(orders.iter().all(|order| (5.9..6.2).contains(order)), "{orders:?}");
+    }
+}
+
+#[test]
+fn closures_converge_at_third_order() {
+    let orders = orders(false, 2.0, 100);
+    assert!(orders.iter().all(|order| (2.8..3.3).contains(order)), "{orders:?}");
+}
+
+#[test]
+fn a_bounded_filter_keeps_its_ends_and_straight_lines_and_damps_a_sawtooth() {
+    let filter = |values: &[f64]| applied(Scheme::Filter { alpha: 0.3 }, false, 1.0, values);
+    assert!(worst(&filter(&Vec::from_iter((0..10).map(f64::from))), |_| 0.0) < 1e-14);
+    let sawtooth = [1.0, -1.0].repeat(20);
+    let change = filter(&sawtooth);
+    assert_eq!([change[0], change[39]], [0.0; 2]);
+    assert!((1..39).all(|nth| (sawtooth[nth] + change[nth]).abs() < 0.34));
+    assert!((sawtooth[20] + change[20]).abs() < 1e-8);
+}

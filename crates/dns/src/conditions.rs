@@ -1,0 +1,230 @@
+//! States as a case gives them.
+
+use std::fmt;
+
+use haloflux_core::{Error, Result};
+use haloflux_run::Expression;
+
+use crate::Conditions;
+use crate::physics::{Fluid, Primitive};
+
+/// Formulas such as a hyperbolic tangent overshoot their ends by rounding.
+const SLACK: f64 = 1e-9;
+
+/// [`Conditions`] with one complete set of keys for their fluid.
+#[derive(Clone, Debug)]
+pub(crate) struct Recipe(Conditions);
+
+/// A state in the terms in which a jet is blended into it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Given {
+    pub velocity: [f64; 3],
+    pub pressure: f64,
+    /// A gas's temperature, or a mixture's progress from 0 to 1 and its mixture fraction.
+    pub scalars: [f64; 2],
+}
+
+impl Given {
+    pub fn state(self, fluid: &Fluid) -> Primitive {
+        let Self { velocity, pressure, scalars: [first, second] } = self;
+        let (density, scalars) = match fluid {
+            Fluid::Gas(gas) => {
+                let energy = gas.specific_heat * first;
+                (pressure / ((gas.gamma - 1.0) * energy), [energy, 0.0])
+            }
+            Fluid::Mixture(mixture) => {
+                let scalars = mixture.table.scalars(first, second);
+                ((1.0 + pressure / mixture.stiffness) / mixture.table.flow(scalars).volume, scalars)
+            }
+        };
+        Primitive { density, velocity, scalars, pressure }
+    }
+}
+
+impl Recipe {
+    pub fn initial(given: &Conditions, fluid: &Fluid, dimensions: usize) -> Result<Self> {
+        let recipe = Self(given.clone()).checked(fluid, dimensions)?;
+        let timed =
+            recipe.formulas().find(|(_, formula)| formula.varies_in_time()).map(|entry| entry.0);
+        timed.map_or(Ok(recipe), |key| {
+            Err(Error::setting(key, "is for time zero, so it cannot use t"))
+        })
+    }
+
+    /// `given`, and this where that is silent.
+    pub fn overlaid(&self, given: &Conditions, fluid: &Fluid, dimensions: usize) -> Result<Self> {
+        let (own, mut all) = (self.0.clone(), given.clone());
+        all.velocity = all.velocity.or(own.velocity);
+        all.progress = all.progress.or(own.progress);
+        if all.mixture_fraction.is_none() && all.equivalence_ratio.is_none() {
+            (all.mixture_fraction, all.equivalence_ratio) =
+                (own.mixture_fraction, own.equivalence_ratio);
+        }
+        let (mut count, state) =
+            (thermal_keys(&all), [&mut all.pressure, &mut all.temperature, &mut all.density]);
+        for (key, own) in state.into_iter().zip([own.pressure, own.temperature, own.density]) {
+            if count < 2 && key.is_none() && own.is_some() {
+                (*key, count) = (own, count + 1);
+            }
+        }
+        Self(all).checked(fluid, dimensions)
+    }
+
+    pub fn varies_in_time(&self) -> bool {
+        self.formulas().any(|(_, formula)| formula.varies_in_time())
+    }
+
+    /// Or else the key at fault, and what it gives.
+    pub fn at(
+        &self,
+        fluid: &Fluid,
+        position: [f64; 3],
+        time: f64,
+    ) -> Result<Given, (&'static str, String)> {
+        let value =
+            |key, formula: &Option<Expression>, is_fit: &dyn Fn(f64) -> bool, wanted: &str| {
+                match formula.as_ref().map(|formula| formula.value(position, time)) {
+                    Some(value) if !(value.is_finite() && is_fit(value)) => {
+                        Err((key, format!("must be {wanted}, and is {value}")))
+                    }
+                    value => Ok(value),
+                }
+            };
+        let (keys, mut velocity) = (&self.0, [0.0; 3]);
+        for (speed, formula) in velocity.iter_mut().zip(keys.velocity.iter().flatten()) {
+            *speed = formula.value(position, time);
+        }
+        if !velocity.iter().all(|speed| speed.is_finite()) {
+            return Err(("velocity", format!("must be finite, and is {velocity:?}")));
+        }
+        let positive = |key, formula| value(key, formula, &|value| value > 0.0, "positive");
+        let share = |key, formula| {
+            value(key, formula, &|value| (-SLACK..=1.0 + SLACK).contains(&value), "from 0 to 1")
+        };
+        let (pressure, scalars) = match fluid {
+            Fluid::Gas(gas) => {
+                let constant = (gas.gamma - 1.0) * gas.specific_heat;
+                let (pressure, temperature) = (
+                    positive("pressure", &keys.pressure)?,
+                    positive("temperature", &keys.temperature)?,
+                );
+                let density = positive("density", &keys.density)?.unwrap_or_default();
+                let pressure = pressure
+                    .unwrap_or_else(|| density * constant * temperature.unwrap_or_default());
+                (pressure, [temperature.unwrap_or_else(|| pressure / (density * constant)), 0.0])
+            }
+            Fluid::Mixture(mixture) => {
+                let is_slight = |pressure: f64| pressure.abs() < 0.5 * mixture.stiffness;
+                let pressure = value(
+                    "pressure",
+                    &keys.pressure,
+                    &is_slight,
+                    "small, since it is counted from the flames' own",
+                )?;
+                let ratio = value(
+                    "equivalence_ratio",
+                    &keys.equivalence_ratio,
+                    &|ratio| ratio >= -SLACK,
+                    "at least 0",
+                )?;
+                let fuel = share("mixture_fraction", &keys.mixture_fraction)?;
+                let fuel = fuel.or(ratio.and_then(|ratio| mixture.table.mixture_fraction(ratio)));
+                (
+                    pressure.unwrap_or(0.0),
+                    [share("progress", &keys.progress)?, fuel].map(Option::unwrap_or_default),
+                )
+            }
+        };
+        Ok(Given { velocity, pressure, scalars })
+    }
+
+    fn formulas(&self) -> impl Iterator<Item = (&'static str, &Expression)> {
+        let keys = &self.0;
+        let scalars = [
+            ("pressure", &keys.pressure),
+            ("temperature", &keys.temperature),
+            ("density", &keys.density),
+            ("progress", &keys.progress),
+            ("mixture_fraction", &keys.mixture_fraction),
+            ("equivalence_ratio", &keys.equivalence_ratio),
+        ];
+        let velocity = keys.velocity.iter().flatten().map(|formula| ("velocity", formula));
+        velocity
+            .chain(scalars.into_iter().filter_map(|(key, formula)| Some((key, formula.as_ref()?))))
+    }
+
+    fn checked(self, fluid: &Fluid, dimensions: usize) -> Result<Self> {
+        let keys = &self.0;
+        if let Some(velocity) =
+            keys.velocity.as_ref().filter(|velocity| velocity.len() != dimensions)
+        {
+            return Err(Error::setting(
+                "velocity",
+                format!(
+                    "needs one entry for each of the {dimensions} axes, not {}",
+                    velocity.len()
+                ),
+            ));
+        }
+        require_keys_of(fluid, self.formulas().map(|entry| entry.0))?;
+        match fluid {
+            Fluid::Gas(_) if thermal_keys(keys) != 2 => Err(Error::setting(
+                "pressure",
+                "a gas needs exactly two of `pressure`, `temperature` and `density`",
+            )),
+            Fluid::Mixture(_)
+                if keys.mixture_fraction.is_none() && keys.equivalence_ratio.is_none() =>
+            {
+                Err(Error::setting(
+                    "equivalence_ratio",
+                    "is missing: give it, or `mixture_fraction`",
+                ))
+            }
+            _ => Ok(self),
+        }
+    }
+}
+
+/// Its keys and their formulas.
+impl fmt::Display for Recipe {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let entries = self.formulas().map(|(key, formula)| format!("{key} {formula}"));
+        f.write_str(&Vec::from_iter(entries).join("; "))
+    }
+}
+
+/// Fails if the `given` keys of a state do not suit the fluid, or each other.
+pub(crate) fn require_keys_of<'a>(
+    fluid: &Fluid,
+    given: impl Iterator<Item = &'a str>,
+) -> Result<()> {
+    let mut has_fraction = false;
+    for key in given {
+        let problem = match (fluid, key) {
+            (Fluid::Gas(_), "progress" | "mixture_fraction" | "equivalence_ratio") => {
+                "is for a case with `flamelets`"
+            }
+            (Fluid::Mixture(_), "temperature" | "density") => {
+                "comes from the flames: give `progress`, from 0 for fresh to 1 for burnt"
+            }
+            (_, "equivalence_ratio") if has_fraction => {
+                "says the same as `mixture_fraction`: give one of them"
+            }
+            (Fluid::Mixture(mixture), "equivalence_ratio")
+                if mixture.table.mixture_fraction(1.0).is_none() =>
+            {
+                "the names of the fuel's species are not formulas in C, H, O and N: give `mixture_fraction`"
+            }
+            _ => "",
+        };
+        if !problem.is_empty() {
+            return Err(Error::setting(key, problem));
+        }
+        has_fraction |= key == "mixture_fraction";
+    }
+    Ok(())
+}
+
+fn thermal_keys(keys: &Conditions) -> usize {
+    [&keys.pressure, &keys.temperature, &keys.density].into_iter().flatten().count()
+}

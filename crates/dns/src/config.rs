@@ -1,0 +1,298 @@
+//! The `[dns]` table of a case. A gas takes any consistent units, and flames take SI units. Vectors
+//! have one entry per axis.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use haloflux_run::Expression;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// A direct simulation. It takes either `gas` or `flamelets`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct DnsConfig {
+    /// Cells along each axis. The grid's points are their middles.
+    pub cells: Vec<usize>,
+    /// The edges of the domain.
+    pub size: Vec<f64>,
+    /// Its low corner. By default, zero.
+    pub origin: Option<Vec<f64>>,
+    /// The axes whose cells differ.
+    #[serde(default)]
+    pub stretch: Stretches,
+    /// What the sides do. By default they are periodic.
+    #[serde(default)]
+    pub sides: Sides,
+    /// An ideal gas.
+    pub gas: Option<GasConfig>,
+    /// A mixture that burns.
+    pub flamelets: Option<FlameletConfig>,
+    /// The state at time zero, in x, y and z. Outflows and sponges take it for the surroundings.
+    #[serde(default)]
+    pub initial: Conditions,
+    /// What enters by the inflows, in x, y, z and t. What it leaves out is as in `initial`.
+    pub inflow: Option<Conditions>,
+    /// A jet that enters by the low end of x. The rest of the inflow is its co-flow.
+    pub jet: Option<JetConfig>,
+    /// Layers in which the velocity and the pressure are drawn towards their initial values.
+    #[serde(default)]
+    pub sponges: Vec<SpongeConfig>,
+    /// What removes the shortest waves.
+    #[serde(default)]
+    pub filter: FilterConfig,
+    /// Running means and variances. By default there are none.
+    pub statistics: Option<StatisticsConfig>,
+    /// The last step lands on this time.
+    pub end_time: Option<f64>,
+    /// A step's share of the longest stable one. By default, 0.9.
+    pub courant: Option<f64>,
+    /// The length of every step, in place of `courant`.
+    pub timestep: Option<f64>,
+}
+
+impl DnsConfig {
+    /// A periodic box, with no fluid, state or end yet.
+    pub fn new(cells: &[usize], size: &[f64]) -> Self {
+        Self { cells: cells.to_vec(), size: size.to_vec(), ..Self::default() }
+    }
+}
+
+/// An ideal gas with constant specific heats.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct GasConfig {
+    /// The dynamic viscosity, which may be zero.
+    pub viscosity: f64,
+    /// Makes the viscosity depend on the temperature.
+    pub sutherland: Option<Sutherland>,
+    /// The ratio of specific heats. By default, 1.4.
+    pub gamma: Option<f64>,
+    /// Pressure over density and temperature. By default 287.05, as for air in J/(kg K).
+    pub gas_constant: Option<f64>,
+    /// The Prandtl number. By default, 0.71.
+    pub prandtl: Option<f64>,
+}
+
+impl GasConfig {
+    /// Air, but for its viscosity, which is constant.
+    pub fn with_viscosity(viscosity: f64) -> Self {
+        Self { viscosity, ..Self::default() }
+    }
+}
+
+/// Sutherland's law: the viscosity goes as T^1.5 / (T + `constant`).
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Sutherland {
+    /// That at which the gas has its `viscosity`.
+    pub temperature: f64,
+    /// A temperature: 110.4 K for air.
+    pub constant: f64,
+}
+
+/// Chemistry by a table of premixed flames of one fuel in air.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct FlameletConfig {
+    /// CSV files, or those built in: `syngas-0.6`, `syngas-0.8`, `syngas-1.0` and `methane-1.0`.
+    pub flames: Vec<PathBuf>,
+    /// The true speed of sound over the simulated one. Steps grow with it. By default, 1.
+    pub sound_speed_reduction: Option<f64>,
+    /// The weight of each species' mass fraction in the progress variable. By default, 1 for H2O and CO2.
+    pub progress_species: Option<BTreeMap<String, f64>>,
+}
+
+/// A state, as numbers or formulas. A gas takes two of `pressure`, `temperature` and `density`. A
+/// mixture takes `progress`, and `mixture_fraction` or `equivalence_ratio`.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Conditions {
+    /// By default, at rest.
+    pub velocity: Option<Vec<Expression>>,
+    /// That of a mixture is counted from the pressure of its flames, and is zero by default.
+    pub pressure: Option<Expression>,
+    /// Of a gas.
+    pub temperature: Option<Expression>,
+    /// Of a gas.
+    pub density: Option<Expression>,
+    /// From 0, fresh, which is the default, to 1, burnt.
+    pub progress: Option<Expression>,
+    /// The share of the mass that came in as fuel.
+    pub mixture_fraction: Option<Expression>,
+    /// The same as fuel over air, against what burns them both.
+    pub equivalence_ratio: Option<Expression>,
+}
+
+/// The six sides. A side's own key wins over that of its axis.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Sides {
+    /// Both ends of the x axis.
+    pub x: Option<Side>,
+    /// Both ends of the y axis.
+    pub y: Option<Side>,
+    /// Both ends of the z axis.
+    pub z: Option<Side>,
+    /// The low end of x.
+    pub x_min: Option<Side>,
+    /// The high end of x.
+    pub x_max: Option<Side>,
+    /// The low end of y.
+    pub y_min: Option<Side>,
+    /// The high end of y.
+    pub y_max: Option<Side>,
+    /// The low end of z.
+    pub z_min: Option<Side>,
+    /// The high end of z.
+    pub z_max: Option<Side>,
+    /// How firmly open sides hold their pressure or speed, in crossings of the domain by sound. More
+    /// reflects more. By default, 0.15.
+    pub relaxation: Option<f64>,
+}
+
+/// What a side does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Side {
+    /// It joins the side opposite, which must be periodic too.
+    #[default]
+    Periodic,
+    /// Fluid enters as `inflow` says, and sound leaves.
+    Inflow,
+    /// Fluid and sound leave. Fluid that is drawn in is as it was there at time zero.
+    Outflow,
+}
+
+/// One side of the domain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum End {
+    /// The low end of x.
+    XMin,
+    /// The high end of x.
+    XMax,
+    /// The low end of y.
+    YMin,
+    /// The high end of y.
+    YMax,
+    /// The low end of z.
+    ZMin,
+    /// The high end of z.
+    ZMax,
+}
+
+/// A periodic axis cannot be stretched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Stretches {
+    /// Along x.
+    pub x: Option<StretchConfig>,
+    /// Along y.
+    pub y: Option<StretchConfig>,
+    /// Along z.
+    pub z: Option<StretchConfig>,
+}
+
+/// Cells that are narrowest at one place, and widen smoothly from there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct StretchConfig {
+    /// The widest cell over the narrowest.
+    pub ratio: f64,
+    /// The coordinate of the narrowest. By default, the middle of the axis.
+    #[serde(alias = "centre")]
+    pub center: Option<f64>,
+}
+
+/// A round jet, or in 2D a plane one. What it leaves out is as in its co-flow.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct JetConfig {
+    /// Of the nozzle, or the width of the slot.
+    pub diameter: f64,
+    /// Along x.
+    pub velocity: f64,
+    /// Its y, and in 3D its z. By default, the middle of the side.
+    #[serde(alias = "centre")]
+    pub center: Option<Vec<f64>>,
+    /// The momentum thickness of its shear layer. By default, a twentieth of the diameter.
+    pub thickness: Option<f64>,
+    /// The slope of its edge in the initial state. By default, 0.08.
+    pub spread: Option<f64>,
+    /// Of a gas.
+    pub temperature: Option<f64>,
+    /// Of a mixture.
+    pub progress: Option<f64>,
+    /// Of a mixture.
+    pub mixture_fraction: Option<f64>,
+    /// In place of that.
+    pub equivalence_ratio: Option<f64>,
+    /// The RMS of each component of the velocity in its shear layer, over its own. By default, none.
+    pub perturbation: Option<f64>,
+    /// Picks the perturbation's random waves.
+    #[serde(default)]
+    pub seed: u64,
+}
+
+/// A layer along an open side. Its strength rises as the square of the depth.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SpongeConfig {
+    /// Where it lies.
+    pub side: End,
+    /// How thick it is.
+    pub width: f64,
+    /// Its rate at the side, per unit of time.
+    pub strength: f64,
+}
+
+impl SpongeConfig {
+    /// A layer with these keys.
+    pub fn new(side: End, width: f64, strength: f64) -> Self {
+        Self { side, width, strength }
+    }
+}
+
+/// A compact filter of tenth order.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct FilterConfig {
+    /// Steps between its uses. With 0 it is off.
+    pub every: u64,
+    /// From 0 to below 0.5. The higher, the less it removes.
+    pub alpha: f64,
+}
+
+impl Default for FilterConfig {
+    fn default() -> Self {
+        Self { every: 5, alpha: 0.49 }
+    }
+}
+
+/// When running means and variances are sampled.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct StatisticsConfig {
+    /// From this time on.
+    pub start_time: f64,
+    /// Steps between samples.
+    pub every: u64,
+}
+
+impl Default for StatisticsConfig {
+    fn default() -> Self {
+        Self { start_time: 0.0, every: 5 }
+    }
+}

@@ -1,0 +1,321 @@
+//! One planar flame, from the columns of its file.
+
+use std::collections::BTreeMap;
+
+use haloflux_core::{Error, Result};
+use haloflux_io::Columns;
+
+use super::species::{AIR, oxygen_demand};
+use super::{Flow, MOLAR_GAS_CONSTANT, Thermal};
+
+/// Each column's heading, and others that Cantera has given it.
+const PLAIN_COLUMNS: [&[&str]; 9] = [
+    &["grid", "z", "x"],
+    &["velocity", "u"],
+    &["T"],
+    &["D", "density", "rho"],
+    &["viscosity"],
+    &["thermal_conductivity"],
+    &["cp_mass"],
+    &["mean_molecular_weight"],
+    &["heat_release_rate"],
+];
+const FEWEST_ROWS: usize = 10;
+/// A smaller mass fraction in the fresh gas is the solver's noise.
+const TRACE: f64 = 1e-6;
+
+/// One row of a flame, or a point between two.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Sample {
+    pub progress: f64,
+    pub flow: Flow,
+    pub thermal: Thermal,
+    /// In J/(kg K).
+    pub heat_capacity: f64,
+}
+
+impl Sample {
+    /// This `share` of the way to `other`.
+    pub fn towards(self, other: Self, share: f64) -> Self {
+        let mix = |part: fn(Self) -> f64| part(self) + share * (part(other) - part(self));
+        Self {
+            progress: mix(|own| own.progress),
+            flow: Flow {
+                volume: mix(|own| own.flow.volume),
+                viscosity: mix(|own| own.flow.viscosity),
+                diffusivity: mix(|own| own.flow.diffusivity),
+                source: mix(|own| own.flow.source),
+            },
+            thermal: Thermal {
+                temperature: mix(|own| own.thermal.temperature),
+                heat_release: mix(|own| own.thermal.heat_release),
+            },
+            heat_capacity: mix(|own| own.heat_capacity),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Flame {
+    pub name: String,
+    /// From fresh to burnt, with the progress variable rising strictly.
+    pub samples: Vec<Sample>,
+    pub mixture_fraction: f64,
+    /// The mixture fraction at which this fuel and this air burn each other up.
+    pub stoichiometric: Option<f64>,
+    /// In Pa.
+    pub pressure: f64,
+    /// The volume of a kilogram of its air, as cold as its fresh gas.
+    pub air_volume: f64,
+    /// The rise of the temperature over its steepest slope, in metres.
+    pub thickness: f64,
+}
+
+impl Flame {
+    /// `species` has the weights of the progress variable.
+    pub fn new(columns: &Columns, species: &BTreeMap<String, f64>) -> Result<Self> {
+        let file = File::new(columns, species)?;
+        let [
+            grid,
+            velocity,
+            temperature,
+            density,
+            viscosity,
+            conductivity,
+            capacity,
+            weight,
+            release,
+        ] = PLAIN_COLUMNS.map(|names| file.plain(names));
+        let (grid, temperature, density, capacity) = (grid?, temperature?, density?, capacity?);
+        let (viscosity, conductivity, release) = (viscosity?, conductivity?, release?);
+        let (progress, source) = (file.weighted("Y", species)?, file.weighted("wdot", species)?);
+        let sample = |row: usize| Sample {
+            progress: progress[row],
+            flow: Flow {
+                volume: 1.0 / density[row],
+                viscosity: viscosity[row],
+                diffusivity: conductivity[row] / capacity[row],
+                source: source[row],
+            },
+            thermal: Thermal { temperature: temperature[row], heat_release: release[row] },
+            heat_capacity: capacity[row],
+        };
+        let rows = Vec::from_iter((0..grid.len()).map(sample));
+        let samples = rising(&rows).map_err(|fault| file.refuse(&fault))?;
+        require_whole(&rows, &grid, density[0] * velocity?[0].abs())
+            .map_err(|fault| file.refuse(&fault))?;
+
+        let (fresh, pressure) =
+            (file.fresh_gas()?, density[0] * MOLAR_GAS_CONSTANT * temperature[0] / weight?[0]);
+        let in_air = AIR.map(|(name, _)| fresh.get(name).copied().unwrap_or(0.0));
+        let (air, fuel) = (
+            in_air.iter().sum::<f64>(),
+            fresh.iter().filter(|entry| AIR.iter().all(|air| air.0 != entry.0)),
+        );
+        if !(in_air[0] > 0.0 && air < 1.0 - TRACE) {
+            return Err(file.refuse("its fresh gas must have both oxygen and fuel"));
+        }
+        let listed: f64 = fuel.clone().map(|entry| entry.1).sum();
+        let demand: Option<f64> =
+            fuel.map(|(name, share)| Some(share * oxygen_demand(name)?)).sum();
+        let demand =
+            demand.filter(|&demand| demand > 0.0 && (listed / (1.0 - air) - 1.0).abs() < 0.05);
+        let air_moles: f64 =
+            in_air.iter().zip(AIR).map(|(share, (_, weight))| share / air / weight).sum();
+        Ok(Self {
+            name: columns.source().to_owned(),
+            samples,
+            mixture_fraction: 1.0 - air,
+            stoichiometric: demand
+                .map(|demand| 1.0 / (1.0 + demand / (1.0 - air) * air / in_air[0])),
+            pressure,
+            air_volume: MOLAR_GAS_CONSTANT * temperature[0] * air_moles / pressure,
+            thickness: thickness(&grid, &temperature),
+        })
+    }
+
+    pub fn signature(&self) -> String {
+        let (fraction, burnt) = (self.mixture_fraction, self.burnt());
+        let peak = self.samples.iter().map(|sample| sample.flow.source).fold(0.0, f64::max);
+        format!(
+            "Z {fraction:.4} to Y {:.4} and {:.0} K at {peak:.1e}",
+            burnt.progress, burnt.thermal.temperature
+        )
+    }
+
+    pub fn fresh(&self) -> Sample {
+        self.samples[0]
+    }
+
+    pub fn burnt(&self) -> Sample {
+        self.samples[self.samples.len() - 1]
+    }
+
+    /// Where `measure`, which rises through the flame, has this value. Beyond an end, that end.
+    pub fn sample_at(&self, measure: fn(&Sample) -> f64, value: f64) -> Sample {
+        let above = self
+            .samples
+            .partition_point(|sample| measure(sample) < value)
+            .clamp(1, self.samples.len() - 1);
+        let (low, high) = (self.samples[above - 1], self.samples[above]);
+        let share = (value - measure(&low)) / (measure(&high) - measure(&low));
+        low.towards(high, if share > 0.0 { share.min(1.0) } else { 0.0 })
+    }
+}
+
+/// The columns, with their rows in order from the fresh side.
+struct File<'a> {
+    columns: &'a Columns,
+    order: Vec<usize>,
+}
+
+impl<'a> File<'a> {
+    fn new(columns: &'a Columns, species: &BTreeMap<String, f64>) -> Result<Self> {
+        let mut file = Self { columns, order: Vec::new() };
+        let of_species =
+            species.keys().flat_map(|name| [format!("Y_{name}"), format!("wdot_{name}")]);
+        let plain = PLAIN_COLUMNS
+            .iter()
+            .filter(|names| file.find(names).is_none())
+            .map(|names| names[0].to_owned());
+        let others =
+            of_species.chain(["Y_O2".to_owned()]).filter(|name| file.find(&[name]).is_none());
+        let missing = Vec::from_iter(plain.chain(others));
+        if !missing.is_empty() {
+            let basis = if file.find(&["X_O2"]).is_some() {
+                "It has mole fractions, and mass fractions are needed. "
+            } else {
+                ""
+            };
+            return Err(file.refuse(&format!(
+                "it has no column {}. {basis}`scripts/make_flames.py` writes flames with all that is needed",
+                missing.join(", ")
+            )));
+        }
+        let column = |names| columns.numbers(file.find(names).expect("none is missing"));
+        let (grid, temperature) = (column(PLAIN_COLUMNS[0])?, column(PLAIN_COLUMNS[2])?);
+        if grid.len() < FEWEST_ROWS {
+            return Err(file.refuse(&format!(
+                "it has {} rows, and a flame needs at least {FEWEST_ROWS}",
+                grid.len()
+            )));
+        }
+        // Rows may have been sorted by any column, and their places rounded until some are alike.
+        let ends = [f64::min, f64::max].map(|pick| grid.iter().copied().reduce(pick));
+        let [low, high] = ends
+            .map(|end| grid.iter().position(|&own| Some(own) == end).map(|row| temperature[row]));
+        let way = if low <= high { 1.0 } else { -1.0 };
+        file.order = (0..grid.len()).collect();
+        file.order.sort_by(|&one, &other| {
+            (way * grid[one])
+                .total_cmp(&(way * grid[other]))
+                .then(temperature[one].total_cmp(&temperature[other]))
+        });
+        Ok(file)
+    }
+
+    fn refuse(&self, fault: &str) -> Error {
+        Error::Input(format!("{}: {fault}", self.columns.source()))
+    }
+
+    /// A heading may have another case, and a unit in brackets after a space.
+    fn find(&self, names: &[&str]) -> Option<usize> {
+        let bare = |heading: &'a String| heading.split(' ').next().unwrap_or_default();
+        let place = |name: &&str| {
+            self.columns.headings().iter().position(|own| bare(own).eq_ignore_ascii_case(name))
+        };
+        names.iter().find_map(place)
+    }
+
+    fn column(&self, column: usize) -> Result<Vec<f64>> {
+        let numbers = self.columns.numbers(column)?;
+        Ok(self.order.iter().map(|&row| numbers[row]).collect())
+    }
+
+    fn plain(&self, names: &[&str]) -> Result<Vec<f64>> {
+        let numbers = self.column(self.find(names).expect("none is missing"))?;
+        let is_signed = ["grid", "velocity", "heat_release_rate"].contains(&names[0]);
+        match numbers.iter().find(|&&number| number <= 0.0 && !is_signed) {
+            Some(number) => Err(self.refuse(&format!(
+                "`{}` must be positive, and is {number}: was it saved with too few decimals?",
+                names[0]
+            ))),
+            None => Ok(numbers),
+        }
+    }
+
+    fn weighted(&self, prefix: &str, species: &BTreeMap<String, f64>) -> Result<Vec<f64>> {
+        let mut sums = vec![0.0; self.order.len()];
+        for (name, weight) in species {
+            let numbers =
+                self.column(self.find(&[&format!("{prefix}_{name}")]).expect("none is missing"))?;
+            sums.iter_mut().zip(numbers).for_each(|(sum, number)| *sum += weight * number);
+        }
+        Ok(sums)
+    }
+
+    /// The mass fraction of each species that it has, by its name in capitals.
+    fn fresh_gas(&self) -> Result<BTreeMap<String, f64>> {
+        let mut shares = BTreeMap::new();
+        for (column, heading) in self.columns.headings().iter().enumerate() {
+            if let Some(name) =
+                heading.to_uppercase().split(' ').next().and_then(|own| own.strip_prefix("Y_"))
+            {
+                shares.insert(name.to_owned(), self.column(column)?[0]);
+            }
+        }
+        shares.retain(|_, share| *share > TRACE);
+        match shares.values().sum::<f64>() {
+            0.99..1.01 => Ok(shares),
+            sum => Err(self.refuse(&format!("the mass fractions of its fresh gas add up to {sum:.3}: it needs a Y_ column for each of those species"))),
+        }
+    }
+}
+
+/// The rows at which the progress variable is higher than ever before.
+fn rising(rows: &[Sample]) -> Result<Vec<Sample>, String> {
+    let (span, mut kept) = (rows[rows.len() - 1].progress - rows[0].progress, vec![rows[0]]);
+    for row in rows {
+        let highest = kept[kept.len() - 1].progress;
+        if span <= 0.0 || row.progress < highest - 0.01 * span {
+            return Err(format!(
+                "its progress variable does not rise throughout, as at {:.0} K: choose other `progress_species`",
+                row.thermal.temperature
+            ));
+        }
+        kept.extend((row.progress > highest).then_some(row));
+    }
+    Ok(kept)
+}
+
+/// A whole flame makes as much of the progress variable as its `mass_flux` carries away.
+fn require_whole(rows: &[Sample], grid: &[f64], mass_flux: f64) -> Result<(), String> {
+    let (first, last) = (rows[0], rows[rows.len() - 1]);
+    let peak = rows.iter().map(|row| row.flow.source).fold(0.0, f64::max);
+    if first.flow.source.abs() > 1e-4 * peak || last.flow.source.abs() > 1e-3 * peak {
+        return Err("it does not run from fresh to burnt gas: rows are missing, or its domain was too short".into());
+    }
+    let slice = |(rows, ends): (&[Sample], &[f64])| {
+        0.5 * (rows[0].flow.source + rows[1].flow.source) * (ends[1] - ends[0]).abs()
+    };
+    let made: f64 = rows.windows(2).zip(grid.windows(2)).map(slice).sum();
+    match made / (mass_flux * (last.progress - first.progress)) {
+        0.8..1.25 => Ok(()),
+        ratio => Err(format!(
+            "its rates make {ratio:.3} times the products that its flow carries. It must be a free flame in SI units, with `wdot_` in kg/(m³ s), not in kmol, and enough digits in `grid`"
+        )),
+    }
+}
+
+/// From the middle of the rise, so that rounded places do no harm.
+fn thickness(grid: &[f64], temperature: &[f64]) -> f64 {
+    let (cold, hot) = (temperature[0], temperature[temperature.len() - 1]);
+    let place = |share: f64| {
+        let wanted = cold + share * (hot - cold);
+        let above = temperature.iter().position(|&own| own >= wanted).unwrap_or(0).max(1);
+        let part =
+            (wanted - temperature[above - 1]) / (temperature[above] - temperature[above - 1]);
+        grid[above - 1] + part * (grid[above] - grid[above - 1])
+    };
+    (place(0.4) - place(0.2)).abs() / 0.2
+}

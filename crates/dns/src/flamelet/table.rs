@@ -1,0 +1,258 @@
+//! The table, in mixture fraction and in progress from fresh to burnt, and its look-ups.
+
+use std::array::from_fn;
+
+use super::flame::{Flame, Sample};
+use super::mixing::Stream;
+use super::{Flow, Thermal};
+
+/// Even steps of progress.
+const STEPS: usize = 256;
+/// Rows from the last flame to a pure stream.
+const MIXING_ROWS: usize = 16;
+/// Burning dies out over this share of the last flame's mixture fraction, and not with a jump.
+const FADE: f64 = 0.05;
+/// A look-up is outside the table if it misses it by more than this share of a variable's range.
+const SLACK: f64 = 1e-3;
+
+#[derive(Debug)]
+pub(crate) struct Table {
+    /// Of each row, rising from 0 to 1.
+    fractions: Vec<f64>,
+    rows: Vec<Row>,
+    flows: Vec<[f64; 4]>,
+    thermals: Vec<[f64; 2]>,
+    stoichiometric: Option<f64>,
+    /// The greatest rise of the progress variable.
+    pub widest_span: f64,
+    /// The mixture fractions of the leanest and the richest flame.
+    pub burning: [f64; 2],
+    pub flames: usize,
+    /// γ p of the fresh gas, in Pa.
+    pub stiffness: f64,
+    /// Of the thinnest flame, in metres.
+    pub thickness: f64,
+    /// Its flames, for checkpoints, in figures that outlast the rounding of their files.
+    pub signature: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Row {
+    /// The progress variable in fresh gas, and what burning adds to it.
+    fresh: f64,
+    span: f64,
+    /// One over the step to the next row's mixture fraction.
+    per_step: f64,
+}
+
+/// Where a state lies among four entries.
+#[derive(Clone, Copy)]
+pub(crate) struct Spot {
+    first: usize,
+    /// Towards the next in progress, and in mixture fraction.
+    shares: [f64; 2],
+    /// From 0 to 1.
+    pub progress: f64,
+    /// If so, it is the nearest state of the table.
+    pub is_outside: bool,
+}
+
+impl Table {
+    pub(super) fn new(mut flames: Vec<Flame>) -> Result<Self, String> {
+        flames.sort_by(|one, other| one.mixture_fraction.total_cmp(&other.mixture_fraction));
+        let (Some(lean), Some(rich)) = (flames.first(), flames.last()) else {
+            return Err("needs at least one flame".into());
+        };
+        flames.windows(2).try_for_each(|pair| require_alike(&pair[0], &pair[1]))?;
+        let fuel = Stream::fuel(rich);
+        let gas_constant =
+            rich.pressure * rich.fresh().flow.volume / rich.fresh().thermal.temperature;
+        if !fuel.is_sound() || rich.fresh().heat_capacity <= gas_constant {
+            return Err(format!(
+                "{}: `cp_mass` and `mean_molecular_weight` do not fit its fresh gas: are they in J/(kg K) and kg/kmol?",
+                rich.name
+            ));
+        }
+        let own = flames.iter().map(|flame| (flame.mixture_fraction, resampled(flame)));
+        let rows = Vec::from_iter(
+            mixed(lean, Stream::air(lean)).rev().chain(own).chain(mixed(rich, fuel)),
+        );
+        let row = |(nth, (fraction, samples)): (usize, &(f64, Vec<Sample>))| Row {
+            fresh: samples[0].progress,
+            span: samples[STEPS].progress - samples[0].progress,
+            per_step: rows.get(nth + 1).map_or(0.0, |next| 1.0 / (next.0 - fraction)),
+        };
+        let samples = || rows.iter().flat_map(|row| &row.1);
+        let flow = |&Sample { flow, .. }: &Sample| {
+            [flow.volume, flow.viscosity, flow.diffusivity, flow.source]
+        };
+        Ok(Self {
+            fractions: rows.iter().map(|row| row.0).collect(),
+            rows: rows.iter().enumerate().map(row).collect(),
+            flows: samples().map(flow).collect(),
+            thermals: samples()
+                .map(|own| [own.thermal.temperature, own.thermal.heat_release])
+                .collect(),
+            stoichiometric: rich.stoichiometric,
+            widest_span: flames
+                .iter()
+                .map(|flame| flame.burnt().progress - flame.fresh().progress)
+                .fold(0.0, f64::max),
+            burning: [lean.mixture_fraction, rich.mixture_fraction],
+            flames: flames.len(),
+            signature: Vec::from_iter(flames.iter().map(Flame::signature)).join("; "),
+            stiffness: rich.pressure / (1.0 - gas_constant / rich.fresh().heat_capacity),
+            thickness: flames.iter().map(|flame| flame.thickness).fold(f64::INFINITY, f64::min),
+        })
+    }
+
+    /// Of an equivalence ratio, if the fuel's formula is known.
+    pub fn mixture_fraction(&self, ratio: f64) -> Option<f64> {
+        self.stoichiometric.map(|own| ratio * own / (ratio * own + 1.0 - own))
+    }
+
+    /// The progress variable and the mixture fraction at a `progress` from 0 to 1.
+    pub fn scalars(&self, progress: f64, fraction: f64) -> [f64; 2] {
+        let (_, _, [fresh, span]) = self.between_rows(fraction);
+        [fresh + progress * span, fraction]
+    }
+
+    #[inline(always)]
+    pub fn spot(&self, [variable, fraction]: [f64; 2]) -> Spot {
+        let (row, across, [fresh, span]) = self.between_rows(fraction);
+        let (risen, slack) = (variable - fresh, SLACK * self.widest_span);
+        // A pure stream has no span, and the comparisons turn its NaN into zero.
+        let progress = within_unit(risen / span);
+        let step = ((progress * STEPS as f64) as i32).min(STEPS as i32 - 1);
+        let overshoot = (-fraction).max(fraction - 1.0);
+        Spot {
+            first: row * (STEPS + 1) + step as usize,
+            shares: [progress * STEPS as f64 - f64::from(step), across],
+            progress,
+            is_outside: (risen < -slack)
+                | (risen > span + slack)
+                | (overshoot > SLACK * self.burning[1]),
+        }
+    }
+
+    #[inline(always)]
+    pub fn flow_at(&self, spot: Spot) -> Flow {
+        let [volume, viscosity, diffusivity, source] = interpolate(&self.flows, spot);
+        Flow { volume, viscosity, diffusivity, source }
+    }
+
+    #[inline(always)]
+    pub fn flow(&self, scalars: [f64; 2]) -> Flow {
+        self.flow_at(self.spot(scalars))
+    }
+
+    pub fn thermal(&self, scalars: [f64; 2]) -> Thermal {
+        let [temperature, heat_release] = interpolate(&self.thermals, self.spot(scalars));
+        Thermal { temperature, heat_release }
+    }
+
+    /// The derivatives of the volume by the two scalars.
+    pub fn volume_slopes(&self, scalars: [f64; 2]) -> [f64; 2] {
+        const NUDGE: f64 = 1e-7;
+        let moved = |nth, by: f64| {
+            self.flow(from_fn(|own| scalars[own] + if own == nth { by } else { 0.0 })).volume
+        };
+        from_fn(|nth| (moved(nth, NUDGE) - moved(nth, -NUDGE)) / (2.0 * NUDGE))
+    }
+
+    /// The fastest rate, per second, at which the source pulls the progress variable back.
+    pub fn stiffest_rate(&self) -> f64 {
+        let of_row = |(row, flows): (&Row, &[[f64; 4]])| {
+            let rate = |pair: &[[f64; 4]]| {
+                (pair[0][3] - pair[1][3]) * pair[1][0] * STEPS as f64 / row.span
+            };
+            flows.windows(2).map(rate).fold(0.0, f64::max)
+        };
+        self.rows.iter().zip(self.flows.chunks(STEPS + 1)).map(of_row).fold(0.0, f64::max)
+    }
+
+    /// The row below, the share of the way to the next, and the progress variable's start and span.
+    #[inline(always)]
+    fn between_rows(&self, fraction: f64) -> (usize, f64, [f64; 2]) {
+        let row =
+            self.fractions[1..self.fractions.len() - 1].partition_point(|&own| own <= fraction);
+        let (low, high) = (self.rows[row], self.rows[row + 1]);
+        let share = within_unit((fraction - self.fractions[row]) * low.per_step);
+        (
+            row,
+            share,
+            [
+                low.fresh + share * (high.fresh - low.fresh),
+                low.span + share * (high.span - low.span),
+            ],
+        )
+    }
+}
+
+#[inline(always)]
+fn within_unit(value: f64) -> f64 {
+    let positive = if value > 0.0 { value } else { 0.0 };
+    if positive < 1.0 { positive } else { 1.0 }
+}
+
+#[inline(always)]
+fn interpolate<const N: usize>(entries: &[[f64; N]], Spot { first, shares, .. }: Spot) -> [f64; N] {
+    let entries = &entries[first..first + STEPS + 3];
+    let mix = |low: [f64; N], high: [f64; N], share: f64| {
+        from_fn(|nth| low[nth] + share * (high[nth] - low[nth]))
+    };
+    let (lean, rich) = (
+        mix(entries[0], entries[1], shares[0]),
+        mix(entries[STEPS + 1], entries[STEPS + 2], shares[0]),
+    );
+    mix(lean, rich, shares[1])
+}
+
+/// Nothing burns at either end, or fresh gas would light by itself.
+fn resampled(flame: &Flame) -> Vec<Sample> {
+    let (fresh, burnt) = (flame.fresh().progress, flame.burnt().progress);
+    let at = |step: usize| {
+        flame.sample_at(|own| own.progress, fresh + (burnt - fresh) * step as f64 / STEPS as f64)
+    };
+    let mut samples = Vec::from_iter((0..=STEPS).map(at));
+    for end in [0, STEPS] {
+        (samples[end].flow.source, samples[end].thermal.heat_release) = (0.0, 0.0);
+    }
+    samples
+}
+
+/// The rows from beside `flame` to the pure `stream`, each with its mixture fraction.
+fn mixed(flame: &Flame, stream: Stream) -> impl DoubleEndedIterator<Item = (f64, Vec<Sample>)> {
+    let (samples, way) = (resampled(flame), stream.mixture_fraction - flame.mixture_fraction);
+    let first = (FADE * flame.mixture_fraction / way.abs()).min(0.5);
+    // The rows crowd towards the flame, where the temperature changes fastest.
+    let share = move |row: usize| first + (1.0 - first) * (row as f64 / MIXING_ROWS as f64).powi(2);
+    (0..MIXING_ROWS).map(share).chain([1.0]).map(move |share| {
+        let diluted = samples.iter().map(|&sample| stream.diluted(flame, sample, share));
+        (
+            (1.0 - share) * flame.mixture_fraction + share * stream.mixture_fraction,
+            diluted.collect(),
+        )
+    })
+}
+
+fn require_alike(leaner: &Flame, richer: &Flame) -> Result<(), String> {
+    let differ = |measure: fn(&Flame) -> f64, share: f64| {
+        (measure(leaner) / measure(richer) - 1.0).abs() > share
+    };
+    let fault = if differ(|flame| flame.stoichiometric.unwrap_or(1.0), 0.02) {
+        "burn different fuels"
+    } else if differ(|flame| flame.pressure, 0.02) {
+        "are at different pressures"
+    } else if differ(|flame| flame.fresh().thermal.temperature, 0.02) {
+        "start from different temperatures"
+    } else if !differ(|flame| flame.mixture_fraction, 1e-3) {
+        "are of the same mixture"
+    } else {
+        return Ok(());
+    };
+    Err(format!(
+        "{} and {} {fault}: a table takes flames that differ in their equivalence ratio alone",
+        leaner.name, richer.name
+    ))
+}

@@ -1,0 +1,54 @@
+//! Direct simulation of compressible flow in 1D, 2D and 3D, by sixth-order compact differences: an
+//! ideal gas, or a burning mixture whose chemistry comes from a table of flames.
+//!
+//! ```
+//! use haloflux_core::comm::in_process;
+//! use haloflux_dns::{Dns, DnsConfig, GasConfig};
+//! use haloflux_run::{Context, Solver, Tuning};
+//!
+//! // A wave of shear decays as exp(-ν t), and its energy twice as fast.
+//! let mut shear = DnsConfig::new(&[16, 16], &[std::f64::consts::TAU; 2]);
+//! shear.gas = Some(GasConfig::with_viscosity(0.1));
+//! shear.initial.velocity = Some(vec!["0.01 * sin(y)".parse()?, 0.0.into()]);
+//! (shear.initial.density, shear.initial.pressure) = (Some(1.0.into()), Some(1.0.into()));
+//! shear.end_time = Some(1.0);
+//! in_process(2, |comm| {
+//!     let mut flow = Dns::new(&shear, &Context::new(comm, Tuning::default())?)?;
+//!     flow.advance(u64::MAX)?;
+//!     let energy = flow.diagnose()?.get("kinetic_energy").unwrap();
+//!     assert!((energy / 0.25e-4 - (-0.2_f64).exp()).abs() < 1e-5);
+//!     Ok(())
+//! })?;
+//! # Ok::<(), haloflux_core::Error>(())
+//! ```
+
+mod axes;
+mod blueprint;
+mod clock;
+mod compact;
+mod conditions;
+mod config;
+mod description;
+mod fields;
+mod flamelet;
+mod jet;
+mod lines;
+mod margins;
+mod measures;
+mod physics;
+mod problem;
+mod scratch;
+mod solver;
+mod spectrum;
+mod stability;
+mod statistics;
+mod stepper;
+mod store;
+mod update;
+mod work;
+
+pub use config::{
+    Conditions, DnsConfig, End, FilterConfig, FlameletConfig, GasConfig, JetConfig, Side, Sides,
+    SpongeConfig, StatisticsConfig, StretchConfig, Stretches, Sutherland,
+};
+pub use solver::Dns;

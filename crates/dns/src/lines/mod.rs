@@ -1,0 +1,162 @@
+//! Work on whole lines of the grid, wherever their parts lie.
+
+mod bundle;
+mod sweeper;
+
+pub(crate) use sweeper::{Block, blocks};
+
+use haloflux_core::comm::Rank;
+use haloflux_core::grid::{Axis, Domain, Split};
+use haloflux_core::transpose::{Arrival, Errand, Pencils, RoundTrip, Rows, TransposePlan};
+use haloflux_core::{Result, Timings};
+use haloflux_run::{Context, Overlap};
+
+use crate::scratch::{Ahead, Point};
+use crate::store::{Places, Store};
+use sweeper::Sweeper;
+
+/// Work that needs whole lines along one axis. It sees a bundle of them at a time.
+pub(crate) trait LineJob: Sync {
+    /// Works on some points as soon as they are read.
+    fn prepare(&self, _points: &mut [Point]) {}
+
+    /// Works on the whole bundle, whose first point is at [`GHOSTS`](crate::scratch::GHOSTS).
+    fn solve(&self, line: &mut [Point], ahead: &mut Ahead);
+
+    /// Works on the points from `first` on, just before they are written.
+    fn combine(&self, _first: usize, _points: &mut [Point]) {}
+}
+
+/// Which fields a job reads and writes, and in which slots.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Route {
+    pub reads: Vec<usize>,
+    read_slots: Vec<usize>,
+    pub writes: Vec<(usize, Arrival)>,
+    write_slots: Vec<usize>,
+}
+
+impl Route {
+    pub fn read(&mut self, field: usize, slot: usize) {
+        self.reads.push(field);
+        self.read_slots.push(slot);
+    }
+
+    pub fn write(&mut self, slot: usize, field: usize, arrival: Arrival) {
+        self.writes.push((field, arrival));
+        self.write_slots.push(slot);
+    }
+
+    /// The same in a transposed piece, which has only these fields.
+    fn away(&self) -> Self {
+        let writes = (0..self.writes.len()).map(|field| (field, Arrival::Replace)).collect();
+        Self { reads: (0..self.reads.len()).collect(), writes, ..self.clone() }
+    }
+}
+
+/// Which transposes a job takes. Messages have fixed lengths, so each kind has its own.
+#[derive(Clone, Copy)]
+pub(crate) enum Load {
+    /// The fields of the equations' rates.
+    Rates,
+    /// At most as many fields as the state has, each way.
+    State,
+}
+
+/// The plan that makes the lines along `axis` whole on `rank`, unless they are.
+pub(crate) fn transpose_along(
+    axis: usize,
+    domain: Domain,
+    parts: [usize; 3],
+    rank: Rank,
+) -> Result<Option<TransposePlan>> {
+    let (home, axis) =
+        (Pencils::new(domain, parts.iter().product(), Split(parts))?, Axis::ALL[axis]);
+    (!home.is_whole(axis)).then(|| TransposePlan::new(&home, &home.along(axis), rank)).transpose()
+}
+
+pub(crate) struct Lines {
+    sweeper: Sweeper,
+    /// For each axis that is cut, one for each [`Load`].
+    trips: Vec<Option<[RoundTrip<f64>; 2]>>,
+}
+
+impl Lines {
+    /// Collective. `rates` has the route of each axis' [`Load::Rates`].
+    pub fn new(
+        context: &Context,
+        domain: Domain,
+        parts: [usize; 3],
+        places: Places,
+        rates: &[Route],
+    ) -> Result<Self> {
+        let open = |plan: &TransposePlan, reads: usize, writes: usize| {
+            let plan = plan.clone().fields(writes).schedule(context.tuning.transposes);
+            let trip =
+                RoundTrip::new(context.comm, plan, reads, (&context.team, context.tuning.simd))?;
+            Ok(if context.tuning.overlap == Overlap::On { trip } else { trip.without_overlap() })
+        };
+        let trips = |(axis, route): (usize, &Route)| {
+            let both = |plan: TransposePlan| -> Result<_> {
+                let rates: Result<_> = open(&plan, route.reads.len(), route.writes.len());
+                Ok([rates?, open(&plan, places.variables(), places.variables())?])
+            };
+            transpose_along(axis, domain, parts, context.comm.rank())?.map(both).transpose()
+        };
+        Ok(Self {
+            sweeper: context.comm.agree(Sweeper::new(context, domain))?,
+            trips: rates.iter().enumerate().map(trips).collect::<Result<_>>()?,
+        })
+    }
+
+    /// Collective. Runs `job` on every line along `axis`.
+    pub fn along(
+        &mut self,
+        axis: usize,
+        store: &mut Store,
+        route: (&Route, Load),
+        job: &dyn LineJob,
+    ) -> Result<()> {
+        let (home, values, (route, load)) = (&store.rows, &mut store.values[..], route);
+        let Some(trips) = &mut self.trips[axis] else {
+            self.sweeper.along(axis, (home, values), route, job, true);
+            return Ok(());
+        };
+        let (errand, away) = (Errand { reads: &route.reads, writes: &route.writes }, route.away());
+        trips[load as usize].run((home, values), errand, &mut |piece: &Rows, values| {
+            self.sweeper.along(axis, (piece, values), &away, job, false)
+        })
+    }
+
+    /// Collective. Runs `job` along x, and `then` on each block of rows that it is done with. Where
+    /// the rows are whole, they are then still in the cache.
+    pub fn along_rows(
+        &mut self,
+        store: &mut Store,
+        route: &Route,
+        job: &dyn LineJob,
+        then: &(dyn Fn(Block) + Sync),
+    ) -> Result<()> {
+        if self.trips[0].is_some() {
+            self.along(0, store, (route, Load::Rates), job)?;
+            self.each_block(store, then);
+        } else {
+            self.sweeper.along_rows((&store.rows, &mut store.values), route, job, true, then);
+        }
+        Ok(())
+    }
+
+    /// Shares the blocks of rows among the threads.
+    pub fn each_block(&self, store: &mut Store, work: &(dyn Fn(Block) + Sync)) {
+        self.sweeper.each_block((&store.rows, &mut store.values), &|_, block| work(block));
+    }
+
+    /// The time in transposes so far.
+    pub fn timings(&self) -> Timings {
+        self.trips
+            .iter()
+            .flatten()
+            .flatten()
+            .fold(Timings::default(), |sum, trip| sum + trip.timings())
+    }
+}

@@ -1,0 +1,191 @@
+//! The points on open sides and in sponges, which each block of rows keeps in lists.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use haloflux_core::Result;
+use haloflux_core::grid::{Index, Region};
+use haloflux_core::transpose::Rows;
+
+use crate::Side;
+use crate::jet::Angles;
+use crate::lines::Block;
+use crate::physics::{Conserved, Opening, Primitive, Target, open};
+use crate::problem::Problem;
+
+/// An inflow's rate is a difference over this share of a step.
+const DIFFERENCE_SHARE: f64 = 1e-3;
+
+/// When a stage is.
+pub(crate) struct Moment {
+    pub time: f64,
+    pub timestep: f64,
+    /// Of the jet's waves.
+    pub turns: Option<Angles>,
+}
+
+/// Those of one block.
+#[derive(Default)]
+pub(crate) struct Margin {
+    edge: Vec<EdgePoint>,
+    damped: Vec<DampedPoint>,
+}
+
+struct EdgePoint {
+    point: Index,
+    offset: usize,
+    /// What lies beyond it, unless that changes in time.
+    beyond: Primitive,
+    phases: Option<Box<Angles>>,
+    /// The part of its rates that the last stage left.
+    carried: Conserved,
+}
+
+struct DampedPoint {
+    offset: usize,
+    rate: f64,
+    velocity: [f64; 3],
+    pressure: f64,
+}
+
+impl Margin {
+    /// The memory of a point on a side, and of one in a sponge.
+    pub const BYTES: [usize; 2] = [size_of::<EdgePoint>(), size_of::<DampedPoint>()];
+
+    /// Fails if the case gives no sound state at one of the points.
+    pub fn new(problem: &Problem, layout: &Rows, rows: Range<usize>) -> Result<Self> {
+        let mut margin = Self::default();
+        for point in rows.clone().flat_map(|row| layout.region().row(row).indices()) {
+            let (offset, rate) = (|| Block::offset(layout, &rows, point), problem.damping(point));
+            if rate > 0.0 {
+                let Primitive { velocity, pressure, .. } = problem.initial_state(point)?;
+                margin.damped.push(DampedPoint { offset: offset(), rate, velocity, pressure });
+            }
+            let (sides, count) = openings(problem, point);
+            if count > 0 {
+                let is_inflow = sides[0].is_inflow;
+                let beyond = if is_inflow {
+                    problem.inflow_state(point, 0.0)
+                } else {
+                    problem.initial_state(point)
+                }?;
+                let jet = problem.jet.as_ref().filter(|_| is_inflow && point[0] == 0);
+                let phases = jet.and_then(|jet| jet.phases(problem.position(point))).map(Box::new);
+                margin.edge.push(EdgePoint {
+                    point,
+                    offset: offset(),
+                    beyond,
+                    phases,
+                    carried: [0.0; 6],
+                });
+            }
+        }
+        margin.edge.shrink_to_fit();
+        margin.damped.shrink_to_fit();
+        Ok(margin)
+    }
+
+    /// How many points of `owned` lie on open sides, and in sponges.
+    pub fn counts(problem: &Problem, owned: Region) -> [usize; 2] {
+        let all_but = |is_inner: &dyn Fn(usize, i64) -> bool| {
+            let inner = |axis: usize| owned.range(axis).filter(|&nth| is_inner(axis, nth)).count();
+            owned.len() - inner(0) * inner(1) * inner(2)
+        };
+        [
+            all_but(&|axis, nth| end_at(problem, axis, nth).is_none()),
+            all_but(&|axis, nth| problem.damping_along(axis, nth) == 0.0),
+        ]
+    }
+
+    /// Replaces the waves that enter, in the stage's whole rates. The next stage keeps `carry` of them.
+    pub fn open_sides(
+        &mut self,
+        problem: &Problem,
+        block: &mut Block,
+        moment: &Moment,
+        carry: f64,
+    ) {
+        let (places, pitch, fluid) = (problem.places(), block.layout.pitch(), &problem.fluid);
+        let is_changing = !self.edge.is_empty() && problem.inflow.varies_in_time();
+        for edge in &mut self.edge {
+            let (state, stored) = block.values[edge.offset..].split_at_mut(places.rate(0) * pitch);
+            let (local, all) =
+                (fluid.local(&places.read(state, pitch)), places.read(stored, pitch));
+            let mut rates =
+                fluid.primitive_rates(&local, &from_fn(|nth| all[nth] - edge.carried[nth]));
+            let (sides, count) = openings(problem, edge.point);
+            let target = edge.target(problem, moment, is_changing && sides[0].is_inflow);
+            open(&sides[..count], &local, &target, &mut rates);
+            let rates = fluid.conserved_rates(&local.state, &rates);
+            let all: Conserved = from_fn(|nth| edge.carried[nth] + rates[nth]);
+            places.write(stored, pitch, &all);
+            edge.carried = all.map(|rate| rate * carry + 0.0);
+        }
+    }
+
+    /// Adds the sponges' rates. They change the pressure as sound does, and leave the scalars alone.
+    pub fn damp(&self, problem: &Problem, block: &mut Block) {
+        let (places, pitch, fluid) = (problem.places(), block.layout.pitch(), &problem.fluid);
+        for point in &self.damped {
+            let (state, stored) = block.values[point.offset..].split_at_mut(places.rate(0) * pitch);
+            let state = fluid.primitive(&places.read(state, pitch));
+            let mut rates =
+                fluid.compression(&state, point.rate * (point.pressure - state.pressure));
+            rates.velocity =
+                from_fn(|axis| point.rate * (point.velocity[axis] - state.velocity[axis]));
+            let (all, added) = (places.read(stored, pitch), fluid.conserved_rates(&state, &rates));
+            places.write(stored, pitch, &from_fn(|nth| all[nth] + added[nth]));
+        }
+    }
+}
+
+impl EdgePoint {
+    fn target(&self, problem: &Problem, moment: &Moment, is_changing: bool) -> Target {
+        let mut target = Target { state: self.beyond, rates: Primitive::default() };
+        if is_changing {
+            // A state that is not sound ends the run as a blow-up, which then names the key.
+            let unsound = Primitive { velocity: [f64::NAN; 3], ..self.beyond };
+            let at = |time| problem.inflow_state(self.point, time).unwrap_or(unsound);
+            let pause = DIFFERENCE_SHARE * moment.timestep;
+            let (now, soon) = (at(moment.time), at(moment.time + pause));
+            target.state = now;
+            target.rates.velocity =
+                from_fn(|axis| (soon.velocity[axis] - now.velocity[axis]) / pause);
+            target.rates.scalars = from_fn(|nth| (soon.scalars[nth] - now.scalars[nth]) / pause);
+            target.rates.pressure = (soon.pressure - now.pressure) / pause;
+        }
+        if let (Some(jet), Some(phases), Some(turns)) = (&problem.jet, &self.phases, &moment.turns)
+        {
+            let [velocity, rate] = jet.disturbance(phases, turns);
+            target.state.velocity = from_fn(|axis| target.state.velocity[axis] + velocity[axis]);
+            target.rates.velocity = from_fn(|axis| target.rates.velocity[axis] + rate[axis]);
+        }
+        target
+    }
+}
+
+/// 0 or 1, if that point of an axis is its low or its high open end.
+fn end_at(problem: &Problem, axis: usize, point: i64) -> Option<usize> {
+    let ends = [0, problem.axes[axis].len() as i64 - 1];
+    ends.iter().position(|&end| end == point).filter(|_| problem.sides[axis][0] != Side::Periodic)
+}
+
+/// The sides that rule a point, and their number: its first inflow, or else all its outflows.
+fn openings(problem: &Problem, point: Index) -> ([Opening; 3], usize) {
+    let (mut sides, mut count) = ([Opening::default(); 3], 0);
+    for axis in 0..problem.dimensions() {
+        let Some(end) = end_at(problem, axis, point[axis]) else { continue };
+        sides[count] = Opening {
+            axis,
+            outwards: [-1.0, 1.0][end],
+            is_inflow: problem.sides[axis][end] == Side::Inflow,
+            width: problem.axes[axis].widths[point[axis] as usize],
+            relaxation: problem.relaxation / problem.length(axis),
+        };
+        if sides[count].is_inflow {
+            return ([sides[count]; 3], 1);
+        }
+        count += 1;
+    }
+    (sides, count)
+}

@@ -1,0 +1,225 @@
+//! Vorticity, and the measures of the whole flow.
+
+use std::array::from_fn;
+
+use haloflux_core::Result;
+use haloflux_core::comm::IntOp;
+use haloflux_core::grid::Index;
+use haloflux_core::reduce::ExactSum;
+use haloflux_core::simd::SimdLevel;
+use haloflux_core::transpose::Arrival;
+use haloflux_io::space::{dot, length};
+use haloflux_run::{Context, Diagnostics};
+
+use crate::Side;
+use crate::compact::Operator;
+use crate::lines::{LineJob, Load, Route};
+use crate::physics::Fluid;
+use crate::problem::Problem;
+use crate::scratch::{Ahead, Eight, Point};
+use crate::stepper::Stepper;
+use crate::store::Store;
+
+/// Collective. Fills the vorticity's fields.
+pub(crate) fn find_vorticity(stepper: &mut Stepper) -> Result<()> {
+    let places = stepper.store.places;
+    stepper.lines.each_block(&mut stepper.store, &|block| {
+        let pitch = block.layout.pitch();
+        block.starts().for_each(|start| {
+            block.values[start + places.vorticity(0) * pitch..][..3 * pitch].fill(0.0)
+        });
+    });
+    for axis in (0..places.dimensions).filter(|_| places.dimensions > 1) {
+        let (mut route, mut signs) = (Route::default(), Vec::new());
+        route.read(0, 0);
+        for (slot, other) in (1..).zip((0..places.dimensions).filter(|&other| other != axis)) {
+            route.read(1 + other, slot);
+            route.write(slot, places.vorticity(3 - axis - other), Arrival::Add);
+            signs.push(if other == (axis + 1) % 3 { 1.0 } else { -1.0 });
+        }
+        let job = Curl { simd: stepper.simd, operator: &stepper.schemes[axis].first, signs };
+        stepper.lines.along(axis, &mut stepper.store, (&route, Load::State), &job)?;
+    }
+    Ok(())
+}
+
+/// The derivatives of the velocities across an axis, with their signs in the curl.
+struct Curl<'a> {
+    simd: SimdLevel,
+    operator: &'a Operator,
+    signs: Vec<f64>,
+}
+
+impl LineJob for Curl<'_> {
+    fn prepare(&self, points: &mut [Point]) {
+        for point in points {
+            for (slot, sign) in (1..).zip(&self.signs) {
+                point[slot] = Eight(from_fn(|lane| sign * point[slot].0[lane] / point[0].0[lane]));
+            }
+        }
+    }
+
+    fn solve(&self, line: &mut [Point], ahead: &mut Ahead) {
+        self.operator.apply(self.simd, line, &[[1; 2], [2; 2]][..self.signs.len()], ahead);
+    }
+}
+
+/// Integrals over the domain, and extremes in it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Measures {
+    mass: f64,
+    kinetic_energy: f64,
+    enstrophy: f64,
+    dissipation: f64,
+    /// A gas's total energy, or a mixture's heat release.
+    heat: f64,
+    /// Of the progress variable.
+    production: f64,
+    pub most_mach: f64,
+    most_temperature: f64,
+    /// Of a mixture, the greatest share by which its density is off that of the table.
+    pub most_squeeze: f64,
+    /// The highest density in the table among the states, which is that of the freshest gas.
+    fresh_density: f64,
+    /// The least and the most of the progress variable.
+    progress: [f64; 2],
+    /// The greatest source on an open end of x, over the greatest anywhere.
+    pub source_at_ends: f64,
+}
+
+const SUMS: usize = 6;
+const PEAKS: usize = 8;
+
+impl Measures {
+    /// Collective. The vorticity must have been found.
+    pub fn of(problem: &Problem, store: &Store, context: &Context) -> Result<Self> {
+        let (owned, simd) = (store.rows.region(), context.tuning.simd);
+        let start =
+            || (from_fn(|_| ExactSum::default()), [f64::MIN; PEAKS], from_fn(|_| Vec::new()));
+        type Part = ([ExactSum; SUMS], [f64; PEAKS], [Vec<f64>; SUMS]);
+        let parts =
+            context.team.fold(owned.row_count(), start, |(sums, peaks, terms): &mut Part, row| {
+                terms.iter_mut().for_each(Vec::clear);
+                for point in owned.row(row).indices() {
+                    let (densities, values) = at_point(problem, store, point);
+                    let volume = problem.widths(point).iter().product::<f64>();
+                    terms
+                        .iter_mut()
+                        .zip(densities)
+                        .for_each(|(terms, density)| terms.push(density * volume));
+                    *peaks = from_fn(|nth| peaks[nth].max(values[nth]));
+                }
+                sums.iter_mut().zip(terms).for_each(|(sum, terms)| sum.add_all(simd, terms));
+            });
+        let (mut sums, mut peaks, _): Part = start();
+        for part in parts {
+            sums.iter_mut().zip(part.0).for_each(|(sum, own)| sum.merge(own));
+            peaks = from_fn(|nth| peaks[nth].max(part.1[nth]));
+        }
+        let [mass, kinetic_energy, enstrophy, dissipation, heat, production] =
+            ExactSum::totals(sums, context.comm)?;
+        // This maps numbers to integers of the same order, and back. Adding zero makes two zeros one.
+        let ordered = |bits: i64| if bits < 0 { bits ^ i64::MAX } else { bits };
+        let mut words = peaks.map(|peak| ordered((peak + 0.0).to_bits() as i64));
+        context.comm.all_reduce(&mut words, IntOp::Max)?;
+        let [
+            most_mach,
+            most_temperature,
+            most_squeeze,
+            fresh_density,
+            below,
+            above,
+            source,
+            at_ends,
+        ] = words.map(|word| f64::from_bits(ordered(word) as u64));
+        Ok(Self {
+            mass,
+            kinetic_energy,
+            enstrophy,
+            dissipation,
+            heat,
+            production,
+            most_mach,
+            most_temperature,
+            most_squeeze,
+            fresh_density,
+            progress: [-below, above],
+            source_at_ends: if source > 0.0 { at_ends / source } else { 0.0 },
+        })
+    }
+
+    pub fn diagnostics(&self, problem: &Problem) -> Diagnostics {
+        let mut all = Diagnostics::default();
+        all.extend(self.burning_velocity(problem).map(|speed| ("burning_velocity", speed)));
+        let heat =
+            if matches!(problem.fluid, Fluid::Gas(_)) { "total_energy" } else { "heat_release" };
+        all.extend([
+            ("kinetic_energy", self.kinetic_energy / self.mass),
+            ("enstrophy", self.enstrophy / self.mass),
+            ("dissipation", self.dissipation / self.mass),
+            ("mass", self.mass),
+            (heat, self.heat),
+            ("max_mach", self.most_mach),
+            ("max_temperature", self.most_temperature),
+        ]);
+        all
+    }
+
+    /// The speed of fresh gas that a flame across x consumes. It is zero if no flame is left.
+    pub fn burning_velocity(&self, problem: &Problem) -> Option<f64> {
+        let Fluid::Mixture(mixture) = &problem.fluid else { return None };
+        let area: f64 = (1..problem.dimensions()).map(|axis| problem.length(axis)).product();
+        let rise = self.progress[1] - self.progress[0];
+        let has_flame = rise > 0.1 * mixture.table.widest_span;
+        has_planar_flame(problem).then(|| {
+            if has_flame { self.production / (self.fresh_density * rise * area) } else { 0.0 }
+        })
+    }
+}
+
+/// Whether a mixture flows along x through a duct of periodic sides.
+pub(crate) fn has_planar_flame(problem: &Problem) -> bool {
+    let is_open = problem.sides.map(|ends| ends[0] != Side::Periodic);
+    matches!(problem.fluid, Fluid::Mixture(_))
+        && problem.jet.is_none()
+        && is_open == [true, false, false]
+}
+
+/// The integrands, and the values whose peaks are sought.
+#[inline]
+fn at_point(problem: &Problem, store: &Store, point: Index) -> ([f64; SUMS], [f64; PEAKS]) {
+    let (fluid, conserved) = (&problem.fluid, store.state(point));
+    let state = fluid.primitive(&conserved);
+    let vorticity =
+        from_fn(|axis| store.values[store.rows.offset(store.places.vorticity(axis), point)]);
+    let (density, spin) = (state.density, dot(vorticity, vorticity));
+    let mut sums = [
+        density,
+        0.5 * density * dot(state.velocity, state.velocity),
+        0.5 * density * spin,
+        fluid.viscosity(&state) * spin,
+        conserved[4],
+        0.0,
+    ];
+    let mut peaks = [0.0; PEAKS];
+    peaks[..2].copy_from_slice(&[
+        length(state.velocity) / fluid.sound(&state),
+        fluid.temperature(&state),
+    ]);
+    if let Fluid::Mixture(mixture) = fluid {
+        let (flow, progress) = (mixture.table.flow(state.scalars), state.scalars[0]);
+        let is_end = point[0] == 0 || point[0] + 1 == problem.axes[0].len() as i64;
+        sums[4..]
+            .copy_from_slice(&[mixture.table.thermal(state.scalars).heat_release, flow.source]);
+        let squeeze = (state.pressure / mixture.stiffness).abs();
+        peaks[2..].copy_from_slice(&[
+            squeeze,
+            1.0 / flow.volume,
+            -progress,
+            progress,
+            flow.source,
+            if is_end { flow.source } else { 0.0 },
+        ]);
+    }
+    (sums, peaks)
+}

@@ -1,0 +1,65 @@
+//! The keys that say what flows.
+
+use std::sync::Arc;
+
+use haloflux_core::{Error, Result};
+use haloflux_run::Context;
+
+use super::{at_least, positive};
+use crate::flamelet::Table;
+use crate::physics::{Fluid, Gas, Mixture, Viscosity};
+use crate::{DnsConfig, FlameletConfig, GasConfig};
+
+/// Collective.
+pub(super) fn fluid(config: &DnsConfig, context: &Context) -> Result<Fluid> {
+    match (&config.gas, &config.flamelets) {
+        (Some(given), None) => gas(given).map(Fluid::Gas).map_err(|error| error.within("gas")),
+        (None, Some(given)) => {
+            mixture(given, context).map(Fluid::Mixture).map_err(|error| error.within("flamelets"))
+        }
+        (Some(_), Some(_)) => Err(Error::setting(
+            "gas",
+            "cannot go with `flamelets`, whose flames say what the fluid is like",
+        )),
+        (None, None) => Err(Error::setting(
+            "gas",
+            "is missing: give it with its `viscosity`, or give `flamelets`",
+        )),
+    }
+}
+
+fn gas(config: &GasConfig) -> Result<Gas> {
+    let gamma = config.gamma.unwrap_or(1.4);
+    if !(gamma > 1.0 && gamma.is_finite()) {
+        return Err(Error::setting("gamma", format!("must be finite and over 1, not {gamma}")));
+    }
+    let specific_heat =
+        positive("gas_constant", config.gas_constant.unwrap_or(287.05))? / (gamma - 1.0);
+    let given = at_least("viscosity", config.viscosity, 0.0)?;
+    let viscosity = match config.sutherland {
+        None => Viscosity::Constant(given),
+        Some(law) => {
+            let energy = specific_heat * at_least("sutherland.constant", law.constant, 0.0)?;
+            let reference = specific_heat * positive("sutherland.temperature", law.temperature)?;
+            let scale = given / Viscosity::Sutherland { scale: 1.0, energy }.at(reference);
+            Viscosity::Sutherland { scale, energy }
+        }
+    };
+    Ok(Gas {
+        gamma,
+        specific_heat,
+        viscosity,
+        prandtl: positive("prandtl", config.prandtl.unwrap_or(0.71))?,
+    })
+}
+
+fn mixture(config: &FlameletConfig, context: &Context) -> Result<Mixture> {
+    let reduction =
+        at_least("sound_speed_reduction", config.sound_speed_reduction.unwrap_or(1.0), 1.0)?;
+    let table = context.comm.agree(Table::read(config, &context.inputs))?;
+    Ok(Mixture {
+        stiffness: table.stiffness / (reduction * reduction),
+        table: Arc::new(table),
+        reduction,
+    })
+}

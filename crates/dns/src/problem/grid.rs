@@ -1,0 +1,120 @@
+//! The keys that shape the grid.
+
+use std::array::from_fn;
+
+use haloflux_core::grid::{Axis, Domain};
+use haloflux_core::{Error, Result};
+use haloflux_io::{Placement, Stretch};
+
+use super::{at_least, positive, vector};
+use crate::{DnsConfig, Side, Sides, StretchConfig};
+
+/// What the stencils need along a periodic axis, and along one with two closures.
+const FEWEST_CELLS: [usize; 2] = [4, 10];
+/// A line is solved whole, in memory that each thread sets aside.
+const MOST_CELLS: usize = 1 << 20;
+/// Beyond this, the sizes of neighbouring cells differ too much for the schemes.
+const MOST_GROWTH_PER_CELL: f64 = 0.25;
+
+pub(super) fn sides(config: &DnsConfig) -> Result<[[Side; 2]; 3]> {
+    let Sides { x, y, z, x_min, x_max, y_min, y_max, z_min, z_max, .. } = config.sides;
+    let mut sides = [[Side::Periodic; 2]; 3];
+    for (axis, keys) in
+        Axis::ALL.into_iter().zip([[x, x_min, x_max], [y, y_min, y_max], [z, z_min, z_max]])
+    {
+        let [both, low, high] = keys;
+        let given = ["", "_min", "_max"].into_iter().zip(keys).rfind(|key| key.1.is_some());
+        let refuse = |problem: String| {
+            Err(Error::setting(format!("sides.{axis}{}", given.map_or("", |key| key.0)), problem))
+        };
+        let ends = [low, high].map(|end| end.or(both).unwrap_or_default());
+        if given.is_some() && axis.index() >= config.cells.len().max(1) {
+            return refuse(format!("a {}D grid has no {axis} axis", config.cells.len()));
+        }
+        if (ends[0] == Side::Periodic) != (ends[1] == Side::Periodic) {
+            return refuse(format!(
+                "the other end of {axis} is periodic: make both ends open, or neither"
+            ));
+        }
+        sides[axis.index()] = ends;
+    }
+    Ok(sides)
+}
+
+pub(super) fn domain(config: &DnsConfig, sides: &[[Side; 2]; 3]) -> Result<Domain> {
+    let domain = Domain::bounded(&config.cells)
+        .map_err(|error| Error::setting("cells", error.to_string()))?;
+    let mut periodic = Vec::new();
+    for (axis, &cells) in Axis::ALL.into_iter().zip(&config.cells) {
+        let is_periodic = sides[axis.index()][0] == Side::Periodic;
+        let fewest = FEWEST_CELLS[usize::from(!is_periodic)];
+        if !(fewest..=MOST_CELLS).contains(&cells) {
+            let kind = if is_periodic { "a periodic axis" } else { "an axis with open sides" };
+            return Err(Error::setting(
+                "cells",
+                format!("{axis} has {cells}, and {kind} takes from {fewest} to {MOST_CELLS}"),
+            ));
+        }
+        periodic.extend(is_periodic.then_some(axis));
+    }
+    domain.with_periodic(&periodic)
+}
+
+pub(super) fn placement(
+    config: &DnsConfig,
+    domain: &Domain,
+    unit: &'static str,
+) -> Result<Placement> {
+    let dimensions = domain.dimensions();
+    let size = vector("size", &config.size, dimensions)?;
+    let origin = config
+        .origin
+        .as_ref()
+        .map_or(Ok([0.0; 3]), |origin| vector("origin", origin, dimensions))?;
+    for axis in 0..dimensions {
+        let spacing = positive("size", size[axis])? / domain.shape()[axis] as f64;
+        if !(1e-100..1e100).contains(&spacing) || spacing < 1e-10 * origin[axis].abs() {
+            return Err(Error::setting(
+                "size",
+                format!("cells of {spacing:e} are too large or too small to compute with"),
+            ));
+        }
+    }
+    let spacing = |axis: usize| size[axis] / domain.shape()[axis] as f64;
+    let mut placement = Placement::uniform(
+        origin,
+        from_fn(|axis| spacing(if axis < dimensions { axis } else { 0 })),
+        unit,
+    );
+    for (axis, given) in
+        Axis::ALL.into_iter().zip([config.stretch.x, config.stretch.y, config.stretch.z])
+    {
+        let Some(StretchConfig { ratio, center }) = given else { continue };
+        let (nth, key) = (axis.index(), format!("stretch.{axis}"));
+        domain.require_axis(axis).map_err(|error| Error::setting(&key, error.to_string()))?;
+        if at_least(&format!("{key}.ratio"), ratio, 1.0)? < 1.0 + 1e-9 {
+            continue;
+        }
+        if domain.is_periodic(nth) {
+            return Err(Error::setting(key, "a periodic axis cannot be stretched: open its sides"));
+        }
+        let share = center.map_or(0.5, |center| (center - origin[nth]) / size[nth]);
+        if !(-1e-9..=1.0 + 1e-9).contains(&share) {
+            let problem =
+                format!("must lie between {} and {}", origin[nth], origin[nth] + size[nth]);
+            return Err(Error::setting(format!("{key}.center"), problem));
+        }
+        let cells = domain.shape()[nth];
+        placement.stretch[nth] = Some(Stretch::new(cells, share.clamp(0.0, 1.0), ratio));
+        let is_gentle = |end: usize| {
+            let [width, growth] = placement.slopes(nth, end as f64);
+            growth.abs() <= MOST_GROWTH_PER_CELL * width
+        };
+        if !(is_gentle(0) && is_gentle(cells)) {
+            let problem =
+                "cells would grow by over a quarter from one to the next: lower it, or add cells";
+            return Err(Error::setting(format!("{key}.ratio"), problem));
+        }
+    }
+    Ok(placement)
+}

@@ -1,0 +1,239 @@
+//! A config that has been checked.
+
+mod fluid;
+mod grid;
+
+use std::array::from_fn;
+
+use haloflux_core::grid::{Domain, Index};
+use haloflux_core::{Error, Result};
+use haloflux_io::Placement;
+use haloflux_run::Context;
+
+use crate::axes::GridAxis;
+use crate::clock::TimeRules;
+use crate::conditions::Recipe;
+use crate::jet::Jet;
+use crate::physics::{Fluid, Primitive};
+use crate::store::Places;
+use crate::{DnsConfig, FilterConfig, Side, SpongeConfig, StatisticsConfig};
+
+const USUAL_COURANT: f64 = 0.9;
+const USUAL_RELAXATION: f64 = 0.15;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Problem {
+    pub domain: Domain,
+    pub placement: Placement,
+    pub axes: [GridAxis; 3],
+    /// The low and the high one of each axis.
+    pub sides: [[Side; 2]; 3],
+    pub relaxation: f64,
+    pub fluid: Fluid,
+    pub initial: Recipe,
+    pub inflow: Recipe,
+    pub jet: Option<Jet>,
+    pub sponges: Vec<SpongeConfig>,
+    pub filter: FilterConfig,
+    pub statistics: Option<StatisticsConfig>,
+    pub time: TimeRules,
+}
+
+impl Problem {
+    /// Collective. Reads the flames, if there are any.
+    pub fn new(config: &DnsConfig, context: &Context) -> Result<Self> {
+        let sides = grid::sides(config)?;
+        let domain = grid::domain(config, &sides)?;
+        let fluid = fluid::fluid(config, context)?;
+        let placement = grid::placement(
+            config,
+            &domain,
+            if matches!(fluid, Fluid::Gas(_)) { "" } else { "m" },
+        )?;
+        let initial = Recipe::initial(&config.initial, &fluid, domain.dimensions())
+            .map_err(|error| error.within("initial"))?;
+        let inflow = match &config.inflow {
+            Some(_) if !sides.as_flattened().contains(&Side::Inflow) => {
+                return Err(Error::setting("inflow", "no side is an inflow: name one in `sides`"));
+            }
+            Some(given) => initial
+                .overlaid(given, &fluid, domain.dimensions())
+                .map_err(|error| error.within("inflow"))?,
+            None => initial.clone(),
+        };
+        let mut problem = Self {
+            axes: from_fn(|axis| GridAxis::new(&domain, &placement, axis)),
+            domain,
+            placement,
+            sides,
+            relaxation: config
+                .sides
+                .relaxation
+                .map_or(Ok(USUAL_RELAXATION), |own| at_least("sides.relaxation", own, 0.0))?,
+            fluid,
+            initial,
+            inflow,
+            jet: None,
+            sponges: config.sponges.clone(),
+            filter: config.filter,
+            statistics: config.statistics,
+            time: time_rules(config)?,
+        };
+        problem.jet = config.jet.as_ref().map(|jet| Jet::new(jet, &problem)).transpose()?;
+        problem.check_sponges()?;
+        problem.check_periods().map(|()| problem)
+    }
+
+    pub fn dimensions(&self) -> usize {
+        self.domain.dimensions()
+    }
+
+    pub fn places(&self) -> Places {
+        Places::new(self.dimensions(), &self.fluid)
+    }
+
+    #[inline]
+    pub fn position(&self, point: Index) -> [f64; 3] {
+        from_fn(|axis| self.axes[axis].coordinates[point[axis] as usize])
+    }
+
+    #[inline]
+    pub fn widths(&self, point: Index) -> [f64; 3] {
+        from_fn(|axis| self.axes[axis].widths[point[axis] as usize])
+    }
+
+    /// The low and the high end of an axis.
+    pub fn ends(&self, axis: usize) -> [f64; 2] {
+        let origin = self.placement.origin[axis];
+        [origin, origin + self.length(axis)]
+    }
+
+    pub fn length(&self, axis: usize) -> f64 {
+        self.placement.spacing[axis] * self.domain.shape()[axis] as f64
+    }
+
+    /// A point, for messages.
+    pub fn place(&self, point: Index) -> String {
+        let coordinates = self.position(point).map(|coordinate| format!("{coordinate:.4e}"));
+        let dimensions = self.dimensions();
+        format!("({}), in cell {:?}", coordinates[..dimensions].join(", "), &point[..dimensions])
+    }
+
+    /// Fails if the case gives no sound state there.
+    pub fn initial_state(&self, point: Index) -> Result<Primitive> {
+        self.state(&self.initial, point, 0.0).map_err(|error| error.within("initial"))
+    }
+
+    /// Without the jet's perturbation.
+    pub fn inflow_state(&self, point: Index, time: f64) -> Result<Primitive> {
+        self.state(&self.inflow, point, time).map_err(|error| error.within("inflow"))
+    }
+
+    pub fn is_inflow(&self, point: Index) -> bool {
+        let ends =
+            |axis: usize| [0, self.axes[axis].len() as i64 - 1].into_iter().zip(self.sides[axis]);
+        (0..3).any(|axis| ends(axis).any(|end| end == (point[axis], Side::Inflow)))
+    }
+
+    /// The sponges' rate at a point.
+    pub fn damping(&self, point: Index) -> f64 {
+        (0..3).map(|axis| self.damping_along(axis, point[axis])).fold(0.0, f64::max)
+    }
+
+    /// That of the sponges at the ends of one axis.
+    pub fn damping_along(&self, axis: usize, point: i64) -> f64 {
+        let rate = |sponge: &SpongeConfig| {
+            let end = self.ends(axis)[sponge.side as usize % 2];
+            let depth =
+                1.0 - (self.axes[axis].coordinates[point as usize] - end).abs() / sponge.width;
+            sponge.strength * depth.max(0.0) * depth
+        };
+        self.sponges
+            .iter()
+            .filter(|sponge| sponge.side as usize / 2 == axis)
+            .map(rate)
+            .fold(0.0, f64::max)
+    }
+
+    fn state(&self, recipe: &Recipe, point: Index, time: f64) -> Result<Primitive> {
+        let position = self.position(point);
+        let given = recipe.at(&self.fluid, position, time);
+        let mut given = given.map_err(|(key, fault)| {
+            Error::setting(key, format!("{fault} at {}", self.place(point)))
+        })?;
+        self.jet.iter().for_each(|jet| jet.paint(position, &mut given));
+        Ok(given.state(&self.fluid))
+    }
+
+    fn check_sponges(&self) -> Result<()> {
+        for (nth, sponge) in self.sponges.iter().enumerate() {
+            let (axis, key) =
+                (sponge.side as usize / 2, |name: &str| format!("sponges.{nth}.{name}"));
+            if axis >= self.dimensions() {
+                return Err(Error::setting(
+                    key("side"),
+                    format!("a {}D grid has no such side", self.dimensions()),
+                ));
+            }
+            at_least(&key("strength"), sponge.strength, 0.0)?;
+            if positive(&key("width"), sponge.width)? > self.length(axis) {
+                return Err(Error::setting(
+                    key("width"),
+                    format!("is more than the domain's {}", self.length(axis)),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_periods(&self) -> Result<()> {
+        if !(0.0..0.5).contains(&self.filter.alpha) {
+            return Err(Error::setting(
+                "filter.alpha",
+                "must be at least 0 and below 0.5; `every = 0` turns the filter off",
+            ));
+        }
+        let Some(statistics) = self.statistics else { return Ok(()) };
+        at_least("statistics.start_time", statistics.start_time, 0.0)?;
+        at_least("statistics.every", statistics.every as f64, 1.0).map(drop)
+    }
+}
+
+fn time_rules(config: &DnsConfig) -> Result<TimeRules> {
+    let checked = |key, value: Option<f64>| value.map(|value| positive(key, value)).transpose();
+    if config.courant.is_some() && config.timestep.is_some() {
+        return Err(Error::setting("timestep", "fixes every step, so it cannot go with `courant`"));
+    }
+    Ok(TimeRules {
+        courant: checked("courant", config.courant)?.unwrap_or(USUAL_COURANT),
+        fixed: checked("timestep", config.timestep)?,
+        end: config.end_time.map(|end| at_least("end_time", end, 0.0)).transpose()?,
+    })
+}
+
+pub(crate) fn positive(key: &str, value: f64) -> Result<f64> {
+    match value > 0.0 && value.is_finite() {
+        true => Ok(value),
+        false => Err(Error::setting(key, format!("must be positive and finite, not {value}"))),
+    }
+}
+
+pub(crate) fn at_least(key: &str, value: f64, least: f64) -> Result<f64> {
+    match value >= least && value.is_finite() {
+        true => Ok(value),
+        false => {
+            Err(Error::setting(key, format!("must be finite and at least {least}, not {value}")))
+        }
+    }
+}
+
+/// So many finite numbers, and then zeros.
+pub(crate) fn vector(key: &str, numbers: &[f64], len: usize) -> Result<[f64; 3]> {
+    match numbers.len() == len && numbers.iter().all(|number| number.is_finite()) {
+        true => Ok(from_fn(|axis| numbers.get(axis).copied().unwrap_or(0.0))),
+        false => Err(Error::setting(
+            key,
+            format!("needs a list of {len} finite numbers, not {numbers:?}"),
+        )),
+    }
+}

@@ -1,0 +1,103 @@
+//! A bundle of eight lines in a thread's cache, one line to a vector lane.
+
+use bytemuck::{Pod, Zeroable};
+use haloflux_core::simd::{Simd, SimdBase, Vector, f64x8, prefetch_for_later};
+
+/// The lines of a bundle: one cache line of values.
+pub(crate) const WIDTH: usize = 8;
+/// Points before and after a line, for the widest stencil.
+pub(crate) const GHOSTS: usize = 5;
+/// Values at each point. An odd number spreads one slot's points over every set of a cache.
+pub(crate) const SLOTS: usize = 33;
+
+/// One value on each line of a bundle.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(crate) struct Eight(pub [f64; WIDTH]);
+
+impl Eight {
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> f64x8<S> {
+        f64x8::load_array_ref(simd, &self.0)
+    }
+
+    #[inline(always)]
+    pub fn of<S: Simd>(values: f64x8<S>) -> Self {
+        Self(values.to_array())
+    }
+}
+
+/// All that is known at one place along the lines.
+pub(crate) type Point = [Eight; SLOTS];
+
+/// Room for lines of so many points, which start at [`GHOSTS`].
+pub(crate) fn scratch_len(points: usize) -> usize {
+    points.next_multiple_of(WIDTH) + 2 * GHOSTS
+}
+
+/// As many lanes of a point as one register holds. Long formulas would spill wider values.
+pub(crate) struct Lanes<'a, S> {
+    simd: S,
+    point: &'a mut Point,
+    first: usize,
+}
+
+impl<S: Simd> Lanes<'_, S> {
+    /// Runs `work` on all the lanes of a point.
+    #[inline(always)]
+    pub fn each(simd: S, point: &mut Point, mut work: impl FnMut(&mut Lanes<S>)) {
+        for part in 0..WIDTH / Vector::<f64, S>::LEN {
+            work(&mut Lanes { simd, point, first: part * Vector::<f64, S>::LEN });
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, slot: usize) -> Vector<f64, S> {
+        let lanes = &self.point[slot].0[self.first..self.first + Vector::<f64, S>::LEN];
+        Vector::<f64, S>::from_slice(self.simd, lanes)
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, slot: usize, values: Vector<f64, S>) {
+        values.store_slice(&mut self.point[slot].0[self.first..self.first + Vector::<f64, S>::LEN]);
+    }
+
+    #[inline(always)]
+    pub fn splat(&self, value: f64) -> Vector<f64, S> {
+        Vector::<f64, S>::splat(self.simd, value)
+    }
+}
+
+/// The memory that the next bundle will touch. Loops that work in the cache ask for it line by line.
+#[derive(Default)]
+pub(crate) struct Ahead {
+    streams: Vec<Stream>,
+}
+
+impl Ahead {
+    /// `starts` are addresses, and `stride` is in bytes. Each stream has one cache line per point.
+    pub fn refill(&mut self, starts: impl Iterator<Item = usize>, stride: usize) {
+        self.streams.clear();
+        self.streams.extend(starts.map(|address| Stream { address, stride }));
+    }
+
+    /// When none is left, one that stays on a line that is in the cache.
+    #[inline(always)]
+    pub fn take(&mut self) -> Stream {
+        self.streams.pop().unwrap_or(Stream { address: (&raw const *self).addr(), stride: 0 })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Stream {
+    address: usize,
+    stride: usize,
+}
+
+impl Stream {
+    #[inline(always)]
+    pub fn step(&mut self) {
+        prefetch_for_later(std::ptr::without_provenance::<u8>(self.address));
+        self.address = self.address.wrapping_add(self.stride);
+    }
+}

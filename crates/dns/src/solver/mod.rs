@@ -1,0 +1,234 @@
+mod faults;
+mod saving;
+
+use std::time::Duration;
+
+use haloflux_core::grid::{Grid, Region};
+use haloflux_core::reduce::StateHash;
+use haloflux_core::{Result, Timings, timed};
+use haloflux_io::{FieldInfo, GridFields, Placement, View};
+use haloflux_run::{Context, Description, Diagnostics, Solver};
+
+use crate::DnsConfig;
+use crate::clock::Clock;
+use crate::description::{describe, time_step};
+use crate::fields::{Sources, fields};
+use crate::measures::{Measures, find_vorticity};
+use crate::problem::Problem;
+use crate::spectrum::{Spectrum, has_spectrum};
+use crate::stability::Stability;
+use crate::statistics::Statistics;
+use crate::stepper::Stepper;
+
+/// A direct simulation. [`Solver`] advances and measures it.
+pub struct Dns<'a> {
+    context: Context<'a>,
+    grid: Grid,
+    problem: Problem,
+    description: Description,
+    stepper: Stepper,
+    stability: Stability,
+    statistics: Option<Statistics>,
+    clock: Clock,
+    limit: Limit,
+    /// The look-ups on all ranks that have missed the table.
+    outside: u64,
+    /// Those of the last check.
+    measures: Measures,
+    /// Rows of spectra that are not in their file yet.
+    report: String,
+    stepping_time: Duration,
+    reducing_time: Duration,
+    transposing: Timings,
+}
+
+/// What the present state allows, over all ranks.
+#[derive(Clone, Copy, Default)]
+struct Limit {
+    /// The longest stable step. It is NaN if the state is not sound.
+    timestep: f64,
+    /// The id of the point that sets it.
+    point: u64,
+    /// The same step at time zero.
+    first_timestep: f64,
+}
+
+impl<'a> Dns<'a> {
+    /// Collective. Checks the config, and sets the flow up at time zero.
+    pub fn new(config: &DnsConfig, context: &Context<'a>) -> Result<Self> {
+        let problem = Problem::new(config, context)?;
+        let grid = context.grid(problem.domain)?;
+        let statistics =
+            problem.statistics.map(|_| Statistics::new(problem.places(), grid.chunk().cells));
+        let mut dns = Self {
+            context: context.clone(),
+            description: describe(&problem),
+            statistics: context.comm.agree(statistics.transpose())?,
+            stepper: Stepper::new(&problem, context, &grid)?,
+            stability: Stability::new(&problem),
+            grid,
+            problem,
+            clock: Clock::default(),
+            limit: Limit::default(),
+            outside: 0,
+            measures: Measures::default(),
+            report: String::new(),
+            stepping_time: Duration::ZERO,
+            reducing_time: Duration::ZERO,
+            transposing: Timings::default(),
+        };
+        dns.survey(0)?;
+        dns.limit.first_timestep = dns.limit.timestep;
+        dns.reducing_time = Duration::ZERO;
+        time_step(&dns.problem, dns.limit.timestep, &mut dns.description);
+        Ok(dns)
+    }
+
+    /// Collective. The kinetic energy per mass and per unit of wavenumber, as pairs of a wavenumber
+    /// and that, over the periodic axes. It is empty if there are none.
+    pub fn spectrum(&mut self) -> Result<Vec<[f64; 2]>> {
+        if !has_spectrum(&self.problem) {
+            return Ok(Vec::new());
+        }
+        Ok(Spectrum::of(&self.problem, &mut self.stepper, &self.context)?.points().collect())
+    }
+
+    fn make_step(&mut self) -> Result<()> {
+        let (timestep, after) = self.problem.time.next(self.clock, self.limit.timestep);
+        let outside = self.stepper.step(&self.problem, self.clock, timestep)?;
+        self.clock = after;
+        self.survey(outside)?;
+        self.require_sound()?;
+        let is_due = self.problem.statistics.is_some_and(|own| {
+            after.step.is_multiple_of(own.every) && after.time >= own.start_time
+        });
+        if let Some(statistics) = self.statistics.as_mut().filter(|_| is_due) {
+            statistics.sample(&self.problem, &self.stepper.store, &self.context.team, timestep);
+        }
+        Ok(())
+    }
+
+    /// Collective. Finds the limit, and adds up each rank's new look-ups `outside` the table.
+    fn survey(&mut self, outside: u64) -> Result<()> {
+        let (comm, tools) = (self.context.comm, (&self.context.team, self.context.tuning.simd));
+        let own = self.stability.strictest(&self.problem, &self.stepper.store, tools);
+        timed(&mut self.reducing_time, || {
+            let (squared_rate, point) = own.global(comm)?.unwrap_or((1.0, 0));
+            (self.limit.timestep, self.limit.point) = (1.0 / squared_rate.sqrt(), point);
+            if self.problem.places().is_mixture {
+                self.outside += comm.total(outside)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn sampled(&self) -> Option<&Statistics> {
+        self.statistics.as_ref().filter(|statistics| statistics.weight > 0.0)
+    }
+}
+
+impl Solver for Dns<'_> {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn view(&self) -> View<'_> {
+        View::Grid(self)
+    }
+
+    fn step(&self) -> u64 {
+        self.clock.step
+    }
+
+    fn time(&self) -> f64 {
+        self.clock.time
+    }
+
+    fn steps_left(&self) -> Option<u64> {
+        self.problem.time.steps_left(self.clock, self.limit.timestep)
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        self.require_sound()?;
+        let (before, mut time) = (self.stepper.lines.timings(), Duration::ZERO);
+        let outcome = timed(&mut time, || {
+            for _ in 0..steps {
+                if self.steps_left() == Some(0) {
+                    break;
+                }
+                self.make_step()?;
+            }
+            Ok(())
+        });
+        let after = self.stepper.lines.timings();
+        self.stepping_time += time;
+        self.transposing.pack += after.pack - before.pack;
+        self.transposing.wait += after.wait - before.wait;
+        outcome
+    }
+
+    fn diagnose(&mut self) -> Result<Diagnostics> {
+        self.require_sound()?;
+        find_vorticity(&mut self.stepper)?;
+        self.measures = Measures::of(&self.problem, &self.stepper.store, &self.context)?;
+        let mut all = self.measures.diagnostics(&self.problem);
+        all.extend(
+            self.problem.places().is_mixture.then_some(("lookups_outside", self.outside as f64)),
+        );
+        Ok(all)
+    }
+
+    fn doubts(&self) -> Vec<String> {
+        self.find_doubts()
+    }
+
+    fn prepare_fields(&mut self) -> Result<()> {
+        find_vorticity(&mut self.stepper)
+    }
+
+    fn state_hash(&self) -> Result<StateHash> {
+        self.hash_arrays()
+    }
+
+    fn timings(&self) -> Timings {
+        let Timings { pack, wait, .. } = self.transposing;
+        let compute = self.stepping_time.saturating_sub(pack + wait + self.reducing_time);
+        Timings { compute, pack, wait, reduce: self.reducing_time }
+    }
+
+    fn take_report(&mut self) -> String {
+        std::mem::take(&mut self.report)
+    }
+
+    fn attachments(&mut self, title: &str) -> Result<Vec<Vec<u8>>> {
+        let spectrum = Spectrum::of(&self.problem, &mut self.stepper, &self.context)?;
+        let picture = self.context.comm.on_root(|| {
+            self.report += &spectrum.rows(self.clock);
+            spectrum.picture(title)
+        })?;
+        Ok(Vec::from_iter(picture))
+    }
+}
+
+impl GridFields for Dns<'_> {
+    fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    fn placement(&self) -> Placement {
+        self.problem.placement
+    }
+
+    fn fields(&self) -> &[FieldInfo] {
+        fields(&self.problem)
+    }
+
+    fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
+        let sources = Sources {
+            problem: &self.problem,
+            store: &self.stepper.store,
+            statistics: self.sampled(),
+        };
+        sources.read_row(self.fields()[field], row, values);
+    }
+}

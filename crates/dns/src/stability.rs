@@ -1,0 +1,126 @@
+//! The longest stable step, whose search also finds any state that is no longer sound.
+
+use haloflux_core::grid::Region;
+use haloflux_core::reduce::Peak;
+use haloflux_core::simd::SimdLevel;
+use haloflux_core::team::Team;
+
+use crate::clock::STABLE_REACH;
+use crate::compact::{FIRST_WAVENUMBER, SECOND_WAVENUMBER};
+use crate::physics::Fluid;
+use crate::problem::Problem;
+use crate::store::Store;
+
+pub(crate) struct Stability {
+    /// Along each axis, one over the spacing at each point. It is zero along an axis that is missing.
+    inverses: [Vec<f64>; 3],
+    /// The fastest rate of the sponges, the sides and the chemistry.
+    damping: f64,
+}
+
+impl Stability {
+    pub fn new(problem: &Problem) -> Self {
+        let inverses = [0, 1, 2].map(|axis| {
+            let numerator = if axis < problem.dimensions() { 1.0 } else { 0.0 };
+            Vec::from_iter(problem.axes[axis].widths.iter().map(|width| numerator / width))
+        });
+        let sponges = problem.sponges.iter().map(|sponge| sponge.strength).fold(0.0, f64::max);
+        let chemistry = if let Fluid::Mixture(mixture) = &problem.fluid {
+            mixture.table.stiffest_rate()
+        } else {
+            0.0
+        };
+        Self { inverses, damping: sponges + chemistry }
+    }
+
+    /// Of this rank's points, the greatest square of one over the longest stable step, and its
+    /// point. It is NaN where the state is not sound.
+    pub fn strictest(
+        &self,
+        problem: &Problem,
+        store: &Store,
+        (team, simd): (&Team, SimdLevel),
+    ) -> Peak {
+        let owned = store.rows.region();
+        let start = || (vec![0.0; owned.shape()[0]], 0, Peak::default());
+        let parts = team.fold(
+            owned.row_count(),
+            start,
+            |(rates, highest, peak): &mut (Vec<f64>, u64, Peak), row| {
+                let row = owned.row(row);
+                let most = simd.vectorise(
+                    #[inline(always)]
+                    || {
+                        self.squared_rates(problem, store, row, rates);
+                        // Numbers that are not negative have the order of their bits, with NaN last.
+                        rates.iter().fold(0, |most, rate| most.max(rate.abs().to_bits()))
+                    },
+                );
+                if most >= *highest {
+                    let x = rates.iter().position(|rate| rate.abs().to_bits() == most).unwrap_or(0);
+                    peak.offer(rates[x], problem.domain.id(row.lo) + x as u64);
+                    *highest = most.min(f64::INFINITY.to_bits());
+                }
+            },
+        );
+        parts.fold(Peak::default(), |mut all, (_, _, peak)| {
+            all.merge(peak);
+            all
+        })
+    }
+
+    #[inline(always)]
+    fn squared_rates(&self, problem: &Problem, store: &Store, row: Region, rates: &mut [f64]) {
+        let (places, len) = (store.places, rates.len());
+        let field = |field: usize| &store.row(field, row)[..len];
+        // A momentum that is missing is read as the density, and has no weight.
+        let has = |axis: usize| f64::from(u8::from(axis < places.dimensions));
+        let [along, across, up] =
+            [0, 1, 2].map(|axis| field(if axis < places.dimensions { 1 + axis } else { 0 }));
+        let (density, first, weights) = (field(0), field(places.scalar(0)), [has(1), has(2)]);
+        let inverses = &self.inverses[0][row.lo[0] as usize..][..len];
+        let [per_y, per_z] = [1, 2].map(|axis| self.inverses[axis][row.lo[axis] as usize]);
+        // From ρ c², and the greatest coefficient of diffusion times the density.
+        let rate = |x: usize, volume: f64, stiffness: f64, diffusivity: f64| {
+            let squares = inverses[x] * inverses[x] + (per_y * per_y + per_z * per_z);
+            let carried =
+                (along[x].abs() * inverses[x] + across[x].abs() * per_y + up[x].abs() * per_z)
+                    * volume;
+            let waves = (carried + (stiffness * volume * squares).sqrt())
+                * (FIRST_WAVENUMBER / STABLE_REACH[0]);
+            let decay = (SECOND_WAVENUMBER * diffusivity * volume * squares + self.damping)
+                * (1.0 / STABLE_REACH[1]);
+            if density[x] > 0.0 { waves * waves + decay * decay } else { f64::NAN }
+        };
+        match &problem.fluid {
+            Fluid::Gas(gas) => {
+                let most = (gas.gamma / gas.prandtl).max(4.0 / 3.0);
+                for x in 0..len {
+                    let volume = 1.0 / density[x];
+                    let squares = along[x] * along[x]
+                        + weights[0] * across[x] * across[x]
+                        + weights[1] * up[x] * up[x];
+                    let internal = first[x] - 0.5 * squares * volume;
+                    rates[x] = rate(
+                        x,
+                        volume,
+                        gas.gamma * (gas.gamma - 1.0) * internal,
+                        most * gas.viscosity.at(internal * volume),
+                    );
+                }
+            }
+            Fluid::Mixture(mixture) => {
+                let [pressure, viscosity, diffusivity] =
+                    [0, 1, 2].map(|nth| field(places.properties().start + nth));
+                let second = field(places.scalar(1));
+                for x in 0..len {
+                    // The table hides a scalar that is not finite, and this shows it.
+                    let poison = 0.0 * (first[x] + second[x]);
+                    let most = diffusivity[x].max(4.0 / 3.0 * viscosity[x]);
+                    rates[x] =
+                        rate(x, 1.0 / density[x], mixture.stiffness + pressure[x], most) + poison;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! A step: five stages, each a pass along every axis, and now and then the filter.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use haloflux_core::Result;
+use haloflux_core::grid::Grid;
+use haloflux_core::simd::SimdLevel;
+use haloflux_core::transpose::Arrival;
+use haloflux_run::Context;
+
+use crate::axes::Schemes;
+use crate::clock::{Clock, STAGES};
+use crate::compact::Operator;
+use crate::lines::{Block, LineJob, Lines, Load, Route, blocks};
+use crate::margins::{Margin, Moment};
+use crate::physics::{Rates, rates_route};
+use crate::problem::Problem;
+use crate::scratch::{Ahead, Point};
+use crate::store::Store;
+use crate::update::Update;
+
+pub(crate) struct Stepper {
+    pub store: Store,
+    pub lines: Lines,
+    /// For each axis that the grid has.
+    pub schemes: Vec<Schemes>,
+    routes: Vec<Route>,
+    margins: Vec<Mutex<Margin>>,
+    pub simd: SimdLevel,
+}
+
+impl Stepper {
+    /// Collective. Sets up the state at time zero.
+    pub fn new(problem: &Problem, context: &Context, grid: &Grid) -> Result<Self> {
+        let (places, comm) = (problem.places(), context.comm);
+        let mut store = comm.agree(Store::new(places, grid.chunk().cells))?;
+        let routes = Vec::from_iter((0..places.dimensions).map(|axis| rates_route(places, axis)));
+        let lines =
+            Lines::new(context, problem.domain, grid.decomposition().parts(), places, &routes)?;
+        let all_blocks = Vec::from_iter(blocks(&store.rows));
+        let outcomes = Vec::from_iter(all_blocks.iter().map(|_| Mutex::new(Ok(Margin::default()))));
+        lines.each_block(&mut store, &|block| {
+            let (number, layout) = (block.number, block.layout);
+            let margin = paint(problem, block)
+                .and_then(|()| Margin::new(problem, layout, all_blocks[number].clone()));
+            *locked(&outcomes[number]) = margin;
+        });
+        let margins = outcomes
+            .into_iter()
+            .map(|own| own.into_inner().unwrap_or_else(PoisonError::into_inner).map(Mutex::new));
+        let mut stepper = Self {
+            store,
+            lines,
+            schemes: problem.axes[..places.dimensions]
+                .iter()
+                .map(|axis| Schemes::new(axis, problem.filter.alpha))
+                .collect(),
+            routes,
+            margins: comm.agree(margins.collect())?,
+            simd: context.tuning.simd,
+        };
+        stepper.restart(problem);
+        Ok(stepper)
+    }
+
+    /// Collective. Makes the step after `clock`. Gives this rank's look-ups that missed the table.
+    pub fn step(&mut self, problem: &Problem, clock: Clock, timestep: f64) -> Result<u64> {
+        let (outside, simd, places) = (AtomicU64::new(0), self.simd, problem.places());
+        let rates = |axis: usize| Rates {
+            simd,
+            fluid: &problem.fluid,
+            places,
+            axis,
+            grid: &problem.axes[axis],
+            schemes: &self.schemes[axis],
+        };
+        for stage in STAGES {
+            for axis in (1..places.dimensions).rev() {
+                self.lines.along(
+                    axis,
+                    &mut self.store,
+                    (&self.routes[axis], Load::Rates),
+                    &rates(axis),
+                )?;
+            }
+            let time = clock.time + stage.start * timestep;
+            let moment =
+                Moment { time, timestep, turns: problem.jet.as_ref().map(|jet| jet.turns(time)) };
+            self.lines.along_rows(&mut self.store, &self.routes[0], &rates(0), &|block| {
+                let margin = &mut locked(&self.margins[block.number]);
+                Update { problem, simd }.advance(block, margin, (stage, &moment), &outside);
+            })?;
+        }
+        if (clock.step + 1).is_multiple_of(problem.filter.every) {
+            self.filter(problem)?;
+        }
+        Ok(outside.into_inner())
+    }
+
+    /// Makes all else agree with a state that was set from outside.
+    pub fn restart(&mut self, problem: &Problem) {
+        let update = Update { problem, simd: self.simd };
+        self.lines.each_block(&mut self.store, &|block| {
+            let margin = &locked(&self.margins[block.number]);
+            update.restart(block, margin);
+        });
+    }
+
+    fn filter(&mut self, problem: &Problem) -> Result<()> {
+        let (variables, mut route) = (self.store.places.variables(), Route::default());
+        for variable in 0..variables {
+            route.read(variable, variable);
+            route.write(variable, variable, Arrival::Add);
+        }
+        let slots = &Vec::from_iter((0..variables).map(|slot| [slot; 2]));
+        for (axis, schemes) in self.schemes.iter().enumerate().rev() {
+            let job = Filter { simd: self.simd, operator: &schemes.filter, slots };
+            self.lines.along(axis, &mut self.store, (&route, Load::State), &job)?;
+        }
+        self.restart(problem);
+        Ok(())
+    }
+}
+
+struct Filter<'a> {
+    simd: SimdLevel,
+    operator: &'a Operator,
+    slots: &'a [[usize; 2]],
+}
+
+impl LineJob for Filter<'_> {
+    fn solve(&self, line: &mut [Point], ahead: &mut Ahead) {
+        self.operator.apply(self.simd, line, self.slots, ahead);
+    }
+}
+
+/// It touches all of the block, so that its pages lie near the thread that will work on it.
+fn paint(problem: &Problem, block: Block) -> Result<()> {
+    block.values.fill(0.0);
+    for (row, start) in block.rows().zip(block.starts()) {
+        for (x, point) in row.indices().enumerate() {
+            let state = problem.fluid.conserved(&problem.initial_state(point)?);
+            problem.places().write(&mut block.values[start + x..], block.layout.pitch(), &state);
+        }
+    }
+    Ok(())
+}
+
+fn locked<T>(value: &Mutex<T>) -> MutexGuard<'_, T> {
+    value.lock().unwrap_or_else(PoisonError::into_inner)
+}

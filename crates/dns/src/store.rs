@@ -1,0 +1,129 @@
+//! A rank's fields, all in one array.
+
+use std::array::from_fn;
+
+use haloflux_core::grid::{Index, Region};
+use haloflux_core::transpose::Rows;
+use haloflux_core::{Pages, Result};
+
+use crate::physics::{Conserved, Fluid};
+
+/// The number of each field in the store.
+///
+/// First comes the state: density, the momenta, and total energy or the densities of the progress
+/// variable and of the mixture fraction. Then the same for their rates.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Places {
+    pub dimensions: usize,
+    pub is_mixture: bool,
+}
+
+impl Places {
+    pub fn new(dimensions: usize, fluid: &Fluid) -> Self {
+        Self { dimensions, is_mixture: matches!(fluid, Fluid::Mixture(_)) }
+    }
+
+    #[inline(always)]
+    pub fn scalars(self) -> usize {
+        1 + usize::from(self.is_mixture)
+    }
+
+    #[inline(always)]
+    pub fn variables(self) -> usize {
+        1 + self.dimensions + self.scalars()
+    }
+
+    #[inline(always)]
+    pub fn scalar(self, nth: usize) -> usize {
+        1 + self.dimensions + nth
+    }
+
+    #[inline(always)]
+    pub fn rate(self, variable: usize) -> usize {
+        self.variables() + variable
+    }
+
+    /// A mixture's pressure, viscosity and diffusivity, as its table gives them.
+    #[inline(always)]
+    pub fn properties(self) -> std::ops::Range<usize> {
+        2 * self.variables()..2 * self.variables() + 3 * usize::from(self.is_mixture)
+    }
+
+    /// Within a stage, the derivative along y or z of a velocity along that axis or a lower one. That
+    /// of the viscosity follows them.
+    pub fn gradient(self, axis: usize, of: usize) -> usize {
+        self.properties().end + 3 * (axis - 1) + of
+    }
+
+    /// Between steps, in the gradients' place.
+    pub fn vorticity(self, axis: usize) -> usize {
+        self.properties().end + axis
+    }
+
+    /// Between steps, the real and the imaginary part of a Fourier transform.
+    pub fn transform(self) -> [usize; 2] {
+        [3, 4].map(|nth| self.properties().end + nth)
+    }
+
+    pub fn fields(self) -> usize {
+        self.properties().end + if self.dimensions == 3 { 7 } else { 5 }
+    }
+
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        let scalars: &[_] =
+            if self.is_mixture { &["progress_density", "fuel_density"] } else { &["energy"] };
+        let flow = ["density", "momentum_x", "momentum_y", "momentum_z"];
+        flow.into_iter().take(1 + self.dimensions).chain(scalars.iter().copied())
+    }
+
+    /// The field of each entry of a [`Conserved`], if there is one.
+    #[inline(always)]
+    fn fields_of_entries(self) -> [Option<usize>; 6] {
+        from_fn(|entry| match entry {
+            0..4 => (entry <= self.dimensions).then_some(entry),
+            _ => (entry - 4 < self.scalars()).then_some(self.scalar(entry - 4)),
+        })
+    }
+
+    /// The state at the point where `values` start, or from the first rate on, its rates.
+    #[inline(always)]
+    pub fn read(self, values: &[f64], pitch: usize) -> Conserved {
+        self.fields_of_entries().map(|field| field.map_or(0.0, |field| values[field * pitch]))
+    }
+
+    #[inline(always)]
+    pub fn write(self, values: &mut [f64], pitch: usize, conserved: &Conserved) {
+        for (field, &value) in self.fields_of_entries().into_iter().zip(conserved) {
+            if let Some(field) = field {
+                values[field * pitch] = value;
+            }
+        }
+    }
+}
+
+pub(crate) struct Store {
+    pub places: Places,
+    pub rows: Rows,
+    pub values: Pages<f64>,
+}
+
+impl Store {
+    /// Its memory is not touched yet.
+    pub fn new(places: Places, owned: Region) -> Result<Self> {
+        let rows = Rows::new(owned, places.fields());
+        Ok(Self { places, rows, values: Pages::zeroed(rows.storage_len())? })
+    }
+
+    #[inline]
+    pub fn state(&self, point: Index) -> Conserved {
+        self.places.read(&self.values[self.rows.offset(0, point)..], self.rows.pitch())
+    }
+
+    pub fn row(&self, field: usize, row: Region) -> &[f64] {
+        &self.values[self.rows.offset(field, row.lo)..][..row.len()]
+    }
+
+    pub fn row_mut(&mut self, field: usize, row: Region) -> &mut [f64] {
+        &mut self.values[self.rows.offset(field, row.lo)..][..row.len()]
+    }
+}
