@@ -1,7 +1,5 @@
 use crate::harness::*;
 
-const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cases");
-
 #[test]
 fn a_huge_run_is_planned_with_exact_sizes_and_refused_here() {
     let scratch = Scratch::new();
@@ -57,6 +55,7 @@ fn peak_memory_is_predicted_within_15_percent() {
         "sedov.toml --set hydro.cells=[2000,2100] --set output.fields=[]",
         "bench_fv.toml --set mesh.naca.cells=[96,48,23]",
         "bench_fem.toml --set mesh.channel.cells=[56,20,24]",
+        "jet.toml --set dns.statistics={every=1} --set output.fields=[]",
     ];
     for case in cases {
         let flags = format!("{CASES}/{case} --steps 2 --checkpoint-every 2 --out o --force");

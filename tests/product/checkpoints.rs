@@ -310,5 +310,5 @@ fn every_released_checkpoint_still_resumes() {
         });
         assert!((resumed / unbroken - 1.0).abs() < 1e-12, "{resumed} against {unbroken}");
     };
-    assert!(fixtures.map(Result::unwrap).map(resume).count() >= 6);
+    assert!(fixtures.map(Result::unwrap).map(resume).count() >= 8);
 }

@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/cases");
+
 pub const HALOFLUX: &str = env!("CARGO_BIN_EXE_haloflux");
 
 /// Prime edges, with a force, a moving wall, and solids across the cuts and the periodic seam.

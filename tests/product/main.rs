@@ -9,6 +9,7 @@ mod conformance;
 mod decks;
 mod elements;
 mod harness;
+mod jets;
 mod laboratory;
 mod meshes;
 #[cfg(feature = "mpi")]

@@ -123,3 +123,29 @@ fn vtk_finds_each_cell_of_a_mesh_once_and_right_handed() {
         assert!((1.0 + x + 2.0 * y + 3.0 * z - density).abs() < 1e-14);
     }
 }
+
+#[test]
+#[ignore = "needs VTK's Python module"]
+fn vtk_finds_each_cell_of_a_stretched_grid_in_its_place() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "case.toml",
+        "[dns]\ncells = [24, 21, 4]\nsize = [2, 1, 1]\norigin = [1, 0, 0]\nsides = { x = 'outflow', y = 'outflow' }\n\
+         stretch = { x = { ratio = 2, center = 1 }, y.ratio = 2 }\ngas.viscosity = 0\n\
+         initial = { pressure = 1, density = 1, velocity = ['x', 'y', 'z'] }\n[output]\nexports = [{}]",
+    );
+    scratch.run("run case.toml --steps 0 --out o --ranks 6 --decomp 2x3x1").succeeds();
+    for file in ["o/fields.pvd", "o/grid.xdmf"] {
+        let snapshot = &read(&scratch, file)[0];
+        let numbers =
+            |list: &Value| Vec::from_iter(list.as_array().unwrap().iter().flat_map(Value::as_f64));
+        let (ours, theirs) =
+            (numbers(&snapshot["arrays"]["velocity"]), numbers(&snapshot["centres"]));
+        assert_eq!([ours.len(), theirs.len()], [3 * 24 * 21 * 4; 2]);
+        // A point is in the middle of its cell but for the change of the spacing.
+        assert!(
+            ours.iter().zip(theirs).all(|(ours, theirs)| (ours - theirs).abs() < 1e-3),
+            "{file}"
+        );
+    }
+}

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use haloflux::comm::{ExchangerKind, in_process};
+use haloflux::dns::DnsConfig;
 use haloflux::fem::FemConfig;
 use haloflux::grid::{Region, Split};
 use haloflux::hydro::{Deck, HydroConfig};
@@ -15,6 +16,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::elements::WAKE;
 use crate::harness::*;
+use crate::jets::BURNER;
 use crate::surfaces::{ascii, binary, cuboid};
 use crate::wind_tunnel::TUNNEL;
 
@@ -80,6 +82,22 @@ proptest! {
         if let Ok(case) = Case::parse("case.toml", &String::from_utf8_lossy(&bytes)) {
             try_out(&case, &|| case.blueprint::<FemConfig>());
         }
+    }
+
+    #[test]
+    fn direct_simulations(bytes in mangled(BURNER.as_bytes())) {
+        if let Ok(case) = Case::parse("case.toml", &String::from_utf8_lossy(&bytes)) {
+            try_out(&case, &|| case.blueprint::<DnsConfig>());
+        }
+    }
+
+    #[test]
+    fn flames(bytes in mangled(include_bytes!("../../crates/dns/flames/syngas-1.0.csv"))) {
+        let scratch = Scratch::new();
+        scratch.write("flame.csv", bytes);
+        let text = format!("[dns]\ncells = [9]\nsize = [1]\ninitial.equivalence_ratio = 'x'\nflamelets.flames = [{:?}]", scratch.path("flame.csv"));
+        let case = Case::parse("case.toml", &text).unwrap();
+        try_out(&case, &|| case.blueprint::<DnsConfig>());
     }
 
     #[test]

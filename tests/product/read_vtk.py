@@ -10,7 +10,13 @@ from vtkmodules.vtkCommonDataModel import vtkDataSet
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline
 from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter
 from vtkmodules.vtkIOXdmf2 import vtkXdmfReader
-from vtkmodules.vtkIOXML import vtkXMLPImageDataReader, vtkXMLPUnstructuredGridReader
+from vtkmodules.vtkIOXML import vtkXMLPImageDataReader, vtkXMLPRectilinearGridReader, vtkXMLPUnstructuredGridReader
+
+
+def centres(image: vtkDataSet) -> list[float]:
+    """Of each cell, x, y and z."""
+    bounds = numpy.array([image.GetCell(nth).GetBounds() for nth in range(image.GetNumberOfCells())])
+    return bounds.reshape(-1, 2).mean(axis=1).tolist()
 
 
 def describe(time: float, image: vtkDataSet) -> dict[str, object]:
@@ -19,6 +25,7 @@ def describe(time: float, image: vtkDataSet) -> dict[str, object]:
     return {
         "time": time,
         "bounds": image.GetBounds(),
+        "centres": centres(image),
         "arrays": {
             array.GetName(): [array.GetValue(nth) for nth in range(array.GetNumberOfValues())]
             for array in arrays
@@ -29,7 +36,8 @@ def describe(time: float, image: vtkDataSet) -> dict[str, object]:
 def read_pvd(series: Path) -> list[dict[str, object]]:
     snapshots = []
     for entry in ElementTree.parse(series).iter("DataSet"):
-        reader = vtkXMLPImageDataReader()
+        is_stretched = entry.attrib["file"].endswith(".pvtr")
+        reader = vtkXMLPRectilinearGridReader() if is_stretched else vtkXMLPImageDataReader()
         reader.SetFileName(str(series.parent / entry.attrib["file"]))
         reader.Update()
         snapshots.append(describe(float(entry.attrib["timestep"]), reader.GetOutput()))

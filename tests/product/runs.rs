@@ -129,6 +129,8 @@ fn every_shipped_case_is_built_in_and_runs() {
         let smaller = match name {
             "bench_fv" => "--set mesh.naca.cells.2=2",
             "bench_fem" | "fem_cylinder_3d" => "--set mesh.channel.cells.2=2",
+            "taylor_green" => "--set dns.cells=[16,16,16]",
+            "jet" => "--set dns.cells.0=72",
             _ => "",
         };
         let ended = scratch.run(&format!("run {file} --steps 2 {smaller}")).succeeds();

@@ -6,6 +6,7 @@ use criterion::{BenchmarkId, Criterion, Throughput};
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, in_process};
 use haloflux_core::simd::SimdLevel;
+use haloflux_dns::DnsConfig;
 use haloflux_fem::FemConfig;
 use haloflux_fv::FvConfig;
 use haloflux_hydro::HydroConfig;
@@ -26,6 +27,7 @@ fn main() -> Result<()> {
         time_solver::<HydroConfig>(&mut criterion, comm)?;
         time_solver::<FvConfig>(&mut criterion, comm)?;
         time_solver::<FemConfig>(&mut criterion, comm)?;
+        time_solver::<DnsConfig>(&mut criterion, comm)?;
         criterion.final_summary();
         Ok(())
     };

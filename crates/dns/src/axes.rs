@@ -3,7 +3,7 @@
 use haloflux_core::grid::Domain;
 use haloflux_io::Placement;
 
-use crate::compact::{Operator, Scheme};
+use crate::compact::{Filter, FirstDerivative, SecondDerivative};
 
 /// One axis of the grid. A point is the middle of its cell.
 #[derive(Clone, Debug)]
@@ -43,20 +43,17 @@ impl GridAxis {
 }
 
 pub(crate) struct Schemes {
-    pub first: Operator,
-    pub second: Operator,
-    pub filter: Operator,
+    pub first: FirstDerivative,
+    pub second: SecondDerivative,
+    pub filter: Filter,
 }
 
 impl Schemes {
     pub fn new(axis: &GridAxis, filter_alpha: f64) -> Self {
-        let operator = |scheme, metric: fn(&f64) -> f64| {
-            Operator::new(scheme, axis.is_periodic, &Vec::from_iter(axis.widths.iter().map(metric)))
-        };
         Self {
-            first: operator(Scheme::First, |width| 1.0 / width),
-            second: operator(Scheme::Second, |width| 1.0 / (width * width)),
-            filter: operator(Scheme::Filter { alpha: filter_alpha }, |_| 1.0),
+            first: FirstDerivative::new(axis.is_periodic, &axis.widths),
+            second: SecondDerivative::new(axis.is_periodic, &axis.widths),
+            filter: Filter::new(axis.is_periodic, axis.len(), filter_alpha),
         }
     }
 }

@@ -12,7 +12,7 @@ use haloflux_io::space::{dot, length};
 use haloflux_run::{Context, Diagnostics};
 
 use crate::Side;
-use crate::compact::Operator;
+use crate::compact::FirstDerivative;
 use crate::lines::{LineJob, Load, Route};
 use crate::physics::Fluid;
 use crate::problem::Problem;
@@ -46,7 +46,7 @@ pub(crate) fn find_vorticity(stepper: &mut Stepper) -> Result<()> {
 /// The derivatives of the velocities across an axis, with their signs in the curl.
 struct Curl<'a> {
     simd: SimdLevel,
-    operator: &'a Operator,
+    operator: &'a FirstDerivative,
     signs: Vec<f64>,
 }
 
@@ -60,7 +60,7 @@ impl LineJob for Curl<'_> {
     }
 
     fn solve(&self, line: &mut [Point], ahead: &mut Ahead) {
-        self.operator.apply(self.simd, line, &[[1; 2], [2; 2]][..self.signs.len()], ahead);
+        self.operator.apply::<0>(self.simd, line, 1..1 + self.signs.len(), ahead);
     }
 }
 

@@ -8,7 +8,7 @@ pub(crate) const WIDTH: usize = 8;
 /// Points before and after a line, for the widest stencil.
 pub(crate) const GHOSTS: usize = 5;
 /// Values at each point. An odd number spreads one slot's points over every set of a cache.
-pub(crate) const SLOTS: usize = 33;
+pub(crate) const SLOTS: usize = 35;
 
 /// One value on each line of a bundle.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -81,23 +81,27 @@ impl Ahead {
         self.streams.extend(starts.map(|address| Stream { address, stride }));
     }
 
-    /// When none is left, one that stays on a line that is in the cache.
+    /// Where too few are left, the others stay on a line that is in the cache.
     #[inline(always)]
-    pub fn take(&mut self) -> Stream {
-        self.streams.pop().unwrap_or(Stream { address: (&raw const *self).addr(), stride: 0 })
+    pub fn take<const N: usize>(&mut self) -> Streams<N> {
+        let idle = Stream { address: (&raw const *self).addr(), stride: 0 };
+        Streams(std::array::from_fn(|_| self.streams.pop().unwrap_or(idle)))
     }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Stream {
+struct Stream {
     address: usize,
     stride: usize,
 }
 
-impl Stream {
+pub(crate) struct Streams<const N: usize>([Stream; N]);
+
+impl<const N: usize> Streams<N> {
     #[inline(always)]
-    pub fn step(&mut self) {
-        prefetch_for_later(std::ptr::without_provenance::<u8>(self.address));
-        self.address = self.address.wrapping_add(self.stride);
+    pub fn step(&mut self, nth: usize) {
+        let stream = &mut self.0[nth];
+        prefetch_for_later(std::ptr::without_provenance::<u8>(stream.address));
+        stream.address = stream.address.wrapping_add(stream.stride);
     }
 }

@@ -7,7 +7,7 @@ use haloflux_core::team::Team;
 
 use crate::clock::STABLE_REACH;
 use crate::compact::{FIRST_WAVENUMBER, SECOND_WAVENUMBER};
-use crate::physics::Fluid;
+use crate::physics::{Fluid, Viscosity};
 use crate::problem::Problem;
 use crate::store::Store;
 
@@ -81,20 +81,30 @@ impl Stability {
         let inverses = &self.inverses[0][row.lo[0] as usize..][..len];
         let [per_y, per_z] = [1, 2].map(|axis| self.inverses[axis][row.lo[axis] as usize]);
         // From ρ c², and the greatest coefficient of diffusion times the density.
-        let rate = |x: usize, volume: f64, stiffness: f64, diffusivity: f64| {
-            let squares = inverses[x] * inverses[x] + (per_y * per_y + per_z * per_z);
-            let carried =
-                (along[x].abs() * inverses[x] + across[x].abs() * per_y + up[x].abs() * per_z)
-                    * volume;
-            let waves = (carried + (stiffness * volume * squares).sqrt())
-                * (FIRST_WAVENUMBER / STABLE_REACH[0]);
-            let decay = (SECOND_WAVENUMBER * diffusivity * volume * squares + self.damping)
-                * (1.0 / STABLE_REACH[1]);
-            if density[x] > 0.0 { waves * waves + decay * decay } else { f64::NAN }
-        };
+        let rate = inlined(
+            #[inline(always)]
+            |x: usize, volume: f64, stiffness: f64, diffusivity: f64| {
+                let squares = inverses[x] * inverses[x] + (per_y * per_y + per_z * per_z);
+                let carried =
+                    (along[x].abs() * inverses[x] + across[x].abs() * per_y + up[x].abs() * per_z)
+                        * volume;
+                let waves = (carried + (stiffness * volume * squares).sqrt())
+                    * (FIRST_WAVENUMBER / STABLE_REACH[0]);
+                let decay = (SECOND_WAVENUMBER * diffusivity * volume * squares + self.damping)
+                    * (1.0 / STABLE_REACH[1]);
+                // The root of the density is NaN where that is negative.
+                waves * waves + decay * decay + 0.0 * density[x].sqrt()
+            },
+        );
         match &problem.fluid {
             Fluid::Gas(gas) => {
                 let most = (gas.gamma / gas.prandtl).max(4.0 / 3.0);
+                // Both laws in one formula, so that the loop has no choice to make.
+                let (constant, scale, energy) = match gas.viscosity {
+                    Viscosity::Constant(constant) => (constant, 0.0, 0.0),
+                    Viscosity::Sutherland { scale, energy } => (0.0, scale, energy),
+                };
+                let varying = Viscosity::Sutherland { scale, energy };
                 for x in 0..len {
                     let volume = 1.0 / density[x];
                     let squares = along[x] * along[x]
@@ -105,7 +115,7 @@ impl Stability {
                         x,
                         volume,
                         gas.gamma * (gas.gamma - 1.0) * internal,
-                        most * gas.viscosity.at(internal * volume),
+                        most * (constant + varying.at(internal * volume)),
                     );
                 }
             }
@@ -123,4 +133,10 @@ impl Stability {
             }
         }
     }
+}
+
+/// Only a closure that is an argument may have an attribute.
+#[inline(always)]
+fn inlined<F>(closure: F) -> F {
+    closure
 }

@@ -11,7 +11,7 @@ use haloflux_run::Context;
 
 use crate::axes::Schemes;
 use crate::clock::{Clock, STAGES};
-use crate::compact::Operator;
+use crate::compact::Filter;
 use crate::lines::{Block, LineJob, Lines, Load, Route, blocks};
 use crate::margins::{Margin, Moment};
 use crate::physics::{Rates, rates_route};
@@ -113,9 +113,8 @@ impl Stepper {
             route.read(variable, variable);
             route.write(variable, variable, Arrival::Add);
         }
-        let slots = &Vec::from_iter((0..variables).map(|slot| [slot; 2]));
         for (axis, schemes) in self.schemes.iter().enumerate().rev() {
-            let job = Filter { simd: self.simd, operator: &schemes.filter, slots };
+            let job = Filtering { simd: self.simd, filter: &schemes.filter, variables };
             self.lines.along(axis, &mut self.store, (&route, Load::State), &job)?;
         }
         self.restart(problem);
@@ -123,15 +122,15 @@ impl Stepper {
     }
 }
 
-struct Filter<'a> {
+struct Filtering<'a> {
     simd: SimdLevel,
-    operator: &'a Operator,
-    slots: &'a [[usize; 2]],
+    filter: &'a Filter,
+    variables: usize,
 }
 
-impl LineJob for Filter<'_> {
+impl LineJob for Filtering<'_> {
     fn solve(&self, line: &mut [Point], ahead: &mut Ahead) {
-        self.operator.apply(self.simd, line, self.slots, ahead);
+        self.filter.apply::<0>(self.simd, line, 0..self.variables, ahead);
     }
 }
 

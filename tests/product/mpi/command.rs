@@ -1,6 +1,7 @@
 use super::{exchangers, is_mpich, launch_by, mpiexec, on_two_nodes};
 use crate::elements::{course, with_wake};
 use crate::harness::*;
+use crate::jets::{record, with_burner};
 use crate::meshes::{outcome, with_meshes};
 use crate::wind_tunnel::{measured, with_tunnel};
 
@@ -87,6 +88,30 @@ fn fv_has_one_history_under_every_exchanger_that_it_takes_and_across_a_restart()
     }
     scratch
         .run_by(mpiexec(2, HALOFLUX), "run aerofoil.toml --exchanger put-direct")
+        .fails(2, &["put-direct"]);
+}
+
+#[test]
+fn dns_has_one_record_under_every_exchanger_that_it_takes() {
+    let scratch = with_burner();
+    scratch.run("run burner.toml --steps 6 --out whole").succeeds();
+    let buffered = exchangers().filter(|kind| kind.name() != "put-direct");
+    let jobs = buffered.zip([(2, "1x1x2"), (4, "1x2x2"), (3, "1x3x1")].into_iter().cycle());
+    let jobs =
+        jobs.map(|(kind, (ranks, split))| (ranks, format!("--exchanger {kind} --decomp {split}")));
+    let schedules = ["collective", "paired"]
+        .map(|name| (4, format!("--exchanger two-sided --decomp 1x2x2 --transposes {name}")));
+    for (ranks, flags) in jobs.chain(schedules) {
+        scratch
+            .run_by(
+                mpiexec(ranks, HALOFLUX),
+                &format!("run burner.toml --steps 6 --out o --force {flags}"),
+            )
+            .succeeds();
+        assert_eq!(record(&scratch, "o"), record(&scratch, "whole"), "{flags}");
+    }
+    scratch
+        .run_by(mpiexec(2, HALOFLUX), "run burner.toml --steps 6 --exchanger put-direct")
         .fails(2, &["put-direct"]);
 }
 

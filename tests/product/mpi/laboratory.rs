@@ -6,7 +6,8 @@ use crate::laboratory::{column, rows};
 #[test]
 fn every_exchanger_is_measured_with_its_payloads_checked() {
     let scratch = Scratch::new();
-    let experiments = "bench ring ping-pong faces reductions all-to-all exchangers scaling";
+    let experiments =
+        "bench ring ping-pong faces reductions all-to-all transposes exchangers scaling";
     scratch
         .run_by(
             mpiexec(2, HALOFLUX),
@@ -25,6 +26,10 @@ fn every_exchanger_is_measured_with_its_payloads_checked() {
         "times",
         &["non_blocking", "paired", "collective", "put", "get"]
     ));
+    let ways = column(&rows(&scratch, "b/transposes.json", "times"), "way");
+    for way in ["blocking, strided", "paired", "collective", "put-notify", "shared"] {
+        assert!(ways.iter().any(|own| own == way), "{ways:?}");
+    }
     assert_eq!(column(&rows(&scratch, "b/scaling.json", "strong"), "ranks"), ["1", "2"]);
 }
 

@@ -16,6 +16,7 @@ mod reductions;
 mod ring;
 mod routines;
 mod scaling;
+mod transposes;
 
 use haloflux_core::Result;
 use haloflux_core::cache::Caches;
@@ -47,6 +48,8 @@ pub enum Experiment {
     HugePages,
     /// Five ways for every rank to send to every other.
     AllToAll,
+    /// A transpose by every schedule, exchanger and way of packing.
+    Transposes,
     /// A case under every exchanger, and without communication.
     Exchangers,
     /// Gradients and fluxes on three levels of a mesh, under every exchanger.
@@ -71,6 +74,7 @@ impl Experiment {
         Self::Model,
         Self::PingPong,
         Self::AllToAll,
+        Self::Transposes,
         Self::HugePages,
         Self::Exchangers,
         Self::Multigrid,
@@ -93,6 +97,7 @@ impl Experiment {
             Self::Reductions => "reductions",
             Self::HugePages => "huge-pages",
             Self::AllToAll => "all-to-all",
+            Self::Transposes => "transposes",
             Self::Exchangers => "exchangers",
             Self::Multigrid => "multigrid",
             Self::Routines => "routines",
@@ -113,6 +118,9 @@ impl Experiment {
             Self::Reductions => "Collective against one-sided reductions",
             Self::HugePages => "Huge pages on and off",
             Self::AllToAll => "Non-blocking, paired, collective, put and get",
+            Self::Transposes => {
+                "Blocking, paired, collective, one-sided and shared; strided and blocked packing"
+            }
             Self::Exchangers => "A case under every exchanger, and without communication",
             Self::Multigrid => {
                 "Gradients and fluxes on three levels of a mesh, under every exchanger"
@@ -140,7 +148,12 @@ impl Experiment {
     pub fn needs_two_ranks(self) -> bool {
         matches!(
             self,
-            Self::Ring | Self::PingPong | Self::Overlap | Self::Reductions | Self::AllToAll
+            Self::Ring
+                | Self::PingPong
+                | Self::Overlap
+                | Self::Reductions
+                | Self::AllToAll
+                | Self::Transposes
         )
     }
 
@@ -220,6 +233,7 @@ impl<'l, 'a> Campaign<'l, 'a> {
             Experiment::Reductions => reductions::run(lab, profile)?,
             Experiment::PingPong => ping_pong::run(lab)?,
             Experiment::AllToAll => all_to_all::run(lab)?,
+            Experiment::Transposes => transposes::run(lab)?,
             Experiment::HugePages => self.with_subjects(1 << 19, huge_pages::run)?,
             // Small blocks, on which communication shows.
             Experiment::Exchangers => self.with_subjects(1 << 15, exchangers::run)?,

@@ -8,8 +8,8 @@ use crate::exchange::{Plan, Segment, Selection, Stage, StorageLayout};
 use crate::grid::{Index, Region};
 use crate::{Error, Result};
 
-/// What a rank gets in one round by default, of all fields together. It stays in a core's cache.
-const USUAL_ROUND_VALUES: usize = 48 << 10;
+/// What a rank gets in one round by default, of all fields together. It stays in the caches.
+const USUAL_ROUND_VALUES: usize = 128 << 10;
 /// With less than this from each peer, a round would be all latency.
 const USUAL_MESSAGE_VALUES: usize = 8 << 10;
 /// Pieces are cut across an axis that is contiguous in memory only at multiples of this.
@@ -123,7 +123,7 @@ impl TransposePlan {
     }
 
     /// Bounds the buffers: a round brings a rank at most so many values, or else a few whole lines.
-    /// By default that is 48 Ki, or 8 Ki from each peer if that is more.
+    /// By default that is 128 Ki, or 8 Ki from each peer if that is more.
     pub fn round_values(self, most: usize) -> Self {
         Self { most_values: Some(most), ..self }.with_pieces()
     }

@@ -5,11 +5,13 @@ use std::ops::{Add, Range};
 use bytemuck::Pod;
 
 use crate::grid::{Index, Region};
-use crate::simd::SimdLevel;
+use crate::simd::{SimdLevel, prefetch_for_later as prefetch};
 use crate::team::{Shares, Team};
 
 /// Rows start at multiples of this many values: a cache line of `f64`.
 const LINE: usize = 8;
+/// The values at the start of a row that are asked for in advance.
+const FORESEEN: usize = 256;
 /// Sharing a smaller copy among threads costs more than it saves.
 const LEAST_VALUES_PER_TASK: usize = 4096;
 
@@ -127,12 +129,27 @@ impl Copier {
             self.simd.vectorise(
                 #[inline(always)]
                 || {
-                    for first in rows.map(|row| part.row(row).lo) {
-                        let (read, written) = (from.offset(0, first), to.offset(0, first) - start);
+                    let starts = |row: usize| {
+                        let first = part.row(row).lo;
+                        [from.offset(0, first), to.offset(0, first) - start]
+                    };
+                    let mut next = starts(rows.start);
+                    for row in rows.clone() {
+                        let [read, written] = next;
+                        next = starts((row + 1).min(rows.end - 1));
                         for field in moves.clone() {
-                            let source = &source[read + field.from * from.pitch..][..width];
-                            let target = &mut target[written + field.to * to.pitch..][..width];
-                            deliver(source, field.arrival, target);
+                            let within = [field.from * from.pitch, field.to * to.pitch];
+                            // Rows are too short, and too far apart, for the processor to foresee.
+                            for line in (0..width.min(FORESEEN)).step_by(LINE) {
+                                prefetch(source.as_ptr().wrapping_add(next[0] + within[0] + line));
+                                prefetch(target.as_ptr().wrapping_add(next[1] + within[1] + line));
+                            }
+                            let source = &source[read + within[0]..][..width];
+                            deliver(
+                                source,
+                                field.arrival,
+                                &mut target[written + within[1]..][..width],
+                            );
                         }
                     }
                 },

@@ -3,17 +3,22 @@
 mod schemes;
 mod sweep;
 
-pub(crate) use schemes::{FIRST_WAVENUMBER, SECOND_WAVENUMBER, Scheme};
+pub(crate) use schemes::{FIRST_WAVENUMBER, SECOND_WAVENUMBER};
 
-use schemes::Equation;
+use schemes::{Equation, Scheme};
 
 /// Of a periodic line's corner entries, those below this no longer change a sum.
 const NEGLIGIBLE: f64 = f64::EPSILON / 16.0;
 
-/// A scheme, factorised for lines of one length.
+pub(crate) type FirstDerivative = Operator<2, true>;
+pub(crate) type SecondDerivative = Operator<2, false>;
+/// It gives what the filter adds to the values.
+pub(crate) type Filter = Operator<5, false>;
+
+/// A scheme, factorised for lines of one length. Its stencil reaches so many points each way, and
+/// is odd or even about its middle.
 #[derive(Clone, Debug)]
-pub(crate) struct Operator {
-    scheme: Scheme,
+pub(crate) struct Operator<const REACH: usize, const IS_ODD: bool> {
     /// The interior stencil by distance, over its first weight.
     weights: [f64; 5],
     /// The stencils at the low and the high end, in order of their points.
@@ -45,9 +50,37 @@ struct Wrap {
     column: Vec<f64>,
 }
 
-impl Operator {
+impl FirstDerivative {
+    /// `widths` has the spacing at each point.
+    pub fn new(is_periodic: bool, widths: &[f64]) -> Self {
+        Self::of(
+            Scheme::First,
+            is_periodic,
+            &Vec::from_iter(widths.iter().map(|width| 1.0 / width)),
+        )
+    }
+}
+
+impl SecondDerivative {
+    /// It leaves out the term that comes from the change of the spacing.
+    pub fn new(is_periodic: bool, widths: &[f64]) -> Self {
+        Self::of(
+            Scheme::Second,
+            is_periodic,
+            &Vec::from_iter(widths.iter().map(|width| 1.0 / (width * width))),
+        )
+    }
+}
+
+impl Filter {
+    pub fn new(is_periodic: bool, points: usize, alpha: f64) -> Self {
+        Self::of(Scheme::Filter { alpha }, is_periodic, &vec![1.0; points])
+    }
+}
+
+impl<const REACH: usize, const IS_ODD: bool> Operator<REACH, IS_ODD> {
     /// The result at each point is multiplied by its entry of `metric`, at no cost.
-    pub fn new(scheme: Scheme, is_periodic: bool, metric: &[f64]) -> Self {
+    fn of(scheme: Scheme, is_periodic: bool, metric: &[f64]) -> Self {
         let (len, (alpha, weights)) = (metric.len(), scheme.interior());
         let ends = if is_periodic { Vec::new() } else { scheme.closures() };
         let neighbours = |row: usize| match (ends.get(row), ends.get(len - 1 - row)) {
@@ -72,13 +105,12 @@ impl Operator {
             first: 0,
             weights: end.weights.iter().map(|weight| weight / weights[0]).collect(),
         };
-        let sign = if scheme == Scheme::First { -1.0 } else { 1.0 };
+        let sign = if IS_ODD { -1.0 } else { 1.0 };
         let high = |end: &Equation| Closure {
             first: len - end.weights.len(),
             weights: end.weights.iter().rev().map(|weight| sign * weight / weights[0]).collect(),
         };
         Self {
-            scheme,
             weights: weights.map(|weight| weight / weights[0]),
             closures: [ends.iter().map(low).collect(), ends.iter().rev().map(high).collect()],
             factors: (0..len).map(factors).collect(),

@@ -6,7 +6,7 @@ pub(crate) const FIRST_WAVENUMBER: f64 = 1.99;
 pub(crate) const SECOND_WAVENUMBER: f64 = 48.0 / 7.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Scheme {
+pub(super) enum Scheme {
     /// Of sixth order. At an end it is of third order, and beside it of fourth.
     First,
     /// Of the same orders.

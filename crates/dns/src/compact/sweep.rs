@@ -1,61 +1,61 @@
 //! The solve, on the eight lines of a bundle and a few slots at once.
 
+use std::ops::Range;
+
 use haloflux_core::simd::{Kernel, Simd, SimdBase, SimdLevel, f64x8};
 
-use super::{Closure, Operator, Scheme, Wrap};
+use super::{Closure, Operator, Wrap};
 use crate::scratch::{Ahead, Eight, GHOSTS, Point, SLOTS};
 
-impl Operator {
-    /// For each pair of slots, puts the scheme's result for the first into the second. They may be
-    /// the same slot.
-    pub fn apply(
+/// Each point waits for the one before, so several slots have to share a loop. More would not fit
+/// the registers.
+const MOST_AT_ONCE: usize = 5;
+
+impl<const REACH: usize, const IS_ODD: bool> Operator<REACH, IS_ODD> {
+    /// Puts the scheme's result for each of `slots` into the slot `SHIFT` after it, which may be zero.
+    pub fn apply<const SHIFT: usize>(
         &self,
         simd: SimdLevel,
         line: &mut [Point],
-        mut slots: &[[usize; 2]],
+        mut slots: Range<usize>,
         ahead: &mut Ahead,
     ) {
-        // Each point waits for the one before, so several slots have to share a loop.
+        assert!(slots.end + SHIFT <= SLOTS && line.len() >= self.len() + 2 * GHOSTS);
         while !slots.is_empty() {
-            slots = match slots {
-                [first, second, third, rest @ ..] if rest.len() != 1 => {
-                    simd.run(Sweep {
-                        operator: self,
-                        line,
-                        slots: [*first, *second, *third],
-                        ahead,
-                    });
-                    rest
-                }
-                [first, second, rest @ ..] => {
-                    simd.run(Sweep { operator: self, line, slots: [*first, *second], ahead });
-                    rest
-                }
-                _ => return simd.run(Sweep { operator: self, line, slots: [slots[0]], ahead }),
-            };
+            let count = slots.len().div_ceil(slots.len().div_ceil(MOST_AT_ONCE));
+            let (operator, values) = (self, &mut line.as_flattened_mut()[slots.start..]);
+            match count {
+                1 => simd.run(Sweep::<REACH, IS_ODD, SHIFT, 1> { operator, values, ahead }),
+                2 => simd.run(Sweep::<REACH, IS_ODD, SHIFT, 2> { operator, values, ahead }),
+                3 => simd.run(Sweep::<REACH, IS_ODD, SHIFT, 3> { operator, values, ahead }),
+                4 => simd.run(Sweep::<REACH, IS_ODD, SHIFT, 4> { operator, values, ahead }),
+                _ => simd.run(Sweep::<REACH, IS_ODD, SHIFT, 5> { operator, values, ahead }),
+            }
+            slots.start += count;
         }
     }
 }
 
 /// The forward sweep leaves each result [`GHOSTS`] points early, where no stencil reads any more.
-struct Sweep<'a, const N: usize> {
-    operator: &'a Operator,
-    line: &'a mut [Point],
-    slots: [[usize; 2]; N],
+/// Every address in a loop is a constant away from one pointer.
+struct Sweep<'a, const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize> {
+    operator: &'a Operator<REACH, IS_ODD>,
+    /// From the first of the slots at the first ghost on.
+    values: &'a mut [Eight],
     ahead: &'a mut Ahead,
 }
 
-impl<const N: usize> Kernel for Sweep<'_, N> {
+impl<const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize> Kernel
+    for Sweep<'_, REACH, IS_ODD, SHIFT, N>
+{
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) {
-        assert!(self.slots.as_flattened().iter().all(|&slot| slot < SLOTS));
-        match self.operator.scheme {
-            Scheme::First => self.forwards::<S, 2, true>(simd),
-            Scheme::Second => self.forwards::<S, 2, false>(simd),
-            Scheme::Filter { .. } => self.forwards::<S, 5, false>(simd),
+        if self.operator.wrap.is_some() {
+            self.fill_ghosts();
         }
+        self.forwards(simd);
         if let Some(wrap) = &self.operator.wrap {
             self.wrap(simd, wrap);
         }
@@ -63,104 +63,106 @@ impl<const N: usize> Kernel for Sweep<'_, N> {
     }
 }
 
-impl<const N: usize> Sweep<'_, N> {
+impl<const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize>
+    Sweep<'_, REACH, IS_ODD, SHIFT, N>
+{
+    /// Where the input of a point is, from the first ghost of the line or of a window.
+    const INPUT: usize = GHOSTS * SLOTS;
+    const WINDOW: usize = 2 * GHOSTS * SLOTS + N;
+
     #[inline(always)]
-    fn forwards<S: Simd, const REACH: usize, const IS_ODD: bool>(&mut self, simd: S) {
-        let Operator { weights, closures: [low, high], factors, wrap, .. } = self.operator;
-        let (len, slots, weights) = (factors.len(), self.slots, *weights);
-        if wrap.is_some() {
-            self.fill_ghosts(REACH);
-        }
-        let mut last = [f64x8::splat(simd, 0.0); N];
-        for (row, closure) in low.iter().enumerate() {
-            self.close(simd, row, closure, &mut last);
-        }
-        let (line, mut streams) = (&mut *self.line, [self.ahead.take(), self.ahead.take()]);
-        for (row, factors) in factors.iter().enumerate().take(len - high.len()).skip(low.len()) {
-            let window: &mut [Point; 2 * GHOSTS + 1] =
-                line[row..].first_chunk_mut().expect("it has ghosts");
-            streams[0].step();
-            streams[1].step();
+    fn fill_ghosts(&mut self) {
+        let len = self.operator.len();
+        for away in 0..REACH {
+            let (before, after) = (GHOSTS - 1 - away, GHOSTS + len + away);
             for nth in 0..N {
-                let [from, to] = slots[nth];
-                let twice = window[GHOSTS][from].load(simd) * 2.0;
-                let mut sum = twice;
-                for away in 1..=REACH {
-                    let above = window[GHOSTS + away][from].load(simd);
-                    let below = window[GHOSTS - away][from].load(simd);
-                    let difference = if IS_ODD { above - below } else { above + below - twice };
-                    sum = if away == 1 { difference } else { sum + difference * weights[away - 1] };
-                }
-                last[nth] = sum - last[nth] * factors.lower;
-                window[0][to] = Eight::of(last[nth]);
+                self.values[before * SLOTS + nth] = self.values[(before + len) * SLOTS + nth];
+                self.values[after * SLOTS + nth] = self.values[(after - len) * SLOTS + nth];
             }
-        }
-        for (row, closure) in (len - high.len()..).zip(high) {
-            self.close(simd, row, closure, &mut last);
         }
     }
 
     #[inline(always)]
-    fn fill_ghosts(&mut self, reach: usize) {
-        let len = self.operator.len();
-        for away in 0..reach {
-            let (before, after) = (GHOSTS - 1 - away, GHOSTS + len + away);
-            for [slot, _] in self.slots {
-                self.line[before][slot] = self.line[before + len][slot];
-                self.line[after][slot] = self.line[after - len][slot];
+    fn forwards<S: Simd>(&mut self, simd: S) {
+        let Operator { weights, closures: [low, high], factors, .. } = self.operator;
+        let (interior, weights) = (low.len()..factors.len() - high.len(), *weights);
+        let mut last = [f64x8::splat(simd, 0.0); N];
+        for (row, closure) in low.iter().enumerate() {
+            self.close(simd, row, closure, &mut last);
+        }
+        let mut rest = &mut self.values[interior.start * SLOTS..];
+        let mut stream = self.ahead.take::<N>();
+        for factors in &factors[interior.clone()] {
+            let window = &mut rest[..Self::WINDOW];
+            for nth in 0..N {
+                stream.step(nth);
+                let twice = window[Self::INPUT + nth].load(simd) * 2.0;
+                let mut sum = twice;
+                for away in 1..=REACH {
+                    let above = window[Self::INPUT + away * SLOTS + nth].load(simd);
+                    let below = window[Self::INPUT - away * SLOTS + nth].load(simd);
+                    let difference = if IS_ODD { above - below } else { above + below - twice };
+                    sum = if away == 1 { difference } else { sum + difference * weights[away - 1] };
+                }
+                last[nth] = sum - last[nth] * factors.lower;
+                window[SHIFT + nth] = Eight::of(last[nth]);
             }
+            rest = &mut rest[SLOTS..];
+        }
+        for (row, closure) in (interior.end..).zip(high) {
+            self.close(simd, row, closure, &mut last);
         }
     }
 
     #[inline(always)]
     fn close<S: Simd>(&mut self, simd: S, row: usize, closure: &Closure, last: &mut [f64x8<S>; N]) {
-        for (last, [from, to]) in last.iter_mut().zip(self.slots) {
-            let (own, mut sum) =
-                (self.line[GHOSTS + row][from].load(simd), f64x8::splat(simd, 0.0));
-            for (point, &weight) in self.line[GHOSTS + closure.first..].iter().zip(&closure.weights)
-            {
-                sum += (point[from].load(simd) - own) * weight;
+        for (nth, last) in last.iter_mut().enumerate() {
+            let inputs = &self.values[Self::INPUT + nth..];
+            let (own, mut sum) = (inputs[row * SLOTS].load(simd), f64x8::splat(simd, 0.0));
+            for (point, &weight) in (closure.first..).zip(&closure.weights) {
+                sum += (inputs[point * SLOTS].load(simd) - own) * weight;
             }
             *last = sum - *last * self.operator.factors[row].lower;
-            self.line[row][to] = Eight::of(*last);
+            self.values[row * SLOTS + SHIFT + nth] = Eight::of(*last);
         }
     }
 
     /// Settles the last unknown, and takes it out of the first rows.
     #[inline(always)]
     fn wrap<S: Simd>(&mut self, simd: S, wrap: &Wrap) {
-        let (last, slots, mut sums) =
-            (self.operator.len() - 1, self.slots, [f64x8::splat(simd, 0.0); N]);
-        for (point, &weight) in self.line.iter().zip(&wrap.row).rev() {
+        let (points, _) = self.values[SHIFT..].as_chunks_mut::<SLOTS>();
+        let (last, mut sums) = (self.operator.len() - 1, [f64x8::splat(simd, 0.0); N]);
+        for (point, &weight) in points.iter().zip(&wrap.row).rev() {
             for nth in 0..N {
-                sums[nth] += point[slots[nth][1]].load(simd) * weight;
+                sums[nth] += point[nth].load(simd) * weight;
             }
         }
         for nth in 0..N {
-            sums[nth] = self.line[last][slots[nth][1]].load(simd) - sums[nth];
-            self.line[last][slots[nth][1]] = Eight::of(sums[nth]);
+            sums[nth] = points[last][nth].load(simd) - sums[nth];
+            points[last][nth] = Eight::of(sums[nth]);
         }
-        for (point, &weight) in self.line.iter_mut().zip(&wrap.column) {
+        for (point, &weight) in points.iter_mut().zip(&wrap.column) {
             for nth in 0..N {
-                let value = &mut point[slots[nth][1]];
-                *value = Eight::of(value.load(simd) - sums[nth] * weight);
+                point[nth] = Eight::of(point[nth].load(simd) - sums[nth] * weight);
             }
         }
     }
 
     #[inline(always)]
     fn backwards<S: Simd>(&mut self, simd: S) {
-        let (slots, mut next, mut stream) =
-            (self.slots, [f64x8::splat(simd, 0.0); N], self.ahead.take());
-        for (row, factors) in self.operator.factors.iter().enumerate().rev() {
-            let window: &mut [Point; GHOSTS + 1] =
-                self.line[row..].first_chunk_mut().expect("it has ghosts");
-            stream.step();
+        let (points, _) = self.values[SHIFT..].as_chunks_mut::<SLOTS>();
+        let (mut rest, mut next) =
+            (&mut points[..self.operator.len() + GHOSTS], [f64x8::splat(simd, 0.0); N]);
+        let mut streams = self.ahead.take::<2>();
+        for factors in self.operator.factors.iter().rev() {
+            streams.step(0);
+            streams.step(1);
+            let window: &mut [Point; GHOSTS + 1] = rest.last_chunk_mut().expect("it has ghosts");
             for nth in 0..N {
-                let slot = slots[nth][1];
-                next[nth] = window[0][slot].load(simd) * factors.scale - next[nth] * factors.upper;
-                window[GHOSTS][slot] = Eight::of(next[nth]);
+                next[nth] = window[0][nth].load(simd) * factors.scale - next[nth] * factors.upper;
+                window[GHOSTS][nth] = Eight::of(next[nth]);
             }
+            rest = rest.split_last_mut().expect("it has ghosts").1;
         }
     }
 }

@@ -8,12 +8,23 @@ use crate::scratch::{Ahead, Eight, GHOSTS, Point, scratch_len};
 
 /// Both in place and into another slot, which must agree.
 fn applied(scheme: Scheme, is_periodic: bool, metric: f64, values: &[f64]) -> Vec<f64> {
+    fn both<const REACH: usize, const IS_ODD: bool>(
+        operator: Operator<REACH, IS_ODD>,
+        line: &mut [Point],
+    ) {
+        operator.apply::<0>(SimdLevel::default(), line, 0..1, &mut Ahead::default());
+        operator.apply::<1>(SimdLevel::default(), line, 1..2, &mut Ahead::default());
+    }
     let mut line = vec![Point::zeroed(); scratch_len(values.len())];
     for (point, &value) in line[GHOSTS..].iter_mut().zip(values) {
         point[..2].fill(Eight([value; 8]));
     }
-    let operator = Operator::new(scheme, is_periodic, &vec![metric; values.len()]);
-    operator.apply(SimdLevel::default(), &mut line, &[[0, 0], [1, 2]], &mut Ahead::default());
+    let metric = &vec![metric; values.len()];
+    match scheme {
+        Scheme::First => both(FirstDerivative::of(scheme, is_periodic, metric), &mut line),
+        Scheme::Second => both(SecondDerivative::of(scheme, is_periodic, metric), &mut line),
+        Scheme::Filter { .. } => both(Filter::of(scheme, is_periodic, metric), &mut line),
+    }
     let points = &line[GHOSTS..][..values.len()];
     assert!(points.iter().all(|point| point[0].0 == point[2].0));
     points.iter().map(|point| point[0].0[7]).collect()

@@ -119,12 +119,12 @@ impl Lines {
     ) -> Result<()> {
         let (home, values, (route, load)) = (&store.rows, &mut store.values[..], route);
         let Some(trips) = &mut self.trips[axis] else {
-            self.sweeper.along(axis, (home, values), route, job, true);
+            self.sweeper.along(axis, (home, values), route, job);
             return Ok(());
         };
         let (errand, away) = (Errand { reads: &route.reads, writes: &route.writes }, route.away());
         trips[load as usize].run((home, values), errand, &mut |piece: &Rows, values| {
-            self.sweeper.along(axis, (piece, values), &away, job, false)
+            self.sweeper.along(axis, (piece, values), &away, job)
         })
     }
 
@@ -141,7 +141,7 @@ impl Lines {
             self.along(0, store, (route, Load::Rates), job)?;
             self.each_block(store, then);
         } else {
-            self.sweeper.along_rows((&store.rows, &mut store.values), route, job, true, then);
+            self.sweeper.along_rows((&store.rows, &mut store.values), route, job, then);
         }
         Ok(())
     }

@@ -70,24 +70,22 @@ impl Sweeper {
         Ok(Self { team: context.team.clone(), simd: context.tuning.simd, workspaces })
     }
 
-    /// The box has whole lines along `axis`. If it `is_far`, in memory and not in the cache, each
-    /// bundle asks for the next.
+    /// The box has whole lines along `axis`. Each bundle asks for the memory of the next.
     pub fn along(
         &self,
         axis: usize,
         (layout, values): (&Rows, &mut [f64]),
         route: &Route,
         job: &dyn LineJob,
-        is_far: bool,
     ) {
         if axis == 0 {
-            return self.along_rows((layout, values), route, job, is_far, &|_| {});
+            return self.along_rows((layout, values), route, job, &|_| {});
         }
         let shared = Shared::new(layout, values, axis);
         let work = |thread: usize, task: usize| {
             // SAFETY: the team hands out each task once.
             let mut columns: Columns = unsafe { shared.bundle(task) };
-            let next = (is_far && task + 1 < shared.bundles()).then(|| shared.address(task + 1));
+            let next = (task + 1 < shared.bundles()).then(|| shared.address(task + 1));
             let fields = route.reads.iter().chain(route.writes.iter().map(|write| &write.0));
             let starts = next.into_iter().flat_map(|next| {
                 fields.clone().map(move |field| next + field * layout.pitch() * size_of::<f64>())
@@ -103,13 +101,12 @@ impl Sweeper {
         (layout, values): (&Rows, &mut [f64]),
         route: &Route,
         job: &dyn LineJob,
-        is_far: bool,
         then: &(dyn Fn(Block) + Sync),
     ) {
         self.each_block((layout, values), &|thread, block| {
             // The next block follows this one, with as many cache lines as its rows have values.
             let (next, len) = (block.values.as_ptr_range().end.addr(), layout.region().shape()[0]);
-            let streams = if is_far { layout.strides()[1].div_ceil(len) } else { 0 };
+            let streams = layout.strides()[1].div_ceil(len);
             let starts = (0..streams).map(|nth| next + nth * len * size_of::<Eight>());
             let mut bundle = RowBundle::new(layout, block.values, &block.starts[..block.rows]);
             self.run(thread, &mut bundle, route, job, |ahead| {

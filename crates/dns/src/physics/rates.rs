@@ -22,12 +22,12 @@ const DIFFUSIVITY: usize = 8;
 const CROSS: usize = 9;
 /// The flux of each variable, then its derivative, and then the variable's rate.
 const FLUX: usize = 15;
-/// Added to the slot of a velocity or a scalar, that of its first derivative.
+/// Added to the slot of a velocity, a scalar or a property, that of its first derivative.
 const FIRST: usize = 20;
-const VISCOSITY_SLOPE: usize = 26;
-const DIFFUSIVITY_SLOPE: usize = 27;
+const VISCOSITY_SLOPE: usize = FIRST + VISCOSITY;
+const DIFFUSIVITY_SLOPE: usize = FIRST + DIFFUSIVITY;
 /// Added to the slot of a velocity or a scalar, that of its second derivative.
-const SECOND: usize = 27;
+const SECOND: usize = 28;
 const _: () = assert!(SECOND + 5 < SLOTS);
 
 const fn cross(axis: usize, earlier: usize) -> usize {
@@ -71,19 +71,13 @@ impl LineJob for Rates<'_> {
     }
 
     fn solve(&self, line: &mut [Point], ahead: &mut Ahead) {
-        let (variables, mut first, mut second) =
-            (self.places.variables(), [[0; 2]; 13], [[0; 2]; 5]);
-        for slot in 1..variables {
-            (first[slot - 1], second[slot - 1]) = ([slot, FIRST + slot], [slot, SECOND + slot]);
+        let (variables, Schemes { first, second, .. }) = (self.places.variables(), self.schemes);
+        first.apply::<0>(self.simd, line, FLUX..FLUX + variables, ahead);
+        second.apply::<SECOND>(self.simd, line, 1..variables, ahead);
+        first.apply::<FIRST>(self.simd, line, 1..variables, ahead);
+        if self.places.is_mixture {
+            first.apply::<FIRST>(self.simd, line, VISCOSITY..DIFFUSIVITY + 1, ahead);
         }
-        for variable in 0..variables {
-            first[variables - 1 + variable] = [FLUX + variable; 2];
-        }
-        first[2 * variables - 1..][..2]
-            .copy_from_slice(&[[VISCOSITY, VISCOSITY_SLOPE], [DIFFUSIVITY, DIFFUSIVITY_SLOPE]]);
-        let first = &first[..2 * variables - 1 + 2 * usize::from(self.places.is_mixture)];
-        self.schemes.second.apply(self.simd, line, &second[..variables - 1], ahead);
-        self.schemes.first.apply(self.simd, line, first, ahead);
         if !self.grid.is_periodic {
             // Diffusion needs a condition of its own at a side: the gradients there are uniform.
             for end in [GHOSTS, GHOSTS + self.grid.len() - 1] {

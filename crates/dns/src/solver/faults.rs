@@ -60,9 +60,8 @@ impl Dns<'_> {
 
     pub(super) fn find_doubts(&self) -> Vec<String> {
         let (problem, measures, mut doubts) = (&self.problem, &self.measures, Vec::new());
-        if let Some(config) =
-            problem.statistics.filter(|_| self.sampled().is_none() && self.clock.step > 0)
-        {
+        let is_over = problem.time.end.is_none_or(|end| self.clock.time >= end);
+        if let Some(config) = problem.statistics.filter(|_| self.sampled().is_none() && is_over) {
             doubts.push(format!("the statistics have no sample yet, so their means are the last values: they start at time {}", config.start_time));
         }
         let Fluid::Mixture(_) = &problem.fluid else { return doubts };

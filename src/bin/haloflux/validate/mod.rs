@@ -3,6 +3,7 @@
 mod bodies;
 mod cavity;
 mod check;
+mod dns;
 mod fem;
 mod fv;
 mod hydro;
@@ -41,6 +42,7 @@ fn all() -> impl Iterator<Item = &'static Validation> {
         .chain(hydro::VALIDATIONS)
         .chain(fv::VALIDATIONS)
         .chain(fem::VALIDATIONS)
+        .chain(dns::VALIDATIONS)
 }
 
 pub fn names() -> PossibleValuesParser {

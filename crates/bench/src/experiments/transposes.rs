@@ -1,0 +1,153 @@
+//! A grid's values change from lines along x to lines along z.
+
+use std::cell::RefCell;
+
+use haloflux_core::comm::{Comm, ExchangerKind};
+use haloflux_core::grid::{Axis, Domain, Split};
+use haloflux_core::transpose::{Packing, Pencils, Schedule, Transpose, TransposePlan};
+use haloflux_core::{Error, Pages, Result};
+use haloflux_io::picture::Panel;
+
+use crate::report::{Cell, Sheet, figures};
+use crate::{Exercise, Finding, Lab, Quartiles};
+
+const FIELDS: usize = 3;
+/// The first two ways, which the notes compare with the rest.
+const STUDY: [(&str, Schedule, Packing); 2] = [
+    ("blocking, strided", Schedule::Blocking, Packing::Strided),
+    ("blocking", Schedule::Blocking, Packing::Blocked),
+];
+
+pub(super) fn run(lab: &Lab) -> Result<Finding> {
+    let mut finding = Finding::new(
+        "Transposes",
+        "Three fields of a cube go from lines along x to lines along z, which then run fastest in memory. \
+         Blocking lets one rank after another send, as hand-written sends and receives do. Strided packs one \
+         value at a time, against the order of memory. The named exchangers start all messages at once.",
+    );
+    let ranks = lab.comm.size();
+    let edge = ((ranks << lab.effort.choose(15, 20)) as f64).cbrt().round() as usize;
+    let domain = Domain::periodic(&[edge; 3])?;
+    let mut shapes = vec![("slabs", Pencils::new(domain, ranks, Split([1, 1, 0]))?)];
+    let pencils = Pencils::new(domain, ranks, Split([1, 0, 0]))?;
+    shapes.extend(
+        (!pencils.is_whole(Axis::Y) && !pencils.is_whole(Axis::Z)).then_some(("pencils", pencils)),
+    );
+    let mut sheet = Sheet::new(
+        "times",
+        format!("{edge}³ points on {ranks} ranks"),
+        ["decomposition", "way", "ms", "GB/s"],
+    );
+    let gigabytes = 1e-9 * (FIELDS * size_of::<f64>() * domain.region().len()) as f64;
+    for (shape, from) in shapes {
+        let times = race(lab, domain, &from)?;
+        for (name, time) in &times {
+            let rate = Cell::from(gigabytes / time.median);
+            sheet.add([
+                shape.into(),
+                name.as_str().into(),
+                time.map(|seconds| 1e3 * seconds).into(),
+                rate,
+            ]);
+        }
+        let bars = times.iter().map(|(name, time)| time.map(|seconds| 1e3 * seconds).bar(name));
+        finding.panels.push(Panel::bars("ms a transpose", bars.collect()).headed(shape));
+        let (name, best) = times
+            .iter()
+            .min_by(|one, other| one.1.median.total_cmp(&other.1.median))
+            .expect("there are ways");
+        let [strided, blocking] = [0, 1].map(|way| figures(times[way].1.median / best.median));
+        finding.notes.push(format!(
+            "On {shape}, the fastest way is `{name}`. Blocking takes {blocking} times as long, and with strided packing {strided} times."
+        ));
+    }
+    if !lab.comm.exchanger().needs_mpi() {
+        finding.notes.push(
+            "The collective and the one-sided ways are MPI's: run this under `mpiexec`.".into(),
+        );
+    }
+    finding.sheets.push(sheet);
+    Ok(finding)
+}
+
+/// Collective. Each way's name and seconds.
+fn race(lab: &Lab, domain: Domain, from: &Pencils) -> Result<Vec<(String, Quartiles)>> {
+    let to = from.along(Axis::Z).fastest(Axis::Z);
+    let plan = TransposePlan::new(from, &to, lab.comm.rank())?.fields(FIELDS);
+    let labels = |pencils: &Pencils| -> Result<Pages<f64>> {
+        let frame = pencils.frame(lab.comm.rank());
+        let mut values = lab.comm.agree(Pages::zeroed(FIELDS * frame.len()))?;
+        let label =
+            |field| frame.indices().map(move |at| (FIELDS as u64 * domain.id(at) + field) as f64);
+        values
+            .iter_mut()
+            .zip((0..FIELDS as u64).flat_map(label))
+            .for_each(|(value, label)| *value = label);
+        Ok(values)
+    };
+    let arrays = &Arrays {
+        sources: labels(from)?,
+        expected: labels(&to)?,
+        targets: RefCell::new(labels(&to)?),
+    };
+    let (mut names, mut ways) = (Vec::new(), Vec::new());
+    for (name, comm, schedule, packing) in offered(lab) {
+        let transpose = Transpose::new(comm, plan.clone().schedule(schedule).packing(packing))?;
+        names.push(name.to_owned());
+        ways.push(Way { transpose, arrays });
+    }
+    let times = lab.race(&mut ways)?;
+    ways.into_iter().try_for_each(|way| way.transpose.close())?;
+    Ok(names.into_iter().zip(times).collect())
+}
+
+fn offered<'l>(lab: &'l Lab) -> Vec<(&'static str, &'l (dyn Comm + 'l), Schedule, Packing)> {
+    let is_two_sided = |kind| kind == ExchangerKind::TwoSided;
+    let plain = lab.buffered().find(|entry| is_two_sided(entry.0)).or(lab.buffered().next());
+    let (kind, plain) = plain.expect("some exchanger has buffers");
+    let mut ways = STUDY.to_vec();
+    ways.push(("paired", Schedule::Paired, Packing::Blocked));
+    if is_two_sided(kind) {
+        ways.push(("collective, strided", Schedule::Collective, Packing::Strided));
+        ways.push(("collective", Schedule::Collective, Packing::Blocked));
+    }
+    let at_once =
+        lab.buffered().map(|(kind, comm)| (kind.name(), comm, Schedule::AtOnce, Packing::Blocked));
+    ways.into_iter()
+        .map(|(name, schedule, packing)| (name, plain, schedule, packing))
+        .chain(at_once)
+        .collect()
+}
+
+/// Each holds one field after another.
+struct Arrays {
+    sources: Pages<f64>,
+    expected: Pages<f64>,
+    targets: RefCell<Pages<f64>>,
+}
+
+struct Way<'a> {
+    transpose: Transpose<f64>,
+    arrays: &'a Arrays,
+}
+
+impl Exercise for Way<'_> {
+    fn repeat(&mut self) -> Result<()> {
+        let (sources, targets) = (&self.arrays.sources, &mut self.arrays.targets.borrow_mut()[..]);
+        let (from, to) = (sources.len() / FIELDS, targets.len() / FIELDS);
+        let sources: [_; FIELDS] = std::array::from_fn(|field| &sources[field * from..][..from]);
+        let targets = targets.get_disjoint_mut::<_, FIELDS>(std::array::from_fn(|field| {
+            field * to..(field + 1) * to
+        }));
+        self.transpose.run(&sources, &mut targets.expect("the fields follow one another"))
+    }
+
+    fn verify(&mut self) -> Result<()> {
+        self.arrays.targets.borrow_mut().fill(f64::NAN);
+        self.repeat()?;
+        match self.arrays.targets.borrow()[..] == self.arrays.expected[..] {
+            true => Ok(()),
+            false => Err(Error::System("a transpose left a value in the wrong place".into())),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+use haloflux_core::Error;
+
+use crate::*;
+
+const GAS: &str =
+    "cells = [12, 12]\nsize = [1, 1]\ngas.viscosity = 0.1\ninitial = { density = 1, pressure = 1 }";
+const FLAME: &str = "cells = [12]\nsize = [0.001]\nflamelets.flames = ['syngas-1.0']\ninitial.equivalence_ratio = 1";
+const OPEN: &str = "sides = { x_min = 'inflow', x_max = 'outflow' }\n";
+
+#[test]
+fn a_bad_value_is_refused_with_its_key_and_its_cause() {
+    let jet = |keys: &str| format!("{OPEN}jet = {{ velocity = 1, {keys} }}");
+    let faults = [
+        (GAS, "cells = [12, 3]".to_owned(), "cells", "a periodic axis takes from 4"),
+        (GAS, "cells = [9, 9]\nsides.y = 'outflow'".into(), "cells", "y has 9"),
+        (GAS, "size = [1]".into(), "size", "a list of 2"),
+        (GAS, "size = [1, -1]".into(), "size", "positive"),
+        (GAS, "sides.x_min = 'inflow'".into(), "sides.x_min", "the other end of x is periodic"),
+        (GAS, "sides.z = 'outflow'".into(), "sides.z", "no z axis"),
+        (GAS, "stretch.y.ratio = 2".into(), "stretch.y", "periodic"),
+        (GAS, format!("{OPEN}stretch.x.ratio = 50"), "stretch.x.ratio", "over a quarter"),
+        (
+            GAS,
+            format!("{OPEN}stretch.x = {{ ratio = 1.5, center = 2 }}"),
+            "stretch.x.center",
+            "between 0 and 1",
+        ),
+        (GAS, "gas = { viscosity = 1, gamma = 1 }".into(), "gas.gamma", "over 1"),
+        (GAS, "flamelets.flames = ['syngas-1.0']".into(), "gas", "cannot go with"),
+        (GAS, "initial.density = 1".into(), "initial.pressure", "exactly two"),
+        (
+            GAS,
+            "initial = { density = 'x - 0.5', pressure = 1 }".into(),
+            "initial.density",
+            "in cell [0, 0]",
+        ),
+        (
+            GAS,
+            "initial = { density = '1 + t', pressure = 1 }".into(),
+            "initial.density",
+            "cannot use t",
+        ),
+        (
+            GAS,
+            "initial = { density = 1, pressure = 1, velocity = [1] }".into(),
+            "initial.velocity",
+            "each of the 2 axes",
+        ),
+        (GAS, "inflow.temperature = 2".into(), "inflow", "no side is an inflow"),
+        (GAS, format!("{OPEN}inflow.progress = 1"), "inflow.progress", "`flamelets`"),
+        (GAS, "jet = { diameter = 0.1, velocity = 1 }".into(), "jet", "inflow"),
+        (GAS, jet("diameter = 2"), "jet.diameter", "does not fit"),
+        (GAS, jet("diameter = 0.2, perturbation = 5"), "jet.perturbation", "0.05 is 5%"),
+        (
+            GAS,
+            "sponges = [{ side = 'z_min', width = 0.1, strength = 1 }]".into(),
+            "sponges.0.side",
+            "no such side",
+        ),
+        (GAS, "filter.alpha = 0.5".into(), "filter.alpha", "below 0.5"),
+        (GAS, "courant = 0.5\ntimestep = 0.1".into(), "timestep", "`courant`"),
+        (GAS, "statistics.every = 0".into(), "statistics.every", "at least 1"),
+        (FLAME, "initial.progress = 1".into(), "initial.equivalence_ratio", "is missing"),
+        (
+            FLAME,
+            "initial = { equivalence_ratio = 1, temperature = 300 }".into(),
+            "initial.temperature",
+            "comes from the flames",
+        ),
+        (
+            FLAME,
+            "initial = { equivalence_ratio = 1, pressure = 101325 }".into(),
+            "initial.pressure",
+            "counted from",
+        ),
+        (
+            FLAME,
+            "initial = { equivalence_ratio = 1, progress = 2 }".into(),
+            "initial.progress",
+            "from 0 to 1",
+        ),
+        (FLAME, "flamelets.flames = []".into(), "flamelets.flames", "at least one"),
+        (
+            FLAME,
+            "flamelets.flames = ['syngas-1']".into(),
+            "flamelets.flames.0",
+            "did you mean `syngas-1.0`",
+        ),
+        (
+            FLAME,
+            "flamelets.flames = ['syngas-1.0', 'syngas-1.0']".into(),
+            "flamelets.flames",
+            "the same mixture",
+        ),
+        (
+            FLAME,
+            "flamelets.flames = ['syngas-1.0', 'methane-1.0']".into(),
+            "flamelets.flames",
+            "different fuels",
+        ),
+        (
+            FLAME,
+            "flamelets = { flames = ['methane-1.0'], progress_species = { CO = 1 } }".into(),
+            "flamelets.flames.0",
+            "does not rise",
+        ),
+    ];
+    for (base, keys, key, cause) in faults {
+        let mut table: toml::Table = base.parse().unwrap();
+        table.extend(keys.parse::<toml::Table>().unwrap());
+        match with_flow(&table.try_into().unwrap(), |_| Ok(())) {
+            Err(Error::Setting { key: found, problem })
+                if found == key && problem.contains(cause) => {}
+            other => panic!("{keys}: {other:?}"),
+        }
+    }
+}

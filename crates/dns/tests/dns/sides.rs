@@ -1,0 +1,133 @@
+//! Open sides, sponges and jets.
+
+use haloflux_run::Solver;
+
+use crate::*;
+
+const DUCT: &str =
+    "cells = [100]\nsize = [1]\ngas = { viscosity = 0, gas_constant = 0.7142857142857143 }\n";
+
+/// Over the height of a pulse that runs this `way` in gas at this Mach number.
+fn echo(keys: &str, mach: f64, way: f64) -> f64 {
+    let bump = "1e-3 * exp(-((x - 0.5) / 0.06)^2)";
+    let case = config(&format!(
+        "{DUCT}{keys}\nend_time = {}\n[initial]\nvelocity = ['{mach} + {way} * {bump}']\npressure = '1/1.4 + {bump}'\ndensity = '1 + {bump}'",
+        0.75 / (mach + way).abs()
+    ));
+    let pressures =
+        with_flow(&case, |flow| flow.advance(u64::MAX).map(|()| field(flow, "pressure", 0)));
+    1e3 * largest(pressures.unwrap().into_iter().map(|pressure| pressure - 1.0 / 1.4))
+}
+
+#[test]
+fn a_pulse_leaves_by_any_open_side() {
+    for (sides, mach) in [
+        ("x = 'outflow'", 0.0),
+        ("x_min = 'inflow', x_max = 'outflow'", 0.4),
+        ("x_min = 'outflow', x_max = 'inflow'", -0.4),
+    ] {
+        for way in [1.0, -1.0] {
+            let echo = echo(&format!("sides = {{ {sides} }}"), mach, way);
+            assert!(echo < 0.02, "{sides}, way {way}: {echo}");
+        }
+    }
+    assert!(echo("sides = { x_min = 'inflow', x_max = 'outflow' }", 1.6, -1.0) < 0.02);
+}
+
+#[test]
+fn a_sponge_takes_the_echo_of_a_side_that_is_held_firmly() {
+    let firm = "sides = { x = 'outflow', relaxation = 30 }\n";
+    assert!(echo(firm, 0.0, 1.0) > 0.3);
+    let damped = echo(
+        &format!("{firm}sponges = [{{ side = 'x_max', width = 0.3, strength = 40 }}]"),
+        0.0,
+        1.0,
+    );
+    assert!(damped < 0.02, "{damped}");
+}
+
+#[test]
+fn an_inflow_sends_its_temperature_downstream_and_the_speed_settles() {
+    let case = config(&format!(
+        "{DUCT}end_time = 30\nsides = {{ x_min = 'inflow', x_max = 'outflow', relaxation = 1 }}\n\
+         initial = {{ velocity = [0.45], temperature = 1, pressure = 0.7 }}\n\
+         inflow = {{ velocity = [0.5], temperature = '1 + 0.1 * sin(2*pi*t)' }}"
+    ));
+    with_flow(&case, |flow| {
+        flow.advance(u64::MAX)?;
+        let wave = |[x, ..]: [f64; 3]| {
+            1.0 + 0.1 * (std::f64::consts::TAU * (30.0 - (x - 0.005) / 0.5)).sin()
+        };
+        let error = largest(
+            field(flow, "temperature", 0)
+                .into_iter()
+                .zip(positions(flow))
+                .map(|(ours, at)| ours - wave(at)),
+        );
+        assert!(error < 1e-3, "{error}");
+        assert!(largest(field(flow, "velocity", 0).into_iter().map(|speed| speed - 0.5)) < 1e-3);
+        Ok(())
+    })
+    .unwrap();
+}
+
+#[test]
+fn a_vortex_and_a_ring_of_sound_leave_a_box_with_corners() {
+    let (swirl, ring) = ("0.5*exp(-(x^2+y^2)/0.02)", "0.01*exp(-(x^2+y^2)/0.01)");
+    let case = config(&format!(
+        "cells = [48, 48]\nsize = [1, 1]\norigin = [-0.5, -0.5]\nend_time = 6\ngas.viscosity = 1e-5\n\
+         sides = {{ x_min = 'inflow', x_max = 'outflow', y = 'outflow' }}\n\
+         initial = {{ velocity = ['0.3 - y*{swirl}', 'x*{swirl}'], density = '1 + {ring}', pressure = '1/1.4 + {ring}' }}"
+    ));
+    with_flow(&case, |flow| {
+        let before = measure(flow, "enstrophy");
+        flow.advance(u64::MAX)?;
+        let left = (
+            measure(flow, "enstrophy") / before,
+            largest(field(flow, "pressure", 0).into_iter().map(|own| own - 1.0 / 1.4)),
+        );
+        assert!(left.0 < 1e-3 && left.1 < 2e-4, "{left:?}");
+        Ok(())
+    })
+    .unwrap();
+}
+
+#[test]
+fn a_jet_has_its_speed_and_its_perturbation_which_the_seed_picks() {
+    let run = |seed: u64| {
+        let case = config(&format!(
+            "cells = [16, 41]\nsize = [2, 4.1]\nend_time = 40\nstatistics = {{ start_time = 2, every = 1 }}\n\
+             sides = {{ x_min = 'inflow', x_max = 'outflow', y = 'outflow', relaxation = 1 }}\ngas.viscosity = 0.01\n\
+             initial = {{ velocity = [0.2, 0], density = 1, pressure = 3 }}\n\
+             jet = {{ diameter = 1, velocity = 1, thickness = 0.1, perturbation = 0.05, seed = {seed} }}"
+        ));
+        with_flow(&case, |flow| {
+            flow.advance(u64::MAX)?;
+            let (middle, edge) = (16 * 20, 16 * 25);
+            Ok((
+                field(flow, "mean_velocity", 0)[middle],
+                field(flow, "variance_velocity", 1)[edge].sqrt(),
+                flow.state_hash()?,
+            ))
+        })
+        .unwrap()
+    };
+    let [first, second] = [1, 2].map(run);
+    for (speed, wobble, _) in [first, second] {
+        assert!(
+            (speed - 1.0).abs() < 0.03 && (wobble / 0.05 - 1.0).abs() < 0.2,
+            "{speed} {wobble}"
+        );
+    }
+    assert_ne!(first.2, second.2);
+}
+
+#[test]
+fn an_inflow_that_turns_unsound_is_named() {
+    let case = config(&format!(
+        "{DUCT}sides = {{ x_min = 'inflow', x_max = 'outflow' }}\ninitial = {{ velocity = [0.5], temperature = 1, pressure = 0.7 }}\n\
+         inflow.velocity = ['0.5 * sqrt(1 - t)']"
+    ));
+    let message = with_flow(&case, |flow| flow.advance(1000)).unwrap_err().to_string();
+    assert!(message.contains("`inflow.velocity`: must be finite"), "{message}");
+}
