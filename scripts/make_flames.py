@@ -5,7 +5,7 @@ Computes them with Cantera (`pip install cantera`), one file for each equivalenc
 
     scripts/make_flames.py compute --fuel "H2:1, CO:1" --name syngas 0.6 0.8 1.0
 
-or thins a flame that has all the columns already:
+or thins a plain, comma-separated flame that has all the columns already:
 
     scripts/make_flames.py thin long.csv short.csv
 """
@@ -19,8 +19,6 @@ Columns = dict[str, list[float]]
 
 STATE = ["grid", "velocity", "T", "D"]
 PROPERTIES = ["heat_release_rate", "cp_mass", "thermal_conductivity", "viscosity", "mean_molecular_weight"]
-# Their mass fractions and rates are kept, so that any of them can be in the progress variable.
-PRODUCTS = ["H2O", "CO2", "CO", "H2"]
 # A row is dropped if a straight line gives each of these within this share of its range.
 WATCHED = ["T", "D", "wdot_H2O", "wdot_CO2", "heat_release_rate"]
 TOLERANCE = 3e-4
@@ -71,9 +69,9 @@ def kept_rows(columns: Columns) -> list[int]:
     return [*rows, count - 1]
 
 
-def write_thinned(columns: Columns, path: Path) -> None:
+def write_thinned(columns: Columns, species: list[str], path: Path) -> None:
     fresh = [name for name, values in columns.items() if name.startswith("Y_") and values[0] > 1e-6]
-    products = [f"{kind}_{name}" for kind in ["Y", "wdot"] for name in PRODUCTS]
+    products = [f"{kind}_{name}" for kind in ["Y", "wdot"] for name in species]
     names = [name for name in dict.fromkeys(STATE + fresh + products + PROPERTIES) if name in columns]
     rows = kept_rows(columns)
     with path.open("w", newline="") as file:
@@ -98,12 +96,15 @@ def main() -> None:
     thin = commands.add_parser("thin")
     thin.add_argument("source", type=Path)
     thin.add_argument("target", type=Path)
+    for command in [new, thin]:
+        command.add_argument("--species", default="H2O,CO2,CO,H2", help="kept for the progress variable")
     arguments = parser.parse_args()
+    species = [name.strip() for name in arguments.species.split(",")]
     if arguments.command == "thin":
-        write_thinned(read(arguments.source), arguments.target)
+        write_thinned(read(arguments.source), species, arguments.target)
         return
     for ratio in arguments.ratios:
-        write_thinned(compute(arguments, ratio), Path(f"{arguments.name}-{ratio}.csv"))
+        write_thinned(compute(arguments, ratio), species, Path(f"{arguments.name}-{ratio}.csv"))
 
 
 if __name__ == "__main__":

@@ -66,6 +66,9 @@ fn a_flame_resumes_on_other_ranks_with_its_statistics_and_its_counts() {
 
     let resume = "run burner.toml --resume --out parts --steps 22";
     scratch.run(&format!("{resume} --set dns.statistics=")).fails(2, &["would be lost"]);
+    scratch
+        .run(&format!("{resume} --set dns.statistics.start_time=3e-6"))
+        .fails(2, &["cannot start before"]);
     scratch.run(&format!("{resume} --set dns.jet.seed=5")).fails(2, &["seed 5"]);
     scratch
         .run(&format!("{resume} --set dns.flamelets.flames.0=syngas-0.8"))

@@ -38,8 +38,13 @@ pub(crate) const STAGES: [Stage; 5] = [
     },
 ];
 
-/// They are stable within an ellipse that reaches so far along the imaginary and the negative axis.
-pub(crate) const STABLE_REACH: [f64; 2] = [3.33, 4.65];
+/// The square of one over a step that is stable for a wave of this frequency and rate of decay. The
+/// form is fitted inside the stages' region of stability.
+#[inline(always)]
+pub(crate) fn squared_reach(frequency: f64, decay: f64) -> f64 {
+    let (across, along) = (frequency * (1.0 / 3.33), decay * (1.0 / 4.65));
+    across * across + along * (along + 0.7 * across)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct TimeRules {
@@ -111,15 +116,16 @@ mod tests {
     }
 
     #[test]
-    fn the_stages_are_stable_within_the_ellipse_and_not_far_beyond() {
-        let growth = |degrees: u32, size: f64| {
-            let (sine, cosine) = f64::from(degrees).to_radians().sin_cos();
-            let rate = Complex64::new(-STABLE_REACH[1] * sine, STABLE_REACH[0] * cosine) * size;
-            step(Complex64::ONE, [0.0, 1.0], |y, _| y * rate).norm_sqr()
-        };
+    fn the_stable_step_is_stable_and_nearly_the_longest() {
         for degrees in 0..=90 {
-            assert!((1..=20).all(|nth| growth(degrees, f64::from(nth) / 20.0) <= 1.0), "{degrees}");
+            let (decay, frequency) = f64::from(degrees).to_radians().sin_cos();
+            let growth = |share: f64| {
+                let timestep = share / squared_reach(frequency, decay).sqrt();
+                step(Complex64::ONE, [0.0, timestep], |y, _| y * Complex64::new(-decay, frequency))
+                    .norm_sqr()
+            };
+            assert!((1..=20).all(|nth| growth(f64::from(nth) / 20.0) <= 1.0), "{degrees}");
+            assert!(growth(1.2) > 1.0, "{degrees}");
         }
-        assert!(growth(0, 1.02) > 1.0 && growth(90, 1.02) > 1.0);
     }
 }

@@ -53,7 +53,15 @@ impl Recipe {
 
     /// `given`, and this where that is silent.
     pub fn overlaid(&self, given: &Conditions, fluid: &Fluid, dimensions: usize) -> Result<Self> {
-        let (own, mut all) = (self.0.clone(), given.clone());
+        let (mut own, mut all) = (self.0.clone(), given.clone());
+        // A new temperature or density alone is meant at the same pressure.
+        if let (Fluid::Gas(gas), Some(density), Some(temperature)) =
+            (fluid, &own.density, &own.temperature)
+            && thermal_keys(given) > 0
+        {
+            let constant = (gas.gamma - 1.0) * gas.specific_heat;
+            own.pressure = Some(format!("({density}) * {constant:e} * ({temperature})").parse()?);
+        }
         all.velocity = all.velocity.or(own.velocity);
         all.progress = all.progress.or(own.progress);
         if all.mixture_fraction.is_none() && all.equivalence_ratio.is_none() {

@@ -9,10 +9,8 @@ use crate::measures::has_planar_flame;
 use crate::physics::{Fluid, Viscosity};
 use crate::problem::Problem;
 use crate::spectrum::{PICTURE_FILE, TABLE_FILE, TABLE_HEADING, has_spectrum};
+use crate::warnings::warnings;
 use crate::{DnsConfig, Side};
-
-/// With fewer cells in its thickness, a flame's speed is off by over a per cent.
-const FEWEST_CELLS_IN_FLAME: f64 = 6.0;
 
 pub(crate) fn describe(problem: &Problem) -> Description {
     let per_axis = |text: &dyn Fn(usize) -> String, separator| {
@@ -80,11 +78,12 @@ fn fluid(fluid: &Fluid) -> String {
             format!("ideal gas, gamma {}, {viscosity}, Prandtl number {}", gas.gamma, gas.prandtl)
         }
         Fluid::Mixture(mixture) => {
-            let (table, [lean, rich]) = (&mixture.table, mixture.table.burning);
+            let (table, [lean, rich]) =
+                (&mixture.table, mixture.table.burning.map(|own| mixture.table.in_words(own)));
             let flames = match table.flames {
-                1 => format!("one flame, at a mixture fraction of {lean:.4}"),
+                1 => format!("one flame, at a mixture fraction of {lean}"),
                 count => {
-                    format!("{count} flames, at mixture fractions from {lean:.4} to {rich:.4}")
+                    format!("{count} flames, at mixture fractions from {lean} to {rich}")
                 }
             };
             format!(
@@ -106,23 +105,6 @@ fn sides(problem: &Problem, axis: usize) -> String {
         [low, high] if low == high => low.to_owned(),
         [low, high] => format!("{low} and {high}"),
     }
-}
-
-fn warnings(problem: &Problem) -> Vec<String> {
-    let finest = |axis: usize| extremes(&problem.axes[axis].widths)[0];
-    let mut warnings = Vec::new();
-    if let Fluid::Mixture(mixture) = &problem.fluid {
-        let (cells, wanted) = (
-            (0..problem.dimensions()).map(finest).fold(f64::INFINITY, f64::min),
-            mixture.table.thickness / FEWEST_CELLS_IN_FLAME,
-        );
-        warnings.extend((cells > wanted).then(|| format!("cells of {cells:.2e} m do not resolve the thinnest flame: use at most {wanted:.2e} m")));
-    }
-    if let Some(jet) = &problem.jet {
-        let cells = (1..problem.dimensions()).map(finest).fold(0.0, f64::max);
-        warnings.extend((cells > 1.5 * jet.thickness).then(|| format!("cells of {cells:.2e} do not resolve the jet's shear layer: use finer ones, or raise `jet.thickness`")));
-    }
-    warnings
 }
 
 /// Checkpoints hold these words. The steps, the filter, the sponges and the relaxation are left out,

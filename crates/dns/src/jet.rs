@@ -29,7 +29,7 @@ pub(crate) struct Jet {
     spread: f64,
     is_round: bool,
     /// As in [`Given`].
-    scalars: [Option<f64>; 2],
+    pub scalars: [Option<f64>; 2],
     perturbation: f64,
     seed: u64,
     waves: Vec<Wave>,

@@ -45,6 +45,7 @@ mod statistics;
 mod stepper;
 mod store;
 mod update;
+mod warnings;
 mod work;
 
 pub use config::{

@@ -16,12 +16,48 @@ use crate::problem::Problem;
 /// An inflow's rate is a difference over this share of a step.
 const DIFFERENCE_SHARE: f64 = 1e-3;
 
-/// When a stage is.
+/// When a stage is, and what the inflows do then.
 pub(crate) struct Moment {
-    pub time: f64,
+    time: f64,
     pub timestep: f64,
     /// Of the jet's waves.
-    pub turns: Option<Angles>,
+    turns: Option<Angles>,
+    /// At each end of each axis, as in [`Opening`].
+    surges: [[f64; 2]; 3],
+}
+
+impl Moment {
+    pub fn new(problem: &Problem, time: f64, timestep: f64) -> Self {
+        let turns = problem.jet.as_ref().map(|jet| jet.turns(time));
+        let mut moment = Self { time, timestep, turns, surges: [[0.0; 2]; 3] };
+        for (axis, end) in problem.inflows().filter(|_| problem.inflow.varies_in_time()) {
+            let (mut area, mut sum) = (0.0, 0.0);
+            for point in problem.samples_of_side(axis, end) {
+                let weight = problem.widths(point).iter().product::<f64>();
+                area += weight;
+                sum += weight
+                    * moment.inflow(problem, point).map_or(0.0, |own| own.rates.velocity[axis]);
+            }
+            moment.surges[axis][end] = sum / area;
+        }
+        moment
+    }
+
+    /// Unless the case gives no sound state there.
+    fn inflow(&self, problem: &Problem, point: Index) -> Option<Target> {
+        let pause = DIFFERENCE_SHARE * self.timestep;
+        let (now, soon) = (
+            problem.inflow_state(point, self.time).ok()?,
+            problem.inflow_state(point, self.time + pause).ok()?,
+        );
+        let rates = Primitive {
+            density: (soon.density - now.density) / pause,
+            velocity: from_fn(|axis| (soon.velocity[axis] - now.velocity[axis]) / pause),
+            scalars: from_fn(|nth| (soon.scalars[nth] - now.scalars[nth]) / pause),
+            pressure: (soon.pressure - now.pressure) / pause,
+        };
+        Some(Target { state: now, rates })
+    }
 }
 
 /// Those of one block.
@@ -61,9 +97,8 @@ impl Margin {
                 let Primitive { velocity, pressure, .. } = problem.initial_state(point)?;
                 margin.damped.push(DampedPoint { offset: offset(), rate, velocity, pressure });
             }
-            let (sides, count) = openings(problem, point);
-            if count > 0 {
-                let is_inflow = sides[0].is_inflow;
+            if (0..3).any(|axis| end_at(problem, axis, point[axis]).is_some()) {
+                let is_inflow = problem.is_inflow(point);
                 let beyond = if is_inflow {
                     problem.inflow_state(point, 0.0)
                 } else {
@@ -113,8 +148,8 @@ impl Margin {
                 (fluid.local(&places.read(state, pitch)), places.read(stored, pitch));
             let mut rates =
                 fluid.primitive_rates(&local, &from_fn(|nth| all[nth] - edge.carried[nth]));
-            let (sides, count) = openings(problem, edge.point);
-            let target = edge.target(problem, moment, is_changing && sides[0].is_inflow);
+            let (sides, count) = openings(problem, moment, edge.point);
+            let target = edge.target(problem, moment, is_changing && problem.is_inflow(edge.point));
             open(&sides[..count], &local, &target, &mut rates);
             let rates = fluid.conserved_rates(&local.state, &rates);
             let all: Conserved = from_fn(|nth| edge.carried[nth] + rates[nth]);
@@ -145,14 +180,8 @@ impl EdgePoint {
         if is_changing {
             // A state that is not sound ends the run as a blow-up, which then names the key.
             let unsound = Primitive { velocity: [f64::NAN; 3], ..self.beyond };
-            let at = |time| problem.inflow_state(self.point, time).unwrap_or(unsound);
-            let pause = DIFFERENCE_SHARE * moment.timestep;
-            let (now, soon) = (at(moment.time), at(moment.time + pause));
-            target.state = now;
-            target.rates.velocity =
-                from_fn(|axis| (soon.velocity[axis] - now.velocity[axis]) / pause);
-            target.rates.scalars = from_fn(|nth| (soon.scalars[nth] - now.scalars[nth]) / pause);
-            target.rates.pressure = (soon.pressure - now.pressure) / pause;
+            target =
+                moment.inflow(problem, self.point).unwrap_or(Target { state: unsound, ..target });
         }
         if let (Some(jet), Some(phases), Some(turns)) = (&problem.jet, &self.phases, &moment.turns)
         {
@@ -170,8 +199,8 @@ fn end_at(problem: &Problem, axis: usize, point: i64) -> Option<usize> {
     ends.iter().position(|&end| end == point).filter(|_| problem.sides[axis][0] != Side::Periodic)
 }
 
-/// The sides that rule a point, and their number: its first inflow, or else all its outflows.
-fn openings(problem: &Problem, point: Index) -> ([Opening; 3], usize) {
+/// The open sides on which a point lies, and their number.
+fn openings(problem: &Problem, moment: &Moment, point: Index) -> ([Opening; 3], usize) {
     let (mut sides, mut count) = ([Opening::default(); 3], 0);
     for axis in 0..problem.dimensions() {
         let Some(end) = end_at(problem, axis, point[axis]) else { continue };
@@ -181,10 +210,8 @@ fn openings(problem: &Problem, point: Index) -> ([Opening; 3], usize) {
             is_inflow: problem.sides[axis][end] == Side::Inflow,
             width: problem.axes[axis].widths[point[axis] as usize],
             relaxation: problem.relaxation / problem.length(axis),
+            surge: moment.surges[axis][end],
         };
-        if sides[count].is_inflow {
-            return ([sides[count]; 3], 1);
-        }
         count += 1;
     }
     (sides, count)

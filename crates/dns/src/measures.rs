@@ -73,22 +73,20 @@ pub(crate) struct Measures {
     dissipation: f64,
     /// A gas's total energy, or a mixture's heat release.
     heat: f64,
-    /// Of the progress variable.
-    production: f64,
+    /// The volume of fresh gas that burns in a unit of time.
+    consumption: f64,
     pub most_mach: f64,
     most_temperature: f64,
     /// Of a mixture, the greatest share by which its density is off that of the table.
     pub most_squeeze: f64,
-    /// The highest density in the table among the states, which is that of the freshest gas.
-    fresh_density: f64,
-    /// The least and the most of the progress variable.
+    /// The least and the most, from 0 for fresh to 1 for burnt.
     progress: [f64; 2],
     /// The greatest source on an open end of x, over the greatest anywhere.
     pub source_at_ends: f64,
 }
 
 const SUMS: usize = 6;
-const PEAKS: usize = 8;
+const PEAKS: usize = 7;
 
 impl Measures {
     /// Collective. The vorticity must have been found.
@@ -116,33 +114,24 @@ impl Measures {
             sums.iter_mut().zip(part.0).for_each(|(sum, own)| sum.merge(own));
             peaks = from_fn(|nth| peaks[nth].max(part.1[nth]));
         }
-        let [mass, kinetic_energy, enstrophy, dissipation, heat, production] =
+        let [mass, kinetic_energy, enstrophy, dissipation, heat, consumption] =
             ExactSum::totals(sums, context.comm)?;
         // This maps numbers to integers of the same order, and back. Adding zero makes two zeros one.
         let ordered = |bits: i64| if bits < 0 { bits ^ i64::MAX } else { bits };
         let mut words = peaks.map(|peak| ordered((peak + 0.0).to_bits() as i64));
         context.comm.all_reduce(&mut words, IntOp::Max)?;
-        let [
-            most_mach,
-            most_temperature,
-            most_squeeze,
-            fresh_density,
-            below,
-            above,
-            source,
-            at_ends,
-        ] = words.map(|word| f64::from_bits(ordered(word) as u64));
+        let [most_mach, most_temperature, most_squeeze, below, above, source, at_ends] =
+            words.map(|word| f64::from_bits(ordered(word) as u64));
         Ok(Self {
             mass,
             kinetic_energy,
             enstrophy,
             dissipation,
             heat,
-            production,
+            consumption,
             most_mach,
             most_temperature,
             most_squeeze,
-            fresh_density,
             progress: [-below, above],
             source_at_ends: if source > 0.0 { at_ends / source } else { 0.0 },
         })
@@ -167,13 +156,11 @@ impl Measures {
 
     /// The speed of fresh gas that a flame across x consumes. It is zero if no flame is left.
     pub fn burning_velocity(&self, problem: &Problem) -> Option<f64> {
-        let Fluid::Mixture(mixture) = &problem.fluid else { return None };
         let area: f64 = (1..problem.dimensions()).map(|axis| problem.length(axis)).product();
+        // The last of the burning is slow, and may take place beyond the outflow.
         let rise = self.progress[1] - self.progress[0];
-        let has_flame = rise > 0.1 * mixture.table.widest_span;
-        has_planar_flame(problem).then(|| {
-            if has_flame { self.production / (self.fresh_density * rise * area) } else { 0.0 }
-        })
+        has_planar_flame(problem)
+            .then(|| if rise > 0.1 { self.consumption / (rise * area) } else { 0.0 })
     }
 }
 
@@ -207,18 +194,23 @@ fn at_point(problem: &Problem, store: &Store, point: Index) -> ([f64; SUMS], [f6
         fluid.temperature(&state),
     ]);
     if let Fluid::Mixture(mixture) = fluid {
-        let (flow, progress) = (mixture.table.flow(state.scalars), state.scalars[0]);
+        let (table, spot) = (&mixture.table, mixture.table.spot(state.scalars));
+        let [fresh, burnt] = [0.0, 1.0].map(|progress| table.scalars(progress, state.scalars[1]));
+        let source = table.flow_at(spot).source;
+        let consumption = if source == 0.0 {
+            0.0
+        } else {
+            source * table.flow(fresh).volume / (burnt[0] - fresh[0])
+        };
+        sums[4..].copy_from_slice(&[table.thermal(state.scalars).heat_release, consumption]);
         let is_end = point[0] == 0 || point[0] + 1 == problem.axes[0].len() as i64;
-        sums[4..]
-            .copy_from_slice(&[mixture.table.thermal(state.scalars).heat_release, flow.source]);
         let squeeze = (state.pressure / mixture.stiffness).abs();
         peaks[2..].copy_from_slice(&[
             squeeze,
-            1.0 / flow.volume,
-            -progress,
-            progress,
-            flow.source,
-            if is_end { flow.source } else { 0.0 },
+            -spot.progress,
+            spot.progress,
+            source,
+            if is_end { source } else { 0.0 },
         ]);
     }
     (sums, peaks)

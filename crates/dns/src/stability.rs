@@ -5,7 +5,7 @@ use haloflux_core::reduce::Peak;
 use haloflux_core::simd::SimdLevel;
 use haloflux_core::team::Team;
 
-use crate::clock::STABLE_REACH;
+use crate::clock::squared_reach;
 use crate::compact::{FIRST_WAVENUMBER, SECOND_WAVENUMBER};
 use crate::physics::{Fluid, Viscosity};
 use crate::problem::Problem;
@@ -14,7 +14,7 @@ use crate::store::Store;
 pub(crate) struct Stability {
     /// Along each axis, one over the spacing at each point. It is zero along an axis that is missing.
     inverses: [Vec<f64>; 3],
-    /// The fastest rate of the sponges, the sides and the chemistry.
+    /// The fastest rate of the sponges and the chemistry.
     damping: f64,
 }
 
@@ -88,12 +88,10 @@ impl Stability {
                 let carried =
                     (along[x].abs() * inverses[x] + across[x].abs() * per_y + up[x].abs() * per_z)
                         * volume;
-                let waves = (carried + (stiffness * volume * squares).sqrt())
-                    * (FIRST_WAVENUMBER / STABLE_REACH[0]);
-                let decay = (SECOND_WAVENUMBER * diffusivity * volume * squares + self.damping)
-                    * (1.0 / STABLE_REACH[1]);
+                let waves = FIRST_WAVENUMBER * (carried + (stiffness * volume * squares).sqrt());
+                let decay = SECOND_WAVENUMBER * diffusivity * volume * squares + self.damping;
                 // The root of the density is NaN where that is negative.
-                waves * waves + decay * decay + 0.0 * density[x].sqrt()
+                squared_reach(waves, decay) + 0.0 * density[x].sqrt()
             },
         );
         match &problem.fluid {

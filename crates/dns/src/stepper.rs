@@ -57,7 +57,12 @@ impl Stepper {
                 .map(|axis| Schemes::new(axis, problem.filter.alpha))
                 .collect(),
             routes,
-            margins: comm.agree(margins.collect())?,
+            margins: match comm.agree(margins.collect()) {
+                Ok(margins) => margins,
+                Err(own) => {
+                    return Err(problem.first_fault(comm, grid.chunk().cells, 0.0)?.unwrap_or(own));
+                }
+            },
             simd: context.tuning.simd,
         };
         stepper.restart(problem);
@@ -84,9 +89,7 @@ impl Stepper {
                     &rates(axis),
                 )?;
             }
-            let time = clock.time + stage.start * timestep;
-            let moment =
-                Moment { time, timestep, turns: problem.jet.as_ref().map(|jet| jet.turns(time)) };
+            let moment = Moment::new(problem, clock.time + stage.start * timestep, timestep);
             self.lines.along_rows(&mut self.store, &self.routes[0], &rates(0), &|block| {
                 let margin = &mut locked(&self.margins[block.number]);
                 Update { problem, simd }.advance(block, margin, (stage, &moment), &outside);

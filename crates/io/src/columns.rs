@@ -9,13 +9,15 @@ use crate::text::decode;
 
 /// The cells of a CSV file. They are parted by commas, semicolons or tabs, and may be quoted. Empty
 /// rows and lines that start with `#` are passed over. Only the columns that are asked for have to
-/// hold numbers, with a decimal point or a decimal comma.
+/// hold numbers, with a decimal point or a decimal comma, and perhaps with their thousands set apart.
 #[derive(Clone, Debug)]
 pub struct Columns {
     source: String,
     headings: Vec<String>,
     /// Each with the number of its line.
     rows: Vec<(u64, csv::StringRecord)>,
+    /// The decimal mark: whichever of a point and a comma more cells have.
+    mark: char,
 }
 
 impl Columns {
@@ -56,13 +58,18 @@ impl Columns {
                 .buffer_capacity(line.len() + 1);
             format.from_reader(line.as_bytes()).into_records().flatten().next().unwrap_or_default()
         };
+        let rows = Vec::from_iter(lines.map(|(number, line)| (number, cells(line))));
+        let having = |&mark: &char| {
+            rows.iter().flat_map(|row| &row.1).filter(|cell| cell.contains(mark)).count()
+        };
         Ok(Self {
+            mark: [',', '.'].into_iter().max_by_key(having).expect("there are two"),
             source: source.to_owned(),
             headings: cells(first)
                 .iter()
                 .map(|heading| heading.trim_matches('"').to_owned())
                 .collect(),
-            rows: lines.map(|(number, line)| (number, cells(line))).collect(),
+            rows,
         })
     }
 
@@ -96,8 +103,7 @@ impl Columns {
                 )));
             }
             let (heading, cell) = (&self.headings[column], cells.get(column).unwrap_or_default());
-            let plain = cell.trim_matches('"').replacen(',', ".", 1).replace('\u{2212}', "-");
-            plain.parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(|| {
+            parse_number(cell, self.mark).ok_or_else(|| {
                 refuse(match cell {
                     "" => format!("the cell under `{heading}` is empty"),
                     _ => format!("`{cell}` under `{heading}` is not a plain finite number"),
@@ -105,5 +111,42 @@ impl Columns {
             })
         };
         self.rows.iter().map(number).collect()
+    }
+}
+
+fn parse_number(cell: &str, mark: char) -> Option<f64> {
+    let cell = cell.trim_matches('"').replace('\u{2212}', "-");
+    let (whole, fraction) = cell.split_once(mark).unwrap_or((&cell, ""));
+    let groups =
+        Vec::from_iter(whole.split([',', '.', ' ', '\'', '\u{a0}', '\u{202f}', '\u{2019}']));
+    let is_thousand =
+        |group: &&str| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit());
+    let is_grouped =
+        groups[1..].iter().all(is_thousand) && !groups[0].trim_start_matches('-').starts_with('0');
+    let point = if cell.contains(mark) { "." } else { "" };
+    let number: f64 = format!("{}{point}{fraction}", groups.concat()).parse().ok()?;
+    (number.is_finite() && (groups.len() == 1 || is_grouped)).then_some(number)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_number;
+
+    #[test]
+    fn thousands_are_told_from_decimals() {
+        for (cell, mark, right) in [
+            ("2,376", '.', Some(2376.0)),
+            ("2,376", ',', Some(2.376)),
+            ("-1.234.567,5", ',', Some(-1234567.5)),
+            ("1\u{a0}175,25", ',', Some(1175.25)),
+            ("1,5E-03", ',', Some(0.0015)),
+            ("1e5", '.', Some(1e5)),
+            ("2,37", '.', None),
+            ("0,125", '.', None),
+            ("12%", '.', None),
+            ("NaN", '.', None),
+        ] {
+            assert_eq!(parse_number(cell, mark), right, "{cell}");
+        }
     }
 }

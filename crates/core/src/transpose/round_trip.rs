@@ -54,7 +54,8 @@ impl<T: Summand> RoundTrip<T> {
     }
 
     /// Collective; blocks. `values` has the fields on this rank's box, laid out as `home`. `work` gets
-    /// each piece that has any points, with whole lines [`along`](super::Pencils::along) the plan's axis.
+    /// each piece that has any points, with whole lines [`along`](super::Pencils::along) the plan's axis. All ranks pass the same errand.
+    /// Fields that do not fit fail on their own rank alone, and that error must end the job.
     pub fn run(
         &mut self,
         (home, values): (&Rows, &mut [T]),

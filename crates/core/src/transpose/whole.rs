@@ -19,7 +19,8 @@ impl<T: Pod> Transpose<T> {
     }
 
     /// Collective; blocks. Fills each of `targets` from one of `sources`. Each array is as long as
-    /// this rank's [`frame`](super::Pencils::frame) of its pencils.
+    /// this rank's [`frame`](super::Pencils::frame) of its pencils. All ranks pass as many. Arrays that
+    /// do not fit fail on their own rank alone, and that error must end the job.
     pub fn run(&mut self, sources: &[&[T]], targets: &mut [&mut [T]]) -> Result<()> {
         let plan = &self.courier.plan;
         let (from, to) = (plan.from.frame(plan.rank), plan.to.frame(plan.rank));

@@ -188,7 +188,7 @@ impl<'a> File<'a> {
                 ""
             };
             return Err(file.refuse(&format!(
-                "it has no column {}. {basis}`scripts/make_flames.py` writes flames with all that is needed",
+                "it has no column {}. {basis}`scripts/make_flames.py` writes flames with such columns",
                 missing.join(", ")
             )));
         }

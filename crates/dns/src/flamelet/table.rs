@@ -24,7 +24,7 @@ pub(crate) struct Table {
     thermals: Vec<[f64; 2]>,
     stoichiometric: Option<f64>,
     /// The greatest rise of the progress variable.
-    pub widest_span: f64,
+    widest_span: f64,
     /// The mixture fractions of the leanest and the richest flame.
     pub burning: [f64; 2],
     pub flames: usize,
@@ -109,6 +109,15 @@ impl Table {
     /// Of an equivalence ratio, if the fuel's formula is known.
     pub fn mixture_fraction(&self, ratio: f64) -> Option<f64> {
         self.stoichiometric.map(|own| ratio * own / (ratio * own + 1.0 - own))
+    }
+
+    /// A mixture fraction for people to read, with its equivalence ratio if that is known.
+    pub fn in_words(&self, fraction: f64) -> String {
+        let ratio = self.stoichiometric.map(|own| fraction / (1.0 - fraction) * (1.0 - own) / own);
+        format!(
+            "{fraction:.4}{}",
+            ratio.map(|ratio| format!(" (equivalence ratio {ratio:.2})")).unwrap_or_default()
+        )
     }
 
     /// The progress variable and the mixture fraction at a `progress` from 0 to 1.

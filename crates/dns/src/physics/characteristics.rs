@@ -7,6 +7,9 @@ use super::{Local, Primitive};
 
 /// Even in still gas, an inflow holds its values as if the flow had this share of the speed of sound.
 const LEAST_INFLOW_MACH: f64 = 0.1;
+/// Where fluid enters by an outflow, the one-sided derivative makes a value grow at about this many
+/// times the speed over the spacing. A pull towards the surroundings as strong takes that away.
+const BACKFLOW_PULL: f64 = 3.0;
 
 /// A side on which a point lies.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,6 +22,8 @@ pub(crate) struct Opening {
     pub width: f64,
     /// Times the speed of sound, the rate at which the pressure or the inflow returns to its target.
     pub relaxation: f64,
+    /// How fast the mean speed of an inflow changes, over the whole side.
+    pub surge: f64,
 }
 
 /// What lies beyond a side.
@@ -29,55 +34,85 @@ pub(crate) struct Target {
     pub rates: Primitive,
 }
 
-/// Changes the `rates` at a point on these sides. An inflow among them is the only one.
+/// Changes the `rates` at a point on these sides.
 pub(crate) fn open(sides: &[Opening], local: &Local, target: &Target, rates: &mut Primitive) {
-    let (state, impedance) = (&local.state, local.state.density * local.sound);
-    let leaving = |side: &Opening| side.outwards * state.velocity[side.axis];
-    let entering = |side: &Opening| match side.is_inflow {
-        true => Some(0.5 * (leaving(side).abs() + LEAST_INFLOW_MACH * local.sound) / side.width),
-        false => (leaving(side) < 0.0).then(|| -leaving(side) / side.width),
-    };
-    if let Some(pace) = sides.iter().filter_map(entering).reduce(f64::max) {
-        let is_normal = |axis: &usize| sides.iter().any(|side| side.axis == *axis);
-        for axis in (0..3).filter(|axis| !is_normal(axis)) {
-            rates.velocity[axis] = target.rates.velocity[axis]
-                + pace * (target.state.velocity[axis] - state.velocity[axis]);
-        }
-        for nth in 0..2 {
-            let wanted =
-                target.rates.scalars[nth] + pace * (target.state.scalars[nth] - state.scalars[nth]);
-            let by_sound = if nth == 0 {
-                local.heating * rates.pressure / (local.sound * local.sound)
-            } else {
-                0.0
-            };
-            // At constant pressure.
-            rates.density -=
-                local.by_scalars[nth] / local.by_density * (wanted + by_sound - rates.scalars[nth]);
-            rates.scalars[nth] = wanted + by_sound;
-        }
-        if let [side] = sides
-            && side.is_inflow
-            && -leaving(side) >= local.sound
-        {
-            let axis = side.axis;
-            rates.velocity[axis] = target.rates.velocity[axis]
-                + pace * (target.state.velocity[axis] - state.velocity[axis]);
-            let wanted = target.rates.pressure + pace * (target.state.pressure - state.pressure);
+    let state = &local.state;
+    match sides.iter().find(|side| side.is_inflow) {
+        Some(side) if -side.leaving(state) >= local.sound => {
+            let pace = side.hold(local);
+            carry_in(&[], local, rates, |value, _| follow(target, state, pace, value));
+            let wanted = follow(target, state, pace, &|own| own.pressure);
             return compress(local, wanted - rates.pressure, rates);
         }
+        Some(side) => {
+            let by_sound = local.heating * rates.pressure / (local.sound * local.sound);
+            let warming = Primitive { scalars: [by_sound, 0.0], ..Primitive::default() };
+            carry_in(sides, local, rates, |value, _| {
+                follow(target, state, side.hold(local), value) + value(&warming)
+            });
+        }
+        // The pull vanishes with the speed, so that flow along a side is left as it is.
+        None => {
+            for side in sides.iter().filter(|side| side.leaving(state) < 0.0) {
+                let pace = -BACKFLOW_PULL * side.leaving(state) / side.width;
+                carry_in(&[*side], local, rates, |value, rate| {
+                    rate + pace * (value(&target.state) - value(state))
+                });
+            }
+        }
+    }
+    let_sound_out(sides, local, target, rates);
+}
+
+impl Opening {
+    fn leaving(&self, state: &Primitive) -> f64 {
+        self.outwards * state.velocity[self.axis]
     }
 
-    // The amount by which each entering sound wave misses what it should be.
-    let mut misses = [None; 3];
-    for side in sides.iter().filter(|side| leaving(side) < local.sound) {
-        let (axis, push) = (side.axis, -side.outwards * impedance);
-        let pace = side.relaxation * (local.sound - leaving(side).powi(2) / local.sound).max(0.0);
+    /// The rate at which an inflow mends what it carries in.
+    fn hold(&self, local: &Local) -> f64 {
+        0.5 * (self.leaving(&local.state).abs() + LEAST_INFLOW_MACH * local.sound) / self.width
+    }
+}
+
+/// One of a state's values.
+type Pick<'a> = &'a dyn Fn(&Primitive) -> f64;
+
+/// The rate that keeps a value with its target's, and closes a gap at this `pace`.
+#[inline(always)]
+fn follow(target: &Target, state: &Primitive, pace: f64, value: Pick) -> f64 {
+    value(&target.rates) + pace * (value(&target.state) - value(state))
+}
+
+/// Sets the rates of what the fluid carries: the scalars, and the velocities along all the `sides`.
+/// `wanted` gets a value and its present rate. The pressure's rate stays.
+#[inline(always)]
+fn carry_in(
+    sides: &[Opening],
+    local: &Local,
+    rates: &mut Primitive,
+    wanted: impl Fn(Pick, f64) -> f64,
+) {
+    for axis in (0..3).filter(|&axis| sides.iter().all(|side| side.axis != axis)) {
+        rates.velocity[axis] = wanted(&|own| own.velocity[axis], rates.velocity[axis]);
+    }
+    for nth in 0..2 {
+        let rate = wanted(&|own| own.scalars[nth], rates.scalars[nth]);
+        rates.density -= local.by_scalars[nth] / local.by_density * (rate - rates.scalars[nth]);
+        rates.scalars[nth] = rate;
+    }
+}
+
+/// Replaces the sound wave that enters by each side.
+fn let_sound_out(sides: &[Opening], local: &Local, target: &Target, rates: &mut Primitive) {
+    let (state, mut misses) = (&local.state, [None; 3]);
+    for side in sides.iter().filter(|side| side.leaving(state) < local.sound) {
+        let (axis, push) = (side.axis, -side.outwards * state.density * local.sound);
+        let pace =
+            side.relaxation * (local.sound - side.leaving(state).powi(2) / local.sound).max(0.0);
         let wanted = match side.is_inflow {
-            true => {
-                push * (target.rates.velocity[axis]
-                    + pace * (target.state.velocity[axis] - state.velocity[axis]))
-            }
+            // A surge is a plane wave of sound, whose pressure carries as much as its speed.
+            true => push * (follow(target, state, pace, &|own| own.velocity[axis]) + side.surge),
             false => pace * (target.state.pressure - state.pressure),
         };
         misses[axis] = Some((wanted - rates.pressure - push * rates.velocity[axis], push));

@@ -80,8 +80,11 @@ impl LineJob for Rates<'_> {
         }
         if !self.grid.is_periodic {
             // Diffusion needs a condition of its own at a side: the gradients there are uniform.
-            for end in [GHOSTS, GHOSTS + self.grid.len() - 1] {
-                line[end][SECOND + 1..SECOND + variables].fill(Eight([0.0; 8]));
+            for end in [0, self.grid.len() - 1] {
+                let (point, skew) = (&mut line[GHOSTS + end], self.grid.skew[end]);
+                for slot in 1..variables {
+                    point[SECOND + slot] = Eight(point[FIRST + slot].0.map(|slope| -skew * slope));
+                }
             }
         }
     }

@@ -5,7 +5,8 @@ mod grid;
 
 use std::array::from_fn;
 
-use haloflux_core::grid::{Domain, Index};
+use haloflux_core::comm::Comm;
+use haloflux_core::grid::{Domain, Index, Region};
 use haloflux_core::{Error, Result};
 use haloflux_io::Placement;
 use haloflux_run::Context;
@@ -20,6 +21,7 @@ use crate::{DnsConfig, FilterConfig, Side, SpongeConfig, StatisticsConfig};
 
 const USUAL_COURANT: f64 = 0.9;
 const USUAL_RELAXATION: f64 = 0.15;
+const SAMPLES_PER_AXIS: usize = 16;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Problem {
@@ -80,6 +82,7 @@ impl Problem {
             time: time_rules(config)?,
         };
         problem.jet = config.jet.as_ref().map(|jet| Jet::new(jet, &problem)).transpose()?;
+        problem.check_relaxation()?;
         problem.check_sponges()?;
         problem.check_periods().map(|()| problem)
     }
@@ -129,10 +132,46 @@ impl Problem {
         self.state(&self.inflow, point, time).map_err(|error| error.within("inflow"))
     }
 
+    /// Collective. What is wrong with the first point of the whole grid at which the case gives no
+    /// sound state, at the start or at an inflow at this `time`. It is the same on every rank.
+    pub fn first_fault(&self, comm: &dyn Comm, owned: Region, time: f64) -> Result<Option<Error>> {
+        let fault = |point: Index| {
+            let at_inflow = || self.is_inflow(point).then(|| self.inflow_state(point, time).err());
+            self.initial_state(point).err().or_else(|| at_inflow().flatten())
+        };
+        let own = owned.indices().find(|&point| fault(point).is_some());
+        let [first, _] = comm.range(own.map_or(i64::MAX, |point| self.domain.id(point) as i64))?;
+        Ok((first < i64::MAX).then(|| fault(self.domain.index_of(first as u64))).flatten())
+    }
+
+    /// Each one's axis and end.
+    pub fn inflows(&self) -> impl Iterator<Item = (usize, usize)> {
+        let all = (0..3).flat_map(|axis| [(axis, 0), (axis, 1)]);
+        all.filter(|&(axis, end)| self.sides[axis][end] == Side::Inflow)
+    }
+
     pub fn is_inflow(&self, point: Index) -> bool {
-        let ends =
-            |axis: usize| [0, self.axes[axis].len() as i64 - 1].into_iter().zip(self.sides[axis]);
-        (0..3).any(|axis| ends(axis).any(|end| end == (point[axis], Side::Inflow)))
+        self.inflows().any(|(axis, end)| point[axis] == self.side(axis, end).lo[axis])
+    }
+
+    /// Points that stand for a region, evenly spread.
+    pub fn samples(region: Region) -> impl Iterator<Item = Index> {
+        let (shape, counts) = (region.shape(), region.shape().map(|len| len.min(SAMPLES_PER_AXIS)));
+        Region::from_shape(counts).indices().map(move |nth| {
+            from_fn(|axis| {
+                region.lo[axis]
+                    + (2 * nth[axis] + 1) * shape[axis] as i64 / (2 * counts[axis] as i64)
+            })
+        })
+    }
+
+    pub fn samples_of_side(&self, axis: usize, end: usize) -> impl Iterator<Item = Index> {
+        Self::samples(self.side(axis, end))
+    }
+
+    fn side(&self, axis: usize, end: usize) -> Region {
+        let layer = [0, self.axes[axis].len() as i64 - 1][end];
+        self.domain.region().with_range(axis, layer..layer + 1)
     }
 
     /// The sponges' rate at a point.
@@ -163,6 +202,18 @@ impl Problem {
         })?;
         self.jet.iter().for_each(|jet| jet.paint(position, &mut given));
         Ok(given.state(&self.fluid))
+    }
+
+    /// A side that acts faster than sound crosses a cell would need shorter steps.
+    fn check_relaxation(&self) -> Result<()> {
+        let open = (0..3).filter(|&axis| self.sides[axis][0] != Side::Periodic);
+        match open.map(|axis| self.axes[axis].len()).min() {
+            Some(cells) if self.relaxation > cells as f64 => Err(Error::setting(
+                "sides.relaxation",
+                format!("must be at most {cells}, the fewest cells of an open axis"),
+            )),
+            _ => Ok(()),
+        }
     }
 
     fn check_sponges(&self) -> Result<()> {

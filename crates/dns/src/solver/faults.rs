@@ -25,24 +25,25 @@ impl Dns<'_> {
             .map(|value| value.to_bits() as i64);
         self.context.comm.all_reduce(&mut bits, IntOp::Sum)?;
         let state = problem.fluid.primitive(&bits.map(|bits| f64::from_bits(bits as u64)));
-        let place = format!(
-            "the density is {:.3e} and the pressure {:.3e} at {}",
-            state.density,
-            state.pressure,
-            problem.place(point)
-        );
-        let remedy = self.unsound_inflow()?.unwrap_or_else(|| self.remedy());
+        let place = match state.density.is_finite() && state.pressure.is_finite() {
+            true => format!(
+                "the density is {:.3e} and the pressure {:.3e} at {}",
+                state.density,
+                state.pressure,
+                problem.place(point)
+            ),
+            // Such a value spreads along whole lines at once.
+            false => format!(
+                "it is no longer finite, and a step before it was least stable at {}",
+                problem.place(problem.domain.index_of(self.limit.point_before))
+            ),
+        };
+        let (time, owned) = (self.clock.time, self.grid.chunk().cells);
+        let remedy = match problem.first_fault(self.context.comm, owned, time)? {
+            Some(fault) => format!("at time {time:.4e}, {fault}: mend that formula"),
+            None => self.remedy(),
+        };
         Err(Error::BlowUp { step: self.clock.step, place, remedy })
-    }
-
-    /// Collective.
-    fn unsound_inflow(&self) -> Result<Option<String>> {
-        let (problem, time) = (&self.problem, self.clock.time);
-        let points = self.grid.chunk().cells.indices().filter(|&point| problem.is_inflow(point));
-        let fault = points.into_iter().find_map(|point| problem.inflow_state(point, time).err());
-        self.context.comm.first_text(
-            fault.map(|fault| format!("at time {time:.4e}, {fault}: mend that formula")),
-        )
     }
 
     fn remedy(&self) -> String {
@@ -81,7 +82,7 @@ impl Dns<'_> {
             ));
         }
         match measures.burning_velocity(problem) {
-            Some(0.0) => doubts.push("there is no flame in the domain, so `burning_velocity` is zero: start from fresh and burnt gas, with an inflow near the flame's speed".into()),
+            Some(0.0) => doubts.push("there is no flame in the domain, so `burning_velocity` is zero: start from fresh and burnt gas of a mixture that burns, with an inflow near the flame's speed".into()),
             Some(_) if measures.source_at_ends > 0.1 => {
                 doubts.push("the flame touches an end of x, so `burning_velocity` is wrong: bring the inflow nearer to the flame's speed, or lengthen the domain".into())
             }

@@ -49,6 +49,7 @@ struct Limit {
     timestep: f64,
     /// The id of the point that sets it.
     point: u64,
+    point_before: u64,
     /// The same step at time zero.
     first_timestep: f64,
 }
@@ -114,6 +115,7 @@ impl<'a> Dns<'a> {
         let own = self.stability.strictest(&self.problem, &self.stepper.store, tools);
         timed(&mut self.reducing_time, || {
             let (squared_rate, point) = own.global(comm)?.unwrap_or((1.0, 0));
+            self.limit.point_before = self.limit.point;
             (self.limit.timestep, self.limit.point) = (1.0 / squared_rate.sqrt(), point);
             if self.problem.places().is_mixture {
                 self.outside += comm.total(outside)?;

@@ -12,6 +12,7 @@ use crate::clock::Clock;
 use crate::statistics::Statistics;
 
 const WEIGHT: &str = "statistics_weight";
+const START: &str = "statistics_start";
 const OUTSIDE: &str = "lookups_outside";
 
 impl Dns<'_> {
@@ -39,14 +40,21 @@ impl Dns<'_> {
 
 impl Resumable for Dns<'_> {
     fn expect(&mut self, contents: &Contents) -> Result<()> {
-        let weight = contents.scalars.get(WEIGHT).copied();
-        match (&mut self.statistics, weight) {
-            (Some(statistics), _) => statistics.weight = weight.unwrap_or(0.0),
-            (None, Some(_)) => {
-                return Err(Error::Input("the checkpoint has statistics, which would be lost: keep `[dns.statistics]` in the case".into()));
-            }
-            (None, None) => {}
+        let [weight, start] = [WEIGHT, START].map(|name| contents.scalars.get(name).copied());
+        let (Some(statistics), Some(config)) = (&mut self.statistics, self.problem.statistics)
+        else {
+            let lost = "the checkpoint has statistics, which would be lost: keep `[dns.statistics]` in the case";
+            return weight.map_or(Ok(()), |_| Err(Error::Input(lost.into())));
+        };
+        let goes_on = start == Some(config.start_time);
+        if !goes_on && config.start_time < contents.time {
+            return Err(Error::Input(format!(
+                "new statistics cannot start before the checkpoint: set `dns.statistics.start_time` to {} or later{}",
+                contents.time,
+                start.map(|start| format!(", or back to {start}")).unwrap_or_default()
+            )));
         }
+        statistics.weight = weight.filter(|_| goes_on).unwrap_or(0.0);
         Ok(())
     }
 
@@ -65,8 +73,9 @@ impl Resumable for Dns<'_> {
 
     fn state_scalars(&self) -> BTreeMap<String, f64> {
         let outside = self.problem.places().is_mixture.then_some((OUTSIDE, self.outside as f64));
-        let scalars =
-            outside.into_iter().chain(self.sampled().map(|statistics| (WEIGHT, statistics.weight)));
+        let weight = self.sampled().map(|statistics| (WEIGHT, statistics.weight));
+        let start = self.problem.statistics.map(|config| (START, config.start_time));
+        let scalars = [outside, weight, start].into_iter().flatten();
         scalars.map(|(name, value)| (name.to_owned(), value)).collect()
     }
 

@@ -1,4 +1,5 @@
 use haloflux_core::Error;
+use haloflux_core::grid::Split;
 
 use crate::*;
 
@@ -57,6 +58,12 @@ fn a_bad_value_is_refused_with_its_key_and_its_cause() {
             "sponges.0.side",
             "no such side",
         ),
+        (
+            GAS,
+            "sides = { y = 'outflow', relaxation = 13 }".into(),
+            "sides.relaxation",
+            "at most 12",
+        ),
         (GAS, "filter.alpha = 0.5".into(), "filter.alpha", "below 0.5"),
         (GAS, "courant = 0.5\ntimestep = 0.1".into(), "timestep", "`courant`"),
         (GAS, "statistics.every = 0".into(), "statistics.every", "at least 1"),
@@ -113,5 +120,37 @@ fn a_bad_value_is_refused_with_its_key_and_its_cause() {
                 if found == key && problem.contains(cause) => {}
             other => panic!("{keys}: {other:?}"),
         }
+    }
+}
+
+#[test]
+fn a_bad_formula_is_refused_at_the_same_point_on_any_ranks() {
+    let case = config(&GAS.replace("density = 1", "density = '1.3 - x - 2*y'"));
+    let refusal = |split: [usize; 3]| {
+        let mut tuning = Tuning::default();
+        tuning.split = Split(split);
+        let build = |comm: &dyn haloflux_core::comm::Comm| {
+            Dns::new(&case, &Context::new(comm, tuning)?).map(drop)
+        };
+        in_process(split.iter().product(), build).unwrap_err().to_string()
+    };
+    assert!(refusal([1; 3]).contains("in cell [11, 2]"));
+    assert_eq!(refusal([3, 2, 1]), refusal([1; 3]));
+}
+
+#[test]
+fn what_is_likely_unwanted_gets_a_warning() {
+    let warnings = |text: String| {
+        with_flow(&config(&text), |flow| Ok(flow.description().warnings.join("\n"))).unwrap()
+    };
+    let fine = FLAME.replace("0.001", "0.0006");
+    assert_eq!(warnings(fine.clone()), "");
+    for (case, part) in [
+        (fine.replace("ratio = 1", "ratio = 1.03"), "(equivalence ratio 1.03) lies beyond"),
+        (fine.replace("[12]", "[12, 12]").replace("[0.0006]", "[0.0006, 0.003]"), "do not resolve"),
+        (format!("{GAS}\n{OPEN}inflow.pressure = 2"), "takes its pressure from the flow"),
+        (format!("{GAS}\ntimestep = 1"), "lower `timestep`"),
+    ] {
+        assert!(warnings(case).contains(part), "{part}");
     }
 }

@@ -131,3 +131,104 @@ fn an_inflow_that_turns_unsound_is_named() {
     let message = with_flow(&case, |flow| flow.advance(1000)).unwrap_err().to_string();
     assert!(message.contains("`inflow.velocity`: must be finite"), "{message}");
 }
+
+#[test]
+fn noise_dies_away_in_any_box_of_open_sides() {
+    let boxes = [
+        ("[20, 17]", "x_min = 'inflow', x_max = 'outflow', y = 'outflow'", "0.3, 0"),
+        ("[20, 17]", "x_min = 'inflow', x_max = 'outflow', y = 'outflow'", "0.05, 0.02"),
+        ("[20, 17]", "x_min = 'inflow', x_max = 'outflow', y = 'outflow'", "1.5, 0"),
+        (
+            "[20, 17]",
+            "x_min = 'inflow', x_max = 'outflow', y_min = 'outflow', y_max = 'inflow'",
+            "0.4, -0.2",
+        ),
+        ("[20, 17]", "x = 'outflow', y = 'outflow'", "-0.3, 0.5"),
+        ("[20, 8]", "x_min = 'inflow', x_max = 'outflow'", "0.7, 0.1"),
+        (
+            "[12, 11, 10]",
+            "x_min = 'inflow', x_max = 'outflow', y = 'outflow', z = 'outflow'",
+            "0.3, 0, 0",
+        ),
+    ];
+    for (cells, sides, velocity) in boxes {
+        let size = if cells.matches(',').count() == 1 { "[1, 1]" } else { "[1, 1, 1]" };
+        let case = config(&format!(
+            "cells = {cells}\nsize = {size}\nsides = {{ {sides} }}\ngas.viscosity = 1e-5\n\
+             initial = {{ velocity = [{velocity}], density = 1, pressure = '1/1.4 + 1e-3*sin(977*x*x + 613*y*x + 331*z*y)' }}"
+        ));
+        let changes = with_flow(&case, |flow| {
+            let mut change_after = |steps| {
+                flow.advance(steps)?;
+                let before = field(flow, "pressure", 0);
+                flow.advance(35)?;
+                Ok(largest(
+                    field(flow, "pressure", 0)
+                        .into_iter()
+                        .zip(before)
+                        .map(|(now, before)| now - before),
+                ))
+            };
+            Ok([change_after(0), change_after(3000)]
+                .map(|change: Result<f64>| change.unwrap_or(f64::NAN)))
+        });
+        let [first, last] = changes.unwrap();
+        assert!(last < 0.01 * first, "{sides} at {velocity}: from {first:e} to {last:e}");
+    }
+}
+
+#[test]
+fn what_flows_along_an_outflow_is_carried_on_whichever_way_the_flow_leans() {
+    for lean in [-1e-6, 0.0, 1e-6] {
+        let case = config(&format!(
+            "cells = [24, 12]\nsize = [1, 1]\nsides.y = 'outflow'\nend_time = 1\ngas = {{ viscosity = 0, gas_constant = 1 }}\n\
+             initial = {{ velocity = [0.5, {lean:e}], pressure = 1, temperature = '1 + 0.2*sin(2*pi*x)' }}"
+        ));
+        let error = with_flow(&case, |flow| {
+            flow.advance(u64::MAX)?;
+            let exact = |[x, ..]: [f64; 3]| 1.0 - 0.2 * (std::f64::consts::TAU * x).sin();
+            Ok(largest(
+                field(flow, "temperature", 0)
+                    .into_iter()
+                    .zip(positions(flow))
+                    .map(|(ours, at)| ours - exact(at)),
+            ))
+        });
+        assert!(error.as_ref().is_ok_and(|&error| error < 1e-4), "{lean}: {error:?}");
+    }
+}
+
+#[test]
+fn an_even_shear_stays_as_it_is_up_to_the_ends_of_a_stretched_axis() {
+    let case = config(
+        "cells = [4, 40]\nsize = [1, 1]\nsides.y = 'outflow'\nstretch.y.ratio = 4\nend_time = 2\ngas.viscosity = 0.02\n\
+         initial = { velocity = ['0.01 * y', 0], pressure = 1, density = 1 }",
+    );
+    let error = with_flow(&case, |flow| {
+        flow.advance(u64::MAX)?;
+        Ok(largest(
+            field(flow, "velocity", 0)
+                .into_iter()
+                .zip(positions(flow))
+                .map(|(ours, at)| ours - 0.01 * at[1]),
+        ))
+    });
+    assert!(error.as_ref().is_ok_and(|&error| error < 1e-5), "{error:?}");
+}
+
+#[test]
+fn an_inflow_has_the_whole_amplitude_and_the_density_that_it_is_given() {
+    let case = config(&format!(
+        "{DUCT}sides = {{ x_min = 'inflow', x_max = 'outflow' }}\nend_time = 6\nstatistics = {{ start_time = 4, every = 1 }}\n\
+         initial = {{ velocity = [0.3], temperature = 1, density = 1 }}\ninflow = {{ velocity = ['0.3 + 0.01*sin(8*pi*t)'], density = 1.02 }}"
+    ));
+    let [variance, density] = with_flow(&case, |flow| {
+        flow.advance(u64::MAX)
+            .map(|()| ["variance_velocity", "mean_density"].map(|name| field(flow, name, 0)[0]))
+    })
+    .unwrap();
+    assert!(
+        (variance / 5e-5 - 1.0).abs() < 0.03 && (density - 1.02).abs() < 2e-3,
+        "{variance} {density}"
+    );
+}

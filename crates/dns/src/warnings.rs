@@ -1,0 +1,86 @@
+//! What a problem allows, but is likely unwanted.
+
+use crate::flamelet::Table;
+use crate::measures::has_planar_flame;
+use crate::physics::Fluid;
+use crate::problem::Problem;
+
+/// With fewer cells in its thickness, a flame's speed is off by over a per cent.
+const FEWEST_CELLS_IN_FLAME: f64 = 6.0;
+/// A mixture this near to a flame's, or to a pure stream, is taken for that.
+const NEARNESS: f64 = 1e-3;
+
+pub(crate) fn warnings(problem: &Problem) -> Vec<String> {
+    let mut warnings = vec![coarse_jet(problem), ignored_pressure(problem)];
+    if let Fluid::Mixture(mixture) = &problem.fluid {
+        warnings.extend([
+            coarse_flame(problem, &mixture.table),
+            inert_mixture(problem, &mixture.table),
+        ]);
+    }
+    warnings.into_iter().flatten().collect()
+}
+
+/// The spacing where the grid is finest, along the coarsest of these axes.
+fn spacing(problem: &Problem, axes: std::ops::Range<usize>) -> f64 {
+    let finest =
+        |axis: usize| problem.axes[axis].widths.iter().copied().fold(f64::INFINITY, f64::min);
+    axes.map(finest).fold(0.0, f64::max)
+}
+
+fn coarse_jet(problem: &Problem) -> Option<String> {
+    let cells = spacing(problem, 1..problem.dimensions());
+    (cells > 1.5 * problem.jet.as_ref()?.thickness).then(|| {
+        format!("cells of {cells:.2e} do not resolve the jet's shear layer: use finer ones, or raise `jet.thickness`")
+    })
+}
+
+fn coarse_flame(problem: &Problem, table: &Table) -> Option<String> {
+    let cells =
+        spacing(problem, 0..if has_planar_flame(problem) { 1 } else { problem.dimensions() });
+    let wanted = table.thickness / FEWEST_CELLS_IN_FLAME;
+    (cells > wanted).then(|| {
+        format!(
+            "cells of {cells:.2e} m do not resolve the thinnest flame: use at most {wanted:.2e} m"
+        )
+    })
+}
+
+fn inert_mixture(problem: &Problem, table: &Table) -> Option<String> {
+    let initial = Problem::samples(problem.domain.region()).map(|point| (&problem.initial, point));
+    let sides = problem.inflows().flat_map(|(axis, end)| problem.samples_of_side(axis, end));
+    let given = initial.chain(sides.map(|point| (&problem.inflow, point)));
+    let given = given
+        .filter_map(|(recipe, point)| recipe.at(&problem.fluid, problem.position(point), 0.0).ok());
+    // Gas that has burnt already loses nothing.
+    let fresh = given.filter(|given| given.scalars[0] < 0.5).map(|given| given.scalars[1]);
+    let [lean, rich] = table.burning;
+    let is_inert = |fraction: &f64| {
+        (NEARNESS * lean..(1.0 - NEARNESS) * lean).contains(fraction)
+            || ((1.0 + NEARNESS) * rich..1.0 - NEARNESS).contains(fraction)
+    };
+    let fraction =
+        problem.jet.iter().filter_map(|jet| jet.scalars[1]).chain(fresh).find(is_inert)?;
+    Some(format!(
+        "gas at a mixture fraction of {} lies beyond the table's flames, so it burns too slowly or not at all: add a flame that is as {}",
+        table.in_words(fraction),
+        if fraction < lean { "lean" } else { "rich" }
+    ))
+}
+
+fn ignored_pressure(problem: &Problem) -> Option<String> {
+    let is_ignored = |axis: usize, point| {
+        let (inflow, inside) =
+            (problem.inflow_state(point, 0.0).ok()?, problem.initial_state(point).ok()?);
+        let sound = problem.fluid.sound(&inflow);
+        let differs =
+            (inflow.pressure - inside.pressure).abs() > 1e-3 * inflow.density * sound * sound;
+        Some(differs && inflow.velocity[axis].abs() < sound)
+    };
+    let mut sides = problem
+        .inflows()
+        .flat_map(|(axis, end)| problem.samples_of_side(axis, end).map(move |point| (axis, point)));
+    sides.any(|(axis, point)| is_ignored(axis, point) == Some(true)).then(|| {
+        "`inflow` has another pressure than `initial`, but a subsonic inflow takes its pressure from the flow: only its velocity and its temperature or mixture are held".into()
+    })
+}
