@@ -1,7 +1,5 @@
 //! A rank's fields, all in one array.
 
-use std::array::from_fn;
-
 use haloflux_core::grid::{Index, Region};
 use haloflux_core::transpose::Rows;
 use haloflux_core::{Pages, Result};
@@ -76,28 +74,24 @@ impl Places {
         flow.into_iter().take(1 + self.dimensions).chain(scalars.iter().copied())
     }
 
-    /// The field of each entry of a [`Conserved`], if there is one.
-    #[inline(always)]
-    fn fields_of_entries(self) -> [Option<usize>; 6] {
-        from_fn(|entry| match entry {
-            0..4 => (entry <= self.dimensions).then_some(entry),
-            _ => (entry - 4 < self.scalars()).then_some(self.scalar(entry - 4)),
-        })
-    }
-
     /// The state at the point where `values` start, or from the first rate on, its rates.
     #[inline(always)]
     pub fn read(self, values: &[f64], pitch: usize) -> Conserved {
-        self.fields_of_entries().map(|field| field.map_or(0.0, |field| values[field * pitch]))
+        let mut conserved = [0.0; 6];
+        self.each_entry(|entry, field| conserved[entry] = values[field * pitch]);
+        conserved
     }
 
     #[inline(always)]
     pub fn write(self, values: &mut [f64], pitch: usize, conserved: &Conserved) {
-        for (field, &value) in self.fields_of_entries().into_iter().zip(conserved) {
-            if let Some(field) = field {
-                values[field * pitch] = value;
-            }
-        }
+        self.each_entry(|entry, field| values[field * pitch] = conserved[entry]);
+    }
+
+    /// Visits each entry of a [`Conserved`] that the problem has, with its field.
+    #[inline(always)]
+    fn each_entry(self, mut visit: impl FnMut(usize, usize)) {
+        (0..4).filter(|&entry| entry <= self.dimensions).for_each(|entry| visit(entry, entry));
+        (0..2).filter(|&nth| nth < self.scalars()).for_each(|nth| visit(4 + nth, self.scalar(nth)));
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use haloflux_core::simd::SimdLevel;
+use haloflux_core::simd::{Kernel, Simd, SimdBase, SimdLevel, by_node, f64x8};
 
 use crate::clock::Stage;
 use crate::lines::Block;
 use crate::margins::{Margin, Moment};
 use crate::physics::{Fluid, Mixture};
 use crate::problem::Problem;
+use crate::scratch::{Eight, WIDTH};
+use crate::store::Places;
 
 pub(crate) struct Update<'a> {
     pub problem: &'a Problem,
@@ -61,40 +63,58 @@ impl Update<'_> {
         margin.damp(self.problem, block);
         match &self.problem.fluid {
             Fluid::Gas(_) => 0,
-            Fluid::Mixture(mixture) => self.simd.vectorise(
-                #[inline(always)]
-                || self.look_up(mixture, block),
-            ),
+            Fluid::Mixture(mixture) => {
+                self.simd.run(LookUp { mixture, places: self.problem.places(), block })
+            }
         }
     }
+}
+
+/// Sets a mixture's properties, and adds its source to its rates.
+struct LookUp<'a, 'b> {
+    mixture: &'a Mixture,
+    places: Places,
+    block: &'a mut Block<'b>,
+}
+
+impl Kernel for LookUp<'_, '_> {
+    /// The look-ups that missed the table.
+    type Output = u64;
 
     #[inline(always)]
-    fn look_up(&self, mixture: &Mixture, block: &mut Block) -> u64 {
-        let (places, pitch, table) = (self.problem.places(), block.layout.pitch(), &*mixture.table);
-        let (len, mut missed) = (block.layout.region().shape()[0], 0);
-        let first = places.properties().start;
-        let fields = [
-            0,
-            places.scalar(0),
-            places.scalar(1),
-            places.rate(places.scalar(0)),
-            first,
-            first + 1,
-            first + 2,
-        ];
+    fn run<S: Simd>(self, simd: S) -> u64 {
+        let Self { mixture, places, block } = self;
+        let (pitch, len, mut missed) =
+            (block.layout.pitch() / WIDTH, block.layout.region().shape()[0], 0);
+        let (table, first) = (&*mixture.table, places.properties().start);
         for start in block.starts() {
-            let rows = block.values[start..]
-                .get_disjoint_mut(fields.map(|field| field * pitch..field * pitch + len));
-            let [density, progress, fuel, source, pressure, viscosity, diffusivity] =
-                rows.expect("the fields differ").map(|row| &mut row[..len]);
-            for x in 0..len {
-                let volume = 1.0 / density[x];
-                let spot = table.spot([progress[x] * volume, fuel[x] * volume]);
-                let flow = table.flow_at(spot);
-                source[x] += flow.source;
-                pressure[x] = mixture.stiffness * (density[x] * flow.volume - 1.0);
-                (viscosity[x], diffusivity[x]) = (flow.viscosity, flow.diffusivity);
-                missed += u64::from(spot.is_outside);
+            let row: &mut [Eight] = bytemuck::cast_slice_mut(
+                &mut block.values[start..][..places.fields() * pitch * WIDTH],
+            );
+            for x in 0..pitch {
+                let density = row[x].load(simd);
+                let volume = f64x8::splat(simd, 1.0) / density;
+                let progress = row[places.scalar(0) * pitch + x].load(simd) * volume;
+                let fuel = row[places.scalar(1) * pitch + x].load(simd) * volume;
+                let (spots, mut flows) =
+                    (table.spots(progress.to_array(), fuel.to_array()), [Eight([0.0; WIDTH]); 4]);
+                for (half, [a, b, c, d]) in spots.as_chunks().0.iter().enumerate() {
+                    let (a, b) = (table.packed_flow_at(simd, *a), table.packed_flow_at(simd, *b));
+                    let (c, d) = (table.packed_flow_at(simd, *c), table.packed_flow_at(simd, *d));
+                    for (flow, pack) in flows.iter_mut().zip(by_node([a, b, c, d])) {
+                        pack.store_slice(&mut flow.0[4 * half..][..4]);
+                    }
+                }
+                let [volume, viscosity, diffusivity, source] = flows;
+                let rate = &mut row[places.rate(places.scalar(0)) * pitch + x];
+                *rate = Eight::of(rate.load(simd) + source.load(simd));
+                row[first * pitch + x] =
+                    Eight::of((density * volume.load(simd) - 1.0) * mixture.stiffness);
+                (row[(first + 1) * pitch + x], row[(first + 2) * pitch + x]) =
+                    (viscosity, diffusivity);
+                // The last lanes may be the row's padding.
+                missed += spots.iter().take(len - x * WIDTH).filter(|spot| spot.is_outside).count()
+                    as u64;
             }
         }
         missed

@@ -18,8 +18,8 @@ const SOLVE_FLOPS: [f64; 3] = [9.0, 12.0, 25.0];
 const FORMULA_FLOPS: f64 = 18.0;
 /// Work that is not vectorised, in vector operations that take as long: a look-up in the table, and
 /// a point on a side and in a sponge.
-const LOOKUP_FLOPS: f64 = 150.0;
-const MARGIN_FLOPS: [f64; 2] = [1200.0, 250.0];
+const LOOKUP_FLOPS: f64 = 200.0;
+const MARGIN_FLOPS: [f64; 2] = [2000.0, 250.0];
 
 /// One kind of pass along an axis.
 struct Pass {

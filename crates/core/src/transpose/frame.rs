@@ -3,9 +3,14 @@
 use bytemuck::Pod;
 
 use crate::grid::{Index, Region};
+use crate::simd::prefetch_for_later;
 
-/// The edge of a block that is turned. Both its rows and its columns are whole cache lines.
-const BLOCK: usize = 16;
+/// The edge of a block that is turned. Smaller ones have runs too short for the memory.
+const BLOCK: usize = 64;
+/// A cache line of `f64`.
+const LINE: usize = 8;
+/// How many runs ahead their memory is asked for, in reading and in writing.
+const FORESIGHT: [usize; 2] = [8, 2];
 
 /// How values are copied into messages and out of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,28 +76,75 @@ impl Frame {
     }
 }
 
-/// Copies `part`, which both frames cover.
-pub(super) fn copy<T: Pod>(
-    part: Region,
-    (from, source): (&Frame, &[T]),
-    (to, target): (&Frame, &mut [T]),
+/// Copies between frames.
+pub(super) struct Packer<T> {
     packing: Packing,
-) {
-    if part.is_empty() {
-        return;
+    /// Its rows are padded, because those that lie a power of two apart evict each other.
+    block: Vec<[T; BLOCK + LINE]>,
+}
+
+impl<T: Pod> Packer<T> {
+    pub fn new(packing: Packing) -> Self {
+        Self { packing, block: vec![[T::zeroed(); BLOCK + LINE]; BLOCK] }
     }
-    let (source, target) = (&source[from.offset(part.lo)..], &mut target[to.offset(part.lo)..]);
-    let walk = |axis: usize| Walk {
-        len: part.shape()[axis],
-        strides: [from.strides[axis], to.strides[axis]],
-    };
-    let ([read, ..], [written, ..]) = (from.order, to.order);
-    match packing {
-        Packing::Strided => copy_singly(from.order.map(walk), source, target),
-        Packing::Blocked if read == written => copy_runs(to.order.map(walk), source, target),
-        Packing::Blocked => {
-            copy_blocks([read, written, 3 - read - written].map(walk), source, target)
+
+    /// Copies `part`, which both frames cover.
+    pub fn copy(
+        &mut self,
+        part: Region,
+        (from, source): (&Frame, &[T]),
+        (to, target): (&Frame, &mut [T]),
+    ) {
+        if part.is_empty() {
+            return;
         }
+        let (source, target) = (&source[from.offset(part.lo)..], &mut target[to.offset(part.lo)..]);
+        let walk = |axis: usize| Walk {
+            len: part.shape()[axis],
+            strides: [from.strides[axis], to.strides[axis]],
+        };
+        let ([read, ..], [written, ..]) = (from.order, to.order);
+        match self.packing {
+            Packing::Strided => copy_singly(from.order.map(walk), source, target),
+            Packing::Blocked if read == written => copy_runs(to.order.map(walk), source, target),
+            Packing::Blocked => {
+                self.turn([read, written, 3 - read - written].map(walk), source, target)
+            }
+        }
+    }
+
+    /// `across` is contiguous in the source, and `down` in the target.
+    fn turn(&mut self, [across, down, planes]: [Walk; 3], source: &[T], target: &mut [T]) {
+        let (source_pitch, target_pitch) = (down.strides[0], across.strides[1]);
+        let corners =
+            |len: usize| (0..len).step_by(BLOCK).map(move |first| (first, BLOCK.min(len - first)));
+        for [read, written] in planes.from([0, 0]) {
+            for (x, width) in corners(across.len) {
+                for (y, height) in corners(down.len) {
+                    for (nth, row) in self.block[..height].iter_mut().enumerate() {
+                        let run = &source[read + (y + nth) * source_pitch + x..][..width];
+                        foresee(run, FORESIGHT[0] * source_pitch);
+                        row[..width].copy_from_slice(run);
+                    }
+                    for column in 0..width.min(BLOCK) {
+                        let run =
+                            &mut target[written + (x + column) * target_pitch + y..][..height];
+                        foresee(run, FORESIGHT[1] * target_pitch);
+                        run.iter_mut()
+                            .zip(&self.block)
+                            .for_each(|(value, row)| *value = row[column]);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Asks for the start of a run like this one, so many values on. The processor foresees the rest.
+#[inline(always)]
+fn foresee<T>(run: &[T], ahead: usize) {
+    for line in (0..run.len().min(BLOCK) + 1).step_by(LINE) {
+        prefetch_for_later(run.as_ptr().wrapping_add(ahead + line));
     }
 }
 
@@ -125,42 +177,9 @@ fn copy_runs<T: Copy>([run, rows, planes]: [Walk; 3], source: &[T], target: &mut
         false => (run.len, rows),
     };
     for [read, written] in planes.from([0, 0]).flat_map(|start| rows.from(start)) {
-        target[written..][..len].copy_from_slice(&source[read..][..len]);
-    }
-}
-
-/// `across` is contiguous in the source, and `down` in the target.
-fn copy_blocks<T: Pod>([across, down, planes]: [Walk; 3], source: &[T], target: &mut [T]) {
-    let mut block = [[T::zeroed(); BLOCK]; BLOCK];
-    let (source_pitch, target_pitch) = (down.strides[0], across.strides[1]);
-    for [read, written] in planes.from([0, 0]) {
-        for x in (0..across.len).step_by(BLOCK) {
-            for y in (0..down.len).step_by(BLOCK) {
-                let from = (&source[read + y * source_pitch + x..], source_pitch);
-                let to = (&mut target[written + x * target_pitch + y..], target_pitch);
-                match [across.len - x, down.len - y].map(|rest| rest.min(BLOCK)) {
-                    // Constant edges let the loops be unrolled.
-                    [BLOCK, BLOCK] => turn([BLOCK; 2], from, &mut block, to),
-                    edges => turn(edges, from, &mut block, to),
-                }
-            }
-        }
-    }
-}
-
-/// By way of `block`, because rows that lie a power of two apart evict each other.
-#[inline(always)]
-fn turn<T: Copy>(
-    [width, height]: [usize; 2],
-    (source, source_pitch): (&[T], usize),
-    block: &mut [[T; BLOCK]; BLOCK],
-    (target, target_pitch): (&mut [T], usize),
-) {
-    for (nth, row) in block[..height].iter_mut().enumerate() {
-        row[..width].copy_from_slice(&source[nth * source_pitch..][..width]);
-    }
-    for column in 0..width {
-        let line = &mut target[column * target_pitch..][..height];
-        line.iter_mut().zip(&*block).for_each(|(value, row)| *value = row[column]);
+        let (source, target) = (&source[read..][..len], &mut target[written..][..len]);
+        foresee(source, FORESIGHT[0] * rows.strides[0]);
+        foresee(target, FORESIGHT[1] * rows.strides[1]);
+        target.copy_from_slice(source);
     }
 }

@@ -1,7 +1,7 @@
 use bytemuck::Pod;
 
 use super::courier::Courier;
-use super::frame::copy;
+use super::frame::Packer;
 use super::{Frame, TransposePlan};
 use crate::comm::Comm;
 use crate::grid::Region;
@@ -10,12 +10,17 @@ use crate::{Error, Result, Timings};
 /// A plan joined to exchangers, which moves whole arrays. Running it allocates nothing.
 pub struct Transpose<T> {
     courier: Courier<T>,
+    /// For what leaves, and for what arrives.
+    packers: [Packer<T>; 2],
 }
 
 impl<T: Pod> Transpose<T> {
     /// Collective. Fails on every rank if the ranks' plans do not belong together.
     pub fn new(comm: &dyn Comm, plan: TransposePlan) -> Result<Self> {
-        Ok(Self { courier: Courier::open(comm, plan)? })
+        Ok(Self {
+            packers: [plan.packing; 2].map(Packer::new),
+            courier: Courier::open(comm, plan)?,
+        })
     }
 
     /// Collective; blocks. Fills each of `targets` from one of `sources`. Each array is as long as
@@ -37,22 +42,22 @@ impl<T: Pod> Transpose<T> {
             )));
         }
         // A message has the order of its source, so it is turned while it is in the cache.
-        let (order, packing) = (plan.from.order(), plan.packing);
+        let (order, [leaving, arriving]) = (plan.from.order(), &mut self.packers);
         let pack = &mut |part: Region, message: &mut [T]| {
             for (source, message) in sources.iter().zip(message.chunks_mut(part.len())) {
-                copy(part, (&from, source), (&Frame::new(part, order), message), packing);
+                leaving.copy(part, (&from, source), (&Frame::new(part, order), message));
             }
         };
         for round in 0..plan.rounds() {
             self.courier.begin(round, pack)?;
             self.courier.keep(round, |part| {
                 for (source, target) in sources.iter().zip(&mut *targets) {
-                    copy(part, (&from, source), (&to, target), packing);
+                    arriving.copy(part, (&from, source), (&to, target));
                 }
             });
             self.courier.finish(round, pack, &mut |part, message| {
                 for (message, target) in message.chunks(part.len()).zip(&mut *targets) {
-                    copy(part, (&Frame::new(part, order), message), (&to, target), packing);
+                    arriving.copy(part, (&Frame::new(part, order), message), (&to, target));
                 }
             })?;
         }

@@ -10,7 +10,7 @@ use crate::seeded;
 
 /// A grid, and more ranks than points along some of its axes.
 fn grids() -> impl Strategy<Value = (Domain, Split)> {
-    let edge = || prop_oneof![1..4_usize, 4..45_usize];
+    let edge = || prop_oneof![2 => 1..4_usize, 4 => 4..30_usize, 1 => 60..140_usize];
     let parts = [1..4_usize, 1..4, 1..5]
         .prop_filter("few ranks", |parts| parts.iter().product::<usize>() <= 12);
     ([edge(), edge(), edge()], parts)

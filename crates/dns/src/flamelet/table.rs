@@ -1,6 +1,9 @@
 //! The table, in mixture fraction and in progress from fresh to burnt, and its look-ups.
 
 use std::array::from_fn;
+use std::hint::select_unpredictable;
+
+use haloflux_core::simd::{Pack, Simd, SimdBase};
 
 use super::flame::{Flame, Sample};
 use super::mixing::Stream;
@@ -46,7 +49,7 @@ struct Row {
 }
 
 /// Where a state lies among four entries.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Spot {
     first: usize,
     /// Towards the next in progress, and in mixture fraction.
@@ -122,26 +125,48 @@ impl Table {
 
     /// The progress variable and the mixture fraction at a `progress` from 0 to 1.
     pub fn scalars(&self, progress: f64, fraction: f64) -> [f64; 2] {
-        let (_, _, [fresh, span]) = self.between_rows(fraction);
+        let (_, _, [[fresh], [span]]) = self.between_rows([fraction]);
         [fresh + progress * span, fraction]
     }
 
     #[inline(always)]
     pub fn spot(&self, [variable, fraction]: [f64; 2]) -> Spot {
-        let (row, across, [fresh, span]) = self.between_rows(fraction);
-        let (risen, slack) = (variable - fresh, SLACK * self.widest_span);
-        // A pure stream has no span, and the comparisons turn its NaN into zero.
-        let progress = within_unit(risen / span);
-        let step = ((progress * STEPS as f64) as i32).min(STEPS as i32 - 1);
-        let overshoot = (-fraction).max(fraction - 1.0);
-        Spot {
-            first: row * (STEPS + 1) + step as usize,
-            shares: [progress * STEPS as f64 - f64::from(step), across],
-            progress,
-            is_outside: (risen < -slack)
-                | (risen > span + slack)
-                | (overshoot > SLACK * self.burning[1]),
+        self.spots([variable], [fraction])[0]
+    }
+
+    /// One thing at a time for all the states, because each is a long chain of dependent steps.
+    #[inline(always)]
+    pub fn spots<const N: usize>(&self, variables: [f64; N], fractions: [f64; N]) -> [Spot; N] {
+        let (rows, across, [fresh, span]) = self.between_rows(fractions);
+        let (mut progress, mut spots, slack) =
+            ([0.0; N], [Spot::default(); N], SLACK * self.widest_span);
+        for nth in 0..N {
+            // A pure stream has no span, and the comparisons turn its NaN into zero.
+            progress[nth] = within_unit((variables[nth] - fresh[nth]) / span[nth]);
         }
+        for nth in 0..N {
+            let (risen, steps) = (variables[nth] - fresh[nth], progress[nth] * STEPS as f64);
+            let step = (steps as i32).min(STEPS as i32 - 1);
+            let is_beyond = (fractions[nth] - 0.5).abs() > 0.5 + SLACK * self.burning[1];
+            spots[nth] = Spot {
+                first: rows[nth] * (STEPS + 1) + step as usize,
+                shares: [steps - f64::from(step), across[nth]],
+                progress: progress[nth],
+                is_outside: (risen < -slack) | (risen > span[nth] + slack) | is_beyond,
+            };
+        }
+        spots
+    }
+
+    /// The same as [`flow_at`](Self::flow_at), in that order in one register.
+    #[inline(always)]
+    pub fn packed_flow_at<S: Simd>(&self, simd: S, Spot { first, shares, .. }: Spot) -> Pack<S> {
+        let entries = &self.flows[first..first + STEPS + 3];
+        let [a, b, c, d] = [&entries[0], &entries[1], &entries[STEPS + 1], &entries[STEPS + 2]];
+        let (a, b) = (Pack::load_array_ref(simd, a), Pack::load_array_ref(simd, b));
+        let (c, d) = (Pack::load_array_ref(simd, c), Pack::load_array_ref(simd, d));
+        let (lean, rich) = (a + (b - a) * shares[0], c + (d - c) * shares[0]);
+        lean + (rich - lean) * shares[1]
     }
 
     #[inline(always)]
@@ -182,19 +207,30 @@ impl Table {
 
     /// The row below, the share of the way to the next, and the progress variable's start and span.
     #[inline(always)]
-    fn between_rows(&self, fraction: f64) -> (usize, f64, [f64; 2]) {
-        let row =
-            self.fractions[1..self.fractions.len() - 1].partition_point(|&own| own <= fraction);
-        let (low, high) = (self.rows[row], self.rows[row + 1]);
-        let share = within_unit((fraction - self.fractions[row]) * low.per_step);
-        (
-            row,
-            share,
-            [
-                low.fresh + share * (high.fresh - low.fresh),
-                low.span + share * (high.span - low.span),
-            ],
-        )
+    fn between_rows<const N: usize>(
+        &self,
+        fractions: [f64; N],
+    ) -> ([usize; N], [f64; N], [[f64; N]; 2]) {
+        // A binary search without branches, since a mixture often sits right on a row.
+        let (mut rows, mut left) = ([0; N], self.fractions.len() - 1);
+        while left > 1 {
+            for (row, &fraction) in rows.iter_mut().zip(&fractions) {
+                *row = select_unpredictable(
+                    self.fractions[*row + left / 2] <= fraction,
+                    *row + left / 2,
+                    *row,
+                );
+            }
+            left -= left / 2;
+        }
+        let [mut shares, mut fresh, mut span] = [[0.0; N]; 3];
+        for (nth, &row) in rows.iter().enumerate() {
+            let (low, high) = (self.rows[row], self.rows[row + 1]);
+            shares[nth] = within_unit((fractions[nth] - self.fractions[row]) * low.per_step);
+            fresh[nth] = low.fresh + shares[nth] * (high.fresh - low.fresh);
+            span[nth] = low.span + shares[nth] * (high.span - low.span);
+        }
+        (rows, shares, [fresh, span])
     }
 }
 
