@@ -136,9 +136,9 @@ impl Jet {
         for ((wave, here), now) in self.waves.iter().zip(phases).zip(turns) {
             let (cosine, sine) =
                 (here[0] * now[0] + here[1] * now[1], here[1] * now[0] - here[0] * now[1]);
-            for axis in 0..3 {
-                sums[0][axis] += wave.amplitude[axis] * cosine;
-                sums[1][axis] += wave.amplitude[axis] * wave.frequency * sine;
+            for (axis, amplitude) in wave.amplitude.into_iter().enumerate() {
+                sums[0][axis] += amplitude * cosine;
+                sums[1][axis] += amplitude * wave.frequency * sine;
             }
         }
         sums

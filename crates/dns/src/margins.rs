@@ -202,13 +202,13 @@ fn end_at(problem: &Problem, axis: usize, point: i64) -> Option<usize> {
 /// The open sides on which a point lies, and their number.
 fn openings(problem: &Problem, moment: &Moment, point: Index) -> ([Opening; 3], usize) {
     let (mut sides, mut count) = ([Opening::default(); 3], 0);
-    for axis in 0..problem.dimensions() {
-        let Some(end) = end_at(problem, axis, point[axis]) else { continue };
+    for (axis, nth) in point.into_iter().enumerate() {
+        let Some(end) = end_at(problem, axis, nth) else { continue };
         sides[count] = Opening {
             axis,
             outwards: [-1.0, 1.0][end],
             is_inflow: problem.sides[axis][end] == Side::Inflow,
-            width: problem.axes[axis].widths[point[axis] as usize],
+            width: problem.axes[axis].widths[nth as usize],
             relaxation: problem.relaxation / problem.length(axis),
             surge: moment.surges[axis][end],
         };

@@ -222,14 +222,14 @@ impl<const DIMENSIONS: usize, const AXIS: usize> Formulas<'_, DIMENSIONS, AXIS> 
         let slope = lanes.get(VISCOSITY_SLOPE);
         let drift = slope + viscosity * skew;
         let (mut forces, mut strain) = ([drift; DIMENSIONS], drift);
-        for axis in 0..DIMENSIONS {
+        for (axis, sum) in forces.iter_mut().enumerate() {
             let gradient = lanes.get(FIRST + 1 + axis);
             let (mut force, mut square) =
                 (viscosity * lanes.get(SECOND + 1 + axis) + drift * gradient, gradient * gradient);
             if axis == AXIS {
                 (force, square) = (force * (4.0 / 3.0), square * (4.0 / 3.0));
             }
-            (forces[axis], strain) = (force, if axis == 0 { square } else { strain + square });
+            (*sum, strain) = (force, if axis == 0 { square } else { strain + square });
         }
         for earlier in AXIS + 1..DIMENSIONS {
             let slot = cross(AXIS, earlier);

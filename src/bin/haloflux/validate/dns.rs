@@ -116,11 +116,11 @@ fn flames(trials: &Trials) -> Result<Vec<Check>> {
             .into_iter()
             .filter(|row| row[0] > 5e-4)
             .map(|[time, ours]| [1e3 * time, ours / theirs]);
-        curves.push(Curve::new(label, Stroke::Line, settling));
+        curves.push(Curve::new(format!("{fuel} {ratio:?}, {cells}"), Stroke::Line, settling));
     }
     let panel = Panel::new("time (ms)", "burning velocity over Cantera's", curves);
     trials
-        .draw("flames", &Figure::new("Planar flames, by the consumption integral", vec![panel]))
+        .draw("flames", &Figure::new("Planar flames, by equivalence ratio and cells", vec![panel]))
         .map(|()| checks)
 }
 
