@@ -8,7 +8,7 @@ use crate::harness::*;
 pub const BURNER: &str = "\
 [dns]
 cells = [19, 13, 5]
-size = [0.003, 0.002, 0.001]
+size = [0.005, 0.003, 0.001]
 stretch.y.ratio = 1.5
 sides = { x_min = 'inflow', x_max = 'outflow', y = 'outflow' }
 sponges = [{ side = 'x_max', width = 0.001, strength = 1e4 }]
@@ -16,7 +16,7 @@ filter.every = 3
 statistics = { start_time = 2e-6, every = 2 }
 flamelets = { flames = ['syngas-0.6', 'syngas-1.0'], sound_speed_reduction = 8 }
 initial = { velocity = [3, 0, 0], equivalence_ratio = 0.6, progress = 1 }
-jet = { diameter = 0.0008, velocity = 8, thickness = 1e-4, progress = 0, equivalence_ratio = 1, perturbation = 0.1 }
+jet = { diameter = 0.0008, velocity = 8, thickness = 6e-5, progress = 0, equivalence_ratio = 1, perturbation = 0.1 }
 [run]
 check_every = 4
 [output]

@@ -8,7 +8,8 @@ use crate::read_bytes;
 use crate::text::decode;
 
 /// The cells of a CSV file. They are parted by commas, semicolons or tabs, and may be quoted. Empty
-/// rows and lines that start with `#` are passed over. Only the columns that are asked for have to
+/// rows, titles, a row of units and lines that start with `# ` are passed over.
+/// Only the columns that are asked for have to
 /// hold numbers, with a decimal point or a decimal comma, and perhaps with their thousands set apart.
 #[derive(Clone, Debug)]
 pub struct Columns {
@@ -37,28 +38,32 @@ impl Columns {
 
     /// `source` names the text in messages.
     pub fn parse(source: &str, text: &str) -> Result<Self> {
-        // Lines that are passed over are kept empty, so that the others keep their numbers.
         let text = text.replace("\r\n", "\n").replace(['\r', '\u{1a}'], "\n");
-        let is_kept = |line: &&str| {
-            let line = line.trim_start_matches(['"', ' ', '\t', '\u{feff}']);
-            !(line.starts_with('#')
-                || line.starts_with("sep=")
-                || line.trim_matches([',', ';', '"', ' ', '\t']).is_empty())
+        // A spreadsheet's errors start with `#` too, but no space follows it.
+        let is_kept = |line: &str| {
+            let line = line.trim_matches([',', ';', '"', ' ', '\t', '\u{feff}']);
+            !(line.is_empty() || line == "#" || line.starts_with("# ") || line.starts_with("sep="))
         };
-        let mut lines = (1..).zip(text.lines()).filter(|(_, line)| is_kept(line));
-        let (_, first) = lines.next().ok_or_else(|| Error::Input(format!("{source} is empty")))?;
-        let count = |&delimiter: &u8| first.bytes().filter(|&byte| byte == delimiter).count();
-        let delimiter = b"\t;,".iter().copied().max_by_key(count).expect("there are three");
-        let cells = |line: &str| {
-            let mut format = csv::ReaderBuilder::new();
-            format
-                .has_headers(false)
-                .delimiter(delimiter)
-                .trim(csv::Trim::All)
-                .buffer_capacity(line.len() + 1);
-            format.from_reader(line.as_bytes()).into_records().flatten().next().unwrap_or_default()
+        let lines = Vec::from_iter((1..).zip(text.lines()).filter(|(_, line)| is_kept(line)));
+        let (_, last) = lines.last().ok_or_else(|| Error::Input(format!("{source} is empty")))?;
+        // A title has few cells. Decimal commas without quotes give a row twice as many as its headings.
+        let filled = |line: &str, delimiter| {
+            split(line, delimiter).iter().filter(|cell| !cell.is_empty()).count()
         };
-        let rows = Vec::from_iter(lines.map(|(number, line)| (number, cells(line))));
+        let is_wide =
+            |line: &str| 3 * filled(line, delimiter_of(line)) > filled(last, delimiter_of(last));
+        let start = lines.iter().position(|(_, line)| is_wide(line)).unwrap_or(0);
+        let (first, delimiter) = (lines[start].1, delimiter_of(lines[start].1));
+        let cells = |line: &str| split(line, delimiter);
+        let mut rows =
+            Vec::from_iter(lines[start + 1..].iter().map(|&(number, line)| (number, cells(line))));
+        let is_unit = |cell: &str| {
+            !cell.starts_with('#')
+                && ['.', ','].iter().all(|&mark| parse_number(cell, mark).is_none())
+        };
+        if rows.first().is_some_and(|row| row.1.iter().all(is_unit)) {
+            rows.remove(0);
+        }
         let having = |&mark: &char| {
             rows.iter().flat_map(|row| &row.1).filter(|cell| cell.contains(mark)).count()
         };
@@ -112,6 +117,21 @@ impl Columns {
         };
         self.rows.iter().map(number).collect()
     }
+}
+
+fn delimiter_of(line: &str) -> u8 {
+    let count = |&delimiter: &u8| line.bytes().filter(|&byte| byte == delimiter).count();
+    b",\t;".iter().copied().max_by_key(count).expect("there are three")
+}
+
+fn split(line: &str, delimiter: u8) -> csv::StringRecord {
+    let mut format = csv::ReaderBuilder::new();
+    format
+        .has_headers(false)
+        .delimiter(delimiter)
+        .trim(csv::Trim::All)
+        .buffer_capacity(line.len() + 1);
+    format.from_reader(line.as_bytes()).into_records().flatten().next().unwrap_or_default()
 }
 
 fn parse_number(cell: &str, mark: char) -> Option<f64> {

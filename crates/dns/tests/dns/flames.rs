@@ -93,7 +93,8 @@ fn a_file_as_a_spreadsheet_saves_it_gives_the_same_table() {
         (0, "D") => Some("rho (kg/m3)".into()),
         _ => Some(cell.into()),
     };
-    let files: [Vec<u8>; 10] = [
+    let files: [Vec<u8>; 11] = [
+        format!("A flame, stoichiometric,,,\n{heading}\nm,m/s,K{}\n{rows}", ",-".repeat(16)).into(),
         format!("\u{feff}{}", SYNGAS.replace('\n', "\r\n")).into(),
         SYNGAS.replace('\n', "\r").trim_end().into(),
         format!(
@@ -139,6 +140,7 @@ fn a_file_that_cannot_serve_is_refused_with_its_cause() {
     };
     let files = [
         (with("wdot_", |_, _| None), "no column wdot_CO2, wdot_H2O"),
+        (SYNGAS.replacen("\n0,", "\n#DIV/0!,", 1), "line 2: `#DIV/0!` under `grid`"),
         (SYNGAS.replace("Y_", "X_"), "mole fractions"),
         (with("Y_N2", |_, _| None), "add up to 0.37"),
         (with("wdot_", per_mole), "not in kmol"),
