@@ -31,7 +31,7 @@ fn faces(criterion: &mut Criterion, comm: &dyn Comm) -> Result<()> {
     for (edge, axis) in [32, 128].into_iter().flat_map(|edge| Axis::ALL.map(|axis| (edge, axis))) {
         let grid =
             Grid::new(comm, Domain::bounded(&[edge; 3])?.with_periodic(&[axis])?, Split::AUTO)?;
-        let mut field = grid.field::<f64>(FieldShape::vector(COMPONENTS).ghosts(1))?;
+        let mut field = grid.field::<f64>("faces", FieldShape::vector(COMPONENTS).ghosts(1))?;
         field.values_mut().fill(1.0);
         let plan = grid.halo_plan(&FaceHalo(1), &[*field.layout()])?;
         group.throughput(Throughput::BytesDecimal((plan.cost(0).copied * size_of::<f64>()) as u64));

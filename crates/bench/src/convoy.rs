@@ -75,7 +75,7 @@ impl Convoy {
             Domain::bounded(&[stride * places, comm.size()])?,
             Split([1, comm.size(), 1]),
         )?;
-        let mut pool = grid.exposed_field(comm, FieldShape::scalar())?;
+        let mut pool = grid.exposed_field(comm, "pool", FieldShape::scalar())?;
         let (start, outgoing) = (pool.layout().offset(0, grid.chunk().cells.lo), peers(0).count());
         for place in pool.values_mut()[start..].chunks_exact_mut(stride).take(places) {
             place.fill(0);

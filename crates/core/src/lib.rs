@@ -19,5 +19,7 @@ mod timings;
 pub mod transpose;
 
 pub use error::{Error, Result};
+/// The version of ndarray whose views a [`Field`](grid::Field) gives.
+pub use ndarray;
 pub use pages::Pages;
 pub use timings::{Timings, timed};

@@ -31,7 +31,9 @@ impl State {
     /// Touches no memory.
     pub fn reserve(grid: &Grid, ghosts: usize) -> Result<Self> {
         let [cells, nodes] = Self::shapes(ghosts);
-        Ok(Self { cells: grid.field(cells)?, nodes: grid.field(nodes)? })
+        // A step writes in place, and computes some ghosts for itself.
+        let field = |name, shape| grid.field(name, shape).map(Field::allow_stale_ghosts);
+        Ok(Self { cells: field("cells", cells)?, nodes: field("nodes", nodes)? })
     }
 
     /// In the order of [`Part`].

@@ -106,7 +106,7 @@ mod tests {
         let decomposition =
             Decomposition::new(domain, parts.iter().product(), Split(parts)).unwrap();
         let grid = Grid::of_rank(decomposition, 0).with_diagonals(diagonals);
-        let solid = grid.field(FieldShape::scalar().ghosts(1)).unwrap();
+        let solid = grid.field("solid", FieldShape::scalar().ghosts(1)).unwrap();
         let halo = StreamingHalo {
             velocities: StencilKind::D3Q19.velocities(),
             solid: &solid,

@@ -30,7 +30,8 @@ impl Halo for Chequered {
 
 impl<'a> Labelled<'a> {
     fn new(comm: &'a dyn Comm, grid: Grid, depth: usize, halo: &'a dyn Halo) -> Result<Self> {
-        let mut field = grid.exposed_field(comm, FieldShape::scalar().ghosts(depth))?;
+        let mut field =
+            grid.exposed_field(comm, "u", FieldShape::scalar().ghosts(depth))?.allow_stale_ghosts();
         assert!(field.values().iter().all(|&value| value == 0.0));
         field.values_mut().fill(-1.0);
         let exchange = grid.exchange(comm, halo, [&field])?;
@@ -109,8 +110,9 @@ pub fn two_exchanges_in_flight(comm: &dyn Comm) -> Result<()> {
 pub fn direct_refuses_what_it_cannot_carry(comm: &dyn Comm) -> Result<()> {
     let grid = Grid::new(comm, Domain::periodic(&[11, 7])?, Split::AUTO)?;
     let shape = FieldShape::scalar().ghosts(1);
-    let (plain, mut exposed) = (grid.field::<f64>(shape)?, grid.exposed_field(comm, shape)?);
-    let mut other = grid.exposed_field::<f64>(comm, shape)?;
+    let (plain, mut exposed) =
+        (grid.field::<f64>("u", shape)?, grid.exposed_field(comm, "u", shape)?);
+    let mut other = grid.exposed_field::<f64>(comm, "u", shape)?;
     for refused in [
         grid.exchange(comm, &BoxHalo(1), [&plain]),
         grid.exchange(comm, &BoxHalo(1), [&exposed, &other]),

@@ -9,7 +9,7 @@ use super::{MpiTest, Setting, exchangers, is_mpich};
 fn exchange_until_fault(comm: &dyn Comm, setting: &Setting) -> Result<()> {
     let fault: String = setting.get("fault").unwrap();
     let grid = Grid::new(comm, Domain::bounded(&[12])?, Split::AUTO)?;
-    let mut field = grid.exposed_field::<f64>(comm, FieldShape::scalar().ghosts(1))?;
+    let mut field = grid.exposed_field::<f64>(comm, "u", FieldShape::scalar().ghosts(1))?;
     let mut exchange = grid.exchange(comm, &FaceHalo(1), [&field])?;
     let signal = |name: &str| {
         Command::new("sh").args(["-c", &format!("kill -{name} $PPID")]).status().unwrap()

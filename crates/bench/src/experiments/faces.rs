@@ -123,7 +123,7 @@ impl Faces {
         let domain = Domain::bounded(&parts.map(|parts| parts * edge))?.with_periodic(&[axis])?;
         let grid = Grid::new(comm, domain, Split(parts))?;
         let (mut field, cells) = (
-            grid.exposed_field(comm, FieldShape::vector(COMPONENTS).ghosts(1))?,
+            grid.exposed_field(comm, "faces", FieldShape::vector(COMPONENTS).ghosts(1))?,
             grid.chunk().cells,
         );
         let layers =

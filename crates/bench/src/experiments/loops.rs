@@ -57,7 +57,7 @@ impl Arrays {
         let alone = Grid::alone(Domain::bounded(&[len])?)?;
         Ok(Self {
             access,
-            field: alone.field(FieldShape::vector(arrays))?,
+            field: alone.field("streams", FieldShape::vector(arrays))?,
             len,
             passes: 0,
             sum: 0.0,

@@ -1,4 +1,5 @@
 use std::ops::Add;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytemuck::Pod;
@@ -6,7 +7,7 @@ use bytemuck::Pod;
 use super::open_stage::{Delivery, OpenStage};
 use super::{Combine, Plan, Storage, StorageLayout};
 use crate::comm::{Comm, MuteSwitch};
-use crate::grid::{Field, Owned};
+use crate::grid::{Delivered, Field, IS_TRACKED};
 use crate::{Error, Result, Timings, timed};
 
 /// A plan joined to exchangers. It owns every buffer, so running it allocates nothing.
@@ -15,6 +16,8 @@ use crate::{Error, Result, Timings, timed};
 pub struct Exchange<T> {
     stages: Vec<OpenStage<T>>,
     layouts: Vec<StorageLayout>,
+    /// In debug builds, for each field on a grid, with its slot.
+    delivered: Vec<(usize, Arc<Delivered>)>,
     in_flight: bool,
     mute: Option<MuteSwitch>,
     /// Time in `begin`, `poll` and `finish`, and the part of it spent copying.
@@ -62,11 +65,13 @@ impl<T: Pod> Exchange<T> {
                 _ => "only some ranks' plans are marked as dense, or as carried in words".into(),
             }));
         }
+        let delivered = if IS_TRACKED { deliveries(&plan) } else { Vec::new() };
         let open = |stage| OpenStage::new(comm, stage, plan.carriage, delivery);
         let stages = plan.stages.into_iter().map(open);
         Ok(Self {
             stages: stages.collect::<Result<_>>()?,
             layouts: plan.layouts,
+            delivered,
             in_flight: false,
             mute: comm.mute_switch(),
             total_time: Duration::ZERO,
@@ -206,7 +211,7 @@ impl<T: Pod, S: Storage<T> + ?Sized, const N: usize> InFlight<'_, T, S, N> {
 
     /// Collective; blocks. Runs the plan to its end and gives the fields back.
     pub fn finish(mut self) -> Result<()> {
-        let Exchange { stages, in_flight, total_time, pack_time, .. } = self.exchange;
+        let Exchange { stages, delivered, in_flight, total_time, pack_time, .. } = self.exchange;
         timed(total_time, || {
             for (nth, stage) in stages.iter_mut().enumerate() {
                 if nth > 0 {
@@ -214,15 +219,25 @@ impl<T: Pod, S: Storage<T> + ?Sized, const N: usize> InFlight<'_, T, S, N> {
                 }
                 stage.receive(&mut self.fields, pack_time)?;
             }
+            delivered.iter().for_each(|(slot, values)| self.fields[*slot].note_exchange(values));
             *in_flight = false;
             Ok(())
         })
     }
+
+    pub(crate) fn fields(&self) -> [&S; N] {
+        self.fields.each_ref().map(|field| &**field)
+    }
 }
 
-impl<T: Pod, const N: usize> InFlight<'_, T, Field<T>, N> {
-    /// The fields without their ghosts, to read.
-    pub fn owned(&self) -> [Owned<'_, T>; N] {
-        self.fields.each_ref().map(|field| Owned(field))
-    }
+fn deliveries(plan: &Plan) -> Vec<(usize, Arc<Delivered>)> {
+    let of_field = |(slot, layout): (usize, &StorageLayout)| {
+        let StorageLayout::Field(layout) = layout else { return None };
+        let routes = plan.stages.iter().flat_map(|stage| stage.routes.values());
+        let segments =
+            routes.flat_map(|route| &route.receive).filter(|segment| segment.slot == slot);
+        let selections = segments.map(|segment| segment.selection.clone()).collect();
+        Some((slot, Arc::new(Delivered::new(layout, selections))))
+    };
+    plan.layouts.iter().enumerate().filter_map(of_field).collect()
 }

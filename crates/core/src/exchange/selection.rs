@@ -52,6 +52,14 @@ impl Selection {
         offsets
     }
 
+    pub(crate) fn first(&self) -> Option<usize> {
+        match self {
+            _ if self.is_empty() => None,
+            Self::Strided { start, .. } => Some(*start),
+            Self::Indexed { starts, .. } => Some(starts[0]),
+        }
+    }
+
     /// Whether every element lies in a storage of `len` elements.
     pub fn fits(&self, len: usize) -> bool {
         self.is_empty()

@@ -1,4 +1,6 @@
-use crate::grid::Layout;
+use std::sync::Arc;
+
+use crate::grid::{Delivered, Layout};
 
 /// Memory that a plan can select from: a field, a vector or a slice.
 pub trait Storage<T> {
@@ -8,6 +10,10 @@ pub trait Storage<T> {
     fn values(&self) -> &[T];
     /// Its elements, to write to.
     fn values_mut(&mut self) -> &mut [T];
+
+    /// Tells a field, in debug builds, what an exchange has just written.
+    #[doc(hidden)]
+    fn note_exchange(&mut self, _delivered: &Arc<Delivered>) {}
 }
 
 /// What a plan knows of one storage.

@@ -1,35 +1,83 @@
 use std::ops::{self, Range};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 use ndarray::{ArrayView, ArrayViewMut, Dimension, ShapeBuilder, StrideShape};
 
-use super::{Index, Layout, Region};
-use crate::Pages;
-use crate::Result;
-use crate::comm::direct::DirectComm;
-use crate::exchange::{Storage, StorageLayout};
+use super::freshness::{Delivered, Freshness};
+use super::{Domain, Index, Layout, Region};
+use crate::comm::Comm;
+use crate::exchange::{InFlight, Storage, StorageLayout};
+use crate::reduce::StateHash;
 use crate::team::Team;
+use crate::{Pages, Result};
 
 /// One rank's part of a distributed field, with its ghosts.
 ///
 /// `field[index]` is the first component at a global index, and `field[(component, index)]` any.
+///
+/// # Stale ghosts
+///
+/// A ghost is good from when it is exchanged or set, until an owned value of its component is next
+/// written. In debug builds, reading a stale one by its index panics with the field's name. So does
+/// taking a row or a view all of whose ghosts are stale. Ghosts beyond a bounded side are the
+/// program's own, and are never checked. Neither is [`values`](Self::values).
 #[derive(Debug)]
 pub struct Field<T> {
+    name: String,
+    /// All of its points, on all ranks.
+    points: Domain,
     layout: Layout,
     values: Pages<T>,
+    freshness: Freshness,
 }
 
 impl<T: Pod> Field<T> {
-    /// A field of zeros.
-    pub fn zeroed(layout: Layout) -> Result<Self> {
-        Ok(Self { values: Pages::zeroed(layout.storage_len())?, layout })
+    /// `values` are zeros.
+    pub(super) fn new(name: &str, cells: &Domain, layout: Layout, values: Pages<T>) -> Self {
+        Self {
+            name: name.to_owned(),
+            points: cells.staggered(layout.shape().staggering),
+            freshness: Freshness::new(layout.components()),
+            layout,
+            values,
+        }
     }
 
-    /// Collective. A field of zeros in memory that other ranks can write.
-    pub(super) fn exposed(layout: Layout, direct: &dyn DirectComm) -> Result<Self> {
-        let memory = direct.expose(layout.storage_len() * size_of::<T>())?;
-        Ok(Self { values: Pages::exposed(memory, layout.storage_len()), layout })
+    /// This field without the check for [stale ghosts](#stale-ghosts), for a scheme that means to
+    /// read them, as Gauss-Seidel does.
+    pub fn allow_stale_ghosts(self) -> Self {
+        Self { freshness: Freshness::default(), ..self }
+    }
+
+    /// What messages and files call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Trades values with `other`, and copies none. Each keeps its name.
+    pub fn swap(&mut self, other: &mut Self) {
+        std::mem::swap(self, other);
+        std::mem::swap(&mut self.name, &mut other.name);
+    }
+
+    /// Collective; blocks. A hash of every owned value with its place, which is the same on any
+    /// number of ranks exactly when the field is.
+    pub fn hash(&self, comm: &dyn Comm) -> Result<StateHash> {
+        let (mut hash, components) = (StateHash::default(), self.layout.components());
+        let words = size_of::<T>().div_ceil(8) as u64;
+        for index in self.layout.owned().indices() {
+            for component in 0..components {
+                let value = self.points.id(index) * components as u64 + component as u64;
+                let bytes = bytemuck::bytes_of(&self[(component, index)]);
+                for (position, bytes) in (value * words..).zip(bytes.chunks(8)) {
+                    let mut word = [0; 8];
+                    word[..bytes.len()].copy_from_slice(bytes);
+                    hash.add_bits(position, u64::from_le_bytes(word));
+                }
+            }
+        }
+        hash.global(comm)
     }
 
     /// Where each value lies.
@@ -42,21 +90,27 @@ impl<T: Pod> Field<T> {
         &self.values
     }
 
-    /// The whole storage, to write to.
+    /// The whole storage, to write to. All ghosts then count as stale.
     pub fn values_mut(&mut self) -> &mut [T] {
+        if self.freshness.is_on() {
+            self.freshness.note_write_anywhere();
+        }
         &mut self.values
     }
 
     /// One component along a stored row.
     #[track_caller]
     pub fn row(&self, component: usize, row: Region) -> &[T] {
-        &self.values[self.row_range(component, row)]
+        let range = self.row_range(component, row);
+        self.check_read(component, row);
+        &self.values[range]
     }
 
     /// One component along a stored row, to write to.
     #[track_caller]
     pub fn row_mut(&mut self, component: usize, row: Region) -> &mut [T] {
         let range = self.row_range(component, row);
+        self.note_write(component, row);
         &mut self.values[range]
     }
 
@@ -77,15 +131,20 @@ impl<T: Pod> Field<T> {
         }
         let clear = |nth| share(nth).iter_mut().for_each(|part| bytemuck::fill_zeroes(part));
         team.for_each(shares.len(), clear, || {});
+        if self.freshness.is_on() {
+            self.freshness = Freshness::new(self.layout.components());
+        }
     }
 
     /// Sets the first component throughout `region`.
     pub fn fill_with(&mut self, region: Region, mut value: impl FnMut(Index) -> T) {
         for row in region.rows() {
-            for (slot, x) in self.row_mut(0, row).iter_mut().zip(row.range(0)) {
+            let range = self.row_range(0, row);
+            for (slot, x) in self.values[range].iter_mut().zip(row.range(0)) {
                 *slot = value([x, row.lo[1], row.lo[2]]);
             }
         }
+        self.note_write(0, region);
     }
 
     /// One component in a stored region, indexed `[x, y, z]` from the region's first point.
@@ -95,6 +154,7 @@ impl<T: Pod> Field<T> {
     #[track_caller]
     pub fn view<D: Dimension>(&self, component: usize, region: Region) -> ArrayView<'_, T, D> {
         let (start, shape) = self.view_shape(component, region);
+        self.check_read(component, region);
         ArrayView::from_shape(shape, &self.values[start..]).expect("the region is stored")
     }
 
@@ -106,7 +166,41 @@ impl<T: Pod> Field<T> {
         region: Region,
     ) -> ArrayViewMut<'_, T, D> {
         let (start, shape) = self.view_shape(component, region);
+        self.note_write(component, region);
         ArrayViewMut::from_shape(shape, &mut self.values[start..]).expect("the region is stored")
+    }
+
+    #[inline]
+    #[track_caller]
+    fn check_read(&self, component: usize, region: Region) {
+        if self.freshness.is_on() && !self.layout.owned().covers(&region) {
+            self.require_a_fresh_ghost(component, region);
+        }
+    }
+
+    /// One is enough, because a box round a stencil holds corners that the stencil never reads.
+    #[track_caller]
+    fn require_a_fresh_ghost(&self, component: usize, region: Region) {
+        let ghosts = region.minus(&self.layout.owned()).flat_map(|slab| slab.indices());
+        let mut ghosts = ghosts.filter(|&ghost| self.points.wrap(ghost).is_some()).peekable();
+        let Some(&first) = ghosts.peek() else { return };
+        let part = match self.layout.components() {
+            1 => String::new(),
+            _ => format!("component {component} of "),
+        };
+        assert!(
+            ghosts.any(|ghost| self.freshness.is_fresh(&self.layout, component, ghost)),
+            "the ghost {first:?} of {part}field `{}` was not exchanged since the field was last \
+             written\nremedy: exchange it first, with a halo that reaches this ghost",
+            self.name
+        );
+    }
+
+    #[inline]
+    fn note_write(&mut self, component: usize, region: Region) {
+        if self.freshness.is_on() {
+            self.freshness.note_write(&self.layout, component, region);
+        }
     }
 
     #[track_caller]
@@ -147,7 +241,9 @@ impl<T: Pod> ops::Index<(usize, Index)> for Field<T> {
     #[inline]
     #[track_caller]
     fn index(&self, (component, index): (usize, Index)) -> &T {
-        &self.values[self.layout.offset(component, index)]
+        let offset = self.layout.offset(component, index);
+        self.check_read(component, Region::single(index));
+        &self.values[offset]
     }
 }
 
@@ -155,7 +251,9 @@ impl<T: Pod> ops::IndexMut<(usize, Index)> for Field<T> {
     #[inline]
     #[track_caller]
     fn index_mut(&mut self, (component, index): (usize, Index)) -> &mut T {
-        &mut self.values[self.layout.offset(component, index)]
+        let offset = self.layout.offset(component, index);
+        self.note_write(component, Region::single(index));
+        &mut self.values[offset]
     }
 }
 
@@ -189,16 +287,42 @@ impl<T: Pod> Storage<T> for Field<T> {
     fn values_mut(&mut self) -> &mut [T] {
         &mut self.values
     }
+
+    fn note_exchange(&mut self, delivered: &Arc<Delivered>) {
+        self.freshness.note_exchange(delivered);
+    }
+}
+
+impl<T: Pod, const N: usize> InFlight<'_, T, Field<T>, N> {
+    /// The fields without their ghosts, to read.
+    pub fn owned(&self) -> [Owned<'_, T>; N] {
+        self.fields().map(Owned)
+    }
 }
 
 /// A field's owned values, without the ghosts: what may be read while an exchange is in flight.
 #[derive(Clone, Copy, Debug)]
-pub struct Owned<'a, T>(pub(crate) &'a Field<T>);
+pub struct Owned<'a, T>(&'a Field<T>);
 
 impl<'a, T: Pod> Owned<'a, T> {
     /// One component of the owned points, as in [`Field::view`].
     pub fn view<D: Dimension>(&self, component: usize) -> ArrayView<'a, T, D> {
         self.0.view(component, self.0.layout.owned())
+    }
+}
+
+impl<T: Pod> ops::Index<(usize, Index)> for Owned<'_, T> {
+    type Output = T;
+
+    #[inline]
+    #[track_caller]
+    fn index(&self, (component, index): (usize, Index)) -> &T {
+        assert!(
+            self.0.layout.owned().contains(index),
+            "the ghost {index:?} of field `{}` is still in flight",
+            self.0.name
+        );
+        &self.0[(component, index)]
     }
 }
 
@@ -208,7 +332,6 @@ impl<T: Pod> ops::Index<Index> for Owned<'_, T> {
     #[inline]
     #[track_caller]
     fn index(&self, index: Index) -> &T {
-        assert!(self.0.layout.owned().contains(index), "{index:?} is a ghost, still in flight");
-        &self.0[index]
+        &self[(0, index)]
     }
 }

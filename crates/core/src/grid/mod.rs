@@ -6,6 +6,7 @@
 mod decomposition;
 mod domain;
 mod field;
+mod freshness;
 mod halo;
 mod halo_plan;
 mod layout;
@@ -14,15 +15,16 @@ mod region;
 pub use decomposition::{Chunk, Decomposition, Split};
 pub use domain::{Axis, Domain, Staggering};
 pub use field::{Field, Owned};
+pub(crate) use freshness::{Delivered, IS_TRACKED};
 pub use halo::{BoxHalo, Diagonals, FaceHalo, Halo};
 pub use layout::{FieldShape, Layout};
 pub use region::{Index, Region};
 
 use bytemuck::Pod;
 
-use crate::Result;
 use crate::comm::{Comm, Rank};
 use crate::exchange::{Exchange, Plan};
+use crate::{Pages, Result};
 
 /// One rank's view of a decomposed domain.
 #[derive(Clone, Debug)]
@@ -87,17 +89,23 @@ impl Grid {
     }
 
     /// A field of zeros. Its memory is not touched, so pages land where they are first written.
-    pub fn field<T: Pod>(&self, shape: FieldShape) -> Result<Field<T>> {
-        Field::zeroed(self.layout::<T>(shape)?)
+    pub fn field<T: Pod>(&self, name: &str, shape: FieldShape) -> Result<Field<T>> {
+        let layout = self.layout::<T>(shape)?;
+        Ok(Field::new(name, self.domain(), layout, Pages::zeroed(layout.storage_len())?))
     }
 
     /// Collective. A [`field`](Self::field) that the `put-direct` exchanger can move too: under it,
     /// the memory is the transport's, and must be dropped before the communicator closes.
-    pub fn exposed_field<T: Pod>(&self, comm: &dyn Comm, shape: FieldShape) -> Result<Field<T>> {
-        match comm.direct() {
-            Some(direct) => Field::exposed(comm.agree(self.layout::<T>(shape))?, direct),
-            None => comm.agree(self.field(shape)),
-        }
+    pub fn exposed_field<T: Pod>(
+        &self,
+        comm: &dyn Comm,
+        name: &str,
+        shape: FieldShape,
+    ) -> Result<Field<T>> {
+        let Some(direct) = comm.direct() else { return comm.agree(self.field(name, shape)) };
+        let layout = comm.agree(self.layout::<T>(shape))?;
+        let memory = direct.expose(layout.storage_len() * size_of::<T>())?;
+        Ok(Field::new(name, self.domain(), layout, Pages::exposed(memory, layout.storage_len())))
     }
 
     /// The plan that fills the ghosts that `halo` reads, in fields of these layouts, with one

@@ -54,7 +54,9 @@ fn label(points: &Domain, component: usize, index: Index) -> Option<f64> {
 }
 
 fn labelled(grid: &Grid, depth: usize, staggering: Staggering) -> Result<Field<f64>> {
-    let mut field = grid.field(FieldShape::vector(COMPONENTS).ghosts(depth).at(staggering))?;
+    let mut field = grid
+        .field("u", FieldShape::vector(COMPONENTS).ghosts(depth).at(staggering))?
+        .allow_stale_ghosts();
     field.values_mut().fill(f64::NAN);
     let points = grid.domain().staggered(staggering);
     for (component, index) in values_in(field.layout().owned()) {

@@ -6,6 +6,7 @@ mod ghosts;
 mod mailbox_model;
 mod misuse;
 mod reductions;
+mod stale_ghosts;
 mod threads;
 mod transposes;
 

@@ -7,7 +7,7 @@ use haloflux_core::{Error, Result};
 
 fn ring(comm: &dyn Comm) -> Result<(Grid, Field<f64>, Exchange<f64>)> {
     let grid = Grid::new(comm, Domain::periodic(&[12])?, Split::AUTO)?;
-    let field = grid.field(FieldShape::scalar().ghosts(1))?;
+    let field = grid.field("u", FieldShape::scalar().ghosts(1))?;
     let exchange = grid.exchange(comm, &FaceHalo(1), [&field])?;
     Ok((grid, field, exchange))
 }
@@ -52,7 +52,7 @@ fn fields_must_fit_the_halo_and_the_plan() {
         let too_deep = grid.halo_plan(&FaceHalo(2), &[*field.layout()]).unwrap_err();
         assert!(too_deep.to_string().contains("reaches past the 1 ghost layers"));
 
-        let mut other = grid.field::<f64>(FieldShape::scalar().ghosts(2))?;
+        let mut other = grid.field::<f64>("u", FieldShape::scalar().ghosts(2))?;
         assert!(matches!(exchange.run([&mut other]), Err(Error::Misuse(_))));
 
         let mut stage = Stage::default();

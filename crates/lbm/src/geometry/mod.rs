@@ -86,7 +86,7 @@ impl Geometry {
     pub fn new(context: &Context, grid: &Grid, problem: &Problem) -> Result<Self> {
         let (comm, cells, background) =
             (context.comm, grid.chunk().cells, problem.bodies.background());
-        let mut solid = grid.exposed_field(comm, FieldShape::scalar().ghosts(1))?;
+        let mut solid = grid.exposed_field(comm, "solid", FieldShape::scalar().ghosts(1))?;
         solid.values_mut().fill(SOLID);
         solid.fill_with(cells, |_| background);
         let mut warnings = Vec::new();

@@ -16,8 +16,10 @@ pub(crate) fn spanning_cells(
     solid: &Field<u8>,
     axis: Axis,
 ) -> Result<u64> {
-    // One bit for each end that a cell is known to reach.
-    let mut reached = grid.exposed_field::<u8>(comm, FieldShape::scalar().ghosts(1))?;
+    // One bit for each end that a cell is known to reach. Bits are only ever set, so an old ghost does no harm.
+    let mut reached = grid
+        .exposed_field::<u8>(comm, "reached", FieldShape::scalar().ghosts(1))?
+        .allow_stale_ghosts();
     let mut exchange = grid.exchange(comm, &FaceHalo(1), [&reached])?;
     let (cells, axis) = (grid.chunk().cells, axis.index());
     let last = grid.domain().shape()[axis] as i64 - 1;

@@ -68,9 +68,10 @@ impl<'a> Lbm<'a> {
         let medium = Medium::of(config, context, &problem)?;
         if !medium.is_sparse {
             // A size that cannot fit is refused before any memory is touched.
-            context.comm.agree(
-                grid.field::<T>(FieldShape::vector(problem.stencil.velocities().len()).ghosts(1)),
-            )?;
+            context.comm.agree(grid.field::<T>(
+                "populations",
+                FieldShape::vector(problem.stencil.velocities().len()).ghosts(1),
+            ))?;
         }
         let mut geometry = Geometry::new(context, &grid, &problem)?;
         if medium.is_sparse {

@@ -24,7 +24,11 @@ struct Dense<T> {
 
 /// Collective.
 pub(crate) fn dense<T: Real>(site: Site) -> Result<Stored<T>> {
-    let values = site.grid.exposed_field(site.context.comm, site.dense_shape())?;
+    // Streaming in place keeps a cell's own populations in its neighbours' slots.
+    let values = site
+        .grid
+        .exposed_field(site.context.comm, "populations", site.dense_shape())?
+        .allow_stale_ghosts();
     let layout = *values.layout();
     let places = layout.owned().indices().map(|cell| (layout.offset(0, cell), cell));
     let scheme = Box::new(Dense {

@@ -21,8 +21,11 @@ struct Sparse<T> {
 pub(crate) fn sparse<T: Real>(site: Site) -> Result<Stored<T>> {
     let (comm, simd) = (site.context.comm, site.context.tuning.simd);
     let (links, arrays, fetch) = comm.agree(Links::new::<T>(site))?;
-    let values =
-        arrays.exposed_field(comm, FieldShape::vector(site.problem.stencil.velocities().len()))?;
+    let values = arrays.exposed_field(
+        comm,
+        "populations",
+        FieldShape::vector(site.problem.stencil.velocities().len()),
+    )?;
     let places =
         site.grid.chunk().cells.indices().filter(|&cell| site.solid[cell] == FLUID).enumerate();
     let scheme = Box::new(Sparse {
