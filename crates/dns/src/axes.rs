@@ -10,8 +10,10 @@ use crate::compact::{Filter, FirstDerivative, SecondDerivative};
 pub(crate) struct GridAxis {
     pub is_periodic: bool,
     pub coordinates: Vec<f64>,
-    /// The spacing at each point, which is also its weight in an integral.
+    /// The spacing at each point.
     pub widths: Vec<f64>,
+    /// The edge of each point's cell, which is its weight in an integral.
+    pub edges: Vec<f64>,
     /// The second derivative is that of [`Schemes::second`], and this times the first.
     pub skew: Vec<f64>,
 }
@@ -24,12 +26,20 @@ impl GridAxis {
                 is_periodic: false,
                 coordinates: vec![0.0],
                 widths: vec![1.0],
+                edges: vec![1.0],
                 skew: vec![0.0],
             };
         }
         let middles = || (0..domain.shape()[axis]).map(|point| point as f64 + 0.5);
         let slopes = || middles().map(|middle| placement.slopes(axis, middle));
+        let edge = |middle: f64| match placement.stretch[axis] {
+            None => placement.spacing[axis],
+            Some(_) => {
+                placement.coordinate(axis, middle + 0.5) - placement.coordinate(axis, middle - 0.5)
+            }
+        };
         Self {
+            edges: middles().map(edge).collect(),
             is_periodic: domain.is_periodic(axis),
             coordinates: middles().map(|middle| placement.coordinate(axis, middle)).collect(),
             widths: slopes().map(|[width, _]| width).collect(),

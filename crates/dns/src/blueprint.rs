@@ -43,7 +43,7 @@ impl Blueprint for DnsConfig {
             describe(&problem),
             problem.domain,
             problem.placement,
-            fields(&problem),
+            &fields(&problem),
             memory,
         );
         let places = problem.places();

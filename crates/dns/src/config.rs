@@ -152,7 +152,7 @@ pub struct Sides {
     /// The high end of z.
     pub z_max: Option<Side>,
     /// How firmly open sides hold their pressure or speed, in crossings of the domain by sound. More
-    /// reflects more. By default, 0.15.
+    /// reflects more. By default 0.15, or 1 with a jet.
     pub relaxation: Option<f64>,
 }
 

@@ -87,7 +87,9 @@ fn fluid(fluid: &Fluid) -> String {
                 }
             };
             format!(
-                "{flames}, down to {:.3} mm thick; speed of sound over {}",
+                "{flames}, from {:.0} K at {:.0} kPa, down to {:.3} mm thick; speed of sound over {}",
+                table.temperature,
+                1e-3 * table.pressure,
                 1e3 * table.thickness,
                 mixture.reduction
             )

@@ -4,84 +4,58 @@ use haloflux_core::grid::Region;
 use haloflux_io::FieldInfo;
 use haloflux_io::FieldKind::{Scalar, Vector};
 
-use crate::physics::{Conserved, Fluid};
+use crate::observed::{observed, observed_names};
+use crate::physics::Fluid;
 use crate::problem::Problem;
-use crate::statistics::Statistics;
-use crate::store::{Places, Store};
+use crate::statistics::{PAIRS, Statistics};
+use crate::store::Store;
 
-const OBSERVED: [&str; 8] = [
-    "velocity_x",
-    "velocity_y",
-    "velocity_z",
-    "density",
-    "pressure",
-    "temperature",
-    "progress",
-    "mixture_fraction",
-];
-
-static GAS: [FieldInfo; 14] = [
-    FieldInfo::new("velocity", "", Vector),
-    FieldInfo::new("density", "", Scalar),
-    FieldInfo::new("pressure", "", Scalar),
-    FieldInfo::new("temperature", "", Scalar),
-    FieldInfo::new("vorticity", "", Vector).on_request(),
-    FieldInfo::new("mean_velocity", "", Vector),
-    FieldInfo::new("mean_density", "", Scalar),
-    FieldInfo::new("mean_pressure", "", Scalar),
-    FieldInfo::new("mean_temperature", "", Scalar),
-    FieldInfo::new("variance_velocity", "", Vector),
-    FieldInfo::new("variance_density", "", Scalar),
-    FieldInfo::new("variance_pressure", "", Scalar),
-    FieldInfo::new("variance_temperature", "", Scalar),
-    FieldInfo::new("covariance_velocity", "", Vector),
-];
-
-static MIXTURE: [FieldInfo; 21] = [
-    FieldInfo::new("temperature", "K", Scalar),
-    FieldInfo::new("velocity", "m/s", Vector),
-    FieldInfo::new("density", "kg/m³", Scalar),
-    FieldInfo::new("pressure", "Pa", Scalar),
-    FieldInfo::new("progress", "", Scalar),
-    FieldInfo::new("mixture_fraction", "", Scalar),
-    FieldInfo::new("heat_release", "W/m³", Scalar),
-    FieldInfo::new("vorticity", "1/s", Vector).on_request(),
-    FieldInfo::new("mean_temperature", "K", Scalar),
-    FieldInfo::new("mean_velocity", "m/s", Vector),
-    FieldInfo::new("mean_density", "kg/m³", Scalar),
-    FieldInfo::new("mean_pressure", "Pa", Scalar),
-    FieldInfo::new("mean_progress", "", Scalar),
-    FieldInfo::new("mean_mixture_fraction", "", Scalar),
-    FieldInfo::new("variance_temperature", "K²", Scalar),
-    FieldInfo::new("variance_velocity", "m²/s²", Vector),
-    FieldInfo::new("variance_density", "kg²/m⁶", Scalar),
-    FieldInfo::new("variance_pressure", "Pa²", Scalar),
-    FieldInfo::new("variance_progress", "", Scalar),
-    FieldInfo::new("variance_mixture_fraction", "", Scalar),
-    FieldInfo::new("covariance_velocity", "m²/s²", Vector),
-];
-
-pub(crate) fn fields(problem: &Problem) -> &'static [FieldInfo] {
-    let all: &[FieldInfo] = if problem.places().is_mixture { &MIXTURE } else { &GAS };
-    let instant = all.iter().take_while(|field| !field.name.starts_with("mean_")).count();
-    if problem.statistics.is_some() { all } else { &all[..instant] }
-}
-
-/// Of the quantities that [`observed`] gives.
-pub(crate) fn observed_names(places: Places) -> &'static [&'static str] {
-    &OBSERVED[..if places.is_mixture { 8 } else { 6 }]
-}
-
-#[inline(always)]
-pub(crate) fn observed(fluid: &Fluid, conserved: &Conserved) -> [f64; 8] {
-    let state = fluid.primitive(conserved);
-    let progress = if let Fluid::Mixture(mixture) = fluid {
-        mixture.table.spot(state.scalars).progress
-    } else {
-        0.0
+/// Each quantity that is averaged, with its unit in a mixture; then the same for its mean and its variance.
+macro_rules! quantity {
+    ($name:literal, $kind:expr, $unit:literal, $squared:literal) => {
+        [
+            FieldInfo::new($name, $unit, $kind),
+            FieldInfo::new(concat!($name, "_mean"), $unit, $kind),
+            FieldInfo::new(concat!($name, "_variance"), $squared, $kind),
+        ]
     };
-    let [u, v, w] = state.velocity;
-    [u, v, w, state.density, state.pressure, fluid.temperature(&state), progress, state.scalars[1]]
+}
+
+const QUANTITIES: [[FieldInfo; 3]; 6] = [
+    quantity!("velocity", Vector, "m/s", "m²/s²"),
+    quantity!("density", Scalar, "kg/m³", "kg²/m⁶"),
+    quantity!("pressure", Scalar, "Pa", "Pa²"),
+    quantity!("temperature", Scalar, "K", "K²"),
+    quantity!("progress", Scalar, "", ""),
+    quantity!("mixture_fraction", Scalar, "", ""),
+];
+/// In the order of [`PAIRS`].
+const COVARIANCES: [&str; 3] =
+    ["velocity_covariance_xy", "velocity_covariance_xz", "velocity_covariance_yz"];
+
+pub(crate) fn fields(problem: &Problem) -> Vec<FieldInfo> {
+    let (is_mixture, dimensions) = (problem.places().is_mixture, problem.dimensions());
+    // The first is the one that is drawn by default.
+    let order: &[usize] = if is_mixture { &[3, 0, 1, 2, 4, 5] } else { &[0, 1, 2, 3] };
+    let each = |form: usize| order.iter().map(move |&nth| QUANTITIES[nth][form]);
+    let mut all = Vec::from_iter(each(0));
+    all.extend(is_mixture.then_some(FieldInfo::new("heat_release", "W/m³", Scalar)));
+    all.push(
+        FieldInfo::new("vorticity", "1/s", if dimensions == 3 { Vector } else { Scalar })
+            .on_request(),
+    );
+    if problem.statistics.is_some() {
+        let pairs =
+            COVARIANCES.into_iter().zip(PAIRS).filter(|(_, (_, pair))| pair[1] < dimensions);
+        all.extend(
+            each(1)
+                .chain(each(2))
+                .chain(pairs.map(|(name, _)| FieldInfo::new(name, "m²/s²", Scalar))),
+        );
+    }
+    // A gas is in any units.
+    all.iter_mut().filter(|_| !is_mixture).for_each(|field| field.unit = "");
+    all
 }
 
 /// All that the fields are worked out from.
@@ -95,12 +69,16 @@ pub(crate) struct Sources<'a> {
 impl Sources<'_> {
     pub fn read_row(&self, field: FieldInfo, row: Region, values: &mut [f64]) {
         let (components, fluid) = (field.kind.components(), &self.problem.fluid);
-        let (kind, name) = field
+        let names = observed_names(self.store.places);
+        let (name, form) = field
             .name
-            .split_once('_')
-            .filter(|(kind, _)| ["mean", "variance", "covariance"].contains(kind))
-            .unwrap_or(("", field.name));
-        let first = OBSERVED.iter().position(|own| own.starts_with(name)).unwrap_or_default();
+            .rsplit_once('_')
+            .filter(|(_, form)| ["mean", "variance"].contains(form))
+            .unwrap_or((field.name, ""));
+        let (first, form) = match COVARIANCES.iter().position(|&own| own == name) {
+            Some(pair) => (names.len() + pair, "variance"),
+            None => (names.iter().position(|own| own.starts_with(name)).unwrap_or_default(), form),
+        };
         let states = || row.indices().map(|point| self.store.state(point));
         for nth in 0..components {
             let mut fill = |found: &mut dyn Iterator<Item = f64>| {
@@ -111,9 +89,13 @@ impl Sources<'_> {
                     .zip(found)
                     .for_each(|(value, found)| *value = found)
             };
-            match (kind, name, self.statistics, fluid) {
+            match (form, name, self.statistics, fluid) {
+                // A scalar is the part along z.
                 (_, "vorticity", ..) => {
-                    fill(&mut self.store.row(self.store.places.vorticity(nth), row).iter().copied())
+                    let axis = 3 - components + nth;
+                    fill(
+                        &mut self.store.row(self.store.places.vorticity(axis), row).iter().copied(),
+                    )
                 }
                 (_, "heat_release", _, Fluid::Mixture(mixture)) => {
                     fill(&mut states().map(|state| {
@@ -126,10 +108,7 @@ impl Sources<'_> {
                 ("variance", _, Some(statistics), _) => {
                     fill(&mut statistics.variances(first + nth, row))
                 }
-                ("covariance", _, Some(statistics), _) => fill(
-                    &mut statistics.variances(observed_names(self.store.places).len() + nth, row),
-                ),
-                ("variance" | "covariance", ..) => fill(&mut std::iter::repeat(0.0)),
+                ("variance", ..) => fill(&mut std::iter::repeat(0.0)),
                 _ => fill(&mut states().map(|state| observed(fluid, &state)[first + nth])),
             }
         }

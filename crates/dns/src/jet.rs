@@ -23,7 +23,7 @@ const MOST_WAVES_ACROSS: f64 = 1.0;
 pub(crate) struct Jet {
     /// The middle of the nozzle.
     start: [f64; 3],
-    radius: f64,
+    pub radius: f64,
     velocity: f64,
     pub thickness: f64,
     spread: f64,

@@ -35,6 +35,7 @@ mod jet;
 mod lines;
 mod margins;
 mod measures;
+mod observed;
 mod physics;
 mod problem;
 mod scratch;

@@ -3,9 +3,9 @@
 use std::array::from_fn;
 
 use haloflux_core::Result;
-use haloflux_core::comm::IntOp;
+use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::grid::Index;
-use haloflux_core::reduce::ExactSum;
+use haloflux_core::reduce::{ExactSum, Peak};
 use haloflux_core::simd::SimdLevel;
 use haloflux_core::transpose::Arrival;
 use haloflux_io::space::{dot, length};
@@ -83,10 +83,12 @@ pub(crate) struct Measures {
     progress: [f64; 2],
     /// The greatest source on an open end of x, over the greatest anywhere.
     pub source_at_ends: f64,
+    /// About the share of a flame's products that diffuses out through an inflow along x.
+    pub loss_at_inflow: f64,
 }
 
 const SUMS: usize = 6;
-const PEAKS: usize = 7;
+const PEAKS: usize = 8;
 
 impl Measures {
     /// Collective. The vorticity must have been found.
@@ -100,7 +102,7 @@ impl Measures {
                 terms.iter_mut().for_each(Vec::clear);
                 for point in owned.row(row).indices() {
                     let (densities, values) = at_point(problem, store, point);
-                    let volume = problem.widths(point).iter().product::<f64>();
+                    let volume = problem.volume(point);
                     terms
                         .iter_mut()
                         .zip(densities)
@@ -120,8 +122,16 @@ impl Measures {
         let ordered = |bits: i64| if bits < 0 { bits ^ i64::MAX } else { bits };
         let mut words = peaks.map(|peak| ordered((peak + 0.0).to_bits() as i64));
         context.comm.all_reduce(&mut words, IntOp::Max)?;
-        let [most_mach, most_temperature, most_squeeze, below, above, source, at_ends] =
-            words.map(|word| f64::from_bits(ordered(word) as u64));
+        let [
+            most_mach,
+            most_temperature,
+            most_squeeze,
+            below,
+            above,
+            source,
+            at_ends,
+            loss_at_inflow,
+        ] = words.map(|word| f64::from_bits(ordered(word) as u64));
         Ok(Self {
             mass,
             kinetic_energy,
@@ -133,6 +143,7 @@ impl Measures {
             most_temperature,
             most_squeeze,
             progress: [-below, above],
+            loss_at_inflow,
             source_at_ends: if source > 0.0 { at_ends / source } else { 0.0 },
         })
     }
@@ -162,6 +173,30 @@ impl Measures {
         has_planar_flame(problem)
             .then(|| if rise > 0.1 { self.consumption / (rise * area) } else { 0.0 })
     }
+}
+
+/// Collective. How far the mean speed across the inflows is from theirs, over their greatest speed.
+pub(crate) fn inflow_lag(
+    problem: &Problem,
+    store: &Store,
+    comm: &dyn Comm,
+    time: f64,
+) -> Result<f64> {
+    let ([mut lag, mut area], mut fastest) = (<[ExactSum; 2]>::default(), Peak::default());
+    for (axis, end) in problem.inflows() {
+        for point in problem.side(axis, end).intersect(&store.rows.region()).indices() {
+            let wanted =
+                problem.inflow_state(point, time).map_or(0.0, |state| state.velocity[axis]);
+            let speed = problem.fluid.primitive(&store.state(point)).velocity[axis];
+            let face = problem.volume(point) / problem.axes[axis].edges[point[axis] as usize];
+            lag.add([1.0, -1.0][end] * (speed - wanted) * face);
+            area.add(face);
+            fastest.offer(wanted.abs(), 0);
+        }
+    }
+    let [lag, area] = ExactSum::totals([lag, area], comm)?;
+    let fastest = fastest.global(comm)?.filter(|peak| peak.0 > 0.0);
+    Ok(fastest.map_or(0.0, |(speed, _)| lag / (area * speed)))
 }
 
 /// Whether a mixture flows along x through a duct of periodic sides.
@@ -204,6 +239,11 @@ fn at_point(problem: &Problem, store: &Store, point: Index) -> ([f64; SUMS], [f6
         };
         sums[4..].copy_from_slice(&[table.thermal(state.scalars).heat_release, consumption]);
         let is_end = point[0] == 0 || point[0] + 1 == problem.axes[0].len() as i64;
+        // An inflow holds its own point fresh, so the next one shows the slope there.
+        let beside = [1, problem.axes[0].len() as i64 - 2];
+        let is_beside_inflow =
+            (0..2).any(|end| problem.sides[0][end] == Side::Inflow && point[0] == beside[end]);
+        let slope = spot.progress * (1.0 - spot.progress) / problem.widths(point)[0];
         let squeeze = (state.pressure / mixture.stiffness).abs();
         peaks[2..].copy_from_slice(&[
             squeeze,
@@ -211,6 +251,7 @@ fn at_point(problem: &Problem, store: &Store, point: Index) -> ([f64; SUMS], [f6
             spot.progress,
             source,
             if is_end { source } else { 0.0 },
+            if is_beside_inflow { slope * table.thickness } else { 0.0 },
         ]);
     }
     (sums, peaks)

@@ -5,12 +5,12 @@ use haloflux_core::team::{Shares, Team};
 use haloflux_core::transpose::Rows;
 use haloflux_core::{Pages, Result};
 
-use crate::fields::{observed, observed_names};
+use crate::observed::{observed, observed_names};
 use crate::problem::Problem;
 use crate::store::{Places, Store};
 
 /// The pairs of velocities whose covariances are kept.
-const PAIRS: [(&str, [usize; 2]); 3] = [("xy", [0, 1]), ("xz", [0, 2]), ("yz", [1, 2])];
+pub(crate) const PAIRS: [(&str, [usize; 2]); 3] = [("xy", [0, 1]), ("xz", [0, 2]), ("yz", [1, 2])];
 
 /// Its fields are the mean of each observed quantity, then the weighted sums of their squared
 /// departures, and then those of the pairs' products.

@@ -11,7 +11,13 @@ const FEWEST_CELLS_IN_FLAME: f64 = 6.0;
 const NEARNESS: f64 = 1e-3;
 
 pub(crate) fn warnings(problem: &Problem) -> Vec<String> {
-    let mut warnings = vec![coarse_jet(problem), ignored_pressure(problem)];
+    let mut warnings = vec![
+        coarse_jet(problem),
+        blurred_jet(problem),
+        ignored_pressure(problem),
+        sucking_inflow(problem),
+        late_statistics(problem),
+    ];
     if let Fluid::Mixture(mixture) = &problem.fluid {
         warnings.extend([
             coarse_flame(problem, &mixture.table),
@@ -62,8 +68,9 @@ fn inert_mixture(problem: &Problem, table: &Table) -> Option<String> {
     let fraction =
         problem.jet.iter().filter_map(|jet| jet.scalars[1]).chain(fresh).find(is_inert)?;
     Some(format!(
-        "gas at a mixture fraction of {} lies beyond the table's flames, so it burns too slowly or not at all: add a flame that is as {}",
+        "gas at a mixture fraction of {} lies beyond the table's flames, which end at {:.4}, so it burns too slowly or not at all: add a flame that is as {}",
         table.in_words(fraction),
+        if fraction < lean { lean } else { rich },
         if fraction < lean { "lean" } else { "rich" }
     ))
 }
@@ -83,4 +90,30 @@ fn ignored_pressure(problem: &Problem) -> Option<String> {
     sides.any(|(axis, point)| is_ignored(axis, point) == Some(true)).then(|| {
         "`inflow` has another pressure than `initial`, but a subsonic inflow takes its pressure from the flow: only its velocity and its temperature or mixture are held".into()
     })
+}
+
+fn blurred_jet(problem: &Problem) -> Option<String> {
+    let jet = problem.jet.as_ref()?;
+    (jet.thickness > 0.25 * jet.radius).then(|| {
+        "the jet's shear layer reaches its axis, so it is slower there than `jet.velocity`: lower `jet.thickness`".into()
+    })
+}
+
+fn sucking_inflow(problem: &Problem) -> Option<String> {
+    let sucks = |&(axis, end): &(usize, usize)| {
+        let leaves = |point| {
+            problem
+                .inflow_state(point, 0.0)
+                .is_ok_and(|state| [-1.0, 1.0][end] * state.velocity[axis] > 0.0)
+        };
+        !problem.inflow.varies_in_time() && problem.samples_of_side(axis, end).all(leaves)
+    };
+    problem.inflows().find(sucks).map(|_| {
+        "the inflow's velocity points out of the domain, so it sucks: check its sign".into()
+    })
+}
+
+fn late_statistics(problem: &Problem) -> Option<String> {
+    let (start, end) = (problem.statistics?.start_time, problem.time.end?);
+    (start > end).then(|| format!("the statistics start at time {start}, and the run ends at {end}: lower `statistics.start_time`"))
 }

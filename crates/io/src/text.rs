@@ -9,7 +9,7 @@ use haloflux_core::{Error, Result};
 const MOST_TEXT_BYTES: u64 = 4 << 20;
 
 /// Reads a small text file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark.
-/// Bytes of other encodings become U+FFFD, which is harmless in a comment.
+/// Other bytes are read as the letters of Windows-1252.
 pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let read = fs::File::open(path)
@@ -52,8 +52,24 @@ pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     match bytes {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes).into(),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes).into(),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
+            str::from_utf8(rest).map_or_else(|_| mended(rest).into(), Cow::from)
+        }
     }
+}
+
+/// Bytes that are no UTF-8 are taken for Windows-1252, in which spreadsheets set thousands apart by
+/// a no-break space or an apostrophe.
+fn mended(bytes: &[u8]) -> String {
+    let legacy = |&byte: &u8| match byte {
+        0x92 => '\u{2019}',
+        0xa0.. => char::from(byte),
+        _ => char::REPLACEMENT_CHARACTER,
+    };
+    bytes
+        .utf8_chunks()
+        .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().map(legacy)))
+        .collect()
 }
 
 /// Writes a small file so that a reader sees the old contents or the new, and never a part.

@@ -121,7 +121,7 @@ pub struct Outline<'a> {
     /// Where they lie.
     pub space: Space,
     /// The fields that it can show.
-    pub fields: &'a [FieldInfo],
+    pub fields: Vec<FieldInfo>,
     /// The bytes that it takes on one rank, at most.
     pub memory: MemoryModel<'a>,
     /// What a step asks of one rank. It is not collective.
@@ -144,14 +144,14 @@ impl<'a> Outline<'a> {
         description: Description,
         domain: Domain,
         space: impl Into<Space>,
-        fields: &'a [FieldInfo],
+        fields: &[FieldInfo],
         memory: impl Fn(&Grid) -> Result<u64> + 'a,
     ) -> Self {
         Self {
             description,
             domain,
             space: space.into(),
-            fields,
+            fields: fields.to_vec(),
             memory: Box::new(memory),
             work: None,
             blocks_time: false,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use haloflux_core::{Error, Result};
 use haloflux_io::Columns;
 
+use super::soundness::{require_si_units, require_whole};
 use super::species::{AIR, oxygen_demand};
 use super::{Flow, MOLAR_GAS_CONSTANT, Thermal};
 
@@ -102,11 +103,13 @@ impl Flame {
         };
         let rows = Vec::from_iter((0..grid.len()).map(sample));
         let samples = rising(&rows).map_err(|fault| file.refuse(&fault))?;
-        require_whole(&rows, &grid, density[0] * velocity?[0].abs())
+        let (mass_flux, weight) = (density[0] * velocity?[0].abs(), weight?);
+        require_whole(&rows, &grid, mass_flux)
+            .and_then(|()| require_si_units(&rows, &grid, &weight, mass_flux))
             .map_err(|fault| file.refuse(&fault))?;
 
         let (fresh, pressure) =
-            (file.fresh_gas()?, density[0] * MOLAR_GAS_CONSTANT * temperature[0] / weight?[0]);
+            (file.fresh_gas()?, density[0] * MOLAR_GAS_CONSTANT * temperature[0] / weight[0]);
         let in_air = AIR.map(|(name, _)| fresh.get(name).copied().unwrap_or(0.0));
         let (air, fuel) = (
             in_air.iter().sum::<f64>(),
@@ -137,9 +140,10 @@ impl Flame {
     pub fn signature(&self) -> String {
         let (fraction, burnt) = (self.mixture_fraction, self.burnt());
         let peak = self.samples.iter().map(|sample| sample.flow.source).fold(0.0, f64::max);
+        let Sample { flow: Flow { viscosity, diffusivity, .. }, thermal, .. } = self.fresh();
         format!(
-            "Z {fraction:.4} to Y {:.4} and {:.0} K at {peak:.1e}",
-            burnt.progress, burnt.thermal.temperature
+            "Z {fraction:.4} to Y {:.4} and from {:.0} to {:.0} K at {peak:.1e}, with {:.1e} Pa, viscosity {viscosity:.1e} and diffusivity {diffusivity:.1e}",
+            burnt.progress, thermal.temperature, burnt.thermal.temperature, self.pressure
         )
     }
 
@@ -286,25 +290,6 @@ fn rising(rows: &[Sample]) -> Result<Vec<Sample>, String> {
         kept.extend((row.progress > highest).then_some(row));
     }
     Ok(kept)
-}
-
-/// A whole flame makes as much of the progress variable as its `mass_flux` carries away.
-fn require_whole(rows: &[Sample], grid: &[f64], mass_flux: f64) -> Result<(), String> {
-    let (first, last) = (rows[0], rows[rows.len() - 1]);
-    let peak = rows.iter().map(|row| row.flow.source).fold(0.0, f64::max);
-    if first.flow.source.abs() > 1e-4 * peak || last.flow.source.abs() > 1e-3 * peak {
-        return Err("it does not run from fresh to burnt gas: rows are missing, or its domain was too short".into());
-    }
-    let slice = |(rows, ends): (&[Sample], &[f64])| {
-        0.5 * (rows[0].flow.source + rows[1].flow.source) * (ends[1] - ends[0]).abs()
-    };
-    let made: f64 = rows.windows(2).zip(grid.windows(2)).map(slice).sum();
-    match made / (mass_flux * (last.progress - first.progress)) {
-        0.8..1.25 => Ok(()),
-        ratio => Err(format!(
-            "its rates make {ratio:.3} times the products that its flow carries. It must be a free flame in SI units, with `wdot_` in kg/(m³ s), not in kmol, and enough digits in `grid`"
-        )),
-    }
 }
 
 /// From the middle of the rise, so that rounded places do no harm.

@@ -3,6 +3,7 @@
 
 mod flame;
 mod mixing;
+mod soundness;
 mod species;
 mod table;
 

@@ -31,6 +31,9 @@ pub(crate) struct Table {
     /// The mixture fractions of the leanest and the richest flame.
     pub burning: [f64; 2],
     pub flames: usize,
+    /// Of the fresh gas, in K and Pa.
+    pub temperature: f64,
+    pub pressure: f64,
     /// γ p of the fresh gas, in Pa.
     pub stiffness: f64,
     /// Of the thinnest flame, in metres.
@@ -103,6 +106,8 @@ impl Table {
                 .fold(0.0, f64::max),
             burning: [lean.mixture_fraction, rich.mixture_fraction],
             flames: flames.len(),
+            temperature: rich.fresh().thermal.temperature,
+            pressure: rich.pressure,
             signature: Vec::from_iter(flames.iter().map(Flame::signature)).join("; "),
             stiffness: rich.pressure / (1.0 - gas_constant / rich.fresh().heat_capacity),
             thickness: flames.iter().map(|flame| flame.thickness).fold(f64::INFINITY, f64::min),

@@ -21,6 +21,8 @@ use crate::{DnsConfig, FilterConfig, Side, SpongeConfig, StatisticsConfig};
 
 const USUAL_COURANT: f64 = 0.9;
 const USUAL_RELAXATION: f64 = 0.15;
+/// A jet differs for good from the state that it starts in, and the outflow must soon forget that.
+const USUAL_RELAXATION_OF_A_JET: f64 = 1.0;
 const SAMPLES_PER_AXIS: usize = 16;
 
 #[derive(Clone, Debug)]
@@ -63,6 +65,8 @@ impl Problem {
                 .map_err(|error| error.within("inflow"))?,
             None => initial.clone(),
         };
+        let usual_relaxation =
+            if config.jet.is_some() { USUAL_RELAXATION_OF_A_JET } else { USUAL_RELAXATION };
         let mut problem = Self {
             axes: from_fn(|axis| GridAxis::new(&domain, &placement, axis)),
             domain,
@@ -71,7 +75,7 @@ impl Problem {
             relaxation: config
                 .sides
                 .relaxation
-                .map_or(Ok(USUAL_RELAXATION), |own| at_least("sides.relaxation", own, 0.0))?,
+                .map_or(Ok(usual_relaxation), |own| at_least("sides.relaxation", own, 0.0))?,
             fluid,
             initial,
             inflow,
@@ -103,6 +107,11 @@ impl Problem {
     #[inline]
     pub fn widths(&self, point: Index) -> [f64; 3] {
         from_fn(|axis| self.axes[axis].widths[point[axis] as usize])
+    }
+
+    #[inline]
+    pub fn volume(&self, point: Index) -> f64 {
+        (0..3).map(|axis| self.axes[axis].edges[point[axis] as usize]).product()
     }
 
     /// The low and the high end of an axis.
@@ -169,7 +178,7 @@ impl Problem {
         Self::samples(self.side(axis, end))
     }
 
-    fn side(&self, axis: usize, end: usize) -> Region {
+    pub fn side(&self, axis: usize, end: usize) -> Region {
         let layer = [0, self.axes[axis].len() as i64 - 1][end];
         self.domain.region().with_range(axis, layer..layer + 1)
     }

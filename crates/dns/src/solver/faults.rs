@@ -11,6 +11,8 @@ use crate::physics::Fluid;
 const LEAST_TIMESTEP_SHARE: f64 = 1e-6;
 /// A mixture's density may be off that of its table by this share.
 const MOST_SQUEEZE: f64 = 0.05;
+/// An inflow may be off its speed by this share.
+const MOST_LAG: f64 = 0.05;
 
 impl Dns<'_> {
     /// Collective only if it fails.
@@ -52,7 +54,7 @@ impl Dns<'_> {
             (Some(fixed), _) if fixed > 0.9 * first => format!("shorten `timestep`, or leave it out: at the start, steps up to {first:.3e} were stable"),
             (None, _) if time.courant > 1.0 => "lower `courant` to 0.9".into(),
             (_, Fluid::Mixture(mixture)) => format!(
-                "use cells of at most {:.1e} m in the flame, lower `sound_speed_reduction`, or filter more, as by `filter = {{ every = 1, alpha = 0.45 }}`",
+                "use cells of at most {:.1e} m in the flame, lower `sound_speed_reduction`, or filter more, as by `filter = {{ every = 1, alpha = 0.45 }}`. A flame that is blown out through a side needs finer cells than one that stays",
                 mixture.table.thickness / 8.0
             ),
             _ => "use more cells or more viscosity, or filter more, as by `filter = { every = 1, alpha = 0.45 }`. Shocks and jumps cannot be captured".into(),
@@ -64,6 +66,13 @@ impl Dns<'_> {
         let is_over = problem.time.end.is_none_or(|end| self.clock.time >= end);
         if let Some(config) = problem.statistics.filter(|_| self.sampled().is_none() && is_over) {
             doubts.push(format!("the statistics have no sample yet, so their means are the last values: they start at time {}", config.start_time));
+        }
+        if self.inflow_lag.abs() > MOST_LAG && is_over {
+            doubts.push(format!(
+                "the inflow ends {:.0}% too {}, because it lets sound pass: start with its speed in `initial`, raise `sides.relaxation`, or run for longer",
+                100.0 * self.inflow_lag.abs(),
+                if self.inflow_lag > 0.0 { "fast" } else { "slow" }
+            ));
         }
         let Fluid::Mixture(_) = &problem.fluid else { return doubts };
         if self.outside > 0 {
@@ -83,7 +92,7 @@ impl Dns<'_> {
         }
         match measures.burning_velocity(problem) {
             Some(0.0) => doubts.push("there is no flame in the domain, so `burning_velocity` is zero: start from fresh and burnt gas of a mixture that burns, with an inflow near the flame's speed".into()),
-            Some(_) if measures.source_at_ends > 0.1 => {
+            Some(_) if measures.source_at_ends > 0.1 || measures.loss_at_inflow > 0.01 => {
                 doubts.push("the flame touches an end of x, so `burning_velocity` is wrong: bring the inflow nearer to the flame's speed, or lengthen the domain".into())
             }
             _ => {}

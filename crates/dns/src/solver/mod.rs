@@ -13,7 +13,7 @@ use crate::DnsConfig;
 use crate::clock::Clock;
 use crate::description::{describe, time_step};
 use crate::fields::{Sources, fields};
-use crate::measures::{Measures, find_vorticity};
+use crate::measures::{Measures, find_vorticity, inflow_lag};
 use crate::problem::Problem;
 use crate::spectrum::{Spectrum, has_spectrum};
 use crate::stability::Stability;
@@ -26,6 +26,7 @@ pub struct Dns<'a> {
     grid: Grid,
     problem: Problem,
     description: Description,
+    fields: Vec<FieldInfo>,
     stepper: Stepper,
     stability: Stability,
     statistics: Option<Statistics>,
@@ -35,6 +36,7 @@ pub struct Dns<'a> {
     outside: u64,
     /// Those of the last check.
     measures: Measures,
+    inflow_lag: f64,
     /// Rows of spectra that are not in their file yet.
     report: String,
     stepping_time: Duration,
@@ -64,6 +66,7 @@ impl<'a> Dns<'a> {
         let mut dns = Self {
             context: context.clone(),
             description: describe(&problem),
+            fields: fields(&problem),
             statistics: context.comm.agree(statistics.transpose())?,
             stepper: Stepper::new(&problem, context, &grid)?,
             stability: Stability::new(&problem),
@@ -73,6 +76,7 @@ impl<'a> Dns<'a> {
             limit: Limit::default(),
             outside: 0,
             measures: Measures::default(),
+            inflow_lag: 0.0,
             report: String::new(),
             stepping_time: Duration::ZERO,
             reducing_time: Duration::ZERO,
@@ -173,6 +177,8 @@ impl Solver for Dns<'_> {
         self.require_sound()?;
         find_vorticity(&mut self.stepper)?;
         self.measures = Measures::of(&self.problem, &self.stepper.store, &self.context)?;
+        self.inflow_lag =
+            inflow_lag(&self.problem, &self.stepper.store, self.context.comm, self.clock.time)?;
         let mut all = self.measures.diagnostics(&self.problem);
         all.extend(
             self.problem.places().is_mixture.then_some(("lookups_outside", self.outside as f64)),
@@ -222,7 +228,7 @@ impl GridFields for Dns<'_> {
     }
 
     fn fields(&self) -> &[FieldInfo] {
-        fields(&self.problem)
+        &self.fields
     }
 
     fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {

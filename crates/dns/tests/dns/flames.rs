@@ -56,6 +56,19 @@ fn a_flame_burns_at_canteras_speed_from_a_hyperbolic_tangent() {
 }
 
 #[test]
+fn a_flame_that_runs_into_the_inflow_is_doubted() {
+    let case = config(
+        "cells = [50]\nsize = [0.0025]\nend_time = 0.001\nsides = { x_min = 'inflow', x_max = 'outflow', relaxation = 0.5 }\n\
+         flamelets = { flames = ['syngas-1.0'], sound_speed_reduction = 10 }\n\
+         initial = { velocity = [0.2], equivalence_ratio = 1, progress = '0.5 + 0.5*tanh((x - 0.001)/2e-4)' }",
+    );
+    let doubts = with_flow(&case, |flow| {
+        flow.advance(u64::MAX).and_then(|()| flow.diagnose()).map(|_| flow.doubts().concat())
+    });
+    assert!(doubts.as_ref().unwrap().contains("touches an end"), "{doubts:?}");
+}
+
+#[test]
 fn the_table_reaches_pure_air_and_pure_fuel_without_burning() {
     // Ideal gases at 300 K and 1 atm. Syngas weighs 15.013 kg/kmol, and methane 16.043.
     for (flames, fuel, burning) in [
@@ -93,7 +106,15 @@ fn a_file_as_a_spreadsheet_saves_it_gives_the_same_table() {
         (0, "D") => Some("rho (kg/m3)".into()),
         _ => Some(cell.into()),
     };
-    let files: [Vec<u8>; 11] = [
+    // In Windows-1252, with a no-break space between thousands.
+    let french = changed(";", |row, heading, cell| {
+        let gap =
+            if row > 0 && heading == "T" && cell.find('.') == Some(4) { "\u{a0}" } else { "" };
+        Some(format!("{}{gap}{}", &cell[..1], &cell[1..]).replace('.', ","))
+    });
+    assert!(french.contains('\u{a0}'));
+    let files: [Vec<u8>; 12] = [
+        french.chars().map(|letter| letter as u8).collect(),
         format!("A flame, stoichiometric,,,\n{heading}\nm,m/s,K{}\n{rows}", ",-".repeat(16)).into(),
         format!("\u{feff}{}", SYNGAS.replace('\n', "\r\n")).into(),
         SYNGAS.replace('\n', "\r").trim_end().into(),
@@ -135,15 +156,23 @@ fn a_file_that_cannot_serve_is_refused_with_its_cause() {
             if heading.starts_with(column) { change(row, cell) } else { Some(cell.into()) }
         })
     };
-    let per_mole = |row, cell: &str| {
-        Some(if row == 0 { cell.into() } else { (cell.parse::<f64>().unwrap() / 25.0).to_string() })
+    let times = |column: &str, change: fn(f64) -> f64| {
+        changed(",", |row, heading, cell| match row > 0 && heading.starts_with(column) {
+            true => Some(change(cell.parse().unwrap()).to_string()),
+            false => Some(cell.into()),
+        })
     };
     let files = [
         (with("wdot_", |_, _| None), "no column wdot_CO2, wdot_H2O"),
         (SYNGAS.replacen("\n0,", "\n#DIV/0!,", 1), "line 2: `#DIV/0!` under `grid`"),
         (SYNGAS.replace("Y_", "X_"), "mole fractions"),
         (with("Y_N2", |_, _| None), "add up to 0.37"),
-        (with("wdot_", per_mole), "not in kmol"),
+        (times("wdot_", |rate| rate / 25.0), "not in kmol"),
+        (times("T", |kelvin| kelvin - 273.15), "in kelvin"),
+        (times("viscosity", |pascal_seconds| 10.0 * pascal_seconds), "Prandtl number"),
+        (times("thermal_conductivity", |watts| 1e3 * watts), "Prandtl number"),
+        (times("heat_release_rate", |watts| 1e-6 * watts), "in W/m³"),
+        (times("heat_release_rate", |watts| -watts), "positive where it burns"),
         (
             with("T", |row, cell| Some(if row == 9 { "#VALUE!" } else { cell }.into())),
             "line 10: `#VALUE!` under `T`",

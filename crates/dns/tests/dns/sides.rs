@@ -105,8 +105,8 @@ fn a_jet_has_its_speed_and_its_perturbation_which_the_seed_picks() {
             flow.advance(u64::MAX)?;
             let (middle, edge) = (16 * 20, 16 * 25);
             Ok((
-                field(flow, "mean_velocity", 0)[middle],
-                field(flow, "variance_velocity", 1)[edge].sqrt(),
+                field(flow, "velocity_mean", 0)[middle],
+                field(flow, "velocity_variance", 1)[edge].sqrt(),
                 flow.state_hash()?,
             ))
         })
@@ -224,11 +224,41 @@ fn an_inflow_has_the_whole_amplitude_and_the_density_that_it_is_given() {
     ));
     let [variance, density] = with_flow(&case, |flow| {
         flow.advance(u64::MAX)
-            .map(|()| ["variance_velocity", "mean_density"].map(|name| field(flow, name, 0)[0]))
+            .map(|()| ["velocity_variance", "density_mean"].map(|name| field(flow, name, 0)[0]))
     })
     .unwrap();
     assert!(
         (variance / 5e-5 - 1.0).abs() < 0.03 && (density - 1.02).abs() < 2e-3,
         "{variance} {density}"
     );
+}
+
+#[test]
+fn an_inflow_that_has_not_reached_its_speed_says_so() {
+    let doubts = |start: f64| {
+        let case = config(&format!(
+            "{DUCT}sides = {{ x_min = 'inflow', x_max = 'outflow' }}\nend_time = 1\n\
+             initial = {{ velocity = [{start}], temperature = 1, density = 1 }}\ninflow.velocity = [0.2]"
+        ));
+        with_flow(&case, |flow| {
+            flow.advance(u64::MAX).and_then(|()| flow.diagnose()).map(|_| flow.doubts().concat())
+        })
+        .unwrap()
+    };
+    assert!(doubts(0.0).contains("too slow"), "{}", doubts(0.0));
+    assert_eq!(doubts(0.2), "");
+}
+
+#[test]
+fn a_stretched_plane_has_its_exact_mass_and_a_vorticity_with_a_sign() {
+    let case = config(
+        "cells = [4, 40]\nsize = [2, 3]\nsides.y = 'outflow'\nstretch.y.ratio = 4\ngas.viscosity = 0\n\
+         initial = { velocity = ['0.01 * y', 0], pressure = 1, density = 1 }",
+    );
+    with_flow(&case, |flow| {
+        assert!((measure(flow, "mass") - 6.0).abs() < 1e-13);
+        assert!(largest(field(flow, "vorticity", 0).into_iter().map(|spin| spin + 0.01)) < 1e-5);
+        Ok(())
+    })
+    .unwrap();
 }

@@ -16,7 +16,7 @@ fn running_means_and_variances_are_those_of_the_samples() {
             ("pressure", 0),
             ("temperature", 0),
         ];
-        assert_eq!(field(flow, "mean_pressure", 0), field(flow, "pressure", 0));
+        assert_eq!(field(flow, "pressure_mean", 0), field(flow, "pressure", 0));
         let mut samples = Vec::new();
         while flow.step() < 30 {
             let before = flow.time();
@@ -40,14 +40,14 @@ fn running_means_and_variances_are_those_of_the_samples() {
             (field(flow, name, component)[17] / right - 1.0).abs() < 1e-10
         };
         for (nth, (name, component)) in quantities.into_iter().enumerate() {
-            assert!(is_near(&format!("mean_{name}"), component, mean(&|own| own[nth])), "{name}");
+            assert!(is_near(&format!("{name}_mean"), component, mean(&|own| own[nth])), "{name}");
             assert!(
-                is_near(&format!("variance_{name}"), component, covariance(nth, nth)),
+                is_near(&format!("{name}_variance"), component, covariance(nth, nth)),
                 "{name}"
             );
         }
-        for (component, [a, b]) in [[0, 1], [0, 2], [1, 2]].into_iter().enumerate() {
-            assert!(is_near("covariance_velocity", component, covariance(a, b)));
+        for (pair, [a, b]) in [("xy", [0, 1]), ("xz", [0, 2]), ("yz", [1, 2])] {
+            assert!(is_near(&format!("velocity_covariance_{pair}"), 0, covariance(a, b)));
         }
         Ok(())
     })

@@ -24,7 +24,7 @@ pub(super) struct Picture {
 impl Picture {
     pub fn new(settings: &PictureSettings, outline: &Outline) -> Result<Self> {
         let &PictureSettings { normal: given, layer, position, window, range, .. } = settings;
-        let quantities = Quantity::all(outline.fields, outline.dimensions());
+        let quantities = Quantity::all(&outline.fields, outline.dimensions());
         let names: Vec<_> = quantities.iter().map(|(name, _)| name.as_str()).collect();
         let nth = settings.field.as_ref().map_or(Ok(0), |name| find(&names, name, "field"))?;
         let (normal, is_flat) = (given.unwrap_or(Axis::Z), outline.dimensions() < 3);
