@@ -1,42 +1,133 @@
 //! Distributed flow simulation on one exchange layer.
 //!
 //! [`launch`] starts a job's ranks, under MPI or as threads. [`grid`] splits a domain over them and
-//! exchanges its halos. [`lbm`], [`hydro`], [`fv`], [`fem`] and [`dns`] are solvers built on that, and [`run`] drives any.
-//! [`bench`](mod@bench) measures and predicts their speed. `examples/heat.rs` is a whole distributed program.
+//! exchanges its halos, [`exchange`] does that for a mesh of your own, and [`transpose`] gives each
+//! rank whole lines. This is a whole distributed program:
+//!
+//! ```no_run
+#![doc = include_str!("../examples/heat.rs")]
+//! ```
+//!
+//! # Collective calls
+//!
+//! A call whose description starts with *Collective* must be made by every rank of its communicator, in
+//! the same order, and may wait for the others. Every other call is local: it never communicates.
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | none | The halo layer: grids, exchanges, transposes, exact sums and in-process ranks |
+//! | `mpi` | MPI's ranks and exchangers. It needs an MPI library and libclang |
+//! | `run` | The run loop, with its cases, output, pictures and checkpoints |
+//! | `lbm`, `hydro`, `fv`, `fem`, `dns` | That solver, with `run` |
+//! | `cli`, the default | All solvers, the laboratory and the command |
+//!
+//! # Stability
+//!
+//! What these pages list keeps working in later releases. The crates named `haloflux-*` are this
+//! one's parts, and their other items may change. Make a config by its constructor or `default()`,
+//! and then set its fields: later releases add more.
 
 use std::process::ExitCode;
 
-pub use haloflux_bench as bench;
-pub use haloflux_comm::{
-    CommOptions, LaunchOptions, is_under_launcher, launch_with, pinning_remedy,
-    report_before_launch,
-};
+#[cfg(feature = "run")]
+#[doc(hidden)]
+pub mod console;
+#[cfg(feature = "run")]
+mod progress;
+
+pub use haloflux_comm::{CommOptions, LaunchOptions, launch_with};
 #[cfg(feature = "mpi")]
 pub use haloflux_comm::{MpiComm, mpi};
-pub use haloflux_core::{
-    Error, Result, Timings, cache, comm, exchange, grid, reduce, simd, team, transpose,
-};
+#[doc(no_inline)]
+pub use haloflux_core::ndarray;
+#[doc(inline)]
+pub use haloflux_core::{Error, Result, Timings, exchange, grid, transpose};
+#[cfg(feature = "dns")]
+#[doc(inline)]
 pub use haloflux_dns as dns;
+#[cfg(feature = "fem")]
+#[doc(inline)]
 pub use haloflux_fem as fem;
+#[cfg(feature = "fv")]
+#[doc(inline)]
 pub use haloflux_fv as fv;
+#[cfg(feature = "hydro")]
+#[doc(inline)]
 pub use haloflux_hydro as hydro;
-pub use haloflux_io as io;
+#[cfg(feature = "lbm")]
+#[doc(inline)]
 pub use haloflux_lbm as lbm;
-pub use haloflux_mesh as mesh;
-pub use haloflux_run as run;
+
+/// Communicators, and ranks that are threads of one process.
+pub mod comm {
+    pub use haloflux_core::comm::{
+        Comm, Exchanger, ExchangerKind, IntOp, Link, Rank, in_process, in_process_with_timeout,
+    };
+}
+
+/// Global reductions whose bits do not depend on how the terms were shared out or ordered.
+pub mod reduce {
+    pub use haloflux_core::reduce::{ExactSum, Peak, StateHash};
+}
+
+/// A rank's threads, and its vector instructions.
+pub mod team {
+    pub use haloflux_core::simd::SimdLevel;
+    pub use haloflux_core::team::{Shares, Team};
+}
+
+/// The meshes of finite volumes and finite elements: from a file, or from a generator.
+#[cfg(any(feature = "fv", feature = "fem"))]
+pub mod mesh {
+    pub use haloflux_mesh::{
+        BoxMesh, CellShape, ChannelMesh, MeshConfig, NacaMesh, PlateMesh, RingMesh,
+    };
+}
+
+/// The loop that runs any solver, with progress, checks, output, checkpoints and a summary.
+///
+/// A [`Run`](run::Run) takes a solver's config, or a [`GridProblem`](run::GridProblem) with a
+/// [`Scheme`](run::Scheme) of your own. One that needs more than fields on cells implements
+/// [`Blueprint`](run::Blueprint) and [`Solver`](run::Solver) itself.
+#[cfg(feature = "run")]
+pub mod run {
+    pub use haloflux_io::checkpoint::{Contents, Element, Resumable, StateArray};
+    pub use haloflux_io::mesh::{MeshFields, Shape, Share};
+    pub use haloflux_io::space::Bounds;
+    pub use haloflux_io::{FieldInfo, FieldKind, GridFields, Inputs, Placement, Stretch, View};
+    pub use haloflux_run::{
+        Averages, Blueprint, Case, CaseFile, Context, Convergence, Description, Destination,
+        Diagnostics, ExportFormat, ExportSettings, Expression, GridProblem, Interrupts, Observer,
+        Outline, OutputSettings, Overlap, Override, Overview, PictureSettings, ProbeSettings,
+        Progress, RankPlace, RankSeconds, Run, RunSettings, Scheme, Sides, Silent, Solver,
+        SolverConfig, Space, Summary, TimeBlock, Tuning, Window,
+    };
+
+    pub use crate::progress::printer;
+}
 
 /// What most programs on a structured grid need.
 pub mod prelude {
-    pub use crate::comm::{Comm, in_process};
-    pub use crate::grid::{
-        Axis, BoxHalo, Domain, FaceHalo, Field, FieldShape, Grid, Index, Region, Split,
+    #[doc(no_inline)]
+    pub use crate::{
+        Error, Result,
+        comm::{Comm, in_process},
+        exchange::Exchange,
+        grid::{Axis, BoxHalo, Domain, FaceHalo, Field, FieldShape, Grid, Index, Region, Split},
+        launch,
+        reduce::ExactSum,
     };
-    pub use crate::reduce::ExactSum;
-    pub use crate::{Error, Result, launch};
 }
 
-/// Runs `job` on every rank that the launcher started, or on one rank without a launcher. An error
-/// or panic on any rank ends the job, and is printed once. [`launch_with`] has more choices.
+/// Collective. Runs `job` on every rank that the launcher started, or on one rank without a launcher.
+/// An error or panic on any rank ends the job, and is printed once. [`launch_with`] has more choices.
 pub fn launch(job: impl Fn(&dyn comm::Comm) -> Result<()> + Sync) -> ExitCode {
     launch_with(LaunchOptions::default(), job, |error| eprintln!("error: {error}")).into()
 }
+
+/// The code in the manual is tested.
+#[cfg(all(doctest, feature = "lbm"))]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;

@@ -38,13 +38,13 @@ fn a_wrong_value_is_shown_with_its_line_and_what_would_be_right() {
     refuses("0.62", "0.62\ncollision = \"tr\"", &["did you mean `trt`?", "line 5"]);
     refuses("0.62", "0.62\nviscosity = 1", &["not both"]);
     refuses("0.62", "0.62\nstencil = \"D2Q9\"", &["use D3Q19", "line 5"]);
-    refuses("[2e-5, 0, 0]", "[2e-5, 0]", &["needs 3 numbers here, not 2", "line 5"]);
+    refuses("[2e-5, 0, 0]", "[2e-5, 0]", &["one entry for each axis: 3, not 2", "line 5"]);
     refuses("2e-5", "1e-200", &["from 1e-25", "line 5"]);
     refuses("0.62", "0.62\ncell_size = 1e308", &["to 1e9 metres", "line 5"]);
     refuses("[0.05, 0, 0.02]", "[0.05, 0.01, 0]", &["slides in its own plane", "line 6"]);
     refuses("[0.05, 0, 0.02]", "[1, 0, 0]", &["cells per step", "line 6"]);
-    refuses("[\"x\"]", "[\"y\"]", &["y is periodic", "line 6"]);
-    refuses("4.6", "-4.6", &["`lbm.solids.0.sphere.radius`: must be a positive number", "line 8"]);
+    refuses("sides.x", "sides.y", &["only one end of y is periodic", "line 6"]);
+    refuses("4.6", "-4.6", &["`lbm.solids.0.sphere.radius`: must be positive", "line 8"]);
     refuses("4.6", "460", &["no fluid cell"]);
     refuses("37", "0", &["at least one cell", "line 2"]);
     refuses("37", "-37", &["whole number", "line 2"]);
@@ -77,7 +77,7 @@ fn a_wrong_flag_is_named() {
     };
     refuses("--set lbm.tua=1", &["did you mean `tau`?", "--set lbm.tua=1"]);
     refuses("--set lbm.tau=0.1", &["above 0.5", "--set lbm.tau=0.1"]);
-    refuses("--set lbm.wals.y_max=1", &["did you mean `walls`?", "--set lbm.wals"]);
+    refuses("--set lbm.sids.y_max=1", &["did you mean `sides`?", "--set lbm.sids"]);
     refuses("--set tau=1", &["as in `lbm.tau`"]);
     refuses("--set lbm.solids.5.sphere.radius=1", &["no `lbm.solids.5`"]);
     refuses("--set lbm.tau", &["KEY=VALUE"]);
@@ -110,7 +110,9 @@ fn a_case_is_read_however_it_was_saved() {
         assert_eq!(scratch.summary("run saved.toml")["state_hash"], expected);
     }
     assert_eq!(
-        scratch.summary("run case.toml --set lbm.periodic=[x] --set lbm.tau=.62")["state_hash"],
+        scratch.summary(
+            "run case.toml --set lbm.sides.x=periodic --set lbm.force=[2e-5,.0,0] --set lbm.tau=.62"
+        )["state_hash"],
         expected
     );
 }

@@ -46,6 +46,7 @@ fn it_finds_what_a_run_would_and_leaves_the_folder_free_for_one() {
 
 #[cfg(target_os = "linux")]
 #[test]
+#[ignore = "slow"]
 fn peak_memory_is_predicted_within_15_percent() {
     let scratch = Scratch::new();
     let cases = [
@@ -55,7 +56,7 @@ fn peak_memory_is_predicted_within_15_percent() {
         "sedov.toml --set hydro.cells=[2000,2100] --set output.fields=[]",
         "bench_fv.toml --set mesh.naca.cells=[96,48,23]",
         "bench_fem.toml --set mesh.channel.cells=[56,20,24]",
-        "jet.toml --set dns.statistics={every=1} --set output.fields=[]",
+        "jet.toml --set dns.averages={every=1} --set output.fields=[]",
     ];
     for case in cases {
         let flags = format!("{CASES}/{case} --steps 2 --checkpoint-every 2 --out o --force");

@@ -18,7 +18,7 @@ pub fn outcome(summary: &Value) -> [&Value; 4] {
 #[test]
 fn a_run_resumes_on_other_ranks_with_the_bits_of_an_unbroken_one() {
     let scratch = Scratch::new();
-    let darcy = "case.toml --set lbm.walls= --set lbm.force= --set lbm.darcy_flow=x";
+    let darcy = "case.toml --set lbm.sides.y_max= --set lbm.force= --set lbm.darcy_flow=x";
     let sparse = format!("{darcy} --set lbm.storage=sparse --time-block 4x4");
     for case in [
         "case.toml",
@@ -191,7 +191,7 @@ fn other_physics_is_refused_with_the_difference_and_a_later_end_is_not() {
         scratch.run(&format!("run blast.toml --set run.steps= --resume --out t {flags}"))
     };
     timed("--set hydro.end_time=0.01").succeeds();
-    timed("--set hydro.end_time=0.02 --set hydro.courant=0.5").succeeds();
+    timed("--set hydro.end_time=0.02 --set hydro.cfl=0.5").succeeds();
     assert_eq!(scratch.json("t/summary.json")["time"], 0.02);
     timed("--set hydro.end_time=0.01").fails(2, &["past `end_time`"]);
     timed("--set hydro.end_time=1 --set hydro.states.1.density=3")
@@ -201,14 +201,17 @@ fn other_physics_is_refused_with_the_difference_and_a_later_end_is_not() {
 #[test]
 fn a_signal_or_the_wall_time_stops_a_run_at_a_check() {
     let scratch = Scratch::new();
-    let endless = "run blast.toml --set run.steps=1e15 --set run.check_every=7 --set hydro.sides.y_max=reflecting --ranks 2 --out o";
+    let endless = "run blast.toml --set run.steps=1e15 --set run.check_every=7 --set hydro.sides.y_max=wall --ranks 2";
     for (name, cause) in
         [("USR1", "SIGUSR1"), ("TERM", "SIGTERM"), ("INT", "Ctrl-C"), ("", "the wall time")]
     {
         _ = fs::remove_dir_all(scratch.path("o"));
         let limit = if name.is_empty() { "--wall-time 1s" } else { "--wall-time 5m" };
-        let mut child =
-            scratch.start(Command::new(HALOFLUX), &format!("{endless} {limit}"), "o/history.csv");
+        let mut child = scratch.start(
+            Command::new(HALOFLUX),
+            &format!("{endless} --out o --resume {limit}"),
+            "o/history.csv",
+        );
         if !name.is_empty() {
             signal(name, child.id());
         }
@@ -218,6 +221,14 @@ fn a_signal_or_the_wall_time_stops_a_run_at_a_check() {
         assert_eq!(
             (&summary["stopped"], step % 7, scratch.checkpoints("o")),
             (&cause.into(), 0, vec![format!("checkpoint_{step:08}.hfx")])
+        );
+        let further = format!("--steps {}", step + 3);
+        scratch.run(&format!("{endless} --out o --resume {further}")).succeeds();
+        let (resumed, unbroken) =
+            (scratch.json("o/summary.json"), scratch.summary(&format!("{endless} {further}")));
+        assert_eq!(
+            (outcome(&resumed), &resumed["resumed_from"]),
+            (outcome(&unbroken), &step.into())
         );
     }
 }

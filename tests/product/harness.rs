@@ -16,10 +16,10 @@ pub const HALOFLUX: &str = env!("CARGO_BIN_EXE_haloflux");
 /// Prime edges, with a force, a moving wall, and solids across the cuts and the periodic seam.
 pub const OBSTACLES: &str = r#"[lbm]
 cells = [37, 19, 17]
-periodic = ["x"]
+sides.x = "periodic"
 tau = 0.62
 force = [2e-5, 0, 0]
-walls.y_max.velocity = [0.05, 0, 0.02]
+sides.y_max.velocity = [0.05, 0, 0.02]
 solids = [
   { sphere = { center = [18, 9, 8], radius = 4.6 } },
   { cylinder = { center = [1, 4, 0], radius = 2.7 } },
@@ -51,7 +51,7 @@ pub const SOD_DECK: &str = "*clover
 pub const BLAST: &str = r#"[hydro]
 cells = [37, 29]
 size = [1.0, 0.9]
-sides = { x = "periodic", y_max = "outflow" }
+sides = { x = "periodic", y_max = "outlet" }
 states = [
   { density = 1, pressure = 0.1, velocity = [0.3, 0] },
   { circle = { center = [0.2, 0.4], radius = 0.3 }, density = 2, pressure = 5, velocity = [-1, 0.5] },

@@ -10,10 +10,10 @@ pub const BURNER: &str = "\
 cells = [19, 13, 5]
 size = [0.005, 0.003, 0.001]
 stretch.y.ratio = 1.5
-sides = { x_min = 'inflow', x_max = 'outflow', y = 'outflow' }
-sponges = [{ side = 'x_max', width = 0.001, strength = 1e4 }]
+sides = { x_min = 'inlet', x_max = 'outlet', y = 'outlet' }
+sponges = [{ sides = ['x_max'], thickness = 0.001, strength = 1e4 }]
 filter.every = 3
-statistics = { start_time = 2e-6, every = 2 }
+averages = { from = 2e-6, every = 2 }
 flamelets = { flames = ['syngas-0.6', 'syngas-1.0'], sound_speed_reduction = 8 }
 initial = { velocity = [3, 0, 0], equivalence_ratio = 0.6, progress = 1 }
 jet = { diameter = 0.0008, velocity = 8, thickness = 6e-5, progress = 0, equivalence_ratio = 1, perturbation = 0.1 }
@@ -65,15 +65,15 @@ fn a_flame_resumes_on_other_ranks_with_its_statistics_and_its_counts() {
     );
 
     let resume = "run burner.toml --resume --out parts --steps 22";
-    scratch.run(&format!("{resume} --set dns.statistics=")).fails(2, &["would be lost"]);
+    scratch.run(&format!("{resume} --set dns.averages=")).fails(2, &["would be lost"]);
     scratch
-        .run(&format!("{resume} --set dns.statistics.start_time=3e-6"))
+        .run(&format!("{resume} --set dns.averages.from=3e-6"))
         .fails(2, &["cannot start before"]);
     scratch.run(&format!("{resume} --set dns.jet.seed=5")).fails(2, &["seed 5"]);
     scratch
         .run(&format!("{resume} --set dns.flamelets.flames.0=syngas-0.8"))
         .fails(2, &["flamelets"]);
-    scratch.run(&format!("{resume} --set dns.courant=0.5 --set dns.filter.alpha=0.4")).succeeds();
+    scratch.run(&format!("{resume} --set dns.cfl=0.5 --set dns.filter.alpha=0.4")).succeeds();
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn a_probe_finds_its_place_on_a_stretched_grid() {
     let scratch = Scratch::new();
     scratch.write(
         "case.toml",
-        "[dns]\ncells = [60]\nsize = [2]\nsides.x = 'outflow'\nstretch.x = { ratio = 4, center = 0.5 }\ngas.viscosity = 0\n\
+        "[dns]\ncells = [60]\nsize = [2]\nsides.x = 'outlet'\nstretch.x = { ratio = 4, center = 0.5 }\ngas.dynamic_viscosity = 0\n\
          initial = { pressure = 1, density = '1 + x' }\n[output]\nprobes = [{ point = [0.9] }]",
     );
     scratch.run("run case.toml --steps 0 --out o").succeeds();

@@ -1,6 +1,6 @@
 //! `bench`, `predict` and `tune`. What they measure is never asserted, only that it is all there.
 
-use haloflux::bench::Experiment;
+use haloflux_bench::Experiment;
 use serde_json::Value;
 
 use crate::harness::Scratch;

@@ -3,14 +3,17 @@
 //! Modules named `needs_*` are ignored by a plain `cargo test`, and run by `scripts/test`.
 
 mod bad_input;
+mod batch;
 mod check;
 mod checkpoints;
 mod conformance;
 mod decks;
 mod elements;
+mod examples;
 mod harness;
 mod jets;
 mod laboratory;
+mod manual;
 mod meshes;
 #[cfg(feature = "mpi")]
 mod mpi;
@@ -20,5 +23,6 @@ mod parsers;
 mod permeability;
 mod probes;
 mod runs;
+mod schemes;
 mod surfaces;
 mod wind_tunnel;

@@ -46,7 +46,7 @@ fn an_aorta_splits_its_flow_alike_on_two_grids() {
     scratch.write("aorta.toml", case);
     let [coarse, fine] = [20, 30].map(|cells| {
         let summary = scratch.summary(&format!("run aorta.toml --set lbm.resolution={cells}"));
-        result(&summary, "flow_y_min_1") / result(&summary, "flow_y_min_2")
+        result(&summary, "y_min_1.outflow") / result(&summary, "y_min_2.outflow")
     });
     assert!((coarse / fine - 1.0).abs() < 0.03, "{coarse} and {fine}");
 }

@@ -130,8 +130,8 @@ fn vtk_finds_each_cell_of_a_stretched_grid_in_its_place() {
     let scratch = Scratch::new();
     scratch.write(
         "case.toml",
-        "[dns]\ncells = [24, 21, 4]\nsize = [2, 1, 1]\norigin = [1, 0, 0]\nsides = { x = 'outflow', y = 'outflow' }\n\
-         stretch = { x = { ratio = 2, center = 1 }, y.ratio = 2 }\ngas.viscosity = 0\n\
+        "[dns]\ncells = [24, 21, 4]\nsize = [2, 1, 1]\norigin = [1, 0, 0]\nsides = { x = 'outlet', y = 'outlet' }\n\
+         stretch = { x = { ratio = 2, center = 1 }, y.ratio = 2 }\ngas.dynamic_viscosity = 0\n\
          initial = { pressure = 1, density = 1, velocity = ['x', 'y', 'z'] }\n[output]\nexports = [{}]",
     );
     scratch.run("run case.toml --steps 0 --out o --ranks 6 --decomp 2x3x1").succeeds();

@@ -7,10 +7,10 @@ use haloflux::dns::DnsConfig;
 use haloflux::fem::FemConfig;
 use haloflux::grid::{Region, Split};
 use haloflux::hydro::{Deck, HydroConfig};
-use haloflux::io::checkpoint::Checkpoint;
-use haloflux::io::{Table, VoxelFile, read_text};
 use haloflux::lbm::LbmConfig;
 use haloflux::run::{Blueprint, Case, Context, Override, Tuning};
+use haloflux_io::checkpoint::Checkpoint;
+use haloflux_io::{Table, VoxelFile, read_text};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -60,8 +60,12 @@ fn gzipped_sample() -> Vec<u8> {
 const CHECKPOINT: &[u8] = include_bytes!("../fixtures/hydro-1/checkpoint_00000007.hfx");
 const OUTPUT: &str = "exports = [{ normal = 'y', layer = 2, stride = 2 }]\nprobes = [{ from = [0, 0], to = [1, 0.5], samples = 4 }]";
 
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded(600))]
 
     #[test]
     fn cases(bytes in prop_oneof![mangled(OBSTACLES.as_bytes()), mangled(format!("{BLAST}{OUTPUT}").as_bytes())]) {
@@ -82,22 +86,6 @@ proptest! {
         if let Ok(case) = Case::parse("case.toml", &String::from_utf8_lossy(&bytes)) {
             try_out(&case, &|| case.blueprint::<FemConfig>());
         }
-    }
-
-    #[test]
-    fn direct_simulations(bytes in mangled(BURNER.as_bytes())) {
-        if let Ok(case) = Case::parse("case.toml", &String::from_utf8_lossy(&bytes)) {
-            try_out(&case, &|| case.blueprint::<DnsConfig>());
-        }
-    }
-
-    #[test]
-    fn flames(bytes in mangled(include_bytes!("../../crates/dns/flames/syngas-1.0.csv"))) {
-        let scratch = Scratch::new();
-        scratch.write("flame.csv", bytes);
-        let text = format!("[dns]\ncells = [9]\nsize = [1]\ninitial.equivalence_ratio = 'x'\nflamelets.flames = [{:?}]", scratch.path("flame.csv"));
-        let case = Case::parse("case.toml", &text).unwrap();
-        try_out(&case, &|| case.blueprint::<DnsConfig>());
     }
 
     #[test]
@@ -169,4 +157,25 @@ fn size_and_nesting_are_limited() {
     scratch
         .run(&format!("run case.toml --set {}a=1", "a.".repeat(9999)))
         .fails(2, &["at most 16 parts"]);
+}
+
+proptest! {
+    // Fewer, because each builds a table of flames.
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn direct_simulations(bytes in mangled(BURNER.as_bytes())) {
+        if let Ok(case) = Case::parse("case.toml", &String::from_utf8_lossy(&bytes)) {
+            try_out(&case, &|| case.blueprint::<DnsConfig>());
+        }
+    }
+
+    #[test]
+    fn flames(bytes in mangled(include_bytes!("../../crates/dns/flames/syngas-1.0.csv"))) {
+        let scratch = Scratch::new();
+        scratch.write("flame.csv", bytes);
+        let text = format!("[dns]\ncells = [9]\nsize = [1]\ninitial.equivalence_ratio = 'x'\nflamelets.flames = [{:?}]", scratch.path("flame.csv"));
+        let case = Case::parse("case.toml", &text).unwrap();
+        try_out(&case, &|| case.blueprint::<DnsConfig>());
+    }
 }

@@ -79,7 +79,7 @@ fn the_sample_is_mirrored_and_a_case_finds_it_from_its_own_folder() {
         "rock/whole.raw",
         raw([18, 7, 6], |[x, y, z]| u8::from(!is_pore([x.min(17 - x), y, z]))),
     );
-    let case = "[lbm]\ncells = [18, 7, 6]\nperiodic = ['x']\ndarcy_flow = 'x'\nsolids = [{ voxels = { file = 'whole.raw' } }]";
+    let case = "[lbm]\ncells = [18, 7, 6]\nsides.x = 'periodic'\ndarcy_flow = 'x'\nsolids = [{ voxels = { file = 'whole.raw' } }]";
     scratch.write("rock/case.toml", case);
     let mirrored = scratch.summary("permeability half.raw --shape 9x7x6 --voxel-size 1 --steps 9");
     assert_eq!(

@@ -13,7 +13,7 @@ fn probes_interpolate_and_their_names_stay_text() {
     command.args(["run", "mes cas/écoulement 1.toml"]);
     scratch.run_by(command, "--ranks 3").succeeds();
     let read = |file: &str| scratch.read(&format!("runs/0001-écoulement 1/{file}"));
-    assert!(read("probes.csv").starts_with("step,time,probe,x,y,density,energy,pressure,viscosity,velocity_x,velocity_y\n0,0.0,\"'=a,\"\"b\"\"\",11.75,0.5,1.5,1.0,"));
+    assert!(read("probes.csv").starts_with("step,time,probe,x,y,density,energy,pressure,artificial_viscosity,velocity_x,velocity_y\n0,0.0,\"'=a,\"\"b\"\"\",11.75,0.5,1.5,1.0,"));
     let densities: Vec<_> = read("lines.csv")
         .lines()
         .skip(1)

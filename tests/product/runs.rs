@@ -84,14 +84,30 @@ fn an_earlier_run_is_kept_unless_forced_and_other_files_always() {
 #[test]
 fn an_unstable_case_ends_with_the_step_the_place_and_a_remedy() {
     let scratch = Scratch::new();
-    let unstable = "run case.toml --out o --ranks 2 --steps 5000 --set lbm.tau=0.5001 --set lbm.walls.y_max.velocity=[0.4,0,0]";
+    let unstable = "run case.toml --out o --ranks 2 --steps 5000 --checkpoint-every 4 --set lbm.tau=0.5001 --set lbm.sides.y_max.velocity=[0.4,0,0]";
     let ended = scratch.run(unstable);
     let summary = scratch.json("o/summary.json");
-    ended.fails(3, &["blew up at step ", "cell [", "remedy: raise tau"]);
+    let named =
+        ended.stderr.split("blew up at step ").nth(1).and_then(|rest| rest.split(':').next());
+    let (first, last): (u64, _) =
+        (named.unwrap().parse().unwrap(), summary["steps"].as_u64().unwrap());
+    ended.fails(3, &["cell [", "remedy: raise tau"]);
     assert_eq!(summary["converged"], false);
-    assert!(
-        summary["steps"].as_u64() < Some(5000) && !scratch.read("o/history.csv").contains("NaN")
+    assert!((first..=first + 4).contains(&last) && !scratch.read("o/history.csv").contains("NaN"));
+    let good = format!("checkpoint_{:08}.hfx", last - 4);
+    assert_eq!(scratch.checkpoints("o").last(), Some(&good));
+    scratch.run(&format!("inspect o/{good}")).succeeds();
+}
+
+#[test]
+fn a_tube_of_a_prime_number_of_cells_is_the_same_on_any_ranks() {
+    let scratch = Scratch::new();
+    let tube = format!(
+        "run {CASES}/sod.toml --set hydro.cells=[503] --set output={{fields=[],pictures=[],plot_history=false}} --threads 1"
     );
+    let hashes = [1, 2, 3, 7]
+        .map(|ranks| scratch.summary(&format!("{tube} --ranks {ranks}"))["state_hash"].clone());
+    assert!(hashes.iter().all(|hash| *hash == hashes[0]), "{hashes:?}");
 }
 
 #[test]
@@ -115,7 +131,7 @@ fn every_shipped_case_is_built_in_and_runs() {
     let listed = scratch.run("new").succeeds().stdout;
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/cases")).unwrap() {
         let path = entry.unwrap().path();
-        if path.extension().unwrap() == "stl" {
+        if ["stl", "slurm"].map(Some).contains(&path.extension().unwrap().to_str()) {
             continue;
         }
         let name = path.file_stem().unwrap().to_str().unwrap();
@@ -127,6 +143,7 @@ fn every_shipped_case_is_built_in_and_runs() {
         let file = path.file_name().unwrap().to_str().unwrap();
         assert_eq!(scratch.read(file), std::fs::read_to_string(&path).unwrap());
         let smaller = match name {
+            "bench_lbm" => "--set lbm.cells.2=8",
             "bench_fv" => "--set mesh.naca.cells.2=2",
             "bench_fem" | "fem_cylinder_3d" => "--set mesh.channel.cells.2=2",
             "taylor_green" => "--set dns.cells=[16,16,16]",
@@ -155,7 +172,7 @@ fn a_cell_takes_at_most_175_bytes() {
 #[test]
 fn a_picture_shows_the_field_upright_on_any_rank_count() {
     let scratch = Scratch::new();
-    let couette = "[lbm]\ncells = [2100, 7]\nperiodic = ['x']\ntau = 1\nwalls.y_max.velocity = [0.1, 0]\n\
+    let couette = "[lbm]\ncells = [2100, 7]\nsides.x = 'periodic'\ntau = 1\nsides.y_max.velocity = [0.1, 0]\n\
         solids = [{ box = { min = [0, 0], max = [700, 7] } }]\n[run]\nsteps = 9";
     scratch.write("couette.toml", couette);
     let picture = |ranks: usize| {

@@ -156,7 +156,7 @@ fn a_surface_is_the_built_in_shape_round_a_periodic_seam_and_from_inside() {
         let keys = format!(
             "name = 'b', flow = '{side}', rotation = [20, 30, 40], position = [15, 0.3, 8]"
         );
-        let flags = "--set lbm.periodic=['x','y'] --set lbm.forces.every=1 --ranks 3";
+        let flags = "--set lbm.sides.x=periodic --set lbm.sides.y=periodic --set lbm.forces.every=1 --ranks 3";
         let read = set_up(&scratch, &brick, &keys, flags).0;
         let built_in = set_up(
             &scratch,

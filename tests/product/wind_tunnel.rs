@@ -17,7 +17,7 @@ smagorinsky = 0.1
 sponge.thickness = 0.05
 forces = { every = 3, from = 0.02 }
 averages = { from = 0.02, every = 5 }
-walls.y_min.velocity = [0.5, 0, 0]
+sides.y_min.velocity = [0.5, 0, 0]
 sides.x_min.inlet = { velocity = ["0.5 + y * sin(90 * t)", 0, 0], ramp = 0.03 }
 sides.x_max.outlet = { pressure = 1e5, absorbing = true }
 sides.y_max = "slip"
@@ -113,7 +113,9 @@ fn a_case_in_si_units_tells_its_lattice_and_warns_near_the_limit() {
     let told = scratch.run("check tunnel.toml").succeeds().stdout;
     for part in [
         "31 x 17 x 13 cells",
-        "a cell is 0.01 m, and a step 0.001 s; 0.2 s take 200 steps",
+        "a cell is 0.01 m, and a step 0.001 s",
+        "0.2 s, at step 200",
+        "y: moving wall and slip",
         "tau 0.53,",
         "Mach 0.087, Reynolds 25 on 5 cells",
         "blockage 6.6%",
@@ -123,7 +125,7 @@ fn a_case_in_si_units_tells_its_lattice_and_warns_near_the_limit() {
     let thin = "--set lbm.viscosity=1e-4 --set lbm.collision=trt --set lbm.smagorinsky=";
     let warned = scratch.run(&format!("check tunnel.toml {thin}")).succeeds().stderr;
     assert!(
-        warned.contains("tau is 0.503") && warned.contains("raise `resolution` to 13"),
+        warned.contains("tau is 0.503") && warned.contains("raise `lbm.resolution` to 13"),
         "{warned}"
     );
 }
@@ -150,7 +152,7 @@ const CHANNEL: &str = "[lbm]\nsize = [0.4, 0.2]\nviscosity = 1e-3\ncell_size = 0
 fn the_sound_of_a_start_gives_no_strouhal_number() {
     let scratch = Scratch::new();
     scratch.write("channel.toml", format!("{CHANNEL}{QUIET}"));
-    let summary = scratch.summary("run channel.toml --set lbm.walls.y_min.velocity=[0.2,0]");
+    let summary = scratch.summary("run channel.toml --set lbm.sides.y_min.velocity=[0.2,0]");
     assert!(
         result(&summary, "cl_std") > 0.01 && summary["results"]["strouhal"].is_null(),
         "{summary}"
@@ -189,7 +191,7 @@ fn a_likely_slip_is_named() {
         .fails(2, &["whole cross-section at x = 0.1025", "from x_min to x_max"]);
     scratch
         .run("run channel.toml --set lbm.speed=0.2 --set lbm.sides.x_min.inlet.velocity=['0.2*sqrt(0.1-t)',0]")
-        .fails(3, &["`sides.x_min.inlet.velocity` has no finite value at t = 0.100625"]);
+        .fails(3, &["`lbm.sides.x_min.inlet.velocity` has no finite value at t = 0.100625"]);
 }
 
 #[test]
@@ -198,7 +200,7 @@ fn a_run_is_not_steady_before_the_flow_has_reached_the_body() {
     let far = "[lbm]\ncells = [400, 6]\ntau = 0.8\nsides = { x_min.inlet.velocity = [0.001, 0], x_max = 'outlet' }
                solids = [{ sphere = { center = [380, 3], radius = 1 } }]\n[run]\ncheck_every = 16\nsteady_tolerance = 1e-2";
     scratch.write("far.toml", format!("{far}\n{QUIET}"));
-    assert!((result(&scratch.summary("run far.toml"), "flow_x_max") / 0.006 - 1.0).abs() < 0.05);
+    assert!((result(&scratch.summary("run far.toml"), "x_max.outflow") / 0.006 - 1.0).abs() < 0.05);
 }
 
 #[test]
@@ -211,12 +213,12 @@ fn a_wrong_case_is_refused_with_its_line_and_what_would_be_right() {
         ("speed = 0.5", "speed = 0.005", &["not below the lattice's speed of sound", "line 14"]),
         ("density = 1000", "cells = [9, 9, 9]", &["not both", "line 2"]),
         ("density = 1000", "stencil = 'd3q19'", &["D3Q19 lacks", "`cumulant`", "line 5"]),
-        ("density = 1000", "periodic = ['z']", &["z is periodic", "line 18"]),
+        ("density = 1000", "sides.z = 'periodic'", &["only one end of z is periodic", "line 18"]),
         ("y * sin", "y sin", &["`s` at character 9", "line 15"]),
         ("y * sin", "sqrt(y - 0.1) * sin", &["at [-0.1, ", "NaN", "line 15"]),
         ("\"slip\"", "\"slipp\"", &["did you mean `slip`?", "line 17"]),
         ("\"slip\"", "\"inlet\"", &["needs the key `velocity`", "line 17"]),
-        ("sides.y_max", "sides.y_min", &["is no wall", "line 14"]),
+        ("[0.5, 0, 0]", "[0.5, 0.1, 0]", &["slides in its own plane", "line 14"]),
         ("sphere.stl", "missing.stl", &["cannot read", "missing.stl", "line 20"]),
         ("\"ball\"", "\"a,b\"", &["heads columns", "line 20"]),
         ("scale = 5e-4", "flow = 'inside', scale = 5e-4", &["solids cover all of it", "line 15"]),

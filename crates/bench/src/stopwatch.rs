@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use haloflux_core::Result;
-use haloflux_core::comm::{Comm, IntOp};
+use haloflux_core::comm::IntOp;
 
 use crate::{Lab, Quartiles};
 
@@ -17,14 +17,6 @@ pub trait Exercise {
 
     /// Collective. Does it once more, and fails unless all that it should have moved has arrived.
     fn verify(&mut self) -> Result<()>;
-}
-
-/// Collective. The greatest over the ranks of each value, none of which is negative.
-pub(crate) fn greatest<const N: usize>(comm: &dyn Comm, values: [f64; N]) -> Result<[f64; N]> {
-    // Numbers that are not negative have the order of their bits.
-    let mut words = values.map(|value| value.to_bits() as i64);
-    comm.all_reduce(&mut words, IntOp::Max)?;
-    Ok(words.map(|bits| f64::from_bits(bits as u64)))
 }
 
 pub(crate) fn quartiles(samples: impl IntoIterator<Item = f64>) -> Quartiles {
@@ -78,7 +70,7 @@ impl Lab<'_> {
         self.comm.barrier()?;
         let start = Instant::now();
         (0..count).try_for_each(|_| exercise.repeat())?;
-        Ok(greatest(self.comm, [start.elapsed().as_secs_f64()])?[0])
+        Ok(self.comm.greatest([start.elapsed().as_secs_f64()])?[0])
     }
 
     /// How many of this rank's threads work when `cores` of its node do. They are spread over the ranks.

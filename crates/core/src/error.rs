@@ -24,6 +24,7 @@ pub enum Error {
     },
     /// The solution left the range in which the method means anything.
     #[error("the solution blew up at step {step}: {place}\nremedy: {remedy}")]
+    #[non_exhaustive]
     BlowUp {
         /// The first step at which it shows.
         step: u64,
@@ -91,6 +92,16 @@ impl Error {
         Self::Setting { key: key.into(), problem: problem.into() }
     }
 
+    /// A [`BlowUp`](Self::BlowUp) with these parts.
+    pub fn blow_up(step: u64, place: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self::BlowUp { step, place: place.into(), remedy: remedy.into() }
+    }
+
+    /// Blames the value at `key` for this error.
+    pub fn at(self, key: impl Into<String>) -> Self {
+        Self::setting(key, self.to_string())
+    }
+
     /// Puts the key of a [`Setting`](Self::Setting) under `table`. Other errors pass unchanged.
     pub fn within(self, table: &str) -> Self {
         match self {
@@ -100,11 +111,13 @@ impl Error {
     }
 
     /// Names `path` in an I/O error: `.map_err(Error::writing(path))`.
+    #[doc(hidden)]
     pub fn writing(path: &Path) -> impl Fn(std::io::Error) -> Self + Copy {
         move |source| Self::Write { path: path.to_owned(), source }
     }
 
     /// The error for a panic that was caught on `rank`.
+    #[doc(hidden)]
     pub fn from_panic(rank: Rank, payload: &(dyn Any + Send)) -> Self {
         let text = payload.downcast_ref::<&str>().copied();
         let text = text.or(payload.downcast_ref::<String>().map(String::as_str));

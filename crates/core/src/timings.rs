@@ -14,6 +14,23 @@ pub struct Timings {
     pub reduce: Duration,
 }
 
+impl Timings {
+    /// With all of `busy` that none of the other parts took as `compute`.
+    pub fn out_of(self, busy: Duration) -> Self {
+        Self { compute: busy.saturating_sub(self.pack + self.wait + self.reduce), ..self }
+    }
+
+    /// What has been added since these were `before`.
+    pub fn since(self, before: Self) -> Self {
+        Self {
+            compute: self.compute.saturating_sub(before.compute),
+            pack: self.pack.saturating_sub(before.pack),
+            wait: self.wait.saturating_sub(before.wait),
+            reduce: self.reduce.saturating_sub(before.reduce),
+        }
+    }
+}
+
 impl Add for Timings {
     type Output = Self;
 

@@ -3,7 +3,7 @@
 use haloflux_core::grid::Domain;
 use haloflux_io::Placement;
 
-use crate::compact::{Filter, FirstDerivative, SecondDerivative};
+use crate::compact::{CompactFilter, FirstDerivative, SecondDerivative};
 
 /// One axis of the grid. A point is the middle of its cell.
 #[derive(Clone, Debug)]
@@ -55,7 +55,7 @@ impl GridAxis {
 pub(crate) struct Schemes {
     pub first: FirstDerivative,
     pub second: SecondDerivative,
-    pub filter: Filter,
+    pub filter: CompactFilter,
 }
 
 impl Schemes {
@@ -63,7 +63,7 @@ impl Schemes {
         Self {
             first: FirstDerivative::new(axis.is_periodic, &axis.widths),
             second: SecondDerivative::new(axis.is_periodic, &axis.widths),
-            filter: Filter::new(axis.is_periodic, axis.len(), filter_alpha),
+            filter: CompactFilter::new(axis.is_periodic, axis.len(), filter_alpha),
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::problem::Problem;
 use crate::scratch::{Point, scratch_len};
 use crate::statistics::Statistics;
 use crate::work::{buffer_bytes, work};
-use crate::{Dns, DnsConfig, FlameletConfig, GasConfig};
+use crate::{Dns, DnsConfig, Flamelets, IdealGas};
 
 impl SolverConfig for DnsConfig {
     const NAME: &'static str = "dns";
@@ -21,13 +21,13 @@ impl SolverConfig for DnsConfig {
     fn specimens() -> Vec<Self> {
         let formula = |text: &str| text.parse::<Expression>().ok();
         let mut gas = Self::new(&[24; 3], &[1.0; 3]);
-        gas.gas = Some(GasConfig::with_viscosity(1e-3));
+        gas.gas = Some(IdealGas::with_viscosity(1e-3));
         gas.initial.velocity =
             ["0.1*sin(2*pi*y)", "0.1*sin(2*pi*z)", "0"].map(formula).into_iter().collect();
         (gas.initial.density, gas.initial.pressure) = (formula("1"), formula("1"));
         let mut mixture = Self::new(&[96; 2], &[0.004; 2]);
         let flames = vec!["syngas-0.6".into(), "syngas-1.0".into()];
-        mixture.flamelets = Some(FlameletConfig { flames, ..FlameletConfig::default() });
+        mixture.flamelets = Some(Flamelets { flames, ..Flamelets::default() });
         mixture.initial.progress = formula("1");
         mixture.initial.equivalence_ratio = formula("0.8+0.1*sin(500*pi*x)*sin(500*pi*y)");
         vec![gas, mixture]
@@ -47,8 +47,8 @@ impl Blueprint for DnsConfig {
             memory,
         );
         let places = problem.places();
-        let arrays = places.variables()
-            + problem.statistics.map_or(0, |_| Statistics::names(places).count());
+        let arrays =
+            places.variables() + problem.averages.map_or(0, |_| Statistics::names(places).count());
         outline.checkpoint_bytes =
             (arrays * size_of::<f64>()) as u64 * problem.domain.region().len() as u64;
         outline.transposes = true;
@@ -71,7 +71,7 @@ impl Blueprint for DnsConfig {
 fn memory(problem: &Problem, grid: &Grid, threads: usize) -> Result<u64> {
     let (places, owned) = (problem.places(), grid.chunk().cells);
     let statistics =
-        problem.statistics.map_or(0, |_| Statistics::layout(places, owned).storage_len());
+        problem.averages.map_or(0, |_| Statistics::layout(places, owned).storage_len());
     let values = Rows::new(owned, places.fields()).storage_len() + statistics;
     let [edge, damped] = Margin::counts(problem, owned);
     let scratch = threads

@@ -4,16 +4,17 @@ use std::fmt;
 
 use haloflux_core::{Error, Result};
 use haloflux_run::Expression;
+use haloflux_run::values::require_axes;
 
-use crate::Conditions;
+use crate::State;
 use crate::physics::{Fluid, Primitive};
 
 /// Formulas such as a hyperbolic tangent overshoot their ends by rounding.
 const SLACK: f64 = 1e-9;
 
-/// [`Conditions`] with one complete set of keys for their fluid.
+/// [`State`] with one complete set of keys for their fluid.
 #[derive(Clone, Debug)]
-pub(crate) struct Recipe(Conditions);
+pub(crate) struct Recipe(State);
 
 /// A state in the terms in which a jet is blended into it.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +43,7 @@ impl Given {
 }
 
 impl Recipe {
-    pub fn initial(given: &Conditions, fluid: &Fluid, dimensions: usize) -> Result<Self> {
+    pub fn initial(given: &State, fluid: &Fluid, dimensions: usize) -> Result<Self> {
         let recipe = Self(given.clone()).checked(fluid, dimensions)?;
         let timed =
             recipe.formulas().find(|(_, formula)| formula.varies_in_time()).map(|entry| entry.0);
@@ -52,7 +53,7 @@ impl Recipe {
     }
 
     /// `given`, and this where that is silent.
-    pub fn overlaid(&self, given: &Conditions, fluid: &Fluid, dimensions: usize) -> Result<Self> {
+    pub fn overlaid(&self, given: &State, fluid: &Fluid, dimensions: usize) -> Result<Self> {
         let (mut own, mut all) = (self.0.clone(), given.clone());
         // A new temperature or density alone is meant at the same pressure.
         if let (Fluid::Gas(gas), Some(density), Some(temperature)) =
@@ -93,7 +94,7 @@ impl Recipe {
             |key, formula: &Option<Expression>, is_fit: &dyn Fn(f64) -> bool, wanted: &str| {
                 match formula.as_ref().map(|formula| formula.value(position, time)) {
                     Some(value) if !(value.is_finite() && is_fit(value)) => {
-                        Err((key, format!("must be {wanted}, and is {value}")))
+                        Err((key, format!("must be {wanted}, not {value}")))
                     }
                     value => Ok(value),
                 }
@@ -103,7 +104,7 @@ impl Recipe {
             *speed = formula.value(position, time);
         }
         if !velocity.iter().all(|speed| speed.is_finite()) {
-            return Err(("velocity", format!("must be finite, and is {velocity:?}")));
+            return Err(("velocity", format!("must be finite, not {velocity:?}")));
         }
         let positive = |key, formula| value(key, formula, &|value| value > 0.0, "positive");
         let share = |key, formula| {
@@ -163,17 +164,9 @@ impl Recipe {
 
     fn checked(self, fluid: &Fluid, dimensions: usize) -> Result<Self> {
         let keys = &self.0;
-        if let Some(velocity) =
-            keys.velocity.as_ref().filter(|velocity| velocity.len() != dimensions)
-        {
-            return Err(Error::setting(
-                "velocity",
-                format!(
-                    "needs one entry for each of the {dimensions} axes, not {}",
-                    velocity.len()
-                ),
-            ));
-        }
+        keys.velocity
+            .iter()
+            .try_for_each(|velocity| require_axes("velocity", velocity.len(), dimensions))?;
         require_keys_of(fluid, self.formulas().map(|entry| entry.0))?;
         match fluid {
             Fluid::Gas(_) if thermal_keys(keys) != 2 => Err(Error::setting(
@@ -233,6 +226,6 @@ pub(crate) fn require_keys_of<'a>(
     Ok(())
 }
 
-fn thermal_keys(keys: &Conditions) -> usize {
+fn thermal_keys(keys: &State) -> usize {
     [&keys.pressure, &keys.temperature, &keys.density].into_iter().flatten().count()
 }

@@ -4,7 +4,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use haloflux_run::Expression;
+use haloflux_core::grid::BoxSide;
+use haloflux_run::{Averages, Expression, Sides};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -24,32 +25,35 @@ pub struct DnsConfig {
     pub stretch: Stretches,
     /// What the sides do. By default they are periodic.
     #[serde(default)]
-    pub sides: Sides,
+    pub sides: Sides<Side>,
+    /// How firmly open sides hold their pressure or speed, in crossings of the domain by sound. More
+    /// reflects more. By default 0.15, or 1 with a jet.
+    pub relaxation: Option<f64>,
     /// An ideal gas.
-    pub gas: Option<GasConfig>,
+    pub gas: Option<IdealGas>,
     /// A mixture that burns.
-    pub flamelets: Option<FlameletConfig>,
-    /// The state at time zero, in x, y and z. Outflows and sponges take it for the surroundings.
+    pub flamelets: Option<Flamelets>,
+    /// The state at time zero, in x, y and z. Outlets and sponges take it for the surroundings.
     #[serde(default)]
-    pub initial: Conditions,
-    /// What enters by the inflows, in x, y, z and t. What it leaves out is as in `initial`.
-    pub inflow: Option<Conditions>,
-    /// A jet that enters by the low end of x. The rest of the inflow is its co-flow.
-    pub jet: Option<JetConfig>,
+    pub initial: State,
+    /// What enters by the inlets, in x, y, z and t. What it leaves out is as in `initial`.
+    pub inlet: Option<State>,
+    /// A jet that enters by the low end of x. The rest of the inlet is its co-flow.
+    pub jet: Option<Jet>,
     /// Layers in which the velocity and the pressure are drawn towards their initial values.
     #[serde(default)]
-    pub sponges: Vec<SpongeConfig>,
+    pub sponges: Vec<Sponge>,
     /// What removes the shortest waves.
     #[serde(default)]
-    pub filter: FilterConfig,
+    pub filter: Filter,
     /// Running means and variances. By default there are none.
-    pub statistics: Option<StatisticsConfig>,
+    pub averages: Option<Averages>,
     /// The last step lands on this time.
     pub end_time: Option<f64>,
     /// A step's share of the longest stable one. By default, 0.9.
-    pub courant: Option<f64>,
-    /// The length of every step, in place of `courant`.
-    pub timestep: Option<f64>,
+    pub cfl: Option<f64>,
+    /// The length of every step, in place of `cfl`.
+    pub time_step: Option<f64>,
 }
 
 impl DnsConfig {
@@ -63,41 +67,49 @@ impl DnsConfig {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
-pub struct GasConfig {
-    /// The dynamic viscosity, which may be zero.
-    pub viscosity: f64,
+pub struct IdealGas {
+    /// It may be zero.
+    pub dynamic_viscosity: f64,
     /// Makes the viscosity depend on the temperature.
     pub sutherland: Option<Sutherland>,
     /// The ratio of specific heats. By default, 1.4.
     pub gamma: Option<f64>,
     /// Pressure over density and temperature. By default 287.05, as for air in J/(kg K).
     pub gas_constant: Option<f64>,
-    /// The Prandtl number. By default, 0.71.
+    /// The Prandtl number. By default, 0.72.
     pub prandtl: Option<f64>,
 }
 
-impl GasConfig {
+impl IdealGas {
     /// Air, but for its viscosity, which is constant.
-    pub fn with_viscosity(viscosity: f64) -> Self {
-        Self { viscosity, ..Self::default() }
+    pub fn with_viscosity(dynamic_viscosity: f64) -> Self {
+        Self { dynamic_viscosity, ..Self::default() }
     }
 }
 
 /// Sutherland's law: the viscosity goes as T^1.5 / (T + `constant`).
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Sutherland {
-    /// That at which the gas has its `viscosity`.
+    /// That at which the gas has its `dynamic_viscosity`.
     pub temperature: f64,
     /// A temperature: 110.4 K for air.
     pub constant: f64,
+}
+
+impl Sutherland {
+    /// The law with these keys.
+    pub fn new(temperature: f64, constant: f64) -> Self {
+        Self { temperature, constant }
+    }
 }
 
 /// Chemistry by a table of premixed flames of one fuel in air.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
-pub struct FlameletConfig {
+pub struct Flamelets {
     /// CSV files, or those built in: `syngas-0.6`, `syngas-0.8`, `syngas-1.0` and `methane-1.0`.
     pub flames: Vec<PathBuf>,
     /// The true speed of sound over the simulated one. Steps grow with it. By default, 1.
@@ -111,7 +123,7 @@ pub struct FlameletConfig {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
-pub struct Conditions {
+pub struct State {
     /// By default, at rest.
     pub velocity: Option<Vec<Expression>>,
     /// That of a mixture is counted from the pressure of its flames, and is zero by default.
@@ -128,34 +140,6 @@ pub struct Conditions {
     pub equivalence_ratio: Option<Expression>,
 }
 
-/// The six sides. A side's own key wins over that of its axis.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Sides {
-    /// Both ends of the x axis.
-    pub x: Option<Side>,
-    /// Both ends of the y axis.
-    pub y: Option<Side>,
-    /// Both ends of the z axis.
-    pub z: Option<Side>,
-    /// The low end of x.
-    pub x_min: Option<Side>,
-    /// The high end of x.
-    pub x_max: Option<Side>,
-    /// The low end of y.
-    pub y_min: Option<Side>,
-    /// The high end of y.
-    pub y_max: Option<Side>,
-    /// The low end of z.
-    pub z_min: Option<Side>,
-    /// The high end of z.
-    pub z_max: Option<Side>,
-    /// How firmly open sides hold their pressure or speed, in crossings of the domain by sound. More
-    /// reflects more. By default 0.15, or 1 with a jet.
-    pub relaxation: Option<f64>,
-}
-
 /// What a side does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -164,47 +148,32 @@ pub enum Side {
     /// It joins the side opposite, which must be periodic too.
     #[default]
     Periodic,
-    /// Fluid enters as `inflow` says, and sound leaves.
-    Inflow,
+    /// Fluid enters as `inlet` says, and sound leaves.
+    #[serde(alias = "inflow")]
+    Inlet,
     /// Fluid and sound leave. Fluid that is drawn in is as it was there at time zero.
-    Outflow,
-}
-
-/// One side of the domain.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum End {
-    /// The low end of x.
-    XMin,
-    /// The high end of x.
-    XMax,
-    /// The low end of y.
-    YMin,
-    /// The high end of y.
-    YMax,
-    /// The low end of z.
-    ZMin,
-    /// The high end of z.
-    ZMax,
+    #[serde(alias = "outflow")]
+    Outlet,
 }
 
 /// A periodic axis cannot be stretched.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Stretches {
     /// Along x.
-    pub x: Option<StretchConfig>,
+    pub x: Option<Stretching>,
     /// Along y.
-    pub y: Option<StretchConfig>,
+    pub y: Option<Stretching>,
     /// Along z.
-    pub z: Option<StretchConfig>,
+    pub z: Option<Stretching>,
 }
 
 /// Cells that are narrowest at one place, and widen smoothly from there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
-pub struct StretchConfig {
+pub struct Stretching {
     /// The widest cell over the narrowest.
     pub ratio: f64,
     /// The coordinate of the narrowest. By default, the middle of the axis.
@@ -216,7 +185,7 @@ pub struct StretchConfig {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
-pub struct JetConfig {
+pub struct Jet {
     /// Of the nozzle, or the width of the slot.
     pub diameter: f64,
     /// Along x.
@@ -243,23 +212,23 @@ pub struct JetConfig {
     pub seed: u64,
 }
 
-/// A layer along an open side. Its strength rises as the square of the depth.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+/// A layer along some sides. Its strength rises as the square of the depth.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
-pub struct SpongeConfig {
-    /// Where it lies.
-    pub side: End,
-    /// How thick it is.
-    pub width: f64,
+pub struct Sponge {
+    /// How far it reaches into the domain.
+    pub thickness: f64,
+    /// Where it lies. By default, at the outlets.
+    pub sides: Option<Vec<BoxSide>>,
     /// Its rate at the side, per unit of time.
     pub strength: f64,
 }
 
-impl SpongeConfig {
-    /// A layer with these keys.
-    pub fn new(side: End, width: f64, strength: f64) -> Self {
-        Self { side, width, strength }
+impl Sponge {
+    /// One at every outlet.
+    pub fn new(thickness: f64, strength: f64) -> Self {
+        Self { thickness, sides: None, strength }
     }
 }
 
@@ -267,32 +236,15 @@ impl SpongeConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
-pub struct FilterConfig {
+pub struct Filter {
     /// Steps between its uses. With 0 it is off.
     pub every: u64,
     /// From 0 to below 0.5. The higher, the less it removes.
     pub alpha: f64,
 }
 
-impl Default for FilterConfig {
+impl Default for Filter {
     fn default() -> Self {
         Self { every: 5, alpha: 0.49 }
-    }
-}
-
-/// When running means and variances are sampled.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct StatisticsConfig {
-    /// From this time on.
-    pub start_time: f64,
-    /// Steps between samples.
-    pub every: u64,
-}
-
-impl Default for StatisticsConfig {
-    fn default() -> Self {
-        Self { start_time: 0.0, every: 5 }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use haloflux_core::grid::Axis;
-use haloflux_run::{Description, SolverConfig};
+use haloflux_run::{Description, SolverConfig, values};
 
 use crate::measures::has_planar_flame;
 use crate::physics::{Fluid, Viscosity};
@@ -21,46 +21,45 @@ pub(crate) fn describe(problem: &Problem) -> Description {
         [width, _] => format!("{width:.3e}"),
     };
     let mut facts = vec![
-        ("grid", format!("{} points, {} apart", problem.domain, per_axis(&spacing, " x "))),
+        ("grid", format!("{} cells, each {}", problem.domain, per_axis(&spacing, " x "))),
         ("fluid", fluid(&problem.fluid)),
-        ("sides", per_axis(&|axis| format!("{}: {}", Axis::ALL[axis], sides(problem, axis)), "; ")),
+        ("sides", sides(problem)),
         (
             "filter",
             match problem.filter.every {
                 0 => "off".to_owned(),
+                1 => format!("every step, alpha {}", problem.filter.alpha),
                 every => format!("every {every} steps, alpha {}", problem.filter.alpha),
             },
         ),
     ];
     facts.extend(problem.time.end.map(|end| ("end time", end.to_string())));
-    let has_spectrum = has_spectrum(problem);
-    Description {
-        solver: DnsConfig::NAME,
-        facts,
-        warnings: warnings(problem),
-        updates_per_step: problem.domain.region().len() as u64,
-        monitor: if has_planar_flame(problem) { "burning_velocity" } else { "kinetic_energy" },
-        settings: settings(problem),
-        report_file: has_spectrum.then_some(TABLE_FILE),
-        report_heading: TABLE_HEADING,
-        attachments: Vec::from_iter(has_spectrum.then_some(PICTURE_FILE)),
-        ..Description::default()
+    let mut description = Description::new(DnsConfig::NAME, problem.domain.region().len() as u64);
+    (description.facts, description.warnings) = (facts, warnings(problem));
+    description.monitor =
+        if has_planar_flame(problem) { "burning_velocity" } else { "kinetic_energy" }.into();
+    description.settings = settings(problem);
+    if has_spectrum(problem) {
+        (description.report_file, description.report_heading) =
+            (Some(TABLE_FILE), TABLE_HEADING.into());
+        description.attachments.push(PICTURE_FILE);
     }
+    description
 }
 
 /// Adds what follows from the longest `stable` step at the start.
 pub(crate) fn time_step(problem: &Problem, stable: f64, description: &mut Description) {
-    let timestep = problem.time.timestep(stable);
+    let time_step = problem.time.time_step(stable);
     let steps =
-        problem.time.end.map(|end| format!(", so about {:.0} steps", (end / timestep).ceil()));
+        problem.time.end.map(|end| format!(", so about {:.0} steps", (end / time_step).ceil()));
     description
         .facts
-        .push(("time step", format!("{timestep:.3e} at the start{}", steps.unwrap_or_default())));
-    if timestep > stable {
-        let key = if problem.time.fixed.is_some() { "timestep" } else { "courant" };
+        .push(("time step", format!("{time_step:.3e} at the start{}", steps.unwrap_or_default())));
+    if time_step > stable {
+        let key = if problem.time.fixed.is_some() { "time_step" } else { "cfl" };
         description
             .warnings
-            .push(format!("steps of over {stable:.3e} are likely to blow up: lower `{key}`"));
+            .push(format!("steps of over {stable:.3e} are likely to blow up: lower `dns.{key}`"));
     }
 }
 
@@ -97,16 +96,12 @@ fn fluid(fluid: &Fluid) -> String {
     }
 }
 
-fn sides(problem: &Problem, axis: usize) -> String {
-    let name = |side| match side {
+fn sides(problem: &Problem) -> String {
+    values::sides(problem.dimensions(), |side| match problem.sides.as_flattened()[side as usize] {
         Side::Periodic => "periodic",
-        Side::Inflow => "inflow",
-        Side::Outflow => "outflow",
-    };
-    match problem.sides[axis].map(name) {
-        [low, high] if low == high => low.to_owned(),
-        [low, high] => format!("{low} and {high}"),
-    }
+        Side::Inlet => "inlet",
+        Side::Outlet => "outlet",
+    })
 }
 
 /// Checkpoints hold these words. The steps, the filter, the sponges and the relaxation are left out,
@@ -117,16 +112,16 @@ fn settings(problem: &Problem) -> BTreeMap<String, String> {
         ("cells".to_owned(), format!("{:?}", &problem.domain.shape()[..dimensions])),
         ("origin".to_owned(), format!("{:?}", &placement.origin[..dimensions])),
         ("cell size".to_owned(), format!("{:?}", &placement.spacing[..dimensions])),
+        ("sides".to_owned(), sides(problem)),
         ("initial".to_owned(), problem.initial.to_string()),
     ];
     for (nth, axis) in Axis::ALL.into_iter().enumerate().take(dimensions) {
-        settings.push((format!("sides.{axis}"), sides(problem, nth)));
         let widths = &problem.axes[nth].widths;
         let ends = || format!("cells from {:.6e} to {:.6e}", widths[0], widths[widths.len() - 1]);
         settings.extend(placement.stretch[nth].map(|_| (format!("stretch.{axis}"), ends())));
     }
-    let has_inflow = problem.sides.as_flattened().contains(&Side::Inflow);
-    settings.extend(has_inflow.then(|| ("inflow".to_owned(), problem.inflow.to_string())));
+    let has_inlet = problem.sides.as_flattened().contains(&Side::Inlet);
+    settings.extend(has_inlet.then(|| ("inlet".to_owned(), problem.inlet.to_string())));
     settings.extend(problem.jet.as_ref().map(|jet| ("jet".to_owned(), jet.settings())));
     settings.push(match &problem.fluid {
         Fluid::Gas(gas) => {

@@ -44,7 +44,7 @@ pub(crate) fn fields(problem: &Problem) -> Vec<FieldInfo> {
         FieldInfo::new("vorticity", "1/s", if dimensions == 3 { Vector } else { Scalar })
             .on_request(),
     );
-    if problem.statistics.is_some() {
+    if problem.averages.is_some() {
         let pairs =
             COVARIANCES.into_iter().zip(PAIRS).filter(|(_, (_, pair))| pair[1] < dimensions);
         all.extend(

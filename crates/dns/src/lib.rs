@@ -2,13 +2,14 @@
 //! ideal gas, or a burning mixture whose chemistry comes from a table of flames.
 //!
 //! ```
-//! use haloflux_core::comm::in_process;
-//! use haloflux_dns::{Dns, DnsConfig, GasConfig};
-//! use haloflux_run::{Context, Solver, Tuning};
+//! # mod haloflux { pub use {haloflux_core::*, haloflux_dns as dns, haloflux_run as run}; }
+//! use haloflux::comm::in_process;
+//! use haloflux::dns::{Dns, DnsConfig, IdealGas};
+//! use haloflux::run::{Context, Solver, Tuning};
 //!
 //! // A wave of shear decays as exp(-ν t), and its energy twice as fast.
 //! let mut shear = DnsConfig::new(&[16, 16], &[std::f64::consts::TAU; 2]);
-//! shear.gas = Some(GasConfig::with_viscosity(0.1));
+//! shear.gas = Some(IdealGas::with_viscosity(0.1));
 //! shear.initial.velocity = Some(vec!["0.01 * sin(y)".parse()?, 0.0.into()]);
 //! (shear.initial.density, shear.initial.pressure) = (Some(1.0.into()), Some(1.0.into()));
 //! shear.end_time = Some(1.0);
@@ -19,7 +20,7 @@
 //!     assert!((energy / 0.25e-4 - (-0.2_f64).exp()).abs() < 1e-5);
 //!     Ok(())
 //! })?;
-//! # Ok::<(), haloflux_core::Error>(())
+//! # Ok::<(), haloflux::Error>(())
 //! ```
 
 mod axes;
@@ -31,13 +32,13 @@ mod config;
 mod description;
 mod fields;
 mod flamelet;
-mod jet;
 mod lines;
 mod margins;
 mod measures;
 mod observed;
 mod physics;
 mod problem;
+mod runge_kutta;
 mod scratch;
 mod solver;
 mod spectrum;
@@ -50,7 +51,7 @@ mod warnings;
 mod work;
 
 pub use config::{
-    Conditions, DnsConfig, End, FilterConfig, FlameletConfig, GasConfig, JetConfig, Side, Sides,
-    SpongeConfig, StatisticsConfig, StretchConfig, Stretches, Sutherland,
+    DnsConfig, Filter, Flamelets, IdealGas, Jet, Side, Sponge, State, Stretches, Stretching,
+    Sutherland,
 };
 pub use solver::Dns;

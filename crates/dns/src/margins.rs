@@ -8,18 +8,18 @@ use haloflux_core::grid::{Index, Region};
 use haloflux_core::transpose::Rows;
 
 use crate::Side;
-use crate::jet::Angles;
 use crate::lines::Block;
 use crate::physics::{Conserved, Opening, Primitive, Target, open};
 use crate::problem::Problem;
+use crate::problem::jet::Angles;
 
-/// An inflow's rate is a difference over this share of a step.
+/// An inlet's rate is a difference over this share of a step.
 const DIFFERENCE_SHARE: f64 = 1e-3;
 
-/// When a stage is, and what the inflows do then.
+/// When a stage is, and what the inlets do then.
 pub(crate) struct Moment {
     time: f64,
-    pub timestep: f64,
+    pub time_step: f64,
     /// Of the jet's waves.
     turns: Option<Angles>,
     /// At each end of each axis, as in [`Opening`].
@@ -27,16 +27,16 @@ pub(crate) struct Moment {
 }
 
 impl Moment {
-    pub fn new(problem: &Problem, time: f64, timestep: f64) -> Self {
+    pub fn new(problem: &Problem, time: f64, time_step: f64) -> Self {
         let turns = problem.jet.as_ref().map(|jet| jet.turns(time));
-        let mut moment = Self { time, timestep, turns, surges: [[0.0; 2]; 3] };
-        for (axis, end) in problem.inflows().filter(|_| problem.inflow.varies_in_time()) {
+        let mut moment = Self { time, time_step, turns, surges: [[0.0; 2]; 3] };
+        for (axis, end) in problem.inlets().filter(|_| problem.inlet.varies_in_time()) {
             let (mut area, mut sum) = (0.0, 0.0);
             for point in problem.samples_of_side(axis, end) {
                 let weight = problem.widths(point).iter().product::<f64>();
                 area += weight;
                 sum += weight
-                    * moment.inflow(problem, point).map_or(0.0, |own| own.rates.velocity[axis]);
+                    * moment.inlet(problem, point).map_or(0.0, |own| own.rates.velocity[axis]);
             }
             moment.surges[axis][end] = sum / area;
         }
@@ -44,11 +44,11 @@ impl Moment {
     }
 
     /// Unless the case gives no sound state there.
-    fn inflow(&self, problem: &Problem, point: Index) -> Option<Target> {
-        let pause = DIFFERENCE_SHARE * self.timestep;
+    fn inlet(&self, problem: &Problem, point: Index) -> Option<Target> {
+        let pause = DIFFERENCE_SHARE * self.time_step;
         let (now, soon) = (
-            problem.inflow_state(point, self.time).ok()?,
-            problem.inflow_state(point, self.time + pause).ok()?,
+            problem.inlet_state(point, self.time).ok()?,
+            problem.inlet_state(point, self.time + pause).ok()?,
         );
         let rates = Primitive {
             density: (soon.density - now.density) / pause,
@@ -98,13 +98,13 @@ impl Margin {
                 margin.damped.push(DampedPoint { offset: offset(), rate, velocity, pressure });
             }
             if (0..3).any(|axis| end_at(problem, axis, point[axis]).is_some()) {
-                let is_inflow = problem.is_inflow(point);
-                let beyond = if is_inflow {
-                    problem.inflow_state(point, 0.0)
+                let is_inlet = problem.is_inlet(point);
+                let beyond = if is_inlet {
+                    problem.inlet_state(point, 0.0)
                 } else {
                     problem.initial_state(point)
                 }?;
-                let jet = problem.jet.as_ref().filter(|_| is_inflow && point[0] == 0);
+                let jet = problem.jet.as_ref().filter(|_| is_inlet && point[0] == 0);
                 let phases = jet.and_then(|jet| jet.phases(problem.position(point))).map(Box::new);
                 margin.edge.push(EdgePoint {
                     point,
@@ -141,7 +141,7 @@ impl Margin {
         carry: f64,
     ) {
         let (places, pitch, fluid) = (problem.places(), block.layout.pitch(), &problem.fluid);
-        let is_changing = !self.edge.is_empty() && problem.inflow.varies_in_time();
+        let is_changing = !self.edge.is_empty() && problem.inlet.varies_in_time();
         for edge in &mut self.edge {
             let (state, stored) = block.values[edge.offset..].split_at_mut(places.rate(0) * pitch);
             let (local, all) =
@@ -149,7 +149,7 @@ impl Margin {
             let mut rates =
                 fluid.primitive_rates(&local, &from_fn(|nth| all[nth] - edge.carried[nth]));
             let (sides, count) = openings(problem, moment, edge.point);
-            let target = edge.target(problem, moment, is_changing && problem.is_inflow(edge.point));
+            let target = edge.target(problem, moment, is_changing && problem.is_inlet(edge.point));
             open(&sides[..count], &local, &target, &mut rates);
             let rates = fluid.conserved_rates(&local.state, &rates);
             let all: Conserved = from_fn(|nth| edge.carried[nth] + rates[nth]);
@@ -181,7 +181,7 @@ impl EdgePoint {
             // A state that is not sound ends the run as a blow-up, which then names the key.
             let unsound = Primitive { velocity: [f64::NAN; 3], ..self.beyond };
             target =
-                moment.inflow(problem, self.point).unwrap_or(Target { state: unsound, ..target });
+                moment.inlet(problem, self.point).unwrap_or(Target { state: unsound, ..target });
         }
         if let (Some(jet), Some(phases), Some(turns)) = (&problem.jet, &self.phases, &moment.turns)
         {
@@ -207,7 +207,7 @@ fn openings(problem: &Problem, moment: &Moment, point: Index) -> ([Opening; 3], 
         sides[count] = Opening {
             axis,
             outwards: [-1.0, 1.0][end],
-            is_inflow: problem.sides[axis][end] == Side::Inflow,
+            is_inlet: problem.sides[axis][end] == Side::Inlet,
             width: problem.axes[axis].widths[nth as usize],
             relaxation: problem.relaxation / problem.length(axis),
             surge: moment.surges[axis][end],

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use haloflux_core::Result;
-use haloflux_core::comm::{Comm, IntOp};
+use haloflux_core::comm::Comm;
 use haloflux_core::grid::Index;
 use haloflux_core::reduce::{ExactSum, Peak};
 use haloflux_core::simd::SimdLevel;
@@ -83,8 +83,8 @@ pub(crate) struct Measures {
     progress: [f64; 2],
     /// The greatest source on an open end of x, over the greatest anywhere.
     pub source_at_ends: f64,
-    /// About the share of a flame's products that diffuses out through an inflow along x.
-    pub loss_at_inflow: f64,
+    /// About the share of a flame's products that diffuses out through an inlet along x.
+    pub loss_at_inlet: f64,
 }
 
 const SUMS: usize = 6;
@@ -118,10 +118,7 @@ impl Measures {
         }
         let [mass, kinetic_energy, enstrophy, dissipation, heat, consumption] =
             ExactSum::totals(sums, context.comm)?;
-        // This maps numbers to integers of the same order, and back. Adding zero makes two zeros one.
-        let ordered = |bits: i64| if bits < 0 { bits ^ i64::MAX } else { bits };
-        let mut words = peaks.map(|peak| ordered((peak + 0.0).to_bits() as i64));
-        context.comm.all_reduce(&mut words, IntOp::Max)?;
+        // Adding zero makes two zeros one.
         let [
             most_mach,
             most_temperature,
@@ -130,8 +127,8 @@ impl Measures {
             above,
             source,
             at_ends,
-            loss_at_inflow,
-        ] = words.map(|word| f64::from_bits(ordered(word) as u64));
+            loss_at_inlet,
+        ] = context.comm.greatest(peaks.map(|peak| peak + 0.0))?;
         Ok(Self {
             mass,
             kinetic_energy,
@@ -143,7 +140,7 @@ impl Measures {
             most_temperature,
             most_squeeze,
             progress: [-below, above],
-            loss_at_inflow,
+            loss_at_inlet,
             source_at_ends: if source > 0.0 { at_ends / source } else { 0.0 },
         })
     }
@@ -168,25 +165,24 @@ impl Measures {
     /// The speed of fresh gas that a flame across x consumes. It is zero if no flame is left.
     pub fn burning_velocity(&self, problem: &Problem) -> Option<f64> {
         let area: f64 = (1..problem.dimensions()).map(|axis| problem.length(axis)).product();
-        // The last of the burning is slow, and may take place beyond the outflow.
+        // The last of the burning is slow, and may take place beyond the outlet.
         let rise = self.progress[1] - self.progress[0];
         has_planar_flame(problem)
             .then(|| if rise > 0.1 { self.consumption / (rise * area) } else { 0.0 })
     }
 }
 
-/// Collective. How far the mean speed across the inflows is from theirs, over their greatest speed.
-pub(crate) fn inflow_lag(
+/// Collective. How far the mean speed across the inlets is from theirs, over their greatest speed.
+pub(crate) fn inlet_lag(
     problem: &Problem,
     store: &Store,
     comm: &dyn Comm,
     time: f64,
 ) -> Result<f64> {
     let ([mut lag, mut area], mut fastest) = (<[ExactSum; 2]>::default(), Peak::default());
-    for (axis, end) in problem.inflows() {
+    for (axis, end) in problem.inlets() {
         for point in problem.side(axis, end).intersect(&store.rows.region()).indices() {
-            let wanted =
-                problem.inflow_state(point, time).map_or(0.0, |state| state.velocity[axis]);
+            let wanted = problem.inlet_state(point, time).map_or(0.0, |state| state.velocity[axis]);
             let speed = problem.fluid.primitive(&store.state(point)).velocity[axis];
             let face = problem.volume(point) / problem.axes[axis].edges[point[axis] as usize];
             lag.add([1.0, -1.0][end] * (speed - wanted) * face);
@@ -239,10 +235,10 @@ fn at_point(problem: &Problem, store: &Store, point: Index) -> ([f64; SUMS], [f6
         };
         sums[4..].copy_from_slice(&[table.thermal(state.scalars).heat_release, consumption]);
         let is_end = point[0] == 0 || point[0] + 1 == problem.axes[0].len() as i64;
-        // An inflow holds its own point fresh, so the next one shows the slope there.
+        // An inlet holds its own point fresh, so the next one shows the slope there.
         let beside = [1, problem.axes[0].len() as i64 - 2];
-        let is_beside_inflow =
-            (0..2).any(|end| problem.sides[0][end] == Side::Inflow && point[0] == beside[end]);
+        let is_beside_inlet =
+            (0..2).any(|end| problem.sides[0][end] == Side::Inlet && point[0] == beside[end]);
         let slope = spot.progress * (1.0 - spot.progress) / problem.widths(point)[0];
         let squeeze = (state.pressure / mixture.stiffness).abs();
         peaks[2..].copy_from_slice(&[
@@ -251,7 +247,7 @@ fn at_point(problem: &Problem, store: &Store, point: Index) -> ([f64; SUMS], [f6
             spot.progress,
             source,
             if is_end { source } else { 0.0 },
-            if is_beside_inflow { slope * table.thickness } else { 0.0 },
+            if is_beside_inlet { slope * table.thickness } else { 0.0 },
         ]);
     }
     (sums, peaks)

@@ -5,10 +5,10 @@ use haloflux_core::reduce::Peak;
 use haloflux_core::simd::SimdLevel;
 use haloflux_core::team::Team;
 
-use crate::clock::squared_reach;
 use crate::compact::{FIRST_WAVENUMBER, SECOND_WAVENUMBER};
 use crate::physics::{Fluid, Viscosity};
 use crate::problem::Problem;
+use crate::runge_kutta::squared_reach;
 use crate::store::Store;
 
 pub(crate) struct Stability {

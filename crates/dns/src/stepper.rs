@@ -1,21 +1,23 @@
 //! A step: five stages, each a pass along every axis, and now and then the filter.
 
 use std::sync::atomic::AtomicU64;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use haloflux_core::Result;
 use haloflux_core::grid::Grid;
 use haloflux_core::simd::SimdLevel;
+use haloflux_core::team::locked;
 use haloflux_core::transpose::Arrival;
 use haloflux_run::Context;
 
 use crate::axes::Schemes;
-use crate::clock::{Clock, STAGES};
-use crate::compact::Filter;
+use crate::clock::Clock;
+use crate::compact::CompactFilter;
 use crate::lines::{Block, LineJob, Lines, Load, Route, blocks};
 use crate::margins::{Margin, Moment};
 use crate::physics::{Rates, rates_route};
 use crate::problem::Problem;
+use crate::runge_kutta::STAGES;
 use crate::scratch::{Ahead, Point};
 use crate::store::Store;
 use crate::update::Update;
@@ -70,7 +72,7 @@ impl Stepper {
     }
 
     /// Collective. Makes the step after `clock`. Gives this rank's look-ups that missed the table.
-    pub fn step(&mut self, problem: &Problem, clock: Clock, timestep: f64) -> Result<u64> {
+    pub fn step(&mut self, problem: &Problem, clock: Clock, time_step: f64) -> Result<u64> {
         let (outside, simd, places) = (AtomicU64::new(0), self.simd, problem.places());
         let rates = |axis: usize| Rates {
             simd,
@@ -89,7 +91,7 @@ impl Stepper {
                     &rates(axis),
                 )?;
             }
-            let moment = Moment::new(problem, clock.time + stage.start * timestep, timestep);
+            let moment = Moment::new(problem, clock.time + stage.start * time_step, time_step);
             self.lines.along_rows(&mut self.store, &self.routes[0], &rates(0), &|block| {
                 let margin = &mut locked(&self.margins[block.number]);
                 Update { problem, simd }.advance(block, margin, (stage, &moment), &outside);
@@ -127,7 +129,7 @@ impl Stepper {
 
 struct Filtering<'a> {
     simd: SimdLevel,
-    filter: &'a Filter,
+    filter: &'a CompactFilter,
     variables: usize,
 }
 
@@ -147,8 +149,4 @@ fn paint(problem: &Problem, block: Block) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn locked<T>(value: &Mutex<T>) -> MutexGuard<'_, T> {
-    value.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use haloflux_core::simd::{Kernel, Simd, SimdBase, SimdLevel, by_node, f64x8};
 
-use crate::clock::Stage;
 use crate::lines::Block;
 use crate::margins::{Margin, Moment};
 use crate::physics::{Fluid, Mixture};
 use crate::problem::Problem;
+use crate::runge_kutta::Stage;
 use crate::scratch::{Eight, WIDTH};
 use crate::store::Places;
 
@@ -30,7 +30,7 @@ impl Update<'_> {
         margin.open_sides(self.problem, &mut block, moment, stage.carry);
         let (len, gain) = (
             self.problem.places().variables() * block.layout.pitch(),
-            stage.weight * moment.timestep,
+            stage.weight * moment.time_step,
         );
         self.simd.vectorise(
             #[inline(always)]

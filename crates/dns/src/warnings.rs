@@ -15,7 +15,7 @@ pub(crate) fn warnings(problem: &Problem) -> Vec<String> {
         coarse_jet(problem),
         blurred_jet(problem),
         ignored_pressure(problem),
-        sucking_inflow(problem),
+        sucking_inlet(problem),
         late_statistics(problem),
     ];
     if let Fluid::Mixture(mixture) = &problem.fluid {
@@ -37,7 +37,7 @@ fn spacing(problem: &Problem, axes: std::ops::Range<usize>) -> f64 {
 fn coarse_jet(problem: &Problem) -> Option<String> {
     let cells = spacing(problem, 1..problem.dimensions());
     (cells > 1.5 * problem.jet.as_ref()?.thickness).then(|| {
-        format!("cells of {cells:.2e} do not resolve the jet's shear layer: use finer ones, or raise `jet.thickness`")
+        format!("cells of {cells:.2e} do not resolve the jet's shear layer: use finer ones, or raise `dns.jet.thickness`")
     })
 }
 
@@ -54,8 +54,8 @@ fn coarse_flame(problem: &Problem, table: &Table) -> Option<String> {
 
 fn inert_mixture(problem: &Problem, table: &Table) -> Option<String> {
     let initial = Problem::samples(problem.domain.region()).map(|point| (&problem.initial, point));
-    let sides = problem.inflows().flat_map(|(axis, end)| problem.samples_of_side(axis, end));
-    let given = initial.chain(sides.map(|point| (&problem.inflow, point)));
+    let sides = problem.inlets().flat_map(|(axis, end)| problem.samples_of_side(axis, end));
+    let given = initial.chain(sides.map(|point| (&problem.inlet, point)));
     let given = given
         .filter_map(|(recipe, point)| recipe.at(&problem.fluid, problem.position(point), 0.0).ok());
     // Gas that has burnt already loses nothing.
@@ -77,43 +77,43 @@ fn inert_mixture(problem: &Problem, table: &Table) -> Option<String> {
 
 fn ignored_pressure(problem: &Problem) -> Option<String> {
     let is_ignored = |axis: usize, point| {
-        let (inflow, inside) =
-            (problem.inflow_state(point, 0.0).ok()?, problem.initial_state(point).ok()?);
-        let sound = problem.fluid.sound(&inflow);
+        let (inlet, inside) =
+            (problem.inlet_state(point, 0.0).ok()?, problem.initial_state(point).ok()?);
+        let sound = problem.fluid.sound(&inlet);
         let differs =
-            (inflow.pressure - inside.pressure).abs() > 1e-3 * inflow.density * sound * sound;
-        Some(differs && inflow.velocity[axis].abs() < sound)
+            (inlet.pressure - inside.pressure).abs() > 1e-3 * inlet.density * sound * sound;
+        Some(differs && inlet.velocity[axis].abs() < sound)
     };
     let mut sides = problem
-        .inflows()
+        .inlets()
         .flat_map(|(axis, end)| problem.samples_of_side(axis, end).map(move |point| (axis, point)));
     sides.any(|(axis, point)| is_ignored(axis, point) == Some(true)).then(|| {
-        "`inflow` has another pressure than `initial`, but a subsonic inflow takes its pressure from the flow: only its velocity and its temperature or mixture are held".into()
+        "`dns.inlet` has another pressure than `dns.initial`, but a subsonic inlet takes its pressure from the flow: only its velocity and its temperature or mixture are held".into()
     })
 }
 
 fn blurred_jet(problem: &Problem) -> Option<String> {
     let jet = problem.jet.as_ref()?;
     (jet.thickness > 0.25 * jet.radius).then(|| {
-        "the jet's shear layer reaches its axis, so it is slower there than `jet.velocity`: lower `jet.thickness`".into()
+        "the jet's shear layer reaches its axis, so it is slower there than `dns.jet.velocity`: lower `dns.jet.thickness`".into()
     })
 }
 
-fn sucking_inflow(problem: &Problem) -> Option<String> {
+fn sucking_inlet(problem: &Problem) -> Option<String> {
     let sucks = |&(axis, end): &(usize, usize)| {
         let leaves = |point| {
             problem
-                .inflow_state(point, 0.0)
+                .inlet_state(point, 0.0)
                 .is_ok_and(|state| [-1.0, 1.0][end] * state.velocity[axis] > 0.0)
         };
-        !problem.inflow.varies_in_time() && problem.samples_of_side(axis, end).all(leaves)
+        !problem.inlet.varies_in_time() && problem.samples_of_side(axis, end).all(leaves)
     };
-    problem.inflows().find(sucks).map(|_| {
-        "the inflow's velocity points out of the domain, so it sucks: check its sign".into()
+    problem.inlets().find(sucks).map(|_| {
+        "the inlet's velocity points out of the domain, so it sucks: check its sign".into()
     })
 }
 
 fn late_statistics(problem: &Problem) -> Option<String> {
-    let (start, end) = (problem.statistics?.start_time, problem.time.end?);
-    (start > end).then(|| format!("the statistics start at time {start}, and the run ends at {end}: lower `statistics.start_time`"))
+    let (start, end) = (problem.averages?.from, problem.time.end?);
+    (start > end).then(|| format!("the averages start at time {start}, and the run ends at {end}: lower `dns.averages.from`"))
 }

@@ -5,11 +5,11 @@ use haloflux_core::grid::Grid;
 use haloflux_core::transpose::{Rows, TransposePlan};
 use haloflux_run::{Overlap, PlannedExchange, RankSpec, Traffic, Work};
 
-use crate::clock::STAGES;
 use crate::lines::transpose_along;
 use crate::margins::Margin;
 use crate::physics::rates_route;
 use crate::problem::Problem;
+use crate::runge_kutta::STAGES;
 use crate::scratch::WIDTH;
 
 /// Operations per point of a first derivative, a second one and the filter, counted in the sweeps.
@@ -90,12 +90,7 @@ pub(crate) fn work(problem: &Problem, grid: &Grid, rank: RankSpec) -> Result<Wor
                 rounds.iter().flat_map(|plan| [plan.carrying(pass.reads), plan.clone().reversed()])
             {
                 let per_step = pass.per_step * plan.rounds() as f64;
-                work.exchanges.push(PlannedExchange {
-                    plan: plan.round_plan(),
-                    element_bytes: size_of::<f64>(),
-                    per_step,
-                    share: 1.0,
-                });
+                work.exchanges.push(PlannedExchange::of::<f64>(plan.round_plan(), per_step));
             }
         }
         if plan.is_some() && rank.overlap == Overlap::On {

@@ -3,10 +3,9 @@
 use std::rc::Rc;
 
 use haloflux_core::Result;
-use haloflux_core::grid::Domain;
 use haloflux_mesh::ChannelMesh;
 use haloflux_run::{
-    Blueprint, Context, Outline, Routine, RoutineKind, RunSettings, Solver, SolverConfig, Space,
+    Blueprint, Context, Outline, Routine, RoutineKind, RunSettings, Solver, SolverConfig,
 };
 
 use crate::description::describe;
@@ -47,10 +46,8 @@ impl FemConfig {
         let problem =
             Rc::new(Problem::new(self, mesh_of(self).census(context.comm, &context.inputs)?)?);
         let (size, of_memory) = (problem.census.size, problem.clone());
-        let space =
-            Space::Mesh { dimensions: size.dimensions, snapshot_bytes: size.snapshot_bytes() };
+        let (domain, space) = size.outlined()?;
         let fields = if size.dimensions == 3 { &FIELDS_3D } else { &FIELDS_2D };
-        let domain = Domain::bounded(&[size.nodes])?;
         let mut outline =
             Outline::new(describe(&problem, None), domain, space, fields, move |grid| {
                 Ok(Estimate::new(&of_memory, 0, grid).bytes())
@@ -76,7 +73,7 @@ impl Blueprint for FemConfig {
     }
 
     fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
-        Ok(Fem::new(self, context)?.0)
+        Ok(Box::new(Fem::new(self, context)?))
     }
 
     fn with_cells(&self, cells: [usize; 3]) -> Option<Box<dyn Blueprint>> {

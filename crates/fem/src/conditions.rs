@@ -3,7 +3,7 @@
 use std::fmt;
 
 use haloflux_core::{Error, Result};
-use haloflux_run::Expression;
+use haloflux_run::{Expression, values};
 
 use crate::Boundary;
 
@@ -116,13 +116,8 @@ impl Formulas {
     }
 
     pub fn vector(key: &str, given: Option<&[Expression]>, dimensions: usize) -> Result<Self> {
-        match given.map(<[_]>::len) {
-            Some(count) if count != dimensions => Err(Error::setting(
-                key,
-                format!("it has {count} components, but the mesh has {dimensions} dimensions"),
-            )),
-            _ => Ok(Self { key: key.into(), components: given.unwrap_or_default().into() }),
-        }
+        given.iter().try_for_each(|given| values::require_axes(key, given.len(), dimensions))?;
+        Ok(Self { key: key.into(), components: given.unwrap_or_default().into() })
     }
 
     pub fn is_absent(&self) -> bool {
@@ -152,8 +147,10 @@ impl Formulas {
         for (value, component) in values.iter_mut().zip(&self.components) {
             *value = component.value(point, time);
             if !value.is_finite() {
-                let [x, y, z] = point.map(|coordinate| coordinate as f32);
-                let problem = format!("it is {value} at x = {x}, y = {y}, z = {z} and t = {time}");
+                let problem = format!(
+                    "must be finite, not {value} at {} and t = {time}",
+                    values::point(&point)
+                );
                 return Err(Error::setting(&self.key, problem));
             }
         }

@@ -108,20 +108,25 @@ pub struct Initial {
     pub pressure: Option<Expression>,
 }
 
-/// How forces are measured. Drag is along x, lift along y and the side force along z.
+/// How forces are measured.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Forces {
     /// The boundaries whose forces count. Default: every `wall`.
     pub on: Option<Vec<String>>,
+    /// The direction of drag. Default: x.
+    pub drag: Option<Vec<f64>>,
+    /// The direction of lift, less its part along the drag. Default: y.
+    pub lift: Option<Vec<f64>>,
     /// The speed of the coefficients. Default: the mean over the inlets at the start.
     pub speed: Option<f64>,
-    /// The length of the Strouhal number. Default: the body's extent along y.
+    /// The length of the Strouhal number. Default: the body's extent along the lift.
     pub length: Option<f64>,
-    /// The area of the coefficients. Default: `length` in 2D, and in 3D the body's outline seen along x.
+    /// The area of the coefficients. Default: `length` in 2D, and in 3D the body's outline seen along the drag.
     pub area: Option<f64>,
     /// The point about which torque is taken. Default: the middle of the body.
+    #[serde(alias = "centre")]
     pub center: Option<Vec<f64>>,
     /// The time from which means, spreads and the Strouhal number are taken. Default: half way.
     pub from: Option<f64>,

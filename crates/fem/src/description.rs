@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use haloflux_run::loads::LoadHistory;
+use haloflux_run::values::{point, short};
 use haloflux_run::{Description, SolverConfig};
 
 use crate::forces::Reference;
 use crate::problem::Problem;
-use crate::record::Record;
 use crate::{FemConfig, Mode, Preconditioner};
 
 /// Few flows are steady beyond the first Reynolds number, or laminar beyond the second.
@@ -26,9 +27,14 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&Reference, &[usize])>)
         Vec::from_iter(conditions.iter().map(|(name, kind)| format!("{name}: {}", brief(kind))));
     let mut facts = vec![
         ("mesh", problem.census.size.to_string()),
-        ("fluid", fluid(problem)),
+        ("fluid", fluid(problem).replace("^2/s", "²/s").replace("m^3", "m³")),
         ("boundaries", boundaries.join("; ")),
-        ("time", time(problem)),
+        (
+            "time step",
+            problem
+                .time_step
+                .map_or("none: the flow is steady".into(), |step| format!("{} s", short(step))),
+        ),
         ("linear solver", linear_solver(problem, known.map_or(&[], |known| known.1))),
     ];
     facts.extend(
@@ -36,19 +42,20 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&Reference, &[usize])>)
             .is_enclosed()
             .then(|| ("pressure", "there is no outlet, so its mean is zero".into())),
     );
+    let end = problem.end_time.zip(problem.last_step);
+    facts.extend(
+        end.map(|(time, steps)| ("end time", format!("{} s, at step {steps}", short(time)))),
+    );
     let reference = known.map(|known| known.0);
     let reynolds =
         reference.and_then(|known| Some(known.speed? * known.length / problem.viscosity));
     if let Some((Reference { speed: Some(speed), length, area, .. }, reynolds)) =
         reference.zip(reynolds)
     {
-        let [speed, length, area, reynolds] =
-            [*speed, *length, *area, reynolds].map(|value| value as f32);
-        let unit = if problem.dimensions() == 3 { "m^2" } else { "m" };
-        facts.push((
-            "references",
-            format!("{speed} m/s, length {length} m, area {area} {unit}; Re {reynolds:.1}"),
-        ));
+        let [speed, length, area, reynolds] = [*speed, *length, *area, reynolds].map(short);
+        let unit = if problem.dimensions() == 3 { "m²" } else { "m" };
+        let lift = point(&problem.force_axes[1][..problem.dimensions()]);
+        facts.push(("references", format!("{speed} m/s, length {length} m, area {area} {unit}; Reynolds {reynolds}; lift along {lift}")));
     }
     if problem.has_body() && reference.is_some() && reynolds.is_none() {
         facts.push((
@@ -56,27 +63,24 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&Reference, &[usize])>)
             "no inlet has a speed at t = 0, so coefficients need `fem.forces.speed`".into(),
         ));
     }
-    let census = &problem.census;
-    let mut settings = BTreeMap::from([
-        ("mesh".into(), format!("{}, hash {:016x}", census.size, census.fingerprint)),
-        ("fluid".into(), fluid(problem)),
-        ("time".into(), time(problem)),
-    ]);
-    settings
-        .extend(conditions.into_iter().map(|(name, kind)| (format!("boundaries.{name}"), kind)));
-    let is_recorded = problem.time_step.is_some() && problem.has_body();
-    settings.extend(is_recorded.then(|| ("forces".into(), body(problem))));
-    Description {
-        solver: FemConfig::NAME,
-        facts,
-        warnings: warnings(problem, reynolds),
-        updates_per_step: census.size.nodes as u64,
-        monitor: if problem.time_step.is_some() { "kinetic_energy" } else { "residual_drop" },
-        settings,
-        report_file: is_recorded.then_some(Record::FILE),
-        tolerance_key: problem.time_step.is_none().then_some("fem.residual_drop"),
-        ..Description::default()
+    let mut description = Description::new(FemConfig::NAME, problem.census.size.nodes as u64);
+    description.settings = problem.census.settings(conditions.into_iter());
+    description.settings.extend([("fluid".into(), fluid(problem)), ("time".into(), time(problem))]);
+    (description.facts, description.warnings) = (facts, warnings(problem, reynolds));
+    description.constants.extend(problem.time_step.map(|step| ("time_step", step)));
+    if let Some((reference, reynolds)) = reference.zip(reynolds).filter(|_| problem.has_body()) {
+        description.constants.extend([("reynolds", reynolds), ("reference_area", reference.area)]);
     }
+    description.monitor =
+        if problem.time_step.is_some() { "kinetic_energy" } else { "residual_drop" }.into();
+    description.tolerance_key = problem.time_step.is_none().then_some("fem.residual_drop");
+    if problem.time_step.is_some() && problem.has_body() {
+        description.settings.insert("forces".into(), body(problem));
+        description.report_file = Some(LoadHistory::FILE);
+        description.report_heading =
+            LoadHistory::heading(reference.into_iter().flat_map(Reference::names));
+    }
+    description
 }
 
 /// Checkpoints hold these words.

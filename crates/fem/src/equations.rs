@@ -127,9 +127,7 @@ impl<'a, const N: usize> Equations<'a, N> {
             border.touches.iter().filter(|touch| problem.conditions[touch.patch].fixes_velocity());
         let fastest =
             given.map(|touch| length(velocity::<N>(&state[touch.node]))).fold(0.0, f64::max);
-        // Positive numbers are in the order of their bits.
-        let fastest =
-            f64::from_bits(self.links.reducer.comm.range(fastest.to_bits() as i64)?[1] as u64);
+        let [fastest] = self.links.reducer.comm.greatest([fastest])?;
         weights.extend(volumes.iter().map(|&volume| {
             let size = if N == 4 { libm::cbrt(volume) } else { volume.sqrt() };
             let (speed, area) =

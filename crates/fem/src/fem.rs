@@ -1,32 +1,22 @@
 //! The solver as programs see it.
 
-use std::ops::{Deref, DerefMut};
+use std::collections::BTreeMap;
 
-use haloflux_core::simd::Four;
-use haloflux_core::{Error, Result};
-use haloflux_run::{Context, Solver};
+use haloflux_core::grid::Region;
+use haloflux_core::reduce::StateHash;
+use haloflux_core::{Result, Timings};
+use haloflux_io::View;
+use haloflux_io::checkpoint::{Contents, Resumable, StateArray};
+use haloflux_run::{Context, Convergence, Description, Diagnostics, Solver};
 
-use crate::equations::Equations;
 use crate::flow::Flow;
-use crate::node::{joined, over, pressure, velocity};
+use crate::inspect::{Inspect, NodeState, Response};
 use crate::problem::distribute;
 use crate::{FemConfig, Load};
 
-/// An incompressible flow. It dereferences to a [`Solver`], whose step is a time step, or for a
+/// An incompressible flow. A step of [`Solver`] is a time step, or for a
 /// steady flow one Newton iteration.
-pub struct Fem<'a>(pub(crate) Box<dyn Inspect + 'a>);
-
-/// The fluid at a node.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct NodeState {
-    /// Where it is.
-    pub point: [f64; 3],
-    /// In m/s.
-    pub velocity: [f64; 3],
-    /// In Pa.
-    pub pressure: f64,
-}
+pub struct Fem<'a>(Box<dyn Inspect + 'a>);
 
 impl<'a> Fem<'a> {
     /// Collective. Checks the config, shares the mesh out, and starts from the initial flow.
@@ -39,8 +29,8 @@ impl<'a> Fem<'a> {
     }
 
     /// The fluid at each node that this rank owns.
-    pub fn nodes(&self) -> Vec<NodeState> {
-        self.0.nodes()
+    pub fn nodes(&self) -> impl Iterator<Item = NodeState> + use<> {
+        self.0.nodes().into_iter()
     }
 
     /// Collective. What the fluid exerts on the boundaries of `forces.on`.
@@ -51,101 +41,102 @@ impl<'a> Fem<'a> {
     /// Collective. The residuals of momentum over the density and of continuity at the
     /// [`nodes`](Self::nodes), if their velocity and kinematic pressure had this `change`.
     /// Directions that a boundary holds are left out of both.
+    #[doc(hidden)]
     pub fn residual_after(&mut self, change: &[[f64; 4]]) -> Result<Vec<[f64; 4]>> {
         self.0.respond(change, Response::Residual)
     }
 
     /// Collective. The derivative of those residuals along `change`, as GMRES forms it.
+    #[doc(hidden)]
     pub fn jacobian_times(&mut self, change: &[[f64; 4]]) -> Result<Vec<[f64; 4]>> {
         self.0.respond(change, Response::Derivative)
     }
 }
 
-impl<'a> Deref for Fem<'a> {
-    type Target = dyn Solver + 'a;
+impl Solver for Fem<'_> {
+    fn description(&self) -> &Description {
+        self.0.description()
+    }
 
-    fn deref(&self) -> &Self::Target {
-        &*self.0
+    fn view(&self) -> View<'_> {
+        self.0.view()
+    }
+
+    fn step(&self) -> u64 {
+        self.0.step()
+    }
+
+    fn time(&self) -> f64 {
+        self.0.time()
+    }
+
+    fn steps_left(&self) -> Option<u64> {
+        self.0.steps_left()
+    }
+
+    fn convergence(&self) -> Option<Convergence> {
+        self.0.convergence()
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        self.0.advance(steps)
+    }
+
+    fn diagnose(&mut self) -> Result<Diagnostics> {
+        self.0.diagnose()
+    }
+
+    fn statistics(&self) -> Diagnostics {
+        self.0.statistics()
+    }
+
+    fn doubts(&self) -> Vec<String> {
+        self.0.doubts()
+    }
+
+    fn prepare_fields(&mut self) -> Result<()> {
+        self.0.prepare_fields()
+    }
+
+    fn state_hash(&self) -> Result<StateHash> {
+        self.0.state_hash()
+    }
+
+    fn timings(&self) -> Timings {
+        self.0.timings()
+    }
+
+    fn take_report(&mut self) -> String {
+        self.0.take_report()
     }
 }
 
-impl DerefMut for Fem<'_> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut *self.0
-    }
-}
-
-pub(crate) enum Response {
-    Residual,
-    Derivative,
-}
-
-/// A flow of either dimension.
-pub(crate) trait Inspect: Solver {
-    fn nodes(&self) -> Vec<NodeState>;
-    fn load(&self) -> Result<Load>;
-    fn respond(&mut self, change: &[[f64; 4]], response: Response) -> Result<Vec<[f64; 4]>>;
-}
-
-impl<const N: usize> Inspect for Flow<'_, N> {
-    fn nodes(&self) -> Vec<NodeState> {
-        let model = self.model();
-        let node = |node: usize| NodeState {
-            point: model.piece.points[node],
-            velocity: velocity::<N>(&model.state[node]),
-            pressure: model.pressure(node),
-        };
-        (0..model.loops.owned()).map(node).collect()
+impl Resumable for Fem<'_> {
+    fn expect(&mut self, contents: &Contents) -> Result<()> {
+        self.0.expect(contents)
     }
 
-    fn load(&self) -> Result<Load> {
-        self.load()
+    fn prepare_to_save(&mut self) -> Result<()> {
+        self.0.prepare_to_save()
     }
 
-    fn respond(&mut self, change: &[[f64; 4]], response: Response) -> Result<Vec<[f64; 4]>> {
-        let (equations, correction) = (&mut self.newton.equations, &mut self.newton.correction);
-        let (owned, mut direction) =
-            (0..equations.residual.len(), vec![Four::default(); equations.model.state.len()]);
-        let misfit = || {
-            Error::Misuse(format!("{} values were given for {} nodes", change.len(), owned.len()))
-        };
-        self.context.comm.agree(if change.len() == owned.len() {
-            Ok(())
-        } else {
-            Err(misfit())
-        })?;
-        direction
-            .iter_mut()
-            .zip(change)
-            .for_each(|(values, &[u, v, w, p])| *values = joined::<N>([u, v, w], p));
-        equations.model.border.constraints.project::<N>(&owned, &mut direction);
-        equations.links.ghosts.gather(&mut direction)?;
-        let mut values = vec![Four::default(); owned.len()];
-        match response {
-            Response::Residual => {
-                let state = equations.model.state.clone();
-                crate::linear::add_multiple(&mut equations.model.state, &direction, 1.0);
-                equations.evaluate()?;
-                values.copy_from_slice(&equations.residual);
-                equations.model.border.constraints.project::<N>(&owned, &mut values);
-                equations.model.state = state;
-                equations.evaluate()?;
-            }
-            Response::Derivative => {
-                equations.evaluate()?;
-                equations.model.physics.newton = 1.0;
-                let Equations { model, links, .. } = equations;
-                correction.jacobian.assemble(model, None);
-                correction.jacobian.times(model, links, &direction, &mut values)?;
-                values
-                    .iter_mut()
-                    .zip(&model.weights)
-                    .for_each(|(value, &weight)| *value = over(*value, weight));
-            }
-        }
-        Ok(values
-            .iter()
-            .map(|values| joined::<4>(velocity::<N>(values), pressure::<N>(values)).0)
-            .collect())
+    fn state_arrays(&self) -> Vec<StateArray> {
+        self.0.state_arrays()
+    }
+
+    fn state_scalars(&self) -> BTreeMap<String, f64> {
+        self.0.state_scalars()
+    }
+
+    fn save_row(&self, array: usize, row: Region, values: &mut [f64]) {
+        self.0.save_row(array, row, values)
+    }
+
+    fn restore_row(&mut self, array: usize, row: Region, values: &[f64]) {
+        self.0.restore_row(array, row, values)
+    }
+
+    fn restored(&mut self, contents: &Contents) -> Result<()> {
+        self.0.restored(contents)
     }
 }

@@ -6,6 +6,7 @@ use haloflux_core::comm::Comm;
 use haloflux_core::reduce::ExactSum;
 use haloflux_io::space::{Bounds, cross, difference, dot, length, scaled, sum};
 use haloflux_run::Diagnostics;
+use haloflux_run::loads::{LoadHistory, load_statistics};
 
 use crate::boundary::sides::{Touch, applied};
 use crate::conditions::Condition;
@@ -23,6 +24,16 @@ pub struct Load {
     pub torque: [f64; 3],
 }
 
+impl Load {
+    /// The numbers of one sample of a [`LoadHistory`].
+    pub(crate) const WIDTH: usize = 6;
+
+    pub(crate) fn of_sample(sample: &[f64]) -> Self {
+        let [force, torque] = [0, 3].map(|first| [0, 1, 2].map(|axis| sample[first + axis]));
+        Self { force, torque }
+    }
+}
+
 /// What loads are measured against.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Reference {
@@ -34,6 +45,7 @@ pub(crate) struct Reference {
     pub length: f64,
     pub area: f64,
     center: [f64; 3],
+    axes: [[f64; 3]; 3],
     density: f64,
     dimensions: usize,
 }
@@ -54,19 +66,21 @@ impl Reference {
                 .iter()
                 .filter(|touch| matches!(problem.conditions[touch.patch], Condition::Inlet(_)))
         };
+        let [drag, ..] = problem.force_axes;
         let speeds =
             inlets().map(|touch| length(velocity::<N>(&state[touch.node])) * length(touch.normal));
         let [flow, inlet, front, back] = ExactSum::totals(
             [
                 speeds.collect(),
                 inlets().map(|touch| length(touch.normal)).collect(),
-                body().map(|touch| touch.normal[0].max(0.0)).collect(),
-                body().map(|touch| (-touch.normal[0]).max(0.0)).collect(),
+                body().map(|touch| dot(touch.normal, drag).max(0.0)).collect(),
+                body().map(|touch| (-dot(touch.normal, drag)).max(0.0)).collect(),
             ],
             comm,
         )?;
         // A plate along the stream has neither height nor outline.
-        let ([along, across, span], given) = (bounds.edges(), &problem.forces);
+        let extent = |axis: [f64; 3]| dot(bounds.edges(), axis.map(f64::abs));
+        let ([along, across, span], given) = (problem.force_axes.map(extent), &problem.forces);
         let is_flat = across <= 1e-9 * along;
         let length = given.length.unwrap_or(if is_flat { along } else { across });
         let outline =
@@ -86,6 +100,7 @@ impl Reference {
                 length
             }),
             center: center.unwrap_or(bounds.center()),
+            axes: problem.force_axes,
             density: problem.density,
             dimensions: N - 1,
         })
@@ -94,8 +109,9 @@ impl Reference {
     /// Those of drag, lift and in 3D the side force, by name.
     pub fn coefficients(&self, load: &Load) -> Vec<(&'static str, f64)> {
         let Some(speed) = self.speed else { return Vec::new() };
-        let coefficients =
-            load.force.map(|force| force / (0.5 * self.density * speed * speed * self.area));
+        let coefficients = self
+            .axes
+            .map(|axis| dot(load.force, axis) / (0.5 * self.density * speed * speed * self.area));
         ["cd", "cl", "cs"].into_iter().zip(coefficients).take(self.dimensions).collect()
     }
 
@@ -107,6 +123,35 @@ impl Reference {
         let torques = ["torque_x", "torque_y", "torque_z"].into_iter().zip(load.torque);
         results.extend(torques.skip(if self.dimensions == 2 { 2 } else { 0 }));
         results
+    }
+
+    /// The results' values for one sample.
+    pub fn columns(&self, sample: &[f64]) -> Vec<f64> {
+        self.results(&Load::of_sample(sample)).0.into_iter().map(|entry| entry.1).collect()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.results(&Load::default()).0.into_iter().map(|entry| entry.0)
+    }
+
+    /// Means, spreads and the Strouhal number from a time on, or over the second half.
+    pub fn statistics(
+        &self,
+        history: &LoadHistory,
+        time_step: f64,
+        from: Option<f64>,
+    ) -> Diagnostics {
+        let first = from.map_or(history.samples().len() / 2, |time| {
+            ((time / time_step).round() as usize).saturating_sub(1)
+        });
+        let rows = Vec::from_iter(history.samples().skip(first).map(|sample| self.columns(sample)));
+        let signal =
+            |(nth, name): (usize, String)| (name, rows.iter().map(|row| row[nth]).collect());
+        load_statistics(
+            &Vec::from_iter(self.names().enumerate().map(signal)),
+            self.coefficients(&Load::default()).len(),
+            self.speed.map(|speed| self.length / (speed * time_step)),
+        )
     }
 
     /// Collective. At the state of the last residual.

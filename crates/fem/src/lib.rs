@@ -4,10 +4,11 @@
 //! The state and the counts of iterations are the same on any number of ranks and threads.
 //!
 //! ```
-//! use haloflux_core::comm::in_process;
-//! use haloflux_fem::{Boundary, Fem, FemConfig};
-//! use haloflux_mesh::ChannelMesh;
-//! use haloflux_run::{Context, Convergence, Tuning};
+//! # mod haloflux { pub use {haloflux_core::*, haloflux_fem as fem, haloflux_run as run, haloflux_mesh as mesh}; }
+//! use haloflux::comm::in_process;
+//! use haloflux::fem::{Boundary, Fem, FemConfig};
+//! use haloflux::mesh::ChannelMesh;
+//! use haloflux::run::{Context, Convergence, Solver, Tuning};
 //!
 //! let inlet = Boundary::inlet(["1.2 * y * (0.41 - y) / 0.41^2".parse()?, 0.0.into()]);
 //! let walls = [("walls", Boundary::Wall), ("cylinder", Boundary::Wall)];
@@ -21,7 +22,7 @@
 //!     assert!((flow.load()?.force[0] / 0.01116 - 1.0).abs() < 0.02);
 //!     Ok(())
 //! })?;
-//! # Ok::<(), haloflux_core::Error>(())
+//! # Ok::<(), haloflux::Error>(())
 //! ```
 
 mod blueprint;
@@ -36,18 +37,19 @@ mod equations;
 mod fem;
 mod flow;
 mod forces;
+mod inspect;
 mod jacobian;
 mod linear;
 mod model;
 mod newton;
 mod node;
 mod problem;
-mod record;
 mod rehearsal;
 mod work;
 
 pub use config::{
     Boundary, FemConfig, Forces, Initial, Inlet, Mode, Outlet, Preconditioner, Settings,
 };
-pub use fem::{Fem, NodeState};
+pub use fem::Fem;
 pub use forces::Load;
+pub use inspect::NodeState;

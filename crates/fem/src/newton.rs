@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use haloflux_core::simd::Four;
-use haloflux_core::{Error, Result, Timings};
+use haloflux_core::{Result, Timings};
+use haloflux_io::checkpoint::Contents;
 use haloflux_run::Context;
 
 use crate::Preconditioner;
@@ -78,12 +79,10 @@ impl Course {
         self.clone().values().into_iter().map(|(name, value)| (name.into(), *value)).collect()
     }
 
-    pub fn restored(scalars: &BTreeMap<String, f64>) -> Result<Self> {
+    pub fn restored(contents: &Contents) -> Result<Self> {
         let mut course = Self::default();
         for (name, value) in course.values() {
-            *value = *scalars
-                .get(name)
-                .ok_or_else(|| Error::Input(format!("the checkpoint lacks `{name}`")))?;
+            *value = contents.scalar(name)?;
         }
         Ok(course)
     }

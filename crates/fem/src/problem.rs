@@ -1,10 +1,12 @@
 //! A config that has been checked against its mesh.
 
-use std::fmt;
-
 use haloflux_core::{Error, Result};
 use haloflux_mesh::{Census, MeshConfig, PART_NODES, Piece};
 use haloflux_run::Context;
+use haloflux_run::loads::force_axes;
+use haloflux_run::values::{
+    at_least, positive, positive_if_given, steps_in, vector_if_given, within,
+};
 
 use crate::conditions::{Condition, Drive, Formulas};
 use crate::{FemConfig, Forces, Mode, Preconditioner};
@@ -31,6 +33,8 @@ pub(crate) struct Problem {
     /// For each patch, whether its forces count.
     pub is_body: Vec<bool>,
     pub forces: Forces,
+    /// The directions of drag, lift and side force.
+    pub force_axes: [[f64; 3]; 3],
     pub mode: Mode,
     pub preconditioner: Preconditioner,
     pub restart: usize,
@@ -89,15 +93,21 @@ impl Problem {
             names: assigned.iter().map(|(name, _)| (*name).to_owned()).collect(),
             is_body: body(&fem.forces, &census, &conditions)?,
             forces: fem.forces.clone(),
+            force_axes: force_axes(
+                [&fem.forces.drag, &fem.forces.lift],
+                [1.0, 0.0, 0.0],
+                dimensions,
+            )
+            .map_err(|error| error.within("fem"))?,
             mode: fem.mode,
             preconditioner: fem.preconditioner,
             restart: count("fem.restart", fem.restart.unwrap_or(usual_restart), MOST_RESTART)?,
             residual_drop: positive("fem.residual_drop", fem.residual_drop.unwrap_or(usual_drop))?,
             newton_iterations: count(
                 "fem.newton_iterations",
-                fem.newton_iterations.unwrap_or(20),
+                fem.newton_iterations.unwrap_or(20) as usize,
                 10_000,
-            )?,
+            )? as u32,
             gmres_iterations: count(
                 "fem.gmres_iterations",
                 fem.gmres_iterations.unwrap_or(usual_iterations),
@@ -155,8 +165,7 @@ impl Problem {
 fn last_step(time_step: Option<f64>, end_time: Option<f64>) -> Result<Option<u64>> {
     match (time_step, end_time) {
         (None, Some(_)) => Err(Error::setting("fem.end_time", "it needs `fem.time_step` too")),
-        // 0.3 / 0.1 is not quite 3.
-        (Some(step), Some(end)) => Ok(Some((end / step * (1.0 - 1e-12)).ceil() as u64)),
+        (Some(step), Some(end)) => Ok(Some(steps_in(end, step))),
         (_, None) => Ok(None),
     }
 }
@@ -166,42 +175,14 @@ fn body(forces: &Forces, census: &Census, conditions: &[Condition]) -> Result<Ve
     {
         positive_if_given(&format!("fem.forces.{key}"), value)?;
     }
-    if forces.from.is_some_and(|time| !(0.0..f64::INFINITY).contains(&time)) {
-        return Err(Error::setting("fem.forces.from", "it must be a time from zero on"));
-    }
-    let is_point = |point: &Vec<f64>| {
-        point.len() == census.size.dimensions && point.iter().all(|value| value.is_finite())
-    };
-    if !forces.center.as_ref().is_none_or(is_point) {
-        return Err(Error::setting(
-            "fem.forces.center",
-            "it needs a number for each axis of the mesh",
-        ));
-    }
+    at_least("fem.forces.from", forces.from.unwrap_or(0.0), 0.0)?;
+    vector_if_given("fem.forces.center", &forces.center, census.size.dimensions)?;
     match &forces.on {
         None => Ok(conditions.iter().map(|kind| *kind == Condition::Wall).collect()),
         Some(names) => census.select(names, "fem.forces.on"),
     }
 }
 
-fn positive(key: &str, value: f64) -> Result<f64> {
-    match value > 0.0 && value.is_finite() {
-        true => Ok(value),
-        false => Err(Error::setting(key, format!("it must be above zero, but is {value}"))),
-    }
-}
-
-fn positive_if_given(key: &str, value: Option<f64>) -> Result<Option<f64>> {
-    value.map(|value| positive(key, value)).transpose()
-}
-
-fn count<T: Copy + PartialOrd + From<u8> + fmt::Display>(
-    key: &str,
-    value: T,
-    most: T,
-) -> Result<T> {
-    match (1.into()..=most).contains(&value) {
-        true => Ok(value),
-        false => Err(Error::setting(key, format!("it must be from 1 to {most}, but is {value}"))),
-    }
+fn count(key: &str, value: usize, most: usize) -> Result<usize> {
+    within(key, value as f64, 1.0..=most as f64).map(|_| value)
 }

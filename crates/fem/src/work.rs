@@ -3,7 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::grid::Grid;
 use haloflux_mesh::Portion;
-use haloflux_run::{Overlap, PlannedExchange, RankSpec, Traffic, Work};
+use haloflux_run::{PlannedExchange, RankSpec, Traffic, Work};
 
 use crate::linear::{COARSE_PART_NODES, MOST_DIRECT};
 use crate::problem::Problem;
@@ -229,12 +229,9 @@ impl<'a> Estimate<'a> {
             work.exchanges.push(exchange(&portion, SHORT, 3.0 * visits)?);
         }
         (work.kernel, work.useful_threads) = (self.kernel(), threads);
-        work.overlapped_share =
-            if rank.overlap == Overlap::On { self.portion.inner_share() } else { 0.0 };
+        work.overlapped_share = rank.hidden(self.portion.inner_share());
         work.reductions += 1.0 + 3.0 / length;
-        if self.portion.all_nodes() > 2.5 * self.nodes {
-            work.assumptions.push("each rank's share of the mesh is taken to be compact".into());
-        }
+        work.assumptions.extend(self.portion.assumption());
         Ok(work)
     }
 

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use haloflux_core::Result;
-use haloflux_core::grid::Domain;
 use haloflux_mesh::{CellShape, MeshConfig, NacaMesh};
-use haloflux_run::{Blueprint, Context, Outline, RunSettings, Solver, SolverConfig, Space};
+use haloflux_run::{Blueprint, Context, Outline, RunSettings, Solver, SolverConfig};
 
 use crate::description::describe;
 use crate::fields::FIELDS;
@@ -89,10 +88,9 @@ fn outline(
         problem = problem.surveying(levels);
     }
     let size = problem.census.size;
-    let space = Space::Mesh { dimensions: size.dimensions, snapshot_bytes: size.snapshot_bytes() };
     let description = describe(config, &problem, None);
     let estimate = Estimate::new(problem, config.mesh.part_nodes()?);
-    let (domain, of_memory) = (Domain::bounded(&[size.nodes])?, estimate.clone());
+    let ((domain, space), of_memory) = (size.outlined()?, estimate.clone());
     let mut outline =
         Outline::new(description, domain, space, &FIELDS, move |grid| Ok(of_memory.bytes(grid)));
     outline.checkpoint_bytes = (5 * size_of::<f64>() * size.nodes) as u64;

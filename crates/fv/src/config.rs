@@ -14,8 +14,8 @@ use serde::Deserialize;
 pub struct FvConfig {
     /// Finite volumes: steady compressible flow on an unstructured mesh.
     #[serde(default)]
-    pub fv: Method,
-    /// The free stream, and what forces are measured against.
+    pub fv: Settings,
+    /// The free stream.
     pub flow: Flow,
     /// The mesh.
     pub mesh: MeshConfig,
@@ -32,7 +32,7 @@ impl FvConfig {
         boundaries: impl IntoIterator<Item = (&'a str, Boundary)>,
     ) -> Self {
         let boundaries = boundaries.into_iter().map(|(name, kind)| (name.to_owned(), kind));
-        Self { fv: Method::default(), flow, mesh: mesh.into(), boundaries: boundaries.collect() }
+        Self { fv: Settings::default(), flow, mesh: mesh.into(), boundaries: boundaries.collect() }
     }
 }
 
@@ -40,7 +40,7 @@ impl FvConfig {
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 #[non_exhaustive]
-pub struct Method {
+pub struct Settings {
     /// The convective flux. Default: `jst`, or `roe` if the flow has a Reynolds number.
     pub flux: Option<Flux>,
     /// JST's coefficients of the second and the fourth differences.
@@ -60,9 +60,11 @@ pub struct Method {
     pub residual_drop: f64,
     /// The gas at the start. Default: the free stream.
     pub initial: GasState,
+    /// How forces are measured.
+    pub forces: Forces,
 }
 
-impl Default for Method {
+impl Default for Settings {
     fn default() -> Self {
         Self {
             flux: None,
@@ -74,8 +76,23 @@ impl Default for Method {
             cfl: None,
             residual_drop: 8.0,
             initial: GasState::default(),
+            forces: Forces::default(),
         }
     }
+}
+
+/// How forces are measured.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Forces {
+    /// The boundaries whose forces count. Default: every `wall` and `slip`.
+    pub on: Option<Vec<String>>,
+    /// The area of the coefficients. Default: `flow.length` in 2D, and its square in 3D.
+    pub area: Option<f64>,
+    /// The point about which the moment is taken. Default: a quarter of `flow.length` along x.
+    #[serde(alias = "centre")]
+    pub center: Option<Vec<f64>>,
 }
 
 /// The convective flux.
@@ -127,7 +144,7 @@ pub enum Cycle {
     W,
 }
 
-/// The free stream, which runs along x at no incidence, and what forces are measured against.
+/// The free stream, which runs along x at no incidence.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -152,12 +169,6 @@ pub struct Flow {
     pub temperature: Option<f64>,
     /// The length of the Reynolds number and of the moment, in the mesh's units. Default: 1.
     pub length: Option<f64>,
-    /// The area of the coefficients. Default: `length` in 2D, and its square in 3D.
-    pub area: Option<f64>,
-    /// The point about which the moment is taken. Default: a quarter of `length` along x.
-    pub moment_center: Option<Vec<f64>>,
-    /// The boundaries whose forces count. Default: every `wall` and `slip`.
-    pub forces_on: Option<Vec<String>>,
 }
 
 impl Flow {
@@ -173,9 +184,6 @@ impl Flow {
             prandtl: None,
             temperature: None,
             length: None,
-            area: None,
-            moment_center: None,
-            forces_on: None,
         }
     }
 
@@ -191,6 +199,7 @@ impl Flow {
 /// The axis of lift at no incidence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Up {
     /// The span is along z.
     Y,
@@ -220,6 +229,11 @@ impl Boundary {
     /// A far field of the free stream.
     pub fn farfield() -> Self {
         Self::Farfield(GasState::default())
+    }
+
+    /// An outlet at the free stream's pressure.
+    pub fn outlet() -> Self {
+        Self::Outlet(Outlet::default())
     }
 }
 

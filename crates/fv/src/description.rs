@@ -8,7 +8,7 @@ use haloflux_run::{Description, SolverConfig};
 
 use crate::problem::{Condition, Problem};
 use crate::scheme::Convection;
-use crate::{FvConfig, Limiter, Smoother, loads};
+use crate::{FvConfig, Limiter, Smoother, surface_files};
 
 /// Below this Mach number, the dissipation of both fluxes swamps the differences of pressure.
 const LEAST_ACCURATE_MACH: f64 = 0.1;
@@ -35,7 +35,7 @@ pub(crate) fn describe(
         ("flux", flux(config, problem)),
         ("smoother", format!("{smoother}, CFL {}", problem.cfl)),
     ];
-    let has_body = problem.is_body.contains(&true);
+    let has_body = problem.has_body();
     let body_length = known.filter(|_| has_body).map(|(_, body)| body.edges()[0]);
     if let Some(body_length) = body_length {
         let (length, area) = (problem.stream.length, problem.stream.area);
@@ -46,27 +46,18 @@ pub(crate) fn describe(
         let nodes = Vec::from_iter(levels.iter().map(usize::to_string)).join(", ");
         facts.push(("multigrid", format!("{:?} cycles on levels of {nodes} nodes", problem.cycle)));
     }
-    let mut settings = BTreeMap::from([
-        (
-            "mesh".into(),
-            format!("{}, hash {:016x}", problem.census.size, problem.census.fingerprint),
-        ),
-        ("flow".into(), flow(config, problem)),
-        ("flux".into(), flux(config, problem)),
-    ]);
-    settings
-        .extend(conditions.into_iter().map(|(name, kind)| (format!("boundaries.{name}"), kind)));
-    Description {
-        solver: FvConfig::NAME,
-        facts,
-        warnings: warnings(config, problem, body_length),
-        updates_per_step: problem.census.size.nodes as u64,
-        monitor: "residual_drop",
-        settings,
-        attachments: if has_body { loads::FILES.into() } else { Vec::new() },
-        tolerance_key: Some("fv.residual_drop"),
-        ..Description::default()
-    }
+    let mut description = Description::new(FvConfig::NAME, problem.census.size.nodes as u64);
+    description.settings = problem.census.settings(conditions.into_iter());
+    description
+        .settings
+        .extend([("flow".into(), flow(config, problem)), ("flux".into(), flux(config, problem))]);
+    (description.facts, description.warnings) = (facts, warnings(config, problem, body_length));
+    description.constants.extend(config.flow.reynolds.map(|reynolds| ("reynolds", reynolds)));
+    description.constants.extend(has_body.then_some(("reference_area", problem.stream.area)));
+    description.monitor = "residual_drop".into();
+    description.attachments.extend(surface_files::FILES.into_iter().filter(|_| has_body));
+    description.tolerance_key = Some("fv.residual_drop");
+    description
 }
 
 /// Checkpoints hold these words.
@@ -118,7 +109,7 @@ fn warnings(config: &FvConfig, problem: &Problem, body_length: Option<f64>) -> V
         ),
         (is_jst && config.fv.limiter == Limiter::None, "JST has no use for `fv.limiter`"),
         (
-            flow.length.or(flow.area).is_none()
+            flow.length.or(config.fv.forces.area).is_none()
                 && body_length.is_some_and(|length| !USUAL_BODY_LENGTHS.contains(&length)),
             "the body is far from 1 long, so the coefficients and the Reynolds number need \
              `flow.length`, in the mesh's units",

@@ -27,6 +27,8 @@ pub struct NodeState {
     pub velocity: [f64; 3],
     /// Over the free stream's.
     pub pressure: f64,
+    /// Over the free stream's.
+    pub temperature: f64,
     /// The pressure coefficient.
     pub cp: f64,
     /// The Mach number.
@@ -41,6 +43,7 @@ impl NodeState {
             density,
             velocity: scaled([u, v, w], 1.0 / stream.mach),
             pressure: pressure / stream.pressure(),
+            temperature: pressure / stream.pressure() / density,
             cp: stream.pressure_coefficient(pressure),
             mach: length([u, v, w]) / row.sound(),
         }
@@ -54,7 +57,7 @@ impl NodeState {
             "density" => self.density,
             "velocity" => return self.velocity,
             "pressure" => self.pressure,
-            _ => self.pressure / self.density,
+            _ => self.temperature,
         };
         [scalar, 0.0, 0.0]
     }

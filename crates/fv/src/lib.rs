@@ -4,10 +4,11 @@
 //! The residual history and the state have the same bits on any number of ranks and threads.
 //!
 //! ```
-//! use haloflux_core::comm::in_process;
-//! use haloflux_fv::{Boundary, Flow, Fv, FvConfig};
-//! use haloflux_mesh::NacaMesh;
-//! use haloflux_run::{Context, Solver, Tuning};
+//! # mod haloflux { pub use {haloflux_core::*, haloflux_fv as fv, haloflux_run as run, haloflux_mesh as mesh}; }
+//! use haloflux::comm::in_process;
+//! use haloflux::fv::{Boundary, Flow, Fv, FvConfig};
+//! use haloflux::mesh::NacaMesh;
+//! use haloflux::run::{Context, Solver, Tuning};
 //!
 //! let boundaries = [("airfoil", Boundary::Wall), ("farfield", Boundary::farfield())];
 //! let config = FvConfig::new(NacaMesh::new(&[64, 24]), Flow::new(0.5, 2.0), boundaries);
@@ -18,18 +19,19 @@
 //!     assert!((flow.coefficients()?.cl - 0.28).abs() < 0.02);
 //!     Ok(())
 //! })?;
-//! # Ok::<(), haloflux_core::Error>(())
+//! # Ok::<(), haloflux::Error>(())
 //! ```
 
 mod blueprint;
 mod config;
 mod description;
 mod fields;
+mod given;
 mod kernels;
 mod lanes;
 mod level;
-mod loads;
 mod multigrid;
+mod part;
 mod physics;
 mod problem;
 mod progress;
@@ -39,10 +41,12 @@ mod smoothing;
 mod solver;
 mod stream;
 mod surface;
+mod surface_files;
 mod work;
 
 pub use config::{
-    Boundary, Cycle, Flow, Flux, FvConfig, GasState, Limiter, Method, Outlet, Smoother, Up,
+    Boundary, Cycle, Flow, Flux, Forces, FvConfig, GasState, Limiter, Outlet, Settings, Smoother,
+    Up,
 };
 pub use fields::NodeState;
 pub use solver::Fv;

@@ -7,7 +7,8 @@ use haloflux_mesh::Dual;
 use haloflux_run::Context;
 
 use crate::Cycle;
-use crate::level::{Level, Parent, Seating, Workshop};
+use crate::level::{Level, Seating, Workshop};
+use crate::part::Parent;
 use crate::problem::Problem;
 use crate::retreat::Retreat;
 use crate::smoothing::Smoothing;

@@ -5,11 +5,12 @@ use std::ops::Range;
 
 use haloflux_core::{Error, Result};
 use haloflux_mesh::Census;
+use haloflux_run::values::{positive, within};
 
+use crate::given::GivenGas;
 use crate::retreat::patience;
-use crate::scheme::{Convection, Muscl, Scheme};
-use crate::smoothing::usual_cfl;
-use crate::stream::{GivenGas, Stream, positive, within};
+use crate::scheme::{Convection, Muscl, Scheme, usual_cfl};
+use crate::stream::Stream;
 use crate::{Boundary, Cycle, Flux, FvConfig, GasState, Limiter, Smoother};
 
 /// Van Albada's limiter lets changes pass that are well below this share of the speed of sound.
@@ -54,14 +55,14 @@ pub(crate) enum Condition {
 impl Problem {
     pub fn new(config: &FvConfig, census: Census) -> Result<Self> {
         let (method, dimensions) = (&config.fv, census.size.dimensions);
-        let stream = Stream::new(&config.flow, dimensions)?;
+        let stream = Stream::new(&config.flow, &method.forces, dimensions)?;
         let assigned = census.assign(&config.boundaries)?;
         let condition = |&(name, boundary): &(&str, &Boundary)| {
             Condition::new(name, boundary, &stream, dimensions)
         };
         let conditions: Vec<_> = assigned.iter().map(condition).collect::<Result<_>>()?;
         if method.levels == Some(0) {
-            return Err(Error::setting("fv.levels", "it must be at least 1, for the mesh itself"));
+            return Err(Error::setting("fv.levels", "must be at least 1, for the mesh itself"));
         }
         let convection = convection(config)?;
         let cfl = method.cfl.unwrap_or(usual_cfl(method.smoother, convection, stream.mach));
@@ -94,6 +95,10 @@ impl Problem {
         self.census.size.dimensions
     }
 
+    pub fn has_body(&self) -> bool {
+        self.is_body.contains(&true)
+    }
+
     pub fn scheme(&self, level: usize) -> Scheme {
         let is_fine = level == 0 || self.survey.is_some();
         let convection = if is_fine { self.convection } else { self.convection.coarser() };
@@ -104,8 +109,8 @@ impl Problem {
 fn convection(config: &FvConfig) -> Result<Convection> {
     let (method, flow) = (&config.fv, &config.flow);
     let [second, fourth] = method.dissipation;
-    within("fv.dissipation", second, 0.0, 4.0)?;
-    within("fv.dissipation", positive("fv.dissipation", fourth)?, 0.0, 0.25)?;
+    within("fv.dissipation", second, 0.0..=4.0)?;
+    within("fv.dissipation", positive("fv.dissipation", fourth)?, 0.0..=0.25)?;
     let usual = if flow.reynolds.is_some() { Flux::Roe } else { Flux::Jst };
     let threshold = match method.limiter {
         Limiter::None => NO_LIMIT,
@@ -119,9 +124,9 @@ fn convection(config: &FvConfig) -> Result<Convection> {
 
 fn body(config: &FvConfig, census: &Census, conditions: &[Condition]) -> Result<Vec<bool>> {
     let is_solid = |kind: &Condition| matches!(kind, Condition::NoSlip | Condition::Slip);
-    match &config.flow.forces_on {
+    match &config.fv.forces.on {
         None => Ok(conditions.iter().map(is_solid).collect()),
-        Some(names) => census.select(names, "flow.forces_on"),
+        Some(names) => census.select(names, "fv.forces.on"),
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use haloflux_core::{Error, Result};
+use haloflux_core::Result;
+use haloflux_io::checkpoint::Contents;
 use haloflux_run::Convergence;
 
 /// Rounding leaves each flux wrong by about this share.
@@ -10,7 +11,7 @@ const ROUNDING: f64 = 4.0 * f64::EPSILON;
 
 /// Residuals are roots of mean squares over the nodes, at the start of a step.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Progress {
+pub(crate) struct Residuals {
     /// What rounding alone leaves.
     floor: f64,
     /// The first residual of mass that was above the floor, or zero.
@@ -19,7 +20,7 @@ pub(crate) struct Progress {
     last: Option<[f64; 2]>,
 }
 
-impl Progress {
+impl Residuals {
     /// For volumes whose surfaces have this root mean square, in a stream of this Mach number.
     pub fn new(surface: f64, mach: f64) -> Self {
         Self { floor: ROUNDING * surface * (1.0 + mach * mach * mach), ..Self::default() }
@@ -62,9 +63,9 @@ impl Progress {
             .collect()
     }
 
-    pub fn restore(&mut self, scalars: &BTreeMap<String, f64>) -> Result<()> {
-        let missing = || Error::Input("the checkpoint has no first residual".into());
-        self.first = *scalars.get("first_residual").ok_or_else(missing)?;
+    pub fn restore(&mut self, contents: &Contents) -> Result<()> {
+        let scalars = &contents.scalars;
+        self.first = contents.scalar("first_residual")?;
         self.last =
             scalars.get("mass_residual").zip(scalars.get("residual")).map(|(a, b)| [*a, *b]);
         Ok(())

@@ -1,5 +1,6 @@
 //! The numerical choices on one level, as kernels read them.
 
+use crate::Smoother;
 use crate::physics::Gas;
 
 /// The convective flux.
@@ -77,5 +78,24 @@ impl Scheme {
             Convection::Muscl(_) => 0.02,
             Convection::FirstOrder(speed) => speed,
         }
+    }
+}
+
+/// The default on the finest level. Strong shocks need shorter steps.
+pub(crate) fn usual_cfl(smoother: Smoother, convection: Convection, mach: f64) -> f64 {
+    let tenths = match smoother {
+        Smoother::Implicit if mach <= 1.5 => return 1000.0,
+        Smoother::Implicit => 120.0 / mach,
+        Smoother::Explicit => 10.0 * explicit_cfl(convection) * (1.5 / mach).min(1.0),
+    };
+    tenths.round().max(1.0) / 10.0
+}
+
+/// Each is a tenth or so below its stages' limit.
+pub(crate) fn explicit_cfl(convection: Convection) -> f64 {
+    match convection {
+        Convection::Jst(_) => 1.7,
+        Convection::Muscl(_) => 0.9,
+        Convection::FirstOrder(_) => 1.4,
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::Smoother;
 use crate::problem::Problem;
-use crate::scheme::Convection;
+use crate::scheme::explicit_cfl;
 
 /// The stages that best damp a first-order upwind flux (van Leer, Tai and Powell, AIAA 89-1933).
 const UPWIND_STAGES: [f64; 3] = [0.1481, 0.4, 1.0];
@@ -67,23 +67,4 @@ fn coarse_cfl(problem: &Problem, level: usize) -> f64 {
         problem.census.size.nodes as f64 / libm::exp2((problem.dimensions() * level) as f64);
     let least = if problem.stream.gas.viscosity.is_some() { 5.0 } else { 30.0 };
     (0.25 * nodes).clamp(least, 300.0)
-}
-
-/// The default on the finest level. Strong shocks need shorter steps.
-pub(crate) fn usual_cfl(smoother: Smoother, convection: Convection, mach: f64) -> f64 {
-    let tenths = match smoother {
-        Smoother::Implicit if mach <= 1.5 => return 1000.0,
-        Smoother::Implicit => 120.0 / mach,
-        Smoother::Explicit => 10.0 * explicit_cfl(convection) * (1.5 / mach).min(1.0),
-    };
-    tenths.round().max(1.0) / 10.0
-}
-
-/// Each is a tenth or so below its stages' limit.
-fn explicit_cfl(convection: Convection) -> f64 {
-    match convection {
-        Convection::Jst(_) => 1.7,
-        Convection::Muscl(_) => 0.9,
-        Convection::FirstOrder(_) => 1.4,
-    }
 }

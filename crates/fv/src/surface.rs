@@ -15,7 +15,7 @@ use crate::stream::Stream;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SurfacePoint {
-    /// Its place among the mesh's [`patches`](haloflux_mesh::Census::patches).
+    /// The number of its patch: the boundary faces that have the same names.
     pub patch: usize,
     /// Where it is.
     pub point: [f64; 3],

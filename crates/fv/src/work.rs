@@ -3,11 +3,12 @@
 use haloflux_core::Result;
 use haloflux_core::grid::Grid;
 use haloflux_mesh::Portion;
-use haloflux_run::{Overlap, PlannedExchange, RankSpec, Traffic, Work};
+use haloflux_run::{PlannedExchange, RankSpec, Traffic, Work};
 
 use crate::lanes::{LANES, Row};
-use crate::level::{Batch, Link, ROW_VALUES};
+use crate::level::ROW_VALUES;
 use crate::multigrid::is_of_use;
+use crate::part::{Batch, Link};
 use crate::problem::Problem;
 use crate::scheme::{Convection, Scheme};
 use crate::smoothing::{Relaxation, Smoothing};
@@ -74,8 +75,7 @@ impl Estimate {
             work.parallel_loops += writes + derivations;
             for (rows, per_step) in [(1, writes), (rows, derivations)] {
                 let plan = tier.portion.gather(rows.max(1) * ROW_VALUES)?;
-                let element_bytes = size_of::<f64>();
-                work.exchanges.push(PlannedExchange { plan, element_bytes, per_step, share: 1.0 });
+                work.exchanges.push(PlannedExchange::of::<f64>(plan, per_step));
             }
         }
         let Tier { portion, .. } = tiers[0];
@@ -83,12 +83,9 @@ impl Estimate {
         let threads = rank.threads.min(portion.parts).max(1);
         work.flops *= portion.parts.next_multiple_of(threads) as f64 / portion.parts.max(1) as f64;
         work.useful_threads = threads;
-        work.overlapped_share =
-            if rank.overlap == Overlap::On { portion.inner_share() } else { 0.0 };
+        work.overlapped_share = rank.hidden(portion.inner_share());
         work.reductions = if self.problem.survey.is_some() { 0.0 } else { 1.0 };
-        if grid.decomposition().parts()[0] > 2 {
-            work.assumptions.push("each rank's share of the mesh is taken to be compact".into());
-        }
+        work.assumptions.extend(portion.assumption());
         Ok(work)
     }
 

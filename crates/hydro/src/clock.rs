@@ -1,6 +1,7 @@
 //! How long each step is, and when the run ends.
 
-use crate::physics::stability::COURANT;
+use crate::Control;
+use crate::physics::stability::USUAL_CFL;
 
 /// Unless a first step is given, it is this share of the stable one, which knows nothing yet of
 /// the speeds that a jump in pressure will make.
@@ -9,26 +10,6 @@ const FIRST_SHARE: f64 = 0.1;
 const LEAST_SHARE_OF_TIME: f64 = 1e-12;
 /// Keeps the step finite in cold gas at rest.
 const LEAST_SQUARED_RATE: f64 = 1e-200;
-
-/// What set the length of a step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Control {
-    /// The speed of sound, with the artificial viscosity.
-    Sound,
-    /// The speed of a face along x.
-    VelocityX,
-    /// The speed of a face along y.
-    VelocityY,
-    /// The rate at which a cell shrinks.
-    Compression,
-    /// The cap on the growth from one step to the next.
-    Rise,
-    /// The cap on any step.
-    Maximum,
-    /// The time that was left.
-    EndTime,
-}
 
 /// A step that has been made.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,7 +20,7 @@ pub struct StepRecord {
     /// The time at its start.
     pub start_time: f64,
     /// Its length.
-    pub timestep: f64,
+    pub time_step: f64,
     /// What set that.
     pub control: Control,
     /// The cell that allowed the shortest step, counted from zero.
@@ -58,7 +39,7 @@ pub(crate) enum End {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct TimeRules {
-    pub courant: f64,
+    pub cfl: f64,
     /// The cap on the first step.
     pub first: Option<f64>,
     pub rise: f64,
@@ -73,13 +54,13 @@ pub(crate) struct Clock {
     pub step: u64,
     pub time: f64,
     /// The last step, before any shortening to land on the end time.
-    pub timestep: f64,
+    pub time_step: f64,
 }
 
 /// The length of the next step, and the cap that set it, if no cell did.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tick {
-    pub timestep: f64,
+    pub time_step: f64,
     pub cap: Option<Control>,
     /// The clock after it.
     pub clock: Clock,
@@ -88,28 +69,28 @@ pub(crate) struct Tick {
 impl TimeRules {
     /// `squared_rate` is the greatest 1/τ² of any cell's limits.
     pub fn stable(&self, squared_rate: f64) -> f64 {
-        self.courant / COURANT / squared_rate.max(LEAST_SQUARED_RATE).sqrt()
+        self.cfl / USUAL_CFL / squared_rate.max(LEAST_SQUARED_RATE).sqrt()
     }
 
     pub fn next(&self, clock: Clock, squared_rate: f64) -> Tick {
         let stable = self.stable(squared_rate);
         let risen = match clock.step {
             0 => self.first.unwrap_or(FIRST_SHARE * stable),
-            _ => self.rise * clock.timestep,
+            _ => self.rise * clock.time_step,
         };
         let choices =
             [(stable, None), (self.longest, Some(Control::Maximum)), (risen, Some(Control::Rise))];
-        let (timestep, cap) =
+        let (time_step, cap) =
             choices.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are three");
-        let after = Clock { step: clock.step + 1, time: clock.time + timestep, timestep };
+        let after = Clock { step: clock.step + 1, time: clock.time + time_step, time_step };
         match self.end {
             // Rounding must not leave a sliver of a step to make.
-            End::Exactly(end) if after.time >= end - 1e-9 * timestep => Tick {
-                timestep: end - clock.time,
+            End::Exactly(end) if after.time >= end - 1e-9 * time_step => Tick {
+                time_step: end - clock.time,
                 cap: Some(Control::EndTime),
                 clock: Clock { time: end, ..after },
             },
-            _ => Tick { timestep, cap, clock: after },
+            _ => Tick { time_step, cap, clock: after },
         }
     }
 
@@ -133,7 +114,7 @@ impl TimeRules {
         Some(if self.has_ended(clock) {
             0
         } else {
-            (((end - clock.time) / clock.timestep).ceil() as u64).max(1)
+            (((end - clock.time) / clock.time_step).ceil() as u64).max(1)
         })
     }
 }

@@ -1,5 +1,6 @@
 //! The `[hydro]` table of a case, in any consistent units. Vectors have one number per axis.
 
+use haloflux_run::Sides;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -16,9 +17,9 @@ pub struct HydroConfig {
     pub origin: Option<Vec<f64>>,
     /// The ratio of specific heats. By default, 1.4.
     pub gamma: Option<f64>,
-    /// What the sides do. By default they reflect.
+    /// What the sides do. By default they are walls.
     #[serde(default)]
-    pub sides: Sides,
+    pub sides: Sides<Side>,
     /// The gas at time zero. The first state fills the domain, and each other is painted over it.
     pub states: Vec<GasState>,
     /// The last step lands on this time.
@@ -27,13 +28,13 @@ pub struct HydroConfig {
     /// that, as in CloverLeaf, strong shocks converge to the wrong jump.
     pub conserve_energy: Option<bool>,
     /// The share of a cell that sound may cross in a step. By default, 0.7.
-    pub courant: Option<f64>,
+    pub cfl: Option<f64>,
     /// The cap on the first step. By default, a tenth of the stable one.
-    pub initial_timestep: Option<f64>,
+    pub initial_time_step: Option<f64>,
     /// The cap on every step.
-    pub max_timestep: Option<f64>,
+    pub max_time_step: Option<f64>,
     /// The cap on a step over the one before. By default, 1.5.
-    pub timestep_rise: Option<f64>,
+    pub time_step_rise: Option<f64>,
 }
 
 impl HydroConfig {
@@ -48,31 +49,12 @@ impl HydroConfig {
             states,
             end_time: None,
             conserve_energy: None,
-            courant: None,
-            initial_timestep: None,
-            max_timestep: None,
-            timestep_rise: None,
+            cfl: None,
+            initial_time_step: None,
+            max_time_step: None,
+            time_step_rise: None,
         }
     }
-}
-
-/// The four sides. A side's own key wins over that of its axis.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Sides {
-    /// Both ends of the x axis.
-    pub x: Side,
-    /// Both ends of the y axis.
-    pub y: Side,
-    /// The low end of x.
-    pub x_min: Option<Side>,
-    /// The high end of x.
-    pub x_max: Option<Side>,
-    /// The low end of y.
-    pub y_min: Option<Side>,
-    /// The high end of y.
-    pub y_max: Option<Side>,
 }
 
 /// What a side does.
@@ -82,11 +64,13 @@ pub struct Sides {
 pub enum Side {
     /// A wall along which the gas slips.
     #[default]
-    Reflecting,
+    #[serde(alias = "slip", alias = "symmetry", alias = "reflecting")]
+    Wall,
     /// It joins the side opposite, which must be periodic too.
     Periodic,
     /// Gas and waves leave through it, and gas enters as it is just inside.
-    Outflow,
+    #[serde(alias = "outflow")]
+    Outlet,
 }
 
 /// Uniform gas in a region. It takes one of `pressure`, `energy` and `deposit`, and unless it is the

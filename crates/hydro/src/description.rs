@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use haloflux_core::grid::{Axis, BoxSide};
+use haloflux_run::values::{self, exact};
 use haloflux_run::{Description, SolverConfig};
 
 use crate::HydroConfig;
 use crate::clock::End;
-use crate::painting::{Layer, Painting, Shape};
-use crate::problem::{Dialect, Problem, Remap, short};
+use crate::layers::{Layer, Shape};
+use crate::painting::Painting;
+use crate::problem::{Dialect, Problem, Remap};
 use crate::sides::Boundary;
 
 /// What is known before anything is painted.
@@ -16,9 +19,9 @@ pub(crate) fn describe(problem: &Problem) -> Description {
     let per_axis = |text: &dyn Fn(usize) -> String, separator| {
         (0..mesh.dimensions).map(text).collect::<Vec<_>>().join(separator)
     };
-    let sides = |axis: usize| match [problem.ends[axis].low, problem.ends[axis].high].map(side) {
-        [low, high] if low == high => format!("{}: {low}", ["x", "y"][axis]),
-        [low, high] => format!("{}: {low} and {high}", ["x", "y"][axis]),
+    let kind = |at: BoxSide| {
+        let ends = problem.ends[at.axis().index()];
+        side([ends.low, ends.high][at.end()])
     };
     let cells = per_axis(&|axis| shape[axis].to_string(), " x ");
     let mut facts = vec![
@@ -29,32 +32,27 @@ pub(crate) fn describe(problem: &Problem) -> Description {
                 per_axis(&|axis| format!("{:.4e}", mesh.width[axis]), " x ")
             ),
         ),
-        ("gas", format!("ideal, gamma {}", short(problem.gamma))),
-        ("sides", per_axis(&sides, "; ")),
+        ("fluid", format!("ideal gas, gamma {}", exact(problem.gamma))),
+        ("sides", values::sides(mesh.dimensions, kind)),
     ];
     if let End::Exactly(end) | End::Past(end) = problem.time.end {
-        facts.push(("end time", short(end)));
+        facts.push(("end time", exact(end)));
     }
     let warnings = (0..2).filter(|&axis| problem.dialect == Dialect::Deck && reads_stale_ghosts(problem, axis)).map(|axis| {
-format!("with so few cells along {}, CloverLeaf reads stale ghosts, so its totals will differ", ["x", "y"][axis])
+format!("with so few cells along {}, CloverLeaf reads stale ghosts, so its totals will differ", Axis::ALL[axis])
 });
-    Description {
-        solver: HydroConfig::NAME,
-        facts,
-        warnings: warnings.collect(),
-        updates_per_step: problem.domain.region().len() as u64,
-        monitor: "kinetic_energy",
-        settings: settings(problem),
-        ..Description::default()
-    }
+    let mut description = Description::new(HydroConfig::NAME, problem.domain.region().len() as u64);
+    (description.facts, description.warnings) = (facts, warnings.collect());
+    (description.monitor, description.settings) = ("kinetic_energy".into(), settings(problem));
+    description
 }
 
 fn side(end: Option<(i64, Boundary)>) -> &'static str {
     match end {
         None => "periodic",
-        Some((_, Boundary::Mirror)) => "reflecting",
+        Some((_, Boundary::Mirror)) => "wall",
         Some((_, Boundary::SkewedMirror)) => "CloverLeaf's walls",
-        Some((_, Boundary::Outflow)) => "outflow",
+        Some((_, Boundary::Outlet)) => "outlet",
     }
 }
 

@@ -1,6 +1,7 @@
 //! What stops a run, in words.
 
 use haloflux_core::Error;
+use haloflux_run::values;
 
 use crate::Control;
 use crate::problem::{Dialect, Problem};
@@ -10,20 +11,20 @@ use crate::problem::{Dialect, Problem};
 pub(crate) enum Fault {
     Inverted,
     Unsound { density: f64, energy: f64 },
-    Stagnant { timestep: f64, floor: f64, control: Control },
+    Stagnant { time_step: f64, floor: f64, control: Control },
 }
 
 impl Fault {
     pub fn error(self, problem: &Problem, step: u64, cell: [i64; 2]) -> Error {
         let dimensions = problem.mesh.dimensions;
-        let centre = [0, 1].map(|axis| {
-            format!("{} = {:.6e}", ["x", "y"][axis], problem.mesh.centre(axis, cell[axis]))
-        });
-        let at = format!(
-            "cell {:?} (counted from 0, at {})",
-            &cell[..dimensions],
-            centre[..dimensions].join(", ")
-        );
+        let centre = [0, 1].map(|axis| problem.mesh.centre(axis, cell[axis]));
+        let at = values::cell(&cell[..dimensions], &centre[..dimensions]);
+        let [first, rise, longest] = match problem.dialect {
+            Dialect::Deck => ["`initial_timestep`", "`timestep_rise`", "`max_timestep`"],
+            Dialect::Case => {
+                ["`hydro.initial_time_step`", "`hydro.time_step_rise`", "`hydro.max_time_step`"]
+            }
+        };
         let place = match self {
             Self::Inverted => format!("the volume of {at} is negative"),
             Self::Unsound { density, .. } if density <= 0.0 => {
@@ -33,18 +34,18 @@ impl Fault {
                 format!("the energy is negative, {energy:.3e}, in {at}")
             }
             Self::Unsound { .. } => format!("the gas is no longer finite in {at}"),
-            Self::Stagnant { timestep, floor, control } => {
+            Self::Stagnant { time_step, floor, control } => {
                 let cause = match control {
                     Control::Sound => format!("the speed of sound in {at}"),
                     Control::VelocityX | Control::VelocityY => format!("the velocity of {at}"),
                     Control::Compression => format!("the compression of {at}"),
-                    Control::Maximum => "`max_timestep`".to_owned(),
+                    Control::Maximum => longest.to_owned(),
                     Control::Rise | Control::EndTime => {
-                        "`initial_timestep` and `timestep_rise`".to_owned()
+                        format!("{first} and {rise}")
                     }
                 };
                 format!(
-                    "the time step, set by {cause}, is {timestep:.3e}, below the floor of {floor:.3e}"
+                    "the time step, set by {cause}, is {time_step:.3e}, below the floor of {floor:.3e}"
                 )
             }
         };
@@ -59,9 +60,9 @@ impl Fault {
                 "lower `initial_timestep`, `timestep_rise` or `max_timestep`, or give the coldest state more energy"
             }
             (_, Dialect::Case) => {
-                "lower `hydro.courant` or `hydro.timestep_rise`, or give the coldest state more pressure"
+                "lower `hydro.cfl` or `hydro.time_step_rise`, or give the coldest state more pressure"
             }
         };
-        Error::BlowUp { step, place, remedy: remedy.to_owned() }
+        Error::blow_up(step, place, remedy)
     }
 }

@@ -16,7 +16,7 @@ pub(crate) static FIELDS: [FieldInfo; 5] = [
     field("density", FieldKind::Scalar),
     field("energy", FieldKind::Scalar),
     field("pressure", FieldKind::Scalar),
-    field("viscosity", FieldKind::Scalar),
+    field("artificial_viscosity", FieldKind::Scalar),
     field("velocity", FieldKind::Vector),
 ];
 
@@ -49,7 +49,7 @@ impl Kernel for FieldRow<'_> {
                 "density" => values[0] = at(DENSITY),
                 "energy" => values[0] = at(ENERGY),
                 "pressure" => values[0] = gas.pressure(simd, cell).lanes()[0],
-                "viscosity" => {
+                "artificial_viscosity" => {
                     values[0] = at(DENSITY) * gas.specific_viscosity(simd, cell).lanes()[0]
                 }
                 _ => {

@@ -4,9 +4,10 @@
 //! A problem comes from a [`HydroConfig`], or from one of CloverLeaf's own [`Deck`]s.
 //!
 //! ```
-//! use haloflux_core::comm::in_process;
-//! use haloflux_hydro::{GasState, Hydro, HydroConfig, Rectangle};
-//! use haloflux_run::{Context, Solver, Tuning};
+//! # mod haloflux { pub use {haloflux_core::*, haloflux_hydro as hydro, haloflux_run as run}; }
+//! use haloflux::comm::in_process;
+//! use haloflux::hydro::{GasState, Hydro, HydroConfig, Rectangle};
+//! use haloflux::run::{Context, Solver, Tuning};
 //!
 //! let mut driver = GasState::at_rest(1.0, 1.0);
 //! driver.rectangle = Some(Rectangle::new(&[0.0], &[0.5]));
@@ -19,21 +20,25 @@
 //!     assert!((flow.totals()?.mass - 0.5625).abs() < 1e-14);
 //!     Ok(())
 //! })?;
-//! # Ok::<(), haloflux_core::Error>(())
+//! # Ok::<(), haloflux::Error>(())
 //! ```
 
 mod blueprint;
+mod cell_geometry;
 mod clock;
 mod config;
 mod constants;
+mod control;
 mod deck;
 mod description;
 mod faults;
 mod fields;
+mod layers;
 mod painting;
 mod physics;
 mod pipeline;
 mod problem;
+mod ranges;
 mod sides;
 mod solver;
 mod state;
@@ -41,8 +46,9 @@ mod stepper;
 mod totals;
 mod work;
 
-pub use clock::{Control, StepRecord};
-pub use config::{Circle, GasState, HydroConfig, Rectangle, Side, Sides};
+pub use clock::StepRecord;
+pub use config::{Circle, GasState, HydroConfig, Rectangle, Side};
+pub use control::Control;
 pub use deck::Deck;
 pub use solver::Hydro;
 pub use totals::Totals;

@@ -1,107 +1,15 @@
 //! The gas at time zero: uniform layers, each painted over those before it.
 
-use std::fmt;
 use std::ops::Range;
 
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::grid::{Index, Region};
 
-use crate::problem::{Dialect, Mesh, Problem};
+use crate::layers::{Heat, Layer};
+use crate::problem::{Dialect, Problem};
 use crate::sides::Boundary;
 use crate::state::{DENSITY, ENERGY, State};
-
-#[derive(Clone, Debug)]
-pub(crate) struct Layer {
-    /// What messages call it.
-    pub name: String,
-    pub shape: Shape,
-    pub density: f64,
-    pub heat: Heat,
-    pub velocity: [f64; 2],
-}
-
-/// Checkpoints hold these words.
-impl fmt::Display for Layer {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (heat, amount) = match self.heat {
-            Heat::Specific(energy) => ("energy", energy),
-            Heat::Total(deposit) => ("deposit", deposit),
-        };
-        write!(f, "density {:?}, {heat} {amount:?}, velocity {:?}", self.density, self.velocity)?;
-        match self.shape {
-            Shape::Everything => Ok(()),
-            Shape::CentresWithin { low, high } | Shape::Overlapping { low, high } => {
-                write!(f, " from {low:?} to {high:?}")
-            }
-            Shape::Circle { centre, radius } => write!(f, " within {radius:?} of {centre:?}"),
-            Shape::Corner(corner) => write!(f, " at {corner:?}"),
-            Shape::Cell(cell) => write!(f, " in cell {cell:?}"),
-        }
-    }
-}
-
-/// Internal energy.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Heat {
-    /// Per mass.
-    Specific(f64),
-    /// Of all the layer's cells together.
-    Total(f64),
-}
-
-/// Which cells a layer covers.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Shape {
-    Everything,
-    CentresWithin {
-        low: [f64; 2],
-        high: [f64; 2],
-    },
-    /// Those that reach `low`, and start below `high`.
-    Overlapping {
-        low: [f64; 2],
-        high: [f64; 2],
-    },
-    Circle {
-        centre: [f64; 2],
-        radius: f64,
-    },
-    /// The one whose low corner is exactly here.
-    Corner([f64; 2]),
-    Cell([i64; 2]),
-}
-
-impl Shape {
-    /// Whether it can cover any cell with this index along `axis`.
-    pub fn spans(&self, mesh: &Mesh, axis: usize, index: i64) -> bool {
-        match *self {
-            Self::Everything => true,
-            Self::CentresWithin { low, high } => {
-                (low[axis]..=high[axis]).contains(&mesh.centre(axis, index))
-            }
-            Self::Overlapping { low, high } => {
-                mesh.node(axis, index + 1) >= low[axis] && mesh.node(axis, index) < high[axis]
-            }
-            Self::Circle { centre, radius } => {
-                (mesh.centre(axis, index) - centre[axis]).abs() <= radius
-            }
-            Self::Corner(corner) => mesh.node(axis, index) == corner[axis],
-            Self::Cell(cell) => index == cell[axis],
-        }
-    }
-
-    /// For a cell in a row that it spans.
-    fn covers(&self, mesh: &Mesh, cell: [i64; 2]) -> bool {
-        match *self {
-            Self::Circle { centre, radius } => {
-                let [x, y] = [0, 1].map(|axis| mesh.centre(axis, cell[axis]) - centre[axis]);
-                (x * x + y * y).sqrt() <= radius
-            }
-            _ => self.spans(mesh, 0, cell[0]),
-        }
-    }
-}
 
 /// A problem's layers, as they fall on its cells.
 pub(crate) struct Painting<'a> {

@@ -7,7 +7,7 @@ pub(crate) enum Boundary {
     /// CloverLeaf's wall, whose image of a flux along the wall skips a row. It leaks a little.
     SkewedMirror,
     /// Nothing varies across the side but the stress, which lets waves out.
-    Outflow,
+    Outlet,
 }
 
 /// What a quantity is, seen along one axis.
@@ -52,11 +52,11 @@ impl Ends {
         Self { low: self.low.and_then(near), high: self.high.and_then(near) }
     }
 
-    pub fn has_outflow(self) -> bool {
+    pub fn has_outlet(self) -> bool {
         [self.low, self.high]
             .into_iter()
             .flatten()
-            .any(|(_, boundary)| boundary == Boundary::Outflow)
+            .any(|(_, boundary)| boundary == Boundary::Outlet)
     }
 
     /// Where the point at `index` gets its value, unless it is computed.
@@ -74,7 +74,7 @@ impl Ends {
             _ => return None,
         };
         let source = match (boundary, role) {
-            (Boundary::Outflow, _) => edge,
+            (Boundary::Outlet, _) => edge,
             (_, Role::Cell | Role::Stress) | (Boundary::Mirror, Role::CrossFlux) => {
                 2 * edge - index + (index - edge).signum()
             }
@@ -84,8 +84,8 @@ impl Ends {
         // On an axis of one or two cells, the image can lie beyond the other side.
         Some(Image {
             source: source.clamp(first, last),
-            is_negated: is_normal && boundary != Boundary::Outflow,
-            is_impeded: (role, boundary) == (Role::Stress, Boundary::Outflow),
+            is_negated: is_normal && boundary != Boundary::Outlet,
+            is_impeded: (role, boundary) == (Role::Stress, Boundary::Outlet),
         })
     }
 }

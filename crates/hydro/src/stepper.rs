@@ -1,11 +1,12 @@
 //! One pass over a rank's cells, with its threads, its exchange and its reduction.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use haloflux_core::comm::IntOp;
 use haloflux_core::exchange::Exchange;
 use haloflux_core::grid::{BoxHalo, Grid};
+use haloflux_core::team::locked;
 use haloflux_core::{Result, Timings, timed};
 use haloflux_run::{Context, Overlap};
 
@@ -141,8 +142,4 @@ impl Tiles {
             .for_each(|worker| findings.merge(std::mem::take(&mut locked(worker).findings)));
         findings
     }
-}
-
-fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().expect("a panic would have ended the pass")
 }

@@ -2,7 +2,7 @@
 
 use haloflux_core::Result;
 use haloflux_core::grid::{BoxHalo, Grid};
-use haloflux_run::{Overlap, PlannedExchange, RankSpec, Traffic, Work};
+use haloflux_run::{PlannedExchange, RankSpec, Traffic, Work};
 
 use crate::pipeline::{TILE_OVERHEAD, cuts, is_read_by_others};
 use crate::problem::Remap;
@@ -24,8 +24,7 @@ pub(crate) fn work(remap: Remap, ends: [Ends; 2], grid: &Grid, rank: RankSpec) -
 
     let mut work = Work::default();
     work.kernel = kernel.into();
-    work.exchanges =
-        vec![PlannedExchange { plan, element_bytes: size_of::<f64>(), per_step: 1.0, share: 1.0 }];
+    work.exchanges = vec![PlannedExchange::of::<f64>(plan, 1.0)];
     work.reductions = 1.0;
     if block.is_empty() {
         return Ok(work);
@@ -41,8 +40,7 @@ pub(crate) fn work(remap: Remap, ends: [Ends; 2], grid: &Grid, rank: RankSpec) -
     let bytes = BYTES_PER_CELL * block.len() as f64;
     work.flops = flops_per_cell * computed(0) * computed(1);
     work.traffic = vec![Traffic { bytes: 2.0 * bytes, footprint: bytes }];
-    work.overlapped_share =
-        if rank.overlap == Overlap::On { inner_share(0) * inner_share(1) } else { 0.0 };
+    work.overlapped_share = rank.hidden(inner_share(0) * inner_share(1));
     work.parallel_loops = 3.0;
     work.useful_threads = tiles[0].len() * tiles[1].len();
     Ok(work)

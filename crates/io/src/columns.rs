@@ -8,9 +8,8 @@ use crate::read_bytes;
 use crate::text::decode;
 
 /// The cells of a CSV file. They are parted by commas, semicolons or tabs, and may be quoted. Empty
-/// rows, titles, a row of units and lines that start with `# ` are passed over.
-/// Only the columns that are asked for have to
-/// hold numbers, with a decimal point or a decimal comma, and perhaps with their thousands set apart.
+/// rows, titles, a row of units and lines that start with `# ` are passed over. Only the columns that are asked
+/// for have to hold numbers, with a decimal point or a decimal comma, and perhaps with their thousands set apart.
 #[derive(Clone, Debug)]
 pub struct Columns {
     source: String,
@@ -111,6 +110,10 @@ impl Columns {
             parse_number(cell, self.mark).ok_or_else(|| {
                 refuse(match cell {
                     "" => format!("the cell under `{heading}` is empty"),
+                    _ if ['.', ','].iter().any(|&mark| parse_number(cell, mark).is_some()) => format!(
+                        "`{cell}` under `{heading}` has another decimal mark than most cells, which have `{}`",
+                        self.mark
+                    ),
                     _ => format!("`{cell}` under `{heading}` is not a plain finite number"),
                 })
             })
@@ -150,7 +153,14 @@ fn parse_number(cell: &str, mark: char) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
-    use super::parse_number;
+    use super::{Columns, parse_number};
+
+    #[test]
+    fn a_stray_decimal_mark_is_named() {
+        let table = Columns::parse("t.csv", "a;b\n0,5;1,5\n0.25;2,5\n").unwrap();
+        let message = table.numbers(0).unwrap_err().to_string();
+        assert!(message.contains("line 3: `0.25` under `a` has another decimal mark"), "{message}");
+    }
 
     #[test]
     fn thousands_are_told_from_decimals() {

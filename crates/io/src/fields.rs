@@ -1,10 +1,10 @@
 use haloflux_core::grid::{Grid, Region};
 
 use crate::Placement;
-use crate::mesh::MeshFields;
 
 /// What a field's values are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum FieldKind {
     /// One number per cell.
     Scalar,
@@ -60,31 +60,4 @@ pub trait GridFields {
 
     /// Writes the field with this number along an owned row, a cell's components together.
     fn read_row(&self, field: usize, row: Region, values: &mut [f64]);
-}
-
-/// A solver's fields, wherever they lie.
-#[derive(Clone, Copy)]
-pub enum View<'a> {
-    /// On the cells of a grid.
-    Grid(&'a dyn GridFields),
-    /// On the nodes of a mesh.
-    Mesh(&'a dyn MeshFields),
-}
-
-impl<'a> View<'a> {
-    /// The fields.
-    pub fn fields(self) -> &'a [FieldInfo] {
-        match self {
-            Self::Grid(source) => source.fields(),
-            Self::Mesh(source) => source.fields(),
-        }
-    }
-
-    /// The axes of the grid or the mesh.
-    pub fn dimensions(self) -> usize {
-        match self {
-            Self::Grid(source) => source.grid().domain().dimensions(),
-            Self::Mesh(source) => source.share().dimensions,
-        }
-    }
 }

@@ -1,9 +1,10 @@
 use std::any::Any;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use haloflux_core::Result;
+use haloflux_core::team::locked;
 
 use crate::surface::Surface;
 use crate::{Columns, VoxelFile};
@@ -24,6 +25,7 @@ impl Inputs {
     }
 
     /// Lets `file` start at the working directory, as a path that is typed into a shell does.
+    #[doc(hidden)]
     pub fn add_typed(&mut self, file: impl Into<PathBuf>) {
         self.typed.push(file.into());
     }
@@ -35,8 +37,9 @@ impl Inputs {
     }
 
     /// Reads an STL file, unless its surface is still held from an earlier call.
+    #[doc(hidden)]
     pub fn surface(&self, file: &Path) -> Result<Arc<Surface>> {
-        let mut surfaces = self.surfaces.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut surfaces = locked(&self.surfaces);
         if let Some(surface) = surfaces.get(file).and_then(Weak::upgrade) {
             return Ok(surface);
         }
@@ -46,24 +49,28 @@ impl Inputs {
     }
 
     /// Opens a voxel sample of this shape.
+    #[doc(hidden)]
     pub fn voxels(&self, file: &Path, shape: [usize; 3]) -> Result<VoxelFile> {
         VoxelFile::open(&self.path(file), shape)
     }
 
     /// Reads a CSV file.
+    #[doc(hidden)]
     pub fn columns(&self, file: &Path) -> Result<Columns> {
         Columns::read(&self.path(file))
     }
 
     /// Holds what was read from `file` for the next [`take`](Self::take).
+    #[doc(hidden)]
     pub fn keep<T: Any + Send>(&self, file: &Path, contents: T) {
-        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = locked(&self.kept);
         kept.insert(file.to_owned(), Box::new(contents));
     }
 
     /// What is kept of `file`, or else what `read` makes of its path.
+    #[doc(hidden)]
     pub fn take<T: Any>(&self, file: &Path, read: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
-        let kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner).remove(file);
+        let kept = locked(&self.kept).remove(file);
         kept.and_then(|kept| kept.downcast().ok())
             .map_or_else(|| read(&self.path(file)), |own| Ok(*own))
     }

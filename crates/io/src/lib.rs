@@ -14,15 +14,17 @@ pub mod space;
 pub mod surface;
 mod table;
 mod text;
+mod view;
 mod voxels;
 pub mod vtk;
 
 pub use columns::Columns;
-pub use fields::{FieldInfo, FieldKind, GridFields, View};
+pub use fields::{FieldInfo, FieldKind, GridFields};
 pub use inputs::Inputs;
 pub use placement::{Placement, Stretch};
 pub use probe::probe;
 pub use shared_file::{Writers, free_bytes};
 pub use table::{Table, text_cell};
 pub use text::{append_text, as_utf8, read_bytes, read_text, replace_file};
+pub use view::View;
 pub use voxels::VoxelFile;

@@ -283,3 +283,21 @@ impl CollectiveFile for ThroughRoot<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn offsets_are_exact_in_a_grid_of_4096_cubed() {
+        let domain = Domain::bounded(&[4096; 3]).unwrap();
+        let owned = Region::from_ranges([4000..4096, 4094..4096, 4095..4096]);
+        let array = FileArray { start: 40, item_bytes: 8, domain, owned };
+        let end = 40 + (1 << 39);
+        assert_eq!(array.end(), end);
+        assert_eq!(
+            array.batches().next().unwrap().extents,
+            [end - 32768 - 768..end - 32768, end - 768..end]
+        );
+    }
+}

@@ -24,16 +24,19 @@ impl Bounds {
     }
 
     /// Its length along each axis.
+    #[doc(hidden)]
     pub fn edges(&self) -> [f64; 3] {
         difference(self.max, self.min)
     }
 
     /// Its greatest length along an axis.
+    #[doc(hidden)]
     pub fn longest_edge(&self) -> f64 {
         self.edges().into_iter().fold(0.0, f64::max)
     }
 
     /// With this margin on every side.
+    #[doc(hidden)]
     pub fn widened(&self, margin: f64) -> Self {
         Self { min: self.min.map(|low| low - margin), max: self.max.map(|high| high + margin) }
     }
@@ -44,16 +47,19 @@ impl Bounds {
     }
 
     /// Its middle.
+    #[doc(hidden)]
     pub fn center(&self) -> [f64; 3] {
         from_fn(|axis| 0.5 * (self.min[axis] + self.max[axis]))
     }
 
     /// All eight.
+    #[doc(hidden)]
     pub fn corners(&self) -> [[f64; 3]; 8] {
         from_fn(|corner| from_fn(|axis| [self.min, self.max][corner >> axis & 1][axis]))
     }
 
     /// What both hold. Where that is nothing, an edge is negative.
+    #[doc(hidden)]
     pub fn intersect(&self, other: &Self) -> Self {
         Self {
             min: from_fn(|axis| self.min[axis].max(other.min[axis])),

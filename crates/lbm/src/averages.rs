@@ -1,16 +1,15 @@
 //! Fields that are averaged over time.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
+use haloflux_core::Result;
 use haloflux_core::grid::Region;
-use haloflux_core::team::Team;
-use haloflux_core::{Error, Result};
+use haloflux_core::team::{Team, locked};
+use haloflux_run::Averages;
 
-use crate::Averages;
 use crate::lattice::Stage;
 use crate::moments::{Flow, RowFlow};
 use crate::units::Units;
-use crate::values::not_negative;
 
 /// What each cell adds up, by the names that checkpoints give them.
 pub(crate) const SUMS: [&str; 7] =
@@ -20,20 +19,14 @@ pub(crate) const EXCESS: usize = 6;
 
 /// The steps that are sampled: the multiples of `every` after `start`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Schedule {
+pub(crate) struct SampleSteps {
     pub start: u64,
     pub every: u64,
 }
 
-impl Schedule {
-    pub fn new(averages: &Averages, units: &Units) -> Result<Self> {
-        match averages.every {
-            0 => Err(Error::setting("averages.every", "must be at least 1")),
-            every => Ok(Self {
-                start: units.steps_in(not_negative("averages.from", averages.from)?),
-                every,
-            }),
-        }
+impl SampleSteps {
+    pub fn new(averages: Averages, units: &Units) -> Result<Self> {
+        averages.checked(50).map(|(from, every)| Self { start: units.steps_in(from), every })
     }
 
     /// Those up to this step.
@@ -48,14 +41,14 @@ impl Schedule {
 }
 
 pub(crate) struct Sums {
-    pub schedule: Schedule,
+    pub schedule: SampleSteps,
     cells: Region,
     /// Each row has each of [`SUMS`] along its length.
     rows: Vec<Mutex<Vec<f64>>>,
 }
 
 impl Sums {
-    pub fn new(schedule: Schedule, cells: Region) -> Self {
+    pub fn new(schedule: SampleSteps, cells: Region) -> Self {
         Self {
             schedule,
             cells,
@@ -64,7 +57,7 @@ impl Sums {
     }
 
     fn lock(&self, row: Region) -> MutexGuard<'_, Vec<f64>> {
-        self.rows[self.cells.row_number(row.lo)].lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.rows[self.cells.row_number(row.lo)])
     }
 
     pub fn add(&mut self, team: &Team, flow: Flow) {

@@ -6,12 +6,12 @@ use haloflux_io::space::length;
 use haloflux_run::{Blueprint, Context, Outline, Solver, SolverConfig};
 
 use crate::averages::SUMS;
-use crate::description::outline;
-use crate::model::Problem;
-use crate::sides::Face;
+use crate::description::describe_early;
+use crate::face::Face;
+use crate::problem::Problem;
 use crate::storage::Medium;
 use crate::work::work;
-use crate::{Collision, Lbm, LbmConfig, Precision, Solid, Sphere, Storage};
+use crate::{Collision, Lbm, LbmConfig, Precision, Side, Solid, Sphere, Storage};
 
 /// Per cell, for the two schedules of a rock, in which few vectors of cells are alike.
 const SCHEDULE_BYTES_IN_A_SAMPLE: usize = 8;
@@ -62,7 +62,7 @@ impl SolverConfig for LbmConfig {
     fn specimens() -> Vec<Self> {
         let specimen = |cells: &[usize], precision| {
             let mut cavity = Self::new(cells);
-            cavity.walls.y_max.velocity = Some([0.05, 0.0, 0.0][..cells.len()].to_vec());
+            cavity.sides.y_max = Some(Side::Velocity([0.05, 0.0, 0.0][..cells.len()].to_vec()));
             Self { tau: Some(0.8), precision, ..cavity }
         };
         let grain = |nth: u8| {
@@ -133,7 +133,7 @@ impl Blueprint for LbmConfig {
                 + SCHEDULE_BYTES_PER_ROW * cells.row_count()) as u64)
         };
         let mut outline = Outline::new(
-            outline(self, &problem),
+            describe_early(self, &problem),
             domain,
             problem.placement(),
             problem.fields(),

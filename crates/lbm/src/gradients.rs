@@ -4,10 +4,10 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Domain, Grid, Region};
 
+use crate::face::Face;
 use crate::geometry::FLUID;
 use crate::lattice::Stage;
 use crate::moments::{Flow, RowFlow};
-use crate::sides::Face;
 
 /// The derivatives of each component, along each axis first.
 pub(crate) type Gradient = [[f64; 3]; 3];

@@ -7,11 +7,11 @@ use haloflux_core::grid::{Domain, Index};
 use haloflux_core::{Error, Result};
 use haloflux_io::space::length;
 use haloflux_run::Expression;
+use haloflux_run::values::constants;
+use haloflux_run::values::require_axes;
 
 use crate::Initial;
-use crate::scales::constants;
 use crate::units::Units;
-use crate::values::require_axes;
 
 #[derive(Clone, Debug)]
 pub(crate) struct InitialFlow {

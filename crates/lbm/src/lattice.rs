@@ -10,7 +10,7 @@ use haloflux_run::Overlap;
 
 use crate::boundary::Boundaries;
 use crate::geometry::{FLUID, Surfaces};
-use crate::moments::equilibrium;
+use crate::stencil::equilibrium;
 use crate::storage::{Medium, Site, Stored, dense, sparse};
 use crate::streaming::Parity;
 use crate::sweeps::Sweeps;

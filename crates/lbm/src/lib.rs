@@ -2,20 +2,21 @@
 //! wide, a step lasts 1, and the fluid at rest has density 1.
 //!
 //! ```
-//! use haloflux_core::comm::in_process;
-//! use haloflux_lbm::{Lbm, LbmConfig};
-//! use haloflux_run::{Context, Solver, Tuning};
+//! # mod haloflux { pub use {haloflux_core::*, haloflux_lbm as lbm, haloflux_run as run}; }
+//! use haloflux::comm::in_process;
+//! use haloflux::lbm::{Lbm, LbmConfig, Side};
+//! use haloflux::run::{Context, Solver, Tuning};
 //!
 //! let mut cavity = LbmConfig::new(&[32, 32]);
 //! cavity.tau = Some(0.8);
-//! cavity.walls.y_max.velocity = Some(vec![0.05, 0.0]);
+//! cavity.sides.y_max = Some(Side::Velocity(vec![0.05, 0.0]));
 //! let energies = in_process(2, |comm| {
 //!     let mut flow = Lbm::new(&cavity, &Context::new(comm, Tuning::default())?)?;
 //!     flow.advance(100)?;
 //!     Ok(flow.diagnose()?.get("kinetic_energy"))
 //! })?;
 //! assert!(energies[0] > Some(0.0) && energies[0] == energies[1]);
-//! # Ok::<(), haloflux_core::Error>(())
+//! # Ok::<(), haloflux::Error>(())
 //! ```
 
 mod averages;
@@ -24,6 +25,7 @@ mod boundary;
 mod by_row;
 mod config;
 mod description;
+mod face;
 mod forces;
 mod geometry;
 mod gradients;
@@ -31,11 +33,13 @@ mod initial;
 mod kernel;
 mod lattice;
 mod mirrors;
-mod model;
 mod moments;
+mod problem;
 mod scales;
 mod sides;
+mod sliding;
 mod solver;
+mod sponge;
 mod stencil;
 mod storage;
 mod streaming;
@@ -44,13 +48,11 @@ mod sweeps;
 mod throughput;
 mod tiling;
 mod units;
-mod values;
 mod work;
 
 pub use config::{
-    Averages, Collision, Cuboid, CurvedWalls, Cylinder, FlowSide, Forces, Initial, Inlet,
-    LbmConfig, Outlet, Precision, Profile, Shape, Side, SideName, Sides, Solid, Sphere, Sponge,
-    Stl, Storage, Voxels, Wall, Walls,
+    Collision, Cuboid, CurvedWalls, Cylinder, FlowSide, Forces, Initial, Inlet, LbmConfig, Outlet,
+    Precision, Profile, Shape, Side, Solid, Sphere, Sponge, Stl, Storage, Voxels,
 };
 pub use solver::Lbm;
 pub use stencil::StencilKind;

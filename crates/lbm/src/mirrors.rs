@@ -8,8 +8,9 @@ use std::array::from_fn;
 use haloflux_core::grid::{Domain, Field, Halo, Index, Region};
 
 use crate::StencilKind;
+use crate::face::Face;
 use crate::geometry::FLUID;
-use crate::sides::{Condition, Face};
+use crate::sides::Condition;
 use crate::streaming::Rows;
 
 /// The cell and the velocity of one end of a link.

@@ -5,22 +5,6 @@ use haloflux_core::simd::SimdLevel;
 
 use crate::StencilKind;
 use crate::lattice::{Populations, Stage, spread};
-use crate::stencil::dot;
-
-/// The population `q`, less its weight, of a cell at equilibrium with density `1 + excess`.
-/// Half the force is taken off its momentum, because the velocity counts that half.
-pub(crate) fn equilibrium(
-    stencil: StencilKind,
-    q: usize,
-    excess: f64,
-    velocity: [f64; 3],
-    force: [f64; 3],
-) -> f64 {
-    let c = stencil.velocities()[q];
-    let (along, squared) = (dot(c, velocity), velocity.iter().map(|u| u * u).sum::<f64>());
-    let moving = (1.0 + excess) * (3.0 * along + 4.5 * along * along - 1.5 * squared);
-    stencil.weights()[q] * (excess + moving - 1.5 * dot(c, force))
-}
 
 /// All that is needed to read the flow, on any thread.
 #[derive(Clone, Copy)]

@@ -6,12 +6,12 @@ use std::ops::RangeInclusive;
 use haloflux_core::grid::Domain;
 use haloflux_core::{Error, Result};
 use haloflux_io::space::{Bounds, length};
-use haloflux_run::Expression;
+use haloflux_run::values::constants;
+use haloflux_run::values::{positive, positive_if_given, short, shorts, vector, vector_if_given};
 
+use crate::face::Face;
 use crate::geometry::Body;
-use crate::sides::Face;
 use crate::units::Units;
-use crate::values::{positive, positive_if_given, short, shorts, vector, vector_if_given};
 use crate::{LbmConfig, Side};
 
 /// In metres: from below an atom to beyond a planet.
@@ -102,8 +102,7 @@ impl Scales {
             let size = &extent.edges()[..dimensions];
             // The box round a duct keeps all of it, but never passes an opening at its end.
             let along = |(axis, edge): (usize, &f64)| {
-                let is_walled = *Face { axis, end: 1 }.side(config) == Side::Wall
-                    && config.periodic.iter().all(|own| own.index() != axis);
+                let is_walled = Face { axis, end: 1 }.side(config).is_wall();
                 let lift = if config.size.is_none() && is_walled { 0.499 } else { 0.0 };
                 ((edge / units.cell + lift).round() as usize).max(1)
             };
@@ -126,12 +125,11 @@ impl Scales {
         let key = [("cells", !units.is_si), ("resolution", config.resolution.is_some())]
             .into_iter()
             .find(|key| key.1);
-        let domain = Domain::bounded(&cells).map_err(|error| {
-            Error::setting(key.map_or("cell_size", |key| key.0), error.to_string())
-        })?;
-        let domain = domain
-            .with_periodic(&config.periodic)
-            .map_err(|error| Error::setting("periodic", error.to_string()))?;
+        let domain = Domain::bounded(&cells)
+            .map_err(|error| error.at(key.map_or("cell_size", |key| key.0)))?;
+        let periodic =
+            config.sides.periodic_axes(dimensions, |side| side == Some(&Side::Periodic))?;
+        let domain = domain.with_periodic(&periodic)?;
         let reference = Reference {
             length: length / units.cell,
             speed: speed.map(|speed| speed / units.speed()),
@@ -193,12 +191,6 @@ fn outlet_pressures(config: &LbmConfig) -> impl Iterator<Item = (Face, f64)> + C
     })
 }
 
-/// The vector of these formulas, if all are constants.
-pub(crate) fn constants(formulas: &[Expression]) -> Option<[f64; 3]> {
-    let numbers: Vec<f64> = formulas.iter().map(Expression::constant).collect::<Option<_>>()?;
-    Some(from_fn(|axis| numbers.get(axis).copied().unwrap_or(0.0)))
-}
-
 /// The greatest speed that the case states, unless it is none or an inlet's formula hides it, and
 /// the direction of the flow.
 fn drive(config: &LbmConfig, dimensions: usize) -> Result<(Option<f64>, [f64; 3])> {
@@ -221,12 +213,9 @@ fn drive(config: &LbmConfig, dimensions: usize) -> Result<(Option<f64>, [f64; 3]
     directions.extend(highest.map(|outlet| outlet.0.inwards()));
     velocities.extend(config.initial.velocity.as_deref().and_then(constants));
     for face in Face::ALL {
-        velocities.extend(
-            face.wall(config)
-                .velocity
-                .iter()
-                .map(|given| from_fn(|axis| given.get(axis).copied().unwrap_or(0.0))),
-        );
+        if let Side::Velocity(given) = face.side(config) {
+            velocities.push(from_fn(|axis| given.get(axis).copied().unwrap_or(0.0)));
+        }
     }
     let is_sound = |size: &f64| *size > 0.0 && size.is_finite();
     let direction = directions

@@ -153,3 +153,21 @@ impl StencilKind {
 pub(crate) fn dot(velocity: Index, vector: [f64; 3]) -> f64 {
     (0..3).map(|axis| velocity[axis] as f64 * vector[axis]).sum()
 }
+
+/// 1 / sqrt(3), in cells per step.
+pub(crate) const SOUND_SPEED: f64 = 0.577_350_269_189_625_8;
+
+/// The population `q`, less its weight, of a cell at equilibrium with density `1 + excess`.
+/// Half the force is taken off its momentum, because the velocity counts that half.
+pub(crate) fn equilibrium(
+    stencil: StencilKind,
+    q: usize,
+    excess: f64,
+    velocity: [f64; 3],
+    force: [f64; 3],
+) -> f64 {
+    let c = stencil.velocities()[q];
+    let (along, squared) = (dot(c, velocity), velocity.iter().map(|u| u * u).sum::<f64>());
+    let moving = (1.0 + excess) * (3.0 * along + 4.5 * along * along - 1.5 * squared);
+    stencil.weights()[q] * (excess + moving - 1.5 * dot(c, force))
+}

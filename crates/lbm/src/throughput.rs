@@ -7,14 +7,14 @@ use haloflux_run::Diagnostics;
 
 use crate::geometry::{FLUID, Openings};
 use crate::lattice::Stage;
-use crate::model::Problem;
 use crate::moments::{Flow, RowFlow};
+use crate::problem::Problem;
 
 /// A side with more openings, such as that of a porous medium, is reported only as a whole.
 pub(crate) const MOST_LISTED_PATCHES: usize = 16;
 
 /// Collective. In the cells next to the side, and in the case's units. The flow is that of mass
-/// over the fluid's density: inwards at an inlet, and outwards at an outlet.
+/// over the fluid's density, and counts outwards.
 pub(crate) fn throughput(
     comm: &dyn Comm,
     problem: &Problem,
@@ -35,8 +35,7 @@ pub(crate) fn throughput(
             }
         }
     }
-    let sign = face.inwards()[face.axis]
-        * if problem.side(face).is_open_to_pressure() { -1.0 } else { 1.0 };
+    let sign = -face.inwards()[face.axis];
     let mut results = Diagnostics::default();
     for (nth, (sums, area)) in
         sums.into_iter().zip([areas.iter().sum()].into_iter().chain(areas)).enumerate()
@@ -46,8 +45,8 @@ pub(crate) fn throughput(
             if nth == 0 { face.to_string() } else { format!("{face}_{nth}") },
         );
         results.extend([
-            (format!("flow_{name}"), sign * momentum * units.speed() * units.area() + 0.0),
-            (format!("pressure_{name}"), units.pressure_at(excess / area)),
+            (format!("{name}.outflow"), sign * momentum * units.speed() * units.area() + 0.0),
+            (format!("{name}.pressure"), units.pressure_at(excess / area)),
         ]);
     }
     Ok(results)

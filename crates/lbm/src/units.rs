@@ -4,8 +4,9 @@ use std::array::from_fn;
 
 use haloflux_core::grid::Index;
 use haloflux_core::{Error, Result};
+use haloflux_run::values::{self, short};
 
-use crate::values::{SOUND_SPEED, short, shorts};
+use crate::stencil::SOUND_SPEED;
 
 /// What the lattice's units are worth in the case's. For a case in lattice units all are 1, and no
 /// conversion changes a bit.
@@ -88,16 +89,12 @@ impl Units {
 
     /// The first step at or after a time of the case.
     pub fn steps_in(&self, time: f64) -> u64 {
-        (time / self.step * (1.0 - 1e-12)).ceil() as u64
+        values::steps_in(time, self.step)
     }
 
     /// A point of the lattice, for a message.
     pub fn place(&self, point: [f64; 3]) -> String {
-        format!(
-            "[{}]{}",
-            shorts(&self.in_case(point)[..self.dimensions], ", "),
-            self.named(" m", "")
-        )
+        values::point(&self.in_case(point)[..self.dimensions]) + self.named(" m", "")
     }
 
     /// The word for a unit.

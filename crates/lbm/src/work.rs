@@ -3,9 +3,9 @@
 use haloflux_core::Result;
 use haloflux_core::grid::{FieldShape, Grid, Halo, Index, Region};
 use haloflux_core::simd::Real;
-use haloflux_run::{Overlap, PlannedExchange, RankSpec, Traffic, Work};
+use haloflux_run::{PlannedExchange, RankSpec, Traffic, Work};
 
-use crate::model::Problem;
+use crate::problem::Problem;
 use crate::storage::Medium;
 use crate::streaming::Rows;
 use crate::sweeps::BYTES_PER_TASK;
@@ -115,8 +115,7 @@ pub(crate) fn work<T: Real>(
         per_step: 1.0,
         share: medium.stored_share(),
     }];
-    work.overlapped_share =
-        if rank.overlap == Overlap::On { share(tiling.core(0)) / depth } else { 0.0 };
+    work.overlapped_share = rank.hidden(share(tiling.core(0)) / depth);
     work.parallel_loops = 1.0 + tiling.rim().count() as f64;
     work.useful_threads = (bytes as usize).div_ceil(BYTES_PER_TASK);
     Ok(work)

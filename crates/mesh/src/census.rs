@@ -17,6 +17,7 @@ const NO_GROUPS_HINT: &str = "\nnote: its faces are in no physical group. Gmsh l
 
 /// The boundary faces that have the same names. Groups in a file may overlap, but patches do not.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Patch {
     /// One or more.
     pub names: Vec<String>,
@@ -24,6 +25,7 @@ pub struct Patch {
 
 /// A mesh without its nodes and cells.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Census {
     /// Its counts.
     pub size: Size,
@@ -67,6 +69,18 @@ impl Census {
         names.iter().try_for_each(|name| self.require_name(name, key))?;
         let is_named = |patch: &Patch| patch.names.iter().any(|own| names.contains(own));
         Ok(self.patches.iter().map(is_named).collect())
+    }
+
+    /// The words by which a checkpoint knows this mesh, and the condition under each name. They never change.
+    pub fn settings<'a>(
+        &self,
+        conditions: impl Iterator<Item = (&'a String, impl ToString)>,
+    ) -> BTreeMap<String, String> {
+        let mesh = ("mesh".to_owned(), format!("{}, hash {:016x}", self.size, self.fingerprint));
+        conditions
+            .map(|(name, kind)| (format!("boundaries.{name}"), kind.to_string()))
+            .chain([mesh])
+            .collect()
     }
 
     /// The condition of each patch, with the name under which `conditions` has it. Fails if a

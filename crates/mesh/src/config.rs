@@ -10,8 +10,8 @@ use serde::Deserialize;
 
 use crate::generate::{Generator, Layout};
 use crate::{
-    BoxMesh, Census, ChannelMesh, Mesh, NacaMesh, PART_NODES, Piece, PlateMesh, RingMesh, Shape,
-    Size,
+    BoxMesh, CellShape, Census, ChannelMesh, Mesh, NacaMesh, PART_NODES, Piece, PlateMesh,
+    RingMesh, Size,
 };
 
 /// Where a mesh comes from: a file, or one of the generators.
@@ -42,38 +42,6 @@ pub struct MeshConfig {
     is_split: bool,
 }
 
-/// The cells that a generator makes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum CellShape {
-    /// Two to a quad.
-    Triangles,
-    /// In 2D.
-    Quads,
-    /// Six to a hex.
-    Tets,
-    /// Six to a hex, round a node at its centre.
-    Pyramids,
-    /// Two to a hex.
-    Prisms,
-    /// In 3D.
-    Hexes,
-    /// Quads and triangles, or hexes, prisms and pyramids, in turn.
-    Mixed,
-}
-
-impl CellShape {
-    /// The shapes that take turns along the first axis.
-    pub(crate) fn cycle(self, dimensions: usize) -> &'static [Shape] {
-        match self {
-            Self::Mixed if dimensions == 2 => &[Shape::Quad, Shape::Triangle],
-            Self::Mixed => &[Shape::Hex, Shape::Prism, Shape::Pyramid],
-            one => &Shape::ALL[one as usize + 1..][..1],
-        }
-    }
-}
-
 impl MeshConfig {
     /// The mesh in a file.
     pub fn file(path: impl Into<PathBuf>) -> Self {
@@ -86,11 +54,13 @@ impl MeshConfig {
     }
 
     /// The same mesh in triangles or tets alone. Other cells are split, after any refinement.
+    #[doc(hidden)]
     pub fn in_simplices(self) -> Self {
         Self { is_split: true, ..self }
     }
 
     /// The same generator with about so many nodes. `None` for a file.
+    #[doc(hidden)]
     pub fn with_nodes(&self, nodes: usize) -> Option<Self> {
         let mut config = Self { refine: 0, ..self.clone() };
         // A second round makes up for the nodes on the boundary.
@@ -113,15 +83,17 @@ impl MeshConfig {
     }
 
     /// The most nodes in a part.
+    #[doc(hidden)]
     pub fn part_nodes(&self) -> Result<usize> {
         match self.part_nodes.unwrap_or(PART_NODES) {
             nodes @ 16..=65_536 => Ok(nodes),
-            _ => Err(Error::setting("mesh.part_nodes", "it must be from 16 to 65536")),
+            _ => Err(Error::setting("mesh.part_nodes", "must be from 16 to 65536")),
         }
     }
 
     /// Collective. What is known before the mesh is generated or refined: its size, nearly, and its
     /// names. Rank 0 reads a file, and `inputs` keeps it for [`distribute`](Self::distribute).
+    #[doc(hidden)]
     pub fn census(&self, comm: &dyn Comm, inputs: &Inputs) -> Result<Census> {
         self.part_nodes()?;
         let census = match &self.file {
@@ -141,6 +113,7 @@ impl MeshConfig {
     }
 
     /// The whole mesh, on this rank.
+    #[doc(hidden)]
     pub fn load(&self, inputs: &Inputs) -> Result<Mesh> {
         let mesh = match &self.file {
             None => self.layout()?.mesh()?.sound()?,
@@ -154,6 +127,7 @@ impl MeshConfig {
     }
 
     /// Collective. Rank 0 loads the mesh and cuts it, and every rank gets its piece.
+    #[doc(hidden)]
     pub fn distribute(&self, comm: &dyn Comm, inputs: &Inputs) -> Result<Piece> {
         let part_nodes = self.part_nodes()?;
         Piece::distribute(comm, comm.on_root(|| self.load(inputs))?, part_nodes)

@@ -1,10 +1,9 @@
 //! Values on nodes, moved between a rank's order and that of the mesh's file.
 
-use std::ops::Range;
-
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Domain, Region};
+use haloflux_io::checkpoint::{Element, StateArray};
 
 use crate::Piece;
 
@@ -24,7 +23,7 @@ pub struct FileOrder {
 impl FileOrder {
     /// Collective.
     pub fn new(comm: &dyn Comm, piece: &Piece) -> Result<Self> {
-        Self::of(comm, piece.census.size.nodes, &piece.ids[..piece.owned()])
+        Self::of(comm, piece.census.size.nodes, piece.owned_ids())
     }
 
     /// Collective. For other things than nodes, of which there are so many in all. Several ranks may
@@ -44,9 +43,13 @@ impl FileOrder {
     }
 
     /// The places in this rank's stretch of a `row` that lies within it.
-    pub fn places(&self, row: Region) -> Range<usize> {
-        let start = (row.range(0).start - self.stretch.range(0).start) as usize;
-        start..start + row.len()
+    pub fn places(&self, row: Region) -> std::ops::Range<usize> {
+        self.state_array("").places(row)
+    }
+
+    /// This rank's part of the checkpoint's array with this name.
+    pub fn state_array(&self, name: impl Into<String>) -> StateArray {
+        StateArray::new(name, Element::F64, self.domain, self.stretch)
     }
 
     /// Collective. The values of this stretch, from those that `value` gives for owned nodes.

@@ -5,8 +5,10 @@ use std::ops::Range;
 use bytemuck::Pod;
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
+use haloflux_core::reduce::{Peak, StateHash};
 use haloflux_io::mesh::Share;
 use haloflux_io::space::Bounds;
+use haloflux_run::values;
 
 use crate::sharing::{Sharing, parts_of};
 use crate::{Cells, Census, Face, Mesh, Shape};
@@ -73,6 +75,44 @@ impl Piece {
         self.parts.last().map_or(0, |part| part.end)
     }
 
+    /// The [`ids`](Self::ids) of the nodes that the rank owns.
+    pub fn owned_ids(&self) -> &[u32] {
+        &self.ids[..self.owned()]
+    }
+
+    /// Collective. A hash of the `values` of every owned node, with its id.
+    pub fn hash<const N: usize>(
+        &self,
+        comm: &dyn Comm,
+        values: impl Fn(usize) -> [f64; N],
+    ) -> Result<StateHash> {
+        let mut hash = StateHash::default();
+        for (node, &id) in self.owned_ids().iter().enumerate() {
+            (N as u64 * u64::from(id)..)
+                .zip(values(node))
+                .for_each(|(position, value)| hash.add(position, value));
+        }
+        hash.global(comm)
+    }
+
+    /// Collective. What `account` says of the node with the greatest `badness` on any rank, if any has one.
+    #[doc(hidden)]
+    pub fn worst_node(
+        &self,
+        comm: &dyn Comm,
+        badness: impl Fn(usize) -> Option<f64>,
+        account: impl FnOnce(usize) -> String,
+    ) -> Result<Option<String>> {
+        let mut worst = Peak::default();
+        for (node, &id) in self.owned_ids().iter().enumerate() {
+            badness(node).into_iter().for_each(|badness| worst.offer(badness, id.into()));
+        }
+        let Some((_, worst)) = worst.global(comm)? else { return Ok(None) };
+        let own = self.owned_ids().iter().position(|&id| u64::from(id) == worst);
+        let place = |node: usize| values::point(&self.points[node][..self.census.size.dimensions]);
+        comm.first_text(own.map(|node| format!("{} at {}", account(node), place(node))))
+    }
+
     /// The corners of the cells of one shape that belong to a run of owned nodes, such as a part.
     pub fn cells_of(&self, shape: Shape, nodes: Range<usize>) -> &[u32] {
         let cells_before = |node: usize| {
@@ -100,7 +140,7 @@ impl Piece {
         let mut points = nodes.map(|node| self.points[node]).peekable();
         let own = points.peek().is_some().then(|| Bounds::of(points));
         let corners = Vec::from_iter(own.into_iter().flat_map(|own| [own.min, own.max]));
-        Ok(Bounds::of(comm.all_to_all_lists(&vec![corners; comm.size()])?.into_iter().flatten()))
+        Ok(Bounds::of(comm.all_gather(&corners)?.into_iter().flatten()))
     }
 
     /// The cells that belong to this rank, for writers.

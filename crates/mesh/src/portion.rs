@@ -4,8 +4,9 @@ use haloflux_core::Result;
 use haloflux_core::comm::Rank;
 use haloflux_core::exchange::{Plan, Segment, Selection, Stage, StorageLayout};
 
+use crate::Size;
+use crate::parts::part_count;
 use crate::sharing::parts_of;
-use crate::{Size, part_count};
 
 /// The neighbours of a compact region among its like, in 2D and in 3D.
 const MOST_PEERS: [u32; 2] = [6, 14];
@@ -78,6 +79,11 @@ impl Portion {
     pub fn inner_share(&self) -> f64 {
         let face = libm::pow(self.part_nodes, 1.0 - 1.0 / self.dimensions as f64);
         (1.0 - self.ghosts() / (face * self.parts.max(1) as f64)).max(0.0)
+    }
+
+    /// What a forecast takes for granted, if there are enough ranks for it to matter.
+    pub fn assumption(&self) -> Option<String> {
+        (self.ranks > 2).then(|| "each rank's share of the mesh is taken to be compact".into())
     }
 
     /// A plan that costs about as much as the real one for `width` values at each node. Bisection

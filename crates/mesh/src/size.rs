@@ -1,11 +1,15 @@
 //! How large a mesh is.
 
+use haloflux_core::Result;
+use haloflux_core::grid::Domain;
+use haloflux_run::Space;
 use serde::{Deserialize, Serialize};
 
 use crate::Shape;
 
 /// The counts from which a mesh's cost follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Size {
     /// 2 or 3.
     pub dimensions: usize,
@@ -44,9 +48,14 @@ impl Size {
         }
     }
 
-    /// What its points and cells take in a snapshot.
-    pub fn snapshot_bytes(&self) -> u64 {
-        (24 * self.nodes + 4 * self.corners() + 9 * self.cell_count()) as u64
+    /// Its nodes as one row, and where they lie, for an [`Outline`](haloflux_run::Outline).
+    #[doc(hidden)]
+    pub fn outlined(&self) -> Result<(Domain, Space)> {
+        let snapshot_bytes = (24 * self.nodes + 4 * self.corners() + 9 * self.cell_count()) as u64;
+        Ok((
+            Domain::bounded(&[self.nodes])?,
+            Space::Mesh { dimensions: self.dimensions, snapshot_bytes },
+        ))
     }
 
     /// The most that the rank takes which holds it whole and cuts it.

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use haloflux_core::Result;
-use haloflux_core::exchange::{Exchange, Plan};
+use haloflux_core::exchange::{Exchange, IndexLists, Plan};
 use haloflux_core::team::Team;
+use haloflux_core::{Result, Timings};
 use haloflux_run::{Context, Overlap};
 
 /// Lends each part its own stretch of an array. The parts that other ranks read come first, and
@@ -87,5 +87,44 @@ impl Sweep {
             work(thread, parts[nth], own);
         };
         self.team.for_each_with_thread(parts.len(), task, between);
+    }
+}
+
+/// A [`Sweep`] with the exchange that brings the ghosts of its array up to date.
+pub struct Gather<T> {
+    sweep: Sweep,
+    exchange: Exchange<T>,
+}
+
+impl<T: Pod + Send> Gather<T> {
+    /// Collective. For parts of so many nodes, in arrays with `width` values at each node.
+    pub fn new(
+        context: &Context,
+        lists: &IndexLists,
+        part_nodes: impl Iterator<Item = usize>,
+        width: usize,
+    ) -> Result<Self> {
+        let plan = lists.gather(width);
+        let sweep = Sweep::new(context, part_nodes.map(|nodes| nodes * width), &plan);
+        Ok(Self { sweep, exchange: Exchange::new(context.comm, plan)? })
+    }
+
+    /// Collective; blocks. Brings the ghosts up to date.
+    pub fn run(&mut self, values: &mut [T]) -> Result<()> {
+        self.exchange.run([values])
+    }
+
+    /// Collective; blocks. The same, hidden behind `work` on each part, as in [`Sweep::each`].
+    pub fn write(
+        &mut self,
+        values: &mut [T],
+        work: impl Fn(usize, usize, &mut [T]) + Sync,
+    ) -> Result<()> {
+        self.sweep.exchanging(&mut self.exchange, values, work)
+    }
+
+    /// The time spent packing and waiting so far.
+    pub fn timings(&self) -> Timings {
+        self.exchange.timings()
     }
 }

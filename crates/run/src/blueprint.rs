@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use haloflux_core::comm::IntOp;
 use haloflux_core::grid::{Decomposition, Domain, Grid, Split};
 use haloflux_core::simd::SimdLevel;
 use haloflux_core::{Error, Result};
@@ -10,7 +11,7 @@ use haloflux_io::{FieldInfo, Placement};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use crate::{Context, Description, RankSpec, RunSettings, Solver, Work};
+use crate::{Context, Description, RankSpec, RunSettings, Solver, Work, available_bytes, in_bytes};
 
 /// What a solver is set up from. A bad value is an
 /// [`Error::Setting`](haloflux_core::Error::Setting) with its key.
@@ -23,23 +24,27 @@ pub trait Blueprint {
 
     /// A problem that costs as much per cell on a grid of these cells, for weak scaling. `None` if
     /// its size is fixed, as by a file. A mesh gets about as many nodes as the grid has cells.
+    #[doc(hidden)]
     fn with_cells(&self, _cells: [usize; 3]) -> Option<Box<dyn Blueprint>> {
         None
     }
 
     /// A problem whose step only forms gradients and fluxes, on these levels of its mesh in a V,
     /// for the laboratory to time. `None` if it has no levels.
+    #[doc(hidden)]
     fn on_levels(&self, _levels: Range<usize>) -> Option<Box<dyn Blueprint>> {
         None
     }
 
     /// What the laboratory times and predicts in its place, if its own steps differ in cost: a
     /// problem whose step is one iteration of its linear solver, and which never ends.
+    #[doc(hidden)]
     fn rehearsal(&self) -> Option<Box<dyn Blueprint + Sync>> {
         None
     }
 
     /// The parts of an iteration that the laboratory can time alone.
+    #[doc(hidden)]
     fn routines(&self) -> Vec<Routine> {
         Vec::new()
     }
@@ -82,6 +87,7 @@ pub trait SolverConfig: Blueprint + DeserializeOwned + JsonSchema + 'static {
 
     /// A problem for each of its kernels, small enough for one core's cache. The laboratory times
     /// them for a machine's profile, and enlarges the first when it is given no case.
+    #[doc(hidden)]
     fn specimens() -> Vec<Self> {
         Vec::new()
     }
@@ -125,17 +131,58 @@ pub struct Outline<'a> {
     /// The bytes that it takes on one rank, at most.
     pub memory: MemoryModel<'a>,
     /// What a step asks of one rank. It is not collective.
+    #[doc(hidden)]
     pub work: Option<WorkModel<'a>>,
     /// Whether it heeds a [`TimeBlock`](crate::TimeBlock).
+    #[doc(hidden)]
     pub blocks_time: bool,
     /// Whether it moves its values by transposes, and not by halos.
+    #[doc(hidden)]
     pub transposes: bool,
     /// The bytes of a checkpoint's arrays.
     pub checkpoint_bytes: u64,
     /// A picture of the problem. It is not collective.
+    #[doc(hidden)]
     pub sketch: Option<Box<dyn Fn() -> Result<Sketch> + 'a>>,
     /// The input that it came from, if that is no table of the case.
+    #[doc(hidden)]
     pub source: String,
+}
+
+impl Outline<'_> {
+    /// Collective. Fails if the ranks of any node need more memory than it has.
+    #[doc(hidden)]
+    pub fn require_memory(&self, context: &Context) -> Result<()> {
+        let [needed, available] = self.node_memory(context)?;
+        let what = match self.space {
+            Space::Grid(_) => format!("{} grid", self.domain),
+            Space::Mesh { .. } => format!("mesh of {} nodes", self.domain),
+        };
+        context.comm.agree(if needed <= available {
+            Ok(())
+        } else {
+            Err(Error::Input(format!(
+                "the {what} needs {} of memory on this machine, which has {} available\nremedy: use fewer cells, or more nodes; \
+                 `haloflux check CASE --ranks N` tells what each rank needs",
+                in_bytes(needed),
+                in_bytes(available),
+            )))
+        })
+    }
+
+    /// Collective. What this node's ranks need, and what it has.
+    pub(crate) fn node_memory(&self, context: &Context) -> Result<[u64; 2]> {
+        let grid = Grid::new(context.comm, self.domain, self.split(context.tuning.split));
+        let bytes =
+            grid.and_then(|grid| (self.memory)(&grid.with_diagonals(context.tuning.diagonals)));
+        let (mut needed, mut available) = (
+            [context.comm.agree(bytes)? as i64],
+            [available_bytes().map_or(i64::MAX, |bytes| bytes as i64)],
+        );
+        context.comm.node_reduce(&mut needed, IntOp::Sum)?;
+        context.comm.node_reduce(&mut available, IntOp::Min)?;
+        Ok([needed[0] as u64, available[0] as u64])
+    }
 }
 
 impl<'a> Outline<'a> {
@@ -163,6 +210,7 @@ impl<'a> Outline<'a> {
     }
 
     /// The axes of its grid or mesh.
+    #[doc(hidden)]
     pub fn dimensions(&self) -> usize {
         match self.space {
             Space::Grid(_) => self.domain.dimensions(),
@@ -171,16 +219,19 @@ impl<'a> Outline<'a> {
     }
 
     /// As much of `wanted` as applies to it. A mesh is not cut along axes.
+    #[doc(hidden)]
     pub fn split(&self, wanted: Split) -> Split {
         if matches!(self.space, Space::Grid(_)) { wanted } else { Split::AUTO }
     }
 
     /// How so many ranks share it.
+    #[doc(hidden)]
     pub fn decomposition(&self, ranks: usize, wanted: Split) -> Result<Decomposition> {
         Decomposition::new(self.domain, ranks, self.split(wanted))
     }
 
     /// What a step asks of the rank of `grid`. Fails if the solver does not count its work.
+    #[doc(hidden)]
     pub fn work_of(&self, grid: &Grid, rank: RankSpec) -> Result<Work> {
         let unknown = || {
             Error::Input(format!(
@@ -192,8 +243,9 @@ impl<'a> Outline<'a> {
     }
 
     /// The same for one thread that has the whole problem.
+    #[doc(hidden)]
     pub fn work_alone(&self, simd: SimdLevel) -> Result<Work> {
         let grid = Grid::alone(self.domain)?;
-        self.work_of(&grid, RankSpec::new(1, simd.lanes::<f64>() * size_of::<f64>()))
+        self.work_of(&grid, RankSpec::new(1, simd.vector_bytes()))
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
 use haloflux_io::Writers;
-use haloflux_io::checkpoint::{self, Checkpoint, Contents, Progress, Unusable};
+use haloflux_io::checkpoint::{self, Checkpoint, Contents, LoopState, Unusable};
 
 use crate::Solver;
 
@@ -37,7 +37,7 @@ fn steps_in(folder: &Path) -> Vec<u64> {
 /// A checkpoint that a solver has taken up.
 pub(crate) struct Resumed {
     pub path: PathBuf,
-    pub progress: Progress,
+    pub progress: LoopState,
     /// One for each newer checkpoint that was damaged.
     pub warnings: Vec<String>,
 }
@@ -49,12 +49,8 @@ pub(crate) fn resume(
     solver: &mut dyn Solver,
 ) -> Result<Option<Resumed>> {
     let steps = comm.on_root(|| Ok(steps_in(folder)))?.unwrap_or_default();
-    let steps =
-        comm.broadcast(&steps.iter().flat_map(|step| step.to_le_bytes()).collect::<Vec<_>>())?;
     let mut faults = Vec::new();
-    for path in
-        steps.as_chunks().0.iter().map(|&step| folder.join(file_name(u64::from_le_bytes(step))))
-    {
+    for path in comm.broadcast(&steps)?.into_iter().map(|step| folder.join(file_name(step))) {
         let outcome = match Checkpoint::open(comm, &path)? {
             Ok(checkpoint) => {
                 require_same_case(&path, checkpoint.contents(), solver)?;
@@ -129,7 +125,7 @@ pub(crate) struct Checkpoints<'a> {
 
 impl Checkpoints<'_> {
     /// Collective.
-    pub fn write(&mut self, solver: &dyn Solver, progress: Progress) -> Result<()> {
+    pub fn write(&mut self, solver: &dyn Solver, progress: LoopState) -> Result<()> {
         let (step, description, mut contents) =
             (solver.step(), solver.description(), Contents::default());
         contents.program = format!("haloflux {}", env!("CARGO_PKG_VERSION"));

@@ -49,11 +49,13 @@ impl Destination {
     }
 
     /// Collective. Makes the folder for a run that will write `files` there, and returns its path.
+    #[doc(hidden)]
     pub fn create(&self, comm: &dyn Comm, files: &[String]) -> Result<PathBuf> {
         self.open(comm, files, false)
     }
 
     /// Collective. Makes the folder for files that are no run, and that replace any of their names.
+    #[doc(hidden)]
     pub fn create_plain(&self, comm: &dyn Comm) -> Result<PathBuf> {
         let number = comm.on_root(|| self.make().map_err(|cause| self.unwritable(&cause)))?;
         Ok(self.path(comm.total(number.unwrap_or(0))?))
@@ -61,6 +63,7 @@ impl Destination {
 
     /// Collective. Makes the folder for `files` that are no run. Only [`Replacing`](Self::Replacing)
     /// lets them take the place of others of their names, and nothing is removed.
+    #[doc(hidden)]
     pub fn create_beside(&self, comm: &dyn Comm, files: &[String]) -> Result<PathBuf> {
         comm.on_root(|| {
             match (

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use haloflux_core::comm::IntOp;
 use haloflux_core::grid::{Grid, Split};
 use haloflux_core::{Error, Result};
-use haloflux_io::{View, free_bytes};
+use haloflux_io::View;
 use serde::Serialize;
 
-use crate::memory::{available_bytes, process_bytes};
+use crate::disk::{DiskNeeds, disk_warning};
+use crate::memory::process_bytes;
 use crate::output::OutputPlan;
 use crate::solver::ends_by_itself;
 use crate::{
@@ -194,82 +194,9 @@ impl<'b> Checked<'b> {
     }
 }
 
-impl Outline<'_> {
-    /// Collective. Fails if the ranks of any node need more memory than it has.
-    pub fn require_memory(&self, context: &Context) -> Result<()> {
-        let [needed, available] = self.node_memory(context)?;
-        let what = match self.space {
-            Space::Grid(_) => format!("{} grid", self.domain),
-            Space::Mesh { .. } => format!("mesh of {} nodes", self.domain),
-        };
-        context.comm.agree(if needed <= available {
-            Ok(())
-        } else {
-            Err(Error::Input(format!(
-                "the {what} needs {} of memory on this machine, which has {} available\nremedy: use fewer cells, or more nodes; \
-                 `haloflux check CASE --ranks N` tells what each rank needs",
-                in_bytes(needed),
-                in_bytes(available),
-            )))
-        })
-    }
-
-    /// Collective. What this node's ranks need, and what it has.
-    fn node_memory(&self, context: &Context) -> Result<[u64; 2]> {
-        let grid = Grid::new(context.comm, self.domain, self.split(context.tuning.split));
-        let bytes =
-            grid.and_then(|grid| (self.memory)(&grid.with_diagonals(context.tuning.diagonals)));
-        let (mut needed, mut available) = (
-            [context.comm.agree(bytes)? as i64],
-            [available_bytes().map_or(i64::MAX, |bytes| bytes as i64)],
-        );
-        context.comm.node_reduce(&mut needed, IntOp::Sum)?;
-        context.comm.node_reduce(&mut available, IntOp::Min)?;
-        Ok([needed[0] as u64, available[0] as u64])
-    }
-}
-
 impl Forecast {
     /// A warning, if the run's files would not fit into `folder`.
     pub fn disk_warning(&self, folder: &Path) -> Option<String> {
         disk_warning(self.disk_bytes, folder)
     }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct DiskNeeds {
-    pub checkpoint_bytes: u64,
-    output_bytes: u64,
-    every: u64,
-}
-
-impl DiskNeeds {
-    fn outputs(&self, first_step: u64, last_step: Option<u64>) -> Option<u64> {
-        match self.every {
-            0 => Some(1),
-            every => last_step
-                .map(|last| last.saturating_sub(first_step).div_ceil(every).saturating_add(1)),
-        }
-    }
-
-    /// Two checkpoints are kept while a third is written.
-    pub fn total(&self, first_step: u64, last_step: Option<u64>, has_checkpoints: bool) -> u64 {
-        let outputs =
-            self.output_bytes.saturating_mul(self.outputs(first_step, last_step).unwrap_or(1));
-        outputs.saturating_add(self.checkpoint_bytes.saturating_mul(if has_checkpoints {
-            3
-        } else {
-            0
-        }))
-    }
-}
-
-pub(crate) fn disk_warning(needed: u64, folder: &Path) -> Option<String> {
-    let free = free_bytes(folder).filter(|&free| free < needed)?;
-    Some(format!(
-        "the run may write {}, and the disk of {} has {} free",
-        in_bytes(needed),
-        folder.display(),
-        in_bytes(free)
-    ))
 }

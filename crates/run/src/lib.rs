@@ -4,40 +4,51 @@
 mod blueprint;
 mod case;
 mod checkpoints;
+mod context;
+mod description;
+mod disk;
 mod expression;
 mod folder;
 mod forecast;
 mod interrupt;
+pub mod loads;
 mod memory;
 mod observer;
 mod output;
+mod overlap;
 mod placement;
 mod run_loop;
+mod scheme;
 mod settings;
-pub mod signal;
+mod signal;
 mod solver;
 mod steady;
 mod summary;
+mod tables;
 mod time_block;
+pub mod values;
 mod work;
 
 pub use blueprint::{Blueprint, Outline, Routine, RoutineKind, SolverConfig, Space};
 pub use case::{Case, CaseFile, Override, nearest, suggest};
+pub use context::{Context, Tuning};
+pub use description::{Description, Diagnostics};
 pub use expression::Expression;
 pub use folder::Destination;
 pub use forecast::{Dry, Forecast};
 pub use interrupt::Interrupts;
 pub use memory::{available_bytes, in_bytes};
 pub use observer::{Observer, Overview, Progress, Silent};
+pub use overlap::Overlap;
 pub use placement::RankPlace;
 pub use run_loop::Run;
+pub use scheme::{GridProblem, Scheme};
 pub use settings::{
     ExportFormat, ExportSettings, OutputSettings, PictureSettings, ProbeSettings, RunSettings,
     Window,
 };
-pub use solver::{
-    Context, Convergence, Description, Diagnostics, LevelSize, Overlap, Solver, Tuning, Verdict,
-};
-pub use summary::{Spread, Summary};
+pub use solver::{Convergence, LevelSize, Solver};
+pub use summary::{RankSeconds, Summary, Verdict};
+pub use tables::{Averages, Sides};
 pub use time_block::TimeBlock;
 pub use work::{PlannedExchange, RankSpec, Traffic, Work};

@@ -27,6 +27,7 @@ pub struct RankPlace {
 
 impl RankPlace {
     /// Collective. Every rank's place on rank 0, and none elsewhere.
+    #[doc(hidden)]
     pub fn gather(context: &Context) -> Result<Vec<Self>> {
         let system =
             |path: &str| std::fs::read_to_string(path).ok().map(|text| text.trim().to_owned());

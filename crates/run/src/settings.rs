@@ -36,9 +36,7 @@ impl RunSettings {
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
-        if self.check_every == 0 {
-            return Err(Error::setting("check_every", "must be at least 1"));
-        }
+        crate::values::count("check_every", self.check_every)?;
         if self.steady_tolerance.is_some_and(|tolerance| !(tolerance > 0.0 && tolerance < 1.0)) {
             return Err(Error::setting(
                 "steady_tolerance",
@@ -106,11 +104,19 @@ pub struct PictureSettings {
 /// A rectangle on a slice, by its two axes.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Window {
     /// The lower left corner.
     pub min: [f64; 2],
     /// The upper right corner.
     pub max: [f64; 2],
+}
+
+impl Window {
+    /// The rectangle between two corners.
+    pub fn new(min: [f64; 2], max: [f64; 2]) -> Self {
+        Self { min, max }
+    }
 }
 
 /// Some fields on some of the cells, with one file for each field and output.

@@ -13,7 +13,7 @@ const MOST_STROUHAL: f64 = 8.0;
 
 /// The Strouhal number of a force across the stream, if it keeps swinging. The stream passes the
 /// reference length in `samples_per_transit`.
-pub fn strouhal(across: &[f64], mean_drag: f64, samples_per_transit: f64) -> Option<f64> {
+pub(crate) fn strouhal(across: &[f64], mean_drag: f64, samples_per_transit: f64) -> Option<f64> {
     let swings = Spread::of(across).deviation > LEAST_SWING * mean_drag.abs() && !dies_away(across);
     let frequency = swings.then(|| frequency(across, MOST_STROUHAL / samples_per_transit))??;
     Some(frequency * samples_per_transit)
@@ -21,7 +21,7 @@ pub fn strouhal(across: &[f64], mean_drag: f64, samples_per_transit: f64) -> Opt
 
 /// How a signal is distributed.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Spread {
+pub(crate) struct Spread {
     /// Its mean.
     pub mean: f64,
     /// Its standard deviation.

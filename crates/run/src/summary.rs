@@ -6,8 +6,8 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use serde::{Serialize, Serializer};
 
+use crate::RankPlace;
 use crate::memory::process_peak_bytes;
-use crate::{RankPlace, Verdict};
 
 /// The outcome of a run. Its fields are the keys of `summary.json`.
 #[derive(Clone, Debug, Serialize)]
@@ -30,6 +30,7 @@ pub struct Summary {
     /// The step of the checkpoint from which it went on, if it did.
     pub resumed_from: Option<u64>,
     /// What the solver makes of its result, if it knows the right one.
+    #[doc(hidden)]
     pub verdict: Option<Verdict>,
     /// The number of ranks.
     pub ranks: usize,
@@ -47,7 +48,7 @@ pub struct Summary {
     pub updates_per_second: f64,
     /// Seconds in `setup`, `compute`, `pack`, `wait`, `reduce` and `output`.
     #[serde(serialize_with = "as_map")]
-    pub seconds: Vec<(&'static str, Spread)>,
+    pub seconds: Vec<(&'static str, RankSeconds)>,
     /// The peak resident memory of the largest rank. In-process ranks each count an equal share of
     /// their process. Known on Linux only.
     pub peak_memory_bytes: Option<u64>,
@@ -65,6 +66,15 @@ impl Summary {
     }
 }
 
+/// A solver's judgement of its own result.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Verdict {
+    /// Lines for people to read.
+    pub report: String,
+    /// Why the run is to fail, if it is.
+    pub failure: Option<String>,
+}
+
 fn as_map<S: Serializer, V: Serialize>(
     entries: &[(impl Serialize, V)],
     serializer: S,
@@ -74,7 +84,8 @@ fn as_map<S: Serializer, V: Serialize>(
 
 /// A time in seconds, over the ranks.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Spread {
+#[non_exhaustive]
+pub struct RankSeconds {
     /// On the rank that spent least.
     pub least: f64,
     /// On average.
@@ -83,7 +94,7 @@ pub struct Spread {
     pub most: f64,
 }
 
-impl Spread {
+impl RankSeconds {
     /// Collective.
     pub(crate) fn over_ranks(comm: &dyn Comm, time: Duration) -> Result<Self> {
         let nanoseconds = time.as_nanos() as u64;

@@ -32,6 +32,11 @@ impl RankSpec {
             cache_bytes: Caches::here().share,
         }
     }
+
+    /// As much of this `share` of the computing as it hides behind an exchange.
+    pub fn hidden(self, share: f64) -> f64 {
+        if self.overlap == Overlap::On { share } else { 0.0 }
+    }
 }
 
 /// One rank's work in an average step.
@@ -81,4 +86,11 @@ pub struct PlannedExchange {
     pub per_step: f64,
     /// The share of its elements that really travel.
     pub share: f64,
+}
+
+impl PlannedExchange {
+    /// All of the plan's elements travel, and each is a `T`.
+    pub fn of<T>(plan: Plan, per_step: f64) -> Self {
+        Self { plan, element_bytes: size_of::<T>(), per_step, share: 1.0 }
+    }
 }

@@ -6,11 +6,11 @@ use std::process::ExitCode;
 use haloflux::comm::Comm;
 use haloflux::grid::Split;
 use haloflux::launch_with;
-use haloflux::run::{Context, Dry, Forecast, in_bytes};
+use haloflux_run::{Context, Dry, Forecast, in_bytes};
 
-use crate::console::{self, counted, print_fact};
 use crate::flags::RunFlags;
-use crate::problem::Problem;
+use crate::problem::LoadedCase;
+use haloflux::console::{self, counted, print_fact};
 
 /// `--ranks` are planned for, and never started.
 pub fn run(path: &Path, flags: &RunFlags) -> ExitCode {
@@ -23,7 +23,7 @@ pub fn run(path: &Path, flags: &RunFlags) -> ExitCode {
         if dry.ranks.is_some() {
             tuning.split = Split::AUTO;
         }
-        let Problem { case, blueprint } = Problem::read(comm, path, &flags.overrides())?;
+        let LoadedCase { case, blueprint } = LoadedCase::read(comm, path, &flags.overrides())?;
         let destination = flags.destination(&format!("{}-check", case.name()));
         let (forecast, folder) =
             case.check(&*blueprint, &Context::new(comm, tuning)?, dry, &destination)?;

@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
-use haloflux::bench::Settings;
 use haloflux::comm::ExchangerKind;
 use haloflux::grid::{Diagonals, Split};
-use haloflux::io::read_text;
-use haloflux::run::{Case, Destination, Overlap, Override, TimeBlock, Tuning};
-use haloflux::simd::SimdLevel;
-use haloflux::team::Team;
 use haloflux::transpose::Schedule;
-use haloflux::{LaunchOptions, Result, is_under_launcher};
+use haloflux::{LaunchOptions, Result};
+use haloflux_bench::Settings;
+use haloflux_comm::is_under_launcher;
+use haloflux_core::simd::SimdLevel;
+use haloflux_core::team::Team;
+use haloflux_io::read_text;
+use haloflux_run::{Case, Destination, Overlap, Override, TimeBlock, Tuning};
 
 /// Where numbered runs go.
 pub const RUNS_FOLDER: &str = "runs";

@@ -1,7 +1,6 @@
 //! The `haloflux` command.
 
 mod check;
-mod console;
 mod flags;
 mod inspect;
 mod laboratory;
@@ -15,12 +14,15 @@ mod validate;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-use haloflux::run::Interrupts;
-use haloflux::{LaunchOptions, launch_with, report_before_launch};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+use haloflux::console;
+use haloflux::{LaunchOptions, launch_with};
+use haloflux_comm::report_before_launch;
+use haloflux_run::Interrupts;
 
 use flags::RunFlags;
-use problem::Problem;
+use problem::LoadedCase;
 use simulate::Job;
 
 /// Distributed flow simulation. Run it alone, or under mpiexec.
@@ -52,7 +54,7 @@ enum Command {
     },
     /// Describe a mesh, an STL surface, or a checkpoint and whether it is sound
     Inspect {
-        /// The surface or checkpoint
+        /// The mesh, surface or checkpoint
         file: PathBuf,
         /// Print JSON
         #[arg(long)]
@@ -62,7 +64,7 @@ enum Command {
     Schema,
     /// Write NAME.toml, a commented case to start from; without a name, list them
     New {
-        /// One of the built-in cases
+        /// One of the built-in cases, or `job` for a Slurm script that resumes itself
         name: Option<String>,
         /// Replace a file of that name
         #[arg(long)]
@@ -80,6 +82,9 @@ enum Command {
         /// The cases to run; by default, all
         #[arg(value_parser = validate::names(), ignore_case = true)]
         names: Vec<String>,
+        /// Run only the cases that take seconds, some of each solver
+        #[arg(long, conflicts_with = "names")]
+        quick: bool,
         #[command(flatten)]
         flags: RunFlags,
     },
@@ -89,6 +94,11 @@ enum Command {
     Predict(laboratory::Predict),
     /// Find a case's fastest settings by short real runs, for `run --tuning`
     Tune(laboratory::Tune),
+    /// Print a script that lets a shell complete commands and flags
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
 fn main() -> ExitCode {
@@ -102,7 +112,8 @@ fn main() -> ExitCode {
     match &command {
         Command::Run { case, flags } => {
             Job::launch(flags, &signals::listen(flags.wall_time), |job| {
-                job.simulate_aloud(&Problem::read(job.comm(), case, &flags.overrides())?).map(drop)
+                job.simulate_aloud(&LoadedCase::read(job.comm(), case, &flags.overrides())?)
+                    .map(drop)
             })
         }
         Command::Check { case, flags } => check::run(case, flags),
@@ -124,11 +135,19 @@ fn main() -> ExitCode {
         Command::Permeability { sample, flags } => {
             Job::launch(flags, &signals::listen(flags.wall_time), |job| sample.measure(job))
         }
-        Command::Validate { names, flags } => {
+        Command::Validate { names, quick, flags } => {
+            let names = &if *quick { validate::quick_names() } else { names.clone() };
             Job::launch(flags, &Interrupts::default(), |job| validate::run(job, names))
         }
         Command::Bench(bench) => bench.run(),
         Command::Predict(predict) => predict.run(),
         Command::Tune(tune) => tune.run(),
+        Command::Completions { shell } => {
+            // The generator panics if its reader goes away.
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Arguments::command(), "haloflux", &mut script);
+            report_before_launch(|| console::print(String::from_utf8_lossy(&script).trim_end()));
+            ExitCode::SUCCESS
+        }
     }
 }

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use haloflux::grid::Axis;
-use haloflux::run::Case;
 use haloflux::{Error, Result};
+use haloflux_run::Case;
 
-use crate::console;
-use crate::problem::Problem;
+use crate::problem::LoadedCase;
 use crate::simulate::Job;
+use haloflux::console;
 
 #[derive(Args)]
 pub struct Sample {
@@ -51,7 +51,7 @@ impl Sample {
     /// Collective.
     pub fn measure(&self, job: &Job) -> Result<()> {
         let summary =
-            job.simulate_aloud(&Problem::of_case(self.case()?, &job.flags.overrides())?)?;
+            job.simulate_aloud(&LoadedCase::of_case(self.case()?, &job.flags.overrides())?)?;
         let results =
             ["porosity", "permeability_m2", "permeability_md"].map(|name| summary.result(name));
         if let ([Some(porosity), Some(m2), Some(md)], 0) = (results, job.comm().rank()) {
@@ -76,9 +76,10 @@ impl Sample {
             .ok_or_else(|| Error::Input("the file's name is not valid UTF-8".into()))?;
         let (axis, pore, cell_size) = (self.axis.to_string(), self.pore, self.voxel_size);
         let axis = axis.as_str();
+        let sides = toml::Table::from_iter([(axis.into(), "periodic".into())]);
         let mut lbm = toml::toml! {
             cells = cells
-            periodic = [axis]
+            sides = sides
             darcy_flow = axis
             cell_size = cell_size
             solids = [{ voxels = { file = file, pore = pore, mirror = axis } }]

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use haloflux::Result;
-use haloflux::bench::Specimens;
 use haloflux::comm::Comm;
 use haloflux::dns::DnsConfig;
 use haloflux::fem::FemConfig;
 use haloflux::fv::FvConfig;
 use haloflux::hydro::{Deck, HydroConfig};
 use haloflux::lbm::LbmConfig;
-use haloflux::run::{
+use haloflux_bench::Specimens;
+use haloflux_run::{
     Blueprint, Case, CaseFile, OutputSettings, Override, RunSettings, SolverConfig,
 };
 use schemars::SchemaGenerator;
@@ -58,12 +58,12 @@ fn table_schemas<C: SolverConfig>(generator: &mut SchemaGenerator) -> Map<String
 }
 
 /// What is to be solved and how it is to be run, with the flags' overrides.
-pub struct Problem {
+pub struct LoadedCase {
     pub case: Case,
     pub blueprint: Box<dyn Blueprint>,
 }
 
-impl Problem {
+impl LoadedCase {
     /// Collective. Reads a case or a deck.
     pub fn read(comm: &dyn Comm, path: &Path, overrides: &[Override]) -> Result<Self> {
         let file = CaseFile::read(comm, path)?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use haloflux::run::Interrupts;
+use haloflux_run::Interrupts;
 
 /// Starts the clock, and listens. A launcher follows SIGTERM and Ctrl-C with a kill within a second,
 /// which is too soon for a checkpoint, so there they keep their usual effect.
@@ -15,7 +15,7 @@ pub fn listen(wall_time: Option<Duration>) -> Interrupts {
     {
         use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1, SIGXFSZ};
         use signal_hook::flag::{register, register_conditional_default};
-        let heeded = if haloflux::is_under_launcher() { 1 } else { 3 };
+        let heeded = if haloflux_comm::is_under_launcher() { 1 } else { 3 };
         for &(name, signal) in
             &[("SIGUSR1", SIGUSR1), ("SIGTERM", SIGTERM), ("Ctrl-C", SIGINT)][..heeded]
         {

@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 
 use haloflux::comm::Comm;
-use haloflux::run::{Context, Destination, Interrupts, Observer, Run, Summary};
+use haloflux::run::printer;
 use haloflux::{LaunchOptions, Result, launch_with};
+use haloflux_run::{Context, Destination, Interrupts, Observer, Run, Summary};
 
-use crate::console;
 use crate::flags::{JobFlags, RunFlags};
-use crate::problem::Problem;
+use crate::problem::LoadedCase;
+use haloflux::console;
 
 /// One rank of a command that simulates.
 pub struct Job<'a> {
@@ -54,15 +55,15 @@ impl<'a> Job<'a> {
     }
 
     /// Collective. Runs into the folder that the flags name, and tells how it goes.
-    pub fn simulate_aloud(&self, problem: &Problem) -> Result<Summary> {
+    pub fn simulate_aloud(&self, problem: &LoadedCase) -> Result<Summary> {
         let destination = self.flags.destination(problem.case.name());
-        Ok(self.simulate(problem, &destination, &mut *console::observer(self.comm()))?.summary)
+        Ok(self.simulate(problem, &destination, &mut *printer(self.comm()))?.summary)
     }
 
     /// Collective. Nothing is written until the whole case has been found sound.
     pub fn simulate(
         &self,
-        problem: &Problem,
+        problem: &LoadedCase,
         destination: &Destination,
         observer: &mut dyn Observer,
     ) -> Result<Finished<'a>> {

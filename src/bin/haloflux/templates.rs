@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::Path;
 
-use haloflux::io::replace_file;
-use haloflux::run::suggest;
 use haloflux::{Error, Result};
+use haloflux_io::replace_file;
+use haloflux_run::suggest;
 
-use crate::console;
+use haloflux::console;
 
 macro_rules! built_in {
     ($($name:literal),*) => {
@@ -15,7 +15,7 @@ macro_rules! built_in {
     };
 }
 
-/// Each case's file name and text. The first line of the text says what it is.
+/// Each case's file name and text. Its first comment says what it is.
 const CASES: &[(&str, &str)] = built_in!(
     "cavity.toml",
     "channel.toml",
@@ -38,14 +38,15 @@ const CASES: &[(&str, &str)] = built_in!(
     "bench_tunnel.toml",
     "bench_hydro.in",
     "bench_fv.toml",
-    "bench_fem.toml"
+    "bench_fem.toml",
+    "job.slurm"
 );
 
 /// The name and the bytes of the surface that some of them use.
 pub const SPHERE: (&str, &[u8]) = ("sphere.stl", include_bytes!("../../../cases/sphere.stl"));
 
 fn stem(file: &str) -> &str {
-    file.trim_end_matches(".toml").trim_end_matches(".in")
+    file.split_once('.').map_or(file, |(stem, _)| stem)
 }
 
 pub fn write_or_list(name: Option<&str>, force: bool) -> Result<()> {
@@ -53,7 +54,10 @@ pub fn write_or_list(name: Option<&str>, force: bool) -> Result<()> {
         for (file, text) in CASES {
             console::print_fact(
                 stem(file),
-                text.lines().next().unwrap_or_default().trim_start_matches(['#', '!', ' ']),
+                text.lines()
+                    .find(|line| !line.starts_with("#!"))
+                    .unwrap_or_default()
+                    .trim_start_matches(['#', '!', ' ']),
             );
         }
         return Ok(());
@@ -79,9 +83,11 @@ pub fn write_or_list(name: Option<&str>, force: bool) -> Result<()> {
     }
     files.iter().try_for_each(|(file, bytes)| replace_file(Path::new(file), bytes))?;
     let names: Vec<_> = files.iter().map(|file| file.0).collect();
-    console::print(format_args!(
-        "wrote {}; run it with `haloflux run {file}`",
-        names.join(" and ")
-    ));
+    let usage = if file.ends_with(".slurm") {
+        format!("sbatch {file} CASE FOLDER")
+    } else {
+        format!("haloflux run {file}")
+    };
+    console::print(format_args!("wrote {}; run it with `{usage}`", names.join(" and ")));
     Ok(())
 }

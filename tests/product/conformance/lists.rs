@@ -3,7 +3,7 @@
 use haloflux::Result;
 use haloflux::comm::{Comm, IntOp, Rank};
 use haloflux::exchange::{Combine, Exchange, IndexLists, Plan};
-use haloflux::reduce::PairwiseReduce;
+use haloflux_core::reduce::PairwiseReduce;
 
 use super::mix;
 

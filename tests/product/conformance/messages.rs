@@ -1,7 +1,7 @@
 //! Exchangers on their own, byte by byte.
 
-use haloflux::comm::{Carriage, Comm, Exchanger, Link, Rank};
 use haloflux::{Error, Result};
+use haloflux_core::comm::{Carriage, Comm, Exchanger, Link, Rank};
 
 use super::{dawdle, mix};
 

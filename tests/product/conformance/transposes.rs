@@ -3,7 +3,7 @@
 use haloflux::Result;
 use haloflux::comm::Comm;
 use haloflux::grid::{Axis, Domain, Split};
-use haloflux::simd::SimdLevel;
+use haloflux::team::SimdLevel;
 use haloflux::team::Team;
 use haloflux::transpose::*;
 

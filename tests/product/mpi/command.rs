@@ -202,11 +202,16 @@ fn an_exchanger_that_the_library_lacks_is_refused_and_never_replaced() {
     }
     assert!(!scratch.path("runs").exists());
     assert_eq!(scratch.summary_by(without_windows(), "run case.toml")["exchanger"], "two-sided");
+    let said =
+        scratch.run_by(without_windows(), "bench ping-pong --quick --out b").succeeds().stdout;
+    let timed = scratch.read("b/ping-pong.json");
+    assert!(said.contains("the exchanger `get-fence` needs"), "{said}");
+    assert!(timed.contains("\"two-sided\"") && !timed.contains("\"get-fence\""), "{timed}");
 }
 
 #[test]
 fn a_rank_with_too_few_cores_is_told_the_launchers_flag() {
-    let (scratch, cores) = (Scratch::new(), haloflux::team::allowed_cores());
+    let (scratch, cores) = (Scratch::new(), haloflux_core::team::allowed_cores());
     let mut pinned = mpiexec(1, "taskset");
     pinned.args(["-c", &cores[0].to_string(), HALOFLUX]);
     let ended = scratch.run_by(pinned, "run case.toml --threads 2 --out o").succeeds();

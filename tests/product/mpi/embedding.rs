@@ -1,7 +1,7 @@
 use std::mem::ManuallyDrop;
 
 use haloflux::comm::{Comm, Exchanger, in_process};
-use haloflux::lbm::{Lbm, LbmConfig};
+use haloflux::lbm::{Lbm, LbmConfig, Side};
 use haloflux::mpi::topology::Color;
 use haloflux::mpi::traits::*;
 use haloflux::mpi::{Threading, collective::SystemOperation, initialize_with_threading};
@@ -12,7 +12,7 @@ use super::{MpiTest, Setting, exchangers};
 
 fn cavity_hash(comm: &dyn Comm) -> Result<String> {
     let mut config = LbmConfig::new(&[13, 11]);
-    (config.tau, config.walls.y_max.velocity) = (Some(0.7), Some(vec![0.1, 0.0]));
+    (config.tau, config.sides.y_max) = (Some(0.7), Some(Side::Velocity(vec![0.1, 0.0])));
     let mut flow = Lbm::new(&config, &Context::new(comm, Tuning::default())?)?;
     flow.advance(9)?;
     Ok(flow.state_hash()?.to_string())

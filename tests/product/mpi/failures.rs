@@ -16,6 +16,12 @@ fn exchange_until_fault(comm: &dyn Comm, setting: &Setting) -> Result<()> {
     };
     for round in 0.. {
         let flight = exchange.begin([&mut field])?;
+        if round == 1 && !fault.starts_with("stall") {
+            std::thread::spawn(|| {
+                std::thread::sleep(std::time::Duration::from_secs(5));
+                eprintln!("error: the job has outlived its fault by 5 s");
+            });
+        }
         match (&fault[..], comm.rank(), round) {
             ("error", 1, 2) | ("two-errors", 1 | 2, 2) => {
                 return Err(Error::Input("the cause".into()));

@@ -5,17 +5,23 @@ use std::process::Command;
 
 use super::{is_mpich, mpiexec};
 use crate::checkpoints::outcome;
+use crate::elements::WAKE;
 use crate::harness::*;
+use crate::jets::BURNER;
 
 #[test]
 fn a_run_resumes_on_other_ranks_and_another_exchanger() {
     let scratch = Scratch::new();
+    scratch.write("wake.toml", format!("{WAKE}{QUIET}"));
+    scratch.write("burner.toml", BURNER);
     for (case, stop, out, flags) in [
         ("case.toml", 10, "a", "--exchanger put-direct"),
         ("case.toml", 7, "b", "--decomp 3x1x1"),
         ("blast.toml", 10, "c:colon", "--exchanger two-sided"),
         ("blast.toml", 7, "d", "--single-writer"),
         ("clover.in", 9, "e", "--decomp 1x3"),
+        ("wake.toml", 10, "f", "--exchanger two-sided"),
+        ("burner.toml", 10, "g", "--single-writer"),
     ] {
         let expected = scratch.summary(&format!("run {case} --steps 20"));
         scratch
@@ -56,8 +62,7 @@ fn exports_have_the_bytes_of_one_rank() {
 #[test]
 fn sigusr1_to_the_launcher_stops_every_rank_with_a_checkpoint() {
     let scratch = Scratch::new();
-    let arguments =
-        "run blast.toml --set run.steps=1e15 --set hydro.sides.y_max=reflecting --out o";
+    let arguments = "run blast.toml --set run.steps=1e15 --set hydro.sides.y_max=wall --out o";
     let mut limited = scratch.start(mpiexec(2, HALOFLUX), arguments, "o/history.csv");
     let launcher =
         fs::read_to_string(format!("/proc/{0}/task/{0}/children", limited.id())).unwrap();

@@ -2,10 +2,12 @@
 
 mod command;
 mod embedding;
+mod examples;
 mod exchangers;
 mod failures;
 mod files;
 mod laboratory;
+mod manual;
 
 use std::env;
 use std::io::{Write, stderr};

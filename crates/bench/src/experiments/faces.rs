@@ -9,7 +9,6 @@ use haloflux_core::{Error, Result};
 use haloflux_io::picture::Panel;
 
 use crate::report::{Cell, Sheet, figures};
-use crate::stopwatch::greatest;
 use crate::{Exercise, Finding, Lab, Profile};
 
 /// As many as cross a face in D3Q19.
@@ -48,10 +47,8 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
                 .filter(|_| lab.comm.direct().is_none())
                 .unwrap_or(0)];
             packing.push((
-                greatest(
-                    lab.comm,
-                    [own.exchange.timings().pack.as_secs_f64() / own.rounds as f64],
-                )?[0],
+                lab.comm
+                    .greatest([own.exchange.timings().pack.as_secs_f64() / own.rounds as f64])?[0],
                 own.cost,
             ));
             sheet.add(

@@ -10,7 +10,7 @@ use haloflux_io::picture::Panel;
 use haloflux_run::{Blueprint, Context, Tuning};
 
 use crate::report::{Sheet, figures};
-use crate::stopwatch::{greatest, quartiles, rate_over};
+use crate::stopwatch::{quartiles, rate_over};
 use crate::{Finding, Lab, Profile, Specimens};
 
 const STEPS_PER_LOOK: u64 = 4;
@@ -36,7 +36,7 @@ pub(super) fn run(lab: &Lab, specimens: &[Specimens], profile: &mut Profile) -> 
                 updates_per_second(blueprint, simd, time)
             })?;
             let [slowest] =
-                greatest(lab.comm, [own.into_iter().map(f64::recip).fold(0.0, f64::max)])?;
+                lab.comm.greatest([own.into_iter().map(f64::recip).fold(0.0, f64::max)])?;
             rates.push(cores as f64 / slowest);
         }
     }
@@ -125,5 +125,5 @@ fn loop_seconds(lab: &Lab) -> Result<f64> {
     lab.comm.among(lab.comm.rank() == 0, &mut |_| {
         lab.site.borrowing(lab.site.nodes[0].len(), time).map(|own| seconds = own)
     })?;
-    Ok(greatest(lab.comm, [seconds])?[0])
+    Ok(lab.comm.greatest([seconds])?[0])
 }

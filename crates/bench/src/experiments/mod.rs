@@ -1,6 +1,7 @@
 //! The experiments, each of which answers one question about a machine.
 
 mod all_to_all;
+mod campaign;
 mod curves;
 mod exchangers;
 mod faces;
@@ -18,13 +19,7 @@ mod routines;
 mod scaling;
 mod transposes;
 
-use haloflux_core::Result;
-use haloflux_core::cache::Caches;
-use haloflux_run::in_bytes;
-
-use crate::lab::CELLS_PER_NODE;
-use crate::system::{node_bytes, processor};
-use crate::{Finding, Lab, Profile, Specimens, Subject};
+pub use campaign::Campaign;
 
 /// One question about a machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,7 +77,7 @@ impl Experiment {
         Self::Scaling,
     ];
 
-    /// Those that make up a [`Profile`].
+    /// Those that make up a [`Profile`](crate::Profile).
     pub const PROFILE: &[Self] = Self::ALL.split_at(6).0;
 
     /// Its name on the command line, and that of its files.
@@ -163,152 +158,5 @@ impl Experiment {
             wanted.contains(one) || wanted.contains(&Self::Model) && Self::PROFILE.contains(one)
         };
         Self::ALL.iter().copied().filter(is_needed).collect()
-    }
-}
-
-/// Experiments in one job, and the profile that grows from them.
-pub struct Campaign<'l, 'a> {
-    lab: &'l Lab<'a>,
-    specimens: &'l [Specimens],
-    case: Option<Subject>,
-    profile: Profile,
-    done: Vec<Experiment>,
-}
-
-impl<'l, 'a> Campaign<'l, 'a> {
-    /// Experiments that time a solver take `case`, or without one the first specimen of each solver.
-    pub fn new(lab: &'l Lab<'a>, specimens: &'l [Specimens], case: Option<Subject>) -> Self {
-        let profile = Profile {
-            name: processor(),
-            nodes: lab.site.nodes.len(),
-            cores_per_node: lab.site.cores,
-            memory_bytes: node_bytes().map(|bytes| bytes as f64),
-            vector_bytes: lab.context.tuning.simd.lanes::<f64>() * size_of::<f64>(),
-            cache_bytes: Caches::here().share,
-            ..Profile::default()
-        };
-        Self { lab, specimens, case, profile, done: Vec::new() }
-    }
-
-    /// Labels and values that tell where it measures.
-    pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let (site, Caches { own, last, .. }) = (&self.lab.site, Caches::here());
-        let transport =
-            if self.lab.comm.exchanger().needs_mpi() { "MPI" } else { "in one process" };
-        vec![
-            ("processor", format!("{}, {}", self.profile.name, self.lab.context.tuning.simd)),
-            (
-                "caches",
-                format!("{} for each core, {} shared", in_bytes(own as u64), in_bytes(last as u64)),
-            ),
-            ("nodes", site.nodes.len().to_string()),
-            ("cores used per node", site.cores.to_string()),
-            ("ranks", format!("{}, {transport}", site.ranks())),
-            ("threads per rank", site.threads.to_string()),
-            ("version", env!("CARGO_PKG_VERSION").into()),
-        ]
-    }
-
-    /// Collective. Runs one experiment, after those that [`Experiment::schedule`] puts before it.
-    pub fn run(&mut self, experiment: Experiment) -> Result<Finding> {
-        let (mut finding, warning) = self.lab.watched(|| self.measure(experiment))?;
-        finding.name = experiment.name();
-        finding.notes.extend(warning);
-        self.done.push(experiment);
-        Ok(finding)
-    }
-
-    fn measure(&mut self, experiment: Experiment) -> Result<Finding> {
-        let (lab, profile) = (self.lab, &mut self.profile);
-        Ok(match experiment {
-            _ if experiment.needs_two_ranks() && lab.comm.size() < 2 => Finding {
-                notes: vec!["It needs at least two ranks, and did not run.".into()],
-                ..Finding::new(experiment.name(), "")
-            },
-            Experiment::Memory => memory::run(lab, profile)?,
-            Experiment::Kernels => kernels::run(lab, self.specimens, profile)?,
-            Experiment::Ring => ring::run(lab, profile)?,
-            Experiment::Faces => faces::run(lab, profile)?,
-            Experiment::Overlap => overlap::run(lab, profile)?,
-            Experiment::Reductions => reductions::run(lab, profile)?,
-            Experiment::PingPong => ping_pong::run(lab)?,
-            Experiment::AllToAll => all_to_all::run(lab)?,
-            Experiment::Transposes => transposes::run(lab)?,
-            Experiment::HugePages => self.with_subjects(1 << 19, huge_pages::run)?,
-            // Small blocks, on which communication shows.
-            Experiment::Exchangers => self.with_subjects(1 << 15, exchangers::run)?,
-            Experiment::Multigrid => self.on_levels()?,
-            Experiment::Routines => self.by_routine()?,
-            Experiment::Scaling => self.with_subjects(1 << 18, scaling::run)?,
-            Experiment::Model => {
-                let missing = || {
-                    haloflux_core::Error::Misuse(
-                        "the model is checked after the profile is measured".into(),
-                    )
-                };
-                model_check::run(
-                    lab,
-                    self.specimens,
-                    self.case.as_ref(),
-                    self.profile().ok_or_else(missing)?,
-                )?
-            }
-        })
-    }
-
-    /// The machine's profile, once all of [`Experiment::PROFILE`] have run.
-    pub fn profile(&self) -> Option<&Profile> {
-        Experiment::PROFILE.iter().all(|needed| self.done.contains(needed)).then_some(&self.profile)
-    }
-
-    fn with_subjects(
-        &self,
-        cells_per_core: usize,
-        run: fn(&Lab, &[Subject]) -> Result<Finding>,
-    ) -> Result<Finding> {
-        if let Some(case) = &self.case {
-            return run(self.lab, std::slice::from_ref(case));
-        }
-        run(
-            self.lab,
-            &self.first_specimens((cells_per_core / self.lab.effort.choose(4, 1)) as f64)?,
-        )
-    }
-
-    /// A case that has no levels gives way to the specimens.
-    fn on_levels(&self) -> Result<Finding> {
-        if let Some(case) = self.case.as_ref().filter(|case| multigrid::has_levels(case)) {
-            return multigrid::run(self.lab, &[case]);
-        }
-        let sizes = multigrid::NODES_PER_CORE.iter().take(self.lab.effort.choose(1, 2));
-        let subjects = sizes.map(|nodes| self.first_specimens(CELLS_PER_NODE * nodes));
-        let subjects = subjects.collect::<Result<Vec<_>>>()?;
-        multigrid::run(self.lab, &Vec::from_iter(subjects.iter().flatten()))
-    }
-
-    /// A case that has no routines gives way to a specimen.
-    fn by_routine(&self) -> Result<Finding> {
-        if let Some(case) = self.case.as_ref().filter(|case| routines::has_routines(case)) {
-            return routines::run(self.lab, [case; 2]);
-        }
-        let [large, small] = routines::NODES_PER_CORE.map(|nodes| {
-            let subjects =
-                self.first_specimens(CELLS_PER_NODE * nodes / self.lab.effort.choose(10.0, 1.0))?;
-            let missing = || haloflux_core::Error::Misuse("no solver has routines".into());
-            subjects.into_iter().find(routines::has_routines).ok_or_else(missing)
-        });
-        routines::run(self.lab, [&large?, &small?])
-    }
-
-    /// One of each solver, grown with the job.
-    fn first_specimens(&self, cells_per_core: f64) -> Result<Vec<Subject>> {
-        let cells = cells_per_core * (self.lab.site.cores * self.lab.site.nodes.len()) as f64;
-        let mut subjects = Vec::new();
-        for Specimens { solver, blueprints } in self.specimens {
-            if let Some(first) = blueprints.first() {
-                subjects.extend(self.lab.enlarged(solver, &**first, cells)?);
-            }
-        }
-        Ok(subjects)
     }
 }

@@ -8,7 +8,7 @@ use haloflux_io::picture::Panel;
 
 use super::loops::arithmetic;
 use crate::report::{Cell, Sheet};
-use crate::stopwatch::{greatest, quartiles, rate_over};
+use crate::stopwatch::{quartiles, rate_over};
 use crate::{Convoy, Exercise, Finding, Itinerary, Lab, Profile};
 
 const BYTES: usize = 1 << 20;
@@ -26,7 +26,7 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
     let simd = lab.context.tuning.simd;
     let rate =
         rate_over(Duration::from_millis(5), || arithmetic::<false>(simd, 1000).map(|_| 1000.0))?;
-    let [rounds_per_second] = greatest(lab.comm, [rate])?;
+    let [rounds_per_second] = lab.comm.greatest([rate])?;
     for path in lab.site.paths() {
         let headings = [
             "exchanger",

@@ -224,7 +224,7 @@ impl Profile {
 
 impl Transport {
     fn validate(&self, name: &str) -> Result<()> {
-        ExchangerKind::from_str(name).map_err(|error| Error::setting(name, error.to_string()))?;
+        ExchangerKind::from_str(name).map_err(|error| error.at(name))?;
         let checks = [
             ("latency", self.latency, TIMES),
             ("bandwidth", self.bandwidth, RATES),

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Lab;
 use crate::lab::share_refusal;
-use crate::stopwatch::{SLICES, greatest};
+use crate::stopwatch::SLICES;
 use crate::system::{Pages, held_bytes, huge_bytes};
 
 /// Steps come in pairs, because solvers alternate between two kinds.
@@ -165,7 +165,7 @@ impl Lab<'_> {
             parts: [compute, pack, wait, reduce],
             updates_per_step: solver.description().updates_per_step as f64,
             decomposition: outline.decomposition(setup.ranks, setup.tuning.split)?.parts(),
-            memory_bytes: Some(greatest(group, added.unwrap_or_default())?)
+            memory_bytes: Some(group.greatest(added.unwrap_or_default())?)
                 .filter(|_| added.is_some()),
             hash,
         })
@@ -223,15 +223,9 @@ fn time_batch(
         Err(Error::BlowUp { .. }) if is_muted => 0,
         outcome => outcome.map(|()| solver.step() - first)?,
     };
-    let (elapsed, now) = (start.elapsed(), solver.timings());
-    let times = [
-        elapsed,
-        now.compute - before.compute,
-        now.pack - before.pack,
-        now.wait.saturating_sub(before.wait),
-        now.reduce - before.reduce,
-    ];
-    let per_step = greatest(group, times.map(|time| time.as_secs_f64() / made.max(1) as f64))?;
+    let (elapsed, spent) = (start.elapsed(), solver.timings().since(before));
+    let times = [elapsed, spent.compute, spent.pack, spent.wait, spent.reduce];
+    let per_step = group.greatest(times.map(|time| time.as_secs_f64() / made.max(1) as f64))?;
     Ok((group.range(made as i64)?[0] > 0).then_some(per_step))
 }
 

@@ -2,7 +2,7 @@
 
 use haloflux_bench::{Allocation, Profile};
 use haloflux_core::comm::ExchangerKind;
-use haloflux_core::grid::{Axis, Split};
+use haloflux_core::grid::Split;
 use haloflux_hydro::{GasState, HydroConfig};
 use haloflux_lbm::LbmConfig;
 use haloflux_run::{Case, Overlap};
@@ -47,7 +47,7 @@ fn gas(edge: usize) -> HydroConfig {
 #[test]
 fn slabs_pay_for_shared_memory_and_for_each_path() {
     let (mut flow, mut allocation) = (flow(&[62, 100, 1200]), Allocation::default());
-    flow.periodic = vec![Axis::Z];
+    flow.sides.z = Some(haloflux_lbm::Side::Periodic);
     allocation.tuning.split = Split([1, 1, 0]);
     let cost = price(&flow, &round(), allocation, 12).unwrap();
     // A row holds 64 values with its ghosts. Slanted links that end in a wall are not sent.

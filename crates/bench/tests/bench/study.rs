@@ -3,6 +3,8 @@
 use haloflux_bench::{Allocation, StudyModel};
 use haloflux_core::grid::{Axis, Diagonals, Split};
 use haloflux_lbm::LbmConfig;
+use haloflux_lbm::Side;
+use haloflux_run::Sides;
 
 use crate::{assert_close, price, shipped};
 
@@ -36,7 +38,7 @@ fn ranks_share_a_nodes_bandwidth_and_b_counts_both_directions() {
 #[test]
 fn the_real_plans_of_a_row_of_ranks_have_4p_plus_2_off_node_neighbours() {
     let (mut flow, mut allocation) = (LbmConfig::new(&[720, 40, 40]), Allocation::default());
-    (flow.tau, flow.periodic) = (Some(0.8), Axis::ALL.into());
+    (flow.tau, flow.sides) = (Some(0.8), Sides::along(&Axis::ALL, Side::Periodic));
     (allocation.tuning.split, allocation.tuning.diagonals) = (Split([72, 4, 4]), Diagonals::Relay);
     for per_node in [2, 12, 24] {
         allocation.ranks_per_node = Some(per_node);

@@ -20,9 +20,10 @@ const STACK_BYTES: usize = 8 << 20;
 /// An error or panic on one rank wakes every rank that waits for it, and is the error returned.
 ///
 /// ```
-/// let totals = haloflux_core::comm::in_process(3, |comm| comm.total(comm.rank() as u64))?;
+/// # use haloflux_core as haloflux;
+/// let totals = haloflux::comm::in_process(3, |comm| comm.total(comm.rank() as u64))?;
 /// assert_eq!(totals, [3, 3, 3]);
-/// # Ok::<(), haloflux_core::Error>(())
+/// # Ok::<(), haloflux::Error>(())
 /// ```
 pub fn in_process<R: Send>(
     ranks: usize,

@@ -1,5 +1,6 @@
 //! Communicators and exchangers: the traits that solvers see, and in-process ranks.
 
+mod collectives;
 pub mod direct;
 mod file;
 mod in_process;
@@ -12,12 +13,9 @@ pub use in_process::{in_process, in_process_with_timeout};
 pub use kind::ExchangerKind;
 pub use muted::{MuteSwitch, Muted};
 
-use std::ops::Range;
 use std::path::Path;
 
-use bytemuck::Pod;
-
-use crate::{Error, Result};
+use crate::Result;
 
 /// A rank's number, from zero.
 pub type Rank = usize;
@@ -79,6 +77,7 @@ pub trait Comm {
     fn size(&self) -> usize;
 
     /// The number of ranks in this process, this one included.
+    #[doc(hidden)]
     fn ranks_in_process(&self) -> usize {
         1
     }
@@ -95,6 +94,7 @@ pub trait Comm {
     fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>>;
 
     /// Collective. As [`open`](Self::open), with another way to carry the messages.
+    #[doc(hidden)]
     fn open_as(&self, links: &[Link], _carriage: Carriage) -> Result<Box<dyn Exchanger>> {
         self.open(links)
     }
@@ -102,19 +102,23 @@ pub trait Comm {
     /// Collective. The members run `job` as a group of their own, numbered in the same order. The
     /// others sleep until it has ended, so that their cores are free. A member whose job fails
     /// returns at once, without the others.
+    #[doc(hidden)]
     fn among(&self, is_member: bool, job: &mut dyn FnMut(&dyn Comm) -> Result<()>) -> Result<()>;
 
     /// What can turn this communicator's exchanges off, if it is [`Muted`].
+    #[doc(hidden)]
     fn mute_switch(&self) -> Option<MuteSwitch> {
         None
     }
 
     /// The unbuffered transport, if this communicator's exchanger is `put-direct`.
+    #[doc(hidden)]
     fn direct(&self) -> Option<&dyn direct::DirectComm> {
         None
     }
 
     /// Collective. Opens a file that exists, if this transport has a way of its own to write it.
+    #[doc(hidden)]
     fn open_file(&self, _path: &Path) -> Result<Option<Box<dyn CollectiveFile + '_>>> {
         Ok(None)
     }
@@ -123,94 +127,12 @@ pub trait Comm {
     fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()>;
 
     /// Collective; blocks. Combines each word over the ranks that share this one's memory.
+    #[doc(hidden)]
     fn node_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()>;
 
     /// Collective; blocks. Sends `parts[r]` to rank `r`, and returns what each rank sent here.
     /// For set-up and small output, never for a step.
     fn all_to_all(&self, parts: &[&[u8]]) -> Result<Vec<Vec<u8>>>;
-}
-
-impl dyn Comm + '_ {
-    /// Collective. Turns an error on any rank into an error on all: a rank that failed keeps its
-    /// own, and the others get [`Error::PeerFailed`].
-    pub fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
-        let mut first_failed = [if outcome.is_err() { self.rank() as i64 } else { i64::MAX }];
-        let reduced = self.all_reduce(&mut first_failed, IntOp::Min);
-        let value = outcome?;
-        reduced?;
-        match first_failed {
-            [i64::MAX] => Ok(value),
-            [rank] => Err(Error::PeerFailed(rank as Rank)),
-        }
-    }
-
-    /// Collective. Runs `work` on rank 0 alone, and shares its failure as [`agree`](Self::agree)
-    /// does. The other ranks get `None`.
-    pub fn on_root<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
-        self.agree((self.rank() == 0).then(work).transpose())
-    }
-
-    /// Collective. Rank 0's `bytes`, on every rank.
-    pub fn broadcast(&self, bytes: &[u8]) -> Result<Vec<u8>> {
-        let part = if self.rank() == 0 { bytes } else { &[] };
-        Ok(self.all_to_all(&vec![part; self.size()])?.swap_remove(0))
-    }
-
-    /// Collective. The `text` of the lowest rank that has one, on every rank.
-    pub fn first_text(&self, text: Option<String>) -> Result<Option<String>> {
-        let [first, _] = self.range(text.as_ref().map_or(i64::MAX, |_| self.rank() as i64))?;
-        if first == i64::MAX {
-            return Ok(None);
-        }
-        let text = text.filter(|_| first == self.rank() as i64).unwrap_or_default();
-        let parts = self.all_to_all(&vec![text.as_bytes(); self.size()])?;
-        Ok(Some(String::from_utf8_lossy(&parts[first as usize]).into_owned()))
-    }
-
-    /// Collective. Every rank's `bytes` on rank 0, in rank order, and empty parts elsewhere.
-    pub fn gather(&self, bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
-        let mut parts = vec![&[][..]; self.size()];
-        parts[0] = bytes;
-        self.all_to_all(&parts)
-    }
-
-    /// Collective. [`all_to_all`](Comm::all_to_all) for lists of plain values.
-    pub fn all_to_all_lists<T: Pod>(&self, parts: &[Vec<T>]) -> Result<Vec<Vec<T>>> {
-        let parts: Vec<&[u8]> = parts.iter().map(|part| bytemuck::cast_slice(part)).collect();
-        let values = |bytes: &Vec<u8>| {
-            bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
-        };
-        Ok(self.all_to_all(&parts)?.iter().map(values).collect())
-    }
-
-    /// Collective; blocks until every rank has called it.
-    pub fn barrier(&self) -> Result<()> {
-        self.all_reduce(&mut [0], IntOp::Max)
-    }
-
-    /// Collective. The sum of every rank's `count`.
-    pub fn total(&self, count: u64) -> Result<u64> {
-        let mut words = [count as i64];
-        self.all_reduce(&mut words, IntOp::Sum)?;
-        Ok(words[0] as u64)
-    }
-
-    /// Collective. The stretch of each rank, when every rank's `count` of items follow one another.
-    pub fn runs(&self, count: usize) -> Result<Vec<Range<usize>>> {
-        let (counts, mut end) = (self.all_to_all_lists(&vec![vec![count]; self.size()])?, 0);
-        let run = |count: usize| {
-            end += count;
-            end - count..end
-        };
-        Ok(counts.into_iter().flatten().map(run).collect())
-    }
-
-    /// Collective. The least and the greatest of every rank's `value`.
-    pub fn range(&self, value: i64) -> Result<[i64; 2]> {
-        let mut words = [value, !value];
-        self.all_reduce(&mut words, IntOp::Min)?;
-        Ok([words[0], !words[1]])
-    }
 }
 
 /// Moves messages of fixed lengths between fixed peers, round after round. It owns every buffer,

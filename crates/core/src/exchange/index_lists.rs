@@ -9,9 +9,10 @@ use crate::{Error, Result};
 /// A rank stores the entries that it owns and then its ghosts, each in the order given.
 ///
 /// ```
-/// use haloflux_core::exchange::{Combine, Exchange, IndexLists};
+/// # use haloflux_core as haloflux;
+/// use haloflux::exchange::{Combine, Exchange, IndexLists};
 ///
-/// haloflux_core::comm::in_process(2, |comm| {
+/// haloflux::comm::in_process(2, |comm| {
 ///     let (mine, theirs) = (comm.rank() as u64, 1 - comm.rank() as u64);
 ///     let gather = IndexLists::new(comm, &[mine], &[theirs])?.gather(1);
 ///     let mut values = vec![1.0 + mine as f64, 0.0];
@@ -21,7 +22,7 @@ use crate::{Error, Result};
 ///     assert_eq!(values[0], 2.0 * (1.0 + mine as f64));
 ///     Ok(())
 /// })?;
-/// # Ok::<(), haloflux_core::Error>(())
+/// # Ok::<(), haloflux::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct IndexLists {

@@ -127,6 +127,7 @@ impl Plan {
     }
 
     /// Sets how its messages are handed to the transport. All ranks must set the same.
+    #[doc(hidden)]
     pub fn carried_as(self, carriage: Carriage) -> Self {
         Self { carriage, ..self }
     }
@@ -148,6 +149,7 @@ impl Plan {
 
     /// The same messages, for a field that is kept in another layout. `relocate` gives the new offset
     /// of each element from its old one. The plan must be of one field.
+    #[doc(hidden)]
     pub fn relocated(
         mut self,
         layout: impl Into<StorageLayout>,
@@ -174,6 +176,7 @@ impl Plan {
     }
 
     /// The same for two plans that move different elements of the same fields.
+    #[doc(hidden)]
     pub fn union(self, other: Self) -> Result<Self> {
         match self.layouts == other.layouts {
             true => Ok(self.with_routes_of(other, 0)),

@@ -41,6 +41,7 @@ impl Selection {
     }
 
     /// The number of separate copies that packing makes.
+    #[doc(hidden)]
     pub fn runs(&self) -> usize {
         self.len().checked_div(self.run_len()).unwrap_or(0)
     }
@@ -61,6 +62,7 @@ impl Selection {
     }
 
     /// Whether every element lies in a storage of `len` elements.
+    #[doc(hidden)]
     pub fn fits(&self, len: usize) -> bool {
         self.is_empty()
             || match self {

@@ -44,6 +44,7 @@ impl fmt::Display for Split {
 
 /// One rank's part of a domain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Chunk {
     /// Its owner.
     pub rank: Rank,
@@ -53,8 +54,7 @@ pub struct Chunk {
     pub cells: Region,
 }
 
-/// A domain cut into a grid of chunks whose edges differ by at most one cell, unless it is
-/// [balanced](Self::balanced).
+/// A domain cut into a grid of chunks whose edges differ by at most one cell.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decomposition {
     domain: Domain,
@@ -76,6 +76,7 @@ impl Decomposition {
 
     /// Every grid of `ranks` that fits `split` and keeps the most ranks busy. The first is that of
     /// [`new`](Self::new), and each has no less exchanged surface than the one before.
+    #[doc(hidden)]
     pub fn choices(domain: &Domain, ranks: usize, split: Split) -> Result<Vec<Split>> {
         let fits = |parts: &[usize; 3]| {
             (0..3).all(|axis| {
@@ -94,6 +95,7 @@ impl Decomposition {
 
     /// The same grid of ranks, with its cuts moved so that the parts along each axis weigh about the
     /// same. `weights` has that of every layer of cells across x, y and z. No part loses its last layer.
+    #[doc(hidden)]
     pub fn balanced(&self, weights: [&[u64]; 3]) -> Self {
         let mut cuts = self.cuts.clone();
         for (axis, parts) in self.parts().into_iter().enumerate() {

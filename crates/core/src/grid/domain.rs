@@ -107,6 +107,7 @@ impl Domain {
     }
 
     /// Fails unless the domain has this axis.
+    #[doc(hidden)]
     pub fn require_axis(&self, axis: Axis) -> Result<()> {
         if axis.index() >= self.dimensions {
             return Err(Error::Input(format!("a {}D grid has no {axis} axis", self.dimensions)));

@@ -242,7 +242,9 @@ impl<T: Pod> ops::Index<(usize, Index)> for Field<T> {
     #[track_caller]
     fn index(&self, (component, index): (usize, Index)) -> &T {
         let offset = self.layout.offset(component, index);
-        self.check_read(component, Region::single(index));
+        if self.freshness.is_on() && !self.layout.owned().contains(index) {
+            self.require_a_fresh_ghost(component, Region::single(index));
+        }
         &self.values[offset]
     }
 }

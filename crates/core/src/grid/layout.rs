@@ -116,6 +116,7 @@ impl Layout {
     }
 
     /// The ghosts of one component, those beyond a bounded side included.
+    #[doc(hidden)]
     pub fn ghost_count(&self) -> usize {
         self.stored.len() - self.owned.len()
     }
@@ -138,6 +139,7 @@ impl Layout {
     }
 
     /// The point whose first component lies at this offset.
+    #[doc(hidden)]
     pub fn index_at(&self, offset: usize) -> Index {
         let ([_, row, plane], offset) = (self.strides, offset - self.origin);
         let local = [offset % row, offset % plane / row, offset / plane];
@@ -145,6 +147,7 @@ impl Layout {
     }
 
     /// The component that lies at this offset.
+    #[doc(hidden)]
     pub fn component_at(&self, offset: usize) -> usize {
         (offset - self.origin) / self.component_stride
     }

@@ -11,6 +11,7 @@ mod halo;
 mod halo_plan;
 mod layout;
 mod region;
+mod side;
 
 pub use decomposition::{Chunk, Decomposition, Split};
 pub use domain::{Axis, Domain, Staggering};
@@ -19,6 +20,7 @@ pub(crate) use freshness::{Delivered, IS_TRACKED};
 pub use halo::{BoxHalo, Diagonals, FaceHalo, Halo};
 pub use layout::{FieldShape, Layout};
 pub use region::{Index, Region};
+pub use side::BoxSide;
 
 use bytemuck::Pod;
 
@@ -46,6 +48,7 @@ impl Grid {
     }
 
     /// A grid that one rank has to itself, for arrays of its own.
+    #[doc(hidden)]
     pub fn alone(domain: Domain) -> Result<Self> {
         Ok(Self::of_rank(Decomposition::new(domain, 1, Split::AUTO)?, 0))
     }
@@ -71,6 +74,7 @@ impl Grid {
     }
 
     /// The cell faces that this rank's part shares with others, or with its own periodic images.
+    #[doc(hidden)]
     pub fn shared_face_cells(&self) -> usize {
         let (cells, domain) = (self.chunk.cells, self.domain());
         let along = |axis: usize| {

@@ -20,7 +20,8 @@ const HEADROOM_BITS: u64 = BATCH.ilog2() as u64 + 2;
 /// A sum of `f64` that is kept exactly, as one long integer, and rounded once.
 ///
 /// ```
-/// use haloflux_core::reduce::ExactSum;
+/// # use haloflux_core as haloflux;
+/// use haloflux::reduce::ExactSum;
 /// assert_eq!(ExactSum::from_iter([1e300, 1.0, -1e300]).value(), 1.0);
 /// ```
 #[derive(Clone, Debug)]
@@ -155,6 +156,7 @@ impl ExactSum {
 
     /// Collective; blocks. Any number of totals, in one call of `add_up`, which is to sum each word
     /// over all ranks.
+    #[doc(hidden)]
     pub fn totals_by(
         sums: impl IntoIterator<Item = Self>,
         add_up: impl FnOnce(&mut [i64]) -> Result<()>,

@@ -1,3 +1,4 @@
+use super::{ordered, unordered};
 use crate::Result;
 use crate::comm::{Comm, IntOp};
 
@@ -10,7 +11,7 @@ impl Peak {
     /// Takes in the `value` at the place `id`.
     #[inline]
     pub fn offer(&mut self, value: f64, id: u64) {
-        let order = if value.is_nan() { i64::MAX } else { flip_negative(value.to_bits() as i64) };
+        let order = if value.is_nan() { i64::MAX } else { ordered(value) };
         self.merge(Self(Some((order, std::cmp::Reverse(id)))));
     }
 
@@ -27,12 +28,7 @@ impl Peak {
         let winner = self.0.filter(|&(mine, _)| mine == order[0]);
         let mut id = [winner.map_or(i64::MAX, |(_, id)| id.0 as i64)];
         comm.all_reduce(&mut id, IntOp::Min)?;
-        let value = f64::from_bits(flip_negative(order[0]) as u64);
+        let value = unordered(order[0]);
         Ok((id != [i64::MAX]).then_some((value, id[0] as u64)))
     }
-}
-
-/// Maps the bits of an `f64` to an integer of the same order, and back.
-fn flip_negative(bits: i64) -> i64 {
-    if bits < 0 { bits ^ i64::MAX } else { bits }
 }

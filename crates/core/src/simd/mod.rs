@@ -91,7 +91,14 @@ impl SimdLevel {
         }
     }
 
+    /// The width of one vector.
+    #[doc(hidden)]
+    pub fn vector_bytes(self) -> usize {
+        self.lanes::<f64>() * size_of::<f64>()
+    }
+
     /// The values of `T` in one vector.
+    #[doc(hidden)]
     pub fn lanes<T: Real>(self) -> usize {
         struct Lanes<T>(std::marker::PhantomData<T>);
         impl<T: Real> Kernel for Lanes<T> {
@@ -118,6 +125,7 @@ impl SimdLevel {
     }
 
     /// Runs `kernel` with this level's instructions.
+    #[doc(hidden)]
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
         match self.0 {
             #[cfg(target_arch = "x86_64")]

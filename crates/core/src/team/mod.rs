@@ -5,7 +5,7 @@ mod helpers;
 mod shares;
 
 pub use cores::{MOST_CORES, allowed_cores, fair_threads, move_to_cores};
-pub use shares::Shares;
+pub use shares::{Shares, locked};
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};

@@ -1,18 +1,19 @@
 //! An array, cut up for the tasks of one loop.
 
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Hands each task of a [`Team`](super::Team)'s loop its own stretch of an array.
 ///
 /// ```
-/// use haloflux_core::team::{Shares, Team};
+/// # use haloflux_core as haloflux;
+/// use haloflux::team::{Shares, Team};
 ///
 /// let mut values = [0; 5];
 /// let shares = Shares::new(&mut values, [0..2, 3..5]);
 /// Team::new(2)?.for_each(2, |task| shares.take(task).fill(task + 1), || {});
 /// assert_eq!(values, [1, 1, 0, 2, 2]);
-/// # Ok::<(), haloflux_core::Error>(())
+/// # Ok::<(), haloflux::Error>(())
 /// ```
 pub struct Shares<'a, T>(Vec<Mutex<Option<&'a mut [T]>>>);
 
@@ -34,4 +35,9 @@ impl<'a, T> Shares<'a, T> {
     pub fn take(&self, task: usize) -> &'a mut [T] {
         self.0[task].lock().ok().and_then(|mut own| own.take()).expect("a stretch is taken once")
     }
+}
+
+/// A panic in a task ends the job, so a poisoned lock guards nothing that is still wanted.
+pub fn locked<T>(lock: &Mutex<T>) -> MutexGuard<'_, T> {
+    lock.lock().unwrap_or_else(PoisonError::into_inner)
 }

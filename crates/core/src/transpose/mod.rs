@@ -5,9 +5,10 @@
 //! lines at a time and sends the results home.
 //!
 //! ```
-//! use haloflux_core::comm::in_process;
-//! use haloflux_core::grid::{Axis, Domain, Split};
-//! use haloflux_core::transpose::{Pencils, Transpose, TransposePlan};
+//! # use haloflux_core as haloflux;
+//! use haloflux::comm::in_process;
+//! use haloflux::grid::{Axis, Domain, Split};
+//! use haloflux::transpose::{Pencils, Transpose, TransposePlan};
 //!
 //! let domain = Domain::bounded(&[6, 5, 7])?;
 //! in_process(4, |comm| {
@@ -20,7 +21,7 @@
 //!     assert!(lines.chunks(7).all(|line| line == [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0]));
 //!     Ok(())
 //! })?;
-//! # Ok::<(), haloflux_core::Error>(())
+//! # Ok::<(), haloflux::Error>(())
 //! ```
 
 mod courier;

@@ -144,11 +144,13 @@ impl TransposePlan {
     }
 
     /// The number of rounds, which is the same on every rank.
+    #[doc(hidden)]
     pub fn rounds(&self) -> usize {
         self.pieces_along().iter().product()
     }
 
     /// The lengths of the messages of one round, as a plan whose cost can be counted and priced.
+    #[doc(hidden)]
     pub fn round_plan(&self) -> Plan {
         let (mut stage, mut ends) = (Stage::default(), [0; 2]);
         let mut segment = |slot: usize, leg: &Leg| {
@@ -164,6 +166,7 @@ impl TransposePlan {
     }
 
     /// The same pieces and rounds, for another number of fields.
+    #[doc(hidden)]
     pub fn carrying(&self, fields: usize) -> Self {
         Self { fields, ..self.clone() }
     }

@@ -94,6 +94,7 @@ impl Rows {
 
     /// The stretch of the array that holds these rows of `part`, which are counted in memory order.
     #[inline]
+    #[doc(hidden)]
     pub fn stretch(&self, part: Region, rows: Range<usize>) -> Range<usize> {
         let start = |row: usize| self.offset(0, part.row(row).lo);
         start(rows.start)..start(rows.end - 1) + (self.fields - 1) * self.pitch + part.shape()[0]

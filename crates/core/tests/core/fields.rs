@@ -8,8 +8,10 @@ fn second_of_two(cells: &[usize]) -> Grid {
 
 #[test]
 fn views_have_the_grid_s_axes_in_x_y_z_order() {
-    let mut field =
-        second_of_two(&[6, 2]).field::<i64>("u", FieldShape::scalar().ghosts(2)).unwrap();
+    let mut field = second_of_two(&[6, 2])
+        .field::<i64>("u", FieldShape::scalar().ghosts(2))
+        .unwrap()
+        .allow_stale_ghosts();
     let (owned, stored) = (field.layout().owned(), field.layout().stored());
     field.fill_with(owned, |[x, y, _]| 10 * x + y);
     assert_eq!(field.view::<Ix2>(0, owned), array![[30, 31], [40, 41], [50, 51]]);

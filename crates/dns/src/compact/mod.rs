@@ -13,7 +13,7 @@ const NEGLIGIBLE: f64 = f64::EPSILON / 16.0;
 pub(crate) type FirstDerivative = Operator<2, true>;
 pub(crate) type SecondDerivative = Operator<2, false>;
 /// It gives what the filter adds to the values.
-pub(crate) type Filter = Operator<5, false>;
+pub(crate) type CompactFilter = Operator<5, false>;
 
 /// A scheme, factorised for lines of one length. Its stencil reaches so many points each way, and
 /// is odd or even about its middle.
@@ -72,9 +72,9 @@ impl SecondDerivative {
     }
 }
 
-impl Filter {
+impl CompactFilter {
     pub fn new(is_periodic: bool, points: usize, alpha: f64) -> Self {
-        Self::of(Scheme::Filter { alpha }, is_periodic, &vec![1.0; points])
+        Self::of(Scheme::CompactFilter { alpha }, is_periodic, &vec![1.0; points])
     }
 }
 

@@ -23,7 +23,9 @@ fn applied(scheme: Scheme, is_periodic: bool, metric: f64, values: &[f64]) -> Ve
     match scheme {
         Scheme::First => both(FirstDerivative::of(scheme, is_periodic, metric), &mut line),
         Scheme::Second => both(SecondDerivative::of(scheme, is_periodic, metric), &mut line),
-        Scheme::Filter { .. } => both(Filter::of(scheme, is_periodic, metric), &mut line),
+        Scheme::CompactFilter { .. } => {
+            both(CompactFilter::of(scheme, is_periodic, metric), &mut line)
+        }
     }
     let points = &line[GHOSTS..][..values.len()];
     assert!(points.iter().all(|point| point[0].0 == point[2].0));
@@ -51,7 +53,7 @@ fn every_wave_has_the_analytic_modified_wavenumber() {
         let errors = [
             worst(&applied(Scheme::First, true, 1.0, &sine), |nth| first * phase(nth).cos()),
             worst(&applied(Scheme::Second, true, 1.0, &sine), |nth| -second * sine[nth]),
-            worst(&applied(Scheme::Filter { alpha: 0.49 }, true, 1.0, &sine), |nth| {
+            worst(&applied(Scheme::CompactFilter { alpha: 0.49 }, true, 1.0, &sine), |nth| {
                 -removed * sine[nth]
             }),
         ];
@@ -93,7 +95,7 @@ fn closures_converge_at_third_order() {
 
 #[test]
 fn a_bounded_filter_keeps_its_ends_and_straight_lines_and_damps_a_sawtooth() {
-    let filter = |values: &[f64]| applied(Scheme::Filter { alpha: 0.3 }, false, 1.0, values);
+    let filter = |values: &[f64]| applied(Scheme::CompactFilter { alpha: 0.3 }, false, 1.0, values);
     assert!(worst(&filter(&Vec::from_iter((0..10).map(f64::from))), |_| 0.0) < 1e-14);
     let sawtooth = [1.0, -1.0].repeat(20);
     let change = filter(&sawtooth);

@@ -15,7 +15,7 @@ use haloflux_core::{Error, Result};
 use haloflux_io::{Columns, Inputs};
 use haloflux_run::suggest;
 
-use crate::FlameletConfig;
+use crate::Flamelets;
 use flame::Flame;
 
 /// In J/(kmol K).
@@ -49,7 +49,7 @@ pub(crate) struct Thermal {
 }
 
 impl Table {
-    pub fn read(config: &FlameletConfig, inputs: &Inputs) -> Result<Self> {
+    pub fn read(config: &Flamelets, inputs: &Inputs) -> Result<Self> {
         let usual = || ["H2O", "CO2"].map(|name| (name.to_owned(), 1.0)).into();
         let species = config.progress_species.clone().unwrap_or_else(usual);
         if species.is_empty() || !species.values().all(|weight| weight.is_finite()) {
@@ -60,7 +60,7 @@ impl Table {
         }
         let flame = |(nth, name): (usize, &std::path::PathBuf)| {
             let flame = columns(name, inputs).and_then(|columns| Flame::new(&columns, &species));
-            flame.map_err(|error| Error::setting(format!("flames.{nth}"), error.to_string()))
+            flame.map_err(|error| error.at(format!("flames.{nth}")))
         };
         let flames = config.flames.iter().enumerate().map(flame).collect::<Result<_>>()?;
         Self::new(flames).map_err(|problem| Error::setting("flames", problem))

@@ -1,10 +1,11 @@
 //! Shares the bundles of a box among a rank's threads.
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use haloflux_core::grid::{Domain, Index, Region};
 use haloflux_core::simd::SimdLevel;
+use haloflux_core::team::locked;
 use haloflux_core::team::{Shares, Team};
 use haloflux_core::transpose::Rows;
 use haloflux_core::{Pages, Result};
@@ -145,7 +146,7 @@ impl Sweeper {
         job: &dyn LineJob,
         plan_ahead: impl FnOnce(&mut Ahead),
     ) {
-        let mut workspace = self.workspaces[thread].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut workspace = locked(&self.workspaces[thread]);
         let Workspace { line, ahead } = &mut *workspace;
         let (line, len): (&mut [Point], _) = (line.as_chunks_mut().0, bundle.len());
         plan_ahead(ahead);

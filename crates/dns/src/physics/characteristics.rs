@@ -5,9 +5,9 @@
 
 use super::{Local, Primitive};
 
-/// Even in still gas, an inflow holds its values as if the flow had this share of the speed of sound.
-const LEAST_INFLOW_MACH: f64 = 0.1;
-/// Where fluid enters by an outflow, the one-sided derivative makes a value grow at about this many
+/// Even in still gas, an inlet holds its values as if the flow had this share of the speed of sound.
+const LEAST_INLET_MACH: f64 = 0.1;
+/// Where fluid enters by an outlet, the one-sided derivative makes a value grow at about this many
 /// times the speed over the spacing. A pull towards the surroundings as strong takes that away.
 const BACKFLOW_PULL: f64 = 3.0;
 
@@ -17,12 +17,12 @@ pub(crate) struct Opening {
     pub axis: usize,
     /// 1 at the high end of the axis, and -1 at the low.
     pub outwards: f64,
-    pub is_inflow: bool,
+    pub is_inlet: bool,
     /// The spacing along the axis.
     pub width: f64,
-    /// Times the speed of sound, the rate at which the pressure or the inflow returns to its target.
+    /// Times the speed of sound, the rate at which the pressure or the inlet returns to its target.
     pub relaxation: f64,
-    /// How fast the mean speed of an inflow changes, over the whole side.
+    /// How fast the mean speed of an inlet changes, over the whole side.
     pub surge: f64,
 }
 
@@ -37,7 +37,7 @@ pub(crate) struct Target {
 /// Changes the `rates` at a point on these sides.
 pub(crate) fn open(sides: &[Opening], local: &Local, target: &Target, rates: &mut Primitive) {
     let state = &local.state;
-    match sides.iter().find(|side| side.is_inflow) {
+    match sides.iter().find(|side| side.is_inlet) {
         Some(side) if -side.leaving(state) >= local.sound => {
             let pace = side.hold(local);
             carry_in(&[], local, rates, |value, _| follow(target, state, pace, value));
@@ -69,9 +69,9 @@ impl Opening {
         self.outwards * state.velocity[self.axis]
     }
 
-    /// The rate at which an inflow mends what it carries in.
+    /// The rate at which an inlet mends what it carries in.
     fn hold(&self, local: &Local) -> f64 {
-        0.5 * (self.leaving(&local.state).abs() + LEAST_INFLOW_MACH * local.sound) / self.width
+        0.5 * (self.leaving(&local.state).abs() + LEAST_INLET_MACH * local.sound) / self.width
     }
 }
 
@@ -110,7 +110,7 @@ fn let_sound_out(sides: &[Opening], local: &Local, target: &Target, rates: &mut 
         let (axis, push) = (side.axis, -side.outwards * state.density * local.sound);
         let pace =
             side.relaxation * (local.sound - side.leaving(state).powi(2) / local.sound).max(0.0);
-        let wanted = match side.is_inflow {
+        let wanted = match side.is_inlet {
             // A surge is a plane wave of sound, whose pressure carries as much as its speed.
             true => push * (follow(target, state, pace, &|own| own.velocity[axis]) + side.surge),
             false => pace * (target.state.pressure - state.pressure),

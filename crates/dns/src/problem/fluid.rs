@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use haloflux_core::{Error, Result};
 use haloflux_run::Context;
+use haloflux_run::values::{at_least, positive};
 
-use super::{at_least, positive};
 use crate::flamelet::Table;
 use crate::physics::{Fluid, Gas, Mixture, Viscosity};
-use crate::{DnsConfig, FlameletConfig, GasConfig};
+use crate::{DnsConfig, Flamelets, IdealGas};
 
 /// Collective.
 pub(super) fn fluid(config: &DnsConfig, context: &Context) -> Result<Fluid> {
@@ -23,19 +23,19 @@ pub(super) fn fluid(config: &DnsConfig, context: &Context) -> Result<Fluid> {
         )),
         (None, None) => Err(Error::setting(
             "gas",
-            "is missing: give it with its `viscosity`, or give `flamelets`",
+            "is missing: give it with its `dynamic_viscosity`, or give `flamelets`",
         )),
     }
 }
 
-fn gas(config: &GasConfig) -> Result<Gas> {
+fn gas(config: &IdealGas) -> Result<Gas> {
     let gamma = config.gamma.unwrap_or(1.4);
     if !(gamma > 1.0 && gamma.is_finite()) {
         return Err(Error::setting("gamma", format!("must be finite and over 1, not {gamma}")));
     }
     let specific_heat =
         positive("gas_constant", config.gas_constant.unwrap_or(287.05))? / (gamma - 1.0);
-    let given = at_least("viscosity", config.viscosity, 0.0)?;
+    let given = at_least("dynamic_viscosity", config.dynamic_viscosity, 0.0)?;
     let viscosity = match config.sutherland {
         None => Viscosity::Constant(given),
         Some(law) => {
@@ -49,11 +49,11 @@ fn gas(config: &GasConfig) -> Result<Gas> {
         gamma,
         specific_heat,
         viscosity,
-        prandtl: positive("prandtl", config.prandtl.unwrap_or(0.71))?,
+        prandtl: positive("prandtl", config.prandtl.unwrap_or(0.72))?,
     })
 }
 
-fn mixture(config: &FlameletConfig, context: &Context) -> Result<Mixture> {
+fn mixture(config: &Flamelets, context: &Context) -> Result<Mixture> {
     let reduction =
         at_least("sound_speed_reduction", config.sound_speed_reduction.unwrap_or(1.0), 1.0)?;
     let table = context.comm.agree(Table::read(config, &context.inputs))?;

@@ -2,12 +2,12 @@
 
 use std::array::from_fn;
 
-use haloflux_core::grid::{Axis, Domain};
+use haloflux_core::grid::{Axis, BoxSide, Domain};
 use haloflux_core::{Error, Result};
 use haloflux_io::{Placement, Stretch};
+use haloflux_run::values::{at_least, positive, vector};
 
-use super::{at_least, positive, vector};
-use crate::{DnsConfig, Side, Sides, StretchConfig};
+use crate::{DnsConfig, Side, Stretching};
 
 /// What the stencils need along a periodic axis, and along one with two closures.
 const FEWEST_CELLS: [usize; 2] = [4, 10];
@@ -17,33 +17,13 @@ const MOST_CELLS: usize = 1 << 20;
 const MOST_GROWTH_PER_CELL: f64 = 0.25;
 
 pub(super) fn sides(config: &DnsConfig) -> Result<[[Side; 2]; 3]> {
-    let Sides { x, y, z, x_min, x_max, y_min, y_max, z_min, z_max, .. } = config.sides;
-    let mut sides = [[Side::Periodic; 2]; 3];
-    for (axis, keys) in
-        Axis::ALL.into_iter().zip([[x, x_min, x_max], [y, y_min, y_max], [z, z_min, z_max]])
-    {
-        let [both, low, high] = keys;
-        let given = ["", "_min", "_max"].into_iter().zip(keys).rfind(|key| key.1.is_some());
-        let refuse = |problem: String| {
-            Err(Error::setting(format!("sides.{axis}{}", given.map_or("", |key| key.0)), problem))
-        };
-        let ends = [low, high].map(|end| end.or(both).unwrap_or_default());
-        if given.is_some() && axis.index() >= config.cells.len().max(1) {
-            return refuse(format!("a {}D grid has no {axis} axis", config.cells.len()));
-        }
-        if (ends[0] == Side::Periodic) != (ends[1] == Side::Periodic) {
-            return refuse(format!(
-                "the other end of {axis} is periodic: make both ends open, or neither"
-            ));
-        }
-        sides[axis.index()] = ends;
-    }
-    Ok(sides)
+    let kind = |side: Option<&Side>| side.copied().unwrap_or_default();
+    config.sides.periodic_axes(config.cells.len().max(1), |side| kind(side) == Side::Periodic)?;
+    Ok(Axis::ALL.map(|axis| BoxSide::both(axis).map(|side| kind(config.sides.of(side)))))
 }
 
 pub(super) fn domain(config: &DnsConfig, sides: &[[Side; 2]; 3]) -> Result<Domain> {
-    let domain = Domain::bounded(&config.cells)
-        .map_err(|error| Error::setting("cells", error.to_string()))?;
+    let domain = Domain::bounded(&config.cells).map_err(|error| error.at("cells"))?;
     let mut periodic = Vec::new();
     for (axis, &cells) in Axis::ALL.into_iter().zip(&config.cells) {
         let is_periodic = sides[axis.index()][0] == Side::Periodic;
@@ -89,9 +69,9 @@ pub(super) fn placement(
     for (axis, given) in
         Axis::ALL.into_iter().zip([config.stretch.x, config.stretch.y, config.stretch.z])
     {
-        let Some(StretchConfig { ratio, center }) = given else { continue };
+        let Some(Stretching { ratio, center }) = given else { continue };
         let (nth, key) = (axis.index(), format!("stretch.{axis}"));
-        domain.require_axis(axis).map_err(|error| Error::setting(&key, error.to_string()))?;
+        domain.require_axis(axis).map_err(|error| error.at(&key))?;
         if at_least(&format!("{key}.ratio"), ratio, 1.0)? < 1.0 + 1e-9 {
             continue;
         }

@@ -2,26 +2,31 @@
 
 mod fluid;
 mod grid;
+pub(crate) mod jet;
+mod sponge;
 
 use std::array::from_fn;
 
 use haloflux_core::comm::Comm;
-use haloflux_core::grid::{Domain, Index, Region};
+use haloflux_core::grid::{BoxSide, Domain, Index, Region};
 use haloflux_core::{Error, Result};
 use haloflux_io::Placement;
 use haloflux_run::Context;
+use haloflux_run::values::{self, at_least, positive_if_given};
 
 use crate::axes::GridAxis;
 use crate::clock::TimeRules;
 use crate::conditions::Recipe;
-use crate::jet::Jet;
 use crate::physics::{Fluid, Primitive};
 use crate::store::Places;
-use crate::{DnsConfig, FilterConfig, Side, SpongeConfig, StatisticsConfig};
+use crate::{DnsConfig, Filter, Side};
 
-const USUAL_COURANT: f64 = 0.9;
+use jet::Nozzle;
+use sponge::SpongeLayer;
+
+const USUAL_CFL: f64 = 0.9;
 const USUAL_RELAXATION: f64 = 0.15;
-/// A jet differs for good from the state that it starts in, and the outflow must soon forget that.
+/// A jet differs for good from the state that it starts in, and the outlet must soon forget that.
 const USUAL_RELAXATION_OF_A_JET: f64 = 1.0;
 const SAMPLES_PER_AXIS: usize = 16;
 
@@ -35,12 +40,19 @@ pub(crate) struct Problem {
     pub relaxation: f64,
     pub fluid: Fluid,
     pub initial: Recipe,
-    pub inflow: Recipe,
-    pub jet: Option<Jet>,
-    pub sponges: Vec<SpongeConfig>,
-    pub filter: FilterConfig,
-    pub statistics: Option<StatisticsConfig>,
+    pub inlet: Recipe,
+    pub jet: Option<Nozzle>,
+    pub sponges: Vec<SpongeLayer>,
+    pub filter: Filter,
+    pub averages: Option<Sampling>,
     pub time: TimeRules,
+}
+
+/// When the averages are sampled.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sampling {
+    pub from: f64,
+    pub every: u64,
 }
 
 impl Problem {
@@ -56,15 +68,16 @@ impl Problem {
         )?;
         let initial = Recipe::initial(&config.initial, &fluid, domain.dimensions())
             .map_err(|error| error.within("initial"))?;
-        let inflow = match &config.inflow {
-            Some(_) if !sides.as_flattened().contains(&Side::Inflow) => {
-                return Err(Error::setting("inflow", "no side is an inflow: name one in `sides`"));
+        let inlet = match &config.inlet {
+            Some(_) if !sides.as_flattened().contains(&Side::Inlet) => {
+                return Err(Error::setting("inlet", "no side is an inlet: name one in `sides`"));
             }
             Some(given) => initial
                 .overlaid(given, &fluid, domain.dimensions())
-                .map_err(|error| error.within("inflow"))?,
+                .map_err(|error| error.within("inlet"))?,
             None => initial.clone(),
         };
+        let averages = config.averages.map(|averages| averages.checked(5)).transpose()?;
         let usual_relaxation =
             if config.jet.is_some() { USUAL_RELAXATION_OF_A_JET } else { USUAL_RELAXATION };
         let mut problem = Self {
@@ -72,23 +85,19 @@ impl Problem {
             domain,
             placement,
             sides,
-            relaxation: config
-                .sides
-                .relaxation
-                .map_or(Ok(usual_relaxation), |own| at_least("sides.relaxation", own, 0.0))?,
+            relaxation: at_least("relaxation", config.relaxation.unwrap_or(usual_relaxation), 0.0)?,
             fluid,
             initial,
-            inflow,
+            inlet,
             jet: None,
-            sponges: config.sponges.clone(),
+            sponges: sponge::layers(config, &domain, &sides)?,
             filter: config.filter,
-            statistics: config.statistics,
+            averages: averages.map(|(from, every)| Sampling { from, every }),
             time: time_rules(config)?,
         };
-        problem.jet = config.jet.as_ref().map(|jet| Jet::new(jet, &problem)).transpose()?;
+        problem.jet = config.jet.as_ref().map(|jet| Nozzle::new(jet, &problem)).transpose()?;
         problem.check_relaxation()?;
-        problem.check_sponges()?;
-        problem.check_periods().map(|()| problem)
+        problem.check_filter().map(|()| problem)
     }
 
     pub fn dimensions(&self) -> usize {
@@ -126,9 +135,8 @@ impl Problem {
 
     /// A point, for messages.
     pub fn place(&self, point: Index) -> String {
-        let coordinates = self.position(point).map(|coordinate| format!("{coordinate:.4e}"));
-        let dimensions = self.dimensions();
-        format!("({}), in cell {:?}", coordinates[..dimensions].join(", "), &point[..dimensions])
+        let axes = self.dimensions();
+        values::cell(&point[..axes], &self.position(point)[..axes])
     }
 
     /// Fails if the case gives no sound state there.
@@ -137,16 +145,16 @@ impl Problem {
     }
 
     /// Without the jet's perturbation.
-    pub fn inflow_state(&self, point: Index, time: f64) -> Result<Primitive> {
-        self.state(&self.inflow, point, time).map_err(|error| error.within("inflow"))
+    pub fn inlet_state(&self, point: Index, time: f64) -> Result<Primitive> {
+        self.state(&self.inlet, point, time).map_err(|error| error.within("inlet"))
     }
 
     /// Collective. What is wrong with the first point of the whole grid at which the case gives no
-    /// sound state, at the start or at an inflow at this `time`. It is the same on every rank.
+    /// sound state, at the start or at an inlet at this `time`. It is the same on every rank.
     pub fn first_fault(&self, comm: &dyn Comm, owned: Region, time: f64) -> Result<Option<Error>> {
         let fault = |point: Index| {
-            let at_inflow = || self.is_inflow(point).then(|| self.inflow_state(point, time).err());
-            self.initial_state(point).err().or_else(|| at_inflow().flatten())
+            let at_inlet = || self.is_inlet(point).then(|| self.inlet_state(point, time).err());
+            self.initial_state(point).err().or_else(|| at_inlet().flatten())
         };
         let own = owned.indices().find(|&point| fault(point).is_some());
         let [first, _] = comm.range(own.map_or(i64::MAX, |point| self.domain.id(point) as i64))?;
@@ -154,13 +162,13 @@ impl Problem {
     }
 
     /// Each one's axis and end.
-    pub fn inflows(&self) -> impl Iterator<Item = (usize, usize)> {
+    pub fn inlets(&self) -> impl Iterator<Item = (usize, usize)> {
         let all = (0..3).flat_map(|axis| [(axis, 0), (axis, 1)]);
-        all.filter(|&(axis, end)| self.sides[axis][end] == Side::Inflow)
+        all.filter(|&(axis, end)| self.sides[axis][end] == Side::Inlet)
     }
 
-    pub fn is_inflow(&self, point: Index) -> bool {
-        self.inflows().any(|(axis, end)| point[axis] == self.side(axis, end).lo[axis])
+    pub fn is_inlet(&self, point: Index) -> bool {
+        self.inlets().any(|(axis, end)| point[axis] == self.side(axis, end).lo[axis])
     }
 
     /// Points that stand for a region, evenly spread.
@@ -179,8 +187,7 @@ impl Problem {
     }
 
     pub fn side(&self, axis: usize, end: usize) -> Region {
-        let layer = [0, self.axes[axis].len() as i64 - 1][end];
-        self.domain.region().with_range(axis, layer..layer + 1)
+        BoxSide::ALL[2 * axis + end].layer(self.domain.region())
     }
 
     /// The sponges' rate at a point.
@@ -190,15 +197,15 @@ impl Problem {
 
     /// That of the sponges at the ends of one axis.
     pub fn damping_along(&self, axis: usize, point: i64) -> f64 {
-        let rate = |sponge: &SpongeConfig| {
-            let end = self.ends(axis)[sponge.side as usize % 2];
+        let rate = |sponge: &SpongeLayer| {
+            let end = self.ends(axis)[sponge.side.end()];
             let depth =
-                1.0 - (self.axes[axis].coordinates[point as usize] - end).abs() / sponge.width;
+                1.0 - (self.axes[axis].coordinates[point as usize] - end).abs() / sponge.thickness;
             sponge.strength * depth.max(0.0) * depth
         };
         self.sponges
             .iter()
-            .filter(|sponge| sponge.side as usize / 2 == axis)
+            .filter(|sponge| sponge.side.axis().index() == axis)
             .map(rate)
             .fold(0.0, f64::max)
     }
@@ -207,7 +214,7 @@ impl Problem {
         let position = self.position(point);
         let given = recipe.at(&self.fluid, position, time);
         let mut given = given.map_err(|(key, fault)| {
-            Error::setting(key, format!("{fault} at {}", self.place(point)))
+            Error::setting(key, format!("{fault} in {}", self.place(point)))
         })?;
         self.jet.iter().for_each(|jet| jet.paint(position, &mut given));
         Ok(given.state(&self.fluid))
@@ -218,82 +225,31 @@ impl Problem {
         let open = (0..3).filter(|&axis| self.sides[axis][0] != Side::Periodic);
         match open.map(|axis| self.axes[axis].len()).min() {
             Some(cells) if self.relaxation > cells as f64 => Err(Error::setting(
-                "sides.relaxation",
+                "relaxation",
                 format!("must be at most {cells}, the fewest cells of an open axis"),
             )),
             _ => Ok(()),
         }
     }
 
-    fn check_sponges(&self) -> Result<()> {
-        for (nth, sponge) in self.sponges.iter().enumerate() {
-            let (axis, key) =
-                (sponge.side as usize / 2, |name: &str| format!("sponges.{nth}.{name}"));
-            if axis >= self.dimensions() {
-                return Err(Error::setting(
-                    key("side"),
-                    format!("a {}D grid has no such side", self.dimensions()),
-                ));
-            }
-            at_least(&key("strength"), sponge.strength, 0.0)?;
-            if positive(&key("width"), sponge.width)? > self.length(axis) {
-                return Err(Error::setting(
-                    key("width"),
-                    format!("is more than the domain's {}", self.length(axis)),
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    fn check_periods(&self) -> Result<()> {
+    fn check_filter(&self) -> Result<()> {
         if !(0.0..0.5).contains(&self.filter.alpha) {
             return Err(Error::setting(
                 "filter.alpha",
                 "must be at least 0 and below 0.5; `every = 0` turns the filter off",
             ));
         }
-        let Some(statistics) = self.statistics else { return Ok(()) };
-        at_least("statistics.start_time", statistics.start_time, 0.0)?;
-        at_least("statistics.every", statistics.every as f64, 1.0).map(drop)
+        Ok(())
     }
 }
 
 fn time_rules(config: &DnsConfig) -> Result<TimeRules> {
-    let checked = |key, value: Option<f64>| value.map(|value| positive(key, value)).transpose();
-    if config.courant.is_some() && config.timestep.is_some() {
-        return Err(Error::setting("timestep", "fixes every step, so it cannot go with `courant`"));
+    if config.cfl.is_some() && config.time_step.is_some() {
+        return Err(Error::setting("time_step", "fixes every step, so it cannot go with `cfl`"));
     }
     Ok(TimeRules {
-        courant: checked("courant", config.courant)?.unwrap_or(USUAL_COURANT),
-        fixed: checked("timestep", config.timestep)?,
+        cfl: positive_if_given("cfl", config.cfl)?.unwrap_or(USUAL_CFL),
+        fixed: positive_if_given("time_step", config.time_step)?,
         end: config.end_time.map(|end| at_least("end_time", end, 0.0)).transpose()?,
     })
-}
-
-pub(crate) fn positive(key: &str, value: f64) -> Result<f64> {
-    match value > 0.0 && value.is_finite() {
-        true => Ok(value),
-        false => Err(Error::setting(key, format!("must be positive and finite, not {value}"))),
-    }
-}
-
-pub(crate) fn at_least(key: &str, value: f64, least: f64) -> Result<f64> {
-    match value >= least && value.is_finite() {
-        true => Ok(value),
-        false => {
-            Err(Error::setting(key, format!("must be finite and at least {least}, not {value}")))
-        }
-    }
-}
-
-/// So many finite numbers, and then zeros.
-pub(crate) fn vector(key: &str, numbers: &[f64], len: usize) -> Result<[f64; 3]> {
-    match numbers.len() == len && numbers.iter().all(|number| number.is_finite()) {
-        true => Ok(from_fn(|axis| numbers.get(axis).copied().unwrap_or(0.0))),
-        false => Err(Error::setting(
-            key,
-            format!("needs a list of {len} finite numbers, not {numbers:?}"),
-        )),
-    }
 }

@@ -1,5 +1,5 @@
 mod faults;
-mod saving;
+mod resume;
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use crate::DnsConfig;
 use crate::clock::Clock;
 use crate::description::{describe, time_step};
 use crate::fields::{Sources, fields};
-use crate::measures::{Measures, find_vorticity, inflow_lag};
+use crate::measures::{Measures, find_vorticity, inlet_lag};
 use crate::problem::Problem;
 use crate::spectrum::{Spectrum, has_spectrum};
 use crate::stability::Stability;
@@ -36,7 +36,7 @@ pub struct Dns<'a> {
     outside: u64,
     /// Those of the last check.
     measures: Measures,
-    inflow_lag: f64,
+    inlet_lag: f64,
     /// Rows of spectra that are not in their file yet.
     report: String,
     stepping_time: Duration,
@@ -48,12 +48,12 @@ pub struct Dns<'a> {
 #[derive(Clone, Copy, Default)]
 struct Limit {
     /// The longest stable step. It is NaN if the state is not sound.
-    timestep: f64,
+    time_step: f64,
     /// The id of the point that sets it.
     point: u64,
     point_before: u64,
     /// The same step at time zero.
-    first_timestep: f64,
+    first_time_step: f64,
 }
 
 impl<'a> Dns<'a> {
@@ -62,7 +62,7 @@ impl<'a> Dns<'a> {
         let problem = Problem::new(config, context)?;
         let grid = context.grid(problem.domain)?;
         let statistics =
-            problem.statistics.map(|_| Statistics::new(problem.places(), grid.chunk().cells));
+            problem.averages.map(|_| Statistics::new(problem.places(), grid.chunk().cells));
         let mut dns = Self {
             context: context.clone(),
             description: describe(&problem),
@@ -76,16 +76,16 @@ impl<'a> Dns<'a> {
             limit: Limit::default(),
             outside: 0,
             measures: Measures::default(),
-            inflow_lag: 0.0,
+            inlet_lag: 0.0,
             report: String::new(),
             stepping_time: Duration::ZERO,
             reducing_time: Duration::ZERO,
             transposing: Timings::default(),
         };
         dns.survey(0)?;
-        dns.limit.first_timestep = dns.limit.timestep;
+        dns.limit.first_time_step = dns.limit.time_step;
         dns.reducing_time = Duration::ZERO;
-        time_step(&dns.problem, dns.limit.timestep, &mut dns.description);
+        time_step(&dns.problem, dns.limit.time_step, &mut dns.description);
         Ok(dns)
     }
 
@@ -99,16 +99,17 @@ impl<'a> Dns<'a> {
     }
 
     fn make_step(&mut self) -> Result<()> {
-        let (timestep, after) = self.problem.time.next(self.clock, self.limit.timestep);
-        let outside = self.stepper.step(&self.problem, self.clock, timestep)?;
+        let (time_step, after) = self.problem.time.next(self.clock, self.limit.time_step);
+        let outside = self.stepper.step(&self.problem, self.clock, time_step)?;
         self.clock = after;
         self.survey(outside)?;
         self.require_sound()?;
-        let is_due = self.problem.statistics.is_some_and(|own| {
-            after.step.is_multiple_of(own.every) && after.time >= own.start_time
-        });
+        let is_due = self
+            .problem
+            .averages
+            .is_some_and(|own| after.step.is_multiple_of(own.every) && after.time >= own.from);
         if let Some(statistics) = self.statistics.as_mut().filter(|_| is_due) {
-            statistics.sample(&self.problem, &self.stepper.store, &self.context.team, timestep);
+            statistics.sample(&self.problem, &self.stepper.store, &self.context.team, time_step);
         }
         Ok(())
     }
@@ -120,7 +121,7 @@ impl<'a> Dns<'a> {
         timed(&mut self.reducing_time, || {
             let (squared_rate, point) = own.global(comm)?.unwrap_or((1.0, 0));
             self.limit.point_before = self.limit.point;
-            (self.limit.timestep, self.limit.point) = (1.0 / squared_rate.sqrt(), point);
+            (self.limit.time_step, self.limit.point) = (1.0 / squared_rate.sqrt(), point);
             if self.problem.places().is_mixture {
                 self.outside += comm.total(outside)?;
             }
@@ -151,7 +152,7 @@ impl Solver for Dns<'_> {
     }
 
     fn steps_left(&self) -> Option<u64> {
-        self.problem.time.steps_left(self.clock, self.limit.timestep)
+        self.problem.time.steps_left(self.clock, self.limit.time_step)
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
@@ -166,10 +167,8 @@ impl Solver for Dns<'_> {
             }
             Ok(())
         });
-        let after = self.stepper.lines.timings();
         self.stepping_time += time;
-        self.transposing.pack += after.pack - before.pack;
-        self.transposing.wait += after.wait - before.wait;
+        self.transposing = self.transposing + self.stepper.lines.timings().since(before);
         outcome
     }
 
@@ -177,8 +176,8 @@ impl Solver for Dns<'_> {
         self.require_sound()?;
         find_vorticity(&mut self.stepper)?;
         self.measures = Measures::of(&self.problem, &self.stepper.store, &self.context)?;
-        self.inflow_lag =
-            inflow_lag(&self.problem, &self.stepper.store, self.context.comm, self.clock.time)?;
+        self.inlet_lag =
+            inlet_lag(&self.problem, &self.stepper.store, self.context.comm, self.clock.time)?;
         let mut all = self.measures.diagnostics(&self.problem);
         all.extend(
             self.problem.places().is_mixture.then_some(("lookups_outside", self.outside as f64)),
@@ -199,9 +198,7 @@ impl Solver for Dns<'_> {
     }
 
     fn timings(&self) -> Timings {
-        let Timings { pack, wait, .. } = self.transposing;
-        let compute = self.stepping_time.saturating_sub(pack + wait + self.reducing_time);
-        Timings { compute, pack, wait, reduce: self.reducing_time }
+        Timings { reduce: self.reducing_time, ..self.transposing }.out_of(self.stepping_time)
     }
 
     fn take_report(&mut self) -> String {

@@ -74,8 +74,8 @@ fn error(dimensions: usize, cells: usize, more_keys: &str) -> f64 {
     );
     let formulas = Vec::from_iter(texts.iter().map(|text| text.parse::<Expression>().unwrap()));
     let case = config(&format!(
-        "cells = {:?}\nsize = {:?}\ntimestep = {TIMESTEP}\n{more_keys}\n\
-         gas = {{ viscosity = 0.5, sutherland = {{ temperature = 1, constant = 0.4 }}, gas_constant = 1, prandtl = 0.8 }}\n\
+        "cells = {:?}\nsize = {:?}\ntime_step = {TIMESTEP}\n{more_keys}\n\
+         gas = {{ dynamic_viscosity = 0.5, sutherland = {{ temperature = 1, constant = 0.4 }}, gas_constant = 1, prandtl = 0.8 }}\n\
          initial = {{ density = {:?}, temperature = {:?}, velocity = {:?} }}",
         vec![cells; dimensions],
         vec![std::f64::consts::TAU; dimensions],
@@ -108,14 +108,14 @@ fn the_rates_are_those_of_the_navier_stokes_equations_to_sixth_order() {
 
 #[test]
 fn they_are_right_on_a_stretched_grid() {
-    let keys = "sides = { x = 'outflow', y = 'outflow', z = 'outflow' }\n\
+    let keys = "sides = { x = 'outlet', y = 'outlet', z = 'outlet' }\n\
                 stretch = { x = { ratio = 2, center = 1 }, y = { ratio = 3 }, z = { ratio = 1.5, center = 6 } }";
     let error = error(3, 48, keys);
     assert!(error < 2e-5, "{error:e}");
 }
 
 const VORTEX: &str = "cells = [24, 24, 24]\nsize = [6.283185307179586, 6.283185307179586, 6.283185307179586]\n\
-    gas = { viscosity = 0.01, gas_constant = 1 }\n[initial]\ndensity = 1\n\
+    gas = { dynamic_viscosity = 0.01, gas_constant = 1 }\n[initial]\ndensity = 1\n\
     velocity = ['sin(x)*cos(y)*cos(z)', '-cos(x)*sin(y)*cos(z)', 0]\npressure = '70+(cos(2*x)+cos(2*y))*(cos(2*z)+2)/16'";
 
 #[test]
@@ -168,7 +168,7 @@ fn the_vortex_has_its_exact_energy_enstrophy_vorticity_and_spectrum() {
 #[test]
 fn a_spectrum_is_a_mean_along_an_open_axis() {
     let case = config(
-        "cells = [40, 15]\nsize = [2, 0.5]\nsides.x = 'outflow'\nstretch.x.ratio = 2\ngas.viscosity = 0\n\
+        "cells = [40, 15]\nsize = [2, 0.5]\nsides.x = 'outlet'\nstretch.x.ratio = 2\ngas.dynamic_viscosity = 0\n\
          initial = { density = 2, pressure = 9, velocity = [0.5, 'x * sin(12*pi*y)'] }",
     );
     let spectrum = with_flow(&case, |flow| flow.spectrum()).unwrap();
@@ -183,10 +183,10 @@ fn a_spectrum_is_a_mean_along_an_open_axis() {
 #[test]
 fn a_blow_up_names_its_step_its_place_and_a_remedy() {
     let mut case = config(VORTEX);
-    case.timestep = Some(0.1);
+    case.time_step = Some(0.1);
     let message = with_flow(&case, |flow| flow.advance(100)).unwrap_err().to_string();
     assert!(
-        ["blew up at step", "in cell [", "shorten `timestep`"]
+        ["blew up at step", "in cell [", "shorten `dns.time_step`"]
             .iter()
             .all(|part| message.contains(part)),
         "{message}"

@@ -40,7 +40,7 @@ fn changed(separator: &str, change: impl Fn(usize, &str, &str) -> Option<String>
 #[test]
 fn a_flame_burns_at_canteras_speed_from_a_hyperbolic_tangent() {
     let case = config(
-        "cells = [100]\nsize = [0.005]\nend_time = 0.002\nsides = { x_min = 'inflow', x_max = 'outflow', relaxation = 0.5 }\n\
+        "cells = [100]\nsize = [0.005]\nend_time = 0.002\nsides = { x_min = 'inlet', x_max = 'outlet' }\nrelaxation = 0.5\n\
          flamelets = { flames = ['syngas-0.6', 'syngas-1.0'], sound_speed_reduction = 10 }\n\
          initial = { velocity = [0.9], equivalence_ratio = 1, progress = '0.5 + 0.5*tanh((x - 0.002)/3e-4)' }",
     );
@@ -56,9 +56,9 @@ fn a_flame_burns_at_canteras_speed_from_a_hyperbolic_tangent() {
 }
 
 #[test]
-fn a_flame_that_runs_into_the_inflow_is_doubted() {
+fn a_flame_that_runs_into_the_inlet_is_doubted() {
     let case = config(
-        "cells = [50]\nsize = [0.0025]\nend_time = 0.001\nsides = { x_min = 'inflow', x_max = 'outflow', relaxation = 0.5 }\n\
+        "cells = [50]\nsize = [0.0025]\nend_time = 0.001\nsides = { x_min = 'inlet', x_max = 'outlet' }\nrelaxation = 0.5\n\
          flamelets = { flames = ['syngas-1.0'], sound_speed_reduction = 10 }\n\
          initial = { velocity = [0.2], equivalence_ratio = 1, progress = '0.5 + 0.5*tanh((x - 0.001)/2e-4)' }",
     );

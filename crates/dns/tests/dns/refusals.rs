@@ -3,21 +3,20 @@ use haloflux_core::grid::Split;
 
 use crate::*;
 
-const GAS: &str =
-    "cells = [12, 12]\nsize = [1, 1]\ngas.viscosity = 0.1\ninitial = { density = 1, pressure = 1 }";
+const GAS: &str = "cells = [12, 12]\nsize = [1, 1]\ngas.dynamic_viscosity = 0.1\ninitial = { density = 1, pressure = 1 }";
 const FLAME: &str = "cells = [12]\nsize = [0.001]\nflamelets.flames = ['syngas-1.0']\ninitial.equivalence_ratio = 1";
-const OPEN: &str = "sides = { x_min = 'inflow', x_max = 'outflow' }\n";
+const OPEN: &str = "sides = { x_min = 'inlet', x_max = 'outlet' }\n";
 
 #[test]
 fn a_bad_value_is_refused_with_its_key_and_its_cause() {
     let jet = |keys: &str| format!("{OPEN}jet = {{ velocity = 1, {keys} }}");
     let faults = [
         (GAS, "cells = [12, 3]".to_owned(), "cells", "a periodic axis takes from 4"),
-        (GAS, "cells = [9, 9]\nsides.y = 'outflow'".into(), "cells", "y has 9"),
-        (GAS, "size = [1]".into(), "size", "a list of 2"),
+        (GAS, "cells = [9, 9]\nsides.y = 'outlet'".into(), "cells", "y has 9"),
+        (GAS, "size = [1]".into(), "size", "each axis: 2, not 1"),
         (GAS, "size = [1, -1]".into(), "size", "positive"),
-        (GAS, "sides.x_min = 'inflow'".into(), "sides.x_min", "the other end of x is periodic"),
-        (GAS, "sides.z = 'outflow'".into(), "sides.z", "no z axis"),
+        (GAS, "sides.x_min = 'inlet'".into(), "sides.x_min", "only one end of x is periodic"),
+        (GAS, "sides.z = 'outlet'".into(), "sides.z", "no z axis"),
         (GAS, "stretch.y.ratio = 2".into(), "stretch.y", "periodic"),
         (GAS, format!("{OPEN}stretch.x.ratio = 50"), "stretch.x.ratio", "over a quarter"),
         (
@@ -26,7 +25,7 @@ fn a_bad_value_is_refused_with_its_key_and_its_cause() {
             "stretch.x.center",
             "between 0 and 1",
         ),
-        (GAS, "gas = { viscosity = 1, gamma = 1 }".into(), "gas.gamma", "over 1"),
+        (GAS, "gas = { dynamic_viscosity = 1, gamma = 1 }".into(), "gas.gamma", "over 1"),
         (GAS, "flamelets.flames = ['syngas-1.0']".into(), "gas", "cannot go with"),
         (GAS, "initial.density = 1".into(), "initial.pressure", "exactly two"),
         (
@@ -45,28 +44,29 @@ fn a_bad_value_is_refused_with_its_key_and_its_cause() {
             GAS,
             "initial = { density = 1, pressure = 1, velocity = [1] }".into(),
             "initial.velocity",
-            "each of the 2 axes",
+            "each axis: 2, not 1",
         ),
-        (GAS, "inflow.temperature = 2".into(), "inflow", "no side is an inflow"),
-        (GAS, format!("{OPEN}inflow.progress = 1"), "inflow.progress", "`flamelets`"),
-        (GAS, "jet = { diameter = 0.1, velocity = 1 }".into(), "jet", "inflow"),
+        (GAS, "inlet.temperature = 2".into(), "inlet", "no side is an inlet"),
+        (GAS, format!("{OPEN}inlet.progress = 1"), "inlet.progress", "`flamelets`"),
+        (GAS, "jet = { diameter = 0.1, velocity = 1 }".into(), "jet", "inlet"),
         (GAS, jet("diameter = 2"), "jet.diameter", "does not fit"),
         (GAS, jet("diameter = 0.2, perturbation = 5"), "jet.perturbation", "0.05 is 5%"),
         (
             GAS,
-            "sponges = [{ side = 'z_min', width = 0.1, strength = 1 }]".into(),
-            "sponges.0.side",
-            "no such side",
+            "sponges = [{ sides = ['z_min'], thickness = 0.1, strength = 1 }]".into(),
+            "sponges.0.sides",
+            "no z axis",
         ),
+        (GAS, "sides.y = 'outlet'\nrelaxation = 13".into(), "relaxation", "at most 12"),
         (
             GAS,
-            "sides = { y = 'outflow', relaxation = 13 }".into(),
-            "sides.relaxation",
-            "at most 12",
+            "sponges = [{ thickness = 0.1, strength = 1 }]".into(),
+            "sponges.0.sides",
+            "at no side",
         ),
         (GAS, "filter.alpha = 0.5".into(), "filter.alpha", "below 0.5"),
-        (GAS, "courant = 0.5\ntimestep = 0.1".into(), "timestep", "`courant`"),
-        (GAS, "statistics.every = 0".into(), "statistics.every", "at least 1"),
+        (GAS, "cfl = 0.5\ntime_step = 0.1".into(), "time_step", "`cfl`"),
+        (GAS, "averages.every = 0".into(), "averages.every", "at least 1"),
         (FLAME, "initial.progress = 1".into(), "initial.equivalence_ratio", "is missing"),
         (
             FLAME,
@@ -148,8 +148,10 @@ fn what_is_likely_unwanted_gets_a_warning() {
     for (case, part) in [
         (fine.replace("ratio = 1", "ratio = 1.03"), "(equivalence ratio 1.03) lies beyond"),
         (fine.replace("[12]", "[12, 12]").replace("[0.0006]", "[0.0006, 0.003]"), "do not resolve"),
-        (format!("{GAS}\n{OPEN}inflow.pressure = 2"), "takes its pressure from the flow"),
-        (format!("{GAS}\ntimestep = 1"), "lower `timestep`"),
+        (format!("{GAS}\n{OPEN}inlet.pressure = 2"), "takes its pressure from the flow"),
+        (format!("{GAS}\ntime_step = 1"), "lower `dns.time_step`"),
+        (format!("{GAS}\n{OPEN}inlet.velocity = [-0.1, 0]"), "points out of the domain"),
+        (format!("{GAS}\nend_time = 1\naverages.from = 2"), "the averages start at time 2"),
     ] {
         assert!(warnings(case).contains(part), "{part}");
     }

@@ -14,17 +14,17 @@ use crate::*;
 /// Prime sizes, with every feature among them. The flames are too thin for their grids, so that
 /// look-ups miss the table.
 const CASES: [&str; 4] = [
-    "cells = [19, 11, 5]\nsize = [3, 2, 1.5]\nstretch.y.ratio = 1.5\nfilter.every = 2\nstatistics.every = 2\n\
-     sides = { x_min = 'inflow', x_max = 'outflow', y = 'outflow' }\nsponges = [{ side = 'y_max', width = 0.6, strength = 2 }]\n\
-     gas = { viscosity = 0.01, sutherland = { temperature = 1, constant = 0.4 }, gas_constant = 3 }\n\
-     initial = { velocity = [0.1, 0, 0], density = 1, temperature = 1 }\ninflow.temperature = '1 + 0.1*sin(9*t)'\n\
+    "cells = [19, 11, 5]\nsize = [3, 2, 1.5]\nstretch.y.ratio = 1.5\nfilter.every = 2\naverages.every = 2\n\
+     sides = { x_min = 'inlet', x_max = 'outlet', y = 'outlet' }\nsponges = [{ sides = ['y_max'], thickness = 0.6, strength = 2 }]\n\
+     gas = { dynamic_viscosity = 0.01, sutherland = { temperature = 1, constant = 0.4 }, gas_constant = 3 }\n\
+     initial = { velocity = [0.1, 0, 0], density = 1, temperature = 1 }\ninlet.temperature = '1 + 0.1*sin(9*t)'\n\
      jet = { diameter = 1, velocity = 1, thickness = 0.15, perturbation = 0.1, seed = 7 }",
-    "cells = [23, 13]\nsize = [0.003, 0.0015]\nsides = { x_min = 'inflow', x_max = 'outflow' }\nstatistics.every = 3\n\
+    "cells = [23, 13]\nsize = [0.003, 0.0015]\nsides = { x_min = 'inlet', x_max = 'outlet' }\naverages.every = 3\n\
      flamelets = { flames = ['syngas-0.6', 'syngas-1.0'], sound_speed_reduction = 10 }\n\
      initial = { velocity = [1, 0], equivalence_ratio = '0.8 + 0.5*sin(2*pi*y/0.0015)', progress = '0.5 + 0.5*tanh((x - 0.001)/1e-4)' }",
-    "cells = [5, 7, 11]\nsize = [0.0005, 0.0007, 0.0011]\nsides.z = 'outflow'\nflamelets.flames = ['methane-1.0']\n\
+    "cells = [5, 7, 11]\nsize = [0.0005, 0.0007, 0.0011]\nsides.z = 'outlet'\nflamelets.flames = ['methane-1.0']\n\
      initial = { mixture_fraction = '0.05 + 20*y', progress = '0.5 + 0.5*tanh((z - x - 0.0003)/3e-4)' }",
-    "cells = [31]\nsize = [1]\ngas.viscosity = 1e-3\ninitial = { density = '1 + 0.1*sin(2*pi*x)', temperature = 0.01 }",
+    "cells = [31]\nsize = [1]\ngas.dynamic_viscosity = 1e-3\ninitial = { density = '1 + 0.1*sin(2*pi*x)', temperature = 0.01 }",
 ];
 
 #[derive(Debug, PartialEq)]

@@ -4,8 +4,7 @@ use haloflux_run::Solver;
 
 use crate::*;
 
-const DUCT: &str =
-    "cells = [100]\nsize = [1]\ngas = { viscosity = 0, gas_constant = 0.7142857142857143 }\n";
+const DUCT: &str = "cells = [100]\nsize = [1]\ngas = { dynamic_viscosity = 0, gas_constant = 0.7142857142857143 }\n";
 
 /// Over the height of a pulse that runs this `way` in gas at this Mach number.
 fn echo(keys: &str, mach: f64, way: f64) -> f64 {
@@ -22,36 +21,32 @@ fn echo(keys: &str, mach: f64, way: f64) -> f64 {
 #[test]
 fn a_pulse_leaves_by_any_open_side() {
     for (sides, mach) in [
-        ("x = 'outflow'", 0.0),
-        ("x_min = 'inflow', x_max = 'outflow'", 0.4),
-        ("x_min = 'outflow', x_max = 'inflow'", -0.4),
+        ("x = 'outlet'", 0.0),
+        ("x_min = 'inlet', x_max = 'outlet'", 0.4),
+        ("x_min = 'outlet', x_max = 'inlet'", -0.4),
     ] {
         for way in [1.0, -1.0] {
             let echo = echo(&format!("sides = {{ {sides} }}"), mach, way);
             assert!(echo < 0.02, "{sides}, way {way}: {echo}");
         }
     }
-    assert!(echo("sides = { x_min = 'inflow', x_max = 'outflow' }", 1.6, -1.0) < 0.02);
+    assert!(echo("sides = { x_min = 'inlet', x_max = 'outlet' }", 1.6, -1.0) < 0.02);
 }
 
 #[test]
 fn a_sponge_takes_the_echo_of_a_side_that_is_held_firmly() {
-    let firm = "sides = { x = 'outflow', relaxation = 30 }\n";
+    let firm = "sides = { x = 'outlet' }\nrelaxation = 30\n";
     assert!(echo(firm, 0.0, 1.0) > 0.3);
-    let damped = echo(
-        &format!("{firm}sponges = [{{ side = 'x_max', width = 0.3, strength = 40 }}]"),
-        0.0,
-        1.0,
-    );
+    let damped = echo(&format!("{firm}sponges = [{{ thickness = 0.3, strength = 40 }}]"), 0.0, 1.0);
     assert!(damped < 0.02, "{damped}");
 }
 
 #[test]
-fn an_inflow_sends_its_temperature_downstream_and_the_speed_settles() {
+fn an_inlet_sends_its_temperature_downstream_and_the_speed_settles() {
     let case = config(&format!(
-        "{DUCT}end_time = 30\nsides = {{ x_min = 'inflow', x_max = 'outflow', relaxation = 1 }}\n\
+        "{DUCT}end_time = 30\nsides = {{ x_min = 'inlet', x_max = 'outlet' }}\nrelaxation = 1\n\
          initial = {{ velocity = [0.45], temperature = 1, pressure = 0.7 }}\n\
-         inflow = {{ velocity = [0.5], temperature = '1 + 0.1 * sin(2*pi*t)' }}"
+         inlet = {{ velocity = [0.5], temperature = '1 + 0.1 * sin(2*pi*t)' }}"
     ));
     with_flow(&case, |flow| {
         flow.advance(u64::MAX)?;
@@ -75,8 +70,8 @@ fn an_inflow_sends_its_temperature_downstream_and_the_speed_settles() {
 fn a_vortex_and_a_ring_of_sound_leave_a_box_with_corners() {
     let (swirl, ring) = ("0.5*exp(-(x^2+y^2)/0.02)", "0.01*exp(-(x^2+y^2)/0.01)");
     let case = config(&format!(
-        "cells = [48, 48]\nsize = [1, 1]\norigin = [-0.5, -0.5]\nend_time = 6\ngas.viscosity = 1e-5\n\
-         sides = {{ x_min = 'inflow', x_max = 'outflow', y = 'outflow' }}\n\
+        "cells = [48, 48]\nsize = [1, 1]\norigin = [-0.5, -0.5]\nend_time = 6\ngas.dynamic_viscosity = 1e-5\n\
+         sides = {{ x_min = 'inlet', x_max = 'outlet', y = 'outlet' }}\n\
          initial = {{ velocity = ['0.3 - y*{swirl}', 'x*{swirl}'], density = '1 + {ring}', pressure = '1/1.4 + {ring}' }}"
     ));
     with_flow(&case, |flow| {
@@ -96,8 +91,8 @@ fn a_vortex_and_a_ring_of_sound_leave_a_box_with_corners() {
 fn a_jet_has_its_speed_and_its_perturbation_which_the_seed_picks() {
     let run = |seed: u64| {
         let case = config(&format!(
-            "cells = [16, 41]\nsize = [2, 4.1]\nend_time = 40\nstatistics = {{ start_time = 2, every = 1 }}\n\
-             sides = {{ x_min = 'inflow', x_max = 'outflow', y = 'outflow', relaxation = 1 }}\ngas.viscosity = 0.01\n\
+            "cells = [16, 41]\nsize = [2, 4.1]\nend_time = 40\naverages = {{ from = 2, every = 1 }}\n\
+             sides = {{ x_min = 'inlet', x_max = 'outlet', y = 'outlet' }}\nrelaxation = 1\ngas.dynamic_viscosity = 0.01\n\
              initial = {{ velocity = [0.2, 0], density = 1, pressure = 3 }}\n\
              jet = {{ diameter = 1, velocity = 1, thickness = 0.1, perturbation = 0.05, seed = {seed} }}"
         ));
@@ -123,38 +118,38 @@ fn a_jet_has_its_speed_and_its_perturbation_which_the_seed_picks() {
 }
 
 #[test]
-fn an_inflow_that_turns_unsound_is_named() {
+fn an_inlet_that_turns_unsound_is_named() {
     let case = config(&format!(
-        "{DUCT}sides = {{ x_min = 'inflow', x_max = 'outflow' }}\ninitial = {{ velocity = [0.5], temperature = 1, pressure = 0.7 }}\n\
-         inflow.velocity = ['0.5 * sqrt(1 - t)']"
+        "{DUCT}sides = {{ x_min = 'inlet', x_max = 'outlet' }}\ninitial = {{ velocity = [0.5], temperature = 1, pressure = 0.7 }}\n\
+         inlet.velocity = ['0.5 * sqrt(1 - t)']"
     ));
     let message = with_flow(&case, |flow| flow.advance(1000)).unwrap_err().to_string();
-    assert!(message.contains("`inflow.velocity`: must be finite"), "{message}");
+    assert!(message.contains("`inlet.velocity`: must be finite"), "{message}");
 }
 
 #[test]
 fn noise_dies_away_in_any_box_of_open_sides() {
     let boxes = [
-        ("[20, 17]", "x_min = 'inflow', x_max = 'outflow', y = 'outflow'", "0.3, 0"),
-        ("[20, 17]", "x_min = 'inflow', x_max = 'outflow', y = 'outflow'", "0.05, 0.02"),
-        ("[20, 17]", "x_min = 'inflow', x_max = 'outflow', y = 'outflow'", "1.5, 0"),
+        ("[20, 17]", "x_min = 'inlet', x_max = 'outlet', y = 'outlet'", "0.3, 0"),
+        ("[20, 17]", "x_min = 'inlet', x_max = 'outlet', y = 'outlet'", "0.05, 0.02"),
+        ("[20, 17]", "x_min = 'inlet', x_max = 'outlet', y = 'outlet'", "1.5, 0"),
         (
             "[20, 17]",
-            "x_min = 'inflow', x_max = 'outflow', y_min = 'outflow', y_max = 'inflow'",
+            "x_min = 'inlet', x_max = 'outlet', y_min = 'outlet', y_max = 'inlet'",
             "0.4, -0.2",
         ),
-        ("[20, 17]", "x = 'outflow', y = 'outflow'", "-0.3, 0.5"),
-        ("[20, 8]", "x_min = 'inflow', x_max = 'outflow'", "0.7, 0.1"),
+        ("[20, 17]", "x = 'outlet', y = 'outlet'", "-0.3, 0.5"),
+        ("[20, 8]", "x_min = 'inlet', x_max = 'outlet'", "0.7, 0.1"),
         (
             "[12, 11, 10]",
-            "x_min = 'inflow', x_max = 'outflow', y = 'outflow', z = 'outflow'",
+            "x_min = 'inlet', x_max = 'outlet', y = 'outlet', z = 'outlet'",
             "0.3, 0, 0",
         ),
     ];
     for (cells, sides, velocity) in boxes {
         let size = if cells.matches(',').count() == 1 { "[1, 1]" } else { "[1, 1, 1]" };
         let case = config(&format!(
-            "cells = {cells}\nsize = {size}\nsides = {{ {sides} }}\ngas.viscosity = 1e-5\n\
+            "cells = {cells}\nsize = {size}\nsides = {{ {sides} }}\ngas.dynamic_viscosity = 1e-5\n\
              initial = {{ velocity = [{velocity}], density = 1, pressure = '1/1.4 + 1e-3*sin(977*x*x + 613*y*x + 331*z*y)' }}"
         ));
         let changes = with_flow(&case, |flow| {
@@ -178,10 +173,10 @@ fn noise_dies_away_in_any_box_of_open_sides() {
 }
 
 #[test]
-fn what_flows_along_an_outflow_is_carried_on_whichever_way_the_flow_leans() {
+fn what_flows_along_an_outlet_is_carried_on_whichever_way_the_flow_leans() {
     for lean in [-1e-6, 0.0, 1e-6] {
         let case = config(&format!(
-            "cells = [24, 12]\nsize = [1, 1]\nsides.y = 'outflow'\nend_time = 1\ngas = {{ viscosity = 0, gas_constant = 1 }}\n\
+            "cells = [24, 12]\nsize = [1, 1]\nsides.y = 'outlet'\nend_time = 1\ngas = {{ dynamic_viscosity = 0, gas_constant = 1 }}\n\
              initial = {{ velocity = [0.5, {lean:e}], pressure = 1, temperature = '1 + 0.2*sin(2*pi*x)' }}"
         ));
         let error = with_flow(&case, |flow| {
@@ -201,7 +196,7 @@ fn what_flows_along_an_outflow_is_carried_on_whichever_way_the_flow_leans() {
 #[test]
 fn an_even_shear_stays_as_it_is_up_to_the_ends_of_a_stretched_axis() {
     let case = config(
-        "cells = [4, 40]\nsize = [1, 1]\nsides.y = 'outflow'\nstretch.y.ratio = 4\nend_time = 2\ngas.viscosity = 0.02\n\
+        "cells = [4, 40]\nsize = [1, 1]\nsides.y = 'outlet'\nstretch.y.ratio = 4\nend_time = 2\ngas.dynamic_viscosity = 0.02\n\
          initial = { velocity = ['0.01 * y', 0], pressure = 1, density = 1 }",
     );
     let error = with_flow(&case, |flow| {
@@ -217,10 +212,10 @@ fn an_even_shear_stays_as_it_is_up_to_the_ends_of_a_stretched_axis() {
 }
 
 #[test]
-fn an_inflow_has_the_whole_amplitude_and_the_density_that_it_is_given() {
+fn an_inlet_has_the_whole_amplitude_and_the_density_that_it_is_given() {
     let case = config(&format!(
-        "{DUCT}sides = {{ x_min = 'inflow', x_max = 'outflow' }}\nend_time = 6\nstatistics = {{ start_time = 4, every = 1 }}\n\
-         initial = {{ velocity = [0.3], temperature = 1, density = 1 }}\ninflow = {{ velocity = ['0.3 + 0.01*sin(8*pi*t)'], density = 1.02 }}"
+        "{DUCT}sides = {{ x_min = 'inlet', x_max = 'outlet' }}\nend_time = 6\naverages = {{ from = 4, every = 1 }}\n\
+         initial = {{ velocity = [0.3], temperature = 1, density = 1 }}\ninlet = {{ velocity = ['0.3 + 0.01*sin(8*pi*t)'], density = 1.02 }}"
     ));
     let [variance, density] = with_flow(&case, |flow| {
         flow.advance(u64::MAX)
@@ -234,11 +229,11 @@ fn an_inflow_has_the_whole_amplitude_and_the_density_that_it_is_given() {
 }
 
 #[test]
-fn an_inflow_that_has_not_reached_its_speed_says_so() {
+fn an_inlet_that_has_not_reached_its_speed_says_so() {
     let doubts = |start: f64| {
         let case = config(&format!(
-            "{DUCT}sides = {{ x_min = 'inflow', x_max = 'outflow' }}\nend_time = 1\n\
-             initial = {{ velocity = [{start}], temperature = 1, density = 1 }}\ninflow.velocity = [0.2]"
+            "{DUCT}sides = {{ x_min = 'inlet', x_max = 'outlet' }}\nend_time = 1\n\
+             initial = {{ velocity = [{start}], temperature = 1, density = 1 }}\ninlet.velocity = [0.2]"
         ));
         with_flow(&case, |flow| {
             flow.advance(u64::MAX).and_then(|()| flow.diagnose()).map(|_| flow.doubts().concat())
@@ -252,7 +247,7 @@ fn an_inflow_that_has_not_reached_its_speed_says_so() {
 #[test]
 fn a_stretched_plane_has_its_exact_mass_and_a_vorticity_with_a_sign() {
     let case = config(
-        "cells = [4, 40]\nsize = [2, 3]\nsides.y = 'outflow'\nstretch.y.ratio = 4\ngas.viscosity = 0\n\
+        "cells = [4, 40]\nsize = [2, 3]\nsides.y = 'outlet'\nstretch.y.ratio = 4\ngas.dynamic_viscosity = 0\n\
          initial = { velocity = ['0.01 * y', 0], pressure = 1, density = 1 }",
     );
     with_flow(&case, |flow| {

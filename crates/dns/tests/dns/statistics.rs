@@ -5,7 +5,7 @@ use crate::*;
 #[test]
 fn running_means_and_variances_are_those_of_the_samples() {
     let case = config(
-        "cells = [12, 9, 4]\nsize = [1, 1, 1]\ngas.viscosity = 1e-3\nstatistics = { start_time = 0.7, every = 2 }\n\
+        "cells = [12, 9, 4]\nsize = [1, 1, 1]\ngas.dynamic_viscosity = 1e-3\naverages = { from = 0.7, every = 2 }\n\
          initial = { density = 1, pressure = '1 + 0.1*sin(2*pi*(x+z))', velocity = ['0.3*sin(2*pi*y)', '0.2*cos(2*pi*x)', 0.1] }",
     );
     with_flow(&case, |flow| {

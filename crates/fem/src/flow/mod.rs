@@ -1,5 +1,6 @@
 //! A flow under way: its steps, and what the run loop asks of it.
 
+mod faults;
 mod fields;
 mod resume;
 
@@ -7,25 +8,22 @@ pub(crate) use fields::{FIELDS_2D, FIELDS_3D};
 
 use std::time::{Duration, Instant};
 
-use haloflux_core::reduce::{Peak, StateHash};
+use haloflux_core::reduce::{ExactSum, StateHash};
 use haloflux_core::simd::Four;
 use haloflux_core::{Error, Result, Timings};
 use haloflux_io::View;
 use haloflux_io::space::length;
 use haloflux_mesh::Piece;
+use haloflux_run::loads::LoadHistory;
 use haloflux_run::{Context, Convergence, Description, Diagnostics, Solver};
 
-use crate::description::{describe, remedy};
+use crate::description::describe;
 use crate::equations::{Equations, physics};
 use crate::forces::{Load, Reference, flow_rates};
 use crate::model::Model;
 use crate::newton::Newton;
 use crate::node::{multiple, velocity};
 use crate::problem::Problem;
-use crate::record::Record;
-
-/// An iteration whose residual has risen by so many powers of ten has blown up.
-const LARGEST_RISE: f64 = 8.0;
 
 pub(crate) struct Flow<'a, const N: usize> {
     pub context: Context<'a>,
@@ -35,7 +33,8 @@ pub(crate) struct Flow<'a, const N: usize> {
     pub step: u64,
     /// The owned nodes a time step ago.
     previous: Vec<Four>,
-    record: Record,
+    /// The load on the body after each time step.
+    loads: LoadHistory,
     /// With ghosts, while fields are written.
     vorticity: Vec<Four>,
     /// The arrays of a checkpoint while it is written or read.
@@ -58,7 +57,7 @@ impl<'a, const N: usize> Flow<'a, N> {
             description: describe(&model.problem, Some((&reference, newton.correction.levels()))),
             previous: model.state[..if is_steady { 0 } else { model.loops.owned() }].to_vec(),
             step: 0,
-            record: Record::default(),
+            loads: LoadHistory::new(Load::WIDTH, 1),
             vorticity: Vec::new(),
             staged: Vec::new(),
             busy: Duration::ZERO,
@@ -78,7 +77,9 @@ impl<'a, const N: usize> Flow<'a, N> {
     /// Collective.
     pub fn load(&self) -> Result<Load> {
         match self.problem().time_step {
-            Some(_) => Ok(self.record.latest()),
+            Some(_) => {
+                Ok(self.loads.samples().next_back().map(Load::of_sample).unwrap_or_default())
+            }
             None => self.reference.load(&self.newton.equations),
         }
     }
@@ -105,7 +106,9 @@ impl<'a, const N: usize> Flow<'a, N> {
     fn make_time_step(&mut self) -> Result<()> {
         // An error of input would say that nothing had been run.
         self.predict().map_err(|error| match error {
-            Error::Setting { .. } => Error::System(format!("in step {}, {error}", self.step)),
+            Error::Setting { .. } => {
+                Error::blow_up(self.step, error.to_string(), "mend that formula")
+            }
             other => other,
         })?;
         for iteration in 0.. {
@@ -125,61 +128,14 @@ impl<'a, const N: usize> Flow<'a, N> {
         self.newton.equations.age_subscales();
         if self.problem().has_body() {
             let Load { force, torque } = self.reference.load(&self.newton.equations)?;
-            self.record.samples.push([force, torque]);
+            self.loads.values.extend([force, torque].as_flattened());
         }
         Ok(())
     }
 
-    fn shortfall(&self) -> String {
-        let (drop, wanted) = (self.newton.drop(), self.problem().residual_drop);
-        let linear = self.newton.last_solve.filter(|solve| !solve.has_converged).map(|solve| {
-            format!(
-                ", and in its last {} iterations GMRES left {:.1e} of its own",
-                solve.iterations, solve.reduction
-            )
-        });
-        let linear = linear.unwrap_or_default();
-        let course = match drop < 0.0 {
-            true => {
-                format!("risen by {:.1} powers of ten, where it should fall by {wanted}", -drop)
-            }
-            false => format!("fallen by {drop:.1} of {wanted} powers of ten"),
-        };
-        format!("the residual has {course}{linear}\nremedy: {}", remedy(self.problem()))
-    }
-
-    /// Collective. Fails if the residual is no number, or has run away.
-    fn require_sound(&self) -> Result<()> {
-        if self.newton.residual.is_finite() && self.newton.drop() > -LARGEST_RISE {
-            return Ok(());
-        }
-        let (Model { piece, state, .. }, mut worst) = (self.model(), Peak::default());
-        for (values, &id) in state.iter().zip(&piece.ids[..piece.owned()]) {
-            let speed = length(velocity::<N>(values));
-            worst.offer(if speed.is_nan() { f64::INFINITY } else { speed }, id.into());
-        }
-        let id = worst.global(self.context.comm)?.map(|(_, id)| id as u32);
-        let own = (0..piece.owned()).find(|&node| Some(piece.ids[node]) == id).map(|node| {
-            let (speed, pressure) =
-                (length(velocity::<N>(&state[node])), self.model().pressure(node));
-            format!(
-                "at {:.4?}, the speed is {speed:.2e} m/s and the pressure {pressure:.2e} Pa",
-                &piece.points[node][..N - 1]
-            )
-        });
-        let place = self.context.comm.first_text(own)?.unwrap_or_default();
-        Err(Error::BlowUp { step: self.step, place, remedy: remedy(self.problem()) })
-    }
-
     /// Collective. Of some values at the owned nodes.
     pub fn hash_of(&self, values: &[Four]) -> Result<StateHash> {
-        let (piece, mut hash) = (&self.model().piece, StateHash::default());
-        for (values, &id) in values.iter().zip(&piece.ids[..piece.owned()]) {
-            (4 * u64::from(id)..)
-                .zip(values.0)
-                .for_each(|(position, value)| hash.add(position, value));
-        }
-        hash.global(self.context.comm)
+        self.model().piece.hash(self.context.comm, |node| values[node].0)
     }
 
     fn has_ended(&self) -> bool {
@@ -251,8 +207,7 @@ impl<const N: usize> Solver for Flow<'_, N> {
                 * model.volumes[node]
                 * length(velocity::<N>(&model.state[node])).powi(2)
         };
-        let energy =
-            haloflux_core::reduce::ExactSum::from_iter((0..model.loops.owned()).map(energy));
+        let energy = ExactSum::from_iter((0..model.loops.owned()).map(energy));
         diagnostics.extend([("kinetic_energy", energy.total(self.context.comm)?)]);
         diagnostics.extend(flow_rates(self.context.comm, model)?.0);
         let counts = [
@@ -265,7 +220,7 @@ impl<const N: usize> Solver for Flow<'_, N> {
 
     fn statistics(&self) -> Diagnostics {
         let statistics =
-            |step| self.record.statistics(&self.reference, step, self.problem().forces.from);
+            |step| self.reference.statistics(&self.loads, step, self.problem().forces.from);
         self.problem().time_step.map(statistics).unwrap_or_default()
     }
 
@@ -289,15 +244,12 @@ impl<const N: usize> Solver for Flow<'_, N> {
     }
 
     fn timings(&self) -> Timings {
-        let timings = self.newton.timings();
-        Timings {
-            compute: self.busy.saturating_sub(timings.pack + timings.wait + timings.reduce),
-            ..timings
-        }
+        self.newton.timings().out_of(self.busy)
     }
 
     fn take_report(&mut self) -> String {
         let time_step = self.problem().time_step.filter(|_| self.description.report_file.is_some());
-        time_step.map(|step| self.record.take_lines(&self.reference, step)).unwrap_or_default()
+        let columns = |sample: &[f64]| self.reference.columns(sample);
+        time_step.map(|step| self.loads.take_lines(step, columns)).unwrap_or_default()
     }
 }

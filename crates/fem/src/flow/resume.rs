@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use haloflux_core::Result;
-use haloflux_core::grid::{Domain, Region};
+use haloflux_core::grid::{Axis, Region};
 use haloflux_core::simd::LANES;
-use haloflux_io::checkpoint::{Contents, Element, Resumable, StateArray};
+use haloflux_io::checkpoint::{Contents, Resumable, StateArray};
 use haloflux_mesh::FileOrder;
 
 use super::Flow;
 use crate::newton::Course;
-
-const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// This rank's stretch of one array.
 pub(super) struct Stretch {
@@ -33,8 +31,10 @@ impl Source {
             Self::Nodes { is_previous, nth } if nth == N - 1 => {
                 (is_previous, "kinematic_pressure".into())
             }
-            Self::Nodes { is_previous, nth } => (is_previous, format!("velocity_{}", AXES[nth])),
-            Self::Elements { age, axis } => (age > 0, format!("subscale_{}", AXES[axis])),
+            Self::Nodes { is_previous, nth } => {
+                (is_previous, format!("velocity_{}", Axis::ALL[nth]))
+            }
+            Self::Elements { age, axis } => (age > 0, format!("subscale_{}", Axis::ALL[axis])),
         };
         if is_previous { format!("previous_{name}") } else { name }
     }
@@ -72,35 +72,24 @@ impl<const N: usize> Flow<'_, N> {
         let orders = self.orders()?;
         let stage = |source: Source| {
             let order = source.order(&orders);
-            let array =
-                StateArray::new(source.name::<N>(), Element::F64, order.domain, order.stretch);
+            let array = order.state_array(source.name::<N>());
             Ok(Stretch { array, values: values(self, source, order)? })
         };
         self.staged = self.sources().into_iter().map(stage).collect::<Result<_>>()?;
-        let loads = self.record.samples.as_flattened().as_flattened();
-        if !loads.is_empty() {
-            let values = if self.context.comm.rank() == 0 { loads.to_vec() } else { Vec::new() };
-            let owned = Region::from_shape([values.len(), 1, 1]);
-            let array =
-                StateArray::new("loads", Element::F64, Domain::bounded(&[loads.len()])?, owned);
+        if let Some(array) = self.loads.state_array(self.context.comm) {
+            let values = self.loads.values[..array.owned.len()].to_vec();
             self.staged.push(Stretch { array, values });
         }
         Ok(())
     }
 }
 
-impl Stretch {
-    fn places(&self, row: Region) -> std::ops::Range<usize> {
-        let start = (row.lo[0] - self.array.owned.lo[0]) as usize;
-        start..start + row.len()
-    }
-}
-
 impl<const N: usize> Resumable for Flow<'_, N> {
     fn expect(&mut self, contents: &Contents) -> Result<()> {
+        let end = self.problem().last_step.zip(self.problem().time_step);
+        contents.require_not_past(end.map(|(last, step)| last as f64 * step))?;
         if self.description.report_file.is_some() {
-            self.record.samples = vec![Default::default(); contents.step as usize];
-            self.record.reported = Some(contents.step as usize);
+            self.loads.expect(contents.step);
         }
         self.stage(|_, _, order| Ok(vec![0.0; order.stretch.len()]))
     }
@@ -129,11 +118,11 @@ impl<const N: usize> Resumable for Flow<'_, N> {
     }
 
     fn save_row(&self, array: usize, row: Region, values: &mut [f64]) {
-        values.copy_from_slice(&self.staged[array].values[self.staged[array].places(row)]);
+        values.copy_from_slice(&self.staged[array].values[self.staged[array].array.places(row)]);
     }
 
     fn restore_row(&mut self, array: usize, row: Region, values: &[f64]) {
-        let places = self.staged[array].places(row);
+        let places = self.staged[array].array.places(row);
         self.staged[array].values[places].copy_from_slice(values);
     }
 
@@ -150,11 +139,11 @@ impl<const N: usize> Resumable for Flow<'_, N> {
             })?;
         }
         if let Some(loads) = staged.get(sources.len()) {
-            let bytes = comm.broadcast(bytemuck::cast_slice(&loads.values))?;
-            bytemuck::cast_slice_mut(&mut self.record.samples).copy_from_slice(&bytes);
+            self.loads.values.clone_from(&loads.values);
+            self.loads.restored(comm)?;
         }
         self.newton.equations.links.ghosts.gather(&mut model.state)?;
-        (self.step, self.newton.course) = (contents.step, Course::restored(&contents.scalars)?);
+        (self.step, self.newton.course) = (contents.step, Course::restored(contents)?);
         self.newton.residual = match model.problem.time_step {
             None => self.newton.equations.evaluate()?.residual,
             Some(_) => contents.scalars.get("residual").copied().unwrap_or_default(),

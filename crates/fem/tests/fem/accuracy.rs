@@ -3,11 +3,12 @@ use std::f64::consts::PI;
 use haloflux_fem::{Fem, NodeState};
 use haloflux_io::space::distance;
 use haloflux_mesh::CellShape;
+use haloflux_run::Solver;
 
 use crate::{CHANNEL, config, result, solved};
 
 fn worst(flow: &Fem, error: impl Fn(&NodeState) -> f64) -> f64 {
-    flow.nodes().iter().map(error).map(f64::abs).max_by(f64::total_cmp).unwrap()
+    flow.nodes().map(|node| error(&node)).map(f64::abs).max_by(f64::total_cmp).unwrap()
 }
 
 #[test]
@@ -115,12 +116,9 @@ fn an_enclosed_vortex_decays_at_second_order_with_a_mean_pressure_of_zero() {
             };
             let pressure =
                 |&[x, y, _]: &[f64; 3]| 0.25 * decay * decay * ((2.0 * x).cos() + (2.0 * y).cos());
-            let mean = flow
-                .nodes()
-                .iter()
-                .map(|node| (node.pressure - pressure(&node.point)).abs())
-                .sum::<f64>()
-                / flow.nodes().len() as f64;
+            let mean =
+                flow.nodes().map(|node| (node.pressure - pressure(&node.point)).abs()).sum::<f64>()
+                    / flow.nodes().count() as f64;
             Ok([worst(flow, |node| distance(node.velocity, velocity(&node.point))), mean])
         })
     });

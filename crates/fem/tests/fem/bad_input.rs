@@ -1,4 +1,5 @@
 use crate::{CAVITY, CHANNEL, config, on, threads};
+use haloflux_run::Solver;
 
 #[test]
 fn each_fault_is_named() {
@@ -17,17 +18,17 @@ fn each_fault_is_named() {
             "`fem.forces.on`: the mesh has no boundary `sphere`",
         ),
         (CHANNEL, "outlet.outlet = {}", "outlet = 'wall'", "more enters than leaves"),
-        (CHANNEL, "^2', 0]", "^2', 0, 0]", "3 components, but the mesh has 2"),
+        (CHANNEL, "^2', 0]", "^2', 0, 0]", "one entry for each axis: 2, not 3"),
         (CHANNEL, "'1.2 *", "'t *", "it has t in it, so the case needs `fem.time_step`"),
         (
             CHANNEL,
             "'1.2 *",
             "'1 / y +",
-            "`boundaries.inlet.inlet.velocity`: it is inf at x = 0, y = 0",
+            "`boundaries.inlet.inlet.velocity`: must be finite, not inf at [0, 0",
         ),
-        (CHANNEL, "1e-3", "0", "`fem.viscosity`: it must be above zero"),
+        (CHANNEL, "1e-3", "0", "`fem.viscosity`: must be positive"),
         (CHANNEL, "1e-3", "1e-3, end_time = 1", "it needs `fem.time_step`"),
-        (CHANNEL, "1e-3", "1e-3, restart = 0", "`fem.restart`: it must be from 1"),
+        (CHANNEL, "1e-3", "1e-3, restart = 0", "`fem.restart`: must be from 1"),
         (CHANNEL, "radius = 0.05", "radius = 0.3", "must lie inside the channel"),
         (CAVITY, "[1, 0]", "[0, 1]", "more leaves than enters"),
         (
@@ -50,7 +51,7 @@ fn a_formula_that_fails_later_names_its_step() {
     config.fem.time_step = Some(0.1);
     let error = on(&config, 2, threads(1), |flow| flow.advance(3)).unwrap_err();
     assert!(
-        error.exit_status() == 1 && error.to_string().contains("in step 2, `boundaries.inlet"),
+        error.exit_status() == 3 && error.to_string().contains("at step 2: `boundaries.inlet"),
         "{error}"
     );
 }
@@ -61,7 +62,9 @@ fn a_flow_that_overflows_names_its_step_and_place() {
     config.fem.time_step = Some(0.1);
     let error = on(&config, 2, threads(1), |flow| flow.advance(3)).unwrap_err().to_string();
     assert!(
-        error.contains("blew up at step 2: at [0.0000, ") && error.contains("remedy"),
+        error.contains("blew up at step 2: the speed")
+            && error.contains("Pa at [0, ")
+            && error.contains("remedy"),
         "{error}"
     );
 }

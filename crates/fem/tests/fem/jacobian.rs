@@ -1,4 +1,5 @@
 use haloflux_fem::{Fem, FemConfig, Mode};
+use haloflux_run::Solver;
 
 use crate::{BEND, CAVITY, CHANNEL, alone, config};
 
@@ -12,7 +13,7 @@ fn problems() -> Vec<FemConfig> {
 
 /// A rough change of every unknown.
 fn change(flow: &Fem, size: f64) -> Vec<[f64; 4]> {
-    let nodes = 0..flow.nodes().len();
+    let nodes = 0..flow.nodes().count();
     nodes
         .map(|node| [0, 1, 2, 3].map(|nth| size * ((4 * node + nth) as f64).powi(2).sin()))
         .collect()

@@ -9,7 +9,7 @@ mod solving;
 use haloflux_core::Result;
 use haloflux_core::comm::in_process;
 use haloflux_fem::{Fem, FemConfig};
-use haloflux_run::{Context, Convergence, Tuning};
+use haloflux_run::{Context, Convergence, Solver, Tuning};
 
 /// A cylinder in a channel, coarsely.
 const CHANNEL: &str = "

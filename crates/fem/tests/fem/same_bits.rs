@@ -1,6 +1,7 @@
 use haloflux_core::simd::SimdLevel;
 use haloflux_fem::{Fem, Mode, Preconditioner};
 use haloflux_run::Overlap;
+use haloflux_run::Solver;
 
 use crate::{BEND, CAVITY, config, on, threads};
 

@@ -1,6 +1,7 @@
 use haloflux_fem::{FemConfig, Mode, Preconditioner};
 use haloflux_io::space::length;
 use haloflux_run::Convergence;
+use haloflux_run::Solver;
 
 use crate::{BEND, CAVITY, CHANNEL, alone, config, on, result, solved, threads};
 
@@ -38,7 +39,7 @@ fn every_mode_and_preconditioner_gives_one_answer() {
 #[test]
 fn the_true_residual_meets_the_tolerance() {
     let largest = |flow: &mut haloflux_fem::Fem| {
-        let residuals = flow.residual_after(&vec![[0.0; 4]; flow.nodes().len()])?;
+        let residuals = flow.residual_after(&vec![[0.0; 4]; flow.nodes().count()])?;
         Ok(residuals.as_flattened().iter().map(|value| value.abs()).fold(0.0, f64::max))
     };
     let config = config(CHANNEL);
@@ -110,9 +111,7 @@ fn a_flow_that_is_solved_from_the_start_takes_no_iteration() {
         for times in [(None, None), (Some(0.1), Some(0.5))] {
             (config.fem.time_step, config.fem.end_time) = times;
             solved(&config, |flow| {
-                assert!(
-                    flow.nodes().iter().all(|node| (length(node.velocity) - speed).abs() < 1e-14)
-                );
+                assert!(flow.nodes().all(|node| (length(node.velocity) - speed).abs() < 1e-14));
                 assert!(flow.diagnose()?.0.iter().all(|(_, value)| value.is_finite()));
                 assert_eq!(result(flow, "gmres_iterations")?, 0.0);
                 Ok(())

@@ -9,7 +9,7 @@ use haloflux_core::simd::Kernel;
 
 use super::Scene;
 use crate::lanes::{Four, LANES, Pack, Row, Slots, Tensor, Vector};
-use crate::level::{Batch, Beyond};
+use crate::part::{Batch, Beyond};
 use crate::physics::{Conserved, Face, Five, Node, Wave, diffusion_rate};
 
 /// The share of its new value that a sweep takes. With all of it, sound that echoes between two

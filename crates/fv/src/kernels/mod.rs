@@ -18,7 +18,7 @@ pub(crate) use transfer::{prolonged, restrict};
 pub(crate) use update::{Complete, Update};
 
 use crate::lanes::{Four, Row, Slots, Vector};
-use crate::level::{Link, Part};
+use crate::part::{Link, Part};
 use crate::physics::{Gradient, Node, Smoothness};
 use crate::scheme::Scheme;
 

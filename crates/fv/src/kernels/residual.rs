@@ -5,7 +5,7 @@ use haloflux_core::simd::Kernel;
 
 use super::Scene;
 use crate::lanes::{Pack, Slots};
-use crate::level::{Beyond, Link, Rims};
+use crate::part::{Beyond, Link, Rims};
 use crate::physics::{
     Conserved, Face, Five, Gradient, Node, Primitive, Viscosity, jst, reconstructed, roe,
     viscous_flux, viscous_flux_between,

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use crate::lanes::{LANES, Row};
-use crate::level::{Parent, Part};
+use crate::part::{Parent, Part};
 use crate::physics::Five;
 
 /// Gives each coarse volume the mean of its children's primitives, and the sum of their residuals.

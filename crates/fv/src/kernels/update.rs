@@ -5,7 +5,7 @@ use haloflux_core::simd::Kernel;
 
 use super::Scene;
 use crate::lanes::{LANES, Row, Slots};
-use crate::level::Part;
+use crate::part::Part;
 use crate::physics::{Gas, Node, Primitive, Wave};
 
 /// Density and pressure change by at most this share at once, and the velocity by this share of

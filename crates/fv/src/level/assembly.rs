@@ -8,8 +8,8 @@ use haloflux_io::space::{cross, difference, dot, length, scaled, sum};
 use haloflux_mesh::{Dual, Edge};
 
 use super::batching::Seating;
-use super::part::{Batch, Beyond, Link, Part, Rims};
 use crate::lanes::{Four, LANES, TINY};
+use crate::part::{Batch, Beyond, Link, Part, Rims};
 use crate::physics::StoredFace;
 use crate::problem::{Condition, Problem};
 use crate::scheme::Scheme;

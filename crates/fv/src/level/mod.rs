@@ -3,12 +3,13 @@
 mod assembly;
 mod batching;
 mod halo;
-mod part;
 mod passes;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
+use crate::part::{Parent, Part};
 use haloflux_core::exchange::IndexLists;
+use haloflux_core::team::locked;
 use haloflux_core::{Result, Timings};
 use haloflux_mesh::Dual;
 use haloflux_run::{Context, LevelSize};
@@ -16,7 +17,6 @@ use haloflux_run::{Context, LevelSize};
 pub(crate) use assembly::surface;
 pub(crate) use batching::Seating;
 pub(crate) use halo::ROW_VALUES;
-pub(crate) use part::{Batch, Beyond, Link, Parent, Part, Rims};
 pub(crate) use passes::Workshop;
 
 use crate::kernels::Scene;
@@ -25,7 +25,7 @@ use crate::physics::Five;
 use crate::problem::Problem;
 use crate::scheme::Scheme;
 use assembly::Assembly;
-use halo::Halo;
+use halo::RowGather;
 
 /// No id of a node has this bit.
 const IDLE: u64 = 1 << 63;
@@ -43,8 +43,8 @@ pub(crate) struct Level {
     memories: Vec<Mutex<Memory>>,
     /// Whether the forcing is still the residual that came down.
     is_forcing_due: bool,
-    state_halo: Halo,
-    derived_halo: Option<Halo>,
+    state_halo: RowGather,
+    derived_halo: Option<RowGather>,
 }
 
 /// What never changes.
@@ -114,9 +114,9 @@ impl Level {
             derived: vec![Row::default(); rows * slots],
             memories: parts.iter().map(|_| Mutex::default()).collect(),
             is_forcing_due: false,
-            state_halo: Halo::new(context, &lists, &parts, 1)?,
+            state_halo: RowGather::new(context, &lists, &parts, 1)?,
             derived_halo: (rows > 0)
-                .then(|| Halo::new(context, &lists, &parts, rows))
+                .then(|| RowGather::new(context, &lists, &parts, rows))
                 .transpose()?,
             frame: Frame { scheme, parts, points },
         })
@@ -139,12 +139,7 @@ impl Level {
 
     /// Of its exchanges.
     pub fn timings(&self) -> Timings {
-        let derived = self.derived_halo.as_ref().map(Halo::timings);
+        let derived = self.derived_halo.as_ref().map(RowGather::timings);
         self.state_halo.timings() + derived.unwrap_or_default()
     }
-}
-
-/// A panic in a part ends the run, so a poisoned lock guards nothing that is still wanted.
-fn locked<T>(lock: &Mutex<T>) -> MutexGuard<'_, T> {
-    lock.lock().unwrap_or_else(PoisonError::into_inner)
 }

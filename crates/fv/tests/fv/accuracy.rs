@@ -61,7 +61,7 @@ fn a_wing_between_mirrors_has_the_forces_of_its_section() {
     let method = "fv = { flux = 'roe', residual_drop = 7 }\nflow.mach = 0.5";
     let (section, _) = converged(&[AEROFOIL, method, "mesh.shape = 'quads'"], 400);
     let span =
-        "mesh = { naca = { cells = [64, 24, 2], span = 3 }, shape = 'hexes' }\nflow.area = 3";
+        "mesh = { naca = { cells = [64, 24, 2], span = 3 }, shape = 'hexes' }\nfv.forces.area = 3";
     let (wing, _) = converged(&[AEROFOIL, method, MIRRORS, span], 400);
     let misses = [wing.cl - section.cl, wing.cd - section.cd, wing.cm - section.cm, wing.cs];
     assert!(misses.iter().all(|miss| miss.abs() < 1e-5), "{wing:?} {section:?}");

@@ -77,7 +77,7 @@ impl Report {
             " Step {:7} time {:11.7} control    {control:<8} timestep  {:>9}{i:8},{j:8} x {x:>9} y {y:>9}",
             record.step,
             record.start_time,
-            scientific(record.timestep, 2),
+            scientific(record.time_step, 2),
         ));
     }
 

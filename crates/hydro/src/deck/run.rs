@@ -46,8 +46,8 @@ impl<'a> DeckRun<'a> {
         if is_profiled {
             hydro.start_profile();
         }
-        let mut description =
-            Description { report_file: Some(REPORT_FILE), ..hydro.description().clone() };
+        let mut description = hydro.description().clone();
+        description.report_file = Some(REPORT_FILE);
         description.warnings.splice(..0, deck.warnings());
         Ok(Self {
             report: Report::new(context, &deck.text, &description.warnings),

@@ -5,18 +5,18 @@ use std::ops::RangeInclusive;
 
 use haloflux_core::grid::Domain;
 use haloflux_core::{Error, Result};
+use haloflux_run::values::exact;
 use haloflux_run::{nearest, suggest};
 
 use super::keywords::{Keyword, Scope, Value, state_number};
 use super::test_problems::TestProblem;
 use super::words::excerpt;
+use crate::cell_geometry::{CellGeometry, require_distinct_nodes};
 use crate::clock::{End, TimeRules};
-use crate::painting::{Heat, Layer, Shape};
-use crate::physics::stability::COURANT;
-use crate::problem::{
-    ANY, Dialect, Mesh, NOT_NEGATIVE, POSITIVE, Problem, Remap, require_distinct_nodes, short,
-    within,
-};
+use crate::layers::{Heat, Layer, Shape};
+use crate::physics::stability::USUAL_CFL;
+use crate::problem::{Dialect, Problem, Remap};
+use crate::ranges::{ANY, NOT_NEGATIVE, POSITIVE, within};
 use crate::sides::{Boundary, Ends};
 
 const GEOMETRIES: [(&str, &[&str]); 3] = [
@@ -169,10 +169,9 @@ impl Settings {
         } else {
             "y_cells"
         };
-        let domain = Domain::bounded(&cells).map_err(|error| {
-            self.blame(Scope::Deck, &[culprit], &Error::setting(culprit, error.to_string()))
-        })?;
-        let mut mesh = Mesh { dimensions: 2, origin: [0.0; 2], width: [0.0; 2] };
+        let domain = Domain::bounded(&cells)
+            .map_err(|error| self.blame(Scope::Deck, &[culprit], &error.at(culprit)))?;
+        let mut mesh = CellGeometry { dimensions: 2, origin: [0.0; 2], width: [0.0; 2] };
         for (axis, [min, max]) in [["xmin", "xmax"], ["ymin", "ymax"]].into_iter().enumerate() {
             let (low, high) =
                 (self.real(Scope::Deck, min, ANY)?, self.real(Scope::Deck, max, ANY)?);
@@ -181,7 +180,7 @@ impl Settings {
                 true => require_distinct_nodes(max, &mesh, axis),
                 false => Err(Error::setting(
                     max,
-                    format!("must be above `{min}`, which is {}, not {}", short(low), short(high)),
+                    format!("must be above `{min}`, which is {}, not {}", exact(low), exact(high)),
                 )),
             };
             sound.map_err(|error| self.blame(Scope::Deck, &[max, min], &error))?;
@@ -201,7 +200,7 @@ impl Settings {
             ends: cells.map(|cells| Ends { low: wall(0), high: wall(cells) }),
             layers: layers.collect::<Result<_>>()?,
             time: TimeRules {
-                courant: COURANT,
+                cfl: USUAL_CFL,
                 first: Some(rise * self.real(Scope::Deck, "initial_timestep", POSITIVE)?),
                 rise,
                 longest: self.real(Scope::Deck, "max_timestep", POSITIVE)?,
@@ -212,7 +211,7 @@ impl Settings {
     }
 
     /// None for a state without a known geometry.
-    fn layer(&self, state: u64, mesh: &Mesh) -> Result<Option<Layer>> {
+    fn layer(&self, state: u64, mesh: &CellGeometry) -> Result<Option<Layer>> {
         let real = |name, range| self.real(Scope::State(state), name, range);
         // CloverLeaf moves every corner inwards by a hundredth of a cell, a circle's centre too.
         let [dx, dy] = mesh.width.map(|width| width / 100.0);

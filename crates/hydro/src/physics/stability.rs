@@ -7,7 +7,7 @@ use super::{Constants, Mask, Neighbourhood, Pack};
 use crate::Control;
 
 /// The share of a cell that sound may cross in a step, and by which a cell may shrink.
-pub(crate) const COURANT: f64 = 0.7;
+pub(crate) const USUAL_CFL: f64 = 0.7;
 
 /// What each of the [`Rates`] stands for.
 pub(crate) const LIMITS: [Control; 4] =
@@ -36,12 +36,12 @@ impl<S: Simd> Rates<S> {
         ];
         let squared_signal =
             gamma * (gamma - 1.0) * energy + 2.0 * specific_viscosity(constants, cell);
-        let per_reach = per_hx.max(per_hy) / COURANT;
+        let per_reach = per_hx.max(per_hy) / USUAL_CFL;
         Self {
             squared_sound: is_sound(constants, [density, energy], cell)
                 .choose(squared_signal * (per_reach * per_reach), energy.filled(f64::INFINITY)),
             velocity,
-            compression: cell.divergence(constants) * (-1.0 / COURANT),
+            compression: cell.divergence(constants) * (-1.0 / USUAL_CFL),
         }
     }
 

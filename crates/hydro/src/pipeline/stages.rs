@@ -155,7 +155,7 @@ impl Stages {
     }
 
     fn step(&mut self, old: Gas, [first, second]: [usize; 2], problem: &Problem) {
-        let (remap, is_open) = (problem.remap, problem.ends.iter().any(|ends| ends.has_outflow()));
+        let (remap, is_open) = (problem.remap, problem.ends.iter().any(|ends| ends.has_outlet()));
         let (moved, stress, fluxes) = self.accelerate(old, is_open);
         let reads = [
             here([old.density, old.energy, stress]),

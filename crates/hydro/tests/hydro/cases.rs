@@ -83,7 +83,7 @@ fn a_contact_goes_round_a_periodic_grid_and_disturbs_nothing() {
 fn a_strong_shock_has_the_jump_of_its_gamma() {
     for (gamma, jump) in [(5.0 / 3.0, 4.0), (3.0, 2.0)] {
         let config = case(&format!(
-            "cells = [400]\nsize = [1]\ngamma = {gamma:?}\nend_time = 0.6\nsides.x_max = 'outflow'\nstates = [{{ density = 1, pressure = 1e-9, velocity = [-1] }}]"
+            "cells = [400]\nsize = [1]\ngamma = {gamma:?}\nend_time = 0.6\nsides.x_max = 'outlet'\nstates = [{{ density = 1, pressure = 1e-9, velocity = [-1] }}]"
         ));
         let behind = config.alone(|gas| {
             gas.advance(u64::MAX)
@@ -94,14 +94,14 @@ fn a_strong_shock_has_the_jump_of_its_gamma() {
 }
 
 #[test]
-fn a_shock_leaves_through_an_outflow_side() {
+fn a_shock_leaves_through_an_outlet() {
     for (cells, size, driver) in [
         ("200, 1", "1, 1", "min = [0, 0], max = [0.5, 1]"),
         ("1, 200", "1, 1", "min = [0, 0.5], max = [1, 1]"),
     ] {
         let axis = usize::from(cells.starts_with("1,"));
         let config = case(&format!(
-            "cells = [{cells}]\nsize = [{size}]\nend_time = 0.4\nsides.{} = 'outflow'\n\
+            "cells = [{cells}]\nsize = [{size}]\nend_time = 0.4\nsides.{} = 'outlet'\n\
              states = [{{ density = 0.125, pressure = 0.1 }}, {{ box = {{ {driver} }}, density = 1, pressure = 1 }}]",
             ["x", "y"][axis],
         ));
@@ -115,10 +115,10 @@ fn a_shock_leaves_through_an_outflow_side() {
 }
 
 #[test]
-fn sound_leaves_through_an_outflow_side_and_does_not_return() {
+fn sound_leaves_through_an_outlet_and_does_not_return() {
     for (cells, pulse, sides) in [
-        ("200, 1", "min = [0.4, 0], max = [0.6, 1]", "x = 'outflow'"),
-        ("3, 200", "min = [0, 0.4], max = [1, 0.6]", "x = 'outflow', y = 'outflow'"),
+        ("200, 1", "min = [0.4, 0], max = [0.6, 1]", "x = 'outlet'"),
+        ("3, 200", "min = [0, 0.4], max = [1, 0.6]", "x = 'outlet', y = 'outlet'"),
     ] {
         let config = case(&format!(
             "cells = [{cells}]\nsize = [1, 1]\nend_time = 0.8\nsides = {{ {sides} }}\n\
@@ -145,7 +145,7 @@ fn a_cold_projectile_runs_and_keeps_its_energy() {
 #[test]
 fn the_last_step_lands_on_the_end_time() {
     let mut config = stirred_case([9, 9], "");
-    (config.end_time, config.max_timestep) = (Some(1.0), Some(0.1));
+    (config.end_time, config.max_time_step) = (Some(1.0), Some(0.1));
     let records = |config: &haloflux_hydro::HydroConfig| {
         let all = config.alone(|gas| {
             Ok((
@@ -210,7 +210,7 @@ fn a_fault_names_its_step_and_cell_on_any_rank_count() {
     ];
     for (states, symptom) in faults {
         let config = case(&format!(
-            "cells = [13, 7]\nsize = [13, 7]\ncourant = 1\ninitial_timestep = 9\nconserve_energy = false\nstates = [{states}]"
+            "cells = [13, 7]\nsize = [13, 7]\ncfl = 1\ninitial_time_step = 9\nconserve_energy = false\nstates = [{states}]"
         ));
         let message = |ranks| {
             let run = config.on(ranks, serial(), |gas| {
@@ -234,7 +234,7 @@ fn a_bad_value_is_refused_by_its_key() {
     };
     for (text, key) in [
         (format!("gamma = 1\n{still}"), "gamma"),
-        (format!("courant = 2\n{still}"), "courant"),
+        (format!("cfl = 2\n{still}"), "cfl"),
         (format!("end_time = nan\n{still}"), "end_time"),
         (format!("origin = [1e20, 0]\n{still}"), "origin"),
         (format!("origin = [0]\n{still}"), "origin"),

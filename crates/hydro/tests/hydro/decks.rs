@@ -114,7 +114,7 @@ fn a_bad_deck_is_refused_with_its_line() {
         ("xmax=10.0", "xmax=-1", ["must be above `xmin`", "line 6"]),
         ("0.01", "0", ["`initial_timestep`: must be positive", "line 8"]),
         ("density=0.2", "", ["`density`: must be positive", "line 2"]),
-        ("energy=2.5", "energy=-1", ["`energy`: must not be negative", "line 3"]),
+        ("energy=2.5", "energy=-1", ["`energy`: must be at least 0", "line 3"]),
         ("state 2", "state 1", ["state 1 is described twice", "line 3"]),
         ("state 2", "state 0", ["1 or more", "line 3"]),
         ("state 1", "state 3", ["needs `state 1`", "clover.in"]),

@@ -249,7 +249,7 @@ proptest! {
             for step in 0..4 {
                 let old = Gas::read(hydro, cells, h);
                 let (record, (limit, cell)) = (hydro.make_step()?.unwrap(), old.limit());
-                assert!((record.timestep / limit - 1.0).abs() < 1e-13 && record.cell == cell, "{record:?} {limit} {cell:?}");
+                assert!((record.time_step / limit - 1.0).abs() < 1e-13 && record.cell == cell, "{record:?} {limit} {cell:?}");
                 let (ours, expected) = (Gas::read(hydro, cells, h), old.step(limit, step % 2));
                 for (nth, (ours, expected)) in ours.values().zip(expected.values()).enumerate() {
                     assert!((ours - expected).abs() < 1e-12, "value {nth} of {cells:?} in step {step}: {ours} is not {expected}");

@@ -29,7 +29,7 @@ pub fn stirred_case(cells @ [nx, ny]: [usize; 2], sides: &str) -> HydroConfig {
     });
     let states: String = states.collect();
     case(&format!(
-        "cells = {cells:?}\nsize = [{nx}, {ny}]\ninitial_timestep = 1\nsides = {{ {sides} }}\nstates = [{{ density = 1, energy = 1 }}, {states}]"
+        "cells = {cells:?}\nsize = [{nx}, {ny}]\ninitial_time_step = 1\nsides = {{ {sides} }}\nstates = [{{ density = 1, energy = 1 }}, {states}]"
     ))
 }
 
@@ -76,11 +76,11 @@ fn grids() -> impl Strategy<Value = [usize; 2]> {
 fn sides() -> impl Strategy<Value = String> {
     let axis = |name: &'static str| {
         let choices = vec![
-            "# = 'reflecting'",
+            "# = 'wall'",
             "# = 'periodic'",
-            "# = 'outflow'",
-            "#_min = 'outflow'",
-            "#_max = 'outflow'",
+            "# = 'outlet'",
+            "#_min = 'outlet'",
+            "#_max = 'outlet'",
         ];
         prop::sample::select(choices).prop_map(move |choice| choice.replace('#', name))
     };

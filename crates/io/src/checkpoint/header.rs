@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use haloflux_core::grid::Domain;
 use haloflux_core::reduce::StateHash;
+use haloflux_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Element, Unusable};
@@ -35,16 +36,39 @@ pub struct Contents {
     /// The case, with its overrides.
     pub case: String,
     /// What the run loop has seen and written.
-    pub progress: Progress,
+    #[doc(hidden)]
+    pub progress: LoopState,
     /// The arrays, in the order of the file. Writing fills this in.
+    #[doc(hidden)]
     pub arrays: Vec<StoredArray>,
+}
+
+impl Contents {
+    /// One of the solver's numbers that every checkpoint of it has.
+    pub fn scalar(&self, name: &str) -> Result<f64> {
+        self.scalars
+            .get(name)
+            .copied()
+            .ok_or_else(|| Error::Input(format!("the checkpoint lacks `{name}`")))
+    }
+
+    /// Fails if it is later than the time at which the case ends.
+    pub fn require_not_past(&self, end_time: Option<f64>) -> Result<()> {
+        match end_time.is_some_and(|end| end < self.time) {
+            true => Err(Error::Input(format!(
+                "the checkpoint is at time {}, which is past `end_time`",
+                self.time
+            ))),
+            false => Ok(()),
+        }
+    }
 }
 
 /// The run loop's own state.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Progress {
+pub struct LoopState {
     /// Steps between checks.
     pub check_every: u64,
     /// The solver's monitor at each check before this step, if a steady state is looked for.

@@ -1,11 +1,11 @@
 //! Checkpoints: a solver's whole state in one file, in global order, so that any number of ranks
-//! can read it. `docs/checkpoints.md` gives the format.
+//! can read it. `docs/formats.md` gives the format.
 
 mod header;
 mod read;
 mod write;
 
-pub use header::{Contents, FORMAT_VERSION, Progress, StoredArray};
+pub use header::{Contents, FORMAT_VERSION, LoopState, StoredArray};
 pub use read::{Checkpoint, Unusable};
 pub use write::write;
 
@@ -67,6 +67,13 @@ impl StateArray {
     /// An array with these parts.
     pub fn new(name: impl Into<String>, element: Element, domain: Domain, owned: Region) -> Self {
         Self { name: name.into(), element, domain, owned }
+    }
+
+    /// For an array of one row, the places of `row` among the values that this rank owns.
+    #[doc(hidden)]
+    pub fn places(&self, row: Region) -> std::ops::Range<usize> {
+        let start = (row.lo[0] - self.owned.lo[0]) as usize;
+        start..start + row.len()
     }
 
     fn at(&self, start: u64) -> FileArray {

@@ -4,7 +4,7 @@ mod sample;
 mod shape;
 
 pub use sample::MeshProbes;
-pub(crate) use sample::{Simplex, ordered, unordered};
+pub(crate) use sample::Simplex;
 pub use shape::{Corners, Shape};
 
 use crate::FieldInfo;
@@ -23,6 +23,7 @@ pub struct Share<'a> {
 
 impl<'a> Share<'a> {
     /// Each cell's shape and corners.
+    #[doc(hidden)]
     pub fn each_cell(&self) -> impl Iterator<Item = (Shape, &'a [u32])> + use<'a> {
         Shape::ALL.into_iter().zip(self.cells).flat_map(|(shape, corners)| {
             corners.chunks_exact(shape.corners()).map(move |cell| (shape, cell))

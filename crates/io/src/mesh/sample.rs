@@ -4,6 +4,7 @@ use std::array::from_fn;
 
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, IntOp};
+use haloflux_core::reduce::{ordered, unordered};
 
 use super::{Corners, MeshFields, Shape, Share};
 use crate::space::{Bounds, cross, difference, dot};
@@ -113,14 +114,4 @@ impl MeshProbes {
         comm.all_reduce(&mut words, IntOp::Max)?;
         Ok(words.chunks(components).map(|at| at.iter().map(|&w| unordered(w)).collect()).collect())
     }
-}
-
-/// An integer that sorts as `value` does. The least of all stands for NaN.
-pub(crate) fn ordered(value: f64) -> i64 {
-    let bits = value.to_bits() as i64;
-    if bits < 0 { bits ^ i64::MAX } else { bits }
-}
-
-pub(crate) fn unordered(word: i64) -> f64 {
-    f64::from_bits(ordered(f64::from_bits(word as u64)) as u64)
 }

@@ -62,26 +62,31 @@ impl Shape {
     }
 
     /// What several are called.
+    #[doc(hidden)]
     pub const fn plural(self) -> &'static str {
         ["lines", "triangles", "quads", "tets", "pyramids", "prisms", "hexes"][self as usize]
     }
 
     /// Its number in VTK's files, and in SU2's.
+    #[doc(hidden)]
     pub const fn vtk_type(self) -> u8 {
         [3, 5, 9, 10, 14, 13, 12][self as usize]
     }
 
     /// The shape of a face with so many corners.
+    #[doc(hidden)]
     pub const fn of_face(corners: usize) -> Self {
         Self::ALL[corners - 2]
     }
 
     /// The triangle in 2D, and the tet in 3D.
+    #[doc(hidden)]
     pub const fn simplex(dimensions: usize) -> Self {
         if dimensions == 2 { Self::Triangle } else { Self::Tet }
     }
 
     /// The corners of each face, anticlockwise from outside. In 2D the cell lies to their left.
+    #[doc(hidden)]
     pub const fn faces(self) -> &'static [&'static [usize]] {
         match self {
             Self::Line => &[],
@@ -102,6 +107,7 @@ impl Shape {
     }
 
     /// The pairs of corners whose exchange turns it to the other hand.
+    #[doc(hidden)]
     pub const fn mirror(self) -> &'static [[usize; 2]] {
         match self {
             Self::Line => &[[0, 1]],
@@ -114,6 +120,7 @@ impl Shape {
 
     /// The volume, or in 2D the area, of a cell with these corners. It is negative if the cell is
     /// left-handed. Quad faces are split about their centres.
+    #[doc(hidden)]
     pub fn volume(self, corner: impl Fn(usize) -> [f64; 3]) -> f64 {
         let first = corner(0);
         let at = |nth: usize| difference(corner(nth), first);

@@ -5,12 +5,13 @@ use std::ops::Range;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::Axis;
 use haloflux_core::reduce::StateHash;
+use haloflux_core::reduce::{ordered, unordered};
 use haloflux_core::{Error, Result};
 
 use super::Quantity;
 use super::heat_map::{HeatMap, LINE, Scale, map_pixels};
 use super::sketch::axes_across;
-use crate::mesh::{MeshFields, Shape, Simplex, ordered, unordered};
+use crate::mesh::{MeshFields, Shape, Simplex};
 use crate::space::Bounds;
 
 /// In pixels. The outlines of smaller cells would hide them.
@@ -158,11 +159,10 @@ impl Raster {
                 }
             }
         }
-        let parts = comm.gather(bytemuck::cast_slice(&own))?;
+        let parts = comm.gather(&own)?;
         let mut pixels =
             vec![[i64::MIN; 2]; if comm.rank() == 0 { self.size[0] * self.size[1] } else { 0 }];
-        for bytes in parts.iter().flat_map(|part| part.chunks(size_of::<[i64; 3]>())) {
-            let [nth, value, tag]: [i64; 3] = bytemuck::pod_read_unaligned(bytes);
+        for [nth, value, tag] in parts.into_iter().flatten() {
             pixels[nth as usize] = pixels[nth as usize].max([value, tag]);
         }
         Ok(pixels)

@@ -75,15 +75,13 @@ impl Slice {
     ) -> Result<()> {
         let (grid, sampling) =
             (source.grid(), Sampling::new(source.grid().domain(), self.normal, self.layer));
-        let parts = comm.gather(bytemuck::cast_slice(&self.own_samples(source, &sampling)))?;
+        let parts = comm.gather(&self.own_samples(source, &sampling))?;
         comm.on_root(|| {
             let mut sketch =
                 Sketch::blank(sampling, self.quantity.label(source.fields()[self.quantity.field]));
             for (chunk, part) in grid.decomposition().chunks().zip(parts) {
                 let cells = sampling.rows(chunk.cells).flat_map(|row| sampling.cells(row));
-                cells
-                    .zip(part.as_chunks().0)
-                    .for_each(|(cell, &value)| sketch.set(cell, f64::from_ne_bytes(value)));
+                cells.zip(part).for_each(|(cell, value)| sketch.set(cell, value));
             }
             sketch.range = self.range;
             sketch.write(source.placement(), title, path)

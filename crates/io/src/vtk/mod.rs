@@ -58,7 +58,7 @@ pub fn write_snapshot(
         snapshot.write_piece(&mut file).and_then(|()| file.flush())
     };
     comm.agree(write().map_err(Error::writing(&path)))?;
-    let have_cells = comm.gather(&[snapshot.has_cells().into()])?;
+    let have_cells = comm.gather(&[u8::from(snapshot.has_cells())])?;
     comm.on_root(|| {
         let ranks = (0..comm.size()).filter(|&rank| have_cells[rank] == [1]);
         let pieces: Vec<_> = ranks.map(|rank| (rank, piece_name(rank))).collect();

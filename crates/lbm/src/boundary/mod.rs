@@ -9,12 +9,10 @@ mod leak;
 mod outlet;
 mod profile;
 mod rule;
-mod sliding;
 
 pub(crate) use curved::Walls;
 pub(crate) use leak::Leak;
 pub(crate) use outlet::Outlet;
-pub(crate) use sliding::{beyond_moving_walls, push};
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -23,9 +21,10 @@ use haloflux_core::Result;
 use haloflux_core::grid::Index;
 use haloflux_core::simd::Real;
 
+use crate::face::Face;
 use crate::geometry::{FLUID, Surfaces};
 use crate::kernel::Pass;
-use crate::sides::{Condition, Face};
+use crate::sides::Condition;
 use crate::storage::Site;
 use crate::streaming::Parity;
 use inlet::Inlet;

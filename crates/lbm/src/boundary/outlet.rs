@@ -15,13 +15,14 @@ use super::rule::{Note, Rules, Weights};
 use super::{Slots, cells_at};
 use crate::StencilKind;
 use crate::by_row::ByRow;
+use crate::face::Face;
 use crate::kernel::{Pass, for_each_velocity};
-use crate::model::Problem;
-use crate::sides::{Condition, Face, Outflow};
+use crate::problem::Problem;
+use crate::sides::{Condition, Outflow};
+use crate::stencil::SOUND_SPEED;
 use crate::stencil::{Stencil, opposite, with_stencil};
 use crate::storage::Site;
 use crate::streaming::Parity;
-use crate::values::SOUND_SPEED;
 
 /// Below this tau the rule alone lets a mode grow at the outlet, so equilibrium is mixed in, up to
 /// the share below. A share of 0.05 still blew up, and one of 1 let backflow grow.

@@ -1,8 +1,9 @@
 //! The parabolic profile of an inlet, fitted to each of its openings.
 
+use crate::face::Face;
 use crate::geometry::{Openings, Strip};
-use crate::model::Problem;
-use crate::sides::{Condition, Face};
+use crate::problem::Problem;
+use crate::sides::Condition;
 
 /// A shape whose mean over its opening is 1. Its axes are the side's tangents.
 #[derive(Clone, Copy, Debug)]

@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use haloflux_core::grid::{Index, Region};
 use haloflux_core::simd::Real;
 
-use super::{Slots, push};
+use super::Slots;
 use crate::by_row::ByRow;
 use crate::kernel::Pass;
+use crate::sliding::push;
 use crate::stencil::opposite;
 use crate::storage::Site;
 use crate::streaming::Parity;

@@ -3,11 +3,11 @@
 mod sides;
 mod solids;
 
-pub use sides::{Inlet, Outlet, Profile, Side, SideName, Sides, Sponge, Wall, Walls};
+pub use sides::{Inlet, Outlet, Profile, Side, Sponge};
 pub use solids::{Cuboid, CurvedWalls, Cylinder, FlowSide, Shape, Solid, Sphere, Stl, Voxels};
 
 use haloflux_core::grid::Axis;
-use haloflux_run::Expression;
+use haloflux_run::{Averages, Expression, Sides};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -39,11 +39,7 @@ pub struct LbmConfig {
     /// In kg/m^3. By default, 1.
     pub density: Option<f64>,
     /// The time at which the run ends.
-    #[serde(alias = "duration")]
     pub end_time: Option<f64>,
-    /// The axes that wrap round. The others end in `sides`, half a cell past the last cell centre.
-    #[serde(default)]
-    pub periodic: Vec<Axis>,
     /// The relaxation time of shear, above 1/2. In lattice units give this or `viscosity`. In SI
     /// units it sets the time step, in place of `lattice_speed`.
     pub tau: Option<f64>,
@@ -73,12 +69,9 @@ pub struct LbmConfig {
     /// The edge of a cell in metres. With `cells` it scales only permeability, and lengths in the
     /// output.
     pub cell_size: Option<f64>,
-    /// What the sides of the domain are. By default, walls.
+    /// What the sides of the domain are. By default walls, half a cell past the last cell centre.
     #[serde(default)]
-    pub sides: Sides,
-    /// How those that are walls move.
-    #[serde(default)]
-    pub walls: Walls,
+    pub sides: Sides<Side>,
     /// A viscous layer before the outlets.
     pub sponge: Option<Sponge>,
     /// Bodies at rest. A cell is solid if its centre lies in any of them.
@@ -92,7 +85,7 @@ pub struct LbmConfig {
     /// How the forces on named bodies are measured.
     #[serde(default)]
     pub forces: Forces,
-    /// Gathers time-averaged fields.
+    /// Gathers `velocity_mean`, `velocity_rms` and `pressure_mean`. A sample costs about three steps.
     pub averages: Option<Averages>,
 }
 
@@ -100,11 +93,6 @@ impl LbmConfig {
     /// A closed box of fluid at rest, in lattice units. It still needs a viscosity.
     pub fn new(cells: &[usize]) -> Self {
         Self { cells: cells.to_vec(), ..Self::default() }
-    }
-
-    /// The same in SI units. It still needs a viscosity and a speed.
-    pub fn in_metres(size: &[f64], cell_size: f64) -> Self {
-        Self { size: Some(size.to_vec()), cell_size: Some(cell_size), ..Self::default() }
     }
 
     /// Whether the flow is inside some solid.
@@ -185,22 +173,5 @@ pub struct Forces {
 impl Default for Forces {
     fn default() -> Self {
         Self { every: 8, from: None, drag: None, lift: None }
-    }
-}
-
-/// How the fields `velocity_mean`, `velocity_rms` and `pressure_mean` are gathered.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Averages {
-    /// The time after which samples are taken.
-    pub from: f64,
-    /// Steps between samples. One costs about as much as three steps.
-    pub every: u64,
-}
-
-impl Default for Averages {
-    fn default() -> Self {
-        Self { from: 0.0, every: 50 }
     }
 }

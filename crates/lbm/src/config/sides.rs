@@ -1,36 +1,23 @@
 //! What happens at the sides of the domain.
 
+use haloflux_core::grid::BoxSide;
 use haloflux_run::Expression;
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-/// What each side is. Those of a periodic axis do not exist.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Sides {
-    /// The side where x is least.
-    pub x_min: Side,
-    /// The side opposite.
-    pub x_max: Side,
-    /// The side where y is least.
-    pub y_min: Side,
-    /// The side opposite.
-    pub y_max: Side,
-    /// The side where z is least.
-    pub z_min: Side,
-    /// The side opposite.
-    pub z_max: Side,
-}
 
 /// What a side is, wherever fluid touches it.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Side {
-    /// The fluid sticks to it. `walls` can make it slide.
+    /// The fluid sticks to it.
     #[default]
+    #[serde(alias = "no_slip", alias = "no-slip")]
     Wall,
+    /// A wall that slides in its own plane with this velocity.
+    Velocity(Vec<f64>),
+    /// It joins the side opposite, which must be periodic too.
+    Periodic,
     /// The fluid slides along it without friction.
     Slip,
     /// A mirror plane, which is the same as `slip`.
@@ -39,6 +26,12 @@ pub enum Side {
     Inlet(Inlet),
     /// The pressure is given. Fluid may enter through it too.
     Outlet(Outlet),
+}
+
+impl Side {
+    pub(crate) fn is_wall(&self) -> bool {
+        matches!(self, Self::Wall | Self::Velocity(_))
+    }
 }
 
 /// A side with a given velocity.
@@ -57,10 +50,10 @@ pub struct Inlet {
 }
 
 impl Inlet {
-    /// A uniform inlet.
-    pub fn new(velocity: &[f64]) -> Self {
+    /// A uniform inlet, of numbers or formulas.
+    pub fn new(velocity: impl IntoIterator<Item: Into<Expression>>) -> Self {
         Self {
-            velocity: velocity.iter().copied().map(Expression::from).collect(),
+            velocity: velocity.into_iter().map(Into::into).collect(),
             profile: Profile::Uniform,
             ramp: None,
         }
@@ -94,24 +87,6 @@ pub struct Outlet {
     pub normal: Option<bool>,
 }
 
-/// The name of a side.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum SideName {
-    /// The side where x is least.
-    XMin,
-    /// The side opposite.
-    XMax,
-    /// The side where y is least.
-    YMin,
-    /// The side opposite.
-    YMax,
-    /// The side where z is least.
-    ZMin,
-    /// The side opposite.
-    ZMax,
-}
-
 /// A layer in which the viscosity rises towards a side, so that eddies fade before they reach it.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -120,7 +95,7 @@ pub struct Sponge {
     /// How far it reaches into the domain.
     pub thickness: f64,
     /// Where it lies. By default, at the outlets.
-    pub sides: Option<Vec<SideName>>,
+    pub sides: Option<Vec<BoxSide>>,
     /// What it adds at the side itself. By default, 0.05 in lattice units.
     pub viscosity: Option<f64>,
 }
@@ -130,32 +105,4 @@ impl Sponge {
     pub fn new(thickness: f64) -> Self {
         Self { thickness, sides: None, viscosity: None }
     }
-}
-
-/// How the sides that are walls move.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Walls {
-    /// The side where x is least.
-    pub x_min: Wall,
-    /// The side opposite.
-    pub x_max: Wall,
-    /// The side where y is least.
-    pub y_min: Wall,
-    /// The side opposite.
-    pub y_max: Wall,
-    /// The side where z is least.
-    pub z_min: Wall,
-    /// The side opposite.
-    pub z_max: Wall,
-}
-
-/// A side to which the fluid sticks.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Wall {
-    /// How it slides in its own plane. By default it rests.
-    pub velocity: Option<Vec<f64>>,
 }

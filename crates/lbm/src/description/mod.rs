@@ -5,18 +5,22 @@ mod settings;
 
 pub(crate) use risks::{Sighting, Symptom, blow_up, doubts, measures_permeability};
 
-use haloflux_core::grid::Axis;
+use haloflux_core::grid::BoxSide;
 use haloflux_io::space::length;
+use haloflux_run::loads::LoadHistory;
+use haloflux_run::values;
+use haloflux_run::values::constants;
+use haloflux_run::values::short;
 use haloflux_run::{Description, Diagnostics, SolverConfig};
 
+use crate::face::Face;
 use crate::forces::Loads;
 use crate::geometry::{Geometry, Openings, Surfaces};
-use crate::model::{Fluid, Problem};
-use crate::scales::constants;
-use crate::sides::{Condition, Face};
+use crate::problem::{Fluid, Problem};
+use crate::sides::Condition;
+use crate::stencil::SOUND_SPEED;
 use crate::storage::Medium;
 use crate::throughput::MOST_LISTED_PATCHES;
-use crate::values::{SOUND_SPEED, short};
 use crate::{Collision, LbmConfig, Profile};
 
 /// A problem that has been set up.
@@ -47,7 +51,7 @@ fn top_speed(problem: &Problem) -> f64 {
 }
 
 /// What is known before the geometry is.
-pub(crate) fn outline(config: &LbmConfig, problem: &Problem) -> Description {
+pub(crate) fn describe_early(config: &LbmConfig, problem: &Problem) -> Description {
     let (domain, units, reference) = (&problem.domain, &problem.units, &problem.reference);
     let collision = if config.collision == Collision::Cumulant {
         "cumulant".into()
@@ -61,25 +65,23 @@ pub(crate) fn outline(config: &LbmConfig, problem: &Problem) -> Description {
         problem.stencil,
         format!("{:?}", config.precision).to_lowercase()
     );
-    let mut facts =
-        vec![("method", method), ("grid", format!("{domain} cells, {}", sides_in_words(problem)))];
+    let mut facts = vec![
+        ("method", method),
+        ("grid", format!("{domain} cells")),
+        ("sides", sides_in_words(problem)),
+    ];
     let mut constants = Diagnostics::default();
     if units.is_si {
-        let duration = config
-            .end_time
-            .zip(problem.last_step)
-            .map(|(time, steps)| format!("; {} s take {steps} steps", short(time)));
         facts.push((
             "units",
-            format!(
-                "a cell is {} m, and a step {} s{}",
-                short(units.cell),
-                short(units.step),
-                duration.unwrap_or_default()
-            ),
+            format!("a cell is {} m, and a step {} s", short(units.cell), short(units.step)),
         ));
         constants.extend([("cell_size", units.cell), ("time_step", units.step)]);
     }
+    let end = config.end_time.zip(problem.last_step);
+    facts.extend(end.map(|(time, steps)| {
+        ("end time", format!("{}{}, at step {steps}", short(time), units.named(" s", "")))
+    }));
     if let Some(tau) = problem.tau {
         facts.push(fluid_fact(problem, tau));
         if let Some(speed) = reference.speed {
@@ -117,45 +119,27 @@ pub(crate) fn outline(config: &LbmConfig, problem: &Problem) -> Description {
         problem.side(face).inflow().map_or(0.0, |inflow| inflow.ramp_steps)
             + 2.0 * face.crossing_steps(domain)
     };
-    Description {
-        solver: LbmConfig::NAME,
-        facts,
-        constants,
-        warnings: risks::early_warnings(problem),
-        updates_per_step: domain.region().len() as u64,
-        monitor: if config.darcy_flow.is_some() { "permeability_cells2" } else { "kinetic_energy" },
-        first_steady_step: Face::ALL
-            .into_iter()
-            .filter(|&face| problem.side(face).is_open())
-            .map(settling)
-            .fold(0.0, f64::max) as u64,
-        report_file: problem.sampling.is_some().then_some(Loads::FILE),
-        ..Description::default()
-    }
+    let mut description = Description::new(LbmConfig::NAME, domain.region().len() as u64);
+    (description.facts, description.constants) = (facts, constants);
+    description.warnings = risks::early_warnings(problem);
+    description.monitor =
+        if config.darcy_flow.is_some() { "permeability_cells2" } else { "kinetic_energy" }.into();
+    let open = Face::ALL.into_iter().filter(|&face| problem.side(face).is_open());
+    description.first_steady_step = open.map(settling).fold(0.0, f64::max) as u64;
+    description.report_file = problem.sampling.is_some().then_some(LoadHistory::FILE);
+    description
 }
 
 fn sides_in_words(problem: &Problem) -> String {
-    let periodic: Vec<_> = Axis::ALL
-        .iter()
-        .filter(|axis| problem.domain.is_periodic(axis.index()))
-        .map(Axis::to_string)
-        .collect();
-    let mut words: Vec<_> = (!periodic.is_empty())
-        .then(|| format!("periodic along {}", periodic.join(", ")))
-        .into_iter()
-        .collect();
-    let kind = |face: &Face| match problem.side(*face) {
-        Condition::Wall(_) => "",
+    let kind = |side: BoxSide| match &problem.sides[side as usize] {
+        _ if problem.domain.is_periodic(side.axis().index()) => "periodic",
+        Condition::Wall([0.0, 0.0, 0.0]) => "wall",
+        Condition::Wall(_) => "moving wall",
         Condition::Slip => "slip",
         Condition::Inlet(_) => "inlet",
         Condition::Outlet(_) => "outlet",
     };
-    for wanted in ["inlet", "outlet", "slip"] {
-        let faces: Vec<_> =
-            Face::ALL.iter().filter(|face| kind(face) == wanted).map(Face::to_string).collect();
-        words.extend((!faces.is_empty()).then(|| format!("{wanted} at {}", faces.join(" "))));
-    }
-    if words.is_empty() { "walls all round".into() } else { words.join(", ") }
+    values::sides(problem.units.dimensions, kind)
 }
 
 pub(crate) fn storage_fact(medium: Medium, steps_at_once: usize) -> (&'static str, String) {
@@ -186,11 +170,9 @@ fn fluid_fact(problem: &Problem, tau: f64) -> (&'static str, String) {
 pub(crate) fn describe(config: &LbmConfig, built: Built) -> Description {
     let Built { problem, fluid, geometry, surfaces, loads, spanning_cells } = built;
     let share = |cells: u64| cells as f64 / problem.domain.region().len() as f64;
-    let mut description = Description {
-        updates_per_step: geometry.fluid_cells,
-        settings: settings::settings(config, built),
-        ..outline(config, problem)
-    };
+    let mut description = describe_early(config, problem);
+    description.updates_per_step = geometry.fluid_cells;
+    description.settings = settings::settings(config, built);
     description.facts[1].1 += &format!("; {} are fluid", geometry.fluid_cells);
     description.facts.extend(problem.tau.is_none().then(|| fluid_fact(problem, fluid.tau)));
     description.constants.extend([("porosity", share(geometry.fluid_cells))]);
@@ -212,8 +194,9 @@ pub(crate) fn describe(config: &LbmConfig, built: Built) -> Description {
             description.facts.push(("body", format!("{}{}", body.name, size.unwrap_or_default())));
         }
         description.constants.extend(loads.constants().0);
+        description.report_heading = loads.heading();
         if loads.has_drag() && config.darcy_flow.is_none() {
-            description.monitor = "cd";
+            description.monitor = "cd".into();
         }
     }
     description

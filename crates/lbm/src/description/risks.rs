@@ -3,14 +3,17 @@
 use haloflux_core::Error;
 use haloflux_core::grid::{Axis, Index};
 use haloflux_io::space::dot;
+use haloflux_run::values;
+use haloflux_run::values::constants;
+use haloflux_run::values::short;
 
 use super::{Built, top_speed};
 use crate::Collision;
+use crate::face::Face;
 use crate::geometry::Geometry;
-use crate::model::{DEFAULT_MAGIC, Fluid, Problem};
-use crate::scales::constants;
-use crate::sides::{Condition, Face};
-use crate::values::{SOUND_SPEED, short};
+use crate::problem::{DEFAULT_MAGIC, Fluid, Problem};
+use crate::sides::Condition;
+use crate::stencil::SOUND_SPEED;
 
 /// Above this, errors of compressibility, which grow as its square, pass a few per cent.
 const HIGH_MACH_NUMBER: f64 = 0.3;
@@ -62,12 +65,12 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
         .iter()
         .any(|side| matches!(side, Condition::Outlet(outflow) if outflow.excess > HIGH_EXCESS))
     {
-        let remedy =
-            units.named("lower `lattice_speed` or `tau`", "keep their pressures within 0.01");
+        let remedy = units
+            .named("lower `lbm.lattice_speed` or `lbm.tau`", "keep their pressures within 0.01");
         warnings.push(format!("the outlets' densities differ by more than 5%, so the flow is far from incompressible: {remedy}"));
     }
     if problem.sampling.is_some() && problem.reference.speed.is_none() && problem.has_openings() {
-        warnings.push("no constant inlet tells the flow's speed, so there are forces but no coefficients: give `speed`".into());
+        warnings.push("no constant inlet tells the flow's speed, so there are forces but no coefficients: give `lbm.speed`".into());
     }
     let inward_speeds = Face::ALL.into_iter().filter_map(|face| {
         let velocity = constants(&problem.side(face).inflow()?.velocity);
@@ -83,7 +86,7 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
         .as_ref()
         .and_then(|sponge| problem.bodies.first_obstacle(|bounds| sponge.reaches(domain, bounds)))
     {
-        warnings.push(format!("`{name}` reaches into the sponge, whose viscosity changes its force: lower `sponge.thickness`"));
+        warnings.push(format!("`{name}` reaches into the sponge, whose viscosity changes its force: lower `lbm.sponge.thickness`"));
     }
     warnings.extend(timing_warning(problem));
     // A Darcy flow picks its own, and has no speed to judge.
@@ -92,7 +95,7 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
         (top_speed(problem) / SOUND_SPEED, 3.0 * top_speed(problem) / (tau - 0.5));
     if mach > HIGH_MACH_NUMBER {
         let remedy = units.named(
-            "raise `speed`, or lower `lattice_speed` or `tau`",
+            "raise `lbm.speed`, or lower `lbm.lattice_speed` or `lbm.tau`",
             "keep speeds to 0.1 or less",
         );
         warnings.push(format!("at Mach {mach:.2} the flow is far from incompressible: {remedy}"));
@@ -101,13 +104,13 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
     if cell_reynolds > limit {
         let remedy = match units.is_si {
             true => format!(
-                "raise `resolution` to {:.0}",
+                "raise `lbm.resolution` to {:.0}",
                 (problem.reference.length * cell_reynolds / limit).ceil()
             ),
             false => "use more cells and a higher viscosity".into(),
         };
         warnings.push(format!(
-            "tau is {}, near its limit of 0.5: speed over viscosity is {} per cell, and above {limit} a run may blow up: {remedy}, or set `collision = \"cumulant\"`",
+            "tau is {}, near its limit of 0.5: speed over viscosity is {} per cell, and above {limit} a run may blow up: {remedy}, or set `lbm.collision = \"cumulant\"`",
             short(tau),
             cell_reynolds.ceil()
         ));
@@ -120,19 +123,19 @@ fn timing_warning(problem: &Problem) -> Option<String> {
     let (last, ramp) = (problem.last_step?, problem.ramp_steps());
     if let Some(schedule) = problem.averages.filter(|schedule| schedule.samples(last) == 0) {
         return Some(format!(
-            "the averages start after step {}, and the run ends at {last}: lower `averages.from`",
+            "the averages start after step {}, and the run ends at {last}: lower `lbm.averages.from`",
             schedule.start
         ));
     }
     match problem.sampling.as_ref().map(|sampling| sampling.first_step.unwrap_or(last / 2)) {
         _ if (last as f64) < ramp => Some(format!(
-            "the run ends at step {last}, and the inflow rises until {ramp:.0}: raise `end_time`, or shorten the inlet's `ramp`"
+            "the run ends at step {last}, and the inflow rises until {ramp:.0}: raise `lbm.end_time`, or shorten the inlet's `ramp`"
         )),
         Some(first) if first > last => Some(format!(
-            "the forces' statistics start at step {first}, and the run ends at {last}: lower `forces.from`"
+            "the forces' statistics start at step {first}, and the run ends at {last}: lower `lbm.forces.from`"
         )),
         Some(first) if (first as f64) < ramp => Some(format!(
-            "the forces' statistics start at step {first}, and the inflow rises until {ramp:.0}: raise `forces.from`"
+            "the forces' statistics start at step {first}, and the inflow rises until {ramp:.0}: raise `lbm.forces.from`"
         )),
         _ => None,
     }
@@ -161,7 +164,7 @@ pub(super) fn late_warnings(Built { problem, fluid, geometry, loads, .. }: Built
     }
     if problem.units.is_si && loads.is_some() && problem.reference.length < FEWEST_CELLS {
         warnings.push(format!(
-            "{} cells along the `length` give only rough forces: raise `resolution` to 16 or more",
+            "{} cells along the `length` give only rough forces: raise `lbm.resolution` to 16 or more",
             short(problem.reference.length)
         ));
     }
@@ -181,7 +184,7 @@ pub(crate) struct Sighting {
 pub(crate) fn doubts(problem: &Problem, seen: Sighting) -> Vec<String> {
     let (Sighting { fastest: (speed, cell), excess }, units) = (seen, &problem.units);
     let remedy = |factor: f64| match problem.reference.speed.filter(|_| units.is_si) {
-        Some(speed) => format!("lower `lattice_speed` to {:.1e}", factor * speed),
+        Some(speed) => format!("lower `lbm.lattice_speed` to {:.1e}", factor * speed),
         None => format!("scale the speeds and the viscosity by {factor:.1e}"),
     };
     let mach = speed / SOUND_SPEED;
@@ -233,14 +236,8 @@ pub(crate) fn blow_up(
     symptom: Symptom,
 ) -> Error {
     let units = &problem.units;
-    let mut place = format!("cell {:?}", &cell[..units.dimensions]);
-    if units.is_si {
-        place += &format!(
-            ", at {} after {} s,",
-            units.place(units.center_of(cell)),
-            short(step as f64 * units.step)
-        );
-    }
+    let (axes, center) = (units.dimensions, units.in_case(units.center_of(cell)));
+    let place = values::cell(&cell[..axes], &center[..axes]);
     let place = match symptom {
         Symptom::Density => format!("the density in {place} left the range from 0 to 2"),
         Symptom::Speed(speed) => {
@@ -257,16 +254,16 @@ pub(crate) fn blow_up(
     };
     if let Some(face) = Face::ALL.into_iter().find(is_undefined) {
         let remedy = format!(
-            "the formula of `sides.{face}.inlet.velocity` has no finite value at t = {}",
+            "the formula of `lbm.sides.{face}.inlet.velocity` has no finite value at t = {}",
             short(time)
         );
-        return Error::BlowUp { step, place, remedy };
+        return Error::blow_up(step, place, remedy);
     }
     let drive = if fluid.is_forced() { "force and speeds" } else { "speeds" };
     let mut remedy = match units.is_si {
         _ if is_unopposed(problem, fluid, geometry) => UNOPPOSED.into(),
         true => format!(
-            "raise `resolution`, which raises tau, now {}, or lower `lattice_speed` if the flow is fast there",
+            "raise `lbm.resolution`, which raises tau, now {}, or lower `lbm.lattice_speed` if the flow is fast there",
             short(fluid.tau)
         ),
         false => format!(
@@ -275,12 +272,12 @@ pub(crate) fn blow_up(
         ),
     };
     if problem.collision != Collision::Cumulant && fluid.tau < 0.55 {
-        remedy += "; `collision = \"cumulant\"` is far more stable";
+        remedy += "; `lbm.collision = \"cumulant\"` is far more stable";
     }
     if problem.has_openings() {
         remedy += "; see too that the fluid has a way from each inlet to an outlet";
         remedy +=
-            if problem.sponge.is_none() { ", and that a `sponge` lies before it" } else { "" };
+            if problem.sponge.is_none() { ", and that a `lbm.sponge` lies before it" } else { "" };
     }
-    Error::BlowUp { step, place, remedy }
+    Error::blow_up(step, place, remedy)
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use haloflux_core::grid::Axis;
 use haloflux_run::Expression;
+use haloflux_run::values::constants;
 
 use super::Built;
 use crate::LbmConfig;
-use crate::scales::constants;
-use crate::sides::{Condition, Face, Outflow};
+use crate::face::Face;
+use crate::sides::{Condition, Outflow};
 
 pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, String> {
     let Built { problem, fluid, geometry, surfaces, .. } = built;
@@ -84,7 +85,7 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
     let sides = Face::ALL.into_iter().map(|face| {
         let words = match problem.side(face) {
             Condition::Wall(velocity) => {
-                return (format!("walls.{face}.velocity"), vector(velocity));
+                return (format!("sides.{face}.velocity"), vector(velocity));
             }
             Condition::Slip => "slip".into(),
             Condition::Inlet(inflow) => format!(

@@ -11,7 +11,7 @@ use haloflux_run::Context;
 
 use super::body::{Body, Form, within_solid};
 use super::{FIRST_NAMED, FLUID, SOLID, voxels};
-use crate::sides::Face;
+use crate::face::Face;
 use crate::units::Units;
 use crate::{CurvedWalls, LbmConfig};
 

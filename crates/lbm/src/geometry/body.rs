@@ -6,15 +6,15 @@ use haloflux_core::grid::{Domain, Index, Region};
 use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
 use haloflux_io::space::{Bounds, dot};
+use haloflux_run::values::positive_if_given;
 
 use super::convex::Convex;
-use super::mesh::Mesh;
 use super::pose::Pose;
 use super::scan::Scan;
+use super::stl_body::StlBody;
 use super::{FIRST_NAMED, SOLID};
-use crate::sides::Face;
+use crate::face::Face;
 use crate::units::Units;
-use crate::values::positive_if_given;
 use crate::{FlowSide, LbmConfig, Shape, Side, Solid, Voxels};
 
 /// What the solids in an inlet's flow are called together, if none has a name.
@@ -24,7 +24,7 @@ const LONGEST_NAME: usize = 60;
 #[derive(Clone, Debug)]
 pub(super) enum Form {
     Convex(Convex),
-    Mesh(Mesh),
+    Mesh(StlBody),
     Scan(Scan),
     /// A sample that fills the grid.
     Filling(Voxels),
@@ -93,7 +93,7 @@ impl Body {
             Shape::Box(cuboid) => Form::Convex(Convex::cuboid(cuboid, solid, units)?),
             Shape::Sphere(sphere) => Form::Convex(Convex::sphere(sphere, solid, units)?),
             Shape::Cylinder(cylinder) => Form::Convex(Convex::cylinder(cylinder, solid, units)?),
-            Shape::Stl(stl) => Form::Mesh(Mesh::new(stl, solid, units, inputs)?),
+            Shape::Stl(stl) => Form::Mesh(StlBody::new(stl, solid, units, inputs)?),
             Shape::Voxels(sample @ Voxels { shape: Some(shape), .. }) => {
                 Form::Scan(Scan::new(sample, shape, solid, units, inputs)?)
             }
@@ -140,7 +140,7 @@ impl Body {
     pub(super) fn pose(&self) -> Option<&Pose> {
         match &self.form {
             Form::Convex(Convex { pose, .. })
-            | Form::Mesh(Mesh { pose, .. })
+            | Form::Mesh(StlBody { pose, .. })
             | Form::Scan(Scan { pose, .. }) => Some(pose),
             Form::Filling(_) => None,
         }

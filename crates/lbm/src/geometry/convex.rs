@@ -6,10 +6,10 @@ use std::f64::consts::PI;
 use haloflux_core::grid::{Axis, Region};
 use haloflux_core::{Error, Result};
 use haloflux_io::space::{Bounds, difference, dot};
+use haloflux_run::values::{positive, positive_if_given, vector};
 
 use super::pose::Pose;
 use crate::units::Units;
-use crate::values::{positive, positive_if_given, vector};
 use crate::{Cuboid, Cylinder, Solid, Sphere};
 
 /// Half the length of an endless cylinder, in cells: beyond any grid, and exact in sums.

@@ -4,13 +4,13 @@ mod bodies;
 mod body;
 mod convex;
 mod frontal;
-mod mesh;
 mod openings;
 mod passage;
 mod percolation;
 mod pose;
 mod raster;
 mod scan;
+mod stl_body;
 mod voxels;
 mod wall_links;
 
@@ -25,10 +25,11 @@ use haloflux_core::grid::{BoxHalo, Decomposition, Domain, Field, FieldShape, Gri
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 use haloflux_run::Context;
+use haloflux_run::values::short;
 
-use crate::model::Problem;
-use crate::sides::{Condition, Face};
-use crate::values::short;
+use crate::face::Face;
+use crate::problem::Problem;
+use crate::sides::Condition;
 use body::{Form, within_solid};
 use wall_links::WallLinks;
 

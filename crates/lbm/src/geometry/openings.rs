@@ -5,8 +5,8 @@ use haloflux_core::grid::{Field, Index};
 use haloflux_core::{Error, Result};
 
 use super::FLUID;
-use crate::model::Problem;
-use crate::sides::Face;
+use crate::face::Face;
+use crate::problem::Problem;
 
 /// Fluid cells that follow one another along a side's first tangent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,7 +51,7 @@ impl Openings {
                 _ => own.push([cell[across], cell[along], cell[along] + 1]),
             }
         }
-        let mut all = comm.all_to_all_lists(&vec![own; comm.size()])?.concat();
+        let mut all = comm.all_gather(&own)?.concat();
         all.sort_unstable();
         all.dedup_by(|next, last| {
             let is_joined = [next[0], next[1]] == [last[0], last[2]];

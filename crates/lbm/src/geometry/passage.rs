@@ -2,11 +2,11 @@
 
 use haloflux_core::grid::Axis;
 use haloflux_core::{Error, Result};
+use haloflux_run::values::short;
 
 use super::FLUID;
-use crate::model::Problem;
-use crate::sides::Face;
-use crate::values::short;
+use crate::face::Face;
+use crate::problem::Problem;
 
 /// A duct that ends squarely on a side has there at least this share of its section so many cells in.
 const LEAST_SHARE: f64 = 0.75;

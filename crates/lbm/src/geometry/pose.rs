@@ -4,10 +4,10 @@ use std::array::from_fn;
 
 use haloflux_core::{Error, Result};
 use haloflux_io::space::{Bounds, difference, dot};
+use haloflux_run::values::{positive, vector, vector_if_given};
 
 use crate::Solid;
 use crate::units::Units;
-use crate::values::{positive, vector, vector_if_given};
 
 /// A shape is first laid on the lattice as it is, scaled and moved, and then turned about its pivot.
 #[derive(Clone, Copy, Debug)]

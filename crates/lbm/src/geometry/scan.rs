@@ -6,11 +6,11 @@ use haloflux_core::grid::Region;
 use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
 use haloflux_io::space::{Bounds, difference};
+use haloflux_run::values::require_axes;
 
 use super::pose::Pose;
 use super::voxels::about_the_file;
 use crate::units::Units;
-use crate::values::require_axes;
 use crate::{Solid, Voxels};
 
 #[derive(Clone, Debug)]

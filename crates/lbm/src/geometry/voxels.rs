@@ -31,7 +31,7 @@ fn shape(domain: &Domain, sample: &Voxels) -> Result<[usize; 3]> {
 }
 
 pub(super) fn about_the_file(error: Error) -> Error {
-    Error::setting("voxels.file", error.to_string())
+    error.at("voxels.file")
 }
 
 /// Collective. Marks the owned cells that are not pores, and returns a warning if there is one.

@@ -8,11 +8,12 @@ use haloflux_io::space::{Bounds, dot};
 
 use super::body::{Body, Form};
 use super::convex::Convex;
-use super::mesh::{Snapped, normal};
+use super::stl_body::{Snapped, normal};
 use super::{FIRST_NAMED, FLUID};
 use crate::by_row::ByRow;
-use crate::model::Problem;
-use crate::sides::{Condition, Face};
+use crate::face::Face;
+use crate::problem::Problem;
+use crate::sides::Condition;
 use crate::stencil::opposite;
 
 /// Two faces on one link are those of a thin part if the cosine between them is above this, and

@@ -6,7 +6,7 @@ use haloflux_core::simd::{Real, Simd, SimdBase, Vector};
 
 use super::for_each_velocity;
 use crate::StencilKind;
-use crate::model::Fluid;
+use crate::problem::Fluid;
 use crate::stencil::{MOST_VELOCITIES, Stencil, dot, opposite};
 
 /// The populations of one vector of cells.

@@ -7,9 +7,9 @@ use std::ops::Range;
 use haloflux_core::grid::{Field, Layout, Region};
 use haloflux_core::simd::{LaneMask, Real};
 
-use crate::boundary::{beyond_moving_walls, push};
 use crate::geometry::FLUID;
-use crate::model::Problem;
+use crate::problem::Problem;
+use crate::sliding::{beyond_moving_walls, push};
 use crate::stencil::{MOST_VELOCITIES, opposite};
 use crate::streaming::{Parity, Rows};
 

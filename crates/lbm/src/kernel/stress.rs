@@ -4,7 +4,7 @@ use haloflux_core::simd::{Real, Simd, SimdBase, SimdFloat, Vector};
 
 use super::collision::{Populations, add_times, inner};
 use super::for_each_velocity;
-use crate::model::{Fluid, Problem};
+use crate::problem::{Fluid, Problem};
 use crate::stencil::{Stencil, opposite};
 
 /// What the collisions with varying rates need, in the kernel's precision.

@@ -8,8 +8,8 @@ use crate::averages::{EXCESS, SQUARES};
 use crate::geometry::FLUID;
 use crate::gradients::{q_criterion, vorticity};
 use crate::lattice::Stage;
-use crate::model::Problem;
 use crate::moments::RowFlow;
+use crate::problem::Problem;
 
 /// The last three are there only with averages.
 const fn all_fields(is_si: bool, dimensions: usize) -> [FieldInfo; 9] {

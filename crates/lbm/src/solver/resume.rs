@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use haloflux_core::grid::{Domain, Region};
 use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint::{Contents, Element, Resumable, StateArray};
+use haloflux_run::{Averages, SolverConfig};
 
 use super::Lbm;
-use crate::Precision;
-use crate::averages::{SUMS, Schedule, Sums};
+use crate::averages::{SUMS, SampleSteps, Sums};
 use crate::boundary::Leak;
 use crate::gradients::Rims;
+use crate::{LbmConfig, Precision};
 
 /// What an array holds.
 #[derive(Clone, Copy)]
@@ -26,7 +27,7 @@ enum Part {
 
 impl Lbm<'_> {
     /// The averages' schedule, once they have a sample.
-    fn begun_averages(&self) -> Option<Schedule> {
+    fn begun_averages(&self) -> Option<SampleSteps> {
         self.problem.averages.filter(|schedule| schedule.samples(self.step) > 0)
     }
 
@@ -42,7 +43,12 @@ impl Lbm<'_> {
             .map(Part::Population)
             .chain(outlets.map(|outlet| Part::Outlet(outlet.0)))
             .chain(self.begun_averages().into_iter().flat_map(|_| (0..SUMS.len()).map(Part::Sum)))
-            .chain(self.loads.iter().filter(|loads| !loads.samples.is_empty()).map(|_| Part::Loads))
+            .chain(
+                self.loads
+                    .iter()
+                    .filter(|loads| !loads.history.values.is_empty())
+                    .map(|_| Part::Loads),
+            )
     }
 
     fn part(&self, array: usize) -> Part {
@@ -60,8 +66,14 @@ impl Lbm<'_> {
 impl Resumable for Lbm<'_> {
     /// Averages may be added to a run, as long as they start after its checkpoint.
     fn expect(&mut self, contents: &Contents) -> Result<()> {
+        contents.require_not_past(
+            self.problem.last_step.map(|last| last as f64 * self.problem.units.step),
+        )?;
+        if self.problem.averages.is_none() && contents.scalars.contains_key("averages.samples") {
+            return Err(Averages::would_be_lost(LbmConfig::NAME));
+        }
         self.step = contents.step;
-        self.loads.iter_mut().for_each(|loads| loads.expect(contents.step));
+        self.loads.iter_mut().for_each(|loads| loads.history.expect(contents.step));
         self.averages = None;
         self.averages =
             self.problem.averages.map(|schedule| Sums::new(schedule, self.grid.chunk().cells));
@@ -73,7 +85,7 @@ impl Resumable for Lbm<'_> {
         {
             true => Ok(()),
             false => Err(Error::Input(format!(
-                "the checkpoint at time {} has other averages than this case\nremedy: undo the change to `averages`, or let them start `from` that time",
+                "the checkpoint at time {} has other averages than this case\nremedy: undo the change to `lbm.averages`, or let them start `from` that time",
                 contents.time
             ))),
         }
@@ -102,21 +114,18 @@ impl Resumable for Lbm<'_> {
             }
             Part::Sum(nth) => StateArray::new(SUMS[nth], Element::F64, domain, cells),
             Part::Loads => {
-                let len = self.loads.as_ref().map_or(0, |loads| loads.samples.len());
-                let owned = if self.context.comm.rank() == 0 { len } else { 0 };
-                StateArray::new(
-                    "loads",
-                    Element::F64,
-                    of_shape(&[len]),
-                    Region::from_shape([owned, 1, 1]),
-                )
+                let array = self
+                    .loads
+                    .as_ref()
+                    .and_then(|loads| loads.history.state_array(self.context.comm));
+                array.expect("it has a sample")
             }
         };
         self.parts().map(array).collect()
     }
 
     fn state_scalars(&self) -> BTreeMap<String, f64> {
-        let entries = |schedule: Schedule| {
+        let entries = |schedule: SampleSteps| {
             [("averages.every", schedule.every), ("averages.samples", schedule.samples(self.step))]
         };
         let averages = self
@@ -138,7 +147,7 @@ impl Resumable for Lbm<'_> {
                 .iter()
                 .for_each(|sums| sums.with_row(nth, row, |sums| values.copy_from_slice(sums))),
             Part::Loads => self.loads.iter().for_each(|loads| {
-                values.copy_from_slice(&loads.samples[row.lo[0] as usize..][..row.len()])
+                values.copy_from_slice(&loads.history.values[row.lo[0] as usize..][..row.len()])
             }),
         }
     }
@@ -155,7 +164,7 @@ impl Resumable for Lbm<'_> {
                 .iter()
                 .for_each(|sums| sums.with_row(nth, row, |sums| sums.copy_from_slice(values))),
             Part::Loads => self.loads.iter_mut().for_each(|loads| {
-                loads.samples[row.lo[0] as usize..][..row.len()].copy_from_slice(values)
+                loads.history.values[row.lo[0] as usize..][..row.len()].copy_from_slice(values)
             }),
         }
     }
@@ -163,18 +172,7 @@ impl Resumable for Lbm<'_> {
     fn restored(&mut self, contents: &Contents) -> Result<()> {
         (self.step, self.first_unsound, self.rims) = (contents.step, None, Rims::default());
         if let Some(loads) = &mut self.loads {
-            let bytes: Vec<u8> =
-                loads.samples.iter().flat_map(|value| value.to_le_bytes()).collect();
-            loads.samples = self
-                .context
-                .comm
-                .broadcast(&bytes)?
-                .as_chunks()
-                .0
-                .iter()
-                .copied()
-                .map(f64::from_le_bytes)
-                .collect();
+            loads.history.restored(self.context.comm)?;
         }
         self.lattice.restored()
     }

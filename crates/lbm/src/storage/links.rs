@@ -19,8 +19,8 @@ use haloflux_core::grid::{Domain, FieldShape, Grid, Index, Layout, Region};
 use haloflux_core::{Error, Result};
 
 use super::Site;
-use crate::boundary::{beyond_moving_walls, push};
 use crate::geometry::FLUID;
+use crate::sliding::{beyond_moving_walls, push};
 use crate::stencil::{MOST_VELOCITIES, opposite};
 use crate::streaming::{Parity, Rows};
 

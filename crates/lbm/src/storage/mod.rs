@@ -17,7 +17,7 @@ use haloflux_core::grid::{Field, FieldShape, Grid, Index, Layout, Region};
 use haloflux_run::{Context, RankSpec, TimeBlock};
 
 use crate::kernel::Pass;
-use crate::model::{Fluid, Problem};
+use crate::problem::{Fluid, Problem};
 use crate::streaming::{Parity, Rows, StreamingHalo};
 use crate::tiling::Tiling;
 use crate::{LbmConfig, StencilKind, Storage};

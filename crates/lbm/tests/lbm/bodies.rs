@@ -8,7 +8,7 @@ use crate::{after, assert_near, case, field, measure, serial};
 
 fn array(keys: &str, body: &str) -> haloflux_lbm::LbmConfig {
     case(&format!(
-        "cells = [14, 12, 12]\nperiodic = ['x', 'y', 'z']\nforce = [1e-9, 0, 0]\ncurved_walls = 'interpolated'\n{keys}\nsolids = [{{ name = 'b', {body} }}]"
+        "cells = [14, 12, 12]\nsides.x = 'periodic'\nsides.y = 'periodic'\nsides.z = 'periodic'\nforce = [1e-9, 0, 0]\ncurved_walls = 'interpolated'\n{keys}\nsolids = [{{ name = 'b', {body} }}]"
     ))
 }
 
@@ -35,7 +35,7 @@ fn a_duct_that_touches_its_domain_has_the_flow_and_the_force_of_one_with_room() 
     ] {
         let run = |domain: &str| {
             let duct = case(&format!(
-                "{domain}\ncell_size = 0.01\nviscosity = 0.1\ntau = 1\nperiodic = ['z']\nforce = [0, 0, 3]
+                "{domain}\ncell_size = 0.01\nviscosity = 0.1\ntau = 1\nsides.z = 'periodic'\nforce = [0, 0, 3]
                  solids = [{{ name = 'duct', flow = 'inside', {shape} }}]"
             ));
             after(&duct, 1500, 2, serial(), |flow| {
@@ -57,8 +57,8 @@ fn a_duct_that_touches_its_domain_has_the_flow_and_the_force_of_one_with_room() 
 #[test]
 fn a_cylinder_in_shear_has_the_torque_of_theory_in_si_units() {
     let shear = case(
-        "size = [0.16, 0.16]\nperiodic = ['x']\nviscosity = 0.1\ndensity = 800\nresolution = 8\ntau = 2
-         walls = { y_min.velocity = [-0.0008, 0], y_max.velocity = [0.0008, 0] }\ninitial.velocity = ['0.01 * (y - 0.08)', 0]
+        "size = [0.16, 0.16]\nsides.x = 'periodic'\nviscosity = 0.1\ndensity = 800\nresolution = 8\ntau = 2
+         sides.y_min.velocity = [-0.0008, 0]\nsides.y_max.velocity = [0.0008, 0]\ninitial.velocity = ['0.01 * (y - 0.08)', 0]
          solids = [{ name = 'rod', cylinder = { center = [0.08, 0.08], radius = 0.008 } }]",
     );
     // The walls and the neighbours add a few per cent.
@@ -81,7 +81,7 @@ fn curved_walls_give_one_permeability_for_any_tau() {
 #[test]
 fn a_closed_domain_with_curved_walls_keeps_its_mass() {
     let cavity = case(
-        "cells = [24, 24]\ntau = 0.6\nwalls.y_max.velocity = [0.1, 0]\ncurved_walls = 'interpolated'
+        "cells = [24, 24]\ntau = 0.6\nsides.y_max.velocity = [0.1, 0]\ncurved_walls = 'interpolated'
          solids = [{ box = { min = [8, 14], max = [15, 18] }, rotation = [25] }]",
     );
     assert_near(measure(&cavity, 20_000, "mean_density"), 1.0, 1e-9);
@@ -120,7 +120,7 @@ fn the_frontal_area_is_that_of_the_shadow_within_the_domain() {
 #[test]
 fn vorticity_and_q_are_those_of_the_vortices_on_any_ranks() {
     let vortices = case(
-        "size = [2, 2]\ncell_size = 0.03125\nperiodic = ['x', 'y']\nviscosity = 0.01\ninitial.taylor_green = 3",
+        "size = [2, 2]\ncell_size = 0.03125\nsides.x = 'periodic'\nsides.y = 'periodic'\nviscosity = 0.01\ninitial.taylor_green = 3",
     );
     let at = |ranks| {
         after(&vortices, 0, ranks, serial(), |flow| {
@@ -149,7 +149,7 @@ fn vorticity_and_q_are_those_of_the_vortices_on_any_ranks() {
 #[test]
 fn averages_are_those_of_the_sampled_steps() {
     let config = case(
-        "cells = [9, 7]\ntau = 0.7\nwalls.y_max.velocity = [0.1, 0]\naverages = { from = 4, every = 3 }",
+        "cells = [9, 7]\ntau = 0.7\nsides.y_max.velocity = [0.1, 0]\naverages = { from = 4, every = 3 }",
     );
     let [samples, [mean, rms]] = after(&config, 3, 1, serial(), |flow| {
         let mut sample = || flow.advance(3).map(|()| field(flow, "velocity"));

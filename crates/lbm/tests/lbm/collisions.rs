@@ -26,8 +26,9 @@ fn moment(flow: &haloflux_lbm::Lbm, orders: [i32; 3]) -> f64 {
 
 #[test]
 fn no_cumulant_above_the_second_order_survives() {
-    let cell =
-        case("cells = [1, 1, 1]\nperiodic = ['x', 'y', 'z']\ntau = 0.6\ncollision = 'cumulant'");
+    let cell = case(
+        "cells = [1, 1, 1]\nsides.x = 'periodic'\nsides.y = 'periodic'\nsides.z = 'periodic'\ntau = 0.6\ncollision = 'cumulant'",
+    );
     after(&cell, 0, 1, serial(), |flow| {
         for q in 0..27 {
             flow.restore_row(q, Region::single([0; 3]), &[0.004 * (q as f64 * 2.4).sin()]);
@@ -64,10 +65,10 @@ fn no_cumulant_above_the_second_order_survives() {
 
 #[test]
 fn the_cumulant_viscosity_errs_only_by_the_fourth_power_of_the_speed() {
-    for (layer, axes, depth) in [("", "'x', 'y'", ""), (", 1", "'x', 'y', 'z'", ", 0")] {
+    for (layer, axes, depth) in [("", "", ""), (", 1", ", z = 'periodic'", ", 0")] {
         let viscosity = |drift: f64| {
             let vortices = case(&format!(
-                "cells = [48, 48{layer}]\nperiodic = [{axes}]\nviscosity = 0.05\ncollision = 'cumulant'
+                "cells = [48, 48{layer}]\nsides = {{ x = 'periodic', y = 'periodic'{axes} }}\nviscosity = 0.05\ncollision = 'cumulant'
                  initial = {{ taylor_green = 1e-4, velocity = [{drift}, 0{depth}] }}"
             ));
             after(&vortices, 200, 1, serial(), |flow| {
@@ -96,9 +97,9 @@ fn the_eddy_viscosity_gives_a_channel_the_profile_of_theory() {
     const VISCOSITY: f64 = 0.01;
     const SQUARED: f64 = 0.25;
     for (grid, collision) in [("", "bgk"), ("", "cumulant"), ("1, ", "trt"), ("1, ", "cumulant")] {
-        let (axes, force) = if grid.is_empty() { ("'x'", "") } else { ("'x', 'y'", ", 0") };
+        let (axes, force) = if grid.is_empty() { ("", "") } else { (", y = 'periodic'", ", 0") };
         let channel = case(&format!(
-            "cells = [1, {grid}24]\nperiodic = [{axes}]\nviscosity = {VISCOSITY}\nforce = [{FORCE}, 0{force}]\ncollision = '{collision}'\nsmagorinsky = 0.5"
+            "cells = [1, {grid}24]\nsides = {{ x = 'periodic'{axes} }}\nviscosity = {VISCOSITY}\nforce = [{FORCE}, 0{force}]\ncollision = '{collision}'\nsmagorinsky = 0.5"
         ));
         let speeds =
             after(&channel, 80_000, 1, serial(), |flow| Ok(field(flow, "velocity"))).unwrap();

@@ -1,6 +1,8 @@
 use haloflux_core::Result;
 use haloflux_core::grid::{Axis, Split};
+use haloflux_lbm::Side;
 use haloflux_lbm::*;
+use haloflux_run::Sides;
 use haloflux_run::{Description, Solver};
 
 use crate::{after, serial};
@@ -13,7 +15,8 @@ fn describe(config: &LbmConfig, split: [usize; 3]) -> Result<Description> {
 
 fn periodic_cube_with(solid: Solid) -> Description {
     let mut config = LbmConfig::new(&[16; 3]);
-    (config.periodic, config.tau, config.solids) = (Axis::ALL.to_vec(), Some(1.0), vec![solid]);
+    (config.sides, config.tau, config.solids) =
+        (Sides::along(&Axis::ALL, Side::Periodic), Some(1.0), vec![solid]);
     describe(&config, [1, 3, 1]).unwrap()
 }
 
@@ -38,7 +41,7 @@ fn a_shape_that_covers_nothing_is_warned_about() {
 /// A flow along x through a map of solid `#` and open `.` cells.
 fn maze(rows: &[&str]) -> LbmConfig {
     let mut config = LbmConfig::new(&[rows[0].len(), rows.len()]);
-    (config.periodic, config.darcy_flow) = (vec![Axis::X], Some(Axis::X));
+    (config.sides, config.darcy_flow) = (Sides::along(&[Axis::X], Side::Periodic), Some(Axis::X));
     for (y, row) in rows.iter().enumerate() {
         let centres = row.match_indices('#').map(|(x, _)| [x as f64 + 0.5, y as f64 + 0.5]);
         config.solids.extend(centres.map(|centre| Solid::from(Sphere::new(&centre, 0.1))));

@@ -11,8 +11,8 @@ fn a_uniform_stream_passes_mirrors_and_a_moving_ground_unchanged() {
         ["collision = 'trt'", "collision = 'cumulant'\nsmagorinsky = 0.1\nsponge.thickness = 3"]
     {
         let tunnel = case(&format!(
-            "cells = [9, 5, 4]\ntau = 0.52\ninitial.velocity = [0.07, 0, 0]\nwalls.y_min.velocity = [0.07, 0, 0]\n{method}
-             sides = {{ x_min.inlet.velocity = [0.07, 0, 0], x_max = 'outlet', y_max = 'slip', z_min = 'symmetry', z_max = 'slip' }}"
+            "cells = [9, 5, 4]\ntau = 0.52\ninitial.velocity = [0.07, 0, 0]\n{method}
+             sides = {{ x_min.inlet.velocity = [0.07, 0, 0], x_max = 'outlet', y_min.velocity = [0.07, 0, 0], y_max = 'slip', z_min = 'symmetry', z_max = 'slip' }}"
         ));
         let velocities =
             after(&tunnel, 41, 1, serial(), |flow| Ok(field(flow, "velocity"))).unwrap();
@@ -58,10 +58,10 @@ fn two_pressures_drive_poiseuille_flow_in_si_units() {
     );
     let results = after(&channel, 6000, 2, serial(), |flow| flow.diagnose()).unwrap();
     let exact = 0.01_f64.powi(3) / (12.0 * 900.0 * 1e-4 * 0.02);
-    assert_near(results.get("flow_x_max").unwrap(), exact, 5e-3);
-    assert_near(results.get("flow_x_min").unwrap(), -exact, 5e-3);
+    assert_near(results.get("x_max.outflow").unwrap(), exact, 5e-3);
+    assert_near(results.get("x_min.outflow").unwrap(), -exact, 5e-3);
     // The first cell's centre is 1/64 of the way.
-    assert_near(results.get("pressure_x_min").unwrap() - 101_325.0, 63.0 / 64.0, 2e-3);
+    assert_near(results.get("x_min.pressure").unwrap() - 101_325.0, 63.0 / 64.0, 2e-3);
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn an_outlet_keeps_the_parabola_of_a_channel_with_inertia() {
             Ok((flow.diagnose()?, field(flow, "velocity")))
         })
         .unwrap();
-        let drop = results.get("pressure_x_min").unwrap() - results.get("pressure_x_max").unwrap();
+        let drop = results.get("x_min.pressure").unwrap() - results.get("x_max.pressure").unwrap();
         assert_near(drop, 12.0 * 2e-4 * 0.1 * 0.195 / 0.01, most_error);
         let sideways = velocities.chunks(3).map(|u| u[1].abs() / 0.1).fold(0.0, f64::max);
         assert!(sideways < most_sideways, "{sideways} with {keys}");
@@ -107,8 +107,8 @@ fn each_opening_of_an_inlet_gets_its_own_parabola_with_the_given_mean() {
          ]",
     );
     let results = after(&pipes, 1500, 3, serial(), |flow| flow.diagnose()).unwrap();
-    assert_near(results.get("flow_x_max_1").unwrap(), 0.001 * 112.0, 0.02);
-    assert_near(results.get("flow_x_max_2").unwrap(), 0.001 * 64.0, 0.02);
+    assert_near(results.get("x_max_1.outflow").unwrap(), 0.001 * 112.0, 0.02);
+    assert_near(results.get("x_max_2.outflow").unwrap(), 0.001 * 64.0, 0.02);
     assert_near(results.get("max_speed").unwrap(), 0.0021, 0.05);
 }
 
@@ -123,16 +123,16 @@ fn an_inlet_follows_its_formula_whether_or_not_that_is_a_product() {
         "1e-3 * y * (8 - y) * sin(t / 3000)",
         "1e-3 * (8 * y * sin(t / 3000) - y^2 * sin(t / 3000))",
     ]
-    .map(|formula| measure(&with(formula), 2000, "flow_x_min"));
+    .map(|formula| measure(&with(formula), 2000, "x_min.outflow"));
     assert_near(sum, product, 1e-12);
-    assert_near(product, 1e-3 * 512.0 / 6.0 * (2.0_f64 / 3.0).sin(), 0.02);
+    assert_near(-product, 1e-3 * 512.0 / 6.0 * (2.0_f64 / 3.0).sin(), 0.02);
 }
 
 #[test]
 fn an_outlet_lets_a_sound_pulse_leave_unless_told_to_hold_its_pressure() {
     let left = |absorbing: bool| {
         let duct = case(&format!(
-            "cells = [400, 1]\nperiodic = ['y']\ntau = 0.57\nsides.x_max.outlet.absorbing = {absorbing}
+            "cells = [400, 1]\nsides.y = 'periodic'\ntau = 0.57\nsides.x_max.outlet.absorbing = {absorbing}
              initial = {{ pressure = '1e-4 * exp(-((x - 300) / 12)^2)', velocity = ['1e-4 * sqrt(3) * exp(-((x - 300) / 12)^2)', 0] }}"
         ));
         measure(&duct, 350, "max_speed") / measure(&duct, 0, "max_speed")
@@ -144,7 +144,7 @@ fn an_outlet_lets_a_sound_pulse_leave_unless_told_to_hold_its_pressure() {
 fn a_sponge_adds_the_viscosity_that_it_says() {
     // Between a lid and a wall the stress is uniform, so the speed rises as the integral of 1 / viscosity.
     let couette = case(
-        "cells = [1, 40]\nperiodic = ['x']\nviscosity = 0.1\nwalls.y_max.velocity = [0.01, 0]\nsponge = { thickness = 20, viscosity = 0.1, sides = ['y_max'] }",
+        "cells = [1, 40]\nsides.x = 'periodic'\nviscosity = 0.1\nsides.y_max.velocity = [0.01, 0]\nsponge = { thickness = 20, viscosity = 0.1, sides = ['y_max'] }",
     );
     for collision in [haloflux_lbm::Collision::Trt, haloflux_lbm::Collision::Cumulant] {
         let mut couette = couette.clone();

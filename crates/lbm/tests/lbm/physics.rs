@@ -1,6 +1,8 @@
 use haloflux_core::grid::{Axis, Region};
 use haloflux_io::GridFields;
+use haloflux_lbm::Side;
 use haloflux_lbm::*;
+use haloflux_run::Sides;
 use haloflux_run::Solver;
 
 use crate::same_bits::obstacle_course;
@@ -8,7 +10,8 @@ use crate::{after, assert_near, measure, serial};
 
 fn darcy(cells: &[usize], solid: Solid) -> LbmConfig {
     let mut config = LbmConfig::new(cells);
-    (config.periodic, config.darcy_flow) = (Axis::ALL[..cells.len()].to_vec(), Some(Axis::X));
+    (config.sides, config.darcy_flow) =
+        (Sides::along(&Axis::ALL[..cells.len()], Side::Periodic), Some(Axis::X));
     config.solids.push(solid);
     config
 }
@@ -23,6 +26,11 @@ fn a_slit_has_the_permeability_of_theory_in_every_unit() {
     assert_near(measure(&slit, 3000, "permeability_cells2"), in_cells, 1e-10);
     assert_near(measure(&slit, 3000, "permeability_m2"), in_cells * 4e-12, 1e-10);
     assert_near(measure(&slit, 3000, "permeability_md"), in_cells * 4053.0, 1e-4);
+    slit.cell_size = Some(4e-6);
+    assert_near(measure(&slit, 3000, "permeability_m2"), in_cells * 16e-12, 1e-10);
+    let porosity =
+        after(&slit, 0, 1, serial(), |flow| Ok(flow.description().constants.get("porosity")));
+    assert_eq!(porosity.unwrap(), Some(0.8));
 }
 
 #[test]
@@ -55,8 +63,8 @@ fn permeability_is_the_mean_of_two_steps() {
 #[test]
 fn couette_flow_is_a_straight_line() {
     let mut config = LbmConfig::new(&[3, 3, 8]);
-    (config.periodic, config.tau) = (vec![Axis::X, Axis::Y], Some(0.9));
-    config.walls.z_min.velocity = Some(vec![0.0, 0.04, 0.0]);
+    (config.sides, config.tau) = (Sides::along(&[Axis::X, Axis::Y], Side::Periodic), Some(0.9));
+    config.sides.z_min = Some(Side::Velocity(vec![0.0, 0.04, 0.0]));
     assert_near(measure(&config, 3000, "mean_velocity_y"), 0.02, 1e-12);
     assert_near(measure(&config, 3000, "max_speed"), 0.04 * 7.5 / 8.0, 1e-12);
 }
@@ -64,7 +72,7 @@ fn couette_flow_is_a_straight_line() {
 #[test]
 fn mass_is_conserved_where_solids_touch_moving_walls() {
     let mut config = obstacle_course();
-    config.periodic.clear();
+    (config.sides.x, config.sides.y) = (None, None);
     config.solids.push(Solid::from(Cuboid::new(&[0.0, 15.0, 0.0], &[3.0, 19.0, 6.0])));
     assert_near(measure(&config, 301, "mean_density"), measure(&config, 0, "mean_density"), 1e-14);
 }
@@ -73,7 +81,7 @@ fn mass_is_conserved_where_solids_touch_moving_walls() {
 fn a_blow_up_is_traced_to_its_start_on_any_rank_count() {
     let mut config = LbmConfig::new(&[23, 19]);
     (config.tau, config.collision) = (Some(0.5001), Collision::Bgk);
-    config.walls.y_max.velocity = Some(vec![0.3, 0.0]);
+    config.sides.y_max = Some(Side::Velocity(vec![0.3, 0.0]));
     let density = |flow: &Lbm, cell| {
         let mut value = [0.0];
         flow.read_row(1, Region::single(cell), &mut value);
@@ -115,8 +123,8 @@ fn bgk_measures_permeability_at_its_one_right_tau_and_warns_at_others() {
 #[test]
 fn pressure_balances_a_force_too_weak_to_show_in_the_density() {
     let mut config = LbmConfig::new(&[2, 8]);
-    (config.periodic, config.tau, config.force) =
-        (vec![Axis::X], Some(1.0), Some(vec![0.0, 1e-18]));
+    (config.sides, config.tau, config.force) =
+        (Sides::along(&[Axis::X], Side::Periodic), Some(1.0), Some(vec![0.0, 1e-18]));
     let pressure_at = |y| {
         after(&config, 2000, 1, serial(), |flow| {
             let mut value = [0.0];
@@ -130,7 +138,7 @@ fn pressure_balances_a_force_too_weak_to_show_in_the_density() {
 #[test]
 fn a_force_that_nothing_resists_is_named_as_the_cause() {
     let mut config = LbmConfig::new(&[4, 4]);
-    (config.periodic, config.tau) = (vec![Axis::X, Axis::Y], Some(1.0));
+    (config.sides, config.tau) = (Sides::along(&[Axis::X, Axis::Y], Side::Periodic), Some(1.0));
     config.force = Some(vec![1e-3, 0.0]);
     let error = after(&config, 600, 1, serial(), |flow| flow.diagnose()).unwrap_err();
     assert!(error.to_string().contains("add a wall or a solid"), "{error}");

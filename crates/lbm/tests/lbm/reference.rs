@@ -3,7 +3,9 @@
 use haloflux_core::grid::{Axis, Domain, Index, Region};
 use haloflux_core::simd::SimdLevel;
 use haloflux_io::GridFields;
+use haloflux_lbm::Side;
 use haloflux_lbm::*;
+use haloflux_run::Sides;
 use haloflux_run::Solver;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -112,8 +114,9 @@ proptest! {
         let cells: Vec<_> = [Some(cells.0), Some(cells.1), cells.2].into_iter().flatten().collect();
         let dimensions = cells.len();
         let mut config = LbmConfig::new(&cells);
-        config.periodic = Axis::ALL[..dimensions].iter().copied().filter(|axis| periodic[axis.index()]).collect();
-        let domain = Domain::bounded(&cells).unwrap().with_periodic(&config.periodic).unwrap();
+        let wrapping: Vec<_> = Axis::ALL[..dimensions].iter().copied().filter(|axis| periodic[axis.index()]).collect();
+        let domain = Domain::bounded(&cells).unwrap().with_periodic(&wrapping).unwrap();
+        config.sides = Sides::along(&wrapping, Side::Periodic);
         let flat = |[x, y, z]: [f64; 3]| [x, y, if dimensions == 3 { z } else { 0.0 }];
         let force = flat(if is_forced { [1e-3, -2e-3, 5e-4] } else { [0.0; 3] });
         let lid = flat(if periodic[1] { [0.0; 3] } else { [0.06, 0.0, -0.04] });
@@ -121,7 +124,7 @@ proptest! {
         config.collision = if is_bgk { Collision::Bgk } else { Collision::Trt };
         config.precision = if is_single { Precision::F32 } else { Precision::F64 };
         config.force = Some(force[..dimensions].to_vec());
-        config.walls.y_max.velocity = (!periodic[1]).then(|| lid[..dimensions].to_vec());
+        config.sides.y_max = (!periodic[1]).then(|| Side::Velocity(lid[..dimensions].to_vec()));
         config.initial.velocity = Some([0.03, 0.02, -0.01][..dimensions].iter().map(|&speed| speed.into()).collect());
         config.stencil = (is_full && dimensions == 3).then_some(StencilKind::D3Q27);
         // Too weak to change a rate, it selects the kernel whose rates may vary.

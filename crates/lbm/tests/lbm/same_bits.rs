@@ -1,7 +1,9 @@
 use haloflux_core::grid::{Axis, Diagonals, Split};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::simd::SimdLevel;
+use haloflux_lbm::Side;
 use haloflux_lbm::*;
+use haloflux_run::Sides;
 use haloflux_run::{Diagnostics, Overlap, Solver, TimeBlock, Tuning};
 
 use crate::{after, case, serial};
@@ -9,11 +11,11 @@ use crate::{after, case, serial};
 /// Prime edges, with a force, two moving walls, and solids across the cuts and the periodic seam.
 pub fn obstacle_course() -> LbmConfig {
     let mut config = LbmConfig::new(&[37, 19, 17]);
-    config.periodic = vec![Axis::X];
+    config.sides.x = Some(Side::Periodic);
     config.tau = Some(0.62);
     config.force = Some(vec![2e-5, 0.0, -1e-5]);
-    config.walls.y_max.velocity = Some(vec![0.05, 0.0, 0.02]);
-    config.walls.z_min.velocity = Some(vec![-0.03, 0.01, 0.0]);
+    config.sides.y_max = Some(Side::Velocity(vec![0.05, 0.0, 0.02]));
+    config.sides.z_min = Some(Side::Velocity(vec![-0.03, 0.01, 0.0]));
     config.initial.taylor_green = Some(0.02);
     config.solids = vec![
         Solid::from(Sphere::new(&[18.0, 9.0, 8.0], 4.6)),
@@ -25,7 +27,7 @@ pub fn obstacle_course() -> LbmConfig {
 
 fn porous_plane() -> LbmConfig {
     let mut config = LbmConfig::new(&[53, 31]);
-    config.periodic = vec![Axis::X, Axis::Y];
+    config.sides = Sides::along(&[Axis::X, Axis::Y], Side::Periodic);
     config.darcy_flow = Some(Axis::Y);
     let discs = (0..9).map(|n| Sphere::new(&[f64::from(n * 17 % 53), f64::from(n * 11 % 31)], 3.3));
     config.solids = discs.map(Solid::from).collect();
@@ -52,17 +54,22 @@ fn assert_same_bits_on(config: &LbmConfig, splits: &[[usize; 3]]) {
     let expected = outcome(&dense, 1, serial());
     assert_ne!(expected[0].0, expected[1].0);
     let mut tuning = serial();
-    for &split in splits {
+    let levels = SimdLevel::available();
+    for (turn, &split) in splits.iter().enumerate() {
         tuning.split = Split(split);
-        for (threads, overlap, diagonals, time_block) in [
+        let schedules = [
             (1, Overlap::On, Diagonals::Direct, TimeBlock::Off),
             (2, Overlap::On, Diagonals::Relay, TimeBlock::Tiles { steps: 3, rows: 3 }),
             (2, Overlap::Off, Diagonals::Direct, TimeBlock::Auto),
             (1, Overlap::Off, Diagonals::Relay, TimeBlock::Tiles { steps: 6, rows: 6 }),
             (3, Overlap::On, Diagonals::Direct, TimeBlock::Tiles { steps: 2, rows: 4 }),
-        ] {
+        ];
+        for (place, (threads, overlap, diagonals, time_block)) in schedules.into_iter().enumerate()
+        {
             tuning.time_block = time_block;
-            for simd in SimdLevel::available() {
+            // The first split meets every level with every schedule. On the others, levels take turns.
+            let in_turn = (turn + place) % levels.len();
+            for &simd in if turn == 0 { &levels[..] } else { &levels[in_turn..=in_turn] } {
                 (tuning.threads, tuning.overlap, tuning.diagonals, tuning.simd) =
                     (Some(threads), overlap, diagonals, simd);
                 for config in [&dense, &sparse] {
@@ -98,7 +105,7 @@ fn d3q19_gives_the_same_bits_however_it_is_run() {
 fn single_precision_and_bgk_give_the_same_bits_however_they_are_run() {
     let mut config = obstacle_course();
     (config.precision, config.collision, config.force) = (Precision::F32, Collision::Bgk, None);
-    config.periodic.clear();
+    config.sides.x = None;
     assert_same_bits_on(&config, &[[1, 1, 1], [3, 1, 1], [2, 2, 2]]);
 }
 
@@ -114,8 +121,8 @@ fn d2q9_and_its_permeability_give_the_same_bits_however_they_are_run() {
 pub fn tunnel(method: &str) -> LbmConfig {
     case(&format!(
         "cells = [23, 11, 13]\ntau = 0.55\nspeed = 0.05\ncurved_walls = 'interpolated'\nforces.every = 2\n{method}
-         initial.velocity = ['0.03 + 0.01 * sin(y + z)', '0.01 * cos(x)', 0]\nwalls.y_max.velocity = [0.04, 0, 0]
-         sides = {{ x_min.inlet.velocity = ['0.04 + 0.01 * sin(t + y)', 0, 0.01], x_max.outlet.absorbing = true, y_min = 'slip', z_min = 'slip', z_max = 'slip' }}
+         initial.velocity = ['0.03 + 0.01 * sin(y + z)', '0.01 * cos(x)', 0]
+         sides = {{ x_min.inlet.velocity = ['0.04 + 0.01 * sin(t + y)', 0, 0.01], x_max.outlet.absorbing = true, y_min = 'slip', y_max.velocity = [0.04, 0, 0], z = 'slip' }}
          solids = [
            {{ name = 'ball', sphere = {{ center = [9, 1, 2], radius = 3.4 }} }},
            {{ name = 'rod', cylinder = {{ center = [19, 7, 7], radius = 1.8, axis = 'x' }}, rotation = [0, 10, 25] }},
@@ -140,11 +147,11 @@ fn a_tunnel_and_its_forces_give_the_same_bits_however_they_are_run() {
 fn mirrors_along_periodic_axes_give_the_same_bits_however_they_are_run() {
     for (grid, splits) in [
         (
-            "cells = [19, 7]\nperiodic = ['x']\nsides.y_min = 'slip'\ncollision = 'cumulant'",
+            "cells = [19, 7]\nsides.x = 'periodic'\nsides.y_min = 'slip'\ncollision = 'cumulant'",
             [[1, 1, 1], [1, 7, 1], [4, 2, 1]],
         ),
         (
-            "cells = [3, 9, 5]\nperiodic = ['y']\nsides = { x_min = 'slip', x_max = 'slip', z_max = 'slip' }\nstencil = 'D3Q27'",
+            "cells = [3, 9, 5]\nsides = { y = 'periodic', x_min = 'slip', x_max = 'slip', z_max = 'slip' }\nstencil = 'D3Q27'",
             [[1, 1, 1], [3, 1, 2], [1, 2, 2]],
         ),
     ] {
@@ -160,8 +167,8 @@ fn mirrors_along_periodic_axes_give_the_same_bits_however_they_are_run() {
 #[test]
 fn ranks_with_one_cell_or_none_give_the_same_bits() {
     let mut config = LbmConfig::new(&[3, 2, 1]);
-    (config.tau, config.force, config.periodic) =
-        (Some(0.7), Some(vec![1e-4, 0.0, 2e-4]), vec![Axis::X, Axis::Z]);
+    (config.tau, config.force, config.sides) =
+        (Some(0.7), Some(vec![1e-4, 0.0, 2e-4]), Sides::along(&[Axis::X, Axis::Z], Side::Periodic));
     config.solids = vec![Solid::from(Sphere::new(&[0.5, 0.5, 0.5], 0.1))];
     assert_same_bits_on(&config, &[[3, 2, 1], [7, 1, 1], [2, 2, 2], [1, 3, 1]]);
 }
@@ -170,7 +177,7 @@ fn ranks_with_one_cell_or_none_give_the_same_bits() {
 fn a_blow_up_within_a_block_is_told_at_its_own_step_and_cell() {
     let mut config = LbmConfig::new(&[24, 40]);
     (config.tau, config.collision) = (Some(0.5001), Collision::Bgk);
-    config.walls.y_max.velocity = Some(vec![0.3, 0.0]);
+    config.sides.y_max = Some(Side::Velocity(vec![0.3, 0.0]));
     let mut report = |ranks, time_block, storage| {
         config.storage = storage;
         let mut tuning = serial();

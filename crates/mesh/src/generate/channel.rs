@@ -3,10 +3,11 @@
 use std::f64::consts::FRAC_PI_2;
 
 use haloflux_core::{Error, Result};
+use haloflux_run::values::positive;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Generator, Layout, require_cells, require_positive, stretched};
+use super::{Generator, Layout, require_cells, stretched};
 use crate::draft::Draft;
 use crate::{CellShape, Census, Face, Mesh, Patch, Shape, Size};
 
@@ -32,6 +33,7 @@ pub struct ChannelMesh {
     /// The channel's length, its height, and in 3D its depth.
     pub size: Vec<f64>,
     /// The x and y of the cylinder's axis.
+    #[serde(alias = "centre")]
     pub center: [f64; 2],
     /// The cylinder's radius.
     pub radius: f64,
@@ -53,11 +55,11 @@ impl Generator for ChannelMesh {
 
     fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn Layout>> {
         require_cells(cells, 8)?;
-        require_positive("radius", self.radius)?;
+        positive("radius", self.radius)?;
         if self.size.len() != cells.len() {
             return Err(Error::setting("size", "it needs a length for each of `cells`"));
         }
-        self.size.iter().try_for_each(|&length| require_positive("size", length))?;
+        self.size.iter().try_for_each(|&length| positive("size", length).map(drop))?;
         let ([x, y], length, height) = (self.center, self.size[0], self.size[1]);
         if ![x, y, length - x, height - y].iter().all(|&gap| gap > self.radius) {
             return Err(Error::setting("center", "the cylinder must lie inside the channel"));

@@ -1,18 +1,20 @@
 //! Meshes that need no file. Most are one block of cells, mapped into space.
 
 mod block;
+mod cell_shape;
 mod channel;
 mod naca;
 mod simple;
 
 use block::Block;
+pub use cell_shape::CellShape;
 pub use channel::ChannelMesh;
 pub use naca::NacaMesh;
 pub use simple::{BoxMesh, PlateMesh, RingMesh};
 
 use haloflux_core::{Error, Result};
 
-use crate::{CellShape, Census, Mesh};
+use crate::{Census, Mesh};
 
 pub(crate) trait Generator {
     /// Cells along each axis, as the case gives them.
@@ -44,13 +46,6 @@ fn stretched(share: f64, ratio: f64) -> f64 {
     match libm::log(ratio) {
         0.0 => share,
         rate => libm::expm1(rate * share) / libm::expm1(rate),
-    }
-}
-
-fn require_positive(key: &str, value: f64) -> Result<()> {
-    match value > 0.0 && value.is_finite() {
-        true => Ok(()),
-        false => Err(Error::setting(key, format!("it must be above zero, but is {value}"))),
     }
 }
 

@@ -4,11 +4,12 @@
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use haloflux_core::{Error, Result};
+use haloflux_run::values::positive;
 use num_complex::Complex64;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Block, Generator, Layout, one, require_cells, require_positive, stretched};
+use super::{Block, Generator, Layout, one, require_cells, stretched};
 use crate::CellShape;
 
 /// The region round a four-digit NACA aerofoil, whose chord runs from x = 0 to 1. Its boundaries
@@ -62,8 +63,8 @@ impl Generator for NacaMesh {
     fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn Layout>> {
         let Self { radius, stretch, span, .. } = *self;
         require_cells(cells, 16)?;
-        require_positive("stretch", stretch)?;
-        require_positive("span", span)?;
+        positive("stretch", stretch)?;
+        positive("span", span)?;
         if !(2.0..=1e6).contains(&radius) {
             return Err(Error::setting("radius", "it must be from 2 to a million chords"));
         }

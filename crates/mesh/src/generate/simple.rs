@@ -4,10 +4,11 @@ use std::array::from_fn;
 
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
+use haloflux_run::values::positive;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Block, Generator, Layout, one, require_cells, require_positive, stretched};
+use super::{Block, Generator, Layout, one, require_cells, stretched};
 use crate::CellShape;
 
 /// A rectangle or a box. Its boundaries are `x_min`, `x_max`, `y_min` and so on.
@@ -48,7 +49,7 @@ impl Generator for BoxMesh {
         };
         let (size, origin) =
             (per_axis("size", &self.size, 1.0)?, per_axis("origin", &self.origin, 0.0)?);
-        size.iter().try_for_each(|&length| require_positive("size", length))?;
+        size.iter().try_for_each(|&length| positive("size", length).map(drop))?;
         if !(0.0..=0.2).contains(&self.jitter) {
             return Err(Error::setting("jitter", "it must be from 0 to 0.2, or cells may tangle"));
         }
@@ -123,7 +124,7 @@ impl Generator for PlateMesh {
         let Self { height, stretch, span, .. } = *self;
         require_cells(cells, 4)?;
         for (key, value) in [("height", height), ("stretch", stretch), ("span", span)] {
-            require_positive(key, value)?;
+            positive(key, value)?;
         }
         let (along, across, edge) = (cells[0], cells[1], (cells[0] as f64 * Self::LEAD) as usize);
         let block = Block::plane(cells, span, move |[i, j]| {
@@ -169,7 +170,7 @@ impl Generator for RingMesh {
     fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn Layout>> {
         let ([inner, outer], angle) = (self.radii, self.angle.unwrap_or(360.0));
         require_cells(cells, 3)?;
-        require_positive("span", self.span)?;
+        positive("span", self.span)?;
         if !(0.0 < inner && inner < outer && outer.is_finite()) {
             return Err(Error::setting("radii", "they must be above zero, the smaller first"));
         }

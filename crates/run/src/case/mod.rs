@@ -80,6 +80,7 @@ impl Case {
     }
 
     /// A case that a program has put together.
+    #[doc(hidden)]
     pub fn from_table(name: &str, table: Table) -> Self {
         Self {
             name: name.to_owned(),
@@ -103,6 +104,7 @@ impl Case {
 
     /// Which of `solvers` the case is for, by its place among them. Each is a name with its
     /// [other tables](SolverConfig::OTHER_TABLES). Fails if the case has any table but theirs.
+    #[doc(hidden)]
     pub fn solver(&self, solvers: &[(&str, &[&str])]) -> Result<usize> {
         let present: Vec<_> =
             (0..solvers.len()).filter(|&nth| self.root.get(solvers[nth].0).is_some()).collect();
@@ -158,6 +160,7 @@ impl Case {
 
     /// Collective. Makes the checks of a run, and in place of running writes `check.json` and
     /// `preview.png`. Gives their folder too.
+    #[doc(hidden)]
     pub fn check(
         &self,
         blueprint: &dyn Blueprint,
@@ -194,6 +197,7 @@ impl Case {
 
     /// Collective. Makes the checks that take no memory, and gives the context in which `blueprint`
     /// finds this case's files.
+    #[doc(hidden)]
     pub fn admit<'a>(
         &self,
         blueprint: &dyn Blueprint,
@@ -228,6 +232,7 @@ impl Case {
     }
 
     /// Reads a file of settings, which must hold this table and nothing else.
+    #[doc(hidden)]
     pub fn sole_table<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         match self.root.as_table().into_iter().flatten().find(|entry| entry.0 != name) {
             Some((other, _)) => Err(self

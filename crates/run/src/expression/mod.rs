@@ -147,6 +147,7 @@ impl Expression {
     }
 
     /// A factor without t and a factor in t alone, if it is written as a product of such.
+    #[doc(hidden)]
     pub fn separated(&self) -> Option<[Self; 2]> {
         self.0.separated().map(|factors| factors.map(Self))
     }

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
-use haloflux_io::checkpoint::Progress;
+use haloflux_io::checkpoint::LoopState;
 use haloflux_io::export::Export;
 use haloflux_io::picture::{Curve, Figure, Panel, Stroke};
 use haloflux_io::{Table, View, append_text, replace_file, vtk};
@@ -51,7 +51,7 @@ impl<'a> Output<'a> {
         plan: &'a OutputPlan,
         (folder, name): (&'a Path, &'a str),
         solver: &dyn Solver,
-        progress: &Progress,
+        progress: &LoopState,
     ) -> Result<Self> {
         let mut output = Self {
             comm,
@@ -147,7 +147,7 @@ impl<'a> Output<'a> {
         let Some(file) = solver.description().report_file else { return Ok(()) };
         let added = self.comm.on_root(|| {
             let heading =
-                if self.report_bytes == 0 { solver.description().report_heading } else { "" };
+                if self.report_bytes == 0 { &solver.description().report_heading } else { "" };
             let text = heading.to_owned() + &solver.take_report();
             append_text(&self.folder.join(file), &text).map(|()| text.len() as u64)
         })?;
@@ -156,11 +156,11 @@ impl<'a> Output<'a> {
     }
 
     /// Collective. Makes the tables last, and tells how far the files have come.
-    pub fn progress(&self) -> Result<Progress> {
+    pub fn progress(&self) -> Result<LoopState> {
         let tables =
             self.history.iter().map(|(table, _)| table).chain(&self.points).chain(&self.lines);
         self.comm.agree(tables.into_iter().try_for_each(Table::sync))?;
-        let mut progress = Progress::default();
+        let mut progress = LoopState::default();
         (progress.outputs, progress.report_bytes) =
             (self.outputs.clone(), self.comm.total(self.report_bytes)?);
         progress.exports = self.export_contents.clone();

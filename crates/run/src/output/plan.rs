@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Axis, Domain};
 use haloflux_core::{Error, Result};
-use haloflux_io::checkpoint::Progress;
+use haloflux_io::checkpoint::LoopState;
 use haloflux_io::export::{Export, Format};
 use haloflux_io::mesh::MeshFields;
 use haloflux_io::picture::Section;
@@ -90,7 +90,7 @@ impl OutputPlan {
     }
 
     /// An export's index describes all of its files alike, so its contents cannot change midway.
-    pub fn require_same_exports(&self, progress: &Progress) -> Result<()> {
+    pub fn require_same_exports(&self, progress: &LoopState) -> Result<()> {
         let earlier = |(name, now): (&String, &String)| {
             let then = progress.exports.get(name).filter(|&then| then != now)?;
             Some(format!(
@@ -215,10 +215,7 @@ fn plan_export(settings: &ExportSettings, outline: &Outline) -> Result<Export> {
         (None, None) => None,
         (None, Some(_)) => return Err(Error::setting("layer", "a slice needs its `normal` too")),
         (Some(normal), layer) => {
-            outline
-                .domain
-                .require_axis(normal)
-                .map_err(|error| Error::setting("normal", error.to_string()))?;
+            outline.domain.require_axis(normal).map_err(|error| error.at("normal"))?;
             Some((normal, choose_layer(&outline.domain, normal, layer)?))
         }
     };
@@ -232,7 +229,10 @@ fn plan_export(settings: &ExportSettings, outline: &Outline) -> Result<Export> {
             "it names files, so it has no slash or colon, and does not start with a dot",
         ));
     }
-    let format = if settings.format == ExportFormat::Npy { Format::Npy } else { Format::Xdmf };
+    let format = match settings.format {
+        ExportFormat::Npy => Format::Npy,
+        ExportFormat::Xdmf => Format::Xdmf,
+    };
     let mut export = Export::new(name, format, choose_fields(settings.fields.as_deref(), outline)?);
     (export.stride, export.slice) = (settings.stride.unwrap_or(1), slice);
     match (export.stride, export.fields.len()) {

@@ -21,7 +21,7 @@ pub(super) struct Log {
 }
 
 impl Log {
-    pub fn new(first_step: u64, settings: RunSettings, progress: checkpoint::Progress) -> Self {
+    pub fn new(first_step: u64, settings: RunSettings, progress: checkpoint::LoopState) -> Self {
         // Checks at another spacing tell nothing about these.
         let values = if progress.check_every == settings.check_every {
             progress.monitor
@@ -32,7 +32,7 @@ impl Log {
     }
 
     pub fn monitor(&self, solver: &dyn Solver) -> f64 {
-        self.diagnostics.get(solver.description().monitor).unwrap_or(f64::NAN)
+        self.diagnostics.get(&solver.description().monitor).unwrap_or(f64::NAN)
     }
 
     pub fn is_steady(&self) -> bool {

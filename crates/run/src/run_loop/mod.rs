@@ -10,15 +10,16 @@ use haloflux_core::{Error, Result, Timings};
 use haloflux_io::{View, replace_file};
 
 use crate::checkpoints::{self, Checkpoints, PARTIAL_FILE, Resumed};
+use crate::disk::{DiskNeeds, disk_warning};
 use crate::folder::SUMMARY_FILE;
-use crate::forecast::{Checked, DiskNeeds, disk_warning};
+use crate::forecast::Checked;
 use crate::interrupt::Lookout;
 use crate::output::{HISTORY_FILE, Output, OutputPlan};
 use crate::solver::ends_by_itself;
 use crate::summary::peak_memory_bytes;
 use crate::{
     Blueprint, Context, Convergence, Destination, Interrupts, Observer, OutputSettings, Overview,
-    RankPlace, RunSettings, Solver, Spread, Summary,
+    RankPlace, RankSeconds, RunSettings, Solver, Summary,
 };
 use log::Log;
 use march::March;
@@ -243,7 +244,7 @@ impl<'a> Run<'a> {
             ("output", log.output_time),
         ];
         let seconds =
-            phases.into_iter().map(|(name, time)| Ok((name, Spread::over_ranks(comm, time)?)));
+            phases.into_iter().map(|(name, time)| Ok((name, RankSeconds::over_ranks(comm, time)?)));
         Ok(Summary {
             solver: description.solver,
             steps: solver.step(),
@@ -264,7 +265,8 @@ impl<'a> Run<'a> {
             decomposition: self.decomposition,
             simd: self.context.tuning.simd.name(),
             state_hash: solver.state_hash()?.to_string(),
-            updates_per_second: log.speed(solver, Spread::over_ranks(comm, log.loop_time())?.most),
+            updates_per_second: log
+                .speed(solver, RankSeconds::over_ranks(comm, log.loop_time())?.most),
             seconds: seconds.collect::<Result<_>>()?,
             peak_memory_bytes: peak_memory_bytes(comm)?,
             results: [&description.constants.0[..], &log.diagnostics.0, &solver.statistics().0]

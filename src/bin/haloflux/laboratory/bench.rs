@@ -6,17 +6,18 @@ use std::time::Instant;
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use haloflux::bench::{Campaign, Experiment, Finding, Profile, Report};
 use haloflux::comm::ExchangerKind;
 use haloflux::grid::Split;
-use haloflux::io::replace_file;
-use haloflux::run::Context;
-use haloflux::{Error, Result, is_under_launcher};
+use haloflux::{Error, Result};
+use haloflux_bench::{Campaign, Experiment, Finding, Profile, Report};
+use haloflux_comm::is_under_launcher;
+use haloflux_io::replace_file;
+use haloflux_run::Context;
 
 use super::{LabFlags, ranks_that_fill, say, say_fact};
-use crate::console::clock;
 use crate::problem::specimens;
 use crate::simulate::launch;
+use haloflux::console::clock;
 
 #[derive(Args)]
 pub struct Bench {

@@ -13,13 +13,13 @@ use std::path::Path;
 
 use clap::Args;
 use haloflux::Result;
-use haloflux::bench::{Effort, Lab, Subject};
 use haloflux::comm::Comm;
-use haloflux::run::Context;
+use haloflux_bench::{Effort, Lab, Subject};
+use haloflux_run::Context;
 
-use crate::console;
 use crate::flags::{CaseFlags, JobFlags, count};
-use crate::problem::Problem;
+use crate::problem::LoadedCase;
+use haloflux::console;
 
 #[derive(Args)]
 struct LabFlags {
@@ -39,7 +39,8 @@ impl LabFlags {
     /// Collective. Reads a case and sets it up once, so that a fault in it is told before any timing.
     /// The context finds the case's files.
     fn subject<'a>(&self, path: &Path, context: &Context<'a>) -> Result<(Subject, Context<'a>)> {
-        let Problem { case, blueprint } = Problem::read(context.comm, path, &self.case.overrides)?;
+        let LoadedCase { case, blueprint } =
+            LoadedCase::read(context.comm, path, &self.case.overrides)?;
         case.prepare(&*blueprint, context)?;
         let context = case.admit(&*blueprint, context)?;
         Ok((Subject::of_case(case.name(), blueprint), context))

@@ -5,18 +5,19 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
-use haloflux::bench::{
+use haloflux::comm::Comm;
+use haloflux::{Error, LaunchOptions, Result, launch_with};
+use haloflux_bench::{
     Campaign, Effort, Experiment, Finding, Lab, Profile, Question, Subject, predict,
 };
-use haloflux::comm::Comm;
-use haloflux::io::replace_file;
-use haloflux::run::{Case, CaseFile, Context, Override, Tuning};
-use haloflux::{Error, LaunchOptions, Result, is_under_launcher, launch_with};
+use haloflux_comm::is_under_launcher;
+use haloflux_io::replace_file;
+use haloflux_run::{Case, CaseFile, Context, Override, Tuning};
 
 use super::{ranks_that_fill, say, say_fact};
-use crate::console;
 use crate::flags::{CaseFlags, RUNS_FOLDER, SpeedFlags, count, file_or_in_folder};
-use crate::problem::{Problem, specimens};
+use crate::problem::{LoadedCase, specimens};
+use haloflux::console;
 
 #[derive(Args)]
 #[command(after_help = "--set also changes the profile, as in machine.cores_per_node=64.")]
@@ -86,7 +87,7 @@ impl Predict {
         });
         let (of_machine, of_case): (Vec<_>, Vec<_>) =
             self.case.overrides.iter().cloned().partition(is_of_machine);
-        let Problem { case, blueprint } = Problem::read(comm, &self.path, &of_case)?;
+        let LoadedCase { case, blueprint } = LoadedCase::read(comm, &self.path, &of_case)?;
         let context = case.admit(&*blueprint, &Context::new(comm, Tuning::default())?)?;
         let (subject, destination) = (
             Subject::of_case(case.name(), blueprint),

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use haloflux::bench::{Choices, Finding, Settings, tune};
+use haloflux::Result;
 use haloflux::comm::ExchangerKind;
-use haloflux::io::replace_file;
-use haloflux::run::Context;
-use haloflux::{Result, is_under_launcher};
+use haloflux_bench::{Choices, Finding, Settings, tune};
+use haloflux_comm::is_under_launcher;
+use haloflux_io::replace_file;
+use haloflux_run::Context;
 
 use super::{LabFlags, ranks_that_fill, say, say_fact};
 use crate::simulate::launch;

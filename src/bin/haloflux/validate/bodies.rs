@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use haloflux::Result;
 use haloflux::grid::Region;
-use haloflux::io::replace_file;
+use haloflux_io::replace_file;
 use toml::toml;
 
 use super::table::entry;
@@ -67,7 +67,7 @@ fn pipe(trials: &Trials) -> Result<Vec<Check>> {
             [lbm]
             size = [1.25, 1.25, edge]
             cell_size = edge
-            periodic = ["z"]
+            sides = { z = "periodic" }
             viscosity = VISCOSITY
             tau = 2
             force = [0, 0, force]
@@ -111,7 +111,7 @@ fn sphere_array(trials: &Trials) -> Result<Vec<Check>> {
         let case = toml! {
             [lbm]
             cells = [EDGE, EDGE, EDGE]
-            periodic = ["x", "y", "z"]
+            sides = { x = "periodic", y = "periodic", z = "periodic" }
             darcy_flow = "x"
             curved_walls = "interpolated"
             solids = [{ name = "sphere", sphere = { center = [middle, middle, middle], radius = radius } }]

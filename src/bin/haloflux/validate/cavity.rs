@@ -1,9 +1,10 @@
 //! The flow under a lid, for any solver.
 
 use haloflux::Result;
+use haloflux_io::picture::{Curve, Figure, Panel, Stroke};
 
 use super::table::columns;
-use super::{Check, Trial};
+use super::{Check, Trial, Trials};
 
 /// u along y and v along x, as positions and speeds in a unit box with a lid of speed 1.
 pub(super) type CentreLines = [Vec<[f64; 2]>; 2];
@@ -17,26 +18,50 @@ pub(super) fn ghia(reynolds: u32) -> CentreLines {
     [u, v]
 }
 
-/// Collective. The worst point of each line. The `tolerance` is a share of the lid's speed.
+/// Collective. The worst point of each line, and the plot of the validation called `name`. The
+/// `tolerance` is a share of the lid's speed.
 pub(super) fn compare_centre_lines(
+    (trials, name): (&Trials, &str),
     trial: &Trial,
     lines: &CentreLines,
     [edge, lid_speed]: [f64; 2],
     tolerance: f64,
 ) -> Result<Vec<Check>> {
-    let line = |component: usize| {
-        let along = 1 - component;
+    let (mut checks, mut panels) = (Vec::new(), Vec::new());
+    for (component, line) in lines.iter().enumerate() {
+        let (speed, axis) = (["u", "v"][component], ["y", "x"][component]);
+        let ours = |positions: &[f64]| {
+            let point = |position: &f64| {
+                [0, 1, 2].map(|along| edge * if along == 1 - component { *position } else { 0.5 })
+            };
+            let velocities =
+                trial.probe("velocity", &Vec::from_iter(positions.iter().map(point)))?;
+            Ok::<_, haloflux::Error>(Vec::from_iter(
+                velocities.iter().map(|velocity| velocity[component] / lid_speed),
+            ))
+        };
         // The ends of a line are on the walls, where the velocity is given and not computed.
-        let rows: Vec<_> =
-            lines[component].iter().filter(|row| row[0] > 0.0 && row[0] < 1.0).collect();
-        let point =
-            |row: &&[f64; 2]| [0, 1, 2].map(|axis| edge * if axis == along { row[0] } else { 0.5 });
-        let ours = trial.probe("velocity", &rows.iter().map(point).collect::<Vec<_>>())?;
-        Ok(Check::worst(rows.iter().zip(ours).map(|(&&[position, theirs], velocity)| {
-            let what =
-                format!("worst {}, at {} = {position}", ["u", "v"][component], ["x", "y"][along]);
-            Check::new(what, velocity[component] / lid_speed, theirs, 1.0, tolerance)
-        })))
-    };
-    (0..2).map(line).collect()
+        let rows = Vec::from_iter(line.iter().copied().filter(|row| row[0] > 0.0 && row[0] < 1.0));
+        let found = ours(&Vec::from_iter(rows.iter().map(|row| row[0])))?;
+        checks.push(Check::worst(rows.iter().zip(found).map(|(&[position, theirs], ours)| {
+            Check::new(
+                format!("worst {speed}, at {axis} = {position}"),
+                ours,
+                theirs,
+                1.0,
+                tolerance,
+            )
+        })));
+        let positions = Vec::from_iter((1..100).map(|nth| f64::from(nth) / 100.0));
+        let profile =
+            positions.iter().zip(ours(&positions)?).map(|(&position, ours)| [position, ours]);
+        let curves = vec![
+            Curve::new("haloflux", Stroke::Line, profile),
+            Curve::new("published", Stroke::Marks, rows),
+        ];
+        panels.push(Panel::new(axis, format!("{speed} over the lid's speed"), curves));
+    }
+    trials
+        .draw(name, &Figure::new(format!("{name}: the centre lines under a lid"), panels))
+        .map(|()| checks)
 }

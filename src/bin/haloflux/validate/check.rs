@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::console::number;
+use haloflux::console::number;
 
 /// One of our results beside the right one.
 #[derive(Serialize)]

@@ -1,6 +1,5 @@
 use haloflux::Result;
-use haloflux::io::picture::{Curve, Figure, Panel, Stroke};
-use haloflux::io::read_text;
+use haloflux_io::picture::{Curve, Figure, Panel, Stroke};
 use toml::toml;
 
 use super::table::{columns, entry};
@@ -9,7 +8,7 @@ use super::{Check, Trials, Validation};
 pub(super) const VALIDATIONS: &[Validation] = &[
     Validation {
         name: "pulse",
-        about: "sound that leaves by an outflow and by an inflow, against no echo",
+        about: "sound that leaves by an outlet and by an inlet, against no echo",
         run: pulse,
     },
     Validation {
@@ -34,7 +33,7 @@ fn pulse(trials: &Trials) -> Result<Vec<Check>> {
         (0..PULSE_CELLS).map(|nth| [(f64::from(nth) + 0.5) / f64::from(PULSE_CELLS), 0.0, 0.0]),
     );
     let (mut checks, mut curves) = (Vec::new(), Vec::new());
-    for (side, mach, way) in [("outflow", 0.0, 1.0), ("outflow", 0.3, 1.0), ("inflow", 0.3, -1.0)] {
+    for (side, mach, way) in [("outlet", 0.0, 1.0), ("outlet", 0.3, 1.0), ("inlet", 0.3, -1.0)] {
         let bump = format!("{PULSE_HEIGHT} * exp(-((x - 0.5) / 0.05)^2)");
         let (velocity, pressure, density) = (
             format!("{mach} + {way} * {bump}"),
@@ -47,8 +46,8 @@ fn pulse(trials: &Trials) -> Result<Vec<Check>> {
             cells = [PULSE_CELLS]
             size = [1.0]
             end_time = end_time
-            sides = { x_min = "inflow", x_max = "outflow" }
-            gas = { viscosity = 0.0 }
+            sides = { x_min = "inlet", x_max = "outlet" }
+            gas = { dynamic_viscosity = 0.0 }
             initial = { velocity = [velocity], pressure = pressure, density = density }
             [output]
             pictures = [{ field = "pressure" }]
@@ -111,7 +110,7 @@ fn flames(trials: &Trials) -> Result<Vec<Check>> {
             if table == without { "interpolated".to_owned() } else { format!("{cells} cells") }
         );
         checks.push(Check::relative(&label, trial.result("burning_velocity"), theirs, tolerance));
-        let history = columns(&history(trials, &name)?, ["time", "burning_velocity"]);
+        let history = columns(&trials.read(&name, "history.csv")?, ["time", "burning_velocity"]);
         let settling = history
             .into_iter()
             .filter(|row| row[0] > 5e-4)
@@ -126,7 +125,7 @@ fn flames(trials: &Trials) -> Result<Vec<Check>> {
 
 fn transition(trials: &Trials) -> Result<Vec<Check>> {
     trials.run_shipped("transition", include_str!("../../../../cases/taylor_green.toml"), &[])?;
-    let ours = columns(&history(trials, "transition")?, ["time", "kinetic_energy"]);
+    let ours = columns(&trials.read("transition", "history.csv")?, ["time", "kinetic_energy"]);
     let reference = |column| {
         let mut rows = columns(include_str!("reference/taylor_green_re1600.csv"), ["t", column]);
         rows.retain(|row| row[0] <= 10.0);
@@ -162,11 +161,4 @@ fn transition(trials: &Trials) -> Result<Vec<Check>> {
     trials
         .draw("transition", &Figure::new("The Taylor-Green vortex at Re 1600", panels))
         .map(|()| checks)
-}
-
-/// Collective. The text of a trial's history.
-fn history(trials: &Trials, name: &str) -> Result<String> {
-    let comm = trials.job.comm();
-    let text = comm.on_root(|| read_text(&trials.folder.join(name).join("history.csv")))?;
-    Ok(comm.first_text(text)?.unwrap_or_default())
 }

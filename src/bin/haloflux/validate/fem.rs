@@ -2,8 +2,8 @@ use std::f64::consts::{FRAC_PI_2, FRAC_PI_4};
 
 use haloflux::Result;
 use haloflux::grid::Region;
-use haloflux::io::picture::{Curve, Figure, Panel, Scale, Stroke};
-use haloflux::io::space::distance;
+use haloflux_io::picture::{Curve, Figure, Panel, Scale, Stroke};
+use haloflux_io::space::distance;
 use toml::toml;
 
 use super::bodies::converged;
@@ -172,5 +172,11 @@ fn cavity(trials: &Trials) -> Result<Vec<Check>> {
         mesh = { box = { cells = [256, 256] } }
         boundaries = { x_min = "wall", x_max = "wall", y_min = "wall", y_max = { velocity = [1, 0] } }
     };
-    compare_centre_lines(&trials.run("fem-cavity", case)?, &ghia(400), [1.0, 1.0], 0.02)
+    compare_centre_lines(
+        (trials, "fem-cavity"),
+        &trials.run("fem-cavity", case)?,
+        &ghia(400),
+        [1.0, 1.0],
+        0.02,
+    )
 }

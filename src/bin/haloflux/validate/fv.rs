@@ -1,7 +1,5 @@
-use std::fs;
-
 use haloflux::Result;
-use haloflux::io::picture::{Curve, Figure, Panel, Scale, Stroke};
+use haloflux_io::picture::{Curve, Figure, Panel, Scale, Stroke};
 use toml::toml;
 
 use super::table::{columns, entry};
@@ -29,22 +27,13 @@ fn aerofoil(trials: &Trials) -> Result<Vec<Check>> {
     let case = include_str!("../../../../cases/naca0012.toml");
     let trial = trials.run_shipped("naca0012", case, &["mesh.refine=1"])?;
     let theirs = |name| entry(include_str!("reference/naca0012_forces.csv"), "CFL3D", name);
-    let cp = columns(&surface(trials, "naca0012")?, ["x", "cp"]);
+    let cp = columns(&trials.read("naca0012", "surface.csv")?, ["x", "cp"]);
     let curves = vec![Curve::new("", Stroke::Marks, cp)];
     let panel = Panel::scaled(("x", Scale::Linear), ("cp", Scale::Falling), curves);
     trials.draw("naca0012", &Figure::new("NACA 0012 at Mach 0.8 and 1.25°", vec![panel]))?;
     Ok(["cl", "cd"]
         .map(|name| Check::relative(name, trial.result(name), theirs(name), 0.03))
         .into())
-}
-
-/// Collective. The text of a run's table of surface loads.
-fn surface(trials: &Trials, name: &str) -> Result<String> {
-    let (comm, path) = (trials.job.comm(), trials.folder.join(name).join("surface.csv"));
-    let unreadable =
-        |cause| haloflux::Error::System(format!("cannot read {}: {cause}", path.display()));
-    let bytes = comm.on_root(|| fs::read(&path).map_err(unreadable))?;
-    Ok(String::from_utf8_lossy(&comm.broadcast(&bytes.unwrap_or_default())?).into_owned())
 }
 
 /// The quarter ring of Aftosmis, Gaitonde and Tavares (AIAA J. 33, 1995).
@@ -124,7 +113,7 @@ fn plate(trials: &Trials) -> Result<Vec<Check>> {
     let case = include_str!("../../../../cases/plate.toml");
     let trial = trials.run_shipped("flat-plate", case, &[&format!("flow.reynolds={REYNOLDS}")])?;
     let blasius = |x: f64| 0.664_115 / (REYNOLDS * x).sqrt();
-    let mut ours = columns(&surface(trials, "flat-plate")?, ["x", "cf_x"]);
+    let mut ours = columns(&trials.read("flat-plate", "surface.csv")?, ["x", "cf_x"]);
     // Blasius's solution is singular at the leading edge.
     ours.retain(|&[x, _]| x > 0.0);
     ours.sort_by(|one, other| one[0].total_cmp(&other[0]));

@@ -1,7 +1,7 @@
 use std::f64::consts::FRAC_1_SQRT_2;
 
 use haloflux::Result;
-use haloflux::io::picture::{Curve, Figure, Panel, Stroke};
+use haloflux_io::picture::{Curve, Figure, Panel, Stroke};
 use toml::toml;
 
 use super::riemann::{GAMMA, Gas, Riemann};
@@ -139,7 +139,7 @@ fn tube_case(cells: u32, [left, right]: [Gas; 2], time: f64) -> toml::Table {
         size = [1]
         gamma = GAMMA
         end_time = time
-        sides = { x = "outflow" }
+        sides = { x = "outlet" }
         states = [
             { density = right_density, velocity = [right_velocity], pressure = right_pressure },
             { box = { min = [0], max = [0.5] }, density = density, velocity = [velocity], pressure = pressure }

@@ -50,10 +50,12 @@ fn poiseuille(trials: &Trials) -> Result<Vec<Check>> {
     for (dimensions, tau) in [(2, 0.6), (2, 2.0), (3, 0.6), (3, 2.0)] {
         let viscosity = (tau - 0.5) / 3.0;
         let cells = [4, GAP as i64, 4][..dimensions].to_vec();
-        let periodic = ["x", "z"][..dimensions - 1].to_vec();
+        let sides = toml::Table::from_iter(
+            ["x", "z"][..dimensions - 1].iter().map(|&axis| (axis.into(), "periodic".into())),
+        );
         let force = [8.0 * viscosity * PEAK / (GAP * GAP), 0.0, 0.0][..dimensions].to_vec();
         let case = toml! {
-            lbm = { cells = cells, periodic = periodic, tau = tau, force = force }
+            lbm = { cells = cells, sides = sides, tau = tau, force = force }
             run = { steps = 100_000, steady_tolerance = 1e-13 }
         };
         let points: Vec<_> = (0..GAP as u32).map(|y| [0.5, f64::from(y) + 0.5, 0.5]).collect();
@@ -83,7 +85,7 @@ fn taylor_green(trials: &Trials) -> Result<Vec<Check>> {
         let (cells, wavenumber) = (edge as i64, TAU / edge as f64);
         let (speed, steps) = (0.8 / edge as f64, cells * cells / 4);
         let case = toml! {
-            lbm = { cells = [cells, cells], periodic = ["x", "y"], viscosity = VISCOSITY, initial = { taylor_green = speed } }
+            lbm = { cells = [cells, cells], sides = { x = "periodic", y = "periodic" }, viscosity = VISCOSITY, initial = { taylor_green = speed } }
             run = { steps = steps }
         };
         let trial = trials.run(&format!("taylor-green-{edge}"), case)?;
@@ -116,7 +118,7 @@ fn sphere_cell(trials: &Trials) -> Result<Vec<Check>> {
         let case = toml! {
             [lbm]
             cells = [16, 16, 16]
-            periodic = ["x", "y", "z"]
+            sides = { x = "periodic", y = "periodic", z = "periodic" }
             darcy_flow = "x"
             tau = tau
             solids = [{ sphere = { center = [8, 8, 8], radius = 8 } }]
@@ -167,11 +169,22 @@ impl Cavity {
             (vec![self.edge; self.dimensions], [LID_SPEED, 0.0, 0.0][..self.dimensions].to_vec());
         let viscosity = LID_SPEED * edge / f64::from(self.reynolds);
         let case = toml! {
-            lbm = { cells = cells, viscosity = viscosity, walls = { y_max = { velocity = lid } } }
+            lbm = { cells = cells, viscosity = viscosity, sides = { y_max = { velocity = lid } } }
             run = { steps = 500_000, check_every = 500, steady_tolerance = 1e-3 }
         };
         let trial =
             trials.run(&format!("cavity-{}d-re{}", self.dimensions, self.reynolds), case)?;
-        compare_centre_lines(&trial, &self.centre_lines, [edge, LID_SPEED], self.tolerance)
+        let name = if self.dimensions == 3 {
+            "cavity-3d".into()
+        } else {
+            format!("cavity-{}", self.reynolds)
+        };
+        compare_centre_lines(
+            (trials, &name),
+            &trial,
+            &self.centre_lines,
+            [edge, LID_SPEED],
+            self.tolerance,
+        )
     }
 }

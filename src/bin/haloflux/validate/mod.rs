@@ -15,16 +15,16 @@ use std::path::Path;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use haloflux::hydro::Deck;
-use haloflux::io::mesh::MeshProbes;
-use haloflux::io::picture::Figure;
-use haloflux::io::{View, probe, replace_file};
-use haloflux::run::{Case, Silent, Summary};
 use haloflux::{Error, Result};
+use haloflux_io::mesh::MeshProbes;
+use haloflux_io::picture::Figure;
+use haloflux_io::{View, probe, read_text, replace_file};
+use haloflux_run::{Case, Silent, Summary};
 
-use crate::console;
-use crate::problem::Problem;
+use crate::problem::LoadedCase;
 use crate::simulate::{Finished, Job};
 use check::Check;
+use haloflux::console;
 
 const REPORT_FILE: &str = "validation.json";
 
@@ -43,6 +43,23 @@ fn all() -> impl Iterator<Item = &'static Validation> {
         .chain(fv::VALIDATIONS)
         .chain(fem::VALIDATIONS)
         .chain(dns::VALIDATIONS)
+}
+
+/// Together they take under two minutes on two cores.
+pub fn quick_names() -> Vec<String> {
+    let lbm = ["poiseuille", "taylor-green", "sphere-cell", "cavity-100", "cavity-400", "pipe"];
+    let others = [
+        "sod",
+        "toro-2",
+        "toro-3",
+        "toro-4",
+        "toro-5",
+        "naca0012",
+        "flat-plate",
+        "fem-cylinder",
+        "pulse",
+    ];
+    lbm.into_iter().chain(others).map(str::to_owned).collect()
 }
 
 pub fn names() -> PossibleValuesParser {
@@ -112,27 +129,38 @@ struct Trial<'a> {
 impl<'a> Trials<'a> {
     /// Collective.
     fn run(&self, name: &str, case: toml::Table) -> Result<Trial<'a>> {
-        self.solve(&Problem::of_case(Case::from_table(name, case), &self.job.flags.overrides())?)
+        self.solve(&LoadedCase::of_case(Case::from_table(name, case), &self.job.flags.overrides())?)
     }
 
     /// Collective. A shipped case under another name, with some keys changed.
     fn run_shipped(&self, name: &str, text: &str, changes: &[&str]) -> Result<Trial<'a>> {
         let mut case = Case::parse(name, text)?;
         changes.iter().try_for_each(|change| case.set(&change.parse()?))?;
-        self.solve(&Problem::of_case(case, &self.job.flags.overrides())?)
+        self.solve(&LoadedCase::of_case(case, &self.job.flags.overrides())?)
     }
 
     /// Collective.
     fn run_deck(&self, name: &str, deck: &str) -> Result<Trial<'a>> {
-        self.solve(&Problem::of_deck(Deck::parse(name, deck)?, name, &self.job.flags.overrides())?)
+        self.solve(&LoadedCase::of_deck(
+            Deck::parse(name, deck)?,
+            name,
+            &self.job.flags.overrides(),
+        )?)
     }
 
-    fn solve(&self, problem: &Problem) -> Result<Trial<'a>> {
+    fn solve(&self, problem: &LoadedCase) -> Result<Trial<'a>> {
         let destination = self.job.flags.given_folder(self.folder.join(problem.case.name()));
         Ok(Trial {
             job: self.job,
             finished: self.job.simulate(problem, &destination, &mut Silent)?,
         })
+    }
+
+    /// Collective. The text of a file that the trial called `name` wrote.
+    fn read(&self, name: &str, file: &str) -> Result<String> {
+        let comm = self.job.comm();
+        let text = comm.on_root(|| read_text(&self.folder.join(name).join(file)))?;
+        Ok(comm.first_text(text)?.unwrap_or_default())
     }
 
     /// Collective. Saves a validation's plot.

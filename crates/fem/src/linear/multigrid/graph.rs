@@ -72,7 +72,7 @@ impl Graph {
             .map(&self.parts, |part| aggregate(|node| self.bonds_of(node), part, rounds))
             .into_iter()
             .unzip();
-        let by_rank = comm.all_to_all_lists(&vec![counts.clone(); comm.size()])?;
+        let by_rank = comm.all_gather(&counts)?;
         let first: usize = by_rank[..comm.rank()].iter().flatten().sum();
         let nodes = stretches(counts);
         let ids = parents.iter().zip(&nodes).flat_map(|(parents, nodes)| {

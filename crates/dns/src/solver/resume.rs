@@ -1,0 +1,101 @@
+//! What a checkpoint holds: the state, and the statistics once they have a sample.
+
+use std::collections::BTreeMap;
+
+use haloflux_core::grid::Region;
+use haloflux_core::reduce::StateHash;
+use haloflux_core::{Error, Result};
+use haloflux_io::checkpoint::{Contents, Element, Resumable, StateArray};
+use haloflux_run::{Averages, SolverConfig};
+
+use super::Dns;
+use crate::DnsConfig;
+use crate::clock::Clock;
+use crate::statistics::Statistics;
+
+const WEIGHT: &str = "averages.weight";
+const START: &str = "averages.from";
+const OUTSIDE: &str = "lookups_outside";
+
+impl Dns<'_> {
+    /// Collective.
+    pub(super) fn hash_arrays(&self) -> Result<StateHash> {
+        let (domain, mut hash) = (self.problem.domain, StateHash::default());
+        for array in 0..self.state_arrays().len() {
+            for row in self.grid.chunk().cells.rows() {
+                let first = (array * domain.region().len()) as u64 + domain.id(row.lo);
+                (first..)
+                    .zip(self.array_row(array, row))
+                    .for_each(|(id, &value)| hash.add(id, value));
+            }
+        }
+        hash.global(self.context.comm)
+    }
+
+    fn array_row(&self, array: usize, row: Region) -> &[f64] {
+        match (array.checked_sub(self.problem.places().variables()), &self.statistics) {
+            (Some(field), Some(statistics)) => statistics.row(field, row),
+            _ => self.stepper.store.row(array, row),
+        }
+    }
+}
+
+impl Resumable for Dns<'_> {
+    fn expect(&mut self, contents: &Contents) -> Result<()> {
+        let [weight, start] = [WEIGHT, START].map(|name| contents.scalars.get(name).copied());
+        let (Some(statistics), Some(config)) = (&mut self.statistics, self.problem.averages) else {
+            return weight.map_or(Ok(()), |_| Err(Averages::would_be_lost(DnsConfig::NAME)));
+        };
+        let goes_on = start == Some(config.from);
+        if !goes_on && config.from < contents.time {
+            return Err(Error::Input(format!(
+                "new averages cannot start before the checkpoint: set `dns.averages.from` to {} or later{}",
+                contents.time,
+                start.map(|start| format!(", or back to {start}")).unwrap_or_default()
+            )));
+        }
+        statistics.weight = weight.filter(|_| goes_on).unwrap_or(0.0);
+        Ok(())
+    }
+
+    fn state_arrays(&self) -> Vec<StateArray> {
+        let places = self.problem.places();
+        let names = places
+            .names()
+            .map(str::to_owned)
+            .chain(self.sampled().into_iter().flat_map(|_| Statistics::names(places)));
+        names
+            .map(|name| {
+                StateArray::new(name, Element::F64, self.problem.domain, self.grid.chunk().cells)
+            })
+            .collect()
+    }
+
+    fn state_scalars(&self) -> BTreeMap<String, f64> {
+        let outside = self.problem.places().is_mixture.then_some((OUTSIDE, self.outside as f64));
+        let weight = self.sampled().map(|statistics| (WEIGHT, statistics.weight));
+        let start = self.problem.averages.map(|config| (START, config.from));
+        let scalars = [outside, weight, start].into_iter().flatten();
+        scalars.map(|(name, value)| (name.to_owned(), value)).collect()
+    }
+
+    fn save_row(&self, array: usize, row: Region, values: &mut [f64]) {
+        values.copy_from_slice(self.array_row(array, row));
+    }
+
+    fn restore_row(&mut self, array: usize, row: Region, values: &[f64]) {
+        match (array.checked_sub(self.problem.places().variables()), &mut self.statistics) {
+            (Some(field), Some(statistics)) => statistics.row_mut(field, row),
+            _ => self.stepper.store.row_mut(array, row),
+        }
+        .copy_from_slice(values);
+    }
+
+    fn restored(&mut self, contents: &Contents) -> Result<()> {
+        contents.require_not_past(self.problem.time.end)?;
+        self.clock = Clock { step: contents.step, time: contents.time };
+        self.outside = contents.scalars.get(OUTSIDE).map_or(0, |&count| count as u64);
+        self.stepper.restart(&self.problem);
+        self.survey(0)
+    }
+}

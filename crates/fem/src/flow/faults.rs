@@ -1,0 +1,51 @@
+//! What ends a run early, in words.
+
+use haloflux_core::{Error, Result};
+use haloflux_io::space::length;
+
+use super::Flow;
+use crate::description::remedy;
+use crate::node::velocity;
+
+/// An iteration whose residual has risen by so many powers of ten has blown up.
+const LARGEST_RISE: f64 = 8.0;
+
+impl<const N: usize> Flow<'_, N> {
+    pub(super) fn shortfall(&self) -> String {
+        let (drop, wanted) = (self.newton.drop(), self.problem().residual_drop);
+        let linear = self.newton.last_solve.filter(|solve| !solve.has_converged).map(|solve| {
+            format!(
+                ", and in its last {} iterations GMRES left {:.1e} of its own",
+                solve.iterations, solve.reduction
+            )
+        });
+        let linear = linear.unwrap_or_default();
+        let course = match drop < 0.0 {
+            true => {
+                format!("risen by {:.1} powers of ten, where it should fall by {wanted}", -drop)
+            }
+            false => format!("fallen by {drop:.1} of {wanted} powers of ten"),
+        };
+        format!("the residual has {course}{linear}\nremedy: {}", remedy(self.problem()))
+    }
+
+    /// Collective. Fails if the residual is no number, or has run away.
+    pub(super) fn require_sound(&self) -> Result<()> {
+        if self.newton.residual.is_finite() && self.newton.drop() > -LARGEST_RISE {
+            return Ok(());
+        }
+        let model = self.model();
+        let speed = |node: usize| length(velocity::<N>(&model.state[node]));
+        let badness =
+            |node: usize| Some(if speed(node).is_nan() { f64::INFINITY } else { speed(node) });
+        let account = |node: usize| {
+            format!(
+                "the speed is {:.2e} m/s and the pressure {:.2e} Pa",
+                speed(node),
+                model.pressure(node)
+            )
+        };
+        let place = model.piece.worst_node(self.context.comm, badness, account)?;
+        Err(Error::blow_up(self.step, place.unwrap_or_default(), remedy(self.problem())))
+    }
+}

@@ -1,0 +1,298 @@
+//! The solver as the run loop sees it.
+
+mod resume;
+
+use std::ops::Range;
+use std::time::Duration;
+
+use haloflux_core::reduce::{ExactSum, StateHash};
+use haloflux_core::{Error, Result, Timings, timed};
+use haloflux_io::mesh::{MeshFields, Share};
+use haloflux_io::space::Bounds;
+use haloflux_io::{FieldInfo, View};
+use haloflux_mesh::{Dual, FileOrder, Piece, Rim};
+use haloflux_run::{Context, Convergence, Description, Diagnostics, LevelSize, Solver};
+
+use crate::description::{describe, remedy};
+use crate::fields::FIELDS;
+use crate::lanes::Row;
+use crate::level::surface;
+use crate::multigrid::Multigrid;
+use crate::problem::Problem;
+use crate::progress::Residuals;
+use crate::{Coefficients, FvConfig, NodeState, SurfacePoint, surface_files};
+
+/// A density or pressure beyond this factor from the free stream's has blown up.
+const LARGEST_RATIO: f64 = 1e10;
+/// A picture shows so much round the body, in its own lengths.
+const MARGIN: f64 = 0.6;
+
+/// A steady flow, on its way to convergence. A step of [`Solver`] is one cycle of multigrid.
+pub struct Fv<'a> {
+    context: Context<'a>,
+    problem: Problem,
+    description: Description,
+    piece: Piece,
+    /// The slot of each of the piece's nodes on the finest level.
+    slots: Vec<u32>,
+    /// Where the owned nodes meet the body.
+    rims: Vec<Rim>,
+    /// Round the body, or the whole mesh if there is none.
+    bounds: Bounds,
+    multigrid: Multigrid,
+    step: u64,
+    progress: Residuals,
+    file_order: FileOrder,
+    /// The arrays of a checkpoint while it is written or read.
+    staged: Vec<Vec<f64>>,
+    /// The time in steps, and the part of it in reductions.
+    busy: [Duration; 2],
+}
+
+impl<'a> Fv<'a> {
+    /// Collective. Checks the config, shares the mesh out, and starts from the initial gas.
+    pub fn new(config: &FvConfig, context: &Context<'a>) -> Result<Self> {
+        Self::of(config, context, None)
+    }
+
+    pub(crate) fn of(
+        config: &FvConfig,
+        context: &Context<'a>,
+        survey: Option<Range<usize>>,
+    ) -> Result<Self> {
+        let comm = context.comm;
+        let piece = config.mesh.distribute(comm, &context.inputs)?;
+        let mut problem = Problem::new(config, piece.census.clone())?;
+        if let Some(levels) = survey {
+            problem = problem.surveying(levels);
+        }
+        let dual = Dual::median(&piece, &context.team);
+        let rims =
+            Vec::from_iter(dual.rims.iter().copied().filter(|rim| problem.is_body[rim.patch]));
+        let surfaces = (0..dual.owned()).map(|node| surface(&dual, node)).map(|area| area * area);
+        let mean_square =
+            ExactSum::from_iter(surfaces).total(comm)? / piece.census.size.nodes as f64;
+        let bounds = match problem.has_body() {
+            true => piece.bounds(comm, rims.iter().map(|rim| rim.node))?,
+            false => piece.bounds(comm, 0..piece.owned())?,
+        };
+        let (multigrid, slots) = Multigrid::new(context, &problem, dual)?;
+        let mut fv = Self {
+            context: context.clone(),
+            description: describe(config, &problem, Some((&multigrid.nodes, bounds))),
+            progress: Residuals::new(mean_square.sqrt(), problem.stream.mach),
+            file_order: FileOrder::new(comm, &piece)?,
+            bounds,
+            step: 0,
+            staged: Vec::new(),
+            busy: Default::default(),
+            problem,
+            piece,
+            slots,
+            rims,
+            multigrid,
+        };
+        fv.start()?;
+        Ok(fv)
+    }
+
+    fn start(&mut self) -> Result<()> {
+        let (Multigrid { levels, shop, .. }, problem) = (&mut self.multigrid, &self.problem);
+        let mut nodes = self.piece.points.iter().zip(&self.slots).take(self.piece.owned());
+        self.context.comm.agree(nodes.try_for_each(|(&point, &slot)| {
+            let primitives = problem.initial.at(&problem.stream, point)?;
+            levels[0].state[slot as usize] = Row::of_primitives(primitives);
+            Ok(())
+        }))?;
+        levels.iter_mut().try_for_each(|level| level.set(shop))
+    }
+
+    /// Collective. Makes one cycle, whether or not the flow has converged.
+    pub fn cycle(&mut self) -> Result<()> {
+        let [busy, reducing] = &mut self.busy;
+        let residuals = timed(busy, || {
+            if let Some(levels) = &self.problem.survey {
+                return self.multigrid.survey(levels.clone()).map(|()| None);
+            }
+            self.multigrid.cycle(&self.problem, self.step)?;
+            let sum =
+                |nth: usize| self.multigrid.levels[0].squares().map(|sums| sums[nth]).collect();
+            timed(reducing, || ExactSum::totals([sum(0), sum(1)], self.context.comm)).map(Some)
+        })?;
+        self.step += 1;
+        match residuals {
+            Some([_, all]) if !all.is_finite() => self.require_sound(),
+            Some(sums) => {
+                let [mass, all] = sums.map(|sum| (sum / self.multigrid.nodes[0] as f64).sqrt());
+                self.progress.record([mass, all]);
+                if let Some(patience) = self.problem.patience {
+                    self.multigrid.retreat.record(self.step, all, patience);
+                }
+                Ok(())
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The powers of ten by which the residual of mass had fallen at the start of the last cycle.
+    pub fn residual_drop(&self) -> f64 {
+        self.progress.drop()
+    }
+
+    /// Collective. The forces on the body.
+    pub fn coefficients(&mut self) -> Result<Coefficients> {
+        self.derive_friction()?;
+        Coefficients::of(self.context.comm, &self.problem.stream, &self.own_surface())
+    }
+
+    /// Collective. The loads on the whole body on rank 0, and nothing on the others.
+    pub fn surface(&mut self) -> Result<Vec<SurfacePoint>> {
+        self.derive_friction()?;
+        surface_files::gathered(self.context.comm, &self.own_surface())
+    }
+
+    /// The gas at each node that this rank owns.
+    pub fn nodes(&self) -> impl Iterator<Item = NodeState> {
+        (0..self.piece.owned()).map(|node| self.node(node))
+    }
+
+    fn node(&self, node: usize) -> NodeState {
+        NodeState::of(&self.problem.stream, self.row(node), self.piece.points[node])
+    }
+
+    fn row(&self, node: usize) -> &Row {
+        &self.multigrid.levels[0].state[self.slots[node] as usize]
+    }
+
+    fn derive_friction(&mut self) -> Result<()> {
+        match self.problem.stream.gas.viscosity {
+            Some(_) => self.multigrid.levels[0].derive(&self.multigrid.shop),
+            None => Ok(()),
+        }
+    }
+
+    fn own_surface(&self) -> Vec<SurfacePoint> {
+        let at = |rim: &Rim| {
+            let (slot, point) = (self.slots[rim.node] as usize, self.piece.points[rim.node]);
+            SurfacePoint::of(&self.problem, &self.multigrid.levels[0], rim, slot, point)
+        };
+        self.rims.iter().map(at).collect()
+    }
+
+    /// Collective.
+    fn require_sound(&self) -> Result<()> {
+        let is_unsound = |node: usize| {
+            let [density, u, v, w, pressure] = self.row(node).primitives();
+            let extremes =
+                [density, pressure, 1.0 / density, 1.0 / pressure, u * u + v * v + w * w];
+            (!extremes.iter().all(|extreme| (0.0..LARGEST_RATIO).contains(extreme))).then_some(1.0)
+        };
+        let account = |node: usize| {
+            let NodeState { density, pressure, .. } = self.node(node);
+            format!(
+                "the density is {density:.2e} and the pressure {pressure:.2e} times the free stream's"
+            )
+        };
+        let place = self.piece.worst_node(self.context.comm, is_unsound, account)?;
+        place.map_or(Ok(()), |place| Err(Error::blow_up(self.step, place, remedy(&self.problem))))
+    }
+}
+
+impl Solver for Fv<'_> {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn view(&self) -> View<'_> {
+        View::Mesh(self)
+    }
+
+    fn step(&self) -> u64 {
+        self.step
+    }
+
+    /// A steady flow has none, so files are labelled by the step.
+    fn time(&self) -> f64 {
+        self.step as f64
+    }
+
+    fn convergence(&self) -> Option<Convergence> {
+        let remedy =
+            format!("if it is still falling, raise `run.steps`; if not, {}", remedy(&self.problem));
+        let convergence = self.progress.convergence(self.problem.residual_drop, &remedy);
+        self.problem.survey.is_none().then_some(convergence)
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        for _ in 0..steps {
+            if self.progress.convergence(self.problem.residual_drop, "") == Convergence::Reached {
+                break;
+            }
+            self.cycle()?;
+        }
+        Ok(())
+    }
+
+    fn diagnose(&mut self) -> Result<Diagnostics> {
+        self.require_sound()?;
+        let mut diagnostics = Diagnostics::from_iter([("residual_drop", self.residual_drop())]);
+        if self.problem.has_body() {
+            let Coefficients { cd, cd_friction, cl, cs, cm } = self.coefficients()?;
+            diagnostics.extend([("cl", cl), ("cd", cd), ("cm", cm)]);
+            diagnostics.extend((self.problem.dimensions() == 3).then_some(("cs", cs)));
+            diagnostics
+                .extend(self.problem.stream.gas.viscosity.map(|_| ("cd_friction", cd_friction)));
+        }
+        diagnostics.extend([("levels", self.multigrid.used_levels() as f64)]);
+        Ok(diagnostics)
+    }
+
+    fn state_hash(&self) -> Result<StateHash> {
+        self.piece.hash(self.context.comm, |node| self.row(node).primitives())
+    }
+
+    fn timings(&self) -> Timings {
+        let [busy, reduce] = self.busy;
+        Timings { reduce, ..self.multigrid.timings() }.out_of(busy)
+    }
+
+    fn attachments(&mut self, title: &str) -> Result<Vec<Vec<u8>>> {
+        if self.description.attachments.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (points, comm, problem) = (self.surface()?, self.context.comm, &self.problem);
+        let sections = match problem.dimensions() {
+            2 => Vec::new(),
+            _ => surface_files::sections(comm, (problem, &self.piece, self.bounds), |node| {
+                self.node(node).cp
+            })?,
+        };
+        let files = comm.on_root(|| {
+            let table = surface_files::table(problem, &points).into_bytes();
+            Ok(vec![table, surface_files::plot(title, problem, &points, sections)?])
+        });
+        Ok(files?.unwrap_or_default())
+    }
+
+    fn level_sizes(&self) -> Vec<LevelSize> {
+        self.multigrid.levels.iter().map(|level| level.size).collect()
+    }
+}
+
+impl MeshFields for Fv<'_> {
+    fn share(&self) -> Share<'_> {
+        self.piece.share()
+    }
+
+    fn focus(&self) -> Bounds {
+        self.bounds.widened(MARGIN * self.bounds.longest_edge())
+    }
+
+    fn fields(&self) -> &[FieldInfo] {
+        &FIELDS
+    }
+
+    fn read_node(&self, field: usize, node: usize) -> [f64; 3] {
+        self.node(node).field(field)
+    }
+}

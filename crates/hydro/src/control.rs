@@ -1,0 +1,19 @@
+/// What set the length of a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Control {
+    /// The speed of sound, with the artificial viscosity.
+    Sound,
+    /// The speed of a face along x.
+    VelocityX,
+    /// The speed of a face along y.
+    VelocityY,
+    /// The rate at which a cell shrinks.
+    Compression,
+    /// The cap on the growth from one step to the next.
+    Rise,
+    /// The cap on any step.
+    Maximum,
+    /// The time that was left.
+    EndTime,
+}

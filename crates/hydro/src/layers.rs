@@ -1,0 +1,186 @@
+//! The states of a case or a deck, each with the cells that it covers.
+
+use std::fmt;
+
+use haloflux_core::{Error, Result};
+
+use crate::GasState;
+use crate::cell_geometry::CellGeometry;
+use crate::ranges::{ANY, NOT_NEGATIVE, POSITIVE, vector, within};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Layer {
+    /// What messages call it.
+    pub name: String,
+    pub shape: Shape,
+    pub density: f64,
+    pub heat: Heat,
+    pub velocity: [f64; 2],
+}
+
+/// Checkpoints hold these words.
+impl fmt::Display for Layer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (heat, amount) = match self.heat {
+            Heat::Specific(energy) => ("energy", energy),
+            Heat::Total(deposit) => ("deposit", deposit),
+        };
+        write!(f, "density {:?}, {heat} {amount:?}, velocity {:?}", self.density, self.velocity)?;
+        match self.shape {
+            Shape::Everything => Ok(()),
+            Shape::CentresWithin { low, high } | Shape::Overlapping { low, high } => {
+                write!(f, " from {low:?} to {high:?}")
+            }
+            Shape::Circle { centre, radius } => write!(f, " within {radius:?} of {centre:?}"),
+            Shape::Corner(corner) => write!(f, " at {corner:?}"),
+            Shape::Cell(cell) => write!(f, " in cell {cell:?}"),
+        }
+    }
+}
+
+/// Internal energy.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Heat {
+    /// Per mass.
+    Specific(f64),
+    /// Of all the layer's cells together.
+    Total(f64),
+}
+
+/// Which cells a layer covers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shape {
+    Everything,
+    CentresWithin {
+        low: [f64; 2],
+        high: [f64; 2],
+    },
+    /// Those that reach `low`, and start below `high`.
+    Overlapping {
+        low: [f64; 2],
+        high: [f64; 2],
+    },
+    Circle {
+        centre: [f64; 2],
+        radius: f64,
+    },
+    /// The one whose low corner is exactly here.
+    Corner([f64; 2]),
+    Cell([i64; 2]),
+}
+
+impl Shape {
+    /// Whether it can cover any cell with this index along `axis`.
+    pub fn spans(&self, mesh: &CellGeometry, axis: usize, index: i64) -> bool {
+        match *self {
+            Self::Everything => true,
+            Self::CentresWithin { low, high } => {
+                (low[axis]..=high[axis]).contains(&mesh.centre(axis, index))
+            }
+            Self::Overlapping { low, high } => {
+                mesh.node(axis, index + 1) >= low[axis] && mesh.node(axis, index) < high[axis]
+            }
+            Self::Circle { centre, radius } => {
+                (mesh.centre(axis, index) - centre[axis]).abs() <= radius
+            }
+            Self::Corner(corner) => mesh.node(axis, index) == corner[axis],
+            Self::Cell(cell) => index == cell[axis],
+        }
+    }
+
+    /// For a cell in a row that it spans.
+    pub fn covers(&self, mesh: &CellGeometry, cell: [i64; 2]) -> bool {
+        match *self {
+            Self::Circle { centre, radius } => {
+                let [x, y] = [0, 1].map(|axis| mesh.centre(axis, cell[axis]) - centre[axis]);
+                (x * x + y * y).sqrt() <= radius
+            }
+            _ => self.spans(mesh, 0, cell[0]),
+        }
+    }
+}
+
+pub(crate) fn layer(
+    state: &GasState,
+    nth: usize,
+    gamma: f64,
+    mesh: &CellGeometry,
+    cells: [usize; 2],
+) -> Result<Layer> {
+    let density = within("density", state.density, POSITIVE)?;
+    let heat = match (state.pressure, state.energy, state.deposit) {
+        (Some(pressure), None, None) => {
+            Heat::Specific(within("pressure", pressure, NOT_NEGATIVE)? / ((gamma - 1.0) * density))
+        }
+        (None, Some(energy), None) => Heat::Specific(within("energy", energy, NOT_NEGATIVE)?),
+        (None, None, Some(deposit)) => Heat::Total(within("deposit", deposit, NOT_NEGATIVE)?),
+        (_, energy, deposit) => {
+            let key = deposit.map(|_| "deposit").or(energy.map(|_| "energy")).unwrap_or("pressure");
+            return Err(Error::setting(
+                key,
+                "a state needs exactly one of `pressure`, `energy` and `deposit`",
+            ));
+        }
+    };
+    let velocity = state
+        .velocity
+        .as_ref()
+        .map_or(Ok([0.0; 2]), |velocity| vector("velocity", velocity, mesh.dimensions, ANY))?;
+    Ok(Layer {
+        name: format!("`states.{nth}`"),
+        shape: shape(state, nth, mesh, cells)?,
+        density,
+        heat,
+        velocity,
+    })
+}
+
+fn shape(state: &GasState, nth: usize, mesh: &CellGeometry, cells: [usize; 2]) -> Result<Shape> {
+    let point = |key: &str, values: &[f64]| {
+        let [x, y] = vector(key, values, mesh.dimensions, ANY)?;
+        Ok::<_, Error>([x, if mesh.dimensions == 1 { mesh.centre(1, 0) } else { y }])
+    };
+    match (nth, &state.rectangle, &state.circle, &state.point) {
+        (0, None, None, None) => Ok(Shape::Everything),
+        (1.., Some(rectangle), None, None) => {
+            let (low, high) =
+                (point("box.min", &rectangle.min)?, point("box.max", &rectangle.max)?);
+            match (0..2).all(|axis| low[axis] <= high[axis]) {
+                true => Ok(Shape::CentresWithin { low, high }),
+                false => Err(Error::setting("box.max", "must not lie below `min`")),
+            }
+        }
+        (1.., None, Some(circle), None) => Ok(Shape::Circle {
+            centre: point("circle.center", &circle.center)?,
+            radius: within("circle.radius", circle.radius, POSITIVE)?,
+        }),
+        (1.., None, None, Some(place)) => {
+            let place = point("point", place)?;
+            // The margin keeps a point that is meant to lie on a node from slipping below it.
+            let along =
+                [0, 1].map(|axis| (place[axis] - mesh.origin[axis]) / mesh.width[axis] + 1e-6);
+            match (0..2).all(|axis| (0.0..=cells[axis] as f64 + 2e-6).contains(&along[axis])) {
+                true => Ok(Shape::Cell(
+                    [0, 1].map(|axis| (along[axis] as i64).min(cells[axis] as i64 - 1)),
+                )),
+                false => Err(Error::setting("point", "lies outside the domain")),
+            }
+        }
+        (_, _, circle, point) => {
+            let key = point
+                .as_ref()
+                .map(|_| "point")
+                .or(circle.as_ref().map(|_| "circle"))
+                .unwrap_or("box");
+            Err(Error::setting(
+                key,
+                match nth {
+                    0 => "the first state fills the domain, so it takes no shape",
+                    _ => {
+                        "each state after the first needs exactly one of `box`, `circle` and `point`"
+                    }
+                },
+            ))
+        }
+    }
+}

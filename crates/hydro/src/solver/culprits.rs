@@ -1,0 +1,55 @@
+//! Finds, over all ranks, the cell that limits the step or is at fault.
+
+use haloflux_core::{Error, Result};
+
+use super::Hydro;
+use crate::Control;
+use crate::faults::Fault;
+use crate::physics::stability::LIMITS;
+use crate::pipeline::Place;
+
+impl Hydro<'_> {
+    /// A word whose greatest over the ranks names the first of the strictest cells, and its limit.
+    pub(super) fn claim(&self) -> i64 {
+        let own =
+            self.outlook.findings.strictest.filter(|(rate, ..)| *rate == self.outlook.squared_rate);
+        own.map_or(i64::MIN, |(_, place, control)| self.claim_of(place, control))
+    }
+
+    fn claim_of(&self, [y, x]: Place, control: Control) -> i64 {
+        let limit = LIMITS.iter().position(|&limit| limit == control).unwrap_or_default();
+        !(self.problem.domain.id([x, y, 0]) as i64 * LIMITS.len() as i64 + limit as i64)
+    }
+
+    pub(super) fn read_claim(&self, claim: i64) -> ([i64; 2], Control) {
+        let [x, y, _] = self.problem.domain.index_of(!claim as u64 / LIMITS.len() as u64);
+        ([x, y], LIMITS[!claim as usize % LIMITS.len()])
+    }
+
+    pub(super) fn greatest(&self, word: i64) -> Result<i64> {
+        Ok(self.context.comm.range(word)?[1])
+    }
+
+    /// Collective only if it fails.
+    pub(super) fn require_sound(&self) -> Result<()> {
+        if !self.outlook.is_inverted && self.outlook.squared_rate.is_finite() {
+            return Ok(());
+        }
+        Err(self.find_fault()?)
+    }
+
+    fn find_fault(&self) -> Result<Error> {
+        if self.outlook.is_inverted {
+            let claim = self
+                .outlook
+                .findings
+                .inverted
+                .map_or(i64::MIN, |place| self.claim_of(place, Control::Sound));
+            let (cell, _) = self.read_claim(self.greatest(claim)?);
+            return Ok(Fault::Inverted.error(&self.problem, self.clock.step, cell));
+        }
+        let (cell, _) = self.read_claim(self.greatest(self.claim())?);
+        let [density, energy] = self.context.comm.of_owner(self.cell(cell))?;
+        Ok(Fault::Unsound { density, energy }.error(&self.problem, self.clock.step, cell))
+    }
+}

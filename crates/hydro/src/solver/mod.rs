@@ -1,0 +1,241 @@
+//! The solver as the run loop sees it.
+
+mod culprits;
+mod resume;
+
+use std::time::Duration;
+
+use haloflux_core::grid::{Grid, Region};
+use haloflux_core::reduce::StateHash;
+use haloflux_core::{Result, Timings};
+use haloflux_io::{FieldInfo, GridFields, Placement, View};
+use haloflux_run::{Context, Description, Diagnostics, Solver};
+
+use crate::clock::Clock;
+use crate::description::{describe, hidden_layers, time_step};
+use crate::faults::Fault;
+use crate::fields::{FIELDS, FieldRow, Gas};
+use crate::painting::Painting;
+use crate::physics::Constants;
+use crate::pipeline::{Findings, Orders, Pass, Phase};
+use crate::problem::Problem;
+use crate::state::{DENSITY, ENERGY, State};
+use crate::stepper::Stepper;
+use crate::totals::state_hash;
+use crate::{Control, HydroConfig, StepRecord, Totals};
+
+/// A profile times two steps, one of each parity, out of this many.
+const STEPS_PER_SAMPLE: u64 = 16;
+
+/// A simulation of an ideal gas. [`Solver`] advances and measures it.
+pub struct Hydro<'a> {
+    context: Context<'a>,
+    grid: Grid,
+    problem: Problem,
+    constants: Constants,
+    description: Description,
+    state: State,
+    stepper: Stepper<'a>,
+    clock: Clock,
+    outlook: Outlook,
+    is_profiled: bool,
+}
+
+/// What the last pass found out about the present state.
+#[derive(Clone, Copy, Default)]
+struct Outlook {
+    /// Over all ranks: the greatest 1/τ² of any limit, and whether any cell is inside out.
+    squared_rate: f64,
+    is_inverted: bool,
+    /// On this rank.
+    findings: Findings,
+}
+
+impl<'a> Hydro<'a> {
+    /// Collective. Checks the config, and sets the gas up at time zero.
+    pub fn new(config: &HydroConfig, context: &Context<'a>) -> Result<Self> {
+        Self::of(Problem::new(config)?, context)
+    }
+
+    pub(crate) fn of(problem: Problem, context: &Context<'a>) -> Result<Self> {
+        let grid = context.grid(problem.domain)?;
+        let mut state = context.comm.agree(State::reserve(&grid, problem.remap.halo_depth()))?;
+        state.parts_mut().into_iter().for_each(|field| field.clear(&context.team));
+        let painting = Painting::new(context.comm, &problem, grid.chunk().cells)?;
+        painting.paint(&mut state);
+        let mut description = describe(&problem);
+        description.warnings.extend(hidden_layers(&problem, &painting));
+        let mut hydro = Self {
+            context: context.clone(),
+            constants: Constants::new(&problem, &painting),
+            description,
+            stepper: Stepper::new(context, &grid, &mut state, &problem)?,
+            grid,
+            problem,
+            state,
+            clock: Clock::default(),
+            outlook: Outlook::default(),
+            is_profiled: false,
+        };
+        hydro.pass(Pass::Limits, 0.0)?;
+        let stable = hydro.problem.time.stable(hydro.outlook.squared_rate);
+        hydro.description.facts.push(("time step", time_step(&hydro.problem, stable)));
+        Ok(hydro)
+    }
+
+    /// Collective. Makes one step, unless the end time has come. Fails with
+    /// [`Error::BlowUp`](haloflux_core::Error::BlowUp) if it leaves any cell with a negative volume, density or energy.
+    pub fn make_step(&mut self) -> Result<Option<StepRecord>> {
+        self.require_sound()?;
+        let (start, rules) = (self.clock, self.problem.time);
+        if rules.has_ended(start) {
+            return Ok(None);
+        }
+        let tick = rules.next(start, self.outlook.squared_rate);
+        if tick.clock.time_step < rules.floor(start) {
+            let (cell, control) = self.read_claim(self.greatest(self.claim())?);
+            let (time_step, control) = (tick.clock.time_step, tick.cap.unwrap_or(control));
+            return Err(Fault::Stagnant { time_step, floor: rules.floor(start), control }.error(
+                &self.problem,
+                tick.clock.step,
+                cell,
+            ));
+        }
+        let pass = if tick.clock.step % 2 == 1 { Pass::OddStep } else { Pass::EvenStep };
+        let (cell, control) = self.pass(pass, tick.time_step)?;
+        self.clock = tick.clock;
+        self.require_sound()?;
+        let control = tick.cap.unwrap_or(control);
+        Ok(Some(StepRecord {
+            step: tick.clock.step,
+            start_time: start.time,
+            time_step: tick.time_step,
+            control,
+            cell,
+        }))
+    }
+
+    /// Collective. Mass, energy and the like, now.
+    pub fn totals(&self) -> Result<Totals> {
+        Totals::of(&self.context, &self.problem, &self.state)
+    }
+
+    /// The density and the specific internal energy of a cell that this rank owns.
+    pub fn cell(&self, [x, y]: [i64; 2]) -> Option<[f64; 2]> {
+        let cells = &self.state.cells;
+        cells
+            .layout()
+            .owned()
+            .contains([x, y, 0])
+            .then(|| [DENSITY, ENERGY].map(|component| cells[(component, [x, y, 0])]))
+    }
+
+    /// The velocity of a node that this rank owns. A cell has the index of its low corner.
+    pub fn node(&self, [x, y]: [i64; 2]) -> Option<[f64; 2]> {
+        let nodes = &self.state.nodes;
+        nodes
+            .layout()
+            .owned()
+            .contains([x, y, 0])
+            .then(|| [0, 1].map(|axis| nodes[(axis, [x, y, 0])]))
+    }
+
+    pub(crate) fn start_profile(&mut self) {
+        self.is_profiled = true;
+    }
+
+    pub(crate) fn profile(&self) -> (Duration, [Duration; Phase::COUNT]) {
+        self.stepper.profile()
+    }
+
+    /// Gives the cell and the limit that were strictest before the pass. Their place rides on this
+    /// pass's reduction, so that a step needs only one.
+    fn pass(&mut self, pass: Pass, dt: f64) -> Result<([i64; 2], Control)> {
+        let is_timed = self.is_profiled && self.clock.step % STEPS_PER_SAMPLE < 2;
+        let (orders, claim) = (
+            Orders {
+                pass,
+                dt,
+                constants: self.constants,
+                simd: self.context.tuning.simd,
+                is_timed,
+            },
+            self.claim(),
+        );
+        let (findings, [rate, inverted, claim]) =
+            self.stepper.pass(&mut self.state, &orders, |findings| {
+                // Numbers that are not negative have the order of their bits.
+                let rate = findings.strictest.map_or(0.0, |(rate, ..)| rate);
+                [rate.to_bits() as i64, findings.inverted.is_some().into(), claim]
+            })?;
+        self.outlook = Outlook {
+            squared_rate: f64::from_bits(rate as u64),
+            is_inverted: inverted == 1,
+            findings,
+        };
+        Ok(self.read_claim(claim))
+    }
+}
+
+impl Solver for Hydro<'_> {
+    fn view(&self) -> View<'_> {
+        View::Grid(self)
+    }
+
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn step(&self) -> u64 {
+        self.clock.step
+    }
+
+    fn time(&self) -> f64 {
+        self.clock.time
+    }
+
+    fn steps_left(&self) -> Option<u64> {
+        self.problem.time.steps_left(self.clock)
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        for _ in 0..steps {
+            if self.make_step()?.is_none() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn diagnose(&mut self) -> Result<Diagnostics> {
+        self.require_sound()?;
+        Ok(self.totals()?.diagnostics())
+    }
+
+    fn state_hash(&self) -> Result<StateHash> {
+        state_hash(&self.context, &self.problem, &self.state)
+    }
+
+    fn timings(&self) -> Timings {
+        self.stepper.timings()
+    }
+}
+
+impl GridFields for Hydro<'_> {
+    fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    fn placement(&self) -> Placement {
+        self.problem.mesh.placement()
+    }
+
+    fn fields(&self) -> &[FieldInfo] {
+        &FIELDS
+    }
+
+    fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
+        let gas = Gas { state: &self.state, constants: &self.constants, ends: self.problem.ends };
+        self.context.tuning.simd.run(FieldRow { gas, field, row, values });
+    }
+}

@@ -1,0 +1,108 @@
+//! Setting a flow up.
+
+use haloflux_core::grid::{FieldShape, Grid};
+use haloflux_core::simd::Real;
+use haloflux_core::{Error, Result, Timings};
+use haloflux_run::Context;
+
+use super::Lbm;
+use crate::averages::Sums;
+use crate::boundary::Leak;
+use crate::description::{Built, Sighting, describe, storage_fact};
+use crate::forces::Loads;
+use crate::geometry::{Geometry, spanning_cells};
+use crate::gradients::Rims;
+use crate::lattice::{InPlace, Lattice};
+use crate::problem::Problem;
+use crate::storage::{Medium, Site};
+use crate::{LbmConfig, Precision};
+
+impl<'a> Lbm<'a> {
+    /// Collective. Checks the config, and sets the flow up at step 0.
+    pub fn new(config: &LbmConfig, context: &Context<'a>) -> Result<Self> {
+        match config.precision {
+            Precision::F32 => Self::with_precision::<f32>(config, context),
+            Precision::F64 => Self::with_precision::<f64>(config, context),
+        }
+    }
+
+    fn with_precision<T: Real>(config: &LbmConfig, context: &Context<'a>) -> Result<Self> {
+        let mut problem = context.comm.agree(Problem::new(config, &context.inputs))?;
+        let mut grid = context.grid(problem.domain)?;
+        let medium = Medium::of(config, context, &problem)?;
+        if !medium.is_sparse {
+            // A size that cannot fit is refused before any memory is touched.
+            context.comm.agree(grid.field::<T>(
+                "populations",
+                FieldShape::vector(problem.stencil.velocities().len()).ghosts(1),
+            ))?;
+        }
+        let mut geometry = Geometry::new(context, &grid, &problem)?;
+        if medium.is_sparse {
+            let balanced = geometry.balance(context.comm, &grid)?;
+            if balanced != *grid.decomposition() {
+                grid = Grid::of_rank(balanced, context.comm.rank())
+                    .with_diagonals(context.tuning.diagonals);
+                geometry = Geometry::new(context, &grid, &problem)?;
+            }
+        }
+        let spanning = config.darcy_flow.map(|axis| match spanning_cells(context.comm, &grid, &geometry.solid, axis)? {
+            0 => Err(Error::setting("darcy_flow", format!(
+                "the sample does not percolate along {axis}: no path through the faces of pore cells joins its two ends, so its permeability is zero. Its porosity is {:.4}; check the pore value and the axis",
+                geometry.fluid_cells as f64 / problem.domain.region().len() as f64,
+            ))),
+            _ if geometry.wetted_faces == 0 => Err(Error::setting("darcy_flow", "no solid or wall holds the flow back")),
+            cells => Ok(cells),
+        });
+        let (spanning, fluid) = (spanning.transpose()?, problem.fluid(&geometry));
+        let surfaces = geometry.surfaces(context.comm, &problem)?;
+        let loads = problem
+            .sampling
+            .as_ref()
+            .map(|sampling| Loads::new(context.comm, &problem, sampling, &geometry.solid))
+            .transpose()?;
+        let site =
+            Site { context, grid: &grid, problem: &problem, fluid: &fluid, solid: &geometry.solid };
+        let lattice = Box::new(InPlace::<T>::new(site, &surfaces, medium)?);
+        let mut description = describe(
+            config,
+            Built {
+                problem: &problem,
+                fluid: &fluid,
+                geometry: &geometry,
+                surfaces: &surfaces,
+                loads: loads.as_ref(),
+                spanning_cells: spanning,
+            },
+        );
+        description.facts.push(storage_fact(medium, lattice.steps_at_once()));
+        let leaking_links = context.comm.total(
+            surfaces.links.len() as u64
+                * u64::from(problem.bodies.are_curved && !problem.has_openings()),
+        )?;
+        problem.bodies.release();
+        let mut flow = Self {
+            leak: None,
+            averages: problem.averages.map(|schedule| Sums::new(schedule, grid.chunk().cells)),
+            lattice,
+            description,
+            context: context.clone(),
+            grid,
+            problem,
+            fluid,
+            geometry,
+            openings: surfaces.openings,
+            loads,
+            rims: Rims::default(),
+            sampling_times: Timings::default(),
+            precision: config.precision,
+            step: 0,
+            first_unsound: None,
+            last_sound: Sighting::default(),
+        };
+        if leaking_links > 0 {
+            flow.leak = Some(Leak::new(flow.excess_mass()?, leaking_links));
+        }
+        Ok(flow)
+    }
+}

@@ -1,0 +1,90 @@
+//! What a check finds: a blow-up, or the flow's results.
+
+use haloflux_core::Result;
+use haloflux_core::reduce::Peak;
+use haloflux_run::Diagnostics;
+
+use super::Lbm;
+use crate::description::{Sighting, Symptom, blow_up, measures_permeability};
+use crate::forces::Loads;
+use crate::lattice::Stage;
+use crate::stencil::SOUND_SPEED;
+use crate::survey::Survey;
+use crate::throughput::throughput;
+
+const SQUARE_METRES_PER_MILLIDARCY: f64 = 9.869_233e-16;
+
+impl Lbm<'_> {
+    /// Collective.
+    pub(super) fn measure(&mut self) -> Result<Diagnostics> {
+        let survey = Survey::take(&self.context, &self.grid, self.flow(), Stage::Incoming)?;
+        self.require_sound(&survey)?;
+
+        let (units, mean) =
+            (&self.problem.units, |total: f64| total / self.geometry.fluid_cells as f64);
+        self.last_sound = Sighting { fastest: survey.fastest, excess: mean(survey.excess_mass) };
+        let mut values = self.loads.as_ref().map(Loads::latest).unwrap_or_default();
+        for openings in &self.openings {
+            values.extend(throughput(self.context.comm, &self.problem, openings, self.flow())?.0);
+        }
+        values.extend([
+            ("mean_density", units.density * (1.0 + mean(survey.excess_mass))),
+            ("kinetic_energy", units.pressure() * mean(survey.kinetic_energy)),
+            ("max_speed", units.speed() * survey.fastest.0),
+        ]);
+        let names = ["mean_velocity_x", "mean_velocity_y", "mean_velocity_z"];
+        values.extend(
+            names
+                .into_iter()
+                .zip(survey.velocity.map(|total| units.speed() * mean(total)))
+                .take(units.dimensions),
+        );
+        if measures_permeability(&self.problem, &self.fluid, &self.geometry) {
+            let in_cells = self.permeability(&survey)?;
+            values.extend([("permeability_cells2", in_cells)]);
+            if let Some(in_metres) = self.problem.cell_size.map(|edge| in_cells * edge * edge) {
+                values.extend([
+                    ("permeability_m2", in_metres),
+                    ("permeability_md", in_metres / SQUARE_METRES_PER_MILLIDARCY),
+                ]);
+            }
+        }
+        Ok(values)
+    }
+
+    /// Collective. Fails if a step has met a meaningless density, or the flow is unsound now.
+    fn require_sound(&self, survey: &Survey) -> Result<()> {
+        let (domain, mut earliest) = (&self.problem.domain, Peak::default());
+        if let Some((step, cell)) = self.first_unsound {
+            earliest.offer(-(step as f64), domain.id(cell));
+        }
+        let (step, cell, symptom) = match (earliest.global(self.context.comm)?, survey.fastest) {
+            (Some((negated_step, id)), _) => {
+                (-negated_step as u64, domain.index_of(id), Symptom::Density)
+            }
+            (None, (speed, cell)) if speed.is_nan() => (self.step, cell, Symptom::Density),
+            (None, (speed, cell)) if speed >= SOUND_SPEED => {
+                (self.step, cell, Symptom::Speed(speed))
+            }
+            (None, _) => return Ok(()),
+        };
+        Err(blow_up(&self.problem, &self.fluid, &self.geometry, step, cell, symptom))
+    }
+
+    /// Collective. Darcy's k = viscosity * velocity / force, in cells squared. The velocity is the
+    /// mean over the whole box, and over two steps, because momentum in dead ends can flip with
+    /// every step for ever.
+    fn permeability(&self, now: &Survey) -> Result<f64> {
+        let before = match self.step {
+            0 => *now,
+            _ => Survey::take(&self.context, &self.grid, self.flow(), Stage::LastOutgoing)?,
+        };
+        let force = self.fluid.force;
+        let work: f64 = (0..3)
+            .map(|axis| 0.5 * (now.velocity[axis] + before.velocity[axis]) * force[axis])
+            .sum();
+        let squared_force: f64 = force.iter().map(|force| force * force).sum();
+        Ok(self.fluid.viscosity() * work
+            / (squared_force * self.problem.domain.region().len() as f64))
+    }
+}

@@ -1,0 +1,66 @@
+//! What a solver tells of itself and of its solution.
+
+use std::collections::BTreeMap;
+
+/// What a solver says of itself before it runs.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Description {
+    /// The solver's name.
+    pub solver: &'static str,
+    /// Labels and their values, for people to read.
+    pub facts: Vec<(&'static str, String)>,
+    /// What is allowed but likely unwanted, each with its remedy.
+    pub warnings: Vec<String>,
+    /// Cells, nodes or points that a step updates, on all ranks.
+    pub updates_per_step: u64,
+    /// Results that are known from the start, such as porosity.
+    pub constants: Diagnostics,
+    /// The name of the diagnostic that tells when the solution is steady.
+    pub monitor: String,
+    /// The step before which it cannot be steady, however still the monitor is.
+    pub first_steady_step: u64,
+    /// Its grid and physics, in words that never change from release to release. A checkpoint is
+    /// resumed only if they are all the same.
+    pub settings: BTreeMap<String, String>,
+    /// The name of a text file of its own, which [`take_report`](crate::Solver::take_report) fills.
+    pub report_file: Option<&'static str>,
+    /// What that file starts with, at whichever step it is begun.
+    pub report_heading: String,
+    /// The names of further files of its own, which every output replaces.
+    pub attachments: Vec<&'static str>,
+    /// The key of its tolerance, if it judges its own [convergence](crate::Solver::convergence).
+    pub tolerance_key: Option<&'static str>,
+}
+
+impl Description {
+    /// With nothing else to say yet.
+    pub fn new(solver: &'static str, updates_per_step: u64) -> Self {
+        Self { solver, updates_per_step, ..Self::default() }
+    }
+}
+
+/// Named measures of the solution at one step. The names are the same at every step.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Diagnostics(pub Vec<(String, f64)>);
+
+impl Diagnostics {
+    /// The measure with this name.
+    pub fn get(&self, name: &str) -> Option<f64> {
+        self.0.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+    }
+}
+
+impl<S: Into<String>> Extend<(S, f64)> for Diagnostics {
+    fn extend<I: IntoIterator<Item = (S, f64)>>(&mut self, measures: I) {
+        self.0.extend(measures.into_iter().map(|(name, value)| (name.into(), value)));
+    }
+}
+
+impl<S: Into<String>> FromIterator<(S, f64)> for Diagnostics {
+    fn from_iter<I: IntoIterator<Item = (S, f64)>>(measures: I) -> Self {
+        let mut all = Self::default();
+        all.extend(measures);
+        all
+    }
+}

@@ -1,0 +1,132 @@
+//! The forces on bodies through a run: their directions, their record and their statistics.
+
+use std::array::from_fn;
+
+use haloflux_core::comm::Comm;
+use haloflux_core::grid::{Domain, Region};
+use haloflux_core::{Error, Result};
+use haloflux_io::checkpoint::{Element, StateArray};
+use haloflux_io::space::{cross, dot, length};
+
+use crate::Diagnostics;
+use crate::signal::{Spread, strouhal};
+use crate::values::vector_if_given;
+
+/// The directions of `cd`, `cl` and `cs`, from the keys `forces.drag` and `forces.lift`. By default
+/// drag is along the `flow`, and lift along y.
+pub fn force_axes(
+    [drag, lift]: [&Option<Vec<f64>>; 2],
+    flow: [f64; 3],
+    dimensions: usize,
+) -> Result<[[f64; 3]; 3]> {
+    let unit = |key: &str, vector: [f64; 3]| match length(vector) {
+        size if size > 1e-9 && size.is_finite() => Ok(vector.map(|along| along / size)),
+        _ => Err(Error::setting(key, "a direction is not zero, and lift is not along the drag")),
+    };
+    let drag =
+        unit("forces.drag", vector_if_given("forces.drag", drag, dimensions)?.unwrap_or(flow))?;
+    let upwards = if drag[1].abs() < 0.9 { 1 } else { 2 * (dimensions - 2) };
+    let lift = vector_if_given("forces.lift", lift, dimensions)?
+        .unwrap_or(from_fn(|axis| f64::from(axis == upwards)));
+    let lift = unit("forces.lift", from_fn(|axis| lift[axis] - dot(lift, drag) * drag[axis]))?;
+    Ok([drag, lift, side_axis(drag, lift)])
+}
+
+/// Across both, and towards rising coordinates: z if y is up, and y if z is.
+pub fn side_axis(drag: [f64; 3], lift: [f64; 3]) -> [f64; 3] {
+    let across = cross(drag, lift);
+    let largest = across.into_iter().max_by(|one, other| one.abs().total_cmp(&other.abs()));
+    across.map(|along| along * largest.map_or(1.0, f64::signum) + 0.0)
+}
+
+/// Samples at even steps. Every rank has all of them.
+#[derive(Clone, Debug)]
+pub struct LoadHistory {
+    /// Sample after sample. The first is after `every` steps.
+    pub values: Vec<f64>,
+    width: usize,
+    every: u64,
+    /// The samples that are in the file.
+    reported: usize,
+}
+
+impl LoadHistory {
+    /// Where the samples are written.
+    pub const FILE: &str = "forces.csv";
+
+    /// For samples of `width` numbers, `every` so many steps.
+    pub fn new(width: usize, every: u64) -> Self {
+        Self { values: Vec::new(), width, every, reported: 0 }
+    }
+
+    /// The oldest first.
+    pub fn samples(&self) -> std::slice::ChunksExact<'_, f64> {
+        self.values.chunks_exact(self.width)
+    }
+
+    /// The first line of the file.
+    pub fn heading(names: impl Iterator<Item = String>) -> String {
+        names.fold("step,time".to_owned(), |line, name| line + "," + &name) + "\n"
+    }
+
+    /// The lines that the file lacks. `columns` gives those of a sample.
+    pub fn take_lines(&mut self, time_step: f64, columns: impl Fn(&[f64]) -> Vec<f64>) -> String {
+        let line = |(nth, sample): (u64, &[f64])| {
+            let cells =
+                String::from_iter(columns(sample).iter().map(|value| format!(",{value:?}")));
+            format!("{},{:?}{cells}\n", nth * self.every, (nth * self.every) as f64 * time_step)
+        };
+        let lines = (1..).zip(self.samples()).skip(self.reported).map(line).collect();
+        self.reported = self.samples().len();
+        lines
+    }
+
+    /// Makes room for the samples of a checkpoint at `step`, which are in the file already.
+    pub fn expect(&mut self, step: u64) {
+        self.reported = (step / self.every) as usize;
+        self.values = vec![0.0; self.reported * self.width];
+    }
+
+    /// Its array in a checkpoint, once it has a sample. Rank 0 writes and reads it for all.
+    pub fn state_array(&self, comm: &dyn Comm) -> Option<StateArray> {
+        let domain = Domain::bounded(&[self.values.len()]).ok()?;
+        let owned = if comm.rank() == 0 { domain.region() } else { Region::from_shape([0, 1, 1]) };
+        Some(StateArray::new("loads", Element::F64, domain, owned))
+    }
+
+    /// Collective. Hands round what rank 0 has read.
+    pub fn restored(&mut self, comm: &dyn Comm) -> Result<()> {
+        comm.broadcast(&self.values).map(|values| self.values = values)
+    }
+}
+
+/// The means and spreads of one body's named `signals`, of which the first so many are its
+/// coefficients, drag first. With the samples in which the stream passes it, also its Strouhal number.
+pub fn load_statistics(
+    signals: &[(String, Vec<f64>)],
+    coefficients: usize,
+    samples_per_transit: Option<f64>,
+) -> Diagnostics {
+    let mut statistics = Diagnostics::default();
+    if signals.iter().any(|signal| signal.1.is_empty()) {
+        return statistics;
+    }
+    let spreads = Vec::from_iter(signals.iter().map(|signal| Spread::of(&signal.1)));
+    for (nth, ((name, _), spread)) in signals.iter().zip(&spreads).enumerate() {
+        let measures = [
+            ("mean", spread.mean),
+            ("std", spread.deviation),
+            ("min", spread.least),
+            ("max", spread.most),
+        ];
+        let shown = measures.into_iter().take(if nth < coefficients { 4 } else { 2 });
+        statistics.extend(shown.map(|(measure, value)| (format!("{name}_{measure}"), value)));
+    }
+    let swinging = (1..coefficients)
+        .max_by(|&one, &other| spreads[one].deviation.total_cmp(&spreads[other].deviation));
+    let number = swinging
+        .zip(samples_per_transit)
+        .and_then(|(nth, transit)| strouhal(&signals[nth].1, spreads[0].mean, transit));
+    statistics.extend(number.map(|number| ("strouhal", number)));
+    statistics
+}

@@ -1,0 +1,293 @@
+//! The short way to a solver of your own: say how a step changes some fields, and the run loop does the rest.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use haloflux_core::comm::Comm;
+use haloflux_core::grid::{Domain, Field, FieldShape, Grid, Region};
+use haloflux_core::reduce::{ExactSum, Peak, StateHash};
+use haloflux_core::{Error, Result, Timings, timed};
+use haloflux_io::checkpoint::{Contents, Element, Resumable, StateArray};
+use haloflux_io::{FieldInfo, GridFields, Placement, View};
+
+use crate::{Blueprint, Context, Description, Diagnostics, Outline, Solver, values};
+
+/// A method whose whole state is `N` fields on the cells of a grid. A checkpoint holds their owned
+/// values, the step and the time, so a step must depend on nothing else that changes.
+pub trait Scheme<const N: usize> {
+    /// Collective. Takes `state` one step on from `time`, and gives that step's length, alike on
+    /// every rank. It exchanges the ghosts that it needs.
+    fn step(&mut self, comm: &dyn Comm, state: &mut [Field<f64>; N], time: f64) -> Result<f64>;
+
+    /// Collective. Its own measures, for the history and the summary.
+    fn measure(&self, _comm: &dyn Comm, _state: &[Field<f64>; N]) -> Result<Diagnostics> {
+        Ok(Diagnostics::default())
+    }
+
+    /// The sum of its exchanges' timings, for the summary. All other time in a step counts as computing.
+    fn timings(&self) -> Timings {
+        Timings::default()
+    }
+}
+
+type Start<'s, S, const N: usize> =
+    Box<dyn Fn(&dyn Comm, &Grid, &mut [Field<f64>; N]) -> Result<S> + 's>;
+
+/// A [`Scheme`] on a grid, as a [`Blueprint`] for a [`Run`](crate::Run). It gains output, checkpoints,
+/// progress and a summary, with each field's root mean square. A value that is not finite is a blow-up.
+#[non_exhaustive]
+pub struct GridProblem<'s, S, const N: usize> {
+    /// The ghost layers of every field. By default, 1.
+    pub ghosts: usize,
+    /// Where the grid lies. By default its cells are 1 wide, from the origin on.
+    pub placement: Placement,
+    /// Its physics, by name. A checkpoint is resumed only if these and the grid are the same.
+    pub settings: BTreeMap<String, String>,
+    name: &'static str,
+    domain: Domain,
+    fields: [FieldInfo; N],
+    start: Start<'s, S, N>,
+}
+
+impl<'s, S: Scheme<N>, const N: usize> GridProblem<'s, S, N> {
+    /// The solver called `name`. A vector among the `fields` has three components. `start` is
+    /// collective: it fills the fields, which are zero, and sets the scheme up.
+    pub fn new(
+        name: &'static str,
+        domain: Domain,
+        fields: [FieldInfo; N],
+        start: impl Fn(&dyn Comm, &Grid, &mut [Field<f64>; N]) -> Result<S> + 's,
+    ) -> Self {
+        const { assert!(N > 0, "a scheme needs a field") };
+        let placement = Placement::uniform([0.0; 3], [1.0; 3], "cells");
+        Self {
+            ghosts: 1,
+            placement,
+            settings: BTreeMap::new(),
+            name,
+            domain,
+            fields,
+            start: Box::new(start),
+        }
+    }
+
+    fn shape(&self, field: FieldInfo) -> FieldShape {
+        FieldShape::vector(field.kind.components()).ghosts(self.ghosts)
+    }
+
+    fn description(&self) -> Result<Description> {
+        let names = self.fields.map(|field| field.name);
+        if let Some(nth) = (0..N).find(|&nth| names[..nth].contains(&names[nth])) {
+            return Err(Error::Misuse(format!("two fields are called `{}`", names[nth])));
+        }
+        let mut description = Description::new(self.name, self.domain.region().len() as u64);
+        description.facts.push(("grid", format!("{} cells", self.domain)));
+        description.monitor = format!("{}_rms", names[0]);
+        let periodic =
+            Vec::from_iter((0..self.domain.dimensions()).map(|axis| self.domain.is_periodic(axis)));
+        description.settings = self.settings.clone();
+        description.settings.extend([
+            ("grid".into(), format!("{} cells, periodic {periodic:?}", self.domain)),
+            ("cell size".into(), format!("{:?}", &self.placement.spacing[..periodic.len()])),
+            ("fields".into(), names.join(", ")),
+        ]);
+        Ok(description)
+    }
+}
+
+impl<S: Scheme<N> + 'static, const N: usize> Blueprint for GridProblem<'_, S, N> {
+    fn outline(&self, _context: &Context) -> Result<Outline<'_>> {
+        let bytes = |grid: &Grid, field| {
+            Ok(grid.layout::<f64>(self.shape(field))?.storage_len() as u64 * 8)
+        };
+        let memory = move |grid: &Grid| self.fields.iter().map(|&field| bytes(grid, field)).sum();
+        let mut outline =
+            Outline::new(self.description()?, self.domain, self.placement, &self.fields, memory);
+        let components: usize = self.fields.iter().map(|field| field.kind.components()).sum();
+        outline.checkpoint_bytes =
+            (components * size_of::<f64>() * self.domain.region().len()) as u64;
+        Ok(outline)
+    }
+
+    fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
+        let (comm, grid) = (context.comm, context.grid(self.domain)?);
+        let state =
+            self.fields.iter().map(|&field| comm.agree(grid.field(field.name, self.shape(field))));
+        let mut state: [_; N] = state.collect::<Result<Vec<_>>>()?.try_into().expect("there are N");
+        Ok(Box::new(Stepping {
+            scheme: (self.start)(comm, &grid, &mut state)?,
+            description: self.description()?,
+            placement: self.placement,
+            fields: self.fields,
+            comm,
+            grid,
+            state,
+            step: 0,
+            time: 0.0,
+            busy: Duration::ZERO,
+        }))
+    }
+}
+
+struct Stepping<'a, S, const N: usize> {
+    comm: &'a dyn Comm,
+    grid: Grid,
+    description: Description,
+    placement: Placement,
+    fields: [FieldInfo; N],
+    state: [Field<f64>; N],
+    scheme: S,
+    step: u64,
+    time: f64,
+    busy: Duration,
+}
+
+impl<S, const N: usize> Stepping<'_, S, N> {
+    /// The field and the component of each array of a checkpoint.
+    fn arrays(&self) -> impl Iterator<Item = (usize, usize)> + use<S, N> {
+        let counts = self.fields.map(|field| field.kind.components());
+        (0..N).flat_map(move |field| (0..counts[field]).map(move |component| (field, component)))
+    }
+
+    fn array(&self, nth: usize) -> (usize, usize) {
+        self.arrays().nth(nth).expect("it is one of the state's arrays")
+    }
+
+    /// Collective. Fails if any of its values is not finite.
+    fn root_mean_square(&self, field: &Field<f64>) -> Result<f64> {
+        let (domain, mut squares, mut worst) =
+            (self.grid.domain(), ExactSum::default(), Peak::default());
+        for row in self.grid.chunk().cells.rows() {
+            for component in 0..field.layout().components() {
+                for (id, value) in (domain.id(row.lo)..).zip(field.row(component, row)) {
+                    squares.add(value * value);
+                    worst.offer(value * value, id);
+                }
+            }
+        }
+        match worst.global(self.comm)? {
+            Some((square, id)) if !square.is_finite() => {
+                let (cell, axes) = (domain.index_of(id), domain.dimensions());
+                let center = Vec::from_iter(
+                    (0..axes).map(|axis| self.placement.coordinate(axis, cell[axis] as f64 + 0.5)),
+                );
+                let place = format!(
+                    "`{}` is no longer finite in {}",
+                    field.name(),
+                    values::cell(&cell[..axes], &center)
+                );
+                Err(Error::blow_up(
+                    self.step,
+                    place,
+                    "take shorter steps; a lower `run.check_every` finds where it starts",
+                ))
+            }
+            _ => Ok((squares.total(self.comm)? / domain.region().len() as f64).sqrt()),
+        }
+    }
+}
+
+impl<S: Scheme<N>, const N: usize> Solver for Stepping<'_, S, N> {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn view(&self) -> View<'_> {
+        View::Grid(self)
+    }
+
+    fn step(&self) -> u64 {
+        self.step
+    }
+
+    fn time(&self) -> f64 {
+        self.time
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        for _ in 0..steps {
+            let length =
+                timed(&mut self.busy, || self.scheme.step(self.comm, &mut self.state, self.time))?;
+            self.step += 1;
+            if !(length > 0.0 && length.is_finite()) {
+                return Err(Error::blow_up(
+                    self.step,
+                    format!("the step's length is {length}"),
+                    "mend the rule that sets it",
+                ));
+            }
+            self.time += length;
+        }
+        Ok(())
+    }
+
+    fn diagnose(&mut self) -> Result<Diagnostics> {
+        let size = |field: &Field<f64>| {
+            Ok((format!("{}_rms", field.name()), self.root_mean_square(field)?))
+        };
+        let mut measures: Diagnostics = self.state.iter().map(size).collect::<Result<_>>()?;
+        measures.extend(self.scheme.measure(self.comm, &self.state)?.0);
+        Ok(measures)
+    }
+
+    fn state_hash(&self) -> Result<StateHash> {
+        let mut hash = StateHash::default();
+        for (nth, field) in (0..).zip(&self.state) {
+            hash.add_bits(nth, field.hash(self.comm)?.value());
+        }
+        Ok(hash)
+    }
+
+    fn timings(&self) -> Timings {
+        self.scheme.timings().out_of(self.busy)
+    }
+}
+
+impl<S, const N: usize> Resumable for Stepping<'_, S, N> {
+    fn state_arrays(&self) -> Vec<StateArray> {
+        let array = |(field, component): (usize, usize)| {
+            let name = format!("{}({component})", self.fields[field].name);
+            StateArray::new(name, Element::F64, *self.grid.domain(), self.grid.chunk().cells)
+        };
+        self.arrays().map(array).collect()
+    }
+
+    fn save_row(&self, array: usize, row: Region, values: &mut [f64]) {
+        let (field, component) = self.array(array);
+        values.copy_from_slice(self.state[field].row(component, row));
+    }
+
+    fn restore_row(&mut self, array: usize, row: Region, values: &[f64]) {
+        let (field, component) = self.array(array);
+        self.state[field].row_mut(component, row).copy_from_slice(values);
+    }
+
+    fn restored(&mut self, contents: &Contents) -> Result<()> {
+        (self.step, self.time) = (contents.step, contents.time);
+        Ok(())
+    }
+}
+
+impl<S, const N: usize> GridFields for Stepping<'_, S, N> {
+    fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    fn placement(&self) -> Placement {
+        self.placement
+    }
+
+    fn fields(&self) -> &[FieldInfo] {
+        &self.fields
+    }
+
+    fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
+        let components = self.fields[field].kind.components();
+        for component in 0..components {
+            let slots = values.iter_mut().skip(component).step_by(components);
+            slots
+                .zip(self.state[field].row(component, row))
+                .for_each(|(slot, value)| *slot = *value);
+        }
+    }
+}

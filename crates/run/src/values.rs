@@ -1,0 +1,120 @@
+//! Checks of the single values in a config, and their words in messages. Each check gives its value
+//! back, or an [`Error::Setting`] at `key`.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use haloflux_core::grid::{Axis, BoxSide};
+use haloflux_core::{Error, Result};
+
+use crate::Expression;
+
+/// A finite number above zero.
+pub fn positive(key: &str, value: f64) -> Result<f64> {
+    require(key, value, value > 0.0, "positive")
+}
+
+/// The same, or none.
+pub fn positive_if_given(key: &str, value: Option<f64>) -> Result<Option<f64>> {
+    value.map(|value| positive(key, value)).transpose()
+}
+
+/// A finite number from `least` on.
+pub fn at_least(key: &str, value: f64, least: f64) -> Result<f64> {
+    require(key, value, value >= least, format_args!("at least {}", exact(least)))
+}
+
+/// A number in `range`.
+pub fn within(key: &str, value: f64, range: RangeInclusive<f64>) -> Result<f64> {
+    let [least, most] = [*range.start(), *range.end()].map(exact);
+    require(key, value, range.contains(&value), format_args!("from {least} to {most}"))
+}
+
+/// A count of at least one.
+pub fn count(key: &str, value: u64) -> Result<u64> {
+    at_least(key, value as f64, 1.0).map(|_| value)
+}
+
+fn require(key: &str, value: f64, is_fit: bool, wanted: impl Display) -> Result<f64> {
+    match (is_fit, value.is_finite()) {
+        (true, true) => Ok(value),
+        (true, false) => Err(Error::setting(key, format!("must be finite, not {value}"))),
+        (false, _) => Err(Error::setting(key, format!("must be {wanted}, not {}", exact(value)))),
+    }
+}
+
+/// Fails unless a list has an entry for each axis.
+pub fn require_axes(key: &str, entries: usize, dimensions: usize) -> Result<()> {
+    match entries == dimensions {
+        true => Ok(()),
+        false => Err(Error::setting(
+            key,
+            format!("needs one entry for each axis: {dimensions}, not {entries}"),
+        )),
+    }
+}
+
+/// One finite number for each axis, padded with zeros.
+pub fn vector(key: &str, numbers: &[f64], dimensions: usize) -> Result<[f64; 3]> {
+    require_axes(key, numbers.len(), dimensions)?;
+    numbers.iter().try_for_each(|&number| require(key, number, true, "").map(drop))?;
+    Ok([0, 1, 2].map(|axis| numbers.get(axis).copied().unwrap_or(0.0)))
+}
+
+/// The same, or none.
+pub fn vector_if_given(
+    key: &str,
+    numbers: &Option<Vec<f64>>,
+    dimensions: usize,
+) -> Result<Option<[f64; 3]>> {
+    numbers.as_deref().map(|numbers| vector(key, numbers, dimensions)).transpose()
+}
+
+/// The vector of these formulas, if all are constants.
+pub fn constants(formulas: &[Expression]) -> Option<[f64; 3]> {
+    let numbers: Vec<f64> = formulas.iter().map(Expression::constant).collect::<Option<_>>()?;
+    Some([0, 1, 2].map(|axis| numbers.get(axis).copied().unwrap_or(0.0)))
+}
+
+/// The first step at or after `time`. The margin is for 0.3 / 0.1, which is not quite 3.
+pub fn steps_in(time: f64, time_step: f64) -> u64 {
+    (time / time_step * (1.0 - 1e-12)).ceil() as u64
+}
+
+/// A number with all its digits, in the shorter of its two forms.
+pub fn exact(number: f64) -> String {
+    if number == 0.0 || (1e-4..1e9).contains(&number.abs()) {
+        number.to_string()
+    } else {
+        format!("{number:e}")
+    }
+}
+
+/// The same, to six digits.
+pub fn short(number: f64) -> String {
+    exact(format!("{number:.5e}").parse().unwrap_or(number))
+}
+
+/// Several, with `joint` between them.
+pub fn shorts(numbers: &[f64], joint: &str) -> String {
+    Vec::from_iter(numbers.iter().copied().map(short)).join(joint)
+}
+
+/// The kinds of a grid's sides, as in `x: inlet and outlet; y: periodic`.
+pub fn sides(dimensions: usize, kind: impl Fn(BoxSide) -> &'static str) -> String {
+    let axis = |&axis: &Axis| match BoxSide::both(axis).map(&kind) {
+        [low, high] if low == high => format!("{axis}: {low}"),
+        [low, high] => format!("{axis}: {low} and {high}"),
+    };
+    Vec::from_iter(Axis::ALL[..dimensions].iter().map(axis)).join("; ")
+}
+
+/// A point, as in `[0.5, 2]`.
+pub fn point(coordinates: &[f64]) -> String {
+    format!("[{}]", shorts(coordinates, ", "))
+}
+
+/// A cell, counted from 0, with where it is.
+pub fn cell(index: &[i64], center: &[f64]) -> String {
+    format!("cell {index:?} at {}", point(center))
+}
