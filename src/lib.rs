@@ -11,7 +11,7 @@
 //! # Collective calls
 //!
 //! A call whose description starts with *Collective* must be made by every rank of its communicator, in
-//! the same order, and may wait for the others. Every other call is local: it never communicates.
+//! the same order, and may wait for the others. Every other call is local: it waits for no other rank.
 //!
 //! # Features
 //!
@@ -27,7 +27,8 @@
 //!
 //! What these pages list keeps working in later releases. The crates named `haloflux-*` are this
 //! one's parts, and their other items may change. Make a config by its constructor or `default()`,
-//! and then set its fields: later releases add more.
+//! and then set its fields: later releases add more. Use [`ndarray`], [`bytemuck`] and `mpi` through
+//! this crate, so that their versions are the ones that its signatures name.
 
 use std::process::ExitCode;
 
@@ -40,10 +41,10 @@ mod progress;
 pub use haloflux_comm::{CommOptions, LaunchOptions, launch_with};
 #[cfg(feature = "mpi")]
 pub use haloflux_comm::{MpiComm, mpi};
-#[doc(no_inline)]
-pub use haloflux_core::ndarray;
 #[doc(inline)]
 pub use haloflux_core::{Error, Result, Timings, exchange, grid, transpose};
+#[doc(no_inline)]
+pub use haloflux_core::{bytemuck, ndarray};
 #[cfg(feature = "dns")]
 #[doc(inline)]
 pub use haloflux_dns as dns;
@@ -63,7 +64,7 @@ pub use haloflux_lbm as lbm;
 /// Communicators, and ranks that are threads of one process.
 pub mod comm {
     pub use haloflux_core::comm::{
-        Comm, Exchanger, ExchangerKind, IntOp, Link, Rank, in_process, in_process_with_timeout,
+        Comm, ExchangerKind, IntOp, Rank, in_process, in_process_with_timeout,
     };
 }
 

@@ -105,4 +105,7 @@ fn tune_tries_the_transposes_and_predict_prices_them() {
         .succeeds();
     let step = &scratch.json("p/predict.json")["tables"]["parts"][0];
     assert!(step["between_nodes_ms"].as_f64().unwrap() > 0.0, "{step}");
+    scratch
+        .run(&format!("predict {cube} --profile xe6 --transposes paired"))
+        .fails(2, &["leave `--transposes` out"]);
 }

@@ -10,7 +10,7 @@ use crate::{LaunchOptions, report_before_launch};
 /// More threads than this are a typing error, and would exhaust the machine.
 const MOST_IN_PROCESS_RANKS: usize = 4096;
 
-/// Runs `job` on every rank, and returns the process's exit status.
+/// Collective. Runs `job` on every rank, and returns the process's exit status.
 ///
 /// Under `mpiexec` or `srun` this process is one rank, and otherwise all ranks are its threads.
 /// If any rank fails or panics, `report` is called with the cause, once in the whole job. Ranks

@@ -23,6 +23,7 @@ pub struct CommOptions {
     pub stall_timeout: Option<Duration>,
     /// The largest count that one MPI call is given, at least 64. Longer messages are split, because
     /// MPI counts in 32 bits. Tests lower it.
+    #[doc(hidden)]
     pub count_limit: usize,
 }
 

@@ -18,6 +18,8 @@ pub mod team;
 mod timings;
 pub mod transpose;
 
+/// The version of bytemuck whose `Pod` the values of a field or a message must be.
+pub use bytemuck;
 pub use error::{Error, Result};
 /// The version of ndarray whose views a [`Field`](grid::Field) gives.
 pub use ndarray;

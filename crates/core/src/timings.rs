@@ -3,6 +3,7 @@ use std::time::{Duration, Instant};
 
 /// Where one rank's time went.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Timings {
     /// Updating the solution.
     pub compute: Duration,
@@ -15,6 +16,11 @@ pub struct Timings {
 }
 
 impl Timings {
+    /// With `time` more in reductions.
+    pub fn and_reducing(self, time: Duration) -> Self {
+        Self { reduce: self.reduce + time, ..self }
+    }
+
     /// With all of `busy` that none of the other parts took as `compute`.
     pub fn out_of(self, busy: Duration) -> Self {
         Self { compute: busy.saturating_sub(self.pack + self.wait + self.reduce), ..self }

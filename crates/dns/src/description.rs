@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use haloflux_core::grid::Axis;
-use haloflux_run::{Description, SolverConfig, values};
+use haloflux_run::{Description, SolverConfig, phrases};
 
 use crate::measures::has_planar_flame;
 use crate::physics::{Fluid, Viscosity};
@@ -97,7 +97,7 @@ fn fluid(fluid: &Fluid) -> String {
 }
 
 fn sides(problem: &Problem) -> String {
-    values::sides(problem.dimensions(), |side| match problem.sides.as_flattened()[side as usize] {
+    phrases::sides(problem.dimensions(), |side| match problem.sides.as_flattened()[side as usize] {
         Side::Periodic => "periodic",
         Side::Inlet => "inlet",
         Side::Outlet => "outlet",

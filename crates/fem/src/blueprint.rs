@@ -38,7 +38,7 @@ impl FemConfig {
     fn unaided(&self, mode: Mode) -> Self {
         let mut config = self.clone();
         (config.fem.mode, config.fem.preconditioner) = (mode, Preconditioner::Diagonal);
-        config.fem.restart = Some(20);
+        config.fem.gmres_restart = Some(20);
         config
     }
 

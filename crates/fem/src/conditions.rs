@@ -3,7 +3,7 @@
 use std::fmt;
 
 use haloflux_core::{Error, Result};
-use haloflux_run::{Expression, values};
+use haloflux_run::{Expression, phrases, values};
 
 use crate::Boundary;
 
@@ -149,7 +149,7 @@ impl Formulas {
             if !value.is_finite() {
                 let problem = format!(
                     "must be finite, not {value} at {} and t = {time}",
-                    values::point(&point)
+                    phrases::point(&point)
                 );
                 return Err(Error::setting(&self.key, problem));
             }

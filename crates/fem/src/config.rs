@@ -63,7 +63,7 @@ pub struct Settings {
     pub preconditioner: Preconditioner,
     /// The iterations after which GMRES starts anew. Each that is made takes the memory of a field.
     /// Default: 150, or 30 with `diagonal`.
-    pub restart: Option<usize>,
+    pub gmres_restart: Option<usize>,
     /// The powers of ten by which the residual must fall. Default: 8, or 4 in each time step.
     pub residual_drop: Option<f64>,
     /// The most Newton iterations in a time step. Default: 20.
@@ -146,17 +146,19 @@ pub enum Boundary {
     /// A mirror plane, which is the same as `slip`.
     Symmetry,
     /// The fluid enters with a given velocity.
+    #[serde(alias = "inflow")]
     Inlet(Inlet),
     /// The velocity is given, as on a wall that slides or turns: numbers, or formulas in x, y, z and t.
     Velocity(Vec<Expression>),
     /// The traction is given. Fluid may enter through it too.
+    #[serde(alias = "outflow")]
     Outlet(Outlet),
 }
 
 impl Boundary {
     /// An inlet with this velocity.
     pub fn inlet(velocity: impl IntoIterator<Item = Expression>) -> Self {
-        Self::Inlet(Inlet { velocity: velocity.into_iter().collect() })
+        Self::Inlet(Inlet::new(velocity))
     }
 
     /// An outlet with no traction.
@@ -173,6 +175,13 @@ impl Boundary {
 pub struct Inlet {
     /// In m/s: numbers, or formulas in x, y, z and t.
     pub velocity: Vec<Expression>,
+}
+
+impl Inlet {
+    /// One with this velocity.
+    pub fn new(velocity: impl IntoIterator<Item = Expression>) -> Self {
+        Self { velocity: velocity.into_iter().collect() }
+    }
 }
 
 /// A boundary on which μ ∂u/∂n − p n is `traction` − `pressure` n. A developed flow leaves unchanged.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use haloflux_run::loads::LoadHistory;
-use haloflux_run::values::{point, short};
+use haloflux_run::phrases::{point, short};
 use haloflux_run::{Description, SolverConfig};
 
 use crate::forces::Reference;
@@ -145,7 +145,7 @@ fn warnings(problem: &Problem, reynolds: Option<f64>) -> Vec<String> {
 /// What to change in a case that blows up or stalls.
 pub(crate) fn remedy(problem: &Problem) -> String {
     match (problem.preconditioner, problem.time_step) {
-        (Preconditioner::Diagonal, _) => "try `fem.preconditioner = \"multigrid\"`, or raise `fem.gmres_iterations` and `fem.restart`".into(),
+        (Preconditioner::Diagonal, _) => "try `fem.preconditioner = \"multigrid\"`, or raise `fem.gmres_iterations` and `fem.gmres_restart`".into(),
         (_, Some(step)) => format!("try `fem.time_step = {}`, or raise `fem.newton_iterations`, and check the boundaries", 0.5 * step),
         (_, None) => "if the residual is still falling, raise `run.steps`; if not, check the boundaries of each separate region and refine the mesh, or \
             give `fem.time_step`: the flow may have no steady state"

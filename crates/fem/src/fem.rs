@@ -112,8 +112,8 @@ impl Solver for Fem<'_> {
 }
 
 impl Resumable for Fem<'_> {
-    fn expect(&mut self, contents: &Contents) -> Result<()> {
-        self.0.expect(contents)
+    fn prepare_to_restore(&mut self, contents: &Contents) -> Result<()> {
+        self.0.prepare_to_restore(contents)
     }
 
     fn prepare_to_save(&mut self) -> Result<()> {

@@ -47,7 +47,7 @@ pub(crate) struct Links<'a> {
 
 impl Links<'_> {
     pub fn timings(&self) -> Timings {
-        Timings { reduce: self.reducer.time, ..self.ghosts.timings() + self.scatter.timings() }
+        (self.ghosts.timings() + self.scatter.timings()).and_reducing(self.reducer.time)
     }
 }
 

@@ -255,8 +255,6 @@ impl<'a, const N: usize> Newton<'a, N> {
 
     /// Without the time in computing.
     pub fn timings(&self) -> Timings {
-        self.equations.links.timings()
-            + self.correction.timings()
-            + Timings { reduce: self.reducer.time, ..Timings::default() }
+        (self.equations.links.timings() + self.correction.timings()).and_reducing(self.reducer.time)
     }
 }

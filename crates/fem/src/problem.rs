@@ -101,7 +101,11 @@ impl Problem {
             .map_err(|error| error.within("fem"))?,
             mode: fem.mode,
             preconditioner: fem.preconditioner,
-            restart: count("fem.restart", fem.restart.unwrap_or(usual_restart), MOST_RESTART)?,
+            restart: count(
+                "fem.gmres_restart",
+                fem.gmres_restart.unwrap_or(usual_restart),
+                MOST_RESTART,
+            )?,
             residual_drop: positive("fem.residual_drop", fem.residual_drop.unwrap_or(usual_drop))?,
             newton_iterations: count(
                 "fem.newton_iterations",

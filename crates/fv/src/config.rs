@@ -222,6 +222,7 @@ pub enum Boundary {
     #[serde(alias = "far_field")]
     Farfield(GasState),
     /// The pressure is given, where the outflow is subsonic. A boundary layer may cross it.
+    #[serde(alias = "outflow")]
     Outlet(Outlet),
 }
 

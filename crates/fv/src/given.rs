@@ -3,7 +3,7 @@
 use std::fmt;
 
 use haloflux_core::{Error, Result};
-use haloflux_run::{Expression, values};
+use haloflux_run::{Expression, phrases, values};
 
 use crate::GasState;
 use crate::stream::Stream;
@@ -62,7 +62,7 @@ impl GivenGas {
             return Ok(unit * value);
         }
         let place = point
-            .map(|point| format!(" at {}", values::point(&point[..stream.dimensions])))
+            .map(|point| format!(" at {}", phrases::point(&point[..stream.dimensions])))
             .unwrap_or_default();
         let problem = format!("must be {demand} times the free stream's, not {value}{place}");
         Err(self.fault(nth, problem))

@@ -16,7 +16,7 @@ use crate::stream::Stream;
 #[non_exhaustive]
 pub struct SurfacePoint {
     /// The number of its patch: the boundary faces that have the same names.
-    pub patch: usize,
+    pub(crate) patch: usize,
     /// Where it is.
     pub point: [f64; 3],
     /// It points out of the body, and is as long as the node's share of the surface is large.

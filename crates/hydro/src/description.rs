@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use haloflux_core::grid::{Axis, BoxSide};
-use haloflux_run::values::{self, exact};
+use haloflux_run::phrases::{self, exact};
 use haloflux_run::{Description, SolverConfig};
 
 use crate::HydroConfig;
@@ -33,7 +33,7 @@ pub(crate) fn describe(problem: &Problem) -> Description {
             ),
         ),
         ("fluid", format!("ideal gas, gamma {}", exact(problem.gamma))),
-        ("sides", values::sides(mesh.dimensions, kind)),
+        ("sides", phrases::sides(mesh.dimensions, kind)),
     ];
     if let End::Exactly(end) | End::Past(end) = problem.time.end {
         facts.push(("end time", exact(end)));

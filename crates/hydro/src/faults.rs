@@ -1,7 +1,7 @@
 //! What stops a run, in words.
 
 use haloflux_core::Error;
-use haloflux_run::values;
+use haloflux_run::phrases;
 
 use crate::Control;
 use crate::problem::{Dialect, Problem};
@@ -18,7 +18,7 @@ impl Fault {
     pub fn error(self, problem: &Problem, step: u64, cell: [i64; 2]) -> Error {
         let dimensions = problem.mesh.dimensions;
         let centre = [0, 1].map(|axis| problem.mesh.centre(axis, cell[axis]));
-        let at = values::cell(&cell[..dimensions], &centre[..dimensions]);
+        let at = phrases::cell(&cell[..dimensions], &centre[..dimensions]);
         let [first, rise, longest] = match problem.dialect {
             Dialect::Deck => ["`initial_timestep`", "`timestep_rise`", "`max_timestep`"],
             Dialect::Case => {

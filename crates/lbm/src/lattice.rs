@@ -210,7 +210,8 @@ impl<T: Real> Lattice for InPlace<T> {
     }
 
     fn timings(&self) -> Timings {
-        let computing = Timings { compute: self.compute_time, ..Timings::default() };
-        computing + self.exchanges[0].timings() + self.exchanges[1].timings()
+        let mut timings = self.exchanges[0].timings() + self.exchanges[1].timings();
+        timings.compute = self.compute_time;
+        timings
     }
 }

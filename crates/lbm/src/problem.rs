@@ -4,7 +4,8 @@ use haloflux_core::grid::{Axis, Domain, Index};
 use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
 use haloflux_io::space::length;
-use haloflux_run::values::{positive, positive_if_given, short, vector_if_given};
+use haloflux_run::phrases::short;
+use haloflux_run::values::{positive, positive_if_given, vector_if_given};
 
 use crate::averages::SampleSteps;
 use crate::face::Face;

@@ -6,8 +6,9 @@ use std::ops::RangeInclusive;
 use haloflux_core::grid::Domain;
 use haloflux_core::{Error, Result};
 use haloflux_io::space::{Bounds, length};
+use haloflux_run::phrases::{short, shorts};
 use haloflux_run::values::constants;
-use haloflux_run::values::{positive, positive_if_given, short, shorts, vector, vector_if_given};
+use haloflux_run::values::{positive, positive_if_given, vector, vector_if_given};
 
 use crate::face::Face;
 use crate::geometry::Body;

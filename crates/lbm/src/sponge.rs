@@ -3,7 +3,8 @@
 use haloflux_core::grid::{Domain, Index};
 use haloflux_core::{Error, Result};
 use haloflux_io::space::Bounds;
-use haloflux_run::values::{positive, positive_if_given, short};
+use haloflux_run::phrases::short;
+use haloflux_run::values::{positive, positive_if_given};
 
 use crate::Sponge;
 use crate::face::Face;

@@ -4,7 +4,8 @@ use std::array::from_fn;
 
 use haloflux_core::grid::Index;
 use haloflux_core::{Error, Result};
-use haloflux_run::values::{self, short};
+use haloflux_run::phrases::{self, short};
+use haloflux_run::values;
 
 use crate::stencil::SOUND_SPEED;
 
@@ -94,7 +95,7 @@ impl Units {
 
     /// A point of the lattice, for a message.
     pub fn place(&self, point: [f64; 3]) -> String {
-        values::point(&self.in_case(point)[..self.dimensions]) + self.named(" m", "")
+        phrases::point(&self.in_case(point)[..self.dimensions]) + self.named(" m", "")
     }
 
     /// The word for a unit.

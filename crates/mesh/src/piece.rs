@@ -8,7 +8,7 @@ use haloflux_core::comm::Comm;
 use haloflux_core::reduce::{Peak, StateHash};
 use haloflux_io::mesh::Share;
 use haloflux_io::space::Bounds;
-use haloflux_run::values;
+use haloflux_run::phrases;
 
 use crate::sharing::{Sharing, parts_of};
 use crate::{Cells, Census, Face, Mesh, Shape};
@@ -109,7 +109,7 @@ impl Piece {
         }
         let Some((_, worst)) = worst.global(comm)? else { return Ok(None) };
         let own = self.owned_ids().iter().position(|&id| u64::from(id) == worst);
-        let place = |node: usize| values::point(&self.points[node][..self.census.size.dimensions]);
+        let place = |node: usize| phrases::point(&self.points[node][..self.census.size.dimensions]);
         comm.first_text(own.map(|node| format!("{} at {}", account(node), place(node))))
     }
 
@@ -145,11 +145,9 @@ impl Piece {
 
     /// The cells that belong to this rank, for writers.
     pub fn share(&self) -> Share<'_> {
-        Share {
-            dimensions: self.census.size.dimensions,
-            points: &self.points,
-            cells: Shape::ALL.map(|shape| self.cells_of(shape, 0..self.owned())),
-        }
+        Share::new(self.census.size.dimensions, &self.points, |shape| {
+            self.cells_of(shape, 0..self.owned())
+        })
     }
 }
 

@@ -52,10 +52,7 @@ impl Size {
     #[doc(hidden)]
     pub fn outlined(&self) -> Result<(Domain, Space)> {
         let snapshot_bytes = (24 * self.nodes + 4 * self.corners() + 9 * self.cell_count()) as u64;
-        Ok((
-            Domain::bounded(&[self.nodes])?,
-            Space::Mesh { dimensions: self.dimensions, snapshot_bytes },
-        ))
+        Ok((Domain::bounded(&[self.nodes])?, Space::mesh(self.dimensions, snapshot_bytes)))
     }
 
     /// The most that the rank takes which holds it whole and cuts it.

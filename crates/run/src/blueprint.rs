@@ -8,7 +8,6 @@ use haloflux_core::simd::SimdLevel;
 use haloflux_core::{Error, Result};
 use haloflux_io::picture::Sketch;
 use haloflux_io::{FieldInfo, Placement};
-use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use crate::{Context, Description, RankSpec, RunSettings, Solver, Work, available_bytes, in_bytes};
@@ -77,7 +76,7 @@ pub enum RoutineKind {
 }
 
 /// A solver's table in a case.
-pub trait SolverConfig: Blueprint + DeserializeOwned + JsonSchema + 'static {
+pub trait SolverConfig: Blueprint + DeserializeOwned + 'static {
     /// The name of the table, and of the solver.
     const NAME: &'static str;
 
@@ -99,16 +98,25 @@ type WorkModel<'a> = Box<dyn Fn(&Grid, RankSpec) -> Result<Work> + 'a>;
 
 /// Where a solver's values lie.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Space {
     /// In the cells of a grid.
     Grid(Placement),
     /// On the nodes of an unstructured mesh.
+    #[non_exhaustive]
     Mesh {
         /// 2 or 3.
         dimensions: usize,
         /// What its points and cells take in a snapshot.
         snapshot_bytes: u64,
     },
+}
+
+impl Space {
+    /// A [`Mesh`](Self::Mesh) with these parts.
+    pub fn mesh(dimensions: usize, snapshot_bytes: u64) -> Self {
+        Self::Mesh { dimensions, snapshot_bytes }
+    }
 }
 
 impl From<Placement> for Space {
@@ -129,6 +137,7 @@ pub struct Outline<'a> {
     /// The fields that it can show.
     pub fields: Vec<FieldInfo>,
     /// The bytes that it takes on one rank, at most.
+    #[doc(hidden)]
     pub memory: MemoryModel<'a>,
     /// What a step asks of one rank. It is not collective.
     #[doc(hidden)]

@@ -16,6 +16,7 @@ mod memory;
 mod observer;
 mod output;
 mod overlap;
+pub mod phrases;
 mod placement;
 mod run_loop;
 mod scheme;

@@ -10,7 +10,7 @@ use haloflux_core::{Error, Result, Timings, timed};
 use haloflux_io::checkpoint::{Contents, Element, Resumable, StateArray};
 use haloflux_io::{FieldInfo, GridFields, Placement, View};
 
-use crate::{Blueprint, Context, Description, Diagnostics, Outline, Solver, values};
+use crate::{Blueprint, Context, Description, Diagnostics, Outline, Solver, phrases};
 
 /// A method whose whole state is `N` fields on the cells of a grid. A checkpoint holds their owned
 /// values, the step and the time, so a step must depend on nothing else that changes.
@@ -174,7 +174,7 @@ impl<S, const N: usize> Stepping<'_, S, N> {
                 let place = format!(
                     "`{}` is no longer finite in {}",
                     field.name(),
-                    values::cell(&cell[..axes], &center)
+                    phrases::cell(&cell[..axes], &center)
                 );
                 Err(Error::blow_up(
                     self.step,

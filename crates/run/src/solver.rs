@@ -11,7 +11,8 @@ pub trait Solver: Resumable {
     /// What stays the same throughout the run.
     fn description(&self) -> &Description;
 
-    /// Its fields.
+    /// Its fields. Those that are on request may be read only after
+    /// [`prepare_fields`](Self::prepare_fields).
     fn view(&self) -> View<'_>;
 
     /// Steps made so far.

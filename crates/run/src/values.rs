@@ -1,13 +1,13 @@
-//! Checks of the single values in a config, and their words in messages. Each check gives its value
-//! back, or an [`Error::Setting`] at `key`.
+//! Checks of the single values in a config. Each gives its value back, or
+//! an [`Error::Setting`] at `key`.
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use haloflux_core::grid::{Axis, BoxSide};
 use haloflux_core::{Error, Result};
 
 use crate::Expression;
+use crate::phrases::exact;
 
 /// A finite number above zero.
 pub fn positive(key: &str, value: f64) -> Result<f64> {
@@ -79,42 +79,4 @@ pub fn constants(formulas: &[Expression]) -> Option<[f64; 3]> {
 /// The first step at or after `time`. The margin is for 0.3 / 0.1, which is not quite 3.
 pub fn steps_in(time: f64, time_step: f64) -> u64 {
     (time / time_step * (1.0 - 1e-12)).ceil() as u64
-}
-
-/// A number with all its digits, in the shorter of its two forms.
-pub fn exact(number: f64) -> String {
-    if number == 0.0 || (1e-4..1e9).contains(&number.abs()) {
-        number.to_string()
-    } else {
-        format!("{number:e}")
-    }
-}
-
-/// The same, to six digits.
-pub fn short(number: f64) -> String {
-    exact(format!("{number:.5e}").parse().unwrap_or(number))
-}
-
-/// Several, with `joint` between them.
-pub fn shorts(numbers: &[f64], joint: &str) -> String {
-    Vec::from_iter(numbers.iter().copied().map(short)).join(joint)
-}
-
-/// The kinds of a grid's sides, as in `x: inlet and outlet; y: periodic`.
-pub fn sides(dimensions: usize, kind: impl Fn(BoxSide) -> &'static str) -> String {
-    let axis = |&axis: &Axis| match BoxSide::both(axis).map(&kind) {
-        [low, high] if low == high => format!("{axis}: {low}"),
-        [low, high] => format!("{axis}: {low} and {high}"),
-    };
-    Vec::from_iter(Axis::ALL[..dimensions].iter().map(axis)).join("; ")
-}
-
-/// A point, as in `[0.5, 2]`.
-pub fn point(coordinates: &[f64]) -> String {
-    format!("[{}]", shorts(coordinates, ", "))
-}
-
-/// A cell, counted from 0, with where it is.
-pub fn cell(index: &[i64], center: &[f64]) -> String {
-    format!("cell {index:?} at {}", point(center))
 }

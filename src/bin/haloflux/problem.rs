@@ -13,8 +13,8 @@ use haloflux_bench::Specimens;
 use haloflux_run::{
     Blueprint, Case, CaseFile, OutputSettings, Override, RunSettings, SolverConfig,
 };
-use schemars::SchemaGenerator;
 use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 /// Every solver. A new one needs one line here.
@@ -35,7 +35,7 @@ struct Registration {
 }
 
 impl Registration {
-    const fn of<C: SolverConfig + Sync>() -> Self {
+    const fn of<C: SolverConfig + JsonSchema + Sync>() -> Self {
         Self {
             name: C::NAME,
             other_tables: C::OTHER_TABLES,
@@ -47,7 +47,9 @@ impl Registration {
 }
 
 /// The schema of each table that the solver of `C` reads.
-fn table_schemas<C: SolverConfig>(generator: &mut SchemaGenerator) -> Map<String, Value> {
+fn table_schemas<C: SolverConfig + JsonSchema>(
+    generator: &mut SchemaGenerator,
+) -> Map<String, Value> {
     match C::OTHER_TABLES {
         [] => Map::from_iter([(C::NAME.to_owned(), generator.subschema_for::<C>().into())]),
         _ => C::json_schema(generator).to_value()["properties"]

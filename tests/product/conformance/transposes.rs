@@ -27,10 +27,10 @@ pub fn under_every_schedule(comm: &dyn Comm) -> Result<()> {
 
         let rows = Rows::new(home.frame(comm.rank()).region(), 1);
         let mut values = vec![1.0; rows.storage_len()];
-        let tools = (&Team::default(), SimdLevel::default());
-        let mut trip = RoundTrip::new(comm, plan(&home.along(axis))?, 1, tools)?;
+        let (team, simd) = (Team::default(), SimdLevel::default());
+        let mut trip = RoundTrip::new(comm, plan(&home.along(axis))?, 1, &team, simd)?;
         let errand = Errand { reads: &[0], writes: &[(0, Arrival::Add)] };
-        trip.run((&rows, &mut values), errand, &mut |piece, values| {
+        trip.run(&rows, &mut values, errand, &mut |piece, values| {
             let points = piece.region().indices();
             points.for_each(|at| values[piece.offset(0, at)] *= domain.id(at) as f64);
         })?;

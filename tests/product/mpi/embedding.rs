@@ -1,6 +1,6 @@
 use std::mem::ManuallyDrop;
 
-use haloflux::comm::{Comm, Exchanger, in_process};
+use haloflux::comm::{Comm, in_process};
 use haloflux::lbm::{Lbm, LbmConfig, Side};
 use haloflux::mpi::topology::Color;
 use haloflux::mpi::traits::*;
@@ -30,7 +30,7 @@ fn host(setting: &Setting) -> Result<()> {
         ((part.rank() + 1) % part.size(), (part.rank() + part.size() - 1) % part.size());
     part.process_at_rank(next).send_with_tag(&part.rank(), 1);
 
-    let mut outliving: Vec<Box<dyn Exchanger>> = Vec::new();
+    let mut outliving = Vec::new();
     for kind in exchangers() {
         let mut options = setting.options();
         options.exchanger = kind;

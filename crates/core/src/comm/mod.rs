@@ -69,6 +69,8 @@ impl IntOp {
 }
 
 /// A group of ranks that work on one problem. It stays on the thread that made it.
+///
+/// Only haloflux implements it, and later releases may add methods.
 pub trait Comm {
     /// This rank.
     fn rank(&self) -> Rank;
@@ -82,7 +84,7 @@ pub trait Comm {
         1
     }
 
-    /// The kind of exchanger that [`open`](Self::open) makes. It is never `Auto`.
+    /// The kind of exchanger that carries its messages. It is never `Auto`.
     fn exchanger(&self) -> ExchangerKind;
 
     /// Collective. The same ranks with another kind of exchanger, so that one job can compare them.
@@ -91,6 +93,7 @@ pub trait Comm {
 
     /// Collective. Opens an exchanger over `links`, which are sorted by peer. Fails on every rank
     /// if the two ends of any link disagree.
+    #[doc(hidden)]
     fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>>;
 
     /// Collective. As [`open`](Self::open), with another way to carry the messages.

@@ -11,6 +11,8 @@ mod storage;
 pub use combine::Combine;
 pub use engine::{Exchange, InFlight};
 pub use index_lists::IndexLists;
-pub use plan::{Cost, Plan, Route, Segment, Stage};
+#[doc(hidden)]
+pub use plan::Route;
+pub use plan::{Cost, Plan, Segment, Stage};
 pub use selection::Selection;
 pub use storage::{Storage, StorageLayout};

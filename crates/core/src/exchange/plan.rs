@@ -56,6 +56,7 @@ impl Stage {
     }
 
     /// The routes, in order of their peers.
+    #[doc(hidden)]
     pub fn routes(&self) -> impl Iterator<Item = (Rank, &Route)> {
         self.routes.iter().map(|(&peer, route)| (peer, route))
     }
@@ -133,6 +134,7 @@ impl Plan {
     }
 
     /// The stages, in order.
+    #[doc(hidden)]
     pub fn stages(&self) -> &[Stage] {
         &self.stages
     }

@@ -52,6 +52,7 @@ impl FromStr for Axis {
 /// Where a field's values sit. A cell owns its low faces and its low corner, and the last cell of
 /// a bounded axis owns the high ones too, so every value has one owner.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Staggering {
     /// At cell centres.
     #[default]

@@ -53,6 +53,7 @@ impl Halo for BoxHalo {
 /// How values reach edge and corner neighbours.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Diagonals {
     /// In one stage, with up to 26 peers. All of it can overlap computation.
     #[default]

@@ -38,6 +38,7 @@ impl Default for ExactSum {
 
 impl ExactSum {
     /// The words that each sum takes in a reduction.
+    #[doc(hidden)]
     pub const WORDS: usize = WORDS;
 
     /// Adds one term.

@@ -32,7 +32,9 @@ mod round_trip;
 mod rows;
 mod whole;
 
-pub use frame::{Frame, Packing};
+pub use frame::Frame;
+#[doc(hidden)]
+pub use frame::Packing;
 pub use pencils::Pencils;
 pub use plan::{Schedule, TransposePlan};
 pub use round_trip::{Errand, RoundTrip};

@@ -134,6 +134,7 @@ impl TransposePlan {
     }
 
     /// With this way of copying.
+    #[doc(hidden)]
     pub fn packing(self, packing: Packing) -> Self {
         Self { packing, ..self }
     }

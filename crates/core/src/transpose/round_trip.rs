@@ -34,7 +34,8 @@ impl<T: Summand> RoundTrip<T> {
         comm: &dyn Comm,
         plan: TransposePlan,
         reads: usize,
-        (team, simd): (&Team, SimdLevel),
+        team: &Team,
+        simd: SimdLevel,
     ) -> Result<Self> {
         let piece = Rows::new(Region::from_shape(plan.piece), reads.max(plan.fields));
         let (out, back) = (Courier::open(comm, plan.carrying(reads))?, plan.reversed());
@@ -58,7 +59,8 @@ impl<T: Summand> RoundTrip<T> {
     /// Fields that do not fit fail on their own rank alone, and that error must end the job.
     pub fn run(
         &mut self,
-        (home, values): (&Rows, &mut [T]),
+        home: &Rows,
+        values: &mut [T],
         errand: Errand,
         work: &mut dyn FnMut(&Rows, &mut [T]),
     ) -> Result<()> {

@@ -82,10 +82,10 @@ proptest! {
             points().for_each(|(field, at)| values[rows.offset(field, at)] = label(domain, field, at));
             let plan = TransposePlan::new(&home, &home.along(axis), comm.rank())?;
             let plan = plan.fields(2).schedule(schedule).round_values(most);
-            let trip = RoundTrip::new(comm, plan, 1, (&Team::new(threads)?, SimdLevel::default()))?;
+            let trip = RoundTrip::new(comm, plan, 1, &Team::new(threads)?, SimdLevel::default())?;
             let mut trip = if is_overlapped { trip } else { trip.without_overlap() };
             let errand = Errand { reads: &[2], writes: &[(0, Arrival::Add), (2, Arrival::Replace)] };
-            trip.run((&rows, &mut values), errand, &mut |piece, values| {
+            trip.run(&rows, &mut values, errand, &mut |piece, values| {
                 let read = values.to_vec();
                 for (at, field) in piece.region().indices().flat_map(|at| [(at, 0), (at, 1)]) {
                     values[piece.offset(field, at)] = read[piece.offset(0, mirrored(at))];

@@ -93,7 +93,7 @@ impl Lines {
         let open = |plan: &TransposePlan, reads: usize, writes: usize| {
             let plan = plan.clone().fields(writes).schedule(context.tuning.transposes);
             let trip =
-                RoundTrip::new(context.comm, plan, reads, (&context.team, context.tuning.simd))?;
+                RoundTrip::new(context.comm, plan, reads, &context.team, context.tuning.simd)?;
             Ok(if context.tuning.overlap == Overlap::On { trip } else { trip.without_overlap() })
         };
         let trips = |(axis, route): (usize, &Route)| {
@@ -123,7 +123,7 @@ impl Lines {
             return Ok(());
         };
         let (errand, away) = (Errand { reads: &route.reads, writes: &route.writes }, route.away());
-        trips[load as usize].run((home, values), errand, &mut |piece: &Rows, values| {
+        trips[load as usize].run(home, values, errand, &mut |piece: &Rows, values| {
             self.sweeper.along(axis, (piece, values), &away, job)
         })
     }

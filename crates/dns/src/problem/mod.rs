@@ -12,7 +12,8 @@ use haloflux_core::grid::{BoxSide, Domain, Index, Region};
 use haloflux_core::{Error, Result};
 use haloflux_io::Placement;
 use haloflux_run::Context;
-use haloflux_run::values::{self, at_least, positive_if_given};
+use haloflux_run::phrases;
+use haloflux_run::values::{at_least, positive_if_given};
 
 use crate::axes::GridAxis;
 use crate::clock::TimeRules;
@@ -136,7 +137,7 @@ impl Problem {
     /// A point, for messages.
     pub fn place(&self, point: Index) -> String {
         let axes = self.dimensions();
-        values::cell(&point[..axes], &self.position(point)[..axes])
+        phrases::cell(&point[..axes], &self.position(point)[..axes])
     }
 
     /// Fails if the case gives no sound state there.

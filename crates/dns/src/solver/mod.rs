@@ -198,7 +198,7 @@ impl Solver for Dns<'_> {
     }
 
     fn timings(&self) -> Timings {
-        Timings { reduce: self.reducing_time, ..self.transposing }.out_of(self.stepping_time)
+        self.transposing.and_reducing(self.reducing_time).out_of(self.stepping_time)
     }
 
     fn take_report(&mut self) -> String {

@@ -41,7 +41,7 @@ impl Dns<'_> {
 }
 
 impl Resumable for Dns<'_> {
-    fn expect(&mut self, contents: &Contents) -> Result<()> {
+    fn prepare_to_restore(&mut self, contents: &Contents) -> Result<()> {
         let [weight, start] = [WEIGHT, START].map(|name| contents.scalars.get(name).copied());
         let (Some(statistics), Some(config)) = (&mut self.statistics, self.problem.averages) else {
             return weight.map_or(Ok(()), |_| Err(Averages::would_be_lost(DnsConfig::NAME)));

@@ -85,7 +85,7 @@ impl<const N: usize> Flow<'_, N> {
 }
 
 impl<const N: usize> Resumable for Flow<'_, N> {
-    fn expect(&mut self, contents: &Contents) -> Result<()> {
+    fn prepare_to_restore(&mut self, contents: &Contents) -> Result<()> {
         let end = self.problem().last_step.zip(self.problem().time_step);
         contents.require_not_past(end.map(|(last, step)| last as f64 * step))?;
         if self.description.report_file.is_some() {

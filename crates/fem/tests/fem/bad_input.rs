@@ -28,7 +28,7 @@ fn each_fault_is_named() {
         ),
         (CHANNEL, "1e-3", "0", "`fem.viscosity`: must be positive"),
         (CHANNEL, "1e-3", "1e-3, end_time = 1", "it needs `fem.time_step`"),
-        (CHANNEL, "1e-3", "1e-3, restart = 0", "`fem.restart`: must be from 1"),
+        (CHANNEL, "1e-3", "1e-3, gmres_restart = 0", "`fem.gmres_restart`: must be from 1"),
         (CHANNEL, "radius = 0.05", "radius = 0.3", "must lie inside the channel"),
         (CAVITY, "[1, 0]", "[0, 1]", "more leaves than enters"),
         (

@@ -28,7 +28,7 @@ fn every_mode_and_preconditioner_gives_one_answer() {
     let mut drags = Vec::new();
     for preconditioner in [Preconditioner::Multigrid, Preconditioner::Diagonal] {
         for mode in [Mode::MatrixFree, Mode::Sparse] {
-            (config.fem.mode, config.fem.preconditioner, config.fem.restart) =
+            (config.fem.mode, config.fem.preconditioner, config.fem.gmres_restart) =
                 (mode, preconditioner, Some(20));
             drags.push(solved(&config, |flow| result(flow, "force_x")));
         }

@@ -151,6 +151,11 @@ impl<'a> Fv<'a> {
         surface_files::gathered(self.context.comm, &self.own_surface())
     }
 
+    /// The name in the config of the boundary that a point of the [`surface`](Self::surface) is on.
+    pub fn boundary_of(&self, point: &SurfacePoint) -> &str {
+        &self.problem.names[point.patch]
+    }
+
     /// The gas at each node that this rank owns.
     pub fn nodes(&self) -> impl Iterator<Item = NodeState> {
         (0..self.piece.owned()).map(|node| self.node(node))
@@ -253,7 +258,7 @@ impl Solver for Fv<'_> {
 
     fn timings(&self) -> Timings {
         let [busy, reduce] = self.busy;
-        Timings { reduce, ..self.multigrid.timings() }.out_of(busy)
+        self.multigrid.timings().and_reducing(reduce).out_of(busy)
     }
 
     fn attachments(&mut self, title: &str) -> Result<Vec<Vec<u8>>> {

@@ -13,7 +13,7 @@ use crate::retreat::Retreat;
 /// The arrays of a checkpoint, in units of the free stream's density and speed of sound.
 const PRIMITIVES: [&str; 5] = ["density", "velocity_x", "velocity_y", "velocity_z", "pressure"];
 impl Resumable for Fv<'_> {
-    fn expect(&mut self, _contents: &Contents) -> Result<()> {
+    fn prepare_to_restore(&mut self, _contents: &Contents) -> Result<()> {
         self.staged = vec![vec![0.0; self.file_order.stretch.len()]; PRIMITIVES.len()];
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use haloflux_core::grid::Domain;
 use haloflux_core::{Error, Result};
-use haloflux_run::values::exact;
+use haloflux_run::phrases::exact;
 use haloflux_run::{nearest, suggest};
 
 use super::keywords::{Keyword, Scope, Value, state_number};

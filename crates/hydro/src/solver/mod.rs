@@ -121,6 +121,7 @@ impl<'a> Hydro<'a> {
     }
 
     /// The density and the specific internal energy of a cell that this rank owns.
+    #[doc(hidden)]
     pub fn cell(&self, [x, y]: [i64; 2]) -> Option<[f64; 2]> {
         let cells = &self.state.cells;
         cells
@@ -131,6 +132,7 @@ impl<'a> Hydro<'a> {
     }
 
     /// The velocity of a node that this rank owns. A cell has the index of its low corner.
+    #[doc(hidden)]
     pub fn node(&self, [x, y]: [i64; 2]) -> Option<[f64; 2]> {
         let nodes = &self.state.nodes;
         nodes

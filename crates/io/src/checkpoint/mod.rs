@@ -88,8 +88,8 @@ impl StateArray {
 
 /// All that a solver needs, beside its config, to go on with the bits of an unbroken run.
 pub trait Resumable {
-    /// Called before a checkpoint is loaded, to make room for arrays that grow during a run.
-    fn expect(&mut self, _contents: &Contents) -> Result<()> {
+    /// Collective. Called before a checkpoint is loaded, to make room for arrays that grow during a run.
+    fn prepare_to_restore(&mut self, _contents: &Contents) -> Result<()> {
         Ok(())
     }
 

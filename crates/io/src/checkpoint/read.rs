@@ -114,7 +114,7 @@ impl Checkpoint {
         comm: &dyn Comm,
         state: &mut dyn Resumable,
     ) -> Result<Result<(), Unusable>> {
-        state.expect(&self.contents)?;
+        state.prepare_to_restore(&self.contents)?;
         let mut values = Vec::new();
         for (number, array) in state.state_arrays().iter().enumerate() {
             let is_same = |stored: &super::StoredArray| {

@@ -18,10 +18,24 @@ pub struct Share<'a> {
     /// The rank's nodes, and its ghosts. In 2D, z is zero.
     pub points: &'a [[f64; 3]],
     /// The corners of its cells, for each of [`Shape::ALL`].
-    pub cells: [&'a [u32]; Shape::ALL.len()],
+    pub(crate) cells: [&'a [u32]; Shape::ALL.len()],
 }
 
 impl<'a> Share<'a> {
+    /// `cells` gives the corners of all cells of a shape, one cell after another, as places in `points`.
+    pub fn new(
+        dimensions: usize,
+        points: &'a [[f64; 3]],
+        cells: impl FnMut(Shape) -> &'a [u32],
+    ) -> Self {
+        Self { dimensions, points, cells: Shape::ALL.map(cells) }
+    }
+
+    /// The corners of its cells of one shape.
+    pub fn cells(&self, shape: Shape) -> &'a [u32] {
+        self.cells[shape as usize]
+    }
+
     /// Each cell's shape and corners.
     #[doc(hidden)]
     pub fn each_cell(&self) -> impl Iterator<Item = (Shape, &'a [u32])> + use<'a> {

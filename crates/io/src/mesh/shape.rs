@@ -48,6 +48,7 @@ impl Corners {
 
 impl Shape {
     /// Every shape, in the order of their numbers.
+    #[doc(hidden)]
     pub const ALL: [Self; 7] =
         [Self::Line, Self::Triangle, Self::Quad, Self::Tet, Self::Pyramid, Self::Prism, Self::Hex];
 

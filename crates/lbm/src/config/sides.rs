@@ -23,8 +23,10 @@ pub enum Side {
     /// A mirror plane, which is the same as `slip`.
     Symmetry,
     /// The velocity is given.
+    #[serde(alias = "inflow")]
     Inlet(Inlet),
     /// The pressure is given. Fluid may enter through it too.
+    #[serde(alias = "outflow")]
     Outlet(Outlet),
 }
 

@@ -8,9 +8,9 @@ pub(crate) use risks::{Sighting, Symptom, blow_up, doubts, measures_permeability
 use haloflux_core::grid::BoxSide;
 use haloflux_io::space::length;
 use haloflux_run::loads::LoadHistory;
-use haloflux_run::values;
+use haloflux_run::phrases;
+use haloflux_run::phrases::short;
 use haloflux_run::values::constants;
-use haloflux_run::values::short;
 use haloflux_run::{Description, Diagnostics, SolverConfig};
 
 use crate::face::Face;
@@ -139,7 +139,7 @@ fn sides_in_words(problem: &Problem) -> String {
         Condition::Inlet(_) => "inlet",
         Condition::Outlet(_) => "outlet",
     };
-    values::sides(problem.units.dimensions, kind)
+    phrases::sides(problem.units.dimensions, kind)
 }
 
 pub(crate) fn storage_fact(medium: Medium, steps_at_once: usize) -> (&'static str, String) {

@@ -3,9 +3,9 @@
 use haloflux_core::Error;
 use haloflux_core::grid::{Axis, Index};
 use haloflux_io::space::dot;
-use haloflux_run::values;
+use haloflux_run::phrases;
+use haloflux_run::phrases::short;
 use haloflux_run::values::constants;
-use haloflux_run::values::short;
 
 use super::{Built, top_speed};
 use crate::Collision;
@@ -237,7 +237,7 @@ pub(crate) fn blow_up(
 ) -> Error {
     let units = &problem.units;
     let (axes, center) = (units.dimensions, units.in_case(units.center_of(cell)));
-    let place = values::cell(&cell[..axes], &center[..axes]);
+    let place = phrases::cell(&cell[..axes], &center[..axes]);
     let place = match symptom {
         Symptom::Density => format!("the density in {place} left the range from 0 to 2"),
         Symptom::Speed(speed) => {

@@ -25,7 +25,7 @@ use haloflux_core::grid::{BoxHalo, Decomposition, Domain, Field, FieldShape, Gri
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 use haloflux_run::Context;
-use haloflux_run::values::short;
+use haloflux_run::phrases::short;
 
 use crate::face::Face;
 use crate::problem::Problem;

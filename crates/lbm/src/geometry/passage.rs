@@ -2,7 +2,7 @@
 
 use haloflux_core::grid::Axis;
 use haloflux_core::{Error, Result};
-use haloflux_run::values::short;
+use haloflux_run::phrases::short;
 
 use super::FLUID;
 use crate::face::Face;

@@ -7,7 +7,7 @@ use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
 use haloflux_io::space::{Bounds, cross, difference, length};
 use haloflux_io::surface::{Surface, Triangle};
-use haloflux_run::values::shorts;
+use haloflux_run::phrases::shorts;
 
 use super::pose::Pose;
 use super::raster::{Corner, Crossing, FARTHEST, corner, crossings};

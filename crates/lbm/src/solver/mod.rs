@@ -55,6 +55,7 @@ impl Lbm<'_> {
 
     /// The population `q` before collision, less its weight, along an owned row. Solid cells get
     /// zero. These are the values that the state hash sees.
+    #[doc(hidden)]
     pub fn read_populations(&self, q: usize, row: Region, values: &mut [f64]) {
         self.lattice.populations().read_row(&self.geometry.solid, Stage::Incoming, q, row, values);
     }

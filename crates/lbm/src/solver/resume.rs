@@ -65,7 +65,7 @@ impl Lbm<'_> {
 
 impl Resumable for Lbm<'_> {
     /// Averages may be added to a run, as long as they start after its checkpoint.
-    fn expect(&mut self, contents: &Contents) -> Result<()> {
+    fn prepare_to_restore(&mut self, contents: &Contents) -> Result<()> {
         contents.require_not_past(
             self.problem.last_step.map(|last| last as f64 * self.problem.units.step),
         )?;

@@ -90,6 +90,12 @@ impl<'a> Run<'a> {
         &*self.solver
     }
 
+    /// Collective. The solver's fields as they are now, with those that are only made on request.
+    pub fn view(&mut self) -> Result<View<'_>> {
+        self.solver.prepare_fields()?;
+        Ok(self.solver.view())
+    }
+
     /// Collective. Runs to the end, or until it is interrupted. A blow-up or a failure to converge
     /// is an error, and leaves its summary too.
     pub fn execute(
@@ -234,7 +240,7 @@ impl<'a> Run<'a> {
     ) -> Result<Summary> {
         let (comm, solver, description) =
             (self.context.comm, &*self.solver, self.solver.description());
-        let Timings { compute, pack, wait, reduce } = solver.timings();
+        let Timings { compute, pack, wait, reduce, .. } = solver.timings();
         let phases = [
             ("setup", self.setup_time + log.setup_time),
             ("compute", compute),

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use haloflux::comm::Comm;
+use haloflux::transpose::Schedule;
 use haloflux::{Error, LaunchOptions, Result, launch_with};
 use haloflux_bench::{
     Campaign, Effort, Experiment, Finding, Lab, Profile, Question, Subject, predict,
@@ -121,6 +122,11 @@ impl Predict {
 
     fn question(&self, profile: &Profile) -> Result<Question> {
         let (mut question, given) = (Question::default(), self.speed.given());
+        if given.transposes.is_some_and(|schedule| schedule != Schedule::Auto) {
+            return Err(Error::Input(
+                "a forecast is for the default order of transposes\nremedy: leave `--transposes` out; `haloflux tune` times each order".into(),
+            ));
+        }
         let allocation = &mut question.allocation;
         (allocation.tuning, allocation.exchanger) =
             (given.tuning(), given.exchanger.unwrap_or_default());
