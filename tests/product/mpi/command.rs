@@ -203,7 +203,7 @@ fn an_exchanger_that_the_library_lacks_is_refused_and_never_replaced() {
     assert!(!scratch.path("runs").exists());
     assert_eq!(scratch.summary_by(without_windows(), "run case.toml")["exchanger"], "two-sided");
     let said =
-        scratch.run_by(without_windows(), "bench ping-pong --quick --out b").succeeds().stdout;
+        scratch.run_by(without_windows(), "bench ping-pong --quick --out b").succeeds().stderr;
     let timed = scratch.read("b/ping-pong.json");
     assert!(said.contains("the exchanger `get-fence` needs"), "{said}");
     assert!(timed.contains("\"two-sided\"") && !timed.contains("\"get-fence\""), "{timed}");
