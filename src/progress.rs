@@ -98,14 +98,20 @@ impl Observer for Console {
             (clock(running.started.elapsed().as_secs_f64()), running.folder.clone());
         let doubts = summary.warnings.iter().skip(running.warnings_shown);
         drop(running);
+        let own = summary.resumed_from.map(|first| format!(", the last {}", summary.steps - first));
         print_fact(
             "steps",
             format_args!(
-                "{} in {time} at {}{outcome}",
+                "{}{} in {time} at {}{outcome}",
                 summary.steps,
+                own.unwrap_or_default(),
                 speed(summary.updates_per_second)
             ),
         );
+        // Steady solvers, and lattice units, count time in steps.
+        if summary.time != summary.steps as f64 {
+            print_fact("time reached", number(summary.time));
+        }
         if summary.error.is_none() {
             summary.results.iter().for_each(|(name, value)| print_fact(name, number(*value)));
         }

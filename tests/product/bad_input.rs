@@ -26,6 +26,21 @@ fn a_wrong_key_is_shown_with_its_line_and_a_suggestion() {
 }
 
 #[test]
+fn a_key_in_another_solvers_place_is_shown_its_own() {
+    let scratch = Scratch::new();
+    for (case, change, hint) in [
+        ("[dns]", "dns.gamma=1.3", "did you mean `dns.gas.gamma`?"),
+        ("[dns]", "dns.viscosity=1", "did you mean `dns.gas.dynamic_viscosity`?"),
+        ("[dns]", "dns.sides.x_min.inlet.velocity=[1]", "its keys go in `dns.inlet`"),
+        ("[fv]", "fv.mach=2", "did you mean `flow.mach`?"),
+        ("[hydro]", "hydro.time_step=1", "`hydro.max_time_step`"),
+    ] {
+        scratch.write("case.toml", case);
+        scratch.run(&format!("run case.toml --set {change}")).fails(2, &[hint]);
+    }
+}
+
+#[test]
 fn a_wrong_value_is_shown_with_its_line_and_what_would_be_right() {
     refuses("0.62", "0.5", &["above 0.5", "line 4"]);
     refuses("0.62", "nan", &["above 0.5", "line 4"]);

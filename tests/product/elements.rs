@@ -70,6 +70,18 @@ fn a_restart_changes_no_bit_and_no_count() {
 }
 
 #[test]
+fn a_run_names_its_body_and_the_time_that_it_reached() {
+    let scratch = with_wake();
+    let named = scratch.run("run wake.toml --steps 2").succeeds();
+    let fact = |label: &str| named.stdout.lines().find_map(|line| line.strip_prefix(label));
+    assert_eq!(fact("body").map(str::trim), Some("cylinder"));
+    assert_eq!(fact("time reached").map(str::trim), Some("0.0400000"));
+    assert!(!named.stderr.contains("fem.forces.on"), "{named:?}");
+    let unnamed = scratch.run("run wake.toml --steps 2 --ranks 3 --set fem.forces=").succeeds();
+    assert!(unnamed.stderr.contains("name the body in `fem.forces.on`"), "{unnamed:?}");
+}
+
+#[test]
 fn a_run_that_falls_short_says_so() {
     let scratch = with_wake();
     assert_eq!(scratch.summary(&format!("run wake.toml {STEADY} --steps 2"))["converged"], false);

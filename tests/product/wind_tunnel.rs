@@ -144,6 +144,20 @@ fn a_narrow_passage_that_makes_the_flow_compressible_is_warned_about() {
     assert_eq!(slower["warnings"], serde_json::json!([]));
 }
 
+#[test]
+fn friction_in_a_long_channel_shortens_the_step_or_is_warned_about() {
+    let scratch = Scratch::new();
+    let water = "[lbm]\nsize = [0.1, 0.01]\nresolution = 20\nviscosity = 1e-6\ndensity = 1000\nend_time = 200
+                 sides = { x_min.inlet = { velocity = [0.001, 0], profile = 'parabolic' }, x_max = 'outlet' }";
+    scratch.write("water.toml", format!("{water}\n{QUIET}"));
+    let summary = scratch.summary("run water.toml");
+    let density = summary["results"]["mean_density"].as_f64().unwrap();
+    assert!((density - 1005.0).abs() < 0.5, "1% at the inlet, and none at the outlet: {density}");
+    assert_eq!(summary["warnings"], serde_json::json!([]));
+    let warned = scratch.run("run water.toml --set lbm.lattice_speed=0.05").succeeds().stderr;
+    assert!(warned.contains("changed the mean density by 4."), "{warned}");
+}
+
 const CHANNEL: &str = "[lbm]\nsize = [0.4, 0.2]\nviscosity = 1e-3\ncell_size = 0.005\nend_time = 3
     solids = [{ name = 'rod', cylinder = { center = [0.12, 0.08], radius = 0.02 } }]
     sides = { x_min.inlet.velocity = [0.2, 0], x_max = 'outlet' }\n";

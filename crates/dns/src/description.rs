@@ -71,7 +71,7 @@ fn fluid(fluid: &Fluid) -> String {
     match fluid {
         Fluid::Gas(gas) => {
             let viscosity = match gas.viscosity {
-                Viscosity::Constant(viscosity) => format!("viscosity {viscosity}"),
+                Viscosity::Constant(viscosity) => format!("dynamic viscosity {viscosity}"),
                 Viscosity::Sutherland { .. } => "Sutherland's viscosity".to_owned(),
             };
             format!("ideal gas, gamma {}, {viscosity}, Prandtl number {}", gas.gamma, gas.prandtl)

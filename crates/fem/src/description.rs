@@ -46,6 +46,7 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&Reference, &[usize])>)
     facts.extend(
         end.map(|(time, steps)| ("end time", format!("{} s, at step {steps}", short(time)))),
     );
+    facts.extend(problem.has_body().then(|| ("body", body_names(problem))));
     let reference = known.map(|known| known.0);
     let reynolds =
         reference.and_then(|known| Some(known.speed? * known.length / problem.viscosity));
@@ -67,6 +68,12 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&Reference, &[usize])>)
     description.settings = problem.census.settings(conditions.into_iter());
     description.settings.extend([("fluid".into(), fluid(problem)), ("time".into(), time(problem))]);
     (description.facts, description.warnings) = (facts, warnings(problem, reynolds));
+    if problem.forces.on.is_none() && reference.is_some_and(|known| known.mixes_walls) {
+        description.warnings.push(format!(
+            "the forces are the sum over all walls, the outer ones too ({}): name the body in `fem.forces.on`",
+            body_names(problem)
+        ));
+    }
     description.constants.extend(problem.time_step.map(|step| ("time_step", step)));
     if let Some((reference, reynolds)) = reference.zip(reynolds).filter(|_| problem.has_body()) {
         description.constants.extend([("reynolds", reynolds), ("reference_area", reference.area)]);
@@ -100,10 +107,13 @@ fn time(problem: &Problem) -> String {
 
 /// Checkpoints hold these words.
 fn body(problem: &Problem) -> String {
-    let names = problem.census.patches.iter().zip(&problem.is_body).filter(|pair| *pair.1);
-    let names = Vec::from_iter(names.map(|(patch, _)| patch.names.join("+"))).join(", ");
     let center = problem.forces.center.as_ref().map(|point| format!(", about {point:?}"));
-    format!("on {names}{}", center.unwrap_or_default())
+    format!("on {}{}", body_names(problem), center.unwrap_or_default())
+}
+
+fn body_names(problem: &Problem) -> String {
+    let patches = problem.census.patches.iter().zip(&problem.is_body).filter(|pair| *pair.1);
+    Vec::from_iter(patches.map(|(patch, _)| patch.names.join("+"))).join(", ")
 }
 
 fn linear_solver(problem: &Problem, levels: &[usize]) -> String {

@@ -40,6 +40,8 @@ pub(crate) struct Reference {
     /// Round the body, or the whole mesh if there is none.
     pub bounds: Bounds,
     pub domain: Bounds,
+    /// Whether the body is a wall at the mesh's edge together with one that is clear of it.
+    pub mixes_walls: bool,
     /// `None` if nothing gives one, so there are no coefficients.
     pub speed: Option<f64>,
     pub length: f64,
@@ -60,6 +62,15 @@ impl Reference {
             true => piece.bounds(comm, body().map(|touch| touch.node))?,
             false => domain,
         };
+        let mut is_clear = Vec::new();
+        for patch in (0..problem.is_body.len()).filter(|&patch| problem.is_body[patch]) {
+            let own = body().filter(|touch| touch.patch == patch).map(|touch| touch.node);
+            let Bounds { min, max } = piece.bounds(comm, own)?;
+            let is_within =
+                |axis: usize| domain.min[axis] < min[axis] && max[axis] < domain.max[axis];
+            // A cylinder may reach from side to side.
+            is_clear.push((0..N - 1).filter(|&axis| is_within(axis)).count() >= 2);
+        }
         let inlets = || {
             border
                 .touches
@@ -92,6 +103,7 @@ impl Reference {
         Ok(Self {
             bounds,
             domain,
+            mixes_walls: is_clear.contains(&true) && is_clear.contains(&false),
             speed: given.speed.or((flow > 0.0).then_some(flow / inlet)),
             length,
             area: given.area.or(outline).unwrap_or(if N == 4 && span > 0.0 {

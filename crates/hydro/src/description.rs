@@ -86,10 +86,12 @@ pub(crate) fn hidden_layers(problem: &Problem, painting: &Painting) -> Vec<Strin
 pub(crate) fn time_step(problem: &Problem, stable: f64) -> String {
     let longest = stable.min(problem.time.longest);
     match problem.time.end {
-        End::Exactly(end) | End::Past(end) => format!(
-            "at most {longest:.3e} at the start, which is {:.3e} of the end time",
-            longest / end
-        ),
+        End::Exactly(end) | End::Past(end) => {
+            format!(
+                "at most {longest:.3e} at the start, so about {:.0} steps",
+                (end / longest).ceil()
+            )
+        }
         End::Never => format!("at most {longest:.3e} at the start"),
     }
 }

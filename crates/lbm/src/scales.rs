@@ -22,7 +22,7 @@ const DEFAULT_LATTICE_SPEED: f64 = 0.05;
 /// A duct's core is twice as fast as its mean, its branches are faster still, and friction adds up.
 const DEFAULT_LATTICE_SPEED_IN_A_DUCT: f64 = 0.02;
 /// A slow flow takes a shorter step than its speed asks for, to keep to this viscosity, at which
-/// tau is 1, and to this difference of density between its outlets.
+/// tau is 1, and to this difference of density between its openings.
 const MOST_DEFAULT_VISCOSITY: f64 = 1.0 / 6.0;
 const MOST_DEFAULT_EXCESS: f64 = 0.01;
 /// A domain that whole cells change by more than this share is warned about.
@@ -99,7 +99,7 @@ impl Scales {
             units.cell = cell_size(config, length)?;
             (units.is_si, units.origin, units.density) =
                 (true, extent.min, positive("density", config.density.unwrap_or(1.0))?);
-            units.step = time_step(config, &units, speed)?;
+            units.step = time_step(config, &units, &extent, speed)?;
             let size = &extent.edges()[..dimensions];
             // The box round a duct keeps all of it, but never passes an opening at its end.
             let along = |(axis, edge): (usize, &f64)| {
@@ -263,7 +263,24 @@ fn cell_size(config: &LbmConfig, length: f64) -> Result<f64> {
     }
 }
 
-fn time_step(config: &LbmConfig, units: &Units, speed: Option<f64>) -> Result<f64> {
+/// The pressure, over the viscosity, the density and the speed, that pushes an inflow between the
+/// domain's walls: Poiseuille's 12 L / H² for each pair of them.
+fn channel_resistance(config: &LbmConfig, edges: &[f64]) -> f64 {
+    let is_walled = |axis: usize| (0..2).all(|end| Face { axis, end }.side(config).is_wall());
+    let gaps = edges.iter().enumerate().filter(|(axis, _)| is_walled(*axis));
+    let per_length: f64 = gaps.map(|(_, gap)| 12.0 / (gap * gap)).sum();
+    let inlets = Face::ALL.into_iter().filter(|face| matches!(face.side(config), Side::Inlet(_)));
+    inlets
+        .filter_map(|face| edges.get(face.axis))
+        .fold(0.0, |most, edge| most.max(per_length * edge))
+}
+
+fn time_step(
+    config: &LbmConfig,
+    units: &Units,
+    extent: &Bounds,
+    speed: Option<f64>,
+) -> Result<f64> {
     let missing = || {
         Error::setting(
             "viscosity",
@@ -283,9 +300,10 @@ fn time_step(config: &LbmConfig, units: &Units, speed: Option<f64>) -> Result<f6
         (Some(tau), None, _) => at_viscosity((require_tau("tau", tau)? - 0.5) / 3.0),
         (None, Some(in_lattice), Some(speed)) => in_lattice * units.cell / speed,
         (None, None, Some(speed)) => {
+            let resistance = channel_resistance(config, &extent.edges()[..units.dimensions]);
             let drop = outlet_pressures(config)
                 .map(|outlet| outlet.1 - units.base_pressure)
-                .fold(0.0, f64::max);
+                .fold(resistance * viscosity * units.density * speed, f64::max);
             let at_pressure =
                 units.cell * (MOST_DEFAULT_EXCESS * units.density / (3.0 * drop)).sqrt();
             let in_lattice = match config.has_duct() {

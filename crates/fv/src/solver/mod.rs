@@ -39,6 +39,8 @@ pub struct Fv<'a> {
     rims: Vec<Rim>,
     /// Round the body, or the whole mesh if there is none.
     bounds: Bounds,
+    /// Round the whole mesh.
+    domain: Bounds,
     multigrid: Multigrid,
     step: u64,
     progress: Residuals,
@@ -72,9 +74,10 @@ impl<'a> Fv<'a> {
         let surfaces = (0..dual.owned()).map(|node| surface(&dual, node)).map(|area| area * area);
         let mean_square =
             ExactSum::from_iter(surfaces).total(comm)? / piece.census.size.nodes as f64;
+        let domain = piece.bounds(comm, 0..piece.owned())?;
         let bounds = match problem.has_body() {
             true => piece.bounds(comm, rims.iter().map(|rim| rim.node))?,
-            false => piece.bounds(comm, 0..piece.owned())?,
+            false => domain,
         };
         let (multigrid, slots) = Multigrid::new(context, &problem, dual)?;
         let mut fv = Self {
@@ -83,6 +86,7 @@ impl<'a> Fv<'a> {
             progress: Residuals::new(mean_square.sqrt(), problem.stream.mach),
             file_order: FileOrder::new(comm, &piece)?,
             bounds,
+            domain,
             step: 0,
             staged: Vec::new(),
             busy: Default::default(),
@@ -290,7 +294,12 @@ impl MeshFields for Fv<'_> {
     }
 
     fn focus(&self) -> Bounds {
-        self.bounds.widened(MARGIN * self.bounds.longest_edge())
+        let near = self.bounds.widened(MARGIN * self.bounds.longest_edge());
+        // A ramp's shock crosses the whole of its small mesh.
+        match near.longest_edge() < self.domain.longest_edge() {
+            true => near.intersect(&self.domain),
+            false => self.domain,
+        }
     }
 
     fn fields(&self) -> &[FieldInfo] {

@@ -47,7 +47,8 @@ impl TestProblem {
         }
         let failure = (!passed).then(|| {
             format!(
-                "test problem {} failed: the kinetic energy is {kinetic_energy}, which is {percent:.2e}% from {}, and the limit is {TOLERANCE}%",
+                "test problem {} failed: the kinetic energy is {kinetic_energy}, which is {percent:.2e}% from {}, and the limit is {TOLERANCE}%\n\
+                 remedy: if you have changed the deck's grid, states or end, take out its `test_problem`",
                 self.number, self.kinetic_energy,
             )
         });

@@ -21,6 +21,8 @@ const HIGH_MACH_NUMBER: f64 = 0.3;
 const HIGH_PEAK_MACH_NUMBER: f64 = 0.4;
 /// The same for a difference of density.
 const HIGH_EXCESS: f64 = 0.05;
+/// The same for the mean, which in a duct is half of that between its ends.
+const HIGH_MEAN_EXCESS: f64 = HIGH_EXCESS / 2.0;
 /// In a tunnel, a body that covers more has a drag that is too high by a tenth or so.
 const HIGH_BLOCKAGE: f64 = 0.05;
 /// With fewer cells across a body, its drag is off by several per cent even in slow flow.
@@ -194,11 +196,11 @@ pub(crate) fn doubts(problem: &Problem, seen: Sighting) -> Vec<String> {
             units.place(units.center_of(cell)),
             remedy(0.5 * HIGH_PEAK_MACH_NUMBER / mach)
         )]
-    } else if problem.has_openings() && excess.abs() > HIGH_EXCESS {
+    } else if problem.has_openings() && excess.abs() > HIGH_MEAN_EXCESS {
         vec![format!(
-            "the pressure has changed the mean density by {:.0}%, so the flow is far from incompressible: {}",
+            "the pressure has changed the mean density by {:.1}%, so the flow is far from incompressible: {}",
             100.0 * excess,
-            remedy((0.2 * HIGH_EXCESS / excess.abs()).sqrt())
+            remedy((0.2 * HIGH_MEAN_EXCESS / excess.abs()).sqrt())
         )]
     } else {
         Vec::new()

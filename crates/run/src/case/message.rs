@@ -21,17 +21,33 @@ pub fn nearest<'a>(word: &str, choices: &[&'a str]) -> Option<&'a str> {
 /// The end of a message about an unknown `word`: the nearest of the `choices`, and all of them.
 pub fn suggest(word: &str, choices: &[&str]) -> String {
     let guess = nearest(word, choices).map(|choice| format!("; did you mean `{choice}`?"));
-    format!("{}\nchoose from: {}", guess.unwrap_or_default(), choices.join(", "))
+    guess.unwrap_or_default() + &menu(choices)
 }
 
-/// Serde's `complaint` about the dotted `key`.
-pub(super) fn reword(key: &str, complaint: &str) -> String {
+fn menu(choices: &[&str]) -> String {
+    format!("\nchoose from: {}", choices.join(", "))
+}
+
+/// Those that a `complaint` about an unknown key offers in its place.
+pub(super) fn known_keys(complaint: &str) -> Vec<String> {
+    let listing = complaint.strip_prefix("unknown field").unwrap_or_default();
+    quoted(listing).skip(1).map(str::to_owned).collect()
+}
+
+/// Serde's `complaint` about the dotted `key`. `homes` gives the keys that a word may stand for.
+pub(super) fn reword(key: &str, complaint: &str, homes: impl Fn(&str) -> Vec<String>) -> String {
+    let elsewhere = |word: &str| Some(homes(word).join("` or `")).filter(|keys| !keys.is_empty());
     let words: Vec<&str> = quoted(complaint).collect();
     let is = |start: &str| complaint.starts_with(start);
+    // Deeper down, as in an inlet, a word such as `speed` has a meaning of its own.
+    let is_outermost = key.matches('.').count() == 1;
     match (&words[..], expectation(complaint)) {
-        ([word, choices @ ..], _) if is("unknown field") => {
-            format!("unknown key `{key}`{}", suggest(word, choices))
-        }
+        ([word, choices @ ..], _) if is("unknown field") => match elsewhere(word)
+            .filter(|_| is_outermost)
+        {
+            Some(keys) => format!("unknown key `{key}`; did you mean `{keys}`?{}", menu(choices)),
+            None => format!("unknown key `{key}`{}", suggest(word, choices)),
+        },
         ([word, choices @ ..], _) if is("unknown variant") => {
             format!("`{key}`: unknown choice `{word}`{}", suggest(word, choices))
         }
@@ -39,10 +55,12 @@ pub(super) fn reword(key: &str, complaint: &str) -> String {
         (_, Some(expected)) if is("invalid type") || is("invalid value") => {
             let found =
                 complaint.split_once(": ").and_then(|(_, rest)| rest.rsplit_once(", expected"));
+            let home = key.rsplit('.').next().filter(|_| expected == "unit").and_then(elsewhere);
             format!(
-                "`{key}`: expected {}, found {}",
+                "`{key}`: expected {}, found {}{}",
                 plain(expected),
-                plain(found.map_or("", |(found, _)| found))
+                plain(found.map_or("", |(found, _)| found)),
+                home.map(|home| format!("; its keys go in `{home}`")).unwrap_or_default()
             )
         }
         _ => format!("`{key}`: {complaint}"),

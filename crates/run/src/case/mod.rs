@@ -1,5 +1,6 @@
 //! TOML cases. Any error about a key shows the line, or the override, that set it.
 
+mod homes;
 mod lenient;
 mod message;
 mod overrides;
@@ -214,11 +215,16 @@ impl Case {
         self.read(self.root.get(name).unwrap_or(&Table::new().into()), Some(name))
     }
 
-    fn read<T: DeserializeOwned>(&self, value: &Value, key: Option<&str>) -> Result<T> {
+    fn read<T: DeserializeOwned>(&self, value: &Value, table: Option<&str>) -> Result<T> {
+        let homes = |word: &str| {
+            let prefix = table.map(|name| format!("{name}.")).unwrap_or_default();
+            homes::homes::<T>(word).iter().map(|key| format!("{prefix}{key}")).collect()
+        };
         serde_path_to_error::deserialize(Lenient(value)).map_err(|error| {
             let steps = error.path().iter().filter_map(step_name);
-            let key = key.map(str::to_owned).into_iter().chain(steps).collect::<Vec<_>>().join(".");
-            self.source.error_at(&key, &message::reword(&key, &error.inner().to_string()))
+            let key =
+                table.map(str::to_owned).into_iter().chain(steps).collect::<Vec<_>>().join(".");
+            self.source.error_at(&key, &message::reword(&key, &error.inner().to_string(), homes))
         })
     }
 

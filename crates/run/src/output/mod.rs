@@ -128,7 +128,11 @@ impl<'a> Output<'a> {
         plan.probes.lines.record(comm, solver, &mut self.lines)?;
         self.outputs.push((step, solver.time()));
         comm.on_root(|| self.write_indices(solver))?;
-        let title = format!("{}, step {step}", self.name);
+        let mut title = format!("{}, step {step}", self.name);
+        // Steady solvers, and lattice units, count time in steps.
+        if solver.time() != step as f64 {
+            title += &format!(", t = {}", crate::phrases::short(solver.time()));
+        }
         plan.pictures
             .iter()
             .try_for_each(|picture| picture.write(comm, view, &title, self.folder))?;
