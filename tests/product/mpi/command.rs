@@ -205,8 +205,8 @@ fn an_exchanger_that_the_library_lacks_is_refused_and_never_replaced() {
     let said =
         scratch.run_by(without_windows(), "bench ping-pong --quick --out b").succeeds().stderr;
     let timed = scratch.read("b/ping-pong.json");
-    assert!(said.contains("the exchanger `get-fence` needs"), "{said}");
-    assert!(timed.contains("\"two-sided\"") && !timed.contains("\"get-fence\""), "{timed}");
+    assert!(said.contains("the exchanger `put-pscw` needs"), "{said}");
+    assert!(timed.contains("\"two_sided\"") && !timed.contains("\"put_pscw\""), "{timed}");
 }
 
 #[test]
