@@ -98,6 +98,8 @@ pub mod run {
     pub use haloflux_io::mesh::{MeshFields, Shape, Share};
     pub use haloflux_io::space::Bounds;
     pub use haloflux_io::{FieldInfo, FieldKind, GridFields, Inputs, Placement, Stretch, View};
+    pub use haloflux_run::forces::{Direction, Forces};
+    pub use haloflux_run::steady::TimedInput;
     pub use haloflux_run::{
         Averages, Blueprint, Case, CaseFile, Context, Convergence, Description, Destination,
         Diagnostics, ExportFormat, ExportSettings, Expression, GridProblem, Interrupts, Observer,

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::steady::TimedInput;
+
 /// What a solver says of itself before it runs.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -18,6 +20,15 @@ pub struct Description {
     pub constants: Diagnostics,
     /// The name of the diagnostic that tells when the solution is steady.
     pub monitor: String,
+    /// The steps between samples, if the monitor is the last sample and not measured at each check.
+    /// A check that brings no new sample then does not count towards steadiness.
+    pub monitor_every: u64,
+    /// Diagnostics that must settle besides the monitor. Each entry names the components of a
+    /// vector, such as `cd`, `cl` and `cs`. No component may vary by more than the tolerance of the
+    /// largest, or swing more than it did before, however little that is.
+    pub watched: Vec<Vec<String>>,
+    /// The inputs that may change in time. The run is not steady until they have settled.
+    pub inputs: Vec<TimedInput>,
     /// The step before which it cannot be steady, however still the monitor is.
     pub first_steady_step: u64,
     /// Its grid and physics, in words that never change from release to release. A checkpoint is

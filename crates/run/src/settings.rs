@@ -15,7 +15,7 @@ pub struct RunSettings {
     /// Steps between checks. A check measures the solution, and adds a row to the history.
     pub check_every: u64,
     /// Stop once the solver's monitor has varied by less than this share of its value throughout
-    /// the last quarter of the run.
+    /// the last quarter of the run, and no input is still going to change.
     pub steady_tolerance: Option<f64>,
     /// Steps between checkpoints, which are then written at the last step too. With 0 there are none.
     pub checkpoint_every: u64,

@@ -32,6 +32,12 @@ pub trait Solver: Resumable {
         None
     }
 
+    /// Why the state at the last [`diagnose`](Self::diagnose) is not steady to within `tolerance`,
+    /// however still the monitor is. A run that ends unsteady shows these words.
+    fn why_unsteady(&self, _tolerance: f64) -> Option<String> {
+        None
+    }
+
     /// The steps that it makes in one pass, alike on all ranks. Multiples of them are fastest.
     fn steps_at_once(&self) -> u64 {
         1

@@ -73,6 +73,9 @@ pub struct LoopState {
     pub check_every: u64,
     /// The solver's monitor at each check before this step, if a steady state is looked for.
     pub monitor: Vec<f64>,
+    /// The further results that must settle, by name, at the latest of those checks.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub watched: BTreeMap<String, Vec<f64>>,
     /// The step and time of each output.
     pub outputs: Vec<(u64, f64)>,
     /// What each export has held so far, by its name and format.

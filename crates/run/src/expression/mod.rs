@@ -1,5 +1,7 @@
 //! Formulas in x, y, z and t, as a case gives them for inlets and initial fields.
 
+mod in_time;
+mod interval;
 mod parser;
 
 use std::borrow::Cow;

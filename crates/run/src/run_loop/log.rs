@@ -1,10 +1,11 @@
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use haloflux_core::Error;
 use haloflux_io::checkpoint;
 
-use crate::steady::Steadiness;
-use crate::{Convergence, Diagnostics, Progress, RunSettings, Solver};
+use crate::steady::{Steadiness, TimedInput, unsettled_component};
+use crate::{Convergence, Description, Diagnostics, Progress, RunSettings, Solver};
 
 /// What the loop has seen and spent.
 #[derive(Default)]
@@ -13,6 +14,12 @@ pub(super) struct Log {
     pub settings: RunSettings,
     pub diagnostics: Diagnostics,
     pub steadiness: Steadiness,
+    /// The solver's watched diagnostics at the same checks.
+    pub watched: BTreeMap<String, Vec<f64>>,
+    /// Whether the last check found the run steady.
+    pub is_steady: bool,
+    /// The step at which the case ends the run at the latest. An earlier stop is only a pause.
+    pub horizon: Option<u64>,
     pub stopped: Option<&'static str>,
     pub setup_time: Duration,
     pub stepping_time: Duration,
@@ -21,23 +28,75 @@ pub(super) struct Log {
 }
 
 impl Log {
-    pub fn new(first_step: u64, settings: RunSettings, progress: checkpoint::LoopState) -> Self {
+    pub fn new(
+        first_step: u64,
+        settings: RunSettings,
+        horizon: Option<u64>,
+        progress: checkpoint::LoopState,
+    ) -> Self {
+        let mut log = Self { first_step, settings, horizon, ..Self::default() };
         // Checks at another spacing tell nothing about these.
-        let values = if progress.check_every == settings.check_every {
-            progress.monitor
-        } else {
-            Vec::new()
-        };
-        Self { first_step, settings, steadiness: Steadiness { values }, ..Self::default() }
+        if progress.check_every == settings.check_every {
+            (log.steadiness.values, log.watched) = (progress.monitor, progress.watched);
+        }
+        log
     }
 
     pub fn monitor(&self, solver: &dyn Solver) -> f64 {
         self.diagnostics.get(&solver.description().monitor).unwrap_or(f64::NAN)
     }
 
-    pub fn is_steady(&self) -> bool {
-        let pair = self.steadiness.variation().zip(self.settings.steady_tolerance);
-        pair.is_some_and(|(variation, tolerance)| variation <= tolerance)
+    /// Takes in the diagnostics of a regular check, and tells whether they counted.
+    pub fn record_check(&mut self, solver: &dyn Solver) -> bool {
+        let (step, description) = (solver.step(), solver.description());
+        let Some(tolerance) = self.settings.steady_tolerance else { return false };
+        let every = description.monitor_every;
+        let is_stale = every > 0 && (step < every || step % every >= self.settings.check_every);
+        if step < description.first_steady_step || is_stale {
+            return false;
+        }
+        self.steadiness.record(self.monitor(solver));
+        for name in BTreeSet::from_iter(description.watched.iter().flatten()) {
+            if let Some(value) = self.diagnostics.get(name) {
+                self.watched.entry(name.clone()).or_default().push(value);
+            }
+        }
+        self.is_steady = self.unsettled_result(solver, tolerance).is_none()
+            && self.changing_input(solver, tolerance).is_none();
+        true
+    }
+
+    /// The steps between the checks that count.
+    fn spacing(&self, solver: &dyn Solver) -> u64 {
+        self.settings.check_every.max(solver.description().monitor_every)
+    }
+
+    fn unsettled_result(&self, solver: &dyn Solver, tolerance: f64) -> Option<String> {
+        let Description { monitor, watched, .. } = solver.description();
+        match self.steadiness.variation() {
+            None => Some(format!("{monitor} has been checked too few times to tell")),
+            Some(variation) if variation <= tolerance => watched
+                .iter()
+                .find_map(|vector| unsettled_component(&self.watched, vector, tolerance))
+                .or_else(|| solver.why_unsteady(tolerance)),
+            Some(variation) => Some(format!(
+                "{monitor} still varies by {variation:.1e}, against a tolerance of {tolerance:e}"
+            )),
+        }
+    }
+
+    /// The key of an input that changes before the run's end, or did too lately for the monitor to show it.
+    fn changing_input<'a>(&self, solver: &'a dyn Solver, tolerance: f64) -> Option<&'a str> {
+        let (step, description) = (solver.step(), solver.description());
+        let time_at = |at: u64| at as f64 * (solver.time() / step.max(1) as f64);
+        let window = (self.steadiness.window() as u64 - 1).saturating_mul(self.spacing(solver));
+        let since = step.saturating_sub(window.max(description.first_steady_step));
+        let own_end = solver.steps_left().map(|left| step.saturating_add(left));
+        let end = self.horizon.into_iter().chain(own_end).min().filter(|&end| end < u64::MAX);
+        let mut inputs = description.inputs.iter();
+        let changes =
+            |input: &&TimedInput| input.changes_after(time_at(since), tolerance, end.map(time_at));
+        inputs.find(changes).map(TimedInput::key)
     }
 
     /// `end` is the step by which the run will have ended, if that is known.
@@ -64,7 +123,7 @@ impl Log {
             None => {}
         }
         let Some(tolerance) = self.settings.steady_tolerance else { return end };
-        let steps_left = self.steadiness.checks_left(tolerance)? * self.settings.check_every as f64;
+        let steps_left = self.steadiness.checks_left(tolerance)? * self.spacing(solver) as f64;
         let last_check = step - step % self.settings.check_every;
         Some(last_check.saturating_add(steps_left as u64).max(step).min(end.unwrap_or(u64::MAX)))
     }
@@ -89,21 +148,20 @@ impl Log {
                 "not converged after {steps} steps: {how_far}"
             )));
         }
-        let tolerance = self
-            .settings
-            .steady_tolerance
-            .filter(|_| !self.is_steady() && self.stopped.is_none())?;
-        let variation = match self.steadiness.variation() {
-            Some(variation) => {
-                format!("still varies by {variation:.1e}, against a tolerance of {tolerance:e}")
-            }
-            None => "has been checked too few times to tell".to_owned(),
+        let tolerance =
+            self.settings.steady_tolerance.filter(|_| !self.is_steady && self.stopped.is_none())?;
+        let input =
+            self.changing_input(solver, tolerance).map(|key| format!("`{key}` still changes"));
+        let reasons =
+            Vec::from_iter(self.unsettled_result(solver, tolerance).into_iter().chain(input));
+        let reasons = match reasons.is_empty() {
+            true => "it has settled only since its last check".into(),
+            false => reasons.join(", and "),
         };
         Some(Error::NotConverged(format!(
-            "not steady after {} steps: {} {variation}\nremedy: raise `run.steps` or the solver's `end_time`, or leave out \
+            "not steady after {} steps: {reasons}\nremedy: raise `run.steps` or the solver's `end_time`, or leave out \
              `run.steady_tolerance` if the flow is not meant to settle",
             solver.step(),
-            solver.description().monitor,
         )))
     }
 }

@@ -70,12 +70,8 @@ impl March<'_> {
         if is_first || is_check || is_due(self.output_every) || is_saved || is_last {
             self.check(solver, is_first)?;
         }
-        let earlier_checks = self.log.steadiness.values.len();
-        let may_be_steady = step >= solver.description().first_steady_step;
-        if is_check && may_be_steady && settings.steady_tolerance.is_some() {
-            self.log.steadiness.record(self.log.monitor(solver));
-            is_last |= self.log.is_steady();
-        }
+        let is_recorded = is_check && self.log.record_check(solver);
+        is_last |= self.log.is_steady;
         self.log.stopped = stop.filter(|_| !is_last);
         observer.progressed(&self.log.progress(solver, end.filter(|&end| end < u64::MAX)));
 
@@ -88,7 +84,7 @@ impl March<'_> {
         }
         self.output.extend_report(solver)?;
         if (is_saved || is_last && self.is_resumable) && self.checkpoints.last != Some(step) {
-            self.save(solver, earlier_checks)?;
+            self.save(solver, is_recorded)?;
         }
         self.log.output_time += writing.elapsed();
         Ok(is_last || stop.is_some())
@@ -104,14 +100,16 @@ impl March<'_> {
     }
 
     /// A run that resumes makes this step's check again, so only earlier ones are saved.
-    fn save(&mut self, solver: &mut dyn Solver, earlier_checks: usize) -> Result<()> {
+    fn save(&mut self, solver: &mut dyn Solver, is_recorded: bool) -> Result<()> {
         let (start, mut progress) = (Instant::now(), self.output.progress()?);
         progress.check_every = self.log.settings.check_every;
-        progress.monitor = self.log.steadiness.values[..earlier_checks]
-            .iter()
-            .copied()
-            .filter(|value| value.is_finite())
-            .collect();
+        let earlier = |values: &[f64]| {
+            let values = &values[..values.len().saturating_sub(is_recorded.into())];
+            Vec::from_iter(values.iter().copied().filter(|value| value.is_finite()))
+        };
+        progress.monitor = earlier(&self.log.steadiness.values);
+        let watched = self.log.watched.iter();
+        progress.watched = watched.map(|(name, values)| (name.clone(), earlier(values))).collect();
         solver.prepare_to_save()?;
         self.checkpoints.write(solver, progress)?;
         self.lookout.checkpoint_time = start.elapsed();

@@ -104,7 +104,11 @@ impl<'a> Run<'a> {
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
         let (comm, last_step, start) = (self.context.comm, self.last_step(), Instant::now());
-        self.settings.require_an_end(last_step.is_some() || ends_by_itself(&*self.solver))?;
+        let has_an_end = last_step.is_some() || ends_by_itself(&*self.solver);
+        self.settings.require_an_end(has_an_end)?;
+        if !has_an_end {
+            self.require_inputs_to_settle()?;
+        }
         let _sole_use = destination.claim(comm)?;
         let resumed = self.resume(destination)?;
         let is_resumable = self.settings.checkpoint_every > 0
@@ -119,6 +123,7 @@ impl<'a> Run<'a> {
             self.solver.step(),
             resumed.as_ref().map(|resumed| resumed.progress.clone()).unwrap_or_default(),
         );
+        let horizon = self.settings.steps.map(|steps| steps.max(self.stop_step.unwrap_or(0)));
         let mut march = March {
             comm,
             output: Output::open(
@@ -138,7 +143,7 @@ impl<'a> Run<'a> {
             },
             is_resumable,
             lookout: Lookout::new(&self.interrupts, self.disk_needs.checkpoint_bytes),
-            log: Log::new(step, self.settings, progress),
+            log: Log::new(step, self.settings, horizon, progress),
             last_step,
         };
         let outcome = march.run(&mut *self.solver, observer);
@@ -163,6 +168,20 @@ impl<'a> Run<'a> {
 
     fn last_step(&self) -> Option<u64> {
         self.stop_step.or(self.settings.steps)
+    }
+
+    /// A run that only steadiness ends would go on for ever under an input that never settles.
+    fn require_inputs_to_settle(&self) -> Result<()> {
+        let tolerance = self.settings.steady_tolerance.unwrap_or(0.0);
+        let mut inputs = self.solver.description().inputs.iter();
+        match inputs.find(|input| input.settling_time(tolerance, None).is_none()) {
+            None => Ok(()),
+            Some(input) => Err(Error::Input(format!(
+                "nothing ends the run: `{}` never stops changing, so the flow cannot become steady. \
+                 Give `steps` in [run], or the solver's `end_time`",
+                input.key()
+            ))),
+        }
     }
 
     fn resume(&mut self, destination: &Destination) -> Result<Option<Resumed>> {
@@ -258,7 +277,7 @@ impl<'a> Run<'a> {
             converged: match failure {
                 Some(_) => Some(false),
                 None => (solver.convergence().map(|own| own == Convergence::Reached))
-                    .or(self.settings.steady_tolerance.map(|_| log.is_steady())),
+                    .or(self.settings.steady_tolerance.map(|_| log.is_steady)),
             },
             error: failure.map(Error::to_string),
             warnings: [description.warnings.clone(), solver.doubts()].concat(),
