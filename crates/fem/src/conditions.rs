@@ -3,27 +3,59 @@
 use std::fmt;
 
 use haloflux_core::{Error, Result};
+use haloflux_io::space::scaled;
 use haloflux_run::{Expression, phrases, values};
 
-use crate::Boundary;
+use crate::{Boundary, Inlet, Profile};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Condition {
-    Inlet(Formulas),
+    Inlet(Inflow),
     Wall,
     Moving(Formulas),
     Slip,
     Outlet { pressure: Formulas, traction: Formulas, damps_backflow: bool, is_normal: bool },
 }
 
+/// What an inlet delivers.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Inflow {
+    /// Its velocity, or its flow rate.
+    pub formulas: Formulas,
+    is_flow_rate: bool,
+    pub is_developed: bool,
+}
+
+impl Inflow {
+    fn new(key: &str, inlet: &Inlet, dimensions: usize) -> Result<Self> {
+        let formulas = match (&inlet.flow_rate, inlet.velocity.is_empty()) {
+            (None, false) => {
+                Formulas::vector(&format!("{key}.velocity"), Some(&inlet.velocity), dimensions)?
+            }
+            (Some(_), true) => Formulas::scalar(&format!("{key}.flow_rate"), &inlet.flow_rate),
+            (None, true) => return Err(Error::setting(key, "it needs `velocity` or `flow_rate`")),
+            (Some(_), false) => {
+                return Err(Error::setting(key, "give `velocity` or `flow_rate`, not both"));
+            }
+        };
+        let is_flow_rate = inlet.flow_rate.is_some();
+        if is_flow_rate && formulas.vary_in_space() {
+            let problem =
+                "it is the flow through the whole inlet, so it may have t in it, but not x, y or z";
+            return Err(Error::setting(formulas.key, problem));
+        }
+        Ok(Self { formulas, is_flow_rate, is_developed: inlet.profile == Profile::Parabolic })
+    }
+}
+
 /// The components of a vector, or a scalar. With none, it is zero.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Formulas {
     pub key: String,
-    components: Vec<Expression>,
+    pub components: Vec<Expression>,
 }
 
-/// What moves the fluid, which sets the defaults of outlets.
+/// What moves the fluid of a region, which sets the defaults of outlets.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Drive {
     Inlet,
@@ -54,7 +86,7 @@ impl Condition {
         Ok(match boundary {
             Boundary::Wall => Self::Wall,
             Boundary::Slip | Boundary::Symmetry => Self::Slip,
-            Boundary::Inlet(inlet) => Self::Inlet(vector("inlet.velocity", Some(&inlet.velocity))?),
+            Boundary::Inlet(inlet) => Self::Inlet(Inflow::new(&key("inlet"), inlet, dimensions)?),
             Boundary::Velocity(velocity) => Self::Moving(vector("velocity", Some(velocity))?),
             Boundary::Outlet(outlet) => Self::Outlet {
                 pressure: Formulas::scalar(&key("outlet.pressure"), &outlet.pressure),
@@ -69,8 +101,8 @@ impl Condition {
         })
     }
 
-    /// Where patches meet, those with the least have their way. An inlet keeps its flow rate up
-    /// to the walls, and a lid moves no fluid through them.
+    /// Where patches meet, those with the least have their way. An inlet keeps its speed along the
+    /// walls, and a lid moves no fluid through them.
     pub fn precedence(&self) -> u8 {
         match self {
             Self::Inlet(_) => 0,
@@ -85,6 +117,38 @@ impl Condition {
         matches!(self, Self::Inlet(_) | Self::Wall | Self::Moving(_))
     }
 
+    pub fn gives_velocity(&self) -> bool {
+        matches!(self, Self::Inlet(_) | Self::Moving(_))
+    }
+
+    /// The velocity that it gives before any profile, where its outward unit `normal` is this. A
+    /// flow rate is spread over `area`.
+    pub fn velocity(
+        &self,
+        point: [f64; 3],
+        normal: [f64; 3],
+        area: f64,
+        time: f64,
+    ) -> Result<[f64; 3]> {
+        match self {
+            Self::Inlet(Inflow { formulas, is_flow_rate: true, .. }) => {
+                Ok(scaled(normal, -formulas.at(point, time)?[0] / area))
+            }
+            Self::Inlet(Inflow { formulas, .. }) | Self::Moving(formulas) => {
+                formulas.at(point, time)
+            }
+            _ => Ok([0.0; 3]),
+        }
+    }
+
+    pub fn formulas_mut(&mut self) -> Vec<&mut Formulas> {
+        match self {
+            Self::Inlet(Inflow { formulas, .. }) | Self::Moving(formulas) => vec![formulas],
+            Self::Outlet { pressure, traction, .. } => vec![pressure, traction],
+            Self::Wall | Self::Slip => Vec::new(),
+        }
+    }
+
     pub fn is_outlet(&self) -> bool {
         matches!(self, Self::Outlet { .. })
     }
@@ -94,7 +158,14 @@ impl Condition {
 impl fmt::Display for Condition {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Inlet(velocity) => write!(f, "inlet {velocity}"),
+            Self::Inlet(Inflow { formulas, is_flow_rate, is_developed }) => {
+                write!(
+                    f,
+                    "inlet {}{formulas}",
+                    if *is_flow_rate { "with flow rate " } else { "" }
+                )?;
+                f.write_str(if *is_developed { ", parabolic" } else { "" })
+            }
             Self::Wall => write!(f, "wall"),
             Self::Moving(velocity) => write!(f, "velocity {velocity}"),
             Self::Slip => write!(f, "slip"),
@@ -139,6 +210,10 @@ impl Formulas {
 
     pub fn vary_in_time(&self) -> bool {
         self.components.iter().any(Expression::varies_in_time)
+    }
+
+    pub fn vary_in_space(&self) -> bool {
+        self.components.iter().any(Expression::varies_in_space)
     }
 
     /// A scalar is the first of the three. Fails unless they are finite.

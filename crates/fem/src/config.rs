@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use haloflux_mesh::MeshConfig;
 use haloflux_run::Expression;
+use haloflux_run::forces::Forces;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -108,31 +109,8 @@ pub struct Initial {
     pub pressure: Option<Expression>,
 }
 
-/// How forces are measured.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Forces {
-    /// The boundaries whose forces count. Default: every `wall`.
-    pub on: Option<Vec<String>>,
-    /// The direction of drag. Default: x.
-    pub drag: Option<Vec<f64>>,
-    /// The direction of lift, less its part along the drag. Default: y.
-    pub lift: Option<Vec<f64>>,
-    /// The speed of the coefficients. Default: the mean over the inlets at the start.
-    pub speed: Option<f64>,
-    /// The length of the Strouhal number. Default: the body's extent along the lift.
-    pub length: Option<f64>,
-    /// The area of the coefficients. Default: `length` in 2D, and in 3D the body's outline seen along the drag.
-    pub area: Option<f64>,
-    /// The point about which torque is taken. Default: the middle of the body.
-    #[serde(alias = "centre")]
-    pub center: Option<Vec<f64>>,
-    /// The time from which means, spreads and the Strouhal number are taken. Default: half way.
-    pub from: Option<f64>,
-}
-
 /// What a boundary is. Where two meet, an inlet prevails over a wall, and that over the others.
+/// None of them blows through a wall beside it.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "FemBoundary")]
@@ -145,7 +123,7 @@ pub enum Boundary {
     Slip,
     /// A mirror plane, which is the same as `slip`.
     Symmetry,
-    /// The fluid enters with a given velocity.
+    /// The fluid enters with a given velocity or flow rate.
     #[serde(alias = "inflow")]
     Inlet(Inlet),
     /// The velocity is given, as on a wall that slides or turns: numbers, or formulas in x, y, z and t.
@@ -174,13 +152,42 @@ impl Boundary {
 #[non_exhaustive]
 pub struct Inlet {
     /// In m/s: numbers, or formulas in x, y, z and t.
+    #[serde(default)]
     pub velocity: Vec<Expression>,
+    /// In place of `velocity`: the flow that enters at right angles, in m^3/s or in 2D m^2/s. A number, or a formula in t.
+    pub flow_rate: Option<Expression>,
+    /// How the velocity varies over the inlet. With `parabolic`, `velocity` is its mean.
+    #[serde(default)]
+    pub profile: Profile,
+}
+
+/// How an inlet's velocity varies over it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "FemProfile")]
+#[non_exhaustive]
+pub enum Profile {
+    /// Not at all.
+    #[default]
+    Uniform,
+    /// As in a long duct of the inlet's shape: a parabola in a channel, and a paraboloid in a pipe.
+    #[serde(alias = "developed")]
+    Parabolic,
 }
 
 impl Inlet {
     /// One with this velocity.
     pub fn new(velocity: impl IntoIterator<Item = Expression>) -> Self {
-        Self { velocity: velocity.into_iter().collect() }
+        Self {
+            velocity: velocity.into_iter().collect(),
+            flow_rate: None,
+            profile: Profile::Uniform,
+        }
+    }
+
+    /// One with this flow rate, in m³/s or m²/s.
+    pub fn with_flow_rate(flow_rate: impl Into<Expression>, profile: Profile) -> Self {
+        Self { velocity: Vec::new(), flow_rate: Some(flow_rate.into()), profile }
     }
 }
 
@@ -190,14 +197,15 @@ impl Inlet {
 #[schemars(rename = "FemOutlet")]
 #[non_exhaustive]
 pub struct Outlet {
-    /// In Pa: a number, or a formula in x, y, z and t. Default: 0.
+    /// In Pa: a number, or a formula in x, y, z and t. Default: 0. Under a `force`, one without x, y and z
+    /// holds at the outlet's middle, and the rest of the outlet is hydrostatic.
     pub pressure: Option<Expression>,
     /// In Pa: numbers, or formulas. Default: 0.
     pub traction: Option<Vec<Expression>>,
     /// Whether fluid that comes back in loses its kinetic energy, which keeps vortices from blowing
-    /// up as they leave. By default it does, if the case has an inlet and gives no `traction`.
+    /// up as they leave. By default it does, if its region has an inlet and gives no `traction`.
     pub damps_backflow: Option<bool>,
     /// Whether the flow crosses it at right angles, as at the end of a duct. By default it does, if
-    /// the case has several outlets, and gives no velocity and no `traction`.
+    /// its region has several outlets and no given velocity, and it has no `traction`.
     pub normal: Option<bool>,
 }

@@ -42,12 +42,9 @@ impl<const N: usize> Correction<N> {
         let inverse = match problem.preconditioner {
             Preconditioner::Diagonal => Inverse::Diagonal(Vec::new()),
             Preconditioner::Multigrid => Inverse::Multigrid(
-                Multigrid::new(
-                    context,
-                    jacobian.graph(model),
-                    problem.part_nodes,
-                    problem.is_enclosed(),
-                )?,
+                Multigrid::new(context, jacobian.graph(model), problem.part_nodes, |node| {
+                    problem.is_closed[model.piece.region(node)]
+                })?,
                 context.comm.agree((0..problem.restart).map(|_| Pages::zeroed(owned)).collect())?,
             ),
         };

@@ -6,15 +6,15 @@ use haloflux_run::loads::LoadHistory;
 use haloflux_run::phrases::{point, short};
 use haloflux_run::{Description, SolverConfig};
 
-use crate::forces::Reference;
+use crate::body::Body;
 use crate::problem::Problem;
 use crate::{FemConfig, Mode, Preconditioner};
 
 /// Few flows are steady beyond the first Reynolds number, or laminar beyond the second.
 const LARGEST_REYNOLDS: [f64; 2] = [5e3, 1e5];
 
-/// Once the mesh is set up, the reference of forces is `known`, and the nodes of each level.
-pub(crate) fn describe(problem: &Problem, known: Option<(&Reference, &[usize])>) -> Description {
+/// Once the mesh is set up, the body is `known`, and the nodes of each level.
+pub(crate) fn describe(problem: &Problem, known: Option<(&Body, &[usize])>) -> Description {
     let conditions = problem.names.iter().zip(&problem.conditions);
     let conditions = BTreeMap::from_iter(conditions.map(|(name, kind)| (name, kind.to_string())));
     // Formulas are printed with all their brackets, and nobody wants to read that.
@@ -39,55 +39,62 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&Reference, &[usize])>)
     ];
     facts.extend(
         problem
-            .is_enclosed()
-            .then(|| ("pressure", "there is no outlet, so its mean is zero".into())),
+            .has_closed_region()
+            .then(|| ("pressure", "its mean is zero in each region that has no outlet".into())),
     );
+    let regions = problem.is_closed.len();
+    facts.extend((regions > 1).then(|| ("regions", format!("{regions}, which exchange no fluid"))));
     let end = problem.end_time.zip(problem.last_step);
     facts.extend(
         end.map(|(time, steps)| ("end time", format!("{} s, at step {steps}", short(time)))),
     );
-    facts.extend(problem.has_body().then(|| ("body", body_names(problem))));
-    let reference = known.map(|known| known.0);
-    let reynolds =
-        reference.and_then(|known| Some(known.speed? * known.length / problem.viscosity));
-    if let Some((Reference { speed: Some(speed), length, area, .. }, reynolds)) =
-        reference.zip(reynolds)
-    {
-        let [speed, length, area, reynolds] = [*speed, *length, *area, reynolds].map(short);
-        let unit = if problem.dimensions() == 3 { "m²" } else { "m" };
-        let lift = point(&problem.force_axes[1][..problem.dimensions()]);
-        facts.push(("references", format!("{speed} m/s, length {length} m, area {area} {unit}; Reynolds {reynolds}; lift along {lift}")));
-    }
-    if problem.has_body() && reference.is_some() && reynolds.is_none() {
-        facts.push((
-            "references",
-            "no inlet has a speed at t = 0, so coefficients need `fem.forces.speed`".into(),
-        ));
-    }
+    let body = known.map(|known| known.0);
+    facts.extend(body.into_iter().flat_map(|body| body_facts(problem, body)));
+    let reference = body.map(|body| body.reference);
+    let reynolds = reference.and_then(|own| Some(own.speed? * own.length / problem.viscosity));
     let mut description = Description::new(FemConfig::NAME, problem.census.size.nodes as u64);
     description.settings = problem.census.settings(conditions.into_iter());
     description.settings.extend([("fluid".into(), fluid(problem)), ("time".into(), time(problem))]);
     (description.facts, description.warnings) = (facts, warnings(problem, reynolds));
-    if problem.forces.on.is_none() && reference.is_some_and(|known| known.mixes_walls) {
-        description.warnings.push(format!(
-            "the forces are the sum over all walls, the outer ones too ({}): name the body in `fem.forces.on`",
-            body_names(problem)
-        ));
-    }
     description.constants.extend(problem.time_step.map(|step| ("time_step", step)));
-    if let Some((reference, reynolds)) = reference.zip(reynolds).filter(|_| problem.has_body()) {
-        description.constants.extend([("reynolds", reynolds), ("reference_area", reference.area)]);
-    }
+    description.constants.extend(reynolds.map(|reynolds| ("reynolds", reynolds)));
+    let area = reynolds.and(reference).and_then(|reference| reference.area);
+    description.constants.extend(area.map(|area| ("reference_area", area)));
     description.monitor =
         if problem.time_step.is_some() { "kinetic_energy" } else { "residual_drop" }.into();
     description.tolerance_key = problem.time_step.is_none().then_some("fem.residual_drop");
-    if problem.time_step.is_some() && problem.has_body() {
-        description.settings.insert("forces".into(), body(problem));
+    let has_walls = problem.is_listed.contains(&true);
+    if problem.time_step.is_some() && has_walls {
+        description.settings.insert("forces".into(), listed_walls(problem));
+    }
+    if problem.time_step.is_some() && body.map_or(has_walls, Body::has_loads) {
+        let results =
+            reference.map(|own| own.results(problem.density, &[0.0; 6])).unwrap_or_default();
+        let names = || results.0.iter().map(|result| result.0.clone());
         description.report_file = Some(LoadHistory::FILE);
-        description.report_heading =
-            LoadHistory::heading(reference.into_iter().flat_map(Reference::names));
+        description.report_heading = LoadHistory::heading(names());
+        // The kinetic energy of the whole domain hardly feels a wake that begins to swing.
+        let forces = names().filter(|name| name.starts_with("force_")).collect();
+        description.watched.extend(body.is_some_and(|body| body.has_stream).then_some(forces));
     }
     description
+}
+
+fn body_facts(problem: &Problem, body: &Body) -> Vec<(&'static str, String)> {
+    let (reference, names) = (body.reference, problem.census.names_of(&body.is_measured));
+    let Some(area) = reference.area else {
+        let fact = format!("none, so there are no coefficients; the forces are on {names}");
+        return Vec::from_iter(body.has_loads().then_some(("body", fact)));
+    };
+    let references = reference.speed.map(|speed| {
+        let [speed, length, area, reynolds] =
+            [speed, reference.length, area, speed * reference.length / problem.viscosity].map(short);
+        let unit = if problem.dimensions() == 3 { "m²" } else { "m" };
+        let [drag, lift, _] = reference.axes.map(|axis| point(&axis[..problem.dimensions()]));
+        format!("{speed} m/s, length {length} m, area {area} {unit}; Reynolds {reynolds}; drag along {drag}, lift along {lift}")
+    });
+    let unknown = "no inflow gives a speed, so coefficients need `fem.forces.speed`";
+    vec![("body", names), ("references", references.unwrap_or(unknown.into()))]
 }
 
 /// Checkpoints hold these words.
@@ -106,14 +113,9 @@ fn time(problem: &Problem) -> String {
 }
 
 /// Checkpoints hold these words.
-fn body(problem: &Problem) -> String {
+fn listed_walls(problem: &Problem) -> String {
     let center = problem.forces.center.as_ref().map(|point| format!(", about {point:?}"));
-    format!("on {}{}", body_names(problem), center.unwrap_or_default())
-}
-
-fn body_names(problem: &Problem) -> String {
-    let patches = problem.census.patches.iter().zip(&problem.is_body).filter(|pair| *pair.1);
-    Vec::from_iter(patches.map(|(patch, _)| patch.names.join("+"))).join(", ")
+    format!("on {}{}", problem.census.names_of(&problem.is_listed), center.unwrap_or_default())
 }
 
 fn linear_solver(problem: &Problem, levels: &[usize]) -> String {
@@ -145,8 +147,8 @@ fn warnings(problem: &Problem, reynolds: Option<f64>) -> Vec<String> {
             "`fem.forces.from` is after the end, so there will be no means and no Strouhal number".into(),
         ),
         (
-            problem.time_step.is_none() && problem.forces.from.is_some(),
-            "a steady flow has no use for `fem.forces.from`".into(),
+            problem.time_step.is_none() && (problem.forces.from.is_some() || problem.forces.every > 0),
+            "a steady flow has no use for `fem.forces.from` or `fem.forces.every`".into(),
         ),
     ];
     warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text).collect()
@@ -157,7 +159,7 @@ pub(crate) fn remedy(problem: &Problem) -> String {
     match (problem.preconditioner, problem.time_step) {
         (Preconditioner::Diagonal, _) => "try `fem.preconditioner = \"multigrid\"`, or raise `fem.gmres_iterations` and `fem.gmres_restart`".into(),
         (_, Some(step)) => format!("try `fem.time_step = {}`, or raise `fem.newton_iterations`, and check the boundaries", 0.5 * step),
-        (_, None) => "if the residual is still falling, raise `run.steps`; if not, check the boundaries of each separate region and refine the mesh, or \
+        (_, None) => "if the residual is still falling, raise `run.steps`; if not, check the boundaries and refine the mesh, or \
             give `fem.time_step`: the flow may have no steady state"
             .into(),
     }

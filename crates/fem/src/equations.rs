@@ -1,11 +1,10 @@
 //! The discrete equations on one rank: their state, and their residual.
 
 use haloflux_core::exchange::IndexLists;
-use haloflux_core::reduce::ExactSum;
 use haloflux_core::simd::Four;
 use haloflux_core::team::Shares;
-use haloflux_core::{Error, Pages, Result};
-use haloflux_io::space::{difference, dot, length, scaled};
+use haloflux_core::{Pages, Result};
+use haloflux_io::space::{difference, length, scaled};
 use haloflux_mesh::{Piece, ScatterAdd};
 use haloflux_run::Context;
 
@@ -18,9 +17,6 @@ use crate::linear::{Ghosts, Loops, Reducer};
 use crate::model::{Links, Model};
 use crate::node::{inner_product, joined, over, pressure, velocity};
 use crate::problem::Problem;
-
-/// Interpolation may leave this share of the flow through an enclosed region's boundary unbalanced.
-const MOST_IMBALANCE: f64 = 0.05;
 
 pub(crate) struct Equations<'a, const N: usize> {
     pub model: Model<N>,
@@ -65,19 +61,19 @@ impl<'a, const N: usize> Equations<'a, N> {
         let batches = |is_wanted: bool| if is_wanted { elements.batches() } else { 0 };
         let is_timed = problem.time_step.is_some();
         let border = Border::new(comm, &problem, &piece, &mut links.ghosts)?;
-        let initial = |&point| {
+        let initial = |(node, &point)| {
             let given = &problem.initial_pressure;
             let pressure = if given.is_absent() {
                 0.0
             } else {
-                given.at(point, 0.0)?[0] - border.gauge.at(point)
+                given.at(point, 0.0)?[0] - border.gauge.at(&piece, node)
             };
             Ok(joined::<N>(problem.initial_velocity.at(point, 0.0)?, pressure / problem.density))
         };
         let model = Model {
             loops: Loops::new(context, piece.parts.clone()),
             physics: physics(&problem, 1),
-            state: comm.agree(piece.points.iter().map(initial).collect())?,
+            state: comm.agree(piece.points.iter().enumerate().map(initial).collect())?,
             known: vec![
                 Four::default();
                 if is_timed || !problem.force.are_constant() { ids.len() } else { 0 }
@@ -86,7 +82,7 @@ impl<'a, const N: usize> Equations<'a, N> {
             tangents: comm.agree(Pages::zeroed(batches(problem.mode == Mode::MatrixFree)))?,
             volumes: Vec::new(),
             weights: Vec::new(),
-            expansion: 0.0,
+            expansions: vec![0.0; problem.is_closed.len()],
             imbalance: 0.0,
             border,
             elements,
@@ -96,27 +92,10 @@ impl<'a, const N: usize> Equations<'a, N> {
         let mut equations = Self { model, links, residual: vec![Four::default(); owned] };
         let sums = equations.model.sums(&mut equations.links, || Sum::VolumeAndVorticity)?;
         equations.model.volumes = sums.iter().map(pressure::<N>).collect();
-        equations.center_gauge()?;
+        equations.model.center_gauge(comm)?;
         equations.pose(0.0, |_| Four::default())?;
         equations.weigh()?;
         Ok(equations)
-    }
-
-    /// Collective. Gives the gauge of an enclosed flow a mean of zero.
-    fn center_gauge(&mut self) -> Result<()> {
-        let Model { problem, piece, border, volumes, .. } = &mut self.model;
-        if problem.is_enclosed() {
-            let pressures = volumes
-                .iter()
-                .zip(&piece.points)
-                .map(|(volume, &point)| volume * border.gauge.at(point));
-            let [sum, volume] = ExactSum::totals(
-                [pressures.collect(), volumes.iter().copied().collect()],
-                self.links.reducer.comm,
-            )?;
-            border.gauge.level -= sum / volume;
-        }
-        Ok(())
     }
 
     /// Collective.
@@ -151,39 +130,21 @@ impl<'a, const N: usize> Equations<'a, N> {
                 Ok(())
             });
         let comm = self.links.reducer.comm;
-        comm.agree(outcome.and_then(|()| border.impose::<N>(problem, piece, time, state)))?;
-        self.links.ghosts.gather(state)?;
+        comm.agree(outcome.and_then(|()| border.load_outlets::<N>(problem, piece, time)))?;
+        border.constraints.project::<N>(&(0..piece.owned()), state);
         if problem.time_step.is_some() || !problem.force.are_constant() {
             self.links.ghosts.gather(known)?;
         }
-        if problem.is_enclosed() { self.balance(time) } else { Ok(()) }
+        self.impose_velocities(time)
     }
 
-    /// Collective. An enclosed flow has a solution only if as much leaves as enters.
-    fn balance(&mut self, time: f64) -> Result<()> {
-        let Model { problem, border, state, volumes, .. } = &self.model;
-        let given =
-            border.touches.iter().filter(|touch| problem.conditions[touch.patch].fixes_velocity());
-        let speeds =
-            given.map(|touch| length(velocity::<N>(&state[touch.node])) * length(touch.normal));
-        let flows =
-            border.touches.iter().map(|touch| dot(velocity::<N>(&state[touch.node]), touch.normal));
-        let sums = [flows.collect(), speeds.collect(), volumes.iter().copied().collect()];
-        let [net, gross, volume] = ExactSum::totals(sums, self.links.reducer.comm)?;
-        if net.abs() > MOST_IMBALANCE * gross && gross > 0.0 {
-            let (amount, way) = (
-                net.abs() as f32,
-                if net < 0.0 { "enters than leaves" } else { "leaves than enters" },
-            );
-            let problem = format!(
-                "at t = {time}, {amount} m^{}/s more {way}, and the fluid is incompressible: make one boundary an `outlet`",
-                N - 1
-            );
-            return Err(Error::setting("boundaries", problem));
-        }
-        self.model.expansion = net / volume;
-        self.model.imbalance = if gross > 0.0 { net.abs() / gross } else { 0.0 };
-        Ok(())
+    /// Collective. Sets the velocities that are given at `time`, and no other bit of the state.
+    pub fn impose_velocities(&mut self, time: f64) -> Result<()> {
+        let Model { problem, piece, border, state, .. } = &mut self.model;
+        let comm = self.links.reducer.comm;
+        let fluxes = border.given.impose::<N>(comm, (problem, piece), time, state)?;
+        self.links.ghosts.gather(state)?;
+        if problem.has_closed_region() { self.model.balance(comm, &fluxes, time) } else { Ok(()) }
     }
 
     /// Collective. Forms the residual at the state.
@@ -205,8 +166,9 @@ impl<'a, const N: usize> Equations<'a, N> {
                 let (nodes, residuals) = (&model.loops.parts[part], residuals.take(part));
                 totals.write(part, residuals);
                 model.border.add_residual::<N>(nodes, &model.state, residuals);
-                for (residual, volume) in residuals.iter_mut().zip(&model.volumes[nodes.clone()]) {
-                    residual.0[N - 1] -= model.expansion * volume;
+                for (residual, node) in residuals.iter_mut().zip(nodes.clone()) {
+                    residual.0[N - 1] -=
+                        model.expansions[model.piece.region(node)] * model.volumes[node];
                 }
                 let mut weighted = residuals.to_vec();
                 model.weigh_free(part, &mut weighted);

@@ -25,7 +25,9 @@
 //! # Ok::<(), haloflux::Error>(())
 //! ```
 
+mod balance;
 mod blueprint;
+mod body;
 mod boundary;
 mod conditions;
 mod config;
@@ -43,13 +45,15 @@ mod linear;
 mod model;
 mod newton;
 mod node;
+mod openings;
 mod problem;
 mod rehearsal;
 mod work;
 
 pub use config::{
-    Boundary, FemConfig, Forces, Initial, Inlet, Mode, Outlet, Preconditioner, Settings,
+    Boundary, FemConfig, Initial, Inlet, Mode, Outlet, Preconditioner, Profile, Settings,
 };
 pub use fem::Fem;
 pub use forces::Load;
+pub use haloflux_run::forces::Forces;
 pub use inspect::NodeState;

@@ -32,9 +32,9 @@ pub(crate) struct Model<const N: usize> {
     pub volumes: Vec<f64>,
     /// They bring all equations to one unit, and are near the inverse roots of the Jacobian's diagonal.
     pub weights: Vec<Four>,
-    /// The divergence that an enclosed flow's boundary values force on it.
-    pub expansion: f64,
-    /// The net flow behind it, over the boundary's speed times its area.
+    /// For each region, the divergence that its boundary values force on it if it is closed.
+    pub expansions: Vec<f64>,
+    /// The greatest net flow that the case gives a closed region, over its flows in and out.
     pub imbalance: f64,
 }
 
@@ -68,7 +68,7 @@ impl<const N: usize> Model<N> {
     /// In Pa.
     pub fn pressure(&self, node: usize) -> f64 {
         self.problem.density * pressure::<N>(&self.state[node])
-            + self.border.gauge.at(self.piece.points[node])
+            + self.border.gauge.at(&self.piece, node)
     }
 
     pub fn history_of(&self, part: usize) -> &[History] {

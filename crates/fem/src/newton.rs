@@ -220,24 +220,31 @@ impl<'a, const N: usize> Newton<'a, N> {
         self.equations.evaluate().map(drop)
     }
 
-    /// Collective. Gives the size of the change of velocity over that of the new one. In an enclosed
-    /// flow, it shifts the change of pressure so that the new mean is zero.
+    /// Collective. Gives the size of the change of velocity over that of the new one. In each closed
+    /// region, it shifts the change of pressure so that the new mean is zero.
     fn survey_change(&mut self) -> Result<f64> {
         let (model, change) = (&self.equations.model, &mut self.correction.change);
-        let sums = self.reducer.sums(&model.loops, 4, |part, sums| {
+        let is_closed = &model.problem.is_closed;
+        let sums = self.reducer.sums(&model.loops, 2 + 2 * is_closed.len(), |part, sums| {
             for node in model.loops.parts[part].clone() {
                 let square =
                     |values: &Four| velocity::<N>(values).iter().map(|value| value * value).sum();
                 let mut new = [model.state[node]];
                 add_multiple(&mut new, &change[node..], -1.0);
                 let terms = [square(&change[node]), square(&new[0]), pressure::<N>(&new[0]), 1.0];
-                sums.iter_mut()
-                    .zip(terms)
-                    .for_each(|(sum, term)| *sum += term * model.volumes[node]);
+                let own = 2 + 2 * model.piece.region(node);
+                for (place, term) in [0, 1, own, own + 1].into_iter().zip(terms) {
+                    sums[place] += term * model.volumes[node];
+                }
             }
         })?;
-        if model.problem.is_enclosed() {
-            model.loops.update(change, |_, change| change.0[N - 1] += sums[2] / sums[3]);
+        if model.problem.has_closed_region() {
+            model.loops.update(change, |node, change| {
+                let region = model.piece.region(node);
+                if is_closed[region] {
+                    change.0[N - 1] += sums[2 + 2 * region] / sums[3 + 2 * region];
+                }
+            });
         }
         Ok(if sums[0] < sums[1] { (sums[0] / sums[1]).sqrt() } else { 1.0 })
     }

@@ -3,13 +3,10 @@
 use haloflux_core::{Error, Result};
 use haloflux_mesh::{Census, MeshConfig, PART_NODES, Piece};
 use haloflux_run::Context;
-use haloflux_run::loads::force_axes;
-use haloflux_run::values::{
-    at_least, positive, positive_if_given, steps_in, vector_if_given, within,
-};
+use haloflux_run::values::{positive, positive_if_given, steps_in, within};
 
 use crate::conditions::{Condition, Drive, Formulas};
-use crate::{FemConfig, Forces, Mode, Preconditioner};
+use crate::{Boundary, FemConfig, Forces, Mode, Preconditioner};
 
 const MOST_RESTART: usize = 1000;
 
@@ -30,11 +27,13 @@ pub(crate) struct Problem {
     pub conditions: Vec<Condition>,
     /// For each patch, the name under which the case has its condition.
     pub names: Vec<String>,
-    /// For each patch, whether its forces count.
-    pub is_body: Vec<bool>,
+    /// For each patch, whether it is a `symmetry`, which is no part of a body.
+    pub is_mirror: Vec<bool>,
+    /// For each patch, whether `forces.on` names it, or without that key, whether it is a `wall`.
+    pub is_listed: Vec<bool>,
+    /// For each region, whether it lacks an outlet, so that nothing sets the level of its pressure.
+    pub is_closed: Vec<bool>,
     pub forces: Forces,
-    /// The directions of drag, lift and side force.
-    pub force_axes: [[f64; 3]; 3],
     pub mode: Mode,
     pub preconditioner: Preconditioner,
     pub restart: usize,
@@ -61,16 +60,24 @@ fn part_nodes(config: &FemConfig, census: &Census) -> usize {
 }
 
 pub(crate) fn mesh_of(config: &FemConfig) -> MeshConfig {
-    config.mesh.clone().in_simplices()
+    let is_open = |kind: &Boundary| matches!(kind, Boundary::Inlet(_) | Boundary::Outlet(_));
+    let walls = config.boundaries.iter().filter(|(_, kind)| !is_open(kind));
+    config.mesh.clone().with_walls(walls.map(|(name, _)| name.clone())).in_simplices()
 }
 
 impl Problem {
     pub fn new(config: &FemConfig, census: Census) -> Result<Self> {
         let (fem, dimensions) = (&config.fem, census.size.dimensions);
         let assigned = census.assign(&config.boundaries)?;
-        let drive = Drive::of(config.boundaries.values());
-        let condition = |&(name, kind): &(&str, _)| Condition::new(name, kind, dimensions, drive);
-        let conditions: Vec<_> = assigned.iter().map(condition).collect::<Result<_>>()?;
+        let mut kinds = vec![Vec::new(); census.regions()];
+        let placed = || census.patches.iter().zip(&assigned);
+        placed().for_each(|(patch, &(_, kind))| kinds[patch.region].push(kind));
+        let drives = Vec::from_iter(kinds.iter().map(|own| Drive::of(own.iter().copied())));
+        let conditions = placed()
+            .map(|(patch, (name, kind))| {
+                Condition::new(name, kind, dimensions, drives[patch.region])
+            })
+            .collect::<Result<Vec<_>>>()?;
         let time_step = positive_if_given("fem.time_step", fem.time_step)?;
         let usual_drop = if time_step.is_some() { 4.0 } else { 8.0 };
         // Multigrid seldom needs over 20 iterations, and where it does, a restart would undo them.
@@ -91,14 +98,13 @@ impl Problem {
             )?,
             initial_pressure: Formulas::scalar("fem.initial.pressure", &fem.initial.pressure),
             names: assigned.iter().map(|(name, _)| (*name).to_owned()).collect(),
-            is_body: body(&fem.forces, &census, &conditions)?,
+            is_mirror: assigned.iter().map(|(_, kind)| **kind == Boundary::Symmetry).collect(),
+            is_listed: listed(&fem.forces, &census, &conditions)?,
+            is_closed: kinds
+                .iter()
+                .map(|own| !own.iter().any(|kind| matches!(kind, Boundary::Outlet(_))))
+                .collect(),
             forces: fem.forces.clone(),
-            force_axes: force_axes(
-                [&fem.forces.drag, &fem.forces.lift],
-                [1.0, 0.0, 0.0],
-                dimensions,
-            )
-            .map_err(|error| error.within("fem"))?,
             mode: fem.mode,
             preconditioner: fem.preconditioner,
             restart: count(
@@ -130,13 +136,8 @@ impl Problem {
         self.census.size.dimensions
     }
 
-    /// Whether nothing sets the level of the pressure.
-    pub fn is_enclosed(&self) -> bool {
-        !self.conditions.iter().any(Condition::is_outlet)
-    }
-
-    pub fn has_body(&self) -> bool {
-        self.is_body.contains(&true)
+    pub fn has_closed_region(&self) -> bool {
+        self.is_closed.contains(&true)
     }
 
     /// Whether a matrix is assembled, to be kept or to be coarsened.
@@ -144,20 +145,19 @@ impl Problem {
         self.mode == Mode::Sparse || self.preconditioner == Preconditioner::Multigrid
     }
 
-    pub fn boundary_formulas(&self) -> impl Iterator<Item = &Formulas> {
-        self.conditions.iter().flat_map(|condition| match condition {
-            Condition::Inlet(velocity) | Condition::Moving(velocity) => vec![velocity],
-            Condition::Outlet { pressure, traction, .. } => vec![pressure, traction],
-            Condition::Wall | Condition::Slip => Vec::new(),
-        })
-    }
-
     fn require_a_steady_state(&self) -> Result<()> {
-        let mut formulas = self.boundary_formulas().chain([&self.force]);
-        if let Some(Formulas { key, .. }) = formulas.find(|formulas| formulas.vary_in_time()) {
+        let mut conditions = self.conditions.clone();
+        let formulas = conditions.iter_mut().flat_map(Condition::formulas_mut).map(|own| &*own);
+        if let Some(Formulas { key, .. }) =
+            formulas.chain([&self.force]).find(|own| own.vary_in_time())
+        {
             return Err(Error::setting(key, "it has t in it, so the case needs `fem.time_step`"));
         }
-        if !self.is_enclosed() && !self.conditions.iter().any(Condition::fixes_velocity) {
+        let mut is_held = self.is_closed.clone();
+        for (patch, condition) in self.census.patches.iter().zip(&self.conditions) {
+            is_held[patch.region] |= condition.fixes_velocity();
+        }
+        if is_held.contains(&false) {
             let problem = "with only `slip` and `outlet`, nothing holds the fluid back, and a steady \
                 flow could have any speed: it needs a `wall`, an `inlet` or a `velocity`";
             return Err(Error::setting("boundaries", problem));
@@ -174,13 +174,8 @@ fn last_step(time_step: Option<f64>, end_time: Option<f64>) -> Result<Option<u64
     }
 }
 
-fn body(forces: &Forces, census: &Census, conditions: &[Condition]) -> Result<Vec<bool>> {
-    for (key, value) in [("speed", forces.speed), ("length", forces.length), ("area", forces.area)]
-    {
-        positive_if_given(&format!("fem.forces.{key}"), value)?;
-    }
-    at_least("fem.forces.from", forces.from.unwrap_or(0.0), 0.0)?;
-    vector_if_given("fem.forces.center", &forces.center, census.size.dimensions)?;
+fn listed(forces: &Forces, census: &Census, conditions: &[Condition]) -> Result<Vec<bool>> {
+    forces.validate(census.size.dimensions).map_err(|error| error.within("fem"))?;
     match &forces.on {
         None => Ok(conditions.iter().map(|kind| *kind == Condition::Wall).collect()),
         Some(names) => census.select(names, "fem.forces.on"),

@@ -83,7 +83,8 @@ fn outline(
     context: &Context,
     survey: Option<Range<usize>>,
 ) -> Result<Outline<'static>> {
-    let mut problem = Problem::new(config, config.mesh.census(context.comm, &context.inputs)?)?;
+    let mut problem =
+        Problem::new(config, config.walled_mesh().census(context.comm, &context.inputs)?)?;
     if let Some(levels) = survey {
         problem = problem.surveying(levels);
     }

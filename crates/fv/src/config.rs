@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use haloflux_mesh::MeshConfig;
 use haloflux_run::Expression;
+use haloflux_run::forces::Forces;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -33,6 +34,14 @@ impl FvConfig {
     ) -> Self {
         let boundaries = boundaries.into_iter().map(|(name, kind)| (name.to_owned(), kind));
         Self { fv: Settings::default(), flow, mesh: mesh.into(), boundaries: boundaries.collect() }
+    }
+
+    /// The mesh, cut open along any walls that lie between its cells.
+    pub(crate) fn walled_mesh(&self) -> MeshConfig {
+        let is_wall =
+            |kind: &Boundary| matches!(kind, Boundary::Wall | Boundary::Slip | Boundary::Symmetry);
+        let walls = self.boundaries.iter().filter(|(_, kind)| is_wall(kind));
+        self.mesh.clone().with_walls(walls.map(|(name, _)| name.clone()))
     }
 }
 
@@ -79,20 +88,6 @@ impl Default for Settings {
             forces: Forces::default(),
         }
     }
-}
-
-/// How forces are measured.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Forces {
-    /// The boundaries whose forces count. Default: every `wall` and `slip`.
-    pub on: Option<Vec<String>>,
-    /// The area of the coefficients. Default: `flow.length` in 2D, and its square in 3D.
-    pub area: Option<f64>,
-    /// The point about which the moment is taken. Default: a quarter of `flow.length` along x.
-    #[serde(alias = "centre")]
-    pub center: Option<Vec<f64>>,
 }
 
 /// The convective flux.
@@ -157,7 +152,7 @@ pub struct Flow {
     /// The angle of sideslip in 3D, in degrees.
     #[serde(default)]
     pub sideslip: f64,
-    /// The axis of lift at no incidence. Default: y in 2D, z in 3D.
+    /// The axis of lift at no incidence. Default: y in 2D. In 3D it is z, unless the mesh shows that it is y.
     pub up: Option<Up>,
     /// The Reynolds number of `length`, for laminar flow. Without it, the gas has no friction.
     pub reynolds: Option<f64>,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use haloflux_io::space::Bounds;
+use haloflux_run::phrases::point;
 use haloflux_run::{Description, SolverConfig};
 
 use crate::problem::{Condition, Problem};
@@ -35,12 +36,19 @@ pub(crate) fn describe(
         ("flux", flux(config, problem)),
         ("smoother", format!("{smoother}, CFL {}", problem.cfl)),
     ];
-    let has_body = problem.has_body();
+    let has_body = problem.has_body;
     let body_length = known.filter(|_| has_body).map(|(_, body)| body.edges()[0]);
     if let Some(body_length) = body_length {
-        let (length, area) = (problem.stream.length, problem.stream.area);
+        let (length, area) = (problem.stream.chord, problem.stream.area);
+        facts.push(("body", problem.census.names_of(&problem.is_measured)));
         let body = format!("the body spans {} along x", body_length as f32);
-        facts.push(("references", format!("length {length}, area {area}; {body}")));
+        let lift = point(&problem.stream.axes[1][..problem.dimensions()]);
+        facts.push((
+            "references",
+            format!("length {length}, area {area}; {body}; lift along {lift}"),
+        ));
+    } else if known.is_some() && problem.has_surface() {
+        facts.push(("body", "none but the duct's own walls, so there are no coefficients".into()));
     }
     if let Some((levels @ [_, _, ..], _)) = known {
         let nodes = Vec::from_iter(levels.iter().map(usize::to_string)).join(", ");
@@ -55,7 +63,9 @@ pub(crate) fn describe(
     description.constants.extend(config.flow.reynolds.map(|reynolds| ("reynolds", reynolds)));
     description.constants.extend(has_body.then_some(("reference_area", problem.stream.area)));
     description.monitor = "residual_drop".into();
-    description.attachments.extend(surface_files::FILES.into_iter().filter(|_| has_body));
+    description
+        .attachments
+        .extend(surface_files::FILES.into_iter().filter(|_| problem.has_surface()));
     description.tolerance_key = Some("fv.residual_drop");
     description
 }
@@ -65,7 +75,9 @@ fn flow(config: &FvConfig, problem: &Problem) -> String {
     let (flow, stream) = (&config.flow, &problem.stream);
     let mut text = format!("Mach {}, alpha {}", flow.mach, flow.alpha);
     if problem.dimensions() == 3 {
-        let up = if stream.up[1] == 0.0 { "z" } else { "y" };
+        // At no angle, an axis that the mesh shows changes nothing of the flow.
+        let is_moot = flow.up.is_none() && flow.alpha == 0.0 && flow.sideslip == 0.0;
+        let up = if stream.up[1] == 0.0 || is_moot { "z" } else { "y" };
         text += &format!(", sideslip {}, {up} up", flow.sideslip);
     }
     text += &format!(", gamma {}", stream.gas.gamma);
@@ -109,10 +121,14 @@ fn warnings(config: &FvConfig, problem: &Problem, body_length: Option<f64>) -> V
         ),
         (is_jst && config.fv.limiter == Limiter::None, "JST has no use for `fv.limiter`"),
         (
-            flow.length.or(config.fv.forces.area).is_none()
+            flow.length.or(config.fv.forces.area).or(config.fv.forces.length).is_none()
                 && body_length.is_some_and(|length| !USUAL_BODY_LENGTHS.contains(&length)),
             "the body is far from 1 long, so the coefficients and the Reynolds number need \
              `flow.length`, in the mesh's units",
+        ),
+        (
+            config.fv.forces.from.is_some() || config.fv.forces.every > 0,
+            "a steady flow has no use for `fv.forces.from` or `fv.forces.every`",
         ),
         (!has_far_field, "no boundary is a `farfield`, so nothing keeps the stream going"),
     ];

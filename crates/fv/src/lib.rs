@@ -23,6 +23,7 @@
 //! ```
 
 mod blueprint;
+mod body;
 mod config;
 mod description;
 mod fields;
@@ -45,9 +46,9 @@ mod surface_files;
 mod work;
 
 pub use config::{
-    Boundary, Cycle, Flow, Flux, Forces, FvConfig, GasState, Limiter, Outlet, Settings, Smoother,
-    Up,
+    Boundary, Cycle, Flow, Flux, FvConfig, GasState, Limiter, Outlet, Settings, Smoother, Up,
 };
 pub use fields::NodeState;
+pub use haloflux_run::forces::Forces;
 pub use solver::Fv;
 pub use surface::{Coefficients, SurfacePoint};

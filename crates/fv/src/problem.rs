@@ -27,8 +27,10 @@ pub(crate) struct Problem {
     pub conditions: Vec<Condition>,
     /// For each patch, the name under which the case has its condition.
     pub names: Vec<String>,
-    /// For each patch, whether its forces count.
-    pub is_body: Vec<bool>,
+    /// For each patch, whether its forces count: the body's, or if there is none, every wall's.
+    pub is_measured: Vec<bool>,
+    /// Whether there are coefficients. It is known once the mesh is set up.
+    pub has_body: bool,
     pub initial: GivenGas,
     /// On the finest level.
     pub convection: Convection,
@@ -68,7 +70,8 @@ impl Problem {
         let cfl = method.cfl.unwrap_or(usual_cfl(method.smoother, convection, stream.mach));
         Ok(Self {
             names: assigned.iter().map(|(name, _)| (*name).to_owned()).collect(),
-            is_body: body(config, &census, &conditions)?,
+            is_measured: walls(config, &census, &conditions)?,
+            has_body: false,
             initial: GivenGas::new("fv.initial".into(), &method.initial, &stream, dimensions)?,
             convection,
             smoother: method.smoother,
@@ -95,8 +98,8 @@ impl Problem {
         self.census.size.dimensions
     }
 
-    pub fn has_body(&self) -> bool {
-        self.is_body.contains(&true)
+    pub fn has_surface(&self) -> bool {
+        self.is_measured.contains(&true)
     }
 
     pub fn scheme(&self, level: usize) -> Scheme {
@@ -122,7 +125,7 @@ fn convection(config: &FvConfig) -> Result<Convection> {
     })
 }
 
-fn body(config: &FvConfig, census: &Census, conditions: &[Condition]) -> Result<Vec<bool>> {
+fn walls(config: &FvConfig, census: &Census, conditions: &[Condition]) -> Result<Vec<bool>> {
     let is_solid = |kind: &Condition| matches!(kind, Condition::NoSlip | Condition::Slip);
     match &config.fv.forces.on {
         None => Ok(conditions.iter().map(is_solid).collect()),

@@ -1,7 +1,8 @@
 //! The free stream.
 
 use haloflux_core::{Error, Result};
-use haloflux_io::space::{cross, scaled, sum};
+use haloflux_io::space::{Bounds, cross, scaled, sum};
+use haloflux_run::forces::{Direction, Scene};
 use haloflux_run::loads::side_axis;
 use haloflux_run::values::{positive, vector_if_given, within};
 
@@ -18,11 +19,18 @@ pub(crate) struct Stream {
     pub dimensions: usize,
     pub mach: f64,
     pub gas: Gas,
+    /// The unit vector along which it runs.
+    pub direction: [f64; 3],
     /// The directions of drag, lift and side force.
     pub axes: [[f64; 3]; 3],
     /// That of lift at no incidence.
     pub up: [f64; 3],
+    /// The length of the Reynolds number.
     pub length: f64,
+    /// The length of the moment.
+    pub chord: f64,
+    /// The speed of the coefficients, over the free stream's.
+    pub speed: f64,
     pub area: f64,
     pub moment_center: [f64; 3],
 }
@@ -35,7 +43,11 @@ impl Stream {
         if dimensions == 2 && sideslip != 0.0 {
             return Err(Error::setting("flow.sideslip", "a 2D mesh has no sideslip"));
         }
-        let up = match (flow.up, dimensions) {
+        let in_table = |error: Error| error.within("fv");
+        forces.validate(dimensions).map_err(in_table)?;
+        let named_up = forces.up.iter().flat_map(|up| up.vector("", dimensions)).next();
+        let named_up = named_up.filter(|up| up[1] > 0.0 && up[2] == 0.0).map(|_| Up::Y);
+        let up = match (flow.up.or(named_up), dimensions) {
             (Some(Up::Z), 2) => return Err(Error::setting("flow.up", "a 2D mesh has no z")),
             (Some(Up::Y), _) | (None, 2) => [0.0, 1.0, 0.0],
             _ => [0.0, 0.0, 1.0],
@@ -46,17 +58,35 @@ impl Stream {
         let (level, lift) = (turned(ALONG, up, alpha), turned(up, ALONG, -alpha));
         let side = side_axis(ALONG, up);
         let length = positive("flow.length", flow.length.unwrap_or(1.0))?;
-        let usual_area = if dimensions == 2 { length } else { length * length };
+        let chord = forces.length.unwrap_or(length);
+        let usual_area = if dimensions == 2 { chord } else { chord * chord };
+        let own_axes = [turned(level, side, sideslip), lift, turned(side, level, -sideslip)];
+        let mut scene = Scene::new(dimensions, Bounds::of([[0.0; 3]]));
+        scene.stream = Some(own_axes[0]);
+        // An `up` that only names the axis of `alpha` leaves the stream's own lift, at any angle.
+        let is_own_up = |given: &Direction| given.vector("", dimensions).is_ok_and(|own| own == up);
+        let axes =
+            match (&forces.drag, &forces.lift, forces.up.as_ref().filter(|up| !is_own_up(up))) {
+                (None, None, None) => own_axes,
+                _ => {
+                    let mut forces = forces.clone();
+                    forces.up.get_or_insert(Direction::Vector(up[..dimensions].into()));
+                    forces.axes(&scene).map_err(in_table)?
+                }
+            };
         let moment_center = vector_if_given("fv.forces.center", &forces.center, dimensions)?
-            .unwrap_or(scaled(ALONG, 0.25 * length));
+            .unwrap_or(scaled(ALONG, 0.25 * chord));
         Ok(Self {
             dimensions,
             mach,
             gas: gas(flow, length)?,
-            axes: [turned(level, side, sideslip), lift, turned(side, level, -sideslip)],
+            direction: own_axes[0],
+            axes,
+            chord,
+            speed: forces.speed.unwrap_or(1.0),
             up,
             length,
-            area: positive("fv.forces.area", forces.area.unwrap_or(usual_area))?,
+            area: forces.area.unwrap_or(usual_area),
             moment_center,
         })
     }
@@ -79,7 +109,7 @@ impl Stream {
     }
 
     pub fn primitives(&self) -> [f64; 5] {
-        let [u, v, w] = scaled(self.axes[0], self.mach);
+        let [u, v, w] = scaled(self.direction, self.mach);
         [1.0, u, v, w, self.pressure()]
     }
 }

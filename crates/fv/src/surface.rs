@@ -87,12 +87,12 @@ impl Coefficients {
             let force = difference(friction, scaled(*normal, *cp));
             let moment = cross(difference(*point, stream.moment_center), force);
             let [drag, lift, side] = stream.axes.map(|axis| dot(force, axis));
-            let pitch = dot(moment, stream.span()) / stream.length;
+            let pitch = dot(moment, stream.span()) / stream.chord;
             let terms = [drag, dot(friction, stream.axes[0]), lift, side, pitch];
             sums.iter_mut().zip(terms).for_each(|(sum, term)| sum.add(term));
         }
-        let [cd, cd_friction, cl, cs, cm] =
-            ExactSum::totals(sums, comm)?.map(|sum| sum / stream.area);
+        let [cd, cd_friction, cl, cs, cm] = ExactSum::totals(sums, comm)?
+            .map(|sum| sum / (stream.area * stream.speed * stream.speed));
         Ok(Self { cd, cd_friction, cl, cs, cm })
     }
 }

@@ -68,7 +68,7 @@ pub(crate) fn sections(
     cp: impl Fn(usize) -> f64,
 ) -> Result<Vec<Panel>> {
     let axis = if problem.stream.up[1] == 0.0 { 1 } else { 2 };
-    let faces = piece.faces.iter().filter(|face| problem.is_body[face.patch as usize]);
+    let faces = piece.faces.iter().filter(|face| problem.is_measured[face.patch as usize]);
     let edges = faces.flat_map(|face| {
         let corners = face.corners();
         (0..corners.len()).map(|nth| [nth, (nth + 1) % corners.len()].map(|n| corners[n] as usize))

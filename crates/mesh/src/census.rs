@@ -21,6 +21,20 @@ const NO_GROUPS_HINT: &str = "\nnote: its faces are in no physical group. Gmsh l
 pub struct Patch {
     /// One or more.
     pub names: Vec<String>,
+    /// The connected region of the mesh that it bounds. This and the next two are known once the
+    /// mesh is shared out, which also gives each connected piece of a patch a patch of its own.
+    pub region: usize,
+    /// Whether it lies on the box round the mesh, or reaches across that along two axes.
+    pub is_outer: bool,
+    /// The patches with which it shares a node.
+    pub neighbours: BTreeSet<usize>,
+}
+
+impl Patch {
+    pub(crate) fn new(names: impl IntoIterator<Item = String>) -> Self {
+        let names = names.into_iter().collect();
+        Self { names, region: 0, is_outer: false, neighbours: BTreeSet::new() }
+    }
 }
 
 /// A mesh without its nodes and cells.
@@ -45,6 +59,19 @@ impl Census {
         serde_json::from_slice(&bytes).map_err(failed)
     }
 
+    /// The number of its connected regions, once it is shared out.
+    pub fn regions(&self) -> usize {
+        self.patches.iter().map(|patch| patch.region + 1).max().unwrap_or(1)
+    }
+
+    /// The names of the chosen patches, in their order. Checkpoints hold these words.
+    pub fn names_of(&self, is_chosen: &[bool]) -> String {
+        let chosen = self.patches.iter().zip(is_chosen).filter(|pair| *pair.1);
+        let mut names = Vec::from_iter(chosen.map(|(patch, _)| patch.names.join("+")));
+        names.dedup();
+        names.join(", ")
+    }
+
     /// The names of its boundaries, in the alphabet's order.
     pub fn names(&self) -> Vec<&str> {
         let names = self.patches.iter().flat_map(|patch| &patch.names).map(String::as_str);
@@ -58,7 +85,11 @@ impl Census {
         let hint = if names.iter().all(is_entity) { NO_GROUPS_HINT } else { "" };
         let problem = match self.inner_names.iter().any(|inner| inner == name) {
             _ if names.contains(&name) => return Ok(()),
-            true => format!("`{name}` has no face on the boundary; these do: {}", listed(&names)),
+            true => format!(
+                "`{name}` has no face on the boundary, and only a wall can lie between two cells; \
+                 the boundaries are {}",
+                listed(&names)
+            ),
             false => format!("the mesh has no boundary `{name}`{}{hint}", suggest(name, &names)),
         };
         Err(Error::setting(key, problem))

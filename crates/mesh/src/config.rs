@@ -40,6 +40,8 @@ pub struct MeshConfig {
     pub part_nodes: Option<usize>,
     #[serde(skip)]
     is_split: bool,
+    #[serde(skip)]
+    walls: Vec<String>,
 }
 
 impl MeshConfig {
@@ -51,6 +53,12 @@ impl MeshConfig {
     /// The same generator with these cells.
     pub fn of_shape(self, shape: CellShape) -> Self {
         Self { shape: Some(shape), ..self }
+    }
+
+    /// The same mesh, in which the faces between two cells that have one of these names are a
+    /// boundary on both sides. A solver calls it with the names of its case's walls.
+    pub fn with_walls(self, names: impl IntoIterator<Item = String>) -> Self {
+        Self { walls: names.into_iter().collect(), ..self }
     }
 
     /// The same mesh in triangles or tets alone. Other cells are split, after any refinement.
@@ -101,7 +109,11 @@ impl MeshConfig {
             Some(file) => {
                 let census = comm.on_root(|| {
                     let mesh = read(file, inputs)?;
-                    let census = Census { size: self.refined_size(mesh.size())?, ..mesh.census() };
+                    let census = match mesh.has_baffles(&self.walls) {
+                        true => mesh.clone().with_baffles(&self.walls).census(),
+                        false => mesh.census(),
+                    };
+                    let census = Census { size: self.refined_size(census.size)?, ..census };
                     inputs.keep(file, mesh);
                     Ok(census)
                 })?;
@@ -120,7 +132,8 @@ impl MeshConfig {
             Some(file) => {
                 let mesh = read(file, inputs)?;
                 self.refined_size(mesh.size())?;
-                (0..self.refine).try_fold(mesh, |mesh, _| mesh.refined()?.sound())?
+                let mesh = (0..self.refine).try_fold(mesh, |mesh, _| mesh.refined()?.sound())?;
+                mesh.with_baffles(&self.walls)
             }
         };
         if self.is_split { mesh.into_simplices().sound() } else { Ok(mesh) }

@@ -54,9 +54,9 @@ impl Draft {
             (faces, clash) = skin(&self.cells, self.points.len());
         }
         let fault = flat_cell.or(clash.map(|clash| self.describe(clash)));
-        let (patches, groups) = self.name_faces(&mut faces);
+        let (patches, groups, inner_faces) = self.name_faces(&mut faces);
         let Self { points, cells, .. } = self;
-        Ok(Mesh { dimensions, points, cells, faces, patches, groups, fault })
+        Ok(Mesh { dimensions, points, cells, faces, patches, groups, inner_faces, fault })
     }
 
     fn label(&self, (shape, nth): (Shape, usize)) -> String {
@@ -141,18 +141,22 @@ impl Draft {
         self.cells.counts() != before
     }
 
-    /// Gives each face of the skin the patch of its names.
-    fn name_faces(&self, faces: &mut [Face]) -> (Vec<Patch>, Vec<Group>) {
+    /// Gives each face of the skin the patch of its names. Also gives the other named faces.
+    fn name_faces(&self, faces: &mut [Face]) -> (Vec<Patch>, Vec<Group>, Vec<Face>) {
         let places: HashMap<_, _> = faces.iter().map(Face::key).zip(0..).collect();
         let group = |name: &String| Group { name: name.clone(), faces: 0, inner_faces: 0 };
         let mut groups = Vec::from_iter(self.names.iter().map(group));
         let (mut names_of, mut seen) = (vec![Vec::new(); faces.len()], HashSet::default());
+        let mut inner = Vec::new();
         for mark in self.marks.iter().filter(|mark| seen.insert((mark.key(), mark.patch))) {
             let group = &mut groups[mark.patch as usize];
             group.faces += 1;
             match places.get(&mark.key()) {
                 Some(&place) => Vec::push(&mut names_of[place], mark.patch),
-                None => group.inner_faces += 1,
+                None => {
+                    group.inner_faces += 1;
+                    inner.extend(Some(*mark).filter(|mark| !mark.corners().contains(&(NONE - 1))));
+                }
             }
         }
         names_of.iter_mut().for_each(|names| names.sort_unstable());
@@ -162,10 +166,10 @@ impl Draft {
             face.patch = kinds.partition_point(|kind| *kind < names) as u32;
         }
         let patch = |kind: &Vec<u32>| match kind[..] {
-            [] => Patch { names: vec![UNNAMED.into()] },
-            _ => Patch { names: kind.iter().map(|&n| self.names[n as usize].clone()).collect() },
+            [] => Patch::new([UNNAMED.into()]),
+            _ => Patch::new(kind.iter().map(|&n| self.names[n as usize].clone())),
         };
-        (kinds.into_iter().map(patch).collect(), groups)
+        (kinds.into_iter().map(patch).collect(), groups, inner)
     }
 }
 

@@ -19,9 +19,12 @@
 //! # Ok::<(), haloflux_core::Error>(())
 //! ```
 
+mod baffles;
+mod body;
 mod buckets;
 mod cells;
 mod census;
+mod components;
 mod config;
 mod draft;
 mod dual;
@@ -30,17 +33,20 @@ mod generate;
 mod lines;
 mod mesh;
 mod parts;
+mod patch_sums;
 mod piece;
 mod portion;
 mod read;
 mod refine;
 mod scatter;
+mod sets;
 mod sharing;
 mod simplices;
 mod size;
 mod skin;
 mod sweep;
 
+pub use body::Role;
 pub use buckets::Buckets;
 pub use cells::{Cells, Face};
 pub use census::{Census, Patch, UNNAMED};
@@ -54,5 +60,6 @@ pub use parts::PART_NODES;
 pub use piece::Piece;
 pub use portion::Portion;
 pub use scatter::{ScatterAdd, Totals};
+pub use sets::DisjointSets;
 pub use size::Size;
 pub use sweep::{Gather, Sweep};

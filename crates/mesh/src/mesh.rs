@@ -36,6 +36,8 @@ pub struct Mesh {
     pub patches: Vec<Patch>,
     /// The named groups of faces.
     pub groups: Vec<Group>,
+    /// The named faces that are not on the boundary. The `patch` of each is the place of its group.
+    pub(crate) inner_faces: Vec<Face>,
     /// Why no solver can use it, if none can: a cell that is flat, or two that overlap.
     pub fault: Option<String>,
 }

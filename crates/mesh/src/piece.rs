@@ -34,11 +34,18 @@ pub struct Piece {
     pub cell_ids: Vec<u32>,
     /// The boundary faces that touch an owned node.
     pub faces: Vec<Face>,
+    /// The connected region of each node. Empty if the mesh has only one.
+    regions: Vec<u32>,
 }
 
 impl Piece {
     /// Collective. Cuts rank 0's `mesh` into parts, and hands them out.
-    pub fn distribute(comm: &dyn Comm, mesh: Option<Mesh>, part_nodes: usize) -> Result<Self> {
+    pub fn distribute(comm: &dyn Comm, mut mesh: Option<Mesh>, part_nodes: usize) -> Result<Self> {
+        let regions = mesh.as_mut().map(|mesh| {
+            let (regions, count) = mesh.regions();
+            mesh.separate_patches(&regions);
+            if count > 1 { regions } else { Vec::new() }
+        });
         let census = Census::broadcast(comm, mesh.as_ref().map(Mesh::census))?;
         let mut root = mesh.map(|mesh| Sharing::new(mesh, part_nodes, comm.size()));
         let (mut cells, mut cell_ids) = (Cells::default(), Vec::new());
@@ -58,8 +65,13 @@ impl Piece {
         };
         cells.nodes_mut().for_each(|node| *node = place(*node));
         let faces = hand_out(comm, root.map(Sharing::faces))?;
+        let regions = match census.regions() {
+            1 => Vec::new(),
+            _ => hand_out(comm, root.zip(regions).map(|(root, regions)| root.of_nodes(&regions)))?,
+        };
         Ok(Self {
             census,
+            regions,
             parts: own.map(|part| starts[part] - first..starts[part + 1] - first).collect(),
             points: hand_out(comm, root.map(Sharing::points))?,
             ids: hand_out(comm, root.map(Sharing::ids))?,
@@ -73,6 +85,12 @@ impl Piece {
     /// The number of nodes that the rank owns.
     pub fn owned(&self) -> usize {
         self.parts.last().map_or(0, |part| part.end)
+    }
+
+    /// The connected region of the mesh that a node is in.
+    #[inline]
+    pub fn region(&self, node: usize) -> usize {
+        self.regions.get(node).map_or(0, |&region| region as usize)
     }
 
     /// The [`ids`](Self::ids) of the nodes that the rank owns.

@@ -81,9 +81,14 @@ impl Mesh {
             let is_group = |name: &&String| self.groups.iter().any(|group| group.name == **name);
             Vec::from_iter(patch.names.iter().filter(is_group).map(|name| draft.name(name)))
         }));
-        for face in &self.faces {
+        let inner_groups =
+            self.inner_faces.iter().map(|face| &self.groups[face.patch as usize].name);
+        let inner_groups = Vec::from_iter(inner_groups.map(|name| [draft.name(name)]));
+        let outer = self.faces.iter().map(|face| (face, &groups_of[face.patch as usize][..]));
+        let inner = self.inner_faces.iter().zip(inner_groups.iter().map(|group| &group[..]));
+        for (face, groups) in outer.chain(inner) {
             for child in &tables[Shape::of_face(face.corners().len()) as usize] {
-                for &group in &groups_of[face.patch as usize] {
+                for &group in groups {
                     let corners = child.iter().map(|&corners| nodes.at(face.corners(), corners));
                     draft.marks.push(Face::new(corners, group));
                 }

@@ -110,6 +110,11 @@ impl Sharing {
     }
 
     pub fn points(&self) -> Vec<Vec<[f64; 3]>> {
-        self.per_node(|ordinal| self.mesh.points[self.ids[ordinal] as usize])
+        self.of_nodes(&self.mesh.points)
+    }
+
+    /// The `values` of the whole mesh's nodes, which are in the order of its file.
+    pub fn of_nodes<T: Copy>(&self, values: &[T]) -> Vec<Vec<T>> {
+        self.per_node(|ordinal| values[self.ids[ordinal] as usize])
     }
 }

@@ -46,6 +46,8 @@ pub struct LoadHistory {
     pub values: Vec<f64>,
     width: usize,
     every: u64,
+    /// The file has one of so many samples.
+    stride: usize,
     /// The samples that are in the file.
     reported: usize,
 }
@@ -56,7 +58,12 @@ impl LoadHistory {
 
     /// For samples of `width` numbers, `every` so many steps.
     pub fn new(width: usize, every: u64) -> Self {
-        Self { values: Vec::new(), width, every, reported: 0 }
+        Self { values: Vec::new(), width, every, stride: 1, reported: 0 }
+    }
+
+    /// The same history, whose file lists only the last of every so many samples.
+    pub fn listing_every(self, samples: u64) -> Self {
+        Self { stride: samples as usize, ..self }
     }
 
     /// The oldest first.
@@ -76,7 +83,8 @@ impl LoadHistory {
                 String::from_iter(columns(sample).iter().map(|value| format!(",{value:?}")));
             format!("{},{:?}{cells}\n", nth * self.every, (nth * self.every) as f64 * time_step)
         };
-        let lines = (1..).zip(self.samples()).skip(self.reported).map(line).collect();
+        let new = (1..).zip(self.samples()).skip(self.reported);
+        let lines = new.filter(|(nth, _)| nth % self.stride as u64 == 0).map(line).collect();
         self.reported = self.samples().len();
         lines
     }

@@ -14,9 +14,9 @@ use crate::node::{joined, multiple, pressure, velocity};
 use crate::problem::Problem;
 
 /// Slip faces whose normals have a smaller cosine meet in an edge. It is that of 40°.
-const EDGE_COSINE: f64 = 0.766;
+pub(super) const EDGE_COSINE: f64 = 0.766;
 /// A further normal counts if it has more than this share that the others lack.
-const LEAST_NEW_SHARE: f64 = 0.1;
+pub(super) const LEAST_NEW_SHARE: f64 = 0.1;
 /// The diagonal of a held direction, over that which it would have had. Its size matters only on
 /// coarse levels, which add it to free ones.
 const HELD_DIAGONAL: f64 = 1e-3;

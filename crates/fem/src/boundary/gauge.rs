@@ -1,51 +1,121 @@
-//! The pressure from which that of the state is counted.
+//! The pressure of the fluid at rest: that on the outlets, and that from which the state's is counted.
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
-use haloflux_core::reduce::Peak;
-use haloflux_io::space::dot;
-use haloflux_mesh::Piece;
+use haloflux_io::space::{difference, dot, length, scaled, sum};
+use haloflux_mesh::{DisjointSets, Piece};
 
+use super::fluxes::{Flux, Surface};
 use super::sides::Touch;
 use crate::conditions::Condition;
 use crate::problem::Problem;
 
-/// That of the fluid at rest, in Pa. An atmosphere, or the fluid's weight, would swamp a slow flow's.
-#[derive(Clone, Copy, Debug)]
+/// Outlets that touch are one opening if their normals have a greater cosine.
+const SAME_WAY: f64 = 0.5;
+
+/// In Pa. An atmosphere, or the fluid's weight, would swamp a slow flow's pressure.
+#[derive(Clone, Debug)]
 pub(crate) struct Gauge {
-    /// At the origin.
-    pub level: f64,
+    /// At the origin, for each region.
+    pub levels: Vec<f64>,
     /// It balances the components of the force that are constant.
     pub gradient: [f64; 3],
+    /// For each hydrostatic outlet, the point at which its pressure is the given one.
+    datums: Vec<Option<[f64; 3]>>,
 }
 
 impl Gauge {
-    /// Collective. Its level is the middle of those that the outlets ask for at the start.
+    /// Collective. A region's level is the middle of those that its outlets ask for at the start.
     pub fn new(
         comm: &dyn Comm,
-        problem: &Problem,
-        piece: &Piece,
+        (problem, piece): (&Problem, &Piece),
         touches: &[Touch],
+        (surfaces, settled): (&[Surface], &[Flux]),
     ) -> Result<Self> {
-        let (gradient, [mut highest, mut lowest]) =
-            (problem.force.constants(), [(); 2].map(|()| Peak::default()));
-        comm.agree(touches.iter().try_for_each(|touch| {
-            if let Condition::Outlet { pressure, .. } = &problem.conditions[touch.patch] {
-                let point = piece.points[touch.node];
-                let level = pressure.at(point, 0.0)?[0] - dot(gradient, point);
-                highest.offer(level, 0);
-                lowest.offer(-level, 0);
-            }
-            Ok(())
-        }))?;
-        let range = highest.global(comm)?.zip(lowest.global(comm)?);
-        Ok(Self {
-            level: range.map_or(0.0, |(highest, lowest)| 0.5 * (highest.0 - lowest.0)),
-            gradient,
-        })
+        let mut gauge = Self {
+            levels: vec![0.0; problem.census.regions()],
+            gradient: problem.force.constants(),
+            datums: datums(problem, surfaces, settled),
+        };
+        for region in (0..gauge.levels.len()).filter(|&region| !problem.is_closed[region]) {
+            let is_exit = |touch: &&Touch| {
+                problem.conditions[touch.patch].is_outlet() && piece.region(touch.node) == region
+            };
+            let range =
+                touches.iter().filter(is_exit).try_fold([f64::NEG_INFINITY; 2], |range, touch| {
+                    let point = piece.points[touch.node];
+                    let level = gauge.on_outlet(problem, touch.patch, point, 0.0)?
+                        - dot(gauge.gradient, point);
+                    Ok([range[0].max(level), range[1].max(-level)])
+                });
+            let [highest, negated_lowest] = comm.greatest(comm.agree(range)?)?;
+            gauge.levels[region] = 0.5 * (highest - negated_lowest);
+        }
+        Ok(gauge)
     }
 
-    pub fn at(&self, point: [f64; 3]) -> f64 {
-        self.level + dot(self.gradient, point)
+    pub fn at(&self, piece: &Piece, node: usize) -> f64 {
+        self.levels[piece.region(node)] + dot(self.gradient, piece.points[node])
     }
+
+    /// The pressure that an outlet holds at a point, with the weight of the fluid beyond it.
+    pub fn on_outlet(
+        &self,
+        problem: &Problem,
+        patch: usize,
+        point: [f64; 3],
+        time: f64,
+    ) -> Result<f64> {
+        let Condition::Outlet { pressure, .. } = &problem.conditions[patch] else { return Ok(0.0) };
+        let given = pressure.at(point, time)?[0];
+        let Some(datum) = self.datums[patch] else { return Ok(given) };
+        // The midpoint rule is exact for a force that is linear in space.
+        let force = problem.force.at(scaled(sum(point, datum), 0.5), time)?;
+        Ok(given + dot(force, difference(point, datum)))
+    }
+}
+
+/// An outlet is hydrostatic unless the case gives its pressure point by point, or its traction.
+///
+/// Its pressure is the given one at its own middle, so a force still drives a flow from one outlet
+/// to another. Where an inlet drives the flow, the outlets that have no pressure of their own open
+/// into one body of fluid at rest, and share their middle.
+fn datums(problem: &Problem, surfaces: &[Surface], settled: &[Flux]) -> Vec<Option<[f64; 3]>> {
+    let (patches, all) = (&problem.census.patches, 0..surfaces.len());
+    let pressure = |patch: usize| match &problem.conditions[patch] {
+        Condition::Outlet { pressure, traction, .. }
+            if traction.is_zero() && !problem.force.is_zero() =>
+        {
+            (!pressure.vary_in_space()).then_some(pressure)
+        }
+        _ => None,
+    };
+    let feeds = |patch: usize| {
+        matches!(problem.conditions[patch], Condition::Inlet(_)) || settled[patch].is_through()
+    };
+    let mut sets = DisjointSets::new(surfaces.len());
+    let outlets = Vec::from_iter(all.clone().filter_map(|patch| Some((patch, pressure(patch)?))));
+    for &(one, first) in &outlets {
+        let region = patches[one].region;
+        let is_fed = all.clone().any(|patch| patches[patch].region == region && feeds(patch));
+        for &(other, second) in outlets.iter().filter(|other| patches[other.0].region == region) {
+            let [a, b] = [one, other].map(|patch| surfaces[patch].normal);
+            let is_one_opening = patches[one].neighbours.contains(&other)
+                && dot(a, b) > SAME_WAY * length(a) * length(b);
+            if first.components == second.components && is_one_opening
+                || is_fed && first.is_zero() && second.is_zero()
+            {
+                sets.join(one as u32, other as u32);
+            }
+        }
+    }
+    let (labels, count) = sets.labels();
+    let mut moments = vec![([0.0; 3], 0.0); count];
+    for (surface, &label) in surfaces.iter().zip(&labels) {
+        let (moment, area) = &mut moments[label as usize];
+        (*moment, *area) =
+            (sum(*moment, scaled(surface.centroid, surface.area)), *area + surface.area);
+    }
+    let middle = |(moment, area): ([f64; 3], f64)| scaled(moment, 1.0 / area);
+    all.map(|patch| pressure(patch).map(|_| middle(moments[labels[patch] as usize]))).collect()
 }

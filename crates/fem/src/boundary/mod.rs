@@ -1,7 +1,11 @@
 //! The boundary's share of the equations. A node's owner has all faces round it, so nothing is scattered.
 
 mod constraints;
+pub(crate) mod fluxes;
 mod gauge;
+mod given;
+mod inputs;
+mod profile;
 pub(crate) mod sides;
 
 use std::ops::Range;
@@ -14,15 +18,19 @@ use haloflux_mesh::Piece;
 
 use crate::conditions::Condition;
 use crate::linear::Ghosts;
-use crate::node::{joined, pressure, velocity};
+use crate::node::{joined, velocity};
 use crate::problem::Problem;
 use constraints::{Constraints, basis};
 use gauge::Gauge;
+use given::Given;
+use inputs::Inputs;
 use sides::{Tensor, Touch, applied, touches, unit};
 
 pub(crate) struct Border {
     pub touches: Vec<Touch>,
     pub constraints: Constraints,
+    pub given: Given,
+    pub inputs: Inputs,
     pub gauge: Gauge,
     /// What frees curved slip walls of shear, by row.
     couplings: Vec<Coupling>,
@@ -78,42 +86,46 @@ impl Border {
                 Condition::Outlet { damps_backflow: true, .. }
             )
         };
+        let given = Given::new(comm, problem, piece, &touches)?;
+        let inputs = Inputs::new(comm, (problem, piece), &touches, &given.surfaces)?;
         Ok(Self {
             constraints: Constraints::new(problem, &touches, ghosts, piece.points.len())?,
             exits: touches.iter().filter(is_exit).copied().collect(),
-            gauge: Gauge::new(comm, problem, piece, &touches)?,
+            gauge: Gauge::new(comm, (problem, piece), &touches, (&given.surfaces, &inputs.fluxes))?,
+            given,
+            inputs,
             loads: Vec::new(),
             couplings,
             touches,
         })
     }
 
-    /// Puts the velocities that are given at `time` into `state`, and takes up the outlets' tractions.
-    pub fn impose<const N: usize>(
+    /// Whether fluid crosses a patch: an inlet, an outlet, or a `velocity` that does not only slide.
+    pub fn is_open(&self, problem: &Problem, patch: usize) -> bool {
+        let flux = &self.inputs.fluxes[patch];
+        matches!(problem.conditions[patch], Condition::Inlet(_) | Condition::Outlet { .. })
+            || flux.is_through()
+            || flux.lets_in()
+    }
+
+    /// Takes up the outlets' tractions at `time`.
+    pub fn load_outlets<const N: usize>(
         &mut self,
         problem: &Problem,
         piece: &Piece,
         time: f64,
-        state: &mut [Four],
     ) -> Result<()> {
-        self.constraints.project::<N>(&(0..piece.owned()), state);
-        for touches in self.touches.chunk_by(|one, other| one.node == other.node) {
-            let node = touches[0].node;
-            let given = given_velocity(problem, touches, piece.points[node], time)?;
-            state[node] =
-                joined::<N>(sum(velocity::<N>(&state[node]), given), pressure::<N>(&state[node]));
-        }
         self.loads.clear();
         for touch in &self.touches {
-            let Condition::Outlet { pressure, traction, .. } = &problem.conditions[touch.patch]
-            else {
+            let Condition::Outlet { traction, .. } = &problem.conditions[touch.patch] else {
                 continue;
             };
             let mut load = [0.0; 3];
             for &corner in piece.faces[touch.face].corners() {
                 let point = piece.points[corner as usize];
+                let pressure = self.gauge.on_outlet(problem, touch.patch, point, time)?;
                 let push =
-                    scaled(unit(touch.normal), pressure.at(point, time)?[0] - self.gauge.at(point));
+                    scaled(unit(touch.normal), pressure - self.gauge.at(piece, corner as usize));
                 // Exact for a traction that is linear on the face.
                 let weight = if corner as usize == touch.node { 2.0 } else { 1.0 } / N as f64;
                 load = sum(load, scaled(difference(traction.at(point, time)?, push), weight));
@@ -181,25 +193,4 @@ impl Border {
                 values[node - nodes.start] + joined::<N>(scaled(load, -1.0), 0.0);
         }
     }
-}
-
-/// The mean over the faces round a node whose conditions prevail, or zero if they give none.
-fn given_velocity(
-    problem: &Problem,
-    touches: &[Touch],
-    point: [f64; 3],
-    time: f64,
-) -> Result<[f64; 3]> {
-    let condition = |patch: usize| &problem.conditions[patch];
-    let first = touches.iter().map(|touch| condition(touch.patch).precedence()).min();
-    let prevails = |patch: &usize| Some(condition(*patch).precedence()) == first;
-    let mut patches = Vec::from_iter(touches.iter().map(|touch| touch.patch).filter(prevails));
-    patches.sort_unstable();
-    patches.dedup();
-    patches.iter().try_fold([0.0; 3], |mean, &patch| match condition(patch) {
-        Condition::Inlet(given) | Condition::Moving(given) => {
-            Ok(sum(mean, scaled(given.at(point, time)?, 1.0 / patches.len() as f64)))
-        }
-        _ => Ok(mean),
-    })
 }

@@ -44,8 +44,8 @@ impl<const N: usize> MeshFields for Flow<'_, N> {
     }
 
     fn focus(&self) -> Bounds {
-        let body = self.reference.bounds;
-        body.widened(MARGIN * body.longest_edge()).intersect(&self.reference.domain)
+        let body = self.body.bounds;
+        body.widened(MARGIN * body.longest_edge()).intersect(&self.body.domain)
     }
 
     fn fields(&self) -> &[FieldInfo] {

@@ -17,24 +17,28 @@ use haloflux_mesh::Piece;
 use haloflux_run::loads::LoadHistory;
 use haloflux_run::{Context, Convergence, Description, Diagnostics, Solver};
 
+use crate::body::Body;
 use crate::description::describe;
 use crate::equations::{Equations, physics};
-use crate::forces::{Load, Reference, flow_rates};
+use crate::forces::Load;
 use crate::model::Model;
 use crate::newton::Newton;
-use crate::node::{multiple, velocity};
+use crate::node::{joined, multiple, velocity};
+use crate::openings::openings;
 use crate::problem::Problem;
 
 pub(crate) struct Flow<'a, const N: usize> {
     pub context: Context<'a>,
     pub description: Description,
     pub newton: Newton<'a, N>,
-    reference: Reference,
+    body: Body,
     pub step: u64,
     /// The owned nodes a time step ago.
     previous: Vec<Four>,
     /// The load on the body after each time step.
     loads: LoadHistory,
+    /// The samples at its start that a run with another body left, and which count for nothing.
+    foreign_loads: usize,
     /// With ghosts, while fields are written.
     vorticity: Vec<Four>,
     /// The arrays of a checkpoint while it is written or read.
@@ -51,17 +55,20 @@ impl<'a, const N: usize> Flow<'a, N> {
             newton.begin()?;
         }
         let model = &newton.equations.model;
-        let reference = Reference::new(context.comm, model)?;
+        let body = Body::new(context.comm, model)?;
+        let mut description = describe(&model.problem, Some((&body, newton.correction.levels())));
+        description.inputs.clone_from(&model.border.inputs.timed);
         Ok(Self {
             context: context.clone(),
-            description: describe(&model.problem, Some((&reference, newton.correction.levels()))),
+            description,
             previous: model.state[..if is_steady { 0 } else { model.loops.owned() }].to_vec(),
             step: 0,
-            loads: LoadHistory::new(Load::WIDTH, 1),
+            loads: LoadHistory::new(Load::WIDTH, 1).listing_every(model.problem.forces.every_or(1)),
+            foreign_loads: 0,
             vorticity: Vec::new(),
             staged: Vec::new(),
             busy: Duration::ZERO,
-            reference,
+            body,
             newton,
         })
     }
@@ -80,7 +87,7 @@ impl<'a, const N: usize> Flow<'a, N> {
             Some(_) => {
                 Ok(self.loads.samples().next_back().map(Load::of_sample).unwrap_or_default())
             }
-            None => self.reference.load(&self.newton.equations),
+            None => self.body.load(&self.newton.equations),
         }
     }
 
@@ -90,6 +97,13 @@ impl<'a, const N: usize> Flow<'a, N> {
         let (time, step) = (self.time(), self.step);
         let model = &mut self.newton.equations.model;
         model.physics = physics(&model.problem, step);
+        if let Some((seed, _)) = self.body.seed.filter(|seed| seed.1 == step) {
+            // Both earlier states take the seed, so that the step sees no sudden change.
+            for (node, previous) in self.previous.iter_mut().enumerate() {
+                let eddy = joined::<N>(seed.velocity(model.piece.points[node]), 0.0);
+                (model.state[node], *previous) = (model.state[node] + eddy, *previous + eddy);
+            }
+        }
         let (lags, mut lagged) = (model.physics.lags, Vec::with_capacity(self.previous.len()));
         // The first steps take the divergence out of the initial flow, and are no guide.
         let trend = f64::from(step > 3);
@@ -126,9 +140,8 @@ impl<'a, const N: usize> Flow<'a, N> {
             self.newton.iterate(iteration == 1)?;
         }
         self.newton.equations.age_subscales();
-        if self.problem().has_body() {
-            let Load { force, torque } = self.reference.load(&self.newton.equations)?;
-            self.loads.values.extend([force, torque].as_flattened());
+        if self.body.has_loads() {
+            self.loads.values.extend(self.body.load(&self.newton.equations)?.sample());
         }
         Ok(())
     }
@@ -199,8 +212,10 @@ impl<const N: usize> Solver for Flow<'_, N> {
         self.require_sound()?;
         let (Newton { course, .. }, model) = (&self.newton, self.model());
         let mut diagnostics = Diagnostics::from_iter([("residual_drop", self.newton.drop())]);
-        if self.problem().has_body() {
-            diagnostics.extend(self.reference.results(&self.load()?).0);
+        if self.body.has_loads() {
+            diagnostics.extend(
+                self.body.reference.results(model.problem.density, &self.load()?.sample()).0,
+            );
         }
         let energy = |node: usize| {
             0.5 * model.problem.density
@@ -209,7 +224,7 @@ impl<const N: usize> Solver for Flow<'_, N> {
         };
         let energy = ExactSum::from_iter((0..model.loops.owned()).map(energy));
         diagnostics.extend([("kinetic_energy", energy.total(self.context.comm)?)]);
-        diagnostics.extend(flow_rates(self.context.comm, model)?.0);
+        diagnostics.extend(openings(self.context.comm, model)?.0);
         let counts = [
             ("newton_iterations", course.newton_iterations),
             ("gmres_iterations", course.gmres_iterations),
@@ -219,20 +234,25 @@ impl<const N: usize> Solver for Flow<'_, N> {
     }
 
     fn statistics(&self) -> Diagnostics {
-        let statistics =
-            |step| self.reference.statistics(&self.loads, step, self.problem().forces.from);
-        self.problem().time_step.map(statistics).unwrap_or_default()
+        let Problem { time_step, forces, density, .. } = self.problem();
+        let Some(time_step) = *time_step else { return Diagnostics::default() };
+        let first = forces.from.map_or(self.loads.samples().len() / 2, |time| {
+            ((time / time_step).round() as usize).saturating_sub(1)
+        });
+        let samples = self.loads.samples().skip(first.max(self.foreign_loads));
+        let loads = samples.map(|sample| Load::of_sample(sample).sample());
+        self.body.reference.statistics(*density, loads, time_step)
     }
 
     fn doubts(&self) -> Vec<String> {
         let share = 100.0 * self.model().imbalance;
         let doubt = || {
             format!(
-                "the flows in and out differ by {share:.1}% of the boundary's speed times its area, which is spread over the volume: \
-             check the velocities, refine the mesh, or make one boundary an `outlet`"
+                "the flows into and out of a closed region differ by {share:.1}% of their sum, which is spread over its \
+                 volume: check the velocities, refine the mesh, or make one boundary an `outlet`"
             )
         };
-        Vec::from_iter((share > 1.0).then(doubt))
+        Vec::from_iter((share > 0.1).then(doubt))
     }
 
     fn prepare_fields(&mut self) -> Result<()> {
@@ -249,7 +269,11 @@ impl<const N: usize> Solver for Flow<'_, N> {
 
     fn take_report(&mut self) -> String {
         let time_step = self.problem().time_step.filter(|_| self.description.report_file.is_some());
-        let columns = |sample: &[f64]| self.reference.columns(sample);
+        let (reference, density) = (self.body.reference, self.problem().density);
+        let columns = |sample: &[f64]| {
+            let results = reference.results(density, &Load::of_sample(sample).sample());
+            results.0.into_iter().map(|result| result.1).collect()
+        };
         time_step.map(|step| self.loads.take_lines(step, columns)).unwrap_or_default()
     }
 }

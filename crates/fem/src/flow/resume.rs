@@ -11,6 +11,9 @@ use haloflux_mesh::FileOrder;
 use super::Flow;
 use crate::newton::Course;
 
+const WETTED_AREA: &str = "wetted_area";
+const FOREIGN_LOADS: &str = "foreign_loads";
+
 /// This rank's stretch of one array.
 pub(super) struct Stretch {
     array: StateArray,
@@ -88,10 +91,18 @@ impl<const N: usize> Resumable for Flow<'_, N> {
     fn prepare_to_restore(&mut self, contents: &Contents) -> Result<()> {
         let end = self.problem().last_step.zip(self.problem().time_step);
         contents.require_not_past(end.map(|(last, step)| last as f64 * step))?;
-        if self.description.report_file.is_some() {
-            self.loads.expect(contents.step);
-        }
-        self.stage(|_, _, order| Ok(vec![0.0; order.stretch.len()]))
+        // The settings name the walls that the body is chosen from, and its area tells which it was.
+        let is_same_body = match contents.scalars.get(WETTED_AREA) {
+            Some(&area) => area == self.body.wetted_area,
+            None => self.body.is_measured == self.problem().is_listed,
+        };
+        let kept = contents.scalars.get(FOREIGN_LOADS).map_or(0, |&count| count as usize);
+        let has_record = self.description.report_file.is_some();
+        self.foreign_loads = if is_same_body { kept } else { contents.step as usize };
+        self.loads.expect(if has_record && is_same_body { contents.step } else { 0 });
+        self.stage(|_, _, order| Ok(vec![0.0; order.stretch.len()]))?;
+        self.loads.expect(if has_record { contents.step } else { 0 });
+        Ok(())
     }
 
     fn prepare_to_save(&mut self) -> Result<()> {
@@ -114,6 +125,8 @@ impl<const N: usize> Resumable for Flow<'_, N> {
     fn state_scalars(&self) -> BTreeMap<String, f64> {
         let mut scalars = self.newton.course.scalars();
         scalars.insert("residual".into(), self.newton.residual);
+        scalars.insert(WETTED_AREA.into(), self.body.wetted_area);
+        scalars.insert(FOREIGN_LOADS.into(), self.foreign_loads as f64);
         scalars
     }
 
@@ -145,7 +158,10 @@ impl<const N: usize> Resumable for Flow<'_, N> {
         self.newton.equations.links.ghosts.gather(&mut model.state)?;
         (self.step, self.newton.course) = (contents.step, Course::restored(contents)?);
         self.newton.residual = match model.problem.time_step {
-            None => self.newton.equations.evaluate()?.residual,
+            None => {
+                self.newton.equations.impose_velocities(0.0)?;
+                self.newton.equations.evaluate()?.residual
+            }
             Some(_) => contents.scalars.get("residual").copied().unwrap_or_default(),
         };
         Ok(())

@@ -63,19 +63,20 @@ impl<'a> Fv<'a> {
         survey: Option<Range<usize>>,
     ) -> Result<Self> {
         let comm = context.comm;
-        let piece = config.mesh.distribute(comm, &context.inputs)?;
+        let piece = config.walled_mesh().distribute(comm, &context.inputs)?;
         let mut problem = Problem::new(config, piece.census.clone())?;
+        problem.find_body(comm, config, &piece)?;
         if let Some(levels) = survey {
             problem = problem.surveying(levels);
         }
         let dual = Dual::median(&piece, &context.team);
         let rims =
-            Vec::from_iter(dual.rims.iter().copied().filter(|rim| problem.is_body[rim.patch]));
+            Vec::from_iter(dual.rims.iter().copied().filter(|rim| problem.is_measured[rim.patch]));
         let surfaces = (0..dual.owned()).map(|node| surface(&dual, node)).map(|area| area * area);
         let mean_square =
             ExactSum::from_iter(surfaces).total(comm)? / piece.census.size.nodes as f64;
         let domain = piece.bounds(comm, 0..piece.owned())?;
-        let bounds = match problem.has_body() {
+        let bounds = match problem.has_surface() {
             true => piece.bounds(comm, rims.iter().map(|rim| rim.node))?,
             false => domain,
         };
@@ -245,7 +246,7 @@ impl Solver for Fv<'_> {
     fn diagnose(&mut self) -> Result<Diagnostics> {
         self.require_sound()?;
         let mut diagnostics = Diagnostics::from_iter([("residual_drop", self.residual_drop())]);
-        if self.problem.has_body() {
+        if self.problem.has_body {
             let Coefficients { cd, cd_friction, cl, cs, cm } = self.coefficients()?;
             diagnostics.extend([("cl", cl), ("cd", cd), ("cm", cm)]);
             diagnostics.extend((self.problem.dimensions() == 3).then_some(("cs", cs)));

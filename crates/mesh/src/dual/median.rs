@@ -2,11 +2,14 @@
 
 use haloflux_core::team::Team;
 use haloflux_io::mesh::Corners;
-use haloflux_io::space::{cross, difference, dot, scaled, sum};
+use haloflux_io::space::{cross, difference, dot, length, scaled, sum};
 
 use super::{Dual, Edge, EdgeLists, Rim};
 use crate::buckets::Buckets;
 use crate::{Piece, Shape};
+
+/// Boundary faces whose normals have a smaller cosine are the two sides of one wall.
+const BACK_TO_BACK: f64 = -0.9999;
 
 /// An edge of a cell, from one corner to another.
 struct Spoke {
@@ -84,7 +87,9 @@ impl Dual {
         };
         (dual.edges, dual.volumes) =
             EdgeLists::new(team, (&dual.parts, &dual.ids), |_, _| true, visit);
-        dual.set_rims(rim_pieces(piece), |_, _| true);
+        // At the free end of a baffle the two sides would cancel, and leave no wall.
+        let agree = |one, other| dot(one, other) >= BACK_TO_BACK * length(one) * length(other);
+        dual.set_rims(rim_pieces(piece), agree);
         dual
     }
 }

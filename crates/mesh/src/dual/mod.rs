@@ -49,7 +49,7 @@ pub struct Dual {
     pub points: Vec<[f64; 3]>,
     /// The volume of each owned node.
     pub volumes: Vec<f64>,
-    /// In order of node and patch. On a coarse level, a patch that meets a volume from opposite
+    /// In order of node and patch. A patch that meets a volume from opposite
     /// sides has a rim for each.
     pub rims: Vec<Rim>,
     edges: EdgeLists,

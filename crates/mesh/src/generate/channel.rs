@@ -198,7 +198,7 @@ impl Layout for Channel {
         let mut size = Size { dimensions, nodes, cells: Default::default(), boundary_faces };
         size.cells[shape as usize] = quads * self.layers.max(1);
         let size = if self.is_split { size.in_simplices() } else { size };
-        let patches = NAMES.map(|name| Patch { names: vec![name.into()] }).into();
+        let patches = NAMES.map(|name| Patch::new([name.into()])).into();
         Census { size, patches, inner_names: Vec::new(), fingerprint: 0 }
     }
 

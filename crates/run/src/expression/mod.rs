@@ -148,6 +148,11 @@ impl Expression {
         self.0.uses(|nth| nth == TIME)
     }
 
+    /// Whether it has x, y or z in it.
+    pub fn varies_in_space(&self) -> bool {
+        self.0.uses(|nth| nth != TIME)
+    }
+
     /// A factor without t and a factor in t alone, if it is written as a product of such.
     #[doc(hidden)]
     pub fn separated(&self) -> Option<[Self; 2]> {

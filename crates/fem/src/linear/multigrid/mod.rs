@@ -10,7 +10,10 @@ mod transfer;
 
 pub(crate) use graph::Graph;
 
+use std::collections::BTreeMap;
+
 use haloflux_core::{Result, Timings};
+use haloflux_mesh::DisjointSets;
 use haloflux_run::Context;
 
 use super::block::{Block, Short, minus, plus};
@@ -30,17 +33,19 @@ pub(crate) struct Multigrid<const N: usize> {
     transfers: Vec<Transfer<N>>,
     /// The nodes of each level, on all ranks.
     pub sizes: Vec<usize>,
-    /// The last level's last node, if this rank has it and the last unknown is known only up to a constant.
-    pinned: Option<usize>,
+    /// The last level's last node in each piece whose pressure is known only up to a constant.
+    pinned: Vec<usize>,
+    /// For each level, the nodes that are all that is left of such a piece.
+    collapsed: Vec<Vec<usize>>,
 }
 
 impl<const N: usize> Multigrid<N> {
-    /// Collective.
+    /// Collective. `is_floating` tells of each owned node whether nothing sets its region's pressure.
     pub fn new(
         context: &Context,
         mut graph: Graph,
         part_nodes: usize,
-        is_floating: bool,
+        is_floating: impl Fn(usize) -> bool,
     ) -> Result<Self> {
         let (comm, mut levels, mut transfers, mut sizes) =
             (context.comm, Vec::new(), Vec::new(), Vec::new());
@@ -58,18 +63,49 @@ impl<const N: usize> Multigrid<N> {
             let coarser = (!is_last)
                 .then(|| graph.coarsened(context, &lists, N - 1, part_nodes))
                 .transpose()?;
-            let pinned = graph.ids[..graph.owned()]
-                .iter()
-                .position(|&id| is_floating && id as usize + 1 == nodes);
             let ghosts = Ghosts::new(context, &graph.parts, &lists)?;
             levels.push(comm.agree(Level::new(context, graph, ghosts, extent))?);
             sizes.push(nodes);
             let Some((coarse, staged)) = coarser else {
-                return Ok(Self { levels, transfers, sizes, pinned });
+                let (pinned, collapsed) = (Vec::new(), Vec::new());
+                let mut multigrid = Self { levels, transfers, sizes, pinned, collapsed };
+                return multigrid.find_constants(is_floating).map(|()| multigrid);
             };
             transfers.push(Transfer::new(comm, staged, &coarse)?);
             graph = coarse;
         }
+    }
+
+    /// Collective. Follows the floating nodes down the levels, whose aggregates never join two regions.
+    fn find_constants(&mut self, is_floating: impl Fn(usize) -> bool) -> Result<()> {
+        let owned = 0..self.levels[0].right.len();
+        let mut marks: Vec<Short> = owned.map(|node| [f32::from(is_floating(node)); 4]).collect();
+        for (nth, level) in self.levels.iter().enumerate() {
+            let floating = || (0..marks.len()).filter(|&node| marks[node][0] > 0.0);
+            self.collapsed
+                .push(floating().filter(|&node| level.pattern.row(node).len() == 1).collect());
+            let Some(transfer) = self.transfers.get_mut(nth) else {
+                let mut sets = DisjointSets::new(marks.len());
+                for part in &level.loops.parts {
+                    for node in part.clone() {
+                        let others = level
+                            .pattern
+                            .row(node)
+                            .iter()
+                            .filter(|&&n| part.contains(&(n as usize)));
+                        others.for_each(|&other| sets.join(node as u32, other));
+                    }
+                }
+                let lasts =
+                    BTreeMap::from_iter(floating().map(|node| (sets.find(node as u32), node)));
+                self.pinned = lasts.into_values().collect();
+                break;
+            };
+            let mut coarse = vec![Short::default(); self.levels[nth + 1].right.len()];
+            transfer.restrict(&level.loops, |node| marks[node], &mut coarse)?;
+            marks = coarse;
+        }
+        Ok(())
     }
 
     /// The finest level's blocks, to be filled in before [`factorise`](Self::factorise).
@@ -86,10 +122,18 @@ impl<const N: usize> Multigrid<N> {
             transfer.coarsen(&fine.loops, &fine.pattern, &fine.matrix, &mut coarse.matrix)?;
         }
         let last = self.levels.last_mut().expect("there is a level");
-        if let Some(node) = self.pinned {
+        for &node in &self.pinned {
             // This ties the constant down, and changes no solution of a system that has one.
             last.matrix[last.pattern.starts[node] + last.pattern.slot(node, node)][N - 1][N - 1] *=
                 2.0;
+        }
+        for (level, nodes) in self.levels.iter_mut().zip(&self.collapsed) {
+            for &node in nodes {
+                // Its pressure's terms are rounding alone. A pivot of zero gives no correction.
+                let block = &mut level.matrix[level.pattern.starts[node]];
+                block[N - 1] = Short::default();
+                block.iter_mut().for_each(|column| column[N - 1] = 0.0);
+            }
         }
         self.levels.iter_mut().for_each(|level| level.factorise(shift));
         Ok(())

@@ -1,0 +1,85 @@
+//! Closed regions: each has its own balance of flow, and its own level of pressure.
+
+use haloflux_core::comm::{Comm, IntOp};
+use haloflux_core::reduce::ExactSum;
+use haloflux_core::{Error, Result};
+use haloflux_io::space::dot;
+
+use crate::boundary::fluxes::Flux;
+use crate::model::Model;
+use crate::node::velocity;
+
+/// Flat faces on curved openings may leave this share of the flows in and out unbalanced.
+const MOST_IMBALANCE: f64 = 0.01;
+
+impl<const N: usize> Model<N> {
+    /// Collective. For each region, the sum of the `terms` at its owned nodes, and its volume.
+    fn sum_by_region(
+        &self,
+        comm: &dyn Comm,
+        terms: impl Iterator<Item = (usize, f64)>,
+    ) -> Result<Vec<[f64; 2]>> {
+        let mut sums = vec![ExactSum::default(); 2 * self.problem.is_closed.len()];
+        terms.for_each(|(node, term)| sums[2 * self.piece.region(node)].add(term));
+        for (node, &volume) in self.volumes.iter().enumerate() {
+            sums[2 * self.piece.region(node) + 1].add(volume);
+        }
+        let totals = ExactSum::totals_by(sums, |words| comm.all_reduce(words, IntOp::Sum))?;
+        Ok(totals.as_chunks().0.to_vec())
+    }
+
+    /// Collective. Gives the gauge of each closed region a mean of zero.
+    pub fn center_gauge(&mut self, comm: &dyn Comm) -> Result<()> {
+        let volumes = self.volumes.iter().enumerate();
+        let terms =
+            volumes.map(|(node, volume)| (node, volume * self.border.gauge.at(&self.piece, node)));
+        for (region, [sum, volume]) in self.sum_by_region(comm, terms)?.into_iter().enumerate() {
+            if self.problem.is_closed[region] {
+                self.border.gauge.levels[region] -= sum / volume;
+            }
+        }
+        Ok(())
+    }
+
+    /// Collective. A closed region has a solution only if as much leaves as enters. What the nodes'
+    /// values leave over is spread over its volume.
+    pub fn balance(&mut self, comm: &dyn Comm, fluxes: &[Flux], time: f64) -> Result<()> {
+        let flows =
+            self.border.touches.iter().map(|touch| {
+                (touch.node, dot(velocity::<N>(&self.state[touch.node]), touch.normal))
+            });
+        self.imbalance = 0.0;
+        for (region, [net, volume]) in self.sum_by_region(comm, flows)?.into_iter().enumerate() {
+            if self.problem.is_closed[region] {
+                self.expansions[region] = net / volume;
+                self.imbalance = self.imbalance.max(self.imbalance_of(region, fluxes, time)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// The net flow that the case gives, as a share of those in and out. Sliding walls have no say.
+    fn imbalance_of(&self, region: usize, fluxes: &[Flux], time: f64) -> Result<f64> {
+        let census = &self.problem.census;
+        let own = || census.patches.iter().zip(fluxes).filter(|own| own.0.region == region);
+        let through = || own().map(|own| own.1).filter(|flux| flux.is_through());
+        let net: f64 = through().map(|flux| flux.outflow).sum();
+        let gross: f64 = through().map(|flux| flux.outflow.abs()).sum();
+        // A patch that all but slides may still take the rest.
+        let excess = net.abs().min(own().map(|own| own.1.outflow).sum::<f64>().abs());
+        if excess <= MOST_IMBALANCE * gross {
+            return Ok(if gross > 0.0 { excess / gross } else { 0.0 });
+        }
+        let way = if net < 0.0 { "enters than leaves" } else { "leaves than enters" };
+        let is_crossed =
+            census.patches.iter().zip(fluxes).map(|(p, f)| p.region == region && f.is_through());
+        let problem = format!(
+            "at t = {time}, {} m^{}/s more {way} by `{}`, in a region that has no outlet, and the fluid is \
+             incompressible: make one of that region's boundaries an `outlet`",
+            net.abs() as f32,
+            N - 1,
+            census.names_of(&Vec::from_iter(is_crossed)),
+        );
+        Err(Error::setting("boundaries", problem))
+    }
+}

@@ -1,0 +1,134 @@
+//! The stream and the body that a case shows, and the references of its coefficients.
+
+use haloflux_core::Result;
+use haloflux_core::comm::Comm;
+use haloflux_io::space::{Bounds, dot, length, scaled, sum};
+use haloflux_mesh::Role;
+use haloflux_run::forces::Reference;
+use haloflux_run::steady::Seed;
+use haloflux_run::values::steps_in;
+
+use crate::conditions::Condition;
+use crate::model::Model;
+
+/// A mean velocity with a smaller share of the mean speed has no direction, as round a source.
+const LEAST_DIRECTED: f64 = 1e-3;
+/// The seed is sown once the inputs have no more than this share of their change ahead.
+const NEARLY_SETTLED: f64 = 0.1;
+
+/// What loads are measured on and against.
+#[derive(Clone, Debug)]
+pub(crate) struct Body {
+    /// For each patch, whether its forces count: the body's, or if there is none, every wall's.
+    pub is_measured: Vec<bool>,
+    /// The area of those patches.
+    pub wetted_area: f64,
+    /// Round those patches, or the whole mesh if there are none.
+    pub bounds: Bounds,
+    pub domain: Bounds,
+    pub reference: Reference,
+    pub has_stream: bool,
+    /// What breaks the symmetry of a flow in time, and the step before which it does.
+    pub seed: Option<(Seed, u64)>,
+}
+
+impl Body {
+    /// Collective.
+    pub fn new<const N: usize>(comm: &dyn Comm, model: &Model<N>) -> Result<Self> {
+        let Model { problem, piece, border, .. } = model;
+        let (given, speed) = given_stream(model);
+        let stream = given.or(driven_stream(model)).map(|own| scaled(own, 1.0 / length(own)));
+        let roles = roles(model, stream.is_some());
+        let is_body = match problem.forces.on {
+            Some(_) => problem.is_listed.clone(),
+            None => piece.find_body(comm, &roles, stream.unwrap_or([1.0, 0.0, 0.0]))?,
+        };
+        let mut scene = piece.scene(comm, &roles, &is_body)?;
+        (scene.stream, scene.speed) = (stream, speed);
+        scene.force = border.inputs.force.at(scene.domain.center(), 0.0).unwrap_or_default();
+        let in_table = |error: haloflux_core::Error| error.within("fem");
+        let axes = problem.forces.axes(&scene).map_err(in_table)?;
+        let size = scene.body.map(|_| piece.body_size(comm, &is_body, axes)).transpose()?;
+        let mut reference = problem.forces.reference(&scene, size).map_err(in_table)?;
+
+        let is_measured = if scene.body.is_some() { is_body } else { problem.is_listed.clone() };
+        let nodes = border.touches.iter().filter(|touch| is_measured[touch.patch]);
+        let bounds = match is_measured.contains(&true) {
+            true => piece.bounds(comm, nodes.map(|touch| touch.node))?,
+            false => scene.domain,
+        };
+        if problem.forces.center.is_none() {
+            reference.center = bounds.center();
+        }
+        let seed = size.zip(problem.time_step).and_then(|(size, time_step)| {
+            let rear = sum(bounds.center(), scaled(axes[0], 0.5 * size.extents[0]));
+            let ramps = border.inputs.timed.iter();
+            let time =
+                ramps.filter_map(|own| own.settling_time(NEARLY_SETTLED, None)).fold(0.0, f64::max);
+            Some((Seed::behind(rear, &reference)?, steps_in(time, time_step).max(1)))
+        });
+        let areas = border.given.surfaces.iter().zip(&is_measured).filter(|own| *own.1);
+        Ok(Self {
+            wetted_area: areas.map(|own| own.0.area).sum(),
+            is_measured,
+            bounds,
+            domain: scene.domain,
+            reference,
+            has_stream: stream.is_some(),
+            seed,
+        })
+    }
+
+    pub fn has_loads(&self) -> bool {
+        self.is_measured.contains(&true)
+    }
+}
+
+/// The direction of the strongest inflow after any ramp, and the mean speed of all. A `velocity`
+/// counts if there is no inlet.
+fn given_stream<const N: usize>(model: &Model<N>) -> (Option<[f64; 3]>, Option<f64>) {
+    let (conditions, border) = (&model.problem.conditions, &model.border);
+    let is_inlet = |patch: usize| matches!(conditions[patch], Condition::Inlet(_));
+    let (fluxes, has_inlet) = (&border.inputs.fluxes, (0..conditions.len()).any(is_inlet));
+    let is_inflow = |&patch: &usize| match has_inlet {
+        true => is_inlet(patch) && fluxes[patch].sweep > 0.0,
+        false => fluxes[patch].lets_in(),
+    };
+    let inflows = || (0..conditions.len()).filter(is_inflow);
+    let sweep: f64 = inflows().map(|patch| fluxes[patch].sweep).sum();
+    let area: f64 = inflows().map(|patch| border.given.surfaces[patch].area).sum();
+    let strongest = inflows().map(|patch| fluxes[patch]).max_by(|a, b| a.sweep.total_cmp(&b.sweep));
+    let directed = strongest.filter(|flux| length(flux.velocity) > LEAST_DIRECTED * flux.sweep);
+    (directed.map(|flux| flux.velocity), (sweep > 0.0).then_some(sweep / area))
+}
+
+/// The way in which the outlets' pressures and the force together push the fluid, if they do.
+fn driven_stream<const N: usize>(model: &Model<N>) -> Option<[f64; 3]> {
+    let (inputs, surfaces) = (&model.border.inputs, &model.border.given.surfaces);
+    let heads =
+        Vec::from_iter(inputs.conditions.iter().zip(surfaces).filter_map(|(kind, surface)| {
+            let Condition::Outlet { pressure, .. } = kind else { return None };
+            let [pressure, force] =
+                [pressure, &inputs.force].map(|own| own.at(surface.centroid, 0.0).ok());
+            Some((pressure?[0] - dot(force?, surface.centroid), surface))
+        }));
+    let by_head = |a: &&(f64, _), b: &&(f64, _)| a.0.total_cmp(&b.0);
+    let (highest, lowest) = (heads.iter().max_by(by_head)?, heads.iter().min_by(by_head)?);
+    let is_driven = highest.0 - lowest.0 > 1e-12 * highest.0.abs();
+    (is_driven && length(highest.1.normal) > LEAST_DIRECTED * highest.1.area)
+        .then(|| scaled(highest.1.normal, -1.0))
+}
+
+/// A wall that moves is part of a body only in a stream. Without one it is what drives the flow.
+fn roles<const N: usize>(model: &Model<N>, has_stream: bool) -> Vec<Role> {
+    let role = |(patch, condition): (usize, &Condition)| match condition {
+        Condition::Wall => Role::Wall,
+        Condition::Slip if model.problem.is_mirror[patch] => Role::Symmetry,
+        Condition::Slip => Role::Slip,
+        Condition::Moving(_) if has_stream && !model.border.is_open(&model.problem, patch) => {
+            Role::Wall
+        }
+        _ => Role::Opening,
+    };
+    model.problem.conditions.iter().enumerate().map(role).collect()
+}

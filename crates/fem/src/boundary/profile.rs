@@ -1,0 +1,99 @@
+//! The developed profile of an inlet of any shape: −∇²w = 1 on its faces, and w = 0 at the walls.
+
+use std::collections::BTreeMap;
+
+use bytemuck::{Pod, Zeroable};
+use haloflux_core::Result;
+use haloflux_core::comm::Comm;
+use haloflux_io::space::{cross, difference, dot, length};
+use haloflux_mesh::Piece;
+
+/// Conjugate gradients stop when the squared residual has fallen to this share.
+const TOLERANCE: f64 = 1e-24;
+
+/// A line or a triangle of an inlet, by its nodes' places in the whole mesh.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Element {
+    ids: [u64; 3],
+    points: [[f64; 3]; 3],
+}
+
+/// Collective. The profile of a patch by node id, with a mean of 1. `held` has the ids of this
+/// rank's nodes that stick to a wall. It is empty if no node is held, or all are.
+pub(super) fn developed(
+    comm: &dyn Comm,
+    piece: &Piece,
+    patch: usize,
+    held: &[u32],
+) -> Result<BTreeMap<u32, f64>> {
+    let elements = piece.own_faces().filter(|face| face.patch as usize == patch).map(|face| {
+        let nodes = [0, 1, 2].map(|nth| face.corners()[nth % face.corners().len()] as usize);
+        Element { ids: nodes.map(|n| piece.ids[n].into()), points: nodes.map(|n| piece.points[n]) }
+    });
+    let mut elements = comm.gather(&Vec::from_iter(elements))?.concat();
+    elements.sort_by_key(|element| element.ids);
+    let held = comm.gather(held)?.concat();
+    let profile = comm.broadcast(&solve(&elements, piece.census.size.dimensions, &held))?;
+    Ok(profile.into_iter().map(|[id, value]| (id as u32, value)).collect())
+}
+
+/// Linear elements with so many corners. Gives each node's id and value.
+fn solve(elements: &[Element], corners: usize, held: &[u32]) -> Vec<[f64; 2]> {
+    let mut ids = Vec::from_iter(elements.iter().flat_map(|element| element.ids));
+    ids.sort_unstable();
+    ids.dedup();
+    let place = |id: u64| ids.partition_point(|&known| known < id);
+    let mut is_free = vec![true; ids.len()];
+    held.iter().for_each(|&id| is_free[place(id.into())] = false);
+    if held.is_empty() || !is_free.contains(&true) {
+        return Vec::new();
+    }
+    let (mut areas, mut entries) = (vec![0.0; ids.len()], Vec::new());
+    for Element { ids, points } in elements {
+        let edges = [0, 1, 2].map(|n| difference(points[(n + 2) % 3], points[(n + 1) % 3]));
+        let size =
+            if corners == 2 { length(edges[0]) } else { 0.5 * length(cross(edges[0], edges[1])) };
+        for (row, column) in (0..corners).flat_map(|row| (0..corners).map(move |n| (row, n))) {
+            let scale = if corners == 2 { size * size * size } else { 4.0 * size };
+            let nodes = [place(ids[row]), place(ids[column])];
+            areas[nodes[0]] += size / (corners * corners) as f64;
+            if is_free[nodes[0]] {
+                entries.push((nodes, dot(edges[row], edges[column]) / scale));
+            }
+        }
+    }
+    let loads = areas.iter().zip(&is_free).map(|(area, &is_free)| area * f64::from(is_free));
+    let values = conjugate_gradients(&entries, loads.collect());
+    let mean = inner(&values, &areas) / areas.iter().sum::<f64>();
+    ids.iter().zip(values).map(|(&id, value)| [id as f64, value / mean]).collect()
+}
+
+fn inner(one: &[f64], other: &[f64]) -> f64 {
+    one.iter().zip(other).map(|(a, b)| a * b).sum()
+}
+
+/// Solves from zero. `entries` has the row, column and value of each term of the matrix.
+fn conjugate_gradients(entries: &[([usize; 2], f64)], mut residual: Vec<f64>) -> Vec<f64> {
+    let (mut solution, mut direction) = (vec![0.0; residual.len()], residual.clone());
+    let mut square = inner(&residual, &residual);
+    let target = TOLERANCE * square;
+    for _ in 0..10 * residual.len() {
+        let mut product = vec![0.0; residual.len()];
+        entries
+            .iter()
+            .for_each(|&([row, column], value)| product[row] += value * direction[column]);
+        let step = square / inner(&direction, &product);
+        solution.iter_mut().zip(&direction).for_each(|(value, along)| *value += step * along);
+        residual.iter_mut().zip(&product).for_each(|(value, along)| *value -= step * along);
+        let before = std::mem::replace(&mut square, inner(&residual, &residual));
+        if square <= target {
+            break;
+        }
+        direction
+            .iter_mut()
+            .zip(&residual)
+            .for_each(|(own, new)| *own = new + square / before * *own);
+    }
+    solution
+}

@@ -1,0 +1,35 @@
+//! The flow through each open boundary, and the pressure on it.
+
+use std::collections::BTreeSet;
+
+use haloflux_core::Result;
+use haloflux_core::comm::Comm;
+use haloflux_io::space::{dot, length};
+use haloflux_run::Diagnostics;
+
+use crate::model::Model;
+use crate::node::velocity;
+
+/// Collective. `NAME.outflow` in m³/s or m²/s, and `NAME.pressure`, the mean over its area in Pa.
+pub(crate) fn openings<const N: usize>(comm: &dyn Comm, model: &Model<N>) -> Result<Diagnostics> {
+    let Model { problem, piece, border, state, .. } = model;
+    let sums = piece.sum_by_patch(comm, |face| {
+        let (normal, nodes) =
+            (piece.normal(face), face.corners().iter().map(|&node| node as usize));
+        let flow: f64 = nodes.clone().map(|node| dot(velocity::<N>(&state[node]), normal)).sum();
+        let pressure: f64 = nodes.map(|node| model.pressure(node)).sum();
+        [flow, pressure * length(normal)].map(|sum| sum / (N - 1) as f64)
+    })?;
+    let open = (0..sums.len()).filter(|&patch| border.is_open(problem, patch));
+    let mut results = Diagnostics::default();
+    for name in BTreeSet::from_iter(open.map(|patch| &problem.names[patch])) {
+        let own = || (0..sums.len()).filter(|&patch| problem.names[patch] == *name);
+        let [outflow, push] = [0, 1].map(|nth| own().map(|patch| sums[patch][nth]).sum::<f64>());
+        let area: f64 = own().map(|patch| border.given.surfaces[patch].area).sum();
+        results.extend([
+            (format!("{name}.outflow"), outflow),
+            (format!("{name}.pressure"), push / area),
+        ]);
+    }
+    Ok(results)
+}

@@ -1,0 +1,99 @@
+//! Walls between cells: the mesh is cut open along them, so that each side has its own nodes.
+
+use foldhash::HashMap;
+
+use crate::{DisjointSets, Face, Mesh, Patch, Shape};
+
+impl Mesh {
+    /// Whether a face between two cells has one of these names.
+    pub(crate) fn has_baffles(&self, names: &[String]) -> bool {
+        self.inner_faces.iter().any(|face| names.contains(&self.groups[face.patch as usize].name))
+    }
+
+    /// The mesh with two boundary faces for each inner face that has one of these `names`.
+    ///
+    /// A node on such a wall gets a copy for each group of its cells that the walls keep apart: two
+    /// along a baffle, three at a T junction, and one at a free end, which the fluid goes round.
+    pub(crate) fn with_baffles(mut self, names: &[String]) -> Self {
+        if !self.has_baffles(names) {
+            return self;
+        }
+        let mut walls: HashMap<[u32; 4], Vec<u32>> = HashMap::default();
+        self.inner_faces
+            .iter()
+            .for_each(|face| walls.entry(face.key()).or_default().push(face.patch));
+        walls.retain(|_, groups| {
+            groups.iter().any(|&n| names.contains(&self.groups[n as usize].name))
+        });
+        let mut is_on_wall = vec![false; self.points.len()];
+        for face in self.inner_faces.iter().filter(|face| walls.contains_key(&face.key())) {
+            face.corners().iter().for_each(|&node| is_on_wall[node as usize] = true);
+        }
+        let touches = |nodes: &[u32]| nodes.iter().any(|&node| is_on_wall[node as usize]);
+        let cells = Vec::from_iter(Shape::ALL.into_iter().flat_map(|shape| {
+            let near = self.cells.of(shape).enumerate().filter(|(_, cell)| touches(cell));
+            near.map(move |(nth, cell)| (shape, nth, cell.to_vec()))
+        }));
+
+        // Corner `c` of the `n`th of those cells is the member `8 n + c`.
+        let mut sets = DisjointSets::new(8 * cells.len());
+        let mut sides: HashMap<[u32; 4], Vec<(usize, &[usize])>> = HashMap::default();
+        for (nth, (shape, _, cell)) in cells.iter().enumerate() {
+            for &side in shape.faces() {
+                let key = Face::new(side.iter().map(|&corner| cell[corner]), 0).key();
+                let known = sides.entry(key).or_default();
+                for &(other, other_side) in known.iter().filter(|_| !walls.contains_key(&key)) {
+                    for (&own, &theirs) in
+                        side.iter().flat_map(|a| other_side.iter().map(move |b| (a, b)))
+                    {
+                        if cell[own] == cells[other].2[theirs] {
+                            sets.join((8 * nth + own) as u32, (8 * other + theirs) as u32);
+                        }
+                    }
+                }
+                known.push((nth, side));
+            }
+        }
+
+        let (mut copies, mut is_taken) = (HashMap::default(), vec![false; self.points.len()]);
+        for (nth, (shape, place, cell)) in cells.iter().enumerate() {
+            for (corner, &node) in cell.iter().enumerate().filter(|(_, node)| touches(&[**node])) {
+                let copy =
+                    copies.entry(sets.find((8 * nth + corner) as u32)).or_insert_with(|| {
+                        if !std::mem::replace(&mut is_taken[node as usize], true) {
+                            return node;
+                        }
+                        self.points.push(self.points[node as usize]);
+                        self.points.len() as u32 - 1
+                    });
+                self.cells[*shape][place * shape.corners() + corner] = *copy;
+            }
+        }
+
+        let face_of = |&(nth, side): &(usize, &[usize]), patch: u32| {
+            let cell = self.cells.get(cells[nth].0, cells[nth].1);
+            Face::new(side.iter().map(|&corner| cell[corner]), patch)
+        };
+        for face in self.faces.iter_mut().filter(|face| touches(face.corners())) {
+            *face = face_of(&sides[&face.key()][0], face.patch);
+        }
+        for mark in std::mem::take(&mut self.inner_faces) {
+            // A file may name a face that no cell has.
+            let (Some(mut groups), Some(both)) =
+                (walls.remove(&mark.key()), sides.get(&mark.key()))
+            else {
+                continue;
+            };
+            groups.sort_unstable();
+            groups.iter().for_each(|&group| self.groups[group as usize].inner_faces -= 1);
+            let patch = Patch::new(groups.iter().map(|&n| self.groups[n as usize].name.clone()));
+            let place =
+                self.patches.iter().position(|known| *known == patch).unwrap_or_else(|| {
+                    self.patches.push(patch);
+                    self.patches.len() - 1
+                });
+            self.faces.extend(both.iter().map(|side| face_of(side, place as u32)));
+        }
+        self
+    }
+}

@@ -1,0 +1,132 @@
+//! Which walls of a mesh are a body in a stream, and what the defaults of its forces rest on.
+
+use haloflux_core::Result;
+use haloflux_core::comm::Comm;
+use haloflux_io::space::{Bounds, cross, dot, length};
+use haloflux_run::forces::{BodySize, Scene, SideKind};
+
+use crate::components::side_of;
+use crate::{Face, Piece};
+
+/// The stream enters by a face whose outward normal has a smaller cosine with it.
+const ENTERING: f64 = -0.1;
+/// A stream is in the open if openings flank it on at least this share of the area that walls do.
+const OPEN_FLANKS: f64 = 0.5;
+
+/// What a patch is to the stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Fluid crosses it.
+    Opening,
+    /// A wall with friction.
+    Wall,
+    /// A wall without friction.
+    Slip,
+    /// A mirror plane, which is never part of a body.
+    Symmetry,
+}
+
+impl Piece {
+    /// Collective. For each patch, whether it is part of a body in a stream along this unit vector.
+    ///
+    /// A tunnel's own walls reach an opening, lie on the box round the mesh, or enclose it. Other
+    /// walls are the body. Without any, walls are a body if the stream passes them in the open, or
+    /// if they begin downstream of the inflow, as a flat plate does.
+    pub fn find_body(
+        &self,
+        comm: &dyn Comm,
+        roles: &[Role],
+        stream: [f64; 3],
+    ) -> Result<Vec<bool>> {
+        let patches = &self.census.patches;
+        let areas = self.sum_by_patch(comm, |face| {
+            let normal = self.normal(face);
+            let is_entry = dot(normal, stream) < ENTERING * length(normal);
+            [if is_entry { length(normal) } else { 0.0 }, length(cross(normal, stream))]
+        })?;
+        let is_open = |patch: &usize| roles[*patch] == Role::Opening;
+        let is_inflow = |patch: &usize| is_open(patch) && areas[*patch][0] > 0.0;
+        let is_solid = |patch: &usize| matches!(roles[*patch], Role::Wall | Role::Slip);
+        let meets = |patch: usize, kind: &dyn Fn(&usize) -> bool| {
+            patches[patch].neighbours.iter().filter(|other| kind(other)).count()
+        };
+        let all = || 0..patches.len();
+        let is_inner = |patch: &usize| is_solid(patch) && !patches[*patch].is_outer;
+        let select = |is_chosen: &dyn Fn(&usize) -> bool| {
+            Some(Vec::from_iter(all().map(|patch| is_chosen(&patch)))).filter(|b| b.contains(&true))
+        };
+        // A model on a sting meets one outlet, and no other wall.
+        let is_on_sting = |patch| {
+            [meets(patch, &is_open), meets(patch, &is_inflow), meets(patch, &is_solid)] == [1, 0, 0]
+        };
+        let obstacles = select(&|&p| is_inner(&p) && (meets(p, &is_open) == 0 || is_on_sting(p)));
+
+        let has_friction = roles.contains(&Role::Wall);
+        let grips = |patch: &usize| {
+            if has_friction { roles[*patch] == Role::Wall } else { is_solid(patch) }
+        };
+        let flank =
+            |kind: &dyn Fn(&usize) -> bool| all().filter(kind).map(|p| areas[p][1]).sum::<f64>();
+        let is_exposed = all().any(|patch| is_inflow(&patch))
+            && (flank(&is_open) > OPEN_FLANKS * flank(&is_solid)
+                || all().filter(grips).all(|patch| meets(patch, &is_inflow) == 0));
+        let exposed =
+            || select(&|p| is_exposed && is_inner(p)).or(select(&|p| is_exposed && grips(p)));
+        Ok(obstacles.or_else(exposed).unwrap_or(vec![false; patches.len()]))
+    }
+
+    /// Collective. The box round the mesh, what its sides mostly are, and the box round the body.
+    pub fn scene(&self, comm: &dyn Comm, roles: &[Role], is_body: &[bool]) -> Result<Scene> {
+        let dimensions = self.census.size.dimensions;
+        let mut scene = Scene::new(dimensions, self.bounds(comm, 0..self.owned())?);
+        let areas = self.sum_by_patch(comm, |face| {
+            let mut areas = [0.0; 6];
+            let bounds = Bounds::of(face.corners().iter().map(|&node| self.points[node as usize]));
+            if let Some((axis, end)) = side_of(&scene.domain, &bounds, dimensions) {
+                areas[2 * axis + end] = length(self.normal(face));
+            }
+            areas
+        })?;
+        for (nth, side) in scene.sides.as_flattened_mut().iter_mut().enumerate() {
+            let on_side = areas.iter().zip(roles).filter(|(areas, _)| areas[nth] > 0.0);
+            *side = match on_side.max_by(|one, other| one.0[nth].total_cmp(&other.0[nth])) {
+                None | Some((_, Role::Opening)) => SideKind::Open,
+                Some((_, Role::Wall)) => SideKind::Wall,
+                Some((_, Role::Slip | Role::Symmetry)) => SideKind::Mirror,
+            };
+        }
+        if is_body.contains(&true) {
+            scene.body = Some(self.bounds(comm, self.nodes_on(is_body))?);
+        }
+        Ok(scene)
+    }
+
+    /// Collective. The size of a body along the axes of drag, lift and side force.
+    pub fn body_size(
+        &self,
+        comm: &dyn Comm,
+        is_body: &[bool],
+        axes: [[f64; 3]; 3],
+    ) -> Result<BodySize> {
+        let reach = |sign: f64| {
+            comm.greatest(axes.map(|axis| {
+                let along = self.nodes_on(is_body).map(|node| sign * dot(self.points[node], axis));
+                along.fold(f64::NEG_INFINITY, f64::max)
+            }))
+        };
+        let (ahead, behind) = (reach(1.0)?, reach(-1.0)?);
+        let extents = [0, 1, 2].map(|nth| ahead[nth] + behind[nth]);
+        let shadows = self.sum_by_patch(comm, |face| {
+            let along = f64::from(is_body[face.patch as usize]) * dot(self.normal(face), axes[0]);
+            [along.max(0.0), (-along).max(0.0)]
+        })?;
+        let [front, back] = [0, 1].map(|nth| shadows.iter().map(|own| own[nth]).sum::<f64>());
+        let is_plane = self.census.size.dimensions == 2;
+        Ok(BodySize { extents, frontal_area: if is_plane { extents[1] } else { front.max(back) } })
+    }
+
+    fn nodes_on(&self, is_chosen: &[bool]) -> impl Iterator<Item = usize> {
+        let faces = self.own_faces().filter(|face| is_chosen[face.patch as usize]);
+        faces.flat_map(Face::corners).map(|&node| node as usize)
+    }
+}

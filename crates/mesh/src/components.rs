@@ -1,0 +1,99 @@
+//! The connected pieces of a mesh and of its boundary.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use haloflux_io::space::Bounds;
+
+use crate::{DisjointSets, Face, Mesh, Patch};
+
+/// A point lies on a side of the box round the mesh if it is nearer than this share of that edge.
+const CONTACT: f64 = 1e-6;
+/// So many pieces of a patch become patches of their own. The grains of a porous medium need not.
+const MOST_PIECES: usize = 32;
+
+/// The side of `domain` that holds all of a box: its axis, and 0 for the low end or 1 for the high.
+pub(crate) fn side_of(
+    domain: &Bounds,
+    bounds: &Bounds,
+    dimensions: usize,
+) -> Option<(usize, usize)> {
+    (0..dimensions).find_map(|axis| {
+        let gap = CONTACT * domain.edges()[axis];
+        let ends = [bounds.max[axis] - domain.min[axis], domain.max[axis] - bounds.min[axis]];
+        ends.iter().position(|&distance| distance <= gap).map(|end| (axis, end))
+    })
+}
+
+impl Mesh {
+    /// The region of each node, and how many there are. No cell joins two regions.
+    pub(crate) fn regions(&self) -> (Vec<u32>, usize) {
+        let mut sets = DisjointSets::new(self.points.len());
+        for (_, cell) in self.cells.iter() {
+            cell[1..].iter().for_each(|&node| sets.join(cell[0], node));
+        }
+        sets.labels()
+    }
+
+    /// Makes a patch of each connected piece of each patch, and notes where it lies. One name may
+    /// cover both a tunnel's walls and an obstacle, or both ends of a channel.
+    pub(crate) fn separate_patches(&mut self, regions: &[u32]) {
+        let mut sets = DisjointSets::new(self.faces.len());
+        let mut faces_at: HashMap<u32, Vec<u32>> = HashMap::default();
+        for (face, nth) in self.faces.iter().zip(0..) {
+            for &node in face.corners() {
+                let known = faces_at.entry(node).or_default();
+                match known.iter().find(|&&other| self.faces[other as usize].patch == face.patch) {
+                    Some(&other) => sets.join(nth, other),
+                    None => known.push(nth),
+                }
+            }
+        }
+        let (pieces, count) = sets.labels();
+        let mut members = vec![Vec::new(); count];
+        self.faces
+            .iter()
+            .zip(&pieces)
+            .for_each(|(face, &piece)| members[piece as usize].push(*face));
+
+        let (domain, mut counts) = (self.bounds(), vec![0; self.patches.len()]);
+        let keys = Vec::from_iter(members.iter().map(|faces| {
+            let (patch, nodes) = (faces[0].patch as usize, faces.iter().flat_map(Face::corners));
+            let met = nodes.flat_map(|node| &faces_at[node]).map(|&n| self.faces[n as usize].patch);
+            counts[patch] += 1;
+            let region = regions[faces[0].corners()[0] as usize] as usize;
+            let place = (region, self.is_outer(faces, &domain), BTreeSet::from_iter(met));
+            (patch, counts[patch].min(MOST_PIECES), place)
+        }));
+        let places = BTreeMap::from_iter(BTreeSet::from_iter(&keys).into_iter().zip(0..));
+        let mut patches =
+            Vec::from_iter(places.keys().map(|&&(patch, _, (region, is_outer, _))| Patch {
+                region,
+                is_outer,
+                ..self.patches[patch].clone()
+            }));
+        for (face, &piece) in self.faces.iter_mut().zip(&pieces) {
+            face.patch = places[&keys[piece as usize]];
+        }
+        for faces in faces_at.values() {
+            let met = || faces.iter().map(|&nth| self.faces[nth as usize].patch as usize);
+            met().for_each(|own| {
+                patches[own].neighbours.extend(met().filter(|&other| other != own))
+            });
+        }
+        self.patches = patches;
+    }
+
+    /// Whether these faces lie on the box round the mesh, or reach across it along two axes.
+    fn is_outer(&self, faces: &[Face], domain: &Bounds) -> bool {
+        let points = |face: &Face| {
+            Vec::from_iter(face.corners().iter().map(|&node| self.points[node as usize]))
+        };
+        let edges = Bounds::of(faces.iter().flat_map(points)).edges();
+        let spans = |axis: &usize| edges[*axis] >= (1.0 - CONTACT) * domain.edges()[*axis];
+        (0..self.dimensions).filter(spans).count() >= 2
+            || faces
+                .iter()
+                .all(|f| side_of(domain, &Bounds::of(points(f)), self.dimensions).is_some())
+    }
+}
