@@ -24,7 +24,7 @@ const LISTED_LINK_BYTES: usize = 120;
 
 /// For a link of a curved or measured body, with what setting it up takes, and for one of an
 /// inlet or an outlet, with its share of the cell's.
-const WALL_LINK_BYTES: f64 = 190.0;
+const WALL_LINK_BYTES: f64 = 210.0;
 const OPEN_LINK_BYTES: usize = 120;
 
 /// What a rank needs for boundaries, averages and a sponge, which takes so many bytes per cell.

@@ -1,22 +1,56 @@
 //! The force and torque on each measured body, through the run.
 
-use std::array::from_fn;
-
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
-use haloflux_core::grid::{Axis, Field};
+use haloflux_core::grid::Field;
+use haloflux_io::space::{Bounds, dot};
 use haloflux_run::Diagnostics;
-use haloflux_run::loads::{LoadHistory, force_axes, load_statistics};
-use haloflux_run::values::{at_least, count};
+use haloflux_run::forces::{BodySize, Forces, Reference, Scene, SideKind};
+use haloflux_run::loads::LoadHistory;
+use haloflux_run::values::vector_if_given;
 
-use crate::LbmConfig;
+use crate::face::Face;
 use crate::geometry::Bodies;
-use crate::problem::Problem;
-use crate::scales::Reference;
+use crate::problem::{Problem, extent};
+use crate::sides::Setting;
 use crate::units::Units;
+use crate::{LbmConfig, Side};
 
 /// The numbers of one body in one sample: its force and then its torque.
 const LOAD: usize = 6;
+/// Steps between samples, by default.
+const USUAL_EVERY: u64 = 8;
+
+fn in_case(units: &Units, bounds: Bounds) -> Bounds {
+    let flat =
+        |[x, y, z]: [f64; 3]| units.in_case([x, y, if units.dimensions == 3 { z } else { 0.0 }]);
+    Bounds { min: flat(bounds.min), max: flat(bounds.max) }
+}
+
+/// What a case shows of its stream and its first body, in its own units.
+pub(crate) fn scene(setting: Setting, bodies: &Bodies, speed: Option<f64>) -> Scene {
+    let Setting { config, domain, units, drive, .. } = setting;
+    let mut scene = Scene::new(units.dimensions, in_case(units, extent(domain)));
+    for face in Face::ALL {
+        scene.sides[face.axis][face.end] = match face.side(config) {
+            Side::Wall | Side::Velocity(_) => SideKind::Wall,
+            Side::Slip | Side::Symmetry => SideKind::Mirror,
+            Side::Periodic => SideKind::Periodic,
+            Side::Inlet(_) | Side::Outlet(_) => SideKind::Open,
+        };
+    }
+    // Whole cells may have left a gap between a side and a body that was to touch it.
+    let touching = |mut bounds: Bounds| {
+        for (max, edge) in bounds.max.iter_mut().zip(extent(domain).max) {
+            *max = if edge - *max <= 0.5 { max.max(edge) } else { *max };
+        }
+        in_case(units, bounds)
+    };
+    let force = vector_if_given("force", &config.force, units.dimensions).ok().flatten();
+    (scene.body, scene.force) = (bodies.main_bounds().map(touching), force.unwrap_or_default());
+    (scene.stream, scene.speed) = (Some(drive.direction), speed);
+    scene
+}
 
 /// How forces are measured.
 #[derive(Clone, Debug)]
@@ -24,26 +58,18 @@ pub(crate) struct Sampling {
     pub every: u64,
     /// That of the statistics, if the case gives it.
     pub first_step: Option<u64>,
-    /// The directions of drag, lift and side force.
-    axes: [[f64; 3]; 3],
+    forces: Forces,
+    scene: Scene,
 }
 
 impl Sampling {
     /// `None` if no body is measured.
-    pub fn new(
-        config: &LbmConfig,
-        bodies: &Bodies,
-        units: &Units,
-        reference: &Reference,
-    ) -> Result<Option<Self>> {
-        let forces = &config.forces;
-        count("forces.every", forces.every)?;
-        let axes = force_axes([&forces.drag, &forces.lift], reference.direction, units.dimensions)?;
-        let from = forces.from.map(|time| at_least("forces.from", time, 0.0)).transpose()?;
-        let first_step = from
-            .or(config.averages.as_ref().map(|averages| averages.from))
-            .map(|time| units.steps_in(time));
-        Ok((!bodies.names.is_empty()).then_some(Self { every: forces.every, first_step, axes }))
+    pub fn new(config: &LbmConfig, bodies: &Bodies, units: &Units, scene: Scene) -> Option<Self> {
+        let forces = config.forces.clone();
+        let from = forces.from.or(config.averages.as_ref().map(|averages| averages.from));
+        let (every, first_step) =
+            (forces.every_or(USUAL_EVERY), from.map(|time| units.steps_in(time)));
+        (!bodies.names.is_empty()).then_some(Self { every, first_step, forces, scene })
     }
 }
 
@@ -51,29 +77,10 @@ impl Sampling {
 #[derive(Clone, Debug)]
 pub(crate) struct Measured {
     pub name: String,
-    /// In cells. `None` if it has no coefficients.
-    pub area: Option<f64>,
+    /// In the case's units. It has no area if it has no coefficients.
+    pub reference: Reference,
     /// The share of the domain's cross-section that it covers.
     pub blockage: f64,
-}
-
-/// One number that is reported of a body: a weighted sum of its load.
-struct Column {
-    body: usize,
-    name: String,
-    weights: [f64; LOAD],
-    is_coefficient: bool,
-}
-
-impl Column {
-    fn value(&self, sample: &[f64]) -> f64 {
-        self.weights
-            .iter()
-            .zip(&sample[LOAD * self.body..])
-            .map(|(weight, part)| weight * part)
-            .sum::<f64>()
-            + 0.0
-    }
 }
 
 /// Every rank has all of it.
@@ -81,10 +88,22 @@ pub(crate) struct Loads {
     pub bodies: Vec<Measured>,
     /// A sample has each body in turn, in lattice units.
     pub history: LoadHistory,
-    columns: Vec<Column>,
     sampling: Sampling,
     units: Units,
-    reference: Reference,
+}
+
+/// The load of one body in a sample, in the case's units.
+fn load(units: &Units, sample: &[f64], body: usize) -> [f64; LOAD] {
+    let force = units.pressure() * units.area();
+    std::array::from_fn(|nth| {
+        sample[LOAD * body + nth] * if nth < 3 { force } else { force * units.cell } + 0.0
+    })
+}
+
+impl Measured {
+    fn results(&self, units: &Units, sample: &[f64], body: usize) -> Vec<(String, f64)> {
+        self.reference.results(units.density, &load(units, sample, body)).0
+    }
 }
 
 impl Loads {
@@ -95,55 +114,30 @@ impl Loads {
         sampling: &Sampling,
         solid: &Field<u8>,
     ) -> Result<Self> {
-        let (units, shape) = (problem.units, problem.domain.shape());
-        let section: f64 = (0..3)
-            .map(|axis| {
-                sampling.axes[0][axis].abs() * (problem.domain.region().len() / shape[axis]) as f64
-            })
-            .sum();
-        let (mut bodies, mut columns) = (Vec::new(), Vec::new());
-        for (body, name) in problem.bodies.names.iter().enumerate() {
-            let [area, frontal] = problem.bodies.areas(comm, solid, body, &sampling.axes)?;
-            let area =
-                Some(area).filter(|&area| area > 0.0 && problem.bodies.has_coefficients(body));
-            let mut add = |name: String, first: usize, direction: [f64; 3], scale: f64| {
-                let mut weights = [0.0; LOAD];
-                weights[first..][..3].copy_from_slice(&direction.map(|along| scale * along));
-                columns.push(Column { body, is_coefficient: !name.contains('_'), name, weights });
-            };
-            if let Some((area, speed)) = area.zip(problem.reference.speed) {
-                let coefficients =
-                    ["cd", "cl", "cs"].into_iter().zip(sampling.axes).take(units.dimensions);
-                coefficients.for_each(|(name, direction)| {
-                    add(name.into(), 0, direction, 2.0 / (speed * speed * area))
-                });
-            }
-            let (force, along) = (units.pressure() * units.area(), |axis: &Axis| {
-                from_fn(|own| f64::from(own == axis.index()))
+        let (units, axes, all) = (problem.units, problem.coefficients.axes, &problem.bodies);
+        let sections =
+            problem.domain.shape().map(|cells| (problem.domain.region().len() / cells) as f64);
+        let (section, mut bodies) = (dot(sections, axes[0].map(f64::abs)), Vec::new());
+        for (body, name) in all.names.iter().enumerate() {
+            let frontal = all.frontal_area(comm, solid, body, &axes)?;
+            let size = all.bounds(body).map(|bounds| {
+                let within = in_case(&units, bounds).intersect(&sampling.scene.domain);
+                BodySize { frontal_area: frontal * units.area(), ..BodySize::of_box(&within, axes) }
             });
-            Axis::ALL[..units.dimensions]
-                .iter()
-                .for_each(|axis| add(format!("force_{axis}"), 0, along(axis), force));
-            Axis::ALL[2 * (3 - units.dimensions)..]
-                .iter()
-                .for_each(|axis| add(format!("torque_{axis}"), 3, along(axis), force * units.cell));
-            bodies.push(Measured { name: name.clone(), area, blockage: frontal / section });
+            let (mut reference, forces) = (problem.coefficients, &sampling.forces);
+            let given = all.given_area(body).or(forces.area.filter(|_| body == 0));
+            reference.area = given.or(forces.reference(&sampling.scene, size)?.area);
+            bodies.push(Measured { name: name.clone(), reference, blockage: frontal / section });
         }
-        Ok(Self {
-            history: LoadHistory::new(LOAD * bodies.len(), sampling.every),
-            bodies,
-            columns,
-            sampling: sampling.clone(),
-            units,
-            reference: problem.reference,
-        })
+        let history = LoadHistory::new(LOAD * bodies.len(), sampling.every);
+        Ok(Self { history, bodies, sampling: sampling.clone(), units })
     }
 
-    /// Those of a body's result. One body's have no prefix. Of several, the first with coefficients
+    /// The names of a body's result. One body's have no prefix. Of several, the first with coefficients
     /// also lends the main ones their plain names.
     fn names(&self, body: usize, result: &str) -> Vec<String> {
         let is_main = ["cd", "cl", "strouhal"].contains(&result)
-            && self.bodies.iter().position(|body| body.area.is_some()) == Some(body);
+            && self.bodies.iter().position(|body| body.reference.area.is_some()) == Some(body);
         let prefixed =
             (self.bodies.len() > 1).then(|| format!("{}.{result}", self.bodies[body].name));
         (prefixed.is_none() || is_main)
@@ -157,56 +151,55 @@ impl Loads {
         results.extend(self.names(body, result).into_iter().map(|name| (name, value)));
     }
 
-    pub fn has_drag(&self) -> bool {
-        self.columns.iter().any(|column| column.is_coefficient)
+    /// The names of the first body's coefficients, if any body has such.
+    pub fn coefficients(&self) -> Vec<String> {
+        let names = |(nth, body): (usize, &Measured)| {
+            let all = body.reference.coefficients(1.0, [0.0; 3]).into_iter();
+            Vec::from_iter(all.map(|(name, _)| self.names(nth, name).swap_remove(0)))
+        };
+        self.bodies
+            .iter()
+            .enumerate()
+            .map(names)
+            .find(|names| !names.is_empty())
+            .unwrap_or_default()
     }
 
     /// Each body's area, in the case's units, and its blockage.
     pub fn constants(&self) -> Diagnostics {
         let mut constants = Diagnostics::default();
         for (nth, body) in self.bodies.iter().enumerate() {
-            if let Some(area) = body.area {
-                self.report(&mut constants, nth, "reference_area", area * self.units.area());
+            if let Some(area) = body.reference.area {
+                self.report(&mut constants, nth, "reference_area", area);
                 self.report(&mut constants, nth, "blockage", body.blockage);
             }
         }
         constants
     }
 
-    /// Those of the last sample, which are zero before the first.
+    /// The results of the last sample, which are zero before the first.
     pub fn latest(&self) -> Diagnostics {
-        let mut results = Diagnostics::default();
-        for column in &self.columns {
-            let value = self.history.samples().next_back().map_or(0.0, |last| column.value(last));
-            self.report(&mut results, column.body, &column.name, value);
+        let (mut results, zeros) = (Diagnostics::default(), vec![0.0; LOAD * self.bodies.len()]);
+        let last = self.history.samples().next_back().unwrap_or(&zeros);
+        for (nth, body) in self.bodies.iter().enumerate() {
+            for (name, value) in body.results(&self.units, last, nth) {
+                self.report(&mut results, nth, &name, value);
+            }
         }
         results
     }
 
     /// Means, spreads and Strouhal numbers over the window, unless it holds no sample yet.
     pub fn statistics(&self) -> Diagnostics {
-        let Sampling { every, first_step, .. } = self.sampling;
-        let samples = self.history.samples();
+        let (Sampling { every, first_step, .. }, units) = (&self.sampling, &self.units);
+        let (samples, mut results) = (self.history.samples(), Diagnostics::default());
         let first =
             first_step.map_or(samples.len() / 2, |step| (step.saturating_sub(1) / every) as usize);
-        let signal = |column: &Column| {
-            (
-                column.name.clone(),
-                samples.clone().skip(first).map(|sample| column.value(sample)).collect(),
-            )
-        };
-        let transit =
-            self.reference.speed.map(|speed| self.reference.length / (speed * every as f64));
-        let mut results = Diagnostics::default();
-        for (body, columns) in
-            self.columns.chunk_by(|one, other| one.body == other.body).enumerate()
-        {
-            let coefficients = columns.iter().filter(|column| column.is_coefficient).count();
-            for (name, value) in
-                load_statistics(&Vec::from_iter(columns.iter().map(signal)), coefficients, transit)
-                    .0
-            {
-                self.report(&mut results, body, &name, value);
+        for (nth, body) in self.bodies.iter().enumerate() {
+            let loads = samples.clone().skip(first).map(|sample| load(units, sample, nth));
+            let interval = *every as f64 * units.step;
+            for (name, value) in body.reference.statistics(units.density, loads, interval).0 {
+                self.report(&mut results, nth, &name, value);
             }
         }
         results
@@ -214,15 +207,21 @@ impl Loads {
 
     /// The first line of its file.
     pub fn heading(&self) -> String {
-        LoadHistory::heading(
-            self.columns.iter().filter_map(|column| self.names(column.body, &column.name).pop()),
-        )
+        let names = |(nth, body): (usize, &Measured)| {
+            let results = body.reference.results(1.0, &[0.0; LOAD]).0.into_iter();
+            results.filter_map(move |(name, _)| self.names(nth, &name).pop())
+        };
+        LoadHistory::heading(self.bodies.iter().enumerate().flat_map(names))
     }
 
     /// The lines that its file lacks.
     pub fn take_lines(&mut self) -> String {
-        let columns =
-            |sample: &[f64]| self.columns.iter().map(|column| column.value(sample)).collect();
-        self.history.take_lines(self.units.step, columns)
+        let (bodies, units) = (&self.bodies, &self.units);
+        let columns = |sample: &[f64]| {
+            let results =
+                bodies.iter().enumerate().flat_map(|(nth, body)| body.results(units, sample, nth));
+            results.map(|result| result.1).collect()
+        };
+        self.history.take_lines(units.step, columns)
     }
 }

@@ -70,7 +70,7 @@ impl Rims {
         known.map_or_else(|| vec![[f64::NAN; 3]; row.len()], <[_]>::to_vec)
     }
 
-    /// Along an owned row: central differences, and one-sided ones next to a solid or a side.
+    /// Along an owned row: central differences, and one-sided ones next to a wall or a side.
     pub fn gradients(&self, grid: &Grid, flow: &Flow, row: Region) -> Vec<Gradient> {
         let (here, mut gradients) =
             (self.velocities(grid, flow, row), vec![Gradient::default(); row.len()]);
@@ -86,7 +86,10 @@ impl Rims {
             });
             let solids = faces.map(|face| flow.solid.row(0, row.shift(face.outwards())));
             for (x, gradient) in gradients.iter_mut().enumerate() {
-                let is_fluid = solids.map(|solids| solids[x] == FLUID);
+                // The velocities that come from the low and the high neighbour.
+                let cut = flow.cuts.links_of([row.lo[0] + x as i64, row.lo[1], row.lo[2]])
+                    >> (1 + 2 * axis);
+                let is_fluid = [0, 1].map(|end| solids[end][x] == FLUID && cut >> end & 1 == 0);
                 let [low, high] =
                     [0, 1].map(|end| if is_fluid[end] { beside[end][x] } else { here[x] });
                 let per_span = if is_fluid == [true; 2] { 0.5 } else { 1.0 };

@@ -12,10 +12,12 @@ use haloflux_run::values::require_axes;
 
 use crate::Initial;
 use crate::units::Units;
+use crate::weight::Weight;
 
 #[derive(Clone, Debug)]
 pub(crate) struct InitialFlow {
     units: Units,
+    weight: Weight,
     /// In the case's units. It is empty for fluid at rest.
     velocity: Vec<Expression>,
     pressure: Option<Expression>,
@@ -25,7 +27,7 @@ pub(crate) struct InitialFlow {
 }
 
 impl InitialFlow {
-    pub fn new(initial: &Initial, domain: &Domain, units: Units) -> Result<Self> {
+    pub fn new(initial: &Initial, domain: &Domain, units: Units, weight: Weight) -> Result<Self> {
         if let Some(velocity) = &initial.velocity {
             require_axes("initial.velocity", velocity.len(), units.dimensions)?;
         }
@@ -33,6 +35,7 @@ impl InitialFlow {
         let speed = initial.taylor_green.unwrap_or(0.0) / units.speed();
         let flow = Self {
             units,
+            weight,
             velocity: initial.velocity.clone().unwrap_or_default(),
             pressure: initial.pressure.clone(),
             // This ratio of the two speeds leaves the flow free of divergence.
@@ -65,8 +68,11 @@ impl InitialFlow {
         let (units, center) = (&self.units, self.units.center_of(cell));
         let value = |formula: &Expression| formula.value(units.in_case(center), 0.0);
         let [u, v, w] = from_fn(|axis| self.velocity.get(axis).map_or(0.0, value) / units.speed());
-        let excess =
-            self.pressure.as_ref().map_or(0.0, |pressure| units.excess_at(value(pressure)));
+        let excess = self.pressure.as_ref().map_or(0.0, |pressure| {
+            let at_rest =
+                if pressure.varies_in_space() { self.weight.excess_at(center) } else { 0.0 };
+            units.excess_at(value(pressure)) - at_rest
+        });
         let sound = units
             .require_subsonic("initial.velocity", length([u, v, w]))
             .and_then(|()| units.require_moderate("initial.pressure", excess));

@@ -62,6 +62,8 @@ pub(crate) trait Lattice {
     fn boundaries_mut(&mut self) -> &mut Boundaries;
     /// Sets the incoming population `q`, less its weight, along an owned row.
     fn restore_row(&mut self, solid: &Field<u8>, q: usize, row: Region, values: &[f64]);
+    /// Adds a small velocity to an owned fluid cell, unless nothing has moved it yet.
+    fn stir(&mut self, solid: &Field<u8>, cell: Index, velocity: &[f64]);
     /// Collective. Called once every row is restored.
     fn restored(&mut self) -> Result<()>;
     fn timings(&self) -> Timings;
@@ -103,7 +105,7 @@ impl<T: Real> InPlace<T> {
 }
 
 impl<T: Real> State<T> {
-    fn start(&mut self, Site { context, grid, problem, fluid, solid }: Site) -> Result<()> {
+    fn start(&mut self, Site { context, grid, problem, fluid, solid, .. }: Site) -> Result<()> {
         self.values.clear(&context.team);
         if problem.initial.is_at_rest() && !fluid.is_forced() {
             return Ok(());
@@ -201,6 +203,18 @@ impl<T: Real> Lattice for InPlace<T> {
 
     fn restore_row(&mut self, solid: &Field<u8>, q: usize, row: Region, values: &[f64]) {
         self.state.sweeps.scheme.write(&mut self.state.values, solid, q, row, values);
+    }
+
+    fn stir(&mut self, solid: &Field<u8>, cell: Index, velocity: &[f64]) {
+        let State { values, next, sweeps } = &mut self.state;
+        let (values, slot) = (values.values_mut(), |q| sweeps.scheme.slot(solid, (*next, q), cell));
+        // A sealed pocket stays exactly at rest.
+        let is_moving = values[slot(0)].into() != 0.0;
+        // The axial velocities come first in every stencil, in opposite pairs.
+        let halves = velocity.iter().flat_map(|along| [0.5 * along, -0.5 * along]);
+        for (q, added) in (1..).zip(halves).filter(|_| is_moving) {
+            values[slot(q)] = T::from_f64(values[slot(q)].into() + added);
+        }
     }
 
     /// What the last step sent out is read through the ghosts.

@@ -25,6 +25,7 @@ mod boundary;
 mod by_row;
 mod config;
 mod description;
+mod drive;
 mod face;
 mod forces;
 mod geometry;
@@ -35,7 +36,9 @@ mod lattice;
 mod mirrors;
 mod moments;
 mod problem;
+mod recorded;
 mod scales;
+mod seed;
 mod sides;
 mod sliding;
 mod solver;
@@ -47,12 +50,15 @@ mod survey;
 mod sweeps;
 mod throughput;
 mod tiling;
+mod time_step;
 mod units;
+mod weight;
 mod work;
 
 pub use config::{
-    Collision, Cuboid, CurvedWalls, Cylinder, FlowSide, Forces, Initial, Inlet, LbmConfig, Outlet,
+    Collision, Cuboid, CurvedWalls, Cylinder, FlowSide, Initial, Inlet, LbmConfig, Outlet,
     Precision, Profile, Shape, Side, Solid, Sphere, Sponge, Stl, Storage, Voxels,
 };
+pub use haloflux_run::forces::Forces;
 pub use solver::Lbm;
 pub use stencil::StencilKind;

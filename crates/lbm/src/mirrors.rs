@@ -9,7 +9,7 @@ use haloflux_core::grid::{Domain, Field, Halo, Index, Region};
 
 use crate::StencilKind;
 use crate::face::Face;
-use crate::geometry::FLUID;
+use crate::geometry::{Cells, FLUID};
 use crate::sides::Condition;
 use crate::streaming::Rows;
 
@@ -57,9 +57,15 @@ impl Mirrors {
         from_fn(|axis| self.is_beyond(axis, cell[axis] - self.stencil.velocities()[q][axis]))
     }
 
-    /// That of the link along which `q` comes to a fluid cell, if it comes off a mirror from
-    /// another fluid cell. One that comes straight back simply bounces.
-    pub fn other_end(&self, solid: &Field<u8>, cell: Index, q: usize) -> Option<End> {
+    /// The other end of the link along which `q` comes to a fluid cell, if it is open and comes off
+    /// a mirror.
+    pub fn other_end(&self, cells: Cells, cell: Index, q: usize) -> Option<End> {
+        self.far_end(cells.solid, cell, q).filter(|_| !cells.cuts.is_cut(cell, q))
+    }
+
+    /// The other end of that link, open or cut, if it comes off a mirror from another fluid cell.
+    /// One that comes straight back simply bounces.
+    pub fn far_end(&self, solid: &Field<u8>, cell: Index, q: usize) -> Option<End> {
         let (axes, velocity) = (self.reflected_axes(cell, q), self.stencil.velocities()[q]);
         let source: Index =
             from_fn(|axis| cell[axis] - if axes[axis] { 0 } else { velocity[axis] });
@@ -68,10 +74,10 @@ impl Mirrors {
             .then(|| (source, self.stencil.number_of(back)))
     }
 
-    /// Each such link of a row of owned cells, by velocity and then by cell.
+    /// Each open link off a mirror in a row of owned cells, by velocity and then by cell.
     pub fn links<'a>(
         &'a self,
-        solid: &'a Field<u8>,
+        cells: Cells<'a>,
         row: Region,
     ) -> impl Iterator<Item = (Index, usize, End)> + 'a {
         // Unless the row runs along a mirror, only its ends can touch one.
@@ -80,10 +86,9 @@ impl Mirrors {
             is_along || self.touch(row.lo) || self.touch([row.hi[0] - 1, row.lo[1], row.lo[2]]);
         let stride = if is_along { 1 } else { (row.len() - 1).max(1) };
         (1..if is_near { self.stencil.velocities().len() } else { 0 }).flat_map(move |q| {
-            let cells = row.range(0).step_by(stride).map(move |x| [x, row.lo[1], row.lo[2]]);
-            cells
-                .filter(|&cell| solid[cell] == FLUID)
-                .filter_map(move |cell| Some((cell, q, self.other_end(solid, cell, q)?)))
+            let own = row.range(0).step_by(stride).map(move |x| [x, row.lo[1], row.lo[2]]);
+            own.filter(move |&cell| cells.solid[cell] == FLUID)
+                .filter_map(move |cell| Some((cell, q, self.other_end(cells, cell, q)?)))
         })
     }
 
@@ -91,7 +96,7 @@ impl Mirrors {
     /// along which a link can be reflected at once.
     pub fn halos<'a>(
         &'a self,
-        solid: &'a Field<u8>,
+        cells: Cells<'a>,
         rows: Rows,
     ) -> impl Iterator<Item = impl Halo + 'a> {
         (1..7)
@@ -99,13 +104,13 @@ impl Mirrors {
             .filter(|axes: &[bool; 3]| {
                 (0..3).all(|axis| !axes[axis] || self.is_mirror[axis].contains(&true))
             })
-            .map(move |axes| MirrorHalo { mirrors: self, solid, rows, axes })
+            .map(move |axes| MirrorHalo { mirrors: self, cells, rows, axes })
     }
 }
 
 struct MirrorHalo<'a> {
     mirrors: &'a Mirrors,
-    solid: &'a Field<u8>,
+    cells: Cells<'a>,
     rows: Rows,
     axes: [bool; 3],
 }
@@ -123,7 +128,7 @@ impl Halo for MirrorHalo<'_> {
 
     fn carries(&self, component: usize, index: Index) -> bool {
         self.mirrors.reflected_axes(index, component) == self.axes
-            && self.solid[index] == FLUID
-            && self.mirrors.other_end(self.solid, index, component).is_some()
+            && self.cells.solid[index] == FLUID
+            && self.mirrors.other_end(self.cells, index, component).is_some()
     }
 }

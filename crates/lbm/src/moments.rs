@@ -4,6 +4,7 @@ use haloflux_core::grid::{Field, Region};
 use haloflux_core::simd::SimdLevel;
 
 use crate::StencilKind;
+use crate::geometry::Cuts;
 use crate::lattice::{Populations, Stage, spread};
 
 /// All that is needed to read the flow, on any thread.
@@ -11,6 +12,7 @@ use crate::lattice::{Populations, Stage, spread};
 pub(crate) struct Flow<'a> {
     pub populations: &'a dyn Populations,
     pub solid: &'a Field<u8>,
+    pub cuts: &'a Cuts,
     pub stencil: StencilKind,
     pub force: [f64; 3],
     pub simd: SimdLevel,
@@ -26,7 +28,7 @@ pub(crate) struct RowFlow {
 }
 
 impl Flow<'_> {
-    /// The density, and the velocity (sum of c f + F / 2) / density, before the stage's collision.
+    /// The density, and the velocity, the sum of c f plus F / 2, before the stage's collision.
     pub fn read_row(&self, stage: Stage, row: Region, flow: &mut RowFlow) {
         self.simd.vectorise(
             #[inline(always)]
@@ -52,9 +54,7 @@ impl Flow<'_> {
         // Outgoing populations are stored reversed, and their momentum j + F has the whole force.
         let sign = if stage == Stage::Incoming { 1.0 } else { -1.0 };
         for (momenta, force) in velocity.iter_mut().zip(self.force) {
-            for (momentum, excess) in momenta.iter_mut().zip(&excess[..packed]) {
-                *momentum = sign * (*momentum + 0.5 * force) / (1.0 + excess);
-            }
+            momenta[..packed].iter_mut().for_each(|along| *along = sign * (*along + 0.5 * force));
         }
         velocity
             .iter_mut()

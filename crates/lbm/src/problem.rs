@@ -3,20 +3,25 @@
 use haloflux_core::grid::{Axis, Domain, Index};
 use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
-use haloflux_io::space::length;
+use haloflux_io::space::{Bounds, difference, dot, length, scaled};
+use haloflux_run::forces;
 use haloflux_run::phrases::short;
+use haloflux_run::steady::TimedInput;
 use haloflux_run::values::{positive, positive_if_given, vector_if_given};
 
 use crate::averages::SampleSteps;
+use crate::drive::Drive;
 use crate::face::Face;
 use crate::forces::Sampling;
-use crate::geometry::{Bodies, Body, Geometry};
+use crate::geometry::{Bodies, Body, Geometry, Section};
 use crate::initial::InitialFlow;
 use crate::mirrors::Mirrors;
-use crate::scales::{Reference, Scales, dimensions, require_tau};
-use crate::sides::Condition;
+use crate::scales::{Scales, dimensions};
+use crate::sides::{Condition, Setting, require_inflows};
 use crate::sponge::SpongeLayer;
+use crate::time_step::{require_tau, time_step};
 use crate::units::Units;
+use crate::weight::Weight;
 use crate::{Collision, LbmConfig, StencilKind};
 
 /// Makes halfway bounce-back exact for Poiseuille flow (Ginzburg and d'Humières, 2003).
@@ -30,17 +35,45 @@ const WEAKEST_FORCE: f64 = 1e-25;
 /// Twice the greatest that is in use.
 const MOST_SMAGORINSKY: f64 = 0.5;
 
+/// The most speed over viscosity at which TRT keeps a flow between two pressures smooth. At 45 a
+/// channel settled on wiggles, with a sixth less flow.
+const MOST_SMOOTH_CELL_REYNOLDS: f64 = 20.0;
+
+/// The scales of the flow, in lattice units.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reference {
+    /// What `resolution` refers to.
+    pub length: f64,
+    /// `None` if the case has none to go by.
+    pub speed: Option<f64>,
+}
+
 /// What is known before the geometry is, in lattice units.
 #[derive(Clone, Debug)]
 pub(crate) struct Problem {
     pub domain: Domain,
     pub units: Units,
     pub reference: Reference,
+    /// What the Reynolds number and the coefficients refer to, in the case's units, with no area.
+    pub coefficients: forces::Reference,
     pub stencil: StencilKind,
+    /// Never [`Collision::Auto`].
     pub collision: Collision,
     pub smagorinsky: Option<f64>,
     /// In the order of [`Face::ALL`].
     pub sides: [Condition; 6],
+    /// The outlines of the open sides.
+    pub sections: Vec<Section>,
+    /// The formulas of those sides.
+    pub inputs: Vec<TimedInput>,
+    /// A few times of the case that show what those do.
+    pub telling_times: Vec<f64>,
+    /// The steps after which their formulas have mostly settled.
+    pub opening_steps: f64,
+    /// The most by which an outlet's density differs from the lowest one's at the start.
+    pub fall: f64,
+    pub is_driven_by_pressures: bool,
+    pub weight: Weight,
     pub mirrors: Mirrors,
     pub sponge: Option<SpongeLayer>,
     pub bodies: Bodies,
@@ -56,6 +89,7 @@ pub(crate) struct Problem {
     pub tau: Option<f64>,
     /// Only TRT has it.
     pub magic: Option<f64>,
+    /// Along the periodic axes. The rest is the weight.
     force: [f64; 3],
     darcy_flow: Option<Axis>,
 }
@@ -83,28 +117,57 @@ impl Fluid {
     pub fn is_forced(&self) -> bool {
         self.force != [0.0; 3]
     }
+
+    /// About the mean speed that the force would drive if the flow stayed laminar: that of a channel.
+    pub fn laminar_speed(&self, geometry: &Geometry) -> f64 {
+        let radius = if self.is_forced() { geometry.hydraulic_radius() } else { 0.0 };
+        length(self.force) * radius * radius / (3.0 * self.viscosity())
+    }
 }
 
 impl Problem {
     pub fn new(config: &LbmConfig, inputs: &Inputs) -> Result<Self> {
         let dimensions = dimensions(config)?;
         let in_case = Body::all(config, &Units::lattice(dimensions), inputs)?;
-        let Scales { domain, units, reference, warning } =
-            Scales::of(config, dimensions, &in_case)?;
-        let (stencil, sides) =
-            (stencil(config, dimensions)?, Condition::all(config, &domain, &units)?);
+        require_inflows(config, dimensions)?;
+        config.forces.validate(dimensions)?;
+        let scales = Scales::of(config, dimensions, &in_case)?;
+        let Scales { domain, mut units, .. } = scales;
+        let bodies = Bodies::new(config, &scales, inputs)?;
+        let open = Face::ALL.into_iter().filter(|face| face.side(config).is_open());
+        let sections = Vec::from_iter(open.map(|face| bodies.section(face)));
+        let drive = Drive::of(config, &domain, &units, &sections)?;
+        let speed =
+            positive_if_given("speed", config.speed)?.or(drive.speed).or(config.forces.speed);
+        let mut warnings = Vec::from_iter(scales.warning.clone());
+        if units.is_si {
+            let (step, warning) = time_step(config, &scales, &drive, speed)?;
+            units.step = step;
+            warnings.extend(warning);
+        }
+        units.base_pressure = drive.base_pressure;
+        let (force, weight) = forces_on_the_fluid(config, &domain, &units, &drive)?;
+        let setting =
+            Setting { config, domain: &domain, units: &units, drive: &drive, weight: &weight };
+        let (sides, tau) = (Condition::all(setting)?, tau(config, &units)?);
+        let reference = Reference {
+            length: scales.length / units.cell,
+            speed: speed.map(|speed| speed / units.speed()),
+        };
+        let collision = collision(config, &drive, reference.speed.zip(tau), dimensions);
+        let stencil = stencil(config, collision, dimensions)?;
         let sponge =
             config.sponge.as_ref().map(|sponge| SpongeLayer::new(sponge, &sides, &domain, &units));
-        let bodies = Bodies::new(config, domain, units, inputs)?;
-        let tau = tau(config, &units)?;
+        let scene = crate::forces::scene(setting, &bodies, speed);
+        let mut coefficients = config.forces.reference(&scene, None)?;
+        coefficients.length = config.forces.length.unwrap_or(scales.length);
         let problem = Self {
-            initial: InitialFlow::new(&config.initial, &domain, units)?,
+            initial: InitialFlow::new(&config.initial, &domain, units, weight)?,
             tau,
-            magic: magic(config, tau.filter(|_| sides.iter().any(Condition::is_open)))?,
+            magic: magic(config, collision, tau.filter(|_| !sections.is_empty()))?,
             smagorinsky: smagorinsky(config)?,
-            force: force(config, &units)?,
             sponge: sponge.transpose().map_err(|error| error.within("sponge"))?,
-            sampling: Sampling::new(config, &bodies, &units, &reference)?,
+            sampling: Sampling::new(config, &bodies, &units, scene),
             last_step: positive_if_given("end_time", config.end_time)?
                 .map(|time| units.steps_in(time)),
             averages: config
@@ -113,14 +176,23 @@ impl Problem {
                 .transpose()?,
             cell_size: if units.is_si { Some(units.cell) } else { config.cell_size },
             mirrors: Mirrors::new(domain, stencil, &sides),
-            collision: config.collision,
             darcy_flow: config.darcy_flow,
-            warnings: warning.into_iter().collect(),
+            inputs: drive.ports.into_iter().map(|port| port.input).collect(),
+            telling_times: drive.telling_times,
+            opening_steps: drive.opening_time / units.step,
+            fall: 3.0 * drive.fall / units.pressure(),
+            is_driven_by_pressures: drive.is_by_pressures,
+            collision,
+            warnings,
+            force,
+            weight,
             domain,
             units,
             reference,
+            coefficients,
             stencil,
             sides,
+            sections,
             bodies,
         };
         match config.darcy_flow {
@@ -162,7 +234,17 @@ impl Problem {
         &self.sides[face.number()]
     }
 
-    /// Those of the slowest inlet's ramp.
+    /// The outline of an open side.
+    pub fn section(&self, face: Face) -> &Section {
+        self.sections.iter().find(|section| section.face == face).expect("the side is open")
+    }
+
+    /// The domain, in cells.
+    pub fn extent(&self) -> Bounds {
+        extent(&self.domain)
+    }
+
+    /// The steps of the slowest inlet's ramp.
     pub fn ramp_steps(&self) -> f64 {
         self.sides
             .iter()
@@ -199,25 +281,50 @@ impl Problem {
     }
 }
 
+/// The box round a domain, in cells. A 2D one has no depth.
+pub(crate) fn extent(domain: &Domain) -> Bounds {
+    let edge = |axis| if axis < domain.dimensions() { domain.shape()[axis] as f64 } else { 0.0 };
+    Bounds { min: [0.0; 3], max: [0, 1, 2].map(edge) }
+}
+
 /// Viscous diffusion across a pore settles in a time k / (porosity nu), and pressure along the
 /// sample in one of order L^2 porosity nu / k. This balances the two, with k from Kozeny and Carman.
 fn fastest_darcy_tau(geometry: &Geometry, length: usize) -> f64 {
     // Fitted on Berea sandstone, which settles soonest near tau 0.56.
     const BALANCE: f64 = 11.0;
-    let hydraulic_radius = geometry.fluid_cells as f64 / geometry.wetted_faces as f64;
+    let hydraulic_radius = geometry.hydraulic_radius();
     let viscosity = BALANCE * hydraulic_radius * hydraulic_radius / (5.0 * length as f64);
     (100.0 * (0.5 + 3.0 * viscosity).clamp(0.53, 3.0)).round() / 100.0
 }
 
-fn stencil(config: &LbmConfig, dimensions: usize) -> Result<StencilKind> {
-    let default = match (dimensions, config.collision) {
+/// `flow` is the speed and tau, if both are known.
+fn collision(
+    config: &LbmConfig,
+    drive: &Drive,
+    flow: Option<(f64, f64)>,
+    dimensions: usize,
+) -> Collision {
+    // The core of a channel is 1.5 times as fast as its mean, and that of a pipe twice.
+    let peak = [1.5, 2.0][dimensions - 2];
+    let is_rough = flow
+        .is_some_and(|(speed, tau)| peak * speed > MOST_SMOOTH_CELL_REYNOLDS * (tau - 0.5) / 3.0);
+    let needs_trt = config.magic.is_some() || config.stencil == Some(StencilKind::D3Q19);
+    match config.collision {
+        Collision::Auto if drive.is_by_pressures && is_rough && !needs_trt => Collision::Cumulant,
+        Collision::Auto => Collision::Trt,
+        chosen => chosen,
+    }
+}
+
+fn stencil(config: &LbmConfig, collision: Collision, dimensions: usize) -> Result<StencilKind> {
+    let default = match (dimensions, collision) {
         (2, _) => StencilKind::D2Q9,
         (_, Collision::Cumulant) => StencilKind::D3Q27,
         _ => StencilKind::D3Q19,
     };
     let problem = match config.stencil.unwrap_or(default) {
         stencil if stencil.dimensions() != dimensions => format!("{stencil:?} does not fit a {dimensions}D grid: use {default:?}"),
-        StencilKind::D3Q19 if config.collision == Collision::Cumulant => {
+        StencilKind::D3Q19 if collision == Collision::Cumulant => {
             "D3Q19 lacks the moments of the `cumulant` collision: use D3Q27, or else `bgk` or `trt`, which every stencil has".into()
         }
         stencil => return Ok(stencil),
@@ -243,9 +350,9 @@ fn tau(config: &LbmConfig, units: &Units) -> Result<Option<f64>> {
 
 /// `open_tau` is the tau of a flow with an inlet or an outlet. By default its odd part relaxes at a
 /// rate of at least 1: a slower one blows up at the inlet, once speed over viscosity is about 15.
-fn magic(config: &LbmConfig, open_tau: Option<f64>) -> Result<Option<f64>> {
+fn magic(config: &LbmConfig, collision: Collision, open_tau: Option<f64>) -> Result<Option<f64>> {
     let default = open_tau.map_or(DEFAULT_MAGIC, |tau| DEFAULT_MAGIC.min(0.5 * (tau - 0.5)));
-    match (config.collision, config.magic) {
+    match (collision, config.magic) {
         (Collision::Trt, magic) => positive("magic", magic.unwrap_or(default)).map(Some),
         (_, None) => Ok(None),
         (_, Some(_)) => Err(Error::setting("magic", "only the `trt` collision has it")),
@@ -263,9 +370,24 @@ fn smagorinsky(config: &LbmConfig) -> Result<Option<f64>> {
     }
 }
 
-fn force(config: &LbmConfig, units: &Units) -> Result<[f64; 3]> {
-    let force = vector_if_given("force", &config.force, units.dimensions)?.unwrap_or_default();
-    let force = force.map(|along| along * units.cell / units.pressure());
+/// The force that drives the fluid along the periodic axes, and its weight along the others.
+fn forces_on_the_fluid(
+    config: &LbmConfig,
+    domain: &Domain,
+    units: &Units,
+    drive: &Drive,
+) -> Result<([f64; 3], Weight)> {
+    let in_lattice = |force: [f64; 3]| force.map(|along| along * units.cell / units.pressure());
+    let whole =
+        in_lattice(vector_if_given("force", &config.force, units.dimensions)?.unwrap_or_default());
+    let weight = in_lattice(drive.weight);
+    // Without an outlet, the pressure is zero in the middle of the domain.
+    let offset = match drive.base_head {
+        Some(head) => units.excess_at(head),
+        None => dot(scaled(weight, -3.0), extent(domain).center()),
+    };
+    let driving = difference(whole, weight);
+    let force = if units.is_si { driving } else { whole };
     if force != [0.0; 3] && !(WEAKEST_FORCE..1.0).contains(&length(force)) {
         let cause = match units.is_si {
             true => format!("in lattice units it is {}, and there", short(length(force))),
@@ -276,5 +398,5 @@ fn force(config: &LbmConfig, units: &Units) -> Result<[f64; 3]> {
             format!("{cause} its size must be 0, or from {WEAKEST_FORCE:e} to below 1"),
         ));
     }
-    Ok(force)
+    Ok((driving, Weight { force: weight, offset }))
 }

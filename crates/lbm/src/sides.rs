@@ -8,8 +8,10 @@ use haloflux_io::space::length;
 use haloflux_run::Expression;
 use haloflux_run::values::{at_least, constants, require_axes, vector};
 
+use crate::drive::{Drive, Port};
 use crate::face::Face;
 use crate::units::Units;
+use crate::weight::Weight;
 use crate::{Inlet, LbmConfig, Profile, Side};
 
 /// What holds at a side. One that does not exist counts as a wall at rest.
@@ -22,10 +24,12 @@ pub(crate) enum Condition {
     Outlet(Outflow),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Outflow {
-    /// The density less 1.
-    pub excess: f64,
+    /// In the case's units.
+    pub pressure: Expression,
+    /// The point of the lattice at which it has that pressure, unless the formula tells the place.
+    datum: [f64; 3],
     pub is_absorbing: bool,
     /// Whether the velocity along the side is held at zero.
     pub is_normal: bool,
@@ -33,17 +37,55 @@ pub(crate) struct Outflow {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Inflow {
-    /// In the case's units.
+    /// In the case's units: the velocity, or the flow rate as a vector.
     pub velocity: Vec<Expression>,
+    /// That vector after any ramp.
+    pub settled: Vec<Expression>,
+    pub is_flow_rate: bool,
     pub profile: Profile,
     pub ramp_steps: f64,
 }
 
+/// What the conditions are made from.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting<'a> {
+    pub config: &'a LbmConfig,
+    pub domain: &'a Domain,
+    pub units: &'a Units,
+    pub drive: &'a Drive,
+    pub weight: &'a Weight,
+}
+
+/// Fails unless each inlet has a velocity with one formula for each axis, or else a flow rate.
+pub(crate) fn require_inflows(config: &LbmConfig, dimensions: usize) -> Result<()> {
+    Face::ALL.into_iter().try_for_each(|face| {
+        let Side::Inlet(Inlet { velocity, flow_rate, .. }) = face.side(config) else {
+            return Ok(());
+        };
+        let checked = match (flow_rate, velocity.len()) {
+            (None, 0) => {
+                Err(Error::setting("velocity", "an inlet needs it, or else a `flow_rate`"))
+            }
+            (None, axes) => require_axes("velocity", axes, dimensions),
+            (Some(_), 1..) => Err(Error::setting(
+                "flow_rate",
+                "give `flow_rate` or `velocity`, not both; `--set KEY=` removes a key",
+            )),
+            (Some(rate), 0) if rate.varies_in_space() => Err(Error::setting(
+                "flow_rate",
+                "it is that of the whole side, so its formula has t in it and no x, y or z",
+            )),
+            (Some(_), 0) => Ok(()),
+        };
+        checked.map_err(|error| error.within(&format!("{}.inlet", config.sides.key(face.name()))))
+    })
+}
+
 impl Condition {
-    pub fn all(config: &LbmConfig, domain: &Domain, units: &Units) -> Result<[Self; 6]> {
+    pub fn all(setting @ Setting { config, .. }: Setting) -> Result<[Self; 6]> {
         let mut all = from_fn(|_| Self::Wall([0.0; 3]));
         for face in Face::ALL {
-            all[face.number()] = Self::new(face, config, domain, units)?;
+            all[face.number()] = Self::new(face, setting)?;
         }
         let inlets: Vec<_> =
             Face::ALL.into_iter().filter(|face| all[face.number()].inflow().is_some()).collect();
@@ -61,7 +103,7 @@ impl Condition {
         }
     }
 
-    fn new(face: Face, config: &LbmConfig, domain: &Domain, units: &Units) -> Result<Self> {
+    fn new(face: Face, Setting { config, domain, units, drive, weight }: Setting) -> Result<Self> {
         let key = config.sides.key(face.name());
         Ok(match face.side(config) {
             Side::Wall | Side::Periodic => Self::Wall([0.0; 3]),
@@ -70,20 +112,24 @@ impl Condition {
             }
             Side::Slip | Side::Symmetry => Self::Slip,
             Side::Inlet(inlet) => Self::Inlet(
-                Inflow::new(inlet, config, face.crossing_steps(domain), units)
+                Inflow::new(inlet, drive.port(face), config, face.crossing_steps(domain), units)
                     .map_err(|error| error.within(&format!("{key}.inlet")))?,
             ),
             Side::Outlet(outlet) => {
-                let is_unsteady = |face: Face| matches!(face.side(config), Side::Inlet(inlet) if inlet.velocity.iter().any(Expression::varies_in_time));
-                let excess = units.excess_at(outlet.pressure);
-                units.require_moderate(&format!("{key}.outlet.pressure"), excess)?;
-                Self::Outlet(Outflow {
-                    excess,
-                    is_absorbing: outlet
-                        .absorbing
-                        .unwrap_or(!Face::ALL.into_iter().any(is_unsteady)),
-                    is_normal: outlet.normal.unwrap_or_else(|| ends_a_duct(face, config, domain)),
-                })
+                // Sound that leaves takes the inertia of a whole domain of fluid with it.
+                let is_held = drive.is_by_pressures || drive.ports.iter().any(Port::is_timed);
+                let is_normal = || drive.is_by_pressures || ends_a_duct(face, config, domain);
+                let outflow = Outflow {
+                    pressure: outlet.pressure.clone(),
+                    datum: drive.port(face).datum,
+                    is_absorbing: outlet.absorbing.unwrap_or(!is_held),
+                    is_normal: outlet.normal.unwrap_or_else(is_normal),
+                };
+                for time in [0.0].into_iter().chain(drive.telling_times.iter().copied()) {
+                    let excess = outflow.excess(units, weight, outflow.datum, time);
+                    units.require_moderate(&format!("{key}.outlet.pressure"), excess)?;
+                }
+                Self::Outlet(outflow)
             }
         })
     }
@@ -97,6 +143,10 @@ impl Condition {
 
     pub fn inflow(&self) -> Option<&Inflow> {
         if let Self::Inlet(inflow) = self { Some(inflow) } else { None }
+    }
+
+    pub fn is_wall(&self) -> bool {
+        matches!(self, Self::Wall(_))
     }
 
     pub fn is_open_to_pressure(&self) -> bool {
@@ -147,22 +197,38 @@ fn wall_velocity(face: Face, key: &str, given: &[f64], units: &Units) -> Result<
     }
 }
 
+impl Outflow {
+    /// The lattice's density, less 1, that it holds at a point of its side.
+    pub fn excess(&self, units: &Units, weight: &Weight, point: [f64; 3], time: f64) -> f64 {
+        let point = if self.pressure.varies_in_space() { point } else { self.datum };
+        units.excess_at(self.pressure.value(units.in_case(point), time)) - weight.excess_at(point)
+    }
+}
+
 impl Inflow {
-    fn new(inlet: &Inlet, config: &LbmConfig, crossing_steps: f64, units: &Units) -> Result<Self> {
-        require_axes("velocity", inlet.velocity.len(), units.dimensions)?;
+    fn new(
+        inlet: &Inlet,
+        port: &Port,
+        config: &LbmConfig,
+        crossing_steps: f64,
+        units: &Units,
+    ) -> Result<Self> {
         if let Some(velocity) = constants(&inlet.velocity) {
             units.require_subsonic("velocity", length(velocity) / units.speed())?;
         }
         let ramp_steps = match inlet.ramp {
             Some(time) => at_least("ramp", time, 0.0)? / units.step,
-            None if config.initial.velocity.is_some()
-                || inlet.velocity.iter().any(Expression::varies_in_time) =>
-            {
-                0.0
-            }
+            None if config.initial.velocity.is_some() || port.is_timed() => 0.0,
             None => (2.0 * crossing_steps).ceil(),
         };
-        Ok(Self { velocity: inlet.velocity.clone(), profile: inlet.profile, ramp_steps })
+        let (velocity, settled) = (port.formulas.clone(), port.settled.clone());
+        let (is_flow_rate, profile) = (inlet.flow_rate.is_some(), inlet.profile);
+        Ok(Self { velocity, settled, is_flow_rate, profile, ramp_steps })
+    }
+
+    /// The key under which the case gives its flow.
+    pub fn key(&self) -> &'static str {
+        if self.is_flow_rate { "flow_rate" } else { "velocity" }
     }
 
     /// The share of its velocity that it has after so many steps. It rises without a kink.

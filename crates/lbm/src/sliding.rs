@@ -1,8 +1,8 @@
 //! What sliding walls add to the populations that they bounce.
 
-use haloflux_core::grid::{Field, Index, Region};
+use haloflux_core::grid::{Index, Region};
 
-use crate::geometry::FLUID;
+use crate::geometry::Cells;
 use crate::problem::Problem;
 use crate::stencil::dot;
 
@@ -15,14 +15,14 @@ pub(crate) fn beyond_moving_walls(problem: &Problem) -> Region {
 
 /// 6 w c.u, if the population `q` comes to `cell` from a wall of velocity u (Ladd, 1994).
 ///
-/// A slanted link meets the wall between this cell and the next. If that one is not fluid, the
-/// spot is a corner and rests. Pushes then come in pairs that cancel, so mass is conserved.
-pub(crate) fn push(problem: &Problem, solid: &Field<u8>, cell: Index, q: usize) -> Option<f64> {
+/// A slanted link meets the wall between this cell and the next. If no open link joins those,
+/// the spot is a corner and rests. Pushes then come in pairs that cancel, so mass is conserved.
+pub(crate) fn push(problem: &Problem, cells: Cells, cell: Index, q: usize) -> Option<f64> {
     let velocity = problem.stencil.velocities()[q];
     let mut source = [0, 1, 2].map(|axis| cell[axis] - velocity[axis]);
     let (face, wall) = problem.sides_hiding(source).find(|side| side.1.sliding() != [0.0; 3])?;
     source[face.axis] = cell[face.axis];
     source = problem.mirrors.reflect(source);
     Some(6.0 * problem.stencil.weights()[q] * dot(velocity, wall.sliding()))
-        .filter(|&push| push != 0.0 && solid[source] == FLUID)
+        .filter(|&push| push != 0.0 && cells.are_joined(cell, source))
 }

@@ -149,13 +149,55 @@ impl StencilKind {
     }
 }
 
+/// The cell from which a velocity comes to `cell`.
+#[inline]
+pub(crate) fn upstream(cell: Index, velocity: Index) -> Index {
+    [cell[0] - velocity[0], cell[1] - velocity[1], cell[2] - velocity[2]]
+}
+
+/// Whether a velocity lies along one axis.
+pub(crate) fn is_axial([x, y, z]: Index) -> bool {
+    x * x + y * y + z * z == 1
+}
+
 /// A lattice velocity times a vector.
+#[inline(always)]
 pub(crate) fn dot(velocity: Index, vector: [f64; 3]) -> f64 {
-    (0..3).map(|axis| velocity[axis] as f64 * vector[axis]).sum()
+    // Where the velocity is a constant, the compiler drops the terms of -0, as it could not 0 * x.
+    let term = |axis: usize| match velocity[axis] {
+        0 => -0.0,
+        along => along as f64 * vector[axis],
+    };
+    term(0) + term(1) + term(2)
 }
 
 /// 1 / sqrt(3), in cells per step.
 pub(crate) const SOUND_SPEED: f64 = 0.577_350_269_189_625_8;
+
+/// The factors, in the equilibrium of one velocity of a stencil with `count` of them, of the
+/// squared speed and of its terms along that velocity's own axes.
+///
+/// D3Q19's are those of Bauer, Silva and Rüde (2020), which give the fourth moments of a Maxwellian.
+/// The usual ones would drive a false flow across a duct.
+#[inline(always)]
+pub(crate) const fn quadratic_factors(count: usize, [x, y, z]: Index) -> [f64; 2] {
+    match (count, x * x + y * y + z * z) {
+        (19, 0) => [-1.0, 0.0],
+        (19, 1) => [-3.0, 6.0],
+        (19, _) => [0.0, 3.0],
+        _ => [-1.5, 4.5],
+    }
+}
+
+/// The part of the equilibrium that is quadratic in `u`, before its weight.
+#[inline(always)]
+pub(crate) fn quadratic_part(count: usize, velocity: Index, [u, v, w]: [f64; 3]) -> f64 {
+    let ([of_all, of_own], [x, y, z]) = (quadratic_factors(count, velocity), velocity);
+    let squares = [u * u, v * v, w * w];
+    of_all * (squares[0] + squares[1] + squares[2])
+        + of_own * dot([x * x, y * y, z * z], squares)
+        + 9.0 * dot([y * z, x * z, x * y], [v * w, u * w, u * v])
+}
 
 /// The population `q`, less its weight, of a cell at equilibrium with density `1 + excess`.
 /// Half the force is taken off its momentum, because the velocity counts that half.
@@ -167,7 +209,6 @@ pub(crate) fn equilibrium(
     force: [f64; 3],
 ) -> f64 {
     let c = stencil.velocities()[q];
-    let (along, squared) = (dot(c, velocity), velocity.iter().map(|u| u * u).sum::<f64>());
-    let moving = (1.0 + excess) * (3.0 * along + 4.5 * along * along - 1.5 * squared);
+    let moving = 3.0 * dot(c, velocity) + quadratic_part(stencil.velocities().len(), c, velocity);
     stencil.weights()[q] * (excess + moving - 1.5 * dot(c, force))
 }

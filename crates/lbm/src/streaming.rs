@@ -7,15 +7,15 @@
 //! |---|---|
 //! | local | component q at x |
 //! | streaming | the component opposite to q, at x - c_q |
-//! | streaming, where x - c_q is solid | component q at x, which is halfway bounce-back |
+//! | streaming, where x - c_q is solid or the link is cut | component q at x, which is halfway bounce-back |
 //! | streaming, where x - c_q is beyond a [mirror](crate::mirrors) | the local slot of the link's other end |
 //!
 //! No two cells share a slot, so cells may be updated in any order and on any thread.
 
-use haloflux_core::grid::{Field, Grid, Halo, Index, Layout, Region};
+use haloflux_core::grid::{Grid, Halo, Index, Layout, Region};
 
-use crate::geometry::FLUID;
-use crate::stencil::opposite;
+use crate::geometry::{Cells, FLUID};
+use crate::stencil::{opposite, upstream};
 
 /// The two kinds of step, which alternate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,10 +74,10 @@ impl Rows {
 /// The slots on other chunks that a streaming step uses. They come before it and go back after it.
 ///
 /// Each component is read at one offset, so a D3Q19 face carries 5 and an edge 1. A link that ends
-/// in a solid carries nothing: its slot stays at home, where the returning value would spoil it.
+/// in a solid or is cut carries nothing: its slot stays at home, where the returning value would spoil it.
 pub(crate) struct StreamingHalo<'a> {
     pub velocities: &'static [Index],
-    pub solid: &'a Field<u8>,
+    pub cells: Cells<'a>,
     pub rows: Rows,
 }
 
@@ -86,9 +86,11 @@ impl Halo for StreamingHalo<'_> {
         self.rows.reach(self.velocities[component])
     }
 
-    fn carries(&self, component: usize, [x, y, z]: Index) -> bool {
-        let [i, j, k] = self.velocities[component];
-        self.solid[[x, y, z]] == FLUID && self.solid[[x - i, y - j, z - k]] == FLUID
+    fn carries(&self, component: usize, cell: Index) -> bool {
+        let Cells { solid, cuts } = self.cells;
+        solid[cell] == FLUID
+            && solid[upstream(cell, self.velocities[component])] == FLUID
+            && !cuts.is_cut(cell, component)
     }
 }
 
@@ -99,6 +101,7 @@ mod tests {
 
     use super::*;
     use crate::StencilKind;
+    use crate::geometry::Cuts;
 
     /// What the first rank sends, with 10^3 fluid cells on every rank of a periodic box.
     fn cost(parts: [usize; 3], diagonals: Diagonals) -> Cost {
@@ -107,9 +110,10 @@ mod tests {
             Decomposition::new(domain, parts.iter().product(), Split(parts)).unwrap();
         let grid = Grid::of_rank(decomposition, 0).with_diagonals(diagonals);
         let solid = grid.field("solid", FieldShape::scalar().ghosts(1)).unwrap();
+        let cuts = Cuts::none(StencilKind::D3Q19, solid.layout().stored());
         let halo = StreamingHalo {
             velocities: StencilKind::D3Q19.velocities(),
-            solid: &solid,
+            cells: Cells { solid: &solid, cuts: &cuts },
             rows: Rows::of(&grid),
         };
         let layout = grid.layout::<f64>(FieldShape::vector(19).ghosts(1)).unwrap();

@@ -53,12 +53,12 @@ impl Tally {
     fn add_row(&mut self, solid: &[u8], first_id: u64, dimensions: usize) {
         let RowFlow { excess, velocity, .. } = &self.row;
         for x in (0..solid.len()).filter(|&x| solid[x] == FLUID) {
-            let (density, u) = (1.0 + excess[x], [velocity[0][x], velocity[1][x], velocity[2][x]]);
+            let u = [velocity[0][x], velocity[1][x], velocity[2][x]];
             let is_fluid_like = excess[x].abs() < 1.0;
             let squared =
                 if is_fluid_like { u[0] * u[0] + u[1] * u[1] + u[2] * u[2] } else { f64::NAN };
             self.sums[0].add(excess[x]);
-            self.sums[1].add(0.5 * density * squared);
+            self.sums[1].add(0.5 * squared);
             (0..dimensions).for_each(|axis| self.sums[2 + axis].add(u[axis]));
             self.squared_speed.offer(squared, first_id + x as u64);
         }

@@ -12,7 +12,7 @@ use crate::sweeps::BYTES_PER_TASK;
 use crate::{Collision, StencilKind};
 
 /// The collision's operations for each pair of opposite velocities, and for the rest.
-const FLOPS_PER_PAIR: usize = 16;
+const FLOPS_PER_PAIR: usize = 15;
 const VARYING_FLOPS_PER_PAIR: usize = 24;
 const CUMULANT_FLOPS_PER_PAIR: usize = 37;
 const FLOPS_PER_CELL: usize = 17;

@@ -9,7 +9,7 @@ use haloflux_core::{Error, Result};
 use haloflux_io::Writers;
 use haloflux_io::checkpoint::{self, Checkpoint, Contents, LoopState, Unusable};
 
-use crate::Solver;
+use crate::{Blueprint, Solver};
 
 /// What is being written. It also marks a run that is meant to be resumed, among the names of its files.
 pub(crate) const PARTIAL_FILE: &str = "checkpoint.partial";
@@ -42,15 +42,40 @@ pub(crate) struct Resumed {
     pub warnings: Vec<String>,
 }
 
+/// Collective. The solver's config with the defaults of the newest checkpoint in `folder`, if that
+/// differs from the solver and such a config could mend it.
+pub(crate) fn recorded_defaults(
+    comm: &dyn Comm,
+    folder: &Path,
+    solver: &dyn Solver,
+) -> Result<Option<Box<dyn Blueprint>>> {
+    for path in newest_first(comm, folder)? {
+        if let Ok(checkpoint) = Checkpoint::open(comm, &path)? {
+            let contents = checkpoint.contents();
+            let differs = contents.solver == solver.description().solver
+                && require_same_case(&path, contents, solver).is_err();
+            return Ok(differs
+                .then(|| solver.with_recorded_defaults(&contents.settings))
+                .flatten());
+        }
+    }
+    Ok(None)
+}
+
+/// Collective.
+fn newest_first(comm: &dyn Comm, folder: &Path) -> Result<Vec<PathBuf>> {
+    let steps = comm.on_root(|| Ok(steps_in(folder)))?.unwrap_or_default();
+    Ok(comm.broadcast(&steps)?.into_iter().map(|step| folder.join(file_name(step))).collect())
+}
+
 /// Collective. Loads the newest sound checkpoint in `folder`, if it has any. It writes nothing.
 pub(crate) fn resume(
     comm: &dyn Comm,
     folder: &Path,
     solver: &mut dyn Solver,
 ) -> Result<Option<Resumed>> {
-    let steps = comm.on_root(|| Ok(steps_in(folder)))?.unwrap_or_default();
     let mut faults = Vec::new();
-    for path in comm.broadcast(&steps)?.into_iter().map(|step| folder.join(file_name(step))) {
+    for path in newest_first(comm, folder)? {
         let outcome = match Checkpoint::open(comm, &path)? {
             Ok(checkpoint) => {
                 require_same_case(&path, checkpoint.contents(), solver)?;
@@ -81,7 +106,7 @@ pub(crate) fn resume(
 }
 
 fn require_same_case(path: &Path, contents: &Contents, solver: &dyn Solver) -> Result<()> {
-    let (then, description) = (&contents.settings, solver.description());
+    let (then, description) = (&solver.upgraded_settings(&contents.settings), solver.description());
     let shown = |settings: &BTreeMap<String, String>, key: &str| {
         settings.get(key).cloned().unwrap_or("none".into())
     };

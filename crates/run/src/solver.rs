@@ -1,9 +1,11 @@
+use std::collections::BTreeMap;
+
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Result, Timings};
 use haloflux_io::View;
 use haloflux_io::checkpoint::Resumable;
 
-use crate::{Description, Diagnostics, Summary, Verdict};
+use crate::{Blueprint, Description, Diagnostics, Summary, Verdict};
 
 /// A simulation that the run loop can drive. What it reports is the same on every rank, and does
 /// not depend on the [`Tuning`](crate::Tuning) or on how the steps are grouped into calls.
@@ -64,6 +66,21 @@ pub trait Solver: Resumable {
     /// readable until the next step.
     fn prepare_fields(&mut self) -> Result<()> {
         Ok(())
+    }
+
+    /// The [settings](Description::settings) of a checkpoint that an earlier release wrote, in the
+    /// words that this one has for them.
+    fn upgraded_settings(&self, settings: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+        settings.clone()
+    }
+
+    /// Its config, with the choices that a checkpoint's settings show in place of its defaults. A
+    /// run is built again from that if the settings differ, and they are compared once more.
+    fn with_recorded_defaults(
+        &self,
+        _settings: &BTreeMap<String, String>,
+    ) -> Option<Box<dyn Blueprint>> {
+        None
     }
 
     /// Collective. A hash of every owned value with its global index.

@@ -63,6 +63,12 @@ impl<S> Sides<S> {
         self.own(side).or([&self.x, &self.y, &self.z][side.axis().index()].as_ref())
     }
 
+    /// Gives one side, whatever its axis has.
+    pub fn set(&mut self, side: BoxSide, kind: S) {
+        let Self { x_min, x_max, y_min, y_max, z_min, z_max, .. } = self;
+        *[x_min, x_max, y_min, y_max, z_min, z_max][side as usize] = Some(kind);
+    }
+
     /// The key that sets a side, as in `sides.x` or `sides.x_min`.
     #[doc(hidden)]
     pub fn key(&self, side: BoxSide) -> String {

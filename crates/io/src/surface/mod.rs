@@ -1,6 +1,7 @@
 //! Triangulated surfaces, as STL files really come: unwelded, with flipped triangles, several
 //! solids and holes.
 
+mod hollows;
 mod shells;
 mod stl;
 mod weld;

@@ -1,7 +1,8 @@
-//! Sorts triangles into closed shells, and tells bodies from the hollows in them.
+//! Sorts triangles into closed shells.
 
 use std::collections::BTreeMap;
 
+use super::hollows::mark_hollows;
 use super::weld::Edges;
 use super::{Bounds, Hole, Shell, Triangle, cross, difference, dot};
 
@@ -97,81 +98,24 @@ pub(super) fn shells(
     mark_hollows(vertices, &mut shells);
     let volume = shells
         .iter()
-        .map(|shell| volume(vertices, shell) * if shell.is_hollow { -1.0 } else { 1.0 })
+        .map(|shell| volume(vertices, shell).abs() * if shell.is_hollow { -1.0 } else { 1.0 })
         .sum();
     (shells, volume)
 }
 
-fn corners<'a>(
+pub(super) fn corners<'a>(
     vertices: &'a [[f64; 3]],
     shell: &'a Shell,
 ) -> impl Iterator<Item = [[f64; 3]; 3]> + Clone + 'a {
     shell.triangles.iter().map(|triangle| triangle.map(|vertex| vertices[vertex as usize]))
 }
 
-fn volume(vertices: &[[f64; 3]], shell: &Shell) -> f64 {
+/// It is negative if the triangles face inwards.
+pub(super) fn volume(vertices: &[[f64; 3]], shell: &Shell) -> f64 {
     let apex = vertices[shell.triangles[0][0] as usize];
     let sixfold = |corners: [[f64; 3]; 3]| {
         let [a, b, c] = corners.map(|corner| difference(corner, apex));
         dot(a, cross(b, c))
     };
-    corners(vertices, shell).map(sixfold).sum::<f64>().abs() / 6.0
-}
-
-/// A shell is a hollow if it lies wholly in the material of larger ones. Shells that only overlap
-/// are all material.
-fn mark_hollows(vertices: &[[f64; 3]], shells: &mut Vec<Shell>) {
-    if shells.len() < 2 {
-        return;
-    }
-    let mut boxed: Vec<_> = shells
-        .drain(..)
-        .map(|shell| (Bounds::of(corners(vertices, &shell).flatten()), shell))
-        .collect();
-    // A shell then comes after all that surround it.
-    boxed.sort_by(|one, other| one.0.min[0].total_cmp(&other.0.min[0]));
-    let mut around: Vec<usize> = Vec::new();
-    for nth in 0..boxed.len() {
-        let (bounds, shell) = &boxed[nth];
-        around.retain(|&other| boxed[other].0.max[0] > bounds.min[0]);
-        let surrounds = |(outer_bounds, outer): &&(Bounds, Shell)| {
-            (0..3).all(|axis| {
-                outer_bounds.min[axis] < bounds.min[axis]
-                    && bounds.max[axis] < outer_bounds.max[axis]
-            }) && extremes(vertices, shell).all(|point| encloses(vertices, outer, point))
-        };
-        let depth: i64 = around
-            .iter()
-            .map(|&other| &boxed[other])
-            .filter(surrounds)
-            .map(|outer| if outer.1.is_hollow { -1 } else { 1 })
-            .sum();
-        boxed[nth].1.is_hollow = depth == 1;
-        around.push(nth);
-    }
-    shells.extend(boxed.into_iter().map(|(_, shell)| shell));
-}
-
-/// The vertices that lie farthest along each axis, both ways.
-fn extremes<'a>(vertices: &'a [[f64; 3]], shell: &'a Shell) -> impl Iterator<Item = [f64; 3]> + 'a {
-    (0..6).filter_map(|nth| {
-        let along = |point: &[f64; 3]| if nth < 3 { point[nth] } else { -point[nth - 3] };
-        corners(vertices, shell).flatten().max_by(|one, other| along(one).total_cmp(&along(other)))
-    })
-}
-
-/// By the crossings of a ray along x. Both triangles of an edge judge it by the same arithmetic.
-fn encloses(vertices: &[[f64; 3]], shell: &Shell, point: [f64; 3]) -> bool {
-    let is_crossed = |corners: &[[f64; 3]; 3]| {
-        let [a, b, c] = corners.map(|corner| difference(corner, point));
-        let passes = |from: [f64; 3], to: [f64; 3]| {
-            from[2] <= 0.0 && to[2] > 0.0 && cross(from, to)[0] > 0.0
-        };
-        let passed = [[a, b], [b, c], [c, a]]
-            .into_iter()
-            .filter(|&[one, other]| passes(one, other) || passes(other, one));
-        let normal = || cross(difference(b, a), difference(c, a));
-        passed.count() % 2 == 1 && dot(normal(), a) * normal()[0] > 0.0
-    };
-    corners(vertices, shell).filter(is_crossed).count() % 2 == 1
+    corners(vertices, shell).map(sixfold).sum::<f64>() / 6.0
 }

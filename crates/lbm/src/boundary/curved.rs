@@ -6,7 +6,7 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::simd::Real;
-use haloflux_io::space::{cross, difference};
+use haloflux_io::space::{cross, difference, scaled};
 
 use super::Slots;
 use super::rule::{Note, Rules, Weights};
@@ -20,6 +20,8 @@ struct Gauge {
     /// The force and the torque, per unit of exchanged momentum.
     direction: [f64; 3],
     lever: [f64; 3],
+    /// The momentum of the hydrostatic pressure, which the lattice does not carry.
+    buoyancy: f64,
 }
 
 pub(crate) struct Walls {
@@ -68,7 +70,16 @@ impl Walls {
                 for axis in (0..3).filter(|&axis| problem.domain.is_periodic(axis)) {
                     arm[axis] -= size[axis] * (arm[axis] / size[axis] + 0.5).floor();
                 }
-                gauges[body].push(Gauge { rule, direction, lever: cross(arm, direction) });
+                let (q, center) = (usize::from(link.q), problem.units.center_of(link.cell));
+                let velocity = problem.stencil.velocities()[q].map(|along| along as f64);
+                let wall = difference(center, scaled(velocity, link.fraction.into()));
+                let buoyancy = 2.0 * problem.stencil.weights()[q] * problem.weight.excess_at(wall);
+                gauges[body].push(Gauge {
+                    rule,
+                    direction,
+                    lever: cross(arm, direction),
+                    buoyancy,
+                });
             }
         }
         let every = problem.sampling.as_ref().map(|sampling| sampling.every);
@@ -115,8 +126,8 @@ impl Walls {
         let Some(exchanged) = self.sample(step, within_block) else { return Ok(()) };
         for gauges in &self.gauges {
             let mut sums: [ExactSum; 6] = Default::default();
-            for Gauge { rule, direction, lever } in gauges {
-                let momentum = exchanged[*rule].get();
+            for Gauge { rule, direction, lever, buoyancy } in gauges {
+                let momentum = exchanged[*rule].get() + buoyancy;
                 let parts = sums.iter_mut().zip(direction.iter().chain(lever));
                 parts
                     .filter(|part| *part.1 != 0.0)

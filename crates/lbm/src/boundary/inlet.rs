@@ -1,62 +1,84 @@
 //! A side with a given velocity: a wall that moves through itself (Ladd, 1994).
-//!
-//! It sets the momentum at a density of 1, so the flow of mass is exact whatever the pressure.
 
 use std::array::from_fn;
 use std::ops::Range;
 
 use haloflux_core::Result;
+use haloflux_core::grid::Index;
 use haloflux_core::simd::Real;
 use haloflux_io::space::length;
 use haloflux_run::Expression;
 
-use super::profile::Paraboloid;
+use super::supply::Supply;
 use super::{Slots, cells_at};
-use crate::Profile;
 use crate::by_row::ByRow;
+use crate::face::Face;
 use crate::geometry::Openings;
 use crate::initial::at_place;
 use crate::kernel::Pass;
+use crate::problem::Problem;
 use crate::sides::Inflow;
-use crate::stencil::dot;
+use crate::stencil::{dot, upstream};
 use crate::storage::Site;
 use crate::streaming::Parity;
 
 pub(super) struct Inlet {
+    pub face: Face,
     inflow: Inflow,
     /// The length of a step in the case.
     step: f64,
     /// Each link's slot, and what is added to it before the factors in time.
     pushes: ByRow<(usize, f64)>,
+    /// Each link's patch.
+    patches: Vec<usize>,
     /// The factor in t of the formulas, if they are a product with one.
     pulse: Option<Expression>,
     /// Otherwise, each link's place in the case, and what it gets of each component there.
     points: Vec<[[f64; 3]; 2]>,
 }
 
+/// The part of the velocity `q` along which the inlet at `face` pushes a link, if it does. A link
+/// through an edge between inlets gets from each its own normal part, so each delivers its flow.
+fn pushed_part(problem: &Problem, face: Face, cell: Index, q: usize) -> Option<Index> {
+    let velocity = problem.stencil.velocities()[q];
+    let sides = problem.sides_hiding(upstream(cell, velocity));
+    let inlets = Vec::from_iter(sides.filter(|side| side.1.inflow().is_some()).map(|side| side.0));
+    let is_own = |axis: usize| {
+        axis == face.axis || inlets[0] == face && inlets.iter().all(|other| other.axis != axis)
+    };
+    inlets.contains(&face).then(|| from_fn(|axis| if is_own(axis) { velocity[axis] } else { 0 }))
+}
+
 impl Inlet {
-    pub fn new(site: Site, openings: &Openings, inflow: &Inflow, slots: Slots) -> Result<Self> {
+    pub fn new(
+        site: Site,
+        openings: &Openings,
+        inflow: &Inflow,
+        supplies: &[Supply],
+        slots: Slots,
+    ) -> Result<Self> {
         let (problem, units, face) = (site.problem, &site.problem.units, openings.face);
-        let profiles =
-            (inflow.profile == Profile::Parabolic).then(|| Paraboloid::all(problem, openings));
         let (shapes, pulse) = separated(&inflow.velocity).unzip();
+        let key = format!("sides.{face}.inlet.{}", inflow.key());
         let mut inlet = Self {
+            face,
             inflow: inflow.clone(),
             step: units.step,
             pushes: ByRow::new(site.grid.chunk().cells),
+            patches: Vec::new(),
             pulse,
             points: Vec::new(),
         };
-        for (cell, links) in cells_at(site, face) {
-            for q in links {
-                let (velocity, weight) =
-                    (problem.stencil.velocities()[q], 6.0 * problem.stencil.weights()[q]);
-                let middle: [f64; 3] =
-                    from_fn(|axis| units.center_of(cell)[axis] - 0.5 * velocity[axis] as f64);
-                let gain = profiles
-                    .as_ref()
-                    .map_or(1.0, |profiles| profiles[openings.patch_of(cell)].at(middle))
-                    / units.speed();
+        let in_plane = |point: [f64; 3]| {
+            face.tangents().map(|axis| if axis < units.dimensions { point[axis] } else { 0.5 })
+        };
+        for cell in cells_at(site, face) {
+            let (center, patch) = (units.center_of(cell), openings.patch_of(cell));
+            for (q, velocity) in problem.stencil.velocities().iter().enumerate() {
+                let Some(pushed) = pushed_part(problem, face, cell, q) else { continue };
+                let weight = 6.0 * problem.stencil.weights()[q];
+                let middle: [f64; 3] = from_fn(|axis| center[axis] - 0.5 * velocity[axis] as f64);
+                let gain = supplies[patch].at(in_plane(center), in_plane(middle)) / units.speed();
                 let (point, first_time) = (units.in_case(middle), 0.5 * units.step);
                 let at = |formulas: &[Expression]| {
                     from_fn(|axis| {
@@ -65,45 +87,54 @@ impl Inlet {
                             .map_or(0.0, |formula| gain * formula.value(point, first_time))
                     })
                 };
-                let is_sound = units.require_subsonic(
-                    &format!("sides.{face}.inlet.velocity"),
-                    length(at(&inflow.velocity)),
-                );
+                let is_sound = units.require_subsonic(&key, length(at(&inflow.velocity)));
                 is_sound.map_err(|error| at_place(error, units, middle))?;
                 let amount =
-                    shapes.as_deref().map_or(1.0, |shapes| weight * dot(velocity, at(shapes)));
+                    shapes.as_deref().map_or(1.0, |shapes| weight * dot(pushed, at(shapes)));
                 inlet.pushes.push(cell, (slots(Parity::Local, q, cell), amount));
+                inlet.patches.push(patch);
                 inlet.points.extend(
                     shapes
                         .is_none()
-                        .then(|| [point, velocity.map(|along| weight * gain * along as f64)]),
+                        .then(|| [point, pushed.map(|along| weight * gain * along as f64)]),
                 );
             }
         }
         Ok(inlet)
     }
 
-    /// `step` counts the steps before this one, half way through which the populations arrive.
-    ///
+    /// Calls `visit` with the place of each of some links, and the mass that it brings in a step.
+    /// `step` counts the steps before that one, half way through which the populations arrive.
+    #[inline]
+    fn for_each_push(&self, step: u64, places: Range<usize>, mut visit: impl FnMut(usize, f64)) {
+        let steps = step as f64 + 0.5;
+        let (time, ramp) = (steps * self.step, self.inflow.ramp(steps));
+        if let Some(pulse) = self.pulse.as_ref().filter(|_| !places.is_empty()) {
+            let factor = ramp * pulse.value([0.0; 3], time);
+            return places.for_each(|place| visit(place, factor * self.pushes.entries[place].1));
+        }
+        for place in places {
+            let [point, gains] = &self.points[place];
+            let parts = self.inflow.velocity.iter().zip(gains).filter(|part| *part.1 != 0.0);
+            let sum: f64 = parts.map(|(formula, gain)| gain * formula.value(*point, time)).sum();
+            visit(place, ramp * sum);
+        }
+    }
+
     /// # Safety
     /// The populations are those of the storage, and nothing else uses these cells' slots meanwhile.
     pub unsafe fn push<T: Real>(&self, pass: Pass<T>, step: u64, rows: Range<usize>) {
-        let (places, steps) = (self.pushes.places(rows), step as f64 + 0.5);
-        let (time, ramp, pushes) =
-            (steps * self.step, self.inflow.ramp(steps), &self.pushes.entries[places.clone()]);
-        // SAFETY: the caller's promise.
-        let add = |slot: usize, amount: f64| unsafe { pass.set(slot, pass.get(slot) + amount) };
-        if let Some(pulse) = &self.pulse {
-            let factor = ramp * pulse.value([0.0; 3], time);
-            return pushes.iter().for_each(|&(slot, amount)| add(slot, factor * amount));
-        }
-        for (&(slot, _), [point, gains]) in pushes.iter().zip(&self.points[places]) {
-            let parts = self.inflow.velocity.iter().zip(gains).filter(|part| *part.1 != 0.0);
-            add(
-                slot,
-                ramp * parts.map(|(formula, gain)| gain * formula.value(*point, time)).sum::<f64>(),
-            );
-        }
+        self.for_each_push(step, self.pushes.places(rows), |place, amount| {
+            let slot = self.pushes.entries[place].0;
+            // SAFETY: the caller's promise.
+            unsafe { pass.set(slot, pass.get(slot) + amount) }
+        });
+    }
+
+    /// Calls `visit` with the patch of each link, and what left by it in the step after `step` others.
+    pub fn outflows(&self, step: u64, visit: &mut dyn FnMut(usize, f64)) {
+        let links = 0..self.patches.len();
+        self.for_each_push(step, links, |place, amount| visit(self.patches[place], -amount));
     }
 }
 

@@ -4,17 +4,18 @@
 //! from the populations of the same cell alone. So they need no exchange, and run inside time blocks.
 
 mod curved;
+mod held;
 mod inlet;
 mod leak;
 mod outlet;
 mod profile;
 mod rule;
+mod supply;
 
 pub(crate) use curved::Walls;
-pub(crate) use leak::Leak;
-pub(crate) use outlet::Outlet;
+pub(crate) use outlet::{Memory, Outlet};
 
-use std::array::from_fn;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use haloflux_core::Result;
@@ -28,40 +29,47 @@ use crate::sides::Condition;
 use crate::storage::Site;
 use crate::streaming::Parity;
 use inlet::Inlet;
+use leak::Leaks;
 
 /// Where the storage keeps a fluid cell's slot for a velocity.
 pub(crate) type Slots<'a> = &'a dyn Fn(Parity, usize, Index) -> usize;
 
 pub(crate) struct Boundaries {
-    /// The steps made before the present block.
-    pub first_step: u64,
-    /// What each link of a wall adds, against a [`Leak`].
-    pub source: f64,
+    /// The steps of the present block, counted from the start of the run.
+    block: Range<u64>,
     pub walls: Walls,
+    pub leaks: Leaks,
     inlets: Vec<Inlet>,
     pub outlets: Vec<Outlet>,
 }
 
 impl Boundaries {
-    /// A block has at most `depth` steps.
+    /// Collective, but ranks may fail alone. A block has at most `depth` steps.
     pub fn new(site: Site, surfaces: &Surfaces, depth: usize, slots: Slots) -> Result<Self> {
+        let leaks = Leaks::new(site, surfaces, slots)?;
+        let supplies = supply::supplies(site.problem, &surfaces.openings)?;
         let (mut inlets, mut outlets) = (Vec::new(), Vec::new());
-        for openings in &surfaces.openings {
+        for (openings, supplies) in surfaces.openings.iter().zip(supplies) {
             match site.problem.side(openings.face) {
-                Condition::Inlet(inflow) => inlets.push(Inlet::new(site, openings, inflow, slots)?),
-                &Condition::Outlet(outflow) => {
-                    outlets.push(Outlet::new(site, openings.face, outflow, slots)?)
+                Condition::Inlet(inflow) => {
+                    inlets.push(Inlet::new(site, openings, inflow, &supplies, slots)?)
+                }
+                Condition::Outlet(outflow) => {
+                    outlets.push(Outlet::new(site, (surfaces, openings), outflow, slots)?)
                 }
                 Condition::Wall(_) | Condition::Slip => {}
             }
         }
-        Ok(Self {
-            first_step: 0,
-            source: 0.0,
-            walls: Walls::new(site, &surfaces.links, depth, slots),
-            inlets,
-            outlets,
-        })
+        let walls = Walls::new(site, &surfaces.links, depth, slots);
+        Ok(Self { block: 0..0, walls, leaks, inlets, outlets })
+    }
+
+    /// Gets ready for a block of `steps`, after `first_step` others.
+    pub fn begin_block(&mut self, first_step: u64, steps: u64) {
+        self.block = first_step..first_step + steps;
+        for outlet in &mut self.outlets {
+            outlet.held.begin_block(first_step, steps as usize);
+        }
     }
 
     /// Notes what the rules need of the incoming populations of some rows.
@@ -71,7 +79,7 @@ impl Boundaries {
     pub unsafe fn before<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
         // SAFETY: the caller's promise.
         unsafe {
-            self.walls.rules.before(pass, rows.clone(), self.source);
+            self.walls.rules.before(pass, rows.clone());
             self.outlets.iter().for_each(|outlet| outlet.before(pass, rows.clone()));
         }
     }
@@ -81,31 +89,48 @@ impl Boundaries {
     /// # Safety
     /// As for [`before`](Self::before).
     pub unsafe fn after<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
-        let step = self.first_step + pass.step as u64;
+        let step = self.block.start + pass.step as u64;
+        let is_last = step + 1 == self.block.end;
         // SAFETY: the caller's promise.
         unsafe {
             // In a gap one link's rule reads another's slot, so all read before any writes.
             self.walls.rules.resolve(pass, rows.clone());
-            self.outlets.iter().for_each(|outlet| outlet.rules.resolve(pass, rows.clone()));
+            self.outlets.iter().for_each(|outlet| outlet.resolve(pass, rows.clone(), is_last));
             self.walls.weigh(pass, step, rows.clone());
+            self.leaks.mend(pass, rows.clone(), &self.walls.rules.0.entries);
             self.walls.rules.write(pass, rows.clone());
-            self.outlets.iter().for_each(|outlet| outlet.rules.write(pass, rows.clone()));
+            self.outlets.iter().for_each(|outlet| outlet.write(pass, rows.clone()));
             self.inlets.iter().for_each(|inlet| inlet.push(pass, step, rows.clone()));
+        }
+    }
+
+    /// Calls `visit` with patches of an open side, and parts of the mass that left this rank by each in
+    /// the last of so many `steps`. Before any step, an inlet gives that of the first.
+    pub fn outflows(&self, face: Face, steps: u64, visit: &mut dyn FnMut(usize, f64)) {
+        for inlet in self.inlets.iter().filter(|inlet| inlet.face == face) {
+            inlet.outflows(steps.saturating_sub(1), visit);
+        }
+        self.outlets.iter().filter(|own| own.face == face).for_each(|own| own.outflows(visit));
+    }
+
+    /// The single numbers of the outlets' state, for a checkpoint.
+    pub fn scalars(&self) -> impl Iterator<Item = (String, f64)> {
+        self.outlets.iter().filter_map(|own| Some((fall_name(own.face), own.held.stored()?)))
+    }
+
+    pub fn restore_scalars(&mut self, scalars: &BTreeMap<String, f64>, time: f64) {
+        for outlet in &mut self.outlets {
+            outlet.held.restore(scalars.get(&fall_name(outlet.face)).copied(), time);
         }
     }
 }
 
-/// Each owned fluid cell next to an open side, and the velocities that come to it through there.
-fn cells_at<'a>(site: Site<'a>, face: Face) -> impl Iterator<Item = (Index, Vec<usize>)> + 'a {
-    let (Site { problem, solid, .. }, cells) = (site, site.grid.chunk().cells);
-    let layer = face.layer(problem.domain.region()).intersect(&cells);
-    layer.indices().filter(move |&cell| solid[cell] == FLUID).map(move |cell| {
-        let velocities = problem.stencil.velocities();
-        let comes_through = |&q: &usize| {
-            velocities[q][face.axis] != 0
-                && problem.opening_to(from_fn(|axis| cell[axis] - velocities[q][axis]))
-                    == Some(face)
-        };
-        (cell, (1..velocities.len()).filter(comes_through).collect())
-    })
+fn fall_name(face: Face) -> String {
+    format!("fall({face})")
+}
+
+/// Each owned fluid cell next to a side.
+fn cells_at<'a>(site: Site<'a>, face: Face) -> impl Iterator<Item = Index> + 'a {
+    let layer = face.layer(site.problem.domain.region()).intersect(&site.grid.chunk().cells);
+    layer.indices().filter(move |&cell| site.solid[cell] == FLUID)
 }

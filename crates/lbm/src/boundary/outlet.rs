@@ -1,112 +1,206 @@
-//! A side with a given pressure, by anti-bounce-back (Ginzburg and others, 2008).
+//! A side with a given pressure. Each population that comes in is the last one, moved a part of
+//! the way towards that pressure.
 //!
-//! The velocity and the viscous stress are those of the cell, so a developed flow leaves undisturbed.
-//! That alone leaves the velocity along the side free to drift. So it is either braked, which is
-//! exact for a straight duct, or some equilibrium is mixed in, which takes the shear stress to zero.
+//! A free outlet does so by anti-bounce-back (Ginzburg and others, 2008), with some equilibrium mixed
+//! in, which takes the shear stress to zero. A normal outlet is exact for any developed flow, in or out.
+//! In such a flow the populations that differ only in their velocity across the side add up to their
+//! share of a fluid at rest, so the outlet holds each of those sums.
 
+use std::array::from_fn;
 use std::ops::Range;
 
 use haloflux_core::Result;
 use haloflux_core::grid::{Index, Region};
 use haloflux_core::simd::Real;
-use haloflux_io::space::dot;
+use haloflux_io::space::{dot, scaled, sum};
 
+use super::held::HeldPressure;
 use super::rule::{Note, Rules, Weights};
 use super::{Slots, cells_at};
-use crate::StencilKind;
 use crate::by_row::ByRow;
 use crate::face::Face;
+use crate::geometry::{Openings, Surfaces};
 use crate::kernel::{Pass, for_each_velocity};
-use crate::problem::Problem;
-use crate::sides::{Condition, Outflow};
-use crate::stencil::SOUND_SPEED;
-use crate::stencil::{Stencil, opposite, with_stencil};
+use crate::sides::Outflow;
+use crate::stencil::{
+    self, MOST_VELOCITIES, SOUND_SPEED, Stencil, opposite, quadratic_part, upstream, with_stencil,
+};
 use crate::storage::Site;
 use crate::streaming::Parity;
+use crate::{Collision, StencilKind};
 
 /// Below this tau the rule alone lets a mode grow at the outlet, so equilibrium is mixed in, up to
 /// the share below. A share of 0.05 still blew up, and one of 1 let backflow grow.
 const DAMPED_BELOW: f64 = 0.56;
 const MOST_DAMPING: f64 = 0.5;
-/// The least share where nothing brakes the velocity along the side.
+/// The least share where nothing holds the velocity along the side.
 const LEAST_FREE_DAMPING: f64 = 0.1;
-/// The brake is that of a wall at rest: 2 w c·u over the squared speed of sound. Twice this blew up.
-const BRAKE: f64 = 6.0;
+/// The share of its error that a sum along the normal loses in a step. At 1/3 a wake blew up.
+const STIFFNESS: f64 = 0.1;
+/// Where pressures drive the flow, a cell gets half its damping at this slope of its velocity.
+const HALF_DAMPED_SLOPE: f64 = 0.1;
 
 struct Cell {
     index: Index,
+    patch: usize,
     /// One bit for each velocity that has a rule.
     links: u32,
-    /// Its outward speed, averaged over the recent past.
-    mean_outflow: Note,
+    /// In the order of [`Memory`].
+    memories: [Note; 2],
+}
+
+/// What each cell of an outlet keeps from step to step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Memory {
+    /// Its outward speed, averaged over the recent past. Only an absorbing outlet uses it.
+    MeanOutflow,
+    /// The mass that left through its links in the last step.
+    LastOutflow,
+}
+
+/// What a normal outlet needs beyond a free one.
+struct Normal {
+    /// For each velocity, its parts along the side, as one of nine numbers.
+    lines: [usize; MOST_VELOCITIES],
+    /// The sum of the weights on each such line.
+    weights: [f64; 9],
+    /// The part of the normal stress that the collision takes out of the pressure on the walls.
+    stress_share: f64,
+    /// Whether only a slanted flow is damped. A developed inflow magnifies any error many times.
+    damps_slope_only: bool,
 }
 
 pub(crate) struct Outlet {
     pub face: Face,
-    pub(super) rules: Rules,
+    pub(super) held: HeldPressure,
+    rules: Rules,
     cells: ByRow<Cell>,
     /// For each parity, the slots of each cell.
     slots: [Vec<usize>; 2],
+    /// Each cell's place on the side, if the pressure depends on it.
+    points: Vec<[f64; 3]>,
     stencil: StencilKind,
-    /// The density less 1.
-    excess: f64,
     /// For one that absorbs sound, the share by which a step moves the mean outflow.
     memory_rate: Option<f64>,
     /// The share of equilibrium in what comes in.
     damping: f64,
-    /// On each component of the momentum.
-    brakes: [f64; 3],
+    normal: Option<Normal>,
 }
 
-/// In a developed flow the rule holds its density at the cells' centres. Where the side opposite is
-/// an outlet too, that would shorten the fall between them by a cell.
-fn half_a_cell_inwards(problem: &Problem, face: Face, excess: f64) -> f64 {
-    match problem.side(Face { end: 1 - face.end, ..face }) {
-        Condition::Outlet(Outflow { excess: far, .. }) => {
-            excess + 0.5 * (far - excess) / problem.domain.shape()[face.axis] as f64
+/// One cell's incoming populations, and what the outlet makes of them.
+struct CellFlow {
+    f: [f64; MOST_VELOCITIES],
+    excess: f64,
+    u: [f64; 3],
+    /// The density less 1 that it is to have.
+    held: f64,
+}
+
+impl CellFlow {
+    #[inline(always)]
+    fn equilibrium<L: Stencil>(&self, q: usize) -> f64 {
+        let (velocity, count) = (L::VELOCITIES[q], L::VELOCITIES.len());
+        let moving = 3.0 * stencil::dot(velocity, self.u) + quadratic_part(count, velocity, self.u);
+        L::WEIGHTS[q] * (self.held + moving)
+    }
+}
+
+impl Normal {
+    fn new(site: Site, face: Face, tau: f64) -> Self {
+        let (problem, mut lines, mut weights) = (site.problem, [0; MOST_VELOCITIES], [0.0; 9]);
+        for (q, velocity) in problem.stencil.velocities().iter().enumerate() {
+            let [along, across] = face.tangents().map(|axis| (velocity[axis] + 1) as usize);
+            lines[q] = 3 * along + across;
+            weights[lines[q]] += problem.stencil.weights()[q];
         }
-        _ => excess,
+        // The cumulant collision relaxes the mean normal stress at once, and the rest as shear.
+        let stress_share = match problem.collision {
+            Collision::Cumulant => 3.0 * (1.0 - 1.0 / tau) / (problem.units.dimensions - 1) as f64,
+            _ => 0.0,
+        };
+        Self { lines, weights, stress_share, damps_slope_only: problem.is_driven_by_pressures }
+    }
+
+    /// Calls `set` with each velocity in `links`, and its next population.
+    #[inline(always)]
+    fn next<L: Stencil>(
+        &self,
+        flow: &CellFlow,
+        (axis, links, mut damping): (usize, u32, f64),
+        mut set: impl FnMut(f64),
+    ) {
+        let (CellFlow { f, u, .. }, mut sums) = (flow, [0.0; 9]);
+        // The viscous stress on the side, and the trace of the whole stress.
+        let (mut traction, mut trace) = (scaled(*u, -u[axis]), -dot(*u, *u));
+        for_each_velocity!(L, |q| {
+            let velocity = L::VELOCITIES[q].map(|along| along as f64);
+            sums[self.lines[q]] += f[q];
+            traction = sum(traction, scaled(velocity, velocity[axis] * f[q]));
+            trace += dot(velocity, velocity) * f[q];
+        });
+        let lost = self.stress_share * (traction[axis] - trace / L::DIMENSIONS as f64);
+        let excess = flow.excess - lost;
+        (sums[self.lines[0]], traction[axis]) = (sums[self.lines[0]] - lost, 0.0);
+        if self.damps_slope_only {
+            let sideways = dot(*u, *u) - u[axis] * u[axis];
+            let forwards = HALF_DAMPED_SLOPE * u[axis];
+            damping *= sideways / (sideways + forwards * forwards).max(f64::MIN_POSITIVE);
+        }
+        for_each_velocity!(L, |q| {
+            if links >> q & 1 == 1 {
+                let (velocity, weight, line) = (L::VELOCITIES[q], L::WEIGHTS[q], self.lines[q]);
+                let moved = f[q]
+                    + 2.0 * weight * (flow.held - excess)
+                    + STIFFNESS * (self.weights[line] * excess - sums[line]);
+                let shear = 9.0 * weight * velocity[axis] as f64 * stencil::dot(velocity, traction);
+                set(moved + damping * (flow.equilibrium::<L>(q) + shear - moved));
+            }
+        });
     }
 }
 
 impl Outlet {
     pub(super) fn new(
         site: Site,
-        face: Face,
-        Outflow { excess, is_absorbing, is_normal }: Outflow,
+        (surfaces, openings): (&Surfaces, &Openings),
+        outflow: &Outflow,
         slots: Slots,
     ) -> Result<Self> {
-        let (problem, chunk) = (site.problem, site.grid.chunk().cells);
+        let (problem, chunk, face) = (site.problem, site.grid.chunk().cells, openings.face);
         let sponge = problem.sponge.as_ref().filter(|sponge| sponge.faces.contains(&face));
         let tau = site.fluid.tau + sponge.map_or(0.0, |sponge| 3.0 * sponge.viscosity);
-        let least = if is_normal { 0.0 } else { LEAST_FREE_DAMPING };
+        let least = if outflow.is_normal { 0.0 } else { LEAST_FREE_DAMPING };
         let damping = (10.0 * (DAMPED_BELOW - tau)).clamp(least, MOST_DAMPING);
         let mut outlet = Self {
             face,
+            held: HeldPressure::new(site, face, &surfaces.layers[face.axis]),
             rules: Rules::new(chunk),
             cells: ByRow::new(chunk),
             slots: Default::default(),
+            points: Vec::new(),
             stencil: problem.stencil,
-            excess: half_a_cell_inwards(problem, face, excess),
-            memory_rate: is_absorbing.then(|| 1.0 / face.crossing_steps(&problem.domain)),
+            memory_rate: outflow.is_absorbing.then(|| 1.0 / face.crossing_steps(&problem.domain)),
             damping,
-            brakes: [0, 1, 2].map(|axis| BRAKE * f64::from(is_normal && axis != face.axis)),
+            normal: outflow.is_normal.then(|| Normal::new(site, face, tau)),
         };
-        let half = 0.5 * (1.0 - damping);
+        let (half, velocities) = (0.5 * (1.0 - damping), problem.stencil.velocities());
         let weights = Weights { incoming: [half; 2], outgoing: [-half, half] };
-        for (index, links) in cells_at(site, face) {
-            links.iter().for_each(|&q| outlet.rules.add(site, index, q, weights, slots));
+        for index in cells_at(site, face) {
+            let comes_through =
+                |&q: &usize| problem.opening_to(upstream(index, velocities[q])) == Some(face);
+            let links = (1..velocities.len()).filter(comes_through);
+            links.clone().for_each(|q| outlet.rules.add(site, index, q, weights, slots));
             for parity in [Parity::Local, Parity::Streaming] {
-                outlet.slots[parity as usize].extend(
-                    (0..problem.stencil.velocities().len()).map(|q| slots(parity, q, index)),
-                );
+                let own = (0..velocities.len()).map(|q| slots(parity, q, index));
+                outlet.slots[parity as usize].extend(own);
             }
-            let cell = Cell {
-                index,
-                links: links.iter().map(|q| 1 << q).sum(),
-                mean_outflow: Note::default(),
-            };
-            cell.mean_outflow.set(-dot(problem.initial.at(index)?.1, face.inwards()));
+            let center = problem.units.center_of(index);
+            let point = from_fn(|axis| center[axis] - 0.5 * face.inwards()[axis]);
+            outlet.points.extend(outlet.held.varies_in_space().then_some(point));
+            let (patch, links) = (openings.patch_of(index), links.map(|q| 1 << q).sum());
+            let cell = Cell { index, patch, links, memories: Default::default() };
+            let outwards = -dot(problem.initial.at(index)?.1, face.inwards());
+            cell.memories.iter().for_each(|memory| memory.set(outwards));
             outlet.cells.push(index, cell);
         }
         Ok(outlet)
@@ -117,7 +211,9 @@ impl Outlet {
     pub(super) unsafe fn before<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
         // SAFETY: the caller's promise.
         unsafe {
-            self.rules.before(pass, rows.clone(), 0.0);
+            if self.normal.is_none() {
+                self.rules.before(pass, rows.clone());
+            }
             with_stencil!(self.stencil, L => self.add_pressure::<T, L>(pass, rows));
         }
     }
@@ -133,45 +229,78 @@ impl Outlet {
             (self.cells.places(rows.clone()), L::VELOCITIES.len(), self.face.inwards());
         let slots = self.slots[pass.parity as usize][places.start * count..].chunks_exact(count);
         let mut rules = self.rules.0.of_rows(rows).iter();
-        let along = |q: usize| L::VELOCITIES[q].map(|along| along as f64);
-        for (cell, slots) in self.cells.entries[places].iter().zip(slots) {
-            // SAFETY: the caller's promise.
-            let population = |q: usize| unsafe { pass.get(slots[q]) };
-            let (mut excess, mut momentum) = (population(0), [0.0; 3]);
+        for (place, slots) in places.zip(slots) {
+            let (cell, mut f) = (&self.cells.entries[place], [0.0; MOST_VELOCITIES]);
+            for_each_velocity!(L, |q| {
+                // SAFETY: the caller's promise.
+                f[q] = unsafe { pass.get(slots[q]) };
+            });
+            let (mut excess, mut u) = (f[0], [0.0; 3]);
             for_each_velocity!(L, |q| {
                 if q % 2 == 1 {
-                    let [one, other] = [population(q), population(opposite(q))];
-                    excess += one + other;
+                    excess += f[q] + f[opposite(q)];
                     for axis in (0..3).filter(|&axis| L::VELOCITIES[q][axis] != 0) {
-                        momentum[axis] += along(q)[axis] * (one - other);
+                        u[axis] += L::VELOCITIES[q][axis] as f64 * (f[q] - f[opposite(q)]);
                     }
                 }
             });
-            let (volume, mut held) = (1.0 / (1.0 + excess), self.excess);
-            let u = momentum.map(|along| along * volume);
+            let mut held = self.held.at(pass.step, self.points.get(place));
             if let Some(rate) = self.memory_rate {
-                let surge = -dot(u, inwards) - cell.mean_outflow.get();
-                cell.mean_outflow.set(cell.mean_outflow.get() + rate * surge);
+                let mean = &cell.memories[Memory::MeanOutflow as usize];
+                let surge = -dot(u, inwards) - mean.get();
+                mean.set(mean.get() + rate * surge);
                 held += surge * (1.0 / SOUND_SPEED);
             }
-            let squared = 1.5 * dot(u, u);
-            let braking = [0, 1, 2].map(|axis| self.brakes[axis] * momentum[axis]);
+            let flow = CellFlow { f, excess, u, held };
+            if let Some(normal) = &self.normal {
+                let set = |next| rules.next().into_iter().for_each(|rule| rule.sum.set(next));
+                normal.next::<L>(&flow, (self.face.axis, cell.links, self.damping), set);
+                continue;
+            }
             for_each_velocity!(L, |q| {
                 if cell.links >> q & 1 == 1
                     && let Some(rule) = rules.next()
                 {
-                    let moving = 4.5 * dot(along(q), u) * dot(along(q), u) - squared;
-                    let bounced = 2.0 * L::WEIGHTS[q] * (held - excess) * (1.0 + moving);
-                    let equilibrium = L::WEIGHTS[q]
-                        * (held + (1.0 + held) * moving + 3.0 * dot(along(q), momentum));
-                    let damped = bounced + self.damping * (equilibrium - bounced);
-                    rule.sum.set(rule.sum.get() + damped - L::WEIGHTS[q] * dot(along(q), braking));
+                    let bounced = 2.0 * L::WEIGHTS[q] * (held - excess);
+                    let damped = bounced + self.damping * (flow.equilibrium::<L>(q) - bounced);
+                    rule.sum.set(rule.sum.get() + damped);
                 }
             });
         }
     }
 
-    /// Whether it has a state of its own.
+    /// Completes the rules, once the cells have collided. With `is_last`, it notes what leaves.
+    ///
+    /// # Safety
+    /// As for [`Rules::before`].
+    pub(super) unsafe fn resolve<T: Real>(&self, pass: Pass<T>, rows: Range<usize>, is_last: bool) {
+        if self.normal.is_none() {
+            // SAFETY: the caller's promise.
+            unsafe { self.rules.resolve(pass, rows.clone()) };
+        }
+        let mut rules = self.rules.0.of_rows(rows.clone()).iter();
+        for cell in if is_last { self.cells.of_rows(rows) } else { &[] } {
+            let own = rules.by_ref().take(cell.links.count_ones() as usize);
+            // SAFETY: the caller's promise.
+            let outflow = own.map(|rule| unsafe { pass.get(rule.own) } - rule.sum.get()).sum();
+            cell.memories[Memory::LastOutflow as usize].set(outflow);
+        }
+    }
+
+    /// # Safety
+    /// As for [`Rules::before`].
+    pub(super) unsafe fn write<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
+        // SAFETY: the caller's promise.
+        unsafe { self.rules.write(pass, rows) }
+    }
+
+    /// Calls `visit` with the patch of each cell, and what left by it in the last step.
+    pub(super) fn outflows(&self, visit: &mut dyn FnMut(usize, f64)) {
+        for cell in &self.cells.entries {
+            visit(cell.patch, cell.memories[Memory::LastOutflow as usize].get());
+        }
+    }
+
     pub fn is_absorbing(&self) -> bool {
         self.memory_rate.is_some()
     }
@@ -184,13 +313,13 @@ impl Outlet {
             .map(move |cell| ((cell.index[0] - row.lo[0]) as usize, cell))
     }
 
-    /// That state along such a row. Solid cells get zero.
-    pub fn save_row(&self, row: Region, values: &mut [f64]) {
+    /// One memory along such a row. Solid cells get zero.
+    pub fn save_row(&self, memory: Memory, row: Region, values: &mut [f64]) {
         values.fill(0.0);
-        self.cells_in(row).for_each(|(nth, cell)| values[nth] = cell.mean_outflow.get());
+        self.cells_in(row).for_each(|(x, cell)| values[x] = cell.memories[memory as usize].get());
     }
 
-    pub fn restore_row(&mut self, row: Region, values: &[f64]) {
-        self.cells_in(row).for_each(|(nth, cell)| cell.mean_outflow.set(values[nth]));
+    pub fn restore_row(&self, memory: Memory, row: Region, values: &[f64]) {
+        self.cells_in(row).for_each(|(x, cell)| cell.memories[memory as usize].set(values[x]));
     }
 }

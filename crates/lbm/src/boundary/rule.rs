@@ -58,7 +58,7 @@ impl Rules {
 
     /// For the link along which `q` comes to `cell`.
     pub fn add(&mut self, site: Site, cell: Index, q: usize, weights: Weights, slots: Slots) {
-        let offset = push(site.problem, site.solid, cell, opposite(q))
+        let offset = push(site.problem, site.cells(), cell, opposite(q))
             .map_or(0.0, |push| -weights.outgoing[1] * push);
         let opposite =
             [Parity::Local, Parity::Streaming].map(|parity| slots(parity, opposite(q), cell));
@@ -74,19 +74,19 @@ impl Rules {
         );
     }
 
-    /// Starts each sum with `source` and the incoming populations.
+    /// Starts each sum with the incoming populations.
     ///
     /// # Safety
     /// The populations are those of the storage, and nothing else uses these cells' slots meanwhile.
     #[inline]
-    pub unsafe fn before<T: Real>(&self, pass: Pass<T>, rows: Range<usize>, source: f64) {
+    pub unsafe fn before<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
         for Rule { own, opposite, weights: Weights { incoming, .. }, offset, sum } in
             self.0.of_rows(rows)
         {
             // SAFETY: the caller's promise.
             let [towards, away] =
                 unsafe { [pass.get(opposite[pass.parity as usize]), pass.get(*own)] };
-            sum.set(source + offset + incoming[0] * towards + incoming[1] * away);
+            sum.set(offset + incoming[0] * towards + incoming[1] * away);
         }
     }
 

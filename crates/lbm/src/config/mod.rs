@@ -7,6 +7,7 @@ pub use sides::{Inlet, Outlet, Profile, Side, Sponge};
 pub use solids::{Cuboid, CurvedWalls, Cylinder, FlowSide, Shape, Solid, Sphere, Stl, Voxels};
 
 use haloflux_core::grid::Axis;
+use haloflux_run::forces::Forces;
 use haloflux_run::{Averages, Expression, Sides};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -29,9 +30,10 @@ pub struct LbmConfig {
     /// Cells along `length`. A case in SI units has this or `cell_size`.
     pub resolution: Option<f64>,
     /// What the Reynolds and Strouhal numbers refer to. By default the first measured body's least
-    /// width across the flow, or else the domain's shortest edge.
+    /// width across the flow, or else the domain's shortest edge. It is never a periodic width.
     pub length: Option<f64>,
-    /// What those and the coefficients refer to. By default, the fastest inlet, wall or initial flow.
+    /// What those and the coefficients refer to. By default, the fastest inlet after any ramp, wall
+    /// or initial flow.
     pub speed: Option<f64>,
     /// `speed` in cells per step, which sets the time step in SI units. By default 0.05, or
     /// 0.02 inside a solid, or less where that would take tau above 1.
@@ -74,7 +76,7 @@ pub struct LbmConfig {
     pub sides: Sides<Side>,
     /// A viscous layer before the outlets.
     pub sponge: Option<Sponge>,
-    /// Bodies at rest. A cell is solid if its centre lies in any of them.
+    /// Bodies at rest. A cell is solid if its centre lies in any of them, and thinner parts cut links.
     #[serde(default)]
     pub solids: Vec<Solid>,
     /// By default `interpolated` in SI units, and `staircase` in lattice units.
@@ -87,6 +89,9 @@ pub struct LbmConfig {
     pub forces: Forces,
     /// Gathers `velocity_mean`, `velocity_rms` and `pressure_mean`. A sample costs about three steps.
     pub averages: Option<Averages>,
+    /// The default time step of a run that is resumed, which is the one in its checkpoint.
+    #[serde(skip)]
+    pub(crate) recorded_step: Option<f64>,
 }
 
 impl LbmConfig {
@@ -108,8 +113,10 @@ impl LbmConfig {
 pub enum Collision {
     /// One rate for all. Where walls seem to be then depends on the viscosity.
     Bgk,
-    /// One rate for the even part, and another for the odd part.
+    /// TRT, or the cumulant collision where pressures drive a flow that TRT could not keep smooth.
     #[default]
+    Auto,
+    /// One rate for the even part, and another for the odd part.
     Trt,
     /// Relaxes cumulants, on D2Q9 or D3Q27. It stays stable at any viscosity.
     Cumulant,
@@ -148,30 +155,9 @@ pub enum Storage {
 pub struct Initial {
     /// Numbers, or formulas in x, y and z.
     pub velocity: Option<Vec<Expression>>,
-    /// A number or a formula. By default, that of the lowest outlet, or 0.
+    /// A number or a formula. By default, that of the lowest outlet, or 0. Under gravity a number is
+    /// the level of a hydrostatic pressure.
     pub pressure: Option<Expression>,
     /// The peak speed along x of Taylor-Green vortices in the x-y plane, one wave along each axis.
     pub taylor_green: Option<f64>,
-}
-
-/// How the forces on named bodies are measured.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Forces {
-    /// Steps between samples.
-    pub every: u64,
-    /// The time from which means, spreads and the Strouhal number are taken. By default that of
-    /// `averages`, or else half of the run.
-    pub from: Option<f64>,
-    /// The direction of drag. By default, that of the flow.
-    pub drag: Option<Vec<f64>>,
-    /// The direction of lift, less its part along the drag. By default, y.
-    pub lift: Option<Vec<f64>>,
-}
-
-impl Default for Forces {
-    fn default() -> Self {
-        Self { every: 8, from: None, drag: None, lift: None }
-    }
 }

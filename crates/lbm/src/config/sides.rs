@@ -34,6 +34,10 @@ impl Side {
     pub(crate) fn is_wall(&self) -> bool {
         matches!(self, Self::Wall | Self::Velocity(_))
     }
+
+    pub(crate) fn is_open(&self) -> bool {
+        matches!(self, Self::Inlet(_) | Self::Outlet(_))
+    }
 }
 
 /// A side with a given velocity.
@@ -42,7 +46,11 @@ impl Side {
 #[non_exhaustive]
 pub struct Inlet {
     /// Numbers, or formulas in x, y, z and t. With a parabolic profile it is the mean.
+    #[serde(default)]
     pub velocity: Vec<Expression>,
+    /// In place of `velocity`, the volume that enters at right angles: in m^3/s, or in 2D m^2/s. A
+    /// number or a formula in t.
+    pub flow_rate: Option<Expression>,
     /// The shape that multiplies it, on each opening of the side.
     #[serde(default)]
     pub profile: Profile,
@@ -56,9 +64,15 @@ impl Inlet {
     pub fn new(velocity: impl IntoIterator<Item: Into<Expression>>) -> Self {
         Self {
             velocity: velocity.into_iter().map(Into::into).collect(),
+            flow_rate: None,
             profile: Profile::Uniform,
             ramp: None,
         }
+    }
+
+    /// A uniform inlet that delivers this volume in a unit of time.
+    pub fn with_flow_rate(rate: impl Into<Expression>) -> Self {
+        Self { flow_rate: Some(rate.into()), ..Self::new([0.0; 0]) }
     }
 }
 
@@ -75,18 +89,26 @@ pub enum Profile {
 }
 
 /// A side with a given pressure.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Outlet {
-    /// By default, 0.
-    pub pressure: f64,
+    /// A number or a formula, by default 0. Under gravity it holds in the middle of the opening, and
+    /// the rest is hydrostatic, unless the formula has x, y or z in it.
+    pub pressure: Expression,
     /// Whether sound leaves through it, so that only its mean pressure is held. By default it
-    /// does, unless an inlet's formula has t in it.
+    /// does, unless a formula has t in it or pressures drive the flow.
     pub absorbing: Option<bool>,
     /// Whether the flow crosses it at right angles, as at the end of a duct. Otherwise it is free
-    /// of shear. By default it does inside a solid, and at the end of a walled channel.
+    /// of shear. By default it does inside a solid, at the end of a walled channel, and where
+    /// pressures drive the flow.
     pub normal: Option<bool>,
+}
+
+impl Default for Outlet {
+    fn default() -> Self {
+        Self { pressure: 0.0.into(), absorbing: None, normal: None }
+    }
 }
 
 /// A layer in which the viscosity rises towards a side, so that eddies fade before they reach it.

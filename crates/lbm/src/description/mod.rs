@@ -15,8 +15,9 @@ use haloflux_run::{Description, Diagnostics, SolverConfig};
 
 use crate::face::Face;
 use crate::forces::Loads;
-use crate::geometry::{Geometry, Openings, Surfaces};
+use crate::geometry::{Geometry, Openings, Patch, Surfaces, centroid_of};
 use crate::problem::{Fluid, Problem};
+use crate::seed::Seeding;
 use crate::sides::Condition;
 use crate::stencil::SOUND_SPEED;
 use crate::storage::Medium;
@@ -33,6 +34,7 @@ pub(crate) struct Built<'a> {
     pub loads: Option<&'a Loads>,
     /// With a Darcy flow, the cells that join both ends of its axis.
     pub spanning_cells: Option<u64>,
+    pub seeding: Option<Seeding>,
 }
 
 /// The greatest that the case states, in cells per step. The flow round a body is faster still.
@@ -43,7 +45,10 @@ fn top_speed(problem: &Problem) -> f64 {
         } else {
             1.0
         };
-        Some(peak * length(constants(&inflow.velocity)?) / problem.units.speed())
+        match inflow.is_flow_rate {
+            true => Some(peak * problem.reference.speed?),
+            false => Some(peak * length(constants(&inflow.velocity)?) / problem.units.speed()),
+        }
     });
     inlets
         .chain(problem.reference.speed)
@@ -52,11 +57,11 @@ fn top_speed(problem: &Problem) -> f64 {
 
 /// What is known before the geometry is.
 pub(crate) fn describe_early(config: &LbmConfig, problem: &Problem) -> Description {
-    let (domain, units, reference) = (&problem.domain, &problem.units, &problem.reference);
-    let collision = if config.collision == Collision::Cumulant {
+    let (domain, units, reference) = (&problem.domain, &problem.units, &problem.coefficients);
+    let collision = if problem.collision == Collision::Cumulant {
         "cumulant".into()
     } else {
-        format!("{:?}", config.collision).to_uppercase()
+        format!("{:?}", problem.collision).to_uppercase()
     };
     let eddies =
         problem.smagorinsky.map(|constant| format!(", Smagorinsky {constant}")).unwrap_or_default();
@@ -85,19 +90,17 @@ pub(crate) fn describe_early(config: &LbmConfig, problem: &Problem) -> Descripti
     if let Some(tau) = problem.tau {
         facts.push(fluid_fact(problem, tau));
         if let Some(speed) = reference.speed {
-            let (mach, reynolds) =
-                (top_speed(problem) / SOUND_SPEED, 3.0 * speed * reference.length / (tau - 0.5));
-            let in_si = format!(
-                ", which are {} m, at {} m/s",
-                short(reference.length * units.cell),
-                short(speed * units.speed())
-            );
+            let (mach, viscosity) =
+                (top_speed(problem) / SOUND_SPEED, (tau - 0.5) / 3.0 * units.viscosity());
+            let reynolds = speed * reference.length / viscosity;
+            let in_si =
+                format!(", which are {} m, at {} m/s", short(reference.length), short(speed));
             facts.push((
                 "flow",
                 format!(
                     "Mach {mach:.3}, Reynolds {} on {} cells{}",
                     short(reynolds),
-                    short(reference.length),
+                    short(reference.length / units.cell),
                     if units.is_si { &in_si } else { "" }
                 ),
             ));
@@ -126,6 +129,7 @@ pub(crate) fn describe_early(config: &LbmConfig, problem: &Problem) -> Descripti
         if config.darcy_flow.is_some() { "permeability_cells2" } else { "kinetic_energy" }.into();
     let open = Face::ALL.into_iter().filter(|&face| problem.side(face).is_open());
     description.first_steady_step = open.map(settling).fold(0.0, f64::max) as u64;
+    description.inputs = problem.inputs.clone();
     description.report_file = problem.sampling.is_some().then_some(LoadHistory::FILE);
     description
 }
@@ -168,7 +172,7 @@ fn fluid_fact(problem: &Problem, tau: f64) -> (&'static str, String) {
 }
 
 pub(crate) fn describe(config: &LbmConfig, built: Built) -> Description {
-    let Built { problem, fluid, geometry, surfaces, loads, spanning_cells } = built;
+    let Built { problem, fluid, geometry, surfaces, loads, spanning_cells, seeding } = built;
     let share = |cells: u64| cells as f64 / problem.domain.region().len() as f64;
     let mut description = describe_early(config, problem);
     description.updates_per_step = geometry.fluid_cells;
@@ -184,10 +188,10 @@ pub(crate) fn describe(config: &LbmConfig, built: Built) -> Description {
         .for_each(|openings| description.facts.extend(opening_facts(problem, openings)));
     if let Some(loads) = loads {
         for body in &loads.bodies {
-            let size = body.area.map(|area| {
+            let size = body.reference.area.map(|area| {
                 format!(
                     ": area {}, blockage {:.1}%",
-                    area_in_words(problem, area),
+                    area_in_words(problem, area / problem.units.area()),
                     100.0 * body.blockage
                 )
             });
@@ -195,8 +199,18 @@ pub(crate) fn describe(config: &LbmConfig, built: Built) -> Description {
         }
         description.constants.extend(loads.constants().0);
         description.report_heading = loads.heading();
-        if loads.has_drag() && config.darcy_flow.is_none() {
+        let coefficients = loads.coefficients();
+        if !coefficients.is_empty() && config.darcy_flow.is_none() {
             description.monitor = "cd".into();
+            description.monitor_every = problem.sampling.as_ref().map_or(0, |own| own.every);
+            description.watched.push(coefficients);
+        }
+    }
+    if let Some(seeding) = seeding {
+        description.first_steady_step = description.first_steady_step.max(seeding.step);
+        // A swing from side to side leaves the energy alone at first, but not the greatest speed.
+        if description.watched.is_empty() {
+            description.watched.push(vec!["max_speed".into()]);
         }
     }
     description
@@ -212,29 +226,14 @@ fn area_in_words(Problem { units, .. }: &Problem, cells: f64) -> String {
 
 /// Where each is, unless a side has many. Results name several by these numbers.
 fn opening_facts(problem: &Problem, openings: &Openings) -> Vec<(&'static str, String)> {
-    let (face, areas) = (openings.face, openings.areas());
-    let fact = |(patch, area): (usize, f64)| {
-        let ([along, across], mut center) = (face.tangents(), [0.0; 3]);
-        center[face.axis] = (face.end * problem.domain.shape()[face.axis]) as f64;
-        for strip in openings.strips.iter().filter(|strip| strip.patch == patch) {
-            let share = (strip.end - strip.start) as f64 / area;
-            center[along] += share * 0.5 * (strip.start + strip.end) as f64;
-            center[across] += share * (strip.line as f64 + 0.5);
-        }
+    let (face, patches) = (openings.face, &openings.patches);
+    let fact = |(nth, patch): (usize, &Patch)| {
+        let number = if patches.len() > 1 { format!("_{}", nth + 1) } else { String::new() };
+        let center = problem.units.place(problem.section(face).point(centroid_of(&patch.chords)));
         (
             "opening",
-            format!(
-                "{face}{}: area {}, at {}",
-                if openings.patches > 1 { format!("_{}", patch + 1) } else { String::new() },
-                area_in_words(problem, area),
-                problem.units.place(center)
-            ),
+            format!("{face}{number}: area {}, at {center}", area_in_words(problem, patch.area())),
         )
     };
-    areas
-        .into_iter()
-        .enumerate()
-        .filter(|_| openings.patches <= MOST_LISTED_PATCHES)
-        .map(fact)
-        .collect()
+    patches.iter().enumerate().filter(|_| patches.len() <= MOST_LISTED_PATCHES).map(fact).collect()
 }

@@ -1,5 +1,7 @@
 //! What may go wrong or has, each with its remedy.
 
+use std::slice::from_ref;
+
 use haloflux_core::Error;
 use haloflux_core::grid::{Axis, Index};
 use haloflux_io::space::dot;
@@ -28,6 +30,9 @@ const HIGH_BLOCKAGE: f64 = 0.05;
 /// With fewer cells across a body, its drag is off by several per cent even in slow flow.
 const FEWEST_CELLS: f64 = 8.0;
 
+/// A channel can be turbulent above this Reynolds number, on its height and its laminar mean speed.
+const MOST_LAMINAR_REYNOLDS: f64 = 1500.0;
+
 const UNOPPOSED: &str =
     "nothing holds the force back, so the fluid speeds up for ever: add a wall or a solid";
 
@@ -37,7 +42,7 @@ fn stable_cell_reynolds_number(problem: &Problem) -> f64 {
     match problem.collision {
         _ if problem.smagorinsky.is_some() => f64::INFINITY,
         Collision::Bgk => 10.0,
-        Collision::Trt => 20.0,
+        Collision::Auto | Collision::Trt => 20.0,
         Collision::Cumulant => f64::INFINITY,
     }
 }
@@ -57,22 +62,14 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
         ));
     }
     let has_inlet = problem.sides.iter().any(|side| side.inflow().is_some());
-    if has_inlet && !problem.sides.iter().any(Condition::is_open_to_pressure) {
-        warnings.push(
-            "no side is an outlet, so the inlets must take out as much as they bring in".into(),
-        );
-    }
-    if problem
-        .sides
-        .iter()
-        .any(|side| matches!(side, Condition::Outlet(outflow) if outflow.excess > HIGH_EXCESS))
-    {
+    if problem.fall > HIGH_EXCESS {
         let remedy = units
             .named("lower `lbm.lattice_speed` or `lbm.tau`", "keep their pressures within 0.01");
         warnings.push(format!("the outlets' densities differ by more than 5%, so the flow is far from incompressible: {remedy}"));
     }
-    if problem.sampling.is_some() && problem.reference.speed.is_none() && problem.has_openings() {
-        warnings.push("no constant inlet tells the flow's speed, so there are forces but no coefficients: give `lbm.speed`".into());
+    if problem.sampling.is_some() && problem.coefficients.speed.is_none() && problem.has_openings()
+    {
+        warnings.push("no inlet tells the flow's speed, so there are forces but no coefficients: give `lbm.speed`".into());
     }
     let inward_speeds = Face::ALL.into_iter().filter_map(|face| {
         let velocity = constants(&problem.side(face).inflow()?.velocity);
@@ -207,20 +204,16 @@ pub(crate) fn doubts(problem: &Problem, seen: Sighting) -> Vec<String> {
     }
 }
 
-/// Whether a force alone drives the fluid along periodic axes, past something that holds it back.
+/// Whether a force alone drives the fluid past something that holds it back, slowly enough for the
+/// flow to stay laminar.
 pub(crate) fn measures_permeability(problem: &Problem, fluid: &Fluid, geometry: &Geometry) -> bool {
-    let is_along_periodic_axes =
-        (0..3).all(|axis| fluid.force[axis] == 0.0 || problem.domain.is_periodic(axis));
-    fluid.is_forced()
-        && is_along_periodic_axes
-        && !problem.is_driven_by_sides()
-        && geometry.wetted_faces > 0
+    let reynolds =
+        fluid.laminar_speed(geometry) * 2.0 * geometry.hydraulic_radius() / fluid.viscosity();
+    fluid.is_forced() && !problem.is_driven_by_sides() && reynolds < MOST_LAMINAR_REYNOLDS
 }
 
 fn is_unopposed(problem: &Problem, fluid: &Fluid, geometry: &Geometry) -> bool {
-    let is_along_periodic_axis =
-        (0..3).any(|axis| fluid.force[axis] != 0.0 && problem.domain.is_periodic(axis));
-    is_along_periodic_axis && geometry.wetted_faces == 0 && !problem.has_openings()
+    fluid.is_forced() && geometry.wetted_faces == 0 && !problem.has_openings()
 }
 
 /// How a blow-up shows.
@@ -248,15 +241,18 @@ pub(crate) fn blow_up(
     };
     // The populations of a step arrive half way through it.
     let (point, time) = (units.in_case(units.center_of(cell)), (step as f64 - 0.5) * units.step);
-    let is_undefined = |face: &Face| {
-        let mut formulas =
-            problem.side(*face).inflow().into_iter().flat_map(|inflow| &inflow.velocity);
-        face.layer(problem.domain.region()).contains(cell)
-            && formulas.any(|formula| !formula.value(point, time).is_finite())
+    let undefined = |face: Face| {
+        let (key, formulas) = match problem.side(face) {
+            Condition::Inlet(inflow) => (format!("inlet.{}", inflow.key()), &inflow.velocity[..]),
+            Condition::Outlet(outflow) => ("outlet.pressure".into(), from_ref(&outflow.pressure)),
+            Condition::Wall(_) | Condition::Slip => return None,
+        };
+        let is_undefined = formulas.iter().any(|formula| !formula.value(point, time).is_finite());
+        (is_undefined && face.layer(problem.domain.region()).contains(cell)).then_some((face, key))
     };
-    if let Some(face) = Face::ALL.into_iter().find(is_undefined) {
+    if let Some((face, key)) = Face::ALL.into_iter().find_map(undefined) {
         let remedy = format!(
-            "the formula of `lbm.sides.{face}.inlet.velocity` has no finite value at t = {}",
+            "the formula of `lbm.sides.{face}.{key}` has no finite value at t = {}",
             short(time)
         );
         return Error::blow_up(step, place, remedy);
@@ -277,7 +273,7 @@ pub(crate) fn blow_up(
         remedy += "; `lbm.collision = \"cumulant\"` is far more stable";
     }
     if problem.has_openings() {
-        remedy += "; see too that the fluid has a way from each inlet to an outlet";
+        remedy += "; see too that no passage is far narrower than the inlet";
         remedy +=
             if problem.sponge.is_none() { ", and that a `lbm.sponge` lies before it" } else { "" };
     }

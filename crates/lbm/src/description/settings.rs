@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use haloflux_core::grid::Axis;
+use haloflux_io::space::sum;
 use haloflux_run::Expression;
 use haloflux_run::values::constants;
 
 use super::Built;
 use crate::LbmConfig;
 use crate::face::Face;
+use crate::recorded::EQUILIBRIUM;
 use crate::sides::{Condition, Outflow};
 
 pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, String> {
@@ -54,11 +56,12 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
         ("periodic", Some(periodic.collect::<Vec<_>>().join(", ")).filter(|axes| !axes.is_empty())),
         ("stencil", Some(format!("{:?}", problem.stencil))),
         ("precision", Some(format!("{:?}", config.precision).to_lowercase())),
-        ("collision", Some(format!("{:?}", config.collision).to_lowercase())),
+        ("collision", Some(format!("{:?}", problem.collision).to_lowercase())),
+        (EQUILIBRIUM, Some("incompressible".into())),
         ("tau", Some(fluid.tau.to_string())),
         ("magic", problem.magic.map(|magic| magic.to_string())),
         ("smagorinsky", problem.smagorinsky.map(|constant| constant.to_string())),
-        ("force", vector(&fluid.force)),
+        ("force", vector(&sum(fluid.force, problem.weight.force))),
         ("darcy_flow", config.darcy_flow.map(|axis| axis.to_string())),
         ("cell_size", problem.cell_size.map(|size| format!("{size:?}"))),
         ("time_step", units.is_si.then(|| format!("{:?}", units.step))),
@@ -79,6 +82,7 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
                 .are_curved
                 .then(|| format!("interpolated, with the hash {}", surfaces.hash)),
         ),
+        ("cut_links", surfaces.hash_of_cuts.map(|hash| format!("with the hash {hash}"))),
         ("sponge", sponge),
         ("forces", forces),
     ];
@@ -89,17 +93,20 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
             }
             Condition::Slip => "slip".into(),
             Condition::Inlet(inflow) => format!(
-                "{:?} inlet of {}, with a ramp of {} steps",
+                "{:?} inlet of {}{}, with a ramp of {} steps",
                 inflow.profile,
+                if inflow.is_flow_rate { "the flow rate " } else { "" },
                 formulas(&inflow.velocity).unwrap_or("0".into()),
                 inflow.ramp_steps
             )
             .to_lowercase(),
-            Condition::Outlet(Outflow { excess, is_absorbing, is_normal }) => format!(
+            Condition::Outlet(Outflow { pressure, is_absorbing, is_normal, .. }) => format!(
                 "{}{}outlet at {}",
                 if *is_absorbing { "absorbing " } else { "" },
                 if *is_normal { "normal " } else { "" },
-                units.pressure_at(*excess)
+                pressure.constant().map_or(pressure.to_string(), |own| units
+                    .pressure_at(units.excess_at(own))
+                    .to_string())
             ),
         };
         (format!("sides.{face}"), Some(words))

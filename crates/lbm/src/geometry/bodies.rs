@@ -2,17 +2,18 @@
 
 use std::array::from_fn;
 
-use haloflux_core::Result;
 use haloflux_core::grid::Domain;
+use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
 use haloflux_io::picture::Sketch;
 use haloflux_io::space::{Bounds, difference};
 use haloflux_run::Context;
+use haloflux_run::values::vector_if_given;
 
 use super::body::{Body, Form, within_solid};
-use super::{FIRST_NAMED, FLUID, SOLID, voxels};
+use super::{FIRST_NAMED, FLUID, SOLID, names, voxels};
 use crate::face::Face;
-use crate::units::Units;
+use crate::scales::Scales;
 use crate::{CurvedWalls, LbmConfig};
 
 #[derive(Clone, Debug)]
@@ -24,14 +25,36 @@ pub(crate) struct Bodies {
     /// Whether links end on the shapes themselves, and there is a shape.
     pub are_curved: bool,
     pub(super) domain: Domain,
+    /// How much longer whole cells have made the domain along each axis, in cells.
+    pub(super) rounding: [f64; 3],
+    /// The point of `forces.center`, on the lattice.
+    center: Option<[f64; 3]>,
+}
+
+/// What the cells of a solid hold, if it is part of the `nth` measured body.
+fn mark(nth: Option<usize>, body: &Body) -> Result<u8> {
+    match nth.map(|nth| u8::try_from(usize::from(FIRST_NAMED) + nth)) {
+        Some(Ok(mark)) => Ok(mark),
+        Some(Err(_)) => Err(Error::setting(
+            "name",
+            format!("at most {} bodies have names", u8::MAX - FIRST_NAMED + 1),
+        )),
+        None if body.given_area.is_some() => {
+            Err(Error::setting("area", "only a body with a `name` has coefficients"))
+        }
+        None => Ok(SOLID),
+    }
 }
 
 impl Bodies {
     /// It checks them without painting them. A file's size explains a wrong domain best.
-    pub fn new(config: &LbmConfig, domain: Domain, units: Units, inputs: &Inputs) -> Result<Self> {
-        let (mut all, mut names) = (Body::all(config, &units, inputs)?, Vec::new());
-        for body in &all {
-            names.extend(body.name.clone().filter(|name| !names.contains(name)));
+    pub fn new(config: &LbmConfig, scales: &Scales, inputs: &Inputs) -> Result<Self> {
+        let Scales { domain, units, .. } = *scales;
+        let (mut all, names) =
+            (Body::all(config, &units, inputs)?, names::measured(config, &scales.names));
+        for (body, name) in all.iter_mut().zip(&scales.names) {
+            let nth = names.iter().position(|own| Some(own) == name.as_ref());
+            body.mark = mark(nth, body).map_err(within_solid(body.number))?;
             match &body.form {
                 Form::Filling(sample) => voxels::check(inputs, &domain, sample),
                 Form::Mesh(mesh) => mesh.require_near(),
@@ -44,7 +67,13 @@ impl Bodies {
             config.curved_walls.map_or(units.is_si, |walls| walls == CurvedWalls::Interpolated);
         let are_curved = is_wanted
             && all.iter().any(|body| matches!(body.form, Form::Convex(_) | Form::Mesh(_)));
-        Ok(Self { all, names, are_curved, domain })
+        let center = vector_if_given("forces.center", &config.forces.center, units.dimensions)?;
+        let center = center.map(|point| units.in_cells(point));
+        Ok(Self { all, names, are_curved, domain, rounding: scales.rounding(), center })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
     }
 
     /// The solids of the measured body with this number.
@@ -54,20 +83,42 @@ impl Bodies {
             .filter(move |part| usize::from(part.mark) == usize::from(FIRST_NAMED) + body)
     }
 
-    /// Whether a measured body has coefficients.
-    pub fn has_coefficients(&self, body: usize) -> bool {
-        self.parts(body).any(|part| part.is_obstacle() || part.given_area.is_some())
+    /// The area that the case gives a measured body, in its own units.
+    pub fn given_area(&self, body: usize) -> Option<f64> {
+        self.parts(body).find_map(|part| part.given_area)
+    }
+
+    /// The box round the solids of a measured body that stand in the flow, if any does.
+    pub fn bounds(&self, body: usize) -> Option<Bounds> {
+        let mut corners = self
+            .parts(body)
+            .filter(|part| part.is_obstacle())
+            .flat_map(|part| part.bounds().corners())
+            .peekable();
+        corners.peek().is_some().then(|| Bounds::of(corners))
+    }
+
+    /// The box round the first measured body that stands in the flow.
+    pub fn main_bounds(&self) -> Option<Bounds> {
+        (0..self.names.len()).find_map(|body| self.bounds(body))
+    }
+
+    /// The box round that body, or else round the first solid that stands in the flow.
+    pub fn first_in_the_flow(&self) -> Option<Bounds> {
+        let first = || self.all.iter().find(|body| body.is_in_the_flow()).map(Body::bounds);
+        self.main_bounds().or_else(first)
     }
 
     /// The name of the first measured body in the flow whose box passes a test.
     pub fn first_obstacle(&self, passes: impl Fn(&Bounds) -> bool) -> Option<&str> {
         let is_wanted = |body: &&Body| body.is_obstacle() && passes(&body.bounds());
-        self.all.iter().find(is_wanted)?.name.as_deref()
+        Some(&self.names[usize::from(self.all.iter().find(is_wanted)?.mark - FIRST_NAMED)])
     }
 
     /// The point that a measured body's torque refers to.
     pub fn pivot(&self, body: usize) -> [f64; 3] {
-        self.parts(body).find_map(Body::pose).map_or([0.0; 3], |pose| pose.pivot)
+        let own = self.parts(body).find_map(Body::pose).map(|pose| pose.pivot);
+        self.center.or(own).unwrap_or_default()
     }
 
     /// Drops the shapes, which may be large, once the solver is set up.
@@ -86,7 +137,7 @@ impl Bodies {
     }
 
     pub fn has_sample(&self) -> bool {
-        self.all.iter().any(|body| matches!(body.form, Form::Filling(_) | Form::Scan(_)))
+        self.all.iter().any(Body::is_sample)
     }
 
     /// What a cell holds before any body is painted.
@@ -166,7 +217,7 @@ impl Bodies {
         };
         self.all
             .iter()
-            .filter(|body| self.are_curved || body.name.is_some())
+            .filter(|body| self.are_curved || body.mark != SOLID)
             .map(area)
             .filter(|area| area.is_finite())
             .sum()

@@ -8,17 +8,15 @@ use haloflux_io::Inputs;
 use haloflux_io::space::{Bounds, dot};
 use haloflux_run::values::positive_if_given;
 
+use super::SOLID;
 use super::convex::Convex;
+use super::names::CONTACT;
 use super::pose::Pose;
 use super::scan::Scan;
 use super::stl_body::StlBody;
-use super::{FIRST_NAMED, SOLID};
-use crate::face::Face;
 use crate::units::Units;
-use crate::{FlowSide, LbmConfig, Shape, Side, Solid, Voxels};
+use crate::{FlowSide, LbmConfig, Shape, Solid, Voxels};
 
-/// What the solids in an inlet's flow are called together, if none has a name.
-const DEFAULT_NAME: &str = "body";
 const LONGEST_NAME: usize = 60;
 
 #[derive(Clone, Debug)]
@@ -36,43 +34,18 @@ pub(crate) struct Body {
     /// Its place among the case's solids.
     pub(super) number: usize,
     pub(super) flow: FlowSide,
-    pub(super) name: Option<String>,
     /// What its cells hold in the field of solids.
     pub(super) mark: u8,
-    /// In cells.
+    /// In the case's units.
     pub(super) given_area: Option<f64>,
     pub(super) units: Units,
 }
 
 impl Body {
     pub fn all(config: &LbmConfig, units: &Units, inputs: &Inputs) -> Result<Vec<Self>> {
-        let has_inlet =
-            Face::ALL.into_iter().any(|face| matches!(face.side(config), Side::Inlet(_)));
-        let is_all_one = has_inlet && config.solids.iter().all(|solid| solid.name.is_none());
-        let mut names = Vec::new();
-        let body = |(number, solid): (usize, &Solid)| {
-            let mut body = Self::new(number, solid, units, inputs)?;
-            if is_all_one && body.flow == FlowSide::Around && !matches!(body.form, Form::Filling(_))
-            {
-                body.name = Some(DEFAULT_NAME.into());
-            }
-            if let Some(name) = &body.name {
-                let nth = names.iter().position(|known| known == name).unwrap_or(names.len());
-                names.extend((nth == names.len()).then(|| name.clone()));
-                let too_many = |_| {
-                    Error::setting(
-                        "name",
-                        format!("at most {} bodies have names", u8::MAX - FIRST_NAMED + 1),
-                    )
-                };
-                body.mark = u8::try_from(usize::from(FIRST_NAMED) + nth).map_err(too_many)?;
-            } else if body.given_area.is_some() {
-                return Err(Error::setting("area", "only a body with a `name` has coefficients"));
-            }
-            Ok(body)
-        };
-        let located = |(number, body): (usize, Result<Self>)| body.map_err(within_solid(number));
-        config.solids.iter().enumerate().map(body).enumerate().map(located).collect()
+        let body =
+            |(number, solid)| Self::new(number, solid, units, inputs).map_err(within_solid(number));
+        config.solids.iter().enumerate().map(body).collect()
     }
 
     fn new(number: usize, solid: &Solid, units: &Units, inputs: &Inputs) -> Result<Self> {
@@ -111,16 +84,8 @@ impl Body {
                 Form::Filling(sample.clone())
             }
         };
-        let given_area = positive_if_given("area", solid.area)?.map(|area| area / units.area());
-        Ok(Self {
-            form,
-            number,
-            flow: solid.flow,
-            name: solid.name.clone(),
-            mark: SOLID,
-            given_area,
-            units: *units,
-        })
+        let given_area = positive_if_given("area", solid.area)?;
+        Ok(Self { form, number, flow: solid.flow, mark: SOLID, given_area, units: *units })
     }
 
     /// Whether the flow is inside it.
@@ -128,9 +93,19 @@ impl Body {
         self.flow == FlowSide::Inside
     }
 
+    /// Whether the flow is round it, and it has a shape of its own.
+    pub fn is_in_the_flow(&self) -> bool {
+        !self.is_duct() && !matches!(self.form, Form::Filling(_))
+    }
+
     /// Whether it stands in the flow, and is measured.
     pub fn is_obstacle(&self) -> bool {
-        !self.is_duct() && self.name.is_some() && !matches!(self.form, Form::Filling(_))
+        self.is_in_the_flow() && self.mark != SOLID
+    }
+
+    /// Whether it is made of voxels.
+    pub fn is_sample(&self) -> bool {
+        matches!(self.form, Form::Filling(_) | Form::Scan(_))
     }
 
     pub fn is_endless(&self) -> bool {
@@ -155,21 +130,23 @@ impl Body {
         }
     }
 
-    /// The least edge of the box round it, but for the one most nearly along `direction`.
-    pub fn width_across(&self, direction: [f64; 3]) -> f64 {
+    /// The least edge of the box round it, but for the one most nearly along `direction`, and any
+    /// that spans the `domain`. A sheet along the flow has its length.
+    pub fn width_across(&self, direction: [f64; 3], domain: &Bounds) -> Option<f64> {
+        if let Form::Convex(convex) = &self.form
+            && let Some(diameter) = convex.diameter()
+        {
+            return Some(diameter);
+        }
+        let edges = self.bounds().edges();
+        let is_own = |&axis: &usize| edges[axis] < (1.0 - CONTACT) * domain.edges()[axis];
         let is_across = |axis: &usize| {
             dot(direction, direction) > 2.0 * direction[*axis] * direction[*axis] - 1e-9
         };
-        let edges = self.bounds().edges();
-        let least = (0..self.units.dimensions)
-            .filter(is_across)
-            .map(|axis| edges[axis])
-            .fold(f64::INFINITY, f64::min);
-        if let Form::Convex(convex) = &self.form {
-            convex.diameter().unwrap_or(least)
-        } else {
-            least
-        }
+        let own = (0..self.units.dimensions).filter(is_own);
+        let least = own.clone().filter(is_across).map(|axis| edges[axis]).reduce(f64::min)?;
+        let along = || own.filter(|axis| !is_across(axis)).map(|axis| edges[axis]).next();
+        Some(least).filter(|&least| least > 0.0).or_else(along).filter(|&width| width > 0.0)
     }
 
     /// The part of space in which it counts: the domain, but along a periodic axis one period about

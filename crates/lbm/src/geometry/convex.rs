@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::f64::consts::PI;
 
-use haloflux_core::grid::{Axis, Region};
+use haloflux_core::grid::{Axis, Index, Region};
 use haloflux_core::{Error, Result};
 use haloflux_io::space::{Bounds, difference, dot};
 use haloflux_run::values::{positive, positive_if_given, vector};
@@ -112,7 +112,7 @@ impl Convex {
     }
 
     /// The least of its own edges.
-    pub fn thickness(&self) -> f64 {
+    fn thickness(&self) -> f64 {
         self.limits.edges()[..self.dimensions].iter().copied().fold(f64::INFINITY, f64::min)
     }
 
@@ -169,6 +169,21 @@ impl Convex {
             (enters, leaves) = (enters.max(nearest - half), leaves.min(nearest + half));
         }
         (enters <= leaves).then_some([enters, leaves])
+    }
+
+    /// The cells of a row from which a link may reach its surface.
+    pub fn near_surface(&self, units: &Units, row: Region) -> impl Iterator<Item = Index> + use<> {
+        /// A little more than the longest link.
+        const REACH: f64 = 1.75;
+        let cells = |margin: f64| {
+            let span = self.grown_span(units.center_of(row.lo), [1.0, 0.0, 0.0], margin)?;
+            let cell = |along: f64| row.lo[0] + along.clamp(0.0, row.len() as f64) as i64;
+            Some(cell(span[0].ceil())..cell(span[1].floor() + 1.0))
+        };
+        let near = cells(REACH).unwrap_or(0..0);
+        let deep = cells(-REACH).filter(|deep| self.thickness() > 2.0 * REACH && !deep.is_empty());
+        let deep = deep.unwrap_or(near.end..near.end);
+        (near.start..deep.start).chain(deep.end..near.end).map(move |x| [x, row.lo[1], row.lo[2]])
     }
 
     /// Calls `visit` with each run of cells in `region` whose centres it contains.

@@ -15,22 +15,19 @@ use super::convex::slabs;
 const RAYS: [[usize; 2]; 2] = [[1 << 18, 1], [1024, 1024]];
 
 impl Bodies {
-    /// Collective. In cells: the area that a measured body is given, or else its frontal one, and
-    /// the frontal one. `axes` are at right angles, the first along the flow.
-    pub fn areas(
+    /// Collective. The frontal area of a measured body, in cells. `axes` are at right angles, the first along the flow.
+    pub fn frontal_area(
         &self,
         comm: &dyn Comm,
         solid: &Field<u8>,
         body: usize,
         axes: &[[f64; 3]; 3],
-    ) -> Result<[f64; 2]> {
+    ) -> Result<f64> {
         let parts: Vec<&Body> = self.parts(body).filter(|part| !part.is_duct()).collect();
-        let frontal =
-            match parts.iter().all(|part| matches!(part.form, Form::Convex(_) | Form::Mesh(_))) {
-                true => self.shadow(comm, &parts, axes)?,
-                false => self.shadow_of_cells(comm, solid, parts[0].mark, axes[0])?,
-            };
-        Ok([self.parts(body).find_map(|part| part.given_area).unwrap_or(frontal), frontal])
+        match parts.iter().any(|part| part.is_sample()) {
+            true => self.shadow_of_cells(comm, solid, parts[0].mark, axes[0]),
+            false => self.shadow(comm, &parts, axes),
+        }
     }
 
     /// Collective. Each rank casts its share of the rays.
@@ -110,7 +107,7 @@ impl Bodies {
                         0,
                         near.min[0].floor() as i64 - 1..near.max[0].ceil() as i64 + 2,
                     );
-                    mesh.snapped_by(place).crossings(&[[1, 0, 0]], lines, |_, crossing, _| {
+                    mesh.snapped_by(place).crossings(&[[1, 0, 0]], lines, |_, _, crossing| {
                         let [_, column, row] = crossing.cell.map(|along| along as f64);
                         let dark = &mut is_dark[own.row_number(crossing.cell)];
                         *dark = *dark || within(point([0.0, column, row])).is_some();

@@ -1,46 +1,68 @@
-//! Which cells are solid. Each rank works out its own.
+//! Which cells are solid, and which links are cut. Each rank works out its own.
 
 mod bodies;
 mod body;
 mod convex;
+mod cuts;
 mod frontal;
+mod hits;
+mod names;
 mod openings;
+mod paint;
 mod passage;
-mod percolation;
 mod pose;
 mod raster;
+mod regions;
 mod scan;
+mod section;
 mod stl_body;
 mod voxels;
 mod wall_links;
 
 pub(crate) use bodies::Bodies;
 pub(crate) use body::Body;
-pub(crate) use openings::{Openings, Strip};
-pub(crate) use percolation::spanning_cells;
+pub(crate) use cuts::Cuts;
+pub(crate) use names::{DEFAULT_NAME, name_bodies};
+pub(crate) use openings::{Openings, Patch};
+pub(crate) use regions::{Regions, spanning_cells};
+pub(crate) use section::{Chord, Section, centroid_of};
 pub(crate) use wall_links::WallLink;
 
 use haloflux_core::comm::{Comm, IntOp};
-use haloflux_core::grid::{BoxHalo, Decomposition, Domain, Field, FieldShape, Grid};
+use haloflux_core::grid::{BoxHalo, Decomposition, Domain, Field, FieldShape, Grid, Index};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 use haloflux_run::Context;
-use haloflux_run::phrases::short;
 
 use crate::face::Face;
 use crate::problem::Problem;
-use crate::sides::Condition;
-use body::{Form, within_solid};
-use wall_links::WallLinks;
+use body::within_solid;
+use hits::Hits;
 
 pub(crate) const FLUID: u8 = 0;
 pub(crate) const SOLID: u8 = 1;
 /// This and those above are the marks of the measured bodies.
 const FIRST_NAMED: u8 = 2;
 
+/// One rank's cells and links, with one layer of ghosts.
+#[derive(Clone, Copy)]
+pub(crate) struct Cells<'a> {
+    pub solid: &'a Field<u8>,
+    pub cuts: &'a Cuts,
+}
+
+impl Cells<'_> {
+    /// Whether an open link joins a fluid cell to its `neighbour`.
+    pub fn are_joined(&self, cell: Index, neighbour: Index) -> bool {
+        self.solid[neighbour] == FLUID && !self.cuts.separates(cell, neighbour)
+    }
+}
+
 pub(crate) struct Geometry {
     /// With one layer of ghosts, which are solid past a bounded side.
     pub solid: Field<u8>,
+    /// None until [`surfaces`](Self::surfaces) has found them.
+    pub cuts: Cuts,
     /// On all ranks.
     pub fluid_cells: u64,
     /// Faces between fluid and a solid or wall, on all ranks.
@@ -48,6 +70,8 @@ pub(crate) struct Geometry {
     /// Of where the solid cells are, and which body each is of.
     pub hash: StateHash,
     pub warnings: Vec<String>,
+    /// For each body, the cells that it covers on all ranks.
+    covered: Vec<u64>,
 }
 
 /// Where the fluid ends, beyond what the cells tell.
@@ -56,18 +80,33 @@ pub(crate) struct Surfaces {
     pub links: Vec<WallLink>,
     /// Of where all ranks' links end.
     pub hash: StateHash,
+    /// Of the cut links, if there are any.
+    pub hash_of_cuts: Option<StateHash>,
     pub openings: Vec<Openings>,
+    /// Known if there are openings or curved walls.
+    pub regions: Option<Regions>,
+    /// The fluid cells in each layer across each axis, if there are openings.
+    pub layers: [Vec<u64>; 3],
 }
 
 impl Geometry {
+    pub fn cells(&self) -> Cells<'_> {
+        Cells { solid: &self.solid, cuts: &self.cuts }
+    }
+
+    /// The fluid's volume over its wetted area, in cells: half the height of a channel.
+    pub fn hydraulic_radius(&self) -> f64 {
+        self.fluid_cells as f64 / self.wetted_faces as f64
+    }
+
     /// Collective. The same split of the same domain, with about as many fluid cells on every rank.
     pub fn balance(&self, comm: &dyn Comm, grid: &Grid) -> Result<Decomposition> {
-        let [x, y, z] = self.sections(comm, grid.domain())?;
+        let [x, y, z] = self.layers(comm, grid.domain())?;
         Ok(grid.decomposition().balanced([&x, &y, &z]))
     }
 
     /// Collective. The fluid cells in each layer across each axis.
-    fn sections(&self, comm: &dyn Comm, domain: &Domain) -> Result<[Vec<u64>; 3]> {
+    fn layers(&self, comm: &dyn Comm, domain: &Domain) -> Result<[Vec<u64>; 3]> {
         let mut layers = domain.shape().map(|layers| vec![0; layers]);
         for row in self.solid.layout().owned().rows() {
             let mut in_row = 0;
@@ -90,10 +129,11 @@ impl Geometry {
         let mut solid = grid.exposed_field(comm, "solid", FieldShape::scalar().ghosts(1))?;
         solid.values_mut().fill(SOLID);
         solid.fill_with(cells, |_| background);
-        let mut warnings = Vec::new();
+        let (mut warnings, mut covered) = (Vec::new(), Vec::new());
         for body in &problem.bodies.all {
-            let found =
-                paint(context, grid, body, &mut solid).map_err(within_solid(body.number))?;
+            let painted = paint::paint(context, grid, body, &mut solid);
+            let (cells, found) = painted.map_err(within_solid(body.number))?;
+            covered.push(cells);
             warnings.extend(
                 found.into_iter().map(|warning| format!("solid {} {warning}", body.number)),
             );
@@ -114,94 +154,72 @@ impl Geometry {
             ids.filter(|(_, cell)| **cell != FLUID)
                 .for_each(|(id, &mark)| hash.add_bits(id, (mark - SOLID).into()));
         }
-        Ok(Self { hash: hash.global(comm)?, solid, fluid_cells, wetted_faces, warnings })
+        let (hash, cuts) =
+            (hash.global(comm)?, Cuts::none(problem.stencil, solid.layout().stored()));
+        Ok(Self { hash, solid, cuts, fluid_cells, wetted_faces, warnings, covered })
     }
 
-    /// Collective. It adds to the warnings.
-    pub fn surfaces(&mut self, comm: &dyn Comm, problem: &Problem) -> Result<Surfaces> {
-        let mut links = WallLinks::list(problem, &self.solid);
-        for body in &problem.bodies.all {
-            let thin = links.meet(body);
-            if matches!(body.form, Form::Mesh(_))
-                && let count @ 1.. = comm.total(thin.links)?
-            {
-                let first = problem.domain.index_of(comm.range(thin.first as i64)?[0] as u64);
+    /// Collective. Finds the cuts too, and adds to the wetted faces and the warnings.
+    pub fn surfaces(
+        &mut self,
+        comm: &dyn Comm,
+        grid: &Grid,
+        problem: &Problem,
+    ) -> Result<Surfaces> {
+        let hits = comm.agree(Hits::find(problem, &self.solid))?;
+        self.cuts = Cuts::find(comm, grid, problem, &self.solid, &hits)?;
+        let (cut_faces, hash_of_cuts) = self.cuts.census(comm, grid)?;
+        self.wetted_faces += cut_faces;
+        let (links, hash) = wall_links::list(problem, self.cells(), &hits);
+        self.warn_of_idle_bodies(comm, problem, &hits, &links)?;
+        let (hash, layers) = (hash.global(comm)?, Default::default());
+        let mut surfaces =
+            Surfaces { links, hash, hash_of_cuts, openings: Vec::new(), regions: None, layers };
+        if problem.has_openings() || problem.bodies.are_curved {
+            let regions = Regions::find(comm, grid, self.cells(), None)?;
+            for section in &problem.sections {
+                let openings = Openings::new(comm, problem, self.cells(), &regions, section)?;
+                surfaces.openings.push(openings);
+            }
+            surfaces.regions = Some(regions);
+        }
+        if problem.has_openings() {
+            surfaces.layers = self.layers(comm, &problem.domain)?;
+            self.warnings.extend(passage::check(problem, &surfaces.layers)?);
+        }
+        Ok(surfaces)
+    }
+
+    /// Collective.
+    fn warn_of_idle_bodies(
+        &mut self,
+        comm: &dyn Comm,
+        problem: &Problem,
+        hits: &Hits,
+        links: &[WallLink],
+    ) -> Result<()> {
+        let (bodies, mut stopped) = (&problem.bodies, vec![0; self.covered.len()]);
+        for (cell, q, hit) in hits.iter() {
+            stopped[hit.body as usize] += i64::from(cuts::stops(problem, hits, cell, q, hit));
+        }
+        comm.all_reduce(&mut stopped, IntOp::Sum)?;
+        for ((body, &cells), links) in bodies.all.iter().zip(&self.covered).zip(stopped) {
+            if cells == 0 && links == 0 {
                 self.warnings.push(format!(
-                    "solid {} has parts thinner than a cell, which {count} links pass over, the first at {}: {THIN_REMEDY}",
+                    "solid {} covers no cell centre and cuts no link, so it does nothing. It lies elsewhere, or is too small: {}",
                     body.number,
-                    problem.units.place(problem.units.center_of(first)),
+                    paint::extent(body, &problem.domain)
                 ));
             }
         }
-        let (links, hash) = links.finish();
-        let mut counts = vec![0; problem.bodies.names.len()];
+        let mut counts = vec![0; bodies.names.len()];
         links.iter().filter_map(|link| link.body).for_each(|body| counts[usize::from(body)] += 1);
         comm.all_reduce(&mut counts, IntOp::Sum)?;
-        for (name, _) in problem.bodies.names.iter().zip(counts).filter(|pair| pair.1 == 0) {
-            self.warnings.push(format!("no fluid touches `{name}`, so its force is zero: it has no cell of its own, or lies within another solid"));
+        for (name, _) in bodies.names.iter().zip(counts).filter(|pair| pair.1 == 0) {
+            self.warnings.push(format!("no fluid touches `{name}`, so its force is zero: it ends no link, or lies within another solid"));
         }
-        let openings = Openings::all(comm, problem, &self.solid)?;
-        if !openings.is_empty() {
-            let sections = self.sections(comm, &problem.domain)?;
-            self.warnings.extend(passage::check(problem, &sections)?);
-        }
-        Ok(Surfaces { links, hash: hash.global(comm)?, openings })
+        Ok(())
     }
-}
-
-const THIN_REMEDY: &str = "use more cells, or thicken it, if it matters to the flow";
-
-/// Collective. Marks the body's cells, and returns the warnings about it.
-fn paint(
-    context: &Context,
-    grid: &Grid,
-    body: &Body,
-    solid: &mut Field<u8>,
-) -> Result<Vec<String>> {
-    if let Form::Filling(sample) = &body.form {
-        return Ok(voxels::paint(context, grid, sample, body.mark, solid)?.into_iter().collect());
-    }
-    let (domain, units, mut covered) = (grid.domain(), &body.units, 0);
-    context.comm.agree(body.cover(domain, grid.chunk().cells, |run| {
-        covered += run.len() as u64;
-        solid
-            .row_mut(0, run)
-            .iter_mut()
-            .for_each(|cell| *cell = if body.is_duct() { FLUID } else { (*cell).max(body.mark) });
-    }))?;
-    let (covered, bounds, mut warnings) = (context.comm.total(covered)?, body.bounds(), Vec::new());
-    let size = domain.shape().map(|cells| cells as f64);
-    let extent = || {
-        let [from, to, start, end] =
-            [bounds.min, bounds.max, [0.0; 3], size].map(|point| units.place(point));
-        format!(
-            "it reaches from {from} to {to}, the domain from {start} to {end}, and a cell is {}{} wide",
-            short(units.cell),
-            units.named(" m", "")
-        )
-    };
-    if covered == if body.is_duct() { 0 } else { domain.region().len() as u64 } {
-        return Err(Error::setting(
-            "scale",
-            format!("this solid leaves no fluid cell: {}", extent()),
-        ));
-    }
-    match &body.form {
-        _ if covered == 0 => warnings.push(format!("covers no cell centre, so it does nothing. It lies elsewhere, is no closed surface, or is thinner than a cell: {}", extent())),
-        // A slanted plate must be as thick as a link is long.
-        Form::Convex(convex) if convex.pose.is_turned() && convex.thickness() < 3_f64.sqrt() => {
-            warnings.push(format!("is {:.2} cells thick, and at a slant it leaks like one thinner than a cell: {THIN_REMEDY}", convex.thickness()))
-        }
-        _ => {}
-    }
-    if let Form::Mesh(mesh) = &body.form {
-        warnings.extend(mesh.surface.open_edges_report().map(|report| {
-            format!(
-                "has {report}, in the file's lengths. Each hole is covered flat: check the preview"
-            )
-        }));
-    }
-    Ok(warnings)
 }
 
 fn wetted_faces(problem: &Problem, solid: &Field<u8>) -> u64 {
@@ -209,7 +227,7 @@ fn wetted_faces(problem: &Problem, solid: &Field<u8>) -> u64 {
     for (face, offset) in
         Face::ALL[..2 * problem.domain.dimensions()].iter().map(|&face| (face, face.outwards()))
     {
-        let is_wall = matches!(problem.side(face), Condition::Wall(_));
+        let is_wall = problem.side(face).is_wall();
         let beside_walls = if is_wall {
             cells
         } else {
@@ -222,11 +240,4 @@ fn wetted_faces(problem: &Problem, solid: &Field<u8>) -> u64 {
         }
     }
     faces
-}
-
-/// The offsets of the cells that share a face with one.
-fn face_offsets(dimensions: usize) -> impl Iterator<Item = [i64; 3]> {
-    [[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1]]
-        .into_iter()
-        .take(2 * dimensions)
 }

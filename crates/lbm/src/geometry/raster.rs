@@ -24,12 +24,13 @@ pub(super) fn corner(point: [f64; 3]) -> Corner {
 /// A line meets a triangle on its way from one cell to the next.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Crossing {
-    /// The first cell whose centre is at the crossing or past it.
+    /// The first cell whose centre is past the crossing. A centre on the triangle counts as lying a
+    /// little farther along x, then y, then z.
     pub cell: Index,
-    /// How far before that, from 0 to below 1 link.
+    /// How far before that, from 0 to 1 link.
     pub before: f64,
-    /// Whether it would still cross if it were moved a little along the other axes, the first of
-    /// them most. Of the triangles at an edge or a corner, that picks as many as a line nearby meets.
+    /// Whether it would still cross if it were moved in that way too. Of the triangles at an edge or
+    /// a corner, that picks as many as a line nearby meets.
     pub is_counted: bool,
 }
 
@@ -67,8 +68,11 @@ pub(super) fn crossings(
     let sense = weight(0, us[0], vs[0]).signum();
     let owns_edge = |corner: usize| {
         let (from, to) = ((corner + 1) % 3, (corner + 2) % 3);
-        i128::from(if vs[to] != vs[from] { vs[from] - vs[to] } else { us[to] - us[from] }).signum()
-            == sense
+        let mut slopes = [0; 3];
+        let [along_u, along_v] = [vs[from] - vs[to], us[to] - us[from]];
+        (slopes[others[0]], slopes[others[1]]) = (along_u, along_v);
+        slopes[main] = -direction[others[0]] * along_u - direction[others[1]] * along_v;
+        first_sign(slopes.map(i128::from)) == sense
     };
     for row in rows.filter(|_| sense != 0) {
         for column in narrowed(columns.clone(), us, vs, row) {
@@ -80,7 +84,10 @@ pub(super) fn crossings(
             let whole = weights.iter().sum::<i128>() * i128::from(GRAIN);
             let height: i128 =
                 (0..3).map(|corner| weights[corner] * i128::from(triangle[corner][main])).sum();
-            let layer = -(-height).div_euclid(whole);
+            let mut layer = -(-height).div_euclid(whole);
+            if layer * whole == height && !is_moved_past(triangle, direction) {
+                layer += 1;
+            }
             let mut cell = [layer as i64; 3];
             (cell[others[0]], cell[others[1]]) = (
                 column + direction[others[0]] * cell[main],
@@ -98,7 +105,22 @@ pub(super) fn crossings(
     }
 }
 
-/// Those of `columns` that a triangle may hold in one row, so that a long sliver is quick.
+/// The sign of a linear function at a point that is moved a little along x, less along y, and
+/// least along z.
+fn first_sign(slopes: [i128; 3]) -> i128 {
+    slopes.into_iter().find(|&slope| slope != 0).map_or(0, i128::signum)
+}
+
+/// Whether a point on a triangle, moved in that way, lies on the side that `direction` points to.
+fn is_moved_past([a, b, c]: &[Corner; 3], direction: Index) -> bool {
+    let edge = |to: &Corner, axis: usize| i128::from(to[axis % 3] - a[axis % 3]);
+    let normal = [0, 1, 2]
+        .map(|axis| edge(b, axis + 1) * edge(c, axis + 2) - edge(b, axis + 2) * edge(c, axis + 1));
+    let ahead: i128 = (0..3).map(|axis| normal[axis] * i128::from(direction[axis])).sum();
+    first_sign(normal) == ahead.signum()
+}
+
+/// The `columns` that a triangle may hold in one row, so that a long sliver is quick.
 fn narrowed(
     columns: RangeInclusive<i64>,
     us: [i64; 3],

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use haloflux_core::grid::Region;
+use haloflux_core::grid::{Index, Region};
 use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
 use haloflux_io::space::{Bounds, difference};
@@ -10,8 +10,10 @@ use haloflux_run::values::require_axes;
 
 use super::pose::Pose;
 use super::voxels::about_the_file;
+use crate::face::Face;
+use crate::stencil::upstream;
 use crate::units::Units;
-use crate::{Solid, Voxels};
+use crate::{FlowSide, Solid, Voxels};
 
 #[derive(Clone, Debug)]
 pub(super) struct Scan {
@@ -19,6 +21,41 @@ pub(super) struct Scan {
     sample: Voxels,
     shape: [usize; 3],
     inputs: Inputs,
+    /// Whether the fluid is in the voxels that are no pores.
+    is_duct: bool,
+}
+
+/// The part of a sample that some cells span.
+struct Excerpt {
+    part: Region,
+    is_filled: Vec<bool>,
+}
+
+impl Excerpt {
+    /// Whether a voxel is in the sample, and no pore.
+    fn is_filled(&self, voxel: Index) -> bool {
+        let part = &self.part;
+        part.contains(voxel)
+            && self.is_filled
+                [part.row_number(voxel) * part.shape()[0] + (voxel[0] - part.lo[0]) as usize]
+    }
+
+    /// Whether a segment between two like voxels passes through one of the other kind, by the
+    /// traversal of Amanatides and Woo (1987).
+    fn differs_between(&self, [from, to]: [[f64; 3]; 2]) -> bool {
+        let [mut voxel, last] = [from, to].map(|point| point.map(|along| along.floor() as i64));
+        let kind = self.is_filled(voxel);
+        while voxel != last && self.is_filled(voxel) == kind {
+            let exit = |&axis: &usize| {
+                let face = voxel[axis] + i64::from(last[axis] > voxel[axis]);
+                (face as f64 - from[axis]) / (to[axis] - from[axis])
+            };
+            let open = (0..3).filter(|&axis| voxel[axis] != last[axis]);
+            let axis = open.min_by(|a, b| exit(a).total_cmp(&exit(b))).unwrap_or(0);
+            voxel[axis] += (last[axis] - voxel[axis]).signum();
+        }
+        voxel != last && self.is_filled(last) == kind
+    }
 }
 
 impl Scan {
@@ -50,6 +87,7 @@ impl Scan {
             sample: sample.clone(),
             shape,
             inputs: inputs.clone(),
+            is_duct: solid.flow == FlowSide::Inside,
         })
     }
 
@@ -60,42 +98,70 @@ impl Scan {
         })
     }
 
-    /// Calls `visit` with each cell of `region` whose voxel is no pore. It reads only the part of
-    /// the sample that they span.
+    /// The centre of a cell, in voxels from the sample's corner.
+    fn place_of(&self, units: &Units, cell: Index) -> [f64; 3] {
+        let (point, corner) = (self.pose.unturned(units.center_of(cell)), self.pose.laid([0.0; 3]));
+        difference(point, corner).map(|along| along / self.pose.zoom())
+    }
+
+    fn voxel_of(&self, units: &Units, cell: Index) -> Index {
+        self.place_of(units, cell).map(|along| along.floor() as i64)
+    }
+
+    /// Reads only the part of the sample that the centres of `region` span.
+    fn excerpt(&self, units: &Units, region: Region) -> Result<Excerpt> {
+        let corner =
+            |nth: usize| from_fn(|axis| [region.lo[axis], region.hi[axis] - 1][nth >> axis & 1]);
+        let spanned = Bounds::of((0..8).map(|nth| self.place_of(units, corner(nth))));
+        let part = Region {
+            lo: spanned.min.map(|along| along.floor() as i64),
+            hi: spanned.max.map(|along| (along.floor() + 1.0) as i64),
+        };
+        let part = part.intersect(&Region::from_shape(self.shape));
+        let mut is_filled = Vec::with_capacity(part.len());
+        if !part.is_empty() {
+            let file = self.inputs.voxels(&self.sample.file, self.shape).map_err(about_the_file)?;
+            let add = |_, row: &[u8]| is_filled.extend(row.iter().map(|&v| v != self.sample.pore));
+            file.read_rows(part, add).map_err(about_the_file)?;
+        }
+        Ok(Excerpt { part, is_filled })
+    }
+
+    /// Calls `visit` with each cell of `region` whose voxel is no pore.
     pub fn cover(
         &self,
         units: &Units,
         region: Region,
         visit: &mut dyn FnMut(Region),
     ) -> Result<()> {
-        let (corner, zoom) = (self.pose.laid([0.0; 3]), self.pose.zoom());
-        let voxel_at = |point: [f64; 3]| {
-            difference(self.pose.unturned(point), corner).map(|along| (along / zoom).floor())
-        };
-        let centers = Bounds {
-            min: units.center_of(region.lo),
-            max: units.center_of(region.hi.map(|end| end - 1)),
-        };
-        let spanned = Bounds::of(centers.corners().map(voxel_at));
-        let part = Region {
-            lo: spanned.min.map(|along| along as i64),
-            hi: spanned.max.map(|along| (along + 1.0) as i64),
-        };
-        let part = part.intersect(&Region::from_shape(self.shape));
-        if part.is_empty() {
+        let excerpt = self.excerpt(units, region)?;
+        let filled = region.indices().filter(|&cell| excerpt.is_filled(self.voxel_of(units, cell)));
+        filled.for_each(|cell| visit(Region::single(cell)));
+        Ok(())
+    }
+
+    /// Calls `visit` with each cell of `region`, and each velocity along an axis that comes to it
+    /// from another cell of fluid through a voxel of solid.
+    pub fn thin_walls(
+        &self,
+        units: &Units,
+        region: Region,
+        visit: &mut dyn FnMut(Index, Index),
+    ) -> Result<()> {
+        if self.pose.zoom() >= 1.0 && !self.pose.is_turned() {
             return Ok(());
         }
-        let mut voxels = Vec::with_capacity(part.len());
-        let file = self.inputs.voxels(&self.sample.file, self.shape).map_err(about_the_file)?;
-        file.read_rows(part, |_, row| voxels.extend_from_slice(row)).map_err(about_the_file)?;
-        for cell in region.indices() {
-            let voxel = voxel_at(units.center_of(cell)).map(|along| along as i64);
-            if part.contains(voxel)
-                && voxels
-                    [part.row_number(voxel) * part.shape()[0] + (voxel[0] - part.lo[0]) as usize]
-                    != self.sample.pore
-            {
-                visit(Region::single(cell));
+        let excerpt = self.excerpt(units, region.grow([1, 1, i64::from(units.dimensions == 3)]))?;
+        let is_fluid =
+            |&cell: &Index| excerpt.is_filled(self.voxel_of(units, cell)) == self.is_duct;
+        for cell in region.indices().filter(is_fluid) {
+            for face in &Face::ALL[..2 * units.dimensions] {
+                // Both ends follow the link the same way, so they agree on it.
+                let mut ends = [cell, upstream(cell, face.outwards())];
+                ends.sort_unstable();
+                if excerpt.differs_between(ends.map(|end| self.place_of(units, end))) {
+                    visit(cell, face.outwards());
+                }
             }
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use haloflux_core::grid::{Index, Region};
 use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
-use haloflux_io::space::{Bounds, cross, difference, length};
+use haloflux_io::space::{Bounds, difference};
 use haloflux_io::surface::{Surface, Triangle};
 use haloflux_run::phrases::shorts;
 
@@ -75,67 +75,93 @@ impl Snapped<'_> {
         triangle.map(|vertex| self.corners[vertex as usize])
     }
 
-    /// Calls `visit` with the number of a direction, a crossing of a line along it, and the triangle.
+    /// Calls `visit` with the numbers of a shell and of a direction, and a crossing of a line along it.
     pub fn crossings(
         &self,
         directions: &[Index],
         region: Region,
-        mut visit: impl FnMut(usize, Crossing, &[Corner; 3]),
+        mut visit: impl FnMut(usize, usize, Crossing),
     ) {
-        for triangle in self
-            .surface
-            .shells
-            .iter()
-            .flat_map(|shell| &shell.triangles)
-            .map(|triangle| self.placed(triangle))
-        {
-            for (nth, &direction) in directions.iter().enumerate() {
-                crossings(&triangle, direction, &region, |crossing| {
-                    visit(nth, crossing, &triangle)
-                });
+        for (shell, own) in self.surface.shells.iter().enumerate() {
+            for triangle in own.triangles.iter().map(|triangle| self.placed(triangle)) {
+                for (nth, &direction) in directions.iter().enumerate() {
+                    crossings(&triangle, direction, &region, |found| visit(shell, nth, found));
+                }
             }
         }
+    }
+
+    /// The stretches of the rows of `region` that lie within each shell, as the shell, the row and
+    /// the two ends. `place` tells where along its row a crossing is.
+    fn passages(
+        &self,
+        region: Region,
+        place: impl Fn(Crossing) -> f64,
+    ) -> Vec<(usize, usize, [f64; 2])> {
+        let lines = region.with_range(0, -(FARTHEST as i64)..FARTHEST as i64 + 1);
+        let mut hits = Vec::new();
+        self.crossings(&[[1, 0, 0]], lines, |shell, _, crossing| {
+            let hit = || (shell, region.row_number(crossing.cell), place(crossing));
+            hits.extend(crossing.is_counted.then(hit));
+        });
+        hits.sort_unstable_by(|a, b| (a.0, a.1).cmp(&(b.0, b.1)).then(a.2.total_cmp(&b.2)));
+        // A shell is closed, so every line leaves it as often as it enters.
+        hits.chunks_exact(2).map(|pair| (pair[0].0, pair[0].1, [pair[0].2, pair[1].2])).collect()
+    }
+
+    /// Calls `visit` with each row and stretch that is in more shells of material than hollow ones.
+    fn enclosed(
+        &self,
+        region: Region,
+        place: impl Fn(Crossing) -> f64,
+        mut visit: impl FnMut(Region, [f64; 2]),
+    ) {
+        let mut changes = Vec::new();
+        for (shell, row, [start, end]) in self.passages(region, place) {
+            let sign = if self.surface.shells[shell].is_hollow { -1 } else { 1 };
+            changes.extend([(row, start, sign), (row, end, -sign)]);
+        }
+        changes
+            .sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)).then(b.2.cmp(&a.2)));
+        let (mut depth, mut start) = (0_i64, None);
+        for (row, place, change) in changes {
+            depth += change;
+            if depth > 0 {
+                start = start.or(Some(place));
+            } else if let Some(start) = start.take() {
+                visit(region.row(row), [start, place]);
+            }
+        }
+    }
+
+    /// Calls `visit` with the first cell of each row of `region`, and each stretch of its whole
+    /// line that the surface encloses.
+    pub fn chords(&self, region: Region, mut visit: impl FnMut(Index, [f64; 2])) {
+        let place = |crossing: Crossing| crossing.cell[0] as f64 - crossing.before;
+        self.enclosed(region, place, |row, ends| visit(row.lo, ends));
     }
 
     /// Calls `visit` with each run of cells in `region` whose centres it encloses. A centre on the
     /// surface counts as lying a little farther along x, then y, then z.
     pub fn cover(&self, region: Region, visit: &mut dyn FnMut(Region)) {
-        let lines = region.with_range(0, -(FARTHEST as i64)..FARTHEST as i64 + 1);
-        // By row: where the count of shells round a cell changes, and by how much.
-        let (mut changes, mut hits) = (Vec::new(), Vec::new());
-        for shell in &self.surface.shells {
-            for triangle in &shell.triangles {
-                crossings(
-                    &self.placed(triangle),
-                    [1, 0, 0],
-                    &lines,
-                    |Crossing { cell, is_counted, .. }| {
-                        hits.extend(is_counted.then(|| {
-                            (region.row_number(cell), cell[0].clamp(region.lo[0], region.hi[0]))
-                        }));
-                    },
-                );
-            }
-            hits.sort_unstable();
-            // A shell is closed, so every line leaves it as often as it enters.
-            let signs = if shell.is_hollow { [-1, 1] } else { [1, -1] };
-            changes.extend(hits.drain(..).zip(signs.into_iter().cycle()));
-        }
-        changes.sort_unstable();
-        let mut depth = 0_i64;
-        for pair in changes.windows(2) {
-            let [((row, start), change), ((_, end), _)] = [pair[0], pair[1]];
-            depth += change;
-            if depth > 0 && start < end && pair[1].0.0 == row {
-                visit(region.row(row).with_range(0, start..end));
-            }
+        self.enclosed(region, next_cell, |row, ends| {
+            run_of(row, ends).into_iter().for_each(&mut *visit)
+        });
+    }
+
+    /// Calls `visit` with each shell, and each run of cells in `region` whose centres lie within it.
+    pub fn cover_by_shell(&self, region: Region, mut visit: impl FnMut(usize, Region)) {
+        for (shell, row, ends) in self.passages(region, next_cell) {
+            run_of(region.row(row), ends).into_iter().for_each(|run| visit(shell, run));
         }
     }
 }
 
-/// Its length is 1.
-pub(super) fn normal(triangle: &[Corner; 3]) -> [f64; 3] {
-    let [a, b, c] = triangle.map(|corner| corner.map(|along| along as f64));
-    let normal = cross(difference(b, a), difference(c, a));
-    normal.map(|along| along / length(normal))
+fn next_cell(crossing: Crossing) -> f64 {
+    crossing.cell[0] as f64
+}
+
+/// The cells of a row between two whole numbers, unless there is none.
+fn run_of(row: Region, [start, end]: [f64; 2]) -> Option<Region> {
+    Some(row.intersect(&row.with_range(0, start as i64..end as i64))).filter(|run| !run.is_empty())
 }

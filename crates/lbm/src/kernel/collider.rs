@@ -95,7 +95,7 @@ impl<T: Real> Collider<T> {
         };
         Self {
             simd: context.tuning.simd,
-            rates: Rates::new(problem.stencil, fluid),
+            rates: Rates::new(fluid),
             constants: Constants::new(problem, fluid),
             sponge,
             called,

@@ -4,6 +4,9 @@
 //! No cumulant above the second order then survives. So the outgoing populations have the central
 //! moments of a Gaussian, and follow from ten numbers. A force only shifts its mean. Populations
 //! and moments are both kept less their values at rest.
+//!
+//! It is incompressible, like the [equilibrium](super::equilibrium) of TRT: the Gaussian has a
+//! density of 1, and the rest of the density is at rest.
 
 use haloflux_core::simd::{Real, Simd, SimdBase, Vector};
 
@@ -26,7 +29,7 @@ impl Relaxation for Cumulant {
         stress: &Stress<S, T>,
         even: Vector<T, S>,
     ) -> Stress<S, T> {
-        let (number, Stress { u, normal, shear, volume, .. }) = (T::from_f64, *stress);
+        let (number, Stress { u, normal, shear, .. }) = (T::from_f64, *stress);
         let (keep, pressure) = (-even + number(1.0), mean::<S, T, L>(&normal));
         let deviation = [normal[0] - pressure, normal[1] - pressure, normal[2] - pressure];
         // The lattice lacks the third moment along an axis. This makes up for it, from the
@@ -46,8 +49,7 @@ impl Relaxation for Cumulant {
         ];
         relaxed.shear = [keep * shear[0], keep * shear[1], keep * shear[2]];
         if let Some(force) = constants.force {
-            relaxed.u =
-                [u[0] + volume * force[0], u[1] + volume * force[1], u[2] + volume * force[2]];
+            relaxed.u = [u[0] + force[0], u[1] + force[1], u[2] + force[2]];
         }
         relaxed
     }
@@ -61,46 +63,39 @@ impl Relaxation for Cumulant {
         slots: &[isize; MOST_VELOCITIES],
     ) {
         let Stress { excess, u, normal: [xx, yy, zz], shear: [yz, xz, xy], .. } = *moments;
-        let (number, density, zero) =
-            (T::from_f64, excess + T::from_f64(1.0), Vector::<T, S>::splat(simd, T::default()));
+        // x + -0 is x for every x, so the compiler drops such additions.
+        let (number, zero) = (T::from_f64, Vector::<T, S>::splat(simd, T::from_f64(-0.0)));
         // Products of variances, less their values at rest, and the central moments by Isserlis' theorem.
         let [x, y, z] = [xx + number(THIRD), yy + number(THIRD), zz + number(THIRD)];
         let [yz2, xz2, xy2] = [yz * (yz + yz), xz * (xz + xz), xy * (xy + xy)];
-        let (second, fourth, both) =
-            (excess * number(THIRD), excess * number(THIRD * THIRD), xx * y + yy * number(THIRD));
-        let (k200, k020, k110, k220) = (
-            second + density * xx,
-            second + density * yy,
-            density * xy,
-            fourth + density * (both + xy2),
-        );
+        let both = xx * y + yy * number(THIRD);
+        let (k200, k020, k110, k220) = (xx, yy, xy, both + xy2);
         if const { L::DIMENSIONS == 2 } {
             let plane = plane::<S, T>(
-                [[excess, zero, k020], [zero, k110, zero], [k200, zero, k220]],
+                [[zero, zero, k020], [zero, k110, zero], [k200, zero, k220]],
                 1.0,
                 &u,
             );
             // SAFETY: the caller's promise.
-            return unsafe { store::<S, T, L>(&plane, 0, cells, slots) };
+            return unsafe { store::<S, T, L>(&plane, excess, 0, cells, slots) };
         }
-        let (k002, k101, k011) = (second + density * zz, density * xz, density * yz);
-        let k202 = fourth + density * (xx * z + zz * number(THIRD) + xz2);
-        let k022 = fourth + density * (yy * z + zz * number(THIRD) + yz2);
+        let (k002, k101, k011) = (zz, xz, yz);
+        let k202 = xx * z + zz * number(THIRD) + xz2;
+        let k022 = yy * z + zz * number(THIRD) + yz2;
         let [k211, k121, k112] =
             [x * k011 + (xy + xy) * k101, y * k101 + (xy + xy) * k011, z * k110 + (xz + xz) * k011];
-        let sixth = both * z
+        let k222 = both * z
             + zz * number(THIRD * THIRD)
             + x * yz2
             + y * xz2
             + z * xy2
             + xy * xz * yz * number(8.0);
-        let k222 = excess * number(THIRD * THIRD * THIRD) + density * sixth;
 
         // Along z first. Every moment of an odd order is zero.
         let w = u[2];
         let columns = [
             [
-                even_line::<S, T>(excess, k002, 1.0, w),
+                even_line::<S, T>(zero, k002, 1.0, w),
                 odd_line::<S, T>(k011, w),
                 even_line::<S, T>(k020, k022, THIRD, w),
             ],
@@ -117,9 +112,27 @@ impl Relaxation for Cumulant {
         ];
         // SAFETY: the caller's promise.
         unsafe {
-            store::<S, T, L>(&plane::<S, T>(layer(&columns, 0), WEIGHTS[0], &u), -1, cells, slots);
-            store::<S, T, L>(&plane::<S, T>(layer(&columns, 1), WEIGHTS[1], &u), 0, cells, slots);
-            store::<S, T, L>(&plane::<S, T>(layer(&columns, 2), WEIGHTS[2], &u), 1, cells, slots);
+            store::<S, T, L>(
+                &plane::<S, T>(layer(&columns, 0), WEIGHTS[0], &u),
+                excess,
+                -1,
+                cells,
+                slots,
+            );
+            store::<S, T, L>(
+                &plane::<S, T>(layer(&columns, 1), WEIGHTS[1], &u),
+                excess,
+                0,
+                cells,
+                slots,
+            );
+            store::<S, T, L>(
+                &plane::<S, T>(layer(&columns, 2), WEIGHTS[2], &u),
+                excess,
+                1,
+                cells,
+                slots,
+            );
         }
     }
 }
@@ -201,13 +214,14 @@ fn from_raw<S: Simd, T: Real>(
     [backward, sum - second, backward + first]
 }
 
-/// Stores the populations that leave with this velocity along z.
+/// Stores the populations that leave with this velocity along z, with their share of the `excess`.
 ///
 /// # Safety
 /// The slots of every lane are valid, and this thread's alone.
 #[inline(always)]
 unsafe fn store<S: Simd, T: Real, L: Stencil>(
     plane: &[Line<T, S>; 3],
+    excess: Vector<T, S>,
     along_z: i64,
     cells: *mut T,
     slots: &[isize; MOST_VELOCITIES],
@@ -215,10 +229,10 @@ unsafe fn store<S: Simd, T: Real, L: Stencil>(
     for_each_velocity!(L, |q| {
         let [x, y, z] = L::VELOCITIES[q];
         if -z == along_z {
+            let moving = plane[(1 - y) as usize][(1 - x) as usize];
+            let population = moving + excess * T::from_f64(L::WEIGHTS[q]);
             // SAFETY: the caller's promise.
-            unsafe {
-                T::store::<S>(plane[(1 - y) as usize][(1 - x) as usize], cells.offset(slots[q]))
-            };
+            unsafe { T::store::<S>(population, cells.offset(slots[q])) };
         }
     });
 }

@@ -3,6 +3,7 @@
 mod collider;
 mod collision;
 mod cumulant;
+mod equilibrium;
 mod packed;
 mod pass;
 mod schedule;

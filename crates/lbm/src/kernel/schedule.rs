@@ -4,10 +4,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use haloflux_core::grid::{Field, Layout, Region};
+use haloflux_core::grid::{Layout, Region};
 use haloflux_core::simd::{LaneMask, Real};
 
-use crate::geometry::FLUID;
+use crate::geometry::{Cells, FLUID};
 use crate::problem::Problem;
 use crate::sliding::{beyond_moving_walls, push};
 use crate::stencil::{MOST_VELOCITIES, opposite};
@@ -30,8 +30,10 @@ pub(super) struct Span {
 pub(super) struct Pattern {
     /// The lanes that are updated.
     pub fluid: LaneMask,
-    /// For each velocity, the fluid lanes that use their own slot, because it comes from a solid.
+    /// For each velocity, the fluid lanes that use their own slot, because the link is closed.
     pub bounced: [LaneMask; MOST_VELOCITIES],
+    /// Whether one of those links is cut. Its open slot is then in use at its other end.
+    pub has_cuts: bool,
     /// The lane of a row's first cell, and that of its last, if the row wraps round in the kernel.
     pub ends: [LaneMask; 2],
     /// Where this vector's table in [`Schedule::pushes`] starts, if a moving wall touches it.
@@ -59,7 +61,7 @@ impl<T> Schedule<T> {
 /// What a schedule is made from.
 pub(super) struct Planner<'a> {
     pub problem: &'a Problem,
-    pub solid: &'a Field<u8>,
+    pub cells: Cells<'a>,
     pub layout: &'a Layout,
     pub parity: Parity,
     pub lanes: usize,
@@ -103,7 +105,7 @@ impl Planner<'_> {
         for row in self.layout.owned().rows() {
             // For each velocity, the solids in the row that it comes from.
             let sources: Vec<&[u8]> = (0..velocities.len())
-                .map(|q| self.solid.row(0, row.shift(velocities[opposite(q)])))
+                .map(|q| self.cells.solid.row(0, row.shift(velocities[opposite(q)])))
                 .collect();
             let row_start = self.layout.offset(0, row.lo);
             for first in (0..row.len()).step_by(self.lanes) {
@@ -122,6 +124,7 @@ impl Planner<'_> {
                         *bounced = pattern.fluid
                             & lanes_where(&source[cells.clone()], |cell| cell != FLUID);
                     }
+                    self.close_cut_links(vector, &mut pattern);
                     self.open_mirrored_links(vector, &mut pattern);
                     if self.rows == Rows::Wrapping {
                         let ends = [
@@ -159,9 +162,18 @@ impl Planner<'_> {
         (spans, row_starts)
     }
 
-    /// The storage lends those their open slots.
+    fn close_cut_links(&self, cells: Region, pattern: &mut Pattern) {
+        for &(x, links) in self.cells.cuts.in_row(cells) {
+            pattern.has_cuts = true;
+            for (q, bounced) in pattern.bounced.iter_mut().enumerate() {
+                *bounced |= LaneMask::from(links >> q & 1 == 1) << (x - cells.lo[0]);
+            }
+        }
+    }
+
+    /// The storage lends the links off a mirror their open slots.
     fn open_mirrored_links(&self, cells: Region, pattern: &mut Pattern) {
-        for (cell, q, _) in self.problem.mirrors.links(self.solid, cells) {
+        for (cell, q, _) in self.problem.mirrors.links(self.cells, cells) {
             pattern.bounced[q] &= !(1 << (cell[0] - cells.lo[0]));
         }
     }
@@ -174,7 +186,7 @@ impl Planner<'_> {
         let mut table = vec![NOTHING; stencil.velocities().len() * self.lanes];
         for (q, lanes) in table.chunks_mut(self.lanes).enumerate() {
             for (bits, cell) in lanes.iter_mut().zip(cells.indices()) {
-                *bits = push(self.problem, self.solid, cell, q).map_or(NOTHING, f64::to_bits);
+                *bits = push(self.problem, self.cells, cell, q).map_or(NOTHING, f64::to_bits);
             }
         }
         table.iter().any(|&bits| bits != NOTHING).then_some(table)

@@ -2,7 +2,8 @@
 
 use haloflux_core::simd::{Real, Simd, SimdBase, SimdFloat, Vector};
 
-use super::collision::{Populations, add_times, inner};
+use super::collision::Populations;
+use super::equilibrium::add_times;
 use super::for_each_velocity;
 use crate::problem::{Fluid, Problem};
 use crate::stencil::{Stencil, opposite};
@@ -37,8 +38,6 @@ impl<T: Real> Constants<T> {
 pub(super) struct Stress<S: Simd, T: Real> {
     /// The density less 1.
     pub excess: Vector<T, S>,
-    /// One over the density.
-    pub volume: Vector<T, S>,
     /// The mean of their velocities, with no part of the force.
     pub u: [Vector<T, S>; 3],
     /// The variances of their velocities, less the 1/3 of equilibrium.
@@ -64,25 +63,16 @@ impl<S: Simd, T: Real> Stress<S, T> {
                 products = add_each::<S, _>(&products, [y * z, x * z, x * y], even);
             }
         });
-        let volume = Vector::<T, S>::splat(simd, T::from_f64(1.0)) / (excess + T::from_f64(1.0));
-        let ([u, v, w], pressure) = (
-            [momentum[0] * volume, momentum[1] * volume, momentum[2] * volume],
-            excess * T::from_f64(1.0 / 3.0),
-        );
+        let ([u, v, w], pressure) = (momentum, excess * T::from_f64(1.0 / 3.0));
         Self {
             excess,
-            volume,
             u: [u, v, w],
             normal: [
-                (squares[0] - pressure) * volume - u * u,
-                (squares[1] - pressure) * volume - v * v,
-                (squares[2] - pressure) * volume - w * w,
+                squares[0] - pressure - u * u,
+                squares[1] - pressure - v * v,
+                squares[2] - pressure - w * w,
             ],
-            shear: [
-                products[0] * volume - v * w,
-                products[1] * volume - u * w,
-                products[2] * volume - u * v,
-            ],
+            shear: [products[0] - v * w, products[1] - u * w, products[2] - u * v],
         }
     }
 
@@ -102,16 +92,21 @@ impl<S: Simd, T: Real> Stress<S, T> {
         }
         if let Some(eddy) = constants.eddy {
             let shear = if L::DIMENSIONS == 3 {
-                inner::<S, _, _, L>(self.shear, self.shear)
+                squared::<S, _, L>(&self.shear)
             } else {
                 self.shear[2] * self.shear[2]
             };
-            let squared =
-                (inner::<S, _, _, L>(self.normal, self.normal) + shear + shear) * T::from_f64(2.0);
-            tau = (tau + (tau * tau + squared.sqrt() * eddy).sqrt()) * T::from_f64(0.5);
+            let stress = (squared::<S, _, L>(&self.normal) + shear + shear) * T::from_f64(2.0);
+            tau = (tau + (tau * tau + stress.sqrt() * eddy).sqrt()) * T::from_f64(0.5);
         }
         Vector::<T, S>::splat(simd, T::from_f64(1.0)) / tau
     }
+}
+
+#[inline(always)]
+fn squared<S: Simd, V: SimdBase<S>, L: Stencil>(vector: &[V; 3]) -> V {
+    let planar = vector[0] * vector[0] + vector[1] * vector[1];
+    if L::DIMENSIONS == 3 { planar + vector[2] * vector[2] } else { planar }
 }
 
 #[inline(always)]

@@ -66,7 +66,7 @@ impl<T: Real> Stretch<'_, T> {
         }
     }
 
-    /// A collision is one long chain, from the loads through a division to the stores. With spills,
+    /// A collision is one long chain, from the loads through the moments to the stores. With spills,
     /// it has more instructions than a processor looks ahead. So a batch has all its moments taken
     /// before any is relaxed, and the chains overlap. With `FETCHED`, it has the next one fetched.
     ///
@@ -101,15 +101,16 @@ impl<T: Real> Stretch<'_, T> {
                 });
                 let moments = moments.write(Moments::of::<L, FORCED>(simd, rates, &f));
                 pass.watch::<S>(place + vector * lanes, moments.excess);
+                let rest = moments.trt::<FORCED>(simd, rates).relax_rest::<L>(simd, f[0]);
                 // SAFETY: the caller's promise.
-                unsafe { T::store::<S>(moments.relax_rest::<L>(rates, f[0]), slot(vector, 0)) };
+                unsafe { T::store::<S>(rest, slot(vector, 0)) };
                 if FETCHED {
                     prefetch(slot(vector, 0).wrapping_add(BATCH * lanes));
                 }
             }
             for (vector, moments) in (first..).zip(&*batch) {
                 // SAFETY: the loop above has written it.
-                let moments = unsafe { moments.assume_init() };
+                let trt = unsafe { moments.assume_init() }.trt::<FORCED>(simd, rates);
                 for_each_velocity!(L, |q| {
                     if q % 2 == 1 {
                         let [one, other] = [slot(vector, q), slot(vector, opposite(q))];
@@ -120,7 +121,7 @@ impl<T: Real> Stretch<'_, T> {
                         // SAFETY: the caller's promise.
                         unsafe {
                             let pair = [T::load(simd, one), T::load(simd, other)];
-                            let pair = moments.relax_pair::<L, FORCED>(simd, rates, q, &pair);
+                            let pair = trt.relax_pair::<L>(simd, q, &pair);
                             T::store::<S>(pair[1], one);
                             T::store::<S>(pair[0], other);
                         }

@@ -4,6 +4,7 @@
 //! Open vectors go through the [`Stretch`], and the others need masks. Without AVX-512 those are
 //! slow, so there all whole vectors of fluid are treated as open. Where a link is not, its open slot
 //! lies in a solid or a ghost that nothing else uses, and is lent the population for the collision.
+//! A cut link has no such slot to spare, so its vector always takes the masks.
 
 use std::array::from_fn;
 use std::marker::PhantomData;
@@ -52,8 +53,15 @@ impl<T: Real> Sweep<T> {
             })
         };
         Self {
-            schedule: Planner { problem, solid, layout, parity, lanes: simd.lanes::<T>(), rows }
-                .plan(),
+            schedule: Planner {
+                problem,
+                cells: site.cells(),
+                layout,
+                parity,
+                lanes: simd.lanes::<T>(),
+                rows,
+            }
+            .plan(),
             open_slots: slots(parity),
             own_slots: slots(Parity::Local),
             row_len: layout.owned().shape()[0],
@@ -109,7 +117,7 @@ impl<T: Real, L: Stencil, const FORCED: bool, const INLINED: bool> Kernel
         let pattern = |span: &Span| &sweep.schedule.patterns[span.pattern as usize];
         let is_stretched = |span: &Span| match has_avx512::<S, T>() {
             true => span.pattern == OPEN,
-            false => pattern(span).fluid.count_ones() as usize == lanes,
+            false => pattern(span).fluid.count_ones() as usize == lanes && !pattern(span).has_cuts,
         };
         let vectors = |span: &Span| {
             let start = pass.populations.wrapping_add(span.start);

@@ -6,14 +6,15 @@ use haloflux_core::{Error, Result, Timings};
 use haloflux_run::Context;
 
 use super::Lbm;
+use super::resume::Restoring;
 use crate::averages::Sums;
-use crate::boundary::Leak;
 use crate::description::{Built, Sighting, describe, storage_fact};
 use crate::forces::Loads;
 use crate::geometry::{Geometry, spanning_cells};
 use crate::gradients::Rims;
 use crate::lattice::{InPlace, Lattice};
 use crate::problem::Problem;
+use crate::seed::Seeding;
 use crate::storage::{Medium, Site};
 use crate::{LbmConfig, Precision};
 
@@ -46,7 +47,8 @@ impl<'a> Lbm<'a> {
                 geometry = Geometry::new(context, &grid, &problem)?;
             }
         }
-        let spanning = config.darcy_flow.map(|axis| match spanning_cells(context.comm, &grid, &geometry.solid, axis)? {
+        let surfaces = geometry.surfaces(context.comm, &grid, &problem)?;
+        let spanning = config.darcy_flow.map(|axis| match spanning_cells(context.comm, &grid, geometry.cells(), axis)? {
             0 => Err(Error::setting("darcy_flow", format!(
                 "the sample does not percolate along {axis}: no path through the faces of pore cells joins its two ends, so its permeability is zero. Its porosity is {:.4}; check the pore value and the axis",
                 geometry.fluid_cells as f64 / problem.domain.region().len() as f64,
@@ -55,14 +57,21 @@ impl<'a> Lbm<'a> {
             cells => Ok(cells),
         });
         let (spanning, fluid) = (spanning.transpose()?, problem.fluid(&geometry));
-        let surfaces = geometry.surfaces(context.comm, &problem)?;
+        let seeding = Seeding::of(&problem, &fluid, &geometry);
         let loads = problem
             .sampling
             .as_ref()
             .map(|sampling| Loads::new(context.comm, &problem, sampling, &geometry.solid))
             .transpose()?;
-        let site =
-            Site { context, grid: &grid, problem: &problem, fluid: &fluid, solid: &geometry.solid };
+        let site = Site {
+            context,
+            grid: &grid,
+            problem: &problem,
+            fluid: &fluid,
+            solid: &geometry.solid,
+            cuts: &geometry.cuts,
+            hydraulic_radius: geometry.hydraulic_radius(),
+        };
         let lattice = Box::new(InPlace::<T>::new(site, &surfaces, medium)?);
         let mut description = describe(
             config,
@@ -73,16 +82,16 @@ impl<'a> Lbm<'a> {
                 surfaces: &surfaces,
                 loads: loads.as_ref(),
                 spanning_cells: spanning,
+                seeding,
             },
         );
         description.facts.push(storage_fact(medium, lattice.steps_at_once()));
-        let leaking_links = context.comm.total(
-            surfaces.links.len() as u64
-                * u64::from(problem.bodies.are_curved && !problem.has_openings()),
-        )?;
         problem.bodies.release();
-        let mut flow = Self {
-            leak: None,
+        Ok(Self {
+            config: config.clone(),
+            seeding,
+            outflows: Vec::new(),
+            restoring: Restoring::default(),
             averages: problem.averages.map(|schedule| Sums::new(schedule, grid.chunk().cells)),
             lattice,
             description,
@@ -95,14 +104,9 @@ impl<'a> Lbm<'a> {
             loads,
             rims: Rims::default(),
             sampling_times: Timings::default(),
-            precision: config.precision,
             step: 0,
             first_unsound: None,
             last_sound: Sighting::default(),
-        };
-        if leaking_links > 0 {
-            flow.leak = Some(Leak::new(flow.excess_mass()?, leaking_links));
-        }
-        Ok(flow)
+        })
     }
 }

@@ -124,7 +124,13 @@ impl GridFields for Lbm<'_> {
                 match name {
                     "density" => fill(units.density, &|x| [units.density * (1.0 + excess[x]); 3]),
                     "pressure" | "pressure_mean" => {
-                        fill(units.base_pressure, &|x| [units.pressure_at(excess[x]); 3])
+                        let at_rest = |x: usize| {
+                            let cell = [row.lo[0] + x as i64, row.lo[1], row.lo[2]];
+                            self.problem.weight.excess_at(units.center_of(cell))
+                        };
+                        fill(units.base_pressure, &|x| {
+                            [units.pressure_at(excess[x] + at_rest(x)); 3]
+                        })
                     }
                     _ => fill(0.0, &|x| velocity.each_ref().map(|along| along[x] * units.speed())),
                 }

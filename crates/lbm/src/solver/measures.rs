@@ -3,16 +3,24 @@
 use haloflux_core::Result;
 use haloflux_core::reduce::Peak;
 use haloflux_run::Diagnostics;
+use haloflux_run::steady::flow_imbalance;
 
 use super::Lbm;
+use crate::Precision;
 use crate::description::{Sighting, Symptom, blow_up, measures_permeability};
 use crate::forces::Loads;
 use crate::lattice::Stage;
 use crate::stencil::SOUND_SPEED;
 use crate::survey::Survey;
-use crate::throughput::throughput;
+use crate::throughput::Throughput;
 
 const SQUARE_METRES_PER_MILLIDARCY: f64 = 9.869_233e-16;
+/// However loose the tolerance, a steady flow loses less than this share between its openings.
+const MOST_IMBALANCE: f64 = 5e-5;
+/// The imbalance that rounding alone can leave, in `f32` and in `f64`.
+const ROUNDING: [f64; 2] = [1e-5, 1e-12];
+/// A flow through the openings counts as at least this share of what the fastest cell would pass.
+const LEAST_THROUGHPUT: f64 = 0.01;
 
 impl Lbm<'_> {
     /// Collective.
@@ -24,8 +32,12 @@ impl Lbm<'_> {
             (&self.problem.units, |total: f64| total / self.geometry.fluid_cells as f64);
         self.last_sound = Sighting { fastest: survey.fastest, excess: mean(survey.excess_mass) };
         let mut values = self.loads.as_ref().map(Loads::latest).unwrap_or_default();
+        self.outflows.clear();
         for openings in &self.openings {
-            values.extend(throughput(self.context.comm, &self.problem, openings, self.flow())?.0);
+            let state = (self.flow(), self.lattice.boundaries(), self.step);
+            let parts = Throughput::of(self.context.comm, &self.problem, openings, state)?;
+            parts.iter().for_each(|part| values.extend(part.results(&self.problem).0));
+            self.outflows.push(parts[0].outflow);
         }
         values.extend([
             ("mean_density", units.density * (1.0 + mean(survey.excess_mass))),
@@ -50,6 +62,16 @@ impl Lbm<'_> {
             }
         }
         Ok(values)
+    }
+
+    /// An objection to steadiness, if the last check found more fluid entering than leaving, or less.
+    pub(super) fn imbalance(&self, tolerance: f64) -> Option<String> {
+        let patches = self.openings.iter().flat_map(|side| &side.patches);
+        let narrowest = patches.map(|patch| patch.cell_count()).reduce(f64::min)?;
+        let least = LEAST_THROUGHPUT * self.last_sound.fastest.0 * narrowest;
+        let rounding = ROUNDING[usize::from(self.config.precision == Precision::F64)];
+        let outflows = self.outflows.iter().copied().chain([least, -least]);
+        flow_imbalance(outflows, tolerance.clamp(rounding, MOST_IMBALANCE))
     }
 
     /// Collective. Fails if a step has met a meaningless density, or the flow is unsound now.

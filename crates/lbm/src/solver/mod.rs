@@ -5,27 +5,32 @@ mod fields;
 mod measures;
 mod resume;
 
+use std::collections::BTreeMap;
+
 use haloflux_core::grid::{Grid, Index, Region};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Result, Timings, timed};
 use haloflux_io::View;
-use haloflux_run::{Context, Description, Diagnostics, Solver};
+use haloflux_io::space::length;
+use haloflux_run::{Blueprint, Context, Description, Diagnostics, Solver};
 
 use crate::averages::Sums;
-use crate::boundary::Leak;
 use crate::description::{Sighting, doubts};
 use crate::forces::Loads;
-use crate::geometry::{Geometry, Openings};
+use crate::geometry::{FLUID, Geometry, Openings};
 use crate::gradients::Rims;
 use crate::lattice::{Lattice, Stage};
 use crate::moments::Flow;
 use crate::problem::{Fluid, Problem};
-use crate::survey::{Survey, state_hash};
-use crate::{Precision, StencilKind};
+use crate::seed::Seeding;
+use crate::survey::state_hash;
+use crate::{LbmConfig, StencilKind, recorded};
+use resume::Restoring;
 
 /// A lattice Boltzmann simulation. [`Solver`] advances and measures it.
 pub struct Lbm<'a> {
     context: Context<'a>,
+    config: LbmConfig,
     grid: Grid,
     problem: Problem,
     fluid: Fluid,
@@ -35,12 +40,14 @@ pub struct Lbm<'a> {
     openings: Vec<Openings>,
     loads: Option<Loads>,
     averages: Option<Sums>,
-    leak: Option<Leak>,
+    seeding: Option<Seeding>,
+    /// Through each open side, at the last check.
+    outflows: Vec<f64>,
+    restoring: Restoring,
     /// Empty unless the fields have been prepared at this step.
     rims: Rims,
     /// In sampling forces and averages.
     sampling_times: Timings,
-    precision: Precision,
     step: u64,
     /// The step and cell at which this rank first met a meaningless density.
     first_unsound: Option<(u64, Index)>,
@@ -65,6 +72,7 @@ impl Lbm<'_> {
         Flow {
             populations,
             solid,
+            cuts: &self.geometry.cuts,
             stencil: self.problem.stencil,
             force: self.fluid.force,
             simd: self.context.tuning.simd,
@@ -73,9 +81,7 @@ impl Lbm<'_> {
 
     /// Collective. Makes at most [`steps_at_once`](Solver::steps_at_once), and samples their forces.
     fn advance_block(&mut self, steps: u64) -> Result<()> {
-        let boundaries = self.lattice.boundaries_mut();
-        (boundaries.first_step, boundaries.source) =
-            (self.step, self.leak.as_ref().map_or(0.0, Leak::source));
+        self.lattice.boundaries_mut().begin_block(self.step, steps);
         let unsound = self.lattice.advance(&self.geometry.solid, steps as usize)?;
         self.first_unsound =
             self.first_unsound.or(unsound.map(|(step, cell)| (self.step + step as u64, cell)));
@@ -96,9 +102,14 @@ impl Lbm<'_> {
         Ok(())
     }
 
-    /// Collective.
-    fn excess_mass(&self) -> Result<f64> {
-        Ok(Survey::take(&self.context, &self.grid, self.flow(), Stage::Incoming)?.excess_mass)
+    fn add_seed(&mut self, Seeding { seed, least_speed, .. }: Seeding) {
+        let (solid, units) = (&self.geometry.solid, &self.problem.units);
+        for cell in self.grid.chunk().cells.indices().filter(|&cell| solid[cell] == FLUID) {
+            let velocity = seed.velocity(units.center_of(cell));
+            if length(velocity) > least_speed {
+                self.lattice.stir(solid, cell, &velocity[..units.dimensions]);
+            }
+        }
     }
 
     fn add_to_averages(&mut self) {
@@ -142,17 +153,22 @@ impl Solver for Lbm<'_> {
                 .problem
                 .averages
                 .map_or(u64::MAX, |schedule| schedule.steps_until_next(self.step));
-            let until_weighing = self.leak.map_or(u64::MAX, |_| Leak::steps_until_due(self.step));
+            let until_weighing = self.lattice.boundaries().leaks.steps_until_due(self.step);
+            let until_seed = self.seeding.and_then(|seeding| seeding.step.checked_sub(self.step));
+            if let Some(seeding) = self.seeding.filter(|_| until_seed == Some(0)) {
+                self.add_seed(seeding);
+            }
+            let due = [until_weighing, until_seed.filter(|&steps| steps > 0)].into_iter().flatten();
             let block =
-                (end - self.step).min(until_average).min(until_weighing).min(self.steps_at_once());
+                due.fold((end - self.step).min(until_average).min(self.steps_at_once()), u64::min);
             self.rims = Rims::default();
             self.advance_block(block)?;
             if block == until_average {
                 self.add_to_averages();
             }
-            if block == until_weighing {
-                let mass = self.excess_mass()?;
-                self.leak.iter_mut().for_each(|leak| leak.measured(mass));
+            if Some(block) == until_weighing {
+                let leaks = &mut self.lattice.boundaries_mut().leaks;
+                timed(&mut self.sampling_times.reduce, || leaks.close_period(self.context.comm))?;
             }
         }
         Ok(())
@@ -160,6 +176,26 @@ impl Solver for Lbm<'_> {
 
     fn diagnose(&mut self) -> Result<Diagnostics> {
         self.measure()
+    }
+
+    fn why_unsteady(&self, tolerance: f64) -> Option<String> {
+        self.imbalance(tolerance)
+    }
+
+    fn upgraded_settings(&self, settings: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+        recorded::upgraded(settings, &self.description.settings)
+    }
+
+    fn with_recorded_defaults(
+        &self,
+        settings: &BTreeMap<String, String>,
+    ) -> Option<Box<dyn Blueprint>> {
+        let config = recorded::with_defaults(
+            &self.config,
+            &self.problem,
+            [settings, &self.description.settings],
+        );
+        (config != self.config).then(|| Box::new(config) as _)
     }
 
     fn statistics(&self) -> Diagnostics {

@@ -8,9 +8,13 @@ use haloflux_io::checkpoint::{Contents, Element, Resumable, StateArray};
 use haloflux_run::{Averages, SolverConfig};
 
 use super::Lbm;
-use crate::averages::{SUMS, SampleSteps, Sums};
-use crate::boundary::Leak;
+use crate::averages::{EXCESS, SUMS, SampleSteps, Sums};
+use crate::boundary::Memory;
 use crate::gradients::Rims;
+use crate::lattice::Stage;
+use crate::moments::RowFlow;
+use crate::recorded::is_first_release;
+use crate::stencil::dot;
 use crate::{LbmConfig, Precision};
 
 /// What an array holds.
@@ -18,11 +22,22 @@ use crate::{LbmConfig, Precision};
 enum Part {
     /// Those that the state hash sees.
     Population(usize),
-    /// The mean outflow of an absorbing outlet, on a grid one cell thick.
-    Outlet(usize),
+    /// What the cells of an outlet keep, on a grid one cell thick.
+    Outlet(usize, Memory),
+    /// The accounts of the mass at the walls, which rank 0 writes and reads for all.
+    Leaks,
     Sum(usize),
     /// The history of the forces, which rank 0 writes and reads for all.
     Loads,
+}
+
+/// What is needed while a checkpoint is loaded or written.
+#[derive(Default)]
+pub(super) struct Restoring {
+    /// Whether release 0.1.0 wrote it. It then lacks the last outflows and the walls' accounts, and
+    /// its densities hold the fluid's weight.
+    is_first_release: bool,
+    accounts: Vec<f64>,
 }
 
 impl Lbm<'_> {
@@ -32,16 +47,17 @@ impl Lbm<'_> {
     }
 
     fn parts(&self) -> impl Iterator<Item = Part> {
-        let outlets = self
-            .lattice
-            .boundaries()
-            .outlets
-            .iter()
-            .enumerate()
-            .filter(|outlet| outlet.1.is_absorbing());
+        let (boundaries, is_whole) = (self.lattice.boundaries(), !self.restoring.is_first_release);
+        let outlets = boundaries.outlets.iter().enumerate().flat_map(move |(nth, outlet)| {
+            let kept =
+                [(Memory::MeanOutflow, outlet.is_absorbing()), (Memory::LastOutflow, is_whole)];
+            kept.into_iter().filter(|own| own.1).map(move |own| Part::Outlet(nth, own.0))
+        });
+        let has_accounts = is_whole && boundaries.leaks.steps_until_due(self.step).is_some();
         (0..self.problem.stencil.velocities().len())
             .map(Part::Population)
-            .chain(outlets.map(|outlet| Part::Outlet(outlet.0)))
+            .chain(outlets)
+            .chain(has_accounts.then_some(Part::Leaks))
             .chain(self.begun_averages().into_iter().flat_map(|_| (0..SUMS.len()).map(Part::Sum)))
             .chain(
                 self.loads
@@ -53,6 +69,39 @@ impl Lbm<'_> {
 
     fn part(&self, array: usize) -> Part {
         self.parts().nth(array).expect("it is one of the state's arrays")
+    }
+
+    /// The averages' numbers that a checkpoint must share with the case.
+    fn averages_scalars(&self) -> impl Iterator<Item = (String, f64)> {
+        let entries = |schedule: SampleSteps| {
+            [("averages.every", schedule.every), ("averages.samples", schedule.samples(self.step))]
+        };
+        let all = self.begun_averages().into_iter().flat_map(entries);
+        all.map(|(name, value)| (name.to_owned(), value as f64))
+    }
+
+    /// A row of a checkpoint of release 0.1.0, less the fluid's weight. Each value had so many times
+    /// the hydrostatic density, and a `constant`.
+    fn without_weight(&self, row: Region, values: &[f64], times: f64, constant: f64) -> Vec<f64> {
+        let at_rest = |cell| self.problem.weight.excess_at(self.problem.units.center_of(cell));
+        row.indices()
+            .zip(values)
+            .map(|(cell, value)| value - times * at_rest(cell) - constant)
+            .collect()
+    }
+
+    /// Takes each outlet's last outflow to be the velocity in its cells.
+    fn guess_last_outflows(&self) {
+        let mut flow = RowFlow::default();
+        for outlet in &self.lattice.boundaries().outlets {
+            let (face, cells) = (outlet.face, self.grid.chunk().cells);
+            for row in face.layer(self.problem.domain.region()).intersect(&cells).rows() {
+                self.flow().read_row(Stage::Incoming, row, &mut flow);
+                let speeds =
+                    flow.velocity[face.axis].iter().map(|u| -face.inwards()[face.axis] * u);
+                outlet.restore_row(Memory::LastOutflow, row, &Vec::from_iter(speeds));
+            }
+        }
     }
 
     /// The cells next to an outlet that a row of its array stands for.
@@ -77,11 +126,12 @@ impl Resumable for Lbm<'_> {
         self.averages = None;
         self.averages =
             self.problem.averages.map(|schedule| Sums::new(schedule, self.grid.chunk().cells));
-        self.leak.iter_mut().for_each(|leak| leak.restore(&contents.scalars));
+        let accounts = self.lattice.boundaries().leaks.stored();
+        self.restoring =
+            Restoring { is_first_release: is_first_release(&contents.settings), accounts };
         match self
-            .state_scalars()
-            .iter()
-            .all(|(name, value)| contents.scalars.get(name) == Some(value))
+            .averages_scalars()
+            .all(|(name, value)| contents.scalars.get(&name) == Some(&value))
         {
             true => Ok(()),
             false => Err(Error::Input(format!(
@@ -91,6 +141,13 @@ impl Resumable for Lbm<'_> {
         }
     }
 
+    fn prepare_to_save(&mut self) -> Result<()> {
+        let leaks = &mut self.lattice.boundaries_mut().leaks;
+        leaks.collect(self.context.comm)?;
+        self.restoring.accounts = leaks.stored();
+        Ok(())
+    }
+
     fn state_arrays(&self) -> Vec<StateArray> {
         let (domain, cells) = (self.problem.domain, self.grid.chunk().cells);
         let of_shape =
@@ -98,18 +155,34 @@ impl Resumable for Lbm<'_> {
         let array = |part: Part| match part {
             Part::Population(q) => {
                 let [x, y, z] = self.problem.stencil.velocities()[q];
-                let element =
-                    if self.precision == Precision::F32 { Element::F32 } else { Element::F64 };
+                let element = if self.config.precision == Precision::F32 {
+                    Element::F32
+                } else {
+                    Element::F64
+                };
                 StateArray::new(format!("f({x},{y},{z})"), element, domain, cells)
             }
-            Part::Outlet(nth) => {
+            Part::Outlet(nth, memory) => {
                 let face = self.lattice.boundaries().outlets[nth].face;
                 let layer = face.layer(domain.region());
                 StateArray::new(
-                    format!("outflow({face})"),
+                    format!(
+                        "{}({face})",
+                        if memory == Memory::MeanOutflow { "outflow" } else { "last_outflow" }
+                    ),
                     Element::F64,
                     of_shape(&layer.shape()),
                     layer.intersect(&cells).shift(layer.lo.map(|first| -first)),
+                )
+            }
+            Part::Leaks => {
+                let numbers = self.lattice.boundaries().leaks.stored().len();
+                let own = if self.context.comm.rank() == 0 { numbers } else { 0 };
+                StateArray::new(
+                    "wall_mass",
+                    Element::F64,
+                    of_shape(&[numbers]),
+                    Region::from_shape([own, 1, 1]),
                 )
             }
             Part::Sum(nth) => StateArray::new(SUMS[nth], Element::F64, domain, cells),
@@ -125,22 +198,19 @@ impl Resumable for Lbm<'_> {
     }
 
     fn state_scalars(&self) -> BTreeMap<String, f64> {
-        let entries = |schedule: SampleSteps| {
-            [("averages.every", schedule.every), ("averages.samples", schedule.samples(self.step))]
-        };
-        let averages = self
-            .begun_averages()
-            .into_iter()
-            .flat_map(entries)
-            .map(|(name, value)| (name.to_owned(), value as f64));
-        averages.chain(self.leak.iter().flat_map(Leak::scalars)).collect()
+        self.averages_scalars().chain(self.lattice.boundaries().scalars()).collect()
     }
 
     fn save_row(&self, array: usize, row: Region, values: &mut [f64]) {
         match self.part(array) {
             Part::Population(q) => self.read_populations(q, row, values),
-            Part::Outlet(nth) => {
-                self.lattice.boundaries().outlets[nth].save_row(self.outlet_row(nth, row), values)
+            Part::Outlet(nth, memory) => self.lattice.boundaries().outlets[nth].save_row(
+                memory,
+                self.outlet_row(nth, row),
+                values,
+            ),
+            Part::Leaks => {
+                values.copy_from_slice(&self.restoring.accounts[row.lo[0] as usize..][..row.len()])
             }
             Part::Sum(nth) => self
                 .averages
@@ -153,11 +223,31 @@ impl Resumable for Lbm<'_> {
     }
 
     fn restore_row(&mut self, array: usize, row: Region, values: &[f64]) {
-        match self.part(array) {
+        let (part, stencil, weight) =
+            (self.part(array), self.problem.stencil, self.problem.weight.force);
+        let lightened = match part {
+            _ if !self.restoring.is_first_release || weight == [0.0; 3] => None,
+            Part::Population(q) => {
+                let (share, velocity) = (stencil.weights()[q], stencil.velocities()[q]);
+                // The velocity counted half the weight, which the populations then lacked.
+                Some(self.without_weight(row, values, share, -1.5 * share * dot(velocity, weight)))
+            }
+            Part::Sum(EXCESS) => {
+                let samples = self.begun_averages().map_or(0, |own| own.samples(self.step));
+                Some(self.without_weight(row, values, samples as f64, 0.0))
+            }
+            _ => None,
+        };
+        let values = lightened.as_deref().unwrap_or(values);
+        match part {
             Part::Population(q) => self.lattice.restore_row(&self.geometry.solid, q, row, values),
-            Part::Outlet(nth) => {
-                let row = self.outlet_row(nth, row);
-                self.lattice.boundaries_mut().outlets[nth].restore_row(row, values);
+            Part::Outlet(nth, memory) => self.lattice.boundaries().outlets[nth].restore_row(
+                memory,
+                self.outlet_row(nth, row),
+                values,
+            ),
+            Part::Leaks => {
+                self.restoring.accounts[row.lo[0] as usize..][..row.len()].copy_from_slice(values)
             }
             Part::Sum(nth) => self
                 .averages
@@ -174,6 +264,16 @@ impl Resumable for Lbm<'_> {
         if let Some(loads) = &mut self.loads {
             loads.history.restored(self.context.comm)?;
         }
-        self.lattice.restored()
+        let Restoring { is_first_release, accounts } = std::mem::take(&mut self.restoring);
+        let accounts =
+            self.context.comm.broadcast(if is_first_release { &[] } else { &accounts })?;
+        let boundaries = self.lattice.boundaries_mut();
+        boundaries.leaks.restore(&accounts);
+        boundaries.restore_scalars(&contents.scalars, contents.time);
+        self.lattice.restored()?;
+        if is_first_release {
+            self.guess_last_outflows();
+        }
+        Ok(())
     }
 }

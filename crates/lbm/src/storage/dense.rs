@@ -8,7 +8,7 @@ use haloflux_core::simd::{Real, prefetch};
 
 use super::detours::Detours;
 use super::{Scheme, Site, Stored};
-use crate::geometry::FLUID;
+use crate::geometry::{Cuts, FLUID};
 use crate::kernel::{Collider, Pass, Sweep};
 use crate::streaming::{Parity, Rows};
 
@@ -17,6 +17,7 @@ struct Dense<T> {
     sweeps: [Sweep<T>; 2],
     collider: Collider<T>,
     detours: Detours,
+    cuts: Cuts,
     layout: Layout,
     velocities: &'static [Index],
     rows: Rows,
@@ -35,6 +36,7 @@ pub(crate) fn dense<T: Real>(site: Site) -> Result<Stored<T>> {
         sweeps: [Parity::Local, Parity::Streaming].map(|parity| Sweep::new(site, &layout, parity)),
         collider: Collider::new(site, places),
         detours: Detours::new(site, &layout),
+        cuts: site.cuts.clone(),
         layout,
         velocities: site.problem.stencil.velocities(),
         rows: Rows::of(site.grid),
@@ -85,6 +87,10 @@ impl<T: Real> Scheme<T> for Dense<T> {
             }
         }
         if parity == Parity::Streaming {
+            for &(x, _) in self.cuts.in_row(row).iter().filter(|cut| cut.1 >> q & 1 == 1) {
+                let nth = (x - row.lo[0]) as usize;
+                read[nth] = own[nth].into();
+            }
             self.detours
                 .slots(q, row)
                 .for_each(|(nth, slot)| read[nth] = values.values()[slot].into());
@@ -96,6 +102,7 @@ impl<T: Real> Scheme<T> for Dense<T> {
         let (component, offset) = parity.slot(self.velocities, q);
         let source = Region::single(cell).shift(offset).lo;
         match solid[source] {
+            _ if self.cuts.is_cut(cell, q) => self.layout.offset(q, cell),
             FLUID => self.layout.offset(component, self.rows.stored_at(&self.layout, source)),
             _ => self
                 .detours

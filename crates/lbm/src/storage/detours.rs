@@ -23,13 +23,13 @@ pub(super) struct Detour {
 pub(super) struct Detours(ByRow<Detour>);
 
 impl Detours {
-    pub fn new(Site { problem, solid, grid, .. }: Site, layout: &Layout) -> Self {
+    pub fn new(site @ Site { problem, grid, .. }: Site, layout: &Layout) -> Self {
         let mut detours = ByRow::<Detour>::new(layout.owned());
         let offset =
             |component, cell| layout.offset(component, Rows::of(grid).stored_at(layout, cell));
         for row in layout.owned().rows() {
             let earlier = detours.entries.len();
-            for (cell, q, (source, component)) in problem.mirrors.links(solid, row) {
+            for (cell, q, (source, component)) in problem.mirrors.links(site.cells(), row) {
                 let (open, shift) = Parity::Streaming.slot(problem.stencil.velocities(), q);
                 let (real, open) =
                     (offset(component, source), offset(open, Region::single(cell).shift(shift).lo));

@@ -3,7 +3,7 @@
 //! Fluid cells are numbered in row order. The link along which the population q comes to a cell is
 //!
 //! - **open** if it starts in a fluid cell of the chunk,
-//! - **closed** if it starts in a solid,
+//! - **closed** if it starts in a solid or is cut,
 //! - **listed** if it crosses a side of the chunk, to a ghost, round a periodic row or off a mirror.
 //!
 //! The array of q holds the slots of its open links, then of its closed ones, then of its listed
@@ -179,7 +179,7 @@ impl Links {
     /// cell and velocity of each listed one.
     fn classify(
         &mut self,
-        Site { grid, problem, solid, .. }: Site,
+        site @ Site { grid, problem, solid, .. }: Site,
     ) -> ([[usize; 2]; MOST_VELOCITIES], Vec<(Index, usize)>) {
         let (chunk, velocities, inland) =
             (grid.chunk().cells, problem.stencil.velocities(), beyond_moving_walls(problem));
@@ -189,7 +189,8 @@ impl Links {
                 (0..velocities.len()).map(|q| row.shift(velocities[opposite(q)])).collect();
             let solids: Vec<&[u8]> = sources.iter().map(|&source| solid.row(0, source)).collect();
             for (x, index) in row.indices().enumerate().filter(|&(x, _)| solids[0][x] == FLUID) {
-                let touches_mirror = problem.mirrors.touch(index);
+                let (touches_mirror, cut) =
+                    (problem.mirrors.touch(index), site.cuts.links_of(index));
                 if cell % GROUP == 0 {
                     let word = |counts: &[usize; 2]| Word {
                         cells: [0; 2],
@@ -200,10 +201,14 @@ impl Links {
                 for (q, word) in
                     self.words[cell / GROUP * velocities.len()..].iter_mut().enumerate()
                 {
-                    let is_mirrored =
-                        || touches_mirror && problem.mirrors.other_end(solid, index, q).is_some();
-                    let (is_closed, [start, y, z]) =
-                        (q == 0 || solids[q][x] != FLUID && !is_mirrored(), sources[q].lo);
+                    let is_mirrored = || {
+                        touches_mirror
+                            && problem.mirrors.other_end(site.cells(), index, q).is_some()
+                    };
+                    let (is_closed, [start, y, z]) = (
+                        q == 0 || cut >> q & 1 == 1 || solids[q][x] != FLUID && !is_mirrored(),
+                        sources[q].lo,
+                    );
                     if is_closed || chunk.contains([start + x as i64, y, z]) {
                         word.cells[usize::from(is_closed)] |= 1 << (cell % GROUP);
                         counts[q][usize::from(is_closed)] += 1;
@@ -212,11 +217,13 @@ impl Links {
                         crossing.push((index, q));
                     }
                     if is_closed && !inland.contains(index) {
-                        self.pushes.extend(push(problem, solid, index, q).map(|amount| Push {
-                            cell,
-                            q,
-                            amount,
-                        }));
+                        self.pushes.extend(
+                            push(problem, site.cells(), index, q).map(|amount| Push {
+                                cell,
+                                q,
+                                amount,
+                            }),
+                        );
                     }
                 }
                 cell += 1;
@@ -248,7 +255,7 @@ impl Links {
             let (component, offset) = Parity::Streaming.slot(velocities, q);
             let straight = (Region::single(cell).shift(offset).lo, component);
             let (source, component) =
-                site.problem.mirrors.other_end(site.solid, cell, q).unwrap_or(straight);
+                site.problem.mirrors.other_end(site.cells(), cell, q).unwrap_or(straight);
             let source = Rows::of(site.grid).stored_at(&dense, source);
             link.slots = [dense.offset(q, cell), dense.offset(component, source)].map(&relocate);
         }

@@ -16,6 +16,7 @@ use haloflux_core::exchange::Plan;
 use haloflux_core::grid::{Field, FieldShape, Grid, Index, Layout, Region};
 use haloflux_run::{Context, RankSpec, TimeBlock};
 
+use crate::geometry::{Cells, Cuts};
 use crate::kernel::Pass;
 use crate::problem::{Fluid, Problem};
 use crate::streaming::{Parity, Rows, StreamingHalo};
@@ -104,6 +105,9 @@ pub(crate) struct Site<'a> {
     pub problem: &'a Problem,
     pub fluid: &'a Fluid,
     pub solid: &'a Field<u8>,
+    pub cuts: &'a Cuts,
+    /// The fluid's volume over its wetted area, in cells.
+    pub hydraulic_radius: f64,
 }
 
 /// A scheme, its untouched memory, and the exchange that comes before a streaming step.
@@ -113,7 +117,11 @@ pub(crate) struct Stored<T> {
     pub fetch: Plan,
 }
 
-impl Site<'_> {
+impl<'a> Site<'a> {
+    pub fn cells(&self) -> Cells<'a> {
+        Cells { solid: self.solid, cuts: self.cuts }
+    }
+
     fn dense_shape(&self) -> FieldShape {
         FieldShape::vector(self.problem.stencil.velocities().len()).ghosts(1)
     }
@@ -121,11 +129,11 @@ impl Site<'_> {
     fn dense_fetch(&self, layout: Layout) -> Result<Plan> {
         let halo = StreamingHalo {
             velocities: self.problem.stencil.velocities(),
-            solid: self.solid,
+            cells: self.cells(),
             rows: Rows::of(self.grid),
         };
         let mut plan = self.grid.halo_plan(&halo, &[layout])?;
-        for halo in self.problem.mirrors.halos(self.solid, halo.rows) {
+        for halo in self.problem.mirrors.halos(self.cells(), halo.rows) {
             plan = plan.union(self.grid.halo_plan(&halo, &[layout])?)?;
         }
         Ok(plan)

@@ -153,6 +153,11 @@ impl Expression {
         self.0.uses(|nth| nth != TIME)
     }
 
+    /// The formula times a number.
+    pub fn times(&self, factor: f64) -> Self {
+        Self(Node::call("*", vec![Node::Number(factor), self.0.clone()]))
+    }
+
     /// A factor without t and a factor in t alone, if it is written as a product of such.
     #[doc(hidden)]
     pub fn separated(&self) -> Option<[Self; 2]> {

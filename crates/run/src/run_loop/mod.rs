@@ -36,6 +36,8 @@ pub struct Run<'a> {
     stop_step: Option<u64>,
     interrupts: Interrupts,
     output: OutputPlan,
+    /// What that plan was made from.
+    output_settings: OutputSettings,
     disk_needs: DiskNeeds,
     /// Ranks along x, y and z.
     decomposition: [usize; 3],
@@ -71,6 +73,7 @@ impl<'a> Run<'a> {
             disk_needs: checked.disk_needs(),
             case: checked.outline.source,
             output: checked.output,
+            output_settings: output.clone(),
             setup_time: start.elapsed(),
         })
     }
@@ -186,6 +189,15 @@ impl<'a> Run<'a> {
 
     fn resume(&mut self, destination: &Destination) -> Result<Option<Resumed>> {
         let Some(folder) = destination.resumed_folder() else { return Ok(None) };
+        // A config that cannot be built leaves the differences to be shown.
+        if let Some(config) =
+            checkpoints::recorded_defaults(self.context.comm, folder, &*self.solver)?
+            && let Ok(run) =
+                Self::new(&self.name, &self.context, &*config, self.settings, &self.output_settings)
+        {
+            (self.solver, self.output) = (run.solver, run.output);
+            (self.disk_needs, self.decomposition) = (run.disk_needs, run.decomposition);
+        }
         let resumed = checkpoints::resume(self.context.comm, folder, &mut *self.solver)?;
         resumed
             .iter()

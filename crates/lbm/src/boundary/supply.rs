@@ -1,0 +1,146 @@
+//! What each opening of an inlet is to deliver: the flow of its true area, if the fluid can leave.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use haloflux_core::{Error, Result};
+use haloflux_run::Expression;
+
+use super::profile::Paraboloid;
+use crate::Profile;
+use crate::geometry::{Openings, Patch, centroid_of};
+use crate::problem::Problem;
+use crate::sides::Inflow;
+
+/// Inlets alone may feed a region if its net inflow is below this share of the flow through it.
+const MOST_IMBALANCE: f64 = 1e-3;
+
+/// The factor on an inlet's formulas over one opening.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Supply {
+    profile: Option<Paraboloid>,
+    gain: f64,
+}
+
+impl Supply {
+    /// The factor at the `middle` of a link of the cell with this `center`, both along the tangents.
+    pub fn at(&self, center: [f64; 2], middle: [f64; 2]) -> f64 {
+        self.gain * self.profile.map_or(1.0, |profile| profile.at(center, middle))
+    }
+}
+
+/// One inlet of a case.
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    problem: &'a Problem,
+    openings: &'a Openings,
+    inflow: &'a Inflow,
+}
+
+/// For each side with openings, the supply of each patch. An outlet's list is empty.
+pub(super) fn supplies(problem: &Problem, sides: &[Openings]) -> Result<Vec<Vec<Supply>>> {
+    let outlets = sides.iter().filter(|side| problem.side(side.face).is_open_to_pressure());
+    let drained = BTreeSet::from_iter(outlets.flat_map(|side| &side.patches).map(|own| own.region));
+    // The patches that lead to no outlet, by region.
+    let mut enclosed = BTreeMap::<u64, Vec<(Source, &Patch, f64)>>::new();
+    let mut all = Vec::new();
+    for openings in sides {
+        let Some(inflow) = problem.side(openings.face).inflow() else {
+            all.push(Vec::new());
+            continue;
+        };
+        let source = Source { problem, openings, inflow };
+        // A flow rate finds its own way, and the dead ends of a porous sample take no flow.
+        let is_drained = |patch: &Patch| drained.contains(&patch.region);
+        let may_shut = (inflow.is_flow_rate || problem.bodies.has_sample())
+            && openings.patches.iter().any(is_drained);
+        let is_fed = |patch: &&Patch| !may_shut || is_drained(patch);
+        let area: f64 = openings.patches.iter().filter(is_fed).map(Patch::area).sum();
+        let scale = if inflow.is_flow_rate { 1.0 / (area * problem.units.area()) } else { 1.0 };
+        for patch in openings.patches.iter().filter(is_fed).filter(|patch| !is_drained(patch)) {
+            enclosed.entry(patch.region).or_default().push((source, patch, scale));
+        }
+        let supply = |patch| source.supply(patch, if is_fed(&patch) { scale } else { 0.0 });
+        all.push(openings.patches.iter().map(supply).collect());
+    }
+    enclosed.values().try_for_each(|feeds| require_balance(problem, feeds))?;
+    Ok(all)
+}
+
+/// Fails unless the inlets of a region without an outlet take out what they bring in.
+fn require_balance(problem: &Problem, feeds: &[(Source, &Patch, f64)]) -> Result<()> {
+    let flows_at = |&time: &f64| {
+        feeds.iter().fold([0.0; 2], |[net, gross], (source, patch, scale)| {
+            let formula = &source.inflow.velocity[source.openings.face.axis];
+            let flow = |of: fn(f64) -> f64| scale * source.true_flow(patch, formula, time, of);
+            [net + flow(|speed| speed), gross + flow(f64::abs)]
+        })
+    };
+    let flows = Vec::from_iter(problem.telling_times.iter().map(flows_at));
+    let most = flows.iter().map(|flow| flow[1]).fold(0.0, f64::max);
+    if flows.iter().all(|flow| flow[0].abs() <= MOST_IMBALANCE * most || flow[0].is_nan()) {
+        return Ok(());
+    }
+    let (source, patch, _) = feeds[0];
+    let face = source.openings.face;
+    let place = problem.units.place(problem.section(face).point(centroid_of(&patch.chords)));
+    Err(Error::setting(
+        format!("sides.{face}"),
+        format!(
+            "the fluid that passes it at {place} has no way out: no outlet lies on its side of the walls, and the inlets there do not take out what they bring in"
+        ),
+    ))
+}
+
+impl Source<'_> {
+    /// The integral over a patch, in cells, of a function of the speed inwards that `formula` gives.
+    fn true_flow(&self, patch: &Patch, formula: &Expression, time: f64, of: fn(f64) -> f64) -> f64 {
+        let (face, units) = (self.openings.face, &self.problem.units);
+        let speed =
+            |point| of(face.inwards()[face.axis] * formula.value(units.in_case(point), time));
+        match formula.varies_in_space() {
+            true => self.problem.section(face).integral(&patch.chords, 2.0, speed),
+            false => patch.area() * speed([0.0; 3]),
+        }
+    }
+
+    /// What the links of a patch carry, if each has the speed that `of` gives for its cell's centre
+    /// and its own middle.
+    fn carried(&self, patch: &Patch, of: impl Fn([f64; 2], [f64; 2]) -> f64) -> f64 {
+        let (face, stencil) = (self.openings.face, self.problem.stencil);
+        let links = stencil.velocities().iter().zip(stencil.weights());
+        let links = Vec::from_iter(links.filter(|link| link.0[face.axis] == 1));
+        let of_cell = |center: [f64; 2]| {
+            let of_link = |&(velocity, weight): &(&[i64; 3], &f64)| {
+                let offset = face.tangents().map(|axis| 0.5 * velocity[axis] as f64);
+                6.0 * weight * of(center, [center[0] - offset[0], center[1] - offset[1]])
+            };
+            links.iter().map(of_link).sum::<f64>()
+        };
+        patch.centers().map(of_cell).sum()
+    }
+
+    /// The links sample the velocity on a staircase. The gain makes their flow that of the outline.
+    fn supply(&self, patch: &Patch, scale: f64) -> Supply {
+        let (problem, face) = (self.problem, self.openings.face);
+        let uniform = Supply { profile: None, gain: scale * patch.area() / patch.cell_count() };
+        if self.inflow.profile == Profile::Parabolic {
+            let profile = Paraboloid::fit(problem, face, patch);
+            let carried = self.carried(patch, |center, middle| profile.at(center, middle));
+            let parabolic = Supply { profile: Some(profile), gain: scale * patch.area() / carried };
+            return if carried > 0.0 { parabolic } else { uniform };
+        }
+        let formula = &self.inflow.settled[face.axis];
+        if !patch.is_traced || !formula.varies_in_space() {
+            return uniform;
+        }
+        let [net, gross] =
+            [|speed| speed, f64::abs].map(|of| self.true_flow(patch, formula, 0.0, of));
+        let carried = self.carried(patch, |_, middle| {
+            let point = problem.units.in_case(problem.section(face).point(middle));
+            face.inwards()[face.axis] * formula.value(point, 0.0)
+        });
+        // A flow that mostly turns back through the same opening has no sum to go by.
+        let is_telling = net.abs() > 0.5 * gross && (0.5..2.0).contains(&(net / carried));
+        Supply { profile: None, gain: scale * if is_telling { net / carried } else { 1.0 } }
+    }
+}
