@@ -13,7 +13,9 @@ use crate::model::Model;
 
 /// A mean velocity with a smaller share of the mean speed has no direction, as round a source.
 const LEAST_DIRECTED: f64 = 1e-3;
-/// The seed is sown once the inputs have no more than this share of their change ahead.
+/// No wake is unstable below it, on the body's greatest extent. A cylinder's first sheds at about 47.
+const LEAST_SHEDDING_REYNOLDS: f64 = 25.0;
+/// A wake forms once the inputs have no more than this share of their change ahead.
 const NEARLY_SETTLED: f64 = 0.1;
 
 /// What loads are measured on and against.
@@ -61,11 +63,16 @@ impl Body {
             reference.center = bounds.center();
         }
         let seed = size.zip(problem.time_step).and_then(|(size, time_step)| {
+            let (speed, largest) = (reference.speed?, size.extents.into_iter().fold(0.0, f64::max));
             let rear = sum(bounds.center(), scaled(axes[0], 0.5 * size.extents[0]));
-            let ramps = border.inputs.timed.iter();
-            let time =
-                ramps.filter_map(|own| own.settling_time(NEARLY_SETTLED, None)).fold(0.0, f64::max);
-            Some((Seed::behind(rear, &reference)?, steps_in(time, time_step).max(1)))
+            let ramps = border
+                .inputs
+                .timed
+                .iter()
+                .filter_map(|own| own.settling_time(NEARLY_SETTLED, None));
+            let time = ramps.fold(0.0, f64::max) + Seed::TRANSITS * reference.length / speed;
+            let may_shed = speed * largest > LEAST_SHEDDING_REYNOLDS * problem.viscosity;
+            Seed::behind(rear, &reference).filter(|_| may_shed).zip(Some(steps_in(time, time_step)))
         });
         let areas = border.given.surfaces.iter().zip(&is_measured).filter(|own| *own.1);
         Ok(Self {
@@ -125,9 +132,7 @@ fn roles<const N: usize>(model: &Model<N>, has_stream: bool) -> Vec<Role> {
         Condition::Wall => Role::Wall,
         Condition::Slip if model.problem.is_mirror[patch] => Role::Symmetry,
         Condition::Slip => Role::Slip,
-        Condition::Moving(_) if has_stream && !model.border.is_open(&model.problem, patch) => {
-            Role::Wall
-        }
+        Condition::Moving(_) if has_stream && !model.border.is_open[patch] => Role::Wall,
         _ => Role::Opening,
     };
     model.problem.conditions.iter().enumerate().map(role).collect()

@@ -6,7 +6,7 @@ use haloflux_core::{Error, Result};
 use haloflux_io::space::scaled;
 use haloflux_run::{Expression, phrases, values};
 
-use crate::{Boundary, Inlet, Profile};
+use crate::{Boundary, Inlet, Outlet, Profile};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Condition {
@@ -14,7 +14,23 @@ pub(crate) enum Condition {
     Wall,
     Moving(Formulas),
     Slip,
-    Outlet { pressure: Formulas, traction: Formulas, damps_backflow: bool, is_normal: bool },
+    Outlet { pressure: Formulas, traction: Formulas, damps_backflow: Choice, is_normal: Choice },
+}
+
+/// An option of an outlet.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Choice {
+    /// The case's own value. An outlet with a traction has `false` unless it says otherwise.
+    pub given: Option<bool>,
+    /// That, or what the kinds of the case's boundaries suggest before the mesh is known.
+    pub nominal: bool,
+}
+
+impl Choice {
+    fn new(given: Option<bool>, outlet: &Outlet, usual: bool) -> Self {
+        let given = given.or(outlet.traction.as_ref().map(|_| false));
+        Self { given, nominal: given.unwrap_or(usual) }
+    }
 }
 
 /// What an inlet delivers.
@@ -55,7 +71,7 @@ pub(crate) struct Formulas {
     pub components: Vec<Expression>,
 }
 
-/// What moves the fluid of a region, which sets the defaults of outlets.
+/// What moves the fluid, which sets the defaults of outlets.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Drive {
     Inlet,
@@ -91,12 +107,8 @@ impl Condition {
             Boundary::Outlet(outlet) => Self::Outlet {
                 pressure: Formulas::scalar(&key("outlet.pressure"), &outlet.pressure),
                 traction: vector("outlet.traction", outlet.traction.as_deref())?,
-                damps_backflow: outlet
-                    .damps_backflow
-                    .unwrap_or(drive == Drive::Inlet && outlet.traction.is_none()),
-                is_normal: outlet
-                    .normal
-                    .unwrap_or(drive == Drive::Pressure && outlet.traction.is_none()),
+                damps_backflow: Choice::new(outlet.damps_backflow, outlet, drive == Drive::Inlet),
+                is_normal: Choice::new(outlet.normal, outlet, drive == Drive::Pressure),
             },
         })
     }
@@ -174,8 +186,8 @@ impl fmt::Display for Condition {
                 if !traction.is_zero() {
                     write!(f, ", traction {traction}")?;
                 }
-                f.write_str(if *is_normal { ", at right angles" } else { "" })?;
-                f.write_str(if *damps_backflow { ", backflow damped" } else { "" })
+                f.write_str(if is_normal.nominal { ", at right angles" } else { "" })?;
+                f.write_str(if damps_backflow.nominal { ", backflow damped" } else { "" })
             }
         }
     }

@@ -206,6 +206,6 @@ pub struct Outlet {
     /// up as they leave. By default it does, if its region has an inlet and gives no `traction`.
     pub damps_backflow: Option<bool>,
     /// Whether the flow crosses it at right angles, as at the end of a duct. By default it does, if
-    /// its region has several outlets and no given velocity, and it has no `traction`.
+    /// it has no `traction`, and several outlets are the only openings of its region.
     pub normal: Option<bool>,
 }

@@ -78,6 +78,10 @@ impl Solver for Fem<'_> {
         self.0.convergence()
     }
 
+    fn why_unsteady(&self, tolerance: f64) -> Option<String> {
+        self.0.why_unsteady(tolerance)
+    }
+
     fn advance(&mut self, steps: u64) -> Result<()> {
         self.0.advance(steps)
     }

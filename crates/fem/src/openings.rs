@@ -20,7 +20,7 @@ pub(crate) fn openings<const N: usize>(comm: &dyn Comm, model: &Model<N>) -> Res
         let pressure: f64 = nodes.map(|node| model.pressure(node)).sum();
         [flow, pressure * length(normal)].map(|sum| sum / (N - 1) as f64)
     })?;
-    let open = (0..sums.len()).filter(|&patch| border.is_open(problem, patch));
+    let open = (0..sums.len()).filter(|&patch| border.is_open[patch]);
     let mut results = Diagnostics::default();
     for name in BTreeSet::from_iter(open.map(|patch| &problem.names[patch])) {
         let own = || (0..sums.len()).filter(|&patch| problem.names[patch] == *name);

@@ -69,15 +69,13 @@ impl Problem {
     pub fn new(config: &FemConfig, census: Census) -> Result<Self> {
         let (fem, dimensions) = (&config.fem, census.size.dimensions);
         let assigned = census.assign(&config.boundaries)?;
-        let mut kinds = vec![Vec::new(); census.regions()];
-        let placed = || census.patches.iter().zip(&assigned);
-        placed().for_each(|(patch, &(_, kind))| kinds[patch.region].push(kind));
-        let drives = Vec::from_iter(kinds.iter().map(|own| Drive::of(own.iter().copied())));
-        let conditions = placed()
-            .map(|(patch, (name, kind))| {
-                Condition::new(name, kind, dimensions, drives[patch.region])
-            })
-            .collect::<Result<Vec<_>>>()?;
+        let drive = Drive::of(config.boundaries.values());
+        let condition = |&(name, kind): &(&str, _)| Condition::new(name, kind, dimensions, drive);
+        let conditions: Vec<_> = assigned.iter().map(condition).collect::<Result<_>>()?;
+        let mut is_closed = vec![true; census.regions()];
+        for (patch, condition) in census.patches.iter().zip(&conditions) {
+            is_closed[patch.region] &= !condition.is_outlet();
+        }
         let time_step = positive_if_given("fem.time_step", fem.time_step)?;
         let usual_drop = if time_step.is_some() { 4.0 } else { 8.0 };
         // Multigrid seldom needs over 20 iterations, and where it does, a restart would undo them.
@@ -100,10 +98,7 @@ impl Problem {
             names: assigned.iter().map(|(name, _)| (*name).to_owned()).collect(),
             is_mirror: assigned.iter().map(|(_, kind)| **kind == Boundary::Symmetry).collect(),
             is_listed: listed(&fem.forces, &census, &conditions)?,
-            is_closed: kinds
-                .iter()
-                .map(|own| !own.iter().any(|kind| matches!(kind, Boundary::Outlet(_))))
-                .collect(),
+            is_closed,
             forces: fem.forces.clone(),
             mode: fem.mode,
             preconditioner: fem.preconditioner,

@@ -37,8 +37,8 @@ pub(crate) fn describe(
         ("smoother", format!("{smoother}, CFL {}", problem.cfl)),
     ];
     let has_body = problem.has_body;
-    let body_length = known.filter(|_| has_body).map(|(_, body)| body.edges()[0]);
-    if let Some(body_length) = body_length {
+    let body_length = known.filter(|_| problem.has_surface()).map(|(_, body)| body.edges()[0]);
+    if let Some(body_length) = body_length.filter(|_| has_body) {
         let (length, area) = (problem.stream.chord, problem.stream.area);
         facts.push(("body", problem.census.names_of(&problem.is_measured)));
         let body = format!("the body spans {} along x", body_length as f32);
@@ -47,7 +47,7 @@ pub(crate) fn describe(
             "references",
             format!("length {length}, area {area}; {body}; lift along {lift}"),
         ));
-    } else if known.is_some() && problem.has_surface() {
+    } else if body_length.is_some() {
         facts.push(("body", "none but the duct's own walls, so there are no coefficients".into()));
     }
     if let Some((levels @ [_, _, ..], _)) = known {

@@ -37,13 +37,12 @@ pub(crate) struct Constraints {
 }
 
 impl Freedom {
-    fn of(problem: &Problem, touches: &[Touch]) -> Option<Self> {
+    fn of(problem: &Problem, is_normal: &[bool], touches: &[Touch]) -> Option<Self> {
         let condition = |touch: &Touch| &problem.conditions[touch.patch];
         if touches.iter().any(|touch| condition(touch).fixes_velocity()) {
             return Some(Self::Line([0.0; 3]));
         }
-        let is_normal =
-            |touch: &&Touch| matches!(condition(touch), Condition::Outlet { is_normal: true, .. });
+        let is_normal = |touch: &&Touch| is_normal[touch.patch];
         let sliding = Self::sliding(problem, touches);
         let Some(across) = touches.iter().filter(is_normal).map(|touch| touch.normal).reduce(sum)
         else {
@@ -96,16 +95,16 @@ impl Freedom {
 }
 
 impl Constraints {
-    /// Collective. For so many nodes, with the ghosts.
+    /// Collective. For so many nodes, with the ghosts. `is_normal` tells which patches are crossed at right angles.
     pub fn new(
-        problem: &Problem,
+        (problem, is_normal): (&Problem, &[bool]),
         touches: &[Touch],
         ghosts: &mut Ghosts<Four>,
         nodes: usize,
     ) -> Result<Self> {
         let mut codes = vec![Four::default(); nodes];
         for touches in touches.chunk_by(|one, other| one.node == other.node) {
-            codes[touches[0].node] = match Freedom::of(problem, touches) {
+            codes[touches[0].node] = match Freedom::of(problem, is_normal, touches) {
                 None => continue,
                 Some(Freedom::Plane(normal)) => joined::<4>(normal, 2.0),
                 Some(Freedom::Line(along)) => joined::<4>(along, 1.0),

@@ -34,7 +34,8 @@ struct Held {
     sources: Vec<(usize, f64)>,
     /// The walls that it must not cross. Empty unless it is on a rim.
     walls: Vec<Wall>,
-    /// The one patch that gives it a velocity, that patch's normal, and the part of it along the walls.
+    /// If one patch alone gives it a velocity, the node helps to make up that patch's flow: the patch,
+    /// its normal here, and the part of its unit normal that runs along the walls.
     adjustment: Option<(usize, [f64; 3], [f64; 3])>,
 }
 

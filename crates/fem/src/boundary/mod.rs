@@ -5,6 +5,7 @@ pub(crate) mod fluxes;
 mod gauge;
 mod given;
 mod inputs;
+mod outlets;
 mod profile;
 pub(crate) mod sides;
 
@@ -29,6 +30,8 @@ use sides::{Tensor, Touch, applied, touches, unit};
 pub(crate) struct Border {
     pub touches: Vec<Touch>,
     pub constraints: Constraints,
+    /// For each patch, whether fluid crosses it: an inlet, an outlet, or a `velocity` that does not only slide.
+    pub is_open: Vec<bool>,
     pub given: Given,
     pub inputs: Inputs,
     pub gauge: Gauge,
@@ -80,17 +83,24 @@ impl Border {
                 }
             }
         }
-        let is_exit = |touch: &&Touch| {
-            matches!(
-                problem.conditions[touch.patch],
-                Condition::Outlet { damps_backflow: true, .. }
-            )
-        };
         let given = Given::new(comm, problem, piece, &touches)?;
         let inputs = Inputs::new(comm, (problem, piece), &touches, &given.surfaces)?;
+        let is_open =
+            Vec::from_iter(problem.conditions.iter().zip(&inputs.fluxes).map(|(kind, flux)| {
+                matches!(kind, Condition::Inlet(_) | Condition::Outlet { .. })
+                    || flux.is_through()
+                    || flux.lets_in()
+            }));
+        let (damps, is_normal) = (outlets::damping(problem), outlets::normality(problem, &is_open));
         Ok(Self {
-            constraints: Constraints::new(problem, &touches, ghosts, piece.points.len())?,
-            exits: touches.iter().filter(is_exit).copied().collect(),
+            is_open,
+            constraints: Constraints::new(
+                (problem, &is_normal),
+                &touches,
+                ghosts,
+                piece.points.len(),
+            )?,
+            exits: touches.iter().filter(|touch| damps[touch.patch]).copied().collect(),
             gauge: Gauge::new(comm, (problem, piece), &touches, (&given.surfaces, &inputs.fluxes))?,
             given,
             inputs,
@@ -98,14 +108,6 @@ impl Border {
             couplings,
             touches,
         })
-    }
-
-    /// Whether fluid crosses a patch: an inlet, an outlet, or a `velocity` that does not only slide.
-    pub fn is_open(&self, problem: &Problem, patch: usize) -> bool {
-        let flux = &self.inputs.fluxes[patch];
-        matches!(problem.conditions[patch], Condition::Inlet(_) | Condition::Outlet { .. })
-            || flux.is_through()
-            || flux.lets_in()
     }
 
     /// Takes up the outlets' tractions at `time`.

@@ -51,9 +51,12 @@ fn solve(elements: &[Element], corners: usize, held: &[u32]) -> Vec<[f64; 2]> {
     }
     let (mut areas, mut entries) = (vec![0.0; ids.len()], Vec::new());
     for Element { ids, points } in elements {
-        let edges = [0, 1, 2].map(|n| difference(points[(n + 2) % 3], points[(n + 1) % 3]));
-        let size =
-            if corners == 2 { length(edges[0]) } else { 0.5 * length(cross(edges[0], edges[1])) };
+        // Each corner's shape function has a gradient across the opposite edge, or along the line.
+        let opposite = |n: usize| difference(points[(n + 2) % 3], points[(n + 1) % 3]);
+        let (edges, size) = match corners {
+            2 => ([opposite(0), opposite(2), [0.0; 3]], length(opposite(0))),
+            _ => ([0, 1, 2].map(opposite), 0.5 * length(cross(opposite(0), opposite(1)))),
+        };
         for (row, column) in (0..corners).flat_map(|row| (0..corners).map(move |n| (row, n))) {
             let scale = if corners == 2 { size * size * size } else { 4.0 * size };
             let nodes = [place(ids[row]), place(ids[column])];

@@ -199,6 +199,13 @@ impl<const N: usize> Solver for Flow<'_, N> {
         })
     }
 
+    /// Every step balances the flows in and out, so only the seed can be wanting.
+    fn why_unsteady(&self, _tolerance: f64) -> Option<String> {
+        let last = self.problem().last_step.unwrap_or(u64::MAX);
+        let (_, step) = self.body.seed.filter(|seed| (self.step + 1..=last).contains(&seed.1))?;
+        Some(format!("the wake is not tested for stability until step {step}"))
+    }
+
     fn advance(&mut self, steps: u64) -> Result<()> {
         self.staged.clear();
         let start = Instant::now();

@@ -72,7 +72,7 @@ impl Forces {
         Ok(Reference {
             dimensions,
             axes,
-            speed: self.speed.or(scene.speed.filter(|&speed| speed > 0.0)),
+            speed: self.speed.or(scene.speed.filter(|&speed| speed > 0.0 && speed.is_finite())),
             length,
             area: area.filter(|&area| area > 0.0),
             center: vector_if_given("forces.center", &self.center, dimensions)?.unwrap_or(middle),

@@ -7,7 +7,8 @@ mod probes;
 pub(crate) use plan::OutputPlan;
 
 use std::collections::BTreeMap;
-use std::fs::OpenOptions;
+use std::fs::{File, OpenOptions};
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
 use haloflux_core::comm::Comm;
@@ -80,6 +81,8 @@ impl<'a> Output<'a> {
                 step + u64::from(output.has_written(step)),
             )?;
             if let Some(path) = solver.description().report_file.map(|file| folder.join(file)) {
+                retire_other_table(&path, &solver.description().report_heading)
+                    .map_err(Error::writing(&path))?;
                 output.report_bytes =
                     shorten(&path, progress.report_bytes).map_err(Error::writing(&path))?;
             }
@@ -214,8 +217,20 @@ impl<'a> Output<'a> {
 }
 
 /// Cuts a file to at most `len` bytes, and gives its length.
-fn shorten(path: &Path, len: u64) -> std::io::Result<u64> {
+fn shorten(path: &Path, len: u64) -> io::Result<u64> {
     let file = OpenOptions::new().append(true).create(true).open(path)?;
     let len = len.min(file.metadata()?.len());
     file.set_len(len).map(|()| len)
+}
+
+/// Moves a CSV file aside, to end in `.old`, if its columns are not those of `heading`.
+fn retire_other_table(path: &Path, heading: &str) -> io::Result<()> {
+    let is_table = path.extension().is_some_and(|ending| ending == "csv");
+    let Some(file) = is_table.then(|| File::open(path).ok()).flatten() else { return Ok(()) };
+    let first = BufReader::new(file).lines().next().and_then(|line| line.ok()).unwrap_or_default();
+    // A crash may have cut the heading short.
+    match heading.starts_with(first.trim_start_matches('\u{feff}')) {
+        true => Ok(()),
+        false => std::fs::rename(path, path.with_extension("csv.old")),
+    }
 }

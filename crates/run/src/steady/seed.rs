@@ -12,8 +12,9 @@ const REACH: f64 = 6.0;
 /// A faint eddy beside the start of a body's wake, which has none of the flow's symmetries.
 ///
 /// It depends on the place alone, so it has the same bits on any ranks and threads. It has no
-/// divergence, so it makes no sound, and a stable flow washes it out. Add it to the velocity once:
-/// at the start, or if an inlet opens later, at its [`settling_time`](super::TimedInput::settling_time).
+/// divergence, so it makes no sound, and a stable flow washes it out. Add it to the velocity once.
+/// It acts best [`TRANSITS`](Self::TRANSITS) after the inlet's [`settling_time`](super::TimedInput::settling_time),
+/// since much of an earlier seed is washed out before there is a wake to amplify it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Seed {
     center: [f64; 3],
@@ -23,6 +24,9 @@ pub struct Seed {
 }
 
 impl Seed {
+    /// The time in which a wake forms, in units of the reference length over the reference speed.
+    pub const TRANSITS: f64 = 8.0;
+
     /// For a body whose `rear` is the middle of its downstream end. `None` without a speed.
     pub fn behind(rear: [f64; 3], reference: &Reference) -> Option<Self> {
         let ([drag, lift, side], radius) = (reference.axes, 0.5 * reference.length);
