@@ -315,7 +315,12 @@ fn every_released_checkpoint_still_resumes() {
             (&7.into(), &scratch.read("o/state_hash").trim().into())
         );
         // The hash moves with a kernel's rounding. This shows that nothing more has moved.
-        scratch.run(&format!("run o/{case} --steps 20 --out unbroken")).succeeds();
+        // The fem checkpoint's seven steps had one pressure over an outlet that is now hydrostatic.
+        let history = match summary["solver"] == "fem" {
+            true => "--set boundaries.outlet.outlet.pressure=3-(t>0.375)*t*(y-0.205)",
+            false => "",
+        };
+        scratch.run(&format!("run o/{case} --steps 20 --out unbroken {history}")).succeeds();
         let [resumed, unbroken] = [summary, scratch.json("unbroken/summary.json")].map(|summary| {
             result(&summary, if summary["solver"] == "fv" { "cl" } else { "kinetic_energy" })
         });

@@ -76,9 +76,28 @@ fn a_run_names_its_body_and_the_time_that_it_reached() {
     let fact = |label: &str| named.stdout.lines().find_map(|line| line.strip_prefix(label));
     assert_eq!(fact("body").map(str::trim), Some("cylinder"));
     assert_eq!(fact("time reached").map(str::trim), Some("0.0400000"));
-    assert!(!named.stderr.contains("fem.forces.on"), "{named:?}");
     let unnamed = scratch.run("run wake.toml --steps 2 --ranks 3 --set fem.forces=").succeeds();
-    assert!(unnamed.stderr.contains("name the body in `fem.forces.on`"), "{unnamed:?}");
+    let body = unnamed.stdout.lines().find_map(|line| line.strip_prefix("body"));
+    assert_eq!(body.map(str::trim), Some("cylinder"));
+}
+
+#[test]
+fn the_statistics_of_a_resumed_run_leave_out_the_forces_on_another_body() {
+    let scratch = with_wake();
+    let default = "run wake.toml --set fem.forces={from=0,every=5} --resume";
+    scratch
+        .run(&format!("{default} --out o --steps 9 --set fem.forces.on=[\"walls\",\"cylinder\"]"))
+        .succeeds();
+    scratch.run(&format!("{default} --out o --steps 14")).succeeds();
+    scratch.run(&format!("{default} --out o")).succeeds();
+    let later = scratch.summary(&format!("{default} --set fem.forces.from=0.2"));
+    assert_eq!(scratch.json("o/summary.json")["results"], later["results"]);
+    assert_eq!(scratch.read("o/forces.csv").lines().count(), 5);
+    // A table with other columns is kept, and not continued.
+    scratch.write("o/forces.csv", "step,time,force_x\n");
+    scratch.run(&format!("{default} --out o --set fem.end_time=0.5")).succeeds();
+    assert_eq!(scratch.read("o/forces.csv.old"), "step,time,force_x\n");
+    assert!(scratch.read("o/forces.csv").starts_with("step,time,cd,"));
 }
 
 #[test]
@@ -122,7 +141,7 @@ fn a_file_of_all_four_solid_shapes_is_split_and_probed() {
 }
 
 #[test]
-fn a_separate_region_that_fills_up_never_converges() {
+fn a_separate_region_that_fills_up_is_refused() {
     let scratch = Scratch::new();
     let points =
         |x: f64| (0..9).map(move |nth| format!("{} {}\n", x + f64::from(nth % 3), nth / 3));
@@ -135,7 +154,7 @@ fn a_separate_region_that_fills_up_never_converges() {
     let case = "fem.viscosity = 1\nmesh = { file = 'two.su2', refine = 2 }
         boundaries = { in.inlet.velocity = [1, 0], out = 'outlet', unnamed = 'wall' }";
     scratch.write("two.toml", format!("{case}\n{QUIET}"));
-    scratch.run("run two.toml").fails(3, &["each separate region"]);
+    scratch.run("run two.toml").fails(2, &["more enters than leaves by `in`"]);
 }
 
 #[test]

@@ -3,26 +3,32 @@
 //! Modules named `needs_*` are ignored by a plain `cargo test`, and run by `scripts/test`.
 
 mod bad_input;
+mod baffles;
 mod batch;
 mod check;
 mod checkpoints;
+mod coefficients;
 mod conformance;
 mod decks;
 mod elements;
 mod examples;
+mod grid_meshes;
 mod harness;
 mod jets;
 mod laboratory;
 mod manual;
+mod mesh_cases;
 mod meshes;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod needs_data;
 mod needs_vtk;
+mod openings;
 mod parsers;
 mod permeability;
 mod probes;
 mod runs;
 mod schemes;
+mod steadiness;
 mod surfaces;
 mod wind_tunnel;

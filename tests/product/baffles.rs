@@ -1,0 +1,111 @@
+//! Walls between the cells of a mesh, and the regions that they seal off.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::grid_meshes::{GridMesh, is_at};
+use crate::harness::*;
+use crate::mesh_cases::*;
+
+const FEM: &str =
+    "fem.viscosity = 1\nmesh.file = 'mesh.su2'\n[boundaries]\nwalls = 'wall'\nout = 'outlet'\n";
+
+#[test]
+fn a_splitter_makes_two_channels_with_four_times_the_resistance() {
+    for name in ["walls", "splitter"] {
+        let middle = |axis, at: [f64; 3]| (axis == 1 && is_at(at[1], 0.5)).then_some(name);
+        let scratch = with_mesh(GridMesh::new(&[16, 16], 1.0 / 16.0).duct(middle));
+        let case = format!("{FEM}in.outlet.pressure = 48\n")
+            .replace("mesh.file", "mesh.refine = 1\nmesh.file");
+        if name == "splitter" {
+            // A group that has only inner faces is a wall only if the case says so.
+            assert_near(&solve(&scratch, &case), "out.outflow", 4.0, 0.005);
+            pose(&scratch, &format!("{case}splitter = 'outlet'"));
+            scratch.run("run flow.toml").fails(2, &["only a wall can lie between two cells"]);
+        }
+        let own = if name == "splitter" { "splitter = 'wall'" } else { "" };
+        assert_near(&solve(&scratch, &(case + own)), "out.outflow", 1.0, 0.005);
+    }
+}
+
+#[test]
+fn a_wall_across_a_duct_holds_the_whole_pressure() {
+    for cells in [&[8, 4][..], &[8, 4, 4]] {
+        let across = |axis, at: [f64; 3]| (axis == 0 && is_at(at[0], 1.0)).then_some("gate");
+        let scratch = with_mesh(GridMesh::new(cells, 0.25).duct(across));
+        let summary = solve(&scratch, &format!("{FEM}gate = 'wall'\nin.outlet.pressure = 500"));
+        assert_eq!(result(&summary, "out.outflow"), 0.0);
+        assert_near(&summary, "force_x", 500.0, 1e-12);
+        pose(&scratch, &format!("{FEM}gate = 'wall'\nin.inlet.flow_rate = 1e-9"));
+        scratch.run("run flow.toml --ranks 2").fails(2, &["more enters than leaves by `in`"]);
+    }
+}
+
+#[test]
+fn a_plate_with_free_ends_has_ackerets_lift() {
+    let plate = |axis, [x, y, _]: [f64; 3]| {
+        (axis == 1 && is_at(y, 1.0) && (0.25..1.25).contains(&x)).then_some("plate")
+    };
+    let scratch = with_mesh(GridMesh::new(&[64, 64], 1.0 / 32.0).duct(plate));
+    let case = "flow = { mach = 2, alpha = 2 }\nmesh.file = 'mesh.su2'\nfv.residual_drop = 5
+        boundaries = { in = 'farfield', out = 'farfield', walls = 'farfield', plate = 'wall' }";
+    let summary = solve(&scratch, case);
+    assert_near(&summary, "cl", 4.0 * 2f64.to_radians() / 3f64.sqrt(), 0.03);
+    assert_eq!(scratch.summary("run flow.toml --ranks 3")["results"], summary["results"]);
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 12, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    /// A duct runs between a stirred chamber and a still one. Each has baffles at random, which make
+    /// T junctions, free ends and sealed pockets. Only the duct's middle row is sure to stay open.
+    #[test]
+    fn sealed_regions_exchange_nothing_and_mass_balances(
+        is_solid in any::<bool>(),
+        picks in prop::collection::vec(0..5, 997),
+        slot in 2..4usize,
+        shear in -0.3..0.3f64,
+        walls in prop::sample::select(vec!["wall", "slip"]),
+    ) {
+        let warp = |[x, y, z]: [f64; 3]| [x + shear * y + 0.1 * (y * z).sin(), y + 0.2 * x.sin() * f64::from(y < 13.0), z];
+        let mesh = GridMesh { cells: if is_solid { &[8, 13, 3] } else { &[8, 13] }, edge: 1.0, warp: &warp };
+        let scratch = with_mesh(mesh.su2(|axis, at @ [x, y, z]| {
+            let is_outer = at[axis] == 0.0 || at[axis] == mesh.cells[axis] as f64;
+            let pick = picks[(2.0 * x + 34.0 * y + 918.0 * z) as usize % picks.len()];
+            match (axis, is_outer) {
+                (0, true) if x == 0.0 && (5.0..5.0 + slot as f64).contains(&y) => Some("in"),
+                (0, true) if x == 8.0 && (4.0..9.0).contains(&y) => Some("out"),
+                (1, true) if y == 0.0 => Some("vent"),
+                (1, true) => Some("lid"),
+                (_, true) => Some("sides"),
+                (1, false) if y == 4.0 || y == 9.0 => Some("sides"),
+                _ => (pick == 0 && x > 1.0 && !(5.0..=7.0).contains(&y)).then_some("baffles"),
+            }
+        }));
+        let run = |rate: f64, lid: f64, flags: &str| {
+            pose(&scratch, &format!(
+                "fem = {{ viscosity = 1, residual_drop = 11, forces.on = ['lid'] }}
+                mesh = {{ file = 'mesh.su2', part_nodes = 48 }}
+                [boundaries]
+                in.inlet.flow_rate = {rate}
+                lid.velocity = [{lid}, 0{}]
+                out = 'outlet'
+                vent.outlet.pressure = 7
+                sides = '{walls}'
+                baffles = 'wall'",
+                if is_solid { ", 0" } else { "" },
+            ));
+            scratch.summary(&format!("run flow.toml --threads 1 {flags}"))
+        };
+        let (both, stirred, fed) = (run(2.0, 1.0, ""), run(0.0, 1.0, ""), run(2.0, 0.0, ""));
+        assert_near(&both, "in.outflow", -2.0, 1e-12);
+        assert_near(&both, "out.outflow", 2.0, 1e-8);
+        assert_near(&both, "in.pressure", result(&fed, "in.pressure"), 1e-8);
+        assert_near(&both, "force_x", result(&stirred, "force_x"), 1e-8);
+        assert_near(&both, "vent.pressure", 7.0, 1e-12);
+        for (summary, name) in [(&both, "vent.outflow"), (&stirred, "out.outflow"), (&fed, "force_x")] {
+            prop_assert!(result(summary, name).abs() < 1e-12, "{name}: {summary}");
+        }
+        prop_assert_eq!(&run(2.0, 1.0, "--ranks 3")["state_hash"], &both["state_hash"]);
+    }
+}
