@@ -4,9 +4,9 @@ use crate::painting::Painting;
 use crate::physics::Constants;
 use crate::problem::{Dialect, Problem};
 
-/// Beside a hypersonic shear, the viscosity can take more heat than cold gas has: up to a hundredth of
-/// the squared speed, in the jets and projectiles that were tried. A larger debt is a blow-up.
-const ENERGY_SLACK: f64 = 0.05;
+/// Over the largest squared speed, of flow or of sound. It is far below one rounding of that, so
+/// that it stays so when summed over cells and steps, and in gas that is heavier than the fastest.
+const ENERGY_ROUNDING: f64 = 1e-6 * f64::EPSILON;
 
 impl Constants {
     pub fn new(problem: &Problem, painting: &Painting) -> Self {
@@ -18,7 +18,7 @@ impl Constants {
             // The divergence only on square cells.
             compression_weights: [hx, hy],
             gradient_scale: 1.0,
-            energy_slack: 0.0,
+            energy_rounding: 0.0,
         };
         if problem.dialect == Dialect::Deck {
             return cloverleaf;
@@ -36,7 +36,7 @@ impl Constants {
             } else {
                 1.0
             },
-            energy_slack: ENERGY_SLACK * squared_speed,
+            energy_rounding: ENERGY_ROUNDING * squared_speed,
             ..cloverleaf
         }
     }

@@ -6,6 +6,7 @@
 pub(crate) mod lagrange;
 mod pack;
 pub(crate) mod remap;
+pub(crate) mod repair;
 pub(crate) mod stability;
 
 pub(crate) use pack::{MOST_LANES, Mask, Pack};
@@ -22,8 +23,8 @@ pub(crate) struct Constants {
     pub compression_weights: [f64; 2],
     /// The unit of the floors that keep the direction of a pressure gradient defined.
     pub gradient_scale: f64,
-    /// An energy that a step leaves negative by no more than this is taken for zero.
-    pub energy_slack: f64,
+    /// A specific energy that is negative by no more than this is zero but for rounding.
+    pub energy_rounding: f64,
 }
 
 /// Four values round a point: a cell's nodes, or a node's cells.

@@ -3,6 +3,7 @@
 
 use haloflux_core::simd::Simd;
 
+use super::repair::without_rounding;
 use super::{Corners, Mask, Pack};
 
 /// What passes between the middle two of four points, as a share of the one that gives.
@@ -121,10 +122,8 @@ pub(crate) fn advect_node<S: Simd>(
 }
 
 /// A cell's energy, with the kinetic energy per mass that its nodes have lost (DeBar's correction).
-/// The slopes can also make a little kinetic energy, which cold gas cannot pay for. A debt of
-/// up to `slack` is written off too.
+/// The slopes can also make a little kinetic energy, which may leave cold gas with a deficit.
 #[inline(always)]
-pub(crate) fn reheat<S: Simd>(energy: Pack<S>, losses: Corners<S>, slack: f64) -> Pack<S> {
-    let kept = energy.is_above(-slack).choose(energy.at_least(0.0), energy);
-    (energy + 0.25 * losses.sum()).max(0.5 * kept)
+pub(crate) fn reheat<S: Simd>(energy: Pack<S>, losses: Corners<S>, rounding: f64) -> Pack<S> {
+    without_rounding(energy + 0.25 * losses.sum(), rounding)
 }

@@ -9,13 +9,16 @@ use crate::Control;
 /// The share of a cell that sound may cross in a step, and by which a cell may shrink.
 pub(crate) const USUAL_CFL: f64 = 0.7;
 
+/// The squared rate of a cell whose only fault is a negative energy.
+pub(crate) const DEFICIT: f64 = f64::MAX;
+
 /// What each of the [`Rates`] stands for.
 pub(crate) const LIMITS: [Control; 4] =
     [Control::Sound, Control::VelocityX, Control::VelocityY, Control::Compression];
 
 /// How fast a cell comes to each of the [`LIMITS`]. A face may move half a cell.
 pub(crate) struct Rates<S: Simd> {
-    /// Squared, so that it needs no root. It is infinite where the gas is unsound.
+    /// Squared, so that it needs no root. It is [`DEFICIT`] or infinite where the gas is unsound.
     squared_sound: Pack<S>,
     velocity: [Pack<S>; 2],
     compression: Pack<S>,
@@ -37,9 +40,11 @@ impl<S: Simd> Rates<S> {
         let squared_signal =
             gamma * (gamma - 1.0) * energy + 2.0 * specific_viscosity(constants, cell);
         let per_reach = per_hx.max(per_hy) / USUAL_CFL;
+        let squared_sound = (energy.is_at_least(0.0))
+            .choose(squared_signal * (per_reach * per_reach), energy.filled(DEFICIT));
         Self {
             squared_sound: is_sound(constants, [density, energy], cell)
-                .choose(squared_signal * (per_reach * per_reach), energy.filled(f64::INFINITY)),
+                .choose(squared_sound, energy.filled(f64::INFINITY)),
             velocity,
             compression: cell.divergence(constants) * (-1.0 / USUAL_CFL),
         }
@@ -61,7 +66,7 @@ impl<S: Simd> Rates<S> {
     }
 }
 
-/// Whether the density is positive, the energy not negative, and everything finite.
+/// Whether the density is positive, and everything finite.
 #[inline(always)]
 fn is_sound<S: Simd>(
     constants: &Constants,
@@ -69,5 +74,5 @@ fn is_sound<S: Simd>(
     cell: &Neighbourhood<S>,
 ) -> Mask<S> {
     let is_finite = (density + energy + cell.divergence(constants).abs()).is_below(f64::INFINITY);
-    density.is_above(0.0) & energy.is_at_least(0.0) & is_finite
+    density.is_above(0.0) & is_finite
 }

@@ -12,7 +12,7 @@ use super::tiles::{RowLoop, Tile};
 use super::watch::{Findings, Peaks, Watch};
 use super::worker::Orders;
 use crate::physics::stability::Rates;
-use crate::physics::{Corners, Neighbourhood, Pack, lagrange, remap};
+use crate::physics::{Corners, Neighbourhood, Pack, lagrange, remap, repair};
 use crate::sides::Image;
 use crate::state::Part;
 
@@ -185,8 +185,47 @@ impl TileRun<'_> {
                 each!(row, 5, |[e, losses @ ..]| [remap::reheat(
                     e,
                     Corners::new(losses),
-                    gas.energy_slack
+                    gas.energy_rounding
                 )])
+            }
+            Operation::Damping => each!(row, 9, |[e, nodes @ ..]| {
+                let [u, v] = velocities(nodes);
+                repair::damping(e, u, v)
+            }),
+            Operation::DampNode => each!(row, 18, |reads| {
+                let [u, v, r0, r1, r2, r3, s0, s1, s2, s3, means @ ..] = reads;
+                let (rho, shares) =
+                    (Corners::new([r0, r1, r2, r3]), Corners::new([s0, s1, s2, s3]));
+                let [mean_u, mean_v] = velocities(means);
+                [
+                    repair::damp_node(u, rho, shares, mean_u),
+                    repair::damp_node(v, rho, shares, mean_v),
+                ]
+            }),
+            Operation::HeatCell => each!(row, 25, |reads| {
+                let [rho, e, mean_u, mean_v, share, s0, s1, s2, s3, nodes @ ..] = reads;
+                let [u0, u1, u2, u3, v0, v1, v2, v3, new @ ..] = nodes;
+                let old = velocities([u0, u1, u2, u3, v0, v1, v2, v3]);
+                repair::heat_cell(
+                    [rho, e],
+                    [mean_u, mean_v, share],
+                    [s0, s1, s2, s3],
+                    old,
+                    velocities(new),
+                )
+            }),
+            Operation::Deficit => {
+                each!(row, 6, |[rho, e, reserves @ ..]| repair::deficit([rho, e], reserves))
+            }
+            Operation::Settle => {
+                each!(row, 11, |[rho, e, reserve, d0, d1, d2, d3, totals @ ..]| {
+                    [repair::settle(
+                        [rho, e, reserve],
+                        [d0, d1, d2, d3],
+                        totals,
+                        gas.energy_rounding,
+                    )]
+                })
             }
             // Only the strictest pack is looked at closely, and the last, if it has leftovers.
             Operation::Limits => {
@@ -279,6 +318,12 @@ fn neighbourhood<S: Simd>(
         densities: [r0, r1, r2, r3],
         energies: [e0, e1, e2, e3],
     }
+}
+
+/// Both components at four corners.
+#[inline(always)]
+fn velocities<S: Simd>([sw, se, nw, ne, v @ ..]: [Pack<S>; 8]) -> [Corners<S>; 2] {
+    [Corners { sw, se, nw, ne }, Corners::new(v)]
 }
 
 /// The new velocity, and the kinetic energy lost.

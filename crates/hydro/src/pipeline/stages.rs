@@ -13,10 +13,12 @@ pub(crate) enum Pass {
     EvenStep,
     /// Only the limits.
     Limits,
+    /// One round of the repair of negative energies, and the limits after it.
+    Repair,
 }
 
 impl Pass {
-    pub const ALL: [Self; 3] = [Self::OddStep, Self::EvenStep, Self::Limits];
+    pub const ALL: [Self; 4] = [Self::OddStep, Self::EvenStep, Self::Limits, Self::Repair];
 }
 
 /// What a stage does. The runner takes its reads and writes in the order in which they are listed here.
@@ -38,6 +40,11 @@ pub(super) enum Operation {
     AdvectNodeWithLoss,
     SpecificLoss,
     Reheat,
+    Damping,
+    DampNode,
+    HeatCell,
+    Deficit,
+    Settle,
     Limits,
     Store(Part),
 }
@@ -76,7 +83,12 @@ impl Operation {
             | Self::AdvectNode
             | Self::AdvectNodeWithLoss
             | Self::SpecificLoss
-            | Self::Reheat => Phase::MomentumAdvection,
+            | Self::Reheat
+            | Self::Damping
+            | Self::DampNode
+            | Self::HeatCell
+            | Self::Deficit
+            | Self::Settle => Phase::MomentumAdvection,
             Self::Limits => Phase::Limits,
         }
     }
@@ -146,6 +158,7 @@ impl Stages {
             Pass::OddStep => stages.step(gas, [0, 1], problem),
             Pass::EvenStep => stages.step(gas, [1, 0], problem),
             Pass::Limits => stages.limits(gas),
+            Pass::Repair => stages.repair(gas),
         }
         stages
     }
@@ -188,6 +201,27 @@ impl Stages {
             [new.energy] =
                 self.add(Operation::Reheat, &[here([new.energy]), corners(loss, 0)], [CELL]);
         }
+        self.finish(new);
+    }
+
+    fn repair(&mut self, old: Gas) {
+        let nodes = |[u, v]: [Quantity; 2]| [corners(u, 0), corners(v, 0)].concat();
+        let reads = [here([old.energy]), nodes(old.velocity)];
+        let [mean_u, mean_v, share] = self.add(Operation::Damping, &reads, [DERIVED; 3]);
+        let cells = [old.density, share, mean_u, mean_v].map(|cell| corners(cell, -1)).concat();
+        let velocity = self.add(Operation::DampNode, &[here(old.velocity), cells], VELOCITY);
+        let own = here([old.density, old.energy, mean_u, mean_v, share]);
+        let reads = [own, sides(share), nodes(old.velocity), nodes(velocity)];
+        let [energy, reserve] = self.add(Operation::HeatCell, &reads, [CELL; 2]);
+        let reads = [here([old.density, energy]), sides(reserve)];
+        let [deficit, total] = self.add(Operation::Deficit, &reads, [CELL; 2]);
+        let reads = [here([old.density, energy, reserve]), sides(deficit), sides(total)];
+        let [energy] = self.add(Operation::Settle, &reads, [CELL]);
+        self.finish(Gas { density: old.density, energy, velocity });
+    }
+
+    /// Finds the limits on the next step, and stores the gas.
+    fn finish(&mut self, new: Gas) {
         self.limits(new);
         self.add(Operation::Store(Part::Cells), &[here([new.density, new.energy])], []);
         self.add(Operation::Store(Part::Nodes), &[here(new.velocity)], []);
@@ -271,9 +305,13 @@ impl Stages {
 
 /// The reads of a [`Neighbourhood`](crate::physics::Neighbourhood).
 fn neighbourhood(gas: Gas) -> Vec<Read> {
-    let sides = |quantity| [[-1, 0], [1, 0], [0, -1], [0, 1]].map(|side| (quantity, side)).to_vec();
     let [u, v] = gas.velocity;
     [corners(u, 0), corners(v, 0), sides(gas.density), sides(gas.energy)].concat()
+}
+
+/// The cells to the west, east, south and north.
+fn sides(quantity: Quantity) -> Vec<Read> {
+    [[-1, 0], [1, 0], [0, -1], [0, 1]].map(|side| (quantity, side)).to_vec()
 }
 
 fn here<const N: usize>(quantities: [Quantity; N]) -> Vec<Read> {

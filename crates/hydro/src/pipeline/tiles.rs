@@ -42,8 +42,8 @@ pub(crate) struct Tile {
     pub(super) origin: [i64; 2],
     pub(super) cells: [i64; 2],
     /// For each [`Pass`], what happens along x and along y.
-    pub(super) loops: Arc<[Vec<RowLoop>; 3]>,
-    pub(super) programs: Arc<[Program; 3]>,
+    pub(super) loops: Arc<[Vec<RowLoop>; Pass::ALL.len()]>,
+    pub(super) programs: Arc<[Program; Pass::ALL.len()]>,
     /// For each [`Part`].
     pub(super) frames: [Frame; 2],
     /// Values from one row of scratch memory to the next.

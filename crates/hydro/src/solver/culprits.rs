@@ -5,7 +5,7 @@ use haloflux_core::{Error, Result};
 use super::Hydro;
 use crate::Control;
 use crate::faults::Fault;
-use crate::physics::stability::LIMITS;
+use crate::physics::stability::{DEFICIT, LIMITS};
 use crate::pipeline::Place;
 
 impl Hydro<'_> {
@@ -32,7 +32,7 @@ impl Hydro<'_> {
 
     /// Collective only if it fails.
     pub(super) fn require_sound(&self) -> Result<()> {
-        if !self.outlook.is_inverted && self.outlook.squared_rate.is_finite() {
+        if !self.outlook.is_inverted && self.outlook.squared_rate < DEFICIT {
             return Ok(());
         }
         Err(self.find_fault()?)

@@ -17,8 +17,9 @@ use crate::faults::Fault;
 use crate::fields::{FIELDS, FieldRow, Gas};
 use crate::painting::Painting;
 use crate::physics::Constants;
+use crate::physics::stability::DEFICIT;
 use crate::pipeline::{Findings, Orders, Pass, Phase};
-use crate::problem::Problem;
+use crate::problem::{Problem, Remap};
 use crate::state::{DENSITY, ENERGY, State};
 use crate::stepper::Stepper;
 use crate::totals::state_hash;
@@ -26,6 +27,8 @@ use crate::{Control, HydroConfig, StepRecord, Totals};
 
 /// A profile times two steps, one of each parity, out of this many.
 const STEPS_PER_SAMPLE: u64 = 16;
+/// A deficit of energy that so many rounds of repair have not paid is a blow-up.
+const MOST_REPAIRS: usize = 200;
 
 /// A simulation of an ideal gas. [`Solver`] advances and measures it.
 pub struct Hydro<'a> {
@@ -104,6 +107,7 @@ impl<'a> Hydro<'a> {
         let pass = if tick.clock.step % 2 == 1 { Pass::OddStep } else { Pass::EvenStep };
         let (cell, control) = self.pass(pass, tick.time_step)?;
         self.clock = tick.clock;
+        self.repair()?;
         self.require_sound()?;
         let control = tick.cap.unwrap_or(control);
         Ok(Some(StepRecord {
@@ -148,6 +152,18 @@ impl<'a> Hydro<'a> {
 
     pub(crate) fn profile(&self) -> (Duration, [Duration; Phase::COUNT]) {
         self.stepper.profile()
+    }
+
+    /// Collective. Pays for any negative energy that the step has left, if energy is conserved.
+    fn repair(&mut self) -> Result<()> {
+        let rounds = if self.problem.remap == Remap::Conserving { MOST_REPAIRS } else { 0 };
+        for _ in 0..rounds {
+            if self.outlook.is_inverted || self.outlook.squared_rate != DEFICIT {
+                break;
+            }
+            self.pass(Pass::Repair, 0.0)?;
+        }
+        Ok(())
     }
 
     /// Gives the cell and the limit that were strictest before the pass. Their place rides on this

@@ -2,6 +2,7 @@
 
 mod allocations;
 mod cases;
+mod cold_gas;
 mod decks;
 mod golden;
 mod reference;

@@ -42,7 +42,7 @@ fn stirred_deck(cells @ [nx, ny]: [usize; 2]) -> Deck {
 }
 
 /// All that a run reports, as text.
-fn outcome(problem: &impl Problem, ranks: usize, tuning: Tuning) -> String {
+pub fn outcome(problem: &impl Problem, ranks: usize, tuning: Tuning) -> String {
     let report = problem.on(ranks, tuning, |gas| {
         let steps = (0..7).map(|_| gas.make_step()).collect::<Result<Vec<_>, _>>()?;
         Ok(format!("{} {:?} {steps:?}", gas.state_hash()?, gas.diagnose()?))
@@ -50,7 +50,7 @@ fn outcome(problem: &impl Problem, ranks: usize, tuning: Tuning) -> String {
     report.unwrap()
 }
 
-fn tunings() -> impl Strategy<Value = (usize, Tuning)> {
+pub fn tunings() -> impl Strategy<Value = (usize, Tuning)> {
     let choices = (
         1..5_usize,
         1..5_usize,
@@ -73,7 +73,7 @@ fn grids() -> impl Strategy<Value = [usize; 2]> {
     prop_oneof![4 => [2..30_usize, 2..30_usize], 1 => [513..1600_usize, 2..140_usize], 1 => [2..20_usize, 200..2300_usize]]
 }
 
-fn sides() -> impl Strategy<Value = String> {
+pub fn sides() -> impl Strategy<Value = String> {
     let axis = |name: &'static str| {
         let choices = vec![
             "# = 'wall'",
