@@ -98,6 +98,26 @@ impl Shape {
             _ => self.spans(mesh, 0, cell[0]),
         }
     }
+
+    /// The shape, or if it is too small to hold any cell's centre, the cell that holds its middle.
+    fn at_least_one_cell(self, mesh: &CellGeometry, cells: [usize; 2]) -> Self {
+        let middle = match self {
+            Self::Circle { centre, .. } => centre,
+            Self::CentresWithin { low, high } => [0, 1].map(|axis| 0.5 * (low[axis] + high[axis])),
+            _ => return self,
+        };
+        let is_missed =
+            |&cell: &[i64; 2]| !(self.spans(mesh, 1, cell[1]) && self.covers(mesh, cell));
+        cell_holding(middle, mesh, cells).filter(is_missed).map_or(self, Self::Cell)
+    }
+}
+
+/// `None` outside the domain.
+fn cell_holding(place: [f64; 2], mesh: &CellGeometry, cells: [usize; 2]) -> Option<[i64; 2]> {
+    // The margin keeps a point that is meant to lie on a node from slipping below it.
+    let along = [0, 1].map(|axis| (place[axis] - mesh.origin[axis]) / mesh.width[axis] + 1e-6);
+    let is_inside = (0..2).all(|axis| (0.0..=cells[axis] as f64 + 2e-6).contains(&along[axis]));
+    is_inside.then(|| [0, 1].map(|axis| (along[axis] as i64).min(cells[axis] as i64 - 1)))
 }
 
 pub(crate) fn layer(
@@ -126,9 +146,10 @@ pub(crate) fn layer(
         .velocity
         .as_ref()
         .map_or(Ok([0.0; 2]), |velocity| vector("velocity", velocity, mesh.dimensions, ANY))?;
+    let shape = shape(state, nth, mesh, cells)?;
     Ok(Layer {
         name: format!("`states.{nth}`"),
-        shape: shape(state, nth, mesh, cells)?,
+        shape: if state.deposit.is_some() { shape.at_least_one_cell(mesh, cells) } else { shape },
         density,
         heat,
         velocity,
@@ -154,18 +175,9 @@ fn shape(state: &GasState, nth: usize, mesh: &CellGeometry, cells: [usize; 2]) -
             centre: point("circle.center", &circle.center)?,
             radius: within("circle.radius", circle.radius, POSITIVE)?,
         }),
-        (1.., None, None, Some(place)) => {
-            let place = point("point", place)?;
-            // The margin keeps a point that is meant to lie on a node from slipping below it.
-            let along =
-                [0, 1].map(|axis| (place[axis] - mesh.origin[axis]) / mesh.width[axis] + 1e-6);
-            match (0..2).all(|axis| (0.0..=cells[axis] as f64 + 2e-6).contains(&along[axis])) {
-                true => Ok(Shape::Cell(
-                    [0, 1].map(|axis| (along[axis] as i64).min(cells[axis] as i64 - 1)),
-                )),
-                false => Err(Error::setting("point", "lies outside the domain")),
-            }
-        }
+        (1.., None, None, Some(place)) => cell_holding(point("point", place)?, mesh, cells)
+            .map(Shape::Cell)
+            .ok_or_else(|| Error::setting("point", "lies outside the domain")),
         (_, _, circle, point) => {
             let key = point
                 .as_ref()

@@ -139,7 +139,7 @@ fn a_cold_projectile_runs_and_keeps_its_energy() {
     let ends =
         config.alone(|gas| Ok((gas.totals()?, gas.advance(u64::MAX).and_then(|()| gas.totals())?)));
     let (before, after) = ends.unwrap();
-    assert_close(after.kinetic_energy + after.internal_energy, before.kinetic_energy, 1e-5);
+    assert_close(after.kinetic_energy + after.internal_energy, before.kinetic_energy, 1e-14);
 }
 
 #[test]
@@ -184,7 +184,12 @@ fn units_do_not_matter() {
 
 #[test]
 fn a_deposit_is_shared_among_its_cells() {
-    for shape in ["point = [0.3, 0.3]", "circle = { center = [0, 0], radius = 0.4 }"] {
+    for shape in [
+        "point = [0.3, 0.3]",
+        "circle = { center = [0, 0], radius = 0.4 }",
+        "circle = { center = [0, 0], radius = 0.01 }",
+        "box = { min = [0.3, 1.1], max = [0.31, 1.2] }",
+    ] {
         let config = case(&format!(
             "cells = [10, 7]\nsize = [1, 2]\nstates = [{{ density = 1, pressure = 0 }}, {{ {shape}, density = 3, deposit = 5 }}]"
         ));
