@@ -108,3 +108,26 @@ fn a_cell_takes_at_most_72_bytes() {
     let bytes_per_cell = summary["peak_memory_bytes"].as_u64().unwrap() / (3840 * 3840);
     assert!((32..72).contains(&bytes_per_cell), "{bytes_per_cell}");
 }
+
+#[test]
+fn a_3d_deck_is_refused_as_one() {
+    let scratch = Scratch::new();
+    for line in [
+        "z_cells=16",
+        "ZMAX 4.0",
+        "zmin=0",
+        "state 2 density=2 energy=3 geometry=cuboid xmin=0 xmax=1 ymin=0 ymax=1",
+        "state 2 density=2 energy=3 geometry=Sphere xmin=1 ymin=1 radius=1",
+        "state 2 density=2 energy=3 geometry=point xmin=1 ymin=1 zmin=1",
+        "state 2 density=2 energy=3 geometry=circle xmin=1 ymin=1 radius=1 zvel=1",
+    ] {
+        scratch
+            .write("3d.in", format!("*clover\nstate 1 density=1 energy=1\n{line}\n*endclover\n"));
+        scratch.run("run 3d.in").fails(2, &["3D deck", "line 3"]);
+    }
+    for change in ["z_cells=4", "state.2.geometry=cuboid"] {
+        scratch.run(&format!("run clover.in --set {change}")).fails(2, &["3D deck", change]);
+    }
+    scratch.write("2d.in", "z_cells=4\n*clover\nstate 1 density=1 energy=1 ! zvel=1\n*endclover\n");
+    scratch.run("run 2d.in --steps 1").succeeds();
+}

@@ -74,6 +74,19 @@ static OF_STATE: [Keyword; 10] = [
     real("radius", 0.0),
 ];
 
+/// The keywords and geometries that only CloverLeaf3D has.
+const OF_3D: [&str; 6] = ["z_cells", "zmin", "zmax", "zvel", "cuboid", "sphere"];
+
+/// Fails for a `word`, in lower case, that shows a deck to be for CloverLeaf3D.
+pub(super) fn require_2d(word: &str) -> Result<(), String> {
+    match OF_3D.contains(&word) {
+        true => Err(format!(
+            "`{word}` makes this a 3D deck, for CloverLeaf3D, and hydro runs only 1D and 2D flows"
+        )),
+        false => Ok(()),
+    }
+}
+
 impl Keyword {
     pub fn all(scope: Scope) -> &'static [Self] {
         if scope == Scope::Deck { &OF_DECK } else { &OF_STATE }
@@ -97,7 +110,7 @@ impl Keyword {
                 .map(Value::Count)
                 .ok_or_else(|| refuse("a whole number, 0 or more")),
             Value::Real(_) => parse_real(word).map(Value::Real).ok_or_else(|| refuse("a number")),
-            Value::Word(_) => Ok(Value::Word(word.to_owned())),
+            Value::Word(_) => require_2d(word).map(|()| Value::Word(word.to_owned())),
             Value::Flag => Ok(Value::Flag),
         }
     }

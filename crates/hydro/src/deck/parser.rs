@@ -4,7 +4,7 @@ use haloflux_core::{Error, Result};
 use haloflux_run::nearest;
 
 use super::fortran::parse_real;
-use super::keywords::{Keyword, Scope, state_number};
+use super::keywords::{Keyword, Scope, require_2d, state_number};
 use super::settings::Settings;
 use super::words::{LAST_COLUMN, Line, excerpt, lines};
 
@@ -111,6 +111,9 @@ impl<'a> Parser<'a> {
                 None if word == "state" && scope == Scope::Deck => scope = self.open_state()?,
                 None if is_stray_value => {}
                 None => {
+                    require_2d(&word).map_err(|problem| {
+                        Error::Input(format!("{problem}\n --> {}", self.origin()))
+                    })?;
                     follows_unknown = true;
                     self.warn(number, unknown(scope, &word));
                 }

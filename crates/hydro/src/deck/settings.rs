@@ -8,7 +8,7 @@ use haloflux_core::{Error, Result};
 use haloflux_run::phrases::exact;
 use haloflux_run::{nearest, suggest};
 
-use super::keywords::{Keyword, Scope, Value, state_number};
+use super::keywords::{Keyword, Scope, Value, require_2d, state_number};
 use super::test_problems::TestProblem;
 use super::words::excerpt;
 use crate::cell_geometry::{CellGeometry, require_distinct_nodes};
@@ -57,6 +57,7 @@ impl Settings {
             ["state", number, word] => (Scope::State(state_number(number)?), word),
             _ => (Scope::Deck, &key[..]),
         };
+        require_2d(word)?;
         let keyword = Keyword::find(scope, word).ok_or_else(|| {
             let names = Keyword::all(scope).iter().map(|keyword| keyword.name);
             let names: Vec<_> =
