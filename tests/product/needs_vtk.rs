@@ -115,7 +115,8 @@ fn vtk_finds_each_cell_of_a_mesh_once_and_right_handed() {
     let index = index.split('"').find(|word| word.ends_with(".pvtu")).unwrap();
     let cells = read(&scratch, &format!("o/{index}"));
     let numbers = |key: &str| Vec::from_iter(cells.iter().map(|cell| cell[key].as_f64().unwrap()));
-    assert!([10.0, 12.0, 13.0, 14.0].iter().all(|kind| numbers("type").contains(kind)));
+    // The prisms are Lagrange wedges: the plain wedge's hand depends on VTK's version.
+    assert!([10.0, 12.0, 73.0, 14.0].iter().all(|kind| numbers("type").contains(kind)));
     assert!(numbers("volume").iter().all(|&volume| volume > 0.0));
     assert!((numbers("volume").iter().sum::<f64>() - 2.0).abs() < 1e-12);
     for corner in cells.iter().flat_map(|cell| cell["corners"].as_array().unwrap()) {
@@ -148,4 +149,23 @@ fn vtk_finds_each_cell_of_a_stretched_grid_in_its_place() {
             "{file}"
         );
     }
+}
+
+#[test]
+#[ignore = "needs VTK's Python module"]
+fn vtk_finds_the_volume_of_a_box_of_prisms() {
+    let scratch = Scratch::new();
+    let sides = ["x", "y", "z"].map(|axis| format!("{axis}_min = 'wall', {axis}_max = 'farfield'"));
+    scratch.write(
+        "case.toml",
+        format!(
+            "fv = {{}}\nflow.mach = 0.5\nboundaries = {{ {} }}\n\
+             mesh = {{ shape = 'prisms', box = {{ cells = [3, 2, 2], size = [3, 1, 2] }} }}",
+            sides.join(", ")
+        ),
+    );
+    scratch.run("run case.toml --steps 0 --out o").succeeds();
+    let cells = read(&scratch, "o/fields/step_00000000.pvtu");
+    assert_eq!(cells.len(), 24);
+    assert!(cells.iter().all(|cell| (cell["volume"].as_f64().unwrap() - 0.25).abs() < 1e-14));
 }

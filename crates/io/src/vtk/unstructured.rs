@@ -10,6 +10,9 @@ use crate::FieldKind;
 use crate::mesh::{MeshFields, Shape};
 
 const POINTS: &str = "type=\"Float64\" Name=\"Points\" NumberOfComponents=\"3\"";
+/// VTK's plain wedge changed its hand between 9.5 and 9.7, so either order of its corners has a negative
+/// volume in one of them. A Lagrange wedge of six nodes is the same cell, with Gmsh's hand in both.
+const LAGRANGE_WEDGE: u8 = 73;
 
 pub(super) struct Unstructured<'a> {
     pub source: &'a dyn MeshFields,
@@ -78,7 +81,6 @@ impl Unstructured<'_> {
         let (share, mut end) = (self.source.share(), 0_i64);
         let named = |number: &str, name: &str| format!("type=\"{number}\" Name=\"{name}\"");
         let len = 4 * share.cells.iter().map(|corners| corners.len() as u64).sum::<u64>();
-        // The wedge has Gmsh's hand in VTK 9.7. VTK 9.3 draws it right, but negates its volume.
         let corners = |(_, cell): (Shape, &[u32]), bytes: &mut Vec<u8>| {
             for &node in cell {
                 bytes.extend(places[node as usize].to_le_bytes());
@@ -96,7 +98,7 @@ impl Unstructured<'_> {
             },
         )?;
         write_array(file, &named("UInt8", "types"), cells, share.each_cell(), |cell, bytes| {
-            bytes.push(cell.0.vtk_type());
+            bytes.push(if cell.0 == Shape::Prism { LAGRANGE_WEDGE } else { cell.0.vtk_type() });
         })
     }
 }
