@@ -1,5 +1,5 @@
-//! Reads TOML values as people mean them: a choice in any letter case, and a whole number written
-//! as `1e5` or `16.0`.
+//! Reads TOML values as people mean them: a choice in any letter case, a whole number written
+//! as `1e5` or `16.0`, and text that looks like a number.
 
 use std::sync::LazyLock;
 
@@ -7,11 +7,26 @@ use serde::de::value::{Error, MapAccessDeserializer, MapDeserializer, SeqDeseria
 use serde::de::{self, Deserializer, IntoDeserializer, Unexpected, Visitor};
 use toml::Value;
 
+use super::spelling::is_padded_number;
+
 /// What follows the bare name of a choice, so that `"outlet"` is `{ outlet = {} }`.
 static NO_KEYS: LazyLock<Value> = LazyLock::new(|| toml::Table::new().into());
 
+/// A value, and its [spelling](super::spelling) if that is known.
 #[derive(Clone, Copy)]
-pub(super) struct Lenient<'a>(pub &'a Value);
+pub(super) struct Lenient<'a>(pub &'a Value, pub Option<&'a Value>);
+
+impl<'a> Lenient<'a> {
+    /// `value`, which this list or table holds at `index`.
+    fn child(self, index: impl toml::value::Index, value: &'a Value) -> Self {
+        Self(value, self.1.and_then(|spellings| spellings.get(index)))
+    }
+
+    /// The value of a number such as `0100`, which is kept as a string.
+    fn padded_number(self) -> Option<i64> {
+        self.0.as_str().filter(|word| is_padded_number(word))?.parse().ok()
+    }
+}
 
 impl<'de> IntoDeserializer<'de> for Lenient<'de> {
     type Deserializer = Self;
@@ -26,7 +41,7 @@ macro_rules! whole_numbers {
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
             match *self.0 {
                 Value::Float(number) if number.abs() < 9e18 && number.fract() == 0.0 => visitor.visit_i64(number as i64),
-                _ => self.deserialize_any(visitor),
+                _ => self.deserialize_f64(visitor),
             }
         }
     )*};
@@ -44,14 +59,38 @@ impl<'de> Deserializer<'de> for Lenient<'de> {
             Value::Datetime(_) => {
                 Err(de::Error::invalid_type(Unexpected::Other("a date"), &visitor))
             }
-            Value::Array(items) => {
-                SeqDeserializer::new(items.iter().map(Lenient)).deserialize_any(visitor)
-            }
+            Value::Array(items) => SeqDeserializer::new(
+                items.iter().enumerate().map(|(nth, item)| self.child(nth, item)),
+            )
+            .deserialize_any(visitor),
             Value::Table(table) => MapDeserializer::new(
-                table.iter().map(|(key, value)| (key.as_str(), Lenient(value))),
+                table.iter().map(|(key, value)| (key.as_str(), self.child(key, value))),
             )
             .deserialize_any(visitor),
         }
+    }
+
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.padded_number() {
+            Some(number) => visitor.visit_i64(number),
+            None => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match (self.0, self.1) {
+            // A flag is more likely a mistake about the key than a name.
+            (
+                Value::Integer(_) | Value::Float(_) | Value::Datetime(_),
+                Some(Value::String(text)),
+            ) => visitor.visit_str(text),
+            (Value::Integer(number), _) => visitor.visit_str(&number.to_string()),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_str(visitor)
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -82,11 +121,12 @@ impl<'de> Deserializer<'de> for Lenient<'de> {
         };
         match self.0 {
             Value::String(word) => {
-                let entry = [(chosen(word), Lenient(&NO_KEYS))].into_iter();
+                let entry = [(chosen(word), Lenient(&NO_KEYS, None))].into_iter();
                 visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(entry)))
             }
             Value::Table(table) if table.len() == 1 => {
-                let entry = table.iter().map(|(word, value)| (chosen(word), Lenient(value)));
+                let entry =
+                    table.iter().map(|(word, value)| (chosen(word), self.child(word, value)));
                 visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(entry)))
             }
             _ => Err(de::Error::custom(format_args!(
@@ -103,6 +143,6 @@ impl<'de> Deserializer<'de> for Lenient<'de> {
     whole_numbers!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_i32 deserialize_i64);
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 f32 f64 char str string bytes byte_buf unit_struct newtype_struct seq tuple tuple_struct map identifier ignored_any
+        bool i8 i16 f32 char bytes byte_buf unit_struct newtype_struct seq tuple tuple_struct map identifier ignored_any
     }
 }

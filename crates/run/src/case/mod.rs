@@ -5,6 +5,7 @@ mod lenient;
 mod message;
 mod overrides;
 mod source;
+mod spelling;
 
 pub use message::{nearest, suggest};
 pub use overrides::Override;
@@ -70,14 +71,19 @@ pub struct Case {
     inputs: Inputs,
     source: Source,
     root: Value,
+    /// The keys of `root`, with each number, flag and date as it was typed.
+    spellings: Value,
 }
 
 impl Case {
     /// A case from text, called `name` in errors and pictures.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
+        let text =
+            &*spelling::quote_padded_numbers(text, |text| text.parse::<Table>().err()?.span());
         let source = Source::of_text(name, text);
         let table: Table = text.parse().map_err(|error| source.syntax_error(&error))?;
-        Ok(Self { source, ..Self::from_table(name, table) })
+        let case = Self { source, ..Self::from_table(name, table) };
+        Ok(Self { spellings: spelling::of_document(text).unwrap_or(case.spellings), ..case })
     }
 
     /// A case that a program has put together.
@@ -87,6 +93,7 @@ impl Case {
             name: name.to_owned(),
             inputs: Inputs::default(),
             source: Source::default(),
+            spellings: table.clone().into(),
             root: table.into(),
         }
     }
@@ -100,7 +107,9 @@ impl Case {
     pub fn set(&mut self, change: &Override) -> Result<()> {
         self.source.add_override(change);
         change.strings().into_iter().for_each(|file| self.inputs.add_typed(file));
-        change.apply(&mut self.root).map_err(|problem| self.source.error_at(change.key(), &problem))
+        change
+            .apply(&mut self.root, &mut self.spellings)
+            .map_err(|problem| self.source.error_at(change.key(), &problem))
     }
 
     /// Which of `solvers` the case is for, by its place among them. Each is a name with its
@@ -220,7 +229,8 @@ impl Case {
             let prefix = table.map(|name| format!("{name}.")).unwrap_or_default();
             homes::homes::<T>(word).iter().map(|key| format!("{prefix}{key}")).collect()
         };
-        serde_path_to_error::deserialize(Lenient(value)).map_err(|error| {
+        let spellings = table.map_or(Some(&self.spellings), |name| self.spellings.get(name));
+        serde_path_to_error::deserialize(Lenient(value, spellings)).map_err(|error| {
             let steps = error.path().iter().filter_map(step_name);
             let key =
                 table.map(str::to_owned).into_iter().chain(steps).collect::<Vec<_>>().join(".");

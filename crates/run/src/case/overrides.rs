@@ -4,7 +4,7 @@ use std::str::FromStr;
 use haloflux_core::{Error, Result};
 use toml::{Table, Value};
 
-use super::child;
+use super::{child, spelling};
 
 const MOST_STEPS: usize = 16;
 
@@ -16,6 +16,8 @@ pub struct Override {
     key: String,
     text: String,
     value: Option<Value>,
+    /// The value with each number, flag and date as it was typed.
+    spelling: Option<Value>,
 }
 
 impl Override {
@@ -31,9 +33,10 @@ impl Override {
         &self.text
     }
 
-    /// Those in its value, any of which may be a path.
+    /// The strings and the typed numbers in its value, any of which may be a path.
     pub(super) fn strings(&self) -> Vec<&str> {
-        let (mut values, mut strings) = (Vec::from_iter(&self.value), Vec::new());
+        let (mut values, mut strings) =
+            (Vec::from_iter(self.value.iter().chain(&self.spelling)), Vec::new());
         while let Some(value) = values.pop() {
             strings.extend(value.as_str());
             values.extend(value.as_array().into_iter().flatten());
@@ -42,12 +45,18 @@ impl Override {
         strings
     }
 
-    pub(super) fn apply(&self, root: &mut Value) -> Result<(), String> {
+    /// Changes a case's values, and their spellings with them.
+    pub(super) fn apply(&self, root: &mut Value, spellings: &mut Value) -> Result<(), String> {
+        self.put(root, self.value.as_ref())?;
+        self.put(spellings, self.spelling.as_ref())
+    }
+
+    fn put(&self, root: &mut Value, value: Option<&Value>) -> Result<(), String> {
         let steps: Vec<&str> = self.key.split('.').collect();
         let missing = |depth: usize| format!("the case has no `{}`", steps[..=depth].join("."));
         let mut place = root;
         for (depth, &step) in steps.iter().enumerate() {
-            match (&mut *place, &self.value) {
+            match (&mut *place, value) {
                 (Value::Table(table), Some(_)) => {
                     _ = table.entry(step).or_insert_with(|| Table::new().into())
                 }
@@ -58,7 +67,7 @@ impl Override {
             }
             place = child(place, step).ok_or_else(|| missing(depth))?;
         }
-        *place = self.value.clone().expect("a removal has returned");
+        *place = value.expect("a removal has returned").clone();
         Ok(())
     }
 }
@@ -84,8 +93,8 @@ impl FromStr for Override {
         if key.split('.').count() > MOST_STEPS {
             return Err(Error::Input(format!("a key has at most {MOST_STEPS} parts")));
         }
-        let value = (!text.is_empty()).then(|| loose_value(text));
-        Ok(Self { key: key.to_owned(), text: text.to_owned(), value })
+        let (value, spelling) = (!text.is_empty()).then(|| loose_value(text)).unzip();
+        Ok(Self { key: key.to_owned(), text: text.to_owned(), value, spelling })
     }
 }
 
@@ -95,14 +104,18 @@ impl fmt::Display for Override {
     }
 }
 
-/// A shell strips quotes, so a word that is no TOML is a string, within a flat list too.
-fn loose_value(text: &str) -> Value {
+/// A value and its spelling. A shell strips quotes, so a word that is no TOML is a string, within a
+/// flat list too.
+fn loose_value(text: &str) -> (Value, Value) {
+    let quoted = spelling::quote_padded_numbers(text, |text| text.parse::<Value>().err()?.span());
     let list = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-    let number = || text.parse::<f64>().ok().map(Value::from);
-    text.parse().ok().or_else(number).unwrap_or_else(|| match list {
+    let number = || text.parse::<f64>().ok().map(|number| (number.into(), text.into()));
+    let toml = quoted.parse().ok().zip(spelling::of_value(&quoted));
+    toml.or_else(number).unwrap_or_else(|| match list {
         Some(items) if !items.contains(['[', '{']) => {
-            Value::Array(items.split(',').map(str::trim).map(loose_value).collect())
+            let (values, spellings) = items.split(',').map(str::trim).map(loose_value).unzip();
+            (Value::Array(values), Value::Array(spellings))
         }
-        _ => text.into(),
+        _ => (text.into(), text.into()),
     })
 }

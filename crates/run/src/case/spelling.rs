@@ -1,0 +1,63 @@
+//! Values as they were typed, for a key that takes text and is given `2412`, `0012` or `1.10`.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use toml::Spanned;
+use toml::Value;
+use toml::de::{DeTable, DeValue};
+
+/// Any more in one text are left as syntax errors, since each costs a parse.
+const MOST_PADDED_NUMBERS: usize = 100;
+
+/// The tables and lists of a TOML `document`, with each number, flag and date as its own text.
+pub(super) fn of_document(document: &str) -> Option<Value> {
+    let table = DeTable::parse(document).ok()?;
+    Some(spelled(document, &Spanned::new(table.span(), DeValue::Table(table.into_inner()))))
+}
+
+/// One TOML value, with each number, flag and date as its own text.
+pub(super) fn of_value(text: &str) -> Option<Value> {
+    Some(spelled(text, &DeValue::parse(text).ok()?))
+}
+
+fn spelled(text: &str, value: &Spanned<DeValue>) -> Value {
+    match value.get_ref() {
+        DeValue::Table(table) => Value::Table(
+            table
+                .iter()
+                .map(|(key, value)| (key.get_ref().to_string(), spelled(text, value)))
+                .collect(),
+        ),
+        DeValue::Array(items) => {
+            Value::Array(items.iter().map(|item| spelled(text, item)).collect())
+        }
+        _ => text.get(value.span()).unwrap_or_default().into(),
+    }
+}
+
+/// Whether `word` is a whole number with a zero in front, which TOML forbids.
+pub(super) fn is_padded_number(word: &str) -> bool {
+    word.len() > 1 && word.starts_with('0') && word.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// `text` with quotes round each padded number at which `fault` finds a syntax error.
+pub(super) fn quote_padded_numbers(
+    text: &str,
+    fault: impl Fn(&str) -> Option<Range<usize>>,
+) -> Cow<'_, str> {
+    let mut text = Cow::from(text);
+    for _ in 0..MOST_PADDED_NUMBERS {
+        let Some((before, rest)) = fault(&text).and_then(|span| text.split_at_checked(span.start))
+        else {
+            break;
+        };
+        let ends_a_value = |letter: char| letter.is_whitespace() || ",]}#".contains(letter);
+        let (word, after) = rest.split_at(rest.find(ends_a_value).unwrap_or(rest.len()));
+        if !is_padded_number(word) {
+            break;
+        }
+        text = format!("{before}\"{word}\"{after}").into();
+    }
+    text
+}
