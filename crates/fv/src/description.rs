@@ -36,6 +36,12 @@ pub(crate) fn describe(
         ("flux", flux(config, problem)),
         ("smoother", format!("{smoother}, CFL {}", problem.cfl)),
     ];
+    if problem.census.offsets != Default::default() {
+        let flow = config.flow.offset_by(problem.census.offsets, problem.dimensions());
+        let angles =
+            format!("make alpha {} and sideslip {}", flow.alpha as f32, flow.sideslip as f32);
+        facts.insert(2, ("mesh offsets", angles));
+    }
     let has_body = problem.has_body;
     let body_length = known.filter(|_| problem.has_surface()).map(|(_, body)| body.edges()[0]);
     if let Some(body_length) = body_length.filter(|_| has_body) {

@@ -57,7 +57,11 @@ pub(crate) enum Condition {
 impl Problem {
     pub fn new(config: &FvConfig, census: Census) -> Result<Self> {
         let (method, dimensions) = (&config.fv, census.size.dimensions);
-        let stream = Stream::new(&config.flow, &method.forces, dimensions)?;
+        let stream = Stream::new(
+            &config.flow.offset_by(census.offsets, dimensions),
+            &method.forces,
+            dimensions,
+        )?;
         let assigned = census.assign(&config.boundaries)?;
         let condition = |&(name, boundary): &(&str, &Boundary)| {
             Condition::new(name, boundary, &stream, dimensions)

@@ -128,3 +128,19 @@ fn gas(flow: &Flow, length: f64) -> Result<Gas> {
     };
     Ok(Gas { gamma, viscosity: flow.reynolds.map(viscosity).transpose()? })
 }
+
+impl Flow {
+    /// The flow with the angles that a mesh's file adds. As in SU2, a 2D mesh adds no sideslip.
+    pub(crate) fn offset_by(
+        &self,
+        offsets: haloflux_mesh::AngleOffsets,
+        dimensions: usize,
+    ) -> Self {
+        let mut flow = self.clone();
+        flow.alpha += offsets.alpha;
+        if dimensions == 3 {
+            flow.sideslip += offsets.sideslip;
+        }
+        flow
+    }
+}

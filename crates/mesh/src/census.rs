@@ -49,6 +49,8 @@ pub struct Census {
     pub inner_names: Vec<String>,
     /// A hash of its points and cells. Checkpoints hold it.
     pub fingerprint: u64,
+    /// What its file adds to the angles of the free stream.
+    pub offsets: crate::AngleOffsets,
 }
 
 impl Census {

@@ -24,6 +24,7 @@ pub(crate) struct Draft {
     pub names: Vec<String>,
     /// Named faces. The `patch` of each is the place of its name.
     pub marks: Vec<Face>,
+    pub offsets: crate::AngleOffsets,
 }
 
 impl Draft {
@@ -56,7 +57,7 @@ impl Draft {
         let fault = flat_cell.or(clash.map(|clash| self.describe(clash)));
         let (patches, groups, inner_faces) = self.name_faces(&mut faces);
         let Self { points, cells, .. } = self;
-        Ok(Mesh { dimensions, points, cells, faces, patches, groups, inner_faces, fault })
+        Ok(Mesh { dimensions, points, cells, faces, patches, groups, inner_faces, fault, offsets: self.offsets })
     }
 
     fn label(&self, (shape, nth): (Shape, usize)) -> String {

@@ -40,6 +40,8 @@ pub struct Mesh {
     pub(crate) inner_faces: Vec<Face>,
     /// Why no solver can use it, if none can: a cell that is flat, or two that overlap.
     pub fault: Option<String>,
+    /// What its file adds to the angles of the free stream.
+    pub offsets: crate::AngleOffsets,
 }
 
 impl Mesh {
@@ -100,6 +102,7 @@ impl Mesh {
             patches: self.patches.clone(),
             inner_names: inner.map(|group| group.name.clone()).collect(),
             fingerprint: hash.value(),
+            offsets: self.offsets,
         }
     }
 }

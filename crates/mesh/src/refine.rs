@@ -94,6 +94,6 @@ impl Mesh {
                 }
             }
         }
-        Draft { points: nodes.points, ..draft }.finish()
+        Draft { points: nodes.points, offsets: self.offsets, ..draft }.finish()
     }
 }

@@ -57,6 +57,10 @@ fn mesh(path: &Path, as_json: bool) -> Result<()> {
     for (label, point) in [("min", bounds.min), ("max", bounds.max)] {
         print_fact(label, point.map(number)[axes].join(", "));
     }
+    if mesh.offsets != Default::default() {
+        let [alpha, sideslip] = [mesh.offsets.alpha, mesh.offsets.sideslip].map(number);
+        print_fact("offsets", format_args!("{alpha} degrees of alpha, {sideslip} of sideslip"));
+    }
     for group in &mesh.groups {
         let inside = match group.inner_faces {
             0 => String::new(),
