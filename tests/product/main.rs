@@ -30,5 +30,7 @@ mod probes;
 mod runs;
 mod schemes;
 mod steadiness;
+mod su2_files;
 mod surfaces;
+mod text_keys;
 mod wind_tunnel;

@@ -4,6 +4,7 @@ mod cursor;
 mod gmsh;
 mod gmsh_elements;
 mod su2;
+mod su2_ghosts;
 
 use haloflux_core::{Error, Result};
 use memchr::memmem;

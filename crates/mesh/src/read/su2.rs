@@ -3,6 +3,7 @@
 use haloflux_core::{Error, Result};
 
 use super::cursor::Cursor;
+use super::su2_ghosts::Ghosts;
 use crate::cells::NONE;
 use crate::draft::Draft;
 use crate::{Face, Shape};
@@ -11,6 +12,7 @@ struct Reader<'a> {
     cursor: Cursor<'a>,
     draft: Draft,
     dimensions: Option<usize>,
+    ghosts: Ghosts,
     marker: Option<String>,
     /// The markers that `NMARK` promises, and that have not come yet.
     markers_due: u64,
@@ -25,6 +27,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Draft> {
         cursor: Cursor::new(bytes),
         draft: Draft { label_prefix: "the element on line", ..Draft::default() },
         dimensions: None,
+        ghosts: Ghosts::default(),
         marker: None,
         markers_due: 0,
         greatest_node: None,
@@ -44,7 +47,10 @@ pub(super) fn read(bytes: &[u8]) -> Result<Draft> {
         _ if reader.markers_due > 0 => {
             format!("it ends {} marker(s) short of `NMARK`", reader.markers_due)
         }
-        _ => return Ok(reader.draft),
+        _ => {
+            reader.ghosts.remove_from(&mut reader.draft);
+            return Ok(reader.draft);
+        }
     };
     Err(Error::Input(problem))
 }
@@ -70,7 +76,13 @@ impl Reader<'_> {
                 other => Err(self.cursor.fault(format_args!("`NDIME` is {other}, not 2 or 3"))),
             },
             b"NELEM" => self.list("NELEM", Self::cell),
-            b"NPOIN" => self.list("NPOIN", Self::point),
+            b"NPOIN" => {
+                self.ghosts.first = self.second_count();
+                self.list("NPOIN", Self::point)
+            }
+            b"NPERIODIC" => self.count().map(|count| self.ghosts.is_periodic |= count > 1),
+            b"AOA_OFFSET" => self.angle().map(|angle| self.draft.offsets.alpha = angle),
+            b"AOS_OFFSET" => self.angle().map(|angle| self.draft.offsets.sideslip = angle),
             b"NMARK" => self.count().map(|count| self.markers_due = count),
             b"MARKER_TAG" => {
                 let name = String::from_utf8_lossy(self.cursor.line());
@@ -92,6 +104,25 @@ impl Reader<'_> {
         let count = self.cursor.written_count("a count")?;
         self.cursor.line();
         Ok(count)
+    }
+
+    /// The number after the count on this line, if there is one. The cursor stays where it is.
+    fn second_count(&self) -> Option<u64> {
+        let mut line = Cursor::new(Cursor::new(self.cursor.rest()).line());
+        line.word();
+        line.written_count("a count").ok()
+    }
+
+    /// In degrees.
+    fn angle(&mut self) -> Result<f64> {
+        let line = self.cursor.line();
+        match Cursor::new(line).real("an angle") {
+            Ok(angle) if angle.abs() <= 360.0 => Ok(angle),
+            _ => Err(self.cursor.fault(format_args!(
+                "an offset must be an angle of at most 360 degrees, not `{}`",
+                String::from_utf8_lossy(&line[..line.len().min(40)])
+            ))),
+        }
     }
 
     fn list(
@@ -136,9 +167,9 @@ impl Reader<'_> {
             return Err(self.cursor.fault("`MARKER_TAG` must come before `MARKER_ELEMS`"));
         };
         self.markers_due = self.markers_due.saturating_sub(1);
-        // Old versions of SU2 list the nodes that their ranks share under this name.
+        // Old versions of SU2 list their ghost points, and the sources of those, under this name.
         if name == "SEND_RECEIVE" {
-            return self.count().map(drop);
+            return self.paired_points();
         }
         let group = self.draft.name(&name);
         self.list("MARKER_ELEMS", |reader, dimensions| {
@@ -146,6 +177,29 @@ impl Reader<'_> {
             reader.draft.marks.push(Face::new(nodes.into_iter().take(shape.corners()), group));
             Ok(())
         })
+    }
+
+    /// A `SEND_TO` line, which is negative for receivers, and then for each point the type of a
+    /// vertex, its number, and its transformation, which is 0 for none.
+    fn paired_points(&mut self) -> Result<()> {
+        let count = self.count()?;
+        self.cursor.peek();
+        if !self.cursor.rest().starts_with(b"SEND_TO") {
+            return Ok(());
+        }
+        let receives = self.cursor.line().contains(&b'-');
+        for _ in 0..count {
+            let (point, transformation) = self.cursor.record(|cursor| {
+                cursor.written_count("a vertex's type")?;
+                let point = cursor.written_count("a node's number")?;
+                Ok((point, cursor.written_count("a transformation").unwrap_or(0)))
+            })?;
+            self.cursor.line();
+            let list = if receives { &mut self.ghosts.receivers } else { &mut self.ghosts.senders };
+            list.push(point.try_into().unwrap_or(NONE));
+            self.ghosts.is_periodic |= transformation > 0;
+        }
+        Ok(())
     }
 
     fn element(&mut self, dimensions: usize, role: &str) -> Result<(Shape, [u32; 8])> {
