@@ -25,14 +25,14 @@ TOLERANCE = 3e-4
 
 
 def compute(arguments: argparse.Namespace, ratio: float) -> Columns:
-    """A free flame at a Lewis number of one, which is what the solver transports."""
+    """A free flame. The solver takes its speed from the file, whatever the transport."""
     import cantera
 
     gas = cantera.Solution(arguments.mechanism)
     gas.TP = arguments.temperature, arguments.pressure
     gas.set_equivalence_ratio(ratio, arguments.fuel, "O2:1, N2:3.76")
     flame = cantera.FreeFlame(gas, width=arguments.width)
-    flame.transport_model = "unity-Lewis-number"
+    flame.transport_model = arguments.transport
     flame.set_refine_criteria(ratio=3, slope=0.1, curve=0.2)
     flame.solve(loglevel=0, auto=True)
     flame.set_refine_criteria(ratio=2, slope=arguments.slope, curve=2 * arguments.slope)
@@ -89,6 +89,7 @@ def main() -> None:
     new.add_argument("--fuel", required=True, help='by mole, as in "H2:1, CO:1"')
     new.add_argument("--name", default="flame", help="files are called NAME-RATIO.csv")
     new.add_argument("--mechanism", default="gri30.yaml", help="in Cantera's format")
+    new.add_argument("--transport", default="unity-Lewis-number", help="or mixture-averaged, or multicomponent")
     new.add_argument("--temperature", type=float, default=300.0, help="of the fresh gas, in K")
     new.add_argument("--pressure", type=float, default=101325.0, help="in Pa")
     new.add_argument("--width", type=float, default=0.05, help="of the domain, in m")

@@ -138,6 +138,11 @@ impl Recipe {
                 )?;
                 let fuel = share("mixture_fraction", &keys.mixture_fraction)?;
                 let fuel = fuel.or(ratio.and_then(|ratio| mixture.table.mixture_fraction(ratio)));
+                // A formula is left alone, or it would jump where it passes the last flame.
+                let mut mixtures = keys.mixture_fraction.iter().chain(&keys.equivalence_ratio);
+                let is_number = mixtures.all(|formula| formula.constant().is_some());
+                let fuel =
+                    fuel.map(|own| if is_number { mixture.table.as_meant(own) } else { own });
                 (
                     pressure.unwrap_or(0.0),
                     [share("progress", &keys.progress)?, fuel].map(Option::unwrap_or_default),

@@ -85,11 +85,14 @@ fn fluid(fluid: &Fluid) -> String {
                     format!("{count} flames, at mixture fractions from {lean} to {rich}")
                 }
             };
+            let mut lewis = Vec::from(table.lewis_numbers.map(|number| format!("{number:.2}")));
+            lewis.dedup();
             format!(
-                "{flames}, from {:.0} K at {:.0} kPa, down to {:.3} mm thick; speed of sound over {}",
+                "{flames}, from {:.0} K at {:.0} kPa, down to {:.3} mm thick, Lewis number {}; speed of sound over {}",
                 table.temperature,
                 1e-3 * table.pressure,
                 1e3 * table.thickness,
+                lewis.join(" to "),
                 mixture.reduction
             )
         }

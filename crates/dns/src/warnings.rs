@@ -1,5 +1,8 @@
-//! What a problem allows, but is likely unwanted.
+//! What in a problem is likely unwanted.
 
+use haloflux_core::{Error, Result};
+
+use crate::conditions::Given;
 use crate::flamelet::Table;
 use crate::measures::has_planar_flame;
 use crate::physics::Fluid;
@@ -53,24 +56,45 @@ fn coarse_flame(problem: &Problem, table: &Table) -> Option<String> {
 }
 
 fn inert_mixture(problem: &Problem, table: &Table) -> Option<String> {
+    let of_jet = problem.jet.iter().filter_map(|jet| jet.scalars[1]);
+    of_jet.chain(fresh_mixtures(problem)).find_map(|fraction| beyond_table(table, fraction))
+}
+
+/// Fails for a planar flame whose fresh gas all lies beyond the table, which then has no speed for it.
+pub(crate) fn require_flame_in_table(problem: &Problem) -> Result<()> {
+    let Fluid::Mixture(mixture) = &problem.fluid else { return Ok(()) };
+    let is_lit = given_states(problem).any(|given| given.scalars[0] >= 0.5);
+    let faults = fresh_mixtures(problem).map(|fraction| beyond_table(&mixture.table, fraction));
+    match faults.collect::<Option<Vec<_>>>().and_then(|mut faults| faults.pop()) {
+        Some(fault) if is_lit && has_planar_flame(problem) && !problem.inlet.varies_in_time() => {
+            Err(Error::setting("flamelets.flames", fault))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Samples of the initial state and of the inlets.
+fn given_states(problem: &Problem) -> impl Iterator<Item = Given> {
     let initial = Problem::samples(problem.domain.region()).map(|point| (&problem.initial, point));
     let sides = problem.inlets().flat_map(|(axis, end)| problem.samples_of_side(axis, end));
     let given = initial.chain(sides.map(|point| (&problem.inlet, point)));
-    let given = given
-        .filter_map(|(recipe, point)| recipe.at(&problem.fluid, problem.position(point), 0.0).ok());
-    // Gas that has burnt already loses nothing.
-    let fresh = given.filter(|given| given.scalars[0] < 0.5).map(|given| given.scalars[1]);
+    given.filter_map(|(recipe, point)| recipe.at(&problem.fluid, problem.position(point), 0.0).ok())
+}
+
+/// The mixture fractions of the samples that have yet to burn.
+fn fresh_mixtures(problem: &Problem) -> impl Iterator<Item = f64> {
+    given_states(problem).filter(|given| given.scalars[0] < 0.5).map(|given| given.scalars[1])
+}
+
+/// What is wrong with a mixture `fraction` that is neither among the flames nor a pure stream.
+fn beyond_table(table: &Table, fraction: f64) -> Option<String> {
     let [lean, rich] = table.burning;
-    let is_inert = |fraction: &f64| {
-        (NEARNESS * lean..(1.0 - NEARNESS) * lean).contains(fraction)
-            || ((1.0 + NEARNESS) * rich..1.0 - NEARNESS).contains(fraction)
-    };
-    let fraction =
-        problem.jet.iter().filter_map(|jet| jet.scalars[1]).chain(fresh).find(is_inert)?;
-    Some(format!(
-        "gas at a mixture fraction of {} lies beyond the table's flames, which end at {:.4}, so it burns too slowly or not at all: add a flame that is as {}",
+    let is_inert = (NEARNESS * lean..(1.0 - NEARNESS) * lean).contains(&fraction)
+        || ((1.0 + NEARNESS) * rich..1.0 - NEARNESS).contains(&fraction);
+    is_inert.then(|| format!(
+        "gas at a mixture fraction of {} lies beyond the table's flames, which end at {}, so it burns too slowly or not at all: add a flame that is as {}",
         table.in_words(fraction),
-        if fraction < lean { lean } else { rich },
+        table.in_words(if fraction < lean { lean } else { rich }),
         if fraction < lean { "lean" } else { "rich" }
     ))
 }

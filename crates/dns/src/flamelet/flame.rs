@@ -70,6 +70,8 @@ pub(super) struct Flame {
     pub air_volume: f64,
     /// The rise of the temperature over its steepest slope, in metres.
     pub thickness: f64,
+    /// The fresh gas that it burns, in kg/(m² s).
+    pub mass_flux: f64,
 }
 
 impl Flame {
@@ -134,6 +136,7 @@ impl Flame {
             pressure,
             air_volume: MOLAR_GAS_CONSTANT * temperature[0] * air_moles / pressure,
             thickness: thickness(&grid, &temperature),
+            mass_flux,
         })
     }
 
@@ -165,6 +168,11 @@ impl Flame {
         let share = (value - measure(&low)) / (measure(&high) - measure(&low));
         low.towards(high, if share > 0.0 { share.min(1.0) } else { 0.0 })
     }
+}
+
+/// Whether a flame's file has the mass fraction of this species.
+pub(super) fn has_species(columns: &Columns, name: &str) -> bool {
+    File { columns, order: Vec::new() }.find(&[&format!("Y_{name}")]).is_some()
 }
 
 /// The columns, with their rows in order from the fresh side.

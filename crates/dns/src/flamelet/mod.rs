@@ -1,8 +1,10 @@
 //! Flamelet-generated manifolds (van Oijen and de Goey, 2000): the mixture's state and its rate of
 //! burning are those of a planar flame with the same progress variable and mixture fraction.
 
+mod eigenvalue;
 mod flame;
 mod mixing;
+mod progress;
 mod soundness;
 mod species;
 mod table;
@@ -16,7 +18,6 @@ use haloflux_io::{Columns, Inputs};
 use haloflux_run::suggest;
 
 use crate::Flamelets;
-use flame::Flame;
 
 /// In J/(kmol K).
 const MOLAR_GAS_CONSTANT: f64 = 8314.462618;
@@ -34,7 +35,7 @@ pub(crate) struct Flow {
     /// Per mass.
     pub volume: f64,
     pub viscosity: f64,
-    /// λ / c_p, which at a Lewis number of one is ρ D of every species.
+    /// ρ D of both scalars: λ / c_p, and in the table that over the flame's Lewis number.
     pub diffusivity: f64,
     /// The mass of the progress variable that is made, per volume and time.
     pub source: f64,
@@ -50,19 +51,11 @@ pub(crate) struct Thermal {
 
 impl Table {
     pub fn read(config: &Flamelets, inputs: &Inputs) -> Result<Self> {
-        let usual = || ["H2O", "CO2"].map(|name| (name.to_owned(), 1.0)).into();
-        let species = config.progress_species.clone().unwrap_or_else(usual);
-        if species.is_empty() || !species.values().all(|weight| weight.is_finite()) {
-            return Err(Error::setting(
-                "progress_species",
-                "needs a finite weight for at least one species",
-            ));
-        }
-        let flame = |(nth, name): (usize, &std::path::PathBuf)| {
-            let flame = columns(name, inputs).and_then(|columns| Flame::new(&columns, &species));
-            flame.map_err(|error| error.at(format!("flames.{nth}")))
+        let read = |(nth, name): (usize, &std::path::PathBuf)| {
+            columns(name, inputs).map_err(|error| error.at(format!("flames.{nth}")))
         };
-        let flames = config.flames.iter().enumerate().map(flame).collect::<Result<_>>()?;
+        let files = config.flames.iter().enumerate().map(read).collect::<Result<Vec<_>>>()?;
+        let flames = progress::flames(&files, config.progress_species.as_ref())?;
         Self::new(flames).map_err(|problem| Error::setting("flames", problem))
     }
 }

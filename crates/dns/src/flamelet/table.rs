@@ -5,6 +5,7 @@ use std::hint::select_unpredictable;
 
 use haloflux_core::simd::{Pack, Simd, SimdBase};
 
+use super::eigenvalue::mass_flux;
 use super::flame::{Flame, Sample};
 use super::mixing::Stream;
 use super::{Flow, Thermal};
@@ -13,6 +14,14 @@ use super::{Flow, Thermal};
 const STEPS: usize = 256;
 /// Rows from the last flame to a pure stream.
 const MIXING_ROWS: usize = 16;
+/// A case means the last flame if it misses its mixture fraction by a share in this range, as figures
+/// rounded to three digits do. A lesser miss slows the flame by under 0.1%.
+const ROUNDING: std::ops::Range<f64> = 1e-4..5e-3;
+/// A flame's own speed is uncertain by this share even on a fine grid, since Cantera's convection is of
+/// first order. Within that, it keeps a Lewis number of one.
+const SPEED_UNCERTAINTY: f64 = 0.0075;
+/// No mixture's diffusion is further from that of heat, so a flame beyond these is at fault.
+const LEWIS_NUMBERS: std::ops::Range<f64> = 0.2..5.0;
 /// Burning dies out over this share of the last flame's mixture fraction, and not with a jump.
 const FADE: f64 = 0.05;
 /// A look-up is outside the table if it misses it by more than this share of a variable's range.
@@ -38,6 +47,8 @@ pub(crate) struct Table {
     pub stiffness: f64,
     /// Of the thinnest flame, in metres.
     pub thickness: f64,
+    /// The least and the greatest effective Lewis number of its flames.
+    pub lewis_numbers: [f64; 2],
     /// Its flames, for checkpoints, in figures that outlast the rounding of their files.
     pub signature: String,
 }
@@ -79,7 +90,12 @@ impl Table {
                 rich.name
             ));
         }
-        let own = flames.iter().map(|flame| (flame.mixture_fraction, resampled(flame)));
+        let lewis_numbers = flames.iter().map(lewis_number).collect::<Result<Vec<_>, _>>()?;
+        let own = flames.iter().zip(&lewis_numbers).map(|(flame, lewis_number)| {
+            let mut samples = resampled(flame);
+            samples.iter_mut().for_each(|sample| sample.flow.diffusivity /= lewis_number);
+            (flame.mixture_fraction, samples)
+        });
         let rows = Vec::from_iter(
             mixed(lean, Stream::air(lean)).rev().chain(own).chain(mixed(rich, fuel)),
         );
@@ -108,6 +124,8 @@ impl Table {
             flames: flames.len(),
             temperature: rich.fresh().thermal.temperature,
             pressure: rich.pressure,
+            lewis_numbers: [f64::min, f64::max]
+                .map(|pick| lewis_numbers.iter().copied().fold(lewis_numbers[0], pick)),
             signature: Vec::from_iter(flames.iter().map(Flame::signature)).join("; "),
             stiffness: rich.pressure / (1.0 - gas_constant / rich.fresh().heat_capacity),
             thickness: flames.iter().map(|flame| flame.thickness).fold(f64::INFINITY, f64::min),
@@ -117,6 +135,13 @@ impl Table {
     /// Of an equivalence ratio, if the fuel's formula is known.
     pub fn mixture_fraction(&self, ratio: f64) -> Option<f64> {
         self.stoichiometric.map(|own| ratio * own / (ratio * own + 1.0 - own))
+    }
+
+    /// The mixture fraction that a case means by a number. Burning fades quickly beyond the last
+    /// flame, so a figure that misses it only by rounding is taken for it.
+    pub fn as_meant(&self, fraction: f64) -> f64 {
+        let nearest = fraction.clamp(self.burning[0], self.burning[1]);
+        if ROUNDING.contains(&(fraction / nearest - 1.0).abs()) { nearest } else { fraction }
     }
 
     /// A mixture fraction for people to read, with its equivalence ratio if that is known.
@@ -269,6 +294,20 @@ fn resampled(flame: &Flame) -> Vec<Sample> {
         (samples[end].flow.source, samples[end].thermal.heat_release) = (0.0, 0.0);
     }
     samples
+}
+
+/// The Lewis number with which the progress variable burns at the flame's own speed. It stands for
+/// whatever transport the flame was computed with. The speed goes as the root of the diffusivity.
+fn lewis_number(flame: &Flame) -> Result<f64, String> {
+    let ratio = mass_flux(&resampled(flame)) / flame.mass_flux;
+    match ratio * ratio {
+        _ if (ratio - 1.0).abs() < SPEED_UNCERTAINTY => Ok(1.0),
+        number if LEWIS_NUMBERS.contains(&number) => Ok(number),
+        _ => Err(format!(
+            "{}: its rates and its `thermal_conductivity` give {ratio:.2} times its `velocity`, which no Lewis number of a gas explains. It must be a free laminar flame in SI units",
+            flame.name
+        )),
+    }
 }
 
 /// The rows from beside `flame` to the pure `stream`, each with its mixture fraction.

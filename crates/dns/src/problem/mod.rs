@@ -20,6 +20,7 @@ use crate::clock::TimeRules;
 use crate::conditions::Recipe;
 use crate::physics::{Fluid, Primitive};
 use crate::store::Places;
+use crate::warnings::require_flame_in_table;
 use crate::{DnsConfig, Filter, Side};
 
 use jet::Nozzle;
@@ -98,6 +99,7 @@ impl Problem {
         };
         problem.jet = config.jet.as_ref().map(|jet| Nozzle::new(jet, &problem)).transpose()?;
         problem.check_relaxation()?;
+        require_flame_in_table(&problem)?;
         problem.check_filter().map(|()| problem)
     }
 
