@@ -109,3 +109,23 @@ fn tune_tries_the_transposes_and_predict_prices_them() {
         .run(&format!("predict {cube} --profile xe6 --transposes paired"))
         .fails(2, &["leave `--transposes` out"]);
 }
+
+#[test]
+fn an_inlet_that_starts_from_rest_resumes_on_other_ranks() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "case.toml",
+        format!(
+            "[dns]\ncells = [16, 12]\nsize = [1, 1]\nsides = {{ x_min = 'inlet', x_max = 'outlet', y = 'outlet' }}\n\
+             gas = {{ dynamic_viscosity = 1e-3, gas_constant = 1 }}\ninitial = {{ density = 1.4, pressure = 1 }}\n\
+             inlet.velocity = ['0.01 + if(t > 0.3, 0.1 * y, 0)', 0]\n[run]\ncheck_every = 1\n{QUIET}"
+        ),
+    );
+    scratch.run("run case.toml --steps 20 --out whole").succeeds();
+    for flags in
+        ["--steps 2 --ranks 3", "--steps 7 --ranks 4 --decomp 2x2", "--steps 20 --threads 2"]
+    {
+        scratch.run(&format!("run case.toml --resume --out parts {flags}")).succeeds();
+    }
+    assert_eq!(record(&scratch, "parts"), record(&scratch, "whole"));
+}

@@ -114,7 +114,8 @@ pub struct Flamelets {
     pub flames: Vec<PathBuf>,
     /// The true speed of sound over the simulated one. Steps grow with it. By default, 1.
     pub sound_speed_reduction: Option<f64>,
-    /// The weight of each species' mass fraction in the progress variable. By default, 1 for H2O and CO2.
+    /// The weight of each species' mass fraction in the progress variable. By default 1 for H2O and
+    /// CO2, where the flames have them, and also for CO and H2 if the sum would not rise without them.
     pub progress_species: Option<BTreeMap<String, f64>>,
 }
 
@@ -148,7 +149,7 @@ pub enum Side {
     /// It joins the side opposite, which must be periodic too.
     #[default]
     Periodic,
-    /// Fluid enters as `inlet` says, and sound leaves.
+    /// Fluid enters as `inlet` says. Sound leaves, unless it would spoil a change of speed or a flame's supply.
     #[serde(alias = "inflow")]
     Inlet,
     /// Fluid and sound leave. Fluid that is drawn in is as it was there at time zero.

@@ -46,6 +46,7 @@ mod stability;
 mod statistics;
 mod stepper;
 mod store;
+mod swing;
 mod update;
 mod warnings;
 mod work;

@@ -22,45 +22,36 @@ pub(crate) struct Moment {
     pub time_step: f64,
     /// Of the jet's waves.
     turns: Option<Angles>,
-    /// At each end of each axis, as in [`Opening`].
-    surges: [[f64; 2]; 3],
+    /// See [`Swing::grip`](crate::swing::Swing::grip).
+    grip: f64,
 }
 
 impl Moment {
-    pub fn new(problem: &Problem, time: f64, time_step: f64) -> Self {
-        let turns = problem.jet.as_ref().map(|jet| jet.turns(time));
-        let mut moment = Self { time, time_step, turns, surges: [[0.0; 2]; 3] };
-        for (axis, end) in problem.inlets().filter(|_| problem.inlet.varies_in_time()) {
-            let (mut area, mut sum) = (0.0, 0.0);
-            for point in problem.samples_of_side(axis, end) {
-                let weight = problem.widths(point).iter().product::<f64>();
-                area += weight;
-                sum += weight
-                    * moment.inlet(problem, point).map_or(0.0, |own| own.rates.velocity[axis]);
-            }
-            moment.surges[axis][end] = sum / area;
-        }
-        moment
+    pub fn new(problem: &Problem, time: f64, time_step: f64, grip: f64) -> Self {
+        Self { time, time_step, turns: problem.jet.as_ref().map(|jet| jet.turns(time)), grip }
     }
 
     /// Unless the case gives no sound state there.
     fn inlet(&self, problem: &Problem, point: Index) -> Option<Target> {
         let pause = DIFFERENCE_SHARE * self.time_step;
-        let (now, soon) = (
-            problem.inlet_state(point, self.time).ok()?,
-            problem.inlet_state(point, self.time + pause).ok()?,
-        );
-        let rates = Primitive {
-            density: (soon.density - now.density) / pause,
-            velocity: from_fn(|axis| (soon.velocity[axis] - now.velocity[axis]) / pause),
-            scalars: from_fn(|nth| (soon.scalars[nth] - now.scalars[nth]) / pause),
-            pressure: (soon.pressure - now.pressure) / pause,
+        let state = |pauses: f64| problem.inlet_state(point, self.time + pauses * pause).ok();
+        let (now, soon, later) = (state(0.0)?, state(1.0)?, state(2.0)?);
+        // A difference that dwarfs the next one spans a jump in the formula, and is no rate.
+        let rate = |value: &dyn Fn(&Primitive) -> f64| {
+            let (first, second) = (value(&soon) - value(&now), value(&later) - value(&soon));
+            (if first.abs() <= 100.0 * second.abs() { first } else { second }) / pause
         };
-        Some(Target { state: now, rates })
+        let rates = Primitive {
+            density: rate(&|own| own.density),
+            velocity: from_fn(|axis| rate(&|own| own.velocity[axis])),
+            scalars: from_fn(|nth| rate(&|own| own.scalars[nth])),
+            pressure: rate(&|own| own.pressure),
+        };
+        Some(Target { state: now, rates, surge: rates.velocity })
     }
 }
 
-/// Those of one block.
+/// The points on open sides and in sponges of one block of rows.
 #[derive(Default)]
 pub(crate) struct Margin {
     edge: Vec<EdgePoint>,
@@ -176,7 +167,8 @@ impl Margin {
 
 impl EdgePoint {
     fn target(&self, problem: &Problem, moment: &Moment, is_changing: bool) -> Target {
-        let mut target = Target { state: self.beyond, rates: Primitive::default() };
+        let mut target =
+            Target { state: self.beyond, rates: Primitive::default(), surge: [0.0; 3] };
         if is_changing {
             // A state that is not sound ends the run as a blow-up, which then names the key.
             let unsound = Primitive { velocity: [f64::NAN; 3], ..self.beyond };
@@ -210,7 +202,8 @@ fn openings(problem: &Problem, moment: &Moment, point: Index) -> ([Opening; 3], 
             is_inlet: problem.sides[axis][end] == Side::Inlet,
             width: problem.axes[axis].widths[nth as usize],
             relaxation: problem.relaxation / problem.length(axis),
-            surge: moment.surges[axis][end],
+            length: problem.length(axis),
+            grip: moment.grip,
         };
         count += 1;
     }

@@ -20,6 +20,7 @@ use crate::problem::Problem;
 use crate::runge_kutta::STAGES;
 use crate::scratch::{Ahead, Point};
 use crate::store::Store;
+use crate::swing::Swing;
 use crate::update::Update;
 
 pub(crate) struct Stepper {
@@ -72,7 +73,13 @@ impl Stepper {
     }
 
     /// Collective. Makes the step after `clock`. Gives this rank's look-ups that missed the table.
-    pub fn step(&mut self, problem: &Problem, clock: Clock, time_step: f64) -> Result<u64> {
+    pub fn step(
+        &mut self,
+        problem: &Problem,
+        clock: Clock,
+        time_step: f64,
+        swing: Swing,
+    ) -> Result<u64> {
         let (outside, simd, places) = (AtomicU64::new(0), self.simd, problem.places());
         let rates = |axis: usize| Rates {
             simd,
@@ -91,7 +98,8 @@ impl Stepper {
                     &rates(axis),
                 )?;
             }
-            let moment = Moment::new(problem, clock.time + stage.start * time_step, time_step);
+            let moment =
+                Moment::new(problem, clock.time + stage.start * time_step, time_step, swing.grip());
             self.lines.along_rows(&mut self.store, &self.routes[0], &rates(0), &|block| {
                 let margin = &mut locked(&self.margins[block.number]);
                 Update { problem, simd }.advance(block, margin, (stage, &moment), &outside);

@@ -65,6 +65,8 @@ pub(crate) fn work(problem: &Problem, grid: &Grid, rank: RankSpec) -> Result<Wor
     work.kernel = if places.is_mixture { "dns flamelets" } else { "dns gas" }.into();
     // The stable step and its place, and the look-ups that missed.
     work.reductions = if places.is_mixture { 3.0 } else { 2.0 };
+    // The change of the inlets' speed.
+    work.reductions += f64::from(u8::from(problem.inlet.varies_in_time()));
     work.useful_threads = owned.row_count().div_ceil(WIDTH);
     let footprint = (Rows::new(owned, places.fields()).storage_len() * size_of::<f64>()) as f64;
     // The state is read once more for the stable step.

@@ -10,6 +10,11 @@ const LEAST_INLET_MACH: f64 = 0.1;
 /// Where fluid enters by an outlet, the one-sided derivative makes a value grow at about this many
 /// times the speed over the spacing. A pull towards the surroundings as strong takes that away.
 const BACKFLOW_PULL: f64 = 3.0;
+/// An inlet closes a gap in its speed at this share of the rate at which sound crosses a cell.
+const CLOSING_PACE: f64 = 0.25;
+/// In c² over the length of the box. A wave that accelerates the gas by more than 2 / (γ + 1) of
+/// that steepens into a shock before it has left.
+const GENTLE_ACCELERATION: f64 = 0.5;
 
 /// A side on which a point lies.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,8 +27,10 @@ pub(crate) struct Opening {
     pub width: f64,
     /// Times the speed of sound, the rate at which the pressure or the inlet returns to its target.
     pub relaxation: f64,
-    /// How fast the mean speed of an inlet changes, over the whole side.
-    pub surge: f64,
+    /// The length of the box along the axis.
+    pub length: f64,
+    /// Times the speed of sound, the acceleration with which an inlet may hold its speed.
+    pub grip: f64,
 }
 
 /// What lies beyond a side.
@@ -32,6 +39,8 @@ pub(crate) struct Target {
     pub state: Primitive,
     /// How fast that changes.
     pub rates: Primitive,
+    /// The acceleration that the case's formulas ask for, without a jet's perturbation.
+    pub surge: [f64; 3],
 }
 
 /// Changes the `rates` at a point on these sides.
@@ -62,6 +71,9 @@ pub(crate) fn open(sides: &[Opening], local: &Local, target: &Target, rates: &mu
         }
     }
     let_sound_out(sides, local, target, rates);
+    for inlet in sides.iter().filter(|side| side.is_inlet) {
+        hold_speed(inlet, sides, local, target, rates);
+    }
 }
 
 impl Opening {
@@ -111,8 +123,7 @@ fn let_sound_out(sides: &[Opening], local: &Local, target: &Target, rates: &mut 
         let pace =
             side.relaxation * (local.sound - side.leaving(state).powi(2) / local.sound).max(0.0);
         let wanted = match side.is_inlet {
-            // A surge is a plane wave of sound, whose pressure carries as much as its speed.
-            true => push * (follow(target, state, pace, &|own| own.velocity[axis]) + side.surge),
+            true => push * follow(target, state, pace, &|own| own.velocity[axis]),
             false => pace * (target.state.pressure - state.pressure),
         };
         misses[axis] = Some((wanted - rates.pressure - push * rates.velocity[axis], push));
@@ -124,6 +135,32 @@ fn let_sound_out(sides: &[Opening], local: &Local, target: &Target, rates: &mut 
         *velocity += miss.map_or(0.0, |(miss, push)| (miss - sum / count) / push);
     }
     compress(local, sum / count, rates);
+}
+
+/// Sends in the sound that keeps an `inlet` at its speed, as far as its grip and its surge allow.
+fn hold_speed(
+    inlet: &Opening,
+    sides: &[Opening],
+    local: &Local,
+    target: &Target,
+    rates: &mut Primitive,
+) {
+    let (state, sound, axis) = (&local.state, local.sound, inlet.axis);
+    let most = sound * inlet.grip + target.surge[axis].abs();
+    if most == 0.0 || inlet.leaving(state) >= sound {
+        return;
+    }
+    let closing =
+        CLOSING_PACE * sound / inlet.width * (target.state.velocity[axis] - state.velocity[axis]);
+    let gentle = GENTLE_ACCELERATION * sound * sound / inlet.length;
+    let wanted = target.rates.velocity[axis] + closing.min(gentle).max(-gentle);
+    let change = (wanted - rates.velocity[axis]).min(most).max(-most);
+    rates.velocity[axis] += change;
+    // At an edge, the outlets let their shares of this wave's pressure out.
+    let outlets = sides.iter().filter(|side| !side.is_inlet && side.leaving(state) < sound);
+    let share = -inlet.outwards * change / (1 + outlets.clone().count()) as f64;
+    outlets.for_each(|outlet| rates.velocity[outlet.axis] += outlet.outwards * share);
+    compress(local, state.density * sound * share, rates);
 }
 
 /// Adds a rate of the pressure, as sound does.

@@ -64,7 +64,7 @@ impl Dns<'_> {
         }
         if self.inlet_lag.abs() > MOST_LAG && is_over {
             doubts.push(format!(
-                "the inlet ends {:.0}% too {}, because it lets sound pass: start with its speed in `dns.initial`, raise `dns.relaxation`, or run for longer",
+                "the inlet ends {:.0}% too {}, because sound is still passing it, or its speed has only just jumped: run for longer",
                 100.0 * self.inlet_lag.abs(),
                 if self.inlet_lag > 0.0 { "fast" } else { "slow" }
             ));

@@ -19,6 +19,7 @@ use crate::spectrum::{Spectrum, has_spectrum};
 use crate::stability::Stability;
 use crate::statistics::Statistics;
 use crate::stepper::Stepper;
+use crate::swing::Swing;
 
 /// A direct simulation. [`Solver`] advances and measures it.
 pub struct Dns<'a> {
@@ -32,6 +33,7 @@ pub struct Dns<'a> {
     statistics: Option<Statistics>,
     clock: Clock,
     limit: Limit,
+    swing: Swing,
     /// The look-ups on all ranks that have missed the table.
     outside: u64,
     /// Those of the last check.
@@ -70,6 +72,7 @@ impl<'a> Dns<'a> {
             statistics: context.comm.agree(statistics.transpose())?,
             stepper: Stepper::new(&problem, context, &grid)?,
             stability: Stability::new(&problem),
+            swing: Swing::new(&problem, context, grid.chunk().cells)?,
             grid,
             problem,
             clock: Clock::default(),
@@ -100,7 +103,9 @@ impl<'a> Dns<'a> {
 
     fn make_step(&mut self) -> Result<()> {
         let (time_step, after) = self.problem.time.next(self.clock, self.limit.time_step);
-        let outside = self.stepper.step(&self.problem, self.clock, time_step)?;
+        let outside = self.stepper.step(&self.problem, self.clock, time_step, self.swing)?;
+        let (owned, times) = (self.grid.chunk().cells, [self.clock.time, after.time]);
+        self.swing.advance(&self.problem, &self.context, owned, times)?;
         self.clock = after;
         self.survey(outside)?;
         self.require_sound()?;

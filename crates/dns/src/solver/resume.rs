@@ -16,6 +16,7 @@ use crate::statistics::Statistics;
 const WEIGHT: &str = "averages.weight";
 const START: &str = "averages.from";
 const OUTSIDE: &str = "lookups_outside";
+const SWING: &str = "inlet.swing";
 
 impl Dns<'_> {
     /// Collective.
@@ -75,7 +76,8 @@ impl Resumable for Dns<'_> {
         let outside = self.problem.places().is_mixture.then_some((OUTSIDE, self.outside as f64));
         let weight = self.sampled().map(|statistics| (WEIGHT, statistics.weight));
         let start = self.problem.averages.map(|config| (START, config.from));
-        let scalars = [outside, weight, start].into_iter().flatten();
+        let swing = self.problem.inlets().next().map(|_| (SWING, self.swing.speed));
+        let scalars = [outside, weight, start, swing].into_iter().flatten();
         scalars.map(|(name, value)| (name.to_owned(), value)).collect()
     }
 
@@ -95,6 +97,7 @@ impl Resumable for Dns<'_> {
         contents.require_not_past(self.problem.time.end)?;
         self.clock = Clock { step: contents.step, time: contents.time };
         self.outside = contents.scalars.get(OUTSIDE).map_or(0, |&count| count as u64);
+        self.swing.speed = contents.scalars.get(SWING).copied().unwrap_or(self.swing.speed);
         self.stepper.restart(&self.problem);
         self.survey(0)
     }

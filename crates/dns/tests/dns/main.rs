@@ -2,10 +2,12 @@
 
 mod equations;
 mod flames;
+mod inlets;
 mod refusals;
 mod same_bits;
 mod sides;
 mod statistics;
+mod transport;
 
 use haloflux_core::Result;
 use haloflux_core::comm::in_process;

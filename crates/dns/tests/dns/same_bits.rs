@@ -13,7 +13,7 @@ use crate::*;
 
 /// Prime sizes, with every feature among them. The flames are too thin for their grids, so that
 /// look-ups miss the table.
-const CASES: [&str; 4] = [
+const CASES: [&str; 5] = [
     "cells = [19, 11, 5]\nsize = [3, 2, 1.5]\nstretch.y.ratio = 1.5\nfilter.every = 2\naverages.every = 2\n\
      sides = { x_min = 'inlet', x_max = 'outlet', y = 'outlet' }\nsponges = [{ sides = ['y_max'], thickness = 0.6, strength = 2 }]\n\
      gas = { dynamic_viscosity = 0.01, sutherland = { temperature = 1, constant = 0.4 }, gas_constant = 3 }\n\
@@ -25,6 +25,8 @@ const CASES: [&str; 4] = [
     "cells = [5, 7, 11]\nsize = [0.0005, 0.0007, 0.0011]\nsides.z = 'outlet'\nflamelets.flames = ['methane-1.0']\n\
      initial = { mixture_fraction = '0.05 + 20*y', progress = '0.5 + 0.5*tanh((z - x - 0.0003)/3e-4)' }",
     "cells = [31]\nsize = [1]\ngas.dynamic_viscosity = 1e-3\ninitial = { density = '1 + 0.1*sin(2*pi*x)', temperature = 0.01 }",
+    "cells = [13, 11]\nsize = [1, 1]\nsides = { x_min = 'outlet', x_max = 'inlet', y = 'outlet' }\ngas.dynamic_viscosity = 1e-3\n\
+     initial = { density = 1, pressure = 1 }\ninlet.velocity = ['-0.1 * y - if(t > 0.1, 0.1 * y * y, 0)', 0]",
 ];
 
 #[derive(Debug, PartialEq)]

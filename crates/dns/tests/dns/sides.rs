@@ -232,7 +232,7 @@ fn an_inlet_has_the_whole_amplitude_and_the_density_that_it_is_given() {
 fn an_inlet_that_has_not_reached_its_speed_says_so() {
     let doubts = |start: f64| {
         let case = config(&format!(
-            "{DUCT}sides = {{ x_min = 'inlet', x_max = 'outlet' }}\nend_time = 1\n\
+            "{DUCT}sides = {{ x_min = 'inlet', x_max = 'outlet' }}\nend_time = 0.1\n\
              initial = {{ velocity = [{start}], temperature = 1, density = 1 }}\ninlet.velocity = [0.2]"
         ));
         with_flow(&case, |flow| {
