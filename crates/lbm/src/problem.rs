@@ -35,9 +35,11 @@ const WEAKEST_FORCE: f64 = 1e-25;
 /// Twice the greatest that is in use.
 const MOST_SMAGORINSKY: f64 = 0.5;
 
-/// The most speed over viscosity at which TRT keeps a flow between two pressures smooth. At 45 a
+/// The most peak speed over viscosity at which TRT keeps a flow between two pressures smooth. At 45 a
 /// channel settled on wiggles, with a sixth less flow.
-const MOST_SMOOTH_CELL_REYNOLDS: f64 = 20.0;
+const MOST_CELL_REYNOLDS_BETWEEN_PRESSURES: f64 = 20.0;
+/// In a duct that an inlet feeds, TRT lasts longer, and has half the error of the cumulant collision.
+const MOST_CELL_REYNOLDS_IN_A_DUCT: f64 = 30.0;
 
 /// The scales of the flow, in lattice units.
 #[derive(Clone, Copy, Debug)]
@@ -234,6 +236,13 @@ impl Problem {
         &self.sides[face.number()]
     }
 
+    /// Λ, if there is an inlet or an outlet.
+    pub fn open_magic(&self) -> Option<f64> {
+        let viscous = self.tau.filter(|_| self.has_openings())? - 0.5;
+        let odd = if self.collision == Collision::Cumulant { 0.5 } else { viscous };
+        Some(self.magic.unwrap_or(viscous * odd))
+    }
+
     /// The outline of an open side.
     pub fn section(&self, face: Face) -> &Section {
         self.sections.iter().find(|section| section.face == face).expect("the side is open")
@@ -306,11 +315,15 @@ fn collision(
 ) -> Collision {
     // The core of a channel is 1.5 times as fast as its mean, and that of a pipe twice.
     let peak = [1.5, 2.0][dimensions - 2];
-    let is_rough = flow
-        .is_some_and(|(speed, tau)| peak * speed > MOST_SMOOTH_CELL_REYNOLDS * (tau - 0.5) / 3.0);
-    let needs_trt = config.magic.is_some() || config.stencil == Some(StencilKind::D3Q19);
+    let limit = match drive.is_by_pressures {
+        true => MOST_CELL_REYNOLDS_BETWEEN_PRESSURES,
+        false if config.has_duct() && !drive.ports.is_empty() => MOST_CELL_REYNOLDS_IN_A_DUCT,
+        false => f64::INFINITY,
+    };
+    let is_rough = flow.is_some_and(|(speed, tau)| 3.0 * peak * speed / (tau - 0.5) > limit);
+    let is_free = config.magic.is_none() && config.smagorinsky.is_none();
     match config.collision {
-        Collision::Auto if drive.is_by_pressures && is_rough && !needs_trt => Collision::Cumulant,
+        Collision::Auto if is_rough && is_free => Collision::Cumulant,
         Collision::Auto => Collision::Trt,
         chosen => chosen,
     }
@@ -319,17 +332,17 @@ fn collision(
 fn stencil(config: &LbmConfig, collision: Collision, dimensions: usize) -> Result<StencilKind> {
     let default = match (dimensions, collision) {
         (2, _) => StencilKind::D2Q9,
-        (_, Collision::Cumulant) => StencilKind::D3Q27,
+        // The corners' links rub on a curved wall: a pipe 12 cells wide had 12% too much friction at Re 100.
+        (_, Collision::Cumulant) if !config.has_duct() => StencilKind::D3Q27,
         _ => StencilKind::D3Q19,
     };
-    let problem = match config.stencil.unwrap_or(default) {
-        stencil if stencil.dimensions() != dimensions => format!("{stencil:?} does not fit a {dimensions}D grid: use {default:?}"),
-        StencilKind::D3Q19 if collision == Collision::Cumulant => {
-            "D3Q19 lacks the moments of the `cumulant` collision: use D3Q27, or else `bgk` or `trt`, which every stencil has".into()
-        }
-        stencil => return Ok(stencil),
-    };
-    Err(Error::setting("stencil", problem))
+    match config.stencil.unwrap_or(default) {
+        stencil if stencil.dimensions() == dimensions => Ok(stencil),
+        stencil => Err(Error::setting(
+            "stencil",
+            format!("{stencil:?} does not fit a {dimensions}D grid: use {default:?}"),
+        )),
+    }
 }
 
 fn tau(config: &LbmConfig, units: &Units) -> Result<Option<f64>> {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use crate::face::Face;
 use crate::geometry::DEFAULT_NAME;
 use crate::problem::Problem;
-use crate::{Collision, FlowSide, LbmConfig, Shape, Side, Voxels};
+use crate::{Collision, FlowSide, LbmConfig, Shape, Side, StencilKind, Voxels};
 
 type Settings = BTreeMap<String, String>;
 
@@ -55,6 +55,12 @@ pub(crate) fn with_defaults(
     if config.collision == Collision::Auto && problem.collision == Collision::Cumulant {
         config.collision =
             if words("collision") == "trt" { Collision::Trt } else { Collision::Auto };
+    }
+    if words("stencil") == "D3Q27"
+        && problem.stencil == StencilKind::D3Q19
+        && words("collision") == "cumulant"
+    {
+        config.stencil.get_or_insert(StencilKind::D3Q27);
     }
     for face in Face::ALL {
         let (words, mut side) = (words(&format!("sides.{face}")), face.side(&config).clone());

@@ -57,7 +57,17 @@ impl Draft {
         let fault = flat_cell.or(clash.map(|clash| self.describe(clash)));
         let (patches, groups, inner_faces) = self.name_faces(&mut faces);
         let Self { points, cells, .. } = self;
-        Ok(Mesh { dimensions, points, cells, faces, patches, groups, inner_faces, fault, offsets: self.offsets })
+        Ok(Mesh {
+            dimensions,
+            points,
+            cells,
+            faces,
+            patches,
+            groups,
+            inner_faces,
+            fault,
+            offsets: self.offsets,
+        })
     }
 
     fn label(&self, (shape, nth): (Shape, usize)) -> String {

@@ -1,38 +1,15 @@
 //! The forces on bodies through a run: their directions, their record and their statistics.
 
-use std::array::from_fn;
-
+use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Domain, Region};
-use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint::{Element, StateArray};
-use haloflux_io::space::{cross, dot, length};
+use haloflux_io::space::cross;
 
 use crate::Diagnostics;
 use crate::signal::{Spread, strouhal};
-use crate::values::vector_if_given;
 
-/// The directions of `cd`, `cl` and `cs`, from the keys `forces.drag` and `forces.lift`. By default
-/// drag is along the `flow`, and lift along y.
-pub fn force_axes(
-    [drag, lift]: [&Option<Vec<f64>>; 2],
-    flow: [f64; 3],
-    dimensions: usize,
-) -> Result<[[f64; 3]; 3]> {
-    let unit = |key: &str, vector: [f64; 3]| match length(vector) {
-        size if size > 1e-9 && size.is_finite() => Ok(vector.map(|along| along / size)),
-        _ => Err(Error::setting(key, "a direction is not zero, and lift is not along the drag")),
-    };
-    let drag =
-        unit("forces.drag", vector_if_given("forces.drag", drag, dimensions)?.unwrap_or(flow))?;
-    let upwards = if drag[1].abs() < 0.9 { 1 } else { 2 * (dimensions - 2) };
-    let lift = vector_if_given("forces.lift", lift, dimensions)?
-        .unwrap_or(from_fn(|axis| f64::from(axis == upwards)));
-    let lift = unit("forces.lift", from_fn(|axis| lift[axis] - dot(lift, drag) * drag[axis]))?;
-    Ok([drag, lift, side_axis(drag, lift)])
-}
-
-/// Across both, and towards rising coordinates: z if y is up, and y if z is.
+/// The direction across the drag and the lift, and towards rising coordinates: z if y is up, and y if z is.
 pub fn side_axis(drag: [f64; 3], lift: [f64; 3]) -> [f64; 3] {
     let across = cross(drag, lift);
     let largest = across.into_iter().max_by(|one, other| one.abs().total_cmp(&other.abs()));

@@ -14,6 +14,10 @@ use crate::geometry::WallLink;
 use crate::kernel::Pass;
 use crate::storage::Site;
 
+/// The share of its last population that a link keeps if its wall lies at either end. At tau 0.5003
+/// sound grew in 4 of 14 pipes with none, in one with 0.4, and in none from 0.5 up.
+const MOST_KEPT: f64 = 0.6;
+
 /// A link of a measured body.
 struct Gauge {
     rule: usize,
@@ -39,12 +43,20 @@ pub(crate) struct Walls {
 /// The population of the next cell is taken a step earlier, when it has reached this one. A share
 /// of the collision's odd part then makes a steady flow that of Ginzburg's central rule (2008),
 /// which does not depend on the viscosity.
+///
+/// That rule can amplify sound, which a low viscosity does not damp. So a link keeps a share of its
+/// last population, the more the farther the wall is from half way. No steady flow feels that.
 fn weights(fraction: f64) -> Weights {
     let scale = if fraction > 0.5 { 1.0 / fraction } else { 2.0 };
     let [bounced, behind, away] =
         [scale * (0.5 + fraction) - 1.0, 1.0 - scale * fraction, 1.0 - 0.5 * scale];
     let odd = 0.5 * (1.0 - bounced);
-    Weights { incoming: [behind - odd, odd], outgoing: [bounced + odd, away - odd] }
+    let kept = MOST_KEPT * (1.0 - 2.0 * fraction).abs().min(1.0);
+    let new = |weight: f64| (1.0 - kept) * weight;
+    Weights {
+        incoming: [new(behind - odd), new(odd) + kept],
+        outgoing: [bounced + odd, away - odd].map(new),
+    }
 }
 
 impl Walls {

@@ -68,6 +68,8 @@ struct Normal {
     stress_share: f64,
     /// Whether only a slanted flow is damped. A developed inflow magnifies any error many times.
     damps_slope_only: bool,
+    /// The flow carries the shear stress along, which adds a third moment of this many times their product.
+    carriage: f64,
 }
 
 pub(crate) struct Outlet {
@@ -118,7 +120,13 @@ impl Normal {
             Collision::Cumulant => 3.0 * (1.0 - 1.0 / tau) / (problem.units.dimensions - 1) as f64,
             _ => 0.0,
         };
-        Self { lines, weights, stress_share, damps_slope_only: problem.is_driven_by_pressures }
+        Self {
+            carriage: 2.0 * site.fluid.tau_odd.min(1.0) / site.fluid.tau,
+            lines,
+            weights,
+            stress_share,
+            damps_slope_only: problem.is_driven_by_pressures,
+        }
     }
 
     /// Calls `set` with each velocity in `links`, and its next population.
@@ -152,7 +160,11 @@ impl Normal {
                 let moved = f[q]
                     + 2.0 * weight * (flow.held - excess)
                     + STIFFNESS * (self.weights[line] * excess - sums[line]);
-                let shear = 9.0 * weight * velocity[axis] as f64 * stencil::dot(velocity, traction);
+                let across = velocity[axis] as f64;
+                let shear = 9.0
+                    * weight
+                    * stencil::dot(velocity, traction)
+                    * (across + self.carriage * u[axis]);
                 set(moved + damping * (flow.equilibrium::<L>(q) + shear - moved));
             }
         });

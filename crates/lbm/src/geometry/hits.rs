@@ -9,6 +9,7 @@ use haloflux_io::space::Bounds;
 use super::FLUID;
 use super::body::{Body, Form, within_solid};
 use super::convex::Convex;
+use super::raster::Crossing;
 use super::stl_body::Snapped;
 use crate::by_row::ByRow;
 use crate::problem::Problem;
@@ -30,6 +31,8 @@ pub(super) struct Hit {
     /// Whether the link passes through solid, even if its far end is fluid again. A slanted link
     /// that only grazes an edge does not.
     pub is_through: bool,
+    /// For a link along an axis that leaves a duct, the duct's width along that line. Otherwise infinite.
+    pub width: f32,
 }
 
 /// The hits of one rank's cells, in the order of their links.
@@ -43,6 +46,7 @@ pub(super) struct Hits<'a> {
 struct Meeting {
     link: u64,
     fraction: f32,
+    width: f32,
     body: u32,
     event: Event,
 }
@@ -132,7 +136,13 @@ fn split(problem: &Problem, link: u64) -> (Index, usize) {
 
 impl Meeting {
     fn hit(&self, is_through: bool) -> Hit {
-        Hit { link: self.link, fraction: self.fraction, body: self.body, is_through }
+        Hit {
+            link: self.link,
+            fraction: self.fraction,
+            body: self.body,
+            is_through,
+            width: self.width,
+        }
     }
 }
 
@@ -242,14 +252,27 @@ impl Search<'_> {
         (image.part.contains(cell) && self.solid[own] == FLUID).then_some(own)
     }
 
-    fn add(&mut self, image: &Image, cell: Index, q: usize, fraction: f64, event: Event) {
+    fn add(
+        &mut self,
+        image: &Image,
+        cell: Index,
+        q: usize,
+        [fraction, width]: [f64; 2],
+        event: Event,
+    ) {
         let towards = self.problem.stencil.velocities()[opposite(q)];
         if let Some(own) = self.fluid_cell(image, cell)
             && (-ROUNDING..=1.0 + ROUNDING).contains(&fraction)
             && self.counts(image, cell, towards, fraction)
         {
             let (link, fraction) = (link(self.problem, own, q), fraction.clamp(0.0, 1.0) as f32);
-            self.meetings.push(Meeting { link, fraction: fraction + 0.0, body: image.nth, event });
+            self.meetings.push(Meeting {
+                link,
+                fraction: fraction + 0.0,
+                width: width as f32,
+                body: image.nth,
+                event,
+            });
         }
     }
 
@@ -275,15 +298,25 @@ impl Search<'_> {
         let velocities = self.problem.stencil.velocities();
         let directions: Vec<Index> = velocities[1..].iter().step_by(2).copied().collect();
         let ends = image.part.grow([1, 1, i64::from(self.problem.domain.dimensions() == 3)]);
-        mesh.crossings(&directions, ends, |shell, nth, crossing| {
-            let event = match image.body.is_duct() {
-                true => Event::CrossesDuct(image.first_part + shell as u32),
-                false => Event::Crosses,
-            };
+        let (is_duct, axes) = (image.body.is_duct(), self.problem.domain.dimensions());
+        let mut add = |shell: usize, nth: usize, crossing: Crossing, [behind, ahead]: [f64; 2]| {
+            let part = image.first_part + shell as u32;
+            let event = if is_duct { Event::CrossesDuct(part) } else { Event::Crosses };
+            let (q, past, share) = (2 * nth + 1, crossing.cell, crossing.before);
+            self.add(image, past, q, [share, ahead], event);
+            let before = upstream(past, directions[nth]);
+            self.add(image, before, opposite(q), [1.0 - share, behind], event);
+        };
+        // The axial velocities come first in every stencil.
+        let followed = if is_duct { axes } else { 0 };
+        for axis in 0..followed {
+            mesh.crossings_with_gaps(axis, ends, |shell, crossing, gaps| {
+                add(shell, axis, crossing, gaps)
+            });
+        }
+        mesh.crossings(&directions[followed..], ends, |shell, nth, crossing| {
             if crossing.is_counted {
-                let (q, past, share) = (2 * nth + 1, crossing.cell, crossing.before);
-                self.add(image, past, q, share, event);
-                self.add(image, upstream(past, directions[nth]), opposite(q), 1.0 - share, event);
+                add(shell, followed + nth, crossing, [f64::INFINITY; 2]);
             }
         });
     }
@@ -300,7 +333,13 @@ impl Search<'_> {
             }
             // Voxels are staircases, so their walls lie half way.
             Form::Scan(scan) => scan.thin_walls(units, image.part, &mut |cell, velocity| {
-                self.add(image, cell, stencil.number_of(velocity), 0.5, Event::Crosses)
+                self.add(
+                    image,
+                    cell,
+                    stencil.number_of(velocity),
+                    [0.5, f64::INFINITY],
+                    Event::Crosses,
+                )
             })?,
             Form::Mesh(_) | Form::Filling(_) => {}
         }
@@ -314,14 +353,16 @@ impl Search<'_> {
             else {
                 continue;
             };
+            let width = if is_axial(*velocity) { leaves - enters } else { f64::INFINITY };
+            let [first, last] = [enters, leaves].map(|fraction| [fraction, f64::INFINITY]);
             if image.body.is_duct() {
-                self.add(image, cell, q, enters, Event::EntersDuct(part));
-                self.add(image, cell, q, leaves, Event::LeavesDuct(part));
+                self.add(image, cell, q, first, Event::EntersDuct(part));
+                self.add(image, cell, q, [leaves, width], Event::LeavesDuct(part));
             } else if -ROUNDING <= enters && leaves <= 1.0 + ROUNDING {
-                self.add(image, cell, q, enters, Event::Crosses);
-                self.add(image, cell, q, leaves, Event::Crosses);
+                self.add(image, cell, q, first, Event::Crosses);
+                self.add(image, cell, q, last, Event::Crosses);
             } else {
-                self.add(image, cell, q, enters, Event::Enters);
+                self.add(image, cell, q, first, Event::Enters);
             }
         }
     }

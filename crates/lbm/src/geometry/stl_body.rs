@@ -91,6 +91,32 @@ impl Snapped<'_> {
         }
     }
 
+    /// Calls `visit` with each shell and counted crossing of the whole lines along `axis` through
+    /// `region`, and its distances from the crossings before and after it.
+    pub fn crossings_with_gaps(
+        &self,
+        axis: usize,
+        region: Region,
+        mut visit: impl FnMut(usize, Crossing, [f64; 2]),
+    ) {
+        let (direction, mut all) = ([0, 1, 2].map(|own| i64::from(own == axis)), Vec::new());
+        let lines = region.with_range(axis, -(FARTHEST as i64)..FARTHEST as i64 + 1);
+        self.crossings(&[direction], lines, |shell, _, crossing| {
+            let line = [1, 2].map(|next| crossing.cell[(axis + next) % 3]);
+            let place = crossing.cell[axis] as f64 - crossing.before;
+            all.extend(crossing.is_counted.then_some((line, place, shell, crossing)));
+        });
+        all.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        for line in all.chunk_by(|a, b| a.0 == b.0) {
+            for (nth, &(_, place, shell, crossing)) in line.iter().enumerate() {
+                let gap = |other: usize| {
+                    line.get(other).map_or(f64::INFINITY, |own| (own.1 - place).abs())
+                };
+                visit(shell, crossing, [gap(nth.wrapping_sub(1)), gap(nth + 1)]);
+            }
+        }
+    }
+
     /// The stretches of the rows of `region` that lie within each shell, as the shell, the row and
     /// the two ends. `place` tells where along its row a crossing is.
     fn passages(

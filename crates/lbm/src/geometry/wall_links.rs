@@ -83,10 +83,39 @@ impl Walls<'_> {
         let hit = self.hits.on(cell, q).filter(|_| problem.bodies.are_curved);
         let fraction = hit.map_or(0.5, |hit| hit.fraction);
         let fraction = if meets_side { fraction.min(0.5) } else { fraction };
+        let fraction =
+            if hit.is_some() { self.for_a_parabola(cell, q, fraction) } else { fraction };
         let (body, direction) =
             (mark.checked_sub(FIRST_NAMED), from_fn(|axis| (end[axis] - cell[axis]) as i8));
         let link = WallLink { cell, q: q as u8, body, direction, fraction };
         (fraction != 0.5 || body.is_some()).then_some(link)
+    }
+
+    /// The fraction at which the linear rule puts a duct's wall where a developed flow has it.
+    ///
+    /// The small Λ of an open flow leaves the rule with an error of the velocity's curvature, which
+    /// is all of one sign and jumps with the cells that the wall cuts. Along a line across a duct of
+    /// width l that velocity is a parabola. So a share d of the link is exact at d + (d² - c Λ) / (l - 2d),
+    /// where c is 4/3 in a channel and 2/3 in a pipe (after Ginzburg and d'Humières, 2003). A further
+    /// (d² - d + 1/6) / l makes the sum over the cells the flow's integral, by Euler and Maclaurin.
+    /// Both vanish with the cell size, so any other flow stays of second order.
+    fn for_a_parabola(&self, cell: Index, q: usize, fraction: f32) -> f32 {
+        /// In cells. A line that grazes the duct is taken to be this long.
+        const LEAST_WIDTH: f64 = 3.5;
+        let (problem, share) = (self.problem, f64::from(fraction));
+        let Some(magic) = problem.open_magic() else { return fraction };
+        let velocity = problem.stencil.velocities()[q];
+        let width = |axis: usize| {
+            let axial = 1 + 2 * axis + usize::from(velocity[axis] < 0);
+            Some(f64::from(self.hits.on(cell, axial)?.width)).filter(|width| width.is_finite())
+        };
+        let widths = (0..3).filter(|&axis| velocity[axis] != 0).filter_map(width);
+        let Some(width) = widths.reduce(f64::max).map(|width| width.max(LEAST_WIDTH)) else {
+            return fraction;
+        };
+        let of_magic = [4.0, 2.0][problem.units.dimensions - 2] / 3.0 * magic;
+        let curvature = (share * share - of_magic) / (width - 2.0 * share);
+        (share + curvature + (share * share - share + 1.0 / 6.0) / width).max(0.0) as f32
     }
 
     /// The mark of the solid that ends a link, and the neighbour in whose direction it lies. `None`

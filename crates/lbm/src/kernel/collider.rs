@@ -15,9 +15,9 @@ use super::stress::{Constants, Stress};
 use super::stretch::{BATCH, Stretch, slots_every};
 use super::varying::VaryingTrt;
 use super::{Pass, for_each_velocity};
-use crate::stencil::{D2Q9, D3Q27, MOST_VELOCITIES, Stencil, opposite, with_stencil};
+use crate::Collision;
+use crate::stencil::{MOST_VELOCITIES, Stencil, opposite, with_stencil};
 use crate::storage::{GROUP, Site};
-use crate::{Collision, StencilKind};
 
 /// The instance of `$dispatch` for a site's stencil, for whether it is forced, and for whether
 /// its collision is inlined.
@@ -88,11 +88,10 @@ impl<T: Real> Collider<T> {
             sponge.resize(sponge.len() + GROUP, T::default());
             sponge.shrink_to_fit();
         }
-        let called = match (problem.collision, problem.stencil) {
-            (Collision::Cumulant, StencilKind::D2Q9) => Self::dispatch::<D2Q9, Cumulant>,
-            (Collision::Cumulant, _) => Self::dispatch::<D3Q27, Cumulant>,
-            (_, stencil) => with_stencil!(stencil, L => Self::dispatch::<L, VaryingTrt>),
-        };
+        let called = with_stencil!(problem.stencil, L => match problem.collision {
+            Collision::Cumulant => Self::dispatch::<L, Cumulant>,
+            _ => Self::dispatch::<L, VaryingTrt>,
+        });
         Self {
             simd: context.tuning.simd,
             rates: Rates::new(fluid),

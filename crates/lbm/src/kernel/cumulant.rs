@@ -7,6 +7,8 @@
 //!
 //! It is incompressible, like the [equilibrium](super::equilibrium) of TRT: the Gaussian has a
 //! density of 1, and the rest of the density is at rest.
+//!
+//! D3Q19 has only the moments of its three planes, so each of those is relaxed as D2Q9 is.
 
 use haloflux_core::simd::{Real, Simd, SimdBase, Vector};
 
@@ -70,18 +72,31 @@ impl Relaxation for Cumulant {
         let [yz2, xz2, xy2] = [yz * (yz + yz), xz * (xz + xz), xy * (xy + xy)];
         let both = xx * y + yy * number(THIRD);
         let (k200, k020, k110, k220) = (xx, yy, xy, both + xy2);
+        let across_z = [[zero, zero, k020], [zero, k110, zero], [k200, zero, k220]];
         if const { L::DIMENSIONS == 2 } {
-            let plane = plane::<S, T>(
-                [[zero, zero, k020], [zero, k110, zero], [k200, zero, k220]],
-                1.0,
-                &u,
-            );
+            let plane = plane::<S, T>(across_z, 1.0, &u);
             // SAFETY: the caller's promise.
             return unsafe { store::<S, T, L>(&plane, excess, 0, cells, slots) };
         }
         let (k002, k101, k011) = (zz, xz, yz);
         let k202 = xx * z + zz * number(THIRD) + xz2;
         let k022 = yy * z + zz * number(THIRD) + yz2;
+        if const { L::VELOCITIES.len() == 19 } {
+            let across_y = [[zero, zero, k002], [zero, k101, zero], [k200, zero, k202]];
+            let across_x = [[zero, zero, k002], [zero, k011, zero], [k020, zero, k022]];
+            let [below, level, above] = without_corners::<S, T>(
+                plane::<S, T>(across_z, 1.0, &u),
+                plane::<S, T>(across_y, 1.0, &[u[0], u[2], zero]),
+                plane::<S, T>(across_x, 1.0, &[u[1], u[2], zero]),
+                zero,
+            );
+            // SAFETY: the caller's promise.
+            return unsafe {
+                store::<S, T, L>(&below, excess, -1, cells, slots);
+                store::<S, T, L>(&level, excess, 0, cells, slots);
+                store::<S, T, L>(&above, excess, 1, cells, slots);
+            };
+        }
         let [k211, k121, k112] =
             [x * k011 + (xy + xy) * k101, y * k101 + (xy + xy) * k011, z * k110 + (xz + xz) * k011];
         let k222 = both * z
@@ -170,6 +185,26 @@ fn plane<S: Simd, T: Real>(moments: [Line<T, S>; 3], mass: f64, u: &Line<T, S>) 
         line::<S, T>([a[0], b[0], c[0]], mass * WEIGHTS[0], u[0]),
         line::<S, T>([a[1], b[1], c[1]], mass * WEIGHTS[1], u[0]),
         line::<S, T>([a[2], b[2], c[2]], mass * WEIGHTS[2], u[0]),
+    ]
+}
+
+/// The populations of D3Q19 by their velocity along z, y and x, from their sums along each axis.
+/// Those are listed by y and x, by z and x, and by z and y. The corners are `zero`.
+#[inline(always)]
+fn without_corners<S: Simd, T: Real>(
+    xy: [Line<T, S>; 3],
+    xz: [Line<T, S>; 3],
+    yz: [Line<T, S>; 3],
+    zero: Vector<T, S>,
+) -> [[Line<T, S>; 3]; 3] {
+    let [down, up] = [xz[0][1] - (yz[0][0] + yz[0][2]), xz[2][1] - (yz[2][0] + yz[2][2])];
+    let [west, east] = [xy[1][0] - (xz[0][0] + xz[2][0]), xy[1][2] - (xz[0][2] + xz[2][2])];
+    let [south, north] = [xy[0][1] - (yz[0][0] + yz[2][0]), xy[2][1] - (yz[0][2] + yz[2][2])];
+    let rest = xy[1][1] - (down + up);
+    [
+        [[zero, yz[0][0], zero], [xz[0][0], down, xz[0][2]], [zero, yz[0][2], zero]],
+        [[xy[0][0], south, xy[0][2]], [west, rest, east], [xy[2][0], north, xy[2][2]]],
+        [[zero, yz[2][0], zero], [xz[2][0], up, xz[2][2]], [zero, yz[2][2], zero]],
     ]
 }
 

@@ -199,7 +199,13 @@ impl Layout for Channel {
         size.cells[shape as usize] = quads * self.layers.max(1);
         let size = if self.is_split { size.in_simplices() } else { size };
         let patches = NAMES.map(|name| Patch::new([name.into()])).into();
-        Census { size, patches, inner_names: Vec::new(), fingerprint: 0, offsets: Default::default() }
+        Census {
+            size,
+            patches,
+            inner_names: Vec::new(),
+            fingerprint: 0,
+            offsets: Default::default(),
+        }
     }
 
     fn mesh(&self) -> Result<Mesh> {
