@@ -157,7 +157,7 @@ impl Problem {
             speed: speed.map(|speed| speed / units.speed()),
         };
         let collision = collision(config, &drive, reference.speed.zip(tau), dimensions);
-        let stencil = stencil(config, collision, dimensions)?;
+        let stencil = stencil(config, collision, &drive, dimensions)?;
         let sponge =
             config.sponge.as_ref().map(|sponge| SpongeLayer::new(sponge, &sides, &domain, &units));
         let scene = crate::forces::scene(setting, &bodies, speed);
@@ -329,11 +329,18 @@ fn collision(
     }
 }
 
-fn stencil(config: &LbmConfig, collision: Collision, dimensions: usize) -> Result<StencilKind> {
+fn stencil(
+    config: &LbmConfig,
+    collision: Collision,
+    drive: &Drive,
+    dimensions: usize,
+) -> Result<StencilKind> {
     let default = match (dimensions, collision) {
         (2, _) => StencilKind::D2Q9,
-        // The corners' links rub on a curved wall: a pipe 12 cells wide had 12% too much friction at Re 100.
-        (_, Collision::Cumulant) if !config.has_duct() => StencilKind::D3Q27,
+        // The corners' links rub on a duct's wall: a pipe 12 cells wide had 12% too much friction at Re 100.
+        (_, Collision::Cumulant) if !config.has_duct() && !drive.is_by_pressures => {
+            StencilKind::D3Q27
+        }
         _ => StencilKind::D3Q19,
     };
     match config.stencil.unwrap_or(default) {

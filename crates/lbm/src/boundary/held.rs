@@ -1,5 +1,7 @@
 //! The pressure that an outlet holds in the cells next to it, step by step.
 
+use std::f64::consts::FRAC_PI_4;
+
 use crate::face::Face;
 use crate::problem::Problem;
 use crate::sides::{Condition, Outflow};
@@ -52,8 +54,10 @@ impl HeldPressure {
             let first = resistance(&layers[face.end * (layers.len() - 1)]);
             let share = 0.5 * first / layers.iter().map(resistance).sum::<f64>();
             // A channel's friction is 3 nu over its squared hydraulic radius, and a pipe's 2 nu.
-            let friction =
-                (5 - units.dimensions) as f64 / (site.hydraulic_radius * site.hydraulic_radius);
+            // A circle's perimeter is pi / 4 of that of its staircase.
+            let is_round = units.dimensions == 3 && problem.bodies.has_duct();
+            let radius = site.hydraulic_radius / if is_round { FRAC_PI_4 } else { 1.0 };
+            let friction = (5 - units.dimensions) as f64 / (radius * radius);
             let rate = (site.fluid.viscosity() * friction).min(1.0);
             held.fall = Some(Fall { far, share, rate, by_friction: 0.0 });
             if !problem.initial.is_at_rest() {

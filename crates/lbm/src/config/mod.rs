@@ -47,7 +47,7 @@ pub struct LbmConfig {
     pub tau: Option<f64>,
     /// The kinematic viscosity: in m^2/s, or in lattice units (tau - 1/2) / 3.
     pub viscosity: Option<f64>,
-    /// By default D2Q9 in 2D, and in 3D D3Q19, or D3Q27 for the cumulant collision.
+    /// By default D2Q9 in 2D, and in 3D D3Q19, or D3Q27 for the cumulant collision round bodies.
     pub stencil: Option<StencilKind>,
     /// The collision operator.
     #[serde(default)]
@@ -113,12 +113,12 @@ impl LbmConfig {
 pub enum Collision {
     /// One rate for all. Where walls seem to be then depends on the viscosity.
     Bgk,
-    /// TRT, or the cumulant collision where pressures drive a flow that TRT could not keep smooth.
+    /// TRT, or the cumulant collision for a flow in a duct or between pressures that is too fast for TRT.
     #[default]
     Auto,
     /// One rate for the even part, and another for the odd part.
     Trt,
-    /// Relaxes cumulants, on D2Q9 or D3Q27. It stays stable at any viscosity.
+    /// Relaxes cumulants. It stays stable at any viscosity.
     Cumulant,
 }
 

@@ -136,6 +136,10 @@ impl Bodies {
         BYTES_PER_TRIANGLE * self.all.iter().map(triangles).max().unwrap_or(0)
     }
 
+    pub fn has_duct(&self) -> bool {
+        self.background() != FLUID
+    }
+
     pub fn has_sample(&self) -> bool {
         self.all.iter().any(Body::is_sample)
     }
