@@ -16,6 +16,7 @@ mod grid_meshes;
 mod harness;
 mod jets;
 mod laboratory;
+mod lattice_defaults;
 mod manual;
 mod mesh_cases;
 mod meshes;

@@ -29,7 +29,7 @@ fn berea_sandstone_has_its_known_pores_and_permeability() {
         data_file("berea_128.raw")
     ));
     assert_eq!(result(&crop, "connected_porosity") * 128_f64.powi(3), 405_761.0);
-    assert!((result(&crop, "permeability_m2") / 2.459e-12 - 1.0).abs() < 0.005);
+    assert!((result(&crop, "permeability_m2") / 2.45605e-12 - 1.0).abs() < 2e-4);
 }
 
 #[test]
@@ -46,6 +46,8 @@ fn an_aorta_splits_its_flow_alike_on_two_grids() {
     scratch.write("aorta.toml", case);
     let [coarse, fine] = [20, 30].map(|cells| {
         let summary = scratch.summary(&format!("run aorta.toml --set lbm.resolution={cells}"));
+        let kept = -result(&summary, "y_min.outflow") / result(&summary, "y_max.outflow");
+        assert!((kept - 1.0).abs() < 1e-4, "{summary}");
         result(&summary, "y_min_1.outflow") / result(&summary, "y_min_2.outflow")
     });
     assert!((coarse / fine - 1.0).abs() < 0.03, "{coarse} and {fine}");

@@ -245,18 +245,44 @@ fn inspect_gives_the_area_and_volume_whatever_way_the_triangles_face() {
 }
 
 #[test]
-fn a_part_thinner_than_a_cell_is_warned_about() {
-    let (scratch, body) = (Scratch::new(), cuboid([2.0; 3], [8.0; 3]));
-    let finned = binary("", &[body.clone(), cuboid([7.0, 4.8, 3.0], [14.0, 5.1, 7.0])].concat());
-    let warning = set_up(&scratch, &finned, IN_PLACE, "").1;
-    assert!(
-        warning.contains("thinner than a cell") && warning.contains("the first at [9.5, 4.5, 3.5]"),
-        "{warning}"
-    );
-    assert_eq!(set_up(&scratch, &finned, IN_PLACE, "--ranks 8").1, warning);
-    let turned = "rotation = [10, 45, 30], position = [8, 8, 8]";
-    assert!(set_up(&scratch, &finned, turned, "").1.contains("thinner than a cell"));
-    assert_eq!(set_up(&scratch, binary("", &body), turned, "").1, "");
+fn a_pin_whose_ends_are_sunk_in_a_frame_is_no_hollow() {
+    let scratch = Scratch::new();
+    // The box round the arms holds the pin, and each corner of the pin lies within an arm.
+    let arms = [2.0, 10.0].map(|x| cuboid([x, 2.0, 2.0], [x + 4.0, 12.0, 8.0]));
+    let back = cuboid([3.0, 10.0, 3.0], [13.0, 14.0, 7.0]);
+    let pin = cuboid([4.0; 3], [12.0, 6.0, 6.0]);
+    let frame = [&arms[0][..], &arms[1], &back].concat();
+    let [bare, pinned] = [frame.clone(), [frame, pin].concat()]
+        .map(|facets| solid_cells(&set_up(&scratch, binary("", &facets), IN_PLACE, "").0));
+    assert_eq!(pinned - bare, 16.0);
+
+    // A ring of one shell surrounds a ball without holding it.
+    let squashed = |[x, y, z]: [f32; 3]| {
+        let dent = if x > 0.0 { -1.6 * x * (-(y * y + z * z) / 900.0).exp() } else { 0.0 };
+        [x + dent, y, z].map(|along| 8.0 + 0.14 * along)
+    };
+    let bowl = Vec::from_iter(sphere().into_iter().map(|facet| facet.map(squashed)));
+    let stone = cuboid([6.0, 7.0, 7.0], [8.0, 9.0, 9.0]);
+    let [empty, filled] = [bowl.clone(), [bowl, stone].concat()]
+        .map(|facets| solid_cells(&set_up(&scratch, binary("", &facets), IN_PLACE, "").0));
+    assert_eq!(filled - empty, 8.0);
+}
+
+#[test]
+fn a_plate_or_a_sheet_between_the_centres_holds_the_whole_force() {
+    let scratch = Scratch::new();
+    let plate = cuboid([-20.0, 8.6, -20.0], [36.0, 8.9, 36.0]);
+    for (facets, keys) in [
+        (&plate[..], "name = 'p'"),
+        (&plate[4..6], "name = 'p'"),
+        (&plate[..], "name = 'p', rotation = [12, 0, 9]"),
+    ] {
+        set_up(&scratch, binary("", facets), keys, "");
+        let summary =
+            scratch.summary("run body.toml --steps 1500 --set lbm.sides.y=periodic --ranks 2");
+        // The open duct has a permeability of 9.
+        assert!(result(&summary, "permeability_cells2").abs() < 1e-3, "{keys}: {summary}");
+    }
 }
 
 #[test]

@@ -226,7 +226,7 @@ fn a_wrong_case_is_refused_with_its_line_and_what_would_be_right() {
         ("speed = 0.5\n", "", &["typical speed in m/s"]),
         ("speed = 0.5", "speed = 0.005", &["not below the lattice's speed of sound", "line 14"]),
         ("density = 1000", "cells = [9, 9, 9]", &["not both", "line 2"]),
-        ("density = 1000", "stencil = 'd3q19'", &["D3Q19 lacks", "`cumulant`", "line 5"]),
+        ("density = 1000", "stencil = 'd2q9'", &["D2Q9 does not fit", "line 5"]),
         ("density = 1000", "sides.z = 'periodic'", &["only one end of z is periodic", "line 18"]),
         ("y * sin", "y sin", &["`s` at character 9", "line 15"]),
         ("y * sin", "sqrt(y - 0.1) * sin", &["at [-0.1, ", "NaN", "line 15"]),

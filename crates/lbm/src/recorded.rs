@@ -41,12 +41,13 @@ pub(crate) fn with_defaults(
     let mut config = config.clone();
     let number = |key: &str| recorded.get(key).and_then(|words| words.parse::<f64>().ok());
     let words = |key: &str| recorded.get(key).map_or("", String::as_str);
-    // The default `length` could be a width along which the flow repeats.
+    // The default `length` could be a width along which the flow repeats, or that of a tunnel's wall.
     if let (Some(cells), Some(cell), None) = (config.resolution, number("cell_size"), config.length)
     {
         let is_edge = |edge: f64| (edge - cells * cell).abs() <= 0.5 * problem.units.cell.min(cell);
         let edges = problem.extent().edges().map(|cells| cells * problem.units.cell);
-        let mut edges = config.size.clone().unwrap_or(edges.into()).into_iter();
+        let of_solids = problem.bodies.edges().map(|cells| cells * problem.units.cell);
+        let mut edges = config.size.clone().unwrap_or(edges.into()).into_iter().chain(of_solids);
         if cell != problem.units.cell && edges.any(is_edge) {
             (config.resolution, config.cell_size) = (None, Some(cell));
         }

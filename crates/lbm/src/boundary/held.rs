@@ -42,11 +42,12 @@ impl Level {
 }
 
 impl HeldPressure {
-    /// `layers` counts the fluid cells in each layer across the outlet's axis.
-    pub fn new(site: Site, face: Face, layers: &[u64]) -> Self {
+    /// `layers` counts the fluid cells in each layer across the outlet's axis. A block has at most
+    /// `depth` steps.
+    pub fn new(site: Site, face: Face, layers: &[u64], depth: usize) -> Self {
         let problem = site.problem;
         let own = Level::of(problem, face).expect("the side is an outlet");
-        let (units, weight, block) = (problem.units, problem.weight, Vec::new());
+        let (units, weight, block) = (problem.units, problem.weight, Vec::with_capacity(depth));
         let mut held = Self { own, fall: None, units, weight, block };
         if let Some(far) = Level::of(problem, Face { end: 1 - face.end, ..face }) {
             // Poiseuille's resistance goes as the area to the power -3 in 2D, and -2 in 3D.

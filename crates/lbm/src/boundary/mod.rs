@@ -55,7 +55,7 @@ impl Boundaries {
                     inlets.push(Inlet::new(site, openings, inflow, &supplies, slots)?)
                 }
                 Condition::Outlet(outflow) => {
-                    outlets.push(Outlet::new(site, (surfaces, openings), outflow, slots)?)
+                    outlets.push(Outlet::new(site, (surfaces, openings), outflow, depth, slots)?)
                 }
                 Condition::Wall(_) | Condition::Slip => {}
             }

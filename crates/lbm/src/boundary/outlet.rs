@@ -176,6 +176,7 @@ impl Outlet {
         site: Site,
         (surfaces, openings): (&Surfaces, &Openings),
         outflow: &Outflow,
+        depth: usize,
         slots: Slots,
     ) -> Result<Self> {
         let (problem, chunk, face) = (site.problem, site.grid.chunk().cells, openings.face);
@@ -185,7 +186,7 @@ impl Outlet {
         let damping = (10.0 * (DAMPED_BELOW - tau)).clamp(least, MOST_DAMPING);
         let mut outlet = Self {
             face,
-            held: HeldPressure::new(site, face, &surfaces.layers[face.axis]),
+            held: HeldPressure::new(site, face, &surfaces.layers[face.axis], depth),
             rules: Rules::new(chunk),
             cells: ByRow::new(chunk),
             slots: Default::default(),

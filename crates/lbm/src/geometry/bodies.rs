@@ -136,6 +136,11 @@ impl Bodies {
         BYTES_PER_TRIANGLE * self.all.iter().map(triangles).max().unwrap_or(0)
     }
 
+    /// The edges of the box round each solid, in cells.
+    pub fn edges(&self) -> impl Iterator<Item = f64> {
+        self.all.iter().flat_map(|body| body.bounds().edges())
+    }
+
     pub fn has_duct(&self) -> bool {
         self.background() != FLUID
     }

@@ -8,20 +8,24 @@ use haloflux_run::Solver;
 
 use crate::{after, assert_near, case, field, serial};
 
-/// The central moment of these orders, over the density, of a solver with one cell.
+/// The central moment of these orders of a solver with one cell. The density beyond 1 is at rest, and
+/// is left out.
 fn moment(flow: &haloflux_lbm::Lbm, orders: [i32; 3]) -> f64 {
     let (velocities, weights) = (flow.stencil().velocities(), flow.stencil().weights());
+    let stored = |q: usize| {
+        let mut value = [0.0];
+        flow.read_populations(q, Region::single([0; 3]), &mut value);
+        value[0]
+    };
+    let excess: f64 = (0..weights.len()).map(stored).sum();
     let mean = |of: &dyn Fn([f64; 3]) -> f64| {
         let term = |q: usize| {
-            let mut value = [0.0];
-            flow.read_populations(q, Region::single([0; 3]), &mut value);
-            (value[0] + weights[q]) * of(velocities[q].map(|along| along as f64))
+            (stored(q) + weights[q] * (1.0 - excess)) * of(velocities[q].map(|along| along as f64))
         };
         (0..weights.len()).map(term).sum::<f64>()
     };
-    let density = mean(&|_| 1.0);
-    let u = [0, 1, 2].map(|axis| mean(&|c| c[axis]) / density);
-    mean(&|c| (0..3).map(|axis| (c[axis] - u[axis]).powi(orders[axis])).product()) / density
+    let u = [0, 1, 2].map(|axis| mean(&|c| c[axis]));
+    mean(&|c| (0..3).map(|axis| (c[axis] - u[axis]).powi(orders[axis])).product())
 }
 
 #[test]
@@ -61,6 +65,35 @@ fn no_cumulant_above_the_second_order_survives() {
         Ok(())
     })
     .unwrap();
+}
+
+#[test]
+fn the_cumulant_collision_gives_d3q19_the_moments_that_it_shares_with_d3q27() {
+    let moments = |stencil: &str| {
+        let cell = case(&format!(
+            "cells = [1, 1, 1]\nsides = {{ x = 'periodic', y = 'periodic', z = 'periodic' }}\ntau = 0.6
+             collision = 'cumulant'\nstencil = '{stencil}'\ninitial = {{ velocity = [0.05, -0.08, 0.03], pressure = 0.01 }}"
+        ));
+        after(&cell, 0, 1, serial(), |flow| {
+            // Both stencils list the same 19 velocities first.
+            for q in 0..19 {
+                let mut value = [0.0];
+                flow.read_populations(q, Region::single([0; 3]), &mut value);
+                flow.restore_row(
+                    q,
+                    Region::single([0; 3]),
+                    &[value[0] + 0.004 * (q as f64 * 2.4).sin()],
+                );
+            }
+            flow.advance(1)?;
+            let planar = Region::from_shape([3; 3]).indices().filter(|orders| orders.contains(&0));
+            Ok(Vec::from_iter(planar.map(|orders| moment(flow, orders.map(|order| order as i32)))))
+        })
+        .unwrap()
+    };
+    for (ours, full) in moments("D3Q19").into_iter().zip(moments("D3Q27")) {
+        assert!((ours - full).abs() < 1e-15, "{ours} against {full}");
+    }
 }
 
 #[test]

@@ -4,10 +4,13 @@ mod allocations;
 mod bodies;
 mod collisions;
 mod geometry;
+mod mass;
 mod open_flows;
 mod physics;
+mod pressures;
 mod reference;
 mod same_bits;
+mod walls;
 
 use haloflux_core::Result;
 use haloflux_core::comm::in_process;

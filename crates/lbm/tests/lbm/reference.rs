@@ -41,21 +41,46 @@ impl Textbook {
         c.iter().position(|other| *other == c[q].map(|i| -i)).unwrap()
     }
 
+    /// A function of the velocity `q`, times its weight. D3Q19 has the moments of D3Q27, by sharing
+    /// out each corner: to its three edges, less its three faces, and to the middle.
+    fn weighted(&self, q: usize, of: impl Fn(Index) -> f64) -> f64 {
+        let c = self.stencil.velocities()[q];
+        if self.stencil != StencilKind::D3Q19 {
+            return self.stencil.weights()[q] * of(c);
+        }
+        let full = |c: Index| {
+            of(c) * c.map(|i| [4.0, 1.0][i.pow(2) as usize] / 6.0).iter().product::<f64>()
+        };
+        let corners = Region::from_shape([2; 3]).indices().map(|bits| bits.map(|bit| 2 * bit - 1));
+        let own = corners.filter(|corner| (0..3).all(|a| c[a] == 0 || c[a] == corner[a]));
+        let sign = if c.iter().map(|i| i * i).sum::<i64>() == 1 { -1.0 } else { 1.0 };
+        full(c) + sign * own.map(full).sum::<f64>()
+    }
+
+    /// Whether steps along the axes lead through fluid from `cell` back along `c`.
+    fn is_joined(&self, cell: Index, c: Index) -> bool {
+        let by = |axis: usize| {
+            let (mut next, mut left) = (cell, c);
+            (next[axis], left[axis]) = (cell[axis] - c[axis], 0);
+            c[axis] != 0 && self.fluid_at(next).is_some() && self.is_joined(next, left)
+        };
+        c == [0; 3] || (0..3).any(by)
+    }
+
     fn collide(&self, f: &[f64]) -> Vec<f64> {
-        let (c, w, force) = (self.stencil.velocities(), self.stencil.weights(), self.force);
+        let (c, force) = (self.stencil.velocities(), self.force);
         let rho: f64 = f.iter().sum();
-        let u = [0, 1, 2].map(|a| {
-            ((0..f.len()).map(|q| c[q][a] as f64 * f[q]).sum::<f64>() + force[a] / 2.0) / rho
-        });
+        let u = [0, 1, 2]
+            .map(|a| (0..f.len()).map(|q| c[q][a] as f64 * f[q]).sum::<f64>() + force[a] / 2.0);
         let (uu, uf) = (
             (0..3).map(|a| u[a] * u[a]).sum::<f64>(),
             (0..3).map(|a| u[a] * force[a]).sum::<f64>(),
         );
         let source = |q: usize| {
-            w[q] * (3.0 * (dot(c[q], force) - uf) + 9.0 * dot(c[q], u) * dot(c[q], force))
+            self.weighted(q, |c| 3.0 * (dot(c, force) - uf) + 9.0 * dot(c, u) * dot(c, force))
         };
         let equilibrium = |q: usize| {
-            w[q] * rho * (1.0 + 3.0 * dot(c[q], u) + 4.5 * dot(c[q], u).powi(2) - 1.5 * uu)
+            self.weighted(q, |c| rho + 3.0 * dot(c, u) + 4.5 * dot(c, u).powi(2) - 1.5 * uu)
         };
         let excess = |q: usize| f[q] - equilibrium(q) + source(q) / 2.0;
         let relax = |q: usize| {
@@ -78,8 +103,8 @@ impl Textbook {
                 let push =
                     if from_lid { 6.0 * self.stencil.weights()[q] * dot(c, self.lid) } else { 0.0 };
                 self.f[id][q] = match self.fluid_at([x - i, y - j, z - k]) {
-                    Some(source) => outgoing[source][q],
-                    None => outgoing[id][self.opposite(q)] + push,
+                    Some(source) if self.is_joined([x, y, z], c) => outgoing[source][q],
+                    _ => outgoing[id][self.opposite(q)] + push,
                 };
             }
         }
@@ -142,6 +167,8 @@ proptest! {
         after(&config, 0, 1, tuning, |flow| {
             let tau = [tau, if is_bgk { tau } else { 0.5 + 3.0 / 16.0 / (tau - 0.5) }];
             let (stencil, f) = (flow.stencil(), populations(flow));
+            // A pressure at rest balances the force along a bounded axis.
+            let force = [0, 1, 2].map(|axis| if periodic[axis] { force[axis] } else { 0.0 });
             let mut textbook = Textbook { domain, stencil, is_solid: is_solid.clone(), tau, force, lid, f };
             for step in 1..=5 {
                 textbook.step();

@@ -34,9 +34,9 @@ fn porous_plane() -> LbmConfig {
     config
 }
 
-/// The state and the diagnostics, after an odd and then an even number of steps.
+/// The state and the diagnostics, after an odd and then an even number of steps, up to any end.
 fn outcome(config: &LbmConfig, ranks: usize, tuning: Tuning) -> Vec<(StateHash, Diagnostics)> {
-    after(config, 0, ranks, tuning, |flow| {
+    after(config, config.end_time.map_or(0, |end| end as u64 - 12), ranks, tuning, |flow| {
         let mut after_more =
             |steps| flow.advance(steps).and_then(|()| Ok((flow.state_hash()?, flow.diagnose()?)));
         Ok(vec![after_more(7)?, after_more(5)?])
@@ -141,6 +141,20 @@ fn a_tunnel_and_its_forces_give_the_same_bits_however_they_are_run() {
         &tunnel("sponge.thickness = 6\nforce = [0, 1e-4, 0]"),
         &[[1, 1, 2], [2, 3, 1]],
     );
+}
+
+/// The run is long enough for the seed, and for two corrections of the walls' mass.
+#[test]
+fn thin_walls_seeds_and_pulsating_pressures_give_the_same_bits_however_they_are_run() {
+    let duct = case(
+        "cells = [13, 9, 7]\ntau = 0.52\nspeed = 0.04\nlength = 7\nend_time = 222\ncurved_walls = 'interpolated'
+         collision = 'cumulant'\nforce = [0, -1e-5, 0]\nsides = { x_min.outlet.pressure = '1e-3 * (1 + sin(t / 9))', x_max = 'outlet' }
+         solids = [
+           { flow = 'inside', cylinder = { center = [0, 4.4, 3.4], radius = 3.7, axis = 'x' } },
+           { name = 'vane', box = { min = [3, 4.1, 1], max = [9, 4.2, 5] }, rotation = [15, 0, 20] },
+         ]",
+    );
+    assert_same_bits_on(&duct, &[[1, 1, 1], [2, 2, 1]]);
 }
 
 #[test]

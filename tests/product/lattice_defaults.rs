@@ -1,0 +1,110 @@
+//! What lattice Boltzmann takes for steady, for its body, and for its references.
+
+use crate::harness::*;
+use crate::mesh_cases::{assert_near, pose, solve};
+use crate::surfaces::{binary, cuboid};
+
+#[test]
+fn a_run_waits_for_an_inlet_or_a_pressure_that_changes_late() {
+    let channel = "run = { steps = 20000, steady_tolerance = 1e-4 }
+        [lbm]\ncells = [20, 20]\ntau = 1\nsides.x_max = 'outlet'\nsides.x_min.";
+    for opening in
+        ["inlet.flow_rate = '0.1 * (t > 3000)'", "outlet.pressure = '5e-4 + 2e-4 * (t < 4000)'"]
+    {
+        let summary = solve(&Scratch::new(), &format!("{channel}{opening}"));
+        assert!(
+            summary["converged"] == true && summary["steps"].as_u64() > Some(4000),
+            "{summary}"
+        );
+        assert_near(&summary, "x_max.outflow", 0.1, 5e-3);
+        assert_near(&summary, "x_min.outflow", -result(&summary, "x_max.outflow"), 5e-5);
+    }
+}
+
+const BAR: &str = "[lbm]\nsize = [12, 8]\nresolution = 8\nviscosity = 0.01
+    sides = { x_min.inlet.velocity = [1, 0], x_max = 'outlet', y = 'slip' }
+    solids = [{ box = { min = [3, 3.5], max = [4, 4.5] } }]
+    [run]\nsteps = 24000\nsteady_tolerance = 1e-3";
+
+#[test]
+fn a_symmetric_wake_sheds_if_it_is_unstable_and_settles_if_not() {
+    let scratch = Scratch::new();
+    pose(&scratch, BAR);
+    // Neither rare samples nor frequent checks may make the force look steady.
+    for flags in ["--set lbm.forces.every=5000", "--set run.check_every=3", ""] {
+        scratch
+            .run(&format!("run flow.toml --threads 1 --out o --force {flags}"))
+            .fails(3, &["not steady"]);
+    }
+    let summary = scratch.json("o/summary.json");
+    assert!(result(&summary, "cl_max") > 0.1 && result(&summary, "cl_min") < -0.1, "{summary}");
+    let stable = scratch.summary("run flow.toml --threads 1 --set lbm.viscosity=0.033");
+    assert!(stable["converged"] == true && result(&stable, "cl").abs() < 1e-4, "{stable}");
+}
+
+#[test]
+fn the_seed_is_sown_once_across_restarts() {
+    let scratch = Scratch::new();
+    pose(&scratch, BAR);
+    let whole = scratch.summary("run flow.toml --steps 400");
+    assert!(result(&whole, "cl").abs() > 1e-9, "{whole}");
+    for steps in 331..=334 {
+        scratch
+            .run(&format!("run flow.toml --resume --out o --steps {steps} --ranks 3"))
+            .succeeds();
+    }
+    scratch.run("run flow.toml --resume --out o --steps 400").succeeds();
+    assert_eq!(scratch.json("o/summary.json")["state_hash"], whole["state_hash"]);
+}
+
+#[test]
+fn the_length_is_never_a_periodic_width_and_a_channel_has_no_coefficients() {
+    let (scratch, slice) = (
+        Scratch::new(),
+        "run.steps = 1\n[lbm]\nsize = [0.03, 0.01, 0.001]\ncell_size = 5e-4\nviscosity = 1e-6
+        sides = { z = 'periodic', x_min.inlet.velocity = [0.002, 0, 0], x_max = 'outlet' }\n",
+    );
+    let empty = solve(&scratch, slice);
+    assert_near(&empty, "reynolds", 20.0, 1e-9);
+    assert!(empty["results"].get("cd").is_none());
+    let bar = "solids = [{ box = { min = [0.01, 0.003, -1], max = [0.014, 0.007, 1] } }]";
+    assert_near(&solve(&scratch, &format!("{slice}{bar}")), "reynolds", 8.0, 1e-9);
+}
+
+#[test]
+fn a_tunnel_built_of_solids_and_a_ramp_leave_the_published_drag() {
+    // Schäfer and Turek's 2D-1, with the floor as a solid and the stream along y.
+    let summary = solve(&Scratch::new(), "run.steady_tolerance = 1e-3
+        [lbm]\nsize = [0.45, 1.2]\norigin = [-0.04, 0]\nviscosity = 1e-3\nresolution = 10
+        sides.y_min.inlet = { flow_rate = '0.082 * min(t / 2, 1)', profile = 'parabolic' }\nsides.y_max = 'outlet'
+        solids = [{ box = { min = [-1, -1], max = [0, 2] } }, { cylinder = { center = [0.2, 0.2], radius = 0.05 } }]");
+    assert_near(&summary, "reynolds", 20.0, 1e-6);
+    assert_near(&summary, "cd", 5.5795, 0.02);
+}
+
+#[test]
+fn a_turbulent_channel_has_no_permeability() {
+    let (scratch, channel) = (
+        Scratch::new(),
+        "run.steps = 1\n[lbm]\nsize = [2, 2]\ncell_size = 0.125\nspeed = 18
+        collision = 'cumulant'\nforce = [1, 0]\nsides.x = 'periodic'\nviscosity = 0.005",
+    );
+    let summary = solve(&scratch, channel);
+    assert!(summary["results"].get("permeability_md").is_none(), "{summary}");
+    assert_eq!(summary["warnings"], serde_json::json!([]));
+    assert!(
+        result(&scratch.summary("run flow.toml --set lbm.viscosity=0.5"), "permeability_md") > 0.0
+    );
+}
+
+#[test]
+fn a_body_in_millimetres_that_dwarfs_its_domain_is_told_its_unit() {
+    let scratch = Scratch::new();
+    scratch.write("car.stl", binary("", &cuboid([0.0; 3], [80.0, 30.0, 40.0])));
+    pose(&scratch, "run.steps = 1\n[lbm]\nsize = [0.4, 0.2, 0.2]\norigin = [-0.1, -0.1, -0.1]\ncell_size = 0.01\nviscosity = 1e-2
+        sides = { x_min.inlet.velocity = [1, 0, 0], x_max = 'outlet' }\nsolids = [{ stl.file = 'car.stl' }]");
+    let warned = scratch.run("check flow.toml").succeeds().stderr;
+    assert!(warned.contains("dwarfs the domain") && warned.contains("0.001"), "{warned}");
+    let scaled = scratch.run("check flow.toml --set lbm.solids.0.scale=0.001").succeeds().stderr;
+    assert!(!scaled.contains("dwarfs"), "{scaled}");
+}
