@@ -75,7 +75,7 @@ fn the_length_is_never_a_periodic_width_and_a_channel_has_no_coefficients() {
 fn a_tunnel_built_of_solids_and_a_ramp_leave_the_published_drag() {
     // Schäfer and Turek's 2D-1, with the floor as a solid and the stream along y.
     let summary = solve(&Scratch::new(), "run.steady_tolerance = 1e-3
-        [lbm]\nsize = [0.45, 1.2]\norigin = [-0.04, 0]\nviscosity = 1e-3\nresolution = 10
+        [lbm]\nsize = [0.45, 1.2]\norigin = [-0.04, 0]\nviscosity = 1e-3\nresolution = 20
         sides.y_min.inlet = { flow_rate = '0.082 * min(t / 2, 1)', profile = 'parabolic' }\nsides.y_max = 'outlet'
         solids = [{ box = { min = [-1, -1], max = [0, 2] } }, { cylinder = { center = [0.2, 0.2], radius = 0.05 } }]");
     assert_near(&summary, "reynolds", 20.0, 1e-6);

@@ -300,5 +300,6 @@ fn a_scanned_sample_is_scaled_turned_and_placed() {
     let boxes =
         "--set lbm.solids=[{box={min=[7,3,5],max=[9,9,7]}},{box={min=[5,3,5],max=[7,5,7]}}]";
     assert_eq!(scanned["state_hash"], set_up(&scratch, SPHERE, IN_PLACE, boxes).0["state_hash"]);
-    assert_eq!(result(&scanned, "reference_area"), 8.0);
+    // A force between walls drives no stream, so the shadow is along x.
+    assert_eq!(result(&scanned, "reference_area"), 12.0);
 }

@@ -26,6 +26,7 @@ solids = [
   { name = "ball", stl.file = "sphere.stl", scale = 5e-4, position = [0, 0.08, 0.01] },
   { name = "fin", box = { min = [0.07, 0.02, 0.04], max = [0.1, 0.09, 0.1] }, rotation = [0, 20, 0] },
 ]
+lattice_speed = 0.05
 
 [run]
 check_every = 20
@@ -223,7 +224,6 @@ fn a_wrong_case_is_refused_with_its_line_and_what_would_be_right() {
     for (from, to, parts) in [
         ("resolution = 5\n", "", &["the cells along the `length` of 0.05 m"][..]),
         ("viscosity = 1e-3\n", "", &["air has 1.5e-5"]),
-        ("speed = 0.5\n", "", &["typical speed in m/s"]),
         ("speed = 0.5", "speed = 0.005", &["not below the lattice's speed of sound", "line 14"]),
         ("density = 1000", "cells = [9, 9, 9]", &["not both", "line 2"]),
         ("density = 1000", "stencil = 'd2q9'", &["D2Q9 does not fit", "line 5"]),
@@ -231,7 +231,7 @@ fn a_wrong_case_is_refused_with_its_line_and_what_would_be_right() {
         ("y * sin", "y sin", &["`s` at character 9", "line 15"]),
         ("y * sin", "sqrt(y - 0.1) * sin", &["at [-0.1, ", "NaN", "line 15"]),
         ("\"slip\"", "\"slipp\"", &["did you mean `slip`?", "line 17"]),
-        ("\"slip\"", "\"inlet\"", &["needs the key `velocity`", "line 17"]),
+        ("\"slip\"", "\"inlet\"", &["inlet.velocity`: an inlet needs it", "line 17"]),
         ("[0.5, 0, 0]", "[0.5, 0.1, 0]", &["slides in its own plane", "line 14"]),
         ("sphere.stl", "missing.stl", &["cannot read", "missing.stl", "line 20"]),
         ("\"ball\"", "\"a,b\"", &["heads columns", "line 20"]),
@@ -255,5 +255,8 @@ fn a_wrong_case_is_refused_with_its_line_and_what_would_be_right() {
     scratch
         .run("run tunnel.toml --set lbm.solids.0.scale= --set lbm.length=0.05")
         .fails(2, &["leaves no fluid cell", "it reaches from [-50, "]);
+    scratch
+        .run("run tunnel.toml --set lbm.speed= --set lbm.sides.x_min=outlet --set lbm.sides.y_min=")
+        .fails(2, &["typical speed in m/s"]);
     scratch.run("run tunnel.toml --set lbm.sponge= --set lbm.sides.x_max= --set lbm.sides.x_min.inlet.velocity=[1,0,0]").fails(2, &["no way out"]);
 }

@@ -18,7 +18,8 @@ impl Problem {
             Condition::Symmetry => Role::Symmetry,
             Condition::FarField(_) | Condition::Outlet(_) => Role::Opening,
         }));
-        let (flow, forces) = (&config.flow, &config.fv.forces);
+        let flow = &config.flow.offset_by(self.census.offsets, self.dimensions());
+        let forces = &config.fv.forces;
         let body = match forces.on {
             Some(_) => self.is_measured.clone(),
             None => piece.find_body(comm, &roles, self.stream.direction)?,
