@@ -24,6 +24,24 @@ fn a_cylinder_in_a_tunnel_has_its_published_drag_after_any_ramp() {
 }
 
 #[test]
+fn gravity_adds_buoyancy_to_the_force_and_nothing_to_the_coefficients() {
+    let (scratch, inlet) = (Scratch::new(), "inlet = { flow_rate = 8e-5, profile = 'parabolic' }");
+    let lattice = format!(
+        "run.steps = 800\nlbm.size = [1, 0.41]\nlbm.resolution = 12\nlbm.sides = {{ x_min.{inlet}, x_max = 'outlet' }}
+        lbm.solids = [{{ cylinder = {{ center = [0.203, 0.2], radius = 0.05 }} }}]"
+    );
+    for (solver, case) in [("fem", format!("{TUNNEL}boundaries.inlet.{inlet}")), ("lbm", lattice)] {
+        let light =
+            solve(&scratch, &format!("{solver}.viscosity = 1e-6\n{solver}.density = 1000\n{case}"));
+        let heavy = scratch.summary(&format!("run flow.toml --set {solver}.force=[0,-9810]"));
+        assert_near(&heavy, "force_y", 9810.0 * std::f64::consts::PI * 0.05 * 0.05, 0.01);
+        for name in ["cd", "cl", "force_x"] {
+            assert_near(&heavy, name, result(&light, name), 1e-4);
+        }
+    }
+}
+
+#[test]
 fn the_walls_of_a_tunnel_are_no_part_of_the_body_in_finite_volumes() {
     let scratch = Scratch::new();
     let case = format!(

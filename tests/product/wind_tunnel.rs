@@ -1,6 +1,7 @@
 //! Cases in SI units, from the file to the drag coefficient.
 
 use crate::harness::*;
+use crate::mesh_cases::assert_near;
 use crate::surfaces::SPHERE;
 
 /// Every kind of side, two measured bodies, a sponge and averages.
@@ -132,21 +133,26 @@ fn a_case_in_si_units_tells_its_lattice_and_warns_near_the_limit() {
 }
 
 #[test]
-fn a_narrow_passage_that_makes_the_flow_compressible_is_warned_about() {
+fn a_narrow_passage_shortens_the_step_or_is_warned_about() {
     let scratch = Scratch::new();
     let nozzle = "[lbm]\nsize = [0.4, 0.2]\ncell_size = 0.01\nviscosity = 0.002\nend_time = 30
                   sides = { x_min.inlet.velocity = [0.1, 0], x_max = 'outlet' }
                   solids = [{ name = 'step', box = { min = [0.2, 0], max = [0.25, 0.16] } }]";
     scratch.write("nozzle.toml", format!("{nozzle}\n{QUIET}"));
-    let warned = scratch.run("run nozzle.toml --out o --ranks 2").succeeds().stderr;
+    let warned = scratch
+        .run("run nozzle.toml --out o --ranks 2 --set lbm.lattice_speed=0.05")
+        .succeeds()
+        .stderr;
     let listed = scratch.json("o/summary.json")["warnings"][0].as_str().unwrap().to_owned();
     assert!(listed.contains("far from incompressible") && warned.contains(&listed), "{warned}");
-    let slower = scratch.summary("run nozzle.toml --set lbm.lattice_speed=0.008");
-    assert_eq!(slower["warnings"], serde_json::json!([]));
+    let usual = scratch.summary("run nozzle.toml");
+    assert_eq!(usual["warnings"], serde_json::json!([]));
+    // The gap is a fifth of the height, and its mean speed 0.07 cells a step.
+    assert_near(&usual, "time_step", 0.07 * 0.01 / 0.5, 1e-9);
 }
 
 #[test]
-fn friction_in_a_long_channel_shortens_the_step_or_is_warned_about() {
+fn friction_in_a_long_channel_shortens_the_step_and_a_longer_one_has_the_same_drop() {
     let scratch = Scratch::new();
     let water = "[lbm]\nsize = [0.1, 0.01]\nresolution = 20\nviscosity = 1e-6\ndensity = 1000\nend_time = 200
                  sides = { x_min.inlet = { velocity = [0.001, 0], profile = 'parabolic' }, x_max = 'outlet' }";
@@ -155,8 +161,11 @@ fn friction_in_a_long_channel_shortens_the_step_or_is_warned_about() {
     let density = summary["results"]["mean_density"].as_f64().unwrap();
     assert!((density - 1005.0).abs() < 0.5, "1% at the inlet, and none at the outlet: {density}");
     assert_eq!(summary["warnings"], serde_json::json!([]));
-    let warned = scratch.run("run water.toml --set lbm.lattice_speed=0.05").succeeds().stderr;
-    assert!(warned.contains("changed the mean density by 4."), "{warned}");
+    // Here the lattice's density at the inlet is 9% above that at the outlet.
+    let faster = scratch.summary("run water.toml --set lbm.lattice_speed=0.05");
+    for summary in [summary, faster] {
+        assert_near(&summary, "x_min.pressure", 12.0 * 1e-3 * 0.001 * 0.0995 / 1e-4, 0.005);
+    }
 }
 
 const CHANNEL: &str = "[lbm]\nsize = [0.4, 0.2]\nviscosity = 1e-3\ncell_size = 0.005\nend_time = 3

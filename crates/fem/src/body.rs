@@ -62,6 +62,13 @@ impl Body {
         if problem.forces.center.is_none() {
             reference.center = bounds.center();
         }
+        let at_rest = piece.sum_by_patch(comm, |face| {
+            let pressures =
+                face.corners().iter().map(|&node| border.gauge.at(piece, node as usize));
+            scaled(piece.normal(face), pressures.sum::<f64>() / face.corners().len() as f64)
+        })?;
+        let measured = at_rest.into_iter().zip(&is_measured).filter(|own| *own.1);
+        reference.buoyancy = measured.map(|own| own.0).fold([0.0; 3], sum);
         let seed = size.zip(problem.time_step).and_then(|(size, time_step)| {
             let (speed, largest) = (reference.speed?, size.extents.into_iter().fold(0.0, f64::max));
             let rear = sum(bounds.center(), scaled(axes[0], 0.5 * size.extents[0]));

@@ -11,7 +11,7 @@ use haloflux_run::values::{constants, vector_if_given};
 use haloflux_run::{Expression, SolverConfig};
 
 use crate::face::Face;
-use crate::geometry::Section;
+use crate::geometry::{Bodies, Section};
 use crate::units::Units;
 use crate::{LbmConfig, Side};
 
@@ -49,6 +49,8 @@ pub(crate) struct Drive {
     pub speed: Option<f64>,
     /// The greatest speed that an inlet's formula reaches, anywhere and at any time.
     pub peak_speed: f64,
+    /// The mean speed in the narrowest section, where an inlet's whole flow must pass it. Otherwise 0.
+    pub throat_speed: f64,
     /// The direction of the stream.
     pub direction: [f64; 3],
     /// The lowest pressure that an outlet has at the start, or 0.
@@ -153,7 +155,7 @@ impl Drive {
         config: &LbmConfig,
         domain: &Domain,
         units: &Units,
-        sections: &[Section],
+        (bodies, sections): (&Bodies, &[Section]),
     ) -> Result<Self> {
         let size = domain.shape().map(|cells| cells as f64);
         let force = vector_if_given("force", &config.force, units.dimensions)?.unwrap_or_default();
@@ -168,6 +170,17 @@ impl Drive {
             .chain(others.iter().map(|&velocity| length(velocity)))
             .chain(config.initial.taylor_green.map(f64::abs));
         let speed = speeds.filter(is_sound).reduce(f64::max);
+
+        let throat_speed = match &streams[..] {
+            [Some(stream), None] | [None, Some(stream)]
+                if ports[0].face.axis == ports[1].face.axis =>
+            {
+                let inlet = &sections[usize::from(streams[0].is_none())];
+                let narrowest = bodies.narrowest(inlet.face).filter(|_| is_sound(&stream.1));
+                narrowest.map_or(0.0, |area| stream.1 * inlet.area() / area)
+            }
+            _ => 0.0,
+        };
 
         let settling = |port: &Port| port.input.settling_time(OPENED, config.end_time);
         let opening_time = ports.iter().filter_map(settling).fold(0.0, f64::max);
@@ -221,6 +234,7 @@ impl Drive {
             weight,
             speed,
             peak_speed,
+            throat_speed,
             direction: first_direction(directions),
             base_pressure: starts.filter(|own| own.is_finite()).reduce(f64::min).unwrap_or(0.0),
             base_head,

@@ -3,12 +3,13 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::Field;
-use haloflux_io::space::{Bounds, dot};
+use haloflux_io::space::{Bounds, dot, scaled};
 use haloflux_run::Diagnostics;
 use haloflux_run::forces::{BodySize, Forces, Reference, Scene, SideKind};
 use haloflux_run::loads::LoadHistory;
 use haloflux_run::values::vector_if_given;
 
+use crate::boundary::Walls;
 use crate::face::Face;
 use crate::geometry::Bodies;
 use crate::problem::{Problem, extent};
@@ -112,7 +113,7 @@ impl Loads {
         comm: &dyn Comm,
         problem: &Problem,
         sampling: &Sampling,
-        solid: &Field<u8>,
+        (solid, walls): (&Field<u8>, &Walls),
     ) -> Result<Self> {
         let (units, axes, all) = (problem.units, problem.coefficients.axes, &problem.bodies);
         let sections =
@@ -127,6 +128,8 @@ impl Loads {
             let (mut reference, forces) = (problem.coefficients, &sampling.forces);
             let given = all.given_area(body).or(forces.area.filter(|_| body == 0));
             reference.area = given.or(forces.reference(&sampling.scene, size)?.area);
+            reference.buoyancy =
+                scaled(walls.buoyancy(comm, body)?, units.pressure() * units.area());
             bodies.push(Measured { name: name.clone(), reference, blockage: frontal / section });
         }
         let history = LoadHistory::new(LOAD * bodies.len(), sampling.every);
@@ -177,12 +180,14 @@ impl Loads {
         constants
     }
 
-    /// The results of the last sample, which are zero before the first.
+    /// The results of the last sample, or before the first those of the fluid at rest.
     pub fn latest(&self) -> Diagnostics {
-        let (mut results, zeros) = (Diagnostics::default(), vec![0.0; LOAD * self.bodies.len()]);
-        let last = self.history.samples().next_back().unwrap_or(&zeros);
+        let (mut results, last) = (Diagnostics::default(), self.history.samples().next_back());
         for (nth, body) in self.bodies.iter().enumerate() {
-            for (name, value) in body.results(&self.units, last, nth) {
+            let [x, y, z] = body.reference.buoyancy;
+            let load =
+                last.map_or([x, y, z, 0.0, 0.0, 0.0], |sample| load(&self.units, sample, nth));
+            for (name, value) in body.reference.results(self.units.density, &load).0 {
                 self.report(&mut results, nth, &name, value);
             }
         }

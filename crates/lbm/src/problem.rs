@@ -72,8 +72,6 @@ pub(crate) struct Problem {
     pub telling_times: Vec<f64>,
     /// The steps after which their formulas have mostly settled.
     pub opening_steps: f64,
-    /// The most by which an outlet's density differs from the lowest one's at the start.
-    pub fall: f64,
     pub is_driven_by_pressures: bool,
     pub weight: Weight,
     pub mirrors: Mirrors,
@@ -138,7 +136,7 @@ impl Problem {
         let bodies = Bodies::new(config, &scales, inputs)?;
         let open = Face::ALL.into_iter().filter(|face| face.side(config).is_open());
         let sections = Vec::from_iter(open.map(|face| bodies.section(face)));
-        let drive = Drive::of(config, &domain, &units, &sections)?;
+        let drive = Drive::of(config, &domain, &units, (&bodies, &sections))?;
         let speed =
             positive_if_given("speed", config.speed)?.or(drive.speed).or(config.forces.speed);
         let mut warnings = Vec::from_iter(scales.warning.clone());
@@ -156,7 +154,8 @@ impl Problem {
             length: scales.length / units.cell,
             speed: speed.map(|speed| speed / units.speed()),
         };
-        let collision = collision(config, &drive, reference.speed.zip(tau), dimensions);
+        let fastest = reference.speed.map(|speed| speed.max(drive.throat_speed / units.speed()));
+        let collision = collision(config, &drive, fastest.zip(tau), dimensions);
         let stencil = stencil(config, collision, &drive, dimensions)?;
         let sponge =
             config.sponge.as_ref().map(|sponge| SpongeLayer::new(sponge, &sides, &domain, &units));
@@ -182,7 +181,6 @@ impl Problem {
             inputs: drive.ports.into_iter().map(|port| port.input).collect(),
             telling_times: drive.telling_times,
             opening_steps: drive.opening_time / units.step,
-            fall: 3.0 * drive.fall / units.pressure(),
             is_driven_by_pressures: drive.is_by_pressures,
             collision,
             warnings,
@@ -306,7 +304,7 @@ fn fastest_darcy_tau(geometry: &Geometry, length: usize) -> f64 {
     (100.0 * (0.5 + 3.0 * viscosity).clamp(0.53, 3.0)).round() / 100.0
 }
 
-/// `flow` is the speed and tau, if both are known.
+/// `flow` is the greatest mean speed and tau, if both are known.
 fn collision(
     config: &LbmConfig,
     drive: &Drive,

@@ -15,6 +15,8 @@ const DEFAULT_LATTICE_SPEED: f64 = 0.05;
 const DEFAULT_LATTICE_SPEED_IN_A_DUCT: f64 = 0.02;
 /// No formula of an inlet is to pass this speed. The core of a square duct's parabola has 0.1125.
 const MOST_DEFAULT_PEAK: f64 = 0.12;
+/// Nor is the mean in a throat to pass this, whose jet is up to twice as fast.
+const MOST_DEFAULT_IN_A_THROAT: f64 = 0.07;
 /// A slow flow takes a shorter step than its speed asks for, to keep to this viscosity, at which
 /// tau is 1, and to this difference of density between its openings.
 const MOST_DEFAULT_VISCOSITY: f64 = 1.0 / 6.0;
@@ -64,6 +66,7 @@ pub(crate) fn time_step(
             let steady = (in_lattice * units.cell / speed)
                 .min(at_viscosity(MOST_DEFAULT_VISCOSITY))
                 .min(at_pressure)
+                .min(MOST_DEFAULT_IN_A_THROAT * units.cell / drive.throat_speed)
                 .min(MOST_DEFAULT_PEAK * units.cell / drive.peak_speed);
             config.recorded_step.unwrap_or(steady.min(at_swing).max(steady / MOST_SHORTENING))
         }

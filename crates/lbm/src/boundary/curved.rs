@@ -6,12 +6,13 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::simd::Real;
-use haloflux_io::space::{cross, difference, scaled};
+use haloflux_io::space::{cross, difference, dot, scaled, sum};
 
 use super::Slots;
 use super::rule::{Note, Rules, Weights};
 use crate::geometry::WallLink;
 use crate::kernel::Pass;
+use crate::problem::Problem;
 use crate::storage::Site;
 
 /// The share of its last population that a link keeps if its wall lies at either end. At tau 0.5003
@@ -24,14 +25,14 @@ struct Gauge {
     /// The force and the torque, per unit of exchanged momentum.
     direction: [f64; 3],
     lever: [f64; 3],
-    /// The momentum of the hydrostatic pressure, which the lattice does not carry.
-    buoyancy: f64,
 }
 
 pub(crate) struct Walls {
     pub(super) rules: Rules,
     /// By body.
     gauges: Vec<Vec<Gauge>>,
+    /// For each body, this rank's part of the load of the hydrostatic pressure, which the lattice does not carry.
+    buoyancies: Vec<[ExactSum; 6]>,
     /// Steps between samples.
     every: Option<u64>,
     /// What went along each link and came back, in each sampled step of a block.
@@ -59,6 +60,25 @@ fn weights(fraction: f64) -> Weights {
     }
 }
 
+impl Gauge {
+    /// The force and the torque of the hydrostatic pressure. That at the wall gives the true volume's
+    /// lift. Across the weight it is taken half way along the link, where its sum over a body is zero.
+    fn buoyancy(&self, problem: &Problem, link: &WallLink) -> [[f64; 3]; 2] {
+        let (q, weight) = (usize::from(link.q), problem.weight);
+        if weight.force == [0.0; 3] {
+            return [[0.0; 3]; 2];
+        }
+        let velocity = problem.stencil.velocities()[q].map(|along| along as f64);
+        let [halfway, at_wall] = [0.5, link.fraction.into()].map(|share| {
+            let point = difference(problem.units.center_of(link.cell), scaled(velocity, share));
+            2.0 * problem.stencil.weights()[q] * weight.excess_at(point)
+        });
+        let downwards = dot(self.direction, weight.force) / dot(weight.force, weight.force);
+        let rest = scaled(weight.force, (at_wall - halfway) * downwards);
+        [sum(scaled(self.direction, halfway), rest), scaled(self.lever, at_wall)]
+    }
+}
+
 impl Walls {
     pub(super) fn new(
         site @ Site { grid, problem, .. }: Site,
@@ -70,6 +90,7 @@ impl Walls {
         let pivots: Vec<_> =
             (0..problem.bodies.names.len()).map(|body| problem.bodies.pivot(body)).collect();
         let mut gauges: Vec<Vec<Gauge>> = pivots.iter().map(|_| Vec::new()).collect();
+        let mut buoyancies = vec![<[ExactSum; 6]>::default(); pivots.len()];
         let size = problem.domain.shape().map(|cells| cells as f64);
         rules.0.entries.reserve_exact(links.len());
         for (rule, link) in links.iter().enumerate() {
@@ -82,16 +103,13 @@ impl Walls {
                 for axis in (0..3).filter(|&axis| problem.domain.is_periodic(axis)) {
                     arm[axis] -= size[axis] * (arm[axis] / size[axis] + 0.5).floor();
                 }
-                let (q, center) = (usize::from(link.q), problem.units.center_of(link.cell));
-                let velocity = problem.stencil.velocities()[q].map(|along| along as f64);
-                let wall = difference(center, scaled(velocity, link.fraction.into()));
-                let buoyancy = 2.0 * problem.stencil.weights()[q] * problem.weight.excess_at(wall);
-                gauges[body].push(Gauge {
-                    rule,
-                    direction,
-                    lever: cross(arm, direction),
-                    buoyancy,
-                });
+                let gauge = Gauge { rule, direction, lever: cross(arm, direction) };
+                let load = gauge.buoyancy(problem, link);
+                buoyancies[body]
+                    .iter_mut()
+                    .zip(load.as_flattened())
+                    .for_each(|(sum, &part)| sum.add(part));
+                gauges[body].push(gauge);
             }
         }
         let every = problem.sampling.as_ref().map(|sampling| sampling.every);
@@ -99,6 +117,7 @@ impl Walls {
         Self {
             rules,
             gauges,
+            buoyancies,
             every,
             exchanged: (0..samples * links.len()).map(|_| Note::default()).collect(),
         }
@@ -126,6 +145,11 @@ impl Walls {
         }
     }
 
+    /// Collective. The force of the fluid at rest on a body.
+    pub fn buoyancy(&self, comm: &dyn Comm, body: usize) -> Result<[f64; 3]> {
+        ExactSum::totals(self.buoyancies[body].clone(), comm).map(|[x, y, z, ..]| [x, y, z])
+    }
+
     /// Collective. If a step of the last block was sampled, adds each body's force and torque in it
     /// to `loads`. The pressure at a density of 1 has no part in them.
     pub fn add_loads(
@@ -136,10 +160,9 @@ impl Walls {
         loads: &mut Vec<f64>,
     ) -> Result<()> {
         let Some(exchanged) = self.sample(step, within_block) else { return Ok(()) };
-        for gauges in &self.gauges {
-            let mut sums: [ExactSum; 6] = Default::default();
-            for Gauge { rule, direction, lever, buoyancy } in gauges {
-                let momentum = exchanged[*rule].get() + buoyancy;
+        for (gauges, mut sums) in self.gauges.iter().zip(self.buoyancies.iter().cloned()) {
+            for Gauge { rule, direction, lever } in gauges {
+                let momentum = exchanged[*rule].get();
                 let parts = sums.iter_mut().zip(direction.iter().chain(lever));
                 parts
                     .filter(|part| *part.1 != 0.0)

@@ -21,10 +21,6 @@ use crate::stencil::SOUND_SPEED;
 const HIGH_MACH_NUMBER: f64 = 0.3;
 /// The same for the fastest cell, which is often twice as fast as what drives the flow.
 const HIGH_PEAK_MACH_NUMBER: f64 = 0.4;
-/// The same for a difference of density.
-const HIGH_EXCESS: f64 = 0.05;
-/// The same for the mean, which in a duct is half of that between its ends.
-const HIGH_MEAN_EXCESS: f64 = HIGH_EXCESS / 2.0;
 /// In a tunnel, a body that covers more has a drag that is too high by a tenth or so.
 const HIGH_BLOCKAGE: f64 = 0.05;
 /// With fewer cells across a body, its drag is off by several per cent even in slow flow.
@@ -62,11 +58,6 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
         ));
     }
     let has_inlet = problem.sides.iter().any(|side| side.inflow().is_some());
-    if problem.fall > HIGH_EXCESS {
-        let remedy = units
-            .named("lower `lbm.lattice_speed` or `lbm.tau`", "keep their pressures within 0.01");
-        warnings.push(format!("the outlets' densities differ by more than 5%, so the flow is far from incompressible: {remedy}"));
-    }
     if problem.sampling.is_some() && problem.coefficients.speed.is_none() && problem.has_openings()
     {
         warnings.push("no inlet tells the flow's speed, so there are forces but no coefficients: give `lbm.speed`".into());
@@ -170,38 +161,22 @@ pub(super) fn late_warnings(Built { problem, fluid, geometry, loads, .. }: Built
     warnings
 }
 
-/// What a check has seen of the flow.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Sighting {
-    /// The greatest speed, and its cell.
-    pub fastest: (f64, Index),
-    /// The mean density less 1.
-    pub excess: f64,
-}
-
-/// A narrow passage can make a flow far faster, and its pressure far higher, than its case tells.
-pub(crate) fn doubts(problem: &Problem, seen: Sighting) -> Vec<String> {
-    let (Sighting { fastest: (speed, cell), excess }, units) = (seen, &problem.units);
-    let remedy = |factor: f64| match problem.reference.speed.filter(|_| units.is_si) {
+/// A narrow passage can make a flow far faster than its case tells. This is the greatest speed that a
+/// check has seen, and its cell.
+pub(crate) fn doubts(problem: &Problem, (speed, cell): (f64, Index)) -> Vec<String> {
+    let (units, mach) = (&problem.units, speed / SOUND_SPEED);
+    if mach <= HIGH_PEAK_MACH_NUMBER {
+        return Vec::new();
+    }
+    let factor = 0.5 * HIGH_PEAK_MACH_NUMBER / mach;
+    let remedy = match problem.reference.speed.filter(|_| units.is_si) {
         Some(speed) => format!("lower `lbm.lattice_speed` to {:.1e}", factor * speed),
         None => format!("scale the speeds and the viscosity by {factor:.1e}"),
     };
-    let mach = speed / SOUND_SPEED;
-    if mach > HIGH_PEAK_MACH_NUMBER {
-        vec![format!(
-            "the flow has reached Mach {mach:.2} at {}, so it is far from incompressible: {}",
-            units.place(units.center_of(cell)),
-            remedy(0.5 * HIGH_PEAK_MACH_NUMBER / mach)
-        )]
-    } else if problem.has_openings() && excess.abs() > HIGH_MEAN_EXCESS {
-        vec![format!(
-            "the pressure has changed the mean density by {:.1}%, so the flow is far from incompressible: {}",
-            100.0 * excess,
-            remedy((0.2 * HIGH_MEAN_EXCESS / excess.abs()).sqrt())
-        )]
-    } else {
-        Vec::new()
-    }
+    let place = units.place(units.center_of(cell));
+    vec![format!(
+        "the flow has reached Mach {mach:.2} at {place}, so it is far from incompressible: {remedy}"
+    )]
 }
 
 /// Whether a force alone drives the fluid past something that holds it back, slowly enough for the

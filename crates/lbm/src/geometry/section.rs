@@ -3,14 +3,18 @@
 use std::array::from_fn;
 
 use haloflux_core::grid::{Index, Region};
+use haloflux_io::space::Bounds;
 
 use super::bodies::Bodies;
 use super::body::{Body, Form};
 use crate::face::Face;
 
-/// About so many lines cross the openings of a side. They give an area to 1e-4 or better.
-const LINES: i64 = 8192;
-const FEWEST_LINES_PER_CELL: i64 = 15;
+/// About so many lines cross the openings of a side, and at least so many each cell. They give an
+/// area to 1e-4 or better.
+const FINE: [i64; 2] = [8192, 15];
+const ROUGH: [i64; 2] = [128, 1];
+/// The narrowest section is sought in so many even planes, and in the middles and past the ends of as many solids.
+const PLANES: usize = 24;
 /// How far inside the end of a duct its section is taken, in cells.
 const SKIN: f64 = 1.0 / 128.0;
 /// A section that differs by more from that through the first cells is of an end that is askew.
@@ -135,7 +139,7 @@ impl Bodies {
         let ducts = near.iter().filter(|body| body.is_duct());
         let gap = ducts.map(|duct| face.gap(&self.domain, &duct.bounds())).fold(0.0, f64::max);
         let [outer, inner] =
-            [(gap + SKIN).min(0.5), 0.5].map(|depth| self.chords(&near, face, depth));
+            [(gap + SKIN).min(0.5), 0.5].map(|depth| self.chords(&near, face, depth, FINE));
         let is_square = (area_of(&outer) / area_of(&inner) - 1.0).abs() < MOST_TAPER;
         let chords = if is_square { outer } else { inner };
         if !chords.is_empty() {
@@ -144,10 +148,37 @@ impl Bodies {
         section
     }
 
+    /// About the least open area of the planes parallel to a side, in cells. Voxels do not count.
+    pub fn narrowest(&self, face: Face) -> Option<f64> {
+        let (axis, length) = (face.axis, self.domain.shape()[face.axis] as f64);
+        let even = (0..PLANES).map(|nth| length * (nth as f64 + 0.5) / PLANES as f64);
+        let boxes = self.all.iter().take(PLANES).map(Body::bounds);
+        let own =
+            boxes.flat_map(|own| [own.min[axis] - SKIN, own.center()[axis], own.max[axis] + SKIN]);
+        let area_at = |level: f64| {
+            let is_cut = |body: &&Body| {
+                let Bounds { min, max } = body.bounds();
+                !body.is_sample() && (min[axis]..=max[axis]).contains(&level)
+            };
+            let near = Vec::from_iter(self.all.iter().filter(is_cut));
+            area_of(&self.chords(&near, Face { axis, end: 0 }, level, ROUGH))
+        };
+        let levels = even.chain(own).filter(|level| (0.5..=length - 0.5).contains(level));
+        // A passage of less than a cell carries no flow.
+        levels.map(area_at).filter(|&area| area >= 1.0).reduce(f64::min)
+    }
+
     /// The chords that `bodies` leave in the plane so many cells inside a side.
-    fn chords(&self, bodies: &[&Body], face: Face, depth: f64) -> Vec<Chord> {
-        let (layer, [along, across]) = (face.layer(self.domain.region()), face.tangents());
+    fn chords(
+        &self,
+        bodies: &[&Body],
+        face: Face,
+        depth: f64,
+        [lines, least]: [i64; 2],
+    ) -> Vec<Chord> {
         let level = [depth, self.domain.shape()[face.axis] as f64 - depth][face.end];
+        let layer = self.domain.region().with_range(face.axis, level as i64..level as i64 + 1);
+        let [along, across] = face.tangents();
         let images = Vec::from_iter(bodies.iter().flat_map(|&body| {
             body.images(&self.domain, layer, 0.0).into_iter().map(move |image| (body, image))
         }));
@@ -159,7 +190,7 @@ impl Bodies {
         };
         // An odd number puts one line through the centres of each row of cells.
         let per_cell = match self.domain.dimensions() {
-            3 => (LINES / rows as i64).max(FEWEST_LINES_PER_CELL) | 1,
+            3 => (lines / rows as i64).max(least) | 1,
             _ => 1,
         };
         let lines = Lines { face, level, per_cell };

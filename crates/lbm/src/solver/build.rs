@@ -8,7 +8,7 @@ use haloflux_run::Context;
 use super::Lbm;
 use super::resume::Restoring;
 use crate::averages::Sums;
-use crate::description::{Built, Sighting, describe, storage_fact};
+use crate::description::{Built, describe, storage_fact};
 use crate::forces::Loads;
 use crate::geometry::{Geometry, spanning_cells};
 use crate::gradients::Rims;
@@ -58,11 +58,6 @@ impl<'a> Lbm<'a> {
         });
         let (spanning, fluid) = (spanning.transpose()?, problem.fluid(&geometry));
         let seeding = Seeding::of(&problem, &fluid, &geometry);
-        let loads = problem
-            .sampling
-            .as_ref()
-            .map(|sampling| Loads::new(context.comm, &problem, sampling, &geometry.solid))
-            .transpose()?;
         let site = Site {
             context,
             grid: &grid,
@@ -73,6 +68,10 @@ impl<'a> Lbm<'a> {
             hydraulic_radius: geometry.hydraulic_radius(),
         };
         let lattice = Box::new(InPlace::<T>::new(site, &surfaces, medium)?);
+        let parts = (&geometry.solid, &lattice.boundaries().walls);
+        let loads =
+            problem.sampling.as_ref().map(|own| Loads::new(context.comm, &problem, own, parts));
+        let loads = loads.transpose()?;
         let mut description = describe(
             config,
             Built {
@@ -106,7 +105,7 @@ impl<'a> Lbm<'a> {
             sampling_times: Timings::default(),
             step: 0,
             first_unsound: None,
-            last_sound: Sighting::default(),
+            fastest: Default::default(),
         })
     }
 }

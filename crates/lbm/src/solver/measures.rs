@@ -7,7 +7,7 @@ use haloflux_run::steady::flow_imbalance;
 
 use super::Lbm;
 use crate::Precision;
-use crate::description::{Sighting, Symptom, blow_up, measures_permeability};
+use crate::description::{Symptom, blow_up, measures_permeability};
 use crate::forces::Loads;
 use crate::lattice::Stage;
 use crate::stencil::SOUND_SPEED;
@@ -30,7 +30,7 @@ impl Lbm<'_> {
 
         let (units, mean) =
             (&self.problem.units, |total: f64| total / self.geometry.fluid_cells as f64);
-        self.last_sound = Sighting { fastest: survey.fastest, excess: mean(survey.excess_mass) };
+        self.fastest = survey.fastest;
         let mut values = self.loads.as_ref().map(Loads::latest).unwrap_or_default();
         self.outflows.clear();
         for openings in &self.openings {
@@ -68,7 +68,7 @@ impl Lbm<'_> {
     pub(super) fn imbalance(&self, tolerance: f64) -> Option<String> {
         let patches = self.openings.iter().flat_map(|side| &side.patches);
         let narrowest = patches.map(|patch| patch.cell_count()).reduce(f64::min)?;
-        let least = LEAST_THROUGHPUT * self.last_sound.fastest.0 * narrowest;
+        let least = LEAST_THROUGHPUT * self.fastest.0 * narrowest;
         let rounding = ROUNDING[usize::from(self.config.precision == Precision::F64)];
         let outflows = self.outflows.iter().copied().chain([least, -least]);
         flow_imbalance(outflows, tolerance.clamp(rounding, MOST_IMBALANCE))

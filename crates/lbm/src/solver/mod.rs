@@ -15,7 +15,7 @@ use haloflux_io::space::length;
 use haloflux_run::{Blueprint, Context, Description, Diagnostics, Solver};
 
 use crate::averages::Sums;
-use crate::description::{Sighting, doubts};
+use crate::description::doubts;
 use crate::forces::Loads;
 use crate::geometry::{FLUID, Geometry, Openings};
 use crate::gradients::Rims;
@@ -51,7 +51,8 @@ pub struct Lbm<'a> {
     step: u64,
     /// The step and cell at which this rank first met a meaningless density.
     first_unsound: Option<(u64, Index)>,
-    last_sound: Sighting,
+    /// The greatest speed at the last check, and its cell.
+    fastest: (f64, Index),
 }
 
 impl Lbm<'_> {
@@ -203,7 +204,7 @@ impl Solver for Lbm<'_> {
     }
 
     fn doubts(&self) -> Vec<String> {
-        doubts(&self.problem, self.last_sound)
+        doubts(&self.problem, self.fastest)
     }
 
     fn prepare_fields(&mut self) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The scales of the coefficients, and the results of a load.
 
 use haloflux_core::Result;
-use haloflux_io::space::{Bounds, dot};
+use haloflux_io::space::{Bounds, difference, dot};
 
 use super::{Forces, Scene, SideKind};
 use crate::Diagnostics;
@@ -48,6 +48,8 @@ pub struct Reference {
     pub area: Option<f64>,
     /// The point about which torque is taken.
     pub center: [f64; 3],
+    /// The force of the fluid at rest, which is no part of the coefficients.
+    pub buoyancy: [f64; 3],
 }
 
 impl Forces {
@@ -76,6 +78,7 @@ impl Forces {
             length,
             area: area.filter(|&area| area > 0.0),
             center: vector_if_given("forces.center", &self.center, dimensions)?.unwrap_or(middle),
+            buoyancy: [0.0; 3],
         })
     }
 }
@@ -110,6 +113,7 @@ impl Reference {
     /// `cd`, `cl` and in 3D `cs`, if there is a body and a speed.
     pub fn coefficients(&self, density: f64, force: [f64; 3]) -> Vec<(&'static str, f64)> {
         let Some((speed, area)) = self.speed.zip(self.area) else { return Vec::new() };
+        let force = difference(force, self.buoyancy);
         let values =
             self.axes.map(|axis| dot(force, axis) / (0.5 * density * speed * speed * area));
         ["cd", "cl", "cs"].into_iter().zip(values).take(self.dimensions).collect()
