@@ -5,15 +5,16 @@ use std::process::ExitCode;
 
 use haloflux_core::{Error, Result};
 use haloflux_run::Description;
+use haloflux_run::phrases::{escaped, shown};
 
 /// Prints a line. A reader that has gone, as in `| head`, must not end a simulation.
 pub fn print(line: impl std::fmt::Display) {
-    _ = writeln!(stdout(), "{line}");
+    _ = writeln!(stdout(), "{}", escaped(&line.to_string()));
 }
 
 pub fn print_error(error: &Error) {
     // One write, so that a launcher cannot split it.
-    _ = stderr().write_all(format!("error: {error}\n").as_bytes());
+    _ = stderr().write_all(format!("error: {}\n", shown(&error.to_string())).as_bytes());
 }
 
 pub fn exit_code(outcome: Result<()>) -> ExitCode {
@@ -24,7 +25,7 @@ pub fn exit_code(outcome: Result<()>) -> ExitCode {
 
 /// Prints a labelled line, in the columns that all such lines share.
 pub fn print_fact(label: &str, value: impl std::fmt::Display) {
-    print(format_args!("{label:<20} {value}"));
+    print(shown(&format!("{label:<20} {value}")));
 }
 
 pub fn print_description(description: &Description) {
@@ -33,7 +34,7 @@ pub fn print_description(description: &Description) {
 }
 
 pub fn warn(warning: &str) {
-    _ = writeln!(stderr(), "warning: {warning}");
+    _ = writeln!(stderr(), "warning: {}", shown(warning));
 }
 
 /// A number to six significant digits, or a whole one as it is.

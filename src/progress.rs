@@ -86,6 +86,10 @@ impl Observer for Console {
         }
     }
 
+    fn warned(&mut self, warning: &str) {
+        warn(warning);
+    }
+
     fn ended(&mut self, summary: &Summary) {
         let Some(running) = self.0.take() else { return };
         let outcome = match (summary.converged, &summary.error) {

@@ -67,6 +67,11 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&Body, &[usize])>) -> D
     if problem.time_step.is_some() && has_walls {
         description.settings.insert("forces".into(), listed_walls(problem));
     }
+    description.references.extend(
+        body.filter(|own| own.has_loads())
+            .iter()
+            .flat_map(|own| own.reference.in_words("the body")),
+    );
     if problem.time_step.is_some() && body.map_or(has_walls, Body::has_loads) {
         let results =
             reference.map(|own| own.results(problem.density, &[0.0; 6])).unwrap_or_default();

@@ -110,6 +110,10 @@ impl Solver for Fem<'_> {
         self.0.timings()
     }
 
+    fn restart_report(&mut self) -> bool {
+        self.0.restart_report()
+    }
+
     fn take_report(&mut self) -> String {
         self.0.take_report()
     }

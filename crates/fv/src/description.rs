@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use haloflux_io::space::Bounds;
-use haloflux_run::phrases::point;
+use haloflux_run::phrases::{nine_digits, point};
 use haloflux_run::{Description, SolverConfig};
 
 use crate::problem::{Condition, Problem};
@@ -68,6 +68,17 @@ pub(crate) fn describe(
     (description.facts, description.warnings) = (facts, warnings(config, problem, body_length));
     description.constants.extend(config.flow.reynolds.map(|reynolds| ("reynolds", reynolds)));
     description.constants.extend(has_body.then_some(("reference_area", problem.stream.area)));
+    if has_body {
+        let stream = &problem.stream;
+        let lists = [
+            ("axes", stream.axes.as_flattened()),
+            ("center", &stream.center),
+            ("speed, length and area", &[stream.speed, stream.chord, stream.area]),
+        ];
+        description.references.extend(
+            lists.map(|(key, values)| (format!("the {key} of the body"), nine_digits(values))),
+        );
+    }
     description.monitor = "residual_drop".into();
     description
         .attachments

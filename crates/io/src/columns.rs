@@ -20,12 +20,15 @@ pub struct Columns {
     mark: char,
 }
 
+/// A flame of a thousand species on ten thousand points has less.
+const MOST_BYTES: u64 = 256 << 20;
+
 impl Columns {
     /// Reads a file in UTF-8 or UTF-16, plain or gzipped.
     pub fn read(path: &Path) -> Result<Self> {
         let refuse =
             |reason: &str| Error::Input(format!("cannot read {}: {reason}", path.display()));
-        let bytes = read_bytes(path).map_err(|cause| refuse(&cause.to_string()))?;
+        let bytes = read_bytes(path, MOST_BYTES).map_err(|cause| refuse(&cause.to_string()))?;
         if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(&[0xd0, 0xcf, 0x11, 0xe0]) {
             return Err(refuse("it is a spreadsheet's own format: save it as CSV"));
         }

@@ -1,13 +1,20 @@
 use std::any::Any;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
-use haloflux_core::Result;
+use flate2::Crc;
+use haloflux_core::comm::Comm;
 use haloflux_core::team::locked;
+use haloflux_core::{Error, Result};
 
 use crate::surface::Surface;
 use crate::{Columns, VoxelFile};
+
+/// Ranks compare a file in up to so many evenly spread blocks of so many bytes.
+const COMPARED: [u64; 2] = [256, 1 << 16];
 
 /// The files that a case refers to. Solvers get their data here, and open nothing themselves.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +23,8 @@ pub struct Inputs {
     typed: Vec<PathBuf>,
     surfaces: Arc<Mutex<HashMap<PathBuf, Weak<Surface>>>>,
     kept: Arc<Mutex<HashMap<PathBuf, Box<dyn Any + Send>>>>,
+    /// The files that each rank reads for itself, since they were last compared.
+    opened: Arc<Mutex<BTreeSet<PathBuf>>>,
 }
 
 impl Inputs {
@@ -33,7 +42,44 @@ impl Inputs {
     /// Where the `file` of a case is.
     pub fn path(&self, file: &Path) -> PathBuf {
         let (beside, is_typed) = (self.folder.join(file), self.typed.iter().any(|own| own == file));
-        if is_typed && (file.exists() || !beside.exists()) { file.to_owned() } else { beside }
+        // A place that cannot be examined is chosen, so that reading it tells the cause.
+        let is_missing = |path: &Path| matches!(path.try_exists(), Ok(false));
+        if is_typed && (!is_missing(file) || is_missing(&beside)) {
+            file.to_owned()
+        } else {
+            beside
+        }
+    }
+
+    fn opening(&self, file: &Path) -> PathBuf {
+        locked(&self.opened).insert(file.to_owned());
+        self.path(file)
+    }
+
+    /// Collective. Fails unless every rank sees the same contents in the files that rank 0 has opened.
+    pub fn require_same(&self, comm: &dyn Comm) -> Result<()> {
+        if comm.ranks_in_process() == comm.size() {
+            return Ok(());
+        }
+        let own = std::mem::take(&mut *locked(&self.opened));
+        let names = Vec::from_iter(own.iter().map(|file| file.to_string_lossy())).join("\0");
+        let names = comm.broadcast(names.as_bytes())?;
+        for name in String::from_utf8_lossy(&names).split_terminator('\0') {
+            let path = self.path(name.as_ref());
+            let (ours, rank, shown) = (fingerprint(&path), comm.rank(), path.display());
+            let roots = comm.broadcast(ours.as_ref().map_or(&[], |own| &own[..]))?;
+            let fault = match ours {
+                Ok(ours) if ours[..] == roots => None,
+                Ok(_) => Some(format!("rank {rank} sees other contents in {shown} than rank 0")),
+                Err(cause) => Some(format!("rank {rank} cannot read {shown}: {cause}")),
+            };
+            if let Some(fault) = comm.first_text(fault)? {
+                return Err(Error::Input(format!(
+                    "{fault}\nremedy: put the case's files where all nodes share them"
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// Reads an STL file, unless its surface is still held from an earlier call.
@@ -43,7 +89,7 @@ impl Inputs {
         if let Some(surface) = surfaces.get(file).and_then(Weak::upgrade) {
             return Ok(surface);
         }
-        let surface = Arc::new(Surface::read(&self.path(file))?);
+        let surface = Arc::new(Surface::read(&self.opening(file))?);
         surfaces.insert(file.to_owned(), Arc::downgrade(&surface));
         Ok(surface)
     }
@@ -51,13 +97,13 @@ impl Inputs {
     /// Opens a voxel sample of this shape.
     #[doc(hidden)]
     pub fn voxels(&self, file: &Path, shape: [usize; 3]) -> Result<VoxelFile> {
-        VoxelFile::open(&self.path(file), shape)
+        VoxelFile::open(&self.opening(file), shape)
     }
 
     /// Reads a CSV file.
     #[doc(hidden)]
     pub fn columns(&self, file: &Path) -> Result<Columns> {
-        Columns::read(&self.path(file))
+        Columns::read(&self.opening(file))
     }
 
     /// Holds what was read from `file` for the next [`take`](Self::take).
@@ -74,4 +120,17 @@ impl Inputs {
         kept.and_then(|kept| kept.downcast().ok())
             .map_or_else(|| read(&self.path(file)), |own| Ok(*own))
     }
+}
+
+/// A file's length, and a checksum of all of it or of samples.
+fn fingerprint(path: &Path) -> io::Result<[u64; 2]> {
+    let (mut file, [blocks, block], mut sum) = (File::open(path)?, COMPARED, Crc::new());
+    let (len, mut bytes) = (file.metadata()?.len(), Vec::new());
+    for start in (0..len).step_by(len.div_ceil(blocks).max(block) as usize) {
+        bytes.clear();
+        file.seek(SeekFrom::Start(start))?;
+        (&file).take(block).read_to_end(&mut bytes)?;
+        sum.update(&bytes);
+    }
+    Ok([len, sum.sum().into()])
 }

@@ -4,6 +4,8 @@ pub mod checkpoint;
 mod columns;
 pub mod export;
 mod fields;
+mod files;
+mod index;
 mod inputs;
 pub mod mesh;
 pub mod picture;
@@ -20,11 +22,16 @@ pub mod vtk;
 
 pub use columns::Columns;
 pub use fields::{FieldInfo, FieldKind, GridFields};
+pub use files::{
+    if_found, is_there, names_in, read_bytes, replace_file, set_aside, sync_folder, unreadable,
+    whole_name,
+};
+pub use index::Index;
 pub use inputs::Inputs;
 pub use placement::{Placement, Stretch};
 pub use probe::probe;
 pub use shared_file::{Writers, free_bytes};
-pub use table::{Table, text_cell};
-pub use text::{append_text, as_utf8, read_bytes, read_text, replace_file};
+pub use table::{Table, bare_line, step_of_row, text_cell};
+pub use text::{as_utf8, read_text};
 pub use view::View;
 pub use voxels::VoxelFile;

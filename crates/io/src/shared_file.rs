@@ -1,13 +1,15 @@
 //! One file in global order, of which every rank writes its own part.
 
 use std::fs::{self, File};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use haloflux_core::comm::{CollectiveFile, Comm};
 use haloflux_core::grid::{Domain, Region};
 use haloflux_core::{Error, Result};
+
+use crate::if_found;
 
 /// What a rank holds of a file at a time.
 const BATCH_BYTES: usize = 2 << 20;
@@ -45,6 +47,29 @@ pub(crate) struct Batch {
 impl FileArray {
     pub fn end(&self) -> u64 {
         self.start + self.domain.region().len() as u64 * self.item_bytes as u64
+    }
+
+    /// Calls `visit` with each piece of this rank's rows, and its bytes in the file at `path`.
+    pub fn read(&self, path: &Path, mut visit: impl FnMut(Region, &[u8])) -> io::Result<()> {
+        if self.owned.is_empty() {
+            return Ok(());
+        }
+        let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+        for batch in self.batches() {
+            bytes.resize(batch.bytes, 0);
+            let mut rest = &mut bytes[..];
+            for extent in &batch.extents {
+                let len = (extent.end - extent.start) as usize;
+                file.seek(SeekFrom::Start(extent.start))?;
+                file.read_exact(rest.split_off_mut(..len).expect("the batch holds its extents"))?;
+            }
+            let mut rest = &bytes[..];
+            for &row in &batch.rows {
+                let len = row.len() * self.item_bytes;
+                visit(row, rest.split_off(..len).expect("the batch holds its rows"));
+            }
+        }
+        Ok(())
     }
 
     /// This rank's part, a bounded amount at a time.
@@ -89,14 +114,14 @@ pub(crate) struct SharedFile<'a> {
 }
 
 impl SharedFile<'_> {
-    /// Collective. Has `fill` write `len` bytes under another name, and `approve` look at that file,
-    /// which only then becomes `path`. After a failure nothing is left of it.
-    pub fn replace(
+    /// Collective. Has `fill` write `len` bytes under another name, syncs them, and has `approve` look
+    /// at that file, which only then becomes `path`. After a failure nothing is left of it.
+    pub fn replace<T>(
         comm: &dyn Comm,
         (path, partial): (&Path, &Path),
         (len, writers): (u64, Writers),
-        fill: impl FnOnce(&mut SharedFile) -> Result<()>,
-        approve: impl FnOnce() -> Result<()>,
+        fill: impl FnOnce(&mut SharedFile) -> Result<T>,
+        approve: impl FnOnce(T) -> Result<()>,
     ) -> Result<()> {
         let write = || {
             comm.on_root(|| reserve(partial, len).map_err(Error::writing(path)))?;
@@ -105,9 +130,9 @@ impl SharedFile<'_> {
                 path,
                 file: comm.agree(named(path, open(comm, partial, writers)))?,
             };
-            let filled = fill(&mut shared);
-            filled.and(comm.agree(named(path, shared.file.close())))?;
-            approve()?;
+            let filled = fill(&mut shared).and_then(|found| shared.sync().map(|()| found));
+            let closed = comm.agree(named(path, shared.file.close()));
+            approve(filled.and_then(|found| closed.map(|()| found))?)?;
             comm.on_root(|| fs::rename(partial, path).map_err(Error::writing(path))).map(drop)
         };
         // The error to report is the write's, so a failure to tidy up is passed over.
@@ -148,14 +173,64 @@ impl SharedFile<'_> {
         }
     }
 
-    /// Collective.
-    pub fn sync(&mut self) -> Result<()> {
+    /// Collective. Puts what `fill` writes at `start`, a batch at a time.
+    pub fn write_stream(
+        &mut self,
+        start: u64,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        let mut stream = BufWriter::with_capacity(
+            BATCH_BYTES,
+            Stream { file: self, next: start, failure: None },
+        );
+        let filled = fill(&mut stream).and_then(|()| stream.flush());
+        if let Some(failure) = stream.into_parts().0.failure {
+            return Err(failure);
+        }
+        while self.comm.total(0)? > 0 {
+            self.write(&[], &[])?;
+        }
+        self.comm.agree(filled.map_err(Error::writing(self.path)))
+    }
+
+    fn sync(&mut self) -> Result<()> {
         self.comm.agree(named(self.path, self.file.sync()))
     }
 
     fn write(&mut self, extents: &[Range<u64>], bytes: &[u8]) -> Result<()> {
         self.comm.agree(named(self.path, self.file.write(extents, bytes)))
     }
+}
+
+/// One rank's bytes, in order. Each write is a collective one, which the other ranks join.
+struct Stream<'a, 'b> {
+    file: &'a mut SharedFile<'b>,
+    next: u64,
+    failure: Option<Error>,
+}
+
+impl Write for Stream<'_, '_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let extent = self.next..self.next + bytes.len() as u64;
+        self.next = extent.end;
+        if self.failure.is_none() {
+            let joined = self.file.comm.total(1);
+            self.failure =
+                joined.and_then(|_| self.file.write(std::slice::from_ref(&extent), bytes)).err();
+        }
+        if self.failure.is_none() { Ok(bytes.len()) } else { Err(io::ErrorKind::Other.into()) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The error for a file that does not hold what was written to it.
+pub(crate) fn not_read_back(path: &Path, fault: impl std::fmt::Display) -> Error {
+    Error::writing(path)(io::Error::other(format!(
+        "what was written did not read back: {fault}\nremedy: look for a full disk or quota, or try `--single-writer`"
+    )))
 }
 
 fn named<T>(path: &Path, outcome: Result<T>) -> Result<T> {
@@ -171,7 +246,7 @@ fn named<T>(path: &Path, outcome: Result<T>) -> Result<T> {
 /// Claims the space first, because on a full disk some MPI libraries hang and others report success.
 fn reserve(path: &Path, len: u64) -> io::Result<()> {
     // A rank of a job that was killed may still have the old one open.
-    _ = fs::remove_file(path);
+    if_found(fs::remove_file(path))?;
     let file = File::create(path)?;
     #[cfg(target_os = "linux")]
     match rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, len) {

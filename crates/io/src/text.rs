@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 use std::fs;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
 
 use haloflux_core::{Error, Result};
@@ -23,15 +23,6 @@ pub fn read_text(path: &Path) -> Result<String> {
         return Err(refuse("it is not a text file".into()));
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-/// Reads a file of any size, plain or gzipped.
-pub fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
-    let (bytes, mut unpacked) = (fs::read(path)?, Vec::new());
-    if !bytes.starts_with(&[0x1f, 0x8b, 8]) {
-        return Ok(bytes);
-    }
-    flate2::read::MultiGzDecoder::new(&bytes[..]).read_to_end(&mut unpacked).map(|_| unpacked)
 }
 
 /// The same text in UTF-8, if a byte-order mark starts it. Other bytes stay as they are.
@@ -70,18 +61,4 @@ fn mended(bytes: &[u8]) -> String {
         .utf8_chunks()
         .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().map(legacy)))
         .collect()
-}
-
-/// Writes a small file so that a reader sees the old contents or the new, and never a part.
-pub fn replace_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    let partial = path.with_extension("partial");
-    let written = fs::write(&partial, contents).and_then(|()| fs::rename(&partial, path));
-    // The error to report is the write's, so a failure to tidy up is passed over.
-    written.inspect_err(|_| _ = fs::remove_file(&partial)).map_err(Error::writing(path))
-}
-
-/// Adds to the end of a file, which is made if it is missing.
-pub fn append_text(path: &Path, text: &str) -> Result<()> {
-    let file = fs::OpenOptions::new().create(true).append(true).open(path);
-    file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(Error::writing(path))
 }

@@ -17,6 +17,9 @@ pub struct VoxelFile {
     is_gzipped: bool,
 }
 
+/// A gzipped file that is too long is measured up to so many bytes a voxel, to tell the likely reason.
+const MOST_MEASURED: u64 = 8;
+
 impl VoxelFile {
     /// Opens the file, and checks a plain one's length. A gzipped one's is checked as it is read.
     pub fn open(path: &Path, shape: [usize; 3]) -> Result<Self> {
@@ -66,7 +69,9 @@ impl VoxelFile {
                 }
                 visit(row, &voxels);
             }
-            source.total_length()
+            source.total_length(
+                MOST_MEASURED * Region::from_shape(self.shape).len() as u64 + (64 << 20),
+            )
         };
         self.require_length(read().map_err(|cause| unreadable(&self.path, &cause))?)
     }
@@ -154,11 +159,15 @@ impl<'a> Source<'a> {
     }
 
     /// Unpacking to the end also verifies a gzipped file's checksum.
-    fn total_length(self) -> io::Result<u64> {
+    /// Fails for a gzipped file that goes on for over `most` bytes.
+    fn total_length(self, most: u64) -> io::Result<u64> {
         match self {
             Self::Plain { reader, .. } => Ok(reader.get_ref().metadata()?.len()),
-            Self::Gzipped { mut reader, position } => {
-                Ok(position + io::copy(&mut reader, &mut io::sink())?)
+            Self::Gzipped { reader, position } => {
+                match io::copy(&mut reader.take(most), &mut io::sink())? {
+                    rest if rest < most => Ok(position + rest),
+                    _ => Err(io::Error::other("it unpacks to far more than its shape needs")),
+                }
             }
         }
     }

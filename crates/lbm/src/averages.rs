@@ -36,7 +36,7 @@ impl SampleSteps {
 
     /// From this step to the next that is sampled.
     pub fn steps_until_next(self, step: u64) -> u64 {
-        (step.max(self.start) / self.every + 1).saturating_mul(self.every) - step
+        (step.max(self.start) / self.every).saturating_add(1).saturating_mul(self.every) - step
     }
 }
 

@@ -183,6 +183,7 @@ impl Loads {
     /// The results of the last sample, or before the first those of the fluid at rest.
     pub fn latest(&self) -> Diagnostics {
         let (mut results, last) = (Diagnostics::default(), self.history.samples().next_back());
+        let last = last.filter(|sample| !sample[0].is_nan());
         for (nth, body) in self.bodies.iter().enumerate() {
             let [x, y, z] = body.reference.buoyancy;
             let load =
@@ -201,7 +202,7 @@ impl Loads {
         let first =
             first_step.map_or(samples.len() / 2, |step| (step.saturating_sub(1) / every) as usize);
         for (nth, body) in self.bodies.iter().enumerate() {
-            let loads = samples.clone().skip(first).map(|sample| load(units, sample, nth));
+            let loads = self.history.known_from(first).map(|sample| load(units, sample, nth));
             let interval = *every as f64 * units.step;
             for (name, value) in body.reference.statistics(units.density, loads, interval).0 {
                 self.report(&mut results, nth, &name, value);

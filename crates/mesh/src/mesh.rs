@@ -48,7 +48,7 @@ impl Mesh {
     /// Reads a file of Gmsh's or SU2's, which may be gzipped. Its contents tell which it is.
     pub fn read(path: &Path) -> Result<Self> {
         let in_file = |problem| format!("{}: {problem}", path.display());
-        let bytes = haloflux_io::read_bytes(path)
+        let bytes = haloflux_io::read_bytes(path, 64 << 30)
             .map_err(|cause| Error::Input(format!("cannot read {}: {cause}", path.display())))?;
         let mut mesh =
             Self::parse(bytes).map_err(|cause| Error::Input(in_file(cause.to_string())))?;

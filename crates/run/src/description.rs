@@ -34,6 +34,11 @@ pub struct Description {
     /// Its grid and physics, in words that never change from release to release. A checkpoint is
     /// resumed only if they are all the same.
     pub settings: BTreeMap<String, String>,
+    /// What its results refer to, such as the speed of a coefficient. A checkpoint is resumed only if
+    /// they are all the same, or a column would change its meaning midway.
+    pub references: BTreeMap<String, String>,
+    /// Whether a result that is not finite is allowed. Otherwise it ends the run as a blow-up.
+    pub allows_nan: bool,
     /// The name of a text file of its own, which [`take_report`](crate::Solver::take_report) fills.
     pub report_file: Option<&'static str>,
     /// What that file starts with, at whichever step it is begun.

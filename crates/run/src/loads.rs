@@ -2,8 +2,8 @@
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
-use haloflux_core::grid::{Domain, Region};
-use haloflux_io::checkpoint::{Element, StateArray};
+use haloflux_io::Table;
+use haloflux_io::checkpoint::StateArray;
 use haloflux_io::space::cross;
 
 use crate::Diagnostics;
@@ -19,7 +19,7 @@ pub fn side_axis(drag: [f64; 3], lift: [f64; 3]) -> [f64; 3] {
 /// Samples at even steps. Every rank has all of them.
 #[derive(Clone, Debug)]
 pub struct LoadHistory {
-    /// Sample after sample. The first is after `every` steps.
+    /// Sample after sample. The first is after `every` steps. Those that have been lost are NaN.
     pub values: Vec<f64>,
     width: usize,
     every: u64,
@@ -48,9 +48,19 @@ impl LoadHistory {
         self.values.chunks_exact(self.width)
     }
 
+    /// The samples that are known, from the one with this number on.
+    pub fn known_from(&self, first: usize) -> impl Iterator<Item = &[f64]> {
+        self.samples().skip(first).skip_while(|sample| sample[0].is_nan())
+    }
+
     /// The first line of the file.
     pub fn heading(names: impl Iterator<Item = String>) -> String {
-        names.fold("step,time".to_owned(), |line, name| line + "," + &name) + "\n"
+        Table::heading(names)
+    }
+
+    /// Takes the file to lack all of its lines.
+    pub fn restart_lines(&mut self) {
+        self.reported = 0;
     }
 
     /// The lines that the file lacks. `columns` gives those of a sample.
@@ -60,7 +70,8 @@ impl LoadHistory {
                 String::from_iter(columns(sample).iter().map(|value| format!(",{value:?}")));
             format!("{},{:?}{cells}\n", nth * self.every, (nth * self.every) as f64 * time_step)
         };
-        let new = (1..).zip(self.samples()).skip(self.reported);
+        let new = (self.reported as u64 + 1..).zip(self.samples().skip(self.reported));
+        let new = new.skip_while(|(_, sample)| sample[0].is_nan());
         let lines = new.filter(|(nth, _)| nth % self.stride as u64 == 0).map(line).collect();
         self.reported = self.samples().len();
         lines
@@ -69,14 +80,12 @@ impl LoadHistory {
     /// Makes room for the samples of a checkpoint at `step`, which are in the file already.
     pub fn expect(&mut self, step: u64) {
         self.reported = (step / self.every) as usize;
-        self.values = vec![0.0; self.reported * self.width];
+        self.values = vec![f64::NAN; self.reported * self.width];
     }
 
     /// Its array in a checkpoint, once it has a sample. Rank 0 writes and reads it for all.
     pub fn state_array(&self, comm: &dyn Comm) -> Option<StateArray> {
-        let domain = Domain::bounded(&[self.values.len()]).ok()?;
-        let owned = if comm.rank() == 0 { domain.region() } else { Region::from_shape([0, 1, 1]) };
-        Some(StateArray::new("loads", Element::F64, domain, owned))
+        StateArray::series("loads", self.values.len(), comm.rank())
     }
 
     /// Collective. Hands round what rank 0 has read.

@@ -10,6 +10,8 @@ pub trait Observer {
     fn started(&mut self, _overview: &Overview) {}
     /// Some more steps are done.
     fn progressed(&mut self, _progress: &Progress) {}
+    /// Something has gone amiss with its files, and the run goes on.
+    fn warned(&mut self, _warning: &str) {}
     /// The run has ended, well or badly, and its summary is written.
     fn ended(&mut self, _summary: &Summary) {}
 }

@@ -39,3 +39,45 @@ pub fn point(coordinates: &[f64]) -> String {
 pub fn cell(index: &[i64], center: &[f64]) -> String {
     format!("cell {index:?} at {}", point(center))
 }
+
+/// A text with an escape in place of each character that a terminal would obey. JSON stays valid.
+pub fn escaped(text: &str) -> String {
+    let is_obeyed = |c: char| {
+        c.is_control() && !matches!(c, '\n' | '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    let shown = |c: char| if is_obeyed(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    text.chars().map(shown).collect()
+}
+
+/// A message that may quote a user's file, [`escaped`] and without the middle of what is too long.
+pub fn shown(message: &str) -> String {
+    const MOST_CHARACTERS: usize = 600;
+    const MOST_LINES: usize = 30;
+    let short = |line: &str| {
+        let head = line.char_indices().nth(MOST_CHARACTERS / 2).map(|found| found.0);
+        let tail = line.char_indices().nth_back(MOST_CHARACTERS / 2).map(|found| found.0);
+        match head.zip(tail).filter(|(head, tail)| head < tail) {
+            Some((head, tail)) => escaped(&format!("{} … {}", &line[..head], &line[tail..])),
+            None => escaped(line),
+        }
+    };
+    let mut lines = Vec::from_iter(message.split('\n'));
+    if lines.len() > MOST_LINES {
+        lines.splice(MOST_LINES / 2..lines.len() - MOST_LINES / 2, ["…"]);
+    }
+    Vec::from_iter(lines.into_iter().map(short)).join("\n")
+}
+
+/// A list of numbers to nine digits, which outlast another release's rounding. So does the 0 for one that
+/// is lost beside the largest.
+pub fn nine_digits(values: &[f64]) -> String {
+    let largest = values.iter().fold(0.0, |most, value| value.abs().max(most));
+    let rounded = |&value: &f64| match value.abs() < 1e-12 * largest || value == 0.0 {
+        true => "0".into(),
+        false => {
+            format!("{value:.8e}").parse::<f64>().map_or(String::new(), |own| format!("{own:?}"))
+        }
+    };
+    Vec::from_iter(values.iter().map(rounded)).join(", ")
+}

@@ -25,17 +25,24 @@ pub struct RankPlace {
     pub threads: usize,
 }
 
+/// What Linux tells of itself in this file.
+fn system(path: &str) -> Option<String> {
+    std::fs::read_to_string(path).ok().map(|text| text.trim().to_owned())
+}
+
+pub(crate) fn host_name() -> String {
+    system("/proc/sys/kernel/hostname").unwrap_or("unknown".into())
+}
+
 impl RankPlace {
     /// Collective. Every rank's place on rank 0, and none elsewhere.
     #[doc(hidden)]
     pub fn gather(context: &Context) -> Result<Vec<Self>> {
-        let system =
-            |path: &str| std::fs::read_to_string(path).ok().map(|text| text.trim().to_owned());
         let cores = allowed_cores();
         let list = core_list(&cores);
         let own = Self {
             rank: context.comm.rank(),
-            host: system("/proc/sys/kernel/hostname").unwrap_or("unknown".into()),
+            host: host_name(),
             pinned: system("/sys/devices/system/cpu/online").is_some_and(|online| online != list),
             cores: list,
             core_count: cores.len(),

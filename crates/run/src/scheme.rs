@@ -82,6 +82,7 @@ impl<'s, S: Scheme<N>, const N: usize> GridProblem<'s, S, N> {
         }
         let mut description = Description::new(self.name, self.domain.region().len() as u64);
         description.facts.push(("grid", format!("{} cells", self.domain)));
+        description.allows_nan = true;
         description.monitor = format!("{}_rms", names[0]);
         let periodic =
             Vec::from_iter((0..self.domain.dimensions()).map(|axis| self.domain.is_periodic(axis)));

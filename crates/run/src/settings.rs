@@ -17,13 +17,22 @@ pub struct RunSettings {
     /// Stop once the solver's monitor has varied by less than this share of its value throughout
     /// the last quarter of the run, and no input is still going to change.
     pub steady_tolerance: Option<f64>,
-    /// Steps between checkpoints, which are then written at the last step too. With 0 there are none.
+    /// Steps between checkpoints, which are then written at the last step too. With 0 the steps set none.
     pub checkpoint_every: u64,
+    /// Seconds of wall time between checkpoints, with 0 for never. By default 600, or more if they would
+    /// take over a twentieth of the time.
+    pub checkpoint_seconds: Option<f64>,
 }
 
 impl Default for RunSettings {
     fn default() -> Self {
-        Self { steps: None, check_every: 100, steady_tolerance: None, checkpoint_every: 0 }
+        Self {
+            steps: None,
+            check_every: 100,
+            steady_tolerance: None,
+            checkpoint_every: 0,
+            checkpoint_seconds: None,
+        }
     }
 }
 
@@ -37,6 +46,7 @@ impl RunSettings {
 
     pub(crate) fn validate(&self) -> Result<()> {
         crate::values::count("check_every", self.check_every)?;
+        crate::values::at_least("checkpoint_seconds", self.checkpoint_seconds.unwrap_or(0.0), 0.0)?;
         if self.steady_tolerance.is_some_and(|tolerance| !(tolerance > 0.0 && tolerance < 1.0)) {
             return Err(Error::setting(
                 "steady_tolerance",

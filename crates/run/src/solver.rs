@@ -94,6 +94,12 @@ pub trait Solver: Resumable {
         String::new()
     }
 
+    /// Has the next [`take_report`](Self::take_report) give every row again, if the report is a table
+    /// of steps and the solver still knows them. Only rank 0 is asked.
+    fn restart_report(&mut self) -> bool {
+        false
+    }
+
     /// Collective. The contents of its [`attachments`](Description::attachments), on rank 0. `title`
     /// heads those that are pictures.
     fn attachments(&mut self, _title: &str) -> Result<Vec<Vec<u8>>> {

@@ -25,6 +25,8 @@ pub struct Summary {
     pub error: Option<String>,
     /// The solver's warnings about its case, and then its doubts about the solution.
     pub warnings: Vec<String>,
+    /// What it has found damaged or missing among its files. Only rank 0 has them all.
+    pub file_warnings: Vec<String>,
     /// What stopped it early, with a checkpoint, if anything did.
     pub stopped: Option<&'static str>,
     /// The step of the checkpoint from which it went on, if it did.

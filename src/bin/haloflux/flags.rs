@@ -30,6 +30,9 @@ pub struct RunFlags {
     /// Write a checkpoint every N steps, and at the last
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<u64>::new().range(1..=i64::MAX as u64))]
     checkpoint_every: Option<u64>,
+    /// Write a checkpoint this often by the clock, as in 30m, and at the last step [default: 10m]
+    #[arg(long, value_name = "TIME", value_parser = parse_time, allow_hyphen_values = true)]
+    checkpoint_interval: Option<Duration>,
     /// Go on from the newest sound checkpoint in --out, or start there if nothing has run yet
     #[arg(long, requires = "out", conflicts_with = "force")]
     resume: bool,
@@ -155,6 +158,8 @@ impl RunFlags {
     pub fn overrides(&self) -> Vec<Override> {
         let implied = [
             self.checkpoint_every.map(|steps| format!("run.checkpoint_every={steps}")),
+            self.checkpoint_interval
+                .map(|time| format!("run.checkpoint_seconds={:?}", time.as_secs_f64())),
             self.single_writer.then(|| "output.single_writer=true".to_owned()),
         ];
         let implied =

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use haloflux_run::Interrupts;
 
-/// Starts the clock, and listens. A launcher follows SIGTERM and Ctrl-C with a kill within a second,
-/// which is too soon for a checkpoint, so there they keep their usual effect.
+/// Starts the clock, and listens. A launcher follows Ctrl-C with a kill within a second, which is too
+/// soon for a checkpoint, so there it keeps its usual effect.
 pub fn listen(wall_time: Option<Duration>) -> Interrupts {
     let mut interrupts = Interrupts::default();
     interrupts.deadline = wall_time.and_then(|time| Instant::now().checked_add(time));
@@ -15,7 +15,7 @@ pub fn listen(wall_time: Option<Duration>) -> Interrupts {
     {
         use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1, SIGXFSZ};
         use signal_hook::flag::{register, register_conditional_default};
-        let heeded = if haloflux_comm::is_under_launcher() { 1 } else { 3 };
+        let heeded = if haloflux_comm::is_under_launcher() { 2 } else { 3 };
         for &(name, signal) in
             &[("SIGUSR1", SIGUSR1), ("SIGTERM", SIGTERM), ("Ctrl-C", SIGINT)][..heeded]
         {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use haloflux::{Error, Result};
-use haloflux_io::replace_file;
+use haloflux_io::{if_found, replace_file, set_aside, unreadable};
 use haloflux_run::suggest;
 
 use haloflux::console;
@@ -71,15 +71,24 @@ pub fn write_or_list(name: Option<&str>, force: bool) -> Result<()> {
         )));
     };
     let mut files = vec![(*file, text.as_bytes())];
-    let (surface, bytes) = SPHERE;
-    files.extend(
-        (text.contains(surface) && fs::read(surface).ok().as_deref() != Some(bytes))
-            .then_some(SPHERE),
-    );
-    if let Some((file, _)) = files.iter().find(|(file, _)| Path::new(file).exists() && !force) {
-        return Err(Error::Input(format!(
-            "{file} exists already: move it, or add `--force` to replace it"
-        )));
+    let contents = |file: &str| if_found(fs::read(file)).map_err(unreadable(file.as_ref()));
+    if text.contains(SPHERE.0) && contents(SPHERE.0)?.as_deref() != Some(SPHERE.1) {
+        files.push(SPHERE);
+    }
+    let mut changed = Vec::new();
+    for &(file, bytes) in &files {
+        match contents(file)? {
+            Some(_) if !force => {
+                return Err(Error::Input(format!(
+                    "{file} exists already: move it, or add `--force` to set it aside"
+                )));
+            }
+            found => changed.extend(found.filter(|found| found != bytes).map(|_| Path::new(file))),
+        }
+    }
+    for file in changed {
+        let old = set_aside(file).map_err(Error::writing(file))?;
+        console::print(format_args!("kept {} as {}", file.display(), old.display()));
     }
     files.iter().try_for_each(|(file, bytes)| replace_file(Path::new(file), bytes))?;
     let names: Vec<_> = files.iter().map(|file| file.0).collect();

@@ -66,7 +66,7 @@ fn columns(file: &Path, inputs: &Inputs) -> Result<Columns> {
         return Columns::parse(name, text);
     }
     inputs.columns(file).map_err(|error| {
-        match inputs.path(file).exists() || name.contains(".csv") {
+        match !matches!(inputs.path(file).try_exists(), Ok(false)) || name.contains(".csv") {
             true => error,
             false => Error::Input(format!(
                 "`{name}` is no file, and no built-in flame{}",

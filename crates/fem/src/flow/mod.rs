@@ -37,8 +37,6 @@ pub(crate) struct Flow<'a, const N: usize> {
     previous: Vec<Four>,
     /// The load on the body after each time step.
     loads: LoadHistory,
-    /// The samples at its start that a run with another body left, and which count for nothing.
-    foreign_loads: usize,
     /// With ghosts, while fields are written.
     vorticity: Vec<Four>,
     /// The arrays of a checkpoint while it is written or read.
@@ -64,7 +62,6 @@ impl<'a, const N: usize> Flow<'a, N> {
             previous: model.state[..if is_steady { 0 } else { model.loops.owned() }].to_vec(),
             step: 0,
             loads: LoadHistory::new(Load::WIDTH, 1).listing_every(model.problem.forces.every_or(1)),
-            foreign_loads: 0,
             vorticity: Vec::new(),
             staged: Vec::new(),
             busy: Duration::ZERO,
@@ -246,7 +243,7 @@ impl<const N: usize> Solver for Flow<'_, N> {
         let first = forces.from.map_or(self.loads.samples().len() / 2, |time| {
             ((time / time_step).round() as usize).saturating_sub(1)
         });
-        let samples = self.loads.samples().skip(first.max(self.foreign_loads));
+        let samples = self.loads.known_from(first);
         let loads = samples.map(|sample| Load::of_sample(sample).sample());
         self.body.reference.statistics(*density, loads, time_step)
     }
@@ -272,6 +269,11 @@ impl<const N: usize> Solver for Flow<'_, N> {
 
     fn timings(&self) -> Timings {
         self.newton.timings().out_of(self.busy)
+    }
+
+    fn restart_report(&mut self) -> bool {
+        self.loads.restart_lines();
+        true
     }
 
     fn take_report(&mut self) -> String {

@@ -12,7 +12,6 @@ use super::Flow;
 use crate::newton::Course;
 
 const WETTED_AREA: &str = "wetted_area";
-const FOREIGN_LOADS: &str = "foreign_loads";
 
 /// This rank's stretch of one array.
 pub(super) struct Stretch {
@@ -96,9 +95,7 @@ impl<const N: usize> Resumable for Flow<'_, N> {
             Some(&area) => area == self.body.wetted_area,
             None => self.body.is_measured == self.problem().is_listed,
         };
-        let kept = contents.scalars.get(FOREIGN_LOADS).map_or(0, |&count| count as usize);
         let has_record = self.description.report_file.is_some();
-        self.foreign_loads = if is_same_body { kept } else { contents.step as usize };
         self.loads.expect(if has_record && is_same_body { contents.step } else { 0 });
         self.stage(|_, _, order| Ok(vec![0.0; order.stretch.len()]))?;
         self.loads.expect(if has_record { contents.step } else { 0 });
@@ -126,7 +123,6 @@ impl<const N: usize> Resumable for Flow<'_, N> {
         let mut scalars = self.newton.course.scalars();
         scalars.insert("residual".into(), self.newton.residual);
         scalars.insert(WETTED_AREA.into(), self.body.wetted_area);
-        scalars.insert(FOREIGN_LOADS.into(), self.foreign_loads as f64);
         scalars
     }
 

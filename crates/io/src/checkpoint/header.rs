@@ -7,10 +7,10 @@ use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Element, Unusable};
+use super::{Element, JournalState, Unusable};
 
 /// The version that is written. Every earlier one is read.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 
 const MAGIC: &[u8; 8] = b"HALOFLUX";
 /// The magic word, the checksum, the version and the length of the JSON.
@@ -80,8 +80,15 @@ pub struct LoopState {
     pub outputs: Vec<(u64, f64)>,
     /// What each export has held so far, by its name and format.
     pub exports: BTreeMap<String, String>,
-    /// The length of the solver's report file.
-    pub report_bytes: u64,
+    /// In version 1, the length of the solver's report file.
+    #[serde(skip_serializing)]
+    pub report_bytes: Option<u64>,
+    /// The rows of each table before this step, and the lines of the solver's report.
+    pub rows: BTreeMap<String, u64>,
+    /// What the columns of those refer to.
+    pub references: BTreeMap<String, String>,
+    /// The earlier values of the series, which lie in a file beside the checkpoint.
+    pub journal: JournalState,
 }
 
 /// An array in the file.
@@ -124,8 +131,9 @@ impl Contents {
             return Err(damaged("its header does not match its checksum"));
         }
         match word(header, 2) {
-            FORMAT_VERSION => serde_json::from_slice(&header[PREAMBLE_BYTES..])
-                .map(|contents| (FORMAT_VERSION, contents))
+            // Version 2 only adds keys.
+            version @ 1..=FORMAT_VERSION => serde_json::from_slice(&header[PREAMBLE_BYTES..])
+                .map(|contents| (version, contents))
                 .map_err(|cause| damaged(&format!("its header makes no sense: {cause}"))),
             version => Err(Unusable::Newer(version)),
         }

@@ -2,16 +2,19 @@
 //! can read it. `docs/formats.md` gives the format.
 
 mod header;
+mod journal;
 mod read;
 mod write;
 
 pub use header::{Contents, FORMAT_VERSION, LoopState, StoredArray};
+pub use journal::{JournalState, Series};
 pub use read::{Checkpoint, Unusable};
 pub use write::write;
 
 use std::collections::BTreeMap;
 
 use haloflux_core::Result;
+use haloflux_core::comm::Rank;
 use haloflux_core::grid::{Domain, Region};
 use haloflux_core::reduce::StateHash;
 use serde::{Deserialize, Serialize};
@@ -61,12 +64,23 @@ pub struct StateArray {
     pub domain: Domain,
     /// Those that this rank owns.
     pub owned: Region,
+    /// Whether it is a [series](Self::series).
+    pub is_series: bool,
 }
 
 impl StateArray {
     /// An array with these parts.
     pub fn new(name: impl Into<String>, element: Element, domain: Domain, owned: Region) -> Self {
-        Self { name: name.into(), element, domain, owned }
+        Self { name: name.into(), element, domain, owned, is_series: false }
+    }
+
+    /// A row of `len` numbers that only ever grows at its end, and that rank 0 writes and reads for
+    /// all. Checkpoints store each value once, and restore as NaN those that have been lost. `None`
+    /// if it is empty.
+    pub fn series(name: impl Into<String>, len: usize, rank: Rank) -> Option<Self> {
+        let (domain, own) = (Domain::bounded(&[len]).ok()?, if rank == 0 { len } else { 0 });
+        let array = Self::new(name, Element::F64, domain, Region::from_shape([own, 1, 1]));
+        Some(Self { is_series: true, ..array })
     }
 
     /// For an array of one row, the places of `row` among the values that this rank owns.

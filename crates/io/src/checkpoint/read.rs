@@ -1,6 +1,6 @@
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use haloflux_core::comm::Comm;
@@ -16,7 +16,9 @@ use crate::shared_file::FileArray;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Unusable {
-    /// It cannot be read, or is not as it was written.
+    /// The system failed to read it, so it may well be sound.
+    Unreadable(String),
+    /// It is not as it was written.
     Damaged(String),
     /// It is sound, but of this later version of the format.
     Newer(u64),
@@ -25,7 +27,7 @@ pub enum Unusable {
 impl fmt::Display for Unusable {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Damaged(cause) => f.write_str(cause),
+            Self::Unreadable(cause) | Self::Damaged(cause) => f.write_str(cause),
             Self::Newer(version) => write!(
                 f,
                 "it has format {version}, and this haloflux reads up to {FORMAT_VERSION}: use a later release"
@@ -51,7 +53,7 @@ impl Checkpoint {
     pub fn open(comm: &dyn Comm, path: &Path) -> Result<Result<Self, Unusable>> {
         let read = (comm.rank() == 0).then(|| read_header(path)).transpose();
         if let Some(cause) = comm.first_text(read.as_ref().err().map(unreadable))? {
-            return Ok(Err(Unusable::Damaged(cause)));
+            return Ok(Err(Unusable::Unreadable(cause)));
         }
         let (header, len) = read.ok().flatten().unwrap_or_default();
         Ok(Self::parse(path, &comm.broadcast(&header)?, comm.total(len)?))
@@ -160,35 +162,16 @@ impl Checkpoint {
         mut visit: impl FnMut(Region, &[u8]),
     ) -> Result<Result<(), Unusable>> {
         let (stored, mut checksum) = (&self.contents.arrays[nth], StateHash::default());
-        let mut read = || -> io::Result<()> {
-            let (mut file, mut bytes) = (File::open(&self.path)?, Vec::new());
-            for batch in place.batches() {
-                bytes.resize(batch.bytes, 0);
-                let mut rest = &mut bytes[..];
-                for extent in &batch.extents {
-                    file.seek(SeekFrom::Start(extent.start))?;
-                    file.read_exact(
-                        rest.split_off_mut(..(extent.end - extent.start) as usize)
-                            .expect("the batch holds its extents"),
-                    )?;
-                }
-                let mut rest = &bytes[..];
-                for &row in &batch.rows {
-                    let bytes = rest
-                        .split_off(..row.len() * place.item_bytes)
-                        .expect("the batch holds its rows");
-                    stored.element.add_to(&mut checksum, &place.domain, row, bytes);
-                    visit(row, bytes);
-                }
-            }
-            Ok(())
-        };
-        let failure = comm.first_text(read().as_ref().err().map(unreadable))?;
+        let read = place.read(&self.path, |row, bytes| {
+            stored.element.add_to(&mut checksum, &place.domain, row, bytes);
+            visit(row, bytes);
+        });
+        if let Some(cause) = comm.first_text(read.as_ref().err().map(unreadable))? {
+            return Ok(Err(Unusable::Unreadable(cause)));
+        }
+        let fault = || format!("its array `{}` does not match its checksum", stored.name);
         let is_sound = checksum.global(comm)?.to_string() == stored.checksum;
-        let cause = failure
-            .or((!is_sound)
-                .then(|| format!("its array `{}` does not match its checksum", stored.name)));
-        Ok(cause.map_or(Ok(()), |cause| Err(Unusable::Damaged(cause))))
+        Ok(if is_sound { Ok(()) } else { Err(Unusable::Damaged(fault())) })
     }
 }
 

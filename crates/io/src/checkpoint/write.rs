@@ -1,5 +1,3 @@
-use std::fs::File;
-use std::io;
 use std::path::Path;
 
 use haloflux_core::comm::Comm;
@@ -7,8 +5,8 @@ use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 
 use super::{Checkpoint, Contents, Element, Resumable, StoredArray};
-use crate::Writers;
-use crate::shared_file::{FileArray, SharedFile};
+use crate::shared_file::{FileArray, SharedFile, not_read_back};
+use crate::{Writers, sync_folder};
 
 /// Collective. Writes `state` as `partial`, syncs it, reads it back, and only then renames it to
 /// `path`. All ranks give the same `contents`.
@@ -49,25 +47,18 @@ pub fn write(
             })?;
             stored.checksum = checksum.global(comm)?.to_string();
         }
-        file.write_header(&contents.to_header())?;
-        file.sync()
+        file.write_header(&contents.to_header())
     };
-    let approve = || {
+    let approve = |()| {
         let outcome = match Checkpoint::open(comm, partial)? {
             Ok(checkpoint) => checkpoint.verify(comm)?,
             Err(fault) => Err(fault),
         };
-        outcome.map_err(|fault| {
-            Error::writing(path)(io::Error::other(format!(
-                "what was written did not read back: {fault}\nremedy: look for a full disk or quota, or try `--single-writer`"
-            )))
-        })
+        outcome.map_err(|fault| not_read_back(path, fault))
     };
     SharedFile::replace(comm, (path, partial), (len, writers), fill, approve)?;
-    // Makes the new name last too. Not every system can sync a folder.
-    let folder = path.parent().filter(|_| comm.rank() == 0);
-    _ = folder.map(|folder| File::open(folder)?.sync_all());
-    Ok(())
+    let folder = path.parent().unwrap_or(path);
+    comm.on_root(|| sync_folder(folder).map_err(Error::writing(path))).map(drop)
 }
 
 fn encode(element: Element, values: &[f64], bytes: &mut [u8]) {

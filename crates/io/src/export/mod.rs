@@ -2,15 +2,20 @@
 
 mod xdmf;
 
+pub(crate) use xdmf::xml_text;
+
 use std::array::from_fn;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::Path;
 
+use flate2::Crc;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Axis, Domain, Region};
 use haloflux_core::{Error, Result};
 
-use crate::shared_file::{FileArray, SharedFile};
+use crate::files::partial_path;
+use crate::shared_file::{FileArray, SharedFile, not_read_back};
 use crate::vtk::snapshot_folder;
 use crate::{FieldInfo, FieldKind, GridFields, Writers};
 
@@ -57,7 +62,8 @@ impl Export {
             as u64
     }
 
-    /// Collective. Writes its files for this step, below the run's `folder`.
+    /// Collective. Writes its files for this step, below the run's `folder`. Each gets its name once it
+    /// has been synced and read back.
     pub fn write(
         &self,
         comm: &dyn Comm,
@@ -78,26 +84,34 @@ impl Export {
                 owned: self.samples(source.grid().chunk().cells),
             };
             let fill = |file: &mut SharedFile| {
+                let mut written = Crc::new();
                 file.write_header(&header)?;
                 file.write_array(&array, |row, bytes| {
-                    self.sample_row(source, field, row, &mut values, bytes)
-                })
+                    self.sample_row(source, field, row, &mut values, bytes);
+                    written.update(bytes);
+                })?;
+                Ok(written.sum())
             };
-            SharedFile::replace(
-                comm,
-                (&path, &path.with_extension("partial")),
-                (array.end(), writers),
-                fill,
-                || Ok(()),
-            )?;
+            let partial = partial_path(&path);
+            let approve = |written: u32| {
+                let header = if comm.rank() == 0 { &header[..] } else { &[] };
+                let checked = require_contents(&partial, header, &array, written);
+                comm.agree(checked.map_err(|fault| not_read_back(&path, fault)))
+            };
+            SharedFile::replace(comm, (&path, &partial), (array.end(), writers), fill, approve)?;
         }
         Ok(())
     }
 
+    /// The name of a field's file, in the folder of each snapshot.
+    pub fn file_name(&self, field: FieldInfo) -> String {
+        let ending = if self.format == Format::Npy { "npy" } else { "raw" };
+        format!("{}.{}.{ending}", self.name, field.name)
+    }
+
     /// From the run's folder.
     fn file(&self, step: u64, field: FieldInfo) -> String {
-        let ending = if self.format == Format::Npy { "npy" } else { "raw" };
-        format!("{}/{}.{}.{ending}", snapshot_folder(step), self.name, field.name)
+        format!("{}/{}", snapshot_folder(step), self.file_name(field))
     }
 
     /// The first cell along an axis, and the step to the next.
@@ -176,6 +190,24 @@ impl Export {
             format!("{entries:0$}\n", len - 1).as_bytes(),
         ]
         .concat()
+    }
+}
+
+/// Fails unless the file starts with `header`, and this rank's part of `array` has this checksum.
+fn require_contents(
+    path: &Path,
+    header: &[u8],
+    array: &FileArray,
+    checksum: u32,
+) -> io::Result<()> {
+    let (mut start, mut found) = (vec![0; header.len()], Crc::new());
+    if !header.is_empty() {
+        File::open(path)?.read_exact(&mut start)?;
+    }
+    array.read(path, |_, bytes| found.update(bytes))?;
+    match start == header && found.sum() == checksum {
+        true => Ok(()),
+        false => Err(io::Error::other("it has other values")),
     }
 }
 

@@ -6,55 +6,64 @@ use std::path::Path;
 use haloflux_core::Result;
 
 use super::Export;
-use crate::{FieldInfo, FieldKind, GridFields, Placement, replace_file};
+use crate::{FieldInfo, FieldKind, GridFields, Index, Placement, if_found, unreadable};
 
 impl Export {
-    /// Lists those of `outputs`, each a step and a time, whose files are there.
-    pub fn write_index(
+    /// Starts its index anew, with those of `outputs`, each a step and a time, whose files are there.
+    pub fn start_index(
         &self,
         source: &dyn GridFields,
         folder: &Path,
         outputs: &[(u64, f64)],
+    ) -> Result<Option<Index>> {
+        let Some(index) = self.index_file() else { return Ok(None) };
+        let mut text = format!(
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Xdmf Version=\"2.0\">\n<Domain>\n\
+             <Grid Name=\"{}\" GridType=\"Collection\" CollectionType=\"Temporal\">\n",
+            xml_text(&self.name),
+        );
+        for &output in outputs {
+            let mut is_whole = true;
+            for info in self.fields.iter().map(|&field| source.fields()[field]) {
+                let path = folder.join(self.file(output.0, info));
+                let found = if_found(fs::metadata(&path)).map_err(unreadable(&path))?;
+                is_whole &= found
+                    .is_some_and(|file| file.len() == self.bytes(source.grid().domain(), info));
+            }
+            text.extend(is_whole.then(|| self.entry(source, output)));
+        }
+        Index::create(&folder.join(index), &text, "</Grid>\n</Domain>\n</Xdmf>\n").map(Some)
+    }
+
+    /// Adds the step and time of an output that has been written to its `index`.
+    pub fn list(
+        &self,
+        index: &mut Index,
+        source: &dyn GridFields,
+        output: (u64, f64),
     ) -> Result<()> {
-        let Some(index) = self.index_file() else { return Ok(()) };
-        let (domain, infos) =
-            (source.grid().domain(), self.fields.iter().map(|&field| source.fields()[field]));
-        let is_whole = |step, info| {
-            fs::metadata(folder.join(self.file(step, info)))
-                .is_ok_and(|file| file.len() == self.bytes(domain, info))
-        };
-        let [nx, ny, nz] = self.samples(domain.region()).shape();
-        let mesh = self.mesh([nx, ny, nz], source.placement());
-        let grid = |&(step, time): &(u64, f64)| {
-            let attribute = |info: FieldInfo| {
-                let (kind, components) =
-                    if info.kind == FieldKind::Vector { ("Vector", " 3") } else { ("Scalar", "") };
-                let (number, precision) =
-                    if info.kind == FieldKind::Mask { ("UChar", 1) } else { ("Float", 8) };
-                format!(
-                    "<Attribute Name=\"{}\" AttributeType=\"{kind}\" Center=\"Cell\"><DataItem Format=\"Binary\" Endian=\"Little\" \
-                     NumberType=\"{number}\" Precision=\"{precision}\" Dimensions=\"{nz} {ny} {nx}{components}\">{}</DataItem></Attribute>\n",
-                    info.name,
-                    xml_text(&self.file(step, info)),
-                )
-            };
-            let attributes: String = infos.clone().map(attribute).collect();
+        index.push(&self.entry(source, output))
+    }
+
+    fn entry(&self, source: &dyn GridFields, (step, time): (u64, f64)) -> String {
+        let [nx, ny, nz] = self.samples(source.grid().domain().region()).shape();
+        let attribute = |info: FieldInfo| {
+            let (kind, components) =
+                if info.kind == FieldKind::Vector { ("Vector", " 3") } else { ("Scalar", "") };
+            let (number, precision) =
+                if info.kind == FieldKind::Mask { ("UChar", 1) } else { ("Float", 8) };
             format!(
-                "<Grid Name=\"step {step}\" GridType=\"Uniform\">\n<Time Value=\"{time:?}\"/>\n{mesh}{attributes}</Grid>\n"
+                "<Attribute Name=\"{}\" AttributeType=\"{kind}\" Center=\"Cell\"><DataItem Format=\"Binary\" Endian=\"Little\" \
+                 NumberType=\"{number}\" Precision=\"{precision}\" Dimensions=\"{nz} {ny} {nx}{components}\">{}</DataItem></Attribute>\n",
+                xml_text(info.name),
+                xml_text(&self.file(step, info)),
             )
         };
-        let grids: String = outputs
-            .iter()
-            .filter(|(step, _)| infos.clone().all(|info| is_whole(*step, info)))
-            .map(grid)
-            .collect();
-        replace_file(
-            &folder.join(index),
-            format!(
-                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Xdmf Version=\"2.0\">\n<Domain>\n\
-             <Grid Name=\"{}\" GridType=\"Collection\" CollectionType=\"Temporal\">\n{grids}</Grid>\n</Domain>\n</Xdmf>\n",
-                xml_text(&self.name),
-            ),
+        let attributes =
+            String::from_iter(self.fields.iter().map(|&field| attribute(source.fields()[field])));
+        let mesh = self.mesh([nx, ny, nz], source.placement());
+        format!(
+            "<Grid Name=\"step {step}\" GridType=\"Uniform\">\n<Time Value=\"{time:?}\"/>\n{mesh}{attributes}</Grid>\n"
         )
     }
 
@@ -107,6 +116,6 @@ impl Export {
     }
 }
 
-fn xml_text(text: &str) -> String {
+pub(crate) fn xml_text(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }

@@ -61,10 +61,13 @@ pub struct Hole {
     pub width: f64,
 }
 
+/// 170 million triangles in binary, or 30 million as text.
+const MOST_BYTES: u64 = 8 << 30;
+
 impl Surface {
     /// Reads an STL file: ASCII or binary, plain or gzipped.
     pub fn read(path: &Path) -> Result<Self> {
-        let surface = crate::read_bytes(path)
+        let surface = crate::read_bytes(path, MOST_BYTES)
             .map_err(|cause| cause.to_string())
             .and_then(|bytes| stl::parse(&bytes))
             .and_then(Self::joined);

@@ -25,10 +25,11 @@ impl Snapshot for Image<'_> {
         !self.source.grid().chunk().cells.is_empty()
     }
 
-    fn index(&self, pieces: &[(Rank, String)]) -> String {
+    fn index(&self, files: &[(Option<Rank>, String)]) -> String {
         let grid = self.source.grid();
-        let piece = |(rank, file): &(Rank, String)| {
-            let extent = self.extent(grid.decomposition().chunk(*rank).cells);
+        let piece = |(rank, file): &(Option<Rank>, String)| {
+            let cells = rank.map(|rank| grid.decomposition().chunk(rank).cells);
+            let extent = self.extent(cells.unwrap_or(grid.domain().region()));
             format!("<Piece Extent=\"{extent}\" Source=\"{file}\"/>\n")
         };
         let kind = format!("P{}", self.kind());
@@ -44,14 +45,19 @@ impl Snapshot for Image<'_> {
             opening(&kind),
             self.image_attributes(grid.domain().region()),
             array_list(self.source.fields(), self.fields),
-            pieces.iter().map(piece).collect::<String>(),
+            files.iter().map(piece).collect::<String>(),
         )
+    }
+
+    fn frame(&self, is_shared: bool) -> [String; 2] {
+        let (grid, kind) = (self.source.grid(), self.kind());
+        let cells = if is_shared { grid.domain().region() } else { grid.chunk().cells };
+        let head = format!("{}<{kind} {}>\n", opening(kind), self.image_attributes(cells));
+        [head, format!("</{kind}>\n</VTKFile>\n")]
     }
 
     fn write_piece(&self, file: &mut dyn Write) -> io::Result<()> {
         let cells = self.source.grid().chunk().cells;
-        let kind = self.kind();
-        writeln!(file, "{}<{kind} {}>", opening(kind), self.image_attributes(cells))?;
         writeln!(file, "<Piece Extent=\"{}\">\n<CellData>", self.extent(cells))?;
         for &field in self.fields {
             let info = self.source.fields()[field];
@@ -69,7 +75,7 @@ impl Snapshot for Image<'_> {
         if !self.is_uniform() {
             self.write_coordinates(file, cells)?;
         }
-        writeln!(file, "</Piece>\n</{kind}>\n</VTKFile>")
+        writeln!(file, "</Piece>")
     }
 }
 

@@ -1,4 +1,5 @@
-//! Time series for ParaView: a `.pvd` list of snapshots, each an index and one piece per rank.
+//! Time series for ParaView: a `.pvd` list of snapshots, each an index and one piece per rank. Many
+//! ranks put their pieces into one file.
 
 mod image;
 mod unstructured;
@@ -12,7 +13,10 @@ use base64::write::EncoderWriter;
 use haloflux_core::comm::{Comm, Rank};
 use haloflux_core::{Error, Result};
 
-use crate::{FieldInfo, FieldKind, View, replace_file};
+use crate::export::xml_text;
+use crate::files::partial_path;
+use crate::shared_file::SharedFile;
+use crate::{FieldInfo, FieldKind, Index, View, Writers, is_there, replace_file, unreadable};
 use image::Image;
 use unstructured::Unstructured;
 
@@ -22,6 +26,8 @@ pub const SERIES_FILE: &str = "fields.pvd";
 pub const SNAPSHOT_FOLDER: &str = "fields";
 
 const INDEX_ENDINGS: [&str; 3] = [".pvti", ".pvtr", ".pvtu"];
+/// A file for each of more ranks would swamp a parallel file system's server of metadata.
+const MOST_FILES: usize = 32;
 /// What is encoded at a time.
 const BATCH_BYTES: usize = 1 << 16;
 
@@ -30,16 +36,19 @@ trait Snapshot {
     /// Of a piece. That of the index has a `p` before it.
     fn ending(&self) -> &'static str;
     fn has_cells(&self) -> bool;
-    fn index(&self, pieces: &[(Rank, String)]) -> String;
+    /// `files` each have the piece of one rank, or else of all.
+    fn index(&self, files: &[(Option<Rank>, String)]) -> String;
+    /// What comes before and after the pieces in a file of this rank's own, or in a shared one.
+    fn frame(&self, is_shared: bool) -> [String; 2];
     fn write_piece(&self, file: &mut dyn Write) -> io::Result<()>;
 }
 
-/// Collective. Writes a snapshot of the fields with these numbers, below the run's `folder`. Each
-/// rank writes its own piece, and their index appears only when all have.
+/// Collective. Writes a snapshot of the fields with these numbers, below the run's `folder`. Its
+/// index appears only when all pieces are on the disk.
 pub fn write_snapshot(
     comm: &dyn Comm,
     view: View,
-    fields: &[usize],
+    (fields, writers): (&[usize], Writers),
     folder: &Path,
     step: u64,
 ) -> Result<()> {
@@ -47,39 +56,93 @@ pub fn write_snapshot(
         View::Grid(source) => &Image { source, fields },
         View::Mesh(source) => &Unstructured { source, fields },
     };
-    let piece_name = |rank: Rank| format!("{}/rank_{rank}.{}", stem(step), snapshot.ending());
-    let path = folder.join(SNAPSHOT_FOLDER).join(piece_name(comm.rank()));
-    let write = || {
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        if !snapshot.has_cells() {
-            return Ok(());
-        }
-        let mut file = BufWriter::with_capacity(1 << 18, File::create(&path)?);
-        snapshot.write_piece(&mut file).and_then(|()| file.flush())
+    let name = |rank: Option<Rank>| {
+        let base = rank.map_or("ranks".into(), |rank| format!("rank_{rank}"));
+        format!("{}/{base}.{}", stem(step), snapshot.ending())
     };
-    comm.agree(write().map_err(Error::writing(&path)))?;
-    let have_cells = comm.gather(&[u8::from(snapshot.has_cells())])?;
-    comm.on_root(|| {
-        let ranks = (0..comm.size()).filter(|&rank| have_cells[rank] == [1]);
-        let pieces: Vec<_> = ranks.map(|rank| (rank, piece_name(rank))).collect();
-        let index = format!("{}.p{}", snapshot_folder(step), snapshot.ending());
-        replace_file(&folder.join(index), snapshot.index(&pieces))
-    })
-    .map(drop)
+    let (pieces, is_shared) = (folder.join(snapshot_folder(step)), comm.size() > MOST_FILES);
+    let path = folder.join(SNAPSHOT_FOLDER).join(name(Some(comm.rank()).filter(|_| !is_shared)));
+    comm.on_root(|| fs::create_dir_all(&pieces).map_err(Error::writing(&pieces)))?;
+    let owners = match is_shared {
+        true => write_shared(comm, snapshot, &path, writers).map(|()| vec![None])?,
+        false => {
+            comm.agree(write_own(snapshot, &path).map_err(Error::writing(&path)))?;
+            let have_cells = comm.gather(&[u8::from(snapshot.has_cells())])?;
+            (0..comm.size()).filter(|&rank| have_cells[rank] == [1]).map(Some).collect()
+        }
+    };
+    let files = Vec::from_iter(owners.into_iter().map(|rank| (rank, name(rank))));
+    let index = format!("{}.p{}", snapshot_folder(step), snapshot.ending());
+    comm.on_root(|| replace_file(&folder.join(index), snapshot.index(&files))).map(drop)
 }
 
-/// Lists those of `outputs`, each a step and a time, that have a snapshot.
-pub fn write_series(folder: &Path, outputs: &[(u64, f64)]) -> Result<()> {
-    let entry = |&(step, time): &(u64, f64)| {
-        let mut indices = INDEX_ENDINGS.iter().map(|ending| snapshot_folder(step) + ending);
-        let index = indices.find(|index| folder.join(index).exists())?;
-        Some(format!("<DataSet timestep=\"{time:?}\" file=\"{index}\"/>\n"))
+fn write_own(snapshot: &dyn Snapshot, path: &Path) -> io::Result<()> {
+    if !snapshot.has_cells() {
+        return Ok(());
+    }
+    let (mut file, [head, tail]) =
+        (BufWriter::with_capacity(1 << 18, File::create(path)?), snapshot.frame(false));
+    file.write_all(head.as_bytes())?;
+    snapshot.write_piece(&mut file)?;
+    file.write_all(tail.as_bytes())?;
+    file.into_inner()?.sync_data()
+}
+
+/// Collective. A piece is encoded twice, first only for its length, so that it is never held whole.
+fn write_shared(
+    comm: &dyn Comm,
+    snapshot: &dyn Snapshot,
+    path: &Path,
+    writers: Writers,
+) -> Result<()> {
+    struct Length(usize);
+    impl Write for Length {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0 += bytes.len();
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let ([head, tail], mut length) = (snapshot.frame(true), Length(0));
+    let write = |file: &mut dyn Write| {
+        file.write_all(if comm.rank() == 0 { head.as_bytes() } else { b"" })?;
+        if snapshot.has_cells() {
+            snapshot.write_piece(file)?;
+        }
+        file.write_all(if comm.rank() + 1 == comm.size() { tail.as_bytes() } else { b"" })
     };
-    let entries: String = outputs.iter().filter_map(entry).collect();
-    replace_file(
-        &folder.join(SERIES_FILE),
-        format!("{}<Collection>\n{entries}</Collection>\n</VTKFile>\n", opening("Collection")),
-    )
+    comm.agree(write(&mut length).map_err(Error::writing(path)))?;
+    let places = comm.runs(length.0)?;
+    let (start, len) = (places[comm.rank()].start as u64, places[comm.size() - 1].end as u64);
+    let fill = |file: &mut SharedFile| file.write_stream(start, write);
+    SharedFile::replace(comm, (path, &partial_path(path)), (len, writers), fill, Ok)
+}
+
+/// Starts the series anew, with those of `outputs`, each a step and a time, that have a snapshot.
+pub fn start_series(folder: &Path, outputs: &[(u64, f64)]) -> Result<Index> {
+    let entries =
+        outputs.iter().map(|&output| entry(folder, output)).collect::<Result<String>>()?;
+    let text = format!("{}<Collection>\n{entries}", opening("Collection"));
+    Index::create(&folder.join(SERIES_FILE), &text, "</Collection>\n</VTKFile>\n")
+}
+
+/// Adds the step and time of a snapshot that has been written to the `series`.
+pub fn list(series: &mut Index, folder: &Path, output: (u64, f64)) -> Result<()> {
+    series.push(&entry(folder, output)?)
+}
+
+/// Nothing, if the output has no snapshot.
+fn entry(folder: &Path, (step, time): (u64, f64)) -> Result<String> {
+    for index in INDEX_ENDINGS.map(|ending| snapshot_folder(step) + ending) {
+        let path = folder.join(&index);
+        if is_there(&path).map_err(unreadable(&path))? {
+            return Ok(format!("<DataSet timestep=\"{time:?}\" file=\"{index}\"/>\n"));
+        }
+    }
+    Ok(String::new())
 }
 
 /// The size of a field in a snapshot of this many cells or nodes.
@@ -97,11 +160,24 @@ pub(crate) fn snapshot_folder(step: u64) -> String {
     format!("{SNAPSHOT_FOLDER}/{}", stem(step))
 }
 
-/// Whether an entry of the snapshot folder has the name of a snapshot's index or pieces.
-pub fn is_snapshot(name: &str) -> bool {
-    let bare = INDEX_ENDINGS.iter().fold(name, |name, ending| name.trim_end_matches(ending));
-    let step = bare.strip_prefix("step_").and_then(|step| step.parse().ok());
-    step.is_some_and(|step| name.starts_with(&stem(step)))
+/// Whether an entry of [`SNAPSHOT_FOLDER`] has the name of the folder of one output.
+pub fn is_snapshot_folder(name: &str) -> bool {
+    let step = name.strip_prefix("step_").and_then(|step| step.parse().ok());
+    step.is_some_and(|step| name == stem(step))
+}
+
+/// Whether an entry of [`SNAPSHOT_FOLDER`] has the name of a snapshot's index.
+pub fn is_index(name: &str) -> bool {
+    INDEX_ENDINGS.iter().filter_map(|ending| name.strip_suffix(ending)).any(is_snapshot_folder)
+}
+
+/// Whether an entry of an output's folder has the name of a file of pieces.
+pub fn is_piece(name: &str) -> bool {
+    let is_rank =
+        |base: &str| base.strip_prefix("rank_").is_some_and(|rank| rank.parse::<Rank>().is_ok());
+    name.split_once('.').is_some_and(|(base, ending)| {
+        (base == "ranks" || is_rank(base)) && ["vti", "vtr", "vtu"].contains(&ending)
+    })
 }
 
 fn stem(step: u64) -> String {
@@ -119,7 +195,7 @@ fn field_attributes(field: FieldInfo) -> String {
     let number = if field.kind == FieldKind::Mask { "UInt8" } else { "Float64" };
     format!(
         "type=\"{number}\" Name=\"{}\" NumberOfComponents=\"{}\"",
-        field.name,
+        xml_text(field.name),
         field.kind.components()
     )
 }

@@ -28,17 +28,22 @@ impl Snapshot for Unstructured<'_> {
         self.source.share().each_cell().next().is_some()
     }
 
-    fn index(&self, pieces: &[(Rank, String)]) -> String {
+    fn index(&self, files: &[(Option<Rank>, String)]) -> String {
         format!(
             "{}<PUnstructuredGrid GhostLevel=\"0\">\n<PPointData>\n{}</PPointData>\n\
              <PPoints>\n<PDataArray {POINTS}/>\n</PPoints>\n{}</PUnstructuredGrid>\n</VTKFile>\n",
             opening("PUnstructuredGrid"),
             array_list(self.source.fields(), self.fields),
-            pieces
+            files
                 .iter()
                 .map(|(_, file)| format!("<Piece Source=\"{file}\"/>\n"))
                 .collect::<String>(),
         )
+    }
+
+    fn frame(&self, _: bool) -> [String; 2] {
+        let head = format!("{}<UnstructuredGrid>\n", opening("UnstructuredGrid"));
+        [head, "</UnstructuredGrid>\n</VTKFile>\n".into()]
     }
 
     fn write_piece(&self, file: &mut dyn Write) -> io::Result<()> {
@@ -50,7 +55,6 @@ impl Snapshot for Unstructured<'_> {
         (0..).zip(&nodes).for_each(|(place, &node)| places[node] = place);
         let (count, cells) = (nodes.len() as u64, share.each_cell().count() as u64);
 
-        writeln!(file, "{}<UnstructuredGrid>", opening("UnstructuredGrid"))?;
         writeln!(
             file,
             "<Piece NumberOfPoints=\"{count}\" NumberOfCells=\"{cells}\">\n<PointData>"
@@ -72,7 +76,7 @@ impl Snapshot for Unstructured<'_> {
         })?;
         writeln!(file, "</Points>\n<Cells>")?;
         self.write_cells(file, cells, &places)?;
-        writeln!(file, "</Cells>\n</Piece>\n</UnstructuredGrid>\n</VTKFile>")
+        writeln!(file, "</Cells>\n</Piece>")
     }
 }
 

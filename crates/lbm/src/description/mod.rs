@@ -199,6 +199,9 @@ pub(crate) fn describe(config: &LbmConfig, built: Built) -> Description {
         }
         description.constants.extend(loads.constants().0);
         description.report_heading = loads.heading();
+        description
+            .references
+            .extend(loads.bodies.iter().flat_map(|body| body.reference.in_words(&body.name)));
         let coefficients = loads.coefficients();
         if !coefficients.is_empty() && config.darcy_flow.is_none() {
             description.monitor = "cd".into();

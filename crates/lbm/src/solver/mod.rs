@@ -216,6 +216,10 @@ impl Solver for Lbm<'_> {
         self.loads.as_mut().map(Loads::take_lines).unwrap_or_default()
     }
 
+    fn restart_report(&mut self) -> bool {
+        self.loads.as_mut().map(|loads| loads.history.restart_lines()).is_some()
+    }
+
     fn state_hash(&self) -> Result<StateHash> {
         state_hash(&self.context, &self.grid, self.flow())
     }

@@ -31,6 +31,9 @@ use source::Source;
 /// The tables that every case may have, beside its solver's.
 const SHARED_TABLES: [&str; 2] = ["run", "output"];
 
+const CHECK_FILE: &str = "check.json";
+const PREVIEW_FILE: &str = "preview.png";
+
 /// A case's file, before it is parsed.
 #[derive(Clone, Debug)]
 pub struct CaseFile {
@@ -186,13 +189,14 @@ impl Case {
             let sketch = context
                 .comm
                 .on_root(|| checked.outline.sketch.as_ref().map(|sketch| sketch()).transpose())?;
-            let folder = destination.create_plain(context.comm)?;
+            let files = [CHECK_FILE, PREVIEW_FILE].map(String::from);
+            let folder = destination.replacing().create_beside(context.comm, &files)?;
             forecast.warnings.extend(forecast.disk_warning(&folder));
             context.comm.on_root(|| {
                 let json =
                     serde_json::to_string_pretty(&forecast).expect("it has only string keys");
-                replace_file(&folder.join("check.json"), json + "\n")?;
-                let preview = folder.join("preview.png");
+                replace_file(&folder.join(CHECK_FILE), json + "\n")?;
+                let preview = folder.join(PREVIEW_FILE);
                 match (sketch.flatten(), checked.outline.space) {
                     (Some(sketch), Space::Grid(placement)) => {
                         sketch.write(placement, &self.name, &preview)

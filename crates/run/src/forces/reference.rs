@@ -6,6 +6,7 @@ use haloflux_io::space::{Bounds, difference, dot};
 use super::{Forces, Scene, SideKind};
 use crate::Diagnostics;
 use crate::loads::load_statistics;
+use crate::phrases::nine_digits;
 use crate::values::vector_if_given;
 
 /// A body that is thinner than this share of its length is a plate along the stream.
@@ -110,6 +111,19 @@ fn domain_width(scene: &Scene) -> f64 {
 }
 
 impl Reference {
+    /// What its columns refer to, as [`Description::references`](crate::Description::references) lists
+    /// it, for the body with this name.
+    pub fn in_words(&self, body: &str) -> impl Iterator<Item = (String, String)> {
+        let of_coefficients = self.speed.zip(self.area).into_iter().flat_map(|(speed, area)| {
+            [
+                ("speed and area", nine_digits(&[speed, area])),
+                ("axes", nine_digits(self.axes.as_flattened())),
+            ]
+        });
+        let all = of_coefficients.chain([("center", nine_digits(&self.center))]);
+        Vec::from_iter(all.map(|(key, words)| (format!("the {key} of {body}"), words))).into_iter()
+    }
+
     /// `cd`, `cl` and in 3D `cs`, if there is a body and a speed.
     pub fn coefficients(&self, density: f64, force: [f64; 3]) -> Vec<(&'static str, f64)> {
         let Some((speed, area)) = self.speed.zip(self.area) else { return Vec::new() };

@@ -3,32 +3,32 @@
 mod pictures;
 mod plan;
 mod probes;
+mod report;
+mod tables;
 
 pub(crate) use plan::OutputPlan;
 
 use std::collections::BTreeMap;
-use std::fs::{File, OpenOptions};
-use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
+use haloflux_core::Result;
 use haloflux_core::comm::Comm;
-use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint::LoopState;
 use haloflux_io::export::Export;
 use haloflux_io::picture::{Curve, Figure, Panel, Stroke};
-use haloflux_io::{Table, View, append_text, replace_file, vtk};
+use haloflux_io::{Index, Table, View, replace_file, vtk};
 
 use crate::{Diagnostics, Solver};
-use probes::{LINES_FILE, POINTS_FILE};
+use tables::Tables;
 
 pub(crate) const HISTORY_FILE: &str = "history.csv";
 const HISTORY_PLOT: &str = "history.png";
-/// Stands for the snapshots in the folder of that name, among the names of a run's files.
-pub(crate) const SNAPSHOTS: &str = "fields/";
 
-const MOST_PLOTTED_ROWS: usize = 2000;
+const MOST_PLOTTED_ROWS: u64 = 2000;
+/// More panels could not be read.
+const MOST_PLOTTED_COLUMNS: usize = 48;
 
-/// Only rank 0 has the tables.
+/// Only rank 0 has the tables and the indices.
 pub(crate) struct Output<'a> {
     comm: &'a dyn Comm,
     plan: &'a OutputPlan,
@@ -39,10 +39,11 @@ pub(crate) struct Output<'a> {
     outputs: Vec<(u64, f64)>,
     /// Those of earlier jobs too.
     export_contents: BTreeMap<String, String>,
-    history: Option<(Table, Vec<String>)>,
-    points: Option<Table>,
-    lines: Option<Table>,
-    report_bytes: u64,
+    tables: Tables,
+    /// Those of the history.
+    columns: Vec<String>,
+    /// The series for ParaView, and then that of each export, as far as they have any.
+    indices: Vec<Option<Index>>,
 }
 
 impl<'a> Output<'a> {
@@ -51,64 +52,44 @@ impl<'a> Output<'a> {
         comm: &'a dyn Comm,
         plan: &'a OutputPlan,
         (folder, name): (&'a Path, &'a str),
-        solver: &dyn Solver,
+        solver: &mut dyn Solver,
         progress: &LoopState,
     ) -> Result<Self> {
+        let contents = progress.exports.clone().into_iter().chain(plan.export_contents.clone());
         let mut output = Self {
             comm,
             plan,
             folder,
             name,
             outputs: progress.outputs.clone(),
-            export_contents: progress
-                .exports
-                .clone()
-                .into_iter()
-                .chain(plan.export_contents.clone())
-                .collect(),
-            history: None,
-            points: None,
-            lines: None,
-            report_bytes: 0,
+            export_contents: contents.collect(),
+            tables: Tables::default(),
+            columns: Vec::new(),
+            indices: Vec::new(),
         };
-        let step = solver.step();
         comm.on_root(|| {
-            output.points =
-                plan.probes.points.open(&folder.join(POINTS_FILE), solver.view(), step)?;
-            output.lines = plan.probes.lines.open(
-                &folder.join(LINES_FILE),
-                solver.view(),
-                step + u64::from(output.has_written(step)),
-            )?;
-            if let Some(path) = solver.description().report_file.map(|file| folder.join(file)) {
-                retire_other_table(&path, &solver.description().report_heading)
-                    .map_err(Error::writing(&path))?;
-                output.report_bytes =
-                    shorten(&path, progress.report_bytes).map_err(Error::writing(&path))?;
-            }
-            if step > 0 { output.write_indices(solver) } else { Ok(()) }
+            let state = (progress, output.next_output(solver.step()));
+            output.tables = Tables::open(folder, &plan.probes, solver, state)?;
+            if solver.step() > 0 { output.start_indices(solver) } else { Ok(()) }
         })?;
         Ok(output)
     }
 
-    /// Collective. Opens the history at the first check, whose diagnostics name its columns.
-    pub fn start_history(&mut self, step: u64, diagnostics: &Diagnostics) -> Result<()> {
-        let columns: Vec<_> = diagnostics.0.iter().map(|entry| entry.0.as_str()).collect();
-        let table =
-            self.comm.on_root(|| Table::open(&self.folder.join(HISTORY_FILE), &columns, step))?;
-        self.history = table.map(|table| (table, columns.into_iter().map(str::to_owned).collect()));
-        Ok(())
+    /// Collective. Opens the history at the first check, whose diagnostics name its columns. Gives
+    /// rank 0 the warnings about all tables.
+    pub fn start_history(&mut self, step: u64, diagnostics: &Diagnostics) -> Result<Vec<String>> {
+        self.columns = diagnostics.0.iter().map(|entry| entry.0.clone()).collect();
+        let heading = Table::heading(&self.columns);
+        self.comm.on_root(|| self.tables.open_history(self.folder, &heading, step))?;
+        Ok(std::mem::take(&mut self.tables.warnings))
     }
 
     /// Collective. Adds to the history and the point probes.
     pub fn record_check(&mut self, solver: &dyn Solver, diagnostics: &Diagnostics) -> Result<()> {
         let row = [(&[][..], diagnostics.0.iter().map(|entry| entry.1).collect())];
-        self.comm.agree(
-            self.history
-                .as_mut()
-                .map_or(Ok(()), |(table, _)| table.append(solver.step(), solver.time(), row)),
-        )?;
-        self.plan.probes.points.record(self.comm, solver, &mut self.points)
+        let append = |table: &mut Table| table.append(solver.step(), solver.time(), row);
+        self.comm.agree(self.tables.history.as_mut().map_or(Ok(()), append))?;
+        self.plan.probes.points.record(self.comm, solver, &mut self.tables.points)
     }
 
     /// Collective. Writes the fields, the pictures and the line probes, unless this step has them.
@@ -122,15 +103,15 @@ impl<'a> Output<'a> {
         }
         let view = solver.view();
         if !plan.fields.is_empty() {
-            vtk::write_snapshot(comm, view, &plan.fields, self.folder, step)?;
+            vtk::write_snapshot(comm, view, (&plan.fields, plan.writers), self.folder, step)?;
         }
         if let View::Grid(grid) = view {
             let write = |export: &Export| export.write(comm, grid, plan.writers, self.folder, step);
             plan.exports.iter().try_for_each(write)?;
         }
-        plan.probes.lines.record(comm, solver, &mut self.lines)?;
+        plan.probes.lines.record(comm, solver, &mut self.tables.lines)?;
         self.outputs.push((step, solver.time()));
-        comm.on_root(|| self.write_indices(solver))?;
+        comm.on_root(|| self.list_last_output(solver))?;
         let mut title = format!("{}, step {step}", self.name);
         // Steady solvers, and lattice units, count time in steps.
         if solver.time() != step as f64 {
@@ -151,37 +132,32 @@ impl<'a> Output<'a> {
 
     /// Collective. Adds to the solver's own file, if it has one.
     pub fn extend_report(&mut self, solver: &mut dyn Solver) -> Result<()> {
-        let Some(file) = solver.description().report_file else { return Ok(()) };
-        let added = self.comm.on_root(|| {
-            let heading =
-                if self.report_bytes == 0 { &solver.description().report_heading } else { "" };
-            let text = heading.to_owned() + &solver.take_report();
-            append_text(&self.folder.join(file), &text).map(|()| text.len() as u64)
-        })?;
-        self.report_bytes += added.unwrap_or(0);
-        Ok(())
+        if solver.description().report_file.is_none() {
+            return Ok(());
+        }
+        let report = self.tables.report.as_mut();
+        self.comm.agree(report.map_or(Ok(()), |report| report.append(&solver.take_report())))
     }
 
     /// Collective. Makes the tables last, and tells how far the files have come.
-    pub fn progress(&self) -> Result<LoopState> {
-        let tables =
-            self.history.iter().map(|(table, _)| table).chain(&self.points).chain(&self.lines);
-        self.comm.agree(tables.into_iter().try_for_each(Table::sync))?;
+    pub fn progress(&mut self, solver: &dyn Solver) -> Result<LoopState> {
+        let (report, step) = (solver.description().report_file, solver.step());
+        let steps = [step, self.next_output(step)];
+        let rows = self.comm.on_root(|| self.tables.sync(report, steps))?;
+        let rows =
+            self.comm.broadcast(&serde_json::to_vec(&rows).expect("it has only string keys"))?;
         let mut progress = LoopState::default();
-        (progress.outputs, progress.report_bytes) =
-            (self.outputs.clone(), self.comm.total(self.report_bytes)?);
-        progress.exports = self.export_contents.clone();
+        progress.rows = serde_json::from_slice(&rows).expect("rank 0 has just written it");
+        (progress.outputs, progress.exports) = (self.outputs.clone(), self.export_contents.clone());
         Ok(progress)
     }
 
-    /// Collective. Plots each column of the history that varies.
-    pub fn plot_history(&self) -> Result<()> {
-        let plot = |(table, columns): &(Table, Vec<String>)| {
-            let rows: Vec<_> = table
-                .thinned_rows(MOST_PLOTTED_ROWS)?
-                .into_iter()
-                .filter(|row| row.len() == 2 + columns.len())
-                .collect();
+    /// Collective. Makes the tables last, and plots each column of the history that varies.
+    pub fn finish(&mut self, solver: &dyn Solver) -> Result<()> {
+        self.progress(solver)?;
+        let plot = |table: &Table| {
+            let (mut rows, columns) = (table.thinned_rows(MOST_PLOTTED_ROWS)?, &self.columns);
+            rows.retain(|row| row.len() == 2 + columns.len());
             let across = if rows.iter().all(|row| row[0] == row[1]) { "step" } else { "time" };
             let varying = (2..)
                 .zip(columns)
@@ -193,44 +169,45 @@ impl<'a> Output<'a> {
                     vec![Curve::new("", Stroke::Line, rows.iter().map(|row| [row[1], row[nth]]))],
                 )
             };
-            match varying.map(panel).collect::<Vec<_>>() {
+            match varying.take(MOST_PLOTTED_COLUMNS).map(panel).collect::<Vec<_>>() {
                 panels if panels.is_empty() => Ok(()),
                 panels => Figure::new(self.name, panels).write(&self.folder.join(HISTORY_PLOT)),
             }
         };
-        self.comm
-            .agree(self.history.as_ref().filter(|_| self.plan.plots_history).map_or(Ok(()), plot))
+        let history = self.tables.history.as_ref().filter(|_| self.plan.plots_history);
+        self.comm.agree(history.map_or(Ok(()), plot))
     }
 
     fn has_written(&self, step: u64) -> bool {
         self.outputs.last().is_some_and(|output| output.0 == step)
     }
 
-    fn write_indices(&self, solver: &dyn Solver) -> Result<()> {
-        if !self.plan.fields.is_empty() {
-            vtk::write_series(self.folder, &self.outputs)?;
-        }
-        let View::Grid(grid) = solver.view() else { return Ok(()) };
-        let write = |export: &Export| export.write_index(grid, self.folder, &self.outputs);
-        self.plan.exports.iter().try_for_each(write)
+    /// The first step from `step` on that has no output yet.
+    fn next_output(&self, step: u64) -> u64 {
+        step + u64::from(self.has_written(step))
     }
-}
 
-/// Cuts a file to at most `len` bytes, and gives its length.
-fn shorten(path: &Path, len: u64) -> io::Result<u64> {
-    let file = OpenOptions::new().append(true).create(true).open(path)?;
-    let len = len.min(file.metadata()?.len());
-    file.set_len(len).map(|()| len)
-}
+    fn start_indices(&mut self, solver: &dyn Solver) -> Result<()> {
+        let series =
+            (!self.plan.fields.is_empty()).then(|| vtk::start_series(self.folder, &self.outputs));
+        self.indices = vec![series.transpose()?];
+        let View::Grid(grid) = solver.view() else { return Ok(()) };
+        for export in &self.plan.exports {
+            self.indices.push(export.start_index(grid, self.folder, &self.outputs)?);
+        }
+        Ok(())
+    }
 
-/// Moves a CSV file aside, to end in `.old`, if its columns are not those of `heading`.
-fn retire_other_table(path: &Path, heading: &str) -> io::Result<()> {
-    let is_table = path.extension().is_some_and(|ending| ending == "csv");
-    let Some(file) = is_table.then(|| File::open(path).ok()).flatten() else { return Ok(()) };
-    let first = BufReader::new(file).lines().next().and_then(|line| line.ok()).unwrap_or_default();
-    // A crash may have cut the heading short.
-    match heading.starts_with(first.trim_start_matches('\u{feff}')) {
-        true => Ok(()),
-        false => std::fs::rename(path, path.with_extension("csv.old")),
+    fn list_last_output(&mut self, solver: &dyn Solver) -> Result<()> {
+        let ([series, others @ ..], Some(&last)) = (&mut self.indices[..], self.outputs.last())
+        else {
+            return self.start_indices(solver);
+        };
+        series.iter_mut().try_for_each(|series| vtk::list(series, self.folder, last))?;
+        let View::Grid(grid) = solver.view() else { return Ok(()) };
+        for (export, index) in self.plan.exports.iter().zip(others) {
+            index.iter_mut().try_for_each(|index| export.list(index, grid, last))?;
+        }
+        Ok(())
     }
 }

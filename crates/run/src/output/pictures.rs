@@ -1,5 +1,6 @@
 //! Slices through a grid or a mesh.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use haloflux_core::comm::Comm;
@@ -70,6 +71,15 @@ impl Picture {
             layer: chosen,
             range,
         })
+    }
+
+    /// Numbers its file from 2 up, if an earlier picture has `taken` the name in any letter case.
+    pub fn take_free_name(&mut self, taken: &mut BTreeSet<String>) {
+        let (stem, mut nth) = (self.file.trim_end_matches(".png").to_owned(), 1);
+        while !taken.insert(self.file.to_lowercase()) {
+            nth += 1;
+            self.file = format!("{stem}_{nth}.png");
+        }
     }
 
     /// Collective.

@@ -1,6 +1,6 @@
 //! Output settings, checked against a solver's grid and fields.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Axis, Domain};
@@ -14,6 +14,7 @@ use haloflux_io::{Writers, vtk};
 use super::pictures::Picture;
 use super::probes::{LINES_FILE, POINTS_FILE, Probes};
 use super::{HISTORY_FILE, HISTORY_PLOT};
+use crate::folder::{IN_SNAPSHOTS, SNAPSHOTS};
 use crate::{ExportFormat, ExportSettings, Outline, OutputSettings, Space, suggest};
 
 /// In bytes. With a field and an ending it still fits any file system.
@@ -28,6 +29,8 @@ pub(crate) struct OutputPlan {
     pub(super) fields: Vec<usize>,
     pub(super) pictures: Vec<Picture>,
     pub(super) exports: Vec<Export>,
+    /// The names of their files in the folder of each snapshot.
+    export_files: Vec<String>,
     /// What each of those holds, by its name and format. Checkpoints keep these words.
     pub(super) export_contents: BTreeMap<String, String>,
     pub(super) probes: Probes,
@@ -50,6 +53,12 @@ impl OutputPlan {
                 ));
             }
         }
+        let export_files = Vec::from_iter(exports.iter().flat_map(|export| {
+            export.fields.iter().map(|&field| export.file_name(outline.fields[field]))
+        }));
+        let mut pictures = each("pictures", &settings.pictures, |own| Picture::new(own, outline))?;
+        let mut taken = BTreeSet::new();
+        pictures.iter_mut().for_each(|picture| picture.take_free_name(&mut taken));
         let cells = outline.domain.region().len() as u64;
         let geometry_bytes = match outline.space {
             Space::Mesh { snapshot_bytes, .. } if !fields.is_empty() => snapshot_bytes,
@@ -67,9 +76,8 @@ impl OutputPlan {
                 .chain(exported)
                 .fold(geometry_bytes, u64::saturating_add),
             fields,
-            pictures: each("pictures", &settings.pictures, |picture| {
-                Picture::new(picture, outline)
-            })?,
+            pictures,
+            export_files,
             export_contents: exports.iter().map(|export| contents_of(export, outline)).collect(),
             exports,
             probes: Probes::new(&settings.probes, outline)?,
@@ -123,7 +131,7 @@ impl OutputPlan {
             (HISTORY_FILE, true),
             (HISTORY_PLOT, self.plots_history),
             (vtk::SERIES_FILE, !self.fields.is_empty()),
-            (super::SNAPSHOTS, !self.fields.is_empty() || !self.exports.is_empty()),
+            (SNAPSHOTS, !self.fields.is_empty() || !self.exports.is_empty()),
             (POINTS_FILE, !self.probes.points.is_empty()),
             (LINES_FILE, !self.probes.lines.is_empty()),
         ];
@@ -131,6 +139,7 @@ impl OutputPlan {
         fixed
             .chain(self.pictures.iter().map(|picture| picture.file.clone()))
             .chain(self.exports.iter().filter_map(Export::index_file))
+            .chain(self.export_files.iter().map(|file| format!("{IN_SNAPSHOTS}{file}")))
             .collect()
     }
 }

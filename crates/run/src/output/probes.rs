@@ -162,11 +162,7 @@ impl Samples {
                 _ => columns.push(field.name.to_owned()),
             }
         }
-        (!self.is_empty())
-            .then(|| {
-                Table::open(path, &columns.iter().map(String::as_str).collect::<Vec<_>>(), step)
-            })
-            .transpose()
+        (!self.is_empty()).then(|| Table::open(path, &Table::heading(columns), step)).transpose()
     }
 
     /// Collective. Adds a row for each to the `table` that rank 0 has.

@@ -21,6 +21,8 @@ pub(super) struct Log {
     /// The step at which the case ends the run at the latest. An earlier stop is only a pause.
     pub horizon: Option<u64>,
     pub stopped: Option<&'static str>,
+    /// About its files. Only rank 0 has them all.
+    pub warnings: Vec<String>,
     pub setup_time: Duration,
     pub stepping_time: Duration,
     pub checking_time: Duration,

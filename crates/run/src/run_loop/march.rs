@@ -1,28 +1,32 @@
 use std::time::Instant;
 
 use haloflux_core::comm::Comm;
-use haloflux_core::{Result, timed};
+use haloflux_core::{Error, Result, timed};
 
 use super::log::Log;
 use crate::checkpoints::Checkpoints;
-use crate::interrupt::Lookout;
+use crate::folder::Folder;
+use crate::interrupt::{Look, Lookout};
 use crate::output::Output;
 use crate::{Convergence, Diagnostics, Observer, RunSettings, Solver};
 
 /// Updates per rank between two reports of progress: a fraction of a second.
 const UPDATES_PER_BURST: u64 = 20_000_000;
-/// Interrupts are looked for at every check, and at multiples of this if checks are rarer.
+/// Interrupts are looked for at every check, at multiples of this if checks are rarer, and between
+/// those if steps are slow.
 const MOST_STEPS_BETWEEN_LOOKS: u64 = 100;
 
 /// A run under way.
 pub(super) struct March<'a> {
     pub comm: &'a dyn Comm,
+    pub folder: &'a Folder<'a>,
     pub output: Output<'a>,
     pub output_every: u64,
     pub checkpoints: Checkpoints<'a>,
     /// Whether the last step gets a checkpoint.
     pub is_resumable: bool,
     pub lookout: Lookout<'a>,
+    pub next_look: u64,
     pub log: Log,
     pub last_step: Option<u64>,
 }
@@ -39,8 +43,8 @@ impl March<'_> {
             let step = solver.step();
             let until_due =
                 periods.into_iter().filter(|&every| every > 0).map(|every| every - step % every);
-            let steps =
-                until_due.chain(self.last_step.map(|last| last - step)).fold(burst, u64::min);
+            let until_due = until_due.chain(self.last_step.map(|last| last - step));
+            let steps = until_due.fold(burst.min(self.next_look - step), u64::min);
             timed(&mut self.log.stepping_time, || solver.advance(steps))?;
         }
         Ok(())
@@ -60,15 +64,16 @@ impl March<'_> {
         let mut is_last = end.is_some_and(|end| step >= end)
             || solver.convergence() == Some(Convergence::Reached);
         let is_check = is_due(settings.check_every);
-        let stop = if is_check || is_due(self.look_every()) || is_first {
-            self.lookout.look(self.comm)?
-        } else {
-            None
-        };
-        let is_saved = is_due(settings.checkpoint_every) && !is_first || stop.is_some();
+        let is_looking = is_check || is_due(self.look_every()) || step >= self.next_look;
+        let Look { stop, is_checkpoint_due, .. } =
+            if is_looking { self.look(solver)? } else { Look::default() };
+        let is_asked = is_due(settings.checkpoint_every) && !is_first
+            || is_checkpoint_due && settings.checkpoint_seconds.is_some()
+            || stop.is_some();
+        let is_saved = is_asked || is_checkpoint_due;
         // Whatever is written is checked first, so that no file holds a silent NaN.
         if is_first || is_check || is_due(self.output_every) || is_saved || is_last {
-            self.check(solver, is_first)?;
+            self.check(solver, is_first, observer)?;
         }
         let is_recorded = is_check && self.log.record_check(solver);
         is_last |= self.log.is_steady;
@@ -83,25 +88,68 @@ impl March<'_> {
             self.output.write(solver)?;
         }
         self.output.extend_report(solver)?;
-        if (is_saved || is_last && self.is_resumable) && self.checkpoints.last != Some(step) {
-            self.save(solver, is_recorded)?;
+        let is_asked = is_asked || is_last && self.is_resumable;
+        // A run that has saved itself unasked does so at its end too, so that it is not resumed from before.
+        if (is_saved || is_asked || is_last && self.checkpoints.last.is_some())
+            && self.checkpoints.last != Some(step)
+        {
+            match self.save(solver, is_recorded) {
+                Err(failure @ (Error::Write { .. } | Error::PeerFailed(_))) if !is_asked => {
+                    let own = matches!(failure, Error::Write { .. }).then(|| failure.to_string());
+                    let cause = self.comm.first_text(own)?.unwrap_or_default();
+                    self.warn(
+                        observer,
+                        format!("the run goes on without a checkpoint at step {step}: {cause}"),
+                    );
+                }
+                other => other?,
+            }
         }
         self.log.output_time += writing.elapsed();
         Ok(is_last || stop.is_some())
     }
 
-    fn check(&mut self, solver: &mut dyn Solver, is_first: bool) -> Result<()> {
+    /// Collective.
+    fn look(&mut self, solver: &dyn Solver) -> Result<Look> {
+        self.folder.require_held()?;
+        let look = self.lookout.look(self.comm, solver.step())?;
+        self.next_look = solver.step() + look.steps_ahead.next_multiple_of(solver.steps_at_once());
+        Ok(look)
+    }
+
+    fn warn(&mut self, observer: &mut dyn Observer, warning: String) {
+        observer.warned(&warning);
+        self.log.warnings.push(warning);
+    }
+
+    fn check(
+        &mut self,
+        solver: &mut dyn Solver,
+        is_first: bool,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
         let log = &mut self.log;
         log.diagnostics = Diagnostics::default();
         // Looking at the state that the run starts from is the last part of its set-up.
         let account = if is_first { &mut log.setup_time } else { &mut log.checking_time };
-        log.diagnostics = timed(account, || solver.diagnose())?;
-        if is_first { self.output.start_history(solver.step(), &log.diagnostics) } else { Ok(()) }
+        let diagnostics = timed(account, || solver.diagnose())?;
+        let undefined = diagnostics.0.iter().find(|entry| !entry.1.is_finite());
+        if let Some((name, value)) = undefined.filter(|_| !solver.description().allows_nan) {
+            let remedy = "see that the case's sizes, speeds, densities and references are of a sensible order";
+            return Err(Error::blow_up(solver.step(), format!("`{name}` is {value}"), remedy));
+        }
+        log.diagnostics = diagnostics;
+        if is_first {
+            for warning in self.output.start_history(solver.step(), &self.log.diagnostics)? {
+                self.warn(observer, warning);
+            }
+        }
+        Ok(())
     }
 
     /// A run that resumes makes this step's check again, so only earlier ones are saved.
     fn save(&mut self, solver: &mut dyn Solver, is_recorded: bool) -> Result<()> {
-        let (start, mut progress) = (Instant::now(), self.output.progress()?);
+        let (start, mut progress) = (Instant::now(), self.output.progress(solver)?);
         progress.check_every = self.log.settings.check_every;
         let earlier = |values: &[f64]| {
             let values = &values[..values.len().saturating_sub(is_recorded.into())];
@@ -110,9 +158,8 @@ impl March<'_> {
         progress.monitor = earlier(&self.log.steadiness.values);
         let watched = self.log.watched.iter();
         progress.watched = watched.map(|(name, values)| (name.clone(), earlier(values))).collect();
-        solver.prepare_to_save()?;
-        self.checkpoints.write(solver, progress)?;
-        self.lookout.checkpoint_time = start.elapsed();
-        Ok(())
+        let outcome = self.checkpoints.write(solver, progress);
+        self.lookout.has_saved(start);
+        outcome
     }
 }

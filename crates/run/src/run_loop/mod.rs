@@ -11,10 +11,11 @@ use haloflux_io::{View, replace_file};
 
 use crate::checkpoints::{self, Checkpoints, PARTIAL_FILE, Resumed};
 use crate::disk::{DiskNeeds, disk_warning};
-use crate::folder::SUMMARY_FILE;
+use crate::folder::{PROVENANCE_FILE, SUMMARY_FILE, record_job};
 use crate::forecast::Checked;
 use crate::interrupt::Lookout;
-use crate::output::{HISTORY_FILE, Output, OutputPlan};
+use crate::output::{Output, OutputPlan};
+use crate::phrases::shown;
 use crate::solver::ends_by_itself;
 use crate::summary::peak_memory_bytes;
 use crate::{
@@ -56,9 +57,11 @@ impl<'a> Run<'a> {
     ) -> Result<Self> {
         let start = Instant::now();
         let checked = Checked::new(context, blueprint, settings, output)?;
+        context.inputs.require_same(context.comm)?;
         checked.outline.require_memory(context)?;
         let (comm, split) = (context.comm, context.tuning.split);
         let solver = comm.agree(blueprint.build(context))?;
+        context.inputs.require_same(comm)?;
         if let View::Mesh(mesh) = solver.view() {
             checked.output.locate(comm, mesh)?;
         }
@@ -112,28 +115,36 @@ impl<'a> Run<'a> {
         if !has_an_end {
             self.require_inputs_to_settle()?;
         }
-        let _sole_use = destination.claim(comm)?;
+        let claimed = destination.claim(comm)?;
         let resumed = self.resume(destination)?;
         let is_resumable = self.settings.checkpoint_every > 0
+            || self.settings.checkpoint_seconds.is_some_and(|seconds| seconds > 0.0)
             || self.interrupts.deadline.is_some()
             || destination.resumed_folder().is_some();
-        let folder = &destination.open(comm, &self.files(is_resumable), resumed.is_some())?;
+        let (folder, step) = (&claimed.path, self.solver.step());
+        claimed.prepare(comm, &self.files(is_resumable), resumed.is_some())?;
+        comm.on_root(|| {
+            resumed.iter().try_for_each(|resumed| resumed.set_journal_aside(folder))?;
+            record_job(folder, self.case.trim_start(), step, comm.size())
+        })?;
         let placement = RankPlace::gather(&self.context)?;
         self.setup_time += start.elapsed();
         self.announce(observer, folder, &placement, resumed.as_ref(), is_resumable);
 
-        let (step, progress) = (
-            self.solver.step(),
-            resumed.as_ref().map(|resumed| resumed.progress.clone()).unwrap_or_default(),
-        );
+        let progress = resumed.as_ref().map(|resumed| resumed.progress.clone()).unwrap_or_default();
+        let mut journal = progress.journal.clone();
+        if progress.check_every != self.settings.check_every {
+            checkpoints::forget_checks(&mut journal);
+        }
         let horizon = self.settings.steps.map(|steps| steps.max(self.stop_step.unwrap_or(0)));
         let mut march = March {
             comm,
+            folder: &claimed,
             output: Output::open(
                 comm,
                 &self.output,
                 (folder, &self.name),
-                &*self.solver,
+                &mut *self.solver,
                 &progress,
             )?,
             output_every: self.output.every,
@@ -143,9 +154,15 @@ impl<'a> Run<'a> {
                 writers: self.output.writers,
                 case: &self.case,
                 last: resumed.as_ref().map(|_| step),
+                journal,
             },
             is_resumable,
-            lookout: Lookout::new(&self.interrupts, self.disk_needs.checkpoint_bytes),
+            lookout: Lookout::new(
+                &self.interrupts,
+                self.settings.checkpoint_seconds,
+                self.disk_needs.checkpoint_bytes,
+            ),
+            next_look: step,
             log: Log::new(step, self.settings, horizon, progress),
             last_step,
         };
@@ -157,14 +174,17 @@ impl<'a> Run<'a> {
             // The other ranks may not have failed, so nothing collective can follow.
             Err(other) => return Err(other),
         };
-        output.plot_history()?;
         let mut summary = self.summarise(&log, placement, failure.as_ref())?;
-        summary.resumed_from = resumed.map(|_| step);
+        summary.resumed_from = resumed.as_ref().map(|_| step);
+        summary.file_warnings =
+            [resumed.map(|own| own.warnings).unwrap_or_default(), log.warnings].concat();
         summary.verdict = self.solver.conclude(&summary);
         output.extend_report(&mut *self.solver)?;
+        output.finish(&*self.solver)?;
         let failure = failure.or_else(|| summary.verdict.clone()?.failure.map(Error::CheckFailed));
         let json = serde_json::to_string_pretty(&summary).expect("a summary has only string keys");
         comm.on_root(|| replace_file(&folder.join(SUMMARY_FILE), json + "\n"))?;
+        claimed.finish(comm)?;
         observer.ended(&summary);
         failure.map_or(Ok(summary), Err)
     }
@@ -216,6 +236,7 @@ impl<'a> Run<'a> {
     fn files(&self, is_resumable: bool) -> Vec<String> {
         let others = [
             Some(SUMMARY_FILE),
+            Some(PROVENANCE_FILE),
             self.solver.description().report_file,
             is_resumable.then_some(PARTIAL_FILE),
         ];
@@ -242,12 +263,6 @@ impl<'a> Run<'a> {
         let needed =
             self.disk_needs.total(self.solver.step(), last_step, is_resumable && resumed.is_none());
         let mut warnings = resumed.map(|resumed| resumed.warnings.clone()).unwrap_or_default();
-        if resumed.is_some() && !folder.join(HISTORY_FILE).exists() {
-            warnings.push(format!(
-                "{} has no {HISTORY_FILE}, so the tables start at this checkpoint",
-                folder.display()
-            ));
-        }
         warnings.extend(
             (self.context.comm.rank() == 0).then(|| disk_warning(needed, folder)).flatten(),
         );
@@ -291,8 +306,9 @@ impl<'a> Run<'a> {
                 None => (solver.convergence().map(|own| own == Convergence::Reached))
                     .or(self.settings.steady_tolerance.map(|_| log.is_steady)),
             },
-            error: failure.map(Error::to_string),
+            error: failure.map(|error| shown(&error.to_string())),
             warnings: [description.warnings.clone(), solver.doubts()].concat(),
+            file_warnings: Vec::new(),
             stopped: log.stopped,
             resumed_from: None,
             verdict: None,

@@ -1,6 +1,7 @@
 //! The `predict` command.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -12,7 +13,7 @@ use haloflux_bench::{
     Campaign, Effort, Experiment, Finding, Lab, Profile, Question, Subject, predict,
 };
 use haloflux_comm::is_under_launcher;
-use haloflux_io::replace_file;
+use haloflux_io::{names_in, replace_file, unreadable};
 use haloflux_run::{Case, CaseFile, Context, Override, Tuning};
 
 use super::{ranks_that_fill, say, say_fact};
@@ -68,8 +69,11 @@ fn parse_counts(text: &str) -> Result<Vec<usize>, &'static str> {
 
 impl Predict {
     pub fn run(&self) -> ExitCode {
-        let (source, mut options) =
-            (self.profile.clone().or_else(newest_profile), LaunchOptions::default());
+        let source = match self.profile.clone().map_or_else(newest_profile, |file| Ok(Some(file))) {
+            Ok(source) => source,
+            Err(error) => return console::exit_code(Err(error)),
+        };
+        let mut options = LaunchOptions::default();
         if source.is_none() && !is_under_launcher() {
             options.ranks = Some(ranks_that_fill(None).max(2));
         }
@@ -141,18 +145,24 @@ impl Predict {
     }
 }
 
-fn newest_profile() -> Option<PathBuf> {
-    let files =
-        fs::read_dir(RUNS_FOLDER).ok()?.flatten().map(|folder| folder.path().join(Profile::FILE));
-    files
-        .filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file)))
-        .max()
-        .map(|(_, file)| file)
+fn newest_profile() -> Result<Option<PathBuf>> {
+    let (runs, mut found) = (Path::new(RUNS_FOLDER), Vec::new());
+    for name in names_in(runs).map_err(unreadable(runs))? {
+        let file = runs.join(name).join(Profile::FILE);
+        match fs::metadata(&file).and_then(|about| about.modified()) {
+            Ok(time) => found.push((time, file)),
+            Err(cause)
+                if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
+            Err(cause) => return Err(unreadable(&file)(cause)),
+        }
+    }
+    Ok(found.into_iter().max().map(|(_, file)| file))
 }
 
 /// Collective. A file, or a built-in profile.
 fn open_profile(comm: &dyn Comm, file: &Path) -> Result<Case> {
-    let is_missing = comm.total((comm.rank() == 0 && !file.exists()).into())? > 0;
+    let is_missing =
+        comm.total((comm.rank() == 0 && matches!(file.try_exists(), Ok(false))).into())? > 0;
     match file.to_str().and_then(Profile::shipped) {
         Some(shipped) if is_missing => Ok(shipped),
         _ if is_missing => Err(Error::Input(format!(

@@ -80,7 +80,8 @@ pub fn run(job: &Job, names: &[String]) -> Result<()> {
     };
     let plots: Vec<_> =
         all().filter(is_chosen).map(|validation| plot_file(validation.name)).collect();
-    let files: Vec<_> = [plots, vec![REPORT_FILE.to_owned()]].concat();
+    let files: Vec<_> =
+        [plots, vec![REPORT_FILE.to_owned(), crate::templates::SPHERE.0.to_owned()]].concat();
     let (comm, folder) =
         (job.comm(), job.flags.destination("validate").create(job.comm(), &files)?);
     let say = |line: String| {

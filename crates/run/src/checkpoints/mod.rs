@@ -1,0 +1,228 @@
+//! A run's checkpoints: which to resume from, and which to keep.
+
+mod series;
+
+pub(crate) use series::forget_checks;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use haloflux_core::comm::Comm;
+use haloflux_core::{Error, Result};
+use haloflux_io::checkpoint::{self, Checkpoint, Contents, JournalState, LoopState, Unusable};
+use haloflux_io::{Writers, if_found, names_in, set_aside, unreadable};
+
+use crate::folder::PROGRAM;
+use crate::{Blueprint, Solver};
+use series::{JOURNAL_FILE, Recent};
+
+/// What is being written. It also marks a run that is meant to be resumed, among the names of its files.
+pub(crate) const PARTIAL_FILE: &str = "checkpoint.partial";
+
+const MOST_DIFFERENCES: usize = 12;
+
+fn file_name(step: u64) -> String {
+    format!("checkpoint_{step:08}.hfx")
+}
+
+/// The step of the checkpoint with this file name.
+fn step_of(name: &str) -> Option<u64> {
+    let step = name.strip_prefix("checkpoint_")?.strip_suffix(".hfx")?.parse().ok();
+    step.filter(|&step| file_name(step) == name)
+}
+
+/// Whether a checkpoint, or a file that goes with them, has this name.
+pub(crate) fn is_file_name(name: &str) -> bool {
+    [PARTIAL_FILE, JOURNAL_FILE].contains(&name) || step_of(name).is_some()
+}
+
+/// Newest first.
+fn steps_in(folder: &Path) -> Result<Vec<u64>> {
+    let names = names_in(folder).map_err(unreadable(folder))?;
+    Ok(BTreeSet::from_iter(names.iter().filter_map(|name| step_of(name)))
+        .into_iter()
+        .rev()
+        .collect())
+}
+
+/// A checkpoint that a solver has taken up.
+pub(crate) struct Resumed {
+    pub path: PathBuf,
+    pub progress: LoopState,
+    /// One for each newer checkpoint that was damaged, and for a journal that is.
+    pub warnings: Vec<String>,
+    has_lost_journal: bool,
+}
+
+impl Resumed {
+    /// Moves a damaged journal out of the way of the next.
+    pub fn set_journal_aside(&self, folder: &Path) -> Result<()> {
+        let path = folder.join(JOURNAL_FILE);
+        let moved = self.has_lost_journal.then(|| if_found(set_aside(&path))).transpose();
+        moved.map(drop).map_err(Error::writing(&path))
+    }
+}
+
+/// Collective. The solver's config with the defaults of the newest checkpoint in `folder`, if that
+/// differs from the solver and such a config could mend it.
+pub(crate) fn recorded_defaults(
+    comm: &dyn Comm,
+    folder: &Path,
+    solver: &dyn Solver,
+) -> Result<Option<Box<dyn Blueprint>>> {
+    for path in newest_first(comm, folder)? {
+        let checkpoint = match Checkpoint::open(comm, &path)? {
+            Ok(checkpoint) => checkpoint,
+            Err(Unusable::Damaged(_)) => continue,
+            Err(other) => return Err(unusable(&path, other)),
+        };
+        let contents = checkpoint.contents();
+        let differs = contents.solver == solver.description().solver
+            && require_same_case(&path, contents, solver).is_err();
+        return Ok(differs.then(|| solver.with_recorded_defaults(&contents.settings)).flatten());
+    }
+    Ok(None)
+}
+
+/// Collective.
+fn newest_first(comm: &dyn Comm, folder: &Path) -> Result<Vec<PathBuf>> {
+    let steps = comm.on_root(|| steps_in(folder))?.unwrap_or_default();
+    Ok(comm.broadcast(&steps)?.into_iter().map(|step| folder.join(file_name(step))).collect())
+}
+
+/// Collective. Loads the newest sound checkpoint in `folder`, if it has any. It writes nothing.
+pub(crate) fn resume(
+    comm: &dyn Comm,
+    folder: &Path,
+    solver: &mut dyn Solver,
+) -> Result<Option<Resumed>> {
+    let mut faults = Vec::new();
+    for path in newest_first(comm, folder)? {
+        let outcome = match Checkpoint::open(comm, &path)? {
+            Ok(checkpoint) => {
+                require_same_case(&path, checkpoint.contents(), solver)?;
+                let mut progress = checkpoint.contents().progress.clone();
+                require_same_references(&progress, solver)?;
+                let (mut state, is_whole) =
+                    Recent::to_restore((comm, folder), solver, &mut progress)?;
+                checkpoint.restore(comm, &mut state)?.map(|()| (progress, !is_whole))
+            }
+            Err(fault) => Err(fault),
+        };
+        match outcome {
+            Ok((progress, has_lost_journal)) => {
+                faults.extend(has_lost_journal.then(|| format!(
+                    "{} is missing or damaged, so the statistics, the series for ParaView and the search for a steady state have a gap where it held their earlier part",
+                    folder.join(JOURNAL_FILE).display()
+                )));
+                return Ok(Some(Resumed { path, progress, warnings: faults, has_lost_journal }));
+            }
+            Err(Unusable::Damaged(cause)) => {
+                faults.push(format!("{} is damaged: {cause}", path.display()))
+            }
+            Err(other) => return Err(unusable(&path, other)),
+        }
+    }
+    match faults.is_empty() {
+        true => Ok(None),
+        false => Err(Error::Input(format!(
+            "no checkpoint is sound:\n  {}\nremedy: restore one from a copy, or start again with `--force` in place of `--resume`",
+            faults.join("\n  ")
+        ))),
+    }
+}
+
+/// A checkpoint that could not be read is never passed over, since that would drop all after the one before.
+fn unusable(path: &Path, fault: Unusable) -> Error {
+    let problem = format!("cannot resume from {}: {fault}", path.display());
+    match fault {
+        Unusable::Unreadable(_) => Error::System(format!(
+            "{problem}\nremedy: try again, or move it away to resume from the one before"
+        )),
+        _ => Error::Input(problem),
+    }
+}
+
+type Words = BTreeMap<String, String>;
+
+/// One indented line for each key whose value has changed, if any has.
+fn differences(then: &Words, now: &Words) -> Option<String> {
+    let keys: BTreeSet<_> = then.keys().chain(now.keys()).collect();
+    let changed = Vec::from_iter(keys.into_iter().filter(|&key| then.get(key) != now.get(key)));
+    let line = |&key: &&String| {
+        let [then, now] = [then, now].map(|words| words.get(key).map_or("none", String::as_str));
+        format!("\n  {key}: was {then}, is now {now}")
+    };
+    let more = changed
+        .len()
+        .checked_sub(MOST_DIFFERENCES + 1)
+        .map(|more| format!("\n  and {} more", more + 1));
+    let text = String::from_iter(changed.iter().take(MOST_DIFFERENCES).map(line).chain(more));
+    (!text.is_empty()).then_some(text)
+}
+
+const UNDO: &str = "remedy: undo the change, or start a new run in another `--out`";
+
+fn require_same_case(path: &Path, contents: &Contents, solver: &dyn Solver) -> Result<()> {
+    let description = solver.description();
+    let found = match contents.solver == description.solver {
+        true => differences(&solver.upgraded_settings(&contents.settings), &description.settings),
+        false => {
+            Some(format!("\n  solver: was {}, is now {}", contents.solver, description.solver))
+        }
+    };
+    found.map_or(Ok(()), |found| {
+        Err(Error::Input(format!(
+            "{} is of another grid or other physics:{found}\n{UNDO}",
+            path.display()
+        )))
+    })
+}
+
+/// Version 1 has no record of them.
+fn require_same_references(progress: &LoopState, solver: &dyn Solver) -> Result<()> {
+    let found = differences(&progress.references, &solver.description().references);
+    found.filter(|_| progress.report_bytes.is_none()).map_or(Ok(()), |found| {
+        Err(Error::Input(format!(
+            "the columns of the run's tables would change their meaning midway:{found}\n{UNDO}"
+        )))
+    })
+}
+
+/// Writes one run's checkpoints, and keeps the last two.
+pub(crate) struct Checkpoints<'a> {
+    pub comm: &'a dyn Comm,
+    pub folder: &'a Path,
+    pub writers: Writers,
+    pub case: &'a str,
+    /// The step of the last one that is known to be sound.
+    pub last: Option<u64>,
+    pub journal: JournalState,
+}
+
+impl Checkpoints<'_> {
+    /// Collective.
+    pub fn write(&mut self, solver: &mut dyn Solver, progress: LoopState) -> Result<()> {
+        solver.prepare_to_save()?;
+        let (step, description, mut contents) =
+            (solver.step(), solver.description(), Contents::default());
+        (contents.program, contents.solver) = (PROGRAM.to_owned(), description.solver.to_owned());
+        (contents.step, contents.time, contents.scalars) =
+            (step, solver.time(), solver.state_scalars());
+        (contents.case, contents.progress) = (self.case.to_owned(), progress);
+        (contents.settings, contents.progress.references) =
+            (description.settings.clone(), description.references.clone());
+        let place = (self.comm, self.folder);
+        let state = Recent::to_save(place, solver, &mut contents.progress, &mut self.journal)?;
+        let paths = [file_name(step), PARTIAL_FILE.to_owned()].map(|name| self.folder.join(name));
+        checkpoint::write(self.comm, (&paths[0], &paths[1]), self.writers, &state, contents)?;
+        let previous = self.last.replace(step);
+        // One that cannot be found or removed now only takes space until the next.
+        if let Some(Ok(steps)) = (self.comm.rank() == 0).then(|| steps_in(self.folder)) {
+            let stale = steps.into_iter().filter(|&other| other < step && Some(other) != previous);
+            stale.for_each(|other| _ = fs::remove_file(self.folder.join(file_name(other))));
+        }
+        Ok(())
+    }
+}
