@@ -42,6 +42,21 @@ fn a_wall_across_a_duct_holds_the_whole_pressure() {
 }
 
 #[test]
+fn regions_that_touch_in_a_point_exchange_nothing() {
+    let scratch = with_mesh(
+        "NDIME= 2\nNELEM= 2\n9 0 1 2 3\n9 2 4 5 6\nNPOIN= 7\n0 0\n1 0\n1 1\n0 1\n2 1\n2 2\n1 2\nNMARK= 2
+         MARKER_TAG= in\nMARKER_ELEMS= 1\n3 3 0\nMARKER_TAG= out\nMARKER_ELEMS= 1\n3 4 5\n".into(),
+    );
+    let case = format!("mesh.refine = 3\n{}", FEM.replace("walls", "unnamed"));
+    assert_eq!(
+        result(&solve(&scratch, &format!("{case}in.outlet.pressure = 5")), "out.outflow"),
+        0.0
+    );
+    pose(&scratch, &format!("{case}in.inlet.flow_rate = 1"));
+    scratch.run("run flow.toml").fails(2, &["more enters than leaves"]);
+}
+
+#[test]
 fn a_plate_with_free_ends_has_ackerets_lift() {
     let plate = |axis, [x, y, _]: [f64; 3]| {
         (axis == 1 && is_at(y, 1.0) && (0.25..1.25).contains(&x)).then_some("plate")

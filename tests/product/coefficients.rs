@@ -60,9 +60,12 @@ fn a_duct_has_no_coefficients_but_a_flat_plate_has() {
     let plate = "mesh.plate.cells = [24, 16]\n[boundaries]\nplate = 'wall'\nsymmetry = 'symmetry'\noutlet = 'outlet'\n";
     let (fem, fv) =
         ("fem.viscosity = 0.01\n", "flow = { mach = 0.3, reynolds = 100 }\nfv.residual_drop = 3\n");
-    for case in
-        [format!("{fem}{duct}x_min.inlet.flow_rate = 1"), format!("{fv}{duct}x_min = 'farfield'")]
-    {
+    let tee = duct.replace("'wall'", "'outlet'").replace("x_max = 'outlet'", "x_max = 'wall'");
+    for case in [
+        format!("{fem}{duct}x_min.inlet.flow_rate = 1"),
+        format!("{fem}{tee}x_min.inlet.flow_rate = 0.1"),
+        format!("{fv}{duct}x_min = 'farfield'"),
+    ] {
         assert!(solve(&scratch, &case)["results"].get("cd").is_none(), "{case}");
     }
     let summary =

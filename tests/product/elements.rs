@@ -82,22 +82,19 @@ fn a_run_names_its_body_and_the_time_that_it_reached() {
 }
 
 #[test]
-fn the_statistics_of_a_resumed_run_leave_out_the_forces_on_another_body() {
+fn a_resumed_run_keeps_its_body_and_restores_its_forces() {
     let scratch = with_wake();
     let default = "run wake.toml --set fem.forces={from=0,every=5} --resume";
+    scratch.run(&format!("{default} --out o --steps 9")).succeeds();
     scratch
-        .run(&format!("{default} --out o --steps 9 --set fem.forces.on=[\"walls\",\"cylinder\"]"))
-        .succeeds();
-    scratch.run(&format!("{default} --out o --steps 14")).succeeds();
-    scratch.run(&format!("{default} --out o")).succeeds();
-    let later = scratch.summary(&format!("{default} --set fem.forces.from=0.2"));
-    assert_eq!(scratch.json("o/summary.json")["results"], later["results"]);
-    assert_eq!(scratch.read("o/forces.csv").lines().count(), 5);
+        .run(&format!("{default} --out o --set fem.forces.on=[\"walls\",\"cylinder\"]"))
+        .fails(2, &["is now"]);
     // A table with other columns is kept, and not continued.
     scratch.write("o/forces.csv", "step,time,force_x\n");
     scratch.run(&format!("{default} --out o --set fem.end_time=0.5")).succeeds();
     assert_eq!(scratch.read("o/forces.csv.old"), "step,time,force_x\n");
-    assert!(scratch.read("o/forces.csv").starts_with("step,time,cd,"));
+    scratch.run(&format!("{default} --out whole --set fem.end_time=0.5")).succeeds();
+    assert_eq!(scratch.read("o/forces.csv"), scratch.read("whole/forces.csv"));
 }
 
 #[test]

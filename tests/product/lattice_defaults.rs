@@ -21,6 +21,59 @@ fn a_run_waits_for_an_inlet_or_a_pressure_that_changes_late() {
     }
 }
 
+#[test]
+fn a_force_that_has_yet_to_arrive_is_not_steady_and_rest_is() {
+    let scratch = Scratch::new();
+    pose(&scratch, "run = { steps = 3000, steady_tolerance = 1e-4 }\n[lbm]\ncells = [2, 500]\ntau = 0.8
+        sides = { x = 'periodic', y_max.velocity = [0.05, 0] }\nsolids = [{ name = 'floor', box = { min = [-1, -1], max = [9, 4] } }]");
+    scratch.run("run flow.toml").fails(3, &["not steady"]);
+    let shut = solve(
+        &scratch,
+        "run = { steps = 100000, steady_tolerance = 1e-4 }\n[lbm]\ncells = [20, 10]\ntau = 0.8
+        sides = { x_min.inlet.velocity = ['0.01 * (t < 300)', 0], x_max = 'outlet' }",
+    );
+    assert!(result(&shut, "max_speed") < 1e-9, "{shut}");
+}
+
+#[test]
+fn a_jet_into_a_wider_channel_leans_to_one_side_before_it_is_steady() {
+    // A sudden expansion of 1 to 3 loses its symmetry at a Reynolds number of 54.
+    let scratch = Scratch::new();
+    pose(&scratch, "[lbm]\nsize = [18, 3]\ncell_size = 0.125\nviscosity = 0.0125
+        sides = { x_min.inlet = { velocity = [1, 0], profile = 'parabolic' }, x_max = 'outlet' }
+        solids = [{ box = { min = [-1, -1], max = [1, 1] } }, { box = { min = [-1, 2], max = [1, 4] } }]
+        [run]\nsteady_tolerance = 1e-3");
+    assert!(cross_speed(&scratch, "[4,1.5]") > 0.02);
+}
+
+/// The size of the velocity along y at a point, once the case `flow.toml` is steady.
+pub fn cross_speed(scratch: &Scratch, point: &str) -> f64 {
+    scratch
+        .run(&format!("run flow.toml --threads 1 --out o --set output.probes=[{{point={point}}}]"))
+        .succeeds();
+    let table = scratch.read("o/probes.csv");
+    let mut cells =
+        table.lines().next().unwrap().split(',').zip(table.lines().last().unwrap().split(','));
+    cells.find(|cell| cell.0 == "velocity_y").unwrap().1.parse::<f64>().unwrap().abs()
+}
+
+#[test]
+fn the_pressure_has_settled_too_when_a_run_is_steady() {
+    let scratch = Scratch::new();
+    let usual = solve(&scratch, "run.steady_tolerance = 1e-3\n[lbm]\nsize = [12, 6]\nviscosity = 0.05\nresolution = 6
+        sides = { x_min.inlet.velocity = [1, 0], x_max = 'outlet', y = 'slip' }\nsolids = [{ cylinder = { center = [4, 3], radius = 0.5 } }]");
+    let strict = scratch.summary("run flow.toml --threads 1 --set run.steady_tolerance=1e-6");
+    assert_near(&usual, "x_min.pressure", result(&strict, "x_min.pressure"), 0.003);
+}
+
+#[test]
+fn a_splitter_has_its_own_length_and_not_its_thickness() {
+    let summary = solve(&Scratch::new(), "run.steps = 0\n[lbm]\nsize = [0.04, 0.01]\nresolution = 20\nviscosity = 1e-6
+        sides = { x_min.inlet.flow_rate = 2e-5, x_max = 'outlet' }\nsolids = [{ box = { min = [0.01, 0.0049], max = [0.03, 0.0051] } }]");
+    assert_near(&summary, "reynolds", 40.0, 1e-9);
+    assert_near(&summary, "reference_area", 0.02, 1e-9);
+}
+
 const BAR: &str = "[lbm]\nsize = [12, 8]\nresolution = 8\nviscosity = 0.01
     sides = { x_min.inlet.velocity = [1, 0], x_max = 'outlet', y = 'slip' }
     solids = [{ box = { min = [3, 3.5], max = [4, 4.5] } }]

@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use crate::elements::course;
+use crate::grid_meshes::GridMesh;
 use crate::harness::*;
 use crate::mesh_cases::*;
 
@@ -42,6 +43,18 @@ fn a_change_after_the_end_does_not_count_and_an_endless_one_is_named() {
         .run("run flow.toml")
         .fails(2, &["`boundaries.x_min.inlet.flow_rate` never stops changing"]);
     scratch.run("run flow.toml --set run.steps=510").fails(3, &["flow_rate` still changes"]);
+}
+
+#[test]
+fn a_jet_from_a_slot_leans_to_one_side_before_it_is_steady() {
+    let scratch = with_mesh(GridMesh::new(&[72, 12], 0.25).su2(|axis, [x, y, _]| match axis {
+        0 if x == 0.0 && (1.0..2.0).contains(&y) => Some("in"),
+        0 if x == 18.0 => Some("out"),
+        _ => None,
+    }));
+    pose(&scratch, "fem = { viscosity = 0.01, time_step = 2, end_time = 3000 }\nmesh.file = 'mesh.su2'\nrun = { steady_tolerance = 1e-3, check_every = 5 }
+        boundaries = { in.inlet = { flow_rate = 1, profile = 'parabolic' }, out = 'outlet', unnamed = 'wall' }");
+    assert!(crate::lattice_defaults::cross_speed(&scratch, "[3,1.5]") > 0.02);
 }
 
 /// A cylinder 1 wide in a stream, on triangles whose lower half mirrors the upper.

@@ -183,11 +183,13 @@ pub(crate) fn inlet_lag(
     for (axis, end) in problem.inlets() {
         for point in problem.side(axis, end).intersect(&store.rows.region()).indices() {
             let wanted = problem.inlet_state(point, time).map_or(0.0, |state| state.velocity[axis]);
-            let speed = problem.fluid.primitive(&store.state(point)).velocity[axis];
+            let state = problem.fluid.primitive(&store.state(point));
+            let speed = state.velocity[axis];
             let face = problem.volume(point) / problem.axes[axis].edges[point[axis] as usize];
             lag.add([1.0, -1.0][end] * (speed - wanted) * face);
             area.add(face);
-            fastest.offer(wanted.abs(), 0);
+            // An inlet that is all but shut is judged against a thousandth of the speed of sound.
+            fastest.offer(wanted.abs().max(1e-3 * problem.fluid.sound(&state)), 0);
         }
     }
     let [lag, area] = ExactSum::totals([lag, area], comm)?;

@@ -69,18 +69,32 @@ impl Body {
         })?;
         let measured = at_rest.into_iter().zip(&is_measured).filter(|own| *own.1);
         reference.buoyancy = measured.map(|own| own.0).fold([0.0; 3], sum);
-        let seed = size.zip(problem.time_step).and_then(|(size, time_step)| {
-            let (speed, largest) = (reference.speed?, size.extents.into_iter().fold(0.0, f64::max));
-            let rear = sum(bounds.center(), scaled(axes[0], 0.5 * size.extents[0]));
-            let ramps = border
-                .inputs
-                .timed
-                .iter()
-                .filter_map(|own| own.settling_time(NEARLY_SETTLED, None));
-            let time = ramps.fold(0.0, f64::max) + Seed::TRANSITS * reference.length / speed;
-            let may_shed = speed * largest > LEAST_SHEDDING_REYNOLDS * problem.viscosity;
-            Seed::behind(rear, &reference).filter(|_| may_shed).zip(Some(steps_in(time, time_step)))
-        });
+        // Without a body, a jet may lean to one side, and is met in the first quarter of its way.
+        let behind = match size {
+            Some(size) => Some((
+                bounds.center(),
+                0.5 * size.extents[0],
+                size.extents.into_iter().fold(0.0, f64::max),
+            )),
+            None => given.map(|_| {
+                let way = dot(scene.domain.edges(), axes[0].map(f64::abs));
+                (scene.domain.center(), -0.25 * way - reference.length, reference.length)
+            }),
+        };
+        let seed =
+            behind.zip(problem.time_step).and_then(|((middle, depth, largest), time_step)| {
+                let (speed, rear) = (reference.speed?, sum(middle, scaled(axes[0], depth)));
+                let ramps = border
+                    .inputs
+                    .timed
+                    .iter()
+                    .filter_map(|own| own.settling_time(NEARLY_SETTLED, None));
+                let time = ramps.fold(0.0, f64::max) + Seed::TRANSITS * reference.length / speed;
+                let may_shed = speed * largest > LEAST_SHEDDING_REYNOLDS * problem.viscosity;
+                Seed::behind(rear, &reference)
+                    .filter(|_| may_shed)
+                    .zip(Some(steps_in(time, time_step)))
+            });
         let areas = border.given.surfaces.iter().zip(&is_measured).filter(|own| *own.1);
         Ok(Self {
             wetted_area: areas.map(|own| own.0.area).sum(),

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use haloflux_run::loads::LoadHistory;
-use haloflux_run::phrases::{point, short};
+use haloflux_run::phrases::{nine_digits, point, short};
+use haloflux_run::steady::Momenta;
 use haloflux_run::{Description, SolverConfig};
 
 use crate::body::Body;
@@ -67,11 +68,12 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&Body, &[usize])>) -> D
     if problem.time_step.is_some() && has_walls {
         description.settings.insert("forces".into(), listed_walls(problem));
     }
-    description.references.extend(
-        body.filter(|own| own.has_loads())
-            .iter()
-            .flat_map(|own| own.reference.in_words("the body")),
-    );
+    if let Some(body) = body.filter(|body| body.has_loads()) {
+        description.references.extend(body.reference.in_words("the body"));
+        description
+            .references
+            .insert("the wetted area of the body".into(), nine_digits(&[body.wetted_area]));
+    }
     if problem.time_step.is_some() && body.map_or(has_walls, Body::has_loads) {
         let results =
             reference.map(|own| own.results(problem.density, &[0.0; 6])).unwrap_or_default();
@@ -81,6 +83,8 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&Body, &[usize])>) -> D
         // The kinetic energy of the whole domain hardly feels a wake that begins to swing.
         let forces = names().filter(|name| name.starts_with("force_")).collect();
         description.watched.extend(body.is_some_and(|body| body.has_stream).then_some(forces));
+        let is_jet = body.is_some_and(|body| body.seed.is_some() && body.reference.area.is_none());
+        description.watched.extend(is_jet.then(|| Momenta::NAMES.map(String::from).into()));
     }
     description
 }

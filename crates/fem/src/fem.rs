@@ -110,6 +110,10 @@ impl Solver for Fem<'_> {
         self.0.timings()
     }
 
+    fn watched_values(&self) -> Result<Diagnostics> {
+        self.0.watched_values()
+    }
+
     fn restart_report(&mut self) -> bool {
         self.0.restart_report()
     }

@@ -72,7 +72,7 @@ pub(crate) fn describe(
         let stream = &problem.stream;
         let lists = [
             ("axes", stream.axes.as_flattened()),
-            ("center", &stream.center),
+            ("center", &stream.moment_center),
             ("speed, length and area", &[stream.speed, stream.chord, stream.area]),
         ];
         description.references.extend(

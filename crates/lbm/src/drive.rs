@@ -162,7 +162,7 @@ impl Drive {
         let weight = from_fn(|axis| if domain.is_periodic(axis) { 0.0 } else { force[axis] });
         let port = |section| Port::new(config, units, section, size);
         let mut ports = Vec::from_iter(sections.iter().filter_map(port));
-        share_datums(config, &mut ports);
+        share_datums(&mut ports);
         let streams = ports.iter().zip(sections).map(|(port, own)| port.stream(units, own));
         let streams = Vec::from_iter(streams);
         let others = other_velocities(config);
@@ -252,15 +252,16 @@ impl Drive {
     }
 }
 
-/// Outlets that meet at an edge are open to one body of fluid, so their pressures refer to one point.
-fn share_datums(config: &LbmConfig, ports: &mut [Port]) {
-    let outlets = Vec::from_iter(ports.iter().filter(|port| port.scale.is_none()));
-    if !config.has_duct() && outlets.iter().any(|port| port.face.axis != outlets[0].face.axis) {
-        let total = outlets.iter().fold([0.0; 3], |total, port| sum(total, port.datum));
-        let datum = scaled(total, 1.0 / outlets.len() as f64);
-        let is_level =
-            |port: &&mut Port| port.scale.is_none() && !port.formulas[0].varies_in_space();
-        ports.iter_mut().filter(is_level).for_each(|port| port.datum = datum);
+/// Where an inlet drives the flow, outlets of one pressure open into one body of fluid at rest, so
+/// that pressure refers to the middle of them all.
+fn share_datums(ports: &mut [Port]) {
+    let (inlets, outlets): (Vec<_>, Vec<_>) =
+        ports.iter().cloned().partition(|port| port.scale.is_some());
+    let is_level = |port: &&mut Port| port.scale.is_none() && !port.formulas[0].varies_in_space();
+    for port in ports.iter_mut().filter(is_level).filter(|_| !inlets.is_empty()) {
+        let alike = Vec::from_iter(outlets.iter().filter(|other| other.formulas == port.formulas));
+        let total = alike.iter().fold([0.0; 3], |total, other| sum(total, other.datum));
+        port.datum = scaled(total, 1.0 / alike.len() as f64);
     }
 }
 

@@ -5,15 +5,17 @@ use foldhash::HashMap;
 use crate::{DisjointSets, Face, Mesh, Patch, Shape};
 
 impl Mesh {
-    /// Whether a face between two cells has one of these names.
+    /// Whether a face between two cells has one of these names, or the fluid is pinched anywhere.
     pub(crate) fn has_baffles(&self, names: &[String]) -> bool {
         self.inner_faces.iter().any(|face| names.contains(&self.groups[face.patch as usize].name))
+            || self.pinched_nodes().contains(&true)
     }
 
     /// The mesh with two boundary faces for each inner face that has one of these `names`.
     ///
     /// A node on such a wall gets a copy for each group of its cells that the walls keep apart: two
-    /// along a baffle, three at a T junction, and one at a free end, which the fluid goes round.
+    /// along a baffle, three at a T junction, and one at a free end, which the fluid goes round. So
+    /// does a node at which cells touch without a face between them.
     pub(crate) fn with_baffles(mut self, names: &[String]) -> Self {
         if !self.has_baffles(names) {
             return self;
@@ -25,7 +27,7 @@ impl Mesh {
         walls.retain(|_, groups| {
             groups.iter().any(|&n| names.contains(&self.groups[n as usize].name))
         });
-        let mut is_on_wall = vec![false; self.points.len()];
+        let mut is_on_wall = self.pinched_nodes();
         for face in self.inner_faces.iter().filter(|face| walls.contains_key(&face.key())) {
             face.corners().iter().for_each(|&node| is_on_wall[node as usize] = true);
         }

@@ -42,7 +42,9 @@ impl Piece {
         let areas = self.sum_by_patch(comm, |face| {
             let normal = self.normal(face);
             let is_entry = dot(normal, stream) < ENTERING * length(normal);
-            [if is_entry { length(normal) } else { 0.0 }, length(cross(normal, stream))]
+            let is_exit = dot(normal, stream) > -ENTERING * length(normal);
+            let [entry, exit] = [is_entry, is_exit].map(|is| if is { length(normal) } else { 0.0 });
+            [entry, length(cross(normal, stream)), exit]
         })?;
         let is_open = |patch: &usize| roles[*patch] == Role::Opening;
         let is_inflow = |patch: &usize| is_open(patch) && areas[*patch][0] > 0.0;
@@ -67,7 +69,9 @@ impl Piece {
         };
         let flank =
             |kind: &dyn Fn(&usize) -> bool| all().filter(kind).map(|p| areas[p][1]).sum::<f64>();
+        // A stream that has no opening ahead of it turns a corner, in a duct.
         let is_exposed = all().any(|patch| is_inflow(&patch))
+            && all().any(|patch| is_open(&patch) && areas[patch][2] > 0.0)
             && (flank(&is_open) > OPEN_FLANKS * flank(&is_solid)
                 || all().filter(grips).all(|patch| meets(patch, &is_inflow) == 0));
         let exposed =

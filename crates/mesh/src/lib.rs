@@ -36,6 +36,7 @@ mod offsets;
 mod parts;
 mod patch_sums;
 mod piece;
+mod pinches;
 mod portion;
 mod read;
 mod refine;

@@ -40,6 +40,12 @@ pub trait Solver: Resumable {
         None
     }
 
+    /// Collective. Those of its [watched](Description::watched) values that are no diagnostics. It is
+    /// asked only while a steady state is looked for.
+    fn watched_values(&self) -> Result<Diagnostics> {
+        Ok(Diagnostics::default())
+    }
+
     /// The steps that it makes in one pass, alike on all ranks. Multiples of them are fastest.
     fn steps_at_once(&self) -> u64 {
         1

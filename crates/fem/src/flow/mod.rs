@@ -12,9 +12,10 @@ use haloflux_core::reduce::{ExactSum, StateHash};
 use haloflux_core::simd::Four;
 use haloflux_core::{Error, Result, Timings};
 use haloflux_io::View;
-use haloflux_io::space::length;
+use haloflux_io::space::{length, scaled};
 use haloflux_mesh::Piece;
 use haloflux_run::loads::LoadHistory;
+use haloflux_run::steady::Momenta;
 use haloflux_run::{Context, Convergence, Description, Diagnostics, Solver};
 
 use crate::body::Body;
@@ -196,11 +197,20 @@ impl<const N: usize> Solver for Flow<'_, N> {
         })
     }
 
+    fn watched_values(&self) -> Result<Diagnostics> {
+        let (model, mut momenta) = (self.model(), Momenta::new(self.body.domain));
+        for (node, &volume) in model.volumes.iter().enumerate().take(model.piece.owned()) {
+            momenta
+                .add(model.piece.points[node], scaled(velocity::<N>(&model.state[node]), volume));
+        }
+        momenta.totals(self.context.comm)
+    }
+
     /// Every step balances the flows in and out, so only the seed can be wanting.
     fn why_unsteady(&self, _tolerance: f64) -> Option<String> {
         let last = self.problem().last_step.unwrap_or(u64::MAX);
         let (_, step) = self.body.seed.filter(|seed| (self.step + 1..=last).contains(&seed.1))?;
-        Some(format!("the wake is not tested for stability until step {step}"))
+        Some(format!("the flow is not tested for stability until step {step}"))
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {

@@ -11,8 +11,6 @@ use haloflux_mesh::FileOrder;
 use super::Flow;
 use crate::newton::Course;
 
-const WETTED_AREA: &str = "wetted_area";
-
 /// This rank's stretch of one array.
 pub(super) struct Stretch {
     array: StateArray,
@@ -90,11 +88,9 @@ impl<const N: usize> Resumable for Flow<'_, N> {
     fn prepare_to_restore(&mut self, contents: &Contents) -> Result<()> {
         let end = self.problem().last_step.zip(self.problem().time_step);
         contents.require_not_past(end.map(|(last, step)| last as f64 * step))?;
-        // The settings name the walls that the body is chosen from, and its area tells which it was.
-        let is_same_body = match contents.scalars.get(WETTED_AREA) {
-            Some(&area) => area == self.body.wetted_area,
-            None => self.body.is_measured == self.problem().is_listed,
-        };
+        // Version 1 measured every listed wall, and those samples are of no use to another body.
+        let is_same_body =
+            !contents.progress.is_version_1() || self.body.is_measured == self.problem().is_listed;
         let has_record = self.description.report_file.is_some();
         self.loads.expect(if has_record && is_same_body { contents.step } else { 0 });
         self.stage(|_, _, order| Ok(vec![0.0; order.stretch.len()]))?;
@@ -122,7 +118,6 @@ impl<const N: usize> Resumable for Flow<'_, N> {
     fn state_scalars(&self) -> BTreeMap<String, f64> {
         let mut scalars = self.newton.course.scalars();
         scalars.insert("residual".into(), self.newton.residual);
-        scalars.insert(WETTED_AREA.into(), self.body.wetted_area);
         scalars
     }
 

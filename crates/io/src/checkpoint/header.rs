@@ -91,6 +91,13 @@ pub struct LoopState {
     pub journal: JournalState,
 }
 
+impl LoopState {
+    /// Whether it is of that version, which records neither rows nor references.
+    pub fn is_version_1(&self) -> bool {
+        self.report_bytes.is_some()
+    }
+}
+
 /// An array in the file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

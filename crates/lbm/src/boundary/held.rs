@@ -42,7 +42,7 @@ impl Level {
 }
 
 impl HeldPressure {
-    /// `layers` counts the fluid cells in each layer across the outlet's axis. A block has at most
+    /// `layers` counts the open cells in each layer across the outlet's axis. A block has at most
     /// `depth` steps.
     pub fn new(site: Site, face: Face, layers: &[u64], depth: usize) -> Self {
         let problem = site.problem;
@@ -53,7 +53,8 @@ impl HeldPressure {
             // Poiseuille's resistance goes as the area to the power -3 in 2D, and -2 in 3D.
             let resistance = |&cells: &u64| libm::pow(cells as f64, units.dimensions as f64 - 5.0);
             let first = resistance(&layers[face.end * (layers.len() - 1)]);
-            let share = 0.5 * first / layers.iter().map(resistance).sum::<f64>();
+            let whole: f64 = layers.iter().map(resistance).sum();
+            let share = if whole.is_finite() { 0.5 * first / whole } else { 0.0 };
             // A channel's friction is 3 nu over its squared hydraulic radius, and a pipe's 2 nu.
             // A circle's perimeter is pi / 4 of that of its staircase.
             let is_round = units.dimensions == 3 && problem.bodies.has_duct();

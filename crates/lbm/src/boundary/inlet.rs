@@ -23,14 +23,13 @@ use crate::storage::Site;
 use crate::streaming::Parity;
 
 pub(super) struct Inlet {
-    pub face: Face,
     inflow: Inflow,
     /// The length of a step in the case.
     step: f64,
     /// Each link's slot, and what is added to it before the factors in time.
     pushes: ByRow<(usize, f64)>,
-    /// Each link's patch.
-    patches: Vec<usize>,
+    /// The side and the patch that each push's mass crosses.
+    patches: Vec<(Face, usize)>,
     /// The factor in t of the formulas, if they are a product with one.
     pulse: Option<Expression>,
     /// Otherwise, each link's place in the case, and what it gets of each component there.
@@ -49,10 +48,34 @@ fn pushed_part(problem: &Problem, face: Face, cell: Index, q: usize) -> Option<I
     inlets.contains(&face).then(|| from_fn(|axis| if is_own(axis) { velocity[axis] } else { 0 }))
 }
 
+/// The parts of that push, each after the opening that it crosses. At an edge with an outlet, the part
+/// along the inlet leaves by the outlet.
+fn pushes<'a>(
+    problem: &Problem,
+    (own, all): (&'a Openings, &'a [Openings]),
+    cell: Index,
+    q: usize,
+) -> Vec<(&'a Openings, Index)> {
+    let Some(mut rest) = pushed_part(problem, own.face, cell, q) else { return Vec::new() };
+    let (source, mut parts) = (upstream(cell, problem.stencil.velocities()[q]), Vec::new());
+    let is_crossed = |other: &&Openings| {
+        problem.side(other.face).is_open_to_pressure() && other.face.hides(&problem.domain, source)
+    };
+    for outlet in all.iter().filter(is_crossed) {
+        let part =
+            from_fn(
+                |axis| if axis == outlet.face.axis { std::mem::take(&mut rest[axis]) } else { 0 },
+            );
+        parts.push((outlet, part));
+    }
+    parts.push((own, rest));
+    parts
+}
+
 impl Inlet {
     pub fn new(
         site: Site,
-        openings: &Openings,
+        (openings, all): (&Openings, &[Openings]),
         inflow: &Inflow,
         supplies: &[Supply],
         slots: Slots,
@@ -61,7 +84,6 @@ impl Inlet {
         let (shapes, pulse) = separated(&inflow.velocity).unzip();
         let key = format!("sides.{face}.inlet.{}", inflow.key());
         let mut inlet = Self {
-            face,
             inflow: inflow.clone(),
             step: units.step,
             pushes: ByRow::new(site.grid.chunk().cells),
@@ -74,8 +96,12 @@ impl Inlet {
         };
         for cell in cells_at(site, face) {
             let (center, patch) = (units.center_of(cell), openings.patch_of(cell));
-            for (q, velocity) in problem.stencil.velocities().iter().enumerate() {
-                let Some(pushed) = pushed_part(problem, face, cell, q) else { continue };
+            let of_link = |q| {
+                pushes(problem, (openings, all), cell, q).into_iter().map(move |part| (q, part))
+            };
+            for (q, (crossed, pushed)) in (1..problem.stencil.velocities().len()).flat_map(of_link)
+            {
+                let velocity = problem.stencil.velocities()[q];
                 let weight = 6.0 * problem.stencil.weights()[q];
                 let middle: [f64; 3] = from_fn(|axis| center[axis] - 0.5 * velocity[axis] as f64);
                 let gain = supplies[patch].at(in_plane(center), in_plane(middle)) / units.speed();
@@ -92,7 +118,7 @@ impl Inlet {
                 let amount =
                     shapes.as_deref().map_or(1.0, |shapes| weight * dot(pushed, at(shapes)));
                 inlet.pushes.push(cell, (slots(Parity::Local, q, cell), amount));
-                inlet.patches.push(patch);
+                inlet.patches.push((crossed.face, crossed.patch_of(cell)));
                 inlet.points.extend(
                     shapes
                         .is_none()
@@ -131,10 +157,14 @@ impl Inlet {
         });
     }
 
-    /// Calls `visit` with the patch of each link, and what left by it in the step after `step` others.
-    pub fn outflows(&self, step: u64, visit: &mut dyn FnMut(usize, f64)) {
-        let links = 0..self.patches.len();
-        self.for_each_push(step, links, |place, amount| visit(self.patches[place], -amount));
+    /// Calls `visit` with each of its pushes that crosses `face`: the patch, and what left by it in the
+    /// step after `step` others.
+    pub fn outflows(&self, face: Face, step: u64, visit: &mut dyn FnMut(usize, f64)) {
+        self.for_each_push(step, 0..self.patches.len(), |place, amount| {
+            if self.patches[place].0 == face {
+                visit(self.patches[place].1, -amount);
+            }
+        });
     }
 }
 

@@ -51,9 +51,13 @@ impl Boundaries {
         let (mut inlets, mut outlets) = (Vec::new(), Vec::new());
         for (openings, supplies) in surfaces.openings.iter().zip(supplies) {
             match site.problem.side(openings.face) {
-                Condition::Inlet(inflow) => {
-                    inlets.push(Inlet::new(site, openings, inflow, &supplies, slots)?)
-                }
+                Condition::Inlet(inflow) => inlets.push(Inlet::new(
+                    site,
+                    (openings, &surfaces.openings),
+                    inflow,
+                    &supplies,
+                    slots,
+                )?),
                 Condition::Outlet(outflow) => {
                     outlets.push(Outlet::new(site, (surfaces, openings), outflow, depth, slots)?)
                 }
@@ -107,8 +111,8 @@ impl Boundaries {
     /// Calls `visit` with patches of an open side, and parts of the mass that left this rank by each in
     /// the last of so many `steps`. Before any step, an inlet gives that of the first.
     pub fn outflows(&self, face: Face, steps: u64, visit: &mut dyn FnMut(usize, f64)) {
-        for inlet in self.inlets.iter().filter(|inlet| inlet.face == face) {
-            inlet.outflows(steps.saturating_sub(1), visit);
+        for inlet in &self.inlets {
+            inlet.outflows(face, steps.saturating_sub(1), visit);
         }
         self.outlets.iter().filter(|own| own.face == face).for_each(|own| own.outflows(visit));
     }

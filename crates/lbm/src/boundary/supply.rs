@@ -98,7 +98,7 @@ impl Source<'_> {
         let speed =
             |point| of(face.inwards()[face.axis] * formula.value(units.in_case(point), time));
         match formula.varies_in_space() {
-            true => self.problem.section(face).integral(&patch.chords, 2.0, speed),
+            true => self.problem.section(face).integral(&patch.chords, patch.is_traced, speed),
             false => patch.area() * speed([0.0; 3]),
         }
     }
@@ -130,7 +130,7 @@ impl Source<'_> {
             return if carried > 0.0 { parabolic } else { uniform };
         }
         let formula = &self.inflow.settled[face.axis];
-        if !patch.is_traced || !formula.varies_in_space() {
+        if !formula.varies_in_space() {
             return uniform;
         }
         let [net, gross] =

@@ -10,6 +10,7 @@ use haloflux_io::space::length;
 use haloflux_run::loads::LoadHistory;
 use haloflux_run::phrases;
 use haloflux_run::phrases::short;
+use haloflux_run::steady::Momenta;
 use haloflux_run::values::constants;
 use haloflux_run::{Description, Diagnostics, SolverConfig};
 
@@ -36,6 +37,9 @@ pub(crate) struct Built<'a> {
     pub spanning_cells: Option<u64>,
     pub seeding: Option<Seeding>,
 }
+
+/// Watched together, so that the first has the second as its least scale.
+pub(crate) const PRESSURES: [&str; 2] = ["the mean pressure", "the dynamic pressure"];
 
 /// The greatest that the case states, in cells per step. The flow round a body is faster still.
 fn top_speed(problem: &Problem) -> f64 {
@@ -206,15 +210,23 @@ pub(crate) fn describe(config: &LbmConfig, built: Built) -> Description {
         if !coefficients.is_empty() && config.darcy_flow.is_none() {
             description.monitor = "cd".into();
             description.monitor_every = problem.sampling.as_ref().map_or(0, |own| own.every);
-            description.watched.push(coefficients);
+            // A force is still zero before the flow has reached its body.
+            description.watched.extend([coefficients, vec!["kinetic_energy".into()]]);
         }
     }
     if let Some(seeding) = seeding {
         description.first_steady_step = description.first_steady_step.max(seeding.step);
-        // A swing from side to side leaves the energy alone at first, but not the greatest speed.
         if description.watched.is_empty() {
-            description.watched.push(vec!["max_speed".into()]);
+            description.watched.push(Momenta::NAMES.map(String::from).into());
         }
+    }
+    // An outlet that absorbs sound returns to its pressure long after the forces have settled.
+    if problem
+        .sides
+        .iter()
+        .any(|side| matches!(side, Condition::Outlet(outflow) if outflow.is_absorbing))
+    {
+        description.watched.push(PRESSURES.map(String::from).into());
     }
     description
 }

@@ -38,6 +38,8 @@ fn stable_cell_reynolds_number(problem: &Problem) -> f64 {
     match problem.collision {
         _ if problem.smagorinsky.is_some() => f64::INFINITY,
         Collision::Bgk => 10.0,
+        // Up to here the default collision of a duct is TRT, and a parabola counts with 2.25 times its mean.
+        Collision::Auto | Collision::Trt if problem.bodies.has_duct() => 34.0,
         Collision::Auto | Collision::Trt => 20.0,
         Collision::Cumulant => f64::INFINITY,
     }

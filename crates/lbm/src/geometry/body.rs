@@ -6,6 +6,7 @@ use haloflux_core::grid::{Domain, Index, Region};
 use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
 use haloflux_io::space::{Bounds, dot};
+use haloflux_run::forces::FLAT;
 use haloflux_run::values::positive_if_given;
 
 use super::SOLID;
@@ -145,8 +146,9 @@ impl Body {
         };
         let own = (0..self.units.dimensions).filter(is_own);
         let least = own.clone().filter(is_across).map(|axis| edges[axis]).reduce(f64::min)?;
-        let along = || own.filter(|axis| !is_across(axis)).map(|axis| edges[axis]).next();
-        Some(least).filter(|&least| least > 0.0).or_else(along).filter(|&width| width > 0.0)
+        let along = own.filter(|axis| !is_across(axis)).map(|axis| edges[axis]).next();
+        Some(along.filter(|along| least < FLAT * along).unwrap_or(least))
+            .filter(|&width| width > 0.0)
     }
 
     /// The part of space in which it counts: the domain, but along a periodic axis one period about

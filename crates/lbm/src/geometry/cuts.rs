@@ -7,7 +7,7 @@
 use std::array::from_fn;
 
 use haloflux_core::Result;
-use haloflux_core::comm::Comm;
+use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::grid::{BoxHalo, Field, FieldShape, Grid, Index, Region};
 use haloflux_core::reduce::StateHash;
 
@@ -88,6 +88,29 @@ impl Cuts {
     pub fn separates(&self, cell: Index, neighbour: Index) -> bool {
         let links = self.links_of(cell);
         links != 0 && links >> self.stencil.number_of(upstream(cell, neighbour)) & 1 == 1
+    }
+
+    /// Collective. Leaves in the counts of the `layers` across each axis the cells that no cut closes along it.
+    pub(super) fn take_from(
+        &self,
+        comm: &dyn Comm,
+        grid: &Grid,
+        layers: &mut [Vec<u64>; 3],
+    ) -> Result<()> {
+        for (axis, counts) in layers.iter_mut().enumerate().take(grid.domain().dimensions()) {
+            let mut closed = vec![0; counts.len()];
+            for row in grid.chunk().cells.rows() {
+                // The axial velocities come first in every stencil, in opposite pairs.
+                for &(x, _) in
+                    self.in_row(row).iter().filter(|cell| cell.1 >> (1 + 2 * axis) & 1 == 1)
+                {
+                    closed[[x, row.lo[1], row.lo[2]][axis] as usize] += 1;
+                }
+            }
+            comm.all_reduce(&mut closed, IntOp::Sum)?;
+            counts.iter_mut().zip(closed).for_each(|(count, closed)| *count -= closed as u64);
+        }
+        Ok(())
     }
 
     /// Collective. The cut faces of the fluid cells, and a hash of all cuts unless there is none.

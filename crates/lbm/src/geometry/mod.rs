@@ -186,6 +186,7 @@ impl Geometry {
         if problem.has_openings() {
             surfaces.layers = self.layers(comm, &problem.domain)?;
             self.warnings.extend(passage::check(problem, &surfaces.layers)?);
+            self.cuts.take_from(comm, grid, &mut surfaces.layers)?;
         }
         Ok(surfaces)
     }

@@ -95,10 +95,27 @@ impl Section {
         self.for_each_node(&chords, longest / SAMPLES as f64, &mut visit);
     }
 
-    /// The integral over some chords, in pieces of up to `longest` cells.
-    pub fn integral(&self, chords: &[Chord], longest: f64, of: impl Fn([f64; 3]) -> f64) -> f64 {
+    /// The integral over the chords of an opening. Those that are not traced are rows of cells, which
+    /// are cut finely enough for a formula that jumps, as that of a slot does.
+    pub fn integral(&self, chords: &[Chord], is_traced: bool, of: impl Fn([f64; 3]) -> f64) -> f64 {
+        /// About the pieces of a whole opening in 2D, and in 3D.
+        const PIECES: [f64; 2] = [8192.0, 32768.0];
+        let per_area = PIECES[self.dimensions - 2] / area_of(chords);
+        let (longest, lines) = match (is_traced, self.dimensions) {
+            (true, 3) => (2.0, 1.0),
+            (_, 3) => (1.0 / per_area.sqrt().ceil(), per_area.sqrt().ceil()),
+            _ => (1.0 / per_area.ceil(), 1.0),
+        };
+        let strips = Vec::from_iter(chords.iter().flat_map(|&chord| {
+            let (first, width) = (chord.across - 0.5 * chord.width, chord.width / lines);
+            (0..lines as usize).map(move |nth| Chord {
+                across: first + (nth as f64 + 0.5) * width,
+                width,
+                ..chord
+            })
+        }));
         let mut sum = 0.0;
-        self.for_each_node(chords, longest, &mut |point, weight| sum += weight * of(point));
+        self.for_each_node(&strips, longest, &mut |point, weight| sum += weight * of(point));
         sum
     }
 

@@ -90,6 +90,7 @@ impl<'a> Lbm<'a> {
             config: config.clone(),
             seeding,
             outflows: Vec::new(),
+            pressures: [0.0; 2],
             restoring: Restoring::default(),
             averages: problem.averages.map(|schedule| Sums::new(schedule, grid.chunk().cells)),
             lattice,

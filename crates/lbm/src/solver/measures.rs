@@ -3,13 +3,15 @@
 use haloflux_core::Result;
 use haloflux_core::reduce::Peak;
 use haloflux_run::Diagnostics;
-use haloflux_run::steady::flow_imbalance;
+use haloflux_run::steady::{Momenta, flow_imbalance};
 
 use super::Lbm;
 use crate::Precision;
 use crate::description::{Symptom, blow_up, measures_permeability};
 use crate::forces::Loads;
+use crate::geometry::FLUID;
 use crate::lattice::Stage;
+use crate::moments::RowFlow;
 use crate::stencil::SOUND_SPEED;
 use crate::survey::Survey;
 use crate::throughput::Throughput;
@@ -21,6 +23,8 @@ const MOST_IMBALANCE: f64 = 5e-5;
 const ROUNDING: [f64; 2] = [1e-5, 1e-12];
 /// A flow through the openings counts as at least this share of what the fastest cell would pass.
 const LEAST_THROUGHPUT: f64 = 0.01;
+/// In cells per step. Far slower flows are what rounding leaves of rest.
+const AT_REST: f64 = 1e-11;
 
 impl Lbm<'_> {
     /// Collective.
@@ -31,6 +35,7 @@ impl Lbm<'_> {
         let (units, mean) =
             (&self.problem.units, |total: f64| total / self.geometry.fluid_cells as f64);
         self.fastest = survey.fastest;
+        self.pressures = [survey.excess_mass / 3.0, survey.kinetic_energy].map(mean);
         let mut values = self.loads.as_ref().map(Loads::latest).unwrap_or_default();
         self.outflows.clear();
         for openings in &self.openings {
@@ -64,11 +69,31 @@ impl Lbm<'_> {
         Ok(values)
     }
 
+    /// Collective. Nothing, unless they are watched.
+    pub(super) fn momenta(&self) -> Result<Diagnostics> {
+        if !self.description.watched.iter().flatten().any(|name| name == Momenta::NAMES[0]) {
+            return Ok(Diagnostics::default());
+        }
+        let (mut momenta, mut read) = (Momenta::new(self.problem.extent()), RowFlow::default());
+        for row in self.grid.chunk().cells.rows() {
+            self.flow().read_row(Stage::Incoming, row, &mut read);
+            for (x, cell) in
+                row.indices().enumerate().filter(|own| self.geometry.solid[own.1] == FLUID)
+            {
+                momenta.add(
+                    self.problem.units.center_of(cell),
+                    [0, 1, 2].map(|axis| read.velocity[axis][x]),
+                );
+            }
+        }
+        momenta.totals(self.context.comm)
+    }
+
     /// An objection to steadiness, if the last check found more fluid entering than leaving, or less.
     pub(super) fn imbalance(&self, tolerance: f64) -> Option<String> {
         let patches = self.openings.iter().flat_map(|side| &side.patches);
         let narrowest = patches.map(|patch| patch.cell_count()).reduce(f64::min)?;
-        let least = LEAST_THROUGHPUT * self.fastest.0 * narrowest;
+        let least = AT_REST.max(LEAST_THROUGHPUT * self.fastest.0) * narrowest;
         let rounding = ROUNDING[usize::from(self.config.precision == Precision::F64)];
         let outflows = self.outflows.iter().copied().chain([least, -least]);
         flow_imbalance(outflows, tolerance.clamp(rounding, MOST_IMBALANCE))

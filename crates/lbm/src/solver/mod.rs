@@ -15,7 +15,7 @@ use haloflux_io::space::length;
 use haloflux_run::{Blueprint, Context, Description, Diagnostics, Solver};
 
 use crate::averages::Sums;
-use crate::description::doubts;
+use crate::description::{PRESSURES, doubts};
 use crate::forces::Loads;
 use crate::geometry::{FLUID, Geometry, Openings};
 use crate::gradients::Rims;
@@ -43,6 +43,8 @@ pub struct Lbm<'a> {
     seeding: Option<Seeding>,
     /// Through each open side, at the last check.
     outflows: Vec<f64>,
+    /// The [`PRESSURES`] at the last check, in lattice units.
+    pressures: [f64; 2],
     restoring: Restoring,
     /// Empty unless the fields have been prepared at this step.
     rims: Rims,
@@ -181,6 +183,12 @@ impl Solver for Lbm<'_> {
 
     fn why_unsteady(&self, tolerance: f64) -> Option<String> {
         self.imbalance(tolerance)
+    }
+
+    fn watched_values(&self) -> Result<Diagnostics> {
+        let mut values = self.momenta()?;
+        values.extend(PRESSURES.into_iter().zip(self.pressures));
+        Ok(values)
     }
 
     fn upgraded_settings(&self, settings: &BTreeMap<String, String>) -> BTreeMap<String, String> {

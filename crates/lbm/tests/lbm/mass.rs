@@ -35,6 +35,28 @@ fn an_inlet_delivers_the_flow_of_its_true_area_at_every_resolution() {
 }
 
 #[test]
+fn a_slot_or_a_jet_that_is_written_as_a_formula_delivers_its_own_area() {
+    for (cells, velocity, area) in [
+        ("4, 10", "'0.01 * (y > 3.9) * (y < 6.12)', 0", 2.22),
+        ("4, 10, 10", "'0.01 * (hypot(y - 5, z - 4.7) < 2.3)', 0, 0", PI * 2.3 * 2.3),
+    ] {
+        let jet = case(&format!(
+            "cells = [{cells}]\ntau = 0.8\nsides = {{ x_min.inlet = {{ velocity = [{velocity}], ramp = 0 }}, x_max = 'outlet' }}"
+        ));
+        assert_near(measure(&jet, 1, "x_min.outflow"), -0.01 * area, 1e-3);
+    }
+}
+
+#[test]
+fn a_stream_along_inlets_leaves_by_the_outlet_alone() {
+    let stream = case(
+        "cells = [9, 6]\ntau = 0.8\ninitial.velocity = [0.05, 0]
+         sides = { x_min.inlet.velocity = [0.05, 0], y.inlet.velocity = [0.05, 0], x_max = 'outlet' }",
+    );
+    assert_near(measure(&stream, 10, "x_max.outflow"), 0.3, 1e-12);
+}
+
+#[test]
 fn the_error_of_a_pipes_pressure_drop_falls_with_the_cell() {
     let errors = [8, 12, 16].map(|cells| {
         let steps = 300 * cells as u64;

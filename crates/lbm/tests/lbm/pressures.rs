@@ -76,3 +76,29 @@ fn the_weight_along_a_sloping_channel_drives_the_flow_between_its_outlets() {
     ));
     assert_near(measure(&channel, u64::MAX, "x_max.outflow"), 1e-5, 0.01);
 }
+
+#[test]
+fn a_tank_whose_outlets_are_hydrostatic_stays_at_rest() {
+    let tank = case(&format!(
+        "{WATER}\nsize = [0.1, 0.1]\nresolution = 10\nspeed = 0.001\nforce = [0, -9810]\nsides.y_max = 'outlet'"
+    ).replace("x_max = 'outlet'", "x_max.outlet.pressure = 490.5"));
+    assert!(measure(&tank, 500, "max_speed") < 1e-9);
+}
+
+#[test]
+fn an_upright_tee_that_an_inlet_feeds_splits_its_flow_evenly() {
+    let tee = case(
+        "viscosity = 1e-6\ndensity = 1000\nsize = [0.01, 0.03]\nresolution = 10\nforce = [0, -9810]
+         sides = { x_min.inlet.flow_rate = 2e-5, y = 'outlet' }",
+    );
+    assert_near(measure(&tee, 4000, "y_min.outflow"), 1e-5, 1e-3);
+}
+
+#[test]
+fn a_thin_gate_between_two_pressures_bears_their_whole_difference() {
+    let gate = case(
+        "cells = [20, 6]\ntau = 0.8\nsides = { x_min.outlet.pressure = 0.001, x_max = 'outlet' }
+         solids = [{ name = 'gate', box = { min = [10.1, -1], max = [10.2, 7] } }]",
+    );
+    assert_near(measure(&gate, 4000, "force_x"), 0.006, 1e-6);
+}

@@ -183,7 +183,7 @@ fn require_same_case(path: &Path, contents: &Contents, solver: &dyn Solver) -> R
 /// Version 1 has no record of them.
 fn require_same_references(progress: &LoopState, solver: &dyn Solver) -> Result<()> {
     let found = differences(&progress.references, &solver.description().references);
-    found.filter(|_| progress.report_bytes.is_none()).map_or(Ok(()), |found| {
+    found.filter(|_| !progress.is_version_1()).map_or(Ok(()), |found| {
         Err(Error::Input(format!(
             "the columns of the run's tables would change their meaning midway:{found}\n{UNDO}"
         )))

@@ -28,5 +28,5 @@ mod reference;
 mod scene;
 
 pub use config::{Direction, Forces};
-pub use reference::{BodySize, Reference};
+pub use reference::{BodySize, FLAT, Reference};
 pub use scene::{Scene, SideKind};

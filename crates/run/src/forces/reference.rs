@@ -9,8 +9,8 @@ use crate::loads::load_statistics;
 use crate::phrases::nine_digits;
 use crate::values::vector_if_given;
 
-/// A body that is thinner than this share of its length is a plate along the stream.
-const FLAT: f64 = 1e-6;
+/// A body that is thinner across the stream than this share of its length along it is a flat plate.
+pub const FLAT: f64 = 0.025;
 
 /// The size of the part of a body that lies in the domain.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -94,9 +94,9 @@ impl<'a> Revision<'a> {
     ) -> Self {
         let known = Vec::from_iter(known.split_inclusive('\n'));
         // Version 1 does not tell what its rows referred to, so only known ones can stay.
-        let first = match progress.report_bytes {
-            Some(_) => 0,
-            None => known.first().and_then(|row| step_of_row(row.as_bytes())).unwrap_or(step + 1),
+        let first = match progress.is_version_1() {
+            true => 0,
+            false => known.first().and_then(|row| step_of_row(row.as_bytes())).unwrap_or(step + 1),
         };
         let rows = lines.get(1..).unwrap_or_default();
         let earlier =

@@ -35,7 +35,7 @@ impl Tables {
     ) -> Result<Self> {
         let (mut tables, step) =
             (Self { recorded: progress.rows.clone(), ..Self::default() }, solver.step());
-        if progress.report_bytes.is_some() {
+        if progress.is_version_1() {
             // Version 1 counted no rows, but a history has one for each check.
             tables.recorded.insert(HISTORY_FILE.into(), step.min(1));
         }
@@ -48,7 +48,7 @@ impl Tables {
             (Report::open(folder, name, solver, progress)?, folder.join(HISTORY_FILE));
         tables.tell_of(&folder.join(name), report.set_aside.as_ref(), report.is_whole);
         // Version 1 does not tell what its coefficients referred to, so other rows are the only sign.
-        if report.set_aside.is_some() && progress.report_bytes.is_some() {
+        if report.set_aside.is_some() && progress.is_version_1() {
             let moved = if_found(set_aside(&history)).map_err(Error::writing(&history))?;
             tables.tell_of(&history, moved.as_ref(), true);
             tables.recorded.retain(|_, _| moved.is_none());

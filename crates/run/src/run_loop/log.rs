@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use haloflux_core::Error;
+use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint;
 
 use crate::steady::{Steadiness, TimedInput, unsettled_component};
@@ -48,24 +48,25 @@ impl Log {
         self.diagnostics.get(&solver.description().monitor).unwrap_or(f64::NAN)
     }
 
-    /// Takes in the diagnostics of a regular check, and tells whether they counted.
-    pub fn record_check(&mut self, solver: &dyn Solver) -> bool {
+    /// Collective. Takes in the diagnostics of a regular check, and tells whether they counted.
+    pub fn record_check(&mut self, solver: &dyn Solver) -> Result<bool> {
         let (step, description) = (solver.step(), solver.description());
-        let Some(tolerance) = self.settings.steady_tolerance else { return false };
+        let Some(tolerance) = self.settings.steady_tolerance else { return Ok(false) };
         let every = description.monitor_every;
         let is_stale = every > 0 && (step < every || step % every >= self.settings.check_every);
         if step < description.first_steady_step || is_stale {
-            return false;
+            return Ok(false);
         }
+        let further = solver.watched_values()?;
         self.steadiness.record(self.monitor(solver));
         for name in BTreeSet::from_iter(description.watched.iter().flatten()) {
-            if let Some(value) = self.diagnostics.get(name) {
+            if let Some(value) = self.diagnostics.get(name).or(further.get(name)) {
                 self.watched.entry(name.clone()).or_default().push(value);
             }
         }
         self.is_steady = self.unsettled_result(solver, tolerance).is_none()
             && self.changing_input(solver, tolerance).is_none();
-        true
+        Ok(true)
     }
 
     /// The steps between the checks that count.

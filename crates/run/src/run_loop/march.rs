@@ -75,7 +75,7 @@ impl March<'_> {
         if is_first || is_check || is_due(self.output_every) || is_saved || is_last {
             self.check(solver, is_first, observer)?;
         }
-        let is_recorded = is_check && self.log.record_check(solver);
+        let is_recorded = is_check && self.log.record_check(solver)?;
         is_last |= self.log.is_steady;
         self.log.stopped = stop.filter(|_| !is_last);
         observer.progressed(&self.log.progress(solver, end.filter(|&end| end < u64::MAX)));

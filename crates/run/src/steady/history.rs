@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 /// A swing of less than this share of a vector is rounding, whether it grows or not.
 const ROUNDING: f64 = 1e-13;
+/// The monitor, and a watched vector, count as at least these shares of their peaks, so that a flow can
+/// come to rest.
+const AT_REST: [f64; 2] = [1e-12, 1e-7];
 /// Fewer checks than this cannot tell a steady value from the turning point of a swing.
 const FEWEST_CHECKS: usize = 4;
 
@@ -51,9 +54,17 @@ fn range(values: &[f64], last: usize) -> Option<[f64; 2]> {
     Some([recent.clone().reduce(f64::min)?, recent.reduce(f64::max)?])
 }
 
+fn peak(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |most, value| value.abs().max(most))
+}
+
 fn variation(values: &[f64]) -> Option<f64> {
     let [least, most] = range(values, window(values.len()))?;
-    Some(if least == most { 0.0 } else { (most - least) / most.max(-least) })
+    Some(if least == most {
+        0.0
+    } else {
+        (most - least) / most.max(-least).max(AT_REST[0] * peak(values))
+    })
 }
 
 /// What keeps a vector from being steady, if anything does. `history` has its `components`.
@@ -66,7 +77,10 @@ pub(crate) fn unsettled_component(
     tolerance: f64,
 ) -> Option<String> {
     let series = || components.iter().filter_map(|name| history.get_key_value(name));
-    let size = series().filter_map(|(_, values)| values.last()).fold(0.0, |a, b| b.abs().max(a));
+    let highest = series().map(|(_, values)| peak(values)).fold(0.0, f64::max);
+    let size = series()
+        .filter_map(|(_, values)| values.last())
+        .fold(AT_REST[1] * highest, |a, b| b.abs().max(a));
     series().find_map(|(name, values)| {
         let checks = window(values.len());
         let swing = |values: &[f64]| range(values, checks).map(|[least, most]| most - least);
@@ -76,7 +90,7 @@ pub(crate) fn unsettled_component(
                 "{name} still varies by {:.1e}, against a tolerance of {tolerance:e}",
                 now / size
             )),
-            (_, Some(now)) if now <= ROUNDING * size => None,
+            (_, Some(now)) if now <= ROUNDING * highest => None,
             (Some(before), Some(now)) => (now > before)
                 .then(|| format!("the swing of {name} is growing, from {before:.1e} to {now:.1e}")),
             _ => Some(format!("{name} has been checked too few times to tell")),

@@ -14,10 +14,12 @@
 
 mod history;
 mod inputs;
+mod momenta;
 mod seed;
 
 pub(crate) use history::{Steadiness, unsettled_component};
 pub use inputs::TimedInput;
+pub use momenta::Momenta;
 pub use seed::Seed;
 
 /// An objection for [`Solver::why_unsteady`](crate::Solver::why_unsteady), if the `outflows` of all
