@@ -93,7 +93,7 @@ fn tables_and_series_go_on_with_nothing_lost_or_doubled() {
         scratch.run("run blast.toml --out o --resume --steps 24 --set output.exports=[{stride=2}]");
     ended.fails(2, &["`grid` (xdmf) has held", "with stride 1", "another `name`"]);
     fs::remove_file(scratch.path("o/history.csv")).unwrap();
-    assert!(run("--out o --resume --steps 24").stderr.contains("o has no history.csv"));
+    assert!(run("--out o --resume --steps 24").stderr.contains("history.csv has lost rows"));
 }
 
 #[test]
@@ -200,7 +200,7 @@ fn other_physics_is_refused_with_the_difference_and_a_later_end_is_not() {
 }
 
 #[test]
-fn a_signal_or_the_wall_time_stops_a_run_at_a_check() {
+fn a_signal_or_the_wall_time_stops_a_run_with_a_checkpoint() {
     let scratch = Scratch::new();
     let endless = "run blast.toml --set run.steps=1e15 --set run.check_every=7 --set hydro.sides.y_max=wall --ranks 2";
     for (name, cause) in
@@ -220,8 +220,8 @@ fn a_signal_or_the_wall_time_stops_a_run_at_a_check() {
         let summary = scratch.json("o/summary.json");
         let step = summary["steps"].as_u64().unwrap();
         assert_eq!(
-            (&summary["stopped"], step % 7, scratch.checkpoints("o")),
-            (&cause.into(), 0, vec![format!("checkpoint_{step:08}.hfx")])
+            (&summary["stopped"], scratch.checkpoints("o")),
+            (&cause.into(), vec![format!("checkpoint_{step:08}.hfx")])
         );
         let further = format!("--steps {}", step + 3);
         scratch.run(&format!("{endless} --out o --resume {further}")).succeeds();
@@ -232,6 +232,20 @@ fn a_signal_or_the_wall_time_stops_a_run_at_a_check() {
             (outcome(&unbroken), &step.into())
         );
     }
+}
+
+#[test]
+fn a_run_saves_itself_by_the_clock() {
+    let (scratch, endless) = (Scratch::new(), "run blast.toml --set run.steps=1e15 --out o");
+    let flags = format!("{endless} --checkpoint-interval 1s");
+    let mut child = scratch.start(Command::new(HALOFLUX), &flags, "o/history.csv");
+    while !scratch.checkpoints("o").iter().any(|name| name.ends_with(".hfx")) {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    child.kill().and_then(|()| child.wait()).unwrap();
+    scratch.run(&format!("{endless} --resume --wall-time 1s")).succeeds();
+    assert!(scratch.json("o/summary.json")["resumed_from"].as_u64() > Some(0));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Runs the binary in a scratch folder.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -37,6 +38,29 @@ plot_history = false
 
 /// The output table of a case that writes only its tables and summary.
 pub const QUIET: &str = "[output]\nfields = []\npictures = []\nplot_history = false\n";
+
+/// A small wind tunnel that writes every kind of file. It has a sample of the forces in every step.
+pub const RECORDER: &str = r#"[lbm]
+cells = [16, 8]
+tau = 0.8
+sides = { x_min.inlet.velocity = [0.01, 0], x_max = "outlet" }
+solids = [{ cylinder = { center = [6, 4.2], radius = 2 } }]
+forces.every = 1
+
+[run]
+check_every = 4
+
+[output]
+every = 8
+exports = [{ fields = ["pressure"] }]
+probes = [{ point = [12, 4] }, { from = [2, 2], to = [2, 6], samples = 3 }]
+pictures = []
+plot_history = false
+"#;
+
+/// The files of [`RECORDER`] that grow with a run.
+pub const RECORDS: [&str; 6] =
+    ["history.csv", "forces.csv", "probes.csv", "lines.csv", "fields.pvd", "grid.xdmf"];
 
 /// CloverLeaf's first test problem.
 pub const SOD_DECK: &str = "*clover
@@ -114,8 +138,8 @@ pub fn with_time_limit(seconds: u32, program: impl AsRef<OsStr>) -> Command {
     command
 }
 
-/// A scratch folder that holds [`OBSTACLES`] as `case.toml`, [`BLAST`] as `blast.toml`, and
-/// [`SOD_DECK`] as `clover.in`.
+/// A scratch folder that holds [`OBSTACLES`] as `case.toml`, [`BLAST`] as `blast.toml`,
+/// [`SOD_DECK`] as `clover.in`, and [`RECORDER`] as `recorder.toml`.
 pub struct Scratch {
     folder: TempDir,
     runs: AtomicUsize,
@@ -127,6 +151,7 @@ impl Scratch {
         scratch.write("case.toml", OBSTACLES);
         scratch.write("blast.toml", BLAST);
         scratch.write("clover.in", SOD_DECK);
+        scratch.write("recorder.toml", RECORDER);
         scratch
     }
 
@@ -156,6 +181,29 @@ impl Scratch {
         let mut names: Vec<_> = names.filter(|name| name.starts_with("checkpoint")).collect();
         names.sort();
         names
+    }
+
+    /// The contents of every file below a folder, by its path from there.
+    pub fn files(&self, folder: &str) -> BTreeMap<PathBuf, Vec<u8>> {
+        let (mut files, mut left) = (BTreeMap::new(), vec![PathBuf::new()]);
+        while let Some(name) = left.pop() {
+            let path = self.path(folder).join(&name);
+            match path.is_dir() {
+                true => left.extend(
+                    fs::read_dir(path).unwrap().map(|own| name.join(own.unwrap().file_name())),
+                ),
+                false => files.extend(fs::read(path).ok().map(|bytes| (name, bytes))),
+            }
+        }
+        files
+    }
+
+    /// Makes a folder a copy of another.
+    pub fn copy(&self, from: &str, to: &str) {
+        _ = fs::remove_dir_all(self.path(to));
+        for (name, bytes) in self.files(from) {
+            self.write(&format!("{to}/{}", name.display()), bytes);
+        }
     }
 
     /// Starts `command` here, and waits until `file` exists.

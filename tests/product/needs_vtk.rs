@@ -33,6 +33,8 @@ fn vtk_finds_the_right_values_and_no_gaps_between_pieces() {
         scratch.run(&format!("run case.toml --out pieces --ranks 12 --decomp {split}")).succeeds();
         let series = read(&scratch, "pieces/fields.pvd");
         assert_eq!(series, read(&scratch, "whole/fields.pvd"));
+        scratch.run("run case.toml --out shared --ranks 40 --threads 1").succeeds();
+        assert_eq!(series, read(&scratch, "shared/fields.pvd"));
         assert_eq!(
             series.iter().map(|snapshot| snapshot["time"].as_f64().unwrap()).collect::<Vec<_>>(),
             [0.0, 3.0, 6.0, 7.0]

@@ -134,7 +134,7 @@ proptest! {
         let read = VoxelFile::open(&scratch.path("sample"), [4, 3, 5]).and_then(|file| file.read_rows(Region::from_shape([4, 3, 5]), |_, row| voxels.extend(row)));
         prop_assert!(read.is_err() || voxels.len() == 60);
         prop_assert!(read_text(&scratch.path("text")).ok().is_none_or(|text| !text.contains(['\r', '\0'])));
-        prop_assert!(Table::open(&scratch.path("table.csv"), &["a"], 8).unwrap().thinned_rows(9).unwrap().len() <= 5);
+        prop_assert!(Table::open(&scratch.path("table.csv"), &Table::heading(["a"]), 8).unwrap().thinned_rows(9).unwrap().len() <= 5);
     }
 }
 
