@@ -26,13 +26,14 @@ unsafe impl<T: Sync> Sync for Pages<T> {}
 impl<T: Pod> Pages<T> {
     /// Costs no memory until it is touched.
     pub fn zeroed(len: usize) -> Result<Self> {
-        let bytes = len * size_of::<T>();
+        // No map is as long as a product that saturates.
+        let bytes = len.saturating_mul(size_of::<T>());
         // Dozens of streams through small pages would overrun the TLB.
         let alignment = if bytes >= HUGE_PAGE { HUGE_PAGE } else { 1 };
         let mut map = MmapMut::map_anon(bytes.saturating_add(alignment)).map_err(|cause| {
             Error::Input(format!(
                 "cannot allocate {:.1} GB on one rank ({cause}): use fewer cells or more nodes",
-                bytes as f64 / 1e9
+                len as f64 * size_of::<T>() as f64 / 1e9
             ))
         })?;
         let start = map.as_ptr().addr().next_multiple_of(alignment) - map.as_ptr().addr();

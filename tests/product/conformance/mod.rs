@@ -1,6 +1,7 @@
 //! The one suite that every exchanger must pass, on any number of ranks. Every value names where and
 //! when it was written, so one that is stale, torn or astray fails an assertion that shows it.
 
+mod collectives;
 mod halos;
 mod lists;
 mod messages;
@@ -13,6 +14,11 @@ use haloflux::comm::{Comm, ExchangerKind, in_process};
 pub fn suite(comm: &dyn Comm) -> Result<()> {
     halos::ghosts_of_one_field(comm)?;
     some_ranks_form_a_group(comm)?;
+    // No exchanger carries these, so one of each transport stands for all.
+    if matches!(comm.exchanger(), ExchangerKind::Threads | ExchangerKind::TwoSided) {
+        collectives::every_collective(comm)?;
+        collectives::long_parts(comm)?;
+    }
     // It has no messages of its own, and refuses all else.
     if comm.exchanger() == ExchangerKind::PutDirect {
         return halos::direct_refuses_what_it_cannot_carry(comm);

@@ -7,6 +7,7 @@ use haloflux::mpi::traits::*;
 use haloflux::mpi::{Threading, collective::SystemOperation, initialize_with_threading};
 use haloflux::run::{Context, Solver, Tuning};
 use haloflux::{Error, MpiComm, Result};
+use haloflux_core::comm::transport::Transport;
 
 use super::{MpiTest, Setting, exchangers};
 

@@ -68,23 +68,6 @@ impl AllToAll {
             request: None,
         })
     }
-
-    /// Collective. Sends `parts[r]` to rank `r`, and returns what each rank sent here.
-    pub fn once(group: &Group, parts: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
-        let lengths =
-            group.deal(&parts.iter().map(|part| part.len() as i64).collect::<Vec<_>>())?;
-        let link = |peer| Link {
-            peer,
-            send_bytes: parts[peer].len(),
-            receive_bytes: lengths[peer] as usize,
-        };
-        let mut exchanger =
-            Box::new(Self::open(group, &(0..group.size).map(link).collect::<Vec<_>>())?);
-        let mut received = Vec::new();
-        exchanger.send(&mut |peer, message| message.copy_from_slice(parts[peer]))?;
-        exchanger.receive(&mut |_, message| received.push(message.to_vec()))?;
-        exchanger.close().map(|()| received)
-    }
 }
 
 impl Exchanger for AllToAll {

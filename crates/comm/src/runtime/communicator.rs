@@ -5,15 +5,15 @@ use std::rc::Rc;
 use haloflux_core::comm::direct::{
     DirectComm, DirectExchanger, DirectRoute, ExposedMemory, refusal,
 };
-use haloflux_core::comm::transport::Backoff;
+use haloflux_core::comm::transport::{Backoff, Transport};
 use haloflux_core::comm::{
     Carriage, CollectiveFile, Comm, Exchanger, ExchangerKind, IntOp, Link, Rank,
 };
 use haloflux_core::{Error, Result};
 use mpi::traits::Communicator;
 
-use super::all_to_all::AllToAll;
 use super::calls::is_running;
+use super::collectives::EXCHANGER_TAGS;
 use super::exchangers::Site;
 use super::exchangers::direct::{FieldWindow, PutDirect};
 use super::file::MpiFile;
@@ -22,9 +22,6 @@ use super::patience::Awaited;
 use super::registry::{Handle, Held, Registry};
 use super::watchdog::Watchdog;
 use crate::CommOptions;
-
-/// Every MPI library has tags up to this.
-const GREATEST_TAG: usize = 32_767;
 
 /// MPI ranks as a [`Comm`], for a program that starts MPI itself.
 ///
@@ -139,9 +136,9 @@ impl MpiComm {
     ) -> Result<Box<dyn Exchanger>> {
         self.at_site(|site| {
             let number = self.ranks.exchangers.make_room(site.all)?;
-            if number >= GREATEST_TAG {
+            if number >= EXCHANGER_TAGS {
                 return Err(Error::Misuse(format!(
-                    "at most {GREATEST_TAG} exchangers can be open"
+                    "at most {EXCHANGER_TAGS} exchangers can be open"
                 )));
             }
             let held = Held::new(open(site, number as c_int + 1)?);
@@ -168,6 +165,12 @@ impl Comm for MpiComm {
         Ok(Box::new(self.using(kind)?))
     }
 
+    fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
+        self.running()?.all.all_reduce(words, op)
+    }
+}
+
+impl Transport for MpiComm {
     fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>> {
         self.register(|site, tag| site.open(links, tag))
     }
@@ -201,16 +204,20 @@ impl Comm for MpiComm {
         Ok(MpiFile::open(all, watchdog, path)?.map(|file| Box::new(file) as _))
     }
 
-    fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
-        self.running()?.all.all_reduce(words, op)
-    }
-
     fn node_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
         self.running()?.node.all_reduce(words, op)
     }
 
-    fn all_to_all(&self, parts: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
-        AllToAll::once(&self.running()?.all, parts)
+    fn broadcast_bytes(&self, root: Rank, bytes: &mut [u8]) -> Result<()> {
+        self.running()?.all.broadcast(root, bytes)
+    }
+
+    fn gather_bytes(&self, bytes: &[u8], visit: &mut dyn FnMut(Rank, &[u8])) -> Result<()> {
+        self.running()?.all.gather_in_turn(bytes, visit)
+    }
+
+    fn deliver(&self, parts: Vec<(Rank, Vec<u8>)>) -> Result<Vec<(Rank, Vec<u8>)>> {
+        self.running()?.all.sparse_all_to_all(parts)
     }
 }
 

@@ -163,7 +163,7 @@ impl Group {
                 IntOp::Min => ffi::RSMPI_MIN,
                 IntOp::Max => ffi::RSMPI_MAX,
             };
-            Pending::begin(words, |from, to, request| {
+            Pending::begin(words, words.len(), |from, to, request| {
                 call!(MPI_Iallreduce(
                     from.cast(),
                     to.cast(),
@@ -185,17 +185,17 @@ impl Group {
         Ok(())
     }
 
-    /// Collective. Sends `words[r]` to rank `r`, and returns the word that each rank sent here.
-    pub fn deal(&self, words: &[i64]) -> Result<Vec<i64>> {
-        assert_eq!(words.len(), self.size, "there must be one part per rank");
-        // SAFETY: both buffers hold one word per rank, and `Pending` keeps them.
-        let dealing = unsafe {
-            let word = ffi::RSMPI_INT64_T;
-            Pending::begin(words, |from, to, request| {
-                call!(MPI_Ialltoall(from.cast(), 1, word, to.cast(), 1, word, self.raw, request))
+    /// Collective. Every rank's `word` on rank 0, in rank order, and none elsewhere.
+    pub fn gather_word(&self, word: i64) -> Result<Vec<i64>> {
+        let words = if self.rank == 0 { self.size } else { 0 };
+        // SAFETY: the input is one word. Only rank 0's output is written, with one word per rank.
+        let gathering = unsafe {
+            let kind = ffi::RSMPI_INT64_T;
+            Pending::begin(&[word], words, |from, to, request| {
+                call!(MPI_Igather(from.cast(), 1, kind, to.cast(), 1, kind, 0, self.raw, request))
             })?
         };
-        dealing.wait(self.patience)
+        gathering.wait(self.patience)
     }
 
     /// Collective.
@@ -217,12 +217,13 @@ pub(super) struct Pending {
 
 impl Pending {
     /// # Safety
-    /// `start` begins one request that reads only the input and writes only an output as long.
+    /// `start` begins one request that reads only the input and writes only an output of `len` words.
     unsafe fn begin(
         input: &[i64],
+        len: usize,
         start: impl FnOnce(*const i64, *mut i64, *mut ffi::MPI_Request) -> Result<()>,
     ) -> Result<Self> {
-        let (input, mut output) = (input.to_vec(), vec![0; input.len()]);
+        let (input, mut output) = (input.to_vec(), vec![0; len]);
         // SAFETY: the buffers are on the heap, and are not freed before the request is done.
         let request =
             unsafe { Request::new(|request| start(input.as_ptr(), output.as_mut_ptr(), request))? };

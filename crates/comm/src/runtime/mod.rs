@@ -2,6 +2,7 @@
 
 mod all_to_all;
 mod calls;
+mod collectives;
 mod communicator;
 mod datatype;
 mod ending;

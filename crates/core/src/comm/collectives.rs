@@ -1,5 +1,6 @@
 //! What every communicator can do with its few collective calls.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use bytemuck::Pod;
@@ -30,8 +31,17 @@ impl dyn Comm + '_ {
 
     /// Collective. Rank 0's `values`, on every rank.
     pub fn broadcast<T: Pod>(&self, values: &[T]) -> Result<Vec<T>> {
-        let part = if self.rank() == 0 { values } else { &[] };
-        Ok(self.trade(&vec![part; self.size()])?.swap_remove(0))
+        self.broadcast_from(0, values)
+    }
+
+    fn broadcast_from<T: Pod>(&self, root: Rank, values: &[T]) -> Result<Vec<T>> {
+        let mut len = values.len();
+        self.broadcast_bytes(root, bytemuck::bytes_of_mut(&mut len))?;
+        let mut values = if self.rank() == root { values.to_vec() } else { vec![T::zeroed(); len] };
+        if len > 0 {
+            self.broadcast_bytes(root, bytemuck::cast_slice_mut(&mut values))?;
+        }
+        Ok(values)
     }
 
     /// Collective. The `text` of the lowest rank that has one, on every rank.
@@ -41,34 +51,46 @@ impl dyn Comm + '_ {
         if first == i64::MAX {
             return Ok(None);
         }
-        let text = text.filter(|_| first == self.rank() as i64).unwrap_or_default();
-        let parts = self.all_to_all(&vec![text.as_bytes(); self.size()])?;
-        Ok(Some(String::from_utf8_lossy(&parts[first as usize]).into_owned()))
+        let bytes = self.broadcast_from(first as Rank, text.unwrap_or_default().as_bytes())?;
+        Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
     }
 
     /// Collective. Every rank's `values` on rank 0, in rank order, and empty lists elsewhere.
     pub fn gather<T: Pod>(&self, values: &[T]) -> Result<Vec<Vec<T>>> {
-        let mut parts = vec![&[][..]; self.size()];
-        parts[0] = values;
-        self.trade(&parts)
+        let mut lists = vec![Vec::new(); self.size()];
+        self.gather_in_turn(bytemuck::cast_slice(values), &mut |rank, bytes| {
+            lists[rank] = values_in(bytes).collect();
+        })?;
+        Ok(lists)
+    }
+
+    /// Collective; blocks. Rank 0 calls `visit` with every rank's number and `bytes`, in rank order,
+    /// and holds only a few parts at a time. The other ranks never call it, and their cost does not
+    /// grow with the number of ranks.
+    ///
+    /// `visit` must make no collective call. A stall timeout counts a rank's whole wait for its turn.
+    pub fn gather_in_turn(&self, bytes: &[u8], visit: &mut dyn FnMut(Rank, &[u8])) -> Result<()> {
+        self.gather_bytes(bytes, visit)
     }
 
     /// Collective. Every rank's `values` on every rank, in rank order.
     pub fn all_gather<T: Pod>(&self, values: &[T]) -> Result<Vec<Vec<T>>> {
-        self.trade(&vec![values; self.size()])
+        let (runs, mut all) = (self.runs(values.len())?, Vec::new());
+        self.gather_in_turn(bytemuck::cast_slice(values), &mut |_, bytes| {
+            all.extend(values_in::<T>(bytes));
+        })?;
+        let all = self.broadcast(&all)?;
+        Ok(runs.into_iter().map(|run| all[run].to_vec()).collect())
     }
 
     /// Collective. [`all_to_all`](Comm::all_to_all) for lists of plain values.
     pub fn all_to_all_lists<T: Pod>(&self, parts: &[Vec<T>]) -> Result<Vec<Vec<T>>> {
-        self.trade(&Vec::from_iter(parts.iter().map(Vec::as_slice)))
-    }
-
-    fn trade<T: Pod>(&self, parts: &[&[T]]) -> Result<Vec<Vec<T>>> {
-        let parts: Vec<&[u8]> = parts.iter().map(|part| bytemuck::cast_slice(part)).collect();
-        let values = |bytes: Vec<u8>| {
-            bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
-        };
-        Ok(self.all_to_all(&parts)?.into_iter().map(values).collect())
+        assert_eq!(parts.len(), self.size(), "all_to_all takes one part per rank");
+        let mut lists = vec![Vec::new(); self.size()];
+        for (peer, list) in sparse_all_to_all(self, parts.iter().enumerate())? {
+            lists[peer] = list;
+        }
+        Ok(lists)
     }
 
     /// Collective. The greatest of each value over the ranks. NaN is greater than all numbers.
@@ -101,12 +123,16 @@ impl dyn Comm + '_ {
     /// Collective. The stretch of each rank, when every rank's `count` of items follow one another.
     #[doc(hidden)]
     pub fn runs(&self, count: usize) -> Result<Vec<Range<usize>>> {
-        let (counts, mut end) = (self.all_gather(&[count])?, 0);
+        let (mut counts, mut end) = (vec![0; self.size()], 0);
+        self.gather_in_turn(bytemuck::bytes_of(&count), &mut |rank, bytes| {
+            counts[rank] = bytemuck::pod_read_unaligned(bytes);
+        })?;
+        self.broadcast_bytes(0, bytemuck::cast_slice_mut(&mut counts))?;
         let run = |count: usize| {
             end += count;
             end - count..end
         };
-        Ok(counts.into_iter().flatten().map(run).collect())
+        Ok(counts.into_iter().map(run).collect())
     }
 
     /// Collective. The least and the greatest of every rank's `value`.
@@ -115,4 +141,20 @@ impl dyn Comm + '_ {
         self.all_reduce(&mut words, IntOp::Min)?;
         Ok([words[0], !words[1]])
     }
+}
+
+/// Collective; blocks. Sends each list to its rank, which is named at most once, and returns the lists
+/// that were sent here by their senders. An empty list is not sent. For set-up, never for a step.
+pub fn sparse_all_to_all<T: Pod>(
+    comm: &dyn Comm,
+    lists: impl IntoIterator<Item = (Rank, impl AsRef<[T]>)>,
+) -> Result<BTreeMap<Rank, Vec<T>>> {
+    let filled = lists.into_iter().filter(|(_, list)| !list.as_ref().is_empty());
+    let parts = filled.map(|(peer, list)| (peer, bytemuck::cast_slice(list.as_ref()).to_vec()));
+    let received = comm.deliver(parts.collect())?;
+    Ok(received.into_iter().map(|(peer, bytes)| (peer, values_in(&bytes).collect())).collect())
+}
+
+fn values_in<T: Pod>(bytes: &[u8]) -> impl Iterator<Item = T> {
+    bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned)
 }

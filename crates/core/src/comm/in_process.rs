@@ -2,14 +2,18 @@
 
 use std::any::Any;
 use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use super::transport::{Backoff, Buffer, InOrder, MailboxPair, RawMailbox, introduce};
+use super::meeting::Meetings;
+use super::transport::{Backoff, Buffer, InOrder, MailboxPair, RawMailbox, Transport, introduce};
 use super::{Comm, Exchanger, ExchangerKind, IntOp, Link, Rank};
+use crate::team::locked;
 use crate::{Error, Result};
 
 /// As much as a main thread usually has.
@@ -73,28 +77,57 @@ pub fn in_process_with_timeout<R: Send>(
     }
 }
 
-type Parcel = Arc<dyn Any + Send + Sync>;
-
 /// Ranks that make collective calls together.
 struct Group {
-    /// Each one's number in the world.
+    /// Each one's number in the world. They rise.
     ranks: Vec<Rank>,
     seats: Vec<Seat>,
+    meetings: Meetings,
 }
 
 impl Group {
     fn of(ranks: Vec<Rank>) -> Self {
-        Self { seats: ranks.iter().map(|_| Seat::default()).collect(), ranks }
+        let seats = ranks.iter().map(|_| Seat::default()).collect();
+        Self { seats, meetings: Meetings::new(ranks.len()), ranks }
     }
 }
 
+/// A value, and the rank that sent it.
+type Letter = (Rank, Box<dyn Any + Send>);
+
 #[derive(Default)]
 struct Seat {
-    /// Collective calls entered.
-    meetings: AtomicU64,
-    /// What it brought to its last two: a rank can be one call ahead of another, never two.
-    parcels: [Mutex<Option<Parcel>>; 2],
+    /// For even and odd meetings: a rank can be one call ahead of another, never two.
+    inboxes: [Mutex<Vec<Letter>>; 2],
+    /// Filled only while a [`Lender`] lives.
+    loan: Mutex<Option<Loan>>,
 }
+
+/// Bytes on which another rank's call has a borrow.
+struct Loan(*const [u8]);
+
+// SAFETY: it stands for a `&[u8]`, which is `Send`.
+unsafe impl Send for Loan {}
+
+/// Lends bytes through a seat. It never leaves the call that made it, so it cannot be forgotten.
+struct Lender<'a>(&'a Seat, PhantomData<&'a [u8]>);
+
+impl<'a> Lender<'a> {
+    fn new(seat: &'a Seat, bytes: &'a [u8]) -> Self {
+        *locked(&seat.loan) = Some(Loan(bytes));
+        Self(seat, PhantomData)
+    }
+}
+
+impl Drop for Lender<'_> {
+    /// Waits for a reader, which holds the lock.
+    fn drop(&mut self) {
+        *locked(&self.0.loan) = None;
+    }
+}
+
+/// The state of a meeting at which nothing is shared. Its name tells one call from another.
+struct Barrier(&'static str);
 
 #[derive(Default)]
 struct Member {
@@ -166,12 +199,14 @@ struct ThreadComm {
     group: Arc<Group>,
     /// Within the group.
     rank: Rank,
-    meetings: Rc<Cell<u64>>,
+    /// The meetings that it has left. `None` while it is in one, or if it gave up waiting there.
+    meetings: Rc<Cell<Option<u64>>>,
 }
 
 impl ThreadComm {
     fn new(world: &Arc<World>, group: &Arc<Group>, rank: Rank) -> Self {
-        Self { world: world.clone(), group: group.clone(), rank, meetings: Rc::default() }
+        let meetings = Rc::new(Cell::new(Some(0)));
+        Self { world: world.clone(), group: group.clone(), rank, meetings }
     }
 
     /// This rank and `peer`, as the world numbers them.
@@ -179,35 +214,54 @@ impl ThreadComm {
         [self.rank, peer].map(|rank| self.group.ranks[rank])
     }
 
-    /// Every rank's `value`, in rank order.
-    fn share<T: Any + Send + Sync>(&self, value: T) -> Result<Vec<Arc<T>>> {
-        self.share_at_pace(value, Backoff::default)
+    /// The number of the next meeting. A rank that gave up waiting at one cannot attend another.
+    fn next_meeting(&self) -> Result<u64> {
+        self.meetings.get().ok_or_else(|| match self.world.first_failed.get() {
+            Some(&failed) => Error::PeerFailed(failed),
+            None => Error::Misuse("an earlier collective call has not ended".into()),
+        })
     }
 
-    fn share_at_pace<T: Any + Send + Sync>(
+    /// Blocks. The state to which every rank has added, as in [`Meetings::attend`].
+    fn meet<S: Any + Send + Sync>(
         &self,
-        value: T,
         pace: fn() -> Backoff,
-    ) -> Result<Vec<Arc<T>>> {
-        let meeting = self.meetings.get();
-        self.meetings.set(meeting + 1);
-        let seats = &self.group.seats;
-        let parcel_of = |rank: Rank| {
-            seats[rank].parcels[meeting as usize % 2].lock().expect("no holder panics")
-        };
-        *parcel_of(self.rank) = Some(Arc::new(value));
-        seats[self.rank].meetings.store(meeting + 1, Ordering::Release);
-        let collect = |(peer, seat): (Rank, &Seat)| {
-            let has_come = || seat.meetings.load(Ordering::Acquire) > meeting;
+        start: impl FnOnce() -> S,
+        add: impl FnOnce(&mut S) -> bool,
+    ) -> Result<Arc<S>> {
+        let (meeting, meetings) = (self.next_meeting()?, &self.group.meetings);
+        self.meetings.set(None);
+        meetings.attend(self.rank, start, add);
+        while let Some(peer) = meetings.missing(meeting) {
+            let has_come = || meetings.missing(meeting) != Some(peer);
             self.world.wait_for(self.ends(peer), pace(), has_come)?;
-            let parcel = parcel_of(peer).clone().and_then(|parcel| parcel.downcast().ok());
-            parcel.ok_or_else(|| self.out_of_step(peer))
-        };
-        seats.iter().enumerate().map(collect).collect()
+        }
+        self.meetings.set(Some(meeting + 1));
+        meetings.outcome().map_err(|[one, other]| {
+            Error::Misuse(format!("ranks {one} and {other} made different collective calls"))
+        })
     }
 
-    fn out_of_step(&self, peer: Rank) -> Error {
-        Error::Misuse(format!("ranks {} and {peer} made different collective calls", self.rank))
+    fn barrier(&self, call: &'static str, pace: fn() -> Backoff) -> Result<()> {
+        self.meet(pace, || Barrier(call), |barrier| barrier.0 == call).map(drop)
+    }
+
+    /// Blocks. Moves each value to its rank, and returns what was sent here, in order of the senders.
+    fn post<T: Any + Send>(
+        &self,
+        letters: impl IntoIterator<Item = (Rank, T)>,
+    ) -> Result<Vec<(Rank, T)>> {
+        let parity = self.next_meeting()? as usize % 2;
+        let inbox = |rank: Rank| locked(&self.group.seats[rank].inboxes[parity]);
+        letters
+            .into_iter()
+            .for_each(|(peer, value)| inbox(peer).push((self.rank, Box::new(value))));
+        let met = self.meet(Backoff::default, || PhantomData::<fn(T)>, |_| true);
+        let mut letters = std::mem::take(&mut *inbox(self.rank));
+        met?;
+        letters.sort_unstable_by_key(|(sender, _)| *sender);
+        let opened = |(sender, value): Letter| Some((sender, *value.downcast().ok()?));
+        Ok(letters.into_iter().filter_map(opened).collect())
     }
 }
 
@@ -218,10 +272,6 @@ impl Comm for ThreadComm {
 
     fn size(&self) -> usize {
         self.group.ranks.len()
-    }
-
-    fn ranks_in_process(&self) -> usize {
-        self.size()
     }
 
     fn exchanger(&self) -> ExchangerKind {
@@ -237,15 +287,40 @@ impl Comm for ThreadComm {
         }
     }
 
+    fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
+        if self.size() == 1 {
+            return Ok(());
+        }
+        let add = |(first_op, totals): &mut (IntOp, Option<Vec<i64>>)| match totals {
+            Some(totals) => {
+                op.apply(totals, words);
+                (*first_op, totals.len()) == (op, words.len())
+            }
+            None => totals.replace(words.to_vec()).is_none(),
+        };
+        let state = self.meet(Backoff::default, || (op, None), add)?;
+        words.copy_from_slice(state.1.as_deref().unwrap_or_default());
+        Ok(())
+    }
+}
+
+impl Transport for ThreadComm {
+    fn ranks_in_process(&self) -> usize {
+        self.size()
+    }
+
     fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>> {
         let mut starts = vec![0];
         for link in links {
             starts.push(starts[starts.len() - 1] + RawMailbox::footprint(link));
         }
         let remote_starts = introduce(self, links, |nth| starts[nth])?;
-        let inboxes = self.share(Buffer::zeroed(starts[links.len()]))?;
+        let own = Arc::new(Buffer::zeroed(starts[links.len()]));
+        // Every link has another end, so there is one for each, in their order.
+        let theirs = self.post(links.iter().map(|link| (link.peer, own.clone())))?;
+        assert!(theirs.iter().map(|end| end.0).eq(links.iter().map(|link| link.peer)));
         let connect = |(nth, link): (usize, &Link)| {
-            let memory = [inboxes[link.peer].clone(), inboxes[self.rank].clone()];
+            let memory = [theirs[nth].1.clone(), own.clone()];
             // SAFETY: each end set aside one zeroed footprint for this link alone, their lengths
             // were checked against each other, and `memory` keeps both alive.
             let mailboxes = unsafe {
@@ -259,40 +334,59 @@ impl Comm for ThreadComm {
     }
 
     fn among(&self, is_member: bool, job: &mut dyn FnMut(&dyn Comm) -> Result<()>) -> Result<()> {
-        let wishes = self.share(is_member)?;
-        let members: Vec<Rank> = (0..self.size()).filter(|&rank| *wishes[rank]).collect();
-        let in_world = members.iter().map(|&rank| self.group.ranks[rank]);
-        let group =
-            self.share((self.rank == 0).then(|| Arc::new(Group::of(in_world.collect()))))?;
-        if let (Ok(rank), Some(group)) = (members.binary_search(&self.rank), &*group[0]) {
-            job(&Self::new(&self.world, group, rank))?;
+        let own = self.group.ranks[self.rank];
+        let members = self.meet(Backoff::default, BTreeSet::new, |members| {
+            members.extend(is_member.then_some(own));
+            true
+        })?;
+        let group = || Group::of(members.iter().copied().collect());
+        let group = self.meet(Backoff::default, group, |_| true)?;
+        if let Ok(rank) = group.ranks.binary_search(&own) {
+            job(&Self::new(&self.world, &group, rank))?;
         }
-        self.share_at_pace((), Backoff::asleep).map(drop)
-    }
-
-    fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
-        if self.size() == 1 {
-            return Ok(());
-        }
-        for (peer, theirs) in self.share((op, words.to_vec()))?.iter().enumerate() {
-            if theirs.0 != op || theirs.1.len() != words.len() {
-                return Err(self.out_of_step(peer));
-            }
-            if peer != self.rank {
-                op.apply(words, &theirs.1);
-            }
-        }
-        Ok(())
+        self.barrier("among", Backoff::asleep)
     }
 
     fn node_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
         self.all_reduce(words, op)
     }
 
-    fn all_to_all(&self, parts: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
-        assert_eq!(parts.len(), self.size(), "all_to_all takes one part per rank");
-        let everyone = self.share(parts.iter().map(|part| part.to_vec()).collect::<Vec<_>>())?;
-        Ok(everyone.iter().map(|theirs| theirs[self.rank].clone()).collect())
+    fn broadcast_bytes(&self, root: Rank, bytes: &mut [u8]) -> Result<()> {
+        let (terms, is_root) = ((root, bytes.len()), self.rank == root);
+        let mut copy = (is_root && self.size() > 1).then(|| bytes.to_vec());
+        let add = |state: &mut (_, Option<Vec<u8>>)| {
+            state.1 = state.1.take().or(copy.take());
+            state.0 == terms
+        };
+        let state = self.meet(Backoff::default, || (terms, None), add)?;
+        if let Some(sent) = state.1.as_ref().filter(|_| !is_root) {
+            bytes.copy_from_slice(sent);
+        }
+        Ok(())
+    }
+
+    fn gather_bytes(&self, bytes: &[u8], visit: &mut dyn FnMut(Rank, &[u8])) -> Result<()> {
+        let (seats, meeting) = (&self.group.seats, self.next_meeting()?);
+        let _lender = Lender::new(&seats[self.rank], bytes);
+        self.barrier("gather", Backoff::default)?;
+        if self.rank == 0 {
+            // So a collective call inside `visit` fails.
+            self.meetings.set(None);
+            for (rank, seat) in seats.iter().enumerate() {
+                let loan = locked(&seat.loan);
+                // A rank takes its bytes back early only if it has given up waiting.
+                let Loan(bytes) = *loan.as_ref().ok_or(Error::PeerFailed(rank))?;
+                // SAFETY: the lender borrows the bytes until it has emptied the seat, for which it
+                // needs the lock that is held here.
+                visit(rank, unsafe { &*bytes });
+            }
+            self.meetings.set(Some(meeting + 1));
+        }
+        self.barrier("end of gather", Backoff::default)
+    }
+
+    fn deliver(&self, parts: Vec<(Rank, Vec<u8>)>) -> Result<Vec<(Rank, Vec<u8>)>> {
+        self.post(parts)
     }
 }
 

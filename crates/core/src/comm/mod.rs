@@ -5,15 +5,15 @@ pub mod direct;
 mod file;
 mod in_process;
 mod kind;
+mod meeting;
 mod muted;
 pub mod transport;
 
+pub use collectives::sparse_all_to_all;
 pub use file::CollectiveFile;
 pub use in_process::{in_process, in_process_with_timeout};
 pub use kind::ExchangerKind;
 pub use muted::{MuteSwitch, Muted};
-
-use std::path::Path;
 
 use crate::Result;
 
@@ -70,19 +70,13 @@ impl IntOp {
 
 /// A group of ranks that work on one problem. It stays on the thread that made it.
 ///
-/// Only haloflux implements it, and later releases may add methods.
-pub trait Comm {
+/// The trait is sealed: only haloflux implements it, and later releases may add methods.
+pub trait Comm: transport::Transport {
     /// This rank.
     fn rank(&self) -> Rank;
 
     /// The number of ranks.
     fn size(&self) -> usize;
-
-    /// The number of ranks in this process, this one included.
-    #[doc(hidden)]
-    fn ranks_in_process(&self) -> usize {
-        1
-    }
 
     /// The kind of exchanger that carries its messages. It is never `Auto`.
     fn exchanger(&self) -> ExchangerKind;
@@ -91,51 +85,21 @@ pub trait Comm {
     /// If that kind cannot run here, it fails on every rank, with the cause and the remedy.
     fn with_exchanger(&self, kind: ExchangerKind) -> Result<Box<dyn Comm + '_>>;
 
-    /// Collective. Opens an exchanger over `links`, which are sorted by peer. Fails on every rank
-    /// if the two ends of any link disagree.
-    #[doc(hidden)]
-    fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>>;
-
-    /// Collective. As [`open`](Self::open), with another way to carry the messages.
-    #[doc(hidden)]
-    fn open_as(&self, links: &[Link], _carriage: Carriage) -> Result<Box<dyn Exchanger>> {
-        self.open(links)
-    }
-
-    /// Collective. The members run `job` as a group of their own, numbered in the same order. The
-    /// others sleep until it has ended, so that their cores are free. A member whose job fails
-    /// returns at once, without the others.
-    #[doc(hidden)]
-    fn among(&self, is_member: bool, job: &mut dyn FnMut(&dyn Comm) -> Result<()>) -> Result<()>;
-
-    /// What can turn this communicator's exchanges off, if it is [`Muted`].
-    #[doc(hidden)]
-    fn mute_switch(&self) -> Option<MuteSwitch> {
-        None
-    }
-
-    /// The unbuffered transport, if this communicator's exchanger is `put-direct`.
-    #[doc(hidden)]
-    fn direct(&self) -> Option<&dyn direct::DirectComm> {
-        None
-    }
-
-    /// Collective. Opens a file that exists, if this transport has a way of its own to write it.
-    #[doc(hidden)]
-    fn open_file(&self, _path: &Path) -> Result<Option<Box<dyn CollectiveFile + '_>>> {
-        Ok(None)
-    }
-
     /// Collective; blocks. Combines each word over all ranks.
     fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()>;
 
-    /// Collective; blocks. Combines each word over the ranks that share this one's memory.
-    #[doc(hidden)]
-    fn node_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()>;
-
     /// Collective; blocks. Sends `parts[r]` to rank `r`, and returns what each rank sent here.
     /// For set-up and small output, never for a step.
-    fn all_to_all(&self, parts: &[&[u8]]) -> Result<Vec<Vec<u8>>>;
+    fn all_to_all(&self, parts: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
+        assert_eq!(parts.len(), self.size(), "all_to_all takes one part per rank");
+        let filled = parts.iter().enumerate().filter(|(_, part)| !part.is_empty());
+        let sent = filled.map(|(peer, part)| (peer, part.to_vec())).collect();
+        let mut received = vec![Vec::new(); self.size()];
+        for (peer, part) in self.deliver(sent)? {
+            received[peer] = part;
+        }
+        Ok(received)
+    }
 }
 
 /// Moves messages of fixed lengths between fixed peers, round after round. It owns every buffer,

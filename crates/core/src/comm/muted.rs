@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use super::transport::Transport;
 use super::{Carriage, Comm, Exchanger, ExchangerKind, IntOp, Link, Rank, direct::DirectComm};
 use crate::Result;
 
@@ -45,16 +46,22 @@ impl Comm for Muted<'_> {
         self.comm.size()
     }
 
-    fn ranks_in_process(&self) -> usize {
-        self.comm.ranks_in_process()
-    }
-
     fn exchanger(&self) -> ExchangerKind {
         self.comm.exchanger()
     }
 
     fn with_exchanger(&self, kind: ExchangerKind) -> Result<Box<dyn Comm + '_>> {
         self.comm.with_exchanger(kind)
+    }
+
+    fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
+        if self.switch.is_on() { Ok(()) } else { self.comm.all_reduce(words, op) }
+    }
+}
+
+impl Transport for Muted<'_> {
+    fn ranks_in_process(&self) -> usize {
+        self.comm.ranks_in_process()
     }
 
     fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>> {
@@ -77,15 +84,19 @@ impl Comm for Muted<'_> {
         self.comm.direct()
     }
 
-    fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
-        if self.switch.is_on() { Ok(()) } else { self.comm.all_reduce(words, op) }
-    }
-
     fn node_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
         if self.switch.is_on() { Ok(()) } else { self.comm.node_reduce(words, op) }
     }
 
-    fn all_to_all(&self, parts: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
-        self.comm.all_to_all(parts)
+    fn broadcast_bytes(&self, root: Rank, bytes: &mut [u8]) -> Result<()> {
+        self.comm.broadcast_bytes(root, bytes)
+    }
+
+    fn gather_bytes(&self, bytes: &[u8], visit: &mut dyn FnMut(Rank, &[u8])) -> Result<()> {
+        self.comm.gather_bytes(bytes, visit)
+    }
+
+    fn deliver(&self, parts: Vec<(Rank, Vec<u8>)>) -> Result<Vec<(Rank, Vec<u8>)>> {
+        self.comm.deliver(parts)
     }
 }

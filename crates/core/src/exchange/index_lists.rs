@@ -1,8 +1,15 @@
+use std::collections::BTreeMap;
+
 use foldhash::{HashMap, HashMapExt};
 
 use super::{Plan, Segment, Selection, Stage, StorageLayout};
-use crate::comm::{Comm, Rank};
+use crate::comm::{Comm, Rank, sparse_all_to_all};
 use crate::{Error, Result};
+
+/// So many consecutive ids have one home, so that a rank whose ids come in runs talks to few others.
+const IDS_PER_RUN: u64 = 256;
+
+type ByRank<T> = BTreeMap<Rank, Vec<T>>;
 
 /// Which entries of a distributed list, such as a mesh's nodes, each rank copies from which.
 ///
@@ -38,22 +45,18 @@ impl IndexLists {
     /// needs one owner. A ghost may be listed twice, and may be of an entry that this rank owns.
     pub fn new(comm: &dyn Comm, owned: &[u64], ghosts: &[u64]) -> Result<Self> {
         let owners = find_owners(comm, owned, ghosts)?;
-        let mut borrowed = vec![Vec::new(); comm.size()];
-        let mut wanted = vec![Vec::new(); comm.size()];
+        let (mut borrowed, mut wanted) = (ByRank::new(), ByRank::new());
         for (nth, (&id, owner)) in ghosts.iter().zip(owners).enumerate() {
-            borrowed[owner].push(owned.len() + nth);
-            wanted[owner].push(id);
+            borrowed.entry(owner).or_default().push(owned.len() + nth);
+            wanted.entry(owner).or_default().push(id);
         }
         let places: HashMap<u64, usize> = owned.iter().copied().zip(0..).collect();
-        let places_of = |ids: &Vec<u64>| ids.iter().map(|id| places[id]).collect();
-        let lent = comm.all_to_all_lists(&wanted)?.iter().map(places_of).collect();
-        let by_peer = |lists: Vec<Vec<usize>>| {
-            lists.into_iter().enumerate().filter(|list| !list.1.is_empty()).collect()
-        };
+        let places_of =
+            |(peer, ids): (_, Vec<u64>)| (peer, ids.iter().map(|id| places[id]).collect());
         Ok(Self {
             entries: owned.len() + ghosts.len(),
-            lent: by_peer(lent),
-            borrowed: by_peer(borrowed),
+            lent: sparse_all_to_all(comm, wanted)?.into_iter().map(places_of).collect(),
+            borrowed: borrowed.into_iter().collect(),
         })
     }
 
@@ -74,21 +77,24 @@ impl IndexLists {
 /// Collective. Each id has a home rank, which hears from its owner and answers for it.
 fn find_owners(comm: &dyn Comm, owned: &[u64], ghosts: &[u64]) -> Result<Vec<Rank>> {
     // Fibonacci hashing, so that ids with a common stride still spread.
-    let home = |id: u64| (id.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize % comm.size();
+    let hash = |id: u64| (id / IDS_PER_RUN).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+    let home = |id: u64| ((hash(id) * comm.size() as u64) >> 32) as Rank;
     let send_home = |ids: &[u64]| {
-        let mut parts = vec![Vec::new(); comm.size()];
-        ids.iter().for_each(|&id| parts[home(id)].push(id));
-        comm.all_to_all_lists(&parts)
+        let mut parts = ByRank::new();
+        ids.iter().for_each(|&id| parts.entry(home(id)).or_default().push(id));
+        sparse_all_to_all(comm, parts)
     };
     let (claims, questions) = (send_home(owned)?, send_home(ghosts)?);
-    let answers = comm.all_to_all_lists(&comm.agree(answer(&claims, &questions))?)?;
-    let mut answers: Vec<_> = answers.into_iter().map(Vec::into_iter).collect();
-    Ok(ghosts.iter().map(|&id| answers[home(id)].next().expect("every id is answered")).collect())
+    let answers = sparse_all_to_all(comm, comm.agree(answer(&claims, &questions))?)?;
+    let mut answers =
+        BTreeMap::from_iter(answers.into_iter().map(|(home, owners)| (home, owners.into_iter())));
+    let owner = |&id: &u64| answers.get_mut(&home(id))?.next();
+    Ok(ghosts.iter().map(owner).collect::<Option<_>>().expect("every id is answered"))
 }
 
-fn answer(claims: &[Vec<u64>], questions: &[Vec<u64>]) -> Result<Vec<Vec<Rank>>> {
-    let mut owners = HashMap::with_capacity(claims.iter().map(Vec::len).sum());
-    for (rank, ids) in claims.iter().enumerate() {
+fn answer(claims: &ByRank<u64>, questions: &ByRank<u64>) -> Result<ByRank<Rank>> {
+    let mut owners = HashMap::with_capacity(claims.values().map(Vec::len).sum());
+    for (&rank, ids) in claims {
         for &id in ids {
             if let Some(first) = owners.insert(id, rank) {
                 return Err(Error::Misuse(format!(
@@ -97,10 +103,11 @@ fn answer(claims: &[Vec<u64>], questions: &[Vec<u64>]) -> Result<Vec<Vec<Rank>>>
             }
         }
     }
-    let answer_to = |(rank, ids): (Rank, &Vec<u64>)| {
+    let answer_to = |(&rank, ids): (&Rank, &Vec<u64>)| {
         let unowned =
             |id| Error::Misuse(format!("rank {rank} has a ghost of id {id}, which no rank owns"));
-        ids.iter().map(|id| owners.get(id).copied().ok_or_else(|| unowned(id))).collect()
+        let found = ids.iter().map(|id| owners.get(id).copied().ok_or_else(|| unowned(id)));
+        Ok((rank, found.collect::<Result<_>>()?))
     };
-    questions.iter().enumerate().map(answer_to).collect()
+    questions.iter().map(answer_to).collect()
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use haloflux_core::comm::direct::{DirectExchanger, DirectRoute, ExposedMemory};
 use haloflux_core::comm::transport::introduce;
-use haloflux_core::comm::{Link, Rank};
+use haloflux_core::comm::{Link, Rank, sparse_all_to_all};
 use haloflux_core::exchange::Selection;
 use haloflux_core::{Error, Result};
 
@@ -104,16 +104,15 @@ impl PutDirect {
         let displacements = introduce(site.comm, &links, |_| start)?;
 
         // Only the receiver knows where a message goes.
-        let mut places = vec![Vec::new(); site.all.size];
-        routes.iter().for_each(|route| places[route.peer] = to_words(&route.receive));
-        let places = site.comm.all_to_all_lists(&places)?;
+        let places = routes.iter().map(|route| (route.peer, to_words(&route.receive)));
+        let places = sparse_all_to_all(site.comm, places)?;
         let mut puts = Vec::new();
         for ((route, link), displacement) in routes.iter().zip(&links).zip(displacements) {
             if link.send_bytes > 0 {
                 let from = Datatype::of_selections(site.all, &route.send, element_bytes)?;
                 let to = Datatype::of_selections(
                     site.all,
-                    &from_words(&places[route.peer]),
+                    &from_words(&places[&route.peer]),
                     element_bytes,
                 )?;
                 puts.push(Put { peer: route.peer, from, displacement, to });

@@ -1,8 +1,8 @@
-use crate::comm::{Comm, Link, Rank};
+use crate::comm::{Comm, Link, Rank, sparse_all_to_all};
 use crate::{Error, Result};
 
 /// What one end of a link tells the other: bytes sent, bytes received, and a note.
-type Greeting = [u64; 3];
+type Greeting = [usize; 3];
 
 /// Collective. Checks every link against its other end, and fails on all ranks if one differs.
 /// Each peer is handed `note(link number)`, such as an offset; the peers' notes are returned.
@@ -13,15 +13,11 @@ pub fn introduce(
 ) -> Result<Vec<usize>> {
     comm.agree(check_peers(comm, links))?;
     let greet = |(nth, link): (usize, &Link)| {
-        [link.send_bytes, link.receive_bytes, note(nth)].map(|word| word as u64)
+        (link.peer, [[link.send_bytes, link.receive_bytes, note(nth)]])
     };
-    let greetings: Vec<Greeting> = links.iter().enumerate().map(greet).collect();
-    let mut parts = vec![&[][..]; comm.size()];
-    for (link, greeting) in links.iter().zip(&greetings) {
-        parts[link.peer] = bytemuck::bytes_of(greeting);
-    }
-    let replies = comm.all_to_all(&parts)?;
-    let notes = links.iter().map(|link| read_reply(comm.rank(), link, &replies[link.peer]));
+    let replies = sparse_all_to_all::<Greeting>(comm, links.iter().enumerate().map(greet))?;
+    let reply = |link: &Link| replies.get(&link.peer).map(|reply| reply[0]);
+    let notes = links.iter().map(|link| read_reply(comm.rank(), link, reply(link)));
     comm.agree(notes.collect())
 }
 
@@ -36,14 +32,13 @@ fn check_peers(comm: &dyn Comm, links: &[Link]) -> Result<()> {
     Ok(())
 }
 
-fn read_reply(rank: Rank, link: &Link, reply: &[u8]) -> Result<usize> {
+fn read_reply(rank: Rank, link: &Link, reply: Option<Greeting>) -> Result<usize> {
     let Link { peer, send_bytes, receive_bytes } = *link;
-    let Ok(greeting) = bytemuck::try_pod_read_unaligned::<Greeting>(reply) else {
+    let Some([sent, received, note]) = reply else {
         return Err(Error::Misuse(format!(
             "rank {rank} links to rank {peer}, which has no link back"
         )));
     };
-    let [sent, received, note] = greeting.map(|word| word as usize);
     if (sent, received) != (receive_bytes, send_bytes) {
         return Err(Error::Misuse(format!(
             "rank {rank} sends {send_bytes} bytes to rank {peer} and expects {receive_bytes}, \

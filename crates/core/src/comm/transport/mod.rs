@@ -5,9 +5,11 @@ mod buffer;
 mod in_order;
 mod links;
 mod mailbox;
+mod primitives;
 
 pub use backoff::Backoff;
 pub use buffer::{ALIGNMENT, Buffer};
 pub use in_order::InOrder;
 pub use links::introduce;
 pub use mailbox::{Flag, Mailbox, MailboxPair, RawMailbox};
+pub use primitives::Transport;
