@@ -1,6 +1,7 @@
 //! The threads of one rank.
 
 mod cores;
+mod door;
 mod helpers;
 mod shares;
 
