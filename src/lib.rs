@@ -30,6 +30,8 @@
 //! and then set its fields: later releases add more. Use [`ndarray`], [`bytemuck`] and `mpi` through
 //! this crate, so that their versions are the ones that its signatures name.
 
+#![forbid(unsafe_code)]
+
 use std::process::ExitCode;
 
 #[cfg(feature = "run")]

@@ -2,6 +2,8 @@
 //!
 //! This is the only crate that names MPI, and it does so only with the `mpi` feature.
 
+#![cfg_attr(not(feature = "mpi"), forbid(unsafe_code))]
+
 mod launch;
 mod launcher;
 mod options;

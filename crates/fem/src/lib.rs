@@ -25,6 +25,8 @@
 //! # Ok::<(), haloflux::Error>(())
 //! ```
 
+#![forbid(unsafe_code)]
+
 mod balance;
 mod blueprint;
 mod body;

@@ -22,6 +22,8 @@
 //! # Ok::<(), haloflux::Error>(())
 //! ```
 
+#![forbid(unsafe_code)]
+
 mod blueprint;
 mod body;
 mod config;

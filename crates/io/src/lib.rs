@@ -1,5 +1,7 @@
 //! The files that haloflux reads and writes. No rank ever holds a global field.
 
+#![forbid(unsafe_code)]
+
 pub mod checkpoint;
 mod columns;
 pub mod export;

@@ -1,6 +1,8 @@
 //! What all solvers share: TOML cases, the [`Solver`] trait, and the loop that runs one with
 //! progress, checks, output, checkpoints and a summary. It prints nothing.
 
+#![forbid(unsafe_code)]
+
 mod blueprint;
 mod case;
 mod checkpoints;

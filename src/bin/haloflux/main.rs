@@ -1,5 +1,7 @@
 //! The `haloflux` command.
 
+#![forbid(unsafe_code)]
+
 mod check;
 mod flags;
 mod inspect;
