@@ -8,6 +8,7 @@ mod failures;
 mod files;
 mod laboratory;
 mod manual;
+mod soundness;
 
 use std::env;
 use std::io::{Write, stderr};

@@ -1,7 +1,9 @@
 //! Checked forms of the raw calls that several modules make.
 
 use std::ffi::{CStr, c_char, c_int};
+use std::io::Write;
 use std::mem::MaybeUninit;
+use std::time::Duration;
 
 use haloflux_core::{Error, Result};
 use mpi::ffi;
@@ -53,6 +55,42 @@ pub(super) fn is_running() -> bool {
         ffi::MPI_Finalized(&mut ended);
     }
     started != 0 && ended == 0
+}
+
+/// Fails unless this thread may call MPI while others of the process compute.
+pub(super) fn require_main_thread() -> Result<()> {
+    let mut is_main = 0;
+    // SAFETY: MPI is running, and any thread may ask this, whatever the level.
+    unsafe { call!(MPI_Is_thread_main(&mut is_main))? };
+    if is_main == 0 {
+        return Err(Error::Misuse("only the thread that started MPI can make an `MpiComm`".into()));
+    }
+    match mpi::environment::threading_support() {
+        mpi::Threading::Single => Err(Error::Misuse(
+            "MPI was started for a process of one thread, and haloflux has threads of its own\n\
+             remedy: start it with `Threading::Funneled`, on an MPI library that supports threads"
+                .into(),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Long enough for a message to reach every rank, or the launcher's terminal.
+pub(super) const TIME_TO_DELIVER: Duration = Duration::from_millis(200);
+
+/// Ends the whole job, once what has been printed has had time to arrive.
+pub(super) fn abort(status: u8) -> ! {
+    std::thread::sleep(TIME_TO_DELIVER);
+    // SAFETY: MPI is running.
+    unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, status.into()) };
+    std::process::abort()
+}
+
+/// Prints `error` and ends the whole job, for where it would be unsound to return.
+pub(super) fn abort_with(error: &Error) -> ! {
+    // One write, so that the lines of several ranks do not mix. Nothing can be done if it fails.
+    let _ = std::io::stderr().write_all(format!("error: {error}\n").as_bytes());
+    abort(error.exit_status())
 }
 
 /// An operation that MPI carries out in the background. Its buffers belong to whoever made it.

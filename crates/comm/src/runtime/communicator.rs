@@ -12,12 +12,13 @@ use haloflux_core::comm::{
 use haloflux_core::{Error, Result};
 use mpi::traits::Communicator;
 
-use super::calls::is_running;
+use super::calls::{is_running, require_main_thread};
 use super::collectives::EXCHANGER_TAGS;
 use super::exchangers::Site;
 use super::exchangers::direct::{FieldWindow, PutDirect};
 use super::file::MpiFile;
 use super::group::Group;
+use super::loans::guard_finalize;
 use super::patience::Awaited;
 use super::registry::{Handle, Held, Registry};
 use super::watchdog::Watchdog;
@@ -25,8 +26,10 @@ use crate::CommOptions;
 
 /// MPI ranks as a [`Comm`], for a program that starts MPI itself.
 ///
-/// It never starts, ends or aborts MPI, and its messages cannot meet the host's. So when a call
-/// fails on one rank, ending the others is up to the host.
+/// It never starts or ends MPI, and its messages cannot meet the host's. So when a call fails on one
+/// rank, ending the others is up to the host. It aborts the job only where going on would corrupt
+/// memory: if MPI ends while a field lives in one of its windows, or if a `put-direct` exchange fails
+/// while peers can still write the field.
 ///
 /// ```no_run
 /// use haloflux_comm::mpi::{self, topology::Color, traits::Communicator};
@@ -56,13 +59,18 @@ struct Ranks {
 }
 
 impl MpiComm {
-    /// Collective over `host`, which may be any part of the world.
+    /// Collective over `host`, which may be any part of the world. Only the thread that started MPI may
+    /// call it, and MPI must allow other threads, as `Threading::Funneled` does.
     pub fn new(host: &impl Communicator, options: CommOptions) -> Result<Self> {
-        if !is_running() || host.test_inter() {
-            return Err(Error::Misuse(
-                "haloflux needs an intracommunicator of a running MPI".into(),
-            ));
+        let unfit = || Error::Misuse("haloflux needs an intracommunicator of a running MPI".into());
+        if !is_running() {
+            return Err(unfit());
         }
+        require_main_thread()?;
+        if host.test_inter() {
+            return Err(unfit());
+        }
+        guard_finalize()?;
         let all = Group::duplicate(host, options)?;
         Self::of(all, Watchdog::new(all.patience), options.exchanger)
     }

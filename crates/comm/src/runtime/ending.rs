@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use haloflux_core::comm::{IntOp, Rank};
 use haloflux_core::{Error, Result};
-use mpi::ffi;
 
+use super::calls::{TIME_TO_DELIVER, abort};
 use super::communicator::MpiComm;
 use super::group::Group;
 use super::patience::{Awaited, Patience};
@@ -23,8 +23,6 @@ const COUNT_PERIOD: c_int = 1 << 14;
 
 /// How long a failed rank waits for the others to end too, before it takes them to be stuck.
 const TIME_TO_AGREE: Duration = Duration::from_secs(1);
-/// Long enough for a message to reach every rank, or the launcher's terminal.
-const TIME_TO_DELIVER: Duration = Duration::from_millis(200);
 /// How long a rank waits for another's abort before it calls its own.
 const TIME_TO_BE_ABORTED: Duration = Duration::from_secs(2);
 
@@ -65,11 +63,11 @@ impl Ending {
             if self.0.rank != reporter {
                 sleep(TIME_TO_BE_ABORTED);
             }
-            self.abort(status);
+            abort(status);
         }
         let spans_nodes = comm.spans_nodes();
         if let Err(error) = comm.close().and_then(|()| self.settle(spans_nodes)) {
-            self.abort(if status == 0 { report(error) } else { status });
+            abort(if status == 0 { report(error) } else { status });
         }
         status
     }
@@ -127,7 +125,7 @@ impl Ending {
         if is_echo || !self.wins_the_report().unwrap_or(true) {
             sleep(TIME_TO_BE_ABORTED);
         }
-        self.abort(report(error))
+        abort(report(error))
     }
 
     /// Those of the awaited `peers` that may have stalled. One that is itself waiting has not. And
@@ -168,12 +166,5 @@ impl Ending {
         let (start, endless) = (Instant::now(), Patience { limit: None, ..self.0.patience });
         endless.wait(Awaited::Everyone, || Ok(is_done()? || start.elapsed() > time))?;
         is_done()
-    }
-
-    fn abort(&self, status: u8) -> ! {
-        sleep(TIME_TO_DELIVER);
-        // SAFETY: MPI is running.
-        unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, status.into()) };
-        std::process::abort()
     }
 }

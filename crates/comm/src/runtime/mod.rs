@@ -9,6 +9,7 @@ mod ending;
 mod exchangers;
 mod file;
 mod group;
+mod loans;
 mod patience;
 mod registry;
 mod slots;

@@ -10,6 +10,7 @@ use haloflux_core::{Error, Result};
 
 use super::calls::is_running;
 use super::group::Group;
+use super::loans::Loan;
 
 /// How far one rank is from being done with a resource.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,6 +87,8 @@ impl Held {
     }
 
     fn with<R>(&self, call: impl FnOnce(&mut dyn Exchanger) -> Result<R>) -> Result<R> {
+        // A callback is lent a window's memory, and may be the host's code.
+        let _loan = Loan::new();
         call(
             self.exchanger
                 .borrow_mut()

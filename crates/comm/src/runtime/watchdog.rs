@@ -1,6 +1,6 @@
 //! Times out the MPI calls that block and have no form that can be polled, such as a fence.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -8,6 +8,7 @@ use std::time::Duration;
 use haloflux_core::Error;
 use haloflux_core::comm::Rank;
 
+use super::calls::abort_with;
 use super::patience::{Awaited, Patience};
 
 /// Time is counted in ticks, so that it stands still while the process is suspended.
@@ -23,6 +24,8 @@ pub(super) struct Watchdog {
     patience: Patience,
     call: Arc<Mutex<Option<Call>>>,
     roll_calls: Arc<AtomicU32>,
+    /// Whether a thread keeps watch. None does in a host's program.
+    is_kept: Arc<AtomicBool>,
 }
 
 struct Call {
@@ -33,10 +36,10 @@ struct Call {
 
 impl Watchdog {
     pub fn new(patience: Patience) -> Self {
-        Self { patience, call: Arc::default(), roll_calls: Arc::default() }
+        Self { patience, call: Arc::default(), roll_calls: Arc::default(), is_kept: Arc::default() }
     }
 
-    /// The same watch, for a group that counts its own roll calls.
+    /// A copy of this watch for a group that counts its own roll calls.
     pub fn for_group(&self) -> Self {
         Self { roll_calls: Arc::default(), ..self.clone() }
     }
@@ -62,6 +65,15 @@ impl Watchdog {
         result
     }
 
+    /// Ends the job from inside [`over`](Self::over), after an error from which a rank must not return.
+    /// A stall is left to the thread that keeps watch, so that the job still has one message.
+    pub fn end_job(&self, error: &Error) -> ! {
+        while matches!(error, Error::Stalled { .. }) && self.is_kept.load(Ordering::Relaxed) {
+            std::thread::sleep(TICK);
+        }
+        abort_with(error)
+    }
+
     /// Runs `job` beside a thread that reports a call that lasts too long, and then ends the process.
     /// That thread may not call MPI, so it is the launcher that ends the other ranks.
     pub fn keep_watch<R>(
@@ -70,6 +82,7 @@ impl Watchdog {
         job: impl FnOnce() -> R,
     ) -> R {
         let Some(limit) = self.patience.limit else { return job() };
+        self.is_kept.store(true, Ordering::Relaxed);
         let digits = usize::BITS - self.patience.rank.leading_zeros();
         let limit = limit.saturating_add(GRACE + digits * DELAY_PER_DIGIT);
         std::thread::scope(|scope| {

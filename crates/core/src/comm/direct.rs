@@ -1,6 +1,7 @@
 //! What `put-direct` needs of a transport. It is the one exchanger that sees field memory, so the
 //! transport owns that memory, and a whole exchange happens inside one call that borrows it.
 
+use std::any::Any;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -44,14 +45,14 @@ pub trait DirectExchanger {
 #[derive(Debug)]
 pub struct ExposedMemory {
     pub(crate) bytes: NonNull<[u8]>,
-    pub(crate) lease: Arc<()>,
+    pub(crate) lease: Arc<dyn Any + Send + Sync>,
 }
 
 impl ExposedMemory {
     /// # Safety
     /// `bytes` are zeros, aligned to 64, and stay valid while this `lease` lives. Nothing else uses
     /// them, except inside a call that has borrowed them.
-    pub unsafe fn new(bytes: NonNull<[u8]>, lease: Arc<()>) -> Self {
+    pub unsafe fn new(bytes: NonNull<[u8]>, lease: Arc<dyn Any + Send + Sync>) -> Self {
         Self { bytes, lease }
     }
 }

@@ -98,3 +98,42 @@ fn an_id_needs_exactly_one_owner() {
     assert_eq!(error(&[5, 6, 5], &[6]), "id 5 is owned twice: by rank 0 and by rank 2");
     assert_eq!(error(&[5, 6, 7], &[8]), "rank 0 has a ghost of id 8, which no rank owns");
 }
+
+#[test]
+fn a_length_whose_bytes_overflow_is_refused() {
+    let outcome = haloflux_core::Pages::<f64>::zeroed(usize::MAX / 8 + 2);
+    assert!(matches!(outcome, Err(Error::Input(_))));
+}
+
+#[test]
+fn a_collective_call_inside_a_gather_is_an_error() {
+    let inner = in_process(3, |comm| {
+        let mut inner = Vec::new();
+        comm.gather_in_turn(&[1], &mut |_, _| inner.push(comm.total(1).is_err()))?;
+        Ok(inner)
+    });
+    assert_eq!(inner.unwrap(), [vec![true; 3], vec![], vec![]]);
+}
+
+/// Rank 0 reads the others' bytes in place, so a rank that gives up must first take its own back.
+#[test]
+fn a_rank_that_gives_up_on_a_gather_is_not_visited() {
+    let (limit, freed) = (std::time::Duration::from_secs(1), std::sync::Barrier::new(2));
+    let outcomes = haloflux_core::comm::in_process_with_timeout(2, Some(limit), |comm| {
+        let (bytes, mut visited) = (vec![7; 100], Vec::new());
+        // Both threads have started before either can time out.
+        freed.wait();
+        let outcome = comm.gather_in_turn(&bytes, &mut |rank, bytes| {
+            freed.wait();
+            visited.push((rank, bytes.to_vec()));
+        });
+        drop(bytes);
+        if comm.rank() == 1 {
+            freed.wait();
+        }
+        Ok((outcome.unwrap_err(), visited))
+    });
+    let [root, other] = &outcomes.unwrap()[..] else { panic!("there are two ranks") };
+    assert!(matches!((&root.0, &other.0), (Error::PeerFailed(1), Error::Stalled { .. })));
+    assert_eq!(root.1, [(0, vec![7; 100])]);
+}

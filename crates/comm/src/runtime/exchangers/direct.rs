@@ -3,7 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
+use std::sync::{Arc, Weak};
 
 use haloflux_core::comm::direct::{DirectExchanger, DirectRoute, ExposedMemory};
 use haloflux_core::comm::transport::introduce;
@@ -15,17 +16,19 @@ use super::Site;
 use super::roll_call::RollCall;
 use crate::runtime::calls::is_running;
 use crate::runtime::datatype::Datatype;
+use crate::runtime::loans::Loan;
 use crate::runtime::patience::{Awaited, Patience};
 use crate::runtime::registry::{Resource, Use};
+use crate::runtime::watchdog::Watchdog;
 use crate::runtime::window::{Peers, Window};
 
 /// The window in which one field lives.
 pub(in crate::runtime) struct FieldWindow {
     window: RefCell<Option<Window>>,
     memory: NonNull<[u8]>,
-    /// The field holds the other count.
-    lease: Arc<()>,
-    /// Whether an epoch is open, which outside `run` means that one failed.
+    /// Lives as long as the field does.
+    lease: Weak<Loan>,
+    /// Whether an exchange has begun, which outside `run` means that its roll call failed.
     is_busy: Cell<bool>,
 }
 
@@ -33,14 +36,14 @@ impl FieldWindow {
     /// Collective.
     pub fn allocate(site: &Site, bytes: usize) -> Result<(Rc<Self>, ExposedMemory)> {
         let window = Window::allocate(site, bytes)?;
-        let (memory, lease) = (NonNull::slice_from_raw_parts(window.start(), bytes), Arc::new(()));
-        // SAFETY: the window is zeroed and aligned, and is not freed while the lease is held. It is
-        // exposed only inside `run`, which borrows it.
-        let exposed = unsafe { ExposedMemory::new(memory, lease.clone()) };
-        Ok((
-            Rc::new(Self { window: Some(window).into(), memory, lease, is_busy: false.into() }),
-            exposed,
-        ))
+        let memory = NonNull::slice_from_raw_parts(window.start(), bytes);
+        let loan = Arc::new(Loan::new());
+        let lease = Arc::downgrade(&loan);
+        // SAFETY: the window is zeroed and aligned. While the loan lives, neither the registry nor
+        // `MPI_Finalize` frees it. It is exposed only inside `run`, which borrows it.
+        let exposed = unsafe { ExposedMemory::new(memory, loan) };
+        let field = Self { window: Some(window).into(), memory, lease, is_busy: false.into() };
+        Ok((Rc::new(field), exposed))
     }
 
     pub fn is(&self, memory: &[u8]) -> bool {
@@ -51,7 +54,12 @@ impl FieldWindow {
 impl Resource for FieldWindow {
     fn usage(self: &Rc<Self>) -> Use {
         // Freeing the window would pull the memory from under the field.
-        if self.is_busy.get() || Arc::strong_count(&self.lease) > 1 { Use::Busy } else { Use::Over }
+        if self.is_busy.get() || self.lease.strong_count() > 0 {
+            return Use::Busy;
+        }
+        // Another thread may have dropped the field, and its last use must come first.
+        fence(Ordering::Acquire);
+        Use::Over
     }
 
     fn free(&self) -> Result<()> {
@@ -66,6 +74,7 @@ pub(in crate::runtime) struct PutDirect {
     peers: Peers,
     patience: Patience,
     roll_call: RollCall,
+    watchdog: Watchdog,
 }
 
 struct Put {
@@ -124,6 +133,7 @@ impl PutDirect {
             peers: Peers::new(site.all, links.iter().map(|link| link.peer))?,
             patience: site.all.patience,
             roll_call: RollCall::for_changing_groups(site, &links),
+            watchdog: site.watchdog.clone(),
         })
     }
 }
@@ -140,7 +150,7 @@ impl DirectExchanger for PutDirect {
         if self.field.is_busy.replace(true) {
             return Err(Error::Abandoned);
         }
-        self.roll_call.before(|| {
+        let epoch = || {
             window.post(&self.peers)?;
             window.start_access(&self.peers)?;
             for Put { peer, from, displacement, to } in &self.puts {
@@ -152,7 +162,9 @@ impl DirectExchanger for PutDirect {
             }
             window.complete_access()?;
             self.patience.wait(Awaited::Peers(self.peers.ranks()), || window.exposure_has_ended())
-        })?;
+        };
+        // MPI cannot cancel an epoch, so a peer could write the field after the borrow had ended.
+        self.roll_call.before(|| epoch().map_err(|error| self.watchdog.end_job(&error)))?;
         self.field.is_busy.set(false);
         Ok(())
     }

@@ -82,9 +82,26 @@ impl Site<'_> {
                 "the exchanger `threads` joins ranks in one process, and these are MPI ranks"
                     .into(),
             )),
-            ExchangerKind::Shared => Window::allocate_shared(self, 0)?.free(),
+            ExchangerKind::Shared => self.require_unified(Window::allocate_shared(self, 0)?),
+            ExchangerKind::PutNotify => self.require_unified(Window::allocate(self, 0)?),
             _ => Window::allocate(self, 0)?.free(),
         }
+    }
+
+    /// Collective. Frees `window`. For exchangers that read one slot while a peer writes another, with
+    /// no epoch between. The others synchronise as the separate memory model asks.
+    fn require_unified(&self, window: Window) -> Result<()> {
+        let is_unified = window.is_unified();
+        window.free()?;
+        let refusal = || {
+            Error::Input(format!(
+                "the exchanger `{}` needs windows of MPI's unified memory model, and this library's are \
+                 separate\nremedy: use `--exchanger two-sided`",
+                self.comm.exchanger()
+            ))
+        };
+        self.comm
+            .agree(is_unified.and_then(|is_unified| is_unified.then_some(()).ok_or_else(refusal)))
     }
 
     /// The error for a window that could not be made.

@@ -76,6 +76,18 @@ impl Window {
         site.comm.agree(made.map_err(|cause| site.unavailable(&cause)))
     }
 
+    /// Whether loads and stores see the copy of the window that puts and gets do.
+    pub fn is_unified(&self) -> Result<bool> {
+        let (mut model, mut is_known) = (std::ptr::null::<c_int>(), 0);
+        // SAFETY: the handle is live. For this key MPI writes a pointer to an `int` that lasts as long
+        // as the window, and says whether it has.
+        unsafe {
+            let key = ffi::MPI_WIN_MODEL as c_int;
+            call!(MPI_Win_get_attr(self.raw, key, (&raw mut model).cast(), &mut is_known))?;
+            Ok(is_known != 0 && *model == unified_model())
+        }
+    }
+
     /// The first byte, aligned.
     pub fn start(&self) -> NonNull<u8> {
         self.start
@@ -279,4 +291,15 @@ fn aligned(base: *mut u8) -> Result<(NonNull<u8>, usize)> {
     let skipped = base.addr().next_multiple_of(ALIGNMENT) - base.addr();
     let start = NonNull::new(base.wrapping_add(skipped));
     Ok((start.ok_or_else(|| Error::System("MPI gave a window no memory".into()))?, skipped))
+}
+
+/// `MPI_WIN_UNIFIED`. Open MPI defines it as a macro. MPICH and its relatives have it in an enum, whose name
+/// bindgen puts before it. So the import hides the constant here if it can, and otherwise MPICH's value stands.
+#[allow(dead_code, unused_imports, reason = "which of the two is used depends on the MPI library")]
+fn unified_model() -> c_int {
+    const MPI_WIN_UNIFIED: u32 = 2;
+    {
+        use mpi::ffi::*;
+        MPI_WIN_UNIFIED as c_int
+    }
 }
