@@ -1,7 +1,7 @@
 //! The velocity's derivatives, for vorticity and the Q-criterion.
 
 use haloflux_core::Result;
-use haloflux_core::comm::Comm;
+use haloflux_core::comm::{Comm, sparse_all_to_all};
 use haloflux_core::grid::{Domain, Grid, Region};
 
 use crate::face::Face;
@@ -40,16 +40,16 @@ impl Rims {
                     .map(|[_, sources]| sources)
                     .filter(|sources| own.covers(sources))
             };
-            let part = |cells| {
+            let part = |cells| -> Vec<[f64; 3]> {
                 wanted(cells)
                     .iter()
                     .flat_map(Region::rows)
                     .flat_map(|row| velocities(&flow, row))
                     .collect()
             };
-            let parts: Vec<Vec<[f64; 3]>> =
-                grid.decomposition().chunks().map(|chunk| part(chunk.cells)).collect();
-            rims.0[face.number()] = comm.all_to_all_lists(&parts)?.concat();
+            let parts = grid.decomposition().chunks().map(|chunk| (chunk.rank, part(chunk.cells)));
+            rims.0[face.number()] =
+                sparse_all_to_all(comm, parts)?.into_values().flatten().collect();
         }
         Ok(rims)
     }

@@ -1,11 +1,16 @@
 //! Values on nodes, moved between a rank's order and that of the mesh's file.
 
+use std::collections::BTreeMap;
+
 use haloflux_core::Result;
-use haloflux_core::comm::Comm;
+use haloflux_core::comm::{Comm, Rank, sparse_all_to_all};
 use haloflux_core::grid::{Domain, Region};
 use haloflux_io::checkpoint::{Element, StateArray};
 
 use crate::Piece;
+
+/// A list for each rank that has any entries.
+type Lists = BTreeMap<Rank, Vec<u32>>;
 
 /// Gives each rank a stretch of the nodes as the mesh lists them, which is how checkpoints do.
 #[derive(Clone, Debug)]
@@ -15,9 +20,9 @@ pub struct FileOrder {
     /// This rank's stretch of it.
     pub stretch: Region,
     /// For each rank, the owned nodes that lie in its stretch.
-    lent: Vec<Vec<u32>>,
+    lent: Lists,
     /// For each rank, the places in this stretch of the nodes that it owns.
-    held: Vec<Vec<u32>>,
+    held: Lists,
 }
 
 impl FileOrder {
@@ -33,13 +38,13 @@ impl FileOrder {
         let domain = Domain::bounded(&[nodes])?;
         let length = nodes.div_ceil(ranks);
         let [start, end] = [0, 1].map(|step| ((comm.rank() + step) * length).min(nodes) as i64);
-        let (mut lent, mut places) = (vec![Vec::new(); ranks], vec![Vec::new(); ranks]);
+        let (mut lent, mut places) = (Lists::new(), Lists::new());
         for (&id, node) in ids.iter().zip(0..) {
-            lent[id as usize / length].push(node);
-            places[id as usize / length].push(id % length as u32);
+            lent.entry(id as usize / length).or_default().push(node);
+            places.entry(id as usize / length).or_default().push(id % length as u32);
         }
         let stretch = domain.region().with_range(0, start..end);
-        Ok(Self { domain, stretch, lent, held: comm.all_to_all_lists(&places)? })
+        Ok(Self { domain, stretch, lent, held: sparse_all_to_all(comm, places)? })
     }
 
     /// The places in this rank's stretch of a `row` that lies within it.
@@ -72,14 +77,15 @@ impl FileOrder {
 
 fn carry(
     comm: &dyn Comm,
-    sources: &[Vec<u32>],
+    sources: &Lists,
     get: impl Fn(usize) -> f64,
-    targets: &[Vec<u32>],
+    targets: &Lists,
     mut set: impl FnMut(usize, f64),
 ) -> Result<()> {
-    let values = |places: &Vec<u32>| places.iter().map(|&place| get(place as usize)).collect();
-    let received = comm.all_to_all_lists(&Vec::from_iter(sources.iter().map(values)))?;
-    let pairs = targets.iter().flatten().zip(received.into_iter().flatten());
+    let values = |places: &[u32]| Vec::from_iter(places.iter().map(|&place| get(place as usize)));
+    let sent = sources.iter().map(|(&peer, places)| (peer, values(places)));
+    let received = sparse_all_to_all(comm, sent)?;
+    let pairs = targets.values().flatten().zip(received.into_values().flatten());
     pairs.for_each(|(&place, value)| set(place as usize, value));
     Ok(())
 }

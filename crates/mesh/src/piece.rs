@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 use haloflux_core::Result;
-use haloflux_core::comm::Comm;
+use haloflux_core::comm::{Comm, greatest_each, sparse_all_to_all};
 use haloflux_core::reduce::{Peak, StateHash};
 use haloflux_io::mesh::Share;
 use haloflux_io::space::Bounds;
 use haloflux_run::phrases;
 
-use crate::sharing::{Sharing, parts_of};
+use crate::sharing::Sharing;
 use crate::{Cells, Census, Face, Mesh, Shape};
 
 /// A rank's parts, every cell that touches them, and the ghosts that those cells need. It may be
@@ -55,9 +55,8 @@ impl Piece {
             cell_ids.extend(hand_out(comm, ids)?);
         }
         let root = root.as_ref();
-        let starts = hand_out(comm, root.map(|root| vec![root.part_starts.clone(); comm.size()]))?;
-        let own = parts_of(comm.rank(), comm.size(), starts.len() - 1);
-        let (first, owned) = (starts[own.start], starts[own.end] - starts[own.start]);
+        let starts = hand_out(comm, root.map(Sharing::part_starts))?;
+        let (first, owned) = (starts[0], starts[starts.len() - 1] - starts[0]);
         let ordinals = hand_out(comm, root.map(Sharing::ordinals))?;
         let place = |ordinal: u32| match (ordinal as usize).wrapping_sub(first) {
             place if place < owned => place as u32,
@@ -72,7 +71,7 @@ impl Piece {
         Ok(Self {
             census,
             regions,
-            parts: own.map(|part| starts[part] - first..starts[part + 1] - first).collect(),
+            parts: starts.windows(2).map(|ends| ends[0] - first..ends[1] - first).collect(),
             points: hand_out(comm, root.map(Sharing::points))?,
             ids: hand_out(comm, root.map(Sharing::ids))?,
             cells,
@@ -155,10 +154,19 @@ impl Piece {
 
     /// Collective. The box round the `nodes` that all ranks name of their own pieces.
     pub fn bounds(&self, comm: &dyn Comm, nodes: impl Iterator<Item = usize>) -> Result<Bounds> {
-        let mut points = nodes.map(|node| self.points[node]).peekable();
-        let own = points.peek().is_some().then(|| Bounds::of(points));
-        let corners = Vec::from_iter(own.into_iter().flat_map(|own| [own.min, own.max]));
-        Ok(Bounds::of(comm.all_gather(&corners)?.into_iter().flatten()))
+        let own = Bounds::of(nodes.map(|node| self.points[node]));
+        Ok(united(comm, &[own])?[0])
+    }
+
+    /// Collective. For each patch, the box round its faces in the whole mesh.
+    pub fn bounds_by_patch(&self, comm: &dyn Comm) -> Result<Vec<Bounds>> {
+        let mut boxes = vec![None::<Bounds>; self.census.patches.len()];
+        for face in self.own_faces() {
+            let own = &mut boxes[face.patch as usize];
+            let corners = face.corners().iter().map(|&node| self.points[node as usize]);
+            *own = Some(Bounds::of(corners.chain(own.iter().flat_map(|own| [own.min, own.max]))));
+        }
+        united(comm, &Vec::from_iter(boxes.into_iter().map(|own| own.unwrap_or(Bounds::of([])))))
     }
 
     /// The cells that belong to this rank, for writers.
@@ -169,10 +177,22 @@ impl Piece {
     }
 }
 
+/// Collective. Each of `boxes`, widened to hold its like on every rank.
+fn united(comm: &dyn Comm, boxes: &[Bounds]) -> Result<Vec<Bounds>> {
+    let mut reaches = Vec::from_iter(boxes.iter().map(|own| [own.min.map(|low| -low), own.max]));
+    greatest_each(comm, reaches.as_flattened_mut().as_flattened_mut())?;
+    // Both give a zero the same sign, whichever the ranks found first.
+    let bounds = |[low, high]: [[f64; 3]; 2]| Bounds {
+        min: low.map(|reach| 0.0 - reach),
+        max: high.map(|reach| reach + 0.0),
+    };
+    Ok(reaches.into_iter().map(bounds).collect())
+}
+
 /// Collective. Rank 0 has a list for each rank. Its own is never copied.
 fn hand_out<T: Pod>(comm: &dyn Comm, lists: Option<Vec<Vec<T>>>) -> Result<Vec<T>> {
-    let mut lists = lists.unwrap_or_else(|| vec![Vec::new(); comm.size()]);
-    let own = std::mem::take(&mut lists[0]);
-    let received = comm.all_to_all_lists(&lists)?.swap_remove(0);
-    Ok(if comm.rank() == 0 { own } else { received })
+    let mut lists = lists.into_iter().flatten().enumerate();
+    let own = lists.next().map(|(_, own)| own);
+    let received = sparse_all_to_all(comm, lists)?.remove(&0);
+    Ok(own.or(received).unwrap_or_default())
 }

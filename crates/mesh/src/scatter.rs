@@ -1,8 +1,10 @@
 //! Sums over cells into nodes, with the same bits on any number of ranks.
 
+use std::collections::BTreeMap;
 use std::ops::{Add, Range};
 
 use bytemuck::Pod;
+use haloflux_core::comm::{Rank, sparse_all_to_all};
 use haloflux_core::exchange::{Exchange, Plan, Segment, Selection, Stage, StorageLayout};
 use haloflux_core::{Pages, Result, Timings};
 use haloflux_run::Context;
@@ -45,8 +47,8 @@ impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
             Route { own, borrowed, incoming: Vec::new() }
         }));
         let ranks = comm.runs(piece.owned())?;
-        let (mut sent, mut local) = (vec![Vec::new(); comm.size()], Vec::new());
-        let mut ordinals = vec![Vec::new(); comm.size()];
+        let [mut sent, mut ordinals] = [(); 2].map(|()| BTreeMap::<Rank, Vec<usize>>::new());
+        let mut local = Vec::new();
         for (&node, place) in
             routes.iter().flat_map(|route| route.borrowed.iter().zip(route.own.end..))
         {
@@ -54,23 +56,19 @@ impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
             match ranks.partition_point(|run| run.end <= ordinal) {
                 owner if owner == comm.rank() => local.push((node as usize, place)),
                 owner => {
-                    sent[owner].push(place);
-                    ordinals[owner].push(ordinal);
+                    sent.entry(owner).or_default().push(place);
+                    ordinals.entry(owner).or_default().push(ordinal);
                 }
             }
         }
         let (mut stage, mut remote) = (Stage::default(), Vec::new());
-        for (peer, (starts, received)) in
-            sent.into_iter().zip(comm.all_to_all_lists(&ordinals)?).enumerate()
-        {
-            if !starts.is_empty() {
-                let selection = Selection::Indexed { starts: starts.into(), width: 1 };
-                stage.add_send(peer, Segment { slot: 0, selection });
-            }
-            if !received.is_empty() {
-                let selection = Selection::contiguous(end..end + received.len());
-                stage.add_receive(peer, Segment { slot: 0, selection });
-            }
+        for (peer, starts) in sent {
+            let selection = Selection::Indexed { starts: starts.into(), width: 1 };
+            stage.add_send(peer, Segment { slot: 0, selection });
+        }
+        for (peer, received) in sparse_all_to_all::<usize>(comm, ordinals)? {
+            let selection = Selection::contiguous(end..end + received.len());
+            stage.add_receive(peer, Segment { slot: 0, selection });
             let nodes = received.iter().map(|ordinal| ordinal - ranks[comm.rank()].start);
             remote.extend(nodes.zip(end..));
             end += received.len();

@@ -21,7 +21,7 @@ pub(crate) struct Sharing {
     mesh: Mesh,
     /// The node of the file at each ordinal.
     ids: Vec<u32>,
-    pub part_starts: Vec<usize>,
+    part_starts: Vec<usize>,
     owners: Vec<u32>,
     /// The ordinals that each rank owns.
     owned: Vec<Range<u32>>,
@@ -83,6 +83,13 @@ impl Sharing {
         }
         (self.mesh.cells[shape], self.ghosts) = (Vec::new(), ghosts);
         (lists, ids)
+    }
+
+    /// The ordinal at which each of a rank's parts starts, and then the end of its last.
+    pub fn part_starts(&self) -> Vec<Vec<usize>> {
+        let (ranks, parts) = (self.owned.len(), self.part_starts.len() - 1);
+        let own = (0..ranks).map(|rank| parts_of(rank, ranks, parts));
+        own.map(|own| self.part_starts[own.start..=own.end].to_vec()).collect()
     }
 
     pub fn faces(&self) -> Vec<Vec<Face>> {

@@ -95,7 +95,7 @@ impl dyn Comm + '_ {
 
     /// Collective. The greatest of each value over the ranks. NaN is greater than all numbers.
     pub fn greatest<const N: usize>(&self, values: [f64; N]) -> Result<[f64; N]> {
-        let mut words = values.map(|value| if value.is_nan() { i64::MAX } else { ordered(value) });
+        let mut words = values.map(ordered_with_nan);
         self.all_reduce(&mut words, IntOp::Max)?;
         Ok(words.map(unordered))
     }
@@ -153,6 +153,18 @@ pub fn sparse_all_to_all<T: Pod>(
     let parts = filled.map(|(peer, list)| (peer, bytemuck::cast_slice(list.as_ref()).to_vec()));
     let received = comm.deliver(parts.collect())?;
     Ok(received.into_iter().map(|(peer, bytes)| (peer, values_in(&bytes).collect())).collect())
+}
+
+/// Collective. The greatest of each of any number of `values` over the ranks, in one reduction.
+pub fn greatest_each(comm: &dyn Comm, values: &mut [f64]) -> Result<()> {
+    let mut words = Vec::from_iter(values.iter().copied().map(ordered_with_nan));
+    comm.all_reduce(&mut words, IntOp::Max)?;
+    values.iter_mut().zip(words).for_each(|(value, word)| *value = unordered(word));
+    Ok(())
+}
+
+fn ordered_with_nan(value: f64) -> i64 {
+    if value.is_nan() { i64::MAX } else { ordered(value) }
 }
 
 fn values_in<T: Pod>(bytes: &[u8]) -> impl Iterator<Item = T> {

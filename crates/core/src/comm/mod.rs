@@ -9,7 +9,7 @@ mod meeting;
 mod muted;
 pub mod transport;
 
-pub use collectives::sparse_all_to_all;
+pub use collectives::{greatest_each, sparse_all_to_all};
 pub use file::CollectiveFile;
 pub use in_process::{in_process, in_process_with_timeout};
 pub use kind::ExchangerKind;

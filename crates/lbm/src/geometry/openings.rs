@@ -90,18 +90,21 @@ impl Openings {
                 _ => own.push([line, start, start + 1, follows, rests, region]),
             }
         }
-        let mut pieces = comm.all_gather(&own)?.concat();
+        // Every cut across a line adds a piece to it, so rank 0 joins them before the others get them.
+        let mut pieces = comm.gather(&own)?.concat();
         pieces.sort_unstable();
-        if pieces.is_empty() {
+        let strips = comm.broadcast(&Self::joined(&pieces))?;
+        if strips.is_empty() {
             let problem = "solids cover all of it, so nothing can flow there: the domain must end where the duct does, or before";
             return Err(Error::setting(format!("sides.{face}"), problem));
         }
-        let mut openings = Self::joined(face, &pieces);
+        let mut openings = Self::of_strips(face, &strips);
         openings.trace(section);
         Ok(openings)
     }
 
-    fn joined(face: Face, pieces: &[[i64; 6]]) -> Self {
+    /// The line, start, end, patch and region of each strip that sorted `pieces` make.
+    fn joined(pieces: &[[i64; 6]]) -> Vec<[i64; 5]> {
         let (mut strips, mut regions, mut parents) = (Vec::<Strip>::new(), Vec::new(), Vec::new());
         for &[line, start, end, follows, rests, region] in pieces {
             match strips.last_mut().filter(|_| follows == 1) {
@@ -109,7 +112,7 @@ impl Openings {
                 None => {
                     parents.push(strips.len());
                     strips.push(Strip { line, start, end, patch: 0 });
-                    regions.push(region as u64);
+                    regions.push(region);
                 }
             }
             for below in overlapping(&strips, line - 1, start..end).filter(|_| rests == 1) {
@@ -117,13 +120,28 @@ impl Openings {
                 parents[a.max(b)] = a.min(b);
             }
         }
-        let mut patches = Vec::<Patch>::new();
-        for nth in 0..strips.len() {
+        let (mut rows, mut patches) = (Vec::<[i64; 5]>::new(), 0);
+        for (nth, (Strip { line, start, end, .. }, region)) in
+            strips.into_iter().zip(regions).enumerate()
+        {
             let first = root(&mut parents, nth);
-            strips[nth].patch = if first == nth { patches.len() } else { strips[first].patch };
-            patches
-                .extend((first == nth).then(|| Patch { region: regions[nth], ..Patch::default() }));
-            patches[strips[nth].patch].strips.push(strips[nth]);
+            let patch = if first == nth { patches } else { rows[first][3] };
+            patches += i64::from(first == nth);
+            rows.push([line, start, end, patch, region]);
+        }
+        rows
+    }
+
+    /// From the rows of [`joined`](Self::joined).
+    fn of_strips(face: Face, rows: &[[i64; 5]]) -> Self {
+        let (mut strips, mut patches) = (Vec::new(), Vec::<Patch>::new());
+        for &[line, start, end, patch, region] in rows {
+            let strip = Strip { line, start, end, patch: patch as usize };
+            if strip.patch == patches.len() {
+                patches.push(Patch { region: region as u64, ..Patch::default() });
+            }
+            patches[strip.patch].strips.push(strip);
+            strips.push(strip);
         }
         Self { face, strips, patches }
     }

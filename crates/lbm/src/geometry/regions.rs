@@ -4,9 +4,9 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Axis, FaceHalo, FieldShape, Grid, Index, Region};
+use haloflux_core::{Result, bytemuck};
 
 use super::{Cells, FLUID};
 use crate::by_row::ByRow;
@@ -109,8 +109,21 @@ impl Regions {
         comm: &dyn Comm,
         cells: impl Iterator<Item = Index>,
     ) -> Result<Vec<u64>> {
+        comm.broadcast(&Vec::from_iter(self.labels_on_root(comm, cells)?))
+    }
+
+    /// Collective. [`labels_of`](Self::labels_of) on rank 0, and none elsewhere.
+    fn labels_on_root(
+        &self,
+        comm: &dyn Comm,
+        cells: impl Iterator<Item = Index>,
+    ) -> Result<BTreeSet<u64>> {
         let own = Vec::from_iter(BTreeSet::from_iter(cells.map(|cell| self.label_of(cell))));
-        Ok(Vec::from_iter(BTreeSet::from_iter(comm.all_gather(&own)?.concat())))
+        let mut labels = BTreeSet::new();
+        comm.gather_in_turn(bytemuck::cast_slice(&own), &mut |_, bytes| {
+            labels.extend(bytes.as_chunks().0.iter().copied().map(u64::from_ne_bytes));
+        })?;
+        Ok(labels)
     }
 }
 
@@ -148,10 +161,10 @@ pub(crate) fn spanning_cells(
     let touching = |end: usize| {
         let layer = Face { axis: axis.index(), end }.layer(grid.domain().region());
         let own = layer.intersect(&grid.chunk().cells).indices();
-        regions.labels_of(comm, own.filter(|&cell| cells.solid[cell] == FLUID))
+        regions.labels_on_root(comm, own.filter(|&cell| cells.solid[cell] == FLUID))
     };
-    let ends = [touching(0)?, touching(1)?];
-    let spans = |label: &u64| ends.iter().all(|labels| labels.binary_search(label).is_ok());
+    let spanning = comm.broadcast(&Vec::from_iter(&touching(0)? & &touching(1)?))?;
+    let spans = |label: &u64| spanning.binary_search(label).is_ok();
     let runs = regions.runs.entries.iter().zip(&regions.labels).filter(|run| spans(run.1));
     comm.total(runs.map(|(run, _)| (run.end - run.start) as u64).sum())
 }

@@ -3,9 +3,11 @@
 //! Aggregates stay within a part. Neighbouring parts then merge until they are as large as before,
 //! so coarse levels gather on fewer ranks, and end as one part. Nothing depends on the ranks.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use haloflux_core::Result;
+use haloflux_core::comm::{Comm, Rank, sparse_all_to_all};
 use haloflux_core::exchange::{Exchange, IndexLists};
 use haloflux_run::Context;
 
@@ -72,11 +74,10 @@ impl Graph {
             .map(&self.parts, |part| aggregate(|node| self.bonds_of(node), part, rounds))
             .into_iter()
             .unzip();
-        let by_rank = comm.all_gather(&counts)?;
-        let first: usize = by_rank[..comm.rank()].iter().flatten().sum();
+        let merger = Merger::new(comm, &counts, part_nodes)?;
         let nodes = stretches(counts);
         let ids = parents.iter().zip(&nodes).flat_map(|(parents, nodes)| {
-            parents.iter().map(|parent| (first + nodes.start) as u32 + parent)
+            parents.iter().map(|parent| (merger.first_made + nodes.start) as u32 + parent)
         });
         let mut ids = Vec::from_iter(ids);
         ids.resize(self.ids.len(), 0);
@@ -92,7 +93,7 @@ impl Graph {
             blocks: stretches(rows.iter().map(|rows| rows.columns.len())),
             nodes,
         };
-        Ok((Self::moved(context, &rows, &by_rank, part_nodes)?, staged))
+        Ok((Self::moved(comm, &rows, &merger)?, staged))
     }
 
     fn rows(&self, part: Range<usize>, parents: &[u32], count: usize, ids: &[u32]) -> Rows {
@@ -121,26 +122,14 @@ impl Graph {
         rows
     }
 
-    /// Collective. `by_rank` has the number of rows that each part of each rank has made.
-    fn moved(
-        context: &Context,
-        rows: &[Rows],
-        by_rank: &[Vec<usize>],
-        part_nodes: usize,
-    ) -> Result<Self> {
-        let (comm, counts) = (context.comm, by_rank.concat());
-        let holders = stretches(by_rank.iter().map(Vec::len));
-        let owner =
-            |merged: &Range<usize>| holders.partition_point(|held| held.end <= merged.start);
-        let mut merged = Vec::new();
-        merge(&counts, 0..counts.len(), part_nodes, &mut merged);
-        let send = |pick: fn(&Rows) -> &[u32]| {
-            let mut lists = vec![Vec::new(); comm.size()];
-            for (part, rows) in holders[comm.rank()].clone().zip(rows) {
-                lists[owner(&merged[merged.partition_point(|one| one.end <= part)])]
-                    .extend(pick(rows));
+    /// Collective. Sends each part's `rows` to the rank that owns them on the next level.
+    fn moved(comm: &dyn Comm, rows: &[Rows], merger: &Merger) -> Result<Self> {
+        let send = |pick: fn(&Rows) -> &[u32]| -> Result<Vec<u32>> {
+            let mut lists = BTreeMap::<Rank, Vec<u32>>::new();
+            for (&owner, rows) in merger.owners.iter().zip(rows) {
+                lists.entry(owner).or_default().extend(pick(rows));
             }
-            comm.all_to_all_lists(&lists).map(|lists: Vec<Vec<u32>>| lists.concat())
+            Ok(sparse_all_to_all(comm, lists)?.into_values().flatten().collect())
         };
         let (lengths, columns) = (send(|rows| &rows.lengths)?, send(|rows| &rows.columns)?);
         let bonds = send(|rows| bytemuck::cast_slice(&rows.bonds))?
@@ -148,9 +137,7 @@ impl Graph {
             .map(f32::from_bits)
             .collect();
 
-        let size = |one: &Range<usize>| counts[one.clone()].iter().sum::<usize>();
-        let first: usize = merged.iter().filter(|one| owner(one) < comm.rank()).map(size).sum();
-        let owned = first as u32..(first + lengths.len()) as u32;
+        let owned = merger.first_owned as u32..(merger.first_owned + lengths.len()) as u32;
         let mut ghosts = Vec::from_iter(columns.iter().copied().filter(|id| !owned.contains(id)));
         ghosts.sort_unstable();
         ghosts.dedup();
@@ -162,8 +149,60 @@ impl Graph {
         for row in stretches(lengths.iter().map(|&length| length as usize)) {
             pattern.push(columns[row].iter().map(place));
         }
-        let parts = stretches(merged.iter().filter(|one| owner(one) == comm.rank()).map(size));
+        let parts = stretches(merger.sizes.iter().copied());
         Ok(Self { parts, ids: owned.chain(ghosts).collect(), pattern, bonds })
+    }
+}
+
+/// One rank's share of the plan by which parts merge. Only rank 0 sees a count for every part.
+struct Merger {
+    /// The global numbers of the first coarse node that it makes, and of the first that it will own.
+    first_made: usize,
+    first_owned: usize,
+    /// The rank that gets the nodes of each of its parts.
+    owners: Vec<Rank>,
+    /// The nodes of each merged part that it will own.
+    sizes: Vec<usize>,
+}
+
+impl Merger {
+    /// Collective. `counts` has the coarse nodes that each of this rank's parts makes.
+    fn new(comm: &dyn Comm, counts: &[usize], part_nodes: usize) -> Result<Self> {
+        let by_rank = comm.gather(counts)?;
+        let plans = (comm.rank() == 0).then(|| Self::of_ranks(&by_rank, part_nodes));
+        let words =
+            |own: Self| [&[own.first_made, own.first_owned], &own.owners[..], &own.sizes].concat();
+        let sent = plans.into_iter().flatten().map(words).enumerate();
+        let words: Vec<usize> = sparse_all_to_all(comm, sent)?.into_values().flatten().collect();
+        let (owners, sizes) = words[2..].split_at(counts.len());
+        Ok(Self {
+            first_made: words[0],
+            first_owned: words[1],
+            owners: owners.into(),
+            sizes: sizes.into(),
+        })
+    }
+
+    /// A merged part goes to the rank that holds the first of its parts.
+    fn of_ranks(by_rank: &[Vec<usize>], part_nodes: usize) -> Vec<Self> {
+        let (counts, holders) = (by_rank.concat(), stretches(by_rank.iter().map(Vec::len)));
+        let (mut merged, mut owners) = (Vec::new(), Vec::new());
+        merge(&counts, 0..counts.len(), part_nodes, &mut merged);
+        let mut sizes = vec![Vec::new(); by_rank.len()];
+        for parts in merged {
+            let owner = holders.partition_point(|held| held.end <= parts.start);
+            owners.resize(parts.end, owner);
+            sizes[owner].push(counts[parts].iter().sum());
+        }
+        let [made, owned] =
+            [by_rank, &sizes].map(|lists| stretches(lists.iter().map(|own| own.iter().sum())));
+        let plan = |(rank, sizes): (Rank, Vec<usize>)| Self {
+            first_made: made[rank].start,
+            first_owned: owned[rank].start,
+            owners: owners[holders[rank].clone()].to_vec(),
+            sizes,
+        };
+        sizes.into_iter().enumerate().map(plan).collect()
     }
 }
 
