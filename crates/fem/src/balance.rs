@@ -49,27 +49,25 @@ impl<const N: usize> Model<N> {
                 (touch.node, dot(velocity::<N>(&self.state[touch.node]), touch.normal))
             });
         self.imbalance = 0.0;
+        let mut by_region = vec![Vec::new(); self.problem.is_closed.len()];
+        for (patch, flux) in self.problem.census.patches.iter().zip(fluxes) {
+            by_region[patch.region].push(flux);
+        }
         for (region, [net, volume]) in self.sum_by_region(comm, flows)?.into_iter().enumerate() {
             if self.problem.is_closed[region] {
                 self.expansions[region] = net / volume;
-                self.imbalance = self.imbalance.max(self.imbalance_of(region, fluxes, time)?);
+                let imbalance = imbalance_of(&by_region[region]);
+                let imbalance =
+                    imbalance.map_err(|net| self.unbalanced(region, net, fluxes, time))?;
+                self.imbalance = self.imbalance.max(imbalance);
             }
         }
         Ok(())
     }
 
-    /// The net flow that the case gives, as a share of those in and out. Sliding walls have no say.
-    fn imbalance_of(&self, region: usize, fluxes: &[Flux], time: f64) -> Result<f64> {
+    /// The error for a closed region out of which `net` more flows than comes in.
+    fn unbalanced(&self, region: usize, net: f64, fluxes: &[Flux], time: f64) -> Error {
         let census = &self.problem.census;
-        let own = || census.patches.iter().zip(fluxes).filter(|own| own.0.region == region);
-        let through = || own().map(|own| own.1).filter(|flux| flux.is_through());
-        let net: f64 = through().map(|flux| flux.outflow).sum();
-        let gross: f64 = through().map(|flux| flux.outflow.abs()).sum();
-        // A patch that all but slides may still take the rest.
-        let excess = net.abs().min(own().map(|own| own.1.outflow).sum::<f64>().abs());
-        if excess <= MOST_IMBALANCE * gross {
-            return Ok(if gross > 0.0 { excess / gross } else { 0.0 });
-        }
         let way = if net < 0.0 { "enters than leaves" } else { "leaves than enters" };
         let is_crossed =
             census.patches.iter().zip(fluxes).map(|(p, f)| p.region == region && f.is_through());
@@ -80,6 +78,20 @@ impl<const N: usize> Model<N> {
             N - 1,
             census.names_of(&Vec::from_iter(is_crossed)),
         );
-        Err(Error::setting("boundaries", problem))
+        Error::setting("boundaries", problem)
+    }
+}
+
+/// The net flow through a region's patches, as a share of those in and out. Sliding walls have no say.
+/// If it is too great, the error is the net flow itself.
+fn imbalance_of(fluxes: &[&Flux]) -> Result<f64, f64> {
+    let through = || fluxes.iter().filter(|flux| flux.is_through());
+    let net: f64 = through().map(|flux| flux.outflow).sum();
+    let gross: f64 = through().map(|flux| flux.outflow.abs()).sum();
+    // A patch that all but slides may still take the rest.
+    let excess = net.abs().min(fluxes.iter().map(|flux| flux.outflow).sum::<f64>().abs());
+    match excess <= MOST_IMBALANCE * gross {
+        true => Ok(if gross > 0.0 { excess / gross } else { 0.0 }),
+        false => Err(net),
     }
 }

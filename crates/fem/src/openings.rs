@@ -1,7 +1,5 @@
 //! The flow through each open boundary, and the pressure on it.
 
-use std::collections::BTreeSet;
-
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_io::space::{dot, length};
@@ -20,10 +18,12 @@ pub(crate) fn openings<const N: usize>(comm: &dyn Comm, model: &Model<N>) -> Res
         let pressure: f64 = nodes.map(|node| model.pressure(node)).sum();
         [flow, pressure * length(normal)].map(|sum| sum / (N - 1) as f64)
     })?;
-    let open = (0..sums.len()).filter(|&patch| border.is_open[patch]);
     let mut results = Diagnostics::default();
-    for name in BTreeSet::from_iter(open.map(|patch| &problem.names[patch])) {
-        let own = || (0..sums.len()).filter(|&patch| problem.names[patch] == *name);
+    for (name, patches) in problem.patches_by_name() {
+        let own = || patches.iter().copied();
+        if !own().any(|patch| border.is_open[patch]) {
+            continue;
+        }
         let [outflow, push] = [0, 1].map(|nth| own().map(|patch| sums[patch][nth]).sum::<f64>());
         let area: f64 = own().map(|patch| border.given.surfaces[patch].area).sum();
         results.extend([

@@ -1,5 +1,7 @@
 //! A config that has been checked against its mesh.
 
+use std::collections::BTreeMap;
+
 use haloflux_core::{Error, Result};
 use haloflux_mesh::{Census, MeshConfig, PART_NODES, Piece};
 use haloflux_run::Context;
@@ -129,6 +131,24 @@ impl Problem {
 
     pub fn dimensions(&self) -> usize {
         self.census.size.dimensions
+    }
+
+    /// The patches under each of the case's names, in their order.
+    pub fn patches_by_name(&self) -> BTreeMap<&str, Vec<usize>> {
+        let mut patches = BTreeMap::<_, Vec<_>>::new();
+        for (patch, name) in self.names.iter().enumerate() {
+            patches.entry(name.as_str()).or_default().push(patch);
+        }
+        patches
+    }
+
+    /// For each region, how many of its patches are counted.
+    pub fn count_by_region(&self, is_counted: impl Fn(usize) -> bool) -> Vec<usize> {
+        let mut counts = vec![0; self.is_closed.len()];
+        for (nth, patch) in self.census.patches.iter().enumerate() {
+            counts[patch.region] += usize::from(is_counted(nth));
+        }
+        counts
     }
 
     pub fn has_closed_region(&self) -> bool {

@@ -1,14 +1,21 @@
 //! Walls between cells: the mesh is cut open along them, so that each side has its own nodes.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::{DisjointSets, Face, Mesh, Patch, Shape};
 
 impl Mesh {
     /// Whether a face between two cells has one of these names, or the fluid is pinched anywhere.
     pub(crate) fn has_baffles(&self, names: &[String]) -> bool {
-        self.inner_faces.iter().any(|face| names.contains(&self.groups[face.patch as usize].name))
+        let is_wall = self.groups_named(names);
+        self.inner_faces.iter().any(|face| is_wall[face.patch as usize])
             || self.pinched_nodes().contains(&true)
+    }
+
+    /// For each group, whether it has one of these names.
+    fn groups_named(&self, names: &[String]) -> Vec<bool> {
+        let names = HashSet::from_iter(names);
+        self.groups.iter().map(|group| names.contains(&group.name)).collect()
     }
 
     /// The mesh with two boundary faces for each inner face that has one of these `names`.
@@ -24,9 +31,8 @@ impl Mesh {
         self.inner_faces
             .iter()
             .for_each(|face| walls.entry(face.key()).or_default().push(face.patch));
-        walls.retain(|_, groups| {
-            groups.iter().any(|&n| names.contains(&self.groups[n as usize].name))
-        });
+        let is_wall = self.groups_named(names);
+        walls.retain(|_, groups| groups.iter().any(|&group| is_wall[group as usize]));
         let mut is_on_wall = self.pinched_nodes();
         for face in self.inner_faces.iter().filter(|face| walls.contains_key(&face.key())) {
             face.corners().iter().for_each(|&node| is_on_wall[node as usize] = true);
@@ -79,6 +85,10 @@ impl Mesh {
         for face in self.faces.iter_mut().filter(|face| touches(face.corners())) {
             *face = face_of(&sides[&face.key()][0], face.patch);
         }
+        let mut places = HashMap::default();
+        for (place, patch) in self.patches.iter().enumerate() {
+            places.entry(patch.names.clone()).or_insert(place);
+        }
         for mark in std::mem::take(&mut self.inner_faces) {
             // A file may name a face that no cell has.
             let (Some(mut groups), Some(both)) =
@@ -89,11 +99,10 @@ impl Mesh {
             groups.sort_unstable();
             groups.iter().for_each(|&group| self.groups[group as usize].inner_faces -= 1);
             let patch = Patch::new(groups.iter().map(|&n| self.groups[n as usize].name.clone()));
-            let place =
-                self.patches.iter().position(|known| *known == patch).unwrap_or_else(|| {
-                    self.patches.push(patch);
-                    self.patches.len() - 1
-                });
+            let place = *places.entry(patch.names.clone()).or_insert_with(|| {
+                self.patches.push(patch);
+                self.patches.len() - 1
+            });
             self.faces.extend(both.iter().map(|side| face_of(side, place as u32)));
         }
         self

@@ -80,13 +80,19 @@ impl Census {
         names.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// Fails, with the names that there are, unless a boundary has this one.
-    pub fn require_name(&self, name: &str, key: &str) -> Result<()> {
+    /// Fails, with the names that there are, unless boundaries have all the `wanted` ones. `key` says
+    /// where the case gives each.
+    fn require_names<'a>(
+        &self,
+        wanted: impl IntoIterator<Item = &'a String>,
+        key: impl FnOnce(&str) -> String,
+    ) -> Result<()> {
         let names = self.names();
+        let is_unknown = |name: &&String| names.binary_search(&name.as_str()).is_err();
+        let Some(name) = wanted.into_iter().find(is_unknown) else { return Ok(()) };
         let is_entity = |name: &&str| name.starts_with("curve_") || name.starts_with("surface_");
         let hint = if names.iter().all(is_entity) { NO_GROUPS_HINT } else { "" };
-        let problem = match self.inner_names.iter().any(|inner| inner == name) {
-            _ if names.contains(&name) => return Ok(()),
+        let problem = match self.inner_names.contains(name) {
             true => format!(
                 "`{name}` has no face on the boundary, and only a wall can lie between two cells; \
                  the boundaries are {}",
@@ -94,12 +100,13 @@ impl Census {
             ),
             false => format!("the mesh has no boundary `{name}`{}{hint}", suggest(name, &names)),
         };
-        Err(Error::setting(key, problem))
+        Err(Error::setting(key(name), problem))
     }
 
     /// For each patch, whether it has one of these `names`, which a case gives under `key`.
     pub fn select(&self, names: &[String], key: &str) -> Result<Vec<bool>> {
-        names.iter().try_for_each(|name| self.require_name(name, key))?;
+        self.require_names(names, |_| key.to_owned())?;
+        let names = BTreeSet::from_iter(names);
         let is_named = |patch: &Patch| patch.names.iter().any(|own| names.contains(own));
         Ok(self.patches.iter().map(is_named).collect())
     }
@@ -122,9 +129,7 @@ impl Census {
         &self,
         conditions: &'a BTreeMap<String, T>,
     ) -> Result<Vec<(&'a str, &'a T)>> {
-        for name in conditions.keys() {
-            self.require_name(name, &format!("boundaries.{name}"))?;
-        }
+        self.require_names(conditions.keys(), |name| format!("boundaries.{name}"))?;
         let (mut assigned, mut missing) = (Vec::new(), Vec::new());
         for patch in &self.patches {
             let mut given = patch.names.iter().filter_map(|name| conditions.get_key_value(name));
@@ -155,5 +160,10 @@ impl Census {
 }
 
 fn listed(names: &[&str]) -> String {
-    names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+    const MOST_LISTED: usize = 100;
+    let quoted = Vec::from_iter(names.iter().take(MOST_LISTED).map(|name| format!("`{name}`")));
+    match names.len() - quoted.len() {
+        0 => quoted.join(", "),
+        rest => format!("{} and {rest} more", quoted.join(", ")),
+    }
 }

@@ -72,8 +72,10 @@ impl Mesh {
                 is_outer,
                 ..self.patches[patch].clone()
             }));
+        // A key lists every patch that its piece meets, so it is looked up once, and not for each face.
+        let patch_of = Vec::from_iter(keys.iter().map(|key| places[key]));
         for (face, &piece) in self.faces.iter_mut().zip(&pieces) {
-            face.patch = places[&keys[piece as usize]];
+            face.patch = patch_of[piece as usize];
         }
         for faces in faces_at.values() {
             let met = || faces.iter().map(|&nth| self.faces[nth as usize].patch as usize);

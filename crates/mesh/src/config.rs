@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::generate::{Generator, Layout};
+use crate::room::require_room;
 use crate::{
     BoxMesh, CellShape, Census, ChannelMesh, Mesh, NacaMesh, PART_NODES, Piece, PlateMesh,
     RingMesh, Size,
@@ -110,7 +111,13 @@ impl MeshConfig {
                 let census = comm.on_root(|| {
                     let mesh = read(file, inputs)?;
                     let census = match mesh.has_baffles(&self.walls) {
-                        true => mesh.clone().with_baffles(&self.walls).census(),
+                        true => {
+                            require_room(
+                                2 * mesh.size().held_bytes(),
+                                "cutting the mesh open at its walls",
+                            )?;
+                            mesh.clone().with_baffles(&self.walls).census()
+                        }
                         false => mesh.census(),
                     };
                     let census = Census { size: self.refined_size(census.size)?, ..census };
@@ -128,10 +135,14 @@ impl MeshConfig {
     #[doc(hidden)]
     pub fn load(&self, inputs: &Inputs) -> Result<Mesh> {
         let mesh = match &self.file {
-            None => self.layout()?.mesh()?.sound()?,
+            None => {
+                let layout = self.layout()?;
+                self.require_room(layout.census().size, 0)?;
+                layout.mesh()?.sound()?
+            }
             Some(file) => {
                 let mesh = read(file, inputs)?;
-                self.refined_size(mesh.size())?;
+                self.require_room(self.refined_size(mesh.size())?, mesh.size().held_bytes())?;
                 let mesh = (0..self.refine).try_fold(mesh, |mesh, _| mesh.refined()?.sound())?;
                 mesh.with_baffles(&self.walls)
             }
@@ -144,6 +155,13 @@ impl MeshConfig {
     pub fn distribute(&self, comm: &dyn Comm, inputs: &Inputs) -> Result<Piece> {
         let part_nodes = self.part_nodes()?;
         Piece::distribute(comm, comm.on_root(|| self.load(inputs))?, part_nodes)
+    }
+
+    /// Fails unless this rank can make and cut a mesh of this `size`, when it `holds` some bytes of it already.
+    fn require_room(&self, size: Size, holds: u64) -> Result<()> {
+        let size = if self.is_split { size.in_simplices() } else { size };
+        let bytes = size.cutting_bytes().saturating_sub(holds);
+        require_room(bytes, format_args!("making and cutting a mesh of {size}"))
     }
 
     fn refined_size(&self, size: Size) -> Result<Size> {

@@ -5,6 +5,7 @@ use haloflux_core::{Error, Result};
 use haloflux_io::space::Bounds;
 
 use crate::cells::NONE;
+use crate::room::require_room;
 use crate::skin::{Clash, skin};
 use crate::{Cells, Face, Group, Mesh, Patch, Shape, Size, UNNAMED};
 
@@ -21,7 +22,10 @@ pub(crate) struct Draft {
     pub labels: [Vec<u64>; Shape::ALL.len()],
     /// What comes before a label.
     pub label_prefix: &'static str,
+    /// The names of the groups of faces.
     pub names: Vec<String>,
+    /// The place of each name that [`name`](Self::name) has added.
+    pub name_places: HashMap<String, u32>,
     /// Named faces. The `patch` of each is the place of its name.
     pub marks: Vec<Face>,
     pub offsets: crate::AngleOffsets,
@@ -30,11 +34,13 @@ pub(crate) struct Draft {
 impl Draft {
     /// The place of `name`, which is added if it is new.
     pub fn name(&mut self, name: &str) -> u32 {
-        let known = self.names.iter().position(|known| known == name);
-        known.unwrap_or_else(|| {
-            self.names.push(name.to_owned());
-            self.names.len() - 1
-        }) as u32
+        if let Some(&place) = self.name_places.get(name) {
+            return place;
+        }
+        let place = self.names.len() as u32;
+        self.names.push(name.to_owned());
+        self.name_places.insert(name.to_owned(), place);
+        place
     }
 
     pub fn finish(mut self) -> Result<Mesh> {
@@ -45,6 +51,9 @@ impl Draft {
         if self.cells.counts().iter().sum::<usize>() > Size::MOST_CELLS {
             return Err(Error::Input(format!("it has more than {} cells", Size::MOST_CELLS)));
         }
+        let (nodes, cells) = (self.points.len(), self.cells.counts());
+        let size = Size { dimensions, nodes, cells, boundary_faces: self.marks.len() };
+        require_room(size.skinning_bytes(), format_args!("finding the boundary of {size}"))?;
         self.drop_unused_nodes();
         if dimensions == 2 {
             self.lay_flat()?;

@@ -40,6 +40,7 @@ mod pinches;
 mod portion;
 mod read;
 mod refine;
+mod room;
 mod scatter;
 mod sets;
 mod sharing;

@@ -1,6 +1,6 @@
 //! Uniform refinement: every edge is halved.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use haloflux_core::Result;
 use haloflux_io::mesh::Corners;
 use haloflux_io::space::distance;
@@ -77,8 +77,9 @@ impl Mesh {
                 draft.cells[shape].extend(child.iter().map(|&corners| nodes.at(cell, corners)));
             }
         }
+        let names = HashSet::from_iter(self.groups.iter().map(|group| &group.name));
         let groups_of = Vec::from_iter(self.patches.iter().map(|patch| {
-            let is_group = |name: &&String| self.groups.iter().any(|group| group.name == **name);
+            let is_group = |name: &&String| names.contains(name);
             Vec::from_iter(patch.names.iter().filter(is_group).map(|name| draft.name(name)))
         }));
         let inner_groups =
@@ -94,6 +95,7 @@ impl Mesh {
                 }
             }
         }
+        drop(nodes.made);
         Draft { points: nodes.points, offsets: self.offsets, ..draft }.finish()
     }
 }

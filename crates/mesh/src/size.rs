@@ -60,6 +60,17 @@ impl Size {
         (110 * self.nodes + 12 * self.corners()) as u64
     }
 
+    /// What a whole mesh holds.
+    pub(crate) fn held_bytes(&self) -> u64 {
+        (24 * self.nodes + 4 * self.corners() + 20 * self.boundary_faces) as u64
+    }
+
+    /// What it takes besides, to find and name its boundary.
+    pub(crate) fn skinning_bytes(&self) -> u64 {
+        let sides = self.sum(|shape| shape.faces().len());
+        (16 * self.nodes + 4 * sides + 160 * self.boundary_faces) as u64
+    }
+
     /// Once its cells are split into triangles or tets. The boundary's faces are nearly right.
     pub(crate) fn in_simplices(&self) -> Self {
         let count = self.sum(|shape| match shape {

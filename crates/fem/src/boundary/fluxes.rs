@@ -72,12 +72,18 @@ impl Surface {
             let [x, y, z] = scaled(point_on(piece, face, [1.0 / count; 3]), length(normal));
             [length(normal), x, y, z, normal[0], normal[1], normal[2]]
         })?;
-        let surface = |(&[area, x, y, z, normal @ ..], name): (&[f64; 7], &String)| {
-            let namesakes = sums.iter().zip(&problem.names).filter(|other| other.1 == name);
-            let named_area = namesakes.map(|other| other.0[0]).sum();
-            Self { area, named_area, centroid: scaled([x, y, z], 1.0 / area), normal }
+        let mut named_areas = vec![0.0; sums.len()];
+        for patches in problem.patches_by_name().values() {
+            let area = patches.iter().map(|&patch| sums[patch][0]).sum();
+            patches.iter().for_each(|&patch| named_areas[patch] = area);
+        }
+        let surface = |([area, x, y, z, normal @ ..], named_area): ([f64; 7], f64)| Self {
+            area,
+            named_area,
+            centroid: scaled([x, y, z], 1.0 / area),
+            normal,
         };
-        Ok(sums.iter().zip(&problem.names).map(surface).collect())
+        Ok(sums.into_iter().zip(named_areas).map(surface).collect())
     }
 }
 

@@ -1,7 +1,7 @@
 //! The pressure of the fluid at rest: that on the outlets, and that from which the state's is counted.
 
 use haloflux_core::Result;
-use haloflux_core::comm::Comm;
+use haloflux_core::comm::{Comm, greatest_each};
 use haloflux_io::space::{difference, dot, length, scaled, sum};
 use haloflux_mesh::{DisjointSets, Piece};
 
@@ -37,19 +37,21 @@ impl Gauge {
             gradient: problem.force.constants(),
             datums: datums(problem, surfaces, settled),
         };
-        for region in (0..gauge.levels.len()).filter(|&region| !problem.is_closed[region]) {
-            let is_exit = |touch: &&Touch| {
-                problem.conditions[touch.patch].is_outlet() && piece.region(touch.node) == region
-            };
-            let range =
-                touches.iter().filter(is_exit).try_fold([f64::NEG_INFINITY; 2], |range, touch| {
-                    let point = piece.points[touch.node];
-                    let level = gauge.on_outlet(problem, touch.patch, point, 0.0)?
-                        - dot(gauge.gradient, point);
-                    Ok([range[0].max(level), range[1].max(-level)])
-                });
-            let [highest, negated_lowest] = comm.greatest(comm.agree(range)?)?;
-            gauge.levels[region] = 0.5 * (highest - negated_lowest);
+        // For each region, the highest level and the lowest, negated.
+        let mut ranges = vec![[f64::NEG_INFINITY; 2]; gauge.levels.len()];
+        let mut exits = touches.iter().filter(|touch| problem.conditions[touch.patch].is_outlet());
+        comm.agree(exits.try_for_each(|touch| {
+            let (point, range) = (piece.points[touch.node], &mut ranges[piece.region(touch.node)]);
+            let level =
+                gauge.on_outlet(problem, touch.patch, point, 0.0)? - dot(gauge.gradient, point);
+            *range = [range[0].max(level), range[1].max(-level)];
+            Ok(())
+        }))?;
+        greatest_each(comm, ranges.as_flattened_mut())?;
+        for (region, [highest, negated_lowest]) in ranges.into_iter().enumerate() {
+            if !problem.is_closed[region] {
+                gauge.levels[region] = 0.5 * (highest - negated_lowest);
+            }
         }
         Ok(gauge)
     }
@@ -94,16 +96,19 @@ fn datums(problem: &Problem, surfaces: &[Surface], settled: &[Flux]) -> Vec<Opti
         matches!(problem.conditions[patch], Condition::Inlet(_)) || settled[patch].is_through()
     };
     let mut sets = DisjointSets::new(surfaces.len());
-    let outlets = Vec::from_iter(all.clone().filter_map(|patch| Some((patch, pressure(patch)?))));
-    for &(one, first) in &outlets {
+    let (feeders, pressures) =
+        (problem.count_by_region(feeds), Vec::from_iter(all.clone().map(pressure)));
+    // For each region, the first outlet into the fluid at rest.
+    let mut first_resting = vec![None; feeders.len()];
+    for (one, first) in all.clone().filter_map(|patch| Some((patch, pressures[patch]?))) {
         let region = patches[one].region;
-        let is_fed = all.clone().any(|patch| patches[patch].region == region && feeds(patch));
-        for &(other, second) in outlets.iter().filter(|other| patches[other.0].region == region) {
+        if feeders[region] > 0 && first.is_zero() {
+            sets.join(*first_resting[region].get_or_insert(one as u32), one as u32);
+        }
+        for &other in &patches[one].neighbours {
             let [a, b] = [one, other].map(|patch| surfaces[patch].normal);
-            let is_one_opening = patches[one].neighbours.contains(&other)
-                && dot(a, b) > SAME_WAY * length(a) * length(b);
-            if first.components == second.components && is_one_opening
-                || is_fed && first.is_zero() && second.is_zero()
+            if pressures[other].is_some_and(|second| first.components == second.components)
+                && dot(a, b) > SAME_WAY * length(a) * length(b)
             {
                 sets.join(one as u32, other as u32);
             }
@@ -117,5 +122,5 @@ fn datums(problem: &Problem, surfaces: &[Surface], settled: &[Flux]) -> Vec<Opti
             (sum(*moment, scaled(surface.centroid, surface.area)), *area + surface.area);
     }
     let middle = |(moment, area): ([f64; 3], f64)| scaled(moment, 1.0 / area);
-    all.map(|patch| pressure(patch).map(|_| middle(moments[labels[patch] as usize]))).collect()
+    all.map(|patch| pressures[patch].map(|_| middle(moments[labels[patch] as usize]))).collect()
 }

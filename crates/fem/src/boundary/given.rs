@@ -64,11 +64,7 @@ impl Given {
         let surfaces = Surface::of_patches(comm, problem, piece)?;
         let by_node = touches.chunk_by(|one, other| one.node == other.node);
         let mut held = Vec::from_iter(by_node.filter_map(|touches| Held::new(problem, touches)));
-        for (patch, condition) in problem.conditions.iter().enumerate() {
-            if matches!(condition, Condition::Inlet(inflow) if inflow.is_developed) {
-                shape(comm, problem, piece, patch, &mut held)?;
-            }
-        }
+        shape(comm, problem, piece, &mut held)?;
         let openings = sum_by_patch(comm, surfaces.len(), |add| {
             for own in &held {
                 for &(patch, normal) in &own.normals {
@@ -138,26 +134,27 @@ fn is_metered(problem: &Problem, patch: usize, flux: &Flux) -> bool {
         || flux.is_through() && problem.census.patches[patch].neighbours.iter().any(is_wall)
 }
 
-/// Collective. Gives the nodes of an inlet its developed profile.
-fn shape(
-    comm: &dyn Comm,
-    problem: &Problem,
-    piece: &Piece,
-    patch: usize,
-    held: &mut [Held],
-) -> Result<()> {
-    let meets =
-        |own: &Held, is_kind: &dyn Fn(usize) -> bool| own.normals.iter().any(|n| is_kind(n.0));
-    let sticks =
-        |other: usize| matches!(problem.conditions[other], Condition::Wall | Condition::Moving(_));
-    let rim = held.iter().filter(|own| meets(own, &|other| other == patch) && meets(own, &sticks));
-    let profile =
-        developed(comm, piece, patch, &Vec::from_iter(rim.map(|own| piece.ids[own.node])))?;
-    for own in held {
-        for source in own.sources.iter_mut().filter(|source| source.0 == patch) {
-            source.1 = profile.get(&piece.ids[own.node]).copied().unwrap_or(1.0);
-        }
+/// Collective. Gives the nodes of the inlets that ask for it their developed profiles.
+fn shape(comm: &dyn Comm, problem: &Problem, piece: &Piece, held: &mut [Held]) -> Result<()> {
+    let asks = |kind: &Condition| matches!(kind, Condition::Inlet(inflow) if inflow.is_developed);
+    let is_developed = Vec::from_iter(problem.conditions.iter().map(asks));
+    if !is_developed.contains(&true) {
+        return Ok(());
     }
+    let sticks =
+        |patch: usize| matches!(problem.conditions[patch], Condition::Wall | Condition::Moving(_));
+    let (mut rims, mut wanted) = (Vec::new(), Vec::new());
+    for own in &*held {
+        let on = |patch: usize| is_developed[patch].then_some([patch as u32, piece.ids[own.node]]);
+        if own.normals.iter().any(|normal| sticks(normal.0)) {
+            rims.extend(own.normals.iter().filter_map(|normal| on(normal.0)));
+        }
+        wanted.extend(own.sources.iter().filter_map(|source| on(source.0)));
+    }
+    let sources = held.iter_mut().flat_map(|own| &mut own.sources);
+    let sources = sources.filter(|source| is_developed[source.0]);
+    let values = developed(comm, piece, &is_developed, &rims, &wanted)?;
+    sources.zip(values).for_each(|(source, value)| source.1 = value);
     Ok(())
 }
 

@@ -2,11 +2,11 @@
 
 use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
+use haloflux_io::space::Bounds;
 use haloflux_mesh::Piece;
 use haloflux_run::steady::TimedInput;
 
 use super::fluxes::{Flux, Surface};
-use super::sides::Touch;
 use crate::conditions::{Condition, Formulas};
 use crate::problem::Problem;
 
@@ -24,27 +24,23 @@ impl Inputs {
     pub fn new(
         comm: &dyn Comm,
         (problem, piece): (&Problem, &Piece),
-        touches: &[Touch],
         surfaces: &[Surface],
     ) -> Result<Self> {
         let (mut conditions, mut force) = (problem.conditions.clone(), problem.force.clone());
         let mut timed = Vec::new();
-        let mut settle = |formulas: &mut Formulas, nodes: &mut dyn Iterator<Item = usize>| {
+        let mut settle = |formulas: &mut Formulas, region: Bounds| {
             if formulas.vary_in_time() {
-                let region = piece.bounds(comm, nodes)?;
                 let input = TimedInput::new(&formulas.key, &formulas.components, region);
                 formulas.components = input.settled(problem.end_time);
                 timed.push(input);
             }
-            Result::Ok(())
         };
-        for (patch, condition) in conditions.iter_mut().enumerate() {
+        for (condition, region) in conditions.iter_mut().zip(piece.bounds_by_patch(comm)?) {
             for formulas in condition.formulas_mut() {
-                let own = touches.iter().filter(|touch| touch.patch == patch);
-                settle(formulas, &mut own.map(|touch| touch.node))?;
+                settle(formulas, region);
             }
         }
-        settle(&mut force, &mut (0..piece.owned()))?;
+        settle(&mut force, piece.bounds(comm, 0..piece.owned())?);
         // A formula that fails only later is reported at that step, and gives no reference until then.
         let at_start = Flux::of_patches(comm, piece, (&problem.conditions, surfaces), 0.0);
         let fluxes = match Flux::of_patches(comm, piece, (&conditions, surfaces), 0.0) {

@@ -84,7 +84,7 @@ impl Border {
             }
         }
         let given = Given::new(comm, problem, piece, &touches)?;
-        let inputs = Inputs::new(comm, (problem, piece), &touches, &given.surfaces)?;
+        let inputs = Inputs::new(comm, (problem, piece), &given.surfaces)?;
         let is_open =
             Vec::from_iter(problem.conditions.iter().zip(&inputs.fluxes).map(|(kind, flux)| {
                 matches!(kind, Condition::Inlet(_) | Condition::Outlet { .. })

@@ -5,11 +5,12 @@ use crate::problem::Problem;
 
 /// For each patch, whether it is an outlet that damps backflow: by default, where an inlet feeds it.
 pub(super) fn damping(problem: &Problem) -> Vec<bool> {
+    let is_inlet = |patch: usize| matches!(problem.conditions[patch], Condition::Inlet(_));
+    let inlets = problem.count_by_region(is_inlet);
     let damps = |(patch, condition): (usize, &Condition)| match condition {
-        Condition::Outlet { damps_backflow, .. } => damps_backflow.given.unwrap_or_else(|| {
-            in_region_of(problem, patch)
-                .any(|other| matches!(problem.conditions[other], Condition::Inlet(_)))
-        }),
+        Condition::Outlet { damps_backflow, .. } => {
+            damps_backflow.given.unwrap_or(inlets[problem.census.patches[patch].region] > 0)
+        }
         _ => false,
     };
     problem.conditions.iter().enumerate().map(damps).collect()
@@ -20,10 +21,11 @@ pub(super) fn damping(problem: &Problem) -> Vec<bool> {
 /// else would set its profile.
 pub(super) fn normality(problem: &Problem, is_open: &[bool]) -> Vec<bool> {
     let is_outlet = |patch: &usize| problem.conditions[*patch].is_outlet();
+    let openings = problem.count_by_region(|patch| is_open[patch]);
+    let others = problem.count_by_region(|patch| is_open[patch] && !is_outlet(&patch));
     let is_duct_end = |patch: usize| {
-        let openings = || in_region_of(problem, patch).filter(|&other| is_open[other]);
-        let is_apart = !problem.census.patches[patch].neighbours.iter().any(is_outlet);
-        is_apart && openings().count() > 1 && openings().all(|other| is_outlet(&other))
+        let own = &problem.census.patches[patch];
+        !own.neighbours.iter().any(is_outlet) && openings[own.region] > 1 && others[own.region] == 0
     };
     let is_normal = |(patch, condition): (usize, &Condition)| match condition {
         Condition::Outlet { is_normal, .. } => {
@@ -32,9 +34,4 @@ pub(super) fn normality(problem: &Problem, is_open: &[bool]) -> Vec<bool> {
         _ => false,
     };
     problem.conditions.iter().enumerate().map(is_normal).collect()
-}
-
-fn in_region_of(problem: &Problem, patch: usize) -> impl Iterator<Item = usize> {
-    let patches = &problem.census.patches;
-    (0..patches.len()).filter(move |&other| patches[other].region == patches[patch].region)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bytemuck::{Pod, Zeroable};
 use haloflux_core::Result;
-use haloflux_core::comm::Comm;
+use haloflux_core::comm::{Comm, sparse_all_to_all};
 use haloflux_io::space::{cross, difference, dot, length};
 use haloflux_mesh::Piece;
 
@@ -15,31 +15,50 @@ const TOLERANCE: f64 = 1e-24;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Element {
+    patch: u64,
     ids: [u64; 3],
     points: [[f64; 3]; 3],
 }
 
-/// Collective. The profile of a patch by node id, with a mean of 1. `held` has the ids of this
-/// rank's nodes that stick to a wall. It is empty if no node is held, or all are.
+/// A patch, and the id of a node on it.
+pub(super) type PatchNode = [u32; 2];
+
+/// Collective. The profile at each of the `wanted` nodes, for all patches that are `is_developed` at once.
+/// `held` has this rank's nodes that stick to a wall. A patch's profile has a mean of 1, and is 1
+/// everywhere if none of its nodes is held, or all are.
 pub(super) fn developed(
     comm: &dyn Comm,
     piece: &Piece,
-    patch: usize,
-    held: &[u32],
-) -> Result<BTreeMap<u32, f64>> {
-    let elements = piece.own_faces().filter(|face| face.patch as usize == patch).map(|face| {
+    is_developed: &[bool],
+    held: &[PatchNode],
+    wanted: &[PatchNode],
+) -> Result<Vec<f64>> {
+    let elements = piece.own_faces().filter(|face| is_developed[face.patch as usize]).map(|face| {
         let nodes = [0, 1, 2].map(|nth| face.corners()[nth % face.corners().len()] as usize);
-        Element { ids: nodes.map(|n| piece.ids[n].into()), points: nodes.map(|n| piece.points[n]) }
+        let (ids, points) = (nodes.map(|n| piece.ids[n].into()), nodes.map(|n| piece.points[n]));
+        Element { patch: face.patch.into(), ids, points }
     });
     let mut elements = comm.gather(&Vec::from_iter(elements))?.concat();
-    elements.sort_by_key(|element| element.ids);
-    let held = comm.gather(held)?.concat();
-    let profile = comm.broadcast(&solve(&elements, piece.census.size.dimensions, &held))?;
-    Ok(profile.into_iter().map(|[id, value]| (id as u32, value)).collect())
+    elements.sort_by_key(|element| (element.patch, element.ids));
+    let mut held_on = BTreeMap::<u32, Vec<u32>>::new();
+    for [patch, id] in comm.gather(held)?.concat() {
+        held_on.entry(patch).or_default().push(id);
+    }
+    let mut profiles = BTreeMap::new();
+    for elements in elements.chunk_by(|one, other| one.patch == other.patch) {
+        let patch = elements[0].patch as u32;
+        let held = held_on.remove(&patch).unwrap_or_default();
+        let profile = solve(elements, piece.census.size.dimensions, &held);
+        profiles.extend(profile.into_iter().map(|(id, value)| ([patch, id], value)));
+    }
+    let value = |node: &PatchNode| profiles.get(node).copied().unwrap_or(1.0);
+    let answers =
+        comm.gather(wanted)?.into_iter().map(|nodes| Vec::from_iter(nodes.iter().map(value)));
+    Ok(sparse_all_to_all(comm, answers.enumerate())?.remove(&0).unwrap_or_default())
 }
 
 /// Linear elements with so many corners. Gives each node's id and value.
-fn solve(elements: &[Element], corners: usize, held: &[u32]) -> Vec<[f64; 2]> {
+fn solve(elements: &[Element], corners: usize, held: &[u32]) -> Vec<(u32, f64)> {
     let mut ids = Vec::from_iter(elements.iter().flat_map(|element| element.ids));
     ids.sort_unstable();
     ids.dedup();
@@ -50,7 +69,7 @@ fn solve(elements: &[Element], corners: usize, held: &[u32]) -> Vec<[f64; 2]> {
         return Vec::new();
     }
     let (mut areas, mut entries) = (vec![0.0; ids.len()], Vec::new());
-    for Element { ids, points } in elements {
+    for Element { ids, points, .. } in elements {
         // Each corner's shape function has a gradient across the opposite edge, or along the line.
         let opposite = |n: usize| difference(points[(n + 2) % 3], points[(n + 1) % 3]);
         let (edges, size) = match corners {
@@ -69,7 +88,7 @@ fn solve(elements: &[Element], corners: usize, held: &[u32]) -> Vec<[f64; 2]> {
     let loads = areas.iter().zip(&is_free).map(|(area, &is_free)| area * f64::from(is_free));
     let values = conjugate_gradients(&entries, loads.collect());
     let mean = inner(&values, &areas) / areas.iter().sum::<f64>();
-    ids.iter().zip(values).map(|(&id, value)| [id as f64, value / mean]).collect()
+    ids.iter().zip(values).map(|(&id, value)| (id as u32, value / mean)).collect()
 }
 
 fn inner(one: &[f64], other: &[f64]) -> f64 {

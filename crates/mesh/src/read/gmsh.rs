@@ -6,8 +6,10 @@ use memchr::memmem;
 
 use super::cursor::{Cursor, Encoding};
 use super::gmsh_elements::{Elements, Owner, shape_of};
+use crate::Face;
 use crate::cells::NONE;
 use crate::draft::Draft;
+use crate::room::Tally;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Version {
@@ -23,6 +25,7 @@ struct Reader<'a> {
     /// What the elements of each entity belong to, by its dimension and tag.
     entities: HashMap<(i64, i64), Vec<Owner>>,
     elements: Elements,
+    tally: Tally,
 }
 
 /// The place of each node's tag. Tags may be sparse, so only the low ones are in a table.
@@ -59,6 +62,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Draft> {
         places: Places { low: Vec::new(), high: HashMap::default(), first_high },
         entities: HashMap::default(),
         elements: Elements::default(),
+        tally: Tally::default(),
     };
     while reader.cursor.peek().is_some() {
         // Gmsh ignores what stands between sections.
@@ -150,7 +154,10 @@ impl Reader<'_> {
     }
 
     fn tags(&mut self) -> Result<Vec<i64>> {
-        (0..self.cursor.size("a number of tags")?).map(|_| self.cursor.int("a tag")).collect()
+        let count = self.cursor.size("a number of tags")?;
+        (0..count)
+            .map(|_| self.tally.add(size_of::<Owner>()).and(self.cursor.int("a tag")))
+            .collect()
     }
 
     /// `parent` reads what follows an entity's tag, and gives the model's entity that it is of.
@@ -170,6 +177,7 @@ impl Reader<'_> {
                     0 => vec![Owner::Entity(parent_tag)],
                     _ => physical.collect(),
                 };
+                self.tally.add(size_of::<([i64; 2], Vec<Owner>, Owner)>())?;
                 self.entities.insert((dimension, tag), owners);
                 if dimension > 0 {
                     self.tags()?;
@@ -199,6 +207,9 @@ impl Reader<'_> {
         if self.places.get(tag).is_some() {
             return Err(self.cursor.fault(format_args!("node {tag} is listed twice")));
         }
+        // The node's point, and its entry in the table or the map.
+        self.tally
+            .add(size_of::<[f64; 3]>() + if tag < self.places.first_high { 4 } else { 32 })?;
         self.places.insert(tag, place as u32);
         Ok(())
     }
@@ -316,6 +327,8 @@ impl Reader<'_> {
             cursor.require_end("an element of this type")
         })?;
         if let Some(shape) = shape {
+            let faces = if shape.dimensions() < 3 { owners.len() } else { 0 };
+            self.tally.add(size_of_val(nodes) + size_of_val(&tag) + faces * size_of::<Face>())?;
             self.elements.add(shape, tag, nodes, owners);
         }
         Ok(())

@@ -6,6 +6,7 @@ use super::cursor::Cursor;
 use super::su2_ghosts::Ghosts;
 use crate::cells::NONE;
 use crate::draft::Draft;
+use crate::room::Tally;
 use crate::{Face, Shape};
 
 struct Reader<'a> {
@@ -20,6 +21,7 @@ struct Reader<'a> {
     greatest_node: Option<(u64, usize)>,
     /// A place, and the lines that end before it.
     counted: (usize, usize),
+    tally: Tally,
 }
 
 pub(super) fn read(bytes: &[u8]) -> Result<Draft> {
@@ -32,6 +34,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Draft> {
         markers_due: 0,
         greatest_node: None,
         counted: (0, 0),
+        tally: Tally::default(),
     };
     while reader.cursor.peek().is_some() {
         reader.section()?;
@@ -151,12 +154,14 @@ impl Reader<'_> {
 
     /// Points are numbered by their order. As in SU2, a number after the coordinates is ignored.
     fn point(&mut self, dimensions: usize) -> Result<()> {
+        self.tally.add(size_of::<[f64; 3]>())?;
         self.draft.points.push(self.cursor.record(|cursor| cursor.point(dimensions))?);
         Ok(_ = self.cursor.line())
     }
 
     fn cell(&mut self, dimensions: usize) -> Result<()> {
         let (shape, nodes) = self.element(dimensions, "cell")?;
+        self.tally.add(size_of_val(&nodes[..shape.corners()]) + size_of::<u64>())?;
         self.draft.cells[shape].extend(&nodes[..shape.corners()]);
         self.draft.labels[shape as usize].push(1 + self.counted.1 as u64);
         Ok(())
@@ -174,6 +179,7 @@ impl Reader<'_> {
         let group = self.draft.name(&name);
         self.list("MARKER_ELEMS", |reader, dimensions| {
             let (shape, nodes) = reader.element(dimensions - 1, "boundary face")?;
+            reader.tally.add(size_of::<Face>())?;
             reader.draft.marks.push(Face::new(nodes.into_iter().take(shape.corners()), group));
             Ok(())
         })
@@ -196,6 +202,7 @@ impl Reader<'_> {
             })?;
             self.cursor.line();
             let list = if receives { &mut self.ghosts.receivers } else { &mut self.ghosts.senders };
+            self.tally.add(size_of::<u32>())?;
             list.push(point.try_into().unwrap_or(NONE));
             self.ghosts.is_periodic |= transformation > 0;
         }

@@ -1,0 +1,51 @@
+//! Whether a mesh fits in memory. An allocation that fails aborts the process, and one that the system
+//! only promises gets it killed, so each stage asks first.
+
+use std::fmt::Display;
+
+use haloflux_core::{Error, Pages, Result};
+use haloflux_run::{available_bytes, in_bytes};
+
+/// Less than this is not worth asking for.
+const LEAST_ASKED: u64 = 8 << 20;
+
+/// Fails unless this process can take so many more `bytes` for a `task`, such as "reading the mesh".
+pub(crate) fn require_room(bytes: u64, task: impl Display) -> Result<()> {
+    if bytes < LEAST_ASKED {
+        return Ok(());
+    }
+    // Untouched pages cost nothing, and meet a limit such as `ulimit -v`. Lists reserve up to twice
+    // what they hold, and such a limit counts that.
+    let reserve = || Pages::<u8>::zeroed(bytes.try_into().unwrap_or(usize::MAX));
+    let shortage = match available_bytes().filter(|&available| available < bytes) {
+        Some(available) => format!("this machine has {} available", in_bytes(available)),
+        None if [reserve(), reserve()].iter().all(Result::is_ok) => return Ok(()),
+        None => "the limits on this process, such as `ulimit -v`, allow too little".into(),
+    };
+    Err(Error::Input(format!(
+        "{task} needs about {} more memory on one rank, and {shortage}\n\
+         remedy: use a coarser mesh, or give rank 0 more memory. It holds the whole mesh, so more nodes do not help",
+        in_bytes(bytes)
+    )))
+}
+
+/// Counts what a reader has stored. The counts in a file's headers are never trusted with an allocation.
+#[derive(Default)]
+pub(crate) struct Tally {
+    bytes: u64,
+    asked_at: u64,
+}
+
+impl Tally {
+    /// Call it before storing `bytes` more. Each time that the total has grown by a quarter, it fails
+    /// unless there is room for as much again, which finishing the mesh would take anyway.
+    #[inline]
+    pub fn add(&mut self, bytes: usize) -> Result<()> {
+        self.bytes += bytes as u64;
+        if self.bytes < self.asked_at + self.asked_at / 4 {
+            return Ok(());
+        }
+        self.asked_at = self.bytes;
+        require_room(self.bytes, "reading the rest of the mesh")
+    }
+}
