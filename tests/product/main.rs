@@ -15,6 +15,7 @@ mod examples;
 mod file_growth;
 mod folders;
 mod grid_meshes;
+mod growth;
 mod harness;
 mod jets;
 mod laboratory;
