@@ -1,6 +1,7 @@
 //! What a cluster's user installs beside the binary: the Slurm script and shell completions.
 
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::Command;
 
 use crate::harness::*;
 
@@ -11,8 +12,7 @@ const STAND_INS: [(&str, &str); 3] = [
     ("scontrol", "echo \"$*\" >> queue"),
 ];
 
-#[test]
-fn the_slurm_script_queues_itself_again_until_the_case_has_ended() {
+fn with_slurm() -> Scratch {
     let scratch = Scratch::new();
     scratch.run("new job").succeeds();
     for (name, body) in STAND_INS {
@@ -22,11 +22,39 @@ fn the_slurm_script_queues_itself_again_until_the_case_has_ended() {
     }
     symlink(HALOFLUX, scratch.path("bin/haloflux")).unwrap();
     scratch.write("queue", "");
+    scratch
+}
+
+/// The shell of a job that has so much time `left`.
+fn shell(scratch: &Scratch, left: &str) -> Command {
+    let mut bash = with_time_limit(300, "bash");
+    let path = format!("{}:{}", scratch.path("bin").display(), std::env::var("PATH").unwrap());
+    bash.envs([("PATH", &path[..]), ("SLURM_JOB_ID", "77"), ("LEFT", left)]);
+    bash
+}
+
+/// Slurm signals the script and the ranks. It requeues a preempted job itself, and never a cancelled one.
+#[test]
+fn the_slurm_script_waits_for_the_checkpoint_after_sigterm() {
+    let scratch = with_slurm();
+    let endless = "job.slurm blast.toml o --steps 1000000000000 --set hydro.sides.y_max=wall";
+    let mut job = scratch.start(shell(&scratch, "1:00:00"), endless, "o/history.csv");
+    for process in [children(job.id()), leaves(job.id())].concat() {
+        signal("TERM", process);
+    }
+    assert!(job.wait().unwrap().success());
+    assert_eq!(
+        (&scratch.json("o/summary.json")["stopped"], scratch.checkpoints("o").len()),
+        (&"SIGTERM".into(), 1)
+    );
+    assert_eq!(scratch.read("queue"), "");
+}
+
+#[test]
+fn the_slurm_script_queues_itself_again_until_the_case_has_ended() {
+    let scratch = with_slurm();
     let job = |left: &str, arguments: &str| {
-        let mut bash = with_time_limit(300, "bash");
-        let path = format!("{}:{}", scratch.path("bin").display(), std::env::var("PATH").unwrap());
-        bash.envs([("PATH", &path[..]), ("SLURM_JOB_ID", "77"), ("LEFT", left)]);
-        scratch.run_by(bash, &format!("job.slurm {arguments}"))
+        scratch.run_by(shell(&scratch, left), &format!("job.slurm {arguments}"))
     };
     job("0:30", "blast.toml o --steps 1000000000000").succeeds();
     assert_eq!(scratch.read("queue"), "requeue 77\n");

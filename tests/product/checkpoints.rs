@@ -6,7 +6,6 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::harness::*;
-use crate::mesh_cases::assert_near;
 
 /// Everything that continues after a restart.
 pub const ALL_OUTPUT: &str = "--set output.every=3 --set output.fields=[density] --set output.exports=[{}] \
@@ -305,53 +304,4 @@ fn a_checkpoint_that_does_not_fit_leaves_the_last_one_intact() {
         .fails(1, &["cannot write o/checkpoint_00000011.hfx", "too large"]);
     assert_eq!(scratch.checkpoints("o"), ["checkpoint_00000004.hfx"]);
     scratch.run("run case.toml --resume --out o").succeeds();
-}
-
-/// Each folder of `tests/fixtures` has a case, a checkpoint that a release wrote, and the state hash
-/// that it leads to by step 20. Where the method has changed since, `release.json` has what that
-/// release made of it. No checkpoint is ever changed or removed.
-#[test]
-fn every_released_checkpoint_still_resumes() {
-    let fixtures = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures")).unwrap();
-    let resume = |fixture: fs::DirEntry| {
-        let scratch = Scratch::new();
-        for file in fs::read_dir(fixture.path()).unwrap().map(Result::unwrap) {
-            scratch.write(
-                &format!("o/{}", file.file_name().display()),
-                fs::read(file.path()).unwrap(),
-            );
-        }
-        let described = scratch.run("inspect o/checkpoint_00000007.hfx --json").succeeds().stdout;
-        assert_eq!(serde_json::from_str::<Value>(&described).unwrap()["step"], 7);
-        let case = if scratch.path("o/clover.in").exists() { "clover.in" } else { "case.toml" };
-        let release =
-            scratch.path("o/release.json").exists().then(|| scratch.json("o/release.json"));
-        if let Some(hash) = release.as_ref().and_then(|release| release.get("state_hash_at_7")) {
-            scratch.run(&format!("run o/{case} --steps 7 --resume --out o --ranks 3")).succeeds();
-            assert_eq!(&scratch.json("o/summary.json")["state_hash"], hash);
-        }
-        scratch.run(&format!("run o/{case} --steps 20 --resume --out o --ranks 2")).succeeds();
-        let summary = scratch.json("o/summary.json");
-        assert_eq!(
-            (&summary["resumed_from"], &summary["state_hash"]),
-            (&7.into(), &scratch.read("o/state_hash").trim().into())
-        );
-        if let Some(release) = release {
-            // Thirteen steps with the incompressible equilibrium and the new walls lie between them.
-            let released = release["kinetic_energy_at_20"].as_f64().unwrap();
-            return assert_near(&summary, "kinetic_energy", released, 0.01);
-        }
-        // The hash moves with a kernel's rounding. This shows that nothing more has moved.
-        // The fem checkpoint's seven steps had one pressure over an outlet that is now hydrostatic.
-        let history = match summary["solver"] == "fem" {
-            true => "--set boundaries.outlet.outlet.pressure=3-(t>0.375)*t*(y-0.205)",
-            false => "",
-        };
-        scratch.run(&format!("run o/{case} --steps 20 --out unbroken {history}")).succeeds();
-        let [resumed, unbroken] = [summary, scratch.json("unbroken/summary.json")].map(|summary| {
-            result(&summary, if summary["solver"] == "fv" { "cl" } else { "kinetic_energy" })
-        });
-        assert!((resumed / unbroken - 1.0).abs() < 1e-12, "{resumed} against {unbroken}");
-    };
-    assert!(fixtures.map(Result::unwrap).map(resume).count() >= 11);
 }

@@ -254,3 +254,16 @@ pub fn signal(name: &str, process: u32) {
             .success()
     );
 }
+
+pub fn children(process: u32) -> Vec<u32> {
+    let listed = fs::read_to_string(format!("/proc/{process}/task/{process}/children")).unwrap();
+    listed.split_whitespace().map(|child| child.parse().unwrap()).collect()
+}
+
+/// The descendants of a process that have no children: a launcher's ranks.
+pub fn leaves(process: u32) -> Vec<u32> {
+    match children(process) {
+        none if none.is_empty() => vec![process],
+        some => some.into_iter().flat_map(leaves).collect(),
+    }
+}

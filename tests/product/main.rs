@@ -13,6 +13,7 @@ mod decks;
 mod elements;
 mod examples;
 mod file_growth;
+mod fixtures;
 mod folders;
 mod grid_meshes;
 mod growth;

@@ -13,8 +13,6 @@ use crate::if_found;
 
 /// What a rank holds of a file at a time.
 const BATCH_BYTES: usize = 2 << 20;
-/// So that a single writer holds only a few batches.
-const RANKS_PER_TURN: usize = 4;
 
 /// Who writes a shared file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -329,24 +327,19 @@ struct ThroughRoot<'a> {
 
 impl CollectiveFile for ThroughRoot<'_> {
     fn write(&mut self, extents: &[Range<u64>], bytes: &[u8]) -> Result<()> {
-        let ends: Vec<[u64; 2]> = extents.iter().map(|extent| [extent.start, extent.end]).collect();
+        // One message: the number of extents, their ends, and their bytes.
+        let ends = extents.iter().flat_map(|extent| [extent.start, extent.end]);
+        let head: Vec<u64> = std::iter::once(extents.len() as u64).chain(ends).collect();
         let mut outcome = Ok(());
-        for turn in 0..self.comm.size().div_ceil(RANKS_PER_TURN) {
-            let gather = |part: &[u8]| {
-                self.comm.gather(if self.comm.rank() / RANKS_PER_TURN == turn { part } else { &[] })
-            };
-            for (ends, bytes) in gather(bytemuck::cast_slice(&ends))?.iter().zip(gather(bytes)?) {
-                let extents = ends
-                    .chunks(size_of::<[u64; 2]>())
-                    .map(bytemuck::pod_read_unaligned)
-                    .map(|[start, end]: [u64; 2]| start..end);
-                if let Some(root) = &mut self.root {
-                    // The others wait for their turns, so a failure cannot end the loop.
-                    outcome =
-                        outcome.and_then(|()| root.write(&extents.collect::<Vec<_>>(), &bytes));
-                }
+        self.comm.gather_in_turn(&[bytemuck::cast_slice(&head), bytes].concat(), &mut |_, part| {
+            let word = |n: usize| bytemuck::pod_read_unaligned::<u64>(&part[8 * n..][..8]);
+            let count = word(0) as usize;
+            let extents: Vec<_> = (0..count).map(|n| word(2 * n + 1)..word(2 * n + 2)).collect();
+            // The others wait for their turns, so a failure cannot end the gather.
+            if let (Some(root), Ok(())) = (&mut self.root, &outcome) {
+                outcome = root.write(&extents, &part[8 * (2 * count + 1)..]);
             }
-        }
+        })?;
         outcome
     }
 

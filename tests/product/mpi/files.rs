@@ -59,19 +59,45 @@ fn exports_have_the_bytes_of_one_rank() {
     }
 }
 
+/// Slurm sends SIGTERM to every rank, and a user sends SIGUSR1 to the launcher.
 #[test]
-fn sigusr1_to_the_launcher_stops_every_rank_with_a_checkpoint() {
+fn a_signal_stops_every_rank_with_a_checkpoint() {
+    for name in ["USR1", "TERM"] {
+        let scratch = Scratch::new();
+        let arguments = "run blast.toml --set run.steps=1e15 --set hydro.sides.y_max=wall --out o";
+        let mut limited = scratch.start(mpiexec(2, HALOFLUX), arguments, "o/history.csv");
+        match name {
+            "USR1" => signal(name, children(limited.id())[0]),
+            _ => leaves(limited.id()).into_iter().for_each(|rank| signal(name, rank)),
+        }
+        assert!(limited.wait().unwrap().success());
+        assert_eq!(
+            (&scratch.json("o/summary.json")["stopped"], scratch.checkpoints("o").len()),
+            (&format!("SIG{name}").into(), 1)
+        );
+    }
+}
+
+/// Each rank has a working folder of its own, as on disks that are local to nodes.
+#[test]
+fn ranks_that_see_other_files_are_refused_at_the_start() {
     let scratch = Scratch::new();
-    let arguments = "run blast.toml --set run.steps=1e15 --set hydro.sides.y_max=wall --out o";
-    let mut limited = scratch.start(mpiexec(2, HALOFLUX), arguments, "o/history.csv");
-    let launcher =
-        fs::read_to_string(format!("/proc/{0}/task/{0}/children", limited.id())).unwrap();
-    signal("USR1", launcher.trim().parse().unwrap());
-    assert!(limited.wait().unwrap().success());
-    assert_eq!(
-        (&scratch.json("o/summary.json")["stopped"], scratch.checkpoints("o").len()),
-        (&"SIGUSR1".into(), 1)
-    );
+    let case = "[lbm]\ncells = [4, 2]\ntau = 0.8\nsolids = [{ voxels.file = 'rock.raw' }]\n";
+    scratch.write("0/c.toml", case);
+    scratch.write("0/rock.raw", [0, 0, 0, 1, 0, 0, 0, 0]);
+    scratch.write("1/rock.raw", scratch.read("0/rock.raw"));
+    let run = |out: &str| {
+        let mut launcher = mpiexec(2, "bash");
+        let own_folder = "cd ${OMPI_COMM_WORLD_RANK:-$PMI_RANK}; exec \"$0\" \"$@\"";
+        launcher.args(["-c", own_folder, HALOFLUX]);
+        scratch.run_by(launcher, &format!("run c.toml --steps 3 --resume --out {out}"))
+    };
+    run("o").fails(2, &["rank 1 cannot see o"]);
+    run("../shared").succeeds();
+    scratch.write("1/rock.raw", [0, 0, 1, 0, 0, 0, 0, 0]);
+    run("../other").fails(2, &["rank 1 sees other contents in rock.raw"]);
+    fs::remove_file(scratch.path("1/rock.raw")).unwrap();
+    run("../other").fails(2, &["rock.raw"]);
 }
 
 /// The disk is a small one in memory, in a mount namespace of its own.

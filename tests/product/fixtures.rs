@@ -1,0 +1,86 @@
+//! Each folder of `tests/fixtures` has a case, a checkpoint that a release wrote, and the state hash
+//! that it leads to 13 steps later. Its name ends in the format's version. No checkpoint is ever
+//! changed or removed.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::harness::*;
+use crate::mesh_cases::assert_near;
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+
+/// A copy of a fixture in the folder `o`, and its checkpoint's step.
+fn with_fixture(name: &str) -> (Scratch, u64) {
+    let scratch = Scratch::new();
+    for file in fs::read_dir(format!("{FIXTURES}/{name}")).unwrap().map(Result::unwrap) {
+        scratch.write(&format!("o/{}", file.file_name().display()), fs::read(file.path()).unwrap());
+    }
+    let inspect = format!("inspect o/{} --json", scratch.checkpoints("o")[0]);
+    let described: Value = serde_json::from_str(&scratch.run(&inspect).succeeds().stdout).unwrap();
+    (scratch, described["step"].as_u64().unwrap())
+}
+
+/// Where the method has changed since, `release.json` has what that release made of the checkpoint.
+#[test]
+fn every_released_checkpoint_still_resumes() {
+    let resume = |fixture: fs::DirEntry| {
+        let name = fixture.file_name().into_string().unwrap();
+        let (scratch, step) = with_fixture(&name);
+        let case = if scratch.path("o/clover.in").exists() { "clover.in" } else { "case.toml" };
+        let run = |steps: u64, flags: &str| {
+            scratch.run(&format!("run o/{case} --steps {steps} {flags}")).succeeds()
+        };
+        let release =
+            scratch.path("o/release.json").exists().then(|| scratch.json("o/release.json"));
+        if let Some(hash) = release.as_ref().and_then(|release| release.get("state_hash_at_7")) {
+            run(7, "--resume --out o --ranks 3");
+            assert_eq!(&scratch.json("o/summary.json")["state_hash"], hash);
+        }
+        run(step + 13, "--resume --out o --ranks 2");
+        let summary = scratch.json("o/summary.json");
+        assert_eq!(
+            (&summary["resumed_from"], &summary["state_hash"]),
+            (&step.into(), &scratch.read("o/state_hash").trim().into()),
+            "{name}"
+        );
+        if let Some(release) = release {
+            // Thirteen steps with the incompressible equilibrium and the new walls lie between them.
+            let released = release["kinetic_energy_at_20"].as_f64().unwrap();
+            return assert_near(&summary, "kinetic_energy", released, 0.01);
+        }
+        // The hash moves with a kernel's rounding. This shows that nothing more has moved.
+        // The steps before fem-1 had one pressure over an outlet that is now hydrostatic.
+        let history = match name.as_str() {
+            "fem-1" => "--set boundaries.outlet.outlet.pressure=3-(t>0.375)*t*(y-0.205)",
+            _ => "",
+        };
+        run(step + 13, &format!("--out unbroken {history}"));
+        let [resumed, unbroken] = [summary, scratch.json("unbroken/summary.json")].map(|summary| {
+            result(&summary, if summary["solver"] == "fv" { "cl" } else { "kinetic_energy" })
+        });
+        assert!((resumed / unbroken - 1.0).abs() < 1e-12, "{name}: {resumed} against {unbroken}");
+    };
+    assert!(fs::read_dir(FIXTURES).unwrap().map(Result::unwrap).map(resume).count() >= 17);
+}
+
+/// `samples.csv` is the `forces.csv` that the release wrote beside the checkpoint.
+#[test]
+fn version_1_gives_back_its_samples_of_the_forces() {
+    let (scratch, _) = with_fixture("lbm-tunnel-1");
+    scratch.run("run o/case.toml --steps 10 --resume --out o").succeeds();
+    let (restored, released) = (scratch.read("o/forces.csv"), scratch.read("o/samples.csv"));
+    assert!(restored.starts_with(&released), "{restored}");
+    assert_eq!((released.lines().count(), restored.lines().count()), (4, 6));
+}
+
+#[test]
+fn version_2_gives_back_the_samples_in_its_journal() {
+    let (scratch, step) = with_fixture("lbm-journal-2");
+    scratch.run(&format!("run o/case.toml --steps {step} --resume --out o")).succeeds();
+    let restored = scratch.read("o/forces.csv");
+    assert_eq!(restored.lines().count() as u64, step + 1);
+    let kept = scratch.read("o/samples.csv");
+    assert!(kept.lines().count() > 10 && kept.lines().all(|row| restored.contains(row)));
+}
