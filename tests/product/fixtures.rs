@@ -65,22 +65,35 @@ fn every_released_checkpoint_still_resumes() {
     assert!(fs::read_dir(FIXTURES).unwrap().map(Result::unwrap).map(resume).count() >= 17);
 }
 
-/// `samples.csv` is the `forces.csv` that the release wrote beside the checkpoint.
+/// `samples.csv` has rows of the `forces.csv` that was written beside the checkpoint. Gives the
+/// numbers of rows in the two.
+#[track_caller]
+fn assert_samples_are_back(scratch: &Scratch) -> (usize, usize) {
+    let [kept, restored] = ["o/samples.csv", "o/forces.csv"].map(|file| {
+        let mut table = csv::Reader::from_path(scratch.path(file)).unwrap();
+        let rows: Vec<Vec<f64>> = table.deserialize().map(Result::unwrap).collect();
+        (table.headers().unwrap().clone(), rows)
+    });
+    assert_eq!(kept.0, restored.0);
+    for then in &kept.1 {
+        let now = restored.1.iter().find(|row| row[0] == then[0]).unwrap();
+        // Coefficients are worked out anew from the forces, which may move their last digit.
+        let is_same = then.iter().zip(now).all(|(a, b)| (a - b).abs() <= 1e-15 * a.abs());
+        assert!(is_same, "{now:?} against {then:?}");
+    }
+    (kept.1.len(), restored.1.len())
+}
+
 #[test]
 fn version_1_gives_back_its_samples_of_the_forces() {
     let (scratch, _) = with_fixture("lbm-tunnel-1");
     scratch.run("run o/case.toml --steps 10 --resume --out o").succeeds();
-    let (restored, released) = (scratch.read("o/forces.csv"), scratch.read("o/samples.csv"));
-    assert!(restored.starts_with(&released), "{restored}");
-    assert_eq!((released.lines().count(), restored.lines().count()), (4, 6));
+    assert_eq!(assert_samples_are_back(&scratch), (3, 5));
 }
 
 #[test]
 fn version_2_gives_back_the_samples_in_its_journal() {
     let (scratch, step) = with_fixture("lbm-journal-2");
     scratch.run(&format!("run o/case.toml --steps {step} --resume --out o")).succeeds();
-    let restored = scratch.read("o/forces.csv");
-    assert_eq!(restored.lines().count() as u64, step + 1);
-    let kept = scratch.read("o/samples.csv");
-    assert!(kept.lines().count() > 10 && kept.lines().all(|row| restored.contains(row)));
+    assert_eq!(assert_samples_are_back(&scratch), (15, 1500));
 }

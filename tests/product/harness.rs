@@ -178,7 +178,7 @@ impl Scratch {
             .into_iter()
             .flatten()
             .map(|entry| entry.unwrap().file_name().into_string().unwrap());
-        let mut names: Vec<_> = names.filter(|name| name.starts_with("checkpoint")).collect();
+        let mut names: Vec<_> = names.filter(|name| name.starts_with("checkpoint_")).collect();
         names.sort();
         names
     }

@@ -26,6 +26,17 @@ pub fn is_there(path: &Path) -> io::Result<bool> {
     if_found(fs::symlink_metadata(path)).map(|entry| entry.is_some())
 }
 
+/// Makes a folder and its parents, unless it is there.
+pub fn make_folder(path: &Path) -> io::Result<()> {
+    match fs::create_dir_all(path) {
+        // The standard library says "File exists" when it fails to look at a folder that is there.
+        Err(cause) if cause.kind() == ErrorKind::AlreadyExists && fs::metadata(path)?.is_dir() => {
+            Ok(())
+        }
+        other => other,
+    }
+}
+
 /// The names in a folder, in order. One that is not there has none.
 pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
     let entries = if_found(fs::read_dir(folder))?.into_iter().flatten();

@@ -25,8 +25,8 @@ pub mod vtk;
 pub use columns::Columns;
 pub use fields::{FieldInfo, FieldKind, GridFields};
 pub use files::{
-    if_found, is_there, names_in, read_bytes, replace_file, set_aside, sync_folder, unreadable,
-    whole_name,
+    if_found, is_there, make_folder, names_in, read_bytes, replace_file, set_aside, sync_folder,
+    unreadable, whole_name,
 };
 pub use index::Index;
 pub use inputs::Inputs;

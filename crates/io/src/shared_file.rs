@@ -331,15 +331,19 @@ impl CollectiveFile for ThroughRoot<'_> {
         let ends = extents.iter().flat_map(|extent| [extent.start, extent.end]);
         let head: Vec<u64> = std::iter::once(extents.len() as u64).chain(ends).collect();
         let mut outcome = Ok(());
-        self.comm.gather_in_turn(&[bytemuck::cast_slice(&head), bytes].concat(), &mut |_, part| {
-            let word = |n: usize| bytemuck::pod_read_unaligned::<u64>(&part[8 * n..][..8]);
-            let count = word(0) as usize;
-            let extents: Vec<_> = (0..count).map(|n| word(2 * n + 1)..word(2 * n + 2)).collect();
-            // The others wait for their turns, so a failure cannot end the gather.
-            if let (Some(root), Ok(())) = (&mut self.root, &outcome) {
-                outcome = root.write(&extents, &part[8 * (2 * count + 1)..]);
-            }
-        })?;
+        self.comm.gather_in_turn(
+            &[bytemuck::cast_slice(&head), bytes].concat(),
+            &mut |_, part| {
+                let word = |n: usize| bytemuck::pod_read_unaligned::<u64>(&part[8 * n..][..8]);
+                let count = word(0) as usize;
+                let extents: Vec<_> =
+                    (0..count).map(|n| word(2 * n + 1)..word(2 * n + 2)).collect();
+                // The others wait for their turns, so a failure cannot end the gather.
+                if let (Some(root), Ok(())) = (&mut self.root, &outcome) {
+                    outcome = root.write(&extents, &part[8 * (2 * count + 1)..]);
+                }
+            },
+        )?;
         outcome
     }
 

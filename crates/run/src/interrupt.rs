@@ -98,3 +98,28 @@ impl<'a> Lookout<'a> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether a checkpoint is due so many seconds after the last, which took `saving` seconds.
+    fn is_due(interval: Option<f64>, saving: u64, since: u64) -> bool {
+        let interrupts = Interrupts::default();
+        let due = haloflux_core::comm::in_process(1, |comm| {
+            let mut lookout = Lookout::new(&interrupts, interval, 0);
+            lookout.look(comm, 0)?;
+            lookout.checkpoint_time = Duration::from_secs(saving);
+            lookout.last_checkpoint -= Duration::from_secs(since);
+            Ok(lookout.look(comm, 1)?.is_checkpoint_due)
+        });
+        due.unwrap()[0]
+    }
+
+    #[test]
+    fn a_long_run_saves_itself_unasked_but_not_too_often() {
+        assert!(!is_due(None, 1, 300) && is_due(None, 1, 601));
+        assert!(!is_due(None, 60, 601) && is_due(None, 60, 1201));
+        assert!(is_due(Some(60.0), 60, 61) && !is_due(Some(0.0), 1, 1201));
+    }
+}

@@ -5,7 +5,7 @@ mod xdmf;
 pub(crate) use xdmf::xml_text;
 
 use std::array::from_fn;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -73,7 +73,7 @@ impl Export {
         step: u64,
     ) -> Result<()> {
         let (domain, snapshot) = (source.grid().domain(), folder.join(snapshot_folder(step)));
-        comm.on_root(|| fs::create_dir_all(&snapshot).map_err(Error::writing(&snapshot)))?;
+        comm.on_root(|| crate::make_folder(&snapshot).map_err(Error::writing(&snapshot)))?;
         for &field in &self.fields {
             let (info, mut values) = (source.fields()[field], Vec::new());
             let (header, path) = (self.header(domain, info), folder.join(self.file(step, info)));

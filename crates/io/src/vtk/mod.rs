@@ -4,7 +4,7 @@
 mod image;
 mod unstructured;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -62,7 +62,7 @@ pub fn write_snapshot(
     };
     let (pieces, is_shared) = (folder.join(snapshot_folder(step)), comm.size() > MOST_FILES);
     let path = folder.join(SNAPSHOT_FOLDER).join(name(Some(comm.rank()).filter(|_| !is_shared)));
-    comm.on_root(|| fs::create_dir_all(&pieces).map_err(Error::writing(&pieces)))?;
+    comm.on_root(|| crate::make_folder(&pieces).map_err(Error::writing(&pieces)))?;
     let owners = match is_shared {
         true => write_shared(comm, snapshot, &path, writers).map(|()| vec![None])?,
         false => {

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
-use haloflux_io::{if_found, is_there, names_in};
+use haloflux_io::{if_found, is_there, make_folder, names_in};
 
 use crate::checkpoints::PARTIAL_FILE;
 use crate::output::HISTORY_FILE;
@@ -171,7 +171,7 @@ impl Destination {
     /// Collective.
     fn make(&self, comm: &dyn Comm) -> Result<PathBuf> {
         let make = || {
-            fs::create_dir_all(self.given())?;
+            make_folder(self.given())?;
             if matches!(self, Self::Numbered { .. }) { self.claim_number() } else { Ok(0) }
         };
         let number = comm.on_root(|| make().map_err(self.unwritable()))?;
