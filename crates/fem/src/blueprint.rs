@@ -50,7 +50,8 @@ impl FemConfig {
         let fields = if size.dimensions == 3 { &FIELDS_3D } else { &FIELDS_2D };
         let mut outline =
             Outline::new(describe(&problem, None), domain, space, fields, move |grid| {
-                Ok(Estimate::new(&of_memory, 0, grid).bytes())
+                let cutting = size.cutting_bytes_on(grid.chunk().rank);
+                Ok(cutting.max(Estimate::new(&of_memory, 0, grid).solving_bytes()))
             });
         let values = (size.dimensions + 1) * size.nodes;
         let earlier =

@@ -8,6 +8,7 @@ use haloflux_run::Context;
 use haloflux_run::values::{positive, positive_if_given, steps_in, within};
 
 use crate::conditions::{Condition, Drive, Formulas};
+use crate::work::Estimate;
 use crate::{Boundary, FemConfig, Forces, Mode, Preconditioner};
 
 const MOST_RESTART: usize = 1000;
@@ -50,10 +51,10 @@ pub(crate) fn distribute(config: &FemConfig, context: &Context) -> Result<(Probl
     let problem = Problem::new(config, mesh.census(context.comm, &context.inputs)?)?;
     mesh.part_nodes = Some(problem.part_nodes);
     let piece = mesh.distribute(context.comm, &context.inputs)?;
-    Ok((
-        Problem { part_nodes: problem.part_nodes, ..Problem::new(config, piece.census.clone())? },
-        piece,
-    ))
+    let problem =
+        Problem { part_nodes: problem.part_nodes, ..Problem::new(config, piece.census.clone())? };
+    piece.require_room(context.comm, |grid| Estimate::new(&problem, 0, grid).solving_bytes())?;
+    Ok((problem, piece))
 }
 
 /// Large parts have fewer foreign elements, and smooth better. A small mesh keeps enough of them for a few cores.

@@ -127,11 +127,11 @@ impl<'a> Estimate<'a> {
         mesh + vectors + assembly + jacobian + inverse + leftovers + SCRATCH_BYTES
     }
 
-    /// The peak of a rank, which may be the one that cuts the mesh.
-    pub fn bytes(&self) -> u64 {
+    /// The peak of a rank once the mesh is shared out.
+    pub fn solving_bytes(&self) -> u64 {
         let restart = self.problem.restart;
         let basis = 1 + if self.has_multigrid() { restart.min(USUAL_DEPTH) } else { restart };
-        self.problem.census.size.cutting_bytes().max(self.running_bytes(basis) as u64)
+        self.running_bytes(basis) as u64
     }
 
     /// A loop over the own elements, which moves so many bytes for each beside its corners.

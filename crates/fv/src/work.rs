@@ -49,8 +49,13 @@ impl Estimate {
         Self { problem, part_nodes }
     }
 
-    /// The peak of a rank, which may be the one that cuts the mesh.
+    /// The peak of the rank that `grid` is for. Rank 0 also cuts the mesh.
     pub fn bytes(&self, grid: &Grid) -> u64 {
+        self.problem.census.size.cutting_bytes_on(grid.chunk().rank).max(self.solving_bytes(grid))
+    }
+
+    /// The peak of a rank once the mesh is shared out.
+    pub fn solving_bytes(&self, grid: &Grid) -> u64 {
         let (size, tiers) = (self.problem.census.size, self.tiers(0, grid));
         let (nodes, ghosts) = (tiers[0].portion.nodes(), tiers[0].portion.ghosts());
         // A point, four numbers and the corners of cells; then a checkpoint's arrays and routes.
@@ -59,7 +64,7 @@ impl Estimate {
         // While the finest level is assembled, the duals of two levels are alive.
         let dual = |tier: &Tier| 28.0 * tier.links / PADDING + 72.0 * tier.slots;
         let assembling = tiers[0].geometry_bytes() + tiers.iter().take(2).map(dual).sum::<f64>();
-        size.cutting_bytes().max((piece + running.max(assembling)) as u64)
+        (piece + running.max(assembling)) as u64
     }
 
     pub fn work(&self, grid: &Grid, rank: RankSpec) -> Result<Work> {

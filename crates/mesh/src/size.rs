@@ -1,6 +1,7 @@
 //! How large a mesh is.
 
 use haloflux_core::Result;
+use haloflux_core::comm::Rank;
 use haloflux_core::grid::Domain;
 use haloflux_run::Space;
 use serde::{Deserialize, Serialize};
@@ -58,6 +59,11 @@ impl Size {
     /// The most that the rank takes which holds it whole and cuts it.
     pub fn cutting_bytes(&self) -> u64 {
         (110 * self.nodes + 12 * self.corners()) as u64
+    }
+
+    /// What cutting the mesh costs `rank`: only rank 0 does it.
+    pub fn cutting_bytes_on(&self, rank: Rank) -> u64 {
+        if rank == 0 { self.cutting_bytes() } else { 0 }
     }
 
     /// What a whole mesh holds.

@@ -1,5 +1,10 @@
 //! A mesh that does not fit in memory is refused, and its headers are not trusted.
 
+use haloflux::comm::in_process;
+use haloflux::fem::FemConfig;
+use haloflux::fv::FvConfig;
+use haloflux::grid::{Decomposition, Grid, Split};
+use haloflux::run::{Blueprint, Context, Tuning};
 use haloflux_mesh::Mesh;
 
 use crate::harness::{Scratch, with_time_limit};
@@ -50,11 +55,33 @@ fn a_mesh_that_does_not_fit_is_refused() {
     let sides = "x_min = 'wall', x_max = 'wall', y_min = 'wall', y_max = 'wall'";
     scratch.write("generated.toml", case("{ box.cells = [1500, 1500] }", sides));
     scratch.write("refined.toml", case("{ file = 'quad.su2', refine = 11 }", "unnamed = 'wall'"));
-    for name in ["generated", "refined"] {
-        run(&format!("run {name}.toml --threads 1")).fails(2, &["memory"]);
+    scratch.write("solved.toml", case("{ box.cells = [750, 750] }", sides));
+    for (name, task) in [("generated", "cutting"), ("refined", "cutting"), ("solved", "solving on")]
+    {
+        run(&format!("run {name}.toml --threads 1")).fails(2, &[task, "memory"]);
     }
     let points = 20_000_000;
     scratch.write("points.su2", format!("NDIME= 2\nNPOIN= {points}\n{}", "0 0\n".repeat(points)));
     run("inspect points.su2")
         .fails(2, &["points.su2: reading the rest of the mesh needs", "remedy"]);
+}
+
+/// A run adds up the needs of a node's ranks, and would be refused if each were charged the whole mesh.
+#[test]
+fn only_rank_0_is_charged_for_cutting_the_mesh() {
+    const RANKS: usize = 1024;
+    let mesh = "mesh.box.cells = [3000, 3000]
+        boundaries = { x_min = 'wall', x_max = 'wall', y_min = 'wall', y_max = 'wall' }";
+    let fv: FvConfig = toml::from_str(&format!("flow.mach = 0.5\n{mesh}")).unwrap();
+    let fem: FemConfig = toml::from_str(&format!("fem.viscosity = 1\n{mesh}")).unwrap();
+    for config in [&fv as &(dyn Blueprint + Sync), &fem] {
+        let needs = in_process(1, |comm| {
+            let outline = config.outline(&Context::new(comm, Tuning::default())?)?;
+            let ranks = Decomposition::new(outline.domain, RANKS, Split::AUTO)?;
+            let need = |rank| (outline.memory)(&Grid::of_rank(ranks.clone(), rank));
+            Ok([need(0)?, need(1)?])
+        });
+        let [first, second] = needs.unwrap()[0];
+        assert!(first > 20 * second, "{first} and {second} bytes");
+    }
 }

@@ -20,6 +20,7 @@ use crate::level::surface;
 use crate::multigrid::Multigrid;
 use crate::problem::Problem;
 use crate::progress::Residuals;
+use crate::work::Estimate;
 use crate::{Coefficients, FvConfig, NodeState, SurfacePoint, surface_files};
 
 /// A density or pressure beyond this factor from the free stream's has blown up.
@@ -69,6 +70,8 @@ impl<'a> Fv<'a> {
         if let Some(levels) = survey {
             problem = problem.surveying(levels);
         }
+        let estimate = Estimate::new(problem.clone(), config.mesh.part_nodes()?);
+        piece.require_room(comm, |grid| estimate.solving_bytes(grid))?;
         let dual = Dual::median(&piece, &context.team);
         let rims =
             Vec::from_iter(dual.rims.iter().copied().filter(|rim| problem.is_measured[rim.patch]));
