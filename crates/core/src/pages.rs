@@ -1,3 +1,4 @@
+use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::any::Any;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
@@ -28,6 +29,12 @@ impl<T: Pod> Pages<T> {
     pub fn zeroed(len: usize) -> Result<Self> {
         // No map is as long as a product that saturates.
         let bytes = len.saturating_mul(size_of::<T>());
+        if cfg!(haloflux_sanitize)
+            && let Some(block) = HeapBlock::zeroed(bytes)
+        {
+            let values = NonNull::slice_from_raw_parts(block.start.cast(), len);
+            return Ok(Self { values, _owner: Box::new(block) });
+        }
         // Dozens of streams through small pages would overrun the TLB.
         let alignment = if bytes >= HUGE_PAGE { HUGE_PAGE } else { 1 };
         let mut map = MmapMut::map_anon(bytes.saturating_add(alignment)).map_err(|cause| {
@@ -76,5 +83,32 @@ impl<T> DerefMut for Pages<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: as above.
         unsafe { self.values.as_mut() }
+    }
+}
+
+/// Stands in for a map under AddressSanitizer, which guards the ends of heap blocks and not of maps.
+struct HeapBlock {
+    start: NonNull<u8>,
+    layout: Layout,
+}
+
+// SAFETY: it owns its memory, and never reads or writes it.
+unsafe impl Send for HeapBlock {}
+// SAFETY: it owns its memory, and never reads or writes it.
+unsafe impl Sync for HeapBlock {}
+
+impl HeapBlock {
+    /// Aligned as a map is.
+    fn zeroed(bytes: usize) -> Option<Self> {
+        let layout = Layout::from_size_align(bytes.max(1), 4096).ok()?;
+        // SAFETY: the size is not zero.
+        Some(Self { start: NonNull::new(unsafe { alloc_zeroed(layout) })?, layout })
+    }
+}
+
+impl Drop for HeapBlock {
+    fn drop(&mut self) {
+        // SAFETY: the block was allocated with this layout, and is freed once.
+        unsafe { dealloc(self.start.as_ptr(), self.layout) };
     }
 }
