@@ -77,7 +77,8 @@ impl Lock {
                 format!("{} on {}: ", if is_locked { "locked" } else { "unlocked" }, host_name());
             let Some(found) = record_in(&path)? else { continue };
             // Within one node, a lock that could be had shows that its holder is dead.
-            if !found.is_empty() && !(is_locked && found.starts_with(&place)) {
+            let is_free = found.is_empty() || is_locked && found.starts_with(&place);
+            if !is_free {
                 let change =
                     || Ok(Some(record_in(&path)?).filter(|now| now.as_ref() != Some(&found)));
                 match watch(TIME_TO_LET_GO, change)? {
