@@ -39,7 +39,7 @@ pub(crate) struct Outflow {
 pub(crate) struct Inflow {
     /// In the case's units: the velocity, or the flow rate as a vector.
     pub velocity: Vec<Expression>,
-    /// That vector after any ramp.
+    /// The `velocity` after any ramp.
     pub settled: Vec<Expression>,
     pub is_flow_rate: bool,
     pub profile: Profile,

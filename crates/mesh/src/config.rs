@@ -56,7 +56,7 @@ impl MeshConfig {
         Self { shape: Some(shape), ..self }
     }
 
-    /// The same mesh, in which the faces between two cells that have one of these names are a
+    /// Makes the faces between two cells that have one of these names a
     /// boundary on both sides. A solver calls it with the names of its case's walls.
     pub fn with_walls(self, names: impl IntoIterator<Item = String>) -> Self {
         Self { walls: names.into_iter().collect(), ..self }

@@ -38,7 +38,7 @@ impl LoadHistory {
         Self { values: Vec::new(), width, every, stride: 1, reported: 0 }
     }
 
-    /// The same history, whose file lists only the last of every so many samples.
+    /// Makes the history's file list only the last of every so many samples.
     pub fn listing_every(self, samples: u64) -> Self {
         Self { stride: samples as usize, ..self }
     }

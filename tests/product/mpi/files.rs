@@ -93,7 +93,7 @@ fn ranks_that_see_other_files_are_refused_at_the_start() {
         scratch.run_by(launcher, &format!("run c.toml --steps 3 --resume --out {out}"))
     };
     run("o").fails(2, &["rank 1 cannot see o"]);
-    run("../shared").succeeds();
+    run("../common").succeeds();
     scratch.write("1/rock.raw", [0, 0, 1, 0, 0, 0, 0, 0]);
     run("../other").fails(2, &["rank 1 sees other contents in rock.raw"]);
     fs::remove_file(scratch.path("1/rock.raw")).unwrap();

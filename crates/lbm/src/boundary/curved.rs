@@ -45,7 +45,7 @@ pub(crate) struct Walls {
 /// of the collision's odd part then makes a steady flow that of Ginzburg's central rule (2008),
 /// which does not depend on the viscosity.
 ///
-/// That rule can amplify sound, which a low viscosity does not damp. So a link keeps a share of its
+/// The interpolation can amplify sound, which a low viscosity does not damp. So a link keeps a share of its
 /// last population, the more the farther the wall is from half way. No steady flow feels that.
 fn weights(fraction: f64) -> Weights {
     let scale = if fraction > 0.5 { 1.0 / fraction } else { 2.0 };

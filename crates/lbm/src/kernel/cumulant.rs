@@ -189,7 +189,7 @@ fn plane<S: Simd, T: Real>(moments: [Line<T, S>; 3], mass: f64, u: &Line<T, S>) 
 }
 
 /// The populations of D3Q19 by their velocity along z, y and x, from their sums along each axis.
-/// Those are listed by y and x, by z and x, and by z and y. The corners are `zero`.
+/// The sums are listed by y and x, by z and x, and by z and y. The corners are `zero`.
 #[inline(always)]
 fn without_corners<S: Simd, T: Real>(
     xy: [Line<T, S>; 3],

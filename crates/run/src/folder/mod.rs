@@ -94,7 +94,7 @@ impl Destination {
         Ok(folder)
     }
 
-    /// The same place, for files that may replace earlier ones of their kind.
+    /// This destination, for files that may replace earlier ones of their kind.
     pub(crate) fn replacing(&self) -> Self {
         match self {
             Self::Numbered { .. } => self.clone(),

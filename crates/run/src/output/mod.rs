@@ -40,7 +40,7 @@ pub(crate) struct Output<'a> {
     /// Those of earlier jobs too.
     export_contents: BTreeMap<String, String>,
     tables: Tables,
-    /// Those of the history.
+    /// The headings of the history.
     columns: Vec<String>,
     /// The series for ParaView, and then that of each export, as far as they have any.
     indices: Vec<Option<Index>>,
