@@ -60,8 +60,10 @@ fn assert_linear(conditions: &str, costs: impl Fn(&str) -> Vec<[Cost; 2]>) {
     for (few, many) in few.into_iter().zip(many) {
         println!("{few:?}\n{many:?}");
         assert_eq!(few.collective_calls, many.collective_calls);
-        for (before, after) in few.counts().into_iter().zip(many.counts()) {
-            assert!(after <= 5 * FACTOR * before / 4, "{few:?} has grown to {many:?}");
+        for ((before, after), chance) in
+            few.counts().into_iter().zip(many.counts()).zip(few.chance())
+        {
+            assert!(after <= FACTOR * (5 * before / 4 + chance), "{few:?} has grown to {many:?}");
         }
     }
 }

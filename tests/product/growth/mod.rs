@@ -27,6 +27,11 @@ impl Cost {
         [self.collective_calls, self.collective_bytes, self.allocations, self.allocated_bytes]
     }
 
+    /// What a rank may allocate by chance: the first to come to a collective call makes its common state.
+    fn chance(self) -> [u64; 4] {
+        [0, 0, 2 * self.collective_calls, self.collective_bytes + 128 * self.collective_calls]
+    }
+
     /// The greatest of each count.
     fn greatest(costs: impl Iterator<Item = Self>) -> Self {
         costs.fold(Self::default(), |most, own| Self {

@@ -103,7 +103,7 @@ fn assert_flat_set_up(name: &str, costs: &[Vec<[Cost; 2]>; 2], extra: [u64; 2]) 
 #[track_caller]
 fn assert_flat_steps(name: &str, costs: &[Vec<[Cost; 2]>; 2]) {
     let most = costs.each_ref().map(|costs| Cost::greatest(costs.iter().map(|own| own[1])));
-    assert_at_most_doubled(&format!("{name}, steps"), most, [0; 4]);
+    assert_at_most_doubled(&format!("{name}, steps"), most, most[0].chance());
 }
 
 #[track_caller]
