@@ -135,7 +135,7 @@ fn sphere_array(trials: &Trials) -> Result<Vec<Check>> {
 fn steady_cylinder(trials: &Trials) -> Result<Vec<Check>> {
     let changes = [
         "lbm.sides.x_min.inlet.velocity=[0.2, 0]",
-        "lbm.end_time=100",
+        "lbm.end_time=200",
         "lbm.forces.from=",
         "run.steady_tolerance=3e-4",
     ];
