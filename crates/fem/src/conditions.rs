@@ -22,7 +22,7 @@ pub(crate) enum Condition {
 pub(crate) struct Choice {
     /// The case's own value. An outlet with a traction has `false` unless it says otherwise.
     pub given: Option<bool>,
-    /// That, or what the kinds of the case's boundaries suggest before the mesh is known.
+    /// The `given` value, or what the boundaries' kinds suggest before the mesh is known.
     pub nominal: bool,
 }
 
