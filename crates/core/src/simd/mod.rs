@@ -30,7 +30,14 @@ pub fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
-/// The same for a line that is needed later, which is to wait in the second cache.
+/// Asks for every cache line of some values.
+#[inline(always)]
+pub fn prefetch_all<T>(values: &[T]) {
+    let lines = (0..size_of_val(values)).step_by(64);
+    lines.for_each(|byte| prefetch(values.as_ptr().wrapping_byte_add(byte)));
+}
+
+/// Asks for a line that is needed later, which is to wait in the second cache.
 #[inline(always)]
 pub fn prefetch_for_later<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]

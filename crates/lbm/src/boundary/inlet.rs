@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use haloflux_core::Result;
 use haloflux_core::grid::Index;
-use haloflux_core::simd::Real;
+use haloflux_core::simd::{Real, prefetch_all};
 use haloflux_io::space::length;
 use haloflux_run::Expression;
 
@@ -145,6 +145,11 @@ impl Inlet {
             let sum: f64 = parts.map(|(formula, gain)| gain * formula.value(*point, time)).sum();
             visit(place, ramp * sum);
         }
+    }
+
+    /// Asks for the pushes of some rows, which then arrive while those collide.
+    pub fn prefetch(&self, rows: Range<usize>) {
+        prefetch_all(self.pushes.of_rows(rows));
     }
 
     /// # Safety

@@ -86,6 +86,7 @@ impl Boundaries {
             self.walls.rules.before(pass, rows.clone());
             self.outlets.iter().for_each(|outlet| outlet.before(pass, rows.clone()));
         }
+        self.inlets.iter().for_each(|inlet| inlet.prefetch(rows.clone()));
     }
 
     /// Corrects the bounced populations of those rows, once they have collided.

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use haloflux_core::Result;
 use haloflux_core::grid::{Index, Region};
-use haloflux_core::simd::Real;
+use haloflux_core::simd::{Real, prefetch, prefetch_all};
 use haloflux_io::space::{dot, scaled, sum};
 
 use super::held::HeldPressure;
@@ -222,6 +222,7 @@ impl Outlet {
     /// # Safety
     /// As for [`Rules::before`].
     pub(super) unsafe fn before<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
+        self.prefetch(pass, rows.clone());
         // SAFETY: the caller's promise.
         unsafe {
             if self.normal.is_none() {
@@ -229,6 +230,18 @@ impl Outlet {
             }
             with_stencil!(self.stencil, L => self.add_pressure::<T, L>(pass, rows));
         }
+    }
+
+    /// The kernel has not touched these rows yet, and each population of a cell at the end of one
+    /// lies in a cache line of its own. Asking for all of them at once overlaps the misses.
+    #[inline]
+    fn prefetch<T>(&self, pass: Pass<T>, rows: Range<usize>) {
+        let (places, count) = (self.cells.places(rows.clone()), self.stencil.velocities().len());
+        let slots = &self.slots[pass.parity as usize][places.start * count..places.end * count];
+        prefetch_all(slots);
+        prefetch_all(self.rules.0.of_rows(rows));
+        prefetch_all(&self.cells.entries[places]);
+        slots.iter().for_each(|&slot| prefetch(pass.populations.wrapping_add(slot)));
     }
 
     /// A wave that leaves has a density of its velocity over the speed of sound. An absorbing
