@@ -61,9 +61,11 @@ fn a_duct_has_no_coefficients_but_a_flat_plate_has() {
     let (fem, fv) =
         ("fem.viscosity = 0.01\n", "flow = { mach = 0.3, reynolds = 100 }\nfv.residual_drop = 3\n");
     let tee = duct.replace("'wall'", "'outlet'").replace("x_max = 'outlet'", "x_max = 'wall'");
+    let junction = duct.replace("y_min = 'wall'", "y_min.inlet.flow_rate = 0.02");
     for case in [
         format!("{fem}{duct}x_min.inlet.flow_rate = 1"),
         format!("{fem}{tee}x_min.inlet.flow_rate = 0.1"),
+        format!("{fem}{junction}x_min.inlet.flow_rate = 0.1"),
         format!("{fv}{duct}x_min = 'farfield'"),
     ] {
         assert!(solve(&scratch, &case)["results"].get("cd").is_none(), "{case}");

@@ -161,3 +161,17 @@ fn a_body_in_millimetres_that_dwarfs_its_domain_is_told_its_unit() {
     let scaled = scratch.run("check flow.toml --set lbm.solids.0.scale=0.001").succeeds().stderr;
     assert!(!scaled.contains("dwarfs"), "{scaled}");
 }
+
+#[test]
+fn a_thin_orifice_within_one_surface_shortens_the_step() {
+    let scratch = Scratch::new();
+    let plates =
+        [[-1.0, 8.0], [12.0, 21.0]].map(|[low, high]| cuboid([31.3, low, -1.0], [31.5, high, 9.0]));
+    let pin = cuboid([80.0, 9.0, 3.0], [82.0, 11.0, 5.0]);
+    scratch.write("parts.stl", binary("", &[plates.concat(), pin].concat()));
+    let summary = solve(&scratch, "run.steps = 1\n[lbm]\nsize = [100, 20, 8]\ncell_size = 1\nviscosity = 0.1\nlength = 20
+        sides = { x_min.inlet.velocity = [1, 0, 0], x_max = 'outlet' }\nsolids = [{ stl.file = 'parts.stl' }]");
+    // The mean speed in the slot is 5, and is to be 0.07 cells a step.
+    let step = summary["time"].as_f64().unwrap();
+    assert!((step / (0.07 / 5.0) - 1.0).abs() < 0.03, "{step}");
+}

@@ -13,6 +13,8 @@ use crate::model::Model;
 
 /// A mean velocity with a smaller share of the mean speed has no direction, as round a source.
 const LEAST_DIRECTED: f64 = 1e-3;
+/// An inlet blows along the stream if the cosine between them is at least this.
+const ALIGNED: f64 = 0.9;
 /// No wake is unstable below it, on the body's greatest extent. A cylinder's first sheds at about 47.
 const LEAST_SHEDDING_REYNOLDS: f64 = 25.0;
 /// A wake forms once the inputs have no more than this share of their change ahead.
@@ -40,7 +42,7 @@ impl Body {
         let Model { problem, piece, border, .. } = model;
         let (given, speed) = given_stream(model);
         let stream = given.or(driven_stream(model)).map(|own| scaled(own, 1.0 / length(own)));
-        let roles = roles(model, stream.is_some());
+        let roles = roles(model, stream);
         let is_body = match problem.forces.on {
             Some(_) => problem.is_listed.clone(),
             None => piece.find_body(comm, &roles, stream.unwrap_or([1.0, 0.0, 0.0]))?,
@@ -148,12 +150,17 @@ fn driven_stream<const N: usize>(model: &Model<N>) -> Option<[f64; 3]> {
 }
 
 /// A wall that moves is part of a body only in a stream. Without one it is what drives the flow.
-fn roles<const N: usize>(model: &Model<N>, has_stream: bool) -> Vec<Role> {
+fn roles<const N: usize>(model: &Model<N>, stream: Option<[f64; 3]>) -> Vec<Role> {
+    let is_crosswise = |patch: usize| {
+        let velocity = model.border.inputs.fluxes[patch].velocity;
+        stream.is_some_and(|stream| dot(velocity, stream) < ALIGNED * length(velocity))
+    };
     let role = |(patch, condition): (usize, &Condition)| match condition {
         Condition::Wall => Role::Wall,
         Condition::Slip if model.problem.is_mirror[patch] => Role::Symmetry,
         Condition::Slip => Role::Slip,
-        Condition::Moving(_) if has_stream && !model.border.is_open[patch] => Role::Wall,
+        Condition::Moving(_) if stream.is_some() && !model.border.is_open[patch] => Role::Wall,
+        Condition::Inlet(_) if is_crosswise(patch) => Role::Jet,
         _ => Role::Opening,
     };
     model.problem.conditions.iter().enumerate().map(role).collect()

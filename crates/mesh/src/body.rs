@@ -18,6 +18,8 @@ const OPEN_FLANKS: f64 = 0.5;
 pub enum Role {
     /// Fluid crosses it.
     Opening,
+    /// An inlet that blows across the stream, so that the stream does not pass it in the open.
+    Jet,
     /// A wall with friction.
     Wall,
     /// A wall without friction.
@@ -46,7 +48,7 @@ impl Piece {
             let [entry, exit] = [is_entry, is_exit].map(|is| if is { length(normal) } else { 0.0 });
             [entry, length(cross(normal, stream)), exit]
         })?;
-        let is_open = |patch: &usize| roles[*patch] == Role::Opening;
+        let is_open = |patch: &usize| matches!(roles[*patch], Role::Opening | Role::Jet);
         let is_inflow = |patch: &usize| is_open(patch) && areas[*patch][0] > 0.0;
         let is_solid = |patch: &usize| matches!(roles[*patch], Role::Wall | Role::Slip);
         let meets = |patch: usize, kind: &dyn Fn(&usize) -> bool| {
@@ -72,7 +74,7 @@ impl Piece {
         // A stream that has no opening ahead of it turns a corner, in a duct.
         let is_exposed = all().any(|patch| is_inflow(&patch))
             && all().any(|patch| is_open(&patch) && areas[patch][2] > 0.0)
-            && (flank(&is_open) > OPEN_FLANKS * flank(&is_solid)
+            && (flank(&|&patch| roles[patch] == Role::Opening) > OPEN_FLANKS * flank(&is_solid)
                 || all().filter(grips).all(|patch| meets(patch, &is_inflow) == 0));
         let exposed =
             || select(&|p| is_exposed && is_inner(p)).or(select(&|p| is_exposed && grips(p)));
@@ -94,7 +96,7 @@ impl Piece {
         for (nth, side) in scene.sides.as_flattened_mut().iter_mut().enumerate() {
             let on_side = areas.iter().zip(roles).filter(|(areas, _)| areas[nth] > 0.0);
             *side = match on_side.max_by(|one, other| one.0[nth].total_cmp(&other.0[nth])) {
-                None | Some((_, Role::Opening)) => SideKind::Open,
+                None | Some((_, Role::Opening | Role::Jet)) => SideKind::Open,
                 Some((_, Role::Wall)) => SideKind::Wall,
                 Some((_, Role::Slip | Role::Symmetry)) => SideKind::Mirror,
             };

@@ -15,6 +15,8 @@ const FINE: [i64; 2] = [8192, 15];
 const ROUGH: [i64; 2] = [128, 1];
 /// The narrowest section is sought in so many even planes, and in the middles and past the ends of as many solids.
 const PLANES: usize = 24;
+/// It is also sought on both sides of so many flats of each STL surface, as of an orifice plate.
+const FLATS: usize = 6;
 /// How far inside the end of a duct its section is taken, in cells.
 const SKIN: f64 = 1.0 / 128.0;
 /// A section that differs by more from that through the first cells is of an end that is askew.
@@ -172,6 +174,11 @@ impl Bodies {
         let boxes = self.all.iter().take(PLANES).map(Body::bounds);
         let own =
             boxes.flat_map(|own| [own.min[axis] - SKIN, own.center()[axis], own.max[axis] + SKIN]);
+        let faces = self.all.iter().take(PLANES).flat_map(|body| match &body.form {
+            Form::Mesh(mesh) => mesh.flats(axis, FLATS),
+            _ => Vec::new(),
+        });
+        let own = own.chain(faces.flat_map(|level| [level - SKIN, level + SKIN]));
         let area_at = |level: f64| {
             let is_cut = |body: &&Body| {
                 let Bounds { min, max } = body.bounds();

@@ -1,11 +1,12 @@
 //! A body that an STL file bounds.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use haloflux_core::grid::{Index, Region};
 use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
-use haloflux_io::space::{Bounds, difference};
+use haloflux_io::space::{Bounds, cross, difference};
 use haloflux_io::surface::{Surface, Triangle};
 use haloflux_run::phrases::shorts;
 
@@ -49,6 +50,28 @@ impl StlBody {
                 ),
             )),
         }
+    }
+
+    /// Where along an axis the surface most faces it: in each of so many layers of cells, the level
+    /// of the triangle that has the greatest shadow.
+    pub fn flats(&self, axis: usize, count: usize) -> Vec<f64> {
+        let place =
+            |vertex: u32| self.pose.turned(self.pose.laid(self.surface.vertices[vertex as usize]));
+        // By layer: the shadow of all triangles, and the shadow and level of the greatest.
+        let mut layers = BTreeMap::<i64, [f64; 3]>::new();
+        for triangle in self.surface.shells.iter().flat_map(|shell| &shell.triangles) {
+            let [a, b, c] = triangle.map(place);
+            let shadow = cross(difference(b, a), difference(c, a))[axis].abs();
+            let level = (a[axis] + b[axis] + c[axis]) / 3.0;
+            let layer = layers.entry(level.floor() as i64).or_default();
+            layer[0] += shadow;
+            if shadow > layer[1] {
+                (layer[1], layer[2]) = (shadow, level);
+            }
+        }
+        let mut layers = Vec::from_iter(layers.into_values().filter(|layer| layer[0] > 0.0));
+        layers.sort_by(|one, other| other[0].total_cmp(&one[0]));
+        layers.iter().take(count).map(|layer| layer[2]).collect()
     }
 
     pub fn snapped(&self) -> Snapped<'_> {
