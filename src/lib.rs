@@ -1,8 +1,9 @@
 //! Distributed flow simulation on one exchange layer.
 //!
-//! [`launch`] starts a job's ranks, under MPI or as threads. [`grid`] splits a domain over them and
-//! exchanges its halos, [`exchange`] does that for a mesh of your own, and [`transpose`] gives each
-//! rank whole lines. This is a whole distributed program:
+//! [`launch`] starts a job's ranks, under MPI or as threads. [`grid`] splits a domain over them, and a
+//! [`stencil`] updates its fields. [`krylov`], [`multigrid`], [`sparse`], [`fft`] and [`particles`] build on
+//! those. Below them, [`exchange`] serves a mesh of your own, and [`transpose`] gives each rank whole
+//! lines. This is a whole distributed program:
 //!
 //! ```no_run
 #![doc = include_str!("../examples/heat.rs")]
@@ -17,9 +18,10 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | none | The halo layer: grids, exchanges, transposes, exact sums and in-process ranks |
+//! | none | Grids, exchanges, stencils, linear solvers, Fourier transforms, particles and in-process ranks |
 //! | `mpi` | MPI's ranks and exchangers. It needs an MPI library and libclang |
 //! | `run` | The run loop, with its cases, output, pictures and checkpoints |
+//! | `command` | `main`, the command line for a solver of your own, with `run` |
 //! | `lbm`, `hydro`, `fv`, `fem`, `dns` | That solver, with `run` |
 //! | `cli`, the default | All solvers, the laboratory and the command |
 //!
@@ -27,26 +29,22 @@
 //!
 //! What these pages list keeps working in later releases. The crates named `haloflux-*` are this
 //! one's parts, and their other items may change. Make a config by its constructor or `default()`,
-//! and then set its fields: later releases add more. Use [`ndarray`], [`bytemuck`] and `mpi` through
+//! and then set its fields: later releases add more. Use [`ndarray`], [`rayon`], [`bytemuck`] and `mpi` through
 //! this crate, so that their versions are the ones that its signatures name.
 
 #![forbid(unsafe_code)]
 
 use std::process::ExitCode;
 
-#[cfg(feature = "run")]
-#[doc(hidden)]
-pub mod console;
-#[cfg(feature = "run")]
-mod progress;
-
 pub use haloflux_comm::{CommOptions, LaunchOptions, launch_with};
 #[cfg(feature = "mpi")]
 pub use haloflux_comm::{MpiComm, mpi};
+#[cfg(feature = "command")]
+pub use haloflux_command::{main, main_of_solver};
 #[doc(inline)]
 pub use haloflux_core::{Error, Result, Timings, exchange, grid, transpose};
 #[doc(no_inline)]
-pub use haloflux_core::{bytemuck, ndarray};
+pub use haloflux_core::{bytemuck, ndarray, rayon};
 #[cfg(feature = "dns")]
 #[doc(inline)]
 pub use haloflux_dns as dns;
@@ -62,11 +60,16 @@ pub use haloflux_hydro as hydro;
 #[cfg(feature = "lbm")]
 #[doc(inline)]
 pub use haloflux_lbm as lbm;
+#[doc(inline)]
+pub use haloflux_numerics::{fft, krylov, multigrid, particles, parts, sparse, stencil, tiling};
 
-/// Communicators, and ranks that are threads of one process.
+/// Communicators, ranks that are threads of one process, and exchangers of your own.
 pub mod comm {
+    pub use haloflux_comm::conformance;
+    pub use haloflux_core::Pages;
     pub use haloflux_core::comm::{
-        Comm, ExchangerKind, IntOp, Rank, in_process, in_process_with_timeout,
+        Comm, Exchanger, ExchangerKind, IntOp, Link, Rank, in_process, in_process_with_timeout,
+        with_own_exchanger,
     };
 }
 
@@ -75,10 +78,11 @@ pub mod reduce {
     pub use haloflux_core::reduce::{ExactSum, Peak, StateHash};
 }
 
-/// A rank's threads, and its vector instructions.
+/// A rank's threads, its vector instructions, and the other choices for speed.
 pub mod team {
-    pub use haloflux_core::simd::SimdLevel;
+    pub use haloflux_core::simd::{Real, SimdLevel};
     pub use haloflux_core::team::{Shares, Team};
+    pub use haloflux_core::tuning::{Executor, Overlap, RankSpec, TimeBlock, Tuning};
 }
 
 /// The meshes of finite volumes and finite elements: from a file, or from a generator.
@@ -91,26 +95,25 @@ pub mod mesh {
 
 /// The loop that runs any solver, with progress, checks, output, checkpoints and a summary.
 ///
-/// A [`Run`](run::Run) takes a solver's config, or a [`GridProblem`](run::GridProblem) with a
-/// [`Scheme`](run::Scheme) of your own. One that needs more than fields on cells implements
-/// [`Blueprint`](run::Blueprint) and [`Solver`](run::Solver) itself.
+/// A [`Run`](run::Run) takes a solver's config, or a [`Model`](run::Model) or a [`Scheme`](run::Scheme) of your
+/// own. A solver on a mesh implements [`Blueprint`](run::Blueprint) and [`Solver`](run::Solver) itself.
 #[cfg(feature = "run")]
 pub mod run {
-    pub use haloflux_io::checkpoint::{Contents, Element, Resumable, StateArray};
+    pub use haloflux_command::printer;
+    pub use haloflux_io::checkpoint::{Contents, Element, Row, State, StateArray};
     pub use haloflux_io::mesh::{MeshFields, Shape, Share};
     pub use haloflux_io::space::Bounds;
     pub use haloflux_io::{FieldInfo, FieldKind, GridFields, Inputs, Placement, Stretch, View};
     pub use haloflux_run::forces::{Direction, Forces};
     pub use haloflux_run::steady::TimedInput;
     pub use haloflux_run::{
-        Averages, Blueprint, Case, CaseFile, Context, Convergence, Description, Destination,
-        Diagnostics, ExportFormat, ExportSettings, Expression, GridProblem, Interrupts, Observer,
-        Outline, OutputSettings, Overlap, Override, Overview, PictureSettings, ProbeSettings,
-        Progress, RankPlace, RankSeconds, Run, RunSettings, Scheme, Sides, Silent, Solver,
-        SolverConfig, Space, Summary, TimeBlock, Tuning, Window,
+        Averages, Blueprint, Case, CaseFile, Clock, Context, Convergence, Description, Destination,
+        Diagnostics, ExportFormat, ExportSettings, Expression, Fields, GridProblem, Hooks,
+        Interrupts, LevelSize, Model, ModelProblem, Observer, Outline, OutputSettings, Overlap,
+        Override, Overview, PictureSettings, ProbeSettings, Progress, RankPlace, RankSeconds,
+        Registry, Run, RunSettings, Scheme, Sides, Silent, Solver, SolverConfig, Space, Span,
+        Status, Stepper, Store, Stored, Summary, TimeBlock, Tuning, Verdict, Window,
     };
-
-    pub use crate::progress::printer;
 }
 
 /// What most programs on a structured grid need.
@@ -120,19 +123,27 @@ pub mod prelude {
         Error, Result,
         comm::{Comm, in_process},
         exchange::Exchange,
-        grid::{Axis, BoxHalo, Domain, FaceHalo, Field, FieldShape, Grid, Index, Region, Split},
+        grid::{
+            Axis, Boundary, BoxHalo, BoxSide, Domain, FaceHalo, Field, FieldShape, Grid, Index,
+            Region, Split, Staggering,
+        },
+        krylov::Krylov,
         launch,
+        multigrid::Multigrid,
         reduce::ExactSum,
+        stencil::Stencil,
     };
 }
 
 /// Collective. Runs `job` on every rank that the launcher started, or on one rank without a launcher.
 /// An error or panic on any rank ends the job, and is printed once. [`launch_with`] has more choices.
+#[inline]
 pub fn launch(job: impl Fn(&dyn comm::Comm) -> Result<()> + Sync) -> ExitCode {
     launch_with(LaunchOptions::default(), job, |error| eprintln!("error: {error}")).into()
 }
 
 /// The code in the manual is tested.
-#[cfg(all(doctest, feature = "lbm"))]
+#[cfg(all(doctest, feature = "cli"))]
 #[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/embedding.md")]
 struct Manual;

@@ -35,12 +35,32 @@ fn last_number(name: &str) -> f64 {
 
 #[test]
 fn the_heat_example_is_short_and_damps_its_wave_at_the_exact_rate() {
-    assert!(
-        include_str!("../../examples/heat.rs").lines().filter(|line| !line.is_empty()).count()
-            <= 30
-    );
+    assert!(include_str!("../../examples/heat.rs").lines().count() <= 25);
     let damping = 0.25 + 0.75 * (PI / 16.0).cos();
     assert!((last_number("heat") / (16384.0 * damping.powi(40)) - 1.0).abs() < 1e-13);
+}
+
+#[test]
+fn the_poisson_example_is_of_second_order_in_few_iterations() {
+    assert!(include_str!("../../examples/poisson.rs").lines().count() <= 40);
+    let [coarse, fine] = ["11", "22"].map(|edge| {
+        let said = Ended::of(with_time_limit(300, example("poisson")).arg(edge)).succeeds().stdout;
+        let words = Vec::from_iter(said.split_whitespace());
+        assert!(words[0].parse::<u32>().unwrap() <= 8, "{said}");
+        words[4].parse::<f64>().unwrap()
+    });
+    assert!(((coarse / fine).log2() - 2.0).abs() < 0.2, "{coarse}, {fine}");
+}
+
+#[test]
+fn the_spectral_tracer_and_array_examples_give_their_exact_answers() {
+    let sources =
+        [include_str!("../../examples/spectral.rs"), include_str!("../../examples/tracers.rs")];
+    assert!(sources.iter().all(|source| source.lines().count() <= 40));
+    assert!(last_number("spectral") < 1e-13);
+    assert!((last_number("tracers") + 0.5).abs() < 1e-8);
+    let damped = |cells: f64| ((TAU / cells).sin() / (TAU / cells)).powi(2);
+    assert!((last_number("arrays") - 0.25 * (damped(96.0) + damped(64.0))).abs() < 1e-14);
 }
 
 #[test]
@@ -99,7 +119,7 @@ fn a_build_compiles_only_what_its_features_ask_for() {
     let mut own = Vec::from_iter(halos.iter().filter(|name| name.starts_with("haloflux")));
     own.sort();
     own.dedup();
-    assert_eq!(own, ["haloflux", "haloflux-comm", "haloflux-core"]);
+    assert_eq!(own, ["haloflux", "haloflux-comm", "haloflux-core", "haloflux-numerics"]);
     for (build, name, is_wanted) in [
         (&halos, "plotters", false),
         (&halos, "toml", false),

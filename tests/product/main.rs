@@ -25,12 +25,14 @@ mod limits;
 mod manual;
 mod mesh_cases;
 mod meshes;
+mod models;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod needs_data;
 mod needs_strace;
 mod needs_vtk;
 mod openings;
+mod own_command;
 mod parsers;
 mod permeability;
 mod probes;

@@ -218,7 +218,7 @@ fn plan(
 
 #[cfg(test)]
 mod tests {
-    use haloflux_core::comm::{Muted, in_process};
+    use haloflux_core::comm::{in_process, with_mute_switch};
 
     use super::*;
 
@@ -231,10 +231,10 @@ mod tests {
     fn a_message_that_never_came_is_noticed() {
         for ranks in 1..=3 {
             in_process(ranks, |comm| {
-                let muted = Muted::new(comm);
-                let mut convoy = ring(&muted)?;
+                let (muted, switch) = with_mute_switch(comm);
+                let mut convoy = ring(&*muted)?;
                 (0..10).try_for_each(|_| convoy.verify())?;
-                muted.mute();
+                switch.mute();
                 assert!(convoy.repeat().is_err());
                 Ok(())
             })

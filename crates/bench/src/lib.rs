@@ -24,4 +24,4 @@ pub use model::{Allocation, Profile, Question, StepCost, StudyModel, predict};
 pub use report::{Finding, Report};
 pub use statistics::{Line, Quartiles};
 pub use stopwatch::Exercise;
-pub use tuning::{Choices, Settings, tune};
+pub use tuning::{Choices, tune};

@@ -1,6 +1,7 @@
 use std::sync::Once;
 
 use haloflux_core::comm::{Comm, ExchangerKind, in_process_with_timeout};
+use haloflux_core::team::{Team, fair_threads};
 use haloflux_core::{Error, Result};
 
 use crate::launcher::Launcher;
@@ -13,18 +14,34 @@ const MOST_IN_PROCESS_RANKS: usize = 4096;
 /// Collective. Runs `job` on every rank, and returns the process's exit status.
 ///
 /// Under `mpiexec` or `srun` this process is one rank, and otherwise all ranks are its threads.
+/// Each rank gets its own threads, on which stencils and rayon's parallel iterators run.
 /// If any rank fails or panics, `report` is called with the cause, once in the whole job. Ranks
 /// that cannot be reached are aborted, and then this function does not return.
+#[inline]
 pub fn launch_with(
     options: LaunchOptions,
     job: impl Fn(&dyn Comm) -> Result<()> + Sync,
     report: impl Fn(&Error) + Sync,
+) -> u8 {
+    // The job is then compiled beside the user's own functions, which it can inline.
+    launch_erased(options, &job, &report)
+}
+
+fn launch_erased(
+    options: LaunchOptions,
+    job: &(dyn Fn(&dyn Comm) -> Result<()> + Sync),
+    report: &(dyn Fn(&Error) + Sync),
 ) -> u8 {
     let panics = QuietPanics::install();
     let report = |error: Error| {
         let error = panics.explain(error);
         report(&error);
         error.exit_status()
+    };
+    let job = |comm: &dyn Comm| {
+        let threads = options.threads.map_or_else(|| fair_threads(comm), Ok)?;
+        comm.agree(Team::adopt(threads))?;
+        job(comm)
     };
     let launcher = Launcher::detect();
     let uses_mpi = match uses_mpi(options, launcher) {

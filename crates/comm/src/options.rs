@@ -8,6 +8,8 @@ use haloflux_core::comm::ExchangerKind;
 pub struct LaunchOptions {
     /// The number of in-process ranks. Under a launcher it may only repeat the launcher's.
     pub ranks: Option<usize>,
+    /// The threads of each rank. By default, its fair share of the cores.
+    pub threads: Option<usize>,
     /// How they communicate.
     pub comm: CommOptions,
 }

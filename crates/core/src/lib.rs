@@ -17,6 +17,7 @@ pub mod simd;
 pub mod team;
 mod timings;
 pub mod transpose;
+pub mod tuning;
 
 /// The version of bytemuck whose `Pod` the values of a field or a message must be.
 pub use bytemuck;
@@ -24,4 +25,6 @@ pub use error::{Error, Result};
 /// The version of ndarray whose views a [`Field`](grid::Field) gives.
 pub use ndarray;
 pub use pages::Pages;
+/// The version of rayon whose parallel iterators run on a rank's own threads.
+pub use rayon;
 pub use timings::{Timings, timed};

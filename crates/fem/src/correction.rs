@@ -2,15 +2,17 @@
 
 use haloflux_core::simd::Four;
 use haloflux_core::{Pages, Result, Timings};
+use haloflux_numerics::krylov::Arnoldi;
+use haloflux_numerics::sparse::Amg;
 use haloflux_run::Context;
 
 use crate::Preconditioner;
 use crate::element::residual::Sum;
 use crate::equations::Equations;
 use crate::jacobian::Jacobian;
-use crate::linear::{Multigrid, Short, System, add_multiple};
 use crate::model::Model;
-use crate::node::{multiple, over, times};
+use crate::node::{Short, add_multiple, multiple, over, times};
+use crate::nodes::Nodes;
 
 pub(crate) struct Correction<const N: usize> {
     pub jacobian: Jacobian<N>,
@@ -25,7 +27,7 @@ enum Inverse<const N: usize> {
     /// Over the diagonal and the weights.
     Diagonal(Vec<Four>),
     /// Rounding makes it differ from call to call, so what it gives is kept, as in flexible GMRES.
-    Multigrid(Multigrid<N>, Vec<Pages<Short>>),
+    Multigrid(Amg<N, 4>, Vec<Pages<Short>>),
 }
 
 /// The equations, and the solver of their correction.
@@ -42,9 +44,12 @@ impl<const N: usize> Correction<N> {
         let inverse = match problem.preconditioner {
             Preconditioner::Diagonal => Inverse::Diagonal(Vec::new()),
             Preconditioner::Multigrid => Inverse::Multigrid(
-                Multigrid::new(context, jacobian.graph(model), problem.part_nodes, |node| {
-                    problem.is_closed[model.piece.region(node)]
-                })?,
+                Amg::new(
+                    &context.into(),
+                    jacobian.graph(model),
+                    [N - 1, problem.part_nodes],
+                    |node| problem.is_closed[model.piece.region(node)],
+                )?,
                 context.comm.agree((0..problem.restart).map(|_| Pages::zeroed(owned)).collect())?,
             ),
         };
@@ -97,8 +102,8 @@ fn widened(short: Short) -> Four {
     Four(short.map(f64::from))
 }
 
-impl<const N: usize> System for Linearised<'_, '_, N> {
-    fn right_hand_side(&mut self, values: &mut [Four]) {
+impl<const N: usize> Arnoldi<Nodes> for Linearised<'_, '_, N> {
+    fn right_hand_side(&mut self, values: &mut Nodes) -> Result<()> {
         let Equations { model, residual, .. } = &*self.0;
         let change = model.loops.share(&mut self.1.change);
         model.loops.write(
@@ -110,9 +115,11 @@ impl<const N: usize> System for Linearised<'_, '_, N> {
                 model.weigh_free(part, values);
             },
         );
+        Ok(())
     }
 
-    fn expand(&mut self, nth: usize, vector: &[Four], product: &mut [Four]) -> Result<()> {
+    fn expand(&mut self, nth: usize, vector: &mut Nodes, product: &mut Nodes) -> Result<()> {
+        let vector: &[Four] = vector;
         let (Equations { model, links, .. }, Correction { jacobian, inverse, direction, .. }) =
             (&mut *self.0, &mut *self.1);
         let (parts, constraints) = (&model.loops.parts, &model.border.constraints);
@@ -160,7 +167,7 @@ impl<const N: usize> System for Linearised<'_, '_, N> {
         jacobian.times(model, links, direction, product)
     }
 
-    fn advance(&mut self, multiples: &[f64], basis: &[Pages<Four>]) {
+    fn advance(&mut self, multiples: &[f64], basis: &[Nodes]) -> Result<()> {
         let (model, Correction { inverse, change, .. }) = (&self.0.model, &mut *self.1);
         let (factors, kept) = match inverse {
             Inverse::Diagonal(factors) => (&factors[..], &[][..]),
@@ -188,9 +195,10 @@ impl<const N: usize> System for Linearised<'_, '_, N> {
                 add_multiple(values, &sums, 1.0);
             },
         );
+        Ok(())
     }
 
-    fn residual(&mut self, values: &mut [Four]) -> Result<()> {
+    fn residual(&mut self, values: &mut Nodes) -> Result<()> {
         let (Equations { model, links, residual }, Correction { jacobian, direction, change, .. }) =
             (&mut *self.0, &mut *self.1);
         let parts = &model.loops.parts;

@@ -71,7 +71,9 @@ impl<const N: usize> Elements<N> {
         let parts: Vec<_> = parts.into_iter().collect::<Result<_>>()?;
         let seats = (0..context.team.threads()).map(|_| Pages::zeroed(1 << 16).map(Mutex::new));
         Ok(Self {
-            stretches: crate::linear::stretches(parts.iter().map(|part| part.batches.len())),
+            stretches: haloflux_numerics::parts::stretches(
+                parts.iter().map(|part| part.batches.len()),
+            ),
             seats: seats.collect::<Result<_>>()?,
             parts,
         })

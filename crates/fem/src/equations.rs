@@ -6,6 +6,7 @@ use haloflux_core::team::Shares;
 use haloflux_core::{Pages, Result};
 use haloflux_io::space::{difference, length, scaled};
 use haloflux_mesh::{Piece, ScatterAdd};
+use haloflux_numerics::parts::{Ghosts, Loops, Reducer};
 use haloflux_run::Context;
 
 use crate::Mode;
@@ -13,7 +14,6 @@ use crate::boundary::Border;
 use crate::element::residual::{Ageing, Sum};
 use crate::element::{History, Physics};
 use crate::elements::{Elements, Reach};
-use crate::linear::{Ghosts, Loops, Reducer};
 use crate::model::{Links, Model};
 use crate::node::{inner_product, joined, over, pressure, velocity};
 use crate::problem::Problem;

@@ -1,13 +1,10 @@
 //! The solver as programs see it.
 
-use std::collections::BTreeMap;
-
-use haloflux_core::grid::Region;
+use haloflux_core::Result;
 use haloflux_core::reduce::StateHash;
-use haloflux_core::{Result, Timings};
 use haloflux_io::View;
-use haloflux_io::checkpoint::{Contents, Resumable, StateArray};
-use haloflux_run::{Context, Convergence, Description, Diagnostics, Solver};
+use haloflux_io::checkpoint::State;
+use haloflux_run::{Context, Description, Diagnostics, Hooks, Solver, Status};
 
 use crate::flow::Flow;
 use crate::inspect::{Inspect, NodeState, Response};
@@ -58,28 +55,8 @@ impl Solver for Fem<'_> {
         self.0.description()
     }
 
-    fn view(&self) -> View<'_> {
-        self.0.view()
-    }
-
-    fn step(&self) -> u64 {
-        self.0.step()
-    }
-
-    fn time(&self) -> f64 {
-        self.0.time()
-    }
-
-    fn steps_left(&self) -> Option<u64> {
-        self.0.steps_left()
-    }
-
-    fn convergence(&self) -> Option<Convergence> {
-        self.0.convergence()
-    }
-
-    fn why_unsteady(&self, tolerance: f64) -> Option<String> {
-        self.0.why_unsteady(tolerance)
+    fn status(&self) -> Status {
+        self.0.status()
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
@@ -90,65 +67,23 @@ impl Solver for Fem<'_> {
         self.0.diagnose()
     }
 
-    fn statistics(&self) -> Diagnostics {
-        self.0.statistics()
+    fn view(&self) -> View<'_> {
+        self.0.view()
     }
 
-    fn doubts(&self) -> Vec<String> {
-        self.0.doubts()
-    }
-
-    fn prepare_fields(&mut self) -> Result<()> {
-        self.0.prepare_fields()
+    fn state(&mut self, state: &mut State) -> Result<()> {
+        self.0.state(state)
     }
 
     fn state_hash(&self) -> Result<StateHash> {
         self.0.state_hash()
     }
 
-    fn timings(&self) -> Timings {
-        self.0.timings()
+    fn prepare_fields(&mut self) -> Result<()> {
+        self.0.prepare_fields()
     }
 
-    fn watched_values(&self) -> Result<Diagnostics> {
-        self.0.watched_values()
-    }
-
-    fn restart_report(&mut self) -> bool {
-        self.0.restart_report()
-    }
-
-    fn take_report(&mut self) -> String {
-        self.0.take_report()
-    }
-}
-
-impl Resumable for Fem<'_> {
-    fn prepare_to_restore(&mut self, contents: &Contents) -> Result<()> {
-        self.0.prepare_to_restore(contents)
-    }
-
-    fn prepare_to_save(&mut self) -> Result<()> {
-        self.0.prepare_to_save()
-    }
-
-    fn state_arrays(&self) -> Vec<StateArray> {
-        self.0.state_arrays()
-    }
-
-    fn state_scalars(&self) -> BTreeMap<String, f64> {
-        self.0.state_scalars()
-    }
-
-    fn save_row(&self, array: usize, row: Region, values: &mut [f64]) {
-        self.0.save_row(array, row, values)
-    }
-
-    fn restore_row(&mut self, array: usize, row: Region, values: &[f64]) {
-        self.0.restore_row(array, row, values)
-    }
-
-    fn restored(&mut self, contents: &Contents) -> Result<()> {
-        self.0.restored(contents)
+    fn hooks(&mut self) -> &mut dyn Hooks {
+        self.0.hooks()
     }
 }

@@ -7,7 +7,7 @@ use haloflux_run::Solver;
 use crate::equations::Equations;
 use crate::flow::Flow;
 use crate::forces::Load;
-use crate::node::{joined, over, pressure, velocity};
+use crate::node::{add_multiple, joined, over, pressure, velocity};
 
 /// The fluid at a node.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,7 +70,7 @@ impl<const N: usize> Inspect for Flow<'_, N> {
         match response {
             Response::Residual => {
                 let state = equations.model.state.clone();
-                crate::linear::add_multiple(&mut equations.model.state, &direction, 1.0);
+                add_multiple(&mut equations.model.state, &direction, 1.0);
                 equations.evaluate()?;
                 values.copy_from_slice(&equations.residual);
                 equations.model.border.constraints.project::<N>(&owned, &mut values);

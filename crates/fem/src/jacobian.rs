@@ -8,14 +8,16 @@ use haloflux_core::simd::{Four, LANES};
 use haloflux_core::team::Shares;
 use haloflux_io::space::{difference, dot};
 use haloflux_mesh::Buckets;
+use haloflux_numerics::sparse::{Graph, Pattern};
 
 use crate::Mode;
 use crate::boundary::Coupling;
 use crate::element::matrix::{Assembly, Slots};
 use crate::element::product::Product;
 use crate::elements::{Part, Reach};
-use crate::linear::{Graph, Matrix, Pattern, Short};
+use crate::matrix::Matrix;
 use crate::model::{Links, Model};
+use crate::node::Short;
 use crate::node::joined;
 
 pub(crate) struct Jacobian<const N: usize> {

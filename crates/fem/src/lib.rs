@@ -18,7 +18,7 @@
 //! in_process(2, |comm| {
 //!     let mut flow = Fem::new(&config, &Context::new(comm, Tuning::default())?)?;
 //!     flow.advance(20)?;
-//!     assert_eq!(flow.convergence(), Some(Convergence::Reached));
+//!     assert_eq!(flow.status().convergence, Some(Convergence::Reached));
 //!     assert!((flow.load()?.force[0] / 0.01116 - 1.0).abs() < 0.02);
 //!     Ok(())
 //! })?;
@@ -43,10 +43,11 @@ mod flow;
 mod forces;
 mod inspect;
 mod jacobian;
-mod linear;
+mod matrix;
 mod model;
 mod newton;
 mod node;
+mod nodes;
 mod openings;
 mod problem;
 mod rehearsal;

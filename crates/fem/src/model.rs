@@ -3,12 +3,12 @@
 use haloflux_core::simd::Four;
 use haloflux_core::{Pages, Result, Timings};
 use haloflux_mesh::{Piece, ScatterAdd};
+use haloflux_numerics::parts::{Ghosts, Loops, Reducer};
 
 use crate::boundary::Border;
 use crate::element::residual::{Sum, Summation};
 use crate::element::{History, Physics, Seat, Tangent};
 use crate::elements::{Elements, Reach};
-use crate::linear::{Ghosts, Loops, Reducer};
 use crate::node::{joined, multiple, pressure, times};
 use crate::problem::Problem;
 

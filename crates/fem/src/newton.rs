@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use haloflux_core::simd::Four;
 use haloflux_core::{Result, Timings};
 use haloflux_io::checkpoint::Contents;
+use haloflux_numerics::krylov::{Gmres, Outcome};
+use haloflux_numerics::parts::Reducer;
 use haloflux_run::Context;
 
 use crate::Preconditioner;
 use crate::correction::{Correction, Linearised};
 use crate::equations::{Equations, Norms};
-use crate::linear::{Gmres, Outcome, Reducer, add_multiple};
-use crate::node::{pressure, velocity};
+use crate::node::{add_multiple, pressure, velocity};
+use crate::nodes::Nodes;
 
 /// A residual below this share of its terms is rounding. Runs that ask for a drop of up to
 /// `DEEPEST_DROP` have converged there, however small their first residual was.
@@ -34,7 +36,7 @@ const FORGETTING: f64 = 0.02;
 pub(crate) struct Newton<'a, const N: usize> {
     pub equations: Equations<'a, N>,
     pub correction: Correction<N>,
-    gmres: Gmres,
+    gmres: Gmres<'a, Nodes>,
     /// For GMRES, while its system has the equations.
     reducer: Reducer<'a>,
     pub course: Course,
@@ -94,7 +96,11 @@ impl<'a, const N: usize> Newton<'a, N> {
         let model = &equations.model;
         Ok(Self {
             correction: Correction::new(context, model)?,
-            gmres: context.comm.agree(Gmres::new(model.loops.clone(), model.problem.restart))?,
+            gmres: Gmres::new(
+                context,
+                context.comm.agree(Nodes::zeros(model.loops.clone().into()))?,
+                model.problem.restart,
+            ),
             reducer: Reducer { comm: context.comm, time: Default::default() },
             course: Course::default(),
             residual: 0.0,

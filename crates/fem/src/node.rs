@@ -5,6 +5,9 @@
 
 use haloflux_core::simd::Four;
 
+/// The unknowns of a node, in the preconditioner's precision.
+pub(crate) type Short = haloflux_numerics::sparse::Short<4>;
+
 #[inline(always)]
 pub(crate) fn velocity<const N: usize>(node: &Four) -> [f64; 3] {
     [node.0[0], node.0[1], if N == 4 { node.0[2] } else { 0.0 }]
@@ -34,6 +37,13 @@ pub(crate) fn over(one: Four, other: Four) -> Four {
 #[inline(always)]
 pub(crate) fn multiple(node: Four, factor: f64) -> Four {
     times(node, Four([factor; 4]))
+}
+
+#[inline(always)]
+pub(crate) fn add_multiple(values: &mut [Four], others: &[Four], factor: f64) {
+    for (value, &other) in values.iter_mut().zip(others) {
+        *value = *value + multiple(other, factor);
+    }
 }
 
 /// The sum of the products of all values, in an order that depends on their number alone.

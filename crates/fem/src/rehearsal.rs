@@ -3,13 +3,12 @@
 use std::time::Instant;
 
 use haloflux_core::comm::IntOp;
-use haloflux_core::grid::Region;
 use haloflux_core::reduce::{ExactSum, PairwiseReduce, StateHash};
 use haloflux_core::simd::Four;
-use haloflux_core::{Pages, Result, Timings};
+use haloflux_core::{Pages, Result};
 use haloflux_io::View;
-use haloflux_io::checkpoint::{Contents, Resumable, StateArray};
-use haloflux_run::{Description, Diagnostics, Solver};
+use haloflux_io::checkpoint::State;
+use haloflux_run::{Description, Diagnostics, Solver, Status};
 
 use crate::Preconditioner;
 use crate::equations::Equations;
@@ -114,20 +113,10 @@ impl<const N: usize> Solver for Rehearsal<'_, N> {
         self.flow.view()
     }
 
-    fn step(&self) -> u64 {
-        self.step
-    }
-
-    fn time(&self) -> f64 {
-        self.step as f64
-    }
-
-    fn steps_at_once(&self) -> u64 {
-        if self.task == Task::Iteration {
-            cycle_length(&self.flow.model().problem) as u64
-        } else {
-            1
-        }
+    fn status(&self) -> Status {
+        let mut status = Status::new(self.step, self.step as f64, self.flow.status().timings);
+        status.steps_at_once = self.steps_at_once();
+        status
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
@@ -153,23 +142,19 @@ impl<const N: usize> Solver for Rehearsal<'_, N> {
         Ok(hash)
     }
 
-    fn timings(&self) -> Timings {
-        self.flow.timings()
+    fn state(&mut self, state: &mut State) -> Result<()> {
+        // Nothing else ever changes.
+        self.step = state.restoring().map_or(self.step, |contents| contents.step);
+        Ok(())
     }
 }
 
-/// Its state never changes, so a checkpoint needs only the step.
-impl<const N: usize> Resumable for Rehearsal<'_, N> {
-    fn state_arrays(&self) -> Vec<StateArray> {
-        Vec::new()
-    }
-
-    fn save_row(&self, _array: usize, _row: Region, _values: &mut [f64]) {}
-
-    fn restore_row(&mut self, _array: usize, _row: Region, _values: &[f64]) {}
-
-    fn restored(&mut self, contents: &Contents) -> Result<()> {
-        self.step = contents.step;
-        Ok(())
+impl<const N: usize> Rehearsal<'_, N> {
+    fn steps_at_once(&self) -> u64 {
+        if self.task == Task::Iteration {
+            cycle_length(&self.flow.model().problem) as u64
+        } else {
+            1
+        }
     }
 }

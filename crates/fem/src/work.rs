@@ -3,9 +3,9 @@
 use haloflux_core::Result;
 use haloflux_core::grid::Grid;
 use haloflux_mesh::Portion;
+use haloflux_numerics::sparse::{COARSE_PART_NODES, MOST_DIRECT};
 use haloflux_run::{PlannedExchange, RankSpec, Traffic, Work};
 
-use crate::linear::{COARSE_PART_NODES, MOST_DIRECT};
 use crate::problem::Problem;
 use crate::rehearsal::{Task, cycle_length};
 use crate::{Mode, Preconditioner};

@@ -19,6 +19,28 @@ impl<'a> View<'a> {
         }
     }
 
+    /// This rank's values of the field with this name: cell by cell with x fastest, or at each of the share's
+    /// points, with the components of each together. `None` if there is no such field.
+    pub fn values(self, name: &str) -> Option<Vec<f64>> {
+        let field = self.fields().iter().position(|field| field.name == name)?;
+        let width = self.fields()[field].kind.components();
+        Some(match self {
+            Self::Grid(source) => {
+                let cells = source.grid().chunk().cells;
+                let mut values = vec![0.0; width * cells.len()];
+                let rows = cells.rows().zip(values.chunks_mut(width * cells.shape()[0].max(1)));
+                rows.for_each(|(row, values)| source.read_row(field, row, values));
+                values
+            }
+            Self::Mesh(source) => {
+                let nodes = 0..source.share().points.len();
+                nodes
+                    .flat_map(|node| source.read_node(field, node).into_iter().take(width))
+                    .collect()
+            }
+        })
+    }
+
     /// The axes of the grid or the mesh.
     pub fn dimensions(self) -> usize {
         match self {

@@ -96,7 +96,7 @@ impl<T: Real> InPlace<T> {
         let tiling = medium.tiling::<T>(problem.stencil, grid, context.rank_spec()?);
         let slot = |parity, q, cell| scheme.slot(site.solid, (parity, q), cell);
         let boundaries =
-            context.comm.agree(Boundaries::new(site, surfaces, tiling.depth, &slot))?;
+            context.comm.agree(Boundaries::new(site, surfaces, tiling.depth(), &slot))?;
         let sweeps = Sweeps::new(scheme, boundaries, &values, tiling, &context.team);
         let mut state = State { values, next: Parity::Local, sweeps };
         context.comm.agree(state.start(site))?;
@@ -186,7 +186,7 @@ impl<T: Real> Lattice for InPlace<T> {
     }
 
     fn steps_at_once(&self) -> usize {
-        self.state.sweeps.tiling.depth
+        self.state.sweeps.tiling.depth()
     }
 
     fn populations(&self) -> &dyn Populations {

@@ -49,7 +49,6 @@ mod streaming;
 mod survey;
 mod sweeps;
 mod throughput;
-mod tiling;
 mod time_step;
 mod units;
 mod weight;

@@ -3,12 +3,12 @@
 use haloflux_core::grid::{Field, Region};
 use haloflux_core::simd::Real;
 use haloflux_core::team::Team;
+use haloflux_numerics::tiling::Tiling;
 
 use crate::boundary::Boundaries;
 use crate::kernel::{Pass, Watch};
 use crate::storage::Scheme;
 use crate::streaming::Parity;
-use crate::tiling::Tiling;
 
 /// Bytes of populations in a task: enough to hide handing it out, and few enough to share out evenly.
 pub(crate) const BYTES_PER_TASK: usize = 160_000;
@@ -32,7 +32,7 @@ impl<T: Real> Sweeps<T> {
         tiling: Tiling,
         team: &Team,
     ) -> Self {
-        let row_bytes = size_of_val(values.values()) / tiling.cells.row_count().max(1);
+        let row_bytes = size_of_val(values.values()) / tiling.cells().row_count().max(1);
         let (storage_len, rows_per_task) =
             (values.values().len(), BYTES_PER_TASK.div_ceil(row_bytes.max(1)));
         Self {
@@ -84,7 +84,6 @@ impl<T: Real> Sweeps<T> {
         if steps == 1 {
             return self.step(self.tiling.core(0), first, 0, populations, between);
         }
-        assert!(steps <= self.tiling.depth, "the tiles would overlap");
         let start = &self.start(populations, first);
         // SAFETY: two updates share a slot only if one needs the other, and no tile needs another
         // of its phase.
@@ -108,7 +107,7 @@ impl<T: Real> Sweeps<T> {
     /// The populations of `start` are still borrowed. Nothing else uses the slots of `rows`, which
     /// lie in one layer along z.
     unsafe fn run(&self, start: &Pass<T>, step: usize, rows: Region) {
-        let cells = self.tiling.cells;
+        let cells = self.tiling.cells();
         assert!(
             cells.covers(&rows) && rows.range(0) == cells.range(0),
             "{rows:?} are no whole rows"

@@ -65,7 +65,7 @@ pub(crate) fn work<T: Real>(
     let weighted = vectors + 0.5 * (MASKED_COST - 1.0) * (vectors - open);
     let tiling = medium.tiling::<T>(stencil, grid, rank);
     let (depth, share) =
-        (tiling.depth as f64, |region: Region| region.len() as f64 / cells.len().max(1) as f64);
+        (tiling.depth() as f64, |region: Region| region.len() as f64 / cells.len().max(1) as f64);
     let (lanes_updated, stored) = match medium.is_sparse {
         true => (medium.porosity * cells.len() as f64, medium.porosity * cells.len() as f64),
         // Rows are fetched in whole cache lines, so their padding and ghosts travel too.
@@ -92,11 +92,11 @@ pub(crate) fn work<T: Real>(
             .then(|| "inlets, outlets and curved walls are priced as plain walls".into()),
     );
     work.traffic = vec![Traffic { bytes: 2.0 * bytes, footprint: bytes }];
-    if tiling.depth > 1 {
-        let in_core = (0..tiling.depth).map(|step| share(tiling.core(step))).sum::<f64>() / depth;
+    if tiling.depth() > 1 {
+        let in_core = (0..tiling.depth()).map(|step| share(tiling.core(step))).sum::<f64>() / depth;
         let (rows, fetches) = tiling.rows_and_fetches();
         let (fetched, wedge) = (
-            in_core * fetches / depth + (1.0 - share(tiling.core(tiling.depth - 1))) / depth,
+            in_core * fetches / depth + (1.0 - share(tiling.core(tiling.depth() - 1))) / depth,
             1.0 - in_core,
         );
         let tiles = rank.threads as f64 * rows * depth * bytes / cells.row_count().max(1) as f64;

@@ -1,8 +1,9 @@
 //! Walls between cells: the mesh is cut open along them, so that each side has its own nodes.
 
 use foldhash::{HashMap, HashSet};
+use haloflux_numerics::parts::DisjointSets;
 
-use crate::{DisjointSets, Face, Mesh, Patch, Shape};
+use crate::{Face, Mesh, Patch, Shape};
 
 impl Mesh {
     /// Whether a face between two cells has one of these names, or the fluid is pinched anywhere.

@@ -54,6 +54,11 @@ pub struct Census {
 }
 
 impl Census {
+    /// The census of a mesh that a generator will make.
+    pub(crate) fn generated(size: Size, patches: Vec<Patch>) -> Self {
+        Self { size, patches, inner_names: Vec::new(), fingerprint: 0, offsets: Default::default() }
+    }
+
     /// Collective. Rank 0's census, on every rank.
     pub(crate) fn broadcast(comm: &dyn Comm, census: Option<Self>) -> Result<Self> {
         let failed = |cause: serde_json::Error| Error::System(cause.to_string());

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use haloflux_io::space::Bounds;
+use haloflux_numerics::parts::DisjointSets;
 
-use crate::{DisjointSets, Face, Mesh, Patch};
+use crate::{Face, Mesh, Patch};
 
 /// A point lies on a side of the box round the mesh if it is nearer than this share of that edge.
 const CONTACT: f64 = 1e-6;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, Rank, sparse_all_to_all};
 use haloflux_core::grid::{Domain, Region};
-use haloflux_io::checkpoint::{Element, StateArray};
+use haloflux_io::checkpoint::{Element, State, StateArray};
 
 use crate::Piece;
 
@@ -47,14 +47,24 @@ impl FileOrder {
         Ok(Self { domain, stretch, lent, held: sparse_all_to_all(comm, places)? })
     }
 
-    /// The places in this rank's stretch of a `row` that lies within it.
-    pub fn places(&self, row: Region) -> std::ops::Range<usize> {
-        self.state_array("").places(row)
-    }
-
-    /// This rank's part of the checkpoint's array with this name.
-    pub fn state_array(&self, name: impl Into<String>) -> StateArray {
-        StateArray::new(name, Element::F64, self.domain, self.stretch)
+    /// Collective. Registers one number of each owned node, which is read from `nodes` and set in them.
+    pub fn register<S: ?Sized>(
+        &self,
+        (comm, state): (&dyn Comm, &mut State),
+        name: &str,
+        nodes: &mut S,
+        (get, set): (impl Fn(&S, usize) -> f64, impl Fn(&mut S, usize, f64)),
+    ) -> Result<()> {
+        let array = StateArray::new(name, Element::F64, self.domain, self.stretch);
+        let mut stretch = match state.is_saving() {
+            true => self.collect(comm, |node| get(nodes, node))?,
+            false => vec![0.0; self.stretch.len()],
+        };
+        state.array(array.clone(), |row, values| values.copy(&mut stretch[array.places(row)]))?;
+        match state.restoring() {
+            Some(_) => self.spread(comm, &stretch, |node, value| set(nodes, node, value)),
+            None => Ok(()),
+        }
     }
 
     /// Collective. The values of this stretch, from those that `value` gives for owned nodes.

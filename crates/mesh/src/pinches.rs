@@ -1,8 +1,9 @@
 //! Nodes at which the fluid touches itself only in a point or along an edge.
 
 use foldhash::HashMap;
+use haloflux_numerics::parts::DisjointSets;
 
-use crate::{DisjointSets, Mesh};
+use crate::Mesh;
 
 impl Mesh {
     /// For each node, whether the boundary faces round it are more than one simple fan.

@@ -7,9 +7,10 @@ use bytemuck::Pod;
 use haloflux_core::comm::{Rank, sparse_all_to_all};
 use haloflux_core::exchange::{Exchange, Plan, Segment, Selection, Stage, StorageLayout};
 use haloflux_core::{Pages, Result, Timings};
+use haloflux_numerics::parts::Sweep;
 use haloflux_run::Context;
 
-use crate::{Piece, Shape, Sweep};
+use crate::{Piece, Shape};
 
 /// Each part sums its own cells into partials of its own, so threads never meet. A node's total is
 /// the partial of its part, plus those of other parts in their order, whichever ranks they are on.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::LevelSize;
 use crate::steady::TimedInput;
 
 /// What a solver says of itself before it runs.
@@ -39,14 +40,16 @@ pub struct Description {
     pub references: BTreeMap<String, String>,
     /// Whether a result that is not finite is allowed. Otherwise it ends the run as a blow-up.
     pub allows_nan: bool,
-    /// The name of a text file of its own, which [`take_report`](crate::Solver::take_report) fills.
+    /// The name of a text file of its own, which [`take_report`](crate::Hooks::take_report) fills.
     pub report_file: Option<&'static str>,
     /// What that file starts with, at whichever step it is begun.
     pub report_heading: String,
     /// The names of further files of its own, which every output replaces.
     pub attachments: Vec<&'static str>,
-    /// The key of its tolerance, if it judges its own [convergence](crate::Solver::convergence).
+    /// The key of its tolerance, if it judges its own [convergence](crate::Status::convergence).
     pub tolerance_key: Option<&'static str>,
+    /// For the laboratory, this rank's share of each level of its mesh, the finest first.
+    pub level_sizes: Vec<LevelSize>,
 }
 
 impl Description {

@@ -1,9 +1,8 @@
 //! The forces on bodies through a run: their directions, their record and their statistics.
 
 use haloflux_core::Result;
-use haloflux_core::comm::Comm;
 use haloflux_io::Table;
-use haloflux_io::checkpoint::StateArray;
+use haloflux_io::checkpoint::State;
 use haloflux_io::space::cross;
 
 use crate::Diagnostics;
@@ -77,20 +76,15 @@ impl LoadHistory {
         lines
     }
 
-    /// Makes room for the samples of a checkpoint at `step`, which are in the file already.
-    pub fn expect(&mut self, step: u64) {
-        self.reported = (step / self.every) as usize;
-        self.values = vec![f64::NAN; self.reported * self.width];
-    }
-
-    /// Its array in a checkpoint, once it has a sample. Rank 0 writes and reads it for all.
-    pub fn state_array(&self, comm: &dyn Comm) -> Option<StateArray> {
-        StateArray::series("loads", self.values.len(), comm.rank())
-    }
-
-    /// Collective. Hands round what rank 0 has read.
-    pub fn restored(&mut self, comm: &dyn Comm) -> Result<()> {
-        comm.broadcast(&self.values).map(|values| self.values = values)
+    /// Collective. Registers the samples. After a restore they are in the file already. Those that a
+    /// checkpoint lacks are lost.
+    pub fn state(&mut self, state: &mut State) -> Result<()> {
+        state.series("loads", &mut self.values)?;
+        if let Some(contents) = state.restoring() {
+            self.reported = (contents.step / self.every) as usize;
+            self.values.resize(self.reported * self.width, f64::NAN);
+        }
+        Ok(())
     }
 }
 

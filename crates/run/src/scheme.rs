@@ -1,16 +1,18 @@
-//! The short way to a solver of your own: say how a step changes some fields, and the run loop does the rest.
+//! A solver of your own whose state is some fields on cells, and that the program sets up itself.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Domain, Field, FieldShape, Grid, Region};
-use haloflux_core::reduce::{ExactSum, Peak, StateHash};
+use haloflux_core::reduce::StateHash;
+use haloflux_core::tuning::Executor;
 use haloflux_core::{Error, Result, Timings, timed};
-use haloflux_io::checkpoint::{Contents, Element, Resumable, StateArray};
+use haloflux_io::checkpoint::State;
 use haloflux_io::{FieldInfo, GridFields, Placement, View};
 
-use crate::{Blueprint, Context, Description, Diagnostics, Outline, Solver, phrases};
+use crate::soundness::{require_a_length, root_mean_square};
+use crate::{Blueprint, Context, Description, Diagnostics, Outline, Solver, Status};
 
 /// A method whose whole state is `N` fields on the cells of a grid. A checkpoint holds their owned
 /// values, the step and the time, so a step must depend on nothing else that changes.
@@ -120,7 +122,7 @@ impl<S: Scheme<N> + 'static, const N: usize> Blueprint for GridProblem<'_, S, N>
             description: self.description()?,
             placement: self.placement,
             fields: self.fields,
-            comm,
+            on: context.into(),
             grid,
             state,
             step: 0,
@@ -131,7 +133,7 @@ impl<S: Scheme<N> + 'static, const N: usize> Blueprint for GridProblem<'_, S, N>
 }
 
 struct Stepping<'a, S, const N: usize> {
-    comm: &'a dyn Comm,
+    on: Executor<'a>,
     grid: Grid,
     description: Description,
     placement: Placement,
@@ -143,51 +145,6 @@ struct Stepping<'a, S, const N: usize> {
     busy: Duration,
 }
 
-impl<S, const N: usize> Stepping<'_, S, N> {
-    /// The field and the component of each array of a checkpoint.
-    fn arrays(&self) -> impl Iterator<Item = (usize, usize)> + use<S, N> {
-        let counts = self.fields.map(|field| field.kind.components());
-        (0..N).flat_map(move |field| (0..counts[field]).map(move |component| (field, component)))
-    }
-
-    fn array(&self, nth: usize) -> (usize, usize) {
-        self.arrays().nth(nth).expect("it is one of the state's arrays")
-    }
-
-    /// Collective. Fails if any of its values is not finite.
-    fn root_mean_square(&self, field: &Field<f64>) -> Result<f64> {
-        let (domain, mut squares, mut worst) =
-            (self.grid.domain(), ExactSum::default(), Peak::default());
-        for row in self.grid.chunk().cells.rows() {
-            for component in 0..field.layout().components() {
-                for (id, value) in (domain.id(row.lo)..).zip(field.row(component, row)) {
-                    squares.add(value * value);
-                    worst.offer(value * value, id);
-                }
-            }
-        }
-        match worst.global(self.comm)? {
-            Some((square, id)) if !square.is_finite() => {
-                let (cell, axes) = (domain.index_of(id), domain.dimensions());
-                let center = Vec::from_iter(
-                    (0..axes).map(|axis| self.placement.coordinate(axis, cell[axis] as f64 + 0.5)),
-                );
-                let place = format!(
-                    "`{}` is no longer finite in {}",
-                    field.name(),
-                    phrases::cell(&cell[..axes], &center)
-                );
-                Err(Error::blow_up(
-                    self.step,
-                    place,
-                    "take shorter steps; a lower `run.check_every` finds where it starts",
-                ))
-            }
-            _ => Ok((squares.total(self.comm)? / domain.region().len() as f64).sqrt()),
-        }
-    }
-}
-
 impl<S: Scheme<N>, const N: usize> Solver for Stepping<'_, S, N> {
     fn description(&self) -> &Description {
         &self.description
@@ -197,75 +154,45 @@ impl<S: Scheme<N>, const N: usize> Solver for Stepping<'_, S, N> {
         View::Grid(self)
     }
 
-    fn step(&self) -> u64 {
-        self.step
-    }
-
-    fn time(&self) -> f64 {
-        self.time
+    fn status(&self) -> Status {
+        Status::new(self.step, self.time, self.scheme.timings().out_of(self.busy))
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
         for _ in 0..steps {
-            let length =
-                timed(&mut self.busy, || self.scheme.step(self.comm, &mut self.state, self.time))?;
+            let length = timed(&mut self.busy, || {
+                self.scheme.step(self.on.comm, &mut self.state, self.time)
+            })?;
             self.step += 1;
-            if !(length > 0.0 && length.is_finite()) {
-                return Err(Error::blow_up(
-                    self.step,
-                    format!("the step's length is {length}"),
-                    "mend the rule that sets it",
-                ));
-            }
+            require_a_length(length, self.step)?;
             self.time += length;
         }
         Ok(())
     }
 
     fn diagnose(&mut self) -> Result<Diagnostics> {
-        let size = |field: &Field<f64>| {
-            Ok((format!("{}_rms", field.name()), self.root_mean_square(field)?))
-        };
+        let size = |field| root_mean_square(&self.on, field, &self.placement, self.step);
         let mut measures: Diagnostics = self.state.iter().map(size).collect::<Result<_>>()?;
-        measures.extend(self.scheme.measure(self.comm, &self.state)?.0);
+        measures.extend(self.scheme.measure(self.on.comm, &self.state)?.0);
         Ok(measures)
     }
 
     fn state_hash(&self) -> Result<StateHash> {
         let mut hash = StateHash::default();
         for (nth, field) in (0..).zip(&self.state) {
-            hash.add_bits(nth, field.hash(self.comm)?.value());
+            hash.add_bits(nth, field.hash(self.on.comm)?.value());
         }
         Ok(hash)
     }
 
-    fn timings(&self) -> Timings {
-        self.scheme.timings().out_of(self.busy)
-    }
-}
-
-impl<S, const N: usize> Resumable for Stepping<'_, S, N> {
-    fn state_arrays(&self) -> Vec<StateArray> {
-        let array = |(field, component): (usize, usize)| {
-            let name = format!("{}({component})", self.fields[field].name);
-            StateArray::new(name, Element::F64, *self.grid.domain(), self.grid.chunk().cells)
-        };
-        self.arrays().map(array).collect()
-    }
-
-    fn save_row(&self, array: usize, row: Region, values: &mut [f64]) {
-        let (field, component) = self.array(array);
-        values.copy_from_slice(self.state[field].row(component, row));
-    }
-
-    fn restore_row(&mut self, array: usize, row: Region, values: &[f64]) {
-        let (field, component) = self.array(array);
-        self.state[field].row_mut(component, row).copy_from_slice(values);
-    }
-
-    fn restored(&mut self, contents: &Contents) -> Result<()> {
-        (self.step, self.time) = (contents.step, contents.time);
-        Ok(())
+    fn state(&mut self, state: &mut State) -> Result<()> {
+        if let Some(contents) = state.restoring() {
+            (self.step, self.time) = (contents.step, contents.time);
+        }
+        let mut fields = self.state.iter_mut().zip(&self.fields);
+        fields.try_for_each(|(field, info)| {
+            state.components(field, |nth| format!("{}({nth})", info.name))
+        })
     }
 }
 

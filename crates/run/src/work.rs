@@ -1,43 +1,6 @@
 //! What one step asks of one rank, in counts that a performance model can price.
 
-use haloflux_core::cache::Caches;
 use haloflux_core::exchange::Plan;
-
-use crate::{Overlap, TimeBlock};
-
-/// What a solver must know of a rank, which may be on another machine, to count its work.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct RankSpec {
-    /// Its threads.
-    pub threads: usize,
-    /// The width of its vectors.
-    pub vector_bytes: usize,
-    /// Whether it hides exchanges behind interior work.
-    pub overlap: Overlap,
-    /// Whether it makes several steps in one pass.
-    pub time_block: TimeBlock,
-    /// The cache that each of its threads can count on.
-    pub cache_bytes: usize,
-}
-
-impl RankSpec {
-    /// A rank with the default settings and this machine's caches.
-    pub fn new(threads: usize, vector_bytes: usize) -> Self {
-        Self {
-            threads,
-            vector_bytes,
-            overlap: Overlap::On,
-            time_block: TimeBlock::Auto,
-            cache_bytes: Caches::here().share,
-        }
-    }
-
-    /// As much of this `share` of the computing as it hides behind an exchange.
-    pub fn hidden(self, share: f64) -> f64 {
-        if self.overlap == Overlap::On { share } else { 0.0 }
-    }
-}
 
 /// One rank's work in an average step.
 #[derive(Clone, Debug, Default)]

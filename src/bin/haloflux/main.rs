@@ -2,14 +2,10 @@
 
 #![forbid(unsafe_code)]
 
-mod check;
-mod flags;
 mod inspect;
 mod laboratory;
 mod permeability;
 mod problem;
-mod signals;
-mod simulate;
 mod templates;
 mod validate;
 
@@ -18,20 +14,18 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
-use haloflux::console;
 use haloflux::{LaunchOptions, launch_with};
 use haloflux_comm::report_before_launch;
+use haloflux_command::flags::{EXIT_STATUSES, RunFlags};
+use haloflux_command::simulate::{self, Job};
+use haloflux_command::{check, console, signals};
 use haloflux_run::Interrupts;
-
-use flags::RunFlags;
-use problem::LoadedCase;
-use simulate::Job;
 
 /// Distributed flow simulation. Run it alone, or under mpiexec.
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit status: 0 done, 2 bad input, 3 blow-up or no convergence, 1 anything else."
+    after_help = EXIT_STATUSES
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -112,13 +106,8 @@ fn main() -> ExitCode {
         }
     };
     match &command {
-        Command::Run { case, flags } => {
-            Job::launch(flags, &signals::listen(flags.wall_time), |job| {
-                job.simulate_aloud(&LoadedCase::read(job.comm(), case, &flags.overrides())?)
-                    .map(drop)
-            })
-        }
-        Command::Check { case, flags } => check::run(case, flags),
+        Command::Run { case, flags } => simulate::run(case, flags, &problem::read),
+        Command::Check { case, flags } => check::run(case, flags, &problem::read),
         Command::Inspect { file, json } => launch_with(
             LaunchOptions::default(),
             |comm| inspect::run(comm, file, *json),

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use clap::Args;
 use haloflux::grid::Axis;
 use haloflux::{Error, Result};
+use haloflux_command::console;
+use haloflux_command::simulate::Job;
 use haloflux_run::Case;
 
-use crate::problem::LoadedCase;
-use crate::simulate::Job;
-use haloflux::console;
+use crate::problem;
 
 #[derive(Args)]
 pub struct Sample {
@@ -51,7 +51,7 @@ impl Sample {
     /// Collective.
     pub fn measure(&self, job: &Job) -> Result<()> {
         let summary =
-            job.simulate_aloud(&LoadedCase::of_case(self.case()?, &job.flags.overrides())?)?;
+            job.simulate_aloud(&problem::of_case(self.case()?, &job.flags.overrides())?)?;
         let results =
             ["porosity", "permeability_m2", "permeability_md"].map(|name| summary.result(name));
         if let ([Some(porosity), Some(m2), Some(md)], 0) = (results, job.comm().rank()) {

@@ -10,6 +10,7 @@ use haloflux::fv::FvConfig;
 use haloflux::hydro::{Deck, HydroConfig};
 use haloflux::lbm::LbmConfig;
 use haloflux_bench::Specimens;
+use haloflux_command::simulate::LoadedCase;
 use haloflux_run::{
     Blueprint, Case, CaseFile, OutputSettings, Override, RunSettings, SolverConfig,
 };
@@ -59,41 +60,29 @@ fn table_schemas<C: SolverConfig + JsonSchema>(
     }
 }
 
-/// What is to be solved and how it is to be run, with the flags' overrides.
-pub struct LoadedCase {
-    pub case: Case,
-    pub blueprint: Box<dyn Blueprint>,
+/// Collective. Reads a case or a deck.
+pub fn read(comm: &dyn Comm, path: &Path, overrides: &[Override]) -> Result<LoadedCase> {
+    let file = CaseFile::read(comm, path)?;
+    let has_ending = |ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
+    // People keep decks under names such as clover.in.bm16.
+    if has_ending("in") || !has_ending("toml") && Deck::is_deck(file.text()) {
+        of_deck(Deck::parse(&path.display().to_string(), file.text())?, &file.name(), overrides)
+    } else {
+        of_case(file.parse()?, overrides)
+    }
 }
 
-impl LoadedCase {
-    /// Collective. Reads a case or a deck.
-    pub fn read(comm: &dyn Comm, path: &Path, overrides: &[Override]) -> Result<Self> {
-        let file = CaseFile::read(comm, path)?;
-        let has_ending =
-            |ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
-        // People keep decks under names such as clover.in.bm16.
-        if has_ending("in") || !has_ending("toml") && Deck::is_deck(file.text()) {
-            Self::of_deck(
-                Deck::parse(&path.display().to_string(), file.text())?,
-                &file.name(),
-                overrides,
-            )
-        } else {
-            Self::of_case(file.parse()?, overrides)
-        }
-    }
+/// A TOML case of any solver.
+pub fn of_case(mut case: Case, overrides: &[Override]) -> Result<LoadedCase> {
+    overrides.iter().try_for_each(|change| case.set(change))?;
+    let names: Vec<_> = SOLVERS.iter().map(|solver| (solver.name, solver.other_tables)).collect();
+    Ok(LoadedCase { blueprint: (SOLVERS[case.solver(&names)?].blueprint)(&case)?, case })
+}
 
-    pub fn of_case(mut case: Case, overrides: &[Override]) -> Result<Self> {
-        overrides.iter().try_for_each(|change| case.set(change))?;
-        let names: Vec<_> =
-            SOLVERS.iter().map(|solver| (solver.name, solver.other_tables)).collect();
-        Ok(Self { blueprint: (SOLVERS[case.solver(&names)?].blueprint)(&case)?, case })
-    }
-
-    pub fn of_deck(mut deck: Deck, name: &str, overrides: &[Override]) -> Result<Self> {
-        overrides.iter().try_for_each(|change| deck.set(change))?;
-        Ok(Self { case: deck.case(name)?, blueprint: Box::new(deck) })
-    }
+/// A CloverLeaf deck.
+pub fn of_deck(mut deck: Deck, name: &str, overrides: &[Override]) -> Result<LoadedCase> {
+    overrides.iter().try_for_each(|change| deck.set(change))?;
+    Ok(LoadedCase { case: deck.case(name)?, blueprint: Box::new(deck) })
 }
 
 /// Every solver's problems for the laboratory.

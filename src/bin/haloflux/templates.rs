@@ -4,10 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use haloflux::{Error, Result};
+use haloflux_command::console;
 use haloflux_io::{if_found, replace_file, set_aside, unreadable};
 use haloflux_run::suggest;
-
-use haloflux::console;
 
 macro_rules! built_in {
     ($($name:literal),*) => {

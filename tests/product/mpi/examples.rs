@@ -9,8 +9,16 @@ use crate::examples::{example, printed};
 use crate::harness::*;
 
 #[test]
-fn the_halo_layer_s_examples_print_the_same_on_any_ranks() {
-    for (name, ranks) in [("heat", 4), ("own_mesh", 3), ("pencils", 6)] {
+fn the_examples_without_features_print_the_same_on_any_ranks() {
+    for (name, ranks) in [
+        ("heat", 8),
+        ("poisson", 3),
+        ("spectral", 3),
+        ("tracers", 4),
+        ("arrays", 3),
+        ("own_mesh", 3),
+        ("pencils", 6),
+    ] {
         assert_eq!(Ended::of(&mut mpiexec(ranks, example(name))).succeeds().stdout, printed(name));
     }
 }

@@ -4,7 +4,7 @@ use haloflux::Result;
 use haloflux::comm::{Comm, IntOp};
 
 use super::{JOB_DONE, MpiTest, Setting, TIME_LIMIT, exchangers, is_mpich, on_two_nodes};
-use crate::conformance;
+use haloflux::comm::conformance;
 
 fn conform(comm: &dyn Comm, setting: &Setting) -> Result<()> {
     let mut neighbours = [1];

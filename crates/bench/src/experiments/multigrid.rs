@@ -29,7 +29,7 @@ pub(super) fn run(lab: &Lab, subjects: &[&Subject]) -> Result<Finding> {
     let mut runs = Sheet::new("runs", format!("On {} ranks", lab.comm.size()), headings);
     for Subject { name, blueprint } in subjects {
         let Some(whole) = blueprint.on_levels(0..LEVELS) else { continue };
-        let levels = lab.comm.agree(whole.build(&lab.context))?.level_sizes();
+        let levels = lab.comm.agree(whole.build(&lab.context))?.description().level_sizes.clone();
         for (nth, level) in levels.iter().enumerate() {
             let mean = |own: usize| Ok(lab.comm.total(own as u64)? as f64 / lab.comm.size() as f64);
             let [owned, ghosts]: [Result<f64>; 2] = [level.owned, level.ghosts].map(mean);

@@ -8,7 +8,7 @@ pub(crate) use variety::decompositions;
 
 use std::time::Instant;
 
-use haloflux_core::comm::{Comm, ExchangerKind, Muted};
+use haloflux_core::comm::{Comm, ExchangerKind, with_mute_switch};
 use haloflux_core::grid::Split;
 use haloflux_core::team::allowed_cores;
 use haloflux_core::{Error, Result};
@@ -136,9 +136,11 @@ impl Lab<'_> {
             return Err(Error::Input(format!("a rank may not use {} cores here", setup.threads)));
         }
         let with_exchanger = group.with_exchanger(setup.exchanger)?;
-        let comm = Muted::new(&*with_exchanger);
-        let mut context =
-            Context::new(&comm, setup.tuned(|tuning| tuning.threads = Some(setup.threads)).tuning)?;
+        let (comm, switch) = with_mute_switch(&*with_exchanger);
+        let mut context = Context::new(
+            &*comm,
+            setup.tuned(|tuning| tuning.threads = Some(setup.threads)).tuning,
+        )?;
         context.inputs = self.context.inputs.clone();
         let outline = group.agree(blueprint.outline(&context))?;
         outline.require_memory(&context)?;
@@ -152,7 +154,7 @@ impl Lab<'_> {
             .zip(before)
             .map(|(now, before)| [0, 1].map(|nth| (now[nth] - before[nth]).max(0.0)));
         if setup.is_muted {
-            comm.mute();
+            switch.mute();
         }
         let [seconds, compute, pack, wait, reduce] =
             self.time_solver(group, &mut *solver, setup)?;
@@ -178,8 +180,10 @@ impl Lab<'_> {
         solver: &mut dyn Solver,
         setup: Setup,
     ) -> Result<[f64; 5]> {
-        let (wanted, unit) =
-            (self.effort.trial().as_secs_f64(), solver.steps_at_once().next_multiple_of(PAIR));
+        let (wanted, unit) = (
+            self.effort.trial().as_secs_f64(),
+            solver.status().steps_at_once.next_multiple_of(PAIR),
+        );
         let mut steps = self.steps.unwrap_or(unit);
         let (mut batches, mut spent) = (Vec::new(), 0.0);
         while let Some(times) = time_batch(group, solver, steps, setup.is_muted)? {
@@ -217,13 +221,13 @@ fn time_batch(
     is_muted: bool,
 ) -> Result<Option<[f64; 5]>> {
     group.barrier()?;
-    let (first, before, start) = (solver.step(), solver.timings(), Instant::now());
+    let (first, before, start) = (solver.step(), solver.status().timings, Instant::now());
     let made = match solver.advance(steps) {
         // Without its neighbours a block's flow may go wrong, and on one rank alone.
         Err(Error::BlowUp { .. }) if is_muted => 0,
         outcome => outcome.map(|()| solver.step() - first)?,
     };
-    let (elapsed, spent) = (start.elapsed(), solver.timings().since(before));
+    let (elapsed, spent) = (start.elapsed(), solver.status().timings.since(before));
     let times = [elapsed, spent.compute, spent.pack, spent.wait, spent.reduce];
     let per_step = group.greatest(times.map(|time| time.as_secs_f64() / made.max(1) as f64))?;
     Ok((group.range(made as i64)?[0] > 0).then_some(per_step))

@@ -1,9 +1,5 @@
 //! Choosing a case's settings by short real runs, one setting after another.
 
-mod settings;
-
-pub use settings::Settings;
-
 use std::time::{Duration, Instant};
 
 use haloflux_core::comm::ExchangerKind;
@@ -11,7 +7,7 @@ use haloflux_core::grid::{Diagonals, Split};
 use haloflux_core::transpose::Schedule;
 use haloflux_core::{Error, Result};
 use haloflux_io::picture::Panel;
-use haloflux_run::{Blueprint, Overlap, TimeBlock};
+use haloflux_run::{Blueprint, Overlap, Settings, TimeBlock};
 
 use crate::report::{Cell, Sheet};
 use crate::site::doublings;

@@ -1,7 +1,8 @@
 //! The files that people edit: profiles and tuned settings.
 
-use haloflux_bench::{Profile, Settings};
+use haloflux_bench::Profile;
 use haloflux_run::Case;
+use haloflux_run::Settings;
 
 use crate::model::ROUND;
 use crate::shipped;

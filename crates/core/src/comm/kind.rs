@@ -30,10 +30,12 @@ pub enum ExchangerKind {
     PutDirect,
     /// Mailboxes in shared windows within a node, and two-sided messages between nodes.
     Shared,
+    /// An exchanger of [your own](super::with_own_exchanger).
+    Custom,
 }
 
 impl ExchangerKind {
-    /// Every kind.
+    /// Every kind that is built in.
     pub const ALL: &[Self] = &[
         Self::Auto,
         Self::Threads,
@@ -60,6 +62,7 @@ impl ExchangerKind {
             Self::GetPscw => "get-pscw",
             Self::PutDirect => "put-direct",
             Self::Shared => "shared",
+            Self::Custom => "custom",
         }
     }
 
@@ -71,7 +74,7 @@ impl ExchangerKind {
 
     /// Whether it runs only under MPI.
     pub fn needs_mpi(self) -> bool {
-        !matches!(self, Self::Auto | Self::Threads)
+        !matches!(self, Self::Auto | Self::Threads | Self::Custom)
     }
 }
 

@@ -5,15 +5,15 @@ pub mod direct;
 mod file;
 mod in_process;
 mod kind;
+mod layered;
 mod meeting;
-mod muted;
 pub mod transport;
 
 pub use collectives::{greatest_each, sparse_all_to_all};
 pub use file::CollectiveFile;
 pub use in_process::{in_process, in_process_with_timeout};
 pub use kind::ExchangerKind;
-pub use muted::{MuteSwitch, Muted};
+pub use layered::{MuteSwitch, with_mute_switch, with_own_exchanger};
 
 use crate::Result;
 

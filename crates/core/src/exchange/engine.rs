@@ -84,6 +84,23 @@ impl<T: Pod> Exchange<T> {
         &'a mut self,
         fields: [&'a mut S; N],
     ) -> Result<InFlight<'a, T, S, N>> {
+        self.start(&fields)?;
+        Ok(InFlight { exchange: self, fields })
+    }
+
+    /// Collective; blocks. A whole exchange of any number of fields, during which `work` runs. That
+    /// is lent a function to call between its tiles, which keeps the transport moving.
+    pub fn run_during<S: Storage<T> + ?Sized>(
+        &mut self,
+        fields: &mut [&mut S],
+        work: impl FnOnce(&mut dyn FnMut()),
+    ) -> Result<()> {
+        self.start(fields)?;
+        self.polling(work)?;
+        self.complete(fields)
+    }
+
+    fn start<S: Storage<T> + ?Sized>(&mut self, fields: &[&mut S]) -> Result<()> {
         if self.in_flight {
             return Err(Error::Abandoned);
         }
@@ -95,9 +112,35 @@ impl<T: Pod> Exchange<T> {
         }
         self.in_flight = true;
         if let Some(first) = self.stages.first_mut() {
-            timed(&mut self.total_time, || first.send(&fields, &mut self.pack_time))?;
+            timed(&mut self.total_time, || first.send(fields, &mut self.pack_time))?;
         }
-        Ok(InFlight { exchange: self, fields })
+        Ok(())
+    }
+
+    fn polling(&mut self, work: impl FnOnce(&mut dyn FnMut())) -> Result<()> {
+        let (mut first, mut polled) = (self.stages.first_mut(), Ok(false));
+        work(&mut || {
+            if let (Ok(false), Some(first)) = (&polled, &mut first) {
+                polled = first.poll();
+            }
+        });
+        polled.map(drop)
+    }
+
+    fn complete<S: Storage<T> + ?Sized>(&mut self, fields: &mut [&mut S]) -> Result<()> {
+        let Self { stages, delivered, in_flight, total_time, pack_time, .. } = self;
+        timed(total_time, || {
+            for (nth, stage) in stages.iter_mut().enumerate() {
+                if nth > 0 {
+                    stage.send(fields, pack_time)?;
+                }
+                stage.receive(fields, pack_time)?;
+            }
+            delivered.iter().for_each(|(slot, values)| fields[*slot].note_exchange(values));
+            fields.iter_mut().for_each(|field| field.finish_exchange());
+            *in_flight = false;
+            Ok(())
+        })
     }
 
     /// Collective; blocks. A whole exchange, with nothing overlapped.
@@ -199,32 +242,16 @@ impl<T: Pod, S: Storage<T> + ?Sized, const N: usize> InFlight<'_, T, S, N> {
     /// `work` must leave the plan's own elements alone: some are read only in
     /// [`finish`](Self::finish), which also overwrites all that the plan receives.
     pub fn overlap(&mut self, work: impl FnOnce([&mut [T]; N], &mut dyn FnMut())) -> Result<()> {
-        let mut first = self.exchange.stages.first_mut();
-        let mut polled = Ok(false);
-        work(self.fields.each_mut().map(|field| field.values_mut()), &mut || {
-            if let (Ok(false), Some(first)) = (&polled, &mut first) {
-                polled = first.poll();
-            }
-        });
-        polled.map(drop)
+        let values = self.fields.each_mut().map(|field| field.values_mut());
+        self.exchange.polling(|poll| work(values, poll))
     }
 
     /// Collective; blocks. Runs the plan to its end and gives the fields back.
     pub fn finish(mut self) -> Result<()> {
-        let Exchange { stages, delivered, in_flight, total_time, pack_time, .. } = self.exchange;
-        timed(total_time, || {
-            for (nth, stage) in stages.iter_mut().enumerate() {
-                if nth > 0 {
-                    stage.send(&self.fields, pack_time)?;
-                }
-                stage.receive(&mut self.fields, pack_time)?;
-            }
-            delivered.iter().for_each(|(slot, values)| self.fields[*slot].note_exchange(values));
-            *in_flight = false;
-            Ok(())
-        })
+        self.exchange.complete(&mut self.fields)
     }
 
+    #[inline(always)]
     pub(crate) fn fields(&self) -> [&S; N] {
         self.fields.each_ref().map(|field| &**field)
     }

@@ -11,6 +11,9 @@ pub trait Storage<T> {
     /// Its elements, to write to.
     fn values_mut(&mut self) -> &mut [T];
 
+    /// Called when an exchange has filled it. A field applies its boundary conditions here.
+    fn finish_exchange(&mut self) {}
+
     /// Tells a field, in debug builds, what an exchange has just written.
     #[doc(hidden)]
     fn note_exchange(&mut self, _delivered: &Arc<Delivered>) {}

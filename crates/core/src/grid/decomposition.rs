@@ -3,7 +3,7 @@ use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::{Domain, Region, Staggering};
+use super::{Axis, Domain, Index, Region, Staggering};
 use crate::comm::Rank;
 use crate::{Error, Result};
 
@@ -54,7 +54,7 @@ pub struct Chunk {
     pub cells: Region,
 }
 
-/// A domain cut into a grid of chunks whose edges differ by at most one cell.
+/// A domain cut into a grid of chunks, one for each rank.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decomposition {
     domain: Domain,
@@ -64,7 +64,8 @@ pub struct Decomposition {
 
 impl Decomposition {
     /// Among the grids of `ranks` that fit `split`, takes one that keeps the most ranks busy, and
-    /// of those the one with the least exchanged surface. Cuts across x count four times.
+    /// of those the one with the least exchanged surface. Cuts across x count four times. The chunks'
+    /// edges differ by at most one cell.
     pub fn new(domain: Domain, ranks: usize, split: Split) -> Result<Self> {
         let parts = Self::choices(&domain, ranks, split)?[0].0;
         let cuts = from_fn(|axis| {
@@ -72,6 +73,52 @@ impl Decomposition {
             (0..=parts).map(|part| (part * cells / parts) as i64).collect()
         });
         Ok(Self { domain, cuts })
+    }
+
+    /// The decomposition with these [`cuts`](Self::cuts) along x, y and z. They start at zero, never
+    /// fall, and end at the number of cells. Any part but the last may be empty.
+    pub fn from_cuts(domain: Domain, cuts: [Vec<i64>; 3]) -> Result<Self> {
+        for ((axis, own), cells) in Axis::ALL.iter().zip(&cuts).zip(domain.region().hi) {
+            let ends_well = matches!(own[..], [.., before, last] if before < last && last == cells);
+            if !(ends_well && own[0] == 0 && own.is_sorted()) {
+                return Err(Error::Misuse(format!(
+                    "the cuts {own:?} along {axis} must rise from 0 to {cells}, and leave the last part a cell"
+                )));
+            }
+        }
+        Ok(Self { domain, cuts })
+    }
+
+    /// Along the axis with this index, where each part starts, and then where the last ends.
+    pub fn cuts(&self, axis: usize) -> &[i64] {
+        &self.cuts[axis]
+    }
+
+    /// The rank that owns a cell, or its periodic image. `None` beyond a bounded side.
+    pub fn owner(&self, cell: Index) -> Option<Rank> {
+        let cell = self.domain.wrap(cell)?;
+        Some(self.rank_at(from_fn(|axis| self.part_at(axis, cell[axis]))))
+    }
+
+    /// The chunks that hold any of `region`, which lies within the domain, in rank order.
+    pub fn chunks_in(&self, region: Region) -> impl Iterator<Item = Chunk> {
+        let places = |axis: usize| match region.is_empty() {
+            true => 0..0,
+            false => {
+                let [first, last] =
+                    [region.lo[axis], region.hi[axis] - 1].map(|at| self.part_at(axis, at) as i64);
+                first..last + 1
+            }
+        };
+        let ranks = Region::from_ranges(from_fn(places)).indices();
+        let chunks = ranks.map(|place| self.chunk(self.rank_at(place.map(|part| part as usize))));
+        chunks.filter(|chunk| !chunk.cells.is_empty())
+    }
+
+    /// The same split, of a domain that does not wrap round along the axes that are not cut.
+    pub(super) fn without_local_periods(self) -> Self {
+        let domain = self.domain.with_periods(|axis| self.parts()[axis] > 1);
+        Self { domain, ..self }
     }
 
     /// Every grid of `ranks` that fits `split` and keeps the most ranks busy. The first is that of
@@ -95,7 +142,6 @@ impl Decomposition {
 
     /// The same grid of ranks, with its cuts moved so that the parts along each axis weigh about the
     /// same. `weights` has that of every layer of cells across x, y and z. No part loses its last layer.
-    #[doc(hidden)]
     pub fn balanced(&self, weights: [&[u64]; 3]) -> Self {
         let mut cuts = self.cuts.clone();
         for (axis, parts) in self.parts().into_iter().enumerate() {
@@ -146,7 +192,8 @@ impl Decomposition {
         Self { domain, cuts }
     }
 
-    pub(super) fn rank_at(&self, [x, y, z]: [usize; 3]) -> Rank {
+    /// The rank with this place in the grid of ranks.
+    pub fn rank_at(&self, [x, y, z]: [usize; 3]) -> Rank {
         let [px, py, _] = self.parts();
         (z * py + y) * px + x
     }

@@ -63,6 +63,13 @@ pub enum Staggering {
     Face(Axis),
 }
 
+impl Staggering {
+    /// Whether the values lie on the cells' low faces along the axis with this index.
+    pub fn is_shifted(self, axis: usize) -> bool {
+        self == Self::Node || self == Self::Face(Axis::ALL[axis])
+    }
+}
+
 /// A box of cells in 1, 2 or 3 dimensions, each axis bounded or periodic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Domain {
@@ -107,6 +114,16 @@ impl Domain {
         Ok(Self { periodic, ..*self })
     }
 
+    /// This domain with other numbers of cells along its axes.
+    pub fn resized(&self, shape: [usize; 3]) -> Result<Self> {
+        Ok(Self { periodic: self.periodic, ..Self::bounded(&shape[..self.dimensions])? })
+    }
+
+    /// This domain, periodic only along the axes that `stays` keeps so.
+    pub(super) fn with_periods(&self, stays: impl Fn(usize) -> bool) -> Self {
+        Self { periodic: [0, 1, 2].map(|axis| self.periodic[axis] && stays(axis)), ..*self }
+    }
+
     /// Fails unless the domain has this axis.
     #[doc(hidden)]
     pub fn require_axis(&self, axis: Axis) -> Result<()> {
@@ -139,9 +156,8 @@ impl Domain {
     /// The domain whose cells are the points of a staggered field.
     pub fn staggered(&self, staggering: Staggering) -> Self {
         let mut shape = self.shape;
-        for axis in &Axis::ALL[..self.dimensions] {
-            let shifted = staggering == Staggering::Node || staggering == Staggering::Face(*axis);
-            shape[axis.index()] += usize::from(shifted && !self.periodic[axis.index()]);
+        for (axis, points) in shape.iter_mut().enumerate().take(self.dimensions) {
+            *points += usize::from(staggering.is_shifted(axis) && !self.periodic[axis]);
         }
         Self { shape, ..*self }
     }

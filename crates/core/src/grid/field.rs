@@ -1,16 +1,20 @@
-use std::ops::{self, Range};
+use std::ops::Range;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
-use ndarray::{ArrayView, ArrayViewMut, Dimension, ShapeBuilder, StrideShape};
 
 use super::freshness::{Delivered, Freshness};
-use super::{Domain, Index, Layout, Region};
+use super::indexing::Window;
+use super::{Domain, Grid, Images, Index, Layout, Region};
 use crate::comm::Comm;
-use crate::exchange::{InFlight, Storage, StorageLayout};
+use crate::exchange::{Storage, StorageLayout};
 use crate::reduce::StateHash;
 use crate::team::Team;
 use crate::{Pages, Result};
+
+/// Enough to hide handing a task out, and few enough to share a small field evenly.
+pub(super) const CELLS_PER_TASK: usize = 16_384;
 
 /// One rank's part of a distributed field, with its ghosts.
 ///
@@ -20,28 +24,69 @@ use crate::{Pages, Result};
 ///
 /// A ghost is good from when it is exchanged or set, until an owned value of its component is next
 /// written. In debug builds, reading a stale one by its index panics with the field's name. So does
-/// taking a row or a view all of whose ghosts are stale. Ghosts beyond a bounded side are the
-/// program's own, and are never checked. Neither is [`values`](Self::values).
+/// taking a row or a view all of whose ghosts are stale. Ghosts beyond a bounded side are
+/// never checked. Neither is [`values`](Self::values).
 #[derive(Debug)]
 pub struct Field<T> {
     name: String,
+    grid: Arc<Grid>,
     /// All of its points, on all ranks.
     points: Domain,
-    layout: Layout,
-    values: Pages<T>,
-    freshness: Freshness,
+    pub(super) layout: Layout,
+    pub(super) stored: Window,
+    pub(super) owned: Window,
+    pub(super) values: Pages<T>,
+    pub(super) freshness: Freshness,
+    pub(super) images: Arc<Images<T>>,
+    /// Whether the images of all owned points are up to date.
+    has_images: bool,
 }
 
 impl<T: Pod> Field<T> {
     /// `values` are zeros.
-    pub(super) fn new(name: &str, cells: &Domain, layout: Layout, values: Pages<T>) -> Self {
+    pub(super) fn new(name: &str, grid: &Grid, layout: Layout, values: Pages<T>) -> Self {
+        assert_eq!(values.len(), layout.storage_len());
         Self {
             name: name.to_owned(),
-            points: cells.staggered(layout.shape().staggering),
+            grid: Arc::new(grid.clone()),
+            points: grid.domain().staggered(layout.shape().staggering),
             freshness: Freshness::new(layout.components()),
+            images: Arc::new(Images::new(grid, layout)),
+            has_images: false,
+            stored: Window::new(&layout, layout.stored()),
+            owned: Window::new(&layout, layout.owned()),
             layout,
             values,
         }
+    }
+
+    /// A field of zeros with this one's grid, shape and boundary conditions.
+    pub fn like(&self, name: &str) -> Result<Self> {
+        Ok(Self { images: self.images.clone(), ..self.grid.field(name, self.layout.shape())? })
+    }
+
+    /// The grid that it lies on.
+    pub fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    /// The ghosts that follow from this rank's own values, by periods and boundary conditions.
+    pub fn images(&self) -> &Arc<Images<T>> {
+        &self.images
+    }
+
+    /// Whether the [`images`](Self::images) of all owned points have been written since any value was.
+    pub fn has_images(&self) -> bool {
+        self.has_images
+    }
+
+    /// Notes that the [`images`](Self::images) of all owned points have been written.
+    pub fn note_images(&mut self) {
+        self.has_images = true;
+    }
+
+    pub(super) fn set_images(&mut self, images: Images<T>) {
+        (self.images, self.has_images) = (Arc::new(images), false);
     }
 
     /// This field without the check for [stale ghosts](#stale-ghosts), for a scheme that means to
@@ -55,10 +100,15 @@ impl<T: Pod> Field<T> {
         &self.name
     }
 
-    /// Trades values with `other`, and copies none. Each keeps its name.
+    /// Trades values with `other`, and copies none. Each keeps its name, and if the two are laid out
+    /// alike, its boundary conditions.
     pub fn swap(&mut self, other: &mut Self) {
         std::mem::swap(self, other);
         std::mem::swap(&mut self.name, &mut other.name);
+        if self.layout == other.layout && !Arc::ptr_eq(&self.images, &other.images) {
+            std::mem::swap(&mut self.images, &mut other.images);
+            (self.has_images, other.has_images) = (false, false);
+        }
     }
 
     /// Collective; blocks. A hash of every owned value with its place, which is the same on any
@@ -81,6 +131,7 @@ impl<T: Pod> Field<T> {
     }
 
     /// Where each value lies.
+    #[inline]
     pub fn layout(&self) -> &Layout {
         &self.layout
     }
@@ -92,6 +143,7 @@ impl<T: Pod> Field<T> {
 
     /// The whole storage, to write to. All ghosts then count as stale.
     pub fn values_mut(&mut self) -> &mut [T] {
+        self.has_images = false;
         if self.freshness.is_on() {
             self.freshness.note_write_anywhere();
         }
@@ -131,48 +183,55 @@ impl<T: Pod> Field<T> {
         }
         let clear = |nth| share(nth).iter_mut().for_each(|part| bytemuck::fill_zeroes(part));
         team.for_each(shares.len(), clear, || {});
+        self.has_images = false;
         if self.freshness.is_on() {
             self.freshness = Freshness::new(self.layout.components());
         }
     }
 
     /// Sets the first component throughout `region`.
+    #[inline]
+    #[track_caller]
     pub fn fill_with(&mut self, region: Region, mut value: impl FnMut(Index) -> T) {
+        /// As an argument, the row is known to lie apart from all that `value` reads.
+        #[inline]
+        fn fill_row<T>(row: &mut [T], [first, y, z]: Index, value: &mut impl FnMut(Index) -> T) {
+            for (x, slot) in (first..).zip(row) {
+                *slot = value([x, y, z]);
+            }
+        }
         for row in region.rows() {
             let range = self.row_range(0, row);
-            for (slot, x) in self.values[range].iter_mut().zip(row.range(0)) {
-                *slot = value([x, row.lo[1], row.lo[2]]);
-            }
+            fill_row(&mut self.values[range], row.lo, &mut value);
         }
         self.note_write(0, region);
     }
 
-    /// One component in a stored region, indexed `[x, y, z]` from the region's first point.
-    ///
-    /// # Panics
-    /// If the region is not stored here, or `D` has fewer axes than the grid.
-    #[track_caller]
-    pub fn view<D: Dimension>(&self, component: usize, region: Region) -> ArrayView<'_, T, D> {
-        let (start, shape) = self.view_shape(component, region);
-        self.check_read(component, region);
-        ArrayView::from_shape(shape, &self.values[start..]).expect("the region is stored")
-    }
-
-    /// As [`view`](Self::view), to write to.
-    #[track_caller]
-    pub fn view_mut<D: Dimension>(
-        &mut self,
-        component: usize,
-        region: Region,
-    ) -> ArrayViewMut<'_, T, D> {
-        let (start, shape) = self.view_shape(component, region);
-        self.note_write(component, region);
-        ArrayViewMut::from_shape(shape, &mut self.values[start..]).expect("the region is stored")
+    /// Calls `work` on the team's threads with each component, each owned row or piece of a long one,
+    /// and its values.
+    pub fn for_each_row(&mut self, team: &Team, work: impl Fn(usize, Region, &mut [T]) + Sync)
+    where
+        T: Send,
+    {
+        let (layout, start) = (self.layout, AtomicPtr::new(self.values_mut().as_mut_ptr()));
+        let (tasks, piece) = layout.owned().pieces(CELLS_PER_TASK);
+        let task = |task: usize| {
+            for component in 0..layout.components() {
+                for row in piece(task).rows() {
+                    let first = start.load(Relaxed).wrapping_add(layout.offset(component, row.lo));
+                    // SAFETY: the row is stored, the field is borrowed, and no other task has the row.
+                    work(component, row, unsafe {
+                        std::slice::from_raw_parts_mut(first, row.len())
+                    });
+                }
+            }
+        };
+        team.for_each(tasks, task, || {});
     }
 
     #[inline]
     #[track_caller]
-    fn check_read(&self, component: usize, region: Region) {
+    pub(super) fn check_read(&self, component: usize, region: Region) {
         if self.freshness.is_on() && !self.layout.owned().covers(&region) {
             self.require_a_fresh_ghost(component, region);
         }
@@ -180,7 +239,7 @@ impl<T: Pod> Field<T> {
 
     /// One is enough, because a box round a stencil holds corners that the stencil never reads.
     #[track_caller]
-    fn require_a_fresh_ghost(&self, component: usize, region: Region) {
+    pub(super) fn require_a_fresh_ghost(&self, component: usize, region: Region) {
         let ghosts = region.minus(&self.layout.owned()).flat_map(|slab| slab.indices());
         let mut ghosts = ghosts.filter(|&ghost| self.points.wrap(ghost).is_some()).peekable();
         let Some(&first) = ghosts.peek() else { return };
@@ -196,13 +255,15 @@ impl<T: Pod> Field<T> {
         );
     }
 
-    #[inline]
-    fn note_write(&mut self, component: usize, region: Region) {
+    #[inline(always)]
+    pub(super) fn note_write(&mut self, component: usize, region: Region) {
+        self.has_images = false;
         if self.freshness.is_on() {
             self.freshness.note_write(&self.layout, component, region);
         }
     }
 
+    #[inline]
     #[track_caller]
     fn row_range(&self, component: usize, row: Region) -> Range<usize> {
         let [len, ny, nz] = row.shape();
@@ -212,68 +273,6 @@ impl<T: Pod> Field<T> {
         );
         let start = self.layout.offset(component, row.lo);
         start..start + len
-    }
-
-    #[track_caller]
-    fn view_shape<D: Dimension>(
-        &self,
-        component: usize,
-        region: Region,
-    ) -> (usize, StrideShape<D>) {
-        let dimensions = self.layout.dimensions();
-        let axes = D::NDIM.unwrap_or(dimensions);
-        assert!((dimensions..=3).contains(&axes), "a {dimensions}D field has no {axes}D view");
-        assert!(self.layout.stored().covers(&region), "{region:?} is not stored on this rank");
-        let (mut shape, mut strides) = (D::zeros(axes), D::zeros(axes));
-        if region.is_empty() {
-            return (0, shape.into());
-        }
-        for axis in 0..axes {
-            (shape[axis], strides[axis]) = (region.shape()[axis], self.layout.strides()[axis]);
-        }
-        (self.layout.offset(component, region.lo), shape.strides(strides))
-    }
-}
-
-impl<T: Pod> ops::Index<(usize, Index)> for Field<T> {
-    type Output = T;
-
-    #[inline]
-    #[track_caller]
-    fn index(&self, (component, index): (usize, Index)) -> &T {
-        let offset = self.layout.offset(component, index);
-        if self.freshness.is_on() && !self.layout.owned().contains(index) {
-            self.require_a_fresh_ghost(component, Region::single(index));
-        }
-        &self.values[offset]
-    }
-}
-
-impl<T: Pod> ops::IndexMut<(usize, Index)> for Field<T> {
-    #[inline]
-    #[track_caller]
-    fn index_mut(&mut self, (component, index): (usize, Index)) -> &mut T {
-        let offset = self.layout.offset(component, index);
-        self.note_write(component, Region::single(index));
-        &mut self.values[offset]
-    }
-}
-
-impl<T: Pod> ops::Index<Index> for Field<T> {
-    type Output = T;
-
-    #[inline]
-    #[track_caller]
-    fn index(&self, index: Index) -> &T {
-        &self[(0, index)]
-    }
-}
-
-impl<T: Pod> ops::IndexMut<Index> for Field<T> {
-    #[inline]
-    #[track_caller]
-    fn index_mut(&mut self, index: Index) -> &mut T {
-        &mut self[(0, index)]
     }
 }
 
@@ -287,53 +286,17 @@ impl<T: Pod> Storage<T> for Field<T> {
     }
 
     fn values_mut(&mut self) -> &mut [T] {
+        self.has_images = false;
         &mut self.values
+    }
+
+    fn finish_exchange(&mut self) {
+        if self.images.has_conditions() {
+            self.apply_boundaries();
+        }
     }
 
     fn note_exchange(&mut self, delivered: &Arc<Delivered>) {
         self.freshness.note_exchange(delivered);
-    }
-}
-
-impl<T: Pod, const N: usize> InFlight<'_, T, Field<T>, N> {
-    /// The fields without their ghosts, to read.
-    pub fn owned(&self) -> [Owned<'_, T>; N] {
-        self.fields().map(Owned)
-    }
-}
-
-/// A field's owned values, without the ghosts: what may be read while an exchange is in flight.
-#[derive(Clone, Copy, Debug)]
-pub struct Owned<'a, T>(&'a Field<T>);
-
-impl<'a, T: Pod> Owned<'a, T> {
-    /// One component of the owned points, as in [`Field::view`].
-    pub fn view<D: Dimension>(&self, component: usize) -> ArrayView<'a, T, D> {
-        self.0.view(component, self.0.layout.owned())
-    }
-}
-
-impl<T: Pod> ops::Index<(usize, Index)> for Owned<'_, T> {
-    type Output = T;
-
-    #[inline]
-    #[track_caller]
-    fn index(&self, (component, index): (usize, Index)) -> &T {
-        assert!(
-            self.0.layout.owned().contains(index),
-            "the ghost {index:?} of field `{}` is still in flight",
-            self.0.name
-        );
-        &self.0[(component, index)]
-    }
-}
-
-impl<T: Pod> ops::Index<Index> for Owned<'_, T> {
-    type Output = T;
-
-    #[inline]
-    #[track_caller]
-    fn index(&self, index: Index) -> &T {
-        &self[(0, index)]
     }
 }

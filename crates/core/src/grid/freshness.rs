@@ -59,7 +59,7 @@ impl Freshness {
         Self((0..if IS_TRACKED { components } else { 0 }).map(untouched).collect())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_on(&self) -> bool {
         IS_TRACKED && !self.0.is_empty()
     }

@@ -28,8 +28,9 @@ struct Piece {
     shift: i64,
 }
 
+/// `view` turns the split of a field's points into the one that the plan is for.
 pub(super) fn build(
-    cells: &Decomposition,
+    (cells, view): (&Decomposition, fn(Decomposition) -> Decomposition),
     chunk: &Chunk,
     halo: &dyn Halo,
     diagonals: Diagonals,
@@ -38,7 +39,7 @@ pub(super) fn build(
     let schedule = schedule(cells.parts(), diagonals);
     let mut stages = vec![Stage::default(); schedule.len()];
     for (slot, layout) in layouts.iter().enumerate() {
-        let points = cells.staggered(layout.shape().staggering);
+        let points = view(cells.staggered(layout.shape().staggering));
         if points.chunk(chunk.rank).cells != layout.owned() {
             return Err(Error::Misuse(format!("field {slot} belongs to another grid")));
         }

@@ -36,6 +36,21 @@ impl FieldShape {
     pub fn at(self, staggering: Staggering) -> Self {
         Self { staggering, ..self }
     }
+
+    /// The values at each point.
+    pub fn components(self) -> usize {
+        self.components
+    }
+
+    /// The ghost layers on every side.
+    pub fn ghost_layers(self) -> usize {
+        self.ghosts
+    }
+
+    /// Where the values sit.
+    pub fn staggering(self) -> Staggering {
+        self.staggering
+    }
 }
 
 /// Where each value of one rank's field lies in its storage.
@@ -81,11 +96,13 @@ impl Layout {
     }
 
     /// The points that this rank owns.
+    #[inline]
     pub fn owned(&self) -> Region {
         self.owned
     }
 
     /// The owned points and their ghosts.
+    #[inline]
     pub fn stored(&self) -> Region {
         self.stored
     }
@@ -96,16 +113,19 @@ impl Layout {
     }
 
     /// Values per point.
+    #[inline]
     pub fn components(&self) -> usize {
         self.shape.components
     }
 
     /// Elements from one point to the next along x, y and z.
+    #[inline]
     pub fn strides(&self) -> [usize; 3] {
         self.strides
     }
 
     /// Elements from one component to the next.
+    #[inline]
     pub fn component_stride(&self) -> usize {
         self.component_stride
     }
@@ -133,9 +153,16 @@ impl Layout {
             "component {component} at {index:?} is outside {:?}",
             self.stored
         );
-        let along =
-            |axis: usize| (index[axis] - self.stored.lo[axis]) as usize * self.strides[axis];
-        self.origin + component * self.component_stride + along(0) + along(1) + along(2)
+        self.wrapping_offset(component, index)
+    }
+
+    /// [`offset`](Self::offset) without its check. Outside the stored points it wraps round.
+    #[inline(always)]
+    pub fn wrapping_offset(&self, component: usize, [x, y, z]: Index) -> usize {
+        let Self { stored: Region { lo, .. }, strides, .. } = self;
+        let within =
+            (x - lo[0]) + (y - lo[1]) * strides[1] as i64 + (z - lo[2]) * strides[2] as i64;
+        (self.origin + component * self.component_stride).wrapping_add(within as usize)
     }
 
     /// The point whose first component lies at this offset.
@@ -156,7 +183,8 @@ impl Layout {
         self.dimensions
     }
 
-    pub(super) fn shape(&self) -> FieldShape {
+    /// The field's components, ghosts and staggering.
+    pub fn shape(&self) -> FieldShape {
         self.shape
     }
 }

@@ -3,37 +3,49 @@
 //! Indices are global and always have three entries. A grid of fewer dimensions is one cell thick
 //! along the axes that it lacks. x is the fast axis in memory.
 
+mod algebra;
+mod boundary;
 mod decomposition;
 mod domain;
 mod field;
 mod freshness;
 mod halo;
 mod halo_plan;
+mod images;
+mod indexing;
 mod layout;
+mod redistribution;
 mod region;
 mod side;
+mod views;
 
+pub use boundary::Boundary;
 pub use decomposition::{Chunk, Decomposition, Split};
 pub use domain::{Axis, Domain, Staggering};
-pub use field::{Field, Owned};
+pub use field::Field;
 pub(crate) use freshness::{Delivered, IS_TRACKED};
 pub use halo::{BoxHalo, Diagonals, FaceHalo, Halo};
+pub use images::Images;
+pub use indexing::Owned;
 pub use layout::{FieldShape, Layout};
+pub use redistribution::Redistribution;
 pub use region::{Index, Region};
 pub use side::BoxSide;
 
 use bytemuck::Pod;
 
-use crate::comm::{Comm, Rank};
+use crate::comm::{Comm, IntOp, Rank};
 use crate::exchange::{Exchange, Plan};
-use crate::{Pages, Result};
+use crate::{Error, Pages, Result};
 
 /// One rank's view of a decomposed domain.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Grid {
     decomposition: Decomposition,
     chunk: Chunk,
     diagonals: Diagonals,
+    origin: [f64; 3],
+    spacing: [f64; 3],
 }
 
 impl Grid {
@@ -44,7 +56,8 @@ impl Grid {
 
     /// The grid as `rank` sees it. Needs no communicator, so any rank's plans can be inspected.
     pub fn of_rank(decomposition: Decomposition, rank: Rank) -> Self {
-        Self { chunk: decomposition.chunk(rank), decomposition, diagonals: Diagonals::default() }
+        let (chunk, diagonals) = (decomposition.chunk(rank), Diagonals::default());
+        Self { chunk, decomposition, diagonals, origin: [0.0; 3], spacing: [1.0; 3] }
     }
 
     /// A grid that one rank has to itself, for arrays of its own.
@@ -58,7 +71,80 @@ impl Grid {
         Self { diagonals, ..self }
     }
 
+    /// This grid with these edges, one for each axis. By default a cell is 1 wide.
+    pub fn with_size(mut self, size: &[f64]) -> Result<Self> {
+        let (axes, shape) = (self.domain().dimensions(), self.domain().shape());
+        if size.len() != axes || !size.iter().all(|edge| edge.is_normal() && *edge > 0.0) {
+            return Err(Error::Input(format!(
+                "the size of a {axes}D grid is {axes} positive lengths, not {size:?}"
+            )));
+        }
+        (0..axes).for_each(|axis| self.spacing[axis] = size[axis] / shape[axis] as f64);
+        Ok(self)
+    }
+
+    /// This grid with its low corner at `origin`. By default that is at zero.
+    pub fn with_origin(self, origin: [f64; 3]) -> Self {
+        Self { origin, ..self }
+    }
+
+    /// The same box in space, with the cells and the chunks of another decomposition over the same ranks.
+    pub fn with_decomposition(&self, decomposition: Decomposition) -> Result<Self> {
+        let [own, other] = [&self.decomposition, &decomposition];
+        let [ranks, others] = [own, other].map(|it| it.parts().iter().product::<usize>());
+        if ranks != others {
+            return Err(Error::Misuse(format!(
+                "a decomposition into {others} chunks does not fit a grid on {ranks} ranks"
+            )));
+        }
+        let ratio =
+            |axis: usize| own.domain().shape()[axis] as f64 / other.domain().shape()[axis] as f64;
+        let spacing = [0, 1, 2].map(|axis| self.spacing[axis] * ratio(axis));
+        Ok(Self { chunk: decomposition.chunk(self.chunk.rank), decomposition, spacing, ..*self })
+    }
+
+    /// Collective. This grid with its cuts moved, so that the parts along each axis weigh about the
+    /// same. `weight` gives the cost of each cell that this rank owns.
+    pub fn balanced(&self, comm: &dyn Comm, weight: impl Fn(Index) -> u32) -> Result<Self> {
+        let mut layers = self.domain().shape().map(|cells| vec![0_i64; cells]);
+        for cell in self.chunk.cells.indices() {
+            let weight = i64::from(weight(cell));
+            layers.iter_mut().zip(cell).for_each(|(layers, at)| layers[at as usize] += weight);
+        }
+        layers.iter_mut().try_for_each(|layers| comm.all_reduce(layers, IntOp::Sum))?;
+        let weights = layers.each_ref().map(|layers| bytemuck::cast_slice(layers));
+        self.with_decomposition(self.decomposition.balanced(weights))
+    }
+
+    /// The low corner of the domain.
+    pub fn origin(&self) -> [f64; 3] {
+        self.origin
+    }
+
+    /// The edges of a cell. They are 1 along the axes that the grid lacks.
+    pub fn spacing(&self) -> [f64; 3] {
+        self.spacing
+    }
+
+    /// The shortest edge of a cell, along the axes that the grid has.
+    pub fn least_spacing(&self) -> f64 {
+        self.spacing[..self.domain().dimensions()]
+            .iter()
+            .fold(f64::INFINITY, |least, &edge| least.min(edge))
+    }
+
+    /// The place in space of a point with this staggering.
+    #[inline]
+    pub fn point(&self, staggering: Staggering, index: Index) -> [f64; 3] {
+        std::array::from_fn(|axis| {
+            let is_centred = axis < self.domain().dimensions() && !staggering.is_shifted(axis);
+            let cells = index[axis] as f64 + if is_centred { 0.5 } else { 0.0 };
+            self.origin[axis] + self.spacing[axis] * cells
+        })
+    }
+
     /// The whole domain.
+    #[inline]
     pub fn domain(&self) -> &Domain {
         self.decomposition.domain()
     }
@@ -95,7 +181,7 @@ impl Grid {
     /// A field of zeros. Its memory is not touched, so pages land where they are first written.
     pub fn field<T: Pod>(&self, name: &str, shape: FieldShape) -> Result<Field<T>> {
         let layout = self.layout::<T>(shape)?;
-        Ok(Field::new(name, self.domain(), layout, Pages::zeroed(layout.storage_len())?))
+        Ok(Field::new(name, self, layout, Pages::zeroed(layout.storage_len())?))
     }
 
     /// Collective. A [`field`](Self::field) that the `put-direct` exchanger can move too: under it,
@@ -109,13 +195,26 @@ impl Grid {
         let Some(direct) = comm.direct() else { return comm.agree(self.field(name, shape)) };
         let layout = comm.agree(self.layout::<T>(shape))?;
         let memory = direct.expose(layout.storage_len() * size_of::<T>())?;
-        Ok(Field::new(name, self.domain(), layout, Pages::exposed(memory, layout.storage_len())))
+        Ok(Field::new(name, self, layout, Pages::exposed(memory, layout.storage_len())))
     }
 
     /// The plan that fills the ghosts that `halo` reads, in fields of these layouts, with one
-    /// message per peer and stage. Ghosts beyond a bounded side are left to the caller.
+    /// message per peer and stage. Ghosts beyond a bounded side are no part of it.
     pub fn halo_plan(&self, halo: &dyn Halo, layouts: &[Layout]) -> Result<Plan> {
-        halo_plan::build(&self.decomposition, &self.chunk, halo, self.diagonals, layouts)
+        halo_plan::build(
+            (&self.decomposition, |points| points),
+            &self.chunk,
+            halo,
+            self.diagonals,
+            layouts,
+        )
+    }
+
+    /// As [`halo_plan`](Self::halo_plan), along the axes that are cut only. A field's [`Images`] give
+    /// the other ghosts.
+    pub fn cut_halo_plan(&self, halo: &dyn Halo, layouts: &[Layout]) -> Result<Plan> {
+        let cells = (&self.decomposition, Decomposition::without_local_periods as _);
+        halo_plan::build(cells, &self.chunk, halo, self.diagonals, layouts)
     }
 
     /// Collective. Opens the exchange of [`halo_plan`](Self::halo_plan) for fields like these.

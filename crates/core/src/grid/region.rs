@@ -26,6 +26,7 @@ impl Region {
     }
 
     /// The box with these ranges along x, y and z.
+    #[inline]
     pub fn from_ranges(ranges: [Range<i64>; 3]) -> Self {
         Self { lo: from_fn(|axis| ranges[axis].start), hi: from_fn(|axis| ranges[axis].end) }
     }
@@ -63,9 +64,10 @@ impl Region {
     }
 
     /// Whether it holds `index`.
-    #[inline]
-    pub fn contains(&self, index: Index) -> bool {
-        (0..3).all(|axis| self.range(axis).contains(&index[axis]))
+    #[inline(always)]
+    pub fn contains(&self, [x, y, z]: Index) -> bool {
+        let Self { lo, hi } = self;
+        lo[2] <= z && z < hi[2] && lo[1] <= y && y < hi[1] && lo[0] <= x && x < hi[0]
     }
 
     /// Whether it holds every cell of `other`.
@@ -119,12 +121,14 @@ impl Region {
     }
 
     /// The number of rows along x.
+    #[inline]
     pub fn row_count(&self) -> usize {
         let [_, ny, nz] = self.shape();
         if self.is_empty() { 0 } else { ny * nz }
     }
 
     /// The row with this number, counted in memory order.
+    #[inline]
     pub fn row(&self, number: usize) -> Self {
         let ny = self.shape()[1];
         let (y, z) = (self.lo[1] + (number % ny) as i64, self.lo[2] + (number / ny) as i64);
@@ -137,12 +141,32 @@ impl Region {
     }
 
     /// Every row along x, in memory order.
+    #[inline]
     pub fn rows(&self) -> impl Iterator<Item = Self> + use<> {
         let region = *self;
         (0..region.row_count()).map(move |number| region.row(number))
     }
 
+    /// How many boxes of about `cells` it is cut into for the tasks of a loop, and a function from a
+    /// number to its box. Only rows that are longer than that are cut.
+    pub fn pieces(&self, cells: usize) -> (usize, impl Fn(usize) -> Self + Sync + use<>) {
+        let (region, shape, mut left) = (*self, self.shape(), cells);
+        let edges = shape.map(|len| {
+            let edge = left.min(len).max(1);
+            left /= len.max(1);
+            edge
+        });
+        let counts: [usize; 3] = from_fn(|axis| shape[axis].div_ceil(edges[axis]));
+        let piece = move |nth: usize| {
+            let place = [nth % counts[0], nth / counts[0] % counts[1], nth / counts[0] / counts[1]];
+            let lo: Index = from_fn(|axis| region.lo[axis] + (place[axis] * edges[axis]) as i64);
+            Self { lo, hi: from_fn(|axis| region.hi[axis].min(lo[axis] + edges[axis] as i64)) }
+        };
+        (counts.iter().product(), piece)
+    }
+
     /// Every index, x fastest.
+    #[inline]
     pub fn indices(&self) -> impl Iterator<Item = Index> + use<> {
         self.rows().flat_map(|row| row.range(0).map(move |x| [x, row.lo[1], row.lo[2]]))
     }

@@ -8,11 +8,17 @@ mod shares;
 pub use cores::{MOST_CORES, allowed_cores, fair_threads, move_to_cores};
 pub use shares::{Shares, locked};
 
+use std::cell::OnceCell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use crate::{Error, Result};
 use helpers::Helpers;
+
+thread_local! {
+    /// The team of the rank that runs on this thread.
+    static OWN: OnceCell<Team> = const { OnceCell::new() };
+}
 
 /// The calling thread and a rayon pool of helpers.
 ///
@@ -41,18 +47,34 @@ impl Team {
 
     /// A team of `threads`, the caller included. [`Team::default`] is the caller alone.
     pub fn new(threads: usize) -> Result<Self> {
-        match threads {
-            0 => Err(Error::Input("a rank needs at least one thread".into())),
-            1 => Ok(Self::default()),
-            _ => {
-                let helpers = Helpers::start(threads - 1).map_err(|cause| {
-                    Error::System(format!("cannot start {threads} threads: {cause}"))
-                })?;
-                let shared =
-                    Shared { helpers, cursors: (0..threads).map(|_| Cursor::default()).collect() };
-                Ok(Self { shared: Some(Arc::new(Mutex::new(shared))), helpers: threads - 1 })
-            }
+        if threads == 1 { Ok(Self::default()) } else { Self::start(threads, false) }
+    }
+
+    /// Makes a team of `threads` the calling thread's own for good, unless it has one. rayon's
+    /// parallel iterators then run on it too, unless the thread is in another pool already.
+    pub fn adopt(threads: usize) -> Result<()> {
+        if OWN.with(|own| own.get().is_none()) {
+            let team = Self::start(threads, rayon::current_thread_index().is_none())?;
+            OWN.with(|own| _ = own.set(team));
         }
+        Ok(())
+    }
+
+    /// The team that `launch` gave this rank, or else the caller alone.
+    pub fn current() -> Self {
+        OWN.with(|own| own.get().cloned().unwrap_or_default())
+    }
+
+    fn start(threads: usize, joins: bool) -> Result<Self> {
+        let count = threads.checked_sub(1);
+        let count = count.ok_or_else(|| Error::Input("a rank needs at least one thread".into()))?;
+        if count == 0 && !joins {
+            return Ok(Self::default());
+        }
+        let helpers = Helpers::start(count, joins)
+            .map_err(|cause| Error::System(format!("cannot start {threads} threads: {cause}")))?;
+        let shared = Shared { helpers, cursors: (0..threads).map(|_| Cursor::default()).collect() };
+        Ok(Self { shared: Some(Arc::new(Mutex::new(shared))), helpers: count })
     }
 
     /// The number of threads, the caller included.
@@ -111,8 +133,9 @@ impl Team {
         work: &(dyn Fn(usize, usize) + Sync),
         between: &mut dyn FnMut(),
     ) {
+        let is_shared = tasks > 1 && self.helpers > 0;
         let Some(mut shared) =
-            self.shared.as_ref().filter(|_| tasks > 1).and_then(|shared| shared.try_lock().ok())
+            self.shared.as_ref().filter(|_| is_shared).and_then(|shared| shared.try_lock().ok())
         else {
             for task in 0..tasks {
                 work(0, task);

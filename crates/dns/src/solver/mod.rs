@@ -6,8 +6,9 @@ use std::time::Duration;
 use haloflux_core::grid::{Grid, Region};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Result, Timings, timed};
+use haloflux_io::checkpoint::State;
 use haloflux_io::{FieldInfo, GridFields, Placement, View};
-use haloflux_run::{Context, Description, Diagnostics, Solver};
+use haloflux_run::{Context, Description, Diagnostics, Hooks, Solver, Status};
 
 use crate::DnsConfig;
 use crate::clock::Clock;
@@ -148,16 +149,9 @@ impl Solver for Dns<'_> {
         View::Grid(self)
     }
 
-    fn step(&self) -> u64 {
-        self.clock.step
-    }
-
-    fn time(&self) -> f64 {
-        self.clock.time
-    }
-
-    fn steps_left(&self) -> Option<u64> {
-        self.problem.time.steps_left(self.clock, self.limit.time_step)
+    fn status(&self) -> Status {
+        let timings = self.transposing.and_reducing(self.reducing_time).out_of(self.stepping_time);
+        Status::new(self.clock.step, self.clock.time, timings).ending_in(self.steps_left())
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
@@ -190,10 +184,6 @@ impl Solver for Dns<'_> {
         Ok(all)
     }
 
-    fn doubts(&self) -> Vec<String> {
-        self.find_doubts()
-    }
-
     fn prepare_fields(&mut self) -> Result<()> {
         find_vorticity(&mut self.stepper)
     }
@@ -202,8 +192,18 @@ impl Solver for Dns<'_> {
         self.hash_arrays()
     }
 
-    fn timings(&self) -> Timings {
-        self.transposing.and_reducing(self.reducing_time).out_of(self.stepping_time)
+    fn state(&mut self, state: &mut State) -> Result<()> {
+        self.register(state)
+    }
+
+    fn hooks(&mut self) -> &mut dyn Hooks {
+        self
+    }
+}
+
+impl Hooks for Dns<'_> {
+    fn doubts(&self) -> Vec<String> {
+        self.find_doubts()
     }
 
     fn take_report(&mut self) -> String {
@@ -217,6 +217,12 @@ impl Solver for Dns<'_> {
             spectrum.picture(title)
         })?;
         Ok(Vec::from_iter(picture))
+    }
+}
+
+impl Dns<'_> {
+    fn steps_left(&self) -> Option<u64> {
+        self.problem.time.steps_left(self.clock, self.limit.time_step)
     }
 }
 

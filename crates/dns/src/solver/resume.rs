@@ -1,11 +1,9 @@
 //! What a checkpoint holds: the state, and the statistics once they have a sample.
 
-use std::collections::BTreeMap;
-
 use haloflux_core::grid::Region;
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
-use haloflux_io::checkpoint::{Contents, Element, Resumable, StateArray};
+use haloflux_io::checkpoint::{Contents, Element, Row, State, StateArray};
 use haloflux_run::{Averages, SolverConfig};
 
 use super::Dns;
@@ -22,7 +20,7 @@ impl Dns<'_> {
     /// Collective.
     pub(super) fn hash_arrays(&self) -> Result<StateHash> {
         let (domain, mut hash) = (self.problem.domain, StateHash::default());
-        for array in 0..self.state_arrays().len() {
+        for array in 0..self.array_names().len() {
             for row in self.grid.chunk().cells.rows() {
                 let first = (array * domain.region().len()) as u64 + domain.id(row.lo);
                 (first..)
@@ -39,10 +37,9 @@ impl Dns<'_> {
             _ => self.stepper.store.row(array, row),
         }
     }
-}
 
-impl Resumable for Dns<'_> {
-    fn prepare_to_restore(&mut self, contents: &Contents) -> Result<()> {
+    /// Takes up the averages of a checkpoint, or fails if they would be lost.
+    fn take_up_averages(&mut self, contents: &Contents) -> Result<()> {
         let [weight, start] = [WEIGHT, START].map(|name| contents.scalars.get(name).copied());
         let (Some(statistics), Some(config)) = (&mut self.statistics, self.problem.averages) else {
             return weight.map_or(Ok(()), |_| Err(Averages::would_be_lost(DnsConfig::NAME)));
@@ -59,41 +56,33 @@ impl Resumable for Dns<'_> {
         Ok(())
     }
 
-    fn state_arrays(&self) -> Vec<StateArray> {
+    fn array_names(&self) -> Vec<String> {
         let places = self.problem.places();
-        let names = places
-            .names()
-            .map(str::to_owned)
-            .chain(self.sampled().into_iter().flat_map(|_| Statistics::names(places)));
-        names
-            .map(|name| {
-                StateArray::new(name, Element::F64, self.problem.domain, self.grid.chunk().cells)
-            })
-            .collect()
+        let sampled = self.sampled().into_iter().flat_map(|_| Statistics::names(places));
+        places.names().map(str::to_owned).chain(sampled).collect()
     }
 
-    fn state_scalars(&self) -> BTreeMap<String, f64> {
+    /// Collective.
+    pub(super) fn register(&mut self, state: &mut State) -> Result<()> {
+        state.restoring().map_or(Ok(()), |contents| self.take_up_averages(contents))?;
+        let variables = self.problem.places().variables();
+        for (nth, name) in self.array_names().into_iter().enumerate() {
+            let array =
+                StateArray::new(name, Element::F64, self.problem.domain, self.grid.chunk().cells);
+            state.array(array, |row, values: Row| {
+                match (nth.checked_sub(variables), &mut self.statistics) {
+                    (Some(field), Some(statistics)) => values.copy(statistics.row_mut(field, row)),
+                    _ => values.copy(self.stepper.store.row_mut(nth, row)),
+                }
+            })?;
+        }
         let outside = self.problem.places().is_mixture.then_some((OUTSIDE, self.outside as f64));
         let weight = self.sampled().map(|statistics| (WEIGHT, statistics.weight));
         let start = self.problem.averages.map(|config| (START, config.from));
         let swing = self.problem.inlets().next().map(|_| (SWING, self.swing.speed));
-        let scalars = [outside, weight, start, swing].into_iter().flatten();
-        scalars.map(|(name, value)| (name.to_owned(), value)).collect()
-    }
+        state.notes([outside, weight, start, swing].into_iter().flatten())?;
 
-    fn save_row(&self, array: usize, row: Region, values: &mut [f64]) {
-        values.copy_from_slice(self.array_row(array, row));
-    }
-
-    fn restore_row(&mut self, array: usize, row: Region, values: &[f64]) {
-        match (array.checked_sub(self.problem.places().variables()), &mut self.statistics) {
-            (Some(field), Some(statistics)) => statistics.row_mut(field, row),
-            _ => self.stepper.store.row_mut(array, row),
-        }
-        .copy_from_slice(values);
-    }
-
-    fn restored(&mut self, contents: &Contents) -> Result<()> {
+        let Some(contents) = state.restoring() else { return Ok(()) };
         contents.require_not_past(self.problem.time.end)?;
         self.clock = Clock { step: contents.step, time: contents.time };
         self.outside = contents.scalars.get(OUTSIDE).map_or(0, |&count| count as u64);

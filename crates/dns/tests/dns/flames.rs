@@ -49,7 +49,7 @@ fn a_flame_burns_at_canteras_speed_from_a_hyperbolic_tangent() {
         let speed = measure(flow, "burning_velocity");
         assert!((speed / 0.91266 - 1.0).abs() < 0.015, "{speed}");
         assert!((field(flow, "mixture_fraction", 0)[70] - 0.179413).abs() < 1e-5);
-        assert_eq!(flow.doubts(), [""; 0]);
+        assert_eq!(flow.hooks().doubts(), [""; 0]);
         Ok(())
     })
     .unwrap();
@@ -63,7 +63,9 @@ fn a_flame_that_runs_into_the_inlet_is_doubted() {
          initial = { velocity = [0.2], equivalence_ratio = 1, progress = '0.5 + 0.5*tanh((x - 0.001)/2e-4)' }",
     );
     let doubts = with_flow(&case, |flow| {
-        flow.advance(u64::MAX).and_then(|()| flow.diagnose()).map(|_| flow.doubts().concat())
+        flow.advance(u64::MAX)
+            .and_then(|()| flow.diagnose())
+            .map(|_| flow.hooks().doubts().concat())
     });
     assert!(doubts.as_ref().unwrap().contains("touches an end"), "{doubts:?}");
 }

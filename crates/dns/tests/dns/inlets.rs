@@ -16,7 +16,7 @@ fn misses(keys: &str, settled: f64, wanted: impl Fn(f64, f64) -> f64 + Sync) -> 
     let case = config(&format!("{GAS}\n{keys}"));
     let run = with_flow(&case, |flow| {
         let (places, mut off, mut over) = (positions(flow), 0.0, 0.0_f64);
-        while flow.steps_left() != Some(0) {
+        while flow.status().steps_left != Some(0) {
             flow.advance(3)?;
             let inlet = field(flow, "velocity", 0).into_iter().zip(&places).step_by(case.cells[0]);
             for miss in inlet.map(|(speed, at)| speed - wanted(at[1], flow.time())) {

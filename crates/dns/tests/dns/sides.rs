@@ -236,7 +236,9 @@ fn an_inlet_that_has_not_reached_its_speed_says_so() {
              initial = {{ velocity = [{start}], temperature = 1, density = 1 }}\ninlet.velocity = [0.2]"
         ));
         with_flow(&case, |flow| {
-            flow.advance(u64::MAX).and_then(|()| flow.diagnose()).map(|_| flow.doubts().concat())
+            flow.advance(u64::MAX)
+                .and_then(|()| flow.diagnose())
+                .map(|_| flow.hooks().doubts().concat())
         })
         .unwrap()
     };

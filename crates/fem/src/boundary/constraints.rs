@@ -5,11 +5,12 @@ use std::ops::Range;
 use haloflux_core::Result;
 use haloflux_core::simd::Four;
 use haloflux_io::space::{cross, difference, dot, length, scaled, sum};
+use haloflux_numerics::parts::Ghosts;
+use haloflux_numerics::sparse::Pattern;
 
 use super::sides::{Touch, unit};
 use super::within;
 use crate::conditions::Condition;
-use crate::linear::{Ghosts, Pattern};
 use crate::node::{joined, multiple, pressure, velocity};
 use crate::problem::Problem;
 

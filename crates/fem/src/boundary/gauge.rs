@@ -3,7 +3,8 @@
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, greatest_each};
 use haloflux_io::space::{difference, dot, length, scaled, sum};
-use haloflux_mesh::{DisjointSets, Piece};
+use haloflux_mesh::Piece;
+use haloflux_numerics::parts::DisjointSets;
 
 use super::fluxes::{Flux, Surface};
 use super::sides::Touch;

@@ -16,9 +16,9 @@ use haloflux_core::comm::Comm;
 use haloflux_core::simd::Four;
 use haloflux_io::space::{difference, dot, length, scaled, sum};
 use haloflux_mesh::Piece;
+use haloflux_numerics::parts::Ghosts;
 
 use crate::conditions::Condition;
-use crate::linear::Ghosts;
 use crate::node::{joined, velocity};
 use crate::problem::Problem;
 use constraints::{Constraints, basis};

@@ -10,13 +10,14 @@ use std::time::{Duration, Instant};
 
 use haloflux_core::reduce::{ExactSum, StateHash};
 use haloflux_core::simd::Four;
-use haloflux_core::{Error, Result, Timings};
+use haloflux_core::{Error, Result};
 use haloflux_io::View;
+use haloflux_io::checkpoint::State;
 use haloflux_io::space::{length, scaled};
 use haloflux_mesh::Piece;
 use haloflux_run::loads::LoadHistory;
 use haloflux_run::steady::Momenta;
-use haloflux_run::{Context, Convergence, Description, Diagnostics, Solver};
+use haloflux_run::{Context, Convergence, Description, Diagnostics, Hooks, Solver, Status};
 
 use crate::body::Body;
 use crate::description::describe;
@@ -40,8 +41,6 @@ pub(crate) struct Flow<'a, const N: usize> {
     loads: LoadHistory,
     /// With ghosts, while fields are written.
     vorticity: Vec<Four>,
-    /// The arrays of a checkpoint while it is written or read.
-    staged: Vec<resume::Stretch>,
     pub busy: Duration,
 }
 
@@ -64,7 +63,6 @@ impl<'a, const N: usize> Flow<'a, N> {
             step: 0,
             loads: LoadHistory::new(Load::WIDTH, 1).listing_every(model.problem.forces.every_or(1)),
             vorticity: Vec::new(),
-            staged: Vec::new(),
             busy: Duration::ZERO,
             body,
             newton,
@@ -92,7 +90,7 @@ impl<'a, const N: usize> Flow<'a, N> {
     /// Collective. Guesses the next step's state from the last two, and poses its equations.
     pub fn predict(&mut self) -> Result<()> {
         self.step += 1;
-        let (time, step) = (self.time(), self.step);
+        let (time, step) = (self.now(), self.step);
         let model = &mut self.newton.equations.model;
         model.physics = physics(&model.problem, step);
         if let Some((seed, _)) = self.body.seed.filter(|seed| seed.1 == step) {
@@ -129,7 +127,7 @@ impl<'a, const N: usize> Flow<'a, N> {
                 break;
             }
             if iteration == self.problem().newton_iterations {
-                let (step, time) = (self.step, self.time() as f32);
+                let (step, time) = (self.step, self.now() as f32);
                 return Err(Error::NotConverged(format!(
                     "step {step}, to t = {time}, has not converged: {}",
                     self.shortfall()
@@ -174,47 +172,14 @@ impl<const N: usize> Solver for Flow<'_, N> {
         View::Mesh(self)
     }
 
-    fn step(&self) -> u64 {
-        self.step
-    }
-
-    /// A steady flow has none, so its files are labelled by the step.
-    fn time(&self) -> f64 {
-        self.step as f64 * self.problem().time_step.unwrap_or(1.0)
-    }
-
-    fn steps_left(&self) -> Option<u64> {
-        self.problem().last_step.map(|last| last.saturating_sub(self.step))
-    }
-
-    fn convergence(&self) -> Option<Convergence> {
-        self.problem().time_step.is_none().then(|| match self.newton.has_converged() {
-            true => Convergence::Reached,
-            false => Convergence::Short {
-                share: (self.newton.drop() / self.problem().residual_drop).clamp(0.0, 1.0),
-                account: self.shortfall(),
-            },
-        })
-    }
-
-    fn watched_values(&self) -> Result<Diagnostics> {
-        let (model, mut momenta) = (self.model(), Momenta::new(self.body.domain));
-        for (node, &volume) in model.volumes.iter().enumerate().take(model.piece.owned()) {
-            momenta
-                .add(model.piece.points[node], scaled(velocity::<N>(&model.state[node]), volume));
-        }
-        momenta.totals(self.context.comm)
-    }
-
-    /// Every step balances the flows in and out, so only the seed can be wanting.
-    fn why_unsteady(&self, _tolerance: f64) -> Option<String> {
-        let last = self.problem().last_step.unwrap_or(u64::MAX);
-        let (_, step) = self.body.seed.filter(|seed| (self.step + 1..=last).contains(&seed.1))?;
-        Some(format!("the flow is not tested for stability until step {step}"))
+    fn status(&self) -> Status {
+        let mut status =
+            Status::new(self.step, self.now(), self.newton.timings().out_of(self.busy));
+        status.convergence = self.convergence();
+        status.ending_in(self.steps_left())
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
-        self.staged.clear();
         let start = Instant::now();
         let outcome =
             (0..steps).try_for_each(|_| if self.has_ended() { Ok(()) } else { self.make_step() });
@@ -247,6 +212,24 @@ impl<const N: usize> Solver for Flow<'_, N> {
         Ok(diagnostics)
     }
 
+    fn prepare_fields(&mut self) -> Result<()> {
+        self.derive_vorticity()
+    }
+
+    fn state_hash(&self) -> Result<StateHash> {
+        self.hash_of(&self.model().state)
+    }
+
+    fn state(&mut self, state: &mut State) -> Result<()> {
+        self.register(state)
+    }
+
+    fn hooks(&mut self) -> &mut dyn Hooks {
+        self
+    }
+}
+
+impl<const N: usize> Hooks for Flow<'_, N> {
     fn statistics(&self) -> Diagnostics {
         let Problem { time_step, forces, density, .. } = self.problem();
         let Some(time_step) = *time_step else { return Diagnostics::default() };
@@ -269,21 +252,20 @@ impl<const N: usize> Solver for Flow<'_, N> {
         Vec::from_iter((share > 0.1).then(doubt))
     }
 
-    fn prepare_fields(&mut self) -> Result<()> {
-        self.derive_vorticity()
+    /// Every step balances the flows in and out, so only the seed can be wanting.
+    fn why_unsteady(&self, _tolerance: f64) -> Option<String> {
+        let last = self.problem().last_step.unwrap_or(u64::MAX);
+        let (_, step) = self.body.seed.filter(|seed| (self.step + 1..=last).contains(&seed.1))?;
+        Some(format!("the flow is not tested for stability until step {step}"))
     }
 
-    fn state_hash(&self) -> Result<StateHash> {
-        self.hash_of(&self.model().state)
-    }
-
-    fn timings(&self) -> Timings {
-        self.newton.timings().out_of(self.busy)
-    }
-
-    fn restart_report(&mut self) -> bool {
-        self.loads.restart_lines();
-        true
+    fn watched_values(&self) -> Result<Diagnostics> {
+        let (model, mut momenta) = (self.model(), Momenta::new(self.body.domain));
+        for (node, &volume) in model.volumes.iter().enumerate().take(model.piece.owned()) {
+            momenta
+                .add(model.piece.points[node], scaled(velocity::<N>(&model.state[node]), volume));
+        }
+        momenta.totals(self.context.comm)
     }
 
     fn take_report(&mut self) -> String {
@@ -294,5 +276,31 @@ impl<const N: usize> Solver for Flow<'_, N> {
             results.0.into_iter().map(|result| result.1).collect()
         };
         time_step.map(|step| self.loads.take_lines(step, columns)).unwrap_or_default()
+    }
+
+    fn restart_report(&mut self) -> bool {
+        self.loads.restart_lines();
+        true
+    }
+}
+
+impl<const N: usize> Flow<'_, N> {
+    /// A steady flow has no time, so its files are labelled by the step.
+    fn now(&self) -> f64 {
+        self.step as f64 * self.problem().time_step.unwrap_or(1.0)
+    }
+
+    fn steps_left(&self) -> Option<u64> {
+        self.problem().last_step.map(|last| last.saturating_sub(self.step))
+    }
+
+    fn convergence(&self) -> Option<Convergence> {
+        self.problem().time_step.is_none().then(|| match self.newton.has_converged() {
+            true => Convergence::Reached,
+            false => Convergence::Short {
+                share: (self.newton.drop() / self.problem().residual_drop).clamp(0.0, 1.0),
+                account: self.shortfall(),
+            },
+        })
     }
 }

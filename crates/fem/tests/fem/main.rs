@@ -70,12 +70,12 @@ fn alone<R: Send>(config: &FemConfig, job: impl Fn(&mut Fem) -> Result<R> + Sync
 /// The same for a flow that has converged, or reached its end.
 fn solved<R: Send>(config: &FemConfig, job: impl Fn(&mut Fem) -> Result<R> + Sync) -> R {
     alone(config, |flow| {
-        let steps = flow.steps_left().unwrap_or(40);
+        let steps = flow.status().steps_left.unwrap_or(40);
         flow.advance(steps)?;
         assert!(
-            matches!(flow.convergence(), None | Some(Convergence::Reached)),
+            matches!(flow.status().convergence, None | Some(Convergence::Reached)),
             "{:?}",
-            flow.convergence()
+            flow.status().convergence
         );
         job(flow)
     })

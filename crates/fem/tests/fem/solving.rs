@@ -124,7 +124,7 @@ fn a_flow_that_is_solved_from_the_start_takes_no_iteration() {
 fn a_tolerance_that_is_not_met_is_never_a_success() {
     let mut config = config(CAVITY);
     config.fem.residual_drop = Some(25.0);
-    let convergence = alone(&config, |flow| flow.advance(12).map(|()| flow.convergence()));
+    let convergence = alone(&config, |flow| flow.advance(12).map(|()| flow.status().convergence));
     assert!(matches!(convergence, Some(Convergence::Short { .. })));
     (config.fem.residual_drop, config.fem.time_step) = (None, Some(0.1));
     (config.fem.newton_iterations, config.fem.gmres_iterations) = (Some(2), Some(1));

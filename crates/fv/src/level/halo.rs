@@ -3,7 +3,7 @@
 use bytemuck::cast_slice_mut;
 use haloflux_core::exchange::IndexLists;
 use haloflux_core::{Result, Timings};
-use haloflux_mesh::Gather;
+use haloflux_numerics::parts::Gather;
 use haloflux_run::Context;
 
 use crate::lanes::Row;

@@ -6,12 +6,13 @@ use std::ops::Range;
 use std::time::Duration;
 
 use haloflux_core::reduce::{ExactSum, StateHash};
-use haloflux_core::{Error, Result, Timings, timed};
+use haloflux_core::{Error, Result, timed};
+use haloflux_io::checkpoint::State;
 use haloflux_io::mesh::{MeshFields, Share};
 use haloflux_io::space::Bounds;
 use haloflux_io::{FieldInfo, View};
 use haloflux_mesh::{Dual, FileOrder, Piece, Rim};
-use haloflux_run::{Context, Convergence, Description, Diagnostics, LevelSize, Solver};
+use haloflux_run::{Context, Convergence, Description, Diagnostics, Hooks, Solver, Status};
 
 use crate::description::{describe, remedy};
 use crate::fields::FIELDS;
@@ -46,8 +47,6 @@ pub struct Fv<'a> {
     step: u64,
     progress: Residuals,
     file_order: FileOrder,
-    /// The arrays of a checkpoint while it is written or read.
-    staged: Vec<Vec<f64>>,
     /// The time in steps, and the part of it in reductions.
     busy: [Duration; 2],
 }
@@ -92,7 +91,6 @@ impl<'a> Fv<'a> {
             bounds,
             domain,
             step: 0,
-            staged: Vec::new(),
             busy: Default::default(),
             problem,
             piece,
@@ -100,6 +98,7 @@ impl<'a> Fv<'a> {
             rims,
             multigrid,
         };
+        fv.description.level_sizes = fv.multigrid.levels.iter().map(|level| level.size).collect();
         fv.start()?;
         Ok(fv)
     }
@@ -220,20 +219,15 @@ impl Solver for Fv<'_> {
         View::Mesh(self)
     }
 
-    fn step(&self) -> u64 {
-        self.step
-    }
-
-    /// A steady flow has none, so files are labelled by the step.
-    fn time(&self) -> f64 {
-        self.step as f64
-    }
-
-    fn convergence(&self) -> Option<Convergence> {
-        let remedy =
-            format!("if it is still falling, raise `run.steps`; if not, {}", remedy(&self.problem));
+    fn status(&self) -> Status {
+        let (remedy, [busy, reduce]) = (remedy(&self.problem), self.busy);
+        let remedy = format!("if it is still falling, raise `run.steps`; if not, {remedy}");
+        let timings = self.multigrid.timings().and_reducing(reduce).out_of(busy);
+        // A steady flow has no time, so files are labelled by the step.
+        let mut status = Status::new(self.step, self.step as f64, timings);
         let convergence = self.progress.convergence(self.problem.residual_drop, &remedy);
-        self.problem.survey.is_none().then_some(convergence)
+        status.convergence = self.problem.survey.is_none().then_some(convergence);
+        status
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
@@ -264,11 +258,16 @@ impl Solver for Fv<'_> {
         self.piece.hash(self.context.comm, |node| self.row(node).primitives())
     }
 
-    fn timings(&self) -> Timings {
-        let [busy, reduce] = self.busy;
-        self.multigrid.timings().and_reducing(reduce).out_of(busy)
+    fn state(&mut self, state: &mut State) -> Result<()> {
+        self.register(state)
     }
 
+    fn hooks(&mut self) -> &mut dyn Hooks {
+        self
+    }
+}
+
+impl Hooks for Fv<'_> {
     fn attachments(&mut self, title: &str) -> Result<Vec<Vec<u8>>> {
         if self.description.attachments.is_empty() {
             return Ok(Vec::new());
@@ -285,10 +284,6 @@ impl Solver for Fv<'_> {
             Ok(vec![table, surface_files::plot(title, problem, &points, sections)?])
         });
         Ok(files?.unwrap_or_default())
-    }
-
-    fn level_sizes(&self) -> Vec<LevelSize> {
-        self.multigrid.levels.iter().map(|level| level.size).collect()
     }
 }
 

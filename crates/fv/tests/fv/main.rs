@@ -53,7 +53,7 @@ fn alone<R: Send>(config: &FvConfig, job: impl Fn(&mut Fv) -> Result<R> + Sync) 
 fn converged(texts: &[&str], most: u64) -> (Coefficients, u64) {
     let outcome = alone(&config(texts), |flow| {
         flow.advance(most)?;
-        Ok((flow.convergence(), flow.coefficients()?, flow.step()))
+        Ok((flow.status().convergence, flow.coefficients()?, flow.step()))
     });
     let (convergence, forces, steps) = outcome.unwrap();
     assert_eq!(convergence, Some(Convergence::Reached), "{:?}", &texts[1..]);

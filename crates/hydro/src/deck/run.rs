@@ -1,14 +1,13 @@
 //! The solver as a deck drives it: with a report of every step, and a verdict at the end.
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use haloflux_core::grid::{Grid, Region};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Result, Timings, timed};
-use haloflux_io::checkpoint::{Contents, Resumable, StateArray};
+use haloflux_io::checkpoint::State;
 use haloflux_io::{FieldInfo, GridFields, Placement, View};
-use haloflux_run::{Context, Description, Diagnostics, Solver, Summary, Verdict};
+use haloflux_run::{Context, Description, Diagnostics, Hooks, Solver, Status, Summary, Verdict};
 
 use super::Deck;
 use super::keywords::Scope;
@@ -74,7 +73,8 @@ impl<'a> DeckRun<'a> {
 
     /// Flags can end a run elsewhere, where the expected energy means nothing.
     fn is_at_own_end(&self) -> bool {
-        self.step() == self.end_step || self.step() < self.end_step && self.steps_left() == Some(0)
+        self.step() == self.end_step
+            || self.step() < self.end_step && self.status().steps_left == Some(0)
     }
 
     fn verdict(&self) -> Option<Verdict> {
@@ -92,7 +92,7 @@ impl<'a> DeckRun<'a> {
     /// Rank 0's times, under CloverLeaf's names. One loop does its viscosity and its predictor.
     fn profile(&mut self, wall_clock: Duration, summary: &Summary) {
         let (before, now) =
-            (self.start.map(|start| start.1).unwrap_or_default(), self.hydro.timings());
+            (self.start.map(|start| start.1).unwrap_or_default(), self.hydro.status().timings);
         let (frames, phases) = self.hydro.profile();
         let output = summary
             .seconds
@@ -130,22 +130,15 @@ impl Solver for DeckRun<'_> {
         &self.description
     }
 
-    fn step(&self) -> u64 {
-        self.hydro.step()
-    }
-
-    fn time(&self) -> f64 {
-        self.hydro.time()
-    }
-
-    fn steps_left(&self) -> Option<u64> {
-        self.hydro.steps_left()
+    fn status(&self) -> Status {
+        self.hydro.status()
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
         let (cells, Placement { origin, spacing, .. }) =
             (self.description.updates_per_step as f64, self.placement());
-        let (start, _) = *self.start.get_or_insert_with(|| (Instant::now(), self.hydro.timings()));
+        let (start, _) =
+            *self.start.get_or_insert_with(|| (Instant::now(), self.hydro.status().timings));
         for _ in 0..steps {
             let before = start.elapsed().as_secs_f64();
             let Some(record) = self.hydro.make_step()? else { break };
@@ -181,10 +174,24 @@ impl Solver for DeckRun<'_> {
         self.hydro.state_hash()
     }
 
-    fn timings(&self) -> Timings {
-        self.hydro.timings()
+    fn state(&mut self, state: &mut State) -> Result<()> {
+        self.hydro.state(state)?;
+        if let Some(contents) = state.restoring() {
+            // The report goes on in a file that has its heading already.
+            self.report.take();
+            self.report
+                .line(format_args!(" Resumed from the checkpoint of step {}", contents.step));
+            (self.is_resumed, self.resumed_at) = (true, contents.step);
+        }
+        Ok(())
     }
 
+    fn hooks(&mut self) -> &mut dyn Hooks {
+        self
+    }
+}
+
+impl Hooks for DeckRun<'_> {
     fn take_report(&mut self) -> String {
         self.report.take()
     }
@@ -220,32 +227,6 @@ impl Solver for DeckRun<'_> {
             self.profile(wall_clock, summary);
         }
         verdict
-    }
-}
-
-impl Resumable for DeckRun<'_> {
-    fn state_arrays(&self) -> Vec<StateArray> {
-        self.hydro.state_arrays()
-    }
-
-    fn state_scalars(&self) -> BTreeMap<String, f64> {
-        self.hydro.state_scalars()
-    }
-
-    fn save_row(&self, array: usize, row: Region, values: &mut [f64]) {
-        self.hydro.save_row(array, row, values);
-    }
-
-    fn restore_row(&mut self, array: usize, row: Region, values: &[f64]) {
-        self.hydro.restore_row(array, row, values);
-    }
-
-    /// The report goes on in a file that has its heading already.
-    fn restored(&mut self, contents: &Contents) -> Result<()> {
-        self.report.take();
-        self.report.line(format_args!(" Resumed from the checkpoint of step {}", contents.step));
-        (self.is_resumed, self.resumed_at) = (true, contents.step);
-        self.hydro.restored(contents)
     }
 }
 

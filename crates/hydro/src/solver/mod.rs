@@ -1,17 +1,17 @@
 //! The solver as the run loop sees it.
 
 mod culprits;
-mod resume;
 
 use std::time::Duration;
 
+use haloflux_core::Result;
 use haloflux_core::grid::{Grid, Region};
 use haloflux_core::reduce::StateHash;
-use haloflux_core::{Result, Timings};
+use haloflux_io::checkpoint;
 use haloflux_io::{FieldInfo, GridFields, Placement, View};
-use haloflux_run::{Context, Description, Diagnostics, Solver};
+use haloflux_run::{Context, Description, Diagnostics, Solver, Status};
 
-use crate::clock::Clock;
+use crate::clock::{Clock, End};
 use crate::description::{describe, hidden_layers, time_step};
 use crate::faults::Fault;
 use crate::fields::{FIELDS, FieldRow, Gas};
@@ -204,16 +204,9 @@ impl Solver for Hydro<'_> {
         &self.description
     }
 
-    fn step(&self) -> u64 {
-        self.clock.step
-    }
-
-    fn time(&self) -> f64 {
-        self.clock.time
-    }
-
-    fn steps_left(&self) -> Option<u64> {
-        self.problem.time.steps_left(self.clock)
+    fn status(&self) -> Status {
+        let status = Status::new(self.clock.step, self.clock.time, self.stepper.timings());
+        status.ending_in(self.problem.time.steps_left(self.clock))
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
@@ -234,8 +227,17 @@ impl Solver for Hydro<'_> {
         state_hash(&self.context, &self.problem, &self.state)
     }
 
-    fn timings(&self) -> Timings {
-        self.stepper.timings()
+    fn state(&mut self, state: &mut checkpoint::State) -> Result<()> {
+        state.components(&mut self.state.cells, |nth| ["density", "energy"][nth].into())?;
+        state.components(&mut self.state.nodes, |nth| ["velocity_x", "velocity_y"][nth].into())?;
+        state.number("time_step", &mut self.clock.time_step)?;
+        let Some(contents) = state.restoring() else { return Ok(()) };
+        if let End::Exactly(end) = self.problem.time.end {
+            contents.require_not_past(Some(end))?;
+        }
+        (self.clock.step, self.clock.time) = (contents.step, contents.time);
+        self.stepper.refresh_ghosts(&mut self.state)?;
+        self.pass(Pass::Limits, 0.0).map(drop)
     }
 }
 

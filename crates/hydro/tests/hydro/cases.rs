@@ -151,7 +151,7 @@ fn the_last_step_lands_on_the_end_time() {
             Ok((
                 std::iter::from_fn(|| gas.make_step().unwrap()).collect::<Vec<_>>(),
                 gas.time(),
-                gas.steps_left(),
+                gas.status().steps_left,
             ))
         });
         let (records, time, left) = all.unwrap();

@@ -4,17 +4,15 @@
 mod header;
 mod journal;
 mod read;
+mod state;
 mod write;
 
 pub use header::{Contents, FORMAT_VERSION, LoopState, StoredArray};
 pub use journal::{JournalState, Series};
 pub use read::{Checkpoint, Unusable};
+pub use state::{Inventory, Register, Row, State};
 pub use write::write;
 
-use std::collections::BTreeMap;
-
-use haloflux_core::Result;
-use haloflux_core::comm::Rank;
 use haloflux_core::grid::{Domain, Region};
 use haloflux_core::reduce::StateHash;
 use serde::{Deserialize, Serialize};
@@ -64,27 +62,21 @@ pub struct StateArray {
     pub domain: Domain,
     /// Those that this rank owns.
     pub owned: Region,
-    /// Whether it is a [series](Self::series).
-    pub is_series: bool,
 }
 
 impl StateArray {
     /// An array with these parts.
     pub fn new(name: impl Into<String>, element: Element, domain: Domain, owned: Region) -> Self {
-        Self { name: name.into(), element, domain, owned, is_series: false }
+        Self { name: name.into(), element, domain, owned }
     }
 
-    /// A row of `len` numbers that only ever grows at its end, and that rank 0 writes and reads for
-    /// all. Checkpoints store each value once, and restore as NaN those that have been lost. `None`
-    /// if it is empty.
-    pub fn series(name: impl Into<String>, len: usize, rank: Rank) -> Option<Self> {
+    /// One row of `len` numbers that rank 0 holds for all. `None` if it is empty.
+    fn of_root(name: &str, len: usize, rank: usize) -> Option<Self> {
         let (domain, own) = (Domain::bounded(&[len]).ok()?, if rank == 0 { len } else { 0 });
-        let array = Self::new(name, Element::F64, domain, Region::from_shape([own, 1, 1]));
-        Some(Self { is_series: true, ..array })
+        Some(Self::new(name, Element::F64, domain, Region::from_shape([own, 1, 1])))
     }
 
     /// For an array of one row, the places of `row` among the values that this rank owns.
-    #[doc(hidden)]
     pub fn places(&self, row: Region) -> std::ops::Range<usize> {
         let start = (row.lo[0] - self.owned.lo[0]) as usize;
         start..start + row.len()
@@ -98,34 +90,4 @@ impl StateArray {
             owned: self.owned,
         }
     }
-}
-
-/// All that a solver needs, beside its config, to go on with the bits of an unbroken run.
-pub trait Resumable {
-    /// Collective. Called before a checkpoint is loaded, to make room for arrays that grow during a run.
-    fn prepare_to_restore(&mut self, _contents: &Contents) -> Result<()> {
-        Ok(())
-    }
-
-    /// Collective. Called before a checkpoint is written, to bring values into the order of the file.
-    fn prepare_to_save(&mut self) -> Result<()> {
-        Ok(())
-    }
-
-    /// Its arrays.
-    fn state_arrays(&self) -> Vec<StateArray>;
-
-    /// Its single numbers other than the step and the time. They are finite.
-    fn state_scalars(&self) -> BTreeMap<String, f64> {
-        BTreeMap::new()
-    }
-
-    /// Gives the array with this number along an owned row.
-    fn save_row(&self, array: usize, row: Region, values: &mut [f64]);
-
-    /// Sets that. It is called for every row, and then [`restored`](Self::restored) is.
-    fn restore_row(&mut self, array: usize, row: Region, values: &[f64]);
-
-    /// Collective. Takes up the step, the time and the scalars, and makes the rest agree.
-    fn restored(&mut self, contents: &Contents) -> Result<()>;
 }

@@ -9,7 +9,8 @@ use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 
 use super::header::{PREAMBLE_BYTES, header_bytes};
-use super::{Contents, Element, FORMAT_VERSION, Resumable, StateArray};
+use super::state::{Pass, Rows};
+use super::{Contents, Element, FORMAT_VERSION, Register, Row, Series, State, StateArray};
 use crate::shared_file::FileArray;
 
 /// Why a checkpoint cannot be used. It is the same on every rank.
@@ -110,15 +111,16 @@ impl Checkpoint {
         Ok(Ok(()))
     }
 
-    /// Collective. Loads it into `state`. If it proves damaged, `state` is spoilt until another is loaded.
+    /// Collective. Loads it into what `register` holds. `earlier` has the series that rank 0 has read of
+    /// the journal. If it proves damaged, the state is spoilt until another is loaded.
     pub fn restore(
         &self,
         comm: &dyn Comm,
-        state: &mut dyn Resumable,
+        register: Register,
+        mut earlier: Series,
     ) -> Result<Result<(), Unusable>> {
-        state.prepare_to_restore(&self.contents)?;
-        let mut values = Vec::new();
-        for (number, array) in state.state_arrays().iter().enumerate() {
+        let (mut values, mut fault) = (Vec::new(), None);
+        let transfer = &mut |array: &StateArray, rows: Rows| {
             let is_same = |stored: &super::StoredArray| {
                 (&stored.name, stored.element, stored.shape)
                     == (&array.name, array.element, array.domain.shape())
@@ -132,26 +134,18 @@ impl Checkpoint {
             };
             let outcome =
                 self.read_array(comm, nth, &array.at(self.starts[nth]), |row, bytes| {
-                    values.clear();
-                    match array.element {
-                        Element::F32 => values.extend(
-                            bytes
-                                .as_chunks()
-                                .0
-                                .iter()
-                                .map(|&value| f64::from(f32::from_le_bytes(value))),
-                        ),
-                        Element::F64 => values.extend(
-                            bytes.as_chunks().0.iter().map(|&value| f64::from_le_bytes(value)),
-                        ),
-                    }
-                    state.restore_row(number, row, &values);
+                    decode(array.element, bytes, &mut values);
+                    rows(row, Row::Restoring(&values));
                 })?;
-            if outcome.is_err() {
-                return Ok(outcome);
-            }
-        }
-        state.restored(&self.contents).map(Ok)
+            // The error only ends the solver's registration.
+            outcome.map_err(|found| Error::Input(fault.insert(found).to_string()))
+        };
+        let outcome = register(&mut State {
+            comm,
+            pass: Pass::Restoring(&self.contents, &mut earlier),
+            transfer,
+        });
+        fault.map_or(outcome.map(Ok), |fault| Ok(Err(fault)))
     }
 
     fn read_array(
@@ -172,6 +166,17 @@ impl Checkpoint {
         let fault = || format!("its array `{}` does not match its checksum", stored.name);
         let is_sound = checksum.global(comm)?.to_string() == stored.checksum;
         Ok(if is_sound { Ok(()) } else { Err(Unusable::Damaged(fault())) })
+    }
+}
+
+fn decode(element: Element, bytes: &[u8], values: &mut Vec<f64>) {
+    values.clear();
+    match element {
+        Element::F32 => values
+            .extend(bytes.as_chunks().0.iter().map(|&value| f64::from(f32::from_le_bytes(value)))),
+        Element::F64 => {
+            values.extend(bytes.as_chunks().0.iter().map(|&value| f64::from_le_bytes(value)))
+        }
     }
 }
 

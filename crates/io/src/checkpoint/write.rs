@@ -4,20 +4,29 @@ use haloflux_core::comm::Comm;
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 
-use super::{Checkpoint, Contents, Element, Resumable, StoredArray};
+use super::state::{Pass, Rows};
+use super::{
+    Checkpoint, Contents, Element, Inventory, Register, Row, State, StateArray, StoredArray,
+};
 use crate::shared_file::{FileArray, SharedFile, not_read_back};
 use crate::{Writers, sync_folder};
 
-/// Collective. Writes `state` as `partial`, syncs it, reads it back, and only then renames it to
-/// `path`. All ranks give the same `contents`.
+/// Collective. Writes what `register` holds as `partial`, syncs it, reads it back, and only then renames it to
+/// `path`. All ranks give the same `contents`, and the `inventory` that they have just taken.
 pub fn write(
     comm: &dyn Comm,
     (path, partial): (&Path, &Path),
     writers: Writers,
-    state: &dyn Resumable,
+    (register, inventory): (Register, Inventory),
     mut contents: Contents,
 ) -> Result<()> {
-    let arrays = state.state_arrays();
+    let Inventory { mut arrays, scalars, mut series } = inventory;
+    arrays.extend(
+        series
+            .iter()
+            .filter_map(|(name, values)| StateArray::of_root(name, values.len(), comm.rank())),
+    );
+    contents.scalars = scalars;
     let stored = arrays.iter().map(|array| StoredArray {
         name: array.name.clone(),
         element: array.element,
@@ -36,17 +45,26 @@ pub fn write(
         .collect();
 
     let fill = |file: &mut SharedFile| {
-        let mut values = Vec::new();
-        for (nth, (place, stored)) in places.iter().zip(&mut contents.arrays).enumerate() {
-            let mut checksum = StateHash::default();
+        let (mut values, mut left) = (Vec::new(), places.iter().zip(&mut contents.arrays));
+        let changed =
+            || Error::Misuse("the solver has registered other arrays than a moment before".into());
+        let transfer = &mut |array: &StateArray, rows: Rows| {
+            let is_same = |own: &(&FileArray, &mut StoredArray)| {
+                (&own.1.name, own.0.owned) == (&array.name, array.owned)
+            };
+            let ((place, stored), mut checksum) =
+                (left.next().filter(is_same).ok_or_else(changed)?, StateHash::default());
             file.write_array(place, |row, bytes| {
                 values.resize(row.len(), 0.0);
-                state.save_row(nth, row, &mut values);
+                rows(row, Row::Saving(&mut values));
                 encode(stored.element, &values, bytes);
                 stored.element.add_to(&mut checksum, &place.domain, row, bytes);
             })?;
-            stored.checksum = checksum.global(comm)?.to_string();
-        }
+            checksum.global(comm).map(|checksum| stored.checksum = checksum.to_string())
+        };
+        let state = &mut State { comm, pass: Pass::Saving, transfer };
+        register(state)?;
+        series.iter_mut().try_for_each(|(name, values)| state.shared(name, values))?;
         file.write_header(&contents.to_header())
     };
     let approve = |()| {

@@ -6,7 +6,6 @@ use haloflux_core::{Error, Result, Timings};
 use haloflux_run::Context;
 
 use super::Lbm;
-use super::resume::Restoring;
 use crate::averages::Sums;
 use crate::description::{Built, describe, storage_fact};
 use crate::forces::Loads;
@@ -91,7 +90,6 @@ impl<'a> Lbm<'a> {
             seeding,
             outflows: Vec::new(),
             pressures: [0.0; 2],
-            restoring: Restoring::default(),
             averages: problem.averages.map(|schedule| Sums::new(schedule, grid.chunk().cells)),
             lattice,
             description,

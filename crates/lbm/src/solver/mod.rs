@@ -11,8 +11,9 @@ use haloflux_core::grid::{Grid, Index, Region};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Result, Timings, timed};
 use haloflux_io::View;
+use haloflux_io::checkpoint::State;
 use haloflux_io::space::length;
-use haloflux_run::{Blueprint, Context, Description, Diagnostics, Solver};
+use haloflux_run::{Blueprint, Context, Description, Diagnostics, Hooks, Solver, Status};
 
 use crate::averages::Sums;
 use crate::description::{PRESSURES, doubts};
@@ -25,7 +26,6 @@ use crate::problem::{Fluid, Problem};
 use crate::seed::Seeding;
 use crate::survey::state_hash;
 use crate::{LbmConfig, StencilKind, recorded};
-use resume::Restoring;
 
 /// A lattice Boltzmann simulation. [`Solver`] advances and measures it.
 pub struct Lbm<'a> {
@@ -45,7 +45,6 @@ pub struct Lbm<'a> {
     outflows: Vec<f64>,
     /// The [`PRESSURES`] at the last check, in lattice units.
     pressures: [f64; 2],
-    restoring: Restoring,
     /// Empty unless the fields have been prepared at this step.
     rims: Rims,
     /// In sampling forces and averages.
@@ -70,6 +69,16 @@ impl Lbm<'_> {
         self.lattice.populations().read_row(&self.geometry.solid, Stage::Incoming, q, row, values);
     }
 
+    /// Sets the population `q`, less its weight, along an owned row, so that a flow can start from a
+    /// state that is no equilibrium.
+    ///
+    /// # Panics
+    /// After the first step.
+    pub fn write_populations(&mut self, q: usize, row: Region, values: &[f64]) {
+        assert_eq!(self.step, 0, "populations are set before the first step");
+        self.lattice.restore_row(&self.geometry.solid, q, row, values);
+    }
+
     fn flow(&self) -> Flow<'_> {
         let (populations, solid) = (self.lattice.populations(), &self.geometry.solid);
         Flow {
@@ -82,7 +91,7 @@ impl Lbm<'_> {
         }
     }
 
-    /// Collective. Makes at most [`steps_at_once`](Solver::steps_at_once), and samples their forces.
+    /// Collective. Makes at most [`steps_at_once`](Self::steps_at_once), and samples their forces.
     fn advance_block(&mut self, steps: u64) -> Result<()> {
         self.lattice.boundaries_mut().begin_block(self.step, steps);
         let unsound = self.lattice.advance(&self.geometry.solid, steps as usize)?;
@@ -133,20 +142,12 @@ impl Solver for Lbm<'_> {
         &self.description
     }
 
-    fn step(&self) -> u64 {
-        self.step
-    }
-
-    fn time(&self) -> f64 {
-        self.step as f64 * self.problem.units.step
-    }
-
-    fn steps_left(&self) -> Option<u64> {
-        self.problem.last_step.map(|last| last.saturating_sub(self.step))
-    }
-
-    fn steps_at_once(&self) -> u64 {
-        self.lattice.steps_at_once() as u64
+    fn status(&self) -> Status {
+        let (time, timings) = (self.step as f64 * self.problem.units.step, self.lattice.timings());
+        let mut status = Status::new(self.step, time, timings + self.sampling_times)
+            .ending_in(self.steps_left());
+        status.steps_at_once = self.steps_at_once();
+        status
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
@@ -181,6 +182,33 @@ impl Solver for Lbm<'_> {
         self.measure()
     }
 
+    fn prepare_fields(&mut self) -> Result<()> {
+        self.rims = Rims::fetch(self.context.comm, &self.grid, self.flow())?;
+        Ok(())
+    }
+
+    fn state_hash(&self) -> Result<StateHash> {
+        state_hash(&self.context, &self.grid, self.flow())
+    }
+
+    fn state(&mut self, state: &mut State) -> Result<()> {
+        self.register(state)
+    }
+
+    fn hooks(&mut self) -> &mut dyn Hooks {
+        self
+    }
+}
+
+impl Hooks for Lbm<'_> {
+    fn statistics(&self) -> Diagnostics {
+        self.loads.as_ref().map(Loads::statistics).unwrap_or_default()
+    }
+
+    fn doubts(&self) -> Vec<String> {
+        doubts(&self.problem, self.fastest)
+    }
+
     fn why_unsteady(&self, tolerance: f64) -> Option<String> {
         self.imbalance(tolerance)
     }
@@ -189,6 +217,14 @@ impl Solver for Lbm<'_> {
         let mut values = self.momenta()?;
         values.extend(PRESSURES.into_iter().zip(self.pressures));
         Ok(values)
+    }
+
+    fn take_report(&mut self) -> String {
+        self.loads.as_mut().map(Loads::take_lines).unwrap_or_default()
+    }
+
+    fn restart_report(&mut self) -> bool {
+        self.loads.as_mut().map(|loads| loads.history.restart_lines()).is_some()
     }
 
     fn upgraded_settings(&self, settings: &BTreeMap<String, String>) -> BTreeMap<String, String> {
@@ -206,33 +242,14 @@ impl Solver for Lbm<'_> {
         );
         (config != self.config).then(|| Box::new(config) as _)
     }
+}
 
-    fn statistics(&self) -> Diagnostics {
-        self.loads.as_ref().map(Loads::statistics).unwrap_or_default()
+impl Lbm<'_> {
+    fn steps_left(&self) -> Option<u64> {
+        self.problem.last_step.map(|last| last.saturating_sub(self.step))
     }
 
-    fn doubts(&self) -> Vec<String> {
-        doubts(&self.problem, self.fastest)
-    }
-
-    fn prepare_fields(&mut self) -> Result<()> {
-        self.rims = Rims::fetch(self.context.comm, &self.grid, self.flow())?;
-        Ok(())
-    }
-
-    fn take_report(&mut self) -> String {
-        self.loads.as_mut().map(Loads::take_lines).unwrap_or_default()
-    }
-
-    fn restart_report(&mut self) -> bool {
-        self.loads.as_mut().map(|loads| loads.history.restart_lines()).is_some()
-    }
-
-    fn state_hash(&self) -> Result<StateHash> {
-        state_hash(&self.context, &self.grid, self.flow())
-    }
-
-    fn timings(&self) -> Timings {
-        self.lattice.timings() + self.sampling_times
+    fn steps_at_once(&self) -> u64 {
+        self.lattice.steps_at_once() as u64
     }
 }

@@ -14,13 +14,13 @@ use std::ops::Range;
 use haloflux_core::Result;
 use haloflux_core::exchange::Plan;
 use haloflux_core::grid::{Field, FieldShape, Grid, Index, Layout, Region};
+use haloflux_numerics::tiling::{Footprint, Tiling};
 use haloflux_run::{Context, RankSpec, TimeBlock};
 
 use crate::geometry::{Cells, Cuts};
 use crate::kernel::Pass;
 use crate::problem::{Fluid, Problem};
 use crate::streaming::{Parity, Rows, StreamingHalo};
-use crate::tiling::Tiling;
 use crate::{LbmConfig, StencilKind, Storage};
 
 /// One way to keep a rank's populations. Rows are owned, and `solid` is the one that it was made for.
@@ -93,7 +93,10 @@ impl Medium {
             rank.time_block = TimeBlock::Off;
         }
         let cell_bytes = (stencil.velocities().len() * size_of::<T>()) as f64 * self.stored_share();
-        Tiling::new(grid, rank, cell_bytes.ceil().max(1.0) as usize)
+        // Rows that are not cut wrap round in the kernel.
+        let (cells, cell_bytes, wraps) =
+            (grid.chunk().cells, cell_bytes.ceil().max(1.0) as usize, [true, false, false]);
+        Tiling::new(grid, rank, Footprint { cells, cell_bytes, reach: 1, wraps })
     }
 }
 

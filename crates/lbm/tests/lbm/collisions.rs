@@ -3,7 +3,6 @@
 use std::f64::consts::TAU;
 
 use haloflux_core::grid::Region;
-use haloflux_io::checkpoint::Resumable;
 use haloflux_run::Solver;
 
 use crate::{after, assert_near, case, field, serial};
@@ -35,7 +34,7 @@ fn no_cumulant_above_the_second_order_survives() {
     );
     after(&cell, 0, 1, serial(), |flow| {
         for q in 0..27 {
-            flow.restore_row(q, Region::single([0; 3]), &[0.004 * (q as f64 * 2.4).sin()]);
+            flow.write_populations(q, Region::single([0; 3]), &[0.004 * (q as f64 * 2.4).sin()]);
         }
         let sheared = moment(flow, [1, 1, 0]);
         flow.advance(1)?;
@@ -79,7 +78,7 @@ fn the_cumulant_collision_gives_d3q19_the_moments_that_it_shares_with_d3q27() {
             for q in 0..19 {
                 let mut value = [0.0];
                 flow.read_populations(q, Region::single([0; 3]), &mut value);
-                flow.restore_row(
+                flow.write_populations(
                     q,
                     Region::single([0; 3]),
                     &[value[0] + 0.004 * (q as f64 * 2.4).sin()],

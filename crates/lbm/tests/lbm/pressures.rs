@@ -34,7 +34,7 @@ fn a_pulsating_pressure_drives_womersleys_flow() {
     ));
     let flows = after(&channel, 0, 1, serial(), |flow| {
         let mut flows = Vec::new();
-        while flow.steps_left() != Some(0) {
+        while flow.status().steps_left != Some(0) {
             flow.advance(50)?;
             let outflow = flow.diagnose()?.get("x_max.outflow").unwrap();
             flows.extend((flow.time() > 22.0).then_some(outflow));

@@ -124,13 +124,7 @@ impl Block {
         let per_face = if cycle == [Shape::Tet] { 2 } else { 1 };
         size.boundary_faces = per_face * self.sides.iter().map(faces).sum::<usize>();
         let patches = self.sides.iter().map(|side| Patch::new([side.0.into()])).collect();
-        Census {
-            size,
-            patches,
-            inner_names: Vec::new(),
-            fingerprint: 0,
-            offsets: Default::default(),
-        }
+        Census::generated(size, patches)
     }
 
     pub fn mesh(&self, shapes: CellShape) -> Result<Mesh> {

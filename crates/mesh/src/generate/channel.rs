@@ -199,13 +199,7 @@ impl Layout for Channel {
         size.cells[shape as usize] = quads * self.layers.max(1);
         let size = if self.is_split { size.in_simplices() } else { size };
         let patches = NAMES.map(|name| Patch::new([name.into()])).into();
-        Census {
-            size,
-            patches,
-            inner_names: Vec::new(),
-            fingerprint: 0,
-            offsets: Default::default(),
-        }
+        Census::generated(size, patches)
     }
 
     fn mesh(&self) -> Result<Mesh> {

@@ -25,6 +25,6 @@ pub(super) fn homes<T: DeserializeOwned>(word: &str) -> Vec<String> {
 fn keys_of<T: DeserializeOwned>(table: Option<&str>) -> Vec<String> {
     let holding = |value: Value, key: &str| Table::from_iter([(key.to_owned(), value)]).into();
     let probe = table.into_iter().fold(holding(0.into(), "?"), holding);
-    let refusal = T::deserialize(Lenient(&probe, None)).err();
+    let refusal = T::deserialize(Lenient::new(&probe, None)).err();
     refusal.map(|refusal| known_keys(&refusal.to_string())).unwrap_or_default()
 }

@@ -14,12 +14,19 @@ static NO_KEYS: LazyLock<Value> = LazyLock::new(|| toml::Table::new().into());
 
 /// A value, and its [spelling](super::spelling) if that is known.
 #[derive(Clone, Copy)]
-pub(super) struct Lenient<'a>(pub &'a Value, pub Option<&'a Value>);
+pub(super) struct Lenient<'a>(&'a Value, Option<&'a Value>, Option<Place<'a>>);
+
+/// The key of a value in a struct, and all the keys that the struct knows.
+type Place<'a> = (&'a str, &'static [&'static str]);
 
 impl<'a> Lenient<'a> {
+    pub fn new(value: &'a Value, spelling: Option<&'a Value>) -> Self {
+        Self(value, spelling, None)
+    }
+
     /// `value`, which this list or table holds at `index`.
     fn child(self, index: impl toml::value::Index, value: &'a Value) -> Self {
-        Self(value, self.1.and_then(|spellings| spellings.get(index)))
+        Self::new(value, self.1.and_then(|spellings| spellings.get(index)))
     }
 
     /// The value of a number such as `0100`, which is kept as a string.
@@ -101,12 +108,26 @@ impl<'de> Deserializer<'de> for Lenient<'de> {
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         _: &str,
-        _: &[&str],
+        keys: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
         match self.0 {
             Value::Array(_) => Err(de::Error::invalid_type(Unexpected::Seq, &visitor)),
+            Value::Table(table) => {
+                let entry = |(key, value): (&'de String, _)| {
+                    (key.as_str(), Self(value, self.child(key, value).1, Some((key, keys))))
+                };
+                MapDeserializer::new(table.iter().map(entry)).deserialize_any(visitor)
+            }
             _ => self.deserialize_any(visitor),
+        }
+    }
+
+    /// A key that a struct would pass over is refused, whether or not the struct asks for that.
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.2.filter(|(key, keys)| !keys.contains(key)) {
+            Some((key, keys)) => Err(de::Error::unknown_field(key, keys)),
+            None => self.deserialize_any(visitor),
         }
     }
 
@@ -121,7 +142,7 @@ impl<'de> Deserializer<'de> for Lenient<'de> {
         };
         match self.0 {
             Value::String(word) => {
-                let entry = [(chosen(word), Lenient(&NO_KEYS, None))].into_iter();
+                let entry = [(chosen(word), Lenient::new(&NO_KEYS, None))].into_iter();
                 visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(entry)))
             }
             Value::Table(table) if table.len() == 1 => {
@@ -143,6 +164,6 @@ impl<'de> Deserializer<'de> for Lenient<'de> {
     whole_numbers!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_i32 deserialize_i64);
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 f32 char bytes byte_buf unit_struct newtype_struct seq tuple tuple_struct map identifier ignored_any
+        bool i8 i16 f32 char bytes byte_buf unit_struct newtype_struct seq tuple tuple_struct map identifier
     }
 }

@@ -1,6 +1,7 @@
 //! TOML cases. Any error about a key shows the line, or the override, that set it.
 
 mod homes;
+mod in_table;
 mod lenient;
 mod message;
 mod overrides;
@@ -10,7 +11,6 @@ mod spelling;
 pub use message::{nearest, suggest};
 pub use overrides::Override;
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use haloflux_core::comm::Comm;
@@ -22,9 +22,10 @@ use toml::{Table, Value};
 
 use crate::forecast::Checked;
 use crate::{
-    Blueprint, Context, Destination, Dry, Forecast, Outline, Run, RunSettings, Solver,
+    Blueprint, Context, Destination, Dry, Forecast, Model, ModelProblem, Run, RunSettings,
     SolverConfig, Space,
 };
+use in_table::InTable;
 use lenient::Lenient;
 use source::Source;
 
@@ -153,7 +154,7 @@ impl Case {
     /// The problem that the table of the solver of `C` describes.
     pub fn blueprint<C: SolverConfig>(&self) -> Result<Box<dyn Blueprint>> {
         if C::OTHER_TABLES.is_empty() {
-            return Ok(Box::new(InTable(self.table::<C>(C::NAME)?)));
+            return Ok(Box::new(InTable(self.table::<C>(C::NAME)?, C::NAME)));
         }
         let mut own = self.root.clone();
         own.as_table_mut()
@@ -162,8 +163,36 @@ impl Case {
         Ok(Box::new(self.read::<C>(&own, None)?))
     }
 
-    /// Collective. Sets up `blueprint` under this case's `run` and `output` tables.
+    /// The problem that the table of the model `M` describes. Fails if the case has any other table but
+    /// `run` and `output`. A checkpoint is resumed only if the table's keys are the same.
+    pub fn model<M: Model>(&self) -> Result<Box<dyn Blueprint>> {
+        self.solver(&[(M::NAME, &[])])?;
+        let mut problem = ModelProblem::new(self.table::<M>(M::NAME)?);
+        let keys = self.root.get(M::NAME).and_then(Value::as_table).into_iter().flatten();
+        let fixed = keys.filter(|(key, _)| !M::FREE_KEYS.contains(&key.as_str()));
+        problem.settings.extend(
+            fixed.map(|(key, value)| (format!("{}.{key}", M::NAME), in_floats(value).to_string())),
+        );
+        Ok(Box::new(InTable(problem, M::NAME)))
+    }
+
+    /// Collective. Sets up `blueprint` under this case's `run` and `output` tables. Other tables are the
+    /// program's, but one whose name is a slip of either is refused.
     pub fn prepare<'a>(&self, blueprint: &dyn Blueprint, context: &Context<'a>) -> Result<Run<'a>> {
+        let names = self.root.as_table().into_iter().flat_map(Table::keys);
+        let is_slip = |name: &&String| {
+            let is_near = |shared: &&str| {
+                *shared != *name
+                    && strsim::osa_distance(&name.to_lowercase(), shared) <= shared.len() / 4
+            };
+            SHARED_TABLES.iter().any(is_near)
+        };
+        if let Some(name) = { names }.find(is_slip) {
+            return Err(self.source.error_at(
+                name,
+                &format!("unknown table `{name}`{}", suggest(name, &SHARED_TABLES)),
+            ));
+        }
         let (settings, output) = (self.run_settings(blueprint)?, self.table("output")?);
         let mut run = Run::new(&self.name, &self.context(context), blueprint, settings, &output)
             .map_err(|error| self.locate(error))?;
@@ -234,7 +263,7 @@ impl Case {
             homes::homes::<T>(word).iter().map(|key| format!("{prefix}{key}")).collect()
         };
         let spellings = table.map_or(Some(&self.spellings), |name| self.spellings.get(name));
-        serde_path_to_error::deserialize(Lenient(value, spellings)).map_err(|error| {
+        serde_path_to_error::deserialize(Lenient::new(value, spellings)).map_err(|error| {
             let steps = error.path().iter().filter_map(step_name);
             let key =
                 table.map(str::to_owned).into_iter().chain(steps).collect::<Vec<_>>().join(".");
@@ -278,40 +307,15 @@ impl Case {
     }
 }
 
-/// A config whose keys are those of its table in a case.
-struct InTable<C>(C);
-
-impl<C: SolverConfig> Blueprint for InTable<C> {
-    fn outline(&self, context: &Context) -> Result<Outline<'_>> {
-        let mut outline = self.0.outline(context).map_err(|error| error.within(C::NAME))?;
-        outline.sketch = outline
-            .sketch
-            .map(|sketch| Box::new(move || sketch().map_err(|error| error.within(C::NAME))) as _);
-        Ok(outline)
-    }
-
-    fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
-        self.0.build(context).map_err(|error| error.within(C::NAME))
-    }
-
-    fn with_cells(&self, cells: [usize; 3]) -> Option<Box<dyn Blueprint>> {
-        self.0.with_cells(cells)
-    }
-
-    fn on_levels(&self, levels: Range<usize>) -> Option<Box<dyn Blueprint>> {
-        self.0.on_levels(levels)
-    }
-
-    fn rehearsal(&self) -> Option<Box<dyn Blueprint + Sync>> {
-        self.0.rehearsal()
-    }
-
-    fn routines(&self) -> Vec<crate::Routine> {
-        self.0.routines()
-    }
-
-    fn usual_run(&self) -> RunSettings {
-        self.0.usual_run()
+/// `value` with each whole number as a real one, so that `1` and `1.0` are the same setting.
+fn in_floats(value: &Value) -> Value {
+    match value {
+        Value::Integer(number) if number.unsigned_abs() < 1 << 53 => Value::Float(*number as f64),
+        Value::Array(items) => Value::Array(items.iter().map(in_floats).collect()),
+        Value::Table(table) => {
+            Value::Table(table.iter().map(|(key, own)| (key.clone(), in_floats(own))).collect())
+        }
+        other => other.clone(),
     }
 }
 

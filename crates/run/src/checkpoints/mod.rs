@@ -10,12 +10,14 @@ use std::path::{Path, PathBuf};
 
 use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
-use haloflux_io::checkpoint::{self, Checkpoint, Contents, JournalState, LoopState, Unusable};
+use haloflux_io::checkpoint::{
+    self, Checkpoint, Contents, JournalState, LoopState, State, Unusable,
+};
 use haloflux_io::{Writers, if_found, names_in, set_aside, unreadable};
 
 use crate::folder::PROGRAM;
 use crate::{Blueprint, Solver};
-use series::{JOURNAL_FILE, Recent};
+use series::{JOURNAL_FILE, journal_if_large, read_journal};
 
 /// What is being written. It also marks a run that is meant to be resumed, among the names of its files.
 pub(crate) const PARTIAL_FILE: &str = "checkpoint.partial";
@@ -69,7 +71,7 @@ impl Resumed {
 pub(crate) fn recorded_defaults(
     comm: &dyn Comm,
     folder: &Path,
-    solver: &dyn Solver,
+    solver: &mut dyn Solver,
 ) -> Result<Option<Box<dyn Blueprint>>> {
     for path in newest_first(comm, folder)? {
         let checkpoint = match Checkpoint::open(comm, &path)? {
@@ -80,7 +82,9 @@ pub(crate) fn recorded_defaults(
         let contents = checkpoint.contents();
         let differs = contents.solver == solver.description().solver
             && require_same_case(&path, contents, solver).is_err();
-        return Ok(differs.then(|| solver.with_recorded_defaults(&contents.settings)).flatten());
+        return Ok(differs
+            .then(|| solver.hooks().with_recorded_defaults(&contents.settings))
+            .flatten());
     }
     Ok(None)
 }
@@ -104,9 +108,10 @@ pub(crate) fn resume(
                 require_same_case(&path, checkpoint.contents(), solver)?;
                 let mut progress = checkpoint.contents().progress.clone();
                 require_same_references(&progress, solver)?;
-                let (mut state, is_whole) =
-                    Recent::to_restore((comm, folder), solver, &mut progress)?;
-                checkpoint.restore(comm, &mut state)?.map(|()| (progress, !is_whole))
+                let (earlier, is_whole) = read_journal((comm, folder), &mut progress)?;
+                checkpoint
+                    .restore(comm, &mut |state| solver.state(state), earlier)?
+                    .map(|()| (progress, !is_whole))
             }
             Err(fault) => Err(fault),
         };
@@ -164,10 +169,11 @@ fn differences(then: &Words, now: &Words) -> Option<String> {
 
 const UNDO: &str = "remedy: undo the change, or start a new run in another `--out`";
 
-fn require_same_case(path: &Path, contents: &Contents, solver: &dyn Solver) -> Result<()> {
+fn require_same_case(path: &Path, contents: &Contents, solver: &mut dyn Solver) -> Result<()> {
+    let recorded = solver.hooks().upgraded_settings(&contents.settings);
     let description = solver.description();
     let found = match contents.solver == description.solver {
-        true => differences(&solver.upgraded_settings(&contents.settings), &description.settings),
+        true => differences(&recorded, &description.settings),
         false => {
             Some(format!("\n  solver: was {}, is now {}", contents.solver, description.solver))
         }
@@ -204,19 +210,25 @@ pub(crate) struct Checkpoints<'a> {
 impl Checkpoints<'_> {
     /// Collective.
     pub fn write(&mut self, solver: &mut dyn Solver, progress: LoopState) -> Result<()> {
-        solver.prepare_to_save()?;
+        let mut inventory =
+            State::inventory(self.comm, &self.journal, &mut |state| solver.state(state))?;
         let (step, description, mut contents) =
             (solver.step(), solver.description(), Contents::default());
         (contents.program, contents.solver) = (PROGRAM.to_owned(), description.solver.to_owned());
-        (contents.step, contents.time, contents.scalars) =
-            (step, solver.time(), solver.state_scalars());
+        (contents.step, contents.time) = (step, solver.time());
         (contents.case, contents.progress) = (self.case.to_owned(), progress);
         (contents.settings, contents.progress.references) =
             (description.settings.clone(), description.references.clone());
         let place = (self.comm, self.folder);
-        let state = Recent::to_save(place, solver, &mut contents.progress, &mut self.journal)?;
+        journal_if_large(place, &mut inventory, &mut contents.progress, &mut self.journal)?;
         let paths = [file_name(step), PARTIAL_FILE.to_owned()].map(|name| self.folder.join(name));
-        checkpoint::write(self.comm, (&paths[0], &paths[1]), self.writers, &state, contents)?;
+        checkpoint::write(
+            self.comm,
+            (&paths[0], &paths[1]),
+            self.writers,
+            (&mut |state| solver.state(state), inventory),
+            contents,
+        )?;
         let previous = self.last.replace(step);
         // One that cannot be found or removed now only takes space until the next.
         if let Some(Ok(steps)) = (self.comm.rank() == 0).then(|| steps_in(self.folder)) {

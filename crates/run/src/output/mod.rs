@@ -122,7 +122,7 @@ impl<'a> Output<'a> {
             .try_for_each(|picture| picture.write(comm, view, &title, self.folder))?;
         let names = solver.description().attachments.clone();
         if !names.is_empty() {
-            let mut files = names.iter().zip(comm.agree(solver.attachments(&title))?);
+            let mut files = names.iter().zip(comm.agree(solver.hooks().attachments(&title))?);
             comm.on_root(|| {
                 files.try_for_each(|(name, all)| replace_file(&self.folder.join(name), all))
             })?;
@@ -136,7 +136,8 @@ impl<'a> Output<'a> {
             return Ok(());
         }
         let report = self.tables.report.as_mut();
-        self.comm.agree(report.map_or(Ok(()), |report| report.append(&solver.take_report())))
+        self.comm
+            .agree(report.map_or(Ok(()), |report| report.append(&solver.hooks().take_report())))
     }
 
     /// Collective. Makes the tables last, and tells how far the files have come.

@@ -39,7 +39,7 @@ impl Report {
         progress: &LoopState,
     ) -> Result<Self> {
         let (path, heading) = (folder.join(name), solver.description().report_heading.clone());
-        let known = solver.restart_report().then(|| solver.take_report());
+        let known = solver.hooks().restart_report().then(|| solver.hooks().take_report());
         let open = || -> io::Result<Self> {
             let text = if_found(fs::read(&path))?.unwrap_or_default();
             let mut lines = Vec::from_iter(text.split_inclusive(|&byte| byte == b'\n'));

@@ -18,6 +18,8 @@ pub(super) struct Log {
     pub watched: BTreeMap<String, Vec<f64>>,
     /// Whether the last check found the run steady.
     pub is_steady: bool,
+    /// Whether the program's callback has ended the run, which is no failure to converge.
+    pub is_called_off: bool,
     /// The step at which the case ends the run at the latest. An earlier stop is only a pause.
     pub horizon: Option<u64>,
     pub stopped: Option<&'static str>,
@@ -49,7 +51,7 @@ impl Log {
     }
 
     /// Collective. Takes in the diagnostics of a regular check, and tells whether they counted.
-    pub fn record_check(&mut self, solver: &dyn Solver) -> Result<bool> {
+    pub fn record_check(&mut self, solver: &mut dyn Solver) -> Result<bool> {
         let (step, description) = (solver.step(), solver.description());
         let Some(tolerance) = self.settings.steady_tolerance else { return Ok(false) };
         let every = description.monitor_every;
@@ -57,9 +59,9 @@ impl Log {
         if step < description.first_steady_step || is_stale {
             return Ok(false);
         }
-        let further = solver.watched_values()?;
+        let further = solver.hooks().watched_values()?;
         self.steadiness.record(self.monitor(solver));
-        for name in BTreeSet::from_iter(description.watched.iter().flatten()) {
+        for name in BTreeSet::from_iter(solver.description().watched.iter().flatten()) {
             if let Some(value) = self.diagnostics.get(name).or(further.get(name)) {
                 self.watched.entry(name.clone()).or_default().push(value);
             }
@@ -74,14 +76,14 @@ impl Log {
         self.settings.check_every.max(solver.description().monitor_every)
     }
 
-    fn unsettled_result(&self, solver: &dyn Solver, tolerance: f64) -> Option<String> {
+    fn unsettled_result(&self, solver: &mut dyn Solver, tolerance: f64) -> Option<String> {
         let Description { monitor, watched, .. } = solver.description();
         match self.steadiness.variation() {
             None => Some(format!("{monitor} has been checked too few times to tell")),
             Some(variation) if variation <= tolerance => watched
                 .iter()
                 .find_map(|vector| unsettled_component(&self.watched, vector, tolerance))
-                .or_else(|| solver.why_unsteady(tolerance)),
+                .or_else(|| solver.hooks().why_unsteady(tolerance)),
             Some(variation) => Some(format!(
                 "{monitor} still varies by {variation:.1e}, against a tolerance of {tolerance:e}"
             )),
@@ -94,7 +96,7 @@ impl Log {
         let time_at = |at: u64| at as f64 * (solver.time() / step.max(1) as f64);
         let window = (self.steadiness.window() as u64 - 1).saturating_mul(self.spacing(solver));
         let since = step.saturating_sub(window.max(description.first_steady_step));
-        let own_end = solver.steps_left().map(|left| step.saturating_add(left));
+        let own_end = solver.status().own_end();
         let end = self.horizon.into_iter().chain(own_end).min().filter(|&end| end < u64::MAX);
         let mut inputs = description.inputs.iter();
         let changes =
@@ -117,7 +119,7 @@ impl Log {
 
     fn expected_end(&self, solver: &dyn Solver, end: Option<u64>) -> Option<u64> {
         let step = solver.step();
-        match solver.convergence() {
+        match solver.status().convergence {
             Some(Convergence::Reached) => return Some(step),
             Some(Convergence::Short { share, .. }) => {
                 let guess = (share > 0.0).then(|| (step as f64 / share) as u64);
@@ -142,9 +144,9 @@ impl Log {
     }
 
     /// For a run that has come to its end.
-    pub fn failure_to_converge(&self, solver: &dyn Solver) -> Option<Error> {
+    pub fn failure_to_converge(&self, solver: &mut dyn Solver) -> Option<Error> {
         if let (Some(Convergence::Short { account: how_far, .. }), None) =
-            (solver.convergence(), self.stopped)
+            (solver.status().convergence, self.stopped)
         {
             let steps = solver.step();
             return Some(Error::NotConverged(format!(

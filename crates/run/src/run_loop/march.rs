@@ -1,3 +1,4 @@
+use std::ops::ControlFlow;
 use std::time::Instant;
 
 use haloflux_core::comm::Comm;
@@ -8,7 +9,7 @@ use crate::checkpoints::Checkpoints;
 use crate::folder::Folder;
 use crate::interrupt::{Look, Lookout};
 use crate::output::Output;
-use crate::{Convergence, Diagnostics, Observer, RunSettings, Solver};
+use crate::{Diagnostics, Observer, RunSettings, Solver, Status};
 
 /// Updates per rank between two reports of progress: a fraction of a second.
 const UPDATES_PER_BURST: u64 = 20_000_000;
@@ -16,8 +17,17 @@ const UPDATES_PER_BURST: u64 = 20_000_000;
 /// those if steps are slow.
 const MOST_STEPS_BETWEEN_LOOKS: u64 = 100;
 
+type Call<'a> = Box<dyn FnMut(&dyn Solver) -> Result<ControlFlow<()>> + 'a>;
+
+/// What the program has the run call, every so many steps.
+pub(super) struct Callback<'a> {
+    pub every: u64,
+    pub call: Call<'a>,
+}
+
 /// A run under way.
-pub(super) struct March<'a> {
+pub(super) struct March<'a, 'c, 'r> {
+    pub callback: Option<&'c mut Callback<'r>>,
     pub comm: &'a dyn Comm,
     pub folder: &'a Folder<'a>,
     pub output: Output<'a>,
@@ -31,16 +41,18 @@ pub(super) struct March<'a> {
     pub last_step: Option<u64>,
 }
 
-impl March<'_> {
+impl March<'_, '_, '_> {
     /// Collective.
     pub fn run(&mut self, solver: &mut dyn Solver, observer: &mut dyn Observer) -> Result<()> {
         let RunSettings { check_every, checkpoint_every, .. } = self.log.settings;
         let burst = (UPDATES_PER_BURST * self.comm.size() as u64)
-            .div_ceil(solver.description().updates_per_step.max(1))
-            .next_multiple_of(solver.steps_at_once());
-        let periods = [check_every, self.output_every, checkpoint_every, self.look_every()];
+            .div_ceil(solver.description().updates_per_step.max(1));
+        let call_every = self.callback.as_ref().map_or(0, |callback| callback.every);
+        let periods =
+            [check_every, self.output_every, checkpoint_every, self.look_every(), call_every];
         while !self.attend(solver, observer)? {
-            let step = solver.step();
+            let Status { step, steps_at_once, .. } = solver.status();
+            let burst = burst.next_multiple_of(steps_at_once);
             let until_due =
                 periods.into_iter().filter(|&every| every > 0).map(|every| every - step % every);
             let until_due = until_due.chain(self.last_step.map(|last| last - step));
@@ -59,10 +71,9 @@ impl March<'_> {
         let (step, settings) = (solver.step(), self.log.settings);
         let (is_first, is_due) =
             (step == self.log.first_step, |every: u64| every > 0 && step.is_multiple_of(every));
-        let own_end = solver.steps_left().map(|left| step.saturating_add(left));
-        let end = self.last_step.into_iter().chain(own_end).min();
-        let mut is_last = end.is_some_and(|end| step >= end)
-            || solver.convergence() == Some(Convergence::Reached);
+        let status = solver.status();
+        let end = self.last_step.into_iter().chain(status.own_end()).min();
+        let mut is_last = end.is_some_and(|end| step >= end) || status.has_ended();
         let is_check = is_due(settings.check_every);
         let is_looking = is_check || is_due(self.look_every()) || step >= self.next_look;
         let Look { stop, is_checkpoint_due, .. } =
@@ -72,12 +83,17 @@ impl March<'_> {
             || stop.is_some();
         let is_saved = is_asked || is_checkpoint_due;
         // Whatever is written is checked first, so that no file holds a silent NaN.
-        if is_first || is_check || is_due(self.output_every) || is_saved || is_last {
+        let is_called = self.callback.as_ref().is_some_and(|callback| is_due(callback.every));
+        if is_first || is_check || is_due(self.output_every) || is_saved || is_last || is_called {
             self.check(solver, is_first, observer)?;
         }
         let is_recorded = is_check && self.log.record_check(solver)?;
-        is_last |= self.log.is_steady;
+        // A solver may find its end while it is measured.
+        is_last |= self.log.is_steady || solver.status().has_ended();
         self.log.stopped = stop.filter(|_| !is_last);
+        if is_called && self.call_back(solver)? && !is_last {
+            (is_last, self.log.is_called_off) = (true, true);
+        }
         observer.progressed(&self.log.progress(solver, end.filter(|&end| end < u64::MAX)));
 
         let writing = Instant::now();
@@ -113,8 +129,18 @@ impl March<'_> {
     fn look(&mut self, solver: &dyn Solver) -> Result<Look> {
         self.folder.require_held()?;
         let look = self.lookout.look(self.comm, solver.step())?;
-        self.next_look = solver.step() + look.steps_ahead.next_multiple_of(solver.steps_at_once());
+        self.next_look =
+            solver.step() + look.steps_ahead.next_multiple_of(solver.status().steps_at_once);
         Ok(look)
+    }
+
+    /// Collective. Tells whether the callback asks for the end on any rank.
+    fn call_back(&mut self, solver: &mut dyn Solver) -> Result<bool> {
+        let Some(Callback { call, .. }) = &mut self.callback else { return Ok(false) };
+        if solver.view().fields().iter().any(|field| field.is_on_request) {
+            solver.prepare_fields()?;
+        }
+        Ok(self.comm.total(call(solver)?.is_break().into())? > 0)
     }
 
     fn warn(&mut self, observer: &mut dyn Observer, warning: String) {

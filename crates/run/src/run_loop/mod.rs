@@ -3,6 +3,7 @@
 mod log;
 mod march;
 
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -23,7 +24,7 @@ use crate::{
     RankPlace, RankSeconds, RunSettings, Solver, Summary,
 };
 use log::Log;
-use march::March;
+use march::{Callback, March};
 
 /// A solver with its settings, checked and ready to run.
 pub struct Run<'a> {
@@ -36,6 +37,7 @@ pub struct Run<'a> {
     /// Set by the caller, and no failure to converge.
     stop_step: Option<u64>,
     interrupts: Interrupts,
+    callback: Option<Callback<'a>>,
     output: OutputPlan,
     /// What that plan was made from.
     output_settings: OutputSettings,
@@ -73,6 +75,7 @@ impl<'a> Run<'a> {
             settings,
             stop_step: None,
             interrupts: Interrupts::default(),
+            callback: None,
             disk_needs: checked.disk_needs(),
             case: checked.outline.source,
             output: checked.output,
@@ -89,6 +92,16 @@ impl<'a> Run<'a> {
     /// Lets these stop it early.
     pub fn heed(&mut self, interrupts: Interrupts) {
         self.interrupts = interrupts;
+    }
+
+    /// Has `call` look at the solver on every rank, every so many steps, with all of its fields readable.
+    /// If it breaks on any rank, that step is the last, and gets the output of one.
+    pub fn call_every(
+        &mut self,
+        steps: u64,
+        call: impl FnMut(&dyn Solver) -> Result<ControlFlow<()>> + 'a,
+    ) {
+        self.callback = Some(Callback { every: steps.max(1), call: Box::new(call) });
     }
 
     /// The solver, to look at before or after the run.
@@ -110,7 +123,8 @@ impl<'a> Run<'a> {
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
         let (comm, last_step, start) = (self.context.comm, self.last_step(), Instant::now());
-        let has_an_end = last_step.is_some() || ends_by_itself(&*self.solver);
+        let has_an_end =
+            last_step.is_some() || ends_by_itself(&*self.solver) || self.callback.is_some();
         self.settings.require_an_end(has_an_end)?;
         if !has_an_end {
             self.require_inputs_to_settle()?;
@@ -138,6 +152,7 @@ impl<'a> Run<'a> {
         }
         let horizon = self.settings.steps.map(|steps| steps.max(self.stop_step.unwrap_or(0)));
         let mut march = March {
+            callback: self.callback.as_mut(),
             comm,
             folder: &claimed,
             output: Output::open(
@@ -169,16 +184,20 @@ impl<'a> Run<'a> {
         let outcome = march.run(&mut *self.solver, observer);
         let March { mut output, log, .. } = march;
         let failure = match outcome {
-            Ok(()) => log.failure_to_converge(&*self.solver).filter(|_| self.stop_step.is_none()),
+            Ok(()) => log
+                .failure_to_converge(&mut *self.solver)
+                .filter(|_| self.stop_step.is_none() && !log.is_called_off),
             Err(shared @ (Error::BlowUp { .. } | Error::NotConverged(_))) => Some(shared),
             // The other ranks may not have failed, so nothing collective can follow.
             Err(other) => return Err(other),
         };
         let mut summary = self.summarise(&log, placement, failure.as_ref())?;
+        summary.warnings.extend(self.solver.hooks().doubts());
+        summary.results.extend(self.solver.hooks().statistics().0);
         summary.resumed_from = resumed.as_ref().map(|_| step);
         summary.file_warnings =
             [resumed.map(|own| own.warnings).unwrap_or_default(), log.warnings].concat();
-        summary.verdict = self.solver.conclude(&summary);
+        summary.verdict = self.solver.hooks().conclude(&summary);
         output.extend_report(&mut *self.solver)?;
         output.finish(&*self.solver)?;
         let failure = failure.or_else(|| summary.verdict.clone()?.failure.map(Error::CheckFailed));
@@ -211,7 +230,7 @@ impl<'a> Run<'a> {
         let Some(folder) = destination.resumed_folder() else { return Ok(None) };
         // A config that cannot be built leaves the differences to be shown.
         if let Some(config) =
-            checkpoints::recorded_defaults(self.context.comm, folder, &*self.solver)?
+            checkpoints::recorded_defaults(self.context.comm, folder, &mut *self.solver)?
             && let Ok(run) =
                 Self::new(&self.name, &self.context, &*config, self.settings, &self.output_settings)
         {
@@ -286,7 +305,7 @@ impl<'a> Run<'a> {
     ) -> Result<Summary> {
         let (comm, solver, description) =
             (self.context.comm, &*self.solver, self.solver.description());
-        let Timings { compute, pack, wait, reduce, .. } = solver.timings();
+        let Timings { compute, pack, wait, reduce, .. } = solver.status().timings;
         let phases = [
             ("setup", self.setup_time + log.setup_time),
             ("compute", compute),
@@ -303,11 +322,11 @@ impl<'a> Run<'a> {
             time: solver.time(),
             converged: match failure {
                 Some(_) => Some(false),
-                None => (solver.convergence().map(|own| own == Convergence::Reached))
+                None => (solver.status().convergence.map(|own| own == Convergence::Reached))
                     .or(self.settings.steady_tolerance.map(|_| log.is_steady)),
             },
             error: failure.map(|error| shown(&error.to_string())),
-            warnings: [description.warnings.clone(), solver.doubts()].concat(),
+            warnings: description.warnings.clone(),
             file_warnings: Vec::new(),
             stopped: log.stopped,
             resumed_from: None,
@@ -322,8 +341,7 @@ impl<'a> Run<'a> {
                 .speed(solver, RankSeconds::over_ranks(comm, log.loop_time())?.most),
             seconds: seconds.collect::<Result<_>>()?,
             peak_memory_bytes: peak_memory_bytes(comm)?,
-            results: [&description.constants.0[..], &log.diagnostics.0, &solver.statistics().0]
-                .concat(),
+            results: [&description.constants.0[..], &log.diagnostics.0].concat(),
             placement,
         })
     }

@@ -11,13 +11,13 @@ use haloflux::grid::Split;
 use haloflux::{Error, Result};
 use haloflux_bench::{Campaign, Experiment, Finding, Profile, Report};
 use haloflux_comm::is_under_launcher;
+use haloflux_command::console::clock;
+use haloflux_command::simulate::launch;
 use haloflux_io::replace_file;
 use haloflux_run::Context;
 
 use super::{LabFlags, ranks_that_fill, say, say_fact};
 use crate::problem::specimens;
-use crate::simulate::launch;
-use haloflux::console::clock;
 
 #[derive(Args)]
 pub struct Bench {

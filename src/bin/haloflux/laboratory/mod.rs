@@ -15,11 +15,12 @@ use clap::Args;
 use haloflux::Result;
 use haloflux::comm::Comm;
 use haloflux_bench::{Effort, Lab, Subject};
+use haloflux_command::console;
+use haloflux_command::flags::{CaseFlags, JobFlags, count};
+use haloflux_command::simulate::LoadedCase;
 use haloflux_run::Context;
 
-use crate::flags::{CaseFlags, JobFlags, count};
-use crate::problem::LoadedCase;
-use haloflux::console;
+use crate::problem;
 
 #[derive(Args)]
 struct LabFlags {
@@ -40,7 +41,7 @@ impl LabFlags {
     /// The context finds the case's files.
     fn subject<'a>(&self, path: &Path, context: &Context<'a>) -> Result<(Subject, Context<'a>)> {
         let LoadedCase { case, blueprint } =
-            LoadedCase::read(context.comm, path, &self.case.overrides)?;
+            problem::read(context.comm, path, &self.case.overrides)?;
         case.prepare(&*blueprint, context)?;
         let context = case.admit(&*blueprint, context)?;
         Ok((Subject::of_case(case.name(), blueprint), context))

@@ -13,13 +13,14 @@ use haloflux_bench::{
     Campaign, Effort, Experiment, Finding, Lab, Profile, Question, Subject, predict,
 };
 use haloflux_comm::is_under_launcher;
+use haloflux_command::console;
+use haloflux_command::flags::{CaseFlags, RUNS_FOLDER, SpeedFlags, count, file_or_in_folder};
+use haloflux_command::simulate::LoadedCase;
 use haloflux_io::{names_in, replace_file, unreadable};
 use haloflux_run::{Case, CaseFile, Context, Override, Tuning};
 
 use super::{ranks_that_fill, say, say_fact};
-use crate::flags::{CaseFlags, RUNS_FOLDER, SpeedFlags, count, file_or_in_folder};
-use crate::problem::{LoadedCase, specimens};
-use haloflux::console;
+use crate::problem::{self, specimens};
 
 #[derive(Args)]
 #[command(after_help = "--set also changes the profile, as in machine.cores_per_node=64.")]
@@ -92,7 +93,7 @@ impl Predict {
         });
         let (of_machine, of_case): (Vec<_>, Vec<_>) =
             self.case.overrides.iter().cloned().partition(is_of_machine);
-        let LoadedCase { case, blueprint } = LoadedCase::read(comm, &self.path, &of_case)?;
+        let LoadedCase { case, blueprint } = problem::read(comm, &self.path, &of_case)?;
         let context = case.admit(&*blueprint, &Context::new(comm, Tuning::default())?)?;
         let (subject, destination) = (
             Subject::of_case(case.name(), blueprint),

@@ -6,13 +6,14 @@ use std::process::ExitCode;
 use clap::Args;
 use haloflux::Result;
 use haloflux::comm::ExchangerKind;
-use haloflux_bench::{Choices, Finding, Settings, tune};
+use haloflux_bench::{Choices, Finding, tune};
 use haloflux_comm::is_under_launcher;
+use haloflux_command::simulate::launch;
 use haloflux_io::replace_file;
 use haloflux_run::Context;
+use haloflux_run::Settings;
 
 use super::{LabFlags, ranks_that_fill, say, say_fact};
-use crate::simulate::launch;
 
 #[derive(Args)]
 #[command(after_help = "A setting that is given as a flag stays as it is.")]

@@ -1,8 +1,7 @@
 use std::fmt;
 
+use haloflux_command::console::number;
 use serde::Serialize;
-
-use haloflux::console::number;
 
 /// One of our results beside the right one.
 #[derive(Serialize)]

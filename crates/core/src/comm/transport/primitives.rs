@@ -26,7 +26,7 @@ pub trait Transport {
     /// returns at once, without the others.
     fn among(&self, is_member: bool, job: &mut dyn FnMut(&dyn Comm) -> Result<()>) -> Result<()>;
 
-    /// What can turn this communicator's exchanges off, if it is [`Muted`](crate::comm::Muted).
+    /// What can turn this communicator's exchanges off, if it [has a switch](crate::comm::with_mute_switch).
     fn mute_switch(&self) -> Option<MuteSwitch> {
         None
     }

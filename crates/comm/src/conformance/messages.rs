@@ -1,0 +1,143 @@
+//! Exchangers on their own, byte by byte.
+
+use haloflux_core::comm::{Carriage, Comm, Exchanger, Link, Rank};
+use haloflux_core::{Error, Result};
+
+use super::{dawdle, mix};
+
+/// The bytes that one rank sends to another among so many ranks, if the two are linked.
+type Pattern = fn(Rank, Rank, usize) -> Option<usize>;
+
+const PATTERNS: [(&str, Pattern); 5] = [
+    ("no links", |_, _, _| None),
+    ("empty links", |_, _, _| Some(0)),
+    ("odd sizes", |from, to, _| Some([1, 8, 24, 63, 65, 4097, 0][mix(&[from, to]) % 7])),
+    ("one-way chain", ONE_WAY_CHAIN),
+    // Past every library's eager limit, and with some ranks left out.
+    ("long messages", |from, to, ranks| (from + to + 1 == ranks.min(3)).then_some(70_001 + from)),
+];
+
+/// Its first rank receives nothing, so only the protocol keeps it from running ahead.
+const ONE_WAY_CHAIN: Pattern =
+    |from, to, _| (from.abs_diff(to) == 1).then_some(if from < to { 1000 } else { 0 });
+
+struct Traffic<'a> {
+    comm: &'a dyn Comm,
+    name: &'static str,
+    links: Vec<Link>,
+    exchanger: Box<dyn Exchanger>,
+}
+
+impl<'a> Traffic<'a> {
+    fn open(
+        comm: &'a dyn Comm,
+        (name, pattern): (&'static str, Pattern),
+        carriage: Carriage,
+    ) -> Result<Self> {
+        let (rank, size) = (comm.rank(), comm.size());
+        let link = |peer| {
+            Some(Link {
+                peer,
+                send_bytes: pattern(rank, peer, size)?,
+                receive_bytes: pattern(peer, rank, size)?,
+            })
+        };
+        let links: Vec<_> = (0..size).filter(|&peer| peer != rank).filter_map(link).collect();
+        let exchanger = comm.open_as(&links, carriage)?;
+        Ok(Self { comm, name, links, exchanger })
+    }
+
+    fn send(&mut self, round: usize) -> Result<()> {
+        let mut packed = 0;
+        self.exchanger.send(&mut |nth, message| {
+            let Link { peer, send_bytes, .. } = self.links[nth];
+            assert_eq!((message.len(), message.as_ptr().addr() % 64), (send_bytes, 0));
+            message.copy_from_slice(&payload(self.comm.rank(), peer, round, send_bytes));
+            packed += 1;
+        })?;
+        assert_eq!(packed, self.links.len());
+        Ok(())
+    }
+
+    fn receive(&mut self, round: usize) -> Result<()> {
+        let mut order = Vec::new();
+        self.exchanger.receive(&mut |nth, message| {
+            let Link { peer, receive_bytes, .. } = self.links[nth];
+            // A slow reader is the one that gets overwritten.
+            dawdle(self.comm, round, nth);
+            let expected = payload(peer, self.comm.rank(), round, receive_bytes);
+            let wrong = message.iter().zip(&expected).position(|(byte, expected)| byte != expected);
+            assert_eq!(
+                (message.len(), message.as_ptr().addr() % 64, wrong),
+                (receive_bytes, 0, None),
+                "{}, {}, round {round}, from rank {peer}",
+                self.comm.exchanger(),
+                self.name
+            );
+            order.push(nth);
+        })?;
+        assert!(order.into_iter().eq(0..self.links.len()));
+        Ok(())
+    }
+}
+
+fn payload(from: Rank, to: Rank, round: usize, len: usize) -> Vec<u8> {
+    (0..len).map(|byte| mix(&[from, to, round, byte]) as u8).collect()
+}
+
+pub fn every_pattern_of_links(comm: &dyn Comm) -> Result<()> {
+    for (pattern, carriage) in PATTERNS
+        .map(|pattern| (pattern, Carriage::Messages))
+        .into_iter()
+        .chain([(PATTERNS[2], Carriage::Collective), (PATTERNS[4], Carriage::Collective)])
+    {
+        let mut traffic = Traffic::open(comm, pattern, carriage)?;
+        for round in 0..3 {
+            traffic.send(round)?;
+            while round == 1 && !traffic.exchanger.poll()? {
+                std::thread::yield_now();
+            }
+            traffic.receive(round)?;
+        }
+        // The others are dropped, and left for the communicator to free.
+        if traffic.name == "odd sizes" {
+            traffic.exchanger.close()?;
+        }
+    }
+    Ok(())
+}
+
+pub fn misuse_is_refused(comm: &dyn Comm) -> Result<()> {
+    let mut traffic = Traffic::open(comm, PATTERNS[2], Carriage::Messages)?;
+    assert!(matches!(traffic.receive(0), Err(Error::Misuse(_))));
+    traffic.send(0)?;
+    assert!(matches!(traffic.send(1), Err(Error::Abandoned)));
+    traffic.receive(0)?;
+
+    // Rank 0 sends what its peer does not expect, or on one rank, links to a rank that is not there.
+    let link = |peer, send_bytes| Link { peer, send_bytes, receive_bytes: 8 };
+    let links = [link(1, 16), link(0, 8)];
+    assert!(comm.open(links.get(comm.rank()..=comm.rank()).unwrap_or_default()).is_err());
+    Ok(())
+}
+
+/// Two exchangers are in flight at once, and finish in either order.
+pub fn soak(comm: &dyn Comm, rounds: usize) -> Result<()> {
+    let mut both = [
+        Traffic::open(comm, PATTERNS[2], Carriage::Messages)?,
+        Traffic::open(comm, PATTERNS[3], Carriage::Messages)?,
+    ];
+    for round in 0..rounds {
+        // The chain also runs alone, with nothing else to hold its first rank back.
+        let active = if round % 16 < 8 { &mut both[..] } else { &mut both[1..] };
+        for traffic in active.iter_mut() {
+            dawdle(comm, round, 100);
+            traffic.send(round)?;
+        }
+        for nth in 0..active.len() {
+            dawdle(comm, round, 200);
+            active[(nth + round) % active.len()].receive(round)?;
+        }
+    }
+    Ok(())
+}

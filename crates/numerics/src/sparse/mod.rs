@@ -1,0 +1,15 @@
+//! Sparse matrices with a few unknowns at each node, and their algebraic multigrid.
+//!
+//! A [`SparseMatrix`] is all that most programs need. A solver that assembles its own blocks, part by
+//! part, gives a [`Graph`] to an [`Amg`].
+
+mod amg;
+mod block;
+mod ilu;
+mod matrix;
+mod pattern;
+
+pub use amg::{Amg, COARSE_PART_NODES, Graph, MOST_DIRECT};
+pub use block::{Block, Short};
+pub use matrix::{SparseMatrix, SparseVector};
+pub use pattern::Pattern;

@@ -1,0 +1,196 @@
+//! One stage of a sweep, bound to the memory that it reads and writes.
+
+use std::array::from_fn;
+
+use haloflux_core::grid::{BoxSide, Field, Images, Region};
+use haloflux_core::simd::{Real, SimdLevel};
+use haloflux_core::{Error, Result};
+
+use super::Reach;
+use super::cell::{FARTHEST, Limits, Source, beyond_the_side, lacks_condition};
+use super::kernel::{BLOCK, Kernel, MOST_FIELDS, Scratch, Target, Visit};
+
+/// An update, and its inputs and outputs by their places in a list of fields.
+pub(super) struct Stage<'k, T> {
+    pub inputs: Vec<usize>,
+    pub outputs: Vec<usize>,
+    pub kernel: Box<dyn Kernel<T> + 'k>,
+}
+
+impl<T: Real> Stage<'_, T> {
+    /// The fields on whose points it runs.
+    fn leading(&self) -> &[usize] {
+        if self.outputs.is_empty() { &self.inputs[..1] } else { &self.outputs }
+    }
+
+    /// What it may read of each input. Fails if it does not fit the fields.
+    pub fn limits(&self, fields: &[&Field<T>], reach: Reach) -> Result<Vec<Limits>> {
+        let components: usize =
+            self.outputs.iter().map(|&nth| fields[nth].layout().components()).sum();
+        if components != self.kernel.values() {
+            let names = Vec::from_iter(self.outputs.iter().map(|&nth| fields[nth].name()));
+            return Err(Error::Misuse(format!(
+                "the stencil gives {} values for a cell, but its outputs {names:?} take {components}",
+                self.kernel.values()
+            )));
+        }
+        self.inputs.iter().map(|&nth| self.limits_of(fields[nth], fields, reach)).collect()
+    }
+
+    fn limits_of(&self, input: &Field<T>, fields: &[&Field<T>], reach: Reach) -> Result<Limits> {
+        let (domain, shape) = (input.grid().domain(), input.layout().shape());
+        let points =
+            |field: &Field<T>| domain.staggered(field.layout().shape().staggering()).shape();
+        let mut distances = [FARTHEST; 6];
+        for (side, distance) in
+            BoxSide::ALL.into_iter().zip(&mut distances).take(2 * domain.dimensions())
+        {
+            // A bounded axis has one more face than cells, and the last lies in the first ghost of a
+            // field on cells.
+            let axis = side.axis().index();
+            let last =
+                self.leading().iter().map(|&nth| points(fields[nth])[axis]).max().unwrap_or(0);
+            let spare = side.end() as i64 * (points(input)[axis] as i64 - last as i64);
+            let ghosts = shape.ghost_layers() as i64;
+            let beyond = if lacks_condition(input, side) { 0 } else { ghosts };
+            let available = usize::try_from(ghosts.min(beyond + spare));
+            *distance = reach
+                .depth
+                .min(available.map_err(|_| Error::Misuse(beyond_the_side(input, side)))?);
+        }
+        Ok(Limits::new(distances, reach.has_corners, shape.components()))
+    }
+}
+
+struct Output<'p, T> {
+    values: *mut T,
+    owned: Region,
+    images: Option<&'p Images<T>>,
+}
+
+pub(super) struct Pass<'p, T> {
+    kernel: &'p dyn Kernel<T>,
+    sources: Vec<Source<T>>,
+    outputs: Vec<Output<'p, T>>,
+    /// Each component of each output, and the points that it owns.
+    targets: Vec<Target<T>>,
+    owned: Vec<Region>,
+    /// The points whose terms count, the points that every output has, and the box round those of any.
+    reduced: Region,
+    common: Region,
+    bounds: Region,
+}
+
+// SAFETY: the pointers are used only in `run`, whose callers keep the threads apart.
+unsafe impl<T: Send + Sync> Sync for Pass<'_, T> {}
+
+impl<'p, T: Real> Pass<'p, T> {
+    /// `read` and `written` give the storage of each of the `fields` that the stage is to use.
+    pub fn new(
+        stage: &'p Stage<T>,
+        limits: &[Limits],
+        fields: &[&'p Field<T>],
+        [read, written]: [&[*mut T]; 2],
+    ) -> Self {
+        let source =
+            |(&nth, &limits): (&usize, &Limits)| Source::new(fields[nth], read[nth], limits);
+        let (mut outputs, mut targets, mut owned) = (Vec::new(), Vec::new(), Vec::new());
+        for &nth in &stage.outputs {
+            let (layout, images) = (fields[nth].layout(), &**fields[nth].images());
+            outputs.push(Output {
+                values: written[nth],
+                owned: layout.owned(),
+                images: (!images.is_empty()).then_some(images),
+            });
+            for component in 0..layout.components() {
+                let zero = written[nth].wrapping_add(layout.wrapping_offset(component, [0; 3]));
+                targets
+                    .push(Target { zero, strides: layout.strides().map(|stride| stride as isize) });
+                owned.push(layout.owned());
+            }
+        }
+        let all = || stage.leading().iter().map(|&nth| fields[nth].layout().owned());
+        let reduced = all().next().expect("there is an input");
+        let around = |one: Region, other: Region| Region {
+            lo: one.lo,
+            hi: from_fn(|axis| one.hi[axis].max(other.hi[axis])),
+        };
+        Self {
+            kernel: &*stage.kernel,
+            sources: stage.inputs.iter().zip(limits).map(source).collect(),
+            common: all().fold(reduced, |one, other| one.intersect(&other)),
+            bounds: all().fold(reduced, around),
+            reduced,
+            outputs,
+            targets,
+            owned,
+        }
+    }
+
+    /// Updates `cells`, and writes their images.
+    ///
+    /// # Safety
+    /// The storages are still borrowed. Nothing writes the inputs within the reach of `cells`
+    /// meanwhile, and nothing else uses the outputs there, or their images.
+    pub unsafe fn run(
+        &self,
+        cells: Region,
+        (step, is_last): (u64, bool),
+        simd: SimdLevel,
+        scratch: &mut Scratch,
+    ) {
+        let cells = cells.intersect(&self.bounds);
+        let mut visit = |cells: Region, targets: &[Target<T>]| {
+            for first in cells.range(0).step_by(BLOCK).filter(|_| !cells.is_empty()) {
+                let cells = cells.with_range(0, first..cells.hi[0].min(first + BLOCK as i64));
+                let is_reduced = is_last && self.reduced.contains(cells.lo);
+                // SAFETY: the caller's promise. The limits keep reads from `bounds` within the ghosts.
+                unsafe {
+                    self.kernel.run(Visit {
+                        sources: &self.sources,
+                        targets,
+                        cells,
+                        step,
+                        is_reduced,
+                        simd,
+                        scratch,
+                    })
+                };
+            }
+        };
+        visit(cells.intersect(&self.common), &self.targets);
+        if !self.common.covers(&cells) {
+            self.visit_last_faces(cells, &mut visit);
+        }
+        for Output { values, owned, images } in &self.outputs {
+            if let Some(images) = images {
+                // SAFETY: the caller's promise.
+                unsafe { images.write(*values, cells.intersect(owned)) };
+            }
+        }
+    }
+
+    /// On the high sides of a bounded domain only some outputs have a point. The others' values are discarded.
+    fn visit_last_faces(&self, cells: Region, visit: &mut dyn FnMut(Region, &[Target<T>])) {
+        let (mut discarded, mut targets) = (Vec::new(), [self.targets[0]; MOST_FIELDS]);
+        for beyond in Region::from_shape([2; 3]).indices().skip(1) {
+            let range = |axis: usize| {
+                [self.common.range(axis), self.common.hi[axis]..self.bounds.hi[axis]]
+                    [beyond[axis] as usize]
+                    .clone()
+            };
+            let part = Region::from_ranges(from_fn(range)).intersect(&cells);
+            if part.is_empty() || !self.owned.iter().any(|owned| owned.contains(part.lo)) {
+                continue;
+            }
+            let len = part.shape()[0].min(BLOCK);
+            discarded.resize(len * self.targets.len(), T::default());
+            let spare = discarded.as_mut_ptr();
+            for (nth, (target, owned)) in self.targets.iter().zip(&self.owned).enumerate() {
+                let scratch = Target { zero: spare.wrapping_add(nth * len), strides: [0; 3] };
+                targets[nth] = if owned.contains(part.lo) { *target } else { scratch };
+            }
+            visit(part, &targets[..self.targets.len()]);
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The three methods without a matrix, on problems whose discrete solutions are known.
+
+use haloflux_core::grid::*;
+use haloflux_numerics::krylov::{Krylov, MatrixFree};
+use haloflux_numerics::stencil::Stencil;
+
+use crate::{on_any_ranks, refusal, unit_grid};
+
+/// Differences of second order are exact for it.
+fn bowl([x, y, _]: [f64; 3]) -> f64 {
+    x * x + 2.0 * y * y - x * y
+}
+
+#[test]
+fn each_method_finds_a_quadratic_on_nodes_and_stops_at_once_when_it_has_it() {
+    for (method, speed) in [
+        (Krylov::cg(1e-11), 0.0),
+        (Krylov::bicgstab(1e-11), 9.0),
+        (Krylov::gmres(1e-11).restart(12), 9.0),
+    ] {
+        let (iterations, again, error) = on_any_ranks(|on| {
+            let grid = unit_grid(on, Domain::bounded(&[14, 11])?)?;
+            let shape = FieldShape::scalar().at(Staggering::Node);
+            let mut u = grid
+                .field::<f64>("u", shape.ghosts(1))?
+                .with_boundaries(Boundary::dirichlet_by(bowl))?;
+            let (mut right, mut stencil) =
+                (grid.field("right", shape)?, Stencil::new(on, FaceHalo(1)));
+            right.fill(|[x, y, _]| speed * (2.0 * x - y) - 6.0);
+            let mut system = MatrixFree::new(on, |u, product| {
+                stencil.apply([u], [product], |[u]| {
+                    0.5 * speed * (u.at([1]) - u.at([-1])) / u.spacing()[0] - u.laplacian()
+                })
+            });
+            let [first, second] = [(); 2].map(|()| method.solve(&mut system, &mut u, &right));
+            right.fill(bowl);
+            u.axpy(on, -1.0, &right)?;
+            Ok((first?.iterations, second?.iterations, u.max_norm(on)?))
+        });
+        assert!(
+            iterations > 10 && again == 0 && error < 1e-9,
+            "{method:?}: {iterations}, {again}, {error}"
+        );
+    }
+}
+
+#[test]
+fn an_exact_preconditioner_takes_one_iteration_on_a_vector_field() {
+    for method in [Krylov::cg(1e-12), Krylov::bicgstab(1e-12), Krylov::gmres(1e-12)] {
+        let outcome = on_any_ranks(|on| {
+            let grid = unit_grid(on, Domain::periodic(&[9, 5])?)?;
+            let mut u = grid.field::<f64>("u", FieldShape::vector(2))?;
+            let mut right = u.like("right")?;
+            right.fill_component(1, |[x, _, _]| 1.0 + x);
+            let scaling = |power: i32| {
+                let mut stencil = Stencil::new(on, FaceHalo(0));
+                move |u: &mut Field<f64>, product: &mut Field<f64>| {
+                    stencil.apply([u], [product], |[u]| {
+                        [u.here(), u.component(1).here() * (1.0 + u.point()[0]).powi(power)]
+                    })
+                }
+            };
+            let outcome = method.solve(
+                &mut MatrixFree::new(on, scaling(1)).preconditioned(scaling(-1)),
+                &mut u,
+                &right,
+            )?;
+            Ok((outcome.iterations, (u.sum(on)? - 45.0).abs() < 1e-12))
+        });
+        assert_eq!(outcome, (1, true), "{method:?}");
+    }
+}
+
+#[test]
+fn a_solve_that_falls_short_says_why() {
+    let solving = |method: Krylov, source: f64| {
+        refusal(|on| {
+            let grid = unit_grid(on, Domain::bounded(&[40])?)?;
+            let mut u = grid
+                .field::<f32>("u", FieldShape::scalar().ghosts(1))?
+                .with_boundaries(Boundary::dirichlet(0.0))?;
+            let (mut right, mut stencil) = (u.like("right")?, Stencil::new(on, FaceHalo(1)));
+            right.fill(|[x, _, _]| source * x.exp());
+            let mut system = MatrixFree::new(on, |u, product| {
+                stencil.apply([u], [product], |[u]| u.laplacian())
+            });
+            method.solve(&mut system, &mut u, &right).map(drop)
+        })
+    };
+    for (message, expected) in [
+        (solving(Krylov::cg(1e-12), 1.0), "limit of rounding"),
+        (solving(Krylov::gmres(1e-3).most_iterations(3), 1.0), "after 3 iterations"),
+        (solving(Krylov::bicgstab(1e-3), f64::NAN), "are finite"),
+        (solving(Krylov::cg(0.0), 1.0), "between 0 and 1"),
+    ] {
+        assert!(message.contains(expected), "{message}");
+    }
+}

@@ -1,0 +1,196 @@
+//! A model as the run loop sees it.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use haloflux_core::grid::{BoxHalo, Field, Grid, Region, Staggering};
+use haloflux_core::reduce::StateHash;
+use haloflux_core::simd::Real;
+use haloflux_core::tuning::Executor;
+use haloflux_core::{Error, Result, Timings};
+use haloflux_io::checkpoint::State;
+use haloflux_io::{FieldInfo, GridFields, Placement, View};
+use haloflux_numerics::stencil::Stencil;
+
+use super::{Clock, Fields, Registry, Stepper, Store};
+use crate::soundness::root_mean_square;
+use crate::{Context, Description, Diagnostics, Outline, Solver, Status};
+
+/// The name of the clock's last step in a checkpoint.
+const LENGTH: &str = "clock.step";
+
+pub(super) struct ModelSolver<'a> {
+    on: Executor<'a>,
+    registry: Registry,
+    description: Description,
+    shown: Vec<FieldInfo>,
+    grid: Grid,
+    /// A hash only reads it, but through the calls that also restore it.
+    store: RefCell<Store<'a>>,
+    stepper: Stepper<'a>,
+    clock: Clock,
+    is_done: bool,
+    busy: Duration,
+    /// Fetch the next faces of staggered fields, for their means at the cells.
+    stencils: (Stencil<'a, f32>, Stencil<'a, f64>),
+}
+
+impl<'a> ModelSolver<'a> {
+    pub fn new(
+        context: &Context<'a>,
+        (registry, outline): (Registry, Outline),
+        store: Store<'a>,
+        stepper: Stepper<'a>,
+    ) -> Self {
+        Self {
+            on: context.into(),
+            description: outline.description,
+            shown: outline.fields,
+            grid: store.grid.clone(),
+            store: store.into(),
+            clock: Clock::new(registry.end_time),
+            is_done: false,
+            busy: Duration::ZERO,
+            stencils: (Stencil::new(context, BoxHalo(1)), Stencil::new(context, BoxHalo(1))),
+            registry,
+            stepper,
+        }
+    }
+}
+
+/// Collective. Brings the ghosts of staggered fields up to date.
+fn fetch_faces<T: Real>(stencil: &mut Stencil<T>, fields: &mut [Field<T>]) -> Result<()> {
+    let staggered =
+        fields.iter_mut().filter(|field| field.layout().shape().staggering() != Staggering::Cell);
+    stencil.refresh(&mut Vec::from_iter(staggered))
+}
+
+/// Writes the mean of a field over the points of each cell of `row`, with so many components each.
+fn read_means<T: Real>(field: &Field<T>, row: Region, width: usize, values: &mut [f64]) {
+    let (layout, axes) = (field.layout(), field.grid().domain().dimensions());
+    let corners =
+        Region::from_shape([0, 1, 2].map(|axis| {
+            1 + usize::from(axis < axes && layout.shape().staggering().is_shifted(axis))
+        }));
+    values.fill(0.0);
+    for corner in corners.indices() {
+        for component in 0..layout.components() {
+            let own =
+                &field.values()[layout.offset(component, row.shift(corner).lo)..][..row.len()];
+            let slots = values.iter_mut().skip(component).step_by(width);
+            slots.zip(own).for_each(|(slot, &value)| *slot += value.into() / corners.len() as f64);
+        }
+    }
+}
+
+impl Solver for ModelSolver<'_> {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn status(&self) -> Status {
+        let unknown = self.stepper.is_done.is_some().then_some(u64::MAX);
+        let left = if self.is_done { Some(0) } else { self.clock.steps_left().or(unknown) };
+        let status =
+            Status::new(self.clock.step, self.clock.time, Timings::default().out_of(self.busy));
+        Status { steps_at_once: self.clock.steps_at_once, ..status.ending_in(left) }
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<()> {
+        let start = Instant::now();
+        self.clock.last_step = self.clock.step.saturating_add(steps);
+        while self.clock.step < self.clock.last_step && !self.clock.has_ended() && !self.is_done {
+            let before = self.clock;
+            (self.stepper.advance)(self.store.get_mut(), &mut self.clock)?;
+            let is_stuck = self.clock.step == before.step && !self.clock.has_ended();
+            if is_stuck || self.clock.step > self.clock.last_step {
+                return Err(Error::Misuse(
+                    "a stepper calls the clock's `take_step` or `take_steps` exactly once".into(),
+                ));
+            }
+        }
+        self.busy += start.elapsed();
+        Ok(())
+    }
+
+    fn diagnose(&mut self) -> Result<Diagnostics> {
+        let (placement, Clock { step, time, .. }, store) =
+            (self.placement(), self.clock, self.store.get_mut());
+        let own = self.stepper.measure.as_mut().map(|measure| measure(store, time)).transpose()?;
+        fetch_faces(&mut self.stencils.0, &mut store.fields.singles)?;
+        fetch_faces(&mut self.stencils.1, &mut store.fields.doubles)?;
+        let mut all = Diagnostics::default();
+        for entry in &self.registry.fields {
+            all.0.push(match entry.is_single {
+                true => root_mean_square::<f32>(
+                    &self.on,
+                    store.fields.get([entry.name])?[0],
+                    &placement,
+                    step,
+                )?,
+                false => root_mean_square::<f64>(
+                    &self.on,
+                    store.fields.get([entry.name])?[0],
+                    &placement,
+                    step,
+                )?,
+            });
+        }
+        all.extend(store.numbers.iter().map(|(&name, &value)| (name, value)));
+        for (name, particles) in &store.particles {
+            all.0.push((format!("{name}_count"), particles.count()? as f64));
+        }
+        all.extend(own.unwrap_or_default().0);
+        if let Some(is_done) = &mut self.stepper.is_done {
+            self.is_done = self.on.comm.total(is_done(store, time)?.into())? > 0;
+        }
+        Ok(all)
+    }
+
+    fn view(&self) -> View<'_> {
+        View::Grid(self)
+    }
+
+    fn state(&mut self, state: &mut State) -> Result<()> {
+        state.number(LENGTH, &mut self.clock.length)?;
+        if let Some(contents) = state.restoring() {
+            // The last step may have passed the end time.
+            contents.require_not_past(self.clock.end_time.map(|end| end + self.clock.length))?;
+            (self.clock.step, self.clock.time) = (contents.step, contents.time);
+        }
+        self.store.get_mut().register(&self.registry, state)
+    }
+
+    fn state_hash(&self) -> Result<StateHash> {
+        State::hash(self.on.comm, &mut |state| {
+            self.store.borrow_mut().register(&self.registry, state)
+        })
+    }
+}
+
+impl GridFields for ModelSolver<'_> {
+    fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    fn placement(&self) -> Placement {
+        Placement::uniform(self.grid.origin(), self.grid.spacing(), "")
+    }
+
+    fn fields(&self) -> &[FieldInfo] {
+        &self.shown
+    }
+
+    fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
+        let (FieldInfo { name, kind, .. }, store) = (self.shown[field], self.store.borrow());
+        let Fields { singles, doubles } = &store.fields;
+        singles
+            .iter()
+            .filter(|own| own.name() == name)
+            .for_each(|own| read_means(own, row, kind.components(), values));
+        doubles
+            .iter()
+            .filter(|own| own.name() == name)
+            .for_each(|own| read_means(own, row, kind.components(), values));
+    }
+}

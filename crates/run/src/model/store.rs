@@ -1,0 +1,116 @@
+//! The state of a model, by name.
+
+use std::collections::BTreeMap;
+
+use haloflux_core::grid::{Field, Grid};
+use haloflux_core::simd::Real;
+use haloflux_core::{Error, Result};
+use haloflux_io::checkpoint::State;
+use haloflux_numerics::particles::Particles;
+
+use super::Registry;
+use super::registry::Entry;
+use crate::Context;
+
+/// All that a [`Model`](super::Model) has registered.
+#[non_exhaustive]
+pub struct Store<'a> {
+    /// The grid of all the fields.
+    pub grid: Grid,
+    /// The fields.
+    pub fields: Fields,
+    /// The numbers.
+    pub numbers: BTreeMap<&'static str, f64>,
+    /// The sets of particles.
+    pub particles: BTreeMap<&'static str, Particles<'a>>,
+}
+
+/// The fields of a [`Store`].
+pub struct Fields {
+    pub(super) singles: Vec<Field<f32>>,
+    pub(super) doubles: Vec<Field<f64>>,
+}
+
+/// `f32` or `f64`, as the values of a registered field.
+pub trait Stored: Real {
+    /// The fields that hold this type.
+    fn among(fields: &mut Fields) -> &mut [Field<Self>];
+}
+
+impl Stored for f32 {
+    fn among(fields: &mut Fields) -> &mut [Field<f32>] {
+        &mut fields.singles
+    }
+}
+
+impl Stored for f64 {
+    fn among(fields: &mut Fields) -> &mut [Field<f64>] {
+        &mut fields.doubles
+    }
+}
+
+impl Fields {
+    /// The fields with these names, which differ.
+    pub fn get<T: Stored, const N: usize>(
+        &mut self,
+        names: [&str; N],
+    ) -> Result<[&mut Field<T>; N]> {
+        let (all, kind) = (T::among(self), std::any::type_name::<T>());
+        let known = Vec::from_iter(all.iter().map(|field| field.name().to_owned()));
+        let places =
+            names.map(|name| known.iter().position(|own| own == name).unwrap_or(usize::MAX));
+        let unknown = |_| {
+            Error::Misuse(format!(
+                "{names:?} are not different fields of {kind}, which are {known:?}"
+            ))
+        };
+        all.get_disjoint_mut(places).map_err(unknown)
+    }
+
+    /// All fields of one type, as a stencil's stages take them.
+    pub fn all<T: Stored>(&mut self) -> &mut [Field<T>] {
+        T::among(self)
+    }
+}
+
+impl<'a> Store<'a> {
+    pub(super) fn new(context: &Context<'a>, registry: &Registry) -> Result<Self> {
+        let grid = registry.placed(context.grid(registry.domain)?)?;
+        let of = |is_single: bool| {
+            registry.fields.iter().filter(move |entry| entry.is_single == is_single)
+        };
+        let singles =
+            of(true).map(|entry| grid.field(entry.name, entry.shape)).collect::<Result<_>>()?;
+        let doubles =
+            of(false).map(|entry| grid.field(entry.name, entry.shape)).collect::<Result<_>>()?;
+        let set = |&(name, numbers): &(&'static str, usize)| {
+            (name, Particles::new(context, &grid, numbers))
+        };
+        Ok(Self {
+            fields: Fields { singles, doubles },
+            numbers: registry.numbers.iter().map(|&name| (name, 0.0)).collect(),
+            particles: registry.particles.iter().map(set).collect(),
+            grid,
+        })
+    }
+
+    /// Collective.
+    pub(super) fn register(&mut self, registry: &Registry, state: &mut State) -> Result<()> {
+        for &Entry { name, is_single, .. } in registry.fields.iter().filter(|entry| entry.is_saved)
+        {
+            match is_single {
+                true => state.field::<f32>(self.fields.get([name]).map(|[field]| field)?)?,
+                false => state.field::<f64>(self.fields.get([name]).map(|[field]| field)?)?,
+            }
+        }
+        self.numbers.iter_mut().try_for_each(|(name, value)| state.number(name, value))?;
+        for (name, particles) in &mut self.particles {
+            let (records, width) = particles.records_mut();
+            state.records(name, records, width)?;
+            if state.restoring().is_some() {
+                particles.migrate()?;
+            }
+        }
+        Ok(())
+    }
+}
