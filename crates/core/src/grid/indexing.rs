@@ -36,17 +36,14 @@ impl Window {
             z.wrapping_sub(lo[2]) as usize,
         );
         // Every field has a first component, or else its windows are empty.
-        if (x >= shape[0])
-            | (y >= shape[1])
-            | (z >= shape[2])
-            | (component > 0 && component >= layout.components())
-        {
+        let is_a_row = (y < shape[1]) & (z < shape[2]) & (component == 0 || component < layout.components());
+        let [_, along_y, along_z] = layout.strides();
+        let row = y.wrapping_mul(along_y).wrapping_add(z.wrapping_mul(along_z)).wrapping_add(*first);
+        // In a loop along x, all but this one comparison is done once.
+        if x >= std::hint::select_unpredictable(is_a_row, shape[0], 0) {
             self.refuse(field, component, x, y, z);
         }
-        first
-            + component * layout.component_stride()
-            + (y * layout.strides()[1] + z * layout.strides()[2])
-            + x
+        row + component * layout.component_stride() + x
     }
 
     /// Takes the index apart, so that a hot loop need not keep it in memory.
