@@ -12,10 +12,10 @@ fn main() -> std::process::ExitCode {
         let grid =
             Grid::new(comm, Domain::bounded(&[edge; 3])?, Split::AUTO)?.with_size(&[1.0; 3])?;
         let u = grid.field::<f64>("u", FieldShape::scalar().ghosts(1))?;
-        let mut u = u.with_boundaries(Boundary::dirichlet_by(exact))?;
-        u.set_boundary(BoxSide::XMin, Boundary::neumann_by(|point| -exact(point)))?;
-        u.set_boundary(BoxSide::XMax, Boundary::robin_by(2.0, 1.0, |point| 3.0 * exact(point)))?;
-        u.set_boundary(BoxSide::ZMin, Boundary::mirror())?;
+        let mut u = u.with_boundaries(Condition::dirichlet_by(exact))?;
+        u.set_boundary(BoxSide::XMin, Condition::neumann_by(|point| -exact(point)))?;
+        u.set_boundary(BoxSide::XMax, Condition::robin_by(2.0, 1.0, |point| 3.0 * exact(point)))?;
+        u.set_boundary(BoxSide::ZMin, Condition::mirror())?;
         let mut source = grid.field("source", FieldShape::scalar())?;
         source.fill(|point| 12.0 * exact(point));
 

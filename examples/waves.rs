@@ -36,7 +36,7 @@ impl Model for Waves {
             .fields
             .all::<f32>()
             .iter_mut()
-            .try_for_each(|field| field.set_boundaries(Boundary::mirror()))?;
+            .try_for_each(|field| field.set_boundaries(Condition::mirror()))?;
         let [p, c] = state.fields.get::<f32, 2>(["p", "c"])?;
         p.fill(|point| self.pressure.value(point, 0.0));
         c.fill(|point| self.sound_speed.value(point, 0.0));

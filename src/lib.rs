@@ -100,7 +100,7 @@ pub mod mesh {
 #[cfg(feature = "run")]
 pub mod run {
     pub use haloflux_command::printer;
-    pub use haloflux_io::checkpoint::{Contents, Element, Row, State, StateArray};
+    pub use haloflux_io::checkpoint::{Contents, Element, SolverState, StateArray, StateRow};
     pub use haloflux_io::mesh::{MeshFields, Shape, Share};
     pub use haloflux_io::space::Bounds;
     pub use haloflux_io::{FieldInfo, FieldKind, GridFields, Inputs, Placement, Stretch, View};
@@ -124,7 +124,7 @@ pub mod prelude {
         comm::{Comm, in_process},
         exchange::Exchange,
         grid::{
-            Axis, Boundary, BoxHalo, BoxSide, Domain, FaceHalo, Field, FieldShape, Grid, Index,
+            Axis, BoxHalo, BoxSide, Condition, Domain, FaceHalo, Field, FieldShape, Grid, Index,
             Region, Split, Staggering,
         },
         krylov::Krylov,

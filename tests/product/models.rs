@@ -54,8 +54,9 @@ impl Model for Dust {
         });
         let stepper =
             stepper.measuring(|_, time| Ok(Diagnostics::from_iter([("twice", 2.0 * time)])));
-        Ok(stepper
-            .until(move |state, _| Ok(Some(state.particles["grains"].count()?) <= self.least)))
+        Ok(stepper.ending_when(move |state, _| {
+            Ok(Some(state.particles["grains"].count()?) <= self.least)
+        }))
     }
 }
 

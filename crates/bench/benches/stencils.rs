@@ -3,7 +3,7 @@
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use haloflux_core::Result;
 use haloflux_core::comm::in_process;
-use haloflux_core::grid::{Axis, Boundary, Domain, FaceHalo, FieldShape, Grid, Split, Staggering};
+use haloflux_core::grid::{Axis, Condition, Domain, FaceHalo, FieldShape, Grid, Split, Staggering};
 use haloflux_core::tuning::{Executor, TimeBlock, Tuning};
 use haloflux_numerics::krylov::Krylov;
 use haloflux_numerics::multigrid::Multigrid;
@@ -58,6 +58,27 @@ fn heat(on: &Executor, name: &str, edge: usize) -> Result<()> {
     Ok(())
 }
 
+/// Its loops must be unrolled, and its captured weights kept in registers.
+fn wide(on: &Executor, edge: usize) -> Result<()> {
+    let grid = Grid::new(on.comm, Domain::periodic(&[edge; 3])?, Split::AUTO)?;
+    let (mut u, mut stencil) =
+        (grid.field::<f64>("u", FieldShape::scalar().ghosts(4))?, Stencil::new(on, FaceHalo(4)));
+    let weights = std::hint::black_box([0.4, 0.3, 0.2, 0.1].map(|share| share / 6.0));
+    u.fill(|_| 1.0);
+    time("radius 4 in loops", (edge, STEPS), || {
+        stencil.repeat([&mut u], STEPS, |[u]| {
+            let mut sum = 0.0;
+            for axis in 0..3 {
+                for k in 1..5 {
+                    sum += weights[k - 1] * u.pair(axis, k as i64);
+                }
+            }
+            sum
+        })
+    });
+    Ok(())
+}
+
 #[inline(always)]
 fn slope(u: Cell<f32>, axis: usize, k: i64) -> f32 {
     0.225 * (u.along(axis, k) - u.along(axis, k - 1))
@@ -69,7 +90,7 @@ fn waves(on: &Executor, edge: usize) -> Result<()> {
     let places = [Staggering::Cell; 2].into_iter().chain(Axis::ALL.map(Staggering::Face));
     let field = |(name, place)| {
         grid.field::<f32>(name, FieldShape::scalar().ghosts(2).at(place))?
-            .with_boundaries(Boundary::mirror())
+            .with_boundaries(Condition::mirror())
     };
     let mut fields =
         ["p", "c", "u", "v", "w"].into_iter().zip(places).map(field).collect::<Result<Vec<_>>>()?;
@@ -95,7 +116,7 @@ fn poisson(on: &Executor, edge: usize) -> Result<()> {
     let grid = Grid::new(on.comm, Domain::bounded(&[edge; 3])?, Split::AUTO)?;
     let zero = grid
         .field::<f64>("u", FieldShape::scalar().ghosts(1))?
-        .with_boundaries(Boundary::dirichlet(0.0))?;
+        .with_boundaries(Condition::dirichlet(0.0))?;
     let mut source = zero.like("source")?;
     source.fill(|[x, y, _]| x - y);
     let mut multigrid = Multigrid::new(on, FaceHalo(1), [&zero], |[u]| -u.laplacian())?;
@@ -114,6 +135,7 @@ fn stencils(_: &mut Criterion) {
         heat(&Executor::new(comm, untiled)?, "heat step by step", 256)?;
         let on = &Executor::new(comm, Tuning::default())?;
         heat(on, "heat", 256)?;
+        wide(on, 64)?;
         waves(on, 256)?;
         poisson(on, 128)
     })

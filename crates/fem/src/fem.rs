@@ -3,7 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::reduce::StateHash;
 use haloflux_io::View;
-use haloflux_io::checkpoint::State;
+use haloflux_io::checkpoint::SolverState;
 use haloflux_run::{Context, Description, Diagnostics, Hooks, Solver, Status};
 
 use crate::flow::Flow;
@@ -71,7 +71,7 @@ impl Solver for Fem<'_> {
         self.0.view()
     }
 
-    fn state(&mut self, state: &mut State) -> Result<()> {
+    fn state(&mut self, state: &mut SolverState) -> Result<()> {
         self.0.state(state)
     }
 

@@ -7,7 +7,7 @@ use haloflux_core::reduce::{ExactSum, PairwiseReduce, StateHash};
 use haloflux_core::simd::Four;
 use haloflux_core::{Pages, Result};
 use haloflux_io::View;
-use haloflux_io::checkpoint::State;
+use haloflux_io::checkpoint::SolverState;
 use haloflux_run::{Description, Diagnostics, Solver, Status};
 
 use crate::Preconditioner;
@@ -142,7 +142,7 @@ impl<const N: usize> Solver for Rehearsal<'_, N> {
         Ok(hash)
     }
 
-    fn state(&mut self, state: &mut State) -> Result<()> {
+    fn state(&mut self, state: &mut SolverState) -> Result<()> {
         // Nothing else ever changes.
         self.step = state.restoring().map_or(self.step, |contents| contents.step);
         Ok(())

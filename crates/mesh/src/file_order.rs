@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, Rank, sparse_all_to_all};
 use haloflux_core::grid::{Domain, Region};
-use haloflux_io::checkpoint::{Element, State, StateArray};
+use haloflux_io::checkpoint::{Element, SolverState, StateArray};
 
 use crate::Piece;
 
@@ -50,7 +50,7 @@ impl FileOrder {
     /// Collective. Registers one number of each owned node, which is read from `nodes` and set in them.
     pub fn register<S: ?Sized>(
         &self,
-        (comm, state): (&dyn Comm, &mut State),
+        (comm, state): (&dyn Comm, &mut SolverState),
         name: &str,
         nodes: &mut S,
         (get, set): (impl Fn(&S, usize) -> f64, impl Fn(&mut S, usize, f64)),

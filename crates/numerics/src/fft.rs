@@ -178,7 +178,7 @@ impl<'a, T: Real> Fft<'a, T> {
         let (team, grid) = (self.on.team.clone(), self.grid.clone());
         self.forward(field)?.for_each_row(&team, |_, row, amplitudes| {
             for (amplitude, mode) in amplitudes.iter_mut().zip(row.indices()) {
-                *amplitude *= factor(wavenumbers(&grid, mode)).into();
+                *amplitude *= mean_factor(&grid, mode, &|wavenumbers| factor(wavenumbers).into());
             }
         });
         self.inverse(field)
@@ -197,9 +197,7 @@ impl<'a, T: Real> Fft<'a, T> {
 
     /// Checks `field`. If it must move to other ranks, gives the field without ghosts that it moves through.
     fn plain_like(&self, field: &Field<T>) -> Result<Option<Field<T>>> {
-        if field.grid().decomposition() != self.grid.decomposition()
-            || field.layout().components() != 1
-        {
+        if !field.grid().coincides(&self.grid) || field.layout().components() != 1 {
             return Err(Error::Misuse(format!(
                 "field `{}` is no scalar on the grid of the Fourier transform",
                 field.name()
@@ -227,6 +225,22 @@ fn wavenumbers(grid: &Grid, mode: Index) -> [f64; 3] {
         let waves = if 2 * mode[axis] > cells { mode[axis] - cells } else { mode[axis] };
         TAU * waves as f64 / (cells as f64 * grid.spacing()[axis])
     })
+}
+
+/// A wave of two cells has either sign of its wavenumber, so it gets the mean of their factors.
+#[inline]
+fn mean_factor(grid: &Grid, mode: Index, factor: &impl Fn([f64; 3]) -> Complex) -> Complex {
+    let (k, cells) = (wavenumbers(grid, mode), grid.domain().region().hi);
+    let signs =
+        Region::from_shape([0, 1, 2].map(|axis| 1 + usize::from(2 * mode[axis] == cells[axis])));
+    let signed = |flips: Index| {
+        factor([0, 1, 2].map(|axis| if flips[axis] == 1 { -k[axis] } else { k[axis] }))
+    };
+    if signs.len() == 1 {
+        factor(k)
+    } else {
+        signs.indices().map(signed).sum::<Complex>() / signs.len() as f64
+    }
 }
 
 /// Whether no line along `axis` is cut.

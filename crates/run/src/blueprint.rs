@@ -172,7 +172,7 @@ impl Outline<'_> {
         } else {
             Err(Error::Input(format!(
                 "the {what} needs {} of memory on this machine, which has {} available\nremedy: use fewer cells, or more nodes; \
-                 `haloflux check CASE --ranks N` tells what each rank needs",
+                 the command `check CASE --ranks N` tells what each rank needs",
                 in_bytes(needed),
                 in_bytes(available),
             )))

@@ -19,6 +19,12 @@ pub trait Hooks {
         Vec::new()
     }
 
+    /// Collective. Whether the run ends at this step, alike on all ranks. It is asked at every regular
+    /// check, after [`diagnose`](crate::Solver::diagnose).
+    fn ends_here(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Why the state at the last [`diagnose`](crate::Solver::diagnose) is not steady to within `tolerance`,
     /// however still the monitor is. A run that ends unsteady shows these words.
     fn why_unsteady(&self, _tolerance: f64) -> Option<String> {

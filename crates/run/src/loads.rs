@@ -2,7 +2,7 @@
 
 use haloflux_core::Result;
 use haloflux_io::Table;
-use haloflux_io::checkpoint::State;
+use haloflux_io::checkpoint::SolverState;
 use haloflux_io::space::cross;
 
 use crate::Diagnostics;
@@ -78,7 +78,7 @@ impl LoadHistory {
 
     /// Collective. Registers the samples. After a restore they are in the file already. Those that a
     /// checkpoint lacks are lost.
-    pub fn state(&mut self, state: &mut State) -> Result<()> {
+    pub fn state(&mut self, state: &mut SolverState) -> Result<()> {
         state.series("loads", &mut self.values)?;
         if let Some(contents) = state.restoring() {
             self.reported = (contents.step / self.every) as usize;

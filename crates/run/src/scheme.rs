@@ -8,7 +8,7 @@ use haloflux_core::grid::{Domain, Field, FieldShape, Grid, Region};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::tuning::Executor;
 use haloflux_core::{Error, Result, Timings, timed};
-use haloflux_io::checkpoint::State;
+use haloflux_io::checkpoint::SolverState;
 use haloflux_io::{FieldInfo, GridFields, Placement, View};
 
 use crate::soundness::{require_a_length, root_mean_square};
@@ -185,7 +185,7 @@ impl<S: Scheme<N>, const N: usize> Solver for Stepping<'_, S, N> {
         Ok(hash)
     }
 
-    fn state(&mut self, state: &mut State) -> Result<()> {
+    fn state(&mut self, state: &mut SolverState) -> Result<()> {
         if let Some(contents) = state.restoring() {
             (self.step, self.time) = (contents.step, contents.time);
         }

@@ -3,7 +3,7 @@
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Result, Timings};
 use haloflux_io::View;
-use haloflux_io::checkpoint::State;
+use haloflux_io::checkpoint::SolverState;
 
 use crate::{Description, Diagnostics, Hooks};
 
@@ -31,7 +31,7 @@ pub trait Solver {
 
     /// Collective. Registers all that it needs, beside its config, to go on with the bits of an unbroken
     /// run. After a restore it also takes up the checkpoint's step and time.
-    fn state(&mut self, state: &mut State) -> Result<()>;
+    fn state(&mut self, state: &mut SolverState) -> Result<()>;
 
     /// Collective. A hash of every owned value with its global index.
     fn state_hash(&self) -> Result<StateHash>;

@@ -48,7 +48,21 @@ impl<T: Real> Field<T> {
 
     /// Collective; blocks. The root of the sum of the squares.
     pub fn norm<'a>(&self, on: impl Into<Executor<'a>>) -> Result<f64> {
-        self.dot(on, self).map(f64::sqrt)
+        let on = on.into();
+        let squares = self.dot(&on, self)?;
+        if (1e-290..f64::INFINITY).contains(&squares) {
+            return Ok(squares.sqrt());
+        }
+        // The squares have left the range of numbers, unless the field is zero or not finite.
+        match self.max_norm(&on)? {
+            most if most == 0.0 || !most.is_finite() => Ok(most),
+            most => {
+                let shares = self
+                    .local_sums(&on, &[self], |value, _| (value / most) * (value / most))
+                    .remove(0);
+                Ok(most * shares.total(on.comm)?.sqrt())
+            }
+        }
     }
 
     /// Collective; blocks. The sum of all values.

@@ -18,14 +18,14 @@ type Function<'f> = Arc<dyn Fn([f64; 3]) -> f64 + 'f>;
 /// Every ghost layer is a reflection of the layer as far inside, which meets the condition to second
 /// order. Where a staggered field has points on the side, a Dirichlet condition sets those too.
 #[derive(Clone)]
-pub struct Boundary<'f> {
+pub struct Condition<'f> {
     /// `a` and `b`, or `None` for a mirror.
     shares: Option<[f64; 2]>,
     value: f64,
     function: Option<Function<'f>>,
 }
 
-impl<'f> Boundary<'f> {
+impl<'f> Condition<'f> {
     /// The field has this value on the side.
     pub fn dirichlet(value: f64) -> Self {
         Self::robin(1.0, 0.0, value)
@@ -42,7 +42,7 @@ impl<'f> Boundary<'f> {
     }
 
     /// A plane of symmetry. A vector's component across it changes its sign, and so does a scalar on
-    /// the faces parallel to it. All else is even.
+    /// the faces or edges that lie in it. All else is even.
     pub fn mirror() -> Self {
         Self { shares: None, value: 0.0, function: None }
     }
@@ -70,18 +70,18 @@ impl<'f> Boundary<'f> {
 
 impl<T: Real> Field<T> {
     /// This field with one condition on all of its bounded sides.
-    pub fn with_boundaries(mut self, boundary: Boundary) -> Result<Self> {
+    pub fn with_boundaries(mut self, boundary: Condition) -> Result<Self> {
         self.set_boundaries(boundary).map(|()| self)
     }
 
     /// Declares one condition on all of its bounded sides.
-    pub fn set_boundaries(&mut self, boundary: Boundary) -> Result<()> {
+    pub fn set_boundaries(&mut self, boundary: Condition) -> Result<()> {
         self.bounded_sides().try_for_each(|side| self.set_boundary(side, boundary.clone()))
     }
 
     /// Declares what holds on one side, for all components. Every exchange and stencil then applies
     /// it. A function is evaluated now, so one that changes in time is declared anew for each step.
-    pub fn set_boundary(&mut self, side: BoxSide, boundary: Boundary) -> Result<()> {
+    pub fn set_boundary(&mut self, side: BoxSide, boundary: Condition) -> Result<()> {
         self.set_boundary_of(0..self.layout.components(), side, boundary)
     }
 
@@ -90,7 +90,7 @@ impl<T: Real> Field<T> {
         &mut self,
         components: Range<usize>,
         side: BoxSide,
-        boundary: Boundary,
+        boundary: Condition,
     ) -> Result<()> {
         let refuse = |cause: String| {
             Error::Misuse(format!(
@@ -100,13 +100,16 @@ impl<T: Real> Field<T> {
         };
         self.check_side(&components, side).map_err(refuse)?;
         let (values, mut images) = (self.tabulate(side, &boundary), Images::clone(&self.images));
-        if let Some(value) = values.iter().find(|value| !value.is_finite()) {
-            return Err(refuse(format!("its value is {value}")));
+        if !values.iter().all(|value| value.is_finite()) {
+            return Err(refuse("its value is not finite".into()));
         }
         let (axis, shape) = (side.axis(), self.layout.shape());
         for component in components {
             let is_odd = match shape.components {
-                1 => shape.staggering == Staggering::Face(axis),
+                1 => {
+                    shape.staggering != Staggering::Node
+                        && shape.staggering.is_shifted(axis.index())
+                }
                 _ => component == axis.index(),
             };
             let shares = boundary.shares.unwrap_or([f64::from(is_odd), f64::from(!is_odd)]);
@@ -133,7 +136,7 @@ impl<T: Real> Field<T> {
                     self.set_boundary_of(
                         component..component + 1,
                         side,
-                        Boundary::robin(a, b, 0.0),
+                        Condition::robin(a, b, 0.0),
                     )?;
                 }
             }
@@ -161,7 +164,7 @@ impl<T: Real> Field<T> {
     }
 
     /// The condition's value at each stored point of the side, or one for all.
-    fn tabulate(&self, side: BoxSide, boundary: &Boundary) -> Arc<[f64]> {
+    fn tabulate(&self, side: BoxSide, boundary: &Condition) -> Arc<[f64]> {
         let Some(function) = &boundary.function else { return [boundary.value].into() };
         let (grid, axis, staggering) =
             (self.grid(), side.axis().index(), self.layout.shape().staggering);

@@ -49,7 +49,7 @@ impl FromStr for Axis {
     }
 }
 
-/// Where a field's values sit. A cell owns its low faces and its low corner, and the last cell of
+/// Where a field's values sit. A cell owns its low faces, edges and corner, and the last cell of
 /// a bounded axis owns the high ones too, so every value has one owner.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -61,12 +61,19 @@ pub enum Staggering {
     Node,
     /// On the faces normal to an axis.
     Face(Axis),
+    /// On the edges along an axis.
+    Edge(Axis),
 }
 
 impl Staggering {
     /// Whether the values lie on the cells' low faces along the axis with this index.
     pub fn is_shifted(self, axis: usize) -> bool {
-        self == Self::Node || self == Self::Face(Axis::ALL[axis])
+        match self {
+            Self::Cell => false,
+            Self::Node => true,
+            Self::Face(normal) => normal.index() == axis,
+            Self::Edge(along) => along.index() != axis,
+        }
     }
 }
 

@@ -62,7 +62,9 @@ impl<T: Pod> Field<T> {
 
     /// A field of zeros with this one's grid, shape and boundary conditions.
     pub fn like(&self, name: &str) -> Result<Self> {
-        Ok(Self { images: self.images.clone(), ..self.grid.field(name, self.layout.shape())? })
+        let field =
+            Self { images: self.images.clone(), ..self.grid.field(name, self.layout.shape())? };
+        Ok(if self.freshness.is_on() { field } else { field.allow_stale_ghosts() })
     }
 
     /// The grid that it lies on.
@@ -83,6 +85,14 @@ impl<T: Pod> Field<T> {
     /// Notes that the [`images`](Self::images) of all owned points have been written.
     pub fn note_images(&mut self) {
         self.has_images = true;
+    }
+
+    /// Notes that its ghosts have been brought up to date through its storage, so that none counts as stale.
+    pub fn note_ghosts(&mut self) {
+        self.note_images();
+        if self.freshness.is_on() {
+            self.freshness = Freshness::new(self.layout.components());
+        }
     }
 
     pub(super) fn set_images(&mut self, images: Images<T>) {

@@ -94,6 +94,15 @@ impl<T: Copy> Images<T> {
         self.conditions.iter().all(|sides| sides[side as usize].is_some())
     }
 
+    /// Whether the field has points on a side, and its conditions fix all values there.
+    pub fn fixes(&self, side: BoxSide) -> bool {
+        let is_dirichlet = |sides: &[Option<[f64; 2]>; 6]| {
+            sides[side as usize].is_some_and(|[a, b]| a != 0.0 && b == 0.0)
+        };
+        self.layout.shape().staggering().is_shifted(side.axis().index())
+            && self.conditions.iter().all(is_dirichlet)
+    }
+
     /// Writes the images of the points in `region`. A point on a side that fixes its value is set too.
     ///
     /// # Safety

@@ -36,9 +36,11 @@ impl Window {
             z.wrapping_sub(lo[2]) as usize,
         );
         // Every field has a first component, or else its windows are empty.
-        let is_a_row = (y < shape[1]) & (z < shape[2]) & (component == 0 || component < layout.components());
+        let is_a_row =
+            (y < shape[1]) & (z < shape[2]) & (component == 0 || component < layout.components());
         let [_, along_y, along_z] = layout.strides();
-        let row = y.wrapping_mul(along_y).wrapping_add(z.wrapping_mul(along_z)).wrapping_add(*first);
+        let row =
+            y.wrapping_mul(along_y).wrapping_add(z.wrapping_mul(along_z)).wrapping_add(*first);
         // In a loop along x, all but this one comparison is done once.
         if x >= std::hint::select_unpredictable(is_a_row, shape[0], 0) {
             self.refuse(field, component, x, y, z);

@@ -32,7 +32,7 @@ impl FieldShape {
         Self { ghosts, ..self }
     }
 
-    /// With the values on nodes or faces.
+    /// With the values on nodes, faces or edges.
     pub fn at(self, staggering: Staggering) -> Self {
         Self { staggering, ..self }
     }

@@ -19,7 +19,7 @@ mod region;
 mod side;
 mod views;
 
-pub use boundary::Boundary;
+pub use boundary::Condition;
 pub use decomposition::{Chunk, Decomposition, Split};
 pub use domain::{Axis, Domain, Staggering};
 pub use field::Field;
@@ -114,6 +114,12 @@ impl Grid {
         layers.iter_mut().try_for_each(|layers| comm.all_reduce(layers, IntOp::Sum))?;
         let weights = layers.each_ref().map(|layers| bytemuck::cast_slice(layers));
         self.with_decomposition(self.decomposition.balanced(weights))
+    }
+
+    /// Whether `other` has the same cells in the same place, on the same ranks.
+    pub fn coincides(&self, other: &Self) -> bool {
+        let place = |grid: &Self| (grid.chunk.rank, grid.origin, grid.spacing);
+        self.decomposition == other.decomposition && place(self) == place(other)
     }
 
     /// The low corner of the domain.

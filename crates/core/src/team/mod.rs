@@ -8,7 +8,7 @@ mod shares;
 pub use cores::{MOST_CORES, allowed_cores, fair_threads, move_to_cores};
 pub use shares::{Shares, locked};
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -16,8 +16,8 @@ use crate::{Error, Result};
 use helpers::Helpers;
 
 thread_local! {
-    /// The team of the rank that runs on this thread.
-    static OWN: OnceCell<Team> = const { OnceCell::new() };
+    /// The teams of the ranks that have run on this thread. The first may hold its pool, and the last is in use.
+    static OWN: RefCell<Vec<Team>> = const { RefCell::new(Vec::new()) };
 }
 
 /// The calling thread and a rayon pool of helpers.
@@ -50,19 +50,22 @@ impl Team {
         if threads == 1 { Ok(Self::default()) } else { Self::start(threads, false) }
     }
 
-    /// Makes a team of `threads` the calling thread's own for good, unless it has one. rayon's
-    /// parallel iterators then run on it too, unless the thread is in another pool already.
+    /// Makes a team of `threads` the calling thread's own. Unless the thread is in one of rayon's pools
+    /// already, it joins the team's for good, and its parallel iterators run there.
     pub fn adopt(threads: usize) -> Result<()> {
-        if OWN.with(|own| own.get().is_none()) {
+        if OWN.with_borrow(|own| own.last().is_none_or(|team| team.threads() != threads)) {
             let team = Self::start(threads, rayon::current_thread_index().is_none())?;
-            OWN.with(|own| _ = own.set(team));
+            OWN.with_borrow_mut(|own| {
+                own.truncate(1);
+                own.push(team);
+            });
         }
         Ok(())
     }
 
     /// The team that `launch` gave this rank, or else the caller alone.
     pub fn current() -> Self {
-        OWN.with(|own| own.get().cloned().unwrap_or_default())
+        OWN.with_borrow(|own| own.last().cloned().unwrap_or_default())
     }
 
     fn start(threads: usize, joins: bool) -> Result<Self> {

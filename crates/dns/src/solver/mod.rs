@@ -6,7 +6,7 @@ use std::time::Duration;
 use haloflux_core::grid::{Grid, Region};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Result, Timings, timed};
-use haloflux_io::checkpoint::State;
+use haloflux_io::checkpoint::SolverState;
 use haloflux_io::{FieldInfo, GridFields, Placement, View};
 use haloflux_run::{Context, Description, Diagnostics, Hooks, Solver, Status};
 
@@ -192,7 +192,7 @@ impl Solver for Dns<'_> {
         self.hash_arrays()
     }
 
-    fn state(&mut self, state: &mut State) -> Result<()> {
+    fn state(&mut self, state: &mut SolverState) -> Result<()> {
         self.register(state)
     }
 

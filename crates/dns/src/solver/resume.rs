@@ -3,7 +3,7 @@
 use haloflux_core::grid::Region;
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
-use haloflux_io::checkpoint::{Contents, Element, Row, State, StateArray};
+use haloflux_io::checkpoint::{Contents, Element, SolverState, StateArray, StateRow};
 use haloflux_run::{Averages, SolverConfig};
 
 use super::Dns;
@@ -63,13 +63,13 @@ impl Dns<'_> {
     }
 
     /// Collective.
-    pub(super) fn register(&mut self, state: &mut State) -> Result<()> {
+    pub(super) fn register(&mut self, state: &mut SolverState) -> Result<()> {
         state.restoring().map_or(Ok(()), |contents| self.take_up_averages(contents))?;
         let variables = self.problem.places().variables();
         for (nth, name) in self.array_names().into_iter().enumerate() {
             let array =
                 StateArray::new(name, Element::F64, self.problem.domain, self.grid.chunk().cells);
-            state.array(array, |row, values: Row| {
+            state.array(array, |row, values: StateRow| {
                 match (nth.checked_sub(variables), &mut self.statistics) {
                     (Some(field), Some(statistics)) => values.copy(statistics.row_mut(field, row)),
                     _ => values.copy(self.stepper.store.row_mut(nth, row)),

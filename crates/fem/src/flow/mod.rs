@@ -12,7 +12,7 @@ use haloflux_core::reduce::{ExactSum, StateHash};
 use haloflux_core::simd::Four;
 use haloflux_core::{Error, Result};
 use haloflux_io::View;
-use haloflux_io::checkpoint::State;
+use haloflux_io::checkpoint::SolverState;
 use haloflux_io::space::{length, scaled};
 use haloflux_mesh::Piece;
 use haloflux_run::loads::LoadHistory;
@@ -220,7 +220,7 @@ impl<const N: usize> Solver for Flow<'_, N> {
         self.hash_of(&self.model().state)
     }
 
-    fn state(&mut self, state: &mut State) -> Result<()> {
+    fn state(&mut self, state: &mut SolverState) -> Result<()> {
         self.register(state)
     }
 

@@ -3,7 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::grid::Axis;
 use haloflux_core::simd::{Four, LANES};
-use haloflux_io::checkpoint::{Contents, State};
+use haloflux_io::checkpoint::{Contents, SolverState};
 use haloflux_mesh::FileOrder;
 
 use super::Flow;
@@ -12,7 +12,7 @@ use crate::newton::Course;
 
 impl<const N: usize> Flow<'_, N> {
     /// Collective.
-    pub(super) fn register(&mut self, state: &mut State) -> Result<()> {
+    pub(super) fn register(&mut self, state: &mut SolverState) -> Result<()> {
         let (comm, time_step) = (self.context.comm, self.problem().time_step);
         let end = self.problem().last_step.zip(time_step).map(|(last, step)| last as f64 * step);
         state.restoring().map_or(Ok(()), |contents| contents.require_not_past(end))?;
@@ -53,7 +53,7 @@ impl<const N: usize> Flow<'_, N> {
     }
 
     /// Collective. The subscales at this step and the one before, in the lanes of all batches that have any.
-    fn register_subscales(&mut self, state: &mut State) -> Result<()> {
+    fn register_subscales(&mut self, state: &mut SolverState) -> Result<()> {
         let (comm, model) = (self.context.comm, &mut self.newton.equations.model);
         let batches =
             model.elements.parts.iter().flat_map(|part| part.cells()).take(model.history.len());

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use haloflux_core::reduce::{ExactSum, StateHash};
 use haloflux_core::{Error, Result, timed};
-use haloflux_io::checkpoint::State;
+use haloflux_io::checkpoint::SolverState;
 use haloflux_io::mesh::{MeshFields, Share};
 use haloflux_io::space::Bounds;
 use haloflux_io::{FieldInfo, View};
@@ -258,7 +258,7 @@ impl Solver for Fv<'_> {
         self.piece.hash(self.context.comm, |node| self.row(node).primitives())
     }
 
-    fn state(&mut self, state: &mut State) -> Result<()> {
+    fn state(&mut self, state: &mut SolverState) -> Result<()> {
         self.register(state)
     }
 

@@ -1,7 +1,7 @@
 //! What a checkpoint holds: the gas at the nodes, in the order of the mesh.
 
 use haloflux_core::Result;
-use haloflux_io::checkpoint::State;
+use haloflux_io::checkpoint::SolverState;
 
 use super::Fv;
 use crate::lanes::Row;
@@ -12,7 +12,7 @@ const PRIMITIVES: [&str; 5] = ["density", "velocity_x", "velocity_y", "velocity_
 
 impl Fv<'_> {
     /// Collective.
-    pub(super) fn register(&mut self, state: &mut State) -> Result<()> {
+    pub(super) fn register(&mut self, state: &mut SolverState) -> Result<()> {
         state.notes(self.progress.scalars().into_iter().chain(self.multigrid.retreat.scalars()))?;
         let (level, slot) =
             (&mut self.multigrid.levels[0], |node: usize| self.slots[node] as usize);

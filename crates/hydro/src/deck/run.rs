@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use haloflux_core::grid::{Grid, Region};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Result, Timings, timed};
-use haloflux_io::checkpoint::State;
+use haloflux_io::checkpoint::SolverState;
 use haloflux_io::{FieldInfo, GridFields, Placement, View};
 use haloflux_run::{Context, Description, Diagnostics, Hooks, Solver, Status, Summary, Verdict};
 
@@ -174,7 +174,7 @@ impl Solver for DeckRun<'_> {
         self.hydro.state_hash()
     }
 
-    fn state(&mut self, state: &mut State) -> Result<()> {
+    fn state(&mut self, state: &mut SolverState) -> Result<()> {
         self.hydro.state(state)?;
         if let Some(contents) = state.restoring() {
             // The report goes on in a file that has its heading already.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use haloflux_core::Result;
 use haloflux_core::grid::{Grid, Region};
 use haloflux_core::reduce::StateHash;
-use haloflux_io::checkpoint;
+use haloflux_io::checkpoint::SolverState;
 use haloflux_io::{FieldInfo, GridFields, Placement, View};
 use haloflux_run::{Context, Description, Diagnostics, Solver, Status};
 
@@ -227,7 +227,7 @@ impl Solver for Hydro<'_> {
         state_hash(&self.context, &self.problem, &self.state)
     }
 
-    fn state(&mut self, state: &mut checkpoint::State) -> Result<()> {
+    fn state(&mut self, state: &mut SolverState) -> Result<()> {
         state.components(&mut self.state.cells, |nth| ["density", "energy"][nth].into())?;
         state.components(&mut self.state.nodes, |nth| ["velocity_x", "velocity_y"][nth].into())?;
         state.number("time_step", &mut self.clock.time_step)?;

@@ -10,7 +10,7 @@ mod write;
 pub use header::{Contents, FORMAT_VERSION, LoopState, StoredArray};
 pub use journal::{JournalState, Series};
 pub use read::{Checkpoint, Unusable};
-pub use state::{Inventory, Register, Row, State};
+pub use state::{Inventory, Register, SolverState, StateRow};
 pub use write::write;
 
 use haloflux_core::grid::{Domain, Region};

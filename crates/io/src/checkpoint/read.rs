@@ -10,7 +10,9 @@ use haloflux_core::{Error, Result};
 
 use super::header::{PREAMBLE_BYTES, header_bytes};
 use super::state::{Pass, Rows};
-use super::{Contents, Element, FORMAT_VERSION, Register, Row, Series, State, StateArray};
+use super::{
+    Contents, Element, FORMAT_VERSION, Register, Series, SolverState, StateArray, StateRow,
+};
 use crate::shared_file::FileArray;
 
 /// Why a checkpoint cannot be used. It is the same on every rank.
@@ -135,12 +137,12 @@ impl Checkpoint {
             let outcome =
                 self.read_array(comm, nth, &array.at(self.starts[nth]), |row, bytes| {
                     decode(array.element, bytes, &mut values);
-                    rows(row, Row::Restoring(&values));
+                    rows(row, StateRow::Restoring(&values));
                 })?;
             // The error only ends the solver's registration.
             outcome.map_err(|found| Error::Input(fault.insert(found).to_string()))
         };
-        let outcome = register(&mut State {
+        let outcome = register(&mut SolverState {
             comm,
             pass: Pass::Restoring(&self.contents, &mut earlier),
             transfer,

@@ -10,21 +10,24 @@ use haloflux_core::{Error, Result};
 
 use super::{Contents, Element, JournalState, Series, StateArray};
 
-/// Collective. Hands all of a solver's state to a [`State`].
-pub type Register<'r> = &'r mut dyn FnMut(&mut State) -> Result<()>;
+/// The longest axis of an array.
+const RECORDS_PER_ARRAY: usize = 1 << 30;
+
+/// Collective. Hands all of a solver's state to a [`SolverState`].
+pub type Register<'r> = &'r mut dyn FnMut(&mut SolverState) -> Result<()>;
 
 /// What is done with the rows of an array.
-pub(super) type Rows<'r> = &'r mut dyn FnMut(Region, Row);
+pub(super) type Rows<'r> = &'r mut dyn FnMut(Region, StateRow);
 
 /// The values along one owned row of an array, on their way to a checkpoint or from one.
-pub enum Row<'r> {
+pub enum StateRow<'r> {
     /// They are to be filled in.
     Saving(&'r mut [f64]),
     /// They are to be taken up.
     Restoring(&'r [f64]),
 }
 
-impl Row<'_> {
+impl StateRow<'_> {
     /// Copies between the row and the solver's `own` values, whichever way is asked for.
     pub fn copy<T: Real>(self, own: &mut [T]) {
         match self {
@@ -63,14 +66,14 @@ pub(super) enum Pass<'p> {
 /// All calls are collective. A solver is asked several times for one checkpoint, and registers the same
 /// things in the same order each time. What it does only after a restore, it does if
 /// [`restoring`](Self::restoring) gives a checkpoint.
-pub struct State<'s> {
+pub struct SolverState<'s> {
     pub(super) comm: &'s dyn Comm,
     pub(super) pass: Pass<'s>,
     /// Takes all owned rows of an array through the solver's function.
     pub(super) transfer: &'s mut dyn FnMut(&StateArray, Rows) -> Result<()>,
 }
 
-impl<'s> State<'s> {
+impl<'s> SolverState<'s> {
     /// Collective. What `register` holds now, less what `journal` has of its series.
     pub fn inventory(
         comm: &dyn Comm,
@@ -78,7 +81,7 @@ impl<'s> State<'s> {
         register: Register,
     ) -> Result<Inventory> {
         let mut inventory = Inventory::default();
-        register(&mut State {
+        register(&mut SolverState {
             comm,
             pass: Pass::Listing(&mut inventory, journal),
             transfer: &mut |_, _| Ok(()),
@@ -102,7 +105,7 @@ impl<'s> State<'s> {
         let transfer = &mut |array: &StateArray, rows: Rows| {
             for row in array.owned.rows() {
                 values.resize(row.len(), 0.0);
-                rows(row, Row::Saving(&mut values));
+                rows(row, StateRow::Saving(&mut values));
                 (first + array.domain.id(row.lo)..)
                     .zip(&values)
                     .for_each(|(id, &value)| own.add(id, value));
@@ -110,7 +113,7 @@ impl<'s> State<'s> {
             first += array.domain.region().len() as u64;
             Ok(())
         };
-        register(&mut State { comm, pass: Pass::Hashing(&mut shared), transfer })?;
+        register(&mut SolverState { comm, pass: Pass::Hashing(&mut shared), transfer })?;
         shared.merge(own.global(comm)?);
         Ok(shared)
     }
@@ -144,7 +147,7 @@ impl<'s> State<'s> {
             self.array(
                 StateArray::new(name(component), element, points, layout.owned()),
                 |row, values| match values {
-                    Row::Saving(values) => values
+                    StateRow::Saving(values) => values
                         .iter_mut()
                         .zip(field.row(component, row))
                         .for_each(|(value, &own)| *value = own.into()),
@@ -155,7 +158,11 @@ impl<'s> State<'s> {
     }
 
     /// Any distributed array. `rows` is called with each owned row, or piece of a long one.
-    pub fn array(&mut self, array: StateArray, mut rows: impl FnMut(Region, Row)) -> Result<()> {
+    pub fn array(
+        &mut self,
+        array: StateArray,
+        mut rows: impl FnMut(Region, StateRow),
+    ) -> Result<()> {
         (self.transfer)(&array, &mut rows)?;
         if let Pass::Listing(inventory, _) = &mut self.pass {
             inventory.arrays.push(array);
@@ -244,7 +251,8 @@ impl<'s> State<'s> {
                 return all.global(comm).map(|all| chain(hash, all.value()));
             }
             Pass::Restoring(contents, _) => {
-                let count = stored_shape(contents, name).map_or(0, |shape| shape[1]);
+                let shapes = (0..).map_while(|nth| stored_shape(contents, &volume(name, nth)));
+                let count: usize = shapes.map(|shape| shape[1]).sum();
                 (count * rank / comm.size()..count * (rank + 1) / comm.size(), count)
             }
             _ => {
@@ -253,16 +261,30 @@ impl<'s> State<'s> {
             }
         };
         records.resize(own.len() * width, 0.0);
-        if count == 0 {
-            return Ok(());
+        for (nth, first) in (0..count).step_by(RECORDS_PER_ARRAY).enumerate() {
+            let domain = Domain::bounded(&[width, RECORDS_PER_ARRAY.min(count - first)])?;
+            let [start, end] = [own.start, own.end]
+                .map(|at| (at.saturating_sub(first)).min(domain.shape()[1]) as i64);
+            let array = StateArray::new(
+                volume(name, nth),
+                Element::F64,
+                domain,
+                domain.region().with_range(1, start..end),
+            );
+            self.array(array, |row, values| {
+                values.copy(
+                    &mut records[domain.id(row.lo) as usize + first * width - own.start * width..]
+                        [..row.len()],
+                );
+            })?;
         }
-        let domain = Domain::bounded(&[width, count])?;
-        let owned = domain.region().with_range(1, own.start as i64..own.end as i64);
-        self.array(StateArray::new(name, Element::F64, domain, owned), |row, values| {
-            values
-                .copy(&mut records[domain.id(row.lo) as usize - own.start * width..][..row.len()]);
-        })
+        Ok(())
     }
+}
+
+/// The name of one of the arrays of a list of records.
+fn volume(name: &str, nth: usize) -> String {
+    format!("{name}({nth})")
 }
 
 fn stored_shape(contents: &Contents, name: &str) -> Option<[usize; 3]> {

@@ -6,7 +6,8 @@ use haloflux_core::{Error, Result};
 
 use super::state::{Pass, Rows};
 use super::{
-    Checkpoint, Contents, Element, Inventory, Register, Row, State, StateArray, StoredArray,
+    Checkpoint, Contents, Element, Inventory, Register, SolverState, StateArray, StateRow,
+    StoredArray,
 };
 use crate::shared_file::{FileArray, SharedFile, not_read_back};
 use crate::{Writers, sync_folder};
@@ -56,13 +57,13 @@ pub fn write(
                 (left.next().filter(is_same).ok_or_else(changed)?, StateHash::default());
             file.write_array(place, |row, bytes| {
                 values.resize(row.len(), 0.0);
-                rows(row, Row::Saving(&mut values));
+                rows(row, StateRow::Saving(&mut values));
                 encode(stored.element, &values, bytes);
                 stored.element.add_to(&mut checksum, &place.domain, row, bytes);
             })?;
             checksum.global(comm).map(|checksum| stored.checksum = checksum.to_string())
         };
-        let state = &mut State { comm, pass: Pass::Saving, transfer };
+        let state = &mut SolverState { comm, pass: Pass::Saving, transfer };
         register(state)?;
         series.iter_mut().try_for_each(|(name, values)| state.shared(name, values))?;
         file.write_header(&contents.to_header())

@@ -11,7 +11,7 @@ use haloflux_core::grid::{Grid, Index, Region};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Result, Timings, timed};
 use haloflux_io::View;
-use haloflux_io::checkpoint::State;
+use haloflux_io::checkpoint::SolverState;
 use haloflux_io::space::length;
 use haloflux_run::{Blueprint, Context, Description, Diagnostics, Hooks, Solver, Status};
 
@@ -191,7 +191,7 @@ impl Solver for Lbm<'_> {
         state_hash(&self.context, &self.grid, self.flow())
     }
 
-    fn state(&mut self, state: &mut State) -> Result<()> {
+    fn state(&mut self, state: &mut SolverState) -> Result<()> {
         self.register(state)
     }
 

@@ -5,7 +5,7 @@
 
 use haloflux_core::grid::{Domain, Region};
 use haloflux_core::{Error, Result};
-use haloflux_io::checkpoint::{Contents, Element, Row, State, StateArray};
+use haloflux_io::checkpoint::{Contents, Element, SolverState, StateArray, StateRow};
 use haloflux_run::{Averages, SolverConfig};
 
 use super::Lbm;
@@ -20,7 +20,7 @@ use crate::{LbmConfig, Precision};
 
 impl Lbm<'_> {
     /// Collective.
-    pub(super) fn register(&mut self, state: &mut State) -> Result<()> {
+    pub(super) fn register(&mut self, state: &mut SolverState) -> Result<()> {
         let restoring = state.restoring();
         restoring.map_or(Ok(()), |contents| self.make_room(contents))?;
         let is_first = restoring.is_some_and(|contents| is_first_release(&contents.settings));
@@ -72,7 +72,7 @@ impl Lbm<'_> {
     }
 
     /// The populations that the state hash sees.
-    fn register_populations(&mut self, state: &mut State, is_weighty: bool) -> Result<()> {
+    fn register_populations(&mut self, state: &mut SolverState, is_weighty: bool) -> Result<()> {
         let (stencil, weight) = (self.problem.stencil, self.problem.weight.force);
         let element =
             if self.config.precision == Precision::F32 { Element::F32 } else { Element::F64 };
@@ -87,8 +87,8 @@ impl Lbm<'_> {
                 self.grid.chunk().cells,
             );
             state.array(array, |row, values| match values {
-                Row::Saving(values) => self.read_populations(q, row, values),
-                Row::Restoring(values) => {
+                StateRow::Saving(values) => self.read_populations(q, row, values),
+                StateRow::Restoring(values) => {
                     // The velocity counted half the weight, which the populations then lacked.
                     let lightened = is_weighty.then(|| {
                         self.without_weight(
@@ -111,7 +111,7 @@ impl Lbm<'_> {
     }
 
     /// What the cells of each outlet keep, on a grid one cell thick.
-    fn register_outlets(&self, state: &mut State, is_first_release: bool) -> Result<()> {
+    fn register_outlets(&self, state: &mut SolverState, is_first_release: bool) -> Result<()> {
         for outlet in &self.lattice.boundaries().outlets {
             let layer = outlet.face.layer(self.problem.domain.region());
             let (domain, owned) =
@@ -129,8 +129,10 @@ impl Lbm<'_> {
                     owned.shift(layer.lo.map(|first| -first)),
                 );
                 state.array(array, |row, values| match values {
-                    Row::Saving(values) => outlet.save_row(memory, row.shift(layer.lo), values),
-                    Row::Restoring(values) => {
+                    StateRow::Saving(values) => {
+                        outlet.save_row(memory, row.shift(layer.lo), values)
+                    }
+                    StateRow::Restoring(values) => {
                         outlet.restore_row(memory, row.shift(layer.lo), values)
                     }
                 })?;
@@ -139,7 +141,7 @@ impl Lbm<'_> {
         Ok(())
     }
 
-    fn register_averages(&self, state: &mut State, is_weighty: bool) -> Result<()> {
+    fn register_averages(&self, state: &mut SolverState, is_weighty: bool) -> Result<()> {
         let Some((schedule, sums)) = self.begun_averages().zip(self.averages.as_ref()) else {
             return Ok(());
         };

@@ -6,7 +6,7 @@ use haloflux_core::reduce::ExactSum;
 use haloflux_core::simd::Real;
 use haloflux_core::tuning::Executor;
 
-use super::{LinearSystem, Vector};
+use super::{LinearSystem, Vector, ignored_ones};
 
 impl<T: Real> Vector for Field<T> {
     fn zeros_like(&self) -> Result<Self> {
@@ -63,6 +63,10 @@ impl<'a, T: Real> LinearSystem<'a> for MatrixFree<'a, '_, T> {
 
     fn apply(&mut self, vector: &mut Field<T>, product: &mut Field<T>) -> Result<()> {
         (self.operator)(vector, product)
+    }
+
+    fn ignored_constant(&mut self, solution: &Field<T>) -> Result<Option<Field<T>>> {
+        ignored_ones(self, solution)
     }
 
     fn precondition(&mut self, residual: &mut Field<T>, correction: &mut Field<T>) -> Result<()> {

@@ -2,10 +2,12 @@
 //! same bits on any ranks and threads.
 
 mod fields;
+mod floating;
 mod gmres;
 mod recurrences;
 
 pub use fields::MatrixFree;
+pub(crate) use floating::ignored_ones;
 pub use gmres::{Arnoldi, Gmres};
 
 use std::time::Duration;
@@ -15,7 +17,12 @@ use haloflux_core::tuning::Executor;
 use haloflux_core::{Error, Result};
 
 use crate::parts::Reducer;
+use floating::{Constant, Projected};
 use gmres::Flexible;
+
+/// A source without a solution is refused if its mean is over this share of its root mean square, and
+/// over so many times what noise would have. Less comes from rounding, or from sampling a function.
+const MOST_IMBALANCE: [f64; 2] = [0.02, 4.0];
 
 /// What a Krylov method needs of a distributed vector. A [`Field`](haloflux_core::grid::Field) is one.
 pub trait Vector: Sized {
@@ -43,6 +50,12 @@ pub trait LinearSystem<'a> {
 
     /// Sets `product` to the operator times `vector`.
     fn apply(&mut self, vector: &mut Self::Vector, product: &mut Self::Vector) -> Result<()>;
+
+    /// A vector of ones, if the operator gives nothing for it, so that `solution` is known only up to a
+    /// constant. By default there is none.
+    fn ignored_constant(&mut self, _solution: &Self::Vector) -> Result<Option<Self::Vector>> {
+        Ok(None)
+    }
 
     /// Sets `correction` to about the inverse of the operator times `residual`. By default, to `residual`.
     fn precondition(
@@ -120,6 +133,8 @@ impl Krylov {
 
     /// Collective; blocks. Improves `solution` until the operator takes it to `right`. Its boundary
     /// conditions hold with their values. Fails with [`Error::NotConverged`] if it falls short.
+    ///
+    /// Where only the solution's level is free, that keeps its mean, and a small mean of the source is ignored.
     pub fn solve<'a, S: LinearSystem<'a>>(
         &self,
         system: &mut S,
@@ -132,6 +147,33 @@ impl Krylov {
                 self.tolerance
             )));
         }
+        let on = &system.executor();
+        let Some(ones) = system.ignored_constant(solution)? else {
+            return Ok(self.iterate(system, solution, right)?.0);
+        };
+        let (constant, mut scratch) = (Constant::new(on, ones)?, solution.zeros_like()?);
+        scratch.combine(on, [0.0, 1.0], &[(1.0, right)])?;
+        constant.remove(on, &mut scratch)?;
+        let (outcome, reference) =
+            self.iterate(&mut Projected(system, &constant), solution, &scratch)?;
+        set_residual(system, solution, right, &mut scratch)?;
+        let (mean, root) = (constant.remove(on, &mut scratch)?, constant.count.sqrt());
+        let share = mean.abs() / mean.hypot(reference / root);
+        match share > MOST_IMBALANCE[0].max(MOST_IMBALANCE[1] / root).min(0.9) {
+            false => Ok(outcome),
+            true => Err(Error::NotConverged(format!(
+                "the system has no solution: no side fixes its level, so its sources and the flux through its sides must add up to zero, but their mean is {mean:.3e}\nremedy: subtract that mean, or give a side a Dirichlet or Robin condition"
+            ))),
+        }
+    }
+
+    /// Collective. Gives the norm that the tolerance refers to as well.
+    fn iterate<'a, S: LinearSystem<'a>>(
+        &self,
+        system: &mut S,
+        solution: &mut S::Vector,
+        right: &S::Vector,
+    ) -> Result<(Outcome, f64)> {
         let (on, mut residual) = (system.executor(), solution.zeros_like()?);
         set_residual(system, solution, right, &mut residual)?;
         let mut norm = norm_of(&on, &residual)?;
@@ -157,7 +199,7 @@ impl Krylov {
         }
         let reduction = if norm == 0.0 { 0.0 } else { norm / reference };
         match norm <= target && norm.is_finite() {
-            true => Ok(Outcome { iterations, reduction, has_converged: true }),
+            true => Ok((Outcome { iterations, reduction, has_converged: true }, reference)),
             false => Err(self.shortfall(iterations, reduction)),
         }
     }
@@ -176,10 +218,11 @@ impl Krylov {
             _ if iterations >= self.most_iterations && reduction < 1e-2 => {
                 "allow more iterations, or use a preconditioner".into()
             }
-            ..1e-3 => "ask for no more than that, which is likely the limit of rounding".into(),
-            _ => format!(
-                "see that the operator is {demand}, and if no side fixes the solution's level, that the sources add up to zero"
-            ),
+            ..1e-1 => {
+                "ask for no more than that, which is likely the limit of rounding, or use `f64`"
+                    .into()
+            }
+            _ => format!("see that the operator is {demand}, and that the system has a solution"),
         };
         Error::NotConverged(format!(
             "{name} has not converged: after {iterations} iterations the residual is {reduction:.1e} of the first, and the tolerance is {:e}\nremedy: {remedy}",

@@ -14,8 +14,7 @@ pub(super) fn require_suitable<T: Real>(fields: &[&Field<T>], reach: Reach) -> R
     let (unknown, name) = (fields[0], fields[0].name());
     let staggered =
         fields.iter().find(|field| field.layout().shape().staggering() != Staggering::Cell);
-    let stranger =
-        fields.iter().find(|field| field.grid().decomposition() != unknown.grid().decomposition());
+    let stranger = fields.iter().find(|field| !field.grid().coincides(unknown.grid()));
     let cause = if let Some(field) = staggered {
         format!("the levels of multigrid align on cells, but field `{}` is staggered", field.name())
     } else if let Some(field) = stranger {

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use haloflux_core::Result;
-use haloflux_core::grid::{Boundary, Field, FieldShape, Grid, Index};
+use haloflux_core::grid::{Condition, Field, FieldShape, Grid, Index};
 use haloflux_core::simd::Real;
 use haloflux_core::tuning::Executor;
 
@@ -194,7 +194,7 @@ pub(super) fn coefficient_on<T: Real>(grid: &Grid, like: &Field<T>) -> Result<Fi
     match shape.ghost_layers().min(fewest) {
         0 => grid.field(like.name(), shape),
         ghosts => {
-            grid.field(like.name(), shape.ghosts(ghosts))?.with_boundaries(Boundary::neumann(0.0))
+            grid.field(like.name(), shape.ghosts(ghosts))?.with_boundaries(Condition::neumann(0.0))
         }
     }
 }

@@ -14,7 +14,7 @@ use haloflux_core::simd::Real;
 use haloflux_core::tuning::Executor;
 use haloflux_core::{Error, Result};
 
-use crate::krylov::LinearSystem;
+use crate::krylov::{LinearSystem, ignored_ones};
 use crate::stencil::kernel::Assign;
 use crate::stencil::{Cell, Reach, Stencil};
 use checks::{require_spacing, require_suitable};
@@ -205,6 +205,10 @@ impl<'a, T: Real, F: Fn([Cell<'_, T>; N]) -> T + Sync, const N: usize> LinearSys
     fn apply(&mut self, vector: &mut Field<T>, product: &mut Field<T>) -> Result<()> {
         let inputs = [vector].into_iter().chain(&mut self.coefficients);
         self.stencil.once(inputs.collect(), vec![product], &self.operator, Product)
+    }
+
+    fn ignored_constant(&mut self, solution: &Field<T>) -> Result<Option<Field<T>>> {
+        ignored_ones(self, solution)
     }
 
     fn precondition(&mut self, residual: &mut Field<T>, correction: &mut Field<T>) -> Result<()> {

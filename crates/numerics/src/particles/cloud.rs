@@ -38,21 +38,29 @@ impl Cloud {
     }
 
     /// The offset and the weight of each point round a position in one of this rank's cells.
-    #[inline]
-    pub fn corners(&self, position: [f64; 3]) -> [(usize, f64); 8] {
-        let [xs, ys, zs]: [[(i64, f64); 2]; 3] = from_fn(|axis| {
-            let (first, least, most) = self.axes[axis];
-            let place = (in_cells(position[axis], self.origin[axis], self.spacing[axis]) - first)
-                .clamp(least as f64, most as f64);
-            let below = (place.floor() as i64).min(most - 1).max(least);
-            let share = if most > least { place - below as f64 } else { 0.0 };
-            [(below, 1.0 - share), ((below + 1).min(most), share)]
-        });
-        from_fn(|corner| {
-            let [(x, wide), (y, deep), (z, high)] =
-                [xs[corner & 1], ys[corner >> 1 & 1], zs[corner >> 2]];
-            (self.layout.offset(0, [x, y, z]), wide * deep * high)
-        })
+    #[inline(always)]
+    pub fn corners(&self, [x, y, z]: [f64; 3]) -> [(usize, f64); 8] {
+        let (xs, ys, zs) = (self.neighbours(0, x), self.neighbours(1, y), self.neighbours(2, z));
+        let mut corners = [(0, 0.0); 8];
+        for (nth, corner) in corners.iter_mut().enumerate() {
+            let [(x, wide), (y, deep), (z, high)] = [xs[nth & 1], ys[nth >> 1 & 1], zs[nth >> 2]];
+            *corner = (self.layout.wrapping_offset(0, [x, y, z]), wide * deep * high);
+        }
+        corners
+    }
+
+    /// The two points round a coordinate along one axis, with their weights.
+    #[inline(always)]
+    fn neighbours(&self, axis: usize, coordinate: f64) -> [(i64, f64); 2] {
+        let (first, least, most) = self.axes[axis];
+        if least == most {
+            return [(least, 1.0), (least, 0.0)];
+        }
+        let place = (in_cells(coordinate, self.origin[axis], self.spacing[axis]) - first)
+            .clamp(least as f64, most as f64);
+        // No place is below -1, so a cast rounds this down, without a call.
+        let below = ((place + 1.0) as i64 - 1).min(most - 1);
+        [(below, 1.0 - (place - below as f64)), (below + 1, place - below as f64)]
     }
 }
 

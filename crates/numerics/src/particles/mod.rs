@@ -249,6 +249,7 @@ impl<'a> Particles<'a> {
             cloud
                 .corners(read(record).position)
                 .into_iter()
+                .filter(|corner| corner.1 != 0.0)
                 .for_each(|(offset, weight)| values[offset] += (weight * amount) as i128);
         }
         home.run([&mut *sums])?;
@@ -261,10 +262,10 @@ impl<'a> Particles<'a> {
         Ok(())
     }
 
-    /// The records of this rank's particles, and the numbers in each: the bits of the id, the position and
-    /// the data. Whoever changes them calls [`migrate`](Self::migrate) next, on all ranks.
-    pub fn records_mut(&mut self) -> (&mut Vec<f64>, usize) {
-        (&mut self.records, self.width)
+    /// The records of this rank's particles and of its departed ones, and the numbers in each: the bits of
+    /// the id, the position and the data. Whoever changes the first calls [`migrate`](Self::migrate) next.
+    pub fn records_mut(&mut self) -> ([&mut Vec<f64>; 2], usize) {
+        ([&mut self.records, &mut self.departed], self.width)
     }
 
     /// Collective; blocks. Moves each particle to the rank that owns its cell.
@@ -279,10 +280,7 @@ impl<'a> Particles<'a> {
     }
 
     fn require_own<T: Real>(&self, field: &Field<T>, ghosts: usize) -> Result<()> {
-        let place = |grid: &Grid| (grid.origin(), grid.spacing());
-        let cause = if field.grid().decomposition() != self.grid.decomposition()
-            || place(field.grid()) != place(&self.grid)
-        {
+        let cause = if !field.grid().coincides(&self.grid) {
             "lies on another grid than the particles"
         } else if field.layout().shape().ghost_layers() < ghosts {
             "has no ghosts to interpolate from\nremedy: make it with `FieldShape::ghosts`"

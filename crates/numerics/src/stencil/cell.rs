@@ -5,78 +5,70 @@ use haloflux_core::simd::Real;
 
 use super::Reach;
 
-/// The top bit of every byte.
-const TOPS: u64 = 0x8080_8080_8080_8080;
-/// The most that a byte can allow.
-pub(super) const FARTHEST: usize = 126;
+/// The deepest halo.
+pub(super) const FARTHEST: usize = 4096;
+/// A word has a lane of so many bits for each axis, and these are the lanes' top bits.
+const LANE: usize = 21;
+const TOPS: u64 = (1 + (1 << LANE) + (1 << (2 * LANE))) << (LANE - 1);
+/// The bit of a fault that stands for an offset beyond 16 bits, for each side, for a diagonal, and for
+/// the component.
+const FAULTS: [usize; 9] =
+    [2, LANE - 2, LANE - 1, 2 * LANE - 2, 2 * LANE - 1, 3 * LANE - 2, 3 * LANE - 1, 0, 1];
 
-/// What may be read round a cell, or what one read needs, as a byte each for the distance towards
-/// every [`BoxSide`], for the axes that an offset has, and for the component.
+#[inline(always)]
+fn in_lanes(x: i64, y: i64, z: i64) -> u64 {
+    x.wrapping_add(y << LANE).wrapping_add(z << (2 * LANE)) as u64
+}
+
+/// What may be read round a cell.
 ///
-/// One subtraction then checks a read. It has no branch, so even a read that depends on the data
-/// leaves the loop vectorised.
+/// A read is checked by a few additions on all axes at once, with no branch and no other kind of
+/// operation. So one that depends on the data leaves the loop vectorised.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Limits([u8; 8]);
+pub(super) struct Limits {
+    /// Towards each [`BoxSide`], and at most [`FARTHEST`].
+    pub distances: [usize; 6],
+    pub has_corners: bool,
+    pub components: usize,
+}
 
 impl Limits {
-    const AXES: usize = 6;
-    const COMPONENT: usize = 7;
-
-    /// `distances` are towards each side, and at most [`FARTHEST`].
-    pub fn new(distances: [usize; 6], has_corners: bool, components: usize) -> Self {
-        let [a, b, c, d, e, f] = distances.map(|distance| distance as u8);
-        Self([
-            a,
-            b,
-            c,
-            d,
-            e,
-            f,
-            if has_corners { 3 } else { 1 },
-            (components - 1).min(FARTHEST) as u8,
-        ])
+    /// The distances towards one end of each axis, in lanes whose top bits are set.
+    fn lanes(&self, end: usize) -> u64 {
+        (0..3).map(|axis| (self.distances[2 * axis + end] as u64) << (LANE * axis)).sum::<u64>()
+            | TOPS
     }
 
-    #[inline(always)]
-    fn needed_by([x, y, z]: Index, component: usize) -> u64 {
-        #[inline(always)]
-        fn byte(value: i64, place: usize) -> u64 {
-            (value.clamp(0, FARTHEST as i64 + 1) as u64) << (8 * place)
+    /// Why a read of `field` was refused, if the `faults` of all its reads say that one was.
+    pub fn refusal<T: Real>(&self, faults: u64, field: &Field<T>, reach: Reach) -> Option<String> {
+        let place = FAULTS.iter().position(|bit| faults >> bit & 1 == 1)?;
+        let (name, ghosts) = (field.name(), field.layout().shape().ghost_layers());
+        let Some(place) = place.checked_sub(1) else {
+            return Some(format!(
+                "the stencil reads field `{name}` more than {FARTHEST} points away"
+            ));
+        };
+        let Some((&side, &limit)) = BoxSide::ALL.get(place).zip(self.distances.get(place)) else {
+            return Some(match place {
+                6 => format!(
+                    "the stencil reads a diagonal neighbour in field `{name}`, which a `FaceHalo` does not reach\nremedy: use a `BoxHalo`"
+                ),
+                _ => format!(
+                    "the stencil reads a component of field `{name}` beyond its {}",
+                    self.components
+                ),
+            });
+        };
+        if ghosts == 0 || limit < reach.depth.min(ghosts) && lacks_condition(field, side) {
+            return Some(beyond_the_side(field, side));
         }
-        let axes = i64::from(x != 0) + i64::from(y != 0) + i64::from(z != 0);
-        let low =
-            byte(x.saturating_neg(), 0) | byte(y.saturating_neg(), 2) | byte(z.saturating_neg(), 4);
-        let others = byte(axes, Self::AXES) | byte(component.min(255) as i64, Self::COMPONENT);
-        low | byte(x, 1) | byte(y, 3) | byte(z, 5) | others
-    }
-
-    /// Why a read of `field` was refused, if the `verdict` on all its reads says that one was.
-    pub fn refusal<T: Real>(self, verdict: u64, field: &Field<T>, reach: Reach) -> Option<String> {
-        let place = verdict.to_le_bytes().iter().position(|byte| byte >> 7 == 0)?;
-        let (name, limit, ghosts) =
-            (field.name(), usize::from(self.0[place]), field.layout().shape().ghost_layers());
-        Some(match place {
-            Self::COMPONENT => {
-                format!("the stencil reads a component of field `{name}` beyond its {}", limit + 1)
-            }
-            Self::AXES => format!(
-                "the stencil reads a diagonal neighbour in field `{name}`, which a `FaceHalo` does not reach\nremedy: use a `BoxHalo`"
-            ),
-            _ if ghosts == 0
-                || limit < reach.depth.min(ghosts)
-                    && lacks_condition(field, BoxSide::ALL[place]) =>
-            {
-                beyond_the_side(field, BoxSide::ALL[place])
-            }
-            _ => format!(
-                "the stencil reads field `{name}` farther than {limit} towards {}, beyond its {}",
-                BoxSide::ALL[place],
-                match limit < reach.depth {
-                    true => "ghosts\nremedy: give the field more of them",
-                    false => "halo\nremedy: deepen the halo, and the field's ghosts with it",
-                }
-            ),
-        })
+        let beyond = match limit < reach.depth {
+            true => "ghosts\nremedy: give the field more of them",
+            false => "halo\nremedy: deepen the halo, and the field's ghosts with it",
+        };
+        Some(format!(
+            "the stencil reads field `{name}` farther than {limit} towards {side}, beyond its {beyond}"
+        ))
     }
 }
 
@@ -105,8 +97,11 @@ pub(super) struct Source<T> {
     zero: *const T,
     /// Along y and z, and from one component to the next. It is zero along an axis that the grid lacks.
     strides: [isize; 3],
-    /// The [`Limits`], with the top bit of each byte set.
-    allowed: u64,
+    /// The [lanes](Limits::lanes) of its limits towards the low and the high sides.
+    allowed: [u64; 2],
+    /// 1 if it may not be read along a diagonal.
+    lacks_corners: u64,
+    components: usize,
     first_point: [f64; 3],
     spacing: [f64; 3],
 }
@@ -122,7 +117,9 @@ impl<T: Real> Source<T> {
             zero: values.wrapping_add(layout.wrapping_offset(0, [0; 3])),
             strides: [stride(1), stride(2), layout.component_stride()]
                 .map(|stride| stride as isize),
-            allowed: u64::from_le_bytes(limits.0) | TOPS,
+            allowed: [0, 1].map(|end| limits.lanes(end)),
+            lacks_corners: (!limits.has_corners).into(),
+            components: limits.components,
             first_point: grid.point(layout.shape().staggering(), [0; 3]),
             spacing: grid.spacing(),
         }
@@ -132,7 +129,7 @@ impl<T: Real> Source<T> {
 /// A field as the update of one cell sees it: its value there, and those round it.
 ///
 /// Offsets count points of the field. Those along an axis that the grid lacks are ignored, so a 3D
-/// formula serves in 2D. On a staggered field the point of a cell is its low face or corner.
+/// formula serves in 2D. On a staggered field the point of a cell is its low face, edge or corner.
 #[derive(Clone, Copy)]
 pub struct Cell<'s, T> {
     here: *const T,
@@ -140,8 +137,11 @@ pub struct Cell<'s, T> {
     index: Index,
     component: usize,
     step: u64,
-    /// Loses the top bit of each byte whose limit a read has passed.
-    verdict: &'s std::cell::Cell<u64>,
+    /// Gains the [bit](FAULTS) of each limit that a read has passed.
+    faults: &'s std::cell::Cell<u64>,
+    /// Always the methods of these names. Behind pointers, they are expanded only once the user's loops are unrolled.
+    read: fn(&Self, i64, i64, i64, u64) -> T,
+    read_along: fn(&Self, usize, i64, i64) -> T,
 }
 
 impl<'s, T: Real> Cell<'s, T> {
@@ -152,30 +152,63 @@ impl<'s, T: Real> Cell<'s, T> {
         source: Source<T>,
         index: Index,
         step: u64,
-        verdict: &'s std::cell::Cell<u64>,
+        faults: &'s std::cell::Cell<u64>,
     ) -> Self {
         let row = index[1] as isize * source.strides[0] + index[2] as isize * source.strides[1];
         let here = source.zero.wrapping_offset(row).wrapping_offset(index[0] as isize);
-        Self { here, source, index, component: 0, step, verdict }
+        Self {
+            here,
+            source,
+            index,
+            component: 0,
+            step,
+            faults,
+            read: Self::read,
+            read_along: Self::read_along,
+        }
+    }
+
+    /// Changes nothing, but lets the compiler expand the reads within the calling function.
+    #[inline(always)]
+    pub(super) fn reveal_reads(&mut self) {
+        (self.read, self.read_along) = (Self::read, Self::read_along);
     }
 
     /// The value at an offset of one, two or three entries. A read beyond the halo fails the sweep.
     #[inline(always)]
     pub fn at<const AXES: usize>(&self, offset: [i64; AXES]) -> T {
         const { assert!(AXES >= 1 && AXES <= 3, "an offset has one, two or three entries") };
-        let (x, y, z) =
-            (offset[0], if AXES > 1 { offset[1] } else { 0 }, if AXES > 2 { offset[2] } else { 0 });
-        let verdict =
-            self.source.allowed.wrapping_sub(Limits::needed_by([x, y, z], self.component));
-        self.verdict.set(self.verdict.get() & verdict);
-        let [along_y, along_z, between] = self.source.strides;
-        let rows =
-            (y as isize).wrapping_mul(along_y).wrapping_add((z as isize).wrapping_mul(along_z));
-        let distance = rows
-            .wrapping_add(x as isize)
+        let (y, z) = (if AXES > 1 { offset[1] } else { 0 }, if AXES > 2 { offset[2] } else { 0 });
+        (self.read)(self, offset[0], y, z, in_lanes(offset[0], y, z))
+    }
+
+    /// `lanes` is the offset again. With two arguments that differ, the compiler does not merge the reads
+    /// of two branches into one whose offset depends on the data.
+    #[inline(always)]
+    fn read(&self, x: i64, y: i64, z: i64, lanes: u64) -> T {
+        let far = (x.wrapping_add(1 << 15) | y.wrapping_add(1 << 15) | z.wrapping_add(1 << 15))
+            >> 16
+            != 0;
+        let (x, y, z) = (x as i16 as isize, y as i16 as isize, z as i16 as isize);
+        let Source {
+            allowed: [low, high],
+            lacks_corners,
+            components,
+            strides: [along_y, along_z, between],
+            ..
+        } = self.source;
+        let is_diagonal = (x != 0) & ((y | z) != 0) | (y != 0) & (z != 0);
+        // A lane loses its top bit where the offset passes its limit.
+        let faults = (!low.wrapping_add(lanes) & TOPS) >> 1
+            | !high.wrapping_sub(lanes) & TOPS
+            | u64::from(is_diagonal) & lacks_corners
+            | u64::from(far) << 2
+            | u64::from((self.component != 0) & (self.component >= components)) << 1;
+        self.faults.set(self.faults.get() | faults);
+        let distance = (x + y * along_y + z * along_z)
             .wrapping_add((self.component as isize).wrapping_mul(between));
         // SAFETY: the limits allow the offset, or the cell's own value is read in its place.
-        unsafe { *self.here.wrapping_offset(if verdict & TOPS == TOPS { distance } else { 0 }) }
+        unsafe { *self.here.wrapping_offset(if faults == 0 { distance } else { 0 }) }
     }
 
     /// The value at the cell itself.
@@ -187,12 +220,19 @@ impl<'s, T: Real> Cell<'s, T> {
     /// The value so many points along the axis with this index.
     #[inline(always)]
     pub fn along(&self, axis: usize, points: i64) -> T {
+        (self.read_along)(self, axis, points, points ^ axis as i64)
+    }
+
+    /// The last argument keeps two reads apart, as that of [`read`](Self::read) does.
+    #[inline(always)]
+    fn read_along(&self, axis: usize, points: i64, _: i64) -> T {
         assert!(axis < 3, "the axes are 0, 1 and 2");
-        self.at([
+        let (x, y, z) = (
             i64::from(axis == 0) * points,
             i64::from(axis == 1) * points,
             i64::from(axis == 2) * points,
-        ])
+        );
+        self.read(x, y, z, in_lanes(x, y, z))
     }
 
     /// The sum of the two values so many points away along an axis.
@@ -230,6 +270,12 @@ impl<'s, T: Real> Cell<'s, T> {
     #[inline(always)]
     pub fn index(&self) -> Index {
         self.index
+    }
+
+    /// Whether the cell has this global index. Unlike a comparison of arrays, it is vectorised.
+    #[inline(always)]
+    pub fn is_at(&self, [x, y, z]: Index) -> bool {
+        (self.index[0] == x) & (self.index[1] == y) & (self.index[2] == z)
     }
 
     /// The place in space of this field's point.

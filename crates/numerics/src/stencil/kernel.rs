@@ -1,15 +1,15 @@
 //! The loop over a box of cells, which is compiled for each update and each instruction set.
 //!
-//! Its speed rests on three things that must not depend on the user's profile.
+//! Its speed must not depend on the user's profile, so it steers the order in which LLVM inlines. A
+//! function that is called through a [deferred](Update::deferred) pointer is optimised by itself first,
+//! and inlined once the pointer is known.
 //!
-//! - The user's closure is inlined, however large it is. The compiler does that for a function with
-//!   one caller, but each instruction set would be one. So the only caller is [`call`], which is
-//!   reached through a pointer. The pointer becomes known once the closure is inside, and `call` is
-//!   then inlined in its turn.
+//! - The user's closure is inlined, however large it is, because [`row`] is its only caller. Only then
+//!   does each instruction set get its copy of [`rows`].
 //! - Each output's row is an argument of [`row`], which tells the compiler that nothing else aliases it.
-//! - No read has a branch: see [`Limits`](super::cell::Limits).
-
-use std::marker::PhantomData;
+//! - The reads are expanded last, so that the user's loops over offsets look small enough to unroll.
+//!
+//! `cargo bench --bench stencils` shows a loss of any of these.
 
 use haloflux_core::grid::{Index, Region};
 use haloflux_core::simd::{self, Real, Simd, SimdLevel};
@@ -22,7 +22,7 @@ pub(super) const MOST_FIELDS: usize = 32;
 /// Longer rows are cut, so that their terms and their discarded values fit the nearest cache.
 pub(super) const BLOCK: usize = 1024;
 
-type Verdicts = [std::cell::Cell<u64>; MOST_FIELDS];
+type Faults = [std::cell::Cell<u64>; MOST_FIELDS];
 
 /// A user's closure over `N` fields.
 pub(crate) trait Update<T: Real, const N: usize>: Sync {
@@ -31,16 +31,35 @@ pub(crate) trait Update<T: Real, const N: usize>: Sync {
 
     /// `old` gives what the outputs hold at the cell.
     fn at(&self, cells: [Cell<'_, T>; N], old: &[T; MOST_FIELDS]) -> Self::Output;
+
+    /// Hides a function's pointer from the early inliners, which cannot see into a generic trait's method.
+    #[inline(always)]
+    fn deferred<F: Copy>(pointer: &F) -> F {
+        *pointer
+    }
 }
 
-/// Shares one [`call`] among several kernels.
+/// Shares one closure among several kernels, with [`call`] as its only caller.
 impl<T: Real, U: Update<T, N>, const N: usize> Update<T, N> for &U {
     type Output = U::Output;
 
     #[inline(always)]
     fn at(&self, cells: [Cell<'_, T>; N], old: &[T; MOST_FIELDS]) -> U::Output {
-        U::at(self, cells, old)
+        let call: fn(_, _, _) -> _ = call::<T, U, N>;
+        U::deferred(&call)(*self, cells, old)
     }
+}
+
+#[inline(always)]
+fn call<T: Real, U: Update<T, N>, const N: usize>(
+    update: &U,
+    mut cells: [Cell<'_, T>; N],
+    old: &[T; MOST_FIELDS],
+) -> U::Output {
+    for cell in &mut cells {
+        cell.reveal_reads();
+    }
+    update.at(cells, old)
 }
 
 /// An update that does not read its outputs.
@@ -97,7 +116,7 @@ impl<T: Real, R: Values<T>> Finish<T, R> for Unchanged {
 pub(super) struct Target<T> {
     /// Where the point `[0, 0, 0]` would lie.
     pub zero: *mut T,
-    /// Along x, y and z. They are all zero for a block of scratch that takes discarded values.
+    /// Along x, y and z.
     pub strides: [isize; 3],
 }
 
@@ -107,8 +126,8 @@ pub(super) struct Scratch {
     terms: Vec<f64>,
     waiting: usize,
     partials: Vec<Partial>,
-    /// On all reads of each input.
-    pub verdicts: [u64; MOST_FIELDS],
+    /// The faults of all reads of each input.
+    pub faults: [u64; MOST_FIELDS],
 }
 
 impl Scratch {
@@ -117,7 +136,7 @@ impl Scratch {
             terms: vec![0.0; BLOCK * partials.len()],
             waiting: 0,
             partials,
-            verdicts: [u64::MAX; MOST_FIELDS],
+            faults: [0; MOST_FIELDS],
         }
     }
 
@@ -195,32 +214,38 @@ struct Rows<'r, T, U, G, const N: usize> {
     visit: Visit<'r, T>,
 }
 
-type Call<T, U, const N: usize> =
-    for<'s> fn(&U, [Cell<'s, T>; N], &[T; MOST_FIELDS]) -> <U as Update<T, N>>::Output;
+impl<T: Real, U: Update<T, N>, G: Finish<T, U::Output>, const N: usize> simd::Kernel
+    for Rows<'_, T, U, G, N>
+{
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, _: S) {
+        // Outside all loops, the compiler notices that the call has become direct.
+        let rows: unsafe fn(_, _) = rows::<T, U, G, N>;
+        // SAFETY: the promises of `Kernel::run`.
+        unsafe { U::deferred(&rows)(self.kernel, self.visit) }
+    }
+}
 
 /// All that a row needs beside its outputs.
-struct Row<'r, S, T: Real, U: Update<T, N>, G, const N: usize> {
-    call: Call<T, U, N>,
+struct Row<'r, T: Real, U, G, const N: usize> {
     kernel: &'r Compiled<U, G, N>,
     sources: &'r [Source<T>],
-    verdicts: &'r Verdicts,
+    faults: &'r Faults,
     first: Index,
     len: usize,
     step: u64,
-    /// Gives each instruction set a [`row`] of its own, with one caller.
-    level: PhantomData<S>,
 }
 
-#[inline(always)]
-fn call<T: Real, U: Update<T, N>, const N: usize>(
-    update: &U,
-    cells: [Cell<'_, T>; N],
-    old: &[T; MOST_FIELDS],
-) -> U::Output {
-    update.at(cells, old)
+/// A type that is left to inference, once for each name.
+macro_rules! inferred {
+    ($name:ident) => {
+        _
+    };
 }
 
-/// Defines [`row`] with an argument for each output, and the loop that calls it.
+/// Defines [`row`] with an argument for each output, and [`rows`], which calls it.
 macro_rules! with_outputs {
     ($($output:ident $nth:literal)*) => {
         /// # Safety
@@ -228,24 +253,24 @@ macro_rules! with_outputs {
         /// of each block of `terms`.
         #[inline(always)]
         #[expect(clippy::too_many_arguments, reason = "only an argument is known not to alias")]
-        unsafe fn row<S, T: Real, U: Update<T, N>, G: Finish<T, U::Output>, const N: usize>(
-            row: &Row<'_, S, T, U, G, N>,
+        unsafe fn row<T: Real, U: Update<T, N>, G: Finish<T, U::Output>, const N: usize>(
+            row: &Row<'_, T, U, G, N>,
             terms: &mut [f64],
             $($output: &mut [T],)*
         ) {
-            let Row { kernel: Compiled(update, finish), sources, verdicts, first: [first, y, z], len, step, .. } = *row;
+            let Row { kernel: Compiled(update, finish), sources, faults, first: [first, y, z], len, step } = *row;
             for x in 0..len {
                 let index = [first + x as i64, y, z];
                 // SAFETY: the caller's promise.
                 unsafe {
                     let input = std::convert::identity(
                         #[inline(always)]
-                        |nth: usize| Cell::new(*sources.get_unchecked(nth), index, step, &verdicts[nth]),
+                        |nth: usize| Cell::new(*sources.get_unchecked(nth), index, step, &faults[nth]),
                     );
                     let mut cells = [input(0); N];
                     $(if $nth < N { cells[$nth] = input($nth); })*
                     let old = [$(if $nth < G::Values::COUNT { *$output.get_unchecked(x) } else { T::default() },)*];
-                    let values = finish.finish((row.call)(update, cells, &old), input);
+                    let values = finish.finish(update.at(cells, &old), input);
                     $(if $nth < G::Values::COUNT { *$output.get_unchecked_mut(x) = values.value($nth); })*
                     for nth in 0..<G::Values as Values<T>>::Terms::COUNT {
                         *terms.get_unchecked_mut(nth * BLOCK + x) = values.terms().term(nth);
@@ -254,43 +279,44 @@ macro_rules! with_outputs {
             }
         }
 
-        impl<T: Real, U: Update<T, N>, G: Finish<T, U::Output>, const N: usize> simd::Kernel for Rows<'_, T, U, G, N> {
-            type Output = ();
-
-            #[inline(always)]
-            fn run<S: Simd>(self, _: S) {
-                let Visit { sources, targets, cells, step, is_reduced, simd, scratch } = self.visit;
-                let has_terms = <G::Values as Values<T>>::Terms::COUNT > 0;
-                let verdicts: Verdicts = [const { std::cell::Cell::new(u64::MAX) }; MOST_FIELDS];
-                // Copies of its own let the compiler keep all that they hold out of the loops.
-                let (mut own_sources, mut own_targets) = ([sources[0]; MOST_FIELDS], [Target::<T>::NONE; MOST_FIELDS]);
-                $(if $nth < N + G::INPUTS { own_sources[$nth] = sources[$nth]; })*
-                $(if $nth < G::Values::COUNT { own_targets[$nth] = targets[$nth]; })*
-                let len = cells.shape()[0];
-                assert!(len <= BLOCK);
-                for z in cells.range(2) {
-                    for y in cells.range(1) {
-                        if has_terms && scratch.waiting + len > BLOCK {
-                            scratch.flush(simd);
-                        }
-                        let first = [cells.lo[0], y, z];
-                        let (call, kernel, level) = (call::<T, U, N> as _, self.kernel, PhantomData::<S>);
-                        let own = Row { call, kernel, sources: &own_sources, verdicts: &verdicts, first, len, step, level };
-                        let terms = if has_terms { &mut scratch.terms[scratch.waiting..] } else { &mut [] };
-                        // SAFETY: the promises of `Kernel::run`.
-                        unsafe {
-                            row(&own, terms, $(match $nth < G::Values::COUNT {
-                                true => own_targets[$nth].row(first, len),
-                                false => &mut [],
-                            },)*);
-                        }
-                        if has_terms && is_reduced {
-                            scratch.waiting += len;
-                        }
+        /// # Safety
+        /// As for [`Kernel::run`].
+        #[inline(always)]
+        unsafe fn rows<T: Real, U: Update<T, N>, G: Finish<T, U::Output>, const N: usize>(
+            kernel: &Compiled<U, G, N>,
+            visit: Visit<'_, T>,
+        ) {
+            let Visit { sources, targets, cells, step, is_reduced, simd, scratch } = visit;
+            let has_terms = <G::Values as Values<T>>::Terms::COUNT > 0;
+            let faults: Faults = [const { std::cell::Cell::new(0) }; MOST_FIELDS];
+            // Copies of its own let the compiler keep all that they hold out of the loops.
+            let (mut own_sources, mut own_targets) = ([sources[0]; MOST_FIELDS], [Target::<T>::NONE; MOST_FIELDS]);
+            $(if $nth < N + G::INPUTS { own_sources[$nth] = sources[$nth]; })*
+            $(if $nth < G::Values::COUNT { own_targets[$nth] = targets[$nth]; })*
+            let len = cells.shape()[0];
+            assert!(len <= BLOCK);
+            for z in cells.range(2) {
+                for y in cells.range(1) {
+                    if has_terms && scratch.waiting + len > BLOCK {
+                        scratch.flush(simd);
+                    }
+                    let first = [cells.lo[0], y, z];
+                    let own = Row { kernel, sources: &own_sources, faults: &faults, first, len, step };
+                    let row: unsafe fn(_, _, $(inferred!($output),)*) = row::<T, U, G, N>;
+                    let terms = if has_terms { &mut scratch.terms[scratch.waiting..] } else { &mut [] };
+                    // SAFETY: the promises of `Kernel::run`.
+                    unsafe {
+                        U::deferred(&row)(&own, terms, $(match $nth < G::Values::COUNT {
+                            true => own_targets[$nth].row(first, len),
+                            false => &mut [],
+                        },)*);
+                    }
+                    if has_terms && is_reduced {
+                        scratch.waiting += len;
                     }
                 }
-                $(if $nth < N + G::INPUTS { scratch.verdicts[$nth] &= verdicts[$nth].get(); })*
             }
+            $(if $nth < N + G::INPUTS { scratch.faults[$nth] |= faults[$nth].get(); })*
         }
     };
 }

@@ -59,7 +59,7 @@ impl From<BoxHalo> for Reach {
 /// in_process(2, |comm| {
 ///     let grid = Grid::new(comm, Domain::bounded(&[8, 6])?, Split::AUTO)?;
 ///     let shape = FieldShape::scalar().ghosts(1);
-///     let mut u = grid.field::<f64>("u", shape)?.with_boundaries(Boundary::neumann(0.0))?;
+///     let mut u = grid.field::<f64>("u", shape)?.with_boundaries(Condition::neumann(0.0))?;
 ///     u.fill(|[x, _, _]| x);
 ///     let mut stencil = Stencil::new(comm, FaceHalo(1));
 ///     let heat = stencil.repeat([&mut u], 10, |[u]| (u.here() + 0.125 * u.laplacian(), Sum(u.here())))?;
@@ -142,7 +142,7 @@ impl<'a, T: Real> Stencil<'a, T> {
     }
 
     /// Collective; blocks. Brings the ghosts of `fields` up to date as far as the halo reaches, with
-    /// their boundary conditions, for a loop of your own over [`Field::values`].
+    /// their boundary conditions, for a loop of your own.
     pub fn refresh(&mut self, fields: &mut [&mut Field<T>]) -> Result<()> {
         sweep::require_one_grid(
             &self.on,
@@ -155,7 +155,7 @@ impl<'a, T: Real> Stencil<'a, T> {
         let held = Vec::from_iter(fields.iter().map(|field| &**field).zip(storages));
         // SAFETY: the fields are borrowed, and there is no work.
         unsafe { self.exchanges.run_during((&self.on, self.reach), &held, &mut |_| {})? };
-        fields.iter_mut().for_each(|field| field.note_images());
+        fields.iter_mut().for_each(|field| field.note_ghosts());
         Ok(())
     }
 

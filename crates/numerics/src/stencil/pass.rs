@@ -23,6 +23,37 @@ impl<T: Real> Stage<'_, T> {
         if self.outputs.is_empty() { &self.inputs[..1] } else { &self.outputs }
     }
 
+    /// How far a point's step can depend on the step before. On the last face of a bounded axis, the
+    /// farthest ghost of a field on cells is the image of a cell that lies one farther.
+    pub fn dependence(&self, fields: &[&Field<T>], reach: Reach) -> usize {
+        let is_deeper = |&nth: &usize| {
+            let is_short = (0..3).any(|axis| self.overhang(fields[nth], fields, axis) > 0);
+            is_short && fields[nth].layout().shape().ghost_layers() > reach.depth
+        };
+        reach.depth + usize::from(self.inputs.iter().any(is_deeper))
+    }
+
+    /// By how many points along an axis those that it computes reach past those of `input`.
+    fn overhang(&self, input: &Field<T>, fields: &[&Field<T>], axis: usize) -> i64 {
+        let last = self.leading().iter().map(|&nth| self.computed(fields[nth]).hi[axis]).max();
+        last.unwrap_or(0) - points_of(input).hi[axis]
+    }
+
+    /// The points of a leading field, on all ranks, that are not fixed by its conditions.
+    fn computed(&self, field: &Field<T>) -> Region {
+        let mut points = points_of(field);
+        for side in field
+            .bounded_sides()
+            .filter(|&side| !self.outputs.is_empty() && field.images().fixes(side))
+        {
+            match side.end() {
+                0 => points.lo[side.axis().index()] += 1,
+                _ => points.hi[side.axis().index()] -= 1,
+            }
+        }
+        points
+    }
+
     /// What it may read of each input. Fails if it does not fit the fields.
     pub fn limits(&self, fields: &[&Field<T>], reach: Reach) -> Result<Vec<Limits>> {
         let components: usize =
@@ -34,23 +65,21 @@ impl<T: Real> Stage<'_, T> {
                 self.kernel.values()
             )));
         }
+        if let Some(empty) = fields.iter().find(|field| field.layout().components() == 0) {
+            return Err(Error::Misuse(format!("field `{}` has no components", empty.name())));
+        }
         self.inputs.iter().map(|&nth| self.limits_of(fields[nth], fields, reach)).collect()
     }
 
     fn limits_of(&self, input: &Field<T>, fields: &[&Field<T>], reach: Reach) -> Result<Limits> {
         let (domain, shape) = (input.grid().domain(), input.layout().shape());
-        let points =
-            |field: &Field<T>| domain.staggered(field.layout().shape().staggering()).shape();
         let mut distances = [FARTHEST; 6];
         for (side, distance) in
             BoxSide::ALL.into_iter().zip(&mut distances).take(2 * domain.dimensions())
         {
             // A bounded axis has one more face than cells, and the last lies in the first ghost of a
             // field on cells.
-            let axis = side.axis().index();
-            let last =
-                self.leading().iter().map(|&nth| points(fields[nth])[axis]).max().unwrap_or(0);
-            let spare = side.end() as i64 * (points(input)[axis] as i64 - last as i64);
+            let spare = -(side.end() as i64) * self.overhang(input, fields, side.axis().index());
             let ghosts = shape.ghost_layers() as i64;
             let beyond = if lacks_condition(input, side) { 0 } else { ghosts };
             let available = usize::try_from(ghosts.min(beyond + spare));
@@ -58,8 +87,12 @@ impl<T: Real> Stage<'_, T> {
                 .depth
                 .min(available.map_err(|_| Error::Misuse(beyond_the_side(input, side)))?);
         }
-        Ok(Limits::new(distances, reach.has_corners, shape.components()))
+        Ok(Limits { distances, has_corners: reach.has_corners, components: shape.components() })
     }
+}
+
+fn points_of<T: Real>(field: &Field<T>) -> Region {
+    field.grid().domain().staggered(field.layout().shape().staggering()).region()
 }
 
 struct Output<'p, T> {
@@ -72,13 +105,14 @@ pub(super) struct Pass<'p, T> {
     kernel: &'p dyn Kernel<T>,
     sources: Vec<Source<T>>,
     outputs: Vec<Output<'p, T>>,
-    /// Each component of each output, and the points that it owns.
+    /// Each component of each output, and its points that are visited.
     targets: Vec<Target<T>>,
     owned: Vec<Region>,
     /// The points whose terms count, the points that every output has, and the box round those of any.
     reduced: Region,
     common: Region,
     bounds: Region,
+    has_terms: bool,
 }
 
 // SAFETY: the pointers are used only in `run`, whose callers keep the threads apart.
@@ -94,6 +128,10 @@ impl<'p, T: Real> Pass<'p, T> {
     ) -> Self {
         let source =
             |(&nth, &limits): (&usize, &Limits)| Source::new(fields[nth], read[nth], limits);
+        // A fixed point on a low side is visited all the same, since that keeps the rows whole.
+        let visited = |field: &Field<T>| {
+            Region { lo: [0; 3], ..stage.computed(field) }.intersect(&field.layout().owned())
+        };
         let (mut outputs, mut targets, mut owned) = (Vec::new(), Vec::new(), Vec::new());
         for &nth in &stage.outputs {
             let (layout, images) = (fields[nth].layout(), &**fields[nth].images());
@@ -106,11 +144,11 @@ impl<'p, T: Real> Pass<'p, T> {
                 let zero = written[nth].wrapping_add(layout.wrapping_offset(component, [0; 3]));
                 targets
                     .push(Target { zero, strides: layout.strides().map(|stride| stride as isize) });
-                owned.push(layout.owned());
+                owned.push(visited(fields[nth]));
             }
         }
-        let all = || stage.leading().iter().map(|&nth| fields[nth].layout().owned());
-        let reduced = all().next().expect("there is an input");
+        let all = || stage.leading().iter().map(|&nth| visited(fields[nth]));
+        let first = all().next().expect("there is an input");
         let around = |one: Region, other: Region| Region {
             lo: one.lo,
             hi: from_fn(|axis| one.hi[axis].max(other.hi[axis])),
@@ -118,9 +156,10 @@ impl<'p, T: Real> Pass<'p, T> {
         Self {
             kernel: &*stage.kernel,
             sources: stage.inputs.iter().zip(limits).map(source).collect(),
-            common: all().fold(reduced, |one, other| one.intersect(&other)),
-            bounds: all().fold(reduced, around),
-            reduced,
+            common: all().fold(first, |one, other| one.intersect(&other)),
+            bounds: all().fold(first, around),
+            reduced: stage.computed(fields[stage.leading()[0]]),
+            has_terms: !stage.kernel.partials().is_empty(),
             outputs,
             targets,
             owned,
@@ -139,15 +178,16 @@ impl<'p, T: Real> Pass<'p, T> {
         simd: SimdLevel,
         scratch: &mut Scratch,
     ) {
-        let cells = cells.intersect(&self.bounds);
-        let mut visit = |cells: Region, targets: &[Target<T>]| {
+        let mut visit_whole = |cells: Region, targets: &[Target<T>], is_reduced: bool| {
             for first in cells.range(0).step_by(BLOCK).filter(|_| !cells.is_empty()) {
-                let cells = cells.with_range(0, first..cells.hi[0].min(first + BLOCK as i64));
-                let is_reduced = is_last && self.reduced.contains(cells.lo);
+                let (cells, sources) = (
+                    cells.with_range(0, first..cells.hi[0].min(first + BLOCK as i64)),
+                    &self.sources,
+                );
                 // SAFETY: the caller's promise. The limits keep reads from `bounds` within the ghosts.
                 unsafe {
                     self.kernel.run(Visit {
-                        sources: &self.sources,
+                        sources,
                         targets,
                         cells,
                         step,
@@ -158,8 +198,15 @@ impl<'p, T: Real> Pass<'p, T> {
                 };
             }
         };
+        let mut visit = |cells: Region, targets: &[Target<T>]| match is_last && self.has_terms {
+            false => visit_whole(cells, targets, false),
+            true => {
+                visit_whole(cells.intersect(&self.reduced), targets, true);
+                cells.minus(&self.reduced).for_each(|rest| visit_whole(rest, targets, false));
+            }
+        };
         visit(cells.intersect(&self.common), &self.targets);
-        if !self.common.covers(&cells) {
+        if !self.common.covers(&cells.intersect(&self.bounds)) {
             self.visit_last_faces(cells, &mut visit);
         }
         for Output { values, owned, images } in &self.outputs {
@@ -170,7 +217,8 @@ impl<'p, T: Real> Pass<'p, T> {
         }
     }
 
-    /// On the high sides of a bounded domain only some outputs have a point. The others' values are discarded.
+    /// On the high sides of a bounded domain only some outputs have a point. The others' old values
+    /// are zero there, and their new ones are discarded.
     fn visit_last_faces(&self, cells: Region, visit: &mut dyn FnMut(Region, &[Target<T>])) {
         let (mut discarded, mut targets) = (Vec::new(), [self.targets[0]; MOST_FIELDS]);
         for beyond in Region::from_shape([2; 3]).indices().skip(1) {
@@ -183,11 +231,16 @@ impl<'p, T: Real> Pass<'p, T> {
             if part.is_empty() || !self.owned.iter().any(|owned| owned.contains(part.lo)) {
                 continue;
             }
-            let len = part.shape()[0].min(BLOCK);
-            discarded.resize(len * self.targets.len(), T::default());
-            let spare = discarded.as_mut_ptr();
+            let ([wide, deep, _], [x, y, z]) =
+                (part.shape().map(|edge| edge as isize), part.lo.map(|at| at as isize));
+            discarded.clear();
+            discarded.resize(part.len() * self.targets.len(), T::default());
+            let spare = discarded.as_mut_ptr().wrapping_offset(-(x + wide * (y + deep * z)));
             for (nth, (target, owned)) in self.targets.iter().zip(&self.owned).enumerate() {
-                let scratch = Target { zero: spare.wrapping_add(nth * len), strides: [0; 3] };
+                let scratch = Target {
+                    zero: spare.wrapping_add(nth * part.len()),
+                    strides: [1, wide, wide * deep],
+                };
                 targets[nth] = if owned.contains(part.lo) { *target } else { scratch };
             }
             visit(part, &targets[..self.targets.len()]);

@@ -74,8 +74,8 @@ pub struct Sum<T>(pub T);
 #[derive(Clone, Copy, Debug)]
 pub struct Max<T>(pub T);
 
-/// A [`Sum`], a [`Max`], or a pair of reductions. It runs over the points of the first output, or
-/// without any, of the first input.
+/// A [`Sum`], a [`Max`], or a pair of reductions. It runs over the points of the first output that no
+/// condition fixes, or without any output, over all points of the first input.
 pub trait Reduction: Copy {
     /// What the sweep returns: a number, or a pair.
     type Total;

@@ -170,9 +170,7 @@ pub(super) fn require_one_grid<T: Real>(
 ) -> Result<()> {
     let Some(first) = fields.first() else { return Ok(()) };
     let (split, rank) = (first.grid().decomposition(), on.comm.rank());
-    let stranger = fields
-        .iter()
-        .find(|field| field.grid().decomposition() != split || field.grid().chunk().rank != rank);
+    let stranger = fields.iter().find(|field| !field.grid().coincides(first.grid()));
     let cause = if split.parts().iter().product::<usize>() != on.comm.size()
         || first.grid().chunk().rank != rank
     {
@@ -223,7 +221,16 @@ impl<'s, T: Real> Schedule<'s, T> {
             tiling: Tiling::new(
                 grid,
                 on.rank_spec(),
-                Footprint { cells, cell_bytes, reach: reach.depth, wraps: [true; 3] },
+                Footprint {
+                    cells,
+                    cell_bytes,
+                    reach: stages
+                        .iter()
+                        .map(|stage| stage.dependence(fields, reach))
+                        .max()
+                        .unwrap_or(0),
+                    wraps: [true; 3],
+                },
             ),
             passes: Vec::new(),
             written: Vec::new(),
@@ -314,9 +321,9 @@ impl<'s, T: Real> Schedule<'s, T> {
     ) -> Result<()> {
         for desk in &self.desks {
             for ((stage, limits), scratch) in stages.iter().zip(limits).zip(&*locked(&desk.0)) {
-                let mut reads = stage.inputs.iter().zip(limits).zip(scratch.verdicts);
-                let refusal = reads.find_map(|((&nth, limits), verdict)| {
-                    limits.refusal(verdict, fields[nth], reach)
+                let mut reads = stage.inputs.iter().zip(limits).zip(scratch.faults);
+                let refusal = reads.find_map(|((&nth, limits), faults)| {
+                    limits.refusal(faults, fields[nth], reach)
                 });
                 refusal.map_or(Ok(()), |cause| Err(Error::Misuse(cause)))?;
             }

@@ -64,3 +64,15 @@ fn a_bounded_grid_has_no_transform() {
         refusal(|on| Fft::<f64>::new(on, &unit_grid(on, Domain::bounded(&[8, 8])?)?).map(drop));
     assert!(message.contains("bounded along x"), "{message}");
 }
+
+#[test]
+fn a_wave_of_two_cells_has_no_slope() {
+    let slope = on_any_ranks(|on| {
+        let grid = unit_grid(on, Domain::periodic(&[8, 12])?)?;
+        let mut u = grid.field::<f64>("u", FieldShape::scalar())?;
+        u.fill_with(grid.chunk().cells, |[x, y, _]| noise(0, [x, 0, 0]) * (1 - 2 * (y % 2)) as f64);
+        Fft::new(on, &grid)?.filter(&mut u, |[_, k, _]| Complex::new(0.0, k))?;
+        u.max_norm(on)
+    });
+    assert!(slope < 1e-13, "{slope}");
+}

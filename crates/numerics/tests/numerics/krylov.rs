@@ -23,7 +23,7 @@ fn each_method_finds_a_quadratic_on_nodes_and_stops_at_once_when_it_has_it() {
             let shape = FieldShape::scalar().at(Staggering::Node);
             let mut u = grid
                 .field::<f64>("u", shape.ghosts(1))?
-                .with_boundaries(Boundary::dirichlet_by(bowl))?;
+                .with_boundaries(Condition::dirichlet_by(bowl))?;
             let (mut right, mut stencil) =
                 (grid.field("right", shape)?, Stencil::new(on, FaceHalo(1)));
             right.fill(|[x, y, _]| speed * (2.0 * x - y) - 6.0);
@@ -78,7 +78,7 @@ fn a_solve_that_falls_short_says_why() {
             let grid = unit_grid(on, Domain::bounded(&[40])?)?;
             let mut u = grid
                 .field::<f32>("u", FieldShape::scalar().ghosts(1))?
-                .with_boundaries(Boundary::dirichlet(0.0))?;
+                .with_boundaries(Condition::dirichlet(0.0))?;
             let (mut right, mut stencil) = (u.like("right")?, Stencil::new(on, FaceHalo(1)));
             right.fill(|[x, _, _]| source * x.exp());
             let mut system = MatrixFree::new(on, |u, product| {
@@ -94,5 +94,18 @@ fn a_solve_that_falls_short_says_why() {
         (solving(Krylov::cg(0.0), 1.0), "between 0 and 1"),
     ] {
         assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn a_norm_holds_where_the_squares_leave_the_range_of_numbers() {
+    for size in [1e-170, 1e170] {
+        let norm = on_any_ranks(|on| {
+            let mut u = unit_grid(on, Domain::periodic(&[5, 20])?)?
+                .field::<f64>("u", FieldShape::scalar())?;
+            u.fill(|_| size);
+            u.norm(on)
+        });
+        assert!((norm / size - 10.0).abs() < 1e-14, "{norm}");
     }
 }

@@ -2,11 +2,13 @@
 
 mod boundaries;
 mod fft;
+mod floating;
 mod krylov;
 mod misuse;
 mod multigrid;
 mod particles;
 mod sparse;
+mod staggering;
 mod stencils;
 
 use std::fmt::Debug;

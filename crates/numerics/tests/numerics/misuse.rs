@@ -34,7 +34,9 @@ fn a_read_that_is_out_of_reach_names_its_field_and_its_remedy() {
             reading(Domain::periodic, 1, 2, [2, 0, 0], 0),
             "`heat` farther than 1 towards x_max, beyond its ghosts",
         ),
-        (reading(Domain::periodic, 1, 1, [i64::MIN, 0, 0], 0), "towards x_min"),
+        (reading(Domain::periodic, 1, 1, [-30000, 0, 0], 0), "towards x_min"),
+        (reading(Domain::periodic, 1, 1, [i64::MIN, 0, 0], 0), "more than 4096 points away"),
+        (reading(Domain::periodic, 1, 1, [0, 1 << 21, 0], 0), "more than 4096 points away"),
         (reading(Domain::periodic, 0, 1, [1, 0, 0], 0), "`heat`, which has no ghosts"),
         (reading(Domain::periodic, 1, 1, [1, 1, 0], 0), "use a `BoxHalo`"),
         (reading(Domain::periodic, 1, 1, [0; 3], 1), "a component of field `heat` beyond its 1"),
@@ -91,7 +93,7 @@ fn fields_that_do_not_fit_a_stencil_are_refused() {
 fn a_condition_that_cannot_hold_is_refused() {
     let declaring = |domain: fn(&[usize]) -> Result<Domain>, ghosts, side, value| {
         refusal(|on| {
-            field(on, "u", domain(&[8, 2]), ghosts)?.set_boundary(side, Boundary::dirichlet(value))
+            field(on, "u", domain(&[8, 2]), ghosts)?.set_boundary(side, Condition::dirichlet(value))
         })
     };
     for (message, expected) in [
@@ -99,7 +101,7 @@ fn a_condition_that_cannot_hold_is_refused() {
         (declaring(Domain::bounded, 1, BoxSide::ZMax, 0.0), "not bounded along z"),
         (declaring(Domain::bounded, 0, BoxSide::XMin, 0.0), "no ghosts"),
         (declaring(Domain::bounded, 3, BoxSide::YMin, 0.0), "deeper than the domain's 2 cells"),
-        (declaring(Domain::bounded, 1, BoxSide::XMin, f64::NAN), "its value is NaN"),
+        (declaring(Domain::bounded, 1, BoxSide::XMin, f64::NAN), "its value is not finite"),
     ] {
         assert!(message.contains(expected), "{message}");
     }

@@ -54,8 +54,8 @@ fn iterations_stay_few_on_any_shape_with_any_sides() {
                     .with_size(size)?;
             let mut u = grid
                 .field::<f64>("u", FieldShape::scalar().ghosts(1))?
-                .with_boundaries(Boundary::neumann(0.0))?;
-            let fixed = [Boundary::dirichlet(2.0), Boundary::robin(1.0, 0.1 * size[0], -1.0)];
+                .with_boundaries(Condition::neumann(0.0))?;
+            let fixed = [Condition::dirichlet(2.0), Condition::robin(1.0, 0.1 * size[0], -1.0)];
             for (side, boundary) in
                 u.bounded_sides().zip(fixed).filter(|_| !is_floating || shape == [1, 1])
             {
@@ -83,8 +83,8 @@ fn a_conductivity_may_jump_a_hundredfold_in_single_precision() {
         let grid = unit_grid(on, Domain::bounded(&[50, 45])?)?;
         let mut u = grid
             .field::<f32>("u", FieldShape::scalar().ghosts(1))?
-            .with_boundaries(Boundary::dirichlet(1.0))?;
-        let mut k = u.like("k")?.with_boundaries(Boundary::mirror())?;
+            .with_boundaries(Condition::dirichlet(1.0))?;
+        let mut k = u.like("k")?.with_boundaries(Condition::mirror())?;
         k.fill(|[x, y, _]| if (x - 0.4).hypot(y - 0.55) < 0.23 { 100.0 } else { 1.0 });
         let operator = Multigrid::new(on, FaceHalo(1), [&u, &k], |[u, k]| {
             flux(u, k, 0, -1) + flux(u, k, 0, 1) + flux(u, k, 1, -1) + flux(u, k, 1, 1)
@@ -100,7 +100,7 @@ fn a_wider_stencil_with_corners_and_a_drift_converges_too() {
         let grid = unit_grid(on, Domain::bounded(&[45, 37])?.with_periodic(&[Axis::Y])?)?;
         let mut u = grid
             .field::<f64>("u", FieldShape::scalar().ghosts(2))?
-            .with_boundaries(Boundary::dirichlet(0.0))?;
+            .with_boundaries(Condition::dirichlet(0.0))?;
         let operator = Multigrid::new(on, BoxHalo(2), [&u], |[u]| {
             let ([dx, dy, _], fourth) =
                 (u.spacing(), |axis| 16.0 * u.pair(axis, 1) - u.pair(axis, 2) - 30.0 * u.here());
@@ -128,8 +128,5 @@ fn coarse_levels_gather_on_one_rank_and_a_source_with_no_way_out_is_refused() {
         assert_eq!(Vec::from_iter(poisson.grids().map(busy)), [2, 2, 2, 1, 1, 1, 1]);
         Krylov::cg(1e-8).solve(&mut poisson, &mut u, &source).map(drop)
     });
-    assert!(
-        message.contains("CG has not converged") && message.contains("add up to zero"),
-        "{message}"
-    );
+    assert!(message.contains("must add up to zero, but their mean is 1.500e0"), "{message}");
 }

@@ -60,7 +60,7 @@ fn a_plane_is_interpolated_exactly_and_a_deposit_keeps_the_total_and_the_centre(
                 (BoxSide::ZMax, 5.0),
             ]
             .into_iter()
-            .try_for_each(|(side, slope)| u.set_boundary(side, Boundary::neumann(slope)))?;
+            .try_for_each(|(side, slope)| u.set_boundary(side, Condition::neumann(slope)))?;
             let mut particles = Particles::new(on, &grid, 1);
             particles.seed(0..2000, somewhere)?;
             particles.advect([&mut u], |particle, [u]| particle.data[0] = u.value())?;

@@ -100,7 +100,7 @@ impl Plain {
     fn distributed(&self, grid: &Grid, name: &str) -> Result<Field<f64>> {
         let mut field = grid.field(name, FieldShape::scalar().ghosts(2).at(self.staggering))?;
         field.fill_with(field.layout().owned(), |index| self.values[&index]);
-        field.with_boundaries(Boundary::mirror())
+        field.with_boundaries(Condition::mirror())
     }
 
     fn assert_is(&self, field: &Field<f64>) {

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint::{
-    self, Checkpoint, Contents, JournalState, LoopState, State, Unusable,
+    self, Checkpoint, Contents, JournalState, LoopState, SolverState, Unusable,
 };
 use haloflux_io::{Writers, if_found, names_in, set_aside, unreadable};
 
@@ -211,7 +211,7 @@ impl Checkpoints<'_> {
     /// Collective.
     pub fn write(&mut self, solver: &mut dyn Solver, progress: LoopState) -> Result<()> {
         let mut inventory =
-            State::inventory(self.comm, &self.journal, &mut |state| solver.state(state))?;
+            SolverState::inventory(self.comm, &self.journal, &mut |state| solver.state(state))?;
         let (step, description, mut contents) =
             (solver.step(), solver.description(), Contents::default());
         (contents.program, contents.solver) = (PROGRAM.to_owned(), description.solver.to_owned());

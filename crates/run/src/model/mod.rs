@@ -62,8 +62,11 @@ impl<'a> Stepper<'a> {
         Self { measure: Some(Box::new(measure)), ..self }
     }
 
-    /// Ends the run at the first check at which `is_done` holds for the state and the time on any rank.
-    pub fn until(self, is_done: impl FnMut(&mut Store<'a>, f64) -> Result<bool> + 'a) -> Self {
+    /// Ends the run at the first regular check at which `is_done` holds for the state and the time on any rank.
+    pub fn ending_when(
+        self,
+        is_done: impl FnMut(&mut Store<'a>, f64) -> Result<bool> + 'a,
+    ) -> Self {
         Self { is_done: Some(Box::new(is_done)), ..self }
     }
 }

@@ -161,6 +161,11 @@ impl Registry {
                 names[nth]
             )));
         }
+        if let Some(name) = self.numbers.iter().find(|name| ["step", "time"].contains(name)) {
+            return Err(Error::Misuse(format!(
+                "a number cannot be called `{name}`, as a column of the history is"
+            )));
+        }
         if let Some(end) = self.end_time.filter(|end| !(end.is_finite() && *end >= 0.0)) {
             return Err(Error::setting(
                 "end_time",

@@ -8,13 +8,13 @@ use haloflux_core::reduce::StateHash;
 use haloflux_core::simd::Real;
 use haloflux_core::tuning::Executor;
 use haloflux_core::{Error, Result, Timings};
-use haloflux_io::checkpoint::State;
+use haloflux_io::checkpoint::SolverState;
 use haloflux_io::{FieldInfo, GridFields, Placement, View};
 use haloflux_numerics::stencil::Stencil;
 
 use super::{Clock, Fields, Registry, Stepper, Store};
 use crate::soundness::root_mean_square;
-use crate::{Context, Description, Diagnostics, Outline, Solver, Status};
+use crate::{Context, Description, Diagnostics, Hooks, Outline, Solver, Status};
 
 /// The name of the clock's last step in a checkpoint.
 const LENGTH: &str = "clock.step";
@@ -29,7 +29,6 @@ pub(super) struct ModelSolver<'a> {
     store: RefCell<Store<'a>>,
     stepper: Stepper<'a>,
     clock: Clock,
-    is_done: bool,
     busy: Duration,
     /// Fetch the next faces of staggered fields, for their means at the cells.
     stencils: (Stencil<'a, f32>, Stencil<'a, f64>),
@@ -49,7 +48,6 @@ impl<'a> ModelSolver<'a> {
             grid: store.grid.clone(),
             store: store.into(),
             clock: Clock::new(registry.end_time),
-            is_done: false,
             busy: Duration::ZERO,
             stencils: (Stencil::new(context, BoxHalo(1)), Stencil::new(context, BoxHalo(1))),
             registry,
@@ -90,7 +88,7 @@ impl Solver for ModelSolver<'_> {
 
     fn status(&self) -> Status {
         let unknown = self.stepper.is_done.is_some().then_some(u64::MAX);
-        let left = if self.is_done { Some(0) } else { self.clock.steps_left().or(unknown) };
+        let left = self.clock.steps_left().or(unknown);
         let status =
             Status::new(self.clock.step, self.clock.time, Timings::default().out_of(self.busy));
         Status { steps_at_once: self.clock.steps_at_once, ..status.ending_in(left) }
@@ -99,9 +97,17 @@ impl Solver for ModelSolver<'_> {
     fn advance(&mut self, steps: u64) -> Result<()> {
         let start = Instant::now();
         self.clock.last_step = self.clock.step.saturating_add(steps);
-        while self.clock.step < self.clock.last_step && !self.clock.has_ended() && !self.is_done {
+        while self.clock.step < self.clock.last_step && !self.clock.has_ended() {
             let before = self.clock;
-            (self.stepper.advance)(self.store.get_mut(), &mut self.clock)?;
+            (self.stepper.advance)(self.store.get_mut(), &mut self.clock).map_err(|error| {
+                match error {
+                    // A status of bad input would say that nothing had been run.
+                    Error::NotConverged(_) | Error::Input(_) => {
+                        Error::NotConverged(format!("after step {}: {error}", before.step))
+                    }
+                    other => other,
+                }
+            })?;
             let is_stuck = self.clock.step == before.step && !self.clock.has_ended();
             if is_stuck || self.clock.step > self.clock.last_step {
                 return Err(Error::Misuse(
@@ -117,8 +123,8 @@ impl Solver for ModelSolver<'_> {
         let (placement, Clock { step, time, .. }, store) =
             (self.placement(), self.clock, self.store.get_mut());
         let own = self.stepper.measure.as_mut().map(|measure| measure(store, time)).transpose()?;
-        fetch_faces(&mut self.stencils.0, &mut store.fields.singles)?;
-        fetch_faces(&mut self.stencils.1, &mut store.fields.doubles)?;
+        self.prepare_fields()?;
+        let store = self.store.get_mut();
         let mut all = Diagnostics::default();
         for entry in &self.registry.fields {
             all.0.push(match entry.is_single {
@@ -136,22 +142,37 @@ impl Solver for ModelSolver<'_> {
                 )?,
             });
         }
-        all.extend(store.numbers.iter().map(|(&name, &value)| (name, value)));
+        for (&name, &value) in &store.numbers {
+            let [least, most] = self.on.comm.range(value.to_bits() as i64)?;
+            if least != most {
+                return Err(Error::Misuse(format!(
+                    "the number `{name}` differs between the ranks, so no checkpoint could hold it"
+                )));
+            }
+            all.0.push((name.to_owned(), value));
+        }
         for (name, particles) in &store.particles {
             all.0.push((format!("{name}_count"), particles.count()? as f64));
         }
         all.extend(own.unwrap_or_default().0);
-        if let Some(is_done) = &mut self.stepper.is_done {
-            self.is_done = self.on.comm.total(is_done(store, time)?.into())? > 0;
-        }
         Ok(all)
+    }
+
+    fn prepare_fields(&mut self) -> Result<()> {
+        let Fields { singles, doubles } = &mut self.store.get_mut().fields;
+        fetch_faces(&mut self.stencils.0, singles)?;
+        fetch_faces(&mut self.stencils.1, doubles)
+    }
+
+    fn hooks(&mut self) -> &mut dyn Hooks {
+        self
     }
 
     fn view(&self) -> View<'_> {
         View::Grid(self)
     }
 
-    fn state(&mut self, state: &mut State) -> Result<()> {
+    fn state(&mut self, state: &mut SolverState) -> Result<()> {
         state.number(LENGTH, &mut self.clock.length)?;
         if let Some(contents) = state.restoring() {
             // The last step may have passed the end time.
@@ -162,9 +183,16 @@ impl Solver for ModelSolver<'_> {
     }
 
     fn state_hash(&self) -> Result<StateHash> {
-        State::hash(self.on.comm, &mut |state| {
+        SolverState::hash(self.on.comm, &mut |state| {
             self.store.borrow_mut().register(&self.registry, state)
         })
+    }
+}
+
+impl Hooks for ModelSolver<'_> {
+    fn ends_here(&mut self) -> Result<bool> {
+        let Some(is_done) = &mut self.stepper.is_done else { return Ok(false) };
+        Ok(self.on.comm.total(is_done(self.store.get_mut(), self.clock.time)?.into())? > 0)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use haloflux_core::grid::{Field, Grid};
 use haloflux_core::simd::Real;
 use haloflux_core::{Error, Result};
-use haloflux_io::checkpoint::State;
+use haloflux_io::checkpoint::SolverState;
 use haloflux_numerics::particles::Particles;
 
 use super::Registry;
@@ -95,7 +95,7 @@ impl<'a> Store<'a> {
     }
 
     /// Collective.
-    pub(super) fn register(&mut self, registry: &Registry, state: &mut State) -> Result<()> {
+    pub(super) fn register(&mut self, registry: &Registry, state: &mut SolverState) -> Result<()> {
         for &Entry { name, is_single, .. } in registry.fields.iter().filter(|entry| entry.is_saved)
         {
             match is_single {
@@ -105,11 +105,12 @@ impl<'a> Store<'a> {
         }
         self.numbers.iter_mut().try_for_each(|(name, value)| state.number(name, value))?;
         for (name, particles) in &mut self.particles {
-            let (records, width) = particles.records_mut();
-            state.records(name, records, width)?;
+            let ([present, _], width) = particles.records_mut();
+            state.records(name, present, width)?;
             if state.restoring().is_some() {
                 particles.migrate()?;
             }
+            state.records(&format!("{name}.departed"), particles.records_mut().0[1], width)?;
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ pub(super) struct Log {
     pub watched: BTreeMap<String, Vec<f64>>,
     /// Whether the last check found the run steady.
     pub is_steady: bool,
-    /// Whether the program's callback has ended the run, which is no failure to converge.
+    /// Whether the solver's hook or the program's callback has ended the run, which is no failure to converge.
     pub is_called_off: bool,
     /// The step at which the case ends the run at the latest. An earlier stop is only a pause.
     pub horizon: Option<u64>,

@@ -88,12 +88,12 @@ impl March<'_, '_, '_> {
             self.check(solver, is_first, observer)?;
         }
         let is_recorded = is_check && self.log.record_check(solver)?;
-        // A solver may find its end while it is measured.
-        is_last |= self.log.is_steady || solver.status().has_ended();
+        is_last |= self.log.is_steady;
+        let is_ended = is_check && solver.hooks().ends_here()?;
+        let is_called_off = is_called && self.call_back(solver)?;
+        self.log.is_called_off = (is_ended || is_called_off) && !is_last;
+        is_last |= self.log.is_called_off;
         self.log.stopped = stop.filter(|_| !is_last);
-        if is_called && self.call_back(solver)? && !is_last {
-            (is_last, self.log.is_called_off) = (true, true);
-        }
         observer.progressed(&self.log.progress(solver, end.filter(|&end| end < u64::MAX)));
 
         let writing = Instant::now();
