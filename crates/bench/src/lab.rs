@@ -55,7 +55,7 @@ pub struct Specimens {
 }
 
 impl Specimens {
-    /// Those of the solver of `C`.
+    /// The specimens of the solver of `C`.
     pub fn of<C: SolverConfig + Sync>() -> Self {
         let blueprints = C::specimens()
             .into_iter()
@@ -159,7 +159,7 @@ impl<'a> Lab<'a> {
         Ok((result, (percent >= MOST_STOLEN_PERCENT).then_some(warning)))
     }
 
-    /// Those of the exchangers that have buffers, and so carry any plan.
+    /// The exchangers that have buffers, and so carry any plan.
     pub(crate) fn buffered(&self) -> impl Iterator<Item = (ExchangerKind, &(dyn Comm + 'a))> {
         self.all_exchangers().filter(|entry| entry.0 != ExchangerKind::PutDirect)
     }

@@ -36,7 +36,7 @@ pub(crate) struct Site {
     /// The largest last-level cache of any node, and the least memory that any has available.
     pub cache_bytes: usize,
     pub free_bytes: usize,
-    /// Those on which each rank of this node may run.
+    /// The CPUs on which each rank of this node may run.
     allowed: Vec<Vec<usize>>,
 }
 

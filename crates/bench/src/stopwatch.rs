@@ -29,7 +29,7 @@ impl Lab<'_> {
         Ok(self.race_by_round(exercises)?.into_iter().map(quartiles).collect())
     }
 
-    /// Collective. The same, in each round.
+    /// Collective. The slowest rank's seconds for one repetition of each exercise, in each round.
     pub(crate) fn race_by_round(&self, exercises: &mut [impl Exercise]) -> Result<Vec<Vec<f64>>> {
         let counts: Vec<u64> = exercises
             .iter_mut()

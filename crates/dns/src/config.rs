@@ -92,7 +92,7 @@ impl IdealGas {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Sutherland {
-    /// That at which the gas has its `dynamic_viscosity`.
+    /// The temperature at which the gas has its `dynamic_viscosity`.
     pub temperature: f64,
     /// A temperature: 110.4 K for air.
     pub constant: f64,
@@ -127,7 +127,7 @@ pub struct Flamelets {
 pub struct State {
     /// By default, at rest.
     pub velocity: Option<Vec<Expression>>,
-    /// That of a mixture is counted from the pressure of its flames, and is zero by default.
+    /// A mixture's pressure is counted from that of its flames, and is zero by default.
     pub pressure: Option<Expression>,
     /// Of a gas.
     pub temperature: Option<Expression>,
@@ -137,7 +137,7 @@ pub struct State {
     pub progress: Option<Expression>,
     /// The share of the mass that came in as fuel.
     pub mixture_fraction: Option<Expression>,
-    /// The same as fuel over air, against what burns them both.
+    /// The ratio of fuel to air, over the stoichiometric one.
     pub equivalence_ratio: Option<Expression>,
 }
 

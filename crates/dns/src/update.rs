@@ -58,7 +58,7 @@ impl Update<'_> {
         self.add_local_terms(&mut block, margin);
     }
 
-    /// Those that need no derivative. Gives the look-ups that missed the table.
+    /// Adds the terms that need no derivative. Gives the look-ups that missed the table.
     fn add_local_terms(&self, block: &mut Block, margin: &Margin) -> u64 {
         margin.damp(self.problem, block);
         match &self.problem.fluid {

@@ -29,7 +29,7 @@ pub(crate) struct Equations<'a, const N: usize> {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Norms {
     pub residual: f64,
-    /// That of the terms which cancel in the residual, roughly.
+    /// The norm of the terms which cancel in the residual, roughly.
     pub terms: f64,
 }
 

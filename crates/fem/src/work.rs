@@ -38,7 +38,7 @@ pub(crate) struct Estimate<'a> {
     corners: f64,
     nodes: f64,
     elements: f64,
-    /// Those of other parts that touch a part, over its own. Borrowed nodes are about as many again.
+    /// The elements of other parts that touch a part, over its own. Borrowed nodes are about as many again.
     foreign_share: f64,
     blocks: f64,
 }
@@ -235,7 +235,7 @@ impl<'a> Estimate<'a> {
         Ok(work)
     }
 
-    /// That of the most alike of the specimens.
+    /// The kernel of the specimen that is most alike.
     fn kernel(&self) -> String {
         match (self.problem.preconditioner, self.problem.mode) {
             (Preconditioner::Multigrid, _) => {

@@ -44,7 +44,7 @@ pub(crate) fn store_halves<S: Simd>(
 pub(crate) struct Slots(pub [u32; LANES]);
 
 impl Slots {
-    /// Those of a batch.
+    /// The slots of a batch.
     #[inline(always)]
     pub fn from(first: usize) -> Self {
         let first = first as u32;

@@ -91,7 +91,7 @@ impl Problem {
         })
     }
 
-    /// The same mesh and stream, for a step that only forms gradients and fluxes on these levels.
+    /// This problem's mesh and stream, for a step that only forms gradients and fluxes on these levels.
     pub fn surveying(self, levels: Range<usize>) -> Self {
         let convection =
             Convection::Muscl(Muscl { threshold: NO_LIMIT, least_mach: self.stream.mach });

@@ -23,8 +23,8 @@ pub(crate) struct Muscl {
 }
 
 impl Convection {
-    /// That of the levels below. Their slow waves must be damped at stagnation points. Below JST they
-    /// must also be damped about as it does across flat cells, or corrections overshoot.
+    /// The convection of the levels below. Their slow waves must be damped at stagnation points. Below JST
+    /// they must also be damped about as it does across flat cells, or corrections overshoot.
     pub fn coarser(self) -> Self {
         Self::FirstOrder(if matches!(self, Self::Jst(_)) { 0.2 } else { 0.05 })
     }
@@ -70,7 +70,7 @@ impl Scheme {
         if let Convection::FirstOrder(speed) = self.convection { speed } else { 0.002 }
     }
 
-    /// The same in the implicit smoother's matrix, which must damp no less than the flux does.
+    /// The least wave speed in the implicit smoother's matrix, which must damp no less than the flux does.
     #[inline(always)]
     pub fn least_implicit_speed(&self) -> f64 {
         match self.convection {

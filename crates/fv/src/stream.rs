@@ -23,7 +23,7 @@ pub(crate) struct Stream {
     pub direction: [f64; 3],
     /// The directions of drag, lift and side force.
     pub axes: [[f64; 3]; 3],
-    /// That of lift at no incidence.
+    /// The direction of lift at no incidence.
     pub up: [f64; 3],
     /// The length of the Reynolds number.
     pub length: f64,

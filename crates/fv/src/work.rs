@@ -94,7 +94,7 @@ impl Estimate {
         Ok(work)
     }
 
-    /// That of the most alike of the specimens.
+    /// The kernel of the specimen that is most alike.
     fn kernel(&self) -> &'static str {
         match (self.problem.smoother, self.problem.convection, self.problem.dimensions()) {
             (_, Convection::Muscl(_), _) => "fv upwind",

@@ -55,7 +55,7 @@ pub(crate) enum Shape {
         low: [f64; 2],
         high: [f64; 2],
     },
-    /// Those that reach `low`, and start below `high`.
+    /// The cells that reach `low`, and start below `high`.
     Overlapping {
         low: [f64; 2],
         high: [f64; 2],

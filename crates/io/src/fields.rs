@@ -41,7 +41,7 @@ impl FieldInfo {
         Self { name, unit, kind, is_on_request: false }
     }
 
-    /// The same, written only where a case names it.
+    /// This field, written only where a case names it.
     pub const fn on_request(self) -> Self {
         Self { is_on_request: true, ..self }
     }

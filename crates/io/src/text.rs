@@ -25,7 +25,7 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// The same text in UTF-8, if a byte-order mark starts it. Other bytes stay as they are.
+/// A text in UTF-8, if a byte-order mark starts it. Other bytes stay as they are.
 pub fn as_utf8(bytes: Vec<u8>) -> Vec<u8> {
     match bytes[..] {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0xef, 0xbb, 0xbf, ..] => {

@@ -47,7 +47,7 @@ impl VoxelFile {
         self.read_some_rows(region, 1, visit)
     }
 
-    /// The same for every so many of its rows.
+    /// Reads one in every so many rows of a region, as [`read_rows`](Self::read_rows) reads all.
     pub fn read_some_rows(
         &self,
         region: Region,

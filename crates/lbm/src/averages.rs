@@ -29,7 +29,7 @@ impl SampleSteps {
         averages.checked(50).map(|(from, every)| Self { start: units.steps_in(from), every })
     }
 
-    /// Those up to this step.
+    /// The number of samples up to this step.
     pub fn samples(self, step: u64) -> u64 {
         (step / self.every).saturating_sub(self.start / self.every)
     }

@@ -36,7 +36,7 @@ impl<E> ByRow<E> {
         &self.entries[self.places(rows)]
     }
 
-    /// Those of the row that holds an owned cell.
+    /// The places of the entries of the row that holds an owned cell.
     pub fn places_in_row_of(&self, cell: Index) -> Range<usize> {
         let row = self.cells.row_number(cell);
         self.places(row..row + 1)

@@ -57,7 +57,7 @@ pub(crate) fn scene(setting: Setting, bodies: &Bodies, speed: Option<f64>) -> Sc
 #[derive(Clone, Debug)]
 pub(crate) struct Sampling {
     pub every: u64,
-    /// That of the statistics, if the case gives it.
+    /// The first step of the statistics, if the case gives it.
     pub first_step: Option<u64>,
     forces: Forces,
     scene: Scene,

@@ -18,9 +18,9 @@ use crate::sweeps::Sweeps;
 /// Which of the two sets of populations that the storage holds at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Stage {
-    /// Those that the next step will collide.
+    /// The populations that the next step will collide.
     Incoming,
-    /// Those that the last step sent out, each in the place of its opposite.
+    /// The populations that the last step sent out, each in the place of its opposite.
     LastOutgoing,
 }
 
@@ -37,7 +37,7 @@ pub(crate) trait Populations: Sync {
         values: &mut [f64],
     ) -> usize;
 
-    /// The same with a value for each cell. Solid cells get zero.
+    /// Reads a row with a value for each cell. Solid cells get zero.
     fn read_row(&self, solid: &Field<u8>, stage: Stage, q: usize, row: Region, values: &mut [f64]) {
         spread(self.read_packed(solid, stage, q, row, values), solid.row(0, row), values);
     }

@@ -24,8 +24,8 @@ pub(crate) struct Throughput {
 }
 
 impl Throughput {
-    /// Collective. That of the whole side after `steps`, and then of each opening that is listed. The
-    /// flow is the mass that crossed the side in the last step, so that all of them add up.
+    /// Collective. The throughput of the whole side after `steps`, and then of each opening that is listed.
+    /// The flow is the mass that crossed the side in the last step, so that all of them add up.
     pub fn of(
         comm: &dyn Comm,
         problem: &Problem,

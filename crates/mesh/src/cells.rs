@@ -79,7 +79,7 @@ impl Face {
         Self::new(self.corners().iter().map(|&corner| number(corner)), self.patch)
     }
 
-    /// The same for every face on these nodes.
+    /// A key that is alike for every face on these nodes.
     pub(crate) fn key(&self) -> [u32; 4] {
         let [a, b, c, d] = self.corners;
         let (a, b, c, d) = (a.min(b), a.max(b), c.min(d), c.max(d));

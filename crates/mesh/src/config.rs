@@ -51,7 +51,7 @@ impl MeshConfig {
         Self { file: Some(path.into()), ..Self::default() }
     }
 
-    /// The same generator with these cells.
+    /// This generator with these cells.
     pub fn of_shape(self, shape: CellShape) -> Self {
         Self { shape: Some(shape), ..self }
     }
@@ -62,13 +62,13 @@ impl MeshConfig {
         Self { walls: names.into_iter().collect(), ..self }
     }
 
-    /// The same mesh in triangles or tets alone. Other cells are split, after any refinement.
+    /// This mesh in triangles or tets alone. Other cells are split, after any refinement.
     #[doc(hidden)]
     pub fn in_simplices(self) -> Self {
         Self { is_split: true, ..self }
     }
 
-    /// The same generator with about so many nodes. `None` for a file.
+    /// This generator with about so many nodes. `None` for a file.
     #[doc(hidden)]
     pub fn with_nodes(&self, nodes: usize) -> Option<Self> {
         let mut config = Self { refine: 0, ..self.clone() };

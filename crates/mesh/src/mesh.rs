@@ -16,7 +16,7 @@ pub struct Group {
     pub name: String,
     /// All of its faces.
     pub faces: usize,
-    /// Those of them that are not on the boundary.
+    /// Its faces that are not on the boundary.
     pub inner_faces: usize,
 }
 
@@ -56,7 +56,7 @@ impl Mesh {
         Ok(mesh)
     }
 
-    /// The same from a file's contents.
+    /// Reads a mesh from a file's contents, as [`read`](Self::read) does from its path.
     pub fn parse(bytes: Vec<u8>) -> Result<Self> {
         crate::read::draft(bytes)?.finish()
     }

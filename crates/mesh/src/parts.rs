@@ -16,7 +16,7 @@ pub fn part_count(nodes: usize, part_nodes: usize) -> usize {
 
 #[derive(Clone, Copy)]
 struct Node {
-    /// That of the head of its line.
+    /// The position of the head of its line.
     point: [f64; 3],
     head: u32,
     /// How far its cells stretch along each axis.

@@ -30,7 +30,7 @@ pub struct Portion {
 }
 
 impl Portion {
-    /// That of `rank` among `ranks`, when a part has at most `part_nodes`.
+    /// The portion of `rank` among `ranks`, when a part has at most `part_nodes`.
     pub fn new(size: Size, part_nodes: usize, rank: Rank, ranks: usize) -> Self {
         let all = part_count(size.nodes, part_nodes);
         let (parts, dimensions) = (parts_of(rank, ranks, all).len(), size.dimensions);
@@ -58,17 +58,17 @@ impl Portion {
         Self { parts, part_nodes: nodes / all_parts as f64, all_parts, ..self }
     }
 
-    /// Those of all ranks.
+    /// The nodes of all ranks.
     pub fn all_nodes(&self) -> f64 {
         self.all_parts as f64 * self.part_nodes
     }
 
-    /// Those that it owns.
+    /// The nodes that it owns.
     pub fn nodes(&self) -> f64 {
         self.parts as f64 * self.part_nodes
     }
 
-    /// Those round a square or a cube, less its share of the mesh's boundary.
+    /// The ghost nodes round a square or a cube, less its share of the mesh's boundary.
     pub fn ghosts(&self) -> f64 {
         let axes = self.dimensions as f64;
         let inner_share = 1.0 - libm::pow(self.ranks as f64, -1.0 / axes);

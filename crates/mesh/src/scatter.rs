@@ -16,7 +16,7 @@ use crate::{Piece, Shape};
 /// the partial of its part, plus those of other parts in their order, whichever ranks they are on.
 pub struct ScatterAdd<T> {
     routes: Vec<Route>,
-    /// Those of each part, and then those that other ranks send.
+    /// The partial sums of each part, and then those that other ranks send.
     partials: Pages<T>,
     sweep: Sweep,
     exchange: Exchange<T>,

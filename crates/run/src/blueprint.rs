@@ -251,7 +251,7 @@ impl<'a> Outline<'a> {
         self.work.as_ref().ok_or_else(unknown)?(grid, rank)
     }
 
-    /// The same for one thread that has the whole problem.
+    /// What a step asks of one thread that has the whole problem.
     #[doc(hidden)]
     pub fn work_alone(&self, simd: SimdLevel) -> Result<Work> {
         let grid = Grid::alone(self.domain)?;

@@ -11,7 +11,7 @@ pub fn exact(number: f64) -> String {
     }
 }
 
-/// The same, to six digits.
+/// A number to six digits, in the shorter of its two forms.
 pub fn short(number: f64) -> String {
     exact(format!("{number:.5e}").parse().unwrap_or(number))
 }

@@ -33,7 +33,7 @@ pub(crate) struct Spread {
 }
 
 impl Spread {
-    /// That of one sample or more.
+    /// The spread of one sample or more.
     pub fn of(signal: &[f64]) -> Self {
         let (mean, values) = (mean(signal), signal.iter().copied());
         let variance = values.clone().map(|value| (value - mean) * (value - mean)).sum::<f64>()

@@ -114,7 +114,7 @@ pub enum Convergence {
     Short {
         /// How much of the way it has come, from 0 to 1.
         share: f64,
-        /// The same in words, and the remedy if it has to stop here.
+        /// How far it has come in words, and the remedy if it has to stop here.
         account: String,
     },
 }

@@ -96,7 +96,7 @@ impl Settings {
         flags.join(" ")
     }
 
-    /// These, and those of `others` where these are silent.
+    /// These settings, and those of `others` where these are silent.
     pub fn or(self, others: Self) -> Self {
         Self {
             ranks: self.ranks.or(others.ranks),
@@ -110,7 +110,7 @@ impl Settings {
         }
     }
 
-    /// Those that a solver takes, with its defaults where these are silent.
+    /// The settings that a solver takes, with its defaults where these are silent.
     pub fn tuning(&self) -> Tuning {
         let mut tuning = Tuning::default();
         (tuning.threads, tuning.split) = (self.threads, self.decomp.unwrap_or_default());

@@ -14,7 +14,7 @@ pub fn positive(key: &str, value: f64) -> Result<f64> {
     require(key, value, value > 0.0, "positive")
 }
 
-/// The same, or none.
+/// A finite number above zero, or none.
 pub fn positive_if_given(key: &str, value: Option<f64>) -> Result<Option<f64>> {
     value.map(|value| positive(key, value)).transpose()
 }
@@ -61,7 +61,7 @@ pub fn vector(key: &str, numbers: &[f64], dimensions: usize) -> Result<[f64; 3]>
     Ok([0, 1, 2].map(|axis| numbers.get(axis).copied().unwrap_or(0.0)))
 }
 
-/// The same, or none.
+/// One finite number for each axis, padded with zeros, or none.
 pub fn vector_if_given(
     key: &str,
     numbers: &Option<Vec<f64>>,

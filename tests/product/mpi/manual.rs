@@ -34,8 +34,8 @@ cargo() {
 }
 "#;
 
-/// These are run elsewhere: by `scripts/test-install`, by the test of the Slurm script, as this very
-/// test, and, since it needs Cantera, by whoever makes flames.
+/// These commands are run elsewhere: by `scripts/test-install`, by the test of the Slurm script, as this
+/// very test, and, since it needs Cantera, by whoever makes flames.
 const ELSEWHERE: [&str; 4] = ["cargo install", "sbatch", "scripts/test", "scripts/make_flames.py"];
 
 #[test]

@@ -12,7 +12,7 @@ const STREAMS: usize = 19;
 const MOST_LANES: usize = 8;
 /// As far ahead as the lattice Boltzmann kernel fetches, in values.
 const LOOKAHEAD: usize = 48;
-/// The same for a stream that is only read.
+/// How far ahead a stream that is only read is fetched, in values.
 const READING_LOOKAHEAD: usize = 512;
 /// Independent chains: enough to fill the pipelines, and few enough for 16 registers.
 const CHAINS: usize = 12;

@@ -91,7 +91,7 @@ impl StepCost {
         Ok(Self::by_decomposition(outline, profile, allocation, ranks)?.swap_remove(0))
     }
 
-    /// The same under several decompositions, the fastest first.
+    /// The step's cost under several decompositions, the fastest first.
     pub fn by_decomposition(
         outline: &Outline,
         profile: &Profile,

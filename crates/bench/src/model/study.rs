@@ -65,7 +65,8 @@ impl StudyModel {
             + self.ranks_per_node as f64 * cells / ranks as f64 / self.node_bound()
     }
 
-    /// The same by the formula as the study prints it, which gives each rank all of that bandwidth.
+    /// The seconds of a step by the formula as the study prints it, which gives each rank all of its node's
+    /// bandwidth.
     pub fn step_seconds_as_printed(&self, cells: f64, ranks: usize) -> f64 {
         self.message_seconds(cells, ranks) + cells / ranks as f64 / self.node_bound()
     }

@@ -26,7 +26,7 @@ impl Quartiles {
         Some(Self { low, median, high })
     }
 
-    /// Those of the samples after a `change` that keeps their order, or reverses it.
+    /// The quartiles of the samples after a `change` that keeps their order, or reverses it.
     pub fn map(self, change: impl Fn(f64) -> f64) -> Self {
         let [low, median, high] = [self.low, self.median, self.high].map(change);
         Self { low: low.min(high), median, high: low.max(high) }

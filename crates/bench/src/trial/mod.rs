@@ -213,7 +213,7 @@ impl Lab<'_> {
     }
 }
 
-/// Collective. The same for one batch, unless the solver has come to its end.
+/// Collective. Times one batch of steps, unless the solver has come to its end.
 fn time_batch(
     group: &dyn Comm,
     solver: &mut dyn Solver,

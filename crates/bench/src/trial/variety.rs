@@ -14,7 +14,7 @@ const PATTERNS: [[usize; 3]; 6] =
 /// Of the decompositions with the least surface.
 const MOST_COMPACT: usize = 3;
 
-/// That of `wanted` first, then others with little surface, and the best of each pattern.
+/// The split of `wanted` first, then others with little surface, and the best of each pattern.
 pub(crate) fn decompositions(domain: &Domain, ranks: usize, wanted: Split) -> Result<Vec<Split>> {
     let choices = Decomposition::choices(domain, ranks, wanted)?;
     let best_of = |pattern: &[usize; 3]| {

@@ -104,7 +104,7 @@ struct Search<'s> {
     blueprint: &'s dyn Blueprint,
     untuned: Setup,
     best: Setup,
-    /// That of the best, once it has run.
+    /// The decomposition of the best set-up, once it has run.
     decomposition: Option<Split>,
     has_changed: bool,
     sheet: Sheet,

@@ -18,7 +18,7 @@ impl Datatype {
         unsafe { Self::new(|new| call!(MPI_Type_contiguous(len, byte(), new))) }
     }
 
-    /// These stretches of a file, which together hold less than 2 GiB.
+    /// A datatype for these stretches of a file, which together hold less than 2 GiB.
     pub fn of_extents(extents: &[std::ops::Range<u64>]) -> Result<Self> {
         let (starts, lens): (Vec<_>, Vec<_>) = extents
             .iter()

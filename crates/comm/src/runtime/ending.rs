@@ -128,9 +128,8 @@ impl Ending {
         abort(report(error))
     }
 
-    /// Those of the awaited `peers` that may have stalled. One that is itself waiting has not. And
-    /// if any rank waits at an earlier roll call, it may be holding these up inside MPI, where they
-    /// cannot say so.
+    /// The awaited `peers` that may have stalled. One that is itself waiting has not. And if any rank waits
+    /// at an earlier roll call, it may be holding these up inside MPI, where they cannot say so.
     fn suspects(&self, peers: &[Rank], waiting: c_int) -> Vec<Rank> {
         let waiting_of = |rank| self.0.first_tag_from(rank).ok()?.filter(|&tag| tag >= WAITING);
         let is_earlier = |tag: c_int| (tag - waiting).rem_euclid(COUNT_PERIOD) > COUNT_PERIOD / 2;

@@ -81,8 +81,8 @@ pub trait Comm: transport::Transport {
     /// The kind of exchanger that carries its messages. It is never `Auto`.
     fn exchanger(&self) -> ExchangerKind;
 
-    /// Collective. The same ranks with another kind of exchanger, so that one job can compare them.
-    /// If that kind cannot run here, it fails on every rank, with the cause and the remedy.
+    /// Collective. A communicator of these ranks with another kind of exchanger, so that one job can
+    /// compare them. If that kind cannot run here, it fails on every rank, with the cause and the remedy.
     fn with_exchanger(&self, kind: ExchangerKind) -> Result<Box<dyn Comm + '_>>;
 
     /// Collective; blocks. Combines each word over all ranks.

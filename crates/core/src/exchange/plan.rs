@@ -149,8 +149,8 @@ impl Plan {
         self
     }
 
-    /// The same messages, for a field that is kept in another layout. `relocate` gives the new offset
-    /// of each element from its old one. The plan must be of one field.
+    /// This plan's messages, for a field that is kept in another layout. `relocate` gives the new offset of
+    /// each element from its old one. The plan must be of one field.
     #[doc(hidden)]
     pub fn relocated(
         mut self,
@@ -177,7 +177,7 @@ impl Plan {
         self.with_routes_of(other, first_slot)
     }
 
-    /// The same for two plans that move different elements of the same fields.
+    /// One plan from two that move different elements of the same fields.
     #[doc(hidden)]
     pub fn union(self, other: Self) -> Result<Self> {
         match self.layouts == other.layouts {

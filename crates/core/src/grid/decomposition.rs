@@ -115,7 +115,7 @@ impl Decomposition {
         chunks.filter(|chunk| !chunk.cells.is_empty())
     }
 
-    /// The same split, of a domain that does not wrap round along the axes that are not cut.
+    /// This split, of a domain that does not wrap round along the axes that are not cut.
     pub(super) fn without_local_periods(self) -> Self {
         let domain = self.domain.with_periods(|axis| self.parts()[axis] > 1);
         Self { domain, ..self }
@@ -140,8 +140,8 @@ impl Decomposition {
         Ok(choices.into_iter().map(Split).collect())
     }
 
-    /// The same grid of ranks, with its cuts moved so that the parts along each axis weigh about the
-    /// same. `weights` has that of every layer of cells across x, y and z. No part loses its last layer.
+    /// This grid of ranks, with its cuts moved so that the parts along each axis weigh about the same.
+    /// `weights` has that of every layer of cells across x, y and z. No part loses its last layer.
     pub fn balanced(&self, weights: [&[u64]; 3]) -> Self {
         let mut cuts = self.cuts.clone();
         for (axis, parts) in self.parts().into_iter().enumerate() {
@@ -182,7 +182,7 @@ impl Decomposition {
         (0..self.parts().iter().product()).map(|rank| self.chunk(rank))
     }
 
-    /// The same split, of the points of a staggered field.
+    /// This split, of the points of a staggered field.
     pub fn staggered(&self, staggering: Staggering) -> Self {
         let domain = self.domain.staggered(staggering);
         let mut cuts = self.cuts.clone();

@@ -88,7 +88,8 @@ impl Grid {
         Self { origin, ..self }
     }
 
-    /// The same box in space, with the cells and the chunks of another decomposition over the same ranks.
+    /// This grid's box in space, with the cells and the chunks of another decomposition over the same
+    /// ranks.
     pub fn with_decomposition(&self, decomposition: Decomposition) -> Result<Self> {
         let [own, other] = [&self.decomposition, &decomposition];
         let [ranks, others] = [own, other].map(|it| it.parts().iter().product::<usize>());

@@ -63,7 +63,7 @@ impl Pencils {
         moved_to(others.min_by_key(price).expect("there are two"))
     }
 
-    /// The same boxes, with `axis` fastest in memory. The others follow in the order x, y, z.
+    /// These pencils with `axis` fastest in memory. The others follow in the order x, y, z.
     pub fn fastest(&self, axis: Axis) -> Self {
         let mut order = [0, 1, 2];
         order[..=axis.index()].rotate_right(1);

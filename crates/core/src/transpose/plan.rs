@@ -166,7 +166,7 @@ impl TransposePlan {
         Plan::new(vec![stage], ends.map(StorageLayout::Flat)).expect("each segment was given room")
     }
 
-    /// The same pieces and rounds, for another number of fields.
+    /// This plan's pieces and rounds, for another number of fields.
     #[doc(hidden)]
     pub fn carrying(&self, fields: usize) -> Self {
         Self { fields, ..self.clone() }
@@ -186,7 +186,7 @@ impl TransposePlan {
         (&self.from, &self.to, self.fields, self.piece, self.schedule, self.is_reversed)
     }
 
-    /// Those that leave this rank, and those that reach it, each in order of their peers.
+    /// The legs that leave this rank, and those that reach it, each in order of their peers.
     pub(super) fn legs(&self) -> [Vec<Leg>; 2] {
         let legs = |own: &Pencils, others: &Pencils, is_own_cut: bool| {
             let mine = own.frame(self.rank).region();

@@ -12,7 +12,7 @@ mod transposes;
 
 use proptest::test_runner::{Config, RngSeed};
 
-/// The same cases in every run.
+/// A configuration that draws the same cases in every run.
 fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

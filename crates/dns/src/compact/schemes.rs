@@ -2,7 +2,7 @@
 
 /// The greatest modified wavenumber of the first derivative, rounded up.
 pub(crate) const FIRST_WAVENUMBER: f64 = 1.99;
-/// That of the second, which is a square.
+/// The greatest modified wavenumber of the second derivative, which is a square.
 pub(crate) const SECOND_WAVENUMBER: f64 = 48.0 / 7.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! What is known of a species from its name.
 
-/// Those of air, with their weights in kg/kmol. All others in a fresh mixture count as fuel.
+/// The species of air, with their weights in kg/kmol. All others in a fresh mixture count as fuel.
 pub(super) const AIR: [(&str, f64); 3] = [("O2", 31.998), ("N2", 28.014), ("AR", 39.95)];
 
 /// The mass of oxygen that burns a unit mass of the species, if its name is a formula such as `C3H8`.

@@ -188,7 +188,7 @@ impl Table {
         spots
     }
 
-    /// The same as [`flow_at`](Self::flow_at), in that order in one register.
+    /// What [`flow_at`](Self::flow_at) gives, in that order in one register.
     #[inline(always)]
     pub fn packed_flow_at<S: Simd>(&self, simd: S, Spot { first, shares, .. }: Spot) -> Pack<S> {
         let entries = &self.flows[first..first + STEPS + 3];

@@ -91,7 +91,7 @@ pub(super) struct Columns<'a> {
 }
 
 impl Columns<'_> {
-    /// Those of a field from the point `first` on. They are this bundle's own.
+    /// The addresses of a field's values from the point `first` on. They are this bundle's own.
     #[inline(always)]
     fn places(&self, field: usize, first: usize) -> impl Iterator<Item = *mut Eight> + use<> {
         assert!(field < self.fields);

@@ -47,7 +47,7 @@ impl Route {
         self.write_slots.push(slot);
     }
 
-    /// The same in a transposed piece, which has only these fields.
+    /// This route in a transposed piece, which has only these fields.
     fn away(&self) -> Self {
         let writes = (0..self.writes.len()).map(|field| (field, Arrival::Replace)).collect();
         Self { reads: (0..self.reads.len()).collect(), writes, ..self.clone() }

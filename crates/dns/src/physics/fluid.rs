@@ -10,14 +10,14 @@ use crate::flamelet::Table;
 /// Density, three momenta, and the densities of the scalars. What a problem lacks is zero.
 pub(crate) type Conserved = [f64; 6];
 
-/// The same state, per unit of mass.
+/// The state per unit of mass.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Primitive {
     pub density: f64,
     pub velocity: [f64; 3],
     /// A gas's internal energy, or a mixture's progress variable and mixture fraction.
     pub scalars: [f64; 2],
-    /// That of a mixture is counted from the pressure of its flames.
+    /// A mixture's pressure is counted from that of its flames.
     pub pressure: f64,
 }
 

@@ -198,7 +198,7 @@ impl Problem {
         (0..3).map(|axis| self.damping_along(axis, point[axis])).fold(0.0, f64::max)
     }
 
-    /// That of the sponges at the ends of one axis.
+    /// The rate of the sponges at the ends of one axis.
     pub fn damping_along(&self, axis: usize, point: i64) -> f64 {
         let rate = |sponge: &SpongeLayer| {
             let end = self.ends(axis)[sponge.side.end()];

@@ -37,7 +37,7 @@ pub struct Dns<'a> {
     swing: Swing,
     /// The look-ups on all ranks that have missed the table.
     outside: u64,
-    /// Those of the last check.
+    /// The measures of the last check.
     measures: Measures,
     inlet_lag: f64,
     /// Rows of spectra that are not in their file yet.
@@ -55,7 +55,7 @@ struct Limit {
     /// The id of the point that sets it.
     point: u64,
     point_before: u64,
-    /// The same step at time zero.
+    /// The longest stable step at time zero.
     first_time_step: f64,
 }
 

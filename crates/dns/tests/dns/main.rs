@@ -42,7 +42,7 @@ fn field(flow: &Dns, name: &str, component: usize) -> Vec<f64> {
     all
 }
 
-/// Those of this rank's points.
+/// The positions of this rank's points.
 fn positions(flow: &Dns) -> Vec<[f64; 3]> {
     let position = |point: Index| {
         [0, 1, 2].map(|axis| flow.placement().coordinate(axis, point[axis] as f64 + 0.5))

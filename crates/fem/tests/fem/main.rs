@@ -67,7 +67,7 @@ fn alone<R: Send>(config: &FemConfig, job: impl Fn(&mut Fem) -> Result<R> + Sync
     on(config, 1, threads(1), job).unwrap().swap_remove(0)
 }
 
-/// The same for a flow that has converged, or reached its end.
+/// Runs `job` on a flow that has converged, or reached its end.
 fn solved<R: Send>(config: &FemConfig, job: impl Fn(&mut Fem) -> Result<R> + Sync) -> R {
     alone(config, |flow| {
         let steps = flow.status().steps_left.unwrap_or(40);

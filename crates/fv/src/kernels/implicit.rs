@@ -53,7 +53,7 @@ struct Pivot {
     velocity: [[Four; 3]; 3],
     /// The acoustic row, times that inverse.
     row: [Four; 3],
-    /// That inverse, times the acoustic column.
+    /// The inverse of the velocity's block, times the acoustic column.
     column: [Four; 3],
     acoustic: Four,
     entropy: Four,

@@ -4,7 +4,7 @@ use fearless_simd::Simd;
 
 use crate::lanes::{Four, Pack, Vector};
 
-/// That of an idle lane has no area and no direction.
+/// A face in each lane. An idle lane's has no area and no direction.
 #[derive(Clone, Copy)]
 pub(crate) struct Face<S: Simd> {
     pub area: Pack<S>,

@@ -10,7 +10,7 @@ use crate::lanes::{LANES, Pack, Row, Vector, halves, store_halves};
 pub(crate) struct Smoothness<S: Simd> {
     /// The sum of the differences to its neighbours.
     pub laplacian: Conserved<S>,
-    /// That of the pressure, over the sum of the pressures.
+    /// The pressure's Laplacian, over the sum of the pressures.
     pub sensor: Pack<S>,
     /// Three over the number of its neighbours, which is a half on regular triangles.
     pub scale: Pack<S>,

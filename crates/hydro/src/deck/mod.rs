@@ -38,7 +38,7 @@ pub struct Deck {
     text: String,
     settings: Settings,
     warnings: Vec<String>,
-    /// Those for the tables that every case has.
+    /// The overrides for the tables that every case has.
     overrides: Vec<Override>,
 }
 

@@ -44,7 +44,7 @@ pub(super) fn parse(name: &str, text: &str) -> Result<(Settings, Vec<String>)> {
 
 struct Parser<'a> {
     name: &'a str,
-    /// Those of the block that have words.
+    /// The lines of the block that have words.
     lines: Vec<Line<'a>>,
     /// The line and the word that are to be read next.
     next: (usize, usize),

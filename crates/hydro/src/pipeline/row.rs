@@ -36,7 +36,7 @@ impl<'a, S: Simd> Row<'a, S> {
         Self { upcoming: Some(upcoming), ..self }
     }
 
-    /// The same operands, for those of the columns that lie in `columns`.
+    /// This row's operands, for its columns that lie in `columns`.
     #[inline(always)]
     pub fn within(&mut self, columns: Range<i64>) -> Row<'_, S> {
         let columns = columns.start.max(self.columns.start)..columns.end.min(self.columns.end);

@@ -9,7 +9,7 @@ use crate::state::Part;
 pub(crate) enum Pass {
     /// A step that sweeps x and then y, and finds the limits on the next.
     OddStep,
-    /// The same, with y first.
+    /// A step that sweeps y and then x, and finds the limits on the next.
     EvenStep,
     /// Only the limits.
     Limits,

@@ -64,7 +64,7 @@ impl Tile {
 
 /// All of a rank's tiles. No two own the same point.
 pub(crate) struct Tiling {
-    /// Those that an exchange reads from come first.
+    /// The tiles that an exchange reads from come first.
     pub tiles: Vec<Mutex<Tile>>,
     /// How many of those there are.
     pub on_rim: usize,

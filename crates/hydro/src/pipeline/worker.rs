@@ -21,7 +21,7 @@ pub(crate) struct Worker {
     pub profile: [Duration; Phase::COUNT],
 }
 
-/// The same for every tile of a pass.
+/// What is alike for every tile of a pass.
 #[derive(Clone, Copy)]
 pub(crate) struct Orders {
     pub pass: Pass,

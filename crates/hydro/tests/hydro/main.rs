@@ -56,7 +56,7 @@ fn case(text: &str) -> HydroConfig {
     toml::from_str(text).unwrap()
 }
 
-/// The same cases in every run.
+/// A configuration that draws the same cases in every run.
 fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

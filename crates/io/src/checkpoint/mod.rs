@@ -60,7 +60,7 @@ pub struct StateArray {
     pub element: Element,
     /// All of its points.
     pub domain: Domain,
-    /// Those that this rank owns.
+    /// The points that this rank owns.
     pub owned: Region,
 }
 

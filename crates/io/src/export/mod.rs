@@ -46,7 +46,7 @@ pub struct Export {
 }
 
 impl Export {
-    /// These fields on every cell.
+    /// An export of these fields on every cell.
     pub fn new(name: impl Into<String>, format: Format, fields: Vec<usize>) -> Self {
         Self { name: name.into(), format, fields, stride: 1, slice: None }
     }

@@ -100,7 +100,7 @@ impl Export {
         )
     }
 
-    /// Those of the cells of so many samples along a stretched grid's axis.
+    /// The edges of the cells of so many samples along a stretched grid's axis.
     fn edges(&self, axis: usize, samples: usize, placement: Placement) -> String {
         let (first, stride) = self.spacing(axis);
         let stride = if samples > 1 { stride as f64 } else { 1.0 };

@@ -29,7 +29,7 @@ pub enum Shape {
 pub struct Corners(pub u8);
 
 impl Corners {
-    /// These corners.
+    /// The set of these corners.
     pub fn of(corners: &[usize]) -> Self {
         Self(corners.iter().fold(0, |bits, corner| bits | 1 << corner))
     }

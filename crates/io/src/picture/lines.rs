@@ -92,7 +92,7 @@ impl Lines {
         self.curves.iter().zip(COLOURS.into_iter().cycle())
     }
 
-    /// Those of `points` that the scales can show.
+    /// The places of the `points` that the scales can show.
     fn places(&self, points: &[[f64; 2]]) -> Vec<(f64, f64)> {
         let places =
             points.iter().map(|&[x, y]| (self.scales[0].place(x), self.scales[1].place(y)));

@@ -21,7 +21,7 @@ pub enum Scale {
     Log,
     /// Logarithmic, with ticks at powers of two, for counts.
     Doubling,
-    /// The same, for sizes in bytes.
+    /// Logarithmic, with ticks at powers of two, for sizes in bytes.
     Bytes,
 }
 

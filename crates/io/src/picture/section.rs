@@ -58,7 +58,7 @@ impl Section {
         comm.on_root(|| raster.draw(title, quantity.label(info), values, range))
     }
 
-    /// Collective. The same for the cells themselves, coloured by their size.
+    /// Collective. A section of the cells themselves, coloured by their size.
     pub fn of_cells(
         &self,
         comm: &dyn Comm,

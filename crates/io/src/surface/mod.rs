@@ -21,7 +21,7 @@ pub type Triangle = [u32; 3];
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Surface {
-    /// Those of the file, and then the centre of each hole.
+    /// The vertices of the file, and then the centre of each hole.
     pub vertices: Vec<[f64; 3]>,
     /// A point is inside the surface if it is in more shells of material than hollow ones.
     pub shells: Vec<Shell>,
@@ -43,7 +43,7 @@ pub struct Surface {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Shell {
-    /// Those of the file, and those that cover its holes.
+    /// The triangles of the file, and those that cover its holes.
     pub triangles: Vec<Triangle>,
     /// Whether it lies within a body, and so bounds a cavity.
     pub is_hollow: bool,

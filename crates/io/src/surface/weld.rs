@@ -56,7 +56,7 @@ impl Edges {
         self.0.chunk_by(|one, other| one.ends == other.ends)
     }
 
-    /// Those with an odd number of triangles.
+    /// The edges with an odd number of triangles.
     pub fn open(&self) -> impl Iterator<Item = [u32; 2]> {
         self.iter().filter(|sides| sides.len() % 2 == 1).map(|sides| sides[0].ends)
     }

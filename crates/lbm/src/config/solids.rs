@@ -100,7 +100,7 @@ impl Solid {
         }
     }
 
-    /// The same, with its force measured under this name.
+    /// This solid, with its force measured under this name.
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..self }
     }

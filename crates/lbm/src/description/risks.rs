@@ -19,7 +19,8 @@ use crate::stencil::SOUND_SPEED;
 
 /// Above this, errors of compressibility, which grow as its square, pass a few per cent.
 const HIGH_MACH_NUMBER: f64 = 0.3;
-/// The same for the fastest cell, which is often twice as fast as what drives the flow.
+/// The Mach number that is too high for the fastest cell, which is often twice as fast as what drives the
+/// flow.
 const HIGH_PEAK_MACH_NUMBER: f64 = 0.4;
 /// In a tunnel, a body that covers more has a drag that is too high by a tenth or so.
 const HIGH_BLOCKAGE: f64 = 0.05;
@@ -45,7 +46,7 @@ fn stable_cell_reynolds_number(problem: &Problem) -> f64 {
     }
 }
 
-/// Those that are known before the geometry is.
+/// The warnings that are known before the geometry is.
 pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
     let (domain, units, mut warnings) = (&problem.domain, &problem.units, problem.warnings.clone());
     let is_walled = |axis: usize| {
@@ -133,7 +134,7 @@ fn timing_warning(problem: &Problem) -> Option<String> {
     }
 }
 
-/// Those that need the geometry.
+/// The warnings that need the geometry.
 pub(super) fn late_warnings(Built { problem, fluid, geometry, loads, .. }: Built) -> Vec<String> {
     let mut warnings = geometry.warnings.clone();
     if measures_permeability(problem, fluid, geometry)

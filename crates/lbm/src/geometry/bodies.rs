@@ -20,7 +20,7 @@ use crate::{CurvedWalls, LbmConfig};
 pub(crate) struct Bodies {
     /// Ducts first, which is the order of painting.
     pub(super) all: Vec<Body>,
-    /// Those of the measured bodies, in the order of their marks.
+    /// The names of the measured bodies, in the order of their marks.
     pub names: Vec<String>,
     /// Whether links end on the shapes themselves, and there is a shape.
     pub are_curved: bool,

@@ -97,7 +97,7 @@ impl Convex {
         self.limits.edges().into_iter().any(|edge| edge > ENDLESS)
     }
 
-    /// That of a ball or an endless cylinder, which is its width from any direction.
+    /// The diameter of a ball or an endless cylinder, which is its width from any direction.
     pub fn diameter(&self) -> Option<f64> {
         (self.is_ball() || self.is_endless()).then_some(2.0 * self.radius)
     }

@@ -99,7 +99,8 @@ impl Geometry {
         self.fluid_cells as f64 / self.wetted_faces as f64
     }
 
-    /// Collective. The same split of the same domain, with about as many fluid cells on every rank.
+    /// Collective. This split of the domain, with its cuts moved to give every rank about as many fluid
+    /// cells.
     pub fn balance(&self, comm: &dyn Comm, grid: &Grid) -> Result<Decomposition> {
         let [x, y, z] = self.layers(comm, grid.domain())?;
         Ok(grid.decomposition().balanced([&x, &y, &z]))

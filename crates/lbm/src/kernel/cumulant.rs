@@ -22,7 +22,7 @@ const THIRD: f64 = 1.0 / 3.0;
 pub(super) struct Cumulant;
 
 impl Relaxation for Cumulant {
-    /// Those of the outgoing populations.
+    /// The moments of the outgoing populations.
     type Moments<S: Simd, T: Real> = Stress<S, T>;
 
     #[inline(always)]
@@ -215,7 +215,7 @@ fn line<S: Simd, T: Real>([k0, k1, k2]: Line<T, S>, mass: f64, u: Vector<T, S>) 
     from_raw::<S, T>(k0, first, k2 + (k1 + first) * u)
 }
 
-/// The same where the moment 1 is zero.
+/// From central moments to the three velocities, where the moment 1 is zero.
 #[inline(always)]
 fn even_line<S: Simd, T: Real>(
     k0: Vector<T, S>,
@@ -227,7 +227,7 @@ fn even_line<S: Simd, T: Real>(
     from_raw::<S, T>(k0, first, k2 + first * u)
 }
 
-/// The same where only it is not.
+/// From central moments to the three velocities, where only the moment 1 is not zero.
 #[inline(always)]
 fn odd_line<S: Simd, T: Real>(k1: Vector<T, S>, u: Vector<T, S>) -> Line<T, S> {
     let (half, shift) = (k1 * T::from_f64(0.5), k1 * u);

@@ -52,7 +52,7 @@ pub(super) struct Schedule<T> {
 }
 
 impl<T> Schedule<T> {
-    /// Those of some rows, numbered as in the chunk.
+    /// The spans of some rows, numbered as in the chunk.
     pub fn spans(&self, rows: Range<usize>) -> &[Span] {
         &self.spans[self.row_starts[rows.start]..self.row_starts[rows.end]]
     }

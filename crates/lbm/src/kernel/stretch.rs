@@ -23,7 +23,7 @@ pub(super) struct Stretch<'a, T> {
     pub place: usize,
 }
 
-/// Those of a buffer that has so many cells for each velocity.
+/// The slots of a buffer that has so many cells for each velocity.
 pub(super) const fn slots_every(cells: usize) -> [isize; MOST_VELOCITIES] {
     let (mut slots, mut q) = ([0; MOST_VELOCITIES], 0);
     while q < MOST_VELOCITIES {

@@ -27,7 +27,7 @@ pub(crate) struct Sweep<T> {
     schedule: Schedule<T>,
     /// From a cell's offset to its slot for each velocity, if the link is open.
     open_slots: [isize; MOST_VELOCITIES],
-    /// The same, if it is not.
+    /// From a cell's offset to its slot for each velocity, if the link is closed.
     own_slots: [isize; MOST_VELOCITIES],
     /// From one end of a row to the other.
     row_len: usize,

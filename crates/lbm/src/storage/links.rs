@@ -113,7 +113,7 @@ impl Links {
         Ok((links, arrays, fetch.relocated(layout, relocate)?))
     }
 
-    /// Those of the open and of the closed links of `q`, for some cells of one group.
+    /// The runs of the open and of the closed links of `q`, for some cells of one group.
     #[inline(always)]
     pub fn runs(&self, parity: Parity, q: usize, cells: Range<usize>) -> [Run; 2] {
         let (word, earlier) = (
@@ -135,7 +135,7 @@ impl Links {
         ]
     }
 
-    /// Those of this cell and of all later ones.
+    /// The listed links of this cell and of all later ones.
     pub fn listed_from(&self, cell: usize) -> &[Listed] {
         &self.listed[self.listed.partition_point(|link| link.cell < cell)..]
     }
@@ -262,7 +262,7 @@ impl Links {
     }
 }
 
-/// Those of every element that `plan` sends or receives.
+/// The offsets of every element that `plan` sends or receives.
 fn offsets(plan: &Plan) -> impl Iterator<Item = usize> {
     let routes = plan.stages().iter().flat_map(|stage| stage.routes());
     routes

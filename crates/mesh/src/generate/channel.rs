@@ -40,7 +40,7 @@ pub struct ChannelMesh {
 }
 
 impl ChannelMesh {
-    /// That of Schäfer and Turek (1996), in two dimensions or three.
+    /// The channel of Schäfer and Turek (1996), in two dimensions or three.
     pub fn new(cells: &[usize]) -> Self {
         let (size, x) =
             if cells.len() == 3 { (vec![2.5, 0.41, 0.41], 0.5) } else { (vec![2.2, 0.41], 0.2) };

@@ -148,7 +148,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// The same, and not negative.
+    /// An integer that is written as text, and is not negative.
     #[inline]
     pub fn written_count(&mut self, what: &str) -> Result<u64> {
         let value = self.written_integer(what)?;

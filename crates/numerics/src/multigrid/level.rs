@@ -229,7 +229,7 @@ impl Colours {
         Self { parts, corner: grid.chunk().cells.lo, count }
     }
 
-    /// Those of a row, from this cell on.
+    /// The colours of a row, from this cell on.
     fn along(&self, first: Index) -> impl Iterator<Item = usize> {
         let [xs, ys, zs] =
             [0, 1, 2].map(|axis| &self.parts[axis][(first[axis] - self.corner[axis]) as usize..]);

@@ -51,7 +51,8 @@ impl Sweep {
         self.over(&self.order, values, &work, &mut || {});
     }
 
-    /// Collective; blocks. The same, and `exchange` brings the ghosts of `values` up to date.
+    /// Collective; blocks. Runs `work` as [`each`](Self::each) does, while `exchange` brings the ghosts of
+    /// `values` up to date.
     pub fn exchanging<T: Pod + Send>(
         &self,
         exchange: &mut Exchange<T>,
@@ -114,7 +115,8 @@ impl<T: Pod + Send> Gather<T> {
         self.exchange.run([values])
     }
 
-    /// Collective; blocks. The same, hidden behind `work` on each part, as in [`Sweep::each`].
+    /// Collective; blocks. Brings the ghosts up to date behind `work` on each part, which is called as in
+    /// [`Sweep::each`].
     pub fn write(
         &mut self,
         values: &mut [T],

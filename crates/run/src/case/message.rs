@@ -28,7 +28,7 @@ fn menu(choices: &[&str]) -> String {
     format!("\nchoose from: {}", choices.join(", "))
 }
 
-/// Those that a `complaint` about an unknown key offers in its place.
+/// The keys that a `complaint` about an unknown key offers in its place.
 pub(super) fn known_keys(complaint: &str) -> Vec<String> {
     let listing = complaint.strip_prefix("unknown field").unwrap_or_default();
     quoted(listing).skip(1).map(str::to_owned).collect()

@@ -37,7 +37,7 @@ pub(crate) struct Output<'a> {
     name: &'a str,
     /// The step and time of each output so far.
     outputs: Vec<(u64, f64)>,
-    /// Those of earlier jobs too.
+    /// What each export holds, in earlier jobs too.
     export_contents: BTreeMap<String, String>,
     tables: Tables,
     /// The headings of the history.

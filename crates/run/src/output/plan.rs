@@ -111,7 +111,7 @@ impl OutputPlan {
             .map_or(Ok(()), |problem| Err(Error::Input(problem)))
     }
 
-    /// Those that an output reads, some of them more than once.
+    /// The fields that an output reads, some of them more than once.
     pub(super) fn used_fields(&self) -> impl Iterator<Item = usize> {
         let exported = self.exports.iter().flat_map(|export| &export.fields);
         self.fields

@@ -148,7 +148,7 @@ fn tube_case(cells: u32, [left, right]: [Gas; 2], time: f64) -> toml::Table {
 }
 
 fn sedov(trials: &Trials) -> Result<Vec<Check>> {
-    /// That of `cases/sedov.toml` at its end time, from Kamm and Timmes.
+    /// The shock's radius in `cases/sedov.toml` at its end time, from Kamm and Timmes.
     const RADIUS: f64 = 0.75;
     const SHOCK_SPEED: f64 = 0.5 * RADIUS;
     let behind = Gas {

@@ -28,7 +28,7 @@ use two_sided::TwoSided;
 pub(super) struct Site<'a> {
     pub comm: &'a dyn Comm,
     pub all: &'a Group,
-    /// Those that share this rank's memory.
+    /// The ranks that share this rank's memory.
     pub node: &'a Group,
     pub watchdog: &'a Watchdog,
 }

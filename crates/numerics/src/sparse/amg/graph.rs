@@ -31,9 +31,9 @@ pub struct Graph {
 pub(super) struct Staged {
     /// The one that each owned node joins, counted from the first of its part.
     pub parents: Vec<u32>,
-    /// The same for each block.
+    /// The coarse block that each block joins, counted from the first of its part.
     pub targets: Vec<u32>,
-    /// Those that each part makes, and their blocks.
+    /// The coarse nodes that each part makes, and their blocks.
     pub nodes: Vec<Range<usize>>,
     pub blocks: Vec<Range<usize>>,
 }
