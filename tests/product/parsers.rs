@@ -5,10 +5,11 @@ use std::io::Write;
 use haloflux::comm::{ExchangerKind, in_process};
 use haloflux::dns::DnsConfig;
 use haloflux::fem::FemConfig;
+use haloflux::fv::FvConfig;
 use haloflux::grid::{Region, Split};
 use haloflux::hydro::{Deck, HydroConfig};
 use haloflux::lbm::LbmConfig;
-use haloflux::run::{Blueprint, Case, Context, Override, Tuning};
+use haloflux::run::{Blueprint, Case, Context, Override, SolverConfig, Tuning};
 use haloflux_io::checkpoint::Checkpoint;
 use haloflux_io::{Table, VoxelFile, read_text};
 use proptest::prelude::*;
@@ -40,7 +41,11 @@ fn mangled(sample: &[u8]) -> impl Strategy<Value = Vec<u8>> + use<> {
 }
 
 /// Sets a problem up if it is small, and otherwise only outlines it. Only bad input may fail.
-fn try_out(case: &Case, blueprint: &(impl Fn() -> haloflux::Result<Box<dyn Blueprint>> + Sync)) {
+/// Gives whether it was accepted.
+fn try_out(
+    case: &Case,
+    blueprint: &(impl Fn() -> haloflux::Result<Box<dyn Blueprint>> + Sync),
+) -> bool {
     let outcome = in_process(1, |comm| {
         let mut tuning = Tuning::default();
         tuning.threads = Some(1);
@@ -49,6 +54,18 @@ fn try_out(case: &Case, blueprint: &(impl Fn() -> haloflux::Result<Box<dyn Bluep
         if is_small { case.prepare(&*blueprint, &context).map(drop) } else { Ok(()) }
     });
     assert!(outcome.as_ref().err().is_none_or(|error| error.exit_status() == 2), "{outcome:?}");
+    outcome.is_ok()
+}
+
+/// The input, and whether it is still the sample, which must then be accepted.
+fn trials(sample: &[u8]) -> impl Strategy<Value = (Vec<u8>, bool)> + use<> {
+    let whole = sample.to_vec();
+    mangled(sample).prop_map(move |bytes| (bytes.clone(), bytes == whole))
+}
+
+fn accepts<C: SolverConfig + Sync>(bytes: &[u8]) -> bool {
+    Case::parse("case.toml", &String::from_utf8_lossy(bytes))
+        .is_ok_and(|case| try_out(&case, &|| case.blueprint::<C>()))
 }
 
 fn gzipped_sample() -> Vec<u8> {
@@ -58,6 +75,7 @@ fn gzipped_sample() -> Vec<u8> {
 }
 
 const CHECKPOINT: &[u8] = include_bytes!("../fixtures/hydro-1/checkpoint_00000007.hfx");
+const AEROFOIL: &str = "[flow]\nmach = 0.8\nalpha = 1.25\n[mesh]\nnaca.cells = [24, 8]\n[boundaries]\nairfoil = 'wall'\nfarfield = 'farfield'\n[fv]\ncfl = 5\n";
 const OUTPUT: &str = "exports = [{ normal = 'y', layer = 2, stride = 2 }]\nprobes = [{ from = [0, 0], to = [1, 0.5], samples = 4 }]";
 
 fn seeded(cases: u32) -> Config {
@@ -68,40 +86,40 @@ proptest! {
     #![proptest_config(seeded(600))]
 
     #[test]
-    fn cases(bytes in prop_oneof![mangled(OBSTACLES.as_bytes()), mangled(format!("{BLAST}{OUTPUT}").as_bytes())]) {
-        if let Ok(case) = Case::parse("case.toml", &String::from_utf8_lossy(&bytes)) {
-            try_out(&case, &|| if case.solver(&[("lbm", &[]), ("hydro", &[])])? == 0 { case.blueprint::<LbmConfig>() } else { case.blueprint::<HydroConfig>() });
-        }
+    fn cases((bytes, is_whole) in prop_oneof![trials(OBSTACLES.as_bytes()), trials(format!("{BLAST}{OUTPUT}").as_bytes())]) {
+        let is_accepted = Case::parse("case.toml", &String::from_utf8_lossy(&bytes))
+            .is_ok_and(|case| try_out(&case, &|| if case.solver(&[("lbm", &[]), ("hydro", &[])])? == 0 { case.blueprint::<LbmConfig>() } else { case.blueprint::<HydroConfig>() }));
+        prop_assert!(is_accepted || !is_whole);
     }
 
     #[test]
-    fn cases_in_si_units(bytes in mangled(TUNNEL.replace("stl.file = \"sphere.stl\"", "cylinder = { center = [0, 0, 0], radius = 50 }").replace("name = \"fin\", ", "").replace("name = \"ball\"", "name = \"ball\", area = 1").replace("0.17, 0.13", "0.05, 0.03").as_bytes())) {
-        if let Ok(case) = Case::parse("case.toml", &String::from_utf8_lossy(&bytes)) {
-            try_out(&case, &|| case.blueprint::<LbmConfig>());
-        }
+    fn cases_in_si_units((bytes, is_whole) in trials(TUNNEL.replace("stl.file = \"sphere.stl\"", "cylinder = { center = [0, 0, 0], radius = 50 }").replace("name = \"fin\", ", "").replace("name = \"ball\"", "name = \"ball\", area = 1").replace("0.17, 0.13", "0.05, 0.03").as_bytes())) {
+        prop_assert!(accepts::<LbmConfig>(&bytes) || !is_whole);
     }
 
     #[test]
-    fn finite_element_cases(bytes in mangled(WAKE.as_bytes())) {
-        if let Ok(case) = Case::parse("case.toml", &String::from_utf8_lossy(&bytes)) {
-            try_out(&case, &|| case.blueprint::<FemConfig>());
-        }
+    fn finite_element_cases((bytes, is_whole) in trials(WAKE.as_bytes())) {
+        prop_assert!(accepts::<FemConfig>(&bytes) || !is_whole);
     }
 
     #[test]
-    fn surfaces(bytes in prop_oneof![mangled(ascii(&cuboid([1.5; 3], [4.0; 3])).as_bytes()), mangled(&binary("solid", &cuboid([1.5; 3], [4.0; 3])))]) {
+    fn finite_volume_cases((bytes, is_whole) in trials(AEROFOIL.as_bytes())) {
+        prop_assert!(accepts::<FvConfig>(&bytes) || !is_whole);
+    }
+
+    #[test]
+    fn surfaces((bytes, is_whole) in prop_oneof![trials(ascii(&cuboid([1.5; 3], [4.0; 3])).as_bytes()), trials(&binary("solid", &cuboid([1.5; 3], [4.0; 3])))]) {
         let scratch = Scratch::new();
         scratch.write("body.stl", bytes);
         let text = format!("[lbm]\ncells = [6, 6, 6]\ntau = 1\ncurved_walls = 'interpolated'\nsolids = [{{ stl.file = {:?} }}]", scratch.path("body.stl"));
-        let case = Case::parse("case.toml", &text).unwrap();
-        try_out(&case, &|| case.blueprint::<LbmConfig>());
+        prop_assert!(accepts::<LbmConfig>(text.as_bytes()) || !is_whole);
     }
 
     #[test]
-    fn decks(bytes in mangled(SOD_DECK.as_bytes())) {
-        if let Ok(deck) = Deck::parse("clover.in", &String::from_utf8_lossy(&bytes)) {
-            try_out(&deck.case("clover").unwrap(), &|| Ok(Box::new(deck.clone())));
-        }
+    fn decks((bytes, is_whole) in trials(SOD_DECK.as_bytes())) {
+        let is_accepted = Deck::parse("clover.in", &String::from_utf8_lossy(&bytes))
+            .is_ok_and(|deck| try_out(&deck.case("clover").unwrap(), &|| Ok(Box::new(deck.clone()))));
+        prop_assert!(is_accepted || !is_whole);
     }
 
     #[test]
@@ -111,7 +129,12 @@ proptest! {
             try_out(&case, &|| case.blueprint::<LbmConfig>());
         }
         for word in String::from_utf8_lossy(&word).split(' ') {
-            prop_assert!(word.parse::<Split>().is_err() || word.parse::<ExchangerKind>().is_err());
+            if let Ok(split) = word.parse::<Split>() {
+                prop_assert_eq!(split.to_string().parse::<Split>().ok(), Some(split));
+            }
+            if let Ok(kind) = word.parse::<ExchangerKind>() {
+                prop_assert_eq!(kind.name().parse::<ExchangerKind>().ok(), Some(kind));
+            }
         }
     }
 
@@ -164,18 +187,15 @@ proptest! {
     #![proptest_config(seeded(200))]
 
     #[test]
-    fn direct_simulations(bytes in mangled(BURNER.as_bytes())) {
-        if let Ok(case) = Case::parse("case.toml", &String::from_utf8_lossy(&bytes)) {
-            try_out(&case, &|| case.blueprint::<DnsConfig>());
-        }
+    fn direct_simulations((bytes, is_whole) in trials(BURNER.as_bytes())) {
+        prop_assert!(accepts::<DnsConfig>(&bytes) || !is_whole);
     }
 
     #[test]
-    fn flames(bytes in mangled(include_bytes!("../../crates/dns/flames/syngas-1.0.csv"))) {
+    fn flames((bytes, is_whole) in trials(include_bytes!("../../crates/dns/flames/syngas-1.0.csv"))) {
         let scratch = Scratch::new();
         scratch.write("flame.csv", bytes);
         let text = format!("[dns]\ncells = [9]\nsize = [1]\ninitial.equivalence_ratio = 'x'\nflamelets.flames = [{:?}]", scratch.path("flame.csv"));
-        let case = Case::parse("case.toml", &text).unwrap();
-        try_out(&case, &|| case.blueprint::<DnsConfig>());
+        prop_assert!(accepts::<DnsConfig>(text.as_bytes()) || !is_whole);
     }
 }
