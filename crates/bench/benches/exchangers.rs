@@ -9,7 +9,7 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use criterion::{BenchmarkId, Criterion, Throughput};
-use haloflux_bench::{Convoy, Exercise, Itinerary};
+use haloflux_bench::{Exercise, Traffic, TrafficPattern};
 use haloflux_comm::{LaunchOptions, is_under_launcher, launch_with};
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, ExchangerKind, IntOp};
@@ -66,11 +66,11 @@ fn contenders(comm: &dyn Comm) -> Result<Vec<Contender>> {
             .iter()
             .filter(|&&kind| kind != ExchangerKind::Auto && kind.needs_mpi() == is_mpi)
         {
-            let convoy = Convoy::new(
+            let traffic = Traffic::new(
                 &*comm.with_exchanger(kind)?,
-                &Itinerary::ring(Some(neighbours), bytes),
+                &TrafficPattern::ring(Some(neighbours), bytes),
             )?;
-            contenders.push(Contender { name: kind.name(), bytes, exercise: Box::new(convoy) });
+            contenders.push(Contender { name: kind.name(), bytes, exercise: Box::new(traffic) });
         }
         #[cfg(feature = "mpi")]
         if is_mpi {

@@ -5,7 +5,6 @@
 //! give the machine's [`Profile`]. With that, [`predict`] prices a problem on any number of ranks.
 //! [`tune`] times short real runs instead.
 
-mod convoy;
 mod experiments;
 mod lab;
 mod model;
@@ -14,14 +13,15 @@ mod site;
 mod statistics;
 mod stopwatch;
 mod system;
+mod traffic;
 mod trial;
 mod tuning;
 
-pub use convoy::{Convoy, Itinerary};
 pub use experiments::{Campaign, Experiment};
 pub use lab::{Effort, Lab, Specimens, Subject};
 pub use model::{Allocation, Profile, Question, StepCost, StudyModel, predict};
 pub use report::{Finding, Report};
 pub use statistics::{Line, Quartiles};
 pub use stopwatch::Exercise;
+pub use traffic::{Traffic, TrafficPattern};
 pub use tuning::{Choices, tune};

@@ -100,7 +100,7 @@ impl Observer for Console {
         };
         let (time, folder) =
             (clock(running.started.elapsed().as_secs_f64()), running.folder.clone());
-        let doubts = summary.warnings.iter().skip(running.warnings_shown);
+        let warnings = summary.warnings.iter().skip(running.warnings_shown);
         drop(running);
         let own = summary.resumed_from.map(|first| format!(", the last {}", summary.steps - first));
         print_fact(
@@ -129,7 +129,7 @@ impl Observer for Console {
                 ),
             );
         }
-        doubts.for_each(|doubt| warn(doubt));
+        warnings.for_each(|warning| warn(warning));
         summary.verdict.iter().for_each(|verdict| print(verdict.report.trim_end()));
     }
 }

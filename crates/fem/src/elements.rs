@@ -8,21 +8,21 @@ use haloflux_core::{Error, Pages, Result};
 use haloflux_mesh::{Piece, ScatterAdd, Shape};
 use haloflux_run::Context;
 
-use crate::element::{Batch, History, Run, Seat, Seats};
+use crate::element::{Batch, History, LocalNode, LocalNodes, Run};
 
 pub(crate) struct Elements<const N: usize> {
     pub parts: Vec<Part<N>>,
     /// The batches of each part among those of all.
     pub stretches: Vec<Range<usize>>,
     /// For each thread.
-    seats: Vec<Mutex<Pages<Seat>>>,
+    locals: Vec<Mutex<Pages<LocalNode>>>,
 }
 
 /// A part sums its own elements, and scatters the sums. Its rows of a matrix also take in the
 /// foreign elements that touch its nodes.
 pub(crate) struct Part<const N: usize> {
     pub nodes: Range<usize>,
-    /// The nodes on the seats after those: first the ones that its own elements touch.
+    /// The nodes whose local numbers follow those: first the ones that its own elements touch.
     others: Vec<u32>,
     borrowed: usize,
     /// Its own, and then the foreign ones.
@@ -69,12 +69,12 @@ impl<const N: usize> Elements<N> {
             )
         });
         let parts: Vec<_> = parts.into_iter().collect::<Result<_>>()?;
-        let seats = (0..context.team.threads()).map(|_| Pages::zeroed(1 << 16).map(Mutex::new));
+        let locals = (0..context.team.threads()).map(|_| Pages::zeroed(1 << 16).map(Mutex::new));
         Ok(Self {
             stretches: haloflux_numerics::parts::stretches(
                 parts.iter().map(|part| part.batches.len()),
             ),
-            seats: seats.collect::<Result<_>>()?,
+            locals: locals.collect::<Result<_>>()?,
             parts,
         })
     }
@@ -83,26 +83,26 @@ impl<const N: usize> Elements<N> {
         self.stretches.last().map_or(0, |last| last.end)
     }
 
-    /// Lends `work` a thread's seats, with a part's nodes on them.
+    /// Lends `work` a thread's local nodes, as copies of a part's.
     #[inline(always)]
-    pub fn seated<R>(
+    pub fn with_locals<R>(
         &self,
         (thread, part): (usize, usize),
         reach: Reach,
-        seat: impl Fn(usize) -> Seat,
-        work: impl FnOnce(&mut Seats) -> R,
+        local: impl Fn(usize) -> LocalNode,
+        work: impl FnOnce(&mut LocalNodes) -> R,
     ) -> R {
-        let mut seats = self.seats[thread].lock().expect("a panic ends the job");
+        let mut locals = self.locals[thread].lock().expect("a panic ends the job");
         let Part { nodes, others, borrowed, .. } = &self.parts[part];
         let others = if reach == Reach::Own { &others[..*borrowed] } else { others };
-        let (first, rest) = seats.split_at_mut(nodes.len());
+        let (first, rest) = locals.split_at_mut(nodes.len());
         for (place, node) in first.iter_mut().zip(nodes.clone()) {
-            *place = seat(node);
+            *place = local(node);
         }
         for (place, &node) in rest.iter_mut().zip(others) {
-            *place = seat(node as usize);
+            *place = local(node as usize);
         }
-        work((&mut **seats).try_into().expect("there is a seat for every u16"))
+        work((&mut **locals).try_into().expect("there is a local node for every u16"))
     }
 }
 
@@ -148,7 +148,7 @@ impl<const N: usize> Part<N> {
                 "a part touches more than 65536 nodes: make it smaller",
             ));
         }
-        let seat = |node: u32| match nodes.contains(&(node as usize)) {
+        let local = |node: u32| match nodes.contains(&(node as usize)) {
             true => node as usize - nodes.start,
             false => {
                 nodes.len()
@@ -167,7 +167,7 @@ impl<const N: usize> Part<N> {
             foreign,
         };
         let batch = |lanes: [usize; LANES]| {
-            std::array::from_fn(|corner| lanes.map(|nth| seat(cells[nth][corner]) as u16))
+            std::array::from_fn(|corner| lanes.map(|nth| local(cells[nth][corner]) as u16))
         };
         part.batches = part.cells().map(batch).collect();
         Ok(part)
@@ -183,14 +183,14 @@ impl<const N: usize> Part<N> {
         )
     }
 
-    pub fn seats(&self) -> usize {
+    pub fn locals(&self) -> usize {
         self.nodes.len() + self.others.len()
     }
 
-    /// The node on a seat.
-    pub fn node(&self, seat: u16) -> usize {
-        match usize::from(seat).checked_sub(self.nodes.len()) {
-            None => self.nodes.start + usize::from(seat),
+    /// The node that has a local number.
+    pub fn node(&self, local: u16) -> usize {
+        match usize::from(local).checked_sub(self.nodes.len()) {
+            None => self.nodes.start + usize::from(local),
             Some(other) => self.others[other] as usize,
         }
     }

@@ -189,15 +189,15 @@ impl<'a, const N: usize> Equations<'a, N> {
         let (model, physics) = (&self.model, self.model.physics);
         let shares = Shares::new(&mut history, model.elements.stretches.iter().cloned());
         model.loops.each(|thread, part| {
-            model.elements.seated(
+            model.elements.with_locals(
                 (thread, part),
                 Reach::All,
-                |node| model.seat(node),
-                |seats| {
+                |node| model.local(node),
+                |locals| {
                     let runs = model.elements.parts[part].runs(&[]);
                     let (own, foreign) = shares.take(part).split_at_mut(runs[0].batches.len());
                     for (run, history) in runs.into_iter().zip([own, foreign]) {
-                        model.loops.simd.run(Ageing { physics, run, history, seats });
+                        model.loops.simd.run(Ageing { physics, run, history, locals });
                     }
                 },
             );

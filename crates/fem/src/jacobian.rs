@@ -127,13 +127,13 @@ impl<const N: usize> Jacobian<N> {
         let totals = links.scatter.run(|thread, part, sums| {
             let ([run, _], tangents) =
                 (elements.parts[part].runs(&[]), &model.tangents[elements.stretches[part].clone()]);
-            elements.seated(
+            elements.with_locals(
                 (thread, part),
                 Reach::Own,
-                |node| model.seat_with(node, vector[node]),
-                |seats| {
-                    loops.simd.run(Product { physics: *physics, run, tangents, seats });
-                    sums.iter_mut().zip(seats).for_each(|(sum, seat)| *sum = seat.output);
+                |node| model.local_with(node, vector[node]),
+                |locals| {
+                    loops.simd.run(Product { physics: *physics, run, tangents, locals });
+                    sums.iter_mut().zip(locals).for_each(|(sum, local)| *sum = local.output);
                 },
             );
         })?;
@@ -159,34 +159,34 @@ impl<const N: usize> Jacobian<N> {
 fn rows_of<const N: usize>(part: &Part<N>, ordinals: &[u32]) -> (Pattern, Vec<Slots<N>>) {
     let corners = Buckets::new(part.nodes.len(), |offer| {
         for (nth, batch) in (0u32..).zip(&part.batches) {
-            let seats = (0u8..).zip(batch.as_flattened());
-            seats
-                .filter(|(_, seat)| usize::from(**seat) < part.nodes.len())
-                .for_each(|(place, &seat)| offer(seat.into(), (nth, place)));
+            let locals = (0u8..).zip(batch.as_flattened());
+            locals
+                .filter(|(_, local)| usize::from(**local) < part.nodes.len())
+                .for_each(|(place, &local)| offer(local.into(), (nth, place)));
         }
     });
     let (mut pattern, mut slots) =
         (Pattern::default(), vec![[[[0; LANES]; N]; N]; part.batches.len()]);
     let (mut row, mut last_row, mut places) =
-        (Vec::new(), vec![usize::MAX; part.seats()], vec![0; part.seats()]);
+        (Vec::new(), vec![usize::MAX; part.locals()], vec![0; part.locals()]);
     for node in 0..part.nodes.len() {
         let cells = corners.of(node).iter().map(|&(nth, place)| {
             (nth as usize, usize::from(place) / LANES, usize::from(place) % LANES)
         });
         row.clear();
         for (nth, _, lane) in cells.clone() {
-            for seat in part.batches[nth].map(|corner| corner[lane]) {
-                if std::mem::replace(&mut last_row[usize::from(seat)], node) != node {
-                    row.push((ordinals[part.node(seat)], seat));
+            for local in part.batches[nth].map(|corner| corner[lane]) {
+                if std::mem::replace(&mut last_row[usize::from(local)], node) != node {
+                    row.push((ordinals[part.node(local)], local));
                 }
             }
         }
         row.sort_unstable();
-        (0..).zip(&row).for_each(|(place, &(_, seat))| places[usize::from(seat)] = place);
-        pattern.push(row.iter().map(|&(_, seat)| part.node(seat) as u32));
+        (0..).zip(&row).for_each(|(place, &(_, local))| places[usize::from(local)] = place);
+        pattern.push(row.iter().map(|&(_, local)| part.node(local) as u32));
         for (nth, corner, lane) in cells {
-            for (slots, seats) in slots[nth][corner].iter_mut().zip(&part.batches[nth]) {
-                slots[lane] = places[usize::from(seats[lane])];
+            for (slots, locals) in slots[nth][corner].iter_mut().zip(&part.batches[nth]) {
+                slots[lane] = places[usize::from(locals[lane])];
             }
         }
     }
@@ -205,17 +205,17 @@ fn add_elements<const N: usize>(
     let (runs, starts) =
         (part.runs(model.history_of(place.1)), &pattern.starts[part.nodes.start..=part.nodes.end]);
     let (own, foreign) = slots.split_at(runs[0].batches.len());
-    model.elements.seated(
+    model.elements.with_locals(
         place,
         Reach::All,
-        |node| model.seat(node),
-        |seats| {
+        |node| model.local(node),
+        |locals| {
             for (run, slots) in runs.into_iter().zip([own, foreign]) {
                 model.loops.simd.run(Assembly {
                     physics: model.physics,
                     run,
                     slots,
-                    seats,
+                    locals,
                     starts,
                     blocks,
                 });

@@ -7,7 +7,7 @@ use haloflux_numerics::parts::{Ghosts, Loops, Reducer};
 
 use crate::boundary::Border;
 use crate::element::residual::{Sum, Summation};
-use crate::element::{History, Physics, Seat, Tangent};
+use crate::element::{History, LocalNode, Physics, Tangent};
 use crate::elements::{Elements, Reach};
 use crate::node::{joined, multiple, pressure, times};
 use crate::problem::Problem;
@@ -54,15 +54,15 @@ impl Links<'_> {
 impl<const N: usize> Model<N> {
     /// With ∂u/∂t − f for its input.
     #[inline(always)]
-    pub fn seat(&self, node: usize) -> Seat {
+    pub fn local(&self, node: usize) -> LocalNode {
         let known = self.known.get(node).copied().unwrap_or_default();
-        self.seat_with(node, multiple(self.state[node], self.physics.inertia) + known)
+        self.local_with(node, multiple(self.state[node], self.physics.inertia) + known)
     }
 
     #[inline(always)]
-    pub fn seat_with(&self, node: usize, input: Four) -> Seat {
+    pub fn local_with(&self, node: usize, input: Four) -> LocalNode {
         let point = joined::<4>(self.piece.points[node], 0.0);
-        Seat { point, state: self.state[node], input, output: Four::default() }
+        LocalNode { point, state: self.state[node], input, output: Four::default() }
     }
 
     /// In Pa.
@@ -87,13 +87,13 @@ impl<const N: usize> Model<N> {
 
     pub fn sum_part(&self, place: (usize, usize), sum: Sum, sums: &mut [Four]) {
         let [run, _] = self.elements.parts[place.1].runs(self.history_of(place.1));
-        self.elements.seated(
+        self.elements.with_locals(
             place,
             Reach::Own,
-            |node| self.seat(node),
-            |seats| {
-                self.loops.simd.run(Summation { sum, physics: self.physics, run, seats });
-                sums.iter_mut().zip(seats).for_each(|(sum, seat)| *sum = seat.output);
+            |node| self.local(node),
+            |locals| {
+                self.loops.simd.run(Summation { sum, physics: self.physics, run, locals });
+                sums.iter_mut().zip(locals).for_each(|(sum, local)| *sum = local.output);
             },
         );
     }

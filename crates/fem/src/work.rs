@@ -22,7 +22,7 @@ const RESIDUAL_FLOPS: [f64; 2] = [210.0, 470.0];
 const ASSEMBLY_FLOPS: [f64; 2] = [520.0, 1250.0];
 /// What set-up frees for each node, but leaves with the allocator: without multigrid, and with it.
 const LEFTOVER_BYTES: [f64; 2] = [90.0, 280.0];
-/// The seats of a thread, and the rows that it assembles.
+/// The local nodes of a thread, and the rows that it assembles.
 const SCRATCH_BYTES: f64 = 5e6;
 /// The GMRES iterations that the longest of a run's solves usually takes, with multigrid.
 const USUAL_DEPTH: usize = 16;
@@ -136,8 +136,8 @@ impl<'a> Estimate<'a> {
 
     /// A loop over the own elements, which moves so many bytes for each beside its corners.
     fn summation(&self, flops: [f64; 2], bytes: f64) -> Cost {
-        let seats = (1.0 + self.foreign_share) * self.nodes;
-        let nodes = (24.0 + 4.0 * LONG) * self.nodes + 2.0 * LONG * seats;
+        let locals = (1.0 + self.foreign_share) * self.nodes;
+        let nodes = (24.0 + 4.0 * LONG) * self.nodes + 2.0 * LONG * locals;
         Cost([
             flops[self.kind] * self.elements,
             (2.0 * self.corners + bytes) * self.elements + nodes,

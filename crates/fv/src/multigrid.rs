@@ -7,10 +7,10 @@ use haloflux_mesh::Dual;
 use haloflux_run::Context;
 
 use crate::Cycle;
-use crate::level::{Level, Seating, Workshop};
+use crate::fallback::StallFallback;
+use crate::level::{Level, NodeOrder, Workspace};
 use crate::part::Parent;
 use crate::problem::Problem;
-use crate::retreat::Retreat;
 use crate::smoothing::Smoothing;
 
 /// A level with fewer nodes is not made.
@@ -28,8 +28,8 @@ pub(crate) struct Multigrid {
     pub levels: Vec<Level>,
     /// The nodes of each on all ranks.
     pub nodes: Vec<usize>,
-    pub shop: Workshop,
-    pub retreat: Retreat,
+    pub workspace: Workspace,
+    pub fallback: StallFallback,
 }
 
 impl Multigrid {
@@ -38,27 +38,27 @@ impl Multigrid {
         let (comm, team) = (context.comm, &context.team);
         let count = |dual: &Dual| comm.total(dual.owned() as u64).map(|nodes| nodes as usize);
         let (mut levels, mut nodes, mut slots) = (Vec::new(), vec![count(&dual)?], None);
-        let mut next = Some((Seating::new(&dual, team), dual));
-        while let Some((seating, dual)) = next.take() {
+        let mut next = Some((NodeOrder::new(&dual, team), dual));
+        while let Some((numbering, dual)) = next.take() {
             let mut parents = Vec::new();
             if nodes.len() < problem.most_levels {
                 let (coarse, coarse_nodes) = dual.agglomerated(comm, team)?;
                 let (above, total) = (nodes[levels.len()], count(&coarse)?);
                 if is_of_use(total as f64, above as f64) {
-                    let below = (Seating::new(&coarse, team), coarse);
-                    parents = family((&seating, &dual), (&below.0, &below.1), &coarse_nodes);
+                    let below = (NodeOrder::new(&coarse, team), coarse);
+                    parents = family((&numbering, &dual), (&below.0, &below.1), &coarse_nodes);
                     next = Some(below);
                     nodes.push(total);
                 }
             }
             let scheme = problem.scheme(levels.len());
-            let mut level = Level::new(context, (problem, scheme), dual, &seating)?;
+            let mut level = Level::new(context, (problem, scheme), dual, &numbering)?;
             parents.into_iter().enumerate().for_each(|(part, list)| level.set_parents(part, list));
             levels.push(level);
-            slots.get_or_insert(seating.slots);
+            slots.get_or_insert(numbering.slots);
         }
-        let (shop, retreat) = (Workshop::new(context), Retreat::default());
-        Ok((Self { levels, nodes, shop, retreat }, slots.unwrap_or_default()))
+        let (workspace, fallback) = (Workspace::new(context), StallFallback::default());
+        Ok((Self { levels, nodes, workspace, fallback }, slots.unwrap_or_default()))
     }
 
     /// Collective. The cycle that follows so many `steps`.
@@ -67,28 +67,28 @@ impl Multigrid {
     }
 
     pub fn used_levels(&self) -> usize {
-        self.retreat.levels(self.levels.len())
+        self.fallback.levels(self.levels.len())
     }
 
     fn visit(&mut self, nth: usize, problem: &Problem, steps: u64) -> Result<()> {
         let smoothing = Smoothing::of(problem, nth, steps);
-        self.levels[nth].smooth(&self.shop, &smoothing)?;
+        self.levels[nth].smooth(&self.workspace, &smoothing)?;
         let used = self.used_levels();
         let [level, coarse, ..] = &mut self.levels[nth..used] else { return Ok(()) };
-        level.restrict_to(coarse, &self.shop)?;
+        level.restrict_to(coarse, &self.workspace)?;
         for _ in 0..if problem.cycle == Cycle::W { 2 } else { 1 } {
             self.visit(nth + 1, problem, steps)?;
         }
         let (above, below) = self.levels.split_at_mut(nth + 1);
-        let share = smoothing.correction * self.retreat.damping(nth);
-        above[nth].correct_from(&below[0], share, &self.shop)
+        let share = smoothing.correction * self.fallback.damping(nth);
+        above[nth].correct_from(&below[0], share, &self.workspace)
     }
 
     /// Collective. Forms gradients and fluxes on those of these levels that exist, down and up again.
     pub fn survey(&mut self, levels: Range<usize>) -> Result<()> {
         let down = levels.start..levels.end.min(self.levels.len());
         for nth in down.clone().chain(down.rev().skip(1)) {
-            self.levels[nth].measure(&self.shop)?;
+            self.levels[nth].measure(&self.workspace)?;
         }
         Ok(())
     }
@@ -101,17 +101,17 @@ impl Multigrid {
 
 /// For each part, the parent of each node, in the order of their slots.
 fn family(
-    (seating, dual): (&Seating, &Dual),
-    (coarse_seating, coarse): (&Seating, &Dual),
+    (numbering, dual): (&NodeOrder, &Dual),
+    (coarse_numbering, coarse): (&NodeOrder, &Dual),
     coarse_nodes: &[u32],
 ) -> Vec<Vec<Parent>> {
     let parents = |(order, &start): (&Vec<usize>, &usize)| {
         let parent = |&child: &usize| {
             let parent = coarse_nodes[child] as usize;
             let share = dual.volumes[child] / coarse.volumes[parent];
-            Parent { node: coarse_seating.slots[parent] - start as u32, share }
+            Parent { node: coarse_numbering.slots[parent] - start as u32, share }
         };
         order.iter().map(parent).collect()
     };
-    seating.orders.iter().zip(&coarse_seating.starts).map(parents).collect()
+    numbering.orders.iter().zip(&coarse_numbering.starts).map(parents).collect()
 }

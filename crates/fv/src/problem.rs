@@ -7,8 +7,8 @@ use haloflux_core::{Error, Result};
 use haloflux_mesh::Census;
 use haloflux_run::values::{positive, within};
 
+use crate::fallback::patience;
 use crate::given::GivenGas;
-use crate::retreat::patience;
 use crate::scheme::{Convection, Muscl, Scheme, usual_cfl};
 use crate::stream::Stream;
 use crate::{Boundary, Cycle, Flux, FvConfig, GasState, Limiter, Smoother};

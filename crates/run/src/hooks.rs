@@ -14,8 +14,8 @@ pub trait Hooks {
         Diagnostics::default()
     }
 
-    /// What the last sound [`diagnose`](crate::Solver::diagnose) found doubtful, each with its remedy.
-    fn doubts(&self) -> Vec<String> {
+    /// The warnings from the last sound [`diagnose`](crate::Solver::diagnose), each with its remedy.
+    fn warnings(&self) -> Vec<String> {
         Vec::new()
     }
 

@@ -31,33 +31,33 @@ pub struct Interrupts {
 }
 
 /// Watches one run.
-pub(crate) struct Lookout<'a> {
+pub(crate) struct InterruptMonitor<'a> {
     interrupts: &'a Interrupts,
     /// The case's seconds between checkpoints, with 0 for never.
     interval: Option<f64>,
     /// The time and the step.
-    last_look: Option<(Instant, u64)>,
+    last_poll: Option<(Instant, u64)>,
     longest_gap: Duration,
     last_checkpoint: Instant,
     checkpoint_time: Duration,
 }
 
-/// What a look has found. It is the same on every rank.
+/// What a poll has found. It is the same on every rank.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Look {
+pub(crate) struct Poll {
     /// Why the run must stop now, if it must.
     pub stop: Option<&'static str>,
     pub is_checkpoint_due: bool,
-    /// The most steps until the next look.
+    /// The most steps until the next poll.
     pub steps_ahead: u64,
 }
 
-impl<'a> Lookout<'a> {
+impl<'a> InterruptMonitor<'a> {
     pub fn new(interrupts: &'a Interrupts, interval: Option<f64>, checkpoint_bytes: u64) -> Self {
         Self {
             interrupts,
             interval,
-            last_look: None,
+            last_poll: None,
             longest_gap: Duration::ZERO,
             last_checkpoint: Instant::now(),
             checkpoint_time: Duration::from_secs_f64(checkpoint_bytes as f64 / GUESSED_DISK_SPEED),
@@ -69,10 +69,10 @@ impl<'a> Lookout<'a> {
         (self.last_checkpoint, self.checkpoint_time) = (Instant::now(), start.elapsed());
     }
 
-    /// Collective. The first look never finds the time up, so that every job makes some progress.
-    pub fn look(&mut self, comm: &dyn Comm, step: u64) -> Result<Look> {
+    /// Collective. The first poll never finds the time up, so that every job makes some progress.
+    pub fn poll(&mut self, comm: &dyn Comm, step: u64) -> Result<Poll> {
         let (flags, now) = (&self.interrupts.flags, Instant::now());
-        let gap = self.last_look.replace((now, step)).map(|(then, from)| (now - then, step - from));
+        let gap = self.last_poll.replace((now, step)).map(|(then, from)| (now - then, step - from));
         self.longest_gap = self.longest_gap.max(gap.unwrap_or_default().0);
         let needed = (self.longest_gap + self.checkpoint_time).mul_f64(MARGIN) + TIME_TO_END;
         let is_late = gap.is_some()
@@ -91,7 +91,7 @@ impl<'a> Lookout<'a> {
         let mut words = [cause.map_or(i64::MAX, |cause| cause as i64), (!is_due).into(), ahead];
         comm.all_reduce(&mut words, IntOp::Min)?;
         let name = || flags.get(words[0] as usize).map_or("the wall time", |flag| flag.0);
-        Ok(Look {
+        Ok(Poll {
             stop: (words[0] != i64::MAX).then(name),
             is_checkpoint_due: words[1] == 0,
             steps_ahead: words[2].max(1) as u64,
@@ -107,11 +107,11 @@ mod tests {
     fn is_due(interval: Option<f64>, saving: u64, since: u64) -> bool {
         let interrupts = Interrupts::default();
         let due = haloflux_core::comm::in_process(1, |comm| {
-            let mut lookout = Lookout::new(&interrupts, interval, 0);
-            lookout.look(comm, 0)?;
-            lookout.checkpoint_time = Duration::from_secs(saving);
-            lookout.last_checkpoint -= Duration::from_secs(since);
-            Ok(lookout.look(comm, 1)?.is_checkpoint_due)
+            let mut monitor = InterruptMonitor::new(&interrupts, interval, 0);
+            monitor.poll(comm, 0)?;
+            monitor.checkpoint_time = Duration::from_secs(saving);
+            monitor.last_checkpoint -= Duration::from_secs(since);
+            Ok(monitor.poll(comm, 1)?.is_checkpoint_due)
         });
         due.unwrap()[0]
     }

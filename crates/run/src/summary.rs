@@ -23,7 +23,7 @@ pub struct Summary {
     pub converged: Option<bool>,
     /// Why the run failed, if it did.
     pub error: Option<String>,
-    /// The solver's warnings about its case, and then its doubts about the solution.
+    /// The solver's warnings about its case, and then those about the solution.
     pub warnings: Vec<String>,
     /// What it has found damaged or missing among its files. Only rank 0 has them all.
     pub file_warnings: Vec<String>,

@@ -5,7 +5,7 @@ use haloflux_core::comm::{Carriage, ExchangerKind};
 
 use super::curves::{Curves, Way};
 use crate::report::figures;
-use crate::{Finding, Itinerary, Lab};
+use crate::{Finding, Lab, TrafficPattern};
 
 /// What one rank sends to all others together, at most.
 const MOST_BYTES: usize = 4 << 20;
@@ -19,10 +19,11 @@ pub(super) fn run(lab: &Lab) -> Result<Finding> {
     );
     let (rank, size) = (lab.comm.rank(), lab.comm.size());
     let round = |step: usize| [vec![(rank + step) % size], vec![(rank + size - step) % size]];
-    let paired = Itinerary { stages: (1..size).map(round).collect(), ..Itinerary::default() };
+    let paired =
+        TrafficPattern { stages: (1..size).map(round).collect(), ..TrafficPattern::default() };
     let everyone = [0, 1].map(|side| paired.stages.iter().map(|stage| stage[side][0]).collect());
-    let at_once = Itinerary { stages: vec![everyone], ..Itinerary::default() };
-    let collective = Itinerary { carriage: Carriage::Collective, ..at_once.clone() };
+    let at_once = TrafficPattern { stages: vec![everyone], ..TrafficPattern::default() };
+    let collective = TrafficPattern { carriage: Carriage::Collective, ..at_once.clone() };
 
     let mut ways = Vec::new();
     for (kind, comm) in lab.buffered() {
@@ -38,10 +39,10 @@ pub(super) fn run(lab: &Lab) -> Result<Finding> {
             }
             _ => Vec::new(),
         };
-        ways.extend(offered.into_iter().map(|(name, itinerary)| Way {
+        ways.extend(offered.into_iter().map(|(name, pattern)| Way {
             name: name.into(),
             comm,
-            itinerary: itinerary.clone(),
+            pattern: pattern.clone(),
         }));
     }
     let most =

@@ -5,14 +5,14 @@ use haloflux_core::comm::Comm;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 
 use crate::report::{Cell, Sheet};
-use crate::{Convoy, Itinerary, Lab, Line, Quartiles};
+use crate::{Lab, Line, Quartiles, Traffic, TrafficPattern};
 
 /// One way to move messages of any size.
 pub(super) struct Way<'a> {
     pub name: String,
     pub comm: &'a dyn Comm,
     /// With any length.
-    pub itinerary: Itinerary,
+    pub pattern: TrafficPattern,
 }
 
 pub(super) struct Curves {
@@ -29,8 +29,9 @@ impl Curves {
         let sizes: Vec<usize> = smaller.filter(|&bytes| 2 * bytes < most).chain([most]).collect();
         let mut seconds = vec![Vec::new(); ways.len()];
         for &bytes in &sizes {
-            let open =
-                |way: &Way| Convoy::new(way.comm, &Itinerary { bytes, ..way.itinerary.clone() });
+            let open = |way: &Way| {
+                Traffic::new(way.comm, &TrafficPattern { bytes, ..way.pattern.clone() })
+            };
             let times = lab.race(&mut ways.iter().map(open).collect::<Result<Vec<_>>>()?)?;
             seconds.iter_mut().zip(times).for_each(|(curve, time)| curve.push(time));
         }

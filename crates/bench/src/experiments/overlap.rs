@@ -9,7 +9,7 @@ use haloflux_io::picture::Panel;
 use super::loops::arithmetic;
 use crate::report::{Cell, Sheet};
 use crate::stopwatch::{quartiles, rate_over};
-use crate::{Convoy, Exercise, Finding, Itinerary, Lab, Profile};
+use crate::{Exercise, Finding, Lab, Profile, Traffic, TrafficPattern};
 
 const BYTES: usize = 1 << 20;
 /// The computation is cut into as many pieces, as a solver's is into tiles.
@@ -40,17 +40,17 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
         let (mut sheet, mut bars) =
             (Sheet::new(path.name(), format!("Overlap {}", path.name()), headings), Vec::new());
         for (kind, comm) in lab.buffered() {
-            let convoy = || Convoy::new(comm, &Itinerary::ring(lab.site.ring(path), BYTES));
+            let traffic = || Traffic::new(comm, &TrafficPattern::ring(lab.site.ring(path), BYTES));
             let rounds =
-                (lab.race(&mut [convoy()?])?[0].median * rounds_per_second) as usize / TILES;
+                (lab.race(&mut [traffic()?])?[0].median * rounds_per_second) as usize / TILES;
             let mixes = [
-                (Some(convoy()?), 0, false),
+                (Some(traffic()?), 0, false),
                 (None, TILES, false),
-                (Some(convoy()?), TILES, false),
-                (Some(convoy()?), TILES, true),
+                (Some(traffic()?), TILES, false),
+                (Some(traffic()?), TILES, true),
             ];
-            let times = lab.race_by_round(&mut mixes.map(|(convoy, tiles, polls)| Mix {
-                convoy,
+            let times = lab.race_by_round(&mut mixes.map(|(traffic, tiles, polls)| Mix {
+                traffic,
                 tiles,
                 rounds,
                 polls,
@@ -89,7 +89,7 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
 
 /// Messages, or tiles of so many rounds of arithmetic, or both.
 struct Mix {
-    convoy: Option<Convoy>,
+    traffic: Option<Traffic>,
     tiles: usize,
     rounds: usize,
     polls: bool,
@@ -107,13 +107,13 @@ impl Exercise for Mix {
             }
             Ok(())
         };
-        match &mut self.convoy {
-            Some(convoy) => convoy.travel_during(compute),
+        match &mut self.traffic {
+            Some(traffic) => traffic.exchange_during(compute),
             None => compute(&mut || {}),
         }
     }
 
     fn verify(&mut self) -> Result<()> {
-        self.convoy.as_mut().map_or(Ok(()), Convoy::verify)
+        self.traffic.as_mut().map_or(Ok(()), Traffic::verify)
     }
 }

@@ -5,7 +5,7 @@ use haloflux_core::comm::{Carriage, ExchangerKind};
 
 use super::curves::{Curves, Way};
 use crate::report::figures;
-use crate::{Finding, Itinerary, Lab};
+use crate::{Finding, Lab, TrafficPattern};
 
 const COMPARED: [ExchangerKind; 3] =
     [ExchangerKind::Threads, ExchangerKind::TwoSided, ExchangerKind::PutPscw];
@@ -32,7 +32,11 @@ pub(super) fn run(lab: &Lab) -> Result<Finding> {
             [("", Carriage::Messages), (", 8 B", Carriage::Words)].map(|(suffix, carriage)| Way {
                 name: format!("{kind}{suffix}"),
                 comm,
-                itinerary: Itinerary { stages: stages.clone(), carriage, ..Itinerary::default() },
+                pattern: TrafficPattern {
+                    stages: stages.clone(),
+                    carriage,
+                    ..TrafficPattern::default()
+                },
             })
         });
         let curves =

@@ -7,7 +7,7 @@ use super::curves::{Curves, Way};
 use crate::model::Transport;
 use crate::report::{Sheet, figures};
 use crate::site::Path;
-use crate::{Convoy, Exercise, Finding, Itinerary, Lab, Line, Profile};
+use crate::{Exercise, Finding, Lab, Line, Profile, Traffic, TrafficPattern};
 
 /// Messages at once, for the cost of each further one.
 const BURST: usize = 6;
@@ -23,11 +23,12 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
         let pool_bytes = (2 * lab.site.cache_bytes / lab.site.ranks_per_node()).max(16 << 20)
             / lab.effort.choose(2, 1);
         let measure = |pool_bytes, most| {
-            let itinerary = Itinerary { pool_bytes, ..Itinerary::ring(lab.site.ring(path), 0) };
+            let pattern =
+                TrafficPattern { pool_bytes, ..TrafficPattern::ring(lab.site.ring(path), 0) };
             let way = |(kind, comm): (ExchangerKind, _)| Way {
                 name: kind.to_string(),
                 comm,
-                itinerary: itinerary.clone(),
+                pattern: pattern.clone(),
             };
             Curves::measure(lab, &lab.all_exchangers().map(way).collect::<Vec<_>>(), most)
         };
@@ -132,36 +133,36 @@ fn fastest(curves: &Curves, place: &str) -> Option<String> {
 /// The bandwidth between nodes when all their ranks send, over that when one of each does.
 fn saturating_senders(lab: &Lab) -> Result<usize> {
     let (ring, all) = (lab.site.ring(Path::BetweenNodes), lab.site.senders(Path::BetweenNodes));
-    let convoy = |ring| Convoy::new(lab.comm, &Itinerary::ring(ring, 1 << 20));
-    let times = lab.race(&mut [convoy(ring.filter(|_| lab.site.place == 0))?, convoy(ring)?])?;
+    let traffic = |ring| Traffic::new(lab.comm, &TrafficPattern::ring(ring, 1 << 20));
+    let times = lab.race(&mut [traffic(ring.filter(|_| lab.site.place == 0))?, traffic(ring)?])?;
     Ok(((all as f64 * times[0].median / times[1].median).round() as usize).clamp(1, all))
 }
 
 /// Short messages that are all in flight at once.
-struct Burst(Vec<Convoy>);
+struct Burst(Vec<Traffic>);
 
 impl Exercise for Burst {
     fn repeat(&mut self) -> Result<()> {
-        fn nested(convoys: &mut [Convoy]) -> Result<()> {
-            convoys
+        fn nested(streams: &mut [Traffic]) -> Result<()> {
+            streams
                 .split_first_mut()
-                .map_or(Ok(()), |(first, rest)| first.travel_during(|_| nested(rest)))
+                .map_or(Ok(()), |(first, rest)| first.exchange_during(|_| nested(rest)))
         }
         nested(&mut self.0)
     }
 
     fn verify(&mut self) -> Result<()> {
-        self.0.iter_mut().try_for_each(Convoy::verify)
+        self.0.iter_mut().try_for_each(Traffic::verify)
     }
 }
 
 /// For each exchanger, the seconds that a message adds when others travel with it.
 fn further_messages(lab: &Lab, path: Path) -> Result<Vec<f64>> {
-    let (itinerary, mut bursts) = (Itinerary::ring(lab.site.ring(path), 8), Vec::new());
+    let (pattern, mut bursts) = (TrafficPattern::ring(lab.site.ring(path), 8), Vec::new());
     for (_, comm) in lab.all_exchangers() {
         for messages in [1, BURST] {
             bursts.push(Burst(
-                (0..messages).map(|_| Convoy::new(comm, &itinerary)).collect::<Result<_>>()?,
+                (0..messages).map(|_| Traffic::new(comm, &pattern)).collect::<Result<_>>()?,
             ));
         }
     }

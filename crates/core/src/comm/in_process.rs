@@ -81,14 +81,14 @@ pub fn in_process_with_timeout<R: Send>(
 struct Group {
     /// Each one's number in the world. They rise.
     ranks: Vec<Rank>,
-    seats: Vec<Seat>,
+    slots: Vec<RankSlot>,
     meetings: Meetings,
 }
 
 impl Group {
     fn of(ranks: Vec<Rank>) -> Self {
-        let seats = ranks.iter().map(|_| Seat::default()).collect();
-        Self { seats, meetings: Meetings::new(ranks.len()), ranks }
+        let slots = ranks.iter().map(|_| RankSlot::default()).collect();
+        Self { slots, meetings: Meetings::new(ranks.len()), ranks }
     }
 }
 
@@ -96,7 +96,7 @@ impl Group {
 type Letter = (Rank, Box<dyn Any + Send>);
 
 #[derive(Default)]
-struct Seat {
+struct RankSlot {
     /// For even and odd meetings: a rank can be one call ahead of another, never two.
     inboxes: [Mutex<Vec<Letter>>; 2],
     /// Filled only while a [`Lender`] lives.
@@ -109,13 +109,13 @@ struct Loan(*const [u8]);
 // SAFETY: it stands for a `&[u8]`, which is `Send`.
 unsafe impl Send for Loan {}
 
-/// Lends bytes through a seat. It never leaves the call that made it, so it cannot be forgotten.
-struct Lender<'a>(&'a Seat, PhantomData<&'a [u8]>);
+/// Lends bytes through a slot. It never leaves the call that made it, so it cannot be forgotten.
+struct Lender<'a>(&'a RankSlot, PhantomData<&'a [u8]>);
 
 impl<'a> Lender<'a> {
-    fn new(seat: &'a Seat, bytes: &'a [u8]) -> Self {
-        *locked(&seat.loan) = Some(Loan(bytes));
-        Self(seat, PhantomData)
+    fn new(slot: &'a RankSlot, bytes: &'a [u8]) -> Self {
+        *locked(&slot.loan) = Some(Loan(bytes));
+        Self(slot, PhantomData)
     }
 }
 
@@ -252,7 +252,7 @@ impl ThreadComm {
         letters: impl IntoIterator<Item = (Rank, T)>,
     ) -> Result<Vec<(Rank, T)>> {
         let parity = self.next_meeting()? as usize % 2;
-        let inbox = |rank: Rank| locked(&self.group.seats[rank].inboxes[parity]);
+        let inbox = |rank: Rank| locked(&self.group.slots[rank].inboxes[parity]);
         letters
             .into_iter()
             .for_each(|(peer, value)| inbox(peer).push((self.rank, Box::new(value))));
@@ -366,17 +366,17 @@ impl Transport for ThreadComm {
     }
 
     fn gather_bytes(&self, bytes: &[u8], visit: &mut dyn FnMut(Rank, &[u8])) -> Result<()> {
-        let (seats, meeting) = (&self.group.seats, self.next_meeting()?);
-        let _lender = Lender::new(&seats[self.rank], bytes);
+        let (slots, meeting) = (&self.group.slots, self.next_meeting()?);
+        let _lender = Lender::new(&slots[self.rank], bytes);
         self.barrier("gather", Backoff::default)?;
         if self.rank == 0 {
             // So a collective call inside `visit` fails.
             self.meetings.set(None);
-            for (rank, seat) in seats.iter().enumerate() {
-                let loan = locked(&seat.loan);
+            for (rank, slot) in slots.iter().enumerate() {
+                let loan = locked(&slot.loan);
                 // A rank takes its bytes back early only if it has given up waiting.
                 let Loan(bytes) = *loan.as_ref().ok_or(Error::PeerFailed(rank))?;
-                // SAFETY: the lender borrows the bytes until it has emptied the seat, for which it
+                // SAFETY: the lender borrows the bytes until it has emptied the slot, for which it
                 // needs the lock that is held here.
                 visit(rank, unsafe { &*bytes });
             }

@@ -10,14 +10,14 @@ use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
-use super::door::{Door, Pace};
+use super::fork_join::{ForkJoin, Pace};
 use crate::comm::transport::Backoff;
 
 /// A helper that has had no loop for this long goes to sleep.
-const WAKEFUL: Duration = Duration::from_millis(2);
+const SPIN_TIMEOUT: Duration = Duration::from_millis(2);
 
 thread_local! {
-    /// Whether this thread is a helper that is at the door, or inside.
+    /// Whether this thread is a helper that is polling for a loop, or is inside one.
     static IS_WATCHING: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -33,7 +33,7 @@ pub(super) struct Helpers {
 struct Board {
     /// Whether the pool's first thread is the one that started it, and so is no helper.
     has_owner: bool,
-    door: Door<AtomicU64>,
+    fork_join: ForkJoin<AtomicU64>,
     /// Points to a [`Job`] on the caller's stack, which is valid for a helper that is inside.
     job: AtomicPtr<()>,
     panic: Mutex<Option<Box<dyn std::any::Any + Send>>>,
@@ -56,12 +56,12 @@ impl Helpers {
         let board = &self.board;
         let count = self.pool.current_num_threads() as u64 - u64::from(board.has_owner);
         board.job.store((&raw const job).cast_mut().cast(), Relaxed);
-        for _ in 0..board.door.open(count) {
+        for _ in 0..board.fork_join.open(count) {
             let board = board.clone();
             self.pool.spawn(move || board.watch(count));
         }
         let outcome = catch_unwind(AssertUnwindSafe(own));
-        board.door.shut::<Backoff>();
+        board.fork_join.shut::<Backoff>();
         board.panic.lock().expect("no holder panics").take().map_or(outcome, Err)
     }
 }
@@ -71,10 +71,10 @@ impl Board {
         let index = rayon::current_thread_index().expect("it runs in the pool");
         // Within a parallel iterator, the owner or a helper that is busy can come upon this call.
         let helper = index.checked_sub(self.has_owner.into()).filter(|_| !IS_WATCHING.get());
-        let Some(helper) = helper else { return self.door.watch::<Leaving>(helpers, || {}) };
+        let Some(helper) = helper else { return self.fork_join.watch::<Leaving>(helpers, || {}) };
         let inside = || {
-            // SAFETY: the caller wrote the pointer before it opened the door, and keeps the job
-            // until the door is shut and nobody is inside.
+            // SAFETY: the caller wrote the pointer before it opened the loop, and keeps the job
+            // until the loop is shut and nobody is inside.
             let job = unsafe { *self.job.load(Relaxed).cast::<Job>() };
             if let Err(panic) = catch_unwind(AssertUnwindSafe(|| job(helper))) {
                 *self.panic.lock().expect("no holder panics") = Some(panic);
@@ -82,8 +82,8 @@ impl Board {
         };
         IS_WATCHING.set(true);
         match self.has_owner {
-            true => self.door.watch::<Stealing>(helpers, inside),
-            false => self.door.watch::<Backoff>(helpers, inside),
+            true => self.fork_join.watch::<Stealing>(helpers, inside),
+            false => self.fork_join.watch::<Backoff>(helpers, inside),
         }
         IS_WATCHING.set(false);
     }
@@ -127,6 +127,6 @@ impl Pace for Backoff {
     }
 
     fn is_drowsy(&mut self) -> bool {
-        self.has_outlasted(WAKEFUL)
+        self.has_outlasted(SPIN_TIMEOUT)
     }
 }

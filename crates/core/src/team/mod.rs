@@ -1,7 +1,7 @@
 //! The threads of one rank.
 
 mod cores;
-mod door;
+mod fork_join;
 mod helpers;
 mod shares;
 

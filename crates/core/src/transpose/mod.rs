@@ -24,7 +24,7 @@
 //! # Ok::<(), haloflux::Error>(())
 //! ```
 
-mod courier;
+mod engine;
 mod frame;
 mod pencils;
 mod plan;

@@ -1,4 +1,4 @@
-use super::courier::Courier;
+use super::engine::TransposeEngine;
 use super::rows::{Copier, Move, Summand};
 use super::{Arrival, Rows, TransposePlan};
 use crate::comm::Comm;
@@ -20,8 +20,8 @@ pub struct Errand<'a> {
 ///
 /// The transposed fields never exist as a whole, so they take no memory and stay in the cache.
 pub struct RoundTrip<T> {
-    out: Courier<T>,
-    back: Courier<T>,
+    out: TransposeEngine<T>,
+    back: TransposeEngine<T>,
     piece: Pages<T>,
     copier: Copier,
     is_overlapped: bool,
@@ -38,11 +38,11 @@ impl<T: Summand> RoundTrip<T> {
         simd: SimdLevel,
     ) -> Result<Self> {
         let piece = Rows::new(Region::from_shape(plan.piece), reads.max(plan.fields));
-        let (out, back) = (Courier::open(comm, plan.carrying(reads))?, plan.reversed());
+        let (out, back) = (TransposeEngine::open(comm, plan.carrying(reads))?, plan.reversed());
         Ok(Self {
             is_overlapped: out.is_one_turn(),
             out,
-            back: Courier::open(comm, back)?,
+            back: TransposeEngine::open(comm, back)?,
             piece: comm.agree(Pages::zeroed(piece.storage_len()))?,
             copier: Copier { team: team.clone(), simd },
         })

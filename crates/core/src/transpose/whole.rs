@@ -1,6 +1,6 @@
 use bytemuck::Pod;
 
-use super::courier::Courier;
+use super::engine::TransposeEngine;
 use super::frame::Packer;
 use super::{Frame, TransposePlan};
 use crate::comm::Comm;
@@ -9,7 +9,7 @@ use crate::{Error, Result, Timings};
 
 /// A plan joined to exchangers, which moves whole arrays. Running it allocates nothing.
 pub struct Transpose<T> {
-    courier: Courier<T>,
+    engine: TransposeEngine<T>,
     /// For what leaves, and for what arrives.
     packers: [Packer<T>; 2],
 }
@@ -19,7 +19,7 @@ impl<T: Pod> Transpose<T> {
     pub fn new(comm: &dyn Comm, plan: TransposePlan) -> Result<Self> {
         Ok(Self {
             packers: [plan.packing; 2].map(Packer::new),
-            courier: Courier::open(comm, plan)?,
+            engine: TransposeEngine::open(comm, plan)?,
         })
     }
 
@@ -27,7 +27,7 @@ impl<T: Pod> Transpose<T> {
     /// this rank's [`frame`](super::Pencils::frame) of its pencils. All ranks pass as many. Arrays that
     /// do not fit fail on their own rank alone, and that error must end the job.
     pub fn run(&mut self, sources: &[&[T]], targets: &mut [&mut [T]]) -> Result<()> {
-        let plan = &self.courier.plan;
+        let plan = &self.engine.plan;
         let (from, to) = (plan.from.frame(plan.rank), plan.to.frame(plan.rank));
         if sources.len() != targets.len()
             || sources.len() > plan.fields
@@ -49,13 +49,13 @@ impl<T: Pod> Transpose<T> {
             }
         };
         for round in 0..plan.rounds() {
-            self.courier.begin(round, pack)?;
-            self.courier.keep(round, |part| {
+            self.engine.begin(round, pack)?;
+            self.engine.keep(round, |part| {
                 for (source, target) in sources.iter().zip(&mut *targets) {
                     arriving.copy(part, (&from, source), (&to, target));
                 }
             });
-            self.courier.finish(round, pack, &mut |part, message| {
+            self.engine.finish(round, pack, &mut |part, message| {
                 for (message, target) in message.chunks(part.len()).zip(&mut *targets) {
                     arriving.copy(part, (&Frame::new(part, order), message), (&to, target));
                 }
@@ -66,11 +66,11 @@ impl<T: Pod> Transpose<T> {
 
     /// The time spent copying and waiting so far.
     pub fn timings(&self) -> Timings {
-        self.courier.timings()
+        self.engine.timings()
     }
 
     /// Collective. Frees the transport's buffers now, which dropping cannot do.
     pub fn close(self) -> Result<()> {
-        self.courier.close()
+        self.engine.close()
     }
 }

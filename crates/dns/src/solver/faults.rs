@@ -1,4 +1,4 @@
-//! What ends a run, and what casts doubt on it.
+//! The faults that end a run, and the warnings about its solution.
 
 use haloflux_core::{Error, Result};
 
@@ -56,42 +56,42 @@ impl Dns<'_> {
         }
     }
 
-    pub(super) fn find_doubts(&self) -> Vec<String> {
-        let (problem, measures, mut doubts) = (&self.problem, &self.measures, Vec::new());
+    pub(super) fn find_warnings(&self) -> Vec<String> {
+        let (problem, measures, mut warnings) = (&self.problem, &self.measures, Vec::new());
         let is_over = problem.time.end.is_none_or(|end| self.clock.time >= end);
         if let Some(config) = problem.averages.filter(|_| self.sampled().is_none() && is_over) {
-            doubts.push(format!("the averages have no sample yet, so their means are the last values: they start at time {}", config.from));
+            warnings.push(format!("the averages have no sample yet, so their means are the last values: they start at time {}", config.from));
         }
         if self.inlet_lag.abs() > MOST_LAG && is_over {
-            doubts.push(format!(
+            warnings.push(format!(
                 "the inlet ends {:.0}% too {}, because sound is still passing it, or its speed has only just jumped: run for longer",
                 100.0 * self.inlet_lag.abs(),
                 if self.inlet_lag > 0.0 { "fast" } else { "slow" }
             ));
         }
-        let Fluid::Mixture(_) = &problem.fluid else { return doubts };
+        let Fluid::Mixture(_) = &problem.fluid else { return warnings };
         if self.outside > 0 {
             let all =
                 STAGES.len() as f64 * self.clock.step as f64 * problem.domain.region().len() as f64;
-            doubts.push(format!(
+            warnings.push(format!(
                 "{} look-ups, or {:.2e} of all, fell outside the flamelet table and took its nearest state: if they are many, use finer cells",
                 self.outside,
                 self.outside as f64 / all
             ));
         }
         if measures.most_squeeze > MOST_SQUEEZE {
-            doubts.push(format!(
+            warnings.push(format!(
                 "pressure moves the density by up to {:.0}% from the table's: lower `dns.flamelets.sound_speed_reduction`, or raise `dns.relaxation`",
                 100.0 * measures.most_squeeze
             ));
         }
         match measures.burning_velocity(problem) {
-            Some(0.0) => doubts.push("there is no flame in the domain, so `burning_velocity` is zero: start from fresh and burnt gas of a mixture that burns, with an inlet near the flame's speed".into()),
+            Some(0.0) => warnings.push("there is no flame in the domain, so `burning_velocity` is zero: start from fresh and burnt gas of a mixture that burns, with an inlet near the flame's speed".into()),
             Some(_) if measures.source_at_ends > 0.1 || measures.loss_at_inlet > 0.01 => {
-                doubts.push("the flame touches an end of x, so `burning_velocity` is wrong: bring the inlet nearer to the flame's speed, or lengthen the domain".into())
+                warnings.push("the flame touches an end of x, so `burning_velocity` is wrong: bring the inlet nearer to the flame's speed, or lengthen the domain".into())
             }
             _ => {}
         }
-        doubts
+        warnings
     }
 }

@@ -202,8 +202,8 @@ impl Solver for Dns<'_> {
 }
 
 impl Hooks for Dns<'_> {
-    fn doubts(&self) -> Vec<String> {
-        self.find_doubts()
+    fn warnings(&self) -> Vec<String> {
+        self.find_warnings()
     }
 
     fn take_report(&mut self) -> String {

@@ -49,25 +49,25 @@ fn a_flame_burns_at_canteras_speed_from_a_hyperbolic_tangent() {
         let speed = measure(flow, "burning_velocity");
         assert!((speed / 0.91266 - 1.0).abs() < 0.015, "{speed}");
         assert!((field(flow, "mixture_fraction", 0)[70] - 0.179413).abs() < 1e-5);
-        assert_eq!(flow.hooks().doubts(), [""; 0]);
+        assert_eq!(flow.hooks().warnings(), [""; 0]);
         Ok(())
     })
     .unwrap();
 }
 
 #[test]
-fn a_flame_that_runs_into_the_inlet_is_doubted() {
+fn a_flame_that_runs_into_the_inlet_gets_a_warning() {
     let case = config(
         "cells = [50]\nsize = [0.0025]\nend_time = 0.001\nsides = { x_min = 'inlet', x_max = 'outlet' }\nrelaxation = 0.5\n\
          flamelets = { flames = ['syngas-1.0'], sound_speed_reduction = 10 }\n\
          initial = { velocity = [0.2], equivalence_ratio = 1, progress = '0.5 + 0.5*tanh((x - 0.001)/2e-4)' }",
     );
-    let doubts = with_flow(&case, |flow| {
+    let warnings = with_flow(&case, |flow| {
         flow.advance(u64::MAX)
             .and_then(|()| flow.diagnose())
-            .map(|_| flow.hooks().doubts().concat())
+            .map(|_| flow.hooks().warnings().concat())
     });
-    assert!(doubts.as_ref().unwrap().contains("touches an end"), "{doubts:?}");
+    assert!(warnings.as_ref().unwrap().contains("touches an end"), "{warnings:?}");
 }
 
 #[test]

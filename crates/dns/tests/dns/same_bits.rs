@@ -98,11 +98,11 @@ fn so_do_transposes_of_many_rounds() {
 
 #[test]
 fn lookups_outside_the_table_are_counted_and_reported() {
-    let (count, doubts) = with_flow(&config(CASES[1]), |flow| {
+    let (count, warnings) = with_flow(&config(CASES[1]), |flow| {
         assert_eq!(measure(flow, "lookups_outside"), 0.0);
         flow.advance(6)?;
-        Ok((measure(flow, "lookups_outside"), flow.hooks().doubts()))
+        Ok((measure(flow, "lookups_outside"), flow.hooks().warnings()))
     })
     .unwrap();
-    assert!(count > 0.0 && doubts[0].starts_with(&format!("{count} look-ups")), "{doubts:?}");
+    assert!(count > 0.0 && warnings[0].starts_with(&format!("{count} look-ups")), "{warnings:?}");
 }

@@ -230,7 +230,7 @@ fn an_inlet_has_the_whole_amplitude_and_the_density_that_it_is_given() {
 
 #[test]
 fn an_inlet_that_has_not_reached_its_speed_says_so() {
-    let doubts = |start: f64| {
+    let warnings = |start: f64| {
         let case = config(&format!(
             "{DUCT}sides = {{ x_min = 'inlet', x_max = 'outlet' }}\nend_time = 0.1\n\
              initial = {{ velocity = [{start}], temperature = 1, density = 1 }}\ninlet.velocity = [0.2]"
@@ -238,12 +238,12 @@ fn an_inlet_that_has_not_reached_its_speed_says_so() {
         with_flow(&case, |flow| {
             flow.advance(u64::MAX)
                 .and_then(|()| flow.diagnose())
-                .map(|_| flow.hooks().doubts().concat())
+                .map(|_| flow.hooks().warnings().concat())
         })
         .unwrap()
     };
-    assert!(doubts(0.0).contains("too slow"), "{}", doubts(0.0));
-    assert_eq!(doubts(0.2), "");
+    assert!(warnings(0.0).contains("too slow"), "{}", warnings(0.0));
+    assert_eq!(warnings(0.2), "");
 }
 
 #[test]

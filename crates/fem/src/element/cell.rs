@@ -4,7 +4,7 @@ use fearless_simd::{Simd, SimdFloat};
 use haloflux_core::simd::{Four, Pack};
 
 use super::vector::Vector;
-use super::{Batch, History, Physics, Run, Seats};
+use super::{Batch, History, LocalNodes, Physics, Run};
 
 /// Without flow, 1/τ is this times ν Σ|∇N|². In 1D, 6 would make the nodal values exact.
 const VISCOUS_RATE: f64 = 6.0;
@@ -50,13 +50,13 @@ pub(super) struct Linear<S: Simd, const N: usize> {
     pub scalars: [Pack<S>; 4],
 }
 
-/// One of the fields of a [`Seat`](super::Seat), at the corners of a batch.
+/// One of the fields of a [`LocalNode`](super::LocalNode), at the corners of a batch.
 macro_rules! gather {
-    ($simd:expr, $seats:expr, $batch:expr, $field:ident) => {
+    ($simd:expr, $locals:expr, $batch:expr, $field:ident) => {
         $crate::element::cell::Linear::<S, N>::of($crate::element::cell::corners!(|corner| {
             let [a, b, c, d] = $batch[corner];
-            let (a, b) = (&$seats[a as usize].$field, &$seats[b as usize].$field);
-            let (c, d) = (&$seats[c as usize].$field, &$seats[d as usize].$field);
+            let (a, b) = (&$locals[a as usize].$field, &$locals[b as usize].$field);
+            let (c, d) = (&$locals[c as usize].$field, &$locals[d as usize].$field);
             haloflux_core::simd::transposed($simd, [a, b, c, d])
         }))
     };
@@ -109,8 +109,8 @@ impl<S: Simd, const N: usize> Geometry<S, N> {
     pub const MASS: f64 = 1.0 / (N * (N + 1)) as f64;
 
     #[inline(always)]
-    pub fn of(simd: S, seats: &Seats, run: &Run<N>, nth: usize) -> Self {
-        let points = gather!(simd, seats, run.batches[nth], point);
+    pub fn of(simd: S, locals: &LocalNodes, run: &Run<N>, nth: usize) -> Self {
+        let points = gather!(simd, locals, run.batches[nth], point);
         let [_, a, b, c] = corners!(|k| points.change(k));
         let normals = match N {
             4 => [a, b.cross(c), c.cross(a), a.cross(b)],
@@ -171,10 +171,10 @@ pub(super) struct Stabilised<S: Simd, const N: usize> {
 
 impl<S: Simd, const N: usize> Stabilised<S, N> {
     #[inline(always)]
-    pub fn of(simd: S, physics: &Physics, seats: &Seats, run: &Run<N>, nth: usize) -> Self {
-        let (shape, batch) = (Geometry::of(simd, seats, run, nth), &run.batches[nth]);
+    pub fn of(simd: S, physics: &Physics, locals: &LocalNodes, run: &Run<N>, nth: usize) -> Self {
+        let (shape, batch) = (Geometry::of(simd, locals, run, nth), &run.batches[nth]);
         let (state, rates) =
-            (gather!(simd, seats, batch, state), gather!(simd, seats, batch, input));
+            (gather!(simd, locals, batch, state), gather!(simd, locals, batch, input));
         let mean = Geometry::<S, N>::MEAN;
         let slopes = shape.slopes(state.vector_sum() * mean);
         let convection = state.along(&slopes);
@@ -202,7 +202,7 @@ fn lagged<S: Simd, const N: usize>(simd: S, history: &History, physics: &Physics
 /// Adds to the output of one corner of each element, one element after the other.
 #[inline(always)]
 pub(super) fn scatter<S: Simd, const N: usize>(
-    seats: &mut Seats,
+    locals: &mut LocalNodes,
     batch: &Batch<N>,
     corner: usize,
     vector: Vector<S, N>,
@@ -210,7 +210,7 @@ pub(super) fn scatter<S: Simd, const N: usize>(
 ) {
     let values = vector.by_node(scalar);
     for lane in 0..4 {
-        let output = &mut seats[batch[corner][lane] as usize].output;
+        let output = &mut locals[batch[corner][lane] as usize].output;
         *output = Four::of(output.load(scalar.simd) + values[lane]);
     }
 }

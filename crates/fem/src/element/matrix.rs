@@ -5,7 +5,7 @@ use haloflux_core::simd::{Four, Kernel, LANES};
 
 use super::cell::{Geometry, Stabilised, corners, over_edges};
 use super::vector::Vector;
-use super::{Physics, Run, Seats};
+use super::{LocalNodes, Physics, Run};
 
 /// For each pair of corners of four elements, the place of their block in the row of the first.
 pub(crate) type Slots<const N: usize> = [[[u16; LANES]; N]; N];
@@ -14,7 +14,7 @@ pub(crate) struct Assembly<'a, const N: usize> {
     pub physics: Physics,
     pub run: Run<'a, N>,
     pub slots: &'a [Slots<N>],
-    pub seats: &'a Seats,
+    pub locals: &'a LocalNodes,
     /// Where each of the part's rows starts, and last a spare block that takes the other rows.
     pub starts: &'a [usize],
     /// From the first row on, each by its columns.
@@ -26,11 +26,11 @@ impl<const N: usize> Kernel for Assembly<'_, N> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let Self { physics, run, slots, seats, starts, blocks } = self;
+        let Self { physics, run, slots, locals, starts, blocks } = self;
         let (mean, mass) = (Geometry::<S, N>::MEAN, Geometry::<S, N>::MASS * physics.inertia);
-        let start = |seat: u16| starts[usize::from(seat).min(starts.len() - 1)] - starts[0];
+        let start = |local: u16| starts[usize::from(local).min(starts.len() - 1)] - starts[0];
         for (nth, (batch, slots)) in run.batches.iter().zip(slots).enumerate() {
-            let flow = Stabilised::of(simd, &physics, seats, &run, nth);
+            let flow = Stabilised::of(simd, &physics, locals, &run, nth);
             let Stabilised { shape: Geometry { gradients, volume }, slopes, .. } = flow;
             let (share, tau) = (volume * mean, volume * flow.tau);
             let subscale = flow.subscale * physics.newton;

@@ -20,13 +20,13 @@ mod vector;
 use bytemuck::{Pod, Zeroable};
 use haloflux_core::simd::{Four, LANES};
 
-/// The nodes at each corner of four elements, by their [`Seats`].
+/// The nodes at each corner of four elements, by their [`LocalNodes`].
 pub(crate) type Batch<const N: usize> = [[u16; LANES]; N];
 
 /// All that a kernel reads and writes of one node.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Seat {
+pub(crate) struct LocalNode {
     pub point: Four,
     pub state: Four,
     /// For a product the vector, and otherwise ∂u/∂t − f.
@@ -34,8 +34,8 @@ pub(crate) struct Seat {
     pub output: Four,
 }
 
-/// The nodes that one part's elements touch. With a seat for every `u16`, no index is checked.
-pub(crate) type Seats = [Seat; 1 << 16];
+/// The nodes that one part's elements touch. With an entry for every `u16`, no index is checked.
+pub(crate) type LocalNodes = [LocalNode; 1 << 16];
 
 /// The subscales of a batch at the last two steps, by component.
 pub(crate) type History = [[Four; 3]; 2];

@@ -5,13 +5,13 @@ use haloflux_core::simd::Kernel;
 
 use super::cell::{Geometry, corners, each_corner, gather, over_edges, scatter};
 use super::vector::Vector;
-use super::{Physics, Run, Seats, Tangent};
+use super::{LocalNodes, Physics, Run, Tangent};
 
 pub(crate) struct Product<'a, const N: usize> {
     pub physics: Physics,
     pub run: Run<'a, N>,
     pub tangents: &'a [Tangent],
-    pub seats: &'a mut Seats,
+    pub locals: &'a mut LocalNodes,
 }
 
 impl<const N: usize> Kernel for Product<'_, N> {
@@ -19,21 +19,21 @@ impl<const N: usize> Kernel for Product<'_, N> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let Self { physics, run, tangents, seats } = self;
+        let Self { physics, run, tangents, locals } = self;
         let (mean, mass) = (Geometry::<S, N>::MEAN, Geometry::<S, N>::MASS);
         if run.batches.is_empty() {
             return;
         }
-        let mut next = Geometry::of(simd, seats, &run, 0);
+        let mut next = Geometry::of(simd, locals, &run, 0);
         for (nth, (batch, tangent)) in run.batches.iter().zip(tangents).enumerate() {
             // A shape waits for a division, so the next one is begun early.
             let following = (nth + 1).min(run.batches.len() - 1);
-            let shape = std::mem::replace(&mut next, Geometry::of(simd, seats, &run, following));
-            let state = gather!(simd, seats, batch, state);
+            let shape = std::mem::replace(&mut next, Geometry::of(simd, locals, &run, following));
+            let state = gather!(simd, locals, batch, state);
             let slopes = shape.slopes(state.vector_sum() * mean);
 
             // From here on, each name stands for the change of that quantity, unless it is `old`.
-            let input = gather!(simd, seats, batch, input);
+            let input = gather!(simd, locals, batch, input);
             let velocities = input.vector_sum();
             let turns = shape.slopes(velocities * (mean * physics.newton));
             let convection = input.along(&slopes) + state.along(&turns);
@@ -67,7 +67,7 @@ impl<const N: usize> Kernel for Product<'_, N> {
                 if physics.inertia != 0.0 {
                     momentum = momentum + (velocities + input.vectors[k]) * inertia;
                 }
-                scatter(seats, batch, k, momentum, continuity)
+                scatter(locals, batch, k, momentum, continuity)
             });
         }
     }

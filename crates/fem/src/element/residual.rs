@@ -5,7 +5,7 @@ use haloflux_core::simd::{Four, Kernel, Pack};
 
 use super::cell::{Geometry, Stabilised, each_corner, gather, over_edges, scatter};
 use super::vector::Vector;
-use super::{History, Physics, Run, Seats, Tangent};
+use super::{History, LocalNodes, Physics, Run, Tangent};
 
 /// What a loop adds up at the nodes.
 pub(crate) enum Sum<'a> {
@@ -21,7 +21,7 @@ pub(crate) struct Summation<'a, const N: usize> {
     pub sum: Sum<'a>,
     pub physics: Physics,
     pub run: Run<'a, N>,
-    pub seats: &'a mut Seats,
+    pub locals: &'a mut LocalNodes,
 }
 
 impl<const N: usize> Kernel for Summation<'_, N> {
@@ -29,11 +29,11 @@ impl<const N: usize> Kernel for Summation<'_, N> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let Self { sum, physics, run, seats } = self;
+        let Self { sum, physics, run, locals } = self;
         match sum {
-            Sum::Residual(tangents) => residual(simd, &physics, &run, seats, tangents),
-            Sum::Diagonal => diagonal(simd, &physics, &run, seats),
-            Sum::VolumeAndVorticity => vorticity(simd, &run, seats),
+            Sum::Residual(tangents) => residual(simd, &physics, &run, locals, tangents),
+            Sum::Diagonal => diagonal(simd, &physics, &run, locals),
+            Sum::VolumeAndVorticity => vorticity(simd, &run, locals),
         }
     }
 }
@@ -43,12 +43,12 @@ fn residual<S: Simd, const N: usize>(
     simd: S,
     physics: &Physics,
     run: &Run<N>,
-    seats: &mut Seats,
+    locals: &mut LocalNodes,
     tangents: &mut [Tangent],
 ) {
     let (mean, mass) = (Geometry::<S, N>::MEAN, Geometry::<S, N>::MASS);
     for (nth, batch) in run.batches.iter().enumerate() {
-        let flow = Stabilised::of(simd, physics, seats, run, nth);
+        let flow = Stabilised::of(simd, physics, locals, run, nth);
         let Stabilised { shape, state, rates, slopes, subscale, .. } = flow;
         if let Some(tangent) = tangents.get_mut(nth) {
             let (tau, sensitivity) = (Four::of(flow.tau), Four::of(flow.sensitivity));
@@ -63,21 +63,26 @@ fn residual<S: Simd, const N: usize>(
                 + shape.friction(k, &state) * physics.viscosity
                 - shape.gradients[k] * pressure;
             let continuity = expansion + subscale.dot(shape.gradients[k]);
-            scatter(seats, batch, k, momentum * shape.volume, continuity * shape.volume)
+            scatter(locals, batch, k, momentum * shape.volume, continuity * shape.volume)
         });
     }
 }
 
 #[inline(always)]
-fn diagonal<S: Simd, const N: usize>(simd: S, physics: &Physics, run: &Run<N>, seats: &mut Seats) {
+fn diagonal<S: Simd, const N: usize>(
+    simd: S,
+    physics: &Physics,
+    run: &Run<N>,
+    locals: &mut LocalNodes,
+) {
     let inertia = 2.0 * Geometry::<S, N>::MASS * physics.inertia;
     for (nth, batch) in run.batches.iter().enumerate() {
-        let Stabilised { shape, slopes, tau, .. } = Stabilised::of(simd, physics, seats, run, nth);
+        let Stabilised { shape, slopes, tau, .. } = Stabilised::of(simd, physics, locals, run, nth);
         each_corner!(|k| {
             let stiffness = shape.stiffness(k, k);
             let momentum = stiffness * physics.viscosity + tau * slopes[k] * slopes[k] + inertia;
             scatter(
-                seats,
+                locals,
                 batch,
                 k,
                 Vector([momentum * shape.volume; 3]),
@@ -89,17 +94,17 @@ fn diagonal<S: Simd, const N: usize>(simd: S, physics: &Physics, run: &Run<N>, s
 
 /// In 2D its one component is the first.
 #[inline(always)]
-fn vorticity<S: Simd, const N: usize>(simd: S, run: &Run<N>, seats: &mut Seats) {
+fn vorticity<S: Simd, const N: usize>(simd: S, run: &Run<N>, locals: &mut LocalNodes) {
     for (nth, batch) in run.batches.iter().enumerate() {
         let (shape, state) =
-            (Geometry::of(simd, seats, run, nth), gather!(simd, seats, batch, state));
+            (Geometry::of(simd, locals, run, nth), gather!(simd, locals, batch, state));
         let Vector([x, y, z]) = over_edges!(|k| shape.gradients[k].cross(state.change(k)));
         let zero = Pack::splat(simd, 0.0);
         let (curl, volume) = (
             if N == 4 { [x, y, z] } else { [z, zero, zero] },
             shape.volume * Geometry::<S, N>::MEAN,
         );
-        each_corner!(|k| scatter(seats, batch, k, Vector(curl) * volume, volume));
+        each_corner!(|k| scatter(locals, batch, k, Vector(curl) * volume, volume));
     }
 }
 
@@ -109,7 +114,7 @@ pub(crate) struct Ageing<'a, const N: usize> {
     /// Without its history.
     pub run: Run<'a, N>,
     pub history: &'a mut [History],
-    pub seats: &'a Seats,
+    pub locals: &'a LocalNodes,
 }
 
 impl<const N: usize> Kernel for Ageing<'_, N> {
@@ -119,7 +124,7 @@ impl<const N: usize> Kernel for Ageing<'_, N> {
     fn run<S: Simd>(self, simd: S) {
         for nth in 0..self.run.batches.len() {
             let run = Run { history: self.history, ..self.run };
-            let flow = Stabilised::of(simd, &self.physics, self.seats, &run, nth);
+            let flow = Stabilised::of(simd, &self.physics, self.locals, &run, nth);
             self.history[nth] = [flow.subscale.stored(), self.history[nth][0]];
         }
     }

@@ -241,15 +241,15 @@ impl<const N: usize> Hooks for Flow<'_, N> {
         self.body.reference.statistics(*density, loads, time_step)
     }
 
-    fn doubts(&self) -> Vec<String> {
+    fn warnings(&self) -> Vec<String> {
         let share = 100.0 * self.model().imbalance;
-        let doubt = || {
+        let warning = || {
             format!(
                 "the flows into and out of a closed region differ by {share:.1}% of their sum, which is spread over its \
                  volume: check the velocities, refine the mesh, or make one boundary an `outlet`"
             )
         };
-        Vec::from_iter((share > 0.1).then(doubt))
+        Vec::from_iter((share > 0.1).then(warning))
     }
 
     /// Every step balances the flows in and out, so only the seed can be wanting.

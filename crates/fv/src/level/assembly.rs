@@ -7,7 +7,7 @@ use haloflux_core::comm::Comm;
 use haloflux_io::space::{cross, difference, dot, length, scaled, sum};
 use haloflux_mesh::{Dual, Edge};
 
-use super::batching::Seating;
+use super::batching::NodeOrder;
 use crate::lanes::{Four, LANES, TINY};
 use crate::part::{Batch, Beyond, Link, Part, Rims};
 use crate::physics::StoredFace;
@@ -23,7 +23,7 @@ pub(super) struct Assembly<'a> {
     problem: &'a Problem,
     scheme: &'a Scheme,
     dual: &'a Dual,
-    seating: &'a Seating,
+    numbering: &'a NodeOrder,
     /// For JST, at each node and ghost: a power of its surface, negative on the boundary.
     girths: Vec<f64>,
 }
@@ -33,7 +33,7 @@ impl<'a> Assembly<'a> {
     pub fn new(
         comm: &dyn Comm,
         (problem, scheme): (&'a Problem, &'a Scheme),
-        (dual, seating): (&'a Dual, &'a Seating),
+        (dual, numbering): (&'a Dual, &'a NodeOrder),
     ) -> Result<Self> {
         let girth = |node| {
             let is_mirror = |patch: usize| problem.conditions[patch] == Condition::Symmetry;
@@ -45,14 +45,14 @@ impl<'a> Assembly<'a> {
             true => dual.with_ghosts(comm, (0..dual.owned()).map(girth).collect())?,
             false => Vec::new(),
         };
-        Ok(Self { problem, scheme, dual, seating, girths })
+        Ok(Self { problem, scheme, dual, numbering, girths })
     }
 
     /// Fails if a formula gives no sound gas.
     pub fn part(&self, nth: usize) -> Result<Part> {
-        let batches = self.seating.orders[nth].chunks(LANES);
+        let batches = self.numbering.orders[nth].chunks(LANES);
         let links = batches.clone().map(|nodes| self.most_faces(nodes)).sum();
-        let mut part = Part { first: self.seating.starts[nth], ..Part::default() };
+        let mut part = Part { first: self.numbering.starts[nth], ..Part::default() };
         part.links.reserve_exact(links);
         part.batches.reserve_exact(batches.len());
         if self.scheme.has_gradients() {
@@ -94,7 +94,7 @@ impl<'a> Assembly<'a> {
         part.links.resize(start + self.most_faces(nodes), idle);
         for (lane, &node) in nodes.iter().enumerate() {
             for (link, edge) in part.links[start..].iter_mut().zip(self.dual.edges(node)) {
-                link.neighbours.0[lane] = self.seating.slots[edge.neighbour];
+                link.neighbours.0[lane] = self.numbering.slots[edge.neighbour];
                 link.stretch[lane] = self.stretch(node, edge) as f32;
                 set_face(&mut link.face, lane, edge.normal);
             }

@@ -13,7 +13,7 @@ use crate::lanes::LANES;
 const WINDOW: usize = 24;
 
 /// Where the nodes and ghosts of a dual are kept. Every part is whole batches.
-pub(crate) struct Seating {
+pub(crate) struct NodeOrder {
     /// The slot of each node and ghost.
     pub slots: Vec<u32>,
     /// The first slot of each part, and of the ghosts.
@@ -22,7 +22,7 @@ pub(crate) struct Seating {
     pub orders: Vec<Vec<usize>>,
 }
 
-impl Seating {
+impl NodeOrder {
     pub fn new(dual: &Dual, team: &Team) -> Self {
         let orders = team.map(&dual.parts, |part| batched(dual, part));
         let (mut slots, mut starts) = (vec![0; dual.ids.len()], vec![0]);

@@ -15,9 +15,9 @@ use haloflux_mesh::Dual;
 use haloflux_run::{Context, LevelSize};
 
 pub(crate) use assembly::surface;
-pub(crate) use batching::Seating;
+pub(crate) use batching::NodeOrder;
 pub(crate) use halo::ROW_VALUES;
-pub(crate) use passes::Workshop;
+pub(crate) use passes::Workspace;
 
 use crate::kernels::Scene;
 use crate::lanes::{Four, Row};
@@ -84,19 +84,19 @@ impl Level {
         context: &Context,
         (problem, scheme): (&Problem, Scheme),
         dual: Dual,
-        seating: &Seating,
+        numbering: &NodeOrder,
     ) -> Result<Self> {
         let comm = context.comm;
-        let assembly = Assembly::new(comm, (problem, &scheme), (&dual, seating))?;
+        let assembly = Assembly::new(comm, (problem, &scheme), (&dual, numbering))?;
         let parts =
             context.team.map(&Vec::from_iter(0..dual.parts.len()), |&nth| assembly.part(nth));
         let parts: Vec<Part> = comm.agree(parts.into_iter().collect())?;
         let size = LevelSize { owned: dual.owned(), ghosts: dual.ids.len() - dual.owned() };
-        let slots = seating.owned() + size.ghosts;
+        let slots = numbering.owned() + size.ghosts;
         let idle = IDLE | (comm.rank() as u64) << u32::BITS;
         let mut ids = Vec::from_iter((0..slots as u64).map(|slot| idle | slot));
         let mut points = vec![Four::default(); if scheme.needs_points() { slots } else { 0 }];
-        for (node, &slot) in seating.slots.iter().enumerate() {
+        for (node, &slot) in numbering.slots.iter().enumerate() {
             ids[slot as usize] = dual.ids[node];
             if let (Some(point), [x, y, z]) = (points.get_mut(slot as usize), dual.points[node]) {
                 *point = Four([x, y, z, 0.0]);
@@ -104,7 +104,7 @@ impl Level {
         }
         // The dual is as large as the parts, so it goes before the state comes.
         drop(dual);
-        let lists = IndexLists::new(comm, &ids[..seating.owned()], &ids[seating.owned()..])?;
+        let lists = IndexLists::new(comm, &ids[..numbering.owned()], &ids[numbering.owned()..])?;
         let (state, rows) =
             (Row::of_primitives(problem.stream.primitives()), scheme.derived_rows());
         Ok(Self {

@@ -17,7 +17,7 @@ use crate::physics::Five;
 use crate::smoothing::{Relaxation, Smoothing};
 
 /// A rank's threads, and the room in which each works on one part.
-pub(crate) struct Workshop {
+pub(crate) struct Workspace {
     simd: SimdLevel,
     team: Team,
     benches: Vec<Mutex<Bench>>,
@@ -32,7 +32,7 @@ struct Bench {
     system: System,
 }
 
-impl Workshop {
+impl Workspace {
     pub fn new(context: &Context) -> Self {
         let benches = (0..context.team.threads()).map(|_| Mutex::default()).collect();
         Self { simd: context.tuning.simd, team: context.team.clone(), benches }
@@ -88,49 +88,50 @@ impl Memory {
 
 impl Level {
     /// Makes the state whole, once the primitives of the owned nodes have been put in it.
-    pub fn set(&mut self, shop: &Workshop) -> Result<()> {
+    pub fn set(&mut self, workspace: &Workspace) -> Result<()> {
         self.state_halo.fill(&mut self.state, &|_, part, rows| {
-            shop.complete(self.frame.scene(part, &[], &[]), None, rows);
+            workspace.complete(self.frame.scene(part, &[], &[]), None, rows);
         })
     }
 
     /// Works out the gradients and the smoothness of the state.
-    pub fn derive(&mut self, shop: &Workshop) -> Result<()> {
+    pub fn derive(&mut self, workspace: &Workspace) -> Result<()> {
         let Some(halo) = &mut self.derived_halo else { return Ok(()) };
         halo.fill(&mut self.derived, &|_, part, derived| {
-            shop.simd.run(Derive { scene: self.frame.scene(part, &self.state, &[]), derived });
+            workspace.simd.run(Derive { scene: self.frame.scene(part, &self.state, &[]), derived });
         })
     }
 
     /// Forms the residuals, and keeps only their [`squares`](Self::squares).
-    pub fn measure(&mut self, shop: &Workshop) -> Result<()> {
-        self.derive(shop)?;
+    pub fn measure(&mut self, workspace: &Workspace) -> Result<()> {
+        self.derive(workspace)?;
         let Self { frame, state, derived, memories, .. } = self;
         let work = |thread, part| {
             let squares =
-                shop.residuals(thread, frame.scene(part, state, derived), Forcing::None).1;
+                workspace.residuals(thread, frame.scene(part, state, derived), Forcing::None).1;
             locked(&memories[part]).squares = squares;
         };
-        shop.team.for_each_with_thread(frame.parts.len(), work, || {});
+        workspace.team.for_each_with_thread(frame.parts.len(), work, || {});
         Ok(())
     }
 
     /// One step of Runge-Kutta.
-    pub fn smooth(&mut self, shop: &Workshop, smoothing: &Smoothing) -> Result<()> {
+    pub fn smooth(&mut self, workspace: &Workspace, smoothing: &Smoothing) -> Result<()> {
         for (stage, &share) in smoothing.shares.iter().enumerate() {
-            self.derive(shop)?;
+            self.derive(workspace)?;
             let is_due = std::mem::take(&mut self.is_forcing_due);
             let [start, next] = &mut self.stages;
             let start = if stage == 0 { &self.state } else { &*start };
             self.state_halo.fill(next, &|thread, part, next| {
                 let scene = self.frame.scene(part, &self.state, &self.derived);
                 let mut memory = locked(&self.memories[part]);
-                let (mut bench, squares) = shop.residuals(thread, scene, memory.forcing(is_due));
+                let (mut bench, squares) =
+                    workspace.residuals(thread, scene, memory.forcing(is_due));
                 if stage == 0 {
                     memory.squares = squares;
                 }
-                shop.relax(&mut bench, scene, smoothing);
-                shop.simd.run(Update { scene, start, share, changes: &bench.changes, next });
+                workspace.relax(&mut bench, scene, smoothing);
+                workspace.simd.run(Update { scene, start, share, changes: &bench.changes, next });
             })?;
             std::mem::swap(&mut self.state, &mut self.stages[1]);
             if stage == 0 {
@@ -141,31 +142,33 @@ impl Level {
     }
 
     /// Hands the state and its residuals down.
-    pub fn restrict_to(&mut self, coarse: &mut Self, shop: &Workshop) -> Result<()> {
-        self.derive(shop)?;
+    pub fn restrict_to(&mut self, coarse: &mut Self, workspace: &Workspace) -> Result<()> {
+        self.derive(workspace)?;
         coarse.is_forcing_due = true;
         let Self { frame, state, derived, memories, .. } = self;
         coarse.state_halo.fill(&mut coarse.state, &|thread, part, rows| {
             let (scene, below) =
                 (frame.scene(part, state, derived), coarse.frame.scene(part, &[], &[]));
-            let (bench, _) = shop.residuals(thread, scene, locked(&memories[part]).forcing(false));
+            let (bench, _) =
+                workspace.residuals(thread, scene, locked(&memories[part]).forcing(false));
             let Memory { forcing, restricted, .. } = &mut *locked(&coarse.memories[part]);
             forcing.resize(below.part.batches.len(), Five::default());
             restrict(scene.part, (&state[scene.part.first..], &bench.residuals), (rows, forcing));
-            shop.complete(below, None, rows);
+            workspace.complete(below, None, rows);
             (*rows).clone_into(restricted);
         })
     }
 
     /// Adds a `share` of what `coarse` has changed since.
-    pub fn correct_from(&mut self, coarse: &Self, share: f64, shop: &Workshop) -> Result<()> {
+    pub fn correct_from(&mut self, coarse: &Self, share: f64, workspace: &Workspace) -> Result<()> {
         let Self { frame, state, memories, .. } = coarse;
         self.state_halo.fill(&mut self.state, &|thread, part, rows| {
             let scene = self.frame.scene(part, &[], &[]);
-            let (mut bench, memory) = (shop.bench(thread, scene.part), locked(&memories[part]));
+            let (mut bench, memory) =
+                (workspace.bench(thread, scene.part), locked(&memories[part]));
             let states = [&memory.restricted[..], &state[frame.parts[part].first..]];
             prolonged(scene.part, states, share, &mut bench.changes);
-            shop.complete(scene, Some(&bench.changes), rows);
+            workspace.complete(scene, Some(&bench.changes), rows);
         })
     }
 }

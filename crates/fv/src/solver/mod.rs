@@ -104,14 +104,14 @@ impl<'a> Fv<'a> {
     }
 
     fn start(&mut self) -> Result<()> {
-        let (Multigrid { levels, shop, .. }, problem) = (&mut self.multigrid, &self.problem);
+        let (Multigrid { levels, workspace, .. }, problem) = (&mut self.multigrid, &self.problem);
         let mut nodes = self.piece.points.iter().zip(&self.slots).take(self.piece.owned());
         self.context.comm.agree(nodes.try_for_each(|(&point, &slot)| {
             let primitives = problem.initial.at(&problem.stream, point)?;
             levels[0].state[slot as usize] = Row::of_primitives(primitives);
             Ok(())
         }))?;
-        levels.iter_mut().try_for_each(|level| level.set(shop))
+        levels.iter_mut().try_for_each(|level| level.set(workspace))
     }
 
     /// Collective. Makes one cycle, whether or not the flow has converged.
@@ -133,7 +133,7 @@ impl<'a> Fv<'a> {
                 let [mass, all] = sums.map(|sum| (sum / self.multigrid.nodes[0] as f64).sqrt());
                 self.progress.record([mass, all]);
                 if let Some(patience) = self.problem.patience {
-                    self.multigrid.retreat.record(self.step, all, patience);
+                    self.multigrid.fallback.record(self.step, all, patience);
                 }
                 Ok(())
             }
@@ -178,7 +178,7 @@ impl<'a> Fv<'a> {
 
     fn derive_friction(&mut self) -> Result<()> {
         match self.problem.stream.gas.viscosity {
-            Some(_) => self.multigrid.levels[0].derive(&self.multigrid.shop),
+            Some(_) => self.multigrid.levels[0].derive(&self.multigrid.workspace),
             None => Ok(()),
         }
     }

@@ -4,8 +4,8 @@ use haloflux_core::Result;
 use haloflux_io::checkpoint::SolverState;
 
 use super::Fv;
+use crate::fallback::StallFallback;
 use crate::lanes::Row;
-use crate::retreat::Retreat;
 
 /// The arrays of a checkpoint, in units of the free stream's density and speed of sound.
 const PRIMITIVES: [&str; 5] = ["density", "velocity_x", "velocity_y", "velocity_z", "pressure"];
@@ -13,7 +13,8 @@ const PRIMITIVES: [&str; 5] = ["density", "velocity_x", "velocity_y", "velocity_
 impl Fv<'_> {
     /// Collective.
     pub(super) fn register(&mut self, state: &mut SolverState) -> Result<()> {
-        state.notes(self.progress.scalars().into_iter().chain(self.multigrid.retreat.scalars()))?;
+        state
+            .notes(self.progress.scalars().into_iter().chain(self.multigrid.fallback.scalars()))?;
         let (level, slot) =
             (&mut self.multigrid.levels[0], |node: usize| self.slots[node] as usize);
         for (nth, name) in PRIMITIVES.into_iter().enumerate() {
@@ -33,9 +34,9 @@ impl Fv<'_> {
         let Some(contents) = state.restoring() else { return Ok(()) };
         self.progress.restore(contents)?;
         if self.problem.patience.is_some() {
-            self.multigrid.retreat = Retreat::restored(&contents.scalars);
+            self.multigrid.fallback = StallFallback::restored(&contents.scalars);
         }
         self.step = contents.step;
-        level.set(&self.multigrid.shop)
+        level.set(&self.multigrid.workspace)
     }
 }

@@ -3,7 +3,7 @@
 mod risks;
 mod settings;
 
-pub(crate) use risks::{Symptom, blow_up, doubts, measures_permeability};
+pub(crate) use risks::{Symptom, blow_up, measures_permeability, warnings};
 
 use haloflux_core::grid::BoxSide;
 use haloflux_io::space::length;

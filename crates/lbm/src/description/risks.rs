@@ -166,7 +166,7 @@ pub(super) fn late_warnings(Built { problem, fluid, geometry, loads, .. }: Built
 
 /// A narrow passage can make a flow far faster than its case tells. This is the greatest speed that a
 /// check has seen, and its cell.
-pub(crate) fn doubts(problem: &Problem, (speed, cell): (f64, Index)) -> Vec<String> {
+pub(crate) fn warnings(problem: &Problem, (speed, cell): (f64, Index)) -> Vec<String> {
     let (units, mach) = (&problem.units, speed / SOUND_SPEED);
     if mach <= HIGH_PEAK_MACH_NUMBER {
         return Vec::new();

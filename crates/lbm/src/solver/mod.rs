@@ -16,7 +16,7 @@ use haloflux_io::space::length;
 use haloflux_run::{Blueprint, Context, Description, Diagnostics, Hooks, Solver, Status};
 
 use crate::averages::Sums;
-use crate::description::{PRESSURES, doubts};
+use crate::description::{PRESSURES, warnings};
 use crate::forces::Loads;
 use crate::geometry::{FLUID, Geometry, Openings};
 use crate::gradients::Rims;
@@ -205,8 +205,8 @@ impl Hooks for Lbm<'_> {
         self.loads.as_ref().map(Loads::statistics).unwrap_or_default()
     }
 
-    fn doubts(&self) -> Vec<String> {
-        doubts(&self.problem, self.fastest)
+    fn warnings(&self) -> Vec<String> {
+        warnings(&self.problem, self.fastest)
     }
 
     fn why_unsteady(&self, tolerance: f64) -> Option<String> {

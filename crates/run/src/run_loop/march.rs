@@ -7,7 +7,7 @@ use haloflux_core::{Error, Result, timed};
 use super::log::Log;
 use crate::checkpoints::Checkpoints;
 use crate::folder::Folder;
-use crate::interrupt::{Look, Lookout};
+use crate::interrupt::{InterruptMonitor, Poll};
 use crate::output::Output;
 use crate::{Diagnostics, Observer, RunSettings, Solver, Status};
 
@@ -35,8 +35,8 @@ pub(super) struct March<'a, 'c, 'r> {
     pub checkpoints: Checkpoints<'a>,
     /// Whether the last step gets a checkpoint.
     pub is_resumable: bool,
-    pub lookout: Lookout<'a>,
-    pub next_look: u64,
+    pub monitor: InterruptMonitor<'a>,
+    pub next_poll: u64,
     pub log: Log,
     pub last_step: Option<u64>,
 }
@@ -56,7 +56,7 @@ impl March<'_, '_, '_> {
             let until_due =
                 periods.into_iter().filter(|&every| every > 0).map(|every| every - step % every);
             let until_due = until_due.chain(self.last_step.map(|last| last - step));
-            let steps = until_due.fold(burst.min(self.next_look - step), u64::min);
+            let steps = until_due.fold(burst.min(self.next_poll - step), u64::min);
             timed(&mut self.log.stepping_time, || solver.advance(steps))?;
         }
         Ok(())
@@ -75,9 +75,9 @@ impl March<'_, '_, '_> {
         let end = self.last_step.into_iter().chain(status.own_end()).min();
         let mut is_last = end.is_some_and(|end| step >= end) || status.has_ended();
         let is_check = is_due(settings.check_every);
-        let is_looking = is_check || is_due(self.look_every()) || step >= self.next_look;
-        let Look { stop, is_checkpoint_due, .. } =
-            if is_looking { self.look(solver)? } else { Look::default() };
+        let is_polling = is_check || is_due(self.look_every()) || step >= self.next_poll;
+        let Poll { stop, is_checkpoint_due, .. } =
+            if is_polling { self.poll(solver)? } else { Poll::default() };
         let is_asked = is_due(settings.checkpoint_every) && !is_first
             || is_checkpoint_due && settings.checkpoint_seconds.is_some()
             || stop.is_some();
@@ -126,12 +126,12 @@ impl March<'_, '_, '_> {
     }
 
     /// Collective.
-    fn look(&mut self, solver: &dyn Solver) -> Result<Look> {
+    fn poll(&mut self, solver: &dyn Solver) -> Result<Poll> {
         self.folder.require_held()?;
-        let look = self.lookout.look(self.comm, solver.step())?;
-        self.next_look =
-            solver.step() + look.steps_ahead.next_multiple_of(solver.status().steps_at_once);
-        Ok(look)
+        let poll = self.monitor.poll(self.comm, solver.step())?;
+        self.next_poll =
+            solver.step() + poll.steps_ahead.next_multiple_of(solver.status().steps_at_once);
+        Ok(poll)
     }
 
     /// Collective. Tells whether the callback asks for the end on any rank.
@@ -185,7 +185,7 @@ impl March<'_, '_, '_> {
         let watched = self.log.watched.iter();
         progress.watched = watched.map(|(name, values)| (name.clone(), earlier(values))).collect();
         let outcome = self.checkpoints.write(solver, progress);
-        self.lookout.has_saved(start);
+        self.monitor.has_saved(start);
         outcome
     }
 }

@@ -14,7 +14,7 @@ use crate::checkpoints::{self, Checkpoints, PARTIAL_FILE, Resumed};
 use crate::disk::{DiskNeeds, disk_warning};
 use crate::folder::{PROVENANCE_FILE, SUMMARY_FILE, record_job};
 use crate::forecast::Checked;
-use crate::interrupt::Lookout;
+use crate::interrupt::InterruptMonitor;
 use crate::output::{Output, OutputPlan};
 use crate::phrases::shown;
 use crate::solver::ends_by_itself;
@@ -172,12 +172,12 @@ impl<'a> Run<'a> {
                 journal,
             },
             is_resumable,
-            lookout: Lookout::new(
+            monitor: InterruptMonitor::new(
                 &self.interrupts,
                 self.settings.checkpoint_seconds,
                 self.disk_needs.checkpoint_bytes,
             ),
-            next_look: step,
+            next_poll: step,
             log: Log::new(step, self.settings, horizon, progress),
             last_step,
         };
@@ -192,7 +192,7 @@ impl<'a> Run<'a> {
             Err(other) => return Err(other),
         };
         let mut summary = self.summarise(&log, placement, failure.as_ref())?;
-        summary.warnings.extend(self.solver.hooks().doubts());
+        summary.warnings.extend(self.solver.hooks().warnings());
         summary.results.extend(self.solver.hooks().statistics().0);
         summary.resumed_from = resumed.as_ref().map(|_| step);
         summary.file_warnings =

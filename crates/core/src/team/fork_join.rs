@@ -1,7 +1,7 @@
 //! The hand-over of a loop from its caller to the helpers, without a lock.
 //!
-//! The caller sets its job out and opens the door. A helper enters, runs the job and leaves. The caller
-//! shuts the door and waits until nobody is inside, and only then takes its job away.
+//! The caller sets its job out and opens the loop. A helper enters, runs the job and leaves. The caller
+//! shuts the loop and waits until nobody is inside, and only then takes its job away.
 
 #[cfg(test)]
 mod model;
@@ -9,7 +9,7 @@ mod model;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
 
-// The door's state holds the helpers that are inside, whether more may enter, and the loop's number.
+// The state word holds the helpers that are inside, whether more may enter, and the loop's number.
 const OPEN: u64 = 1 << 24;
 const INSIDE: u64 = OPEN - 1;
 const NEXT_LOOP: u64 = 2 * OPEN;
@@ -55,13 +55,13 @@ pub(super) trait Pace: Default {
 
 /// One caller at a time uses it, with `open` and `shut` in turn.
 #[derive(Debug, Default)]
-pub(super) struct Door<W> {
+pub(super) struct ForkJoin<W> {
     state: W,
-    /// The helpers that watch the door, or have been called to.
+    /// The helpers that poll the state word, or have been called to.
     awake: W,
 }
 
-impl<W: Word> Door<W> {
+impl<W: Word> ForkJoin<W> {
     /// Lets helpers in, who see all that the caller has written. Returns how many of them are asleep,
     /// and must be called to [`watch`](Self::watch).
     pub fn open(&self, helpers: u64) -> u64 {
@@ -93,7 +93,7 @@ impl<W: Word> Door<W> {
                     self.state.fetch_sub(1, Release);
                     (last_loop, pace) = (state / NEXT_LOOP, P::default());
                 }
-            } else if pace.is_drowsy() && self.dozes_off(state, helpers) {
+            } else if pace.is_drowsy() && self.try_park(state, helpers) {
                 return;
             } else {
                 pace.pause();
@@ -102,7 +102,7 @@ impl<W: Word> Door<W> {
     }
 
     /// False if a loop has begun whose caller still counted this helper as awake.
-    fn dozes_off(&self, state: u64, helpers: u64) -> bool {
+    fn try_park(&self, state: u64, helpers: u64) -> bool {
         self.awake.fetch_sub(1, SeqCst);
         if self.state.load(SeqCst) / NEXT_LOOP == state / NEXT_LOOP {
             return true;

@@ -1,4 +1,4 @@
-//! The door's protocol, run by loom on interleavings of a caller and its helpers, and on every value that
+//! The fork-join protocol, run by loom on interleavings of a caller and its helpers, and on every value that
 //! the memory model lets a load see. The atomics, the job and the pool are stand-ins.
 
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::{AtomicU64, fence};
 
-use super::{Door, Pace, Word};
+use super::{ForkJoin, Pace, Word};
 
 /// A deliberate fault, to show that the model can find one.
 #[derive(Clone, Copy, PartialEq)]
@@ -77,7 +77,7 @@ impl Pace for Brief {
 }
 
 struct Board {
-    door: Door<Modelled>,
+    fork_join: ForkJoin<Modelled>,
     /// The loop's number while its job is set out, and otherwise zero.
     job: UnsafeCell<u64>,
     /// The last loop in which a helper has run.
@@ -89,7 +89,7 @@ struct Scenario {
     helpers: u64,
     loops: u64,
     fault: Fault,
-    /// Whether the caller keeps the door open until a helper has come, so that a lost wake-up never ends.
+    /// Whether the caller keeps the loop open until a helper has come, so that a lost wake-up never ends.
     awaits_help: bool,
 }
 
@@ -101,17 +101,18 @@ impl Scenario {
     fn run(self, entries: &Arc<AtomicUsize>) {
         let word =
             || Modelled { word: AtomicU64::new(0), fault: self.fault, is_fenced: self.awaits_help };
-        let door = Door { state: word(), awake: word() };
-        let board = Arc::new(Board { door, job: UnsafeCell::new(0), helped: AtomicU64::new(0) });
+        let fork_join = ForkJoin { state: word(), awake: word() };
+        let board =
+            Arc::new(Board { fork_join, job: UnsafeCell::new(0), helped: AtomicU64::new(0) });
         // SAFETY: loom panics first if the access races with another.
         let set_job = |number| board.job.with_mut(|job| unsafe { *job = number });
         let mut threads = Vec::new();
         for number in 1..=self.loops {
             set_job(number);
-            for _ in 0..board.door.open(self.helpers) {
+            for _ in 0..board.fork_join.open(self.helpers) {
                 let (board, entries) = (board.clone(), entries.clone());
                 threads.push(loom::thread::spawn(move || {
-                    board.door.watch::<Brief>(self.helpers, || {
+                    board.fork_join.watch::<Brief>(self.helpers, || {
                         // SAFETY: loom panics first if the access races with another.
                         let number = board.job.with(|job| unsafe { *job });
                         assert_ne!(number, 0, "a helper ran a job that was gone");
@@ -123,11 +124,11 @@ impl Scenario {
             while self.awaits_help && board.helped.load(Relaxed) < number {
                 loom::thread::yield_now();
             }
-            board.door.shut::<Brief>();
+            board.fork_join.shut::<Brief>();
             set_job(0);
         }
         threads.into_iter().for_each(|thread| thread.join().unwrap());
-        assert_eq!(board.door.awake.load(SeqCst), 0, "a sleeping helper counts as awake");
+        assert_eq!(board.fork_join.awake.load(SeqCst), 0, "a sleeping helper counts as awake");
     }
 
     fn check(self, preemptions: usize) {

@@ -19,7 +19,7 @@ const PLACES_PER_ROUND: usize = 1_000_003;
 /// Who sends what to whom, as one rank sees it.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Itinerary {
+pub struct TrafficPattern {
     /// The length of every message, which is rounded up to whole words.
     pub bytes: usize,
     /// For each stage, the ranks to which this one sends, and those from which it receives.
@@ -30,7 +30,7 @@ pub struct Itinerary {
     pub pool_bytes: usize,
 }
 
-impl Itinerary {
+impl TrafficPattern {
     /// One stage of a ring, given the next and the previous rank if this one takes part.
     pub fn ring(neighbours: Option<[Rank; 2]>, bytes: usize) -> Self {
         let stage = neighbours.map_or_else(Default::default, |ends| ends.map(|rank| vec![rank]));
@@ -38,8 +38,8 @@ impl Itinerary {
     }
 }
 
-/// An [`Itinerary`], open and loaded.
-pub struct Convoy {
+/// A [`TrafficPattern`], open and loaded.
+pub struct Traffic {
     /// One place after another, each with the outgoing messages and then the incoming ones.
     pool: Field<u64>,
     /// Where the first place starts in the pool's storage, and the words from one to the next.
@@ -56,19 +56,18 @@ pub struct Convoy {
     round: usize,
 }
 
-impl Convoy {
+impl Traffic {
     /// Collective. With the communicator's exchanger.
-    pub fn new(comm: &dyn Comm, itinerary: &Itinerary) -> Result<Self> {
-        let (rank, words) = (comm.rank(), itinerary.bytes.div_ceil(size_of::<u64>()).max(1));
-        let peers = |side: usize| itinerary.stages.iter().flat_map(move |stage| &stage[side]);
+    pub fn new(comm: &dyn Comm, pattern: &TrafficPattern) -> Result<Self> {
+        let (rank, words) = (comm.rank(), pattern.bytes.div_ceil(size_of::<u64>()).max(1));
+        let peers = |side: usize| pattern.stages.iter().flat_map(move |stage| &stage[side]);
         let messages: Vec<_> =
             peers(0).map(|&to| [rank, to]).chain(peers(1).map(|&from| [from, rank])).collect();
         let stride = (comm.range(messages.len() as i64)?[1].max(1) as usize * words)
             .next_multiple_of(WORDS_PER_LINE);
         let is_direct = comm.direct().is_some();
         let most_places = if is_direct { MOST_DIRECT_PLACES } else { PLACES_PER_ROUND - 1 };
-        let places =
-            (itinerary.pool_bytes / size_of::<u64>()).div_ceil(stride).clamp(1, most_places);
+        let places = (pattern.pool_bytes / size_of::<u64>()).div_ceil(stride).clamp(1, most_places);
 
         let grid = Grid::new(
             comm,
@@ -85,11 +84,11 @@ impl Convoy {
         }
         let exchanges = match is_direct {
             false => {
-                vec![Exchange::new(comm, plan(itinerary, words, 0, StorageLayout::Flat(stride))?)?]
+                vec![Exchange::new(comm, plan(pattern, words, 0, StorageLayout::Flat(stride))?)?]
             }
             true => {
                 let plan =
-                    |place| plan(itinerary, words, start + place * stride, (*pool.layout()).into());
+                    |place| plan(pattern, words, start + place * stride, (*pool.layout()).into());
                 (0..places)
                     .map(|place| Exchange::for_fields(comm, plan(place)?, [&pool]))
                     .collect::<Result<_>>()?
@@ -110,7 +109,7 @@ impl Convoy {
     }
 
     /// Collective. One round, during which `work` runs, with a function that keeps the messages moving.
-    pub fn travel_during(
+    pub fn exchange_during(
         &mut self,
         work: impl FnOnce(&mut dyn FnMut()) -> Result<()>,
     ) -> Result<()> {
@@ -174,9 +173,9 @@ impl Convoy {
     }
 }
 
-impl Exercise for Convoy {
+impl Exercise for Traffic {
     fn repeat(&mut self) -> Result<()> {
-        self.travel_during(|_| Ok(()))
+        self.exchange_during(|_| Ok(()))
     }
 
     fn verify(&mut self) -> Result<()> {
@@ -193,16 +192,16 @@ fn label([from, to]: [Rank; 2], nth: usize) -> u64 {
 
 /// For the place that starts at `start`.
 fn plan(
-    itinerary: &Itinerary,
+    pattern: &TrafficPattern,
     words: usize,
     mut start: usize,
     layout: StorageLayout,
 ) -> Result<Plan> {
-    let mut stages = vec![Stage::default(); itinerary.stages.len()];
+    let mut stages = vec![Stage::default(); pattern.stages.len()];
     for (side, add) in [Stage::add_send, Stage::add_receive].into_iter().enumerate() {
-        for (stage, peers) in stages.iter_mut().zip(&itinerary.stages) {
+        for (stage, peers) in stages.iter_mut().zip(&pattern.stages) {
             for &peer in &peers[side] {
-                let selection = match itinerary.carriage {
+                let selection = match pattern.carriage {
                     Carriage::Words => {
                         Selection::Indexed { starts: (start..start + words).collect(), width: 1 }
                     }
@@ -213,7 +212,7 @@ fn plan(
             }
         }
     }
-    Ok(Plan::new(stages, [layout])?.carried_as(itinerary.carriage))
+    Ok(Plan::new(stages, [layout])?.carried_as(pattern.carriage))
 }
 
 #[cfg(test)]
@@ -222,9 +221,12 @@ mod tests {
 
     use super::*;
 
-    fn ring(comm: &dyn Comm) -> Result<Convoy> {
+    fn ring(comm: &dyn Comm) -> Result<Traffic> {
         let neighbours = [1, comm.size() - 1].map(|step| (comm.rank() + step) % comm.size());
-        Convoy::new(comm, &Itinerary { pool_bytes: 1000, ..Itinerary::ring(Some(neighbours), 100) })
+        Traffic::new(
+            comm,
+            &TrafficPattern { pool_bytes: 1000, ..TrafficPattern::ring(Some(neighbours), 100) },
+        )
     }
 
     #[test]
@@ -232,10 +234,10 @@ mod tests {
         for ranks in 1..=3 {
             in_process(ranks, |comm| {
                 let (muted, switch) = with_mute_switch(comm);
-                let mut convoy = ring(&*muted)?;
-                (0..10).try_for_each(|_| convoy.verify())?;
+                let mut traffic = ring(&*muted)?;
+                (0..10).try_for_each(|_| traffic.verify())?;
                 switch.mute();
-                assert!(convoy.repeat().is_err());
+                assert!(traffic.repeat().is_err());
                 Ok(())
             })
             .unwrap();
@@ -245,10 +247,10 @@ mod tests {
     #[test]
     fn a_damaged_word_is_noticed() {
         let outcome = in_process(2, |comm| {
-            let mut convoy = ring(comm)?;
-            let word = convoy.start + convoy.place(1) * convoy.stride + 5;
-            convoy.pool.values_mut()[word] ^= comm.rank() as u64;
-            convoy.verify()
+            let mut traffic = ring(comm)?;
+            let word = traffic.start + traffic.place(1) * traffic.stride + 5;
+            traffic.pool.values_mut()[word] ^= comm.rank() as u64;
+            traffic.verify()
         });
         assert!(outcome.unwrap_err().to_string().starts_with("word 5 of a message from rank 1"));
     }

@@ -1,4 +1,4 @@
-//! How multigrid gives way when it stalls.
+//! What multigrid falls back to when it stalls.
 //!
 //! A coarse level that is too crude for the flow overshoots, and holds the residual where it is. At
 //! the first stall, corrections between coarse levels are damped. Each later one costs a level.
@@ -23,14 +23,14 @@ pub(crate) fn patience(smoother: Smoother) -> u32 {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Retreat {
+pub(crate) struct StallFallback {
     stalls: u32,
     /// The last residual that was progress, or zero at the start and after a stall.
     least: f64,
     idle_cycles: u32,
 }
 
-impl Retreat {
+impl StallFallback {
     /// The `residual` of the cycle that has ended so many `steps`.
     pub fn record(&mut self, steps: u64, residual: f64, patience: u32) {
         // The first residuals rise, while the flow forms.

@@ -19,7 +19,7 @@ pub(super) type Pack<'a, T> = &'a mut dyn FnMut(Region, &mut [T]);
 pub(super) type Unpack<'a, T> = &'a mut dyn FnMut(Region, &[T]);
 
 /// Carries one round after another. It never sees a field.
-pub(super) struct Courier<T> {
+pub(super) struct TransposeEngine<T> {
     pub plan: TransposePlan,
     /// What this rank keeps.
     own: Option<Leg>,
@@ -37,7 +37,7 @@ struct Turn {
     exchanger: Box<dyn Exchanger>,
 }
 
-impl<T: Pod> Courier<T> {
+impl<T: Pod> TransposeEngine<T> {
     /// Collective.
     pub fn open(comm: &dyn Comm, plan: TransposePlan) -> Result<Self> {
         let (rank, ranks) = (comm.rank(), comm.size());
