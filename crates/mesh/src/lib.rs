@@ -2,7 +2,7 @@
 //!
 //! A [`Mesh`] is whole, and lives on one rank for as long as it takes to cut it into parts of a
 //! few hundred nodes. The parts depend on the mesh alone, and a rank's [`Piece`] is a run of whole
-//! parts. Whatever follows the parts, as a [`Dual`], a [`Sweep`] and a [`ScatterAdd`] do, has the
+//! parts. Whatever follows the parts, as a [`Dual`], a [`Sweep`](haloflux_numerics::parts::Sweep) and a [`ScatterAdd`] do, has the
 //! same bits on any number of ranks and threads.
 //!
 //! ```
