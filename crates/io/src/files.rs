@@ -88,7 +88,7 @@ pub fn partial_path(path: &Path) -> PathBuf {
     path.with_file_name(format!(".{}.partial", path.file_name().unwrap_or_default().display()))
 }
 
-/// The name that a [partial](partial_path) one stands for, or else the name itself.
+/// The name that a partial one stands for, or else the name itself.
 pub fn whole_name(name: &str) -> &str {
     name.strip_prefix('.').and_then(|rest| rest.strip_suffix(".partial")).unwrap_or(name)
 }
