@@ -65,7 +65,8 @@ pub use haloflux_numerics::{fft, krylov, multigrid, particles, parts, sparse, st
 
 /// Communicators, ranks that are threads of one process, and exchangers of your own.
 pub mod comm {
-    pub use haloflux_comm::conformance;
+    #[doc(inline)]
+    pub use haloflux_conformance as conformance;
     pub use haloflux_core::Pages;
     pub use haloflux_core::comm::{
         Comm, Exchanger, ExchangerKind, IntOp, Link, Rank, in_process, in_process_with_timeout,
@@ -100,19 +101,20 @@ pub mod mesh {
 #[cfg(feature = "run")]
 pub mod run {
     pub use haloflux_command::printer;
+    pub use haloflux_core::space::Bounds;
+    pub use haloflux_input::Expression;
+    pub use haloflux_input::TimedInput;
     pub use haloflux_io::checkpoint::{Contents, Element, SolverState, StateArray, StateRow};
     pub use haloflux_io::mesh::{MeshFields, Shape, Share};
-    pub use haloflux_io::space::Bounds;
     pub use haloflux_io::{FieldInfo, FieldKind, GridFields, Inputs, Placement, Stretch, View};
     pub use haloflux_run::forces::{Direction, Forces};
-    pub use haloflux_run::steady::TimedInput;
     pub use haloflux_run::{
         Averages, Blueprint, Case, CaseFile, Clock, Context, Convergence, Description, Destination,
-        Diagnostics, ExportFormat, ExportSettings, Expression, Fields, GridProblem, Hooks,
-        Interrupts, LevelSize, Model, ModelProblem, Observer, Outline, OutputSettings, Overlap,
-        Override, Overview, PictureSettings, ProbeSettings, Progress, RankPlace, RankSeconds,
-        Registry, Run, RunSettings, Scheme, Sides, Silent, Solver, SolverConfig, Space, Span,
-        Status, Stepper, Store, Stored, Summary, TimeBlock, Tuning, Verdict, Window,
+        Diagnostics, ExportFormat, ExportSettings, Fields, GridProblem, Hooks, Interrupts,
+        LevelSize, Model, ModelProblem, Observer, Outline, OutputSettings, Overlap, Override,
+        Overview, PictureSettings, ProbeSettings, Progress, RankPlace, RankSeconds, Registry, Run,
+        RunSettings, Scheme, Sides, Silent, Solver, SolverConfig, Space, Span, Status, Stepper,
+        Store, Stored, Summary, TimeBlock, Tuning, Verdict, Window,
     };
 }
 

@@ -72,10 +72,7 @@ fn peak_memory_is_predicted_within_15_percent() {
 }
 
 #[test]
-fn the_published_schema_is_that_of_this_program() {
+fn the_command_prints_the_published_schema() {
     let schema = Scratch::new().run("schema").succeeds().stdout;
-    assert!(
-        schema == include_str!("../../docs/case.schema.json"),
-        "run `haloflux schema > docs/case.schema.json`"
-    );
+    assert_eq!(schema, include_str!("../../docs/case.schema.json"));
 }

@@ -3,8 +3,8 @@
 use haloflux_core::Result;
 use haloflux_core::cache::Caches;
 use haloflux_core::comm::{Comm, IntOp, Rank};
+use haloflux_core::memory::available_bytes;
 use haloflux_core::team::{MOST_CORES, allowed_cores, move_to_cores};
-use haloflux_run::available_bytes;
 
 /// The way that a message takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

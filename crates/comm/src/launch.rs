@@ -4,9 +4,9 @@ use haloflux_core::comm::{Comm, ExchangerKind, in_process_with_timeout};
 use haloflux_core::team::{Team, fair_threads};
 use haloflux_core::{Error, Result};
 
-use crate::launcher::Launcher;
+use crate::LaunchOptions;
+use crate::launcher::{Launcher, refuse};
 use crate::panics::QuietPanics;
-use crate::{LaunchOptions, report_before_launch};
 
 /// More threads than this are a typing error, and would exhaust the machine.
 const MOST_IN_PROCESS_RANKS: usize = 4096;
@@ -71,13 +71,6 @@ fn run_in_process(
     };
     in_process_with_timeout(options.ranks.unwrap_or(1), options.comm.stall_timeout, rank)
         .map_or_else(report, |_| 0)
-}
-
-/// Reports an error that every process has found on its own, and returns its status.
-pub(crate) fn refuse(error: Error, report: &dyn Fn(Error) -> u8) -> u8 {
-    let status = error.exit_status();
-    report_before_launch(|| _ = report(error));
-    status
 }
 
 fn uses_mpi(options: LaunchOptions, launcher: Option<Launcher>) -> Result<bool> {

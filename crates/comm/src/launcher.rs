@@ -3,6 +3,9 @@
 use std::env;
 use std::time::Duration;
 
+use haloflux_core::Error;
+use haloflux_core::comm::Comm;
+
 /// The variables that hold the job's size and this process's rank, and the flags that give a rank
 /// `T` cores.
 struct Family {
@@ -70,4 +73,11 @@ pub fn pinning_remedy(cores: usize) -> Option<String> {
 /// Whether `mpiexec` or `srun` started this process.
 pub fn is_under_launcher() -> bool {
     Launcher::detect().is_some()
+}
+
+/// Reports an error that every process has found on its own, and returns its status.
+pub(crate) fn refuse(error: Error, report: &dyn Fn(Error) -> u8) -> u8 {
+    let status = error.exit_status();
+    report_before_launch(|| _ = report(error));
+    status
 }

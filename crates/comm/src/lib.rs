@@ -4,7 +4,6 @@
 
 #![cfg_attr(not(feature = "mpi"), forbid(unsafe_code))]
 
-pub mod conformance;
 mod launch;
 mod launcher;
 mod options;

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use haloflux_comm::launch_with;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::Split;
-use haloflux_run::{Context, Dry, Forecast, in_bytes};
+use haloflux_input::phrases::in_bytes;
+use haloflux_run::{Context, Dry, Forecast};
 
 use crate::console::{self, counted, print_fact};
 use crate::flags::RunFlags;

@@ -4,8 +4,8 @@ use std::io::{Write, stderr, stdout};
 use std::process::ExitCode;
 
 use haloflux_core::{Error, Result};
+use haloflux_input::phrases::{escaped, shown};
 use haloflux_run::Description;
-use haloflux_run::phrases::{escaped, shown};
 
 /// Prints a line. A reader that has gone, as in `| head`, must not end a simulation.
 pub fn print(line: impl std::fmt::Display) {

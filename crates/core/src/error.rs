@@ -2,8 +2,6 @@ use std::any::Any;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::comm::Rank;
-
 /// The result of any haloflux call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -67,20 +65,20 @@ pub enum Error {
     )]
     Stalled {
         /// The rank that waited.
-        rank: Rank,
+        rank: usize,
         /// The ranks, one of which it waited for. Empty if it could be any.
-        peers: Vec<Rank>,
+        peers: Vec<usize>,
         /// The timeout.
         limit: Duration,
     },
     /// Another rank failed, and holds the cause.
     #[error("rank {0} failed")]
-    PeerFailed(Rank),
+    PeerFailed(usize),
     /// A rank panicked.
     #[error("rank {rank} panicked: {message}")]
     Panic {
         /// The rank that panicked.
-        rank: Rank,
+        rank: usize,
         /// The panic's message.
         message: String,
     },
@@ -111,14 +109,13 @@ impl Error {
     }
 
     /// Names `path` in an I/O error: `.map_err(Error::writing(path))`.
-    #[doc(hidden)]
     pub fn writing(path: &Path) -> impl Fn(std::io::Error) -> Self + Copy {
         move |source| Self::Write { path: path.to_owned(), source }
     }
 
     /// The error for a panic that was caught on `rank`.
     #[doc(hidden)]
-    pub fn from_panic(rank: Rank, payload: &(dyn Any + Send)) -> Self {
+    pub fn from_panic(rank: usize, payload: &(dyn Any + Send)) -> Self {
         let text = payload.downcast_ref::<&str>().copied();
         let text = text.or(payload.downcast_ref::<String>().map(String::as_str));
         Self::Panic { rank, message: text.unwrap_or("no message").to_owned() }
@@ -134,9 +131,9 @@ impl Error {
     }
 }
 
-fn any_of(peers: &[Rank]) -> String {
+fn any_of(peers: &[usize]) -> String {
     const MOST_NAMED: usize = 8;
-    let named: Vec<_> = peers.iter().take(MOST_NAMED).map(Rank::to_string).collect();
+    let named: Vec<_> = peers.iter().take(MOST_NAMED).map(usize::to_string).collect();
     match peers.len() {
         0 => "another rank".into(),
         1..=MOST_NAMED => format!("rank {}", named.join(" or ")),

@@ -3,8 +3,9 @@
 use haloflux_core::Result;
 use haloflux_core::grid::Grid;
 use haloflux_core::transpose::Rows;
+use haloflux_input::Expression;
 use haloflux_io::picture::Sketch;
-use haloflux_run::{Blueprint, Context, Expression, Outline, Solver, SolverConfig};
+use haloflux_run::{Blueprint, Context, Outline, Solver, SolverConfig};
 
 use crate::description::describe;
 use crate::fields::fields;
@@ -98,7 +99,7 @@ fn sketch(problem: &Problem) -> Result<Sketch> {
         sketch.set(
             point,
             match label {
-                "speed" => haloflux_io::space::length(state.velocity),
+                "speed" => haloflux_core::space::length(state.velocity),
                 "pressure" => state.pressure,
                 _ => problem.fluid.temperature(&state),
             },

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use haloflux_core::{Error, Result};
-use haloflux_run::Expression;
-use haloflux_run::values::require_axes;
+use haloflux_input::values::require_axes;
+use haloflux_input::{Expression, VectorExpression};
 
 use crate::State;
 use crate::physics::{Fluid, Primitive};
@@ -99,10 +99,8 @@ impl Recipe {
                     value => Ok(value),
                 }
             };
-        let (keys, mut velocity) = (&self.0, [0.0; 3]);
-        for (speed, formula) in velocity.iter_mut().zip(keys.velocity.iter().flatten()) {
-            *speed = formula.value(position, time);
-        }
+        let keys = &self.0;
+        let velocity = keys.velocity.as_deref().unwrap_or_default().value(position, time);
         if !velocity.iter().all(|speed| speed.is_finite()) {
             return Err(("velocity", format!("must be finite, not {velocity:?}")));
         }

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use haloflux_core::grid::BoxSide;
-use haloflux_run::{Averages, Expression, Sides};
-use schemars::JsonSchema;
+use haloflux_input::Expression;
+use haloflux_run::{Averages, Sides};
 use serde::Deserialize;
 
 /// A direct simulation. It takes either `gas` or `flamelets`.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct DnsConfig {
@@ -64,7 +65,8 @@ impl DnsConfig {
 }
 
 /// An ideal gas with constant specific heats.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct IdealGas {
@@ -88,7 +90,8 @@ impl IdealGas {
 }
 
 /// Sutherland's law: the viscosity goes as T^1.5 / (T + `constant`).
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Sutherland {
@@ -106,7 +109,8 @@ impl Sutherland {
 }
 
 /// Chemistry by a table of premixed flames of one fuel in air.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Flamelets {
@@ -121,7 +125,8 @@ pub struct Flamelets {
 
 /// A state, as numbers or formulas. A gas takes two of `pressure`, `temperature` and `density`. A
 /// mixture takes `progress`, and `mixture_fraction` or `equivalence_ratio`.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct State {
@@ -142,7 +147,8 @@ pub struct State {
 }
 
 /// What a side does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Side {
@@ -158,7 +164,8 @@ pub enum Side {
 }
 
 /// A periodic axis cannot be stretched.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Stretches {
@@ -171,7 +178,8 @@ pub struct Stretches {
 }
 
 /// Cells that are narrowest at one place, and widen smoothly from there.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Stretching {
@@ -183,7 +191,8 @@ pub struct Stretching {
 }
 
 /// A round jet, or in 2D a plane one. What it leaves out is as in its co-flow.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Jet {
@@ -214,7 +223,8 @@ pub struct Jet {
 }
 
 /// A layer along some sides. Its strength rises as the square of the depth.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Sponge {
@@ -234,7 +244,8 @@ impl Sponge {
 }
 
 /// A compact filter of tenth order.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Filter {

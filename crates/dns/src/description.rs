@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use haloflux_core::grid::Axis;
-use haloflux_run::{Description, SolverConfig, phrases};
+use haloflux_input::phrases;
+use haloflux_run::{Description, SolverConfig};
 
-use crate::measures::has_planar_flame;
 use crate::physics::{Fluid, Viscosity};
-use crate::problem::Problem;
+use crate::problem::{Problem, has_planar_flame, warnings};
 use crate::spectrum::{PICTURE_FILE, TABLE_FILE, TABLE_HEADING, has_spectrum};
-use crate::warnings::warnings;
 use crate::{DnsConfig, Side};
 
 pub(crate) fn describe(problem: &Problem) -> Description {
@@ -42,7 +41,7 @@ pub(crate) fn describe(problem: &Problem) -> Description {
     if has_spectrum(problem) {
         (description.report_file, description.report_heading) =
             (Some(TABLE_FILE), TABLE_HEADING.into());
-        description.attachments.push(PICTURE_FILE);
+        description.attachments.extend(haloflux_io::picture::CAN_DRAW.then_some(PICTURE_FILE));
     }
     description
 }

@@ -103,7 +103,7 @@ impl Sources<'_> {
                     }))
                 }
                 ("mean", _, Some(statistics), _) => {
-                    fill(&mut statistics.row(first + nth, row).iter().copied())
+                    fill(&mut statistics.sums.row(first + nth, row).iter().copied())
                 }
                 ("variance", _, Some(statistics), _) => {
                     fill(&mut statistics.variances(first + nth, row))

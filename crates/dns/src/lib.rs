@@ -25,7 +25,6 @@
 
 mod axes;
 mod blueprint;
-mod clock;
 mod compact;
 mod conditions;
 mod config;
@@ -38,6 +37,7 @@ mod measures;
 mod observed;
 mod physics;
 mod problem;
+mod rates;
 mod runge_kutta;
 mod scratch;
 mod solver;
@@ -47,8 +47,8 @@ mod statistics;
 mod stepper;
 mod store;
 mod swing;
+mod time_step;
 mod update;
-mod warnings;
 mod work;
 
 pub use config::{

@@ -6,17 +6,17 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::Index;
 use haloflux_core::reduce::{ExactSum, Peak};
-use haloflux_core::simd::SimdLevel;
+use haloflux_core::simd::{Eight, SimdLevel};
+use haloflux_core::space::{dot, length};
 use haloflux_core::transpose::Arrival;
-use haloflux_io::space::{dot, length};
 use haloflux_run::{Context, Diagnostics};
 
 use crate::Side;
 use crate::compact::FirstDerivative;
 use crate::lines::{LineJob, Load, Route};
 use crate::physics::Fluid;
-use crate::problem::Problem;
-use crate::scratch::{Ahead, Eight, Point};
+use crate::problem::{Problem, has_planar_flame};
+use crate::scratch::{Ahead, Point};
 use crate::stepper::Stepper;
 use crate::store::Store;
 
@@ -195,14 +195,6 @@ pub(crate) fn inlet_lag(
     let [lag, area] = ExactSum::totals([lag, area], comm)?;
     let fastest = fastest.global(comm)?.filter(|peak| peak.0 > 0.0);
     Ok(fastest.map_or(0.0, |(speed, _)| lag / (area * speed)))
-}
-
-/// Whether a mixture flows along x through a duct of periodic sides.
-pub(crate) fn has_planar_flame(problem: &Problem) -> bool {
-    let is_open = problem.sides.map(|ends| ends[0] != Side::Periodic);
-    matches!(problem.fluid, Fluid::Mixture(_))
-        && problem.jet.is_none()
-        && is_open == [true, false, false]
 }
 
 /// The integrands, and the values whose peaks are sought.

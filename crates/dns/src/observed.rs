@@ -1,7 +1,6 @@
 //! The quantities at a point that are shown and averaged.
 
-use crate::physics::{Conserved, Fluid};
-use crate::store::Places;
+use crate::physics::{Conserved, Fluid, Places};
 
 const NAMES: [&str; 8] = [
     "velocity_x",

@@ -48,7 +48,7 @@ pub(crate) fn squared_reach(frequency: f64, decay: f64) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use rustfft::num_complex::Complex64;
+    use haloflux_numerics::fft::Complex as Complex64;
 
     use super::*;
 

@@ -1,7 +1,6 @@
 //! A bundle of eight lines in a thread's cache, one line to a vector lane.
 
-use bytemuck::{Pod, Zeroable};
-use haloflux_core::simd::{Simd, SimdBase, Vector, f64x8, prefetch_for_later};
+use haloflux_core::simd::{Eight, Simd, SimdBase, Vector, prefetch_for_later};
 
 /// The lines of a bundle: one cache line of values.
 pub(crate) const WIDTH: usize = 8;
@@ -9,23 +8,6 @@ pub(crate) const WIDTH: usize = 8;
 pub(crate) const GHOSTS: usize = 5;
 /// Values at each point. An odd number spreads one slot's points over every set of a cache.
 pub(crate) const SLOTS: usize = 35;
-
-/// One value on each line of a bundle.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C, align(64))]
-pub(crate) struct Eight(pub [f64; WIDTH]);
-
-impl Eight {
-    #[inline(always)]
-    pub fn load<S: Simd>(&self, simd: S) -> f64x8<S> {
-        f64x8::load_array_ref(simd, &self.0)
-    }
-
-    #[inline(always)]
-    pub fn of<S: Simd>(values: f64x8<S>) -> Self {
-        Self(values.to_array())
-    }
-}
 
 /// All that is known at one place along the lines.
 pub(crate) type Point = [Eight; SLOTS];

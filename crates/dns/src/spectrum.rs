@@ -1,18 +1,15 @@
 //! The spectrum of the kinetic energy, over the periodic axes.
 
 use std::f64::consts::TAU;
-use std::sync::Arc;
 
 use haloflux_core::Result;
 use haloflux_core::comm::IntOp;
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::transpose::Arrival;
 use haloflux_io::picture::{Curve, Figure, Panel, Scale, Stroke};
-use haloflux_run::Context;
-use rustfft::num_complex::Complex64;
-use rustfft::{Fft, FftPlannerScalar};
+use haloflux_numerics::fft::{Complex, LineFft};
+use haloflux_run::{Context, Elapsed};
 
-use crate::clock::Clock;
 use crate::lines::{LineJob, Load, Route};
 use crate::problem::Problem;
 use crate::scratch::{Ahead, GHOSTS, Point, WIDTH};
@@ -60,8 +57,6 @@ impl Spectrum {
             route.read(field, slot);
             route.write(slot, field, Arrival::Replace);
         }
-        // The scalar planner, because the others' bits depend on the processor.
-        let mut planner = FftPlannerScalar::new();
         for component in 0..problem.dimensions() {
             stepper.lines.each_block(&mut stepper.store, &|block| {
                 let pitch = block.layout.pitch();
@@ -72,7 +67,7 @@ impl Spectrum {
                 }
             });
             for axis in periodic_axes(problem) {
-                let job = Transform(planner.plan_fft_forward(problem.axes[axis].len()));
+                let job = Transform(LineFft::forward(problem.axes[axis].len()));
                 stepper.lines.along(axis, &mut stepper.store, (&route, Load::State), &job)?;
             }
             add_to_shells(problem, &stepper.store, step, &mut sums);
@@ -81,7 +76,7 @@ impl Spectrum {
         Ok(Self { step, shells: totals.iter().map(|energy| energy / step).collect() })
     }
 
-    pub fn rows(&self, clock: Clock) -> String {
+    pub fn rows(&self, clock: Elapsed) -> String {
         let row = |[wavenumber, energy]: [f64; 2]| {
             format!("{},{:?},{wavenumber:?},{energy:?}\n", clock.step, clock.time)
         };
@@ -133,16 +128,16 @@ fn add_to_shells(problem: &Problem, store: &Store, step: f64, sums: &mut [ExactS
     }
 }
 
-struct Transform(Arc<dyn Fft<f64>>);
+struct Transform(LineFft);
 
 impl LineJob for Transform {
     fn solve(&self, line: &mut [Point], _: &mut Ahead) {
-        let (points, len) = (&mut line[GHOSTS..][..self.0.len()], self.0.len());
+        let (points, len) = (&mut line[GHOSTS..][..self.0.points()], self.0.points());
         let lane = |lane: usize| {
-            points.iter().map(move |point| Complex64::new(point[0].0[lane], point[1].0[lane]))
+            points.iter().map(move |point| Complex::new(point[0].0[lane], point[1].0[lane]))
         };
         let mut values = Vec::from_iter((0..WIDTH).flat_map(lane));
-        self.0.process(&mut values);
+        self.0.transform(&mut values, &mut Vec::new());
         for (lane, values) in values.chunks(len).enumerate() {
             for (point, value) in points.iter_mut().zip(values) {
                 (point[0].0[lane], point[1].0[lane]) = (value.re, value.im);

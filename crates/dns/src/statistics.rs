@@ -1,13 +1,15 @@
 //! Running means and variances at every point, by West's (1979) weighted updates.
 
+use haloflux_core::Result;
 use haloflux_core::grid::Region;
-use haloflux_core::team::{Shares, Team};
+use haloflux_core::team::Team;
 use haloflux_core::transpose::Rows;
-use haloflux_core::{Pages, Result};
+use haloflux_numerics::averages::Accumulators;
 
 use crate::observed::{observed, observed_names};
+use crate::physics::Places;
 use crate::problem::Problem;
-use crate::store::{Places, Store};
+use crate::store::Store;
 
 /// The pairs of velocities whose covariances are kept.
 pub(crate) const PAIRS: [(&str, [usize; 2]); 3] = [("xy", [0, 1]), ("xz", [0, 2]), ("yz", [1, 2])];
@@ -15,8 +17,7 @@ pub(crate) const PAIRS: [(&str, [usize; 2]); 3] = [("xy", [0, 1]), ("xz", [0, 2]
 /// Its fields are the mean of each observed quantity, then the weighted sums of their squared
 /// departures, and then those of the pairs' products.
 pub(crate) struct Statistics {
-    rows: Rows,
-    values: Pages<f64>,
+    pub sums: Accumulators,
     quantities: usize,
     /// The sum of the samples' weights, which are the lengths of their steps.
     pub weight: f64,
@@ -28,10 +29,8 @@ impl Statistics {
     }
 
     pub fn new(places: Places, owned: Region) -> Result<Self> {
-        let rows = Self::layout(places, owned);
         Ok(Self {
-            rows,
-            values: Pages::zeroed(rows.storage_len())?,
+            sums: Accumulators::new(Self::layout(places, owned))?,
             quantities: observed_names(places).len(),
             weight: 0.0,
         })
@@ -47,18 +46,12 @@ impl Statistics {
 
     pub fn sample(&mut self, problem: &Problem, store: &Store, team: &Team, weight: f64) {
         if self.weight == 0.0 {
-            self.values.fill(0.0);
+            self.sums.clear();
         }
         self.weight += weight;
-        let (rows, count, share) = (self.rows, self.quantities, weight / self.weight);
-        let (owned, pitch) = (rows.region(), rows.pitch());
-        let shares = Shares::new(
-            &mut self.values,
-            (0..owned.row_count()).map(|row| rows.stretch(owned, row..row + 1)),
-        );
-        let sample_row = |row: usize| {
-            let values = shares.take(row);
-            for (x, point) in owned.row(row).indices().enumerate() {
+        let (count, share, pitch) = (self.quantities, weight / self.weight, self.sums.pitch());
+        let sample_row = |(): &mut (), row: Region, values: &mut [f64]| {
+            for (x, point) in row.indices().enumerate() {
                 let mut departures = observed(&problem.fluid, &store.state(point));
                 let spread = weight * (1.0 - share);
                 for (nth, departure) in departures.iter_mut().enumerate().take(count) {
@@ -72,19 +65,11 @@ impl Statistics {
                 }
             }
         };
-        team.for_each(owned.row_count(), sample_row, || {});
-    }
-
-    pub fn row(&self, field: usize, row: Region) -> &[f64] {
-        &self.values[self.rows.offset(field, row.lo)..][..row.len()]
-    }
-
-    pub fn row_mut(&mut self, field: usize, row: Region) -> &mut [f64] {
-        &mut self.values[self.rows.offset(field, row.lo)..][..row.len()]
+        self.sums.sample(team, sample_row);
     }
 
     /// The variance of a quantity along a row. Those beyond the last are the pairs' covariances.
     pub fn variances(&self, quantity: usize, row: Region) -> impl Iterator<Item = f64> {
-        self.row(self.quantities + quantity, row).iter().map(|sum| sum / self.weight)
+        self.sums.row(self.quantities + quantity, row).iter().map(|sum| sum / self.weight)
     }
 }

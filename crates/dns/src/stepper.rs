@@ -8,15 +8,14 @@ use haloflux_core::grid::Grid;
 use haloflux_core::simd::SimdLevel;
 use haloflux_core::team::locked;
 use haloflux_core::transpose::Arrival;
-use haloflux_run::Context;
+use haloflux_run::{Context, Elapsed};
 
 use crate::axes::Schemes;
-use crate::clock::Clock;
 use crate::compact::CompactFilter;
 use crate::lines::{Block, LineJob, Lines, Load, Route, blocks};
 use crate::margins::{Margin, Moment};
-use crate::physics::{Rates, rates_route};
 use crate::problem::Problem;
+use crate::rates::{Rates, rates_route};
 use crate::runge_kutta::STAGES;
 use crate::scratch::{Ahead, Point};
 use crate::store::Store;
@@ -76,7 +75,7 @@ impl Stepper {
     pub fn step(
         &mut self,
         problem: &Problem,
-        clock: Clock,
+        clock: Elapsed,
         time_step: f64,
         swing: Swing,
     ) -> Result<u64> {

@@ -2,15 +2,14 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use haloflux_core::simd::{Kernel, Simd, SimdBase, SimdLevel, by_node, f64x8};
+use haloflux_core::simd::{Eight, Kernel, Simd, SimdBase, SimdLevel, by_node, f64x8};
 
 use crate::lines::Block;
 use crate::margins::{Margin, Moment};
-use crate::physics::{Fluid, Mixture};
+use crate::physics::{Fluid, Mixture, Places};
 use crate::problem::Problem;
 use crate::runge_kutta::Stage;
-use crate::scratch::{Eight, WIDTH};
-use crate::store::Places;
+use crate::scratch::WIDTH;
 
 pub(crate) struct Update<'a> {
     pub problem: &'a Problem,

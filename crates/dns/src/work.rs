@@ -7,8 +7,8 @@ use haloflux_run::{Overlap, PlannedExchange, RankSpec, Traffic, Work};
 
 use crate::lines::transpose_along;
 use crate::margins::Margin;
-use crate::physics::rates_route;
 use crate::problem::Problem;
+use crate::rates::rates_route;
 use crate::runge_kutta::STAGES;
 use crate::scratch::WIDTH;
 

@@ -2,8 +2,8 @@
 
 use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::reduce::ExactSum;
+use haloflux_core::space::dot;
 use haloflux_core::{Error, Result};
-use haloflux_io::space::dot;
 
 use crate::boundary::fluxes::Flux;
 use crate::model::Model;

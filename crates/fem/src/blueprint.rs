@@ -5,13 +5,15 @@ use std::rc::Rc;
 use haloflux_core::Result;
 use haloflux_mesh::ChannelMesh;
 use haloflux_run::{
-    Blueprint, Context, Outline, Routine, RoutineKind, RunSettings, Solver, SolverConfig,
+    Blueprint, Context, Outline, Routine, RoutineKind, RunSettings, Solver, SolverConfig, Space,
 };
 
 use crate::description::describe;
 use crate::flow::{FIELDS_2D, FIELDS_3D, Flow};
-use crate::problem::{Problem, distribute, mesh_of};
-use crate::rehearsal::{Rehearsal, Task};
+use crate::model::distribute;
+use crate::problem::{Problem, mesh_of};
+use crate::rehearsal::Rehearsal;
+use crate::task::Task;
 use crate::work::Estimate;
 use crate::{Boundary, Fem, FemConfig, Mode, Preconditioner};
 
@@ -46,7 +48,8 @@ impl FemConfig {
         let problem =
             Rc::new(Problem::new(self, mesh_of(self).census(context.comm, &context.inputs)?)?);
         let (size, of_memory) = (problem.census.size, problem.clone());
-        let (domain, space) = size.outlined()?;
+        let (domain, space) =
+            (size.node_row()?, Space::mesh(size.dimensions, size.snapshot_bytes()));
         let fields = if size.dimensions == 3 { &FIELDS_3D } else { &FIELDS_2D };
         let mut outline =
             Outline::new(describe(&problem, None), domain, space, fields, move |grid| {

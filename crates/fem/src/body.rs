@@ -2,11 +2,11 @@
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
-use haloflux_io::space::{Bounds, dot, length, scaled, sum};
+use haloflux_core::space::{Bounds, dot, length, scaled, sum};
 use haloflux_mesh::Role;
 use haloflux_run::forces::Reference;
 use haloflux_run::steady::Seed;
-use haloflux_run::values::steps_in;
+use haloflux_run::steps_in;
 
 use crate::conditions::Condition;
 use crate::model::Model;

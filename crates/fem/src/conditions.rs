@@ -2,9 +2,9 @@
 
 use std::fmt;
 
+use haloflux_core::space::scaled;
 use haloflux_core::{Error, Result};
-use haloflux_io::space::scaled;
-use haloflux_run::{Expression, phrases, values};
+use haloflux_input::KeyedFormula;
 
 use crate::{Boundary, Inlet, Outlet, Profile};
 
@@ -12,9 +12,14 @@ use crate::{Boundary, Inlet, Outlet, Profile};
 pub(crate) enum Condition {
     Inlet(Inflow),
     Wall,
-    Moving(Formulas),
+    Moving(KeyedFormula),
     Slip,
-    Outlet { pressure: Formulas, traction: Formulas, damps_backflow: Choice, is_normal: Choice },
+    Outlet {
+        pressure: KeyedFormula,
+        traction: KeyedFormula,
+        damps_backflow: Choice,
+        is_normal: Choice,
+    },
 }
 
 /// An option of an outlet.
@@ -37,7 +42,7 @@ impl Choice {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Inflow {
     /// Its velocity, or its flow rate.
-    pub formulas: Formulas,
+    pub formulas: KeyedFormula,
     is_flow_rate: bool,
     pub is_developed: bool,
 }
@@ -46,9 +51,9 @@ impl Inflow {
     fn new(key: &str, inlet: &Inlet, dimensions: usize) -> Result<Self> {
         let formulas = match (&inlet.flow_rate, inlet.velocity.is_empty()) {
             (None, false) => {
-                Formulas::vector(&format!("{key}.velocity"), Some(&inlet.velocity), dimensions)?
+                KeyedFormula::vector(&format!("{key}.velocity"), Some(&inlet.velocity), dimensions)?
             }
-            (Some(_), true) => Formulas::scalar(&format!("{key}.flow_rate"), &inlet.flow_rate),
+            (Some(_), true) => KeyedFormula::scalar(&format!("{key}.flow_rate"), &inlet.flow_rate),
             (None, true) => return Err(Error::setting(key, "it needs `velocity` or `flow_rate`")),
             (Some(_), false) => {
                 return Err(Error::setting(key, "give `velocity` or `flow_rate`, not both"));
@@ -62,13 +67,6 @@ impl Inflow {
         }
         Ok(Self { formulas, is_flow_rate, is_developed: inlet.profile == Profile::Parabolic })
     }
-}
-
-/// The components of a vector, or a scalar. With none, it is zero.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Formulas {
-    pub key: String,
-    pub components: Vec<Expression>,
 }
 
 /// What moves the fluid, which sets the defaults of outlets.
@@ -98,14 +96,14 @@ impl Drive {
 impl Condition {
     pub fn new(name: &str, boundary: &Boundary, dimensions: usize, drive: Drive) -> Result<Self> {
         let key = |rest: &str| format!("boundaries.{name}.{rest}");
-        let vector = |rest, given| Formulas::vector(&key(rest), given, dimensions);
+        let vector = |rest, given| KeyedFormula::vector(&key(rest), given, dimensions);
         Ok(match boundary {
             Boundary::Wall => Self::Wall,
             Boundary::Slip | Boundary::Symmetry => Self::Slip,
             Boundary::Inlet(inlet) => Self::Inlet(Inflow::new(&key("inlet"), inlet, dimensions)?),
             Boundary::Velocity(velocity) => Self::Moving(vector("velocity", Some(velocity))?),
             Boundary::Outlet(outlet) => Self::Outlet {
-                pressure: Formulas::scalar(&key("outlet.pressure"), &outlet.pressure),
+                pressure: KeyedFormula::scalar(&key("outlet.pressure"), &outlet.pressure),
                 traction: vector("outlet.traction", outlet.traction.as_deref())?,
                 damps_backflow: Choice::new(outlet.damps_backflow, outlet, drive == Drive::Inlet),
                 is_normal: Choice::new(outlet.normal, outlet, drive == Drive::Pressure),
@@ -153,7 +151,7 @@ impl Condition {
         }
     }
 
-    pub fn formulas_mut(&mut self) -> Vec<&mut Formulas> {
+    pub fn formulas_mut(&mut self) -> Vec<&mut KeyedFormula> {
         match self {
             Self::Inlet(Inflow { formulas, .. }) | Self::Moving(formulas) => vec![formulas],
             Self::Outlet { pressure, traction, .. } => vec![pressure, traction],
@@ -189,72 +187,6 @@ impl fmt::Display for Condition {
                 f.write_str(if is_normal.nominal { ", at right angles" } else { "" })?;
                 f.write_str(if damps_backflow.nominal { ", backflow damped" } else { "" })
             }
-        }
-    }
-}
-
-impl Formulas {
-    pub fn scalar(key: &str, given: &Option<Expression>) -> Self {
-        Self { key: key.into(), components: given.iter().cloned().collect() }
-    }
-
-    pub fn vector(key: &str, given: Option<&[Expression]>, dimensions: usize) -> Result<Self> {
-        given.iter().try_for_each(|given| values::require_axes(key, given.len(), dimensions))?;
-        Ok(Self { key: key.into(), components: given.unwrap_or_default().into() })
-    }
-
-    pub fn is_absent(&self) -> bool {
-        self.components.is_empty()
-    }
-
-    /// The components that have no variable, and zero for the others.
-    pub fn constants(&self) -> [f64; 3] {
-        [0, 1, 2].map(|nth| self.components.get(nth).and_then(Expression::constant).unwrap_or(0.0))
-    }
-
-    pub fn are_constant(&self) -> bool {
-        self.components.iter().all(|component| component.constant().is_some_and(f64::is_finite))
-    }
-
-    pub fn is_zero(&self) -> bool {
-        self.components.iter().all(|component| component.constant() == Some(0.0))
-    }
-
-    pub fn vary_in_time(&self) -> bool {
-        self.components.iter().any(Expression::varies_in_time)
-    }
-
-    pub fn vary_in_space(&self) -> bool {
-        self.components.iter().any(Expression::varies_in_space)
-    }
-
-    /// A scalar is the first of the three. Fails unless they are finite.
-    pub fn at(&self, point: [f64; 3], time: f64) -> Result<[f64; 3]> {
-        let mut values = [0.0; 3];
-        for (value, component) in values.iter_mut().zip(&self.components) {
-            *value = component.value(point, time);
-            if !value.is_finite() {
-                let problem = format!(
-                    "must be finite, not {value} at {} and t = {time}",
-                    phrases::point(&point)
-                );
-                return Err(Error::setting(&self.key, problem));
-            }
-        }
-        Ok(values)
-    }
-}
-
-impl fmt::Display for Formulas {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &self.components[..] {
-            [] => write!(f, "0"),
-            [scalar] => write!(f, "{scalar}"),
-            vector => write!(
-                f,
-                "[{}]",
-                Vec::from_iter(vector.iter().map(Expression::to_string)).join(", ")
-            ),
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use haloflux_input::Expression;
 use haloflux_mesh::MeshConfig;
-use haloflux_run::Expression;
 use haloflux_run::forces::Forces;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// A flow of an incompressible fluid.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct FemConfig {
@@ -36,7 +36,8 @@ impl FemConfig {
 }
 
 /// The fluid, the time, and how the equations are solved.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Settings {
@@ -74,7 +75,8 @@ pub struct Settings {
 }
 
 /// How the Jacobian is applied.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Mode {
@@ -87,7 +89,8 @@ pub enum Mode {
 }
 
 /// What speeds GMRES up.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Preconditioner {
@@ -99,7 +102,8 @@ pub enum Preconditioner {
 }
 
 /// The flow at the start, in numbers or formulas in x, y and z.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Initial {
@@ -111,9 +115,10 @@ pub struct Initial {
 
 /// What a boundary is. Where two meet, an inlet prevails over a wall, and that over the others.
 /// None of them blows through a wall beside it.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-#[schemars(rename = "FemBoundary")]
+#[cfg_attr(feature = "schema", schemars(rename = "FemBoundary"))]
 #[non_exhaustive]
 pub enum Boundary {
     /// The fluid sticks to it.
@@ -146,9 +151,10 @@ impl Boundary {
 }
 
 /// A boundary through which fluid enters.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-#[schemars(rename = "FemInlet")]
+#[cfg_attr(feature = "schema", schemars(rename = "FemInlet"))]
 #[non_exhaustive]
 pub struct Inlet {
     /// In m/s: numbers, or formulas in x, y, z and t.
@@ -162,9 +168,10 @@ pub struct Inlet {
 }
 
 /// How an inlet's velocity varies over it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-#[schemars(rename = "FemProfile")]
+#[cfg_attr(feature = "schema", schemars(rename = "FemProfile"))]
 #[non_exhaustive]
 pub enum Profile {
     /// Not at all.
@@ -192,9 +199,10 @@ impl Inlet {
 }
 
 /// A boundary on which μ ∂u/∂n − p n is `traction` − `pressure` n. A developed flow leaves unchanged.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-#[schemars(rename = "FemOutlet")]
+#[cfg_attr(feature = "schema", schemars(rename = "FemOutlet"))]
 #[non_exhaustive]
 pub struct Outlet {
     /// In Pa: a number, or a formula in x, y, z and t. Default: 0. Under a `force`, one without x, y and z

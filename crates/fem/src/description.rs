@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use haloflux_input::phrases::{nine_digits, point, short};
 use haloflux_run::loads::LoadHistory;
-use haloflux_run::phrases::{nine_digits, point, short};
 use haloflux_run::steady::Momenta;
 use haloflux_run::{Description, SolverConfig};
 

@@ -1,9 +1,9 @@
 //! A rank's elements, in batches, part by part.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use haloflux_core::simd::{Four, LANES};
+use haloflux_core::team::PerThread;
 use haloflux_core::{Error, Pages, Result};
 use haloflux_mesh::{Piece, ScatterAdd, Shape};
 use haloflux_run::Context;
@@ -15,7 +15,7 @@ pub(crate) struct Elements<const N: usize> {
     /// The batches of each part among those of all.
     pub stretches: Vec<Range<usize>>,
     /// For each thread.
-    locals: Vec<Mutex<Pages<LocalNode>>>,
+    locals: PerThread<Pages<LocalNode>>,
 }
 
 /// A part sums its own elements, and scatters the sums. Its rows of a matrix also take in the
@@ -69,12 +69,11 @@ impl<const N: usize> Elements<N> {
             )
         });
         let parts: Vec<_> = parts.into_iter().collect::<Result<_>>()?;
-        let locals = (0..context.team.threads()).map(|_| Pages::zeroed(1 << 16).map(Mutex::new));
         Ok(Self {
             stretches: haloflux_numerics::parts::stretches(
                 parts.iter().map(|part| part.batches.len()),
             ),
-            locals: locals.collect::<Result<_>>()?,
+            locals: PerThread::try_new(&context.team, || Pages::zeroed(1 << 16))?,
             parts,
         })
     }
@@ -92,7 +91,7 @@ impl<const N: usize> Elements<N> {
         local: impl Fn(usize) -> LocalNode,
         work: impl FnOnce(&mut LocalNodes) -> R,
     ) -> R {
-        let mut locals = self.locals[thread].lock().expect("a panic ends the job");
+        let mut locals = self.locals.of(thread);
         let Part { nodes, others, borrowed, .. } = &self.parts[part];
         let others = if reach == Reach::Own { &others[..*borrowed] } else { others };
         let (first, rest) = locals.split_at_mut(nodes.len());

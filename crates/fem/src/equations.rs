@@ -2,9 +2,9 @@
 
 use haloflux_core::exchange::IndexLists;
 use haloflux_core::simd::Four;
+use haloflux_core::space::{difference, length, scaled};
 use haloflux_core::team::Shares;
 use haloflux_core::{Pages, Result};
-use haloflux_io::space::{difference, length, scaled};
 use haloflux_mesh::{Piece, ScatterAdd};
 use haloflux_numerics::parts::{Ghosts, Loops, Reducer};
 use haloflux_run::Context;

@@ -8,7 +8,7 @@ use haloflux_run::{Context, Description, Diagnostics, Hooks, Solver, Status};
 
 use crate::flow::Flow;
 use crate::inspect::{Inspect, NodeState, Response};
-use crate::problem::distribute;
+use crate::model::distribute;
 use crate::{FemConfig, Load};
 
 /// An incompressible flow. A step of [`Solver`] is a time step, or for a

@@ -3,7 +3,7 @@
 
 use haloflux_core::Result;
 use haloflux_core::reduce::ExactSum;
-use haloflux_io::space::{cross, difference, length, scaled, sum};
+use haloflux_core::space::{cross, difference, length, scaled, sum};
 
 use crate::body::Body;
 use crate::boundary::sides::{Touch, applied};

@@ -1,12 +1,11 @@
 //! The Jacobian: applied from the elements, or assembled.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use haloflux_core::Result;
 use haloflux_core::simd::{Four, LANES};
-use haloflux_core::team::Shares;
-use haloflux_io::space::{difference, dot};
+use haloflux_core::space::{difference, dot};
+use haloflux_core::team::{PerThread, Shares};
 use haloflux_mesh::Buckets;
 use haloflux_numerics::sparse::{Graph, Pattern};
 
@@ -17,8 +16,7 @@ use crate::element::product::Product;
 use crate::elements::{Part, Reach};
 use crate::matrix::Matrix;
 use crate::model::{Links, Model};
-use crate::node::Short;
-use crate::node::joined;
+use crate::node::{Short, joined};
 
 pub(crate) struct Jacobian<const N: usize> {
     /// Empty unless a matrix is assembled.
@@ -28,7 +26,7 @@ pub(crate) struct Jacobian<const N: usize> {
     /// `None` if products are formed from the elements.
     blocks: Option<Matrix<N>>,
     /// Where each thread assembles the rows of a part.
-    benches: Vec<Mutex<Vec<[Four; N]>>>,
+    scratches: PerThread<Vec<[Four; N]>>,
 }
 
 impl<const N: usize> Jacobian<N> {
@@ -47,7 +45,7 @@ impl<const N: usize> Jacobian<N> {
         let is_kept = model.problem.mode == Mode::Sparse;
         Ok(Self {
             blocks: is_kept.then(|| Matrix::new(&pattern)).transpose()?,
-            benches: (0..model.loops.team.threads()).map(|_| Mutex::default()).collect(),
+            scratches: PerThread::new(&model.loops.team, Vec::new),
             pattern,
             slots,
         })
@@ -75,26 +73,26 @@ impl<const N: usize> Jacobian<N> {
         if self.blocks.is_none() && copy.is_none() {
             return;
         }
-        let Self { pattern, slots, blocks, benches } = self;
+        let Self { pattern, slots, blocks, scratches } = self;
         let spans = || model.loops.parts.iter().map(|nodes| pattern.span(nodes));
         let kept = blocks.as_mut().map(|blocks| blocks.writer(spans()));
         let copy = copy.map(|copy| Shares::new(copy, spans()));
         model.loops.each(
             #[inline(always)]
             |thread, part| {
-                let mut bench = benches[thread].lock().expect("a panic ends the job");
+                let mut scratch = scratches.of(thread);
                 let nodes = &model.loops.parts[part];
                 let count = pattern.span(nodes).len();
-                bench.clear();
-                bench.resize(count + 1, [Four::default(); N]);
-                add_elements(model, (thread, part), pattern, &slots[part], &mut bench);
-                add_boundary(model, nodes, pattern, &mut bench[..count]);
+                scratch.clear();
+                scratch.resize(count + 1, [Four::default(); N]);
+                add_elements(model, (thread, part), pattern, &slots[part], &mut scratch);
+                add_boundary(model, nodes, pattern, &mut scratch[..count]);
                 if let Some(kept) = &kept {
-                    kept.write(part, &bench[..count]);
+                    kept.write(part, &scratch[..count]);
                 }
                 if let Some(copy) = &copy {
                     for (short, long) in
-                        copy.take(part).as_flattened_mut().iter_mut().zip(bench.as_flattened())
+                        copy.take(part).as_flattened_mut().iter_mut().zip(scratch.as_flattened())
                     {
                         *short = long.0.map(|value| value as f32);
                     }

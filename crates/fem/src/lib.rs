@@ -51,6 +51,7 @@ mod nodes;
 mod openings;
 mod problem;
 mod rehearsal;
+mod task;
 mod work;
 
 pub use config::{

@@ -4,13 +4,16 @@ use haloflux_core::simd::Four;
 use haloflux_core::{Pages, Result, Timings};
 use haloflux_mesh::{Piece, ScatterAdd};
 use haloflux_numerics::parts::{Ghosts, Loops, Reducer};
+use haloflux_run::Context;
 
 use crate::boundary::Border;
+use crate::config::FemConfig;
 use crate::element::residual::{Sum, Summation};
 use crate::element::{History, LocalNode, Physics, Tangent};
 use crate::elements::{Elements, Reach};
 use crate::node::{joined, multiple, pressure, times};
-use crate::problem::Problem;
+use crate::problem::{Problem, mesh_of};
+use crate::work::Estimate;
 
 /// What threads read.
 pub(crate) struct Model<const N: usize> {
@@ -106,4 +109,16 @@ impl<const N: usize> Model<N> {
         self.loops.write(&mut sums, |part, sums| totals.write(part, sums));
         Ok(sums)
     }
+}
+
+/// Collective. Checks the config, and then shares its mesh out.
+pub(crate) fn distribute(config: &FemConfig, context: &Context) -> Result<(Problem, Piece)> {
+    let mut mesh = mesh_of(config);
+    let problem = Problem::new(config, mesh.census(context.comm, &context.inputs)?)?;
+    mesh.part_nodes = Some(problem.part_nodes);
+    let piece = mesh.distribute(context.comm, &context.inputs)?;
+    let problem =
+        Problem { part_nodes: problem.part_nodes, ..Problem::new(config, piece.census.clone())? };
+    piece.require_room(context.comm, |grid| Estimate::new(&problem, 0, grid).solving_bytes())?;
+    Ok((problem, piece))
 }

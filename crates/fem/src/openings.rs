@@ -2,7 +2,7 @@
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
-use haloflux_io::space::{dot, length};
+use haloflux_core::space::{dot, length};
 use haloflux_run::Diagnostics;
 
 use crate::model::Model;

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use haloflux_core::{Error, Result};
-use haloflux_mesh::{Census, MeshConfig, PART_NODES, Piece};
-use haloflux_run::Context;
-use haloflux_run::values::{positive, positive_if_given, steps_in, within};
+use haloflux_input::KeyedFormula;
+use haloflux_input::values::{positive, positive_if_given, within};
+use haloflux_mesh::{Census, MeshConfig, PART_NODES};
+use haloflux_run::steps_in;
 
-use crate::conditions::{Condition, Drive, Formulas};
-use crate::work::Estimate;
+use crate::conditions::{Condition, Drive};
 use crate::{Boundary, FemConfig, Forces, Mode, Preconditioner};
 
 const MOST_RESTART: usize = 1000;
@@ -19,13 +19,13 @@ pub(crate) struct Problem {
     pub part_nodes: usize,
     pub viscosity: f64,
     pub density: f64,
-    pub force: Formulas,
+    pub force: KeyedFormula,
     /// `None` if the flow is steady.
     pub time_step: Option<f64>,
     pub end_time: Option<f64>,
     pub last_step: Option<u64>,
-    pub initial_velocity: Formulas,
-    pub initial_pressure: Formulas,
+    pub initial_velocity: KeyedFormula,
+    pub initial_pressure: KeyedFormula,
     /// For each patch.
     pub conditions: Vec<Condition>,
     /// For each patch, the name under which the case has its condition.
@@ -45,20 +45,8 @@ pub(crate) struct Problem {
     pub gmres_iterations: usize,
 }
 
-/// Collective. Checks the config, and then shares its mesh out.
-pub(crate) fn distribute(config: &FemConfig, context: &Context) -> Result<(Problem, Piece)> {
-    let mut mesh = mesh_of(config);
-    let problem = Problem::new(config, mesh.census(context.comm, &context.inputs)?)?;
-    mesh.part_nodes = Some(problem.part_nodes);
-    let piece = mesh.distribute(context.comm, &context.inputs)?;
-    let problem =
-        Problem { part_nodes: problem.part_nodes, ..Problem::new(config, piece.census.clone())? };
-    piece.require_room(context.comm, |grid| Estimate::new(&problem, 0, grid).solving_bytes())?;
-    Ok((problem, piece))
-}
-
 /// Large parts have fewer foreign elements, and smooth better. A small mesh keeps enough of them for a few cores.
-fn part_nodes(config: &FemConfig, census: &Census) -> usize {
+pub(crate) fn part_nodes(config: &FemConfig, census: &Census) -> usize {
     config.mesh.part_nodes.unwrap_or((census.size.nodes / 32).clamp(PART_NODES, 4 * PART_NODES))
 }
 
@@ -88,16 +76,16 @@ impl Problem {
             part_nodes: part_nodes(config, &census),
             viscosity: positive("fem.viscosity", fem.viscosity)?,
             density: positive("fem.density", fem.density.unwrap_or(1.0))?,
-            force: Formulas::vector("fem.force", fem.force.as_deref(), dimensions)?,
+            force: KeyedFormula::vector("fem.force", fem.force.as_deref(), dimensions)?,
             time_step,
             end_time: fem.end_time,
             last_step: last_step(time_step, positive_if_given("fem.end_time", fem.end_time)?)?,
-            initial_velocity: Formulas::vector(
+            initial_velocity: KeyedFormula::vector(
                 "fem.initial.velocity",
                 fem.initial.velocity.as_deref(),
                 dimensions,
             )?,
-            initial_pressure: Formulas::scalar("fem.initial.pressure", &fem.initial.pressure),
+            initial_pressure: KeyedFormula::scalar("fem.initial.pressure", &fem.initial.pressure),
             names: assigned.iter().map(|(name, _)| (*name).to_owned()).collect(),
             is_mirror: assigned.iter().map(|(_, kind)| **kind == Boundary::Symmetry).collect(),
             is_listed: listed(&fem.forces, &census, &conditions)?,
@@ -164,7 +152,7 @@ impl Problem {
     fn require_a_steady_state(&self) -> Result<()> {
         let mut conditions = self.conditions.clone();
         let formulas = conditions.iter_mut().flat_map(Condition::formulas_mut).map(|own| &*own);
-        if let Some(Formulas { key, .. }) =
+        if let Some(KeyedFormula { key, .. }) =
             formulas.chain([&self.force]).find(|own| own.vary_in_time())
         {
             return Err(Error::setting(key, "it has t in it, so the case needs `fem.time_step`"));

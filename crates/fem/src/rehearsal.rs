@@ -10,37 +10,14 @@ use haloflux_io::View;
 use haloflux_io::checkpoint::SolverState;
 use haloflux_run::{Description, Diagnostics, Solver, Status};
 
-use crate::Preconditioner;
 use crate::equations::Equations;
 use crate::flow::Flow;
-use crate::problem::Problem;
+use crate::task::{Task, cycle_length};
 
 /// The GMRES iterations of a usual Newton iteration, with multigrid.
-const USUAL_ITERATIONS: usize = 8;
+pub(crate) const USUAL_ITERATIONS: usize = 8;
 /// The sums of a reduction half way through a cycle of 20 iterations.
 const SUMS: usize = 11;
-
-/// What a step is.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Task {
-    /// Of GMRES, with its share of the Newton iteration round it.
-    Iteration,
-    Product,
-    Gather,
-    /// Of zeros, without the loop over the elements.
-    Scatter,
-    /// By rounds of messages under the exchanger.
-    PairwiseReduction,
-    Reduction,
-}
-
-/// The iterations that are made at once.
-pub(crate) fn cycle_length(problem: &Problem) -> usize {
-    match problem.preconditioner {
-        Preconditioner::Multigrid => USUAL_ITERATIONS.min(problem.restart),
-        Preconditioner::Diagonal => problem.restart,
-    }
-}
 
 pub(crate) struct Rehearsal<'a, const N: usize> {
     flow: Flow<'a, N>,

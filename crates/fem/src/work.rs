@@ -7,7 +7,7 @@ use haloflux_numerics::sparse::{COARSE_PART_NODES, MOST_DIRECT};
 use haloflux_run::{PlannedExchange, RankSpec, Traffic, Work};
 
 use crate::problem::Problem;
-use crate::rehearsal::{Task, cycle_length};
+use crate::task::{Task, cycle_length};
 use crate::{Mode, Preconditioner};
 
 /// The bytes of a node's values, in double precision and in single.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use haloflux_core::Result;
 use haloflux_mesh::{CellShape, MeshConfig, NacaMesh};
-use haloflux_run::{Blueprint, Context, Outline, RunSettings, Solver, SolverConfig};
+use haloflux_run::{Blueprint, Context, Outline, RunSettings, Solver, SolverConfig, Space};
 
 use crate::description::describe;
 use crate::fields::FIELDS;
@@ -91,7 +91,8 @@ fn outline(
     let size = problem.census.size;
     let description = describe(config, &problem, None);
     let estimate = Estimate::new(problem, config.mesh.part_nodes()?);
-    let ((domain, space), of_memory) = (size.outlined()?, estimate.clone());
+    let space = Space::mesh(size.dimensions, size.snapshot_bytes());
+    let (domain, of_memory) = (size.node_row()?, estimate.clone());
     let mut outline =
         Outline::new(description, domain, space, &FIELDS, move |grid| Ok(of_memory.bytes(grid)));
     outline.checkpoint_bytes = (5 * size_of::<f64>() * size.nodes) as u64;

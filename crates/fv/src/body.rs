@@ -2,8 +2,9 @@
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
+use haloflux_input::Scene;
 use haloflux_mesh::{Piece, Role};
-use haloflux_run::forces::{Forces, Scene};
+use haloflux_run::forces::Forces;
 
 use crate::problem::{Condition, Problem};
 use crate::stream::Stream;

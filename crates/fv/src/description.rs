@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use haloflux_io::space::Bounds;
-use haloflux_run::phrases::{nine_digits, point};
+use haloflux_core::space::Bounds;
+use haloflux_input::phrases::{nine_digits, point};
 use haloflux_run::{Description, SolverConfig};
 
 use crate::problem::{Condition, Problem};
@@ -80,9 +80,11 @@ pub(crate) fn describe(
         );
     }
     description.monitor = "residual_drop".into();
-    description
-        .attachments
-        .extend(surface_files::FILES.into_iter().filter(|_| problem.has_surface()));
+    description.attachments.extend(
+        surface_files::FILES[..1 + usize::from(haloflux_io::picture::CAN_DRAW)]
+            .iter()
+            .filter(|_| problem.has_surface()),
+    );
     description.tolerance_key = Some("fv.residual_drop");
     description
 }

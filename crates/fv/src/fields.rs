@@ -1,6 +1,6 @@
 //! The fields that files and pictures show. All are ratios to the free stream.
 
-use haloflux_io::space::{length, scaled};
+use haloflux_core::space::{length, scaled};
 use haloflux_io::{FieldInfo, FieldKind};
 
 use crate::lanes::Row;

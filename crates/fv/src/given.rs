@@ -3,7 +3,7 @@
 use std::fmt;
 
 use haloflux_core::{Error, Result};
-use haloflux_run::{Expression, phrases, values};
+use haloflux_input::{Expression, phrases, values};
 
 use crate::GasState;
 use crate::stream::Stream;

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Simd, SimdBase};
+use haloflux_core::simd::{Four, LANES, Pack, Simd, SimdBase};
 
-use crate::lanes::{Four, LANES, Pack, Slots};
+use crate::lanes::Slots;
 use crate::physics::{Five, StoredFace};
 
 /// The nodes of a part. Idle ones, with no faces, fill its last batch.

@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::Range;
 
 use haloflux_core::{Error, Result};
+use haloflux_input::values::{positive, within};
 use haloflux_mesh::Census;
-use haloflux_run::values::{positive, within};
 
 use crate::fallback::patience;
 use crate::given::GivenGas;

@@ -1,10 +1,11 @@
 //! The free stream.
 
+use haloflux_core::space::{Bounds, cross, scaled, sum};
 use haloflux_core::{Error, Result};
-use haloflux_io::space::{Bounds, cross, scaled, sum};
-use haloflux_run::forces::{Direction, Scene};
+use haloflux_input::Scene;
+use haloflux_input::values::{positive, vector_if_given, within};
+use haloflux_run::forces::Direction;
 use haloflux_run::loads::side_axis;
-use haloflux_run::values::{positive, vector_if_given, within};
 
 use crate::physics::{Gas, Viscosity};
 use crate::{Flow, Forces, Up};

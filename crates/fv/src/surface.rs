@@ -3,7 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::reduce::ExactSum;
-use haloflux_io::space::{cross, difference, dot, length, scaled, sum};
+use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
 use haloflux_mesh::Rim;
 
 use crate::lanes::{Row, TINY};

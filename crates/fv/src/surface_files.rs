@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
+use haloflux_core::space::{Bounds, dot};
 use haloflux_io::picture::{Curve, Figure, Panel, Scale, Stroke};
-use haloflux_io::space::{Bounds, dot};
 use haloflux_io::text_cell;
 use haloflux_mesh::Piece;
 

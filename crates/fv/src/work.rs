@@ -2,10 +2,11 @@
 
 use haloflux_core::Result;
 use haloflux_core::grid::Grid;
+use haloflux_core::simd::LANES;
 use haloflux_mesh::Portion;
 use haloflux_run::{PlannedExchange, RankSpec, Traffic, Work};
 
-use crate::lanes::{LANES, Row};
+use crate::lanes::Row;
 use crate::level::ROW_VALUES;
 use crate::multigrid::is_of_use;
 use crate::part::{Batch, Link};

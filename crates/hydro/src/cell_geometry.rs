@@ -1,6 +1,6 @@
 use haloflux_core::{Error, Result};
+use haloflux_input::phrases::exact;
 use haloflux_io::Placement;
-use haloflux_run::phrases::exact;
 
 use crate::ranges::POSITIVE;
 

@@ -1,11 +1,11 @@
 //! The `[hydro]` table of a case, in any consistent units. Vectors have one number per axis.
 
 use haloflux_run::Sides;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// A problem of gas dynamics.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct HydroConfig {
@@ -58,7 +58,8 @@ impl HydroConfig {
 }
 
 /// What a side does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Side {
@@ -75,7 +76,8 @@ pub enum Side {
 
 /// Uniform gas in a region. It takes one of `pressure`, `energy` and `deposit`, and unless it is the
 /// first, one of `box`, `circle` and `point`. A cell is painted if its centre lies in or on the shape.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct GasState {
@@ -106,7 +108,8 @@ impl GasState {
 }
 
 /// A box whose edges run along the axes.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Rectangle {
@@ -124,7 +127,8 @@ impl Rectangle {
 }
 
 /// A disc.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Circle {

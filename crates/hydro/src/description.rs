@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use haloflux_core::grid::{Axis, BoxSide};
-use haloflux_run::phrases::{self, exact};
+use haloflux_input::phrases::{self, exact};
 use haloflux_run::{Description, SolverConfig};
 
 use crate::HydroConfig;
-use crate::clock::End;
 use crate::layers::{Layer, Shape};
 use crate::painting::Painting;
 use crate::problem::{Dialect, Problem, Remap};
 use crate::sides::Boundary;
+use crate::time_step::End;
 
 /// What is known before anything is painted.
 pub(crate) fn describe(problem: &Problem) -> Description {

@@ -1,7 +1,7 @@
 //! What stops a run, in words.
 
 use haloflux_core::Error;
-use haloflux_run::phrases;
+use haloflux_input::phrases;
 
 use crate::Control;
 use crate::problem::{Dialect, Problem};

@@ -1,10 +1,10 @@
 //! The fields that files and pictures show, all at the cells' centres.
 
 use haloflux_core::grid::{Index, Region};
-use haloflux_core::simd::{Kernel, Simd};
+use haloflux_core::simd::{Kernel, Simd, WidePack};
 use haloflux_io::{FieldInfo, FieldKind};
 
-use crate::physics::{Constants, Corners, Neighbourhood, Pack, lagrange};
+use crate::physics::{Constants, Corners, Neighbourhood, lagrange};
 use crate::sides::{Ends, Role};
 use crate::state::{DENSITY, ENERGY, State};
 
@@ -65,15 +65,15 @@ impl Kernel for FieldRow<'_> {
 impl Gas<'_> {
     /// One component of a cell, which may lie beyond a side.
     #[inline(always)]
-    fn value<S: Simd>(self, simd: S, component: usize, [x, y, _]: Index) -> Pack<S> {
+    fn value<S: Simd>(self, simd: S, component: usize, [x, y, _]: Index) -> WidePack<S> {
         let image = |axis: usize, index| {
             self.ends[axis].image(Role::Cell, index).map_or(index, |image| image.source)
         };
-        Pack::splat(simd, self.state.cells[(component, [image(0, x), image(1, y), 0])])
+        WidePack::splat(simd, self.state.cells[(component, [image(0, x), image(1, y), 0])])
     }
 
     #[inline(always)]
-    fn pressure<S: Simd>(self, simd: S, cell: Index) -> Pack<S> {
+    fn pressure<S: Simd>(self, simd: S, cell: Index) -> WidePack<S> {
         let [density, energy] = [DENSITY, ENERGY].map(|part| self.value(simd, part, cell));
         lagrange::pressure(self.constants.gamma, density, energy)
     }
@@ -81,11 +81,11 @@ impl Gas<'_> {
     #[inline(always)]
     fn velocity<S: Simd>(self, simd: S, axis: usize, [x, y, _]: Index) -> Corners<S> {
         let nodes = [[x, y, 0], [x + 1, y, 0], [x, y + 1, 0], [x + 1, y + 1, 0]];
-        Corners::new(nodes.map(|node| Pack::splat(simd, self.state.nodes[(axis, node)])))
+        Corners::new(nodes.map(|node| WidePack::splat(simd, self.state.nodes[(axis, node)])))
     }
 
     #[inline(always)]
-    fn specific_viscosity<S: Simd>(self, simd: S, cell @ [x, y, _]: Index) -> Pack<S> {
+    fn specific_viscosity<S: Simd>(self, simd: S, cell @ [x, y, _]: Index) -> WidePack<S> {
         let sides = [[x - 1, y, 0], [x + 1, y, 0], [x, y - 1, 0], [x, y + 1, 0]];
         let [densities, energies] =
             [DENSITY, ENERGY].map(|part| sides.map(|cell| self.value(simd, part, cell)));

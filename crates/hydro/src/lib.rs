@@ -25,7 +25,6 @@
 
 mod blueprint;
 mod cell_geometry;
-mod clock;
 mod config;
 mod constants;
 mod control;
@@ -43,12 +42,13 @@ mod sides;
 mod solver;
 mod state;
 mod stepper;
+mod time_step;
 mod totals;
 mod work;
 
-pub use clock::StepRecord;
 pub use config::{Circle, GasState, HydroConfig, Rectangle, Side};
 pub use control::Control;
 pub use deck::Deck;
 pub use solver::Hydro;
+pub use time_step::StepRecord;
 pub use totals::Totals;

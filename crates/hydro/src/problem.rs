@@ -4,11 +4,11 @@ use haloflux_core::grid::{Axis, BoxSide, Domain};
 use haloflux_core::{Error, Result};
 
 use crate::cell_geometry::{CellGeometry, require_distinct_nodes};
-use crate::clock::{End, TimeRules};
 use crate::layers::{Layer, layer};
 use crate::physics::stability::USUAL_CFL;
 use crate::ranges::{ANY, NOT_NEGATIVE, POSITIVE, vector, within};
 use crate::sides::{Boundary, Ends};
+use crate::time_step::{End, TimeRules};
 use crate::{HydroConfig, Side};
 
 /// Whose conventions a problem follows, where CloverLeaf's are quirks.

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use haloflux_core::Result;
-use haloflux_run::values;
+use haloflux_input::values;
 
 /// Scales within which no product in the formulas can overflow. They hold astronomy in any units.
 pub(crate) const POSITIVE: RangeInclusive<f64> = 1e-60..=1e60;

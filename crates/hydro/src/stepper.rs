@@ -1,12 +1,11 @@
 //! One pass over a rank's cells, with its threads, its exchange and its reduction.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
 use haloflux_core::comm::IntOp;
 use haloflux_core::exchange::Exchange;
 use haloflux_core::grid::{BoxHalo, Grid};
-use haloflux_core::team::locked;
+use haloflux_core::team::{PerThread, locked};
 use haloflux_core::{Result, Timings, timed};
 use haloflux_run::{Context, Overlap};
 
@@ -26,7 +25,7 @@ pub(crate) struct Stepper<'a> {
 struct Tiles {
     tiling: Tiling,
     /// One for each thread.
-    workers: Vec<Mutex<Worker>>,
+    workers: PerThread<Worker>,
 }
 
 impl<'a> Stepper<'a> {
@@ -44,9 +43,7 @@ impl<'a> Stepper<'a> {
         let mut exchange = Exchange::new(context.comm, plan)?;
         exchange.run(state.parts_mut())?;
         let tiling = Tiling::new(state, problem, context.team.threads());
-        let workers = (0..context.team.threads())
-            .map(|_| Mutex::new(Worker::new(tiling.scratch_len)))
-            .collect();
+        let workers = PerThread::new(&context.team, || Worker::new(tiling.scratch_len));
         Ok(Self {
             context: context.clone(),
             tiles: Tiles { tiling, workers },
@@ -108,7 +105,7 @@ impl<'a> Stepper<'a> {
     /// the phases as in the passes that were timed.
     pub fn profile(&self) -> (Duration, [Duration; Phase::COUNT]) {
         let sampled: [Duration; Phase::COUNT] = std::array::from_fn(|phase| {
-            self.tiles.workers.iter().map(|worker| locked(worker).profile[phase]).sum()
+            self.tiles.workers.each().map(|worker| worker.profile[phase]).sum()
         });
         let total = sampled.iter().sum::<Duration>().max(Duration::from_nanos(1));
         let in_passes = self.timings.compute.saturating_sub(self.frame_time);
@@ -130,7 +127,7 @@ impl Tiles {
             let tile = locked(&self.tiling.tiles[tiles.start + task]);
             // SAFETY: the state is borrowed for these tiles alone, no two of them own the same
             // point, and this one is locked.
-            unsafe { locked(&self.workers[thread]).run(&tile, state, orders) };
+            unsafe { self.workers.of(thread).run(&tile, state, orders) };
         };
         context.team.for_each_with_thread(tiles.len(), run, between);
     }
@@ -138,8 +135,8 @@ impl Tiles {
     fn take_findings(&self) -> Findings {
         let mut findings = Findings::default();
         self.workers
-            .iter()
-            .for_each(|worker| findings.merge(std::mem::take(&mut locked(worker).findings)));
+            .each()
+            .for_each(|mut worker| findings.merge(std::mem::take(&mut worker.findings)));
         findings
     }
 }

@@ -14,10 +14,8 @@ use crate::text::decode;
 pub struct Columns {
     source: String,
     headings: Vec<String>,
-    /// Each with the number of its line.
-    rows: Vec<(u64, csv::StringRecord)>,
-    /// The decimal mark: whichever of a point and a comma more cells have.
-    mark: char,
+    rows: Vec<csv::StringRecord>,
+    delimiter: u8,
 }
 
 /// A flame of a thousand species on ten thousand points has less.
@@ -46,38 +44,42 @@ impl Columns {
             let line = line.trim_matches([',', ';', '"', ' ', '\t', '\u{feff}']);
             !(line.is_empty() || line == "#" || line.starts_with("# ") || line.starts_with("sep="))
         };
-        let lines = Vec::from_iter((1..).zip(text.lines()).filter(|(_, line)| is_kept(line)));
-        let (_, last) = lines.last().ok_or_else(|| Error::Input(format!("{source} is empty")))?;
+        // A line that is passed over stays as an empty cell, so that the reader counts it.
+        let lines = Vec::from_iter(text.lines().map(|line| if is_kept(line) { line } else { " " }));
+        let kept = Vec::from_iter(lines.iter().filter(|line| **line != " "));
+        let middle =
+            kept.get(kept.len() / 2).ok_or_else(|| Error::Input(format!("{source} is empty")))?;
+        let delimiter =
+            b";\t".iter().copied().find(|byte| middle.as_bytes().contains(byte)).unwrap_or(b',');
+        let (text, mut format) = (lines.join("\n"), csv::ReaderBuilder::new());
+        format.has_headers(false).flexible(true).delimiter(delimiter).trim(csv::Trim::All);
+        let filled =
+            |cells: &csv::StringRecord| cells.iter().filter(|cell| !cell.is_empty()).count();
+        let mut rows = Vec::from_iter(format.from_reader(text.as_bytes()).into_records().flatten());
+        rows.retain(|cells| filled(cells) > 0);
         // A title has few cells. Decimal commas without quotes give a row twice as many as its headings.
-        let filled = |line: &str, delimiter| {
-            split(line, delimiter).iter().filter(|cell| !cell.is_empty()).count()
-        };
-        let is_wide =
-            |line: &str| 3 * filled(line, delimiter_of(line)) > filled(last, delimiter_of(last));
-        let start = lines.iter().position(|(_, line)| is_wide(line)).unwrap_or(0);
-        let (first, delimiter) = (lines[start].1, delimiter_of(lines[start].1));
-        let cells = |line: &str| split(line, delimiter);
-        let mut rows =
-            Vec::from_iter(lines[start + 1..].iter().map(|&(number, line)| (number, cells(line))));
-        let is_unit = |cell: &str| {
-            !cell.starts_with('#')
-                && ['.', ','].iter().all(|&mark| parse_number(cell, mark).is_none())
-        };
-        if rows.first().is_some_and(|row| row.1.iter().all(is_unit)) {
+        let width = rows.last().map_or(0, filled);
+        let start = rows.iter().position(|cells| 3 * filled(cells) > width).unwrap_or(0);
+        let first = rows.drain(..rows.len().min(start + 1)).next_back().unwrap_or_default();
+        let is_unit = |cell: &str| !cell.starts_with('#') && readings(cell) == [None; 2];
+        if rows.first().is_some_and(|cells| cells.iter().all(is_unit)) {
             rows.remove(0);
         }
-        let having = |&mark: &char| {
-            rows.iter().flat_map(|row| &row.1).filter(|cell| cell.contains(mark)).count()
+        let headings = first.iter().map(|heading| heading.trim_matches('"').to_owned()).collect();
+        Ok(Self { source: source.to_owned(), headings, rows, delimiter })
+    }
+
+    /// The decimal mark of the first cell that can have only one, in this column or else in any.
+    /// Without such a cell, a file whose cells are parted by commas has points.
+    fn decimal_mark(&self, column: usize) -> Option<char> {
+        let shown = |cell: &str| match readings(cell) {
+            [Some(_), None] => Some('.'),
+            [None, Some(_)] => Some(','),
+            _ => None,
         };
-        Ok(Self {
-            mark: [',', '.'].into_iter().max_by_key(having).expect("there are two"),
-            source: source.to_owned(),
-            headings: cells(first)
-                .iter()
-                .map(|heading| heading.trim_matches('"').to_owned())
-                .collect(),
-            rows,
-        })
+        let own = self.rows.iter().filter_map(|cells| cells.get(column));
+        let first = own.chain(self.rows.iter().flatten()).find_map(shown);
+        first.or((self.delimiter == b',').then_some('.'))
     }
 
     /// What messages call it.
@@ -96,7 +98,9 @@ impl Columns {
             cells.enumerate().filter(|cell| !cell.1.is_empty()).last().map_or(0, |cell| cell.0 + 1)
         };
         let width = filled(&mut self.headings.iter().map(String::as_str));
-        let number = |(line, cells): &(u64, csv::StringRecord)| {
+        let mark = self.decimal_mark(column);
+        let number = |cells: &csv::StringRecord| {
+            let line = cells.position().map_or(0, csv::Position::line);
             let refuse =
                 |fault: String| Error::Input(format!("{}, line {line}: {fault}", self.source));
             if filled(&mut cells.iter()) > width || cells.len() < width {
@@ -110,41 +114,39 @@ impl Columns {
                 )));
             }
             let (heading, cell) = (&self.headings[column], cells.get(column).unwrap_or_default());
-            parse_number(cell, self.mark).ok_or_else(|| {
-                refuse(match cell {
-                    "" => format!("the cell under `{heading}` is empty"),
-                    _ if ['.', ','].iter().any(|&mark| parse_number(cell, mark).is_some()) => format!(
-                        "`{cell}` under `{heading}` has another decimal mark than most cells, which have `{}`",
-                        self.mark
-                    ),
-                    _ => format!("`{cell}` under `{heading}` is not a plain finite number"),
-                })
-            })
+            let problem = match (mark, readings(cell)) {
+                (Some('.'), [Some(number), _]) | (Some(','), [_, Some(number)]) => {
+                    return Ok(number);
+                }
+                (None, [Some(number), other]) if other == Some(number) => return Ok(number),
+                _ if cell.is_empty() => {
+                    return Err(refuse(format!("the cell under `{heading}` is empty")));
+                }
+                (_, [None, None]) => "is not a plain finite number".into(),
+                (Some(mark), _) => {
+                    format!("has another decimal mark than other cells, which have `{mark}`")
+                }
+                (None, _) => {
+                    "may have decimals or thousands: save the numbers with more digits".into()
+                }
+            };
+            Err(refuse(format!("`{cell}` under `{heading}` {problem}")))
         };
         self.rows.iter().map(number).collect()
     }
 }
 
-fn delimiter_of(line: &str) -> u8 {
-    let count = |&delimiter: &u8| line.bytes().filter(|&byte| byte == delimiter).count();
-    b",\t;".iter().copied().max_by_key(count).expect("there are three")
-}
-
-fn split(line: &str, delimiter: u8) -> csv::StringRecord {
-    let mut format = csv::ReaderBuilder::new();
-    format
-        .has_headers(false)
-        .delimiter(delimiter)
-        .trim(csv::Trim::All)
-        .buffer_capacity(line.len() + 1);
-    format.from_reader(line.as_bytes()).into_records().flatten().next().unwrap_or_default()
+/// What a cell means if its decimal mark is a point, and if it is a comma.
+fn readings(cell: &str) -> [Option<f64>; 2] {
+    ['.', ','].map(|mark| parse_number(cell, mark))
 }
 
 fn parse_number(cell: &str, mark: char) -> Option<f64> {
     let cell = cell.trim_matches('"').replace('\u{2212}', "-");
     let (whole, fraction) = cell.split_once(mark).unwrap_or((&cell, ""));
-    let groups =
-        Vec::from_iter(whole.split([',', '.', ' ', '\'', '\u{a0}', '\u{202f}', '\u{2019}']));
+    // U+FFFD stands for the no-break space or the apostrophe of a file that is not UTF-8.
+    let separators = [',', '.', ' ', '\'', '\u{a0}', '\u{202f}', '\u{2019}', '\u{fffd}'];
+    let groups = Vec::from_iter(whole.split(separators));
     let is_thousand =
         |group: &&str| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit());
     let is_grouped =
@@ -163,6 +165,16 @@ mod tests {
         let table = Columns::parse("t.csv", "a;b\n0,5;1,5\n0.25;2,5\n").unwrap();
         let message = table.numbers(0).unwrap_err().to_string();
         assert!(message.contains("line 3: `0.25` under `a` has another decimal mark"), "{message}");
+    }
+
+    #[test]
+    fn a_mark_that_no_cell_settles_is_refused_unless_commas_part_the_cells() {
+        let first = |text| Columns::parse("t.csv", text).unwrap().numbers(0);
+        assert_eq!(first("a,b\n1.500,2\n").unwrap(), [1.5]);
+        assert_eq!(first("a;b\n1.500;0,5\n").unwrap(), [1500.0]);
+        assert_eq!(first("a;b\n15;2\n").unwrap(), [15.0]);
+        let message = first("# made up\n\na;b\n1.500;2\n").unwrap_err().to_string();
+        assert!(message.contains("line 4: `1.500` under `a` may have decimals or"), "{message}");
     }
 
     #[test]

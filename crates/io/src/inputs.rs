@@ -83,7 +83,6 @@ impl Inputs {
     }
 
     /// Reads an STL file, unless its surface is still held from an earlier call.
-    #[doc(hidden)]
     pub fn surface(&self, file: &Path) -> Result<Arc<Surface>> {
         let mut surfaces = locked(&self.surfaces);
         if let Some(surface) = surfaces.get(file).and_then(Weak::upgrade) {
@@ -95,26 +94,22 @@ impl Inputs {
     }
 
     /// Opens a voxel sample of this shape.
-    #[doc(hidden)]
     pub fn voxels(&self, file: &Path, shape: [usize; 3]) -> Result<VoxelFile> {
         VoxelFile::open(&self.opening(file), shape)
     }
 
     /// Reads a CSV file.
-    #[doc(hidden)]
     pub fn columns(&self, file: &Path) -> Result<Columns> {
         Columns::read(&self.opening(file))
     }
 
     /// Holds what was read from `file` for the next [`take`](Self::take).
-    #[doc(hidden)]
     pub fn keep<T: Any + Send>(&self, file: &Path, contents: T) {
         let mut kept = locked(&self.kept);
         kept.insert(file.to_owned(), Box::new(contents));
     }
 
     /// What is kept of `file`, or else what `read` makes of its path.
-    #[doc(hidden)]
     pub fn take<T: Any>(&self, file: &Path, read: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
         let kept = locked(&self.kept).remove(file);
         kept.and_then(|kept| kept.downcast().ok())

@@ -14,13 +14,13 @@ pub mod picture;
 mod placement;
 mod probe;
 mod shared_file;
-pub mod space;
 pub mod surface;
 mod table;
 mod text;
 mod view;
 mod voxels;
 pub mod vtk;
+mod xml;
 
 pub use columns::Columns;
 pub use fields::{FieldInfo, FieldKind, GridFields};

@@ -40,7 +40,6 @@ impl Placement {
     }
 
     /// The first and the second derivative of [`coordinate`](Self::coordinate).
-    #[doc(hidden)]
     pub fn slopes(&self, axis: usize, cells: f64) -> [f64; 2] {
         let slopes = self.stretch[axis].map_or([1.0, 0.0], |stretch| stretch.slopes(cells));
         slopes.map(|slope| self.spacing[axis] * slope)

@@ -9,7 +9,6 @@ use haloflux_core::{Error, Result};
 const MOST_TEXT_BYTES: u64 = 4 << 20;
 
 /// Reads a small text file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark.
-/// Other bytes are read as the letters of Windows-1252.
 pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let read = fs::File::open(path)
@@ -25,40 +24,15 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// A text in UTF-8, if a byte-order mark starts it. Other bytes stay as they are.
-pub fn as_utf8(bytes: Vec<u8>) -> Vec<u8> {
-    match bytes[..] {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0xef, 0xbb, 0xbf, ..] => {
-            decode(&bytes).into_owned().into_bytes()
-        }
-        _ => bytes,
-    }
-}
-
-/// UTF-8, or what a byte-order mark says.
+/// UTF-8, or what a byte-order mark says. Any other byte becomes U+FFFD.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes).into(),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes).into(),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
-            str::from_utf8(rest).map_or_else(|_| mended(rest).into(), Cow::from)
-        }
-    }
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// Bytes that are no UTF-8 are taken for Windows-1252, in which spreadsheets set thousands apart by
-/// a no-break space or an apostrophe.
-fn mended(bytes: &[u8]) -> String {
-    let legacy = |&byte: &u8| match byte {
-        0x92 => '\u{2019}',
-        0xa0.. => char::from(byte),
-        _ => char::REPLACEMENT_CHARACTER,
-    };
-    bytes
-        .utf8_chunks()
-        .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().map(legacy)))
-        .collect()
+/// A file that may be binary, without its byte-order mark and in UTF-8 if it has one.
+pub fn as_utf8(bytes: Vec<u8>) -> Vec<u8> {
+    match encoding_rs::Encoding::for_bom(&bytes) {
+        Some(_) => decode(&bytes).into_owned().into_bytes(),
+        None => bytes,
+    }
 }

@@ -19,45 +19,22 @@
 //! # Ok::<(), haloflux::Error>(())
 //! ```
 
-mod averages;
-mod blueprint;
 mod boundary;
-mod by_row;
+mod collision;
 mod config;
-mod description;
-mod drive;
-mod face;
-mod forces;
-mod geometry;
-mod gradients;
-mod initial;
-mod kernel;
-mod lattice;
-mod mirrors;
-mod moments;
-mod problem;
-mod recorded;
-mod scales;
-mod seed;
-mod sides;
-mod sliding;
+mod diagnostics;
+mod flags;
+mod model;
+mod setup;
+mod shapes;
 mod solver;
-mod sponge;
-mod stencil;
+mod stepper;
 mod storage;
-mod streaming;
-mod survey;
-mod sweeps;
-mod throughput;
-mod time_step;
-mod units;
-mod weight;
-mod work;
 
 pub use config::{
     Collision, Cuboid, CurvedWalls, Cylinder, FlowSide, Initial, Inlet, LbmConfig, Outlet,
     Precision, Profile, Shape, Side, Solid, Sphere, Sponge, Stl, Storage, Voxels,
 };
 pub use haloflux_run::forces::Forces;
+pub use model::StencilKind;
 pub use solver::Lbm;
-pub use stencil::StencilKind;

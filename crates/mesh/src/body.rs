@@ -2,8 +2,8 @@
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
-use haloflux_io::space::{Bounds, cross, dot, length};
-use haloflux_run::forces::{BodySize, Scene, SideKind};
+use haloflux_core::space::{Bounds, cross, dot, length};
+use haloflux_input::{BodySize, Scene, SideKind};
 
 use crate::components::side_of;
 use crate::{Face, Piece};

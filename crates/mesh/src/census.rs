@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
-use haloflux_run::suggest;
+use haloflux_input::suggest;
 use serde::{Deserialize, Serialize};
 
 use crate::Size;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
-use haloflux_io::space::Bounds;
+use haloflux_core::space::Bounds;
 use haloflux_numerics::parts::DisjointSets;
 
 use crate::{Face, Mesh, Patch};

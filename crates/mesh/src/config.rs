@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::generate::{Generator, Layout};
@@ -16,7 +15,8 @@ use crate::{
 };
 
 /// Where a mesh comes from: a file, or one of the generators.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 #[non_exhaustive]
 pub struct MeshConfig {
@@ -63,13 +63,11 @@ impl MeshConfig {
     }
 
     /// This mesh in triangles or tets alone. Other cells are split, after any refinement.
-    #[doc(hidden)]
     pub fn in_simplices(self) -> Self {
         Self { is_split: true, ..self }
     }
 
     /// This generator with about so many nodes. `None` for a file.
-    #[doc(hidden)]
     pub fn with_nodes(&self, nodes: usize) -> Option<Self> {
         let mut config = Self { refine: 0, ..self.clone() };
         // A second round makes up for the nodes on the boundary.
@@ -92,7 +90,6 @@ impl MeshConfig {
     }
 
     /// The most nodes in a part.
-    #[doc(hidden)]
     pub fn part_nodes(&self) -> Result<usize> {
         match self.part_nodes.unwrap_or(PART_NODES) {
             nodes @ 16..=65_536 => Ok(nodes),
@@ -102,7 +99,6 @@ impl MeshConfig {
 
     /// Collective. What is known before the mesh is generated or refined: its size, nearly, and its
     /// names. Rank 0 reads a file, and `inputs` keeps it for [`distribute`](Self::distribute).
-    #[doc(hidden)]
     pub fn census(&self, comm: &dyn Comm, inputs: &Inputs) -> Result<Census> {
         self.part_nodes()?;
         let census = match &self.file {
@@ -132,7 +128,6 @@ impl MeshConfig {
     }
 
     /// The whole mesh, on this rank.
-    #[doc(hidden)]
     pub fn load(&self, inputs: &Inputs) -> Result<Mesh> {
         let mesh = match &self.file {
             None => {
@@ -151,7 +146,6 @@ impl MeshConfig {
     }
 
     /// Collective. Rank 0 loads the mesh and cuts it, and every rank gets its piece.
-    #[doc(hidden)]
     pub fn distribute(&self, comm: &dyn Comm, inputs: &Inputs) -> Result<Piece> {
         let part_nodes = self.part_nodes()?;
         Piece::distribute(comm, comm.on_root(|| self.load(inputs))?, part_nodes)

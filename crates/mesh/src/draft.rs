@@ -1,8 +1,8 @@
 //! A mesh as a file or a generator gives it, and how it becomes a [`Mesh`].
 
 use foldhash::{HashMap, HashSet};
+use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result};
-use haloflux_io::space::Bounds;
 
 use crate::cells::NONE;
 use crate::room::require_room;

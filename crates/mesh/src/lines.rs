@@ -1,6 +1,6 @@
 //! Lines of nodes across flat cells, as in a boundary layer.
 
-use haloflux_io::space::{difference, dot};
+use haloflux_core::space::{difference, dot};
 
 use crate::{Mesh, Shape};
 

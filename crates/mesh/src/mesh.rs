@@ -1,10 +1,8 @@
 //! A whole mesh, on one rank.
 
-use std::path::Path;
-
 use haloflux_core::reduce::{ExactSum, StateHash};
+use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result};
-use haloflux_io::space::Bounds;
 
 use crate::{Cells, Census, Face, Patch, Size};
 
@@ -45,22 +43,6 @@ pub struct Mesh {
 }
 
 impl Mesh {
-    /// Reads a file of Gmsh's or SU2's, which may be gzipped. Its contents tell which it is.
-    pub fn read(path: &Path) -> Result<Self> {
-        let in_file = |problem| format!("{}: {problem}", path.display());
-        let bytes = haloflux_io::read_bytes(path, 64 << 30)
-            .map_err(|cause| Error::Input(format!("cannot read {}: {cause}", path.display())))?;
-        let mut mesh =
-            Self::parse(bytes).map_err(|cause| Error::Input(in_file(cause.to_string())))?;
-        mesh.fault = mesh.fault.map(in_file);
-        Ok(mesh)
-    }
-
-    /// Reads a mesh from a file's contents, as [`read`](Self::read) does from its path.
-    pub fn parse(bytes: Vec<u8>) -> Result<Self> {
-        crate::read::draft(bytes)?.finish()
-    }
-
     /// Fails with its [`fault`](Self::fault), if it has one.
     pub fn sound(self) -> Result<Self> {
         self.fault.clone().map_or(Ok(self), |fault| Err(Error::Input(fault)))

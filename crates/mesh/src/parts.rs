@@ -1,6 +1,6 @@
 //! The cut of a mesh into parts, by recursive bisection along the axes.
 
-use haloflux_io::space::Bounds;
+use haloflux_core::space::Bounds;
 
 use crate::{Mesh, lines};
 

@@ -3,7 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::reduce::ExactSum;
-use haloflux_io::space::{cross, difference};
+use haloflux_core::space::{cross, difference};
 
 use crate::{Face, Piece};
 

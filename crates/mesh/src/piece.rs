@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use haloflux_core::Result;
 use haloflux_core::comm::{Comm, greatest_each, sparse_all_to_all};
+use haloflux_core::grid::{Grid, Split};
 use haloflux_core::reduce::{Peak, StateHash};
+use haloflux_core::space::Bounds;
+use haloflux_core::{Error, Result};
+use haloflux_input::phrases::{self, in_bytes};
 use haloflux_io::mesh::Share;
-use haloflux_io::space::Bounds;
-use haloflux_run::phrases;
 
+use crate::room::{LEAST_ASKED, can_reserve};
 use crate::sharing::Sharing;
 use crate::{Cells, Census, Face, Mesh, Shape};
 
@@ -113,7 +115,6 @@ impl Piece {
     }
 
     /// Collective. What `account` says of the node with the greatest `badness` on any rank, if any has one.
-    #[doc(hidden)]
     pub fn worst_node(
         &self,
         comm: &dyn Comm,
@@ -195,4 +196,24 @@ fn hand_out<T: Pod>(comm: &dyn Comm, lists: Option<Vec<Vec<T>>>) -> Result<Vec<T
     let own = lists.next().map(|(_, own)| own);
     let received = sparse_all_to_all(comm, lists)?.remove(&0);
     Ok(own.or(received).unwrap_or_default())
+}
+
+impl Piece {
+    /// Collective. Fails unless every process may allocate what its ranks need to solve on this mesh.
+    /// `bytes` gives one rank's need, from a grid of the mesh's nodes in one row.
+    pub fn require_room(&self, comm: &dyn Comm, bytes: impl FnOnce(&Grid) -> u64) -> Result<()> {
+        let size = self.census.size;
+        let bytes = bytes(&Grid::new(comm, size.node_row()?, Split::AUTO)?);
+        let (ranks, bytes) = (comm.ranks_in_process(), bytes * comm.ranks_in_process() as u64);
+        let asks = bytes >= LEAST_ASKED && comm.rank().is_multiple_of(ranks);
+        // A solver's arrays mostly have their final size from the start, so a quarter more is enough.
+        comm.agree(match asks && !can_reserve([bytes, bytes / 4]) {
+            false => Ok(()),
+            true => Err(Error::Input(format!(
+                "solving on a mesh of {size} needs about {} of memory in one process, which may not allocate so much\n\
+                 remedy: use a coarser mesh or more MPI ranks, or raise a limit such as `ulimit -v`",
+                in_bytes(bytes)
+            ))),
+        })
+    }
 }

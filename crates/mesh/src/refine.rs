@@ -2,8 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 use haloflux_core::Result;
+use haloflux_core::space::distance;
 use haloflux_io::mesh::Corners;
-use haloflux_io::space::distance;
 
 use crate::draft::Draft;
 use crate::{Face, Mesh, Shape};

@@ -3,15 +3,12 @@
 
 use std::fmt::Display;
 
-use haloflux_core::comm::Comm;
-use haloflux_core::grid::{Grid, Split};
+use haloflux_core::memory::available_bytes;
 use haloflux_core::{Error, Pages, Result};
-use haloflux_run::{available_bytes, in_bytes};
-
-use crate::Piece;
+use haloflux_input::phrases::in_bytes;
 
 /// Less than this is not worth asking for.
-const LEAST_ASKED: u64 = 8 << 20;
+pub(crate) const LEAST_ASKED: u64 = 8 << 20;
 
 /// Fails unless this process can take so many more `bytes` for a `task`, such as "reading the mesh".
 pub(crate) fn require_room(bytes: u64, task: impl Display) -> Result<()> {
@@ -33,29 +30,9 @@ pub(crate) fn require_room(bytes: u64, task: impl Display) -> Result<()> {
 
 /// Whether the process may map blocks of these sizes at once. Untouched pages cost nothing, but they
 /// meet a limit on its address space.
-fn can_reserve(blocks: [u64; 2]) -> bool {
+pub(crate) fn can_reserve(blocks: [u64; 2]) -> bool {
     let reserve = |bytes: u64| Pages::<u8>::zeroed(bytes.try_into().unwrap_or(usize::MAX));
     blocks.map(reserve).iter().all(Result::is_ok)
-}
-
-impl Piece {
-    /// Collective. Fails unless every process may allocate what its ranks need to solve on this mesh.
-    /// `bytes` gives one rank's need, from a grid of the mesh's nodes in one row.
-    pub fn require_room(&self, comm: &dyn Comm, bytes: impl FnOnce(&Grid) -> u64) -> Result<()> {
-        let size = self.census.size;
-        let bytes = bytes(&Grid::new(comm, size.outlined()?.0, Split::AUTO)?);
-        let (ranks, bytes) = (comm.ranks_in_process(), bytes * comm.ranks_in_process() as u64);
-        let asks = bytes >= LEAST_ASKED && comm.rank().is_multiple_of(ranks);
-        // A solver's arrays mostly have their final size from the start, so a quarter more is enough.
-        comm.agree(match asks && !can_reserve([bytes, bytes / 4]) {
-            false => Ok(()),
-            true => Err(Error::Input(format!(
-                "solving on a mesh of {size} needs about {} of memory in one process, which may not allocate so much\n\
-                 remedy: use a coarser mesh or more MPI ranks, or raise a limit such as `ulimit -v`",
-                in_bytes(bytes)
-            ))),
-        })
-    }
 }
 
 /// Counts what a reader has stored. The counts in a file's headers are never trusted with an allocation.

@@ -6,9 +6,9 @@ use std::ops::{Add, Range};
 use bytemuck::Pod;
 use haloflux_core::comm::{Rank, sparse_all_to_all};
 use haloflux_core::exchange::{Exchange, Plan, Segment, Selection, Stage, StorageLayout};
+use haloflux_core::tuning::Executor;
 use haloflux_core::{Pages, Result, Timings};
 use haloflux_numerics::parts::Sweep;
-use haloflux_run::Context;
 
 use crate::{Piece, Shape};
 
@@ -39,8 +39,9 @@ pub struct Totals<'a, T> {
 
 impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
     /// Collective.
-    pub fn new(context: &Context, piece: &Piece) -> Result<Self> {
-        let (comm, mut end) = (context.comm, 0);
+    pub fn new<'a>(on: impl Into<Executor<'a>>, piece: &Piece) -> Result<Self> {
+        let on = on.into();
+        let (comm, mut end) = (on.comm, 0);
         let mut routes = Vec::from_iter(piece.parts.iter().map(|part| {
             let borrowed = Self::borrowed_by(piece, part);
             let own = end..end + part.len();
@@ -82,7 +83,7 @@ impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
         let plan = Plan::new(vec![stage], [StorageLayout::Flat(end)])?;
         let lengths = routes.iter().map(|route| route.own.len() + route.borrowed.len());
         Ok(Self {
-            sweep: Sweep::new(context, lengths, &plan),
+            sweep: Sweep::new(&on, lengths, &plan),
             partials: comm.agree(Pages::zeroed(end))?,
             exchange: Exchange::new(comm, plan)?,
             routes,

@@ -3,7 +3,6 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Rank;
 use haloflux_core::grid::Domain;
-use haloflux_run::Space;
 use serde::{Deserialize, Serialize};
 
 use crate::Shape;
@@ -49,11 +48,14 @@ impl Size {
         }
     }
 
-    /// Its nodes as one row, and where they lie, for an [`Outline`](haloflux_run::Outline).
-    #[doc(hidden)]
-    pub fn outlined(&self) -> Result<(Domain, Space)> {
-        let snapshot_bytes = (24 * self.nodes + 4 * self.corners() + 9 * self.cell_count()) as u64;
-        Ok((Domain::bounded(&[self.nodes])?, Space::mesh(self.dimensions, snapshot_bytes)))
+    /// Its nodes as one row, of which each rank takes a stretch.
+    pub fn node_row(&self) -> Result<Domain> {
+        Domain::bounded(&[self.nodes])
+    }
+
+    /// What its points and cells take in a snapshot.
+    pub fn snapshot_bytes(&self) -> u64 {
+        (24 * self.nodes + 4 * self.corners() + 9 * self.cell_count()) as u64
     }
 
     /// The most that the rank takes which holds it whole and cuts it.

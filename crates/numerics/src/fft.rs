@@ -5,14 +5,15 @@
 
 use std::array::from_fn;
 use std::f64::consts::TAU;
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
 
 use haloflux_core::grid::{
     Axis, Decomposition, Domain, Field, FieldShape, Grid, Index, Redistribution, Region, Split,
 };
 use haloflux_core::simd::Real;
-use haloflux_core::team::locked;
+use haloflux_core::team::PerThread;
 use haloflux_core::tuning::Executor;
 use haloflux_core::{Error, Result};
 use rustfft::FftPlannerScalar;
@@ -31,7 +32,7 @@ pub struct Fft<'a, T> {
     on: Executor<'a>,
     grid: Grid,
     /// The forward and the inverse transform along each axis.
-    plans: Vec<[Arc<dyn rustfft::Fft<f64>>; 2]>,
+    plans: Vec<[LineFft; 2]>,
     /// The real values in whole rows, if the grid cuts those, with the moves there and back.
     rows: Option<(Field<T>, [Redistribution<T>; 2])>,
     /// The amplitudes in each decomposition that they pass through.
@@ -49,7 +50,7 @@ struct Stage {
 impl<'a, T: Real> Fft<'a, T> {
     /// Collective. For fields on `grid`, which must be periodic along all of its axes.
     pub fn new(on: impl Into<Executor<'a>>, grid: &Grid) -> Result<Self> {
-        let (on, domain, mut planner) = (on.into(), *grid.domain(), FftPlannerScalar::new());
+        let (on, domain) = (on.into(), *grid.domain());
         let (axes, [nx, ny, nz]) = (domain.dimensions(), domain.shape());
         if let Some(axis) = (0..axes).find(|&axis| !domain.is_periodic(axis)) {
             return Err(Error::Misuse(format!(
@@ -57,9 +58,7 @@ impl<'a, T: Real> Fft<'a, T> {
                 Axis::ALL[axis]
             )));
         }
-        let plans = domain
-            .shape()
-            .map(|len| [planner.plan_fft_forward(len), planner.plan_fft_inverse(len)]);
+        let plans = domain.shape().map(|len| [LineFft::forward(len), LineFft::inverse(len)]);
         let scalar = FieldShape::scalar();
         let (mut in_rows, mut rows) = (grid.clone(), None);
         if !is_whole(grid, 0) {
@@ -120,7 +119,7 @@ impl<'a, T: Real> Fft<'a, T> {
                     .iter()
                     .map(|&value| Complex::from(share * value.into())),
             );
-            transform(plan, line, work);
+            plan.transform(line, work);
             modes.copy_from_slice(&line[..modes.len()]);
         });
         for nth in 0..self.stages.len() {
@@ -157,7 +156,7 @@ impl<'a, T: Real> Fft<'a, T> {
                     .copied()
                     .chain(modes[1..len.div_ceil(2)].iter().rev().map(Complex::conj)),
             );
-            transform(plan, line, work);
+            plan.transform(line, work);
             values.iter_mut().zip(line).for_each(|(value, sum)| *value = T::from_f64(sum.re));
         });
         if let (Some((rows, [_, back])), Some(values)) = (&mut self.rows, &mut values) {
@@ -213,7 +212,7 @@ impl<'a, T: Real> Fft<'a, T> {
             let axis = axes[if way == 0 { place } else { axes.len() - 1 - place }];
             let plan = &self.plans[axis][way];
             for_each_bundle(&self.on, amplitudes, axis, |_, lines, scratch| {
-                transform(plan, lines, &mut scratch[1])
+                plan.transform(lines, &mut scratch[1])
             });
         }
     }
@@ -259,9 +258,32 @@ fn whole_along(axis: usize, domain: Domain, ranks: usize) -> Result<Decompositio
     }
 }
 
-fn transform(plan: &Arc<dyn rustfft::Fft<f64>>, lines: &mut [Complex], work: &mut Vec<Complex>) {
-    work.resize(plan.get_inplace_scratch_len(), Complex::default());
-    plan.process_with_scratch(lines, work);
+/// The transform of whole lines of one length, with the same bits on every processor.
+pub struct LineFft(Arc<dyn rustfft::Fft<f64>>);
+
+impl LineFft {
+    /// From values to amplitudes, which are not divided by the number of `points`.
+    #[inline]
+    pub fn forward(points: usize) -> Self {
+        Self(FftPlannerScalar::new().plan_fft_forward(points))
+    }
+
+    /// From amplitudes to values.
+    #[inline]
+    pub fn inverse(points: usize) -> Self {
+        Self(FftPlannerScalar::new().plan_fft_inverse(points))
+    }
+
+    /// The length of a line.
+    pub fn points(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Transforms each of some `lines` in place.
+    pub fn transform(&self, lines: &mut [Complex], scratch: &mut Vec<Complex>) {
+        scratch.resize(self.0.get_inplace_scratch_len(), Complex::default());
+        self.0.process_with_scratch(lines, scratch);
+    }
 }
 
 /// Calls `work` on all threads with the box of some whole lines along `axis`, their values line after
@@ -278,12 +300,10 @@ fn for_each_bundle<V: bytemuck::Pod + Send>(
         owned.shape()[axis],
         owned.with_range(axis, owned.lo[axis]..owned.hi[axis].min(owned.lo[axis] + 1)),
     );
-    let desks = Vec::from_iter(
-        (0..on.team.threads()).map(|_| Mutex::new((Vec::new(), Default::default()))),
-    );
+    let buffers = PerThread::new(&on.team, || (Vec::new(), Default::default()));
     let (tasks, piece) = firsts.pieces(BUNDLE);
     let task = |thread: usize, nth: usize| {
-        let (lines, scratch) = &mut *locked(&desks[thread]);
+        let (lines, scratch) = &mut *buffers.of(thread);
         for row in piece(nth).rows() {
             let (first, width) =
                 (start.load(Relaxed).wrapping_add(layout.offset(0, row.lo)), row.len());

@@ -1,6 +1,7 @@
 //! What solvers build on the exchange layer: stencils and their tiling in time, linear solvers,
 //! Fourier transforms and particles. It knows no MPI and no files.
 
+pub mod averages;
 pub mod fft;
 pub mod krylov;
 pub mod multigrid;

@@ -29,7 +29,6 @@ impl<'a> Context<'a> {
     }
 
     /// Collective. This rank as a solver plans for it, with the least cache that any rank has.
-    #[doc(hidden)]
     pub fn rank_spec(&self) -> Result<RankSpec> {
         let mut rank = Executor::from(self).rank_spec();
         rank.cache_bytes = self.comm.range(rank.cache_bytes as i64)?[0] as usize;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::LevelSize;
-use crate::steady::TimedInput;
+use crate::diagnostics::Diagnostics;
+use haloflux_input::TimedInput;
 
 /// What a solver says of itself before it runs.
 #[derive(Clone, Debug, Default)]
@@ -40,7 +40,7 @@ pub struct Description {
     pub references: BTreeMap<String, String>,
     /// Whether a result that is not finite is allowed. Otherwise it ends the run as a blow-up.
     pub allows_nan: bool,
-    /// The name of a text file of its own, which [`take_report`](crate::Hooks::take_report) fills.
+    /// The name of a text file of its own, which [`take_report`](crate::solver::Hooks::take_report) fills.
     pub report_file: Option<&'static str>,
     /// What that file starts with, at whichever step it is begun.
     pub report_heading: String,
@@ -59,27 +59,11 @@ impl Description {
     }
 }
 
-/// Named measures of the solution at one step. The names are the same at every step.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Diagnostics(pub Vec<(String, f64)>);
-
-impl Diagnostics {
-    /// The measure with this name.
-    pub fn get(&self, name: &str) -> Option<f64> {
-        self.0.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
-    }
-}
-
-impl<S: Into<String>> Extend<(S, f64)> for Diagnostics {
-    fn extend<I: IntoIterator<Item = (S, f64)>>(&mut self, measures: I) {
-        self.0.extend(measures.into_iter().map(|(name, value)| (name.into(), value)));
-    }
-}
-
-impl<S: Into<String>> FromIterator<(S, f64)> for Diagnostics {
-    fn from_iter<I: IntoIterator<Item = (S, f64)>>(measures: I) -> Self {
-        let mut all = Self::default();
-        all.extend(measures);
-        all
-    }
+/// One rank's nodes on one level of a mesh.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LevelSize {
+    /// The nodes that it updates.
+    pub owned: usize,
+    /// The nodes that it copies from other ranks.
+    pub ghosts: usize,
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use haloflux_io::free_bytes;
 
-use crate::in_bytes;
+use haloflux_input::phrases::in_bytes;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct DiskNeeds {

@@ -8,12 +8,11 @@ use haloflux_io::View;
 use serde::Serialize;
 
 use crate::disk::{DiskNeeds, disk_warning};
-use crate::memory::process_bytes;
 use crate::output::OutputPlan;
-use crate::solver::ends_by_itself;
-use crate::{
-    Blueprint, Context, Description, Outline, OutputSettings, RunSettings, Space, in_bytes,
-};
+use crate::solver::{Blueprint, Outline, Space, ends_by_itself};
+use crate::{Context, Description, OutputSettings, RunSettings};
+use haloflux_core::memory::process_bytes;
+use haloflux_input::phrases::in_bytes;
 
 /// The program's code, and the buffers of its files.
 const RUN_BYTES: u64 = 5 << 20;

@@ -3,24 +3,21 @@
 
 #![forbid(unsafe_code)]
 
-mod blueprint;
 mod case;
 mod checkpoints;
 mod context;
 mod description;
+mod diagnostics;
 mod disk;
-mod expression;
+mod elapsed;
 mod folder;
 pub mod forces;
 mod forecast;
-mod hooks;
 mod interrupt;
 pub mod loads;
-mod memory;
 mod model;
 mod observer;
 mod output;
-pub mod phrases;
 mod placement;
 mod run_loop;
 mod scheme;
@@ -32,20 +29,17 @@ pub mod steady;
 mod summary;
 mod tables;
 mod tuned;
-pub mod values;
 mod work;
 
-pub use blueprint::{Blueprint, Outline, Routine, RoutineKind, SolverConfig, Space};
-pub use case::{Case, CaseFile, Override, nearest, suggest};
+pub use case::{Case, CaseFile, Override};
 pub use context::Context;
-pub use description::{Description, Diagnostics};
-pub use expression::Expression;
+pub use description::{Description, LevelSize};
+pub use diagnostics::Diagnostics;
+pub use elapsed::{Elapsed, steps_in};
 pub use folder::Destination;
 pub use forecast::{Dry, Forecast};
 pub use haloflux_core::tuning::{Overlap, RankSpec, TimeBlock, Tuning};
-pub use hooks::Hooks;
 pub use interrupt::Interrupts;
-pub use memory::{available_bytes, in_bytes};
 pub use model::{Clock, Fields, Model, ModelProblem, Registry, Span, Stepper, Store, Stored};
 pub use observer::{Observer, Overview, Progress, Silent};
 pub use placement::RankPlace;
@@ -55,7 +49,10 @@ pub use settings::{
     ExportFormat, ExportSettings, OutputSettings, PictureSettings, ProbeSettings, RunSettings,
     Window,
 };
-pub use solver::{Convergence, LevelSize, Solver, Status};
+pub use solver::{
+    Blueprint, Convergence, Hooks, Outline, Routine, RoutineKind, Solver, SolverConfig, Space,
+    Status,
+};
 pub use summary::{RankSeconds, Summary, Verdict};
 pub use tables::{Averages, Sides};
 pub use tuned::Settings;

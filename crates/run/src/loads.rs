@@ -1,11 +1,11 @@
 //! The forces on bodies through a run: their directions, their record and their statistics.
 
 use haloflux_core::Result;
+use haloflux_core::space::cross;
 use haloflux_io::Table;
 use haloflux_io::checkpoint::SolverState;
-use haloflux_io::space::cross;
 
-use crate::Diagnostics;
+use crate::diagnostics::Diagnostics;
 use crate::signal::{Spread, strouhal};
 
 /// The direction across the drag and the lift, and towards rising coordinates: z if y is up, and y if z is.

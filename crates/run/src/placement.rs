@@ -36,7 +36,6 @@ pub(crate) fn host_name() -> String {
 
 impl RankPlace {
     /// Collective. Every rank's place on rank 0, and none elsewhere.
-    #[doc(hidden)]
     pub fn gather(context: &Context) -> Result<Vec<Self>> {
         let cores = allowed_cores();
         let list = core_list(&cores);

@@ -11,8 +11,10 @@ use haloflux_core::{Error, Result, Timings, timed};
 use haloflux_io::checkpoint::SolverState;
 use haloflux_io::{FieldInfo, GridFields, Placement, View};
 
+use crate::diagnostics::Diagnostics;
+use crate::solver::{Blueprint, Outline};
 use crate::soundness::{require_a_length, root_mean_square};
-use crate::{Blueprint, Context, Description, Diagnostics, Outline, Solver, Status};
+use crate::{Context, Description, Solver, Status};
 
 /// A method whose whole state is `N` fields on the cells of a grid. A checkpoint holds their owned
 /// values, the step and the time, so a step must depend on nothing else that changes.

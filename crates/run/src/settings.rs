@@ -2,11 +2,11 @@
 
 use haloflux_core::grid::Axis;
 use haloflux_core::{Error, Result};
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// When a run is checked, and when it ends.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RunSettings {
@@ -45,8 +45,12 @@ impl RunSettings {
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
-        crate::values::count("check_every", self.check_every)?;
-        crate::values::at_least("checkpoint_seconds", self.checkpoint_seconds.unwrap_or(0.0), 0.0)?;
+        haloflux_input::values::count("check_every", self.check_every)?;
+        haloflux_input::values::at_least(
+            "checkpoint_seconds",
+            self.checkpoint_seconds.unwrap_or(0.0),
+            0.0,
+        )?;
         if self.steady_tolerance.is_some_and(|tolerance| !(tolerance > 0.0 && tolerance < 1.0)) {
             return Err(Error::setting(
                 "steady_tolerance",
@@ -58,7 +62,8 @@ impl RunSettings {
 }
 
 /// What a run writes, besides its history and summary.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct OutputSettings {
@@ -93,7 +98,8 @@ impl Default for OutputSettings {
 }
 
 /// A picture of one slice.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct PictureSettings {
@@ -112,7 +118,8 @@ pub struct PictureSettings {
 }
 
 /// A rectangle on a slice, by its two axes.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Window {
@@ -130,7 +137,8 @@ impl Window {
 }
 
 /// Some fields on some of the cells, with one file for each field and output.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ExportSettings {
@@ -149,7 +157,8 @@ pub struct ExportSettings {
 }
 
 /// A kind of shared file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum ExportFormat {
@@ -161,7 +170,8 @@ pub enum ExportFormat {
 }
 
 /// A `point`, or a line `from` one point `to` another, in the lengths of the output.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ProbeSettings {

@@ -7,7 +7,7 @@ use haloflux_core::tuning::Executor;
 use haloflux_core::{Error, Result};
 use haloflux_io::Placement;
 
-use crate::phrases;
+use haloflux_input::phrases;
 
 /// Collective. The result `NAME_rms` of a field at this `step`. Fails if any of its values is not finite.
 pub(crate) fn root_mean_square<T: Real>(

@@ -7,7 +7,7 @@ use haloflux_core::comm::Comm;
 use serde::{Serialize, Serializer};
 
 use crate::RankPlace;
-use crate::memory::process_peak_bytes;
+use haloflux_core::memory::process_peak_bytes;
 
 /// The outcome of a run. Its fields are the keys of `summary.json`.
 #[derive(Clone, Debug, Serialize)]
@@ -32,7 +32,6 @@ pub struct Summary {
     /// The step of the checkpoint from which it went on, if it did.
     pub resumed_from: Option<u64>,
     /// What the solver makes of its result, if it knows the right one.
-    #[doc(hidden)]
     pub verdict: Option<Verdict>,
     /// The number of ranks.
     pub ranks: usize,

@@ -2,13 +2,13 @@
 
 use haloflux_core::grid::{Axis, BoxSide};
 use haloflux_core::{Error, Result};
-use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::values::{at_least, count};
+use haloflux_input::values::{at_least, count};
 
 /// What each side of a box is. A side's own key wins over that of its axis.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Sides<S> {
@@ -70,7 +70,6 @@ impl<S> Sides<S> {
     }
 
     /// The key that sets a side, as in `sides.x` or `sides.x_min`.
-    #[doc(hidden)]
     pub fn key(&self, side: BoxSide) -> String {
         match (self.own(side), self.of(side)) {
             (None, Some(_)) => format!("sides.{}", side.axis()),
@@ -79,7 +78,6 @@ impl<S> Sides<S> {
     }
 
     /// The axes that wrap round. Fails if one end does alone, or the grid lacks a side that is given.
-    #[doc(hidden)]
     pub fn periodic_axes(
         &self,
         dimensions: usize,
@@ -117,7 +115,8 @@ impl<S> Sides<S> {
 }
 
 /// When fields are sampled for their averages over time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Averages {
@@ -129,7 +128,6 @@ pub struct Averages {
 
 impl Averages {
     /// `from`, and `every` or else the solver's `usual` steps, if both are sound.
-    #[doc(hidden)]
     pub fn checked(self, usual: u64) -> Result<(f64, u64)> {
         Ok((
             at_least("averages.from", self.from, 0.0)?,
@@ -138,7 +136,6 @@ impl Averages {
     }
 
     /// For a case without averages, whose checkpoint has some.
-    #[doc(hidden)]
     pub fn would_be_lost(solver: &str) -> Error {
         Error::Input(format!(
             "the checkpoint has averages, which would be lost: keep `{solver}.averages` in the case"

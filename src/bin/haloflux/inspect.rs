@@ -7,10 +7,10 @@ use std::path::Path;
 use haloflux::comm::Comm;
 use haloflux::{Error, Result};
 use haloflux_command::console::{number, print, print_fact};
+use haloflux_input::phrases::in_bytes;
 use haloflux_io::checkpoint::{Checkpoint, Unusable};
 use haloflux_io::surface::Surface;
 use haloflux_mesh::{Face, Mesh, Shape, UNNAMED};
-use haloflux_run::in_bytes;
 use serde_json::{Map, json};
 
 /// Collective. A file that is not sound is bad input.

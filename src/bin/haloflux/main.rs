@@ -5,7 +5,6 @@
 mod inspect;
 mod laboratory;
 mod permeability;
-mod problem;
 mod templates;
 mod validate;
 
@@ -20,6 +19,8 @@ use haloflux_command::flags::{EXIT_STATUSES, RunFlags};
 use haloflux_command::simulate::{self, Job};
 use haloflux_command::{check, console, signals};
 use haloflux_run::Interrupts;
+
+const SCHEMA: &str = include_str!("../../../docs/case.schema.json");
 
 /// Distributed flow simulation. Run it alone, or under mpiexec.
 #[derive(Parser)]
@@ -106,8 +107,8 @@ fn main() -> ExitCode {
         }
     };
     match &command {
-        Command::Run { case, flags } => simulate::run(case, flags, &problem::read),
-        Command::Check { case, flags } => check::run(case, flags, &problem::read),
+        Command::Run { case, flags } => simulate::run(case, flags, &haloflux_solvers::read),
+        Command::Check { case, flags } => check::run(case, flags, &haloflux_solvers::read),
         Command::Inspect { file, json } => launch_with(
             LaunchOptions::default(),
             |comm| inspect::run(comm, file, *json),
@@ -115,7 +116,7 @@ fn main() -> ExitCode {
         )
         .into(),
         Command::Schema => {
-            report_before_launch(|| console::print(problem::schema()));
+            report_before_launch(|| console::print(SCHEMA.trim_end()));
             ExitCode::SUCCESS
         }
         Command::New { name, force } => {

@@ -9,8 +9,6 @@ use haloflux_command::console;
 use haloflux_command::simulate::Job;
 use haloflux_run::Case;
 
-use crate::problem;
-
 #[derive(Args)]
 pub struct Sample {
     /// One byte per voxel, x fastest, no header; plain or gzipped
@@ -51,7 +49,7 @@ impl Sample {
     /// Collective.
     pub fn measure(&self, job: &Job) -> Result<()> {
         let summary =
-            job.simulate_aloud(&problem::of_case(self.case()?, &job.flags.overrides())?)?;
+            job.simulate_aloud(&haloflux_solvers::of_case(self.case()?, &job.flags.overrides())?)?;
         let results =
             ["porosity", "permeability_m2", "permeability_md"].map(|name| summary.result(name));
         if let ([Some(porosity), Some(m2), Some(md)], 0) = (results, job.comm().rank()) {

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use haloflux::{Error, Result};
 use haloflux_command::console;
+use haloflux_input::suggest;
 use haloflux_io::{if_found, replace_file, set_aside, unreadable};
-use haloflux_run::suggest;
 
 macro_rules! built_in {
     ($($name:literal),*) => {

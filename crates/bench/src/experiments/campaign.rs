@@ -1,6 +1,6 @@
 use haloflux_core::cache::Caches;
 use haloflux_core::{Error, Result};
-use haloflux_run::in_bytes;
+use haloflux_input::phrases::in_bytes;
 
 use super::{
     Experiment, all_to_all, exchangers, faces, huge_pages, kernels, memory, model_check, multigrid,

@@ -2,8 +2,9 @@
 
 use haloflux_core::grid::Domain;
 use haloflux_core::{Error, Result};
+use haloflux_input::phrases::in_bytes;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
-use haloflux_run::{Blueprint, Context, in_bytes};
+use haloflux_run::{Blueprint, Context};
 
 use super::{Allocation, Profile, StepCost, StudyModel};
 use crate::lab::scaled_shape;

@@ -14,13 +14,13 @@ use mpi::traits::Communicator;
 
 use super::calls::{is_running, require_main_thread};
 use super::collectives::EXCHANGER_TAGS;
-use super::exchangers::Site;
 use super::exchangers::direct::{FieldWindow, PutDirect};
 use super::file::MpiFile;
 use super::group::Group;
 use super::loans::guard_finalize;
 use super::patience::Awaited;
 use super::registry::{Handle, Held, Registry};
+use super::site::Site;
 use super::watchdog::Watchdog;
 use crate::CommOptions;
 

@@ -12,6 +12,7 @@ mod group;
 mod loans;
 mod patience;
 mod registry;
+mod site;
 mod slots;
 mod watchdog;
 mod window;
@@ -26,8 +27,7 @@ use mpi::Threading;
 use mpi::traits::Communicator;
 
 use crate::CommOptions;
-use crate::launch::refuse;
-use crate::launcher::Launcher;
+use crate::launcher::{Launcher, refuse};
 use ending::Ending;
 
 /// Starts MPI, runs `job` as one of its ranks, ends MPI, and returns the exit status.

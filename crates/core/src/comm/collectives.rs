@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use super::{Comm, IntOp, Rank};
-use crate::reduce::{ordered, unordered};
+use super::communicator::{Comm, IntOp};
+use super::exchanger::Rank;
+use super::order::{ordered, unordered};
 use crate::{Error, Result};
 
 impl dyn Comm + '_ {
@@ -45,7 +46,6 @@ impl dyn Comm + '_ {
     }
 
     /// Collective. The `text` of the lowest rank that has one, on every rank.
-    #[doc(hidden)]
     pub fn first_text(&self, text: Option<String>) -> Result<Option<String>> {
         let [first, _] = self.range(text.as_ref().map_or(i64::MAX, |_| self.rank() as i64))?;
         if first == i64::MAX {
@@ -101,7 +101,6 @@ impl dyn Comm + '_ {
     }
 
     /// Collective. The `values` of the one rank that has any, on every rank.
-    #[doc(hidden)]
     pub fn of_owner<const N: usize>(&self, values: Option<[f64; N]>) -> Result<[f64; N]> {
         let mut words = values.map_or([0; N], |values| values.map(|value| value.to_bits() as i64));
         self.all_reduce(&mut words, IntOp::Sum)?;
@@ -121,7 +120,6 @@ impl dyn Comm + '_ {
     }
 
     /// Collective. The stretch of each rank, when every rank's `count` of items follow one another.
-    #[doc(hidden)]
     pub fn runs(&self, count: usize) -> Result<Vec<Range<usize>>> {
         let (mut counts, mut end) = (vec![0; self.size()], 0);
         self.gather_in_turn(bytemuck::bytes_of(&count), &mut |rank, bytes| {

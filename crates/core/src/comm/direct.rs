@@ -5,8 +5,8 @@ use std::any::Any;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::Rank;
-use crate::exchange::Selection;
+use super::exchanger::Rank;
+use crate::selection::Selection;
 use crate::{Error, Result};
 
 /// A transport that writes straight into other ranks' fields.

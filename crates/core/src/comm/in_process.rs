@@ -10,10 +10,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use super::ExchangerKind;
+use super::communicator::{Comm, IntOp, Transport};
+use super::exchanger::{Exchanger, Link, Rank};
 use super::meeting::Meetings;
-use super::transport::{Backoff, Buffer, InOrder, MailboxPair, RawMailbox, Transport, introduce};
-use super::{Comm, Exchanger, ExchangerKind, IntOp, Link, Rank};
-use crate::team::locked;
+use super::transport::{Backoff, Buffer, InOrder, MailboxPair, RawMailbox, introduce};
+use crate::lock::locked;
 use crate::{Error, Result};
 
 /// As much as a main thread usually has.

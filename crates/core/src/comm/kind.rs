@@ -67,7 +67,6 @@ impl ExchangerKind {
     }
 
     /// Whether it moves messages by MPI's puts or gets.
-    #[doc(hidden)]
     pub fn is_one_sided(self) -> bool {
         self.needs_mpi() && !matches!(self, Self::TwoSided | Self::Shared)
     }

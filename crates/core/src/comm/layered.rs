@@ -1,28 +1,14 @@
 //! Communicators that pass all but a few calls on to another.
 
-use std::cell::Cell;
 use std::path::Path;
-use std::rc::Rc;
 
+use super::communicator::{Comm, IntOp, Transport};
 use super::direct::DirectComm;
-use super::transport::{InOrder, Transport, introduce};
-use super::{Carriage, CollectiveFile, Comm, Exchanger, ExchangerKind, IntOp, Link, Rank};
+use super::exchanger::{Carriage, Exchanger, Link, Rank};
+use super::mute::MuteSwitch;
+use super::transport::{InOrder, introduce};
+use super::{CollectiveFile, ExchangerKind};
 use crate::Result;
-
-/// Tells whether a communicator has fallen silent.
-#[derive(Clone, Debug, Default)]
-pub struct MuteSwitch(Rc<Cell<bool>>);
-
-impl MuteSwitch {
-    /// Silences its communicator. All ranks must call it at the same point, with no exchange in flight.
-    pub fn mute(&self) {
-        self.0.set(true);
-    }
-
-    pub(crate) fn is_on(&self) -> bool {
-        self.0.get()
-    }
-}
 
 /// The ranks of `comm`, with all exchanges carried by exchangers of your own.
 ///

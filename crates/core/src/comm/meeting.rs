@@ -5,8 +5,8 @@ use std::any::Any;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::Rank;
-use crate::team::locked;
+use super::exchanger::Rank;
+use crate::lock::locked;
 
 type State = Arc<dyn Any + Send + Sync>;
 

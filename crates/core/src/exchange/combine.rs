@@ -1,6 +1,6 @@
 use std::ops::Add;
 
-use super::Selection;
+use crate::selection::Selection;
 
 /// Puts a message into the selected values.
 pub(super) type Unpack<T> = fn(&Selection, &[T], &mut [T]);

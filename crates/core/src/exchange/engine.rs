@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use bytemuck::Pod;
 
+use super::delivered::{Delivered, IS_TRACKED};
 use super::open_stage::{Delivery, OpenStage};
 use super::{Combine, Plan, Storage, StorageLayout};
 use crate::comm::{Comm, MuteSwitch};
-use crate::grid::{Delivered, Field, IS_TRACKED};
 use crate::{Error, Result, Timings, timed};
 
 /// A plan joined to exchangers. It owns every buffer, so running it allocates nothing.
@@ -31,19 +31,11 @@ impl<T: Pod> Exchange<T> {
         Self::open(comm, plan, Delivery::Replace)
     }
 
-    /// Collective. As [`new`](Self::new), for an exchange that will only ever run on these fields.
-    /// That lets `put-direct` carry it, if it is of one [exposed field](crate::grid::Grid::exposed_field).
-    pub fn for_fields<const N: usize>(
-        comm: &dyn Comm,
-        plan: Plan,
-        fields: [&Field<T>; N],
-    ) -> Result<Self> {
-        match (comm.direct(), &fields[..]) {
-            (Some(direct), [field]) => {
-                Self::open(comm, plan, Delivery::Direct(direct, field.values()))
-            }
-            _ => Self::new(comm, plan),
-        }
+    /// Collective. `sole` is the memory of the one field that the exchange will run on, if there is such.
+    pub(crate) fn for_memory(comm: &dyn Comm, plan: Plan, sole: Option<&[T]>) -> Result<Self> {
+        let direct =
+            comm.direct().zip(sole).map(|(direct, memory)| Delivery::Direct(direct, memory));
+        Self::open(comm, plan, direct.unwrap_or(Delivery::Replace))
     }
 
     /// Collective. An exchange that joins what arrives to what is there: in order of the senders'

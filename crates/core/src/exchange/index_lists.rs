@@ -2,8 +2,9 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::{Plan, Segment, Selection, Stage, StorageLayout};
+use super::{Plan, Segment, Stage, StorageLayout};
 use crate::comm::{Comm, Rank, sparse_all_to_all};
+use crate::selection::Selection;
 use crate::{Error, Result};
 
 /// So many consecutive ids have one home, so that a rank whose ids come in runs talks to few others.

@@ -5,9 +5,10 @@ use std::time::Duration;
 use bytemuck::Pod;
 
 use super::combine::Unpack;
-use super::{Route, Segment, Selection, Stage, Storage};
+use super::{Route, Segment, Stage, Storage};
 use crate::comm::direct::{DirectComm, DirectExchanger, DirectRoute};
 use crate::comm::{Carriage, Comm, Exchanger, Link};
+use crate::selection::Selection;
 use crate::{Error, Result, timed};
 
 /// How elements get to their places.

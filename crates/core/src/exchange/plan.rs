@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 
-use super::{Selection, StorageLayout};
+use super::StorageLayout;
 use crate::comm::{Carriage, Rank};
+use crate::selection::Selection;
 use crate::{Error, Result};
 
 /// Elements of one of the fields that take part in an exchange.
@@ -56,7 +57,6 @@ impl Stage {
     }
 
     /// The routes, in order of their peers.
-    #[doc(hidden)]
     pub fn routes(&self) -> impl Iterator<Item = (Rank, &Route)> {
         self.routes.iter().map(|(&peer, route)| (peer, route))
     }
@@ -134,7 +134,6 @@ impl Plan {
     }
 
     /// The stages, in order.
-    #[doc(hidden)]
     pub fn stages(&self) -> &[Stage] {
         &self.stages
     }
@@ -151,7 +150,6 @@ impl Plan {
 
     /// This plan's messages, for a field that is kept in another layout. `relocate` gives the new offset of
     /// each element from its old one. The plan must be of one field.
-    #[doc(hidden)]
     pub fn relocated(
         mut self,
         layout: impl Into<StorageLayout>,
@@ -178,7 +176,6 @@ impl Plan {
     }
 
     /// One plan from two that move different elements of the same fields.
-    #[doc(hidden)]
     pub fn union(self, other: Self) -> Result<Self> {
         match self.layouts == other.layouts {
             true => Ok(self.with_routes_of(other, 0)),

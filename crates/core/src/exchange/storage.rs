@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use crate::grid::{Delivered, Layout};
+use super::delivered::Delivered;
+use crate::geometry::Layout;
 
 /// Memory that a plan can select from: a field, a vector or a slice.
 pub trait Storage<T> {

@@ -1,8 +1,9 @@
 //! Arithmetic on whole fields. It takes every component of every owned point, on all threads, and
 //! gives the same bits on any ranks.
 
+use super::Field;
 use super::field::CELLS_PER_TASK;
-use super::{Field, Region};
+use crate::geometry::Region;
 use crate::reduce::ExactSum;
 use crate::simd::Real;
 use crate::team::Team;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::images::{Image, Line, Reflection};
-use super::{BoxSide, Field, Images, Index, Staggering};
+use super::{Field, Images};
+use crate::geometry::{BoxSide, Index, Staggering};
 use crate::simd::Real;
 use crate::{Error, Result};
 

@@ -1,14 +1,16 @@
 use std::ops::Range;
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 
-use super::freshness::{Delivered, Freshness};
-use super::indexing::Window;
-use super::{Domain, Grid, Images, Index, Layout, Region};
+use super::freshness::Freshness;
+use super::stored_box::Window;
+use super::{Grid, Images};
 use crate::comm::Comm;
-use crate::exchange::{Storage, StorageLayout};
+use crate::exchange::{Delivered, Exchange, Plan, Storage, StorageLayout};
+use crate::geometry::{Domain, Index, Layout, Region};
 use crate::reduce::StateHash;
 use crate::team::Team;
 use crate::{Pages, Result};
@@ -308,5 +310,17 @@ impl<T: Pod> Storage<T> for Field<T> {
 
     fn note_exchange(&mut self, delivered: &Arc<Delivered>) {
         self.freshness.note_exchange(delivered);
+    }
+}
+
+impl<T: Pod> Exchange<T> {
+    /// Collective. As [`new`](Self::new), for an exchange that will only ever run on these fields.
+    /// That lets `put-direct` carry it, if it is of one [exposed field](crate::grid::Grid::exposed_field).
+    pub fn for_fields<const N: usize>(
+        comm: &dyn Comm,
+        plan: Plan,
+        fields: [&Field<T>; N],
+    ) -> Result<Self> {
+        Self::for_memory(comm, plan, fields.first().filter(|_| N == 1).map(|field| field.values()))
     }
 }

@@ -1,39 +1,14 @@
 //! Which ghosts of a field still agree with their owners. Only debug builds keep track.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::{Index, Layout, Region};
-use crate::exchange::Selection;
-
-pub(crate) const IS_TRACKED: bool = cfg!(debug_assertions);
+use crate::exchange::{Delivered, IS_TRACKED};
+use crate::geometry::{Index, Layout, Region};
 
 /// Room for so many exchanges of one field, so that running them allocates nothing.
 const USUAL_EXCHANGES: usize = 4;
-
-/// The values of one field that one exchange writes.
-#[derive(Debug)]
-pub struct Delivered {
-    selections: Vec<Selection>,
-    /// Whether any is owned, as when ghosts are added back.
-    reaches_owned: bool,
-    /// Listed when a ghost is first read by its index, which hot loops never do.
-    offsets: OnceLock<HashSet<usize>>,
-}
-
-impl Delivered {
-    pub(crate) fn new(layout: &Layout, selections: Vec<Selection>) -> Self {
-        let mut firsts = selections.iter().filter_map(Selection::first);
-        let reaches_owned = firsts.any(|first| layout.owned().contains(layout.index_at(first)));
-        Self { selections, reaches_owned, offsets: OnceLock::new() }
-    }
-
-    fn contains(&self, offset: usize) -> bool {
-        let list = || self.selections.iter().flat_map(Selection::offsets).collect();
-        self.offsets.get_or_init(list).contains(&offset)
-    }
-}
 
 /// What has reached the ghosts of one component since its owned values were last written.
 #[derive(Debug)]

@@ -3,8 +3,9 @@
 
 use std::ops::Range;
 
-use super::{Chunk, Decomposition, Diagonals, Halo, Layout, Region};
-use crate::exchange::{Plan, Segment, Selection, Stage};
+use crate::exchange::{Plan, Segment, Stage};
+use crate::geometry::{Chunk, Decomposition, Diagonals, Halo, Layout, Region};
+use crate::selection::Selection;
 use crate::{Error, Result};
 
 /// What an axis does in one stage.

@@ -7,7 +7,8 @@
 
 use std::sync::Arc;
 
-use super::{BoxSide, Grid, Layout, Region};
+use super::Grid;
+use crate::geometry::{BoxSide, Layout, Region};
 
 /// How one layer of ghosts follows from one layer of values.
 #[derive(Clone, Debug)]

@@ -1,30 +1,17 @@
 //! A field's values by their global index. All of it is inlined and short, so that the compiler
 //! inlines a user's function that reads a dozen of them, and checks only what changes from cell to cell.
 
-use std::ops;
+use std::ops::{self};
 
 use bytemuck::Pod;
 use ndarray::{ArrayView, Dimension};
 
-use super::{Field, Index, Layout, Region};
+use super::Field;
+use super::stored_box::Window;
 use crate::exchange::InFlight;
-
-/// A box of stored points, in the form that finds a point with the fewest instructions.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Window {
-    lo: Index,
-    shape: [usize; 3],
-    /// The offset of `lo` in the first component.
-    first: usize,
-}
+use crate::geometry::{Index, Region};
 
 impl Window {
-    /// `region` is stored.
-    pub fn new(layout: &Layout, region: Region) -> Self {
-        let shape = if layout.components() > 0 { region.shape() } else { [0; 3] };
-        Self { lo: region.lo, shape, first: layout.wrapping_offset(0, region.lo) }
-    }
-
     /// The offset of a value within the window. Any other is refused.
     #[inline(always)]
     #[track_caller]

@@ -5,32 +5,24 @@
 
 mod algebra;
 mod boundary;
-mod decomposition;
-mod domain;
 mod field;
 mod freshness;
-mod halo;
 mod halo_plan;
 mod images;
 mod indexing;
-mod layout;
 mod redistribution;
-mod region;
-mod side;
+mod stored_box;
 mod views;
 
+pub use crate::geometry::{
+    Axis, BoxHalo, BoxSide, Chunk, Decomposition, Diagonals, Domain, FaceHalo, FieldShape, Halo,
+    Index, Layout, Region, Split, Staggering,
+};
 pub use boundary::Condition;
-pub use decomposition::{Chunk, Decomposition, Split};
-pub use domain::{Axis, Domain, Staggering};
 pub use field::Field;
-pub(crate) use freshness::{Delivered, IS_TRACKED};
-pub use halo::{BoxHalo, Diagonals, FaceHalo, Halo};
 pub use images::Images;
 pub use indexing::Owned;
-pub use layout::{FieldShape, Layout};
 pub use redistribution::Redistribution;
-pub use region::{Index, Region};
-pub use side::BoxSide;
 
 use bytemuck::Pod;
 
@@ -61,7 +53,6 @@ impl Grid {
     }
 
     /// A grid that one rank has to itself, for arrays of its own.
-    #[doc(hidden)]
     pub fn alone(domain: Domain) -> Result<Self> {
         Ok(Self::of_rank(Decomposition::new(domain, 1, Split::AUTO)?, 0))
     }
@@ -167,7 +158,6 @@ impl Grid {
     }
 
     /// The cell faces that this rank's part shares with others, or with its own periodic images.
-    #[doc(hidden)]
     pub fn shared_face_cells(&self) -> usize {
         let (cells, domain) = (self.chunk.cells, self.domain());
         let along = |axis: usize| {

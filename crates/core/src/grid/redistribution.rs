@@ -2,9 +2,11 @@
 
 use bytemuck::Pod;
 
-use super::{Field, Region};
+use super::Field;
 use crate::comm::Comm;
-use crate::exchange::{Exchange, Plan, Segment, Selection, Stage, Storage, StorageLayout};
+use crate::exchange::{Exchange, Plan, Segment, Stage, Storage, StorageLayout};
+use crate::geometry::Region;
+use crate::selection::Selection;
 use crate::{Error, Result, Timings};
 
 /// Copies the owned values of a field into one of the same domain whose ranks own other boxes.

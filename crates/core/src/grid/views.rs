@@ -5,7 +5,8 @@ use ndarray::{
     ArrayView, ArrayView3, ArrayViewMut, ArrayViewMut3, Dimension, ShapeBuilder, StrideShape,
 };
 
-use super::{Field, Index, Region};
+use super::Field;
+use crate::geometry::{Index, Region};
 
 impl<T: Pod> Field<T> {
     /// The first component of the owned points, indexed `[x, y, z]` from the first of them.

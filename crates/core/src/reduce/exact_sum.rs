@@ -38,7 +38,6 @@ impl Default for ExactSum {
 
 impl ExactSum {
     /// The words that each sum takes in a reduction.
-    #[doc(hidden)]
     pub const WORDS: usize = WORDS;
 
     /// Adds one term.
@@ -157,7 +156,6 @@ impl ExactSum {
 
     /// Collective; blocks. Any number of totals, in one call of `add_up`, which is to sum each word
     /// over all ranks.
-    #[doc(hidden)]
     pub fn totals_by(
         sums: impl IntoIterator<Item = Self>,
         add_up: impl FnOnce(&mut [i64]) -> Result<()>,

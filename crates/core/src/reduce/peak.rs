@@ -1,6 +1,5 @@
-use super::{ordered, unordered};
 use crate::Result;
-use crate::comm::{Comm, IntOp};
+use crate::comm::{Comm, IntOp, ordered, unordered};
 
 /// The greatest of some values, and the global id of its place. Of equal values the lowest id
 /// wins, and NaN beats everything.

@@ -5,7 +5,7 @@
 use std::ops::Add;
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{Simd, SimdBase, SimdCombine, SimdSplit, f64x2, f64x4};
+use fearless_simd::{Simd, SimdBase, SimdCombine, SimdSplit, f64x2, f64x4, f64x8};
 
 /// The nodes or cells of a batch.
 pub const LANES: usize = 4;
@@ -29,6 +29,25 @@ impl Four {
     #[inline(always)]
     pub fn of<S: Simd>(pack: Pack<S>) -> Self {
         Self(pack.to_array())
+    }
+}
+
+/// Eight values in memory: one cache line.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Eight(pub [f64; 8]);
+
+impl Eight {
+    /// Its values, in one or more registers.
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> f64x8<S> {
+        f64x8::load_array_ref(simd, &self.0)
+    }
+
+    /// The values of such registers.
+    #[inline(always)]
+    pub fn of<S: Simd>(values: f64x8<S>) -> Self {
+        Self(values.to_array())
     }
 }
 

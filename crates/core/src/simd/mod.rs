@@ -1,14 +1,19 @@
-//! Run-time choice of the vector instruction set.
+//! Vectors: the run-time choice of an instruction set, and packs of values that formulas treat as numbers.
 //!
 //! Kernels use plain arithmetic, never a fused multiply-add that only some levels have, so every
 //! level gives the same bits.
 
 mod four;
 mod real;
+mod vec3;
+mod wide;
 
+pub use crate::impl_linear;
 pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, f64x8};
-pub use four::{Four, LANES, Pack, by_node, transposed};
+pub use four::{Eight, Four, LANES, Pack, by_node, transposed};
 pub use real::{LaneMask, Real, Vector};
+pub use vec3::{Mat3, Vec3};
+pub use wide::{MOST_LANES, WideMask, WidePack};
 
 use std::fmt;
 use std::str::FromStr;
@@ -99,13 +104,11 @@ impl SimdLevel {
     }
 
     /// The width of one vector.
-    #[doc(hidden)]
     pub fn vector_bytes(self) -> usize {
         self.lanes::<f64>() * size_of::<f64>()
     }
 
     /// The values of `T` in one vector.
-    #[doc(hidden)]
     pub fn lanes<T: Real>(self) -> usize {
         struct Lanes<T>(std::marker::PhantomData<T>);
         impl<T: Real> Kernel for Lanes<T> {
@@ -132,7 +135,6 @@ impl SimdLevel {
     }
 
     /// Runs `kernel` with this level's instructions.
-    #[doc(hidden)]
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
         match self.0 {
             #[cfg(target_arch = "x86_64")]

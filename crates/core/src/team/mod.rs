@@ -3,10 +3,13 @@
 mod cores;
 mod fork_join;
 mod helpers;
+mod per_thread;
 mod shares;
 
+pub use crate::lock::locked;
 pub use cores::{MOST_CORES, allowed_cores, fair_threads, move_to_cores};
-pub use shares::{Shares, locked};
+pub use per_thread::PerThread;
+pub use shares::Shares;
 
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -107,9 +110,11 @@ impl Team {
     /// What `work` makes of each item, in their order.
     pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
         let keep = |own: &mut Vec<_>, nth: usize| own.push((nth, work(&items[nth])));
-        let mut results = Vec::from_iter(self.fold(items.len(), Vec::new, keep).flatten());
-        results.sort_by_key(|(nth, _)| *nth);
-        results.into_iter().map(|(_, result)| result).collect()
+        let mut results = Vec::from_iter(items.iter().map(|_| None));
+        for (nth, result) in self.fold(items.len(), Vec::new, keep).flatten() {
+            results[nth] = Some(result);
+        }
+        results.into_iter().flatten().collect()
     }
 
     /// As [`for_each`](Self::for_each), with one accumulator per thread. Which tasks go into which
@@ -120,14 +125,9 @@ impl Team {
         start: impl Fn() -> A,
         work: impl Fn(&mut A, usize) + Sync,
     ) -> impl Iterator<Item = A> {
-        /// Keeps two threads' accumulators off one cache line.
-        #[repr(align(128))]
-        struct Padded<A>(Mutex<A>);
-        let parts: Vec<_> = (0..self.threads()).map(|_| Padded(Mutex::new(start()))).collect();
-        let locked =
-            |thread: usize| parts[thread].0.lock().expect("a panic ends the thread's work");
-        self.share_out(tasks, &|thread, task| work(&mut locked(thread), task), &mut || {});
-        parts.into_iter().map(|part| part.0.into_inner().expect("a panic would have spread"))
+        let parts = PerThread::new(self, start);
+        self.share_out(tasks, &|thread, task| work(&mut parts.of(thread), task), &mut || {});
+        parts.into_values()
     }
 
     fn share_out(

@@ -1,7 +1,7 @@
 //! An array, cut up for the tasks of one loop.
 
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 /// Hands each task of a [`Team`](super::Team)'s loop its own stretch of an array.
 ///
@@ -35,9 +35,4 @@ impl<'a, T> Shares<'a, T> {
     pub fn take(&self, task: usize) -> &'a mut [T] {
         self.0[task].lock().ok().and_then(|mut own| own.take()).expect("a stretch is taken once")
     }
-}
-
-/// A panic in a task ends the job, so a poisoned lock guards nothing that is still wanted.
-pub fn locked<T>(lock: &Mutex<T>) -> MutexGuard<'_, T> {
-    lock.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use super::plan::Leg;
 use super::{Schedule, TransposePlan};
 use crate::comm::{Carriage, Comm, Exchanger, IntOp, Link, MuteSwitch, Rank};
-use crate::grid::Region;
+use crate::geometry::Region;
 use crate::{Error, Result, Timings, timed};
 
 /// Fills a message with a part of the grid.

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use crate::grid::{Index, Region};
+use crate::geometry::{Index, Region};
 use crate::simd::prefetch_for_later;
 
 /// The edge of a block that is turned. Smaller ones have runs too short for the memory.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use super::Frame;
 use crate::Result;
 use crate::comm::Rank;
-use crate::grid::{Axis, Decomposition, Domain, Region, Split};
+use crate::geometry::{Axis, Decomposition, Domain, Region, Split};
 
 /// A box of a grid for each rank, and the order of its values in memory: slabs if one axis is cut,
 /// pencils if two are, and blocks if three are. Where ranks outnumber points, some boxes are empty.

@@ -4,8 +4,9 @@ use std::str::FromStr;
 
 use super::{Packing, Pencils};
 use crate::comm::Rank;
-use crate::exchange::{Plan, Segment, Selection, Stage, StorageLayout};
-use crate::grid::{Index, Region};
+use crate::exchange::{Plan, Segment, Stage, StorageLayout};
+use crate::geometry::{Index, Region};
+use crate::selection::Selection;
 use crate::{Error, Result};
 
 /// What a rank gets in one round by default, of all fields together. It stays in the caches.
@@ -145,13 +146,11 @@ impl TransposePlan {
     }
 
     /// The number of rounds, which is the same on every rank.
-    #[doc(hidden)]
     pub fn rounds(&self) -> usize {
         self.pieces_along().iter().product()
     }
 
     /// The lengths of the messages of one round, as a plan whose cost can be counted and priced.
-    #[doc(hidden)]
     pub fn round_plan(&self) -> Plan {
         let (mut stage, mut ends) = (Stage::default(), [0; 2]);
         let mut segment = |slot: usize, leg: &Leg| {
@@ -167,7 +166,6 @@ impl TransposePlan {
     }
 
     /// This plan's pieces and rounds, for another number of fields.
-    #[doc(hidden)]
     pub fn carrying(&self, fields: usize) -> Self {
         Self { fields, ..self.clone() }
     }

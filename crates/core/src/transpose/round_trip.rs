@@ -2,7 +2,7 @@ use super::engine::TransposeEngine;
 use super::rows::{Copier, Move, Summand};
 use super::{Arrival, Rows, TransposePlan};
 use crate::comm::Comm;
-use crate::grid::Region;
+use crate::geometry::Region;
 use crate::simd::SimdLevel;
 use crate::team::Team;
 use crate::{Error, Pages, Result, Timings};

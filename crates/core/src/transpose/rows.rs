@@ -4,7 +4,7 @@ use std::ops::{Add, Range};
 
 use bytemuck::Pod;
 
-use crate::grid::{Index, Region};
+use crate::geometry::{Index, Region};
 use crate::simd::{SimdLevel, prefetch_for_later as prefetch};
 use crate::team::{Shares, Team};
 
@@ -94,7 +94,6 @@ impl Rows {
 
     /// The stretch of the array that holds these rows of `part`, which are counted in memory order.
     #[inline]
-    #[doc(hidden)]
     pub fn stretch(&self, part: Region, rows: Range<usize>) -> Range<usize> {
         let start = |row: usize| self.offset(0, part.row(row).lo);
         start(rows.start)..start(rows.end - 1) + (self.fields - 1) * self.pitch + part.shape()[0]

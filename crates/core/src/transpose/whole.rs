@@ -4,7 +4,7 @@ use super::engine::TransposeEngine;
 use super::frame::Packer;
 use super::{Frame, TransposePlan};
 use crate::comm::Comm;
-use crate::grid::Region;
+use crate::geometry::Region;
 use crate::{Error, Result, Timings};
 
 /// A plan joined to exchangers, which moves whole arrays. Running it allocates nothing.

@@ -9,7 +9,7 @@ pub use time_block::TimeBlock;
 use crate::Result;
 use crate::cache::Caches;
 use crate::comm::Comm;
-use crate::grid::{Diagonals, Split};
+use crate::geometry::{Diagonals, Split};
 use crate::simd::SimdLevel;
 use crate::team::{Team, fair_threads};
 use crate::transpose::Schedule;

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use haloflux_core::simd::{Kernel, Simd, SimdBase, SimdLevel, f64x8};
+use haloflux_core::simd::{Eight, Kernel, Simd, SimdBase, SimdLevel, f64x8};
 
 use super::{Closure, Operator, Wrap};
-use crate::scratch::{Ahead, Eight, GHOSTS, Point, SLOTS};
+use crate::scratch::{Ahead, GHOSTS, Point, SLOTS};
 
 /// Each point waits for the one before, so several slots have to share a loop. More would not fit
 /// the registers.

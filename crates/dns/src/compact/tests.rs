@@ -1,10 +1,10 @@
 use std::f64::consts::TAU;
 
 use bytemuck::Zeroable;
-use haloflux_core::simd::SimdLevel;
+use haloflux_core::simd::{Eight, SimdLevel};
 
 use super::*;
-use crate::scratch::{Ahead, Eight, GHOSTS, Point, scratch_len};
+use crate::scratch::{Ahead, GHOSTS, Point, scratch_len};
 
 /// Both in place and into another slot, which must agree.
 fn applied(scheme: Scheme, is_periodic: bool, metric: f64, values: &[f64]) -> Vec<f64> {

@@ -4,7 +4,7 @@
 //! obeys dq/dc = m - Γω / q, and vanishes in both the fresh and the burnt gas. The least mass flux m
 //! for which it can is the one at which the flame burns.
 
-use super::flame::Sample;
+use super::sample::Sample;
 
 /// Steps of the integration from one sample to the next.
 const SUBSTEPS: usize = 64;

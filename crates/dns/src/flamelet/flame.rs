@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use haloflux_core::{Error, Result};
 use haloflux_io::Columns;
 
+use super::sample::Sample;
 use super::soundness::{require_si_units, require_whole};
 use super::species::{AIR, oxygen_demand};
 use super::{Flow, MOLAR_GAS_CONSTANT, Thermal};
@@ -24,37 +25,6 @@ const PLAIN_COLUMNS: [&[&str]; 9] = [
 const FEWEST_ROWS: usize = 10;
 /// A smaller mass fraction in the fresh gas is the solver's noise.
 const TRACE: f64 = 1e-6;
-
-/// One row of a flame, or a point between two.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Sample {
-    pub progress: f64,
-    pub flow: Flow,
-    pub thermal: Thermal,
-    /// In J/(kg K).
-    pub heat_capacity: f64,
-}
-
-impl Sample {
-    /// This `share` of the way to `other`.
-    pub fn towards(self, other: Self, share: f64) -> Self {
-        let mix = |part: fn(Self) -> f64| part(self) + share * (part(other) - part(self));
-        Self {
-            progress: mix(|own| own.progress),
-            flow: Flow {
-                volume: mix(|own| own.flow.volume),
-                viscosity: mix(|own| own.flow.viscosity),
-                diffusivity: mix(|own| own.flow.diffusivity),
-                source: mix(|own| own.flow.source),
-            },
-            thermal: Thermal {
-                temperature: mix(|own| own.thermal.temperature),
-                heat_release: mix(|own| own.thermal.heat_release),
-            },
-            heat_capacity: mix(|own| own.heat_capacity),
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub(super) struct Flame {

@@ -1,6 +1,7 @@
 //! Beyond the leanest and the richest flame: their gas, mixed with cold air or fuel without burning.
 
-use super::flame::{Flame, Sample};
+use super::flame::Flame;
+use super::sample::Sample;
 use super::{Flow, Thermal};
 
 /// Air or fuel, as cold as the fresh gas.

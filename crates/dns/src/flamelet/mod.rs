@@ -5,6 +5,7 @@ mod eigenvalue;
 mod flame;
 mod mixing;
 mod progress;
+mod sample;
 mod soundness;
 mod species;
 mod table;
@@ -14,8 +15,8 @@ pub(crate) use table::Table;
 use std::path::Path;
 
 use haloflux_core::{Error, Result};
+use haloflux_input::suggest;
 use haloflux_io::{Columns, Inputs};
-use haloflux_run::suggest;
 
 use crate::Flamelets;
 

@@ -1,6 +1,6 @@
 //! What the columns of a whole flame in SI units must have in common.
 
-use super::flame::Sample;
+use super::sample::Sample;
 
 /// From a rich flame of hydrogen to a lean one of a heavy fuel, with room to spare.
 const PRANDTL_NUMBERS: std::ops::Range<f64> = 0.15..2.0;

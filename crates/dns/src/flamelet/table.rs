@@ -6,8 +6,9 @@ use std::hint::select_unpredictable;
 use haloflux_core::simd::{Pack, Simd, SimdBase};
 
 use super::eigenvalue::mass_flux;
-use super::flame::{Flame, Sample};
+use super::flame::Flame;
 use super::mixing::Stream;
+use super::sample::Sample;
 use super::{Flow, Thermal};
 
 /// Even steps of progress.

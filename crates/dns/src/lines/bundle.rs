@@ -3,11 +3,11 @@
 use std::array::from_fn;
 use std::marker::PhantomData;
 
-use haloflux_core::simd::{Four, Kernel, Simd, SimdLevel, transposed};
+use haloflux_core::simd::{Eight, Four, Kernel, Simd, SimdLevel, transposed};
 use haloflux_core::transpose::{Arrival, Rows};
 
-use super::Route;
-use crate::scratch::{Eight, Point, WIDTH};
+use super::job::Route;
+use crate::scratch::{Point, WIDTH};
 
 pub(super) trait Bundle {
     /// The points of a line.

@@ -1,58 +1,21 @@
 //! Work on whole lines of the grid, wherever their parts lie.
 
 mod bundle;
+mod job;
 mod sweeper;
 
+pub(crate) use job::{LineJob, Route};
 pub(crate) use sweeper::{Block, blocks};
 
 use haloflux_core::comm::Rank;
 use haloflux_core::grid::{Axis, Domain, Split};
-use haloflux_core::transpose::{Arrival, Errand, Pencils, RoundTrip, Rows, TransposePlan};
+use haloflux_core::transpose::{Errand, Pencils, RoundTrip, Rows, TransposePlan};
 use haloflux_core::{Result, Timings};
 use haloflux_run::{Context, Overlap};
 
-use crate::scratch::{Ahead, Point};
-use crate::store::{Places, Store};
+use crate::physics::Places;
+use crate::store::Store;
 use sweeper::Sweeper;
-
-/// Work that needs whole lines along one axis. It sees a bundle of them at a time.
-pub(crate) trait LineJob: Sync {
-    /// Works on some points as soon as they are read.
-    fn prepare(&self, _points: &mut [Point]) {}
-
-    /// Works on the whole bundle, whose first point is at [`GHOSTS`](crate::scratch::GHOSTS).
-    fn solve(&self, line: &mut [Point], ahead: &mut Ahead);
-
-    /// Works on the points from `first` on, just before they are written.
-    fn combine(&self, _first: usize, _points: &mut [Point]) {}
-}
-
-/// Which fields a job reads and writes, and in which slots.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Route {
-    pub reads: Vec<usize>,
-    read_slots: Vec<usize>,
-    pub writes: Vec<(usize, Arrival)>,
-    write_slots: Vec<usize>,
-}
-
-impl Route {
-    pub fn read(&mut self, field: usize, slot: usize) {
-        self.reads.push(field);
-        self.read_slots.push(slot);
-    }
-
-    pub fn write(&mut self, slot: usize, field: usize, arrival: Arrival) {
-        self.writes.push((field, arrival));
-        self.write_slots.push(slot);
-    }
-
-    /// This route in a transposed piece, which has only these fields.
-    fn away(&self) -> Self {
-        let writes = (0..self.writes.len()).map(|field| (field, Arrival::Replace)).collect();
-        Self { reads: (0..self.reads.len()).collect(), writes, ..self.clone() }
-    }
-}
 
 /// Which transposes a job takes. Messages have fixed lengths, so each kind has its own.
 #[derive(Clone, Copy)]

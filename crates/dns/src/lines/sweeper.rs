@@ -1,19 +1,17 @@
 //! Shares the bundles of a box among a rank's threads.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use haloflux_core::grid::{Domain, Index, Region};
-use haloflux_core::simd::SimdLevel;
-use haloflux_core::team::locked;
-use haloflux_core::team::{Shares, Team};
+use haloflux_core::simd::{Eight, SimdLevel};
+use haloflux_core::team::{PerThread, Shares, Team};
 use haloflux_core::transpose::Rows;
 use haloflux_core::{Pages, Result};
 use haloflux_run::Context;
 
 use super::bundle::{Bundle, Columns, RowBundle, Shared};
-use super::{LineJob, Route};
-use crate::scratch::{Ahead, Eight, GHOSTS, Point, SLOTS, WIDTH, scratch_len};
+use super::job::{LineJob, Route};
+use crate::scratch::{Ahead, GHOSTS, Point, SLOTS, WIDTH, scratch_len};
 
 /// The rows of each block of a box, by their numbers.
 pub(crate) fn blocks(rows: &Rows) -> impl ExactSizeIterator<Item = Range<usize>> + use<> {
@@ -57,17 +55,17 @@ struct Workspace {
 pub(super) struct Sweeper {
     team: Team,
     simd: SimdLevel,
-    workspaces: Vec<Mutex<Workspace>>,
+    workspaces: PerThread<Workspace>,
 }
 
 impl Sweeper {
     pub fn new(context: &Context, domain: Domain) -> Result<Self> {
         let longest = domain.shape().into_iter().fold(0, usize::max);
-        let workspace = |_| {
+        let workspace = || {
             let line = Pages::zeroed(SLOTS * scratch_len(longest))?;
-            Ok(Mutex::new(Workspace { line, ahead: Ahead::default() }))
+            Ok(Workspace { line, ahead: Ahead::default() })
         };
-        let workspaces = (0..context.team.threads()).map(workspace).collect::<Result<_>>()?;
+        let workspaces = PerThread::try_new(&context.team, workspace)?;
         Ok(Self { team: context.team.clone(), simd: context.tuning.simd, workspaces })
     }
 
@@ -146,7 +144,7 @@ impl Sweeper {
         job: &dyn LineJob,
         plan_ahead: impl FnOnce(&mut Ahead),
     ) {
-        let mut workspace = locked(&self.workspaces[thread]);
+        let mut workspace = self.workspaces.of(thread);
         let Workspace { line, ahead } = &mut *workspace;
         let (line, len): (&mut [Point], _) = (line.as_chunks_mut().0, bundle.len());
         plan_ahead(ahead);

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::sync::Arc;
 
-use haloflux_io::space::dot;
+use haloflux_core::space::dot;
 
 use crate::flamelet::Table;
 

@@ -2,8 +2,8 @@
 
 mod characteristics;
 mod fluid;
-mod rates;
+mod places;
 
 pub(crate) use characteristics::{Opening, Target, open};
 pub(crate) use fluid::{Conserved, Fluid, Gas, Local, Mixture, Primitive, Viscosity};
-pub(crate) use rates::{Rates, rates_route};
+pub(crate) use places::Places;

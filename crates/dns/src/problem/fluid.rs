@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use haloflux_core::{Error, Result};
+use haloflux_input::values::{at_least, positive};
 use haloflux_run::Context;
-use haloflux_run::values::{at_least, positive};
 
 use crate::flamelet::Table;
 use crate::physics::{Fluid, Gas, Mixture, Viscosity};

@@ -4,8 +4,8 @@ use std::array::from_fn;
 
 use haloflux_core::grid::{Axis, BoxSide, Domain};
 use haloflux_core::{Error, Result};
+use haloflux_input::values::{at_least, positive, vector};
 use haloflux_io::{Placement, Stretch};
-use haloflux_run::values::{at_least, positive, vector};
 
 use crate::{DnsConfig, Side, Stretching};
 

@@ -4,9 +4,9 @@ use std::array::from_fn;
 use std::f64::consts::TAU;
 
 use haloflux_core::reduce::StateHash;
+use haloflux_core::space::{dot, length, scaled};
 use haloflux_core::{Error, Result};
-use haloflux_io::space::{dot, length, scaled};
-use haloflux_run::values::{at_least, positive, vector};
+use haloflux_input::values::{at_least, positive, vector};
 use libm::{cos, sin, tanh};
 
 use crate::conditions::{Given, require_keys_of};

@@ -4,27 +4,28 @@ mod fluid;
 mod grid;
 pub(crate) mod jet;
 mod sponge;
+mod warnings;
+
+pub(crate) use warnings::{has_planar_flame, warnings};
 
 use std::array::from_fn;
 
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{BoxSide, Domain, Index, Region};
 use haloflux_core::{Error, Result};
+use haloflux_input::phrases;
+use haloflux_input::values::{at_least, positive_if_given};
 use haloflux_io::Placement;
 use haloflux_run::Context;
-use haloflux_run::phrases;
-use haloflux_run::values::{at_least, positive_if_given};
 
 use crate::axes::GridAxis;
-use crate::clock::TimeRules;
 use crate::conditions::Recipe;
-use crate::physics::{Fluid, Primitive};
-use crate::store::Places;
-use crate::warnings::require_flame_in_table;
+use crate::physics::{Fluid, Places, Primitive};
+use crate::time_step::TimeRules;
 use crate::{DnsConfig, Filter, Side};
-
 use jet::Nozzle;
 use sponge::SpongeLayer;
+use warnings::require_flame_in_table;
 
 const USUAL_CFL: f64 = 0.9;
 const USUAL_RELAXATION: f64 = 0.15;

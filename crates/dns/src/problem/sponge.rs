@@ -2,7 +2,7 @@
 
 use haloflux_core::grid::{BoxSide, Domain};
 use haloflux_core::{Error, Result};
-use haloflux_run::values::{at_least, positive};
+use haloflux_input::values::{at_least, positive};
 
 use crate::{DnsConfig, Side, Sponge};
 

@@ -8,10 +8,9 @@ use haloflux_core::reduce::StateHash;
 use haloflux_core::{Result, Timings, timed};
 use haloflux_io::checkpoint::SolverState;
 use haloflux_io::{FieldInfo, GridFields, Placement, View};
-use haloflux_run::{Context, Description, Diagnostics, Hooks, Solver, Status};
+use haloflux_run::{Context, Description, Diagnostics, Elapsed, Hooks, Solver, Status};
 
 use crate::DnsConfig;
-use crate::clock::Clock;
 use crate::description::{describe, time_step};
 use crate::fields::{Sources, fields};
 use crate::measures::{Measures, find_vorticity, inlet_lag};
@@ -32,7 +31,7 @@ pub struct Dns<'a> {
     stepper: Stepper,
     stability: Stability,
     statistics: Option<Statistics>,
-    clock: Clock,
+    clock: Elapsed,
     limit: Limit,
     swing: Swing,
     /// The look-ups on all ranks that have missed the table.
@@ -76,7 +75,7 @@ impl<'a> Dns<'a> {
             swing: Swing::new(&problem, context, grid.chunk().cells)?,
             grid,
             problem,
-            clock: Clock::default(),
+            clock: Elapsed::default(),
             limit: Limit::default(),
             outside: 0,
             measures: Measures::default(),
@@ -211,12 +210,15 @@ impl Hooks for Dns<'_> {
     }
 
     fn attachments(&mut self, title: &str) -> Result<Vec<Vec<u8>>> {
+        if self.description.report_file.is_none() {
+            return Ok(Vec::new());
+        }
         let spectrum = Spectrum::of(&self.problem, &mut self.stepper, &self.context)?;
         let picture = self.context.comm.on_root(|| {
             self.report += &spectrum.rows(self.clock);
-            spectrum.picture(title)
+            haloflux_io::picture::CAN_DRAW.then(|| spectrum.picture(title)).transpose()
         })?;
-        Ok(Vec::from_iter(picture))
+        Ok(Vec::from_iter(picture.flatten()))
     }
 }
 

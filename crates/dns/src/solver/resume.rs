@@ -4,11 +4,10 @@ use haloflux_core::grid::Region;
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint::{Contents, Element, SolverState, StateArray, StateRow};
-use haloflux_run::{Averages, SolverConfig};
+use haloflux_run::{Averages, Elapsed, SolverConfig};
 
 use super::Dns;
 use crate::DnsConfig;
-use crate::clock::Clock;
 use crate::statistics::Statistics;
 
 const WEIGHT: &str = "averages.weight";
@@ -33,7 +32,7 @@ impl Dns<'_> {
 
     fn array_row(&self, array: usize, row: Region) -> &[f64] {
         match (array.checked_sub(self.problem.places().variables()), &self.statistics) {
-            (Some(field), Some(statistics)) => statistics.row(field, row),
+            (Some(field), Some(statistics)) => statistics.sums.row(field, row),
             _ => self.stepper.store.row(array, row),
         }
     }
@@ -71,7 +70,9 @@ impl Dns<'_> {
                 StateArray::new(name, Element::F64, self.problem.domain, self.grid.chunk().cells);
             state.array(array, |row, values: StateRow| {
                 match (nth.checked_sub(variables), &mut self.statistics) {
-                    (Some(field), Some(statistics)) => values.copy(statistics.row_mut(field, row)),
+                    (Some(field), Some(statistics)) => {
+                        values.copy(statistics.sums.row_mut(field, row))
+                    }
                     _ => values.copy(self.stepper.store.row_mut(nth, row)),
                 }
             })?;
@@ -84,7 +85,7 @@ impl Dns<'_> {
 
         let Some(contents) = state.restoring() else { return Ok(()) };
         contents.require_not_past(self.problem.time.end)?;
-        self.clock = Clock { step: contents.step, time: contents.time };
+        self.clock = Elapsed { step: contents.step, time: contents.time };
         self.outside = contents.scalars.get(OUTSIDE).map_or(0, |&count| count as u64);
         self.swing.speed = contents.scalars.get(SWING).copied().unwrap_or(self.swing.speed);
         self.stepper.restart(&self.problem);

@@ -2,7 +2,8 @@
 
 use std::array::from_fn;
 
-use haloflux_run::{Expression, Solver};
+use haloflux_input::Expression;
+use haloflux_run::Solver;
 
 use crate::*;
 

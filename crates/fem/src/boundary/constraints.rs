@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use haloflux_core::Result;
 use haloflux_core::simd::Four;
-use haloflux_io::space::{cross, difference, dot, length, scaled, sum};
+use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
 use haloflux_numerics::parts::Ghosts;
 use haloflux_numerics::sparse::Pattern;
 
 use super::sides::{Touch, unit};
-use super::within;
 use crate::conditions::Condition;
 use crate::node::{joined, multiple, pressure, velocity};
 use crate::problem::Problem;
@@ -177,4 +176,16 @@ impl Constraints {
 #[inline(always)]
 pub(super) fn basis(axis: usize) -> [f64; 3] {
     [0, 1, 2].map(|nth| f64::from(nth == axis))
+}
+
+/// The items of some `nodes`, from a list that is sorted by node.
+#[inline(always)]
+pub(super) fn within<'a, T>(
+    items: &'a [T],
+    nodes: &Range<usize>,
+    node: impl Fn(&T) -> usize,
+) -> &'a [T] {
+    let [start, end] =
+        [nodes.start, nodes.end].map(|limit| items.partition_point(|item| node(item) < limit));
+    &items[start..end]
 }

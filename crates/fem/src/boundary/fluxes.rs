@@ -2,7 +2,7 @@
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
-use haloflux_io::space::{dot, length, scaled, sum};
+use haloflux_core::space::{dot, length, scaled, sum};
 use haloflux_mesh::{Face, Piece};
 
 use super::sides::unit;

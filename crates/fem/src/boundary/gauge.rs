@@ -2,7 +2,7 @@
 
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, greatest_each};
-use haloflux_io::space::{difference, dot, length, scaled, sum};
+use haloflux_core::space::{difference, dot, length, scaled, sum};
 use haloflux_mesh::Piece;
 use haloflux_numerics::parts::DisjointSets;
 

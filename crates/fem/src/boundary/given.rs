@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::simd::Four;
+use haloflux_core::space::{difference, dot, length, scaled, sum};
 use haloflux_core::{Error, Result};
-use haloflux_io::space::{difference, dot, length, scaled, sum};
 use haloflux_mesh::Piece;
 
 use super::constraints::{EDGE_COSINE, LEAST_NEW_SHARE};

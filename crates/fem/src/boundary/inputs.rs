@@ -1,13 +1,13 @@
 //! The formulas of a case that have t in them, and what they come to after any ramp.
 
 use haloflux_core::comm::Comm;
+use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result};
-use haloflux_io::space::Bounds;
+use haloflux_input::{KeyedFormula, TimedInput};
 use haloflux_mesh::Piece;
-use haloflux_run::steady::TimedInput;
 
 use super::fluxes::{Flux, Surface};
-use crate::conditions::{Condition, Formulas};
+use crate::conditions::Condition;
 use crate::problem::Problem;
 
 pub(crate) struct Inputs {
@@ -16,7 +16,7 @@ pub(crate) struct Inputs {
     pub conditions: Vec<Condition>,
     pub fluxes: Vec<Flux>,
     /// The force after any ramp.
-    pub force: Formulas,
+    pub force: KeyedFormula,
 }
 
 impl Inputs {
@@ -28,7 +28,7 @@ impl Inputs {
     ) -> Result<Self> {
         let (mut conditions, mut force) = (problem.conditions.clone(), problem.force.clone());
         let mut timed = Vec::new();
-        let mut settle = |formulas: &mut Formulas, region: Bounds| {
+        let mut settle = |formulas: &mut KeyedFormula, region: Bounds| {
             if formulas.vary_in_time() {
                 let input = TimedInput::new(&formulas.key, &formulas.components, region);
                 formulas.components = input.settled(problem.end_time);

@@ -14,14 +14,14 @@ use std::ops::Range;
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::simd::Four;
-use haloflux_io::space::{difference, dot, length, scaled, sum};
+use haloflux_core::space::{difference, dot, length, scaled, sum};
 use haloflux_mesh::Piece;
 use haloflux_numerics::parts::Ghosts;
 
 use crate::conditions::Condition;
 use crate::node::{joined, velocity};
 use crate::problem::Problem;
-use constraints::{Constraints, basis};
+use constraints::{Constraints, basis, within};
 use gauge::Gauge;
 use given::Given;
 use inputs::Inputs;
@@ -49,14 +49,6 @@ pub(crate) struct Coupling {
     pub row: usize,
     pub column: usize,
     pub tensor: Tensor,
-}
-
-/// The items of some `nodes`, from a list that is sorted by node.
-#[inline(always)]
-fn within<'a, T>(items: &'a [T], nodes: &Range<usize>, node: impl Fn(&T) -> usize) -> &'a [T] {
-    let [start, end] =
-        [nodes.start, nodes.end].map(|limit| items.partition_point(|item| node(item) < limit));
-    &items[start..end]
 }
 
 impl Border {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bytemuck::{Pod, Zeroable};
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, sparse_all_to_all};
-use haloflux_io::space::{cross, difference, dot, length};
+use haloflux_core::space::{cross, difference, dot, length};
 use haloflux_mesh::Piece;
 
 /// Conjugate gradients stop when the squared residual has fallen to this share.

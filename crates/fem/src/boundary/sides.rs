@@ -1,6 +1,6 @@
 //! The faces of the boundary, and the nodes on them.
 
-use haloflux_io::space::{cross, difference, dot, length, scaled};
+use haloflux_core::space::{cross, difference, dot, length, scaled};
 use haloflux_mesh::Piece;
 
 /// A 3 × 3 matrix, by columns.

@@ -1,9 +1,7 @@
 //! What all kernels know of a batch: its shape, and the flow in it.
 
-use fearless_simd::{Simd, SimdFloat};
-use haloflux_core::simd::{Four, Pack};
+use haloflux_core::simd::{Four, Pack, Simd, SimdBase, SimdFloat, Vec3, by_node};
 
-use super::vector::Vector;
 use super::{Batch, History, LocalNodes, Physics, Run};
 
 /// Without flow, 1/τ is this times ν Σ|∇N|². In 1D, 6 would make the nodal values exact.
@@ -46,7 +44,7 @@ pub(super) use over_edges;
 /// A vector and a scalar that are linear in each element.
 #[derive(Clone, Copy)]
 pub(super) struct Linear<S: Simd, const N: usize> {
-    pub vectors: [Vector<S, N>; 4],
+    pub vectors: [Vec3<S>; 4],
     pub scalars: [Pack<S>; 4],
 }
 
@@ -67,19 +65,19 @@ impl<S: Simd, const N: usize> Linear<S, N> {
     #[inline(always)]
     pub fn of(values: [[Pack<S>; 4]; 4]) -> Self {
         Self {
-            vectors: corners!(|k| Vector([values[k][0], values[k][1], values[k][2]])),
+            vectors: corners!(|k| Vec3::new([values[k][0], values[k][1], values[k][2]])),
             scalars: corners!(|k| values[k][N - 1]),
         }
     }
 
     /// The vector's change from the first corner to another.
     #[inline(always)]
-    pub fn change(&self, corner: usize) -> Vector<S, N> {
+    pub fn change(&self, corner: usize) -> Vec3<S> {
         self.vectors[corner] - self.vectors[0]
     }
 
     #[inline(always)]
-    pub fn vector_sum(&self) -> Vector<S, N> {
+    pub fn vector_sum(&self) -> Vec3<S> {
         self.vectors[0] + over_edges!(|k| self.vectors[k])
     }
 
@@ -90,7 +88,7 @@ impl<S: Simd, const N: usize> Linear<S, N> {
 
     /// The vector's derivative in a direction, given the [slopes](Geometry::slopes) along that.
     #[inline(always)]
-    pub fn along(&self, slopes: &[Pack<S>; 4]) -> Vector<S, N> {
+    pub fn along(&self, slopes: &[Pack<S>; 4]) -> Vec3<S> {
         over_edges!(|k| self.change(k) * slopes[k])
     }
 }
@@ -98,7 +96,7 @@ impl<S: Simd, const N: usize> Linear<S, N> {
 #[derive(Clone, Copy)]
 pub(super) struct Geometry<S: Simd, const N: usize> {
     /// Of the shape functions.
-    pub gradients: [Vector<S, N>; 4],
+    pub gradients: [Vec3<S>; 4],
     pub volume: Pack<S>,
 }
 
@@ -114,9 +112,9 @@ impl<S: Simd, const N: usize> Geometry<S, N> {
         let [_, a, b, c] = corners!(|k| points.change(k));
         let normals = match N {
             4 => [a, b.cross(c), c.cross(a), a.cross(b)],
-            _ => [a, Vector([b.0[1], -b.0[0], b.0[2]]), Vector([-a.0[1], a.0[0], a.0[2]]), a],
+            _ => [a, Vec3::new([b.y, -b.x, b.z]), Vec3::new([-a.y, a.x, a.z]), a],
         };
-        let determinant = a.dot(normals[1]);
+        let determinant = a.dot_in(normals[1], N - 1);
         let inverse = 1.0 / determinant;
         let mut gradients = corners!(|k| normals[k] * inverse);
         gradients[0] = over_edges!(|k| gradients[k]) * -1.0;
@@ -125,30 +123,30 @@ impl<S: Simd, const N: usize> Geometry<S, N> {
 
     /// The derivative of each shape function in a direction.
     #[inline(always)]
-    pub fn slopes(&self, direction: Vector<S, N>) -> [Pack<S>; 4] {
-        let mut slopes = corners!(|k| self.gradients[k].dot(direction));
+    pub fn slopes(&self, direction: Vec3<S>) -> [Pack<S>; 4] {
+        let mut slopes = corners!(|k| self.gradients[k].dot_in(direction, N - 1));
         slopes[0] = -over_edges!(|k| slopes[k]);
         slopes
     }
 
     #[inline(always)]
     pub fn stiffness(&self, one: usize, other: usize) -> Pack<S> {
-        self.gradients[one.min(other)].dot(self.gradients[one.max(other)])
+        self.gradients[one.min(other)].dot_in(self.gradients[one.max(other)], N - 1)
     }
 
     #[inline(always)]
-    pub fn scalar_gradient(&self, field: &Linear<S, N>) -> Vector<S, N> {
+    pub fn scalar_gradient(&self, field: &Linear<S, N>) -> Vec3<S> {
         over_edges!(|k| self.gradients[k] * (field.scalars[k] - field.scalars[0]))
     }
 
     #[inline(always)]
     pub fn divergence(&self, field: &Linear<S, N>) -> Pack<S> {
-        over_edges!(|k| self.gradients[k].dot(field.change(k)))
+        over_edges!(|k| self.gradients[k].dot_in(field.change(k), N - 1))
     }
 
     /// ∇N·∇u for one corner.
     #[inline(always)]
-    pub fn friction(&self, corner: usize, field: &Linear<S, N>) -> Vector<S, N> {
+    pub fn friction(&self, corner: usize, field: &Linear<S, N>) -> Vec3<S> {
         over_edges!(|k| field.change(k) * self.stiffness(corner, k))
     }
 }
@@ -161,8 +159,8 @@ pub(super) struct Stabilised<S: Simd, const N: usize> {
     pub rates: Linear<S, N>,
     /// Along the mean velocity.
     pub slopes: [Pack<S>; 4],
-    pub convection: Vector<S, N>,
-    pub subscale: Vector<S, N>,
+    pub convection: Vec3<S>,
+    pub subscale: Vec3<S>,
     /// With the subscale's inertia in it.
     pub tau: Pack<S>,
     /// 1/τ changes by this times the sum of each slope times its change.
@@ -194,9 +192,9 @@ impl<S: Simd, const N: usize> Stabilised<S, N> {
 }
 
 #[inline(always)]
-fn lagged<S: Simd, const N: usize>(simd: S, history: &History, physics: &Physics) -> Vector<S, N> {
-    Vector::load(simd, &history[0]) * physics.lags[0]
-        + Vector::load(simd, &history[1]) * physics.lags[1]
+fn lagged<S: Simd>(simd: S, history: &History, physics: &Physics) -> Vec3<S> {
+    Vec3::load(simd, &history[0]) * physics.lags[0]
+        + Vec3::load(simd, &history[1]) * physics.lags[1]
 }
 
 /// Adds to the output of one corner of each element, one element after the other.
@@ -205,10 +203,10 @@ pub(super) fn scatter<S: Simd, const N: usize>(
     locals: &mut LocalNodes,
     batch: &Batch<N>,
     corner: usize,
-    vector: Vector<S, N>,
+    vector: Vec3<S>,
     scalar: Pack<S>,
 ) {
-    let values = vector.by_node(scalar);
+    let values = unknowns::<S, N>(vector, scalar);
     for lane in 0..4 {
         let output = &mut locals[batch[corner][lane] as usize].output;
         *output = Four::of(output.load(scalar.simd) + values[lane]);
@@ -235,3 +233,16 @@ macro_rules! each_corner {
     }};
 }
 pub(super) use each_corner;
+
+/// A vector's components, for memory. In 2D z is zero, so that it is never computed.
+#[inline(always)]
+pub(super) fn stored<S: Simd, const N: usize>(Vec3 { x, y, z }: Vec3<S>) -> [Four; 3] {
+    [Four::of(x), Four::of(y), if N == 4 { Four::of(z) } else { Four::default() }]
+}
+
+/// A vector and a scalar in each of four elements, as the unknowns of each element's node.
+#[inline(always)]
+pub(super) fn unknowns<S: Simd, const N: usize>(vector: Vec3<S>, scalar: Pack<S>) -> [Pack<S>; 4] {
+    let (Vec3 { x, y, z }, zero) = (vector, Pack::splat(scalar.simd, 0.0));
+    by_node(if N == 4 { [x, y, z, scalar] } else { [x, y, scalar, zero] })
+}

@@ -1,10 +1,8 @@
 //! The Jacobian's blocks.
 
-use fearless_simd::Simd;
-use haloflux_core::simd::{Four, Kernel, LANES};
+use haloflux_core::simd::{Four, Kernel, LANES, Simd, Vec3};
 
-use super::cell::{Geometry, Stabilised, corners, over_edges};
-use super::vector::Vector;
+use super::cell::{Geometry, Stabilised, corners, over_edges, unknowns};
 use super::{LocalNodes, Physics, Run};
 
 /// For each pair of corners of four elements, the place of their block in the row of the first.
@@ -40,37 +38,37 @@ impl<const N: usize> Kernel for Assembly<'_, N> {
             let (mut convections, mut subscales) = ([subscale; 3], [subscale; 3]);
             for axis in 0..N - 1 {
                 let derivative =
-                    flow.state.along(&corners!(|k| gradients[k].0[axis])) * physics.newton;
-                let mut imbalance = derivative - subscale * rates.0[axis];
-                imbalance.0[axis] += physics.inertia;
+                    flow.state.along(&corners!(|k| gradients[k][axis])) * physics.newton;
+                let mut imbalance = derivative - subscale * rates[axis];
+                imbalance[axis] += physics.inertia;
                 convections[axis] = derivative * (share * mean);
                 subscales[axis] = imbalance * (tau * mean);
             }
             for row in 0..N {
                 let (gradient, upwind) = (gradients[row], slopes[row] * tau);
-                let (mut momenta, mut continuities) = (convections, gradient.0);
+                let (mut momenta, mut continuities) = (convections, gradient.components());
                 for axis in 0..N - 1 {
                     momenta[axis] = convections[axis]
                         + subscales[axis] * slopes[row]
-                        + subscale * (gradient.0[axis] * share);
-                    continuities[axis] = subscales[axis].dot(gradient);
+                        + subscale * (gradient[axis] * share);
+                    continuities[axis] = subscales[axis].dot_in(gradient, N - 1);
                 }
                 let [a, b, c, d] = batch[row];
                 let rows = [start(a), start(b), start(c), start(d)];
                 for column in 0..N {
-                    let stiffness = gradient.dot(gradients[column]);
+                    let stiffness = gradient.dot_in(gradients[column], N - 1);
                     let inertia = if row == column { 2.0 * mass } else { mass };
                     let transport = (share + upwind) * slopes[column]
                         + (stiffness * physics.viscosity + inertia) * volume;
-                    let continuity = Vector(continuities)
+                    let continuity = Vec3::new(continuities)
                         + gradients[column] * share
                         + gradient * (tau * slopes[column]);
                     let push = gradients[column] * upwind - gradient * share;
-                    let mut values = [push.by_node(tau * stiffness); N];
+                    let mut values = [unknowns::<S, N>(push, tau * stiffness); N];
                     for axis in 0..N - 1 {
                         let mut momentum = momenta[axis];
-                        momentum.0[axis] += transport;
-                        values[axis] = momentum.by_node(continuity.0[axis]);
+                        momentum[axis] += transport;
+                        values[axis] = unknowns::<S, N>(momentum, continuity[axis]);
                     }
                     for lane in 0..LANES {
                         let block = &mut blocks[rows[lane] + usize::from(slots[row][column][lane])];

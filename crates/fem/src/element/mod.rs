@@ -15,7 +15,6 @@ mod cell;
 pub(crate) mod matrix;
 pub(crate) mod product;
 pub(crate) mod residual;
-mod vector;
 
 use bytemuck::{Pod, Zeroable};
 use haloflux_core::simd::{Four, LANES};

@@ -1,10 +1,8 @@
 //! The Jacobian times a vector, from the elements.
 
-use fearless_simd::Simd;
-use haloflux_core::simd::Kernel;
+use haloflux_core::simd::{Kernel, Simd, Vec3};
 
 use super::cell::{Geometry, corners, each_corner, gather, over_edges, scatter};
-use super::vector::Vector;
 use super::{LocalNodes, Physics, Run, Tangent};
 
 pub(crate) struct Product<'a, const N: usize> {
@@ -37,7 +35,7 @@ impl<const N: usize> Kernel for Product<'_, N> {
             let velocities = input.vector_sum();
             let turns = shape.slopes(velocities * (mean * physics.newton));
             let convection = input.along(&slopes) + state.along(&turns);
-            let old_subscale = Vector::load(simd, &tangent.subscale) * shape.volume;
+            let old_subscale = Vec3::load(simd, &tangent.subscale) * shape.volume;
             let rate = (slopes[0] * turns[0] + over_edges!(|k| slopes[k] * turns[k]))
                 * tangent.sensitivity.load(simd);
             let mut imbalance = convection + shape.scalar_gradient(&input);
@@ -53,7 +51,7 @@ impl<const N: usize> Kernel for Product<'_, N> {
                 + subscale * slopes[k]
                 + old_subscale * turns[k]
                 - shape.gradients[k] * pressure);
-            let leaks = corners!(|k| subscale.dot(shape.gradients[k]));
+            let leaks = corners!(|k| subscale.dot_in(shape.gradients[k], N - 1));
             let (source, expansion) = (convection * share, shape.divergence(&input) * share);
             let inertia = shape.volume * (mass * physics.inertia);
             // The gradients add up to zero, so the first corner gets what the others lose.

@@ -1,10 +1,8 @@
 //! The residual, and what else is summed from the state.
 
-use fearless_simd::{Simd, SimdBase};
-use haloflux_core::simd::{Four, Kernel, Pack};
+use haloflux_core::simd::{Four, Kernel, Pack, Simd, SimdBase, Vec3};
 
-use super::cell::{Geometry, Stabilised, each_corner, gather, over_edges, scatter};
-use super::vector::Vector;
+use super::cell::{Geometry, Stabilised, each_corner, gather, over_edges, scatter, stored};
 use super::{History, LocalNodes, Physics, Run, Tangent};
 
 /// What a loop adds up at the nodes.
@@ -52,7 +50,7 @@ fn residual<S: Simd, const N: usize>(
         let Stabilised { shape, state, rates, slopes, subscale, .. } = flow;
         if let Some(tangent) = tangents.get_mut(nth) {
             let (tau, sensitivity) = (Four::of(flow.tau), Four::of(flow.sensitivity));
-            *tangent = Tangent { subscale: subscale.stored(), tau, sensitivity };
+            *tangent = Tangent { subscale: stored::<S, N>(subscale), tau, sensitivity };
         }
         let source = flow.convection * mean + rates.vector_sum() * mass;
         let (pressure, expansion) = (state.scalar_sum() * mean, shape.divergence(&state) * mean);
@@ -62,7 +60,7 @@ fn residual<S: Simd, const N: usize>(
                 + subscale * slopes[k]
                 + shape.friction(k, &state) * physics.viscosity
                 - shape.gradients[k] * pressure;
-            let continuity = expansion + subscale.dot(shape.gradients[k]);
+            let continuity = expansion + subscale.dot_in(shape.gradients[k], N - 1);
             scatter(locals, batch, k, momentum * shape.volume, continuity * shape.volume)
         });
     }
@@ -85,7 +83,7 @@ fn diagonal<S: Simd, const N: usize>(
                 locals,
                 batch,
                 k,
-                Vector([momentum * shape.volume; 3]),
+                Vec3::new([momentum * shape.volume; 3]),
                 tau * stiffness * shape.volume,
             )
         });
@@ -98,13 +96,13 @@ fn vorticity<S: Simd, const N: usize>(simd: S, run: &Run<N>, locals: &mut LocalN
     for (nth, batch) in run.batches.iter().enumerate() {
         let (shape, state) =
             (Geometry::of(simd, locals, run, nth), gather!(simd, locals, batch, state));
-        let Vector([x, y, z]) = over_edges!(|k| shape.gradients[k].cross(state.change(k)));
+        let Vec3 { x, y, z } = over_edges!(|k| shape.gradients[k].cross(state.change(k)));
         let zero = Pack::splat(simd, 0.0);
         let (curl, volume) = (
             if N == 4 { [x, y, z] } else { [z, zero, zero] },
             shape.volume * Geometry::<S, N>::MEAN,
         );
-        each_corner!(|k| scatter(locals, batch, k, Vector(curl) * volume, volume));
+        each_corner!(|k| scatter(locals, batch, k, Vec3::new(curl) * volume, volume));
     }
 }
 
@@ -125,7 +123,7 @@ impl<const N: usize> Kernel for Ageing<'_, N> {
         for nth in 0..self.run.batches.len() {
             let run = Run { history: self.history, ..self.run };
             let flow = Stabilised::of(simd, &self.physics, self.locals, &run, nth);
-            self.history[nth] = [flow.subscale.stored(), self.history[nth][0]];
+            self.history[nth] = [stored::<S, N>(flow.subscale), self.history[nth][0]];
         }
     }
 }

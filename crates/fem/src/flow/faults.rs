@@ -1,7 +1,7 @@
 //! What ends a run early, in words.
 
+use haloflux_core::space::length;
 use haloflux_core::{Error, Result};
-use haloflux_io::space::length;
 
 use super::Flow;
 use crate::description::remedy;

@@ -2,8 +2,8 @@
 
 use haloflux_core::Result;
 use haloflux_core::simd::Four;
+use haloflux_core::space::Bounds;
 use haloflux_io::mesh::{MeshFields, Share};
-use haloflux_io::space::Bounds;
 use haloflux_io::{FieldInfo, FieldKind};
 
 use super::Flow;

@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 
 use haloflux_core::reduce::{ExactSum, StateHash};
 use haloflux_core::simd::Four;
+use haloflux_core::space::{length, scaled};
 use haloflux_core::{Error, Result};
 use haloflux_io::View;
 use haloflux_io::checkpoint::SolverState;
-use haloflux_io::space::{length, scaled};
 use haloflux_mesh::Piece;
 use haloflux_run::loads::LoadHistory;
 use haloflux_run::steady::Momenta;

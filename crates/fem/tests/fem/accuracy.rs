@@ -1,7 +1,7 @@
 use std::f64::consts::PI;
 
+use haloflux_core::space::distance;
 use haloflux_fem::{Fem, NodeState};
-use haloflux_io::space::distance;
 use haloflux_mesh::CellShape;
 use haloflux_run::Solver;
 

@@ -1,7 +1,6 @@
+use haloflux_core::space::length;
 use haloflux_fem::{FemConfig, Mode, Preconditioner};
-use haloflux_io::space::length;
-use haloflux_run::Convergence;
-use haloflux_run::Solver;
+use haloflux_run::{Convergence, Solver};
 
 use crate::{BEND, CAVITY, CHANNEL, alone, config, on, result, solved, threads};
 

@@ -1,10 +1,9 @@
 //! What fluxes need from beyond their two nodes: gradients, and JST's smoothness.
 
-use fearless_simd::{Select, Simd, SimdBase};
-use haloflux_core::simd::Kernel;
+use haloflux_core::simd::{Kernel, LANES, Mat3, Pack, Select, Simd, SimdBase};
 
 use super::Scene;
-use crate::lanes::{LANES, Pack, Row, TINY, Tensor};
+use crate::lanes::{Row, TINY};
 use crate::physics::{Conserved, Face, Gradient, Smoothness};
 
 pub(crate) struct Derive<'a> {
@@ -40,7 +39,7 @@ fn gradient<S: Simd>(simd: S, scene: &Scene, nth: usize) -> Gradient<S> {
         let change = scene.node(simd, link.neighbours).thermal() - own;
         sums = sums + Gradient::outer(change, Face::load(simd, &link.face).normal());
     }
-    sums.mapped(Tensor::load(simd, &part.gradient_weights[nth]))
+    sums.mapped(Mat3::load(simd, &part.gradient_weights[nth]))
 }
 
 #[inline(always)]

@@ -1,10 +1,9 @@
 //! The change that a residual makes in one local time step.
 
-use fearless_simd::{Simd, SimdBase};
-use haloflux_core::simd::Kernel;
+use haloflux_core::simd::{Kernel, LANES, Pack, Simd, SimdBase};
 
 use super::Scene;
-use crate::lanes::{LANES, Pack, Row};
+use crate::lanes::Row;
 use crate::physics::{Conserved, Face, Five, diffusion_rate};
 
 pub(crate) struct Explicit<'a> {

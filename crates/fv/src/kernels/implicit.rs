@@ -4,11 +4,10 @@
 //! 2007). In the variables of a [`Wave`], a face's block has only three numbers and a direction.
 //! Other parts count as unchanged, so the result does not depend on who owns them.
 
-use fearless_simd::{Simd, SimdBase};
-use haloflux_core::simd::Kernel;
+use haloflux_core::simd::{Four, Kernel, LANES, Mat3, Pack, Simd, SimdBase, Vec3};
 
 use super::Scene;
-use crate::lanes::{Four, LANES, Pack, Row, Slots, Tensor, Vector};
+use crate::lanes::{Row, Slots};
 use crate::part::{Batch, Beyond};
 use crate::physics::{Conserved, Face, Five, Node, Wave, diffusion_rate};
 
@@ -140,10 +139,10 @@ impl Implicit<'_> {
             inflow.velocity = inflow.velocity + unit * (even * speed + odd * other.acoustic);
             sum = sum + inflow;
         }
-        let acoustic = (sum.acoustic - Vector::load(simd, &pivot.row).dot(sum.velocity))
+        let acoustic = (sum.acoustic - Vec3::load(simd, &pivot.row).dot(sum.velocity))
             * pivot.acoustic.load(simd);
-        let velocity = Tensor::load(simd, &pivot.velocity).times(sum.velocity)
-            - Vector::load(simd, &pivot.column) * acoustic;
+        let velocity = Mat3::load(simd, &pivot.velocity).times(sum.velocity)
+            - Vec3::load(simd, &pivot.column) * acoustic;
         let change = Wave { acoustic, velocity, entropy: sum.entropy * pivot.entropy.load(simd) };
         let old = Wave::gather(simd, Slots::from(LANES * nth).pick(self.changes));
         (change * RELAXATION + old * (1.0 - RELAXATION)).scatter(&mut self.changes[LANES * nth..]);
@@ -156,7 +155,7 @@ struct Coupling<S: Simd> {
     drift: Pack<S>,
     even: Pack<S>,
     odd: Pack<S>,
-    unit: Vector<S>,
+    unit: Vec3<S>,
     /// The face's part of the volume over its time step, at a CFL number of 1.
     rate: Pack<S>,
 }
@@ -182,18 +181,18 @@ impl<S: Simd> Coupling<S> {
 struct Diagonal<S: Simd> {
     drift: Pack<S>,
     acoustic: Pack<S>,
-    velocity: Tensor<S>,
+    velocity: Mat3<S>,
     /// What the velocity does to the acoustic variable, and the reverse.
-    row: Vector<S>,
-    column: Vector<S>,
+    row: Vec3<S>,
+    column: Vec3<S>,
     rate: Pack<S>,
 }
 
 impl<S: Simd> Diagonal<S> {
     #[inline(always)]
     fn zero(simd: S) -> Self {
-        let (zero, none) = (Pack::splat(simd, 0.0), Vector::zero(simd));
-        let velocity = Tensor::diagonal(zero);
+        let (zero, none) = (Pack::splat(simd, 0.0), Vec3::zero(simd));
+        let velocity = Mat3::diagonal(zero);
         Self { drift: zero, acoustic: zero, velocity, row: none, column: none, rate: zero }
     }
 
@@ -202,7 +201,7 @@ impl<S: Simd> Diagonal<S> {
         let Coupling { drift, even, odd, unit, rate } = *coupling;
         self.drift += drift;
         self.acoustic += even;
-        self.velocity = self.velocity + Tensor::outer(unit * even, unit);
+        self.velocity = self.velocity + Mat3::outer(unit * even, unit);
         self.row = self.row + unit * odd;
         self.column = self.column + unit * odd;
         self.rate += rate;
@@ -212,14 +211,14 @@ impl<S: Simd> Diagonal<S> {
     #[inline(always)]
     fn add_wall(&mut self, sound: Pack<S>, Face { area, unit }: Face<S>) {
         let push = unit * (sound * area);
-        self.velocity = self.velocity + Tensor::outer(push, unit);
+        self.velocity = self.velocity + Mat3::outer(push, unit);
         self.row = self.row - push;
         self.rate += 0.5 * sound * area;
     }
 
     #[inline(always)]
     fn factored(&self, source: Wave<S>, mobility: Pack<S>) -> Pivot {
-        let inverse = (self.velocity + Tensor::diagonal(self.drift)).inverse() * mobility;
+        let inverse = (self.velocity + Mat3::diagonal(self.drift)).inverse() * mobility;
         let column = inverse.times(self.column);
         Pivot {
             source: source.stored(),

@@ -7,8 +7,12 @@ mod residual;
 mod transfer;
 mod update;
 
-use fearless_simd::Simd;
-use haloflux_core::simd::prefetch;
+use haloflux_core::simd::{Four, Simd, Vec3, prefetch};
+
+use crate::lanes::{Row, Slots};
+use crate::part::{Link, Part};
+use crate::physics::{Gradient, Node, Smoothness};
+use crate::scheme::Scheme;
 
 pub(crate) use derive::Derive;
 pub(crate) use explicit::Explicit;
@@ -16,11 +20,6 @@ pub(crate) use implicit::{Implicit, System};
 pub(crate) use residual::{Forcing, Residual};
 pub(crate) use transfer::{prolonged, restrict};
 pub(crate) use update::{Complete, Update};
-
-use crate::lanes::{Four, Row, Slots, Vector};
-use crate::part::{Link, Part};
-use crate::physics::{Gradient, Node, Smoothness};
-use crate::scheme::Scheme;
 
 /// How many links ahead a loop asks for the neighbours' rows, and for the links themselves.
 const ROWS_AHEAD: usize = 24;
@@ -60,8 +59,8 @@ impl Scene<'_> {
     }
 
     #[inline(always)]
-    fn point<S: Simd>(&self, simd: S, slots: Slots) -> Vector<S> {
-        Vector::gather(simd, slots.pick(self.points))
+    fn point<S: Simd>(&self, simd: S, slots: Slots) -> Vec3<S> {
+        Vec3::gather(simd, slots.pick(self.points))
     }
 
     #[inline(always)]

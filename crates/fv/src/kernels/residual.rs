@@ -1,10 +1,9 @@
 //! The net flux out of each volume.
 
-use fearless_simd::{Simd, SimdBase};
-use haloflux_core::simd::Kernel;
+use haloflux_core::simd::{Kernel, Pack, Simd, SimdBase};
 
 use super::Scene;
-use crate::lanes::{Pack, Slots};
+use crate::lanes::Slots;
 use crate::part::{Beyond, Link, Rims};
 use crate::physics::{
     Conserved, Face, Five, Gradient, Node, Primitive, Viscosity, jst, reconstructed, roe,

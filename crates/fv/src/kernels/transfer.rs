@@ -2,7 +2,9 @@
 
 use std::array::from_fn;
 
-use crate::lanes::{LANES, Row};
+use haloflux_core::simd::LANES;
+
+use crate::lanes::Row;
 use crate::part::{Parent, Part};
 use crate::physics::Five;
 

@@ -1,10 +1,9 @@
 //! New states from changes.
 
-use fearless_simd::{Simd, SimdBase};
-use haloflux_core::simd::Kernel;
+use haloflux_core::simd::{Kernel, LANES, Simd, SimdBase};
 
 use super::Scene;
-use crate::lanes::{LANES, Row, Slots};
+use crate::lanes::{Row, Slots};
 use crate::part::Part;
 use crate::physics::{Gas, Node, Primitive, Wave};
 

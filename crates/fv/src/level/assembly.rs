@@ -4,11 +4,12 @@ use std::array::from_fn;
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
-use haloflux_io::space::{cross, difference, dot, length, scaled, sum};
+use haloflux_core::simd::{Four, LANES};
+use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
 use haloflux_mesh::{Dual, Edge};
 
 use super::batching::NodeOrder;
-use crate::lanes::{Four, LANES, TINY};
+use crate::lanes::TINY;
 use crate::part::{Batch, Beyond, Link, Part, Rims};
 use crate::physics::StoredFace;
 use crate::problem::{Condition, Problem};

@@ -3,10 +3,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use haloflux_core::simd::LANES;
 use haloflux_core::team::Team;
 use haloflux_mesh::Dual;
-
-use crate::lanes::LANES;
 
 /// A batch is chosen from so many of the nodes that are left. More would leave fewer idle lanes,
 /// but the sweeps would no longer follow the stream.

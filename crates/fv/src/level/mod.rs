@@ -7,25 +7,26 @@ mod passes;
 
 use std::sync::Mutex;
 
-use crate::part::{Parent, Part};
 use haloflux_core::exchange::IndexLists;
+use haloflux_core::simd::Four;
 use haloflux_core::team::locked;
 use haloflux_core::{Result, Timings};
 use haloflux_mesh::Dual;
 use haloflux_run::{Context, LevelSize};
 
-pub(crate) use assembly::surface;
-pub(crate) use batching::NodeOrder;
-pub(crate) use halo::ROW_VALUES;
-pub(crate) use passes::Workspace;
-
 use crate::kernels::Scene;
-use crate::lanes::{Four, Row};
+use crate::lanes::Row;
+use crate::part::{Parent, Part};
 use crate::physics::Five;
 use crate::problem::Problem;
 use crate::scheme::Scheme;
 use assembly::Assembly;
 use halo::RowGather;
+
+pub(crate) use assembly::surface;
+pub(crate) use batching::NodeOrder;
+pub(crate) use halo::ROW_VALUES;
+pub(crate) use passes::Workspace;
 
 /// No id of a node has this bit.
 const IDLE: u64 = 1 << 63;

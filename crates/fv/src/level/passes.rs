@@ -1,10 +1,10 @@
 //! The passes over a level. Each is collective, and ends with its ghosts up to date.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::MutexGuard;
 
 use haloflux_core::Result;
 use haloflux_core::simd::SimdLevel;
-use haloflux_core::team::Team;
+use haloflux_core::team::{PerThread, Team};
 use haloflux_run::Context;
 
 use super::{Level, Memory, Part, locked};
@@ -20,13 +20,12 @@ use crate::smoothing::{Relaxation, Smoothing};
 pub(crate) struct Workspace {
     simd: SimdLevel,
     team: Team,
-    benches: Vec<Mutex<Bench>>,
+    scratches: PerThread<Scratch>,
 }
 
-/// Threads' locks are kept in cache lines of their own.
+/// What one thread needs for one part.
 #[derive(Default)]
-#[repr(align(128))]
-struct Bench {
+struct Scratch {
     residuals: Vec<Five>,
     changes: Vec<Row>,
     system: System,
@@ -34,33 +33,33 @@ struct Bench {
 
 impl Workspace {
     pub fn new(context: &Context) -> Self {
-        let benches = (0..context.team.threads()).map(|_| Mutex::default()).collect();
-        Self { simd: context.tuning.simd, team: context.team.clone(), benches }
+        let scratches = PerThread::new(&context.team, Scratch::default);
+        Self { simd: context.tuning.simd, team: context.team.clone(), scratches }
     }
 
-    fn bench(&self, thread: usize, part: &Part) -> MutexGuard<'_, Bench> {
-        let mut bench = locked(&self.benches[thread]);
-        if bench.changes.len() <= part.len() {
-            bench.residuals.resize(part.batches.len(), Five::default());
-            bench.changes.resize(part.len() + 1, Row::default());
+    fn scratch(&self, thread: usize, part: &Part) -> MutexGuard<'_, Scratch> {
+        let mut scratch = self.scratches.of(thread);
+        if scratch.changes.len() <= part.len() {
+            scratch.residuals.resize(part.batches.len(), Five::default());
+            scratch.changes.resize(part.len() + 1, Row::default());
         }
-        bench
+        scratch
     }
 
-    /// A thread's bench with the residuals of a part, and their sums of squares.
+    /// A thread's scratch with the residuals of a part, and their sums of squares.
     fn residuals(
         &self,
         thread: usize,
         scene: Scene,
         forcing: Forcing,
-    ) -> (MutexGuard<'_, Bench>, [f64; 2]) {
-        let mut bench = self.bench(thread, scene.part);
-        let squares = self.simd.run(Residual { scene, forcing, residuals: &mut bench.residuals });
-        (bench, squares)
+    ) -> (MutexGuard<'_, Scratch>, [f64; 2]) {
+        let mut scratch = self.scratch(thread, scene.part);
+        let squares = self.simd.run(Residual { scene, forcing, residuals: &mut scratch.residuals });
+        (scratch, squares)
     }
 
-    fn relax(&self, bench: &mut Bench, scene: Scene, smoothing: &Smoothing) {
-        let (Bench { residuals, changes, system, .. }, cfl) = (bench, smoothing.cfl);
+    fn relax(&self, scratch: &mut Scratch, scene: Scene, smoothing: &Smoothing) {
+        let (Scratch { residuals, changes, system, .. }, cfl) = (scratch, smoothing.cfl);
         match smoothing.relaxation {
             Relaxation::Explicit => self.simd.run(Explicit { scene, cfl, residuals, changes }),
             Relaxation::Implicit { implicitness, sweeps } => {
@@ -125,13 +124,13 @@ impl Level {
             self.state_halo.fill(next, &|thread, part, next| {
                 let scene = self.frame.scene(part, &self.state, &self.derived);
                 let mut memory = locked(&self.memories[part]);
-                let (mut bench, squares) =
+                let (mut scratch, squares) =
                     workspace.residuals(thread, scene, memory.forcing(is_due));
                 if stage == 0 {
                     memory.squares = squares;
                 }
-                workspace.relax(&mut bench, scene, smoothing);
-                workspace.simd.run(Update { scene, start, share, changes: &bench.changes, next });
+                workspace.relax(&mut scratch, scene, smoothing);
+                workspace.simd.run(Update { scene, start, share, changes: &scratch.changes, next });
             })?;
             std::mem::swap(&mut self.state, &mut self.stages[1]);
             if stage == 0 {
@@ -149,11 +148,11 @@ impl Level {
         coarse.state_halo.fill(&mut coarse.state, &|thread, part, rows| {
             let (scene, below) =
                 (frame.scene(part, state, derived), coarse.frame.scene(part, &[], &[]));
-            let (bench, _) =
+            let (scratch, _) =
                 workspace.residuals(thread, scene, locked(&memories[part]).forcing(false));
             let Memory { forcing, restricted, .. } = &mut *locked(&coarse.memories[part]);
             forcing.resize(below.part.batches.len(), Five::default());
-            restrict(scene.part, (&state[scene.part.first..], &bench.residuals), (rows, forcing));
+            restrict(scene.part, (&state[scene.part.first..], &scratch.residuals), (rows, forcing));
             workspace.complete(below, None, rows);
             (*rows).clone_into(restricted);
         })
@@ -164,11 +163,11 @@ impl Level {
         let Self { frame, state, memories, .. } = coarse;
         self.state_halo.fill(&mut self.state, &|thread, part, rows| {
             let scene = self.frame.scene(part, &[], &[]);
-            let (mut bench, memory) =
-                (workspace.bench(thread, scene.part), locked(&memories[part]));
+            let (mut scratch, memory) =
+                (workspace.scratch(thread, scene.part), locked(&memories[part]));
             let states = [&memory.restricted[..], &state[frame.parts[part].first..]];
-            prolonged(scene.part, states, share, &mut bench.changes);
-            workspace.complete(scene, Some(&bench.changes), rows);
+            prolonged(scene.part, states, share, &mut scratch.changes);
+            workspace.complete(scene, Some(&scratch.changes), rows);
         })
     }
 }

@@ -1,15 +1,13 @@
 //! The faces between volumes.
 
-use fearless_simd::Simd;
-
-use crate::lanes::{Four, Pack, Vector};
+use haloflux_core::simd::{Four, Pack, Simd, Vec3};
 
 /// A face in each lane. An idle lane's has no area and no direction.
 #[derive(Clone, Copy)]
 pub(crate) struct Face<S: Simd> {
     pub area: Pack<S>,
     /// It points out of the volume.
-    pub unit: Vector<S>,
+    pub unit: Vec3<S>,
 }
 
 /// The direction, and then the area. A normal alone would be smaller, but every flux would wait
@@ -19,11 +17,11 @@ pub(crate) type StoredFace = [Four; 4];
 impl<S: Simd> Face<S> {
     #[inline(always)]
     pub fn load(simd: S, [unit @ .., area]: &StoredFace) -> Self {
-        Self { area: area.load(simd), unit: Vector::load(simd, unit) }
+        Self { area: area.load(simd), unit: Vec3::load(simd, unit) }
     }
 
     #[inline(always)]
-    pub fn normal(self) -> Vector<S> {
+    pub fn normal(self) -> Vec3<S> {
         self.unit * self.area
     }
 }

@@ -1,9 +1,9 @@
 //! An ideal gas, and its state at a node.
 
-use fearless_simd::{Simd, SimdBase, SimdFloat};
+use haloflux_core::simd::{Four, LANES, Pack, Simd, SimdBase, SimdFloat, Vec3};
 
 use super::{Conserved, Primitive, Thermal, Wave};
-use crate::lanes::{Four, LANES, Pack, Row, Vector, halves, store_halves};
+use crate::lanes::{Row, halves, store_halves};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Gas {
@@ -35,7 +35,7 @@ impl Gas {
 /// The state, with what every face would otherwise work out again. It is stored as a [`Row`].
 #[derive(Clone, Copy)]
 pub(crate) struct Node<S: Simd> {
-    pub velocity: Vector<S>,
+    pub velocity: Vec3<S>,
     pub sound: Pack<S>,
     pub density: Pack<S>,
     pub pressure: Pack<S>,
@@ -85,12 +85,12 @@ impl<S: Simd> Node<S> {
     pub fn gather(simd: S, rows: [&Row; LANES]) -> Self {
         let [x, y, z, sound] = halves(simd, rows, 0);
         let [density, pressure, enthalpy, viscosity] = halves(simd, rows, 1);
-        Self { velocity: Vector { x, y, z }, sound, density, pressure, enthalpy, viscosity }
+        Self { velocity: Vec3 { x, y, z }, sound, density, pressure, enthalpy, viscosity }
     }
 
     #[inline(always)]
     pub fn scatter(&self, rows: &mut [Row]) {
-        let Vector { x, y, z } = self.velocity;
+        let Vec3 { x, y, z } = self.velocity;
         store_halves([x, y, z, self.sound], rows, 1, 0);
         store_halves([self.density, self.pressure, self.enthalpy, self.viscosity], rows, 1, 1);
     }

@@ -1,21 +1,19 @@
 //! The gradients of temperature, velocity and pressure.
 
-use std::ops::{Add, Mul, Sub};
-
-use fearless_simd::{Simd, SimdBase};
+use haloflux_core::simd::{Four, LANES, Mat3, Pack, Simd, SimdBase, Vec3, impl_linear};
 
 use super::Thermal;
-use crate::lanes::{Four, LANES, Pack, Row, Tensor, Vector, halves, linear, store_halves};
+use crate::lanes::{Row, halves, store_halves};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Gradient<S: Simd> {
-    pub temperature: Vector<S>,
+    pub temperature: Vec3<S>,
     /// A row for each component.
-    pub velocity: Tensor<S>,
-    pub pressure: Vector<S>,
+    pub velocity: Mat3<S>,
+    pub pressure: Vec3<S>,
 }
 
-linear!(Gradient { temperature, velocity, pressure });
+impl_linear!(Gradient { temperature, velocity, pressure });
 
 impl Row {
     /// The gradients of the three components, from a node's first row of gradients and its second.
@@ -27,23 +25,23 @@ impl Row {
 impl<S: Simd> Gradient<S> {
     #[inline(always)]
     pub fn zero(simd: S) -> Self {
-        let zero = Vector::zero(simd);
-        Self { temperature: zero, velocity: Tensor { x: zero, y: zero, z: zero }, pressure: zero }
+        let zero = Vec3::zero(simd);
+        Self { temperature: zero, velocity: Mat3 { x: zero, y: zero, z: zero }, pressure: zero }
     }
 
     /// Each variable's `change` times `direction`.
     #[inline(always)]
-    pub fn outer(change: Thermal<S>, direction: Vector<S>) -> Self {
+    pub fn outer(change: Thermal<S>, direction: Vec3<S>) -> Self {
         Self {
             temperature: direction * change.temperature,
-            velocity: Tensor::outer(change.velocity, direction),
+            velocity: Mat3::outer(change.velocity, direction),
             pressure: direction * change.pressure,
         }
     }
 
     /// The changes over `offset`.
     #[inline(always)]
-    pub fn along(&self, offset: Vector<S>) -> Thermal<S> {
+    pub fn along(&self, offset: Vec3<S>) -> Thermal<S> {
         Thermal {
             temperature: self.temperature.dot(offset),
             velocity: self.velocity.times(offset),
@@ -53,11 +51,11 @@ impl<S: Simd> Gradient<S> {
 
     /// `matrix` times each gradient.
     #[inline(always)]
-    pub fn mapped(&self, matrix: Tensor<S>) -> Self {
-        let Tensor { x, y, z } = self.velocity;
+    pub fn mapped(&self, matrix: Mat3<S>) -> Self {
+        let Mat3 { x, y, z } = self.velocity;
         Self {
             temperature: matrix.times(self.temperature),
-            velocity: Tensor { x: matrix.times(x), y: matrix.times(y), z: matrix.times(z) },
+            velocity: Mat3 { x: matrix.times(x), y: matrix.times(y), z: matrix.times(z) },
             pressure: matrix.times(self.pressure),
         }
     }
@@ -67,20 +65,20 @@ impl<S: Simd> Gradient<S> {
         let ([ux, uy, uz, tx], [vx, vy, vz, ty]) = (halves(simd, first, 0), halves(simd, first, 1));
         let ([wx, wy, wz, tz], [x, y, z, _]) = (halves(simd, second, 0), halves(simd, second, 1));
         Self {
-            temperature: Vector { x: tx, y: ty, z: tz },
-            velocity: Tensor {
-                x: Vector { x: ux, y: uy, z: uz },
-                y: Vector { x: vx, y: vy, z: vz },
-                z: Vector { x: wx, y: wy, z: wz },
+            temperature: Vec3 { x: tx, y: ty, z: tz },
+            velocity: Mat3 {
+                x: Vec3 { x: ux, y: uy, z: uz },
+                y: Vec3 { x: vx, y: vy, z: vz },
+                z: Vec3 { x: wx, y: wy, z: wz },
             },
-            pressure: Vector { x, y, z },
+            pressure: Vec3 { x, y, z },
         }
     }
 
     /// Into the first two of each node's `stride` rows.
     #[inline(always)]
     pub fn scatter(&self, rows: &mut [Row], stride: usize) {
-        let Self { temperature: t, velocity: Tensor { x: u, y: v, z: w }, pressure: p } = *self;
+        let Self { temperature: t, velocity: Mat3 { x: u, y: v, z: w }, pressure: p } = *self;
         store_halves([u.x, u.y, u.z, t.x], rows, stride, 0);
         store_halves([v.x, v.y, v.z, t.y], rows, stride, 1);
         store_halves([w.x, w.y, w.z, t.z], &mut rows[1..], stride, 0);

@@ -1,9 +1,9 @@
 //! The central flux of Jameson, Schmidt and Turkel (AIAA 81-1259), as Mavriplis put it on edges.
 
-use fearless_simd::{Simd, SimdBase};
+use haloflux_core::simd::{LANES, Pack, Simd, SimdBase, Vec3};
 
 use super::{Conserved, Face, Node};
-use crate::lanes::{LANES, Pack, Row, Vector, halves, store_halves};
+use crate::lanes::{Row, halves, store_halves};
 
 /// What the dissipation must know of a node's surroundings.
 #[derive(Clone, Copy)]
@@ -21,13 +21,13 @@ impl<S: Simd> Smoothness<S> {
     pub fn gather(simd: S, rows: [&Row; LANES]) -> Self {
         let [x, y, z, mass] = halves(simd, rows, 0);
         let [energy, sensor, scale, _] = halves(simd, rows, 1);
-        Self { laplacian: Conserved { mass, momentum: Vector { x, y, z }, energy }, sensor, scale }
+        Self { laplacian: Conserved { mass, momentum: Vec3 { x, y, z }, energy }, sensor, scale }
     }
 
     /// Into the first of each node's `stride` rows.
     #[inline(always)]
     pub fn scatter(&self, rows: &mut [Row], stride: usize) {
-        let Conserved { mass, momentum: Vector { x, y, z }, energy } = self.laplacian;
+        let Conserved { mass, momentum: Vec3 { x, y, z }, energy } = self.laplacian;
         store_halves([x, y, z, mass], rows, stride, 0);
         store_halves([energy, self.sensor, self.scale, self.scale], rows, stride, 1);
     }

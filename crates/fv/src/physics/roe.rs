@@ -1,9 +1,8 @@
 //! Roe's upwind flux (J. Comput. Phys. 43, 1981), and the states that MUSCL gives it.
 
-use fearless_simd::{Select, Simd, SimdBase, SimdFloat};
+use haloflux_core::simd::{Pack, Select, Simd, SimdBase, SimdFloat, Vec3};
 
 use super::{Conserved, Face, Gas, Node, Primitive, Thermal};
-use crate::lanes::{Pack, Vector};
 
 /// Sound waves slower than this share of the speed of sound are damped all the same, which keeps
 /// expansion shocks out (Harten, J. Comput. Phys. 49, 1983).
@@ -77,7 +76,7 @@ pub(crate) fn reconstructed<S: Simd>(
     let jump = other - own;
     let change = Thermal {
         temperature: half_slope(trend.temperature, jump.temperature, threshold),
-        velocity: Vector {
+        velocity: Vec3 {
             x: half_slope(trend.velocity.x, jump.velocity.x, threshold),
             y: half_slope(trend.velocity.y, jump.velocity.y, threshold),
             z: half_slope(trend.velocity.z, jump.velocity.z, threshold),

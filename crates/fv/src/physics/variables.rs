@@ -1,10 +1,8 @@
 //! The four sets of five variables.
 
-use std::ops::{Add, Mul, Sub};
+use haloflux_core::simd::{Four, LANES, Pack, Simd, SimdBase, Vec3, impl_linear};
 
-use fearless_simd::{Simd, SimdBase};
-
-use crate::lanes::{Four, LANES, Pack, Row, Vector, halves, linear, store_halves};
+use crate::lanes::{Row, halves, store_halves};
 
 /// Five packs in memory.
 pub(crate) type Five = [Four; 5];
@@ -15,17 +13,17 @@ macro_rules! variables {
         #[derive(Clone, Copy)]
         pub(crate) struct $name<S: Simd> {
             pub $first: Pack<S>,
-            pub $vector: Vector<S>,
+            pub $vector: Vec3<S>,
             pub $last: Pack<S>,
         }
 
-        linear!($name { $first, $vector, $last });
+        impl_linear!($name { $first, $vector, $last });
     };
     ($name:ident { $first:ident, $vector:ident, $last:ident } load) => {
         impl<S: Simd> $name<S> {
             #[inline(always)]
             pub fn load(simd: S, [first, vector @ .., last]: &Five) -> Self {
-                let $vector = Vector::load(simd, vector);
+                let $vector = Vec3::load(simd, vector);
                 Self { $first: first.load(simd), $vector, $last: last.load(simd) }
             }
         }
@@ -67,7 +65,7 @@ impl<S: Simd> Conserved<S> {
     #[inline(always)]
     pub fn zero(simd: S) -> Self {
         let zero = Pack::splat(simd, 0.0);
-        Self { mass: zero, momentum: Vector::zero(simd), energy: zero }
+        Self { mass: zero, momentum: Vec3::zero(simd), energy: zero }
     }
 }
 
@@ -75,12 +73,12 @@ impl<S: Simd> Wave<S> {
     #[inline(always)]
     pub fn gather(simd: S, rows: [&Row; LANES]) -> Self {
         let ([x, y, z, acoustic], [entropy, ..]) = (halves(simd, rows, 0), halves(simd, rows, 1));
-        Self { acoustic, velocity: Vector { x, y, z }, entropy }
+        Self { acoustic, velocity: Vec3 { x, y, z }, entropy }
     }
 
     #[inline(always)]
     pub fn scatter(self, rows: &mut [Row]) {
-        let Vector { x, y, z } = self.velocity;
+        let Vec3 { x, y, z } = self.velocity;
         store_halves([x, y, z, self.acoustic], rows, 1, 0);
         let entropy = self.entropy.to_array();
         for lane in 0..LANES {

@@ -1,9 +1,9 @@
 //! Friction and the conduction of heat.
 
-use fearless_simd::{Simd, SimdBase};
+use haloflux_core::simd::{Pack, Simd, SimdBase, Vec3};
 
 use super::{Conserved, Face, Gradient, Node, Viscosity};
-use crate::lanes::{Pack, TINY, Vector};
+use crate::lanes::TINY;
 
 /// An edge that crosses its face at a flatter angle than this cosine is taken to cross at it.
 const LEAST_COSINE: f64 = 0.05;
@@ -12,9 +12,9 @@ const LEAST_COSINE: f64 = 0.05;
 #[inline(always)]
 pub(crate) fn viscous_flux<S: Simd>(
     law: &Viscosity,
-    (velocity, viscosity): (Vector<S>, Pack<S>),
+    (velocity, viscosity): (Vec3<S>, Pack<S>),
     gradient: &Gradient<S>,
-    normal: Vector<S>,
+    normal: Vec3<S>,
 ) -> Conserved<S> {
     let strain = gradient.velocity;
     let traction = normal * (2.0 / 3.0 * strain.trace())
@@ -31,7 +31,7 @@ pub(crate) fn viscous_flux_between<S: Simd>(
     law: &Viscosity,
     [own, other]: [&Node<S>; 2],
     mean: Gradient<S>,
-    offset: Vector<S>,
+    offset: Vec3<S>,
     face: Face<S>,
 ) -> Conserved<S> {
     let missing = other.thermal() - own.thermal() - mean.along(offset);
@@ -45,7 +45,7 @@ pub(crate) fn viscous_flux_between<S: Simd>(
 pub(crate) fn diffusion_rate<S: Simd>(
     law: &Viscosity,
     [own, other]: [&Node<S>; 2],
-    offset: Vector<S>,
+    offset: Vec3<S>,
     face: Face<S>,
 ) -> Pack<S> {
     let conductance = 0.5 * law.fastest * (own.viscosity + other.viscosity) * face.area;
@@ -54,6 +54,6 @@ pub(crate) fn diffusion_rate<S: Simd>(
 
 /// The distance between two nodes, across their face.
 #[inline(always)]
-fn gap<S: Simd>(offset: Vector<S>, face: Face<S>) -> Pack<S> {
+fn gap<S: Simd>(offset: Vec3<S>, face: Face<S>) -> Pack<S> {
     offset.dot(face.unit).max(LEAST_COSINE * offset.length()) + TINY
 }

@@ -6,10 +6,10 @@ use std::ops::Range;
 use std::time::Duration;
 
 use haloflux_core::reduce::{ExactSum, StateHash};
+use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result, timed};
 use haloflux_io::checkpoint::SolverState;
 use haloflux_io::mesh::{MeshFields, Share};
-use haloflux_io::space::Bounds;
 use haloflux_io::{FieldInfo, View};
 use haloflux_mesh::{Dual, FileOrder, Piece, Rim};
 use haloflux_run::{Context, Convergence, Description, Diagnostics, Hooks, Solver, Status};
@@ -281,7 +281,9 @@ impl Hooks for Fv<'_> {
         };
         let files = comm.on_root(|| {
             let table = surface_files::table(problem, &points).into_bytes();
-            Ok(vec![table, surface_files::plot(title, problem, &points, sections)?])
+            let plot = haloflux_io::picture::CAN_DRAW
+                .then(|| surface_files::plot(title, problem, &points, sections));
+            Ok([table].into_iter().chain(plot.transpose()?).collect())
         });
         Ok(files?.unwrap_or_default())
     }

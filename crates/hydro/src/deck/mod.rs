@@ -44,7 +44,6 @@ pub struct Deck {
 
 impl Deck {
     /// Whether `text` has the line that starts a deck.
-    #[doc(hidden)]
     pub fn is_deck(text: &str) -> bool {
         parser::has_block(text)
     }
@@ -86,7 +85,6 @@ impl Deck {
 
     /// The `run` and `output` tables that it stands for, as a case called `name`. With the deck as
     /// its [`Blueprint`], that case also writes `clover.out`, and checks a test problem.
-    #[doc(hidden)]
     pub fn case(&self, name: &str) -> Result<Case> {
         let check_every = Some(self.settings.count("summary_frequency"))
             .filter(|&steps| steps > 0)

@@ -1,7 +1,7 @@
 //! The layout of a deck: its block, its statements and their continuations.
 
 use haloflux_core::{Error, Result};
-use haloflux_run::nearest;
+use haloflux_input::nearest;
 
 use super::fortran::parse_real;
 use super::keywords::{Keyword, Scope, require_2d, state_number};

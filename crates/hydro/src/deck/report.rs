@@ -6,7 +6,8 @@ use std::time::Duration;
 use haloflux_run::{Context, Diagnostics};
 
 use super::fortran::{exponential, listed, scientific};
-use crate::{Control, StepRecord};
+use crate::Control;
+use crate::time_step::StepRecord;
 
 pub(super) const REPORT_FILE: &str = "clover.out";
 

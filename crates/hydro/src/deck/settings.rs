@@ -5,19 +5,19 @@ use std::ops::RangeInclusive;
 
 use haloflux_core::grid::Domain;
 use haloflux_core::{Error, Result};
-use haloflux_run::phrases::exact;
-use haloflux_run::{nearest, suggest};
+use haloflux_input::phrases::exact;
+use haloflux_input::{nearest, suggest};
 
 use super::keywords::{Keyword, Scope, Value, require_2d, state_number};
 use super::test_problems::TestProblem;
 use super::words::excerpt;
 use crate::cell_geometry::{CellGeometry, require_distinct_nodes};
-use crate::clock::{End, TimeRules};
 use crate::layers::{Heat, Layer, Shape};
 use crate::physics::stability::USUAL_CFL;
 use crate::problem::{Dialect, Problem, Remap};
 use crate::ranges::{ANY, NOT_NEGATIVE, POSITIVE, within};
 use crate::sides::{Boundary, Ends};
+use crate::time_step::{End, TimeRules};
 
 const GEOMETRIES: [(&str, &[&str]); 3] = [
     ("rectangle", &["xmin", "xmax", "ymin", "ymax"]),

@@ -1,12 +1,16 @@
 //! The phase in which the grid moves with the gas: a predictor for the pressure, and a corrector.
 
-use haloflux_core::simd::Simd;
+use haloflux_core::simd::{Simd, WidePack};
 
-use super::{Constants, Corners, Neighbourhood, Pack};
+use super::{Constants, Corners, Neighbourhood};
 
 /// The ideal gas.
 #[inline(always)]
-pub(crate) fn pressure<S: Simd>(gamma: f64, density: Pack<S>, energy: Pack<S>) -> Pack<S> {
+pub(crate) fn pressure<S: Simd>(
+    gamma: f64,
+    density: WidePack<S>,
+    energy: WidePack<S>,
+) -> WidePack<S> {
     (gamma - 1.0) * density * energy
 }
 
@@ -16,7 +20,7 @@ pub(crate) fn pressure<S: Simd>(gamma: f64, density: Pack<S>, energy: Pack<S>) -
 pub(crate) fn specific_viscosity<S: Simd>(
     constants: &Constants,
     cell: &Neighbourhood<S>,
-) -> Pack<S> {
+) -> WidePack<S> {
     let Constants {
         gamma, per_width: [per_hx, per_hy], compression_weights, gradient_scale, ..
     } = *constants;
@@ -48,9 +52,9 @@ pub(crate) fn specific_viscosity<S: Simd>(
 pub(crate) fn stress<S: Simd>(
     constants: &Constants,
     dt: f64,
-    [density, pressure]: [Pack<S>; 2],
+    [density, pressure]: [WidePack<S>; 2],
     cell: &Neighbourhood<S>,
-) -> Pack<S> {
+) -> WidePack<S> {
     let viscosity = density * specific_viscosity(constants, cell);
     let growth = (0.5 * dt) * cell.divergence(constants);
     let work = (pressure + viscosity) * growth;
@@ -62,9 +66,9 @@ pub(crate) fn stress<S: Simd>(
 #[inline(always)]
 pub(crate) fn impedance<S: Simd>(
     gamma: f64,
-    [density, stress]: [Pack<S>; 2],
+    [density, stress]: [WidePack<S>; 2],
     cell: &Neighbourhood<S>,
-) -> [Pack<S>; 2] {
+) -> [WidePack<S>; 2] {
     let (half_impedance, [du, dv]) =
         ((0.25 * gamma * density * stress.at_least(0.0)).sqrt(), cell.stretch());
     [half_impedance * du, half_impedance * dv]
@@ -75,10 +79,10 @@ pub(crate) fn impedance<S: Simd>(
 pub(crate) fn accelerate<S: Simd>(
     constants: &Constants,
     dt: f64,
-    [u, v]: [Pack<S>; 2],
+    [u, v]: [WidePack<S>; 2],
     stress: Corners<S>,
     density: Corners<S>,
-) -> [Pack<S>; 2] {
+) -> [WidePack<S>; 2] {
     let (Corners { sw, se, nw, ne }, [per_hx, per_hy]) = (stress, constants.per_width);
     let per_mass = 1.0 / density.sum();
     [
@@ -91,9 +95,9 @@ pub(crate) fn accelerate<S: Simd>(
 #[inline(always)]
 pub(crate) fn volume_flux<S: Simd>(
     dt_per_width: f64,
-    old: [Pack<S>; 2],
-    new: [Pack<S>; 2],
-) -> Pack<S> {
+    old: [WidePack<S>; 2],
+    new: [WidePack<S>; 2],
+) -> WidePack<S> {
     (0.25 * dt_per_width) * ((old[0] + old[1]) + (new[0] + new[1]))
 }
 
@@ -101,10 +105,10 @@ pub(crate) fn volume_flux<S: Simd>(
 /// reciprocals of its volume and mass.
 #[inline(always)]
 pub(crate) fn expand<S: Simd>(
-    [density, energy]: [Pack<S>; 2],
-    stress: Pack<S>,
-    growth: Pack<S>,
-) -> [Pack<S>; 4] {
+    [density, energy]: [WidePack<S>; 2],
+    stress: WidePack<S>,
+    growth: WidePack<S>,
+) -> [WidePack<S>; 4] {
     let (per_volume, per_mass) = (1.0 / (1.0 + growth), 1.0 / density);
     [density * per_volume, energy - stress * growth * per_mass, per_volume, per_mass]
 }

@@ -4,14 +4,11 @@
 //! mirror image gets the same bits, which keeps the gas on a reflecting wall exactly still.
 
 pub(crate) mod lagrange;
-mod pack;
 pub(crate) mod remap;
 pub(crate) mod repair;
 pub(crate) mod stability;
 
-pub(crate) use pack::{MOST_LANES, Mask, Pack};
-
-use haloflux_core::simd::Simd;
+use haloflux_core::simd::{Simd, WidePack};
 
 /// What the formulas know of the gas and the grid.
 #[derive(Clone, Copy, Debug)]
@@ -30,40 +27,40 @@ pub(crate) struct Constants {
 /// Four values round a point: a cell's nodes, or a node's cells.
 #[derive(Clone, Copy)]
 pub(crate) struct Corners<S: Simd> {
-    pub sw: Pack<S>,
-    pub se: Pack<S>,
-    pub nw: Pack<S>,
-    pub ne: Pack<S>,
+    pub sw: WidePack<S>,
+    pub se: WidePack<S>,
+    pub nw: WidePack<S>,
+    pub ne: WidePack<S>,
 }
 
 impl<S: Simd> Corners<S> {
     #[inline(always)]
-    pub fn new([sw, se, nw, ne]: [Pack<S>; 4]) -> Self {
+    pub fn new([sw, se, nw, ne]: [WidePack<S>; 4]) -> Self {
         Self { sw, se, nw, ne }
     }
 
     #[inline(always)]
-    fn west(self) -> Pack<S> {
+    fn west(self) -> WidePack<S> {
         self.sw + self.nw
     }
 
     #[inline(always)]
-    fn east(self) -> Pack<S> {
+    fn east(self) -> WidePack<S> {
         self.se + self.ne
     }
 
     #[inline(always)]
-    fn south(self) -> Pack<S> {
+    fn south(self) -> WidePack<S> {
         self.sw + self.se
     }
 
     #[inline(always)]
-    fn north(self) -> Pack<S> {
+    fn north(self) -> WidePack<S> {
         self.nw + self.ne
     }
 
     #[inline(always)]
-    pub fn sum(self) -> Pack<S> {
+    pub fn sum(self) -> WidePack<S> {
         self.south() + self.north()
     }
 }
@@ -74,19 +71,19 @@ pub(crate) struct Neighbourhood<S: Simd> {
     pub u: Corners<S>,
     pub v: Corners<S>,
     /// In the cells to the west, east, south and north. They are loaded only in compression.
-    pub densities: [Pack<S>; 4],
-    pub energies: [Pack<S>; 4],
+    pub densities: [WidePack<S>; 4],
+    pub energies: [WidePack<S>; 4],
 }
 
 impl<S: Simd> Neighbourhood<S> {
     /// Twice the difference of u across the cell along x, and of v along y.
     #[inline(always)]
-    fn stretch(&self) -> [Pack<S>; 2] {
+    fn stretch(&self) -> [WidePack<S>; 2] {
         [self.u.east() - self.u.west(), self.v.north() - self.v.south()]
     }
 
     #[inline(always)]
-    fn divergence(&self, constants: &Constants) -> Pack<S> {
+    fn divergence(&self, constants: &Constants) -> WidePack<S> {
         let ([du, dv], [per_hx, per_hy]) = (self.stretch(), constants.per_width);
         du * (0.5 * per_hx) + dv * (0.5 * per_hy)
     }

@@ -1,29 +1,29 @@
 //! One sweep of the remap, which carries mass, energy and momentum back to the fixed grid. Arrays
 //! run along the sweep.
 
-use haloflux_core::simd::Simd;
+use haloflux_core::simd::{Simd, WideMask, WidePack};
 
+use super::Corners;
 use super::repair::without_rounding;
-use super::{Corners, Mask, Pack};
 
 /// What passes between the middle two of four points, as a share of the one that gives.
 ///
 /// Nothing here divides. These are the longest chains of dependent operations in a step, so earlier
 /// stages hand them reciprocals.
 struct Passage<S: Simd> {
-    is_forward: Mask<S>,
+    is_forward: WideMask<S>,
     /// 1 or -1.
-    direction: Pack<S>,
+    direction: WidePack<S>,
     /// Of the differences upstream and downstream, in the third-order slope.
-    weights: [Pack<S>; 2],
+    weights: [WidePack<S>; 2],
     /// The Courant number, with the sign of the flow.
-    share: Pack<S>,
+    share: WidePack<S>,
 }
 
 impl<S: Simd> Passage<S> {
     /// `per_content` is the reciprocal of what each of the two points holds of the flux's quantity.
     #[inline(always)]
-    fn new(flux: Pack<S>, per_content: [Pack<S>; 2]) -> Self {
+    fn new(flux: WidePack<S>, per_content: [WidePack<S>; 2]) -> Self {
         let is_forward = flux.is_above(0.0);
         let share = flux * is_forward.choose(per_content[0], per_content[1]);
         let direction = is_forward.choose(flux.filled(1.0), flux.filled(-1.0));
@@ -35,7 +35,11 @@ impl<S: Simd> Passage<S> {
     /// The mean of a field over the `share` of the donor that leaves. Van Leer's limited slope Λ is
     /// third-order where the field is smooth, and zero at an extremum.
     #[inline(always)]
-    fn mean(&self, [first, second, third, fourth]: [Pack<S>; 4], share: Pack<S>) -> Pack<S> {
+    fn mean(
+        &self,
+        [first, second, third, fourth]: [WidePack<S>; 4],
+        share: WidePack<S>,
+    ) -> WidePack<S> {
         let across = third - second;
         let upstream = self.is_forward.choose(second - first, fourth - third);
         let (behind, ahead) = (upstream.times_sign_of(across), across.abs());
@@ -51,12 +55,12 @@ impl<S: Simd> Passage<S> {
 /// masses before the sweep.
 #[inline(always)]
 pub(crate) fn cell_fluxes<S: Simd>(
-    volume_flux: Pack<S>,
-    per_volume: [Pack<S>; 2],
-    per_mass: [Pack<S>; 2],
-    densities: [Pack<S>; 4],
-    energies: [Pack<S>; 4],
-) -> [Pack<S>; 2] {
+    volume_flux: WidePack<S>,
+    per_volume: [WidePack<S>; 2],
+    per_mass: [WidePack<S>; 2],
+    densities: [WidePack<S>; 4],
+    energies: [WidePack<S>; 4],
+) -> [WidePack<S>; 2] {
     let passage = Passage::new(volume_flux, per_volume);
     let mass_flux = volume_flux * passage.mean(densities, passage.share);
     let share = mass_flux * passage.is_forward.choose(per_mass[0], per_mass[1]);
@@ -67,10 +71,10 @@ pub(crate) fn cell_fluxes<S: Simd>(
 /// and its high face.
 #[inline(always)]
 pub(crate) fn advect_cell<S: Simd>(
-    [mass, energy]: [Pack<S>; 2],
-    mass_flux: [Pack<S>; 2],
-    energy_flux: [Pack<S>; 2],
-) -> [Pack<S>; 3] {
+    [mass, energy]: [WidePack<S>; 2],
+    mass_flux: [WidePack<S>; 2],
+    energy_flux: [WidePack<S>; 2],
+) -> [WidePack<S>; 3] {
     let gain = mass_flux[0] - mass_flux[1];
     let per_mass = 1.0 / (mass + gain);
     [mass + gain, per_mass, energy + ((energy_flux[0] - energy_flux[1]) - energy * gain) * per_mass]
@@ -82,8 +86,8 @@ pub(crate) fn advect_cell<S: Simd>(
 #[inline(always)]
 pub(crate) fn node_masses<S: Simd>(
     cell_masses: Corners<S>,
-    mass_flux: [[Pack<S>; 2]; 3],
-) -> [Pack<S>; 3] {
+    mass_flux: [[WidePack<S>; 2]; 3],
+) -> [WidePack<S>; 3] {
     let [behind, here, ahead] = [
         mass_flux[0][0] + mass_flux[0][1],
         mass_flux[1][0] + mass_flux[1][1],
@@ -96,11 +100,11 @@ pub(crate) fn node_masses<S: Simd>(
 /// The velocity of the mass that passes between two nodes, given the reciprocals of their masses.
 #[inline(always)]
 pub(crate) fn carried_velocity<S: Simd>(
-    mass_flux: Pack<S>,
-    per_mass: [Pack<S>; 2],
-    u: [Pack<S>; 4],
-    v: [Pack<S>; 4],
-) -> [Pack<S>; 2] {
+    mass_flux: WidePack<S>,
+    per_mass: [WidePack<S>; 2],
+    u: [WidePack<S>; 4],
+    v: [WidePack<S>; 4],
+) -> [WidePack<S>; 2] {
     let passage = Passage::new(mass_flux, per_mass);
     [passage.mean(u, passage.share), passage.mean(v, passage.share)]
 }
@@ -110,11 +114,11 @@ pub(crate) fn carried_velocity<S: Simd>(
 /// the node, so a uniform flow stays exactly so.
 #[inline(always)]
 pub(crate) fn advect_node<S: Simd>(
-    velocity: Pack<S>,
-    mass_after: Pack<S>,
-    mass_flux: [Pack<S>; 2],
-    carried: [Pack<S>; 2],
-) -> [Pack<S>; 2] {
+    velocity: WidePack<S>,
+    mass_after: WidePack<S>,
+    mass_flux: [WidePack<S>; 2],
+    carried: [WidePack<S>; 2],
+) -> [WidePack<S>; 2] {
     let (behind, ahead) = (carried[0] - velocity, carried[1] - velocity);
     let (inflow, outflow) = (mass_flux[0] * behind, mass_flux[1] * ahead);
     let change = (inflow - outflow) * (1.0 / mass_after);
@@ -124,6 +128,10 @@ pub(crate) fn advect_node<S: Simd>(
 /// A cell's energy, with the kinetic energy per mass that its nodes have lost (DeBar's correction).
 /// The slopes can also make a little kinetic energy, which may leave cold gas with a deficit.
 #[inline(always)]
-pub(crate) fn reheat<S: Simd>(energy: Pack<S>, losses: Corners<S>, rounding: f64) -> Pack<S> {
+pub(crate) fn reheat<S: Simd>(
+    energy: WidePack<S>,
+    losses: Corners<S>,
+    rounding: f64,
+) -> WidePack<S> {
     without_rounding(energy + 0.25 * losses.sum(), rounding)
 }

@@ -7,13 +7,17 @@
 //! Few cells have a deficit, so the formulas return early from a pack that has no part in one. They
 //! give each point the same bits either way, or the vector width would show.
 
-use haloflux_core::simd::Simd;
+use haloflux_core::simd::{Simd, WidePack};
 
-use super::{Corners, Pack};
+use super::Corners;
 
 /// A cell's mean velocity, and the share of its nodes' departures from that which it takes away.
 #[inline(always)]
-pub(crate) fn damping<S: Simd>(energy: Pack<S>, u: Corners<S>, v: Corners<S>) -> [Pack<S>; 3] {
+pub(crate) fn damping<S: Simd>(
+    energy: WidePack<S>,
+    u: Corners<S>,
+    v: Corners<S>,
+) -> [WidePack<S>; 3] {
     let (is_short, zero) = (energy.is_below(0.0), energy.filled(0.0));
     if !is_short.any() {
         return [zero; 3];
@@ -28,11 +32,11 @@ pub(crate) fn damping<S: Simd>(energy: Pack<S>, u: Corners<S>, v: Corners<S>) ->
 /// One component of a node's velocity, after its four cells have drawn it towards their `means`.
 #[inline(always)]
 pub(crate) fn damp_node<S: Simd>(
-    velocity: Pack<S>,
+    velocity: WidePack<S>,
     density: Corners<S>,
     shares: Corners<S>,
     means: Corners<S>,
-) -> Pack<S> {
+) -> WidePack<S> {
     let is_damped = shares.sum().is_above(0.0);
     if !is_damped.any() {
         return velocity;
@@ -51,12 +55,12 @@ pub(crate) fn damp_node<S: Simd>(
 /// a cell that is damped, as the `shares_beside` show.
 #[inline(always)]
 pub(crate) fn heat_cell<S: Simd>(
-    [density, energy]: [Pack<S>; 2],
-    [mean_u, mean_v, share]: [Pack<S>; 3],
-    shares_beside: [Pack<S>; 4],
+    [density, energy]: [WidePack<S>; 2],
+    [mean_u, mean_v, share]: [WidePack<S>; 3],
+    shares_beside: [WidePack<S>; 4],
     old: [Corners<S>; 2],
     new: [Corners<S>; 2],
-) -> [Pack<S>; 2] {
+) -> [WidePack<S>; 2] {
     let (mean, zero) = ([mean_u, mean_v], energy.filled(0.0));
     let is_near = (share + sum(shares_beside)).is_above(0.0);
     if !is_near.any() {
@@ -73,9 +77,9 @@ pub(crate) fn heat_cell<S: Simd>(
 /// which they share it. Those are to the west, east, south and north.
 #[inline(always)]
 pub(crate) fn deficit<S: Simd>(
-    [density, energy]: [Pack<S>; 2],
-    reserves: [Pack<S>; 4],
-) -> [Pack<S>; 2] {
+    [density, energy]: [WidePack<S>; 2],
+    reserves: [WidePack<S>; 4],
+) -> [WidePack<S>; 2] {
     [energy.is_below(0.0).choose(density * energy, energy.filled(0.0)), sum(reserves)]
 }
 
@@ -83,11 +87,11 @@ pub(crate) fn deficit<S: Simd>(
 /// the reserves round each neighbour. Where there are none, a deficit spreads evenly.
 #[inline(always)]
 pub(crate) fn settle<S: Simd>(
-    [density, energy, reserve]: [Pack<S>; 3],
-    deficits: [Pack<S>; 4],
-    totals: [Pack<S>; 4],
+    [density, energy, reserve]: [WidePack<S>; 3],
+    deficits: [WidePack<S>; 4],
+    totals: [WidePack<S>; 4],
     rounding: f64,
-) -> Pack<S> {
+) -> WidePack<S> {
     let (kept, is_charged) =
         (energy.is_below(0.0).choose(energy.filled(0.0), energy), sum(deficits).is_below(0.0));
     if !is_charged.any() {
@@ -102,23 +106,23 @@ pub(crate) fn settle<S: Simd>(
 
 /// Zero for an energy that is negative by no more than `rounding`.
 #[inline(always)]
-pub(crate) fn without_rounding<S: Simd>(energy: Pack<S>, rounding: f64) -> Pack<S> {
+pub(crate) fn without_rounding<S: Simd>(energy: WidePack<S>, rounding: f64) -> WidePack<S> {
     (energy.is_below(0.0) & energy.is_at_least(-rounding)).choose(energy.filled(0.0), energy)
 }
 
 /// The sum over the cells to the west, east, south and north, with the same bits in a mirror.
 #[inline(always)]
-fn sum<S: Simd>([west, east, south, north]: [Pack<S>; 4]) -> Pack<S> {
+fn sum<S: Simd>([west, east, south, north]: [WidePack<S>; 4]) -> WidePack<S> {
     (west + east) + (south + north)
 }
 
 /// The sum over a cell's nodes of (`one` - `mean`) · (`other` - `mean`).
 #[inline(always)]
 fn product_of_departures<S: Simd>(
-    mean: [Pack<S>; 2],
+    mean: [WidePack<S>; 2],
     one: [Corners<S>; 2],
     other: [Corners<S>; 2],
-) -> Pack<S> {
+) -> WidePack<S> {
     let mut sums = mean;
     for axis in 0..2 {
         let (mean, one, other) = (mean[axis], one[axis], other[axis]);

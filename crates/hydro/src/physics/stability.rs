@@ -1,9 +1,9 @@
 //! How long a step each cell allows.
 
-use haloflux_core::simd::Simd;
+use haloflux_core::simd::{Simd, WideMask, WidePack};
 
 use super::lagrange::specific_viscosity;
-use super::{Constants, Mask, Neighbourhood, Pack};
+use super::{Constants, Neighbourhood};
 use crate::Control;
 
 /// The share of a cell that sound may cross in a step, and by which a cell may shrink.
@@ -19,16 +19,16 @@ pub(crate) const LIMITS: [Control; 4] =
 /// How fast a cell comes to each of the [`LIMITS`]. A face may move half a cell.
 pub(crate) struct Rates<S: Simd> {
     /// Squared, so that it needs no root. It is [`DEFICIT`] or infinite where the gas is unsound.
-    squared_sound: Pack<S>,
-    velocity: [Pack<S>; 2],
-    compression: Pack<S>,
+    squared_sound: WidePack<S>,
+    velocity: [WidePack<S>; 2],
+    compression: WidePack<S>,
 }
 
 impl<S: Simd> Rates<S> {
     #[inline(always)]
     pub fn new(
         constants: &Constants,
-        [density, energy]: [Pack<S>; 2],
+        [density, energy]: [WidePack<S>; 2],
         cell: &Neighbourhood<S>,
     ) -> Self {
         let (Constants { gamma, per_width: [per_hx, per_hy], .. }, Neighbourhood { u, v, .. }) =
@@ -52,14 +52,14 @@ impl<S: Simd> Rates<S> {
 
     /// 1/τ² for each limit τ on the time step.
     #[inline(always)]
-    pub fn squares(&self) -> [Pack<S>; 4] {
+    pub fn squares(&self) -> [WidePack<S>; 4] {
         let [u, v] = self.velocity;
         [self.squared_sound, u.squared(), v.squared(), self.compression.at_least(0.0).squared()]
     }
 
     /// The greatest of the [`squares`](Self::squares).
     #[inline(always)]
-    pub fn greatest_square(&self) -> Pack<S> {
+    pub fn greatest_square(&self) -> WidePack<S> {
         let [u, v] = self.velocity;
         // Of a NaN and a number, x86 gives the second: an infinite rate must come last.
         u.max(v).max(self.compression).squared().max(self.squared_sound)
@@ -70,9 +70,9 @@ impl<S: Simd> Rates<S> {
 #[inline(always)]
 fn is_sound<S: Simd>(
     constants: &Constants,
-    [density, energy]: [Pack<S>; 2],
+    [density, energy]: [WidePack<S>; 2],
     cell: &Neighbourhood<S>,
-) -> Mask<S> {
+) -> WideMask<S> {
     let is_finite = (density + energy + cell.divergence(constants).abs()).is_below(f64::INFINITY);
     density.is_above(0.0) & is_finite
 }

@@ -16,7 +16,8 @@ mod watch;
 mod worker;
 
 pub(crate) use frame::SharedState;
+pub(crate) use runner::Orders;
 pub(crate) use stages::{Pass, Phase};
 pub(crate) use tiles::{TILE_OVERHEAD, Tiling, cuts, is_read_by_others};
 pub(crate) use watch::{Findings, Place};
-pub(crate) use worker::{Orders, Worker};
+pub(crate) use worker::Worker;

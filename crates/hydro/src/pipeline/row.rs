@@ -3,9 +3,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use haloflux_core::simd::{Real, Simd, prefetch};
-
-use crate::physics::Pack;
+use haloflux_core::simd::{Real, Simd, WidePack, prefetch};
 
 /// One instruction's operands, and the columns for which it runs.
 pub(super) struct Row<'a, S> {
@@ -56,7 +54,7 @@ impl<'a, S: Simd> Row<'a, S> {
     pub fn fold<T, const READS: usize, const WRITES: usize>(
         self,
         state: T,
-        formula: impl Fn(&mut T, i64, [Pack<S>; READS]) -> [Pack<S>; WRITES],
+        formula: impl Fn(&mut T, i64, [WidePack<S>; READS]) -> [WidePack<S>; WRITES],
     ) -> T {
         assert_eq!(self.operands.len(), READS + WRITES);
         self.simd.vectorize(
@@ -66,13 +64,13 @@ impl<'a, S: Simd> Row<'a, S> {
                 let place = |nth: usize| start.wrapping_add(self.operands[nth].into());
                 let reads: [*mut f64; READS] = from_fn(place);
                 let writes: [*mut f64; WRITES] = from_fn(|nth| place(READS + nth));
-                let lanes = Pack::<S>::LEN as isize;
+                let lanes = WidePack::<S>::LEN as isize;
                 let mut column = self.columns.start as isize & -lanes;
                 while column < self.columns.end as isize {
                     if let Some(upcoming) = self.upcoming {
                         prefetch(upcoming.wrapping_offset(column));
                     }
-                    let mut values = [Pack::splat(self.simd, 0.0); READS];
+                    let mut values = [WidePack::splat(self.simd, 0.0); READS];
                     for nth in 0..READS {
                         // SAFETY: the promise made to `new`.
                         values[nth].0 = unsafe { f64::load(self.simd, reads[nth].offset(column)) };

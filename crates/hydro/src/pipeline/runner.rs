@@ -2,19 +2,28 @@
 
 use std::time::{Duration, Instant};
 
-use haloflux_core::simd::{Kernel, Simd};
+use haloflux_core::simd::{Kernel, Simd, SimdLevel, WidePack};
 
 use super::frame::SharedState;
 use super::program::{Instruction, MARGIN};
 use super::row::Row;
-use super::stages::{Operation, Phase};
+use super::stages::{Operation, Pass, Phase};
 use super::tiles::{RowLoop, Tile};
 use super::watch::{Findings, Peaks, Watch};
-use super::worker::Orders;
 use crate::physics::stability::Rates;
-use crate::physics::{Corners, Neighbourhood, Pack, lagrange, remap, repair};
+use crate::physics::{Constants, Corners, Neighbourhood, lagrange, remap, repair};
 use crate::sides::Image;
 use crate::state::Part;
+
+/// What is alike for every tile of a pass.
+#[derive(Clone, Copy)]
+pub(crate) struct Orders {
+    pub pass: Pass,
+    pub dt: f64,
+    pub constants: Constants,
+    pub simd: SimdLevel,
+    pub is_timed: bool,
+}
 
 /// One tile in one pass.
 pub(super) struct TileRun<'a> {
@@ -100,7 +109,7 @@ impl TileRun<'_> {
                 $row.fold(
                     $start,
                     #[inline(always)]
-                    move |$state, $x: i64, $reads: [Pack<S>; $count]| $body,
+                    move |$state, $x: i64, $reads: [WidePack<S>; $count]| $body,
                 )
             };
         }
@@ -229,8 +238,8 @@ impl TileRun<'_> {
             }
             // Only the strictest pack is looked at closely, and the last, if it has leftovers.
             Operation::Limits => {
-                let whole = self.tile.cells[0] & -(Pack::<S>::LEN as i64);
-                let start = Peaks::above(Pack::splat(simd, watch.strictest()));
+                let whole = self.tile.cells[0] & -(WidePack::<S>::LEN as i64);
+                let start = Peaks::above(WidePack::splat(simd, watch.strictest()));
                 let peaks =
                     fold!(row.within(0..whole), 18, start, |peaks, x, [rho, e, cell @ ..]| {
                         peaks.include(
@@ -248,7 +257,7 @@ impl TileRun<'_> {
                             |watch, x, [rho, e, cell @ ..]| {
                                 let rates =
                                     Rates::new(&gas, [rho, e], &neighbourhood(cell)).squares();
-                                watch.note_rates([x, y], rates.map(Pack::lanes));
+                                watch.note_rates([x, y], rates.map(WidePack::lanes));
                                 []
                             }
                         );
@@ -310,7 +319,7 @@ impl TileRun<'_> {
 
 #[inline(always)]
 fn neighbourhood<S: Simd>(
-    [sw, se, nw, ne, v @ .., r0, r1, r2, r3, e0, e1, e2, e3]: [Pack<S>; 16],
+    [sw, se, nw, ne, v @ .., r0, r1, r2, r3, e0, e1, e2, e3]: [WidePack<S>; 16],
 ) -> Neighbourhood<S> {
     Neighbourhood {
         u: Corners { sw, se, nw, ne },
@@ -322,13 +331,15 @@ fn neighbourhood<S: Simd>(
 
 /// Both components at four corners.
 #[inline(always)]
-fn velocities<S: Simd>([sw, se, nw, ne, v @ ..]: [Pack<S>; 8]) -> [Corners<S>; 2] {
+fn velocities<S: Simd>([sw, se, nw, ne, v @ ..]: [WidePack<S>; 8]) -> [Corners<S>; 2] {
     [Corners { sw, se, nw, ne }, Corners::new(v)]
 }
 
 /// The new velocity, and the kinetic energy lost.
 #[inline(always)]
-fn advect_node<S: Simd>([u, v, mass, g0, g1, u0, u1, v0, v1]: [Pack<S>; 9]) -> [Pack<S>; 3] {
+fn advect_node<S: Simd>(
+    [u, v, mass, g0, g1, u0, u1, v0, v1]: [WidePack<S>; 9],
+) -> [WidePack<S>; 3] {
     let [u, u_loss] = remap::advect_node(u, mass, [g0, g1], [u0, u1]);
     let [v, v_loss] = remap::advect_node(v, mass, [g0, g1], [v0, v1]);
     [u, v, 0.5 * (u_loss + v_loss)]

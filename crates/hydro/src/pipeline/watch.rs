@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use haloflux_core::simd::Simd;
+use haloflux_core::simd::{MOST_LANES, Simd, WidePack};
 
 use crate::Control;
 use crate::physics::stability::LIMITS;
-use crate::physics::{MOST_LANES, Pack};
 
 /// A cell's place in global order: its row, and then its column.
 pub(crate) type Place = [i64; 2];
@@ -33,18 +32,18 @@ impl Findings {
 
 /// The greatest rate in each lane of a row's packs, and the first pack that has it.
 pub(super) struct Peaks<S: Simd> {
-    rates: Pack<S>,
-    columns: Pack<S>,
+    rates: WidePack<S>,
+    columns: WidePack<S>,
 }
 
 impl<S: Simd> Peaks<S> {
     #[inline(always)]
-    pub fn above(rate: Pack<S>) -> Self {
+    pub fn above(rate: WidePack<S>) -> Self {
         Self { rates: rate, columns: rate.filled(-1.0) }
     }
 
     #[inline(always)]
-    pub fn include(&mut self, column: i64, rates: Pack<S>) {
+    pub fn include(&mut self, column: i64, rates: WidePack<S>) {
         let is_higher = rates.exceeds(self.rates);
         self.columns = is_higher.choose(rates.filled(column as f64), self.columns);
         self.rates = rates.max(self.rates);
@@ -55,12 +54,12 @@ impl<S: Simd> Peaks<S> {
     pub fn highest(&self) -> Range<i64> {
         let (mut most, mut first) = (0.0, -1.0);
         let lanes = self.rates.lanes().into_iter().zip(self.columns.lanes());
-        for (rate, column) in lanes.take(Pack::<S>::LEN) {
+        for (rate, column) in lanes.take(WidePack::<S>::LEN) {
             if column >= 0.0 && (first < 0.0 || rate > most || rate == most && column < first) {
                 (most, first) = (rate, column);
             }
         }
-        if first < 0.0 { 0..0 } else { first as i64..first as i64 + Pack::<S>::LEN as i64 }
+        if first < 0.0 { 0..0 } else { first as i64..first as i64 + WidePack::<S>::LEN as i64 }
     }
 }
 

@@ -2,14 +2,11 @@
 
 use std::time::Duration;
 
-use haloflux_core::simd::SimdLevel;
-
 use super::frame::SharedState;
-use super::runner::TileRun;
-use super::stages::{Pass, Phase};
+use super::runner::{Orders, TileRun};
+use super::stages::Phase;
 use super::tiles::Tile;
 use super::watch::Findings;
-use crate::physics::Constants;
 
 const LINE_BYTES: usize = 64;
 
@@ -19,16 +16,6 @@ pub(crate) struct Worker {
     pub findings: Findings,
     /// The time in each [`Phase`], in the passes that were timed.
     pub profile: [Duration; Phase::COUNT],
-}
-
-/// What is alike for every tile of a pass.
-#[derive(Clone, Copy)]
-pub(crate) struct Orders {
-    pub pass: Pass,
-    pub dt: f64,
-    pub constants: Constants,
-    pub simd: SimdLevel,
-    pub is_timed: bool,
 }
 
 impl Worker {

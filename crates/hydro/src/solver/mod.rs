@@ -9,9 +9,8 @@ use haloflux_core::grid::{Grid, Region};
 use haloflux_core::reduce::StateHash;
 use haloflux_io::checkpoint::SolverState;
 use haloflux_io::{FieldInfo, GridFields, Placement, View};
-use haloflux_run::{Context, Description, Diagnostics, Solver, Status};
+use haloflux_run::{Context, Description, Diagnostics, Elapsed, Solver, Status};
 
-use crate::clock::{Clock, End};
 use crate::description::{describe, hidden_layers, time_step};
 use crate::faults::Fault;
 use crate::fields::{FIELDS, FieldRow, Gas};
@@ -22,8 +21,9 @@ use crate::pipeline::{Findings, Orders, Pass, Phase};
 use crate::problem::{Problem, Remap};
 use crate::state::{DENSITY, ENERGY, State};
 use crate::stepper::Stepper;
+use crate::time_step::{End, StepRecord};
 use crate::totals::state_hash;
-use crate::{Control, HydroConfig, StepRecord, Totals};
+use crate::{Control, HydroConfig, Totals};
 
 /// A profile times two steps, one of each parity, out of this many.
 const STEPS_PER_SAMPLE: u64 = 16;
@@ -39,7 +39,9 @@ pub struct Hydro<'a> {
     description: Description,
     state: State,
     stepper: Stepper<'a>,
-    clock: Clock,
+    clock: Elapsed,
+    /// The last step, before any shortening to land on the end time.
+    full_step: f64,
     outlook: Outlook,
     is_profiled: bool,
 }
@@ -76,7 +78,8 @@ impl<'a> Hydro<'a> {
             grid,
             problem,
             state,
-            clock: Clock::default(),
+            clock: Elapsed::default(),
+            full_step: 0.0,
             outlook: Outlook::default(),
             is_profiled: false,
         };
@@ -94,10 +97,10 @@ impl<'a> Hydro<'a> {
         if rules.has_ended(start) {
             return Ok(None);
         }
-        let tick = rules.next(start, self.outlook.squared_rate);
-        if tick.clock.time_step < rules.floor(start) {
+        let tick = rules.next(start, self.full_step, self.outlook.squared_rate);
+        if tick.full_step < rules.floor(start) {
             let (cell, control) = self.read_claim(self.greatest(self.claim())?);
-            let (time_step, control) = (tick.clock.time_step, tick.cap.unwrap_or(control));
+            let (time_step, control) = (tick.full_step, tick.cap.unwrap_or(control));
             return Err(Fault::Stagnant { time_step, floor: rules.floor(start), control }.error(
                 &self.problem,
                 tick.clock.step,
@@ -106,7 +109,7 @@ impl<'a> Hydro<'a> {
         }
         let pass = if tick.clock.step % 2 == 1 { Pass::OddStep } else { Pass::EvenStep };
         let (cell, control) = self.pass(pass, tick.time_step)?;
-        self.clock = tick.clock;
+        (self.clock, self.full_step) = (tick.clock, tick.full_step);
         self.repair()?;
         self.require_sound()?;
         let control = tick.cap.unwrap_or(control);
@@ -125,7 +128,6 @@ impl<'a> Hydro<'a> {
     }
 
     /// The density and the specific internal energy of a cell that this rank owns.
-    #[doc(hidden)]
     pub fn cell(&self, [x, y]: [i64; 2]) -> Option<[f64; 2]> {
         let cells = &self.state.cells;
         cells
@@ -136,7 +138,6 @@ impl<'a> Hydro<'a> {
     }
 
     /// The velocity of a node that this rank owns. A cell has the index of its low corner.
-    #[doc(hidden)]
     pub fn node(&self, [x, y]: [i64; 2]) -> Option<[f64; 2]> {
         let nodes = &self.state.nodes;
         nodes
@@ -206,7 +207,7 @@ impl Solver for Hydro<'_> {
 
     fn status(&self) -> Status {
         let status = Status::new(self.clock.step, self.clock.time, self.stepper.timings());
-        status.ending_in(self.problem.time.steps_left(self.clock))
+        status.ending_in(self.problem.time.steps_left(self.clock, self.full_step))
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
@@ -230,7 +231,7 @@ impl Solver for Hydro<'_> {
     fn state(&mut self, state: &mut SolverState) -> Result<()> {
         state.components(&mut self.state.cells, |nth| ["density", "energy"][nth].into())?;
         state.components(&mut self.state.nodes, |nth| ["velocity_x", "velocity_y"][nth].into())?;
-        state.number("time_step", &mut self.clock.time_step)?;
+        state.number("time_step", &mut self.full_step)?;
         let Some(contents) = state.restoring() else { return Ok(()) };
         if let End::Exactly(end) = self.problem.time.end {
             contents.require_not_past(Some(end))?;

@@ -1,13 +1,38 @@
 //! What precedes the arrays. The preamble and its checksum are the same in every version.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use haloflux_core::grid::Domain;
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Element, JournalState, Unusable};
+use super::{Element, JournalState};
+
+/// Why a checkpoint cannot be used. It is the same on every rank.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unusable {
+    /// The system failed to read it, so it may well be sound.
+    Unreadable(String),
+    /// It is not as it was written.
+    Damaged(String),
+    /// It is sound, but of this later version of the format.
+    Newer(u64),
+}
+
+impl fmt::Display for Unusable {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Unreadable(cause) | Self::Damaged(cause) => f.write_str(cause),
+            Self::Newer(version) => write!(
+                f,
+                "it has format {version}, and this haloflux reads up to {FORMAT_VERSION}: use a later release"
+            ),
+        }
+    }
+}
 
 /// The version that is written. Every earlier one is read.
 pub const FORMAT_VERSION: u64 = 2;

@@ -7,9 +7,9 @@ mod read;
 mod state;
 mod write;
 
-pub use header::{Contents, FORMAT_VERSION, LoopState, StoredArray};
+pub use header::{Contents, FORMAT_VERSION, LoopState, StoredArray, Unusable};
 pub use journal::{JournalState, Series};
-pub use read::{Checkpoint, Unusable};
+pub use read::Checkpoint;
 pub use state::{Inventory, Register, SolverState, StateRow};
 pub use write::write;
 

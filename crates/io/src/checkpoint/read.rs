@@ -1,4 +1,3 @@
-use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -8,36 +7,10 @@ use haloflux_core::grid::{Decomposition, Region, Split};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 
-use super::header::{PREAMBLE_BYTES, header_bytes};
+use super::header::{PREAMBLE_BYTES, Unusable, header_bytes};
 use super::state::{Pass, Rows};
-use super::{
-    Contents, Element, FORMAT_VERSION, Register, Series, SolverState, StateArray, StateRow,
-};
+use super::{Contents, Element, Register, Series, SolverState, StateArray, StateRow};
 use crate::shared_file::FileArray;
-
-/// Why a checkpoint cannot be used. It is the same on every rank.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Unusable {
-    /// The system failed to read it, so it may well be sound.
-    Unreadable(String),
-    /// It is not as it was written.
-    Damaged(String),
-    /// It is sound, but of this later version of the format.
-    Newer(u64),
-}
-
-impl fmt::Display for Unusable {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Unreadable(cause) | Self::Damaged(cause) => f.write_str(cause),
-            Self::Newer(version) => write!(
-                f,
-                "it has format {version}, and this haloflux reads up to {FORMAT_VERSION}: use a later release"
-            ),
-        }
-    }
-}
 
 /// A checkpoint whose header is sound, and whose length is right.
 ///

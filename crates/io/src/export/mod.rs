@@ -2,8 +2,6 @@
 
 mod xdmf;
 
-pub(crate) use xdmf::xml_text;
-
 use std::array::from_fn;
 use std::fs::File;
 use std::io::{self, Read};

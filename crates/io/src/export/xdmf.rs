@@ -6,6 +6,7 @@ use std::path::Path;
 use haloflux_core::Result;
 
 use super::Export;
+use crate::xml::xml_text;
 use crate::{FieldInfo, FieldKind, GridFields, Index, Placement, if_found, unreadable};
 
 impl Export {
@@ -114,8 +115,4 @@ impl Export {
             Vec::from_iter((0..=samples).map(edge)).join(" ")
         )
     }
-}
-
-pub(crate) fn xml_text(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }

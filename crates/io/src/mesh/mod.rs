@@ -8,7 +8,7 @@ pub(crate) use sample::Simplex;
 pub use shape::{Corners, Shape};
 
 use crate::FieldInfo;
-use crate::space::Bounds;
+use haloflux_core::space::Bounds;
 
 /// One rank's share of a mesh. Every cell is in exactly one share.
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +37,6 @@ impl<'a> Share<'a> {
     }
 
     /// Each cell's shape and corners.
-    #[doc(hidden)]
     pub fn each_cell(&self) -> impl Iterator<Item = (Shape, &'a [u32])> + use<'a> {
         Shape::ALL.into_iter().zip(self.cells).flat_map(|(shape, corners)| {
             corners.chunks_exact(shape.corners()).map(move |cell| (shape, cell))

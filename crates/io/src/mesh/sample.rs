@@ -7,7 +7,7 @@ use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::reduce::{ordered, unordered};
 
 use super::{Corners, MeshFields, Shape, Share};
-use crate::space::{Bounds, cross, difference, dot};
+use haloflux_core::space::{Bounds, cross, difference, dot};
 
 /// A point this far outside a simplex, as a share of its size, is still inside.
 const SLACK: f64 = 1e-9;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::space::{cross, difference, dot};
+use haloflux_core::space::{cross, difference, dot};
 
 /// A linear element. A sound cell is right-handed: in 2D its corners run anticlockwise, and in 3D
 /// its first face does so when seen from the other corners.
@@ -41,14 +41,13 @@ impl Corners {
 
     /// The mean of what `at` gives for each.
     pub fn mean(self, at: impl Fn(usize) -> [f64; 3]) -> [f64; 3] {
-        let sum = self.iter().map(at).fold([0.0; 3], crate::space::sum);
-        crate::space::scaled(sum, 1.0 / f64::from(self.0.count_ones()))
+        let sum = self.iter().map(at).fold([0.0; 3], haloflux_core::space::sum);
+        haloflux_core::space::scaled(sum, 1.0 / f64::from(self.0.count_ones()))
     }
 }
 
 impl Shape {
     /// Every shape, in the order of their numbers.
-    #[doc(hidden)]
     pub const ALL: [Self; 7] =
         [Self::Line, Self::Triangle, Self::Quad, Self::Tet, Self::Pyramid, Self::Prism, Self::Hex];
 
@@ -63,31 +62,26 @@ impl Shape {
     }
 
     /// What several are called.
-    #[doc(hidden)]
     pub const fn plural(self) -> &'static str {
         ["lines", "triangles", "quads", "tets", "pyramids", "prisms", "hexes"][self as usize]
     }
 
     /// Its number in VTK's files, and in SU2's.
-    #[doc(hidden)]
     pub const fn vtk_type(self) -> u8 {
         [3, 5, 9, 10, 14, 13, 12][self as usize]
     }
 
     /// The shape of a face with so many corners.
-    #[doc(hidden)]
     pub const fn of_face(corners: usize) -> Self {
         Self::ALL[corners - 2]
     }
 
     /// The triangle in 2D, and the tet in 3D.
-    #[doc(hidden)]
     pub const fn simplex(dimensions: usize) -> Self {
         if dimensions == 2 { Self::Triangle } else { Self::Tet }
     }
 
     /// The corners of each face, anticlockwise from outside. In 2D the cell lies to their left.
-    #[doc(hidden)]
     pub const fn faces(self) -> &'static [&'static [usize]] {
         match self {
             Self::Line => &[],
@@ -108,7 +102,6 @@ impl Shape {
     }
 
     /// The pairs of corners whose exchange turns it to the other hand.
-    #[doc(hidden)]
     pub const fn mirror(self) -> &'static [[usize; 2]] {
         match self {
             Self::Line => &[[0, 1]],
@@ -121,7 +114,6 @@ impl Shape {
 
     /// The volume, or in 2D the area, of a cell with these corners. It is negative if the cell is
     /// left-handed. Quad faces are split about their centres.
-    #[doc(hidden)]
     pub fn volume(self, corner: impl Fn(usize) -> [f64; 3]) -> f64 {
         let first = corner(0);
         let at = |nth: usize| difference(corner(nth), first);

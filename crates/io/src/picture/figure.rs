@@ -4,32 +4,25 @@ use std::path::Path;
 
 use haloflux_core::{Error, Result};
 
-use super::bars::{self, Bar};
-use super::canvas::{Drawn, MARGIN, TITLE_FONT, save, to_png};
-use super::lines::{Curve, LEGEND_WIDTH, Lines};
-use super::scale::Scale;
-
-// Sizes in pixels.
-const PANEL: (u32, u32) = (620, 420);
-const TITLE: u32 = 50;
-const HEADING_FONT: (&str, u32) = (TITLE_FONT.0, 20);
+use super::file::save;
+use super::lines::{Curve, Lines, Scale};
 
 /// Plots, two to a row.
 #[derive(Clone, Debug)]
 pub struct Figure {
-    title: String,
-    panels: Vec<Panel>,
+    pub(super) title: String,
+    pub(super) panels: Vec<Panel>,
 }
 
 /// One pair of axes, which span its curves or bars.
 #[derive(Clone, Debug)]
 pub struct Panel {
-    heading: Option<String>,
-    content: Content,
+    pub(super) heading: Option<String>,
+    pub(super) content: Content,
 }
 
 #[derive(Clone, Debug)]
-enum Content {
+pub(super) enum Content {
     Lines(Lines),
     Bars(String, Vec<Bar>),
 }
@@ -48,29 +41,6 @@ impl Figure {
     /// The bytes of that file.
     pub fn to_png(&self) -> Result<Vec<u8>> {
         self.draw().map_err(|cause| Error::System(format!("cannot draw `{}`: {cause}", self.title)))
-    }
-
-    fn draw(&self) -> Drawn<Vec<u8>> {
-        let (rows, columns) = (self.panels.len().div_ceil(2).max(1), self.panels.len().clamp(1, 2));
-        let is_wide = |panel: &Panel| match &panel.content {
-            Content::Lines(lines) => lines.has_legend_beside(),
-            Content::Bars(..) => true,
-        };
-        let width = PANEL.0 + if self.panels.iter().any(is_wide) { LEGEND_WIDTH } else { 0 };
-        to_png((width * columns as u32, TITLE + PANEL.1 * rows as u32), |canvas| {
-            let (top, rest) = canvas.split_vertically(TITLE);
-            top.margin(MARGIN, 0, 0, 0).titled(&self.title, TITLE_FONT)?;
-            for (panel, mut area) in self.panels.iter().zip(rest.split_evenly((rows, columns))) {
-                if let Some(heading) = &panel.heading {
-                    area = area.margin(MARGIN, 0, 0, 0).titled(heading, HEADING_FONT)?;
-                }
-                match &panel.content {
-                    Content::Lines(lines) => lines.draw(&area)?,
-                    Content::Bars(label, bars) => bars::draw(&area, label, bars)?,
-                }
-            }
-            Ok(())
-        })
     }
 }
 
@@ -99,4 +69,15 @@ impl Panel {
     pub fn headed(self, heading: impl Into<String>) -> Self {
         Self { heading: Some(heading.into()), ..self }
     }
+}
+
+/// One bar of a [`Panel`](crate::picture::figure::Panel).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bar {
+    /// What it stands for.
+    pub name: String,
+    /// Its length.
+    pub value: f64,
+    /// The ends of a line through its tip.
+    pub spread: [f64; 2],
 }

@@ -1,19 +1,25 @@
 //! PNG pictures: slices through a field, line plots and bar charts.
 
-mod bars;
-mod canvas;
+// Only drawing reads most of what a figure holds.
+#![cfg_attr(not(feature = "pictures"), allow(dead_code))]
+
+#[cfg(feature = "pictures")]
+mod draw;
 mod figure;
+mod file;
 mod heat_map;
 mod lines;
-mod scale;
 mod section;
 mod sketch;
 mod slice;
+#[cfg(not(feature = "pictures"))]
+mod undrawn;
 
-pub use bars::Bar;
-pub use figure::{Figure, Panel};
-pub use lines::{Curve, Stroke};
-pub use scale::Scale;
+pub use figure::{Bar, Figure, Panel};
+pub use lines::{Curve, Scale, Stroke};
 pub use section::Section;
 pub use sketch::Sketch;
 pub use slice::{Quantity, Slice};
+
+/// Whether this build can draw. It takes the feature `pictures`.
+pub const CAN_DRAW: bool = cfg!(feature = "pictures");

@@ -4,15 +4,14 @@ use std::ops::Range;
 
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::Axis;
-use haloflux_core::reduce::StateHash;
-use haloflux_core::reduce::{ordered, unordered};
+use haloflux_core::reduce::{StateHash, ordered, unordered};
 use haloflux_core::{Error, Result};
 
 use super::Quantity;
 use super::heat_map::{HeatMap, LINE, Scale, map_pixels};
 use super::sketch::axes_across;
 use crate::mesh::{MeshFields, Shape, Simplex};
-use crate::space::Bounds;
+use haloflux_core::space::Bounds;
 
 /// In pixels. The outlines of smaller cells would hide them.
 const SMALLEST_OUTLINED_CELL: f64 = 4.0;
@@ -189,6 +188,6 @@ impl Raster {
         let scales =
             Scale::lengths([0, 1].map(|nth| (self.axes[nth], self.spans[nth].clone())), "");
         let map = HeatMap { title, label, scales, size: self.size, values, range };
-        map.to_png().map_err(|cause| Error::System(format!("cannot draw `{}`: {cause}", map.title)))
+        map.draw().map_err(|cause| Error::System(format!("cannot draw `{}`: {cause}", map.title)))
     }
 }

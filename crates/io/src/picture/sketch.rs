@@ -3,7 +3,7 @@ use std::path::Path;
 use haloflux_core::Result;
 use haloflux_core::grid::{Axis, Domain, Index, Region};
 
-use super::canvas::save;
+use super::file::save;
 use super::heat_map::{HeatMap, Scale};
 use super::{Curve, Figure, Panel, Stroke};
 use crate::Placement;
@@ -169,7 +169,7 @@ impl Sketch {
         };
         if size[0] == 1 || size[1] > 1 {
             let (size, values) = sampling.evened(placement, values);
-            return save(path, HeatMap { title, label, scales, size, values, range }.to_png());
+            return save(path, HeatMap { title, label, scales, size, values, range }.draw());
         }
         let (Scale { label: across, range }, axis) = (&scales[0], sampling.axes()[0].index());
         let zoom =

@@ -1,6 +1,5 @@
 //! Tells bodies from the hollows in them.
 
-use super::shells::{corners, volume};
 use super::stl::Facet;
 use super::{Bounds, Shell, cross, difference, dot};
 
@@ -109,4 +108,21 @@ fn encloses(facets: &[Facet], point: [f64; 3]) -> bool {
         passed.count() % 2 == 1 && dot(normal(), a) * normal()[0] > 0.0
     };
     facets.iter().filter(is_crossed).count() % 2 == 1
+}
+
+pub(super) fn corners<'a>(
+    vertices: &'a [[f64; 3]],
+    shell: &'a Shell,
+) -> impl Iterator<Item = [[f64; 3]; 3]> + Clone + 'a {
+    shell.triangles.iter().map(|triangle| triangle.map(|vertex| vertices[vertex as usize]))
+}
+
+/// It is negative if the triangles face inwards.
+pub(super) fn volume(vertices: &[[f64; 3]], shell: &Shell) -> f64 {
+    let apex = vertices[shell.triangles[0][0] as usize];
+    let sixfold = |corners: [[f64; 3]; 3]| {
+        let [a, b, c] = corners.map(|corner| difference(corner, apex));
+        dot(a, cross(b, c))
+    };
+    corners(vertices, shell).map(sixfold).sum::<f64>() / 6.0
 }

@@ -11,7 +11,7 @@ use std::path::Path;
 use haloflux_core::{Error, Result};
 use serde::Serialize;
 
-use crate::space::{Bounds, cross, difference, distance, dot, length};
+use haloflux_core::space::{Bounds, cross, difference, distance, dot, length};
 use weld::Edges;
 
 /// The numbers of three vertices.

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::hollows::mark_hollows;
+use super::hollows::{mark_hollows, volume};
 use super::weld::Edges;
-use super::{Bounds, Hole, Shell, Triangle, cross, difference, dot};
+use super::{Bounds, Hole, Shell, Triangle};
 
 /// Disjoint sets, in which each member is also turned the same way as its root or the other way.
 struct Sets(Vec<(u32, bool)>);
@@ -101,21 +101,4 @@ pub(super) fn shells(
         .map(|shell| volume(vertices, shell).abs() * if shell.is_hollow { -1.0 } else { 1.0 })
         .sum();
     (shells, volume)
-}
-
-pub(super) fn corners<'a>(
-    vertices: &'a [[f64; 3]],
-    shell: &'a Shell,
-) -> impl Iterator<Item = [[f64; 3]; 3]> + Clone + 'a {
-    shell.triangles.iter().map(|triangle| triangle.map(|vertex| vertices[vertex as usize]))
-}
-
-/// It is negative if the triangles face inwards.
-pub(super) fn volume(vertices: &[[f64; 3]], shell: &Shell) -> f64 {
-    let apex = vertices[shell.triangles[0][0] as usize];
-    let sixfold = |corners: [[f64; 3]; 3]| {
-        let [a, b, c] = corners.map(|corner| difference(corner, apex));
-        dot(a, cross(b, c))
-    };
-    corners(vertices, shell).map(sixfold).sum::<f64>() / 6.0
 }

@@ -13,9 +13,9 @@ use base64::write::EncoderWriter;
 use haloflux_core::comm::{Comm, Rank};
 use haloflux_core::{Error, Result};
 
-use crate::export::xml_text;
 use crate::files::partial_path;
 use crate::shared_file::SharedFile;
+use crate::xml::xml_text;
 use crate::{FieldInfo, FieldKind, Index, View, Writers, is_there, replace_file, unreadable};
 use image::Image;
 use unstructured::Unstructured;

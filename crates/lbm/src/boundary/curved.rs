@@ -6,13 +6,12 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::simd::Real;
-use haloflux_io::space::{cross, difference, dot, scaled, sum};
+use haloflux_core::space::{cross, difference, dot, scaled, sum};
 
-use super::Slots;
-use super::rule::{Note, Rules, Weights};
-use crate::geometry::WallLink;
-use crate::kernel::Pass;
-use crate::problem::Problem;
+use super::rule::{Note, Rules, Slots, Weights};
+use crate::collision::Pass;
+use crate::flags::WallLink;
+use crate::setup::Problem;
 use crate::storage::Site;
 
 /// The share of its last population that a link keeps if its wall lies at either end. At tau 0.5003

@@ -2,12 +2,11 @@
 
 use std::f64::consts::FRAC_PI_4;
 
-use crate::face::Face;
-use crate::problem::Problem;
-use crate::sides::{Condition, Outflow};
+use haloflux_core::grid::BoxSide;
+
+use crate::model::{Units, Weight};
+use crate::setup::{Condition, Outflow, Problem};
 use crate::storage::Site;
-use crate::units::Units;
-use crate::weight::Weight;
 
 pub(super) struct HeldPressure {
     own: Level,
@@ -35,7 +34,7 @@ struct Fall {
 }
 
 impl Level {
-    fn of(problem: &Problem, face: Face) -> Option<Self> {
+    fn of(problem: &Problem, face: BoxSide) -> Option<Self> {
         let Condition::Outlet(outflow) = problem.side(face) else { return None };
         Some(Self(outflow.clone(), problem.section(face).centroid()))
     }
@@ -44,15 +43,15 @@ impl Level {
 impl HeldPressure {
     /// `layers` counts the open cells in each layer across the outlet's axis. A block has at most
     /// `depth` steps.
-    pub fn new(site: Site, face: Face, layers: &[u64], depth: usize) -> Self {
+    pub fn new(site: Site, face: BoxSide, layers: &[u64], depth: usize) -> Self {
         let problem = site.problem;
         let own = Level::of(problem, face).expect("the side is an outlet");
         let (units, weight, block) = (problem.units, problem.weight, Vec::with_capacity(depth));
         let mut held = Self { own, fall: None, units, weight, block };
-        if let Some(far) = Level::of(problem, Face { end: 1 - face.end, ..face }) {
+        if let Some(far) = Level::of(problem, face.opposite()) {
             // Poiseuille's resistance goes as the area to the power -3 in 2D, and -2 in 3D.
             let resistance = |&cells: &u64| libm::pow(cells as f64, units.dimensions as f64 - 5.0);
-            let first = resistance(&layers[face.end * (layers.len() - 1)]);
+            let first = resistance(&layers[face.end() * (layers.len() - 1)]);
             let whole: f64 = layers.iter().map(resistance).sum();
             let share = if whole.is_finite() { 0.5 * first / whole } else { 0.0 };
             // A channel's friction is 3 nu over its squared hydraulic radius, and a pipe's 2 nu.

@@ -4,23 +4,20 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use haloflux_core::Result;
-use haloflux_core::grid::Index;
+use haloflux_core::grid::{BoxSide, Index};
 use haloflux_core::simd::{Real, prefetch_all};
-use haloflux_io::space::length;
-use haloflux_run::Expression;
+use haloflux_core::space::{length, scaled};
+use haloflux_input::{Expression, VectorExpression};
 
+use super::rule::{Slots, cells_at};
 use super::supply::Supply;
-use super::{Slots, cells_at};
-use crate::by_row::ByRow;
-use crate::face::Face;
-use crate::geometry::Openings;
-use crate::initial::at_place;
-use crate::kernel::Pass;
-use crate::problem::Problem;
-use crate::sides::Inflow;
-use crate::stencil::{dot, upstream};
+use crate::collision::Pass;
+use crate::flags::Openings;
+use crate::model::ByRow;
+use crate::model::stencil::{dot, upstream};
+use crate::model::streaming::Parity;
+use crate::setup::{Inflow, Problem, at_place};
 use crate::storage::Site;
-use crate::streaming::Parity;
 
 pub(super) struct Inlet {
     inflow: Inflow,
@@ -29,7 +26,7 @@ pub(super) struct Inlet {
     /// Each link's slot, and what is added to it before the factors in time.
     pushes: ByRow<(usize, f64)>,
     /// The side and the patch that each push's mass crosses.
-    patches: Vec<(Face, usize)>,
+    patches: Vec<(BoxSide, usize)>,
     /// The factor in t of the formulas, if they are a product with one.
     pulse: Option<Expression>,
     /// Otherwise, each link's place in the case, and what it gets of each component there.
@@ -38,12 +35,13 @@ pub(super) struct Inlet {
 
 /// The part of the velocity `q` along which the inlet at `face` pushes a link, if it does. A link
 /// through an edge between inlets gets from each its own normal part, so each delivers its flow.
-fn pushed_part(problem: &Problem, face: Face, cell: Index, q: usize) -> Option<Index> {
+fn pushed_part(problem: &Problem, face: BoxSide, cell: Index, q: usize) -> Option<Index> {
     let velocity = problem.stencil.velocities()[q];
     let sides = problem.sides_hiding(upstream(cell, velocity));
     let inlets = Vec::from_iter(sides.filter(|side| side.1.inflow().is_some()).map(|side| side.0));
     let is_own = |axis: usize| {
-        axis == face.axis || inlets[0] == face && inlets.iter().all(|other| other.axis != axis)
+        axis == face.axis().index()
+            || inlets[0] == face && inlets.iter().all(|other| other.axis().index() != axis)
     };
     inlets.contains(&face).then(|| from_fn(|axis| if is_own(axis) { velocity[axis] } else { 0 }))
 }
@@ -62,10 +60,9 @@ fn pushes<'a>(
         problem.side(other.face).is_open_to_pressure() && other.face.hides(&problem.domain, source)
     };
     for outlet in all.iter().filter(is_crossed) {
-        let part =
-            from_fn(
-                |axis| if axis == outlet.face.axis { std::mem::take(&mut rest[axis]) } else { 0 },
-            );
+        let part = from_fn(|axis| {
+            if axis == outlet.face.axis().index() { std::mem::take(&mut rest[axis]) } else { 0 }
+        });
         parts.push((outlet, part));
     }
     parts.push((own, rest));
@@ -81,7 +78,7 @@ impl Inlet {
         slots: Slots,
     ) -> Result<Self> {
         let (problem, units, face) = (site.problem, &site.problem.units, openings.face);
-        let (shapes, pulse) = separated(&inflow.velocity).unzip();
+        let (shapes, pulse) = inflow.velocity.separated().unzip();
         let key = format!("sides.{face}.inlet.{}", inflow.key());
         let mut inlet = Self {
             inflow: inflow.clone(),
@@ -106,13 +103,7 @@ impl Inlet {
                 let middle: [f64; 3] = from_fn(|axis| center[axis] - 0.5 * velocity[axis] as f64);
                 let gain = supplies[patch].at(in_plane(center), in_plane(middle)) / units.speed();
                 let (point, first_time) = (units.in_case(middle), 0.5 * units.step);
-                let at = |formulas: &[Expression]| {
-                    from_fn(|axis| {
-                        formulas
-                            .get(axis)
-                            .map_or(0.0, |formula| gain * formula.value(point, first_time))
-                    })
-                };
+                let at = |formulas: &[Expression]| scaled(formulas.value(point, first_time), gain);
                 let is_sound = units.require_subsonic(&key, length(at(&inflow.velocity)));
                 is_sound.map_err(|error| at_place(error, units, middle))?;
                 let amount =
@@ -164,22 +155,11 @@ impl Inlet {
 
     /// Calls `visit` with each of its pushes that crosses `face`: the patch, and what left by it in the
     /// step after `step` others.
-    pub fn outflows(&self, face: Face, step: u64, visit: &mut dyn FnMut(usize, f64)) {
+    pub fn outflows(&self, face: BoxSide, step: u64, visit: &mut dyn FnMut(usize, f64)) {
         self.for_each_push(step, 0..self.patches.len(), |place, amount| {
             if self.patches[place].0 == face {
                 visit(self.patches[place].1, -amount);
             }
         });
     }
-}
-
-/// Formulas without t, and the one factor in t that they share, if there is such.
-fn separated(velocity: &[Expression]) -> Option<(Vec<Expression>, Expression)> {
-    let factors: Vec<_> = velocity.iter().map(Expression::separated).collect::<Option<_>>()?;
-    let mut pulses =
-        factors.iter().filter(|[shape, _]| shape.constant() != Some(0.0)).map(|[_, pulse]| pulse);
-    let pulse = pulses.next().cloned().unwrap_or(1.0.into());
-    pulses
-        .all(|other| *other == pulse)
-        .then(|| (factors.iter().map(|[shape, _]| shape.clone()).collect(), pulse))
 }

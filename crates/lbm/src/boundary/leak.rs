@@ -6,19 +6,19 @@
 //! its gain, and likewise for a loss. The share is of first order in the cell size, as the gains are.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::simd::Real;
 
-use super::Slots;
-use super::rule::Rule;
-use crate::by_row::ByRow;
-use crate::geometry::Surfaces;
-use crate::kernel::Pass;
+use super::rule::{Rule, Slots};
+use crate::collision::Pass;
+use crate::flags::Surfaces;
+use crate::model::ByRow;
+use crate::model::streaming::Parity;
 use crate::storage::Site;
-use crate::streaming::Parity;
 
 /// Steps between two changes of the shares.
 const PERIOD: u64 = 100;

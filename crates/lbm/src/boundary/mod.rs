@@ -19,20 +19,16 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use haloflux_core::Result;
-use haloflux_core::grid::Index;
+use haloflux_core::grid::BoxSide;
 use haloflux_core::simd::Real;
 
-use crate::face::Face;
-use crate::geometry::{FLUID, Surfaces};
-use crate::kernel::Pass;
-use crate::sides::Condition;
+use crate::collision::Pass;
+use crate::flags::Surfaces;
+use crate::setup::Condition;
 use crate::storage::Site;
-use crate::streaming::Parity;
 use inlet::Inlet;
 use leak::Leaks;
-
-/// Where the storage keeps a fluid cell's slot for a velocity.
-pub(crate) type Slots<'a> = &'a dyn Fn(Parity, usize, Index) -> usize;
+use rule::Slots;
 
 pub(crate) struct Boundaries {
     /// The steps of the present block, counted from the start of the run.
@@ -111,7 +107,7 @@ impl Boundaries {
 
     /// Calls `visit` with patches of an open side, and parts of the mass that left this rank by each in
     /// the last of so many `steps`. Before any step, an inlet gives that of the first.
-    pub fn outflows(&self, face: Face, steps: u64, visit: &mut dyn FnMut(usize, f64)) {
+    pub fn outflows(&self, face: BoxSide, steps: u64, visit: &mut dyn FnMut(usize, f64)) {
         for inlet in &self.inlets {
             inlet.outflows(face, steps.saturating_sub(1), visit);
         }
@@ -130,12 +126,6 @@ impl Boundaries {
     }
 }
 
-fn fall_name(face: Face) -> String {
+fn fall_name(face: BoxSide) -> String {
     format!("fall({face})")
-}
-
-/// Each owned fluid cell next to a side.
-fn cells_at<'a>(site: Site<'a>, face: Face) -> impl Iterator<Item = Index> + 'a {
-    let layer = face.layer(site.problem.domain.region()).intersect(&site.grid.chunk().cells);
-    layer.indices().filter(move |&cell| site.solid[cell] == FLUID)
 }

@@ -10,24 +10,23 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use haloflux_core::Result;
-use haloflux_core::grid::{Index, Region};
+use haloflux_core::grid::{BoxSide, Index, Region};
 use haloflux_core::simd::{Real, prefetch, prefetch_all};
-use haloflux_io::space::{dot, scaled, sum};
+use haloflux_core::space::{dot, scaled, sum};
 
 use super::held::HeldPressure;
-use super::rule::{Note, Rules, Weights};
-use super::{Slots, cells_at};
-use crate::by_row::ByRow;
-use crate::face::Face;
-use crate::geometry::{Openings, Surfaces};
-use crate::kernel::{Pass, for_each_velocity};
-use crate::sides::Outflow;
-use crate::stencil::{
-    self, MOST_VELOCITIES, SOUND_SPEED, Stencil, opposite, quadratic_part, upstream, with_stencil,
+use super::rule::{Note, Rules, Slots, Weights, cells_at};
+use crate::Collision;
+use crate::collision::Pass;
+use crate::flags::{Openings, Surfaces};
+use crate::model::stencil::{
+    MOST_VELOCITIES, SOUND_SPEED, Stencil, for_each_velocity, opposite, quadratic_part, upstream,
+    with_stencil,
 };
+use crate::model::streaming::Parity;
+use crate::model::{ByRow, StencilKind, stencil, steps_across};
+use crate::setup::Outflow;
 use crate::storage::Site;
-use crate::streaming::Parity;
-use crate::{Collision, StencilKind};
 
 /// Below this tau the rule alone lets a mode grow at the outlet, so equilibrium is mixed in, up to
 /// the share below. A share of 0.05 still blew up, and one of 1 let backflow grow.
@@ -73,7 +72,7 @@ struct Normal {
 }
 
 pub(crate) struct Outlet {
-    pub face: Face,
+    pub face: BoxSide,
     pub(super) held: HeldPressure,
     rules: Rules,
     cells: ByRow<Cell>,
@@ -108,7 +107,7 @@ impl CellFlow {
 }
 
 impl Normal {
-    fn new(site: Site, face: Face, tau: f64) -> Self {
+    fn new(site: Site, face: BoxSide, tau: f64) -> Self {
         let (problem, mut lines, mut weights) = (site.problem, [0; MOST_VELOCITIES], [0.0; 9]);
         for (q, velocity) in problem.stencil.velocities().iter().enumerate() {
             let [along, across] = face.tangents().map(|axis| (velocity[axis] + 1) as usize);
@@ -186,13 +185,13 @@ impl Outlet {
         let damping = (10.0 * (DAMPED_BELOW - tau)).clamp(least, MOST_DAMPING);
         let mut outlet = Self {
             face,
-            held: HeldPressure::new(site, face, &surfaces.layers[face.axis], depth),
+            held: HeldPressure::new(site, face, &surfaces.layers[face.axis().index()], depth),
             rules: Rules::new(chunk),
             cells: ByRow::new(chunk),
             slots: Default::default(),
             points: Vec::new(),
             stencil: problem.stencil,
-            memory_rate: outflow.is_absorbing.then(|| 1.0 / face.crossing_steps(&problem.domain)),
+            memory_rate: outflow.is_absorbing.then(|| 1.0 / steps_across(face, &problem.domain)),
             damping,
             normal: outflow.is_normal.then(|| Normal::new(site, face, tau)),
         };
@@ -280,7 +279,7 @@ impl Outlet {
             let flow = CellFlow { f, excess, u, held };
             if let Some(normal) = &self.normal {
                 let set = |next| rules.next().into_iter().for_each(|rule| rule.sum.set(next));
-                normal.next::<L>(&flow, (self.face.axis, cell.links, self.damping), set);
+                normal.next::<L>(&flow, (self.face.axis().index(), cell.links, self.damping), set);
                 continue;
             }
             for_each_velocity!(L, |q| {

@@ -1,9 +1,10 @@
 //! The parabolic profile of an inlet, fitted to each of its openings.
 
-use crate::face::Face;
-use crate::geometry::{Chord, Patch, centroid_of};
-use crate::problem::Problem;
-use crate::sides::Condition;
+use haloflux_core::grid::BoxSide;
+
+use crate::flags::Patch;
+use crate::setup::{Condition, Problem};
+use crate::shapes::{Chord, centroid_of};
 
 /// An opening that fills this share of the box round it is a rectangle.
 const RECTANGULAR: f64 = 0.998;
@@ -26,7 +27,7 @@ enum Outline {
 }
 
 impl Paraboloid {
-    pub fn fit(problem: &Problem, face: Face, patch: &Patch) -> Self {
+    pub fn fit(problem: &Problem, face: BoxSide, patch: &Patch) -> Self {
         let (tangents, domain, chords) = (face.tangents(), &problem.domain, &patch.chords);
         let limits = |chord: &Chord| {
             [[chord.start, chord.end], [-0.5, 0.5].map(|side| chord.across + side * chord.width)]
@@ -43,7 +44,8 @@ impl Paraboloid {
                 axis >= domain.dimensions() || domain.is_periodic(axis) && touches == [true; 2];
             [0, 1].map(|end| {
                 is_endless
-                    || touches[end] && matches!(problem.side(Face { axis, end }), Condition::Slip)
+                    || touches[end]
+                        && matches!(problem.side(BoxSide::at(axis, end)), Condition::Slip)
             })
         });
         let centroid = centroid_of(chords);

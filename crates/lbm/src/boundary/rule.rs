@@ -3,16 +3,24 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use haloflux_core::grid::{Index, Region};
+use haloflux_core::grid::{BoxSide, Index, Region};
 use haloflux_core::simd::Real;
 
-use super::Slots;
-use crate::by_row::ByRow;
-use crate::kernel::Pass;
-use crate::sliding::push;
-use crate::stencil::opposite;
+use crate::collision::Pass;
+use crate::flags::push;
+use crate::model::stencil::opposite;
+use crate::model::streaming::Parity;
+use crate::model::{ByRow, FLUID};
 use crate::storage::Site;
-use crate::streaming::Parity;
+
+/// Where the storage keeps a fluid cell's slot for a velocity.
+pub(crate) type Slots<'a> = &'a dyn Fn(Parity, usize, Index) -> usize;
+
+/// Each owned fluid cell next to a side.
+pub(super) fn cells_at<'a>(site: Site<'a>, face: BoxSide) -> impl Iterator<Item = Index> + 'a {
+    let layer = face.layer(site.problem.domain.region()).intersect(&site.grid.chunk().cells);
+    layer.indices().filter(move |&cell| site.solid[cell] == FLUID)
+}
 
 /// A number that only the thread that has its row uses, through a shared reference.
 #[derive(Debug, Default)]

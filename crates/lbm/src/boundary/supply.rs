@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use haloflux_core::{Error, Result};
-use haloflux_run::Expression;
+use haloflux_input::Expression;
 
 use super::profile::Paraboloid;
 use crate::Profile;
-use crate::geometry::{Openings, Patch, centroid_of};
-use crate::problem::Problem;
-use crate::sides::Inflow;
+use crate::flags::{Openings, Patch};
+use crate::setup::{Inflow, Problem};
+use crate::shapes::centroid_of;
 
 /// Inlets alone may feed a region if its net inflow is below this share of the flow through it.
 const MOST_IMBALANCE: f64 = 1e-3;
@@ -70,7 +70,7 @@ pub(super) fn supplies(problem: &Problem, sides: &[Openings]) -> Result<Vec<Vec<
 fn require_balance(problem: &Problem, feeds: &[(Source, &Patch, f64)]) -> Result<()> {
     let flows_at = |&time: &f64| {
         feeds.iter().fold([0.0; 2], |[net, gross], (source, patch, scale)| {
-            let formula = &source.inflow.velocity[source.openings.face.axis];
+            let formula = &source.inflow.velocity[source.openings.face.axis().index()];
             let flow = |of: fn(f64) -> f64| scale * source.true_flow(patch, formula, time, of);
             [net + flow(|speed| speed), gross + flow(f64::abs)]
         })
@@ -95,8 +95,9 @@ impl Source<'_> {
     /// The integral over a patch, in cells, of a function of the speed inwards that `formula` gives.
     fn true_flow(&self, patch: &Patch, formula: &Expression, time: f64, of: fn(f64) -> f64) -> f64 {
         let (face, units) = (self.openings.face, &self.problem.units);
-        let speed =
-            |point| of(face.inwards()[face.axis] * formula.value(units.in_case(point), time));
+        let speed = |point| {
+            of(face.inwards()[face.axis().index()] * formula.value(units.in_case(point), time))
+        };
         match formula.varies_in_space() {
             true => self.problem.section(face).integral(&patch.chords, patch.is_traced, speed),
             false => patch.area() * speed([0.0; 3]),
@@ -108,7 +109,7 @@ impl Source<'_> {
     fn carried(&self, patch: &Patch, of: impl Fn([f64; 2], [f64; 2]) -> f64) -> f64 {
         let (face, stencil) = (self.openings.face, self.problem.stencil);
         let links = stencil.velocities().iter().zip(stencil.weights());
-        let links = Vec::from_iter(links.filter(|link| link.0[face.axis] == 1));
+        let links = Vec::from_iter(links.filter(|link| link.0[face.axis().index()] == 1));
         let of_cell = |center: [f64; 2]| {
             let of_link = |&(velocity, weight): &(&[i64; 3], &f64)| {
                 let offset = face.tangents().map(|axis| 0.5 * velocity[axis] as f64);
@@ -129,7 +130,7 @@ impl Source<'_> {
             let parabolic = Supply { profile: Some(profile), gain: scale * patch.area() / carried };
             return if carried > 0.0 { parabolic } else { uniform };
         }
-        let formula = &self.inflow.settled[face.axis];
+        let formula = &self.inflow.settled[face.axis().index()];
         if !formula.varies_in_space() {
             return uniform;
         }
@@ -137,7 +138,7 @@ impl Source<'_> {
             [|speed| speed, f64::abs].map(|of| self.true_flow(patch, formula, 0.0, of));
         let carried = self.carried(patch, |_, middle| {
             let point = problem.units.in_case(problem.section(face).point(middle));
-            face.inwards()[face.axis] * formula.value(point, 0.0)
+            face.inwards()[face.axis().index()] * formula.value(point, 0.0)
         });
         // A flow that mostly turns back through the same opening has no sum to go by.
         let is_telling = net.abs() > 0.5 * gross && (0.5..2.0).contains(&(net / carried));

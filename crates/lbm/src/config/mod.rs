@@ -6,16 +6,17 @@ mod solids;
 pub use sides::{Inlet, Outlet, Profile, Side, Sponge};
 pub use solids::{Cuboid, CurvedWalls, Cylinder, FlowSide, Shape, Solid, Sphere, Stl, Voxels};
 
-use haloflux_core::grid::Axis;
+use haloflux_core::grid::{Axis, BoxSide};
+use haloflux_input::Expression;
 use haloflux_run::forces::Forces;
-use haloflux_run::{Averages, Expression, Sides};
-use schemars::JsonSchema;
+use haloflux_run::{Averages, Sides};
 use serde::Deserialize;
 
-use crate::StencilKind;
+use crate::model::StencilKind;
 
 /// A lattice Boltzmann problem. With `cells` it is in lattice units, and otherwise in SI units.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct LbmConfig {
@@ -95,6 +96,11 @@ pub struct LbmConfig {
 }
 
 impl LbmConfig {
+    /// What a side is. One that is not given is a wall.
+    pub(crate) fn side(&self, face: BoxSide) -> &Side {
+        self.sides.of(face).unwrap_or(&Side::Wall)
+    }
+
     /// A closed box of fluid at rest, in lattice units. It still needs a viscosity.
     pub fn new(cells: &[usize]) -> Self {
         Self { cells: cells.to_vec(), ..Self::default() }
@@ -107,7 +113,8 @@ impl LbmConfig {
 }
 
 /// How populations relax to equilibrium.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Collision {
@@ -123,7 +130,8 @@ pub enum Collision {
 }
 
 /// The floating-point type of the populations.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Precision {
@@ -135,7 +143,8 @@ pub enum Precision {
 }
 
 /// Which cells have populations.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Storage {
@@ -149,7 +158,8 @@ pub enum Storage {
 }
 
 /// The flow at step 0: the sum of these parts, at equilibrium.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Initial {

@@ -1,12 +1,12 @@
 //! What happens at the sides of the domain.
 
 use haloflux_core::grid::BoxSide;
-use haloflux_run::Expression;
-use schemars::JsonSchema;
+use haloflux_input::Expression;
 use serde::Deserialize;
 
 /// What a side is, wherever fluid touches it.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Side {
@@ -41,7 +41,8 @@ impl Side {
 }
 
 /// A side with a given velocity.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Inlet {
@@ -77,7 +78,8 @@ impl Inlet {
 }
 
 /// How the velocity varies over an opening.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Profile {
@@ -89,7 +91,8 @@ pub enum Profile {
 }
 
 /// A side with a given pressure.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Outlet {
@@ -112,7 +115,8 @@ impl Default for Outlet {
 }
 
 /// A layer in which the viscosity rises towards a side, so that eddies fade before they reach it.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Sponge {

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use haloflux_core::grid::Axis;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// A shape at rest. It is scaled about its own origin, turned about its pivot, and then moved.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "SolidKeys")]
-#[schemars(with = "SolidKeys")]
+#[cfg_attr(feature = "schema", schemars(with = "SolidKeys"))]
 #[non_exhaustive]
 pub struct Solid {
     /// What it is, in its own coordinates.
@@ -31,7 +31,8 @@ pub struct Solid {
 }
 
 /// A body: exactly one of `box`, `sphere`, `cylinder`, `stl` and `voxels`, and where it goes.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct SolidKeys {
     /// A box along its own axes.
@@ -107,7 +108,8 @@ impl Solid {
 }
 
 /// Which side of a shape the fluid is on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum FlowSide {
@@ -120,7 +122,8 @@ pub enum FlowSide {
 }
 
 /// How a smooth shape meets the grid.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum CurvedWalls {
@@ -158,7 +161,8 @@ macro_rules! solids_from {
 solids_from!(Cuboid as Box, Sphere as Sphere, Cylinder as Cylinder, Stl as Stl, Voxels as Voxels);
 
 /// An STL file, ASCII or binary.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Stl {
@@ -174,7 +178,8 @@ impl Stl {
 }
 
 /// A box along the axes.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Cuboid {
@@ -192,7 +197,8 @@ impl Cuboid {
 }
 
 /// A ball, or in 2D a disc.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Sphere {
@@ -211,7 +217,8 @@ impl Sphere {
 }
 
 /// A cylinder.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Cylinder {
@@ -234,7 +241,8 @@ impl Cylinder {
 }
 
 /// A raw sample, plain or gzipped: one byte per voxel, x fastest, no header.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Voxels {

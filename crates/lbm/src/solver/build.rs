@@ -6,14 +6,13 @@ use haloflux_core::{Error, Result, Timings};
 use haloflux_run::Context;
 
 use super::Lbm;
-use crate::averages::Sums;
-use crate::description::{Built, describe, storage_fact};
-use crate::forces::Loads;
-use crate::geometry::{Geometry, spanning_cells};
-use crate::gradients::Rims;
-use crate::lattice::{InPlace, Lattice};
-use crate::problem::Problem;
-use crate::seed::Seeding;
+use super::built::Built;
+use super::description::{describe, storage_fact};
+use super::seed::Seeding;
+use crate::diagnostics::{Loads, Rims, Sums};
+use crate::flags::{Geometry, spanning_cells};
+use crate::setup::Problem;
+use crate::stepper::{InPlace, Lattice};
 use crate::storage::{Medium, Site};
 use crate::{LbmConfig, Precision};
 
@@ -55,7 +54,7 @@ impl<'a> Lbm<'a> {
             _ if geometry.wetted_faces == 0 => Err(Error::setting("darcy_flow", "no solid or wall holds the flow back")),
             cells => Ok(cells),
         });
-        let (spanning, fluid) = (spanning.transpose()?, problem.fluid(&geometry));
+        let (spanning, fluid) = (spanning.transpose()?, problem.fluid(geometry.hydraulic_radius()));
         let seeding = Seeding::of(&problem, &fluid, &geometry);
         let site = Site {
             context,
@@ -90,7 +89,12 @@ impl<'a> Lbm<'a> {
             seeding,
             outflows: Vec::new(),
             pressures: [0.0; 2],
-            averages: problem.averages.map(|schedule| Sums::new(schedule, grid.chunk().cells)),
+            averages: context.comm.agree(
+                problem
+                    .averages
+                    .map(|schedule| Sums::new(schedule, grid.chunk().cells))
+                    .transpose(),
+            )?,
             lattice,
             description,
             context: context.clone(),

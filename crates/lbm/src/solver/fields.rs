@@ -4,12 +4,10 @@ use haloflux_core::grid::{Grid, Region};
 use haloflux_io::{FieldInfo, FieldKind, GridFields, Placement};
 
 use super::Lbm;
-use crate::averages::{EXCESS, SQUARES};
-use crate::geometry::FLUID;
-use crate::gradients::{q_criterion, vorticity};
-use crate::lattice::Stage;
-use crate::moments::RowFlow;
-use crate::problem::Problem;
+use crate::diagnostics::{EXCESS, RowFlow, SQUARES, q_criterion, vorticity};
+use crate::model::FLUID;
+use crate::setup::Problem;
+use crate::stepper::Stage;
 
 /// The last three are there only with averages.
 const fn all_fields(is_si: bool, dimensions: usize) -> [FieldInfo; 9] {
@@ -53,7 +51,7 @@ impl Lbm<'_> {
         let sums = self.averages.as_ref()?;
         let samples =
             Some(sums.schedule.samples(self.step) as f64).filter(|&samples| samples > 0.0)?;
-        Some(sums.with_row(sum, row, |sums| sums.iter().map(|sum| sum / samples).collect()))
+        Some(sums.values.row(sum, row).iter().map(|sum| sum / samples).collect())
     }
 
     /// The flow along a row: now, or on average if that is wanted and known.

@@ -6,15 +6,12 @@ use haloflux_run::Diagnostics;
 use haloflux_run::steady::{Momenta, flow_imbalance};
 
 use super::Lbm;
+use super::description::{Symptom, blow_up, measures_permeability};
 use crate::Precision;
-use crate::description::{Symptom, blow_up, measures_permeability};
-use crate::forces::Loads;
-use crate::geometry::FLUID;
-use crate::lattice::Stage;
-use crate::moments::RowFlow;
-use crate::stencil::SOUND_SPEED;
-use crate::survey::Survey;
-use crate::throughput::Throughput;
+use crate::diagnostics::{Loads, RowFlow, Survey, Throughput};
+use crate::model::FLUID;
+use crate::model::stencil::SOUND_SPEED;
+use crate::stepper::Stage;
 
 const SQUARE_METRES_PER_MILLIDARCY: f64 = 9.869_233e-16;
 /// However loose the tolerance, a steady flow loses less than this share between its openings.

@@ -1,31 +1,33 @@
 //! The solver as the run loop sees it.
 
+mod blueprint;
 mod build;
+mod built;
+mod description;
 mod fields;
 mod measures;
 mod resume;
+mod seed;
+mod work;
 
 use std::collections::BTreeMap;
 
 use haloflux_core::grid::{Grid, Index, Region};
 use haloflux_core::reduce::StateHash;
+use haloflux_core::space::length;
 use haloflux_core::{Result, Timings, timed};
 use haloflux_io::View;
 use haloflux_io::checkpoint::SolverState;
-use haloflux_io::space::length;
 use haloflux_run::{Blueprint, Context, Description, Diagnostics, Hooks, Solver, Status};
 
-use crate::averages::Sums;
-use crate::description::{PRESSURES, warnings};
-use crate::forces::Loads;
-use crate::geometry::{FLUID, Geometry, Openings};
-use crate::gradients::Rims;
-use crate::lattice::{Lattice, Stage};
-use crate::moments::Flow;
-use crate::problem::{Fluid, Problem};
-use crate::seed::Seeding;
-use crate::survey::state_hash;
-use crate::{LbmConfig, StencilKind, recorded};
+use crate::LbmConfig;
+use crate::diagnostics::{Flow, Loads, Rims, Sums, state_hash};
+use crate::flags::{Geometry, Openings};
+use crate::model::{FLUID, Fluid, StencilKind};
+use crate::setup::{Problem, recorded};
+use crate::stepper::{Lattice, Stage};
+use description::{PRESSURES, warnings};
+use seed::Seeding;
 
 /// A lattice Boltzmann simulation. [`Solver`] advances and measures it.
 pub struct Lbm<'a> {

@@ -9,13 +9,11 @@ use haloflux_io::checkpoint::{Contents, Element, SolverState, StateArray, StateR
 use haloflux_run::{Averages, SolverConfig};
 
 use super::Lbm;
-use crate::averages::{EXCESS, SUMS, SampleSteps, Sums};
 use crate::boundary::Memory;
-use crate::gradients::Rims;
-use crate::lattice::Stage;
-use crate::moments::RowFlow;
-use crate::recorded::is_first_release;
-use crate::stencil::dot;
+use crate::diagnostics::{EXCESS, Rims, RowFlow, SUMS};
+use crate::model::stencil::dot;
+use crate::setup::{SampleSteps, is_first_release};
+use crate::stepper::Stage;
 use crate::{LbmConfig, Precision};
 
 impl Lbm<'_> {
@@ -56,9 +54,7 @@ impl Lbm<'_> {
             return Err(Averages::would_be_lost(LbmConfig::NAME));
         }
         self.step = contents.step;
-        self.averages = None;
-        self.averages =
-            self.problem.averages.map(|schedule| Sums::new(schedule, self.grid.chunk().cells));
+        self.averages.iter_mut().for_each(|sums| sums.values.clear());
         match self
             .averages_scalars()
             .all(|(name, value)| contents.scalars.get(&name) == Some(&value))
@@ -141,28 +137,22 @@ impl Lbm<'_> {
         Ok(())
     }
 
-    fn register_averages(&self, state: &mut SolverState, is_weighty: bool) -> Result<()> {
-        let Some((schedule, sums)) = self.begun_averages().zip(self.averages.as_ref()) else {
-            return Ok(());
-        };
-        for (nth, name) in SUMS.into_iter().enumerate() {
-            let array =
-                StateArray::new(name, Element::F64, self.problem.domain, self.grid.chunk().cells);
+    fn register_averages(&mut self, state: &mut SolverState, is_weighty: bool) -> Result<()> {
+        let Some(schedule) = self.begun_averages() else { return Ok(()) };
+        let Some(mut sums) = self.averages.take() else { return Ok(()) };
+        let (cells, samples) = (self.grid.chunk().cells, schedule.samples(self.step) as f64);
+        let outcome = SUMS.into_iter().enumerate().try_for_each(|(nth, name)| {
+            let array = StateArray::new(name, Element::F64, self.problem.domain, cells);
             state.array(array, |row, values| {
-                sums.with_row(nth, row, |sums| {
-                    values.copy(sums);
-                    if is_weighty && nth == EXCESS {
-                        sums.copy_from_slice(&self.without_weight(
-                            row,
-                            sums,
-                            schedule.samples(self.step) as f64,
-                            0.0,
-                        ));
-                    }
-                });
-            })?;
-        }
-        Ok(())
+                let sums = sums.values.row_mut(nth, row);
+                values.copy(sums);
+                if is_weighty && nth == EXCESS {
+                    sums.copy_from_slice(&self.without_weight(row, sums, samples, 0.0));
+                }
+            })
+        });
+        self.averages = Some(sums);
+        outcome
     }
 
     /// The averages' schedule, once they have a sample.
@@ -196,8 +186,9 @@ impl Lbm<'_> {
             let (face, cells) = (outlet.face, self.grid.chunk().cells);
             for row in face.layer(self.problem.domain.region()).intersect(&cells).rows() {
                 self.flow().read_row(Stage::Incoming, row, &mut flow);
-                let speeds =
-                    flow.velocity[face.axis].iter().map(|u| -face.inwards()[face.axis] * u);
+                let speeds = flow.velocity[face.axis().index()]
+                    .iter()
+                    .map(|u| -face.inwards()[face.axis().index()] * u);
                 outlet.restore_row(Memory::LastOutflow, row, &Vec::from_iter(speeds));
             }
         }

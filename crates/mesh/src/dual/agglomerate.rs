@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
+use haloflux_core::space::{distance, dot, length, scaled, sum};
 use haloflux_core::team::Team;
-use haloflux_io::space::{distance, dot, length, scaled, sum};
 
 use super::{Dual, Edge, EdgeLists, Rim};
 use crate::buckets::Buckets;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use haloflux_core::space::sum;
 use haloflux_core::team::Team;
-use haloflux_io::space::sum;
 
 use super::Edge;
 

@@ -1,8 +1,8 @@
 //! The median dual, whose faces join the middles of edges, faces and cells.
 
+use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
 use haloflux_core::team::Team;
 use haloflux_io::mesh::Corners;
-use haloflux_io::space::{cross, difference, dot, length, scaled, sum};
 
 use super::{Dual, Edge, EdgeLists, Rim};
 use crate::buckets::Buckets;

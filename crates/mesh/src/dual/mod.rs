@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::exchange::{Exchange, IndexLists};
-use haloflux_io::space::sum;
+use haloflux_core::space::sum;
 
 use edges::EdgeLists;
 

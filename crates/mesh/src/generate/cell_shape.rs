@@ -1,10 +1,10 @@
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Shape;
 
 /// The cells that a generator makes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CellShape {

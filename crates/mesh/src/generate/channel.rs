@@ -3,8 +3,7 @@
 use std::f64::consts::FRAC_PI_2;
 
 use haloflux_core::{Error, Result};
-use haloflux_run::values::positive;
-use schemars::JsonSchema;
+use haloflux_input::values::positive;
 use serde::Deserialize;
 
 use super::{Generator, Layout, require_cells, stretched};
@@ -23,7 +22,8 @@ const STREAMWISE_STRETCH: f64 = 1.0;
 
 /// A circular cylinder across a channel that starts at the origin. Its boundaries are `inlet`,
 /// `outlet`, `walls` and `cylinder`.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ChannelMesh {

@@ -4,9 +4,8 @@
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use haloflux_core::{Error, Result};
-use haloflux_run::values::positive;
+use haloflux_input::values::positive;
 use num_complex::Complex64;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Block, Generator, Layout, one, require_cells, stretched};
@@ -14,7 +13,8 @@ use crate::CellShape;
 
 /// The region round a four-digit NACA aerofoil, whose chord runs from x = 0 to 1. Its boundaries
 /// are `airfoil` and `farfield`.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct NacaMesh {

@@ -4,15 +4,15 @@ use std::array::from_fn;
 
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
-use haloflux_run::values::positive;
-use schemars::JsonSchema;
+use haloflux_input::values::positive;
 use serde::Deserialize;
 
 use super::{Block, Generator, Layout, one, require_cells, stretched};
 use crate::CellShape;
 
 /// A rectangle or a box. Its boundaries are `x_min`, `x_max`, `y_min` and so on.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct BoxMesh {
@@ -76,7 +76,8 @@ fn noise([i, j, k]: [usize; 3], axis: usize) -> f64 {
 
 /// The region above a flat plate from x = 0 to 1, and a quarter of that before it. Its boundaries
 /// are `plate`, `symmetry` before the plate, `inlet`, `outlet` and `farfield`.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct PlateMesh {
@@ -139,7 +140,8 @@ impl Generator for PlateMesh {
 
 /// The region between two circles round the origin. Its boundaries are `inner` and `outer`, and
 /// for a sector also `start`, on the x axis, and `end`.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RingMesh {

@@ -6,10 +6,13 @@ mod gmsh_elements;
 mod su2;
 mod su2_ghosts;
 
+use std::path::Path;
+
 use haloflux_core::{Error, Result};
 use memchr::memmem;
 
 use crate::draft::Draft;
+use crate::mesh::Mesh;
 
 pub(crate) fn draft(bytes: Vec<u8>) -> Result<Draft> {
     let bytes = haloflux_io::as_utf8(bytes);
@@ -33,4 +36,22 @@ pub(crate) fn draft(bytes: Vec<u8>) -> Result<Draft> {
         _ => "it has neither Gmsh's `$MeshFormat` nor SU2's `NDIME=`",
     };
     Err(Error::Input(format!("{what}. A mesh must be in Gmsh's format, 2.2 or 4.1, or in SU2's")))
+}
+
+impl Mesh {
+    /// Reads a mesh from a file's contents, as [`read`](Self::read) does from its path.
+    pub fn parse(bytes: Vec<u8>) -> Result<Self> {
+        crate::read::draft(bytes)?.finish()
+    }
+
+    /// Reads a file of Gmsh's or SU2's, which may be gzipped. Its contents tell which it is.
+    pub fn read(path: &Path) -> Result<Self> {
+        let in_file = |problem| format!("{}: {problem}", path.display());
+        let bytes = haloflux_io::read_bytes(path, 64 << 30)
+            .map_err(|cause| Error::Input(format!("cannot read {}: {cause}", path.display())))?;
+        let mut mesh =
+            Self::parse(bytes).map_err(|cause| Error::Input(in_file(cause.to_string())))?;
+        mesh.fault = mesh.fault.map(in_file);
+        Ok(mesh)
+    }
 }

@@ -1,7 +1,7 @@
 use haloflux_core::comm::{Comm, in_process};
 use haloflux_core::reduce::{ExactSum, StateHash};
+use haloflux_core::space::{difference, dot, length, sum};
 use haloflux_core::team::Team;
-use haloflux_io::space::{difference, dot, length, sum};
 use haloflux_mesh::{Dual, Mesh, MeshConfig, Piece};
 
 use crate::boxes;

@@ -1,7 +1,6 @@
 use haloflux_core::comm::{Comm, in_process};
 use haloflux_core::reduce::StateHash;
 use haloflux_mesh::{FileOrder, MeshConfig, ScatterAdd, Shape};
-use haloflux_run::{Context, Tuning};
 
 use crate::boxes;
 
@@ -43,7 +42,7 @@ fn scatter_add_has_the_same_bits_on_any_ranks() {
     for config in boxes() {
         let lumped_volumes = |comm: &dyn Comm| {
             let piece = config.distribute(comm, &Default::default())?;
-            let mut scatter = ScatterAdd::new(&Context::new(comm, Tuning::default())?, &piece)?;
+            let mut scatter = ScatterAdd::new(comm, &piece)?;
             let nodes = Vec::from_iter(piece.parts.iter().enumerate().map(|(nth, part)| {
                 [&Vec::from_iter(part.start as u32..part.end as u32), scatter.borrowed(nth)]
                     .concat()

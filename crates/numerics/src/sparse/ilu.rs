@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use haloflux_core::simd::{Kernel, Simd, prefetch};
 
-use super::amg::Graph;
 use super::block::{
     Block, Short, diagonal_of, each, inverse, minus, plus, product, scaled, streamed,
 };
+use super::graph::Graph;
 
 const ABSENT: u32 = u32::MAX;
 /// The matrix is fetched so many blocks ahead, which is about two rows.

@@ -8,7 +8,8 @@ use haloflux_core::reduce::ExactSum;
 use haloflux_core::tuning::Executor;
 use haloflux_core::{Error, Result};
 
-use super::{Amg, COARSE_PART_NODES, Graph, Pattern};
+use super::graph::Graph;
+use super::{Amg, COARSE_PART_NODES, Pattern};
 use crate::krylov::{LinearSystem, Vector};
 use crate::parts::{Ghosts, Loops, Reducer, by_term, stretches};
 

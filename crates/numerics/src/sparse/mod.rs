@@ -5,11 +5,13 @@
 
 mod amg;
 mod block;
+mod graph;
 mod ilu;
 mod matrix;
 mod pattern;
 
-pub use amg::{Amg, COARSE_PART_NODES, Graph, MOST_DIRECT};
+pub use amg::{Amg, COARSE_PART_NODES, MOST_DIRECT};
 pub use block::{Block, Short};
+pub use graph::Graph;
 pub use matrix::{SparseMatrix, SparseVector};
 pub use pattern::Pattern;

@@ -7,7 +7,9 @@ use haloflux_core::tuning::Executor;
 use haloflux_core::{Result, Timings};
 
 use super::Reach;
-use super::sweep::CELLS_PER_TASK;
+
+/// Enough to hide handing a task out, and few enough to share a small field evenly.
+pub(super) const CELLS_PER_TASK: usize = 8192;
 
 /// A field, and the storage that holds its present values.
 pub(super) type Held<'f, T> = (&'f Field<T>, *mut T);

@@ -1,27 +1,18 @@
 //! Takes some fields through the stages of some steps: the order of tiles, wedges and exchanges.
 
-use std::sync::Mutex;
-
 use haloflux_core::grid::{Field, Region, Staggering};
 use haloflux_core::simd::Real;
-use haloflux_core::team::locked;
+use haloflux_core::team::PerThread;
 use haloflux_core::tuning::{Executor, Overlap};
 use haloflux_core::{Error, Result, timed};
 
 use super::cell::{FARTHEST, Limits};
-use super::ghosts::{Held, copy_own_ghosts, write_images};
+use super::ghosts::{CELLS_PER_TASK, Held, copy_own_ghosts, write_images};
 use super::kernel::Scratch;
 use super::pass::{Pass, Stage};
 use super::results::Partial;
 use super::{Reach, Stencil};
 use crate::tiling::{Footprint, Tiling};
-
-/// Enough to hide handing a task out, and few enough to share a small field evenly.
-pub(super) const CELLS_PER_TASK: usize = 8192;
-
-/// One thread's scratch for each stage, alone on its cache lines.
-#[repr(align(128))]
-struct Desk(Mutex<Vec<Scratch>>);
 
 /// The passes of a sweep, which repeat after two steps, and the threads that run them.
 struct Schedule<'s, T> {
@@ -30,7 +21,8 @@ struct Schedule<'s, T> {
     passes: Vec<Pass<'s, T>>,
     /// For each pass, the outputs whose ghosts some stage reads.
     written: Vec<Vec<Held<'s, T>>>,
-    desks: Vec<Desk>,
+    /// Each thread's, for each stage.
+    scratches: PerThread<Vec<Scratch>>,
     stages: u64,
     steps: u64,
 }
@@ -212,11 +204,7 @@ impl<'s, T: Real> Schedule<'s, T> {
             .map(|(nth, field)| copies(nth) * field.layout().components())
             .sum();
         let (cells, cell_bytes) = (points.chunk(grid.chunk().rank).cells, values * size_of::<T>());
-        let desk = |_| {
-            Desk(Mutex::new(
-                stages.iter().map(|stage| Scratch::new(stage.kernel.partials())).collect(),
-            ))
-        };
+        let scratch = || stages.iter().map(|stage| Scratch::new(stage.kernel.partials())).collect();
         Self {
             tiling: Tiling::new(
                 grid,
@@ -234,7 +222,7 @@ impl<'s, T: Real> Schedule<'s, T> {
             ),
             passes: Vec::new(),
             written: Vec::new(),
-            desks: (0..on.team.threads()).map(desk).collect(),
+            scratches: PerThread::new(&on.team, scratch),
             stages: stages.len() as u64,
             steps,
             on,
@@ -275,13 +263,13 @@ impl<'s, T: Real> Schedule<'s, T> {
             // SAFETY: the caller's promise.
             return unsafe { self.alone(first, self.tiling.core(0), between) };
         }
-        let (tiling, desks, runner) = (&self.tiling, &self.desks, self.runner());
+        let (tiling, scratches, runner) = (&self.tiling, &self.scratches, self.runner());
         for tiles in tiling.phases() {
             let task = |thread: usize, nth: usize| {
-                let desk = &mut *locked(&desks[thread].0);
+                let scratch = &mut *scratches.of(thread);
                 // SAFETY: a tile follows all that it needs or overwrites, and needs none of its phase.
                 tiling.sweep(tiles[nth], count, |pass, cells| unsafe {
-                    runner.run(first + pass as u64, cells, desk)
+                    runner.run(first + pass as u64, cells, scratch)
                 });
             };
             self.on.team.for_each_with_thread(tiles.len(), task, &mut *between);
@@ -294,12 +282,11 @@ impl<'s, T: Real> Schedule<'s, T> {
     /// The storages are borrowed. The cells within the reach have made the pass before, and have not
     /// overwritten what it left.
     unsafe fn alone(&self, pass: u64, cells: Region, between: &mut dyn FnMut()) {
-        let ((tasks, piece), desks, runner) =
-            (cells.pieces(CELLS_PER_TASK), &self.desks, self.runner());
+        let ((tasks, piece), scratches, runner) =
+            (cells.pieces(CELLS_PER_TASK), &self.scratches, self.runner());
         // SAFETY: the caller's promise. A pass writes nothing that it reads at another cell.
-        let task = |thread: usize, nth| unsafe {
-            runner.run(pass, piece(nth), &mut locked(&desks[thread].0))
-        };
+        let task =
+            |thread: usize, nth| unsafe { runner.run(pass, piece(nth), &mut scratches.of(thread)) };
         self.on.team.for_each_with_thread(tasks, task, between);
     }
 
@@ -319,8 +306,8 @@ impl<'s, T: Real> Schedule<'s, T> {
         limits: &[Vec<Limits>],
         reach: Reach,
     ) -> Result<()> {
-        for desk in &self.desks {
-            for ((stage, limits), scratch) in stages.iter().zip(limits).zip(&*locked(&desk.0)) {
+        for own in self.scratches.each() {
+            for ((stage, limits), scratch) in stages.iter().zip(limits).zip(&*own) {
                 let mut reads = stage.inputs.iter().zip(limits).zip(scratch.faults);
                 let refusal = reads.find_map(|((&nth, limits), faults)| {
                     limits.refusal(faults, fields[nth], reach)
@@ -333,13 +320,13 @@ impl<'s, T: Real> Schedule<'s, T> {
 
     /// This rank's part of the first stage's reductions.
     fn into_partials(self) -> Vec<Partial> {
-        let of_desk =
-            |desk: Desk| locked(&desk.0).swap_remove(0).into_partials(self.on.tuning.simd);
+        let of_thread =
+            |mut own: Vec<Scratch>| own.swap_remove(0).into_partials(self.on.tuning.simd);
         let merged = |mut all: Vec<Partial>, more: Vec<Partial>| {
             all.iter_mut().zip(more).for_each(|(own, other)| own.merge(other));
             all
         };
-        self.desks.into_iter().map(of_desk).reduce(merged).unwrap_or_default()
+        self.scratches.into_values().map(of_thread).reduce(merged).unwrap_or_default()
     }
 }
 
@@ -354,12 +341,12 @@ struct Runner<'s, T> {
 impl<T: Real> Runner<'_, T> {
     /// # Safety
     /// As for [`Pass::run`].
-    unsafe fn run(&self, pass: u64, cells: Region, desk: &mut [Scratch]) {
+    unsafe fn run(&self, pass: u64, cells: Region, scratch: &mut [Scratch]) {
         let (step, stage) = (pass / self.stages, pass % self.stages);
         let own = &self.passes[(step % 2 * self.stages + stage) as usize];
         // SAFETY: the caller's promise.
         unsafe {
-            own.run(cells, (step, step + 1 == self.steps), self.simd, &mut desk[stage as usize])
+            own.run(cells, (step, step + 1 == self.steps), self.simd, &mut scratch[stage as usize])
         };
     }
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use haloflux_core::Result;
 
-use crate::{Blueprint, Context, Outline, RunSettings, Solver};
+use crate::solver::{Blueprint, Outline};
+use crate::{Context, RunSettings, Solver};
 
 /// A config whose keys are those of the table with this name.
 pub(super) struct InTable<C>(pub C, pub &'static str);
@@ -34,7 +35,7 @@ impl<C: Blueprint> Blueprint for InTable<C> {
         self.0.rehearsal()
     }
 
-    fn routines(&self) -> Vec<crate::Routine> {
+    fn routines(&self) -> Vec<crate::solver::Routine> {
         self.0.routines()
     }
 

@@ -8,23 +8,21 @@ mod overrides;
 mod source;
 mod spelling;
 
-pub use message::{nearest, suggest};
 pub use overrides::Override;
 
 use std::path::{Path, PathBuf};
 
 use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
+use haloflux_input::suggest;
 use haloflux_io::{Inputs, read_text, replace_file};
 use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 use toml::{Table, Value};
 
 use crate::forecast::Checked;
-use crate::{
-    Blueprint, Context, Destination, Dry, Forecast, Model, ModelProblem, Run, RunSettings,
-    SolverConfig, Space,
-};
+use crate::solver::{Blueprint, SolverConfig, Space};
+use crate::{Context, Destination, Dry, Forecast, Model, ModelProblem, Run, RunSettings};
 use in_table::InTable;
 use lenient::Lenient;
 use source::Source;
@@ -82,16 +80,21 @@ pub struct Case {
 impl Case {
     /// A case from text, called `name` in errors and pictures.
     pub fn parse(name: &str, text: &str) -> Result<Self> {
+        let text = spelling::with_plain_spaces(text);
         let text =
-            &*spelling::quote_padded_numbers(text, |text| text.parse::<Table>().err()?.span());
+            &*spelling::quote_padded_numbers(&text, |text| text.parse::<Table>().err()?.span());
         let source = Source::of_text(name, text);
+        if let Some(span) = spelling::undecodable(text) {
+            return Err(
+                source.error_in(span, "this character is not UTF-8: save the file as UTF-8")
+            );
+        }
         let table: Table = text.parse().map_err(|error| source.syntax_error(&error))?;
         let case = Self { source, ..Self::from_table(name, table) };
         Ok(Self { spellings: spelling::of_document(text).unwrap_or(case.spellings), ..case })
     }
 
     /// A case that a program has put together.
-    #[doc(hidden)]
     pub fn from_table(name: &str, table: Table) -> Self {
         Self {
             name: name.to_owned(),

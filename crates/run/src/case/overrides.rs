@@ -22,13 +22,11 @@ pub struct Override {
 
 impl Override {
     /// The dotted key.
-    #[doc(hidden)]
     pub fn key(&self) -> &str {
         &self.key
     }
 
     /// The value as it was written. It is empty for a removal.
-    #[doc(hidden)]
     pub fn value_text(&self) -> &str {
         &self.text
     }

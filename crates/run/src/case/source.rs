@@ -30,6 +30,10 @@ impl Source {
         Error::Input(format!("{}{}", error.message(), self.excerpt(error.span())))
     }
 
+    pub fn error_in(&self, span: Range<usize>, problem: &str) -> Error {
+        Error::Input(format!("{problem}{}", self.excerpt(Some(span))))
+    }
+
     /// A value that a solver refused. A user who wrote no case has no use for its key.
     pub fn setting_error(&self, key: &str, problem: &str) -> Error {
         match (&self.file, self.override_of(key)) {

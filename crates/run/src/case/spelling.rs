@@ -6,6 +6,7 @@ use std::ops::Range;
 use toml::Spanned;
 use toml::Value;
 use toml::de::{DeTable, DeValue};
+use toml_parser::lexer::TokenKind;
 
 /// Any more in one text are left as syntax errors, since each costs a parse.
 const MOST_PADDED_NUMBERS: usize = 100;
@@ -34,6 +35,40 @@ fn spelled(text: &str, value: &Spanned<DeValue>) -> Value {
         }
         _ => text.get(value.span()).unwrap_or_default().into(),
     }
+}
+
+/// `text` with a plain space for each no-break or other special one outside its strings and comments,
+/// as a line that is pasted from a web page has them.
+pub(super) fn with_plain_spaces(text: &str) -> String {
+    let is_special =
+        |c: char| !c.is_ascii() && c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}');
+    let text = text.trim_start_matches(is_special);
+    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
+    // A special space hides a quote that follows it from the lexer, which is therefore started anew.
+    while !rest.is_empty() {
+        let mut words =
+            toml_parser::Source::new(rest).lex().filter(|token| token.kind() == TokenKind::Atom);
+        let special = words.find_map(|word| {
+            let span = word.span();
+            Some(span.start() + rest[span.start()..span.end()].find(is_special)?)
+        });
+        let (before, after) = rest.split_at(special.unwrap_or(rest.len()));
+        rest = after.trim_start_matches(is_special);
+        plain.extend([before, if special.is_some() { " " } else { "" }]);
+    }
+    plain
+}
+
+/// The place of the first byte outside a comment that was not UTF-8.
+pub(super) fn undecodable(text: &str) -> Option<Range<usize>> {
+    let mut tokens =
+        toml_parser::Source::new(text).lex().filter(|token| token.kind() != TokenKind::Comment);
+    tokens.find_map(|token| {
+        let span = token.span();
+        let start =
+            span.start() + text[span.start()..span.end()].find(char::REPLACEMENT_CHARACTER)?;
+        Some(start..start + 1)
+    })
 }
 
 /// Whether `word` is a whole number with a zero in front, which TOML forbids.

@@ -15,29 +15,12 @@ use haloflux_io::checkpoint::{
 };
 use haloflux_io::{Writers, if_found, names_in, set_aside, unreadable};
 
-use crate::folder::PROGRAM;
-use crate::{Blueprint, Solver};
-use series::{JOURNAL_FILE, journal_if_large, read_journal};
-
-/// What is being written. It also marks a run that is meant to be resumed, among the names of its files.
-pub(crate) const PARTIAL_FILE: &str = "checkpoint.partial";
+use crate::Solver;
+use crate::folder::{JOURNAL_FILE, PARTIAL_FILE, PROGRAM, checkpoint_file, step_of};
+use crate::solver::Blueprint;
+use series::{journal_if_large, read_journal};
 
 const MOST_DIFFERENCES: usize = 12;
-
-fn file_name(step: u64) -> String {
-    format!("checkpoint_{step:08}.hfx")
-}
-
-/// The step of the checkpoint with this file name.
-fn step_of(name: &str) -> Option<u64> {
-    let step = name.strip_prefix("checkpoint_")?.strip_suffix(".hfx")?.parse().ok();
-    step.filter(|&step| file_name(step) == name)
-}
-
-/// Whether a checkpoint, or a file that goes with them, has this name.
-pub(crate) fn is_file_name(name: &str) -> bool {
-    [PARTIAL_FILE, JOURNAL_FILE].contains(&name) || step_of(name).is_some()
-}
 
 /// Newest first.
 fn steps_in(folder: &Path) -> Result<Vec<u64>> {
@@ -92,7 +75,7 @@ pub(crate) fn recorded_defaults(
 /// Collective.
 fn newest_first(comm: &dyn Comm, folder: &Path) -> Result<Vec<PathBuf>> {
     let steps = comm.on_root(|| steps_in(folder))?.unwrap_or_default();
-    Ok(comm.broadcast(&steps)?.into_iter().map(|step| folder.join(file_name(step))).collect())
+    Ok(comm.broadcast(&steps)?.into_iter().map(|step| folder.join(checkpoint_file(step))).collect())
 }
 
 /// Collective. Loads the newest sound checkpoint in `folder`, if it has any. It writes nothing.
@@ -221,7 +204,8 @@ impl Checkpoints<'_> {
             (description.settings.clone(), description.references.clone());
         let place = (self.comm, self.folder);
         journal_if_large(place, &mut inventory, &mut contents.progress, &mut self.journal)?;
-        let paths = [file_name(step), PARTIAL_FILE.to_owned()].map(|name| self.folder.join(name));
+        let paths =
+            [checkpoint_file(step), PARTIAL_FILE.to_owned()].map(|name| self.folder.join(name));
         checkpoint::write(
             self.comm,
             (&paths[0], &paths[1]),
@@ -233,7 +217,7 @@ impl Checkpoints<'_> {
         // One that cannot be found or removed now only takes space until the next.
         if let Some(Ok(steps)) = (self.comm.rank() == 0).then(|| steps_in(self.folder)) {
             let stale = steps.into_iter().filter(|&other| other < step && Some(other) != previous);
-            stale.for_each(|other| _ = fs::remove_file(self.folder.join(file_name(other))));
+            stale.for_each(|other| _ = fs::remove_file(self.folder.join(checkpoint_file(other))));
         }
         Ok(())
     }

@@ -10,7 +10,8 @@ use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint::{Inventory, JournalState, LoopState, Series};
 use haloflux_io::unreadable;
 
-pub(super) const JOURNAL_FILE: &str = "checkpoint.journal";
+use crate::folder::JOURNAL_FILE;
+
 /// A checkpoint holds series of up to half the size of its state, or at least of so many bytes.
 const LEAST_ROOM: usize = 1 << 16;
 

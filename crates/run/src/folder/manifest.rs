@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use haloflux_core::Result;
 use haloflux_io::{if_found, names_in, replace_file, vtk, whole_name};
 
+use super::names::is_checkpoint_file;
 use super::provenance::PROVENANCE_FILE;
-use crate::checkpoints;
 
 /// Lists the files of the run in its folder, one name to a line.
 pub(super) const OF_RUN: &str = ".haloflux";
@@ -53,7 +53,7 @@ impl Manifest {
         let (mut survey, snapshots) = (Survey::default(), folder.join(vtk::SNAPSHOT_FOLDER));
         for name in names_in(folder)? {
             // Any run can be told to write a checkpoint, and one left behind would be resumed.
-            let is_own = self.has(whole_name(&name)) || checkpoints::is_file_name(&name);
+            let is_own = self.has(whole_name(&name)) || is_checkpoint_file(&name);
             survey.add(folder.join(&name), is_own, wanted.has(&name));
         }
         if !self.has(SNAPSHOTS) && !wanted.has(SNAPSHOTS) {

@@ -2,9 +2,11 @@
 
 mod lock;
 mod manifest;
+mod names;
 mod provenance;
 
 pub(crate) use manifest::{IN_SNAPSHOTS, SNAPSHOTS};
+pub(crate) use names::{HISTORY_FILE, JOURNAL_FILE, PARTIAL_FILE, checkpoint_file, step_of};
 pub(crate) use provenance::{PROGRAM, PROVENANCE_FILE, record_job};
 
 use std::fs;
@@ -15,8 +17,6 @@ use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
 use haloflux_io::{if_found, is_there, make_folder, names_in};
 
-use crate::checkpoints::PARTIAL_FILE;
-use crate::output::HISTORY_FILE;
 use lock::Lock;
 use manifest::{Manifest, OF_REPORTS, OF_RUN, Survey};
 

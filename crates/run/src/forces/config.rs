@@ -1,18 +1,17 @@
 //! The keys of the `forces` table.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use haloflux_core::grid::Axis;
 use haloflux_core::{Error, Result};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::values::{at_least, positive_if_given, vector, vector_if_given};
+use haloflux_input::values::{at_least, positive_if_given, vector, vector_if_given};
 
 /// How the force on a body is measured, and what its coefficients refer to.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Forces {
@@ -35,7 +34,7 @@ pub struct Forces {
     pub center: Option<Vec<f64>>,
     /// Steps between the rows of `forces.csv`. Default: 8 in lbm, and 1 in fem.
     #[serde(deserialize_with = "at_least_one")]
-    #[schemars(range(min = 1), transform = without_default)]
+    #[cfg_attr(feature = "schema", schemars(range(min = 1), transform = without_default))]
     pub every: u64,
     /// The time from which means, spreads and the Strouhal number are taken. Default: that of
     /// `averages`, or else half of the run.
@@ -68,7 +67,8 @@ fn at_least_one<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Er
     }
 }
 
-fn without_default(schema: &mut Schema) {
+#[cfg(feature = "schema")]
+fn without_default(schema: &mut schemars::Schema) {
     schema.remove("default");
 }
 
@@ -127,13 +127,14 @@ impl<'de> Deserialize<'de> for Direction {
     }
 }
 
-impl JsonSchema for Direction {
-    fn schema_name() -> Cow<'static, str> {
+#[cfg(feature = "schema")]
+impl schemars::JsonSchema for Direction {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
         "Direction".into()
     }
 
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({
             "description": "An axis, or a vector.",
             "anyOf": [
                 { "enum": ["x", "y", "z", "-x", "-y", "-z"] },

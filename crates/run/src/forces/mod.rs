@@ -5,7 +5,7 @@
 //! turns a load into results. An error's key starts with `forces`.
 //!
 //! ```
-//! use haloflux_io::space::Bounds;
+//! use haloflux_core::space::Bounds;
 //! use haloflux_run::forces::{BodySize, Forces, Scene, SideKind};
 //!
 //! // A square bar 4 wide, across a period of 1 along y.
@@ -24,9 +24,9 @@
 //! ```
 
 mod config;
+mod directions;
 mod reference;
-mod scene;
 
 pub use config::{Direction, Forces};
-pub use reference::{BodySize, FLAT, Reference};
-pub use scene::{Scene, SideKind};
+pub use haloflux_input::{BodySize, Scene, SideKind};
+pub use reference::{FLAT, Reference};

@@ -1,37 +1,17 @@
 //! The scales of the coefficients, and the results of a load.
 
 use haloflux_core::Result;
-use haloflux_io::space::{Bounds, difference, dot};
+use haloflux_core::space::{difference, dot};
+use haloflux_input::phrases::nine_digits;
+use haloflux_input::values::vector_if_given;
+use haloflux_input::{BodySize, Scene, SideKind};
 
-use super::{Forces, Scene, SideKind};
-use crate::Diagnostics;
+use super::Forces;
+use crate::diagnostics::Diagnostics;
 use crate::loads::load_statistics;
-use crate::phrases::nine_digits;
-use crate::values::vector_if_given;
 
 /// A body that is thinner across the stream than this share of its length along it is a flat plate.
 pub const FLAT: f64 = 0.025;
-
-/// The size of the part of a body that lies in the domain.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct BodySize {
-    /// Its extents along the drag, the lift and the side force.
-    pub extents: [f64; 3],
-    /// The area of its shadow along the drag. In 2D that is a length.
-    pub frontal_area: f64,
-}
-
-impl BodySize {
-    /// The size of a body that fills `bounds`, along these [axes](Forces::axes). A 2D box has no depth.
-    pub fn of_box(bounds: &Bounds, axes: [[f64; 3]; 3]) -> Self {
-        let [x, y, z] = bounds.edges();
-        let faces = if z > 0.0 { [y * z, x * z, x * y] } else { [y, x, 0.0] };
-        Self {
-            extents: axes.map(|axis| dot([x, y, z], axis.map(f64::abs))),
-            frontal_area: dot(faces, axes[0].map(f64::abs)),
-        }
-    }
-}
 
 /// What loads are measured against, in the units of the [`Scene`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -164,6 +144,8 @@ impl Reference {
 
 #[cfg(test)]
 mod tests {
+    use haloflux_core::space::Bounds;
+
     use super::*;
 
     #[test]

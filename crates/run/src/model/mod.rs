@@ -14,7 +14,9 @@ use std::collections::BTreeMap;
 use haloflux_core::Result;
 use serde::de::DeserializeOwned;
 
-use crate::{Blueprint, Context, Diagnostics, Outline, Solver};
+use crate::diagnostics::Diagnostics;
+use crate::solver::{Blueprint, Outline};
+use crate::{Context, Solver};
 
 /// A solver whose config is one table of a case. Its state is [registered](Self::register) once, which
 /// gives it checkpoints, a hash, output, pictures, a history and the test for a blow-up.

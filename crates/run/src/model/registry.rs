@@ -7,7 +7,8 @@ use haloflux_core::simd::Real;
 use haloflux_core::{Error, Result};
 use haloflux_io::{FieldInfo, FieldKind, Placement};
 
-use crate::{Description, Outline};
+use crate::Description;
+use crate::solver::Outline;
 
 /// What a [`Model`](super::Model) holds, by name.
 #[derive(Clone, Debug)]

@@ -13,8 +13,11 @@ use haloflux_io::{FieldInfo, GridFields, Placement, View};
 use haloflux_numerics::stencil::Stencil;
 
 use super::{Clock, Fields, Registry, Stepper, Store};
+use crate::diagnostics::Diagnostics;
+use crate::elapsed::Elapsed;
+use crate::solver::{Hooks, Outline};
 use crate::soundness::root_mean_square;
-use crate::{Context, Description, Diagnostics, Hooks, Outline, Solver, Status};
+use crate::{Context, Description, Solver, Status};
 
 /// The name of the clock's last step in a checkpoint.
 const LENGTH: &str = "clock.step";
@@ -89,27 +92,30 @@ impl Solver for ModelSolver<'_> {
     fn status(&self) -> Status {
         let unknown = self.stepper.is_done.is_some().then_some(u64::MAX);
         let left = self.clock.steps_left().or(unknown);
-        let status =
-            Status::new(self.clock.step, self.clock.time, Timings::default().out_of(self.busy));
+        let status = Status::new(
+            self.clock.now.step,
+            self.clock.now.time,
+            Timings::default().out_of(self.busy),
+        );
         Status { steps_at_once: self.clock.steps_at_once, ..status.ending_in(left) }
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
         let start = Instant::now();
-        self.clock.last_step = self.clock.step.saturating_add(steps);
-        while self.clock.step < self.clock.last_step && !self.clock.has_ended() {
+        self.clock.last_step = self.clock.now.step.saturating_add(steps);
+        while self.clock.now.step < self.clock.last_step && !self.clock.has_ended() {
             let before = self.clock;
             (self.stepper.advance)(self.store.get_mut(), &mut self.clock).map_err(|error| {
                 match error {
                     // A status of bad input would say that nothing had been run.
                     Error::NotConverged(_) | Error::Input(_) => {
-                        Error::NotConverged(format!("after step {}: {error}", before.step))
+                        Error::NotConverged(format!("after step {}: {error}", before.now.step))
                     }
                     other => other,
                 }
             })?;
-            let is_stuck = self.clock.step == before.step && !self.clock.has_ended();
-            if is_stuck || self.clock.step > self.clock.last_step {
+            let is_stuck = self.clock.now.step == before.now.step && !self.clock.has_ended();
+            if is_stuck || self.clock.now.step > self.clock.last_step {
                 return Err(Error::Misuse(
                     "a stepper calls the clock's `take_step` or `take_steps` exactly once".into(),
                 ));
@@ -120,8 +126,8 @@ impl Solver for ModelSolver<'_> {
     }
 
     fn diagnose(&mut self) -> Result<Diagnostics> {
-        let (placement, Clock { step, time, .. }, store) =
-            (self.placement(), self.clock, self.store.get_mut());
+        let (placement, Elapsed { step, time }, store) =
+            (self.placement(), self.clock.now, self.store.get_mut());
         let own = self.stepper.measure.as_mut().map(|measure| measure(store, time)).transpose()?;
         self.prepare_fields()?;
         let store = self.store.get_mut();
@@ -177,7 +183,7 @@ impl Solver for ModelSolver<'_> {
         if let Some(contents) = state.restoring() {
             // The last step may have passed the end time.
             contents.require_not_past(self.clock.end_time.map(|end| end + self.clock.length))?;
-            (self.clock.step, self.clock.time) = (contents.step, contents.time);
+            (self.clock.now.step, self.clock.now.time) = (contents.step, contents.time);
         }
         self.store.get_mut().register(&self.registry, state)
     }
@@ -192,7 +198,7 @@ impl Solver for ModelSolver<'_> {
 impl Hooks for ModelSolver<'_> {
     fn ends_here(&mut self) -> Result<bool> {
         let Some(is_done) = &mut self.stepper.is_done else { return Ok(false) };
-        Ok(self.on.comm.total(is_done(self.store.get_mut(), self.clock.time)?.into())? > 0)
+        Ok(self.on.comm.total(is_done(self.store.get_mut(), self.clock.now.time)?.into())? > 0)
     }
 }
 

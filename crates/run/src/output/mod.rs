@@ -1,5 +1,6 @@
 //! All that a run writes as it goes, and how that goes on after a restart.
 
+mod checks;
 mod pictures;
 mod plan;
 mod probes;
@@ -18,10 +19,10 @@ use haloflux_io::export::Export;
 use haloflux_io::picture::{Curve, Figure, Panel, Stroke};
 use haloflux_io::{Index, Table, View, replace_file, vtk};
 
-use crate::{Diagnostics, Solver};
+use crate::Solver;
+use crate::diagnostics::Diagnostics;
 use tables::Tables;
 
-pub(crate) const HISTORY_FILE: &str = "history.csv";
 const HISTORY_PLOT: &str = "history.png";
 
 const MOST_PLOTTED_ROWS: u64 = 2000;
@@ -115,18 +116,16 @@ impl<'a> Output<'a> {
         let mut title = format!("{}, step {step}", self.name);
         // Steady solvers, and lattice units, count time in steps.
         if solver.time() != step as f64 {
-            title += &format!(", t = {}", crate::phrases::short(solver.time()));
+            title += &format!(", t = {}", haloflux_input::phrases::short(solver.time()));
         }
         plan.pictures
             .iter()
             .try_for_each(|picture| picture.write(comm, view, &title, self.folder))?;
         let names = solver.description().attachments.clone();
-        if !names.is_empty() {
-            let mut files = names.iter().zip(comm.agree(solver.hooks().attachments(&title))?);
-            comm.on_root(|| {
-                files.try_for_each(|(name, all)| replace_file(&self.folder.join(name), all))
-            })?;
-        }
+        let mut files = names.iter().zip(comm.agree(solver.hooks().attachments(&title))?);
+        comm.on_root(|| {
+            files.try_for_each(|(name, all)| replace_file(&self.folder.join(name), all))
+        })?;
         Ok(())
     }
 

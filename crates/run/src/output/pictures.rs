@@ -9,8 +9,9 @@ use haloflux_core::{Error, Result};
 use haloflux_io::picture::{Quantity, Section, Slice};
 use haloflux_io::{View, replace_file};
 
-use super::plan::{choose_layer, find};
-use crate::{Outline, PictureSettings, Space, Window};
+use super::checks::{choose_layer, find};
+use crate::solver::{Outline, Space};
+use crate::{PictureSettings, Window};
 
 #[derive(Debug)]
 pub(super) struct Picture {

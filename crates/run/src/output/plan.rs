@@ -3,22 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use haloflux_core::comm::Comm;
-use haloflux_core::grid::{Axis, Domain};
+use haloflux_core::grid::Axis;
 use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint::LoopState;
 use haloflux_io::export::{Export, Format};
 use haloflux_io::mesh::MeshFields;
-use haloflux_io::picture::Section;
+use haloflux_io::picture::{CAN_DRAW, Section};
 use haloflux_io::{Writers, vtk};
 
+use super::HISTORY_PLOT;
+use super::checks::{choose_layer, each, find, require_plain};
 use super::pictures::Picture;
 use super::probes::{LINES_FILE, POINTS_FILE, Probes};
-use super::{HISTORY_FILE, HISTORY_PLOT};
-use crate::folder::{IN_SNAPSHOTS, SNAPSHOTS};
-use crate::{ExportFormat, ExportSettings, Outline, OutputSettings, Space, suggest};
-
-/// In bytes. With a field and an ending it still fits any file system.
-const LONGEST_NAME: usize = 100;
+use crate::folder::{HISTORY_FILE, IN_SNAPSHOTS, SNAPSHOTS};
+use crate::solver::{Outline, Space};
+use crate::{ExportFormat, ExportSettings, OutputSettings};
 
 #[derive(Debug)]
 pub(crate) struct OutputPlan {
@@ -35,6 +34,8 @@ pub(crate) struct OutputPlan {
     pub(super) export_contents: BTreeMap<String, String>,
     pub(super) probes: Probes,
     pub(super) plots_history: bool,
+    /// About pictures that this build cannot draw.
+    pub warning: Option<String>,
 }
 
 impl OutputPlan {
@@ -57,6 +58,11 @@ impl OutputPlan {
             export.fields.iter().map(|&field| export.file_name(outline.fields[field]))
         }));
         let mut pictures = each("pictures", &settings.pictures, |own| Picture::new(own, outline))?;
+        let has_own_pictures = !pictures.is_empty() && settings.pictures != [Default::default()];
+        let warning = (has_own_pictures && !CAN_DRAW).then(|| {
+            "no picture is drawn: build this program with haloflux's feature `pictures`".into()
+        });
+        pictures.retain(|_| CAN_DRAW);
         let mut taken = BTreeSet::new();
         pictures.iter_mut().for_each(|picture| picture.take_free_name(&mut taken));
         let cells = outline.domain.region().len() as u64;
@@ -81,7 +87,8 @@ impl OutputPlan {
             export_contents: exports.iter().map(|export| contents_of(export, outline)).collect(),
             exports,
             probes: Probes::new(&settings.probes, outline)?,
-            plots_history: settings.plot_history,
+            plots_history: settings.plot_history && CAN_DRAW,
+            warning,
         })
     }
 
@@ -144,39 +151,6 @@ impl OutputPlan {
     }
 }
 
-/// Plans each entry of the list at `key`.
-pub(super) fn each<T, U>(
-    key: &str,
-    list: &[T],
-    mut plan: impl FnMut(&T) -> Result<U>,
-) -> Result<Vec<U>> {
-    const MOST_ENTRIES: usize = 1000;
-    if list.len() > MOST_ENTRIES {
-        return Err(Error::setting(key, format!("has at most {MOST_ENTRIES} entries")));
-    }
-    list.iter()
-        .enumerate()
-        .map(|(nth, entry)| plan(entry).map_err(|error| error.within(&format!("{key}.{nth}"))))
-        .collect()
-}
-
-/// A name that a user gives is one short line.
-pub(super) fn require_plain(name: &str) -> Result<()> {
-    let is_odd = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
-    match name.trim().is_empty() || name.len() > LONGEST_NAME || name.contains(is_odd) {
-        true => {
-            Err(Error::setting("name", format!("must be one line of 1 to {LONGEST_NAME} bytes")))
-        }
-        false => Ok(()),
-    }
-}
-
-pub(super) fn find(names: &[&str], name: &str, key: &str) -> Result<usize> {
-    names.iter().position(|known| known.eq_ignore_ascii_case(name)).ok_or_else(|| {
-        Error::setting(key, format!("there is no field `{name}`{}", suggest(name, names)))
-    })
-}
-
 fn choose_fields(chosen: Option<&[String]>, outline: &Outline) -> Result<Vec<usize>> {
     let names: Vec<_> = outline.fields.iter().map(|field| field.name).collect();
     let Some(chosen) = chosen else {
@@ -192,17 +166,6 @@ fn choose_fields(chosen: Option<&[String]>, outline: &Outline) -> Result<Vec<usi
     fields.sort_unstable();
     fields.dedup();
     Ok(fields)
-}
-
-pub(super) fn choose_layer(domain: &Domain, normal: Axis, layer: Option<usize>) -> Result<usize> {
-    let layers = domain.shape()[normal.index()];
-    match layer.unwrap_or(layers / 2) {
-        layer if layer < layers => Ok(layer),
-        _ => Err(Error::setting(
-            "layer",
-            format!("the layers along {normal} are 0 to {}", layers - 1),
-        )),
-    }
 }
 
 fn contents_of(export: &Export, outline: &Outline) -> (String, String) {

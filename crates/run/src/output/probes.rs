@@ -10,8 +10,9 @@ use haloflux_core::{Error, Result};
 use haloflux_io::mesh::{MeshFields, MeshProbes};
 use haloflux_io::{FieldKind, Table, View, probe, text_cell};
 
-use super::plan::{each, require_plain};
-use crate::{Outline, ProbeSettings, Solver, Space};
+use super::checks::{each, require_plain};
+use crate::solver::{Outline, Space};
+use crate::{ProbeSettings, Solver};
 
 pub(super) const POINTS_FILE: &str = "probes.csv";
 pub(super) const LINES_FILE: &str = "lines.csv";

@@ -7,10 +7,10 @@ use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint::LoopState;
 use haloflux_io::{Table, if_found, set_aside};
 
-use super::HISTORY_FILE;
 use super::probes::{LINES_FILE, POINTS_FILE, Probes};
 use super::report::Report;
 use crate::Solver;
+use crate::folder::HISTORY_FILE;
 
 /// Only rank 0 opens them.
 #[derive(Default)]

@@ -4,8 +4,10 @@ use std::time::Duration;
 use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint;
 
-use crate::steady::{Steadiness, TimedInput, unsettled_component};
-use crate::{Convergence, Description, Diagnostics, Progress, RunSettings, Solver};
+use crate::diagnostics::Diagnostics;
+use crate::steady::{Steadiness, unsettled_component};
+use crate::{Convergence, Description, Progress, RunSettings, Solver};
+use haloflux_input::TimedInput;
 
 /// What the loop has seen and spent.
 #[derive(Default)]

@@ -6,10 +6,11 @@ use haloflux_core::{Error, Result, timed};
 
 use super::log::Log;
 use crate::checkpoints::Checkpoints;
+use crate::diagnostics::Diagnostics;
 use crate::folder::Folder;
 use crate::interrupt::{InterruptMonitor, Poll};
 use crate::output::Output;
-use crate::{Diagnostics, Observer, RunSettings, Solver, Status};
+use crate::{Observer, RunSettings, Solver, Status};
 
 /// Updates per rank between two reports of progress: a fraction of a second.
 const UPDATES_PER_BURST: u64 = 20_000_000;

@@ -8,20 +8,20 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use haloflux_core::{Error, Result, Timings};
+use haloflux_input::phrases::shown;
 use haloflux_io::{View, replace_file};
 
-use crate::checkpoints::{self, Checkpoints, PARTIAL_FILE, Resumed};
+use crate::checkpoints::{self, Checkpoints, Resumed};
 use crate::disk::{DiskNeeds, disk_warning};
-use crate::folder::{PROVENANCE_FILE, SUMMARY_FILE, record_job};
+use crate::folder::{PARTIAL_FILE, PROVENANCE_FILE, SUMMARY_FILE, record_job};
 use crate::forecast::Checked;
 use crate::interrupt::InterruptMonitor;
 use crate::output::{Output, OutputPlan};
-use crate::phrases::shown;
-use crate::solver::ends_by_itself;
+use crate::solver::{Blueprint, ends_by_itself};
 use crate::summary::peak_memory_bytes;
 use crate::{
-    Blueprint, Context, Convergence, Destination, Interrupts, Observer, OutputSettings, Overview,
-    RankPlace, RankSeconds, RunSettings, Solver, Summary,
+    Context, Convergence, Destination, Interrupts, Observer, OutputSettings, Overview, RankPlace,
+    RankSeconds, RunSettings, Solver, Summary,
 };
 use log::Log;
 use march::{Callback, March};
@@ -197,6 +197,7 @@ impl<'a> Run<'a> {
         summary.resumed_from = resumed.as_ref().map(|_| step);
         summary.file_warnings =
             [resumed.map(|own| own.warnings).unwrap_or_default(), log.warnings].concat();
+        summary.file_warnings.extend(self.output.warning.clone());
         summary.verdict = self.solver.hooks().conclude(&summary);
         output.extend_report(&mut *self.solver)?;
         output.finish(&*self.solver)?;
@@ -285,6 +286,7 @@ impl<'a> Run<'a> {
         warnings.extend(
             (self.context.comm.rank() == 0).then(|| disk_warning(needed, folder)).flatten(),
         );
+        warnings.extend(self.output.warning.clone());
         observer.started(&Overview {
             placement,
             description: self.solver.description(),

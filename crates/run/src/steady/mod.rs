@@ -8,21 +8,20 @@
 //! | No input has changed lately, or will before the run's end | A [`TimedInput`] for each in [`Description::inputs`](crate::Description::inputs) |
 //! | Fresh samples of the monitor have settled | [`Description::monitor`](crate::Description::monitor), and [`monitor_every`](crate::Description::monitor_every) if it is sampled |
 //! | Further results have settled, and no swing of theirs is growing | [`Description::watched`](crate::Description::watched), such as `cd`, `cl` and `cs` |
-//! | The solver has no objection | [`Hooks::why_unsteady`](crate::Hooks::why_unsteady), which can return [`flow_imbalance`] |
+//! | The solver has no objection | [`Hooks::why_unsteady`](crate::solver::Hooks::why_unsteady), which can return [`flow_imbalance`] |
 //!
 //! A symmetric flow can rest on an unstable state for ever, so a solver adds a [`Seed`] to it once.
 
 mod history;
-mod inputs;
 mod momenta;
 mod seed;
 
+pub use haloflux_input::TimedInput;
 pub(crate) use history::{Steadiness, unsettled_component};
-pub use inputs::TimedInput;
 pub use momenta::Momenta;
 pub use seed::Seed;
 
-/// An objection for [`Hooks::why_unsteady`](crate::Hooks::why_unsteady), if the `outflows` of all
+/// An objection for [`Hooks::why_unsteady`](crate::solver::Hooks::why_unsteady), if the `outflows` of all
 /// openings, negative at inlets, add up to more than `tolerance` times the flow through them.
 pub fn flow_imbalance(outflows: impl IntoIterator<Item = f64>, tolerance: f64) -> Option<String> {
     let (entering, leaving) = outflows.into_iter().fold((0.0, 0.0), |(entering, leaving), flow| {

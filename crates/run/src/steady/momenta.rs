@@ -3,9 +3,9 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::reduce::ExactSum;
-use haloflux_io::space::{Bounds, cross, difference, length, scaled};
+use haloflux_core::space::{Bounds, cross, difference, length, scaled};
 
-use crate::Diagnostics;
+use crate::diagnostics::Diagnostics;
 
 /// A jet that leans to one side changes the energy only at second order, but these at first.
 pub struct Momenta {

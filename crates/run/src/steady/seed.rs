@@ -1,6 +1,6 @@
 //! The disturbance that lets a symmetric, unstable flow leave its symmetry.
 
-use haloflux_io::space::{cross, difference, dot, scaled, sum};
+use haloflux_core::space::{cross, difference, dot, scaled, sum};
 
 use crate::forces::Reference;
 
@@ -13,7 +13,7 @@ const REACH: f64 = 6.0;
 ///
 /// It depends on the place alone, so it has the same bits on any ranks and threads. It has no
 /// divergence, so it makes no sound, and a stable flow washes it out. Add it to the velocity once.
-/// It acts best [`TRANSITS`](Self::TRANSITS) after the inlet's [`settling_time`](super::TimedInput::settling_time),
+/// It acts best [`TRANSITS`](Self::TRANSITS) after the inlet's [`settling_time`](haloflux_input::TimedInput::settling_time),
 /// since much of an earlier seed is washed out before there is a wake to amplify it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Seed {

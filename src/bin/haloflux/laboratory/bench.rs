@@ -15,9 +15,9 @@ use haloflux_command::console::clock;
 use haloflux_command::simulate::launch;
 use haloflux_io::replace_file;
 use haloflux_run::Context;
+use haloflux_solvers::specimens;
 
 use super::{LabFlags, ranks_that_fill, say, say_fact};
-use crate::problem::specimens;
 
 #[derive(Args)]
 pub struct Bench {

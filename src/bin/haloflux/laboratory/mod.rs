@@ -20,8 +20,6 @@ use haloflux_command::flags::{CaseFlags, JobFlags, count};
 use haloflux_command::simulate::LoadedCase;
 use haloflux_run::Context;
 
-use crate::problem;
-
 #[derive(Args)]
 struct LabFlags {
     /// Take a first look, with fewer sizes and shorter timings
@@ -41,7 +39,7 @@ impl LabFlags {
     /// The context finds the case's files.
     fn subject<'a>(&self, path: &Path, context: &Context<'a>) -> Result<(Subject, Context<'a>)> {
         let LoadedCase { case, blueprint } =
-            problem::read(context.comm, path, &self.case.overrides)?;
+            haloflux_solvers::read(context.comm, path, &self.case.overrides)?;
         case.prepare(&*blueprint, context)?;
         let context = case.admit(&*blueprint, context)?;
         Ok((Subject::of_case(case.name(), blueprint), context))

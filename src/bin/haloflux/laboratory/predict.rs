@@ -18,9 +18,9 @@ use haloflux_command::flags::{CaseFlags, RUNS_FOLDER, SpeedFlags, count, file_or
 use haloflux_command::simulate::LoadedCase;
 use haloflux_io::{names_in, replace_file, unreadable};
 use haloflux_run::{Case, CaseFile, Context, Override, Tuning};
+use haloflux_solvers::specimens;
 
 use super::{ranks_that_fill, say, say_fact};
-use crate::problem::{self, specimens};
 
 #[derive(Args)]
 #[command(after_help = "--set also changes the profile, as in machine.cores_per_node=64.")]
@@ -93,7 +93,7 @@ impl Predict {
         });
         let (of_machine, of_case): (Vec<_>, Vec<_>) =
             self.case.overrides.iter().cloned().partition(is_of_machine);
-        let LoadedCase { case, blueprint } = problem::read(comm, &self.path, &of_case)?;
+        let LoadedCase { case, blueprint } = haloflux_solvers::read(comm, &self.path, &of_case)?;
         let context = case.admit(&*blueprint, &Context::new(comm, Tuning::default())?)?;
         let (subject, destination) = (
             Subject::of_case(case.name(), blueprint),

@@ -2,8 +2,8 @@ use std::f64::consts::{FRAC_PI_2, FRAC_PI_4};
 
 use haloflux::Result;
 use haloflux::grid::Region;
+use haloflux_core::space::distance;
 use haloflux_io::picture::{Curve, Figure, Panel, Scale, Stroke};
-use haloflux_io::space::distance;
 use toml::toml;
 
 use super::bodies::converged;

@@ -17,14 +17,12 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use haloflux::hydro::Deck;
 use haloflux::{Error, Result};
 use haloflux_command::console;
-use haloflux_command::simulate::LoadedCase;
-use haloflux_command::simulate::{Finished, Job};
+use haloflux_command::simulate::{Finished, Job, LoadedCase};
 use haloflux_io::mesh::MeshProbes;
 use haloflux_io::picture::Figure;
 use haloflux_io::{View, probe, read_text, replace_file};
 use haloflux_run::{Case, Silent, Summary};
 
-use crate::problem;
 use check::Check;
 
 const REPORT_FILE: &str = "validation.json";
@@ -131,19 +129,26 @@ struct Trial<'a> {
 impl<'a> Trials<'a> {
     /// Collective.
     fn run(&self, name: &str, case: toml::Table) -> Result<Trial<'a>> {
-        self.solve(&problem::of_case(Case::from_table(name, case), &self.job.flags.overrides())?)
+        self.solve(&haloflux_solvers::of_case(
+            Case::from_table(name, case),
+            &self.job.flags.overrides(),
+        )?)
     }
 
     /// Collective. A shipped case under another name, with some keys changed.
     fn run_shipped(&self, name: &str, text: &str, changes: &[&str]) -> Result<Trial<'a>> {
         let mut case = Case::parse(name, text)?;
         changes.iter().try_for_each(|change| case.set(&change.parse()?))?;
-        self.solve(&problem::of_case(case, &self.job.flags.overrides())?)
+        self.solve(&haloflux_solvers::of_case(case, &self.job.flags.overrides())?)
     }
 
     /// Collective.
     fn run_deck(&self, name: &str, deck: &str) -> Result<Trial<'a>> {
-        self.solve(&problem::of_deck(Deck::parse(name, deck)?, name, &self.job.flags.overrides())?)
+        self.solve(&haloflux_solvers::of_deck(
+            Deck::parse(name, deck)?,
+            name,
+            &self.job.flags.overrides(),
+        )?)
     }
 
     fn solve(&self, problem: &LoadedCase) -> Result<Trial<'a>> {

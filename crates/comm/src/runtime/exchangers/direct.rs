@@ -12,13 +12,13 @@ use haloflux_core::comm::{Link, Rank, sparse_all_to_all};
 use haloflux_core::exchange::Selection;
 use haloflux_core::{Error, Result};
 
-use super::Site;
 use super::roll_call::RollCall;
 use crate::runtime::calls::is_running;
 use crate::runtime::datatype::Datatype;
 use crate::runtime::loans::Loan;
 use crate::runtime::patience::{Awaited, Patience};
 use crate::runtime::registry::{Resource, Use};
+use crate::runtime::site::Site;
 use crate::runtime::watchdog::Watchdog;
 use crate::runtime::window::{Peers, Window};
 

@@ -10,28 +10,19 @@ mod two_sided;
 
 use std::ffi::c_int;
 
+use haloflux_core::comm::direct::refusal;
 use haloflux_core::comm::transport::{InOrder, introduce};
-use haloflux_core::comm::{Carriage, Comm, Exchanger, ExchangerKind, Link, direct::refusal};
+use haloflux_core::comm::{Carriage, Comm, Exchanger, ExchangerKind, Link};
 use haloflux_core::{Error, Result};
 
 use super::all_to_all::AllToAll;
-use super::group::Group;
-use super::watchdog::Watchdog;
+use super::site::Site;
 use super::window::{Direction, LinkWindow, Window};
 use active::{Fence, GetPscw, PutPscw};
 use notify::PutNotify;
 use roll_call::Watched;
 use shared::Shared;
 use two_sided::TwoSided;
-
-/// The ranks between which an exchanger is opened.
-pub(super) struct Site<'a> {
-    pub comm: &'a dyn Comm,
-    pub all: &'a Group,
-    /// The ranks that share this rank's memory.
-    pub node: &'a Group,
-    pub watchdog: &'a Watchdog,
-}
 
 impl Site<'_> {
     /// Collective. `tag` is this exchanger's own.

@@ -2,9 +2,9 @@ use haloflux_core::Result;
 use haloflux_core::comm::transport::{ALIGNMENT, introduce};
 use haloflux_core::comm::{Exchanger, Link, Rank};
 
-use super::Site;
 use crate::runtime::group::Group;
 use crate::runtime::patience::Awaited;
+use crate::runtime::site::Site;
 use crate::runtime::slots::{Slots, Staging};
 use crate::runtime::window::Window;
 

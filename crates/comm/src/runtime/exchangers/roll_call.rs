@@ -6,10 +6,10 @@ use std::sync::Arc;
 use haloflux_core::Result;
 use haloflux_core::comm::{Exchanger, ExchangerKind, Link, Rank};
 
-use super::Site;
 use crate::runtime::calls::Request;
 use crate::runtime::group::Group;
 use crate::runtime::patience::Awaited;
+use crate::runtime::site::Site;
 use crate::runtime::watchdog::Watchdog;
 
 /// All ranks hold their roll calls in the same order, so one tag serves. Exchangers' tags start at 1.

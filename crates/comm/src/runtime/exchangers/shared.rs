@@ -4,10 +4,10 @@ use haloflux_core::Result;
 use haloflux_core::comm::transport::{MailboxPair, RawMailbox, introduce};
 use haloflux_core::comm::{Exchanger, Link, Rank};
 
-use super::Site;
 use super::two_sided::TwoSided;
 use crate::runtime::group::Group;
 use crate::runtime::patience::Awaited;
+use crate::runtime::site::Site;
 use crate::runtime::slots::Slots;
 use crate::runtime::window::{Peers, Window};
 

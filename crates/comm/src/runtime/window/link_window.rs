@@ -3,8 +3,8 @@ use haloflux_core::comm::Link;
 use haloflux_core::comm::transport::introduce;
 
 use super::{Peers, Window};
-use crate::runtime::exchangers::Site;
 use crate::runtime::patience::{Awaited, Patience};
+use crate::runtime::site::Site;
 use crate::runtime::slots::{Slots, Staging};
 
 /// Which end of a link moves its message.

@@ -11,8 +11,8 @@ use super::room::require_room;
 use super::turn::wait_for_turn;
 use crate::runtime::calls::{byte, call, created};
 use crate::runtime::datatype::Datatype;
-use crate::runtime::exchangers::Site;
 use crate::runtime::group::Group;
+use crate::runtime::site::Site;
 
 /// Zeroed memory that other ranks can reach. It leaks unless it is freed, which is collective.
 pub(in crate::runtime) struct Window {

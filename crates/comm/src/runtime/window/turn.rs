@@ -11,7 +11,7 @@ use haloflux_core::comm::IntOp;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
 
-use crate::runtime::exchangers::Site;
+use crate::runtime::site::Site;
 
 /// Collective. Waits until no other part of the job is making a window on any of our nodes. The
 /// turn lasts as long as the claim that is returned.

@@ -1,4 +1,4 @@
-use crate::comm::Exchanger;
+use crate::comm::exchanger::Exchanger;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,4 +1,6 @@
-use crate::comm::{Comm, Link, Rank, sparse_all_to_all};
+use crate::comm::communicator::Comm;
+use crate::comm::exchanger::{Link, Rank};
+use crate::comm::sparse_all_to_all;
 use crate::{Error, Result};
 
 /// What one end of a link tells the other: bytes sent, bytes received, and a note.

@@ -8,7 +8,7 @@
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::comm::Link;
+use crate::comm::exchanger::Link;
 
 /// Bytes kept for the flag, and the multiple to which slots are padded. Two cache lines, because
 /// processors fetch lines in pairs.

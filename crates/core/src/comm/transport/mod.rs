@@ -5,11 +5,10 @@ mod buffer;
 mod in_order;
 mod links;
 mod mailbox;
-mod primitives;
 
+pub use super::communicator::Transport;
 pub use backoff::Backoff;
 pub use buffer::{ALIGNMENT, Buffer};
 pub use in_order::InOrder;
 pub use links::introduce;
 pub use mailbox::{Flag, Mailbox, MailboxPair, RawMailbox};
-pub use primitives::Transport;

@@ -9,7 +9,7 @@ const WEAKEST_BOND: f64 = 0.25;
 type Bonds = Vec<Vec<(u32, f64)>>;
 
 /// The aggregate of each node of a part, and their count, after some rounds of pairing.
-pub(super) fn aggregate<I: Iterator<Item = (usize, f64)>>(
+pub(crate) fn aggregate<I: Iterator<Item = (usize, f64)>>(
     bonds_of: impl Fn(usize) -> I,
     part: &Range<usize>,
     rounds: usize,

@@ -6,10 +6,10 @@ use haloflux_core::team::Shares;
 use haloflux_core::tuning::Executor;
 use haloflux_core::{Pages, Result};
 
-use super::Graph;
 use crate::parts::{Ghosts, Loops, Reducer, stretches};
 use crate::sparse::Pattern;
 use crate::sparse::block::{Block, Short, minus, plus, scaled};
+use crate::sparse::graph::Graph;
 use crate::sparse::ilu::{Factorisation, Factors};
 
 /// How far the nodes of a level are spread.

@@ -4,11 +4,11 @@
 //! level to level, which keeps the coarse problems stable (Webster, 2013). Incomplete LU smooths each part.
 
 mod aggregate;
-mod graph;
 mod level;
 mod transfer;
 
-pub use graph::Graph;
+pub use super::graph::Graph;
+pub(crate) use aggregate::aggregate;
 
 use std::collections::BTreeMap;
 

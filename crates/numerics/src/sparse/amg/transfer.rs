@@ -8,10 +8,10 @@ use haloflux_core::exchange::{Exchange, Plan, Segment, Selection, Stage, Storage
 use haloflux_core::team::Shares;
 use haloflux_core::{Result, Timings};
 
-use super::graph::{Graph, Staged};
 use crate::parts::Loops;
 use crate::sparse::Pattern;
 use crate::sparse::block::{Block, Short, plus};
+use crate::sparse::graph::{Graph, Staged};
 
 /// A coarse node takes the sum of its children's residuals, and gives each its correction.
 pub(super) struct Transfer<const N: usize, const W: usize> {

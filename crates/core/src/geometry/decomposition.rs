@@ -1,0 +1,246 @@
+use std::array::from_fn;
+use std::fmt;
+use std::ops::Range;
+use std::str::FromStr;
+
+use super::domain::{Axis, Domain, Staggering};
+use super::region::{Index, Region};
+use crate::comm::Rank;
+use crate::error::{Error, Result};
+
+/// The price of a cut across x, y and z, per cell of its area. A face across x uses one value of
+/// each cache line that it touches, and the cut shortens every row.
+const CUT_WEIGHTS: [u128; 3] = [4, 1, 1];
+
+/// Ranks wanted along x, y and z. Zero leaves the number to be chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Split(pub [usize; 3]);
+
+impl Split {
+    /// Every axis is chosen.
+    pub const AUTO: Self = Self([0; 3]);
+}
+
+/// Reads `AxBxC`. Axes that are left out get one rank.
+impl FromStr for Split {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let counts: Result<Vec<usize>, _> =
+            text.split(['x', 'X', '×', ',']).map(|count| count.trim().parse()).collect();
+        match counts {
+            Ok(counts) if counts.len() <= 3 => {
+                Ok(Self(from_fn(|axis| counts.get(axis).copied().unwrap_or(1))))
+            }
+            _ => Err(Error::Input("expected ranks per axis, as in 1x2x4; 0 means choose".into())),
+        }
+    }
+}
+
+impl fmt::Display for Split {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}x{}x{}", self.0[0], self.0[1], self.0[2])
+    }
+}
+
+/// One rank's part of a domain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Chunk {
+    /// Its owner.
+    pub rank: Rank,
+    /// Its place in the grid of ranks.
+    pub place: [usize; 3],
+    /// Its cells. Empty on some ranks when an axis has more ranks than cells.
+    pub cells: Region,
+}
+
+/// A domain cut into a grid of chunks, one for each rank.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Decomposition {
+    domain: Domain,
+    /// Along each axis, where each part starts, and then the end.
+    cuts: [Vec<i64>; 3],
+}
+
+impl Decomposition {
+    /// Among the grids of `ranks` that fit `split`, takes one that keeps the most ranks busy, and
+    /// of those the one with the least exchanged surface. Cuts across x count four times. The chunks'
+    /// edges differ by at most one cell.
+    pub fn new(domain: Domain, ranks: usize, split: Split) -> Result<Self> {
+        let parts = Self::choices(&domain, ranks, split)?[0].0;
+        let cuts = from_fn(|axis| {
+            let (cells, parts) = (domain.shape()[axis] as u64, parts[axis] as u64);
+            (0..=parts).map(|part| (part * cells / parts) as i64).collect()
+        });
+        Ok(Self { domain, cuts })
+    }
+
+    /// The decomposition with these [`cuts`](Self::cuts) along x, y and z. They start at zero, never
+    /// fall, and end at the number of cells. Any part but the last may be empty.
+    pub fn from_cuts(domain: Domain, cuts: [Vec<i64>; 3]) -> Result<Self> {
+        for ((axis, own), cells) in Axis::ALL.iter().zip(&cuts).zip(domain.region().hi) {
+            let ends_well = matches!(own[..], [.., before, last] if before < last && last == cells);
+            if !(ends_well && own[0] == 0 && own.is_sorted()) {
+                return Err(Error::Misuse(format!(
+                    "the cuts {own:?} along {axis} must rise from 0 to {cells}, and leave the last part a cell"
+                )));
+            }
+        }
+        Ok(Self { domain, cuts })
+    }
+
+    /// Along the axis with this index, where each part starts, and then where the last ends.
+    pub fn cuts(&self, axis: usize) -> &[i64] {
+        &self.cuts[axis]
+    }
+
+    /// The rank that owns a cell, or its periodic image. `None` beyond a bounded side.
+    pub fn owner(&self, cell: Index) -> Option<Rank> {
+        let cell = self.domain.wrap(cell)?;
+        Some(self.rank_at(from_fn(|axis| self.part_at(axis, cell[axis]))))
+    }
+
+    /// The chunks that hold any of `region`, which lies within the domain, in rank order.
+    pub fn chunks_in(&self, region: Region) -> impl Iterator<Item = Chunk> {
+        let places = |axis: usize| match region.is_empty() {
+            true => 0..0,
+            false => {
+                let [first, last] =
+                    [region.lo[axis], region.hi[axis] - 1].map(|at| self.part_at(axis, at) as i64);
+                first..last + 1
+            }
+        };
+        let ranks = Region::from_ranges(from_fn(places)).indices();
+        let chunks = ranks.map(|place| self.chunk(self.rank_at(place.map(|part| part as usize))));
+        chunks.filter(|chunk| !chunk.cells.is_empty())
+    }
+
+    /// This split, of a domain that does not wrap round along the axes that are not cut.
+    pub(crate) fn without_local_periods(self) -> Self {
+        let domain = self.domain.with_periods(|axis| self.parts()[axis] > 1);
+        Self { domain, ..self }
+    }
+
+    /// Every grid of `ranks` that fits `split` and keeps the most ranks busy. The first is that of
+    /// [`new`](Self::new), and each has no less exchanged surface than the one before.
+    pub fn choices(domain: &Domain, ranks: usize, split: Split) -> Result<Vec<Split>> {
+        let fits = |parts: &[usize; 3]| {
+            (0..3).all(|axis| {
+                (axis < domain.dimensions() || parts[axis] == 1)
+                    && (split.0[axis] == 0 || split.0[axis] == parts[axis])
+            })
+        };
+        let busy_ranks = |parts| busy(domain, parts).iter().product::<usize>();
+        let mut choices: Vec<_> = factorisations(ranks).filter(fits).collect();
+        let most_busy = choices.iter().copied().map(busy_ranks).max();
+        let most_busy = most_busy.ok_or_else(|| misfit(domain, ranks, split))?;
+        choices.retain(|&parts| busy_ranks(parts) == most_busy);
+        choices.sort_by_cached_key(|&parts| price(domain, parts));
+        Ok(choices.into_iter().map(Split).collect())
+    }
+
+    /// This grid of ranks, with its cuts moved so that the parts along each axis weigh about the same.
+    /// `weights` has that of every layer of cells across x, y and z. No part loses its last layer.
+    pub fn balanced(&self, weights: [&[u64]; 3]) -> Self {
+        let mut cuts = self.cuts.clone();
+        for (axis, parts) in self.parts().into_iter().enumerate() {
+            let (layers, total) = (self.domain.shape()[axis], weights[axis].iter().sum::<u64>());
+            assert_eq!(weights[axis].len(), layers, "every layer has a weight");
+            let (mut layer, mut below) = (0, 0);
+            for part in (1..parts).filter(|_| parts < layers && total > 0) {
+                let wanted = (u128::from(total) * part as u128 / parts as u128) as u64;
+                let (first, last) = (layer + 1, layers - (parts - part));
+                while layer < first || layer < last && below + weights[axis][layer] / 2 < wanted {
+                    (layer, below) = (layer + 1, below + weights[axis][layer]);
+                }
+                cuts[axis][part] = layer as i64;
+            }
+        }
+        Self { domain: self.domain, cuts }
+    }
+
+    /// The domain that is split.
+    pub fn domain(&self) -> &Domain {
+        &self.domain
+    }
+
+    /// Ranks along x, y and z.
+    pub fn parts(&self) -> [usize; 3] {
+        from_fn(|axis| self.cuts[axis].len() - 1)
+    }
+
+    /// The part that `rank` owns. Ranks count along x first.
+    pub fn chunk(&self, rank: Rank) -> Chunk {
+        let [px, py, _] = self.parts();
+        let place = [rank % px, rank / px % py, rank / px / py];
+        Chunk { rank, place, cells: Region::from_ranges(from_fn(|a| self.range(a, place[a]))) }
+    }
+
+    /// Every chunk, in rank order.
+    pub fn chunks(&self) -> impl Iterator<Item = Chunk> {
+        (0..self.parts().iter().product()).map(|rank| self.chunk(rank))
+    }
+
+    /// This split, of the points of a staggered field.
+    pub fn staggered(&self, staggering: Staggering) -> Self {
+        let domain = self.domain.staggered(staggering);
+        let mut cuts = self.cuts.clone();
+        for (axis, parts) in self.parts().into_iter().enumerate() {
+            cuts[axis][parts] = domain.shape()[axis] as i64;
+        }
+        Self { domain, cuts }
+    }
+
+    /// The rank with this place in the grid of ranks.
+    pub fn rank_at(&self, [x, y, z]: [usize; 3]) -> Rank {
+        let [px, py, _] = self.parts();
+        (z * py + y) * px + x
+    }
+
+    pub(crate) fn range(&self, axis: usize, part: usize) -> Range<i64> {
+        self.cuts[axis][part]..self.cuts[axis][part + 1]
+    }
+
+    /// The part along `axis` that owns `position`, which lies inside the domain.
+    pub(crate) fn part_at(&self, axis: usize, position: i64) -> usize {
+        self.cuts[axis].partition_point(|&cut| cut <= position) - 1
+    }
+}
+
+fn factorisations(ranks: usize) -> impl Iterator<Item = [usize; 3]> {
+    divisors(ranks).flat_map(move |x| divisors(ranks / x).map(move |y| [x, y, ranks / x / y]))
+}
+
+fn divisors(n: usize) -> impl Iterator<Item = usize> {
+    let small = (1..=n.isqrt()).filter(move |&divisor| n.is_multiple_of(divisor));
+    small.flat_map(move |low| [Some(low), Some(n / low).filter(|&high| high != low)]).flatten()
+}
+
+/// The parts along each axis that get any cells.
+fn busy(domain: &Domain, parts: [usize; 3]) -> [usize; 3] {
+    from_fn(|axis| parts[axis].min(domain.shape()[axis]))
+}
+
+/// Lower is better: surface, then the largest chunk, then cuts on faster axes.
+fn price(domain: &Domain, parts: [usize; 3]) -> impl Ord + use<> {
+    let (shape, busy) = (domain.shape(), busy(domain, parts));
+    let surface = |axis: usize| {
+        let cuts = busy[axis] - 1 + usize::from(domain.is_periodic(axis) && busy[axis] > 1);
+        CUT_WEIGHTS[axis] * cuts as u128 * (domain.region().len() / shape[axis]) as u128
+    };
+    let largest: usize = (0..3).map(|axis| shape[axis].div_ceil(parts[axis])).product();
+    ((0..3).map(surface).sum::<u128>(), largest, parts)
+}
+
+fn misfit(domain: &Domain, ranks: usize, split: Split) -> Error {
+    let dimensions = domain.dimensions();
+    Error::Input(if split.0[dimensions..].iter().any(|&parts| parts > 1) {
+        format!("the decomposition {split} cuts an axis that a {dimensions}D grid does not have")
+    } else {
+        format!(
+            "the decomposition {split} does not fit a rank count of {ranks} on a {dimensions}D \
+             grid: its numbers must multiply to {ranks}, and 0 lets an axis be chosen"
+        )
+    })
+}

@@ -1,0 +1,264 @@
+//! The terms of the Navier-Stokes equations whose outer derivative is along one axis.
+//!
+//! The axes are taken from z to x, each once. So a viscous term with derivatives along two axes a
+//! and n, where n comes later, is rewritten: ∂a(f ∂n g) = ∂n(f ∂a g) + ∂a f ∂n g - ∂n f ∂a g. The
+//! first part joins the flux along n, and the rest needs no further derivative.
+
+use haloflux_core::simd::{Eight, Kernel, Simd, SimdFloat, SimdLevel, Vector};
+use haloflux_core::transpose::Arrival;
+
+use crate::axes::{GridAxis, Schemes};
+use crate::lines::{LineJob, Route};
+use crate::physics::{Fluid, Gas, Places, Viscosity};
+use crate::scratch::{Ahead, GHOSTS, Lanes, Point, SLOTS};
+
+// Slots. The state comes first, and its momenta and scalars are turned into values per mass.
+const PRESSURE: usize = 6;
+const VISCOSITY: usize = 7;
+/// A mixture's λ / c_p. For a gas, the derivative of its viscosity by its internal energy.
+const DIFFUSIVITY: usize = 8;
+/// For each earlier axis a: ∂a u_a, ∂a u_n and ∂a μ.
+const CROSS: usize = 9;
+/// The flux of each variable, then its derivative, and then the variable's rate.
+const FLUX: usize = 15;
+/// Added to the slot of a velocity, a scalar or a property, that of its first derivative.
+const FIRST: usize = 20;
+const VISCOSITY_SLOPE: usize = FIRST + VISCOSITY;
+const DIFFUSIVITY_SLOPE: usize = FIRST + DIFFUSIVITY;
+/// Added to the slot of a velocity or a scalar, that of its second derivative.
+const SECOND: usize = 28;
+const _: () = assert!(SECOND + 5 < SLOTS);
+
+const fn cross(axis: usize, earlier: usize) -> usize {
+    CROSS + 3 * (earlier - axis - 1)
+}
+
+pub(crate) fn rates_route(places: Places, axis: usize) -> Route {
+    let mut route = Route::default();
+    for variable in 0..places.variables() {
+        route.read(variable, variable);
+        route.write(FLUX + variable, places.rate(variable), Arrival::Add);
+    }
+    places.properties().zip(PRESSURE..).for_each(|(field, slot)| route.read(field, slot));
+    for earlier in axis + 1..places.dimensions {
+        for (slot, of) in (cross(axis, earlier)..).zip([earlier, axis, earlier + 1]) {
+            route.read(places.gradient(earlier, of), slot);
+        }
+    }
+    if axis > 0 {
+        for (of, slot) in
+            (1..axis + 2).map(|slot| FIRST + slot).chain([VISCOSITY_SLOPE]).enumerate()
+        {
+            route.write(slot, places.gradient(axis, of), Arrival::Replace);
+        }
+    }
+    route
+}
+
+pub(crate) struct Rates<'a> {
+    pub simd: SimdLevel,
+    pub fluid: &'a Fluid,
+    pub places: Places,
+    pub axis: usize,
+    pub grid: &'a GridAxis,
+    pub schemes: &'a Schemes,
+}
+
+impl LineJob for Rates<'_> {
+    fn prepare(&self, points: &mut [Point]) {
+        self.dispatch(points, None);
+    }
+
+    fn solve(&self, line: &mut [Point], ahead: &mut Ahead) {
+        let (variables, Schemes { first, second, .. }) = (self.places.variables(), self.schemes);
+        first.apply::<0>(self.simd, line, FLUX..FLUX + variables, ahead);
+        second.apply::<SECOND>(self.simd, line, 1..variables, ahead);
+        first.apply::<FIRST>(self.simd, line, 1..variables, ahead);
+        if self.places.is_mixture {
+            first.apply::<FIRST>(self.simd, line, VISCOSITY..DIFFUSIVITY + 1, ahead);
+        }
+        if !self.grid.is_periodic {
+            // Diffusion needs a condition of its own at a side: the gradients there are uniform.
+            for end in [0, self.grid.len() - 1] {
+                let (point, skew) = (&mut line[GHOSTS + end], self.grid.skew[end]);
+                for slot in 1..variables {
+                    point[SECOND + slot] = Eight(point[FIRST + slot].0.map(|slope| -skew * slope));
+                }
+            }
+        }
+    }
+
+    fn combine(&self, first: usize, points: &mut [Point]) {
+        self.dispatch(points, Some(&self.grid.skew[first..]));
+    }
+}
+
+impl Rates<'_> {
+    /// Forms the fluxes, or given the grid's `skew` at the points, the rates.
+    fn dispatch(&self, points: &mut [Point], skew: Option<&[f64]>) {
+        let gas = if let Fluid::Gas(gas) = self.fluid { Some(*gas) } else { None };
+        match (self.places.dimensions, self.axis) {
+            (1, _) => self.simd.run(Formulas::<1, 0> { gas, points, skew }),
+            (2, 0) => self.simd.run(Formulas::<2, 0> { gas, points, skew }),
+            (2, _) => self.simd.run(Formulas::<2, 1> { gas, points, skew }),
+            (_, 0) => self.simd.run(Formulas::<3, 0> { gas, points, skew }),
+            (_, 1) => self.simd.run(Formulas::<3, 1> { gas, points, skew }),
+            _ => self.simd.run(Formulas::<3, 2> { gas, points, skew }),
+        }
+    }
+}
+
+struct Formulas<'a, const DIMENSIONS: usize, const AXIS: usize> {
+    /// Or else a mixture.
+    gas: Option<Gas>,
+    points: &'a mut [Point],
+    skew: Option<&'a [f64]>,
+}
+
+impl<const DIMENSIONS: usize, const AXIS: usize> Kernel for Formulas<'_, DIMENSIONS, AXIS> {
+    type Output = ();
+
+    /// A loop for each case, so that none has a choice inside.
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        macro_rules! each {
+            ($skews:expr, |$lanes:ident, $skew:pat_param| $formulas:expr) => {
+                for (point, $skew) in self.points.iter_mut().zip($skews) {
+                    Lanes::each(
+                        simd,
+                        point,
+                        #[inline(always)]
+                        |$lanes| $formulas,
+                    );
+                }
+            };
+        }
+        match (self.skew, &self.gas) {
+            (None, Some(gas)) => each!(0.., |lanes, _| Self::fluxes(lanes, Some(gas))),
+            (None, None) => each!(0.., |lanes, _| Self::fluxes(lanes, None)),
+            (Some(skews), Some(gas)) => {
+                let conduction = gas.gamma / gas.prandtl;
+                each!(skews, |lanes, &skew| Self::rates(lanes, Some(conduction), skew))
+            }
+            (Some(skews), None) => each!(skews, |lanes, &skew| Self::rates(lanes, None, skew)),
+        }
+    }
+}
+
+impl<const DIMENSIONS: usize, const AXIS: usize> Formulas<'_, DIMENSIONS, AXIS> {
+    const SCALAR: usize = 1 + DIMENSIONS;
+
+    #[inline(always)]
+    fn fluxes<S: Simd>(lanes: &mut Lanes<S>, gas: Option<&Gas>) {
+        let volume = lanes.splat(1.0) / lanes.get(0);
+        let (mass_flux, mut velocity) = (lanes.get(1 + AXIS), [volume; DIMENSIONS]);
+        let (mut fluxes, mut twice_kinetic) = (velocity, volume);
+        for axis in 0..DIMENSIONS {
+            velocity[axis] = lanes.get(1 + axis) * volume;
+            let term = lanes.get(1 + axis) * velocity[axis];
+            twice_kinetic = if axis == 0 { term } else { twice_kinetic + term };
+            fluxes[axis] = mass_flux * velocity[axis];
+            lanes.set(1 + axis, velocity[axis]);
+        }
+        lanes.set(FLUX, mass_flux);
+        let (pressure, viscosity, mut scalar_flux);
+        if let Some(gas) = gas {
+            let total = lanes.get(Self::SCALAR);
+            let internal = total - twice_kinetic * 0.5;
+            pressure = internal * (gas.gamma - 1.0);
+            scalar_flux = (total + pressure) * velocity[AXIS];
+            lanes.set(Self::SCALAR, internal * volume);
+            viscosity = Self::viscosity(lanes, gas.viscosity);
+        } else {
+            (pressure, viscosity) = (lanes.get(PRESSURE), lanes.get(VISCOSITY));
+            let (progress, fuel) = (lanes.get(Self::SCALAR), lanes.get(Self::SCALAR + 1));
+            scalar_flux = progress * velocity[AXIS];
+            lanes.set(FLUX + Self::SCALAR + 1, fuel * velocity[AXIS]);
+            lanes.set(Self::SCALAR, progress * volume);
+            lanes.set(Self::SCALAR + 1, fuel * volume);
+        }
+        fluxes[AXIS] += pressure;
+        let third = viscosity * (1.0 / 3.0);
+        for earlier in AXIS + 1..DIMENSIONS {
+            let normal = third * lanes.get(cross(AXIS, earlier));
+            let shear = third * lanes.get(cross(AXIS, earlier) + 1);
+            fluxes[AXIS] -= normal;
+            fluxes[earlier] -= shear;
+            if gas.is_some() {
+                scalar_flux -= velocity[AXIS] * normal + velocity[earlier] * shear;
+            }
+        }
+        for (axis, flux) in fluxes.into_iter().enumerate() {
+            lanes.set(FLUX + 1 + axis, flux);
+        }
+        lanes.set(FLUX + Self::SCALAR, scalar_flux);
+    }
+
+    /// Sets a gas's viscosity and its derivative, and gives the first.
+    #[inline(always)]
+    fn viscosity<S: Simd>(lanes: &mut Lanes<S>, law: Viscosity) -> Vector<f64, S> {
+        let (viscosity, slope) = match law {
+            Viscosity::Constant(viscosity) => (lanes.splat(viscosity), lanes.splat(0.0)),
+            Viscosity::Sutherland { scale, energy } => {
+                let internal = lanes.get(Self::SCALAR);
+                let inverse = lanes.splat(1.0) / (internal + energy);
+                let per_energy = internal.sqrt() * inverse * scale;
+                (per_energy * internal, per_energy * (internal * 0.5 + 1.5 * energy) * inverse)
+            }
+        };
+        lanes.set(VISCOSITY, viscosity);
+        lanes.set(DIFFUSIVITY, slope);
+        viscosity
+    }
+
+    /// A gas conducts its internal energy with `conduction` times its viscosity.
+    #[inline(always)]
+    fn rates<S: Simd>(lanes: &mut Lanes<S>, conduction: Option<f64>, skew: f64) {
+        let viscosity = lanes.get(VISCOSITY);
+        if conduction.is_some() {
+            lanes.set(VISCOSITY_SLOPE, lanes.get(DIFFUSIVITY) * lanes.get(FIRST + Self::SCALAR));
+        }
+        let slope = lanes.get(VISCOSITY_SLOPE);
+        let drift = slope + viscosity * skew;
+        let (mut forces, mut strain) = ([drift; DIMENSIONS], drift);
+        for (axis, sum) in forces.iter_mut().enumerate() {
+            let gradient = lanes.get(FIRST + 1 + axis);
+            let (mut force, mut square) =
+                (viscosity * lanes.get(SECOND + 1 + axis) + drift * gradient, gradient * gradient);
+            if axis == AXIS {
+                (force, square) = (force * (4.0 / 3.0), square * (4.0 / 3.0));
+            }
+            (*sum, strain) = (force, if axis == 0 { square } else { strain + square });
+        }
+        for earlier in AXIS + 1..DIMENSIONS {
+            let slot = cross(AXIS, earlier);
+            let (normal, shear, other_slope) =
+                (lanes.get(slot), lanes.get(slot + 1), lanes.get(slot + 2));
+            let (own_normal, own_shear) =
+                (lanes.get(FIRST + 1 + AXIS), lanes.get(FIRST + 1 + earlier));
+            forces[AXIS] += other_slope * own_shear - slope * normal;
+            forces[earlier] -= (other_slope * own_normal - slope * shear) * (2.0 / 3.0);
+            strain -= (normal * own_normal - own_shear * shear) * (5.0 / 3.0);
+        }
+        lanes.set(FLUX, -lanes.get(FLUX));
+        for (axis, force) in forces.into_iter().enumerate() {
+            lanes.set(FLUX + 1 + axis, force - lanes.get(FLUX + 1 + axis));
+        }
+        if let Some(conduction) = conduction {
+            let diffusion = viscosity * lanes.get(SECOND + Self::SCALAR)
+                + drift * lanes.get(FIRST + Self::SCALAR);
+            let mut heating = diffusion * conduction + viscosity * strain;
+            for (axis, force) in forces.into_iter().enumerate() {
+                heating += lanes.get(1 + axis) * force;
+            }
+            return lanes.set(FLUX + Self::SCALAR, heating - lanes.get(FLUX + Self::SCALAR));
+        }
+        let diffusivity = lanes.get(DIFFUSIVITY);
+        let drift = lanes.get(DIFFUSIVITY_SLOPE) + diffusivity * skew;
+        for slot in [Self::SCALAR, Self::SCALAR + 1] {
+            let diffusion =
+                diffusivity * lanes.get(SECOND + slot) + drift * lanes.get(FIRST + slot);
+            lanes.set(FLUX + slot, diffusion - lanes.get(FLUX + slot));
+        }
+    }
+}

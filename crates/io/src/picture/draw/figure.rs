@@ -1,0 +1,37 @@
+use super::bars;
+use super::canvas::{MARGIN, TITLE_FONT, to_png};
+use super::lines::LEGEND_WIDTH;
+use crate::picture::figure::{Content, Figure, Panel};
+use crate::picture::file::Drawn;
+
+// Sizes in pixels.
+const PANEL: (u32, u32) = (620, 420);
+
+const TITLE: u32 = 50;
+
+const HEADING_FONT: (&str, u32) = (TITLE_FONT.0, 20);
+
+impl Figure {
+    pub(crate) fn draw(&self) -> Drawn<Vec<u8>> {
+        let (rows, columns) = (self.panels.len().div_ceil(2).max(1), self.panels.len().clamp(1, 2));
+        let is_wide = |panel: &Panel| match &panel.content {
+            Content::Lines(lines) => lines.has_legend_beside(),
+            Content::Bars(..) => true,
+        };
+        let width = PANEL.0 + if self.panels.iter().any(is_wide) { LEGEND_WIDTH } else { 0 };
+        to_png((width * columns as u32, TITLE + PANEL.1 * rows as u32), |canvas| {
+            let (top, rest) = canvas.split_vertically(TITLE);
+            top.margin(MARGIN, 0, 0, 0).titled(&self.title, TITLE_FONT)?;
+            for (panel, mut area) in self.panels.iter().zip(rest.split_evenly((rows, columns))) {
+                if let Some(heading) = &panel.heading {
+                    area = area.margin(MARGIN, 0, 0, 0).titled(heading, HEADING_FONT)?;
+                }
+                match &panel.content {
+                    Content::Lines(lines) => lines.draw(&area)?,
+                    Content::Bars(label, bars) => bars::draw(&area, label, bars)?,
+                }
+            }
+            Ok(())
+        })
+    }
+}

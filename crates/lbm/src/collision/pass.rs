@@ -1,0 +1,73 @@
+//! What both hot loops are given.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use haloflux_core::simd::{Real, Simd, SimdBase, SimdMask, Vector};
+
+use crate::model::streaming::Parity;
+
+/// An unsound cell is noted as its step within the block, above its place.
+const STEP_SHIFT: u32 = 56;
+
+/// One step of a block, on populations that are lent to several threads at once.
+#[derive(Clone, Copy)]
+pub(crate) struct Pass<'a, T> {
+    pub populations: *mut T,
+    pub parity: Parity,
+    /// Within the block.
+    pub step: usize,
+    pub watch: &'a Watch,
+}
+
+// SAFETY: the threads use disjoint slots.
+unsafe impl<T: Send> Sync for Pass<'_, T> {}
+
+impl<T: Real> Pass<'_, T> {
+    /// # Safety
+    /// The slot is valid, and this thread's alone.
+    #[inline(always)]
+    pub unsafe fn get(&self, slot: usize) -> f64 {
+        // SAFETY: the caller's promise.
+        unsafe { self.populations.add(slot).read().into() }
+    }
+
+    /// # Safety
+    /// As for [`get`](Self::get).
+    #[inline(always)]
+    pub unsafe fn set(&self, slot: usize, value: f64) {
+        // SAFETY: the caller's promise.
+        unsafe { self.populations.add(slot).write(T::from_f64(value)) }
+    }
+
+    /// Notes the first cell of a vector, which starts at `place`, whose density is not between 0
+    /// and 2. By the next check, NaN would have spread too far to tell where it began.
+    #[inline(always)]
+    pub fn watch<S: Simd>(&self, place: usize, excess: Vector<T, S>) {
+        let is_sound = excess.abs().simd_lt(T::from_f64(1.0));
+        if is_sound.any_false() {
+            let lane = is_sound.to_bitmask().trailing_ones() as usize;
+            self.watch.0.fetch_min(
+                (self.step as u64) << STEP_SHIFT | (place + lane) as u64,
+                Ordering::Relaxed,
+            );
+        }
+    }
+}
+
+/// The first unsound cell of a block of steps.
+pub(crate) struct Watch(AtomicU64);
+
+impl Default for Watch {
+    fn default() -> Self {
+        Self(u64::MAX.into())
+    }
+}
+
+impl Watch {
+    /// Its step and its place in the storage, if there is one. It is then forgotten.
+    pub fn take(&mut self) -> Option<[usize; 2]> {
+        let word = std::mem::take(self).0.into_inner();
+        (word != u64::MAX)
+            .then(|| [word >> STEP_SHIFT, word & ((1 << STEP_SHIFT) - 1)].map(|part| part as usize))
+    }
+}

@@ -1,0 +1,93 @@
+//! Global measures of the flow. Their bits do not depend on ranks or threads.
+
+use haloflux_core::Result;
+use haloflux_core::grid::{Grid, Index};
+use haloflux_core::reduce::{ExactSum, Peak, StateHash};
+use haloflux_run::Context;
+
+use super::moments::{Flow, RowFlow};
+use crate::model::FLUID;
+use crate::stepper::Stage;
+
+/// Sums over all fluid cells.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Survey {
+    pub excess_mass: f64,
+    pub kinetic_energy: f64,
+    pub velocity: [f64; 3],
+    /// The greatest speed and its cell. It is NaN where the density is not between 0 and 2.
+    pub fastest: (f64, Index),
+}
+
+#[derive(Default)]
+struct Tally {
+    /// Excess mass, kinetic energy, and the velocity's components.
+    sums: [ExactSum; 5],
+    squared_speed: Peak,
+    row: RowFlow,
+}
+
+impl Survey {
+    /// Collective.
+    pub fn take(context: &Context, grid: &Grid, flow: Flow, stage: Stage) -> Result<Self> {
+        let (cells, domain) = (grid.chunk().cells, grid.domain());
+        let tallies = context.team.fold(cells.row_count(), Tally::default, |tally, number| {
+            let row = cells.row(number);
+            flow.read_row(stage, row, &mut tally.row);
+            tally.add_row(flow.solid.row(0, row), domain.id(row.lo), domain.dimensions());
+        });
+        let tally = tallies.reduce(Tally::merged).unwrap_or_default();
+        let [excess_mass, kinetic_energy, velocity @ ..] =
+            ExactSum::totals(tally.sums, context.comm)?;
+        let (squared_speed, id) = tally.squared_speed.global(context.comm)?.unwrap_or_default();
+        Ok(Self {
+            excess_mass,
+            kinetic_energy,
+            velocity,
+            fastest: (squared_speed.sqrt(), domain.index_of(id)),
+        })
+    }
+}
+
+impl Tally {
+    fn add_row(&mut self, solid: &[u8], first_id: u64, dimensions: usize) {
+        let RowFlow { excess, velocity, .. } = &self.row;
+        for x in (0..solid.len()).filter(|&x| solid[x] == FLUID) {
+            let u = [velocity[0][x], velocity[1][x], velocity[2][x]];
+            let is_fluid_like = excess[x].abs() < 1.0;
+            let squared =
+                if is_fluid_like { u[0] * u[0] + u[1] * u[1] + u[2] * u[2] } else { f64::NAN };
+            self.sums[0].add(excess[x]);
+            self.sums[1].add(0.5 * squared);
+            (0..dimensions).for_each(|axis| self.sums[2 + axis].add(u[axis]));
+            self.squared_speed.offer(squared, first_id + x as u64);
+        }
+    }
+
+    fn merged(mut self, other: Self) -> Self {
+        self.sums.iter_mut().zip(other.sums).for_each(|(sum, other)| sum.merge(other));
+        self.squared_speed.merge(other.squared_speed);
+        self
+    }
+}
+
+/// Collective. Hashes the fluid cells' incoming populations, in natural order.
+pub(crate) fn state_hash(context: &Context, grid: &Grid, flow: Flow) -> Result<StateHash> {
+    let (cells, domain, velocities) =
+        (grid.chunk().cells, grid.domain(), flow.stencil.velocities().len());
+    let start = || (StateHash::default(), vec![0.0; cells.shape()[0]]);
+    let parts = context.team.fold(cells.row_count(), start, |(hash, values), number| {
+        let row = cells.row(number);
+        for q in 0..velocities {
+            flow.populations.read_row(flow.solid, Stage::Incoming, q, row, values);
+            let fluid = (domain.id(row.lo)..)
+                .zip(&*values)
+                .zip(flow.solid.row(0, row))
+                .filter(|(_, cell)| **cell == FLUID);
+            fluid.for_each(|((id, &value), _)| hash.add(id * velocities as u64 + q as u64, value));
+        }
+    });
+    let mut hash = StateHash::default();
+    parts.for_each(|(part, _)| hash.merge(part));
+    hash.global(context.comm)
+}

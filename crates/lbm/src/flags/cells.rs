@@ -1,0 +1,18 @@
+use haloflux_core::grid::{Field, Index};
+
+use super::cuts::Cuts;
+use crate::model::FLUID;
+
+/// One rank's cells and links, with one layer of ghosts.
+#[derive(Clone, Copy)]
+pub(crate) struct Cells<'a> {
+    pub solid: &'a Field<u8>,
+    pub cuts: &'a Cuts,
+}
+
+impl Cells<'_> {
+    /// Whether an open link joins a fluid cell to its `neighbour`.
+    pub fn are_joined(&self, cell: Index, neighbour: Index) -> bool {
+        self.solid[neighbour] == FLUID && !self.cuts.separates(cell, neighbour)
+    }
+}

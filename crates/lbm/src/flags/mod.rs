@@ -1,0 +1,215 @@
+//! Which cells are solid, and which links are cut. Each rank works out its own.
+
+mod cells;
+mod cuts;
+mod hits;
+mod openings;
+mod paint;
+mod passage;
+mod regions;
+mod sliding;
+mod wall_links;
+
+pub(crate) use cells::Cells;
+pub(crate) use cuts::Cuts;
+pub(crate) use openings::{Openings, Patch};
+pub(crate) use regions::{Regions, spanning_cells};
+pub(crate) use sliding::{beyond_moving_walls, push};
+pub(crate) use wall_links::WallLink;
+
+use haloflux_core::comm::{Comm, IntOp};
+use haloflux_core::grid::{BoxHalo, BoxSide, Decomposition, Domain, Field, FieldShape, Grid};
+use haloflux_core::reduce::StateHash;
+use haloflux_core::{Error, Result};
+use haloflux_run::Context;
+
+use crate::model::{FLUID, SOLID};
+use crate::setup::Problem;
+use crate::shapes::within_solid;
+use hits::Hits;
+
+pub(crate) struct Geometry {
+    /// With one layer of ghosts, which are solid past a bounded side.
+    pub solid: Field<u8>,
+    /// None until [`surfaces`](Self::surfaces) has found them.
+    pub cuts: Cuts,
+    /// On all ranks.
+    pub fluid_cells: u64,
+    /// Faces between fluid and a solid or wall, on all ranks.
+    pub wetted_faces: u64,
+    /// Of where the solid cells are, and which body each is of.
+    pub hash: StateHash,
+    pub warnings: Vec<String>,
+    /// For each body, the cells that it covers on all ranks.
+    covered: Vec<u64>,
+}
+
+/// Where the fluid ends, beyond what the cells tell.
+pub(crate) struct Surfaces {
+    /// This rank's, in the order of their cells.
+    pub links: Vec<WallLink>,
+    /// Of where all ranks' links end.
+    pub hash: StateHash,
+    /// Of the cut links, if there are any.
+    pub hash_of_cuts: Option<StateHash>,
+    pub openings: Vec<Openings>,
+    /// Known if there are openings or curved walls.
+    pub regions: Option<Regions>,
+    /// The fluid cells in each layer across each axis, if there are openings.
+    pub layers: [Vec<u64>; 3],
+}
+
+impl Geometry {
+    pub fn cells(&self) -> Cells<'_> {
+        Cells { solid: &self.solid, cuts: &self.cuts }
+    }
+
+    /// The fluid's volume over its wetted area, in cells: half the height of a channel.
+    pub fn hydraulic_radius(&self) -> f64 {
+        self.fluid_cells as f64 / self.wetted_faces as f64
+    }
+
+    /// Collective. This split of the domain, with its cuts moved to give every rank about as many fluid
+    /// cells.
+    pub fn balance(&self, comm: &dyn Comm, grid: &Grid) -> Result<Decomposition> {
+        let [x, y, z] = self.layers(comm, grid.domain())?;
+        Ok(grid.decomposition().balanced([&x, &y, &z]))
+    }
+
+    /// Collective. The fluid cells in each layer across each axis.
+    fn layers(&self, comm: &dyn Comm, domain: &Domain) -> Result<[Vec<u64>; 3]> {
+        let mut layers = domain.shape().map(|layers| vec![0; layers]);
+        for row in self.solid.layout().owned().rows() {
+            let mut in_row = 0;
+            for (count, &cell) in
+                layers[0][row.lo[0] as usize..].iter_mut().zip(self.solid.row(0, row))
+            {
+                *count += i64::from(cell == FLUID);
+                in_row += i64::from(cell == FLUID);
+            }
+            (1..3).for_each(|axis| layers[axis][row.lo[axis] as usize] += in_row);
+        }
+        layers.iter_mut().try_for_each(|counts| comm.all_reduce(counts, IntOp::Sum))?;
+        Ok(layers.map(|counts| counts.into_iter().map(|count| count as u64).collect()))
+    }
+
+    /// Collective.
+    pub fn new(context: &Context, grid: &Grid, problem: &Problem) -> Result<Self> {
+        let (comm, cells, background) =
+            (context.comm, grid.chunk().cells, problem.bodies.background());
+        let mut solid = grid.exposed_field(comm, "solid", FieldShape::scalar().ghosts(1))?;
+        solid.values_mut().fill(SOLID);
+        solid.fill_with(cells, |_| background);
+        let (mut warnings, mut covered) = (Vec::new(), Vec::new());
+        for body in &problem.bodies.all {
+            let painted = paint::paint(context, grid, body, &mut solid);
+            let (cells, found) = painted.map_err(within_solid(body.number))?;
+            covered.push(cells);
+            warnings.extend(
+                found.into_iter().map(|warning| format!("solid {} {warning}", body.number)),
+            );
+        }
+        let mut exchange = grid.exchange(comm, &BoxHalo(1), [&solid])?;
+        exchange.run([&mut solid])?;
+        exchange.close()?;
+
+        let fluid_in = |row| solid.row(0, row).iter().filter(|&&cell| cell == FLUID).count() as u64;
+        let fluid_cells = comm.total(cells.rows().map(fluid_in).sum())?;
+        if fluid_cells == 0 {
+            return Err(Error::setting("solids", "the solids leave no fluid cell"));
+        }
+        let wetted_faces = comm.total(wetted_faces(problem, &solid))?;
+        let mut hash = StateHash::default();
+        for row in cells.rows() {
+            let ids = (grid.domain().id(row.lo)..).zip(solid.row(0, row));
+            ids.filter(|(_, cell)| **cell != FLUID)
+                .for_each(|(id, &mark)| hash.add_bits(id, (mark - SOLID).into()));
+        }
+        let (hash, cuts) =
+            (hash.global(comm)?, Cuts::none(problem.stencil, solid.layout().stored()));
+        Ok(Self { hash, solid, cuts, fluid_cells, wetted_faces, warnings, covered })
+    }
+
+    /// Collective. Finds the cuts too, and adds to the wetted faces and the warnings.
+    pub fn surfaces(
+        &mut self,
+        comm: &dyn Comm,
+        grid: &Grid,
+        problem: &Problem,
+    ) -> Result<Surfaces> {
+        let hits = comm.agree(Hits::find(problem, &self.solid))?;
+        self.cuts = Cuts::find(comm, grid, problem, &self.solid, &hits)?;
+        let (cut_faces, hash_of_cuts) = self.cuts.census(comm, grid)?;
+        self.wetted_faces += cut_faces;
+        let (links, hash) = wall_links::list(problem, self.cells(), &hits);
+        self.warn_of_idle_bodies(comm, problem, &hits, &links)?;
+        let (hash, layers) = (hash.global(comm)?, Default::default());
+        let mut surfaces =
+            Surfaces { links, hash, hash_of_cuts, openings: Vec::new(), regions: None, layers };
+        if problem.has_openings() || problem.bodies.are_curved {
+            let regions = Regions::find(comm, grid, self.cells(), None)?;
+            for section in &problem.sections {
+                let openings = Openings::new(comm, problem, self.cells(), &regions, section)?;
+                surfaces.openings.push(openings);
+            }
+            surfaces.regions = Some(regions);
+        }
+        if problem.has_openings() {
+            surfaces.layers = self.layers(comm, &problem.domain)?;
+            self.warnings.extend(passage::check(problem, &surfaces.layers)?);
+            self.cuts.take_from(comm, grid, &mut surfaces.layers)?;
+        }
+        Ok(surfaces)
+    }
+
+    /// Collective.
+    fn warn_of_idle_bodies(
+        &mut self,
+        comm: &dyn Comm,
+        problem: &Problem,
+        hits: &Hits,
+        links: &[WallLink],
+    ) -> Result<()> {
+        let (bodies, mut stopped) = (&problem.bodies, vec![0; self.covered.len()]);
+        for (cell, q, hit) in hits.iter() {
+            stopped[hit.body as usize] += i64::from(cuts::stops(problem, hits, cell, q, hit));
+        }
+        comm.all_reduce(&mut stopped, IntOp::Sum)?;
+        for ((body, &cells), links) in bodies.all.iter().zip(&self.covered).zip(stopped) {
+            if cells == 0 && links == 0 {
+                self.warnings.push(format!(
+                    "solid {} covers no cell centre and cuts no link, so it does nothing. It lies elsewhere, or is too small: {}",
+                    body.number,
+                    paint::extent(body, &problem.domain)
+                ));
+            }
+        }
+        let mut counts = vec![0; bodies.names.len()];
+        links.iter().filter_map(|link| link.body).for_each(|body| counts[usize::from(body)] += 1);
+        comm.all_reduce(&mut counts, IntOp::Sum)?;
+        for (name, _) in bodies.names.iter().zip(counts).filter(|pair| pair.1 == 0) {
+            self.warnings.push(format!("no fluid touches `{name}`, so its force is zero: it ends no link, or lies within another solid"));
+        }
+        Ok(())
+    }
+}
+
+fn wetted_faces(problem: &Problem, solid: &Field<u8>) -> u64 {
+    let (cells, mut faces) = (solid.layout().owned(), 0);
+    for (face, offset) in
+        BoxSide::ALL[..2 * problem.domain.dimensions()].iter().map(|&face| (face, face.outwards()))
+    {
+        let is_wall = problem.side(face).is_wall();
+        let beside_walls = if is_wall {
+            cells
+        } else {
+            cells.intersect(&problem.domain.region().shift(offset.map(|along| -along)))
+        };
+        for row in beside_walls.rows() {
+            let pairs = solid.row(0, row).iter().zip(solid.row(0, row.shift(offset)));
+            faces +=
+                pairs.filter(|&(&cell, &beside)| cell == FLUID && beside != FLUID).count() as u64;
+        }
+    }
+    faces
+}

@@ -1,0 +1,23 @@
+//! Distances in the domain, in cells and in steps.
+
+use haloflux_core::grid::{BoxSide, Domain};
+use haloflux_core::space::Bounds;
+
+use super::stencil::SOUND_SPEED;
+
+/// The box round a domain, in cells. A 2D one has no depth.
+pub(crate) fn extent(domain: &Domain) -> Bounds {
+    let edge = |axis| if axis < domain.dimensions() { domain.shape()[axis] as f64 } else { 0.0 };
+    Bounds { min: [0.0; 3], max: [0, 1, 2].map(edge) }
+}
+
+/// The distance from a side inwards to a box, in cells.
+pub(crate) fn gap_to(side: BoxSide, domain: &Domain, bounds: &Bounds) -> f64 {
+    let axis = side.axis().index();
+    [bounds.min[axis], domain.shape()[axis] as f64 - bounds.max[axis]][side.end()]
+}
+
+/// The steps that sound takes from a side to the one opposite.
+pub(crate) fn steps_across(side: BoxSide, domain: &Domain) -> f64 {
+    domain.shape()[side.axis().index()] as f64 / SOUND_SPEED
+}

@@ -1,0 +1,18 @@
+//! The lattice itself: velocities, units, sides, cell marks and the pattern of streaming.
+
+mod by_row;
+mod domain;
+mod fluid;
+mod marks;
+pub(crate) mod stencil;
+pub(crate) mod streaming;
+mod units;
+mod weight;
+
+pub(crate) use by_row::ByRow;
+pub(crate) use domain::{extent, gap_to, steps_across};
+pub(crate) use fluid::{DEFAULT_MAGIC, Fluid};
+pub(crate) use marks::{FIRST_NAMED, FLUID, SOLID};
+pub use stencil::StencilKind;
+pub(crate) use units::Units;
+pub(crate) use weight::Weight;

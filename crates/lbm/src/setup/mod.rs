@@ -1,0 +1,20 @@
+//! Turns a config into a [`Problem`] in lattice units, without touching a cell.
+
+mod drive;
+mod initial;
+mod method;
+pub(crate) mod mirrors;
+mod problem;
+pub(crate) mod recorded;
+mod sampling;
+mod scales;
+mod sides;
+mod sponge;
+mod time_step;
+
+pub(crate) use initial::at_place;
+pub(crate) use mirrors::{End, Mirrors};
+pub(crate) use problem::Problem;
+pub(crate) use recorded::is_first_release;
+pub(crate) use sampling::{SampleSteps, Sampling, in_case};
+pub(crate) use sides::{Condition, Inflow, Outflow};

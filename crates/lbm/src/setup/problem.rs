@@ -1,0 +1,278 @@
+//! A config, checked and put into the numbers that the solver works with.
+
+use haloflux_core::grid::{Axis, BoxSide, Domain, Index};
+use haloflux_core::space::{Bounds, difference, dot, length, scaled};
+use haloflux_core::{Error, Result};
+use haloflux_input::TimedInput;
+use haloflux_input::phrases::short;
+use haloflux_input::values::{positive_if_given, vector_if_given};
+use haloflux_io::Inputs;
+use haloflux_run::forces;
+
+use super::drive::Drive;
+use super::initial::InitialFlow;
+use super::method::{collision, fastest_darcy_tau, magic, smagorinsky, stencil, tau};
+use super::mirrors::Mirrors;
+use super::sampling::{SampleSteps, Sampling};
+use super::scales::{Scales, dimensions};
+use super::sides::{Condition, Setting, require_inflows};
+use super::sponge::SpongeLayer;
+use super::time_step::time_step;
+use crate::config::{Collision, LbmConfig};
+use crate::model::{DEFAULT_MAGIC, Fluid, StencilKind, Units, Weight, extent};
+use crate::shapes::{Bodies, Body, Section};
+
+/// Force over viscosity in a Darcy flow. A pore 1000 cells wide then has a Reynolds number below
+/// 1e-3. Populations are kept as their distance from rest, so a tiny force costs no digits.
+const DARCY_DRIVE: f64 = 1e-13;
+
+/// A weaker force would be lost among the smallest numbers of `f32`.
+const WEAKEST_FORCE: f64 = 1e-25;
+
+/// The scales of the flow, in lattice units.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reference {
+    /// What `resolution` refers to.
+    pub length: f64,
+    /// `None` if the case has none to go by.
+    pub speed: Option<f64>,
+}
+
+/// What is known before the geometry is, in lattice units.
+#[derive(Clone, Debug)]
+pub(crate) struct Problem {
+    pub domain: Domain,
+    pub units: Units,
+    pub reference: Reference,
+    /// What the Reynolds number and the coefficients refer to, in the case's units, with no area.
+    pub coefficients: forces::Reference,
+    pub stencil: StencilKind,
+    /// Never [`Collision::Auto`].
+    pub collision: Collision,
+    pub smagorinsky: Option<f64>,
+    /// In the order of [`BoxSide::ALL`].
+    pub sides: [Condition; 6],
+    /// The outlines of the open sides.
+    pub sections: Vec<Section>,
+    /// The formulas of those sides.
+    pub inputs: Vec<TimedInput>,
+    /// A few times of the case that show what those do.
+    pub telling_times: Vec<f64>,
+    /// The steps after which their formulas have mostly settled.
+    pub opening_steps: f64,
+    pub is_driven_by_pressures: bool,
+    pub weight: Weight,
+    pub mirrors: Mirrors,
+    pub sponge: Option<SpongeLayer>,
+    pub bodies: Bodies,
+    /// `None` if no body is measured.
+    pub sampling: Option<Sampling>,
+    pub averages: Option<SampleSteps>,
+    pub last_step: Option<u64>,
+    /// In metres, if it is known.
+    pub cell_size: Option<f64>,
+    pub warnings: Vec<String>,
+    pub initial: InitialFlow,
+    /// `None` if a Darcy flow is to pick it.
+    pub tau: Option<f64>,
+    /// Only TRT has it.
+    pub magic: Option<f64>,
+    /// Along the periodic axes. The rest is the weight.
+    force: [f64; 3],
+    darcy_flow: Option<Axis>,
+}
+
+impl Problem {
+    pub fn new(config: &LbmConfig, inputs: &Inputs) -> Result<Self> {
+        let dimensions = dimensions(config)?;
+        let in_case = Body::all(config, &Units::lattice(dimensions), inputs)?;
+        require_inflows(config, dimensions)?;
+        config.forces.validate(dimensions)?;
+        let scales = Scales::of(config, dimensions, &in_case)?;
+        let Scales { domain, mut units, .. } = scales;
+        let bodies =
+            Bodies::new(config, inputs, (domain, units, scales.rounding()), &scales.names)?;
+        let open = BoxSide::ALL.into_iter().filter(|&face| config.side(face).is_open());
+        let sections = Vec::from_iter(open.map(|face| bodies.section(face)));
+        let drive = Drive::of(config, &domain, &units, (&bodies, &sections))?;
+        let speed =
+            positive_if_given("speed", config.speed)?.or(drive.speed).or(config.forces.speed);
+        let mut warnings = Vec::from_iter(scales.warning.clone());
+        if units.is_si {
+            let (step, warning) = time_step(config, &scales, &drive, speed)?;
+            units.step = step;
+            warnings.extend(warning);
+        }
+        units.base_pressure = drive.base_pressure;
+        let (force, weight) = forces_on_the_fluid(config, &domain, &units, &drive)?;
+        let setting =
+            Setting { config, domain: &domain, units: &units, drive: &drive, weight: &weight };
+        let (sides, tau) = (Condition::all(setting)?, tau(config, &units)?);
+        let reference = Reference {
+            length: scales.length / units.cell,
+            speed: speed.map(|speed| speed / units.speed()),
+        };
+        let fastest = reference.speed.map(|speed| speed.max(drive.throat_speed / units.speed()));
+        let collision = collision(config, &drive, fastest.zip(tau), dimensions);
+        let stencil = stencil(config, collision, &drive, dimensions)?;
+        let sponge =
+            config.sponge.as_ref().map(|sponge| SpongeLayer::new(sponge, &sides, &domain, &units));
+        let scene = crate::setup::sampling::scene(setting, &bodies, speed);
+        let mut coefficients = config.forces.reference(&scene, None)?;
+        coefficients.length = config.forces.length.unwrap_or(scales.length);
+        let problem = Self {
+            initial: InitialFlow::new(&config.initial, &domain, units, weight)?,
+            tau,
+            magic: magic(config, collision, tau.filter(|_| !sections.is_empty()))?,
+            smagorinsky: smagorinsky(config)?,
+            sponge: sponge.transpose().map_err(|error| error.within("sponge"))?,
+            sampling: Sampling::new(config, &bodies, &units, scene),
+            last_step: positive_if_given("end_time", config.end_time)?
+                .map(|time| units.steps_in(time)),
+            averages: config
+                .averages
+                .map(|averages| SampleSteps::new(averages, &units))
+                .transpose()?,
+            cell_size: if units.is_si { Some(units.cell) } else { config.cell_size },
+            mirrors: Mirrors::new(domain, stencil, &sides),
+            darcy_flow: config.darcy_flow,
+            inputs: drive.ports.into_iter().map(|port| port.input).collect(),
+            telling_times: drive.telling_times,
+            opening_steps: drive.opening_time / units.step,
+            is_driven_by_pressures: drive.is_by_pressures,
+            collision,
+            warnings,
+            force,
+            weight,
+            domain,
+            units,
+            reference,
+            coefficients,
+            stencil,
+            sides,
+            sections,
+            bodies,
+        };
+        match config.darcy_flow {
+            Some(axis) if !domain.is_periodic(axis.index()) => Err(Error::setting(
+                "darcy_flow",
+                format!("the flow needs `lbm.sides.{axis} = \"periodic\"`"),
+            )),
+            Some(_) if config.force.is_some() || problem.is_driven_by_sides() => {
+                Err(Error::setting(
+                    "darcy_flow",
+                    "it drives the flow itself: leave out `force`, moving walls, inlets and outlets",
+                ))
+            }
+            _ => Ok(problem),
+        }
+    }
+
+    pub fn fluid(&self, hydraulic_radius: f64) -> Fluid {
+        let axis = self.darcy_flow.map(Axis::index);
+        let tau = self.tau.unwrap_or_else(|| match self.magic {
+            Some(_) => fastest_darcy_tau(hydraulic_radius, self.domain.shape()[axis.unwrap_or(0)]),
+            // BGK's Λ is (tau - 1/2)², so only this tau puts the walls where they belong.
+            None => 0.5 + DEFAULT_MAGIC.sqrt(),
+        });
+        let tau_odd = self.magic.map_or(tau, |magic| 0.5 + magic / (tau - 0.5));
+        let mut fluid = Fluid { tau, tau_odd, force: self.force };
+        if let Some(axis) = axis {
+            fluid.force[axis] = DARCY_DRIVE * fluid.viscosity();
+        }
+        fluid
+    }
+
+    /// Whether the collision is TRT or BGK, at the same rates in every cell.
+    pub fn has_fixed_rates(&self) -> bool {
+        self.collision != Collision::Cumulant && self.smagorinsky.is_none() && self.sponge.is_none()
+    }
+
+    pub fn side(&self, face: BoxSide) -> &Condition {
+        &self.sides[face.number()]
+    }
+
+    /// Λ, if there is an inlet or an outlet.
+    pub fn open_magic(&self) -> Option<f64> {
+        let viscous = self.tau.filter(|_| self.has_openings())? - 0.5;
+        let odd = if self.collision == Collision::Cumulant { 0.5 } else { viscous };
+        Some(self.magic.unwrap_or(viscous * odd))
+    }
+
+    /// The outline of an open side.
+    pub fn section(&self, face: BoxSide) -> &Section {
+        self.sections.iter().find(|section| section.face == face).expect("the side is open")
+    }
+
+    /// The domain, in cells.
+    pub fn extent(&self) -> Bounds {
+        extent(&self.domain)
+    }
+
+    /// The steps of the slowest inlet's ramp.
+    pub fn ramp_steps(&self) -> f64 {
+        self.sides
+            .iter()
+            .filter_map(Condition::inflow)
+            .map(|inflow| inflow.ramp_steps)
+            .fold(0.0, f64::max)
+    }
+
+    /// The speed of the fastest wall.
+    pub fn wall_speed(&self) -> f64 {
+        self.sides.iter().map(|side| length(side.sliding())).fold(0.0, f64::max)
+    }
+
+    pub fn has_openings(&self) -> bool {
+        self.sides.iter().any(Condition::is_open)
+    }
+
+    pub fn is_driven_by_sides(&self) -> bool {
+        self.wall_speed() > 0.0 || self.has_openings()
+    }
+
+    /// The sides that a ghost lies beyond.
+    pub fn sides_hiding(&self, ghost: Index) -> impl Iterator<Item = (BoxSide, &Condition)> {
+        BoxSide::ALL
+            .into_iter()
+            .zip(&self.sides)
+            .filter(move |(face, _)| face.hides(&self.domain, ghost))
+    }
+
+    /// The inlet or outlet through which a link from this ghost comes. At an edge an inlet wins.
+    pub fn opening_to(&self, ghost: Index) -> Option<BoxSide> {
+        let open = self.sides_hiding(ghost).filter(|side| side.1.is_open());
+        open.min_by_key(|side| side.1.is_open_to_pressure()).map(|side| side.0)
+    }
+}
+
+/// The force that drives the fluid along the periodic axes, and its weight along the others.
+fn forces_on_the_fluid(
+    config: &LbmConfig,
+    domain: &Domain,
+    units: &Units,
+    drive: &Drive,
+) -> Result<([f64; 3], Weight)> {
+    let in_lattice = |force: [f64; 3]| force.map(|along| along * units.cell / units.pressure());
+    let whole =
+        in_lattice(vector_if_given("force", &config.force, units.dimensions)?.unwrap_or_default());
+    let weight = in_lattice(drive.weight);
+    // Without an outlet, the pressure is zero in the middle of the domain.
+    let offset = match drive.base_head {
+        Some(head) => units.excess_at(head),
+        None => dot(scaled(weight, -3.0), extent(domain).center()),
+    };
+    let driving = difference(whole, weight);
+    let force = if units.is_si { driving } else { whole };
+    if force != [0.0; 3] && !(WEAKEST_FORCE..1.0).contains(&length(force)) {
+        let cause = match units.is_si {
+            true => format!("in lattice units it is {}, and there", short(length(force))),
+            false => "it is in lattice units, so".into(),
+        };
+        return Err(Error::setting(
+            "force",
+            format!("{cause} its size must be 0, or from {WEAKEST_FORCE:e} to below 1"),
+        ));
+    }
+    Ok((driving, Weight { force: weight, offset }))
+}

@@ -1,0 +1,242 @@
+//! The sides of the domain, checked and in lattice units.
+
+use std::array::from_fn;
+
+use haloflux_core::grid::{Axis, BoxSide, Domain};
+use haloflux_core::space::length;
+use haloflux_core::{Error, Result};
+use haloflux_input::values::{at_least, require_axes, vector};
+use haloflux_input::{Expression, VectorExpression};
+
+use super::drive::{Drive, Port};
+use crate::config::{Inlet, LbmConfig, Profile, Side};
+use crate::model::{Units, Weight, steps_across};
+
+/// What holds at a side. One that does not exist counts as a wall at rest.
+#[derive(Clone, Debug)]
+pub(crate) enum Condition {
+    /// With its velocity.
+    Wall([f64; 3]),
+    Slip,
+    Inlet(Inflow),
+    Outlet(Outflow),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Outflow {
+    /// In the case's units.
+    pub pressure: Expression,
+    /// The point of the lattice at which it has that pressure, unless the formula tells the place.
+    datum: [f64; 3],
+    pub is_absorbing: bool,
+    /// Whether the velocity along the side is held at zero.
+    pub is_normal: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Inflow {
+    /// In the case's units: the velocity, or the flow rate as a vector.
+    pub velocity: Vec<Expression>,
+    /// The `velocity` after any ramp.
+    pub settled: Vec<Expression>,
+    pub is_flow_rate: bool,
+    pub profile: Profile,
+    pub ramp_steps: f64,
+}
+
+/// What the conditions are made from.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting<'a> {
+    pub config: &'a LbmConfig,
+    pub domain: &'a Domain,
+    pub units: &'a Units,
+    pub drive: &'a Drive,
+    pub weight: &'a Weight,
+}
+
+/// Fails unless each inlet has a velocity with one formula for each axis, or else a flow rate.
+pub(crate) fn require_inflows(config: &LbmConfig, dimensions: usize) -> Result<()> {
+    BoxSide::ALL.into_iter().try_for_each(|face| {
+        let Side::Inlet(Inlet { velocity, flow_rate, .. }) = config.side(face) else {
+            return Ok(());
+        };
+        let checked = match (flow_rate, velocity.len()) {
+            (None, 0) => {
+                Err(Error::setting("velocity", "an inlet needs it, or else a `flow_rate`"))
+            }
+            (None, axes) => require_axes("velocity", axes, dimensions),
+            (Some(_), 1..) => Err(Error::setting(
+                "flow_rate",
+                "give `flow_rate` or `velocity`, not both; `--set KEY=` removes a key",
+            )),
+            (Some(rate), 0) if rate.varies_in_space() => Err(Error::setting(
+                "flow_rate",
+                "it is that of the whole side, so its formula has t in it and no x, y or z",
+            )),
+            (Some(_), 0) => Ok(()),
+        };
+        checked.map_err(|error| error.within(&format!("{}.inlet", config.sides.key(face))))
+    })
+}
+
+impl Condition {
+    pub fn all(setting @ Setting { config, .. }: Setting) -> Result<[Self; 6]> {
+        let mut all = from_fn(|_| Self::Wall([0.0; 3]));
+        for face in BoxSide::ALL {
+            all[face.number()] = Self::new(face, setting)?;
+        }
+        let inlets: Vec<_> =
+            BoxSide::ALL.into_iter().filter(|face| all[face.number()].inflow().is_some()).collect();
+        match inlets[..] {
+            [inlet]
+                if !all.iter().any(Self::is_open_to_pressure)
+                    && Self::fills(&all[inlet.number()], inlet) =>
+            {
+                Err(Error::setting(
+                    config.sides.key(inlet),
+                    "the fluid has no way out: make a side an `outlet`",
+                ))
+            }
+            _ => Ok(all),
+        }
+    }
+
+    fn new(
+        face: BoxSide,
+        Setting { config, domain, units, drive, weight }: Setting,
+    ) -> Result<Self> {
+        let key = config.sides.key(face);
+        Ok(match config.side(face) {
+            Side::Wall | Side::Periodic => Self::Wall([0.0; 3]),
+            Side::Velocity(given) => {
+                Self::Wall(wall_velocity(face, &format!("{key}.velocity"), given, units)?)
+            }
+            Side::Slip | Side::Symmetry => Self::Slip,
+            Side::Inlet(inlet) => Self::Inlet(
+                Inflow::new(inlet, drive.port(face), config, steps_across(face, domain), units)
+                    .map_err(|error| error.within(&format!("{key}.inlet")))?,
+            ),
+            Side::Outlet(outlet) => {
+                // Sound that leaves takes the inertia of a whole domain of fluid with it.
+                let is_held = drive.is_by_pressures || drive.ports.iter().any(Port::is_timed);
+                let is_normal = || drive.is_by_pressures || ends_a_duct(face, config, domain);
+                let outflow = Outflow {
+                    pressure: outlet.pressure.clone(),
+                    datum: drive.port(face).datum,
+                    is_absorbing: outlet.absorbing.unwrap_or(!is_held),
+                    is_normal: outlet.normal.unwrap_or_else(is_normal),
+                };
+                for time in [0.0].into_iter().chain(drive.telling_times.iter().copied()) {
+                    let excess = outflow.excess(units, weight, outflow.datum, time);
+                    units.require_moderate(&format!("{key}.outlet.pressure"), excess)?;
+                }
+                Self::Outlet(outflow)
+            }
+        })
+    }
+
+    /// Whether it is sure to bring fluid in or take it out, all the time.
+    fn fills(&self, face: BoxSide) -> bool {
+        self.inflow()
+            .and_then(|inflow| inflow.velocity[face.axis().index()].constant())
+            .is_some_and(|speed| speed != 0.0)
+    }
+
+    pub fn inflow(&self) -> Option<&Inflow> {
+        if let Self::Inlet(inflow) = self { Some(inflow) } else { None }
+    }
+
+    pub fn is_wall(&self) -> bool {
+        matches!(self, Self::Wall(_))
+    }
+
+    pub fn is_open_to_pressure(&self) -> bool {
+        matches!(self, Self::Outlet(_))
+    }
+
+    /// Whether fluid passes through it.
+    pub fn is_open(&self) -> bool {
+        matches!(self, Self::Inlet(_) | Self::Outlet(_))
+    }
+
+    /// How it slides, if it is a wall.
+    pub fn sliding(&self) -> [f64; 3] {
+        if let Self::Wall(velocity) = self { *velocity } else { [0.0; 3] }
+    }
+}
+
+/// Whether walls guide the flow to this side, and nothing sends it along the side.
+fn ends_a_duct(face: BoxSide, config: &LbmConfig, domain: &Domain) -> bool {
+    let beside = BoxSide::ALL[..2 * domain.dimensions()]
+        .iter()
+        .filter(|other| {
+            other.axis().index() != face.axis().index() && !domain.is_periodic(other.axis().index())
+        })
+        .map(|&other| config.side(other));
+    let blows_across = |other: BoxSide| match config.side(other) {
+        Side::Inlet(inlet) => (0..)
+            .zip(&inlet.velocity)
+            .any(|(axis, formula)| axis != face.axis().index() && formula.constant() != Some(0.0)),
+        _ => false,
+    };
+    config.has_duct()
+        || beside.clone().any(Side::is_wall)
+            && !beside.clone().any(|side| matches!(side, Side::Outlet(_)))
+            && !BoxSide::ALL.into_iter().any(blows_across)
+}
+
+fn wall_velocity(face: BoxSide, key: &str, given: &[f64], units: &Units) -> Result<[f64; 3]> {
+    let velocity = vector(key, given, units.dimensions)?.map(|along| along / units.speed());
+    units.require_subsonic(key, length(velocity))?;
+    let axis = Axis::ALL[face.axis().index()];
+    match velocity[face.axis().index()] {
+        0.0 => Ok(velocity),
+        _ => Err(Error::setting(
+            key,
+            format!(
+                "a wall slides in its own plane, so its {axis} component must be 0; the side can be an `inlet`"
+            ),
+        )),
+    }
+}
+
+impl Outflow {
+    /// The lattice's density, less 1, that it holds at a point of its side.
+    pub fn excess(&self, units: &Units, weight: &Weight, point: [f64; 3], time: f64) -> f64 {
+        let point = if self.pressure.varies_in_space() { point } else { self.datum };
+        units.excess_at(self.pressure.value(units.in_case(point), time)) - weight.excess_at(point)
+    }
+}
+
+impl Inflow {
+    fn new(
+        inlet: &Inlet,
+        port: &Port,
+        config: &LbmConfig,
+        crossing_steps: f64,
+        units: &Units,
+    ) -> Result<Self> {
+        if let Some(velocity) = inlet.velocity.constant() {
+            units.require_subsonic("velocity", length(velocity) / units.speed())?;
+        }
+        let ramp_steps = match inlet.ramp {
+            Some(time) => at_least("ramp", time, 0.0)? / units.step,
+            None if config.initial.velocity.is_some() || port.is_timed() => 0.0,
+            None => (2.0 * crossing_steps).ceil(),
+        };
+        let (velocity, settled) = (port.formulas.clone(), port.settled.clone());
+        let (is_flow_rate, profile) = (inlet.flow_rate.is_some(), inlet.profile);
+        Ok(Self { velocity, settled, is_flow_rate, profile, ramp_steps })
+    }
+
+    /// The key under which the case gives its flow.
+    pub fn key(&self) -> &'static str {
+        if self.is_flow_rate { "flow_rate" } else { "velocity" }
+    }
+
+    /// The share of its velocity that it has after so many steps. It rises without a kink.
+    pub fn ramp(&self, steps: f64) -> f64 {
+        let share = if steps < self.ramp_steps { steps / self.ramp_steps } else { 1.0 };
+        share * share * (3.0 - 2.0 * share)
+    }
+}

@@ -1,0 +1,134 @@
+//! The time step of a case in SI units.
+
+use haloflux_core::grid::BoxSide;
+use haloflux_core::{Error, Result};
+use haloflux_input::values::{positive, positive_if_given};
+
+use super::drive::Drive;
+use super::scales::Scales;
+use crate::config::{LbmConfig, Side};
+use crate::model::stencil::SOUND_SPEED;
+
+/// Mach 0.087, at which compressibility changes an unsteady drag by a few tenths of a per cent.
+const DEFAULT_LATTICE_SPEED: f64 = 0.05;
+/// A duct's core is twice as fast as its mean, its branches are faster still, and friction adds up.
+const DEFAULT_LATTICE_SPEED_IN_A_DUCT: f64 = 0.02;
+/// No formula of an inlet is to pass this speed. The core of a square duct's parabola has 0.1125.
+const MOST_DEFAULT_PEAK: f64 = 0.12;
+/// Nor is the mean in a throat to pass this, whose jet is up to twice as fast.
+const MOST_DEFAULT_IN_A_THROAT: f64 = 0.07;
+/// A slow flow takes a shorter step than its speed asks for, to keep to this viscosity, at which
+/// tau is 1, and to this difference of density between its openings.
+const MOST_DEFAULT_VISCOSITY: f64 = 1.0 / 6.0;
+const MOST_DEFAULT_EXCESS: f64 = 0.01;
+/// The square of the phase that a pulsation's sound gains across the domain. The flow at either end
+/// is then within a half of this of an incompressible one.
+const MOST_SQUARED_PHASE: f64 = 0.008;
+/// A pulsation shortens the default step by at most this factor.
+const MOST_SHORTENING: f64 = 16.0;
+
+/// The step, and a warning if a pulsation needs a shorter one.
+pub(crate) fn time_step(
+    config: &LbmConfig,
+    scales: &Scales,
+    drive: &Drive,
+    speed: Option<f64>,
+) -> Result<(f64, Option<String>)> {
+    let missing = || {
+        Error::setting(
+            "viscosity",
+            "a case in SI units needs it, in m^2/s: air has 1.5e-5, and water 1e-6",
+        )
+    };
+    let viscosity = positive("viscosity", config.viscosity.ok_or_else(missing)?)?;
+    let (units, edges) = (&scales.units, &scales.extent.edges()[..scales.units.dimensions]);
+    let at_viscosity = |in_lattice: f64| in_lattice * units.cell * units.cell / viscosity;
+    let at_swing = step_for_swing(config, scales, drive, viscosity);
+    let step = match (config.tau, positive_if_given("lattice_speed", config.lattice_speed)?, speed)
+    {
+        (Some(_), Some(_), _) => {
+            return Err(Error::setting(
+                "tau",
+                "give `tau` or `lattice_speed`, not both: each sets the time step",
+            ));
+        }
+        (Some(tau), None, _) => at_viscosity((require_tau("tau", tau)? - 0.5) / 3.0),
+        (None, Some(in_lattice), Some(speed)) => in_lattice * units.cell / speed,
+        (None, None, Some(speed)) => {
+            let resistance = channel_resistance(config, edges);
+            let drop = drive.fall.max(resistance * viscosity * units.density * speed);
+            let at_pressure =
+                units.cell * (MOST_DEFAULT_EXCESS * units.density / (3.0 * drop)).sqrt();
+            let in_lattice = match config.has_duct() {
+                true => DEFAULT_LATTICE_SPEED_IN_A_DUCT,
+                false => DEFAULT_LATTICE_SPEED,
+            };
+            let steady = (in_lattice * units.cell / speed)
+                .min(at_viscosity(MOST_DEFAULT_VISCOSITY))
+                .min(at_pressure)
+                .min(MOST_DEFAULT_IN_A_THROAT * units.cell / drive.throat_speed)
+                .min(MOST_DEFAULT_PEAK * units.cell / drive.peak_speed);
+            config.recorded_step.unwrap_or(steady.min(at_swing).max(steady / MOST_SHORTENING))
+        }
+        (None, None, None) if config.darcy_flow.is_some() => at_viscosity(MOST_DEFAULT_VISCOSITY),
+        (None, _, None) => {
+            return Err(Error::setting(
+                "speed",
+                "give the flow's typical speed in m/s, which sets the time step: no inlet, sliding wall or uniform initial velocity tells it",
+            ));
+        }
+    };
+    if !step.is_normal() {
+        let problem = format!("with this speed and resolution a step would last {step:e} s");
+        return Err(Error::setting("viscosity", problem));
+    }
+    // At three times the step the error is about 3%.
+    let warning = speed.filter(|_| step > 3.0 * at_swing).map(|speed| {
+        format!(
+            "an input pulsates too fast for the lattice's sound to cross the domain, so the fluid is far from incompressible: set `lbm.lattice_speed` to {:.1e}, or shorten the domain",
+            at_swing * speed / units.cell
+        )
+    });
+    Ok((step, warning))
+}
+
+/// Poiseuille's 12 / H² for each pair of the domain's walls, added up.
+fn channel_friction(config: &LbmConfig, edges: &[f64]) -> f64 {
+    let is_walled = |axis: usize| (0..2).all(|end| config.side(BoxSide::at(axis, end)).is_wall());
+    let gaps = edges.iter().enumerate().filter(|(axis, _)| is_walled(*axis));
+    gaps.map(|(_, gap)| 12.0 / (gap * gap)).sum()
+}
+
+/// The pressure, over the viscosity, the density and the speed, that pushes an inflow between the
+/// domain's walls.
+fn channel_resistance(config: &LbmConfig, edges: &[f64]) -> f64 {
+    let inlets =
+        BoxSide::ALL.into_iter().filter(|&face| matches!(config.side(face), Side::Inlet(_)));
+    let lengths = inlets.filter_map(|face| edges.get(face.axis().index()));
+    lengths.fold(0.0, |most, edge| most.max(channel_friction(config, edges) * edge))
+}
+
+/// The longest step at which the fluid follows a pulsation as an incompressible one would. A wave
+/// in a duct has k² c² = ω |iω + r|, where r is the friction per mass and speed.
+fn step_for_swing(config: &LbmConfig, scales: &Scales, drive: &Drive, viscosity: f64) -> f64 {
+    let ([frequency, weight], units) = (drive.swing, &scales.units);
+    let edges = &scales.extent.edges()[..units.dimensions];
+    let friction = viscosity
+        * match config.has_duct() {
+            true => 32.0 / (scales.length * scales.length),
+            false => channel_friction(config, edges),
+        };
+    let ways = drive.ports.iter().filter_map(|port| edges.get(port.face.axis().index()).copied());
+    let rate = (weight * frequency * frequency.hypot(friction) / MOST_SQUARED_PHASE).sqrt();
+    SOUND_SPEED * units.cell / (ways.fold(0.0, f64::max) * rate)
+}
+
+pub(crate) fn require_tau(key: &str, tau: f64) -> Result<f64> {
+    match tau > 0.5 && tau.is_finite() {
+        true => Ok(tau),
+        false => Err(Error::setting(
+            key,
+            format!("tau must be above 0.5, where the viscosity is zero, but is {tau}"),
+        )),
+    }
+}

@@ -1,0 +1,227 @@
+//! Boxes, balls and cylinders.
+
+use std::array::from_fn;
+use std::f64::consts::PI;
+
+use haloflux_core::grid::{Axis, Index, Region};
+use haloflux_core::space::{Bounds, difference, dot};
+use haloflux_core::{Error, Result};
+use haloflux_input::values::{positive, positive_if_given, vector};
+
+use super::pose::Pose;
+use crate::config::{Cuboid, Cylinder, Solid, Sphere};
+use crate::model::Units;
+
+/// Half the length of an endless cylinder, in cells: beyond any grid, and exact in sums.
+const ENDLESS: f64 = (1_u64 << 32) as f64;
+/// In cells: more than rounding can move a point.
+const MARGIN: f64 = 1e-5;
+
+/// Before it is turned: the points in a box that, along the round axes, are within `radius` of `center`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Convex {
+    pub pose: Pose,
+    limits: Bounds,
+    center: [f64; 3],
+    is_round: [bool; 3],
+    radius: f64,
+    dimensions: usize,
+}
+
+impl Convex {
+    pub fn cuboid(cuboid: &Cuboid, solid: &Solid, units: &Units) -> Result<Self> {
+        let dimensions = units.dimensions;
+        let (min, max) = (
+            vector("box.min", &cuboid.min, dimensions)?,
+            vector("box.max", &cuboid.max, dimensions)?,
+        );
+        if (0..3).any(|axis| min[axis] > max[axis]) {
+            return Err(Error::setting("box.max", "must not be below `min` along any axis"));
+        }
+        let pose = Pose::new(solid, units, Bounds { min, max }.center(), 1.0)?;
+        let limits = Bounds { min: pose.laid(min), max: pose.laid(max) };
+        Ok(Self {
+            pose,
+            limits,
+            center: limits.center(),
+            is_round: [false; 3],
+            radius: 0.0,
+            dimensions,
+        })
+    }
+
+    pub fn sphere(sphere: &Sphere, solid: &Solid, units: &Units) -> Result<Self> {
+        let center = vector("sphere.center", &sphere.center, units.dimensions)?;
+        Self::round(solid, units, center, positive("sphere.radius", sphere.radius)?)
+    }
+
+    pub fn cylinder(cylinder: &Cylinder, solid: &Solid, units: &Units) -> Result<Self> {
+        let center = vector("cylinder.center", &cylinder.center, units.dimensions)?;
+        let mut shape =
+            Self::round(solid, units, center, positive("cylinder.radius", cylinder.radius)?)?;
+        let (axis, length) = (
+            cylinder.axis.unwrap_or(Axis::Z).index(),
+            positive_if_given("cylinder.length", cylinder.length)?,
+        );
+        if axis < units.dimensions {
+            let half = length.map_or(ENDLESS, |length| shape.pose.cells_in(0.5 * length));
+            shape.is_round[axis] = false;
+            (shape.limits.min[axis], shape.limits.max[axis]) =
+                (shape.center[axis] - half, shape.center[axis] + half);
+        }
+        Ok(shape)
+    }
+
+    fn round(solid: &Solid, units: &Units, center: [f64; 3], radius: f64) -> Result<Self> {
+        let pose = Pose::new(solid, units, center, 1.0)?;
+        let (center, radius, is_round) =
+            (pose.laid(center), pose.cells_in(radius), from_fn(|axis| axis < units.dimensions));
+        let corner = |sign: f64| {
+            from_fn(|axis| center[axis] + if is_round[axis] { sign * radius } else { 0.0 })
+        };
+        Ok(Self {
+            pose,
+            limits: Bounds { min: corner(-1.0), max: corner(1.0) },
+            center,
+            is_round,
+            radius,
+            dimensions: units.dimensions,
+        })
+    }
+
+    fn is_ball(&self) -> bool {
+        !self.is_round[..self.dimensions].contains(&false)
+    }
+
+    pub fn is_endless(&self) -> bool {
+        self.limits.edges().into_iter().any(|edge| edge > ENDLESS)
+    }
+
+    /// The diameter of a ball or an endless cylinder, which is its width from any direction.
+    pub fn diameter(&self) -> Option<f64> {
+        (self.is_ball() || self.is_endless()).then_some(2.0 * self.radius)
+    }
+
+    /// What a ball shows from any direction.
+    pub fn ball_section(&self) -> Option<f64> {
+        self.is_ball().then_some(if self.dimensions == 3 {
+            PI * self.radius * self.radius
+        } else {
+            2.0 * self.radius
+        })
+    }
+
+    /// The least of its own edges.
+    fn thickness(&self) -> f64 {
+        self.limits.edges()[..self.dimensions].iter().copied().fold(f64::INFINITY, f64::min)
+    }
+
+    pub fn area(&self, within: Bounds) -> f64 {
+        let longest = within.edges().into_iter().fold(0.0, f64::max);
+        let [a, b, c] = self.limits.edges().map(|edge| edge.min(longest));
+        let of_box =
+            if self.dimensions == 3 { 2.0 * (a * b + b * c + c * a) } else { 2.0 * (a + b) };
+        of_box
+            * [1.0, 1.0, PI / 4.0, PI / 6.0]
+                [self.is_round.iter().filter(|&&is_round| is_round).count()]
+    }
+
+    pub fn bounds(&self) -> Bounds {
+        if !self.is_ball() {
+            return self.pose.turned_bounds(self.limits);
+        }
+        let shift = difference(self.center, self.pose.turned(self.center));
+        Bounds { min: difference(self.limits.min, shift), max: difference(self.limits.max, shift) }
+    }
+
+    /// Whether a point lies in or on it.
+    pub fn contains(&self, point: [f64; 3]) -> bool {
+        let point = self.pose.unturned(point);
+        let offset = self.round_part(difference(point, self.center));
+        let is_between = |axis: usize| {
+            self.is_round[axis]
+                || (self.limits.min[axis]..=self.limits.max[axis]).contains(&point[axis])
+        };
+        (0..self.dimensions).all(is_between) && dot(offset, offset) <= self.radius * self.radius
+    }
+
+    fn round_part(&self, vector: [f64; 3]) -> [f64; 3] {
+        from_fn(|axis| if self.is_round[axis] { vector[axis] } else { 0.0 })
+    }
+
+    /// The multiples of `direction` from `start` at which a line enters and leaves it.
+    pub fn span(&self, start: [f64; 3], direction: [f64; 3]) -> Option<[f64; 2]> {
+        self.grown_span(start, direction, 0.0)
+    }
+
+    fn grown_span(&self, start: [f64; 3], direction: [f64; 3], margin: f64) -> Option<[f64; 2]> {
+        let (start, direction) = (self.pose.unturned(start), self.pose.unturned_vector(direction));
+        let flat = (0..self.dimensions).filter(|&axis| !self.is_round[axis]);
+        let [mut enters, mut leaves] = slabs(&self.limits, flat, start, direction, margin)?;
+        let (offset, along) =
+            (self.round_part(difference(start, self.center)), self.round_part(direction));
+        let (speed, radius) = (dot(along, along), self.radius + margin);
+        let nearest = if speed > 0.0 { -dot(offset, along) / speed } else { 0.0 };
+        let miss: [f64; 3] = from_fn(|axis| offset[axis] + nearest * along[axis]);
+        let depth = Some(radius * radius - dot(miss, miss)).filter(|&depth| depth >= 0.0)?;
+        if speed > 0.0 {
+            let half = (depth / speed).sqrt();
+            (enters, leaves) = (enters.max(nearest - half), leaves.min(nearest + half));
+        }
+        (enters <= leaves).then_some([enters, leaves])
+    }
+
+    /// The cells of a row from which a link may reach its surface.
+    pub fn near_surface(&self, units: &Units, row: Region) -> impl Iterator<Item = Index> + use<> {
+        /// A little more than the longest link.
+        const REACH: f64 = 1.75;
+        let cells = |margin: f64| {
+            let span = self.grown_span(units.center_of(row.lo), [1.0, 0.0, 0.0], margin)?;
+            let cell = |along: f64| row.lo[0] + along.clamp(0.0, row.len() as f64) as i64;
+            Some(cell(span[0].ceil())..cell(span[1].floor() + 1.0))
+        };
+        let near = cells(REACH).unwrap_or(0..0);
+        let deep = cells(-REACH).filter(|deep| self.thickness() > 2.0 * REACH && !deep.is_empty());
+        let deep = deep.unwrap_or(near.end..near.end);
+        (near.start..deep.start).chain(deep.end..near.end).map(move |x| [x, row.lo[1], row.lo[2]])
+    }
+
+    /// Calls `visit` with each run of cells in `region` whose centres it contains.
+    pub fn cover(&self, units: &Units, region: Region, visit: &mut dyn FnMut(Region)) {
+        for row in region.rows() {
+            let Some([enters, leaves]) =
+                self.grown_span(units.center_of(row.lo), [1.0, 0.0, 0.0], MARGIN)
+            else {
+                continue;
+            };
+            let cell = |along: f64| row.lo[0] + along.clamp(0.0, row.len() as f64) as i64;
+            let mut cells = cell(enters.ceil())..cell(leaves.floor() + 1.0);
+            let is_covered = |x: &i64| self.contains(units.center_of([*x, row.lo[1], row.lo[2]]));
+            if let Some(first) = cells.find(is_covered) {
+                visit(row.with_range(0, first..cells.rfind(is_covered).unwrap_or(first) + 1));
+            }
+        }
+    }
+}
+
+/// Where a line enters and leaves a box, judged along some axes.
+pub(super) fn slabs(
+    bounds: &Bounds,
+    axes: impl Iterator<Item = usize>,
+    start: [f64; 3],
+    direction: [f64; 3],
+    margin: f64,
+) -> Option<[f64; 2]> {
+    let (mut enters, mut leaves) = (f64::NEG_INFINITY, f64::INFINITY);
+    for axis in axes {
+        let [low, high] =
+            [bounds.min[axis] - margin - start[axis], bounds.max[axis] + margin - start[axis]];
+        if direction[axis] != 0.0 {
+            let [one, other] = [low / direction[axis], high / direction[axis]];
+            (enters, leaves) = (enters.max(one.min(other)), leaves.min(one.max(other)));
+        } else if low > 0.0 || high < 0.0 {
+            return None;
+        }
+    }
+    (enters <= leaves).then_some([enters, leaves])
+}

@@ -1,0 +1,168 @@
+//! A scanned sample that is placed like any shape. Each cell takes the voxel at its centre.
+
+use std::array::from_fn;
+
+use haloflux_core::grid::{BoxSide, Index, Region};
+use haloflux_core::space::{Bounds, difference};
+use haloflux_core::{Error, Result};
+use haloflux_input::values::require_axes;
+use haloflux_io::Inputs;
+
+use super::pose::Pose;
+use super::voxels::about_the_file;
+use crate::config::{FlowSide, Solid, Voxels};
+use crate::model::Units;
+use crate::model::stencil::upstream;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Scan {
+    pub pose: Pose,
+    sample: Voxels,
+    shape: [usize; 3],
+    inputs: Inputs,
+    /// Whether the fluid is in the voxels that are no pores.
+    is_duct: bool,
+}
+
+/// The part of a sample that some cells span.
+struct Excerpt {
+    part: Region,
+    is_filled: Vec<bool>,
+}
+
+impl Excerpt {
+    /// Whether a voxel is in the sample, and no pore.
+    fn is_filled(&self, voxel: Index) -> bool {
+        let part = &self.part;
+        part.contains(voxel)
+            && self.is_filled
+                [part.row_number(voxel) * part.shape()[0] + (voxel[0] - part.lo[0]) as usize]
+    }
+
+    /// Whether a segment between two like voxels passes through one of the other kind, by the
+    /// traversal of Amanatides and Woo (1987).
+    fn differs_between(&self, [from, to]: [[f64; 3]; 2]) -> bool {
+        let [mut voxel, last] = [from, to].map(|point| point.map(|along| along.floor() as i64));
+        let kind = self.is_filled(voxel);
+        while voxel != last && self.is_filled(voxel) == kind {
+            let exit = |&axis: &usize| {
+                let face = voxel[axis] + i64::from(last[axis] > voxel[axis]);
+                (face as f64 - from[axis]) / (to[axis] - from[axis])
+            };
+            let open = (0..3).filter(|&axis| voxel[axis] != last[axis]);
+            let axis = open.min_by(|a, b| exit(a).total_cmp(&exit(b))).unwrap_or(0);
+            voxel[axis] += (last[axis] - voxel[axis]).signum();
+        }
+        voxel != last && self.is_filled(last) == kind
+    }
+}
+
+impl Scan {
+    pub fn new(
+        sample: &Voxels,
+        shape: &[usize],
+        solid: &Solid,
+        units: &Units,
+        inputs: &Inputs,
+    ) -> Result<Self> {
+        require_axes("voxels.shape", shape.len(), units.dimensions)?;
+        if sample.mirror.is_some() {
+            return Err(Error::setting(
+                "voxels.mirror",
+                "only a sample that fills the grid is mirrored: leave out `shape`",
+            ));
+        }
+        if units.is_si && solid.scale.is_none() {
+            return Err(Error::setting(
+                "scale",
+                "a sample with a `shape` needs it: the edge of a voxel in metres",
+            ));
+        }
+        let middle = from_fn(|axis| shape.get(axis).map_or(0.0, |&voxels| 0.5 * voxels as f64));
+        let shape = from_fn(|axis| shape.get(axis).copied().unwrap_or(1));
+        inputs.voxels(&sample.file, shape).map_err(about_the_file)?;
+        Ok(Self {
+            pose: Pose::new(solid, units, middle, 1.0)?,
+            sample: sample.clone(),
+            shape,
+            inputs: inputs.clone(),
+            is_duct: solid.flow == FlowSide::Inside,
+        })
+    }
+
+    pub fn bounds(&self) -> Bounds {
+        self.pose.turned_bounds(Bounds {
+            min: self.pose.laid([0.0; 3]),
+            max: self.pose.laid(self.shape.map(|voxels| voxels as f64)),
+        })
+    }
+
+    /// The centre of a cell, in voxels from the sample's corner.
+    fn place_of(&self, units: &Units, cell: Index) -> [f64; 3] {
+        let (point, corner) = (self.pose.unturned(units.center_of(cell)), self.pose.laid([0.0; 3]));
+        difference(point, corner).map(|along| along / self.pose.zoom())
+    }
+
+    fn voxel_of(&self, units: &Units, cell: Index) -> Index {
+        self.place_of(units, cell).map(|along| along.floor() as i64)
+    }
+
+    /// Reads only the part of the sample that the centres of `region` span.
+    fn excerpt(&self, units: &Units, region: Region) -> Result<Excerpt> {
+        let corner =
+            |nth: usize| from_fn(|axis| [region.lo[axis], region.hi[axis] - 1][nth >> axis & 1]);
+        let spanned = Bounds::of((0..8).map(|nth| self.place_of(units, corner(nth))));
+        let part = Region {
+            lo: spanned.min.map(|along| along.floor() as i64),
+            hi: spanned.max.map(|along| (along.floor() + 1.0) as i64),
+        };
+        let part = part.intersect(&Region::from_shape(self.shape));
+        let mut is_filled = Vec::with_capacity(part.len());
+        if !part.is_empty() {
+            let file = self.inputs.voxels(&self.sample.file, self.shape).map_err(about_the_file)?;
+            let add = |_, row: &[u8]| is_filled.extend(row.iter().map(|&v| v != self.sample.pore));
+            file.read_rows(part, add).map_err(about_the_file)?;
+        }
+        Ok(Excerpt { part, is_filled })
+    }
+
+    /// Calls `visit` with each cell of `region` whose voxel is no pore.
+    pub fn cover(
+        &self,
+        units: &Units,
+        region: Region,
+        visit: &mut dyn FnMut(Region),
+    ) -> Result<()> {
+        let excerpt = self.excerpt(units, region)?;
+        let filled = region.indices().filter(|&cell| excerpt.is_filled(self.voxel_of(units, cell)));
+        filled.for_each(|cell| visit(Region::single(cell)));
+        Ok(())
+    }
+
+    /// Calls `visit` with each cell of `region`, and each velocity along an axis that comes to it
+    /// from another cell of fluid through a voxel of solid.
+    pub fn thin_walls(
+        &self,
+        units: &Units,
+        region: Region,
+        visit: &mut dyn FnMut(Index, Index),
+    ) -> Result<()> {
+        if self.pose.zoom() >= 1.0 && !self.pose.is_turned() {
+            return Ok(());
+        }
+        let excerpt = self.excerpt(units, region.grow([1, 1, i64::from(units.dimensions == 3)]))?;
+        let is_fluid =
+            |&cell: &Index| excerpt.is_filled(self.voxel_of(units, cell)) == self.is_duct;
+        for cell in region.indices().filter(is_fluid) {
+            for face in &BoxSide::ALL[..2 * units.dimensions] {
+                // Both ends follow the link the same way, so they agree on it.
+                let mut ends = [cell, upstream(cell, face.outwards())];
+                ends.sort_unstable();
+                if excerpt.differs_between(ends.map(|end| self.place_of(units, end))) {
+                    visit(cell, face.outwards());
+                }
+            }
+        }
+        Ok(())
+    }
+}

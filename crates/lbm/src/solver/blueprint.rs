@@ -1,0 +1,164 @@
+//! What is known of a problem before it takes any memory.
+
+use haloflux_core::Result;
+use haloflux_core::grid::{BoxSide, FieldShape, Grid};
+use haloflux_core::space::length;
+use haloflux_run::{Blueprint, Context, Outline, Solver, SolverConfig};
+
+use super::Lbm;
+use super::description::describe_early;
+use super::work::work;
+use crate::config::{Collision, LbmConfig, Precision, Side, Solid, Sphere, Storage};
+use crate::diagnostics::SUMS;
+use crate::setup::Problem;
+use crate::storage::Medium;
+
+/// Per cell, for the two schedules of a rock, in which few vectors of cells are alike.
+const SCHEDULE_BYTES_IN_A_SAMPLE: usize = 8;
+/// Per row, for the two schedules of open fluid between walls.
+const SCHEDULE_BYTES_PER_ROW: usize = 100;
+
+/// For the bits and counts of a link in sparse storage, and for one that leaves its chunk.
+const LINK_BYTES: f64 = 0.375;
+const LISTED_LINK_BYTES: usize = 120;
+
+/// For a link of a curved or measured body, with what setting it up takes, and for one of an
+/// inlet or an outlet, with its share of the cell's.
+const WALL_LINK_BYTES: f64 = 210.0;
+const OPEN_LINK_BYTES: usize = 120;
+
+/// What a rank needs for boundaries, averages and a sponge, which takes so many bytes per cell.
+fn extra_bytes(problem: &Problem, sponge_bytes: f64) -> impl Fn(&Grid) -> usize + use<> {
+    let (velocities, whole) = (problem.stencil.velocities(), problem.domain.region());
+    let per_cell = problem.sponge.as_ref().map_or(0.0, |_| sponge_bytes)
+        + problem.averages.map_or(0, |_| SUMS.len() * size_of::<f64>()) as f64;
+    // A surface at any slant is crossed by about a quarter of the length of all links per area.
+    let links_per_area: f64 =
+        velocities.iter().map(|velocity| 0.25 * length(velocity.map(|along| along as f64))).sum();
+    let wall_bytes = WALL_LINK_BYTES * links_per_area * problem.bodies.listed_area();
+    let open: Vec<_> = BoxSide::ALL
+        .into_iter()
+        .filter(|&face| problem.side(face).is_open())
+        .map(|face| face.layer(whole))
+        .collect();
+    let (crossing, surface_bytes) = (
+        velocities.iter().filter(|velocity| velocity[0] == 1).count(),
+        problem.bodies.surface_bytes(),
+    );
+    move |grid| {
+        let cells = grid.chunk().cells;
+        // A body lies on few of the ranks.
+        let share = (4.0 * cells.len() as f64 / whole.len() as f64).min(1.0);
+        let open_cells: usize = open.iter().map(|layer| layer.intersect(&cells).len()).sum();
+        (per_cell * cells.len() as f64 + share * wall_bytes) as usize
+            + OPEN_LINK_BYTES * crossing * open_cells
+            + surface_bytes
+    }
+}
+
+impl SolverConfig for LbmConfig {
+    const NAME: &'static str = "lbm";
+
+    fn specimens() -> Vec<Self> {
+        let specimen = |cells: &[usize], precision| {
+            let mut cavity = Self::new(cells);
+            cavity.sides.y_max = Some(Side::Velocity([0.05, 0.0, 0.0][..cells.len()].to_vec()));
+            Self { tau: Some(0.8), precision, ..cavity }
+        };
+        let grain = |nth: u8| {
+            [17, 7, 11]
+                .map(|step| f64::from(nth) * f64::from(step))
+                .into_iter()
+                .zip([48.0, 16.0, 16.0])
+                .map(|(place, edge)| place % edge)
+                .collect::<Vec<_>>()
+        };
+        let grains = (0..40).map(|nth| Solid::from(Sphere::new(&grain(nth), 4.5)));
+        vec![
+            specimen(&[32, 10, 10], Precision::F64),
+            specimen(&[64, 10, 10], Precision::F32),
+            specimen(&[128, 48], Precision::F64),
+            specimen(&[256, 48], Precision::F32),
+            Self { collision: Collision::Cumulant, ..specimen(&[64, 10, 10], Precision::F32) },
+            Self {
+                solids: grains.collect(),
+                storage: Storage::Sparse,
+                ..specimen(&[48, 16, 16], Precision::F64)
+            },
+        ]
+    }
+}
+
+impl Blueprint for LbmConfig {
+    fn outline(&self, context: &Context) -> Result<Outline<'_>> {
+        let problem = context.comm.agree(Problem::new(self, &context.inputs))?;
+        let (domain, inputs) = (problem.domain, context.inputs.clone());
+        let (velocities, value_bytes) =
+            (problem.stencil.velocities(), if self.precision == Precision::F32 { 4 } else { 8 });
+        let medium = Medium::of(self, context, &problem)?;
+        let (has_sample, extras) = (
+            problem.bodies.has_sample(),
+            extra_bytes(&problem, medium.stored_share() * value_bytes as f64),
+        );
+        let memory = move |grid: &Grid| {
+            let shape = FieldShape::vector(velocities.len()).ghosts(1);
+            let populations = if value_bytes == 4 {
+                grid.layout::<f32>(shape)?
+            } else {
+                grid.layout::<f64>(shape)?
+            };
+            let (solid, cells) =
+                (grid.layout::<u8>(FieldShape::scalar().ghosts(1))?, grid.chunk().cells);
+            let fluid_cells = medium.porosity * cells.len() as f64;
+            let own = match medium.is_sparse {
+                true => {
+                    (fluid_cells * velocities.len() as f64 * (value_bytes as f64 + LINK_BYTES))
+                        as usize
+                }
+                false => {
+                    populations.storage_len() * value_bytes
+                        + usize::from(has_sample) * SCHEDULE_BYTES_IN_A_SAMPLE * cells.len()
+                }
+            };
+            // Each of the two exchanges has a message that goes out and one that comes in.
+            let crossing = velocities.iter().filter(|velocity| velocity[0] == 1).count();
+            let crossing =
+                (medium.stored_share() * (crossing * grid.shared_face_cells()) as f64) as usize;
+            let per_crossing =
+                4 * value_bytes + if medium.is_sparse { LISTED_LINK_BYTES } else { 0 };
+            Ok((own
+                + extras(grid)
+                + crossing * per_crossing
+                + solid.storage_len()
+                + SCHEDULE_BYTES_PER_ROW * cells.row_count()) as u64)
+        };
+        let mut outline = Outline::new(
+            describe_early(self, &problem),
+            domain,
+            problem.placement(),
+            problem.fields(),
+            memory,
+        );
+        let averaged_bytes = problem.averages.map_or(0, |_| SUMS.len() * size_of::<f64>());
+        outline.checkpoint_bytes =
+            (domain.region().len() * (velocities.len() * value_bytes + averaged_bytes)) as u64;
+        let (bodies, work) =
+            (problem.bodies.clone(), if value_bytes == 4 { work::<f32> } else { work::<f64> });
+        outline.work = Some(Box::new(move |grid, rank| work(&problem, medium, grid, rank)));
+        outline.blocks_time = true;
+        outline.sketch = Some(Box::new(move || bodies.sketch(&inputs)));
+        Ok(outline)
+    }
+
+    fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
+        Ok(Box::new(Lbm::new(self, context)?))
+    }
+
+    /// Bodies are placed in cells, so their share of the grid would change, as would the time step
+    /// of a case in SI units.
+    fn with_cells(&self, cells: [usize; 3]) -> Option<Box<dyn Blueprint>> {
+        let cells = cells.into_iter().take(self.cells.len()).collect();
+        (self.solids.is_empty() && !self.cells.is_empty())
+            .then(|| Box::new(Self { cells, ..self.clone() }) as _)
+    }
+}

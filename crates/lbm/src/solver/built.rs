@@ -1,0 +1,42 @@
+//! A problem with all that setting it up has found.
+
+use haloflux_core::space::length;
+use haloflux_input::VectorExpression;
+
+use super::seed::Seeding;
+use crate::config::Profile;
+use crate::diagnostics::Loads;
+use crate::flags::{Geometry, Surfaces};
+use crate::model::Fluid;
+use crate::setup::{Condition, Problem};
+
+/// A problem that has been set up.
+#[derive(Clone, Copy)]
+pub(crate) struct Built<'a> {
+    pub problem: &'a Problem,
+    pub fluid: &'a Fluid,
+    pub geometry: &'a Geometry,
+    pub surfaces: &'a Surfaces,
+    pub loads: Option<&'a Loads>,
+    /// With a Darcy flow, the cells that join both ends of its axis.
+    pub spanning_cells: Option<u64>,
+    pub seeding: Option<Seeding>,
+}
+
+/// The greatest that the case states, in cells per step. The flow round a body is faster still.
+pub(super) fn top_speed(problem: &Problem) -> f64 {
+    let inlets = problem.sides.iter().filter_map(Condition::inflow).filter_map(|inflow| {
+        let peak = if inflow.profile == Profile::Parabolic {
+            [1.5, 2.25][problem.units.dimensions - 2]
+        } else {
+            1.0
+        };
+        match inflow.is_flow_rate {
+            true => Some(peak * problem.reference.speed?),
+            false => Some(peak * length(inflow.velocity.constant()?) / problem.units.speed()),
+        }
+    });
+    inlets
+        .chain(problem.reference.speed)
+        .fold(problem.wall_speed().max(problem.initial.top_speed()), f64::max)
+}

@@ -1,0 +1,219 @@
+//! What the solver tells its user of the problem.
+
+mod risks;
+mod settings;
+
+pub(crate) use risks::{Symptom, blow_up, measures_permeability, warnings};
+
+use haloflux_core::grid::BoxSide;
+use haloflux_input::phrases::{self, short};
+use haloflux_run::loads::LoadHistory;
+use haloflux_run::steady::Momenta;
+use haloflux_run::{Description, Diagnostics, SolverConfig};
+
+use super::built::{Built, top_speed};
+use crate::config::{Collision, LbmConfig};
+use crate::diagnostics::MOST_LISTED_PATCHES;
+use crate::flags::{Openings, Patch};
+use crate::model::stencil::SOUND_SPEED;
+use crate::model::steps_across;
+use crate::setup::{Condition, Problem};
+use crate::shapes::centroid_of;
+use crate::storage::Medium;
+
+/// Watched together, so that the first has the second as its least scale.
+pub(crate) const PRESSURES: [&str; 2] = ["the mean pressure", "the dynamic pressure"];
+
+/// What is known before the geometry is.
+pub(crate) fn describe_early(config: &LbmConfig, problem: &Problem) -> Description {
+    let (domain, units, reference) = (&problem.domain, &problem.units, &problem.coefficients);
+    let collision = if problem.collision == Collision::Cumulant {
+        "cumulant".into()
+    } else {
+        format!("{:?}", problem.collision).to_uppercase()
+    };
+    let eddies =
+        problem.smagorinsky.map(|constant| format!(", Smagorinsky {constant}")).unwrap_or_default();
+    let method = format!(
+        "{:?} {collision}{eddies}, {}",
+        problem.stencil,
+        format!("{:?}", config.precision).to_lowercase()
+    );
+    let mut facts = vec![
+        ("method", method),
+        ("grid", format!("{domain} cells")),
+        ("sides", sides_in_words(problem)),
+    ];
+    let mut constants = Diagnostics::default();
+    if units.is_si {
+        facts.push((
+            "units",
+            format!("a cell is {} m, and a step {} s", short(units.cell), short(units.step)),
+        ));
+        constants.extend([("cell_size", units.cell), ("time_step", units.step)]);
+    }
+    let end = config.end_time.zip(problem.last_step);
+    facts.extend(end.map(|(time, steps)| {
+        ("end time", format!("{}{}, at step {steps}", short(time), units.named(" s", "")))
+    }));
+    if let Some(tau) = problem.tau {
+        facts.push(fluid_fact(problem, tau));
+        if let Some(speed) = reference.speed {
+            let (mach, viscosity) =
+                (top_speed(problem) / SOUND_SPEED, (tau - 0.5) / 3.0 * units.viscosity());
+            let reynolds = speed * reference.length / viscosity;
+            let in_si =
+                format!(", which are {} m, at {} m/s", short(reference.length), short(speed));
+            facts.push((
+                "flow",
+                format!(
+                    "Mach {mach:.3}, Reynolds {} on {} cells{}",
+                    short(reynolds),
+                    short(reference.length / units.cell),
+                    if units.is_si { &in_si } else { "" }
+                ),
+            ));
+            constants.extend(
+                [("reynolds", reynolds), ("mach", mach), ("tau", tau)]
+                    .into_iter()
+                    .filter(|_| units.is_si),
+            );
+        }
+    }
+    facts.extend(Some(problem.ramp_steps()).filter(|&steps| steps > 0.0).map(|steps| {
+        (
+            "ramp",
+            format!("the inflow rises until time {}, step {steps:.0}", short(steps * units.step)),
+        )
+    }));
+    // Until sound has come from the inlet and gone back, much of the fluid knows nothing of it.
+    let settling = |face: BoxSide| {
+        problem.side(face).inflow().map_or(0.0, |inflow| inflow.ramp_steps)
+            + 2.0 * steps_across(face, domain)
+    };
+    let mut description = Description::new(LbmConfig::NAME, domain.region().len() as u64);
+    (description.facts, description.constants) = (facts, constants);
+    description.warnings = risks::early_warnings(problem);
+    description.monitor =
+        if config.darcy_flow.is_some() { "permeability_cells2" } else { "kinetic_energy" }.into();
+    let open = BoxSide::ALL.into_iter().filter(|&face| problem.side(face).is_open());
+    description.first_steady_step = open.map(settling).fold(0.0, f64::max) as u64;
+    description.inputs = problem.inputs.clone();
+    description.report_file = problem.sampling.is_some().then_some(LoadHistory::FILE);
+    description
+}
+
+fn sides_in_words(problem: &Problem) -> String {
+    let kind = |side: BoxSide| match &problem.sides[side as usize] {
+        _ if problem.domain.is_periodic(side.axis().index()) => "periodic",
+        Condition::Wall([0.0, 0.0, 0.0]) => "wall",
+        Condition::Wall(_) => "moving wall",
+        Condition::Slip => "slip",
+        Condition::Inlet(_) => "inlet",
+        Condition::Outlet(_) => "outlet",
+    };
+    phrases::sides(problem.units.dimensions, kind)
+}
+
+pub(crate) fn storage_fact(medium: Medium, steps_at_once: usize) -> (&'static str, String) {
+    let storage = if medium.is_sparse { "sparse" } else { "dense" };
+    (
+        "storage",
+        if steps_at_once > 1 {
+            format!("{storage}, {steps_at_once} steps in one pass")
+        } else {
+            storage.into()
+        },
+    )
+}
+
+fn fluid_fact(problem: &Problem, tau: f64) -> (&'static str, String) {
+    let units = &problem.units;
+    (
+        "fluid",
+        format!(
+            "tau {}, viscosity {}{}",
+            short(tau),
+            short((tau - 0.5) / 3.0 * units.viscosity()),
+            units.named(" m²/s", "")
+        ),
+    )
+}
+
+pub(crate) fn describe(config: &LbmConfig, built: Built) -> Description {
+    let Built { problem, fluid, geometry, surfaces, loads, spanning_cells, seeding } = built;
+    let share = |cells: u64| cells as f64 / problem.domain.region().len() as f64;
+    let mut description = describe_early(config, problem);
+    description.updates_per_step = geometry.fluid_cells;
+    description.settings = settings::settings(config, built);
+    description.facts[1].1 += &format!("; {} are fluid", geometry.fluid_cells);
+    description.facts.extend(problem.tau.is_none().then(|| fluid_fact(problem, fluid.tau)));
+    description.constants.extend([("porosity", share(geometry.fluid_cells))]);
+    description.constants.extend(spanning_cells.map(|cells| ("connected_porosity", share(cells))));
+    description.warnings.extend(risks::late_warnings(built));
+    surfaces
+        .openings
+        .iter()
+        .for_each(|openings| description.facts.extend(opening_facts(problem, openings)));
+    if let Some(loads) = loads {
+        for body in &loads.bodies {
+            let size = body.reference.area.map(|area| {
+                format!(
+                    ": area {}, blockage {:.1}%",
+                    area_in_words(problem, area / problem.units.area()),
+                    100.0 * body.blockage
+                )
+            });
+            description.facts.push(("body", format!("{}{}", body.name, size.unwrap_or_default())));
+        }
+        description.constants.extend(loads.constants().0);
+        description.report_heading = loads.heading();
+        description
+            .references
+            .extend(loads.bodies.iter().flat_map(|body| body.reference.in_words(&body.name)));
+        let coefficients = loads.coefficients();
+        if !coefficients.is_empty() && config.darcy_flow.is_none() {
+            description.monitor = "cd".into();
+            description.monitor_every = problem.sampling.as_ref().map_or(0, |own| own.every);
+            // A force is still zero before the flow has reached its body.
+            description.watched.extend([coefficients, vec!["kinetic_energy".into()]]);
+        }
+    }
+    if let Some(seeding) = seeding {
+        description.first_steady_step = description.first_steady_step.max(seeding.step);
+        if description.watched.is_empty() {
+            description.watched.push(Momenta::NAMES.map(String::from).into());
+        }
+    }
+    // An outlet that absorbs sound returns to its pressure long after the forces have settled.
+    if problem
+        .sides
+        .iter()
+        .any(|side| matches!(side, Condition::Outlet(outflow) if outflow.is_absorbing))
+    {
+        description.watched.push(PRESSURES.map(String::from).into());
+    }
+    description
+}
+
+fn area_in_words(Problem { units, .. }: &Problem, cells: f64) -> String {
+    format!(
+        "{} {}",
+        short(cells * units.area()),
+        units.named(["m", "m²"][units.dimensions - 2], "cells")
+    )
+}
+
+/// Where each is, unless a side has many. Results name several by these numbers.
+fn opening_facts(problem: &Problem, openings: &Openings) -> Vec<(&'static str, String)> {
+    let (face, patches) = (openings.face, &openings.patches);
+    let fact = |(nth, patch): (usize, &Patch)| {
+        let number = if patches.len() > 1 { format!("_{}", nth + 1) } else { String::new() };
+        let center = problem.units.place(problem.section(face).point(centroid_of(&patch.chords)));
+        (
+            "opening",
+            format!("{face}{number}: area {}, at {center}", area_in_words(problem, patch.area())),
+        )
+    };
+    patches.iter().enumerate().filter(|_| patches.len() <= MOST_LISTED_PATCHES).map(fact).collect()
+}

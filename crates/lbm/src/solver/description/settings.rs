@@ -1,0 +1,111 @@
+//! The words by which a checkpoint knows its case. They never change, and what is not in use is left out.
+
+use std::collections::BTreeMap;
+
+use haloflux_core::grid::{Axis, BoxSide};
+use haloflux_core::space::sum;
+use haloflux_input::{Expression, VectorExpression};
+
+use crate::config::LbmConfig;
+use crate::setup::recorded::EQUILIBRIUM;
+use crate::setup::{Condition, Outflow};
+use crate::solver::built::Built;
+
+pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, String> {
+    let Built { problem, fluid, geometry, surfaces, .. } = built;
+    let (domain, units) = (&problem.domain, &problem.units);
+    let vector = |vector: &[f64]| {
+        vector
+            .iter()
+            .any(|&along| along != 0.0)
+            .then(|| format!("{:?}", &vector[..domain.dimensions()]))
+    };
+    let formulas = |formulas: &[Expression]| match formulas.constant() {
+        Some(numbers) => vector(&numbers),
+        None => Some(formulas.listed()),
+    };
+    let periodic =
+        Axis::ALL.iter().filter(|axis| domain.is_periodic(axis.index())).map(Axis::to_string);
+    let solid_cells = domain.region().len() as u64 - geometry.fluid_cells;
+    let sponge = problem.sponge.as_ref().map(|sponge| {
+        let faces: Vec<_> = sponge.faces.iter().map(BoxSide::to_string).collect();
+        format!(
+            "{} cells at {}, with the viscosity {}",
+            sponge.thickness,
+            faces.join(", "),
+            sponge.viscosity
+        )
+    });
+    let forces = problem.sampling.as_ref().map(|sampling| {
+        let body = |(nth, name)| {
+            format!("{name} about {:?}", &problem.bodies.pivot(nth)[..domain.dimensions()])
+        };
+        format!(
+            "every {} steps on {}",
+            sampling.every,
+            problem.bodies.names.iter().enumerate().map(body).collect::<Vec<_>>().join(", ")
+        )
+    });
+    let settings = [
+        ("cells", Some(domain.to_string())),
+        ("periodic", Some(periodic.collect::<Vec<_>>().join(", ")).filter(|axes| !axes.is_empty())),
+        ("stencil", Some(format!("{:?}", problem.stencil))),
+        ("precision", Some(format!("{:?}", config.precision).to_lowercase())),
+        ("collision", Some(format!("{:?}", problem.collision).to_lowercase())),
+        (EQUILIBRIUM, Some("incompressible".into())),
+        ("tau", Some(fluid.tau.to_string())),
+        ("magic", problem.magic.map(|magic| magic.to_string())),
+        ("smagorinsky", problem.smagorinsky.map(|constant| constant.to_string())),
+        ("force", vector(&sum(fluid.force, problem.weight.force))),
+        ("darcy_flow", config.darcy_flow.map(|axis| axis.to_string())),
+        ("cell_size", problem.cell_size.map(|size| format!("{size:?}"))),
+        ("time_step", units.is_si.then(|| format!("{:?}", units.step))),
+        ("density", units.is_si.then(|| units.density.to_string())),
+        ("origin", vector(&units.origin)),
+        ("initial.velocity", config.initial.velocity.as_deref().and_then(formulas)),
+        ("initial.pressure", config.initial.pressure.as_ref().map(Expression::to_string)),
+        ("initial.taylor_green", config.initial.taylor_green.map(|speed| speed.to_string())),
+        (
+            "solids",
+            (solid_cells > 0)
+                .then(|| format!("{solid_cells} cells, with the hash {}", geometry.hash)),
+        ),
+        (
+            "curved_walls",
+            problem
+                .bodies
+                .are_curved
+                .then(|| format!("interpolated, with the hash {}", surfaces.hash)),
+        ),
+        ("cut_links", surfaces.hash_of_cuts.map(|hash| format!("with the hash {hash}"))),
+        ("sponge", sponge),
+        ("forces", forces),
+    ];
+    let sides = BoxSide::ALL.into_iter().map(|face| {
+        let words = match problem.side(face) {
+            Condition::Wall(velocity) => {
+                return (format!("sides.{face}.velocity"), vector(velocity));
+            }
+            Condition::Slip => "slip".into(),
+            Condition::Inlet(inflow) => format!(
+                "{:?} inlet of {}{}, with a ramp of {} steps",
+                inflow.profile,
+                if inflow.is_flow_rate { "the flow rate " } else { "" },
+                formulas(&inflow.velocity).unwrap_or("0".into()),
+                inflow.ramp_steps
+            )
+            .to_lowercase(),
+            Condition::Outlet(Outflow { pressure, is_absorbing, is_normal, .. }) => format!(
+                "{}{}outlet at {}",
+                if *is_absorbing { "absorbing " } else { "" },
+                if *is_normal { "normal " } else { "" },
+                pressure.constant().map_or(pressure.to_string(), |own| units
+                    .pressure_at(units.excess_at(own))
+                    .to_string())
+            ),
+        };
+        (format!("sides.{face}"), Some(words))
+    });
+    let all = settings.into_iter().map(|(key, value)| (key.to_owned(), value)).chain(sides);
+    all.filter_map(|(key, value)| Some((key, value?))).collect()
+}

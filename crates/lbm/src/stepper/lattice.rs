@@ -1,0 +1,232 @@
+//! One rank's populations, and the steps that advance them.
+
+use std::time::Duration;
+
+use haloflux_core::exchange::Exchange;
+use haloflux_core::grid::{Field, Index, Region};
+use haloflux_core::simd::Real;
+use haloflux_core::{Result, Timings, timed};
+use haloflux_run::Overlap;
+
+use super::threads::Sweeps;
+use crate::boundary::Boundaries;
+use crate::flags::Surfaces;
+use crate::model::FLUID;
+use crate::model::stencil::equilibrium;
+use crate::model::streaming::Parity;
+use crate::storage::{Medium, Site, Stored, dense, sparse};
+
+/// Which of the two sets of populations that the storage holds at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// The populations that the next step will collide.
+    Incoming,
+    /// The populations that the last step sent out, each in the place of its opposite.
+    LastOutgoing,
+}
+
+/// The populations in natural order, whatever their precision, storage and parity.
+pub(crate) trait Populations: Sync {
+    /// The population `q`, less its weight, along an owned row. Tells how many values that gave: one
+    /// for each cell, or one for each fluid cell. [`spread`] makes the second into the first.
+    fn read_packed(
+        &self,
+        solid: &Field<u8>,
+        stage: Stage,
+        q: usize,
+        row: Region,
+        values: &mut [f64],
+    ) -> usize;
+
+    /// Reads a row with a value for each cell. Solid cells get zero.
+    fn read_row(&self, solid: &Field<u8>, stage: Stage, q: usize, row: Region, values: &mut [f64]) {
+        spread(self.read_packed(solid, stage, q, row, values), solid.row(0, row), values);
+    }
+}
+
+/// Moves the first `packed` values to the fluid cells of a row, unless every cell has one already.
+pub(crate) fn spread(mut packed: usize, solid: &[u8], values: &mut [f64]) {
+    for x in (0..if packed < solid.len() { solid.len() } else { 0 }).rev() {
+        packed -= usize::from(solid[x] == FLUID);
+        values[x] = if solid[x] == FLUID { values[packed] } else { 0.0 };
+    }
+}
+
+/// Populations of either precision that can be advanced.
+pub(crate) trait Lattice {
+    /// Collective. Makes at most [`steps_at_once`](Self::steps_at_once). Returns the first of them
+    /// before which a density on this rank was not between 0 and 2, and the first such cell.
+    fn advance(&mut self, solid: &Field<u8>, steps: usize) -> Result<Option<(usize, Index)>>;
+    fn steps_at_once(&self) -> usize;
+    fn populations(&self) -> &dyn Populations;
+    fn boundaries(&self) -> &Boundaries;
+    fn boundaries_mut(&mut self) -> &mut Boundaries;
+    /// Sets the incoming population `q`, less its weight, along an owned row.
+    fn restore_row(&mut self, solid: &Field<u8>, q: usize, row: Region, values: &[f64]);
+    /// Adds a small velocity to an owned fluid cell, unless nothing has moved it yet.
+    fn stir(&mut self, solid: &Field<u8>, cell: Index, velocity: &[f64]);
+    /// Collective. Called once every row is restored.
+    fn restored(&mut self) -> Result<()>;
+    fn timings(&self) -> Timings;
+}
+
+/// One copy of the populations, streamed in place.
+pub(crate) struct InPlace<T> {
+    state: State<T>,
+    /// The one that follows a step of each [`Parity`].
+    exchanges: [Exchange<T>; 2],
+    overlap: Overlap,
+    compute_time: Duration,
+}
+
+/// All that threads may share.
+struct State<T> {
+    values: Field<T>,
+    next: Parity,
+    sweeps: Sweeps<T>,
+}
+
+impl<T: Real> InPlace<T> {
+    /// Collective.
+    pub fn new(site: Site, surfaces: &Surfaces, medium: Medium) -> Result<Self> {
+        let Site { context, grid, problem, .. } = site;
+        let Stored { scheme, values, fetch } =
+            if medium.is_sparse { sparse(site)? } else { dense(site)? };
+        let open = |plan| Exchange::for_fields(context.comm, plan, [&values]);
+        let exchanges = [open(fetch.clone())?, open(fetch.reversed())?];
+        let tiling = medium.tiling::<T>(problem.stencil, grid, context.rank_spec()?);
+        let slot = |parity, q, cell| scheme.slot(site.solid, (parity, q), cell);
+        let boundaries =
+            context.comm.agree(Boundaries::new(site, surfaces, tiling.depth(), &slot))?;
+        let sweeps = Sweeps::new(scheme, boundaries, &values, tiling, &context.team);
+        let mut state = State { values, next: Parity::Local, sweeps };
+        context.comm.agree(state.start(site))?;
+        Ok(Self { state, exchanges, overlap: context.tuning.overlap, compute_time: Duration::ZERO })
+    }
+}
+
+impl<T: Real> State<T> {
+    fn start(&mut self, Site { context, grid, problem, fluid, solid, .. }: Site) -> Result<()> {
+        self.values.clear(&context.team);
+        if problem.initial.is_at_rest() && !fluid.is_forced() {
+            return Ok(());
+        }
+        let mut populations = vec![0.0; grid.chunk().cells.shape()[0]];
+        for row in grid.chunk().cells.rows() {
+            let fluid_cells = row.indices().enumerate().filter(|&(_, cell)| solid[cell] == FLUID);
+            let flow: Vec<_> = fluid_cells
+                .map(|(x, cell)| Ok((x, problem.initial.at(cell)?)))
+                .collect::<Result<_>>()?;
+            // By their bits, so that the sign of a zero does not depend on where a row is cut.
+            let bits = |(_, (excess, velocity)): &(usize, (f64, [f64; 3]))| {
+                (excess.to_bits(), velocity.map(f64::to_bits))
+            };
+            let runs: Vec<_> = flow.chunk_by(|one, other| bits(one) == bits(other)).collect();
+            for q in 0..problem.stencil.velocities().len() {
+                for alike in &runs {
+                    let (excess, velocity) = alike[0].1;
+                    let population = equilibrium(problem.stencil, q, excess, velocity, fluid.force);
+                    alike.iter().for_each(|&(x, _)| populations[x] = population);
+                }
+                self.sweeps.scheme.write(&mut self.values, solid, q, row, &populations);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<T: Real> Populations for State<T> {
+    fn read_packed(
+        &self,
+        solid: &Field<u8>,
+        stage: Stage,
+        q: usize,
+        row: Region,
+        values: &mut [f64],
+    ) -> usize {
+        let parity = if stage == Stage::Incoming { self.next } else { self.next.other() };
+        self.sweeps.scheme.read_packed(&self.values, solid, (parity, q), row, values)
+    }
+}
+
+impl<T: Real> Lattice for InPlace<T> {
+    /// The rim of each step travels while the rest of its wedge is computed, and that of the first
+    /// step while the core makes all of them.
+    fn advance(&mut self, solid: &Field<u8>, steps: usize) -> Result<Option<(usize, Index)>> {
+        let Self {
+            state: State { values: populations, next, sweeps },
+            exchanges,
+            overlap,
+            compute_time,
+        } = self;
+        let first = *next;
+        for step in 0..steps {
+            let rest = |values: &mut [T], poll: &mut dyn FnMut()| match step {
+                0 => sweeps.core(first, steps, values, poll),
+                _ => sweeps
+                    .tiling
+                    .behind_rim(step)
+                    .for_each(|rows| sweeps.step(rows, first, step, values, &mut *poll)),
+            };
+            timed(compute_time, || {
+                sweeps.tiling.rim().for_each(|rows| {
+                    sweeps.step(rows, first, step, populations.values_mut(), || {})
+                });
+                if *overlap == Overlap::Off {
+                    rest(populations.values_mut(), &mut || {});
+                }
+            });
+            let mut flight = exchanges[first.after(step) as usize].begin([&mut *populations])?;
+            if *overlap == Overlap::On {
+                timed(compute_time, || flight.overlap(|[values], poll| rest(values, poll)))?;
+            }
+            flight.finish()?;
+        }
+        *next = first.after(steps);
+        Ok(sweeps.watch.take().map(|[step, place]| (step, sweeps.scheme.cell_at(solid, place))))
+    }
+
+    fn steps_at_once(&self) -> usize {
+        self.state.sweeps.tiling.depth()
+    }
+
+    fn populations(&self) -> &dyn Populations {
+        &self.state
+    }
+
+    fn boundaries(&self) -> &Boundaries {
+        &self.state.sweeps.boundaries
+    }
+
+    fn boundaries_mut(&mut self) -> &mut Boundaries {
+        &mut self.state.sweeps.boundaries
+    }
+
+    fn restore_row(&mut self, solid: &Field<u8>, q: usize, row: Region, values: &[f64]) {
+        self.state.sweeps.scheme.write(&mut self.state.values, solid, q, row, values);
+    }
+
+    fn stir(&mut self, solid: &Field<u8>, cell: Index, velocity: &[f64]) {
+        let State { values, next, sweeps } = &mut self.state;
+        let (values, slot) = (values.values_mut(), |q| sweeps.scheme.slot(solid, (*next, q), cell));
+        // A sealed pocket stays exactly at rest.
+        let is_moving = values[slot(0)].into() != 0.0;
+        // The axial velocities come first in every stencil, in opposite pairs.
+        let halves = velocity.iter().flat_map(|along| [0.5 * along, -0.5 * along]);
+        for (q, added) in (1..).zip(halves).filter(|_| is_moving) {
+            values[slot(q)] = T::from_f64(values[slot(q)].into() + added);
+        }
+    }
+
+    /// What the last step sent out is read through the ghosts.
+    fn restored(&mut self) -> Result<()> {
+        self.state.next = Parity::Local;
+        self.exchanges[Parity::Local as usize].run([&mut self.state.values])
+    }
+
+    fn timings(&self) -> Timings {
+        let mut timings = self.exchanges[0].timings() + self.exchanges[1].timings();
+        timings.compute = self.compute_time;
+        timings
+    }
+}

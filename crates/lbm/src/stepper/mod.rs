@@ -1,0 +1,7 @@
+//! Advances the populations: sweeps on threads, boundaries and exchanges.
+
+mod lattice;
+mod threads;
+
+pub(crate) use lattice::{InPlace, Lattice, Populations, Stage, spread};
+pub(crate) use threads::BYTES_PER_TASK;

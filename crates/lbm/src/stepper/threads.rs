@@ -1,0 +1,127 @@
+//! A rank's rows, shared out among its threads.
+
+use haloflux_core::grid::{Field, Region};
+use haloflux_core::simd::Real;
+use haloflux_core::team::Team;
+use haloflux_numerics::tiling::Tiling;
+
+use crate::boundary::Boundaries;
+use crate::collision::{Pass, Watch};
+use crate::model::streaming::Parity;
+use crate::storage::Scheme;
+
+/// Bytes of populations in a task: enough to hide handing it out, and few enough to share out evenly.
+pub(crate) const BYTES_PER_TASK: usize = 160_000;
+
+pub(crate) struct Sweeps<T> {
+    pub scheme: Box<dyn Scheme<T>>,
+    pub boundaries: Boundaries,
+    pub tiling: Tiling,
+    pub watch: Watch,
+    storage_len: usize,
+    rows_per_task: usize,
+    team: Team,
+}
+
+impl<T: Real> Sweeps<T> {
+    /// `scheme` has made `values`, for the cells of `tiling`.
+    pub fn new(
+        scheme: Box<dyn Scheme<T>>,
+        boundaries: Boundaries,
+        values: &Field<T>,
+        tiling: Tiling,
+        team: &Team,
+    ) -> Self {
+        let row_bytes = size_of_val(values.values()) / tiling.cells().row_count().max(1);
+        let (storage_len, rows_per_task) =
+            (values.values().len(), BYTES_PER_TASK.div_ceil(row_bytes.max(1)));
+        Self {
+            scheme,
+            boundaries,
+            tiling,
+            watch: Watch::default(),
+            storage_len,
+            rows_per_task,
+            team: team.clone(),
+        }
+    }
+
+    /// Takes a `region` of whole rows through one step of a block that starts with the parity
+    /// `first`. The calling thread runs `between` after each of its tasks.
+    pub fn step(
+        &self,
+        region: Region,
+        first: Parity,
+        step: usize,
+        populations: &mut [T],
+        between: impl FnMut(),
+    ) {
+        let (start, height) = (&self.start(populations, first), region.shape()[1]);
+        let task = |task: usize| {
+            let mut rows =
+                task * self.rows_per_task..region.row_count().min((task + 1) * self.rows_per_task);
+            while !rows.is_empty() {
+                let (row, in_layer) =
+                    (region.row(rows.start), rows.len().min(height - rows.start % height));
+                // SAFETY: within a step no two cells share a slot, and each row is in one task.
+                unsafe {
+                    self.run(start, step, row.with_range(1, row.lo[1]..row.lo[1] + in_layer as i64))
+                };
+                rows.start += in_layer;
+            }
+        };
+        self.team.for_each(region.row_count().div_ceil(self.rows_per_task), task, between);
+    }
+
+    /// Takes the core through a whole block of so many steps.
+    pub fn core(
+        &self,
+        first: Parity,
+        steps: usize,
+        populations: &mut [T],
+        between: &mut dyn FnMut(),
+    ) {
+        if steps == 1 {
+            return self.step(self.tiling.core(0), first, 0, populations, between);
+        }
+        let start = &self.start(populations, first);
+        // SAFETY: two updates share a slot only if one needs the other, and no tile needs another
+        // of its phase.
+        let run = |step, rows| unsafe { self.run(start, step, rows) };
+        for tiles in self.tiling.phases() {
+            self.team.for_each(
+                tiles.len(),
+                |nth| self.tiling.sweep(tiles[nth], steps, run),
+                &mut *between,
+            );
+        }
+    }
+
+    /// The first step of a block.
+    fn start(&self, populations: &mut [T], parity: Parity) -> Pass<'_, T> {
+        assert_eq!(populations.len(), self.storage_len, "the populations have another layout");
+        Pass { populations: populations.as_mut_ptr(), parity, step: 0, watch: &self.watch }
+    }
+
+    /// # Safety
+    /// The populations of `start` are still borrowed. Nothing else uses the slots of `rows`, which
+    /// lie in one layer along z.
+    unsafe fn run(&self, start: &Pass<T>, step: usize, rows: Region) {
+        let cells = self.tiling.cells();
+        assert!(
+            cells.covers(&rows) && rows.range(0) == cells.range(0),
+            "{rows:?} are no whole rows"
+        );
+        let first = cells.row_number(rows.lo);
+        let (pass, rows) = (
+            Pass { parity: start.parity.after(step), step, ..*start },
+            first..first + rows.shape()[1],
+        );
+        // SAFETY: the caller's promise. The boundaries use only the slots of their own cells.
+        unsafe {
+            self.boundaries.before(pass, rows.clone());
+            self.scheme.update(pass, rows.clone());
+            self.boundaries.after(pass, rows);
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! One array for each velocity, over every cell of the chunk and its ghosts.
+
+mod detours;
+mod schedule;
+mod sweep;
+
+use std::ops::Range;
+
+use haloflux_core::Result;
+use haloflux_core::grid::{Field, Index, Layout, Region};
+use haloflux_core::simd::{Real, prefetch};
+
+use super::layout::{Scheme, Stored};
+use super::site::Site;
+use crate::collision::{Collider, Pass};
+use crate::flags::Cuts;
+use crate::model::FLUID;
+use crate::model::streaming::{Parity, Rows};
+use detours::Detours;
+use sweep::Sweep;
+
+struct Dense<T> {
+    /// In the order of [`Parity`].
+    sweeps: [Sweep<T>; 2],
+    collider: Collider<T>,
+    detours: Detours,
+    cuts: Cuts,
+    layout: Layout,
+    velocities: &'static [Index],
+    rows: Rows,
+}
+
+/// Collective.
+pub(crate) fn dense<T: Real>(site: Site) -> Result<Stored<T>> {
+    // Streaming in place keeps a cell's own populations in its neighbours' slots.
+    let values = site
+        .grid
+        .exposed_field(site.context.comm, "populations", site.dense_shape())?
+        .allow_stale_ghosts();
+    let layout = *values.layout();
+    let places = layout.owned().indices().map(|cell| (layout.offset(0, cell), cell));
+    let scheme = Box::new(Dense {
+        sweeps: [Parity::Local, Parity::Streaming].map(|parity| Sweep::new(site, &layout, parity)),
+        collider: site.collider(places),
+        detours: Detours::new(site, &layout),
+        cuts: site.cuts.clone(),
+        layout,
+        velocities: site.problem.stencil.velocities(),
+        rows: Rows::of(site.grid),
+    });
+    Ok(Stored { scheme, values, fetch: site.dense_fetch(layout)? })
+}
+
+impl<T: Real> Scheme<T> for Dense<T> {
+    fn read_packed(
+        &self,
+        values: &Field<T>,
+        solid: &Field<u8>,
+        (parity, q): (Parity, usize),
+        row: Region,
+        read: &mut [f64],
+    ) -> usize {
+        let (component, offset) = parity.slot(self.velocities, q);
+        let (open, sources) =
+            (values.row(component, row.shift(offset)), solid.row(0, row.shift(offset)));
+        let (own, cells) = (values.row(q, row), solid.row(0, row));
+        // Rows are read in order, and one is too short for the hardware to see the pattern.
+        let next_row = open.as_ptr().wrapping_add(self.layout.strides()[1]);
+        (0..size_of_val(open))
+            .step_by(64)
+            .for_each(|byte| prefetch(next_row.wrapping_byte_add(byte)));
+        self.collider.simd.vectorise(
+            #[inline(always)]
+            || {
+                let links = open.iter().zip(sources).zip(own.iter().zip(cells));
+                for (value, ((&open, &source), (&own, &cell))) in read.iter_mut().zip(links) {
+                    let (open, own): (f64, f64) = (open.into(), own.into());
+                    // On the bits, because the compiler turns a choice between two loads into a branch.
+                    let if_fluid = |cell: u8| u64::from(cell == FLUID).wrapping_neg();
+                    let population =
+                        open.to_bits() & if_fluid(source) | own.to_bits() & !if_fluid(source);
+                    *value = f64::from_bits(population & if_fluid(cell));
+                }
+            },
+        );
+        if self.rows == Rows::Wrapping && offset[0] != 0 {
+            let Range { start, end } = self.layout.owned().range(0);
+            let (end, other_end) = if offset[0] < 0 { (start, end - 1) } else { (end - 1, start) };
+            let nth = (end - row.lo[0]) as usize;
+            if row.range(0).contains(&end) && cells[nth] == FLUID && sources[nth] == FLUID {
+                read[nth] = values
+                    [(component, [other_end, row.lo[1] + offset[1], row.lo[2] + offset[2]])]
+                    .into();
+            }
+        }
+        if parity == Parity::Streaming {
+            for &(x, _) in self.cuts.in_row(row).iter().filter(|cut| cut.1 >> q & 1 == 1) {
+                let nth = (x - row.lo[0]) as usize;
+                read[nth] = own[nth].into();
+            }
+            self.detours
+                .slots(q, row)
+                .for_each(|(nth, slot)| read[nth] = values.values()[slot].into());
+        }
+        row.len()
+    }
+
+    fn slot(&self, solid: &Field<u8>, (parity, q): (Parity, usize), cell: Index) -> usize {
+        let (component, offset) = parity.slot(self.velocities, q);
+        let source = Region::single(cell).shift(offset).lo;
+        match solid[source] {
+            _ if self.cuts.is_cut(cell, q) => self.layout.offset(q, cell),
+            FLUID => self.layout.offset(component, self.rows.stored_at(&self.layout, source)),
+            _ => self
+                .detours
+                .slots(q, Region::single(cell))
+                .next()
+                .map_or(self.layout.offset(q, cell), |found| found.1),
+        }
+    }
+
+    fn write(
+        &self,
+        values: &mut Field<T>,
+        _solid: &Field<u8>,
+        q: usize,
+        row: Region,
+        written: &[f64],
+    ) {
+        values
+            .row_mut(q, row)
+            .iter_mut()
+            .zip(written)
+            .for_each(|(slot, &value)| *slot = T::from_f64(value));
+    }
+
+    unsafe fn update(&self, pass: Pass<T>, rows: Range<usize>) {
+        let detours =
+            if pass.parity == Parity::Streaming { self.detours.of_rows(rows.clone()) } else { &[] };
+        // SAFETY: the caller's promise.
+        unsafe {
+            detours.iter().for_each(|detour| detour.lend(pass.populations));
+            self.sweeps[pass.parity as usize].run(&self.collider, pass, rows);
+            detours.iter().for_each(|detour| detour.take_back(pass.populations));
+        }
+    }
+
+    fn cell_at(&self, _solid: &Field<u8>, place: usize) -> Index {
+        self.layout.index_at(place)
+    }
+}

@@ -1,0 +1,71 @@
+//! The populations that a streaming step exchanges with other ranks.
+
+use haloflux_core::grid::{Halo, Index, Region};
+
+use crate::flags::Cells;
+use crate::model::FLUID;
+use crate::model::stencil::upstream;
+use crate::model::streaming::Rows;
+
+/// The slots on other chunks that a streaming step uses. They come before it and go back after it.
+///
+/// Each component is read at one offset, so a D3Q19 face carries 5 and an edge 1. A link that ends
+/// in a solid or is cut carries nothing: its slot stays at home, where the returning value would spoil it.
+pub(crate) struct StreamingHalo<'a> {
+    pub velocities: &'static [Index],
+    pub cells: Cells<'a>,
+    pub rows: Rows,
+}
+
+impl Halo for StreamingHalo<'_> {
+    fn reach(&self, component: usize) -> Vec<Region> {
+        self.rows.reach(self.velocities[component])
+    }
+
+    fn carries(&self, component: usize, cell: Index) -> bool {
+        let Cells { solid, cuts } = self.cells;
+        solid[cell] == FLUID
+            && solid[upstream(cell, self.velocities[component])] == FLUID
+            && !cuts.is_cut(cell, component)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use haloflux_core::exchange::Cost;
+    use haloflux_core::grid::{Decomposition, Diagonals, Domain, FieldShape, Grid, Split};
+
+    use super::*;
+    use crate::flags::Cuts;
+    use crate::model::StencilKind;
+
+    /// What the first rank sends, with 10^3 fluid cells on every rank of a periodic box.
+    fn cost(parts: [usize; 3], diagonals: Diagonals) -> Cost {
+        let domain = Domain::periodic(&parts.map(|parts| 10 * parts)).unwrap();
+        let decomposition =
+            Decomposition::new(domain, parts.iter().product(), Split(parts)).unwrap();
+        let grid = Grid::of_rank(decomposition, 0).with_diagonals(diagonals);
+        let solid = grid.field("solid", FieldShape::scalar().ghosts(1)).unwrap();
+        let cuts = Cuts::none(StencilKind::D3Q19, solid.layout().stored());
+        let halo = StreamingHalo {
+            velocities: StencilKind::D3Q19.velocities(),
+            cells: Cells { solid: &solid, cuts: &cuts },
+            rows: Rows::of(&grid),
+        };
+        let layout = grid.layout::<f64>(FieldShape::vector(19).ghosts(1)).unwrap();
+        grid.halo_plan(&halo, &[layout]).unwrap().cost(0)
+    }
+
+    #[test]
+    fn a_face_carries_five_populations() {
+        let slabs = cost([1, 1, 3], Diagonals::Direct);
+        assert_eq!((slabs.messages, slabs.sent), (2, 2 * 5 * 100));
+
+        let relayed = cost([3; 3], Diagonals::Relay);
+        assert_eq!((relayed.stages, relayed.messages, relayed.sent), (3, 6, 6 * 5 * 100));
+
+        // A population that crosses an edge makes one trip, where the relay makes two.
+        let direct = cost([3; 3], Diagonals::Direct);
+        assert_eq!((direct.stages, direct.messages, direct.sent), (1, 18, 6 * 5 * 100 - 12 * 10));
+    }
+}

@@ -1,0 +1,268 @@
+//! Where the slots of the fluid cells lie when solids have none, found with no list of neighbours.
+//!
+//! Fluid cells are numbered in row order. The link along which the population q comes to a cell is
+//!
+//! - **open** if it starts in a fluid cell of the chunk,
+//! - **closed** if it starts in a solid or is cut,
+//! - **listed** if it crosses a side of the chunk, to a ghost, round a periodic row or off a mirror.
+//!
+//! The array of q holds the slots of its open links, then of its closed ones, then of its listed
+//! ones, each in the order of their cells. A shift keeps that order, so the n-th open link of q is
+//! the n-th of its opposite, seen from the other end. Both kinds of step therefore read each part
+//! of each array from start to end, and two bits for each link say which part a cell takes from.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use haloflux_core::exchange::Plan;
+use haloflux_core::grid::{Domain, FieldShape, Grid, Index, Layout, Region};
+use haloflux_core::{Error, Result};
+
+use crate::flags::{beyond_moving_walls, push};
+use crate::model::FLUID;
+use crate::model::stencil::{MOST_VELOCITIES, opposite};
+use crate::model::streaming::{Parity, Rows};
+use crate::storage::site::{GROUP, Site};
+
+/// One velocity's open and closed links in one group.
+#[derive(Clone, Copy, Debug, Default)]
+struct Word {
+    cells: [u64; 2],
+    /// The links of each kind in earlier groups.
+    before: [u32; 2],
+}
+
+/// Slots that follow one another.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Run {
+    pub start: usize,
+    /// One bit for each cell of the group that has one of them.
+    pub cells: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Listed {
+    pub cell: usize,
+    pub q: usize,
+    /// The one that each [`Parity`] uses.
+    pub slots: [usize; 2],
+}
+
+/// What a moving wall adds to the slot of a closed link.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Push {
+    pub cell: usize,
+    pub q: usize,
+    pub amount: f64,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Links {
+    velocities: usize,
+    /// The number of each row's first fluid cell, and then that of all.
+    pub row_starts: Vec<usize>,
+    /// By group, and then by velocity.
+    words: Vec<Word>,
+    /// For each parity and velocity, where the slots of the open links start, and of the closed ones.
+    starts: [[[usize; 2]; MOST_VELOCITIES]; 2],
+    /// Both in the order of their cells and velocities.
+    listed: Vec<Listed>,
+    pushes: Vec<Push>,
+}
+
+impl Links {
+    /// Gives the grid whose field of one value for each velocity holds the slots, and the exchange
+    /// that comes before a streaming step.
+    pub fn new<T>(site: Site) -> Result<(Self, Grid, Plan)> {
+        let mut links = Self {
+            velocities: site.problem.stencil.velocities().len(),
+            row_starts: vec![0],
+            ..Self::default()
+        };
+        let (counts, crossing) = links.classify(site);
+        let (dense, fluid_cells) = (
+            site.grid.layout::<T>(site.dense_shape())?,
+            links.row_starts[links.row_starts.len() - 1],
+        );
+        let fetch = site.dense_fetch(dense)?;
+
+        // Each listed link's own slot, and each ghost's, by where dense storage would have it.
+        let (mut places, mut ends) = (HashMap::new(), counts.map(|[open, closed]| open + closed));
+        let own = crossing.iter().map(|&(cell, q)| dense.offset(q, cell));
+        for offset in own.chain(offsets(&fetch)) {
+            places.entry(offset).or_insert_with(|| {
+                let q = dense.component_at(offset);
+                ends[q] += 1;
+                (q, ends[q] - 1)
+            });
+        }
+        let arrays = Domain::bounded(&[ends.into_iter().fold(1, usize::max)])
+            .map_err(|_| Error::Input(format!("one rank has {fluid_cells} fluid cells, and sparse storage holds 2^30: use more ranks")))?;
+        let arrays = Grid::alone(arrays)?;
+        let layout = arrays.layout::<T>(FieldShape::vector(links.velocities))?;
+        let relocate = |offset: usize| {
+            places
+                .get(&offset)
+                .map(|&(q, place)| layout.offset(q, [place as i64, 0, 0]))
+                .expect("every link that leaves the chunk is exchanged")
+        };
+        links.place(site, [dense, layout], &counts, &crossing, relocate);
+        Ok((links, arrays, fetch.relocated(layout, relocate)?))
+    }
+
+    /// The runs of the open and of the closed links of `q`, for some cells of one group.
+    #[inline(always)]
+    pub fn runs(&self, parity: Parity, q: usize, cells: Range<usize>) -> [Run; 2] {
+        let (word, earlier) = (
+            &self.words[cells.start / GROUP * self.velocities + q],
+            (1_u64 << (cells.start % GROUP)) - 1,
+        );
+        let wanted = (u64::MAX >> (GROUP - cells.len())) << (cells.start % GROUP);
+        let starts = self.starts[parity as usize][q];
+        let skipped = [word.cells[0] & earlier, word.cells[1] & earlier];
+        [
+            Run {
+                start: starts[0] + (word.before[0] + skipped[0].count_ones()) as usize,
+                cells: word.cells[0] & wanted,
+            },
+            Run {
+                start: starts[1] + (word.before[1] + skipped[1].count_ones()) as usize,
+                cells: word.cells[1] & wanted,
+            },
+        ]
+    }
+
+    /// The listed links of this cell and of all later ones.
+    pub fn listed_from(&self, cell: usize) -> &[Listed] {
+        &self.listed[self.listed.partition_point(|link| link.cell < cell)..]
+    }
+
+    pub fn pushes_from(&self, cell: usize) -> &[Push] {
+        &self.pushes[self.pushes.partition_point(|push| push.cell < cell)..]
+    }
+
+    /// Calls `visit` with each of `cells`, counted from the first, and its slot for `q`.
+    #[inline(always)]
+    pub fn for_each_slot(
+        &self,
+        parity: Parity,
+        q: usize,
+        cells: Range<usize>,
+        mut visit: impl FnMut(usize, usize),
+    ) {
+        let (mut next, mut found) = (cells.start, 0);
+        while next < cells.end {
+            let first = next / GROUP * GROUP;
+            let end = cells.end.min(first + GROUP);
+            for run in self.runs(parity, q, next..end) {
+                let mut left = run.cells;
+                for slot in run.start..run.start + left.count_ones() as usize {
+                    visit(first + left.trailing_zeros() as usize - cells.start, slot);
+                    (left, found) = (left & (left - 1), found + 1);
+                }
+            }
+            next = end;
+        }
+        if found < cells.len() {
+            let listed =
+                self.listed_from(cells.start).iter().take_while(|link| link.cell < cells.end);
+            listed
+                .filter(|link| link.q == q)
+                .for_each(|link| visit(link.cell - cells.start, link.slots[parity as usize]));
+        }
+    }
+
+    /// Numbers the cells and sorts their links. Gives each velocity's open and closed ones, and the
+    /// cell and velocity of each listed one.
+    fn classify(
+        &mut self,
+        site @ Site { grid, problem, solid, .. }: Site,
+    ) -> ([[usize; 2]; MOST_VELOCITIES], Vec<(Index, usize)>) {
+        let (chunk, velocities, inland) =
+            (grid.chunk().cells, problem.stencil.velocities(), beyond_moving_walls(problem));
+        let (mut counts, mut crossing, mut cell) = ([[0; 2]; MOST_VELOCITIES], Vec::new(), 0);
+        for row in chunk.rows() {
+            let sources: Vec<Region> =
+                (0..velocities.len()).map(|q| row.shift(velocities[opposite(q)])).collect();
+            let solids: Vec<&[u8]> = sources.iter().map(|&source| solid.row(0, source)).collect();
+            for (x, index) in row.indices().enumerate().filter(|&(x, _)| solids[0][x] == FLUID) {
+                let (touches_mirror, cut) =
+                    (problem.mirrors.touch(index), site.cuts.links_of(index));
+                if cell % GROUP == 0 {
+                    let word = |counts: &[usize; 2]| Word {
+                        cells: [0; 2],
+                        before: counts.map(|count| count as u32),
+                    };
+                    self.words.extend(counts[..velocities.len()].iter().map(word));
+                }
+                for (q, word) in
+                    self.words[cell / GROUP * velocities.len()..].iter_mut().enumerate()
+                {
+                    let is_mirrored = || {
+                        touches_mirror
+                            && problem.mirrors.other_end(site.cells(), index, q).is_some()
+                    };
+                    let (is_closed, [start, y, z]) = (
+                        q == 0 || cut >> q & 1 == 1 || solids[q][x] != FLUID && !is_mirrored(),
+                        sources[q].lo,
+                    );
+                    if is_closed || chunk.contains([start + x as i64, y, z]) {
+                        word.cells[usize::from(is_closed)] |= 1 << (cell % GROUP);
+                        counts[q][usize::from(is_closed)] += 1;
+                    } else {
+                        self.listed.push(Listed { cell, q, slots: [0; 2] });
+                        crossing.push((index, q));
+                    }
+                    if is_closed && !inland.contains(index) {
+                        self.pushes.extend(
+                            push(problem, site.cells(), index, q).map(|amount| Push {
+                                cell,
+                                q,
+                                amount,
+                            }),
+                        );
+                    }
+                }
+                cell += 1;
+            }
+            self.row_starts.push(cell);
+        }
+        (counts, crossing)
+    }
+
+    /// Sets where the runs and the listed links lie in `layout`, given where the slots of `dense` went.
+    fn place(
+        &mut self,
+        site: Site,
+        layouts: [Layout; 2],
+        counts: &[[usize; 2]],
+        crossing: &[(Index, usize)],
+        relocate: impl Fn(usize) -> usize,
+    ) {
+        let ([dense, layout], velocities) = (layouts, site.problem.stencil.velocities());
+        for parity in [Parity::Local, Parity::Streaming] {
+            for q in 0..self.velocities {
+                assert_eq!(counts[q][0], counts[opposite(q)][0], "an open link has two ends");
+                let [open, closed] =
+                    [parity.slot(velocities, q).0, q].map(|array| layout.offset(array, [0; 3]));
+                self.starts[parity as usize][q] = [open, closed + counts[q][0]];
+            }
+        }
+        for (link, &(cell, q)) in self.listed.iter_mut().zip(crossing) {
+            let (component, offset) = Parity::Streaming.slot(velocities, q);
+            let straight = (Region::single(cell).shift(offset).lo, component);
+            let (source, component) =
+                site.problem.mirrors.other_end(site.cells(), cell, q).unwrap_or(straight);
+            let source = Rows::of(site.grid).stored_at(&dense, source);
+            link.slots = [dense.offset(q, cell), dense.offset(component, source)].map(&relocate);
+        }
+    }
+}
+
+/// The offsets of every element that `plan` sends or receives.
+fn offsets(plan: &Plan) -> impl Iterator<Item = usize> {
+    let routes = plan.stages().iter().flat_map(|stage| stage.routes());
+    routes
+        .flat_map(|(_, route)| route.send.iter().chain(&route.receive))
+        .flat_map(|segment| segment.selection.offsets())
+}

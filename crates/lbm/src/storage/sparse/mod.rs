@@ -1,0 +1,115 @@
+//! One array for each velocity, over the fluid cells alone.
+
+mod links;
+mod shuffle;
+mod sweep;
+
+use std::ops::Range;
+
+use haloflux_core::Result;
+use haloflux_core::grid::{Field, FieldShape, Index, Region};
+use haloflux_core::simd::{Real, SimdLevel};
+
+use super::layout::{Scheme, Stored};
+use super::site::Site;
+use crate::collision::Pass;
+use crate::model::FLUID;
+use crate::model::streaming::Parity;
+use links::Links;
+use sweep::PackedSweep;
+
+struct Sparse<T> {
+    links: Links,
+    sweep: PackedSweep<T>,
+    simd: SimdLevel,
+}
+
+/// Collective.
+pub(crate) fn sparse<T: Real>(site: Site) -> Result<Stored<T>> {
+    let (comm, simd) = (site.context.comm, site.context.tuning.simd);
+    let (links, arrays, fetch) = comm.agree(Links::new::<T>(site))?;
+    let values = arrays.exposed_field(
+        comm,
+        "populations",
+        FieldShape::vector(site.problem.stencil.velocities().len()),
+    )?;
+    let places =
+        site.grid.chunk().cells.indices().filter(|&cell| site.solid[cell] == FLUID).enumerate();
+    let scheme =
+        Box::new(Sparse { links, sweep: PackedSweep::new(site, site.collider(places)), simd });
+    Ok(Stored { scheme, values, fetch })
+}
+
+impl<T> Sparse<T> {
+    /// The numbers of the fluid cells in a row, or in part of one.
+    fn cells(&self, solid: &Field<u8>, row: Region) -> Range<usize> {
+        let chunk = solid.layout().owned();
+        let fluid_in = |range: Range<i64>| match range.is_empty() {
+            true => 0,
+            false => {
+                solid.row(0, row.with_range(0, range)).iter().filter(|&&cell| cell == FLUID).count()
+            }
+        };
+        let ends = &self.links.row_starts[chunk.row_number(row.lo)..];
+        ends[0] + fluid_in(chunk.lo[0]..row.lo[0])..ends[1] - fluid_in(row.hi[0]..chunk.hi[0])
+    }
+}
+
+impl<T: Real> Scheme<T> for Sparse<T> {
+    fn read_packed(
+        &self,
+        values: &Field<T>,
+        solid: &Field<u8>,
+        (parity, q): (Parity, usize),
+        row: Region,
+        read: &mut [f64],
+    ) -> usize {
+        let (cells, values) = (self.cells(solid, row), values.values());
+        self.simd.vectorise(
+            #[inline(always)]
+            || {
+                self.links.for_each_slot(parity, q, cells.clone(), |nth, slot| {
+                    read[nth] = values[slot].into()
+                })
+            },
+        );
+        cells.len()
+    }
+
+    fn slot(&self, solid: &Field<u8>, (parity, q): (Parity, usize), cell: Index) -> usize {
+        let mut found = None;
+        self.links.for_each_slot(parity, q, self.cells(solid, Region::single(cell)), |_, slot| {
+            found = Some(slot)
+        });
+        found.expect("the cell is fluid")
+    }
+
+    fn write(
+        &self,
+        values: &mut Field<T>,
+        solid: &Field<u8>,
+        q: usize,
+        row: Region,
+        written: &[f64],
+    ) {
+        let fluid = written.iter().zip(solid.row(0, row)).filter(|(_, cell)| **cell == FLUID);
+        let (packed, values): (Vec<T>, _) =
+            (fluid.map(|(&value, _)| T::from_f64(value)).collect(), values.values_mut());
+        self.links.for_each_slot(Parity::Local, q, self.cells(solid, row), |nth, slot| {
+            values[slot] = packed[nth]
+        });
+    }
+
+    unsafe fn update(&self, pass: Pass<T>, rows: Range<usize>) {
+        let cells = self.links.row_starts[rows.start]..self.links.row_starts[rows.end];
+        // SAFETY: the caller's promise.
+        unsafe { self.sweep.run(&self.links, pass, cells) }
+    }
+
+    fn cell_at(&self, solid: &Field<u8>, place: usize) -> Index {
+        let number = self.links.row_starts.partition_point(|&start| start <= place) - 1;
+        let mut fluid =
+            solid.layout().owned().row(number).indices().filter(|&cell| solid[cell] == FLUID);
+        fluid.nth(place - self.links.row_starts[number]).expect("the row has that many")
+    }
+}
