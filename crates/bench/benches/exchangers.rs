@@ -9,7 +9,7 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use criterion::{BenchmarkId, Criterion, Throughput};
-use haloflux_bench::{Exercise, Traffic, TrafficPattern};
+use haloflux_bench::{Exercise, TrafficGenerator, TrafficPattern};
 use haloflux_comm::{LaunchOptions, is_under_launcher, launch_with};
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, ExchangerKind, IntOp};
@@ -66,7 +66,7 @@ fn contenders(comm: &dyn Comm) -> Result<Vec<Contender>> {
             .iter()
             .filter(|&&kind| kind != ExchangerKind::Auto && kind.needs_mpi() == is_mpi)
         {
-            let traffic = Traffic::new(
+            let traffic = TrafficGenerator::new(
                 &*comm.with_exchanger(kind)?,
                 &TrafficPattern::ring(Some(neighbours), bytes),
             )?;

@@ -41,18 +41,19 @@ fn time_solver<C: SolverConfig + Sync>(criterion: &mut Criterion, comm: &dyn Com
         Context::new(comm, tuning)
     };
     let widest = context(SimdLevel::default())?;
-    for specimen in C::specimens() {
-        let specimen = specimen.rehearsal().unwrap_or_else(|| Box::new(specimen));
-        let outline = specimen.outline(&widest)?;
+    for benchmark_case in C::benchmark_cases() {
+        let benchmark_case =
+            benchmark_case.proxy_problem().unwrap_or_else(|| Box::new(benchmark_case));
+        let outline = benchmark_case.outline(&widest)?;
         let kernel = outline.work_alone(SimdLevel::default())?.kernel;
-        let large = specimen.with_cells(match (&outline.space, outline.dimensions()) {
+        let large = benchmark_case.with_cells(match (&outline.space, outline.dimensions()) {
             (Space::Mesh { .. }, _) => [150_000, 1, 1],
             (_, 3) => [128; 3],
             _ => [1500, 1500, 1],
         });
         let cached = SimdLevel::available()
             .into_iter()
-            .map(|simd| ("cache", &*specimen as &dyn Blueprint, simd));
+            .map(|simd| ("cache", &*benchmark_case as &dyn Blueprint, simd));
         let mut group = criterion.benchmark_group(kernel);
         for (place, blueprint, simd) in
             cached.chain(large.as_deref().map(|large| ("memory", large, SimdLevel::default())))

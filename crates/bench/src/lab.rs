@@ -7,7 +7,7 @@ use haloflux_core::grid::Domain;
 use haloflux_core::{Error, Result};
 use haloflux_run::{Blueprint, Context, SolverConfig, Space};
 
-use crate::site::Site;
+use crate::machine::MachineInfo;
 use crate::system::stolen_and_worked_ticks;
 
 /// More than this shows in the timings.
@@ -48,18 +48,18 @@ impl Effort {
     }
 }
 
-/// One solver's [specimens](SolverConfig::specimens).
-pub struct Specimens {
+/// One solver's [benchmark cases](SolverConfig::benchmark_cases).
+pub struct BenchmarkCases {
     pub(crate) solver: &'static str,
     pub(crate) blueprints: Vec<Box<dyn Blueprint + Sync>>,
 }
 
-impl Specimens {
-    /// The specimens of the solver of `C`.
+impl BenchmarkCases {
+    /// The benchmark cases of the solver of `C`.
     pub fn of<C: SolverConfig + Sync>() -> Self {
-        let blueprints = C::specimens()
+        let blueprints = C::benchmark_cases()
             .into_iter()
-            .map(|config| config.rehearsal().unwrap_or_else(|| Box::new(config)));
+            .map(|config| config.proxy_problem().unwrap_or_else(|| Box::new(config)));
         Self { solver: C::NAME, blueprints: blueprints.collect() }
     }
 }
@@ -73,9 +73,12 @@ pub struct Subject {
 }
 
 impl Subject {
-    /// A case, or its [rehearsal](Blueprint::rehearsal) if it has one.
+    /// A case, or its [proxy problem](Blueprint::proxy_problem) if it has one.
     pub fn of_case(name: &str, blueprint: Box<dyn Blueprint>) -> Self {
-        Self { name: name.into(), blueprint: blueprint.rehearsal().map_or(blueprint, |own| own) }
+        Self {
+            name: name.into(),
+            blueprint: blueprint.proxy_problem().map_or(blueprint, |own| own),
+        }
     }
 }
 
@@ -84,7 +87,7 @@ impl Subject {
 pub struct Lab<'a> {
     pub(crate) context: Context<'a>,
     pub(crate) comm: &'a dyn Comm,
-    pub(crate) site: Site,
+    pub(crate) site: MachineInfo,
     pub(crate) effort: Effort,
     /// The steps of one timing of a solver, in place of a time.
     pub(crate) steps: Option<u64>,
@@ -98,7 +101,7 @@ impl<'a> Lab<'a> {
     /// Collective. It compares every exchanger that can run here.
     pub fn new(context: &Context<'a>, effort: Effort) -> Result<Self> {
         let (comm, mut exchangers, mut warnings) = (context.comm, Vec::new(), Vec::new());
-        let site = Site::survey(comm, context.team.threads())?;
+        let site = MachineInfo::survey(comm, context.team.threads())?;
         let is_compared = |kind: &&ExchangerKind| {
             **kind != ExchangerKind::Auto && kind.needs_mpi() == comm.exchanger().needs_mpi()
         };
@@ -177,17 +180,18 @@ impl<'a> Lab<'a> {
         Ok(blueprint.with_cells(scaled_shape(&blueprint.outline(&self.context)?.domain, cells)))
     }
 
-    /// Collective. `specimen` on a square or a cube of about this many cells, or on a mesh of as
+    /// Collective. `benchmark_case` on a square or a cube of about this many cells, or on a mesh of as
     /// much memory.
     pub(crate) fn enlarged(
         &self,
         name: &str,
-        specimen: &dyn Blueprint,
+        benchmark_case: &dyn Blueprint,
         cells: f64,
     ) -> Result<Option<Subject>> {
-        let outline = specimen.outline(&self.context)?;
+        let outline = benchmark_case.outline(&self.context)?;
         if let Space::Mesh { .. } = outline.space {
-            let Some(blueprint) = specimen.with_cells([(cells / CELLS_PER_NODE) as usize, 1, 1])
+            let Some(blueprint) =
+                benchmark_case.with_cells([(cells / CELLS_PER_NODE) as usize, 1, 1])
             else {
                 return Ok(None);
             };
@@ -198,7 +202,7 @@ impl<'a> Lab<'a> {
         let cube = Domain::bounded(&vec![2; dimensions])?;
         let shape = scaled_shape(&cube, cells);
         let name = format!("{name} {}{}", shape[0], ["", "²", "³"][dimensions - 1]);
-        Ok(specimen.with_cells(shape).map(|blueprint| Subject { name, blueprint }))
+        Ok(benchmark_case.with_cells(shape).map(|blueprint| Subject { name, blueprint }))
     }
 }
 

@@ -2,14 +2,14 @@
 //! prints nothing.
 //!
 //! A [`Lab`] runs [`Experiment`]s, each of which gives a [`Finding`], and some of which together
-//! give the machine's [`Profile`]. With that, [`predict`] prices a problem on any number of ranks.
+//! give the machine's [`MachineProfile`]. With that, [`predict`] prices a problem on any number of ranks.
 //! [`tune`] times short real runs instead.
 
 mod experiments;
 mod lab;
+mod machine;
 mod model;
 mod report;
-mod site;
 mod statistics;
 mod stopwatch;
 mod system;
@@ -18,10 +18,10 @@ mod trial;
 mod tuning;
 
 pub use experiments::{Campaign, Experiment};
-pub use lab::{Effort, Lab, Specimens, Subject};
-pub use model::{Allocation, Profile, Question, StepCost, StudyModel, predict};
-pub use report::{Finding, Report};
-pub use statistics::{Line, Quartiles};
+pub use lab::{BenchmarkCases, Effort, Lab, Subject};
+pub use model::{Allocation, MachineProfile, Question, StepCost, StudyModel, predict};
+pub use report::{Finding, HtmlReport};
+pub use statistics::{LatencyFit, Quartiles};
 pub use stopwatch::Exercise;
-pub use traffic::{Traffic, TrafficPattern};
+pub use traffic::{TrafficGenerator, TrafficPattern};
 pub use tuning::{Choices, tune};

@@ -53,14 +53,14 @@ pub(crate) fn stolen_and_worked_ticks() -> Option<[u64; 2]> {
 
 /// The pages that a process gets for memory that it touches from now on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Pages {
+pub(crate) enum PageKind {
     /// Huge ones, where they are asked for and the system has them.
     #[default]
     Huge,
     Small,
 }
 
-impl Pages {
+impl PageKind {
     /// Runs `work` with these pages.
     pub fn during<R>(self, work: impl FnOnce() -> R) -> R {
         let refuse_huge = |_refuse: bool| {

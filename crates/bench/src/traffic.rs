@@ -3,7 +3,7 @@
 
 use std::hint::black_box;
 
-use haloflux_core::comm::{Carriage, Comm, Rank};
+use haloflux_core::comm::{Comm, Rank, TransferMode};
 use haloflux_core::exchange::{Exchange, Plan, Segment, Selection, Stage, StorageLayout};
 use haloflux_core::grid::{Domain, Field, FieldShape, Grid, Split};
 use haloflux_core::{Error, Result};
@@ -25,7 +25,7 @@ pub struct TrafficPattern {
     /// For each stage, the ranks to which this one sends, and those from which it receives.
     pub stages: Vec<[Vec<Rank>; 2]>,
     /// How they are handed to the transport. In words, they are packed word by word too.
-    pub carriage: Carriage,
+    pub mode: TransferMode,
     /// Each round uses another place in a pool of this size, so that caches are of no help.
     pub pool_bytes: usize,
 }
@@ -39,7 +39,7 @@ impl TrafficPattern {
 }
 
 /// A [`TrafficPattern`], open and loaded.
-pub struct Traffic {
+pub struct TrafficGenerator {
     /// One place after another, each with the outgoing messages and then the incoming ones.
     pool: Field<u64>,
     /// Where the first place starts in the pool's storage, and the words from one to the next.
@@ -56,7 +56,7 @@ pub struct Traffic {
     round: usize,
 }
 
-impl Traffic {
+impl TrafficGenerator {
     /// Collective. With the communicator's exchanger.
     pub fn new(comm: &dyn Comm, pattern: &TrafficPattern) -> Result<Self> {
         let (rank, words) = (comm.rank(), pattern.bytes.div_ceil(size_of::<u64>()).max(1));
@@ -173,7 +173,7 @@ impl Traffic {
     }
 }
 
-impl Exercise for Traffic {
+impl Exercise for TrafficGenerator {
     fn repeat(&mut self) -> Result<()> {
         self.exchange_during(|_| Ok(()))
     }
@@ -201,8 +201,8 @@ fn plan(
     for (side, add) in [Stage::add_send, Stage::add_receive].into_iter().enumerate() {
         for (stage, peers) in stages.iter_mut().zip(&pattern.stages) {
             for &peer in &peers[side] {
-                let selection = match pattern.carriage {
-                    Carriage::Words => {
+                let selection = match pattern.mode {
+                    TransferMode::Words => {
                         Selection::Indexed { starts: (start..start + words).collect(), width: 1 }
                     }
                     _ => Selection::contiguous(start..start + words),
@@ -212,7 +212,7 @@ fn plan(
             }
         }
     }
-    Ok(Plan::new(stages, [layout])?.carried_as(pattern.carriage))
+    Ok(Plan::new(stages, [layout])?.carried_as(pattern.mode))
 }
 
 #[cfg(test)]
@@ -221,9 +221,9 @@ mod tests {
 
     use super::*;
 
-    fn ring(comm: &dyn Comm) -> Result<Traffic> {
+    fn ring(comm: &dyn Comm) -> Result<TrafficGenerator> {
         let neighbours = [1, comm.size() - 1].map(|step| (comm.rank() + step) % comm.size());
-        Traffic::new(
+        TrafficGenerator::new(
             comm,
             &TrafficPattern { pool_bytes: 1000, ..TrafficPattern::ring(Some(neighbours), 100) },
         )

@@ -7,19 +7,19 @@ use haloflux_comm::launch_with;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::Split;
 use haloflux_input::phrases::in_bytes;
-use haloflux_run::{Context, Dry, Forecast};
+use haloflux_run::{Context, DryRun, Forecast};
 
 use crate::console::{self, counted, print_fact};
 use crate::flags::RunFlags;
-use crate::simulate::{LoadedCase, Reader};
+use crate::simulate::{CaseReader, LoadedCase};
 
 /// `--ranks` are planned for, and never started.
-pub fn run(path: &Path, flags: &RunFlags, read: Reader) -> ExitCode {
+pub fn run(path: &Path, flags: &RunFlags, read: CaseReader) -> ExitCode {
     let mut options = flags.job.launch_options();
     let planned_ranks = options.ranks.take();
     let job = |comm: &dyn Comm| {
         let ((mut tuning, warning), mut dry) =
-            (flags.job.tuning(planned_ranks.unwrap_or(comm.size())), Dry::default());
+            (flags.job.tuning(planned_ranks.unwrap_or(comm.size())), DryRun::default());
         (dry.ranks, dry.split, dry.stop_step) = (planned_ranks, tuning.split, flags.steps);
         if dry.ranks.is_some() {
             tuning.split = Split::AUTO;

@@ -13,7 +13,7 @@ use haloflux_core::simd::SimdLevel;
 use haloflux_core::team::Team;
 use haloflux_core::transpose::Schedule;
 use haloflux_io::read_text;
-use haloflux_run::{Case, Destination, Overlap, Override, Settings, TimeBlock, Tuning};
+use haloflux_run::{Case, Destination, Overlap, Override, TimeBlock, Tuning, TuningFile};
 
 /// The last line of every help.
 pub const EXIT_STATUSES: &str =
@@ -81,7 +81,7 @@ pub struct JobFlags {
     simd: SimdLevel,
     /// The settings that `haloflux tune` wrote, or their folder; the other flags win over them
     #[arg(long = "tuning", value_name = "FILE", value_parser = read_settings, help_heading = SPEED)]
-    tuned: Option<Settings>,
+    tuned: Option<TuningFile>,
 }
 
 /// The flags that change only the speed.
@@ -101,7 +101,7 @@ pub struct SpeedFlags {
     overlap: Option<Switch>,
     /// Reach edge and corner neighbours directly, or through face neighbours [default: direct]
     #[arg(long, ignore_case = true, help_heading = SPEED)]
-    diagonals: Option<Route>,
+    diagonals: Option<OutputRoute>,
     /// Take tiles of lbm or a stencil through several steps in the cache: auto, off, or steps by rows, as in 8x16 [default: auto]
     #[arg(long, value_name = "SIZE", help_heading = SPEED)]
     time_block: Option<TimeBlock>,
@@ -119,7 +119,7 @@ enum Switch {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Route {
+enum OutputRoute {
     Direct,
     Relay,
 }
@@ -156,9 +156,9 @@ pub fn file_or_in_folder(path: &Path, name: &str) -> PathBuf {
 }
 
 /// Every process reads them for itself, because they decide how the job is started.
-fn read_settings(path: &str) -> Result<Settings> {
-    let file = &file_or_in_folder(Path::new(path), Settings::FILE);
-    Settings::read(&Case::parse(&file.display().to_string(), &read_text(file)?)?)
+fn read_settings(path: &str) -> Result<TuningFile> {
+    let file = &file_or_in_folder(Path::new(path), TuningFile::FILE);
+    TuningFile::read(&Case::parse(&file.display().to_string(), &read_text(file)?)?)
 }
 
 impl RunFlags {
@@ -205,7 +205,7 @@ impl CaseFlags {
 
 impl JobFlags {
     /// What the flags themselves say, without the file of `--tuning`.
-    pub fn given(&self) -> Settings {
+    pub fn given(&self) -> TuningFile {
         let mut given = self.speed.given();
         given.ranks = self.ranks;
         given
@@ -237,8 +237,8 @@ impl JobFlags {
 
 impl SpeedFlags {
     /// What these flags say.
-    pub fn given(&self) -> Settings {
-        let mut given = Settings::default();
+    pub fn given(&self) -> TuningFile {
+        let mut given = TuningFile::default();
         (given.threads, given.exchanger, given.decomp) =
             (self.threads, self.exchanger, self.decomp);
         given.time_block = self.time_block;
@@ -248,8 +248,8 @@ impl SpeedFlags {
         });
         given.transposes = self.transposes;
         given.diagonals = self.diagonals.map(|route| match route {
-            Route::Direct => Diagonals::Direct,
-            Route::Relay => Diagonals::Relay,
+            OutputRoute::Direct => Diagonals::Direct,
+            OutputRoute::Relay => Diagonals::Relay,
         });
         given
     }

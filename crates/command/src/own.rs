@@ -24,13 +24,13 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Run a case
-    Run(Request),
+    Run(OwnFlags),
     /// Do all but the time loop: settings, memory per rank, disk use and a preview
-    Check(Request),
+    Check(OwnFlags),
 }
 
 #[derive(clap::Args)]
-struct Request {
+struct OwnFlags {
     /// A TOML case
     case: PathBuf,
     #[command(flatten)]
@@ -69,7 +69,7 @@ fn command(name: &'static str, blueprint: fn(&Case) -> Result<Box<dyn Blueprint>
         Ok(LoadedCase { blueprint: blueprint(&case)?, case })
     };
     match &command {
-        Command::Run(Request { case, flags }) => simulate::run(case, flags, &read),
-        Command::Check(Request { case, flags }) => crate::check::run(case, flags, &read),
+        Command::Run(OwnFlags { case, flags }) => simulate::run(case, flags, &read),
+        Command::Check(OwnFlags { case, flags }) => crate::check::run(case, flags, &read),
     }
 }

@@ -22,10 +22,10 @@ pub struct LoadedCase {
 }
 
 /// Collective. Reads a case from a file, with some overrides.
-pub type Reader<'r> = &'r (dyn Fn(&dyn Comm, &Path, &[Override]) -> Result<LoadedCase> + Sync);
+pub type CaseReader<'r> = &'r (dyn Fn(&dyn Comm, &Path, &[Override]) -> Result<LoadedCase> + Sync);
 
 /// The `run` command.
-pub fn run(path: &Path, flags: &RunFlags, read: Reader) -> ExitCode {
+pub fn run(path: &Path, flags: &RunFlags, read: CaseReader) -> ExitCode {
     Job::launch(flags, &signals::listen(flags.wall_time), |job| {
         job.simulate_aloud(&read(job.comm(), path, &flags.overrides())?).map(drop)
     })

@@ -1,14 +1,14 @@
 //! Exchangers on their own, byte by byte.
 
-use haloflux_core::comm::{Carriage, Comm, Exchanger, Link, Rank};
+use haloflux_core::comm::{Comm, Exchanger, Link, Rank, TransferMode};
 use haloflux_core::{Error, Result};
 
 use super::{dawdle, mix};
 
 /// The bytes that one rank sends to another among so many ranks, if the two are linked.
-type Pattern = fn(Rank, Rank, usize) -> Option<usize>;
+type MessageSizes = fn(Rank, Rank, usize) -> Option<usize>;
 
-const PATTERNS: [(&str, Pattern); 5] = [
+const PATTERNS: [(&str, MessageSizes); 5] = [
     ("no links", |_, _, _| None),
     ("empty links", |_, _, _| Some(0)),
     ("odd sizes", |from, to, _| Some([1, 8, 24, 63, 65, 4097, 0][mix(&[from, to]) % 7])),
@@ -18,21 +18,21 @@ const PATTERNS: [(&str, Pattern); 5] = [
 ];
 
 /// Its first rank receives nothing, so only the protocol keeps it from running ahead.
-const ONE_WAY_CHAIN: Pattern =
+const ONE_WAY_CHAIN: MessageSizes =
     |from, to, _| (from.abs_diff(to) == 1).then_some(if from < to { 1000 } else { 0 });
 
-struct Traffic<'a> {
+struct TestMessages<'a> {
     comm: &'a dyn Comm,
     name: &'static str,
     links: Vec<Link>,
     exchanger: Box<dyn Exchanger>,
 }
 
-impl<'a> Traffic<'a> {
+impl<'a> TestMessages<'a> {
     fn open(
         comm: &'a dyn Comm,
-        (name, pattern): (&'static str, Pattern),
-        carriage: Carriage,
+        (name, pattern): (&'static str, MessageSizes),
+        mode: TransferMode,
     ) -> Result<Self> {
         let (rank, size) = (comm.rank(), comm.size());
         let link = |peer| {
@@ -43,7 +43,7 @@ impl<'a> Traffic<'a> {
             })
         };
         let links: Vec<_> = (0..size).filter(|&peer| peer != rank).filter_map(link).collect();
-        let exchanger = comm.open_as(&links, carriage)?;
+        let exchanger = comm.open_as(&links, mode)?;
         Ok(Self { comm, name, links, exchanger })
     }
 
@@ -86,12 +86,12 @@ fn payload(from: Rank, to: Rank, round: usize, len: usize) -> Vec<u8> {
 }
 
 pub fn every_pattern_of_links(comm: &dyn Comm) -> Result<()> {
-    for (pattern, carriage) in PATTERNS
-        .map(|pattern| (pattern, Carriage::Messages))
+    for (pattern, mode) in PATTERNS
+        .map(|pattern| (pattern, TransferMode::Messages))
         .into_iter()
-        .chain([(PATTERNS[2], Carriage::Collective), (PATTERNS[4], Carriage::Collective)])
+        .chain([(PATTERNS[2], TransferMode::Collective), (PATTERNS[4], TransferMode::Collective)])
     {
-        let mut traffic = Traffic::open(comm, pattern, carriage)?;
+        let mut traffic = TestMessages::open(comm, pattern, mode)?;
         for round in 0..3 {
             traffic.send(round)?;
             while round == 1 && !traffic.exchanger.poll()? {
@@ -108,7 +108,7 @@ pub fn every_pattern_of_links(comm: &dyn Comm) -> Result<()> {
 }
 
 pub fn misuse_is_refused(comm: &dyn Comm) -> Result<()> {
-    let mut traffic = Traffic::open(comm, PATTERNS[2], Carriage::Messages)?;
+    let mut traffic = TestMessages::open(comm, PATTERNS[2], TransferMode::Messages)?;
     assert!(matches!(traffic.receive(0), Err(Error::Misuse(_))));
     traffic.send(0)?;
     assert!(matches!(traffic.send(1), Err(Error::Abandoned)));
@@ -124,8 +124,8 @@ pub fn misuse_is_refused(comm: &dyn Comm) -> Result<()> {
 /// Two exchangers are in flight at once, and finish in either order.
 pub fn soak(comm: &dyn Comm, rounds: usize) -> Result<()> {
     let mut both = [
-        Traffic::open(comm, PATTERNS[2], Carriage::Messages)?,
-        Traffic::open(comm, PATTERNS[3], Carriage::Messages)?,
+        TestMessages::open(comm, PATTERNS[2], TransferMode::Messages)?,
+        TestMessages::open(comm, PATTERNS[3], TransferMode::Messages)?,
     ];
     for round in 0..rounds {
         // The chain also runs alone, with nothing else to hold its first rank back.

@@ -19,7 +19,7 @@ use crate::{Dns, DnsConfig, Flamelets, IdealGas};
 impl SolverConfig for DnsConfig {
     const NAME: &'static str = "dns";
 
-    fn specimens() -> Vec<Self> {
+    fn benchmark_cases() -> Vec<Self> {
         let formula = |text: &str| text.parse::<Expression>().ok();
         let mut gas = Self::new(&[24; 3], &[1.0; 3]);
         gas.gas = Some(IdealGas::with_viscosity(1e-3));

@@ -7,33 +7,33 @@ use haloflux_input::values::require_axes;
 use haloflux_input::{Expression, VectorExpression};
 
 use crate::State;
-use crate::physics::{Fluid, Primitive};
+use crate::physics::{FluidModel, Primitive};
 
 /// Formulas such as a hyperbolic tangent overshoot their ends by rounding.
 const SLACK: f64 = 1e-9;
 
 /// [`State`] with one complete set of keys for their fluid.
 #[derive(Clone, Debug)]
-pub(crate) struct Recipe(State);
+pub(crate) struct StateFormulas(State);
 
 /// A state in the terms in which a jet is blended into it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Given {
+pub(crate) struct BlendedState {
     pub velocity: [f64; 3],
     pub pressure: f64,
     /// A gas's temperature, or a mixture's progress from 0 to 1 and its mixture fraction.
     pub scalars: [f64; 2],
 }
 
-impl Given {
-    pub fn state(self, fluid: &Fluid) -> Primitive {
+impl BlendedState {
+    pub fn state(self, fluid: &FluidModel) -> Primitive {
         let Self { velocity, pressure, scalars: [first, second] } = self;
         let (density, scalars) = match fluid {
-            Fluid::Gas(gas) => {
+            FluidModel::Gas(gas) => {
                 let energy = gas.specific_heat * first;
                 (pressure / ((gas.gamma - 1.0) * energy), [energy, 0.0])
             }
-            Fluid::Mixture(mixture) => {
+            FluidModel::Mixture(mixture) => {
                 let scalars = mixture.table.scalars(first, second);
                 ((1.0 + pressure / mixture.stiffness) / mixture.table.flow(scalars).volume, scalars)
             }
@@ -42,8 +42,8 @@ impl Given {
     }
 }
 
-impl Recipe {
-    pub fn initial(given: &State, fluid: &Fluid, dimensions: usize) -> Result<Self> {
+impl StateFormulas {
+    pub fn initial(given: &State, fluid: &FluidModel, dimensions: usize) -> Result<Self> {
         let recipe = Self(given.clone()).checked(fluid, dimensions)?;
         let timed =
             recipe.formulas().find(|(_, formula)| formula.varies_in_time()).map(|entry| entry.0);
@@ -53,10 +53,10 @@ impl Recipe {
     }
 
     /// `given`, and this where that is silent.
-    pub fn overlaid(&self, given: &State, fluid: &Fluid, dimensions: usize) -> Result<Self> {
+    pub fn overlaid(&self, given: &State, fluid: &FluidModel, dimensions: usize) -> Result<Self> {
         let (mut own, mut all) = (self.0.clone(), given.clone());
         // A new temperature or density alone is meant at the same pressure.
-        if let (Fluid::Gas(gas), Some(density), Some(temperature)) =
+        if let (FluidModel::Gas(gas), Some(density), Some(temperature)) =
             (fluid, &own.density, &own.temperature)
             && thermal_keys(given) > 0
         {
@@ -86,10 +86,10 @@ impl Recipe {
     /// Or else the key at fault, and what it gives.
     pub fn at(
         &self,
-        fluid: &Fluid,
+        fluid: &FluidModel,
         position: [f64; 3],
         time: f64,
-    ) -> Result<Given, (&'static str, String)> {
+    ) -> Result<BlendedState, (&'static str, String)> {
         let value =
             |key, formula: &Option<Expression>, is_fit: &dyn Fn(f64) -> bool, wanted: &str| {
                 match formula.as_ref().map(|formula| formula.value(position, time)) {
@@ -109,7 +109,7 @@ impl Recipe {
             value(key, formula, &|value| (-SLACK..=1.0 + SLACK).contains(&value), "from 0 to 1")
         };
         let (pressure, scalars) = match fluid {
-            Fluid::Gas(gas) => {
+            FluidModel::Gas(gas) => {
                 let constant = (gas.gamma - 1.0) * gas.specific_heat;
                 let (pressure, temperature) = (
                     positive("pressure", &keys.pressure)?,
@@ -120,7 +120,7 @@ impl Recipe {
                     .unwrap_or_else(|| density * constant * temperature.unwrap_or_default());
                 (pressure, [temperature.unwrap_or_else(|| pressure / (density * constant)), 0.0])
             }
-            Fluid::Mixture(mixture) => {
+            FluidModel::Mixture(mixture) => {
                 let is_slight = |pressure: f64| pressure.abs() < 0.5 * mixture.stiffness;
                 let pressure = value(
                     "pressure",
@@ -147,7 +147,7 @@ impl Recipe {
                 )
             }
         };
-        Ok(Given { velocity, pressure, scalars })
+        Ok(BlendedState { velocity, pressure, scalars })
     }
 
     fn formulas(&self) -> impl Iterator<Item = (&'static str, &Expression)> {
@@ -165,18 +165,18 @@ impl Recipe {
             .chain(scalars.into_iter().filter_map(|(key, formula)| Some((key, formula.as_ref()?))))
     }
 
-    fn checked(self, fluid: &Fluid, dimensions: usize) -> Result<Self> {
+    fn checked(self, fluid: &FluidModel, dimensions: usize) -> Result<Self> {
         let keys = &self.0;
         keys.velocity
             .iter()
             .try_for_each(|velocity| require_axes("velocity", velocity.len(), dimensions))?;
         require_keys_of(fluid, self.formulas().map(|entry| entry.0))?;
         match fluid {
-            Fluid::Gas(_) if thermal_keys(keys) != 2 => Err(Error::setting(
+            FluidModel::Gas(_) if thermal_keys(keys) != 2 => Err(Error::setting(
                 "pressure",
                 "a gas needs exactly two of `pressure`, `temperature` and `density`",
             )),
-            Fluid::Mixture(_)
+            FluidModel::Mixture(_)
                 if keys.mixture_fraction.is_none() && keys.equivalence_ratio.is_none() =>
             {
                 Err(Error::setting(
@@ -190,7 +190,7 @@ impl Recipe {
 }
 
 /// Its keys and their formulas.
-impl fmt::Display for Recipe {
+impl fmt::Display for StateFormulas {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let entries = self.formulas().map(|(key, formula)| format!("{key} {formula}"));
         f.write_str(&Vec::from_iter(entries).join("; "))
@@ -199,22 +199,22 @@ impl fmt::Display for Recipe {
 
 /// Fails if the `given` keys of a state do not suit the fluid, or each other.
 pub(crate) fn require_keys_of<'a>(
-    fluid: &Fluid,
+    fluid: &FluidModel,
     given: impl Iterator<Item = &'a str>,
 ) -> Result<()> {
     let mut has_fraction = false;
     for key in given {
         let problem = match (fluid, key) {
-            (Fluid::Gas(_), "progress" | "mixture_fraction" | "equivalence_ratio") => {
+            (FluidModel::Gas(_), "progress" | "mixture_fraction" | "equivalence_ratio") => {
                 "is for a case with `flamelets`"
             }
-            (Fluid::Mixture(_), "temperature" | "density") => {
+            (FluidModel::Mixture(_), "temperature" | "density") => {
                 "comes from the flames: give `progress`, from 0 for fresh to 1 for burnt"
             }
             (_, "equivalence_ratio") if has_fraction => {
                 "says the same as `mixture_fraction`: give one of them"
             }
-            (Fluid::Mixture(mixture), "equivalence_ratio")
+            (FluidModel::Mixture(mixture), "equivalence_ratio")
                 if mixture.table.mixture_fraction(1.0).is_none() =>
             {
                 "the names of the fuel's species are not formulas in C, H, O and N: give `mixture_fraction`"

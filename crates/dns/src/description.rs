@@ -6,7 +6,7 @@ use haloflux_core::grid::Axis;
 use haloflux_input::phrases;
 use haloflux_run::{Description, SolverConfig};
 
-use crate::physics::{Fluid, Viscosity};
+use crate::physics::{FluidModel, ViscosityLaw};
 use crate::problem::{Problem, has_planar_flame, warnings};
 use crate::spectrum::{PICTURE_FILE, TABLE_FILE, TABLE_HEADING, has_spectrum};
 use crate::{DnsConfig, Side};
@@ -66,16 +66,16 @@ fn extremes(values: &[f64]) -> [f64; 2] {
     [f64::min, f64::max].map(|pick| values.iter().copied().reduce(pick).unwrap_or_default())
 }
 
-fn fluid(fluid: &Fluid) -> String {
+fn fluid(fluid: &FluidModel) -> String {
     match fluid {
-        Fluid::Gas(gas) => {
+        FluidModel::Gas(gas) => {
             let viscosity = match gas.viscosity {
-                Viscosity::Constant(viscosity) => format!("dynamic viscosity {viscosity}"),
-                Viscosity::Sutherland { .. } => "Sutherland's viscosity".to_owned(),
+                ViscosityLaw::Constant(viscosity) => format!("dynamic viscosity {viscosity}"),
+                ViscosityLaw::Sutherland { .. } => "Sutherland's viscosity".to_owned(),
             };
             format!("ideal gas, gamma {}, {viscosity}, Prandtl number {}", gas.gamma, gas.prandtl)
         }
-        Fluid::Mixture(mixture) => {
+        FluidModel::Mixture(mixture) => {
             let (table, [lean, rich]) =
                 (&mixture.table, mixture.table.burning.map(|own| mixture.table.in_words(own)));
             let flames = match table.flames {
@@ -126,10 +126,10 @@ fn settings(problem: &Problem) -> BTreeMap<String, String> {
     settings.extend(has_inlet.then(|| ("inlet".to_owned(), problem.inlet.to_string())));
     settings.extend(problem.jet.as_ref().map(|jet| ("jet".to_owned(), jet.settings())));
     settings.push(match &problem.fluid {
-        Fluid::Gas(gas) => {
+        FluidModel::Gas(gas) => {
             let viscosity = match gas.viscosity {
-                Viscosity::Constant(viscosity) => viscosity.to_string(),
-                Viscosity::Sutherland { scale, energy } => {
+                ViscosityLaw::Constant(viscosity) => viscosity.to_string(),
+                ViscosityLaw::Sutherland { scale, energy } => {
                     format!("{scale} e^1.5 / (e + {energy})")
                 }
             };
@@ -141,7 +141,7 @@ fn settings(problem: &Problem) -> BTreeMap<String, String> {
                 ),
             )
         }
-        Fluid::Mixture(mixture) => (
+        FluidModel::Mixture(mixture) => (
             "flamelets".to_owned(),
             format!("{}, sound over {}", mixture.table.signature, mixture.reduction),
         ),

@@ -5,10 +5,10 @@ use haloflux_io::FieldInfo;
 use haloflux_io::FieldKind::{Scalar, Vector};
 
 use crate::observed::{observed, observed_names};
-use crate::physics::Fluid;
+use crate::physics::FluidModel;
 use crate::problem::Problem;
 use crate::statistics::{PAIRS, Statistics};
-use crate::store::Store;
+use crate::store::FieldStore;
 
 /// Each quantity that is averaged, with its unit in a mixture; then the same for its mean and its variance.
 macro_rules! quantity {
@@ -61,7 +61,7 @@ pub(crate) fn fields(problem: &Problem) -> Vec<FieldInfo> {
 /// All that the fields are worked out from.
 pub(crate) struct Sources<'a> {
     pub problem: &'a Problem,
-    pub store: &'a Store,
+    pub store: &'a FieldStore,
     /// Once they have a sample. Until then a mean is the present value, and a variance is zero.
     pub statistics: Option<&'a Statistics>,
 }
@@ -97,7 +97,7 @@ impl Sources<'_> {
                         &mut self.store.row(self.store.places.vorticity(axis), row).iter().copied(),
                     )
                 }
-                (_, "heat_release", _, Fluid::Mixture(mixture)) => {
+                (_, "heat_release", _, FluidModel::Mixture(mixture)) => {
                     fill(&mut states().map(|state| {
                         mixture.table.thermal(fluid.primitive(&state).scalars).heat_release
                     }))

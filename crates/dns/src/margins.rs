@@ -8,8 +8,8 @@ use haloflux_core::grid::{Index, Region};
 use haloflux_core::transpose::Rows;
 
 use crate::Side;
-use crate::lines::Block;
-use crate::physics::{Conserved, Opening, Primitive, Target, open};
+use crate::lines::RowBlock;
+use crate::physics::{Conserved, FarState, Opening, Primitive, open};
 use crate::problem::Problem;
 use crate::problem::jet::Angles;
 
@@ -32,7 +32,7 @@ impl Moment {
     }
 
     /// Unless the case gives no sound state there.
-    fn inlet(&self, problem: &Problem, point: Index) -> Option<Target> {
+    fn inlet(&self, problem: &Problem, point: Index) -> Option<FarState> {
         let pause = DIFFERENCE_SHARE * self.time_step;
         let state = |pauses: f64| problem.inlet_state(point, self.time + pauses * pause).ok();
         let (now, soon, later) = (state(0.0)?, state(1.0)?, state(2.0)?);
@@ -47,7 +47,7 @@ impl Moment {
             scalars: from_fn(|nth| rate(&|own| own.scalars[nth])),
             pressure: rate(&|own| own.pressure),
         };
-        Some(Target { state: now, rates, surge: rates.velocity })
+        Some(FarState { state: now, rates, surge: rates.velocity })
     }
 }
 
@@ -83,7 +83,8 @@ impl Margin {
     pub fn new(problem: &Problem, layout: &Rows, rows: Range<usize>) -> Result<Self> {
         let mut margin = Self::default();
         for point in rows.clone().flat_map(|row| layout.region().row(row).indices()) {
-            let (offset, rate) = (|| Block::offset(layout, &rows, point), problem.damping(point));
+            let (offset, rate) =
+                (|| RowBlock::offset(layout, &rows, point), problem.damping(point));
             if rate > 0.0 {
                 let Primitive { velocity, pressure, .. } = problem.initial_state(point)?;
                 margin.damped.push(DampedPoint { offset: offset(), rate, velocity, pressure });
@@ -127,7 +128,7 @@ impl Margin {
     pub fn open_sides(
         &mut self,
         problem: &Problem,
-        block: &mut Block,
+        block: &mut RowBlock,
         moment: &Moment,
         carry: f64,
     ) {
@@ -150,7 +151,7 @@ impl Margin {
     }
 
     /// Adds the sponges' rates. They change the pressure as sound does, and leave the scalars alone.
-    pub fn damp(&self, problem: &Problem, block: &mut Block) {
+    pub fn damp(&self, problem: &Problem, block: &mut RowBlock) {
         let (places, pitch, fluid) = (problem.places(), block.layout.pitch(), &problem.fluid);
         for point in &self.damped {
             let (state, stored) = block.values[point.offset..].split_at_mut(places.rate(0) * pitch);
@@ -166,14 +167,14 @@ impl Margin {
 }
 
 impl EdgePoint {
-    fn target(&self, problem: &Problem, moment: &Moment, is_changing: bool) -> Target {
+    fn target(&self, problem: &Problem, moment: &Moment, is_changing: bool) -> FarState {
         let mut target =
-            Target { state: self.beyond, rates: Primitive::default(), surge: [0.0; 3] };
+            FarState { state: self.beyond, rates: Primitive::default(), surge: [0.0; 3] };
         if is_changing {
             // A state that is not sound ends the run as a blow-up, which then names the key.
             let unsound = Primitive { velocity: [f64::NAN; 3], ..self.beyond };
             target =
-                moment.inlet(problem, self.point).unwrap_or(Target { state: unsound, ..target });
+                moment.inlet(problem, self.point).unwrap_or(FarState { state: unsound, ..target });
         }
         if let (Some(jet), Some(phases), Some(turns)) = (&problem.jet, &self.phases, &moment.turns)
         {

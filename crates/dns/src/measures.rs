@@ -13,12 +13,12 @@ use haloflux_run::{Context, Diagnostics};
 
 use crate::Side;
 use crate::compact::FirstDerivative;
-use crate::lines::{LineJob, Load, Route};
-use crate::physics::Fluid;
+use crate::lines::{LineJob, SlotMap, TransposeKind};
+use crate::physics::FluidModel;
 use crate::problem::{Problem, has_planar_flame};
 use crate::scratch::{Ahead, Point};
 use crate::stepper::Stepper;
-use crate::store::Store;
+use crate::store::FieldStore;
 
 /// Collective. Fills the vorticity's fields.
 pub(crate) fn find_vorticity(stepper: &mut Stepper) -> Result<()> {
@@ -30,7 +30,7 @@ pub(crate) fn find_vorticity(stepper: &mut Stepper) -> Result<()> {
         });
     });
     for axis in (0..places.dimensions).filter(|_| places.dimensions > 1) {
-        let (mut route, mut signs) = (Route::default(), Vec::new());
+        let (mut route, mut signs) = (SlotMap::default(), Vec::new());
         route.read(0, 0);
         for (slot, other) in (1..).zip((0..places.dimensions).filter(|&other| other != axis)) {
             route.read(1 + other, slot);
@@ -38,7 +38,7 @@ pub(crate) fn find_vorticity(stepper: &mut Stepper) -> Result<()> {
             signs.push(if other == (axis + 1) % 3 { 1.0 } else { -1.0 });
         }
         let job = Curl { simd: stepper.simd, operator: &stepper.schemes[axis].first, signs };
-        stepper.lines.along(axis, &mut stepper.store, (&route, Load::State), &job)?;
+        stepper.lines.along(axis, &mut stepper.store, (&route, TransposeKind::State), &job)?;
     }
     Ok(())
 }
@@ -92,7 +92,7 @@ const PEAKS: usize = 8;
 
 impl Measures {
     /// Collective. The vorticity must have been found.
-    pub fn of(problem: &Problem, store: &Store, context: &Context) -> Result<Self> {
+    pub fn of(problem: &Problem, store: &FieldStore, context: &Context) -> Result<Self> {
         let (owned, simd) = (store.rows.region(), context.tuning.simd);
         let start =
             || (from_fn(|_| ExactSum::default()), [f64::MIN; PEAKS], from_fn(|_| Vec::new()));
@@ -148,8 +148,11 @@ impl Measures {
     pub fn diagnostics(&self, problem: &Problem) -> Diagnostics {
         let mut all = Diagnostics::default();
         all.extend(self.burning_velocity(problem).map(|speed| ("burning_velocity", speed)));
-        let heat =
-            if matches!(problem.fluid, Fluid::Gas(_)) { "total_energy" } else { "heat_release" };
+        let heat = if matches!(problem.fluid, FluidModel::Gas(_)) {
+            "total_energy"
+        } else {
+            "heat_release"
+        };
         all.extend([
             ("kinetic_energy", self.kinetic_energy / self.mass),
             ("enstrophy", self.enstrophy / self.mass),
@@ -175,7 +178,7 @@ impl Measures {
 /// Collective. How far the mean speed across the inlets is from theirs, over their greatest speed.
 pub(crate) fn inlet_lag(
     problem: &Problem,
-    store: &Store,
+    store: &FieldStore,
     comm: &dyn Comm,
     time: f64,
 ) -> Result<f64> {
@@ -199,7 +202,7 @@ pub(crate) fn inlet_lag(
 
 /// The integrands, and the values whose peaks are sought.
 #[inline]
-fn at_point(problem: &Problem, store: &Store, point: Index) -> ([f64; SUMS], [f64; PEAKS]) {
+fn at_point(problem: &Problem, store: &FieldStore, point: Index) -> ([f64; SUMS], [f64; PEAKS]) {
     let (fluid, conserved) = (&problem.fluid, store.state(point));
     let state = fluid.primitive(&conserved);
     let vorticity =
@@ -218,7 +221,7 @@ fn at_point(problem: &Problem, store: &Store, point: Index) -> ([f64; SUMS], [f6
         length(state.velocity) / fluid.sound(&state),
         fluid.temperature(&state),
     ]);
-    if let Fluid::Mixture(mixture) = fluid {
+    if let FluidModel::Mixture(mixture) = fluid {
         let (table, spot) = (&mixture.table, mixture.table.spot(state.scalars));
         let [fresh, burnt] = [0.0, 1.0].map(|progress| table.scalars(progress, state.scalars[1]));
         let source = table.flow_at(spot).source;

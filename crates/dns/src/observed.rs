@@ -1,6 +1,6 @@
 //! The quantities at a point that are shown and averaged.
 
-use crate::physics::{Conserved, Fluid, Places};
+use crate::physics::{Conserved, FieldNumbers, FluidModel};
 
 const NAMES: [&str; 8] = [
     "velocity_x",
@@ -14,14 +14,14 @@ const NAMES: [&str; 8] = [
 ];
 
 /// Of the quantities that [`observed`] gives.
-pub(crate) fn observed_names(places: Places) -> &'static [&'static str] {
+pub(crate) fn observed_names(places: FieldNumbers) -> &'static [&'static str] {
     &NAMES[..if places.is_mixture { 8 } else { 6 }]
 }
 
 #[inline(always)]
-pub(crate) fn observed(fluid: &Fluid, conserved: &Conserved) -> [f64; 8] {
+pub(crate) fn observed(fluid: &FluidModel, conserved: &Conserved) -> [f64; 8] {
     let state = fluid.primitive(conserved);
-    let progress = if let Fluid::Mixture(mixture) = fluid {
+    let progress = if let FluidModel::Mixture(mixture) = fluid {
         mixture.table.spot(state.scalars).progress
     } else {
         0.0

@@ -4,12 +4,12 @@
 //! and n, where n comes later, is rewritten: ∂a(f ∂n g) = ∂n(f ∂a g) + ∂a f ∂n g - ∂n f ∂a g. The
 //! first part joins the flux along n, and the rest needs no further derivative.
 
-use haloflux_core::simd::{Eight, Kernel, Simd, SimdFloat, SimdLevel, Vector};
+use haloflux_core::simd::{Eight, Kernel, Native, Simd, SimdFloat, SimdLevel};
 use haloflux_core::transpose::Arrival;
 
 use crate::axes::{GridAxis, Schemes};
-use crate::lines::{LineJob, Route};
-use crate::physics::{Fluid, Gas, Places, Viscosity};
+use crate::lines::{LineJob, SlotMap};
+use crate::physics::{FieldNumbers, FluidModel, Gas, ViscosityLaw};
 use crate::scratch::{Ahead, GHOSTS, Lanes, Point, SLOTS};
 
 // Slots. The state comes first, and its momenta and scalars are turned into values per mass.
@@ -33,8 +33,8 @@ const fn cross(axis: usize, earlier: usize) -> usize {
     CROSS + 3 * (earlier - axis - 1)
 }
 
-pub(crate) fn rates_route(places: Places, axis: usize) -> Route {
-    let mut route = Route::default();
+pub(crate) fn rates_route(places: FieldNumbers, axis: usize) -> SlotMap {
+    let mut route = SlotMap::default();
     for variable in 0..places.variables() {
         route.read(variable, variable);
         route.write(FLUX + variable, places.rate(variable), Arrival::Add);
@@ -55,16 +55,16 @@ pub(crate) fn rates_route(places: Places, axis: usize) -> Route {
     route
 }
 
-pub(crate) struct Rates<'a> {
+pub(crate) struct RateJob<'a> {
     pub simd: SimdLevel,
-    pub fluid: &'a Fluid,
-    pub places: Places,
+    pub fluid: &'a FluidModel,
+    pub places: FieldNumbers,
     pub axis: usize,
     pub grid: &'a GridAxis,
     pub schemes: &'a Schemes,
 }
 
-impl LineJob for Rates<'_> {
+impl LineJob for RateJob<'_> {
     fn prepare(&self, points: &mut [Point]) {
         self.dispatch(points, None);
     }
@@ -93,29 +93,29 @@ impl LineJob for Rates<'_> {
     }
 }
 
-impl Rates<'_> {
+impl RateJob<'_> {
     /// Forms the fluxes, or given the grid's `skew` at the points, the rates.
     fn dispatch(&self, points: &mut [Point], skew: Option<&[f64]>) {
-        let gas = if let Fluid::Gas(gas) = self.fluid { Some(*gas) } else { None };
+        let gas = if let FluidModel::Gas(gas) = self.fluid { Some(*gas) } else { None };
         match (self.places.dimensions, self.axis) {
-            (1, _) => self.simd.run(Formulas::<1, 0> { gas, points, skew }),
-            (2, 0) => self.simd.run(Formulas::<2, 0> { gas, points, skew }),
-            (2, _) => self.simd.run(Formulas::<2, 1> { gas, points, skew }),
-            (_, 0) => self.simd.run(Formulas::<3, 0> { gas, points, skew }),
-            (_, 1) => self.simd.run(Formulas::<3, 1> { gas, points, skew }),
-            _ => self.simd.run(Formulas::<3, 2> { gas, points, skew }),
+            (1, _) => self.simd.run(RateFormulas::<1, 0> { gas, points, skew }),
+            (2, 0) => self.simd.run(RateFormulas::<2, 0> { gas, points, skew }),
+            (2, _) => self.simd.run(RateFormulas::<2, 1> { gas, points, skew }),
+            (_, 0) => self.simd.run(RateFormulas::<3, 0> { gas, points, skew }),
+            (_, 1) => self.simd.run(RateFormulas::<3, 1> { gas, points, skew }),
+            _ => self.simd.run(RateFormulas::<3, 2> { gas, points, skew }),
         }
     }
 }
 
-struct Formulas<'a, const DIMENSIONS: usize, const AXIS: usize> {
+struct RateFormulas<'a, const DIMENSIONS: usize, const AXIS: usize> {
     /// Or else a mixture.
     gas: Option<Gas>,
     points: &'a mut [Point],
     skew: Option<&'a [f64]>,
 }
 
-impl<const DIMENSIONS: usize, const AXIS: usize> Kernel for Formulas<'_, DIMENSIONS, AXIS> {
+impl<const DIMENSIONS: usize, const AXIS: usize> Kernel for RateFormulas<'_, DIMENSIONS, AXIS> {
     type Output = ();
 
     /// A loop for each case, so that none has a choice inside.
@@ -145,7 +145,7 @@ impl<const DIMENSIONS: usize, const AXIS: usize> Kernel for Formulas<'_, DIMENSI
     }
 }
 
-impl<const DIMENSIONS: usize, const AXIS: usize> Formulas<'_, DIMENSIONS, AXIS> {
+impl<const DIMENSIONS: usize, const AXIS: usize> RateFormulas<'_, DIMENSIONS, AXIS> {
     const SCALAR: usize = 1 + DIMENSIONS;
 
     #[inline(always)]
@@ -196,10 +196,10 @@ impl<const DIMENSIONS: usize, const AXIS: usize> Formulas<'_, DIMENSIONS, AXIS> 
 
     /// Sets a gas's viscosity and its derivative, and gives the first.
     #[inline(always)]
-    fn viscosity<S: Simd>(lanes: &mut Lanes<S>, law: Viscosity) -> Vector<f64, S> {
+    fn viscosity<S: Simd>(lanes: &mut Lanes<S>, law: ViscosityLaw) -> Native<f64, S> {
         let (viscosity, slope) = match law {
-            Viscosity::Constant(viscosity) => (lanes.splat(viscosity), lanes.splat(0.0)),
-            Viscosity::Sutherland { scale, energy } => {
+            ViscosityLaw::Constant(viscosity) => (lanes.splat(viscosity), lanes.splat(0.0)),
+            ViscosityLaw::Sutherland { scale, energy } => {
                 let internal = lanes.get(Self::SCALAR);
                 let inverse = lanes.splat(1.0) / (internal + energy);
                 let per_energy = internal.sqrt() * inverse * scale;

@@ -3,35 +3,35 @@
 /// One of Carpenter and Kennedy's (1994) five stages of fourth order, which need two registers. The
 /// state gains `weight` times the step times the rates, and the next stage starts from `carry` times them.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Stage {
+pub(crate) struct RungeKuttaStage {
     pub weight: f64,
     pub carry: f64,
     /// Its time, as a share of the step.
     pub start: f64,
 }
 
-pub(crate) const STAGES: [Stage; 5] = [
-    Stage {
+pub(crate) const STAGES: [RungeKuttaStage; 5] = [
+    RungeKuttaStage {
         weight: 1432997174477.0 / 9575080441755.0,
         carry: -567301805773.0 / 1357537059087.0,
         start: 0.0,
     },
-    Stage {
+    RungeKuttaStage {
         weight: 5161836677717.0 / 13612068292357.0,
         carry: -2404267990393.0 / 2016746695238.0,
         start: 1432997174477.0 / 9575080441755.0,
     },
-    Stage {
+    RungeKuttaStage {
         weight: 1720146321549.0 / 2090206949498.0,
         carry: -3550918686646.0 / 2091501179385.0,
         start: 2526269341429.0 / 6820363962896.0,
     },
-    Stage {
+    RungeKuttaStage {
         weight: 3134564353537.0 / 4481467310338.0,
         carry: -1275806237668.0 / 842570457699.0,
         start: 2006345519317.0 / 3224310063776.0,
     },
-    Stage {
+    RungeKuttaStage {
         weight: 2277821191437.0 / 14882151754819.0,
         carry: 0.0,
         start: 2802321613138.0 / 2924317926251.0,

@@ -1,6 +1,6 @@
 //! A bundle of eight lines in a thread's cache, one line to a vector lane.
 
-use haloflux_core::simd::{Eight, Simd, SimdBase, Vector, prefetch_for_later};
+use haloflux_core::simd::{Eight, Native, Simd, SimdBase, prefetch_for_later};
 
 /// The lines of a bundle: one cache line of values.
 pub(crate) const WIDTH: usize = 8;
@@ -28,58 +28,58 @@ impl<S: Simd> Lanes<'_, S> {
     /// Runs `work` on all the lanes of a point.
     #[inline(always)]
     pub fn each(simd: S, point: &mut Point, mut work: impl FnMut(&mut Lanes<S>)) {
-        for part in 0..WIDTH / Vector::<f64, S>::LEN {
-            work(&mut Lanes { simd, point, first: part * Vector::<f64, S>::LEN });
+        for part in 0..WIDTH / Native::<f64, S>::LEN {
+            work(&mut Lanes { simd, point, first: part * Native::<f64, S>::LEN });
         }
     }
 
     #[inline(always)]
-    pub fn get(&self, slot: usize) -> Vector<f64, S> {
-        let lanes = &self.point[slot].0[self.first..self.first + Vector::<f64, S>::LEN];
-        Vector::<f64, S>::from_slice(self.simd, lanes)
+    pub fn get(&self, slot: usize) -> Native<f64, S> {
+        let lanes = &self.point[slot].0[self.first..self.first + Native::<f64, S>::LEN];
+        Native::<f64, S>::from_slice(self.simd, lanes)
     }
 
     #[inline(always)]
-    pub fn set(&mut self, slot: usize, values: Vector<f64, S>) {
-        values.store_slice(&mut self.point[slot].0[self.first..self.first + Vector::<f64, S>::LEN]);
+    pub fn set(&mut self, slot: usize, values: Native<f64, S>) {
+        values.store_slice(&mut self.point[slot].0[self.first..self.first + Native::<f64, S>::LEN]);
     }
 
     #[inline(always)]
-    pub fn splat(&self, value: f64) -> Vector<f64, S> {
-        Vector::<f64, S>::splat(self.simd, value)
+    pub fn splat(&self, value: f64) -> Native<f64, S> {
+        Native::<f64, S>::splat(self.simd, value)
     }
 }
 
 /// The memory that the next bundle will touch. Loops that work in the cache ask for it line by line.
 #[derive(Default)]
 pub(crate) struct Ahead {
-    streams: Vec<Stream>,
+    streams: Vec<PrefetchStream>,
 }
 
 impl Ahead {
     /// `starts` are addresses, and `stride` is in bytes. Each stream has one cache line per point.
     pub fn refill(&mut self, starts: impl Iterator<Item = usize>, stride: usize) {
         self.streams.clear();
-        self.streams.extend(starts.map(|address| Stream { address, stride }));
+        self.streams.extend(starts.map(|address| PrefetchStream { address, stride }));
     }
 
     /// Where too few are left, the others stay on a line that is in the cache.
     #[inline(always)]
-    pub fn take<const N: usize>(&mut self) -> Streams<N> {
-        let idle = Stream { address: (&raw const *self).addr(), stride: 0 };
-        Streams(std::array::from_fn(|_| self.streams.pop().unwrap_or(idle)))
+    pub fn take<const N: usize>(&mut self) -> PrefetchStreams<N> {
+        let idle = PrefetchStream { address: (&raw const *self).addr(), stride: 0 };
+        PrefetchStreams(std::array::from_fn(|_| self.streams.pop().unwrap_or(idle)))
     }
 }
 
 #[derive(Clone, Copy)]
-struct Stream {
+struct PrefetchStream {
     address: usize,
     stride: usize,
 }
 
-pub(crate) struct Streams<const N: usize>([Stream; N]);
+pub(crate) struct PrefetchStreams<const N: usize>([PrefetchStream; N]);
 
-impl<const N: usize> Streams<N> {
+impl<const N: usize> PrefetchStreams<N> {
     #[inline(always)]
     pub fn step(&mut self, nth: usize) {
         let stream = &mut self.0[nth];

@@ -10,11 +10,11 @@ use haloflux_io::picture::{Curve, Figure, Panel, Scale, Stroke};
 use haloflux_numerics::fft::{Complex, LineFft};
 use haloflux_run::{Context, Elapsed};
 
-use crate::lines::{LineJob, Load, Route};
+use crate::lines::{LineJob, SlotMap, TransposeKind};
 use crate::problem::Problem;
 use crate::scratch::{Ahead, GHOSTS, Point, WIDTH};
 use crate::stepper::Stepper;
-use crate::store::Store;
+use crate::store::FieldStore;
 
 pub(crate) const TABLE_FILE: &str = "spectra.csv";
 pub(crate) const TABLE_HEADING: &str = "step,time,wavenumber,energy\n";
@@ -52,7 +52,7 @@ impl Spectrum {
             .fold(f64::INFINITY, f64::min)
             .max(highest / MOST_SHELLS);
         let mut sums = vec![ExactSum::default(); (highest / step).round() as usize + 1];
-        let ([real, imaginary], mut route) = (stepper.store.places.transform(), Route::default());
+        let ([real, imaginary], mut route) = (stepper.store.places.transform(), SlotMap::default());
         for (slot, field) in [real, imaginary].into_iter().enumerate() {
             route.read(field, slot);
             route.write(slot, field, Arrival::Replace);
@@ -68,7 +68,12 @@ impl Spectrum {
             });
             for axis in periodic_axes(problem) {
                 let job = Transform(LineFft::forward(problem.axes[axis].len()));
-                stepper.lines.along(axis, &mut stepper.store, (&route, Load::State), &job)?;
+                stepper.lines.along(
+                    axis,
+                    &mut stepper.store,
+                    (&route, TransposeKind::State),
+                    &job,
+                )?;
             }
             add_to_shells(problem, &stepper.store, step, &mut sums);
         }
@@ -105,7 +110,7 @@ impl Spectrum {
     }
 }
 
-fn add_to_shells(problem: &Problem, store: &Store, step: f64, sums: &mut [ExactSum]) {
+fn add_to_shells(problem: &Problem, store: &FieldStore, step: f64, sums: &mut [ExactSum]) {
     // At each point of each axis: the square of its wavenumber, and its weight.
     let [xs, ys, zs] = [0, 1, 2].map(|axis| {
         let (grid, len) = (&problem.axes[axis], problem.axes[axis].len());

@@ -6,10 +6,10 @@ use haloflux_core::simd::SimdLevel;
 use haloflux_core::team::Team;
 
 use crate::compact::{FIRST_WAVENUMBER, SECOND_WAVENUMBER};
-use crate::physics::{Fluid, Viscosity};
+use crate::physics::{FluidModel, ViscosityLaw};
 use crate::problem::Problem;
 use crate::runge_kutta::squared_reach;
-use crate::store::Store;
+use crate::store::FieldStore;
 
 pub(crate) struct Stability {
     /// Along each axis, one over the spacing at each point. It is zero along an axis that is missing.
@@ -25,7 +25,7 @@ impl Stability {
             Vec::from_iter(problem.axes[axis].widths.iter().map(|width| numerator / width))
         });
         let sponges = problem.sponges.iter().map(|sponge| sponge.strength).fold(0.0, f64::max);
-        let chemistry = if let Fluid::Mixture(mixture) = &problem.fluid {
+        let chemistry = if let FluidModel::Mixture(mixture) = &problem.fluid {
             mixture.table.stiffest_rate()
         } else {
             0.0
@@ -38,7 +38,7 @@ impl Stability {
     pub fn strictest(
         &self,
         problem: &Problem,
-        store: &Store,
+        store: &FieldStore,
         (team, simd): (&Team, SimdLevel),
     ) -> Peak {
         let owned = store.rows.region();
@@ -70,7 +70,7 @@ impl Stability {
     }
 
     #[inline(always)]
-    fn squared_rates(&self, problem: &Problem, store: &Store, row: Region, rates: &mut [f64]) {
+    fn squared_rates(&self, problem: &Problem, store: &FieldStore, row: Region, rates: &mut [f64]) {
         let (places, len) = (store.places, rates.len());
         let field = |field: usize| &store.row(field, row)[..len];
         // A momentum that is missing is read as the density, and has no weight.
@@ -95,14 +95,14 @@ impl Stability {
             },
         );
         match &problem.fluid {
-            Fluid::Gas(gas) => {
+            FluidModel::Gas(gas) => {
                 let most = (gas.gamma / gas.prandtl).max(4.0 / 3.0);
                 // Both laws in one formula, so that the loop has no choice to make.
                 let (constant, scale, energy) = match gas.viscosity {
-                    Viscosity::Constant(constant) => (constant, 0.0, 0.0),
-                    Viscosity::Sutherland { scale, energy } => (0.0, scale, energy),
+                    ViscosityLaw::Constant(constant) => (constant, 0.0, 0.0),
+                    ViscosityLaw::Sutherland { scale, energy } => (0.0, scale, energy),
                 };
-                let varying = Viscosity::Sutherland { scale, energy };
+                let varying = ViscosityLaw::Sutherland { scale, energy };
                 for x in 0..len {
                     let volume = 1.0 / density[x];
                     let squares = along[x] * along[x]
@@ -117,7 +117,7 @@ impl Stability {
                     );
                 }
             }
-            Fluid::Mixture(mixture) => {
+            FluidModel::Mixture(mixture) => {
                 let [pressure, viscosity, diffusivity] =
                     [0, 1, 2].map(|nth| field(places.properties().start + nth));
                 let second = field(places.scalar(1));

@@ -7,9 +7,9 @@ use haloflux_core::transpose::Rows;
 use haloflux_numerics::averages::Accumulators;
 
 use crate::observed::{observed, observed_names};
-use crate::physics::Places;
+use crate::physics::FieldNumbers;
 use crate::problem::Problem;
-use crate::store::Store;
+use crate::store::FieldStore;
 
 /// The pairs of velocities whose covariances are kept.
 pub(crate) const PAIRS: [(&str, [usize; 2]); 3] = [("xy", [0, 1]), ("xz", [0, 2]), ("yz", [1, 2])];
@@ -24,11 +24,11 @@ pub(crate) struct Statistics {
 }
 
 impl Statistics {
-    pub fn layout(places: Places, owned: Region) -> Rows {
+    pub fn layout(places: FieldNumbers, owned: Region) -> Rows {
         Rows::new(owned, 2 * observed_names(places).len() + PAIRS.len())
     }
 
-    pub fn new(places: Places, owned: Region) -> Result<Self> {
+    pub fn new(places: FieldNumbers, owned: Region) -> Result<Self> {
         Ok(Self {
             sums: Accumulators::new(Self::layout(places, owned))?,
             quantities: observed_names(places).len(),
@@ -37,14 +37,14 @@ impl Statistics {
     }
 
     /// Of its fields in a checkpoint.
-    pub fn names(places: Places) -> impl Iterator<Item = String> {
+    pub fn names(places: FieldNumbers) -> impl Iterator<Item = String> {
         let each = move |kind: &'static str| {
             observed_names(places).iter().map(move |name| format!("{kind}_{name}"))
         };
         each("mean").chain(each("squares")).chain(PAIRS.map(|(pair, _)| format!("products_{pair}")))
     }
 
-    pub fn sample(&mut self, problem: &Problem, store: &Store, team: &Team, weight: f64) {
+    pub fn sample(&mut self, problem: &Problem, store: &FieldStore, team: &Team, weight: f64) {
         if self.weight == 0.0 {
             self.sums.clear();
         }

@@ -12,22 +12,22 @@ use haloflux_run::{Context, Elapsed};
 
 use crate::axes::Schemes;
 use crate::compact::CompactFilter;
-use crate::lines::{Block, LineJob, Lines, Load, Route, blocks};
+use crate::lines::{LineJob, LineSolver, RowBlock, SlotMap, TransposeKind, blocks};
 use crate::margins::{Margin, Moment};
 use crate::problem::Problem;
-use crate::rates::{Rates, rates_route};
+use crate::rates::{RateJob, rates_route};
 use crate::runge_kutta::STAGES;
 use crate::scratch::{Ahead, Point};
-use crate::store::Store;
+use crate::store::FieldStore;
 use crate::swing::Swing;
-use crate::update::Update;
+use crate::update::StageUpdate;
 
 pub(crate) struct Stepper {
-    pub store: Store,
-    pub lines: Lines,
+    pub store: FieldStore,
+    pub lines: LineSolver,
     /// For each axis that the grid has.
     pub schemes: Vec<Schemes>,
-    routes: Vec<Route>,
+    routes: Vec<SlotMap>,
     margins: Vec<Mutex<Margin>>,
     pub simd: SimdLevel,
 }
@@ -36,10 +36,15 @@ impl Stepper {
     /// Collective. Sets up the state at time zero.
     pub fn new(problem: &Problem, context: &Context, grid: &Grid) -> Result<Self> {
         let (places, comm) = (problem.places(), context.comm);
-        let mut store = comm.agree(Store::new(places, grid.chunk().cells))?;
+        let mut store = comm.agree(FieldStore::new(places, grid.chunk().cells))?;
         let routes = Vec::from_iter((0..places.dimensions).map(|axis| rates_route(places, axis)));
-        let lines =
-            Lines::new(context, problem.domain, grid.decomposition().parts(), places, &routes)?;
+        let lines = LineSolver::new(
+            context,
+            problem.domain,
+            grid.decomposition().parts(),
+            places,
+            &routes,
+        )?;
         let all_blocks = Vec::from_iter(blocks(&store.rows));
         let outcomes = Vec::from_iter(all_blocks.iter().map(|_| Mutex::new(Ok(Margin::default()))));
         lines.each_block(&mut store, &|block| {
@@ -80,7 +85,7 @@ impl Stepper {
         swing: Swing,
     ) -> Result<u64> {
         let (outside, simd, places) = (AtomicU64::new(0), self.simd, problem.places());
-        let rates = |axis: usize| Rates {
+        let rates = |axis: usize| RateJob {
             simd,
             fluid: &problem.fluid,
             places,
@@ -93,7 +98,7 @@ impl Stepper {
                 self.lines.along(
                     axis,
                     &mut self.store,
-                    (&self.routes[axis], Load::Rates),
+                    (&self.routes[axis], TransposeKind::Rates),
                     &rates(axis),
                 )?;
             }
@@ -101,7 +106,7 @@ impl Stepper {
                 Moment::new(problem, clock.time + stage.start * time_step, time_step, swing.grip());
             self.lines.along_rows(&mut self.store, &self.routes[0], &rates(0), &|block| {
                 let margin = &mut locked(&self.margins[block.number]);
-                Update { problem, simd }.advance(block, margin, (stage, &moment), &outside);
+                StageUpdate { problem, simd }.advance(block, margin, (stage, &moment), &outside);
             })?;
         }
         if (clock.step + 1).is_multiple_of(problem.filter.every) {
@@ -112,7 +117,7 @@ impl Stepper {
 
     /// Makes all else agree with a state that was set from outside.
     pub fn restart(&mut self, problem: &Problem) {
-        let update = Update { problem, simd: self.simd };
+        let update = StageUpdate { problem, simd: self.simd };
         self.lines.each_block(&mut self.store, &|block| {
             let margin = &locked(&self.margins[block.number]);
             update.restart(block, margin);
@@ -120,14 +125,14 @@ impl Stepper {
     }
 
     fn filter(&mut self, problem: &Problem) -> Result<()> {
-        let (variables, mut route) = (self.store.places.variables(), Route::default());
+        let (variables, mut route) = (self.store.places.variables(), SlotMap::default());
         for variable in 0..variables {
             route.read(variable, variable);
             route.write(variable, variable, Arrival::Add);
         }
         for (axis, schemes) in self.schemes.iter().enumerate().rev() {
             let job = Filtering { simd: self.simd, filter: &schemes.filter, variables };
-            self.lines.along(axis, &mut self.store, (&route, Load::State), &job)?;
+            self.lines.along(axis, &mut self.store, (&route, TransposeKind::State), &job)?;
         }
         self.restart(problem);
         Ok(())
@@ -147,7 +152,7 @@ impl LineJob for Filtering<'_> {
 }
 
 /// It touches all of the block, so that its pages lie near the thread that will work on it.
-fn paint(problem: &Problem, block: Block) -> Result<()> {
+fn paint(problem: &Problem, block: RowBlock) -> Result<()> {
     block.values.fill(0.0);
     for (row, start) in block.rows().zip(block.starts()) {
         for (x, point) in row.indices().enumerate() {

@@ -4,17 +4,17 @@ use haloflux_core::grid::{Index, Region};
 use haloflux_core::transpose::Rows;
 use haloflux_core::{Pages, Result};
 
-use crate::physics::{Conserved, Places};
+use crate::physics::{Conserved, FieldNumbers};
 
-pub(crate) struct Store {
-    pub places: Places,
+pub(crate) struct FieldStore {
+    pub places: FieldNumbers,
     pub rows: Rows,
     pub values: Pages<f64>,
 }
 
-impl Store {
+impl FieldStore {
     /// Its memory is not touched yet.
-    pub fn new(places: Places, owned: Region) -> Result<Self> {
+    pub fn new(places: FieldNumbers, owned: Region) -> Result<Self> {
         let rows = Rows::new(owned, places.fields());
         Ok(Self { places, rows, values: Pages::zeroed(rows.storage_len())? })
     }

@@ -11,7 +11,7 @@ use haloflux_core::grid::{Index, Region};
 use haloflux_run::Context;
 
 use crate::Side;
-use crate::physics::{Fluid, Primitive};
+use crate::physics::{FluidModel, Primitive};
 use crate::problem::Problem;
 
 /// The swing is forgotten half as fast as outlets restore the pressure, but over no fewer crossings
@@ -126,7 +126,7 @@ fn imbalance(problem: &Problem, axis: usize, end: usize) -> f64 {
 
 /// Collective. Whether a mixture starts with anything to light it, in the box or at an inlet.
 fn is_lit(problem: &Problem, context: &Context, owned: Region) -> Result<bool> {
-    let Fluid::Mixture(mixture) = &problem.fluid else { return Ok(false) };
+    let FluidModel::Mixture(mixture) = &problem.fluid else { return Ok(false) };
     let progress = |state: Result<Primitive>| {
         state.map_or(0.0, |state| mixture.table.spot(state.scalars).progress)
     };

@@ -4,26 +4,26 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use haloflux_core::simd::{Eight, Kernel, Simd, SimdBase, SimdLevel, by_node, f64x8};
 
-use crate::lines::Block;
+use crate::lines::RowBlock;
 use crate::margins::{Margin, Moment};
-use crate::physics::{Fluid, Mixture, Places};
+use crate::physics::{FieldNumbers, FluidModel, Mixture};
 use crate::problem::Problem;
-use crate::runge_kutta::Stage;
+use crate::runge_kutta::RungeKuttaStage;
 use crate::scratch::WIDTH;
 
-pub(crate) struct Update<'a> {
+pub(crate) struct StageUpdate<'a> {
     pub problem: &'a Problem,
     pub simd: SimdLevel,
 }
 
-impl Update<'_> {
+impl StageUpdate<'_> {
     /// Advances the state by its rates, which are whole, and starts those of the next stage. Adds the
     /// look-ups that miss the table to `outside`.
     pub fn advance(
         &self,
-        mut block: Block,
+        mut block: RowBlock,
         margin: &mut Margin,
-        (stage, moment): (Stage, &Moment),
+        (stage, moment): (RungeKuttaStage, &Moment),
         outside: &AtomicU64,
     ) {
         margin.open_sides(self.problem, &mut block, moment, stage.carry);
@@ -51,18 +51,18 @@ impl Update<'_> {
     }
 
     /// Starts the rates of a step's first stage, after the state was changed.
-    pub fn restart(&self, mut block: Block, margin: &Margin) {
+    pub fn restart(&self, mut block: RowBlock, margin: &Margin) {
         let len = self.problem.places().variables() * block.layout.pitch();
         block.starts().for_each(|start| block.values[start + len..][..len].fill(0.0));
         self.add_local_terms(&mut block, margin);
     }
 
     /// Adds the terms that need no derivative. Gives the look-ups that missed the table.
-    fn add_local_terms(&self, block: &mut Block, margin: &Margin) -> u64 {
+    fn add_local_terms(&self, block: &mut RowBlock, margin: &Margin) -> u64 {
         margin.damp(self.problem, block);
         match &self.problem.fluid {
-            Fluid::Gas(_) => 0,
-            Fluid::Mixture(mixture) => {
+            FluidModel::Gas(_) => 0,
+            FluidModel::Mixture(mixture) => {
                 self.simd.run(LookUp { mixture, places: self.problem.places(), block })
             }
         }
@@ -72,8 +72,8 @@ impl Update<'_> {
 /// Sets a mixture's properties, and adds its source to its rates.
 struct LookUp<'a, 'b> {
     mixture: &'a Mixture,
-    places: Places,
-    block: &'a mut Block<'b>,
+    places: FieldNumbers,
+    block: &'a mut RowBlock<'b>,
 }
 
 impl Kernel for LookUp<'_, '_> {

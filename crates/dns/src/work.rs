@@ -3,7 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::grid::Grid;
 use haloflux_core::transpose::{Rows, TransposePlan};
-use haloflux_run::{Overlap, PlannedExchange, RankSpec, Traffic, Work};
+use haloflux_run::{MemoryTraffic, Overlap, PlannedExchange, RankSpec, Work};
 
 use crate::lines::transpose_along;
 use crate::margins::Margin;
@@ -22,23 +22,23 @@ const LOOKUP_FLOPS: f64 = 200.0;
 const MARGIN_FLOPS: [f64; 2] = [2000.0, 250.0];
 
 /// One kind of pass along an axis.
-struct Pass {
+struct PassCost {
     reads: usize,
     writes: usize,
     per_step: f64,
 }
 
 /// The rates' and the filter's.
-fn passes(problem: &Problem, axis: usize) -> [Pass; 2] {
+fn passes(problem: &Problem, axis: usize) -> [PassCost; 2] {
     let (route, variables) = (rates_route(problem.places(), axis), problem.places().variables());
     let filters = if problem.filter.every == 0 { 0.0 } else { 1.0 / problem.filter.every as f64 };
     [
-        Pass {
+        PassCost {
             reads: route.reads.len(),
             writes: route.writes.len(),
             per_step: STAGES.len() as f64,
         },
-        Pass { reads: variables, writes: variables, per_step: filters },
+        PassCost { reads: variables, writes: variables, per_step: filters },
     ]
 }
 
@@ -102,6 +102,7 @@ pub(crate) fn work(problem: &Problem, grid: &Grid, rank: RankSpec) -> Result<Wor
     let [edge, damped] = Margin::counts(problem, owned).map(|count| count as f64);
     let lookups = if places.is_mixture { points * LOOKUP_FLOPS } else { 0.0 };
     work.flops += stages * (lookups + edge * MARGIN_FLOPS[0] + damped * MARGIN_FLOPS[1]);
-    work.traffic = vec![Traffic { bytes: words * points * size_of::<f64>() as f64, footprint }];
+    work.traffic =
+        vec![MemoryTraffic { bytes: words * points * size_of::<f64>() as f64, footprint }];
     Ok(work)
 }

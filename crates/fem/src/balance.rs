@@ -5,14 +5,14 @@ use haloflux_core::reduce::ExactSum;
 use haloflux_core::space::dot;
 use haloflux_core::{Error, Result};
 
-use crate::boundary::fluxes::Flux;
-use crate::model::Model;
+use crate::boundary::fluxes::PatchFlux;
+use crate::discretisation::Discretisation;
 use crate::node::velocity;
 
 /// Flat faces on curved openings may leave this share of the flows in and out unbalanced.
 const MOST_IMBALANCE: f64 = 0.01;
 
-impl<const N: usize> Model<N> {
+impl<const N: usize> Discretisation<N> {
     /// Collective. For each region, the sum of the `terms` at its owned nodes, and its volume.
     fn sum_by_region(
         &self,
@@ -20,9 +20,9 @@ impl<const N: usize> Model<N> {
         terms: impl Iterator<Item = (usize, f64)>,
     ) -> Result<Vec<[f64; 2]>> {
         let mut sums = vec![ExactSum::default(); 2 * self.problem.is_closed.len()];
-        terms.for_each(|(node, term)| sums[2 * self.piece.region(node)].add(term));
+        terms.for_each(|(node, term)| sums[2 * self.subdomain.region(node)].add(term));
         for (node, &volume) in self.volumes.iter().enumerate() {
-            sums[2 * self.piece.region(node) + 1].add(volume);
+            sums[2 * self.subdomain.region(node) + 1].add(volume);
         }
         let totals = ExactSum::totals_by(sums, |words| comm.all_reduce(words, IntOp::Sum))?;
         Ok(totals.as_chunks().0.to_vec())
@@ -31,8 +31,8 @@ impl<const N: usize> Model<N> {
     /// Collective. Gives the gauge of each closed region a mean of zero.
     pub fn center_gauge(&mut self, comm: &dyn Comm) -> Result<()> {
         let volumes = self.volumes.iter().enumerate();
-        let terms =
-            volumes.map(|(node, volume)| (node, volume * self.border.gauge.at(&self.piece, node)));
+        let terms = volumes
+            .map(|(node, volume)| (node, volume * self.border.gauge.at(&self.subdomain, node)));
         for (region, [sum, volume]) in self.sum_by_region(comm, terms)?.into_iter().enumerate() {
             if self.problem.is_closed[region] {
                 self.border.gauge.levels[region] -= sum / volume;
@@ -43,14 +43,14 @@ impl<const N: usize> Model<N> {
 
     /// Collective. A closed region has a solution only if as much leaves as enters. What the nodes'
     /// values leave over is spread over its volume.
-    pub fn balance(&mut self, comm: &dyn Comm, fluxes: &[Flux], time: f64) -> Result<()> {
+    pub fn balance(&mut self, comm: &dyn Comm, fluxes: &[PatchFlux], time: f64) -> Result<()> {
         let flows =
             self.border.touches.iter().map(|touch| {
                 (touch.node, dot(velocity::<N>(&self.state[touch.node]), touch.normal))
             });
         self.imbalance = 0.0;
         let mut by_region = vec![Vec::new(); self.problem.is_closed.len()];
-        for (patch, flux) in self.problem.census.patches.iter().zip(fluxes) {
+        for (patch, flux) in self.problem.metadata.patches.iter().zip(fluxes) {
             by_region[patch.region].push(flux);
         }
         for (region, [net, volume]) in self.sum_by_region(comm, flows)?.into_iter().enumerate() {
@@ -66,17 +66,17 @@ impl<const N: usize> Model<N> {
     }
 
     /// The error for a closed region out of which `net` more flows than comes in.
-    fn unbalanced(&self, region: usize, net: f64, fluxes: &[Flux], time: f64) -> Error {
-        let census = &self.problem.census;
+    fn unbalanced(&self, region: usize, net: f64, fluxes: &[PatchFlux], time: f64) -> Error {
+        let metadata = &self.problem.metadata;
         let way = if net < 0.0 { "enters than leaves" } else { "leaves than enters" };
         let is_crossed =
-            census.patches.iter().zip(fluxes).map(|(p, f)| p.region == region && f.is_through());
+            metadata.patches.iter().zip(fluxes).map(|(p, f)| p.region == region && f.is_through());
         let problem = format!(
             "at t = {time}, {} m^{}/s more {way} by `{}`, in a region that has no outlet, and the fluid is \
              incompressible: make one of that region's boundaries an `outlet`",
             net.abs() as f32,
             N - 1,
-            census.names_of(&Vec::from_iter(is_crossed)),
+            metadata.names_of(&Vec::from_iter(is_crossed)),
         );
         Error::setting("boundaries", problem)
     }
@@ -84,7 +84,7 @@ impl<const N: usize> Model<N> {
 
 /// The net flow through a region's patches, as a share of those in and out. Sliding walls have no say.
 /// If it is too great, the error is the net flow itself.
-fn imbalance_of(fluxes: &[&Flux]) -> Result<f64, f64> {
+fn imbalance_of(fluxes: &[&PatchFlux]) -> Result<f64, f64> {
     let through = || fluxes.iter().filter(|flux| flux.is_through());
     let net: f64 = through().map(|flux| flux.outflow).sum();
     let gross: f64 = through().map(|flux| flux.outflow.abs()).sum();

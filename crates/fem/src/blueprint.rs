@@ -9,10 +9,10 @@ use haloflux_run::{
 };
 
 use crate::description::describe;
-use crate::flow::{FIELDS_2D, FIELDS_3D, Flow};
-use crate::model::distribute;
+use crate::discretisation::distribute;
+use crate::flow::{FIELDS_2D, FIELDS_3D, FemState};
 use crate::problem::{Problem, mesh_of};
-use crate::rehearsal::Rehearsal;
+use crate::proxy::ProxyProblem;
 use crate::task::Task;
 use crate::work::Estimate;
 use crate::{Boundary, Fem, FemConfig, Mode, Preconditioner};
@@ -21,7 +21,7 @@ impl SolverConfig for FemConfig {
     const NAME: &'static str = "fem";
     const OTHER_TABLES: &'static [&'static str] = &["mesh", "boundaries"];
 
-    fn specimens() -> Vec<Self> {
+    fn benchmark_cases() -> Vec<Self> {
         let channel = |cells: &[usize]| {
             let inlet =
                 Boundary::inlet([0.2, 0.0, 0.0].map(Into::into).into_iter().take(cells.len()));
@@ -46,8 +46,8 @@ impl FemConfig {
 
     fn outline_of(&self, context: &Context, task: Task) -> Result<Outline<'static>> {
         let problem =
-            Rc::new(Problem::new(self, mesh_of(self).census(context.comm, &context.inputs)?)?);
-        let (size, of_memory) = (problem.census.size, problem.clone());
+            Rc::new(Problem::new(self, mesh_of(self).metadata(context.comm, &context.inputs)?)?);
+        let (size, of_memory) = (problem.metadata.size, problem.clone());
         let (domain, space) =
             (size.node_row()?, Space::mesh(size.dimensions, size.snapshot_bytes()));
         let fields = if size.dimensions == 3 { &FIELDS_3D } else { &FIELDS_2D };
@@ -84,8 +84,8 @@ impl Blueprint for FemConfig {
         Some(Box::new(self.with_nodes(cells)?))
     }
 
-    fn rehearsal(&self) -> Option<Box<dyn Blueprint + Sync>> {
-        Some(Box::new(Rehearsed { config: self.clone(), task: Task::Iteration }))
+    fn proxy_problem(&self) -> Option<Box<dyn Blueprint + Sync>> {
+        Some(Box::new(ProxySolver { config: self.clone(), task: Task::Iteration }))
     }
 
     fn usual_run(&self) -> RunSettings {
@@ -96,21 +96,27 @@ impl Blueprint for FemConfig {
     }
 }
 
-struct Rehearsed {
+struct ProxySolver {
     config: FemConfig,
     task: Task,
 }
 
-impl Blueprint for Rehearsed {
+impl Blueprint for ProxySolver {
     fn outline(&self, context: &Context) -> Result<Outline<'_>> {
         self.config.outline_of(context, self.task)
     }
 
     fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
-        let (problem, piece) = distribute(&self.config, context)?;
+        let (problem, subdomain) = distribute(&self.config, context)?;
         Ok(match problem.dimensions() {
-            2 => Box::new(Rehearsal::new(Flow::<3>::new(context, problem, piece)?, self.task)?),
-            _ => Box::new(Rehearsal::new(Flow::<4>::new(context, problem, piece)?, self.task)?),
+            2 => Box::new(ProxyProblem::new(
+                FemState::<3>::new(context, problem, subdomain)?,
+                self.task,
+            )?),
+            _ => Box::new(ProxyProblem::new(
+                FemState::<4>::new(context, problem, subdomain)?,
+                self.task,
+            )?),
         })
     }
 

@@ -3,13 +3,13 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::space::{Bounds, dot, length, scaled, sum};
-use haloflux_mesh::Role;
+use haloflux_mesh::PatchRole;
 use haloflux_run::forces::Reference;
 use haloflux_run::steady::Seed;
 use haloflux_run::steps_in;
 
 use crate::conditions::Condition;
-use crate::model::Model;
+use crate::discretisation::Discretisation;
 
 /// A mean velocity with a smaller share of the mean speed has no direction, as round a source.
 const LEAST_DIRECTED: f64 = 1e-3;
@@ -22,7 +22,7 @@ const NEARLY_SETTLED: f64 = 0.1;
 
 /// What loads are measured on and against.
 #[derive(Clone, Debug)]
-pub(crate) struct Body {
+pub(crate) struct MeasuredBody {
     /// For each patch, whether its forces count: the body's, or if there is none, every wall's.
     pub is_measured: Vec<bool>,
     /// The area of those patches.
@@ -36,38 +36,38 @@ pub(crate) struct Body {
     pub seed: Option<(Seed, u64)>,
 }
 
-impl Body {
+impl MeasuredBody {
     /// Collective.
-    pub fn new<const N: usize>(comm: &dyn Comm, model: &Model<N>) -> Result<Self> {
-        let Model { problem, piece, border, .. } = model;
+    pub fn new<const N: usize>(comm: &dyn Comm, model: &Discretisation<N>) -> Result<Self> {
+        let Discretisation { problem, subdomain, border, .. } = model;
         let (given, speed) = given_stream(model);
         let stream = given.or(driven_stream(model)).map(|own| scaled(own, 1.0 / length(own)));
         let roles = roles(model, stream);
         let is_body = match problem.forces.on {
             Some(_) => problem.is_listed.clone(),
-            None => piece.find_body(comm, &roles, stream.unwrap_or([1.0, 0.0, 0.0]))?,
+            None => subdomain.find_body(comm, &roles, stream.unwrap_or([1.0, 0.0, 0.0]))?,
         };
-        let mut scene = piece.scene(comm, &roles, &is_body)?;
+        let mut scene = subdomain.scene(comm, &roles, &is_body)?;
         (scene.stream, scene.speed) = (stream, speed);
         scene.force = border.inputs.force.at(scene.domain.center(), 0.0).unwrap_or_default();
         let in_table = |error: haloflux_core::Error| error.within("fem");
         let axes = problem.forces.axes(&scene).map_err(in_table)?;
-        let size = scene.body.map(|_| piece.body_size(comm, &is_body, axes)).transpose()?;
+        let size = scene.body.map(|_| subdomain.body_size(comm, &is_body, axes)).transpose()?;
         let mut reference = problem.forces.reference(&scene, size).map_err(in_table)?;
 
         let is_measured = if scene.body.is_some() { is_body } else { problem.is_listed.clone() };
         let nodes = border.touches.iter().filter(|touch| is_measured[touch.patch]);
         let bounds = match is_measured.contains(&true) {
-            true => piece.bounds(comm, nodes.map(|touch| touch.node))?,
+            true => subdomain.bounds(comm, nodes.map(|touch| touch.node))?,
             false => scene.domain,
         };
         if problem.forces.center.is_none() {
             reference.center = bounds.center();
         }
-        let at_rest = piece.sum_by_patch(comm, |face| {
+        let at_rest = subdomain.sum_by_patch(comm, |face| {
             let pressures =
-                face.corners().iter().map(|&node| border.gauge.at(piece, node as usize));
-            scaled(piece.normal(face), pressures.sum::<f64>() / face.corners().len() as f64)
+                face.corners().iter().map(|&node| border.gauge.at(subdomain, node as usize));
+            scaled(subdomain.normal(face), pressures.sum::<f64>() / face.corners().len() as f64)
         })?;
         let measured = at_rest.into_iter().zip(&is_measured).filter(|own| *own.1);
         reference.buoyancy = measured.map(|own| own.0).fold([0.0; 3], sum);
@@ -116,7 +116,7 @@ impl Body {
 
 /// The direction of the strongest inflow after any ramp, and the mean speed of all. A `velocity`
 /// counts if there is no inlet.
-fn given_stream<const N: usize>(model: &Model<N>) -> (Option<[f64; 3]>, Option<f64>) {
+fn given_stream<const N: usize>(model: &Discretisation<N>) -> (Option<[f64; 3]>, Option<f64>) {
     let (conditions, border) = (&model.problem.conditions, &model.border);
     let is_inlet = |patch: usize| matches!(conditions[patch], Condition::Inlet(_));
     let (fluxes, has_inlet) = (&border.inputs.fluxes, (0..conditions.len()).any(is_inlet));
@@ -133,7 +133,7 @@ fn given_stream<const N: usize>(model: &Model<N>) -> (Option<[f64; 3]>, Option<f
 }
 
 /// The way in which the outlets' pressures and the force together push the fluid, if they do.
-fn driven_stream<const N: usize>(model: &Model<N>) -> Option<[f64; 3]> {
+fn driven_stream<const N: usize>(model: &Discretisation<N>) -> Option<[f64; 3]> {
     let (inputs, surfaces) = (&model.border.inputs, &model.border.given.surfaces);
     let heads =
         Vec::from_iter(inputs.conditions.iter().zip(surfaces).filter_map(|(kind, surface)| {
@@ -150,18 +150,18 @@ fn driven_stream<const N: usize>(model: &Model<N>) -> Option<[f64; 3]> {
 }
 
 /// A wall that moves is part of a body only in a stream. Without one it is what drives the flow.
-fn roles<const N: usize>(model: &Model<N>, stream: Option<[f64; 3]>) -> Vec<Role> {
+fn roles<const N: usize>(model: &Discretisation<N>, stream: Option<[f64; 3]>) -> Vec<PatchRole> {
     let is_crosswise = |patch: usize| {
         let velocity = model.border.inputs.fluxes[patch].velocity;
         stream.is_some_and(|stream| dot(velocity, stream) < ALIGNED * length(velocity))
     };
     let role = |(patch, condition): (usize, &Condition)| match condition {
-        Condition::Wall => Role::Wall,
-        Condition::Slip if model.problem.is_mirror[patch] => Role::Symmetry,
-        Condition::Slip => Role::Slip,
-        Condition::Moving(_) if stream.is_some() && !model.border.is_open[patch] => Role::Wall,
-        Condition::Inlet(_) if is_crosswise(patch) => Role::Jet,
-        _ => Role::Opening,
+        Condition::Wall => PatchRole::Wall,
+        Condition::Slip if model.problem.is_mirror[patch] => PatchRole::Symmetry,
+        Condition::Slip => PatchRole::Slip,
+        Condition::Moving(_) if stream.is_some() && !model.border.is_open[patch] => PatchRole::Wall,
+        Condition::Inlet(_) if is_crosswise(patch) => PatchRole::Jet,
+        _ => PatchRole::Opening,
     };
     model.problem.conditions.iter().enumerate().map(role).collect()
 }

@@ -7,11 +7,11 @@ use haloflux_numerics::sparse::Amg;
 use haloflux_run::Context;
 
 use crate::Preconditioner;
-use crate::element::residual::Sum;
+use crate::discretisation::Discretisation;
+use crate::element::residual::NodalSum;
 use crate::equations::Equations;
 use crate::jacobian::Jacobian;
-use crate::model::Model;
-use crate::node::{Short, add_multiple, multiple, over, times};
+use crate::node::{NodeSingles, add_multiple, multiple, over, times};
 use crate::nodes::Nodes;
 
 pub(crate) struct Correction<const N: usize> {
@@ -27,7 +27,7 @@ enum Inverse<const N: usize> {
     /// Over the diagonal and the weights.
     Diagonal(Vec<Four>),
     /// Rounding makes it differ from call to call, so what it gives is kept, as in flexible GMRES.
-    Multigrid(Amg<N, 4>, Vec<Pages<Short>>),
+    Multigrid(Amg<N, 4>, Vec<Pages<NodeSingles>>),
 }
 
 /// The equations, and the solver of their correction.
@@ -38,7 +38,7 @@ pub(crate) struct Linearised<'e, 'a, const N: usize>(
 
 impl<const N: usize> Correction<N> {
     /// Collective.
-    pub fn new(context: &Context, model: &Model<N>) -> Result<Self> {
+    pub fn new(context: &Context, model: &Discretisation<N>) -> Result<Self> {
         let (problem, owned) = (&model.problem, model.loops.owned());
         let jacobian = context.comm.agree(Jacobian::new(model))?;
         let inverse = match problem.preconditioner {
@@ -48,7 +48,7 @@ impl<const N: usize> Correction<N> {
                     &context.into(),
                     jacobian.graph(model),
                     [N - 1, problem.part_nodes],
-                    |node| problem.is_closed[model.piece.region(node)],
+                    |node| problem.is_closed[model.subdomain.region(node)],
                 )?,
                 context.comm.agree((0..problem.restart).map(|_| Pages::zeroed(owned)).collect())?,
             ),
@@ -69,7 +69,7 @@ impl<const N: usize> Correction<N> {
             }
             (Inverse::Diagonal(factors), Some(_)) => {
                 *factors = Vec::new();
-                *factors = model.sums(links, || Sum::Diagonal)?;
+                *factors = model.sums(links, || NodalSum::Diagonal)?;
                 model.loops.update(factors, |node, factor| {
                     *factor = over(Four([1.0; 4]), times(*factor, model.weights[node]));
                     factor.0[N..].fill(0.0);
@@ -98,7 +98,7 @@ impl<const N: usize> Correction<N> {
 }
 
 #[inline(always)]
-fn widened(short: Short) -> Four {
+fn widened(short: NodeSingles) -> Four {
     Four(short.map(f64::from))
 }
 

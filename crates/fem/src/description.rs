@@ -7,7 +7,7 @@ use haloflux_run::loads::LoadHistory;
 use haloflux_run::steady::Momenta;
 use haloflux_run::{Description, SolverConfig};
 
-use crate::body::Body;
+use crate::body::MeasuredBody;
 use crate::problem::Problem;
 use crate::{FemConfig, Mode, Preconditioner};
 
@@ -15,7 +15,7 @@ use crate::{FemConfig, Mode, Preconditioner};
 const LARGEST_REYNOLDS: [f64; 2] = [5e3, 1e5];
 
 /// Once the mesh is set up, the body is `known`, and the nodes of each level.
-pub(crate) fn describe(problem: &Problem, known: Option<(&Body, &[usize])>) -> Description {
+pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize])>) -> Description {
     let conditions = problem.names.iter().zip(&problem.conditions);
     let conditions = BTreeMap::from_iter(conditions.map(|(name, kind)| (name, kind.to_string())));
     // Formulas are printed with all their brackets, and nobody wants to read that.
@@ -27,7 +27,7 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&Body, &[usize])>) -> D
     let boundaries =
         Vec::from_iter(conditions.iter().map(|(name, kind)| format!("{name}: {}", brief(kind))));
     let mut facts = vec![
-        ("mesh", problem.census.size.to_string()),
+        ("mesh", problem.metadata.size.to_string()),
         ("fluid", fluid(problem).replace("^2/s", "²/s").replace("m^3", "m³")),
         ("boundaries", boundaries.join("; ")),
         (
@@ -53,8 +53,8 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&Body, &[usize])>) -> D
     facts.extend(body.into_iter().flat_map(|body| body_facts(problem, body)));
     let reference = body.map(|body| body.reference);
     let reynolds = reference.and_then(|own| Some(own.speed? * own.length / problem.viscosity));
-    let mut description = Description::new(FemConfig::NAME, problem.census.size.nodes as u64);
-    description.settings = problem.census.settings(conditions.into_iter());
+    let mut description = Description::new(FemConfig::NAME, problem.metadata.size.nodes as u64);
+    description.settings = problem.metadata.settings(conditions.into_iter());
     description.settings.extend([("fluid".into(), fluid(problem)), ("time".into(), time(problem))]);
     (description.facts, description.warnings) = (facts, warnings(problem, reynolds));
     description.constants.extend(problem.time_step.map(|step| ("time_step", step)));
@@ -74,7 +74,7 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&Body, &[usize])>) -> D
             .references
             .insert("the wetted area of the body".into(), nine_digits(&[body.wetted_area]));
     }
-    if problem.time_step.is_some() && body.map_or(has_walls, Body::has_loads) {
+    if problem.time_step.is_some() && body.map_or(has_walls, MeasuredBody::has_loads) {
         let results =
             reference.map(|own| own.results(problem.density, &[0.0; 6])).unwrap_or_default();
         let names = || results.0.iter().map(|result| result.0.clone());
@@ -89,8 +89,8 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&Body, &[usize])>) -> D
     description
 }
 
-fn body_facts(problem: &Problem, body: &Body) -> Vec<(&'static str, String)> {
-    let (reference, names) = (body.reference, problem.census.names_of(&body.is_measured));
+fn body_facts(problem: &Problem, body: &MeasuredBody) -> Vec<(&'static str, String)> {
+    let (reference, names) = (body.reference, problem.metadata.names_of(&body.is_measured));
     let Some(area) = reference.area else {
         let fact = format!("none, so there are no coefficients; the forces are on {names}");
         return Vec::from_iter(body.has_loads().then_some(("body", fact)));
@@ -124,7 +124,7 @@ fn time(problem: &Problem) -> String {
 /// Checkpoints hold these words.
 fn listed_walls(problem: &Problem) -> String {
     let center = problem.forces.center.as_ref().map(|point| format!(", about {point:?}"));
-    format!("on {}{}", problem.census.names_of(&problem.is_listed), center.unwrap_or_default())
+    format!("on {}{}", problem.metadata.names_of(&problem.is_listed), center.unwrap_or_default())
 }
 
 fn linear_solver(problem: &Problem, levels: &[usize]) -> String {

@@ -5,13 +5,13 @@ use std::ops::Range;
 use haloflux_core::simd::{Four, LANES};
 use haloflux_core::team::PerThread;
 use haloflux_core::{Error, Pages, Result};
-use haloflux_mesh::{Piece, ScatterAdd, Shape};
+use haloflux_mesh::{ScatterAdd, Shape, Subdomain};
 use haloflux_run::Context;
 
-use crate::element::{Batch, History, LocalNode, LocalNodes, Run};
+use crate::element::{BatchRun, ElementBatch, History, LocalNode, LocalNodes};
 
-pub(crate) struct Elements<const N: usize> {
-    pub parts: Vec<Part<N>>,
+pub(crate) struct ElementLoops<const N: usize> {
+    pub parts: Vec<PartElements<N>>,
     /// The batches of each part among those of all.
     pub stretches: Vec<Range<usize>>,
     /// For each thread.
@@ -20,13 +20,13 @@ pub(crate) struct Elements<const N: usize> {
 
 /// A part sums its own elements, and scatters the sums. Its rows of a matrix also take in the
 /// foreign elements that touch its nodes.
-pub(crate) struct Part<const N: usize> {
+pub(crate) struct PartElements<const N: usize> {
     pub nodes: Range<usize>,
     /// The nodes whose local numbers follow those: first the ones that its own elements touch.
     others: Vec<u32>,
     borrowed: usize,
     /// Its own, and then the foreign ones.
-    pub batches: Vec<Batch<N>>,
+    pub batches: Vec<ElementBatch<N>>,
     /// The places in the piece of its own elements, and of the foreign ones.
     own: Range<usize>,
     foreign: Vec<u32>,
@@ -34,35 +34,35 @@ pub(crate) struct Part<const N: usize> {
 
 /// Which of a part's elements a loop visits.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Reach {
+pub(crate) enum ElementSet {
     Own,
     All,
 }
 
-impl<const N: usize> Elements<N> {
+impl<const N: usize> ElementLoops<N> {
     pub fn new(
         context: &Context,
-        piece: &Piece,
+        subdomain: &Subdomain,
         scatter: &ScatterAdd<Four>,
-        reach: Reach,
+        reach: ElementSet,
     ) -> Result<Self> {
-        let cells = piece.cells[Shape::simplex(N - 1)].as_chunks::<N>().0;
-        let count = |nodes| piece.cells_of(Shape::simplex(N - 1), nodes).len() / N;
-        let first = cells.len() - count(0..piece.owned());
-        let own = Vec::from_iter(piece.parts.iter().map(|part| {
+        let cells = subdomain.cells[Shape::simplex(N - 1)].as_chunks::<N>().0;
+        let count = |nodes| subdomain.cells_of(Shape::simplex(N - 1), nodes).len() / N;
+        let first = cells.len() - count(0..subdomain.owned());
+        let own = Vec::from_iter(subdomain.parts.iter().map(|part| {
             let start = first + count(0..part.start);
             start..start + count(part.clone())
         }));
-        let foreign = if reach == Reach::All {
-            foreign_cells(piece, cells, &own)
+        let foreign = if reach == ElementSet::All {
+            foreign_cells(subdomain, cells, &own)
         } else {
             vec![Vec::new(); own.len()]
         };
         let borrowed = Vec::from_iter((0..own.len()).map(|nth| (nth, scatter.borrowed(nth))));
         let parts = context.team.map(&borrowed, |&(nth, borrowed)| {
-            Part::new(
+            PartElements::new(
                 cells,
-                piece.parts[nth].clone(),
+                subdomain.parts[nth].clone(),
                 borrowed,
                 own[nth].clone(),
                 foreign[nth].clone(),
@@ -87,13 +87,13 @@ impl<const N: usize> Elements<N> {
     pub fn with_locals<R>(
         &self,
         (thread, part): (usize, usize),
-        reach: Reach,
+        reach: ElementSet,
         local: impl Fn(usize) -> LocalNode,
         work: impl FnOnce(&mut LocalNodes) -> R,
     ) -> R {
         let mut locals = self.locals.of(thread);
-        let Part { nodes, others, borrowed, .. } = &self.parts[part];
-        let others = if reach == Reach::Own { &others[..*borrowed] } else { others };
+        let PartElements { nodes, others, borrowed, .. } = &self.parts[part];
+        let others = if reach == ElementSet::Own { &others[..*borrowed] } else { others };
         let (first, rest) = locals.split_at_mut(nodes.len());
         for (place, node) in first.iter_mut().zip(nodes.clone()) {
             *place = local(node);
@@ -106,12 +106,16 @@ impl<const N: usize> Elements<N> {
 }
 
 fn foreign_cells<const N: usize>(
-    piece: &Piece,
+    subdomain: &Subdomain,
     cells: &[[u32; N]],
     own: &[Range<usize>],
 ) -> Vec<Vec<u32>> {
     let part_of = Vec::from_iter(
-        piece.parts.iter().zip(0u32..).flat_map(|(nodes, part)| nodes.clone().map(move |_| part)),
+        subdomain
+            .parts
+            .iter()
+            .zip(0u32..)
+            .flat_map(|(nodes, part)| nodes.clone().map(move |_| part)),
     );
     let mut foreign: Vec<Vec<u32>> = vec![Vec::new(); own.len()];
     for (cell, nth) in cells.iter().zip(0..) {
@@ -126,7 +130,7 @@ fn foreign_cells<const N: usize>(
     foreign
 }
 
-impl<const N: usize> Part<N> {
+impl<const N: usize> PartElements<N> {
     fn new(
         cells: &[[u32; N]],
         nodes: Range<usize>,
@@ -195,11 +199,11 @@ impl<const N: usize> Part<N> {
     }
 
     /// Its own elements and the foreign ones. `history` is that of all its batches, or empty.
-    pub fn runs<'a>(&'a self, history: &'a [History]) -> [Run<'a, N>; 2] {
+    pub fn runs<'a>(&'a self, history: &'a [History]) -> [BatchRun<'a, N>; 2] {
         let own = self.own.len().div_ceil(LANES);
         let (batches, history) =
             (self.batches.split_at(own), history.split_at(own.min(history.len())));
-        let run = |batches, history, count: usize| Run {
+        let run = |batches, history, count: usize| BatchRun {
             batches,
             idle_lanes: count.next_multiple_of(LANES) - count,
             history,

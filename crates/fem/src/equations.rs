@@ -5,22 +5,22 @@ use haloflux_core::simd::Four;
 use haloflux_core::space::{difference, length, scaled};
 use haloflux_core::team::Shares;
 use haloflux_core::{Pages, Result};
-use haloflux_mesh::{Piece, ScatterAdd};
+use haloflux_mesh::{ScatterAdd, Subdomain};
 use haloflux_numerics::parts::{Ghosts, Loops, Reducer};
 use haloflux_run::Context;
 
 use crate::Mode;
 use crate::boundary::Border;
-use crate::element::residual::{Ageing, Sum};
+use crate::discretisation::{Discretisation, NodeExchanges};
+use crate::element::residual::{NodalSum, SubscaleUpdate};
 use crate::element::{History, Physics};
-use crate::elements::{Elements, Reach};
-use crate::model::{Links, Model};
+use crate::elements::{ElementLoops, ElementSet};
 use crate::node::{inner_product, joined, over, pressure, velocity};
 use crate::problem::Problem;
 
 pub(crate) struct Equations<'a, const N: usize> {
-    pub model: Model<N>,
-    pub links: Links<'a>,
+    pub model: Discretisation<N>,
+    pub links: NodeExchanges<'a>,
     /// Of the owned nodes. In held directions it is the force of the boundary on the fluid, over the density.
     pub residual: Vec<Four>,
 }
@@ -47,33 +47,33 @@ pub(crate) fn physics(problem: &Problem, step: u64) -> Physics {
 
 impl<'a, const N: usize> Equations<'a, N> {
     /// Collective. At the initial state.
-    pub fn new(context: &Context<'a>, problem: Problem, piece: Piece) -> Result<Self> {
-        let (comm, owned) = (context.comm, piece.owned());
-        let ids = Vec::from_iter(piece.ordinals.iter().map(|&ordinal| u64::from(ordinal)));
+    pub fn new(context: &Context<'a>, problem: Problem, subdomain: Subdomain) -> Result<Self> {
+        let (comm, owned) = (context.comm, subdomain.owned());
+        let ids = Vec::from_iter(subdomain.ordinals.iter().map(|&ordinal| u64::from(ordinal)));
         let lists = IndexLists::new(comm, &ids[..owned], &ids[owned..])?;
-        let mut links = Links {
-            ghosts: Ghosts::new(context, &piece.parts, &lists)?,
-            scatter: ScatterAdd::new(context, &piece)?,
+        let mut links = NodeExchanges {
+            ghosts: Ghosts::new(context, &subdomain.parts, &lists)?,
+            scatter: ScatterAdd::new(context, &subdomain)?,
             reducer: Reducer { comm, time: Default::default() },
         };
-        let reach = if problem.assembles() { Reach::All } else { Reach::Own };
-        let elements = comm.agree(Elements::new(context, &piece, &links.scatter, reach))?;
+        let reach = if problem.assembles() { ElementSet::All } else { ElementSet::Own };
+        let elements = comm.agree(ElementLoops::new(context, &subdomain, &links.scatter, reach))?;
         let batches = |is_wanted: bool| if is_wanted { elements.batches() } else { 0 };
         let is_timed = problem.time_step.is_some();
-        let border = Border::new(comm, &problem, &piece, &mut links.ghosts)?;
+        let border = Border::new(comm, &problem, &subdomain, &mut links.ghosts)?;
         let initial = |(node, &point)| {
             let given = &problem.initial_pressure;
             let pressure = if given.is_absent() {
                 0.0
             } else {
-                given.at(point, 0.0)?[0] - border.gauge.at(&piece, node)
+                given.at(point, 0.0)?[0] - border.gauge.at(&subdomain, node)
             };
             Ok(joined::<N>(problem.initial_velocity.at(point, 0.0)?, pressure / problem.density))
         };
-        let model = Model {
-            loops: Loops::new(context, piece.parts.clone()),
+        let model = Discretisation {
+            loops: Loops::new(context, subdomain.parts.clone()),
             physics: physics(&problem, 1),
-            state: comm.agree(piece.points.iter().enumerate().map(initial).collect())?,
+            state: comm.agree(subdomain.points.iter().enumerate().map(initial).collect())?,
             known: vec![
                 Four::default();
                 if is_timed || !problem.force.are_constant() { ids.len() } else { 0 }
@@ -86,11 +86,11 @@ impl<'a, const N: usize> Equations<'a, N> {
             imbalance: 0.0,
             border,
             elements,
-            piece,
+            subdomain,
             problem,
         };
         let mut equations = Self { model, links, residual: vec![Four::default(); owned] };
-        let sums = equations.model.sums(&mut equations.links, || Sum::VolumeAndVorticity)?;
+        let sums = equations.model.sums(&mut equations.links, || NodalSum::VolumeAndVorticity)?;
         equations.model.volumes = sums.iter().map(pressure::<N>).collect();
         equations.model.center_gauge(comm)?;
         equations.pose(0.0, |_| Four::default())?;
@@ -100,7 +100,8 @@ impl<'a, const N: usize> Equations<'a, N> {
 
     /// Collective.
     fn weigh(&mut self) -> Result<()> {
-        let Model { problem, border, state, volumes, physics, weights, .. } = &mut self.model;
+        let Discretisation { problem, border, state, volumes, physics, weights, .. } =
+            &mut self.model;
         // The initial flow has no say, because a run that resumes may be given another.
         let given =
             border.touches.iter().filter(|touch| problem.conditions[touch.patch].fixes_velocity());
@@ -121,17 +122,19 @@ impl<'a, const N: usize> Equations<'a, N> {
     /// Collective. Sets the boundary values and the force of `time`. `lagged` is the known part of
     /// each owned node's time derivative.
     pub fn pose(&mut self, time: f64, lagged: impl Fn(usize) -> Four) -> Result<()> {
-        let Model { problem, piece, border, state, known, .. } = &mut self.model;
+        let Discretisation { problem, subdomain, border, state, known, .. } = &mut self.model;
         let outcome =
-            known.iter_mut().take(piece.owned()).enumerate().try_for_each(|(node, known)| {
-                let force =
-                    difference(problem.force.at(piece.points[node], time)?, border.gauge.gradient);
+            known.iter_mut().take(subdomain.owned()).enumerate().try_for_each(|(node, known)| {
+                let force = difference(
+                    problem.force.at(subdomain.points[node], time)?,
+                    border.gauge.gradient,
+                );
                 *known = lagged(node) + joined::<N>(scaled(force, -1.0 / problem.density), 0.0);
                 Ok(())
             });
         let comm = self.links.reducer.comm;
-        comm.agree(outcome.and_then(|()| border.load_outlets::<N>(problem, piece, time)))?;
-        border.constraints.project::<N>(&(0..piece.owned()), state);
+        comm.agree(outcome.and_then(|()| border.load_outlets::<N>(problem, subdomain, time)))?;
+        border.constraints.project::<N>(&(0..subdomain.owned()), state);
         if problem.time_step.is_some() || !problem.force.are_constant() {
             self.links.ghosts.gather(known)?;
         }
@@ -140,9 +143,9 @@ impl<'a, const N: usize> Equations<'a, N> {
 
     /// Collective. Sets the velocities that are given at `time`, and no other bit of the state.
     pub fn impose_velocities(&mut self, time: f64) -> Result<()> {
-        let Model { problem, piece, border, state, .. } = &mut self.model;
+        let Discretisation { problem, subdomain, border, state, .. } = &mut self.model;
         let comm = self.links.reducer.comm;
-        let fluxes = border.given.impose::<N>(comm, (problem, piece), time, state)?;
+        let fluxes = border.given.impose::<N>(comm, (problem, subdomain), time, state)?;
         self.links.ghosts.gather(state)?;
         if problem.has_closed_region() { self.model.balance(comm, &fluxes, time) } else { Ok(()) }
     }
@@ -155,7 +158,7 @@ impl<'a, const N: usize> Equations<'a, N> {
             model.elements.stretches.iter().map(|all| if is_kept { all.clone() } else { 0..0 });
         let shares = Shares::new(&mut tangents, stretches);
         let totals = self.links.scatter.run(|thread, part, sums| {
-            model.sum_part((thread, part), Sum::Residual(shares.take(part)), sums);
+            model.sum_part((thread, part), NodalSum::Residual(shares.take(part)), sums);
         })?;
         let residuals = model.loops.share(&mut self.residual);
         let squares = self.links.reducer.sums(
@@ -168,7 +171,7 @@ impl<'a, const N: usize> Equations<'a, N> {
                 model.border.add_residual::<N>(nodes, &model.state, residuals);
                 for (residual, node) in residuals.iter_mut().zip(nodes.clone()) {
                     residual.0[N - 1] -=
-                        model.expansions[model.piece.region(node)] * model.volumes[node];
+                        model.expansions[model.subdomain.region(node)] * model.volumes[node];
                 }
                 let mut weighted = residuals.to_vec();
                 model.weigh_free(part, &mut weighted);
@@ -191,13 +194,13 @@ impl<'a, const N: usize> Equations<'a, N> {
         model.loops.each(|thread, part| {
             model.elements.with_locals(
                 (thread, part),
-                Reach::All,
+                ElementSet::All,
                 |node| model.local(node),
                 |locals| {
                     let runs = model.elements.parts[part].runs(&[]);
                     let (own, foreign) = shares.take(part).split_at_mut(runs[0].batches.len());
                     for (run, history) in runs.into_iter().zip([own, foreign]) {
-                        model.loops.simd.run(Ageing { physics, run, history, locals });
+                        model.loops.simd.run(SubscaleUpdate { physics, run, history, locals });
                     }
                 },
             );

@@ -6,10 +6,10 @@ use haloflux_io::View;
 use haloflux_io::checkpoint::SolverState;
 use haloflux_run::{Context, Description, Diagnostics, Hooks, Solver, Status};
 
-use crate::flow::Flow;
+use crate::discretisation::distribute;
+use crate::flow::FemState;
 use crate::inspect::{Inspect, NodeState, Response};
-use crate::model::distribute;
-use crate::{FemConfig, Load};
+use crate::{BodyLoad, FemConfig};
 
 /// An incompressible flow. A step of [`Solver`] is a time step, or for a
 /// steady flow one Newton iteration.
@@ -18,10 +18,10 @@ pub struct Fem<'a>(Box<dyn Inspect + 'a>);
 impl<'a> Fem<'a> {
     /// Collective. Checks the config, shares the mesh out, and starts from the initial flow.
     pub fn new(config: &FemConfig, context: &Context<'a>) -> Result<Self> {
-        let (problem, piece) = distribute(config, context)?;
+        let (problem, subdomain) = distribute(config, context)?;
         Ok(Self(match problem.dimensions() {
-            2 => Box::new(Flow::<3>::new(context, problem, piece)?),
-            _ => Box::new(Flow::<4>::new(context, problem, piece)?),
+            2 => Box::new(FemState::<3>::new(context, problem, subdomain)?),
+            _ => Box::new(FemState::<4>::new(context, problem, subdomain)?),
         }))
     }
 
@@ -31,7 +31,7 @@ impl<'a> Fem<'a> {
     }
 
     /// Collective. What the fluid exerts on the boundaries of `forces.on`.
-    pub fn load(&self) -> Result<Load> {
+    pub fn load(&self) -> Result<BodyLoad> {
         self.0.load()
     }
 

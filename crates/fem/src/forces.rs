@@ -5,24 +5,24 @@ use haloflux_core::Result;
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::space::{cross, difference, length, scaled, sum};
 
-use crate::body::Body;
+use crate::body::MeasuredBody;
 use crate::boundary::sides::{Touch, applied};
 use crate::conditions::Condition;
+use crate::discretisation::Discretisation;
 use crate::equations::Equations;
-use crate::model::Model;
 use crate::node::{pressure, velocity};
 
 /// What the fluid exerts on the body. In 2D it is for each metre of depth.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
-pub struct Load {
+pub struct BodyLoad {
     /// In N.
     pub force: [f64; 3],
     /// In N m.
     pub torque: [f64; 3],
 }
 
-impl Load {
+impl BodyLoad {
     /// The numbers of one sample of its history.
     pub(crate) const WIDTH: usize = 6;
 
@@ -36,9 +36,9 @@ impl Load {
     }
 }
 
-impl Body {
+impl MeasuredBody {
     /// Collective. At the state of the last residual.
-    pub fn load<const N: usize>(&self, equations: &Equations<N>) -> Result<Load> {
+    pub fn load<const N: usize>(&self, equations: &Equations<N>) -> Result<BodyLoad> {
         let Equations { model, links, residual } = equations;
         let mut sums: [ExactSum; 6] = Default::default();
         for touches in model.border.touches.chunk_by(|one, other| one.node == other.node) {
@@ -47,7 +47,7 @@ impl Body {
                 let force =
                     nodal_force(model, &self.is_measured, touches, velocity::<N>(&residual[node]));
                 let torque =
-                    cross(difference(model.piece.points[node], self.reference.center), force);
+                    cross(difference(model.subdomain.points[node], self.reference.center), force);
                 sums.iter_mut()
                     .zip([force, torque].as_flattened())
                     .for_each(|(sum, &part)| sum.add(part));
@@ -55,22 +55,22 @@ impl Body {
         }
         let [x, y, z, torque @ ..] =
             ExactSum::totals(sums, links.reducer.comm)?.map(|sum| sum * model.problem.density);
-        Ok(Load { force: [x, y, z], torque })
+        Ok(BodyLoad { force: [x, y, z], torque })
     }
 }
 
 /// The body's share of the force on a node. Each face takes the pressure on itself. The rest is
 /// friction, which the faces that have the most of it share by their areas.
 fn nodal_force<const N: usize>(
-    model: &Model<N>,
+    model: &Discretisation<N>,
     is_measured: &[bool],
     touches: &[Touch],
     reaction: [f64; 3],
 ) -> [f64; 3] {
-    let Model { problem, piece, state, .. } = model;
+    let Discretisation { problem, subdomain, state, .. } = model;
     let condition = |touch: &Touch| &problem.conditions[touch.patch];
     let push = |touch: &Touch, pressure: &dyn Fn(usize) -> f64| {
-        let corners = piece.faces[touch.face]
+        let corners = subdomain.faces[touch.face]
             .corners()
             .iter()
             .map(|&corner| corner as usize)
@@ -95,13 +95,13 @@ fn nodal_force<const N: usize>(
     for touch in touches.iter().filter(|touch| is_measured[touch.patch]) {
         let moves = |&corner: &u32| velocity::<N>(&state[corner as usize]) != [0.0; 3];
         let is_sheared = condition(touch).fixes_velocity()
-            && piece.faces[touch.face].corners().iter().any(moves);
+            && subdomain.faces[touch.face].corners().iter().any(moves);
         force = sum(force, push(touch, &|node| model.pressure(node) / problem.density));
         if holds(&touch) {
             force = sum(force, scaled(friction, length(touch.normal) / area));
         }
         for (corner, tensor) in
-            is_sheared.then(|| touch.transposed_shear(piece)).into_iter().flatten()
+            is_sheared.then(|| touch.transposed_shear(subdomain)).into_iter().flatten()
         {
             force = difference(
                 force,

@@ -5,8 +5,8 @@ use haloflux_core::{Error, Result};
 use haloflux_run::Solver;
 
 use crate::equations::Equations;
-use crate::flow::Flow;
-use crate::forces::Load;
+use crate::flow::FemState;
+use crate::forces::BodyLoad;
 use crate::node::{add_multiple, joined, over, pressure, velocity};
 
 /// The fluid at a node.
@@ -29,22 +29,22 @@ pub(crate) enum Response {
 /// A flow of either dimension.
 pub(crate) trait Inspect: Solver {
     fn nodes(&self) -> Vec<NodeState>;
-    fn load(&self) -> Result<Load>;
+    fn load(&self) -> Result<BodyLoad>;
     fn respond(&mut self, change: &[[f64; 4]], response: Response) -> Result<Vec<[f64; 4]>>;
 }
 
-impl<const N: usize> Inspect for Flow<'_, N> {
+impl<const N: usize> Inspect for FemState<'_, N> {
     fn nodes(&self) -> Vec<NodeState> {
         let model = self.model();
         let node = |node: usize| NodeState {
-            point: model.piece.points[node],
+            point: model.subdomain.points[node],
             velocity: velocity::<N>(&model.state[node]),
             pressure: model.pressure(node),
         };
         (0..model.loops.owned()).map(node).collect()
     }
 
-    fn load(&self) -> Result<Load> {
+    fn load(&self) -> Result<BodyLoad> {
         self.load()
     }
 

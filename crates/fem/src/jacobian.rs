@@ -10,19 +10,19 @@ use haloflux_mesh::Buckets;
 use haloflux_numerics::sparse::{Graph, Pattern};
 
 use crate::Mode;
-use crate::boundary::Coupling;
-use crate::element::matrix::{Assembly, Slots};
-use crate::element::product::Product;
-use crate::elements::{Part, Reach};
+use crate::boundary::BoundaryCoupling;
+use crate::discretisation::{Discretisation, NodeExchanges};
+use crate::element::matrix::{BlockPlaces, MatrixAssembly};
+use crate::element::product::JacobianProduct;
+use crate::elements::{ElementSet, PartElements};
 use crate::matrix::Matrix;
-use crate::model::{Links, Model};
-use crate::node::{Short, joined};
+use crate::node::{NodeSingles, joined};
 
 pub(crate) struct Jacobian<const N: usize> {
     /// Empty unless a matrix is assembled.
     pattern: Pattern,
     /// For each batch of each part.
-    slots: Vec<Vec<Slots<N>>>,
+    slots: Vec<Vec<BlockPlaces<N>>>,
     /// `None` if products are formed from the elements.
     blocks: Option<Matrix<N>>,
     /// Where each thread assembles the rows of a part.
@@ -30,13 +30,13 @@ pub(crate) struct Jacobian<const N: usize> {
 }
 
 impl<const N: usize> Jacobian<N> {
-    pub fn new(model: &Model<N>) -> Result<Self> {
+    pub fn new(model: &Discretisation<N>) -> Result<Self> {
         let (mut pattern, mut slots) = (Pattern::default(), Vec::new());
         if model.problem.assembles() {
             for (rows, own) in model
                 .loops
                 .team
-                .map(&model.elements.parts, |part| rows_of(part, &model.piece.ordinals))
+                .map(&model.elements.parts, |part| rows_of(part, &model.subdomain.ordinals))
             {
                 pattern.append(&rows);
                 slots.push(own);
@@ -52,8 +52,8 @@ impl<const N: usize> Jacobian<N> {
     }
 
     /// The finest level of multigrid. Near nodes have strong bonds, as they do in a Laplacian.
-    pub fn graph(&self, model: &Model<N>) -> Graph {
-        let points = &model.piece.points;
+    pub fn graph(&self, model: &Discretisation<N>) -> Graph {
+        let points = &model.subdomain.points;
         let bonds = (0..model.loops.owned()).flat_map(|row| {
             self.pattern.row(row).iter().map(move |&column| {
                 let edge = difference(points[column as usize], points[row]);
@@ -62,14 +62,14 @@ impl<const N: usize> Jacobian<N> {
         });
         Graph {
             parts: model.loops.parts.clone(),
-            ids: model.piece.ordinals.clone(),
+            ids: model.subdomain.ordinals.clone(),
             pattern: self.pattern.clone(),
             bonds: bonds.collect(),
         }
     }
 
     /// Brings the stored matrix up to the state, and a `copy` in single precision.
-    pub fn assemble(&mut self, model: &Model<N>, copy: Option<&mut [[Short; N]]>) {
+    pub fn assemble(&mut self, model: &Discretisation<N>, copy: Option<&mut [[NodeSingles; N]]>) {
         if self.blocks.is_none() && copy.is_none() {
             return;
         }
@@ -104,12 +104,12 @@ impl<const N: usize> Jacobian<N> {
     /// Collective. The weighted product with a `vector` that has its ghosts, and only free directions.
     pub fn times(
         &self,
-        model: &Model<N>,
-        links: &mut Links,
+        model: &Discretisation<N>,
+        links: &mut NodeExchanges,
         vector: &[Four],
         product: &mut [Four],
     ) -> Result<()> {
-        let Model { loops, elements, physics, .. } = model;
+        let Discretisation { loops, elements, physics, .. } = model;
         if let Some(blocks) = &self.blocks {
             loops.write(
                 product,
@@ -127,10 +127,10 @@ impl<const N: usize> Jacobian<N> {
                 (elements.parts[part].runs(&[]), &model.tangents[elements.stretches[part].clone()]);
             elements.with_locals(
                 (thread, part),
-                Reach::Own,
+                ElementSet::Own,
                 |node| model.local_with(node, vector[node]),
                 |locals| {
-                    loops.simd.run(Product { physics: *physics, run, tangents, locals });
+                    loops.simd.run(JacobianProduct { physics: *physics, run, tangents, locals });
                     sums.iter_mut().zip(locals).for_each(|(sum, local)| *sum = local.output);
                 },
             );
@@ -154,7 +154,10 @@ impl<const N: usize> Jacobian<N> {
 }
 
 /// A part's rows, and where its elements' blocks go in them.
-fn rows_of<const N: usize>(part: &Part<N>, ordinals: &[u32]) -> (Pattern, Vec<Slots<N>>) {
+fn rows_of<const N: usize>(
+    part: &PartElements<N>,
+    ordinals: &[u32],
+) -> (Pattern, Vec<BlockPlaces<N>>) {
     let corners = Buckets::new(part.nodes.len(), |offer| {
         for (nth, batch) in (0u32..).zip(&part.batches) {
             let locals = (0u8..).zip(batch.as_flattened());
@@ -193,10 +196,10 @@ fn rows_of<const N: usize>(part: &Part<N>, ordinals: &[u32]) -> (Pattern, Vec<Sl
 
 #[inline(always)]
 fn add_elements<const N: usize>(
-    model: &Model<N>,
+    model: &Discretisation<N>,
     place: (usize, usize),
     pattern: &Pattern,
-    slots: &[Slots<N>],
+    slots: &[BlockPlaces<N>],
     blocks: &mut [[Four; N]],
 ) {
     let part = &model.elements.parts[place.1];
@@ -205,11 +208,11 @@ fn add_elements<const N: usize>(
     let (own, foreign) = slots.split_at(runs[0].batches.len());
     model.elements.with_locals(
         place,
-        Reach::All,
+        ElementSet::All,
         |node| model.local(node),
         |locals| {
             for (run, slots) in runs.into_iter().zip([own, foreign]) {
-                model.loops.simd.run(Assembly {
+                model.loops.simd.run(MatrixAssembly {
                     physics: model.physics,
                     run,
                     slots,
@@ -224,12 +227,12 @@ fn add_elements<const N: usize>(
 
 #[inline(always)]
 fn add_boundary<const N: usize>(
-    model: &Model<N>,
+    model: &Discretisation<N>,
     nodes: &Range<usize>,
     pattern: &Pattern,
     blocks: &mut [[Four; N]],
 ) {
-    for Coupling { row, column, tensor } in
+    for BoundaryCoupling { row, column, tensor } in
         model.border.couplings::<N>(nodes, &model.state, model.physics.newton)
     {
         let block = &mut blocks

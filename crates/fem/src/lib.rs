@@ -35,6 +35,7 @@ mod conditions;
 mod config;
 mod correction;
 mod description;
+mod discretisation;
 mod element;
 mod elements;
 mod equations;
@@ -44,13 +45,12 @@ mod forces;
 mod inspect;
 mod jacobian;
 mod matrix;
-mod model;
 mod newton;
 mod node;
 mod nodes;
 mod openings;
 mod problem;
-mod rehearsal;
+mod proxy;
 mod task;
 mod work;
 
@@ -58,6 +58,6 @@ pub use config::{
     Boundary, FemConfig, Initial, Inlet, Mode, Outlet, Preconditioner, Profile, Settings,
 };
 pub use fem::Fem;
-pub use forces::Load;
+pub use forces::BodyLoad;
 pub use haloflux_run::forces::Forces;
 pub use inspect::NodeState;

@@ -39,7 +39,7 @@ pub(crate) struct Newton<'a, const N: usize> {
     gmres: Gmres<'a, Nodes>,
     /// For GMRES, while its system has the equations.
     reducer: Reducer<'a>,
-    pub course: Course,
+    pub course: NewtonState,
     /// The norm at the state.
     pub residual: f64,
     pub last_solve: Option<Outcome>,
@@ -47,7 +47,7 @@ pub(crate) struct Newton<'a, const N: usize> {
 
 /// All that an iteration takes from the earlier ones, but for the state.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Course {
+pub(crate) struct NewtonState {
     first_residual: f64,
     first_terms: f64,
     /// The last iteration's residual over the one before.
@@ -62,7 +62,7 @@ pub(crate) struct Course {
     pub gmres_iterations: f64,
 }
 
-impl Course {
+impl NewtonState {
     /// With their names in checkpoints.
     fn values(&mut self) -> [(&'static str, &mut f64); 8] {
         [
@@ -102,7 +102,7 @@ impl<'a, const N: usize> Newton<'a, N> {
                 model.problem.restart,
             ),
             reducer: Reducer { comm: context.comm, time: Default::default() },
-            course: Course::default(),
+            course: NewtonState::default(),
             residual: 0.0,
             last_solve: None,
             equations,
@@ -115,7 +115,7 @@ impl<'a, const N: usize> Newton<'a, N> {
         self.residual = residual;
         // A time step starts near its solution.
         let (contraction, change) = if self.is_steady() { (1.0, 1.0) } else { (0.0, 0.0) };
-        self.course = Course {
+        self.course = NewtonState {
             first_residual: residual,
             first_terms: terms,
             stalls: (self.course.stalls - FORGETTING).max(0.0),
@@ -144,7 +144,7 @@ impl<'a, const N: usize> Newton<'a, N> {
     /// A force that the pressure balances may make up most of the first residual. So the velocity must have settled too, to half
     /// as many digits, unless the residual has stopped falling.
     pub fn has_converged(&self) -> bool {
-        let Course { change, contraction, .. } = self.course;
+        let NewtonState { change, contraction, .. } = self.course;
         let next_change = change * change.max(contraction);
         let has_settled = next_change
             <= libm::exp10(-0.5 * self.equations.model.problem.residual_drop)
@@ -238,7 +238,7 @@ impl<'a, const N: usize> Newton<'a, N> {
                 let mut new = [model.state[node]];
                 add_multiple(&mut new, &change[node..], -1.0);
                 let terms = [square(&change[node]), square(&new[0]), pressure::<N>(&new[0]), 1.0];
-                let own = 2 + 2 * model.piece.region(node);
+                let own = 2 + 2 * model.subdomain.region(node);
                 for (place, term) in [0, 1, own, own + 1].into_iter().zip(terms) {
                     sums[place] += term * model.volumes[node];
                 }
@@ -246,7 +246,7 @@ impl<'a, const N: usize> Newton<'a, N> {
         })?;
         if model.problem.has_closed_region() {
             model.loops.update(change, |node, change| {
-                let region = model.piece.region(node);
+                let region = model.subdomain.region(node);
                 if is_closed[region] {
                     change.0[N - 1] += sums[2 + 2 * region] / sums[3 + 2 * region];
                 }

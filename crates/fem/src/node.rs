@@ -6,7 +6,7 @@
 use haloflux_core::simd::Four;
 
 /// The unknowns of a node, in the preconditioner's precision.
-pub(crate) type Short = haloflux_numerics::sparse::Short<4>;
+pub(crate) type NodeSingles = haloflux_numerics::sparse::Short<4>;
 
 #[inline(always)]
 pub(crate) fn velocity<const N: usize>(node: &Four) -> [f64; 3] {

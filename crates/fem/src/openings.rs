@@ -5,15 +5,18 @@ use haloflux_core::comm::Comm;
 use haloflux_core::space::{dot, length};
 use haloflux_run::Diagnostics;
 
-use crate::model::Model;
+use crate::discretisation::Discretisation;
 use crate::node::velocity;
 
 /// Collective. `NAME.outflow` in m³/s or m²/s, and `NAME.pressure`, the mean over its area in Pa.
-pub(crate) fn openings<const N: usize>(comm: &dyn Comm, model: &Model<N>) -> Result<Diagnostics> {
-    let Model { problem, piece, border, state, .. } = model;
-    let sums = piece.sum_by_patch(comm, |face| {
+pub(crate) fn openings<const N: usize>(
+    comm: &dyn Comm,
+    model: &Discretisation<N>,
+) -> Result<Diagnostics> {
+    let Discretisation { problem, subdomain, border, state, .. } = model;
+    let sums = subdomain.sum_by_patch(comm, |face| {
         let (normal, nodes) =
-            (piece.normal(face), face.corners().iter().map(|&node| node as usize));
+            (subdomain.normal(face), face.corners().iter().map(|&node| node as usize));
         let flow: f64 = nodes.clone().map(|node| dot(velocity::<N>(&state[node]), normal)).sum();
         let pressure: f64 = nodes.map(|node| model.pressure(node)).sum();
         [flow, pressure * length(normal)].map(|sum| sum / (N - 1) as f64)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use haloflux_core::{Error, Result};
 use haloflux_input::KeyedFormula;
 use haloflux_input::values::{positive, positive_if_given, within};
-use haloflux_mesh::{Census, MeshConfig, PART_NODES};
+use haloflux_mesh::{MeshConfig, MeshMetadata, PART_NODES};
 use haloflux_run::steps_in;
 
 use crate::conditions::{Condition, Drive};
@@ -15,7 +15,7 @@ const MOST_RESTART: usize = 1000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Problem {
-    pub census: Census,
+    pub metadata: MeshMetadata,
     pub part_nodes: usize,
     pub viscosity: f64,
     pub density: f64,
@@ -46,8 +46,8 @@ pub(crate) struct Problem {
 }
 
 /// Large parts have fewer foreign elements, and smooth better. A small mesh keeps enough of them for a few cores.
-pub(crate) fn part_nodes(config: &FemConfig, census: &Census) -> usize {
-    config.mesh.part_nodes.unwrap_or((census.size.nodes / 32).clamp(PART_NODES, 4 * PART_NODES))
+pub(crate) fn part_nodes(config: &FemConfig, metadata: &MeshMetadata) -> usize {
+    config.mesh.part_nodes.unwrap_or((metadata.size.nodes / 32).clamp(PART_NODES, 4 * PART_NODES))
 }
 
 pub(crate) fn mesh_of(config: &FemConfig) -> MeshConfig {
@@ -57,14 +57,14 @@ pub(crate) fn mesh_of(config: &FemConfig) -> MeshConfig {
 }
 
 impl Problem {
-    pub fn new(config: &FemConfig, census: Census) -> Result<Self> {
-        let (fem, dimensions) = (&config.fem, census.size.dimensions);
-        let assigned = census.assign(&config.boundaries)?;
+    pub fn new(config: &FemConfig, metadata: MeshMetadata) -> Result<Self> {
+        let (fem, dimensions) = (&config.fem, metadata.size.dimensions);
+        let assigned = metadata.assign(&config.boundaries)?;
         let drive = Drive::of(config.boundaries.values());
         let condition = |&(name, kind): &(&str, _)| Condition::new(name, kind, dimensions, drive);
         let conditions: Vec<_> = assigned.iter().map(condition).collect::<Result<_>>()?;
-        let mut is_closed = vec![true; census.regions()];
-        for (patch, condition) in census.patches.iter().zip(&conditions) {
+        let mut is_closed = vec![true; metadata.regions()];
+        for (patch, condition) in metadata.patches.iter().zip(&conditions) {
             is_closed[patch.region] &= !condition.is_outlet();
         }
         let time_step = positive_if_given("fem.time_step", fem.time_step)?;
@@ -73,7 +73,7 @@ impl Problem {
         let (usual_restart, usual_iterations) =
             if fem.preconditioner == Preconditioner::Diagonal { (30, 3000) } else { (150, 300) };
         let problem = Self {
-            part_nodes: part_nodes(config, &census),
+            part_nodes: part_nodes(config, &metadata),
             viscosity: positive("fem.viscosity", fem.viscosity)?,
             density: positive("fem.density", fem.density.unwrap_or(1.0))?,
             force: KeyedFormula::vector("fem.force", fem.force.as_deref(), dimensions)?,
@@ -88,7 +88,7 @@ impl Problem {
             initial_pressure: KeyedFormula::scalar("fem.initial.pressure", &fem.initial.pressure),
             names: assigned.iter().map(|(name, _)| (*name).to_owned()).collect(),
             is_mirror: assigned.iter().map(|(_, kind)| **kind == Boundary::Symmetry).collect(),
-            is_listed: listed(&fem.forces, &census, &conditions)?,
+            is_listed: listed(&fem.forces, &metadata, &conditions)?,
             is_closed,
             forces: fem.forces.clone(),
             mode: fem.mode,
@@ -109,7 +109,7 @@ impl Problem {
                 fem.gmres_iterations.unwrap_or(usual_iterations),
                 1_000_000,
             )?,
-            census,
+            metadata,
             conditions,
         };
         if problem.time_step.is_none() {
@@ -119,7 +119,7 @@ impl Problem {
     }
 
     pub fn dimensions(&self) -> usize {
-        self.census.size.dimensions
+        self.metadata.size.dimensions
     }
 
     /// The patches under each of the case's names, in their order.
@@ -134,7 +134,7 @@ impl Problem {
     /// For each region, how many of its patches are counted.
     pub fn count_by_region(&self, is_counted: impl Fn(usize) -> bool) -> Vec<usize> {
         let mut counts = vec![0; self.is_closed.len()];
-        for (nth, patch) in self.census.patches.iter().enumerate() {
+        for (nth, patch) in self.metadata.patches.iter().enumerate() {
             counts[patch.region] += usize::from(is_counted(nth));
         }
         counts
@@ -158,7 +158,7 @@ impl Problem {
             return Err(Error::setting(key, "it has t in it, so the case needs `fem.time_step`"));
         }
         let mut is_held = self.is_closed.clone();
-        for (patch, condition) in self.census.patches.iter().zip(&self.conditions) {
+        for (patch, condition) in self.metadata.patches.iter().zip(&self.conditions) {
             is_held[patch.region] |= condition.fixes_velocity();
         }
         if is_held.contains(&false) {
@@ -178,11 +178,11 @@ fn last_step(time_step: Option<f64>, end_time: Option<f64>) -> Result<Option<u64
     }
 }
 
-fn listed(forces: &Forces, census: &Census, conditions: &[Condition]) -> Result<Vec<bool>> {
-    forces.validate(census.size.dimensions).map_err(|error| error.within("fem"))?;
+fn listed(forces: &Forces, metadata: &MeshMetadata, conditions: &[Condition]) -> Result<Vec<bool>> {
+    forces.validate(metadata.size.dimensions).map_err(|error| error.within("fem"))?;
     match &forces.on {
         None => Ok(conditions.iter().map(|kind| *kind == Condition::Wall).collect()),
-        Some(names) => census.select(names, "fem.forces.on"),
+        Some(names) => metadata.select(names, "fem.forces.on"),
     }
 }
 

@@ -2,7 +2,9 @@
 
 use crate::config::Preconditioner;
 use crate::problem::Problem;
-use crate::rehearsal::USUAL_ITERATIONS;
+
+/// The GMRES iterations of a usual Newton iteration, with multigrid.
+pub(crate) const USUAL_ITERATIONS: usize = 8;
 
 /// What a step is.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,7 +4,7 @@ use haloflux_core::Result;
 use haloflux_core::grid::Grid;
 use haloflux_mesh::Portion;
 use haloflux_numerics::sparse::{COARSE_PART_NODES, MOST_DIRECT};
-use haloflux_run::{PlannedExchange, RankSpec, Traffic, Work};
+use haloflux_run::{MemoryTraffic, PlannedExchange, RankSpec, Work};
 
 use crate::problem::Problem;
 use crate::task::{Task, cycle_length};
@@ -45,9 +45,9 @@ pub(crate) struct Estimate<'a> {
 
 /// Operations, and bytes that are moved.
 #[derive(Clone, Copy, Default)]
-struct Cost([f64; 2]);
+struct OperationCount([f64; 2]);
 
-impl Cost {
+impl OperationCount {
     fn add(&mut self, times: f64, Self(other): Self) {
         self.0.iter_mut().zip(other).for_each(|(own, other)| *own += times * other);
     }
@@ -55,7 +55,7 @@ impl Cost {
 
 impl<'a> Estimate<'a> {
     pub fn new(problem: &'a Problem, rank: usize, grid: &Grid) -> Self {
-        let size = problem.census.size;
+        let size = problem.metadata.size;
         let portion = Portion::new(size, problem.part_nodes, rank, grid.decomposition().parts()[0]);
         let (nodes, axes) = (portion.nodes(), size.dimensions as f64);
         let per_node = |count: usize| count as f64 * nodes / size.nodes as f64;
@@ -135,24 +135,24 @@ impl<'a> Estimate<'a> {
     }
 
     /// A loop over the own elements, which moves so many bytes for each beside its corners.
-    fn summation(&self, flops: [f64; 2], bytes: f64) -> Cost {
+    fn summation(&self, flops: [f64; 2], bytes: f64) -> OperationCount {
         let locals = (1.0 + self.foreign_share) * self.nodes;
         let nodes = (24.0 + 4.0 * LONG) * self.nodes + 2.0 * LONG * locals;
-        Cost([
+        OperationCount([
             flops[self.kind] * self.elements,
             (2.0 * self.corners + bytes) * self.elements + nodes,
         ])
     }
 
     /// A product with so many blocks, whose columns take `column` bytes.
-    fn blocks_times(&self, blocks: f64, nodes: f64, column: f64) -> Cost {
-        Cost([
+    fn blocks_times(&self, blocks: f64, nodes: f64, column: f64) -> OperationCount {
+        OperationCount([
             8.0 * self.corners * blocks,
             (column * self.corners + 4.0) * blocks + (3.0 * column + 8.0) * nodes,
         ])
     }
 
-    fn product(&self) -> Cost {
+    fn product(&self) -> OperationCount {
         match self.problem.mode {
             Mode::Sparse => self.blocks_times(self.blocks, self.nodes, LONG),
             Mode::MatrixFree => self.summation(PRODUCT_FLOPS, 40.0),
@@ -160,10 +160,10 @@ impl<'a> Estimate<'a> {
     }
 
     /// All that a GMRES iteration does on the mesh itself, but for smoothing.
-    fn iteration(&self) -> Cost {
+    fn iteration(&self) -> OperationCount {
         let (length, mut cost) = (cycle_length(self.problem) as f64, self.product());
         // The basis is read twice, and the mean iteration finds it half full.
-        cost.add(self.nodes, Cost([8.0 * (length + 5.0), LONG * (length + 10.0)]));
+        cost.add(self.nodes, OperationCount([8.0 * (length + 5.0), LONG * (length + 10.0)]));
         if !self.has_multigrid() {
             cost.add(1.0 / length, self.product());
             return cost;
@@ -174,7 +174,7 @@ impl<'a> Estimate<'a> {
             ASSEMBLY_FLOPS[self.kind] * self.batched_elements(),
             2.0 * columns * self.corners * self.blocks,
         ];
-        cost.add(1.0 / length, Cost(assembly));
+        cost.add(1.0 / length, OperationCount(assembly));
         cost
     }
 
@@ -182,7 +182,8 @@ impl<'a> Estimate<'a> {
         let (mut work, length) = (Work::default(), cycle_length(self.problem) as f64);
         let is_iteration = task == Task::Iteration;
         let footprint = self.running_bytes(length as usize + 1);
-        let Cost([flops, bytes]) = if is_iteration { self.iteration() } else { self.product() };
+        let OperationCount([flops, bytes]) =
+            if is_iteration { self.iteration() } else { self.product() };
         // Threads take whole parts, so the last round may leave some idle.
         let idling =
             |parts: usize| parts.next_multiple_of(rank.threads) as f64 / parts.max(1) as f64;
@@ -202,21 +203,21 @@ impl<'a> Estimate<'a> {
             if is_iteration { idling(parts) * threads as f64 / rank.threads as f64 } else { 1.0 }
         };
         work.flops = flops * balance(self.portion.parts);
-        work.reading.push(Traffic { bytes, footprint });
+        work.reading.push(MemoryTraffic { bytes, footprint });
         work.parallel_loops = 6.0;
         let levels = if is_iteration { self.levels() } else { Vec::new() };
         for (nth, &(portion, blocks)) in levels.iter().enumerate() {
             // A visit smooths twice, and forms two residuals. A coarse one has a further product.
             let visits = (1u64 << nth.min(levels.len().saturating_sub(2))) as f64;
             let passes = visits * if nth == 0 { 4.0 } else { 5.0 };
-            let mut cost = Cost::default();
+            let mut cost = OperationCount::default();
             cost.add(passes + 2.0 / length, self.blocks_times(blocks, portion.nodes(), SHORT));
             // Each block of L meets the blocks of one row of U.
             let meetings = blocks * blocks / (4.0 * portion.nodes().max(1.0));
-            cost.add(meetings / length, Cost([8.0 * self.corners * self.corners, 0.0]));
+            cost.add(meetings / length, OperationCount([8.0 * self.corners * self.corners, 0.0]));
             work.flops += cost.0[0] * balance(portion.parts);
             let own = 2.0 * SHORT * self.corners * blocks;
-            work.reading.push(Traffic {
+            work.reading.push(MemoryTraffic {
                 bytes: cost.0[1],
                 footprint: if nth == 0 { footprint } else { 2.0 * own },
             });
@@ -235,7 +236,7 @@ impl<'a> Estimate<'a> {
         Ok(work)
     }
 
-    /// The kernel of the specimen that is most alike.
+    /// The kernel of the benchmark case that is most alike.
     fn kernel(&self) -> String {
         match (self.problem.preconditioner, self.problem.mode) {
             (Preconditioner::Multigrid, _) => {

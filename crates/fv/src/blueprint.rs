@@ -16,7 +16,7 @@ impl SolverConfig for FvConfig {
     const NAME: &'static str = "fv";
     const OTHER_TABLES: &'static [&'static str] = &["flow", "mesh", "boundaries"];
 
-    fn specimens() -> Vec<Self> {
+    fn benchmark_cases() -> Vec<Self> {
         let ends = [("y_min", Boundary::Symmetry), ("y_max", Boundary::Symmetry)];
         let round = [("airfoil", Boundary::Wall), ("farfield", Boundary::farfield())];
         let mesh = |cells: &[usize], shape| MeshConfig::from(NacaMesh::new(cells)).of_shape(shape);
@@ -49,7 +49,7 @@ impl Blueprint for FvConfig {
     }
 
     fn on_levels(&self, levels: Range<usize>) -> Option<Box<dyn Blueprint>> {
-        Some(Box::new(Survey { config: self.clone(), levels }))
+        Some(Box::new(FluxBenchmark { config: self.clone(), levels }))
     }
 
     fn usual_run(&self) -> RunSettings {
@@ -63,12 +63,12 @@ impl Blueprint for FvConfig {
 }
 
 /// The laboratory's step: gradients and fluxes alone.
-struct Survey {
+struct FluxBenchmark {
     config: FvConfig,
     levels: Range<usize>,
 }
 
-impl Blueprint for Survey {
+impl Blueprint for FluxBenchmark {
     fn outline(&self, context: &Context) -> Result<Outline<'_>> {
         outline(&self.config, context, Some(self.levels.clone()))
     }
@@ -84,11 +84,11 @@ fn outline(
     survey: Option<Range<usize>>,
 ) -> Result<Outline<'static>> {
     let mut problem =
-        Problem::new(config, config.walled_mesh().census(context.comm, &context.inputs)?)?;
+        Problem::new(config, config.walled_mesh().metadata(context.comm, &context.inputs)?)?;
     if let Some(levels) = survey {
         problem = problem.surveying(levels);
     }
-    let size = problem.census.size;
+    let size = problem.metadata.size;
     let description = describe(config, &problem, None);
     let estimate = Estimate::new(problem, config.mesh.part_nodes()?);
     let space = Space::mesh(size.dimensions, size.snapshot_bytes());

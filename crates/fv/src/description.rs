@@ -7,8 +7,8 @@ use haloflux_core::space::Bounds;
 use haloflux_input::phrases::{nine_digits, point};
 use haloflux_run::{Description, SolverConfig};
 
+use crate::discretisation::Convection;
 use crate::problem::{Condition, Problem};
-use crate::scheme::Convection;
 use crate::{FvConfig, Limiter, Smoother, surface_files};
 
 /// Below this Mach number, the dissipation of both fluxes swamps the differences of pressure.
@@ -30,14 +30,14 @@ pub(crate) fn describe(
         Vec::from_iter(conditions.iter().map(|(name, kind)| format!("{name}: {kind}")));
     let smoother = if problem.smoother == Smoother::Explicit { "explicit" } else { "implicit" };
     let mut facts = vec![
-        ("mesh", problem.census.size.to_string()),
+        ("mesh", problem.metadata.size.to_string()),
         ("flow", flow(config, problem)),
         ("boundaries", boundaries.join("; ")),
         ("flux", flux(config, problem)),
         ("smoother", format!("{smoother}, CFL {}", problem.cfl)),
     ];
-    if problem.census.offsets != Default::default() {
-        let flow = config.flow.offset_by(problem.census.offsets, problem.dimensions());
+    if problem.metadata.offsets != Default::default() {
+        let flow = config.flow.offset_by(problem.metadata.offsets, problem.dimensions());
         let angles =
             format!("make alpha {} and sideslip {}", flow.alpha as f32, flow.sideslip as f32);
         facts.insert(2, ("mesh offsets", angles));
@@ -46,7 +46,7 @@ pub(crate) fn describe(
     let body_length = known.filter(|_| problem.has_surface()).map(|(_, body)| body.edges()[0]);
     if let Some(body_length) = body_length.filter(|_| has_body) {
         let (length, area) = (problem.stream.chord, problem.stream.area);
-        facts.push(("body", problem.census.names_of(&problem.is_measured)));
+        facts.push(("body", problem.metadata.names_of(&problem.is_measured)));
         let body = format!("the body spans {} along x", body_length as f32);
         let lift = point(&problem.stream.axes[1][..problem.dimensions()]);
         facts.push((
@@ -60,8 +60,8 @@ pub(crate) fn describe(
         let nodes = Vec::from_iter(levels.iter().map(usize::to_string)).join(", ");
         facts.push(("multigrid", format!("{:?} cycles on levels of {nodes} nodes", problem.cycle)));
     }
-    let mut description = Description::new(FvConfig::NAME, problem.census.size.nodes as u64);
-    description.settings = problem.census.settings(conditions.into_iter());
+    let mut description = Description::new(FvConfig::NAME, problem.metadata.size.nodes as u64);
+    description.settings = problem.metadata.settings(conditions.into_iter());
     description
         .settings
         .extend([("flow".into(), flow(config, problem)), ("flux".into(), flux(config, problem))]);

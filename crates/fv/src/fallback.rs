@@ -15,7 +15,7 @@ const DAMPING: f64 = 0.6;
 const NAMES: [&str; 3] = ["stalls", "least_residual", "idle_cycles"];
 
 /// The cycles without progress that make a stall.
-pub(crate) fn patience(smoother: Smoother) -> u32 {
+pub(crate) fn stall_window(smoother: Smoother) -> u32 {
     match smoother {
         Smoother::Implicit => 40,
         Smoother::Explicit => 400,
@@ -32,15 +32,15 @@ pub(crate) struct StallFallback {
 
 impl StallFallback {
     /// The `residual` of the cycle that has ended so many `steps`.
-    pub fn record(&mut self, steps: u64, residual: f64, patience: u32) {
+    pub fn record(&mut self, steps: u64, residual: f64, stall_window: u32) {
         // The first residuals rise, while the flow forms.
-        if 2 * steps <= patience.into() {
+        if 2 * steps <= stall_window.into() {
             return;
         }
         self.idle_cycles += 1;
         if self.least == 0.0 || residual < PROGRESS * self.least {
             (self.least, self.idle_cycles) = (residual, 0);
-        } else if self.idle_cycles >= patience {
+        } else if self.idle_cycles >= stall_window {
             *self = Self { stalls: self.stalls + 1, ..Self::default() };
         }
     }

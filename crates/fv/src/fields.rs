@@ -3,8 +3,8 @@
 use haloflux_core::space::{length, scaled};
 use haloflux_io::{FieldInfo, FieldKind};
 
-use crate::lanes::Row;
-use crate::stream::Stream;
+use crate::free_stream::FreeStream;
+use crate::lanes::NodeRow;
 
 pub(crate) static FIELDS: [FieldInfo; 6] = [
     FieldInfo::new("mach", "", FieldKind::Scalar),
@@ -36,7 +36,7 @@ pub struct NodeState {
 }
 
 impl NodeState {
-    pub(crate) fn of(stream: &Stream, row: &Row, point: [f64; 3]) -> Self {
+    pub(crate) fn of(stream: &FreeStream, row: &NodeRow, point: [f64; 3]) -> Self {
         let [density, u, v, w, pressure] = row.primitives();
         Self {
             point,

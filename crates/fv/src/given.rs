@@ -6,7 +6,7 @@ use haloflux_core::{Error, Result};
 use haloflux_input::{Expression, phrases, values};
 
 use crate::GasState;
-use crate::stream::Stream;
+use crate::free_stream::FreeStream;
 
 /// A checked [`GasState`], with the key under which the case has it.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,7 +19,12 @@ pub(crate) struct GivenGas {
 impl GivenGas {
     const NAMES: [&str; 5] = ["density", "velocity", "velocity", "velocity", "pressure"];
 
-    pub fn new(key: String, state: &GasState, stream: &Stream, dimensions: usize) -> Result<Self> {
+    pub fn new(
+        key: String,
+        state: &GasState,
+        stream: &FreeStream,
+        dimensions: usize,
+    ) -> Result<Self> {
         let mut formulas = [state.density.clone(), None, None, None, state.pressure.clone()];
         if let Some(velocity) = &state.velocity {
             values::require_axes(&format!("{key}.velocity"), velocity.len(), dimensions)?;
@@ -41,7 +46,7 @@ impl GivenGas {
     }
 
     /// Its primitives. Fails unless they are those of a gas.
-    pub fn at(&self, stream: &Stream, point: [f64; 3]) -> Result<[f64; 5]> {
+    pub fn at(&self, stream: &FreeStream, point: [f64; 3]) -> Result<[f64; 5]> {
         let mut primitives = [0.0; 5];
         for (nth, value) in primitives.iter_mut().enumerate() {
             *value = self.primitive(nth, stream, Some(point))?;
@@ -49,7 +54,7 @@ impl GivenGas {
         Ok(primitives)
     }
 
-    fn primitive(&self, nth: usize, stream: &Stream, point: Option<[f64; 3]>) -> Result<f64> {
+    fn primitive(&self, nth: usize, stream: &FreeStream, point: Option<[f64; 3]>) -> Result<f64> {
         let Some(formula) = &self.formulas[nth] else { return Ok(stream.primitives()[nth]) };
         let value = formula.value(point.unwrap_or_default(), 0.0);
         let (unit, least, demand) = match nth {

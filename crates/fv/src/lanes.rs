@@ -12,11 +12,11 @@ pub(crate) const TINY: f64 = 1e-120;
 /// Eight values of one node: a cache line.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub(crate) struct Row(pub [Four; 2]);
+pub(crate) struct NodeRow(pub [Four; 2]);
 
 /// One half of each of four rows, as four packs.
 #[inline(always)]
-pub(crate) fn halves<S: Simd>(simd: S, rows: [&Row; LANES], half: usize) -> [Pack<S>; 4] {
+pub(crate) fn halves<S: Simd>(simd: S, rows: [&NodeRow; LANES], half: usize) -> [Pack<S>; 4] {
     transposed(simd, [&rows[0].0[half], &rows[1].0[half], &rows[2].0[half], &rows[3].0[half]])
 }
 
@@ -24,7 +24,7 @@ pub(crate) fn halves<S: Simd>(simd: S, rows: [&Row; LANES], half: usize) -> [Pac
 #[inline(always)]
 pub(crate) fn store_halves<S: Simd>(
     packs: [Pack<S>; 4],
-    rows: &mut [Row],
+    rows: &mut [NodeRow],
     stride: usize,
     half: usize,
 ) {
@@ -37,9 +37,9 @@ pub(crate) fn store_halves<S: Simd>(
 
 /// The places of four nodes in a level's arrays.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Slots(pub [u32; LANES]);
+pub(crate) struct NodeSlots(pub [u32; LANES]);
 
-impl Slots {
+impl NodeSlots {
     /// The slots of a batch.
     #[inline(always)]
     pub fn from(first: usize) -> Self {

@@ -23,7 +23,7 @@ pub(crate) fn is_of_use(nodes: f64, above: f64) -> bool {
     (FEWEST_NODES..=LARGEST_SHARE * above).contains(&nodes)
 }
 
-pub(crate) struct Multigrid {
+pub(crate) struct FasCycle {
     /// The finest first.
     pub levels: Vec<Level>,
     /// The nodes of each on all ranks.
@@ -32,7 +32,7 @@ pub(crate) struct Multigrid {
     pub fallback: StallFallback,
 }
 
-impl Multigrid {
+impl FasCycle {
     /// Collective. Also gives the slot of each node and ghost of `dual` on the finest level.
     pub fn new(context: &Context, problem: &Problem, dual: Dual) -> Result<(Self, Vec<u32>)> {
         let (comm, team) = (context.comm, &context.team);

@@ -4,26 +4,26 @@ use std::ops::Range;
 
 use haloflux_core::simd::{Four, LANES, Pack, Simd, SimdBase};
 
-use crate::lanes::Slots;
+use crate::lanes::NodeSlots;
 use crate::physics::{Five, StoredFace};
 
 /// The nodes of a part. Idle ones, with no faces, fill its last batch.
 #[derive(Default)]
-pub(crate) struct Part {
+pub(crate) struct PartBatches {
     /// The slot of its first node.
     pub first: usize,
-    pub batches: Vec<Batch>,
-    pub links: Vec<Link>,
-    pub rims: Vec<Rims>,
+    pub batches: Vec<NodeBatch>,
+    pub links: Vec<FaceLink>,
+    pub boundary_faces: Vec<BoundaryBatch>,
     /// For each batch, what turns sums over faces into gradients. Empty if there are none.
     pub gradient_weights: Vec<[[Four; 3]; 3]>,
     /// For each node but the idle ones, its volume on the next level. Empty on the last.
     pub parents: Vec<Parent>,
 }
 
-pub(crate) struct Batch {
+pub(crate) struct NodeBatch {
     pub links: Range<usize>,
-    pub rims: Range<usize>,
+    pub boundary_faces: Range<usize>,
     /// 1, or 0 where the gas sticks to a wall.
     pub mobility: Four,
     /// Three over the number of neighbours.
@@ -34,16 +34,16 @@ pub(crate) struct Batch {
 
 /// One face of each node of a batch. A node that has no more is linked to itself, with no area.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Link {
+pub(crate) struct FaceLink {
     pub face: StoredFace,
-    pub neighbours: Slots,
+    pub neighbours: NodeSlots,
     /// JST's factor for narrow faces, or else 1. It is negative if the neighbour is to be left out
     /// of the Laplacian.
     pub stretch: [f32; LANES],
 }
 
 /// Where the nodes of a batch meet one patch. Those that do not have no area.
-pub(crate) struct Rims {
+pub(crate) struct BoundaryBatch {
     pub face: StoredFace,
     pub beyond: Beyond,
 }
@@ -66,29 +66,29 @@ pub(crate) struct Parent {
     pub share: f64,
 }
 
-impl Part {
+impl PartBatches {
     /// Its nodes, with the idle ones.
     pub fn len(&self) -> usize {
         LANES * self.batches.len()
     }
 
     #[inline(always)]
-    pub fn slots(&self, batch: usize) -> Slots {
-        Slots::from(self.first + LANES * batch)
+    pub fn slots(&self, batch: usize) -> NodeSlots {
+        NodeSlots::from(self.first + LANES * batch)
     }
 
     #[inline(always)]
-    pub fn links_of(&self, batch: &Batch) -> &[Link] {
+    pub fn links_of(&self, batch: &NodeBatch) -> &[FaceLink] {
         &self.links[batch.links.clone()]
     }
 
     #[inline(always)]
-    pub fn rims_of(&self, batch: &Batch) -> &[Rims] {
-        &self.rims[batch.rims.clone()]
+    pub fn boundary_faces_of(&self, batch: &NodeBatch) -> &[BoundaryBatch] {
+        &self.boundary_faces[batch.boundary_faces.clone()]
     }
 }
 
-impl Link {
+impl FaceLink {
     #[inline(always)]
     pub fn signed_stretch<S: Simd>(&self, simd: S) -> Pack<S> {
         let [a, b, c, d] = self.stretch;

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use haloflux_core::{Error, Result};
 use haloflux_input::values::{positive, within};
-use haloflux_mesh::Census;
+use haloflux_mesh::MeshMetadata;
 
-use crate::fallback::patience;
+use crate::discretisation::{Convection, Discretisation, Muscl, usual_cfl};
+use crate::fallback::stall_window;
+use crate::free_stream::FreeStream;
 use crate::given::GivenGas;
-use crate::scheme::{Convection, Muscl, Scheme, usual_cfl};
-use crate::stream::Stream;
 use crate::{Boundary, Cycle, Flux, FvConfig, GasState, Limiter, Smoother};
 
 /// Van Albada's limiter lets changes pass that are well below this share of the speed of sound.
@@ -21,8 +21,8 @@ const NO_LIMIT: f64 = 1e30;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Problem {
-    pub census: Census,
-    pub stream: Stream,
+    pub metadata: MeshMetadata,
+    pub stream: FreeStream,
     /// For each patch.
     pub conditions: Vec<Condition>,
     /// For each patch, the name under which the case has its condition.
@@ -38,7 +38,7 @@ pub(crate) struct Problem {
     pub cycle: Cycle,
     pub most_levels: usize,
     /// The cycles without progress after which multigrid gives way. `None` if the case fixes the levels.
-    pub patience: Option<u32>,
+    pub stall_window: Option<u32>,
     pub cfl: f64,
     pub residual_drop: f64,
     /// The levels on which a step only forms gradients and fluxes, if it is for the laboratory.
@@ -55,14 +55,14 @@ pub(crate) enum Condition {
 }
 
 impl Problem {
-    pub fn new(config: &FvConfig, census: Census) -> Result<Self> {
-        let (method, dimensions) = (&config.fv, census.size.dimensions);
-        let stream = Stream::new(
-            &config.flow.offset_by(census.offsets, dimensions),
+    pub fn new(config: &FvConfig, metadata: MeshMetadata) -> Result<Self> {
+        let (method, dimensions) = (&config.fv, metadata.size.dimensions);
+        let stream = FreeStream::new(
+            &config.flow.offset_by(metadata.offsets, dimensions),
             &method.forces,
             dimensions,
         )?;
-        let assigned = census.assign(&config.boundaries)?;
+        let assigned = metadata.assign(&config.boundaries)?;
         let condition = |&(name, boundary): &(&str, &Boundary)| {
             Condition::new(name, boundary, &stream, dimensions)
         };
@@ -74,18 +74,18 @@ impl Problem {
         let cfl = method.cfl.unwrap_or(usual_cfl(method.smoother, convection, stream.mach));
         Ok(Self {
             names: assigned.iter().map(|(name, _)| (*name).to_owned()).collect(),
-            is_measured: walls(config, &census, &conditions)?,
+            is_measured: walls(config, &metadata, &conditions)?,
             has_body: false,
             initial: GivenGas::new("fv.initial".into(), &method.initial, &stream, dimensions)?,
             convection,
             smoother: method.smoother,
             cycle: method.cycle,
             most_levels: method.levels.unwrap_or(usize::MAX),
-            patience: method.levels.is_none().then_some(patience(method.smoother)),
+            stall_window: method.levels.is_none().then_some(stall_window(method.smoother)),
             cfl: positive("fv.cfl", cfl)?,
             residual_drop: positive("fv.residual_drop", method.residual_drop)?,
             survey: None,
-            census,
+            metadata,
             stream,
             conditions,
         })
@@ -99,17 +99,17 @@ impl Problem {
     }
 
     pub fn dimensions(&self) -> usize {
-        self.census.size.dimensions
+        self.metadata.size.dimensions
     }
 
     pub fn has_surface(&self) -> bool {
         self.is_measured.contains(&true)
     }
 
-    pub fn scheme(&self, level: usize) -> Scheme {
+    pub fn scheme(&self, level: usize) -> Discretisation {
         let is_fine = level == 0 || self.survey.is_some();
         let convection = if is_fine { self.convection } else { self.convection.coarser() };
-        Scheme { gas: self.stream.gas, convection }
+        Discretisation { gas: self.stream.gas, convection }
     }
 }
 
@@ -129,16 +129,25 @@ fn convection(config: &FvConfig) -> Result<Convection> {
     })
 }
 
-fn walls(config: &FvConfig, census: &Census, conditions: &[Condition]) -> Result<Vec<bool>> {
+fn walls(
+    config: &FvConfig,
+    metadata: &MeshMetadata,
+    conditions: &[Condition],
+) -> Result<Vec<bool>> {
     let is_solid = |kind: &Condition| matches!(kind, Condition::NoSlip | Condition::Slip);
     match &config.fv.forces.on {
         None => Ok(conditions.iter().map(is_solid).collect()),
-        Some(names) => census.select(names, "fv.forces.on"),
+        Some(names) => metadata.select(names, "fv.forces.on"),
     }
 }
 
 impl Condition {
-    fn new(name: &str, boundary: &Boundary, stream: &Stream, dimensions: usize) -> Result<Self> {
+    fn new(
+        name: &str,
+        boundary: &Boundary,
+        stream: &FreeStream,
+        dimensions: usize,
+    ) -> Result<Self> {
         let given = |kind: &str, state: &GasState| {
             GivenGas::new(format!("boundaries.{name}.{kind}"), state, stream, dimensions)
         };

@@ -1,8 +1,8 @@
 //! The smoothers' constants. They were tuned on aerofoils from Mach 0.15 to 6, plates and wings.
 
 use crate::Smoother;
+use crate::discretisation::explicit_cfl;
 use crate::problem::Problem;
-use crate::scheme::explicit_cfl;
 
 /// The stages that best damp a first-order upwind flux (van Leer, Tai and Powell, AIAA 89-1933).
 const UPWIND_STAGES: [f64; 3] = [0.1481, 0.4, 1.0];
@@ -20,14 +20,14 @@ pub(crate) struct Smoothing {
     /// The share of its change that each stage adds to the state at the step's start.
     pub shares: &'static [f64],
     pub cfl: f64,
-    pub relaxation: Relaxation,
+    pub relaxation: SmootherKind,
     /// The share that is taken of the next level's correction.
     pub correction: f64,
 }
 
 /// How a residual becomes a change.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Relaxation {
+pub(crate) enum SmootherKind {
     Explicit,
     Implicit { implicitness: f64, sweeps: usize },
 }
@@ -42,7 +42,7 @@ impl Smoothing {
             return Self {
                 shares: if level == 0 { &CENTRAL_STAGES } else { &UPWIND_STAGES },
                 cfl: problem.cfl * (explicit_cfl(convection) / explicit_cfl(problem.convection)),
-                relaxation: Relaxation::Explicit,
+                relaxation: SmootherKind::Explicit,
                 correction: caution,
             };
         }
@@ -54,7 +54,7 @@ impl Smoothing {
         Self {
             shares,
             cfl: problem.cfl.min(most).min(FIRST_CFL * libm::pow(CFL_GROWTH, steps as f64)),
-            relaxation: Relaxation::Implicit { implicitness, sweeps },
+            relaxation: SmootherKind::Implicit { implicitness, sweeps },
             correction: 0.8 * caution,
         }
     }
@@ -64,7 +64,7 @@ impl Smoothing {
 /// for them, above all beside a no-slip wall.
 fn coarse_cfl(problem: &Problem, level: usize) -> f64 {
     let nodes =
-        problem.census.size.nodes as f64 / libm::exp2((problem.dimensions() * level) as f64);
+        problem.metadata.size.nodes as f64 / libm::exp2((problem.dimensions() * level) as f64);
     let least = if problem.stream.gas.viscosity.is_some() { 5.0 } else { 30.0 };
     (0.25 * nodes).clamp(least, 300.0)
 }

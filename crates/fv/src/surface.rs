@@ -4,12 +4,12 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
-use haloflux_mesh::Rim;
+use haloflux_mesh::BoundaryFace;
 
-use crate::lanes::{Row, TINY};
+use crate::free_stream::FreeStream;
+use crate::lanes::{NodeRow, TINY};
 use crate::level::Level;
 use crate::problem::{Condition, Problem};
-use crate::stream::Stream;
 
 /// The load on the body at one node, for one of its boundaries.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,24 +48,25 @@ impl SurfacePoint {
     pub(crate) fn of(
         problem: &Problem,
         level: &Level,
-        rim: &Rim,
+        boundary_face: &BoundaryFace,
         slot: usize,
         point: [f64; 3],
     ) -> Self {
-        let (stream, row, normal) = (&problem.stream, &level.state[slot], scaled(rim.normal, -1.0));
+        let (stream, row, normal) =
+            (&problem.stream, &level.state[slot], scaled(boundary_face.normal, -1.0));
         let mut cf = [0.0; 3];
-        if problem.conditions[rim.patch] == Condition::NoSlip && length(normal) > 0.0 {
+        if problem.conditions[boundary_face.patch] == Condition::NoSlip && length(normal) > 0.0 {
             let rows = &level.derived[slot * level.scheme().derived_rows()..];
-            let strain = Row::velocity_gradient([&rows[0], &rows[1]]);
+            let strain = NodeRow::velocity_gradient([&rows[0], &rows[1]]);
             let factor = row.viscosity() / (length(normal) * stream.dynamic_pressure());
             cf = scaled(traction(strain, normal), factor);
         }
         // As in the wall's flux, so that the body takes just the momentum that the gas loses.
         let [density, u, v, w, pressure] = row.primitives();
-        let speed = dot([u, v, w], rim.normal) / (length(normal) + TINY);
+        let speed = dot([u, v, w], boundary_face.normal) / (length(normal) + TINY);
         let impact = (stream.gas.gamma * pressure * density).sqrt() * speed;
         let cp = stream.pressure_coefficient(pressure + impact);
-        Self { patch: rim.patch, point, normal, cp, cf }
+        Self { patch: boundary_face.patch, point, normal, cp, cf }
     }
 }
 
@@ -80,7 +81,11 @@ fn traction(strain: [[f64; 3]; 3], normal: [f64; 3]) -> [f64; 3] {
 
 impl Coefficients {
     /// Collective. From each rank's own points.
-    pub(crate) fn of(comm: &dyn Comm, stream: &Stream, points: &[SurfacePoint]) -> Result<Self> {
+    pub(crate) fn of(
+        comm: &dyn Comm,
+        stream: &FreeStream,
+        points: &[SurfacePoint],
+    ) -> Result<Self> {
         let mut sums: [ExactSum; 5] = Default::default();
         for SurfacePoint { point, normal, cp, cf, .. } in points {
             let friction = scaled(*cf, length(*normal));

@@ -7,7 +7,7 @@ use haloflux_core::comm::Comm;
 use haloflux_core::space::{Bounds, dot};
 use haloflux_io::picture::{Curve, Figure, Panel, Scale, Stroke};
 use haloflux_io::text_cell;
-use haloflux_mesh::Piece;
+use haloflux_mesh::Subdomain;
 
 use crate::SurfacePoint;
 use crate::problem::Problem;
@@ -64,11 +64,11 @@ pub(crate) fn table(problem: &Problem, points: &[SurfacePoint]) -> String {
 /// cross that plane.
 pub(crate) fn sections(
     comm: &dyn Comm,
-    (problem, piece, body): (&Problem, &Piece, Bounds),
+    (problem, subdomain, body): (&Problem, &Subdomain, Bounds),
     cp: impl Fn(usize) -> f64,
 ) -> Result<Vec<Panel>> {
     let axis = if problem.stream.up[1] == 0.0 { 1 } else { 2 };
-    let faces = piece.faces.iter().filter(|face| problem.is_measured[face.patch as usize]);
+    let faces = subdomain.faces.iter().filter(|face| problem.is_measured[face.patch as usize]);
     let edges = faces.flat_map(|face| {
         let corners = face.corners();
         (0..corners.len()).map(|nth| [nth, (nth + 1) % corners.len()].map(|n| corners[n] as usize))
@@ -76,10 +76,10 @@ pub(crate) fn sections(
     let section = |share: f64| {
         let plane = body.min[axis] + share * body.edges()[axis];
         let crossing = |[from, to]: [usize; 2]| {
-            let [start, end] = [from, to].map(|node| piece.points[node]);
+            let [start, end] = [from, to].map(|node| subdomain.points[node]);
             let share = (plane - start[axis]) / (end[axis] - start[axis]);
             let between = |start: f64, end: f64| start + share * (end - start);
-            (from < piece.owned() && (0.0..1.0).contains(&share))
+            (from < subdomain.owned() && (0.0..1.0).contains(&share))
                 .then(|| [between(start[0], end[0]), between(cp(from), cp(to))])
         };
         let mut points = comm.gather(&Vec::from_iter(edges.clone().filter_map(crossing)))?.concat();

@@ -4,15 +4,15 @@ use haloflux_core::Result;
 use haloflux_core::grid::Grid;
 use haloflux_core::simd::LANES;
 use haloflux_mesh::Portion;
-use haloflux_run::{PlannedExchange, RankSpec, Traffic, Work};
+use haloflux_run::{MemoryTraffic, PlannedExchange, RankSpec, Work};
 
-use crate::lanes::Row;
+use crate::discretisation::{Convection, Discretisation};
+use crate::lanes::NodeRow;
 use crate::level::ROW_VALUES;
 use crate::multigrid::is_of_use;
-use crate::part::{Batch, Link};
+use crate::part::{FaceLink, NodeBatch};
 use crate::problem::Problem;
-use crate::scheme::{Convection, Scheme};
-use crate::smoothing::{Relaxation, Smoothing};
+use crate::smoothing::{SmootherKind, Smoothing};
 use crate::{Cycle, Smoother};
 
 /// The faces of an agglomerate, in 2D and in 3D.
@@ -21,8 +21,8 @@ const COARSE_FACES: [f64; 2] = [7.5, 17.0];
 const PADDING: f64 = 1.04;
 /// Gathers and a part's short runs get about this share of the bandwidth of long streams.
 const STREAMING_SHARE: f64 = 0.6;
-const ROW: f64 = size_of::<Row>() as f64;
-const LINK: f64 = (size_of::<Link>() / LANES) as f64;
+const ROW: f64 = size_of::<NodeRow>() as f64;
+const LINK: f64 = (size_of::<FaceLink>() / LANES) as f64;
 
 #[derive(Clone)]
 pub(crate) struct Estimate {
@@ -33,7 +33,7 @@ pub(crate) struct Estimate {
 /// One rank's share of one level.
 struct Tier {
     portion: Portion,
-    scheme: Scheme,
+    scheme: Discretisation,
     smoothing: Smoothing,
     /// With the idle ones.
     slots: f64,
@@ -52,20 +52,20 @@ impl Estimate {
 
     /// The peak of the rank that `grid` is for. Rank 0 also cuts the mesh.
     pub fn bytes(&self, grid: &Grid) -> u64 {
-        self.problem.census.size.cutting_bytes_on(grid.chunk().rank).max(self.solving_bytes(grid))
+        self.problem.metadata.size.cutting_bytes_on(grid.chunk().rank).max(self.solving_bytes(grid))
     }
 
     /// The peak of a rank once the mesh is shared out.
     pub fn solving_bytes(&self, grid: &Grid) -> u64 {
-        let (size, tiers) = (self.problem.census.size, self.tiers(0, grid));
+        let (size, tiers) = (self.problem.metadata.size, self.tiers(0, grid));
         let (nodes, ghosts) = (tiers[0].portion.nodes(), tiers[0].portion.ghosts());
         // A point, four numbers and the corners of cells; then a checkpoint's arrays and routes.
-        let piece = (40.0 + 4.0 * size.corners() as f64 / size.nodes as f64) * (nodes + ghosts);
+        let subdomain = (40.0 + 4.0 * size.corners() as f64 / size.nodes as f64) * (nodes + ghosts);
         let running = tiers.iter().map(Tier::bytes).sum::<f64>() + 64.0 * nodes;
         // While the finest level is assembled, the duals of two levels are alive.
         let dual = |tier: &Tier| 28.0 * tier.links / PADDING + 72.0 * tier.slots;
         let assembling = tiers[0].geometry_bytes() + tiers.iter().take(2).map(dual).sum::<f64>();
-        (piece + running.max(assembling)) as u64
+        (subdomain + running.max(assembling)) as u64
     }
 
     pub fn work(&self, grid: &Grid, rank: RankSpec) -> Result<Work> {
@@ -76,8 +76,10 @@ impl Estimate {
             let (rows, writes) = (tier.scheme.derived_rows(), tier.relaxations + tier.transfers);
             let derivations = if rows > 0 { tier.residuals } else { 0.0 };
             work.flops += tier.flops();
-            work.traffic
-                .push(Traffic { bytes: tier.traffic() / STREAMING_SHARE, footprint: tier.bytes() });
+            work.traffic.push(MemoryTraffic {
+                bytes: tier.traffic() / STREAMING_SHARE,
+                footprint: tier.bytes(),
+            });
             work.parallel_loops += writes + derivations;
             for (rows, per_step) in [(1, writes), (rows, derivations)] {
                 let plan = tier.portion.gather(rows.max(1) * ROW_VALUES)?;
@@ -95,7 +97,7 @@ impl Estimate {
         Ok(work)
     }
 
-    /// The kernel of the specimen that is most alike.
+    /// The kernel of the benchmark case that is most alike.
     fn kernel(&self) -> &'static str {
         match (self.problem.smoother, self.problem.convection, self.problem.dimensions()) {
             (_, Convection::Muscl(_), _) => "fv upwind",
@@ -106,7 +108,7 @@ impl Estimate {
     }
 
     fn tiers(&self, rank: usize, grid: &Grid) -> Vec<Tier> {
-        let (problem, size) = (&self.problem, self.problem.census.size);
+        let (problem, size) = (&self.problem, self.problem.metadata.size);
         let share = |rank, ranks| Portion::new(size, self.part_nodes, rank, ranks);
         let (mut portions, mut whole) =
             (vec![share(rank, grid.decomposition().parts()[0])], share(0, 1));
@@ -151,7 +153,7 @@ impl Tier {
         let weights = if self.scheme.has_gradients() { 72.0 } else { 0.0 };
         let points = if self.scheme.needs_points() { 32.0 } else { 0.0 };
         LINK * self.links
-            + ((size_of::<Batch>() / LANES) as f64 + 16.0 + weights + points) * self.slots
+            + ((size_of::<NodeBatch>() / LANES) as f64 + 16.0 + weights + points) * self.slots
     }
 
     fn bytes(&self) -> f64 {
@@ -191,8 +193,8 @@ impl Tier {
             + cost(self.scheme.has_gradients(), [40.0, 75.0])
             + cost(is_viscous, [190.0, 0.0]);
         let relaxation = match self.smoothing.relaxation {
-            Relaxation::Explicit => [15.0, 110.0],
-            Relaxation::Implicit { sweeps, .. } => {
+            SmootherKind::Explicit => [15.0, 110.0],
+            SmootherKind::Implicit { sweeps, .. } => {
                 [65.0 + 30.0 * sweeps as f64, 230.0 + 50.0 * sweeps as f64]
             }
         };

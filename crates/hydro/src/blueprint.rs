@@ -9,7 +9,7 @@ use crate::description::describe;
 use crate::fields::FIELDS;
 use crate::painting::Painting;
 use crate::problem::Problem;
-use crate::state::State;
+use crate::state::HydroState;
 use crate::work::work;
 use crate::{Circle, GasState, Hydro, HydroConfig};
 
@@ -22,7 +22,7 @@ const MOST_PROGRAM_ROWS: usize = 3000;
 impl SolverConfig for HydroConfig {
     const NAME: &'static str = "hydro";
 
-    fn specimens() -> Vec<Self> {
+    fn benchmark_cases() -> Vec<Self> {
         let circle = Some(Circle::new(&[0.4, 0.4], 0.25));
         let states =
             vec![GasState::at_rest(0.2, 0.08), GasState { circle, ..GasState::at_rest(1.0, 1.0) }];
@@ -53,7 +53,7 @@ pub(crate) fn outline(problem: Problem) -> Outline<'static> {
     let memory = move |grid: &Grid| {
         let mut bytes =
             PROGRAM_BYTES_PER_ROW * grid.chunk().cells.shape()[1].min(MOST_PROGRAM_ROWS);
-        for shape in State::shapes(depth) {
+        for shape in HydroState::shapes(depth) {
             // The messages that go out and come in each hold both components of the ghosts.
             let layout = grid.layout::<f64>(shape)?;
             bytes += size_of::<f64>()

@@ -1,14 +1,14 @@
 //! Where the formulas differ between decks and cases.
 
 use crate::painting::Painting;
-use crate::physics::Constants;
+use crate::physics::GasAndGrid;
 use crate::problem::{Dialect, Problem};
 
 /// Over the largest squared speed, of flow or of sound. It is far below one rounding of that, so
 /// that it stays so when summed over cells and steps, and in gas that is heavier than the fastest.
 const ENERGY_ROUNDING: f64 = 1e-6 * f64::EPSILON;
 
-impl Constants {
+impl GasAndGrid {
     pub fn new(problem: &Problem, painting: &Painting) -> Self {
         let (gamma, [hx, hy], [nx, ny, _]) =
             (problem.gamma, problem.mesh.width, problem.domain.shape());

@@ -7,11 +7,11 @@ use haloflux_input::phrases::{self, exact};
 use haloflux_run::{Description, SolverConfig};
 
 use crate::HydroConfig;
-use crate::layers::{Layer, Shape};
+use crate::layers::{Layer, LayerShape};
 use crate::painting::Painting;
 use crate::problem::{Dialect, Problem, Remap};
-use crate::sides::Boundary;
-use crate::time_step::End;
+use crate::sides::GhostRule;
+use crate::time_step::EndRule;
 
 /// What is known before anything is painted.
 pub(crate) fn describe(problem: &Problem) -> Description {
@@ -35,7 +35,7 @@ pub(crate) fn describe(problem: &Problem) -> Description {
         ("fluid", format!("ideal gas, gamma {}", exact(problem.gamma))),
         ("sides", phrases::sides(mesh.dimensions, kind)),
     ];
-    if let End::Exactly(end) | End::Past(end) = problem.time.end {
+    if let EndRule::Exactly(end) | EndRule::Past(end) = problem.time.end {
         facts.push(("end time", exact(end)));
     }
     let warnings = (0..2).filter(|&axis| problem.dialect == Dialect::Deck && reads_stale_ghosts(problem, axis)).map(|axis| {
@@ -47,12 +47,12 @@ format!("with so few cells along {}, CloverLeaf reads stale ghosts, so its total
     description
 }
 
-fn side(end: Option<(i64, Boundary)>) -> &'static str {
+fn side(end: Option<(i64, GhostRule)>) -> &'static str {
     match end {
         None => "periodic",
-        Some((_, Boundary::Mirror)) => "wall",
-        Some((_, Boundary::SkewedMirror)) => "CloverLeaf's walls",
-        Some((_, Boundary::Outlet)) => "outlet",
+        Some((_, GhostRule::Mirror)) => "wall",
+        Some((_, GhostRule::SkewedMirror)) => "CloverLeaf's walls",
+        Some((_, GhostRule::Outlet)) => "outlet",
     }
 }
 
@@ -60,7 +60,7 @@ fn side(end: Option<(i64, Boundary)>) -> &'static str {
 fn reads_stale_ghosts(problem: &Problem, axis: usize) -> bool {
     let varies = |Layer { shape, velocity, .. }: &Layer| {
         let spans = |cell| shape.spans(&problem.mesh, axis, cell);
-        velocity[axis] != 0.0 || spans(0) != spans(1) || matches!(shape, Shape::Circle { .. })
+        velocity[axis] != 0.0 || spans(0) != spans(1) || matches!(shape, LayerShape::Circle { .. })
     };
     match problem.domain.shape()[axis] {
         1 => true,
@@ -86,13 +86,13 @@ pub(crate) fn hidden_layers(problem: &Problem, painting: &Painting) -> Vec<Strin
 pub(crate) fn time_step(problem: &Problem, stable: f64) -> String {
     let longest = stable.min(problem.time.longest);
     match problem.time.end {
-        End::Exactly(end) | End::Past(end) => {
+        EndRule::Exactly(end) | EndRule::Past(end) => {
             format!(
                 "at most {longest:.3e} at the start, so about {:.0} steps",
                 (end / longest).ceil()
             )
         }
-        End::Never => format!("at most {longest:.3e} at the start"),
+        EndRule::Never => format!("at most {longest:.3e} at the start"),
     }
 }
 

@@ -8,13 +8,13 @@ use crate::problem::{Dialect, Problem};
 
 /// What is wrong with a cell.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Fault {
+pub(crate) enum CellFault {
     Inverted,
     Unsound { density: f64, energy: f64 },
     Stagnant { time_step: f64, floor: f64, control: Control },
 }
 
-impl Fault {
+impl CellFault {
     pub fn error(self, problem: &Problem, step: u64, cell: [i64; 2]) -> Error {
         let dimensions = problem.mesh.dimensions;
         let centre = [0, 1].map(|axis| problem.mesh.centre(axis, cell[axis]));

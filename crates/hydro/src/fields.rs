@@ -4,9 +4,9 @@ use haloflux_core::grid::{Index, Region};
 use haloflux_core::simd::{Kernel, Simd, WidePack};
 use haloflux_io::{FieldInfo, FieldKind};
 
-use crate::physics::{Constants, Corners, Neighbourhood, lagrange};
-use crate::sides::{Ends, Role};
-use crate::state::{DENSITY, ENERGY, State};
+use crate::physics::{GasAndGrid, Neighbourhood, Quad, lagrange};
+use crate::sides::{Centring, Ends};
+use crate::state::{DENSITY, ENERGY, HydroState};
 
 const fn field(name: &'static str, kind: FieldKind) -> FieldInfo {
     FieldInfo::new(name, "", kind)
@@ -22,15 +22,15 @@ pub(crate) static FIELDS: [FieldInfo; 5] = [
 
 /// All that the fields are worked out from.
 #[derive(Clone, Copy)]
-pub(crate) struct Gas<'a> {
-    pub state: &'a State,
-    pub constants: &'a Constants,
+pub(crate) struct FieldSource<'a> {
+    pub state: &'a HydroState,
+    pub constants: &'a GasAndGrid,
     pub ends: [Ends; 2],
 }
 
 /// Reads one of the [`FIELDS`] along an owned row.
 pub(crate) struct FieldRow<'a> {
-    pub gas: Gas<'a>,
+    pub gas: FieldSource<'a>,
     pub field: usize,
     pub row: Region,
     pub values: &'a mut [f64],
@@ -62,12 +62,12 @@ impl Kernel for FieldRow<'_> {
     }
 }
 
-impl Gas<'_> {
+impl FieldSource<'_> {
     /// One component of a cell, which may lie beyond a side.
     #[inline(always)]
     fn value<S: Simd>(self, simd: S, component: usize, [x, y, _]: Index) -> WidePack<S> {
         let image = |axis: usize, index| {
-            self.ends[axis].image(Role::Cell, index).map_or(index, |image| image.source)
+            self.ends[axis].image(Centring::Cell, index).map_or(index, |image| image.source)
         };
         WidePack::splat(simd, self.state.cells[(component, [image(0, x), image(1, y), 0])])
     }
@@ -79,9 +79,9 @@ impl Gas<'_> {
     }
 
     #[inline(always)]
-    fn velocity<S: Simd>(self, simd: S, axis: usize, [x, y, _]: Index) -> Corners<S> {
+    fn velocity<S: Simd>(self, simd: S, axis: usize, [x, y, _]: Index) -> Quad<S> {
         let nodes = [[x, y, 0], [x + 1, y, 0], [x, y + 1, 0], [x + 1, y + 1, 0]];
-        Corners::new(nodes.map(|node| WidePack::splat(simd, self.state.nodes[(axis, node)])))
+        Quad::new(nodes.map(|node| WidePack::splat(simd, self.state.nodes[(axis, node)])))
     }
 
     #[inline(always)]

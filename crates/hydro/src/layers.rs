@@ -12,7 +12,7 @@ use crate::ranges::{ANY, NOT_NEGATIVE, POSITIVE, vector, within};
 pub(crate) struct Layer {
     /// What messages call it.
     pub name: String,
-    pub shape: Shape,
+    pub shape: LayerShape,
     pub density: f64,
     pub heat: Heat,
     pub velocity: [f64; 2],
@@ -27,13 +27,13 @@ impl fmt::Display for Layer {
         };
         write!(f, "density {:?}, {heat} {amount:?}, velocity {:?}", self.density, self.velocity)?;
         match self.shape {
-            Shape::Everything => Ok(()),
-            Shape::CentresWithin { low, high } | Shape::Overlapping { low, high } => {
+            LayerShape::Everything => Ok(()),
+            LayerShape::CentresWithin { low, high } | LayerShape::Overlapping { low, high } => {
                 write!(f, " from {low:?} to {high:?}")
             }
-            Shape::Circle { centre, radius } => write!(f, " within {radius:?} of {centre:?}"),
-            Shape::Corner(corner) => write!(f, " at {corner:?}"),
-            Shape::Cell(cell) => write!(f, " in cell {cell:?}"),
+            LayerShape::Circle { centre, radius } => write!(f, " within {radius:?} of {centre:?}"),
+            LayerShape::Corner(corner) => write!(f, " at {corner:?}"),
+            LayerShape::Cell(cell) => write!(f, " in cell {cell:?}"),
         }
     }
 }
@@ -49,7 +49,7 @@ pub(crate) enum Heat {
 
 /// Which cells a layer covers.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Shape {
+pub(crate) enum LayerShape {
     Everything,
     CentresWithin {
         low: [f64; 2],
@@ -69,7 +69,7 @@ pub(crate) enum Shape {
     Cell([i64; 2]),
 }
 
-impl Shape {
+impl LayerShape {
     /// Whether it can cover any cell with this index along `axis`.
     pub fn spans(&self, mesh: &CellGeometry, axis: usize, index: i64) -> bool {
         match *self {
@@ -156,27 +156,32 @@ pub(crate) fn layer(
     })
 }
 
-fn shape(state: &GasState, nth: usize, mesh: &CellGeometry, cells: [usize; 2]) -> Result<Shape> {
+fn shape(
+    state: &GasState,
+    nth: usize,
+    mesh: &CellGeometry,
+    cells: [usize; 2],
+) -> Result<LayerShape> {
     let point = |key: &str, values: &[f64]| {
         let [x, y] = vector(key, values, mesh.dimensions, ANY)?;
         Ok::<_, Error>([x, if mesh.dimensions == 1 { mesh.centre(1, 0) } else { y }])
     };
     match (nth, &state.rectangle, &state.circle, &state.point) {
-        (0, None, None, None) => Ok(Shape::Everything),
+        (0, None, None, None) => Ok(LayerShape::Everything),
         (1.., Some(rectangle), None, None) => {
             let (low, high) =
                 (point("box.min", &rectangle.min)?, point("box.max", &rectangle.max)?);
             match (0..2).all(|axis| low[axis] <= high[axis]) {
-                true => Ok(Shape::CentresWithin { low, high }),
+                true => Ok(LayerShape::CentresWithin { low, high }),
                 false => Err(Error::setting("box.max", "must not lie below `min`")),
             }
         }
-        (1.., None, Some(circle), None) => Ok(Shape::Circle {
+        (1.., None, Some(circle), None) => Ok(LayerShape::Circle {
             centre: point("circle.center", &circle.center)?,
             radius: within("circle.radius", circle.radius, POSITIVE)?,
         }),
         (1.., None, None, Some(place)) => cell_holding(point("point", place)?, mesh, cells)
-            .map(Shape::Cell)
+            .map(LayerShape::Cell)
             .ok_or_else(|| Error::setting("point", "lies outside the domain")),
         (_, _, circle, point) => {
             let key = point

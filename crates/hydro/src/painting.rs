@@ -8,8 +8,8 @@ use haloflux_core::grid::{Index, Region};
 
 use crate::layers::{Heat, Layer};
 use crate::problem::{Dialect, Problem};
-use crate::sides::Boundary;
-use crate::state::{DENSITY, ENERGY, State};
+use crate::sides::GhostRule;
+use crate::state::{DENSITY, ENERGY, HydroState};
 
 /// A problem's layers, as they fall on its cells.
 pub(crate) struct Painting<'a> {
@@ -57,7 +57,7 @@ impl<'a> Painting<'a> {
     }
 
     /// Sets all owned values.
-    pub fn paint(&self, state: &mut State) {
+    pub fn paint(&self, state: &mut HydroState) {
         let (layers, energies): (_, Vec<_>) =
             (&self.problem.layers, (0..self.cells.len()).map(|nth| self.energy(nth)).collect());
         for row in state.cells.layout().owned().rows() {
@@ -100,7 +100,7 @@ impl<'a> Painting<'a> {
     fn node_velocity(&self, axis: usize, index: i64, cells: [usize; 4]) -> f64 {
         let (layers, ends) = (&self.problem.layers, self.problem.ends[axis]);
         let last = cells.into_iter().max().unwrap_or_default();
-        if [ends.low, ends.high].contains(&Some((index, Boundary::Mirror))) {
+        if [ends.low, ends.high].contains(&Some((index, GhostRule::Mirror))) {
             return 0.0;
         }
         if self.problem.dialect == Dialect::Deck

@@ -7,8 +7,8 @@ use crate::cell_geometry::{CellGeometry, require_distinct_nodes};
 use crate::layers::{Layer, layer};
 use crate::physics::stability::USUAL_CFL;
 use crate::ranges::{ANY, NOT_NEGATIVE, POSITIVE, vector, within};
-use crate::sides::{Boundary, Ends};
-use crate::time_step::{End, TimeRules};
+use crate::sides::{Ends, GhostRule};
+use crate::time_step::{EndRule, TimeRules};
 use crate::{HydroConfig, Side};
 
 /// Whose conventions a problem follows, where CloverLeaf's are quirks.
@@ -109,8 +109,8 @@ fn ends_of(config: &HydroConfig, axis: Axis, cells: usize) -> Ends {
     let [low, high] = BoxSide::both(axis).map(|side| {
         let node = (side.end() * cells) as i64;
         match config.sides.of(side).copied().unwrap_or_default() {
-            Side::Wall => Some((node, Boundary::Mirror)),
-            Side::Outlet => Some((node, Boundary::Outlet)),
+            Side::Wall => Some((node, GhostRule::Mirror)),
+            Side::Outlet => Some((node, GhostRule::Outlet)),
             Side::Periodic => None,
         }
     });
@@ -127,6 +127,7 @@ fn time_rules(config: &HydroConfig) -> Result<TimeRules> {
         longest: optional("max_time_step", config.max_time_step, POSITIVE)?
             .unwrap_or(f64::INFINITY),
         shortest: 0.0,
-        end: optional("end_time", config.end_time, NOT_NEGATIVE)?.map_or(End::Never, End::Exactly),
+        end: optional("end_time", config.end_time, NOT_NEGATIVE)?
+            .map_or(EndRule::Never, EndRule::Exactly),
     })
 }

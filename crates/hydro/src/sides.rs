@@ -2,7 +2,7 @@
 
 /// How a bounded side fills its ghosts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Boundary {
+pub(crate) enum GhostRule {
     Mirror,
     /// CloverLeaf's wall, whose image of a flux along the wall skips a row. It leaks a little.
     SkewedMirror,
@@ -12,7 +12,7 @@ pub(crate) enum Boundary {
 
 /// What a quantity is, seen along one axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum Centring {
     Cell,
     /// A cell's stress, in a stage that next writes its impedance along x and along y.
     Stress,
@@ -28,13 +28,13 @@ pub(crate) enum Role {
 /// The bounded sides of one axis, each with the index of the nodes that lie on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Ends {
-    pub low: Option<(i64, Boundary)>,
-    pub high: Option<(i64, Boundary)>,
+    pub low: Option<(i64, GhostRule)>,
+    pub high: Option<(i64, GhostRule)>,
 }
 
 /// The point whose value a ghost takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Image {
+pub(crate) struct GhostSource {
     pub source: i64,
     pub is_negated: bool,
     /// Whether the source's impedance along this axis is added.
@@ -56,15 +56,15 @@ impl Ends {
         [self.low, self.high]
             .into_iter()
             .flatten()
-            .any(|(_, boundary)| boundary == Boundary::Outlet)
+            .any(|(_, boundary)| boundary == GhostRule::Outlet)
     }
 
     /// Where the point at `index` gets its value, unless it is computed.
-    pub fn image(self, role: Role, index: i64) -> Option<Image> {
+    pub fn image(self, role: Centring, index: i64) -> Option<GhostSource> {
         let shift = match role {
-            Role::Derived => return None,
-            Role::Cell | Role::Stress | Role::CrossFlux => 1,
-            Role::NormalFlux | Role::CrossVelocity | Role::NormalVelocity => 0,
+            Centring::Derived => return None,
+            Centring::Cell | Centring::Stress | Centring::CrossFlux => 1,
+            Centring::NormalFlux | Centring::CrossVelocity | Centring::NormalVelocity => 0,
         };
         let first = self.low.map_or(i64::MIN, |(node, _)| node);
         let last = self.high.map_or(i64::MAX, |(node, _)| node - shift);
@@ -74,18 +74,18 @@ impl Ends {
             _ => return None,
         };
         let source = match (boundary, role) {
-            (Boundary::Outlet, _) => edge,
-            (_, Role::Cell | Role::Stress) | (Boundary::Mirror, Role::CrossFlux) => {
+            (GhostRule::Outlet, _) => edge,
+            (_, Centring::Cell | Centring::Stress) | (GhostRule::Mirror, Centring::CrossFlux) => {
                 2 * edge - index + (index - edge).signum()
             }
             _ => 2 * edge - index,
         };
-        let is_normal = matches!(role, Role::NormalFlux | Role::NormalVelocity);
+        let is_normal = matches!(role, Centring::NormalFlux | Centring::NormalVelocity);
         // On an axis of one or two cells, the image can lie beyond the other side.
-        Some(Image {
+        Some(GhostSource {
             source: source.clamp(first, last),
-            is_negated: is_normal && boundary != Boundary::Outlet,
-            is_impeded: (role, boundary) == (Role::Stress, Boundary::Outlet),
+            is_negated: is_normal && boundary != GhostRule::Outlet,
+            is_impeded: (role, boundary) == (Centring::Stress, GhostRule::Outlet),
         })
     }
 }

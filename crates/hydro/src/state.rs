@@ -6,23 +6,23 @@ use haloflux_core::grid::{Field, FieldShape, Grid, Staggering};
 pub(crate) const DENSITY: usize = 0;
 pub(crate) const ENERGY: usize = 1;
 
-/// One of the two fields of the [`State`]. Each has two components.
+/// One of the two fields of the [`HydroState`]. Each has two components.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Part {
+pub(crate) enum StateField {
     Cells,
     Nodes,
 }
 
 /// The gas. Between steps, ghosts are current wherever another rank or a periodic image owns them.
-pub(crate) struct State {
+pub(crate) struct HydroState {
     /// Density and specific internal energy.
     pub cells: Field<f64>,
     /// Velocity along x and y.
     pub nodes: Field<f64>,
 }
 
-impl State {
-    /// In the order of [`Part`].
+impl HydroState {
+    /// In the order of [`StateField`].
     pub fn shapes(ghosts: usize) -> [FieldShape; 2] {
         [Staggering::Cell, Staggering::Node]
             .map(|staggering| FieldShape::vector(2).ghosts(ghosts).at(staggering))
@@ -36,7 +36,7 @@ impl State {
         Ok(Self { cells: field("cells", cells)?, nodes: field("nodes", nodes)? })
     }
 
-    /// In the order of [`Part`].
+    /// In the order of [`StateField`].
     pub fn parts(&self) -> [&Field<f64>; 2] {
         [&self.cells, &self.nodes]
     }

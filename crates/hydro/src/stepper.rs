@@ -9,9 +9,9 @@ use haloflux_core::team::{PerThread, locked};
 use haloflux_core::{Result, Timings, timed};
 use haloflux_run::{Context, Overlap};
 
-use crate::pipeline::{Findings, Orders, Pass, Phase, SharedState, Tiling, Worker};
+use crate::pipeline::{Findings, Orders, PassKind, ProfiledPhase, SharedState, TileSet, Worker};
 use crate::problem::Problem;
-use crate::state::State;
+use crate::state::HydroState;
 
 pub(crate) struct Stepper<'a> {
     context: Context<'a>,
@@ -23,7 +23,7 @@ pub(crate) struct Stepper<'a> {
 }
 
 struct Tiles {
-    tiling: Tiling,
+    tiling: TileSet,
     /// One for each thread.
     workers: PerThread<Worker>,
 }
@@ -33,7 +33,7 @@ impl<'a> Stepper<'a> {
     pub fn new(
         context: &Context<'a>,
         grid: &Grid,
-        state: &mut State,
+        state: &mut HydroState,
         problem: &Problem,
     ) -> Result<Self> {
         let plan = grid.halo_plan(
@@ -42,7 +42,7 @@ impl<'a> Stepper<'a> {
         )?;
         let mut exchange = Exchange::new(context.comm, plan)?;
         exchange.run(state.parts_mut())?;
-        let tiling = Tiling::new(state, problem, context.team.threads());
+        let tiling = TileSet::new(state, problem, context.team.threads());
         let workers = PerThread::new(&context.team, || Worker::new(tiling.scratch_len));
         Ok(Self {
             context: context.clone(),
@@ -57,13 +57,14 @@ impl<'a> Stepper<'a> {
     /// the greatest over all ranks of each word that `summarise` makes of them.
     pub fn pass<const N: usize>(
         &mut self,
-        state: &mut State,
+        state: &mut HydroState,
         orders: &Orders,
         summarise: impl FnOnce(&Findings) -> [i64; N],
     ) -> Result<(Findings, [i64; N])> {
         let Self { context, tiles, exchange, timings, frame_time } = self;
         let all = tiles.tiling.tiles.len();
-        let is_overlapped = context.tuning.overlap == Overlap::On && orders.pass != Pass::Limits;
+        let is_overlapped =
+            context.tuning.overlap == Overlap::On && orders.pass != PassKind::Limits;
         let first = if is_overlapped { tiles.tiling.on_rim } else { all };
         timed(&mut timings.compute, || {
             let save = |nth: usize| locked(&tiles.tiling.tiles[nth]).save_frame(state);
@@ -82,7 +83,7 @@ impl<'a> Stepper<'a> {
             timed(&mut timings.compute, || {
                 flight.overlap(|parts, poll| tiles.run(context, first..all, parts, orders, poll))
             })?;
-        } else if orders.pass != Pass::Limits {
+        } else if orders.pass != PassKind::Limits {
             exchange.run(state.parts_mut())?;
         }
         let findings = tiles.take_findings();
@@ -93,7 +94,7 @@ impl<'a> Stepper<'a> {
     }
 
     /// Collective.
-    pub fn refresh_ghosts(&mut self, state: &mut State) -> Result<()> {
+    pub fn refresh_ghosts(&mut self, state: &mut HydroState) -> Result<()> {
         self.exchange.run(state.parts_mut())
     }
 
@@ -103,8 +104,8 @@ impl<'a> Stepper<'a> {
 
     /// This rank's time in copying frames, and its time in the rest of the passes, shared out among
     /// the phases as in the passes that were timed.
-    pub fn profile(&self) -> (Duration, [Duration; Phase::COUNT]) {
-        let sampled: [Duration; Phase::COUNT] = std::array::from_fn(|phase| {
+    pub fn profile(&self) -> (Duration, [Duration; ProfiledPhase::COUNT]) {
+        let sampled: [Duration; ProfiledPhase::COUNT] = std::array::from_fn(|phase| {
             self.tiles.workers.each().map(|worker| worker.profile[phase]).sum()
         });
         let total = sampled.iter().sum::<Duration>().max(Duration::from_nanos(1));

@@ -33,7 +33,7 @@ pub struct StepRecord {
 
 /// When a run ends.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum End {
+pub(crate) enum EndRule {
     Never,
     /// The last step is shortened to land on this time.
     Exactly(f64),
@@ -49,7 +49,7 @@ pub(crate) struct TimeRules {
     pub rise: f64,
     pub longest: f64,
     pub shortest: f64,
-    pub end: End,
+    pub end: EndRule,
 }
 
 /// The next step.
@@ -80,7 +80,7 @@ impl TimeRules {
             [(stable, None), (self.longest, Some(Control::Maximum)), (risen, Some(Control::Rise))];
         let (full_step, cap) =
             choices.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are three");
-        let end = if let End::Exactly(end) = self.end { Some(end) } else { None };
+        let end = if let EndRule::Exactly(end) = self.end { Some(end) } else { None };
         let (time_step, clock) = clock.advanced(full_step, end, SLIVER);
         let cap = if end == Some(clock.time) { Some(Control::EndTime) } else { cap };
         Tick { time_step, full_step, cap, clock }
@@ -93,16 +93,16 @@ impl TimeRules {
 
     pub fn has_ended(&self, clock: Elapsed) -> bool {
         match self.end {
-            End::Never => false,
-            End::Exactly(end) => clock.time >= end,
+            EndRule::Never => false,
+            EndRule::Exactly(end) => clock.time >= end,
             // CloverLeaf's margin is 1e-16 in single precision.
-            End::Past(end) => clock.step > 0 && clock.time + f64::from(1e-16_f32) > end,
+            EndRule::Past(end) => clock.step > 0 && clock.time + f64::from(1e-16_f32) > end,
         }
     }
 
     /// A guess, from the last step's length. It is zero only at the end.
     pub fn steps_left(&self, clock: Elapsed, last_step: f64) -> Option<u64> {
-        let (End::Exactly(end) | End::Past(end)) = self.end else { return None };
+        let (EndRule::Exactly(end) | EndRule::Past(end)) = self.end else { return None };
         Some(if self.has_ended(clock) { 0 } else { clock.steps_to(end, last_step) })
     }
 }

@@ -6,7 +6,7 @@ use haloflux_core::reduce::{ExactSum, StateHash};
 use haloflux_run::{Context, Diagnostics};
 
 use crate::problem::Problem;
-use crate::state::{DENSITY, ENERGY, State};
+use crate::state::{DENSITY, ENERGY, HydroState};
 
 /// Sums over all cells. They are per unit depth in 2D, and per unit area in 1D.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -26,7 +26,7 @@ pub struct Totals {
 
 impl Totals {
     /// Collective.
-    pub(crate) fn of(context: &Context, problem: &Problem, state: &State) -> Result<Self> {
+    pub(crate) fn of(context: &Context, problem: &Problem, state: &HydroState) -> Result<Self> {
         let (cells, simd) = (state.cells.layout().owned(), context.tuning.simd);
         let start = || (<[ExactSum; 3]>::default(), vec![0.0; cells.shape()[0]]);
         let parts = context.team.fold(
@@ -88,7 +88,7 @@ fn multiply(left: &[f64], right: &[f64], products: &mut [f64]) {
 
 /// Per volume.
 #[inline(always)]
-fn kinetic_energy(state: &State, row: Region, terms: &mut [f64]) {
+fn kinetic_energy(state: &HydroState, row: Region, terms: &mut [f64]) {
     let cells = terms.len();
     let nodes = |axis, dy| {
         &state.nodes.row(axis, row.shift([0, dy, 0]).with_range(0, row.lo[0]..row.hi[0] + 1))
@@ -105,7 +105,11 @@ fn kinetic_energy(state: &State, row: Region, terms: &mut [f64]) {
 }
 
 /// Collective.
-pub(crate) fn state_hash(context: &Context, problem: &Problem, state: &State) -> Result<StateHash> {
+pub(crate) fn state_hash(
+    context: &Context,
+    problem: &Problem,
+    state: &HydroState,
+) -> Result<StateHash> {
     let mut hash = StateHash::default();
     let domains = [problem.domain, problem.domain.staggered(Staggering::Node)];
     for (part, (field, domain)) in state.parts().into_iter().zip(domains).enumerate() {

@@ -2,12 +2,12 @@
 
 use haloflux_core::Result;
 use haloflux_core::grid::{BoxHalo, Grid};
-use haloflux_run::{PlannedExchange, RankSpec, Traffic, Work};
+use haloflux_run::{MemoryTraffic, PlannedExchange, RankSpec, Work};
 
 use crate::pipeline::{TILE_OVERHEAD, cuts, is_read_by_others};
 use crate::problem::Remap;
 use crate::sides::Ends;
-use crate::state::State;
+use crate::state::HydroState;
 
 /// Density, energy and two components of velocity.
 const BYTES_PER_CELL: f64 = 32.0;
@@ -19,7 +19,7 @@ pub(crate) fn work(remap: Remap, ends: [Ends; 2], grid: &Grid, rank: RankSpec) -
         Remap::Conserving => ("hydro conserving", 400.0),
     };
     let (block, depth) = (grid.chunk().cells, remap.halo_depth());
-    let [cells, nodes] = State::shapes(depth).map(|shape| grid.layout::<f64>(shape));
+    let [cells, nodes] = HydroState::shapes(depth).map(|shape| grid.layout::<f64>(shape));
     let plan = grid.halo_plan(&BoxHalo(depth), &[cells?, nodes?])?;
 
     let mut work = Work::default();
@@ -39,7 +39,7 @@ pub(crate) fn work(remap: Remap, ends: [Ends; 2], grid: &Grid, rank: RankSpec) -
     };
     let bytes = BYTES_PER_CELL * block.len() as f64;
     work.flops = flops_per_cell * computed(0) * computed(1);
-    work.traffic = vec![Traffic { bytes: 2.0 * bytes, footprint: bytes }];
+    work.traffic = vec![MemoryTraffic { bytes: 2.0 * bytes, footprint: bytes }];
     work.overlapped_share = rank.hidden(inner_share(0) * inner_share(1));
     work.parallel_loops = 3.0;
     work.useful_threads = tiles[0].len() * tiles[1].len();

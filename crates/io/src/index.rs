@@ -10,14 +10,14 @@ use crate::replace_file;
 
 /// Each entry is written over the closing tags, so a frame costs the same however many came before.
 #[derive(Debug)]
-pub struct Index {
+pub struct SeriesIndex {
     path: PathBuf,
     /// Where the next entry goes.
     end: u64,
     closing: &'static str,
 }
 
-impl Index {
+impl SeriesIndex {
     /// Replaces the file by one with `text` before the `closing` tags.
     pub(crate) fn create(path: &Path, text: &str, closing: &'static str) -> Result<Self> {
         replace_file(path, [text, closing].concat())?;

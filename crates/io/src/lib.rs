@@ -28,7 +28,7 @@ pub use files::{
     if_found, is_there, make_folder, names_in, read_bytes, replace_file, set_aside, sync_folder,
     unreadable, whole_name,
 };
-pub use index::Index;
+pub use index::SeriesIndex;
 pub use inputs::Inputs;
 pub use placement::{Placement, Stretch};
 pub use probe::probe;

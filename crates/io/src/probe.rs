@@ -27,7 +27,7 @@ pub fn probe(
             .for_each(|(corners, solids)| leave_out(corners, solids));
     }
     let (values, components) = (at_corners(comm, source, field, &corners)?, kind.components());
-    let interpolate = |(corners, values): (&Corners, &[f64])| {
+    let interpolate = |(corners, values): (&ProbeCorners, &[f64])| {
         let weighted =
             |c: usize| (0..8).map(|nth| corners[nth].1 * values[nth * components + c]).sum();
         (0..components).map(weighted).collect()
@@ -35,14 +35,14 @@ pub fn probe(
     Ok(corners.iter().zip(values.chunks(8 * components)).map(interpolate).collect())
 }
 
-type Corners = [(Index, f64); 8];
+type ProbeCorners = [(Index, f64); 8];
 
 /// Collective.
 fn at_corners(
     comm: &dyn Comm,
     source: &dyn GridFields,
     field: usize,
-    corners: &[Corners],
+    corners: &[ProbeCorners],
 ) -> Result<Vec<f64>> {
     let components = source.fields()[field].kind.components();
     let mut values = vec![0.0; 8 * corners.len() * components];
@@ -57,7 +57,7 @@ fn at_corners(
 }
 
 /// Gives the weight of the solid corners to the others, if those have any.
-fn leave_out(corners: &mut Corners, solids: &[f64]) {
+fn leave_out(corners: &mut ProbeCorners, solids: &[f64]) {
     let fluid: f64 =
         corners.iter().zip(solids).map(|(corner, solid)| corner.1 * (1.0 - solid)).sum();
     if fluid > 0.0 && solids.contains(&1.0) {
@@ -69,7 +69,7 @@ fn leave_out(corners: &mut Corners, solids: &[f64]) {
 }
 
 /// The eight cells round `point`, with their weights.
-fn corners(domain: &Domain, placement: Placement, point: [f64; 3]) -> Corners {
+fn corners(domain: &Domain, placement: Placement, point: [f64; 3]) -> ProbeCorners {
     let along: [[(i64, f64); 2]; 3] = from_fn(|axis| {
         let cells = domain.shape()[axis] as i64;
         let position = placement.cells_to(axis, point[axis]) - 0.5;

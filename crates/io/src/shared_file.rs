@@ -36,7 +36,7 @@ pub(crate) struct FileArray {
 
 /// Pieces of rows, and where they lie in the file.
 #[derive(Default)]
-pub(crate) struct Batch {
+pub(crate) struct WriteBatch {
     pub rows: Vec<Region>,
     pub extents: Vec<Range<u64>>,
     pub bytes: usize,
@@ -71,7 +71,7 @@ impl FileArray {
     }
 
     /// This rank's part, a bounded amount at a time.
-    pub fn batches(&self) -> impl Iterator<Item = Batch> {
+    pub fn batches(&self) -> impl Iterator<Item = WriteBatch> {
         let longest = (BATCH_BYTES / self.item_bytes) as i64;
         let cut = move |row: Region| {
             row.range(0)
@@ -80,9 +80,9 @@ impl FileArray {
         };
         let mut pieces = self.owned.rows().flat_map(cut).peekable();
         std::iter::from_fn(move || {
-            let mut batch = Batch::default();
+            let mut batch = WriteBatch::default();
             // Short rows cost more in these lists than in data.
-            let fits = |batch: &Batch, row: &Region| {
+            let fits = |batch: &WriteBatch, row: &Region| {
                 batch.rows.is_empty()
                     || batch.bytes + row.len() * self.item_bytes + 64 * batch.rows.len()
                         <= BATCH_BYTES
@@ -179,7 +179,7 @@ impl SharedFile<'_> {
     ) -> Result<()> {
         let mut stream = BufWriter::with_capacity(
             BATCH_BYTES,
-            Stream { file: self, next: start, failure: None },
+            RankStream { file: self, next: start, failure: None },
         );
         let filled = fill(&mut stream).and_then(|()| stream.flush());
         if let Some(failure) = stream.into_parts().0.failure {
@@ -201,13 +201,13 @@ impl SharedFile<'_> {
 }
 
 /// One rank's bytes, in order. Each write is a collective one, which the other ranks join.
-struct Stream<'a, 'b> {
+struct RankStream<'a, 'b> {
     file: &'a mut SharedFile<'b>,
     next: u64,
     failure: Option<Error>,
 }
 
-impl Write for Stream<'_, '_> {
+impl Write for RankStream<'_, '_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let extent = self.next..self.next + bytes.len() as u64;
         self.next = extent.end;

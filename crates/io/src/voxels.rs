@@ -59,7 +59,7 @@ impl VoxelFile {
         let start_of =
             |row: Region| (row.lo[2] as u64 * ny + row.lo[1] as u64) * nx + row.lo[0] as u64;
         let mut read = || -> io::Result<u64> {
-            let mut source = Source::new(&self.file, self.is_gzipped)?;
+            let mut source = VoxelStream::new(&self.file, self.is_gzipped)?;
             let mut voxels = Vec::new();
             for row in (0..region.row_count()).step_by(every).map(|number| region.row(number)) {
                 source.skip_to(start_of(row))?;
@@ -116,12 +116,12 @@ fn unreadable(path: &Path, cause: &io::Error) -> Error {
 }
 
 /// The sample's bytes, read forwards only.
-enum Source<'a> {
+enum VoxelStream<'a> {
     Plain { reader: BufReader<&'a File>, position: u64 },
     Gzipped { reader: Box<BufReader<MultiGzDecoder<BufReader<&'a File>>>>, position: u64 },
 }
 
-impl<'a> Source<'a> {
+impl<'a> VoxelStream<'a> {
     fn new(mut file: &'a File, is_gzipped: bool) -> io::Result<Self> {
         file.rewind()?;
         let reader = BufReader::new(file);

@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashSet};
 use haloflux_numerics::parts::DisjointSets;
 
-use crate::{Face, Mesh, Patch, Shape};
+use crate::metadata::Patch;
+use crate::{Face, Mesh, Shape};
 
 impl Mesh {
     /// Whether a face between two cells has one of these names, or the fluid is pinched anywhere.

@@ -5,8 +5,9 @@ use haloflux_core::comm::Comm;
 use haloflux_core::space::{Bounds, cross, dot, length};
 use haloflux_input::{BodySize, Scene, SideKind};
 
+use crate::Face;
 use crate::components::side_of;
-use crate::{Face, Piece};
+use crate::subdomain::Subdomain;
 
 /// The stream enters by a face whose outward normal has a smaller cosine with it.
 const ENTERING: f64 = -0.1;
@@ -15,7 +16,7 @@ const OPEN_FLANKS: f64 = 0.5;
 
 /// What a patch is to the stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum PatchRole {
     /// Fluid crosses it.
     Opening,
     /// An inlet that blows across the stream, so that the stream does not pass it in the open.
@@ -28,7 +29,7 @@ pub enum Role {
     Symmetry,
 }
 
-impl Piece {
+impl Subdomain {
     /// Collective. For each patch, whether it is part of a body in a stream along this unit vector.
     ///
     /// A tunnel's own walls reach an opening, lie on the box round the mesh, or enclose it. Other
@@ -37,10 +38,10 @@ impl Piece {
     pub fn find_body(
         &self,
         comm: &dyn Comm,
-        roles: &[Role],
+        roles: &[PatchRole],
         stream: [f64; 3],
     ) -> Result<Vec<bool>> {
-        let patches = &self.census.patches;
+        let patches = &self.metadata.patches;
         let areas = self.sum_by_patch(comm, |face| {
             let normal = self.normal(face);
             let is_entry = dot(normal, stream) < ENTERING * length(normal);
@@ -48,9 +49,9 @@ impl Piece {
             let [entry, exit] = [is_entry, is_exit].map(|is| if is { length(normal) } else { 0.0 });
             [entry, length(cross(normal, stream)), exit]
         })?;
-        let is_open = |patch: &usize| matches!(roles[*patch], Role::Opening | Role::Jet);
+        let is_open = |patch: &usize| matches!(roles[*patch], PatchRole::Opening | PatchRole::Jet);
         let is_inflow = |patch: &usize| is_open(patch) && areas[*patch][0] > 0.0;
-        let is_solid = |patch: &usize| matches!(roles[*patch], Role::Wall | Role::Slip);
+        let is_solid = |patch: &usize| matches!(roles[*patch], PatchRole::Wall | PatchRole::Slip);
         let meets = |patch: usize, kind: &dyn Fn(&usize) -> bool| {
             patches[patch].neighbours.iter().filter(|other| kind(other)).count()
         };
@@ -65,16 +66,17 @@ impl Piece {
         };
         let obstacles = select(&|&p| is_inner(&p) && (meets(p, &is_open) == 0 || is_on_sting(p)));
 
-        let has_friction = roles.contains(&Role::Wall);
+        let has_friction = roles.contains(&PatchRole::Wall);
         let grips = |patch: &usize| {
-            if has_friction { roles[*patch] == Role::Wall } else { is_solid(patch) }
+            if has_friction { roles[*patch] == PatchRole::Wall } else { is_solid(patch) }
         };
         let flank =
             |kind: &dyn Fn(&usize) -> bool| all().filter(kind).map(|p| areas[p][1]).sum::<f64>();
         // A stream that has no opening ahead of it turns a corner, in a duct.
         let is_exposed = all().any(|patch| is_inflow(&patch))
             && all().any(|patch| is_open(&patch) && areas[patch][2] > 0.0)
-            && (flank(&|&patch| roles[patch] == Role::Opening) > OPEN_FLANKS * flank(&is_solid)
+            && (flank(&|&patch| roles[patch] == PatchRole::Opening)
+                > OPEN_FLANKS * flank(&is_solid)
                 || all().filter(grips).all(|patch| meets(patch, &is_inflow) == 0));
         let exposed =
             || select(&|p| is_exposed && is_inner(p)).or(select(&|p| is_exposed && grips(p)));
@@ -82,8 +84,8 @@ impl Piece {
     }
 
     /// Collective. The box round the mesh, what its sides mostly are, and the box round the body.
-    pub fn scene(&self, comm: &dyn Comm, roles: &[Role], is_body: &[bool]) -> Result<Scene> {
-        let dimensions = self.census.size.dimensions;
+    pub fn scene(&self, comm: &dyn Comm, roles: &[PatchRole], is_body: &[bool]) -> Result<Scene> {
+        let dimensions = self.metadata.size.dimensions;
         let mut scene = Scene::new(dimensions, self.bounds(comm, 0..self.owned())?);
         let areas = self.sum_by_patch(comm, |face| {
             let mut areas = [0.0; 6];
@@ -96,9 +98,9 @@ impl Piece {
         for (nth, side) in scene.sides.as_flattened_mut().iter_mut().enumerate() {
             let on_side = areas.iter().zip(roles).filter(|(areas, _)| areas[nth] > 0.0);
             *side = match on_side.max_by(|one, other| one.0[nth].total_cmp(&other.0[nth])) {
-                None | Some((_, Role::Opening | Role::Jet)) => SideKind::Open,
-                Some((_, Role::Wall)) => SideKind::Wall,
-                Some((_, Role::Slip | Role::Symmetry)) => SideKind::Mirror,
+                None | Some((_, PatchRole::Opening | PatchRole::Jet)) => SideKind::Open,
+                Some((_, PatchRole::Wall)) => SideKind::Wall,
+                Some((_, PatchRole::Slip | PatchRole::Symmetry)) => SideKind::Mirror,
             };
         }
         if is_body.contains(&true) {
@@ -127,7 +129,7 @@ impl Piece {
             [along.max(0.0), (-along).max(0.0)]
         })?;
         let [front, back] = [0, 1].map(|nth| shadows.iter().map(|own| own[nth]).sum::<f64>());
-        let is_plane = self.census.size.dimensions == 2;
+        let is_plane = self.metadata.size.dimensions == 2;
         Ok(BodySize { extents, frontal_area: if is_plane { extents[1] } else { front.max(back) } })
     }
 

@@ -59,7 +59,7 @@ impl IndexMut<Shape> for Cells {
 #[repr(C)]
 pub struct Face {
     corners: [u32; 4],
-    /// Its place in [`Census::patches`](crate::Census::patches).
+    /// Its place in [`MeshMetadata::patches`](crate::metadata::MeshMetadata::patches).
     pub patch: u32,
 }
 

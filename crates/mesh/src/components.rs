@@ -6,7 +6,8 @@ use foldhash::HashMap;
 use haloflux_core::space::Bounds;
 use haloflux_numerics::parts::DisjointSets;
 
-use crate::{Face, Mesh, Patch};
+use crate::metadata::Patch;
+use crate::{Face, Mesh};
 
 /// A point lies on a side of the box round the mesh if it is nearer than this share of that edge.
 const CONTACT: f64 = 1e-6;
@@ -55,7 +56,7 @@ impl Mesh {
         self.faces
             .iter()
             .zip(&pieces)
-            .for_each(|(face, &piece)| members[piece as usize].push(*face));
+            .for_each(|(face, &subdomain)| members[subdomain as usize].push(*face));
 
         let (domain, mut counts) = (self.bounds(), vec![0; self.patches.len()]);
         let keys = Vec::from_iter(members.iter().map(|faces| {
@@ -75,8 +76,8 @@ impl Mesh {
             }));
         // A key lists every patch that its piece meets, so it is looked up once, and not for each face.
         let patch_of = Vec::from_iter(keys.iter().map(|key| places[key]));
-        for (face, &piece) in self.faces.iter_mut().zip(&pieces) {
-            face.patch = patch_of[piece as usize];
+        for (face, &subdomain) in self.faces.iter_mut().zip(&pieces) {
+            face.patch = patch_of[subdomain as usize];
         }
         for faces in faces_at.values() {
             let met = || faces.iter().map(|&nth| self.faces[nth as usize].patch as usize);

@@ -7,11 +7,12 @@ use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
 use serde::Deserialize;
 
-use crate::generate::{Generator, Layout};
+use crate::generate::{Generator, MeshPlan};
+use crate::metadata::MeshMetadata;
 use crate::room::require_room;
+use crate::subdomain::Subdomain;
 use crate::{
-    BoxMesh, CellShape, Census, ChannelMesh, Mesh, NacaMesh, PART_NODES, Piece, PlateMesh,
-    RingMesh, Size,
+    BoxMesh, CellShape, ChannelMesh, Mesh, NacaMesh, PART_NODES, PlateMesh, RingMesh, Size,
 };
 
 /// Where a mesh comes from: a file, or one of the generators.
@@ -73,7 +74,7 @@ impl MeshConfig {
         // A second round makes up for the nodes on the boundary.
         for _ in 0..2 {
             let layout = config.layout().ok().filter(|_| self.file.is_none())?;
-            let Size { nodes: now, dimensions, .. } = layout.census().size;
+            let Size { nodes: now, dimensions, .. } = layout.metadata().size;
             let factor = libm::pow(nodes as f64 / now as f64, 1.0 / dimensions as f64);
             let counts = [
                 config.naca.as_mut().map(|naca| &mut naca.cells),
@@ -99,32 +100,33 @@ impl MeshConfig {
 
     /// Collective. What is known before the mesh is generated or refined: its size, nearly, and its
     /// names. Rank 0 reads a file, and `inputs` keeps it for [`distribute`](Self::distribute).
-    pub fn census(&self, comm: &dyn Comm, inputs: &Inputs) -> Result<Census> {
+    pub fn metadata(&self, comm: &dyn Comm, inputs: &Inputs) -> Result<MeshMetadata> {
         self.part_nodes()?;
-        let census = match &self.file {
-            None => self.layout()?.census(),
+        let metadata = match &self.file {
+            None => self.layout()?.metadata(),
             Some(file) => {
-                let census = comm.on_root(|| {
+                let metadata = comm.on_root(|| {
                     let mesh = read(file, inputs)?;
-                    let census = match mesh.has_baffles(&self.walls) {
+                    let metadata = match mesh.has_baffles(&self.walls) {
                         true => {
                             require_room(
                                 2 * mesh.size().held_bytes(),
                                 "cutting the mesh open at its walls",
                             )?;
-                            mesh.clone().with_baffles(&self.walls).census()
+                            mesh.clone().with_baffles(&self.walls).metadata()
                         }
-                        false => mesh.census(),
+                        false => mesh.metadata(),
                     };
-                    let census = Census { size: self.refined_size(census.size)?, ..census };
+                    let metadata =
+                        MeshMetadata { size: self.refined_size(metadata.size)?, ..metadata };
                     inputs.keep(file, mesh);
-                    Ok(census)
+                    Ok(metadata)
                 })?;
-                Census::broadcast(comm, census)?
+                MeshMetadata::broadcast(comm, metadata)?
             }
         };
-        let size = if self.is_split { census.size.in_simplices() } else { census.size };
-        Ok(Census { size, ..census })
+        let size = if self.is_split { metadata.size.in_simplices() } else { metadata.size };
+        Ok(MeshMetadata { size, ..metadata })
     }
 
     /// The whole mesh, on this rank.
@@ -132,7 +134,7 @@ impl MeshConfig {
         let mesh = match &self.file {
             None => {
                 let layout = self.layout()?;
-                self.require_room(layout.census().size, 0)?;
+                self.require_room(layout.metadata().size, 0)?;
                 layout.mesh()?.sound()?
             }
             Some(file) => {
@@ -146,9 +148,9 @@ impl MeshConfig {
     }
 
     /// Collective. Rank 0 loads the mesh and cuts it, and every rank gets its piece.
-    pub fn distribute(&self, comm: &dyn Comm, inputs: &Inputs) -> Result<Piece> {
+    pub fn distribute(&self, comm: &dyn Comm, inputs: &Inputs) -> Result<Subdomain> {
         let part_nodes = self.part_nodes()?;
-        Piece::distribute(comm, comm.on_root(|| self.load(inputs))?, part_nodes)
+        Subdomain::distribute(comm, comm.on_root(|| self.load(inputs))?, part_nodes)
     }
 
     /// Fails unless this rank can make and cut a mesh of this `size`, when it `holds` some bytes of it already.
@@ -166,7 +168,7 @@ impl MeshConfig {
     }
 
     /// A generator is refined by doubling its counts, so that new nodes lie on its curves.
-    fn layout(&self) -> Result<Box<dyn Layout>> {
+    fn layout(&self) -> Result<Box<dyn MeshPlan>> {
         let given: [(_, Option<&dyn Generator>); 5] = [
             ("mesh.naca", self.naca.as_ref().map(|naca| naca as _)),
             ("mesh.plate", self.plate.as_ref().map(|plate| plate as _)),
@@ -206,7 +208,7 @@ impl MeshConfig {
         }
         let cells = Vec::from_iter(cells.iter().map(|count| count << self.refine));
         let layout = generator.layout(&cells, shape).map_err(|error| error.within(key))?;
-        if layout.census().size.cell_count() > Size::MOST_CELLS {
+        if layout.metadata().size.cell_count() > Size::MOST_CELLS {
             Err(refusal())
         } else {
             Ok(layout)

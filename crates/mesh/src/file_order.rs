@@ -7,7 +7,7 @@ use haloflux_core::comm::{Comm, Rank, sparse_all_to_all};
 use haloflux_core::grid::{Domain, Region};
 use haloflux_io::checkpoint::{Element, SolverState, StateArray};
 
-use crate::Piece;
+use crate::subdomain::Subdomain;
 
 /// A list for each rank that has any entries.
 type Lists = BTreeMap<Rank, Vec<u32>>;
@@ -27,8 +27,8 @@ pub struct FileOrder {
 
 impl FileOrder {
     /// Collective.
-    pub fn new(comm: &dyn Comm, piece: &Piece) -> Result<Self> {
-        Self::of(comm, piece.census.size.nodes, piece.owned_ids())
+    pub fn new(comm: &dyn Comm, subdomain: &Subdomain) -> Result<Self> {
+        Self::of(comm, subdomain.metadata.size.nodes, subdomain.owned_ids())
     }
 
     /// Collective. For other things than nodes, of which there are so many in all. Several ranks may

@@ -1,7 +1,7 @@
 //! Unstructured meshes: read or generated, cut into parts, and shared among ranks.
 //!
 //! A [`Mesh`] is whole, and lives on one rank for as long as it takes to cut it into parts of a
-//! few hundred nodes. The parts depend on the mesh alone, and a rank's [`Piece`] is a run of whole
+//! few hundred nodes. The parts depend on the mesh alone, and a rank's [`Subdomain`] is a run of whole
 //! parts. Whatever follows the parts, as a [`Dual`], a [`Sweep`](haloflux_numerics::parts::Sweep) and a [`ScatterAdd`] do, has the
 //! same bits on any number of ranks and threads.
 //!
@@ -21,23 +21,23 @@
 
 mod baffles;
 mod body;
+mod boundary_faces;
 mod buckets;
 mod cells;
-mod census;
 mod components;
 mod config;
-mod draft;
 mod dual;
 mod file_order;
 mod generate;
 mod lines;
 mod mesh;
+mod metadata;
 mod offsets;
 mod parts;
 mod patch_sums;
-mod piece;
 mod pinches;
 mod portion;
+mod raw_mesh;
 mod read;
 mod refine;
 mod room;
@@ -45,21 +45,21 @@ mod scatter;
 mod sharing;
 mod simplices;
 mod size;
-mod skin;
+mod subdomain;
 
-pub use body::Role;
+pub use body::PatchRole;
 pub use buckets::Buckets;
 pub use cells::{Cells, Face};
-pub use census::{Census, Patch, UNNAMED};
 pub use config::MeshConfig;
-pub use dual::{Dual, Edge, Rim};
+pub use dual::{BoundaryFace, Dual, Edge};
 pub use file_order::FileOrder;
 pub use generate::{BoxMesh, CellShape, ChannelMesh, NacaMesh, PlateMesh, RingMesh};
 pub use haloflux_io::mesh::Shape;
 pub use mesh::{Group, Mesh};
+pub use metadata::{MeshMetadata, Patch, UNNAMED};
 pub use offsets::AngleOffsets;
 pub use parts::PART_NODES;
-pub use piece::Piece;
 pub use portion::Portion;
-pub use scatter::{ScatterAdd, Totals};
+pub use scatter::{ScatterAdd, ScatteredSums};
 pub use size::Size;
+pub use subdomain::Subdomain;

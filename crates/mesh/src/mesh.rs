@@ -4,7 +4,8 @@ use haloflux_core::reduce::{ExactSum, StateHash};
 use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result};
 
-use crate::{Cells, Census, Face, Patch, Size};
+use crate::metadata::{MeshMetadata, Patch};
+use crate::{Cells, Face, Size};
 
 /// The faces to which a file gives one name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,13 +74,13 @@ impl Mesh {
     }
 
     /// All but its nodes and cells.
-    pub fn census(&self) -> Census {
+    pub fn metadata(&self) -> MeshMetadata {
         let mut hash = StateHash::default();
         let coordinates = self.points.iter().flatten().map(|coordinate| coordinate.to_bits());
         let corners = self.cells.0.iter().flatten().map(|&node| node.into());
         (0..).zip(coordinates.chain(corners)).for_each(|(nth, bits)| hash.add_bits(nth, bits));
         let inner = self.groups.iter().filter(|group| group.inner_faces == group.faces);
-        Census {
+        MeshMetadata {
             size: self.size(),
             patches: self.patches.clone(),
             inner_names: inner.map(|group| group.name.clone()).collect(),

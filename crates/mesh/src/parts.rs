@@ -15,7 +15,7 @@ pub fn part_count(nodes: usize, part_nodes: usize) -> usize {
 }
 
 #[derive(Clone, Copy)]
-struct Node {
+struct CutNode {
     /// The position of the head of its line.
     point: [f64; 3],
     head: u32,
@@ -29,7 +29,7 @@ struct Node {
 /// their nodes are solved for apart.
 pub(crate) fn cut(mesh: &Mesh, part_nodes: usize) -> (Vec<u32>, Vec<usize>) {
     let point = |node: u32| mesh.points[node as usize];
-    let node = |(head, id)| Node { point: point(head), head, reach: [0.0; 3], id };
+    let node = |(head, id)| CutNode { point: point(head), head, reach: [0.0; 3], id };
     let mut nodes = Vec::from_iter(lines::heads(mesh).into_iter().zip(0..).map(node));
     mesh.cells.iter().for_each(|(_, cell)| {
         let edges = Bounds::of(cell.iter().map(|&node| point(node))).edges();
@@ -51,7 +51,7 @@ pub(crate) fn cut(mesh: &Mesh, part_nodes: usize) -> (Vec<u32>, Vec<usize>) {
     (ids, starts)
 }
 
-fn along(axis: usize) -> impl Fn(&Node, &Node) -> std::cmp::Ordering {
+fn along(axis: usize) -> impl Fn(&CutNode, &CutNode) -> std::cmp::Ordering {
     move |one, other| {
         one.point[axis]
             .total_cmp(&other.point[axis])
@@ -59,7 +59,7 @@ fn along(axis: usize) -> impl Fn(&Node, &Node) -> std::cmp::Ordering {
     }
 }
 
-fn bisect(nodes: &mut [Node], parts: usize, dimensions: usize, starts: &mut Vec<usize>) {
+fn bisect(nodes: &mut [CutNode], parts: usize, dimensions: usize, starts: &mut Vec<usize>) {
     if parts == 1 {
         return starts.push(starts[starts.len() - 1] + nodes.len());
     }
@@ -67,11 +67,11 @@ fn bisect(nodes: &mut [Node], parts: usize, dimensions: usize, starts: &mut Vec<
     // The longest axis is a poor guide on graded meshes, so count the nodes that a cut touches.
     let touched = |&axis: &usize| {
         let plane = nodes.select_nth_unstable_by(middle, along(axis)).1.point[axis];
-        let touches = |node: &&Node| (node.point[axis] - plane).abs() <= node.reach[axis].into();
+        let touches = |node: &&CutNode| (node.point[axis] - plane).abs() <= node.reach[axis].into();
         nodes.iter().filter(touches).count()
     };
     let axis = (0..dimensions).min_by_key(touched).unwrap_or_default();
-    let (below, &mut Node { head, .. }, _) = nodes.select_nth_unstable_by(middle, along(axis));
+    let (below, &mut CutNode { head, .. }, _) = nodes.select_nth_unstable_by(middle, along(axis));
     // The line that the cut would sever goes to the upper side, unless it is half of a part.
     let severed = below.iter().filter(|node| node.head == head).count();
     let middle = if 2 * severed * (parts / 2) < middle { middle - severed } else { middle };

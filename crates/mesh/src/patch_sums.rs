@@ -5,9 +5,10 @@ use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::space::{cross, difference};
 
-use crate::{Face, Piece};
+use crate::Face;
+use crate::subdomain::Subdomain;
 
-impl Piece {
+impl Subdomain {
     /// The outward normal of a boundary face, as long as the face is large.
     pub fn normal(&self, face: &Face) -> [f64; 3] {
         let corners = face.corners();
@@ -28,7 +29,7 @@ impl Piece {
         comm: &dyn Comm,
         mut terms: impl FnMut(&Face) -> [f64; K],
     ) -> Result<Vec<[f64; K]>> {
-        let mut sums = vec![ExactSum::default(); K * self.census.patches.len()];
+        let mut sums = vec![ExactSum::default(); K * self.metadata.patches.len()];
         for face in self.own_faces() {
             let own = sums[K * face.patch as usize..].iter_mut();
             own.zip(terms(face)).for_each(|(sum, term)| sum.add(term));

@@ -5,7 +5,7 @@ use haloflux_core::Result;
 use haloflux_core::space::distance;
 use haloflux_io::mesh::Corners;
 
-use crate::draft::Draft;
+use crate::raw_mesh::RawMesh;
 use crate::{Face, Mesh, Shape};
 
 /// Children of either hand. A corner is the mean of the parent's corners whose digits it has.
@@ -39,12 +39,12 @@ fn children(table: &str) -> Vec<Child> {
 }
 
 /// The refined mesh's nodes, each made when it is first asked for.
-struct Nodes {
+struct RefinedNodes {
     points: Vec<[f64; 3]>,
     made: HashMap<[u32; 4], u32>,
 }
 
-impl Nodes {
+impl RefinedNodes {
     fn at(&mut self, parent: &[u32], corners: Corners) -> u32 {
         let key = match corners.0.count_ones() {
             1 => return parent[corners.0.trailing_zeros() as usize],
@@ -63,8 +63,8 @@ impl Mesh {
     /// The mesh with every edge halved. New nodes lie on the old faces, not on a curved boundary.
     pub fn refined(&self) -> Result<Self> {
         let (tables, cores) = (CHILDREN.map(children), CORES.map(children));
-        let mut nodes = Nodes { points: self.points.clone(), made: HashMap::default() };
-        let mut draft = Draft::default();
+        let mut nodes = RefinedNodes { points: self.points.clone(), made: HashMap::default() };
+        let mut raw_mesh = RawMesh::default();
         for (shape, cell) in self.cells.iter() {
             // The shortest diagonal keeps tets from flattening as they are refined again.
             let diagonal = |core: &&Vec<Child>| {
@@ -74,28 +74,28 @@ impl Mesh {
             let core = cores.iter().filter(|_| shape == Shape::Tet).min_by_key(diagonal);
             for child in tables[shape as usize].iter().chain(core.into_iter().flatten()) {
                 let shape = if child.len() == shape.corners() { shape } else { Shape::Tet };
-                draft.cells[shape].extend(child.iter().map(|&corners| nodes.at(cell, corners)));
+                raw_mesh.cells[shape].extend(child.iter().map(|&corners| nodes.at(cell, corners)));
             }
         }
         let names = HashSet::from_iter(self.groups.iter().map(|group| &group.name));
         let groups_of = Vec::from_iter(self.patches.iter().map(|patch| {
             let is_group = |name: &&String| names.contains(name);
-            Vec::from_iter(patch.names.iter().filter(is_group).map(|name| draft.name(name)))
+            Vec::from_iter(patch.names.iter().filter(is_group).map(|name| raw_mesh.name(name)))
         }));
         let inner_groups =
             self.inner_faces.iter().map(|face| &self.groups[face.patch as usize].name);
-        let inner_groups = Vec::from_iter(inner_groups.map(|name| [draft.name(name)]));
+        let inner_groups = Vec::from_iter(inner_groups.map(|name| [raw_mesh.name(name)]));
         let outer = self.faces.iter().map(|face| (face, &groups_of[face.patch as usize][..]));
         let inner = self.inner_faces.iter().zip(inner_groups.iter().map(|group| &group[..]));
         for (face, groups) in outer.chain(inner) {
             for child in &tables[Shape::of_face(face.corners().len()) as usize] {
                 for &group in groups {
                     let corners = child.iter().map(|&corners| nodes.at(face.corners(), corners));
-                    draft.marks.push(Face::new(corners, group));
+                    raw_mesh.marks.push(Face::new(corners, group));
                 }
             }
         }
         drop(nodes.made);
-        Draft { points: nodes.points, offsets: self.offsets, ..draft }.finish()
+        RawMesh { points: nodes.points, offsets: self.offsets, ..raw_mesh }.finish()
     }
 }

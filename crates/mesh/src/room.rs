@@ -37,12 +37,12 @@ pub(crate) fn can_reserve(blocks: [u64; 2]) -> bool {
 
 /// Counts what a reader has stored. The counts in a file's headers are never trusted with an allocation.
 #[derive(Default)]
-pub(crate) struct Tally {
+pub(crate) struct ReadBudget {
     bytes: u64,
     asked_at: u64,
 }
 
-impl Tally {
+impl ReadBudget {
     /// Call it before storing `bytes` more. Each time that the total has grown by a quarter, it fails
     /// unless there is room for as much again, which finishing the mesh would take anyway.
     #[inline]

@@ -10,19 +10,20 @@ use haloflux_core::tuning::Executor;
 use haloflux_core::{Pages, Result, Timings};
 use haloflux_numerics::parts::Sweep;
 
-use crate::{Piece, Shape};
+use crate::Shape;
+use crate::subdomain::Subdomain;
 
 /// Each part sums its own cells into partials of its own, so threads never meet. A node's total is
 /// the partial of its part, plus those of other parts in their order, whichever ranks they are on.
 pub struct ScatterAdd<T> {
-    routes: Vec<Route>,
+    routes: Vec<ScatterRoute>,
     /// The partial sums of each part, and then those that other ranks send.
     partials: Pages<T>,
     sweep: Sweep,
     exchange: Exchange<T>,
 }
 
-struct Route {
+struct ScatterRoute {
     /// The places of the partials of the part's own nodes.
     own: Range<usize>,
     borrowed: Vec<u32>,
@@ -32,29 +33,29 @@ struct Route {
 
 /// The sums of one scatter.
 #[derive(Clone, Copy)]
-pub struct Totals<'a, T> {
-    routes: &'a [Route],
+pub struct ScatteredSums<'a, T> {
+    routes: &'a [ScatterRoute],
     partials: &'a [T],
 }
 
 impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
     /// Collective.
-    pub fn new<'a>(on: impl Into<Executor<'a>>, piece: &Piece) -> Result<Self> {
+    pub fn new<'a>(on: impl Into<Executor<'a>>, subdomain: &Subdomain) -> Result<Self> {
         let on = on.into();
         let (comm, mut end) = (on.comm, 0);
-        let mut routes = Vec::from_iter(piece.parts.iter().map(|part| {
-            let borrowed = Self::borrowed_by(piece, part);
+        let mut routes = Vec::from_iter(subdomain.parts.iter().map(|part| {
+            let borrowed = Self::borrowed_by(subdomain, part);
             let own = end..end + part.len();
             end = own.end + borrowed.len();
-            Route { own, borrowed, incoming: Vec::new() }
+            ScatterRoute { own, borrowed, incoming: Vec::new() }
         }));
-        let ranks = comm.runs(piece.owned())?;
+        let ranks = comm.runs(subdomain.owned())?;
         let [mut sent, mut ordinals] = [(); 2].map(|()| BTreeMap::<Rank, Vec<usize>>::new());
         let mut local = Vec::new();
         for (&node, place) in
             routes.iter().flat_map(|route| route.borrowed.iter().zip(route.own.end..))
         {
-            let ordinal = piece.ordinals[node as usize] as usize;
+            let ordinal = subdomain.ordinals[node as usize] as usize;
             match ranks.partition_point(|run| run.end <= ordinal) {
                 owner if owner == comm.rank() => local.push((node as usize, place)),
                 owner => {
@@ -77,8 +78,8 @@ impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
         }
         // A cell belongs to the first part that it touches, so other ranks' parts come first.
         for (node, place) in remote.into_iter().chain(local) {
-            let part = piece.parts.partition_point(|part| part.end <= node);
-            routes[part].incoming.push([(node - piece.parts[part].start) as u32, place as u32]);
+            let part = subdomain.parts.partition_point(|part| part.end <= node);
+            routes[part].incoming.push([(node - subdomain.parts[part].start) as u32, place as u32]);
         }
         let plan = Plan::new(vec![stage], [StorageLayout::Flat(end)])?;
         let lengths = routes.iter().map(|route| route.own.len() + route.borrowed.len());
@@ -90,8 +91,9 @@ impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
         })
     }
 
-    fn borrowed_by(piece: &Piece, part: &Range<usize>) -> Vec<u32> {
-        let corners = Shape::ALL.into_iter().flat_map(|shape| piece.cells_of(shape, part.clone()));
+    fn borrowed_by(subdomain: &Subdomain, part: &Range<usize>) -> Vec<u32> {
+        let corners =
+            Shape::ALL.into_iter().flat_map(|shape| subdomain.cells_of(shape, part.clone()));
         let mut nodes = Vec::from_iter(corners.copied().filter(|&n| !part.contains(&(n as usize))));
         nodes.sort_unstable();
         nodes.dedup();
@@ -109,7 +111,7 @@ impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
     pub fn run(
         &mut self,
         sum_part: impl Fn(usize, usize, &mut [T]) + Sync,
-    ) -> Result<Totals<'_, T>> {
+    ) -> Result<ScatteredSums<'_, T>> {
         self.sweep.exchanging(
             &mut self.exchange,
             &mut self.partials,
@@ -118,7 +120,7 @@ impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
                 sum_part(thread, part, partials);
             },
         )?;
-        Ok(Totals { routes: &self.routes, partials: &self.partials })
+        Ok(ScatteredSums { routes: &self.routes, partials: &self.partials })
     }
 
     /// The time in its exchanges.
@@ -127,11 +129,11 @@ impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
     }
 }
 
-impl<T: Copy + Add<Output = T>> Totals<'_, T> {
+impl<T: Copy + Add<Output = T>> ScatteredSums<'_, T> {
     /// Writes the total of each node of a part.
     #[inline(always)]
     pub fn write(&self, part: usize, totals: &mut [T]) {
-        let Route { own, incoming, .. } = &self.routes[part];
+        let ScatterRoute { own, incoming, .. } = &self.routes[part];
         totals.copy_from_slice(&self.partials[own.clone()]);
         for &[node, place] in incoming {
             totals[node as usize] = totals[node as usize] + self.partials[place as usize];

@@ -36,10 +36,10 @@ pub struct Fft<'a, T> {
     /// The real values in whole rows, if the grid cuts those, with the moves there and back.
     rows: Option<(Field<T>, [Redistribution<T>; 2])>,
     /// The amplitudes in each decomposition that they pass through.
-    stages: Vec<Stage>,
+    stages: Vec<AxisTransform>,
 }
 
-struct Stage {
+struct AxisTransform {
     amplitudes: Field<Complex>,
     /// The axes after x that are transformed here.
     axes: Vec<usize>,
@@ -78,7 +78,7 @@ impl<'a, T: Real> Fft<'a, T> {
         let amplitudes = grid
             .with_decomposition(Decomposition::from_cuts(modes, cuts)?)?
             .field("spectrum", scalar)?;
-        let mut stages = vec![Stage { amplitudes, axes: Vec::new(), moves: None }];
+        let mut stages = vec![AxisTransform { amplitudes, axes: Vec::new(), moves: None }];
         for axis in 1..axes {
             let before = &stages[stages.len() - 1].amplitudes;
             if !is_whole(before.grid(), axis) {
@@ -89,7 +89,7 @@ impl<'a, T: Real> Fft<'a, T> {
                     Redistribution::new(on.comm, before, &amplitudes)?,
                     Redistribution::new(on.comm, &amplitudes, before)?,
                 ];
-                stages.push(Stage { amplitudes, axes: Vec::new(), moves: Some(moves) });
+                stages.push(AxisTransform { amplitudes, axes: Vec::new(), moves: Some(moves) });
             }
             stages.last_mut().expect("there is a stage").axes.push(axis);
         }
@@ -123,7 +123,7 @@ impl<'a, T: Real> Fft<'a, T> {
             modes.copy_from_slice(&line[..modes.len()]);
         });
         for nth in 0..self.stages.len() {
-            if let [.., before, Stage { amplitudes, moves: Some([there, _]), .. }] =
+            if let [.., before, AxisTransform { amplitudes, moves: Some([there, _]), .. }] =
                 &mut self.stages[..=nth]
             {
                 there.run(&before.amplitudes, amplitudes)?;
@@ -138,7 +138,7 @@ impl<'a, T: Real> Fft<'a, T> {
         let mut values = self.plain_like(field)?;
         for nth in (0..self.stages.len()).rev() {
             self.transform_stage(nth, 1);
-            if let [.., before, Stage { amplitudes, moves: Some([_, back]), .. }] =
+            if let [.., before, AxisTransform { amplitudes, moves: Some([_, back]), .. }] =
                 &mut self.stages[..=nth]
             {
                 back.run(amplitudes, &mut before.amplitudes)?;
@@ -207,7 +207,7 @@ impl<'a, T: Real> Fft<'a, T> {
 
     /// Along the stage's axes: in their order if `way` is 0, and inversely if it is 1.
     fn transform_stage(&mut self, nth: usize, way: usize) {
-        let Stage { amplitudes, axes, .. } = &mut self.stages[nth];
+        let AxisTransform { amplitudes, axes, .. } = &mut self.stages[nth];
         for place in 0..axes.len() {
             let axis = axes[if way == 0 { place } else { axes.len() - 1 - place }];
             let plan = &self.plans[axis][way];

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use haloflux_core::grid::{Grid, Split};
+use haloflux_core::memory::process_bytes;
 use haloflux_core::{Error, Result};
+use haloflux_input::phrases::in_bytes;
 use haloflux_io::View;
 use serde::Serialize;
 
@@ -11,8 +13,6 @@ use crate::disk::{DiskNeeds, disk_warning};
 use crate::output::OutputPlan;
 use crate::solver::{Blueprint, Outline, Space, ends_by_itself};
 use crate::{Context, Description, OutputSettings, RunSettings};
-use haloflux_core::memory::process_bytes;
-use haloflux_input::phrases::in_bytes;
 
 /// The program's code, and the buffers of its files.
 const RUN_BYTES: u64 = 5 << 20;
@@ -60,7 +60,7 @@ pub struct Forecast {
 /// What a dry run is to assume.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
-pub struct Dry {
+pub struct DryRun {
     /// The ranks of the real run, which may be elsewhere. By default, those that are here.
     pub ranks: Option<usize>,
     /// Their arrangement.
@@ -103,7 +103,7 @@ impl<'b> Checked<'b> {
         &self,
         context: &Context,
         blueprint: &dyn Blueprint,
-        dry: Dry,
+        dry: DryRun,
         title: &str,
     ) -> Result<(Forecast, Option<Vec<u8>>)> {
         let (comm, domain) = (context.comm, self.outline.domain);

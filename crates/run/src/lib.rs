@@ -37,7 +37,7 @@ pub use description::{Description, LevelSize};
 pub use diagnostics::Diagnostics;
 pub use elapsed::{Elapsed, steps_in};
 pub use folder::Destination;
-pub use forecast::{Dry, Forecast};
+pub use forecast::{DryRun, Forecast};
 pub use haloflux_core::tuning::{Overlap, RankSpec, TimeBlock, Tuning};
 pub use interrupt::Interrupts;
 pub use model::{Clock, Fields, Model, ModelProblem, Registry, Span, Stepper, Store, Stored};
@@ -55,5 +55,5 @@ pub use solver::{
 };
 pub use summary::{RankSeconds, Summary, Verdict};
 pub use tables::{Averages, Sides};
-pub use tuned::Settings;
-pub use work::{PlannedExchange, Traffic, Work};
+pub use tuned::TuningFile;
+pub use work::{MemoryTraffic, PlannedExchange, Work};

@@ -17,7 +17,7 @@ const TABLE: &str = "tuning";
 /// Choices for speed, each named as its flag is. One that is missing is left to the run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Settings {
+pub struct TuningFile {
     /// The number of ranks.
     pub ranks: Option<usize>,
     /// Threads per rank.
@@ -56,7 +56,7 @@ pub struct Settings {
     pub transposes: Option<Schedule>,
 }
 
-impl Settings {
+impl TuningFile {
     /// The name of the file in which `haloflux tune` saves them.
     pub const FILE: &str = "tuning.toml";
 

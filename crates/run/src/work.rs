@@ -11,9 +11,9 @@ pub struct Work {
     /// Floating-point operations, with those of idle lanes and of cells that are computed twice.
     pub flops: f64,
     /// What it moves between the processor and memory or the caches.
-    pub traffic: Vec<Traffic>,
+    pub traffic: Vec<MemoryTraffic>,
     /// Streams that it only reads, in loops that have little arithmetic to hide them behind.
-    pub reading: Vec<Traffic>,
+    pub reading: Vec<MemoryTraffic>,
     /// Its exchanges.
     pub exchanges: Vec<PlannedExchange>,
     /// The share of the computing that goes on while an exchange is in flight.
@@ -30,7 +30,7 @@ pub struct Work {
 
 /// Bytes that are read and written in a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Traffic {
+pub struct MemoryTraffic {
     /// Reads and writes together.
     pub bytes: f64,
     /// The bytes that the rank touches before it touches the same one again, which decides whether

@@ -9,7 +9,7 @@ mod schema;
 
 use std::path::Path;
 
-use haloflux_bench::Specimens;
+use haloflux_bench::BenchmarkCases;
 use haloflux_command::simulate::LoadedCase;
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
@@ -37,7 +37,7 @@ struct Registration {
     name: &'static str,
     other_tables: &'static [&'static str],
     blueprint: fn(&Case) -> Result<Box<dyn Blueprint>>,
-    specimens: fn() -> Specimens,
+    benchmark_cases: fn() -> BenchmarkCases,
 }
 
 const fn registration<C: SolverConfig + Sync>() -> Registration {
@@ -45,7 +45,7 @@ const fn registration<C: SolverConfig + Sync>() -> Registration {
         name: C::NAME,
         other_tables: C::OTHER_TABLES,
         blueprint: Case::blueprint::<C>,
-        specimens: Specimens::of::<C>,
+        benchmark_cases: BenchmarkCases::of::<C>,
     }
 }
 
@@ -75,6 +75,6 @@ pub fn of_deck(mut deck: Deck, name: &str, overrides: &[Override]) -> Result<Loa
 }
 
 /// Every solver's problems for the laboratory.
-pub fn specimens() -> Vec<Specimens> {
-    SOLVERS.iter().map(|solver| (solver.specimens)()).collect()
+pub fn benchmark_cases() -> Vec<BenchmarkCases> {
+    SOLVERS.iter().map(|solver| (solver.benchmark_cases)()).collect()
 }

@@ -15,7 +15,7 @@ pub struct Sample {
     file: PathBuf,
     /// Voxels along each axis; NXxNY for a 2D image
     #[arg(long, value_name = "NXxNYxNZ", value_parser = parse_shape)]
-    shape: Shape,
+    shape: SampleShape,
     /// The edge of a voxel
     #[arg(long, value_name = "METRES", value_parser = parse_length, allow_hyphen_values = true)]
     voxel_size: f64,
@@ -31,13 +31,13 @@ pub struct Sample {
 }
 
 #[derive(Clone)]
-struct Shape(Vec<u32>);
+struct SampleShape(Vec<u32>);
 
-fn parse_shape(text: &str) -> Result<Shape, &'static str> {
+fn parse_shape(text: &str) -> Result<SampleShape, &'static str> {
     let edges: Option<Vec<u32>> =
         text.split(['x', 'X', '×', ',']).map(|edge| edge.trim().parse().ok()).collect();
     let edges = edges.filter(|edges| (2..=3).contains(&edges.len()) && !edges.contains(&0));
-    edges.map(Shape).ok_or("expected voxels per axis, as in 128x128x128")
+    edges.map(SampleShape).ok_or("expected voxels per axis, as in 128x128x128")
 }
 
 fn parse_length(text: &str) -> Result<f64, &'static str> {

@@ -165,7 +165,7 @@ fn meshes_are_near_flat(many: usize) {
             boundaries = { x_min.farfield = {}, x_max.farfield = {}, y_min = 'wall', y_max.farfield = {} }";
         costs_of(&toml::from_str::<FvConfig>(&case).unwrap(), edge * edge, 2)
     });
-    // A rehearsal's steps do a fixed amount of work, however well the solver converges.
+    // A proxy problem's steps do a fixed amount of work, however well the solver converges.
     let fem = |preconditioner: &str, edge: usize, steps: u64| {
         let case = mesh(edge)
             + &format!(
@@ -177,8 +177,8 @@ fn meshes_are_near_flat(many: usize) {
             x_max.outlet = {}
             y_min = 'wall'
             y_max = 'wall'";
-        let rehearsal = toml::from_str::<FemConfig>(&case).unwrap().rehearsal().unwrap();
-        costs_of(&*rehearsal, edge * edge, steps)
+        let proxy_problem = toml::from_str::<FemConfig>(&case).unwrap().proxy_problem().unwrap();
+        costs_of(&*proxy_problem, edge * edge, steps)
     };
     assert_near_flat("fem", many, |edge| fem("diagonal", edge, 1));
     // A cycle's reductions grow with its levels, and so with the mesh, on any number of ranks.

@@ -1,9 +1,9 @@
 //! Every rank sends to every other, as in a transpose.
 
 use haloflux_core::Result;
-use haloflux_core::comm::{Carriage, ExchangerKind};
+use haloflux_core::comm::{ExchangerKind, TransferMode};
 
-use super::curves::{Curves, Way};
+use super::curves::{Curves, MessageMethod};
 use crate::report::figures;
 use crate::{Finding, Lab, TrafficPattern};
 
@@ -23,7 +23,7 @@ pub(super) fn run(lab: &Lab) -> Result<Finding> {
         TrafficPattern { stages: (1..size).map(round).collect(), ..TrafficPattern::default() };
     let everyone = [0, 1].map(|side| paired.stages.iter().map(|stage| stage[side][0]).collect());
     let at_once = TrafficPattern { stages: vec![everyone], ..TrafficPattern::default() };
-    let collective = TrafficPattern { carriage: Carriage::Collective, ..at_once.clone() };
+    let collective = TrafficPattern { mode: TransferMode::Collective, ..at_once.clone() };
 
     let mut ways = Vec::new();
     for (kind, comm) in lab.buffered() {
@@ -39,7 +39,7 @@ pub(super) fn run(lab: &Lab) -> Result<Finding> {
             }
             _ => Vec::new(),
         };
-        ways.extend(offered.into_iter().map(|(name, pattern)| Way {
+        ways.extend(offered.into_iter().map(|(name, pattern)| MessageMethod {
             name: name.into(),
             comm,
             pattern: pattern.clone(),

@@ -8,30 +8,34 @@ use super::{
 };
 use crate::lab::CELLS_PER_NODE;
 use crate::system::{node_bytes, processor};
-use crate::{Finding, Lab, Profile, Specimens, Subject};
+use crate::{BenchmarkCases, Finding, Lab, MachineProfile, Subject};
 
 /// Experiments in one job, and the profile that grows from them.
 pub struct Campaign<'l, 'a> {
     lab: &'l Lab<'a>,
-    specimens: &'l [Specimens],
+    benchmark_cases: &'l [BenchmarkCases],
     case: Option<Subject>,
-    profile: Profile,
+    profile: MachineProfile,
     done: Vec<Experiment>,
 }
 
 impl<'l, 'a> Campaign<'l, 'a> {
-    /// Experiments that time a solver take `case`, or without one the first specimen of each solver.
-    pub fn new(lab: &'l Lab<'a>, specimens: &'l [Specimens], case: Option<Subject>) -> Self {
-        let profile = Profile {
+    /// Experiments that time a solver take `case`, or without one the first benchmark case of each solver.
+    pub fn new(
+        lab: &'l Lab<'a>,
+        benchmark_cases: &'l [BenchmarkCases],
+        case: Option<Subject>,
+    ) -> Self {
+        let profile = MachineProfile {
             name: processor(),
             nodes: lab.site.nodes.len(),
             cores_per_node: lab.site.cores,
             memory_bytes: node_bytes().map(|bytes| bytes as f64),
             vector_bytes: lab.context.tuning.simd.vector_bytes(),
             cache_bytes: Caches::here().share,
-            ..Profile::default()
+            ..MachineProfile::default()
         };
-        Self { lab, specimens, case, profile, done: Vec::new() }
+        Self { lab, benchmark_cases, case, profile, done: Vec::new() }
     }
 
     /// Labels and values that tell where it measures.
@@ -70,7 +74,7 @@ impl<'l, 'a> Campaign<'l, 'a> {
                 ..Finding::new(experiment.name(), "")
             },
             Experiment::Memory => memory::run(lab, profile)?,
-            Experiment::Kernels => kernels::run(lab, self.specimens, profile)?,
+            Experiment::Kernels => kernels::run(lab, self.benchmark_cases, profile)?,
             Experiment::Ring => ring::run(lab, profile)?,
             Experiment::Faces => faces::run(lab, profile)?,
             Experiment::Overlap => overlap::run(lab, profile)?,
@@ -89,7 +93,7 @@ impl<'l, 'a> Campaign<'l, 'a> {
                     || Error::Misuse("the model is checked after the profile is measured".into());
                 model_check::run(
                     lab,
-                    self.specimens,
+                    self.benchmark_cases,
                     self.case.as_ref(),
                     self.profile().ok_or_else(missing)?,
                 )?
@@ -98,7 +102,7 @@ impl<'l, 'a> Campaign<'l, 'a> {
     }
 
     /// The machine's profile, once all of [`Experiment::PROFILE`] have run.
-    pub fn profile(&self) -> Option<&Profile> {
+    pub fn profile(&self) -> Option<&MachineProfile> {
         Experiment::PROFILE.iter().all(|needed| self.done.contains(needed)).then_some(&self.profile)
     }
 
@@ -112,29 +116,30 @@ impl<'l, 'a> Campaign<'l, 'a> {
         }
         run(
             self.lab,
-            &self.first_specimens((cells_per_core / self.lab.effort.choose(4, 1)) as f64)?,
+            &self.first_benchmark_cases((cells_per_core / self.lab.effort.choose(4, 1)) as f64)?,
         )
     }
 
-    /// A case that has no levels gives way to the specimens.
+    /// A case that has no levels gives way to the benchmark cases.
     fn on_levels(&self) -> Result<Finding> {
         if let Some(case) = self.case.as_ref().filter(|case| multigrid::has_levels(case)) {
             return multigrid::run(self.lab, &[case]);
         }
         let sizes = multigrid::NODES_PER_CORE.iter().take(self.lab.effort.choose(1, 2));
-        let subjects = sizes.map(|nodes| self.first_specimens(CELLS_PER_NODE * nodes));
+        let subjects = sizes.map(|nodes| self.first_benchmark_cases(CELLS_PER_NODE * nodes));
         let subjects = subjects.collect::<Result<Vec<_>>>()?;
         multigrid::run(self.lab, &Vec::from_iter(subjects.iter().flatten()))
     }
 
-    /// A case that has no routines gives way to a specimen.
+    /// A case that has no routines gives way to a benchmark case.
     fn by_routine(&self) -> Result<Finding> {
         if let Some(case) = self.case.as_ref().filter(|case| routines::has_routines(case)) {
             return routines::run(self.lab, [case; 2]);
         }
         let [large, small] = routines::NODES_PER_CORE.map(|nodes| {
-            let subjects =
-                self.first_specimens(CELLS_PER_NODE * nodes / self.lab.effort.choose(10.0, 1.0))?;
+            let subjects = self.first_benchmark_cases(
+                CELLS_PER_NODE * nodes / self.lab.effort.choose(10.0, 1.0),
+            )?;
             let missing = || Error::Misuse("no solver has routines".into());
             subjects.into_iter().find(routines::has_routines).ok_or_else(missing)
         });
@@ -142,10 +147,10 @@ impl<'l, 'a> Campaign<'l, 'a> {
     }
 
     /// One of each solver, grown with the job.
-    fn first_specimens(&self, cells_per_core: f64) -> Result<Vec<Subject>> {
+    fn first_benchmark_cases(&self, cells_per_core: f64) -> Result<Vec<Subject>> {
         let cells = cells_per_core * (self.lab.site.cores * self.lab.site.nodes.len()) as f64;
         let mut subjects = Vec::new();
-        for Specimens { solver, blueprints } in self.specimens {
+        for BenchmarkCases { solver, blueprints } in self.benchmark_cases {
             if let Some(first) = blueprints.first() {
                 subjects.extend(self.lab.enlarged(solver, &**first, cells)?);
             }

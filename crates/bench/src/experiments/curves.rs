@@ -4,11 +4,11 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 
-use crate::report::{Cell, Sheet};
-use crate::{Lab, Line, Quartiles, Traffic, TrafficPattern};
+use crate::report::{Sheet, TableCell};
+use crate::{Lab, LatencyFit, Quartiles, TrafficGenerator, TrafficPattern};
 
 /// One way to move messages of any size.
-pub(super) struct Way<'a> {
+pub(super) struct MessageMethod<'a> {
     pub name: String,
     pub comm: &'a dyn Comm,
     /// With any length.
@@ -24,13 +24,13 @@ pub(super) struct Curves {
 
 impl Curves {
     /// Collective. From 8 bytes up to `most`, which is a power of two.
-    pub fn measure(lab: &Lab, ways: &[Way], most: usize) -> Result<Self> {
+    pub fn measure(lab: &Lab, ways: &[MessageMethod], most: usize) -> Result<Self> {
         let smaller = (3..most.ilog2()).step_by(lab.effort.choose(5, 2)).map(|power| 1 << power);
         let sizes: Vec<usize> = smaller.filter(|&bytes| 2 * bytes < most).chain([most]).collect();
         let mut seconds = vec![Vec::new(); ways.len()];
         for &bytes in &sizes {
-            let open = |way: &Way| {
-                Traffic::new(way.comm, &TrafficPattern { bytes, ..way.pattern.clone() })
+            let open = |way: &MessageMethod| {
+                TrafficGenerator::new(way.comm, &TrafficPattern { bytes, ..way.pattern.clone() })
             };
             let times = lab.race(&mut ways.iter().map(open).collect::<Result<Vec<_>>>()?)?;
             seconds.iter_mut().zip(times).for_each(|(curve, time)| curve.push(time));
@@ -46,8 +46,8 @@ impl Curves {
         self
     }
 
-    pub fn fit(&self, way: usize) -> Option<Line> {
-        Line::fit(&self.points(way, 1.0).collect::<Vec<_>>())
+    pub fn fit(&self, way: usize) -> Option<LatencyFit> {
+        LatencyFit::fit(&self.points(way, 1.0).collect::<Vec<_>>())
     }
 
     /// The first way's time over the second's, at the largest size.
@@ -66,7 +66,7 @@ impl Curves {
         for (nth, &bytes) in self.sizes.iter().enumerate() {
             let times =
                 self.seconds.iter().map(|curve| curve[nth].map(|seconds| 1e6 * seconds).into());
-            sheet.add([Cell::from(bytes)].into_iter().chain(times));
+            sheet.add([TableCell::from(bytes)].into_iter().chain(times));
         }
         sheet
     }

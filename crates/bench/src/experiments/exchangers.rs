@@ -4,20 +4,23 @@ use haloflux_core::Result;
 use haloflux_io::picture::Panel;
 use haloflux_run::Blueprint;
 
-use crate::report::{Cell, Sheet};
+use crate::report::{Sheet, TableCell};
 use crate::statistics::Comparison;
-use crate::trial::{Contest, Entry, Setup};
+use crate::trial::{Candidate, Setup, TrialSeries};
 use crate::{Finding, Lab, Subject};
 
 pub(super) const BOUND: &str = "no communication";
 
 /// Collective. Times the [`BOUND`], and every exchanger.
-pub(super) fn beside_the_bound<'b>(lab: &Lab, blueprint: &'b dyn Blueprint) -> Result<Contest<'b>> {
+pub(super) fn beside_the_bound<'b>(
+    lab: &Lab,
+    blueprint: &'b dyn Blueprint,
+) -> Result<TrialSeries<'b>> {
     let under =
-        |(exchanger, _)| Entry::new(exchanger, blueprint, Setup { exchanger, ..lab.setup() });
-    let bound = Entry::new(BOUND, blueprint, Setup { is_muted: true, ..lab.setup() });
+        |(exchanger, _)| Candidate::new(exchanger, blueprint, Setup { exchanger, ..lab.setup() });
+    let bound = Candidate::new(BOUND, blueprint, Setup { is_muted: true, ..lab.setup() });
     let entries = [bound].into_iter().chain(lab.all_exchangers().map(under));
-    Contest::run(lab, entries.collect(), Comparison::FEWEST_ROUNDS)
+    TrialSeries::run(lab, entries.collect(), Comparison::FEWEST_ROUNDS)
 }
 
 pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
@@ -39,9 +42,9 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
     ];
     let mut sheet = Sheet::new("runs", format!("On {} ranks", lab.comm.size()), headings);
     for Subject { name, blueprint } in subjects {
-        let contest = beside_the_bound(lab, &**blueprint)?;
-        for entry in &contest.entries {
-            let share = contest
+        let series = beside_the_bound(lab, &**blueprint)?;
+        for entry in &series.entries {
+            let share = series
                 .get(BOUND)
                 .filter(|_| entry.name != BOUND)
                 .map(|bound| entry.percent_of(bound));
@@ -53,7 +56,7 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
                 entry.milliseconds().median.into(),
             ];
             let parts = (1..4).map(|part| {
-                Cell::from(
+                TableCell::from(
                     (entry.name != BOUND).then(|| 1e3 * entry.median(|trial| trial.parts[part])),
                 )
             });
@@ -69,10 +72,10 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
         }
         finding
             .notes
-            .extend(contest.one_sided_verdict().map(|verdict| format!("{name}: {verdict}.")));
-        finding.notes.extend(contest.notes(name));
+            .extend(series.one_sided_verdict().map(|verdict| format!("{name}: {verdict}.")));
+        finding.notes.extend(series.notes(name));
         finding.panels.push(
-            Panel::bars("million updates/s", contest.entries.iter().map(Entry::bar).collect())
+            Panel::bars("million updates/s", series.entries.iter().map(Candidate::bar).collect())
                 .headed(name),
         );
     }

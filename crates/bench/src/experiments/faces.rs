@@ -8,14 +8,14 @@ use haloflux_core::grid::{Axis, Domain, FaceHalo, Field, FieldShape, Grid, Index
 use haloflux_core::{Error, Result};
 use haloflux_io::picture::Panel;
 
-use crate::report::{Cell, Sheet, figures};
-use crate::{Exercise, Finding, Lab, Profile};
+use crate::report::{Sheet, TableCell, figures};
+use crate::{Exercise, Finding, Lab, MachineProfile};
 
 /// As many as cross a face in D3Q19.
 const COMPONENTS: usize = 5;
 const VALUES_PER_LINE: usize = 8;
 
-pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
+pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
     let mut finding = Finding::new(
         "Strided faces, buffered against unbuffered",
         "Each rank swaps two faces of a cube, with five values for each cell. A face across x uses one value \
@@ -54,7 +54,7 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
             sheet.add(
                 [edge.into(), axis.to_string().into()]
                     .into_iter()
-                    .chain(times.iter().copied().map(Cell::from)),
+                    .chain(times.iter().copied().map(TableCell::from)),
             );
             bars.extend(
                 compared

@@ -5,13 +5,14 @@ use haloflux_io::picture::Panel;
 
 use super::loops::Access;
 use super::memory::{bandwidths, beyond_caches};
-use crate::report::{Cell, Sheet};
+use crate::report::{Sheet, TableCell};
 use crate::statistics::Comparison;
-use crate::system::Pages;
-use crate::trial::{Contest, Entry, Setup};
+use crate::system::PageKind;
+use crate::trial::{Candidate, Setup, TrialSeries};
 use crate::{Finding, Lab, Subject};
 
-const PAGES: [(&str, Pages); 2] = [("small pages", Pages::Small), ("huge pages", Pages::Huge)];
+const PAGES: [(&str, PageKind); 2] =
+    [("small pages", PageKind::Small), ("huge pages", PageKind::Huge)];
 
 pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
     let mut finding = Finding::new(
@@ -49,16 +50,18 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
     ];
     let mut cases = Sheet::new("cases", "Real runs", headings);
     for Subject { name, blueprint } in subjects {
-        let entries = PAGES
-            .map(|(name, pages)| Entry::new(name, &**blueprint, Setup { pages, ..lab.setup() }));
-        let contest = Contest::run(lab, entries.into(), Comparison::FEWEST_ROUNDS)?;
-        finding.notes.extend(contest.notes(name));
-        let [small, huge] = &contest.entries[..] else { continue };
-        let huge_share = |entry: &Entry| {
+        let entries = PAGES.map(|(name, pages)| {
+            Candidate::new(name, &**blueprint, Setup { pages, ..lab.setup() })
+        });
+        let series = TrialSeries::run(lab, entries.into(), Comparison::FEWEST_ROUNDS)?;
+        finding.notes.extend(series.notes(name));
+        let [small, huge] = &series.entries[..] else { continue };
+        let huge_share = |entry: &Candidate| {
             entry.trials[0].memory_bytes.map(|[all, huge]| (100.0 * huge / all.max(1.0)).min(100.0))
         };
         for entry in [small, huge] {
-            let against = Cell::from((entry.name == huge.name).then(|| huge.percent_of(small)));
+            let against =
+                TableCell::from((entry.name == huge.name).then(|| huge.percent_of(small)));
             cases.add([
                 name.as_str().into(),
                 entry.name.as_str().into(),

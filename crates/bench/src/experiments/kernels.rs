@@ -11,18 +11,23 @@ use haloflux_run::{Blueprint, Context, Tuning};
 
 use crate::report::{Sheet, figures};
 use crate::stopwatch::{quartiles, rate_over};
-use crate::{Finding, Lab, Profile, Specimens};
+use crate::{BenchmarkCases, Finding, Lab, MachineProfile};
 
 const STEPS_PER_LOOK: u64 = 4;
 
-pub(super) fn run(lab: &Lab, specimens: &[Specimens], profile: &mut Profile) -> Result<Finding> {
+pub(super) fn run(
+    lab: &Lab,
+    benchmark_cases: &[BenchmarkCases],
+    profile: &mut MachineProfile,
+) -> Result<Finding> {
     let mut finding = Finding::new(
         "Kernels in the cache",
         "Each busy core steps a problem of its own that fits its cache. These are a node's rates at the pace \
          of the slowest core, for which the ranks of a real run would wait.",
     );
     let (simd, time) = (lab.context.tuning.simd, lab.effort.trial() / 2);
-    let blueprints: Vec<_> = specimens.iter().flat_map(|specimens| &specimens.blueprints).collect();
+    let blueprints: Vec<_> =
+        benchmark_cases.iter().flat_map(|benchmark_cases| &benchmark_cases.blueprints).collect();
     let mut loads = vec![1, lab.site.cores];
     loads.dedup();
     let tasks: Vec<_> = blueprints

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use haloflux_core::grid::{Domain, Field, FieldShape, Grid};
-use haloflux_core::simd::{Kernel, Real, Simd, SimdBase, SimdFloat, SimdLevel, Vector, prefetch};
+use haloflux_core::simd::{Kernel, Native, Real, Simd, SimdBase, SimdFloat, SimdLevel, prefetch};
 use haloflux_core::{Error, Result};
 
 /// The streams of D3Q19.
@@ -33,7 +33,7 @@ pub(super) enum Access {
 }
 
 /// One core's arrays.
-pub(super) struct Arrays {
+pub(super) struct CoreArrays {
     access: Access,
     field: Field<f64>,
     len: usize,
@@ -43,7 +43,7 @@ pub(super) struct Arrays {
     simd: SimdLevel,
 }
 
-impl Arrays {
+impl CoreArrays {
     /// Of this size in all. They are touched in the first pass, by the thread that makes it.
     pub fn new(access: Access, bytes: usize, simd: SimdLevel) -> Result<Self> {
         let arrays = match access {
@@ -75,11 +75,11 @@ impl Arrays {
         let (simd, bytes) =
             (self.simd, (self.field.layout().components() * self.len * size_of::<f64>()) as f64);
         match self.access {
-            Access::Copy => simd.run(Pass::<1, false>(self)),
-            Access::CopyStreams => simd.run(Pass::<STREAMS, false>(self)),
-            Access::Update => simd.run(Pass::<STREAMS, true>(self)),
-            Access::Read => self.sum += simd.run(Reading::<1>(self)),
-            Access::ReadStreams => self.sum += simd.run(Reading::<4>(self)),
+            Access::Copy => simd.run(CopyPass::<1, false>(self)),
+            Access::CopyStreams => simd.run(CopyPass::<STREAMS, false>(self)),
+            Access::Update => simd.run(CopyPass::<STREAMS, true>(self)),
+            Access::Read => self.sum += simd.run(ReadLoop::<1>(self)),
+            Access::ReadStreams => self.sum += simd.run(ReadLoop::<4>(self)),
         }
         match self.access {
             Access::Copy | Access::CopyStreams => 1.5 * bytes,
@@ -110,17 +110,17 @@ impl Arrays {
 }
 
 /// Adds 1 on the way, or the compiler would call `memcpy`, whose stores bypass the cache.
-struct Pass<'a, const N: usize, const IN_PLACE: bool>(&'a mut Arrays);
+struct CopyPass<'a, const N: usize, const IN_PLACE: bool>(&'a mut CoreArrays);
 
-impl<const N: usize, const IN_PLACE: bool> Kernel for Pass<'_, N, IN_PLACE> {
+impl<const N: usize, const IN_PLACE: bool> Kernel for CopyPass<'_, N, IN_PLACE> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let (Arrays { field, len, .. }, shift) = (self.0, if IN_PLACE { 0 } else { N });
+        let (CoreArrays { field, len, .. }, shift) = (self.0, if IN_PLACE { 0 } else { N });
         let stride = field.layout().component_stride();
         let values = field.values_mut()[..(N + shift - 1) * stride + *len].as_mut_ptr();
-        for first in (0..*len).step_by(Vector::<f64, S>::LEN) {
+        for first in (0..*len).step_by(Native::<f64, S>::LEN) {
             for array in 0..N {
                 let from = values.wrapping_add(array * stride + first);
                 if IN_PLACE {
@@ -133,14 +133,14 @@ impl<const N: usize, const IN_PLACE: bool> Kernel for Pass<'_, N, IN_PLACE> {
     }
 }
 
-struct Reading<'a, const N: usize>(&'a Arrays);
+struct ReadLoop<'a, const N: usize>(&'a CoreArrays);
 
-impl<const N: usize> Kernel for Reading<'_, N> {
+impl<const N: usize> Kernel for ReadLoop<'_, N> {
     type Output = f64;
 
     #[inline(always)]
     fn run<S: Simd>(self, _: S) -> f64 {
-        let Arrays { field, len, .. } = self.0;
+        let CoreArrays { field, len, .. } = self.0;
         let (values, stride) = (field.values(), field.layout().component_stride());
         let mut sums = [[0.0; MOST_LANES]; N];
         for first in (0..*len).step_by(MOST_LANES) {
@@ -163,7 +163,7 @@ pub(super) fn arithmetic<const FUSED: bool>(simd: SimdLevel, rounds: usize) -> R
 
         #[inline(always)]
         fn run<S: Simd>(self, simd: S) -> bool {
-            let one = Vector::<f64, S>::splat(simd, black_box(1.0));
+            let one = Native::<f64, S>::splat(simd, black_box(1.0));
             let mut chains = black_box([one; CHAINS]);
             for _ in 0..self.0 {
                 for chain in &mut chains {
@@ -190,7 +190,7 @@ mod tests {
             for (access, bytes_per_value) in
                 [(Access::Copy, 12), (Access::CopyStreams, 12), (Access::Update, 16)]
             {
-                let mut arrays = Arrays::new(access, 8 * values, simd).unwrap();
+                let mut arrays = CoreArrays::new(access, 8 * values, simd).unwrap();
                 assert_eq!([arrays.pass(), arrays.pass()], [(values * bytes_per_value) as f64; 2]);
                 arrays.verify().unwrap();
                 let last = arrays.field.layout().components() - 1;

@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 use haloflux_core::Result;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 
-use super::loops::{Access, Arrays, arithmetic};
-use crate::report::{Cell, Sheet, figures};
-use crate::site::doublings;
+use super::loops::{Access, CoreArrays, arithmetic};
+use crate::machine::doublings;
+use crate::report::{Sheet, TableCell, figures};
 use crate::stopwatch::{quartiles, rate_over};
-use crate::system::Pages;
-use crate::{Finding, Lab, Profile, Quartiles};
+use crate::system::PageKind;
+use crate::{Finding, Lab, MachineProfile, Quartiles};
 
 const ROUNDS_OF_ARITHMETIC: usize = 20_000;
 const HEADINGS: [&str; 6] =
     ["copy", "copy 2 × 19", "in place", "reading", "multiply and add", "fused"];
 
-pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
+pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
     let mut finding = Finding::new(
         "Memory and arithmetic",
         "The rates of one node, while all nodes work. Copies have 2 streams, or 2 × 19 like lattice Boltzmann \
@@ -53,7 +53,7 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
         let mut updates = bandwidths(
             lab,
             cores,
-            &tasks.map(|(access, bytes)| (access, bytes, Pages::Huge)).collect::<Vec<_>>(),
+            &tasks.map(|(access, bytes)| (access, bytes, PageKind::Huge)).collect::<Vec<_>>(),
         )?;
         let copies = updates.split_off(sizes.len());
         let rates = [
@@ -71,10 +71,10 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
         load.update_bandwidth =
             sizes.iter().zip(&updates).map(|(&bytes, rate)| [bytes as f64, rate.median]).collect();
 
-        let in_billions = |rate: Quartiles| Cell::from(rate.map(|rate| 1e-9 * rate));
+        let in_billions = |rate: Quartiles| TableCell::from(rate.map(|rate| 1e-9 * rate));
         by_cores.add([cores.into()].into_iter().chain(rates.map(in_billions)));
         for (&bytes, &rate) in sizes.iter().zip(&updates) {
-            size_rows.entry(bytes).or_insert_with(|| vec![Cell::Empty; loads.len()])[nth] =
+            size_rows.entry(bytes).or_insert_with(|| vec![TableCell::Empty; loads.len()])[nth] =
                 in_billions(rate);
         }
         curves
@@ -124,13 +124,13 @@ pub(super) fn beyond_caches(lab: &Lab, cores: usize) -> usize {
 pub(super) fn bandwidths(
     lab: &Lab,
     cores: usize,
-    tasks: &[(Access, usize, Pages)],
+    tasks: &[(Access, usize, PageKind)],
 ) -> Result<Vec<Quartiles>> {
     let simd = lab.context.tuning.simd;
-    let allocate = |&(access, bytes, _): &(Access, usize, Pages)| {
-        (0..lab.share_of(cores)).map(|_| Arrays::new(access, bytes, simd)).collect()
+    let allocate = |&(access, bytes, _): &(Access, usize, PageKind)| {
+        (0..lab.share_of(cores)).map(|_| CoreArrays::new(access, bytes, simd)).collect()
     };
-    let mut arrays: Vec<Vec<Arrays>> = lab.comm.agree(tasks.iter().map(allocate).collect())?;
+    let mut arrays: Vec<Vec<CoreArrays>> = lab.comm.agree(tasks.iter().map(allocate).collect())?;
     for (arrays, (.., pages)) in arrays.iter_mut().zip(tasks) {
         pages.during(|| lab.on_cores(arrays, |own| Ok(own.pass())))?;
         // Ranks in one process share the setting.
@@ -146,7 +146,7 @@ pub(super) fn bandwidths(
             })?);
         }
     }
-    arrays.iter().flatten().try_for_each(Arrays::verify)?;
+    arrays.iter().flatten().try_for_each(CoreArrays::verify)?;
     Ok(rates.into_iter().map(quartiles).collect())
 }
 

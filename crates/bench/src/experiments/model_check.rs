@@ -7,17 +7,17 @@ use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 
 use crate::report::{Sheet, figures};
 use crate::stopwatch::quartiles;
-use crate::trial::{Contest, Entry, Pace, Setup};
-use crate::{Allocation, Finding, Lab, Profile, Specimens, StepCost, Subject};
+use crate::trial::{BatchChoice, Candidate, Setup, TrialSeries};
+use crate::{Allocation, BenchmarkCases, Finding, Lab, MachineProfile, StepCost, Subject};
 
 /// From blocks on which messages count, to ones far beyond the caches.
 const CELLS_PER_CORE: [f64; 3] = [9e3, 1.2e5, 1.5e6];
 
 pub(super) fn run(
     lab: &Lab,
-    specimens: &[Specimens],
+    benchmark_cases: &[BenchmarkCases],
     case: Option<&Subject>,
-    profile: &Profile,
+    profile: &MachineProfile,
 ) -> Result<Finding> {
     let mut finding = Finding::new(
         "The model against real runs",
@@ -26,14 +26,16 @@ pub(super) fn run(
     );
     let (ways, mut enlarged) = (ways(lab), Vec::new());
     let sizes = &CELLS_PER_CORE[..lab.effort.choose(2, 3)];
-    for (nth, specimen) in specimens.iter().flat_map(|specimens| &specimens.blueprints).enumerate()
+    for (nth, benchmark_case) in
+        benchmark_cases.iter().flat_map(|benchmark_cases| &benchmark_cases.blueprints).enumerate()
     {
-        let kernel = specimen.outline(&lab.context)?.work_alone(lab.context.tuning.simd)?.kernel;
+        let kernel =
+            benchmark_case.outline(&lab.context)?.work_alone(lab.context.tuning.simd)?.kernel;
         for (size, cells) in sizes.iter().enumerate() {
             let (setup, cores) =
                 (ways[(nth + size) % ways.len()], lab.site.cores * lab.site.nodes.len());
             enlarged.extend(
-                lab.enlarged(&format!("{kernel},"), &**specimen, cells * cores as f64)?
+                lab.enlarged(&format!("{kernel},"), &**benchmark_case, cells * cores as f64)?
                     .map(|subject| (subject, setup)),
             );
         }
@@ -43,9 +45,13 @@ pub(super) fn run(
         .map(|(subject, setup)| (subject, *setup))
         .chain(case.map(|case| (case, lab.setup())));
     let entries = runs.map(|(subject, setup)| {
-        Entry::new(&subject.name, &*subject.blueprint, Setup { pace: Pace::Usual, ..setup })
+        Candidate::new(
+            &subject.name,
+            &*subject.blueprint,
+            Setup { pace: BatchChoice::Usual, ..setup },
+        )
     });
-    let contest = Contest::run(lab, entries.collect(), lab.effort.choose(1, 5))?;
+    let series = TrialSeries::run(lab, entries.collect(), lab.effort.choose(1, 5))?;
 
     let headings = [
         "case",
@@ -58,7 +64,7 @@ pub(super) fn run(
         "error (%)",
     ];
     let (mut sheet, mut points) = (Sheet::new("runs", "The time of a step", headings), Vec::new());
-    for entry @ Entry { setup, .. } in &contest.entries {
+    for entry @ Candidate { setup, .. } in &series.entries {
         let (split, per_node) = (
             Split(entry.trials[0].decomposition),
             lab.site.ranks_per_node() / setup.threads.div_ceil(lab.site.threads),
@@ -93,7 +99,7 @@ pub(super) fn run(
             (100.0 * (predicted / measured.median - 1.0)).into(),
         ]);
     }
-    finding.notes.extend(contest.notes("The model"));
+    finding.notes.extend(series.notes("The model"));
     if !points.is_empty() {
         let errors = || {
             points.iter().map(|[measured, predicted]| 100.0 * (predicted / measured - 1.0).abs())

@@ -43,19 +43,19 @@ pub(super) fn run(lab: &Lab, subjects: &[&Subject]) -> Result<Finding> {
         for (label, range) in ranges {
             let is_whole = range.len() > 1;
             let Some(survey) = blueprint.on_levels(range) else { continue };
-            let contest = beside_the_bound(lab, &*survey)?;
-            let Some(bound) = contest.get(BOUND) else { continue };
+            let series = beside_the_bound(lab, &*survey)?;
+            let Some(bound) = series.get(BOUND) else { continue };
             let mut bars = Vec::new();
-            for entry in &contest.entries {
+            for entry in &series.entries {
                 let share = (entry.name != BOUND).then(|| entry.percent_of(bound));
                 bars.extend(share.map(|share| share.bar(&entry.name)));
                 let words = [name, &label, &entry.name].map(|word| word.as_str().into());
                 runs.add(words.into_iter().chain([entry.milliseconds().into(), share.into()]));
             }
             if is_whole {
-                let verdict = contest.one_sided_verdict();
+                let verdict = series.one_sided_verdict();
                 finding.notes.extend(verdict.map(|verdict| format!("{name}: {verdict}.")));
-                finding.notes.extend(contest.notes(name));
+                finding.notes.extend(series.notes(name));
                 let panel = Panel::bars("% of the speed without communication", bars);
                 finding.panels.push(panel.headed(format!("{name}, {label}")));
             }

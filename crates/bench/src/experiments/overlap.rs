@@ -7,16 +7,16 @@ use haloflux_core::simd::SimdLevel;
 use haloflux_io::picture::Panel;
 
 use super::loops::arithmetic;
-use crate::report::{Cell, Sheet};
+use crate::report::{Sheet, TableCell};
 use crate::stopwatch::{quartiles, rate_over};
-use crate::{Exercise, Finding, Lab, Profile, Traffic, TrafficPattern};
+use crate::{Exercise, Finding, Lab, MachineProfile, TrafficGenerator, TrafficPattern};
 
 const BYTES: usize = 1 << 20;
 /// The computation is cut into as many pieces, as a solver's is into tiles.
 const TILES: usize = 16;
 const LEAST_HIDDEN_PERCENT: f64 = 10.0;
 
-pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
+pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
     let mut finding = Finding::new(
         "Overlap of communication and computation",
         "A ring shift of 1 MiB, arithmetic in registers that lasts about as long, and the one during the other. \
@@ -40,7 +40,8 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
         let (mut sheet, mut bars) =
             (Sheet::new(path.name(), format!("Overlap {}", path.name()), headings), Vec::new());
         for (kind, comm) in lab.buffered() {
-            let traffic = || Traffic::new(comm, &TrafficPattern::ring(lab.site.ring(path), BYTES));
+            let traffic =
+                || TrafficGenerator::new(comm, &TrafficPattern::ring(lab.site.ring(path), BYTES));
             let rounds =
                 (lab.race(&mut [traffic()?])?[0].median * rounds_per_second) as usize / TILES;
             let mixes = [
@@ -65,7 +66,9 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
                 });
             let times =
                 times.iter().map(|times| quartiles(times.iter().map(|seconds| 1e6 * seconds)));
-            sheet.add([kind.name().into()].into_iter().chain(times.chain(hidden).map(Cell::from)));
+            sheet.add(
+                [kind.name().into()].into_iter().chain(times.chain(hidden).map(TableCell::from)),
+            );
             bars.push(hidden[1].map(|percent| percent.max(0.0)).bar(kind));
             if let Some(transport) =
                 profile.network_mut(&lab.site, path).exchangers.get_mut(kind.name())
@@ -89,7 +92,7 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
 
 /// Messages, or tiles of so many rounds of arithmetic, or both.
 struct Mix {
-    traffic: Option<Traffic>,
+    traffic: Option<TrafficGenerator>,
     tiles: usize,
     rounds: usize,
     polls: bool,
@@ -114,6 +117,6 @@ impl Exercise for Mix {
     }
 
     fn verify(&mut self) -> Result<()> {
-        self.traffic.as_mut().map_or(Ok(()), Traffic::verify)
+        self.traffic.as_mut().map_or(Ok(()), TrafficGenerator::verify)
     }
 }

@@ -1,9 +1,9 @@
 //! Whether the transport gathers single elements into messages, as some compilers were hoped to.
 
 use haloflux_core::Result;
-use haloflux_core::comm::{Carriage, ExchangerKind};
+use haloflux_core::comm::{ExchangerKind, TransferMode};
 
-use super::curves::{Curves, Way};
+use super::curves::{Curves, MessageMethod};
 use crate::report::figures;
 use crate::{Finding, Lab, TrafficPattern};
 
@@ -29,14 +29,16 @@ pub(super) fn run(lab: &Lab) -> Result<Finding> {
         };
         let stages = vec![leg(pair), leg([pair[1], pair[0]])];
         let ways = compared.iter().flat_map(|&(kind, comm)| {
-            [("", Carriage::Messages), (", 8 B", Carriage::Words)].map(|(suffix, carriage)| Way {
-                name: format!("{kind}{suffix}"),
-                comm,
-                pattern: TrafficPattern {
-                    stages: stages.clone(),
-                    carriage,
-                    ..TrafficPattern::default()
-                },
+            [("", TransferMode::Messages), (", 8 B", TransferMode::Words)].map(|(suffix, mode)| {
+                MessageMethod {
+                    name: format!("{kind}{suffix}"),
+                    comm,
+                    pattern: TrafficPattern {
+                        stages: stages.clone(),
+                        mode,
+                        ..TrafficPattern::default()
+                    },
+                }
             })
         });
         let curves =

@@ -5,14 +5,14 @@ use haloflux_core::exchange::{Combine, Exchange, Plan, Segment, Selection, Stage
 use haloflux_core::{Error, Result};
 use haloflux_io::picture::Panel;
 
+use crate::machine::Path;
 use crate::model::doublings_in;
-use crate::report::{Cell, Sheet, figures};
-use crate::site::Path;
-use crate::{Exercise, Finding, Lab, Profile};
+use crate::report::{Sheet, TableCell, figures};
+use crate::{Exercise, Finding, Lab, MachineProfile};
 
 const LENGTHS: [usize; 2] = [1, 256];
 
-pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
+pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
     let mut finding = Finding::new(
         "Reductions, collective against one-sided",
         "Every rank gets the greatest of each word over all ranks. The collective is the library's own, which the \
@@ -22,16 +22,17 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
         ["collective"].into_iter().chain(lab.buffered().map(|entry| entry.0.name())).collect();
     let mut by_length = Vec::new();
     for words in LENGTHS {
-        let mut ways = vec![Way::Collective];
+        let mut ways = vec![ReductionMethod::Collective];
         for (_, comm) in lab.buffered() {
-            ways.push(Way::Rounds(Exchange::combining(
+            ways.push(ReductionMethod::Rounds(Exchange::combining(
                 comm,
                 dissemination(comm, words)?,
                 Combine::Max,
             )?));
         }
-        ways.push(Way::OnNode(lab.site.nodes[lab.site.node].clone()));
-        let reduction = |way| Reduction { comm: lab.comm, way, words: vec![0; words], round: 0 };
+        ways.push(ReductionMethod::OnNode(lab.site.nodes[lab.site.node].clone()));
+        let reduction =
+            |way| ReductionTrial { comm: lab.comm, way, words: vec![0; words], round: 0 };
         by_length.push(lab.race(&mut ways.into_iter().map(reduction).collect::<Vec<_>>())?);
     }
     let (on_all, on_node) = (by_length[0][0].median, by_length[0][names.len()].median);
@@ -45,7 +46,7 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
     let title = format!("µs a reduction on {} ranks", lab.comm.size());
     let mut sheet = Sheet::new("times", &title, ["way", "1 word (µs)", "256 words (µs)"]);
     for (way, &name) in names.iter().enumerate() {
-        sheet.add([name.into(), Cell::from(micro(0, way)), micro(1, way).into()]);
+        sheet.add([name.into(), TableCell::from(micro(0, way)), micro(1, way).into()]);
     }
     for (length, heading) in ["1 word", "256 words"].into_iter().enumerate() {
         let bars = names.iter().enumerate().map(|(way, name)| micro(length, way).bar(name));
@@ -79,21 +80,21 @@ fn dissemination(comm: &dyn Comm, words: usize) -> Result<Plan> {
     Plan::new(steps.map(round).collect(), [StorageLayout::Flat(words)])
 }
 
-enum Way {
+enum ReductionMethod {
     Collective,
     /// The collective over these ranks, which share a node.
     OnNode(Vec<usize>),
     Rounds(Exchange<i64>),
 }
 
-struct Reduction<'a> {
+struct ReductionTrial<'a> {
     comm: &'a dyn Comm,
-    way: Way,
+    way: ReductionMethod,
     words: Vec<i64>,
     round: usize,
 }
 
-impl Reduction<'_> {
+impl ReductionTrial<'_> {
     /// Each rank has the greatest in its turn.
     fn offer(&self, rank: usize, word: usize) -> i64 {
         let size = self.comm.size();
@@ -101,12 +102,12 @@ impl Reduction<'_> {
     }
 }
 
-impl Exercise for Reduction<'_> {
+impl Exercise for ReductionTrial<'_> {
     fn repeat(&mut self) -> Result<()> {
         match &mut self.way {
-            Way::Collective => self.comm.all_reduce(&mut self.words, IntOp::Max),
-            Way::OnNode(_) => self.comm.node_reduce(&mut self.words, IntOp::Max),
-            Way::Rounds(exchange) => exchange.run([&mut self.words]),
+            ReductionMethod::Collective => self.comm.all_reduce(&mut self.words, IntOp::Max),
+            ReductionMethod::OnNode(_) => self.comm.node_reduce(&mut self.words, IntOp::Max),
+            ReductionMethod::Rounds(exchange) => exchange.run([&mut self.words]),
         }
     }
 
@@ -115,7 +116,7 @@ impl Exercise for Reduction<'_> {
         self.words = (0..self.words.len()).map(|word| self.offer(self.comm.rank(), word)).collect();
         self.repeat()?;
         let ranks = match &self.way {
-            Way::OnNode(ranks) => ranks.clone(),
+            ReductionMethod::OnNode(ranks) => ranks.clone(),
             _ => (0..self.comm.size()).collect(),
         };
         let greatest = |word| ranks.iter().map(|&rank| self.offer(rank, word)).max();

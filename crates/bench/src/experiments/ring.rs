@@ -3,16 +3,16 @@
 use haloflux_core::Result;
 use haloflux_core::comm::ExchangerKind;
 
-use super::curves::{Curves, Way};
-use crate::model::Transport;
+use super::curves::{Curves, MessageMethod};
+use crate::machine::Path;
+use crate::model::PathRates;
 use crate::report::{Sheet, figures};
-use crate::site::Path;
-use crate::{Exercise, Finding, Lab, Line, Profile, Traffic, TrafficPattern};
+use crate::{Exercise, Finding, Lab, LatencyFit, MachineProfile, TrafficGenerator, TrafficPattern};
 
 /// Messages at once, for the cost of each further one.
 const BURST: usize = 6;
 
-pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
+pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
     let mut finding = Finding::new(
         "Ring shift",
         "Every rank sends one message to the next, with packing and unpacking. Each message comes from a \
@@ -25,7 +25,7 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
         let measure = |pool_bytes, most| {
             let pattern =
                 TrafficPattern { pool_bytes, ..TrafficPattern::ring(lab.site.ring(path), 0) };
-            let way = |(kind, comm): (ExchangerKind, _)| Way {
+            let way = |(kind, comm): (ExchangerKind, _)| MessageMethod {
                 name: kind.to_string(),
                 comm,
                 pattern: pattern.clone(),
@@ -67,8 +67,8 @@ pub(super) fn run(lab: &Lab, profile: &mut Profile) -> Result<Finding> {
                 cached.map(|line| 1e-9 * line.bandwidth).into(),
                 (1e6 * further[way]).into(),
             ]);
-            let of_node = |line: Line| line.bandwidth * lab.site.senders(path) as f64;
-            let transport = Transport {
+            let of_node = |line: LatencyFit| line.bandwidth * lab.site.senders(path) as f64;
+            let transport = PathRates {
                 latency: cached.unwrap_or(line).latency,
                 bandwidth: of_node(line),
                 cached_bandwidth: cached.map(of_node),
@@ -133,17 +133,17 @@ fn fastest(curves: &Curves, place: &str) -> Option<String> {
 /// The bandwidth between nodes when all their ranks send, over that when one of each does.
 fn saturating_senders(lab: &Lab) -> Result<usize> {
     let (ring, all) = (lab.site.ring(Path::BetweenNodes), lab.site.senders(Path::BetweenNodes));
-    let traffic = |ring| Traffic::new(lab.comm, &TrafficPattern::ring(ring, 1 << 20));
+    let traffic = |ring| TrafficGenerator::new(lab.comm, &TrafficPattern::ring(ring, 1 << 20));
     let times = lab.race(&mut [traffic(ring.filter(|_| lab.site.place == 0))?, traffic(ring)?])?;
     Ok(((all as f64 * times[0].median / times[1].median).round() as usize).clamp(1, all))
 }
 
 /// Short messages that are all in flight at once.
-struct Burst(Vec<Traffic>);
+struct Burst(Vec<TrafficGenerator>);
 
 impl Exercise for Burst {
     fn repeat(&mut self) -> Result<()> {
-        fn nested(streams: &mut [Traffic]) -> Result<()> {
+        fn nested(streams: &mut [TrafficGenerator]) -> Result<()> {
             streams
                 .split_first_mut()
                 .map_or(Ok(()), |(first, rest)| first.exchange_during(|_| nested(rest)))
@@ -152,7 +152,7 @@ impl Exercise for Burst {
     }
 
     fn verify(&mut self) -> Result<()> {
-        self.0.iter_mut().try_for_each(Traffic::verify)
+        self.0.iter_mut().try_for_each(TrafficGenerator::verify)
     }
 }
 
@@ -162,7 +162,9 @@ fn further_messages(lab: &Lab, path: Path) -> Result<Vec<f64>> {
     for (_, comm) in lab.all_exchangers() {
         for messages in [1, BURST] {
             bursts.push(Burst(
-                (0..messages).map(|_| Traffic::new(comm, &pattern)).collect::<Result<_>>()?,
+                (0..messages)
+                    .map(|_| TrafficGenerator::new(comm, &pattern))
+                    .collect::<Result<_>>()?,
             ));
         }
     }

@@ -9,8 +9,8 @@ use super::loops::Access;
 use super::memory::{bandwidths, beyond_caches, peak};
 use crate::report::{Sheet, figures};
 use crate::statistics::Comparison;
-use crate::system::Pages;
-use crate::trial::{Contest, Entry, Setup, Trial};
+use crate::system::PageKind;
+use crate::trial::{Candidate, Setup, Trial, TrialSeries};
 use crate::{Finding, Lab, Subject};
 
 /// The nodes of a core on which products are far beyond the caches, and on which communication shows.
@@ -38,7 +38,7 @@ pub(super) fn run(lab: &Lab, [large, small]: [&Subject; 2]) -> Result<Finding> {
 fn bounds(lab: &Lab, bytes: f64) -> Result<[f64; 2]> {
     let (cores, nodes) = (lab.site.cores, lab.site.nodes.len() as f64);
     let each = beyond_caches(lab, cores).max((bytes / nodes) as usize / cores);
-    let tasks = [Access::Read, Access::ReadStreams].map(|access| (access, each, Pages::Huge));
+    let tasks = [Access::Read, Access::ReadStreams].map(|access| (access, each, PageKind::Huge));
     let reading =
         bandwidths(lab, cores, &tasks)?.iter().map(|rate| rate.median).fold(0.0, f64::max);
     Ok([reading, peak::<false>(lab, cores)?.median].map(|rate| nodes * rate))
@@ -47,8 +47,9 @@ fn bounds(lab: &Lab, bytes: f64) -> Result<[f64; 2]> {
 fn products(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {
     let mut routines = subject.blueprint.routines();
     routines.retain(|routine| routine.kind == RoutineKind::Computes);
-    let entries =
-        routines.iter().map(|routine| Entry::new(routine.name, &*routine.blueprint, lab.setup()));
+    let entries = routines
+        .iter()
+        .map(|routine| Candidate::new(routine.name, &*routine.blueprint, lab.setup()));
     let counts = |blueprint: &dyn Blueprint| {
         let outline = blueprint.outline(&lab.context)?;
         let work = outline.work_of(&Grid::alone(outline.domain)?, lab.context.rank_spec()?)?;
@@ -61,7 +62,7 @@ fn products(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {
         counts(&*routine.blueprint).map(|[bytes, _]| bytes.max(most))
     })?;
     let before = bounds(lab, most)?;
-    let contest = Contest::run(lab, entries.collect(), lab.effort.rounds())?;
+    let series = TrialSeries::run(lab, entries.collect(), lab.effort.rounds())?;
     // The machine may drift, so the products face the higher of two measures.
     let after = bounds(lab, most)?;
     let [bandwidth, arithmetic] = [0, 1].map(|nth| before[nth].max(after[nth]));
@@ -75,12 +76,12 @@ fn products(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {
         "of peak (%)",
     ];
     let mut sheet = Sheet::new("products", &subject.name, headings);
-    for entry in &contest.entries {
+    for entry in &series.entries {
         let [bytes, flops] = counts(entry.blueprint)?;
         let rate = |count: f64| entry.seconds().map(|seconds| count / seconds);
         let measures = [
             entry.milliseconds(),
-            contest.entries[0].percent_of(entry).map(|percent| 0.01 * percent),
+            series.entries[0].percent_of(entry).map(|percent| 0.01 * percent),
             rate(1e-9 * bytes),
             rate(100.0 * bytes / bandwidth),
             rate(1e-9 * flops),
@@ -93,7 +94,7 @@ fn products(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {
         "The bounds are {bandwidth} GB/s and {arithmetic} GFLOP/s. The study's matrix-free solver reached 33% of the \
          peak on a vector machine, and 8 to 10% on Intel's processors."
     ));
-    finding.notes.extend(contest.notes(&subject.name));
+    finding.notes.extend(series.notes(&subject.name));
     finding.sheets.push(sheet);
     Ok(())
 }
@@ -103,23 +104,23 @@ fn under_exchangers<'b>(
     lab: &Lab,
     blueprint: &'b dyn Blueprint,
     most: usize,
-) -> Result<Contest<'b>> {
+) -> Result<TrialSeries<'b>> {
     let under =
-        |(exchanger, _)| Entry::new(exchanger, blueprint, Setup { exchanger, ..lab.setup() });
-    Contest::run(lab, lab.buffered().take(most).map(under).collect(), Comparison::FEWEST_ROUNDS)
+        |(exchanger, _)| Candidate::new(exchanger, blueprint, Setup { exchanger, ..lab.setup() });
+    TrialSeries::run(lab, lab.buffered().take(most).map(under).collect(), Comparison::FEWEST_ROUNDS)
 }
 
 fn communication(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {
     let title = format!("{}, on {} ranks", subject.name, lab.comm.size());
     let mut sheet = Sheet::new("communication", title, ["routine", "way", "time (µs)"]);
     for Routine { name, kind, blueprint } in subject.blueprint.routines() {
-        let contest = match kind {
+        let series = match kind {
             RoutineKind::Computes => continue,
             RoutineKind::Exchanges => under_exchangers(lab, &*blueprint, usize::MAX)?,
             RoutineKind::Collective => under_exchangers(lab, &*blueprint, 1)?,
         };
         let mut bars = Vec::new();
-        for entry in &contest.entries {
+        for entry in &series.entries {
             let way = if kind == RoutineKind::Collective { "collective" } else { &entry.name };
             let time = entry.seconds().map(|seconds| 1e6 * seconds);
             bars.push(time.bar(way));
@@ -127,8 +128,8 @@ fn communication(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<
         }
         finding
             .notes
-            .extend(contest.one_sided_verdict().map(|verdict| format!("{name}: {verdict}.")));
-        finding.notes.extend(contest.notes(name));
+            .extend(series.one_sided_verdict().map(|verdict| format!("{name}: {verdict}.")));
+        finding.notes.extend(series.notes(name));
         finding
             .panels
             .extend((kind == RoutineKind::Exchanges).then(|| Panel::bars("µs", bars).headed(name)));
@@ -148,8 +149,8 @@ fn iterations(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()>
     ];
     let mut sheet =
         Sheet::new("iterations", "Whole iterations, with the wait for slower ranks", headings);
-    let contest = under_exchangers(lab, &*subject.blueprint, usize::MAX)?;
-    for entry in &contest.entries {
+    let series = under_exchangers(lab, &*subject.blueprint, usize::MAX)?;
+    for entry in &series.entries {
         let share = |parts: std::ops::Range<usize>| {
             entry.median(|trial: &Trial| {
                 100.0 * trial.parts[parts.clone()].iter().sum::<f64>() / trial.seconds
@@ -162,8 +163,8 @@ fn iterations(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()>
     }
     finding
         .notes
-        .extend(contest.one_sided_verdict().map(|verdict| format!("An iteration: {verdict}.")));
-    finding.notes.extend(contest.notes(&subject.name));
+        .extend(series.one_sided_verdict().map(|verdict| format!("An iteration: {verdict}.")));
+    finding.notes.extend(series.notes(&subject.name));
     finding.sheets.push(sheet);
     Ok(())
 }

@@ -4,9 +4,9 @@ use haloflux_core::Result;
 use haloflux_core::grid::Split;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 
+use crate::machine::doublings;
 use crate::report::Sheet;
-use crate::site::doublings;
-use crate::trial::{Contest, Entry};
+use crate::trial::{Candidate, TrialSeries};
 use crate::{Finding, Lab, Subject};
 
 pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
@@ -44,7 +44,7 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
             Vec::new()
         });
         let on = |ranks: usize, blueprint| {
-            Entry::new(format!("{ranks} ranks"), blueprint, whole.on(ranks, whole.threads))
+            Candidate::new(format!("{ranks} ranks"), blueprint, whole.on(ranks, whole.threads))
         };
         let groups = [
             counts.iter().map(|&ranks| on(ranks, blueprint)).collect(),
@@ -52,12 +52,12 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
             lab.by_decomposition(blueprint, whole)?,
             lab.by_ranks_and_threads(blueprint),
         ];
-        let contests =
-            groups.into_iter().map(|entries| Contest::run(lab, entries, lab.effort.rounds()));
-        let contests = contests.collect::<Result<Vec<_>>>()?;
-        for (nth, (contest, sheet)) in contests.iter().zip(&mut sheets).enumerate() {
-            for entry in &contest.entries {
-                let first = &contest.entries[0];
+        let all_series =
+            groups.into_iter().map(|entries| TrialSeries::run(lab, entries, lab.effort.rounds()));
+        let all_series = all_series.collect::<Result<Vec<_>>>()?;
+        for (nth, (series, sheet)) in all_series.iter().zip(&mut sheets).enumerate() {
+            for entry in &series.entries {
+                let first = &series.entries[0];
                 let more_ranks =
                     if nth < 2 { entry.setup.ranks as f64 / first.setup.ranks as f64 } else { 1.0 };
                 sheet.add([
@@ -70,21 +70,18 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
                     entry.percent_of(first).map(|percent| percent / more_ranks).into(),
                 ]);
             }
-            finding.notes.extend(contest.notes(name));
+            finding.notes.extend(series.notes(name));
         }
-        let curve = |name, contest: &Contest| {
+        let curve = |name, series: &TrialSeries| {
             Curve::new(
                 name,
                 Stroke::MarkedLine,
-                contest
-                    .entries
-                    .iter()
-                    .map(|entry| [entry.setup.ranks as f64, entry.speed().median]),
+                series.entries.iter().map(|entry| [entry.setup.ranks as f64, entry.speed().median]),
             )
         };
-        let curves = vec![curve("strong", &contests[0]), curve("weak", &contests[1])];
-        let bars = |contest: &Contest, prefix: &'static str| -> Vec<_> {
-            contest
+        let curves = vec![curve("strong", &all_series[0]), curve("weak", &all_series[1])];
+        let bars = |series: &TrialSeries, prefix: &'static str| -> Vec<_> {
+            series
                 .entries
                 .iter()
                 .map(|entry| entry.speed().bar(format!("{prefix} {}", entry.name)))
@@ -99,7 +96,7 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
             .headed(name),
             Panel::bars(
                 "million updates/s",
-                [bars(&contests[2], "cut as"), bars(&contests[3], "ranks × threads")].concat(),
+                [bars(&all_series[2], "cut as"), bars(&all_series[3], "ranks × threads")].concat(),
             )
             .headed(name),
         ]);

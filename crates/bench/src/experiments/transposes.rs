@@ -8,7 +8,7 @@ use haloflux_core::transpose::{Packing, Pencils, Schedule, Transpose, TransposeP
 use haloflux_core::{Error, Pages, Result};
 use haloflux_io::picture::Panel;
 
-use crate::report::{Cell, Sheet, figures};
+use crate::report::{Sheet, TableCell, figures};
 use crate::{Exercise, Finding, Lab, Quartiles};
 
 const FIELDS: usize = 3;
@@ -42,7 +42,7 @@ pub(super) fn run(lab: &Lab) -> Result<Finding> {
     for (shape, from) in shapes {
         let times = race(lab, domain, &from)?;
         for (name, time) in &times {
-            let rate = Cell::from(gigabytes / time.median);
+            let rate = TableCell::from(gigabytes / time.median);
             sheet.add([
                 shape.into(),
                 name.as_str().into(),
@@ -85,7 +85,7 @@ fn race(lab: &Lab, domain: Domain, from: &Pencils) -> Result<Vec<(String, Quarti
             .for_each(|(value, label)| *value = label);
         Ok(values)
     };
-    let arrays = &Arrays {
+    let arrays = &TransposeArrays {
         sources: labels(from)?,
         expected: labels(&to)?,
         targets: RefCell::new(labels(&to)?),
@@ -94,7 +94,7 @@ fn race(lab: &Lab, domain: Domain, from: &Pencils) -> Result<Vec<(String, Quarti
     for (name, comm, schedule, packing) in offered(lab) {
         let transpose = Transpose::new(comm, plan.clone().schedule(schedule).packing(packing))?;
         names.push(name.to_owned());
-        ways.push(Way { transpose, arrays });
+        ways.push(TransposeMethod { transpose, arrays });
     }
     let times = lab.race(&mut ways)?;
     ways.into_iter().try_for_each(|way| way.transpose.close())?;
@@ -120,18 +120,18 @@ fn offered<'l>(lab: &'l Lab) -> Vec<(&'static str, &'l (dyn Comm + 'l), Schedule
 }
 
 /// Each holds one field after another.
-struct Arrays {
+struct TransposeArrays {
     sources: Pages<f64>,
     expected: Pages<f64>,
     targets: RefCell<Pages<f64>>,
 }
 
-struct Way<'a> {
+struct TransposeMethod<'a> {
     transpose: Transpose<f64>,
-    arrays: &'a Arrays,
+    arrays: &'a TransposeArrays,
 }
 
-impl Exercise for Way<'_> {
+impl Exercise for TransposeMethod<'_> {
     fn repeat(&mut self) -> Result<()> {
         let (sources, targets) = (&self.arrays.sources, &mut self.arrays.targets.borrow_mut()[..]);
         let (from, to) = (sources.len() / FIELDS, targets.len() / FIELDS);

@@ -6,9 +6,9 @@ use haloflux_input::phrases::in_bytes;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 use haloflux_run::{Blueprint, Context};
 
-use super::{Allocation, Profile, StepCost, StudyModel};
+use super::{Allocation, MachineProfile, StepCost, StudyModel};
 use crate::lab::scaled_shape;
-use crate::report::{Cell, Sheet, figures};
+use crate::report::{Sheet, TableCell, figures};
 use crate::{Finding, Subject};
 
 /// What is to be predicted.
@@ -27,7 +27,7 @@ pub struct Question {
 pub fn predict(
     context: &Context,
     subject: &Subject,
-    profile: &Profile,
+    profile: &MachineProfile,
     question: &Question,
 ) -> Result<Finding> {
     let mut counts = question.ranks.clone();
@@ -132,9 +132,9 @@ fn grown(blueprint: &dyn Blueprint, domain: &Domain, factor: f64) -> Result<Box<
     })
 }
 
-type Part = (&'static str, fn(&StepCost) -> f64);
+type CostPart = (&'static str, fn(&StepCost) -> f64);
 
-const PARTS: [Part; 6] = [
+const PARTS: [CostPart; 6] = [
     ("computing", |cost| cost.computing),
     ("packing", |cost| cost.packing),
     ("within nodes", |cost| cost.within_nodes),
@@ -174,10 +174,12 @@ fn steps(costs: &[StepCost], bases: &Bases) -> Sheet {
     for cost in costs {
         let first = [cost.ranks.into(), cost.nodes.into(), cost.decomposition.to_string().into()];
         let speeds =
-            [1e3 * cost.seconds(), 1.0 / cost.seconds(), 1e-6 * cost.speed()].map(Cell::from);
+            [1e3 * cost.seconds(), 1.0 / cost.seconds(), 1e-6 * cost.speed()].map(TableCell::from);
         let efficiencies = (0..bases.0.len()).map(|nth| bases.efficiency(nth, cost).into());
-        let last =
-            [(1e-6 * cost.memory_bytes as f64).into(), Cell::Flag(!cost.extrapolations.is_empty())];
+        let last = [
+            (1e-6 * cost.memory_bytes as f64).into(),
+            TableCell::Flag(!cost.extrapolations.is_empty()),
+        ];
         sheet.add(first.into_iter().chain(speeds).chain(efficiencies).chain(last));
     }
     sheet
@@ -232,7 +234,7 @@ fn closed_form(study: &[(&StepCost, StudyModel)]) -> Sheet {
     );
     for &(&StepCost { cells, ranks, nodes, .. }, model) in study {
         let [pencil, block] = StudyModel::message_bytes(cells, ranks)
-            .map(|bytes| Cell::from((ranks > 1).then_some(1e-3 * bytes)));
+            .map(|bytes| TableCell::from((ranks > 1).then_some(1e-3 * bytes)));
         sheet.add([
             ranks.into(),
             (1e-9 * model.memory_bandwidth).into(),
@@ -247,7 +249,7 @@ fn closed_form(study: &[(&StepCost, StudyModel)]) -> Sheet {
     sheet
 }
 
-fn notes(costs: &[StepCost], profile: &Profile, per_node: usize) -> Vec<String> {
+fn notes(costs: &[StepCost], profile: &MachineProfile, per_node: usize) -> Vec<String> {
     let mut notes: Vec<_> = profile.given.iter().map(|given| format!("Given: {given}.")).collect();
     notes.extend(profile.assumed.iter().map(|assumed| format!("Assumed: {assumed}.")));
     let mut reasons = Vec::new();

@@ -8,8 +8,8 @@ mod step;
 mod study;
 
 pub use forecast::{Question, predict};
-pub use profile::Profile;
-pub(crate) use profile::Transport;
+pub use profile::MachineProfile;
+pub(crate) use profile::PathRates;
 pub use step::{Allocation, StepCost};
 pub use study::StudyModel;
 

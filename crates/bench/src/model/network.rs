@@ -7,13 +7,13 @@ use haloflux_core::{Error, Result};
 use haloflux_run::Work;
 
 use super::profile::Network;
-use super::{Profile, Transport, doublings_in};
+use super::{MachineProfile, PathRates, doublings_in};
 
 /// For a profile that lacks a path: shared memory, and a network of 100 Gbit/s.
-const ASSUMED: [Transport; 2] = [assumed(0.5e-6, 5e9), assumed(2e-6, 11e9)];
+const ASSUMED: [PathRates; 2] = [assumed(0.5e-6, 5e9), assumed(2e-6, 11e9)];
 
-const fn assumed(latency: f64, bandwidth: f64) -> Transport {
-    Transport {
+const fn assumed(latency: f64, bandwidth: f64) -> PathRates {
+    PathRates {
         latency,
         bandwidth,
         cached_bandwidth: None,
@@ -24,17 +24,17 @@ const fn assumed(latency: f64, bandwidth: f64) -> Transport {
 
 /// One exchanger on one path.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Channel {
-    pub transport: Transport,
+pub(super) struct NetworkPath {
+    pub transport: PathRates,
     pub senders: usize,
     pub reduction_seconds: f64,
     pub is_assumed: bool,
 }
 
-impl Channel {
+impl NetworkPath {
     /// Within nodes, and between them.
     pub fn both(
-        profile: &Profile,
+        profile: &MachineProfile,
         exchanger: ExchangerKind,
         ranks_per_node: usize,
     ) -> Result<[Self; 2]> {
@@ -83,8 +83,8 @@ impl Channel {
     }
 
     /// A rank's part of a round. It shares the bandwidth with its node, and alone it has one sender's.
-    fn seconds(&self, own: Volume, node: Volume, miss_share: f64) -> f64 {
-        let Transport { latency, bandwidth, cached_bandwidth, further_message, .. } =
+    fn seconds(&self, own: MessageVolume, node: MessageVolume, miss_share: f64) -> f64 {
+        let PathRates { latency, bandwidth, cached_bandwidth, further_message, .. } =
             self.transport;
         let per_byte =
             miss_share / bandwidth + (1.0 - miss_share) / cached_bandwidth.unwrap_or(bandwidth);
@@ -100,7 +100,7 @@ impl Channel {
 
 /// The time of one reduction over all ranks.
 pub(super) fn reduction_seconds(
-    [within, between]: &[Channel; 2],
+    [within, between]: &[NetworkPath; 2],
     ranks_on_node: usize,
     nodes: usize,
 ) -> f64 {
@@ -109,7 +109,7 @@ pub(super) fn reduction_seconds(
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Volume {
+struct MessageVolume {
     messages: usize,
     bytes: f64,
 }
@@ -129,14 +129,19 @@ pub(super) struct Messages {
 
 impl Messages {
     /// `works` are those of the node's ranks, from `first` on.
-    pub fn of_node(first: Rank, works: &[Work], channels: &[Channel; 2], miss_share: f64) -> Self {
+    pub fn of_node(
+        first: Rank,
+        works: &[Work],
+        channels: &[NetworkPath; 2],
+        miss_share: f64,
+    ) -> Self {
         let mut total = Self::default();
         // For each exchange and stage: how often it runs, and what each rank sends on each path.
-        let mut rounds = BTreeMap::<[usize; 2], (f64, Vec<[Volume; 2]>)>::new();
+        let mut rounds = BTreeMap::<[usize; 2], (f64, Vec<[MessageVolume; 2]>)>::new();
         for (rank, work) in (first..).zip(works) {
             for (nth, exchange) in work.exchanges.iter().enumerate() {
                 for (number, stage) in exchange.plan.stages().iter().enumerate() {
-                    let mut volumes = [Volume::default(); 2];
+                    let mut volumes = [MessageVolume::default(); 2];
                     for (peer, route) in stage.routes().filter(|route| route.0 != rank) {
                         let bytes = (exchange.share
                             * route.send_len().max(route.receive_len()) as f64)
@@ -159,7 +164,7 @@ impl Messages {
         for ([_, stage], (per_step, ranks)) in rounds {
             total.rounds += per_step;
             for (path, channel) in channels.iter().enumerate() {
-                let node = Volume {
+                let node = MessageVolume {
                     messages: ranks.iter().map(|volumes| volumes[path].messages).sum(),
                     bytes: ranks.iter().map(|volumes| volumes[path].bytes).sum(),
                 };

@@ -2,8 +2,8 @@
 
 use haloflux_run::Work;
 
-use super::profile::Load;
-use super::{Profile, interpolate};
+use super::profile::LoadedRates;
+use super::{MachineProfile, interpolate};
 
 /// Of the peak, for a kernel that the profile has not timed.
 const ASSUMED_SHARE_OF_PEAK: f64 = 0.3;
@@ -12,8 +12,8 @@ const ASSUMED_SHARE_OF_PEAK: f64 = 0.3;
 const HIDDEN_READING: f64 = 0.25;
 
 /// A node of which so many cores are busy. Its rates are one core's share.
-pub(super) struct Node<'a> {
-    pub profile: &'a Profile,
+pub(super) struct NodeRates<'a> {
+    pub profile: &'a MachineProfile,
     pub busy: usize,
 }
 
@@ -26,7 +26,7 @@ pub(super) struct Computing {
     pub miss_share: f64,
 }
 
-impl Node<'_> {
+impl NodeRates<'_> {
     pub fn knows(&self, kernel: &str) -> bool {
         self.profile.load.iter().any(|load| load.kernels.contains_key(kernel))
     }
@@ -77,7 +77,7 @@ impl Node<'_> {
 
     /// Beyond the loads that were measured, every further core computes as fast.
     fn flops(&self, kernel: &str) -> f64 {
-        let per_core = |rate: &dyn Fn(&Load) -> Option<f64>| {
+        let per_core = |rate: &dyn Fn(&LoadedRates) -> Option<f64>| {
             let points = self
                 .profile
                 .load
@@ -92,7 +92,7 @@ impl Node<'_> {
     }
 
     /// Beyond the loads that were measured, further cores add no bandwidth.
-    fn bandwidth(&self, of_node: impl Fn(&Load) -> f64) -> f64 {
+    fn bandwidth(&self, of_node: impl Fn(&LoadedRates) -> f64) -> f64 {
         let points = self.profile.load.iter().map(|load| [load.cores as f64, of_node(load)]);
         interpolate([[0.0; 2]].into_iter().chain(points), self.busy as f64).unwrap_or_default()
             / self.busy as f64
@@ -100,7 +100,7 @@ impl Node<'_> {
 }
 
 /// The time of a byte is what mixes when part of the data stays in a cache.
-fn update_bandwidth(load: &Load, footprint: f64) -> f64 {
+fn update_bandwidth(load: &LoadedRates, footprint: f64) -> f64 {
     let points = load.update_bandwidth.iter().map(|[bytes, rate]| [bytes.ln(), 1.0 / rate]);
     interpolate(points, footprint.ln()).map_or(load.copy_bandwidth, f64::recip)
 }

@@ -8,7 +8,7 @@ use haloflux_core::{Error, Result};
 use haloflux_run::Case;
 use serde::{Deserialize, Serialize};
 
-use crate::site::{Path, Site};
+use crate::machine::{MachineInfo, Path};
 
 const TABLE: &str = "machine";
 const SHIPPED: [(&str, &str); 3] = [
@@ -23,7 +23,7 @@ const TIMES: std::ops::RangeInclusive<f64> = 0.0..=100.0;
 /// A machine's speeds, as `haloflux bench` measures them or as somebody has written them down.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Profile {
+pub struct MachineProfile {
     pub(crate) name: String,
     /// Where its figures come from, and which of them are guesses.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -42,9 +42,9 @@ pub struct Profile {
     /// To share a loop among threads.
     #[serde(default)]
     pub(crate) loop_seconds: f64,
-    pub(crate) load: Vec<Load>,
+    pub(crate) load: Vec<LoadedRates>,
     #[serde(default)]
-    pub(crate) packing: Packing,
+    pub(crate) packing: PackingRates,
     pub(crate) within_nodes: Option<Network>,
     pub(crate) between_nodes: Option<Network>,
 }
@@ -52,7 +52,7 @@ pub struct Profile {
 /// A node's rates while so many of its cores are busy.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Load {
+pub(crate) struct LoadedRates {
     pub cores: usize,
     pub peak_flops: f64,
     /// Of the copy with 2 × 19 streams.
@@ -71,7 +71,7 @@ pub(crate) struct Load {
 /// Packing and unpacking together, with the field in the cache and beyond it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Packing {
+pub(crate) struct PackingRates {
     pub run_seconds: [f64; 2],
     pub byte_seconds: [f64; 2],
 }
@@ -83,13 +83,13 @@ pub(crate) struct Network {
     pub senders: usize,
     /// For each doubling of the ranks or nodes.
     pub reduction_seconds: f64,
-    pub exchangers: BTreeMap<String, Transport>,
+    pub exchangers: BTreeMap<String, PathRates>,
 }
 
 /// One exchanger on one path.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Transport {
+pub(crate) struct PathRates {
     pub latency: f64,
     /// What a node's ranks send together, while they receive as much.
     pub bandwidth: f64,
@@ -101,7 +101,7 @@ pub(crate) struct Transport {
     pub hidden_share: f64,
 }
 
-impl Profile {
+impl MachineProfile {
     /// The name of the file in which `haloflux bench` saves it.
     pub const FILE: &str = "profile.toml";
     /// The table that holds its keys.
@@ -150,16 +150,16 @@ impl Profile {
         format!("# A machine's profile for `haloflux predict`, in seconds and bytes.\n\n{file}")
     }
 
-    pub(crate) fn load_mut(&mut self, cores: usize) -> &mut Load {
+    pub(crate) fn load_mut(&mut self, cores: usize) -> &mut LoadedRates {
         let place =
             self.load.binary_search_by_key(&cores, |load| load.cores).unwrap_or_else(|place| {
-                self.load.insert(place, Load { cores, ..Load::default() });
+                self.load.insert(place, LoadedRates { cores, ..LoadedRates::default() });
                 place
             });
         &mut self.load[place]
     }
 
-    pub(crate) fn network_mut(&mut self, site: &Site, path: Path) -> &mut Network {
+    pub(crate) fn network_mut(&mut self, site: &MachineInfo, path: Path) -> &mut Network {
         let network = if path == Path::WithinNodes {
             &mut self.within_nodes
         } else {
@@ -222,7 +222,7 @@ impl Profile {
     }
 }
 
-impl Transport {
+impl PathRates {
     fn validate(&self, name: &str) -> Result<()> {
         ExchangerKind::from_str(name).map_err(|error| error.at(name))?;
         let checks = [

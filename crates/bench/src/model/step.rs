@@ -5,9 +5,9 @@ use haloflux_core::grid::{Decomposition, Grid, Split};
 use haloflux_core::{Error, Result};
 use haloflux_run::{Outline, RankSpec, Tuning, Work};
 
-use super::Profile;
-use super::network::{Channel, Messages, reduction_seconds};
-use super::node::Node;
+use super::MachineProfile;
+use super::network::{Messages, NetworkPath, reduction_seconds};
+use super::node::NodeRates;
 use crate::trial::decompositions;
 
 const MOST_RANKS: usize = 1 << 24;
@@ -30,7 +30,7 @@ impl Allocation {
     }
 
     /// The ranks on a full node of this machine.
-    pub fn ranks_per_node(&self, profile: &Profile) -> Result<usize> {
+    pub fn ranks_per_node(&self, profile: &MachineProfile) -> Result<usize> {
         let (cores, threads) = (profile.cores_per_node, self.threads());
         let ranks = self.ranks_per_node.unwrap_or(cores / threads).max(1);
         match ranks.saturating_mul(threads) {
@@ -84,7 +84,7 @@ impl StepCost {
     /// The step of the problem of `outline` on so many ranks.
     pub fn of(
         outline: &Outline,
-        profile: &Profile,
+        profile: &MachineProfile,
         allocation: &Allocation,
         ranks: usize,
     ) -> Result<Self> {
@@ -94,7 +94,7 @@ impl StepCost {
     /// The step's cost under several decompositions, the fastest first.
     pub fn by_decomposition(
         outline: &Outline,
-        profile: &Profile,
+        profile: &MachineProfile,
         allocation: &Allocation,
         ranks: usize,
     ) -> Result<Vec<Self>> {
@@ -104,13 +104,13 @@ impl StepCost {
             )));
         }
         let per_node = allocation.ranks_per_node(profile)?.min(ranks);
-        let job = Job {
+        let job = ModelledJob {
             outline,
             profile,
             allocation,
             ranks,
             per_node,
-            channels: Channel::both(profile, allocation.exchanger, per_node)?,
+            channels: NetworkPath::both(profile, allocation.exchanger, per_node)?,
         };
         let splits =
             decompositions(&outline.domain, ranks, outline.split(allocation.tuning.split))?;
@@ -132,16 +132,16 @@ impl StepCost {
     }
 }
 
-struct Job<'a> {
+struct ModelledJob<'a> {
     outline: &'a Outline<'a>,
-    profile: &'a Profile,
+    profile: &'a MachineProfile,
     allocation: &'a Allocation,
     ranks: usize,
     per_node: usize,
-    channels: [Channel; 2],
+    channels: [NetworkPath; 2],
 }
 
-impl Job<'_> {
+impl ModelledJob<'_> {
     /// Every rank waits for its neighbours, so the largest block and the busiest node set the pace.
     fn price(&self, split: Split) -> Result<StepCost> {
         let (domain, threads, nodes) =
@@ -160,7 +160,7 @@ impl Job<'_> {
         let (works, largest) = (on_node.collect::<Result<Vec<_>>>()?, grid(self.ranks - 1));
         let last = self.work(&largest)?;
 
-        let node = Node { profile: self.profile, busy: self.per_node * threads };
+        let node = NodeRates { profile: self.profile, busy: self.per_node * threads };
         let priced = works.iter().chain([&last]).map(|work| (node.price(work, threads), work));
         let (computing, slowest) = priced
             .max_by(|one, other| one.0.seconds.total_cmp(&other.0.seconds))
@@ -226,9 +226,9 @@ impl Job<'_> {
         exchanges.sum()
     }
 
-    fn extrapolations(&self, node: &Node, nodes: usize, kernel: &str) -> Vec<String> {
+    fn extrapolations(&self, node: &NodeRates, nodes: usize, kernel: &str) -> Vec<String> {
         let (profile, [within, between]) = (self.profile, &self.channels);
-        let assumed = |channel: &Channel, path: &str| {
+        let assumed = |channel: &NetworkPath, path: &str| {
             let (latency, bandwidth) = (
                 1e6 * channel.transport.latency,
                 1e-9 * channel.transport.bandwidth / channel.senders as f64,

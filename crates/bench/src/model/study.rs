@@ -3,9 +3,9 @@
 
 use haloflux_core::Result;
 
-use super::network::Channel;
-use super::node::Node;
-use super::{Allocation, Profile};
+use super::network::NetworkPath;
+use super::node::NodeRates;
+use super::{Allocation, MachineProfile};
 
 /// Two grids of 19 doubles: a read, a write, and the fetch that the write causes.
 const BYTES_PER_UPDATE: f64 = 3.0 * 19.0 * 8.0;
@@ -29,13 +29,13 @@ pub struct StudyModel {
 
 impl StudyModel {
     /// For a job of so many ranks on this machine.
-    pub fn of(profile: &Profile, allocation: &Allocation, ranks: usize) -> Result<Self> {
+    pub fn of(profile: &MachineProfile, allocation: &Allocation, ranks: usize) -> Result<Self> {
         let ranks_per_node = allocation.ranks_per_node(profile)?.min(ranks).max(1);
-        let transports = Channel::both(profile, allocation.exchanger, ranks_per_node)?
+        let transports = NetworkPath::both(profile, allocation.exchanger, ranks_per_node)?
             .map(|channel| channel.transport);
         Ok(Self {
             ranks_per_node,
-            memory_bandwidth: Node { profile, busy: ranks_per_node * allocation.threads() }
+            memory_bandwidth: NodeRates { profile, busy: ranks_per_node * allocation.threads() }
                 .copy_bandwidth(),
             latency: transports.map(|transport| transport.latency),
             bandwidth: transports.map(|transport| 2.0 * transport.bandwidth),

@@ -3,9 +3,9 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use haloflux_core::Result;
 
-use super::{Finding, Report, Sheet};
+use super::{Finding, HtmlReport, Sheet};
 
-pub(super) fn page(report: &Report) -> Result<String> {
+pub(super) fn page(report: &HtmlReport) -> Result<String> {
     let fact = |(label, value): &(&str, String)| {
         format!("<dt>{}</dt><dd>{}</dd>", escaped(label), escaped(value))
     };
@@ -60,7 +60,7 @@ fn table(sheet: &Sheet) -> String {
         .map(|(column, text)| element("th", column, escaped(text)));
     let rows = lines(&sheet.rows, |row| {
         let cells =
-            row.iter().map(super::Cell::texts).enumerate().map(|(column, (value, spread))| {
+            row.iter().map(super::TableCell::texts).enumerate().map(|(column, (value, spread))| {
                 let spread = spread.map(|spread| format!("<small>{spread}</small>"));
                 element("td", column, escaped(&value) + &spread.unwrap_or_default())
             });

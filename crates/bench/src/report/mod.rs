@@ -3,7 +3,7 @@
 mod html;
 mod sheet;
 
-pub(crate) use sheet::{Cell, Sheet, figures};
+pub(crate) use sheet::{Sheet, TableCell, figures};
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -73,7 +73,7 @@ impl fmt::Display for Finding {
 /// Findings on one web page, which holds its own pictures and fetches nothing.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Report {
+pub struct HtmlReport {
     /// Labels and values that tell where the findings were made.
     pub facts: Vec<(&'static str, String)>,
     /// What limits them all.
@@ -82,7 +82,7 @@ pub struct Report {
     pub findings: Vec<Finding>,
 }
 
-impl Report {
+impl HtmlReport {
     /// The name of its file.
     pub const FILE: &str = "report.html";
 

@@ -12,7 +12,7 @@ const MOST_SPREADS_SHOWN: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
-pub(crate) enum Cell {
+pub(crate) enum TableCell {
     Text(String),
     Flag(bool),
     Count(usize),
@@ -21,7 +21,7 @@ pub(crate) enum Cell {
     Empty,
 }
 
-impl Cell {
+impl TableCell {
     /// Its value, and the ends of its spread if it has one.
     pub fn texts(&self) -> (String, Option<String>) {
         match self {
@@ -39,7 +39,7 @@ impl Cell {
 
 macro_rules! cell_from {
     ($($source:ty => $variant:ident),*) => {$(
-        impl From<$source> for Cell {
+        impl From<$source> for TableCell {
             fn from(value: $source) -> Self {
                 Self::$variant(value.into())
             }
@@ -48,7 +48,7 @@ macro_rules! cell_from {
 }
 cell_from!(&str => Text, String => Text, usize => Count, f64 => Number, Quartiles => Spread);
 
-impl<T: Into<Cell>> From<Option<T>> for Cell {
+impl<T: Into<TableCell>> From<Option<T>> for TableCell {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Empty, Into::into)
     }
@@ -71,7 +71,7 @@ pub(crate) struct Sheet {
     key: String,
     pub title: String,
     pub headings: Vec<String>,
-    pub rows: Vec<Vec<Cell>>,
+    pub rows: Vec<Vec<TableCell>>,
 }
 
 impl Sheet {
@@ -85,20 +85,20 @@ impl Sheet {
         Self { key: snake_case(name), title: title.into(), headings, rows: Vec::new() }
     }
 
-    pub fn add(&mut self, row: impl IntoIterator<Item = Cell>) {
+    pub fn add(&mut self, row: impl IntoIterator<Item = TableCell>) {
         let mut row: Vec<_> = row.into_iter().collect();
         assert!(row.len() <= self.headings.len(), "every cell has a heading");
-        row.resize(self.headings.len(), Cell::Empty);
+        row.resize(self.headings.len(), TableCell::Empty);
         self.rows.push(row);
     }
 
     /// Whether a column holds words, which are set flush left.
     pub fn is_text(&self, column: usize) -> bool {
-        self.rows.iter().any(|row| matches!(row[column], Cell::Text(_)))
+        self.rows.iter().any(|row| matches!(row[column], TableCell::Text(_)))
     }
 
     pub fn to_json(&self) -> (String, Value) {
-        let object = |row: &Vec<Cell>| -> Map<_, _> {
+        let object = |row: &Vec<TableCell>| -> Map<_, _> {
             self.headings
                 .iter()
                 .zip(row)
@@ -111,10 +111,11 @@ impl Sheet {
 
 impl fmt::Display for Sheet {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let spreads =
-            |row: &Vec<Cell>| row.iter().filter(|cell| matches!(cell, Cell::Spread(_))).count();
+        let spreads = |row: &Vec<TableCell>| {
+            row.iter().filter(|cell| matches!(cell, TableCell::Spread(_))).count()
+        };
         let shows_spreads = self.rows.iter().all(|row| spreads(row) <= MOST_SPREADS_SHOWN);
-        let text = |cell: &Cell| match cell.texts() {
+        let text = |cell: &TableCell| match cell.texts() {
             (value, Some(spread)) if shows_spreads => format!("{value} ({spread})"),
             (value, _) => value,
         };

@@ -6,7 +6,7 @@ const RISK: f64 = 0.02;
 const LEAST_DIFFERENCE: f64 = 0.02;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Outcome {
+pub(crate) enum Ranking {
     Faster,
     Tie,
     Slower,
@@ -46,20 +46,20 @@ impl Comparison {
         }
     }
 
-    pub fn outcome(&self) -> Outcome {
+    pub fn outcome(&self) -> Ranking {
         match self.interval {
-            [_, most] if most < 1.0 && self.median < 1.0 - LEAST_DIFFERENCE => Outcome::Faster,
-            [least, _] if least > 1.0 && self.median > 1.0 + LEAST_DIFFERENCE => Outcome::Slower,
-            _ => Outcome::Tie,
+            [_, most] if most < 1.0 && self.median < 1.0 - LEAST_DIFFERENCE => Ranking::Faster,
+            [least, _] if least > 1.0 && self.median > 1.0 + LEAST_DIFFERENCE => Ranking::Slower,
+            _ => Ranking::Tie,
         }
     }
 
     /// The rest of a sentence that starts with the way that was timed.
     pub fn in_words(&self, reference: &str) -> String {
         let verb = match self.outcome() {
-            Outcome::Faster => "beats",
-            Outcome::Tie => "ties with",
-            Outcome::Slower => "loses to",
+            Ranking::Faster => "beats",
+            Ranking::Tie => "ties with",
+            Ranking::Slower => "loses to",
         };
         let [least, most] = self.interval;
         format!(
@@ -70,7 +70,7 @@ impl Comparison {
 
     /// Whether more rounds could well show a difference.
     pub fn is_open(&self) -> bool {
-        self.outcome() == Outcome::Tie && (self.median - 1.0).abs() > LEAST_DIFFERENCE
+        self.outcome() == Ranking::Tie && (self.median - 1.0).abs() > LEAST_DIFFERENCE
     }
 }
 
@@ -78,7 +78,7 @@ impl Comparison {
 mod tests {
     use super::*;
 
-    fn outcome(ratios: &[f64]) -> Outcome {
+    fn outcome(ratios: &[f64]) -> Ranking {
         // The machine slows down by half, and both ways with it.
         let drift: Vec<f64> =
             (0..ratios.len()).map(|round| 1.0 + 0.5 * round as f64 / ratios.len() as f64).collect();
@@ -89,11 +89,11 @@ mod tests {
 
     #[test]
     fn only_a_steady_difference_wins() {
-        assert_eq!(outcome(&[0.9, 0.93, 0.88, 0.97, 0.9, 0.91, 0.95]), Outcome::Faster);
-        assert_eq!(outcome(&[1.1, 1.05, 1.3, 1.01, 1.1, 1.2, 1.04]), Outcome::Slower);
-        assert_eq!(outcome(&[0.9, 0.93, 0.88, 1.04, 0.9, 0.91, 0.95]), Outcome::Tie);
-        assert_eq!(outcome(&[0.99; 7]), Outcome::Tie);
-        assert_eq!(outcome(&[0.5; 6]), Outcome::Tie);
+        assert_eq!(outcome(&[0.9, 0.93, 0.88, 0.97, 0.9, 0.91, 0.95]), Ranking::Faster);
+        assert_eq!(outcome(&[1.1, 1.05, 1.3, 1.01, 1.1, 1.2, 1.04]), Ranking::Slower);
+        assert_eq!(outcome(&[0.9, 0.93, 0.88, 1.04, 0.9, 0.91, 0.95]), Ranking::Tie);
+        assert_eq!(outcome(&[0.99; 7]), Ranking::Tie);
+        assert_eq!(outcome(&[0.5; 6]), Ranking::Tie);
     }
 
     /// Of 15 tosses, at most 2 are heads in 0.37% of trials, and at most 3 in 1.76%.
@@ -101,6 +101,6 @@ mod tests {
     fn fifteen_rounds_forgive_two_strays() {
         let with_strays =
             |strays: usize| outcome(&[vec![0.9; 15 - strays], vec![2.0; strays]].concat());
-        assert_eq!([2, 3].map(with_strays), [Outcome::Faster, Outcome::Tie]);
+        assert_eq!([2, 3].map(with_strays), [Ranking::Faster, Ranking::Tie]);
     }
 }

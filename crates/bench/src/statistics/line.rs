@@ -1,6 +1,6 @@
 /// A message's time as `latency + bytes / bandwidth`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Line {
+pub struct LatencyFit {
     /// In seconds.
     pub latency: f64,
     /// In bytes a second, in one direction.
@@ -12,7 +12,7 @@ const ROUNDS: usize = 50;
 /// A point that is further than this share from the line counts by its error, and not its square.
 const OUTLIER: f64 = 0.05;
 
-impl Line {
+impl LatencyFit {
     /// The line through `[bytes, seconds]` with the least relative errors, so that short messages
     /// count as much as long ones. Huber's weights keep a few stray points from bending it.
     ///

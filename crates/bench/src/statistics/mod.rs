@@ -4,6 +4,6 @@ mod comparison;
 mod line;
 mod quartiles;
 
-pub(crate) use comparison::{Comparison, Outcome};
-pub use line::Line;
+pub(crate) use comparison::{Comparison, Ranking};
+pub use line::LatencyFit;
 pub use quartiles::Quartiles;

@@ -1,9 +1,9 @@
 //! Short real runs of a solver.
 
-mod contest;
+mod series;
 mod variety;
 
-pub(crate) use contest::{Contest, Entry};
+pub(crate) use series::{Candidate, TrialSeries};
 pub(crate) use variety::decompositions;
 
 use std::time::Instant;
@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::Lab;
 use crate::lab::share_refusal;
 use crate::stopwatch::SLICES;
-use crate::system::{Pages, held_bytes, huge_bytes};
+use crate::system::{PageKind, held_bytes, huge_bytes};
 
 /// Steps come in pairs, because solvers alternate between two kinds.
 const PAIR: u64 = 2;
@@ -33,15 +33,15 @@ pub(crate) struct Setup {
     pub exchanger: ExchangerKind,
     /// All but its threads.
     pub tuning: Tuning,
-    pub pages: Pages,
+    pub pages: PageKind,
     /// Whether it runs without communication, as a bound.
     pub is_muted: bool,
-    pub pace: Pace,
+    pub pace: BatchChoice,
 }
 
 /// Which of a trial's batches of steps stands for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Pace {
+pub(crate) enum BatchChoice {
     /// The fastest quarter's slowest. Disturbances only add time, so this tells ways apart best.
     Undisturbed,
     /// The median.
@@ -89,9 +89,9 @@ impl Lab<'_> {
             threads: self.site.threads,
             exchanger: self.comm.exchanger(),
             tuning: self.context.tuning,
-            pages: Pages::default(),
+            pages: PageKind::default(),
             is_muted: false,
-            pace: Pace::Undisturbed,
+            pace: BatchChoice::Undisturbed,
         }
     }
 
@@ -200,7 +200,10 @@ impl Lab<'_> {
         }
         batches.sort_by(|one, other| one[0].total_cmp(&other[0]));
         batches
-            .get(batches.len().saturating_sub(1) / if setup.pace == Pace::Usual { 2 } else { 4 })
+            .get(
+                batches.len().saturating_sub(1)
+                    / if setup.pace == BatchChoice::Usual { 2 } else { 4 },
+            )
             .copied()
             .ok_or_else(|| {
                 Error::Input(match setup.is_muted {

@@ -4,9 +4,10 @@ use haloflux_core::Result;
 use haloflux_core::grid::{Decomposition, Domain, Split};
 use haloflux_run::Blueprint;
 
-use super::{Entry, Setup};
+use super::Setup;
+use super::series::Candidate;
 use crate::Lab;
-use crate::site::doublings;
+use crate::machine::doublings;
 
 /// Blocks, pencils and slabs, each along every axis.
 const PATTERNS: [[usize; 3]; 6] =
@@ -35,15 +36,21 @@ impl Lab<'_> {
         &self,
         blueprint: &'b dyn Blueprint,
         setup: Setup,
-    ) -> Result<Vec<Entry<'b>>> {
+    ) -> Result<Vec<Candidate<'b>>> {
         let outline = blueprint.outline(&self.context)?;
         let splits =
             decompositions(&outline.domain, setup.ranks, outline.split(setup.tuning.split))?;
-        Ok(splits.into_iter().map(|split| Entry::new(split, blueprint, setup.cut(split))).collect())
+        Ok(splits
+            .into_iter()
+            .map(|split| Candidate::new(split, blueprint, setup.cut(split)))
+            .collect())
     }
 
     /// The job's cores, as fewer and fewer ranks with more and more threads.
-    pub(crate) fn by_ranks_and_threads<'b>(&self, blueprint: &'b dyn Blueprint) -> Vec<Entry<'b>> {
+    pub(crate) fn by_ranks_and_threads<'b>(
+        &self,
+        blueprint: &'b dyn Blueprint,
+    ) -> Vec<Candidate<'b>> {
         let (per_node, start) = (self.site.ranks_per_node(), self.setup());
         let mut merged = doublings(per_node);
         merged.extend(doublings(per_node).iter().map(|ranks| per_node / ranks));
@@ -52,7 +59,7 @@ impl Lab<'_> {
         merged.dedup();
         let entry = |merged| {
             let setup = start.on(start.ranks / merged, start.threads * merged);
-            Entry::new(format!("{} × {}", setup.ranks, setup.threads), blueprint, setup)
+            Candidate::new(format!("{} × {}", setup.ranks, setup.threads), blueprint, setup)
         };
         merged.into_iter().map(entry).collect()
     }

@@ -7,16 +7,16 @@ use haloflux_core::grid::{Diagonals, Split};
 use haloflux_core::transpose::Schedule;
 use haloflux_core::{Error, Result};
 use haloflux_io::picture::Panel;
-use haloflux_run::{Blueprint, Overlap, Settings, TimeBlock};
+use haloflux_run::{Blueprint, Overlap, TimeBlock, TuningFile};
 
-use crate::report::{Cell, Sheet};
-use crate::site::doublings;
-use crate::statistics::{Comparison, Outcome};
-use crate::trial::{Contest, Entry, Setup};
+use crate::machine::doublings;
+use crate::report::{Sheet, TableCell};
+use crate::statistics::{Comparison, Ranking};
+use crate::trial::{Candidate, Setup, TrialSeries};
 use crate::{Finding, Lab, Subject};
 
 /// A contest that has taken longer than this gets no further rounds.
-const LONG_CONTEST: Duration = Duration::from_secs(60);
+const LONG_SERIES: Duration = Duration::from_secs(60);
 
 /// Steps and rows, each about twice as large in the cache as the one before.
 const TILES: [[usize; 2]; 4] = [[4, 6], [6, 8], [10, 12], [16, 16]];
@@ -26,7 +26,7 @@ const TILES: [[usize; 2]; 4] = [[4, 6], [6, 8], [10, 12], [16, 16]];
 #[non_exhaustive]
 pub struct Choices {
     /// What the user has set, which stays. A decomposition's zeros are still chosen.
-    pub fixed: Settings,
+    pub fixed: TuningFile,
     /// Whether it may trade ranks for threads, which no launcher could be told.
     pub may_merge_ranks: bool,
 }
@@ -38,7 +38,7 @@ pub fn tune(
     subject: &Subject,
     choices: Choices,
     tell: &mut dyn FnMut(&str),
-) -> Result<(Finding, Settings)> {
+) -> Result<(Finding, TuningFile)> {
     let headings = [
         "setting",
         "choice",
@@ -49,7 +49,7 @@ pub fn tune(
         "rounds",
         "verdict",
     ];
-    let mut search = Search {
+    let mut search = TuningSearch {
         lab,
         blueprint: &*subject.blueprint,
         untuned: lab.setup(),
@@ -79,9 +79,9 @@ pub fn tune(
     })?;
     warning.into_iter().for_each(|warning| search.say(warning));
 
-    let Search { best, decomposition, sheet, mut finding, .. } = search;
+    let TuningSearch { best, decomposition, sheet, mut finding, .. } = search;
     finding.sheets.push(sheet);
-    let settings = Settings {
+    let settings = TuningFile {
         ranks: Some(best.ranks),
         threads: Some(best.threads),
         // So that settings from in-process ranks serve under a launcher too.
@@ -99,7 +99,7 @@ pub fn tune(
     Ok((finding, settings))
 }
 
-struct Search<'s> {
+struct TuningSearch<'s> {
     lab: &'s Lab<'s>,
     blueprint: &'s dyn Blueprint,
     untuned: Setup,
@@ -112,12 +112,12 @@ struct Search<'s> {
     tell: &'s mut dyn FnMut(&str),
 }
 
-impl<'s> Search<'s> {
+impl<'s> TuningSearch<'s> {
     fn threads(&mut self, choices: Choices) -> Result<()> {
         let start = self.best;
         let mut entries = match choices.may_merge_ranks {
             true => self.lab.by_ranks_and_threads(self.blueprint),
-            false => vec![Entry::new(
+            false => vec![Candidate::new(
                 format!("{} × {}", start.ranks, start.threads),
                 self.blueprint,
                 start,
@@ -131,7 +131,7 @@ impl<'s> Search<'s> {
         if choices.fixed.threads.is_none() {
             let fewer = doublings(first.threads).into_iter().rev().skip(1).take(3);
             entries.extend(fewer.map(|threads| {
-                Entry::new(
+                Candidate::new(
                     format!("{} × {threads}", first.ranks),
                     self.blueprint,
                     first.on(first.ranks, threads),
@@ -141,7 +141,7 @@ impl<'s> Search<'s> {
         self.decide("ranks × threads", entries)
     }
 
-    fn messages(&mut self, fixed: Settings) -> Result<()> {
+    fn messages(&mut self, fixed: TuningFile) -> Result<()> {
         let (lab, blueprint) = (self.lab, self.blueprint);
         if self.best.ranks == 1 {
             self.say("One rank sends no messages, so their settings do nothing.".into());
@@ -153,11 +153,12 @@ impl<'s> Search<'s> {
             .all_exchangers()
             .map(|entry| entry.0)
             .filter(|&kind| kind != present && fixed.exchanger.is_none());
-        let under = |exchanger| Entry::new(exchanger, blueprint, Setup { exchanger, ..self.best });
+        let under =
+            |exchanger| Candidate::new(exchanger, blueprint, Setup { exchanger, ..self.best });
         self.decide("exchanger", [present].into_iter().chain(others).map(under).collect())?;
         if fixed.overlap.is_none() {
             let with = |(name, overlap)| {
-                Entry::new(name, blueprint, self.best.tuned(|tuning| tuning.overlap = overlap))
+                Candidate::new(name, blueprint, self.best.tuned(|tuning| tuning.overlap = overlap))
             };
             let mut both = [("on", Overlap::On), ("off", Overlap::Off)];
             both.sort_by_key(|choice| choice.1 != self.best.tuning.overlap);
@@ -169,7 +170,7 @@ impl<'s> Search<'s> {
         }
     }
 
-    fn transposes(&mut self, fixed: Settings) -> Result<()> {
+    fn transposes(&mut self, fixed: TuningFile) -> Result<()> {
         if fixed.transposes.is_some() {
             return Ok(());
         }
@@ -177,7 +178,7 @@ impl<'s> Search<'s> {
         let collective =
             (self.best.exchanger == ExchangerKind::TwoSided).then_some(Schedule::Collective);
         let with = |schedule| {
-            Entry::new(
+            Candidate::new(
                 schedule,
                 self.blueprint,
                 self.best.tuned(|tuning| tuning.transposes = schedule),
@@ -187,7 +188,7 @@ impl<'s> Search<'s> {
         self.decide("transposes", schedules.into_iter().chain(collective).map(with).collect())
     }
 
-    fn diagonals(&mut self, fixed: Settings) -> Result<()> {
+    fn diagonals(&mut self, fixed: TuningFile) -> Result<()> {
         if self
             .decomposition
             .is_some_and(|split| split.0.iter().filter(|&&parts| parts > 1).count() < 2)
@@ -195,7 +196,7 @@ impl<'s> Search<'s> {
             self.say("diagonals: with one axis cut there are none to relay.".into());
         } else if fixed.diagonals.is_none() {
             let with = |(name, diagonals)| {
-                Entry::new(
+                Candidate::new(
                     name,
                     self.blueprint,
                     self.best.tuned(|tuning| tuning.diagonals = diagonals),
@@ -208,7 +209,7 @@ impl<'s> Search<'s> {
         Ok(())
     }
 
-    fn time_blocks(&mut self, fixed: Settings) -> Result<()> {
+    fn time_blocks(&mut self, fixed: TuningFile) -> Result<()> {
         if fixed.time_block.is_some() || !self.blueprint.outline(&self.lab.context)?.blocks_time {
             return Ok(());
         }
@@ -219,7 +220,11 @@ impl<'s> Search<'s> {
             .chain(tiles)
             .filter(|&other| other != present);
         let with = |block| {
-            Entry::new(block, self.blueprint, self.best.tuned(|tuning| tuning.time_block = block))
+            Candidate::new(
+                block,
+                self.blueprint,
+                self.best.tuned(|tuning| tuning.time_block = block),
+            )
         };
         self.decide("time block", [present].into_iter().chain(others).map(with).collect())
     }
@@ -231,11 +236,11 @@ impl<'s> Search<'s> {
             return Ok(());
         }
         let entries = [("untuned", self.untuned), ("tuned", self.best)]
-            .map(|(name, setup)| Entry::new(name, self.blueprint, setup));
-        let contest = self.hold("all together", entries.into())?;
-        if let [untuned, tuned] = &contest.entries[..] {
+            .map(|(name, setup)| Candidate::new(name, self.blueprint, setup));
+        let series = self.hold("all together", entries.into())?;
+        if let [untuned, tuned] = &series.entries[..] {
             let comparison = tuned.against(untuned);
-            let is_undone = comparison.outcome() == Outcome::Slower;
+            let is_undone = comparison.outcome() == Ranking::Slower;
             if is_undone {
                 self.take(untuned);
             }
@@ -249,20 +254,20 @@ impl<'s> Search<'s> {
     }
 
     /// The first entry is the present choice.
-    fn decide(&mut self, setting: &str, entries: Vec<Entry<'s>>) -> Result<()> {
+    fn decide(&mut self, setting: &str, entries: Vec<Candidate<'s>>) -> Result<()> {
         if let ([only], Some(_)) = (&entries[..], self.decomposition) {
             self.say(format!("{setting}: `{}` is the only choice.", only.name));
             return Ok(());
         }
-        let contest = self.hold(setting, entries)?;
-        let (first, others) = contest.entries.split_first().expect("the first has run");
+        let series = self.hold(setting, entries)?;
+        let (first, others) = series.entries.split_first().expect("the first has run");
         let with_outcome =
             |outcome| others.iter().filter(move |entry| entry.against(first).outcome() == outcome);
-        let winner = with_outcome(Outcome::Faster)
+        let winner = with_outcome(Ranking::Faster)
             .min_by(|one, other| one.against(first).median.total_cmp(&other.against(first).median));
         let best = winner.unwrap_or(first);
-        let ties = contest.entries.iter().filter(|entry| {
-            entry.name != best.name && entry.against(best).outcome() == Outcome::Tie
+        let ties = series.entries.iter().filter(|entry| {
+            entry.name != best.name && entry.against(best).outcome() == Ranking::Tie
         });
         let ties: Vec<_> = ties.collect();
         let ends = ties.iter().flat_map(|entry| entry.against(best).interval);
@@ -284,11 +289,11 @@ impl<'s> Search<'s> {
             format!("; it ties with {}, to within {blur:.0}%", ties.join(", "))
         };
         self.say(format!("{setting}: {decision}{ties}."));
-        contest
+        series
             .one_sided_verdict()
             .into_iter()
             .for_each(|verdict| self.say(format!("{setting}: {verdict}.")));
-        contest.notes(setting).into_iter().for_each(|note| self.say(note));
+        series.notes(setting).into_iter().for_each(|note| self.say(note));
         if self.decomposition.is_none() {
             self.untuned = first.setup;
         }
@@ -298,27 +303,26 @@ impl<'s> Search<'s> {
     }
 
     /// Times the entries, some of them further if that could break a tie, and records them.
-    fn hold(&mut self, setting: &str, entries: Vec<Entry<'s>>) -> Result<Contest<'s>> {
+    fn hold(&mut self, setting: &str, entries: Vec<Candidate<'s>>) -> Result<TrialSeries<'s>> {
         let (lab, start, first_name) = (self.lab, Instant::now(), entries[0].name.clone());
         let rounds = if entries.len() == 1 { 1 } else { Comparison::FEWEST_ROUNDS };
-        let mut contest = Contest::run(lab, entries, rounds)?;
-        let is_open: Vec<_> = contest
+        let mut series = TrialSeries::run(lab, entries, rounds)?;
+        let is_open: Vec<_> = series
             .entries
             .iter()
-            .map(|entry| entry.against(&contest.entries[0]).is_open())
+            .map(|entry| entry.against(&series.entries[0]).is_open())
             .collect();
         if is_open.contains(&true)
             && lab.effort.choose(false, true)
-            && lab.comm.total((start.elapsed() > LONG_CONTEST).into())? == 0
+            && lab.comm.total((start.elapsed() > LONG_SERIES).into())? == 0
         {
-            contest.go_on(lab, 2 * rounds, |nth| nth == 0 || is_open[nth])?;
+            series.go_on(lab, 2 * rounds, |nth| nth == 0 || is_open[nth])?;
         }
-        if let Some((_, refusal)) = contest.refusals.iter().find(|refusal| refusal.0 == first_name)
-        {
+        if let Some((_, refusal)) = series.refusals.iter().find(|refusal| refusal.0 == first_name) {
             return Err(Error::Input(refusal.clone()));
         }
-        for (nth, entry) in contest.entries.iter().enumerate() {
-            let comparison = (nth > 0).then(|| entry.against(&contest.entries[0]));
+        for (nth, entry) in series.entries.iter().enumerate() {
+            let comparison = (nth > 0).then(|| entry.against(&series.entries[0]));
             let ratios = comparison.map_or([None; 3], |comparison| {
                 [comparison.median, comparison.interval[0], comparison.interval[1]].map(Some)
             });
@@ -328,18 +332,18 @@ impl<'s> Search<'s> {
             self.sheet.add(
                 first
                     .into_iter()
-                    .chain(ratios.map(Cell::from))
+                    .chain(ratios.map(TableCell::from))
                     .chain([entry.trials.len().into(), verdict.into()]),
             );
         }
         self.finding.panels.push(
-            Panel::bars("million updates/s", contest.entries.iter().map(Entry::bar).collect())
+            Panel::bars("million updates/s", series.entries.iter().map(Candidate::bar).collect())
                 .headed(setting),
         );
-        Ok(contest)
+        Ok(series)
     }
 
-    fn take(&mut self, entry: &Entry) {
+    fn take(&mut self, entry: &Candidate) {
         (self.best, self.decomposition) = (entry.setup, Some(Split(entry.trials[0].decomposition)));
     }
 

@@ -5,18 +5,18 @@ mod model;
 mod profiles;
 mod study;
 
-use haloflux_bench::{Allocation, Profile, StepCost};
+use haloflux_bench::{Allocation, MachineProfile, StepCost};
 use haloflux_core::Result;
 use haloflux_core::comm::in_process;
 use haloflux_run::{Blueprint, Context, Tuning};
 
-fn shipped(name: &str) -> Profile {
-    Profile::read(&Profile::shipped(name).unwrap()).unwrap()
+fn shipped(name: &str) -> MachineProfile {
+    MachineProfile::read(&MachineProfile::shipped(name).unwrap()).unwrap()
 }
 
 fn price(
     problem: &(dyn Blueprint + Sync),
-    profile: &Profile,
+    profile: &MachineProfile,
     allocation: Allocation,
     ranks: usize,
 ) -> Result<StepCost> {

@@ -1,6 +1,6 @@
 //! Prices that can be worked out by hand, on a machine with round numbers.
 
-use haloflux_bench::{Allocation, Profile};
+use haloflux_bench::{Allocation, MachineProfile};
 use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::Split;
 use haloflux_hydro::{GasState, HydroConfig};
@@ -30,8 +30,8 @@ reduction_seconds = 10e-6
 exchangers.two-sided = { latency = 10e-6, bandwidth = 1e9, further_message = 2e-6, hidden_share = 0.5 }
 "#;
 
-fn round() -> Profile {
-    Profile::read(&Case::parse("round", ROUND).unwrap()).unwrap()
+fn round() -> MachineProfile {
+    MachineProfile::read(&Case::parse("round", ROUND).unwrap()).unwrap()
 }
 
 fn flow(cells: &[usize]) -> LbmConfig {

@@ -1,17 +1,17 @@
 //! The files that people edit: profiles and tuned settings.
 
-use haloflux_bench::Profile;
+use haloflux_bench::MachineProfile;
 use haloflux_run::Case;
-use haloflux_run::Settings;
+use haloflux_run::TuningFile;
 
 use crate::model::ROUND;
 use crate::shipped;
 
 #[test]
 fn a_profile_is_read_back_as_it_was_written() {
-    for profile in Profile::shipped_names().map(shipped) {
+    for profile in MachineProfile::shipped_names().map(shipped) {
         assert_eq!(
-            Profile::read(&Case::parse("copy", &profile.to_toml()).unwrap()).unwrap(),
+            MachineProfile::read(&Case::parse("copy", &profile.to_toml()).unwrap()).unwrap(),
             profile
         );
     }
@@ -32,7 +32,8 @@ fn a_fault_in_a_profile_is_shown_on_its_line() {
         ("[machine]", "[lbm]", ["only the table [machine]", "line 1"]),
     ] {
         let error =
-            Profile::read(&Case::parse("p.toml", &ROUND.replace(good, bad)).unwrap()).unwrap_err();
+            MachineProfile::read(&Case::parse("p.toml", &ROUND.replace(good, bad)).unwrap())
+                .unwrap_err();
         assert!(
             error.exit_status() == 2 && parts.iter().all(|part| error.to_string().contains(part)),
             "{error}"
@@ -42,7 +43,7 @@ fn a_fault_in_a_profile_is_shown_on_its_line() {
 
 #[test]
 fn settings_are_read_back_and_stand_for_flags() {
-    let read = |text: &str| Settings::read(&Case::parse("t.toml", text)?);
+    let read = |text: &str| TuningFile::read(&Case::parse("t.toml", text)?);
     let settings =
         read("[tuning]\nranks = 4.0\nexchanger = 'Put-PSCW'\ndecomp = '1X2x2'\noverlap = 'OFF'")
             .unwrap();

@@ -9,30 +9,30 @@ use haloflux_core::comm::{Exchanger, IntOp, Link, Rank};
 
 use super::calls::{Request, call};
 use super::datatype::Datatype;
-use super::group::Group;
-use super::patience::Awaited;
-use super::slots::{Slots, Staging};
+use super::group::MpiGroup;
+use super::slots::{LinkRanges, Staging};
+use super::timeout::Awaited;
 
 /// An exchanger on `MPI_Ialltoallv`. Its `send` and `receive` must alternate.
 pub(super) struct AllToAll {
-    group: Group,
+    group: MpiGroup,
     peers: Vec<Rank>,
     /// What is counted: so many bytes that even the last displacement fits a count.
     unit: Datatype,
-    outgoing: Side,
-    incoming: Side,
+    outgoing: RankBuffers,
+    incoming: RankBuffers,
     request: Option<Request>,
 }
 
 /// One slot per rank. It leaks unless it is freed, because MPI may still use it.
-struct Side {
+struct RankBuffers {
     memory: Staging,
     counts_and_starts: ManuallyDrop<[Vec<c_int>; 2]>,
 }
 
-impl Side {
-    fn new(group: &Group, unit: usize, lengths: &[usize]) -> Result<Self> {
-        let slots = Slots::aligned_to(unit, lengths.iter().copied());
+impl RankBuffers {
+    fn new(group: &MpiGroup, unit: usize, lengths: &[usize]) -> Result<Self> {
+        let slots = LinkRanges::aligned_to(unit, lengths.iter().copied());
         let counts =
             lengths.iter().map(|len| group.count(len.div_ceil(unit))).collect::<Result<_>>()?;
         let starts = (0..group.size)
@@ -47,7 +47,7 @@ impl Side {
 
 impl AllToAll {
     /// Collective. The two ends of each link must agree. A rank may link to itself.
-    pub fn open(group: &Group, links: &[Link]) -> Result<Self> {
+    pub fn open(group: &MpiGroup, links: &[Link]) -> Result<Self> {
         let mut lengths = [(); 2].map(|()| vec![0; group.size]);
         for link in links {
             (lengths[0][link.peer], lengths[1][link.peer]) = (link.send_bytes, link.receive_bytes);
@@ -63,8 +63,8 @@ impl AllToAll {
             group: *group,
             peers: links.iter().map(|link| link.peer).collect(),
             unit: Datatype::bytes(unit)?,
-            outgoing: Side::new(group, unit, sent)?,
-            incoming: Side::new(group, unit, received)?,
+            outgoing: RankBuffers::new(group, unit, sent)?,
+            incoming: RankBuffers::new(group, unit, received)?,
             request: None,
         })
     }
@@ -105,8 +105,8 @@ impl Exchanger for AllToAll {
     }
 
     fn receive(&mut self, unpack: &mut dyn FnMut(usize, &[u8])) -> Result<()> {
-        let patience = self.group.patience;
-        patience.wait(Awaited::Everyone, || self.poll())?;
+        let timeout = self.group.timeout;
+        timeout.wait(Awaited::Everyone, || self.poll())?;
         for (nth, &peer) in self.peers.iter().enumerate() {
             // SAFETY: the call has finished.
             unpack(nth, unsafe { &*self.incoming.memory.message(peer) });

@@ -11,8 +11,8 @@ use haloflux_core::{Error, Result};
 use mpi::ffi;
 
 use super::calls::{Request, byte, call, is_running};
-use super::group::Group;
-use super::patience::Awaited;
+use super::group::MpiGroup;
+use super::timeout::Awaited;
 
 /// The tag of a message that names its sender and the length of a part. It is the greatest tag that
 /// every MPI library has.
@@ -31,18 +31,18 @@ const PARTS_AHEAD: usize = 4;
 const BYTES_AHEAD: usize = 1 << 20;
 
 /// Bytes on their way in or out. If it is dropped unfinished they leak, because MPI may still use them.
-struct Transfer {
+struct PendingBytes {
     bytes: ManuallyDrop<Vec<u8>>,
     pieces: Vec<Request>,
 }
 
-impl Transfer {
+impl PendingBytes {
     /// Calls `start` for each piece of `bytes` that one call can take.
     ///
     /// # Safety
     /// `start` begins one request that uses no memory but so many bytes at that address.
     unsafe fn begin(
-        group: &Group,
+        group: &MpiGroup,
         bytes: Vec<u8>,
         start: impl Fn(*mut c_void, c_int, *mut ffi::MPI_Request) -> Result<()>,
     ) -> Result<Self> {
@@ -57,30 +57,30 @@ impl Transfer {
     }
 
     /// Blocks, and gives the bytes back.
-    fn wait(mut self, group: &Group, awaited: Awaited) -> Result<Vec<u8>> {
+    fn wait(mut self, group: &MpiGroup, awaited: Awaited) -> Result<Vec<u8>> {
         for piece in &mut self.pieces {
-            group.patience.wait(awaited, || piece.is_done())?;
+            group.timeout.wait(awaited, || piece.is_done())?;
         }
         Ok(ManuallyDrop::into_inner(self.bytes))
     }
 }
 
-impl Group {
-    fn begin_send(&self, peer: Rank, tag: c_int, bytes: Vec<u8>) -> Result<Transfer> {
+impl MpiGroup {
+    fn begin_send(&self, peer: Rank, tag: c_int, bytes: Vec<u8>) -> Result<PendingBytes> {
         // SAFETY: the call reads just the piece that it is given.
         unsafe {
-            Transfer::begin(self, bytes, |from, len, request| {
+            PendingBytes::begin(self, bytes, |from, len, request| {
                 call!(MPI_Isend(from, len, byte(), peer as c_int, tag, self.raw(), request))
             })
         }
     }
 
     /// With no `peer`, the message may be any rank's, and must fit one piece.
-    fn begin_receive(&self, peer: Option<Rank>, tag: c_int, len: usize) -> Result<Transfer> {
+    fn begin_receive(&self, peer: Option<Rank>, tag: c_int, len: usize) -> Result<PendingBytes> {
         // SAFETY: the source is a constant of the library, and the call writes just the piece that it is given.
         unsafe {
             let source = peer.map_or(ffi::RSMPI_ANY_SOURCE, |peer| peer as c_int);
-            Transfer::begin(self, vec![0; len], |to, len, request| {
+            PendingBytes::begin(self, vec![0; len], |to, len, request| {
                 call!(MPI_Irecv(to, len, byte(), source, tag, self.raw(), request))
             })
         }
@@ -91,7 +91,7 @@ impl Group {
         for piece in bytes.chunks_mut(self.piece_limit.min(BROADCAST_PIECE)) {
             // SAFETY: the call uses just the piece that it is given.
             let transfer = unsafe {
-                Transfer::begin(self, piece.to_vec(), |at, len, request| {
+                PendingBytes::begin(self, piece.to_vec(), |at, len, request| {
                     call!(MPI_Ibcast(at, len, byte(), root as c_int, self.raw(), request))
                 })?
             };
@@ -129,7 +129,7 @@ impl Group {
                 continue;
             }
             let (mut signal, part) = asked.pop_front().expect("it has been asked");
-            self.patience.wait(Awaited::Peer(rank), || signal.is_done())?;
+            self.timeout.wait(Awaited::Peer(rank), || signal.is_done())?;
             visit(rank, &part.wait(self, Awaited::Peer(rank))?)?;
             held -= len(rank);
         }
@@ -138,7 +138,7 @@ impl Group {
 
     fn send_when_asked(&self, bytes: &[u8]) -> Result<()> {
         let mut signal = self.await_signal(0, PART_TAG)?;
-        self.patience.wait(Awaited::Peer(0), || signal.is_done())?;
+        self.timeout.wait(Awaited::Peer(0), || signal.is_done())?;
         self.begin_send(0, PART_TAG, bytes.to_vec())?.wait(self, Awaited::Peer(0)).map(drop)
     }
 

@@ -7,7 +7,7 @@ use haloflux_core::comm::direct::{
 };
 use haloflux_core::comm::transport::{Backoff, Transport};
 use haloflux_core::comm::{
-    Carriage, CollectiveFile, Comm, Exchanger, ExchangerKind, IntOp, Link, Rank,
+    CollectiveFile, Comm, Exchanger, ExchangerKind, IntOp, Link, Rank, TransferMode,
 };
 use haloflux_core::{Error, Result};
 use mpi::traits::Communicator;
@@ -16,11 +16,11 @@ use super::calls::{is_running, require_main_thread};
 use super::collectives::EXCHANGER_TAGS;
 use super::exchangers::direct::{FieldWindow, PutDirect};
 use super::file::MpiFile;
-use super::group::Group;
+use super::group::MpiGroup;
 use super::loans::guard_finalize;
-use super::patience::Awaited;
-use super::registry::{Handle, Held, Registry};
-use super::site::Site;
+use super::rank_groups::RankGroups;
+use super::registry::{Handle, Registered, ResourceTable};
+use super::timeout::Awaited;
 use super::watchdog::Watchdog;
 use crate::CommOptions;
 
@@ -51,11 +51,11 @@ pub struct MpiComm {
 
 /// What is the same whatever the exchanger.
 struct Ranks {
-    all: Group,
-    node: Group,
+    all: MpiGroup,
+    node: MpiGroup,
     watchdog: Watchdog,
-    exchangers: Registry<Held>,
-    fields: Registry<FieldWindow>,
+    exchangers: ResourceTable<Registered>,
+    fields: ResourceTable<FieldWindow>,
 }
 
 impl MpiComm {
@@ -71,17 +71,17 @@ impl MpiComm {
             return Err(unfit());
         }
         guard_finalize()?;
-        let all = Group::duplicate(host, options)?;
-        Self::of(all, Watchdog::new(all.patience), options.exchanger)
+        let all = MpiGroup::duplicate(host, options)?;
+        Self::of(all, Watchdog::new(all.timeout), options.exchanger)
     }
 
-    fn of(all: Group, watchdog: Watchdog, kind: ExchangerKind) -> Result<Self> {
+    fn of(all: MpiGroup, watchdog: Watchdog, kind: ExchangerKind) -> Result<Self> {
         let ranks = Ranks {
             node: all.node()?,
             watchdog,
             all,
-            exchangers: Registry::default(),
-            fields: Registry::default(),
+            exchangers: ResourceTable::default(),
+            fields: ResourceTable::default(),
         };
         Self { ranks: Rc::new(ranks), kind: ExchangerKind::TwoSided }.using(kind)
     }
@@ -124,13 +124,13 @@ impl MpiComm {
             });
         }
         let comm = Self { ranks: self.ranks.clone(), kind };
-        comm.at_site(|site| site.probe()).map(|()| comm)
+        comm.at_groups(|groups| groups.probe()).map(|()| comm)
     }
 
     /// Runs set-up calls, which may block until all ranks make them.
-    fn at_site<R>(&self, call: impl FnOnce(&Site) -> Result<R>) -> Result<R> {
+    fn at_groups<R>(&self, call: impl FnOnce(&RankGroups) -> Result<R>) -> Result<R> {
         let Ranks { all, node, watchdog, .. } = self.running()?;
-        watchdog.over(None, || call(&Site { comm: self, all, node, watchdog }))
+        watchdog.over(None, || call(&RankGroups { comm: self, all, node, watchdog }))
     }
 
     fn running(&self) -> Result<&Ranks> {
@@ -140,16 +140,16 @@ impl MpiComm {
     /// An exchanger's number gives its tag, which keeps its messages apart from others in flight.
     fn register(
         &self,
-        open: impl FnOnce(&Site, c_int) -> Result<Box<dyn Exchanger>>,
+        open: impl FnOnce(&RankGroups, c_int) -> Result<Box<dyn Exchanger>>,
     ) -> Result<Box<dyn Exchanger>> {
-        self.at_site(|site| {
-            let number = self.ranks.exchangers.make_room(site.all)?;
+        self.at_groups(|groups| {
+            let number = self.ranks.exchangers.make_room(groups.all)?;
             if number >= EXCHANGER_TAGS {
                 return Err(Error::Misuse(format!(
                     "at most {EXCHANGER_TAGS} exchangers can be open"
                 )));
             }
-            let held = Held::new(open(site, number as c_int + 1)?);
+            let held = Registered::new(open(groups, number as c_int + 1)?);
             self.ranks.exchangers.insert(number, held.clone());
             Ok(Box::new(Handle(held)) as _)
         })
@@ -180,11 +180,11 @@ impl Comm for MpiComm {
 
 impl Transport for MpiComm {
     fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>> {
-        self.register(|site, tag| site.open(links, tag))
+        self.register(|groups, tag| groups.open(links, tag))
     }
 
-    fn open_as(&self, links: &[Link], carriage: Carriage) -> Result<Box<dyn Exchanger>> {
-        self.register(|site, tag| site.open_as(links, carriage, tag))
+    fn open_as(&self, links: &[Link], mode: TransferMode) -> Result<Box<dyn Exchanger>> {
+        self.register(|groups, tag| groups.open_as(links, mode, tag))
     }
 
     fn among(&self, is_member: bool, job: &mut dyn FnMut(&dyn Comm) -> Result<()>) -> Result<()> {
@@ -199,8 +199,8 @@ impl Transport for MpiComm {
             watchdog.over(None, || unsafe { group.free() })?;
         }
         let mut ended = all.begin_reduce(&[0], IntOp::Max)?;
-        all.patience.wait_at_pace(Backoff::asleep(), Awaited::Everyone, || ended.is_done())?;
-        ended.wait(all.patience).map(drop)
+        all.timeout.wait_at_pace(Backoff::asleep(), Awaited::Everyone, || ended.is_done())?;
+        ended.wait(all.timeout).map(drop)
     }
 
     fn direct(&self) -> Option<&dyn DirectComm> {
@@ -231,9 +231,9 @@ impl Transport for MpiComm {
 
 impl DirectComm for MpiComm {
     fn expose(&self, bytes: usize) -> Result<ExposedMemory> {
-        self.at_site(|site| {
-            let number = self.ranks.fields.make_room(site.all)?;
-            let (window, memory) = FieldWindow::allocate(site, bytes)?;
+        self.at_groups(|groups| {
+            let number = self.ranks.fields.make_room(groups.all)?;
+            let (window, memory) = FieldWindow::allocate(groups, bytes)?;
             self.ranks.fields.insert(number, window);
             Ok(memory)
         })
@@ -245,17 +245,17 @@ impl DirectComm for MpiComm {
         element_bytes: usize,
         routes: &[DirectRoute],
     ) -> Result<Box<dyn DirectExchanger>> {
-        self.at_site(|site| {
-            let (number, field) = site
+        self.at_groups(|groups| {
+            let (number, field) = groups
                 .comm
                 .agree(self.ranks.fields.find(|field| field.is(memory)).ok_or_else(refusal))?;
-            let [least, most] = site.comm.range(number as i64)?;
+            let [least, most] = groups.comm.range(number as i64)?;
             if least != most {
                 return Err(Error::Misuse(
                     "the ranks opened a direct exchange on different fields".into(),
                 ));
             }
-            Ok(Box::new(PutDirect::open(site, field, element_bytes, routes)?) as _)
+            Ok(Box::new(PutDirect::open(groups, field, element_bytes, routes)?) as _)
         })
     }
 }

@@ -5,7 +5,7 @@ use haloflux_core::exchange::Selection;
 use mpi::ffi;
 
 use super::calls::{byte, call, created, is_running};
-use super::group::Group;
+use super::group::MpiGroup;
 
 /// A committed datatype. Freeing one is local, and leaves alone the calls and types that use it.
 pub(super) struct Datatype(ffi::MPI_Datatype);
@@ -40,7 +40,7 @@ impl Datatype {
 
     /// The selected elements of a storage, in order. No count in it is above the group's limit.
     pub fn of_selections(
-        group: &Group,
+        group: &MpiGroup,
         selections: &[Selection],
         element_bytes: usize,
     ) -> Result<Self> {
@@ -70,7 +70,7 @@ impl Datatype {
         self.0
     }
 
-    fn repeated(&self, group: &Group, times: usize, stride: usize) -> Result<Self> {
+    fn repeated(&self, group: &MpiGroup, times: usize, stride: usize) -> Result<Self> {
         let limit = group.count_limit;
         if times > limit {
             let (blocks, rest) = (times / limit, times % limit);
@@ -91,7 +91,7 @@ impl Datatype {
         }
     }
 
-    fn at_offsets(&self, group: &Group, offsets: &[usize]) -> Result<Self> {
+    fn at_offsets(&self, group: &MpiGroup, offsets: &[usize]) -> Result<Self> {
         if offsets.len() > group.count_limit {
             let parts = offsets
                 .chunks(group.count_limit)
@@ -109,7 +109,7 @@ impl Datatype {
     }
 
     /// Each of `parts` at its offset.
-    fn joined(group: &Group, parts: &[(usize, Self)]) -> Result<Self> {
+    fn joined(group: &MpiGroup, parts: &[(usize, Self)]) -> Result<Self> {
         if parts.len() > group.count_limit {
             let parts =
                 parts.chunks(group.count_limit).map(|part| Ok((0, Self::joined(group, part)?)));

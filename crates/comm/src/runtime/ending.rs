@@ -10,8 +10,8 @@ use haloflux_core::{Error, Result};
 
 use super::calls::{TIME_TO_DELIVER, abort};
 use super::communicator::MpiComm;
-use super::group::Group;
-use super::patience::{Awaited, Patience};
+use super::group::MpiGroup;
+use super::timeout::{Awaited, Timeout};
 use crate::CommOptions;
 
 /// The tag of an empty message that says "I will report".
@@ -27,10 +27,10 @@ const TIME_TO_AGREE: Duration = Duration::from_secs(1);
 const TIME_TO_BE_ABORTED: Duration = Duration::from_secs(2);
 
 /// A communicator kept for the end, so that no unfinished call can be in its way.
-pub(super) struct Ending(Group);
+pub(super) struct Ending(MpiGroup);
 
 /// What all ranks know once they have all ended.
-struct Verdict {
+struct JobOutcome {
     /// The lowest rank that holds a cause, and its exit status.
     failure: Option<(Rank, u8)>,
     all_idle: bool,
@@ -39,7 +39,7 @@ struct Verdict {
 impl Ending {
     /// Collective.
     pub fn prepare(world: &impl mpi::traits::Communicator, options: CommOptions) -> Result<Self> {
-        Group::duplicate(world, options).map(Self)
+        MpiGroup::duplicate(world, options).map(Self)
     }
 
     /// Collective. Returns the job's exit status if every rank can finalise, and otherwise aborts.
@@ -47,7 +47,7 @@ impl Ending {
         // A call that timed out is still under way.
         let is_idle = comm.require_idle().is_ok() && !matches!(outcome, Err(Error::Stalled { .. }));
         let error = outcome.and_then(|()| comm.require_idle()).err();
-        let waiting = WAITING + (comm.watchdog().roll_calls() % COUNT_PERIOD as u32) as c_int;
+        let waiting = WAITING + (comm.watchdog().barriers() % COUNT_PERIOD as u32) as c_int;
         let verdict = match self.meet(error.as_ref(), is_idle, waiting) {
             Ok(Some(verdict)) => verdict,
             Ok(None) => {
@@ -89,7 +89,7 @@ impl Ending {
         error: Option<&Error>,
         is_idle: bool,
         waiting: c_int,
-    ) -> Result<Option<Verdict>> {
+    ) -> Result<Option<JobOutcome>> {
         // The least claim wins: a cause before an echo of one, and then the lowest rank.
         let claim = error.map_or(i64::MAX, |error| {
             let is_echo = matches!(error, Error::PeerFailed(_));
@@ -104,10 +104,10 @@ impl Ending {
                 return Ok(None);
             }
         }
-        let least = meeting.wait(self.0.patience)?;
+        let least = meeting.wait(self.0.timeout)?;
         let failure =
             (least[0] != i64::MAX).then_some(((least[0] >> 8) as u32 as Rank, least[0] as u8));
-        Ok(Some(Verdict { failure, all_idle: least[1] == 1 }))
+        Ok(Some(JobOutcome { failure, all_idle: least[1] == 1 }))
     }
 
     fn fail_alone(&self, mut error: Error, waiting: c_int, report: &dyn Fn(Error) -> u8) -> ! {
@@ -162,7 +162,7 @@ impl Ending {
 
     /// Whether `is_done` comes to hold within `time`.
     fn within(&self, time: Duration, mut is_done: impl FnMut() -> Result<bool>) -> Result<bool> {
-        let (start, endless) = (Instant::now(), Patience { limit: None, ..self.0.patience });
+        let (start, endless) = (Instant::now(), Timeout { limit: None, ..self.0.timeout });
         endless.wait(Awaited::Everyone, || Ok(is_done()? || start.elapsed() > time))?;
         is_done()
     }

@@ -10,7 +10,7 @@ use mpi::ffi;
 
 use super::calls::{byte, call, created};
 use super::datatype::Datatype;
-use super::group::Group;
+use super::group::MpiGroup;
 use super::watchdog::Watchdog;
 
 /// Open MPI 4 builds the names of its lock files in a buffer of 256 bytes.
@@ -24,7 +24,7 @@ pub(super) struct MpiFile {
 impl MpiFile {
     /// Collective. `None` for a path that MPI-IO would misread: it takes whatever comes before a
     /// colon for the name of a file system.
-    pub fn open(group: &Group, watchdog: &Watchdog, path: &Path) -> Result<Option<Self>> {
+    pub fn open(group: &MpiGroup, watchdog: &Watchdog, path: &Path) -> Result<Option<Self>> {
         let is_plain = |name: &&str| !name.contains(':') && name.len() <= LONGEST_PATH;
         let Some(name) = path.to_str().filter(is_plain).and_then(|name| CString::new(name).ok())
         else {

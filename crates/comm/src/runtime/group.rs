@@ -7,37 +7,31 @@ use haloflux_core::{Error, Result};
 use mpi::ffi;
 
 use super::calls::{Request, byte, call, created};
-use super::patience::{Awaited, Patience};
+use super::timeout::{Awaited, Timeout};
 use crate::CommOptions;
 
 /// An MPI communicator of our own, on which errors are returned. Copies name the same one. It
 /// leaks unless it is freed, because freeing is collective.
 #[derive(Clone, Copy)]
-pub(super) struct Group {
+pub(super) struct MpiGroup {
     raw: ffi::MPI_Comm,
     pub rank: Rank,
     pub size: usize,
     /// In the numbering of the whole job, even for one of its nodes.
-    pub patience: Patience,
+    pub timeout: Timeout,
     pub count_limit: usize,
     /// The bytes of one transfer. No more than the limit on counts.
     pub piece_limit: usize,
 }
 
-impl Group {
+impl MpiGroup {
     /// Collective. A copy of `comm` whose messages cannot meet the original's.
     pub fn duplicate(comm: &impl mpi::traits::Communicator, options: CommOptions) -> Result<Self> {
         let (rank, size) = (comm.rank() as Rank, comm.size() as usize);
-        let patience = Patience { rank, size, limit: options.stall_timeout };
+        let timeout = Timeout { rank, size, limit: options.stall_timeout };
         let count_limit = options.count_limit.clamp(64, c_int::MAX as usize);
-        let original = Self {
-            raw: comm.as_raw(),
-            rank,
-            size,
-            patience,
-            count_limit,
-            piece_limit: count_limit,
-        };
+        let original =
+            Self { raw: comm.as_raw(), rank, size, timeout, count_limit, piece_limit: count_limit };
         // SAFETY: rsmpi's handle is live, and the call writes the new one.
         unsafe { original.derive(|copy| call!(MPI_Comm_dup(original.raw, copy))) }
     }
@@ -55,10 +49,7 @@ impl Group {
     pub fn split(&self, colour: c_int) -> Result<Self> {
         // SAFETY: the handle is live, and the call writes the new one.
         let part = unsafe { self.derive(|part| call!(MPI_Comm_split(self.raw, colour, 0, part)))? };
-        Ok(Self {
-            patience: Patience { rank: part.rank, size: part.size, ..part.patience },
-            ..part
-        })
+        Ok(Self { timeout: Timeout { rank: part.rank, size: part.size, ..part.timeout }, ..part })
     }
 
     /// # Safety
@@ -180,7 +171,7 @@ impl Group {
     /// Collective. Combines each word over all ranks.
     pub fn all_reduce(&self, words: &mut [i64], op: IntOp) -> Result<()> {
         for words in words.chunks_mut(self.count_limit) {
-            words.copy_from_slice(&self.begin_reduce(words, op)?.wait(self.patience)?);
+            words.copy_from_slice(&self.begin_reduce(words, op)?.wait(self.timeout)?);
         }
         Ok(())
     }
@@ -195,7 +186,7 @@ impl Group {
                 call!(MPI_Igather(from.cast(), 1, kind, to.cast(), 1, kind, 0, self.raw, request))
             })?
         };
-        gathering.wait(self.patience)
+        gathering.wait(self.timeout)
     }
 
     /// Collective.
@@ -235,8 +226,8 @@ impl Pending {
     }
 
     /// Blocks, and returns the output.
-    pub fn wait(mut self, patience: Patience) -> Result<Vec<i64>> {
-        patience.wait(Awaited::Everyone, || self.is_done())?;
+    pub fn wait(mut self, timeout: Timeout) -> Result<Vec<i64>> {
+        timeout.wait(Awaited::Everyone, || self.is_done())?;
         let [_, output] = ManuallyDrop::into_inner(self.input_and_output);
         Ok(output)
     }

@@ -16,16 +16,16 @@ use super::calls::{abort_with, call, created};
 static LOANS: AtomicUsize = AtomicUsize::new(0);
 
 /// While one lives, `MPI_Finalize` does not return. Forgetting one errs on the safe side.
-pub(super) struct Loan(());
+pub(super) struct WindowLease(());
 
-impl Loan {
+impl WindowLease {
     pub fn new() -> Self {
         LOANS.fetch_add(1, Ordering::Relaxed);
         Self(())
     }
 }
 
-impl Drop for Loan {
+impl Drop for WindowLease {
     fn drop(&mut self) {
         // A field may be dropped on any thread, and its last use must come before the window is freed.
         LOANS.fetch_sub(1, Ordering::Release);

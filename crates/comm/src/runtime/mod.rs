@@ -10,10 +10,10 @@ mod exchangers;
 mod file;
 mod group;
 mod loans;
-mod patience;
+mod rank_groups;
 mod registry;
-mod site;
 mod slots;
+mod timeout;
 mod watchdog;
 mod window;
 

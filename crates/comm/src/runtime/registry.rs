@@ -9,8 +9,8 @@ use haloflux_core::comm::{Exchanger, IntOp};
 use haloflux_core::{Error, Result};
 
 use super::calls::is_running;
-use super::group::Group;
-use super::loans::Loan;
+use super::group::MpiGroup;
+use super::loans::WindowLease;
 
 /// How far one rank is from being done with a resource.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,17 +29,17 @@ pub(super) trait Resource {
 }
 
 /// Resources under numbers, which are the same on every rank.
-pub(super) struct Registry<R>(RefCell<Vec<Option<Rc<R>>>>);
+pub(super) struct ResourceTable<R>(RefCell<Vec<Option<Rc<R>>>>);
 
-impl<R> Default for Registry<R> {
+impl<R> Default for ResourceTable<R> {
     fn default() -> Self {
         Self(RefCell::default())
     }
 }
 
-impl<R: Resource> Registry<R> {
+impl<R: Resource> ResourceTable<R> {
     /// Collective. Frees what every rank is done with, and returns the lowest number that is vacant.
-    pub fn make_room(&self, group: &Group) -> Result<usize> {
+    pub fn make_room(&self, group: &MpiGroup) -> Result<usize> {
         let mut entries = self.0.borrow_mut();
         let is_over =
             |entry: &Option<Rc<R>>| entry.as_ref().is_some_and(|entry| entry.usage() == Use::Over);
@@ -76,19 +76,19 @@ impl<R: Resource> Registry<R> {
 }
 
 /// An exchanger that its user and its communicator both hold.
-pub(super) struct Held {
+pub(super) struct Registered {
     exchanger: RefCell<Option<Box<dyn Exchanger>>>,
     is_busy: Cell<bool>,
 }
 
-impl Held {
+impl Registered {
     pub fn new(exchanger: Box<dyn Exchanger>) -> Rc<Self> {
         Rc::new(Self { exchanger: Some(exchanger).into(), is_busy: false.into() })
     }
 
     fn with<R>(&self, call: impl FnOnce(&mut dyn Exchanger) -> Result<R>) -> Result<R> {
         // A callback is lent a window's memory, and may be the host's code.
-        let _loan = Loan::new();
+        let _loan = WindowLease::new();
         call(
             self.exchanger
                 .borrow_mut()
@@ -99,7 +99,7 @@ impl Held {
     }
 }
 
-impl Resource for Held {
+impl Resource for Registered {
     fn usage(self: &Rc<Self>) -> Use {
         match (self.is_busy.get(), Rc::strong_count(self)) {
             (true, _) => Use::Busy,
@@ -114,7 +114,7 @@ impl Resource for Held {
 }
 
 /// The user's hold.
-pub(super) struct Handle(pub Rc<Held>);
+pub(super) struct Handle(pub Rc<Registered>);
 
 impl Exchanger for Handle {
     fn send(&mut self, pack: &mut dyn FnMut(usize, &mut [u8])) -> Result<()> {

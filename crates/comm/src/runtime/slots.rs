@@ -8,12 +8,12 @@ use haloflux_core::comm::Link;
 use haloflux_core::comm::transport::{ALIGNMENT, Buffer};
 
 /// One aligned range of bytes per link.
-pub(super) struct Slots {
+pub(super) struct LinkRanges {
     ranges: Vec<Range<usize>>,
     bytes: usize,
 }
 
-impl Slots {
+impl LinkRanges {
     pub fn new(lengths: impl IntoIterator<Item = usize>) -> Self {
         Self::aligned_to(ALIGNMENT, lengths)
     }
@@ -56,12 +56,12 @@ impl Slots {
 
 /// Slots in memory of our own. It leaks unless it is freed, because MPI may still use it.
 pub(super) struct Staging {
-    slots: Slots,
+    slots: LinkRanges,
     memory: ManuallyDrop<Buffer>,
 }
 
 impl Staging {
-    pub fn new(slots: Slots) -> Self {
+    pub fn new(slots: LinkRanges) -> Self {
         Self { memory: ManuallyDrop::new(Buffer::zeroed(slots.bytes())), slots }
     }
 

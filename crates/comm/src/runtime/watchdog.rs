@@ -9,7 +9,7 @@ use haloflux_core::Error;
 use haloflux_core::comm::Rank;
 
 use super::calls::abort_with;
-use super::patience::{Awaited, Patience};
+use super::timeout::{Awaited, Timeout};
 
 /// Time is counted in ticks, so that it stands still while the process is suspended.
 const TICK: Duration = Duration::from_millis(100);
@@ -21,45 +21,46 @@ const DELAY_PER_DIGIT: Duration = Duration::from_millis(1200);
 /// Knows which blocking call this rank is in.
 #[derive(Clone)]
 pub(super) struct Watchdog {
-    patience: Patience,
-    call: Arc<Mutex<Option<Call>>>,
-    roll_calls: Arc<AtomicU32>,
+    timeout: Timeout,
+    call: Arc<Mutex<Option<WatchedCall>>>,
+    barriers: Arc<AtomicU32>,
     /// Whether a thread keeps watch. None does in a host's program.
     is_kept: Arc<AtomicBool>,
 }
 
-struct Call {
+struct WatchedCall {
     /// `None` if it needs every rank.
     peers: Option<Arc<[Rank]>>,
     lasted: Duration,
 }
 
 impl Watchdog {
-    pub fn new(patience: Patience) -> Self {
-        Self { patience, call: Arc::default(), roll_calls: Arc::default(), is_kept: Arc::default() }
+    pub fn new(timeout: Timeout) -> Self {
+        Self { timeout, call: Arc::default(), barriers: Arc::default(), is_kept: Arc::default() }
     }
 
     /// A copy of this watch for a group that counts its own roll calls.
     pub fn for_group(&self) -> Self {
-        Self { roll_calls: Arc::default(), ..self.clone() }
+        Self { barriers: Arc::default(), ..self.clone() }
     }
 
     /// Notes that every neighbour has answered a roll call.
-    pub fn count_roll_call(&self) {
-        self.roll_calls.fetch_add(1, Ordering::Relaxed);
+    pub fn count_barrier(&self) {
+        self.barriers.fetch_add(1, Ordering::Relaxed);
     }
 
     /// How far this rank has come, by a count that all ranks keep alike. It wraps round.
-    pub fn roll_calls(&self) -> u32 {
-        self.roll_calls.load(Ordering::Relaxed)
+    pub fn barriers(&self) -> u32 {
+        self.barriers.load(Ordering::Relaxed)
     }
 
     /// Runs `call`, which may block until `peers`, or with `None` all ranks, have made theirs.
     pub fn over<R>(&self, peers: Option<&Arc<[Rank]>>, call: impl FnOnce() -> R) -> R {
-        if self.patience.limit.is_none() {
+        if self.timeout.limit.is_none() {
             return call();
         }
-        let outer = self.current().replace(Call { peers: peers.cloned(), lasted: Duration::ZERO });
+        let outer =
+            self.current().replace(WatchedCall { peers: peers.cloned(), lasted: Duration::ZERO });
         let result = call();
         *self.current() = outer;
         result
@@ -81,9 +82,9 @@ impl Watchdog {
         report: &(dyn Fn(Error) -> u8 + Sync),
         job: impl FnOnce() -> R,
     ) -> R {
-        let Some(limit) = self.patience.limit else { return job() };
+        let Some(limit) = self.timeout.limit else { return job() };
         self.is_kept.store(true, Ordering::Relaxed);
-        let digits = usize::BITS - self.patience.rank.leading_zeros();
+        let digits = usize::BITS - self.timeout.rank.leading_zeros();
         let limit = limit.saturating_add(GRACE + digits * DELAY_PER_DIGIT);
         std::thread::scope(|scope| {
             let (_running, ended) = channel::<()>();
@@ -103,10 +104,10 @@ impl Watchdog {
         let call = current.as_mut()?;
         call.lasted += TICK;
         let awaited = call.peers.as_deref().map_or(Awaited::Everyone, Awaited::Peers);
-        (call.lasted > limit).then(|| self.patience.stall(awaited))
+        (call.lasted > limit).then(|| self.timeout.stall(awaited))
     }
 
-    fn current(&self) -> MutexGuard<'_, Option<Call>> {
+    fn current(&self) -> MutexGuard<'_, Option<WatchedCall>> {
         self.call.lock().expect("no holder panics")
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::direct::DirectComm;
-use super::exchanger::{Carriage, Exchanger, Link, Rank};
+use super::exchanger::{Exchanger, Link, Rank, TransferMode};
 use super::file::CollectiveFile;
 use super::kind::ExchangerKind;
 use super::mute::MuteSwitch;
@@ -80,7 +80,7 @@ pub trait Transport {
     fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>>;
 
     /// Collective. As [`open`](Self::open), with another way to carry the messages.
-    fn open_as(&self, links: &[Link], _carriage: Carriage) -> Result<Box<dyn Exchanger>> {
+    fn open_as(&self, links: &[Link], _mode: TransferMode) -> Result<Box<dyn Exchanger>> {
         self.open(links)
     }
 

@@ -19,7 +19,7 @@ pub struct Link {
 /// How the messages of a round are handed to the transport. One that has no such way ignores it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Carriage {
+pub enum TransferMode {
     /// One transfer per link.
     #[default]
     Messages,

@@ -14,7 +14,7 @@ use super::ExchangerKind;
 use super::communicator::{Comm, IntOp, Transport};
 use super::exchanger::{Exchanger, Link, Rank};
 use super::meeting::Meetings;
-use super::transport::{Backoff, Buffer, InOrder, MailboxPair, RawMailbox, introduce};
+use super::transport::{Backoff, Buffer, InOrder, MailboxPair, RawMailbox, handshake};
 use crate::lock::locked;
 use crate::{Error, Result};
 
@@ -50,7 +50,7 @@ pub fn in_process_with_timeout<R: Send>(
     }
     let members = (0..ranks).map(|_| Member::default()).collect();
     let world = Arc::new(World { members, stall_timeout, first_failed: OnceLock::new() });
-    let everyone = Arc::new(Group::of((0..ranks).collect()));
+    let everyone = Arc::new(RankGroup::of((0..ranks).collect()));
     let run_rank = |rank: Rank| {
         let comm = ThreadComm::new(&world, &everyone, rank);
         let outcome = catch_unwind(AssertUnwindSafe(|| job(&comm)));
@@ -80,14 +80,14 @@ pub fn in_process_with_timeout<R: Send>(
 }
 
 /// Ranks that make collective calls together.
-struct Group {
+struct RankGroup {
     /// Each one's number in the world. They rise.
     ranks: Vec<Rank>,
     slots: Vec<RankSlot>,
     meetings: Meetings,
 }
 
-impl Group {
+impl RankGroup {
     fn of(ranks: Vec<Rank>) -> Self {
         let slots = ranks.iter().map(|_| RankSlot::default()).collect();
         Self { slots, meetings: Meetings::new(ranks.len()), ranks }
@@ -102,21 +102,21 @@ struct RankSlot {
     /// For even and odd meetings: a rank can be one call ahead of another, never two.
     inboxes: [Mutex<Vec<Letter>>; 2],
     /// Filled only while a [`Lender`] lives.
-    loan: Mutex<Option<Loan>>,
+    loan: Mutex<Option<LentBytes>>,
 }
 
 /// Bytes on which another rank's call has a borrow.
-struct Loan(*const [u8]);
+struct LentBytes(*const [u8]);
 
 // SAFETY: it stands for a `&[u8]`, which is `Send`.
-unsafe impl Send for Loan {}
+unsafe impl Send for LentBytes {}
 
 /// Lends bytes through a slot. It never leaves the call that made it, so it cannot be forgotten.
 struct Lender<'a>(&'a RankSlot, PhantomData<&'a [u8]>);
 
 impl<'a> Lender<'a> {
     fn new(slot: &'a RankSlot, bytes: &'a [u8]) -> Self {
-        *locked(&slot.loan) = Some(Loan(bytes));
+        *locked(&slot.loan) = Some(LentBytes(bytes));
         Self(slot, PhantomData)
     }
 }
@@ -198,7 +198,7 @@ impl World {
 #[derive(Clone)]
 struct ThreadComm {
     world: Arc<World>,
-    group: Arc<Group>,
+    group: Arc<RankGroup>,
     /// Within the group.
     rank: Rank,
     /// The meetings that it has left. `None` while it is in one, or if it gave up waiting there.
@@ -206,7 +206,7 @@ struct ThreadComm {
 }
 
 impl ThreadComm {
-    fn new(world: &Arc<World>, group: &Arc<Group>, rank: Rank) -> Self {
+    fn new(world: &Arc<World>, group: &Arc<RankGroup>, rank: Rank) -> Self {
         let meetings = Rc::new(Cell::new(Some(0)));
         Self { world: world.clone(), group: group.clone(), rank, meetings }
     }
@@ -316,7 +316,7 @@ impl Transport for ThreadComm {
         for link in links {
             starts.push(starts[starts.len() - 1] + RawMailbox::footprint(link));
         }
-        let remote_starts = introduce(self, links, |nth| starts[nth])?;
+        let remote_starts = handshake(self, links, |nth| starts[nth])?;
         let own = Arc::new(Buffer::zeroed(starts[links.len()]));
         // Every link has another end, so there is one for each, in their order.
         let theirs = self.post(links.iter().map(|link| (link.peer, own.clone())))?;
@@ -341,7 +341,7 @@ impl Transport for ThreadComm {
             members.extend(is_member.then_some(own));
             true
         })?;
-        let group = || Group::of(members.iter().copied().collect());
+        let group = || RankGroup::of(members.iter().copied().collect());
         let group = self.meet(Backoff::default, group, |_| true)?;
         if let Ok(rank) = group.ranks.binary_search(&own) {
             job(&Self::new(&self.world, &group, rank))?;
@@ -377,7 +377,7 @@ impl Transport for ThreadComm {
             for (rank, slot) in slots.iter().enumerate() {
                 let loan = locked(&slot.loan);
                 // A rank takes its bytes back early only if it has given up waiting.
-                let Loan(bytes) = *loan.as_ref().ok_or(Error::PeerFailed(rank))?;
+                let LentBytes(bytes) = *loan.as_ref().ok_or(Error::PeerFailed(rank))?;
                 // SAFETY: the lender borrows the bytes until it has emptied the slot, for which it
                 // needs the lock that is held here.
                 visit(rank, unsafe { &*bytes });

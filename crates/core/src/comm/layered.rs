@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::communicator::{Comm, IntOp, Transport};
 use super::direct::DirectComm;
-use super::exchanger::{Carriage, Exchanger, Link, Rank};
+use super::exchanger::{Exchanger, Link, Rank, TransferMode};
 use super::mute::MuteSwitch;
-use super::transport::{InOrder, introduce};
+use super::transport::{InOrder, handshake};
 use super::{CollectiveFile, ExchangerKind};
 use crate::Result;
 
@@ -20,7 +20,7 @@ pub fn with_own_exchanger<'a, E: Exchanger + 'static>(
     open: impl Fn(&[Link]) -> Result<E> + 'a,
 ) -> Box<dyn Comm + 'a> {
     let open = move |links: &[Link]| {
-        introduce(comm, links, |_| 0)?;
+        handshake(comm, links, |_| 0)?;
         comm.agree(open(links)).map(InOrder::boxed)
     };
     Box::new(Layered { comm, open: Some(Box::new(open)), switch: None })
@@ -76,11 +76,11 @@ impl Transport for Layered<'_> {
     }
 
     fn open(&self, links: &[Link]) -> Result<Box<dyn Exchanger>> {
-        self.open_as(links, Carriage::Messages)
+        self.open_as(links, TransferMode::Messages)
     }
 
-    fn open_as(&self, links: &[Link], carriage: Carriage) -> Result<Box<dyn Exchanger>> {
-        self.open.as_ref().map_or_else(|| self.comm.open_as(links, carriage), |open| open(links))
+    fn open_as(&self, links: &[Link], mode: TransferMode) -> Result<Box<dyn Exchanger>> {
+        self.open.as_ref().map_or_else(|| self.comm.open_as(links, mode), |open| open(links))
     }
 
     fn among(&self, is_member: bool, job: &mut dyn FnMut(&dyn Comm) -> Result<()>) -> Result<()> {

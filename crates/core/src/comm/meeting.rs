@@ -8,34 +8,34 @@ use std::sync::{Arc, Mutex};
 use super::exchanger::Rank;
 use crate::lock::locked;
 
-type State = Arc<dyn Any + Send + Sync>;
+type MeetingState = Arc<dyn Any + Send + Sync>;
 
 /// A meeting's common state, or two ranks that came to it with different calls.
-pub(super) type Outcome<S> = Result<Arc<S>, [Rank; 2]>;
+pub(super) type MeetingResult<S> = Result<Arc<S>, [Rank; 2]>;
 
 /// The meetings of one group, which are numbered from zero.
 pub(super) struct Meetings {
     size: u64,
     /// The meetings that are over times the size, plus the lowest rank that the next one lacks.
     progress: AtomicU64,
-    table: Mutex<Table>,
+    table: Mutex<MeetingTable>,
 }
 
 #[derive(Default)]
-struct Table {
+struct MeetingTable {
     /// For each rank, the meetings that it has come to.
     attended: Vec<u64>,
     /// The first rank to come to the open meeting, and what the ranks have brought.
-    open: Option<(Rank, State)>,
+    open: Option<(Rank, MeetingState)>,
     clash: Option<[Rank; 2]>,
     /// The last meeting's result. The next cannot end before every rank has read it.
-    result: Option<Result<State, [Rank; 2]>>,
+    result: Option<Result<MeetingState, [Rank; 2]>>,
     unread: u64,
 }
 
 impl Meetings {
     pub fn new(size: usize) -> Self {
-        let table = Table { attended: vec![0; size], ..Table::default() };
+        let table = MeetingTable { attended: vec![0; size], ..MeetingTable::default() };
         Self { size: size as u64, progress: AtomicU64::new(0), table: Mutex::new(table) }
     }
 
@@ -75,7 +75,7 @@ impl Meetings {
     }
 
     /// Each rank calls it once, when nobody is missing. The last one frees the table's copy.
-    pub fn outcome<S: Any + Send + Sync>(&self) -> Outcome<S> {
+    pub fn outcome<S: Any + Send + Sync>(&self) -> MeetingResult<S> {
         let mut table = locked(&self.table);
         table.unread -= 1;
         let result = if table.unread == 0 { table.result.take() } else { table.result.clone() };

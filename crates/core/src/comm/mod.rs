@@ -15,7 +15,7 @@ pub mod transport;
 
 pub use collectives::{greatest_each, sparse_all_to_all};
 pub use communicator::{Comm, IntOp};
-pub use exchanger::{Carriage, Exchanger, Link, Rank};
+pub use exchanger::{Exchanger, Link, Rank, TransferMode};
 pub use file::CollectiveFile;
 pub use in_process::{in_process, in_process_with_timeout};
 pub use kind::ExchangerKind;

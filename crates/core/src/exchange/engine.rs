@@ -48,7 +48,7 @@ impl<T: Pod> Exchange<T> {
     }
 
     fn open(comm: &dyn Comm, plan: Plan, delivery: Delivery<T>) -> Result<Self> {
-        let [least, most] = comm.range(4 * plan.stages.len() as i64 + plan.carriage as i64)?;
+        let [least, most] = comm.range(4 * plan.stages.len() as i64 + plan.mode as i64)?;
         if least != most {
             return Err(Error::Misuse(match [least / 4, most / 4] {
                 [fewest, most] if fewest < most => {
@@ -58,7 +58,7 @@ impl<T: Pod> Exchange<T> {
             }));
         }
         let delivered = if IS_TRACKED { deliveries(&plan) } else { Vec::new() };
-        let open = |stage| OpenStage::new(comm, stage, plan.carriage, delivery);
+        let open = |stage| OpenStage::new(comm, stage, plan.mode, delivery);
         let stages = plan.stages.into_iter().map(open);
         Ok(Self {
             stages: stages.collect::<Result<_>>()?,

@@ -71,7 +71,7 @@ impl IndexLists {
         self.lent.iter().for_each(|(peer, places)| stage.add_send(*peer, segment(places)));
         self.borrowed.iter().for_each(|(peer, places)| stage.add_receive(*peer, segment(places)));
         let layouts = vec![StorageLayout::Flat(self.entries * width)];
-        Plan { stages: vec![stage], layouts, carriage: Default::default() }
+        Plan { stages: vec![stage], layouts, mode: Default::default() }
     }
 }
 

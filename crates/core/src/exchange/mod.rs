@@ -13,6 +13,5 @@ pub use combine::Combine;
 pub(crate) use delivered::{Delivered, IS_TRACKED};
 pub use engine::{Exchange, InFlight};
 pub use index_lists::IndexLists;
-pub use plan::Route;
-pub use plan::{Cost, Plan, Segment, Stage};
+pub use plan::{Cost, Plan, Route, Segment, Stage};
 pub use storage::{Storage, StorageLayout};

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use super::combine::Unpack;
 use super::{Route, Segment, Stage, Storage};
 use crate::comm::direct::{DirectComm, DirectExchanger, DirectRoute};
-use crate::comm::{Carriage, Comm, Exchanger, Link};
+use crate::comm::{Comm, Exchanger, Link, TransferMode};
 use crate::selection::Selection;
 use crate::{Error, Result, timed};
 
@@ -20,7 +20,7 @@ pub(super) enum Delivery<'a, T> {
     Direct(&'a dyn DirectComm, &'a [T]),
 }
 
-enum Transport {
+enum StageExchanger {
     Buffered(Box<dyn Exchanger>),
     /// All of it happens in `receive`, while nothing else can touch the field.
     Direct(Box<dyn DirectExchanger>),
@@ -29,7 +29,7 @@ enum Transport {
 pub(super) struct OpenStage<T> {
     /// One per link of the transport.
     remote: Vec<Route>,
-    transport: Transport,
+    transport: StageExchanger,
     unpack: Unpack<T>,
     local: Route,
     /// The message that this rank sends to itself.
@@ -43,7 +43,7 @@ impl<T: Pod> OpenStage<T> {
     pub fn new(
         comm: &dyn Comm,
         mut stage: Stage,
-        carriage: Carriage,
+        mode: TransferMode,
         delivery: Delivery<T>,
     ) -> Result<Self> {
         let local = stage.routes.remove(&comm.rank()).unwrap_or_default();
@@ -52,12 +52,12 @@ impl<T: Pod> OpenStage<T> {
             false => Err(Error::Misuse("the two ends of a local copy differ in length".into())),
         })?;
         let transport = match delivery {
-            Delivery::Direct(direct, values) => Transport::Direct(direct.connect(
+            Delivery::Direct(direct, values) => StageExchanger::Direct(direct.connect(
                 bytemuck::cast_slice(values),
                 size_of::<T>(),
                 &direct_routes(&stage),
             )?),
-            _ => Transport::Buffered(comm.open_as(&links::<T>(&stage), carriage)?),
+            _ => StageExchanger::Buffered(comm.open_as(&links::<T>(&stage), mode)?),
         };
         let (unpack, links_before_local) = match delivery {
             Delivery::Combine(unpack) => (unpack, stage.routes.range(..comm.rank()).count()),
@@ -79,7 +79,7 @@ impl<T: Pod> OpenStage<T> {
         fields: &[&mut S],
         copying: &mut Duration,
     ) -> Result<()> {
-        let Transport::Buffered(exchanger) = &mut self.transport else { return Ok(()) };
+        let StageExchanger::Buffered(exchanger) = &mut self.transport else { return Ok(()) };
         exchanger.send(&mut |link, bytes| {
             timed(copying, || {
                 pack(&self.remote[link].send, fields, bytemuck::cast_slice_mut(bytes))
@@ -89,8 +89,8 @@ impl<T: Pod> OpenStage<T> {
 
     pub fn poll(&mut self) -> Result<bool> {
         match &mut self.transport {
-            Transport::Buffered(exchanger) => exchanger.poll(),
-            Transport::Direct(_) => Ok(true),
+            StageExchanger::Buffered(exchanger) => exchanger.poll(),
+            StageExchanger::Direct(_) => Ok(true),
         }
     }
 
@@ -111,8 +111,10 @@ impl<T: Pod> OpenStage<T> {
             });
         }
         match &mut self.transport {
-            Transport::Direct(puts) => puts.run(bytemuck::cast_slice_mut(fields[0].values_mut())),
-            Transport::Buffered(exchanger) => exchanger.receive(&mut |link, bytes| {
+            StageExchanger::Direct(puts) => {
+                puts.run(bytemuck::cast_slice_mut(fields[0].values_mut()))
+            }
+            StageExchanger::Buffered(exchanger) => exchanger.receive(&mut |link, bytes| {
                 timed(copying, || {
                     deliver(&self.remote[link], bytemuck::cast_slice(bytes), fields);
                     if link + 1 == self.links_before_local {
@@ -126,8 +128,8 @@ impl<T: Pod> OpenStage<T> {
     /// Collective.
     pub fn close(self) -> Result<()> {
         match self.transport {
-            Transport::Buffered(exchanger) => exchanger.close(),
-            Transport::Direct(_) => Ok(()),
+            StageExchanger::Buffered(exchanger) => exchanger.close(),
+            StageExchanger::Direct(_) => Ok(()),
         }
     }
 }

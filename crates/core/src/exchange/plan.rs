@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::StorageLayout;
-use crate::comm::{Carriage, Rank};
+use crate::comm::{Rank, TransferMode};
 use crate::selection::Selection;
 use crate::{Error, Result};
 
@@ -83,7 +83,7 @@ pub struct Cost {
 pub struct Plan {
     pub(super) stages: Vec<Stage>,
     pub(super) layouts: Vec<StorageLayout>,
-    pub(super) carriage: Carriage,
+    pub(super) mode: TransferMode,
 }
 
 impl Plan {
@@ -99,7 +99,7 @@ impl Plan {
                 return Err(Error::Misuse(format!("the plan selects outside field {slot}")));
             }
         }
-        Ok(Self { stages, layouts, carriage: Carriage::Messages })
+        Ok(Self { stages, layouts, mode: TransferMode::Messages })
     }
 
     /// A [dense](Self::dense) plan from one slice to another. Rank `r` gets the next `sent[r]`
@@ -118,19 +118,19 @@ impl Plan {
         segments(0, sent).into_iter().for_each(|(peer, part)| stage.add_send(peer, part));
         segments(1, received).into_iter().for_each(|(peer, part)| stage.add_receive(peer, part));
         let layouts = [sent, received].map(|lengths| StorageLayout::Flat(lengths.iter().sum()));
-        Self { stages: vec![stage], layouts: layouts.into(), carriage: Carriage::Collective }
+        Self { stages: vec![stage], layouts: layouts.into(), mode: TransferMode::Collective }
     }
 
     /// Marks the plan as one in which most ranks talk to most others. The `two-sided` exchanger then
     /// carries each stage by one collective call. All ranks must mark theirs alike.
     pub fn dense(self) -> Self {
-        self.carried_as(Carriage::Collective)
+        self.carried_as(TransferMode::Collective)
     }
 
     /// Sets how its messages are handed to the transport. All ranks must set the same.
     #[doc(hidden)]
-    pub fn carried_as(self, carriage: Carriage) -> Self {
-        Self { carriage, ..self }
+    pub fn carried_as(self, mode: TransferMode) -> Self {
+        Self { mode, ..self }
     }
 
     /// The stages, in order.
@@ -164,7 +164,7 @@ impl Plan {
                 width: 1,
             };
         }
-        Ok(Self::new(self.stages, [layout])?.carried_as(self.carriage))
+        Ok(Self::new(self.stages, [layout])?.carried_as(self.mode))
     }
 
     /// Both plans in one, still with one message per peer and stage. The fields of `other` follow
@@ -193,8 +193,8 @@ impl Plan {
                 route.receive.extend(added.receive.into_iter().map(renumber));
             }
         }
-        if self.carriage == Carriage::Messages {
-            self.carriage = other.carriage;
+        if self.mode == TransferMode::Messages {
+            self.mode = other.mode;
         }
         self
     }

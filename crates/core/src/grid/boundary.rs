@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::images::{Image, Line, Reflection};
+use super::images::{GhostRun, Image, Reflection};
 use super::{Field, Images};
 use crate::geometry::{BoxSide, Index, Staggering};
 use crate::simd::Real;
@@ -239,8 +239,8 @@ impl<T: Real> Field<T> {
 /// A factor of zero ignores the source, even if that is not finite.
 ///
 /// # Safety
-/// As for [`Line::map`].
-unsafe fn reflect<T: Real>(rule: &Reflection<T>, line: Line<T>, place: usize) {
+/// As for [`GhostRun::map`].
+unsafe fn reflect<T: Real>(rule: &Reflection<T>, line: GhostRun<T>, place: usize) {
     let (factor, added) = (T::from_f64(rule.factor), |value: f64| T::from_f64(rule.weight * value));
     // SAFETY: the caller's promise.
     unsafe {

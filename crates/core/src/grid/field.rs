@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use bytemuck::Pod;
 
 use super::freshness::Freshness;
-use super::stored_box::Window;
+use super::stored_box::StoredBox;
 use super::{Grid, Images};
 use crate::comm::Comm;
 use crate::exchange::{Delivered, Exchange, Plan, Storage, StorageLayout};
@@ -35,8 +35,8 @@ pub struct Field<T> {
     /// All of its points, on all ranks.
     points: Domain,
     pub(super) layout: Layout,
-    pub(super) stored: Window,
-    pub(super) owned: Window,
+    pub(super) stored: StoredBox,
+    pub(super) owned: StoredBox,
     pub(super) values: Pages<T>,
     pub(super) freshness: Freshness,
     pub(super) images: Arc<Images<T>>,
@@ -55,8 +55,8 @@ impl<T: Pod> Field<T> {
             freshness: Freshness::new(layout.components()),
             images: Arc::new(Images::new(grid, layout)),
             has_images: false,
-            stored: Window::new(&layout, layout.stored()),
-            owned: Window::new(&layout, layout.owned()),
+            stored: StoredBox::new(&layout, layout.stored()),
+            owned: StoredBox::new(&layout, layout.owned()),
             layout,
             values,
         }

@@ -10,7 +10,7 @@ use crate::{Error, Result};
 
 /// What an axis does in one stage.
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum AxisUse {
     /// An earlier stage filled its ghosts, which now travel on.
     Filled,
     /// This stage fills its ghosts.
@@ -20,7 +20,7 @@ enum Role {
 }
 
 /// A range along one axis that one part reads and one part owns.
-struct Piece {
+struct SharedRange {
     reader: usize,
     owner: usize,
     /// In the reader's indices, which run past a periodic side.
@@ -54,7 +54,7 @@ pub(super) fn build(
                         "the halo reaches past the {depth} ghost layers of field {slot}"
                     )));
                 }
-                let reading = Reading { points: &points, halo, layout, slot, component, reach };
+                let reading = ReadBox { points: &points, halo, layout, slot, component, reach };
                 for (stage, roles) in stages.iter_mut().zip(&schedule) {
                     reading.add_to(stage, chunk.place, *roles);
                 }
@@ -66,20 +66,20 @@ pub(super) fn build(
 
 /// The role of each axis in each stage. An axis that is not cut needs no relay: it wraps round
 /// within the last stage.
-fn schedule(parts: [usize; 3], diagonals: Diagonals) -> Vec<[Role; 3]> {
+fn schedule(parts: [usize; 3], diagonals: Diagonals) -> Vec<[AxisUse; 3]> {
     let cut: Vec<usize> = (0..3).filter(|&axis| parts[axis] > 1).collect();
     let last = if diagonals == Diagonals::Relay { cut.len().saturating_sub(1) } else { 0 };
     let stage_of = |axis| cut.iter().position(|&a| a == axis).map_or(last, |nth| nth.min(last));
     let role = |stage: usize, axis| match stage_of(axis).cmp(&stage) {
-        std::cmp::Ordering::Less => Role::Filled,
-        std::cmp::Ordering::Equal => Role::Active,
-        std::cmp::Ordering::Greater => Role::Pending,
+        std::cmp::Ordering::Less => AxisUse::Filled,
+        std::cmp::Ordering::Equal => AxisUse::Active,
+        std::cmp::Ordering::Greater => AxisUse::Pending,
     };
     (0..=last).map(|stage| [0, 1, 2].map(|axis| role(stage, axis))).collect()
 }
 
 /// One box of offsets at which one component of one field is read.
-struct Reading<'a> {
+struct ReadBox<'a> {
     points: &'a Decomposition,
     halo: &'a dyn Halo,
     layout: &'a Layout,
@@ -88,9 +88,9 @@ struct Reading<'a> {
     reach: Region,
 }
 
-impl Reading<'_> {
+impl ReadBox<'_> {
     /// Reader and owner list the pieces between them in the same order, so segments match.
-    fn add_to(&self, stage: &mut Stage, place: [usize; 3], roles: [Role; 3]) {
+    fn add_to(&self, stage: &mut Stage, place: [usize; 3], roles: [AxisUse; 3]) {
         let incoming = [0, 1, 2].map(|axis| self.pieces(axis, roles[axis], place[axis]));
         for pieces in products(&incoming) {
             let region = Region::from_ranges(pieces.map(|piece| piece.range.clone()));
@@ -129,7 +129,7 @@ impl Reading<'_> {
     }
 
     /// What the part `reader` must hold along `axis` after the stage, and where it comes from.
-    fn pieces(&self, axis: usize, role: Role, reader: usize) -> Vec<Piece> {
+    fn pieces(&self, axis: usize, role: AxisUse, reader: usize) -> Vec<SharedRange> {
         let own = self.points.range(axis, reader);
         if own.is_empty() || self.reach.is_empty() {
             return Vec::new();
@@ -141,8 +141,8 @@ impl Reading<'_> {
         };
         // Past a bounded side there is nothing to fetch, and nobody to pass values on to.
         let (wanted, limit) = match role {
-            Role::Pending => (own, read_by(0..period)),
-            Role::Filled | Role::Active => (read_by(own), 0..period),
+            AxisUse::Pending => (own, read_by(0..period)),
+            AxisUse::Filled | AxisUse::Active => (read_by(own), 0..period),
         };
         let mut rest = match domain.is_periodic(axis) {
             true => wanted,
@@ -151,12 +151,12 @@ impl Reading<'_> {
         let mut pieces = Vec::new();
         while !rest.is_empty() {
             let (mut owner, mut shift, mut end) = (reader, 0, rest.end);
-            if role == Role::Active {
+            if role == AxisUse::Active {
                 shift = rest.start.div_euclid(period) * period;
                 owner = self.points.part_at(axis, rest.start - shift);
                 end = end.min(self.points.range(axis, owner).end + shift);
             }
-            pieces.push(Piece { reader, owner, range: rest.start..end, shift });
+            pieces.push(SharedRange { reader, owner, range: rest.start..end, shift });
             rest.start = end;
         }
         pieces
@@ -180,7 +180,7 @@ impl Reading<'_> {
 }
 
 /// Every choice of one piece per axis, but for the one that the reader already holds.
-fn products([xs, ys, zs]: &[Vec<Piece>; 3]) -> impl Iterator<Item = [&Piece; 3]> {
+fn products([xs, ys, zs]: &[Vec<SharedRange>; 3]) -> impl Iterator<Item = [&SharedRange; 3]> {
     zs.iter()
         .flat_map(move |z| ys.iter().flat_map(move |y| xs.iter().map(move |x| [x, y, z])))
         .filter(|pieces| pieces.iter().any(|piece| piece.owner != piece.reader || piece.shift != 0))

@@ -29,7 +29,7 @@ pub(super) struct Reflection<T> {
     pub values: Arc<[f64]>,
     /// Sets a line that starts at this place in a layer. It holds the arithmetic, which a field of any
     /// type lacks.
-    pub apply: unsafe fn(&Self, Line<T>, usize),
+    pub apply: unsafe fn(&Self, GhostRun<T>, usize),
 }
 
 /// The ghosts of a field that follow from the rank's own values.
@@ -159,7 +159,7 @@ impl<T: Copy> Images<T> {
             let place = |axis: usize| (first[axis] - stored.lo[axis]) as usize;
             for nth in 0..shape[across] {
                 let first = start.wrapping_add(nth * strides[across]);
-                let line = Line {
+                let line = GhostRun {
                     first,
                     len: shape[along],
                     stride: if along == 0 { 1 } else { strides[along] },
@@ -188,14 +188,14 @@ impl<T: Copy> Images<T> {
 
 /// Some ghosts in a line, whose sources all lie at one distance.
 #[derive(Clone, Copy)]
-pub(super) struct Line<T> {
+pub(super) struct GhostRun<T> {
     first: *mut T,
     len: usize,
     stride: usize,
     distance: isize,
 }
 
-impl<T: Copy> Line<T> {
+impl<T: Copy> GhostRun<T> {
     /// Sets each ghost from its number and its source.
     ///
     /// # Safety

@@ -1,17 +1,17 @@
 //! A field's values by their global index. All of it is inlined and short, so that the compiler
 //! inlines a user's function that reads a dozen of them, and checks only what changes from cell to cell.
 
-use std::ops::{self};
+use std::ops;
 
 use bytemuck::Pod;
 use ndarray::{ArrayView, Dimension};
 
 use super::Field;
-use super::stored_box::Window;
+use super::stored_box::StoredBox;
 use crate::exchange::InFlight;
 use crate::geometry::{Index, Region};
 
-impl Window {
+impl StoredBox {
     /// The offset of a value within the window. Any other is refused.
     #[inline(always)]
     #[track_caller]

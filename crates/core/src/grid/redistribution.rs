@@ -31,7 +31,7 @@ use crate::{Error, Result, Timings};
 pub struct Redistribution<T>(Exchange<T>);
 
 /// A plan only reads the first of its two fields.
-enum End<'f, T> {
+enum FieldAccess<'f, T> {
     Source(&'f Field<T>),
     Target(&'f mut Field<T>),
 }
@@ -74,7 +74,7 @@ impl<T: Pod> Redistribution<T> {
 
     /// Collective; blocks. Copies the owned values. The ghosts of `to` are then stale.
     pub fn run(&mut self, from: &Field<T>, to: &mut Field<T>) -> Result<()> {
-        self.0.run([&mut End::Source(from), &mut End::Target(to)])
+        self.0.run([&mut FieldAccess::Source(from), &mut FieldAccess::Target(to)])
     }
 
     /// The time spent packing and waiting so far.
@@ -83,7 +83,7 @@ impl<T: Pod> Redistribution<T> {
     }
 }
 
-impl<T> End<'_, T> {
+impl<T> FieldAccess<'_, T> {
     fn field(&self) -> &Field<T> {
         match self {
             Self::Source(field) => field,
@@ -92,7 +92,7 @@ impl<T> End<'_, T> {
     }
 }
 
-impl<T: Pod> Storage<T> for End<'_, T> {
+impl<T: Pod> Storage<T> for FieldAccess<'_, T> {
     fn layout(&self) -> StorageLayout {
         (*self.field().layout()).into()
     }

@@ -7,12 +7,12 @@ use crate::{Error, Result};
 /// [`Comm::all_reduce`], which solvers use.
 pub struct PairwiseReduce {
     words: usize,
-    rounds: Vec<(Role, Box<dyn Exchanger>)>,
+    rounds: Vec<(RoundAction, Box<dyn Exchanger>)>,
 }
 
 /// What a rank does with a round's message.
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum RoundAction {
     Combine,
     Adopt,
 }
@@ -31,15 +31,19 @@ impl PairwiseReduce {
         let (is_extra, has_extras) = (rank >= paired, paired < comm.size());
         let mut rounds = Vec::new();
         if has_extras {
-            rounds.push((Role::Combine, link(rank ^ paired, is_extra, !is_extra)));
+            rounds.push((RoundAction::Combine, link(rank ^ paired, is_extra, !is_extra)));
         }
         for bit in 0..paired.ilog2() {
-            rounds.push((Role::Combine, link(rank ^ 1 << bit, true, true).filter(|_| !is_extra)));
+            rounds.push((
+                RoundAction::Combine,
+                link(rank ^ 1 << bit, true, true).filter(|_| !is_extra),
+            ));
         }
         if has_extras {
-            rounds.push((Role::Adopt, link(rank ^ paired, !is_extra, is_extra)));
+            rounds.push((RoundAction::Adopt, link(rank ^ paired, !is_extra, is_extra)));
         }
-        let open = |(role, link): (Role, Option<Link>)| Ok((role, comm.open(link.as_slice())?));
+        let open =
+            |(role, link): (RoundAction, Option<Link>)| Ok((role, comm.open(link.as_slice())?));
         Ok(Self { words, rounds: rounds.into_iter().map(open).collect::<Result<_>>()? })
     }
 
@@ -59,8 +63,8 @@ impl PairwiseReduce {
             exchanger.receive(&mut |_, message| {
                 let theirs: &[i64] = bytemuck::cast_slice(message);
                 match role {
-                    Role::Combine => op.apply(words, theirs),
-                    Role::Adopt => words[..theirs.len()].copy_from_slice(theirs),
+                    RoundAction::Combine => op.apply(words, theirs),
+                    RoundAction::Adopt => words[..theirs.len()].copy_from_slice(theirs),
                 }
             })?;
         }

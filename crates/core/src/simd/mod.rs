@@ -11,7 +11,7 @@ mod wide;
 pub use crate::impl_linear;
 pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, f64x8};
 pub use four::{Eight, Four, LANES, Pack, by_node, transposed};
-pub use real::{LaneMask, Real, Vector};
+pub use real::{LaneMask, Native, Real};
 pub use vec3::{Mat3, Vec3};
 pub use wide::{MOST_LANES, WideMask, WidePack};
 
@@ -114,7 +114,7 @@ impl SimdLevel {
         impl<T: Real> Kernel for Lanes<T> {
             type Output = usize;
             fn run<S: Simd>(self, _: S) -> usize {
-                Vector::<T, S>::LEN
+                Native::<T, S>::LEN
             }
         }
         self.run(Lanes::<T>(std::marker::PhantomData))

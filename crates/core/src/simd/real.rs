@@ -6,11 +6,12 @@ use std::hint::{assert_unchecked, select_unpredictable};
 
 use bytemuck::Pod;
 use fearless_simd::{Simd, SimdBase, SimdFloatElement};
+
 #[cfg(target_arch = "x86_64")]
 use fearless_simd::{SimdMask, mask32x8, mask64x4};
 
 /// The widest vector of `T` that the level `S` has.
-pub type Vector<T, S> = <T as SimdFloatElement>::Native<S>;
+pub type Native<T, S> = <T as SimdFloatElement>::Native<S>;
 
 /// One bit per lane, the first lane lowest.
 pub type LaneMask = u16;
@@ -25,13 +26,13 @@ pub trait Real: SimdFloatElement + Pod + Send + Sync + Into<f64> {
     /// # Safety
     /// Every lane is valid to read.
     #[inline(always)]
-    unsafe fn load<S: Simd>(simd: S, at: *const Self) -> Vector<Self, S> {
+    unsafe fn load<S: Simd>(simd: S, at: *const Self) -> Native<Self, S> {
         // SAFETY: the caller's promise. Without the hint, every load tests the pointer.
         let lanes = unsafe {
             assert_unchecked(!at.is_null());
-            std::slice::from_raw_parts(at, Vector::<Self, S>::LEN)
+            std::slice::from_raw_parts(at, Native::<Self, S>::LEN)
         };
-        Vector::<Self, S>::from_slice(simd, lanes)
+        Native::<Self, S>::from_slice(simd, lanes)
     }
 
     /// Stores a vector at `at`, which need not be aligned.
@@ -39,11 +40,11 @@ pub trait Real: SimdFloatElement + Pod + Send + Sync + Into<f64> {
     /// # Safety
     /// Every lane is valid to write.
     #[inline(always)]
-    unsafe fn store<S: Simd>(values: Vector<Self, S>, at: *mut Self) {
+    unsafe fn store<S: Simd>(values: Native<Self, S>, at: *mut Self) {
         // SAFETY: the caller's promise. Without the hint, every store tests the pointer.
         values.store_slice(unsafe {
             assert_unchecked(!at.is_null());
-            std::slice::from_raw_parts_mut(at, Vector::<Self, S>::LEN)
+            std::slice::from_raw_parts_mut(at, Native::<Self, S>::LEN)
         });
     }
 
@@ -53,16 +54,16 @@ pub trait Real: SimdFloatElement + Pod + Send + Sync + Into<f64> {
     /// The lanes of `mask` are valid to read.
     unsafe fn load_lanes<S: Simd>(
         simd: S,
-        others: Vector<Self, S>,
+        others: Native<Self, S>,
         mask: LaneMask,
         at: *const Self,
-    ) -> Vector<Self, S>;
+    ) -> Native<Self, S>;
 
     /// Stores the lanes of `mask`. No other memory is touched, so other threads may use it.
     ///
     /// # Safety
     /// The lanes of `mask` are valid to write.
-    unsafe fn store_lanes<S: Simd>(simd: S, values: Vector<Self, S>, mask: LaneMask, at: *mut Self);
+    unsafe fn store_lanes<S: Simd>(simd: S, values: Native<Self, S>, mask: LaneMask, at: *mut Self);
 }
 
 macro_rules! implement_real {
@@ -78,10 +79,10 @@ macro_rules! implement_real {
             #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
             unsafe fn load_lanes<S: Simd>(
                 simd: S,
-                mut others: Vector<Self, S>,
+                mut others: Native<Self, S>,
                 mask: LaneMask,
                 at: *const Self,
-            ) -> Vector<Self, S> {
+            ) -> Native<Self, S> {
                 // SAFETY: the token proves the instructions, each branch reads only the lanes of
                 // the mask, and a native vector has the size of its level's register.
                 unsafe {
@@ -95,7 +96,7 @@ macro_rules! implement_real {
                             $blend_256(to_register(others), $load_256(at, mask), $cast_256(mask));
                         return from_register::<S, Self, _>(simd, loaded);
                     }
-                    for lane in 0..Vector::<Self, S>::LEN {
+                    for lane in 0..Native::<Self, S>::LEN {
                         if mask >> lane & 1 == 1 {
                             others[lane] = at.wrapping_add(lane).read();
                         }
@@ -108,7 +109,7 @@ macro_rules! implement_real {
             #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
             unsafe fn store_lanes<S: Simd>(
                 simd: S,
-                values: Vector<Self, S>,
+                values: Native<Self, S>,
                 mask: LaneMask,
                 at: *mut Self,
             ) {
@@ -118,12 +119,12 @@ macro_rules! implement_real {
                     if simd.level().as_avx512().is_some() {
                         return $store_512(at, mask as _, to_register(values));
                     }
-                    if mask.count_ones() as usize == Vector::<Self, S>::LEN {
+                    if mask.count_ones() as usize == Native::<Self, S>::LEN {
                         return Self::store::<S>(values, at);
                     }
                     // AVX2's masked store takes some twenty cycles on AMD.
                     let mut spare = Self::default();
-                    for lane in 0..Vector::<Self, S>::LEN {
+                    for lane in 0..Native::<Self, S>::LEN {
                         let is_stored = mask >> lane & 1 == 1;
                         select_unpredictable(is_stored, at.wrapping_add(lane), &raw mut spare)
                             .write(values[lane]);
@@ -166,7 +167,7 @@ unsafe fn to_register<S: Simd, V: SimdBase<S>, R>(vector: V) -> R {
 /// `R` is a register type of the vector's size.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-unsafe fn from_register<S: Simd, T: Real, R>(simd: S, register: R) -> Vector<T, S> {
+unsafe fn from_register<S: Simd, T: Real, R>(simd: S, register: R) -> Native<T, S> {
     // SAFETY: the sizes match, and any bits are valid lanes.
     unsafe { T::load(simd, (&raw const register).cast()) }
 }

@@ -4,27 +4,27 @@ use std::ops::{Add, BitAnd, Div, Mul, Sub};
 
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask};
 
-use super::real::Vector;
+use super::real::Native;
 
 /// The values of as many points as the level's widest register holds.
 #[derive(Clone, Copy)]
-pub struct WidePack<S: Simd>(pub Vector<f64, S>, S);
+pub struct WidePack<S: Simd>(pub Native<f64, S>, S);
 
 /// A yes or no for each point of a [`WidePack`].
 #[derive(Clone, Copy)]
-pub struct WideMask<S: Simd>(<Vector<f64, S> as SimdBase<S>>::Mask);
+pub struct WideMask<S: Simd>(<Native<f64, S> as SimdBase<S>>::Mask);
 
 /// The points in the widest [`WidePack`].
 pub const MOST_LANES: usize = 8;
 
 impl<S: Simd> WidePack<S> {
     /// The points in it.
-    pub const LEN: usize = Vector::<f64, S>::LEN;
+    pub const LEN: usize = Native::<f64, S>::LEN;
 
     /// `value` at every point.
     #[inline(always)]
     pub fn splat(simd: S, value: f64) -> Self {
-        Self(Vector::<f64, S>::splat(simd, value), simd)
+        Self(Native::<f64, S>::splat(simd, value), simd)
     }
 
     /// `value` at as many points.
@@ -87,7 +87,7 @@ impl<S: Simd> WidePack<S> {
     #[inline(always)]
     pub fn times_sign_of(self, other: Self) -> Self {
         let sign = other.0.to_bits() & self.filled(-0.0).0.to_bits();
-        Self(Vector::<f64, S>::from_bits(self.0.to_bits() ^ sign), self.1)
+        Self(Native::<f64, S>::from_bits(self.0.to_bits() ^ sign), self.1)
     }
 
     /// Where its value is greater than `other`'s.

@@ -15,7 +15,7 @@ const INSIDE: u64 = OPEN - 1;
 const NEXT_LOOP: u64 = 2 * OPEN;
 
 /// The operations of an `AtomicU64`. A trait, so that a model checker can stand in for the hardware.
-pub(super) trait Word {
+pub(super) trait AtomicWord {
     fn load(&self, order: Ordering) -> u64;
     fn swap(&self, value: u64, order: Ordering) -> u64;
     fn fetch_add(&self, value: u64, order: Ordering) -> u64;
@@ -24,7 +24,7 @@ pub(super) trait Word {
     fn replace(&self, old: u64, new: u64, order: Ordering) -> bool;
 }
 
-impl Word for AtomicU64 {
+impl AtomicWord for AtomicU64 {
     fn load(&self, order: Ordering) -> u64 {
         self.load(order)
     }
@@ -47,7 +47,7 @@ impl Word for AtomicU64 {
 }
 
 /// How a thread waits. The default is a wait that has just begun.
-pub(super) trait Pace: Default {
+pub(super) trait WaitStrategy: Default {
     fn pause(&mut self);
     /// Whether a helper has waited so long that it should go to sleep.
     fn is_drowsy(&mut self) -> bool;
@@ -61,7 +61,7 @@ pub(super) struct ForkJoin<W> {
     awake: W,
 }
 
-impl<W: Word> ForkJoin<W> {
+impl<W: AtomicWord> ForkJoin<W> {
     /// Lets helpers in, who see all that the caller has written. Returns how many of them are asleep,
     /// and must be called to [`watch`](Self::watch).
     pub fn open(&self, helpers: u64) -> u64 {
@@ -73,7 +73,7 @@ impl<W: Word> ForkJoin<W> {
     }
 
     /// Lets no more helpers in, and waits for those inside. The caller then sees all that they have written.
-    pub fn shut<P: Pace>(&self) {
+    pub fn shut<P: WaitStrategy>(&self) {
         self.state.fetch_sub(OPEN, Relaxed);
         let mut pace = P::default();
         while self.state.load(Acquire) & INSIDE > 0 {
@@ -83,7 +83,7 @@ impl<W: Word> ForkJoin<W> {
 
     /// Runs `inside`, which must not panic, once in each loop for which this helper comes in time.
     /// Returns when the helper goes to sleep.
-    pub fn watch<P: Pace>(&self, helpers: u64, mut inside: impl FnMut()) {
+    pub fn watch<P: WaitStrategy>(&self, helpers: u64, mut inside: impl FnMut()) {
         let (mut last_loop, mut pace) = (0, P::default());
         loop {
             let state = self.state.load(Relaxed);

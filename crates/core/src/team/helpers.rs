@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
-use super::fork_join::{ForkJoin, Pace};
+use super::fork_join::{ForkJoin, WaitStrategy};
 use crate::comm::transport::Backoff;
 
 /// A helper that has had no loop for this long goes to sleep.
@@ -21,20 +21,20 @@ thread_local! {
     static IS_WATCHING: Cell<bool> = const { Cell::new(false) };
 }
 
-type Job<'a> = &'a (dyn Fn(usize) + Sync);
+type LoopBody<'a> = &'a (dyn Fn(usize) + Sync);
 
 #[derive(Debug)]
 pub(super) struct Helpers {
     pool: ThreadPool,
-    board: Arc<Board>,
+    board: Arc<HelperState>,
 }
 
 #[derive(Debug, Default)]
-struct Board {
+struct HelperState {
     /// Whether the pool's first thread is the one that started it, and so is no helper.
     has_owner: bool,
     fork_join: ForkJoin<AtomicU64>,
-    /// Points to a [`Job`] on the caller's stack, which is valid for a helper that is inside.
+    /// Points to a [`LoopBody`] on the caller's stack, which is valid for a helper that is inside.
     job: AtomicPtr<()>,
     panic: Mutex<Option<Box<dyn std::any::Any + Send>>>,
 }
@@ -46,13 +46,13 @@ impl Helpers {
         let builder = ThreadPoolBuilder::new().num_threads(count + usize::from(joins));
         Ok(Self {
             pool: if joins { builder.use_current_thread() } else { builder }.build()?,
-            board: Arc::new(Board { has_owner: joins, ..Board::default() }),
+            board: Arc::new(HelperState { has_owner: joins, ..HelperState::default() }),
         })
     }
 
     /// Runs `own`, while each helper that comes in time runs `job` with its number. One that is late
     /// is not waited for, so `own` must do whatever they have not taken. A panic is returned.
-    pub fn join(&mut self, job: Job, own: impl FnOnce()) -> std::thread::Result<()> {
+    pub fn join(&mut self, job: LoopBody, own: impl FnOnce()) -> std::thread::Result<()> {
         let board = &self.board;
         let count = self.pool.current_num_threads() as u64 - u64::from(board.has_owner);
         board.job.store((&raw const job).cast_mut().cast(), Relaxed);
@@ -66,7 +66,7 @@ impl Helpers {
     }
 }
 
-impl Board {
+impl HelperState {
     fn watch(&self, helpers: u64) {
         let index = rayon::current_thread_index().expect("it runs in the pool");
         // Within a parallel iterator, the owner or a helper that is busy can come upon this call.
@@ -75,7 +75,7 @@ impl Board {
         let inside = || {
             // SAFETY: the caller wrote the pointer before it opened the loop, and keeps the job
             // until the loop is shut and nobody is inside.
-            let job = unsafe { *self.job.load(Relaxed).cast::<Job>() };
+            let job = unsafe { *self.job.load(Relaxed).cast::<LoopBody>() };
             if let Err(panic) = catch_unwind(AssertUnwindSafe(|| job(helper))) {
                 *self.panic.lock().expect("no holder panics") = Some(panic);
             }
@@ -93,7 +93,7 @@ impl Board {
 #[derive(Default)]
 struct Stealing(Backoff, u32);
 
-impl Pace for Stealing {
+impl WaitStrategy for Stealing {
     fn pause(&mut self) {
         /// A look at the pool's queues costs about as much as this many spins.
         const SPINS_PER_LOOK: u32 = 16;
@@ -113,7 +113,7 @@ impl Pace for Stealing {
 #[derive(Default)]
 struct Leaving;
 
-impl Pace for Leaving {
+impl WaitStrategy for Leaving {
     fn pause(&mut self) {}
 
     fn is_drowsy(&mut self) -> bool {
@@ -121,7 +121,7 @@ impl Pace for Leaving {
     }
 }
 
-impl Pace for Backoff {
+impl WaitStrategy for Backoff {
     fn pause(&mut self) {
         Backoff::pause(self);
     }

@@ -29,20 +29,20 @@ thread_local! {
 #[derive(Clone, Debug, Default)]
 pub struct Team {
     /// Locked during a loop. A second loop at the same time runs on its caller alone.
-    shared: Option<Arc<Mutex<Shared>>>,
+    shared: Option<Arc<Mutex<TeamState>>>,
     helpers: usize,
 }
 
 #[derive(Debug)]
-struct Shared {
+struct TeamState {
     helpers: Helpers,
-    cursors: Vec<Cursor>,
+    cursors: Vec<NextTask>,
 }
 
 /// The next task of one thread's share, alone on its cache lines.
 #[derive(Debug, Default)]
 #[repr(align(128))]
-struct Cursor(AtomicUsize);
+struct NextTask(AtomicUsize);
 
 impl Team {
     /// More threads than this are a typing error.
@@ -79,7 +79,8 @@ impl Team {
         }
         let helpers = Helpers::start(count, joins)
             .map_err(|cause| Error::System(format!("cannot start {threads} threads: {cause}")))?;
-        let shared = Shared { helpers, cursors: (0..threads).map(|_| Cursor::default()).collect() };
+        let shared =
+            TeamState { helpers, cursors: (0..threads).map(|_| NextTask::default()).collect() };
         Ok(Self { shared: Some(Arc::new(Mutex::new(shared))), helpers: count })
     }
 
@@ -148,7 +149,7 @@ impl Team {
         };
         let threads = self.threads();
         let share_start = |thread: usize| thread * tasks / threads;
-        let Shared { helpers, cursors } = &mut *shared;
+        let TeamState { helpers, cursors } = &mut *shared;
         cursors
             .iter_mut()
             .enumerate()

@@ -7,22 +7,22 @@ use std::time::Duration;
 
 use bytemuck::Pod;
 
-use super::plan::Leg;
+use super::plan::PeerSchedule;
 use super::{Schedule, TransposePlan};
-use crate::comm::{Carriage, Comm, Exchanger, IntOp, Link, MuteSwitch, Rank};
+use crate::comm::{Comm, Exchanger, IntOp, Link, MuteSwitch, Rank, TransferMode};
 use crate::geometry::Region;
 use crate::{Error, Result, Timings, timed};
 
 /// Fills a message with a part of the grid.
-pub(super) type Pack<'a, T> = &'a mut dyn FnMut(Region, &mut [T]);
+pub(super) type PackMessage<'a, T> = &'a mut dyn FnMut(Region, &mut [T]);
 /// Empties one.
-pub(super) type Unpack<'a, T> = &'a mut dyn FnMut(Region, &[T]);
+pub(super) type UnpackMessage<'a, T> = &'a mut dyn FnMut(Region, &[T]);
 
 /// Carries one round after another. It never sees a field.
 pub(super) struct TransposeEngine<T> {
     pub plan: TransposePlan,
     /// What this rank keeps.
-    own: Option<Leg>,
+    own: Option<PeerSchedule>,
     /// The schedule's steps, of which there is at least one.
     turns: Vec<Turn>,
     mute: Option<MuteSwitch>,
@@ -33,7 +33,7 @@ pub(super) struct TransposeEngine<T> {
 
 struct Turn {
     /// Out and in, for each link.
-    legs: Vec<[Option<Leg>; 2]>,
+    legs: Vec<[Option<PeerSchedule>; 2]>,
     exchanger: Box<dyn Exchanger>,
 }
 
@@ -53,28 +53,29 @@ impl<T: Pod> TransposeEngine<T> {
             Schedule::Blocking => sender,
             _ => 0,
         };
-        let mut turns = BTreeMap::<usize, BTreeMap<Rank, [Option<Leg>; 2]>>::new();
+        let mut turns = BTreeMap::<usize, BTreeMap<Rank, [Option<PeerSchedule>; 2]>>::new();
         for (side, legs) in legs.iter().enumerate() {
             for leg in legs.iter().filter(|leg| leg.peer != rank) {
                 let turn = [turn_of(rank, leg.peer), turn_of(leg.peer, rank)][side];
                 turns.entry(turn).or_default().entry(leg.peer).or_default()[side] = Some(*leg);
             }
         }
-        let carriage = if schedule == Schedule::Collective {
-            Carriage::Collective
+        let mode = if schedule == Schedule::Collective {
+            TransferMode::Collective
         } else {
-            Carriage::Messages
+            TransferMode::Messages
         };
         let open = |turn: usize| {
             let peers = turns.get(&turn).cloned().unwrap_or_default();
-            let bytes =
-                |leg: Option<Leg>| leg.map_or(0, |leg| plan.message_len(&leg) * size_of::<T>());
+            let bytes = |leg: Option<PeerSchedule>| {
+                leg.map_or(0, |leg| plan.message_len(&leg) * size_of::<T>())
+            };
             let links = Vec::from_iter(peers.iter().map(|(&peer, &[out, back])| Link {
                 peer,
                 send_bytes: bytes(out),
                 receive_bytes: bytes(back),
             }));
-            let exchanger = comm.open_as(&links, carriage)?;
+            let exchanger = comm.open_as(&links, mode)?;
             Ok(Turn { legs: peers.into_values().collect(), exchanger })
         };
         let is_staged = matches!(schedule, Schedule::Paired | Schedule::Blocking);
@@ -96,7 +97,7 @@ impl<T: Pod> TransposeEngine<T> {
     }
 
     /// Collective. Sends the first messages of a round.
-    pub fn begin(&mut self, round: usize, pack: Pack<T>) -> Result<()> {
+    pub fn begin(&mut self, round: usize, pack: PackMessage<T>) -> Result<()> {
         self.send(0, round, pack)
     }
 
@@ -109,7 +110,12 @@ impl<T: Pod> TransposeEngine<T> {
     }
 
     /// Collective; blocks. Sends the rest of the round, and receives all of it.
-    pub fn finish(&mut self, round: usize, pack: Pack<T>, unpack: Unpack<T>) -> Result<()> {
+    pub fn finish(
+        &mut self,
+        round: usize,
+        pack: PackMessage<T>,
+        unpack: UnpackMessage<T>,
+    ) -> Result<()> {
         self.receive(0, round, unpack)?;
         (1..self.turns.len()).try_for_each(|turn| {
             self.send(turn, round, pack)?;
@@ -131,7 +137,7 @@ impl<T: Pod> TransposeEngine<T> {
         self.mute.as_ref().is_some_and(MuteSwitch::is_on)
     }
 
-    fn send(&mut self, turn: usize, round: usize, pack: Pack<T>) -> Result<()> {
+    fn send(&mut self, turn: usize, round: usize, pack: PackMessage<T>) -> Result<()> {
         if self.is_muted() {
             return Ok(());
         }
@@ -145,7 +151,7 @@ impl<T: Pod> TransposeEngine<T> {
         timed(&mut self.total_time, || exchanger.send(fill))
     }
 
-    fn receive(&mut self, turn: usize, round: usize, unpack: Unpack<T>) -> Result<()> {
+    fn receive(&mut self, turn: usize, round: usize, unpack: UnpackMessage<T>) -> Result<()> {
         if self.is_muted() {
             return Ok(());
         }

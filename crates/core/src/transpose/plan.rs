@@ -89,7 +89,7 @@ pub struct TransposePlan {
 
 /// What one rank has for another, over all rounds.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Leg {
+pub(super) struct PeerSchedule {
     pub peer: Rank,
     shared: Region,
     /// The corner of the box that is cut into pieces.
@@ -153,7 +153,7 @@ impl TransposePlan {
     /// The lengths of the messages of one round, as a plan whose cost can be counted and priced.
     pub fn round_plan(&self) -> Plan {
         let (mut stage, mut ends) = (Stage::default(), [0; 2]);
-        let mut segment = |slot: usize, leg: &Leg| {
+        let mut segment = |slot: usize, leg: &PeerSchedule| {
             let (len, run) = (self.message_len(leg), self.longest(leg)[self.from.order()[0]]);
             let (start, shape) = (ends[slot], [run, len / run, 1]);
             ends[slot] += len;
@@ -185,13 +185,13 @@ impl TransposePlan {
     }
 
     /// The legs that leave this rank, and those that reach it, each in order of their peers.
-    pub(super) fn legs(&self) -> [Vec<Leg>; 2] {
+    pub(super) fn legs(&self) -> [Vec<PeerSchedule>; 2] {
         let legs = |own: &Pencils, others: &Pencils, is_own_cut: bool| {
             let mine = own.frame(self.rank).region();
             let leg = |peer| {
                 let theirs = others.frame(peer).region();
                 let anchor = if is_own_cut { mine.lo } else { theirs.lo };
-                Leg { peer, shared: mine.intersect(&theirs), anchor }
+                PeerSchedule { peer, shared: mine.intersect(&theirs), anchor }
             };
             others.holders(mine).into_iter().map(leg).collect()
         };
@@ -202,7 +202,7 @@ impl TransposePlan {
     }
 
     /// What travels on a leg in a round.
-    pub(super) fn part(&self, leg: &Leg, round: usize) -> Region {
+    pub(super) fn part(&self, leg: &PeerSchedule, round: usize) -> Region {
         self.piece_of(leg.anchor, round).intersect(&leg.shared)
     }
 
@@ -215,11 +215,11 @@ impl TransposePlan {
     }
 
     /// Enough for any round.
-    pub(super) fn message_len(&self, leg: &Leg) -> usize {
+    pub(super) fn message_len(&self, leg: &PeerSchedule) -> usize {
         self.fields * self.longest(leg).iter().product::<usize>()
     }
 
-    fn longest(&self, leg: &Leg) -> [usize; 3] {
+    fn longest(&self, leg: &PeerSchedule) -> [usize; 3] {
         from_fn(|axis| self.piece[axis].min(leg.shared.shape()[axis]))
     }
 

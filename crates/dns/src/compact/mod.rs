@@ -5,25 +5,25 @@ mod sweep;
 
 pub(crate) use schemes::{FIRST_WAVENUMBER, SECOND_WAVENUMBER};
 
-use schemes::{Equation, Scheme};
+use schemes::{CompactFormula, Equation};
 
 /// Of a periodic line's corner entries, those below this no longer change a sum.
 const NEGLIGIBLE: f64 = f64::EPSILON / 16.0;
 
-pub(crate) type FirstDerivative = Operator<2, true>;
-pub(crate) type SecondDerivative = Operator<2, false>;
+pub(crate) type FirstDerivative = CompactOperator<2, true>;
+pub(crate) type SecondDerivative = CompactOperator<2, false>;
 /// It gives what the filter adds to the values.
-pub(crate) type CompactFilter = Operator<5, false>;
+pub(crate) type CompactFilter = CompactOperator<5, false>;
 
 /// A scheme, factorised for lines of one length. Its stencil reaches so many points each way, and
 /// is odd or even about its middle.
 #[derive(Clone, Debug)]
-pub(crate) struct Operator<const REACH: usize, const IS_ODD: bool> {
+pub(crate) struct CompactOperator<const REACH: usize, const IS_ODD: bool> {
     /// The interior stencil by distance, over its first weight.
     weights: [f64; 5],
     /// The stencils at the low and the high end, in order of their points.
     closures: [Vec<Closure>; 2],
-    factors: Vec<Factors>,
+    factors: Vec<TridiagonalFactors>,
     wrap: Option<Wrap>,
 }
 
@@ -36,7 +36,7 @@ struct Closure {
 
 /// Forwards, y = b - lower y⁻. Backwards, x = scale y - upper x⁺.
 #[derive(Clone, Copy, Debug)]
-struct Factors {
+struct TridiagonalFactors {
     lower: f64,
     scale: f64,
     upper: f64,
@@ -54,7 +54,7 @@ impl FirstDerivative {
     /// `widths` has the spacing at each point.
     pub fn new(is_periodic: bool, widths: &[f64]) -> Self {
         Self::of(
-            Scheme::First,
+            CompactFormula::First,
             is_periodic,
             &Vec::from_iter(widths.iter().map(|width| 1.0 / width)),
         )
@@ -65,7 +65,7 @@ impl SecondDerivative {
     /// It leaves out the term that comes from the change of the spacing.
     pub fn new(is_periodic: bool, widths: &[f64]) -> Self {
         Self::of(
-            Scheme::Second,
+            CompactFormula::Second,
             is_periodic,
             &Vec::from_iter(widths.iter().map(|width| 1.0 / (width * width))),
         )
@@ -74,13 +74,13 @@ impl SecondDerivative {
 
 impl CompactFilter {
     pub fn new(is_periodic: bool, points: usize, alpha: f64) -> Self {
-        Self::of(Scheme::CompactFilter { alpha }, is_periodic, &vec![1.0; points])
+        Self::of(CompactFormula::CompactFilter { alpha }, is_periodic, &vec![1.0; points])
     }
 }
 
-impl<const REACH: usize, const IS_ODD: bool> Operator<REACH, IS_ODD> {
+impl<const REACH: usize, const IS_ODD: bool> CompactOperator<REACH, IS_ODD> {
     /// The result at each point is multiplied by its entry of `metric`, at no cost.
-    fn of(scheme: Scheme, is_periodic: bool, metric: &[f64]) -> Self {
+    fn of(scheme: CompactFormula, is_periodic: bool, metric: &[f64]) -> Self {
         let (len, (alpha, weights)) = (metric.len(), scheme.interior());
         let ends = if is_periodic { Vec::new() } else { scheme.closures() };
         let neighbours = |row: usize| match (ends.get(row), ends.get(len - 1 - row)) {
@@ -94,7 +94,7 @@ impl<const REACH: usize, const IS_ODD: bool> Operator<REACH, IS_ODD> {
             pivots.push(1.0 - lowers[row] * neighbours(row - 1)[1]);
         }
         let wrap = is_periodic.then(|| Wrap::new(alpha, &lowers, &mut pivots));
-        let factors = |row: usize| Factors {
+        let factors = |row: usize| TridiagonalFactors {
             lower: lowers[row],
             scale: metric[row] * weights[0] / pivots[row],
             upper: metric

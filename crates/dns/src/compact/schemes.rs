@@ -6,7 +6,7 @@ pub(crate) const FIRST_WAVENUMBER: f64 = 1.99;
 pub(crate) const SECOND_WAVENUMBER: f64 = 48.0 / 7.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Scheme {
+pub(super) enum CompactFormula {
     /// Of sixth order. At an end it is of third order, and beside it of fourth.
     First,
     /// Of the same orders.
@@ -25,7 +25,7 @@ pub(super) struct Equation {
     pub weights: Vec<f64>,
 }
 
-impl Scheme {
+impl CompactFormula {
     /// The weight of the unknown's neighbours, and those of the differences across 1, 2 and more
     /// points each way. They are central first differences, or else second differences.
     pub(super) fn interior(self) -> (f64, [f64; 5]) {

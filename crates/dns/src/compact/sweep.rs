@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use haloflux_core::simd::{Eight, Kernel, Simd, SimdBase, SimdLevel, f64x8};
 
-use super::{Closure, Operator, Wrap};
+use super::{Closure, CompactOperator, Wrap};
 use crate::scratch::{Ahead, GHOSTS, Point, SLOTS};
 
 /// Each point waits for the one before, so several slots have to share a loop. More would not fit
 /// the registers.
 const MOST_AT_ONCE: usize = 5;
 
-impl<const REACH: usize, const IS_ODD: bool> Operator<REACH, IS_ODD> {
+impl<const REACH: usize, const IS_ODD: bool> CompactOperator<REACH, IS_ODD> {
     /// Puts the scheme's result for each of `slots` into the slot `SHIFT` after it, which may be zero.
     pub fn apply<const SHIFT: usize>(
         &self,
@@ -25,11 +25,31 @@ impl<const REACH: usize, const IS_ODD: bool> Operator<REACH, IS_ODD> {
             let count = slots.len().div_ceil(slots.len().div_ceil(MOST_AT_ONCE));
             let (operator, values) = (self, &mut line.as_flattened_mut()[slots.start..]);
             match count {
-                1 => simd.run(Sweep::<REACH, IS_ODD, SHIFT, 1> { operator, values, ahead }),
-                2 => simd.run(Sweep::<REACH, IS_ODD, SHIFT, 2> { operator, values, ahead }),
-                3 => simd.run(Sweep::<REACH, IS_ODD, SHIFT, 3> { operator, values, ahead }),
-                4 => simd.run(Sweep::<REACH, IS_ODD, SHIFT, 4> { operator, values, ahead }),
-                _ => simd.run(Sweep::<REACH, IS_ODD, SHIFT, 5> { operator, values, ahead }),
+                1 => simd.run(TridiagonalSweep::<REACH, IS_ODD, SHIFT, 1> {
+                    operator,
+                    values,
+                    ahead,
+                }),
+                2 => simd.run(TridiagonalSweep::<REACH, IS_ODD, SHIFT, 2> {
+                    operator,
+                    values,
+                    ahead,
+                }),
+                3 => simd.run(TridiagonalSweep::<REACH, IS_ODD, SHIFT, 3> {
+                    operator,
+                    values,
+                    ahead,
+                }),
+                4 => simd.run(TridiagonalSweep::<REACH, IS_ODD, SHIFT, 4> {
+                    operator,
+                    values,
+                    ahead,
+                }),
+                _ => simd.run(TridiagonalSweep::<REACH, IS_ODD, SHIFT, 5> {
+                    operator,
+                    values,
+                    ahead,
+                }),
             }
             slots.start += count;
         }
@@ -38,15 +58,21 @@ impl<const REACH: usize, const IS_ODD: bool> Operator<REACH, IS_ODD> {
 
 /// The forward sweep leaves each result [`GHOSTS`] points early, where no stencil reads any more.
 /// Every address in a loop is a constant away from one pointer.
-struct Sweep<'a, const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize> {
-    operator: &'a Operator<REACH, IS_ODD>,
+struct TridiagonalSweep<
+    'a,
+    const REACH: usize,
+    const IS_ODD: bool,
+    const SHIFT: usize,
+    const N: usize,
+> {
+    operator: &'a CompactOperator<REACH, IS_ODD>,
     /// From the first of the slots at the first ghost on.
     values: &'a mut [Eight],
     ahead: &'a mut Ahead,
 }
 
 impl<const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize> Kernel
-    for Sweep<'_, REACH, IS_ODD, SHIFT, N>
+    for TridiagonalSweep<'_, REACH, IS_ODD, SHIFT, N>
 {
     type Output = ();
 
@@ -64,7 +90,7 @@ impl<const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize>
 }
 
 impl<const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize>
-    Sweep<'_, REACH, IS_ODD, SHIFT, N>
+    TridiagonalSweep<'_, REACH, IS_ODD, SHIFT, N>
 {
     /// Where the input of a point is, from the first ghost of the line or of a window.
     const INPUT: usize = GHOSTS * SLOTS;
@@ -84,7 +110,7 @@ impl<const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize>
 
     #[inline(always)]
     fn forwards<S: Simd>(&mut self, simd: S) {
-        let Operator { weights, closures: [low, high], factors, .. } = self.operator;
+        let CompactOperator { weights, closures: [low, high], factors, .. } = self.operator;
         let (interior, weights) = (low.len()..factors.len() - high.len(), *weights);
         let mut last = [f64x8::splat(simd, 0.0); N];
         for (row, closure) in low.iter().enumerate() {

@@ -7,9 +7,9 @@ use super::*;
 use crate::scratch::{Ahead, GHOSTS, Point, scratch_len};
 
 /// Both in place and into another slot, which must agree.
-fn applied(scheme: Scheme, is_periodic: bool, metric: f64, values: &[f64]) -> Vec<f64> {
+fn applied(scheme: CompactFormula, is_periodic: bool, metric: f64, values: &[f64]) -> Vec<f64> {
     fn both<const REACH: usize, const IS_ODD: bool>(
-        operator: Operator<REACH, IS_ODD>,
+        operator: CompactOperator<REACH, IS_ODD>,
         line: &mut [Point],
     ) {
         operator.apply::<0>(SimdLevel::default(), line, 0..1, &mut Ahead::default());
@@ -21,9 +21,11 @@ fn applied(scheme: Scheme, is_periodic: bool, metric: f64, values: &[f64]) -> Ve
     }
     let metric = &vec![metric; values.len()];
     match scheme {
-        Scheme::First => both(FirstDerivative::of(scheme, is_periodic, metric), &mut line),
-        Scheme::Second => both(SecondDerivative::of(scheme, is_periodic, metric), &mut line),
-        Scheme::CompactFilter { .. } => {
+        CompactFormula::First => both(FirstDerivative::of(scheme, is_periodic, metric), &mut line),
+        CompactFormula::Second => {
+            both(SecondDerivative::of(scheme, is_periodic, metric), &mut line)
+        }
+        CompactFormula::CompactFilter { .. } => {
             both(CompactFilter::of(scheme, is_periodic, metric), &mut line)
         }
     }
@@ -51,11 +53,14 @@ fn every_wave_has_the_analytic_modified_wavenumber() {
         let removed = 0.02 * (k / 2.0).sin().powi(10) / (1.0 + 0.98 * k.cos());
         assert!(first <= FIRST_WAVENUMBER && second <= SECOND_WAVENUMBER + 1e-14);
         let errors = [
-            worst(&applied(Scheme::First, true, 1.0, &sine), |nth| first * phase(nth).cos()),
-            worst(&applied(Scheme::Second, true, 1.0, &sine), |nth| -second * sine[nth]),
-            worst(&applied(Scheme::CompactFilter { alpha: 0.49 }, true, 1.0, &sine), |nth| {
-                -removed * sine[nth]
+            worst(&applied(CompactFormula::First, true, 1.0, &sine), |nth| {
+                first * phase(nth).cos()
             }),
+            worst(&applied(CompactFormula::Second, true, 1.0, &sine), |nth| -second * sine[nth]),
+            worst(
+                &applied(CompactFormula::CompactFilter { alpha: 0.49 }, true, 1.0, &sine),
+                |nth| -removed * sine[nth],
+            ),
         ];
         assert!(errors.iter().all(|&error| error < 3e-14), "{waves} waves on {len}: {errors:?}");
     }
@@ -67,8 +72,8 @@ fn orders(is_periodic: bool, span: f64, points: usize) -> [f64; 2] {
         let h = span / (len - usize::from(!is_periodic)) as f64;
         let x = |nth: usize| 0.4 + nth as f64 * h;
         let values = Vec::from_iter((0..len).map(|nth| x(nth).sin().exp()));
-        let first = applied(Scheme::First, is_periodic, 1.0 / h, &values);
-        let second = applied(Scheme::Second, is_periodic, 1.0 / (h * h), &values);
+        let first = applied(CompactFormula::First, is_periodic, 1.0 / h, &values);
+        let second = applied(CompactFormula::Second, is_periodic, 1.0 / (h * h), &values);
         [
             worst(&first, |nth| x(nth).cos() * values[nth]),
             worst(&second, |nth| (x(nth).cos().powi(2) - x(nth).sin()) * values[nth]),
@@ -95,7 +100,8 @@ fn closures_converge_at_third_order() {
 
 #[test]
 fn a_bounded_filter_keeps_its_ends_and_straight_lines_and_damps_a_sawtooth() {
-    let filter = |values: &[f64]| applied(Scheme::CompactFilter { alpha: 0.3 }, false, 1.0, values);
+    let filter =
+        |values: &[f64]| applied(CompactFormula::CompactFilter { alpha: 0.3 }, false, 1.0, values);
     assert!(worst(&filter(&Vec::from_iter((0..10).map(f64::from))), |_| 0.0) < 1e-14);
     let sawtooth = [1.0, -1.0].repeat(20);
     let change = filter(&sawtooth);

@@ -4,16 +4,16 @@
 //! obeys dq/dc = m - Γω / q, and vanishes in both the fresh and the burnt gas. The least mass flux m
 //! for which it can is the one at which the flame burns.
 
-use super::sample::Sample;
+use super::sample::FlamePoint;
 
 /// Steps of the integration from one sample to the next.
 const SUBSTEPS: usize = 64;
 const BISECTIONS: usize = 32;
 
 /// In kg/(m² s), for `samples` at even steps of the progress variable.
-pub(super) fn mass_flux(samples: &[Sample]) -> f64 {
+pub(super) fn mass_flux(samples: &[FlamePoint]) -> f64 {
     let span = samples[samples.len() - 1].progress - samples[0].progress;
-    let between = |pair: &[Sample]| {
+    let between = |pair: &[FlamePoint]| {
         let (low, high) = (pair[0], pair[1]);
         (0..SUBSTEPS).map(move |nth| low.towards(high, nth as f64 / SUBSTEPS as f64).flow)
     };
@@ -51,7 +51,7 @@ mod tests {
     fn a_cubic_source_has_its_exact_speed() {
         for a in [4.0_f64, 18.0, 200.0] {
             let sample = |step: i32| {
-                let (c, mut sample) = (f64::from(step) / 256.0, Sample::default());
+                let (c, mut sample) = (f64::from(step) / 256.0, FlamePoint::default());
                 (sample.progress, sample.flow.diffusivity) = (c, 1.0);
                 sample.flow.source = c * (1.0 - c) * (1.0 + a * c);
                 sample

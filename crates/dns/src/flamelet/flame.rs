@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use haloflux_core::{Error, Result};
 use haloflux_io::Columns;
 
-use super::sample::Sample;
+use super::sample::FlamePoint;
 use super::soundness::{require_si_units, require_whole};
 use super::species::{AIR, oxygen_demand};
-use super::{Flow, MOLAR_GAS_CONSTANT, Thermal};
+use super::{MOLAR_GAS_CONSTANT, MixtureProperties, Thermal};
 
 /// Each column's heading, and others that Cantera has given it.
 const PLAIN_COLUMNS: [&[&str]; 9] = [
@@ -30,7 +30,7 @@ const TRACE: f64 = 1e-6;
 pub(super) struct Flame {
     pub name: String,
     /// From fresh to burnt, with the progress variable rising strictly.
-    pub samples: Vec<Sample>,
+    pub samples: Vec<FlamePoint>,
     pub mixture_fraction: f64,
     /// The mixture fraction at which this fuel and this air burn each other up.
     pub stoichiometric: Option<f64>,
@@ -62,9 +62,9 @@ impl Flame {
         let (grid, temperature, density, capacity) = (grid?, temperature?, density?, capacity?);
         let (viscosity, conductivity, release) = (viscosity?, conductivity?, release?);
         let (progress, source) = (file.weighted("Y", species)?, file.weighted("wdot", species)?);
-        let sample = |row: usize| Sample {
+        let sample = |row: usize| FlamePoint {
             progress: progress[row],
-            flow: Flow {
+            flow: MixtureProperties {
                 volume: 1.0 / density[row],
                 viscosity: viscosity[row],
                 diffusivity: conductivity[row] / capacity[row],
@@ -113,23 +113,24 @@ impl Flame {
     pub fn signature(&self) -> String {
         let (fraction, burnt) = (self.mixture_fraction, self.burnt());
         let peak = self.samples.iter().map(|sample| sample.flow.source).fold(0.0, f64::max);
-        let Sample { flow: Flow { viscosity, diffusivity, .. }, thermal, .. } = self.fresh();
+        let FlamePoint { flow: MixtureProperties { viscosity, diffusivity, .. }, thermal, .. } =
+            self.fresh();
         format!(
             "Z {fraction:.4} to Y {:.4} and from {:.0} to {:.0} K at {peak:.1e}, with {:.1e} Pa, viscosity {viscosity:.1e} and diffusivity {diffusivity:.1e}",
             burnt.progress, thermal.temperature, burnt.thermal.temperature, self.pressure
         )
     }
 
-    pub fn fresh(&self) -> Sample {
+    pub fn fresh(&self) -> FlamePoint {
         self.samples[0]
     }
 
-    pub fn burnt(&self) -> Sample {
+    pub fn burnt(&self) -> FlamePoint {
         self.samples[self.samples.len() - 1]
     }
 
     /// Where `measure`, which rises through the flame, has this value. Beyond an end, that end.
-    pub fn sample_at(&self, measure: fn(&Sample) -> f64, value: f64) -> Sample {
+    pub fn sample_at(&self, measure: fn(&FlamePoint) -> f64, value: f64) -> FlamePoint {
         let above = self
             .samples
             .partition_point(|sample| measure(sample) < value)
@@ -255,7 +256,7 @@ impl<'a> File<'a> {
 }
 
 /// The rows at which the progress variable is higher than ever before.
-fn rising(rows: &[Sample]) -> Result<Vec<Sample>, String> {
+fn rising(rows: &[FlamePoint]) -> Result<Vec<FlamePoint>, String> {
     let (span, mut kept) = (rows[rows.len() - 1].progress - rows[0].progress, vec![rows[0]]);
     for row in rows {
         let highest = kept[kept.len() - 1].progress;

@@ -1,19 +1,19 @@
 //! Beyond the leanest and the richest flame: their gas, mixed with cold air or fuel without burning.
 
 use super::flame::Flame;
-use super::sample::Sample;
-use super::{Flow, Thermal};
+use super::sample::FlamePoint;
+use super::{MixtureProperties, Thermal};
 
 /// Air or fuel, as cold as the fresh gas.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Stream {
+pub(super) struct FeedGas {
     pub mixture_fraction: f64,
     progress: f64,
     volume: f64,
     heat_capacity: f64,
 }
 
-impl Stream {
+impl FeedGas {
     pub fn air(flame: &Flame) -> Self {
         // Its molecules have two atoms, so c_p is 7/2 of its gas constant.
         let gas_constant = flame.pressure * flame.air_volume / flame.fresh().thermal.temperature;
@@ -42,7 +42,7 @@ impl Stream {
     }
 
     /// A `sample` of `flame`, with this `share` of the stream by mass. Enthalpy and moles add up.
-    pub fn diluted(&self, flame: &Flame, sample: Sample, share: f64) -> Sample {
+    pub fn diluted(&self, flame: &Flame, sample: FlamePoint, share: f64) -> FlamePoint {
         let (fresh, kept) = (flame.fresh(), 1.0 - share);
         let (cold, hot) = (fresh.thermal.temperature, sample.thermal.temperature);
         // Mean heat capacities. The stream's is taken to rise with the temperature as the flame's does.
@@ -54,9 +54,9 @@ impl Stream {
         let alike = flame.sample_at(|own| own.thermal.temperature, temperature).flow;
         let of_air = if self.mixture_fraction == 0.0 { share } else { 0.0 };
         let air_viscosity = 1.458e-6 * temperature * temperature.sqrt() / (temperature + 110.4);
-        Sample {
+        FlamePoint {
             progress: kept * sample.progress + share * self.progress,
-            flow: Flow {
+            flow: MixtureProperties {
                 volume: temperature
                     * (kept * sample.flow.volume / hot + share * self.volume / cold),
                 viscosity: alike.viscosity + of_air * (air_viscosity - alike.viscosity),

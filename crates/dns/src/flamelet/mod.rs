@@ -10,7 +10,7 @@ mod soundness;
 mod species;
 mod table;
 
-pub(crate) use table::Table;
+pub(crate) use table::FlameletTable;
 
 use std::path::Path;
 
@@ -32,7 +32,7 @@ const BUILT_IN: [(&str, &str); 4] = [
 
 /// What the flow needs of the mixture, in SI units.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Flow {
+pub(crate) struct MixtureProperties {
     /// Per mass.
     pub volume: f64,
     pub viscosity: f64,
@@ -50,7 +50,7 @@ pub(crate) struct Thermal {
     pub heat_release: f64,
 }
 
-impl Table {
+impl FlameletTable {
     pub fn read(config: &Flamelets, inputs: &Inputs) -> Result<Self> {
         let read = |(nth, name): (usize, &std::path::PathBuf)| {
             columns(name, inputs).map_err(|error| error.at(format!("flames.{nth}")))

@@ -1,22 +1,22 @@
-use super::{Flow, Thermal};
+use super::{MixtureProperties, Thermal};
 
 /// One row of a flame, or a point between two.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Sample {
+pub(super) struct FlamePoint {
     pub progress: f64,
-    pub flow: Flow,
+    pub flow: MixtureProperties,
     pub thermal: Thermal,
     /// In J/(kg K).
     pub heat_capacity: f64,
 }
 
-impl Sample {
+impl FlamePoint {
     /// This `share` of the way to `other`.
     pub fn towards(self, other: Self, share: f64) -> Self {
         let mix = |part: fn(Self) -> f64| part(self) + share * (part(other) - part(self));
         Self {
             progress: mix(|own| own.progress),
-            flow: Flow {
+            flow: MixtureProperties {
                 volume: mix(|own| own.flow.volume),
                 viscosity: mix(|own| own.flow.viscosity),
                 diffusivity: mix(|own| own.flow.diffusivity),

@@ -1,12 +1,16 @@
 //! What the columns of a whole flame in SI units must have in common.
 
-use super::sample::Sample;
+use super::sample::FlamePoint;
 
 /// From a rich flame of hydrogen to a lean one of a heavy fuel, with room to spare.
 const PRANDTL_NUMBERS: std::ops::Range<f64> = 0.15..2.0;
 
 /// A whole flame makes as much of the progress variable as its `mass_flux` carries away.
-pub(super) fn require_whole(rows: &[Sample], grid: &[f64], mass_flux: f64) -> Result<(), String> {
+pub(super) fn require_whole(
+    rows: &[FlamePoint],
+    grid: &[f64],
+    mass_flux: f64,
+) -> Result<(), String> {
     let (first, last) = (rows[0], rows[rows.len() - 1]);
     let peak = rows.iter().map(|row| row.flow.source).fold(0.0, f64::max);
     if first.flow.source.abs() > 1e-4 * peak || last.flow.source.abs() > 1e-3 * peak {
@@ -23,7 +27,7 @@ pub(super) fn require_whole(rows: &[Sample], grid: &[f64], mass_flux: f64) -> Re
 
 /// The gas law, the Prandtl number and the balance of heat each give away a column in other units.
 pub(super) fn require_si_units(
-    rows: &[Sample],
+    rows: &[FlamePoint],
     grid: &[f64],
     weights: &[f64],
     mass_flux: f64,
@@ -53,8 +57,8 @@ pub(super) fn require_si_units(
 }
 
 /// By the trapezoidal rule, whichever way `along` runs.
-fn integral(rows: &[Sample], along: &[f64], value: fn(&Sample) -> f64) -> f64 {
-    let slice = |(rows, ends): (&[Sample], &[f64])| {
+fn integral(rows: &[FlamePoint], along: &[f64], value: fn(&FlamePoint) -> f64) -> f64 {
+    let slice = |(rows, ends): (&[FlamePoint], &[f64])| {
         0.5 * (value(&rows[0]) + value(&rows[1])) * (ends[1] - ends[0]).abs()
     };
     rows.windows(2).zip(along.windows(2)).map(slice).sum()

@@ -7,9 +7,9 @@ use haloflux_core::simd::{Pack, Simd, SimdBase};
 
 use super::eigenvalue::mass_flux;
 use super::flame::Flame;
-use super::mixing::Stream;
-use super::sample::Sample;
-use super::{Flow, Thermal};
+use super::mixing::FeedGas;
+use super::sample::FlamePoint;
+use super::{MixtureProperties, Thermal};
 
 /// Even steps of progress.
 const STEPS: usize = 256;
@@ -29,10 +29,10 @@ const FADE: f64 = 0.05;
 const SLACK: f64 = 1e-3;
 
 #[derive(Debug)]
-pub(crate) struct Table {
+pub(crate) struct FlameletTable {
     /// Of each row, rising from 0 to 1.
     fractions: Vec<f64>,
-    rows: Vec<Row>,
+    rows: Vec<TableRow>,
     flows: Vec<[f64; 4]>,
     thermals: Vec<[f64; 2]>,
     stoichiometric: Option<f64>,
@@ -55,7 +55,7 @@ pub(crate) struct Table {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Row {
+struct TableRow {
     /// The progress variable in fresh gas, and what burning adds to it.
     fresh: f64,
     span: f64,
@@ -75,14 +75,14 @@ pub(crate) struct Spot {
     pub is_outside: bool,
 }
 
-impl Table {
+impl FlameletTable {
     pub(super) fn new(mut flames: Vec<Flame>) -> Result<Self, String> {
         flames.sort_by(|one, other| one.mixture_fraction.total_cmp(&other.mixture_fraction));
         let (Some(lean), Some(rich)) = (flames.first(), flames.last()) else {
             return Err("needs at least one flame".into());
         };
         flames.windows(2).try_for_each(|pair| require_alike(&pair[0], &pair[1]))?;
-        let fuel = Stream::fuel(rich);
+        let fuel = FeedGas::fuel(rich);
         let gas_constant =
             rich.pressure * rich.fresh().flow.volume / rich.fresh().thermal.temperature;
         if !fuel.is_sound() || rich.fresh().heat_capacity <= gas_constant {
@@ -98,15 +98,15 @@ impl Table {
             (flame.mixture_fraction, samples)
         });
         let rows = Vec::from_iter(
-            mixed(lean, Stream::air(lean)).rev().chain(own).chain(mixed(rich, fuel)),
+            mixed(lean, FeedGas::air(lean)).rev().chain(own).chain(mixed(rich, fuel)),
         );
-        let row = |(nth, (fraction, samples)): (usize, &(f64, Vec<Sample>))| Row {
+        let row = |(nth, (fraction, samples)): (usize, &(f64, Vec<FlamePoint>))| TableRow {
             fresh: samples[0].progress,
             span: samples[STEPS].progress - samples[0].progress,
             per_step: rows.get(nth + 1).map_or(0.0, |next| 1.0 / (next.0 - fraction)),
         };
         let samples = || rows.iter().flat_map(|row| &row.1);
-        let flow = |&Sample { flow, .. }: &Sample| {
+        let flow = |&FlamePoint { flow, .. }: &FlamePoint| {
             [flow.volume, flow.viscosity, flow.diffusivity, flow.source]
         };
         Ok(Self {
@@ -201,13 +201,13 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn flow_at(&self, spot: Spot) -> Flow {
+    pub fn flow_at(&self, spot: Spot) -> MixtureProperties {
         let [volume, viscosity, diffusivity, source] = interpolate(&self.flows, spot);
-        Flow { volume, viscosity, diffusivity, source }
+        MixtureProperties { volume, viscosity, diffusivity, source }
     }
 
     #[inline(always)]
-    pub fn flow(&self, scalars: [f64; 2]) -> Flow {
+    pub fn flow(&self, scalars: [f64; 2]) -> MixtureProperties {
         self.flow_at(self.spot(scalars))
     }
 
@@ -227,7 +227,7 @@ impl Table {
 
     /// The fastest rate, per second, at which the source pulls the progress variable back.
     pub fn stiffest_rate(&self) -> f64 {
-        let of_row = |(row, flows): (&Row, &[[f64; 4]])| {
+        let of_row = |(row, flows): (&TableRow, &[[f64; 4]])| {
             let rate = |pair: &[[f64; 4]]| {
                 (pair[0][3] - pair[1][3]) * pair[1][0] * STEPS as f64 / row.span
             };
@@ -285,7 +285,7 @@ fn interpolate<const N: usize>(entries: &[[f64; N]], Spot { first, shares, .. }:
 }
 
 /// Nothing burns at either end, or fresh gas would light by itself.
-fn resampled(flame: &Flame) -> Vec<Sample> {
+fn resampled(flame: &Flame) -> Vec<FlamePoint> {
     let (fresh, burnt) = (flame.fresh().progress, flame.burnt().progress);
     let at = |step: usize| {
         flame.sample_at(|own| own.progress, fresh + (burnt - fresh) * step as f64 / STEPS as f64)
@@ -312,7 +312,10 @@ fn lewis_number(flame: &Flame) -> Result<f64, String> {
 }
 
 /// The rows from beside `flame` to the pure `stream`, each with its mixture fraction.
-fn mixed(flame: &Flame, stream: Stream) -> impl DoubleEndedIterator<Item = (f64, Vec<Sample>)> {
+fn mixed(
+    flame: &Flame,
+    stream: FeedGas,
+) -> impl DoubleEndedIterator<Item = (f64, Vec<FlamePoint>)> {
     let (samples, way) = (resampled(flame), stream.mixture_fraction - flame.mixture_fraction);
     let first = (FADE * flame.mixture_fraction / way.abs()).min(0.5);
     // The rows crowd towards the flame, where the temperature changes fastest.

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use haloflux_core::simd::{Eight, Four, Kernel, Simd, SimdLevel, transposed};
 use haloflux_core::transpose::{Arrival, Rows};
 
-use super::job::Route;
+use super::job::SlotMap;
 use crate::scratch::{Point, WIDTH};
 
 pub(super) trait Bundle {
@@ -14,13 +14,13 @@ pub(super) trait Bundle {
     fn len(&self) -> usize;
 
     /// Fills the route's slots of the `points` from `first` on. Those beyond the line may get anything.
-    fn read(&self, simd: SimdLevel, route: &Route, first: usize, points: &mut [Point; WIDTH]);
+    fn read(&self, simd: SimdLevel, route: &SlotMap, first: usize, points: &mut [Point; WIDTH]);
 
-    fn write(&mut self, simd: SimdLevel, route: &Route, first: usize, points: &[Point; WIDTH]);
+    fn write(&mut self, simd: SimdLevel, route: &SlotMap, first: usize, points: &[Point; WIDTH]);
 }
 
 /// An array whose lines along y or z are handed to threads. They interleave, so no slice can be cut.
-pub(super) struct Shared<'a> {
+pub(super) struct SharedLines<'a> {
     values: *mut Eight,
     layout: &'a Rows,
     axis: usize,
@@ -28,9 +28,9 @@ pub(super) struct Shared<'a> {
 }
 
 // SAFETY: it touches the array only through bundles, which do not overlap.
-unsafe impl Sync for Shared<'_> {}
+unsafe impl Sync for SharedLines<'_> {}
 
-impl<'a> Shared<'a> {
+impl<'a> SharedLines<'a> {
     pub fn new(layout: &'a Rows, values: &'a mut [f64], axis: usize) -> Self {
         assert!(values.len() == layout.storage_len() && (1..3).contains(&axis));
         assert!(
@@ -62,9 +62,9 @@ impl<'a> Shared<'a> {
 
     /// # Safety
     /// No other bundle with this number is in use.
-    pub unsafe fn bundle(&self, number: usize) -> Columns<'_> {
+    pub unsafe fn bundle(&self, number: usize) -> ColumnBundle<'_> {
         assert!(number < self.bundles());
-        Columns {
+        ColumnBundle {
             first: self.first(number),
             fields: self.layout.fields(),
             pitch: self.layout.pitch() / WIDTH,
@@ -81,7 +81,7 @@ impl<'a> Shared<'a> {
 }
 
 /// Eight lines along y or z that lie side by side. The last ones of a row may be its padding.
-pub(super) struct Columns<'a> {
+pub(super) struct ColumnBundle<'a> {
     first: *mut Eight,
     fields: usize,
     pitch: usize,
@@ -90,7 +90,7 @@ pub(super) struct Columns<'a> {
     borrow: PhantomData<&'a mut [f64]>,
 }
 
-impl Columns<'_> {
+impl ColumnBundle<'_> {
     /// The addresses of a field's values from the point `first` on. They are this bundle's own.
     #[inline(always)]
     fn places(&self, field: usize, first: usize) -> impl Iterator<Item = *mut Eight> + use<> {
@@ -100,12 +100,12 @@ impl Columns<'_> {
     }
 }
 
-impl Bundle for Columns<'_> {
+impl Bundle for ColumnBundle<'_> {
     fn len(&self) -> usize {
         self.len
     }
 
-    fn read(&self, simd: SimdLevel, route: &Route, first: usize, points: &mut [Point; WIDTH]) {
+    fn read(&self, simd: SimdLevel, route: &SlotMap, first: usize, points: &mut [Point; WIDTH]) {
         simd.vectorise(
             #[inline(always)]
             || {
@@ -119,7 +119,7 @@ impl Bundle for Columns<'_> {
         );
     }
 
-    fn write(&mut self, simd: SimdLevel, route: &Route, first: usize, points: &[Point; WIDTH]) {
+    fn write(&mut self, simd: SimdLevel, route: &SlotMap, first: usize, points: &[Point; WIDTH]) {
         simd.vectorise(
             #[inline(always)]
             || {
@@ -164,16 +164,16 @@ impl Bundle for RowBundle<'_> {
         self.len
     }
 
-    fn read(&self, simd: SimdLevel, route: &Route, first: usize, points: &mut [Point; WIDTH]) {
+    fn read(&self, simd: SimdLevel, route: &SlotMap, first: usize, points: &mut [Point; WIDTH]) {
         simd.run(ReadRows(self, route, first, points));
     }
 
-    fn write(&mut self, simd: SimdLevel, route: &Route, first: usize, points: &[Point; WIDTH]) {
+    fn write(&mut self, simd: SimdLevel, route: &SlotMap, first: usize, points: &[Point; WIDTH]) {
         simd.run(WriteRows(self, route, first, points));
     }
 }
 
-struct ReadRows<'a>(&'a RowBundle<'a>, &'a Route, usize, &'a mut [Point; WIDTH]);
+struct ReadRows<'a>(&'a RowBundle<'a>, &'a SlotMap, usize, &'a mut [Point; WIDTH]);
 
 impl Kernel for ReadRows<'_> {
     type Output = ();
@@ -202,7 +202,7 @@ impl Kernel for ReadRows<'_> {
     }
 }
 
-struct WriteRows<'a, 'b>(&'a mut RowBundle<'b>, &'a Route, usize, &'a [Point; WIDTH]);
+struct WriteRows<'a, 'b>(&'a mut RowBundle<'b>, &'a SlotMap, usize, &'a [Point; WIDTH]);
 
 impl Kernel for WriteRows<'_, '_> {
     type Output = ();

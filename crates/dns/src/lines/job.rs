@@ -18,14 +18,14 @@ pub(crate) trait LineJob: Sync {
 
 /// Which fields a job reads and writes, and in which slots.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Route {
+pub(crate) struct SlotMap {
     pub reads: Vec<usize>,
     pub(crate) read_slots: Vec<usize>,
     pub writes: Vec<(usize, Arrival)>,
     pub(crate) write_slots: Vec<usize>,
 }
 
-impl Route {
+impl SlotMap {
     pub fn read(&mut self, field: usize, slot: usize) {
         self.reads.push(field);
         self.read_slots.push(slot);

@@ -4,8 +4,8 @@ mod bundle;
 mod job;
 mod sweeper;
 
-pub(crate) use job::{LineJob, Route};
-pub(crate) use sweeper::{Block, blocks};
+pub(crate) use job::{LineJob, SlotMap};
+pub(crate) use sweeper::{RowBlock, blocks};
 
 use haloflux_core::comm::Rank;
 use haloflux_core::grid::{Axis, Domain, Split};
@@ -13,13 +13,13 @@ use haloflux_core::transpose::{Errand, Pencils, RoundTrip, Rows, TransposePlan};
 use haloflux_core::{Result, Timings};
 use haloflux_run::{Context, Overlap};
 
-use crate::physics::Places;
-use crate::store::Store;
+use crate::physics::FieldNumbers;
+use crate::store::FieldStore;
 use sweeper::Sweeper;
 
 /// Which transposes a job takes. Messages have fixed lengths, so each kind has its own.
 #[derive(Clone, Copy)]
-pub(crate) enum Load {
+pub(crate) enum TransposeKind {
     /// The fields of the equations' rates.
     Rates,
     /// At most as many fields as the state has, each way.
@@ -38,20 +38,20 @@ pub(crate) fn transpose_along(
     (!home.is_whole(axis)).then(|| TransposePlan::new(&home, &home.along(axis), rank)).transpose()
 }
 
-pub(crate) struct Lines {
+pub(crate) struct LineSolver {
     sweeper: Sweeper,
-    /// For each axis that is cut, one for each [`Load`].
+    /// For each axis that is cut, one for each [`TransposeKind`].
     trips: Vec<Option<[RoundTrip<f64>; 2]>>,
 }
 
-impl Lines {
-    /// Collective. `rates` has the route of each axis' [`Load::Rates`].
+impl LineSolver {
+    /// Collective. `rates` has the route of each axis' [`TransposeKind::Rates`].
     pub fn new(
         context: &Context,
         domain: Domain,
         parts: [usize; 3],
-        places: Places,
-        rates: &[Route],
+        places: FieldNumbers,
+        rates: &[SlotMap],
     ) -> Result<Self> {
         let open = |plan: &TransposePlan, reads: usize, writes: usize| {
             let plan = plan.clone().fields(writes).schedule(context.tuning.transposes);
@@ -59,7 +59,7 @@ impl Lines {
                 RoundTrip::new(context.comm, plan, reads, &context.team, context.tuning.simd)?;
             Ok(if context.tuning.overlap == Overlap::On { trip } else { trip.without_overlap() })
         };
-        let trips = |(axis, route): (usize, &Route)| {
+        let trips = |(axis, route): (usize, &SlotMap)| {
             let both = |plan: TransposePlan| -> Result<_> {
                 let rates: Result<_> = open(&plan, route.reads.len(), route.writes.len());
                 Ok([rates?, open(&plan, places.variables(), places.variables())?])
@@ -76,8 +76,8 @@ impl Lines {
     pub fn along(
         &mut self,
         axis: usize,
-        store: &mut Store,
-        route: (&Route, Load),
+        store: &mut FieldStore,
+        route: (&SlotMap, TransposeKind),
         job: &dyn LineJob,
     ) -> Result<()> {
         let (home, values, (route, load)) = (&store.rows, &mut store.values[..], route);
@@ -95,13 +95,13 @@ impl Lines {
     /// the rows are whole, they are then still in the cache.
     pub fn along_rows(
         &mut self,
-        store: &mut Store,
-        route: &Route,
+        store: &mut FieldStore,
+        route: &SlotMap,
         job: &dyn LineJob,
-        then: &(dyn Fn(Block) + Sync),
+        then: &(dyn Fn(RowBlock) + Sync),
     ) -> Result<()> {
         if self.trips[0].is_some() {
-            self.along(0, store, (route, Load::Rates), job)?;
+            self.along(0, store, (route, TransposeKind::Rates), job)?;
             self.each_block(store, then);
         } else {
             self.sweeper.along_rows((&store.rows, &mut store.values), route, job, then);
@@ -110,7 +110,7 @@ impl Lines {
     }
 
     /// Shares the blocks of rows among the threads.
-    pub fn each_block(&self, store: &mut Store, work: &(dyn Fn(Block) + Sync)) {
+    pub fn each_block(&self, store: &mut FieldStore, work: &(dyn Fn(RowBlock) + Sync)) {
         self.sweeper.each_block((&store.rows, &mut store.values), &|_, block| work(block));
     }
 

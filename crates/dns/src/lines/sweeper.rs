@@ -9,8 +9,8 @@ use haloflux_core::transpose::Rows;
 use haloflux_core::{Pages, Result};
 use haloflux_run::Context;
 
-use super::bundle::{Bundle, Columns, RowBundle, Shared};
-use super::job::{LineJob, Route};
+use super::bundle::{Bundle, ColumnBundle, RowBundle, SharedLines};
+use super::job::{LineJob, SlotMap};
 use crate::scratch::{Ahead, GHOSTS, Point, SLOTS, WIDTH, scratch_len};
 
 /// The rows of each block of a box, by their numbers.
@@ -20,7 +20,7 @@ pub(crate) fn blocks(rows: &Rows) -> impl ExactSizeIterator<Item = Range<usize>>
 }
 
 /// Up to eight rows that follow one another, with all their fields.
-pub(crate) struct Block<'a> {
+pub(crate) struct RowBlock<'a> {
     pub number: usize,
     pub layout: &'a Rows,
     pub values: &'a mut [f64],
@@ -29,7 +29,7 @@ pub(crate) struct Block<'a> {
     rows: usize,
 }
 
-impl Block<'_> {
+impl RowBlock<'_> {
     /// Where each of its rows starts among its values.
     #[inline(always)]
     pub fn starts(&self) -> impl ExactSizeIterator<Item = usize> + use<> {
@@ -47,7 +47,7 @@ impl Block<'_> {
     }
 }
 
-struct Workspace {
+struct LineScratch {
     line: Pages<Eight>,
     ahead: Ahead,
 }
@@ -55,7 +55,7 @@ struct Workspace {
 pub(super) struct Sweeper {
     team: Team,
     simd: SimdLevel,
-    workspaces: PerThread<Workspace>,
+    workspaces: PerThread<LineScratch>,
 }
 
 impl Sweeper {
@@ -63,7 +63,7 @@ impl Sweeper {
         let longest = domain.shape().into_iter().fold(0, usize::max);
         let workspace = || {
             let line = Pages::zeroed(SLOTS * scratch_len(longest))?;
-            Ok(Workspace { line, ahead: Ahead::default() })
+            Ok(LineScratch { line, ahead: Ahead::default() })
         };
         let workspaces = PerThread::try_new(&context.team, workspace)?;
         Ok(Self { team: context.team.clone(), simd: context.tuning.simd, workspaces })
@@ -74,16 +74,16 @@ impl Sweeper {
         &self,
         axis: usize,
         (layout, values): (&Rows, &mut [f64]),
-        route: &Route,
+        route: &SlotMap,
         job: &dyn LineJob,
     ) {
         if axis == 0 {
             return self.along_rows((layout, values), route, job, &|_| {});
         }
-        let shared = Shared::new(layout, values, axis);
+        let shared = SharedLines::new(layout, values, axis);
         let work = |thread: usize, task: usize| {
             // SAFETY: the team hands out each task once.
-            let mut columns: Columns = unsafe { shared.bundle(task) };
+            let mut columns: ColumnBundle = unsafe { shared.bundle(task) };
             let next = (task + 1 < shared.bundles()).then(|| shared.address(task + 1));
             let fields = route.reads.iter().chain(route.writes.iter().map(|write| &write.0));
             let starts = next.into_iter().flat_map(|next| {
@@ -98,9 +98,9 @@ impl Sweeper {
     pub fn along_rows(
         &self,
         (layout, values): (&Rows, &mut [f64]),
-        route: &Route,
+        route: &SlotMap,
         job: &dyn LineJob,
-        then: &(dyn Fn(Block) + Sync),
+        then: &(dyn Fn(RowBlock) + Sync),
     ) {
         self.each_block((layout, values), &|thread, block| {
             // The next block follows this one, with as many cache lines as its rows have values.
@@ -119,7 +119,7 @@ impl Sweeper {
     pub fn each_block(
         &self,
         (layout, values): (&Rows, &mut [f64]),
-        work: &(dyn Fn(usize, Block) + Sync),
+        work: &(dyn Fn(usize, RowBlock) + Sync),
     ) {
         let region = layout.region();
         let start = |row: usize| layout.offset(0, region.row(row).lo);
@@ -130,7 +130,7 @@ impl Sweeper {
         let task = |thread: usize, number: usize| {
             let (first, rows) = (WIDTH * number, WIDTH.min(region.row_count() - WIDTH * number));
             let starts = std::array::from_fn(|nth| start(first + nth.min(rows - 1)) - start(first));
-            work(thread, Block { number, layout, values: shares.take(number), starts, rows });
+            work(thread, RowBlock { number, layout, values: shares.take(number), starts, rows });
         };
         self.team.for_each_with_thread(blocks(layout).len(), task, || {});
     }
@@ -140,12 +140,12 @@ impl Sweeper {
         &self,
         thread: usize,
         bundle: &mut impl Bundle,
-        route: &Route,
+        route: &SlotMap,
         job: &dyn LineJob,
         plan_ahead: impl FnOnce(&mut Ahead),
     ) {
         let mut workspace = self.workspaces.of(thread);
-        let Workspace { line, ahead } = &mut *workspace;
+        let LineScratch { line, ahead } = &mut *workspace;
         let (line, len): (&mut [Point], _) = (line.as_chunks_mut().0, bundle.len());
         plan_ahead(ahead);
         for (first, points) in (0..len).step_by(WIDTH).zip(line[GHOSTS..].as_chunks_mut().0) {

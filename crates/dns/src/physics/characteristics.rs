@@ -35,7 +35,7 @@ pub(crate) struct Opening {
 
 /// What lies beyond a side.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Target {
+pub(crate) struct FarState {
     pub state: Primitive,
     /// How fast that changes.
     pub rates: Primitive,
@@ -44,7 +44,7 @@ pub(crate) struct Target {
 }
 
 /// Changes the `rates` at a point on these sides.
-pub(crate) fn open(sides: &[Opening], local: &Local, target: &Target, rates: &mut Primitive) {
+pub(crate) fn open(sides: &[Opening], local: &Local, target: &FarState, rates: &mut Primitive) {
     let state = &local.state;
     match sides.iter().find(|side| side.is_inlet) {
         Some(side) if -side.leaving(state) >= local.sound => {
@@ -92,7 +92,7 @@ type Pick<'a> = &'a dyn Fn(&Primitive) -> f64;
 
 /// The rate that keeps a value with its target's, and closes a gap at this `pace`.
 #[inline(always)]
-fn follow(target: &Target, state: &Primitive, pace: f64, value: Pick) -> f64 {
+fn follow(target: &FarState, state: &Primitive, pace: f64, value: Pick) -> f64 {
     value(&target.rates) + pace * (value(&target.state) - value(state))
 }
 
@@ -116,7 +116,7 @@ fn carry_in(
 }
 
 /// Replaces the sound wave that enters by each side.
-fn let_sound_out(sides: &[Opening], local: &Local, target: &Target, rates: &mut Primitive) {
+fn let_sound_out(sides: &[Opening], local: &Local, target: &FarState, rates: &mut Primitive) {
     let (state, mut misses) = (&local.state, [None; 3]);
     for side in sides.iter().filter(|side| side.leaving(state) < local.sound) {
         let (axis, push) = (side.axis, -side.outwards * state.density * local.sound);
@@ -142,7 +142,7 @@ fn hold_speed(
     inlet: &Opening,
     sides: &[Opening],
     local: &Local,
-    target: &Target,
+    target: &FarState,
     rates: &mut Primitive,
 ) {
     let (state, sound, axis) = (&local.state, local.sound, inlet.axis);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use haloflux_core::space::dot;
 
-use crate::flamelet::Table;
+use crate::flamelet::FlameletTable;
 
 /// Density, three momenta, and the densities of the scalars. What a problem lacks is zero.
 pub(crate) type Conserved = [f64; 6];
@@ -22,7 +22,7 @@ pub(crate) struct Primitive {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Viscosity {
+pub(crate) enum ViscosityLaw {
     Constant(f64),
     /// `scale` e^1.5 / (e + `energy`), for the internal energy e.
     Sutherland {
@@ -31,7 +31,7 @@ pub(crate) enum Viscosity {
     },
 }
 
-impl Viscosity {
+impl ViscosityLaw {
     #[inline(always)]
     pub fn at(self, internal_energy: f64) -> f64 {
         match self {
@@ -49,14 +49,14 @@ pub(crate) struct Gas {
     pub gamma: f64,
     /// At constant volume.
     pub specific_heat: f64,
-    pub viscosity: Viscosity,
+    pub viscosity: ViscosityLaw,
     pub prandtl: f64,
 }
 
 /// A burning mixture. Its table gives its volume v at rest, and p = `stiffness` (ρ v - 1).
 #[derive(Clone, Debug)]
 pub(crate) struct Mixture {
-    pub table: Arc<Table>,
+    pub table: Arc<FlameletTable>,
     /// ρ c², in Pa.
     pub stiffness: f64,
     /// The true speed of sound over this one.
@@ -64,7 +64,7 @@ pub(crate) struct Mixture {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Fluid {
+pub(crate) enum FluidModel {
     Gas(Gas),
     Mixture(Mixture),
 }
@@ -81,7 +81,7 @@ pub(crate) struct Local {
     pub heating: f64,
 }
 
-impl Fluid {
+impl FluidModel {
     #[inline(always)]
     pub fn primitive(&self, conserved: &Conserved) -> Primitive {
         let (density, volume) = (conserved[0], 1.0 / conserved[0]);

@@ -4,6 +4,6 @@ mod characteristics;
 mod fluid;
 mod places;
 
-pub(crate) use characteristics::{Opening, Target, open};
-pub(crate) use fluid::{Conserved, Fluid, Gas, Local, Mixture, Primitive, Viscosity};
-pub(crate) use places::Places;
+pub(crate) use characteristics::{FarState, Opening, open};
+pub(crate) use fluid::{Conserved, FluidModel, Gas, Local, Mixture, Primitive, ViscosityLaw};
+pub(crate) use places::FieldNumbers;

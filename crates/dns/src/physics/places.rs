@@ -1,18 +1,18 @@
-use super::fluid::{Conserved, Fluid};
+use super::fluid::{Conserved, FluidModel};
 
 /// The number of each field in the store.
 ///
 /// First comes the state: density, the momenta, and total energy or the densities of the progress
 /// variable and of the mixture fraction. Then the same for their rates.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Places {
+pub(crate) struct FieldNumbers {
     pub dimensions: usize,
     pub is_mixture: bool,
 }
 
-impl Places {
-    pub fn new(dimensions: usize, fluid: &Fluid) -> Self {
-        Self { dimensions, is_mixture: matches!(fluid, Fluid::Mixture(_)) }
+impl FieldNumbers {
+    pub fn new(dimensions: usize, fluid: &FluidModel) -> Self {
+        Self { dimensions, is_mixture: matches!(fluid, FluidModel::Mixture(_)) }
     }
 
     #[inline(always)]

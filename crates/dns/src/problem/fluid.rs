@@ -6,17 +6,17 @@ use haloflux_core::{Error, Result};
 use haloflux_input::values::{at_least, positive};
 use haloflux_run::Context;
 
-use crate::flamelet::Table;
-use crate::physics::{Fluid, Gas, Mixture, Viscosity};
+use crate::flamelet::FlameletTable;
+use crate::physics::{FluidModel, Gas, Mixture, ViscosityLaw};
 use crate::{DnsConfig, Flamelets, IdealGas};
 
 /// Collective.
-pub(super) fn fluid(config: &DnsConfig, context: &Context) -> Result<Fluid> {
+pub(super) fn fluid(config: &DnsConfig, context: &Context) -> Result<FluidModel> {
     match (&config.gas, &config.flamelets) {
-        (Some(given), None) => gas(given).map(Fluid::Gas).map_err(|error| error.within("gas")),
-        (None, Some(given)) => {
-            mixture(given, context).map(Fluid::Mixture).map_err(|error| error.within("flamelets"))
-        }
+        (Some(given), None) => gas(given).map(FluidModel::Gas).map_err(|error| error.within("gas")),
+        (None, Some(given)) => mixture(given, context)
+            .map(FluidModel::Mixture)
+            .map_err(|error| error.within("flamelets")),
         (Some(_), Some(_)) => Err(Error::setting(
             "gas",
             "cannot go with `flamelets`, whose flames say what the fluid is like",
@@ -37,12 +37,12 @@ fn gas(config: &IdealGas) -> Result<Gas> {
         positive("gas_constant", config.gas_constant.unwrap_or(287.05))? / (gamma - 1.0);
     let given = at_least("dynamic_viscosity", config.dynamic_viscosity, 0.0)?;
     let viscosity = match config.sutherland {
-        None => Viscosity::Constant(given),
+        None => ViscosityLaw::Constant(given),
         Some(law) => {
             let energy = specific_heat * at_least("sutherland.constant", law.constant, 0.0)?;
             let reference = specific_heat * positive("sutherland.temperature", law.temperature)?;
-            let scale = given / Viscosity::Sutherland { scale: 1.0, energy }.at(reference);
-            Viscosity::Sutherland { scale, energy }
+            let scale = given / ViscosityLaw::Sutherland { scale: 1.0, energy }.at(reference);
+            ViscosityLaw::Sutherland { scale, energy }
         }
     };
     Ok(Gas {
@@ -56,7 +56,7 @@ fn gas(config: &IdealGas) -> Result<Gas> {
 fn mixture(config: &Flamelets, context: &Context) -> Result<Mixture> {
     let reduction =
         at_least("sound_speed_reduction", config.sound_speed_reduction.unwrap_or(1.0), 1.0)?;
-    let table = context.comm.agree(Table::read(config, &context.inputs))?;
+    let table = context.comm.agree(FlameletTable::read(config, &context.inputs))?;
     Ok(Mixture {
         stiffness: table.stiffness / (reduction * reduction),
         table: Arc::new(table),

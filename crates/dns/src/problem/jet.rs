@@ -9,8 +9,8 @@ use haloflux_core::{Error, Result};
 use haloflux_input::values::{at_least, positive, vector};
 use libm::{cos, sin, tanh};
 
-use crate::conditions::{Given, require_keys_of};
-use crate::physics::Fluid;
+use crate::conditions::{BlendedState, require_keys_of};
+use crate::physics::FluidModel;
 use crate::problem::Problem;
 use crate::{Jet, Side};
 
@@ -29,7 +29,7 @@ pub(crate) struct Nozzle {
     pub thickness: f64,
     spread: f64,
     is_round: bool,
-    /// As in [`Given`].
+    /// As in [`BlendedState`].
     pub scalars: [Option<f64>; 2],
     perturbation: f64,
     seed: u64,
@@ -105,7 +105,7 @@ impl Nozzle {
     }
 
     /// Blends the jet into its co-flow.
-    pub fn paint(&self, position: [f64; 3], given: &mut Given) {
+    pub fn paint(&self, position: [f64; 3], given: &mut BlendedState) {
         let share = self.share(position);
         let blend = |value: &mut f64, own: f64| *value += share * (own - *value);
         given
@@ -200,7 +200,7 @@ impl Nozzle {
     }
 }
 
-fn scalars(config: &Jet, fluid: &Fluid) -> Result<[Option<f64>; 2]> {
+fn scalars(config: &Jet, fluid: &FluidModel) -> Result<[Option<f64>; 2]> {
     let &Jet { temperature, progress, mixture_fraction, equivalence_ratio, .. } = config;
     let keys = [
         ("temperature", temperature),
@@ -209,7 +209,7 @@ fn scalars(config: &Jet, fluid: &Fluid) -> Result<[Option<f64>; 2]> {
         ("equivalence_ratio", equivalence_ratio),
     ];
     require_keys_of(fluid, keys.iter().filter(|key| key.1.is_some()).map(|key| key.0))?;
-    let Fluid::Mixture(mixture) = fluid else {
+    let FluidModel::Mixture(mixture) = fluid else {
         return Ok([temperature.map(|own| positive("temperature", own)).transpose()?, None]);
     };
     if let Some((key, _)) =

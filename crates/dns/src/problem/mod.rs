@@ -19,8 +19,8 @@ use haloflux_io::Placement;
 use haloflux_run::Context;
 
 use crate::axes::GridAxis;
-use crate::conditions::Recipe;
-use crate::physics::{Fluid, Places, Primitive};
+use crate::conditions::StateFormulas;
+use crate::physics::{FieldNumbers, FluidModel, Primitive};
 use crate::time_step::TimeRules;
 use crate::{DnsConfig, Filter, Side};
 use jet::Nozzle;
@@ -41,19 +41,19 @@ pub(crate) struct Problem {
     /// The low and the high one of each axis.
     pub sides: [[Side; 2]; 3],
     pub relaxation: f64,
-    pub fluid: Fluid,
-    pub initial: Recipe,
-    pub inlet: Recipe,
+    pub fluid: FluidModel,
+    pub initial: StateFormulas,
+    pub inlet: StateFormulas,
     pub jet: Option<Nozzle>,
     pub sponges: Vec<SpongeLayer>,
     pub filter: Filter,
-    pub averages: Option<Sampling>,
+    pub averages: Option<AveragingTimes>,
     pub time: TimeRules,
 }
 
 /// When the averages are sampled.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Sampling {
+pub(crate) struct AveragingTimes {
     pub from: f64,
     pub every: u64,
 }
@@ -67,9 +67,9 @@ impl Problem {
         let placement = grid::placement(
             config,
             &domain,
-            if matches!(fluid, Fluid::Gas(_)) { "" } else { "m" },
+            if matches!(fluid, FluidModel::Gas(_)) { "" } else { "m" },
         )?;
-        let initial = Recipe::initial(&config.initial, &fluid, domain.dimensions())
+        let initial = StateFormulas::initial(&config.initial, &fluid, domain.dimensions())
             .map_err(|error| error.within("initial"))?;
         let inlet = match &config.inlet {
             Some(_) if !sides.as_flattened().contains(&Side::Inlet) => {
@@ -95,7 +95,7 @@ impl Problem {
             jet: None,
             sponges: sponge::layers(config, &domain, &sides)?,
             filter: config.filter,
-            averages: averages.map(|(from, every)| Sampling { from, every }),
+            averages: averages.map(|(from, every)| AveragingTimes { from, every }),
             time: time_rules(config)?,
         };
         problem.jet = config.jet.as_ref().map(|jet| Nozzle::new(jet, &problem)).transpose()?;
@@ -108,8 +108,8 @@ impl Problem {
         self.domain.dimensions()
     }
 
-    pub fn places(&self) -> Places {
-        Places::new(self.dimensions(), &self.fluid)
+    pub fn places(&self) -> FieldNumbers {
+        FieldNumbers::new(self.dimensions(), &self.fluid)
     }
 
     #[inline]
@@ -214,7 +214,7 @@ impl Problem {
             .fold(0.0, f64::max)
     }
 
-    fn state(&self, recipe: &Recipe, point: Index, time: f64) -> Result<Primitive> {
+    fn state(&self, recipe: &StateFormulas, point: Index, time: f64) -> Result<Primitive> {
         let position = self.position(point);
         let given = recipe.at(&self.fluid, position, time);
         let mut given = given.map_err(|(key, fault)| {

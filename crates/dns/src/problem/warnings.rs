@@ -3,10 +3,10 @@
 use haloflux_core::{Error, Result};
 
 use super::Problem;
-use crate::conditions::Given;
+use crate::conditions::BlendedState;
 use crate::config::Side;
-use crate::flamelet::Table;
-use crate::physics::Fluid;
+use crate::flamelet::FlameletTable;
+use crate::physics::FluidModel;
 
 /// With fewer cells in its thickness, a flame's speed is off by over a per cent.
 const FEWEST_CELLS_IN_FLAME: f64 = 6.0;
@@ -21,7 +21,7 @@ pub(crate) fn warnings(problem: &Problem) -> Vec<String> {
         sucking_inlet(problem),
         late_statistics(problem),
     ];
-    if let Fluid::Mixture(mixture) = &problem.fluid {
+    if let FluidModel::Mixture(mixture) = &problem.fluid {
         warnings.extend([
             coarse_flame(problem, &mixture.table),
             inert_mixture(problem, &mixture.table),
@@ -44,7 +44,7 @@ fn coarse_jet(problem: &Problem) -> Option<String> {
     })
 }
 
-fn coarse_flame(problem: &Problem, table: &Table) -> Option<String> {
+fn coarse_flame(problem: &Problem, table: &FlameletTable) -> Option<String> {
     let cells =
         spacing(problem, 0..if has_planar_flame(problem) { 1 } else { problem.dimensions() });
     let wanted = table.thickness / FEWEST_CELLS_IN_FLAME;
@@ -55,14 +55,14 @@ fn coarse_flame(problem: &Problem, table: &Table) -> Option<String> {
     })
 }
 
-fn inert_mixture(problem: &Problem, table: &Table) -> Option<String> {
+fn inert_mixture(problem: &Problem, table: &FlameletTable) -> Option<String> {
     let of_jet = problem.jet.iter().filter_map(|jet| jet.scalars[1]);
     of_jet.chain(fresh_mixtures(problem)).find_map(|fraction| beyond_table(table, fraction))
 }
 
 /// Fails for a planar flame whose fresh gas all lies beyond the table, which then has no speed for it.
 pub(crate) fn require_flame_in_table(problem: &Problem) -> Result<()> {
-    let Fluid::Mixture(mixture) = &problem.fluid else { return Ok(()) };
+    let FluidModel::Mixture(mixture) = &problem.fluid else { return Ok(()) };
     let is_lit = given_states(problem).any(|given| given.scalars[0] >= 0.5);
     let faults = fresh_mixtures(problem).map(|fraction| beyond_table(&mixture.table, fraction));
     match faults.collect::<Option<Vec<_>>>().and_then(|mut faults| faults.pop()) {
@@ -74,7 +74,7 @@ pub(crate) fn require_flame_in_table(problem: &Problem) -> Result<()> {
 }
 
 /// Samples of the initial state and of the inlets.
-fn given_states(problem: &Problem) -> impl Iterator<Item = Given> {
+fn given_states(problem: &Problem) -> impl Iterator<Item = BlendedState> {
     let initial = Problem::samples(problem.domain.region()).map(|point| (&problem.initial, point));
     let sides = problem.inlets().flat_map(|(axis, end)| problem.samples_of_side(axis, end));
     let given = initial.chain(sides.map(|point| (&problem.inlet, point)));
@@ -87,7 +87,7 @@ fn fresh_mixtures(problem: &Problem) -> impl Iterator<Item = f64> {
 }
 
 /// What is wrong with a mixture `fraction` that is neither among the flames nor a pure stream.
-fn beyond_table(table: &Table, fraction: f64) -> Option<String> {
+fn beyond_table(table: &FlameletTable, fraction: f64) -> Option<String> {
     let [lean, rich] = table.burning;
     let is_inert = (NEARNESS * lean..(1.0 - NEARNESS) * lean).contains(&fraction)
         || ((1.0 + NEARNESS) * rich..1.0 - NEARNESS).contains(&fraction);
@@ -145,7 +145,7 @@ fn late_statistics(problem: &Problem) -> Option<String> {
 /// Whether a mixture flows along x through a duct of periodic sides.
 pub(crate) fn has_planar_flame(problem: &Problem) -> bool {
     let is_open = problem.sides.map(|ends| ends[0] != Side::Periodic);
-    matches!(problem.fluid, Fluid::Mixture(_))
+    matches!(problem.fluid, FluidModel::Mixture(_))
         && problem.jet.is_none()
         && is_open == [true, false, false]
 }

@@ -3,7 +3,7 @@
 use haloflux_core::{Error, Result};
 
 use super::Dns;
-use crate::physics::Fluid;
+use crate::physics::FluidModel;
 use crate::runge_kutta::STAGES;
 
 /// A stable step that has shrunk to this share of the first is that of a flow which has run away.
@@ -48,7 +48,7 @@ impl Dns<'_> {
         match (time.fixed, &self.problem.fluid) {
             (Some(fixed), _) if fixed > 0.9 * first => format!("shorten `dns.time_step`, or leave it out: at the start, steps up to {first:.3e} were stable"),
             (None, _) if time.cfl > 1.0 => "lower `dns.cfl` to 0.9".into(),
-            (_, Fluid::Mixture(mixture)) => format!(
+            (_, FluidModel::Mixture(mixture)) => format!(
                 "use cells of at most {:.1e} m in the flame, lower `dns.flamelets.sound_speed_reduction`, or filter more, as by `dns.filter = {{ every = 1, alpha = 0.45 }}`. A flame that is blown out through a side needs finer cells than one that stays",
                 mixture.table.thickness / 8.0
             ),
@@ -69,7 +69,7 @@ impl Dns<'_> {
                 if self.inlet_lag > 0.0 { "fast" } else { "slow" }
             ));
         }
-        let Fluid::Mixture(_) = &problem.fluid else { return warnings };
+        let FluidModel::Mixture(_) = &problem.fluid else { return warnings };
         if self.outside > 0 {
             let all =
                 STAGES.len() as f64 * self.clock.step as f64 * problem.domain.region().len() as f64;

@@ -3,7 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::space::{dot, length, scaled, sum};
-use haloflux_mesh::{Face, Piece};
+use haloflux_mesh::{Face, Subdomain};
 
 use super::sides::unit;
 use crate::conditions::Condition;
@@ -42,7 +42,7 @@ const ON_A_TRIANGLE: [([f64; 3], f64); 6] = {
 
 /// The size and place of a patch.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Surface {
+pub(crate) struct PatchExtent {
     pub area: f64,
     /// The area of all patches that have its name.
     pub named_area: f64,
@@ -53,7 +53,7 @@ pub(crate) struct Surface {
 
 /// Integrals of the velocity that the case gives on a patch. They are zero if it gives none.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Flux {
+pub(crate) struct PatchFlux {
     /// In m³/s or m²/s, and negative at an inlet.
     pub outflow: f64,
     /// The flow through those of its faces by which fluid enters. It is not negative.
@@ -64,12 +64,16 @@ pub(crate) struct Flux {
     pub velocity: [f64; 3],
 }
 
-impl Surface {
+impl PatchExtent {
     /// Collective. One for each patch.
-    pub fn of_patches(comm: &dyn Comm, problem: &Problem, piece: &Piece) -> Result<Vec<Self>> {
-        let sums = piece.sum_by_patch(comm, |face| {
-            let (normal, count) = (piece.normal(face), face.corners().len() as f64);
-            let [x, y, z] = scaled(point_on(piece, face, [1.0 / count; 3]), length(normal));
+    pub fn of_patches(
+        comm: &dyn Comm,
+        problem: &Problem,
+        subdomain: &Subdomain,
+    ) -> Result<Vec<Self>> {
+        let sums = subdomain.sum_by_patch(comm, |face| {
+            let (normal, count) = (subdomain.normal(face), face.corners().len() as f64);
+            let [x, y, z] = scaled(point_on(subdomain, face, [1.0 / count; 3]), length(normal));
             [length(normal), x, y, z, normal[0], normal[1], normal[2]]
         })?;
         let mut named_areas = vec![0.0; sums.len()];
@@ -87,20 +91,20 @@ impl Surface {
     }
 }
 
-impl Flux {
+impl PatchFlux {
     /// Collective. One for each patch. The formulas are integrated, not their values at the nodes.
     pub fn of_patches(
         comm: &dyn Comm,
-        piece: &Piece,
-        (conditions, surfaces): (&[Condition], &[Surface]),
+        subdomain: &Subdomain,
+        (conditions, surfaces): (&[Condition], &[PatchExtent]),
         time: f64,
     ) -> Result<Vec<Self>> {
         let integrals = |face: &Face| {
-            let (patch, normal) = (face.patch as usize, piece.normal(face));
+            let (patch, normal) = (face.patch as usize, subdomain.normal(face));
             let rule = if face.corners().len() == 2 { &ON_A_LINE[..] } else { &ON_A_TRIANGLE };
             let (mut mean, mut speed) = ([0.0; 3], 0.0);
             for &(shares, weight) in rule {
-                let (point, area) = (point_on(piece, face, shares), surfaces[patch].named_area);
+                let (point, area) = (point_on(subdomain, face, shares), surfaces[patch].named_area);
                 let velocity = conditions[patch].velocity(point, unit(normal), area, time)?;
                 (mean, speed) =
                     (sum(mean, scaled(velocity, weight)), speed + weight * length(velocity));
@@ -109,7 +113,7 @@ impl Flux {
             Ok([dot(mean, normal), (-dot(mean, normal)).max(0.0), speed * length(normal), u, v, w])
         };
         let mut outcome = Ok(());
-        let sums = piece.sum_by_patch(comm, |face| {
+        let sums = subdomain.sum_by_patch(comm, |face| {
             let is_given = conditions[face.patch as usize].gives_velocity() && outcome.is_ok();
             let terms = if is_given { integrals(face) } else { Ok([0.0; 6]) };
             terms.map_err(|error| outcome = Err(error)).unwrap_or_default()
@@ -135,7 +139,7 @@ impl Flux {
     }
 }
 
-fn point_on(piece: &Piece, face: &Face, shares: [f64; 3]) -> [f64; 3] {
+fn point_on(subdomain: &Subdomain, face: &Face, shares: [f64; 3]) -> [f64; 3] {
     let corners = face.corners().iter().zip(shares);
-    corners.map(|(&node, share)| scaled(piece.points[node as usize], share)).fold([0.0; 3], sum)
+    corners.map(|(&node, share)| scaled(subdomain.points[node as usize], share)).fold([0.0; 3], sum)
 }

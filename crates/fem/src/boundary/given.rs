@@ -10,10 +10,10 @@ use haloflux_core::reduce::ExactSum;
 use haloflux_core::simd::Four;
 use haloflux_core::space::{difference, dot, length, scaled, sum};
 use haloflux_core::{Error, Result};
-use haloflux_mesh::Piece;
+use haloflux_mesh::Subdomain;
 
 use super::constraints::{EDGE_COSINE, LEAST_NEW_SHARE};
-use super::fluxes::{Flux, Surface};
+use super::fluxes::{PatchExtent, PatchFlux};
 use super::profile::developed;
 use super::sides::{Touch, unit};
 use crate::conditions::Condition;
@@ -26,7 +26,7 @@ const LEAST_OPENING: f64 = 0.1;
 const ROUNDING: f64 = 1e-13;
 
 /// An owned node whose velocity is given.
-struct Held {
+struct HeldNode {
     node: usize,
     /// Each patch round it, with the sum of its faces' shares there.
     normals: Vec<(usize, [f64; 3])>,
@@ -47,24 +47,25 @@ struct Wall {
     new_part: [f64; 3],
 }
 
-pub(crate) struct Given {
-    held: Vec<Held>,
+pub(crate) struct GivenVelocities {
+    held: Vec<HeldNode>,
     /// One for each patch.
-    pub surfaces: Vec<Surface>,
+    pub surfaces: Vec<PatchExtent>,
 }
 
-impl Given {
+impl GivenVelocities {
     /// Collective. Fails if the walls round an inlet hold all of its nodes.
     pub fn new(
         comm: &dyn Comm,
         problem: &Problem,
-        piece: &Piece,
+        subdomain: &Subdomain,
         touches: &[Touch],
     ) -> Result<Self> {
-        let surfaces = Surface::of_patches(comm, problem, piece)?;
+        let surfaces = PatchExtent::of_patches(comm, problem, subdomain)?;
         let by_node = touches.chunk_by(|one, other| one.node == other.node);
-        let mut held = Vec::from_iter(by_node.filter_map(|touches| Held::new(problem, touches)));
-        shape(comm, problem, piece, &mut held)?;
+        let mut held =
+            Vec::from_iter(by_node.filter_map(|touches| HeldNode::new(problem, touches)));
+        shape(comm, problem, subdomain, &mut held)?;
         let openings = sum_by_patch(comm, surfaces.len(), |add| {
             for own in &held {
                 for &(patch, normal) in &own.normals {
@@ -88,16 +89,17 @@ impl Given {
     pub fn impose<const N: usize>(
         &self,
         comm: &dyn Comm,
-        (problem, piece): (&Problem, &Piece),
+        (problem, subdomain): (&Problem, &Subdomain),
         time: f64,
         state: &mut [Four],
-    ) -> Result<Vec<Flux>> {
+    ) -> Result<Vec<PatchFlux>> {
         comm.agree(self.held.iter().try_for_each(|own| {
-            let given = own.velocity(problem, &self.surfaces, piece.points[own.node], time)?;
+            let given = own.velocity(problem, &self.surfaces, subdomain.points[own.node], time)?;
             state[own.node] = joined::<N>(given, pressure::<N>(&state[own.node]));
             Ok(())
         }))?;
-        let fluxes = Flux::of_patches(comm, piece, (&problem.conditions, &self.surfaces), time)?;
+        let fluxes =
+            PatchFlux::of_patches(comm, subdomain, (&problem.conditions, &self.surfaces), time)?;
         let nodal = sum_by_patch(comm, fluxes.len(), |add| {
             for own in &self.held {
                 let given = velocity::<N>(&state[own.node]);
@@ -127,15 +129,20 @@ impl Given {
 }
 
 /// Whether a patch is to deliver its true flow: an inlet, or a `velocity` whose rim a wall holds.
-fn is_metered(problem: &Problem, patch: usize, flux: &Flux) -> bool {
+fn is_metered(problem: &Problem, patch: usize, flux: &PatchFlux) -> bool {
     let is_wall =
         |other: &usize| matches!(problem.conditions[*other], Condition::Wall | Condition::Slip);
     matches!(problem.conditions[patch], Condition::Inlet(_))
-        || flux.is_through() && problem.census.patches[patch].neighbours.iter().any(is_wall)
+        || flux.is_through() && problem.metadata.patches[patch].neighbours.iter().any(is_wall)
 }
 
 /// Collective. Gives the nodes of the inlets that ask for it their developed profiles.
-fn shape(comm: &dyn Comm, problem: &Problem, piece: &Piece, held: &mut [Held]) -> Result<()> {
+fn shape(
+    comm: &dyn Comm,
+    problem: &Problem,
+    subdomain: &Subdomain,
+    held: &mut [HeldNode],
+) -> Result<()> {
     let asks = |kind: &Condition| matches!(kind, Condition::Inlet(inflow) if inflow.is_developed);
     let is_developed = Vec::from_iter(problem.conditions.iter().map(asks));
     if !is_developed.contains(&true) {
@@ -145,7 +152,8 @@ fn shape(comm: &dyn Comm, problem: &Problem, piece: &Piece, held: &mut [Held]) -
         |patch: usize| matches!(problem.conditions[patch], Condition::Wall | Condition::Moving(_));
     let (mut rims, mut wanted) = (Vec::new(), Vec::new());
     for own in &*held {
-        let on = |patch: usize| is_developed[patch].then_some([patch as u32, piece.ids[own.node]]);
+        let on =
+            |patch: usize| is_developed[patch].then_some([patch as u32, subdomain.ids[own.node]]);
         if own.normals.iter().any(|normal| sticks(normal.0)) {
             rims.extend(own.normals.iter().filter_map(|normal| on(normal.0)));
         }
@@ -153,12 +161,12 @@ fn shape(comm: &dyn Comm, problem: &Problem, piece: &Piece, held: &mut [Held]) -
     }
     let sources = held.iter_mut().flat_map(|own| &mut own.sources);
     let sources = sources.filter(|source| is_developed[source.0]);
-    let values = developed(comm, piece, &is_developed, &rims, &wanted)?;
+    let values = developed(comm, subdomain, &is_developed, &rims, &wanted)?;
     sources.zip(values).for_each(|(source, value)| source.1 = value);
     Ok(())
 }
 
-impl Held {
+impl HeldNode {
     /// `None` if no face round the node fixes its velocity.
     fn new(problem: &Problem, touches: &[Touch]) -> Option<Self> {
         let condition = |patch: usize| &problem.conditions[patch];
@@ -203,7 +211,7 @@ impl Held {
     fn velocity(
         &self,
         problem: &Problem,
-        surfaces: &[Surface],
+        surfaces: &[PatchExtent],
         point: [f64; 3],
         time: f64,
     ) -> Result<[f64; 3]> {

@@ -4,27 +4,27 @@ use haloflux_core::comm::Comm;
 use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result};
 use haloflux_input::{KeyedFormula, TimedInput};
-use haloflux_mesh::Piece;
+use haloflux_mesh::Subdomain;
 
-use super::fluxes::{Flux, Surface};
+use super::fluxes::{PatchExtent, PatchFlux};
 use crate::conditions::Condition;
 use crate::problem::Problem;
 
-pub(crate) struct Inputs {
+pub(crate) struct BoundaryInputs {
     pub timed: Vec<TimedInput>,
     /// The condition of each patch after any ramp, and the flow through it then.
     pub conditions: Vec<Condition>,
-    pub fluxes: Vec<Flux>,
+    pub fluxes: Vec<PatchFlux>,
     /// The force after any ramp.
     pub force: KeyedFormula,
 }
 
-impl Inputs {
+impl BoundaryInputs {
     /// Collective.
     pub fn new(
         comm: &dyn Comm,
-        (problem, piece): (&Problem, &Piece),
-        surfaces: &[Surface],
+        (problem, subdomain): (&Problem, &Subdomain),
+        surfaces: &[PatchExtent],
     ) -> Result<Self> {
         let (mut conditions, mut force) = (problem.conditions.clone(), problem.force.clone());
         let mut timed = Vec::new();
@@ -35,15 +35,15 @@ impl Inputs {
                 timed.push(input);
             }
         };
-        for (condition, region) in conditions.iter_mut().zip(piece.bounds_by_patch(comm)?) {
+        for (condition, region) in conditions.iter_mut().zip(subdomain.bounds_by_patch(comm)?) {
             for formulas in condition.formulas_mut() {
                 settle(formulas, region);
             }
         }
-        settle(&mut force, piece.bounds(comm, 0..piece.owned())?);
+        settle(&mut force, subdomain.bounds(comm, 0..subdomain.owned())?);
         // A formula that fails only later is reported at that step, and gives no reference until then.
-        let at_start = Flux::of_patches(comm, piece, (&problem.conditions, surfaces), 0.0);
-        let fluxes = match Flux::of_patches(comm, piece, (&conditions, surfaces), 0.0) {
+        let at_start = PatchFlux::of_patches(comm, subdomain, (&problem.conditions, surfaces), 0.0);
+        let fluxes = match PatchFlux::of_patches(comm, subdomain, (&conditions, surfaces), 0.0) {
             Err(Error::Setting { .. }) => at_start?,
             outcome => outcome?,
         };

@@ -1,8 +1,8 @@
 //! The boundary's share of the equations. A node's owner has all faces round it, so nothing is scattered.
 
 mod constraints;
+mod datum;
 pub(crate) mod fluxes;
-mod gauge;
 mod given;
 mod inputs;
 mod outlets;
@@ -15,28 +15,28 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::simd::Four;
 use haloflux_core::space::{difference, dot, length, scaled, sum};
-use haloflux_mesh::Piece;
+use haloflux_mesh::Subdomain;
 use haloflux_numerics::parts::Ghosts;
 
 use crate::conditions::Condition;
 use crate::node::{joined, velocity};
 use crate::problem::Problem;
 use constraints::{Constraints, basis, within};
-use gauge::Gauge;
-use given::Given;
-use inputs::Inputs;
-use sides::{Tensor, Touch, applied, touches, unit};
+use datum::PressureDatum;
+use given::GivenVelocities;
+use inputs::BoundaryInputs;
+use sides::{ColumnMatrix, Touch, applied, touches, unit};
 
 pub(crate) struct Border {
     pub touches: Vec<Touch>,
     pub constraints: Constraints,
     /// For each patch, whether fluid crosses it: an inlet, an outlet, or a `velocity` that does not only slide.
     pub is_open: Vec<bool>,
-    pub given: Given,
-    pub inputs: Inputs,
-    pub gauge: Gauge,
+    pub given: GivenVelocities,
+    pub inputs: BoundaryInputs,
+    pub gauge: PressureDatum,
     /// What frees curved slip walls of shear, by row.
-    couplings: Vec<Coupling>,
+    couplings: Vec<BoundaryCoupling>,
     /// Where backflow is damped.
     exits: Vec<Touch>,
     /// The outlets' forces over the density, by node.
@@ -45,10 +45,10 @@ pub(crate) struct Border {
 
 /// What the velocity of one node adds to the momentum equation of another.
 #[derive(Clone, Copy)]
-pub(crate) struct Coupling {
+pub(crate) struct BoundaryCoupling {
     pub row: usize,
     pub column: usize,
-    pub tensor: Tensor,
+    pub tensor: ColumnMatrix,
 }
 
 impl Border {
@@ -56,27 +56,27 @@ impl Border {
     pub fn new(
         comm: &dyn Comm,
         problem: &Problem,
-        piece: &Piece,
+        subdomain: &Subdomain,
         ghosts: &mut Ghosts<Four>,
     ) -> Result<Self> {
-        let touches = touches(piece);
-        let mut couplings: Vec<Coupling> = Vec::new();
+        let touches = touches(subdomain);
+        let mut couplings: Vec<BoundaryCoupling> = Vec::new();
         for touch in
             touches.iter().filter(|touch| problem.conditions[touch.patch] == Condition::Slip)
         {
-            for (column, tensor) in touch.transposed_shear(piece) {
+            for (column, tensor) in touch.transposed_shear(subdomain) {
                 let tensor = tensor.map(|column| scaled(column, problem.viscosity));
                 let row = couplings.iter_mut().rev().take_while(|known| known.row == touch.node);
                 match { row }.find(|known| known.column == column) {
                     Some(known) => {
                         known.tensor = [0, 1, 2].map(|axis| sum(known.tensor[axis], tensor[axis]))
                     }
-                    None => couplings.push(Coupling { row: touch.node, column, tensor }),
+                    None => couplings.push(BoundaryCoupling { row: touch.node, column, tensor }),
                 }
             }
         }
-        let given = Given::new(comm, problem, piece, &touches)?;
-        let inputs = Inputs::new(comm, (problem, piece), &given.surfaces)?;
+        let given = GivenVelocities::new(comm, problem, subdomain, &touches)?;
+        let inputs = BoundaryInputs::new(comm, (problem, subdomain), &given.surfaces)?;
         let is_open =
             Vec::from_iter(problem.conditions.iter().zip(&inputs.fluxes).map(|(kind, flux)| {
                 matches!(kind, Condition::Inlet(_) | Condition::Outlet { .. })
@@ -90,10 +90,15 @@ impl Border {
                 (problem, &is_normal),
                 &touches,
                 ghosts,
-                piece.points.len(),
+                subdomain.points.len(),
             )?,
             exits: touches.iter().filter(|touch| damps[touch.patch]).copied().collect(),
-            gauge: Gauge::new(comm, (problem, piece), &touches, (&given.surfaces, &inputs.fluxes))?,
+            gauge: PressureDatum::new(
+                comm,
+                (problem, subdomain),
+                &touches,
+                (&given.surfaces, &inputs.fluxes),
+            )?,
             given,
             inputs,
             loads: Vec::new(),
@@ -106,7 +111,7 @@ impl Border {
     pub fn load_outlets<const N: usize>(
         &mut self,
         problem: &Problem,
-        piece: &Piece,
+        subdomain: &Subdomain,
         time: f64,
     ) -> Result<()> {
         self.loads.clear();
@@ -115,11 +120,13 @@ impl Border {
                 continue;
             };
             let mut load = [0.0; 3];
-            for &corner in piece.faces[touch.face].corners() {
-                let point = piece.points[corner as usize];
+            for &corner in subdomain.faces[touch.face].corners() {
+                let point = subdomain.points[corner as usize];
                 let pressure = self.gauge.on_outlet(problem, touch.patch, point, time)?;
-                let push =
-                    scaled(unit(touch.normal), pressure - self.gauge.at(piece, corner as usize));
+                let push = scaled(
+                    unit(touch.normal),
+                    pressure - self.gauge.at(subdomain, corner as usize),
+                );
                 // Exact for a traction that is linear on the face.
                 let weight = if corner as usize == touch.node { 2.0 } else { 1.0 } / N as f64;
                 load = sum(load, scaled(difference(traction.at(point, time)?, push), weight));
@@ -136,7 +143,7 @@ impl Border {
         nodes: &Range<usize>,
         state: &[Four],
         newton: f64,
-    ) -> impl Iterator<Item = Coupling> {
+    ) -> impl Iterator<Item = BoundaryCoupling> {
         // The force is −½ (u·n) u wherever u·n < 0 (Braack and Mucha, 2014).
         let backflow = within(&self.exits, nodes, |exit| exit.node).iter().filter_map(
             move |&Touch { node, normal, .. }| {
@@ -148,7 +155,7 @@ impl Border {
                         -0.5,
                     )
                 };
-                (flow < 0.0).then(|| Coupling {
+                (flow < 0.0).then(|| BoundaryCoupling {
                     row: node,
                     column: node,
                     tensor: [0, 1, 2].map(column),
@@ -167,7 +174,7 @@ impl Border {
         vector: &[Four],
         values: &mut [Four],
     ) {
-        for Coupling { row, column, tensor } in self.couplings::<N>(nodes, state, newton) {
+        for BoundaryCoupling { row, column, tensor } in self.couplings::<N>(nodes, state, newton) {
             let value = &mut values[row - nodes.start];
             *value = *value + joined::<N>(applied(&tensor, velocity::<N>(&vector[column])), 0.0);
         }

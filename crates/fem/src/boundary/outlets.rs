@@ -9,7 +9,7 @@ pub(super) fn damping(problem: &Problem) -> Vec<bool> {
     let inlets = problem.count_by_region(is_inlet);
     let damps = |(patch, condition): (usize, &Condition)| match condition {
         Condition::Outlet { damps_backflow, .. } => {
-            damps_backflow.given.unwrap_or(inlets[problem.census.patches[patch].region] > 0)
+            damps_backflow.given.unwrap_or(inlets[problem.metadata.patches[patch].region] > 0)
         }
         _ => false,
     };
@@ -24,7 +24,7 @@ pub(super) fn normality(problem: &Problem, is_open: &[bool]) -> Vec<bool> {
     let openings = problem.count_by_region(|patch| is_open[patch]);
     let others = problem.count_by_region(|patch| is_open[patch] && !is_outlet(&patch));
     let is_duct_end = |patch: usize| {
-        let own = &problem.census.patches[patch];
+        let own = &problem.metadata.patches[patch];
         !own.neighbours.iter().any(is_outlet) && openings[own.region] > 1 && others[own.region] == 0
     };
     let is_normal = |(patch, condition): (usize, &Condition)| match condition {

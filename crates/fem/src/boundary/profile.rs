@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, sparse_all_to_all};
 use haloflux_core::space::{cross, difference, dot, length};
-use haloflux_mesh::Piece;
+use haloflux_mesh::Subdomain;
 
 /// Conjugate gradients stop when the squared residual has fallen to this share.
 const TOLERANCE: f64 = 1e-24;
@@ -14,7 +14,7 @@ const TOLERANCE: f64 = 1e-24;
 /// A line or a triangle of an inlet, by its nodes' places in the whole mesh.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Element {
+struct InletFace {
     patch: u64,
     ids: [u64; 3],
     points: [[f64; 3]; 3],
@@ -28,16 +28,18 @@ pub(super) type PatchNode = [u32; 2];
 /// everywhere if none of its nodes is held, or all are.
 pub(super) fn developed(
     comm: &dyn Comm,
-    piece: &Piece,
+    subdomain: &Subdomain,
     is_developed: &[bool],
     held: &[PatchNode],
     wanted: &[PatchNode],
 ) -> Result<Vec<f64>> {
-    let elements = piece.own_faces().filter(|face| is_developed[face.patch as usize]).map(|face| {
-        let nodes = [0, 1, 2].map(|nth| face.corners()[nth % face.corners().len()] as usize);
-        let (ids, points) = (nodes.map(|n| piece.ids[n].into()), nodes.map(|n| piece.points[n]));
-        Element { patch: face.patch.into(), ids, points }
-    });
+    let elements =
+        subdomain.own_faces().filter(|face| is_developed[face.patch as usize]).map(|face| {
+            let nodes = [0, 1, 2].map(|nth| face.corners()[nth % face.corners().len()] as usize);
+            let (ids, points) =
+                (nodes.map(|n| subdomain.ids[n].into()), nodes.map(|n| subdomain.points[n]));
+            InletFace { patch: face.patch.into(), ids, points }
+        });
     let mut elements = comm.gather(&Vec::from_iter(elements))?.concat();
     elements.sort_by_key(|element| (element.patch, element.ids));
     let mut held_on = BTreeMap::<u32, Vec<u32>>::new();
@@ -48,7 +50,7 @@ pub(super) fn developed(
     for elements in elements.chunk_by(|one, other| one.patch == other.patch) {
         let patch = elements[0].patch as u32;
         let held = held_on.remove(&patch).unwrap_or_default();
-        let profile = solve(elements, piece.census.size.dimensions, &held);
+        let profile = solve(elements, subdomain.metadata.size.dimensions, &held);
         profiles.extend(profile.into_iter().map(|(id, value)| ([patch, id], value)));
     }
     let value = |node: &PatchNode| profiles.get(node).copied().unwrap_or(1.0);
@@ -58,7 +60,7 @@ pub(super) fn developed(
 }
 
 /// Linear elements with so many corners. Gives each node's id and value.
-fn solve(elements: &[Element], corners: usize, held: &[u32]) -> Vec<(u32, f64)> {
+fn solve(elements: &[InletFace], corners: usize, held: &[u32]) -> Vec<(u32, f64)> {
     let mut ids = Vec::from_iter(elements.iter().flat_map(|element| element.ids));
     ids.sort_unstable();
     ids.dedup();
@@ -69,7 +71,7 @@ fn solve(elements: &[Element], corners: usize, held: &[u32]) -> Vec<(u32, f64)> 
         return Vec::new();
     }
     let (mut areas, mut entries) = (vec![0.0; ids.len()], Vec::new());
-    for Element { ids, points, .. } in elements {
+    for InletFace { ids, points, .. } in elements {
         // Each corner's shape function has a gradient across the opposite edge, or along the line.
         let opposite = |n: usize| difference(points[(n + 2) % 3], points[(n + 1) % 3]);
         let (edges, size) = match corners {

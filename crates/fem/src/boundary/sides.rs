@@ -1,10 +1,10 @@
 //! The faces of the boundary, and the nodes on them.
 
 use haloflux_core::space::{cross, difference, dot, length, scaled};
-use haloflux_mesh::Piece;
+use haloflux_mesh::Subdomain;
 
 /// A 3 × 3 matrix, by columns.
-pub(crate) type Tensor = [[f64; 3]; 3];
+pub(crate) type ColumnMatrix = [[f64; 3]; 3];
 
 /// Where a face meets an owned node.
 #[derive(Clone, Copy, Debug)]
@@ -17,17 +17,20 @@ pub(crate) struct Touch {
 }
 
 /// By node, and then in the order of the whole mesh's faces.
-pub(crate) fn touches(piece: &Piece) -> Vec<Touch> {
+pub(crate) fn touches(subdomain: &Subdomain) -> Vec<Touch> {
     let mut touches = Vec::new();
-    for (nth, face) in piece.faces.iter().enumerate() {
-        let point = |corner: usize| piece.points[face.corners()[corner] as usize];
+    for (nth, face) in subdomain.faces.iter().enumerate() {
+        let point = |corner: usize| subdomain.points[face.corners()[corner] as usize];
         let edge = difference(point(1), point(0));
         let normal = match face.corners().len() {
             2 => [0.5 * edge[1], -0.5 * edge[0], 0.0],
             _ => scaled(cross(edge, difference(point(2), point(0))), 1.0 / 6.0),
         };
-        let owned =
-            face.corners().iter().map(|&node| node as usize).filter(|&node| node < piece.owned());
+        let owned = face
+            .corners()
+            .iter()
+            .map(|&node| node as usize)
+            .filter(|&node| node < subdomain.owned());
         touches.extend(owned.map(|node| Touch {
             node,
             face: nth,
@@ -43,16 +46,19 @@ pub(crate) fn unit(vector: [f64; 3]) -> [f64; 3] {
     scaled(vector, 1.0 / length(vector))
 }
 
-pub(crate) fn applied(tensor: &Tensor, vector: [f64; 3]) -> [f64; 3] {
+pub(crate) fn applied(tensor: &ColumnMatrix, vector: [f64; 3]) -> [f64; 3] {
     [0, 1, 2].map(|row| dot(tensor.map(|column| column[row]), vector))
 }
 
 impl Touch {
     /// The node's share of ∫ (∇u)ᵀn, by which the true traction over the viscosity exceeds ∂u/∂n.
     /// As ∇·u = 0, it follows from the face's corners alone: a matrix for the velocity of each.
-    pub fn transposed_shear(self, piece: &Piece) -> impl Iterator<Item = (usize, Tensor)> {
-        let corners = piece.faces[self.face].corners();
-        let point = move |corner: usize| piece.points[corners[corner % corners.len()] as usize];
+    pub fn transposed_shear(
+        self,
+        subdomain: &Subdomain,
+    ) -> impl Iterator<Item = (usize, ColumnMatrix)> {
+        let corners = subdomain.faces[self.face].corners();
+        let point = move |corner: usize| subdomain.points[corners[corner % corners.len()] as usize];
         (0..corners.len()).map(move |nth| {
             // That of the corner's shape function, within the face.
             let gradient = match corners.len() {

@@ -2,7 +2,7 @@
 
 use haloflux_core::simd::{Four, Pack, Simd, SimdBase, SimdFloat, Vec3, by_node};
 
-use super::{Batch, History, LocalNodes, Physics, Run};
+use super::{BatchRun, ElementBatch, History, LocalNodes, Physics};
 
 /// Without flow, 1/τ is this times ν Σ|∇N|². In 1D, 6 would make the nodal values exact.
 const VISCOUS_RATE: f64 = 6.0;
@@ -94,20 +94,20 @@ impl<S: Simd, const N: usize> Linear<S, N> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Geometry<S: Simd, const N: usize> {
+pub(super) struct ElementGeometry<S: Simd, const N: usize> {
     /// Of the shape functions.
     pub gradients: [Vec3<S>; 4],
     pub volume: Pack<S>,
 }
 
-impl<S: Simd, const N: usize> Geometry<S, N> {
+impl<S: Simd, const N: usize> ElementGeometry<S, N> {
     /// The mean of a shape function.
     pub const MEAN: f64 = 1.0 / N as f64;
     /// The mean of the product of two different ones. That of a square is twice as much.
     pub const MASS: f64 = 1.0 / (N * (N + 1)) as f64;
 
     #[inline(always)]
-    pub fn of(simd: S, locals: &LocalNodes, run: &Run<N>, nth: usize) -> Self {
+    pub fn of(simd: S, locals: &LocalNodes, run: &BatchRun<N>, nth: usize) -> Self {
         let points = gather!(simd, locals, run.batches[nth], point);
         let [_, a, b, c] = corners!(|k| points.change(k));
         let normals = match N {
@@ -153,7 +153,7 @@ impl<S: Simd, const N: usize> Geometry<S, N> {
 
 /// The state in a batch, with its stabilisation.
 pub(super) struct Stabilised<S: Simd, const N: usize> {
-    pub shape: Geometry<S, N>,
+    pub shape: ElementGeometry<S, N>,
     pub state: Linear<S, N>,
     /// ∂u/∂t − f.
     pub rates: Linear<S, N>,
@@ -169,11 +169,17 @@ pub(super) struct Stabilised<S: Simd, const N: usize> {
 
 impl<S: Simd, const N: usize> Stabilised<S, N> {
     #[inline(always)]
-    pub fn of(simd: S, physics: &Physics, locals: &LocalNodes, run: &Run<N>, nth: usize) -> Self {
-        let (shape, batch) = (Geometry::of(simd, locals, run, nth), &run.batches[nth]);
+    pub fn of(
+        simd: S,
+        physics: &Physics,
+        locals: &LocalNodes,
+        run: &BatchRun<N>,
+        nth: usize,
+    ) -> Self {
+        let (shape, batch) = (ElementGeometry::of(simd, locals, run, nth), &run.batches[nth]);
         let (state, rates) =
             (gather!(simd, locals, batch, state), gather!(simd, locals, batch, input));
-        let mean = Geometry::<S, N>::MEAN;
+        let mean = ElementGeometry::<S, N>::MEAN;
         let slopes = shape.slopes(state.vector_sum() * mean);
         let convection = state.along(&slopes);
         // In 1D the convective rate is 2|a|/h.
@@ -201,7 +207,7 @@ fn lagged<S: Simd>(simd: S, history: &History, physics: &Physics) -> Vec3<S> {
 #[inline(always)]
 pub(super) fn scatter<S: Simd, const N: usize>(
     locals: &mut LocalNodes,
-    batch: &Batch<N>,
+    batch: &ElementBatch<N>,
     corner: usize,
     vector: Vec3<S>,
     scalar: Pack<S>,

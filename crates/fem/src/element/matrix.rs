@@ -2,16 +2,16 @@
 
 use haloflux_core::simd::{Four, Kernel, LANES, Simd, Vec3};
 
-use super::cell::{Geometry, Stabilised, corners, over_edges, unknowns};
-use super::{LocalNodes, Physics, Run};
+use super::cell::{ElementGeometry, Stabilised, corners, over_edges, unknowns};
+use super::{BatchRun, LocalNodes, Physics};
 
 /// For each pair of corners of four elements, the place of their block in the row of the first.
-pub(crate) type Slots<const N: usize> = [[[u16; LANES]; N]; N];
+pub(crate) type BlockPlaces<const N: usize> = [[[u16; LANES]; N]; N];
 
-pub(crate) struct Assembly<'a, const N: usize> {
+pub(crate) struct MatrixAssembly<'a, const N: usize> {
     pub physics: Physics,
-    pub run: Run<'a, N>,
-    pub slots: &'a [Slots<N>],
+    pub run: BatchRun<'a, N>,
+    pub slots: &'a [BlockPlaces<N>],
     pub locals: &'a LocalNodes,
     /// Where each of the part's rows starts, and last a spare block that takes the other rows.
     pub starts: &'a [usize],
@@ -19,17 +19,18 @@ pub(crate) struct Assembly<'a, const N: usize> {
     pub blocks: &'a mut [[Four; N]],
 }
 
-impl<const N: usize> Kernel for Assembly<'_, N> {
+impl<const N: usize> Kernel for MatrixAssembly<'_, N> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let Self { physics, run, slots, locals, starts, blocks } = self;
-        let (mean, mass) = (Geometry::<S, N>::MEAN, Geometry::<S, N>::MASS * physics.inertia);
+        let (mean, mass) =
+            (ElementGeometry::<S, N>::MEAN, ElementGeometry::<S, N>::MASS * physics.inertia);
         let start = |local: u16| starts[usize::from(local).min(starts.len() - 1)] - starts[0];
         for (nth, (batch, slots)) in run.batches.iter().zip(slots).enumerate() {
             let flow = Stabilised::of(simd, &physics, locals, &run, nth);
-            let Stabilised { shape: Geometry { gradients, volume }, slopes, .. } = flow;
+            let Stabilised { shape: ElementGeometry { gradients, volume }, slopes, .. } = flow;
             let (share, tau) = (volume * mean, volume * flow.tau);
             let subscale = flow.subscale * physics.newton;
             // The changes of convection, 1/τ and the subscale with the mean velocity, by its axis.

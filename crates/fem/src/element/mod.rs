@@ -20,7 +20,7 @@ use bytemuck::{Pod, Zeroable};
 use haloflux_core::simd::{Four, LANES};
 
 /// The nodes at each corner of four elements, by their [`LocalNodes`].
-pub(crate) type Batch<const N: usize> = [[u16; LANES]; N];
+pub(crate) type ElementBatch<const N: usize> = [[u16; LANES]; N];
 
 /// All that a kernel reads and writes of one node.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -61,14 +61,14 @@ pub(crate) struct Physics {
 
 /// Some batches, of which the last may have idle lanes. Those repeat an element, with no volume.
 #[derive(Clone, Copy)]
-pub(crate) struct Run<'a, const N: usize> {
-    pub batches: &'a [Batch<N>],
+pub(crate) struct BatchRun<'a, const N: usize> {
+    pub batches: &'a [ElementBatch<N>],
     pub idle_lanes: usize,
     /// For each batch, unless the flow is steady.
     pub history: &'a [History],
 }
 
-impl<const N: usize> Run<'_, N> {
+impl<const N: usize> BatchRun<'_, N> {
     /// The volumes of a batch over the determinants of their edges.
     #[inline(always)]
     fn shares(&self, nth: usize) -> Four {

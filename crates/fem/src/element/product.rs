@@ -2,31 +2,32 @@
 
 use haloflux_core::simd::{Kernel, Simd, Vec3};
 
-use super::cell::{Geometry, corners, each_corner, gather, over_edges, scatter};
-use super::{LocalNodes, Physics, Run, Tangent};
+use super::cell::{ElementGeometry, corners, each_corner, gather, over_edges, scatter};
+use super::{BatchRun, LocalNodes, Physics, Tangent};
 
-pub(crate) struct Product<'a, const N: usize> {
+pub(crate) struct JacobianProduct<'a, const N: usize> {
     pub physics: Physics,
-    pub run: Run<'a, N>,
+    pub run: BatchRun<'a, N>,
     pub tangents: &'a [Tangent],
     pub locals: &'a mut LocalNodes,
 }
 
-impl<const N: usize> Kernel for Product<'_, N> {
+impl<const N: usize> Kernel for JacobianProduct<'_, N> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let Self { physics, run, tangents, locals } = self;
-        let (mean, mass) = (Geometry::<S, N>::MEAN, Geometry::<S, N>::MASS);
+        let (mean, mass) = (ElementGeometry::<S, N>::MEAN, ElementGeometry::<S, N>::MASS);
         if run.batches.is_empty() {
             return;
         }
-        let mut next = Geometry::of(simd, locals, &run, 0);
+        let mut next = ElementGeometry::of(simd, locals, &run, 0);
         for (nth, (batch, tangent)) in run.batches.iter().zip(tangents).enumerate() {
             // A shape waits for a division, so the next one is begun early.
             let following = (nth + 1).min(run.batches.len() - 1);
-            let shape = std::mem::replace(&mut next, Geometry::of(simd, locals, &run, following));
+            let shape =
+                std::mem::replace(&mut next, ElementGeometry::of(simd, locals, &run, following));
             let state = gather!(simd, locals, batch, state);
             let slopes = shape.slopes(state.vector_sum() * mean);
 

@@ -2,11 +2,11 @@
 
 use haloflux_core::simd::{Four, Kernel, Pack, Simd, SimdBase, Vec3};
 
-use super::cell::{Geometry, Stabilised, each_corner, gather, over_edges, scatter, stored};
-use super::{History, LocalNodes, Physics, Run, Tangent};
+use super::cell::{ElementGeometry, Stabilised, each_corner, gather, over_edges, scatter, stored};
+use super::{BatchRun, History, LocalNodes, Physics, Tangent};
 
 /// What a loop adds up at the nodes.
-pub(crate) enum Sum<'a> {
+pub(crate) enum NodalSum<'a> {
     /// It also fills in the batches' tangents, if it is given any.
     Residual(&'a mut [Tangent]),
     /// The terms of the Jacobian's diagonal that are always positive.
@@ -16,9 +16,9 @@ pub(crate) enum Sum<'a> {
 }
 
 pub(crate) struct Summation<'a, const N: usize> {
-    pub sum: Sum<'a>,
+    pub sum: NodalSum<'a>,
     pub physics: Physics,
-    pub run: Run<'a, N>,
+    pub run: BatchRun<'a, N>,
     pub locals: &'a mut LocalNodes,
 }
 
@@ -29,9 +29,9 @@ impl<const N: usize> Kernel for Summation<'_, N> {
     fn run<S: Simd>(self, simd: S) {
         let Self { sum, physics, run, locals } = self;
         match sum {
-            Sum::Residual(tangents) => residual(simd, &physics, &run, locals, tangents),
-            Sum::Diagonal => diagonal(simd, &physics, &run, locals),
-            Sum::VolumeAndVorticity => vorticity(simd, &run, locals),
+            NodalSum::Residual(tangents) => residual(simd, &physics, &run, locals, tangents),
+            NodalSum::Diagonal => diagonal(simd, &physics, &run, locals),
+            NodalSum::VolumeAndVorticity => vorticity(simd, &run, locals),
         }
     }
 }
@@ -40,11 +40,11 @@ impl<const N: usize> Kernel for Summation<'_, N> {
 fn residual<S: Simd, const N: usize>(
     simd: S,
     physics: &Physics,
-    run: &Run<N>,
+    run: &BatchRun<N>,
     locals: &mut LocalNodes,
     tangents: &mut [Tangent],
 ) {
-    let (mean, mass) = (Geometry::<S, N>::MEAN, Geometry::<S, N>::MASS);
+    let (mean, mass) = (ElementGeometry::<S, N>::MEAN, ElementGeometry::<S, N>::MASS);
     for (nth, batch) in run.batches.iter().enumerate() {
         let flow = Stabilised::of(simd, physics, locals, run, nth);
         let Stabilised { shape, state, rates, slopes, subscale, .. } = flow;
@@ -70,10 +70,10 @@ fn residual<S: Simd, const N: usize>(
 fn diagonal<S: Simd, const N: usize>(
     simd: S,
     physics: &Physics,
-    run: &Run<N>,
+    run: &BatchRun<N>,
     locals: &mut LocalNodes,
 ) {
-    let inertia = 2.0 * Geometry::<S, N>::MASS * physics.inertia;
+    let inertia = 2.0 * ElementGeometry::<S, N>::MASS * physics.inertia;
     for (nth, batch) in run.batches.iter().enumerate() {
         let Stabilised { shape, slopes, tau, .. } = Stabilised::of(simd, physics, locals, run, nth);
         each_corner!(|k| {
@@ -92,36 +92,36 @@ fn diagonal<S: Simd, const N: usize>(
 
 /// In 2D its one component is the first.
 #[inline(always)]
-fn vorticity<S: Simd, const N: usize>(simd: S, run: &Run<N>, locals: &mut LocalNodes) {
+fn vorticity<S: Simd, const N: usize>(simd: S, run: &BatchRun<N>, locals: &mut LocalNodes) {
     for (nth, batch) in run.batches.iter().enumerate() {
         let (shape, state) =
-            (Geometry::of(simd, locals, run, nth), gather!(simd, locals, batch, state));
+            (ElementGeometry::of(simd, locals, run, nth), gather!(simd, locals, batch, state));
         let Vec3 { x, y, z } = over_edges!(|k| shape.gradients[k].cross(state.change(k)));
         let zero = Pack::splat(simd, 0.0);
         let (curl, volume) = (
             if N == 4 { [x, y, z] } else { [z, zero, zero] },
-            shape.volume * Geometry::<S, N>::MEAN,
+            shape.volume * ElementGeometry::<S, N>::MEAN,
         );
         each_corner!(|k| scatter(locals, batch, k, Vec3::new(curl) * volume, volume));
     }
 }
 
 /// Moves the subscales on by a step.
-pub(crate) struct Ageing<'a, const N: usize> {
+pub(crate) struct SubscaleUpdate<'a, const N: usize> {
     pub physics: Physics,
     /// Without its history.
-    pub run: Run<'a, N>,
+    pub run: BatchRun<'a, N>,
     pub history: &'a mut [History],
     pub locals: &'a LocalNodes,
 }
 
-impl<const N: usize> Kernel for Ageing<'_, N> {
+impl<const N: usize> Kernel for SubscaleUpdate<'_, N> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         for nth in 0..self.run.batches.len() {
-            let run = Run { history: self.history, ..self.run };
+            let run = BatchRun { history: self.history, ..self.run };
             let flow = Stabilised::of(simd, &self.physics, self.locals, &run, nth);
             self.history[nth] = [stored::<S, N>(flow.subscale), self.history[nth][0]];
         }

@@ -3,14 +3,14 @@
 use haloflux_core::space::length;
 use haloflux_core::{Error, Result};
 
-use super::Flow;
+use super::FemState;
 use crate::description::remedy;
 use crate::node::velocity;
 
 /// An iteration whose residual has risen by so many powers of ten has blown up.
 const LARGEST_RISE: f64 = 8.0;
 
-impl<const N: usize> Flow<'_, N> {
+impl<const N: usize> FemState<'_, N> {
     pub(super) fn shortfall(&self) -> String {
         let (drop, wanted) = (self.newton.drop(), self.problem().residual_drop);
         let linear = self.newton.last_solve.filter(|solve| !solve.has_converged).map(|solve| {
@@ -45,7 +45,7 @@ impl<const N: usize> Flow<'_, N> {
                 model.pressure(node)
             )
         };
-        let place = model.piece.worst_node(self.context.comm, badness, account)?;
+        let place = model.subdomain.worst_node(self.context.comm, badness, account)?;
         Err(Error::blow_up(self.step, place.unwrap_or_default(), remedy(self.problem())))
     }
 }

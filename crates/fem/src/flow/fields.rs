@@ -6,8 +6,8 @@ use haloflux_core::space::Bounds;
 use haloflux_io::mesh::{MeshFields, Share};
 use haloflux_io::{FieldInfo, FieldKind};
 
-use super::Flow;
-use crate::element::residual::Sum;
+use super::FemState;
+use crate::element::residual::NodalSum;
 use crate::equations::Equations;
 use crate::node::{multiple, pressure, velocity};
 
@@ -25,11 +25,11 @@ const fn fields(vorticity: FieldKind) -> [FieldInfo; 3] {
     ]
 }
 
-impl<const N: usize> Flow<'_, N> {
+impl<const N: usize> FemState<'_, N> {
     /// Collective. The mean over the elements round each node.
     pub(super) fn derive_vorticity(&mut self) -> Result<()> {
         let Equations { model, links, .. } = &mut self.newton.equations;
-        self.vorticity = model.sums(links, || Sum::VolumeAndVorticity)?;
+        self.vorticity = model.sums(links, || NodalSum::VolumeAndVorticity)?;
         self.vorticity
             .iter_mut()
             .for_each(|sums| *sums = multiple(*sums, 1.0 / pressure::<N>(sums)));
@@ -38,9 +38,9 @@ impl<const N: usize> Flow<'_, N> {
     }
 }
 
-impl<const N: usize> MeshFields for Flow<'_, N> {
+impl<const N: usize> MeshFields for FemState<'_, N> {
     fn share(&self) -> Share<'_> {
-        self.model().piece.share()
+        self.model().subdomain.share()
     }
 
     fn focus(&self) -> Bounds {

@@ -14,26 +14,26 @@ use haloflux_core::space::{length, scaled};
 use haloflux_core::{Error, Result};
 use haloflux_io::View;
 use haloflux_io::checkpoint::SolverState;
-use haloflux_mesh::Piece;
+use haloflux_mesh::Subdomain;
 use haloflux_run::loads::LoadHistory;
 use haloflux_run::steady::Momenta;
 use haloflux_run::{Context, Convergence, Description, Diagnostics, Hooks, Solver, Status};
 
-use crate::body::Body;
+use crate::body::MeasuredBody;
 use crate::description::describe;
+use crate::discretisation::Discretisation;
 use crate::equations::{Equations, physics};
-use crate::forces::Load;
-use crate::model::Model;
+use crate::forces::BodyLoad;
 use crate::newton::Newton;
 use crate::node::{joined, multiple, velocity};
 use crate::openings::openings;
 use crate::problem::Problem;
 
-pub(crate) struct Flow<'a, const N: usize> {
+pub(crate) struct FemState<'a, const N: usize> {
     pub context: Context<'a>,
     pub description: Description,
     pub newton: Newton<'a, N>,
-    body: Body,
+    body: MeasuredBody,
     pub step: u64,
     /// The owned nodes a time step ago.
     previous: Vec<Four>,
@@ -44,16 +44,16 @@ pub(crate) struct Flow<'a, const N: usize> {
     pub busy: Duration,
 }
 
-impl<'a, const N: usize> Flow<'a, N> {
+impl<'a, const N: usize> FemState<'a, N> {
     /// Collective.
-    pub fn new(context: &Context<'a>, problem: Problem, piece: Piece) -> Result<Self> {
-        let mut newton = Newton::new(context, Equations::new(context, problem, piece)?)?;
+    pub fn new(context: &Context<'a>, problem: Problem, subdomain: Subdomain) -> Result<Self> {
+        let mut newton = Newton::new(context, Equations::new(context, problem, subdomain)?)?;
         let is_steady = newton.equations.model.problem.time_step.is_none();
         if is_steady {
             newton.begin()?;
         }
         let model = &newton.equations.model;
-        let body = Body::new(context.comm, model)?;
+        let body = MeasuredBody::new(context.comm, model)?;
         let mut description = describe(&model.problem, Some((&body, newton.correction.levels())));
         description.inputs.clone_from(&model.border.inputs.timed);
         Ok(Self {
@@ -61,7 +61,8 @@ impl<'a, const N: usize> Flow<'a, N> {
             description,
             previous: model.state[..if is_steady { 0 } else { model.loops.owned() }].to_vec(),
             step: 0,
-            loads: LoadHistory::new(Load::WIDTH, 1).listing_every(model.problem.forces.every_or(1)),
+            loads: LoadHistory::new(BodyLoad::WIDTH, 1)
+                .listing_every(model.problem.forces.every_or(1)),
             vorticity: Vec::new(),
             busy: Duration::ZERO,
             body,
@@ -69,7 +70,7 @@ impl<'a, const N: usize> Flow<'a, N> {
         })
     }
 
-    pub fn model(&self) -> &Model<N> {
+    pub fn model(&self) -> &Discretisation<N> {
         &self.newton.equations.model
     }
 
@@ -78,10 +79,10 @@ impl<'a, const N: usize> Flow<'a, N> {
     }
 
     /// Collective.
-    pub fn load(&self) -> Result<Load> {
+    pub fn load(&self) -> Result<BodyLoad> {
         match self.problem().time_step {
             Some(_) => {
-                Ok(self.loads.samples().next_back().map(Load::of_sample).unwrap_or_default())
+                Ok(self.loads.samples().next_back().map(BodyLoad::of_sample).unwrap_or_default())
             }
             None => self.body.load(&self.newton.equations),
         }
@@ -96,7 +97,7 @@ impl<'a, const N: usize> Flow<'a, N> {
         if let Some((seed, _)) = self.body.seed.filter(|seed| seed.1 == step) {
             // Both earlier states take the seed, so that the step sees no sudden change.
             for (node, previous) in self.previous.iter_mut().enumerate() {
-                let eddy = joined::<N>(seed.velocity(model.piece.points[node]), 0.0);
+                let eddy = joined::<N>(seed.velocity(model.subdomain.points[node]), 0.0);
                 (model.state[node], *previous) = (model.state[node] + eddy, *previous + eddy);
             }
         }
@@ -144,7 +145,7 @@ impl<'a, const N: usize> Flow<'a, N> {
 
     /// Collective. Of some values at the owned nodes.
     pub fn hash_of(&self, values: &[Four]) -> Result<StateHash> {
-        self.model().piece.hash(self.context.comm, |node| values[node].0)
+        self.model().subdomain.hash(self.context.comm, |node| values[node].0)
     }
 
     fn has_ended(&self) -> bool {
@@ -163,7 +164,7 @@ impl<'a, const N: usize> Flow<'a, N> {
     }
 }
 
-impl<const N: usize> Solver for Flow<'_, N> {
+impl<const N: usize> Solver for FemState<'_, N> {
     fn description(&self) -> &Description {
         &self.description
     }
@@ -229,7 +230,7 @@ impl<const N: usize> Solver for Flow<'_, N> {
     }
 }
 
-impl<const N: usize> Hooks for Flow<'_, N> {
+impl<const N: usize> Hooks for FemState<'_, N> {
     fn statistics(&self) -> Diagnostics {
         let Problem { time_step, forces, density, .. } = self.problem();
         let Some(time_step) = *time_step else { return Diagnostics::default() };
@@ -237,7 +238,7 @@ impl<const N: usize> Hooks for Flow<'_, N> {
             ((time / time_step).round() as usize).saturating_sub(1)
         });
         let samples = self.loads.known_from(first);
-        let loads = samples.map(|sample| Load::of_sample(sample).sample());
+        let loads = samples.map(|sample| BodyLoad::of_sample(sample).sample());
         self.body.reference.statistics(*density, loads, time_step)
     }
 
@@ -261,9 +262,11 @@ impl<const N: usize> Hooks for Flow<'_, N> {
 
     fn watched_values(&self) -> Result<Diagnostics> {
         let (model, mut momenta) = (self.model(), Momenta::new(self.body.domain));
-        for (node, &volume) in model.volumes.iter().enumerate().take(model.piece.owned()) {
-            momenta
-                .add(model.piece.points[node], scaled(velocity::<N>(&model.state[node]), volume));
+        for (node, &volume) in model.volumes.iter().enumerate().take(model.subdomain.owned()) {
+            momenta.add(
+                model.subdomain.points[node],
+                scaled(velocity::<N>(&model.state[node]), volume),
+            );
         }
         momenta.totals(self.context.comm)
     }
@@ -272,7 +275,7 @@ impl<const N: usize> Hooks for Flow<'_, N> {
         let time_step = self.problem().time_step.filter(|_| self.description.report_file.is_some());
         let (reference, density) = (self.body.reference, self.problem().density);
         let columns = |sample: &[f64]| {
-            let results = reference.results(density, &Load::of_sample(sample).sample());
+            let results = reference.results(density, &BodyLoad::of_sample(sample).sample());
             results.0.into_iter().map(|result| result.1).collect()
         };
         time_step.map(|step| self.loads.take_lines(step, columns)).unwrap_or_default()
@@ -284,7 +287,7 @@ impl<const N: usize> Hooks for Flow<'_, N> {
     }
 }
 
-impl<const N: usize> Flow<'_, N> {
+impl<const N: usize> FemState<'_, N> {
     /// A steady flow has no time, so its files are labelled by the step.
     fn now(&self) -> f64 {
         self.step as f64 * self.problem().time_step.unwrap_or(1.0)

@@ -6,18 +6,18 @@ use haloflux_core::simd::{Four, LANES};
 use haloflux_io::checkpoint::{Contents, SolverState};
 use haloflux_mesh::FileOrder;
 
-use super::Flow;
-use crate::model::Model;
-use crate::newton::Course;
+use super::FemState;
+use crate::discretisation::Discretisation;
+use crate::newton::NewtonState;
 
-impl<const N: usize> Flow<'_, N> {
+impl<const N: usize> FemState<'_, N> {
     /// Collective.
     pub(super) fn register(&mut self, state: &mut SolverState) -> Result<()> {
         let (comm, time_step) = (self.context.comm, self.problem().time_step);
         let end = self.problem().last_step.zip(time_step).map(|(last, step)| last as f64 * step);
         state.restoring().map_or(Ok(()), |contents| contents.require_not_past(end))?;
         let model = &mut self.newton.equations.model;
-        let order = FileOrder::new(comm, &model.piece)?;
+        let order = FileOrder::new(comm, &model.subdomain)?;
         let ages = [("", &mut model.state), ("previous_", &mut self.previous)];
         for (age, values) in ages.into_iter().take(1 + usize::from(time_step.is_some())) {
             for nth in 0..N {
@@ -57,14 +57,14 @@ impl<const N: usize> Flow<'_, N> {
         let (comm, model) = (self.context.comm, &mut self.newton.equations.model);
         let batches =
             model.elements.parts.iter().flat_map(|part| part.cells()).take(model.history.len());
-        let ids = Vec::from_iter(batches.flatten().map(|cell| model.piece.cell_ids[cell]));
-        let order = FileOrder::of(comm, model.piece.census.size.cell_count(), &ids)?;
+        let ids = Vec::from_iter(batches.flatten().map(|cell| model.subdomain.cell_ids[cell]));
+        let order = FileOrder::of(comm, model.subdomain.metadata.size.cell_count(), &ids)?;
         for (age, prefix) in ["", "previous_"].into_iter().enumerate() {
             for axis in 0..N - 1 {
-                let get = |model: &Model<N>, place: usize| {
+                let get = |model: &Discretisation<N>, place: usize| {
                     model.history[place / LANES][age][axis].0[place % LANES]
                 };
-                let set = |model: &mut Model<N>, place: usize, value| {
+                let set = |model: &mut Discretisation<N>, place: usize, value| {
                     model.history[place / LANES][age][axis].0[place % LANES] = value
                 };
                 order.register(
@@ -86,7 +86,7 @@ impl<const N: usize> Flow<'_, N> {
         }
         let model = &mut self.newton.equations.model;
         self.newton.equations.links.ghosts.gather(&mut model.state)?;
-        (self.step, self.newton.course) = (contents.step, Course::restored(contents)?);
+        (self.step, self.newton.course) = (contents.step, NewtonState::restored(contents)?);
         self.newton.residual = match model.problem.time_step {
             None => {
                 self.newton.equations.impose_velocities(0.0)?;

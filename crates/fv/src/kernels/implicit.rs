@@ -6,17 +6,17 @@
 
 use haloflux_core::simd::{Four, Kernel, LANES, Mat3, Pack, Simd, SimdBase, Vec3};
 
-use super::Scene;
-use crate::lanes::{Row, Slots};
-use crate::part::{Batch, Beyond};
-use crate::physics::{Conserved, Face, Five, Node, Wave, diffusion_rate};
+use super::PartView;
+use crate::lanes::{NodeRow, NodeSlots};
+use crate::part::{Beyond, NodeBatch};
+use crate::physics::{Conserved, FacePack, Five, NodeGas, Wave, diffusion_rate};
 
 /// The share of its new value that a sweep takes. With all of it, sound that echoes between two
 /// close walls is passed round from sweep to sweep and never damped.
 const RELAXATION: f64 = 0.85;
 
 pub(crate) struct Implicit<'a> {
-    pub scene: Scene<'a>,
+    pub view: PartView<'a>,
     pub cfl: f64,
     /// The matrix is this share of the upwind one. Below 1, a change overshoots.
     pub implicitness: f64,
@@ -25,7 +25,7 @@ pub(crate) struct Implicit<'a> {
     pub residuals: &'a [Five],
     pub system: &'a mut System,
     /// A [`Wave`] for each node, and one more row that stands for all other parts.
-    pub changes: &'a mut [Row],
+    pub changes: &'a mut [NodeRow],
 }
 
 /// A thread's room for the equations of one part.
@@ -40,7 +40,7 @@ pub(crate) struct System {
 #[derive(Clone, Copy, Default)]
 struct StoredCoupling {
     /// Within the part.
-    neighbours: Slots,
+    neighbours: NodeSlots,
     rates: [Four; 3],
 }
 
@@ -63,12 +63,12 @@ impl Kernel for Implicit<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) {
-        let part = self.scene.part;
+        let part = self.view.part;
         if self.system.couplings.len() < part.links.len() {
             self.system.couplings.resize(part.links.len(), StoredCoupling::default());
         }
         self.system.pivots.resize(part.batches.len(), Pivot::default());
-        self.changes[..=part.len()].fill(Row::default());
+        self.changes[..=part.len()].fill(NodeRow::default());
         for (nth, batch) in part.batches.iter().enumerate() {
             self.assemble(simd, nth, batch);
         }
@@ -83,20 +83,19 @@ impl Kernel for Implicit<'_> {
 
 impl Implicit<'_> {
     #[inline(always)]
-    fn assemble<S: Simd>(&mut self, simd: S, nth: usize, batch: &Batch) {
-        let (scene, part) = (&self.scene, self.scene.part);
-        let own = scene.node(simd, part.slots(nth));
-        let least_speed = scene.scheme.least_implicit_speed();
+    fn assemble<S: Simd>(&mut self, simd: S, nth: usize, batch: &NodeBatch) {
+        let (view, part) = (&self.view, self.view.part);
+        let own = view.node(simd, part.slots(nth));
+        let least_speed = view.scheme.least_implicit_speed();
         let mut diagonal = Diagonal::zero(simd);
         let stored = &mut self.system.couplings[batch.links.clone()];
         for (link, stored) in part.links_of(batch).iter().zip(stored) {
-            let other = scene.node(simd, link.neighbours);
-            let face = Face::load(simd, &link.face);
+            let other = view.node(simd, link.neighbours);
+            let face = FacePack::load(simd, &link.face);
             let least_speed = least_speed * link.signed_stretch(simd).abs();
-            let mut coupling = Coupling::new([&own, &other], face, least_speed);
-            if let Some(law) = &scene.scheme.gas.viscosity {
-                let offset =
-                    scene.point(simd, link.neighbours) - scene.point(simd, part.slots(nth));
+            let mut coupling = FaceJacobian::new([&own, &other], face, least_speed);
+            if let Some(law) = &view.scheme.gas.viscosity {
+                let offset = view.point(simd, link.neighbours) - view.point(simd, part.slots(nth));
                 coupling.drift += diffusion_rate(law, [&own, &other], offset, face);
             }
             diagonal.add(&coupling);
@@ -104,35 +103,37 @@ impl Implicit<'_> {
                 let place = link.neighbours.0[lane].wrapping_sub(part.first as u32);
                 stored.neighbours.0[lane] = place.min(part.len() as u32);
             }
-            let Coupling { drift, even, odd, .. } = coupling;
+            let FaceJacobian { drift, even, odd, .. } = coupling;
             stored.rates = [Four::of(drift), Four::of(even), Four::of(odd)];
         }
-        for rims in part.rims_of(batch) {
-            let face = Face::load(simd, &rims.face);
-            match rims.beyond {
+        for boundary_faces in part.boundary_faces_of(batch) {
+            let face = FacePack::load(simd, &boundary_faces.face);
+            match boundary_faces.beyond {
                 Beyond::Wall => diagonal.add_wall(own.sound, face),
-                _ => {
-                    diagonal.add(&Coupling::new([&own, &own], face, Pack::splat(simd, least_speed)))
-                }
+                _ => diagonal.add(&FaceJacobian::new(
+                    [&own, &own],
+                    face,
+                    Pack::splat(simd, least_speed),
+                )),
             }
         }
         let inertia = diagonal.rate * (1.0 / (self.cfl * self.implicitness));
         diagonal.drift += inertia + batch.least_rate.load(simd);
         let source = Conserved::load(simd, &self.residuals[nth]) * (-1.0 / self.implicitness);
-        let source = own.wave_of(&scene.scheme.gas, source);
+        let source = own.wave_of(&view.scheme.gas, source);
         self.system.pivots[nth] = diagonal.factored(source, batch.mobility.load(simd));
     }
 
     #[inline(always)]
-    fn relax<S: Simd>(&mut self, simd: S, nth: usize, batch: &Batch) {
+    fn relax<S: Simd>(&mut self, simd: S, nth: usize, batch: &NodeBatch) {
         let pivot = &self.system.pivots[nth];
         let mut sum = Wave::load(simd, &pivot.source);
         let couplings = &self.system.couplings[batch.links.clone()];
-        for (link, coupling) in self.scene.part.links_of(batch).iter().zip(couplings) {
+        for (link, coupling) in self.view.part.links_of(batch).iter().zip(couplings) {
             let other = Wave::gather(simd, coupling.neighbours.pick(self.changes));
             let [drift, even, odd] = &coupling.rates;
             let (drift, even, odd) = (drift.load(simd), even.load(simd), odd.load(simd));
-            let unit = Face::load(simd, &link.face).unit;
+            let unit = FacePack::load(simd, &link.face).unit;
             let speed = other.velocity.dot(unit);
             let mut inflow = other * drift;
             inflow.acoustic += even * other.acoustic + odd * speed;
@@ -144,14 +145,14 @@ impl Implicit<'_> {
         let velocity = Mat3::load(simd, &pivot.velocity).times(sum.velocity)
             - Vec3::load(simd, &pivot.column) * acoustic;
         let change = Wave { acoustic, velocity, entropy: sum.entropy * pivot.entropy.load(simd) };
-        let old = Wave::gather(simd, Slots::from(LANES * nth).pick(self.changes));
+        let old = Wave::gather(simd, NodeSlots::from(LANES * nth).pick(self.changes));
         (change * RELAXATION + old * (1.0 - RELAXATION)).scatter(&mut self.changes[LANES * nth..]);
     }
 }
 
 /// The waves that enter through a face: drift I + even (aaᵀ + nnᵀ) + odd (anᵀ + naᵀ), where a is
 /// the acoustic variable and n the velocity along `unit`.
-struct Coupling<S: Simd> {
+struct FaceJacobian<S: Simd> {
     drift: Pack<S>,
     even: Pack<S>,
     odd: Pack<S>,
@@ -160,10 +161,10 @@ struct Coupling<S: Simd> {
     rate: Pack<S>,
 }
 
-impl<S: Simd> Coupling<S> {
+impl<S: Simd> FaceJacobian<S> {
     /// No wave counts as slower than `least_speed` times the fastest.
     #[inline(always)]
-    fn new([own, other]: [&Node<S>; 2], face: Face<S>, least_speed: Pack<S>) -> Self {
+    fn new([own, other]: [&NodeGas<S>; 2], face: FacePack<S>, least_speed: Pack<S>) -> Self {
         let quarter = 0.25 * face.area;
         let flow = (own.velocity + other.velocity).dot(face.unit) * quarter;
         let sound = (own.sound + other.sound) * quarter;
@@ -197,8 +198,8 @@ impl<S: Simd> Diagonal<S> {
     }
 
     #[inline(always)]
-    fn add(&mut self, coupling: &Coupling<S>) {
-        let Coupling { drift, even, odd, unit, rate } = *coupling;
+    fn add(&mut self, coupling: &FaceJacobian<S>) {
+        let FaceJacobian { drift, even, odd, unit, rate } = *coupling;
         self.drift += drift;
         self.acoustic += even;
         self.velocity = self.velocity + Mat3::outer(unit * even, unit);
@@ -209,7 +210,7 @@ impl<S: Simd> Diagonal<S> {
 
     /// Gas that runs into a wall raises its own pressure, and is slowed.
     #[inline(always)]
-    fn add_wall(&mut self, sound: Pack<S>, Face { area, unit }: Face<S>) {
+    fn add_wall(&mut self, sound: Pack<S>, FacePack { area, unit }: FacePack<S>) {
         let push = unit * (sound * area);
         self.velocity = self.velocity + Mat3::outer(push, unit);
         self.row = self.row - push;

@@ -2,14 +2,14 @@
 
 use haloflux_core::simd::{Kernel, Pack, Simd, SimdBase};
 
-use super::Scene;
-use crate::lanes::Slots;
-use crate::part::{Beyond, Link, Rims};
+use super::PartView;
+use crate::discretisation::{Convection, Muscl};
+use crate::lanes::NodeSlots;
+use crate::part::{Beyond, BoundaryBatch, FaceLink};
 use crate::physics::{
-    Conserved, Face, Five, Gradient, Node, Primitive, Viscosity, jst, reconstructed, roe,
-    viscous_flux, viscous_flux_between,
+    Conserved, FacePack, Five, GradientKernel, NodeGas, Primitive, ViscosityLaw, jst,
+    reconstructed, roe, viscous_flux, viscous_flux_between,
 };
-use crate::scheme::{Convection, Muscl};
 
 /// What drives a coarse level in the full approximation scheme.
 pub(crate) enum Forcing<'a> {
@@ -22,33 +22,33 @@ pub(crate) enum Forcing<'a> {
 }
 
 /// Gives the sums of the squares of the residuals of mass, and of all five.
-pub(crate) struct Residual<'a> {
-    pub scene: Scene<'a>,
+pub(crate) struct ResidualKernel<'a> {
+    pub view: PartView<'a>,
     pub forcing: Forcing<'a>,
     /// For each batch.
     pub residuals: &'a mut [Five],
 }
 
-impl Kernel for Residual<'_> {
+impl Kernel for ResidualKernel<'_> {
     type Output = [f64; 2];
 
     #[inline(always)]
     fn run<S: Simd>(mut self, simd: S) -> [f64; 2] {
-        let (scene, part) = (&self.scene, self.scene.part);
+        let (view, part) = (&self.view, self.view.part);
         let mut squares = [Pack::splat(simd, 0.0); 2];
         for (nth, batch) in part.batches.iter().enumerate() {
             let (slots, links) = (part.slots(nth), part.links_of(batch));
-            let volume = Volume { simd, scene, slots, own: scene.node(simd, slots) };
-            let mut net = match scene.scheme.convection {
+            let volume = BatchVolumes { simd, view, slots, own: view.node(simd, slots) };
+            let mut net = match view.scheme.convection {
                 Convection::Jst(coefficients) => volume.central(links, coefficients),
                 Convection::Muscl(muscl) => volume.muscl(links, muscl),
                 Convection::FirstOrder(_) => volume.upwind(links),
             };
-            if let Some(law) = &scene.scheme.gas.viscosity {
+            if let Some(law) = &view.scheme.gas.viscosity {
                 net = net + volume.viscous(links, law);
             }
-            for rims in part.rims_of(batch) {
-                net = net + volume.through(rims);
+            for boundary_faces in part.boundary_faces_of(batch) {
+                net = net + volume.through(boundary_faces);
             }
             match &mut self.forcing {
                 Forcing::None => {}
@@ -70,70 +70,70 @@ impl Kernel for Residual<'_> {
 }
 
 /// The volumes of one batch.
-struct Volume<'a, S: Simd> {
+struct BatchVolumes<'a, S: Simd> {
     simd: S,
-    scene: &'a Scene<'a>,
-    slots: Slots,
-    own: Node<S>,
+    view: &'a PartView<'a>,
+    slots: NodeSlots,
+    own: NodeGas<S>,
 }
 
-impl<S: Simd> Volume<'_, S> {
+impl<S: Simd> BatchVolumes<'_, S> {
     #[inline(always)]
-    fn central(&self, links: &[Link], coefficients: [f64; 2]) -> Conserved<S> {
-        let Self { simd, scene, slots, ref own } = *self;
-        let (here, mut net) = (scene.smoothness(simd, slots), Conserved::zero(simd));
+    fn central(&self, links: &[FaceLink], coefficients: [f64; 2]) -> Conserved<S> {
+        let Self { simd, view, slots, ref own } = *self;
+        let (here, mut net) = (view.smoothness(simd, slots), Conserved::zero(simd));
         for link in links {
-            scene.fetch_beyond(link, 1);
-            let other = scene.node(simd, link.neighbours);
-            let there = scene.smoothness(simd, link.neighbours);
-            let (face, stretch) = (Face::load(simd, &link.face), link.signed_stretch(simd));
+            view.fetch_beyond(link, 1);
+            let other = view.node(simd, link.neighbours);
+            let there = view.smoothness(simd, link.neighbours);
+            let (face, stretch) = (FacePack::load(simd, &link.face), link.signed_stretch(simd));
             net = net + jst([own, &other], [&here, &there], face, stretch.abs(), coefficients);
         }
         net
     }
 
     #[inline(always)]
-    fn muscl(&self, links: &[Link], Muscl { threshold, least_mach }: Muscl) -> Conserved<S> {
-        let Self { simd, scene, slots, .. } = *self;
-        let (gas, least_speed) = (&scene.scheme.gas, scene.scheme.least_speed());
-        let (own, point) = (self.own.thermal(), scene.point(simd, slots));
-        let (gradient, mut net) = (scene.gradient(simd, slots), Conserved::zero(simd));
+    fn muscl(&self, links: &[FaceLink], Muscl { threshold, least_mach }: Muscl) -> Conserved<S> {
+        let Self { simd, view, slots, .. } = *self;
+        let (gas, least_speed) = (&view.scheme.gas, view.scheme.least_speed());
+        let (own, point) = (self.own.thermal(), view.point(simd, slots));
+        let (gradient, mut net) = (view.gradient(simd, slots), Conserved::zero(simd));
         for link in links {
-            scene.fetch_beyond(link, 2);
-            let other = scene.node(simd, link.neighbours).thermal();
-            let offset = scene.point(simd, link.neighbours) - point;
-            let back = scene.gradient(simd, link.neighbours).along(offset * -1.0);
+            view.fetch_beyond(link, 2);
+            let other = view.node(simd, link.neighbours).thermal();
+            let offset = view.point(simd, link.neighbours) - point;
+            let back = view.gradient(simd, link.neighbours).along(offset * -1.0);
             let left = reconstructed(gas, [own, other], gradient.along(offset), threshold);
             let right = reconstructed(gas, [other, own], back, threshold);
-            let face = Face::load(simd, &link.face);
+            let face = FacePack::load(simd, &link.face);
             net = net + roe(gas, [&left, &right], face, least_speed, Some(least_mach));
         }
         net
     }
 
     #[inline(always)]
-    fn upwind(&self, links: &[Link]) -> Conserved<S> {
-        let Self { simd, scene, ref own, .. } = *self;
-        let (least_speed, mut net) = (scene.scheme.least_speed(), Conserved::zero(simd));
+    fn upwind(&self, links: &[FaceLink]) -> Conserved<S> {
+        let Self { simd, view, ref own, .. } = *self;
+        let (least_speed, mut net) = (view.scheme.least_speed(), Conserved::zero(simd));
         for link in links {
-            scene.fetch_beyond(link, 0);
-            let other = scene.node(simd, link.neighbours);
-            let face = Face::load(simd, &link.face);
-            net = net + roe(&scene.scheme.gas, [own, &other], face, least_speed, None);
+            view.fetch_beyond(link, 0);
+            let other = view.node(simd, link.neighbours);
+            let face = FacePack::load(simd, &link.face);
+            net = net + roe(&view.scheme.gas, [own, &other], face, least_speed, None);
         }
         net
     }
 
     #[inline(always)]
-    fn viscous(&self, links: &[Link], law: &Viscosity) -> Conserved<S> {
-        let Self { simd, scene, slots, ref own } = *self;
-        let (point, gradient) = (scene.point(simd, slots), self.gradient(slots));
+    fn viscous(&self, links: &[FaceLink], law: &ViscosityLaw) -> Conserved<S> {
+        let Self { simd, view, slots, ref own } = *self;
+        let (point, gradient) = (view.point(simd, slots), self.gradient(slots));
         let mut net = Conserved::zero(simd);
         for link in links {
-            let other = scene.node(simd, link.neighbours);
+            let other = view.node(simd, link.neighbours);
             let mean = (gradient + self.gradient(link.neighbours)) * 0.5;
-            let offset = scene.point(simd, link.neighbours) - point;
-            let face = Face::load(simd, &link.face);
+            let offset = view.point(simd, link.neighbours) - point;
+            let face = FacePack::load(simd, &link.face);
             net = net + viscous_flux_between(law, [own, &other], mean, offset, face);
         }
         net
@@ -141,19 +141,19 @@ impl<S: Simd> Volume<'_, S> {
 
     /// Zero on a level that has none.
     #[inline(always)]
-    fn gradient(&self, slots: Slots) -> Gradient<S> {
-        match self.scene.scheme.has_gradients() {
-            true => self.scene.gradient(self.simd, slots),
-            false => Gradient::zero(self.simd),
+    fn gradient(&self, slots: NodeSlots) -> GradientKernel<S> {
+        match self.view.scheme.has_gradients() {
+            true => self.view.gradient(self.simd, slots),
+            false => GradientKernel::zero(self.simd),
         }
     }
 
     #[inline(always)]
-    fn through(&self, rims: &Rims) -> Conserved<S> {
-        let Self { simd, scene, slots, ref own } = *self;
-        let (gas, face) = (&scene.scheme.gas, Face::load(simd, &rims.face));
+    fn through(&self, boundary_faces: &BoundaryBatch) -> Conserved<S> {
+        let Self { simd, view, slots, ref own } = *self;
+        let (gas, face) = (&view.scheme.gas, FacePack::load(simd, &boundary_faces.face));
         let normal = face.normal();
-        let outer = match &rims.beyond {
+        let outer = match &boundary_faces.beyond {
             Beyond::Gas(primitives) => Primitive::load(simd, primitives),
             Beyond::Pressure(pressure) => {
                 Primitive { pressure: pressure.load(simd), ..own.primitive() }
@@ -165,7 +165,7 @@ impl<S: Simd> Volume<'_, S> {
                 return Conserved { momentum, ..Conserved::zero(simd) };
             }
         };
-        let flux = roe(gas, [own, &Node::of(gas, outer)], face, scene.scheme.least_speed(), None);
+        let flux = roe(gas, [own, &NodeGas::of(gas, outer)], face, view.scheme.least_speed(), None);
         match &gas.viscosity {
             Some(law) => {
                 let gradient = self.gradient(slots);

@@ -9,36 +9,39 @@ use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
 use haloflux_mesh::{Dual, Edge};
 
 use super::batching::NodeOrder;
+use crate::discretisation::Discretisation;
 use crate::lanes::TINY;
-use crate::part::{Batch, Beyond, Link, Part, Rims};
+use crate::part::{Beyond, BoundaryBatch, FaceLink, NodeBatch, PartBatches};
 use crate::physics::StoredFace;
 use crate::problem::{Condition, Problem};
-use crate::scheme::Scheme;
 
 /// Martinelli's exponent, by which a volume's narrow faces share the dissipation of its broad ones.
 const STRETCH_EXPONENT: f64 = 0.3;
 /// Of a face that is as large as a cube of the volume has, times the speed of sound.
 const LEAST_RATE: f64 = 1e-3;
 
-pub(super) struct Assembly<'a> {
+pub(super) struct LevelBuilder<'a> {
     problem: &'a Problem,
-    scheme: &'a Scheme,
+    scheme: &'a Discretisation,
     dual: &'a Dual,
     numbering: &'a NodeOrder,
     /// For JST, at each node and ghost: a power of its surface, negative on the boundary.
     girths: Vec<f64>,
 }
 
-impl<'a> Assembly<'a> {
+impl<'a> LevelBuilder<'a> {
     /// Collective.
     pub fn new(
         comm: &dyn Comm,
-        (problem, scheme): (&'a Problem, &'a Scheme),
+        (problem, scheme): (&'a Problem, &'a Discretisation),
         (dual, numbering): (&'a Dual, &'a NodeOrder),
     ) -> Result<Self> {
         let girth = |node| {
             let is_mirror = |patch: usize| problem.conditions[patch] == Condition::Symmetry;
-            let is_inside = dual.rims_of(node).iter().all(|rim| is_mirror(rim.patch));
+            let is_inside = dual
+                .boundary_faces_of(node)
+                .iter()
+                .all(|boundary_face| is_mirror(boundary_face.patch));
             let girth = libm::pow(0.25 * surface(dual, node), STRETCH_EXPONENT);
             if is_inside { girth } else { -girth }
         };
@@ -50,26 +53,26 @@ impl<'a> Assembly<'a> {
     }
 
     /// Fails if a formula gives no sound gas.
-    pub fn part(&self, nth: usize) -> Result<Part> {
+    pub fn part(&self, nth: usize) -> Result<PartBatches> {
         let batches = self.numbering.orders[nth].chunks(LANES);
         let links = batches.clone().map(|nodes| self.most_faces(nodes)).sum();
-        let mut part = Part { first: self.numbering.starts[nth], ..Part::default() };
+        let mut part = PartBatches { first: self.numbering.starts[nth], ..PartBatches::default() };
         part.links.reserve_exact(links);
         part.batches.reserve_exact(batches.len());
         if self.scheme.has_gradients() {
             part.gradient_weights = batches.clone().map(|nodes| self.weights(nodes)).collect();
         }
         for nodes in batches {
-            let (links, rims) = (part.links.len(), part.rims.len());
+            let (links, boundary_faces) = (part.links.len(), part.boundary_faces.len());
             self.add_links(&mut part, nodes);
-            self.add_rims(&mut part, nodes)?;
+            self.add_boundary_faces(&mut part, nodes)?;
             let each = |value: &dyn Fn(usize) -> f64| {
                 Four(from_fn(|lane| nodes.get(lane).map_or(1.0, |&node| value(node))))
             };
             let exponent = 1.0 - 1.0 / self.dual.dimensions as f64;
-            part.batches.push(Batch {
+            part.batches.push(NodeBatch {
                 links: links..part.links.len(),
-                rims: rims..part.rims.len(),
+                boundary_faces: boundary_faces..part.boundary_faces.len(),
                 mobility: each(&|node| if self.sticks(node) { 0.0 } else { 1.0 }),
                 scale: each(&|node| 3.0 / self.dual.edges(node).len().max(1) as f64),
                 least_rate: each(&|node| {
@@ -85,12 +88,13 @@ impl<'a> Assembly<'a> {
     }
 
     fn sticks(&self, node: usize) -> bool {
-        let mut rims = self.dual.rims_of(node).iter();
-        rims.any(|rim| self.problem.conditions[rim.patch] == Condition::NoSlip)
+        let mut boundary_faces = self.dual.boundary_faces_of(node).iter();
+        boundary_faces
+            .any(|boundary_face| self.problem.conditions[boundary_face.patch] == Condition::NoSlip)
     }
 
-    fn add_links(&self, part: &mut Part, nodes: &[usize]) {
-        let idle = Link { neighbours: part.slots(part.batches.len()), ..Link::default() };
+    fn add_links(&self, part: &mut PartBatches, nodes: &[usize]) {
+        let idle = FaceLink { neighbours: part.slots(part.batches.len()), ..FaceLink::default() };
         let start = part.links.len();
         part.links.resize(start + self.most_faces(nodes), idle);
         for (lane, &node) in nodes.iter().enumerate() {
@@ -115,14 +119,17 @@ impl<'a> Assembly<'a> {
         if own < 0.0 && other > 0.0 { -stretch } else { stretch }
     }
 
-    fn add_rims(&self, part: &mut Part, nodes: &[usize]) -> Result<()> {
-        let (start, mut sides) = (part.rims.len(), Vec::new());
+    fn add_boundary_faces(&self, part: &mut PartBatches, nodes: &[usize]) -> Result<()> {
+        let (start, mut sides) = (part.boundary_faces.len(), Vec::new());
         let free = self.problem.stream.primitives().map(|value| Four([value; LANES]));
         for (lane, &node) in nodes.iter().enumerate() {
-            let own = self.dual.rims_of(node);
-            for (nth, rim) in own.iter().enumerate() {
-                let condition = &self.problem.conditions[rim.patch];
-                let side = (rim.patch, own[..nth].iter().filter(|r| r.patch == rim.patch).count());
+            let own = self.dual.boundary_faces_of(node);
+            for (nth, boundary_face) in own.iter().enumerate() {
+                let condition = &self.problem.conditions[boundary_face.patch];
+                let side = (
+                    boundary_face.patch,
+                    own[..nth].iter().filter(|r| r.patch == boundary_face.patch).count(),
+                );
                 if !sides.contains(&side) {
                     let beyond = match condition {
                         Condition::FarField(_) => Beyond::Gas(free),
@@ -130,14 +137,15 @@ impl<'a> Assembly<'a> {
                         _ => Beyond::Wall,
                     };
                     sides.push(side);
-                    part.rims.push(Rims { face: Default::default(), beyond });
+                    part.boundary_faces.push(BoundaryBatch { face: Default::default(), beyond });
                 }
                 let place = sides.iter().position(|&known| known == side);
-                let rims = &mut part.rims[start + place.expect("it has just been added")];
-                set_face(&mut rims.face, lane, rim.normal);
+                let boundary_faces =
+                    &mut part.boundary_faces[start + place.expect("it has just been added")];
+                set_face(&mut boundary_faces.face, lane, boundary_face.normal);
                 if let Condition::FarField(gas) | Condition::Outlet(gas) = condition {
                     let state = gas.at(&self.problem.stream, self.dual.points[node])?;
-                    match &mut rims.beyond {
+                    match &mut boundary_faces.beyond {
                         Beyond::Gas(primitives) => set_lane(primitives, lane, state),
                         Beyond::Pressure(pressure) => pressure.0[lane] = state[4],
                         Beyond::Wall => {}
@@ -160,8 +168,9 @@ impl<'a> Assembly<'a> {
 
 /// The area of all faces of a volume.
 pub(crate) fn surface(dual: &Dual, node: usize) -> f64 {
-    let rims = dual.rims_of(node).iter().map(|rim| rim.normal);
-    dual.edges(node).map(|edge| edge.normal).chain(rims).map(length).sum()
+    let boundary_faces =
+        dual.boundary_faces_of(node).iter().map(|boundary_face| boundary_face.normal);
+    dual.edges(node).map(|edge| edge.normal).chain(boundary_faces).map(length).sum()
 }
 
 /// The inverse of Σ normal ⊗ offset. Among triangles or tets that sum is twice the volume, as

@@ -6,25 +6,30 @@ use haloflux_core::{Result, Timings};
 use haloflux_numerics::parts::Gather;
 use haloflux_run::Context;
 
-use crate::lanes::Row;
-use crate::part::Part;
+use crate::lanes::NodeRow;
+use crate::part::PartBatches;
 
 /// The values in a row.
-pub(crate) const ROW_VALUES: usize = size_of::<Row>() / size_of::<f64>();
+pub(crate) const ROW_VALUES: usize = size_of::<NodeRow>() / size_of::<f64>();
 
 pub(super) struct RowGather(Gather<f64>);
 
 impl RowGather {
     /// Collective. For arrays with so many `rows` at each node.
-    pub fn new(context: &Context, lists: &IndexLists, parts: &[Part], rows: usize) -> Result<Self> {
-        Gather::new(context, lists, parts.iter().map(Part::len), rows * ROW_VALUES).map(Self)
+    pub fn new(
+        context: &Context,
+        lists: &IndexLists,
+        parts: &[PartBatches],
+        rows: usize,
+    ) -> Result<Self> {
+        Gather::new(context, lists, parts.iter().map(PartBatches::len), rows * ROW_VALUES).map(Self)
     }
 
     /// Collective; blocks. Calls `work` with a thread's number, a part's, and that part's rows.
     pub fn fill(
         &mut self,
-        rows: &mut [Row],
-        work: &(dyn Fn(usize, usize, &mut [Row]) + Sync),
+        rows: &mut [NodeRow],
+        work: &(dyn Fn(usize, usize, &mut [NodeRow]) + Sync),
     ) -> Result<()> {
         self.0.write(cast_slice_mut(rows), |thread, part, values| {
             work(thread, part, cast_slice_mut(values))

@@ -14,13 +14,13 @@ use haloflux_core::{Result, Timings};
 use haloflux_mesh::Dual;
 use haloflux_run::{Context, LevelSize};
 
-use crate::kernels::Scene;
-use crate::lanes::Row;
-use crate::part::{Parent, Part};
+use crate::discretisation::Discretisation;
+use crate::kernels::PartView;
+use crate::lanes::NodeRow;
+use crate::part::{Parent, PartBatches};
 use crate::physics::Five;
 use crate::problem::Problem;
-use crate::scheme::Scheme;
-use assembly::Assembly;
+use assembly::LevelBuilder;
 use halo::RowGather;
 
 pub(crate) use assembly::surface;
@@ -34,14 +34,14 @@ const IDLE: u64 = 1 << 63;
 pub(crate) struct Level {
     pub size: LevelSize,
     /// At each slot, and then at each ghost. Its ghosts are always up to date.
-    pub state: Vec<Row>,
+    pub state: Vec<NodeRow>,
     /// The states of the stages within a step.
-    stages: [Vec<Row>; 2],
+    stages: [Vec<NodeRow>; 2],
     /// What [`derive`](Self::derive) last made of the state.
-    pub derived: Vec<Row>,
-    frame: Frame,
+    pub derived: Vec<NodeRow>,
+    frame: LevelGeometry,
     /// For each part.
-    memories: Vec<Mutex<Memory>>,
+    memories: Vec<Mutex<PartState>>,
     /// Whether the forcing is still the residual that came down.
     is_forcing_due: bool,
     state_halo: RowGather,
@@ -49,27 +49,32 @@ pub(crate) struct Level {
 }
 
 /// What never changes.
-struct Frame {
-    scheme: Scheme,
-    parts: Vec<Part>,
+struct LevelGeometry {
+    scheme: Discretisation,
+    parts: Vec<PartBatches>,
     /// Empty if the scheme needs none.
     points: Vec<Four>,
 }
 
 /// What a part keeps from pass to pass. Only the thread that has the part takes its lock.
 #[derive(Default)]
-struct Memory {
+struct PartState {
     /// For each batch. Empty on the finest level.
     forcing: Vec<Five>,
     /// The state that came down. Empty on the finest level.
-    restricted: Vec<Row>,
+    restricted: Vec<NodeRow>,
     /// The sums of squares of the residuals at the start of the last step: mass, and all five.
     squares: [f64; 2],
 }
 
-impl Frame {
-    fn scene<'a>(&'a self, part: usize, state: &'a [Row], derived: &'a [Row]) -> Scene<'a> {
-        Scene {
+impl LevelGeometry {
+    fn view<'a>(
+        &'a self,
+        part: usize,
+        state: &'a [NodeRow],
+        derived: &'a [NodeRow],
+    ) -> PartView<'a> {
+        PartView {
             scheme: &self.scheme,
             part: &self.parts[part],
             state,
@@ -83,15 +88,15 @@ impl Level {
     /// Collective. Its state is still to be [`set`](Self::set).
     pub fn new(
         context: &Context,
-        (problem, scheme): (&Problem, Scheme),
+        (problem, scheme): (&Problem, Discretisation),
         dual: Dual,
         numbering: &NodeOrder,
     ) -> Result<Self> {
         let comm = context.comm;
-        let assembly = Assembly::new(comm, (problem, &scheme), (&dual, numbering))?;
+        let assembly = LevelBuilder::new(comm, (problem, &scheme), (&dual, numbering))?;
         let parts =
             context.team.map(&Vec::from_iter(0..dual.parts.len()), |&nth| assembly.part(nth));
-        let parts: Vec<Part> = comm.agree(parts.into_iter().collect())?;
+        let parts: Vec<PartBatches> = comm.agree(parts.into_iter().collect())?;
         let size = LevelSize { owned: dual.owned(), ghosts: dual.ids.len() - dual.owned() };
         let slots = numbering.owned() + size.ghosts;
         let idle = IDLE | (comm.rank() as u64) << u32::BITS;
@@ -107,19 +112,19 @@ impl Level {
         drop(dual);
         let lists = IndexLists::new(comm, &ids[..numbering.owned()], &ids[numbering.owned()..])?;
         let (state, rows) =
-            (Row::of_primitives(problem.stream.primitives()), scheme.derived_rows());
+            (NodeRow::of_primitives(problem.stream.primitives()), scheme.derived_rows());
         Ok(Self {
             size,
             state: vec![state; slots],
             stages: [vec![state; slots], vec![state; slots]],
-            derived: vec![Row::default(); rows * slots],
+            derived: vec![NodeRow::default(); rows * slots],
             memories: parts.iter().map(|_| Mutex::default()).collect(),
             is_forcing_due: false,
             state_halo: RowGather::new(context, &lists, &parts, 1)?,
             derived_halo: (rows > 0)
                 .then(|| RowGather::new(context, &lists, &parts, rows))
                 .transpose()?,
-            frame: Frame { scheme, parts, points },
+            frame: LevelGeometry { scheme, parts, points },
         })
     }
 
@@ -128,7 +133,7 @@ impl Level {
         self.frame.parts[part].parents = parents;
     }
 
-    pub fn scheme(&self) -> &Scheme {
+    pub fn scheme(&self) -> &Discretisation {
         &self.frame.scheme
     }
 

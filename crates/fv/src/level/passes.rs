@@ -7,41 +7,41 @@ use haloflux_core::simd::SimdLevel;
 use haloflux_core::team::{PerThread, Team};
 use haloflux_run::Context;
 
-use super::{Level, Memory, Part, locked};
+use super::{Level, PartBatches, PartState, locked};
 use crate::kernels::{
-    Complete, Derive, Explicit, Forcing, Implicit, Residual, Scene, System, Update, prolonged,
-    restrict,
+    Complete, Derive, Explicit, ExplicitStage, Forcing, Implicit, PartView, ResidualKernel, System,
+    prolonged, restrict,
 };
-use crate::lanes::Row;
+use crate::lanes::NodeRow;
 use crate::physics::Five;
-use crate::smoothing::{Relaxation, Smoothing};
+use crate::smoothing::{SmootherKind, Smoothing};
 
 /// A rank's threads, and the room in which each works on one part.
 pub(crate) struct Workspace {
     simd: SimdLevel,
     team: Team,
-    scratches: PerThread<Scratch>,
+    scratches: PerThread<PartScratch>,
 }
 
 /// What one thread needs for one part.
 #[derive(Default)]
-struct Scratch {
+struct PartScratch {
     residuals: Vec<Five>,
-    changes: Vec<Row>,
+    changes: Vec<NodeRow>,
     system: System,
 }
 
 impl Workspace {
     pub fn new(context: &Context) -> Self {
-        let scratches = PerThread::new(&context.team, Scratch::default);
+        let scratches = PerThread::new(&context.team, PartScratch::default);
         Self { simd: context.tuning.simd, team: context.team.clone(), scratches }
     }
 
-    fn scratch(&self, thread: usize, part: &Part) -> MutexGuard<'_, Scratch> {
+    fn scratch(&self, thread: usize, part: &PartBatches) -> MutexGuard<'_, PartScratch> {
         let mut scratch = self.scratches.of(thread);
         if scratch.changes.len() <= part.len() {
             scratch.residuals.resize(part.batches.len(), Five::default());
-            scratch.changes.resize(part.len() + 1, Row::default());
+            scratch.changes.resize(part.len() + 1, NodeRow::default());
         }
         scratch
     }
@@ -50,32 +50,33 @@ impl Workspace {
     fn residuals(
         &self,
         thread: usize,
-        scene: Scene,
+        view: PartView,
         forcing: Forcing,
-    ) -> (MutexGuard<'_, Scratch>, [f64; 2]) {
-        let mut scratch = self.scratch(thread, scene.part);
-        let squares = self.simd.run(Residual { scene, forcing, residuals: &mut scratch.residuals });
+    ) -> (MutexGuard<'_, PartScratch>, [f64; 2]) {
+        let mut scratch = self.scratch(thread, view.part);
+        let squares =
+            self.simd.run(ResidualKernel { view, forcing, residuals: &mut scratch.residuals });
         (scratch, squares)
     }
 
-    fn relax(&self, scratch: &mut Scratch, scene: Scene, smoothing: &Smoothing) {
-        let (Scratch { residuals, changes, system, .. }, cfl) = (scratch, smoothing.cfl);
+    fn relax(&self, scratch: &mut PartScratch, view: PartView, smoothing: &Smoothing) {
+        let (PartScratch { residuals, changes, system, .. }, cfl) = (scratch, smoothing.cfl);
         match smoothing.relaxation {
-            Relaxation::Explicit => self.simd.run(Explicit { scene, cfl, residuals, changes }),
-            Relaxation::Implicit { implicitness, sweeps } => {
+            SmootherKind::Explicit => self.simd.run(Explicit { view, cfl, residuals, changes }),
+            SmootherKind::Implicit { implicitness, sweeps } => {
                 let kernel =
-                    Implicit { scene, cfl, implicitness, sweeps, residuals, system, changes };
+                    Implicit { view, cfl, implicitness, sweeps, residuals, system, changes };
                 self.simd.run(kernel);
             }
         }
     }
 
-    fn complete(&self, scene: Scene, changes: Option<&[Row]>, rows: &mut [Row]) {
-        self.simd.run(Complete { gas: &scene.scheme.gas, part: scene.part, changes, rows });
+    fn complete(&self, view: PartView, changes: Option<&[NodeRow]>, rows: &mut [NodeRow]) {
+        self.simd.run(Complete { gas: &view.scheme.gas, part: view.part, changes, rows });
     }
 }
 
-impl Memory {
+impl PartState {
     fn forcing(&mut self, is_due: bool) -> Forcing<'_> {
         match is_due {
             true => Forcing::Due(&mut self.forcing),
@@ -89,7 +90,7 @@ impl Level {
     /// Makes the state whole, once the primitives of the owned nodes have been put in it.
     pub fn set(&mut self, workspace: &Workspace) -> Result<()> {
         self.state_halo.fill(&mut self.state, &|_, part, rows| {
-            workspace.complete(self.frame.scene(part, &[], &[]), None, rows);
+            workspace.complete(self.frame.view(part, &[], &[]), None, rows);
         })
     }
 
@@ -97,7 +98,7 @@ impl Level {
     pub fn derive(&mut self, workspace: &Workspace) -> Result<()> {
         let Some(halo) = &mut self.derived_halo else { return Ok(()) };
         halo.fill(&mut self.derived, &|_, part, derived| {
-            workspace.simd.run(Derive { scene: self.frame.scene(part, &self.state, &[]), derived });
+            workspace.simd.run(Derive { view: self.frame.view(part, &self.state, &[]), derived });
         })
     }
 
@@ -107,7 +108,7 @@ impl Level {
         let Self { frame, state, derived, memories, .. } = self;
         let work = |thread, part| {
             let squares =
-                workspace.residuals(thread, frame.scene(part, state, derived), Forcing::None).1;
+                workspace.residuals(thread, frame.view(part, state, derived), Forcing::None).1;
             locked(&memories[part]).squares = squares;
         };
         workspace.team.for_each_with_thread(frame.parts.len(), work, || {});
@@ -122,15 +123,21 @@ impl Level {
             let [start, next] = &mut self.stages;
             let start = if stage == 0 { &self.state } else { &*start };
             self.state_halo.fill(next, &|thread, part, next| {
-                let scene = self.frame.scene(part, &self.state, &self.derived);
+                let view = self.frame.view(part, &self.state, &self.derived);
                 let mut memory = locked(&self.memories[part]);
                 let (mut scratch, squares) =
-                    workspace.residuals(thread, scene, memory.forcing(is_due));
+                    workspace.residuals(thread, view, memory.forcing(is_due));
                 if stage == 0 {
                     memory.squares = squares;
                 }
-                workspace.relax(&mut scratch, scene, smoothing);
-                workspace.simd.run(Update { scene, start, share, changes: &scratch.changes, next });
+                workspace.relax(&mut scratch, view, smoothing);
+                workspace.simd.run(ExplicitStage {
+                    view,
+                    start,
+                    share,
+                    changes: &scratch.changes,
+                    next,
+                });
             })?;
             std::mem::swap(&mut self.state, &mut self.stages[1]);
             if stage == 0 {
@@ -146,13 +153,13 @@ impl Level {
         coarse.is_forcing_due = true;
         let Self { frame, state, derived, memories, .. } = self;
         coarse.state_halo.fill(&mut coarse.state, &|thread, part, rows| {
-            let (scene, below) =
-                (frame.scene(part, state, derived), coarse.frame.scene(part, &[], &[]));
+            let (view, below) =
+                (frame.view(part, state, derived), coarse.frame.view(part, &[], &[]));
             let (scratch, _) =
-                workspace.residuals(thread, scene, locked(&memories[part]).forcing(false));
-            let Memory { forcing, restricted, .. } = &mut *locked(&coarse.memories[part]);
+                workspace.residuals(thread, view, locked(&memories[part]).forcing(false));
+            let PartState { forcing, restricted, .. } = &mut *locked(&coarse.memories[part]);
             forcing.resize(below.part.batches.len(), Five::default());
-            restrict(scene.part, (&state[scene.part.first..], &scratch.residuals), (rows, forcing));
+            restrict(view.part, (&state[view.part.first..], &scratch.residuals), (rows, forcing));
             workspace.complete(below, None, rows);
             (*rows).clone_into(restricted);
         })
@@ -162,12 +169,12 @@ impl Level {
     pub fn correct_from(&mut self, coarse: &Self, share: f64, workspace: &Workspace) -> Result<()> {
         let Self { frame, state, memories, .. } = coarse;
         self.state_halo.fill(&mut self.state, &|thread, part, rows| {
-            let scene = self.frame.scene(part, &[], &[]);
+            let view = self.frame.view(part, &[], &[]);
             let (mut scratch, memory) =
-                (workspace.scratch(thread, scene.part), locked(&memories[part]));
+                (workspace.scratch(thread, view.part), locked(&memories[part]));
             let states = [&memory.restricted[..], &state[frame.parts[part].first..]];
-            prolonged(scene.part, states, share, &mut scratch.changes);
-            workspace.complete(scene, Some(&scratch.changes), rows);
+            prolonged(view.part, states, share, &mut scratch.changes);
+            workspace.complete(view, Some(&scratch.changes), rows);
         })
     }
 }

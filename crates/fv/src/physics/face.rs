@@ -4,7 +4,7 @@ use haloflux_core::simd::{Four, Pack, Simd, Vec3};
 
 /// A face in each lane. An idle lane's has no area and no direction.
 #[derive(Clone, Copy)]
-pub(crate) struct Face<S: Simd> {
+pub(crate) struct FacePack<S: Simd> {
     pub area: Pack<S>,
     /// It points out of the volume.
     pub unit: Vec3<S>,
@@ -14,7 +14,7 @@ pub(crate) struct Face<S: Simd> {
 /// for its root and its reciprocal.
 pub(crate) type StoredFace = [Four; 4];
 
-impl<S: Simd> Face<S> {
+impl<S: Simd> FacePack<S> {
     #[inline(always)]
     pub fn load(simd: S, [unit @ .., area]: &StoredFace) -> Self {
         Self { area: area.load(simd), unit: Vec3::load(simd, unit) }

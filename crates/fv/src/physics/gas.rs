@@ -3,17 +3,17 @@
 use haloflux_core::simd::{Four, LANES, Pack, Simd, SimdBase, SimdFloat, Vec3};
 
 use super::{Conserved, Primitive, Thermal, Wave};
-use crate::lanes::{Row, halves, store_halves};
+use crate::lanes::{NodeRow, halves, store_halves};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Gas {
     pub gamma: f64,
     /// `None` for the Euler equations.
-    pub viscosity: Option<Viscosity>,
+    pub viscosity: Option<ViscosityLaw>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Viscosity {
+pub(crate) struct ViscosityLaw {
     /// In the free stream.
     pub free: f64,
     /// Sutherland's temperature over the free stream's.
@@ -32,9 +32,9 @@ impl Gas {
     }
 }
 
-/// The state, with what every face would otherwise work out again. It is stored as a [`Row`].
+/// The state, with what every face would otherwise work out again. It is stored as a [`NodeRow`].
 #[derive(Clone, Copy)]
-pub(crate) struct Node<S: Simd> {
+pub(crate) struct NodeGas<S: Simd> {
     pub velocity: Vec3<S>,
     pub sound: Pack<S>,
     pub density: Pack<S>,
@@ -45,8 +45,8 @@ pub(crate) struct Node<S: Simd> {
 }
 
 /// A node's state as it is stored. The primitives are density, velocity and pressure.
-impl Row {
-    /// The rest is left to [`Node::of`].
+impl NodeRow {
+    /// The rest is left to [`NodeGas::of`].
     pub fn of_primitives([density, u, v, w, pressure]: [f64; 5]) -> Self {
         Self([Four([u, v, w, 0.0]), Four([density, pressure, 0.0, 0.0])])
     }
@@ -66,13 +66,13 @@ impl Row {
     }
 }
 
-impl<S: Simd> Node<S> {
+impl<S: Simd> NodeGas<S> {
     #[inline(always)]
     pub fn of(gas: &Gas, Primitive { density, velocity, pressure }: Primitive<S>) -> Self {
         let temperature = gas.gamma * pressure / density;
         let sound = temperature.sqrt();
         let viscosity = match gas.viscosity {
-            Some(Viscosity { free, sutherland, .. }) => {
+            Some(ViscosityLaw { free, sutherland, .. }) => {
                 free * (1.0 + sutherland) * temperature * sound / (temperature + sutherland)
             }
             None => Pack::splat(sound.simd, 0.0),
@@ -82,14 +82,14 @@ impl<S: Simd> Node<S> {
     }
 
     #[inline(always)]
-    pub fn gather(simd: S, rows: [&Row; LANES]) -> Self {
+    pub fn gather(simd: S, rows: [&NodeRow; LANES]) -> Self {
         let [x, y, z, sound] = halves(simd, rows, 0);
         let [density, pressure, enthalpy, viscosity] = halves(simd, rows, 1);
         Self { velocity: Vec3 { x, y, z }, sound, density, pressure, enthalpy, viscosity }
     }
 
     #[inline(always)]
-    pub fn scatter(&self, rows: &mut [Row]) {
+    pub fn scatter(&self, rows: &mut [NodeRow]) {
         let Vec3 { x, y, z } = self.velocity;
         store_halves([x, y, z, self.sound], rows, 1, 0);
         store_halves([self.density, self.pressure, self.enthalpy, self.viscosity], rows, 1, 1);

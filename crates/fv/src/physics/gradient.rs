@@ -3,26 +3,26 @@
 use haloflux_core::simd::{Four, LANES, Mat3, Pack, Simd, SimdBase, Vec3, impl_linear};
 
 use super::Thermal;
-use crate::lanes::{Row, halves, store_halves};
+use crate::lanes::{NodeRow, halves, store_halves};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Gradient<S: Simd> {
+pub(crate) struct GradientKernel<S: Simd> {
     pub temperature: Vec3<S>,
     /// A row for each component.
     pub velocity: Mat3<S>,
     pub pressure: Vec3<S>,
 }
 
-impl_linear!(Gradient { temperature, velocity, pressure });
+impl_linear!(GradientKernel { temperature, velocity, pressure });
 
-impl Row {
+impl NodeRow {
     /// The gradients of the three components, from a node's first row of gradients and its second.
     pub fn velocity_gradient([first, second]: [&Self; 2]) -> [[f64; 3]; 3] {
         [first.0[0], first.0[1], second.0[0]].map(|Four([x, y, z, _])| [x, y, z])
     }
 }
 
-impl<S: Simd> Gradient<S> {
+impl<S: Simd> GradientKernel<S> {
     #[inline(always)]
     pub fn zero(simd: S) -> Self {
         let zero = Vec3::zero(simd);
@@ -61,7 +61,7 @@ impl<S: Simd> Gradient<S> {
     }
 
     #[inline(always)]
-    pub fn gather(simd: S, [first, second]: [[&Row; LANES]; 2]) -> Self {
+    pub fn gather(simd: S, [first, second]: [[&NodeRow; LANES]; 2]) -> Self {
         let ([ux, uy, uz, tx], [vx, vy, vz, ty]) = (halves(simd, first, 0), halves(simd, first, 1));
         let ([wx, wy, wz, tz], [x, y, z, _]) = (halves(simd, second, 0), halves(simd, second, 1));
         Self {
@@ -77,7 +77,7 @@ impl<S: Simd> Gradient<S> {
 
     /// Into the first two of each node's `stride` rows.
     #[inline(always)]
-    pub fn scatter(&self, rows: &mut [Row], stride: usize) {
+    pub fn scatter(&self, rows: &mut [NodeRow], stride: usize) {
         let Self { temperature: t, velocity: Mat3 { x: u, y: v, z: w }, pressure: p } = *self;
         store_halves([u.x, u.y, u.z, t.x], rows, stride, 0);
         store_halves([v.x, v.y, v.z, t.y], rows, stride, 1);

@@ -2,8 +2,8 @@
 
 use haloflux_core::simd::{LANES, Pack, Simd, SimdBase, Vec3};
 
-use super::{Conserved, Face, Node};
-use crate::lanes::{Row, halves, store_halves};
+use super::{Conserved, FacePack, NodeGas};
+use crate::lanes::{NodeRow, halves, store_halves};
 
 /// What the dissipation must know of a node's surroundings.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ pub(crate) struct Smoothness<S: Simd> {
 
 impl<S: Simd> Smoothness<S> {
     #[inline(always)]
-    pub fn gather(simd: S, rows: [&Row; LANES]) -> Self {
+    pub fn gather(simd: S, rows: [&NodeRow; LANES]) -> Self {
         let [x, y, z, mass] = halves(simd, rows, 0);
         let [energy, sensor, scale, _] = halves(simd, rows, 1);
         Self { laplacian: Conserved { mass, momentum: Vec3 { x, y, z }, energy }, sensor, scale }
@@ -26,7 +26,7 @@ impl<S: Simd> Smoothness<S> {
 
     /// Into the first of each node's `stride` rows.
     #[inline(always)]
-    pub fn scatter(&self, rows: &mut [Row], stride: usize) {
+    pub fn scatter(&self, rows: &mut [NodeRow], stride: usize) {
         let Conserved { mass, momentum: Vec3 { x, y, z }, energy } = self.laplacian;
         store_halves([x, y, z, mass], rows, stride, 0);
         store_halves([energy, self.sensor, self.scale, self.scale], rows, stride, 1);
@@ -37,9 +37,9 @@ impl<S: Simd> Smoothness<S> {
 /// narrow faces, and the coefficients are those of the second and fourth differences.
 #[inline(always)]
 pub(crate) fn jst<S: Simd>(
-    [own, other]: [&Node<S>; 2],
+    [own, other]: [&NodeGas<S>; 2],
     [here, there]: [&Smoothness<S>; 2],
-    Face { area, unit }: Face<S>,
+    FacePack { area, unit }: FacePack<S>,
     stretch: Pack<S>,
     [second, fourth]: [f64; 2],
 ) -> Conserved<S> {

@@ -11,9 +11,9 @@ mod roe;
 mod variables;
 mod viscous;
 
-pub(crate) use face::{Face, StoredFace};
-pub(crate) use gas::{Gas, Node, Viscosity};
-pub(crate) use gradient::Gradient;
+pub(crate) use face::{FacePack, StoredFace};
+pub(crate) use gas::{Gas, NodeGas, ViscosityLaw};
+pub(crate) use gradient::GradientKernel;
 pub(crate) use jst::{Smoothness, jst};
 pub(crate) use roe::{reconstructed, roe};
 pub(crate) use variables::{Conserved, Five, Primitive, Thermal, Wave};

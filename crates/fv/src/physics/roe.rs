@@ -2,7 +2,7 @@
 
 use haloflux_core::simd::{Pack, Select, Simd, SimdBase, SimdFloat, Vec3};
 
-use super::{Conserved, Face, Gas, Node, Primitive, Thermal};
+use super::{Conserved, FacePack, Gas, NodeGas, Primitive, Thermal};
 
 /// Sound waves slower than this share of the speed of sound are damped all the same, which keeps
 /// expansion shocks out (Harten, J. Comput. Phys. 49, 1983).
@@ -16,8 +16,8 @@ const SONIC_BAND: f64 = 0.1;
 #[inline(always)]
 pub(crate) fn roe<S: Simd>(
     gas: &Gas,
-    [left, right]: [&Node<S>; 2],
-    Face { area, unit }: Face<S>,
+    [left, right]: [&NodeGas<S>; 2],
+    FacePack { area, unit }: FacePack<S>,
     least_speed: f64,
     least_mach: Option<f64>,
 ) -> Conserved<S> {
@@ -72,7 +72,7 @@ pub(crate) fn reconstructed<S: Simd>(
     [own, other]: [Thermal<S>; 2],
     trend: Thermal<S>,
     threshold: f64,
-) -> Node<S> {
+) -> NodeGas<S> {
     let jump = other - own;
     let change = Thermal {
         temperature: half_slope(trend.temperature, jump.temperature, threshold),
@@ -88,7 +88,7 @@ pub(crate) fn reconstructed<S: Simd>(
     let pressure = pressure.max(0.5 * own.pressure.min(other.pressure));
     let state = Primitive { density: gas.gamma * pressure / temperature, velocity, pressure };
     let enthalpy = gas.heat_capacity() * temperature + 0.5 * velocity.dot(velocity);
-    Node { enthalpy, ..Node::of(&Gas { viscosity: None, ..*gas }, state) }
+    NodeGas { enthalpy, ..NodeGas::of(&Gas { viscosity: None, ..*gas }, state) }
 }
 
 /// Van Albada's mean of the differences behind and ahead (Astron. Astrophys. 108, 1982), halved.

@@ -2,7 +2,7 @@
 
 use haloflux_core::simd::{Four, LANES, Pack, Simd, SimdBase, Vec3, impl_linear};
 
-use crate::lanes::{Row, halves, store_halves};
+use crate::lanes::{NodeRow, halves, store_halves};
 
 /// Five packs in memory.
 pub(crate) type Five = [Four; 5];
@@ -71,13 +71,13 @@ impl<S: Simd> Conserved<S> {
 
 impl<S: Simd> Wave<S> {
     #[inline(always)]
-    pub fn gather(simd: S, rows: [&Row; LANES]) -> Self {
+    pub fn gather(simd: S, rows: [&NodeRow; LANES]) -> Self {
         let ([x, y, z, acoustic], [entropy, ..]) = (halves(simd, rows, 0), halves(simd, rows, 1));
         Self { acoustic, velocity: Vec3 { x, y, z }, entropy }
     }
 
     #[inline(always)]
-    pub fn scatter(self, rows: &mut [Row]) {
+    pub fn scatter(self, rows: &mut [NodeRow]) {
         let Vec3 { x, y, z } = self.velocity;
         store_halves([x, y, z, self.acoustic], rows, 1, 0);
         let entropy = self.entropy.to_array();

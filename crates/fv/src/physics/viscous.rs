@@ -2,7 +2,7 @@
 
 use haloflux_core::simd::{Pack, Simd, SimdBase, Vec3};
 
-use super::{Conserved, Face, Gradient, Node, Viscosity};
+use super::{Conserved, FacePack, GradientKernel, NodeGas, ViscosityLaw};
 use crate::lanes::TINY;
 
 /// An edge that crosses its face at a flatter angle than this cosine is taken to cross at it.
@@ -11,9 +11,9 @@ const LEAST_COSINE: f64 = 0.05;
 /// The flux that `gradient` drives through a face with this velocity and viscosity.
 #[inline(always)]
 pub(crate) fn viscous_flux<S: Simd>(
-    law: &Viscosity,
+    law: &ViscosityLaw,
     (velocity, viscosity): (Vec3<S>, Pack<S>),
-    gradient: &Gradient<S>,
+    gradient: &GradientKernel<S>,
     normal: Vec3<S>,
 ) -> Conserved<S> {
     let strain = gradient.velocity;
@@ -28,14 +28,14 @@ pub(crate) fn viscous_flux<S: Simd>(
 /// normal until it agrees with their difference, which couples odd and even nodes.
 #[inline(always)]
 pub(crate) fn viscous_flux_between<S: Simd>(
-    law: &Viscosity,
-    [own, other]: [&Node<S>; 2],
-    mean: Gradient<S>,
+    law: &ViscosityLaw,
+    [own, other]: [&NodeGas<S>; 2],
+    mean: GradientKernel<S>,
     offset: Vec3<S>,
-    face: Face<S>,
+    face: FacePack<S>,
 ) -> Conserved<S> {
     let missing = other.thermal() - own.thermal() - mean.along(offset);
-    let gradient = mean + Gradient::outer(missing, face.unit * (1.0 / gap(offset, face)));
+    let gradient = mean + GradientKernel::outer(missing, face.unit * (1.0 / gap(offset, face)));
     let middle = ((own.velocity + other.velocity) * 0.5, (own.viscosity + other.viscosity) * 0.5);
     viscous_flux(law, middle, &gradient, face.normal())
 }
@@ -43,10 +43,10 @@ pub(crate) fn viscous_flux_between<S: Simd>(
 /// The volume per time that the fastest diffusion evens out between two nodes.
 #[inline(always)]
 pub(crate) fn diffusion_rate<S: Simd>(
-    law: &Viscosity,
-    [own, other]: [&Node<S>; 2],
+    law: &ViscosityLaw,
+    [own, other]: [&NodeGas<S>; 2],
     offset: Vec3<S>,
-    face: Face<S>,
+    face: FacePack<S>,
 ) -> Pack<S> {
     let conductance = 0.5 * law.fastest * (own.viscosity + other.viscosity) * face.area;
     conductance / (own.density * gap(offset, face))
@@ -54,6 +54,6 @@ pub(crate) fn diffusion_rate<S: Simd>(
 
 /// The distance between two nodes, across their face.
 #[inline(always)]
-fn gap<S: Simd>(offset: Vec3<S>, face: Face<S>) -> Pack<S> {
+fn gap<S: Simd>(offset: Vec3<S>, face: FacePack<S>) -> Pack<S> {
     offset.dot(face.unit).max(LEAST_COSINE * offset.length()) + TINY
 }

@@ -11,14 +11,14 @@ use haloflux_core::{Error, Result, timed};
 use haloflux_io::checkpoint::SolverState;
 use haloflux_io::mesh::{MeshFields, Share};
 use haloflux_io::{FieldInfo, View};
-use haloflux_mesh::{Dual, FileOrder, Piece, Rim};
+use haloflux_mesh::{BoundaryFace, Dual, FileOrder, Subdomain};
 use haloflux_run::{Context, Convergence, Description, Diagnostics, Hooks, Solver, Status};
 
 use crate::description::{describe, remedy};
 use crate::fields::FIELDS;
-use crate::lanes::Row;
+use crate::lanes::NodeRow;
 use crate::level::surface;
-use crate::multigrid::Multigrid;
+use crate::multigrid::FasCycle;
 use crate::problem::Problem;
 use crate::progress::Residuals;
 use crate::work::Estimate;
@@ -34,16 +34,16 @@ pub struct Fv<'a> {
     context: Context<'a>,
     problem: Problem,
     description: Description,
-    piece: Piece,
+    subdomain: Subdomain,
     /// The slot of each of the piece's nodes on the finest level.
     slots: Vec<u32>,
     /// Where the owned nodes meet the body.
-    rims: Vec<Rim>,
+    boundary_faces: Vec<BoundaryFace>,
     /// Round the body, or the whole mesh if there is none.
     bounds: Bounds,
     /// Round the whole mesh.
     domain: Bounds,
-    multigrid: Multigrid,
+    multigrid: FasCycle,
     step: u64,
     progress: Residuals,
     file_order: FileOrder,
@@ -63,39 +63,44 @@ impl<'a> Fv<'a> {
         survey: Option<Range<usize>>,
     ) -> Result<Self> {
         let comm = context.comm;
-        let piece = config.walled_mesh().distribute(comm, &context.inputs)?;
-        let mut problem = Problem::new(config, piece.census.clone())?;
-        problem.find_body(comm, config, &piece)?;
+        let subdomain = config.walled_mesh().distribute(comm, &context.inputs)?;
+        let mut problem = Problem::new(config, subdomain.metadata.clone())?;
+        problem.find_body(comm, config, &subdomain)?;
         if let Some(levels) = survey {
             problem = problem.surveying(levels);
         }
         let estimate = Estimate::new(problem.clone(), config.mesh.part_nodes()?);
-        piece.require_room(comm, |grid| estimate.solving_bytes(grid))?;
-        let dual = Dual::median(&piece, &context.team);
-        let rims =
-            Vec::from_iter(dual.rims.iter().copied().filter(|rim| problem.is_measured[rim.patch]));
+        subdomain.require_room(comm, |grid| estimate.solving_bytes(grid))?;
+        let dual = Dual::median(&subdomain, &context.team);
+        let boundary_faces = Vec::from_iter(
+            dual.boundary_faces
+                .iter()
+                .copied()
+                .filter(|boundary_face| problem.is_measured[boundary_face.patch]),
+        );
         let surfaces = (0..dual.owned()).map(|node| surface(&dual, node)).map(|area| area * area);
         let mean_square =
-            ExactSum::from_iter(surfaces).total(comm)? / piece.census.size.nodes as f64;
-        let domain = piece.bounds(comm, 0..piece.owned())?;
+            ExactSum::from_iter(surfaces).total(comm)? / subdomain.metadata.size.nodes as f64;
+        let domain = subdomain.bounds(comm, 0..subdomain.owned())?;
         let bounds = match problem.has_surface() {
-            true => piece.bounds(comm, rims.iter().map(|rim| rim.node))?,
+            true => subdomain
+                .bounds(comm, boundary_faces.iter().map(|boundary_face| boundary_face.node))?,
             false => domain,
         };
-        let (multigrid, slots) = Multigrid::new(context, &problem, dual)?;
+        let (multigrid, slots) = FasCycle::new(context, &problem, dual)?;
         let mut fv = Self {
             context: context.clone(),
             description: describe(config, &problem, Some((&multigrid.nodes, bounds))),
             progress: Residuals::new(mean_square.sqrt(), problem.stream.mach),
-            file_order: FileOrder::new(comm, &piece)?,
+            file_order: FileOrder::new(comm, &subdomain)?,
             bounds,
             domain,
             step: 0,
             busy: Default::default(),
             problem,
-            piece,
+            subdomain,
             slots,
-            rims,
+            boundary_faces,
             multigrid,
         };
         fv.description.level_sizes = fv.multigrid.levels.iter().map(|level| level.size).collect();
@@ -104,11 +109,11 @@ impl<'a> Fv<'a> {
     }
 
     fn start(&mut self) -> Result<()> {
-        let (Multigrid { levels, workspace, .. }, problem) = (&mut self.multigrid, &self.problem);
-        let mut nodes = self.piece.points.iter().zip(&self.slots).take(self.piece.owned());
+        let (FasCycle { levels, workspace, .. }, problem) = (&mut self.multigrid, &self.problem);
+        let mut nodes = self.subdomain.points.iter().zip(&self.slots).take(self.subdomain.owned());
         self.context.comm.agree(nodes.try_for_each(|(&point, &slot)| {
             let primitives = problem.initial.at(&problem.stream, point)?;
-            levels[0].state[slot as usize] = Row::of_primitives(primitives);
+            levels[0].state[slot as usize] = NodeRow::of_primitives(primitives);
             Ok(())
         }))?;
         levels.iter_mut().try_for_each(|level| level.set(workspace))
@@ -132,8 +137,8 @@ impl<'a> Fv<'a> {
             Some(sums) => {
                 let [mass, all] = sums.map(|sum| (sum / self.multigrid.nodes[0] as f64).sqrt());
                 self.progress.record([mass, all]);
-                if let Some(patience) = self.problem.patience {
-                    self.multigrid.fallback.record(self.step, all, patience);
+                if let Some(stall_window) = self.problem.stall_window {
+                    self.multigrid.fallback.record(self.step, all, stall_window);
                 }
                 Ok(())
             }
@@ -165,14 +170,14 @@ impl<'a> Fv<'a> {
 
     /// The gas at each node that this rank owns.
     pub fn nodes(&self) -> impl Iterator<Item = NodeState> {
-        (0..self.piece.owned()).map(|node| self.node(node))
+        (0..self.subdomain.owned()).map(|node| self.node(node))
     }
 
     fn node(&self, node: usize) -> NodeState {
-        NodeState::of(&self.problem.stream, self.row(node), self.piece.points[node])
+        NodeState::of(&self.problem.stream, self.row(node), self.subdomain.points[node])
     }
 
-    fn row(&self, node: usize) -> &Row {
+    fn row(&self, node: usize) -> &NodeRow {
         &self.multigrid.levels[0].state[self.slots[node] as usize]
     }
 
@@ -184,11 +189,14 @@ impl<'a> Fv<'a> {
     }
 
     fn own_surface(&self) -> Vec<SurfacePoint> {
-        let at = |rim: &Rim| {
-            let (slot, point) = (self.slots[rim.node] as usize, self.piece.points[rim.node]);
-            SurfacePoint::of(&self.problem, &self.multigrid.levels[0], rim, slot, point)
+        let at = |boundary_face: &BoundaryFace| {
+            let (slot, point) = (
+                self.slots[boundary_face.node] as usize,
+                self.subdomain.points[boundary_face.node],
+            );
+            SurfacePoint::of(&self.problem, &self.multigrid.levels[0], boundary_face, slot, point)
         };
-        self.rims.iter().map(at).collect()
+        self.boundary_faces.iter().map(at).collect()
     }
 
     /// Collective.
@@ -205,7 +213,7 @@ impl<'a> Fv<'a> {
                 "the density is {density:.2e} and the pressure {pressure:.2e} times the free stream's"
             )
         };
-        let place = self.piece.worst_node(self.context.comm, is_unsound, account)?;
+        let place = self.subdomain.worst_node(self.context.comm, is_unsound, account)?;
         place.map_or(Ok(()), |place| Err(Error::blow_up(self.step, place, remedy(&self.problem))))
     }
 }
@@ -255,7 +263,7 @@ impl Solver for Fv<'_> {
     }
 
     fn state_hash(&self) -> Result<StateHash> {
-        self.piece.hash(self.context.comm, |node| self.row(node).primitives())
+        self.subdomain.hash(self.context.comm, |node| self.row(node).primitives())
     }
 
     fn state(&mut self, state: &mut SolverState) -> Result<()> {
@@ -275,7 +283,7 @@ impl Hooks for Fv<'_> {
         let (points, comm, problem) = (self.surface()?, self.context.comm, &self.problem);
         let sections = match problem.dimensions() {
             2 => Vec::new(),
-            _ => surface_files::sections(comm, (problem, &self.piece, self.bounds), |node| {
+            _ => surface_files::sections(comm, (problem, &self.subdomain, self.bounds), |node| {
                 self.node(node).cp
             })?,
         };
@@ -291,7 +299,7 @@ impl Hooks for Fv<'_> {
 
 impl MeshFields for Fv<'_> {
     fn share(&self) -> Share<'_> {
-        self.piece.share()
+        self.subdomain.share()
     }
 
     fn focus(&self) -> Bounds {

@@ -5,7 +5,7 @@ use haloflux_io::checkpoint::SolverState;
 
 use super::Fv;
 use crate::fallback::StallFallback;
-use crate::lanes::Row;
+use crate::lanes::NodeRow;
 
 /// The arrays of a checkpoint, in units of the free stream's density and speed of sound.
 const PRIMITIVES: [&str; 5] = ["density", "velocity_x", "velocity_y", "velocity_z", "pressure"];
@@ -18,11 +18,11 @@ impl Fv<'_> {
         let (level, slot) =
             (&mut self.multigrid.levels[0], |node: usize| self.slots[node] as usize);
         for (nth, name) in PRIMITIVES.into_iter().enumerate() {
-            let get = |rows: &[Row], node| rows[slot(node)].primitives()[nth];
-            let set = |rows: &mut [Row], node, value| {
+            let get = |rows: &[NodeRow], node| rows[slot(node)].primitives()[nth];
+            let set = |rows: &mut [NodeRow], node, value| {
                 let mut primitives = rows[slot(node)].primitives();
                 primitives[nth] = value;
-                rows[slot(node)] = Row::of_primitives(primitives);
+                rows[slot(node)] = NodeRow::of_primitives(primitives);
             };
             self.file_order.register(
                 (self.context.comm, state),
@@ -33,7 +33,7 @@ impl Fv<'_> {
         }
         let Some(contents) = state.restoring() else { return Ok(()) };
         self.progress.restore(contents)?;
-        if self.problem.patience.is_some() {
+        if self.problem.stall_window.is_some() {
             self.multigrid.fallback = StallFallback::restored(&contents.scalars);
         }
         self.step = contents.step;

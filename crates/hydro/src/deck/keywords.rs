@@ -11,7 +11,7 @@ pub(super) enum Scope {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Value {
+pub(super) enum KeywordValue {
     Count(u64),
     Real(f64),
     Word(String),
@@ -22,19 +22,19 @@ pub(super) enum Value {
 pub(super) struct Keyword {
     pub name: &'static str,
     /// Which also tells what it takes.
-    pub default: Value,
+    pub default: KeywordValue,
 }
 
 const fn count(name: &'static str, default: u64) -> Keyword {
-    Keyword { name, default: Value::Count(default) }
+    Keyword { name, default: KeywordValue::Count(default) }
 }
 
 const fn real(name: &'static str, default: f64) -> Keyword {
-    Keyword { name, default: Value::Real(default) }
+    Keyword { name, default: KeywordValue::Real(default) }
 }
 
 const fn flag(name: &'static str) -> Keyword {
-    Keyword { name, default: Value::Flag }
+    Keyword { name, default: KeywordValue::Flag }
 }
 
 static OF_DECK: [Keyword; 20] = [
@@ -66,7 +66,7 @@ static OF_STATE: [Keyword; 10] = [
     real("energy", 0.0),
     real("xvel", 0.0),
     real("yvel", 0.0),
-    Keyword { name: "geometry", default: Value::Word(String::new()) },
+    Keyword { name: "geometry", default: KeywordValue::Word(String::new()) },
     real("xmin", 0.0),
     real("xmax", 0.0),
     real("ymin", 0.0),
@@ -97,21 +97,23 @@ impl Keyword {
     }
 
     pub fn is_flag(&self) -> bool {
-        self.default == Value::Flag
+        self.default == KeywordValue::Flag
     }
 
     /// The value that `word`, in lower case, gives it.
-    pub fn read(&self, word: &str) -> Result<Value, String> {
+    pub fn read(&self, word: &str) -> Result<KeywordValue, String> {
         let refuse = |expected| {
             format!("`{}`: expected {expected}, found `{}`", self.name, excerpt(word, 40))
         };
         match self.default {
-            Value::Count(_) => parse_count(word)
-                .map(Value::Count)
+            KeywordValue::Count(_) => parse_count(word)
+                .map(KeywordValue::Count)
                 .ok_or_else(|| refuse("a whole number, 0 or more")),
-            Value::Real(_) => parse_real(word).map(Value::Real).ok_or_else(|| refuse("a number")),
-            Value::Word(_) => require_2d(word).map(|()| Value::Word(word.to_owned())),
-            Value::Flag => Ok(Value::Flag),
+            KeywordValue::Real(_) => {
+                parse_real(word).map(KeywordValue::Real).ok_or_else(|| refuse("a number"))
+            }
+            KeywordValue::Word(_) => require_2d(word).map(|()| KeywordValue::Word(word.to_owned())),
+            KeywordValue::Flag => Ok(KeywordValue::Flag),
         }
     }
 }

@@ -15,7 +15,7 @@ use haloflux_run::{Blueprint, Case, Context, Outline, Override, Solver};
 use crate::Hydro;
 use crate::blueprint::outline;
 use run::DeckRun;
-use settings::Settings;
+use settings::DeckSettings;
 
 /// A `clover.in`. It is run with CloverLeaf's own walls and painting, so that the totals match.
 ///
@@ -36,7 +36,7 @@ use settings::Settings;
 pub struct Deck {
     /// As it was read, and then its overrides as comments.
     text: String,
-    settings: Settings,
+    settings: DeckSettings,
     warnings: Vec<String>,
     /// The overrides for the tables that every case has.
     overrides: Vec<Override>,

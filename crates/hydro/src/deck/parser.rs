@@ -5,8 +5,8 @@ use haloflux_input::nearest;
 
 use super::fortran::parse_real;
 use super::keywords::{Keyword, Scope, require_2d, state_number};
-use super::settings::Settings;
-use super::words::{LAST_COLUMN, Line, excerpt, lines};
+use super::settings::DeckSettings;
+use super::words::{DeckLine, LAST_COLUMN, excerpt, lines};
 
 const START: &str = "*clover";
 const END: &str = "*endclover";
@@ -17,17 +17,17 @@ pub(super) fn has_block(text: &str) -> bool {
     lines(text).any(|line| starts_with(&line, START))
 }
 
-fn starts_with(line: &Line, word: &str) -> bool {
+fn starts_with(line: &DeckLine, word: &str) -> bool {
     line.words.first().is_some_and(|first| first == word)
 }
 
 /// The settings of the first block, and warnings.
-pub(super) fn parse(name: &str, text: &str) -> Result<(Settings, Vec<String>)> {
+pub(super) fn parse(name: &str, text: &str) -> Result<(DeckSettings, Vec<String>)> {
     let mut parser = Parser {
         name,
         lines: Vec::new(),
         next: (0, 0),
-        settings: Settings::named(name),
+        settings: DeckSettings::named(name),
         warnings: Vec::new(),
     };
     parser.gather_block(lines(text))?;
@@ -45,15 +45,15 @@ pub(super) fn parse(name: &str, text: &str) -> Result<(Settings, Vec<String>)> {
 struct Parser<'a> {
     name: &'a str,
     /// The lines of the block that have words.
-    lines: Vec<Line<'a>>,
+    lines: Vec<DeckLine<'a>>,
     /// The line and the word that are to be read next.
     next: (usize, usize),
-    settings: Settings,
+    settings: DeckSettings,
     warnings: Vec<String>,
 }
 
 impl<'a> Parser<'a> {
-    fn gather_block(&mut self, mut lines: impl Iterator<Item = Line<'a>>) -> Result<()> {
+    fn gather_block(&mut self, mut lines: impl Iterator<Item = DeckLine<'a>>) -> Result<()> {
         let Some(start) = lines.find(|line| starts_with(line, START)) else {
             return Err(Error::Input(format!(
                 "{} is no CloverLeaf deck: no line starts with `{START}`",
@@ -127,7 +127,7 @@ impl<'a> Parser<'a> {
     fn word(&mut self) -> Option<String> {
         loop {
             let (line, nth) = self.next;
-            let Line { words, number, .. } = self.lines.get(line)?;
+            let DeckLine { words, number, .. } = self.lines.get(line)?;
             let word = words.get(nth)?;
             if word != "\\" {
                 self.next.1 += 1;
@@ -181,7 +181,7 @@ impl<'a> Parser<'a> {
     }
 
     fn origin(&self) -> String {
-        let Line { number, text, .. } = &self.lines[self.next.0];
+        let DeckLine { number, text, .. } = &self.lines[self.next.0];
         format!("{}, line {number}\n {number} | {}", self.name, excerpt(text, 200))
     }
 

@@ -15,9 +15,9 @@ const COLUMNS: [&str; 7] =
     ["Volume", "Mass", "Density", "Pressure", "Internal Energy", "Kinetic Energy", "Total Energy"];
 
 /// The text that is not yet in the file. Only rank 0 keeps any.
-pub(super) struct Report(Option<String>);
+pub(super) struct CloverOut(Option<String>);
 
-impl Report {
+impl CloverOut {
     pub fn new(context: &Context, deck: &str, warnings: &[String]) -> Self {
         let mut report = Self((context.comm.rank() == 0).then(String::new));
         report.line(format_args!(

@@ -11,15 +11,15 @@ use haloflux_run::{Context, Description, Diagnostics, Hooks, Solver, Status, Sum
 
 use super::Deck;
 use super::keywords::Scope;
-use super::report::{REPORT_FILE, Report};
+use super::report::{CloverOut, REPORT_FILE};
 use super::test_problems::TestProblem;
 use crate::Hydro;
-use crate::pipeline::Phase;
+use crate::pipeline::ProfiledPhase;
 
 pub(super) struct DeckRun<'a> {
     hydro: Hydro<'a>,
     description: Description,
-    report: Report,
+    report: CloverOut,
     end_step: u64,
     summary_frequency: u64,
     test_problem: Option<TestProblem>,
@@ -49,7 +49,7 @@ impl<'a> DeckRun<'a> {
         description.report_file = Some(REPORT_FILE);
         description.warnings.splice(..0, deck.warnings());
         Ok(Self {
-            report: Report::new(context, &deck.text, &description.warnings),
+            report: CloverOut::new(context, &deck.text, &description.warnings),
             hydro,
             description,
             end_step: deck.end_step(),
@@ -99,18 +99,18 @@ impl<'a> DeckRun<'a> {
             .iter()
             .find(|(name, _)| *name == "output")
             .map_or(0.0, |(_, spread)| spread.most);
-        let of = |phase: Phase| phases[phase as usize];
+        let of = |phase: ProfiledPhase| phases[phase as usize];
         let rows = [
-            ("Timestep", of(Phase::Limits) + (now.reduce - before.reduce)),
+            ("Timestep", of(ProfiledPhase::Limits) + (now.reduce - before.reduce)),
             ("Ideal Gas", Duration::ZERO),
-            ("Viscosity", of(Phase::Stress)),
-            ("PdV", of(Phase::Expand)),
+            ("Viscosity", of(ProfiledPhase::Stress)),
+            ("PdV", of(ProfiledPhase::Expand)),
             ("Revert", Duration::ZERO),
-            ("Acceleration", of(Phase::Accelerate)),
-            ("Fluxes", of(Phase::VolumeFlux)),
-            ("Cell Advection", of(Phase::CellAdvection)),
-            ("Momentum Advection", of(Phase::MomentumAdvection)),
-            ("Reset", of(Phase::Copy)),
+            ("Acceleration", of(ProfiledPhase::Accelerate)),
+            ("Fluxes", of(ProfiledPhase::VolumeFlux)),
+            ("Cell Advection", of(ProfiledPhase::CellAdvection)),
+            ("Momentum Advection", of(ProfiledPhase::MomentumAdvection)),
+            ("Reset", of(ProfiledPhase::Copy)),
             ("Summary", self.summary_time),
             ("Visit", Duration::from_secs_f64(if self.has_visits { output } else { 0.0 })),
             ("Tile Halo Exchange", frames),

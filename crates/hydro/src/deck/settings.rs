@@ -8,16 +8,16 @@ use haloflux_core::{Error, Result};
 use haloflux_input::phrases::exact;
 use haloflux_input::{nearest, suggest};
 
-use super::keywords::{Keyword, Scope, Value, require_2d, state_number};
+use super::keywords::{Keyword, KeywordValue, Scope, require_2d, state_number};
 use super::test_problems::TestProblem;
 use super::words::excerpt;
 use crate::cell_geometry::{CellGeometry, require_distinct_nodes};
-use crate::layers::{Heat, Layer, Shape};
+use crate::layers::{Heat, Layer, LayerShape};
 use crate::physics::stability::USUAL_CFL;
 use crate::problem::{Dialect, Problem, Remap};
 use crate::ranges::{ANY, NOT_NEGATIVE, POSITIVE, within};
-use crate::sides::{Boundary, Ends};
-use crate::time_step::{End, TimeRules};
+use crate::sides::{Ends, GhostRule};
+use crate::time_step::{EndRule, TimeRules};
 
 const GEOMETRIES: [(&str, &[&str]); 3] = [
     ("rectangle", &["xmin", "xmax", "ymin", "ymax"]),
@@ -27,13 +27,13 @@ const GEOMETRIES: [(&str, &[&str]); 3] = [
 
 /// Each value comes with its origin: the line or the override that set it.
 #[derive(Clone, Debug)]
-pub(super) struct Settings {
+pub(super) struct DeckSettings {
     name: String,
-    values: BTreeMap<(Scope, &'static str), (Value, String)>,
+    values: BTreeMap<(Scope, &'static str), (KeywordValue, String)>,
     states: BTreeMap<u64, String>,
 }
 
-impl Settings {
+impl DeckSettings {
     pub fn named(name: &str) -> Self {
         Self { name: name.to_owned(), values: BTreeMap::new(), states: BTreeMap::new() }
     }
@@ -46,7 +46,7 @@ impl Settings {
         self.states.entry(number).or_insert(origin);
     }
 
-    pub fn insert(&mut self, scope: Scope, keyword: &Keyword, value: Value, origin: String) {
+    pub fn insert(&mut self, scope: Scope, keyword: &Keyword, value: KeywordValue, origin: String) {
         self.values.insert((scope, keyword.name), (value, origin));
     }
 
@@ -84,27 +84,27 @@ impl Settings {
         self.values.contains_key(&(scope, name))
     }
 
-    fn value(&self, scope: Scope, name: &'static str) -> &Value {
+    fn value(&self, scope: Scope, name: &'static str) -> &KeywordValue {
         let default = || &Keyword::find(scope, name).expect("the keyword exists").default;
         self.values.get(&(scope, name)).map_or_else(default, |(value, _)| value)
     }
 
     pub fn count(&self, name: &'static str) -> u64 {
-        let &Value::Count(count) = self.value(Scope::Deck, name) else {
+        let &KeywordValue::Count(count) = self.value(Scope::Deck, name) else {
             unreachable!("`{name}` takes a count")
         };
         count
     }
 
     fn real(&self, scope: Scope, name: &'static str, range: RangeInclusive<f64>) -> Result<f64> {
-        let &Value::Real(value) = self.value(scope, name) else {
+        let &KeywordValue::Real(value) = self.value(scope, name) else {
             unreachable!("`{name}` takes a real")
         };
         within(name, value, range).map_err(|error| self.blame(scope, &[name], &error))
     }
 
     fn geometry(&self, state: u64) -> &str {
-        let Value::Word(word) = self.value(Scope::State(state), "geometry") else {
+        let KeywordValue::Word(word) = self.value(Scope::State(state), "geometry") else {
             unreachable!("a geometry is a word")
         };
         word
@@ -191,7 +191,7 @@ impl Settings {
         }
         let layers = self.states.keys().filter_map(|&state| self.layer(state, &mesh).transpose());
         let rise = self.real(Scope::Deck, "timestep_rise", POSITIVE)?;
-        let wall = |node: usize| Some((node as i64, Boundary::SkewedMirror));
+        let wall = |node: usize| Some((node as i64, GhostRule::SkewedMirror));
         Ok(Problem {
             dialect: Dialect::Deck,
             domain,
@@ -206,7 +206,7 @@ impl Settings {
                 rise,
                 longest: self.real(Scope::Deck, "max_timestep", POSITIVE)?,
                 shortest: 1e-7,
-                end: End::Past(self.real(Scope::Deck, "end_time", 0.0..=f64::MAX)?),
+                end: EndRule::Past(self.real(Scope::Deck, "end_time", 0.0..=f64::MAX)?),
             },
         })
     }
@@ -218,12 +218,13 @@ impl Settings {
         let [dx, dy] = mesh.width.map(|width| width / 100.0);
         let low = [real("xmin", ANY)? + dx, real("ymin", ANY)? + dy];
         let shape = match self.geometry(state) {
-            _ if state == 1 => Shape::Everything,
-            "rectangle" => {
-                Shape::Overlapping { low, high: [real("xmax", ANY)? - dx, real("ymax", ANY)? - dy] }
-            }
-            "circle" => Shape::Circle { centre: low, radius: real("radius", ANY)? },
-            "point" => Shape::Corner(low),
+            _ if state == 1 => LayerShape::Everything,
+            "rectangle" => LayerShape::Overlapping {
+                low,
+                high: [real("xmax", ANY)? - dx, real("ymax", ANY)? - dy],
+            },
+            "circle" => LayerShape::Circle { centre: low, radius: real("radius", ANY)? },
+            "point" => LayerShape::Corner(low),
             _ => return Ok(None),
         };
         Ok(Some(Layer {

@@ -3,7 +3,7 @@
 /// CloverLeaf drops whatever follows this column.
 pub(super) const LAST_COLUMN: usize = 100;
 
-pub(super) struct Line<'a> {
+pub(super) struct DeckLine<'a> {
     /// From 1.
     pub number: usize,
     pub text: &'a str,
@@ -16,13 +16,13 @@ pub(super) struct Line<'a> {
 }
 
 /// The lines that have words or a `#`.
-pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+pub(super) fn lines(text: &str) -> impl Iterator<Item = DeckLine<'_>> {
     let is_separator =
         |c: char| matches!(c, '=' | ',' | '\u{feff}') || c.is_whitespace() || c.is_control();
     let lines =
         text.lines().flat_map(|line| line.split('\r')).zip(1..).map(move |(text, number)| {
             let (code, comment) = text.split_at(text.find(['!', ';', '#']).unwrap_or(text.len()));
-            Line {
+            DeckLine {
                 number,
                 text,
                 words: code

@@ -2,7 +2,7 @@
 
 use haloflux_core::simd::{Simd, WidePack};
 
-use super::{Constants, Corners, Neighbourhood};
+use super::{GasAndGrid, Neighbourhood, Quad};
 
 /// The ideal gas.
 #[inline(always)]
@@ -18,10 +18,10 @@ pub(crate) fn pressure<S: Simd>(
 /// gradient, and ℓ the cell's width in that direction. It acts only in compression.
 #[inline(always)]
 pub(crate) fn specific_viscosity<S: Simd>(
-    constants: &Constants,
+    constants: &GasAndGrid,
     cell: &Neighbourhood<S>,
 ) -> WidePack<S> {
-    let Constants {
+    let GasAndGrid {
         gamma, per_width: [per_hx, per_hy], compression_weights, gradient_scale, ..
     } = *constants;
     let (Neighbourhood { u, v, densities, energies }, [du, dv]) = (*cell, cell.stretch());
@@ -50,7 +50,7 @@ pub(crate) fn specific_viscosity<S: Simd>(
 /// What pushes the nodes: the viscosity, and the pressure after half a step at the old velocities.
 #[inline(always)]
 pub(crate) fn stress<S: Simd>(
-    constants: &Constants,
+    constants: &GasAndGrid,
     dt: f64,
     [density, pressure]: [WidePack<S>; 2],
     cell: &Neighbourhood<S>,
@@ -77,13 +77,13 @@ pub(crate) fn impedance<S: Simd>(
 /// A node's velocity after the whole step.
 #[inline(always)]
 pub(crate) fn accelerate<S: Simd>(
-    constants: &Constants,
+    constants: &GasAndGrid,
     dt: f64,
     [u, v]: [WidePack<S>; 2],
-    stress: Corners<S>,
-    density: Corners<S>,
+    stress: Quad<S>,
+    density: Quad<S>,
 ) -> [WidePack<S>; 2] {
-    let (Corners { sw, se, nw, ne }, [per_hx, per_hy]) = (stress, constants.per_width);
+    let (Quad { sw, se, nw, ne }, [per_hx, per_hy]) = (stress, constants.per_width);
     let per_mass = 1.0 / density.sum();
     [
         u - ((ne - nw) + (se - sw)) * (2.0 * dt * per_hx) * per_mass,

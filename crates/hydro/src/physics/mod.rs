@@ -12,7 +12,7 @@ use haloflux_core::simd::{Simd, WidePack};
 
 /// What the formulas know of the gas and the grid.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Constants {
+pub(crate) struct GasAndGrid {
     pub gamma: f64,
     /// 1/hx and 1/hy.
     pub per_width: [f64; 2],
@@ -26,14 +26,14 @@ pub(crate) struct Constants {
 
 /// Four values round a point: a cell's nodes, or a node's cells.
 #[derive(Clone, Copy)]
-pub(crate) struct Corners<S: Simd> {
+pub(crate) struct Quad<S: Simd> {
     pub sw: WidePack<S>,
     pub se: WidePack<S>,
     pub nw: WidePack<S>,
     pub ne: WidePack<S>,
 }
 
-impl<S: Simd> Corners<S> {
+impl<S: Simd> Quad<S> {
     #[inline(always)]
     pub fn new([sw, se, nw, ne]: [WidePack<S>; 4]) -> Self {
         Self { sw, se, nw, ne }
@@ -68,8 +68,8 @@ impl<S: Simd> Corners<S> {
 /// What a cell's viscosity depends on.
 #[derive(Clone, Copy)]
 pub(crate) struct Neighbourhood<S: Simd> {
-    pub u: Corners<S>,
-    pub v: Corners<S>,
+    pub u: Quad<S>,
+    pub v: Quad<S>,
     /// In the cells to the west, east, south and north. They are loaded only in compression.
     pub densities: [WidePack<S>; 4],
     pub energies: [WidePack<S>; 4],
@@ -83,7 +83,7 @@ impl<S: Simd> Neighbourhood<S> {
     }
 
     #[inline(always)]
-    fn divergence(&self, constants: &Constants) -> WidePack<S> {
+    fn divergence(&self, constants: &GasAndGrid) -> WidePack<S> {
         let ([du, dv], [per_hx, per_hy]) = (self.stretch(), constants.per_width);
         du * (0.5 * per_hx) + dv * (0.5 * per_hy)
     }

@@ -3,7 +3,7 @@
 
 use haloflux_core::simd::{Simd, WideMask, WidePack};
 
-use super::Corners;
+use super::Quad;
 use super::repair::without_rounding;
 
 /// What passes between the middle two of four points, as a share of the one that gives.
@@ -85,7 +85,7 @@ pub(crate) fn advect_cell<S: Simd>(
 /// each side of the node's line.
 #[inline(always)]
 pub(crate) fn node_masses<S: Simd>(
-    cell_masses: Corners<S>,
+    cell_masses: Quad<S>,
     mass_flux: [[WidePack<S>; 2]; 3],
 ) -> [WidePack<S>; 3] {
     let [behind, here, ahead] = [
@@ -128,10 +128,6 @@ pub(crate) fn advect_node<S: Simd>(
 /// A cell's energy, with the kinetic energy per mass that its nodes have lost (DeBar's correction).
 /// The slopes can also make a little kinetic energy, which may leave cold gas with a deficit.
 #[inline(always)]
-pub(crate) fn reheat<S: Simd>(
-    energy: WidePack<S>,
-    losses: Corners<S>,
-    rounding: f64,
-) -> WidePack<S> {
+pub(crate) fn reheat<S: Simd>(energy: WidePack<S>, losses: Quad<S>, rounding: f64) -> WidePack<S> {
     without_rounding(energy + 0.25 * losses.sum(), rounding)
 }

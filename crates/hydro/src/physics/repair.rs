@@ -9,15 +9,11 @@
 
 use haloflux_core::simd::{Simd, WidePack};
 
-use super::Corners;
+use super::Quad;
 
 /// A cell's mean velocity, and the share of its nodes' departures from that which it takes away.
 #[inline(always)]
-pub(crate) fn damping<S: Simd>(
-    energy: WidePack<S>,
-    u: Corners<S>,
-    v: Corners<S>,
-) -> [WidePack<S>; 3] {
+pub(crate) fn damping<S: Simd>(energy: WidePack<S>, u: Quad<S>, v: Quad<S>) -> [WidePack<S>; 3] {
     let (is_short, zero) = (energy.is_below(0.0), energy.filled(0.0));
     if !is_short.any() {
         return [zero; 3];
@@ -33,15 +29,15 @@ pub(crate) fn damping<S: Simd>(
 #[inline(always)]
 pub(crate) fn damp_node<S: Simd>(
     velocity: WidePack<S>,
-    density: Corners<S>,
-    shares: Corners<S>,
-    means: Corners<S>,
+    density: Quad<S>,
+    shares: Quad<S>,
+    means: Quad<S>,
 ) -> WidePack<S> {
     let is_damped = shares.sum().is_above(0.0);
     if !is_damped.any() {
         return velocity;
     }
-    let impulses = Corners {
+    let impulses = Quad {
         sw: density.sw * shares.sw * (means.sw - velocity),
         se: density.se * shares.se * (means.se - velocity),
         nw: density.nw * shares.nw * (means.nw - velocity),
@@ -58,8 +54,8 @@ pub(crate) fn heat_cell<S: Simd>(
     [density, energy]: [WidePack<S>; 2],
     [mean_u, mean_v, share]: [WidePack<S>; 3],
     shares_beside: [WidePack<S>; 4],
-    old: [Corners<S>; 2],
-    new: [Corners<S>; 2],
+    old: [Quad<S>; 2],
+    new: [Quad<S>; 2],
 ) -> [WidePack<S>; 2] {
     let (mean, zero) = ([mean_u, mean_v], energy.filled(0.0));
     let is_near = (share + sum(shares_beside)).is_above(0.0);
@@ -120,13 +116,13 @@ fn sum<S: Simd>([west, east, south, north]: [WidePack<S>; 4]) -> WidePack<S> {
 #[inline(always)]
 fn product_of_departures<S: Simd>(
     mean: [WidePack<S>; 2],
-    one: [Corners<S>; 2],
-    other: [Corners<S>; 2],
+    one: [Quad<S>; 2],
+    other: [Quad<S>; 2],
 ) -> WidePack<S> {
     let mut sums = mean;
     for axis in 0..2 {
         let (mean, one, other) = (mean[axis], one[axis], other[axis]);
-        let products = Corners {
+        let products = Quad {
             sw: (one.sw - mean) * (other.sw - mean),
             se: (one.se - mean) * (other.se - mean),
             nw: (one.nw - mean) * (other.nw - mean),

@@ -3,7 +3,7 @@
 use haloflux_core::simd::{Simd, WideMask, WidePack};
 
 use super::lagrange::specific_viscosity;
-use super::{Constants, Neighbourhood};
+use super::{GasAndGrid, Neighbourhood};
 use crate::Control;
 
 /// The share of a cell that sound may cross in a step, and by which a cell may shrink.
@@ -12,26 +12,26 @@ pub(crate) const USUAL_CFL: f64 = 0.7;
 /// The squared rate of a cell whose only fault is a negative energy.
 pub(crate) const DEFICIT: f64 = f64::MAX;
 
-/// What each of the [`Rates`] stands for.
+/// What each of the [`LimitRates`] stands for.
 pub(crate) const LIMITS: [Control; 4] =
     [Control::Sound, Control::VelocityX, Control::VelocityY, Control::Compression];
 
 /// How fast a cell comes to each of the [`LIMITS`]. A face may move half a cell.
-pub(crate) struct Rates<S: Simd> {
+pub(crate) struct LimitRates<S: Simd> {
     /// Squared, so that it needs no root. It is [`DEFICIT`] or infinite where the gas is unsound.
     squared_sound: WidePack<S>,
     velocity: [WidePack<S>; 2],
     compression: WidePack<S>,
 }
 
-impl<S: Simd> Rates<S> {
+impl<S: Simd> LimitRates<S> {
     #[inline(always)]
     pub fn new(
-        constants: &Constants,
+        constants: &GasAndGrid,
         [density, energy]: [WidePack<S>; 2],
         cell: &Neighbourhood<S>,
     ) -> Self {
-        let (Constants { gamma, per_width: [per_hx, per_hy], .. }, Neighbourhood { u, v, .. }) =
+        let (GasAndGrid { gamma, per_width: [per_hx, per_hy], .. }, Neighbourhood { u, v, .. }) =
             (*constants, *cell);
         let velocity = [
             u.west().abs().max(u.east().abs()) * per_hx,
@@ -69,7 +69,7 @@ impl<S: Simd> Rates<S> {
 /// Whether the density is positive, and everything finite.
 #[inline(always)]
 fn is_sound<S: Simd>(
-    constants: &Constants,
+    constants: &GasAndGrid,
     [density, energy]: [WidePack<S>; 2],
     cell: &Neighbourhood<S>,
 ) -> WideMask<S> {

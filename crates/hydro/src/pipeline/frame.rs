@@ -7,9 +7,9 @@ use std::ops::Range;
 use haloflux_core::grid::{Field, Layout, Region};
 use haloflux_core::simd::prefetch;
 
-use super::reach::Span;
+use super::reach::TileSpan;
 use crate::problem::Remap;
-use crate::state::Part;
+use crate::state::StateField;
 
 /// How far ahead the side of a frame is fetched. The hardware does not follow it from page to page.
 const ROWS_AHEAD: usize = 8;
@@ -28,19 +28,19 @@ impl<'a> SharedState<'a> {
 }
 
 /// A tile's place in one part of the state, and a copy of the points round it.
-pub(super) struct Frame {
-    part: Part,
+pub(super) struct TileFrame {
+    part: StateField,
     /// The tile's first point.
     origin: [i64; 2],
     /// Where that lies in the storage, and the strides of rows and components.
     offset: usize,
     strides: [usize; 2],
     owned: [usize; 2],
-    patches: Vec<Patch>,
+    patches: Vec<FrameRectangle>,
 }
 
 /// A rectangle of the frame, counted from the tile's first point.
-struct Patch {
+struct FrameRectangle {
     first_column: i64,
     width: usize,
     rows: Range<i64>,
@@ -48,13 +48,13 @@ struct Patch {
     values: Vec<f64>,
 }
 
-impl Frame {
-    pub fn new(part: Part, layout: &Layout, origin: [i64; 2], [x, y]: [Span; 2]) -> Self {
+impl TileFrame {
+    pub fn new(part: StateField, layout: &Layout, origin: [i64; 2], [x, y]: [TileSpan; 2]) -> Self {
         let owned = Region::from_ranges([x.owned(part), y.owned(part), 0..1]);
         let visible = Region::from_ranges([x.visible(part), y.visible(part), 0..1]);
         let corner = [origin[0], origin[1], 0];
         assert!(layout.owned().covers(&owned.shift(corner)), "the tile lies in this rank's part");
-        let patch = |region: Region| Patch {
+        let patch = |region: Region| FrameRectangle {
             first_column: region.lo[0],
             width: region.shape()[0],
             rows: region.range(1),
@@ -72,7 +72,7 @@ impl Frame {
 
     pub fn save(&mut self, field: &Field<f64>) {
         let ([x, y], [row_stride, component_stride]) = (self.origin, self.strides);
-        for Patch { first_column, width, rows, values } in &mut self.patches {
+        for FrameRectangle { first_column, width, rows, values } in &mut self.patches {
             let first = field.layout().offset(0, [x + *first_column, y + rows.start, 0]);
             for (nth, saved) in values.chunks_exact_mut(*width).enumerate() {
                 let start = first + nth / 2 * row_stride + nth % 2 * component_stride;

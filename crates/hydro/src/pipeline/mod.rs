@@ -17,7 +17,7 @@ mod worker;
 
 pub(crate) use frame::SharedState;
 pub(crate) use runner::Orders;
-pub(crate) use stages::{Pass, Phase};
-pub(crate) use tiles::{TILE_OVERHEAD, Tiling, cuts, is_read_by_others};
-pub(crate) use watch::{Findings, Place};
+pub(crate) use stages::{PassKind, ProfiledPhase};
+pub(crate) use tiles::{TILE_OVERHEAD, TileSet, cuts, is_read_by_others};
+pub(crate) use watch::{CellOrder, Findings};
 pub(crate) use worker::Worker;

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::reach::{Span, reaches};
-use super::stages::{Quantity, Stages};
-use crate::sides::Image;
+use super::reach::{TileSpan, reaches};
+use super::stages::{Pipeline, StageOutput};
+use crate::sides::GhostSource;
 
 /// Values kept on each side of a row: the halo, a whole vector, and a stencil's reach.
 pub(super) const MARGIN: usize = 16;
@@ -34,32 +34,32 @@ pub(super) struct Program {
 }
 
 /// One row of one quantity, by its number.
-type Value = usize;
+type RowNumber = usize;
 
 struct Planned {
     instruction: Instruction,
     /// Each with its offset along x.
-    reads: Vec<(Value, i64)>,
-    writes: Vec<Value>,
+    reads: Vec<(RowNumber, i64)>,
+    writes: Vec<RowNumber>,
 }
 
 /// Orders the rows on demand: each is computed when first read. So a ghost row, whose image lies
 /// ahead of it at a low wall, needs no special case.
-struct Planner<'a> {
-    stages: &'a Stages,
-    span: Span,
+struct RowPlanner<'a> {
+    stages: &'a Pipeline,
+    span: TileSpan,
     planned: Vec<Planned>,
     values: usize,
     /// The first value that a stage has written in a row. The others follow it.
-    computed: HashMap<(usize, i64), Value>,
+    computed: HashMap<(usize, i64), RowNumber>,
     /// The ghost rows that differ from their images, by those.
-    ghosts: HashMap<Value, Value>,
+    ghosts: HashMap<RowNumber, RowNumber>,
 }
 
 impl Program {
     /// For scratch rows that lie `stride` values apart.
-    pub fn new(stages: &Stages, span: Span, stride: usize) -> Self {
-        let mut planner = Planner {
+    pub fn new(stages: &Pipeline, span: TileSpan, stride: usize) -> Self {
+        let mut planner = RowPlanner {
             stages,
             span,
             planned: Vec::new(),
@@ -78,8 +78,8 @@ impl Program {
     }
 }
 
-impl Planner<'_> {
-    fn compute(&mut self, stage: usize, row: i64) -> Value {
+impl RowPlanner<'_> {
+    fn compute(&mut self, stage: usize, row: i64) -> RowNumber {
         if let Some(&first) = self.computed.get(&(stage, row)) {
             return first;
         }
@@ -98,13 +98,13 @@ impl Planner<'_> {
         first
     }
 
-    fn value(&mut self, quantity: Quantity, row: i64) -> Value {
+    fn value(&mut self, quantity: StageOutput, row: i64) -> RowNumber {
         let image = self.span.ends.image(self.stages.role(quantity, 1), row);
         let value =
             self.compute(quantity.stage, image.map_or(row, |image| image.source)) + quantity.nth;
         let (instruction, reads) = match image {
-            Some(Image { is_negated: true, .. }) => (Instruction::Negate, vec![(value, 0)]),
-            Some(Image { is_impeded: true, .. }) => {
+            Some(GhostSource { is_negated: true, .. }) => (Instruction::Negate, vec![(value, 0)]),
+            Some(GhostSource { is_impeded: true, .. }) => {
                 (Instruction::Add, vec![(value, 0), (value + 2, 0)])
             }
             _ => return value,
@@ -116,7 +116,12 @@ impl Planner<'_> {
         self.ghosts[&value]
     }
 
-    fn plan(&mut self, instruction: Instruction, reads: Vec<(Value, i64)>, writes: usize) -> Value {
+    fn plan(
+        &mut self,
+        instruction: Instruction,
+        reads: Vec<(RowNumber, i64)>,
+        writes: usize,
+    ) -> RowNumber {
         let first = self.values;
         self.values += writes;
         self.planned.push(Planned { instruction, reads, writes: (first..self.values).collect() });
@@ -133,7 +138,7 @@ fn assign_slots(planned: &[Planned], values: usize, stride: usize) -> Program {
     let (mut slot_of, mut free) = (vec![0; values], Vec::new());
     let mut program = Program { instructions: Vec::new(), operands: Vec::new(), slots: 0 };
     for (nth, Planned { instruction, reads, writes }) in planned.iter().enumerate() {
-        let mut ending: Vec<Value> = reads
+        let mut ending: Vec<RowNumber> = reads
             .iter()
             .map(|read| read.0)
             .filter(|&value| last_read[value] == Some(nth))
@@ -154,7 +159,7 @@ fn assign_slots(planned: &[Planned], values: usize, stride: usize) -> Program {
         let unread = writes.iter().filter(|&&value| last_read[value].is_none());
         free.extend(looked_back.iter().chain(unread).map(|&value| slot_of[value]));
 
-        let place = |(value, x): (Value, i64)| {
+        let place = |(value, x): (RowNumber, i64)| {
             u16::try_from((slot_of[value] * stride + MARGIN) as i64 + x)
                 .expect("a tile's width is bounded")
         };

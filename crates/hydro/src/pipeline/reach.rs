@@ -2,33 +2,33 @@
 
 use std::ops::Range;
 
-use super::stages::{Operation, Stages};
-use crate::sides::{Ends, Image};
-use crate::state::Part;
+use super::stages::{Pipeline, StageKind};
+use crate::sides::{Ends, GhostSource};
+use crate::state::StateField;
 
 /// A tile along one axis. Its indices start at zero, so most tiles have the same span.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Span {
+pub(super) struct TileSpan {
     pub cells: i64,
     pub ends: Ends,
     /// Of the halo.
     depth: i64,
 }
 
-impl Span {
+impl TileSpan {
     pub fn new(cells: &Range<i64>, ends: Ends, depth: i64) -> Self {
         Self { cells: cells.end - cells.start, ends: ends.near(cells, depth), depth }
     }
 
     /// The points that the tile writes. The last cell of a bounded axis owns both of its nodes.
-    pub fn owned(&self, part: Part) -> Range<i64> {
+    pub fn owned(&self, part: StateField) -> Range<i64> {
         let is_last = self.ends.high.is_some_and(|(node, _)| node == self.cells);
-        0..self.cells + i64::from(part == Part::Nodes && is_last)
+        0..self.cells + i64::from(part == StateField::Nodes && is_last)
     }
 
     /// The points of the domain that the tile may read.
-    pub fn visible(&self, part: Part) -> Range<i64> {
-        let (depth, is_node) = (self.depth, i64::from(part == Part::Nodes));
+    pub fn visible(&self, part: StateField) -> Range<i64> {
+        let (depth, is_node) = (self.depth, i64::from(part == StateField::Nodes));
         let end = self.ends.high.map_or(i64::MAX, |(node, _)| node + is_node);
         self.ends.low.map_or(-depth, |(node, _)| node)..end.min(self.cells + depth)
     }
@@ -39,28 +39,28 @@ impl Span {
 pub(super) struct Ghost {
     pub nth: usize,
     pub index: i64,
-    pub image: Image,
+    pub image: GhostSource,
 }
 
 /// What one stage does along one axis.
 #[derive(Clone, Debug)]
-pub(super) struct Reach {
+pub(super) struct StageRange {
     pub computed: Range<i64>,
     pub ghosts: Vec<Ghost>,
 }
 
 /// Works back from the results, stage by stage.
-pub(super) fn reaches(stages: &Stages, span: Span, axis: usize) -> Vec<Reach> {
+pub(super) fn reaches(stages: &Pipeline, span: TileSpan, axis: usize) -> Vec<StageRange> {
     let mut needed: Vec<Vec<Option<Range<i64>>>> =
         stages.0.iter().map(|stage| vec![None; stage.writes.len()]).collect();
     let mut reaches = Vec::new();
     for (number, stage) in stages.0.iter().enumerate().rev() {
         let mut computed = match stage.operation {
-            Operation::Store(part) => Some(span.owned(part)),
-            Operation::Limits => Some(span.owned(Part::Cells)),
+            StageKind::Store(part) => Some(span.owned(part)),
+            StageKind::Limits => Some(span.owned(StateField::Cells)),
             _ => None,
         };
-        if stage.operation == Operation::StressWithImpedance {
+        if stage.operation == StageKind::StressWithImpedance {
             // A ghost row of stress takes in the impedance along y, in its ghost columns too.
             needed[number][2] = needed[number][0].clone();
         }
@@ -85,7 +85,7 @@ pub(super) fn reaches(stages: &Stages, span: Span, axis: usize) -> Vec<Reach> {
             computed.start >= -depth && computed.end <= span.cells + depth,
             "the halo is too thin"
         );
-        reaches.push(Reach { computed, ghosts });
+        reaches.push(StageRange { computed, ghosts });
     }
     reaches.reverse();
     reaches

@@ -6,7 +6,7 @@ use std::ops::Range;
 use haloflux_core::simd::{Real, Simd, WidePack, prefetch};
 
 /// One instruction's operands, and the columns for which it runs.
-pub(super) struct Row<'a, S> {
+pub(super) struct RowOperands<'a, S> {
     simd: S,
     scratch: &'a mut [f64],
     operands: &'a [u16],
@@ -15,7 +15,7 @@ pub(super) struct Row<'a, S> {
     upcoming: Option<*const f64>,
 }
 
-impl<'a, S: Simd> Row<'a, S> {
+impl<'a, S: Simd> RowOperands<'a, S> {
     /// # Safety
     /// For every operand, `columns` lie in `scratch`, even when widened to whole vectors.
     #[inline(always)]
@@ -36,9 +36,9 @@ impl<'a, S: Simd> Row<'a, S> {
 
     /// This row's operands, for its columns that lie in `columns`.
     #[inline(always)]
-    pub fn within(&mut self, columns: Range<i64>) -> Row<'_, S> {
+    pub fn within(&mut self, columns: Range<i64>) -> RowOperands<'_, S> {
         let columns = columns.start.max(self.columns.start)..columns.end.min(self.columns.end);
-        Row {
+        RowOperands {
             simd: self.simd,
             scratch: self.scratch,
             operands: self.operands,

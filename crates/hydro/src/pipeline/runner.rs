@@ -6,21 +6,21 @@ use haloflux_core::simd::{Kernel, Simd, SimdLevel, WidePack};
 
 use super::frame::SharedState;
 use super::program::{Instruction, MARGIN};
-use super::row::Row;
-use super::stages::{Operation, Pass, Phase};
+use super::row::RowOperands;
+use super::stages::{PassKind, ProfiledPhase, StageKind};
 use super::tiles::{RowLoop, Tile};
-use super::watch::{Findings, Peaks, Watch};
-use crate::physics::stability::Rates;
-use crate::physics::{Constants, Corners, Neighbourhood, lagrange, remap, repair};
-use crate::sides::Image;
-use crate::state::Part;
+use super::watch::{Findings, Peaks, TileWatch};
+use crate::physics::stability::LimitRates;
+use crate::physics::{GasAndGrid, Neighbourhood, Quad, lagrange, remap, repair};
+use crate::sides::GhostSource;
+use crate::state::StateField;
 
 /// What is alike for every tile of a pass.
 #[derive(Clone, Copy)]
 pub(crate) struct Orders {
-    pub pass: Pass,
+    pub pass: PassKind,
     pub dt: f64,
-    pub constants: Constants,
+    pub constants: GasAndGrid,
     pub simd: SimdLevel,
     pub is_timed: bool,
 }
@@ -31,10 +31,10 @@ pub(super) struct TileRun<'a> {
     state: SharedState<'a>,
     orders: Orders,
     scratch: &'a mut [f64],
-    profile: Option<&'a mut [Duration; Phase::COUNT]>,
+    profile: Option<&'a mut [Duration; ProfiledPhase::COUNT]>,
     /// The next row of each of the state's four components, and whose turn it is to be prefetched.
     upcoming: ([*const f64; 4], usize),
-    watch: Watch,
+    watch: TileWatch,
 }
 
 impl<'a> TileRun<'a> {
@@ -45,13 +45,14 @@ impl<'a> TileRun<'a> {
         state: SharedState<'a>,
         orders: &Orders,
         scratch: &'a mut [f64],
-        profile: Option<&'a mut [Duration; Phase::COUNT]>,
+        profile: Option<&'a mut [Duration; ProfiledPhase::COUNT]>,
     ) -> Self {
         assert!(
             scratch.len() >= tile.scratch_len()
                 && tile.stride >= tile.cells[0] as usize + 2 * MARGIN
         );
-        let (upcoming, watch) = (([scratch.as_ptr(); 4], 0), Watch::over(tile.origin, tile.cells));
+        let (upcoming, watch) =
+            (([scratch.as_ptr(); 4], 0), TileWatch::over(tile.origin, tile.cells));
         Self { tile, state, orders: *orders, scratch, profile, upcoming, watch }
     }
 }
@@ -88,8 +89,8 @@ impl TileRun<'_> {
     #[inline(always)]
     fn compute<S: Simd>(&mut self, simd: S, stage: &RowLoop, y: i64, operands: &[u16]) {
         match stage.operation {
-            Operation::Load(part) => return self.load(part, y, operands),
-            Operation::Store(part) => return self.store(part, y, operands),
+            StageKind::Load(part) => return self.load(part, y, operands),
+            StageKind::Store(part) => return self.store(part, y, operands),
             _ => {}
         }
         let Orders { dt, constants: gas, .. } = self.orders;
@@ -102,7 +103,7 @@ impl TileRun<'_> {
         // SAFETY: a reach ends within the halo, the margin of every slot covers that, and `new`
         // has checked that the scratch memory holds all slots.
         let mut row =
-            unsafe { Row::new(simd, self.scratch, operands, stage.reach.computed.clone()) };
+            unsafe { RowOperands::new(simd, self.scratch, operands, stage.reach.computed.clone()) };
         // Only code that is inlined gets the instructions of `S`.
         macro_rules! fold {
             ($row:expr, $count:literal, $start:expr, |$state:pat_param, $x:pat_param, $reads:pat_param| $body:expr) => {
@@ -119,34 +120,28 @@ impl TileRun<'_> {
             };
         }
         match stage.operation {
-            Operation::Load(_) | Operation::Store(_) => {}
-            Operation::Stress => each!(row, 18, |[rho, e, cell @ ..]| {
+            StageKind::Load(_) | StageKind::Store(_) => {}
+            StageKind::Stress => each!(row, 18, |[rho, e, cell @ ..]| {
                 let p = lagrange::pressure(gas.gamma, rho, e);
                 [lagrange::stress(&gas, dt, [rho, p], &neighbourhood(cell))]
             }),
-            Operation::StressWithImpedance => each!(row, 18, |[rho, e, cell @ ..]| {
+            StageKind::StressWithImpedance => each!(row, 18, |[rho, e, cell @ ..]| {
                 let p = lagrange::pressure(gas.gamma, rho, e);
                 let cell = neighbourhood(cell);
                 let stress = lagrange::stress(&gas, dt, [rho, p], &cell);
                 let [along_x, along_y] = lagrange::impedance(gas.gamma, [rho, stress], &cell);
                 [stress, along_x, along_y]
             }),
-            Operation::Accelerate => each!(row, 10, |[u, v, sw, se, nw, ne, rho @ ..]| {
-                lagrange::accelerate(
-                    &gas,
-                    dt,
-                    [u, v],
-                    Corners { sw, se, nw, ne },
-                    Corners::new(rho),
-                )
+            StageKind::Accelerate => each!(row, 10, |[u, v, sw, se, nw, ne, rho @ ..]| {
+                lagrange::accelerate(&gas, dt, [u, v], Quad { sw, se, nw, ne }, Quad::new(rho))
             }),
-            Operation::VolumeFlux { axis } => {
+            StageKind::VolumeFlux { axis } => {
                 let dt_per_width = dt * gas.per_width[axis];
                 each!(row, 4, |[old0, old1, new @ ..]| {
                     [lagrange::volume_flux(dt_per_width, [old0, old1], new)]
                 })
             }
-            Operation::Expand => {
+            StageKind::Expand => {
                 let inverted = fold!(row, 7, i64::MAX, |inverted, x, reads| {
                     let [rho, e, stress, first0, first1, second0, second1] = reads;
                     let (growth, between) =
@@ -161,57 +156,56 @@ impl TileRun<'_> {
                 });
                 watch.note_inverted([inverted, y]);
             }
-            Operation::CellFluxes => each!(row.prefetching(next_upcoming()), 13, |reads| {
+            StageKind::CellFluxes => each!(row.prefetching(next_upcoming()), 13, |reads| {
                 let [flux, w0, w1, m0, m1, r0, r1, r2, r3, e @ ..] = reads;
                 remap::cell_fluxes(flux, [w0, w1], [m0, m1], [r0, r1, r2, r3], e)
             }),
-            Operation::FirstAdvectCell => each!(row, 7, |[mass, e, m0, m1, e0, e1, volume]| {
+            StageKind::FirstAdvectCell => each!(row, 7, |[mass, e, m0, m1, e0, e1, volume]| {
                 let [mass, per_mass, e] = remap::advect_cell([mass, e], [m0, m1], [e0, e1]);
                 let per_volume = 1.0 / volume;
                 [mass * per_volume, e, per_volume, per_mass]
             }),
-            Operation::SecondAdvectCell => each!(row, 6, |[mass, e, m0, m1, e0, e1]| {
+            StageKind::SecondAdvectCell => each!(row, 6, |[mass, e, m0, m1, e0, e1]| {
                 let [rho, _, e] = remap::advect_cell([mass, e], [m0, m1], [e0, e1]);
                 [rho, e]
             }),
-            Operation::CellMass => each!(row, 2, |[rho, volume]| [rho * volume]),
-            Operation::NodeMasses => each!(row, 10, |[cells @ .., m0, m1, m2, m3, m4, m5]| {
-                remap::node_masses(Corners::new(cells), [[m0, m1], [m2, m3], [m4, m5]])
+            StageKind::CellMass => each!(row, 2, |[rho, volume]| [rho * volume]),
+            StageKind::NodeMasses => each!(row, 10, |[cells @ .., m0, m1, m2, m3, m4, m5]| {
+                remap::node_masses(Quad::new(cells), [[m0, m1], [m2, m3], [m4, m5]])
             }),
-            Operation::CarriedVelocity => each!(row.prefetching(next_upcoming()), 11, |reads| {
+            StageKind::CarriedVelocity => each!(row.prefetching(next_upcoming()), 11, |reads| {
                 let [flux, m0, m1, u0, u1, u2, u3, v @ ..] = reads;
                 remap::carried_velocity(flux, [m0, m1], [u0, u1, u2, u3], v)
             }),
-            Operation::AdvectNode => each!(row, 9, |reads| {
+            StageKind::AdvectNode => each!(row, 9, |reads| {
                 let [u, v, _] = advect_node(reads);
                 [u, v]
             }),
-            Operation::AdvectNodeWithLoss => each!(row, 9, |reads| advect_node(reads)),
-            Operation::SpecificLoss => {
+            StageKind::AdvectNodeWithLoss => each!(row, 9, |reads| advect_node(reads)),
+            StageKind::SpecificLoss => {
                 each!(row, 3, |[first, second, mass]| [(first + second) / mass])
             }
-            Operation::Reheat => {
+            StageKind::Reheat => {
                 each!(row, 5, |[e, losses @ ..]| [remap::reheat(
                     e,
-                    Corners::new(losses),
+                    Quad::new(losses),
                     gas.energy_rounding
                 )])
             }
-            Operation::Damping => each!(row, 9, |[e, nodes @ ..]| {
+            StageKind::Damping => each!(row, 9, |[e, nodes @ ..]| {
                 let [u, v] = velocities(nodes);
                 repair::damping(e, u, v)
             }),
-            Operation::DampNode => each!(row, 18, |reads| {
+            StageKind::DampNode => each!(row, 18, |reads| {
                 let [u, v, r0, r1, r2, r3, s0, s1, s2, s3, means @ ..] = reads;
-                let (rho, shares) =
-                    (Corners::new([r0, r1, r2, r3]), Corners::new([s0, s1, s2, s3]));
+                let (rho, shares) = (Quad::new([r0, r1, r2, r3]), Quad::new([s0, s1, s2, s3]));
                 let [mean_u, mean_v] = velocities(means);
                 [
                     repair::damp_node(u, rho, shares, mean_u),
                     repair::damp_node(v, rho, shares, mean_v),
                 ]
             }),
-            Operation::HeatCell => each!(row, 25, |reads| {
+            StageKind::HeatCell => each!(row, 25, |reads| {
                 let [rho, e, mean_u, mean_v, share, s0, s1, s2, s3, nodes @ ..] = reads;
                 let [u0, u1, u2, u3, v0, v1, v2, v3, new @ ..] = nodes;
                 let old = velocities([u0, u1, u2, u3, v0, v1, v2, v3]);
@@ -223,10 +217,10 @@ impl TileRun<'_> {
                     velocities(new),
                 )
             }),
-            Operation::Deficit => {
+            StageKind::Deficit => {
                 each!(row, 6, |[rho, e, reserves @ ..]| repair::deficit([rho, e], reserves))
             }
-            Operation::Settle => {
+            StageKind::Settle => {
                 each!(row, 11, |[rho, e, reserve, d0, d1, d2, d3, totals @ ..]| {
                     [repair::settle(
                         [rho, e, reserve],
@@ -237,14 +231,14 @@ impl TileRun<'_> {
                 })
             }
             // Only the strictest pack is looked at closely, and the last, if it has leftovers.
-            Operation::Limits => {
+            StageKind::Limits => {
                 let whole = self.tile.cells[0] & -(WidePack::<S>::LEN as i64);
                 let start = Peaks::above(WidePack::splat(simd, watch.strictest()));
                 let peaks =
                     fold!(row.within(0..whole), 18, start, |peaks, x, [rho, e, cell @ ..]| {
                         peaks.include(
                             x,
-                            Rates::new(&gas, [rho, e], &neighbourhood(cell)).greatest_square(),
+                            LimitRates::new(&gas, [rho, e], &neighbourhood(cell)).greatest_square(),
                         );
                         []
                     });
@@ -256,7 +250,7 @@ impl TileRun<'_> {
                             &mut *watch,
                             |watch, x, [rho, e, cell @ ..]| {
                                 let rates =
-                                    Rates::new(&gas, [rho, e], &neighbourhood(cell)).squares();
+                                    LimitRates::new(&gas, [rho, e], &neighbourhood(cell)).squares();
                                 watch.note_rates([x, y], rates.map(WidePack::lanes));
                                 []
                             }
@@ -268,7 +262,7 @@ impl TileRun<'_> {
     }
 
     #[inline(always)]
-    fn load(&mut self, part: Part, y: i64, operands: &[u16]) {
+    fn load(&mut self, part: StateField, y: i64, operands: &[u16]) {
         let frame = &self.tile.frames[part as usize];
         for (component, &first) in operands.iter().enumerate() {
             // SAFETY: the promise made to `new`.
@@ -279,7 +273,7 @@ impl TileRun<'_> {
     }
 
     #[inline(always)]
-    fn store(&mut self, part: Part, y: i64, operands: &[u16]) {
+    fn store(&mut self, part: StateField, y: i64, operands: &[u16]) {
         for (component, &first) in operands.iter().enumerate() {
             let values = &self.scratch[first.into()..];
             // SAFETY: the promise made to `new`.
@@ -293,8 +287,8 @@ impl TileRun<'_> {
             let at = |nth: usize, column: i64| (i64::from(writes[nth]) + column) as usize;
             let image = self.scratch[at(ghost.nth, ghost.image.source)];
             self.scratch[at(ghost.nth, ghost.index)] = match ghost.image {
-                Image { is_negated: true, .. } => -image,
-                Image { is_impeded: true, source, .. } => {
+                GhostSource { is_negated: true, .. } => -image,
+                GhostSource { is_impeded: true, source, .. } => {
                     image + self.scratch[at(ghost.nth + 1, source)]
                 }
                 _ => image,
@@ -322,8 +316,8 @@ fn neighbourhood<S: Simd>(
     [sw, se, nw, ne, v @ .., r0, r1, r2, r3, e0, e1, e2, e3]: [WidePack<S>; 16],
 ) -> Neighbourhood<S> {
     Neighbourhood {
-        u: Corners { sw, se, nw, ne },
-        v: Corners::new(v),
+        u: Quad { sw, se, nw, ne },
+        v: Quad::new(v),
         densities: [r0, r1, r2, r3],
         energies: [e0, e1, e2, e3],
     }
@@ -331,8 +325,8 @@ fn neighbourhood<S: Simd>(
 
 /// Both components at four corners.
 #[inline(always)]
-fn velocities<S: Simd>([sw, se, nw, ne, v @ ..]: [WidePack<S>; 8]) -> [Corners<S>; 2] {
-    [Corners { sw, se, nw, ne }, Corners::new(v)]
+fn velocities<S: Simd>([sw, se, nw, ne, v @ ..]: [WidePack<S>; 8]) -> [Quad<S>; 2] {
+    [Quad { sw, se, nw, ne }, Quad::new(v)]
 }
 
 /// The new velocity, and the kinetic energy lost.

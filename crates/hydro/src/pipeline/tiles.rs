@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 
 use haloflux_core::grid::Region;
 
-use super::frame::Frame;
+use super::frame::TileFrame;
 use super::program::{MARGIN, Program};
-use super::reach::{Reach, Span, reaches};
-use super::stages::{Operation, Pass, Stages};
+use super::reach::{StageRange, TileSpan, reaches};
+use super::stages::{PassKind, Pipeline, StageKind};
 use crate::problem::Problem;
 use crate::sides::Ends;
-use crate::state::{Part, State};
+use crate::state::{HydroState, StateField};
 
 /// Values in a cache line. Tiles start on one.
 const LINE: usize = 8;
@@ -31,28 +31,28 @@ const SHORTEST: usize = 32;
 
 /// A stage, for one column of tiles.
 pub(super) struct RowLoop {
-    pub operation: Operation,
+    pub operation: StageKind,
     pub reads: usize,
     pub writes: usize,
-    pub reach: Reach,
+    pub reach: StageRange,
 }
 
 /// A rectangle of cells that one thread takes through a whole step.
 pub(crate) struct Tile {
     pub(super) origin: [i64; 2],
     pub(super) cells: [i64; 2],
-    /// For each [`Pass`], what happens along x and along y.
-    pub(super) loops: Arc<[Vec<RowLoop>; Pass::ALL.len()]>,
-    pub(super) programs: Arc<[Program; Pass::ALL.len()]>,
-    /// For each [`Part`].
-    pub(super) frames: [Frame; 2],
+    /// For each [`PassKind`], what happens along x and along y.
+    pub(super) loops: Arc<[Vec<RowLoop>; PassKind::ALL.len()]>,
+    pub(super) programs: Arc<[Program; PassKind::ALL.len()]>,
+    /// For each [`StateField`].
+    pub(super) frames: [TileFrame; 2],
     /// Values from one row of scratch memory to the next.
     pub(super) stride: usize,
 }
 
 impl Tile {
     /// Copies what the tile reads of others. All tiles do so before any runs.
-    pub fn save_frame(&mut self, state: &State) {
+    pub fn save_frame(&mut self, state: &HydroState) {
         self.frames.iter_mut().zip(state.parts()).for_each(|(frame, field)| frame.save(field));
     }
 
@@ -63,7 +63,7 @@ impl Tile {
 }
 
 /// All of a rank's tiles. No two own the same point.
-pub(crate) struct Tiling {
+pub(crate) struct TileSet {
     /// The tiles that an exchange reads from come first.
     pub tiles: Vec<Mutex<Tile>>,
     /// How many of those there are.
@@ -71,8 +71,8 @@ pub(crate) struct Tiling {
     pub scratch_len: usize,
 }
 
-impl Tiling {
-    pub fn new(state: &State, problem: &Problem, threads: usize) -> Self {
+impl TileSet {
+    pub fn new(state: &HydroState, problem: &Problem, threads: usize) -> Self {
         let (block, ends, depth) =
             (state.cells.layout().owned(), problem.ends, problem.remap.halo_depth() as i64);
         if block.is_empty() {
@@ -84,15 +84,15 @@ impl Tiling {
             columns.iter().map(|column| (column.end - column.start) as usize).max().unwrap_or(0);
         // An odd number of lines spreads the rows over the cache's sets.
         let stride = ((widest + 2 * MARGIN).div_ceil(LINE) | 1) * LINE;
-        let stages = Pass::ALL.map(|pass| Stages::of(pass, problem));
+        let stages = PassKind::ALL.map(|pass| Pipeline::of(pass, problem));
         let (mut loops, mut programs) = (HashMap::new(), HashMap::new());
         let (mut rim, mut inner) = (Vec::new(), Vec::new());
         for ranges in bands.iter().flat_map(|band| columns.iter().map(move |column| [column, band]))
         {
-            let spans @ [x, y] = [0, 1].map(|axis| Span::new(ranges[axis], ends[axis], depth));
+            let spans @ [x, y] = [0, 1].map(|axis| TileSpan::new(ranges[axis], ends[axis], depth));
             let origin = ranges.map(|range| range.start);
             let frame =
-                |part| Frame::new(part, state.parts()[part as usize].layout(), origin, spans);
+                |part| TileFrame::new(part, state.parts()[part as usize].layout(), origin, spans);
             let loops = loops
                 .entry(x)
                 .or_insert_with(|| Arc::new(stages.each_ref().map(|stages| row_loops(stages, x))));
@@ -104,7 +104,7 @@ impl Tiling {
                 cells: [x.cells, y.cells],
                 loops: loops.clone(),
                 programs: programs.clone(),
-                frames: [Part::Cells, Part::Nodes].map(frame),
+                frames: [StateField::Cells, StateField::Nodes].map(frame),
                 stride,
             };
             let is_on_rim = (0..2)
@@ -147,7 +147,7 @@ pub(crate) fn is_read_by_others(
         || is_open(ends.high, block.end) && tile.end > block.end - depth
 }
 
-fn row_loops(stages: &Stages, span: Span) -> Vec<RowLoop> {
+fn row_loops(stages: &Pipeline, span: TileSpan) -> Vec<RowLoop> {
     let stages = stages.0.iter().zip(reaches(stages, span, 0));
     stages
         .map(|(stage, reach)| RowLoop {

@@ -8,20 +8,20 @@ use crate::Control;
 use crate::physics::stability::LIMITS;
 
 /// A cell's place in global order: its row, and then its column.
-pub(crate) type Place = [i64; 2];
+pub(crate) type CellOrder = [i64; 2];
 
 /// What a pass has seen. Of cells that tie, the first in global order counts.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Findings {
     /// The greatest 1/τ² of any limit τ on the next step. It is infinite where the gas is unsound.
-    pub strictest: Option<(f64, Place, Control)>,
+    pub strictest: Option<(f64, CellOrder, Control)>,
     /// A cell that the step turned inside out.
-    pub inverted: Option<Place>,
+    pub inverted: Option<CellOrder>,
 }
 
 impl Findings {
     pub fn merge(&mut self, other: Self) {
-        let is_stricter = |(rate, place, _): &(f64, Place, Control)| {
+        let is_stricter = |(rate, place, _): &(f64, CellOrder, Control)| {
             self.strictest
                 .is_none_or(|(most, first, _)| *rate > most || *rate == most && *place < first)
         };
@@ -65,13 +65,13 @@ impl<S: Simd> Peaks<S> {
 
 /// Watches one tile. Cells are counted from its first.
 #[derive(Clone, Copy)]
-pub(super) struct Watch {
+pub(super) struct TileWatch {
     origin: [i64; 2],
     cells: [i64; 2],
     pub findings: Findings,
 }
 
-impl Watch {
+impl TileWatch {
     pub fn over(origin: [i64; 2], cells: [i64; 2]) -> Self {
         Self { origin, cells, findings: Findings::default() }
     }

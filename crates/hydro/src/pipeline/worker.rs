@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::frame::SharedState;
 use super::runner::{Orders, TileRun};
-use super::stages::Phase;
+use super::stages::ProfiledPhase;
 use super::tiles::Tile;
 use super::watch::Findings;
 
@@ -14,8 +14,8 @@ const LINE_BYTES: usize = 64;
 pub(crate) struct Worker {
     scratch: Vec<f64>,
     pub findings: Findings,
-    /// The time in each [`Phase`], in the passes that were timed.
-    pub profile: [Duration; Phase::COUNT],
+    /// The time in each [`ProfiledPhase`], in the passes that were timed.
+    pub profile: [Duration; ProfiledPhase::COUNT],
 }
 
 impl Worker {

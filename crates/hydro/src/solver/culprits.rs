@@ -4,9 +4,9 @@ use haloflux_core::{Error, Result};
 
 use super::Hydro;
 use crate::Control;
-use crate::faults::Fault;
+use crate::faults::CellFault;
 use crate::physics::stability::{DEFICIT, LIMITS};
-use crate::pipeline::Place;
+use crate::pipeline::CellOrder;
 
 impl Hydro<'_> {
     /// A word whose greatest over the ranks names the first of the strictest cells, and its limit.
@@ -16,7 +16,7 @@ impl Hydro<'_> {
         own.map_or(i64::MIN, |(_, place, control)| self.claim_of(place, control))
     }
 
-    fn claim_of(&self, [y, x]: Place, control: Control) -> i64 {
+    fn claim_of(&self, [y, x]: CellOrder, control: Control) -> i64 {
         let limit = LIMITS.iter().position(|&limit| limit == control).unwrap_or_default();
         !(self.problem.domain.id([x, y, 0]) as i64 * LIMITS.len() as i64 + limit as i64)
     }
@@ -46,10 +46,10 @@ impl Hydro<'_> {
                 .inverted
                 .map_or(i64::MIN, |place| self.claim_of(place, Control::Sound));
             let (cell, _) = self.read_claim(self.greatest(claim)?);
-            return Ok(Fault::Inverted.error(&self.problem, self.clock.step, cell));
+            return Ok(CellFault::Inverted.error(&self.problem, self.clock.step, cell));
         }
         let (cell, _) = self.read_claim(self.greatest(self.claim())?);
         let [density, energy] = self.context.comm.of_owner(self.cell(cell))?;
-        Ok(Fault::Unsound { density, energy }.error(&self.problem, self.clock.step, cell))
+        Ok(CellFault::Unsound { density, energy }.error(&self.problem, self.clock.step, cell))
     }
 }

@@ -12,16 +12,16 @@ use haloflux_io::{FieldInfo, GridFields, Placement, View};
 use haloflux_run::{Context, Description, Diagnostics, Elapsed, Solver, Status};
 
 use crate::description::{describe, hidden_layers, time_step};
-use crate::faults::Fault;
-use crate::fields::{FIELDS, FieldRow, Gas};
+use crate::faults::CellFault;
+use crate::fields::{FIELDS, FieldRow, FieldSource};
 use crate::painting::Painting;
-use crate::physics::Constants;
+use crate::physics::GasAndGrid;
 use crate::physics::stability::DEFICIT;
-use crate::pipeline::{Findings, Orders, Pass, Phase};
+use crate::pipeline::{Findings, Orders, PassKind, ProfiledPhase};
 use crate::problem::{Problem, Remap};
-use crate::state::{DENSITY, ENERGY, State};
+use crate::state::{DENSITY, ENERGY, HydroState};
 use crate::stepper::Stepper;
-use crate::time_step::{End, StepRecord};
+use crate::time_step::{EndRule, StepRecord};
 use crate::totals::state_hash;
 use crate::{Control, HydroConfig, Totals};
 
@@ -35,9 +35,9 @@ pub struct Hydro<'a> {
     context: Context<'a>,
     grid: Grid,
     problem: Problem,
-    constants: Constants,
+    constants: GasAndGrid,
     description: Description,
-    state: State,
+    state: HydroState,
     stepper: Stepper<'a>,
     clock: Elapsed,
     /// The last step, before any shortening to land on the end time.
@@ -64,7 +64,8 @@ impl<'a> Hydro<'a> {
 
     pub(crate) fn of(problem: Problem, context: &Context<'a>) -> Result<Self> {
         let grid = context.grid(problem.domain)?;
-        let mut state = context.comm.agree(State::reserve(&grid, problem.remap.halo_depth()))?;
+        let mut state =
+            context.comm.agree(HydroState::reserve(&grid, problem.remap.halo_depth()))?;
         state.parts_mut().into_iter().for_each(|field| field.clear(&context.team));
         let painting = Painting::new(context.comm, &problem, grid.chunk().cells)?;
         painting.paint(&mut state);
@@ -72,7 +73,7 @@ impl<'a> Hydro<'a> {
         description.warnings.extend(hidden_layers(&problem, &painting));
         let mut hydro = Self {
             context: context.clone(),
-            constants: Constants::new(&problem, &painting),
+            constants: GasAndGrid::new(&problem, &painting),
             description,
             stepper: Stepper::new(context, &grid, &mut state, &problem)?,
             grid,
@@ -83,7 +84,7 @@ impl<'a> Hydro<'a> {
             outlook: Outlook::default(),
             is_profiled: false,
         };
-        hydro.pass(Pass::Limits, 0.0)?;
+        hydro.pass(PassKind::Limits, 0.0)?;
         let stable = hydro.problem.time.stable(hydro.outlook.squared_rate);
         hydro.description.facts.push(("time step", time_step(&hydro.problem, stable)));
         Ok(hydro)
@@ -101,13 +102,10 @@ impl<'a> Hydro<'a> {
         if tick.full_step < rules.floor(start) {
             let (cell, control) = self.read_claim(self.greatest(self.claim())?);
             let (time_step, control) = (tick.full_step, tick.cap.unwrap_or(control));
-            return Err(Fault::Stagnant { time_step, floor: rules.floor(start), control }.error(
-                &self.problem,
-                tick.clock.step,
-                cell,
-            ));
+            return Err(CellFault::Stagnant { time_step, floor: rules.floor(start), control }
+                .error(&self.problem, tick.clock.step, cell));
         }
-        let pass = if tick.clock.step % 2 == 1 { Pass::OddStep } else { Pass::EvenStep };
+        let pass = if tick.clock.step % 2 == 1 { PassKind::OddStep } else { PassKind::EvenStep };
         let (cell, control) = self.pass(pass, tick.time_step)?;
         (self.clock, self.full_step) = (tick.clock, tick.full_step);
         self.repair()?;
@@ -151,7 +149,7 @@ impl<'a> Hydro<'a> {
         self.is_profiled = true;
     }
 
-    pub(crate) fn profile(&self) -> (Duration, [Duration; Phase::COUNT]) {
+    pub(crate) fn profile(&self) -> (Duration, [Duration; ProfiledPhase::COUNT]) {
         self.stepper.profile()
     }
 
@@ -162,14 +160,14 @@ impl<'a> Hydro<'a> {
             if self.outlook.is_inverted || self.outlook.squared_rate != DEFICIT {
                 break;
             }
-            self.pass(Pass::Repair, 0.0)?;
+            self.pass(PassKind::Repair, 0.0)?;
         }
         Ok(())
     }
 
     /// Gives the cell and the limit that were strictest before the pass. Their place rides on this
     /// pass's reduction, so that a step needs only one.
-    fn pass(&mut self, pass: Pass, dt: f64) -> Result<([i64; 2], Control)> {
+    fn pass(&mut self, pass: PassKind, dt: f64) -> Result<([i64; 2], Control)> {
         let is_timed = self.is_profiled && self.clock.step % STEPS_PER_SAMPLE < 2;
         let (orders, claim) = (
             Orders {
@@ -233,12 +231,12 @@ impl Solver for Hydro<'_> {
         state.components(&mut self.state.nodes, |nth| ["velocity_x", "velocity_y"][nth].into())?;
         state.number("time_step", &mut self.full_step)?;
         let Some(contents) = state.restoring() else { return Ok(()) };
-        if let End::Exactly(end) = self.problem.time.end {
+        if let EndRule::Exactly(end) = self.problem.time.end {
             contents.require_not_past(Some(end))?;
         }
         (self.clock.step, self.clock.time) = (contents.step, contents.time);
         self.stepper.refresh_ghosts(&mut self.state)?;
-        self.pass(Pass::Limits, 0.0).map(drop)
+        self.pass(PassKind::Limits, 0.0).map(drop)
     }
 }
 
@@ -256,7 +254,8 @@ impl GridFields for Hydro<'_> {
     }
 
     fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
-        let gas = Gas { state: &self.state, constants: &self.constants, ends: self.problem.ends };
+        let gas =
+            FieldSource { state: &self.state, constants: &self.constants, ends: self.problem.ends };
         self.context.tuning.simd.run(FieldRow { gas, field, row, values });
     }
 }

@@ -3,7 +3,7 @@
 use std::f64::consts::{E, PI, SQRT_2};
 
 use super::interval::Interval;
-use super::{Expression, Node, OPERATIONS, TIME};
+use super::{Expression, OPERATIONS, SyntaxNode, TIME};
 
 /// The most halvings in a search. Each edge of a pulse takes about fifty.
 const MOST_SPLITS: usize = 400;
@@ -59,7 +59,7 @@ impl Expression {
     }
 }
 
-impl Node {
+impl SyntaxNode {
     fn without_time(&self, value_of: &dyn Fn(&Self) -> f64) -> Self {
         match self {
             _ if !self.uses(|nth| nth == TIME) => self.clone(),

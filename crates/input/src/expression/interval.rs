@@ -2,14 +2,14 @@
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
-use super::{Node, OPERATIONS, TIME};
+use super::{OPERATIONS, SyntaxNode, TIME};
 
 /// The least and the greatest value.
 pub(super) type Interval = [f64; 2];
 
 const ANY: Interval = [f64::NEG_INFINITY, f64::INFINITY];
 
-impl Node {
+impl SyntaxNode {
     /// Holds every value that the formula takes at `point` during `times`, but for rounding.
     pub(super) fn enclosure(&self, point: [f64; 3], times: Interval) -> Interval {
         match self {

@@ -22,14 +22,14 @@ const TIME: usize = 3;
 /// # Ok::<(), haloflux_core::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
-pub struct Expression(Node);
+pub struct Expression(SyntaxNode);
 
 #[derive(Clone, Debug, PartialEq)]
-enum Node {
+enum SyntaxNode {
     Number(f64),
     Variable(usize),
     /// An operator or a function, by its place in [`OPERATIONS`].
-    Call(usize, Vec<Node>),
+    Call(usize, Vec<SyntaxNode>),
 }
 
 struct Operation {
@@ -85,7 +85,7 @@ const OPERATIONS: &[Operation] = operations! {
     "if" |condition, then, otherwise| if condition != 0.0 { then } else { otherwise };
 };
 
-impl Node {
+impl SyntaxNode {
     /// Constants are worked out at once.
     fn call(name: &str, arguments: Vec<Self>) -> Self {
         let operation = OPERATIONS.iter().position(|operation| operation.name == name);
@@ -138,7 +138,7 @@ impl Expression {
 
     /// Its value, if it has no variable.
     pub fn constant(&self) -> Option<f64> {
-        if let Node::Number(number) = self.0 { Some(number) } else { None }
+        if let SyntaxNode::Number(number) = self.0 { Some(number) } else { None }
     }
 
     /// Whether it has t in it.
@@ -153,7 +153,7 @@ impl Expression {
 
     /// The formula times a number.
     pub fn times(&self, factor: f64) -> Self {
-        Self(Node::call("*", vec![Node::Number(factor), self.0.clone()]))
+        Self(SyntaxNode::call("*", vec![SyntaxNode::Number(factor), self.0.clone()]))
     }
 
     /// A factor without t and a factor in t alone, if it is written as a product of such.
@@ -164,7 +164,7 @@ impl Expression {
 
 impl From<f64> for Expression {
     fn from(number: f64) -> Self {
-        Self(Node::Number(number))
+        Self(SyntaxNode::Number(number))
     }
 }
 
@@ -179,11 +179,11 @@ impl FromStr for Expression {
 /// One spelling for each formula, whatever its spaces and brackets. Checkpoints hold it.
 impl fmt::Display for Expression {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        fn spelt(node: &Node) -> String {
+        fn spelt(node: &SyntaxNode) -> String {
             match node {
-                Node::Number(number) => number.to_string(),
-                Node::Variable(nth) => parser::VARIABLES[*nth].into(),
-                Node::Call(operation, arguments) => {
+                SyntaxNode::Number(number) => number.to_string(),
+                SyntaxNode::Variable(nth) => parser::VARIABLES[*nth].into(),
+                SyntaxNode::Call(operation, arguments) => {
                     let arguments: Vec<_> = arguments.iter().map(spelt).collect();
                     match OPERATIONS[*operation].name {
                         name if name.starts_with(char::is_alphabetic) => {

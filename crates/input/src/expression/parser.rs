@@ -2,7 +2,7 @@
 
 use std::f64::consts::{E, PI};
 
-use super::{Node, OPERATIONS};
+use super::{OPERATIONS, SyntaxNode};
 use crate::suggestions::suggest;
 
 pub(super) const VARIABLES: [&str; 4] = ["x", "y", "z", "t"];
@@ -29,7 +29,7 @@ const INFIXES: [(&str, &str, u8); 13] = [
 ];
 const POWER: u8 = 4;
 
-type Parsed = Result<Node, String>;
+type Parsed = Result<SyntaxNode, String>;
 
 pub(super) fn parse(text: &str) -> Parsed {
     let mut parser = Parser { text, rest: text.trim(), operands: 0, nesting: 0 };
@@ -58,7 +58,7 @@ impl<'a> Parser<'a> {
         }
         let mut left = self.operand()?;
         if self.take("²") {
-            left = Node::call("^", vec![left, Node::Number(2.0)]);
+            left = SyntaxNode::call("^", vec![left, SyntaxNode::Number(2.0)]);
         }
         while let Some(&(spelling, name, binding)) = INFIXES
             .iter()
@@ -67,7 +67,7 @@ impl<'a> Parser<'a> {
         {
             self.take(spelling);
             let right = self.formula(binding + u8::from(binding != POWER))?;
-            left = Node::call(name, vec![left, right]);
+            left = SyntaxNode::call(name, vec![left, right]);
         }
         self.nesting -= 1;
         Ok(left)
@@ -75,7 +75,7 @@ impl<'a> Parser<'a> {
 
     fn operand(&mut self) -> Parsed {
         if self.take("-") || self.take("−") {
-            return Ok(Node::call("*", vec![Node::Number(-1.0), self.formula(POWER)?]));
+            return Ok(SyntaxNode::call("*", vec![SyntaxNode::Number(-1.0), self.formula(POWER)?]));
         }
         if self.take("+") {
             return self.formula(POWER);
@@ -98,7 +98,7 @@ impl<'a> Parser<'a> {
                 matches!((std::mem::replace(&mut last, next), next), ('e' | 'E', '+' | '-'));
             is_sign || matches!(next, '0'..='9' | '.' | 'e' | 'E')
         });
-        word.parse().map(Node::Number).map_err(|_| format!("'{word}' is no number"))
+        word.parse().map(SyntaxNode::Number).map_err(|_| format!("'{word}' is no number"))
     }
 
     fn named(&mut self) -> Parsed {
@@ -108,7 +108,7 @@ impl<'a> Parser<'a> {
         if let Some(operation) = OPERATIONS.iter().find(|operation| operation.name == name) {
             let arguments = self.arguments()?;
             return match arguments.len() == operation.arguments {
-                true => Ok(Node::call(&name, arguments)),
+                true => Ok(SyntaxNode::call(&name, arguments)),
                 false => Err(format!(
                     "`{name}` takes {} in its brackets, not {}",
                     operation.arguments,
@@ -117,9 +117,9 @@ impl<'a> Parser<'a> {
             };
         }
         match (VARIABLES.iter().position(|&variable| variable == name), name.as_str()) {
-            (Some(nth), _) => Ok(Node::Variable(nth)),
-            (_, "pi" | "π") => Ok(Node::Number(PI)),
-            (_, "e") => Ok(Node::Number(E)),
+            (Some(nth), _) => Ok(SyntaxNode::Variable(nth)),
+            (_, "pi" | "π") => Ok(SyntaxNode::Number(PI)),
+            (_, "e") => Ok(SyntaxNode::Number(E)),
             _ => {
                 let functions = OPERATIONS
                     .iter()
@@ -132,7 +132,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn arguments(&mut self) -> Result<Vec<Node>, String> {
+    fn arguments(&mut self) -> Result<Vec<SyntaxNode>, String> {
         if !self.take("(") {
             return Err(self.expected("`(`"));
         }

@@ -8,7 +8,7 @@ use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 
 use super::header::{PREAMBLE_BYTES, Unusable, header_bytes};
-use super::state::{Pass, Rows};
+use super::state::{RowVisitor, StateVisit};
 use super::{Contents, Element, Register, Series, SolverState, StateArray, StateRow};
 use crate::shared_file::FileArray;
 
@@ -95,7 +95,7 @@ impl Checkpoint {
         mut earlier: Series,
     ) -> Result<Result<(), Unusable>> {
         let (mut values, mut fault) = (Vec::new(), None);
-        let transfer = &mut |array: &StateArray, rows: Rows| {
+        let transfer = &mut |array: &StateArray, rows: RowVisitor| {
             let is_same = |stored: &super::StoredArray| {
                 (&stored.name, stored.element, stored.shape)
                     == (&array.name, array.element, array.domain.shape())
@@ -117,7 +117,7 @@ impl Checkpoint {
         };
         let outcome = register(&mut SolverState {
             comm,
-            pass: Pass::Restoring(&self.contents, &mut earlier),
+            pass: StateVisit::Restoring(&self.contents, &mut earlier),
             transfer,
         });
         fault.map_or(outcome.map(Ok), |fault| Ok(Err(fault)))

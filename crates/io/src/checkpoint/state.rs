@@ -17,7 +17,7 @@ const RECORDS_PER_ARRAY: usize = 1 << 30;
 pub type Register<'r> = &'r mut dyn FnMut(&mut SolverState) -> Result<()>;
 
 /// What is done with the rows of an array.
-pub(super) type Rows<'r> = &'r mut dyn FnMut(Region, StateRow);
+pub(super) type RowVisitor<'r> = &'r mut dyn FnMut(Region, StateRow);
 
 /// The values along one owned row of an array, on their way to a checkpoint or from one.
 pub enum StateRow<'r> {
@@ -53,7 +53,7 @@ pub struct Inventory {
     pub series: Series,
 }
 
-pub(super) enum Pass<'p> {
+pub(super) enum StateVisit<'p> {
     Listing(&'p mut Inventory, &'p JournalState),
     Saving,
     /// With the series that rank 0 has read of the journal.
@@ -68,9 +68,9 @@ pub(super) enum Pass<'p> {
 /// [`restoring`](Self::restoring) gives a checkpoint.
 pub struct SolverState<'s> {
     pub(super) comm: &'s dyn Comm,
-    pub(super) pass: Pass<'s>,
+    pub(super) pass: StateVisit<'s>,
     /// Takes all owned rows of an array through the solver's function.
-    pub(super) transfer: &'s mut dyn FnMut(&StateArray, Rows) -> Result<()>,
+    pub(super) transfer: &'s mut dyn FnMut(&StateArray, RowVisitor) -> Result<()>,
 }
 
 impl<'s> SolverState<'s> {
@@ -83,7 +83,7 @@ impl<'s> SolverState<'s> {
         let mut inventory = Inventory::default();
         register(&mut SolverState {
             comm,
-            pass: Pass::Listing(&mut inventory, journal),
+            pass: StateVisit::Listing(&mut inventory, journal),
             transfer: &mut |_, _| Ok(()),
         })?;
         let mut names = Vec::from_iter(
@@ -102,7 +102,7 @@ impl<'s> SolverState<'s> {
     pub fn hash(comm: &dyn Comm, register: Register) -> Result<StateHash> {
         let (mut own, mut shared, mut first, mut values) =
             (StateHash::default(), StateHash::default(), 0, Vec::new());
-        let transfer = &mut |array: &StateArray, rows: Rows| {
+        let transfer = &mut |array: &StateArray, rows: RowVisitor| {
             for row in array.owned.rows() {
                 values.resize(row.len(), 0.0);
                 rows(row, StateRow::Saving(&mut values));
@@ -113,19 +113,19 @@ impl<'s> SolverState<'s> {
             first += array.domain.region().len() as u64;
             Ok(())
         };
-        register(&mut SolverState { comm, pass: Pass::Hashing(&mut shared), transfer })?;
+        register(&mut SolverState { comm, pass: StateVisit::Hashing(&mut shared), transfer })?;
         shared.merge(own.global(comm)?);
         Ok(shared)
     }
 
     /// The checkpoint that is being restored, if one is. It has the step and the time.
     pub fn restoring(&self) -> Option<&'s Contents> {
-        if let Pass::Restoring(contents, _) = self.pass { Some(contents) } else { None }
+        if let StateVisit::Restoring(contents, _) = self.pass { Some(contents) } else { None }
     }
 
     /// Whether the values of arrays are to be given now. Work that only prepares them can be skipped otherwise.
     pub fn is_saving(&self) -> bool {
-        matches!(self.pass, Pass::Saving | Pass::Hashing(_))
+        matches!(self.pass, StateVisit::Saving | StateVisit::Hashing(_))
     }
 
     /// The owned values of a field, under its own name.
@@ -164,7 +164,7 @@ impl<'s> SolverState<'s> {
         mut rows: impl FnMut(Region, StateRow),
     ) -> Result<()> {
         (self.transfer)(&array, &mut rows)?;
-        if let Pass::Listing(inventory, _) = &mut self.pass {
+        if let StateVisit::Listing(inventory, _) = &mut self.pass {
             inventory.arrays.push(array);
         }
         Ok(())
@@ -185,14 +185,16 @@ impl<'s> SolverState<'s> {
     ) -> Result<()> {
         for (name, value) in numbers {
             match &mut self.pass {
-                Pass::Listing(..) if !value.is_finite() => {
+                StateVisit::Listing(..) if !value.is_finite() => {
                     return Err(Error::Misuse(format!(
                         "the number `{}` of the state is {value}",
                         name.into()
                     )));
                 }
-                Pass::Listing(inventory, _) => drop(inventory.scalars.insert(name.into(), value)),
-                Pass::Hashing(hash) => chain(hash, value.to_bits()),
+                StateVisit::Listing(inventory, _) => {
+                    inventory.scalars.insert(name.into(), value);
+                }
+                StateVisit::Hashing(hash) => chain(hash, value.to_bits()),
                 _ => {}
             }
         }
@@ -217,13 +219,15 @@ impl<'s> SolverState<'s> {
     /// once, and restore as NaN those that have been lost.
     pub fn series(&mut self, name: &str, values: &mut Vec<f64>) -> Result<()> {
         match &mut self.pass {
-            Pass::Listing(inventory, journal) => {
+            StateVisit::Listing(inventory, journal) => {
                 let later = values.get(journal.length(name)..).filter(|later| !later.is_empty());
                 inventory.series.extend(later.map(|later| (name.to_owned(), later.to_vec())));
             }
-            Pass::Saving => {}
-            Pass::Hashing(hash) => values.iter().for_each(|value| chain(hash, value.to_bits())),
-            Pass::Restoring(contents, earlier) => {
+            StateVisit::Saving => {}
+            StateVisit::Hashing(hash) => {
+                values.iter().for_each(|value| chain(hash, value.to_bits()))
+            }
+            StateVisit::Restoring(contents, earlier) => {
                 let first = contents.progress.journal.length(name);
                 *values = self.comm.broadcast(&earlier.remove(name).unwrap_or_default())?;
                 values.resize(
@@ -241,7 +245,7 @@ impl<'s> SolverState<'s> {
     pub fn records(&mut self, name: &str, records: &mut Vec<f64>, width: usize) -> Result<()> {
         let (comm, rank) = (self.comm, self.comm.rank());
         let (own, count) = match &mut self.pass {
-            Pass::Hashing(hash) => {
+            StateVisit::Hashing(hash) => {
                 let mut all = StateHash::default();
                 for record in records.chunks(width) {
                     let mut own = StateHash::default();
@@ -250,7 +254,7 @@ impl<'s> SolverState<'s> {
                 }
                 return all.global(comm).map(|all| chain(hash, all.value()));
             }
-            Pass::Restoring(contents, _) => {
+            StateVisit::Restoring(contents, _) => {
                 let shapes = (0..).map_while(|nth| stored_shape(contents, &volume(name, nth)));
                 let count: usize = shapes.map(|shape| shape[1]).sum();
                 (count * rank / comm.size()..count * (rank + 1) / comm.size(), count)

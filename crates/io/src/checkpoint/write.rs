@@ -4,7 +4,7 @@ use haloflux_core::comm::Comm;
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 
-use super::state::{Pass, Rows};
+use super::state::{RowVisitor, StateVisit};
 use super::{
     Checkpoint, Contents, Element, Inventory, Register, SolverState, StateArray, StateRow,
     StoredArray,
@@ -49,7 +49,7 @@ pub fn write(
         let (mut values, mut left) = (Vec::new(), places.iter().zip(&mut contents.arrays));
         let changed =
             || Error::Misuse("the solver has registered other arrays than a moment before".into());
-        let transfer = &mut |array: &StateArray, rows: Rows| {
+        let transfer = &mut |array: &StateArray, rows: RowVisitor| {
             let is_same = |own: &(&FileArray, &mut StoredArray)| {
                 (&own.1.name, own.0.owned) == (&array.name, array.owned)
             };
@@ -63,7 +63,7 @@ pub fn write(
             })?;
             checksum.global(comm).map(|checksum| stored.checksum = checksum.to_string())
         };
-        let state = &mut SolverState { comm, pass: Pass::Saving, transfer };
+        let state = &mut SolverState { comm, pass: StateVisit::Saving, transfer };
         register(state)?;
         series.iter_mut().try_for_each(|(name, values)| state.shared(name, values))?;
         file.write_header(&contents.to_header())

@@ -7,7 +7,7 @@ use haloflux_core::Result;
 
 use super::Export;
 use crate::xml::xml_text;
-use crate::{FieldInfo, FieldKind, GridFields, Index, Placement, if_found, unreadable};
+use crate::{FieldInfo, FieldKind, GridFields, Placement, SeriesIndex, if_found, unreadable};
 
 impl Export {
     /// Starts its index anew, with those of `outputs`, each a step and a time, whose files are there.
@@ -16,7 +16,7 @@ impl Export {
         source: &dyn GridFields,
         folder: &Path,
         outputs: &[(u64, f64)],
-    ) -> Result<Option<Index>> {
+    ) -> Result<Option<SeriesIndex>> {
         let Some(index) = self.index_file() else { return Ok(None) };
         let mut text = format!(
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Xdmf Version=\"2.0\">\n<Domain>\n\
@@ -33,13 +33,13 @@ impl Export {
             }
             text.extend(is_whole.then(|| self.entry(source, output)));
         }
-        Index::create(&folder.join(index), &text, "</Grid>\n</Domain>\n</Xdmf>\n").map(Some)
+        SeriesIndex::create(&folder.join(index), &text, "</Grid>\n</Domain>\n</Xdmf>\n").map(Some)
     }
 
     /// Adds the step and time of an output that has been written to its `index`.
     pub fn list(
         &self,
-        index: &mut Index,
+        index: &mut SeriesIndex,
         source: &dyn GridFields,
         output: (u64, f64),
     ) -> Result<()> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use haloflux_core::{Error, Result};
 
 use super::file::save;
-use super::lines::{Curve, Lines, Scale};
+use super::lines::{Curve, LinePlot, Scale};
 
 /// Plots, two to a row.
 #[derive(Clone, Debug)]
@@ -23,7 +23,7 @@ pub struct Panel {
 
 #[derive(Clone, Debug)]
 pub(super) enum Content {
-    Lines(Lines),
+    Lines(LinePlot),
     Bars(String, Vec<Bar>),
 }
 
@@ -57,7 +57,7 @@ impl Panel {
         curves: Vec<Curve>,
     ) -> Self {
         let (labels, scales) = ([across.0.into(), up.0.into()], [across.1, up.1]);
-        Self { heading: None, content: Content::Lines(Lines { labels, scales, curves }) }
+        Self { heading: None, content: Content::Lines(LinePlot { labels, scales, curves }) }
     }
 
     /// Horizontal bars from zero, the first on top.

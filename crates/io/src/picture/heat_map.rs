@@ -20,12 +20,12 @@ pub(super) fn map_pixels([width, height]: [f64; 2]) -> [u32; 2] {
 }
 
 /// A labelled axis.
-pub(super) struct Scale {
+pub(super) struct MapAxis {
     pub label: String,
     pub range: Range<f64>,
 }
 
-impl Scale {
+impl MapAxis {
     /// Two axes in space, in one unit. Small lengths in metres get a prefix.
     pub fn lengths(axes: [(Axis, Range<f64>); 2], unit: &str) -> [Self; 2] {
         let longest = axes.iter().map(|(_, range)| range.end - range.start).fold(0.0, f64::max);
@@ -45,7 +45,7 @@ impl Scale {
 pub(super) struct HeatMap {
     pub title: String,
     pub label: String,
-    pub scales: [Scale; 2],
+    pub scales: [MapAxis; 2],
     pub size: [usize; 2],
     pub values: Vec<f64>,
     /// Of the colours. By default, that of the values.

@@ -46,7 +46,7 @@ impl Curve {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Lines {
+pub(super) struct LinePlot {
     pub labels: [String; 2],
     pub scales: [Scale; 2],
     pub curves: Vec<Curve>,

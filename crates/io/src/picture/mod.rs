@@ -17,7 +17,7 @@ mod undrawn;
 
 pub use figure::{Bar, Figure, Panel};
 pub use lines::{Curve, Scale, Stroke};
-pub use section::Section;
+pub use section::MeshSection;
 pub use sketch::Sketch;
 pub use slice::{Quantity, Slice};
 

@@ -5,13 +5,13 @@ use std::ops::Range;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::Axis;
 use haloflux_core::reduce::{StateHash, ordered, unordered};
+use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result};
 
 use super::Quantity;
-use super::heat_map::{HeatMap, LINE, Scale, map_pixels};
+use super::heat_map::{HeatMap, LINE, MapAxis, map_pixels};
 use super::sketch::axes_across;
 use crate::mesh::{MeshFields, Shape, Simplex};
-use haloflux_core::space::Bounds;
 
 /// In pixels. The outlines of smaller cells would hide them.
 const SMALLEST_OUTLINED_CELL: f64 = 4.0;
@@ -20,7 +20,7 @@ const SMALLEST_OUTLINED_CELL: f64 = 4.0;
 /// [`focus`](MeshFields::focus).
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Section {
+pub struct MeshSection {
     /// The axis that it cuts.
     pub normal: Axis,
     /// Where along that axis.
@@ -29,7 +29,7 @@ pub struct Section {
     pub window: Option<[[f64; 2]; 2]>,
 }
 
-impl Section {
+impl MeshSection {
     /// Through the middle of the focus.
     pub fn across(normal: Axis) -> Self {
         Self { normal, position: None, window: None }
@@ -98,7 +98,7 @@ struct Raster {
 }
 
 impl Raster {
-    fn new(section: &Section, source: &dyn MeshFields) -> Self {
+    fn new(section: &MeshSection, source: &dyn MeshFields) -> Self {
         let (focus, normal, axes) = (source.focus(), section.normal, axes_across(section.normal));
         let ends = [focus.min, focus.max].map(|end| axes.map(|axis| end[axis.index()]));
         let [low, high] = section.window.unwrap_or(ends);
@@ -186,7 +186,7 @@ impl Raster {
         let place = self.position.map(|at| format!(", at {} = {}", self.normal, at as f32));
         let title = format!("{title}{}", place.unwrap_or_default());
         let scales =
-            Scale::lengths([0, 1].map(|nth| (self.axes[nth], self.spans[nth].clone())), "");
+            MapAxis::lengths([0, 1].map(|nth| (self.axes[nth], self.spans[nth].clone())), "");
         let map = HeatMap { title, label, scales, size: self.size, values, range };
         map.draw().map_err(|cause| Error::System(format!("cannot draw `{}`: {cause}", map.title)))
     }

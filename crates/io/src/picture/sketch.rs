@@ -4,7 +4,7 @@ use haloflux_core::Result;
 use haloflux_core::grid::{Axis, Domain, Index, Region};
 
 use super::file::save;
-use super::heat_map::{HeatMap, Scale};
+use super::heat_map::{HeatMap, MapAxis};
 use super::{Curve, Figure, Panel, Stroke};
 use crate::Placement;
 
@@ -16,14 +16,14 @@ const EVEN_PIXELS: usize = 960;
 
 /// Which cells of a layer a picture shows.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Sampling {
+pub(super) struct PixelSampling {
     domain: Domain,
     normal: Axis,
     layer: i64,
     strides: [i64; 3],
 }
 
-impl Sampling {
+impl PixelSampling {
     pub fn new(domain: &Domain, normal: Axis, layer: usize) -> Self {
         let is_line = domain.shape()[1..] == [1, 1];
         let most = if is_line { MOST_SAMPLES_ON_A_LINE } else { MOST_SAMPLES_PER_SIDE };
@@ -100,7 +100,7 @@ fn multiples(region: Region, axis: usize, stride: i64) -> impl Iterator<Item = i
 /// Values on some of the cells of one layer: few enough to draw, however large the grid.
 #[derive(Clone, Debug)]
 pub struct Sketch {
-    sampling: Sampling,
+    sampling: PixelSampling,
     label: String,
     values: Vec<f64>,
     pub(super) range: Option<[f64; 2]>,
@@ -109,13 +109,15 @@ pub struct Sketch {
 impl Sketch {
     /// Of the middle layer across z, with `value` at each of its samples. `label` names that.
     pub fn of(domain: &Domain, label: &str, mut value: impl FnMut(Index) -> f64) -> Self {
-        let mut sketch =
-            Self::blank(Sampling::new(domain, Axis::Z, domain.shape()[2] / 2), label.to_owned());
+        let mut sketch = Self::blank(
+            PixelSampling::new(domain, Axis::Z, domain.shape()[2] / 2),
+            label.to_owned(),
+        );
         sketch.samples(domain.region()).for_each(|cell| sketch.set(cell, value(cell)));
         sketch
     }
 
-    pub(super) fn blank(sampling: Sampling, label: String) -> Self {
+    pub(super) fn blank(sampling: PixelSampling, label: String) -> Self {
         Self {
             values: vec![f64::NAN; sampling.size().iter().product()],
             sampling,
@@ -144,7 +146,7 @@ impl Sketch {
     /// Draws it into a PNG file: a single row of cells as a line, and otherwise in colours.
     pub fn write(self, placement: Placement, title: &str, path: &Path) -> Result<()> {
         let Self {
-            sampling: sampling @ Sampling { domain, normal, layer, strides },
+            sampling: sampling @ PixelSampling { domain, normal, layer, strides },
             label,
             values,
             range,
@@ -153,7 +155,7 @@ impl Sketch {
             let (start, edge) = (placement.origin[axis.index()], placement.spacing[axis.index()]);
             (axis, start..start + edge * domain.shape()[axis.index()] as f64)
         });
-        let (scales, size) = (Scale::lengths(spans, placement.unit), sampling.size());
+        let (scales, size) = (MapAxis::lengths(spans, placement.unit), sampling.size());
         let title = match domain.dimensions() {
             3 if placement.unit == "cells" => format!("{title}, cells at {normal} = {layer}"),
             3 => {
@@ -171,7 +173,7 @@ impl Sketch {
             let (size, values) = sampling.evened(placement, values);
             return save(path, HeatMap { title, label, scales, size, values, range }.draw());
         }
-        let (Scale { label: across, range }, axis) = (&scales[0], sampling.axes()[0].index());
+        let (MapAxis { label: across, range }, axis) = (&scales[0], sampling.axes()[0].index());
         let zoom =
             (range.end - range.start) / (placement.spacing[axis] * domain.shape()[axis] as f64);
         let points = (0..).zip(values).map(|(nth, value)| {

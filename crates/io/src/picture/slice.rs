@@ -5,7 +5,7 @@ use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Axis, Region};
 
 use super::Sketch;
-use super::sketch::Sampling;
+use super::sketch::PixelSampling;
 use crate::{FieldInfo, FieldKind, GridFields};
 
 /// One number per cell: a scalar field, a vector's magnitude, or one of its components.
@@ -74,7 +74,7 @@ impl Slice {
         path: &Path,
     ) -> Result<()> {
         let (grid, sampling) =
-            (source.grid(), Sampling::new(source.grid().domain(), self.normal, self.layer));
+            (source.grid(), PixelSampling::new(source.grid().domain(), self.normal, self.layer));
         let parts = comm.gather(&self.own_samples(source, &sampling))?;
         comm.on_root(|| {
             let mut sketch =
@@ -89,7 +89,7 @@ impl Slice {
         Ok(())
     }
 
-    fn own_samples(&self, source: &dyn GridFields, sampling: &Sampling) -> Vec<f64> {
+    fn own_samples(&self, source: &dyn GridFields, sampling: &PixelSampling) -> Vec<f64> {
         let read = |field: usize, row: Region| {
             let mut values = vec![0.0; row.len() * source.fields()[field].kind.components()];
             source.read_row(field, row, &mut values);

@@ -7,7 +7,7 @@ use super::{Bounds, Shell, cross, difference, dot};
 const MOST_PAIRS: usize = 256;
 
 /// A shell with what comparing it needs.
-struct Solid {
+struct ClosedShell {
     shell: Shell,
     bounds: Bounds,
     faces_outwards: bool,
@@ -19,7 +19,7 @@ pub(super) fn mark_hollows(vertices: &[[f64; 3]], shells: &mut Vec<Shell>) {
     if shells.len() < 2 {
         return;
     }
-    let solid = |shell: Shell| Solid {
+    let solid = |shell: Shell| ClosedShell {
         bounds: Bounds::of(corners(vertices, &shell).flatten()),
         faces_outwards: volume(vertices, &shell) > 0.0,
         shell,
@@ -27,10 +27,11 @@ pub(super) fn mark_hollows(vertices: &[[f64; 3]], shells: &mut Vec<Shell>) {
     let mut solids = Vec::from_iter(shells.drain(..).map(solid));
     // A shell then comes after all that surround it.
     solids.sort_by(|one, other| one.bounds.min[0].total_cmp(&other.bounds.min[0]));
-    let facets = |solid: &Solid| Vec::from_iter(corners(vertices, &solid.shell));
+    let facets = |solid: &ClosedShell| Vec::from_iter(corners(vertices, &solid.shell));
     let mut around = Vec::<(usize, Vec<Facet>)>::new();
     for nth in 0..solids.len() {
-        let (Solid { bounds, faces_outwards, .. }, own) = (&solids[nth], facets(&solids[nth]));
+        let (ClosedShell { bounds, faces_outwards, .. }, own) =
+            (&solids[nth], facets(&solids[nth]));
         around.retain(|other| solids[other.0].bounds.max[0] > bounds.min[0]);
         let surrounds = |(other, outer): &&(usize, Vec<Facet>)| {
             let Bounds { min, max } = solids[*other].bounds;

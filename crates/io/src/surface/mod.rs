@@ -8,10 +8,10 @@ mod weld;
 
 use std::path::Path;
 
+use haloflux_core::space::{Bounds, cross, difference, distance, dot, length};
 use haloflux_core::{Error, Result};
 use serde::Serialize;
 
-use haloflux_core::space::{Bounds, cross, difference, distance, dot, length};
 use weld::Edges;
 
 /// The numbers of three vertices.
@@ -74,7 +74,7 @@ impl Surface {
         surface.map_err(|cause| Error::Input(format!("cannot read {}: {cause}", path.display())))
     }
 
-    fn joined(stl::Soup { facets, lacks_its_end }: stl::Soup) -> Result<Self, String> {
+    fn joined(stl::RawFacets { facets, lacks_its_end }: stl::RawFacets) -> Result<Self, String> {
         let (mut vertices, mut triangles, mut edges) = weld::weld(&facets);
         if triangles.is_empty() {
             return Err("none of its triangles has three distinct corners".into());

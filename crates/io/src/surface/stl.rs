@@ -6,7 +6,7 @@ use crate::text::decode;
 pub(super) type Facet = [[f64; 3]; 3];
 
 /// What a file holds.
-pub(super) struct Soup {
+pub(super) struct RawFacets {
     pub facets: Vec<Facet>,
     /// Whether its last solid has no `endsolid`.
     pub lacks_its_end: bool,
@@ -18,7 +18,7 @@ const FACET_BYTES: usize = 50;
 const MOST_TRAILING_BYTES: usize = FACET_BYTES - 1;
 
 /// The contents decide the format, because many binary headers start with `solid` too.
-pub(super) fn parse(bytes: &[u8]) -> Result<Soup, String> {
+pub(super) fn parse(bytes: &[u8]) -> Result<RawFacets, String> {
     let start = &bytes[..bytes.len().min(2 * HEADER_BYTES)];
     let is_utf16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
     let is_text = !start.iter().any(|&byte| byte < b'\t');
@@ -38,7 +38,7 @@ fn binary_bytes(facets: u32) -> u64 {
     HEADER_BYTES as u64 + FACET_BYTES as u64 * u64::from(facets)
 }
 
-fn binary(bytes: &[u8]) -> Result<Soup, String> {
+fn binary(bytes: &[u8]) -> Result<RawFacets, String> {
     let claimed = claimed_facets(bytes).ok_or("it is cut short within its header")?;
     let (records, trailing) = bytes[HEADER_BYTES..].as_chunks::<FACET_BYTES>();
     // A program that writes to a pipe cannot go back to fill in the count.
@@ -62,13 +62,13 @@ fn binary(bytes: &[u8]) -> Result<Soup, String> {
             false => Err(format!("triangle {} has a corner that is not a finite number", nth + 1)),
         }
     };
-    Ok(Soup {
+    Ok(RawFacets {
         facets: records.iter().enumerate().map(facet).collect::<Result<_, _>>()?,
         lacks_its_end: false,
     })
 }
 
-fn ascii(text: &str) -> Result<Soup, String> {
+fn ascii(text: &str) -> Result<RawFacets, String> {
     let at = |word: &str, problem: &str| {
         let before = &text[..word.as_ptr().addr() - text.as_ptr().addr()];
         let line = 1 + before.matches(if text.contains('\n') { '\n' } else { '\r' }).count();
@@ -137,7 +137,7 @@ fn ascii(text: &str) -> Result<Soup, String> {
     if corners.is_some() {
         Err(CUT_SHORT.into())
     } else {
-        Ok(Soup { facets, lacks_its_end: is_in_solid })
+        Ok(RawFacets { facets, lacks_its_end: is_in_solid })
     }
 }
 

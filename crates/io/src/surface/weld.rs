@@ -13,7 +13,7 @@ const CRACKS: [f64; 2] = [1e-4, 1e-3];
 
 /// One triangle's side.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Side {
+pub(super) struct TriangleEdge {
     /// Its vertices, the lower first.
     pub ends: [u32; 2],
     pub triangle: u32,
@@ -22,13 +22,13 @@ pub(super) struct Side {
 }
 
 /// All sides, with those of one edge together.
-pub(super) struct Edges(Vec<Side>);
+pub(super) struct Edges(Vec<TriangleEdge>);
 
 impl Edges {
     pub fn of(triangles: &[Triangle]) -> Self {
         let unsorted = || {
             (0..).zip(triangles).flat_map(|(triangle, &[a, b, c])| {
-                [[a, b], [b, c], [c, a]].map(|[from, to]| Side {
+                [[a, b], [b, c], [c, a]].map(|[from, to]| TriangleEdge {
                     ends: [from.min(to), from.max(to)],
                     triangle,
                     ascends: from < to,
@@ -40,7 +40,7 @@ impl Edges {
         let mut next = vec![0; vertices + 1];
         unsorted().for_each(|side| next[side.ends[0] as usize + 1] += 1);
         (0..vertices).for_each(|vertex| next[vertex + 1] += next[vertex]);
-        let mut sides = vec![Side::default(); 3 * triangles.len()];
+        let mut sides = vec![TriangleEdge::default(); 3 * triangles.len()];
         for side in unsorted() {
             let place = &mut next[side.ends[0] as usize];
             sides[*place] = side;
@@ -52,7 +52,7 @@ impl Edges {
         Self(sides)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &[Side]> {
+    pub fn iter(&self) -> impl Iterator<Item = &[TriangleEdge]> {
         self.0.chunk_by(|one, other| one.ends == other.ends)
     }
 

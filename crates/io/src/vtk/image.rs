@@ -11,12 +11,12 @@ use crate::{FieldKind, GridFields};
 
 const COORDINATE: &str = "type=\"Float64\"";
 
-pub(super) struct Image<'a> {
+pub(super) struct ImagePiece<'a> {
     pub source: &'a dyn GridFields,
     pub fields: &'a [usize],
 }
 
-impl Snapshot for Image<'_> {
+impl Snapshot for ImagePiece<'_> {
     fn ending(&self) -> &'static str {
         if self.is_uniform() { "vti" } else { "vtr" }
     }
@@ -79,7 +79,7 @@ impl Snapshot for Image<'_> {
     }
 }
 
-impl Image<'_> {
+impl ImagePiece<'_> {
     fn is_uniform(&self) -> bool {
         self.source.placement().is_uniform()
     }

@@ -16,8 +16,8 @@ use haloflux_core::{Error, Result};
 use crate::files::partial_path;
 use crate::shared_file::SharedFile;
 use crate::xml::xml_text;
-use crate::{FieldInfo, FieldKind, Index, View, Writers, is_there, replace_file, unreadable};
-use image::Image;
+use crate::{FieldInfo, FieldKind, SeriesIndex, View, Writers, is_there, replace_file, unreadable};
+use image::ImagePiece;
 use unstructured::Unstructured;
 
 /// The file to open in ParaView.
@@ -53,7 +53,7 @@ pub fn write_snapshot(
     step: u64,
 ) -> Result<()> {
     let snapshot: &dyn Snapshot = match view {
-        View::Grid(source) => &Image { source, fields },
+        View::Grid(source) => &ImagePiece { source, fields },
         View::Mesh(source) => &Unstructured { source, fields },
     };
     let name = |rank: Option<Rank>| {
@@ -122,15 +122,15 @@ fn write_shared(
 }
 
 /// Starts the series anew, with those of `outputs`, each a step and a time, that have a snapshot.
-pub fn start_series(folder: &Path, outputs: &[(u64, f64)]) -> Result<Index> {
+pub fn start_series(folder: &Path, outputs: &[(u64, f64)]) -> Result<SeriesIndex> {
     let entries =
         outputs.iter().map(|&output| entry(folder, output)).collect::<Result<String>>()?;
     let text = format!("{}<Collection>\n{entries}", opening("Collection"));
-    Index::create(&folder.join(SERIES_FILE), &text, "</Collection>\n</VTKFile>\n")
+    SeriesIndex::create(&folder.join(SERIES_FILE), &text, "</Collection>\n</VTKFile>\n")
 }
 
 /// Adds the step and time of a snapshot that has been written to the `series`.
-pub fn list(series: &mut Index, folder: &Path, output: (u64, f64)) -> Result<()> {
+pub fn list(series: &mut SeriesIndex, folder: &Path, output: (u64, f64)) -> Result<()> {
     series.push(&entry(folder, output)?)
 }
 

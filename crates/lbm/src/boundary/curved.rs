@@ -8,28 +8,28 @@ use haloflux_core::reduce::ExactSum;
 use haloflux_core::simd::Real;
 use haloflux_core::space::{cross, difference, dot, scaled, sum};
 
-use super::rule::{Note, Rules, Slots, Weights};
-use crate::collision::Pass;
+use super::rule::{Note, Rules, SlotFinder, Weights};
+use crate::collision::StepPass;
 use crate::flags::WallLink;
 use crate::setup::Problem;
-use crate::storage::Site;
+use crate::storage::RankSetup;
 
 /// The share of its last population that a link keeps if its wall lies at either end. At tau 0.5003
 /// sound grew in 4 of 14 pipes with none, in one with 0.4, and in none from 0.5 up.
 const MOST_KEPT: f64 = 0.6;
 
 /// A link of a measured body.
-struct Gauge {
+struct MeasuredLink {
     rule: usize,
     /// The force and the torque, per unit of exchanged momentum.
     direction: [f64; 3],
     lever: [f64; 3],
 }
 
-pub(crate) struct Walls {
+pub(crate) struct WallRules {
     pub(super) rules: Rules,
     /// By body.
-    gauges: Vec<Vec<Gauge>>,
+    gauges: Vec<Vec<MeasuredLink>>,
     /// For each body, this rank's part of the load of the hydrostatic pressure, which the lattice does not carry.
     buoyancies: Vec<[ExactSum; 6]>,
     /// Steps between samples.
@@ -59,7 +59,7 @@ fn weights(fraction: f64) -> Weights {
     }
 }
 
-impl Gauge {
+impl MeasuredLink {
     /// The force and the torque of the hydrostatic pressure. That at the wall gives the true volume's
     /// lift. Across the weight it is taken half way along the link, where its sum over a body is zero.
     fn buoyancy(&self, problem: &Problem, link: &WallLink) -> [[f64; 3]; 2] {
@@ -78,22 +78,22 @@ impl Gauge {
     }
 }
 
-impl Walls {
+impl WallRules {
     pub(super) fn new(
-        site @ Site { grid, problem, .. }: Site,
+        setup @ RankSetup { grid, problem, .. }: RankSetup,
         links: &[WallLink],
         depth: usize,
-        slots: Slots,
+        slots: SlotFinder,
     ) -> Self {
         let mut rules = Rules::new(grid.chunk().cells);
         let pivots: Vec<_> =
             (0..problem.bodies.names.len()).map(|body| problem.bodies.pivot(body)).collect();
-        let mut gauges: Vec<Vec<Gauge>> = pivots.iter().map(|_| Vec::new()).collect();
+        let mut gauges: Vec<Vec<MeasuredLink>> = pivots.iter().map(|_| Vec::new()).collect();
         let mut buoyancies = vec![<[ExactSum; 6]>::default(); pivots.len()];
         let size = problem.domain.shape().map(|cells| cells as f64);
         rules.0.entries.reserve_exact(links.len());
         for (rule, link) in links.iter().enumerate() {
-            rules.add(site, link.cell, link.q.into(), weights(link.fraction.into()), slots);
+            rules.add(setup, link.cell, link.q.into(), weights(link.fraction.into()), slots);
             if let Some(body) = link.body.map(usize::from) {
                 let (direction, mut arm) = (
                     link.direction.map(f64::from),
@@ -102,7 +102,7 @@ impl Walls {
                 for axis in (0..3).filter(|&axis| problem.domain.is_periodic(axis)) {
                     arm[axis] -= size[axis] * (arm[axis] / size[axis] + 0.5).floor();
                 }
-                let gauge = Gauge { rule, direction, lever: cross(arm, direction) };
+                let gauge = MeasuredLink { rule, direction, lever: cross(arm, direction) };
                 let load = gauge.buoyancy(problem, link);
                 buoyancies[body]
                     .iter_mut()
@@ -134,7 +134,7 @@ impl Walls {
 
     /// # Safety
     /// As for [`Rules::before`]. The rules are resolved, and not yet written.
-    pub(super) unsafe fn weigh<T: Real>(&self, pass: Pass<T>, step: u64, rows: Range<usize>) {
+    pub(super) unsafe fn weigh<T: Real>(&self, pass: StepPass<T>, step: u64, rows: Range<usize>) {
         let Some(exchanged) = self.sample(step, pass.step) else { return };
         let places = self.rules.0.places(rows);
         for (rule, exchanged) in self.rules.0.entries[places.clone()].iter().zip(&exchanged[places])
@@ -160,7 +160,7 @@ impl Walls {
     ) -> Result<()> {
         let Some(exchanged) = self.sample(step, within_block) else { return Ok(()) };
         for (gauges, mut sums) in self.gauges.iter().zip(self.buoyancies.iter().cloned()) {
-            for Gauge { rule, direction, lever } in gauges {
+            for MeasuredLink { rule, direction, lever } in gauges {
                 let momentum = exchanged[*rule].get();
                 let parts = sums.iter_mut().zip(direction.iter().chain(lever));
                 parts

@@ -6,10 +6,10 @@ use haloflux_core::grid::BoxSide;
 
 use crate::model::{Units, Weight};
 use crate::setup::{Condition, Outflow, Problem};
-use crate::storage::Site;
+use crate::storage::RankSetup;
 
 pub(super) struct HeldPressure {
-    own: Level,
+    own: SidePressure,
     fall: Option<Fall>,
     units: Units,
     weight: Weight,
@@ -18,13 +18,13 @@ pub(super) struct HeldPressure {
 }
 
 /// An outlet's pressure, with the middle of its side.
-struct Level(Outflow, [f64; 3]);
+struct SidePressure(Outflow, [f64; 3]);
 
 /// The pressure is given on the side, and the cells' centres lie half a cell down the fall to an
 /// outlet opposite. An outlet's rule has the inertia of half a cell by itself, so only the part of the
 /// fall that friction takes is added here. That part follows the whole as a duct's flow does.
 struct Fall {
-    far: Level,
+    far: SidePressure,
     /// The first half cell's share of the resistance between the two sides.
     share: f64,
     /// The share by which friction catches up in a step.
@@ -33,7 +33,7 @@ struct Fall {
     by_friction: f64,
 }
 
-impl Level {
+impl SidePressure {
     fn of(problem: &Problem, face: BoxSide) -> Option<Self> {
         let Condition::Outlet(outflow) = problem.side(face) else { return None };
         Some(Self(outflow.clone(), problem.section(face).centroid()))
@@ -43,12 +43,12 @@ impl Level {
 impl HeldPressure {
     /// `layers` counts the open cells in each layer across the outlet's axis. A block has at most
     /// `depth` steps.
-    pub fn new(site: Site, face: BoxSide, layers: &[u64], depth: usize) -> Self {
-        let problem = site.problem;
-        let own = Level::of(problem, face).expect("the side is an outlet");
+    pub fn new(setup: RankSetup, face: BoxSide, layers: &[u64], depth: usize) -> Self {
+        let problem = setup.problem;
+        let own = SidePressure::of(problem, face).expect("the side is an outlet");
         let (units, weight, block) = (problem.units, problem.weight, Vec::with_capacity(depth));
         let mut held = Self { own, fall: None, units, weight, block };
-        if let Some(far) = Level::of(problem, face.opposite()) {
+        if let Some(far) = SidePressure::of(problem, face.opposite()) {
             // Poiseuille's resistance goes as the area to the power -3 in 2D, and -2 in 3D.
             let resistance = |&cells: &u64| libm::pow(cells as f64, units.dimensions as f64 - 5.0);
             let first = resistance(&layers[face.end() * (layers.len() - 1)]);
@@ -57,9 +57,9 @@ impl HeldPressure {
             // A channel's friction is 3 nu over its squared hydraulic radius, and a pipe's 2 nu.
             // A circle's perimeter is pi / 4 of that of its staircase.
             let is_round = units.dimensions == 3 && problem.bodies.has_duct();
-            let radius = site.hydraulic_radius / if is_round { FRAC_PI_4 } else { 1.0 };
+            let radius = setup.hydraulic_radius / if is_round { FRAC_PI_4 } else { 1.0 };
             let friction = (5 - units.dimensions) as f64 / (radius * radius);
-            let rate = (site.fluid.viscosity() * friction).min(1.0);
+            let rate = (setup.fluid.viscosity() * friction).min(1.0);
             held.fall = Some(Fall { far, share, rate, by_friction: 0.0 });
             if !problem.initial.is_at_rest() {
                 held.restore(None, 0.0);
@@ -68,7 +68,7 @@ impl HeldPressure {
         held
     }
 
-    fn excess_of(&self, Level(outflow, middle): &Level, time: f64) -> f64 {
+    fn excess_of(&self, SidePressure(outflow, middle): &SidePressure, time: f64) -> f64 {
         outflow.excess(&self.units, &self.weight, *middle, time)
     }
 

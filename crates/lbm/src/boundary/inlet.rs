@@ -9,17 +9,17 @@ use haloflux_core::simd::{Real, prefetch_all};
 use haloflux_core::space::{length, scaled};
 use haloflux_input::{Expression, VectorExpression};
 
-use super::rule::{Slots, cells_at};
+use super::rule::{SlotFinder, cells_at};
 use super::supply::Supply;
-use crate::collision::Pass;
+use crate::collision::StepPass;
 use crate::flags::Openings;
 use crate::model::ByRow;
 use crate::model::stencil::{dot, upstream};
 use crate::model::streaming::Parity;
 use crate::setup::{Inflow, Problem, at_place};
-use crate::storage::Site;
+use crate::storage::RankSetup;
 
-pub(super) struct Inlet {
+pub(super) struct InletRules {
     inflow: Inflow,
     /// The length of a step in the case.
     step: f64,
@@ -69,21 +69,21 @@ fn pushes<'a>(
     parts
 }
 
-impl Inlet {
+impl InletRules {
     pub fn new(
-        site: Site,
+        setup: RankSetup,
         (openings, all): (&Openings, &[Openings]),
         inflow: &Inflow,
         supplies: &[Supply],
-        slots: Slots,
+        slots: SlotFinder,
     ) -> Result<Self> {
-        let (problem, units, face) = (site.problem, &site.problem.units, openings.face);
+        let (problem, units, face) = (setup.problem, &setup.problem.units, openings.face);
         let (shapes, pulse) = inflow.velocity.separated().unzip();
         let key = format!("sides.{face}.inlet.{}", inflow.key());
         let mut inlet = Self {
             inflow: inflow.clone(),
             step: units.step,
-            pushes: ByRow::new(site.grid.chunk().cells),
+            pushes: ByRow::new(setup.grid.chunk().cells),
             patches: Vec::new(),
             pulse,
             points: Vec::new(),
@@ -91,7 +91,7 @@ impl Inlet {
         let in_plane = |point: [f64; 3]| {
             face.tangents().map(|axis| if axis < units.dimensions { point[axis] } else { 0.5 })
         };
-        for cell in cells_at(site, face) {
+        for cell in cells_at(setup, face) {
             let (center, patch) = (units.center_of(cell), openings.patch_of(cell));
             let of_link = |q| {
                 pushes(problem, (openings, all), cell, q).into_iter().map(move |part| (q, part))
@@ -145,7 +145,7 @@ impl Inlet {
 
     /// # Safety
     /// The populations are those of the storage, and nothing else uses these cells' slots meanwhile.
-    pub unsafe fn push<T: Real>(&self, pass: Pass<T>, step: u64, rows: Range<usize>) {
+    pub unsafe fn push<T: Real>(&self, pass: StepPass<T>, step: u64, rows: Range<usize>) {
         self.for_each_push(step, self.pushes.places(rows), |place, amount| {
             let slot = self.pushes.entries[place].0;
             // SAFETY: the caller's promise.

@@ -6,14 +6,14 @@
 mod curved;
 mod held;
 mod inlet;
-mod leak;
+mod mass_correction;
 mod outlet;
 mod profile;
 mod rule;
 mod supply;
 
-pub(crate) use curved::Walls;
-pub(crate) use outlet::{Memory, Outlet};
+pub(crate) use curved::WallRules;
+pub(crate) use outlet::{OutletMemory, OutletRules};
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -22,46 +22,55 @@ use haloflux_core::Result;
 use haloflux_core::grid::BoxSide;
 use haloflux_core::simd::Real;
 
-use crate::collision::Pass;
+use crate::collision::StepPass;
 use crate::flags::Surfaces;
 use crate::setup::Condition;
-use crate::storage::Site;
-use inlet::Inlet;
-use leak::Leaks;
-use rule::Slots;
+use crate::storage::RankSetup;
+use inlet::InletRules;
+use mass_correction::MassCorrection;
+use rule::SlotFinder;
 
 pub(crate) struct Boundaries {
     /// The steps of the present block, counted from the start of the run.
     block: Range<u64>,
-    pub walls: Walls,
-    pub leaks: Leaks,
-    inlets: Vec<Inlet>,
-    pub outlets: Vec<Outlet>,
+    pub walls: WallRules,
+    pub mass_correction: MassCorrection,
+    inlets: Vec<InletRules>,
+    pub outlets: Vec<OutletRules>,
 }
 
 impl Boundaries {
     /// Collective, but ranks may fail alone. A block has at most `depth` steps.
-    pub fn new(site: Site, surfaces: &Surfaces, depth: usize, slots: Slots) -> Result<Self> {
-        let leaks = Leaks::new(site, surfaces, slots)?;
-        let supplies = supply::supplies(site.problem, &surfaces.openings)?;
+    pub fn new(
+        setup: RankSetup,
+        surfaces: &Surfaces,
+        depth: usize,
+        slots: SlotFinder,
+    ) -> Result<Self> {
+        let mass_correction = MassCorrection::new(setup, surfaces, slots)?;
+        let supplies = supply::supplies(setup.problem, &surfaces.openings)?;
         let (mut inlets, mut outlets) = (Vec::new(), Vec::new());
         for (openings, supplies) in surfaces.openings.iter().zip(supplies) {
-            match site.problem.side(openings.face) {
-                Condition::Inlet(inflow) => inlets.push(Inlet::new(
-                    site,
+            match setup.problem.side(openings.face) {
+                Condition::Inlet(inflow) => inlets.push(InletRules::new(
+                    setup,
                     (openings, &surfaces.openings),
                     inflow,
                     &supplies,
                     slots,
                 )?),
-                Condition::Outlet(outflow) => {
-                    outlets.push(Outlet::new(site, (surfaces, openings), outflow, depth, slots)?)
-                }
+                Condition::Outlet(outflow) => outlets.push(OutletRules::new(
+                    setup,
+                    (surfaces, openings),
+                    outflow,
+                    depth,
+                    slots,
+                )?),
                 Condition::Wall(_) | Condition::Slip => {}
             }
         }
-        let walls = Walls::new(site, &surfaces.links, depth, slots);
-        Ok(Self { block: 0..0, walls, leaks, inlets, outlets })
+        let walls = WallRules::new(setup, &surfaces.links, depth, slots);
+        Ok(Self { block: 0..0, walls, mass_correction, inlets, outlets })
     }
 
     /// Gets ready for a block of `steps`, after `first_step` others.
@@ -76,7 +85,7 @@ impl Boundaries {
     ///
     /// # Safety
     /// The populations are those of the storage, and nothing else uses these cells' slots meanwhile.
-    pub unsafe fn before<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
+    pub unsafe fn before<T: Real>(&self, pass: StepPass<T>, rows: Range<usize>) {
         // SAFETY: the caller's promise.
         unsafe {
             self.walls.rules.before(pass, rows.clone());
@@ -89,7 +98,7 @@ impl Boundaries {
     ///
     /// # Safety
     /// As for [`before`](Self::before).
-    pub unsafe fn after<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
+    pub unsafe fn after<T: Real>(&self, pass: StepPass<T>, rows: Range<usize>) {
         let step = self.block.start + pass.step as u64;
         let is_last = step + 1 == self.block.end;
         // SAFETY: the caller's promise.
@@ -98,7 +107,7 @@ impl Boundaries {
             self.walls.rules.resolve(pass, rows.clone());
             self.outlets.iter().for_each(|outlet| outlet.resolve(pass, rows.clone(), is_last));
             self.walls.weigh(pass, step, rows.clone());
-            self.leaks.mend(pass, rows.clone(), &self.walls.rules.0.entries);
+            self.mass_correction.mend(pass, rows.clone(), &self.walls.rules.0.entries);
             self.walls.rules.write(pass, rows.clone());
             self.outlets.iter().for_each(|outlet| outlet.write(pass, rows.clone()));
             self.inlets.iter().for_each(|inlet| inlet.push(pass, step, rows.clone()));

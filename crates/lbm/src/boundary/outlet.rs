@@ -15,18 +15,18 @@ use haloflux_core::simd::{Real, prefetch, prefetch_all};
 use haloflux_core::space::{dot, scaled, sum};
 
 use super::held::HeldPressure;
-use super::rule::{Note, Rules, Slots, Weights, cells_at};
+use super::rule::{Note, Rules, SlotFinder, Weights, cells_at};
 use crate::Collision;
-use crate::collision::Pass;
+use crate::collision::StepPass;
 use crate::flags::{Openings, Surfaces};
 use crate::model::stencil::{
-    MOST_VELOCITIES, SOUND_SPEED, Stencil, for_each_velocity, opposite, quadratic_part, upstream,
-    with_stencil,
+    MOST_VELOCITIES, SOUND_SPEED, VelocitySet, for_each_velocity, opposite, quadratic_part,
+    upstream, with_stencil,
 };
 use crate::model::streaming::Parity;
 use crate::model::{ByRow, StencilKind, stencil, steps_across};
 use crate::setup::Outflow;
-use crate::storage::Site;
+use crate::storage::RankSetup;
 
 /// Below this tau the rule alone lets a mode grow at the outlet, so equilibrium is mixed in, up to
 /// the share below. A share of 0.05 still blew up, and one of 1 let backflow grow.
@@ -39,18 +39,18 @@ const STIFFNESS: f64 = 0.1;
 /// Where pressures drive the flow, a cell gets half its damping at this slope of its velocity.
 const HALF_DAMPED_SLOPE: f64 = 0.1;
 
-struct Cell {
+struct OutletCell {
     index: Index,
     patch: usize,
     /// One bit for each velocity that has a rule.
     links: u32,
-    /// In the order of [`Memory`].
+    /// In the order of [`OutletMemory`].
     memories: [Note; 2],
 }
 
 /// What each cell of an outlet keeps from step to step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Memory {
+pub(crate) enum OutletMemory {
     /// Its outward speed, averaged over the recent past. Only an absorbing outlet uses it.
     MeanOutflow,
     /// The mass that left through its links in the last step.
@@ -71,11 +71,11 @@ struct Normal {
     carriage: f64,
 }
 
-pub(crate) struct Outlet {
+pub(crate) struct OutletRules {
     pub face: BoxSide,
     pub(super) held: HeldPressure,
     rules: Rules,
-    cells: ByRow<Cell>,
+    cells: ByRow<OutletCell>,
     /// For each parity, the slots of each cell.
     slots: [Vec<usize>; 2],
     /// Each cell's place on the side, if the pressure depends on it.
@@ -99,7 +99,7 @@ struct CellFlow {
 
 impl CellFlow {
     #[inline(always)]
-    fn equilibrium<L: Stencil>(&self, q: usize) -> f64 {
+    fn equilibrium<L: VelocitySet>(&self, q: usize) -> f64 {
         let (velocity, count) = (L::VELOCITIES[q], L::VELOCITIES.len());
         let moving = 3.0 * stencil::dot(velocity, self.u) + quadratic_part(count, velocity, self.u);
         L::WEIGHTS[q] * (self.held + moving)
@@ -107,8 +107,8 @@ impl CellFlow {
 }
 
 impl Normal {
-    fn new(site: Site, face: BoxSide, tau: f64) -> Self {
-        let (problem, mut lines, mut weights) = (site.problem, [0; MOST_VELOCITIES], [0.0; 9]);
+    fn new(setup: RankSetup, face: BoxSide, tau: f64) -> Self {
+        let (problem, mut lines, mut weights) = (setup.problem, [0; MOST_VELOCITIES], [0.0; 9]);
         for (q, velocity) in problem.stencil.velocities().iter().enumerate() {
             let [along, across] = face.tangents().map(|axis| (velocity[axis] + 1) as usize);
             lines[q] = 3 * along + across;
@@ -120,7 +120,7 @@ impl Normal {
             _ => 0.0,
         };
         Self {
-            carriage: 2.0 * site.fluid.tau_odd.min(1.0) / site.fluid.tau,
+            carriage: 2.0 * setup.fluid.tau_odd.min(1.0) / setup.fluid.tau,
             lines,
             weights,
             stress_share,
@@ -130,7 +130,7 @@ impl Normal {
 
     /// Calls `set` with each velocity in `links`, and its next population.
     #[inline(always)]
-    fn next<L: Stencil>(
+    fn next<L: VelocitySet>(
         &self,
         flow: &CellFlow,
         (axis, links, mut damping): (usize, u32, f64),
@@ -170,22 +170,22 @@ impl Normal {
     }
 }
 
-impl Outlet {
+impl OutletRules {
     pub(super) fn new(
-        site: Site,
+        setup: RankSetup,
         (surfaces, openings): (&Surfaces, &Openings),
         outflow: &Outflow,
         depth: usize,
-        slots: Slots,
+        slots: SlotFinder,
     ) -> Result<Self> {
-        let (problem, chunk, face) = (site.problem, site.grid.chunk().cells, openings.face);
+        let (problem, chunk, face) = (setup.problem, setup.grid.chunk().cells, openings.face);
         let sponge = problem.sponge.as_ref().filter(|sponge| sponge.faces.contains(&face));
-        let tau = site.fluid.tau + sponge.map_or(0.0, |sponge| 3.0 * sponge.viscosity);
+        let tau = setup.fluid.tau + sponge.map_or(0.0, |sponge| 3.0 * sponge.viscosity);
         let least = if outflow.is_normal { 0.0 } else { LEAST_FREE_DAMPING };
         let damping = (10.0 * (DAMPED_BELOW - tau)).clamp(least, MOST_DAMPING);
         let mut outlet = Self {
             face,
-            held: HeldPressure::new(site, face, &surfaces.layers[face.axis().index()], depth),
+            held: HeldPressure::new(setup, face, &surfaces.layers[face.axis().index()], depth),
             rules: Rules::new(chunk),
             cells: ByRow::new(chunk),
             slots: Default::default(),
@@ -193,15 +193,15 @@ impl Outlet {
             stencil: problem.stencil,
             memory_rate: outflow.is_absorbing.then(|| 1.0 / steps_across(face, &problem.domain)),
             damping,
-            normal: outflow.is_normal.then(|| Normal::new(site, face, tau)),
+            normal: outflow.is_normal.then(|| Normal::new(setup, face, tau)),
         };
         let (half, velocities) = (0.5 * (1.0 - damping), problem.stencil.velocities());
         let weights = Weights { incoming: [half; 2], outgoing: [-half, half] };
-        for index in cells_at(site, face) {
+        for index in cells_at(setup, face) {
             let comes_through =
                 |&q: &usize| problem.opening_to(upstream(index, velocities[q])) == Some(face);
             let links = (1..velocities.len()).filter(comes_through);
-            links.clone().for_each(|q| outlet.rules.add(site, index, q, weights, slots));
+            links.clone().for_each(|q| outlet.rules.add(setup, index, q, weights, slots));
             for parity in [Parity::Local, Parity::Streaming] {
                 let own = (0..velocities.len()).map(|q| slots(parity, q, index));
                 outlet.slots[parity as usize].extend(own);
@@ -210,7 +210,7 @@ impl Outlet {
             let point = from_fn(|axis| center[axis] - 0.5 * face.inwards()[axis]);
             outlet.points.extend(outlet.held.varies_in_space().then_some(point));
             let (patch, links) = (openings.patch_of(index), links.map(|q| 1 << q).sum());
-            let cell = Cell { index, patch, links, memories: Default::default() };
+            let cell = OutletCell { index, patch, links, memories: Default::default() };
             let outwards = -dot(problem.initial.at(index)?.1, face.inwards());
             cell.memories.iter().for_each(|memory| memory.set(outwards));
             outlet.cells.push(index, cell);
@@ -220,7 +220,7 @@ impl Outlet {
 
     /// # Safety
     /// As for [`Rules::before`].
-    pub(super) unsafe fn before<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
+    pub(super) unsafe fn before<T: Real>(&self, pass: StepPass<T>, rows: Range<usize>) {
         self.prefetch(pass, rows.clone());
         // SAFETY: the caller's promise.
         unsafe {
@@ -234,7 +234,7 @@ impl Outlet {
     /// The kernel has not touched these rows yet, and each population of a cell at the end of one
     /// lies in a cache line of its own. Asking for all of them at once overlaps the misses.
     #[inline]
-    fn prefetch<T>(&self, pass: Pass<T>, rows: Range<usize>) {
+    fn prefetch<T>(&self, pass: StepPass<T>, rows: Range<usize>) {
         let (places, count) = (self.cells.places(rows.clone()), self.stencil.velocities().len());
         let slots = &self.slots[pass.parity as usize][places.start * count..places.end * count];
         prefetch_all(slots);
@@ -249,7 +249,7 @@ impl Outlet {
     ///
     /// # Safety
     /// As for [`Rules::before`].
-    unsafe fn add_pressure<T: Real, L: Stencil>(&self, pass: Pass<T>, rows: Range<usize>) {
+    unsafe fn add_pressure<T: Real, L: VelocitySet>(&self, pass: StepPass<T>, rows: Range<usize>) {
         let (places, count, inwards) =
             (self.cells.places(rows.clone()), L::VELOCITIES.len(), self.face.inwards());
         let slots = self.slots[pass.parity as usize][places.start * count..].chunks_exact(count);
@@ -271,7 +271,7 @@ impl Outlet {
             });
             let mut held = self.held.at(pass.step, self.points.get(place));
             if let Some(rate) = self.memory_rate {
-                let mean = &cell.memories[Memory::MeanOutflow as usize];
+                let mean = &cell.memories[OutletMemory::MeanOutflow as usize];
                 let surge = -dot(u, inwards) - mean.get();
                 mean.set(mean.get() + rate * surge);
                 held += surge * (1.0 / SOUND_SPEED);
@@ -298,7 +298,12 @@ impl Outlet {
     ///
     /// # Safety
     /// As for [`Rules::before`].
-    pub(super) unsafe fn resolve<T: Real>(&self, pass: Pass<T>, rows: Range<usize>, is_last: bool) {
+    pub(super) unsafe fn resolve<T: Real>(
+        &self,
+        pass: StepPass<T>,
+        rows: Range<usize>,
+        is_last: bool,
+    ) {
         if self.normal.is_none() {
             // SAFETY: the caller's promise.
             unsafe { self.rules.resolve(pass, rows.clone()) };
@@ -308,13 +313,13 @@ impl Outlet {
             let own = rules.by_ref().take(cell.links.count_ones() as usize);
             // SAFETY: the caller's promise.
             let outflow = own.map(|rule| unsafe { pass.get(rule.own) } - rule.sum.get()).sum();
-            cell.memories[Memory::LastOutflow as usize].set(outflow);
+            cell.memories[OutletMemory::LastOutflow as usize].set(outflow);
         }
     }
 
     /// # Safety
     /// As for [`Rules::before`].
-    pub(super) unsafe fn write<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
+    pub(super) unsafe fn write<T: Real>(&self, pass: StepPass<T>, rows: Range<usize>) {
         // SAFETY: the caller's promise.
         unsafe { self.rules.write(pass, rows) }
     }
@@ -322,7 +327,7 @@ impl Outlet {
     /// Calls `visit` with the patch of each cell, and what left by it in the last step.
     pub(super) fn outflows(&self, visit: &mut dyn FnMut(usize, f64)) {
         for cell in &self.cells.entries {
-            visit(cell.patch, cell.memories[Memory::LastOutflow as usize].get());
+            visit(cell.patch, cell.memories[OutletMemory::LastOutflow as usize].get());
         }
     }
 
@@ -331,7 +336,7 @@ impl Outlet {
     }
 
     /// Its cells in an owned row next to it, each after its place in the row.
-    fn cells_in(&self, row: Region) -> impl Iterator<Item = (usize, &Cell)> {
+    fn cells_in(&self, row: Region) -> impl Iterator<Item = (usize, &OutletCell)> {
         let cells = self.cells.entries[self.cells.places_in_row_of(row.lo)].iter();
         cells
             .filter(move |cell| row.contains(cell.index))
@@ -339,12 +344,12 @@ impl Outlet {
     }
 
     /// One memory along such a row. Solid cells get zero.
-    pub fn save_row(&self, memory: Memory, row: Region, values: &mut [f64]) {
+    pub fn save_row(&self, memory: OutletMemory, row: Region, values: &mut [f64]) {
         values.fill(0.0);
         self.cells_in(row).for_each(|(x, cell)| values[x] = cell.memories[memory as usize].get());
     }
 
-    pub fn restore_row(&self, memory: Memory, row: Region, values: &[f64]) {
+    pub fn restore_row(&self, memory: OutletMemory, row: Region, values: &[f64]) {
         self.cells_in(row).for_each(|(x, cell)| cell.memories[memory as usize].set(values[x]));
     }
 }

@@ -2,7 +2,7 @@
 
 use haloflux_core::grid::BoxSide;
 
-use crate::flags::Patch;
+use crate::flags::OpeningPatch;
 use crate::setup::{Condition, Problem};
 use crate::shapes::{Chord, centroid_of};
 
@@ -15,11 +15,11 @@ const CONTACT: f64 = 0.01;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Paraboloid {
     center: [f64; 2],
-    outline: Outline,
+    outline: ProfileShape,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Outline {
+enum ProfileShape {
     /// One over each half width, which is zero along an axis without walls.
     Rectangle([f64; 2]),
     /// The factors of a², ab and b² that sum to 1 on the rim.
@@ -27,7 +27,7 @@ enum Outline {
 }
 
 impl Paraboloid {
-    pub fn fit(problem: &Problem, face: BoxSide, patch: &Patch) -> Self {
+    pub fn fit(problem: &Problem, face: BoxSide, patch: &OpeningPatch) -> Self {
         let (tangents, domain, chords) = (face.tangents(), &problem.domain, &patch.chords);
         let limits = |chord: &Chord| {
             [[chord.start, chord.end], [-0.5, 0.5].map(|side| chord.across + side * chord.width)]
@@ -60,7 +60,7 @@ impl Paraboloid {
                 f64::from(is_free[nth] != [true; 2])
                     / (center[nth] - ends[nth][0]).max(ends[nth][1] - center[nth])
             });
-            return Self { center, outline: Outline::Rectangle(per_half_width) };
+            return Self { center, outline: ProfileShape::Rectangle(per_half_width) };
         }
         // A strip's own variance is a twelfth of its squared edge, and a disc's is a quarter of its
         // squared radius.
@@ -78,7 +78,7 @@ impl Paraboloid {
         let (aa, bb) = (moment(0, 0), moment(1, 1));
         let ab = if is_free.as_flattened().contains(&true) { 0.0 } else { moment(0, 1) };
         let factors = [bb, -2.0 * ab, aa].map(|factor| factor / (aa * bb - ab * ab));
-        Self { center, outline: Outline::Ellipse(factors) }
+        Self { center, outline: ProfileShape::Ellipse(factors) }
     }
 
     /// The shape at the `middle` of a link of the cell with this `center`. It goes on past the rim, as
@@ -90,10 +90,10 @@ impl Paraboloid {
     fn in_plane(&self, point: [f64; 2]) -> f64 {
         let [a, b] = [point[0] - self.center[0], point[1] - self.center[1]];
         match self.outline {
-            Outline::Rectangle([per_a, per_b]) => {
+            ProfileShape::Rectangle([per_a, per_b]) => {
                 [a * per_a, b * per_b].map(|share| 1.0 - share * share).iter().product()
             }
-            Outline::Ellipse([aa, ab, bb]) => 1.0 - aa * a * a - ab * a * b - bb * b * b,
+            ProfileShape::Ellipse([aa, ab, bb]) => 1.0 - aa * a * a - ab * a * b - bb * b * b,
         }
     }
 }

@@ -6,20 +6,23 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use haloflux_core::grid::{BoxSide, Index, Region};
 use haloflux_core::simd::Real;
 
-use crate::collision::Pass;
+use crate::collision::StepPass;
 use crate::flags::push;
 use crate::model::stencil::opposite;
 use crate::model::streaming::Parity;
 use crate::model::{ByRow, FLUID};
-use crate::storage::Site;
+use crate::storage::RankSetup;
 
 /// Where the storage keeps a fluid cell's slot for a velocity.
-pub(crate) type Slots<'a> = &'a dyn Fn(Parity, usize, Index) -> usize;
+pub(crate) type SlotFinder<'a> = &'a dyn Fn(Parity, usize, Index) -> usize;
 
 /// Each owned fluid cell next to a side.
-pub(super) fn cells_at<'a>(site: Site<'a>, face: BoxSide) -> impl Iterator<Item = Index> + 'a {
-    let layer = face.layer(site.problem.domain.region()).intersect(&site.grid.chunk().cells);
-    layer.indices().filter(move |&cell| site.solid[cell] == FLUID)
+pub(super) fn cells_at<'a>(
+    setup: RankSetup<'a>,
+    face: BoxSide,
+) -> impl Iterator<Item = Index> + 'a {
+    let layer = face.layer(setup.problem.domain.region()).intersect(&setup.grid.chunk().cells);
+    layer.indices().filter(move |&cell| setup.solid[cell] == FLUID)
 }
 
 /// A number that only the thread that has its row uses, through a shared reference.
@@ -65,8 +68,15 @@ impl Rules {
     }
 
     /// For the link along which `q` comes to `cell`.
-    pub fn add(&mut self, site: Site, cell: Index, q: usize, weights: Weights, slots: Slots) {
-        let offset = push(site.problem, site.cells(), cell, opposite(q))
+    pub fn add(
+        &mut self,
+        setup: RankSetup,
+        cell: Index,
+        q: usize,
+        weights: Weights,
+        slots: SlotFinder,
+    ) {
+        let offset = push(setup.problem, setup.cells(), cell, opposite(q))
             .map_or(0.0, |push| -weights.outgoing[1] * push);
         let opposite =
             [Parity::Local, Parity::Streaming].map(|parity| slots(parity, opposite(q), cell));
@@ -87,7 +97,7 @@ impl Rules {
     /// # Safety
     /// The populations are those of the storage, and nothing else uses these cells' slots meanwhile.
     #[inline]
-    pub unsafe fn before<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
+    pub unsafe fn before<T: Real>(&self, pass: StepPass<T>, rows: Range<usize>) {
         for Rule { own, opposite, weights: Weights { incoming, .. }, offset, sum } in
             self.0.of_rows(rows)
         {
@@ -103,7 +113,7 @@ impl Rules {
     /// # Safety
     /// As for [`before`](Self::before).
     #[inline]
-    pub unsafe fn resolve<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
+    pub unsafe fn resolve<T: Real>(&self, pass: StepPass<T>, rows: Range<usize>) {
         for Rule { own, opposite, weights: Weights { outgoing, .. }, sum, .. } in
             self.0.of_rows(rows)
         {
@@ -117,7 +127,7 @@ impl Rules {
     /// # Safety
     /// As for [`before`](Self::before).
     #[inline]
-    pub unsafe fn write<T: Real>(&self, pass: Pass<T>, rows: Range<usize>) {
+    pub unsafe fn write<T: Real>(&self, pass: StepPass<T>, rows: Range<usize>) {
         // SAFETY: the caller's promise.
         self.0.of_rows(rows).iter().for_each(|rule| unsafe { pass.set(rule.own, rule.sum.get()) });
     }

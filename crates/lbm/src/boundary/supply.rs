@@ -7,7 +7,7 @@ use haloflux_input::Expression;
 
 use super::profile::Paraboloid;
 use crate::Profile;
-use crate::flags::{Openings, Patch};
+use crate::flags::{OpeningPatch, Openings};
 use crate::setup::{Inflow, Problem};
 use crate::shapes::centroid_of;
 
@@ -30,7 +30,7 @@ impl Supply {
 
 /// One inlet of a case.
 #[derive(Clone, Copy)]
-struct Source<'a> {
+struct InletSource<'a> {
     problem: &'a Problem,
     openings: &'a Openings,
     inflow: &'a Inflow,
@@ -41,20 +41,20 @@ pub(super) fn supplies(problem: &Problem, sides: &[Openings]) -> Result<Vec<Vec<
     let outlets = sides.iter().filter(|side| problem.side(side.face).is_open_to_pressure());
     let drained = BTreeSet::from_iter(outlets.flat_map(|side| &side.patches).map(|own| own.region));
     // The patches that lead to no outlet, by region.
-    let mut enclosed = BTreeMap::<u64, Vec<(Source, &Patch, f64)>>::new();
+    let mut enclosed = BTreeMap::<u64, Vec<(InletSource, &OpeningPatch, f64)>>::new();
     let mut all = Vec::new();
     for openings in sides {
         let Some(inflow) = problem.side(openings.face).inflow() else {
             all.push(Vec::new());
             continue;
         };
-        let source = Source { problem, openings, inflow };
+        let source = InletSource { problem, openings, inflow };
         // A flow rate finds its own way, and the dead ends of a porous sample take no flow.
-        let is_drained = |patch: &Patch| drained.contains(&patch.region);
+        let is_drained = |patch: &OpeningPatch| drained.contains(&patch.region);
         let may_shut = (inflow.is_flow_rate || problem.bodies.has_sample())
             && openings.patches.iter().any(is_drained);
-        let is_fed = |patch: &&Patch| !may_shut || is_drained(patch);
-        let area: f64 = openings.patches.iter().filter(is_fed).map(Patch::area).sum();
+        let is_fed = |patch: &&OpeningPatch| !may_shut || is_drained(patch);
+        let area: f64 = openings.patches.iter().filter(is_fed).map(OpeningPatch::area).sum();
         let scale = if inflow.is_flow_rate { 1.0 / (area * problem.units.area()) } else { 1.0 };
         for patch in openings.patches.iter().filter(is_fed).filter(|patch| !is_drained(patch)) {
             enclosed.entry(patch.region).or_default().push((source, patch, scale));
@@ -67,7 +67,7 @@ pub(super) fn supplies(problem: &Problem, sides: &[Openings]) -> Result<Vec<Vec<
 }
 
 /// Fails unless the inlets of a region without an outlet take out what they bring in.
-fn require_balance(problem: &Problem, feeds: &[(Source, &Patch, f64)]) -> Result<()> {
+fn require_balance(problem: &Problem, feeds: &[(InletSource, &OpeningPatch, f64)]) -> Result<()> {
     let flows_at = |&time: &f64| {
         feeds.iter().fold([0.0; 2], |[net, gross], (source, patch, scale)| {
             let formula = &source.inflow.velocity[source.openings.face.axis().index()];
@@ -91,9 +91,15 @@ fn require_balance(problem: &Problem, feeds: &[(Source, &Patch, f64)]) -> Result
     ))
 }
 
-impl Source<'_> {
+impl InletSource<'_> {
     /// The integral over a patch, in cells, of a function of the speed inwards that `formula` gives.
-    fn true_flow(&self, patch: &Patch, formula: &Expression, time: f64, of: fn(f64) -> f64) -> f64 {
+    fn true_flow(
+        &self,
+        patch: &OpeningPatch,
+        formula: &Expression,
+        time: f64,
+        of: fn(f64) -> f64,
+    ) -> f64 {
         let (face, units) = (self.openings.face, &self.problem.units);
         let speed = |point| {
             of(face.inwards()[face.axis().index()] * formula.value(units.in_case(point), time))
@@ -106,7 +112,7 @@ impl Source<'_> {
 
     /// What the links of a patch carry, if each has the speed that `of` gives for its cell's centre
     /// and its own middle.
-    fn carried(&self, patch: &Patch, of: impl Fn([f64; 2], [f64; 2]) -> f64) -> f64 {
+    fn carried(&self, patch: &OpeningPatch, of: impl Fn([f64; 2], [f64; 2]) -> f64) -> f64 {
         let (face, stencil) = (self.openings.face, self.problem.stencil);
         let links = stencil.velocities().iter().zip(stencil.weights());
         let links = Vec::from_iter(links.filter(|link| link.0[face.axis().index()] == 1));
@@ -121,7 +127,7 @@ impl Source<'_> {
     }
 
     /// The links sample the velocity on a staircase. The gain makes their flow that of the outline.
-    fn supply(&self, patch: &Patch, scale: f64) -> Supply {
+    fn supply(&self, patch: &OpeningPatch, scale: f64) -> Supply {
         let (problem, face) = (self.problem, self.openings.face);
         let uniform = Supply { profile: None, gain: scale * patch.area() / patch.cell_count() };
         if self.inflow.profile == Profile::Parabolic {

@@ -6,26 +6,28 @@
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-use haloflux_core::simd::{Kernel, Real, Simd, SimdBase, SimdLevel, Vector, prefetch};
+use haloflux_core::simd::{Kernel, Native, Real, Simd, SimdBase, SimdLevel, prefetch};
 
 use super::cumulant::Cumulant;
 use super::parameters::Parameters;
-use super::pass::Pass;
+use super::pass::StepPass;
 use super::relaxation::Relaxation;
-use super::stress::{Constants, Stress};
-use super::stretch::{BATCH, Stretch, slots_every};
-use super::trt::{Populations, Rates};
+use super::stress::{Stress, VaryingConstants};
+use super::trt::{PopulationVectors, TrtRates};
 use super::varying::VaryingTrt;
+use super::vector_run::{BATCH, VectorRun, slots_every};
 use crate::config::Collision;
-use crate::model::stencil::{MOST_VELOCITIES, Stencil, for_each_velocity, opposite, with_stencil};
+use crate::model::stencil::{
+    MOST_VELOCITIES, VelocitySet, for_each_velocity, opposite, with_stencil,
+};
 
 pub(crate) struct Collider<T> {
     pub simd: SimdLevel,
-    pub(crate) rates: Rates<T>,
-    constants: Constants<T>,
+    pub(crate) rates: TrtRates<T>,
+    constants: VaryingConstants<T>,
     /// What the sponge adds to tau, by a cell's place. Empty if there is none.
     sponge: Vec<T>,
-    called: unsafe fn(&Self, &Stretch<T>, &Pass<T>),
+    called: unsafe fn(&Self, &VectorRun<T>, &StepPass<T>),
 }
 
 impl<T: Real> Collider<T> {
@@ -35,32 +37,33 @@ impl<T: Real> Collider<T> {
             Collision::Cumulant => Self::dispatch::<L, Cumulant>,
             _ => Self::dispatch::<L, VaryingTrt>,
         });
-        let (rates, constants) = (Rates::new(&parameters.fluid), Constants::new(parameters));
+        let (rates, constants) =
+            (TrtRates::new(&parameters.fluid), VaryingConstants::new(parameters));
         Self { simd, rates, constants, sponge, called }
     }
 
     /// # Safety
     /// The slots of every lane are valid, and this thread's alone.
     #[inline(always)]
-    pub(crate) unsafe fn collide(&self, stretch: &Stretch<T>, pass: &Pass<T>) {
+    pub(crate) unsafe fn collide(&self, stretch: &VectorRun<T>, pass: &StepPass<T>) {
         // SAFETY: the caller's promise.
         unsafe { (self.called)(self, stretch, pass) }
     }
 
     /// Replaces the incoming populations of the vector at `place` by the outgoing ones.
     #[inline(always)]
-    pub(crate) fn collide_vector<S: Simd, L: Stencil>(
+    pub(crate) fn collide_vector<S: Simd, L: VelocitySet>(
         &self,
-        f: &mut Populations<T, S>,
+        f: &mut PopulationVectors<T, S>,
         place: usize,
-        pass: &Pass<T>,
+        pass: &StepPass<T>,
     ) {
-        let (mut buffer, slots) = (*f, const { &slots_every(Vector::<T, S>::LEN) });
-        const { assert!(size_of::<Vector<T, S>>() == Vector::<T, S>::LEN * size_of::<T>()) };
+        let (mut buffer, slots) = (*f, const { &slots_every(Native::<T, S>::LEN) });
+        const { assert!(size_of::<Native<T, S>>() == Native::<T, S>::LEN * size_of::<T>()) };
         // SAFETY: the slots lie in the buffer, whose vectors are their lanes and nothing else.
         unsafe {
             self.collide(
-                &Stretch { cells: buffer.as_mut_ptr().cast(), slots, vectors: 1, place },
+                &VectorRun { cells: buffer.as_mut_ptr().cast(), slots, vectors: 1, place },
                 pass,
             )
         };
@@ -71,7 +74,11 @@ impl<T: Real> Collider<T> {
 
     /// # Safety
     /// As for [`collide`](Self::collide).
-    unsafe fn dispatch<L: Stencil, R: Relaxation>(&self, stretch: &Stretch<T>, pass: &Pass<T>) {
+    unsafe fn dispatch<L: VelocitySet, R: Relaxation>(
+        &self,
+        stretch: &VectorRun<T>,
+        pass: &StepPass<T>,
+    ) {
         self.simd.run(Batches::<T, L, R> { collider: self, stretch, pass, kinds: PhantomData });
     }
 }
@@ -79,27 +86,27 @@ impl<T: Real> Collider<T> {
 /// Made only by [`Collider::dispatch`], whose promises it relies on.
 struct Batches<'a, T, L, R> {
     collider: &'a Collider<T>,
-    stretch: &'a Stretch<'a, T>,
-    pass: &'a Pass<'a, T>,
+    stretch: &'a VectorRun<'a, T>,
+    pass: &'a StepPass<'a, T>,
     kinds: PhantomData<(L, R)>,
 }
 
-impl<T: Real, L: Stencil, R: Relaxation> Kernel for Batches<'_, T, L, R> {
+impl<T: Real, L: VelocitySet, R: Relaxation> Kernel for Batches<'_, T, L, R> {
     type Output = ();
 
-    /// In two passes over each batch, for the reason that [`Stretch::collide_in_batches`] gives.
+    /// In two passes over each batch, for the reason that [`VectorRun::collide_in_batches`] gives.
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let Stretch { cells, slots, vectors, place } = *self.stretch;
+        let VectorRun { cells, slots, vectors, place } = *self.stretch;
         // A copy, which the compiler knows that no store changes.
         let (lanes, constants, sponge) =
-            (Vector::<T, S>::LEN, &{ self.collider.constants }, &self.collider.sponge[..]);
+            (Native::<T, S>::LEN, &{ self.collider.constants }, &self.collider.sponge[..]);
         let mut batch = [const { MaybeUninit::<R::Moments<S, T>>::uninit() }; BATCH];
         for first in (0..vectors).step_by(BATCH) {
             let batch = &mut batch[..BATCH.min(vectors - first)];
             for (vector, moments) in (first..).zip(&mut *batch) {
-                let mut f: Populations<T, S> =
-                    [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
+                let mut f: PopulationVectors<T, S> =
+                    [Native::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
                 for_each_velocity!(L, |q| {
                     // SAFETY: the promise of `dispatch`.
                     f[q] = unsafe { T::load(simd, cells.add(vector * lanes).offset(slots[q])) };

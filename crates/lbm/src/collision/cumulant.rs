@@ -10,11 +10,11 @@
 //!
 //! D3Q19 has only the moments of its three planes, so each of those is relaxed as D2Q9 is.
 
-use haloflux_core::simd::{Real, Simd, SimdBase, Vector};
+use haloflux_core::simd::{Native, Real, Simd, SimdBase};
 
 use super::relaxation::Relaxation;
-use super::stress::{Constants, Stress};
-use crate::model::stencil::{MOST_VELOCITIES, Stencil, for_each_velocity};
+use super::stress::{Stress, VaryingConstants};
+use crate::model::stencil::{MOST_VELOCITIES, VelocitySet, for_each_velocity};
 
 const THIRD: f64 = 1.0 / 3.0;
 
@@ -25,10 +25,10 @@ impl Relaxation for Cumulant {
     type Moments<S: Simd, T: Real> = Stress<S, T>;
 
     #[inline(always)]
-    fn moments<S: Simd, T: Real, L: Stencil>(
-        constants: &Constants<T>,
+    fn moments<S: Simd, T: Real, L: VelocitySet>(
+        constants: &VaryingConstants<T>,
         stress: &Stress<S, T>,
-        even: Vector<T, S>,
+        even: Native<T, S>,
     ) -> Stress<S, T> {
         let (number, Stress { u, normal, shear, .. }) = (T::from_f64, *stress);
         let (keep, pressure) = (-even + number(1.0), mean::<S, T, L>(&normal));
@@ -56,16 +56,16 @@ impl Relaxation for Cumulant {
     }
 
     #[inline(always)]
-    unsafe fn relax<S: Simd, T: Real, L: Stencil>(
+    unsafe fn relax<S: Simd, T: Real, L: VelocitySet>(
         simd: S,
-        _: &Constants<T>,
+        _: &VaryingConstants<T>,
         moments: &Stress<S, T>,
         cells: *mut T,
         slots: &[isize; MOST_VELOCITIES],
     ) {
         let Stress { excess, u, normal: [xx, yy, zz], shear: [yz, xz, xy], .. } = *moments;
         // x + -0 is x for every x, so the compiler drops such additions.
-        let (number, zero) = (T::from_f64, Vector::<T, S>::splat(simd, T::from_f64(-0.0)));
+        let (number, zero) = (T::from_f64, Native::<T, S>::splat(simd, T::from_f64(-0.0)));
         // Products of variances, less their values at rest, and the central moments by Isserlis' theorem.
         let [x, y, z] = [xx + number(THIRD), yy + number(THIRD), zz + number(THIRD)];
         let [yz2, xz2, xy2] = [yz * (yz + yz), xz * (xz + xz), xy * (xy + xy)];
@@ -154,10 +154,10 @@ impl Relaxation for Cumulant {
 /// Of the velocities -1, 0 and 1 along one axis.
 const WEIGHTS: [f64; 3] = [1.0 / 6.0, 2.0 / 3.0, 1.0 / 6.0];
 
-type Line<T, S> = [Vector<T, S>; 3];
+type MomentTriple<T, S> = [Native<T, S>; 3];
 
 #[inline(always)]
-fn mean<S: Simd, T: Real, L: Stencil>(values: &Line<T, S>) -> Vector<T, S> {
+fn mean<S: Simd, T: Real, L: VelocitySet>(values: &MomentTriple<T, S>) -> Native<T, S> {
     let planar = values[0] + values[1];
     if L::DIMENSIONS == 3 {
         (planar + values[2]) * T::from_f64(THIRD)
@@ -174,7 +174,11 @@ fn layer<V: Copy>([a, b, c]: &[[[V; 3]; 3]; 3], z: usize) -> [[V; 3]; 3] {
 /// From moments by their order in x and y, to populations by their velocity along y and x.
 /// `mass` is that of the plane at rest.
 #[inline(always)]
-fn plane<S: Simd, T: Real>(moments: [Line<T, S>; 3], mass: f64, u: &Line<T, S>) -> [Line<T, S>; 3] {
+fn plane<S: Simd, T: Real>(
+    moments: [MomentTriple<T, S>; 3],
+    mass: f64,
+    u: &MomentTriple<T, S>,
+) -> [MomentTriple<T, S>; 3] {
     let [a, b, c] = [
         line::<S, T>(moments[0], mass, u[1]),
         line::<S, T>(moments[1], 0.0, u[1]),
@@ -191,11 +195,11 @@ fn plane<S: Simd, T: Real>(moments: [Line<T, S>; 3], mass: f64, u: &Line<T, S>) 
 /// The sums are listed by y and x, by z and x, and by z and y. The corners are `zero`.
 #[inline(always)]
 fn without_corners<S: Simd, T: Real>(
-    xy: [Line<T, S>; 3],
-    xz: [Line<T, S>; 3],
-    yz: [Line<T, S>; 3],
-    zero: Vector<T, S>,
-) -> [[Line<T, S>; 3]; 3] {
+    xy: [MomentTriple<T, S>; 3],
+    xz: [MomentTriple<T, S>; 3],
+    yz: [MomentTriple<T, S>; 3],
+    zero: Native<T, S>,
+) -> [[MomentTriple<T, S>; 3]; 3] {
     let [down, up] = [xz[0][1] - (yz[0][0] + yz[0][2]), xz[2][1] - (yz[2][0] + yz[2][2])];
     let [west, east] = [xy[1][0] - (xz[0][0] + xz[2][0]), xy[1][2] - (xz[0][2] + xz[2][2])];
     let [south, north] = [xy[0][1] - (yz[0][0] + yz[2][0]), xy[2][1] - (yz[0][2] + yz[2][2])];
@@ -209,7 +213,11 @@ fn without_corners<S: Simd, T: Real>(
 
 /// From the moments 0, 1 and 2 about `u`, to the velocities -1, 0 and 1.
 #[inline(always)]
-fn line<S: Simd, T: Real>([k0, k1, k2]: Line<T, S>, mass: f64, u: Vector<T, S>) -> Line<T, S> {
+fn line<S: Simd, T: Real>(
+    [k0, k1, k2]: MomentTriple<T, S>,
+    mass: f64,
+    u: Native<T, S>,
+) -> MomentTriple<T, S> {
     let first = k1 + with_mass::<S, T>(k0, mass) * u;
     from_raw::<S, T>(k0, first, k2 + (k1 + first) * u)
 }
@@ -217,33 +225,33 @@ fn line<S: Simd, T: Real>([k0, k1, k2]: Line<T, S>, mass: f64, u: Vector<T, S>) 
 /// From central moments to the three velocities, where the moment 1 is zero.
 #[inline(always)]
 fn even_line<S: Simd, T: Real>(
-    k0: Vector<T, S>,
-    k2: Vector<T, S>,
+    k0: Native<T, S>,
+    k2: Native<T, S>,
     mass: f64,
-    u: Vector<T, S>,
-) -> Line<T, S> {
+    u: Native<T, S>,
+) -> MomentTriple<T, S> {
     let first = with_mass::<S, T>(k0, mass) * u;
     from_raw::<S, T>(k0, first, k2 + first * u)
 }
 
 /// From central moments to the three velocities, where only the moment 1 is not zero.
 #[inline(always)]
-fn odd_line<S: Simd, T: Real>(k1: Vector<T, S>, u: Vector<T, S>) -> Line<T, S> {
+fn odd_line<S: Simd, T: Real>(k1: Native<T, S>, u: Native<T, S>) -> MomentTriple<T, S> {
     let (half, shift) = (k1 * T::from_f64(0.5), k1 * u);
     [shift - half, shift * T::from_f64(-2.0), shift + half]
 }
 
 #[inline(always)]
-fn with_mass<S: Simd, T: Real>(k0: Vector<T, S>, mass: f64) -> Vector<T, S> {
+fn with_mass<S: Simd, T: Real>(k0: Native<T, S>, mass: f64) -> Native<T, S> {
     if mass == 0.0 { k0 } else { k0 + T::from_f64(mass) }
 }
 
 #[inline(always)]
 fn from_raw<S: Simd, T: Real>(
-    sum: Vector<T, S>,
-    first: Vector<T, S>,
-    second: Vector<T, S>,
-) -> Line<T, S> {
+    sum: Native<T, S>,
+    first: Native<T, S>,
+    second: Native<T, S>,
+) -> MomentTriple<T, S> {
     let backward = (second - first) * T::from_f64(0.5);
     [backward, sum - second, backward + first]
 }
@@ -253,9 +261,9 @@ fn from_raw<S: Simd, T: Real>(
 /// # Safety
 /// The slots of every lane are valid, and this thread's alone.
 #[inline(always)]
-unsafe fn store<S: Simd, T: Real, L: Stencil>(
-    plane: &[Line<T, S>; 3],
-    excess: Vector<T, S>,
+unsafe fn store<S: Simd, T: Real, L: VelocitySet>(
+    plane: &[MomentTriple<T, S>; 3],
+    excess: Native<T, S>,
     along_z: i64,
     cells: *mut T,
     slots: &[isize; MOST_VELOCITIES],

@@ -3,30 +3,30 @@
 //! Momentum is the velocity at a density of 1, so a steady flow does not feel how the pressure
 //! changes the lattice's density.
 
-use haloflux_core::simd::{Real, Simd, SimdBase, Vector};
+use haloflux_core::simd::{Native, Real, Simd, SimdBase};
 
-use crate::model::stencil::{Stencil, quadratic_factors};
+use crate::model::stencil::{VelocitySet, quadratic_factors};
 
 /// What relaxation adds to the populations of a vector of cells, before their weights.
 #[derive(Clone, Copy)]
 pub(super) struct Equilibrium<S: Simd, T: Real> {
     /// The density less 1, times the even rate.
-    excess: Vector<T, S>,
+    excess: Native<T, S>,
     /// u u times the even rate, with the force's work: xx, yy and zz.
-    squares: [Vector<T, S>; 3],
+    squares: [Native<T, S>; 3],
     /// The products yz, xz and xy of that tensor.
-    products: [Vector<T, S>; 3],
+    products: [Native<T, S>; 3],
     /// u times the odd rate, with the force.
-    drift: [Vector<T, S>; 3],
+    drift: [Native<T, S>; 3],
 }
 
 impl<S: Simd, T: Real> Equilibrium<S, T> {
     /// `u` has half the force in it. `even` and `odd` are the rates.
     #[inline(always)]
     pub fn new(
-        excess: Vector<T, S>,
-        u: &[Vector<T, S>; 3],
-        [even, odd]: [Vector<T, S>; 2],
+        excess: Native<T, S>,
+        u: &[Native<T, S>; 3],
+        [even, odd]: [Native<T, S>; 2],
         force: Option<[T; 3]>,
     ) -> Self {
         let number = T::from_f64;
@@ -50,7 +50,7 @@ impl<S: Simd, T: Real> Equilibrium<S, T> {
     /// The part that `q` shares with its opposite. Once this is unrolled over the velocities, the
     /// compiler forms each partial sum only once.
     #[inline(always)]
-    pub fn even<L: Stencil>(&self, simd: S, q: usize) -> Vector<T, S> {
+    pub fn even<L: VelocitySet>(&self, simd: S, q: usize) -> Native<T, S> {
         let ([x, y, z], weight, number) = (L::VELOCITIES[q], L::WEIGHTS[q], T::from_f64);
         let [of_all, of_own] = quadratic_factors(L::VELOCITIES.len(), L::VELOCITIES[q]);
         let mut even = self.excess * number(weight);
@@ -71,14 +71,14 @@ impl<S: Simd, T: Real> Equilibrium<S, T> {
 
     /// The part whose sign differs between `q` and its opposite.
     #[inline(always)]
-    pub fn odd<L: Stencil>(&self, simd: S, q: usize) -> Vector<T, S> {
+    pub fn odd<L: VelocitySet>(&self, simd: S, q: usize) -> Native<T, S> {
         let drift = times::<S, T>(&self.drift, 3.0 * L::WEIGHTS[q]);
         combination::<S, T>(simd, L::VELOCITIES[q], &drift)
     }
 }
 
 #[inline(always)]
-fn times<S: Simd, T: Real>(terms: &[Vector<T, S>; 3], factor: f64) -> [Vector<T, S>; 3] {
+fn times<S: Simd, T: Real>(terms: &[Native<T, S>; 3], factor: f64) -> [Native<T, S>; 3] {
     let factor = T::from_f64(factor);
     [terms[0] * factor, terms[1] * factor, terms[2] * factor]
 }
@@ -88,10 +88,10 @@ fn times<S: Simd, T: Real>(terms: &[Vector<T, S>; 3], factor: f64) -> [Vector<T,
 fn combination<S: Simd, T: Real>(
     simd: S,
     [a, b, c]: [i64; 3],
-    terms: &[Vector<T, S>; 3],
-) -> Vector<T, S> {
+    terms: &[Native<T, S>; 3],
+) -> Native<T, S> {
     // x + -0 is x for every x, so the compiler drops the first addition.
-    let nothing = Vector::<T, S>::splat(simd, T::from_f64(-0.0));
+    let nothing = Native::<T, S>::splat(simd, T::from_f64(-0.0));
     add_times(add_times(add_times(nothing, a, terms[0]), b, terms[1]), c, terms[2])
 }
 

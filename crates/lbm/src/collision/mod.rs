@@ -7,12 +7,12 @@ mod parameters;
 mod pass;
 mod relaxation;
 mod stress;
-mod stretch;
 mod trt;
 mod varying;
+mod vector_run;
 
 pub(crate) use collider::Collider;
 pub(crate) use parameters::Parameters;
-pub(crate) use pass::{Pass, Watch};
-pub(crate) use stretch::{PREFETCH_BYTES, Stretch, slots_every};
-pub(crate) use trt::{Populations, collide};
+pub(crate) use pass::{BlowUpWatch, StepPass};
+pub(crate) use trt::{PopulationVectors, collide};
+pub(crate) use vector_run::{PREFETCH_BYTES, VectorRun, slots_every};

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use haloflux_core::simd::{Real, Simd, SimdBase, SimdMask, Vector};
+use haloflux_core::simd::{Native, Real, Simd, SimdBase, SimdMask};
 
 use crate::model::streaming::Parity;
 
@@ -11,18 +11,18 @@ const STEP_SHIFT: u32 = 56;
 
 /// One step of a block, on populations that are lent to several threads at once.
 #[derive(Clone, Copy)]
-pub(crate) struct Pass<'a, T> {
+pub(crate) struct StepPass<'a, T> {
     pub populations: *mut T,
     pub parity: Parity,
     /// Within the block.
     pub step: usize,
-    pub watch: &'a Watch,
+    pub watch: &'a BlowUpWatch,
 }
 
 // SAFETY: the threads use disjoint slots.
-unsafe impl<T: Send> Sync for Pass<'_, T> {}
+unsafe impl<T: Send> Sync for StepPass<'_, T> {}
 
-impl<T: Real> Pass<'_, T> {
+impl<T: Real> StepPass<'_, T> {
     /// # Safety
     /// The slot is valid, and this thread's alone.
     #[inline(always)]
@@ -42,7 +42,7 @@ impl<T: Real> Pass<'_, T> {
     /// Notes the first cell of a vector, which starts at `place`, whose density is not between 0
     /// and 2. By the next check, NaN would have spread too far to tell where it began.
     #[inline(always)]
-    pub fn watch<S: Simd>(&self, place: usize, excess: Vector<T, S>) {
+    pub fn watch<S: Simd>(&self, place: usize, excess: Native<T, S>) {
         let is_sound = excess.abs().simd_lt(T::from_f64(1.0));
         if is_sound.any_false() {
             let lane = is_sound.to_bitmask().trailing_ones() as usize;
@@ -55,15 +55,15 @@ impl<T: Real> Pass<'_, T> {
 }
 
 /// The first unsound cell of a block of steps.
-pub(crate) struct Watch(AtomicU64);
+pub(crate) struct BlowUpWatch(AtomicU64);
 
-impl Default for Watch {
+impl Default for BlowUpWatch {
     fn default() -> Self {
         Self(u64::MAX.into())
     }
 }
 
-impl Watch {
+impl BlowUpWatch {
     /// Its step and its place in the storage, if there is one. It is then forgotten.
     pub fn take(&mut self) -> Option<[usize; 2]> {
         let word = std::mem::take(self).0.into_inner();

@@ -1,9 +1,9 @@
 //! What a collision with varying rates must provide.
 
-use haloflux_core::simd::{Real, Simd, Vector};
+use haloflux_core::simd::{Native, Real, Simd};
 
-use super::stress::{Constants, Stress};
-use crate::model::stencil::{MOST_VELOCITIES, Stencil};
+use super::stress::{Stress, VaryingConstants};
+use crate::model::stencil::{MOST_VELOCITIES, VelocitySet};
 
 /// A collision whose rates may differ from cell to cell.
 pub(super) trait Relaxation {
@@ -11,19 +11,19 @@ pub(super) trait Relaxation {
     type Moments<S: Simd, T: Real>: Copy;
 
     /// `even` is the rate of shear.
-    fn moments<S: Simd, T: Real, L: Stencil>(
-        constants: &Constants<T>,
+    fn moments<S: Simd, T: Real, L: VelocitySet>(
+        constants: &VaryingConstants<T>,
         stress: &Stress<S, T>,
-        even: Vector<T, S>,
+        even: Native<T, S>,
     ) -> Self::Moments<S, T>;
 
     /// Puts the outgoing population opposite to q into the slot for q.
     ///
     /// # Safety
     /// The slots of every lane are valid, and this thread's alone.
-    unsafe fn relax<S: Simd, T: Real, L: Stencil>(
+    unsafe fn relax<S: Simd, T: Real, L: VelocitySet>(
         simd: S,
-        constants: &Constants<T>,
+        constants: &VaryingConstants<T>,
         moments: &Self::Moments<S, T>,
         cells: *mut T,
         slots: &[isize; MOST_VELOCITIES],

@@ -1,15 +1,15 @@
 //! A cell's moments up to the second order, and the eddy viscosity that they give.
 
-use haloflux_core::simd::{Real, Simd, SimdBase, SimdFloat, Vector};
+use haloflux_core::simd::{Native, Real, Simd, SimdBase, SimdFloat};
 
 use super::equilibrium::add_times;
 use super::parameters::Parameters;
-use super::trt::Populations;
-use crate::model::stencil::{Stencil, for_each_velocity, opposite};
+use super::trt::PopulationVectors;
+use crate::model::stencil::{VelocitySet, for_each_velocity, opposite};
 
 /// What the collisions with varying rates need, in the kernel's precision.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Constants<T> {
+pub(super) struct VaryingConstants<T> {
     tau: T,
     /// One over that.
     rate: T,
@@ -20,7 +20,7 @@ pub(super) struct Constants<T> {
     pub force: Option<[T; 3]>,
 }
 
-impl<T: Real> Constants<T> {
+impl<T: Real> VaryingConstants<T> {
     pub fn new(Parameters { fluid, magic, smagorinsky, .. }: &Parameters) -> Self {
         Self {
             tau: T::from_f64(fluid.tau),
@@ -36,20 +36,20 @@ impl<T: Real> Constants<T> {
 #[derive(Clone, Copy)]
 pub(super) struct Stress<S: Simd, T: Real> {
     /// The density less 1.
-    pub excess: Vector<T, S>,
+    pub excess: Native<T, S>,
     /// The mean of their velocities, with no part of the force.
-    pub u: [Vector<T, S>; 3],
+    pub u: [Native<T, S>; 3],
     /// The variances of their velocities, less the 1/3 of equilibrium.
-    pub normal: [Vector<T, S>; 3],
+    pub normal: [Native<T, S>; 3],
     /// The covariances yz, xz and xy.
-    pub shear: [Vector<T, S>; 3],
+    pub shear: [Native<T, S>; 3],
 }
 
 impl<S: Simd, T: Real> Stress<S, T> {
     #[inline(always)]
-    pub fn of<L: Stencil>(simd: S, f: &Populations<T, S>) -> Self {
+    pub fn of<L: VelocitySet>(simd: S, f: &PopulationVectors<T, S>) -> Self {
         // x + -0 is x for every x, so the compiler drops the first addition of each sum.
-        let nothing = [Vector::<T, S>::splat(simd, T::from_f64(-0.0)); 3];
+        let nothing = [Native::<T, S>::splat(simd, T::from_f64(-0.0)); 3];
         let (mut excess, mut momentum, mut squares, mut products) =
             (f[0], nothing, nothing, nothing);
         for_each_velocity!(L, |q| {
@@ -77,16 +77,16 @@ impl<S: Simd, T: Real> Stress<S, T> {
 
     /// One over tau, with the sponge's part and Smagorinsky's (Hou and others, 1996).
     #[inline(always)]
-    pub fn shear_rate<L: Stencil>(
+    pub fn shear_rate<L: VelocitySet>(
         &self,
         simd: S,
-        constants: &Constants<T>,
+        constants: &VaryingConstants<T>,
         added_tau: Option<&[T]>,
-    ) -> Vector<T, S> {
-        let mut tau = Vector::<T, S>::splat(simd, constants.tau);
+    ) -> Native<T, S> {
+        let mut tau = Native::<T, S>::splat(simd, constants.tau);
         match (added_tau, constants.eddy) {
-            (None, None) => return Vector::<T, S>::splat(simd, constants.rate),
-            (Some(added), _) => tau += Vector::<T, S>::from_slice(simd, added),
+            (None, None) => return Native::<T, S>::splat(simd, constants.rate),
+            (Some(added), _) => tau += Native::<T, S>::from_slice(simd, added),
             (None, Some(_)) => {}
         }
         if let Some(eddy) = constants.eddy {
@@ -98,12 +98,12 @@ impl<S: Simd, T: Real> Stress<S, T> {
             let stress = (squared::<S, _, L>(&self.normal) + shear + shear) * T::from_f64(2.0);
             tau = (tau + (tau * tau + stress.sqrt() * eddy).sqrt()) * T::from_f64(0.5);
         }
-        Vector::<T, S>::splat(simd, T::from_f64(1.0)) / tau
+        Native::<T, S>::splat(simd, T::from_f64(1.0)) / tau
     }
 }
 
 #[inline(always)]
-fn squared<S: Simd, V: SimdBase<S>, L: Stencil>(vector: &[V; 3]) -> V {
+fn squared<S: Simd, V: SimdBase<S>, L: VelocitySet>(vector: &[V; 3]) -> V {
     let planar = vector[0] * vector[0] + vector[1] * vector[1];
     if L::DIMENSIONS == 3 { planar + vector[2] * vector[2] } else { planar }
 }

@@ -1,23 +1,23 @@
 //! The [two-relaxation-time collision](crate::collision::trt), with rates that differ from cell to cell.
 
-use haloflux_core::simd::{Real, Simd, Vector};
+use haloflux_core::simd::{Native, Real, Simd};
 
 use super::relaxation::Relaxation;
-use super::stress::{Constants, Stress};
+use super::stress::{Stress, VaryingConstants};
 use super::trt::{Moments, Trt};
-use crate::model::stencil::{MOST_VELOCITIES, Stencil, for_each_velocity, opposite};
+use crate::model::stencil::{MOST_VELOCITIES, VelocitySet, for_each_velocity, opposite};
 
 pub(super) struct VaryingTrt;
 
 impl Relaxation for VaryingTrt {
     /// With the even and the odd rate.
-    type Moments<S: Simd, T: Real> = (Moments<S, T>, [Vector<T, S>; 2]);
+    type Moments<S: Simd, T: Real> = (Moments<S, T>, [Native<T, S>; 2]);
 
     #[inline(always)]
-    fn moments<S: Simd, T: Real, L: Stencil>(
-        constants: &Constants<T>,
+    fn moments<S: Simd, T: Real, L: VelocitySet>(
+        constants: &VaryingConstants<T>,
         stress: &Stress<S, T>,
-        even: Vector<T, S>,
+        even: Native<T, S>,
     ) -> Self::Moments<S, T> {
         let (half, mut u) = (T::from_f64(0.5), stress.u);
         // Tau less 1/2, over tau. The odd rate follows so that Λ stays as it is.
@@ -33,9 +33,9 @@ impl Relaxation for VaryingTrt {
     }
 
     #[inline(always)]
-    unsafe fn relax<S: Simd, T: Real, L: Stencil>(
+    unsafe fn relax<S: Simd, T: Real, L: VelocitySet>(
         simd: S,
-        constants: &Constants<T>,
+        constants: &VaryingConstants<T>,
         (moments, rates): &Self::Moments<S, T>,
         cells: *mut T,
         slots: &[isize; MOST_VELOCITIES],

@@ -6,10 +6,10 @@ use haloflux_core::team::Team;
 use haloflux_core::transpose::Rows;
 use haloflux_numerics::averages::Accumulators;
 
-use super::moments::{Flow, RowFlow};
+use super::moments::{FlowReader, RowFlow};
 use crate::model::FLUID;
 use crate::setup::SampleSteps;
-use crate::stepper::Stage;
+use crate::stepper::PopulationSet;
 
 /// What each cell adds up, by the names that checkpoints give them.
 pub(crate) const SUMS: [&str; 7] =
@@ -28,10 +28,10 @@ impl Sums {
         Ok(Self { schedule, values: Accumulators::new(Rows::new(cells, SUMS.len()))? })
     }
 
-    pub fn add(&mut self, team: &Team, flow: Flow) {
+    pub fn add(&mut self, team: &Team, flow: FlowReader) {
         let pitch = self.values.pitch();
         self.values.sample(team, |now: &mut RowFlow, row, sums| {
-            flow.read_row(Stage::Incoming, row, now);
+            flow.read_row(PopulationSet::Incoming, row, now);
             let terms = now.velocity.iter().chain(&now.velocity).chain([&now.excess]);
             for (nth, (sums, terms)) in sums.chunks_mut(pitch).zip(terms).enumerate() {
                 let is_squared = (SQUARES..EXCESS).contains(&nth);

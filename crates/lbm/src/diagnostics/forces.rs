@@ -9,9 +9,9 @@ use haloflux_run::Diagnostics;
 use haloflux_run::forces::Reference;
 use haloflux_run::loads::LoadHistory;
 
-use crate::boundary::Walls;
+use crate::boundary::WallRules;
 use crate::model::Units;
-use crate::setup::{Problem, Sampling, in_case};
+use crate::setup::{ForceSampling, Problem, in_case};
 
 /// The numbers of one body in one sample: its force and then its torque.
 const LOAD: usize = 6;
@@ -31,7 +31,7 @@ pub(crate) struct Loads {
     pub bodies: Vec<Measured>,
     /// A sample has each body in turn, in lattice units.
     pub history: LoadHistory,
-    sampling: Sampling,
+    sampling: ForceSampling,
     units: Units,
 }
 
@@ -54,8 +54,8 @@ impl Loads {
     pub fn new(
         comm: &dyn Comm,
         problem: &Problem,
-        sampling: &Sampling,
-        (solid, walls): (&Field<u8>, &Walls),
+        sampling: &ForceSampling,
+        (solid, walls): (&Field<u8>, &WallRules),
     ) -> Result<Self> {
         let (units, axes, all) = (problem.units, problem.coefficients.axes, &problem.bodies);
         let sections =
@@ -139,7 +139,7 @@ impl Loads {
 
     /// Means, spreads and Strouhal numbers over the window, unless it holds no sample yet.
     pub fn statistics(&self) -> Diagnostics {
-        let (Sampling { every, first_step, .. }, units) = (&self.sampling, &self.units);
+        let (ForceSampling { every, first_step, .. }, units) = (&self.sampling, &self.units);
         let (samples, mut results) = (self.history.samples(), Diagnostics::default());
         let first =
             first_step.map_or(samples.len() / 2, |step| (step.saturating_sub(1) / every) as usize);

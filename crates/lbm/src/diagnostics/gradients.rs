@@ -4,17 +4,17 @@ use haloflux_core::Result;
 use haloflux_core::comm::{Comm, sparse_all_to_all};
 use haloflux_core::grid::{BoxSide, Domain, Grid, Region};
 
-use super::moments::{Flow, RowFlow};
+use super::moments::{FlowReader, RowFlow};
 use crate::model::FLUID;
-use crate::stepper::Stage;
+use crate::stepper::PopulationSet;
 
 /// The derivatives of each component, along each axis first.
-pub(crate) type Gradient = [[f64; 3]; 3];
+pub(crate) type VelocityGradient = [[f64; 3]; 3];
 
 /// The velocities just outside each side of a chunk, at one step. Only they are exchanged, so no
 /// rank needs memory for a whole field of velocities.
 #[derive(Default)]
-pub(crate) struct Rims([Vec<[f64; 3]>; 6]);
+pub(crate) struct VelocityHalo([Vec<[f64; 3]>; 6]);
 
 /// The ghosts beyond one side of some cells, and the cells of which those are images, if there are such.
 fn rim(domain: &Domain, cells: Region, face: BoxSide) -> Option<[Region; 2]> {
@@ -23,16 +23,16 @@ fn rim(domain: &Domain, cells: Region, face: BoxSide) -> Option<[Region; 2]> {
     Some([ghosts, ghosts.shift([0, 1, 2].map(|axis| first[axis] - ghosts.lo[axis]))])
 }
 
-fn velocities(flow: &Flow, row: Region) -> impl Iterator<Item = [f64; 3]> + use<> {
+fn velocities(flow: &FlowReader, row: Region) -> impl Iterator<Item = [f64; 3]> + use<> {
     let mut read = RowFlow::default();
-    flow.read_row(Stage::Incoming, row, &mut read);
+    flow.read_row(PopulationSet::Incoming, row, &mut read);
     (0..row.len()).map(move |x| read.velocity.each_ref().map(|along| along[x]))
 }
 
-impl Rims {
+impl VelocityHalo {
     /// Collective.
-    pub fn fetch(comm: &dyn Comm, grid: &Grid, flow: Flow) -> Result<Self> {
-        let (domain, own, mut rims) = (grid.domain(), grid.chunk().cells, Self::default());
+    pub fn fetch(comm: &dyn Comm, grid: &Grid, flow: FlowReader) -> Result<Self> {
+        let (domain, own, mut velocity_halo) = (grid.domain(), grid.chunk().cells, Self::default());
         for face in BoxSide::ALL[..2 * domain.dimensions()].iter().copied() {
             let wanted = |cells| {
                 rim(domain, cells, face)
@@ -47,14 +47,14 @@ impl Rims {
                     .collect()
             };
             let parts = grid.decomposition().chunks().map(|chunk| (chunk.rank, part(chunk.cells)));
-            rims.0[face.number()] =
+            velocity_halo.0[face.number()] =
                 sparse_all_to_all(comm, parts)?.into_values().flatten().collect();
         }
-        Ok(rims)
+        Ok(velocity_halo)
     }
 
     /// Along a row of owned cells, or of ghosts beyond one side. What is not known is NaN.
-    fn velocities(&self, grid: &Grid, flow: &Flow, row: Region) -> Vec<[f64; 3]> {
+    fn velocities(&self, grid: &Grid, flow: &FlowReader, row: Region) -> Vec<[f64; 3]> {
         let own = grid.chunk().cells;
         if own.covers(&row) {
             return velocities(flow, row).collect();
@@ -70,9 +70,9 @@ impl Rims {
     }
 
     /// Along an owned row: central differences, and one-sided ones next to a wall or a side.
-    pub fn gradients(&self, grid: &Grid, flow: &Flow, row: Region) -> Vec<Gradient> {
+    pub fn gradients(&self, grid: &Grid, flow: &FlowReader, row: Region) -> Vec<VelocityGradient> {
         let (here, mut gradients) =
-            (self.velocities(grid, flow, row), vec![Gradient::default(); row.len()]);
+            (self.velocities(grid, flow, row), vec![VelocityGradient::default(); row.len()]);
         for axis in 0..grid.domain().dimensions() {
             let faces = [0, 1].map(|end| BoxSide::at(axis, end));
             let beside = faces.map(|face| {
@@ -100,11 +100,11 @@ impl Rims {
     }
 }
 
-pub(crate) fn vorticity([x, y, z]: &Gradient) -> [f64; 3] {
+pub(crate) fn vorticity([x, y, z]: &VelocityGradient) -> [f64; 3] {
     [y[2] - z[1], z[0] - x[2], x[1] - y[0]]
 }
 
 /// Half the squared rate of rotation less half that of strain. It is positive in a vortex.
-pub(crate) fn q_criterion(gradient: &Gradient) -> f64 {
+pub(crate) fn q_criterion(gradient: &VelocityGradient) -> f64 {
     -0.5 * (0..9).map(|nth| gradient[nth / 3][nth % 3] * gradient[nth % 3][nth / 3]).sum::<f64>()
 }

@@ -2,14 +2,14 @@
 
 mod averages;
 mod forces;
+mod global_sums;
 mod gradients;
 mod moments;
-mod survey;
 mod throughput;
 
 pub(crate) use averages::{EXCESS, SQUARES, SUMS, Sums};
 pub(crate) use forces::Loads;
-pub(crate) use gradients::{Rims, q_criterion, vorticity};
-pub(crate) use moments::{Flow, RowFlow};
-pub(crate) use survey::{Survey, state_hash};
+pub(crate) use global_sums::{GlobalSums, state_hash};
+pub(crate) use gradients::{VelocityHalo, q_criterion, vorticity};
+pub(crate) use moments::{FlowReader, RowFlow};
 pub(crate) use throughput::{MOST_LISTED_PATCHES, Throughput};

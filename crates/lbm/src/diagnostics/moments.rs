@@ -5,11 +5,11 @@ use haloflux_core::simd::SimdLevel;
 
 use crate::flags::Cuts;
 use crate::model::StencilKind;
-use crate::stepper::{Populations, Stage, spread};
+use crate::stepper::{PopulationSet, Populations, spread};
 
 /// All that is needed to read the flow, on any thread.
 #[derive(Clone, Copy)]
-pub(crate) struct Flow<'a> {
+pub(crate) struct FlowReader<'a> {
     pub populations: &'a dyn Populations,
     pub solid: &'a Field<u8>,
     pub cuts: &'a Cuts,
@@ -27,9 +27,9 @@ pub(crate) struct RowFlow {
     population: Vec<f64>,
 }
 
-impl Flow<'_> {
+impl FlowReader<'_> {
     /// The density, and the velocity, the sum of c f plus F / 2, before the stage's collision.
-    pub fn read_row(&self, stage: Stage, row: Region, flow: &mut RowFlow) {
+    pub fn read_row(&self, stage: PopulationSet, row: Region, flow: &mut RowFlow) {
         self.simd.vectorise(
             #[inline(always)]
             || self.sum_moments(stage, row, flow),
@@ -37,7 +37,7 @@ impl Flow<'_> {
     }
 
     #[inline(always)]
-    fn sum_moments(&self, stage: Stage, row: Region, flow: &mut RowFlow) {
+    fn sum_moments(&self, stage: PopulationSet, row: Region, flow: &mut RowFlow) {
         let RowFlow { excess, velocity, population } = flow;
         for values in velocity.iter_mut().chain([&mut *excess, &mut *population]) {
             values.clear();
@@ -52,7 +52,7 @@ impl Flow<'_> {
             }
         }
         // Outgoing populations are stored reversed, and their momentum j + F has the whole force.
-        let sign = if stage == Stage::Incoming { 1.0 } else { -1.0 };
+        let sign = if stage == PopulationSet::Incoming { 1.0 } else { -1.0 };
         for (momenta, force) in velocity.iter_mut().zip(self.force) {
             momenta[..packed].iter_mut().for_each(|along| *along = sign * (*along + 0.5 * force));
         }

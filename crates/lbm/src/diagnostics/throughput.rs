@@ -5,12 +5,12 @@ use haloflux_core::comm::Comm;
 use haloflux_core::reduce::ExactSum;
 use haloflux_run::Diagnostics;
 
-use super::moments::{Flow, RowFlow};
+use super::moments::{FlowReader, RowFlow};
 use crate::boundary::Boundaries;
 use crate::flags::Openings;
 use crate::model::FLUID;
 use crate::setup::Problem;
-use crate::stepper::Stage;
+use crate::stepper::PopulationSet;
 
 /// A side with more openings, such as that of a porous medium, is reported only as a whole.
 pub(crate) const MOST_LISTED_PATCHES: usize = 16;
@@ -31,7 +31,7 @@ impl Throughput {
         comm: &dyn Comm,
         problem: &Problem,
         openings: &Openings,
-        (flow, boundaries, steps): (Flow, &Boundaries, u64),
+        (flow, boundaries, steps): (FlowReader, &Boundaries, u64),
     ) -> Result<Vec<Self>> {
         let (face, patches) = (openings.face, &openings.patches);
         let listed =
@@ -46,7 +46,7 @@ impl Throughput {
         for row in
             face.layer(problem.domain.region()).intersect(&flow.solid.layout().owned()).rows()
         {
-            flow.read_row(Stage::Incoming, row, &mut read);
+            flow.read_row(PopulationSet::Incoming, row, &mut read);
             for (x, cell) in
                 row.indices().enumerate().filter(|&(_, cell)| flow.solid[cell] == FLUID)
             {

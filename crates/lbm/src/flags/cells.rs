@@ -5,12 +5,12 @@ use crate::model::FLUID;
 
 /// One rank's cells and links, with one layer of ghosts.
 #[derive(Clone, Copy)]
-pub(crate) struct Cells<'a> {
+pub(crate) struct CellFlags<'a> {
     pub solid: &'a Field<u8>,
     pub cuts: &'a Cuts,
 }
 
-impl Cells<'_> {
+impl CellFlags<'_> {
     /// Whether an open link joins a fluid cell to its `neighbour`.
     pub fn are_joined(&self, cell: Index, neighbour: Index) -> bool {
         self.solid[neighbour] == FLUID && !self.cuts.separates(cell, neighbour)

@@ -112,7 +112,7 @@ impl Cuts {
     }
 
     /// Collective. The cut faces of the fluid cells, and a hash of all cuts unless there is none.
-    pub(super) fn census(&self, comm: &dyn Comm, grid: &Grid) -> Result<(u64, Option<StateHash>)> {
+    pub(super) fn count(&self, comm: &dyn Comm, grid: &Grid) -> Result<(u64, Option<StateHash>)> {
         let velocities = self.stencil.velocities().iter().enumerate();
         let axial: u32 = velocities.filter(|(_, c)| is_axial(**c)).map(|(q, _)| 1 << q).sum();
         let (mut cells, mut faces, mut hash) = (0, 0, StateHash::default());

@@ -62,14 +62,14 @@ enum Event {
 impl<'a> Hits<'a> {
     pub fn find(problem: &'a Problem, solid: &Field<u8>) -> Result<Self> {
         let cells = solid.layout().owned();
-        let mut search = Search { problem, solid, meetings: Vec::new() };
+        let mut search = HitSearch { problem, solid, meetings: Vec::new() };
         let mut ducts = DuctParts::default();
         for (nth, body) in (0..).zip(&problem.bodies.all) {
             let (first_part, mut snapped) = (ducts.signs.len() as u32, None);
             ducts.add_signs(body);
             for (part, shift) in body.images(&problem.domain, cells, 1.0) {
                 let (bounds, window) = (body.bounds(), body.window(&problem.domain));
-                let image = Image { part, shift, body, nth, first_part, bounds, window };
+                let image = PeriodicCopy { part, shift, body, nth, first_part, bounds, window };
                 if let Form::Mesh(mesh) = &body.form {
                     search.meet_mesh(snapped.get_or_insert_with(|| mesh.snapped()), &image);
                 } else {
@@ -224,7 +224,7 @@ impl DuctParts {
 }
 
 /// Some owned cells as a body sees them, and the shift that takes them back.
-struct Image<'a> {
+struct PeriodicCopy<'a> {
     part: Region,
     shift: Index,
     body: &'a Body,
@@ -235,22 +235,22 @@ struct Image<'a> {
     window: Bounds,
 }
 
-struct Search<'a> {
+struct HitSearch<'a> {
     problem: &'a Problem,
     solid: &'a Field<u8>,
     meetings: Vec<Meeting>,
 }
 
-impl Search<'_> {
+impl HitSearch<'_> {
     /// The owned cell that the image sees at `cell`, if it is fluid.
-    fn fluid_cell(&self, image: &Image, cell: Index) -> Option<Index> {
+    fn fluid_cell(&self, image: &PeriodicCopy, cell: Index) -> Option<Index> {
         let own = from_fn(|axis| cell[axis] + image.shift[axis]);
         (image.part.contains(cell) && self.solid[own] == FLUID).then_some(own)
     }
 
     fn add(
         &mut self,
-        image: &Image,
+        image: &PeriodicCopy,
         cell: Index,
         q: usize,
         [fraction, width]: [f64; 2],
@@ -274,9 +274,9 @@ impl Search<'_> {
 
     /// Whether a point on a link is in the image's own period. The ends of a duct that fills the
     /// period are no wall, even if whole cells have made the period a little longer.
-    fn counts(&self, image: &Image, cell: Index, towards: Index, fraction: f64) -> bool {
+    fn counts(&self, image: &PeriodicCopy, cell: Index, towards: Index, fraction: f64) -> bool {
         const SLACK: f64 = 1e-3;
-        let Image { bounds, window, .. } = image;
+        let PeriodicCopy { bounds, window, .. } = image;
         let counts_along = |axis: usize| {
             let lack = window.edges()[axis] - bounds.edges()[axis];
             let is_capped = image.body.is_duct()
@@ -290,7 +290,7 @@ impl Search<'_> {
             .all(counts_along)
     }
 
-    fn meet_mesh(&mut self, mesh: &Snapped, image: &Image) {
+    fn meet_mesh(&mut self, mesh: &Snapped, image: &PeriodicCopy) {
         let velocities = self.problem.stencil.velocities();
         let directions: Vec<Index> = velocities[1..].iter().step_by(2).copied().collect();
         let ends = image.part.grow([1, 1, i64::from(self.problem.domain.dimensions() == 3)]);
@@ -317,7 +317,7 @@ impl Search<'_> {
         });
     }
 
-    fn meet_other(&mut self, image: &Image) -> Result<()> {
+    fn meet_other(&mut self, image: &PeriodicCopy) -> Result<()> {
         let (units, stencil) = (&image.body.units, self.problem.stencil);
         match &image.body.form {
             Form::Convex(convex) => {
@@ -342,7 +342,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn meet_convex(&mut self, convex: &Convex, image: &Image, cell: Index) {
+    fn meet_convex(&mut self, convex: &Convex, image: &PeriodicCopy, cell: Index) {
         let (center, part) = (image.body.units.center_of(cell), image.first_part);
         for (q, velocity) in self.problem.stencil.velocities().iter().enumerate().skip(1) {
             let Some([enters, leaves]) = convex.span(center, velocity.map(|along| -along as f64))

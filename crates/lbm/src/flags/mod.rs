@@ -10,9 +10,9 @@ mod regions;
 mod sliding;
 mod wall_links;
 
-pub(crate) use cells::Cells;
+pub(crate) use cells::CellFlags;
 pub(crate) use cuts::Cuts;
-pub(crate) use openings::{Openings, Patch};
+pub(crate) use openings::{OpeningPatch, Openings};
 pub(crate) use regions::{Regions, spanning_cells};
 pub(crate) use sliding::{beyond_moving_walls, push};
 pub(crate) use wall_links::WallLink;
@@ -60,8 +60,8 @@ pub(crate) struct Surfaces {
 }
 
 impl Geometry {
-    pub fn cells(&self) -> Cells<'_> {
-        Cells { solid: &self.solid, cuts: &self.cuts }
+    pub fn cells(&self) -> CellFlags<'_> {
+        CellFlags { solid: &self.solid, cuts: &self.cuts }
     }
 
     /// The fluid's volume over its wetted area, in cells: half the height of a channel.
@@ -139,7 +139,7 @@ impl Geometry {
     ) -> Result<Surfaces> {
         let hits = comm.agree(Hits::find(problem, &self.solid))?;
         self.cuts = Cuts::find(comm, grid, problem, &self.solid, &hits)?;
-        let (cut_faces, hash_of_cuts) = self.cuts.census(comm, grid)?;
+        let (cut_faces, hash_of_cuts) = self.cuts.count(comm, grid)?;
         self.wetted_faces += cut_faces;
         let (links, hash) = wall_links::list(problem, self.cells(), &hits);
         self.warn_of_idle_bodies(comm, problem, &hits, &links)?;

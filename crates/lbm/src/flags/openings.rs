@@ -6,11 +6,11 @@ use haloflux_core::comm::Comm;
 use haloflux_core::grid::{BoxSide, Index};
 use haloflux_core::{Error, Result};
 
-use super::cells::Cells;
+use super::cells::CellFlags;
 use super::regions::{Regions, root};
 use crate::model::FLUID;
 use crate::setup::Problem;
-use crate::shapes::{Chord, Section, area_of};
+use crate::shapes::{Chord, OpeningOutline, area_of};
 
 /// Fluid cells that follow one another along a side's first tangent, with no cut between them.
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +25,7 @@ pub(crate) struct Strip {
 
 /// Cells next to a side that open links in its plane join.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Patch {
+pub(crate) struct OpeningPatch {
     pub strips: Vec<Strip>,
     /// Its true outline.
     pub chords: Vec<Chord>,
@@ -35,7 +35,7 @@ pub(crate) struct Patch {
     pub region: u64,
 }
 
-impl Patch {
+impl OpeningPatch {
     pub fn area(&self) -> f64 {
         area_of(&self.chords)
     }
@@ -59,7 +59,7 @@ pub(crate) struct Openings {
     /// In order.
     strips: Vec<Strip>,
     /// In the order of their first cells.
-    pub patches: Vec<Patch>,
+    pub patches: Vec<OpeningPatch>,
 }
 
 impl Openings {
@@ -67,9 +67,9 @@ impl Openings {
     pub fn new(
         comm: &dyn Comm,
         problem: &Problem,
-        cells: Cells,
+        cells: CellFlags,
         regions: &Regions,
-        section: &Section,
+        section: &OpeningOutline,
     ) -> Result<Self> {
         let (face, [along, across]) = (section.face, section.face.tangents());
         // A line, a start and an end, whether the first cell is joined to the one before it,
@@ -134,11 +134,11 @@ impl Openings {
 
     /// From the rows of [`joined`](Self::joined).
     fn of_strips(face: BoxSide, rows: &[[i64; 5]]) -> Self {
-        let (mut strips, mut patches) = (Vec::new(), Vec::<Patch>::new());
+        let (mut strips, mut patches) = (Vec::new(), Vec::<OpeningPatch>::new());
         for &[line, start, end, patch, region] in rows {
             let strip = Strip { line, start, end, patch: patch as usize };
             if strip.patch == patches.len() {
-                patches.push(Patch { region: region as u64, ..Patch::default() });
+                patches.push(OpeningPatch { region: region as u64, ..OpeningPatch::default() });
             }
             patches[strip.patch].strips.push(strip);
             strips.push(strip);
@@ -148,7 +148,7 @@ impl Openings {
 
     /// Gives each patch its chords: those through the centres of its cells, and those that a chain
     /// of overlapping chords joins to them. A patch that gets none keeps the outline of its cells.
-    fn trace(&mut self, section: &Section) {
+    fn trace(&mut self, section: &OpeningOutline) {
         let chords = section.chords.iter().filter(|_| section.is_traced);
         let mut labelled = Vec::from_iter(chords.flat_map(|&chord| self.through_centers(chord)));
         let mut lines = Vec::from_iter(labelled.chunk_by_mut(|a, b| a.0.across == b.0.across));

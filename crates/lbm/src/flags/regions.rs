@@ -8,7 +8,7 @@ use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Axis, BoxSide, FaceHalo, FieldShape, Grid, Index, Region};
 use haloflux_core::{Result, bytemuck};
 
-use super::cells::Cells;
+use super::cells::CellFlags;
 use crate::model::stencil::upstream;
 use crate::model::{ByRow, FLUID};
 
@@ -25,7 +25,7 @@ impl Regions {
     pub fn find(
         comm: &dyn Comm,
         grid: &Grid,
-        cells: Cells,
+        cells: CellFlags,
         unwrapped: Option<Axis>,
     ) -> Result<Self> {
         let (owned, domain) = (grid.chunk().cells, grid.domain());
@@ -68,7 +68,7 @@ impl Regions {
     }
 
     /// For each run, the first of those that this rank's own links join it to.
-    fn join_runs(&self, cells: Cells, owned: Region) -> Vec<usize> {
+    fn join_runs(&self, cells: CellFlags, owned: Region) -> Vec<usize> {
         let (runs, mut parents) = (&self.runs.entries, Vec::from_iter(0..self.labels.len()));
         for (row, step) in owned.rows().flat_map(|row| [(row, [0, 1, 0]), (row, [0, 0, 1])]) {
             let below = upstream(row.lo, step);
@@ -135,7 +135,7 @@ pub(super) fn root(parents: &mut [usize], mut member: usize) -> usize {
     member
 }
 
-fn runs_in(cells: Cells, row: Region) -> Vec<Range<i64>> {
+fn runs_in(cells: CellFlags, row: Region) -> Vec<Range<i64>> {
     let mut runs = Vec::<Range<i64>>::new();
     let mut cuts = cells.cuts.in_row(row).iter().peekable();
     for (x, _) in row.range(0).zip(cells.solid.row(0, row)).filter(|cell| *cell.1 == FLUID) {
@@ -153,7 +153,7 @@ fn runs_in(cells: Cells, row: Region) -> Vec<Range<i64>> {
 pub(crate) fn spanning_cells(
     comm: &dyn Comm,
     grid: &Grid,
-    cells: Cells,
+    cells: CellFlags,
     axis: Axis,
 ) -> Result<u64> {
     let regions = Regions::find(comm, grid, cells, Some(axis))?;

@@ -2,7 +2,7 @@
 
 use haloflux_core::grid::{Index, Region};
 
-use super::cells::Cells;
+use super::cells::CellFlags;
 use crate::model::stencil::dot;
 use crate::setup::Problem;
 
@@ -17,7 +17,7 @@ pub(crate) fn beyond_moving_walls(problem: &Problem) -> Region {
 ///
 /// A slanted link meets the wall between this cell and the next. If no open link joins those,
 /// the spot is a corner and rests. Pushes then come in pairs that cancel, so mass is conserved.
-pub(crate) fn push(problem: &Problem, cells: Cells, cell: Index, q: usize) -> Option<f64> {
+pub(crate) fn push(problem: &Problem, cells: CellFlags, cell: Index, q: usize) -> Option<f64> {
     let velocity = problem.stencil.velocities()[q];
     let mut source = [0, 1, 2].map(|axis| cell[axis] - velocity[axis]);
     let (face, wall) = problem.sides_hiding(source).find(|side| side.1.sliding() != [0.0; 3])?;

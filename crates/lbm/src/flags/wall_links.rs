@@ -5,7 +5,7 @@ use std::array::from_fn;
 use haloflux_core::grid::{BoxSide, Index};
 use haloflux_core::reduce::StateHash;
 
-use super::cells::Cells;
+use super::cells::CellFlags;
 use super::cuts::stops;
 use super::hits::Hits;
 use crate::model::stencil::upstream;
@@ -25,9 +25,9 @@ pub(crate) struct WallLink {
     pub fraction: f32,
 }
 
-struct Walls<'a> {
+struct WallFinder<'a> {
     problem: &'a Problem,
-    cells: Cells<'a>,
+    cells: CellFlags<'a>,
     hits: &'a Hits<'a>,
     /// For each side, whether the ducts end on it, with no solid cell between.
     is_duct_wall: [bool; 6],
@@ -35,12 +35,13 @@ struct Walls<'a> {
 
 /// The links of this rank that need more than the kernel does for them, in the order of their
 /// cells, and a hash of their fractions. There are none unless some body is curved or measured.
-pub(super) fn list(problem: &Problem, cells: Cells, hits: &Hits) -> (Vec<WallLink>, StateHash) {
+pub(super) fn list(problem: &Problem, cells: CellFlags, hits: &Hits) -> (Vec<WallLink>, StateHash) {
     let (solid, velocities, bodies) = (cells.solid, problem.stencil.velocities(), &problem.bodies);
     let is_duct_wall = BoxSide::ALL.map(|face| {
         matches!(problem.side(face), Condition::Wall([0.0, 0.0, 0.0])) && bodies.ducts_end_by(face)
     });
-    let (walls, owned) = (Walls { problem, cells, hits, is_duct_wall }, solid.layout().owned());
+    let (walls, owned) =
+        (WallFinder { problem, cells, hits, is_duct_wall }, solid.layout().owned());
     let (mut links, mut touches) = (Vec::new(), vec![0; owned.shape()[0]]);
     for row in owned.rows().filter(|_| bodies.are_curved || !bodies.names.is_empty()) {
         touches.fill(FLUID);
@@ -69,7 +70,7 @@ pub(super) fn list(problem: &Problem, cells: Cells, hits: &Hits) -> (Vec<WallLin
     (links, hash)
 }
 
-impl Walls<'_> {
+impl WallFinder<'_> {
     /// The link of `q`, which is cut or starts in no fluid cell, if it is curved or measured.
     fn link(&self, cell: Index, q: usize) -> Option<WallLink> {
         let problem = self.problem;
@@ -120,7 +121,7 @@ impl Walls<'_> {
     /// The mark of the solid that ends a link, and the neighbour in whose direction it lies. `None`
     /// if a side of the domain alone ends the link.
     fn wall(&self, cell: Index, q: usize, source: Index) -> Option<(u8, Index)> {
-        let (problem, hits, Cells { solid, cuts }) = (self.problem, self.hits, self.cells);
+        let (problem, hits, CellFlags { solid, cuts }) = (self.problem, self.hits, self.cells);
         let along_sides = |sides: &dyn Fn(BoxSide) -> bool| {
             let mut end = source;
             let hiding = problem.sides_hiding(source).filter(|side| sides(side.0));

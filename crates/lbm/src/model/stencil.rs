@@ -5,7 +5,7 @@ use serde::Deserialize;
 pub(crate) const MOST_VELOCITIES: usize = 27;
 
 /// A set of lattice velocities, known when the kernel is compiled.
-pub(crate) trait Stencil {
+pub(crate) trait VelocitySet {
     const DIMENSIONS: usize;
     /// Rest first, and then opposite pairs.
     const VELOCITIES: &[Index];
@@ -14,7 +14,7 @@ pub(crate) trait Stencil {
 
 pub(crate) struct D2Q9;
 
-impl Stencil for D2Q9 {
+impl VelocitySet for D2Q9 {
     const DIMENSIONS: usize = 2;
     const VELOCITIES: &[Index] =
         &with_opposites::<9>(&[[1, 0, 0], [0, 1, 0], [1, 1, 0], [1, -1, 0]]);
@@ -23,7 +23,7 @@ impl Stencil for D2Q9 {
 
 pub(crate) struct D3Q19;
 
-impl Stencil for D3Q19 {
+impl VelocitySet for D3Q19 {
     const DIMENSIONS: usize = 3;
     const VELOCITIES: &[Index] = &with_opposites::<19>(&[
         [1, 0, 0],
@@ -42,7 +42,7 @@ impl Stencil for D3Q19 {
 
 pub(crate) struct D3Q27;
 
-impl Stencil for D3Q27 {
+impl VelocitySet for D3Q27 {
     const DIMENSIONS: usize = 3;
     const VELOCITIES: &[Index] = &with_opposites::<27>(&[
         [1, 0, 0],

@@ -43,7 +43,7 @@ impl Parity {
 
 /// What lies beyond the ends of a chunk's rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Rows {
+pub(crate) enum RowEnds {
     /// Ghosts, which are solid or come from an exchange.
     Ending,
     /// Their own other ends, whose slots the kernel uses in place. Copying them would touch every
@@ -51,7 +51,7 @@ pub(crate) enum Rows {
     Wrapping,
 }
 
-impl Rows {
+impl RowEnds {
     pub fn of(grid: &Grid) -> Self {
         match grid.domain().is_periodic(0) && grid.decomposition().parts()[0] == 1 {
             true => Self::Wrapping,

@@ -12,7 +12,7 @@ use haloflux_run::SolverConfig;
 
 use crate::config::{LbmConfig, Side};
 use crate::model::Units;
-use crate::shapes::{Bodies, Section};
+use crate::shapes::{Bodies, OpeningOutline};
 
 /// The instants at which a formula in t is examined, and the few at which a whole side is.
 const SAMPLES: usize = 4096;
@@ -70,7 +70,12 @@ pub(crate) struct Drive {
 }
 
 impl Port {
-    fn new(config: &LbmConfig, units: &Units, section: &Section, size: [f64; 3]) -> Option<Self> {
+    fn new(
+        config: &LbmConfig,
+        units: &Units,
+        section: &OpeningOutline,
+        size: [f64; 3],
+    ) -> Option<Self> {
         let (face, datum) = (section.face, section.centroid());
         let (key, formulas, scale) = match config.side(face) {
             Side::Inlet(inlet) => match &inlet.flow_rate {
@@ -102,7 +107,7 @@ impl Port {
 
     /// An inlet's mean velocity after any ramp, over the part of it that blows, and its mean speed
     /// there. The third is the point of the lattice at which it blows hardest.
-    fn stream(&self, units: &Units, section: &Section) -> Option<([f64; 3], f64, [f64; 3])> {
+    fn stream(&self, units: &Units, section: &OpeningOutline) -> Option<([f64; 3], f64, [f64; 3])> {
         let scale = self.scale?;
         if let Some(velocity) = self.settled.constant().map(|velocity| scaled(velocity, scale)) {
             return Some((velocity, length(velocity), self.datum));
@@ -150,7 +155,7 @@ impl Drive {
         config: &LbmConfig,
         domain: &Domain,
         units: &Units,
-        (bodies, sections): (&Bodies, &[Section]),
+        (bodies, sections): (&Bodies, &[OpeningOutline]),
     ) -> Result<Self> {
         let size = domain.shape().map(|cells| cells as f64);
         let force = vector_if_given("force", &config.force, units.dimensions)?.unwrap_or_default();

@@ -11,7 +11,7 @@ use super::sides::Condition;
 use crate::model::{FLUID, StencilKind};
 
 /// The cell and the velocity of one end of a link.
-pub(crate) type End = (Index, usize);
+pub(crate) type LinkEnd = (Index, usize);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Mirrors {
@@ -57,7 +57,7 @@ impl Mirrors {
 
     /// The other end of that link, open or cut, if it comes off a mirror from another fluid cell.
     /// One that comes straight back simply bounces.
-    pub fn far_end(&self, solid: &Field<u8>, cell: Index, q: usize) -> Option<End> {
+    pub fn far_end(&self, solid: &Field<u8>, cell: Index, q: usize) -> Option<LinkEnd> {
         let (axes, velocity) = (self.reflected_axes(cell, q), self.stencil.velocities()[q]);
         let source: Index =
             from_fn(|axis| cell[axis] - if axes[axis] { 0 } else { velocity[axis] });

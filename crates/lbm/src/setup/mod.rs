@@ -13,8 +13,8 @@ mod sponge;
 mod time_step;
 
 pub(crate) use initial::at_place;
-pub(crate) use mirrors::{End, Mirrors};
+pub(crate) use mirrors::{LinkEnd, Mirrors};
 pub(crate) use problem::Problem;
 pub(crate) use recorded::is_first_release;
-pub(crate) use sampling::{SampleSteps, Sampling, in_case};
+pub(crate) use sampling::{ForceSampling, SampleSteps, in_case};
 pub(crate) use sides::{Condition, Inflow, Outflow};

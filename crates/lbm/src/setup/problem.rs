@@ -13,14 +13,14 @@ use super::drive::Drive;
 use super::initial::InitialFlow;
 use super::method::{collision, fastest_darcy_tau, magic, smagorinsky, stencil, tau};
 use super::mirrors::Mirrors;
-use super::sampling::{SampleSteps, Sampling};
+use super::sampling::{ForceSampling, SampleSteps};
 use super::scales::{Scales, dimensions};
 use super::sides::{Condition, Setting, require_inflows};
 use super::sponge::SpongeLayer;
 use super::time_step::time_step;
 use crate::config::{Collision, LbmConfig};
 use crate::model::{DEFAULT_MAGIC, Fluid, StencilKind, Units, Weight, extent};
-use crate::shapes::{Bodies, Body, Section};
+use crate::shapes::{Bodies, Body, OpeningOutline};
 
 /// Force over viscosity in a Darcy flow. A pore 1000 cells wide then has a Reynolds number below
 /// 1e-3. Populations are kept as their distance from rest, so a tiny force costs no digits.
@@ -31,7 +31,7 @@ const WEAKEST_FORCE: f64 = 1e-25;
 
 /// The scales of the flow, in lattice units.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Reference {
+pub(crate) struct FlowScales {
     /// What `resolution` refers to.
     pub length: f64,
     /// `None` if the case has none to go by.
@@ -43,7 +43,7 @@ pub(crate) struct Reference {
 pub(crate) struct Problem {
     pub domain: Domain,
     pub units: Units,
-    pub reference: Reference,
+    pub reference: FlowScales,
     /// What the Reynolds number and the coefficients refer to, in the case's units, with no area.
     pub coefficients: forces::Reference,
     pub stencil: StencilKind,
@@ -53,7 +53,7 @@ pub(crate) struct Problem {
     /// In the order of [`BoxSide::ALL`].
     pub sides: [Condition; 6],
     /// The outlines of the open sides.
-    pub sections: Vec<Section>,
+    pub sections: Vec<OpeningOutline>,
     /// The formulas of those sides.
     pub inputs: Vec<TimedInput>,
     /// A few times of the case that show what those do.
@@ -66,7 +66,7 @@ pub(crate) struct Problem {
     pub sponge: Option<SpongeLayer>,
     pub bodies: Bodies,
     /// `None` if no body is measured.
-    pub sampling: Option<Sampling>,
+    pub sampling: Option<ForceSampling>,
     pub averages: Option<SampleSteps>,
     pub last_step: Option<u64>,
     /// In metres, if it is known.
@@ -108,7 +108,7 @@ impl Problem {
         let setting =
             Setting { config, domain: &domain, units: &units, drive: &drive, weight: &weight };
         let (sides, tau) = (Condition::all(setting)?, tau(config, &units)?);
-        let reference = Reference {
+        let reference = FlowScales {
             length: scales.length / units.cell,
             speed: speed.map(|speed| speed / units.speed()),
         };
@@ -126,7 +126,7 @@ impl Problem {
             magic: magic(config, collision, tau.filter(|_| !sections.is_empty()))?,
             smagorinsky: smagorinsky(config)?,
             sponge: sponge.transpose().map_err(|error| error.within("sponge"))?,
-            sampling: Sampling::new(config, &bodies, &units, scene),
+            sampling: ForceSampling::new(config, &bodies, &units, scene),
             last_step: positive_if_given("end_time", config.end_time)?
                 .map(|time| units.steps_in(time)),
             averages: config
@@ -200,7 +200,7 @@ impl Problem {
     }
 
     /// The outline of an open side.
-    pub fn section(&self, face: BoxSide) -> &Section {
+    pub fn section(&self, face: BoxSide) -> &OpeningOutline {
         self.sections.iter().find(|section| section.face == face).expect("the side is open")
     }
 

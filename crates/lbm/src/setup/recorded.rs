@@ -12,19 +12,22 @@ use crate::config::{Collision, FlowSide, LbmConfig, Shape, Side, Voxels};
 use crate::model::StencilKind;
 use crate::shapes::DEFAULT_NAME;
 
-type Settings = BTreeMap<String, String>;
+type RecordedSettings = BTreeMap<String, String>;
 
 /// The setting that the checkpoints of release 0.1.0 lack.
 pub(crate) const EQUILIBRIUM: &str = "equilibrium";
 
 /// Whether release 0.1.0 wrote these settings. Its populations carry the fluid's weight.
-pub(crate) fn is_first_release(settings: &Settings) -> bool {
+pub(crate) fn is_first_release(settings: &RecordedSettings) -> bool {
     !settings.contains_key(EQUILIBRIUM)
 }
 
 /// A checkpoint's settings in today's words. Release 0.1.0 knew no cut links and found the walls
 /// otherwise, so only the solid cells of its checkpoints can be compared.
-pub(crate) fn upgraded(recorded: &Settings, present: &Settings) -> Settings {
+pub(crate) fn upgraded(
+    recorded: &RecordedSettings,
+    present: &RecordedSettings,
+) -> RecordedSettings {
     let mut settings = recorded.clone();
     let curved = recorded.contains_key("curved_walls").then_some("curved_walls");
     for key in [EQUILIBRIUM, "cut_links"].into_iter().chain(curved) {
@@ -38,7 +41,7 @@ pub(crate) fn upgraded(recorded: &Settings, present: &Settings) -> Settings {
 pub(crate) fn with_defaults(
     config: &LbmConfig,
     problem: &Problem,
-    [recorded, present]: [&Settings; 2],
+    [recorded, present]: [&RecordedSettings; 2],
 ) -> LbmConfig {
     let mut config = config.clone();
     let number = |key: &str| recorded.get(key).and_then(|words| words.parse::<f64>().ok());

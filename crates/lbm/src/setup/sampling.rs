@@ -72,7 +72,7 @@ pub(crate) fn scene(setting: Setting, bodies: &Bodies, speed: Option<f64>) -> Sc
 
 /// How forces are measured.
 #[derive(Clone, Debug)]
-pub(crate) struct Sampling {
+pub(crate) struct ForceSampling {
     pub every: u64,
     /// The first step of the statistics, if the case gives it.
     pub first_step: Option<u64>,
@@ -80,7 +80,7 @@ pub(crate) struct Sampling {
     pub(crate) scene: Scene,
 }
 
-impl Sampling {
+impl ForceSampling {
     /// `None` if no body is measured.
     pub fn new(config: &LbmConfig, bodies: &Bodies, units: &Units, scene: Scene) -> Option<Self> {
         let forces = config.forces.clone();

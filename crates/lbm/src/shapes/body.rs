@@ -10,12 +10,14 @@ use haloflux_io::Inputs;
 use haloflux_run::forces::FLAT;
 
 use super::convex::Convex;
-use super::names::CONTACT;
 use super::pose::Pose;
 use super::scan::Scan;
 use super::stl_body::StlBody;
 use crate::config::{FlowSide, LbmConfig, Shape, Solid, Voxels};
 use crate::model::{SOLID, Units};
+
+/// A solid touches a side if the gap is less than this share of the domain.
+pub(super) const CONTACT: f64 = 1e-6;
 
 const LONGEST_NAME: usize = 60;
 

@@ -17,5 +17,5 @@ pub(crate) use body::{Body, Form, within_solid};
 pub(crate) use convex::Convex;
 pub(crate) use names::{DEFAULT_NAME, name_bodies};
 pub(crate) use raster::Crossing;
-pub(crate) use section::{Chord, Section, area_of, centroid_of};
+pub(crate) use section::{Chord, OpeningOutline, area_of, centroid_of};
 pub(crate) use stl_body::Snapped;

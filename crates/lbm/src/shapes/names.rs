@@ -4,14 +4,12 @@ use haloflux_core::grid::BoxSide;
 use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result};
 
-use super::body::Body;
+use super::body::{Body, CONTACT};
 use crate::config::{LbmConfig, Side};
 
 /// What the solids in an inlet's stream are called together if none has a name, and those of
 /// `forces.on` if it lists several names.
 pub(crate) const DEFAULT_NAME: &str = "body";
-/// A solid touches a side if the gap is less than this share of the domain.
-pub(super) const CONTACT: f64 = 1e-6;
 
 /// For each solid, the name of the body that it is measured as. `bodies` and the domain's `extent`
 /// are in the case's units.

@@ -51,7 +51,7 @@ pub(crate) fn centroid_of(chords: &[Chord]) -> [f64; 2] {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Section {
+pub(crate) struct OpeningOutline {
     pub face: BoxSide,
     /// In order, by line and then along it.
     pub chords: Vec<Chord>,
@@ -63,7 +63,7 @@ pub(crate) struct Section {
     dimensions: usize,
 }
 
-impl Section {
+impl OpeningOutline {
     pub fn area(&self) -> f64 {
         area_of(&self.chords)
     }
@@ -142,7 +142,7 @@ impl Section {
 
 impl Bodies {
     /// Every rank finds the same.
-    pub fn section(&self, face: BoxSide) -> Section {
+    pub fn section(&self, face: BoxSide) -> OpeningOutline {
         let size = self.domain.shape().map(|cells| cells as f64);
         let ([along, across], level) =
             (face.tangents(), face.end() as f64 * size[face.axis().index()]);
@@ -150,7 +150,7 @@ impl Bodies {
             Chord { start: 0.0, end: size[along], across: 0.5 * size[across], width: size[across] };
         let dimensions = self.domain.dimensions();
         let mut section =
-            Section { face, chords: vec![whole], is_traced: false, level, dimensions };
+            OpeningOutline { face, chords: vec![whole], is_traced: false, level, dimensions };
         let reaches = |body: &&Body| gap_to(face, &self.domain, &body.bounds()) < 0.5;
         let near = Vec::from_iter(self.all.iter().filter(reaches));
         if near.is_empty() || near.iter().any(|body| body.is_sample()) {
@@ -219,7 +219,7 @@ impl Bodies {
             3 => (lines / rows as i64).max(least) | 1,
             _ => 1,
         };
-        let lines = Lines { face, level, per_cell };
+        let lines = ScanLines { face, level, per_cell };
         // By line: where the count of ducts and that of obstacles change, and by how much.
         let mut changes = Vec::<(i64, f64, [i32; 2])>::new();
         let mut add = |line: i64, [start, end]: [f64; 2], is_duct: bool| {
@@ -262,13 +262,13 @@ impl Bodies {
 }
 
 /// Lines along the first tangent of a side, in a plane next to it.
-struct Lines {
+struct ScanLines {
     face: BoxSide,
     level: f64,
     per_cell: i64,
 }
 
-impl Lines {
+impl ScanLines {
     /// Calls `visit` with each line that crosses `part`, and each stretch of it that is in `body`.
     fn spans(&self, body: &Body, part: Region, visit: &mut dyn FnMut(i64, [f64; 2])) {
         let ([along, across], per_cell) = (self.face.tangents(), self.per_cell as f64);

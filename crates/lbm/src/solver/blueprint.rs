@@ -59,8 +59,8 @@ fn extra_bytes(problem: &Problem, sponge_bytes: f64) -> impl Fn(&Grid) -> usize 
 impl SolverConfig for LbmConfig {
     const NAME: &'static str = "lbm";
 
-    fn specimens() -> Vec<Self> {
-        let specimen = |cells: &[usize], precision| {
+    fn benchmark_cases() -> Vec<Self> {
+        let benchmark_case = |cells: &[usize], precision| {
             let mut cavity = Self::new(cells);
             cavity.sides.y_max = Some(Side::Velocity([0.05, 0.0, 0.0][..cells.len()].to_vec()));
             Self { tau: Some(0.8), precision, ..cavity }
@@ -75,15 +75,18 @@ impl SolverConfig for LbmConfig {
         };
         let grains = (0..40).map(|nth| Solid::from(Sphere::new(&grain(nth), 4.5)));
         vec![
-            specimen(&[32, 10, 10], Precision::F64),
-            specimen(&[64, 10, 10], Precision::F32),
-            specimen(&[128, 48], Precision::F64),
-            specimen(&[256, 48], Precision::F32),
-            Self { collision: Collision::Cumulant, ..specimen(&[64, 10, 10], Precision::F32) },
+            benchmark_case(&[32, 10, 10], Precision::F64),
+            benchmark_case(&[64, 10, 10], Precision::F32),
+            benchmark_case(&[128, 48], Precision::F64),
+            benchmark_case(&[256, 48], Precision::F32),
+            Self {
+                collision: Collision::Cumulant,
+                ..benchmark_case(&[64, 10, 10], Precision::F32)
+            },
             Self {
                 solids: grains.collect(),
                 storage: Storage::Sparse,
-                ..specimen(&[48, 16, 16], Precision::F64)
+                ..benchmark_case(&[48, 16, 16], Precision::F64)
             },
         ]
     }

@@ -9,11 +9,11 @@ use super::Lbm;
 use super::built::Built;
 use super::description::{describe, storage_fact};
 use super::seed::Seeding;
-use crate::diagnostics::{Loads, Rims, Sums};
+use crate::diagnostics::{Loads, Sums, VelocityHalo};
 use crate::flags::{Geometry, spanning_cells};
 use crate::setup::Problem;
-use crate::stepper::{InPlace, Lattice};
-use crate::storage::{Medium, Site};
+use crate::stepper::{InPlaceLattice, Lattice};
+use crate::storage::{Medium, RankSetup};
 use crate::{LbmConfig, Precision};
 
 impl<'a> Lbm<'a> {
@@ -56,7 +56,7 @@ impl<'a> Lbm<'a> {
         });
         let (spanning, fluid) = (spanning.transpose()?, problem.fluid(geometry.hydraulic_radius()));
         let seeding = Seeding::of(&problem, &fluid, &geometry);
-        let site = Site {
+        let setup = RankSetup {
             context,
             grid: &grid,
             problem: &problem,
@@ -65,7 +65,7 @@ impl<'a> Lbm<'a> {
             cuts: &geometry.cuts,
             hydraulic_radius: geometry.hydraulic_radius(),
         };
-        let lattice = Box::new(InPlace::<T>::new(site, &surfaces, medium)?);
+        let lattice = Box::new(InPlaceLattice::<T>::new(setup, &surfaces, medium)?);
         let parts = (&geometry.solid, &lattice.boundaries().walls);
         let loads =
             problem.sampling.as_ref().map(|own| Loads::new(context.comm, &problem, own, parts));
@@ -104,7 +104,7 @@ impl<'a> Lbm<'a> {
             geometry,
             openings: surfaces.openings,
             loads,
-            rims: Rims::default(),
+            velocity_halo: VelocityHalo::default(),
             sampling_times: Timings::default(),
             step: 0,
             first_unsound: None,

@@ -7,7 +7,7 @@ use super::Lbm;
 use crate::diagnostics::{EXCESS, RowFlow, SQUARES, q_criterion, vorticity};
 use crate::model::FLUID;
 use crate::setup::Problem;
-use crate::stepper::Stage;
+use crate::stepper::PopulationSet;
 
 /// The last three are there only with averages.
 const fn all_fields(is_si: bool, dimensions: usize) -> [FieldInfo; 9] {
@@ -62,7 +62,7 @@ impl Lbm<'_> {
                 (flow.excess, flow.velocity) =
                     (excess, [0, 1, 2].map(|axis| self.averaged(axis, row).unwrap_or_default()))
             }
-            None => self.flow().read_row(Stage::Incoming, row, &mut flow),
+            None => self.flow().read_row(PopulationSet::Incoming, row, &mut flow),
         }
         flow
     }
@@ -96,7 +96,7 @@ impl GridFields for Lbm<'_> {
             "solid" => fill(1.0, &|_| [0.0; 3]),
             "vorticity" | "q_criterion" => {
                 let (gradients, rate) =
-                    (self.rims.gradients(&self.grid, &self.flow(), row), 1.0 / units.step);
+                    (self.velocity_halo.gradients(&self.grid, &self.flow(), row), 1.0 / units.step);
                 match name {
                     "vorticity" => {
                         fill(0.0, &|x| vorticity(&gradients[x]).map(|along| along * rate))

@@ -8,10 +8,10 @@ use haloflux_run::steady::{Momenta, flow_imbalance};
 use super::Lbm;
 use super::description::{Symptom, blow_up, measures_permeability};
 use crate::Precision;
-use crate::diagnostics::{Loads, RowFlow, Survey, Throughput};
+use crate::diagnostics::{GlobalSums, Loads, RowFlow, Throughput};
 use crate::model::FLUID;
 use crate::model::stencil::SOUND_SPEED;
-use crate::stepper::Stage;
+use crate::stepper::PopulationSet;
 
 const SQUARE_METRES_PER_MILLIDARCY: f64 = 9.869_233e-16;
 /// However loose the tolerance, a steady flow loses less than this share between its openings.
@@ -26,7 +26,8 @@ const AT_REST: f64 = 1e-11;
 impl Lbm<'_> {
     /// Collective.
     pub(super) fn measure(&mut self) -> Result<Diagnostics> {
-        let survey = Survey::take(&self.context, &self.grid, self.flow(), Stage::Incoming)?;
+        let survey =
+            GlobalSums::take(&self.context, &self.grid, self.flow(), PopulationSet::Incoming)?;
         self.require_sound(&survey)?;
 
         let (units, mean) =
@@ -73,7 +74,7 @@ impl Lbm<'_> {
         }
         let (mut momenta, mut read) = (Momenta::new(self.problem.extent()), RowFlow::default());
         for row in self.grid.chunk().cells.rows() {
-            self.flow().read_row(Stage::Incoming, row, &mut read);
+            self.flow().read_row(PopulationSet::Incoming, row, &mut read);
             for (x, cell) in
                 row.indices().enumerate().filter(|own| self.geometry.solid[own.1] == FLUID)
             {
@@ -97,7 +98,7 @@ impl Lbm<'_> {
     }
 
     /// Collective. Fails if a step has met a meaningless density, or the flow is unsound now.
-    fn require_sound(&self, survey: &Survey) -> Result<()> {
+    fn require_sound(&self, survey: &GlobalSums) -> Result<()> {
         let (domain, mut earliest) = (&self.problem.domain, Peak::default());
         if let Some((step, cell)) = self.first_unsound {
             earliest.offer(-(step as f64), domain.id(cell));
@@ -118,10 +119,15 @@ impl Lbm<'_> {
     /// Collective. Darcy's k = viscosity * velocity / force, in cells squared. The velocity is the
     /// mean over the whole box, and over two steps, because momentum in dead ends can flip with
     /// every step for ever.
-    fn permeability(&self, now: &Survey) -> Result<f64> {
+    fn permeability(&self, now: &GlobalSums) -> Result<f64> {
         let before = match self.step {
             0 => *now,
-            _ => Survey::take(&self.context, &self.grid, self.flow(), Stage::LastOutgoing)?,
+            _ => GlobalSums::take(
+                &self.context,
+                &self.grid,
+                self.flow(),
+                PopulationSet::LastOutgoing,
+            )?,
         };
         let force = self.fluid.force;
         let work: f64 = (0..3)

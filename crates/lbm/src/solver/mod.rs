@@ -21,11 +21,11 @@ use haloflux_io::checkpoint::SolverState;
 use haloflux_run::{Blueprint, Context, Description, Diagnostics, Hooks, Solver, Status};
 
 use crate::LbmConfig;
-use crate::diagnostics::{Flow, Loads, Rims, Sums, state_hash};
+use crate::diagnostics::{FlowReader, Loads, Sums, VelocityHalo, state_hash};
 use crate::flags::{Geometry, Openings};
 use crate::model::{FLUID, Fluid, StencilKind};
 use crate::setup::{Problem, recorded};
-use crate::stepper::{Lattice, Stage};
+use crate::stepper::{Lattice, PopulationSet};
 use description::{PRESSURES, warnings};
 use seed::Seeding;
 
@@ -48,7 +48,7 @@ pub struct Lbm<'a> {
     /// The [`PRESSURES`] at the last check, in lattice units.
     pressures: [f64; 2],
     /// Empty unless the fields have been prepared at this step.
-    rims: Rims,
+    velocity_halo: VelocityHalo,
     /// In sampling forces and averages.
     sampling_times: Timings,
     step: u64,
@@ -68,7 +68,13 @@ impl Lbm<'_> {
     /// zero. These are the values that the state hash sees.
     #[doc(hidden)]
     pub fn read_populations(&self, q: usize, row: Region, values: &mut [f64]) {
-        self.lattice.populations().read_row(&self.geometry.solid, Stage::Incoming, q, row, values);
+        self.lattice.populations().read_row(
+            &self.geometry.solid,
+            PopulationSet::Incoming,
+            q,
+            row,
+            values,
+        );
     }
 
     /// Sets the population `q`, less its weight, along an owned row, so that a flow can start from a
@@ -81,9 +87,9 @@ impl Lbm<'_> {
         self.lattice.restore_row(&self.geometry.solid, q, row, values);
     }
 
-    fn flow(&self) -> Flow<'_> {
+    fn flow(&self) -> FlowReader<'_> {
         let (populations, solid) = (self.lattice.populations(), &self.geometry.solid);
-        Flow {
+        FlowReader {
             populations,
             solid,
             cuts: &self.geometry.cuts,
@@ -159,7 +165,8 @@ impl Solver for Lbm<'_> {
                 .problem
                 .averages
                 .map_or(u64::MAX, |schedule| schedule.steps_until_next(self.step));
-            let until_weighing = self.lattice.boundaries().leaks.steps_until_due(self.step);
+            let until_weighing =
+                self.lattice.boundaries().mass_correction.steps_until_due(self.step);
             let until_seed = self.seeding.and_then(|seeding| seeding.step.checked_sub(self.step));
             if let Some(seeding) = self.seeding.filter(|_| until_seed == Some(0)) {
                 self.add_seed(seeding);
@@ -167,14 +174,16 @@ impl Solver for Lbm<'_> {
             let due = [until_weighing, until_seed.filter(|&steps| steps > 0)].into_iter().flatten();
             let block =
                 due.fold((end - self.step).min(until_average).min(self.steps_at_once()), u64::min);
-            self.rims = Rims::default();
+            self.velocity_halo = VelocityHalo::default();
             self.advance_block(block)?;
             if block == until_average {
                 self.add_to_averages();
             }
             if Some(block) == until_weighing {
-                let leaks = &mut self.lattice.boundaries_mut().leaks;
-                timed(&mut self.sampling_times.reduce, || leaks.close_period(self.context.comm))?;
+                let mass_correction = &mut self.lattice.boundaries_mut().mass_correction;
+                timed(&mut self.sampling_times.reduce, || {
+                    mass_correction.close_period(self.context.comm)
+                })?;
             }
         }
         Ok(())
@@ -185,7 +194,7 @@ impl Solver for Lbm<'_> {
     }
 
     fn prepare_fields(&mut self) -> Result<()> {
-        self.rims = Rims::fetch(self.context.comm, &self.grid, self.flow())?;
+        self.velocity_halo = VelocityHalo::fetch(self.context.comm, &self.grid, self.flow())?;
         Ok(())
     }
 

@@ -9,11 +9,11 @@ use haloflux_io::checkpoint::{Contents, Element, SolverState, StateArray, StateR
 use haloflux_run::{Averages, SolverConfig};
 
 use super::Lbm;
-use crate::boundary::Memory;
-use crate::diagnostics::{EXCESS, Rims, RowFlow, SUMS};
+use crate::boundary::OutletMemory;
+use crate::diagnostics::{EXCESS, RowFlow, SUMS, VelocityHalo};
 use crate::model::stencil::dot;
 use crate::setup::{SampleSteps, is_first_release};
-use crate::stepper::Stage;
+use crate::stepper::PopulationSet;
 use crate::{LbmConfig, Precision};
 
 impl Lbm<'_> {
@@ -25,18 +25,18 @@ impl Lbm<'_> {
         let is_weighty = is_first && self.problem.weight.force != [0.0; 3];
         self.register_populations(state, is_weighty)?;
         self.register_outlets(state, is_first)?;
-        let leaks = &mut self.lattice.boundaries_mut().leaks;
-        leaks.collect(self.context.comm)?;
-        let mut accounts = if is_first { Vec::new() } else { leaks.stored() };
+        let mass_correction = &mut self.lattice.boundaries_mut().mass_correction;
+        mass_correction.collect(self.context.comm)?;
+        let mut accounts = if is_first { Vec::new() } else { mass_correction.stored() };
         state.shared("wall_mass", &mut accounts)?;
         self.register_averages(state, is_weighty)?;
         self.loads.iter_mut().try_for_each(|loads| loads.history.state(state))?;
         state.notes(self.averages_scalars().chain(self.lattice.boundaries().scalars()))?;
 
         let Some(contents) = restoring else { return Ok(()) };
-        (self.first_unsound, self.rims) = (None, Rims::default());
+        (self.first_unsound, self.velocity_halo) = (None, VelocityHalo::default());
         let boundaries = self.lattice.boundaries_mut();
-        boundaries.leaks.restore(&accounts);
+        boundaries.mass_correction.restore(&accounts);
         boundaries.restore_scalars(&contents.scalars, contents.time);
         self.lattice.restored()?;
         if is_first {
@@ -113,8 +113,8 @@ impl Lbm<'_> {
             let (domain, owned) =
                 (Domain::bounded(&layer.shape())?, layer.intersect(&self.grid.chunk().cells));
             let memories = [
-                ("outflow", Memory::MeanOutflow, outlet.is_absorbing()),
-                ("last_outflow", Memory::LastOutflow, !is_first_release),
+                ("outflow", OutletMemory::MeanOutflow, outlet.is_absorbing()),
+                ("last_outflow", OutletMemory::LastOutflow, !is_first_release),
             ];
             for (name, memory, _) in memories.into_iter().filter(|own| own.2) {
                 let name = format!("{name}({})", outlet.face);
@@ -185,11 +185,11 @@ impl Lbm<'_> {
         for outlet in &self.lattice.boundaries().outlets {
             let (face, cells) = (outlet.face, self.grid.chunk().cells);
             for row in face.layer(self.problem.domain.region()).intersect(&cells).rows() {
-                self.flow().read_row(Stage::Incoming, row, &mut flow);
+                self.flow().read_row(PopulationSet::Incoming, row, &mut flow);
                 let speeds = flow.velocity[face.axis().index()]
                     .iter()
                     .map(|u| -face.inwards()[face.axis().index()] * u);
-                outlet.restore_row(Memory::LastOutflow, row, &Vec::from_iter(speeds));
+                outlet.restore_row(OutletMemory::LastOutflow, row, &Vec::from_iter(speeds));
             }
         }
     }

@@ -3,11 +3,11 @@
 use haloflux_core::Result;
 use haloflux_core::grid::{FieldShape, Grid, Halo, Index, Region};
 use haloflux_core::simd::Real;
-use haloflux_run::{PlannedExchange, RankSpec, Traffic, Work};
+use haloflux_run::{MemoryTraffic, PlannedExchange, RankSpec, Work};
 
 use crate::config::Collision;
 use crate::model::StencilKind;
-use crate::model::streaming::Rows;
+use crate::model::streaming::RowEnds;
 use crate::setup::Problem;
 use crate::stepper::BYTES_PER_TASK;
 use crate::storage::Medium;
@@ -21,7 +21,7 @@ const FLOPS_PER_CELL: usize = 17;
 const MASKED_COST: f64 = 3.0;
 
 /// The streaming halo where there is no solid.
-struct OpenHalo(&'static [Index], Rows);
+struct OpenHalo(&'static [Index], RowEnds);
 
 impl Halo for OpenHalo {
     fn reach(&self, component: usize) -> Vec<Region> {
@@ -55,7 +55,7 @@ pub(crate) fn work<T: Real>(
     let walled = [0, 1, 2].map(|axis| {
         -i64::from(
             axis < domain.dimensions() && !domain.is_periodic(axis)
-                || axis == 0 && Rows::of(grid) == Rows::Wrapping,
+                || axis == 0 && RowEnds::of(grid) == RowEnds::Wrapping,
         )
     });
     let inland =
@@ -92,7 +92,7 @@ pub(crate) fn work<T: Real>(
         (problem.has_openings() || problem.bodies.are_curved)
             .then(|| "inlets, outlets and curved walls are priced as plain walls".into()),
     );
-    work.traffic = vec![Traffic { bytes: 2.0 * bytes, footprint: bytes }];
+    work.traffic = vec![MemoryTraffic { bytes: 2.0 * bytes, footprint: bytes }];
     if tiling.depth() > 1 {
         let in_core = (0..tiling.depth()).map(|step| share(tiling.core(step))).sum::<f64>() / depth;
         let (rows, fetches) = tiling.rows_and_fetches();
@@ -101,7 +101,7 @@ pub(crate) fn work<T: Real>(
             1.0 - in_core,
         );
         let tiles = rank.threads as f64 * rows * depth * bytes / cells.row_count().max(1) as f64;
-        let traffic = |share: f64, footprint: f64| Traffic {
+        let traffic = |share: f64, footprint: f64| MemoryTraffic {
             bytes: 2.0 * bytes * share,
             footprint: footprint.min(bytes),
         };
@@ -109,7 +109,7 @@ pub(crate) fn work<T: Real>(
             vec![traffic(fetched, bytes), traffic(in_core, tiles), traffic(wedge, wedge * bytes)];
     }
     // The way back is this plan reversed, which costs the same.
-    let plan = grid.halo_plan(&OpenHalo(velocities, Rows::of(grid)), &[layout])?;
+    let plan = grid.halo_plan(&OpenHalo(velocities, RowEnds::of(grid)), &[layout])?;
     work.exchanges = vec![PlannedExchange {
         plan,
         element_bytes: size_of::<T>(),

@@ -14,11 +14,11 @@ use crate::flags::Surfaces;
 use crate::model::FLUID;
 use crate::model::stencil::equilibrium;
 use crate::model::streaming::Parity;
-use crate::storage::{Medium, Site, Stored, dense, sparse};
+use crate::storage::{AllocatedStorage, Medium, RankSetup, dense, sparse};
 
 /// Which of the two sets of populations that the storage holds at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stage {
+pub(crate) enum PopulationSet {
     /// The populations that the next step will collide.
     Incoming,
     /// The populations that the last step sent out, each in the place of its opposite.
@@ -32,14 +32,21 @@ pub(crate) trait Populations: Sync {
     fn read_packed(
         &self,
         solid: &Field<u8>,
-        stage: Stage,
+        stage: PopulationSet,
         q: usize,
         row: Region,
         values: &mut [f64],
     ) -> usize;
 
     /// Reads a row with a value for each cell. Solid cells get zero.
-    fn read_row(&self, solid: &Field<u8>, stage: Stage, q: usize, row: Region, values: &mut [f64]) {
+    fn read_row(
+        &self,
+        solid: &Field<u8>,
+        stage: PopulationSet,
+        q: usize,
+        row: Region,
+        values: &mut [f64],
+    ) {
         spread(self.read_packed(solid, stage, q, row, values), solid.row(0, row), values);
     }
 }
@@ -71,8 +78,8 @@ pub(crate) trait Lattice {
 }
 
 /// One copy of the populations, streamed in place.
-pub(crate) struct InPlace<T> {
-    state: State<T>,
+pub(crate) struct InPlaceLattice<T> {
+    state: LatticeState<T>,
     /// The one that follows a step of each [`Parity`].
     exchanges: [Exchange<T>; 2],
     overlap: Overlap,
@@ -80,33 +87,36 @@ pub(crate) struct InPlace<T> {
 }
 
 /// All that threads may share.
-struct State<T> {
+struct LatticeState<T> {
     values: Field<T>,
     next: Parity,
     sweeps: Sweeps<T>,
 }
 
-impl<T: Real> InPlace<T> {
+impl<T: Real> InPlaceLattice<T> {
     /// Collective.
-    pub fn new(site: Site, surfaces: &Surfaces, medium: Medium) -> Result<Self> {
-        let Site { context, grid, problem, .. } = site;
-        let Stored { scheme, values, fetch } =
-            if medium.is_sparse { sparse(site)? } else { dense(site)? };
+    pub fn new(setup: RankSetup, surfaces: &Surfaces, medium: Medium) -> Result<Self> {
+        let RankSetup { context, grid, problem, .. } = setup;
+        let AllocatedStorage { scheme, values, fetch } =
+            if medium.is_sparse { sparse(setup)? } else { dense(setup)? };
         let open = |plan| Exchange::for_fields(context.comm, plan, [&values]);
         let exchanges = [open(fetch.clone())?, open(fetch.reversed())?];
         let tiling = medium.tiling::<T>(problem.stencil, grid, context.rank_spec()?);
-        let slot = |parity, q, cell| scheme.slot(site.solid, (parity, q), cell);
+        let slot = |parity, q, cell| scheme.slot(setup.solid, (parity, q), cell);
         let boundaries =
-            context.comm.agree(Boundaries::new(site, surfaces, tiling.depth(), &slot))?;
+            context.comm.agree(Boundaries::new(setup, surfaces, tiling.depth(), &slot))?;
         let sweeps = Sweeps::new(scheme, boundaries, &values, tiling, &context.team);
-        let mut state = State { values, next: Parity::Local, sweeps };
-        context.comm.agree(state.start(site))?;
+        let mut state = LatticeState { values, next: Parity::Local, sweeps };
+        context.comm.agree(state.start(setup))?;
         Ok(Self { state, exchanges, overlap: context.tuning.overlap, compute_time: Duration::ZERO })
     }
 }
 
-impl<T: Real> State<T> {
-    fn start(&mut self, Site { context, grid, problem, fluid, solid, .. }: Site) -> Result<()> {
+impl<T: Real> LatticeState<T> {
+    fn start(
+        &mut self,
+        RankSetup { context, grid, problem, fluid, solid, .. }: RankSetup,
+    ) -> Result<()> {
         self.values.clear(&context.team);
         if problem.initial.is_at_rest() && !fluid.is_forced() {
             return Ok(());
@@ -135,26 +145,26 @@ impl<T: Real> State<T> {
     }
 }
 
-impl<T: Real> Populations for State<T> {
+impl<T: Real> Populations for LatticeState<T> {
     fn read_packed(
         &self,
         solid: &Field<u8>,
-        stage: Stage,
+        stage: PopulationSet,
         q: usize,
         row: Region,
         values: &mut [f64],
     ) -> usize {
-        let parity = if stage == Stage::Incoming { self.next } else { self.next.other() };
+        let parity = if stage == PopulationSet::Incoming { self.next } else { self.next.other() };
         self.sweeps.scheme.read_packed(&self.values, solid, (parity, q), row, values)
     }
 }
 
-impl<T: Real> Lattice for InPlace<T> {
+impl<T: Real> Lattice for InPlaceLattice<T> {
     /// The rim of each step travels while the rest of its wedge is computed, and that of the first
     /// step while the core makes all of them.
     fn advance(&mut self, solid: &Field<u8>, steps: usize) -> Result<Option<(usize, Index)>> {
         let Self {
-            state: State { values: populations, next, sweeps },
+            state: LatticeState { values: populations, next, sweeps },
             exchanges,
             overlap,
             compute_time,
@@ -207,7 +217,7 @@ impl<T: Real> Lattice for InPlace<T> {
     }
 
     fn stir(&mut self, solid: &Field<u8>, cell: Index, velocity: &[f64]) {
-        let State { values, next, sweeps } = &mut self.state;
+        let LatticeState { values, next, sweeps } = &mut self.state;
         let (values, slot) = (values.values_mut(), |q| sweeps.scheme.slot(solid, (*next, q), cell));
         // A sealed pocket stays exactly at rest.
         let is_moving = values[slot(0)].into() != 0.0;

@@ -3,5 +3,5 @@
 mod lattice;
 mod threads;
 
-pub(crate) use lattice::{InPlace, Lattice, Populations, Stage, spread};
+pub(crate) use lattice::{InPlaceLattice, Lattice, PopulationSet, Populations, spread};
 pub(crate) use threads::BYTES_PER_TASK;

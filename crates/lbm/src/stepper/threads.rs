@@ -6,18 +6,18 @@ use haloflux_core::team::Team;
 use haloflux_numerics::tiling::Tiling;
 
 use crate::boundary::Boundaries;
-use crate::collision::{Pass, Watch};
+use crate::collision::{BlowUpWatch, StepPass};
 use crate::model::streaming::Parity;
-use crate::storage::Scheme;
+use crate::storage::PopulationStorage;
 
 /// Bytes of populations in a task: enough to hide handing it out, and few enough to share out evenly.
 pub(crate) const BYTES_PER_TASK: usize = 160_000;
 
 pub(crate) struct Sweeps<T> {
-    pub scheme: Box<dyn Scheme<T>>,
+    pub scheme: Box<dyn PopulationStorage<T>>,
     pub boundaries: Boundaries,
     pub tiling: Tiling,
-    pub watch: Watch,
+    pub watch: BlowUpWatch,
     storage_len: usize,
     rows_per_task: usize,
     team: Team,
@@ -26,7 +26,7 @@ pub(crate) struct Sweeps<T> {
 impl<T: Real> Sweeps<T> {
     /// `scheme` has made `values`, for the cells of `tiling`.
     pub fn new(
-        scheme: Box<dyn Scheme<T>>,
+        scheme: Box<dyn PopulationStorage<T>>,
         boundaries: Boundaries,
         values: &Field<T>,
         tiling: Tiling,
@@ -39,7 +39,7 @@ impl<T: Real> Sweeps<T> {
             scheme,
             boundaries,
             tiling,
-            watch: Watch::default(),
+            watch: BlowUpWatch::default(),
             storage_len,
             rows_per_task,
             team: team.clone(),
@@ -98,15 +98,15 @@ impl<T: Real> Sweeps<T> {
     }
 
     /// The first step of a block.
-    fn start(&self, populations: &mut [T], parity: Parity) -> Pass<'_, T> {
+    fn start(&self, populations: &mut [T], parity: Parity) -> StepPass<'_, T> {
         assert_eq!(populations.len(), self.storage_len, "the populations have another layout");
-        Pass { populations: populations.as_mut_ptr(), parity, step: 0, watch: &self.watch }
+        StepPass { populations: populations.as_mut_ptr(), parity, step: 0, watch: &self.watch }
     }
 
     /// # Safety
     /// The populations of `start` are still borrowed. Nothing else uses the slots of `rows`, which
     /// lie in one layer along z.
-    unsafe fn run(&self, start: &Pass<T>, step: usize, rows: Region) {
+    unsafe fn run(&self, start: &StepPass<T>, step: usize, rows: Region) {
         let cells = self.tiling.cells();
         assert!(
             cells.covers(&rows) && rows.range(0) == cells.range(0),
@@ -114,7 +114,7 @@ impl<T: Real> Sweeps<T> {
         );
         let first = cells.row_number(rows.lo);
         let (pass, rows) = (
-            Pass { parity: start.parity.after(step), step, ..*start },
+            StepPass { parity: start.parity.after(step), step, ..*start },
             first..first + rows.shape()[1],
         );
         // SAFETY: the caller's promise. The boundaries use only the slots of their own cells.

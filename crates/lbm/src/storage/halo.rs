@@ -2,10 +2,10 @@
 
 use haloflux_core::grid::{Halo, Index, Region};
 
-use crate::flags::Cells;
+use crate::flags::CellFlags;
 use crate::model::FLUID;
 use crate::model::stencil::upstream;
-use crate::model::streaming::Rows;
+use crate::model::streaming::RowEnds;
 
 /// The slots on other chunks that a streaming step uses. They come before it and go back after it.
 ///
@@ -13,8 +13,8 @@ use crate::model::streaming::Rows;
 /// in a solid or is cut carries nothing: its slot stays at home, where the returning value would spoil it.
 pub(crate) struct StreamingHalo<'a> {
     pub velocities: &'static [Index],
-    pub cells: Cells<'a>,
-    pub rows: Rows,
+    pub cells: CellFlags<'a>,
+    pub rows: RowEnds,
 }
 
 impl Halo for StreamingHalo<'_> {
@@ -23,7 +23,7 @@ impl Halo for StreamingHalo<'_> {
     }
 
     fn carries(&self, component: usize, cell: Index) -> bool {
-        let Cells { solid, cuts } = self.cells;
+        let CellFlags { solid, cuts } = self.cells;
         solid[cell] == FLUID
             && solid[upstream(cell, self.velocities[component])] == FLUID
             && !cuts.is_cut(cell, component)
@@ -49,8 +49,8 @@ mod tests {
         let cuts = Cuts::none(StencilKind::D3Q19, solid.layout().stored());
         let halo = StreamingHalo {
             velocities: StencilKind::D3Q19.velocities(),
-            cells: Cells { solid: &solid, cuts: &cuts },
-            rows: Rows::of(&grid),
+            cells: CellFlags { solid: &solid, cuts: &cuts },
+            rows: RowEnds::of(&grid),
         };
         let layout = grid.layout::<f64>(FieldShape::vector(19).ghosts(1)).unwrap();
         grid.halo_plan(&halo, &[layout]).unwrap().cost(0)

@@ -4,15 +4,15 @@ use std::array::from_fn;
 
 use haloflux_core::grid::{Halo, Index, Region};
 
-use crate::flags::Cells;
+use crate::flags::CellFlags;
 use crate::model::FLUID;
-use crate::model::streaming::Rows;
-use crate::setup::{End, Mirrors};
+use crate::model::streaming::RowEnds;
+use crate::setup::{LinkEnd, Mirrors};
 
 struct MirrorHalo<'a> {
     mirrors: &'a Mirrors,
-    cells: Cells<'a>,
-    rows: Rows,
+    cells: CellFlags<'a>,
+    rows: RowEnds,
     axes: [bool; 3],
 }
 
@@ -37,16 +37,16 @@ impl Halo for MirrorHalo<'_> {
 impl Mirrors {
     /// The other end of the link along which `q` comes to a fluid cell, if it is open and comes off
     /// a mirror.
-    pub fn other_end(&self, cells: Cells, cell: Index, q: usize) -> Option<End> {
+    pub fn other_end(&self, cells: CellFlags, cell: Index, q: usize) -> Option<LinkEnd> {
         self.far_end(cells.solid, cell, q).filter(|_| !cells.cuts.is_cut(cell, q))
     }
 
     /// Each open link off a mirror in a row of owned cells, by velocity and then by cell.
     pub fn links<'a>(
         &'a self,
-        cells: Cells<'a>,
+        cells: CellFlags<'a>,
         row: Region,
-    ) -> impl Iterator<Item = (Index, usize, End)> + 'a {
+    ) -> impl Iterator<Item = (Index, usize, LinkEnd)> + 'a {
         // Unless the row runs along a mirror, only its ends can touch one.
         let is_along = self.touch([1, row.lo[1], row.lo[2]]);
         let is_near =
@@ -63,8 +63,8 @@ impl Mirrors {
     /// along which a link can be reflected at once.
     pub fn halos<'a>(
         &'a self,
-        cells: Cells<'a>,
-        rows: Rows,
+        cells: CellFlags<'a>,
+        rows: RowEnds,
     ) -> impl Iterator<Item = impl Halo + 'a> {
         (1..7)
             .map(|bits| from_fn(|axis| bits >> axis & 1 == 1))

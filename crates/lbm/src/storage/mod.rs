@@ -2,14 +2,14 @@
 
 mod dense;
 mod halo;
-mod layout;
+mod interface;
 mod medium;
 mod mirror_links;
-mod site;
+mod rank_setup;
 mod sparse;
 
 pub(crate) use dense::dense;
-pub(crate) use layout::{Scheme, Stored};
+pub(crate) use interface::{AllocatedStorage, PopulationStorage};
 pub(crate) use medium::Medium;
-pub(crate) use site::Site;
+pub(crate) use rank_setup::RankSetup;
 pub(crate) use sparse::sparse;

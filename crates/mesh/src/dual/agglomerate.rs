@@ -7,7 +7,7 @@ use haloflux_core::comm::Comm;
 use haloflux_core::space::{distance, dot, length, scaled, sum};
 use haloflux_core::team::Team;
 
-use super::{Dual, Edge, EdgeLists, Rim};
+use super::{BoundaryFace, Dual, Edge, EdgeLists};
 use crate::buckets::Buckets;
 
 /// A volume is paired only across a bond that is at least this share of its strongest. Flat cells
@@ -47,8 +47,11 @@ impl Dual {
         let (edges, centres) = EdgeLists::new(team, (&coarse.parts, &coarse.ids), agree, visit);
         let points;
         (coarse.edges, (coarse.volumes, points)) = (edges, centres.into_iter().unzip());
-        let rims = self.rims.iter().map(|rim| Rim { node: places[rim.node], ..*rim });
-        coarse.set_rims(rims.collect(), agree);
+        let boundary_faces = self.boundary_faces.iter().map(|boundary_face| BoundaryFace {
+            node: places[boundary_face.node],
+            ..*boundary_face
+        });
+        coarse.set_boundary_faces(boundary_faces.collect(), agree);
         coarse.points = coarse.with_ghosts(comm, points)?;
         Ok((coarse, parents))
     }

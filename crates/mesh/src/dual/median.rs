@@ -4,9 +4,10 @@ use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
 use haloflux_core::team::Team;
 use haloflux_io::mesh::Corners;
 
-use super::{Dual, Edge, EdgeLists, Rim};
+use super::{BoundaryFace, Dual, Edge, EdgeLists};
+use crate::Shape;
 use crate::buckets::Buckets;
-use crate::{Piece, Shape};
+use crate::subdomain::Subdomain;
 
 /// Boundary faces whose normals have a smaller cosine are the two sides of one wall.
 const BACK_TO_BACK: f64 = -0.9999;
@@ -41,19 +42,19 @@ fn spokes(shape: Shape) -> Vec<Vec<Spoke>> {
 
 impl Dual {
     /// The median dual of a piece, on the same nodes.
-    pub fn median(piece: &Piece, team: &Team) -> Self {
-        let (owned, dimensions) = (piece.owned(), piece.census.size.dimensions);
+    pub fn median(subdomain: &Subdomain, team: &Team) -> Self {
+        let (owned, dimensions) = (subdomain.owned(), subdomain.metadata.size.dimensions);
         let mut dual = Self {
             dimensions,
-            parts: piece.parts.clone(),
-            ids: piece.ordinals.iter().map(|&ordinal| ordinal.into()).collect(),
-            points: piece.points.clone(),
+            parts: subdomain.parts.clone(),
+            ids: subdomain.ordinals.iter().map(|&ordinal| ordinal.into()).collect(),
+            points: subdomain.points.clone(),
             ..Self::default()
         };
         // Each is a cell's place among those of its shape, and three bits for the shape.
         let touching = Buckets::new(owned, |offer| {
             for shape in Shape::ALL {
-                for (cell, nth) in piece.cells.of(shape).zip(0u32..) {
+                for (cell, nth) in subdomain.cells.of(shape).zip(0u32..) {
                     let nodes = cell.iter().map(|&node| node as usize).filter(|&node| node < owned);
                     nodes.for_each(|node| offer(node, nth << 3 | shape as u32));
                 }
@@ -64,10 +65,11 @@ impl Dual {
             let mut volume = 0.0;
             for &code in touching.of(node) {
                 let shape = Shape::ALL[code as usize & 7];
-                let cell = piece.cells.get(shape, code as usize >> 3);
+                let cell = subdomain.cells.get(shape, code as usize >> 3);
                 let (mut offsets, mut corner) = ([[0.0; 3]; 8], 0);
                 for (nth, &other) in cell.iter().enumerate() {
-                    offsets[nth] = difference(piece.points[other as usize], piece.points[node]);
+                    offsets[nth] =
+                        difference(subdomain.points[other as usize], subdomain.points[node]);
                     corner = if other as usize == node { nth } else { corner };
                 }
                 let total = offsets[..cell.len()].iter().copied().fold([0.0; 3], sum);
@@ -89,7 +91,7 @@ impl Dual {
             EdgeLists::new(team, (&dual.parts, &dual.ids), |_, _| true, visit);
         // At the free end of a baffle the two sides would cancel, and leave no wall.
         let agree = |one, other| dot(one, other) >= BACK_TO_BACK * length(one) * length(other);
-        dual.set_rims(rim_pieces(piece), agree);
+        dual.set_boundary_faces(boundary_face_pieces(subdomain), agree);
         dual
     }
 }
@@ -103,13 +105,16 @@ fn mean(corners: Corners, offsets: &[[f64; 3]; 8]) -> [f64; 3] {
     scaled(total, [0.0, 1.0, 0.5, 1.0 / 3.0, 0.25][corners.0.count_ones() as usize])
 }
 
-fn rim_pieces(piece: &Piece) -> Vec<Rim> {
+fn boundary_face_pieces(subdomain: &Subdomain) -> Vec<BoundaryFace> {
     let mut pieces = Vec::new();
-    for face in &piece.faces {
+    for face in &subdomain.faces {
         let (corners, count) = (face.corners(), face.corners().len());
         for (nth, node) in corners.iter().map(|&node| node as usize).enumerate() {
             let offset = |step: usize| {
-                difference(piece.points[corners[(nth + step) % count] as usize], piece.points[node])
+                difference(
+                    subdomain.points[corners[(nth + step) % count] as usize],
+                    subdomain.points[node],
+                )
             };
             let normal = match (count, offset(1)) {
                 (2, [x, y, _]) => scaled([y, -x, 0.0], [0.5, -0.5][nth]),
@@ -118,7 +123,7 @@ fn rim_pieces(piece: &Piece) -> Vec<Rim> {
                     scaled(cross(total, difference(offset(count - 1), next)), 0.25 / count as f64)
                 }
             };
-            pieces.extend((node < piece.owned()).then_some(Rim {
+            pieces.extend((node < subdomain.owned()).then_some(BoundaryFace {
                 node,
                 patch: face.patch as usize,
                 normal,

@@ -25,10 +25,10 @@ pub struct Edge {
 
 /// Where a node's volume meets one patch of the boundary.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Rim {
+pub struct BoundaryFace {
     /// An owned node.
     pub node: usize,
-    /// Its place in [`Census::patches`](crate::Census::patches).
+    /// Its place in [`MeshMetadata::patches`](crate::metadata::MeshMetadata::patches).
     pub patch: usize,
     /// It points out of the mesh, and is as long as the face is large.
     pub normal: [f64; 3],
@@ -50,8 +50,8 @@ pub struct Dual {
     /// The volume of each owned node.
     pub volumes: Vec<f64>,
     /// In order of node and patch. A patch that meets a volume from opposite
-    /// sides has a rim for each.
-    pub rims: Vec<Rim>,
+    /// sides has a boundary face for each.
+    pub boundary_faces: Vec<BoundaryFace>,
     edges: EdgeLists,
 }
 
@@ -67,10 +67,11 @@ impl Dual {
         self.edges.of(node)
     }
 
-    /// The rims of an owned node.
-    pub fn rims_of(&self, node: usize) -> &[Rim] {
-        let rest = &self.rims[self.rims.partition_point(|rim| rim.node < node)..];
-        &rest[..rest.iter().take_while(|rim| rim.node == node).count()]
+    /// The boundary faces of an owned node.
+    pub fn boundary_faces_of(&self, node: usize) -> &[BoundaryFace] {
+        let rest = &self.boundary_faces
+            [self.boundary_faces.partition_point(|boundary_face| boundary_face.node < node)..];
+        &rest[..rest.iter().take_while(|boundary_face| boundary_face.node == node).count()]
     }
 
     /// Collective. Appends the ghosts' values to those of the owned nodes. For set-up.
@@ -83,16 +84,25 @@ impl Dual {
     }
 
     /// Pieces of the same node and patch are summed in their order, if their normals `agree`.
-    fn set_rims(&mut self, mut pieces: Vec<Rim>, agree: impl Fn([f64; 3], [f64; 3]) -> bool) {
-        pieces.sort_by_key(|rim| (rim.node, rim.patch));
+    fn set_boundary_faces(
+        &mut self,
+        mut pieces: Vec<BoundaryFace>,
+        agree: impl Fn([f64; 3], [f64; 3]) -> bool,
+    ) {
+        pieces.sort_by_key(|boundary_face| (boundary_face.node, boundary_face.patch));
         for alike in
             pieces.chunk_by(|one, other| (one.node, one.patch) == (other.node, other.patch))
         {
-            let start = self.rims.len();
-            for piece in alike {
-                match self.rims[start..].iter_mut().find(|rim| agree(rim.normal, piece.normal)) {
-                    Some(rim) => rim.normal = sum(rim.normal, piece.normal),
-                    None => self.rims.push(*piece),
+            let start = self.boundary_faces.len();
+            for subdomain in alike {
+                match self.boundary_faces[start..]
+                    .iter_mut()
+                    .find(|boundary_face| agree(boundary_face.normal, subdomain.normal))
+                {
+                    Some(boundary_face) => {
+                        boundary_face.normal = sum(boundary_face.normal, subdomain.normal)
+                    }
+                    None => self.boundary_faces.push(*subdomain),
                 }
             }
         }

@@ -3,25 +3,26 @@
 use haloflux_core::Result;
 use haloflux_io::mesh::Corners;
 
-use crate::draft::Draft;
-use crate::{CellShape, Census, Face, Mesh, Patch, Shape, Size};
+use crate::metadata::{MeshMetadata, Patch};
+use crate::raw_mesh::RawMesh;
+use crate::{CellShape, Face, Mesh, Shape, Size};
 
-type Index = [usize; 3];
+type NodeIndex = [usize; 3];
 
 /// A boundary's name, and the least and the greatest index of its nodes.
-type Side = (&'static str, [Index; 2]);
+type NamedSide = (&'static str, [NodeIndex; 2]);
 
-pub(crate) struct Block {
+pub(crate) struct StructuredBlock {
     /// Zero along the third axis in 2D.
-    cells: Index,
+    cells: NodeIndex,
     /// Whether the first axis closes on itself.
     pub is_closed: bool,
-    sides: Vec<Side>,
-    point: Box<dyn Fn(Index) -> [f64; 3]>,
+    sides: Vec<NamedSide>,
+    point: Box<dyn Fn(NodeIndex) -> [f64; 3]>,
 }
 
 /// The corners of a hex, as steps along the axes.
-const STEPS: [Index; 8] =
+const STEPS: [NodeIndex; 8] =
     [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]];
 
 /// Stands for the node at the centre of a hex.
@@ -54,8 +55,8 @@ fn split(shape: Shape) -> &'static [&'static [usize]] {
     }
 }
 
-impl Block {
-    pub fn new(cells: &[usize], point: impl Fn(Index) -> [f64; 3] + 'static) -> Self {
+impl StructuredBlock {
+    pub fn new(cells: &[usize], point: impl Fn(NodeIndex) -> [f64; 3] + 'static) -> Self {
         let cells = std::array::from_fn(|axis| cells.get(axis).copied().unwrap_or(0));
         Self { cells, is_closed: false, sides: Vec::new(), point: Box::new(point) }
     }
@@ -99,12 +100,12 @@ impl Block {
         if self.cells[2] == 0 { 2 } else { 3 }
     }
 
-    fn nodes(&self) -> Index {
+    fn nodes(&self) -> NodeIndex {
         [self.cells[0] + usize::from(!self.is_closed), self.cells[1] + 1, self.cells[2] + 1]
     }
 
     /// What is known without making it.
-    pub fn census(&self, shapes: CellShape) -> Census {
+    pub fn metadata(&self, shapes: CellShape) -> MeshMetadata {
         let ([along, across, _], layers) = (self.cells, self.cells[2].max(1));
         let mut size = Size {
             dimensions: self.dimensions(),
@@ -118,20 +119,20 @@ impl Block {
             size.cells[shape as usize] += blocks * split(shape).len();
             size.nodes += if shape == Shape::Pyramid { blocks } else { 0 };
         }
-        let faces = |(_, [low, high]): &Side| -> usize {
+        let faces = |(_, [low, high]): &NamedSide| -> usize {
             (0..3).map(|axis| (high[axis] - low[axis]).max(1)).product()
         };
         let per_face = if cycle == [Shape::Tet] { 2 } else { 1 };
         size.boundary_faces = per_face * self.sides.iter().map(faces).sum::<usize>();
         let patches = self.sides.iter().map(|side| Patch::new([side.0.into()])).collect();
-        Census::generated(size, patches)
+        MeshMetadata::generated(size, patches)
     }
 
     pub fn mesh(&self, shapes: CellShape) -> Result<Mesh> {
         let (nodes, cycle) = (self.nodes(), shapes.cycle(self.dimensions()));
         let names = self.sides.iter().map(|side| side.0.into()).collect();
         let points = indices(nodes).map(&self.point).collect();
-        let mut draft = Draft { points, names, ..Draft::default() };
+        let mut raw_mesh = RawMesh { points, names, ..RawMesh::default() };
         for first in indices(self.cells.map(|cells| cells.max(1))) {
             // The nodes, and a bit for each side that they are on.
             let (mut corners, mut sides) = ([0; 9], [0; 9]);
@@ -142,29 +143,29 @@ impl Block {
             }
             let shape = cycle[first[0] % cycle.len()];
             if shape == Shape::Pyramid {
-                corners[CENTRE] = draft.points.len() as u32;
-                let centre = Corners(u8::MAX).mean(|nth| draft.points[corners[nth] as usize]);
-                draft.points.push(centre);
+                corners[CENTRE] = raw_mesh.points.len() as u32;
+                let centre = Corners(u8::MAX).mean(|nth| raw_mesh.points[corners[nth] as usize]);
+                raw_mesh.points.push(centre);
             }
             for cell in split(shape) {
-                draft.cells[shape].extend(cell.iter().map(|&nth| corners[nth]));
+                raw_mesh.cells[shape].extend(cell.iter().map(|&nth| corners[nth]));
                 for face in shape.faces().iter().take_while(|_| sides != [0; 9]) {
                     let shared = face.iter().fold(u32::MAX, |all, &nth| all & sides[cell[nth]]);
                     let nodes = face.iter().map(|&nth| corners[cell[nth]]);
-                    draft.marks.extend((shared != 0).then(|| Face::new(nodes, shared.ilog2())));
+                    raw_mesh.marks.extend((shared != 0).then(|| Face::new(nodes, shared.ilog2())));
                 }
             }
         }
-        draft.finish()
+        raw_mesh.finish()
     }
 
-    fn sides_at(&self, index: Index) -> u32 {
+    fn sides_at(&self, index: NodeIndex) -> u32 {
         let holds =
-            |(_, [low, high]): &Side| (0..3).all(|a| (low[a]..=high[a]).contains(&index[a]));
+            |(_, [low, high]): &NamedSide| (0..3).all(|a| (low[a]..=high[a]).contains(&index[a]));
         self.sides.iter().enumerate().map(|(nth, side)| u32::from(holds(side)) << nth).sum()
     }
 }
 
-fn indices([along, across, layers]: Index) -> impl Iterator<Item = Index> {
+fn indices([along, across, layers]: NodeIndex) -> impl Iterator<Item = NodeIndex> {
     (0..layers).flat_map(move |k| (0..across).flat_map(move |j| (0..along).map(move |i| [i, j, k])))
 }

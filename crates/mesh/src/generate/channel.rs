@@ -6,9 +6,10 @@ use haloflux_core::{Error, Result};
 use haloflux_input::values::positive;
 use serde::Deserialize;
 
-use super::{Generator, Layout, require_cells, stretched};
-use crate::draft::Draft;
-use crate::{CellShape, Census, Face, Mesh, Patch, Shape, Size};
+use super::{Generator, MeshPlan, require_cells, stretched};
+use crate::metadata::{MeshMetadata, Patch};
+use crate::raw_mesh::RawMesh;
+use crate::{CellShape, Face, Mesh, Shape, Size};
 
 const NAMES: [&str; 4] = ["inlet", "outlet", "walls", "cylinder"];
 const INLET: u32 = 0;
@@ -53,7 +54,7 @@ impl Generator for ChannelMesh {
         &self.cells
     }
 
-    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn Layout>> {
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn MeshPlan>> {
         require_cells(cells, 8)?;
         positive("radius", self.radius)?;
         if self.size.len() != cells.len() {
@@ -77,7 +78,7 @@ impl Generator for ChannelMesh {
         let gaps = [x, length - x].map(|room| room - height / 2.0);
         let gaps = gaps.map(|gap| if gap < height / 8.0 { 0.0 } else { gap });
         let columns = gaps.map(|gap| side as f64 * libm::log1p(STREAMWISE_STRETCH * gap / height));
-        Ok(Box::new(Channel {
+        Ok(Box::new(ChannelLayout {
             config: self.clone(),
             side,
             rings: cells[1],
@@ -89,7 +90,7 @@ impl Generator for ChannelMesh {
     }
 }
 
-struct Channel {
+struct ChannelLayout {
     config: ChannelMesh,
     /// Cells along each side of the rectangle that the ring fills.
     side: usize,
@@ -104,14 +105,14 @@ struct Channel {
 
 /// The mesh in the plane of x and y.
 #[derive(Default)]
-struct Section {
+struct PlaneMesh {
     points: Vec<[f64; 2]>,
     quads: Vec<[u32; 4]>,
     /// With the place of its name.
     edges: Vec<([u32; 2], u32)>,
 }
 
-impl Section {
+impl PlaneMesh {
     /// Adds a line of nodes. They are numbered from the height of the cylinder's axis outwards, so
     /// that the two halves are split into mirror images, which lift is sensitive to.
     fn add_line(&mut self, points: &[[f64; 2]], rank: impl Fn(usize) -> usize) -> Vec<u32> {
@@ -135,7 +136,7 @@ impl Section {
     }
 }
 
-impl Channel {
+impl ChannelLayout {
     /// The node so far round a ring, clockwise from the low corner on the inlet's side.
     fn point(&self, ring: usize, round: usize) -> [f64; 2] {
         let ChannelMesh { center, radius, ref size, .. } = self.config;
@@ -152,8 +153,8 @@ impl Channel {
         })
     }
 
-    fn section(&self) -> Section {
-        let (mut section, side, mut last) = (Section::default(), self.side, Vec::new());
+    fn section(&self) -> PlaneMesh {
+        let (mut section, side, mut last) = (PlaneMesh::default(), self.side, Vec::new());
         for ring in 0..=self.rings {
             let points = Vec::from_iter((0..4 * side).map(|round| self.point(ring, round)));
             let from_front = |round: usize| (2 * round).abs_diff(side).min(9 * side - 2 * round);
@@ -186,8 +187,8 @@ impl Channel {
     }
 }
 
-impl Layout for Channel {
-    fn census(&self) -> Census {
+impl MeshPlan for ChannelLayout {
+    fn metadata(&self) -> MeshMetadata {
         let (side, columns) = (self.side, self.columns[0] + self.columns[1]);
         let (quads, edges) = (side * (4 * self.rings + columns), 8 * side + 2 * columns);
         let nodes = (4 * side * (self.rings + 1) + columns * (side + 1)) * (self.layers + 1);
@@ -199,37 +200,39 @@ impl Layout for Channel {
         size.cells[shape as usize] = quads * self.layers.max(1);
         let size = if self.is_split { size.in_simplices() } else { size };
         let patches = NAMES.map(|name| Patch::new([name.into()])).into();
-        Census::generated(size, patches)
+        MeshMetadata::generated(size, patches)
     }
 
     fn mesh(&self) -> Result<Mesh> {
-        let Section { points, quads, edges } = self.section();
-        let mut draft = Draft { names: NAMES.map(String::from).into(), ..Draft::default() };
+        let PlaneMesh { points, quads, edges } = self.section();
+        let mut raw_mesh = RawMesh { names: NAMES.map(String::from).into(), ..RawMesh::default() };
         let depth = self.config.size.get(2).copied().unwrap_or(0.0);
         let (count, layers) = (points.len() as u32, self.layers as u32);
         // Layers are numbered from the middle outwards too.
         let place = |layer: u32| (2 * layer).abs_diff(layers) - u32::from(2 * layer < layers);
-        draft.points = vec![[0.0; 3]; points.len() * (self.layers + 1)];
+        raw_mesh.points = vec![[0.0; 3]; points.len() * (self.layers + 1)];
         for layer in 0..=layers {
             let z = depth * (f64::from(layer) / f64::from(layers.max(1)));
-            let own = &mut draft.points[(place(layer) * count) as usize..];
+            let own = &mut raw_mesh.points[(place(layer) * count) as usize..];
             own.iter_mut().zip(&points).for_each(|(point, &[x, y])| *point = [x, y, z]);
         }
         let on = |layer: u32, node: u32| place(layer) * count + node;
         if layers == 0 {
-            draft.cells[Shape::Quad] = quads.concat();
-            draft.marks.extend(edges.iter().map(|&(ends, name)| Face::new(ends, name)));
+            raw_mesh.cells[Shape::Quad] = quads.concat();
+            raw_mesh.marks.extend(edges.iter().map(|&(ends, name)| Face::new(ends, name)));
         }
         for low in 0..layers {
             let hex = |quad: &[u32; 4]| [low, low + 1].map(|layer| quad.map(|n| on(layer, n)));
-            draft.cells[Shape::Hex].extend(quads.iter().flat_map(hex).flatten());
-            draft.marks.extend(edges.iter().map(|&([a, b], name)| {
+            raw_mesh.cells[Shape::Hex].extend(quads.iter().flat_map(hex).flatten());
+            raw_mesh.marks.extend(edges.iter().map(|&([a, b], name)| {
                 Face::new([on(low, a), on(low, b), on(low + 1, b), on(low + 1, a)], name)
             }));
         }
         for end in [0, layers].into_iter().filter(|_| layers > 0) {
-            draft.marks.extend(quads.iter().map(|quad| Face::new(quad.map(|n| on(end, n)), WALLS)));
+            raw_mesh
+                .marks
+                .extend(quads.iter().map(|quad| Face::new(quad.map(|n| on(end, n)), WALLS)));
         }
-        draft.finish().map(|mesh| if self.is_split { mesh.into_simplices() } else { mesh })
+        raw_mesh.finish().map(|mesh| if self.is_split { mesh.into_simplices() } else { mesh })
     }
 }

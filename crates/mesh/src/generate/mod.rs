@@ -6,34 +6,34 @@ mod channel;
 mod naca;
 mod simple;
 
-use block::Block;
+use haloflux_core::{Error, Result};
+
+use crate::Mesh;
+use crate::metadata::MeshMetadata;
+use block::StructuredBlock;
 pub use cell_shape::CellShape;
 pub use channel::ChannelMesh;
 pub use naca::NacaMesh;
 pub use simple::{BoxMesh, PlateMesh, RingMesh};
-
-use haloflux_core::{Error, Result};
-
-use crate::{Census, Mesh};
 
 pub(crate) trait Generator {
     /// Cells along each axis, as the case gives them.
     fn cells(&self) -> &[usize];
 
     /// Checks the other keys, and lays out so many cells. It takes no time.
-    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn Layout>>;
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn MeshPlan>>;
 }
 
 /// A mesh that is not made yet.
-pub(crate) trait Layout {
-    fn census(&self) -> Census;
+pub(crate) trait MeshPlan {
+    fn metadata(&self) -> MeshMetadata;
 
     fn mesh(&self) -> Result<Mesh>;
 }
 
-impl Layout for (Block, CellShape) {
-    fn census(&self) -> Census {
-        self.0.census(self.1)
+impl MeshPlan for (StructuredBlock, CellShape) {
+    fn metadata(&self) -> MeshMetadata {
+        self.0.metadata(self.1)
     }
 
     fn mesh(&self) -> Result<Mesh> {

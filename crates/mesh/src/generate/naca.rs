@@ -8,7 +8,7 @@ use haloflux_input::values::positive;
 use num_complex::Complex64;
 use serde::Deserialize;
 
-use super::{Block, Generator, Layout, one, require_cells, stretched};
+use super::{Generator, MeshPlan, StructuredBlock, one, require_cells, stretched};
 use crate::CellShape;
 
 /// The region round a four-digit NACA aerofoil, whose chord runs from x = 0 to 1. Its boundaries
@@ -60,7 +60,7 @@ impl Generator for NacaMesh {
         &self.cells
     }
 
-    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn Layout>> {
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn MeshPlan>> {
         let Self { radius, stretch, span, .. } = *self;
         require_cells(cells, 16)?;
         positive("stretch", stretch)?;
@@ -72,7 +72,7 @@ impl Generator for NacaMesh {
         let wall = std::cell::LazyCell::new(move || aerofoil.wall(round));
         // Far away, the map only shrinks the plane, by twice its power.
         let reach = libm::log(2.0 * aerofoil.power() * radius);
-        let mut block = Block::plane(cells, span, move |[i, j]| {
+        let mut block = StructuredBlock::plane(cells, span, move |[i, j]| {
             let (centre, wall) = &*wall;
             let growth = libm::exp(reach * stretched(j as f64 / across, stretch));
             let point = aerofoil.point_of(centre + (wall[i] - centre) * growth);

@@ -7,7 +7,7 @@ use haloflux_core::{Error, Result};
 use haloflux_input::values::positive;
 use serde::Deserialize;
 
-use super::{Block, Generator, Layout, one, require_cells, stretched};
+use super::{Generator, MeshPlan, StructuredBlock, one, require_cells, stretched};
 use crate::CellShape;
 
 /// A rectangle or a box. Its boundaries are `x_min`, `x_max`, `y_min` and so on.
@@ -39,7 +39,7 @@ impl Generator for BoxMesh {
         &self.cells
     }
 
-    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn Layout>> {
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn MeshPlan>> {
         let per_axis = |key, given: &Option<Vec<f64>>, usual| match given {
             None => Ok(vec![usual; cells.len()]),
             Some(all) if all.len() == cells.len() && all.iter().all(|v| v.is_finite()) => {
@@ -54,7 +54,7 @@ impl Generator for BoxMesh {
             return Err(Error::setting("jitter", "it must be from 0 to 0.2, or cells may tangle"));
         }
         let (counts, jitter) = (cells.to_vec(), self.jitter);
-        let block = Block::new(cells, move |index| {
+        let block = StructuredBlock::new(cells, move |index| {
             from_fn(|axis| {
                 let Some(&count) = counts.get(axis) else { return 0.0 };
                 let shift =
@@ -121,14 +121,14 @@ impl Generator for PlateMesh {
         &self.cells
     }
 
-    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn Layout>> {
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn MeshPlan>> {
         let Self { height, stretch, span, .. } = *self;
         require_cells(cells, 4)?;
         for (key, value) in [("height", height), ("stretch", stretch), ("span", span)] {
             positive(key, value)?;
         }
         let (along, across, edge) = (cells[0], cells[1], (cells[0] as f64 * Self::LEAD) as usize);
-        let block = Block::plane(cells, span, move |[i, j]| {
+        let block = StructuredBlock::plane(cells, span, move |[i, j]| {
             let (length, count) = if i < edge { (-Self::LEAD, edge) } else { (1.0, along - edge) };
             let x = stretched(i.abs_diff(edge) as f64 / count as f64, Self::STREAMWISE_STRETCH);
             [length * x, height * stretched(j as f64 / across as f64, stretch)]
@@ -169,7 +169,7 @@ impl Generator for RingMesh {
         &self.cells
     }
 
-    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn Layout>> {
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn MeshPlan>> {
         let ([inner, outer], angle) = (self.radii, self.angle.unwrap_or(360.0));
         require_cells(cells, 3)?;
         positive("span", self.span)?;
@@ -180,7 +180,7 @@ impl Generator for RingMesh {
             return Err(Error::setting("angle", "it must be above 0 and at most 360 degrees"));
         }
         let (round, across) = (cells[0] as f64, cells[1] as f64);
-        let mut block = Block::plane(cells, self.span, move |[i, j]| {
+        let mut block = StructuredBlock::plane(cells, self.span, move |[i, j]| {
             let radius = inner * libm::pow(outer / inner, j as f64 / across);
             let (sine, cosine) = libm::sincos(angle.to_radians() * i as f64 / round);
             [radius * cosine, radius * sine]

@@ -5,11 +5,11 @@ use haloflux_core::{Error, Result};
 use memchr::memmem;
 
 use super::cursor::{Cursor, Encoding};
-use super::gmsh_elements::{Elements, Owner, shape_of};
+use super::gmsh_elements::{GmshElements, Owner, shape_of};
 use crate::Face;
 use crate::cells::NONE;
-use crate::draft::Draft;
-use crate::room::Tally;
+use crate::raw_mesh::RawMesh;
+use crate::room::ReadBudget;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Version {
@@ -17,25 +17,25 @@ enum Version {
     Four,
 }
 
-struct Reader<'a> {
+struct GmshReader<'a> {
     cursor: Cursor<'a>,
     version: Version,
     points: Vec<[f64; 3]>,
-    places: Places,
+    places: TagMap,
     /// What the elements of each entity belong to, by its dimension and tag.
     entities: HashMap<(i64, i64), Vec<Owner>>,
-    elements: Elements,
-    tally: Tally,
+    elements: GmshElements,
+    tally: ReadBudget,
 }
 
 /// The place of each node's tag. Tags may be sparse, so only the low ones are in a table.
-struct Places {
+struct TagMap {
     low: Vec<u32>,
     high: HashMap<u64, u32>,
     first_high: u64,
 }
 
-impl Places {
+impl TagMap {
     fn get(&self, tag: u64) -> Option<u32> {
         match tag < self.first_high {
             true => self.low.get(tag as usize).copied().filter(|&place| place != NONE),
@@ -53,16 +53,16 @@ impl Places {
     }
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<Draft> {
+pub(super) fn read(bytes: &[u8]) -> Result<RawMesh> {
     let first_high = bytes.len() as u64 / 16;
-    let mut reader = Reader {
+    let mut reader = GmshReader {
         cursor: Cursor::new(bytes),
         version: Version::Four,
         points: Vec::new(),
-        places: Places { low: Vec::new(), high: HashMap::default(), first_high },
+        places: TagMap { low: Vec::new(), high: HashMap::default(), first_high },
         entities: HashMap::default(),
-        elements: Elements::default(),
-        tally: Tally::default(),
+        elements: GmshElements::default(),
+        tally: ReadBudget::default(),
     };
     while reader.cursor.peek().is_some() {
         // Gmsh ignores what stands between sections.
@@ -75,11 +75,11 @@ pub(super) fn read(bytes: &[u8]) -> Result<Draft> {
         true => {
             Err(Error::Input("it has no nodes: was the model meshed before it was saved?".into()))
         }
-        false => Ok(reader.elements.into_draft(reader.points)),
+        false => Ok(reader.elements.into_raw_mesh(reader.points)),
     }
 }
 
-impl Reader<'_> {
+impl GmshReader<'_> {
     fn section(&mut self, name: &str) -> Result<()> {
         let end = format!("$End{name}");
         let unclosed = |cursor: &Cursor| {

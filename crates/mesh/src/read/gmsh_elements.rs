@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use crate::draft::Draft;
+use crate::raw_mesh::RawMesh;
 use crate::{Cells, Face, Shape};
 
 /// The shape of an element type, or `None` for a point. The error says what the type is.
@@ -48,7 +48,7 @@ pub(super) enum Owner {
 
 /// Elements of all dimensions.
 #[derive(Default)]
-pub(super) struct Elements {
+pub(super) struct GmshElements {
     cells: Cells,
     tags: [Vec<u64>; Shape::ALL.len()],
     /// By dimension and owner.
@@ -57,7 +57,7 @@ pub(super) struct Elements {
     pub names: HashMap<(usize, i64), String>,
 }
 
-impl Elements {
+impl GmshElements {
     pub fn add(&mut self, shape: Shape, tag: u64, nodes: &[u32], owners: &[Owner]) {
         self.cells[shape].extend(nodes);
         self.tags[shape as usize].push(tag);
@@ -70,26 +70,26 @@ impl Elements {
     }
 
     /// The elements of the highest dimension are the cells, and those of the next name faces.
-    pub fn into_draft(self, points: Vec<[f64; 3]>) -> Draft {
+    pub fn into_raw_mesh(self, points: Vec<[f64; 3]>) -> RawMesh {
         let Self { mut cells, tags, owned, names } = self;
         let present = Shape::ALL.into_iter().filter(|&shape| !cells[shape].is_empty());
         let dimensions = present.map(Shape::dimensions).max().unwrap_or_default();
         for shape in Shape::ALL.into_iter().filter(|shape| shape.dimensions() < dimensions) {
             cells[shape] = Vec::new();
         }
-        let mut draft =
-            Draft { points, cells, labels: tags, label_prefix: "element", ..Draft::default() };
+        let mut raw_mesh =
+            RawMesh { points, cells, labels: tags, label_prefix: "element", ..RawMesh::default() };
         let of_faces = owned.into_iter().filter(|((dimension, _), _)| dimension + 1 == dimensions);
         for ((dimension, owner), mut faces) in of_faces {
-            let group = draft.name(&match owner {
+            let group = raw_mesh.name(&match owner {
                 Owner::Physical(tag) => {
                     names.get(&(dimension, tag)).cloned().unwrap_or(tag.to_string())
                 }
                 Owner::Entity(tag) => format!("{}_{tag}", ["curve", "surface"][dimension - 1]),
             });
             faces.iter_mut().for_each(|face| face.patch = group);
-            draft.marks.extend(faces);
+            raw_mesh.marks.extend(faces);
         }
-        draft
+        raw_mesh
     }
 }

@@ -3,17 +3,17 @@
 use haloflux_core::{Error, Result};
 
 use super::cursor::Cursor;
-use super::su2_ghosts::Ghosts;
+use super::su2_ghosts::Su2Ghosts;
 use crate::cells::NONE;
-use crate::draft::Draft;
-use crate::room::Tally;
+use crate::raw_mesh::RawMesh;
+use crate::room::ReadBudget;
 use crate::{Face, Shape};
 
-struct Reader<'a> {
+struct Su2Reader<'a> {
     cursor: Cursor<'a>,
-    draft: Draft,
+    raw_mesh: RawMesh,
     dimensions: Option<usize>,
-    ghosts: Ghosts,
+    ghosts: Su2Ghosts,
     marker: Option<String>,
     /// The markers that `NMARK` promises, and that have not come yet.
     markers_due: u64,
@@ -21,25 +21,25 @@ struct Reader<'a> {
     greatest_node: Option<(u64, usize)>,
     /// A place, and the lines that end before it.
     counted: (usize, usize),
-    tally: Tally,
+    tally: ReadBudget,
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<Draft> {
-    let mut reader = Reader {
+pub(super) fn read(bytes: &[u8]) -> Result<RawMesh> {
+    let mut reader = Su2Reader {
         cursor: Cursor::new(bytes),
-        draft: Draft { label_prefix: "the element on line", ..Draft::default() },
+        raw_mesh: RawMesh { label_prefix: "the element on line", ..RawMesh::default() },
         dimensions: None,
-        ghosts: Ghosts::default(),
+        ghosts: Su2Ghosts::default(),
         marker: None,
         markers_due: 0,
         greatest_node: None,
         counted: (0, 0),
-        tally: Tally::default(),
+        tally: ReadBudget::default(),
     };
     while reader.cursor.peek().is_some() {
         reader.section()?;
     }
-    let nodes = reader.draft.points.len();
+    let nodes = reader.raw_mesh.points.len();
     let problem = match reader.greatest_node {
         None => "it has no elements (`NELEM=`)".into(),
         _ if nodes == 0 => "it has no points (`NPOIN=`), so it may have been cut short".into(),
@@ -51,14 +51,14 @@ pub(super) fn read(bytes: &[u8]) -> Result<Draft> {
             format!("it ends {} marker(s) short of `NMARK`", reader.markers_due)
         }
         _ => {
-            reader.ghosts.remove_from(&mut reader.draft);
-            return Ok(reader.draft);
+            reader.ghosts.remove_from(&mut reader.raw_mesh);
+            return Ok(reader.raw_mesh);
         }
     };
     Err(Error::Input(problem))
 }
 
-impl Reader<'_> {
+impl Su2Reader<'_> {
     /// Lines of unknown sections, such as the boxes for free-form deformation, are passed over.
     fn section(&mut self) -> Result<()> {
         let rest = self.cursor.rest();
@@ -84,8 +84,8 @@ impl Reader<'_> {
                 self.list("NPOIN", Self::point)
             }
             b"NPERIODIC" => self.count().map(|count| self.ghosts.is_periodic |= count > 1),
-            b"AOA_OFFSET" => self.angle().map(|angle| self.draft.offsets.alpha = angle),
-            b"AOS_OFFSET" => self.angle().map(|angle| self.draft.offsets.sideslip = angle),
+            b"AOA_OFFSET" => self.angle().map(|angle| self.raw_mesh.offsets.alpha = angle),
+            b"AOS_OFFSET" => self.angle().map(|angle| self.raw_mesh.offsets.sideslip = angle),
             b"NMARK" => self.count().map(|count| self.markers_due = count),
             b"MARKER_TAG" => {
                 let name = String::from_utf8_lossy(self.cursor.line());
@@ -155,15 +155,15 @@ impl Reader<'_> {
     /// Points are numbered by their order. As in SU2, a number after the coordinates is ignored.
     fn point(&mut self, dimensions: usize) -> Result<()> {
         self.tally.add(size_of::<[f64; 3]>())?;
-        self.draft.points.push(self.cursor.record(|cursor| cursor.point(dimensions))?);
+        self.raw_mesh.points.push(self.cursor.record(|cursor| cursor.point(dimensions))?);
         Ok(_ = self.cursor.line())
     }
 
     fn cell(&mut self, dimensions: usize) -> Result<()> {
         let (shape, nodes) = self.element(dimensions, "cell")?;
         self.tally.add(size_of_val(&nodes[..shape.corners()]) + size_of::<u64>())?;
-        self.draft.cells[shape].extend(&nodes[..shape.corners()]);
-        self.draft.labels[shape as usize].push(1 + self.counted.1 as u64);
+        self.raw_mesh.cells[shape].extend(&nodes[..shape.corners()]);
+        self.raw_mesh.labels[shape as usize].push(1 + self.counted.1 as u64);
         Ok(())
     }
 
@@ -176,11 +176,11 @@ impl Reader<'_> {
         if name == "SEND_RECEIVE" {
             return self.paired_points();
         }
-        let group = self.draft.name(&name);
+        let group = self.raw_mesh.name(&name);
         self.list("MARKER_ELEMS", |reader, dimensions| {
             let (shape, nodes) = reader.element(dimensions - 1, "boundary face")?;
             reader.tally.add(size_of::<Face>())?;
-            reader.draft.marks.push(Face::new(nodes.into_iter().take(shape.corners()), group));
+            reader.raw_mesh.marks.push(Face::new(nodes.into_iter().take(shape.corners()), group));
             Ok(())
         })
     }

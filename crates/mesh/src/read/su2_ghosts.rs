@@ -8,11 +8,11 @@ use foldhash::{HashMap, HashSet};
 
 use crate::Shape;
 use crate::cells::NONE;
-use crate::draft::Draft;
+use crate::raw_mesh::RawMesh;
 
 /// What a file says of its ghost points.
 #[derive(Default)]
-pub(super) struct Ghosts {
+pub(super) struct Su2Ghosts {
     /// The second count of `NPOIN`. The points from this one on are ghosts.
     pub first: Option<u64>,
     /// The nth point that sends is mirrored by the nth that receives.
@@ -22,9 +22,9 @@ pub(super) struct Ghosts {
     pub is_periodic: bool,
 }
 
-impl Ghosts {
+impl Su2Ghosts {
     /// Leaves one period of the mesh, with its periodic sides as boundaries.
-    pub fn remove_from(&self, draft: &mut Draft) {
+    pub fn remove_from(&self, raw_mesh: &mut RawMesh) {
         if !self.is_periodic {
             return;
         }
@@ -32,28 +32,30 @@ impl Ghosts {
         let is_ghost = |node: &u32| {
             receivers.contains(node) || self.first.is_some_and(|first| u64::from(*node) >= first)
         };
-        let mut copies = self.copies(draft);
+        let mut copies = self.copies(raw_mesh);
         let senders = HashSet::from_iter(&self.senders);
-        let pairs_sides =
-            draft.marks.iter().any(|mark| mark.corners().iter().all(|node| senders.contains(node)));
+        let pairs_sides = raw_mesh
+            .marks
+            .iter()
+            .any(|mark| mark.corners().iter().all(|node| senders.contains(node)));
         if !pairs_sides && !copies.iter().flatten().any(|&is_copy| is_copy) {
             // Some writers count only the points beyond the periodic sides as ghosts.
             let has_ghost = |cell: &[u32]| cell.iter().any(is_ghost);
-            copies = Shape::ALL.map(|shape| draft.cells.of(shape).map(has_ghost).collect());
+            copies = Shape::ALL.map(|shape| raw_mesh.cells.of(shape).map(has_ghost).collect());
         }
         for (shape, is_copy) in Shape::ALL.into_iter().zip(copies) {
             let (mut corners, mut cells) = (0.., is_copy.iter());
-            draft.cells[shape]
+            raw_mesh.cells[shape]
                 .retain(|_| corners.next().is_some_and(|nth| !is_copy[nth / shape.corners()]));
-            draft.labels[shape as usize].retain(|_| cells.next() == Some(&false));
+            raw_mesh.labels[shape as usize].retain(|_| cells.next() == Some(&false));
         }
-        let mut is_used = vec![false; draft.points.len()];
-        draft.cells.nodes_mut().for_each(|node| is_used[*node as usize] = true);
-        draft.marks.retain(|mark| mark.corners().iter().all(|&node| is_used[node as usize]));
+        let mut is_used = vec![false; raw_mesh.points.len()];
+        raw_mesh.cells.nodes_mut().for_each(|node| is_used[*node as usize] = true);
+        raw_mesh.marks.retain(|mark| mark.corners().iter().all(|&node| is_used[node as usize]));
     }
 
     /// For each cell of each shape, whether it mirrors an earlier cell.
-    fn copies(&self, draft: &Draft) -> [Vec<bool>; Shape::ALL.len()] {
+    fn copies(&self, raw_mesh: &RawMesh) -> [Vec<bool>; Shape::ALL.len()] {
         let sender_of = HashMap::from_iter(self.receivers.iter().zip(&self.senders));
         // At a corner of a mesh that is periodic along three axes, a point is three steps from its source.
         let source =
@@ -67,7 +69,7 @@ impl Ghosts {
                 key.iter_mut().zip(cell).for_each(|(key, node)| *key = source(node));
                 cell.iter().any(|node| paired.contains(node)) && !seen.insert(key)
             };
-            draft.cells.of(shape).map(is_copy).collect()
+            raw_mesh.cells.of(shape).map(is_copy).collect()
         })
     }
 }

@@ -2,7 +2,7 @@ use haloflux_core::comm::{Comm, in_process};
 use haloflux_core::reduce::{ExactSum, StateHash};
 use haloflux_core::space::{difference, dot, length, sum};
 use haloflux_core::team::Team;
-use haloflux_mesh::{Dual, Mesh, MeshConfig, Piece};
+use haloflux_mesh::{Dual, Mesh, MeshConfig, Subdomain};
 
 use crate::boxes;
 
@@ -22,8 +22,11 @@ fn volumes_are_closed_and_fill_the_mesh_on_every_level() {
         in_process(2, |comm| {
             for dual in levels(comm, &config) {
                 for node in 0..dual.owned() {
-                    let rims = dual.rims_of(node).iter().map(|rim| rim.normal);
-                    let normals = dual.edges(node).map(|edge| edge.normal).chain(rims);
+                    let boundary_faces = dual
+                        .boundary_faces_of(node)
+                        .iter()
+                        .map(|boundary_face| boundary_face.normal);
+                    let normals = dual.edges(node).map(|edge| edge.normal).chain(boundary_faces);
                     assert!(length(normals.fold([0.0; 3], sum)) < 1e-14, "{config:?}");
                     assert!(dual.volumes[node] > 0.0);
                 }
@@ -49,8 +52,10 @@ fn faces_point_at_neighbours_and_are_the_same_from_both_sides() {
                     assert!(length(sum(edge.normal, back.unwrap().normal)) < 1e-15);
                 }
             }
-            let outwards = |rim: &haloflux_mesh::Rim| dot(rim.normal, dual.points[rim.node]);
-            let divergence: f64 = dual.rims.iter().map(outwards).sum();
+            let outwards = |boundary_face: &haloflux_mesh::BoundaryFace| {
+                dot(boundary_face.normal, dual.points[boundary_face.node])
+            };
+            let divergence: f64 = dual.boundary_faces.iter().map(outwards).sum();
             assert!((divergence - 2.0 * dual.dimensions as f64).abs() < 1e-12);
             Ok(())
         })
@@ -98,10 +103,14 @@ fn opposite_sides_of_one_name_do_not_cancel_on_coarse_levels() {
     let (cells, points) = (String::from_iter(cells), String::from_iter(points));
     let text = format!("NDIME= 2\nNELEM= 16\n{cells}NPOIN= 34\n{points}NMARK= 0\n");
     let sides = in_process(1, |comm| {
-        let piece = Piece::distribute(comm, Some(Mesh::parse(text.clone().into())?), 64)?;
+        let subdomain = Subdomain::distribute(comm, Some(Mesh::parse(text.clone().into())?), 64)?;
         let team = Team::default();
-        let (coarse, _) = Dual::median(&piece, &team).agglomerated(comm, &team)?;
-        Ok(coarse.rims.iter().map(|rim| rim.normal[1].abs()).sum::<f64>())
+        let (coarse, _) = Dual::median(&subdomain, &team).agglomerated(comm, &team)?;
+        Ok(coarse
+            .boundary_faces
+            .iter()
+            .map(|boundary_face| boundary_face.normal[1].abs())
+            .sum::<f64>())
     });
     assert_eq!(sides.unwrap(), [32.0]);
 }

@@ -36,7 +36,7 @@ fn one_mesh_is_the_same_in_every_format() {
         assert!((mesh.volume() - 2.0).abs() < 1e-14);
         assert_eq!(mesh.size(), first.size());
         assert_eq!(mesh.groups, first.groups);
-        assert_eq!(mesh.census().names(), ["inlet", "walls"]);
+        assert_eq!(mesh.metadata().names(), ["inlet", "walls"]);
     }
 }
 
@@ -63,7 +63,7 @@ fn text_is_read_however_it_was_saved() {
 fn either_hand_sparse_tags_and_unused_nodes_are_taken() {
     for mesh in [SQUARE, SU2_SQUARE].map(|text| parse(text).unwrap()) {
         assert_eq!((mesh.dimensions, mesh.points.len(), mesh.volume()), (2, 4, 1.0));
-        assert_eq!(mesh.census().names(), ["lower wall", UNNAMED]);
+        assert_eq!(mesh.metadata().names(), ["lower wall", UNNAMED]);
     }
 }
 

@@ -26,11 +26,14 @@ fn a_census_counts_what_the_generator_makes() {
     let channels = [&[30, 5][..], &[16, 3, 4]].map(|cells| ChannelMesh::new(cells).into());
     let whole = Vec::from_iter(boxes().into_iter().chain(others).chain(channels));
     for config in whole.iter().flat_map(|config| [config.clone(), config.clone().in_simplices()]) {
-        let census =
-            haloflux_core::comm::in_process(1, |comm| config.census(comm, &Default::default()));
-        let (census, mesh) = (&census.unwrap()[0], load(config));
-        assert_eq!((census.size.nodes, census.size.cells), (mesh.size().nodes, mesh.size().cells));
-        assert_eq!(census.names(), mesh.census().names());
+        let metadata =
+            haloflux_core::comm::in_process(1, |comm| config.metadata(comm, &Default::default()));
+        let (metadata, mesh) = (&metadata.unwrap()[0], load(config));
+        assert_eq!(
+            (metadata.size.nodes, metadata.size.cells),
+            (mesh.size().nodes, mesh.size().cells)
+        );
+        assert_eq!(metadata.names(), mesh.metadata().names());
     }
 }
 
@@ -75,7 +78,7 @@ fn a_channel_has_its_volume_less_the_cylinder() {
         let (size, mesh) = (channel.size.clone(), load(MeshConfig::from(channel).in_simplices()));
         let area = size[0] * size[1] - PI * 0.05 * 0.05;
         assert!((mesh.volume() / (area * size.get(2).unwrap_or(&1.0)) - 1.0).abs() < 1e-5);
-        assert_eq!(mesh.census().names(), ["cylinder", "inlet", "outlet", "walls"]);
+        assert_eq!(mesh.metadata().names(), ["cylinder", "inlet", "outlet", "walls"]);
     }
 }
 

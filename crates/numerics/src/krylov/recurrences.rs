@@ -9,13 +9,13 @@ use super::{Goal, LinearSystem, Vector, dots};
 const MOST_GROWTH: f64 = 1e14;
 
 /// Follows the square of the residual's norm.
-struct Course {
+struct ResidualMonitor {
     goal: Goal,
     least: f64,
     iterations: usize,
 }
 
-impl Course {
+impl ResidualMonitor {
     fn new(goal: Goal) -> Self {
         Self { goal, least: f64::INFINITY, iterations: 0 }
     }
@@ -36,7 +36,8 @@ pub(super) fn cg<'a, S: LinearSystem<'a>>(
     residual: &mut S::Vector,
     goal: Goal,
 ) -> Result<usize> {
-    let (on, mut course, mut curvature) = (&system.executor(), Course::new(goal), f64::INFINITY);
+    let (on, mut course, mut curvature) =
+        (&system.executor(), ResidualMonitor::new(goal), f64::INFINITY);
     let [mut correction, mut direction, mut product] =
         [residual.zeros_like()?, residual.zeros_like()?, residual.zeros_like()?];
     loop {
@@ -64,7 +65,7 @@ pub(super) fn bicgstab<'a, S: LinearSystem<'a>>(
     residual: &mut S::Vector,
     goal: Goal,
 ) -> Result<usize> {
-    let (on, mut course) = (&system.executor(), Course::new(goal));
+    let (on, mut course) = (&system.executor(), ResidualMonitor::new(goal));
     let zeros = || residual.zeros_like();
     let [mut shadow, mut direction, mut correction, mut product, mut second] =
         [zeros()?, zeros()?, zeros()?, zeros()?, zeros()?];

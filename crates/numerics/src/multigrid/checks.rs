@@ -5,8 +5,8 @@ use haloflux_core::simd::Real;
 use haloflux_core::tuning::Executor;
 use haloflux_core::{Error, Result};
 
-use super::level::Product;
-use crate::stencil::kernel::Update;
+use super::level::OperatorProduct;
+use crate::stencil::kernel::CellUpdate;
 use crate::stencil::{Reach, Stencil};
 
 /// Fails unless the levels can be made from these fields, of which the first is the unknown.
@@ -49,7 +49,7 @@ pub(super) fn require_suitable<T: Real>(fields: &[&Field<T>], reach: Reach) -> R
 pub(super) fn require_spacing<T: Real, const N: usize>(
     (on, reach): (&Executor, Reach),
     fields: &[&Field<T>],
-    operator: &impl Update<T, N, Output = T>,
+    operator: &impl CellUpdate<T, N, Output = T>,
 ) -> Result<()> {
     let (axes, mut stencil) = (fields[0].grid().domain().dimensions(), Stencil::new(on, reach));
     let small =
@@ -61,7 +61,7 @@ pub(super) fn require_spacing<T: Real, const N: usize>(
             (fields.iter().map(like).collect::<Result<Vec<_>>>()?, like(&fields[0])?);
         inputs[1..].iter_mut().for_each(|coefficient| coefficient.values_mut().fill(T::from(true)));
         inputs[0].fill_with(grid.chunk().cells, |cell| T::from(cell == [0; 3]));
-        stencil.once(inputs.iter_mut().collect(), vec![&mut product], operator, Product)?;
+        stencil.once(inputs.iter_mut().collect(), vec![&mut product], operator, OperatorProduct)?;
         let is_neighbour = |&cell: &Index| {
             cell != [0; 3] && product[cell] != T::default() && product[cell].into().is_finite()
         };

@@ -8,7 +8,7 @@ use haloflux_core::simd::Real;
 use haloflux_core::tuning::Executor;
 
 use super::transfer::RESTRICTION_DEPTH;
-use crate::stencil::kernel::{Finish, Update};
+use crate::stencil::kernel::{CellUpdate, Finish};
 use crate::stencil::{Cell, Reach, Stencil};
 
 /// A polynomial of so many steps, which damps the eigenvalues above this share of the greatest.
@@ -30,9 +30,9 @@ pub(super) struct Level<'a, T> {
 }
 
 /// The right-hand side, which is the input after the operator's `N`, less the operator's result.
-struct Residual<const N: usize>;
+struct OperatorResidual<const N: usize>;
 
-impl<T: Real, const N: usize> Finish<T, T> for Residual<N> {
+impl<T: Real, const N: usize> Finish<T, T> for OperatorResidual<N> {
     type Values = [T; 1];
     const INPUTS: usize = 1;
 
@@ -57,9 +57,9 @@ impl<T: Real, const N: usize> Finish<T, T> for Jacobi<'_, T, N> {
 }
 
 /// The operator's result alone.
-pub(super) struct Product;
+pub(super) struct OperatorProduct;
 
-impl<T: Real> Finish<T, T> for Product {
+impl<T: Real> Finish<T, T> for OperatorProduct {
     type Values = [T; 1];
 
     #[inline(always)]
@@ -93,7 +93,7 @@ impl<'a, T: Real> Level<'a, T> {
     /// Collective. Smooths the correction.
     pub fn smooth<const N: usize>(
         &mut self,
-        operator: &impl Update<T, N, Output = T>,
+        operator: &impl CellUpdate<T, N, Output = T>,
     ) -> Result<()> {
         let Self { stencil, correction, coefficients, right, inverse_diagonal, weights, .. } = self;
         let fields = [correction].into_iter().chain(coefficients).chain([right, inverse_diagonal]);
@@ -108,11 +108,11 @@ impl<'a, T: Real> Level<'a, T> {
     /// Collective.
     pub fn find_residual<const N: usize>(
         &mut self,
-        operator: &impl Update<T, N, Output = T>,
+        operator: &impl CellUpdate<T, N, Output = T>,
     ) -> Result<()> {
         let Self { stencil, correction, coefficients, right, residual, .. } = self;
         let inputs = [correction].into_iter().chain(coefficients).chain([right]);
-        stencil.once(inputs.collect(), vec![residual], operator, Residual::<N>)
+        stencil.once(inputs.collect(), vec![residual], operator, OperatorResidual::<N>)
     }
 
     /// Collective. Finds the diagonal, and Gershgorin's bound on the eigenvalues that it scales, by
@@ -121,10 +121,10 @@ impl<'a, T: Real> Level<'a, T> {
     pub fn probe<const N: usize>(
         &mut self,
         (on, reach): (&Executor, Reach),
-        operator: &impl Update<T, N, Output = T>,
+        operator: &impl CellUpdate<T, N, Output = T>,
         (polynomial, least): (Chebyshev, f64),
     ) -> Result<f64> {
-        let colours = Colours::new(self.right.grid(), reach);
+        let colours = CellColouring::new(self.right.grid(), reach);
         let Self {
             stencil,
             correction,
@@ -145,7 +145,7 @@ impl<'a, T: Real> Level<'a, T> {
                 [&mut *correction].into_iter().chain(&mut *coefficients).collect(),
                 vec![&mut *product],
                 operator,
-                Product,
+                OperatorProduct,
             )?;
             diagonal.for_each_row(&on.team, |_, row, values| {
                 let cells = values.iter_mut().zip(product.row(0, row)).zip(colours.along(row.lo));
@@ -200,14 +200,14 @@ pub(super) fn coefficient_on<T: Real>(grid: &Grid, like: &Field<T>) -> Result<Fi
 }
 
 /// Colours of cells, such that no cell reads another of its own.
-struct Colours {
+struct CellColouring {
     /// What each owned cell along each axis adds to the colour, and the first of those cells.
     parts: [Vec<usize>; 3],
     corner: Index,
     count: usize,
 }
 
-impl Colours {
+impl CellColouring {
     fn new(grid: &Grid, Reach { depth, has_corners }: Reach) -> Self {
         // Beyond a depth of 1, entries of opposite sign could cancel within a colour, and lower the bound.
         let (domain, period, mut count) =

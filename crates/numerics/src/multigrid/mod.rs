@@ -19,7 +19,7 @@ use crate::stencil::kernel::Assign;
 use crate::stencil::{Cell, Reach, Stencil};
 use checks::{require_spacing, require_suitable};
 use coarsening::{coarser, gathered};
-use level::{Chebyshev, Level, Product, coefficient_on};
+use level::{Chebyshev, Level, OperatorProduct, coefficient_on};
 use transfer::{RESTRICTION_DEPTH, Transfer};
 
 /// In 3D the modes that a coarser grid misses lie above a sixth of the greatest eigenvalue.
@@ -41,13 +41,13 @@ pub struct Multigrid<'a, T, F, const N: usize> {
     boxes: Stencil<'a, T>,
     levels: Vec<Level<'a, T>>,
     /// For each level, the way to it from the grid that lies under the level above.
-    moves: Vec<Option<Move<T>>>,
+    moves: Vec<Option<LevelRedistribution<T>>>,
     /// The interpolation to each level but the last, and the restriction from it.
     transfers: Vec<[Transfer; 2]>,
 }
 
 /// A level's right-hand side and correction on other ranks than its own.
-struct Move<T> {
+struct LevelRedistribution<T> {
     outside: Field<T>,
     inwards: Redistribution<T>,
     outwards: Redistribution<T>,
@@ -140,7 +140,7 @@ impl<'a, T: Real, F: Fn([Cell<'_, T>; N]) -> T + Sync, const N: usize> Multigrid
         let moved = || {
             let outside = under.field(unknown.name(), level.correction.layout().shape())?;
             let inwards = Redistribution::new(on.comm, &outside, &level.right)?;
-            Ok(Move {
+            Ok(LevelRedistribution {
                 outwards: Redistribution::new(on.comm, &level.correction, &outside)?,
                 inwards,
                 outside,
@@ -153,7 +153,7 @@ impl<'a, T: Real, F: Fn([Cell<'_, T>; N]) -> T + Sync, const N: usize> Multigrid
     /// Collective. One V-cycle from zero, on this level and those below it.
     fn cycle(&mut self, nth: usize) -> Result<()> {
         let level = &mut self.levels[nth];
-        if let Some(Move { outside, inwards, .. }) = &mut self.moves[nth] {
+        if let Some(LevelRedistribution { outside, inwards, .. }) = &mut self.moves[nth] {
             inwards.run(outside, &mut level.right)?;
         }
         level.correction.combine(&self.on, [0.0, 1.0], &[])?;
@@ -180,7 +180,7 @@ impl<'a, T: Real, F: Fn([Cell<'_, T>; N]) -> T + Sync, const N: usize> Multigrid
             level.smooth(&self.operator)?;
         }
         match &mut self.moves[nth] {
-            Some(Move { outside, outwards, .. }) => {
+            Some(LevelRedistribution { outside, outwards, .. }) => {
                 outwards.run(&self.levels[nth].correction, outside)
             }
             None => Ok(()),
@@ -189,7 +189,10 @@ impl<'a, T: Real, F: Fn([Cell<'_, T>; N]) -> T + Sync, const N: usize> Multigrid
 }
 
 /// The field by which the level above meets one of a level's `own`.
-fn outermost<'f, T>(moved: &'f mut Option<Move<T>>, own: &'f mut Field<T>) -> &'f mut Field<T> {
+fn outermost<'f, T>(
+    moved: &'f mut Option<LevelRedistribution<T>>,
+    own: &'f mut Field<T>,
+) -> &'f mut Field<T> {
     moved.as_mut().map_or(own, |moved| &mut moved.outside)
 }
 
@@ -204,7 +207,7 @@ impl<'a, T: Real, F: Fn([Cell<'_, T>; N]) -> T + Sync, const N: usize> LinearSys
 
     fn apply(&mut self, vector: &mut Field<T>, product: &mut Field<T>) -> Result<()> {
         let inputs = [vector].into_iter().chain(&mut self.coefficients);
-        self.stencil.once(inputs.collect(), vec![product], &self.operator, Product)
+        self.stencil.once(inputs.collect(), vec![product], &self.operator, OperatorProduct)
     }
 
     fn ignored_constant(&mut self, solution: &Field<T>) -> Result<Option<Field<T>>> {

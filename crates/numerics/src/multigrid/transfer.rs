@@ -35,14 +35,14 @@ impl Taps {
 
 /// One axis of a pair of levels.
 #[derive(Clone, Copy)]
-struct Line {
+struct AxisWeights {
     fine: i64,
     coarse: i64,
     /// For a bounded axis, the coarse ghost at each end over the cell next to it.
     ends: Option<[f64; 2]>,
 }
 
-impl Line {
+impl AxisWeights {
     /// The coarse cells from which a fine one is interpolated.
     fn interpolation(self, cell: i64) -> Taps {
         let (place, unit, mut taps) =
@@ -93,7 +93,10 @@ impl Transfer {
             (slope - 0.5 * a) / (slope + 0.5 * a)
         };
         let lines = lines([fine, coarse], ghost);
-        [Self::new(fine, lines, Line::interpolation), Self::new(coarse, lines, Line::restriction)]
+        [
+            Self::new(fine, lines, AxisWeights::interpolation),
+            Self::new(coarse, lines, AxisWeights::restriction),
+        ]
     }
 
     /// The mean of the fine cells round each coarse one, for a coefficient.
@@ -105,7 +108,11 @@ impl Transfer {
         })
     }
 
-    fn new(target: &Grid, lines: [Line; 3], taps: impl Fn(Line, i64) -> Taps) -> Self {
+    fn new(
+        target: &Grid,
+        lines: [AxisWeights; 3],
+        taps: impl Fn(AxisWeights, i64) -> Taps,
+    ) -> Self {
         Self {
             taps: from_fn(|axis| {
                 target.chunk().cells.range(axis).map(|cell| taps(lines[axis], cell)).collect()
@@ -160,8 +167,8 @@ impl Transfer {
     }
 }
 
-fn lines([fine, coarse]: [&Grid; 2], ghost: impl Fn(BoxSide) -> f64) -> [Line; 3] {
-    from_fn(|axis| Line {
+fn lines([fine, coarse]: [&Grid; 2], ghost: impl Fn(BoxSide) -> f64) -> [AxisWeights; 3] {
+    from_fn(|axis| AxisWeights {
         fine: fine.domain().region().hi[axis],
         coarse: coarse.domain().region().hi[axis],
         ends: (!fine.domain().is_periodic(axis))

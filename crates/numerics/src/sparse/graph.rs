@@ -11,7 +11,7 @@ use haloflux_core::comm::{Comm, Rank, sparse_all_to_all};
 use haloflux_core::exchange::{Exchange, IndexLists};
 use haloflux_core::tuning::Executor;
 
-use super::amg::aggregate;
+use super::aggregate::aggregate;
 use super::pattern::Pattern;
 use crate::parts::stretches;
 
@@ -40,7 +40,7 @@ pub(super) struct Staged {
 
 /// The rows that one part makes, with global numbers for columns.
 #[derive(Default)]
-struct Rows {
+struct PartRows {
     lengths: Vec<u32>,
     columns: Vec<u32>,
     bonds: Vec<f32>,
@@ -99,11 +99,11 @@ impl Graph {
         Ok((Self::moved(comm, &rows, &merger)?, staged))
     }
 
-    fn rows(&self, part: Range<usize>, parents: &[u32], count: usize, ids: &[u32]) -> Rows {
+    fn rows(&self, part: Range<usize>, parents: &[u32], count: usize, ids: &[u32]) -> PartRows {
         let (mut children, span) = (vec![Vec::new(); count], self.pattern.span(&part));
         part.zip(parents).for_each(|(node, &parent)| children[parent as usize].push(node));
         let (mut rows, mut row) =
-            (Rows { targets: vec![0; span.len()], ..Rows::default() }, Vec::new());
+            (PartRows { targets: vec![0; span.len()], ..PartRows::default() }, Vec::new());
         for children in children {
             let places = children.iter().flat_map(|&child| self.pattern.places(child));
             let column = |place: usize| ids[self.pattern.columns[place] as usize];
@@ -126,8 +126,8 @@ impl Graph {
     }
 
     /// Collective. Sends each part's `rows` to the rank that owns them on the next level.
-    fn moved(comm: &dyn Comm, rows: &[Rows], merger: &Merger) -> Result<Self> {
-        let send = |pick: fn(&Rows) -> &[u32]| -> Result<Vec<u32>> {
+    fn moved(comm: &dyn Comm, rows: &[PartRows], merger: &Merger) -> Result<Self> {
+        let send = |pick: fn(&PartRows) -> &[u32]| -> Result<Vec<u32>> {
             let mut lists = BTreeMap::<Rank, Vec<u32>>::new();
             for (&owner, rows) in merger.owners.iter().zip(rows) {
                 lists.entry(owner).or_default().extend(pick(rows));

@@ -3,6 +3,7 @@
 //! A [`SparseMatrix`] is all that most programs need. A solver that assembles its own blocks, part by
 //! part, gives a [`Graph`] to an [`Amg`].
 
+mod aggregate;
 mod amg;
 mod block;
 mod graph;

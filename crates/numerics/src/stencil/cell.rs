@@ -92,7 +92,7 @@ pub(super) fn beyond_the_side<T: Real>(field: &Field<T>, side: BoxSide) -> Strin
 
 /// One input of a sweep.
 #[derive(Clone, Copy)]
-pub(super) struct Source<T> {
+pub(super) struct SweepInput<T> {
     /// Where the point `[0, 0, 0]` would lie.
     zero: *const T,
     /// Along y and z, and from one component to the next. It is zero along an axis that the grid lacks.
@@ -106,7 +106,7 @@ pub(super) struct Source<T> {
     spacing: [f64; 3],
 }
 
-impl<T: Real> Source<T> {
+impl<T: Real> SweepInput<T> {
     /// `values` is a storage that is laid out as that of `field`.
     pub fn new(field: &Field<T>, values: *const T, limits: Limits) -> Self {
         let (layout, grid) = (field.layout(), field.grid());
@@ -133,7 +133,7 @@ impl<T: Real> Source<T> {
 #[derive(Clone, Copy)]
 pub struct Cell<'s, T> {
     here: *const T,
-    source: Source<T>,
+    source: SweepInput<T>,
     index: Index,
     component: usize,
     step: u64,
@@ -149,7 +149,7 @@ impl<'s, T: Real> Cell<'s, T> {
     /// All that the limits of `source` allow round `index` is stored, and is not written while it lives.
     #[inline(always)]
     pub(super) unsafe fn new(
-        source: Source<T>,
+        source: SweepInput<T>,
         index: Index,
         step: u64,
         faults: &'s std::cell::Cell<u64>,
@@ -190,7 +190,7 @@ impl<'s, T: Real> Cell<'s, T> {
             >> 16
             != 0;
         let (x, y, z) = (x as i16 as isize, y as i16 as isize, z as i16 as isize);
-        let Source {
+        let SweepInput {
             allowed: [low, high],
             lacks_corners,
             components,
@@ -281,7 +281,7 @@ impl<'s, T: Real> Cell<'s, T> {
     /// The place in space of this field's point.
     #[inline(always)]
     pub fn point(&self) -> [f64; 3] {
-        let Source { first_point: [x, y, z], spacing, .. } = self.source;
+        let SweepInput { first_point: [x, y, z], spacing, .. } = self.source;
         // An index fits 32 bits, which every instruction set can convert in vectors.
         let [i, j, k] = [self.index[0] as i32, self.index[1] as i32, self.index[2] as i32];
         [

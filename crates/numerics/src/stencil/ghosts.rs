@@ -12,7 +12,7 @@ use super::Reach;
 pub(super) const CELLS_PER_TASK: usize = 8192;
 
 /// A field, and the storage that holds its present values.
-pub(super) type Held<'f, T> = (&'f Field<T>, *mut T);
+pub(super) type FieldAndStorage<'f, T> = (&'f Field<T>, *mut T);
 
 /// The exchanges that a stencil has needed so far, by the fields that they fit.
 pub(super) struct Exchanges<T>(Vec<(Grid, Vec<FieldShape>, Exchange<T>)>);
@@ -49,7 +49,7 @@ impl<T: Real> Exchanges<T> {
     pub unsafe fn run_during(
         &mut self,
         (on, reach): (&Executor, Reach),
-        fields: &[Held<T>],
+        fields: &[FieldAndStorage<T>],
         work: &mut dyn FnMut(&mut dyn FnMut()),
     ) -> Result<()> {
         if fields.is_empty() || on.comm.size() == 1 {
@@ -73,14 +73,14 @@ impl<T: Real> Exchanges<T> {
         &mut self,
         on: &Executor,
         reach: Reach,
-        fields: &[Held<T>],
+        fields: &[FieldAndStorage<T>],
     ) -> Result<&mut Exchange<T>> {
         let (grid, shapes) =
             (fields[0].0.grid(), || fields.iter().map(|own| own.0.layout().shape()));
         let known =
             self.0.iter().position(|own| own.0 == *grid && shapes().eq(own.1.iter().copied()));
         if known.is_none() {
-            let plan = |(field, _): &Held<T>| {
+            let plan = |(field, _): &FieldAndStorage<T>| {
                 let depth = reach.depth.min(field.layout().shape().ghost_layers());
                 let halo: &dyn Halo =
                     if reach.has_corners { &BoxHalo(depth) } else { &FaceHalo(depth) };

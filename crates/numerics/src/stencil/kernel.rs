@@ -14,7 +14,7 @@
 use haloflux_core::grid::{Index, Region};
 use haloflux_core::simd::{self, Real, Simd, SimdLevel};
 
-use super::cell::{Cell, Source};
+use super::cell::{Cell, SweepInput};
 use super::results::{Partial, Reduction, Values};
 
 /// The most fields that one sweep reads, and the most values that it writes at a cell.
@@ -25,7 +25,7 @@ pub(super) const BLOCK: usize = 1024;
 type Faults = [std::cell::Cell<u64>; MOST_FIELDS];
 
 /// A user's closure over `N` fields.
-pub(crate) trait Update<T: Real, const N: usize>: Sync {
+pub(crate) trait CellUpdate<T: Real, const N: usize>: Sync {
     /// What it returns.
     type Output;
 
@@ -40,7 +40,7 @@ pub(crate) trait Update<T: Real, const N: usize>: Sync {
 }
 
 /// Shares one closure among several kernels, with [`call`] as its only caller.
-impl<T: Real, U: Update<T, N>, const N: usize> Update<T, N> for &U {
+impl<T: Real, U: CellUpdate<T, N>, const N: usize> CellUpdate<T, N> for &U {
     type Output = U::Output;
 
     #[inline(always)]
@@ -51,7 +51,7 @@ impl<T: Real, U: Update<T, N>, const N: usize> Update<T, N> for &U {
 }
 
 #[inline(always)]
-fn call<T: Real, U: Update<T, N>, const N: usize>(
+fn call<T: Real, U: CellUpdate<T, N>, const N: usize>(
     update: &U,
     mut cells: [Cell<'_, T>; N],
     old: &[T; MOST_FIELDS],
@@ -65,7 +65,9 @@ fn call<T: Real, U: Update<T, N>, const N: usize>(
 /// An update that does not read its outputs.
 pub(crate) struct Assign<F>(pub F);
 
-impl<T: Real, R, F: Fn([Cell<'_, T>; N]) -> R + Sync, const N: usize> Update<T, N> for Assign<F> {
+impl<T: Real, R, F: Fn([Cell<'_, T>; N]) -> R + Sync, const N: usize> CellUpdate<T, N>
+    for Assign<F>
+{
     type Output = R;
 
     #[inline(always)]
@@ -75,9 +77,9 @@ impl<T: Real, R, F: Fn([Cell<'_, T>; N]) -> R + Sync, const N: usize> Update<T, 
 }
 
 /// An update that also gets the `M` old values of its outputs.
-pub(crate) struct InPlace<F, const M: usize>(pub F);
+pub(crate) struct InPlaceUpdate<F, const M: usize>(pub F);
 
-impl<T: Real, R, F, const N: usize, const M: usize> Update<T, N> for InPlace<F, M>
+impl<T: Real, R, F, const N: usize, const M: usize> CellUpdate<T, N> for InPlaceUpdate<F, M>
 where
     F: Fn([Cell<'_, T>; N], [T; M]) -> R + Sync,
 {
@@ -113,7 +115,7 @@ impl<T: Real, R: Values<T>> Finish<T, R> for Unchanged {
 
 /// One component of an output.
 #[derive(Clone, Copy)]
-pub(super) struct Target<T> {
+pub(super) struct OutputComponent<T> {
     /// Where the point `[0, 0, 0]` would lie.
     pub zero: *mut T,
     /// Along x, y and z.
@@ -157,8 +159,8 @@ impl Scratch {
 
 /// One visit to a box of cells.
 pub(super) struct Visit<'v, T> {
-    pub sources: &'v [Source<T>],
-    pub targets: &'v [Target<T>],
+    pub sources: &'v [SweepInput<T>],
+    pub targets: &'v [OutputComponent<T>],
     pub cells: Region,
     pub step: u64,
     /// Whether the cells' terms count.
@@ -168,7 +170,7 @@ pub(super) struct Visit<'v, T> {
 }
 
 /// An update whose type is hidden, so that the rest of a sweep is compiled once.
-pub(super) trait Kernel<T>: Sync {
+pub(super) trait ErasedUpdate<T>: Sync {
     /// The values that it gives at a cell.
     fn values(&self) -> usize;
 
@@ -184,7 +186,7 @@ pub(super) trait Kernel<T>: Sync {
 
 pub(super) struct Compiled<U, G, const N: usize>(pub U, pub G);
 
-impl<T: Real, U: Update<T, N>, G: Finish<T, U::Output>, const N: usize> Kernel<T>
+impl<T: Real, U: CellUpdate<T, N>, G: Finish<T, U::Output>, const N: usize> ErasedUpdate<T>
     for Compiled<U, G, N>
 {
     fn values(&self) -> usize {
@@ -204,18 +206,18 @@ impl<T: Real, U: Update<T, N>, G: Finish<T, U::Output>, const N: usize> Kernel<T
     }
 
     unsafe fn run(&self, visit: Visit<'_, T>) {
-        visit.simd.run(Rows { kernel: self, visit });
+        visit.simd.run(RowKernel { kernel: self, visit });
     }
 }
 
-/// Made only by [`Kernel::run`], whose promises it relies on.
-struct Rows<'r, T, U, G, const N: usize> {
+/// Made only by [`ErasedUpdate::run`], whose promises it relies on.
+struct RowKernel<'r, T, U, G, const N: usize> {
     kernel: &'r Compiled<U, G, N>,
     visit: Visit<'r, T>,
 }
 
-impl<T: Real, U: Update<T, N>, G: Finish<T, U::Output>, const N: usize> simd::Kernel
-    for Rows<'_, T, U, G, N>
+impl<T: Real, U: CellUpdate<T, N>, G: Finish<T, U::Output>, const N: usize> simd::Kernel
+    for RowKernel<'_, T, U, G, N>
 {
     type Output = ();
 
@@ -223,15 +225,15 @@ impl<T: Real, U: Update<T, N>, G: Finish<T, U::Output>, const N: usize> simd::Ke
     fn run<S: Simd>(self, _: S) {
         // Outside all loops, the compiler notices that the call has become direct.
         let rows: unsafe fn(_, _) = rows::<T, U, G, N>;
-        // SAFETY: the promises of `Kernel::run`.
+        // SAFETY: the promises of `ErasedUpdate::run`.
         unsafe { U::deferred(&rows)(self.kernel, self.visit) }
     }
 }
 
 /// All that a row needs beside its outputs.
-struct Row<'r, T: Real, U, G, const N: usize> {
+struct RowInputs<'r, T: Real, U, G, const N: usize> {
     kernel: &'r Compiled<U, G, N>,
-    sources: &'r [Source<T>],
+    sources: &'r [SweepInput<T>],
     faults: &'r Faults,
     first: Index,
     len: usize,
@@ -249,16 +251,16 @@ macro_rules! inferred {
 macro_rules! with_outputs {
     ($($output:ident $nth:literal)*) => {
         /// # Safety
-        /// As for [`Kernel::run`]. Each output that is used is as long as the row, and so is the rest
+        /// As for [`ErasedUpdate::run`]. Each output that is used is as long as the row, and so is the rest
         /// of each block of `terms`.
         #[inline(always)]
         #[expect(clippy::too_many_arguments, reason = "only an argument is known not to alias")]
-        unsafe fn row<T: Real, U: Update<T, N>, G: Finish<T, U::Output>, const N: usize>(
-            row: &Row<'_, T, U, G, N>,
+        unsafe fn row<T: Real, U: CellUpdate<T, N>, G: Finish<T, U::Output>, const N: usize>(
+            row: &RowInputs<'_, T, U, G, N>,
             terms: &mut [f64],
             $($output: &mut [T],)*
         ) {
-            let Row { kernel: Compiled(update, finish), sources, faults, first: [first, y, z], len, step } = *row;
+            let RowInputs { kernel: Compiled(update, finish), sources, faults, first: [first, y, z], len, step } = *row;
             for x in 0..len {
                 let index = [first + x as i64, y, z];
                 // SAFETY: the caller's promise.
@@ -280,9 +282,9 @@ macro_rules! with_outputs {
         }
 
         /// # Safety
-        /// As for [`Kernel::run`].
+        /// As for [`ErasedUpdate::run`].
         #[inline(always)]
-        unsafe fn rows<T: Real, U: Update<T, N>, G: Finish<T, U::Output>, const N: usize>(
+        unsafe fn rows<T: Real, U: CellUpdate<T, N>, G: Finish<T, U::Output>, const N: usize>(
             kernel: &Compiled<U, G, N>,
             visit: Visit<'_, T>,
         ) {
@@ -290,7 +292,7 @@ macro_rules! with_outputs {
             let has_terms = <G::Values as Values<T>>::Terms::COUNT > 0;
             let faults: Faults = [const { std::cell::Cell::new(0) }; MOST_FIELDS];
             // Copies of its own let the compiler keep all that they hold out of the loops.
-            let (mut own_sources, mut own_targets) = ([sources[0]; MOST_FIELDS], [Target::<T>::NONE; MOST_FIELDS]);
+            let (mut own_sources, mut own_targets) = ([sources[0]; MOST_FIELDS], [OutputComponent::<T>::NONE; MOST_FIELDS]);
             $(if $nth < N + G::INPUTS { own_sources[$nth] = sources[$nth]; })*
             $(if $nth < G::Values::COUNT { own_targets[$nth] = targets[$nth]; })*
             let len = cells.shape()[0];
@@ -301,10 +303,10 @@ macro_rules! with_outputs {
                         scratch.flush(simd);
                     }
                     let first = [cells.lo[0], y, z];
-                    let own = Row { kernel, sources: &own_sources, faults: &faults, first, len, step };
+                    let own = RowInputs { kernel, sources: &own_sources, faults: &faults, first, len, step };
                     let row: unsafe fn(_, _, $(inferred!($output),)*) = row::<T, U, G, N>;
                     let terms = if has_terms { &mut scratch.terms[scratch.waiting..] } else { &mut [] };
-                    // SAFETY: the promises of `Kernel::run`.
+                    // SAFETY: the promises of `ErasedUpdate::run`.
                     unsafe {
                         U::deferred(&row)(&own, terms, $(match $nth < G::Values::COUNT {
                             true => own_targets[$nth].row(first, len),
@@ -327,7 +329,7 @@ with_outputs!(
     o22 22 o23 23 o24 24 o25 25 o26 26 o27 27 o28 28 o29 29 o30 30 o31 31
 );
 
-impl<T> Target<T> {
+impl<T> OutputComponent<T> {
     const NONE: Self = Self { zero: std::ptr::null_mut(), strides: [0; 3] };
 
     /// # Safety

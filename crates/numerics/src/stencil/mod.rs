@@ -21,8 +21,8 @@ use haloflux_core::tuning::Executor;
 use haloflux_core::{Error, Result, Timings};
 
 use ghosts::{Exchanges, write_images};
-use kernel::{Assign, Compiled, Finish, InPlace, Unchanged, Update};
-use pass::Stage;
+use kernel::{Assign, CellUpdate, Compiled, Finish, InPlaceUpdate, Unchanged};
+use pass::UpdateStage;
 
 /// What a sweep returns: the totals of its update's [`Reduction`], or `()`.
 pub type Total<T, V> = <<V as Values<T>>::Terms as Reduction>::Total;
@@ -119,7 +119,7 @@ impl<'a, T: Real> Stencil<'a, T> {
         update: impl Fn([Cell<'_, T>; N], [T; M]) -> V + Sync,
     ) -> Result<Total<T, V>> {
         const { assert!(M == V::COUNT, "an update in place gives as many values as it takes") };
-        self.once(inputs.into(), outputs.into(), &InPlace(update), Unchanged)
+        self.once(inputs.into(), outputs.into(), &InPlaceUpdate(update), Unchanged)
     }
 
     /// Collective; blocks. Makes so many steps, tiled in time. The update's values replace the first
@@ -164,7 +164,7 @@ impl<'a, T: Real> Stencil<'a, T> {
         self.exchanges.timings().and_reducing(self.reducing).out_of(self.busy)
     }
 
-    pub(crate) fn once<'f, U: Update<T, N>, G: Finish<T, U::Output>, const N: usize>(
+    pub(crate) fn once<'f, U: CellUpdate<T, N>, G: Finish<T, U::Output>, const N: usize>(
         &mut self,
         mut fields: Vec<&'f mut Field<T>>,
         outputs: Vec<&'f mut Field<T>>,
@@ -174,11 +174,11 @@ impl<'a, T: Real> Stencil<'a, T> {
         let inputs = fields.len();
         fields.extend(outputs);
         let (inputs, outputs) = ((0..inputs).collect(), (inputs..fields.len()).collect());
-        let stage = Stage { inputs, outputs, kernel: Box::new(Compiled(update, finish)) };
+        let stage = UpdateStage { inputs, outputs, kernel: Box::new(Compiled(update, finish)) };
         Ok(<G::Values as Values<T>>::Terms::total(&self.timed_sweep(&mut fields, &[stage], 1)?))
     }
 
-    pub(crate) fn repeatedly<U: Update<T, N>, G: Finish<T, U::Output>, const N: usize>(
+    pub(crate) fn repeatedly<U: CellUpdate<T, N>, G: Finish<T, U::Output>, const N: usize>(
         &mut self,
         mut fields: Vec<&mut Field<T>>,
         steps: u64,
@@ -186,7 +186,7 @@ impl<'a, T: Real> Stencil<'a, T> {
         finish: G,
     ) -> Result<Total<T, G::Values>> {
         let outputs = replaced(&fields, G::Values::COUNT)?;
-        let stage = Stage {
+        let stage = UpdateStage {
             inputs: (0..fields.len()).collect(),
             outputs,
             kernel: Box::new(Compiled(update, finish)),
@@ -201,7 +201,7 @@ impl<'a, T: Real> Stencil<'a, T> {
     fn timed_sweep(
         &mut self,
         fields: &mut [&mut Field<T>],
-        stages: &[Stage<T>],
+        stages: &[UpdateStage<T>],
         steps: u64,
     ) -> Result<Vec<f64>> {
         let start = Instant::now();

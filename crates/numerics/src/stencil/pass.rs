@@ -7,17 +7,17 @@ use haloflux_core::simd::{Real, SimdLevel};
 use haloflux_core::{Error, Result};
 
 use super::Reach;
-use super::cell::{FARTHEST, Limits, Source, beyond_the_side, lacks_condition};
-use super::kernel::{BLOCK, Kernel, MOST_FIELDS, Scratch, Target, Visit};
+use super::cell::{FARTHEST, Limits, SweepInput, beyond_the_side, lacks_condition};
+use super::kernel::{BLOCK, ErasedUpdate, MOST_FIELDS, OutputComponent, Scratch, Visit};
 
 /// An update, and its inputs and outputs by their places in a list of fields.
-pub(super) struct Stage<'k, T> {
+pub(super) struct UpdateStage<'k, T> {
     pub inputs: Vec<usize>,
     pub outputs: Vec<usize>,
-    pub kernel: Box<dyn Kernel<T> + 'k>,
+    pub kernel: Box<dyn ErasedUpdate<T> + 'k>,
 }
 
-impl<T: Real> Stage<'_, T> {
+impl<T: Real> UpdateStage<'_, T> {
     /// The fields on whose points it runs.
     fn leading(&self) -> &[usize] {
         if self.outputs.is_empty() { &self.inputs[..1] } else { &self.outputs }
@@ -95,18 +95,18 @@ fn points_of<T: Real>(field: &Field<T>) -> Region {
     field.grid().domain().staggered(field.layout().shape().staggering()).region()
 }
 
-struct Output<'p, T> {
+struct PassOutput<'p, T> {
     values: *mut T,
     owned: Region,
     images: Option<&'p Images<T>>,
 }
 
-pub(super) struct Pass<'p, T> {
-    kernel: &'p dyn Kernel<T>,
-    sources: Vec<Source<T>>,
-    outputs: Vec<Output<'p, T>>,
+pub(super) struct SweepPass<'p, T> {
+    kernel: &'p dyn ErasedUpdate<T>,
+    sources: Vec<SweepInput<T>>,
+    outputs: Vec<PassOutput<'p, T>>,
     /// Each component of each output, and its points that are visited.
-    targets: Vec<Target<T>>,
+    targets: Vec<OutputComponent<T>>,
     owned: Vec<Region>,
     /// The points whose terms count, the points that every output has, and the box round those of any.
     reduced: Region,
@@ -116,18 +116,18 @@ pub(super) struct Pass<'p, T> {
 }
 
 // SAFETY: the pointers are used only in `run`, whose callers keep the threads apart.
-unsafe impl<T: Send + Sync> Sync for Pass<'_, T> {}
+unsafe impl<T: Send + Sync> Sync for SweepPass<'_, T> {}
 
-impl<'p, T: Real> Pass<'p, T> {
+impl<'p, T: Real> SweepPass<'p, T> {
     /// `read` and `written` give the storage of each of the `fields` that the stage is to use.
     pub fn new(
-        stage: &'p Stage<T>,
+        stage: &'p UpdateStage<T>,
         limits: &[Limits],
         fields: &[&'p Field<T>],
         [read, written]: [&[*mut T]; 2],
     ) -> Self {
         let source =
-            |(&nth, &limits): (&usize, &Limits)| Source::new(fields[nth], read[nth], limits);
+            |(&nth, &limits): (&usize, &Limits)| SweepInput::new(fields[nth], read[nth], limits);
         // A fixed point on a low side is visited all the same, since that keeps the rows whole.
         let visited = |field: &Field<T>| {
             Region { lo: [0; 3], ..stage.computed(field) }.intersect(&field.layout().owned())
@@ -135,15 +135,17 @@ impl<'p, T: Real> Pass<'p, T> {
         let (mut outputs, mut targets, mut owned) = (Vec::new(), Vec::new(), Vec::new());
         for &nth in &stage.outputs {
             let (layout, images) = (fields[nth].layout(), &**fields[nth].images());
-            outputs.push(Output {
+            outputs.push(PassOutput {
                 values: written[nth],
                 owned: layout.owned(),
                 images: (!images.is_empty()).then_some(images),
             });
             for component in 0..layout.components() {
                 let zero = written[nth].wrapping_add(layout.wrapping_offset(component, [0; 3]));
-                targets
-                    .push(Target { zero, strides: layout.strides().map(|stride| stride as isize) });
+                targets.push(OutputComponent {
+                    zero,
+                    strides: layout.strides().map(|stride| stride as isize),
+                });
                 owned.push(visited(fields[nth]));
             }
         }
@@ -178,7 +180,7 @@ impl<'p, T: Real> Pass<'p, T> {
         simd: SimdLevel,
         scratch: &mut Scratch,
     ) {
-        let mut visit_whole = |cells: Region, targets: &[Target<T>], is_reduced: bool| {
+        let mut visit_whole = |cells: Region, targets: &[OutputComponent<T>], is_reduced: bool| {
             for first in cells.range(0).step_by(BLOCK).filter(|_| !cells.is_empty()) {
                 let (cells, sources) = (
                     cells.with_range(0, first..cells.hi[0].min(first + BLOCK as i64)),
@@ -198,18 +200,19 @@ impl<'p, T: Real> Pass<'p, T> {
                 };
             }
         };
-        let mut visit = |cells: Region, targets: &[Target<T>]| match is_last && self.has_terms {
-            false => visit_whole(cells, targets, false),
-            true => {
-                visit_whole(cells.intersect(&self.reduced), targets, true);
-                cells.minus(&self.reduced).for_each(|rest| visit_whole(rest, targets, false));
-            }
-        };
+        let mut visit =
+            |cells: Region, targets: &[OutputComponent<T>]| match is_last && self.has_terms {
+                false => visit_whole(cells, targets, false),
+                true => {
+                    visit_whole(cells.intersect(&self.reduced), targets, true);
+                    cells.minus(&self.reduced).for_each(|rest| visit_whole(rest, targets, false));
+                }
+            };
         visit(cells.intersect(&self.common), &self.targets);
         if !self.common.covers(&cells.intersect(&self.bounds)) {
             self.visit_last_faces(cells, &mut visit);
         }
-        for Output { values, owned, images } in &self.outputs {
+        for PassOutput { values, owned, images } in &self.outputs {
             if let Some(images) = images {
                 // SAFETY: the caller's promise.
                 unsafe { images.write(*values, cells.intersect(owned)) };
@@ -219,7 +222,11 @@ impl<'p, T: Real> Pass<'p, T> {
 
     /// On the high sides of a bounded domain only some outputs have a point. The others' old values
     /// are zero there, and their new ones are discarded.
-    fn visit_last_faces(&self, cells: Region, visit: &mut dyn FnMut(Region, &[Target<T>])) {
+    fn visit_last_faces(
+        &self,
+        cells: Region,
+        visit: &mut dyn FnMut(Region, &[OutputComponent<T>]),
+    ) {
         let (mut discarded, mut targets) = (Vec::new(), [self.targets[0]; MOST_FIELDS]);
         for beyond in Region::from_shape([2; 3]).indices().skip(1) {
             let range = |axis: usize| {
@@ -237,7 +244,7 @@ impl<'p, T: Real> Pass<'p, T> {
             discarded.resize(part.len() * self.targets.len(), T::default());
             let spare = discarded.as_mut_ptr().wrapping_offset(-(x + wide * (y + deep * z)));
             for (nth, (target, owned)) in self.targets.iter().zip(&self.owned).enumerate() {
-                let scratch = Target {
+                let scratch = OutputComponent {
                     zero: spare.wrapping_add(nth * part.len()),
                     strides: [1, wide, wide * deep],
                 };

@@ -4,8 +4,8 @@ use haloflux_core::grid::Field;
 use haloflux_core::simd::Real;
 use haloflux_core::{Error, Result};
 
-use super::kernel::{Assign, Compiled, InPlace, Kernel, Unchanged};
-use super::pass::Stage;
+use super::kernel::{Assign, Compiled, ErasedUpdate, InPlaceUpdate, Unchanged};
+use super::pass::UpdateStage;
 use super::{Cell, Stencil, Values};
 
 /// The updates of one step, each of which sees what those before it wrote. Each names its fields.
@@ -13,7 +13,7 @@ use super::{Cell, Stencil, Values};
 pub struct Stages<'s, 'a, T> {
     stencil: &'s mut Stencil<'a, T>,
     fields: Vec<&'s mut Field<T>>,
-    stages: Result<Vec<Stage<'s, T>>>,
+    stages: Result<Vec<UpdateStage<'s, T>>>,
 }
 
 impl<'s, 'a, T: Real> Stages<'s, 'a, T> {
@@ -40,7 +40,7 @@ impl<'s, 'a, T: Real> Stages<'s, 'a, T> {
         outputs: &[&str],
         update: impl Fn([Cell<'_, T>; N], [T; M]) -> [T; M] + Sync + 's,
     ) -> Self {
-        self.and(&inputs, outputs, true, Box::new(Compiled(InPlace(update), Unchanged)))
+        self.and(&inputs, outputs, true, Box::new(Compiled(InPlaceUpdate(update), Unchanged)))
     }
 
     /// Collective; blocks. Makes so many steps, tiled in time across all the stages.
@@ -56,7 +56,7 @@ impl<'s, 'a, T: Real> Stages<'s, 'a, T> {
         inputs: &[&str],
         outputs: &[&str],
         is_in_place: bool,
-        kernel: Box<dyn Kernel<T> + 's>,
+        kernel: Box<dyn ErasedUpdate<T> + 's>,
     ) -> Self {
         let stage = self.places(inputs).and_then(|inputs| Ok((inputs, self.places(outputs)?)));
         self.stages = self.stages.and_then(|mut stages| {
@@ -71,7 +71,7 @@ impl<'s, 'a, T: Real> Stages<'s, 'a, T> {
                     outputs[nth]
                 )));
             }
-            stages.push(Stage { inputs, outputs: places, kernel });
+            stages.push(UpdateStage { inputs, outputs: places, kernel });
             Ok(stages)
         });
         self

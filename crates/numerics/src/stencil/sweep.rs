@@ -7,20 +7,20 @@ use haloflux_core::tuning::{Executor, Overlap};
 use haloflux_core::{Error, Result, timed};
 
 use super::cell::{FARTHEST, Limits};
-use super::ghosts::{CELLS_PER_TASK, Held, copy_own_ghosts, write_images};
+use super::ghosts::{CELLS_PER_TASK, FieldAndStorage, copy_own_ghosts, write_images};
 use super::kernel::Scratch;
-use super::pass::{Pass, Stage};
+use super::pass::{SweepPass, UpdateStage};
 use super::results::Partial;
 use super::{Reach, Stencil};
 use crate::tiling::{Footprint, Tiling};
 
 /// The passes of a sweep, which repeat after two steps, and the threads that run them.
-struct Schedule<'s, T> {
+struct SweepSchedule<'s, T> {
     on: &'s Executor<'s>,
     tiling: Tiling,
-    passes: Vec<Pass<'s, T>>,
+    passes: Vec<SweepPass<'s, T>>,
     /// For each pass, the outputs whose ghosts some stage reads.
-    written: Vec<Vec<Held<'s, T>>>,
+    written: Vec<Vec<FieldAndStorage<'s, T>>>,
     /// Each thread's, for each stage.
     scratches: PerThread<Vec<Scratch>>,
     stages: u64,
@@ -32,7 +32,7 @@ impl<T: Real> Stencil<'_, T> {
     pub(super) fn sweep(
         &mut self,
         fields: &mut [&mut Field<T>],
-        stages: &[Stage<T>],
+        stages: &[UpdateStage<T>],
         steps: u64,
     ) -> Result<Vec<f64>> {
         let shared = Vec::from_iter(fields.iter().map(|field| &**field));
@@ -68,7 +68,7 @@ impl<T: Real> Stencil<'_, T> {
         );
 
         let (on, reach) = (self.on.clone(), self.reach);
-        let mut schedule = Schedule::new(&on, self.reach, &shared, stages, steps);
+        let mut schedule = SweepSchedule::new(&on, self.reach, &shared, stages, steps);
         schedule.bind(&shared, (stages, &limits), storages, &is_exchanged);
         // SAFETY: the fields and the spares are borrowed until the schedule is dropped.
         unsafe {
@@ -99,13 +99,13 @@ impl<T: Real> Stencil<'_, T> {
     /// The storages of the schedule and of `inputs` are borrowed.
     unsafe fn march(
         &mut self,
-        schedule: &Schedule<T>,
-        inputs: &[Held<T>],
+        schedule: &SweepSchedule<T>,
+        inputs: &[FieldAndStorage<T>],
         check: &dyn Fn() -> Result<()>,
     ) -> Result<()> {
         let (tiling, passes, mut stale) =
             (&schedule.tiling, schedule.stages.saturating_mul(schedule.steps), inputs);
-        let mut hiding = |stale: &[Held<T>], work: &mut dyn FnMut(&mut dyn FnMut())| {
+        let mut hiding = |stale: &[FieldAndStorage<T>], work: &mut dyn FnMut(&mut dyn FnMut())| {
             let is_hidden = schedule.on.tuning.overlap == Overlap::On;
             let idle = &mut |_: &mut dyn FnMut()| {};
             // SAFETY: the caller's promise. All work but that on the rim keeps clear of the exchange.
@@ -177,12 +177,12 @@ pub(super) fn require_one_grid<T: Real>(
     Err(Error::Misuse(cause))
 }
 
-impl<'s, T: Real> Schedule<'s, T> {
+impl<'s, T: Real> SweepSchedule<'s, T> {
     fn new(
         on: &'s Executor<'s>,
         reach: Reach,
         fields: &[&Field<T>],
-        stages: &[Stage<T>],
+        stages: &[UpdateStage<T>],
         steps: u64,
     ) -> Self {
         let grid = fields[0].grid();
@@ -233,7 +233,7 @@ impl<'s, T: Real> Schedule<'s, T> {
     fn bind(
         &mut self,
         fields: &[&'s Field<T>],
-        (stages, limits): (&'s [Stage<T>], &[Vec<Limits>]),
+        (stages, limits): (&'s [UpdateStage<T>], &[Vec<Limits>]),
         mut storages: Vec<[*mut T; 2]>,
         is_exchanged: &dyn Fn(&usize) -> bool,
     ) {
@@ -248,7 +248,7 @@ impl<'s, T: Real> Schedule<'s, T> {
                 .filter(|nth| stage.inputs.contains(nth))
                 .for_each(|&nth| storages[nth].reverse());
             let written = present(&storages);
-            self.passes.push(Pass::new(stage, limits, fields, [&read, &written]));
+            self.passes.push(SweepPass::new(stage, limits, fields, [&read, &written]));
             let outputs = stage.outputs.iter().copied().filter(is_exchanged);
             self.written.push(outputs.map(|nth| (fields[nth], written[nth])).collect());
         }
@@ -302,7 +302,7 @@ impl<'s, T: Real> Schedule<'s, T> {
     fn require_sound_reads(
         &self,
         fields: &[&Field<T>],
-        stages: &[Stage<T>],
+        stages: &[UpdateStage<T>],
         limits: &[Vec<Limits>],
         reach: Reach,
     ) -> Result<()> {
@@ -332,7 +332,7 @@ impl<'s, T: Real> Schedule<'s, T> {
 
 /// The part of a schedule that threads share.
 struct Runner<'s, T> {
-    passes: &'s [Pass<'s, T>],
+    passes: &'s [SweepPass<'s, T>],
     stages: u64,
     steps: u64,
     simd: haloflux_core::simd::SimdLevel,
@@ -340,7 +340,7 @@ struct Runner<'s, T> {
 
 impl<T: Real> Runner<'_, T> {
     /// # Safety
-    /// As for [`Pass::run`].
+    /// As for [`SweepPass::run`].
     unsafe fn run(&self, pass: u64, cells: Region, scratch: &mut [Scratch]) {
         let (step, stage) = (pass / self.stages, pass % self.stages);
         let own = &self.passes[(step % 2 * self.stages + stage) as usize];

@@ -31,8 +31,8 @@ impl<C: Blueprint> Blueprint for InTable<C> {
         self.0.on_levels(levels)
     }
 
-    fn rehearsal(&self) -> Option<Box<dyn Blueprint + Sync>> {
-        self.0.rehearsal()
+    fn proxy_problem(&self) -> Option<Box<dyn Blueprint + Sync>> {
+        self.0.proxy_problem()
     }
 
     fn routines(&self) -> Vec<crate::solver::Routine> {

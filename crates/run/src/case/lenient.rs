@@ -14,10 +14,10 @@ static NO_KEYS: LazyLock<Value> = LazyLock::new(|| toml::Table::new().into());
 
 /// A value, and its [spelling](super::spelling) if that is known.
 #[derive(Clone, Copy)]
-pub(super) struct Lenient<'a>(&'a Value, Option<&'a Value>, Option<Place<'a>>);
+pub(super) struct Lenient<'a>(&'a Value, Option<&'a Value>, Option<StructKey<'a>>);
 
 /// The key of a value in a struct, and all the keys that the struct knows.
-type Place<'a> = (&'a str, &'static [&'static str]);
+type StructKey<'a> = (&'a str, &'static [&'static str]);
 
 impl<'a> Lenient<'a> {
     pub fn new(value: &'a Value, spelling: Option<&'a Value>) -> Self {

@@ -22,10 +22,10 @@ use toml::{Table, Value};
 
 use crate::forecast::Checked;
 use crate::solver::{Blueprint, SolverConfig, Space};
-use crate::{Context, Destination, Dry, Forecast, Model, ModelProblem, Run, RunSettings};
+use crate::{Context, Destination, DryRun, Forecast, Model, ModelProblem, Run, RunSettings};
 use in_table::InTable;
 use lenient::Lenient;
-use source::Source;
+use source::CaseSource;
 
 /// The tables that every case may have, beside its solver's.
 const SHARED_TABLES: [&str; 2] = ["run", "output"];
@@ -71,7 +71,7 @@ impl CaseFile {
 pub struct Case {
     name: String,
     inputs: Inputs,
-    source: Source,
+    source: CaseSource,
     root: Value,
     /// The keys of `root`, with each number, flag and date as it was typed.
     spellings: Value,
@@ -83,7 +83,7 @@ impl Case {
         let text = spelling::with_plain_spaces(text);
         let text =
             &*spelling::quote_padded_numbers(&text, |text| text.parse::<Table>().err()?.span());
-        let source = Source::of_text(name, text);
+        let source = CaseSource::of_text(name, text);
         if let Some(span) = spelling::undecodable(text) {
             return Err(
                 source.error_in(span, "this character is not UTF-8: save the file as UTF-8")
@@ -99,7 +99,7 @@ impl Case {
         Self {
             name: name.to_owned(),
             inputs: Inputs::default(),
-            source: Source::default(),
+            source: CaseSource::default(),
             spellings: table.clone().into(),
             root: table.into(),
         }
@@ -210,7 +210,7 @@ impl Case {
         &self,
         blueprint: &dyn Blueprint,
         context: &Context,
-        dry: Dry,
+        dry: DryRun,
         destination: &Destination,
     ) -> Result<(Forecast, PathBuf)> {
         let (context, settings, output) =

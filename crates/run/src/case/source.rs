@@ -11,13 +11,13 @@ const LONGEST_EXCERPT: usize = 200;
 
 /// Where a case's values came from, kept to point at them in errors.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Source {
+pub(super) struct CaseSource {
     /// The file's name and text, unless a program made the case.
     file: Option<(String, String)>,
     overrides: Vec<Override>,
 }
 
-impl Source {
+impl CaseSource {
     pub fn of_text(name: &str, text: &str) -> Self {
         Self { file: Some((name.to_owned(), text.to_owned())), overrides: Vec::new() }
     }

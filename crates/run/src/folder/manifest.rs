@@ -25,7 +25,7 @@ pub(super) struct Manifest(pub BTreeSet<String>);
 
 /// What a folder holds.
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct FolderContents {
     /// The files of its run.
     pub own: Vec<PathBuf>,
     /// The folders of that run's snapshots.
@@ -49,8 +49,9 @@ impl Manifest {
     }
 
     /// Sorts the files of the run's `folder`, for a run that is to write those `wanted`.
-    pub fn survey(&self, folder: &Path, wanted: &Self) -> io::Result<Survey> {
-        let (mut survey, snapshots) = (Survey::default(), folder.join(vtk::SNAPSHOT_FOLDER));
+    pub fn survey(&self, folder: &Path, wanted: &Self) -> io::Result<FolderContents> {
+        let (mut survey, snapshots) =
+            (FolderContents::default(), folder.join(vtk::SNAPSHOT_FOLDER));
         for name in names_in(folder)? {
             // Any run can be told to write a checkpoint, and one left behind would be resumed.
             let is_own = self.has(whole_name(&name)) || is_checkpoint_file(&name);
@@ -88,7 +89,7 @@ impl Manifest {
     }
 }
 
-impl Survey {
+impl FolderContents {
     fn add(&mut self, path: PathBuf, is_own: bool, is_wanted: bool) {
         if is_own {
             self.own.push(path);

@@ -18,7 +18,7 @@ use haloflux_core::{Error, Result};
 use haloflux_io::{if_found, is_there, make_folder, names_in};
 
 use lock::Lock;
-use manifest::{Manifest, OF_REPORTS, OF_RUN, Survey};
+use manifest::{FolderContents, Manifest, OF_REPORTS, OF_RUN};
 
 pub(crate) const SUMMARY_FILE: &str = "summary.json";
 
@@ -146,7 +146,7 @@ impl Destination {
     }
 
     /// Fails if the folder holds a run that is not to be started anew.
-    fn refuse_to_replace(&self, listed: &Manifest, found: &Survey) -> Result<()> {
+    fn refuse_to_replace(&self, listed: &Manifest, found: &FolderContents) -> Result<()> {
         let place = self.given().display();
         let has_ended = found.own.iter().any(|file| file.ends_with(SUMMARY_FILE));
         Err(Error::Input(match self {

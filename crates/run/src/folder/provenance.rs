@@ -13,11 +13,11 @@ pub(crate) const PROGRAM: &str = concat!("haloflux ", env!("CARGO_PKG_VERSION"))
 
 #[derive(Serialize)]
 struct Record<'a> {
-    job: [Job<'a>; 1],
+    job: [JobRecord<'a>; 1],
 }
 
 #[derive(Serialize)]
-struct Job<'a> {
+struct JobRecord<'a> {
     program: &'a str,
     command: Vec<String>,
     working_folder: Option<String>,
@@ -29,7 +29,7 @@ struct Job<'a> {
 
 /// Adds a job that starts now, with the text of its `case` after any overrides.
 pub(crate) fn record_job(folder: &Path, case: &str, first_step: u64, ranks: usize) -> Result<()> {
-    let job = Job {
+    let job = JobRecord {
         program: PROGRAM,
         command: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
         working_folder: std::env::current_dir().ok().map(|place| place.display().to_string()),

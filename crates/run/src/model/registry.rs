@@ -17,7 +17,7 @@ pub struct Registry {
     pub(super) size: Vec<f64>,
     pub(super) origin: [f64; 3],
     pub(super) end_time: Option<f64>,
-    pub(super) fields: Vec<Entry>,
+    pub(super) fields: Vec<RegisteredField>,
     pub(super) numbers: Vec<&'static str>,
     /// Each set with the numbers that a particle carries.
     pub(super) particles: Vec<(&'static str, usize)>,
@@ -25,14 +25,14 @@ pub struct Registry {
 
 /// One registered field.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Entry {
+pub(super) struct RegisteredField {
     pub name: &'static str,
     pub shape: FieldShape,
     pub is_single: bool,
     pub is_saved: bool,
 }
 
-impl Entry {
+impl RegisteredField {
     /// How it is shown, unless it has more components than a vector.
     pub fn info(&self) -> Option<FieldInfo> {
         let kind = match self.shape.components() {
@@ -79,7 +79,7 @@ impl Registry {
         // The mean over a cell's faces needs the next one.
         let least = usize::from(shape.staggering() != Staggering::Cell);
         let shape = shape.ghosts(shape.ghost_layers().max(least));
-        self.fields.push(Entry {
+        self.fields.push(RegisteredField {
             name,
             shape,
             is_single: size_of::<T>() == size_of::<f32>(),
@@ -125,8 +125,8 @@ impl Registry {
     ) -> Result<Outline<'static>> {
         let (description, placement) = (self.description(name, settings)?, self.placement()?);
         let (domain, shown) =
-            (self.domain, Vec::from_iter(self.fields.iter().filter_map(Entry::info)));
-        let stored = |entry: &Entry| {
+            (self.domain, Vec::from_iter(self.fields.iter().filter_map(RegisteredField::info)));
+        let stored = |entry: &RegisteredField| {
             domain.staggered(entry.shape.staggering()).region().len()
                 * entry.shape.components()
                 * entry.value_bytes()
@@ -134,7 +134,7 @@ impl Registry {
         let checkpoint_bytes: usize =
             self.fields.iter().filter(|entry| entry.is_saved).map(stored).sum();
         let memory = move |grid: &Grid| {
-            let bytes = |entry: &Entry| {
+            let bytes = |entry: &RegisteredField| {
                 let layout = if entry.is_single {
                     grid.layout::<f32>(entry.shape)
                 } else {
@@ -173,7 +173,7 @@ impl Registry {
                 format!("must be a time from zero on, but is {end}"),
             ));
         }
-        let first = self.fields.iter().find_map(Entry::info);
+        let first = self.fields.iter().find_map(RegisteredField::info);
         let first = first.ok_or_else(|| {
             Error::Misuse("a model needs a field of up to three components to show".into())
         })?;

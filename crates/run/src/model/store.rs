@@ -9,7 +9,7 @@ use haloflux_io::checkpoint::SolverState;
 use haloflux_numerics::particles::Particles;
 
 use super::Registry;
-use super::registry::Entry;
+use super::registry::RegisteredField;
 use crate::Context;
 
 /// All that a [`Model`](super::Model) has registered.
@@ -96,7 +96,8 @@ impl<'a> Store<'a> {
 
     /// Collective.
     pub(super) fn register(&mut self, registry: &Registry, state: &mut SolverState) -> Result<()> {
-        for &Entry { name, is_single, .. } in registry.fields.iter().filter(|entry| entry.is_saved)
+        for &RegisteredField { name, is_single, .. } in
+            registry.fields.iter().filter(|entry| entry.is_saved)
         {
             match is_single {
                 true => state.field::<f32>(self.fields.get([name]).map(|[field]| field)?)?,

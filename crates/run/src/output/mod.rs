@@ -17,7 +17,7 @@ use haloflux_core::comm::Comm;
 use haloflux_io::checkpoint::LoopState;
 use haloflux_io::export::Export;
 use haloflux_io::picture::{Curve, Figure, Panel, Stroke};
-use haloflux_io::{Index, Table, View, replace_file, vtk};
+use haloflux_io::{SeriesIndex, Table, View, replace_file, vtk};
 
 use crate::Solver;
 use crate::diagnostics::Diagnostics;
@@ -44,7 +44,7 @@ pub(crate) struct Output<'a> {
     /// The headings of the history.
     columns: Vec<String>,
     /// The series for ParaView, and then that of each export, as far as they have any.
-    indices: Vec<Option<Index>>,
+    indices: Vec<Option<SeriesIndex>>,
 }
 
 impl<'a> Output<'a> {

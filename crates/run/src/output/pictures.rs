@@ -6,7 +6,7 @@ use std::path::Path;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::Axis;
 use haloflux_core::{Error, Result};
-use haloflux_io::picture::{Quantity, Section, Slice};
+use haloflux_io::picture::{MeshSection, Quantity, Slice};
 use haloflux_io::{View, replace_file};
 
 use super::checks::{choose_layer, find};
@@ -17,7 +17,7 @@ use crate::{PictureSettings, Window};
 pub(super) struct Picture {
     pub file: String,
     pub quantity: Quantity,
-    pub section: Section,
+    pub section: MeshSection,
     /// In a grid.
     layer: usize,
     range: Option<[f64; 2]>,
@@ -63,7 +63,7 @@ impl Picture {
         };
         let within = window
             .map(|Window { min: [a, b], max: [c, d] }| format!("_in_{a:?}_{b:?}_{c:?}_{d:?}"));
-        let mut section = Section::across(normal);
+        let mut section = MeshSection::across(normal);
         (section.position, section.window) = (position, window.map(|own| [own.min, own.max]));
         Ok(Self {
             file: format!("slice_{}{place}{}.png", names[nth], within.unwrap_or_default()),

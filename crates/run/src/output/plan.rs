@@ -8,7 +8,7 @@ use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint::LoopState;
 use haloflux_io::export::{Export, Format};
 use haloflux_io::mesh::MeshFields;
-use haloflux_io::picture::{CAN_DRAW, Section};
+use haloflux_io::picture::{CAN_DRAW, MeshSection};
 use haloflux_io::{Writers, vtk};
 
 use super::HISTORY_PLOT;
@@ -100,8 +100,8 @@ impl OutputPlan {
     }
 
     /// Where the first picture cuts a mesh.
-    pub fn first_section(&self) -> Section {
-        self.pictures.first().map_or(Section::across(Axis::Z), |picture| picture.section)
+    pub fn first_section(&self) -> MeshSection {
+        self.pictures.first().map_or(MeshSection::across(Axis::Z), |picture| picture.section)
     }
 
     /// An export's index describes all of its files alike, so its contents cannot change midway.

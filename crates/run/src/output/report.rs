@@ -10,7 +10,7 @@ use haloflux_io::{bare_line, if_found, set_aside, step_of_row};
 
 use crate::Solver;
 
-pub(super) struct Report {
+pub(super) struct ReportFile {
     file: File,
     path: PathBuf,
     pub lines: u64,
@@ -30,7 +30,7 @@ struct Revision<'a> {
     is_whole: bool,
 }
 
-impl Report {
+impl ReportFile {
     /// Brings the file to the solver's present step, at which the loop had made this `progress`.
     pub fn open(
         folder: &Path,

@@ -8,7 +8,7 @@ use haloflux_io::checkpoint::LoopState;
 use haloflux_io::{Table, if_found, set_aside};
 
 use super::probes::{LINES_FILE, POINTS_FILE, Probes};
-use super::report::Report;
+use super::report::ReportFile;
 use crate::Solver;
 use crate::folder::HISTORY_FILE;
 
@@ -18,7 +18,7 @@ pub(super) struct Tables {
     pub history: Option<Table>,
     pub points: Option<Table>,
     pub lines: Option<Table>,
-    pub report: Option<Report>,
+    pub report: Option<ReportFile>,
     /// The rows that each had at the checkpoint.
     recorded: BTreeMap<String, u64>,
     /// About what they have lost, and what was set aside.
@@ -45,7 +45,7 @@ impl Tables {
         (tables.points, tables.lines) = (points, lines);
         let Some(name) = solver.description().report_file else { return Ok(tables) };
         let (report, history) =
-            (Report::open(folder, name, solver, progress)?, folder.join(HISTORY_FILE));
+            (ReportFile::open(folder, name, solver, progress)?, folder.join(HISTORY_FILE));
         tables.tell_of(&folder.join(name), report.set_aside.as_ref(), report.is_whole);
         // Version 1 does not tell what its coefficients referred to, so other rows are the only sign.
         if report.set_aside.is_some() && progress.is_version_1() {

@@ -1,7 +1,7 @@
 //! The one loop that runs every solver.
 
 mod log;
-mod march;
+mod time_loop;
 
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -24,7 +24,7 @@ use crate::{
     RankSeconds, RunSettings, Solver, Summary,
 };
 use log::Log;
-use march::{Callback, March};
+use time_loop::{Callback, TimeLoop};
 
 /// A solver with its settings, checked and ready to run.
 pub struct Run<'a> {
@@ -151,7 +151,7 @@ impl<'a> Run<'a> {
             checkpoints::forget_checks(&mut journal);
         }
         let horizon = self.settings.steps.map(|steps| steps.max(self.stop_step.unwrap_or(0)));
-        let mut march = March {
+        let mut time_loop = TimeLoop {
             callback: self.callback.as_mut(),
             comm,
             folder: &claimed,
@@ -181,8 +181,8 @@ impl<'a> Run<'a> {
             log: Log::new(step, self.settings, horizon, progress),
             last_step,
         };
-        let outcome = march.run(&mut *self.solver, observer);
-        let March { mut output, log, .. } = march;
+        let outcome = time_loop.run(&mut *self.solver, observer);
+        let TimeLoop { mut output, log, .. } = time_loop;
         let failure = match outcome {
             Ok(()) => log
                 .failure_to_converge(&mut *self.solver)

@@ -42,7 +42,7 @@ pub trait Blueprint {
 
     /// What the laboratory times and predicts in its place, if its own steps differ in cost: a
     /// problem whose step is one iteration of its linear solver, and which never ends.
-    fn rehearsal(&self) -> Option<Box<dyn Blueprint + Sync>> {
+    fn proxy_problem(&self) -> Option<Box<dyn Blueprint + Sync>> {
         None
     }
 
@@ -89,7 +89,7 @@ pub trait SolverConfig: Blueprint + DeserializeOwned + 'static {
 
     /// A problem for each of its kernels, small enough for one core's cache. The laboratory times
     /// them for a machine's profile, and enlarges the first when it is given no case.
-    fn specimens() -> Vec<Self> {
+    fn benchmark_cases() -> Vec<Self> {
         Vec::new()
     }
 }

@@ -9,13 +9,13 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use haloflux::comm::ExchangerKind;
 use haloflux::grid::Split;
 use haloflux::{Error, Result};
-use haloflux_bench::{Campaign, Experiment, Finding, Profile, Report};
+use haloflux_bench::{Campaign, Experiment, Finding, HtmlReport, MachineProfile};
 use haloflux_comm::is_under_launcher;
 use haloflux_command::console::clock;
 use haloflux_command::simulate::launch;
 use haloflux_io::replace_file;
 use haloflux_run::Context;
-use haloflux_solvers::specimens;
+use haloflux_solvers::benchmark_cases;
 
 use super::{LabFlags, ranks_that_fill, say, say_fact};
 
@@ -95,17 +95,17 @@ impl Bench {
         }
         let mut files: Vec<_> =
             experiments.iter().flat_map(|one| Finding::files(one.name())).collect();
-        files.push(Report::FILE.into());
+        files.push(HtmlReport::FILE.into());
         files.extend(
             Experiment::PROFILE
                 .iter()
                 .all(|one| experiments.contains(one))
-                .then(|| Profile::FILE.into()),
+                .then(|| MachineProfile::FILE.into()),
         );
         let folder = self.flags.case.destination("bench").create_beside(comm, &files)?;
 
-        let (specimens, mut report) = (specimens(), Report::default());
-        let mut campaign = Campaign::new(&lab, &specimens, case);
+        let (benchmark_cases, mut report) = (benchmark_cases(), HtmlReport::default());
+        let mut campaign = Campaign::new(&lab, &benchmark_cases, case);
         (report.facts, report.warnings) = (campaign.facts(), lab.warnings().to_vec());
         report.facts.iter().for_each(|(label, value)| say_fact(comm, label, value));
         report.facts.push((
@@ -120,7 +120,9 @@ impl Bench {
             comm.on_root(|| finding.write(&folder))?;
             if let Some(profile) = campaign.profile().filter(|_| !has_profile) {
                 has_profile = true;
-                comm.on_root(|| replace_file(&folder.join(Profile::FILE), profile.to_toml()))?;
+                comm.on_root(|| {
+                    replace_file(&folder.join(MachineProfile::FILE), profile.to_toml())
+                })?;
             }
             report.findings.push(finding);
             comm.on_root(|| report.write(&folder))?;
@@ -128,9 +130,9 @@ impl Bench {
         say(comm, "");
         say_fact(comm, "time", clock(start.elapsed().as_secs_f64()));
         if has_profile {
-            say_fact(comm, "profile", folder.join(Profile::FILE).display());
+            say_fact(comm, "profile", folder.join(MachineProfile::FILE).display());
         }
-        say_fact(comm, "report", folder.join(Report::FILE).display());
+        say_fact(comm, "report", folder.join(HtmlReport::FILE).display());
         Ok(())
     }
 }

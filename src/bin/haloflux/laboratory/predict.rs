@@ -10,7 +10,7 @@ use haloflux::comm::Comm;
 use haloflux::transpose::Schedule;
 use haloflux::{Error, LaunchOptions, Result, launch_with};
 use haloflux_bench::{
-    Campaign, Effort, Experiment, Finding, Lab, Profile, Question, Subject, predict,
+    Campaign, Effort, Experiment, Finding, Lab, MachineProfile, Question, Subject, predict,
 };
 use haloflux_comm::is_under_launcher;
 use haloflux_command::console;
@@ -18,7 +18,7 @@ use haloflux_command::flags::{CaseFlags, RUNS_FOLDER, SpeedFlags, count, file_or
 use haloflux_command::simulate::LoadedCase;
 use haloflux_io::{names_in, replace_file, unreadable};
 use haloflux_run::{Case, CaseFile, Context, Override, Tuning};
-use haloflux_solvers::specimens;
+use haloflux_solvers::benchmark_cases;
 
 use super::{ranks_that_fill, say, say_fact};
 
@@ -86,10 +86,10 @@ impl Predict {
         // Rank 0 alone knows, because the nodes may not share their files.
         let source = source
             .filter(|_| comm.rank() == 0)
-            .map(|path| file_or_in_folder(path, Profile::FILE).display().to_string());
+            .map(|path| file_or_in_folder(path, MachineProfile::FILE).display().to_string());
         let source = comm.first_text(source)?;
         let (source, is_of_machine) = (source.as_deref().map(Path::new), |change: &Override| {
-            change.key().split('.').next() == Some(Profile::TABLE)
+            change.key().split('.').next() == Some(MachineProfile::TABLE)
         });
         let (of_machine, of_case): (Vec<_>, Vec<_>) =
             self.case.overrides.iter().cloned().partition(is_of_machine);
@@ -103,29 +103,31 @@ impl Predict {
         let measured = source.is_none().then(|| measure(&context)).transpose()?;
         let mut file = match source {
             Some(source) => open_profile(comm, source)?,
-            None => Case::parse(Profile::FILE, measured.as_deref().unwrap_or_default())?,
+            None => Case::parse(MachineProfile::FILE, measured.as_deref().unwrap_or_default())?,
         };
         of_machine.iter().try_for_each(|change| file.set(change))?;
-        let profile = Profile::read(&file)?;
+        let profile = MachineProfile::read(&file)?;
         let finding = predict(&context, &subject, &profile, &self.question(&profile)?)
             .map_err(|error| case.locate(error))?;
 
         let files: Vec<_> = Finding::files("predict")
             .into_iter()
-            .chain(measured.as_ref().map(|_| Profile::FILE.into()))
+            .chain(measured.as_ref().map(|_| MachineProfile::FILE.into()))
             .collect();
         let folder = destination.create_beside(comm, &files)?;
         comm.on_root(|| {
-            measured.iter().try_for_each(|text| replace_file(&folder.join(Profile::FILE), text))?;
+            measured
+                .iter()
+                .try_for_each(|text| replace_file(&folder.join(MachineProfile::FILE), text))?;
             finding.write(&folder)
         })?;
         say(comm, &finding);
-        say_fact(comm, "profile", source.unwrap_or(&folder.join(Profile::FILE)).display());
+        say_fact(comm, "profile", source.unwrap_or(&folder.join(MachineProfile::FILE)).display());
         say_fact(comm, "output", folder.display());
         Ok(())
     }
 
-    fn question(&self, profile: &Profile) -> Result<Question> {
+    fn question(&self, profile: &MachineProfile) -> Result<Question> {
         let (mut question, given) = (Question::default(), self.speed.given());
         if given.transposes.is_some_and(|schedule| schedule != Schedule::Auto) {
             return Err(Error::Input(
@@ -149,7 +151,7 @@ impl Predict {
 fn newest_profile() -> Result<Option<PathBuf>> {
     let (runs, mut found) = (Path::new(RUNS_FOLDER), Vec::new());
     for name in names_in(runs).map_err(unreadable(runs))? {
-        let file = runs.join(name).join(Profile::FILE);
+        let file = runs.join(name).join(MachineProfile::FILE);
         match fs::metadata(&file).and_then(|about| about.modified()) {
             Ok(time) => found.push((time, file)),
             Err(cause)
@@ -164,12 +166,12 @@ fn newest_profile() -> Result<Option<PathBuf>> {
 fn open_profile(comm: &dyn Comm, file: &Path) -> Result<Case> {
     let is_missing =
         comm.total((comm.rank() == 0 && matches!(file.try_exists(), Ok(false))).into())? > 0;
-    match file.to_str().and_then(Profile::shipped) {
+    match file.to_str().and_then(MachineProfile::shipped) {
         Some(shipped) if is_missing => Ok(shipped),
         _ if is_missing => Err(Error::Input(format!(
             "there is no profile {}: `haloflux bench profile` writes one, and the built-in ones are {}",
             file.display(),
-            Profile::shipped_names().join(", ")
+            MachineProfile::shipped_names().join(", ")
         ))),
         _ => CaseFile::read(comm, file)?.parse(),
     }
@@ -181,8 +183,8 @@ fn measure(context: &Context) -> Result<String> {
         context.comm,
         "There is no profile yet, so this machine is measured quickly. `haloflux bench` under mpiexec does better.\n",
     );
-    let (lab, specimens) = (Lab::new(context, Effort::Quick)?, specimens());
-    let mut campaign = Campaign::new(&lab, &specimens, None);
+    let (lab, benchmark_cases) = (Lab::new(context, Effort::Quick)?, benchmark_cases());
+    let mut campaign = Campaign::new(&lab, &benchmark_cases, None);
     Experiment::PROFILE.iter().try_for_each(|&experiment| campaign.run(experiment).map(drop))?;
     Ok(campaign.profile().expect("all of it has run").to_toml())
 }

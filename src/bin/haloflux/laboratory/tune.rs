@@ -11,7 +11,7 @@ use haloflux_comm::is_under_launcher;
 use haloflux_command::simulate::launch;
 use haloflux_io::replace_file;
 use haloflux_run::Context;
-use haloflux_run::Settings;
+use haloflux_run::TuningFile;
 
 use super::{LabFlags, ranks_that_fill, say, say_fact};
 
@@ -30,7 +30,7 @@ impl Tune {
         let (mut options, mut choices) = (self.flags.job.launch_options(), Choices::default());
         choices.fixed = self.flags.job.given();
         choices.fixed.exchanger.take_if(|kind| *kind == ExchangerKind::Auto);
-        let Settings { threads, decomp, .. } = choices.fixed;
+        let TuningFile { threads, decomp, .. } = choices.fixed;
         if !is_under_launcher() && options.ranks.is_none() && !options.comm.exchanger.needs_mpi() {
             options.ranks = Some(ranks_that_fill(threads));
             choices.may_merge_ranks = threads.is_none() && decomp.is_none();
@@ -41,14 +41,14 @@ impl Tune {
     fn search(&self, context: &Context, choices: Choices) -> Result<()> {
         let (subject, context) = self.flags.subject(&self.path, context)?;
         let (comm, lab) = (context.comm, self.flags.lab(&context)?);
-        let files = [&Finding::files("tune")[..], &[Settings::FILE.into()]].concat();
+        let files = [&Finding::files("tune")[..], &[TuningFile::FILE.into()]].concat();
         let folder = self
             .flags
             .case
             .destination(&format!("{}-tune", subject.name))
             .create_beside(comm, &files)?;
         let (finding, settings) = tune(&lab, &subject, choices, &mut |line| say(comm, line))?;
-        let file = folder.join(Settings::FILE);
+        let file = folder.join(TuningFile::FILE);
         comm.on_root(|| {
             replace_file(&file, settings.to_toml()).and_then(|()| finding.write(&folder))
         })?;

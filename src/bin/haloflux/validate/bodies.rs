@@ -8,7 +8,7 @@ use haloflux_io::replace_file;
 use toml::toml;
 
 use super::table::entry;
-use super::{Check, Trial, Trials, Validation};
+use super::{Check, FinishedCase, Trials, Validation};
 use crate::templates::SPHERE;
 
 pub(super) const VALIDATIONS: &[Validation] = &[
@@ -148,7 +148,7 @@ fn steady_cylinder(trials: &Trials) -> Result<Vec<Check>> {
 }
 
 /// At a point on the cylinder's centre line, by a parabola through the next three cells outwards.
-fn surface_pressure(trial: &Trial, x: f64, outwards: f64) -> Result<f64> {
+fn surface_pressure(trial: &FinishedCase, x: f64, outwards: f64) -> Result<f64> {
     let points =
         [0.5, 1.5, 2.5].map(|cells| [x + outwards * cells * trial.result("cell_size"), 0.2, 0.0]);
     Ok(trial

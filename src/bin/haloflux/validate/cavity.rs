@@ -4,7 +4,7 @@ use haloflux::Result;
 use haloflux_io::picture::{Curve, Figure, Panel, Stroke};
 
 use super::table::columns;
-use super::{Check, Trial, Trials};
+use super::{Check, FinishedCase, Trials};
 
 /// u along y and v along x, as positions and speeds in a unit box with a lid of speed 1.
 pub(super) type CentreLines = [Vec<[f64; 2]>; 2];
@@ -22,7 +22,7 @@ pub(super) fn ghia(reynolds: u32) -> CentreLines {
 /// `tolerance` is a share of the lid's speed.
 pub(super) fn compare_centre_lines(
     (trials, name): (&Trials, &str),
-    trial: &Trial,
+    trial: &FinishedCase,
     lines: &CentreLines,
     [edge, lid_speed]: [f64; 2],
     tolerance: f64,

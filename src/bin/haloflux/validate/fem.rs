@@ -8,7 +8,7 @@ use toml::toml;
 
 use super::bodies::converged;
 use super::cavity::{compare_centre_lines, ghia};
-use super::{Check, Trial, Trials, Validation};
+use super::{Check, FinishedCase, Trials, Validation};
 
 pub(super) const VALIDATIONS: &[Validation] = &[
     Validation {
@@ -110,7 +110,7 @@ fn ethier_steinman(trials: &Trials) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-fn published(trial: &Trial, case: &str, name: &str, tolerance: f64) -> Check {
+fn published(trial: &FinishedCase, case: &str, name: &str, tolerance: f64) -> Check {
     Check::relative(name, trial.result(name), converged(&format!("{case},{name}")), tolerance)
 }
 
@@ -120,7 +120,7 @@ fn on_three_meshes<'a>(
     name: &str,
     case: &str,
     cells: &[u32],
-) -> Result<(Trial<'a>, Vec<Check>)> {
+) -> Result<(FinishedCase<'a>, Vec<Check>)> {
     let run = |share: u32| {
         let cells = format!(
             "mesh.channel.cells={:?}",

@@ -4,9 +4,9 @@ use haloflux::Result;
 use haloflux_io::picture::{Curve, Figure, Panel, Stroke};
 use toml::toml;
 
-use super::riemann::{GAMMA, Gas, Riemann};
+use super::riemann::{GAMMA, Riemann, RiemannState};
 use super::table::columns;
-use super::{Check, Trial, Trials, Validation};
+use super::{Check, FinishedCase, Trials, Validation};
 
 pub(super) const VALIDATIONS: &[Validation] = &[
     Validation {
@@ -47,12 +47,12 @@ pub(super) const VALIDATIONS: &[Validation] = &[
 ];
 
 const TUBE_CELLS: [u32; 3] = [200, 800, 3200];
-type Reading = fn(&Gas) -> f64;
+type Reading = fn(&RiemannState) -> f64;
 const TUBE_FIELDS: [(&str, Reading); 4] = [
     ("density", |gas| gas.density),
     ("velocity", |gas| gas.velocity),
     ("pressure", |gas| gas.pressure),
-    ("energy", Gas::energy),
+    ("energy", RiemannState::energy),
 ];
 
 /// One of Toro's five tests, in a tube of length 1 that is divided in the middle.
@@ -63,7 +63,7 @@ fn tube(trials: &Trials, name: &str, test: usize, time: f64) -> Result<Vec<Check
     let [left, right] = ["l", "r"].map(|side| {
         let [density, velocity, pressure] =
             ["rho", "u", "p"].map(|name| entry(&format!("{name}_{side}")));
-        Gas { density, velocity, pressure }
+        RiemannState { density, velocity, pressure }
     });
     let exact = Riemann::solve(left, right);
     let exact_at = |value: Reading, x: f64| value(&exact.at((x - 0.5) / time));
@@ -130,9 +130,10 @@ fn tube(trials: &Trials, name: &str, test: usize, time: f64) -> Result<Vec<Check
     Ok(checks)
 }
 
-fn tube_case(cells: u32, [left, right]: [Gas; 2], time: f64) -> toml::Table {
-    let Gas { density, velocity, pressure } = left;
-    let Gas { density: right_density, velocity: right_velocity, pressure: right_pressure } = right;
+fn tube_case(cells: u32, [left, right]: [RiemannState; 2], time: f64) -> toml::Table {
+    let RiemannState { density, velocity, pressure } = left;
+    let RiemannState { density: right_density, velocity: right_velocity, pressure: right_pressure } =
+        right;
     toml! {
         [hydro]
         cells = [cells]
@@ -151,7 +152,7 @@ fn sedov(trials: &Trials) -> Result<Vec<Check>> {
     /// The shock's radius in `cases/sedov.toml` at its end time, from Kamm and Timmes.
     const RADIUS: f64 = 0.75;
     const SHOCK_SPEED: f64 = 0.5 * RADIUS;
-    let behind = Gas {
+    let behind = RiemannState {
         density: (GAMMA + 1.0) / (GAMMA - 1.0),
         velocity: 2.0 / (GAMMA + 1.0) * SHOCK_SPEED,
         pressure: 2.0 / (GAMMA + 1.0) * SHOCK_SPEED * SHOCK_SPEED,
@@ -199,7 +200,7 @@ fn sedov(trials: &Trials) -> Result<Vec<Check>> {
 }
 
 /// The size of a field, from the origin out to radius 1.
-fn along_ray(trial: &Trial, field: &str, [x, y]: [f64; 2]) -> Result<Vec<[f64; 2]>> {
+fn along_ray(trial: &FinishedCase, field: &str, [x, y]: [f64; 2]) -> Result<Vec<[f64; 2]>> {
     let radii = (0..=4000).map(|nth| f64::from(nth) / 4000.0);
     let values = trial.probe(
         field,

@@ -121,14 +121,14 @@ struct Trials<'a> {
 }
 
 /// A case that has run.
-struct Trial<'a> {
+struct FinishedCase<'a> {
     job: &'a Job<'a>,
     finished: Finished<'a>,
 }
 
 impl<'a> Trials<'a> {
     /// Collective.
-    fn run(&self, name: &str, case: toml::Table) -> Result<Trial<'a>> {
+    fn run(&self, name: &str, case: toml::Table) -> Result<FinishedCase<'a>> {
         self.solve(&haloflux_solvers::of_case(
             Case::from_table(name, case),
             &self.job.flags.overrides(),
@@ -136,14 +136,14 @@ impl<'a> Trials<'a> {
     }
 
     /// Collective. A shipped case under another name, with some keys changed.
-    fn run_shipped(&self, name: &str, text: &str, changes: &[&str]) -> Result<Trial<'a>> {
+    fn run_shipped(&self, name: &str, text: &str, changes: &[&str]) -> Result<FinishedCase<'a>> {
         let mut case = Case::parse(name, text)?;
         changes.iter().try_for_each(|change| case.set(&change.parse()?))?;
         self.solve(&haloflux_solvers::of_case(case, &self.job.flags.overrides())?)
     }
 
     /// Collective.
-    fn run_deck(&self, name: &str, deck: &str) -> Result<Trial<'a>> {
+    fn run_deck(&self, name: &str, deck: &str) -> Result<FinishedCase<'a>> {
         self.solve(&haloflux_solvers::of_deck(
             Deck::parse(name, deck)?,
             name,
@@ -151,9 +151,9 @@ impl<'a> Trials<'a> {
         )?)
     }
 
-    fn solve(&self, problem: &LoadedCase) -> Result<Trial<'a>> {
+    fn solve(&self, problem: &LoadedCase) -> Result<FinishedCase<'a>> {
         let destination = self.job.flags.given_folder(self.folder.join(problem.case.name()));
-        Ok(Trial {
+        Ok(FinishedCase {
             job: self.job,
             finished: self.job.simulate(problem, &destination, &mut Silent)?,
         })
@@ -172,7 +172,7 @@ impl<'a> Trials<'a> {
     }
 }
 
-impl Trial<'_> {
+impl FinishedCase<'_> {
     fn summary(&self) -> &Summary {
         &self.finished.summary
     }

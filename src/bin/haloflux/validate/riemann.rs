@@ -3,13 +3,13 @@
 pub const GAMMA: f64 = 1.4;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Gas {
+pub struct RiemannState {
     pub density: f64,
     pub velocity: f64,
     pub pressure: f64,
 }
 
-impl Gas {
+impl RiemannState {
     pub fn energy(&self) -> f64 {
         self.pressure / ((GAMMA - 1.0) * self.density)
     }
@@ -54,14 +54,14 @@ impl Gas {
 }
 
 pub struct Riemann {
-    left: Gas,
-    right: Gas,
+    left: RiemannState,
+    right: RiemannState,
     star_pressure: f64,
 }
 
 impl Riemann {
     /// Finds, by bisection, the pressure at which both waves leave the gas at one velocity.
-    pub fn solve(left: Gas, right: Gas) -> Self {
+    pub fn solve(left: RiemannState, right: RiemannState) -> Self {
         let (mut low, mut high) = (1e-30_f64, 1e30);
         for _ in 0..100 {
             let pressure = (low * high).sqrt();
@@ -73,7 +73,7 @@ impl Riemann {
     }
 
     /// The gas on the left and on the right of the contact.
-    pub fn stars(&self) -> [Gas; 2] {
+    pub fn stars(&self) -> [RiemannState; 2] {
         [
             self.left.behind_wave(self.star_pressure),
             self.right.mirrored().behind_wave(self.star_pressure).mirrored(),
@@ -81,7 +81,7 @@ impl Riemann {
     }
 
     /// The gas at x/t = `speed`.
-    pub fn at(&self, speed: f64) -> Gas {
+    pub fn at(&self, speed: f64) -> RiemannState {
         match speed < self.stars()[0].velocity {
             true => self.left.sample(self.star_pressure, speed),
             false => self.right.mirrored().sample(self.star_pressure, -speed).mirrored(),

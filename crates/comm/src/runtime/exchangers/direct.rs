@@ -7,37 +7,37 @@ use std::sync::atomic::{Ordering, fence};
 use std::sync::{Arc, Weak};
 
 use haloflux_core::comm::direct::{DirectExchanger, DirectRoute, ExposedMemory};
-use haloflux_core::comm::transport::introduce;
+use haloflux_core::comm::transport::handshake;
 use haloflux_core::comm::{Link, Rank, sparse_all_to_all};
 use haloflux_core::exchange::Selection;
 use haloflux_core::{Error, Result};
 
-use super::roll_call::RollCall;
+use super::neighbour_barrier::NeighbourBarrier;
 use crate::runtime::calls::is_running;
 use crate::runtime::datatype::Datatype;
-use crate::runtime::loans::Loan;
-use crate::runtime::patience::{Awaited, Patience};
+use crate::runtime::loans::WindowLease;
+use crate::runtime::rank_groups::RankGroups;
 use crate::runtime::registry::{Resource, Use};
-use crate::runtime::site::Site;
+use crate::runtime::timeout::{Awaited, Timeout};
 use crate::runtime::watchdog::Watchdog;
 use crate::runtime::window::{Peers, Window};
 
 /// The window in which one field lives.
-pub(in crate::runtime) struct FieldWindow {
+pub(crate) struct FieldWindow {
     window: RefCell<Option<Window>>,
     memory: NonNull<[u8]>,
     /// Lives as long as the field does.
-    lease: Weak<Loan>,
+    lease: Weak<WindowLease>,
     /// Whether an exchange has begun, which outside `run` means that its roll call failed.
     is_busy: Cell<bool>,
 }
 
 impl FieldWindow {
     /// Collective.
-    pub fn allocate(site: &Site, bytes: usize) -> Result<(Rc<Self>, ExposedMemory)> {
-        let window = Window::allocate(site, bytes)?;
+    pub fn allocate(groups: &RankGroups, bytes: usize) -> Result<(Rc<Self>, ExposedMemory)> {
+        let window = Window::allocate(groups, bytes)?;
         let memory = NonNull::slice_from_raw_parts(window.start(), bytes);
-        let loan = Arc::new(Loan::new());
+        let loan = Arc::new(WindowLease::new());
         let lease = Arc::downgrade(&loan);
         // SAFETY: the window is zeroed and aligned. While the loan lives, neither the registry nor
         // `MPI_Finalize` frees it. It is exposed only inside `run`, which borrows it.
@@ -68,12 +68,12 @@ impl Resource for FieldWindow {
 }
 
 /// One put per neighbour, with a derived datatype at each end.
-pub(in crate::runtime) struct PutDirect {
+pub(crate) struct PutDirect {
     field: Rc<FieldWindow>,
     puts: Vec<Put>,
     peers: Peers,
-    patience: Patience,
-    roll_call: RollCall,
+    timeout: Timeout,
+    barrier: NeighbourBarrier,
     watchdog: Watchdog,
 }
 
@@ -88,7 +88,7 @@ struct Put {
 impl PutDirect {
     /// Collective. All ranks must give their part of the same window.
     pub fn open(
-        site: &Site,
+        groups: &RankGroups,
         field: Rc<FieldWindow>,
         element_bytes: usize,
         routes: &[DirectRoute],
@@ -96,7 +96,7 @@ impl PutDirect {
         let elements = field.memory.len() / element_bytes.max(1);
         let mut selections =
             routes.iter().flat_map(|route| route.send.iter().chain(&route.receive));
-        site.comm.agree(match selections.all(|selection| selection.fits(elements)) {
+        groups.comm.agree(match selections.all(|selection| selection.fits(elements)) {
             true => Ok(()),
             false => Err(Error::Misuse("the plan selects outside the exposed field".into())),
         })?;
@@ -110,17 +110,17 @@ impl PutDirect {
         };
         let links: Vec<_> = routes.iter().map(link).collect();
         let start = field.window.borrow().as_ref().ok_or(Error::Closed)?.displacement(0);
-        let displacements = introduce(site.comm, &links, |_| start)?;
+        let displacements = handshake(groups.comm, &links, |_| start)?;
 
         // Only the receiver knows where a message goes.
         let places = routes.iter().map(|route| (route.peer, to_words(&route.receive)));
-        let places = sparse_all_to_all(site.comm, places)?;
+        let places = sparse_all_to_all(groups.comm, places)?;
         let mut puts = Vec::new();
         for ((route, link), displacement) in routes.iter().zip(&links).zip(displacements) {
             if link.send_bytes > 0 {
-                let from = Datatype::of_selections(site.all, &route.send, element_bytes)?;
+                let from = Datatype::of_selections(groups.all, &route.send, element_bytes)?;
                 let to = Datatype::of_selections(
-                    site.all,
+                    groups.all,
                     &from_words(&places[&route.peer]),
                     element_bytes,
                 )?;
@@ -130,10 +130,10 @@ impl PutDirect {
         Ok(Self {
             field,
             puts,
-            peers: Peers::new(site.all, links.iter().map(|link| link.peer))?,
-            patience: site.all.patience,
-            roll_call: RollCall::for_changing_groups(site, &links),
-            watchdog: site.watchdog.clone(),
+            peers: Peers::new(groups.all, links.iter().map(|link| link.peer))?,
+            timeout: groups.all.timeout,
+            barrier: NeighbourBarrier::for_changing_groups(groups, &links),
+            watchdog: groups.watchdog.clone(),
         })
     }
 }
@@ -161,10 +161,10 @@ impl DirectExchanger for PutDirect {
                 };
             }
             window.complete_access()?;
-            self.patience.wait(Awaited::Peers(self.peers.ranks()), || window.exposure_has_ended())
+            self.timeout.wait(Awaited::Peers(self.peers.ranks()), || window.exposure_has_ended())
         };
         // MPI cannot cancel an epoch, so a peer could write the field after the borrow had ended.
-        self.roll_call.before(|| epoch().map_err(|error| self.watchdog.end_job(&error)))?;
+        self.barrier.before(|| epoch().map_err(|error| self.watchdog.end_job(&error)))?;
         self.field.is_busy.set(false);
         Ok(())
     }

@@ -3,36 +3,36 @@
 
 mod active;
 pub(super) mod direct;
+mod neighbour_barrier;
 mod notify;
-mod roll_call;
 mod shared;
 mod two_sided;
 
 use std::ffi::c_int;
 
 use haloflux_core::comm::direct::refusal;
-use haloflux_core::comm::transport::{InOrder, introduce};
-use haloflux_core::comm::{Carriage, Comm, Exchanger, ExchangerKind, Link};
+use haloflux_core::comm::transport::{InOrder, handshake};
+use haloflux_core::comm::{Comm, Exchanger, ExchangerKind, Link, TransferMode};
 use haloflux_core::{Error, Result};
 
 use super::all_to_all::AllToAll;
-use super::site::Site;
+use super::rank_groups::RankGroups;
 use super::window::{Direction, LinkWindow, Window};
 use active::{Fence, GetPscw, PutPscw};
+use neighbour_barrier::Watched;
 use notify::PutNotify;
-use roll_call::Watched;
-use shared::Shared;
+use shared::SharedWindow;
 use two_sided::TwoSided;
 
-impl Site<'_> {
+impl RankGroups<'_> {
     /// Collective. `tag` is this exchanger's own.
     pub fn open(&self, links: &[Link], tag: c_int) -> Result<Box<dyn Exchanger>> {
         // First, because a window would outlive a refusal, and MPI aborts on a peer that does not exist.
-        introduce(self.comm, links, |_| 0)?;
+        handshake(self.comm, links, |_| 0)?;
         let window = |direction| LinkWindow::open(self, links, direction);
         match self.comm.exchanger() {
             ExchangerKind::TwoSided => Ok(InOrder::boxed(TwoSided::open(self.all, links, tag)?)),
-            ExchangerKind::Shared => Ok(InOrder::boxed(Shared::open(self, links, tag)?)),
+            ExchangerKind::Shared => Ok(InOrder::boxed(SharedWindow::open(self, links, tag)?)),
             ExchangerKind::PutFence => Ok(self.watched(links, Fence(window(Direction::Put)?))),
             ExchangerKind::GetFence => Ok(self.watched(links, Fence(window(Direction::Get)?))),
             ExchangerKind::PutPscw => {
@@ -48,18 +48,18 @@ impl Site<'_> {
     pub fn open_as(
         &self,
         links: &[Link],
-        carriage: Carriage,
+        mode: TransferMode,
         tag: c_int,
     ) -> Result<Box<dyn Exchanger>> {
-        match carriage {
-            Carriage::Collective if self.comm.exchanger() == ExchangerKind::TwoSided => {
-                introduce(self.comm, links, |_| 0)?;
+        match mode {
+            TransferMode::Collective if self.comm.exchanger() == ExchangerKind::TwoSided => {
+                handshake(self.comm, links, |_| 0)?;
                 Ok(InOrder::boxed(AllToAll::open(self.all, links)?))
             }
-            Carriage::Words => {
+            TransferMode::Words => {
                 let mut all = *self.all;
                 all.piece_limit = size_of::<u64>();
-                Site { all: &all, ..*self }.open(links, tag)
+                RankGroups { all: &all, ..*self }.open(links, tag)
             }
             _ => self.open(links, tag),
         }
@@ -107,7 +107,7 @@ impl Site<'_> {
 
     /// For exchangers whose calls block inside MPI, where no stall timeout reaches.
     fn watched(&self, links: &[Link], exchanger: impl Exchanger + 'static) -> Box<dyn Exchanger> {
-        match self.all.patience.limit {
+        match self.all.timeout.limit {
             Some(_) => InOrder::boxed(Watched::new(self, links, exchanger)),
             None => InOrder::boxed(exchanger),
         }

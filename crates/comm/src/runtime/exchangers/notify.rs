@@ -1,11 +1,11 @@
 use haloflux_core::Result;
-use haloflux_core::comm::transport::{ALIGNMENT, introduce};
+use haloflux_core::comm::transport::{ALIGNMENT, handshake};
 use haloflux_core::comm::{Exchanger, Link, Rank};
 
-use crate::runtime::group::Group;
-use crate::runtime::patience::Awaited;
-use crate::runtime::site::Site;
-use crate::runtime::slots::{Slots, Staging};
+use crate::runtime::group::MpiGroup;
+use crate::runtime::rank_groups::RankGroups;
+use crate::runtime::slots::{LinkRanges, Staging};
+use crate::runtime::timeout::Awaited;
 use crate::runtime::window::Window;
 
 /// Puts to passive targets, each followed by a flag that counts the rounds.
@@ -14,9 +14,9 @@ use crate::runtime::window::Window;
 /// every round, which tells the other that the slot of the round before has been read.
 pub(super) struct PutNotify {
     window: Window,
-    group: Group,
+    group: MpiGroup,
     /// Each link's flag, first slot and second slot.
-    incoming: Slots,
+    incoming: LinkRanges,
     /// Each link's message, and last the word that flags are raised to and read into.
     outgoing: Staging,
     /// Each link's peer, and where our flag lies in its window.
@@ -28,20 +28,20 @@ pub(super) struct PutNotify {
 
 impl PutNotify {
     /// Collective.
-    pub fn open(site: &Site, links: &[Link]) -> Result<Self> {
+    pub fn open(groups: &RankGroups, links: &[Link]) -> Result<Self> {
         let parts = |link: &Link| [size_of::<i64>(), link.receive_bytes, link.receive_bytes];
-        let incoming = Slots::new(links.iter().flat_map(parts));
-        let window = Window::allocate(site, incoming.bytes())?;
+        let incoming = LinkRanges::new(links.iter().flat_map(parts));
+        let window = Window::allocate(groups, incoming.bytes())?;
         window.lock_all()?;
         window.sync()?;
         let flags =
-            introduce(site.comm, links, |nth| window.displacement(incoming.start(3 * nth)))?;
+            handshake(groups.comm, links, |nth| window.displacement(incoming.start(3 * nth)))?;
         let outgoing = links.iter().map(|link| link.send_bytes).chain([size_of::<i64>()]);
         Ok(Self {
             window,
-            group: *site.all,
+            group: *groups.all,
             incoming,
-            outgoing: Staging::new(Slots::new(outgoing)),
+            outgoing: Staging::new(LinkRanges::new(outgoing)),
             targets: links.iter().map(|link| link.peer).zip(flags).collect(),
             round: 0,
             arrived: 0,
@@ -102,9 +102,9 @@ impl Exchanger for PutNotify {
     }
 
     fn receive(&mut self, unpack: &mut dyn FnMut(usize, &[u8])) -> Result<()> {
-        let patience = self.group.patience;
+        let timeout = self.group.timeout;
         for nth in 0..self.targets.len() {
-            patience.wait(Awaited::Peer(self.targets[nth].0), || self.has_arrived(nth))?;
+            timeout.wait(Awaited::Peer(self.targets[nth].0), || self.has_arrived(nth))?;
             self.window.sync()?;
             let message = self.incoming.message(self.window.start(), 3 * nth + 1 + self.slot());
             // SAFETY: the peer writes this slot again only after our next round's flag.

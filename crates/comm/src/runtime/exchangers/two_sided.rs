@@ -5,9 +5,9 @@ use haloflux_core::comm::{Exchanger, Link, Rank};
 use mpi::ffi;
 
 use crate::runtime::calls::{Request, byte, call};
-use crate::runtime::group::Group;
-use crate::runtime::patience::{Awaited, Patience};
-use crate::runtime::slots::{Slots, Staging};
+use crate::runtime::group::MpiGroup;
+use crate::runtime::slots::{LinkRanges, Staging};
+use crate::runtime::timeout::{Awaited, Timeout};
 
 /// A persistent send and a persistent receive per link.
 pub(super) struct TwoSided {
@@ -15,7 +15,7 @@ pub(super) struct TwoSided {
     incoming: Staging,
     sends: Vec<Message>,
     receives: Vec<Message>,
-    patience: Patience,
+    timeout: Timeout,
 }
 
 /// One request per piece. MPI matches them in the order in which they are started.
@@ -29,7 +29,7 @@ impl Message {
     /// `prepare` makes a persistent request for so many bytes at that address. `bytes` outlive the
     /// requests, and are lent only while they rest.
     unsafe fn new(
-        group: &Group,
+        group: &MpiGroup,
         peer: Rank,
         bytes: *mut [u8],
         prepare: impl Fn(*mut c_void, c_int, *mut ffi::MPI_Request) -> Result<()>,
@@ -51,16 +51,16 @@ impl Message {
         self.pieces.iter_mut().try_fold(true, |all, piece| Ok(all && piece.is_done()?))
     }
 
-    fn wait(&mut self, patience: Patience) -> Result<()> {
-        patience.wait(Awaited::Peer(self.peer), || self.is_done())
+    fn wait(&mut self, timeout: Timeout) -> Result<()> {
+        timeout.wait(Awaited::Peer(self.peer), || self.is_done())
     }
 }
 
 impl TwoSided {
     /// The two ends of each link must agree.
-    pub fn open(group: &Group, links: &[Link], tag: c_int) -> Result<Self> {
+    pub fn open(group: &MpiGroup, links: &[Link], tag: c_int) -> Result<Self> {
         let (outgoing, incoming) =
-            (Staging::new(Slots::outgoing(links)), Staging::new(Slots::incoming(links)));
+            (Staging::new(LinkRanges::outgoing(links)), Staging::new(LinkRanges::incoming(links)));
         let (mut sends, mut receives) = (Vec::new(), Vec::new());
         for (nth, link) in links.iter().enumerate() {
             let (peer, comm) = (link.peer as c_int, group.raw());
@@ -84,7 +84,7 @@ impl TwoSided {
                 )?);
             }
         }
-        Ok(Self { outgoing, incoming, sends, receives, patience: group.patience })
+        Ok(Self { outgoing, incoming, sends, receives, timeout: group.timeout })
     }
 
     /// Begins a round, which goes on with every `send_one`, every `receive_one` and `finish_sends`.
@@ -99,14 +99,14 @@ impl TwoSided {
     }
 
     pub fn receive_one(&mut self, link: usize, unpack: impl FnOnce(&[u8])) -> Result<()> {
-        self.receives[link].wait(self.patience)?;
+        self.receives[link].wait(self.timeout)?;
         // SAFETY: the message has arrived, and the next is not yet asked for.
         unpack(unsafe { &*self.incoming.message(link) });
         Ok(())
     }
 
     pub fn finish_sends(&mut self) -> Result<()> {
-        self.sends.iter_mut().try_for_each(|send| send.wait(self.patience))
+        self.sends.iter_mut().try_for_each(|send| send.wait(self.timeout))
     }
 }
 

@@ -1,15 +1,15 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Link;
-use haloflux_core::comm::transport::introduce;
+use haloflux_core::comm::transport::handshake;
 
 use super::{Peers, Window};
-use crate::runtime::patience::{Awaited, Patience};
-use crate::runtime::site::Site;
-use crate::runtime::slots::{Slots, Staging};
+use crate::runtime::rank_groups::RankGroups;
+use crate::runtime::slots::{LinkRanges, Staging};
+use crate::runtime::timeout::{Awaited, Timeout};
 
 /// Which end of a link moves its message.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::runtime) enum Direction {
+pub(crate) enum Direction {
     /// The sender, into the receiver's window.
     Put,
     /// The receiver, out of the sender's window.
@@ -19,15 +19,15 @@ pub(in crate::runtime) enum Direction {
 /// A window with one slot per link, and private memory for the other direction of each.
 ///
 /// No order of calls is unsound: one that does not fit the epoch panics.
-pub(in crate::runtime) struct LinkWindow {
+pub(crate) struct LinkWindow {
     window: Window,
     direction: Direction,
-    exposed: Slots,
+    exposed: LinkRanges,
     private: Staging,
     peers: Peers,
     /// Where each link's slot lies in its peer's window.
     displacements: Vec<usize>,
-    patience: Patience,
+    timeout: Timeout,
     /// Whether peers may be in the window.
     is_exposed: bool,
     /// Whether MPI may be using the private memory.
@@ -36,22 +36,22 @@ pub(in crate::runtime) struct LinkWindow {
 
 impl LinkWindow {
     /// Collective.
-    pub fn open(site: &Site, links: &[Link], direction: Direction) -> Result<Self> {
+    pub fn open(groups: &RankGroups, links: &[Link], direction: Direction) -> Result<Self> {
         let (exposed, private) = match direction {
-            Direction::Put => (Slots::incoming(links), Slots::outgoing(links)),
-            Direction::Get => (Slots::outgoing(links), Slots::incoming(links)),
+            Direction::Put => (LinkRanges::incoming(links), LinkRanges::outgoing(links)),
+            Direction::Get => (LinkRanges::outgoing(links), LinkRanges::incoming(links)),
         };
-        let window = Window::allocate(site, exposed.bytes())?;
+        let window = Window::allocate(groups, exposed.bytes())?;
         Ok(Self {
-            displacements: introduce(site.comm, links, |nth| {
+            displacements: handshake(groups.comm, links, |nth| {
                 window.displacement(exposed.start(nth))
             })?,
-            peers: Peers::new(site.all, links.iter().map(|link| link.peer))?,
+            peers: Peers::new(groups.all, links.iter().map(|link| link.peer))?,
             window,
             direction,
             exposed,
             private: Staging::new(private),
-            patience: site.all.patience,
+            timeout: groups.all.timeout,
             is_exposed: false,
             is_accessing: false,
         })
@@ -149,7 +149,7 @@ impl LinkWindow {
     /// Waits until they have.
     pub fn wait(&mut self) -> Result<()> {
         let is_over = || Ok(!self.is_exposed || self.window.exposure_has_ended()?);
-        self.patience.wait(Awaited::Peers(self.peers.ranks()), is_over)?;
+        self.timeout.wait(Awaited::Peers(self.peers.ranks()), is_over)?;
         self.is_exposed = false;
         Ok(())
     }

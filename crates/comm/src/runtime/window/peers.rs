@@ -5,17 +5,17 @@ use haloflux_core::comm::Rank;
 use mpi::ffi;
 
 use crate::runtime::calls::{call, created, is_running};
-use crate::runtime::group::Group;
+use crate::runtime::group::MpiGroup;
 
 /// Some ranks of a group, as MPI names them. Freeing them is local.
-pub(in crate::runtime) struct Peers {
+pub(crate) struct Peers {
     raw: ffi::MPI_Group,
     ranks: Vec<Rank>,
 }
 
 impl Peers {
     /// `ranks` holds no rank twice: Open MPI 5 hangs otherwise.
-    pub fn new(group: &Group, ranks: impl IntoIterator<Item = Rank>) -> Result<Self> {
+    pub fn new(group: &MpiGroup, ranks: impl IntoIterator<Item = Rank>) -> Result<Self> {
         let ranks: Vec<Rank> = ranks.into_iter().collect();
         let numbers: Vec<_> = ranks.iter().map(|&rank| rank as c_int).collect();
         // SAFETY: the communicator is live, and each call writes its handle.
@@ -38,7 +38,7 @@ impl Peers {
     }
 
     /// Each one's rank in `part`, if it is in it.
-    pub fn ranks_in(&self, part: &Group) -> Result<Vec<Option<Rank>>> {
+    pub fn ranks_in(&self, part: &MpiGroup) -> Result<Vec<Option<Rank>>> {
         let members = Self::new(part, 0..part.size)?;
         let own: Vec<_> = (0..self.ranks.len() as c_int).collect();
         let mut translated = own.clone();

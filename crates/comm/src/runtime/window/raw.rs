@@ -11,13 +11,13 @@ use super::room::require_room;
 use super::turn::wait_for_turn;
 use crate::runtime::calls::{byte, call, created};
 use crate::runtime::datatype::Datatype;
-use crate::runtime::group::Group;
-use crate::runtime::site::Site;
+use crate::runtime::group::MpiGroup;
+use crate::runtime::rank_groups::RankGroups;
 
 /// Zeroed memory that other ranks can reach. It leaks unless it is freed, which is collective.
-pub(in crate::runtime) struct Window {
+pub(crate) struct Window {
     raw: ffi::MPI_Win,
-    group: Group,
+    group: MpiGroup,
     start: NonNull<u8>,
     /// Bytes skipped to align `start`.
     skipped: usize,
@@ -26,26 +26,26 @@ pub(in crate::runtime) struct Window {
 impl Window {
     /// Collective. For puts and gets. `MPI_Win_allocate` is faster than `MPI_Win_create`, and works
     /// in more places.
-    pub fn allocate(site: &Site, bytes: usize) -> Result<Self> {
-        let _turn = wait_for_turn(site)?;
+    pub fn allocate(groups: &RankGroups, bytes: usize) -> Result<Self> {
+        let _turn = wait_for_turn(groups)?;
         // SAFETY: the call writes the base and the handle.
         unsafe {
-            Self::new(site, site.all, bytes, |size, base, raw| {
-                call!(MPI_Win_allocate(size, 1, ffi::RSMPI_INFO_NULL, site.all.raw(), base, raw))
+            Self::new(groups, groups.all, bytes, |size, base, raw| {
+                call!(MPI_Win_allocate(size, 1, ffi::RSMPI_INFO_NULL, groups.all.raw(), base, raw))
             })
         }
     }
 
     /// Collective. For loads and stores by the ranks of each node.
-    pub fn allocate_shared(site: &Site, bytes: usize) -> Result<Self> {
+    pub fn allocate_shared(groups: &RankGroups, bytes: usize) -> Result<Self> {
         // SAFETY: the strings end in zero, and each call writes what it is given to.
         unsafe {
-            Self::new(site, site.node, bytes, |size, base, raw| {
+            Self::new(groups, groups.node, bytes, |size, base, raw| {
                 // Each rank's part gets pages of its own, on its own NUMA node.
                 let mut info = created(|info| call!(MPI_Info_create(info)))?;
                 call!(MPI_Info_set(info, c"alloc_shared_noncontig".as_ptr(), c"true".as_ptr()))?;
                 let made =
-                    call!(MPI_Win_allocate_shared(size, 1, info, site.node.raw(), base, raw));
+                    call!(MPI_Win_allocate_shared(size, 1, info, groups.node.raw(), base, raw));
                 made.and(call!(MPI_Info_free(&mut info)))
             })
         }
@@ -54,14 +54,14 @@ impl Window {
     /// # Safety
     /// When `allocate` succeeds, it has written the base of that many bytes, and the window's handle.
     unsafe fn new(
-        site: &Site,
-        group: &Group,
+        groups: &RankGroups,
+        group: &MpiGroup,
         bytes: usize,
         allocate: impl FnOnce(ffi::MPI_Aint, *mut c_void, *mut ffi::MPI_Win) -> Result<()>,
     ) -> Result<Self> {
         // MPICH misplaces puts when a size is an odd multiple of 8, and gives no base for size 0.
         let size = bytes.next_multiple_of(ALIGNMENT) + ALIGNMENT;
-        site.comm.agree(require_room(site.node, size))?;
+        groups.comm.agree(require_room(groups.node, size))?;
         let mut base = std::ptr::null_mut::<u8>();
         // SAFETY: the caller's promise.
         let made = unsafe {
@@ -73,7 +73,7 @@ impl Window {
             })
         };
         // Agreeing also keeps every rank out of the window until it is zeroed.
-        site.comm.agree(made.map_err(|cause| site.unavailable(&cause)))
+        groups.comm.agree(made.map_err(|cause| groups.unavailable(&cause)))
     }
 
     /// Whether loads and stores see the copy of the window that puts and gets do.

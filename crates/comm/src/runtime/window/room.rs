@@ -1,14 +1,14 @@
 use haloflux_core::comm::IntOp;
 use haloflux_core::{Error, Result};
 
-use crate::runtime::group::Group;
+use crate::runtime::group::MpiGroup;
 
 /// Where MPI libraries keep the windows of ranks that share a node.
 const SHARED_MEMORY: &str = "/dev/shm";
 
 /// Collective over the node. Fails if windows of `bytes` on each rank do not fit its shared
 /// memory, because MPICH would make them and then die of a bus error.
-pub(super) fn require_room(node: &Group, bytes: usize) -> Result<()> {
+pub(super) fn require_room(node: &MpiGroup, bytes: usize) -> Result<()> {
     let mut wanted = [bytes as i64];
     node.all_reduce(&mut wanted, IntOp::Sum)?;
     let free =

@@ -11,20 +11,20 @@ use haloflux_core::comm::IntOp;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
 
-use crate::runtime::site::Site;
+use crate::runtime::rank_groups::RankGroups;
 
 /// Collective. Waits until no other part of the job is making a window on any of our nodes. The
 /// turn lasts as long as the claim that is returned.
-pub(super) fn wait_for_turn(site: &Site) -> Result<Option<UnixDatagram>> {
+pub(super) fn wait_for_turn(groups: &RankGroups) -> Result<Option<UnixDatagram>> {
     let world = SimpleCommunicator::world();
-    if site.all.size == world.size() as usize || !names_collide() {
+    if groups.all.size == world.size() as usize || !names_collide() {
         return Ok(None);
     }
     loop {
-        let claim = (site.node.rank == 0).then(claim_node).transpose();
+        let claim = (groups.node.rank == 0).then(claim_node).transpose();
         let mut is_taken =
             [claim.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::AddrInUse).into()];
-        site.all.all_reduce(&mut is_taken, IntOp::Max)?;
+        groups.all.all_reduce(&mut is_taken, IntOp::Max)?;
         if is_taken == [0] {
             return Ok(claim.ok().flatten());
         }

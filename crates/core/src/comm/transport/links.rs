@@ -8,7 +8,7 @@ type Greeting = [usize; 3];
 
 /// Collective. Checks every link against its other end, and fails on all ranks if one differs.
 /// Each peer is handed `note(link number)`, such as an offset; the peers' notes are returned.
-pub fn introduce(
+pub fn handshake(
     comm: &dyn Comm,
     links: &[Link],
     note: impl Fn(usize) -> usize,

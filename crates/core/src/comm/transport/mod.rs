@@ -10,5 +10,5 @@ pub use super::communicator::Transport;
 pub use backoff::Backoff;
 pub use buffer::{ALIGNMENT, Buffer};
 pub use in_order::InOrder;
-pub use links::introduce;
+pub use links::handshake;
 pub use mailbox::{Flag, Mailbox, MailboxPair, RawMailbox};

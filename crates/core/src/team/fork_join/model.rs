@@ -8,11 +8,11 @@ use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::{AtomicU64, fence};
 
-use super::{ForkJoin, Pace, Word};
+use super::{AtomicWord, ForkJoin, WaitStrategy};
 
 /// A deliberate fault, to show that the model can find one.
 #[derive(Clone, Copy, PartialEq)]
-enum Fault {
+enum InjectedFault {
     None,
     RelaxedEntry,
     RelaxedExit,
@@ -20,7 +20,7 @@ enum Fault {
 
 struct Modelled {
     word: AtomicU64,
-    fault: Fault,
+    fault: InjectedFault,
     /// loom weakens a `SeqCst` access to acquire and release, and honours only such a fence. Fences
     /// order more than the hardware does, so the search for races has none.
     is_fenced: bool,
@@ -35,7 +35,7 @@ impl Modelled {
     }
 }
 
-impl Word for Modelled {
+impl AtomicWord for Modelled {
     fn load(&self, order: Ordering) -> u64 {
         self.access(order, |word| word.load(order))
     }
@@ -49,14 +49,20 @@ impl Word for Modelled {
     }
 
     fn fetch_sub(&self, value: u64, order: Ordering) -> u64 {
-        let order =
-            if (self.fault, order) == (Fault::RelaxedExit, Release) { Relaxed } else { order };
+        let order = if (self.fault, order) == (InjectedFault::RelaxedExit, Release) {
+            Relaxed
+        } else {
+            order
+        };
         self.access(order, |word| word.fetch_sub(value, order))
     }
 
     fn replace(&self, old: u64, new: u64, order: Ordering) -> bool {
-        let order =
-            if (self.fault, order) == (Fault::RelaxedEntry, Acquire) { Relaxed } else { order };
+        let order = if (self.fault, order) == (InjectedFault::RelaxedEntry, Acquire) {
+            Relaxed
+        } else {
+            order
+        };
         self.access(order, |word| word.compare_exchange(old, new, order, Relaxed).is_ok())
     }
 }
@@ -65,7 +71,7 @@ impl Word for Modelled {
 #[derive(Default)]
 struct Brief(bool);
 
-impl Pace for Brief {
+impl WaitStrategy for Brief {
     fn pause(&mut self) {
         self.0 = true;
         loom::thread::yield_now();
@@ -76,7 +82,7 @@ impl Pace for Brief {
     }
 }
 
-struct Board {
+struct ModelState {
     fork_join: ForkJoin<Modelled>,
     /// The loop's number while its job is set out, and otherwise zero.
     job: UnsafeCell<u64>,
@@ -88,13 +94,14 @@ struct Board {
 struct Scenario {
     helpers: u64,
     loops: u64,
-    fault: Fault,
+    fault: InjectedFault,
     /// Whether the caller keeps the loop open until a helper has come, so that a lost wake-up never ends.
     awaits_help: bool,
 }
 
 impl Scenario {
-    const PLAIN: Self = Self { helpers: 1, loops: 2, fault: Fault::None, awaits_help: false };
+    const PLAIN: Self =
+        Self { helpers: 1, loops: 2, fault: InjectedFault::None, awaits_help: false };
 
     /// What `Helpers::join` does, loop after loop.
     #[expect(clippy::arc_with_non_send_sync, reason = "loom runs its threads one at a time")]
@@ -103,7 +110,7 @@ impl Scenario {
             || Modelled { word: AtomicU64::new(0), fault: self.fault, is_fenced: self.awaits_help };
         let fork_join = ForkJoin { state: word(), awake: word() };
         let board =
-            Arc::new(Board { fork_join, job: UnsafeCell::new(0), helped: AtomicU64::new(0) });
+            Arc::new(ModelState { fork_join, job: UnsafeCell::new(0), helped: AtomicU64::new(0) });
         // SAFETY: loom panics first if the access races with another.
         let set_job = |number| board.job.with_mut(|job| unsafe { *job = number });
         let mut threads = Vec::new();
@@ -163,12 +170,12 @@ fn loom_finds_no_lost_wake_up() {
 #[ignore = "slow"]
 #[should_panic(expected = "Causality violation")]
 fn loom_finds_an_entry_that_orders_nothing() {
-    Scenario { fault: Fault::RelaxedEntry, ..Scenario::PLAIN }.check(4);
+    Scenario { fault: InjectedFault::RelaxedEntry, ..Scenario::PLAIN }.check(4);
 }
 
 #[test]
 #[ignore = "slow"]
 #[should_panic(expected = "Causality violation")]
 fn loom_finds_an_exit_that_orders_nothing() {
-    Scenario { fault: Fault::RelaxedExit, ..Scenario::PLAIN }.check(4);
+    Scenario { fault: InjectedFault::RelaxedExit, ..Scenario::PLAIN }.check(4);
 }

@@ -40,13 +40,13 @@ fn paint(area: &Area, colour_at: impl Fn([f64; 2]) -> RGBColor) -> Drawn<()> {
     Ok(())
 }
 
-struct Colours {
+struct ColourMap {
     range: Range<f64>,
     gradient: Gradient,
     is_reversed: bool,
 }
 
-impl Colours {
+impl ColourMap {
     /// Values of both signs get a diverging map, centred on zero.
     fn spanning(values: &[f64]) -> Self {
         let finite = || values.iter().copied().filter(|value| value.is_finite());
@@ -89,7 +89,7 @@ impl HeatMap {
         let [width, height] =
             map_pixels(self.scales.each_ref().map(|scale| scale.range.end - scale.range.start));
         let colours =
-            Colours::spanning(self.range.as_ref().map_or(&self.values[..], |range| range));
+            ColourMap::spanning(self.range.as_ref().map_or(&self.values[..], |range| range));
         [&self.scales[0].range, &self.scales[1].range, &colours.range]
             .into_iter()
             .try_for_each(require_drawable)?;
@@ -108,7 +108,7 @@ impl HeatMap {
         })
     }
 
-    fn draw_map(&self, area: &Area, colours: &Colours) -> Drawn<()> {
+    fn draw_map(&self, area: &Area, colours: &ColourMap) -> Drawn<()> {
         let [across, up] = &self.scales;
         let mut chart = ChartBuilder::on(area)
             .margin(MARGIN)
@@ -134,7 +134,7 @@ impl HeatMap {
         })
     }
 
-    fn draw_bar(&self, area: &Area, colours: &Colours) -> Drawn<()> {
+    fn draw_bar(&self, area: &Area, colours: &ColourMap) -> Drawn<()> {
         let Range { start, end } = colours.range;
         let mut chart = ChartBuilder::on(area)
             .margin(MARGIN)

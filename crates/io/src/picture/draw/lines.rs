@@ -3,7 +3,7 @@ use plotters::prelude::*;
 use super::canvas::{Area, GRID_COLOUR, LABEL_FONT, MARGIN};
 use super::ruler::Ruler;
 use crate::picture::file::Drawn;
-use crate::picture::lines::{Curve, Lines, Stroke};
+use crate::picture::lines::{Curve, LinePlot, Stroke};
 
 /// In pixels, of a legend beside its plot.
 pub(super) const LEGEND_WIDTH: u32 = 200;
@@ -49,7 +49,7 @@ fn emptiest_place(points: impl Iterator<Item = [f64; 2]>) -> SeriesLabelPosition
     places.min_by_key(|place| place.1).map_or(UpperRight, |place| place.0)
 }
 
-impl Lines {
+impl LinePlot {
     pub fn has_legend_beside(&self) -> bool {
         self.named().count() > MOST_ENTRIES_INSIDE
     }

@@ -14,7 +14,7 @@ use haloflux_run::{Description, Diagnostics, SolverConfig};
 use super::built::{Built, top_speed};
 use crate::config::{Collision, LbmConfig};
 use crate::diagnostics::MOST_LISTED_PATCHES;
-use crate::flags::{Openings, Patch};
+use crate::flags::{OpeningPatch, Openings};
 use crate::model::stencil::SOUND_SPEED;
 use crate::model::steps_across;
 use crate::setup::{Condition, Problem};
@@ -207,7 +207,7 @@ fn area_in_words(Problem { units, .. }: &Problem, cells: f64) -> String {
 /// Where each is, unless a side has many. Results name several by these numbers.
 fn opening_facts(problem: &Problem, openings: &Openings) -> Vec<(&'static str, String)> {
     let (face, patches) = (openings.face, &openings.patches);
-    let fact = |(nth, patch): (usize, &Patch)| {
+    let fact = |(nth, patch): (usize, &OpeningPatch)| {
         let number = if patches.len() > 1 { format!("_{}", nth + 1) } else { String::new() };
         let center = problem.units.place(problem.section(face).point(centroid_of(&patch.chords)));
         (

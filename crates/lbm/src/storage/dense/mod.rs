@@ -1,6 +1,6 @@
 //! One array for each velocity, over every cell of the chunk and its ghosts.
 
-mod detours;
+mod mirrors;
 mod schedule;
 mod sweep;
 
@@ -10,48 +10,49 @@ use haloflux_core::Result;
 use haloflux_core::grid::{Field, Index, Layout, Region};
 use haloflux_core::simd::{Real, prefetch};
 
-use super::layout::{Scheme, Stored};
-use super::site::Site;
-use crate::collision::{Collider, Pass};
+use super::interface::{AllocatedStorage, PopulationStorage};
+use super::rank_setup::RankSetup;
+use crate::collision::{Collider, StepPass};
 use crate::flags::Cuts;
 use crate::model::FLUID;
-use crate::model::streaming::{Parity, Rows};
-use detours::Detours;
-use sweep::Sweep;
+use crate::model::streaming::{Parity, RowEnds};
+use mirrors::MirrorLinks;
+use sweep::DenseSweep;
 
 struct Dense<T> {
     /// In the order of [`Parity`].
-    sweeps: [Sweep<T>; 2],
+    sweeps: [DenseSweep<T>; 2],
     collider: Collider<T>,
-    detours: Detours,
+    mirror_links: MirrorLinks,
     cuts: Cuts,
     layout: Layout,
     velocities: &'static [Index],
-    rows: Rows,
+    rows: RowEnds,
 }
 
 /// Collective.
-pub(crate) fn dense<T: Real>(site: Site) -> Result<Stored<T>> {
+pub(crate) fn dense<T: Real>(setup: RankSetup) -> Result<AllocatedStorage<T>> {
     // Streaming in place keeps a cell's own populations in its neighbours' slots.
-    let values = site
+    let values = setup
         .grid
-        .exposed_field(site.context.comm, "populations", site.dense_shape())?
+        .exposed_field(setup.context.comm, "populations", setup.dense_shape())?
         .allow_stale_ghosts();
     let layout = *values.layout();
     let places = layout.owned().indices().map(|cell| (layout.offset(0, cell), cell));
     let scheme = Box::new(Dense {
-        sweeps: [Parity::Local, Parity::Streaming].map(|parity| Sweep::new(site, &layout, parity)),
-        collider: site.collider(places),
-        detours: Detours::new(site, &layout),
-        cuts: site.cuts.clone(),
+        sweeps: [Parity::Local, Parity::Streaming]
+            .map(|parity| DenseSweep::new(setup, &layout, parity)),
+        collider: setup.collider(places),
+        mirror_links: MirrorLinks::new(setup, &layout),
+        cuts: setup.cuts.clone(),
         layout,
-        velocities: site.problem.stencil.velocities(),
-        rows: Rows::of(site.grid),
+        velocities: setup.problem.stencil.velocities(),
+        rows: RowEnds::of(setup.grid),
     });
-    Ok(Stored { scheme, values, fetch: site.dense_fetch(layout)? })
+    Ok(AllocatedStorage { scheme, values, fetch: setup.dense_fetch(layout)? })
 }
 
-impl<T: Real> Scheme<T> for Dense<T> {
+impl<T: Real> PopulationStorage<T> for Dense<T> {
     fn read_packed(
         &self,
         values: &Field<T>,
@@ -83,7 +84,7 @@ impl<T: Real> Scheme<T> for Dense<T> {
                 }
             },
         );
-        if self.rows == Rows::Wrapping && offset[0] != 0 {
+        if self.rows == RowEnds::Wrapping && offset[0] != 0 {
             let Range { start, end } = self.layout.owned().range(0);
             let (end, other_end) = if offset[0] < 0 { (start, end - 1) } else { (end - 1, start) };
             let nth = (end - row.lo[0]) as usize;
@@ -98,7 +99,7 @@ impl<T: Real> Scheme<T> for Dense<T> {
                 let nth = (x - row.lo[0]) as usize;
                 read[nth] = own[nth].into();
             }
-            self.detours
+            self.mirror_links
                 .slots(q, row)
                 .for_each(|(nth, slot)| read[nth] = values.values()[slot].into());
         }
@@ -112,7 +113,7 @@ impl<T: Real> Scheme<T> for Dense<T> {
             _ if self.cuts.is_cut(cell, q) => self.layout.offset(q, cell),
             FLUID => self.layout.offset(component, self.rows.stored_at(&self.layout, source)),
             _ => self
-                .detours
+                .mirror_links
                 .slots(q, Region::single(cell))
                 .next()
                 .map_or(self.layout.offset(q, cell), |found| found.1),
@@ -134,14 +135,17 @@ impl<T: Real> Scheme<T> for Dense<T> {
             .for_each(|(slot, &value)| *slot = T::from_f64(value));
     }
 
-    unsafe fn update(&self, pass: Pass<T>, rows: Range<usize>) {
-        let detours =
-            if pass.parity == Parity::Streaming { self.detours.of_rows(rows.clone()) } else { &[] };
+    unsafe fn update(&self, pass: StepPass<T>, rows: Range<usize>) {
+        let mirror_links = if pass.parity == Parity::Streaming {
+            self.mirror_links.of_rows(rows.clone())
+        } else {
+            &[]
+        };
         // SAFETY: the caller's promise.
         unsafe {
-            detours.iter().for_each(|detour| detour.lend(pass.populations));
+            mirror_links.iter().for_each(|detour| detour.lend(pass.populations));
             self.sweeps[pass.parity as usize].run(&self.collider, pass, rows);
-            detours.iter().for_each(|detour| detour.take_back(pass.populations));
+            mirror_links.iter().for_each(|detour| detour.take_back(pass.populations));
         }
     }
 

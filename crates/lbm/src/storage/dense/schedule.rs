@@ -7,10 +7,10 @@ use std::ops::Range;
 use haloflux_core::grid::{Layout, Region};
 use haloflux_core::simd::{LaneMask, Real};
 
-use crate::flags::{Cells, beyond_moving_walls, push};
+use crate::flags::{CellFlags, beyond_moving_walls, push};
 use crate::model::FLUID;
 use crate::model::stencil::{MOST_VELOCITIES, opposite};
-use crate::model::streaming::{Parity, Rows};
+use crate::model::streaming::{Parity, RowEnds};
 use crate::setup::Problem;
 
 /// The pattern of a full vector of fluid with every link open.
@@ -18,7 +18,7 @@ pub(super) const OPEN: u32 = 0;
 
 /// Consecutive vectors in a row, with one pattern.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Span {
+pub(super) struct VectorSpan {
     /// The offset of the first cell in the first component.
     pub start: usize,
     pub vectors: u32,
@@ -27,7 +27,7 @@ pub(super) struct Span {
 
 /// How the lanes of a vector meet solids.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Pattern {
+pub(super) struct LanePattern {
     /// The lanes that are updated.
     pub fluid: LaneMask,
     /// For each velocity, the fluid lanes that use their own slot, because the link is closed.
@@ -36,53 +36,53 @@ pub(super) struct Pattern {
     pub has_cuts: bool,
     /// The lane of a row's first cell, and that of its last, if the row wraps round in the kernel.
     pub ends: [LaneMask; 2],
-    /// Where this vector's table in [`Schedule::pushes`] starts, if a moving wall touches it.
+    /// Where this vector's table in [`VectorSchedule::pushes`] starts, if a moving wall touches it.
     pub pushes: Option<u32>,
 }
 
 /// Every fluid cell of a chunk, once, for steps of one parity.
 #[derive(Debug)]
-pub(super) struct Schedule<T> {
-    spans: Vec<Span>,
+pub(super) struct VectorSchedule<T> {
+    spans: Vec<VectorSpan>,
     /// Where each row's spans start, and then their end.
     row_starts: Vec<usize>,
-    pub patterns: Vec<Pattern>,
+    pub patterns: Vec<LanePattern>,
     /// Tables of what moving walls add to bounced populations, by velocity and then by lane.
     pub pushes: Vec<T>,
 }
 
-impl<T> Schedule<T> {
+impl<T> VectorSchedule<T> {
     /// The spans of some rows, numbered as in the chunk.
-    pub fn spans(&self, rows: Range<usize>) -> &[Span] {
+    pub fn spans(&self, rows: Range<usize>) -> &[VectorSpan] {
         &self.spans[self.row_starts[rows.start]..self.row_starts[rows.end]]
     }
 }
 
 /// What a schedule is made from.
-pub(super) struct Planner<'a> {
+pub(super) struct ScheduleBuilder<'a> {
     pub problem: &'a Problem,
-    pub cells: Cells<'a>,
+    pub cells: CellFlags<'a>,
     pub layout: &'a Layout,
     pub parity: Parity,
     pub lanes: usize,
-    pub rows: Rows,
+    pub rows: RowEnds,
 }
 
 /// Each distinct pattern and table of pushes, with its number or start.
 #[derive(Default)]
 struct Catalogue {
-    patterns: HashMap<Pattern, u32>,
+    patterns: HashMap<LanePattern, u32>,
     pushes: HashMap<Vec<u64>, u32>,
 }
 
-impl Planner<'_> {
-    pub fn plan<T: Real>(&self) -> Schedule<T> {
+impl ScheduleBuilder<'_> {
+    pub fn plan<T: Real>(&self) -> VectorSchedule<T> {
         let mut catalogue = Catalogue::default();
         catalogue.patterns.insert(self.open_pattern(), OPEN);
         let (spans, row_starts) = self.spans(&mut catalogue);
         let pushes =
             in_order(catalogue.pushes).flatten().map(|bits| T::from_f64(f64::from_bits(bits)));
-        Schedule {
+        VectorSchedule {
             spans,
             row_starts,
             patterns: in_order(catalogue.patterns).collect(),
@@ -90,16 +90,16 @@ impl Planner<'_> {
         }
     }
 
-    fn open_pattern(&self) -> Pattern {
-        Pattern {
+    fn open_pattern(&self) -> LanePattern {
+        LanePattern {
             fluid: LaneMask::MAX >> (LaneMask::BITS as usize - self.lanes),
-            ..Pattern::default()
+            ..LanePattern::default()
         }
     }
 
-    fn spans(&self, catalogue: &mut Catalogue) -> (Vec<Span>, Vec<usize>) {
+    fn spans(&self, catalogue: &mut Catalogue) -> (Vec<VectorSpan>, Vec<usize>) {
         let velocities = self.problem.stencil.velocities();
-        let (mut spans, mut row_starts) = (Vec::<Span>::new(), vec![0]);
+        let (mut spans, mut row_starts) = (Vec::<VectorSpan>::new(), vec![0]);
         let (open, has_moving_walls) = (self.open_pattern(), self.problem.wall_speed() > 0.0);
         let inland = beyond_moving_walls(self.problem);
         for row in self.layout.owned().rows() {
@@ -110,7 +110,7 @@ impl Planner<'_> {
             let row_start = self.layout.offset(0, row.lo);
             for first in (0..row.len()).step_by(self.lanes) {
                 let cells = first..row.len().min(first + self.lanes);
-                let mut pattern = Pattern {
+                let mut pattern = LanePattern {
                     fluid: lanes_where(&sources[0][cells.clone()], |cell| cell == FLUID),
                     ..open
                 };
@@ -126,7 +126,7 @@ impl Planner<'_> {
                     }
                     self.close_cut_links(vector, &mut pattern);
                     self.open_mirrored_links(vector, &mut pattern);
-                    if self.rows == Rows::Wrapping {
+                    if self.rows == RowEnds::Wrapping {
                         let ends = [
                             LaneMask::from(first == 0),
                             LaneMask::from(cells.end == row.len()) << (cells.len() - 1),
@@ -154,7 +154,7 @@ impl Planner<'_> {
                     {
                         last.vectors += 1
                     }
-                    _ => spans.push(Span { start, vectors: 1, pattern: number }),
+                    _ => spans.push(VectorSpan { start, vectors: 1, pattern: number }),
                 }
             }
             row_starts.push(spans.len());
@@ -162,7 +162,7 @@ impl Planner<'_> {
         (spans, row_starts)
     }
 
-    fn close_cut_links(&self, cells: Region, pattern: &mut Pattern) {
+    fn close_cut_links(&self, cells: Region, pattern: &mut LanePattern) {
         for &(x, links) in self.cells.cuts.in_row(cells) {
             pattern.has_cuts = true;
             for (q, bounced) in pattern.bounced.iter_mut().enumerate() {
@@ -172,7 +172,7 @@ impl Planner<'_> {
     }
 
     /// The storage lends the links off a mirror their open slots.
-    fn open_mirrored_links(&self, cells: Region, pattern: &mut Pattern) {
+    fn open_mirrored_links(&self, cells: Region, pattern: &mut LanePattern) {
         for (cell, q, _) in self.problem.mirrors.links(self.cells, cells) {
             pattern.bounced[q] &= !(1 << (cell[0] - cells.lo[0]));
         }

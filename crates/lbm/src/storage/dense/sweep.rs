@@ -1,7 +1,7 @@
 //! A step in dense storage. Threads share the populations through a raw pointer, which is sound
 //! because no two cells share a slot (see [`streaming`](crate::model::streaming)) and no cell is scheduled twice.
 //!
-//! Open vectors go through the [`Stretch`], and the others need masks. Without AVX-512 those are
+//! Open vectors go through the [`VectorRun`], and the others need masks. Without AVX-512 those are
 //! slow, so there all whole vectors of fluid are treated as open. Where a link is not, its open slot
 //! lies in a solid or a ghost that nothing else uses, and is lent the population for the collision.
 //! A cut link has no such slot to spare, so its vector always takes the masks.
@@ -11,31 +11,31 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use haloflux_core::grid::Layout;
-use haloflux_core::simd::{Kernel, LaneMask, Real, Simd, SimdBase, Vector, prefetch};
+use haloflux_core::simd::{Kernel, LaneMask, Native, Real, Simd, SimdBase, prefetch};
 
-use super::schedule::{OPEN, Pattern, Planner, Schedule, Span};
-use crate::collision::{Collider, PREFETCH_BYTES, Pass, Populations, Stretch, collide};
-use crate::model::stencil::{MOST_VELOCITIES, Stencil, for_each_velocity, opposite};
-use crate::model::streaming::{Parity, Rows};
-use crate::storage::site::{Site, has_avx512, with_route};
+use super::schedule::{LanePattern, OPEN, ScheduleBuilder, VectorSchedule, VectorSpan};
+use crate::collision::{Collider, PREFETCH_BYTES, PopulationVectors, StepPass, VectorRun, collide};
+use crate::model::stencil::{MOST_VELOCITIES, VelocitySet, for_each_velocity, opposite};
+use crate::model::streaming::{Parity, RowEnds};
+use crate::storage::rank_setup::{RankSetup, has_avx512, with_route};
 
 /// One kind of step over one chunk.
-pub(crate) struct Sweep<T> {
-    schedule: Schedule<T>,
+pub(crate) struct DenseSweep<T> {
+    schedule: VectorSchedule<T>,
     /// From a cell's offset to its slot for each velocity, if the link is open.
     open_slots: [isize; MOST_VELOCITIES],
     /// From a cell's offset to its slot for each velocity, if the link is closed.
     own_slots: [isize; MOST_VELOCITIES],
     /// From one end of a row to the other.
     row_len: usize,
-    update: unsafe fn(&Self, &Collider<T>, Pass<T>, &[Span]),
+    update: unsafe fn(&Self, &Collider<T>, StepPass<T>, &[VectorSpan]),
 }
 
-impl<T: Real> Sweep<T> {
+impl<T: Real> DenseSweep<T> {
     /// `layout` and the solids cover the same cells, each with a layer of ghosts.
-    pub fn new(site: Site, layout: &Layout, parity: Parity) -> Self {
-        let (Site { problem, solid, .. }, rows, simd) =
-            (site, Rows::of(site.grid), site.context.tuning.simd);
+    pub fn new(setup: RankSetup, layout: &Layout, parity: Parity) -> Self {
+        let (RankSetup { problem, solid, .. }, rows, simd) =
+            (setup, RowEnds::of(setup.grid), setup.context.tuning.simd);
         let velocities = problem.stencil.velocities();
         assert!(
             layout.stored() == solid.layout().stored() && layout.components() == velocities.len()
@@ -50,9 +50,9 @@ impl<T: Real> Sweep<T> {
             })
         };
         Self {
-            schedule: Planner {
+            schedule: ScheduleBuilder {
                 problem,
-                cells: site.cells(),
+                cells: setup.cells(),
                 layout,
                 parity,
                 lanes: simd.lanes::<T>(),
@@ -62,7 +62,7 @@ impl<T: Real> Sweep<T> {
             open_slots: slots(parity),
             own_slots: slots(Parity::Local),
             row_len: layout.owned().shape()[0],
-            update: with_route!(site, Self::dispatch),
+            update: with_route!(setup, Self::dispatch),
         }
     }
 
@@ -70,20 +70,20 @@ impl<T: Real> Sweep<T> {
     ///
     /// # Safety
     /// The populations have this sweep's layout, and nothing else uses these cells' slots meanwhile.
-    pub unsafe fn run(&self, collider: &Collider<T>, pass: Pass<T>, rows: Range<usize>) {
+    pub unsafe fn run(&self, collider: &Collider<T>, pass: StepPass<T>, rows: Range<usize>) {
         // SAFETY: the caller's promise.
         unsafe { (self.update)(self, collider, pass, self.schedule.spans(rows)) }
     }
 
     /// # Safety
     /// `spans` are of this sweep's schedule, and nothing else uses their cells' slots meanwhile.
-    unsafe fn dispatch<L: Stencil, const FORCED: bool, const INLINED: bool>(
+    unsafe fn dispatch<L: VelocitySet, const FORCED: bool, const INLINED: bool>(
         &self,
         collider: &Collider<T>,
-        pass: Pass<T>,
-        spans: &[Span],
+        pass: StepPass<T>,
+        spans: &[VectorSpan],
     ) {
-        collider.simd.run(Update::<T, L, FORCED, INLINED> {
+        collider.simd.run(DenseUpdate::<T, L, FORCED, INLINED> {
             sweep: self,
             collider,
             pass,
@@ -93,34 +93,34 @@ impl<T: Real> Sweep<T> {
     }
 }
 
-/// Made only by [`Sweep::dispatch`], whose promises it relies on.
-struct Update<'a, T, L, const FORCED: bool, const INLINED: bool> {
-    sweep: &'a Sweep<T>,
+/// Made only by [`DenseSweep::dispatch`], whose promises it relies on.
+struct DenseUpdate<'a, T, L, const FORCED: bool, const INLINED: bool> {
+    sweep: &'a DenseSweep<T>,
     collider: &'a Collider<T>,
-    pass: Pass<'a, T>,
-    spans: &'a [Span],
+    pass: StepPass<'a, T>,
+    spans: &'a [VectorSpan],
     stencil: PhantomData<L>,
 }
 
-impl<T: Real, L: Stencil, const FORCED: bool, const INLINED: bool> Kernel
-    for Update<'_, T, L, FORCED, INLINED>
+impl<T: Real, L: VelocitySet, const FORCED: bool, const INLINED: bool> Kernel
+    for DenseUpdate<'_, T, L, FORCED, INLINED>
 {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let Self { sweep, collider, pass, spans, .. } = self;
-        let lanes = Vector::<T, S>::LEN;
-        let pattern = |span: &Span| &sweep.schedule.patterns[span.pattern as usize];
-        let is_stretched = |span: &Span| match has_avx512::<S, T>() {
+        let lanes = Native::<T, S>::LEN;
+        let pattern = |span: &VectorSpan| &sweep.schedule.patterns[span.pattern as usize];
+        let is_stretched = |span: &VectorSpan| match has_avx512::<S, T>() {
             true => span.pattern == OPEN,
             false => pattern(span).fluid.count_ones() as usize == lanes && !pattern(span).has_cuts,
         };
-        let vectors = |span: &Span| {
+        let vectors = |span: &VectorSpan| {
             let start = pass.populations.wrapping_add(span.start);
             (0..span.vectors as usize).map(move |nth| start.wrapping_add(nth * lanes))
         };
-        let is_joined = |one: &Span, next: &Span| {
+        let is_joined = |one: &VectorSpan, next: &VectorSpan| {
             one.start + one.vectors as usize * lanes == next.start
                 && is_stretched(one)
                 && is_stretched(next)
@@ -134,7 +134,7 @@ impl<T: Real, L: Stencil, const FORCED: bool, const INLINED: bool> Kernel
                 }
                 continue;
             }
-            let stretch = Stretch {
+            let stretch = VectorRun {
                 cells: pass.populations.wrapping_add(first.start),
                 slots: &sweep.open_slots,
                 vectors: joined.iter().map(|span| span.vectors as usize).sum(),
@@ -172,11 +172,11 @@ impl<T: Real, L: Stencil, const FORCED: bool, const INLINED: bool> Kernel
     }
 }
 
-impl<T: Real> Sweep<T> {
+impl<T: Real> DenseSweep<T> {
     /// The lanes that the population `q` reaches from the other end of the row, and how far its
     /// slot there is from the open one.
     #[inline(always)]
-    fn wrap<L: Stencil>(&self, pattern: &Pattern, q: usize) -> (LaneMask, isize) {
+    fn wrap<L: VelocitySet>(&self, pattern: &LanePattern, q: usize) -> (LaneMask, isize) {
         match L::VELOCITIES[q][0] {
             1 => (pattern.ends[0] & !pattern.bounced[q], self.row_len as isize),
             -1 => (pattern.ends[1] & !pattern.bounced[q], -(self.row_len as isize)),
@@ -186,9 +186,9 @@ impl<T: Real> Sweep<T> {
 
     /// Calls `visit` with the real and the open slot of each link of a vector for which they differ.
     #[inline(always)]
-    fn for_each_loan<L: Stencil>(
+    fn for_each_loan<L: VelocitySet>(
         &self,
-        pattern: &Pattern,
+        pattern: &LanePattern,
         cells: *mut T,
         visit: impl Fn(*mut T, *mut T),
     ) {
@@ -216,27 +216,27 @@ impl<T: Real> Sweep<T> {
     /// # Safety
     /// Those are valid, and this thread's alone.
     #[inline(always)]
-    unsafe fn push<S: Simd, L: Stencil>(&self, simd: S, pattern: &Pattern, cells: *mut T) {
+    unsafe fn push<S: Simd, L: VelocitySet>(&self, simd: S, pattern: &LanePattern, cells: *mut T) {
         let Some(start) = pattern.pushes else { return };
-        let tables = self.schedule.pushes[start as usize..].chunks(Vector::<T, S>::LEN);
+        let tables = self.schedule.pushes[start as usize..].chunks(Native::<T, S>::LEN);
         for (&slot, pushes) in self.open_slots[..L::VELOCITIES.len()].iter().zip(tables) {
             let (at, pushes) =
-                (cells.wrapping_offset(slot), Vector::<T, S>::from_slice(simd, pushes));
+                (cells.wrapping_offset(slot), Native::<T, S>::from_slice(simd, pushes));
             // SAFETY: the caller's promise.
             unsafe { T::store::<S>(T::load(simd, at) + pushes, at) };
         }
     }
 }
 
-impl<T: Real, L: Stencil, const FORCED: bool, const INLINED: bool>
-    Update<'_, T, L, FORCED, INLINED>
+impl<T: Real, L: VelocitySet, const FORCED: bool, const INLINED: bool>
+    DenseUpdate<'_, T, L, FORCED, INLINED>
 {
     /// The vector that starts at `place`. Lanes without fluid collide the fluid at rest, and store nothing.
     ///
     /// # Safety
     /// The slots that `pattern` gives its fluid lanes are valid, and this thread's alone.
     #[inline(always)]
-    unsafe fn update_masked<S: Simd>(&self, simd: S, pattern: &Pattern, place: usize) {
+    unsafe fn update_masked<S: Simd>(&self, simd: S, pattern: &LanePattern, place: usize) {
         let Self { sweep, collider, pass, .. } = self;
         let cells = pass.populations.wrapping_add(place);
         let (open_slot, own_slot) = (
@@ -247,7 +247,8 @@ impl<T: Real, L: Stencil, const FORCED: bool, const INLINED: bool>
             let (wrapped, distance) = sweep.wrap::<L>(pattern, q);
             (wrapped, open_slot(q).wrapping_offset(distance))
         };
-        let mut f: Populations<T, S> = [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
+        let mut f: PopulationVectors<T, S> =
+            [Native::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
         for_each_velocity!(L, |q| {
             let (bounced, (wrapped, far_slot)) = (pattern.bounced[q], wrap(q));
             prefetch(open_slot(q).wrapping_byte_add(PREFETCH_BYTES));
@@ -268,10 +269,10 @@ impl<T: Real, L: Stencil, const FORCED: bool, const INLINED: bool>
             collider.collide_vector::<S, L>(&mut f, place, pass);
         }
         if let Some(start) = pattern.pushes {
-            let lanes = Vector::<T, S>::LEN;
+            let lanes = Native::<T, S>::LEN;
             let pushes = &sweep.schedule.pushes[start as usize..][..lanes * L::VELOCITIES.len()];
             for_each_velocity!(L, |q| {
-                f[opposite(q)] += Vector::<T, S>::from_slice(simd, &pushes[q * lanes..][..lanes]);
+                f[opposite(q)] += Native::<T, S>::from_slice(simd, &pushes[q * lanes..][..lanes]);
             });
         }
         for_each_velocity!(L, |q| {

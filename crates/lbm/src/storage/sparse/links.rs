@@ -21,12 +21,12 @@ use haloflux_core::{Error, Result};
 use crate::flags::{beyond_moving_walls, push};
 use crate::model::FLUID;
 use crate::model::stencil::{MOST_VELOCITIES, opposite};
-use crate::model::streaming::{Parity, Rows};
-use crate::storage::site::{GROUP, Site};
+use crate::model::streaming::{Parity, RowEnds};
+use crate::storage::rank_setup::{GROUP, RankSetup};
 
 /// One velocity's open and closed links in one group.
 #[derive(Clone, Copy, Debug, Default)]
-struct Word {
+struct LinkMasks {
     cells: [u64; 2],
     /// The links of each kind in earlier groups.
     before: [u32; 2],
@@ -34,7 +34,7 @@ struct Word {
 
 /// Slots that follow one another.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Run {
+pub(crate) struct SlotRun {
     pub start: usize,
     /// One bit for each cell of the group that has one of them.
     pub cells: u64,
@@ -57,12 +57,12 @@ pub(crate) struct Push {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Links {
+pub(crate) struct SparseLinks {
     velocities: usize,
     /// The number of each row's first fluid cell, and then that of all.
     pub row_starts: Vec<usize>,
     /// By group, and then by velocity.
-    words: Vec<Word>,
+    words: Vec<LinkMasks>,
     /// For each parity and velocity, where the slots of the open links start, and of the closed ones.
     starts: [[[usize; 2]; MOST_VELOCITIES]; 2],
     /// Both in the order of their cells and velocities.
@@ -70,21 +70,21 @@ pub(crate) struct Links {
     pushes: Vec<Push>,
 }
 
-impl Links {
+impl SparseLinks {
     /// Gives the grid whose field of one value for each velocity holds the slots, and the exchange
     /// that comes before a streaming step.
-    pub fn new<T>(site: Site) -> Result<(Self, Grid, Plan)> {
+    pub fn new<T>(setup: RankSetup) -> Result<(Self, Grid, Plan)> {
         let mut links = Self {
-            velocities: site.problem.stencil.velocities().len(),
+            velocities: setup.problem.stencil.velocities().len(),
             row_starts: vec![0],
             ..Self::default()
         };
-        let (counts, crossing) = links.classify(site);
+        let (counts, crossing) = links.classify(setup);
         let (dense, fluid_cells) = (
-            site.grid.layout::<T>(site.dense_shape())?,
+            setup.grid.layout::<T>(setup.dense_shape())?,
             links.row_starts[links.row_starts.len() - 1],
         );
-        let fetch = site.dense_fetch(dense)?;
+        let fetch = setup.dense_fetch(dense)?;
 
         // Each listed link's own slot, and each ghost's, by where dense storage would have it.
         let (mut places, mut ends) = (HashMap::new(), counts.map(|[open, closed]| open + closed));
@@ -106,13 +106,13 @@ impl Links {
                 .map(|&(q, place)| layout.offset(q, [place as i64, 0, 0]))
                 .expect("every link that leaves the chunk is exchanged")
         };
-        links.place(site, [dense, layout], &counts, &crossing, relocate);
+        links.place(setup, [dense, layout], &counts, &crossing, relocate);
         Ok((links, arrays, fetch.relocated(layout, relocate)?))
     }
 
     /// The runs of the open and of the closed links of `q`, for some cells of one group.
     #[inline(always)]
-    pub fn runs(&self, parity: Parity, q: usize, cells: Range<usize>) -> [Run; 2] {
+    pub fn runs(&self, parity: Parity, q: usize, cells: Range<usize>) -> [SlotRun; 2] {
         let (word, earlier) = (
             &self.words[cells.start / GROUP * self.velocities + q],
             (1_u64 << (cells.start % GROUP)) - 1,
@@ -121,11 +121,11 @@ impl Links {
         let starts = self.starts[parity as usize][q];
         let skipped = [word.cells[0] & earlier, word.cells[1] & earlier];
         [
-            Run {
+            SlotRun {
                 start: starts[0] + (word.before[0] + skipped[0].count_ones()) as usize,
                 cells: word.cells[0] & wanted,
             },
-            Run {
+            SlotRun {
                 start: starts[1] + (word.before[1] + skipped[1].count_ones()) as usize,
                 cells: word.cells[1] & wanted,
             },
@@ -176,7 +176,7 @@ impl Links {
     /// cell and velocity of each listed one.
     fn classify(
         &mut self,
-        site @ Site { grid, problem, solid, .. }: Site,
+        setup @ RankSetup { grid, problem, solid, .. }: RankSetup,
     ) -> ([[usize; 2]; MOST_VELOCITIES], Vec<(Index, usize)>) {
         let (chunk, velocities, inland) =
             (grid.chunk().cells, problem.stencil.velocities(), beyond_moving_walls(problem));
@@ -187,9 +187,9 @@ impl Links {
             let solids: Vec<&[u8]> = sources.iter().map(|&source| solid.row(0, source)).collect();
             for (x, index) in row.indices().enumerate().filter(|&(x, _)| solids[0][x] == FLUID) {
                 let (touches_mirror, cut) =
-                    (problem.mirrors.touch(index), site.cuts.links_of(index));
+                    (problem.mirrors.touch(index), setup.cuts.links_of(index));
                 if cell % GROUP == 0 {
-                    let word = |counts: &[usize; 2]| Word {
+                    let word = |counts: &[usize; 2]| LinkMasks {
                         cells: [0; 2],
                         before: counts.map(|count| count as u32),
                     };
@@ -200,7 +200,7 @@ impl Links {
                 {
                     let is_mirrored = || {
                         touches_mirror
-                            && problem.mirrors.other_end(site.cells(), index, q).is_some()
+                            && problem.mirrors.other_end(setup.cells(), index, q).is_some()
                     };
                     let (is_closed, [start, y, z]) = (
                         q == 0 || cut >> q & 1 == 1 || solids[q][x] != FLUID && !is_mirrored(),
@@ -215,7 +215,7 @@ impl Links {
                     }
                     if is_closed && !inland.contains(index) {
                         self.pushes.extend(
-                            push(problem, site.cells(), index, q).map(|amount| Push {
+                            push(problem, setup.cells(), index, q).map(|amount| Push {
                                 cell,
                                 q,
                                 amount,
@@ -233,13 +233,13 @@ impl Links {
     /// Sets where the runs and the listed links lie in `layout`, given where the slots of `dense` went.
     fn place(
         &mut self,
-        site: Site,
+        setup: RankSetup,
         layouts: [Layout; 2],
         counts: &[[usize; 2]],
         crossing: &[(Index, usize)],
         relocate: impl Fn(usize) -> usize,
     ) {
-        let ([dense, layout], velocities) = (layouts, site.problem.stencil.velocities());
+        let ([dense, layout], velocities) = (layouts, setup.problem.stencil.velocities());
         for parity in [Parity::Local, Parity::Streaming] {
             for q in 0..self.velocities {
                 assert_eq!(counts[q][0], counts[opposite(q)][0], "an open link has two ends");
@@ -252,8 +252,8 @@ impl Links {
             let (component, offset) = Parity::Streaming.slot(velocities, q);
             let straight = (Region::single(cell).shift(offset).lo, component);
             let (source, component) =
-                site.problem.mirrors.other_end(site.cells(), cell, q).unwrap_or(straight);
-            let source = Rows::of(site.grid).stored_at(&dense, source);
+                setup.problem.mirrors.other_end(setup.cells(), cell, q).unwrap_or(straight);
+            let source = RowEnds::of(setup.grid).stored_at(&dense, source);
             link.slots = [dense.offset(q, cell), dense.offset(component, source)].map(&relocate);
         }
     }

@@ -10,34 +10,34 @@ use haloflux_core::Result;
 use haloflux_core::grid::{Field, FieldShape, Index, Region};
 use haloflux_core::simd::{Real, SimdLevel};
 
-use super::layout::{Scheme, Stored};
-use super::site::Site;
-use crate::collision::Pass;
+use super::interface::{AllocatedStorage, PopulationStorage};
+use super::rank_setup::RankSetup;
+use crate::collision::StepPass;
 use crate::model::FLUID;
 use crate::model::streaming::Parity;
-use links::Links;
+use links::SparseLinks;
 use sweep::PackedSweep;
 
 struct Sparse<T> {
-    links: Links,
+    links: SparseLinks,
     sweep: PackedSweep<T>,
     simd: SimdLevel,
 }
 
 /// Collective.
-pub(crate) fn sparse<T: Real>(site: Site) -> Result<Stored<T>> {
-    let (comm, simd) = (site.context.comm, site.context.tuning.simd);
-    let (links, arrays, fetch) = comm.agree(Links::new::<T>(site))?;
+pub(crate) fn sparse<T: Real>(setup: RankSetup) -> Result<AllocatedStorage<T>> {
+    let (comm, simd) = (setup.context.comm, setup.context.tuning.simd);
+    let (links, arrays, fetch) = comm.agree(SparseLinks::new::<T>(setup))?;
     let values = arrays.exposed_field(
         comm,
         "populations",
-        FieldShape::vector(site.problem.stencil.velocities().len()),
+        FieldShape::vector(setup.problem.stencil.velocities().len()),
     )?;
     let places =
-        site.grid.chunk().cells.indices().filter(|&cell| site.solid[cell] == FLUID).enumerate();
+        setup.grid.chunk().cells.indices().filter(|&cell| setup.solid[cell] == FLUID).enumerate();
     let scheme =
-        Box::new(Sparse { links, sweep: PackedSweep::new(site, site.collider(places)), simd });
-    Ok(Stored { scheme, values, fetch })
+        Box::new(Sparse { links, sweep: PackedSweep::new(setup, setup.collider(places)), simd });
+    Ok(AllocatedStorage { scheme, values, fetch })
 }
 
 impl<T> Sparse<T> {
@@ -55,7 +55,7 @@ impl<T> Sparse<T> {
     }
 }
 
-impl<T: Real> Scheme<T> for Sparse<T> {
+impl<T: Real> PopulationStorage<T> for Sparse<T> {
     fn read_packed(
         &self,
         values: &Field<T>,
@@ -100,7 +100,7 @@ impl<T: Real> Scheme<T> for Sparse<T> {
         });
     }
 
-    unsafe fn update(&self, pass: Pass<T>, rows: Range<usize>) {
+    unsafe fn update(&self, pass: StepPass<T>, rows: Range<usize>) {
         let cells = self.links.row_starts[rows.start]..self.links.row_starts[rows.end];
         // SAFETY: the caller's promise.
         unsafe { self.sweep.run(&self.links, pass, cells) }

@@ -3,14 +3,14 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use haloflux_core::simd::{LaneMask, Real, Simd, SimdBase, SimdMask, Vector, prefetch};
+use haloflux_core::simd::{LaneMask, Native, Real, Simd, SimdBase, SimdMask, prefetch};
 
-use super::links::Run;
-use crate::storage::site::{GROUP, has_avx512};
+use super::links::SlotRun;
+use crate::storage::rank_setup::{GROUP, has_avx512};
 
 const LINE_BYTES: usize = 64;
 
-type Mask<T, S> = <Vector<T, S> as SimdBase<S>>::Mask;
+type ShuffleMask<T, S> = <Native<T, S> as SimdBase<S>>::Mask;
 
 /// For each byte, the numbers of its set bits, one to a byte.
 static SET_BITS: [u64; 256] = {
@@ -25,13 +25,14 @@ static SET_BITS: [u64; 256] = {
 /// With AVX-512 that takes one instruction a vector. Without it, slot by slot is faster.
 #[derive(Clone, Copy)]
 pub(super) struct Shuffle {
-    runs: [Run; 2],
+    runs: [SlotRun; 2],
     /// The cell of each slot of the first run and then the second, with room for a whole last write.
     cells: [u8; GROUP + 8],
 }
 
 impl Shuffle {
-    pub const EMPTY: Self = Self { runs: [Run { start: 0, cells: 0 }; 2], cells: [0; GROUP + 8] };
+    pub const EMPTY: Self =
+        Self { runs: [SlotRun { start: 0, cells: 0 }; 2], cells: [0; GROUP + 8] };
 
     /// Fills the `vectors` of `slots` from `runs`. Lanes of neither run get zero at both ends, and
     /// so collide the fluid at rest.
@@ -43,12 +44,12 @@ impl Shuffle {
         &mut self,
         simd: S,
         populations: *mut T,
-        runs: [Run; 2],
+        runs: [SlotRun; 2],
         vectors: Range<usize>,
         slots: &mut [T; GROUP],
     ) {
         self.runs = runs;
-        let (lanes, zeros) = (Vector::<T, S>::LEN, Vector::<T, S>::splat(simd, T::default()));
+        let (lanes, zeros) = (Native::<T, S>::LEN, Native::<T, S>::splat(simd, T::default()));
         if has_avx512::<S, T>() {
             // SAFETY: the caller's promise.
             return unsafe { expand_vectors(simd, populations, &mut { runs }, vectors, slots) };
@@ -120,11 +121,15 @@ impl Shuffle {
 
 /// The cells of a run in one vector, and as many of the lowest lanes.
 #[inline(always)]
-fn lanes_of<S: Simd, T: Real>(simd: S, run: &Run, vector: usize) -> (Mask<T, S>, LaneMask, usize) {
-    let lanes = Vector::<T, S>::LEN;
+fn lanes_of<S: Simd, T: Real>(
+    simd: S,
+    run: &SlotRun,
+    vector: usize,
+) -> (ShuffleMask<T, S>, LaneMask, usize) {
+    let lanes = Native::<T, S>::LEN;
     let bits = run.cells >> (vector * lanes) & ((1 << lanes) - 1);
     let count = bits.count_ones() as usize;
-    (Mask::<T, S>::from_bitmask(simd, bits), ((1_u32 << count) - 1) as LaneMask, count)
+    (ShuffleMask::<T, S>::from_bitmask(simd, bits), ((1_u32 << count) - 1) as LaneMask, count)
 }
 
 /// # Safety
@@ -133,11 +138,11 @@ fn lanes_of<S: Simd, T: Real>(simd: S, run: &Run, vector: usize) -> (Mask<T, S>,
 unsafe fn expand_vectors<S: Simd, T: Real>(
     simd: S,
     populations: *const T,
-    runs: &mut [Run; 2],
+    runs: &mut [SlotRun; 2],
     vectors: Range<usize>,
     slots: &mut [T; GROUP],
 ) {
-    let (lanes, zeros) = (Vector::<T, S>::LEN, Vector::<T, S>::splat(simd, T::default()));
+    let (lanes, zeros) = (Native::<T, S>::LEN, Native::<T, S>::splat(simd, T::default()));
     for vector in vectors {
         let mut values = zeros;
         for run in &mut *runs {
@@ -159,13 +164,13 @@ unsafe fn expand_vectors<S: Simd, T: Real>(
 unsafe fn compress_vectors<S: Simd, T: Real>(
     simd: S,
     populations: *mut T,
-    runs: &mut [Run; 2],
+    runs: &mut [SlotRun; 2],
     vectors: Range<usize>,
     slots: &[T; GROUP],
 ) {
-    let lanes = Vector::<T, S>::LEN;
+    let lanes = Native::<T, S>::LEN;
     for vector in vectors {
-        let values = Vector::<T, S>::from_slice(simd, &slots[vector * lanes..][..lanes]);
+        let values = Native::<T, S>::from_slice(simd, &slots[vector * lanes..][..lanes]);
         for run in &mut *runs {
             let (mask, lowest, count) = lanes_of::<S, T>(simd, run, vector);
             // SAFETY: the caller's promise.

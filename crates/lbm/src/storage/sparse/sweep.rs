@@ -4,23 +4,23 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use haloflux_core::simd::{Kernel, Real, Simd, SimdBase, Vector};
+use haloflux_core::simd::{Kernel, Native, Real, Simd, SimdBase};
 
-use super::links::Links;
+use super::links::SparseLinks;
 use super::shuffle::Shuffle;
-use crate::collision::{Collider, Pass, Stretch, slots_every};
-use crate::model::stencil::{MOST_VELOCITIES, Stencil};
-use crate::storage::site::{GROUP, Site, with_route};
+use crate::collision::{Collider, StepPass, VectorRun, slots_every};
+use crate::model::stencil::{MOST_VELOCITIES, VelocitySet};
+use crate::storage::rank_setup::{GROUP, RankSetup, with_route};
 
 /// Both kinds of step over one chunk.
 pub(crate) struct PackedSweep<T> {
     collider: Collider<T>,
-    update: unsafe fn(&Self, &Links, Pass<T>, Range<usize>),
+    update: unsafe fn(&Self, &SparseLinks, StepPass<T>, Range<usize>),
 }
 
 impl<T: Real> PackedSweep<T> {
-    pub fn new(site: Site, collider: Collider<T>) -> Self {
-        Self { collider, update: with_route!(site, Self::dispatch) }
+    pub fn new(setup: RankSetup, collider: Collider<T>) -> Self {
+        Self { collider, update: with_route!(setup, Self::dispatch) }
     }
 
     /// Updates some fluid cells, by their numbers.
@@ -28,20 +28,20 @@ impl<T: Real> PackedSweep<T> {
     /// # Safety
     /// The populations have the layout of `links`, which are of this sweep's stencil, and nothing
     /// else uses these cells' slots meanwhile.
-    pub unsafe fn run(&self, links: &Links, pass: Pass<T>, cells: Range<usize>) {
+    pub unsafe fn run(&self, links: &SparseLinks, pass: StepPass<T>, cells: Range<usize>) {
         // SAFETY: the caller's promise.
         unsafe { (self.update)(self, links, pass, cells) }
     }
 
     /// # Safety
     /// As for [`run`](Self::run).
-    unsafe fn dispatch<L: Stencil, const FORCED: bool, const INLINED: bool>(
+    unsafe fn dispatch<L: VelocitySet, const FORCED: bool, const INLINED: bool>(
         &self,
-        links: &Links,
-        pass: Pass<T>,
+        links: &SparseLinks,
+        pass: StepPass<T>,
         cells: Range<usize>,
     ) {
-        self.collider.simd.run(Update::<T, L, FORCED, INLINED> {
+        self.collider.simd.run(PackedUpdate::<T, L, FORCED, INLINED> {
             collider: &self.collider,
             links,
             pass,
@@ -52,28 +52,28 @@ impl<T: Real> PackedSweep<T> {
 }
 
 /// Made only by [`PackedSweep::dispatch`], whose promises it relies on.
-struct Update<'a, T, L, const FORCED: bool, const INLINED: bool> {
+struct PackedUpdate<'a, T, L, const FORCED: bool, const INLINED: bool> {
     collider: &'a Collider<T>,
-    links: &'a Links,
-    pass: Pass<'a, T>,
+    links: &'a SparseLinks,
+    pass: StepPass<'a, T>,
     cells: Range<usize>,
     stencil: PhantomData<L>,
 }
 
 /// What is in the slot for each velocity, of each cell of a group.
 #[repr(align(64))]
-struct Buffer<T>([[T; GROUP]; MOST_VELOCITIES]);
+struct GroupBuffer<T>([[T; GROUP]; MOST_VELOCITIES]);
 
-impl<T: Real, L: Stencil, const FORCED: bool, const INLINED: bool> Kernel
-    for Update<'_, T, L, FORCED, INLINED>
+impl<T: Real, L: VelocitySet, const FORCED: bool, const INLINED: bool> Kernel
+    for PackedUpdate<'_, T, L, FORCED, INLINED>
 {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let (Self { collider, links, pass, cells, .. }, lanes) = (self, Vector::<T, S>::LEN);
+        let (Self { collider, links, pass, cells, .. }, lanes) = (self, Native::<T, S>::LEN);
         let mut cells = cells.clone();
-        let Buffer(buffer) = &mut Buffer([[T::default(); GROUP]; MOST_VELOCITIES]);
+        let GroupBuffer(buffer) = &mut GroupBuffer([[T::default(); GROUP]; MOST_VELOCITIES]);
         let shuffles = &mut [Shuffle::EMPTY; MOST_VELOCITIES][..L::VELOCITIES.len()];
         let (mut listed, mut pushes) =
             (links.listed_from(cells.start), links.pushes_from(cells.start));
@@ -98,7 +98,7 @@ impl<T: Real, L: Stencil, const FORCED: bool, const INLINED: bool> Kernel
                 buffer[link.q][link.cell - first] =
                     unsafe { *pass.populations.add(link.slots[pass.parity as usize]) };
             }
-            let stretch = Stretch {
+            let stretch = VectorRun {
                 cells: buffer.as_flattened_mut()[vectors.start * lanes..].as_mut_ptr(),
                 slots: const { &slots_every(GROUP) },
                 vectors: vectors.len(),

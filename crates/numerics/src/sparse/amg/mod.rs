@@ -3,12 +3,10 @@
 //! In a flow, sums over aggregates double both the viscosity and the stabilisation of the pressure from
 //! level to level, which keeps the coarse problems stable (Webster, 2013). Incomplete LU smooths each part.
 
-mod aggregate;
 mod level;
 mod transfer;
 
 pub use super::graph::Graph;
-pub(crate) use aggregate::aggregate;
 
 use std::collections::BTreeMap;
 

@@ -7,12 +7,12 @@ use std::ptr::copy_nonoverlapping;
 use haloflux_core::grid::{Layout, Region};
 
 use crate::model::ByRow;
-use crate::model::streaming::{Parity, Rows};
-use crate::storage::site::Site;
+use crate::model::streaming::{Parity, RowEnds};
+use crate::storage::rank_setup::RankSetup;
 
 /// The links of one velocity, for some cells that follow one another.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Detour {
+pub(super) struct MirrorLink {
     q: usize,
     first_x: i64,
     len: usize,
@@ -20,34 +20,35 @@ pub(super) struct Detour {
     open: usize,
 }
 
-pub(super) struct Detours(ByRow<Detour>);
+pub(super) struct MirrorLinks(ByRow<MirrorLink>);
 
-impl Detours {
-    pub fn new(site @ Site { problem, grid, .. }: Site, layout: &Layout) -> Self {
-        let mut detours = ByRow::<Detour>::new(layout.owned());
+impl MirrorLinks {
+    pub fn new(setup @ RankSetup { problem, grid, .. }: RankSetup, layout: &Layout) -> Self {
+        let mut mirror_links = ByRow::<MirrorLink>::new(layout.owned());
         let offset =
-            |component, cell| layout.offset(component, Rows::of(grid).stored_at(layout, cell));
+            |component, cell| layout.offset(component, RowEnds::of(grid).stored_at(layout, cell));
         for row in layout.owned().rows() {
-            let earlier = detours.entries.len();
-            for (cell, q, (source, component)) in problem.mirrors.links(site.cells(), row) {
+            let earlier = mirror_links.entries.len();
+            for (cell, q, (source, component)) in problem.mirrors.links(setup.cells(), row) {
                 let (open, shift) = Parity::Streaming.slot(problem.stencil.velocities(), q);
                 let (real, open) =
                     (offset(component, source), offset(open, Region::single(cell).shift(shift).lo));
-                match detours.entries[earlier..].last_mut() {
+                match mirror_links.entries[earlier..].last_mut() {
                     Some(last)
                         if (last.q, last.real + last.len, last.open + last.len)
                             == (q, real, open) =>
                     {
                         last.len += 1
                     }
-                    _ => detours.push(cell, Detour { q, first_x: cell[0], len: 1, real, open }),
+                    _ => mirror_links
+                        .push(cell, MirrorLink { q, first_x: cell[0], len: 1, real, open }),
                 }
             }
         }
-        Self(detours)
+        Self(mirror_links)
     }
 
-    pub fn of_rows(&self, rows: Range<usize>) -> &[Detour] {
+    pub fn of_rows(&self, rows: Range<usize>) -> &[MirrorLink] {
         self.0.of_rows(rows)
     }
 
@@ -56,14 +57,14 @@ impl Detours {
         let own = self.0.entries[self.0.places_in_row_of(row.lo)]
             .iter()
             .filter(move |detour| detour.q == q);
-        own.flat_map(move |&Detour { first_x, len, real, .. }| {
+        own.flat_map(move |&MirrorLink { first_x, len, real, .. }| {
             let cells = first_x.max(row.lo[0])..(first_x + len as i64).min(row.hi[0]);
             cells.map(move |x| ((x - row.lo[0]) as usize, real + (x - first_x) as usize))
         })
     }
 }
 
-impl Detour {
+impl MirrorLink {
     /// # Safety
     /// The populations have the layout that it was made for, and its slots are this thread's alone.
     #[inline]

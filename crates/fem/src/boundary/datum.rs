@@ -3,10 +3,10 @@
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, greatest_each};
 use haloflux_core::space::{difference, dot, length, scaled, sum};
-use haloflux_mesh::Piece;
+use haloflux_mesh::Subdomain;
 use haloflux_numerics::parts::DisjointSets;
 
-use super::fluxes::{Flux, Surface};
+use super::fluxes::{PatchExtent, PatchFlux};
 use super::sides::Touch;
 use crate::conditions::Condition;
 use crate::problem::Problem;
@@ -16,7 +16,7 @@ const SAME_WAY: f64 = 0.5;
 
 /// In Pa. An atmosphere, or the fluid's weight, would swamp a slow flow's pressure.
 #[derive(Clone, Debug)]
-pub(crate) struct Gauge {
+pub(crate) struct PressureDatum {
     /// At the origin, for each region.
     pub levels: Vec<f64>,
     /// It balances the components of the force that are constant.
@@ -25,16 +25,16 @@ pub(crate) struct Gauge {
     datums: Vec<Option<[f64; 3]>>,
 }
 
-impl Gauge {
+impl PressureDatum {
     /// Collective. A region's level is the middle of those that its outlets ask for at the start.
     pub fn new(
         comm: &dyn Comm,
-        (problem, piece): (&Problem, &Piece),
+        (problem, subdomain): (&Problem, &Subdomain),
         touches: &[Touch],
-        (surfaces, settled): (&[Surface], &[Flux]),
+        (surfaces, settled): (&[PatchExtent], &[PatchFlux]),
     ) -> Result<Self> {
         let mut gauge = Self {
-            levels: vec![0.0; problem.census.regions()],
+            levels: vec![0.0; problem.metadata.regions()],
             gradient: problem.force.constants(),
             datums: datums(problem, surfaces, settled),
         };
@@ -42,7 +42,8 @@ impl Gauge {
         let mut ranges = vec![[f64::NEG_INFINITY; 2]; gauge.levels.len()];
         let mut exits = touches.iter().filter(|touch| problem.conditions[touch.patch].is_outlet());
         comm.agree(exits.try_for_each(|touch| {
-            let (point, range) = (piece.points[touch.node], &mut ranges[piece.region(touch.node)]);
+            let (point, range) =
+                (subdomain.points[touch.node], &mut ranges[subdomain.region(touch.node)]);
             let level =
                 gauge.on_outlet(problem, touch.patch, point, 0.0)? - dot(gauge.gradient, point);
             *range = [range[0].max(level), range[1].max(-level)];
@@ -57,8 +58,8 @@ impl Gauge {
         Ok(gauge)
     }
 
-    pub fn at(&self, piece: &Piece, node: usize) -> f64 {
-        self.levels[piece.region(node)] + dot(self.gradient, piece.points[node])
+    pub fn at(&self, subdomain: &Subdomain, node: usize) -> f64 {
+        self.levels[subdomain.region(node)] + dot(self.gradient, subdomain.points[node])
     }
 
     /// The pressure that an outlet holds at a point, with the weight of the fluid beyond it.
@@ -83,8 +84,12 @@ impl Gauge {
 /// Its pressure is the given one at its own middle, so a force still drives a flow from one outlet
 /// to another. Where an inlet drives the flow, the outlets that have no pressure of their own open
 /// into one body of fluid at rest, and share their middle.
-fn datums(problem: &Problem, surfaces: &[Surface], settled: &[Flux]) -> Vec<Option<[f64; 3]>> {
-    let (patches, all) = (&problem.census.patches, 0..surfaces.len());
+fn datums(
+    problem: &Problem,
+    surfaces: &[PatchExtent],
+    settled: &[PatchFlux],
+) -> Vec<Option<[f64; 3]>> {
+    let (patches, all) = (&problem.metadata.patches, 0..surfaces.len());
     let pressure = |patch: usize| match &problem.conditions[patch] {
         Condition::Outlet { pressure, traction, .. }
             if traction.is_zero() && !problem.force.is_zero() =>

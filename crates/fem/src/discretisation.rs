@@ -2,25 +2,25 @@
 
 use haloflux_core::simd::Four;
 use haloflux_core::{Pages, Result, Timings};
-use haloflux_mesh::{Piece, ScatterAdd};
+use haloflux_mesh::{ScatterAdd, Subdomain};
 use haloflux_numerics::parts::{Ghosts, Loops, Reducer};
 use haloflux_run::Context;
 
 use crate::boundary::Border;
 use crate::config::FemConfig;
-use crate::element::residual::{Sum, Summation};
+use crate::element::residual::{NodalSum, Summation};
 use crate::element::{History, LocalNode, Physics, Tangent};
-use crate::elements::{Elements, Reach};
+use crate::elements::{ElementLoops, ElementSet};
 use crate::node::{joined, multiple, pressure, times};
 use crate::problem::{Problem, mesh_of};
 use crate::work::Estimate;
 
 /// What threads read.
-pub(crate) struct Model<const N: usize> {
+pub(crate) struct Discretisation<const N: usize> {
     pub problem: Problem,
-    pub piece: Piece,
+    pub subdomain: Subdomain,
     pub loops: Loops,
-    pub elements: Elements<N>,
+    pub elements: ElementLoops<N>,
     pub border: Border,
     pub physics: Physics,
     /// With ghosts. Its pressure is counted from the border's gauge.
@@ -42,19 +42,19 @@ pub(crate) struct Model<const N: usize> {
 }
 
 /// What communicates.
-pub(crate) struct Links<'a> {
+pub(crate) struct NodeExchanges<'a> {
     pub ghosts: Ghosts<Four>,
     pub scatter: ScatterAdd<Four>,
     pub reducer: Reducer<'a>,
 }
 
-impl Links<'_> {
+impl NodeExchanges<'_> {
     pub fn timings(&self) -> Timings {
         (self.ghosts.timings() + self.scatter.timings()).and_reducing(self.reducer.time)
     }
 }
 
-impl<const N: usize> Model<N> {
+impl<const N: usize> Discretisation<N> {
     /// With ∂u/∂t − f for its input.
     #[inline(always)]
     pub fn local(&self, node: usize) -> LocalNode {
@@ -64,14 +64,14 @@ impl<const N: usize> Model<N> {
 
     #[inline(always)]
     pub fn local_with(&self, node: usize, input: Four) -> LocalNode {
-        let point = joined::<4>(self.piece.points[node], 0.0);
+        let point = joined::<4>(self.subdomain.points[node], 0.0);
         LocalNode { point, state: self.state[node], input, output: Four::default() }
     }
 
     /// In Pa.
     pub fn pressure(&self, node: usize) -> f64 {
         self.problem.density * pressure::<N>(&self.state[node])
-            + self.border.gauge.at(&self.piece, node)
+            + self.border.gauge.at(&self.subdomain, node)
     }
 
     pub fn history_of(&self, part: usize) -> &[History] {
@@ -88,11 +88,11 @@ impl<const N: usize> Model<N> {
         }
     }
 
-    pub fn sum_part(&self, place: (usize, usize), sum: Sum, sums: &mut [Four]) {
+    pub fn sum_part(&self, place: (usize, usize), sum: NodalSum, sums: &mut [Four]) {
         let [run, _] = self.elements.parts[place.1].runs(self.history_of(place.1));
         self.elements.with_locals(
             place,
-            Reach::Own,
+            ElementSet::Own,
             |node| self.local(node),
             |locals| {
                 self.loops.simd.run(Summation { sum, physics: self.physics, run, locals });
@@ -102,7 +102,11 @@ impl<const N: usize> Model<N> {
     }
 
     /// Collective. A sum over the elements, at each owned node.
-    pub fn sums(&self, links: &mut Links, sum: fn() -> Sum<'static>) -> Result<Vec<Four>> {
+    pub fn sums(
+        &self,
+        links: &mut NodeExchanges,
+        sum: fn() -> NodalSum<'static>,
+    ) -> Result<Vec<Four>> {
         let totals =
             links.scatter.run(|thread, part, sums| self.sum_part((thread, part), sum(), sums))?;
         let mut sums = vec![Four::default(); self.loops.owned()];
@@ -112,13 +116,16 @@ impl<const N: usize> Model<N> {
 }
 
 /// Collective. Checks the config, and then shares its mesh out.
-pub(crate) fn distribute(config: &FemConfig, context: &Context) -> Result<(Problem, Piece)> {
+pub(crate) fn distribute(config: &FemConfig, context: &Context) -> Result<(Problem, Subdomain)> {
     let mut mesh = mesh_of(config);
-    let problem = Problem::new(config, mesh.census(context.comm, &context.inputs)?)?;
+    let problem = Problem::new(config, mesh.metadata(context.comm, &context.inputs)?)?;
     mesh.part_nodes = Some(problem.part_nodes);
-    let piece = mesh.distribute(context.comm, &context.inputs)?;
-    let problem =
-        Problem { part_nodes: problem.part_nodes, ..Problem::new(config, piece.census.clone())? };
-    piece.require_room(context.comm, |grid| Estimate::new(&problem, 0, grid).solving_bytes())?;
-    Ok((problem, piece))
+    let subdomain = mesh.distribute(context.comm, &context.inputs)?;
+    let problem = Problem {
+        part_nodes: problem.part_nodes,
+        ..Problem::new(config, subdomain.metadata.clone())?
+    };
+    subdomain
+        .require_room(context.comm, |grid| Estimate::new(&problem, 0, grid).solving_bytes())?;
+    Ok((problem, subdomain))
 }

@@ -2,8 +2,9 @@
 
 use haloflux_core::simd::prefetch;
 
+use crate::Shape;
 use crate::buckets::Buckets;
-use crate::{Cells, Face, Shape};
+use crate::cells::{Cells, Face};
 
 /// Two cells, each by its shape and place, that lie on the same side of a face.
 #[derive(Clone, Copy)]

@@ -11,16 +11,14 @@ use haloflux_io::checkpoint::SolverState;
 use haloflux_run::{Description, Diagnostics, Solver, Status};
 
 use crate::equations::Equations;
-use crate::flow::Flow;
+use crate::flow::FemState;
 use crate::task::{Task, cycle_length};
 
-/// The GMRES iterations of a usual Newton iteration, with multigrid.
-pub(crate) const USUAL_ITERATIONS: usize = 8;
 /// The sums of a reduction half way through a cycle of 20 iterations.
 const SUMS: usize = 11;
 
-pub(crate) struct Rehearsal<'a, const N: usize> {
-    flow: Flow<'a, N>,
+pub(crate) struct ProxyProblem<'a, const N: usize> {
+    flow: FemState<'a, N>,
     task: Task,
     step: u64,
     /// What a routine gives, at the owned nodes.
@@ -29,9 +27,9 @@ pub(crate) struct Rehearsal<'a, const N: usize> {
     pairwise: Option<PairwiseReduce>,
 }
 
-impl<'a, const N: usize> Rehearsal<'a, N> {
+impl<'a, const N: usize> ProxyProblem<'a, N> {
     /// Collective.
-    pub fn new(mut flow: Flow<'a, N>, task: Task) -> Result<Self> {
+    pub fn new(mut flow: FemState<'a, N>, task: Task) -> Result<Self> {
         if flow.model().problem.time_step.is_some() {
             flow.predict()?;
         }
@@ -81,7 +79,7 @@ impl<'a, const N: usize> Rehearsal<'a, N> {
     }
 }
 
-impl<const N: usize> Solver for Rehearsal<'_, N> {
+impl<const N: usize> Solver for ProxyProblem<'_, N> {
     fn description(&self) -> &Description {
         self.flow.description()
     }
@@ -126,7 +124,7 @@ impl<const N: usize> Solver for Rehearsal<'_, N> {
     }
 }
 
-impl<const N: usize> Rehearsal<'_, N> {
+impl<const N: usize> ProxyProblem<'_, N> {
     fn steps_at_once(&self) -> u64 {
         if self.task == Task::Iteration {
             cycle_length(&self.flow.model().problem) as u64

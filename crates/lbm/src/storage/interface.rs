@@ -5,11 +5,11 @@ use std::ops::Range;
 use haloflux_core::exchange::Plan;
 use haloflux_core::grid::{Field, Index, Region};
 
-use crate::collision::Pass;
+use crate::collision::StepPass;
 use crate::model::streaming::Parity;
 
 /// One way to keep a rank's populations. Rows are owned, and `solid` is the one that it was made for.
-pub(crate) trait Scheme<T>: Sync {
+pub(crate) trait PopulationStorage<T>: Sync {
     /// Reads the slots for `q` that a step of this parity uses along a row, and tells how many
     /// values that gave: one for each cell, with zero for a solid, or one for each fluid cell.
     fn read_packed(
@@ -38,15 +38,15 @@ pub(crate) trait Scheme<T>: Sync {
     ///
     /// # Safety
     /// The populations are this scheme's, and nothing else uses these cells' slots meanwhile.
-    unsafe fn update(&self, pass: Pass<T>, rows: Range<usize>);
+    unsafe fn update(&self, pass: StepPass<T>, rows: Range<usize>);
 
     /// The cell at a place that the kernel has noted.
     fn cell_at(&self, solid: &Field<u8>, place: usize) -> Index;
 }
 
 /// A scheme, its untouched memory, and the exchange that comes before a streaming step.
-pub(crate) struct Stored<T> {
-    pub scheme: Box<dyn Scheme<T>>,
+pub(crate) struct AllocatedStorage<T> {
+    pub scheme: Box<dyn PopulationStorage<T>>,
     pub values: Field<T>,
     pub fetch: Plan,
 }

@@ -13,12 +13,12 @@ use haloflux_core::Result;
 use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::simd::Real;
 
-use super::rule::{Rule, Slots};
-use crate::collision::Pass;
+use super::rule::{Rule, SlotFinder};
+use crate::collision::StepPass;
 use crate::flags::Surfaces;
 use crate::model::ByRow;
 use crate::model::streaming::Parity;
-use crate::storage::Site;
+use crate::storage::RankSetup;
 
 /// Steps between two changes of the shares.
 const PERIOD: u64 = 100;
@@ -99,31 +99,32 @@ impl Account {
     }
 }
 
-pub(crate) struct Leaks {
+pub(crate) struct MassCorrection {
     cells: ByRow<WallCell>,
     /// One for each region that has an interpolated wall on any rank.
     accounts: Vec<Account>,
 }
 
-impl Leaks {
+impl MassCorrection {
     /// Collective. The rules of the walls are in the order of the surfaces' links.
-    pub(super) fn new(site: Site, surfaces: &Surfaces, slots: Slots) -> Result<Self> {
-        let mut leaks = Self { cells: ByRow::new(site.grid.chunk().cells), accounts: Vec::new() };
-        let Some(regions) = &surfaces.regions else { return Ok(leaks) };
+    pub(super) fn new(setup: RankSetup, surfaces: &Surfaces, slots: SlotFinder) -> Result<Self> {
+        let mut mass_correction =
+            Self { cells: ByRow::new(setup.grid.chunk().cells), accounts: Vec::new() };
+        let Some(regions) = &surfaces.regions else { return Ok(mass_correction) };
         let (mut leaking, mut first) = (Vec::new(), 0);
         for links in surfaces.links.chunk_by(|one, other| one.cell == other.cell) {
             let is_leaking = links.iter().any(|link| link.fraction != 0.5);
             leaking.extend(is_leaking.then_some((links[0].cell, first..first + links.len())));
             first += links.len();
         }
-        let labels = regions.labels_of(site.context.comm, leaking.iter().map(|cell| cell.0))?;
-        leaks.accounts = vec![Account::default(); labels.len()];
+        let labels = regions.labels_of(setup.context.comm, leaking.iter().map(|cell| cell.0))?;
+        mass_correction.accounts = vec![Account::default(); labels.len()];
         for (cell, rules) in leaking {
             let region = labels.partition_point(|&label| label < regions.label_of(cell));
             let (rest, counts) = (slots(Parity::Local, 0, cell), Default::default());
-            leaks.cells.push(cell, WallCell { rest, rules, region, counts });
+            mass_correction.cells.push(cell, WallCell { rest, rules, region, counts });
         }
-        Ok(leaks)
+        Ok(mass_correction)
     }
 
     /// Counts what the walls' `rules` are about to add to the cells of some rows, and corrects it.
@@ -132,7 +133,12 @@ impl Leaks {
     /// The populations are those of the storage, and nothing else uses these cells' slots meanwhile.
     /// The rules are resolved, and not yet written.
     #[inline]
-    pub(super) unsafe fn mend<T: Real>(&self, pass: Pass<T>, rows: Range<usize>, rules: &[Rule]) {
+    pub(super) unsafe fn mend<T: Real>(
+        &self,
+        pass: StepPass<T>,
+        rows: Range<usize>,
+        rules: &[Rule],
+    ) {
         for WallCell { rest, rules: own, region, counts } in self.cells.of_rows(rows) {
             // SAFETY: the caller's promise.
             let added = |rule: &Rule| rule.sum.get() - unsafe { pass.get(rule.own) };

@@ -23,7 +23,7 @@ impl Path {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Site {
+pub(crate) struct MachineInfo {
     /// Each node's ranks. Rank 0 is first.
     pub nodes: Vec<Vec<Rank>>,
     /// This rank's node, and its place among that node's ranks.
@@ -40,7 +40,7 @@ pub(crate) struct Site {
     allowed: Vec<Vec<usize>>,
 }
 
-impl Site {
+impl MachineInfo {
     /// Collective.
     pub fn survey(comm: &dyn Comm, threads: usize) -> Result<Self> {
         let mut first_on_node = [comm.rank() as i64];
@@ -167,9 +167,9 @@ mod tests {
     use super::*;
 
     /// Ranks dealt round two nodes, as `--map-by node` does.
-    fn site(rank: Rank) -> Site {
+    fn site(rank: Rank) -> MachineInfo {
         let nodes = vec![vec![0, 2, 4], vec![1, 3]];
-        Site {
+        MachineInfo {
             nodes,
             node: rank % 2,
             place: rank / 2,

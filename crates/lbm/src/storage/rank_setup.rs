@@ -3,19 +3,19 @@
 use haloflux_core::Result;
 use haloflux_core::exchange::Plan;
 use haloflux_core::grid::{Field, FieldShape, Grid, Index, Layout};
-use haloflux_core::simd::{Real, Simd, SimdBase, Vector};
+use haloflux_core::simd::{Native, Real, Simd, SimdBase};
 use haloflux_run::Context;
 
 use super::halo::StreamingHalo;
 use crate::collision::{Collider, Parameters};
-use crate::flags::{Cells, Cuts};
+use crate::flags::{CellFlags, Cuts};
 use crate::model::Fluid;
-use crate::model::streaming::Rows;
+use crate::model::streaming::RowEnds;
 use crate::setup::Problem;
 
 /// What a scheme is made for.
 #[derive(Clone, Copy)]
-pub(crate) struct Site<'a> {
+pub(crate) struct RankSetup<'a> {
     pub context: &'a Context<'a>,
     pub grid: &'a Grid,
     pub problem: &'a Problem,
@@ -26,9 +26,9 @@ pub(crate) struct Site<'a> {
     pub hydraulic_radius: f64,
 }
 
-impl<'a> Site<'a> {
-    pub fn cells(&self) -> Cells<'a> {
-        Cells { solid: self.solid, cuts: self.cuts }
+impl<'a> RankSetup<'a> {
+    pub fn cells(&self) -> CellFlags<'a> {
+        CellFlags { solid: self.solid, cuts: self.cuts }
     }
 
     /// `places` gives the stored cells, each after what the kernel calls it, in rising order.
@@ -56,7 +56,7 @@ impl<'a> Site<'a> {
         let halo = StreamingHalo {
             velocities: self.problem.stencil.velocities(),
             cells: self.cells(),
-            rows: Rows::of(self.grid),
+            rows: RowEnds::of(self.grid),
         };
         let mut plan = self.grid.halo_plan(&halo, &[layout])?;
         for halo in self.problem.mirrors.halos(self.cells(), halo.rows) {
@@ -69,10 +69,10 @@ impl<'a> Site<'a> {
 /// The instance of `$dispatch` for a site's stencil, for whether it is forced, and for whether
 /// its collision is inlined.
 macro_rules! with_route {
-    ($site:expr, Self::$dispatch:ident) => {{
+    ($setup:expr, Self::$dispatch:ident) => {{
         use $crate::model::StencilKind as Kind;
         use $crate::model::stencil::{D2Q9, D3Q19, D3Q27};
-        match ($site.problem.stencil, $site.problem.has_fixed_rates(), $site.fluid.is_forced()) {
+        match ($setup.problem.stencil, $setup.problem.has_fixed_rates(), $setup.fluid.is_forced()) {
             (Kind::D2Q9, true, true) => Self::$dispatch::<D2Q9, true, true>,
             (Kind::D2Q9, true, false) => Self::$dispatch::<D2Q9, false, true>,
             (Kind::D2Q9, false, _) => Self::$dispatch::<D2Q9, false, false>,
@@ -89,7 +89,7 @@ pub(super) use with_route;
 /// Whether the level has 32 registers, cheap masks, and instructions that expand and compress.
 #[inline(always)]
 pub(super) fn has_avx512<S: Simd, T: Real>() -> bool {
-    Vector::<T, S>::LEN * size_of::<T>() == 64
+    Native::<T, S>::LEN * size_of::<T>() == 64
 }
 
 /// Cells whose bits share a word.

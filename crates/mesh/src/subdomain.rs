@@ -11,17 +11,20 @@ use haloflux_core::{Error, Result};
 use haloflux_input::phrases::{self, in_bytes};
 use haloflux_io::mesh::Share;
 
+use crate::Shape;
+use crate::cells::{Cells, Face};
+use crate::mesh::Mesh;
+use crate::metadata::MeshMetadata;
 use crate::room::{LEAST_ASKED, can_reserve};
 use crate::sharing::Sharing;
-use crate::{Cells, Census, Face, Mesh, Shape};
 
 /// A rank's parts, every cell that touches them, and the ghosts that those cells need. It may be
 /// empty. Owned nodes come first, part by part. No order in it depends on the number of ranks.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Piece {
+pub struct Subdomain {
     /// The whole mesh.
-    pub census: Census,
+    pub metadata: MeshMetadata,
     /// The nodes of each part.
     pub parts: Vec<Range<usize>>,
     /// Where each node is.
@@ -40,7 +43,7 @@ pub struct Piece {
     regions: Vec<u32>,
 }
 
-impl Piece {
+impl Subdomain {
     /// Collective. Cuts rank 0's `mesh` into parts, and hands them out.
     pub fn distribute(comm: &dyn Comm, mut mesh: Option<Mesh>, part_nodes: usize) -> Result<Self> {
         let regions = mesh.as_mut().map(|mesh| {
@@ -48,10 +51,11 @@ impl Piece {
             mesh.separate_patches(&regions);
             if count > 1 { regions } else { Vec::new() }
         });
-        let census = Census::broadcast(comm, mesh.as_ref().map(Mesh::census))?;
+        let metadata = MeshMetadata::broadcast(comm, mesh.as_ref().map(Mesh::metadata))?;
         let mut root = mesh.map(|mesh| Sharing::new(mesh, part_nodes, comm.size()));
         let (mut cells, mut cell_ids) = (Cells::default(), Vec::new());
-        for shape in Shape::ALL.into_iter().filter(|&shape| census.size.cells[shape as usize] > 0) {
+        for shape in Shape::ALL.into_iter().filter(|&shape| metadata.size.cells[shape as usize] > 0)
+        {
             let (corners, ids) = root.as_mut().map(|root| root.take_cells(shape)).unzip();
             cells[shape] = hand_out(comm, corners)?;
             cell_ids.extend(hand_out(comm, ids)?);
@@ -66,12 +70,12 @@ impl Piece {
         };
         cells.nodes_mut().for_each(|node| *node = place(*node));
         let faces = hand_out(comm, root.map(Sharing::faces))?;
-        let regions = match census.regions() {
+        let regions = match metadata.regions() {
             1 => Vec::new(),
             _ => hand_out(comm, root.zip(regions).map(|(root, regions)| root.of_nodes(&regions)))?,
         };
         Ok(Self {
-            census,
+            metadata,
             regions,
             parts: starts.windows(2).map(|ends| ends[0] - first..ends[1] - first).collect(),
             points: hand_out(comm, root.map(Sharing::points))?,
@@ -127,7 +131,8 @@ impl Piece {
         }
         let Some((_, worst)) = worst.global(comm)? else { return Ok(None) };
         let own = self.owned_ids().iter().position(|&id| u64::from(id) == worst);
-        let place = |node: usize| phrases::point(&self.points[node][..self.census.size.dimensions]);
+        let place =
+            |node: usize| phrases::point(&self.points[node][..self.metadata.size.dimensions]);
         comm.first_text(own.map(|node| format!("{} at {}", account(node), place(node))))
     }
 
@@ -161,7 +166,7 @@ impl Piece {
 
     /// Collective. For each patch, the box round its faces in the whole mesh.
     pub fn bounds_by_patch(&self, comm: &dyn Comm) -> Result<Vec<Bounds>> {
-        let mut boxes = vec![None::<Bounds>; self.census.patches.len()];
+        let mut boxes = vec![None::<Bounds>; self.metadata.patches.len()];
         for face in self.own_faces() {
             let own = &mut boxes[face.patch as usize];
             let corners = face.corners().iter().map(|&node| self.points[node as usize]);
@@ -172,7 +177,7 @@ impl Piece {
 
     /// The cells that belong to this rank, for writers.
     pub fn share(&self) -> Share<'_> {
-        Share::new(self.census.size.dimensions, &self.points, |shape| {
+        Share::new(self.metadata.size.dimensions, &self.points, |shape| {
             self.cells_of(shape, 0..self.owned())
         })
     }
@@ -198,11 +203,11 @@ fn hand_out<T: Pod>(comm: &dyn Comm, lists: Option<Vec<Vec<T>>>) -> Result<Vec<T
     Ok(own.or(received).unwrap_or_default())
 }
 
-impl Piece {
+impl Subdomain {
     /// Collective. Fails unless every process may allocate what its ranks need to solve on this mesh.
     /// `bytes` gives one rank's need, from a grid of the mesh's nodes in one row.
     pub fn require_room(&self, comm: &dyn Comm, bytes: impl FnOnce(&Grid) -> u64) -> Result<()> {
-        let size = self.census.size;
+        let size = self.metadata.size;
         let bytes = bytes(&Grid::new(comm, size.node_row()?, Split::AUTO)?);
         let (ranks, bytes) = (comm.ranks_in_process(), bytes * comm.ranks_in_process() as u64);
         let asks = bytes >= LEAST_ASKED && comm.rank().is_multiple_of(ranks);

@@ -6,19 +6,19 @@ use haloflux_io::picture::Bar;
 use haloflux_run::Blueprint;
 
 use super::{Setup, Trial};
-use crate::statistics::Comparison;
+use crate::lab::Lab;
+use crate::statistics::{Comparison, Quartiles};
 use crate::stopwatch::quartiles;
-use crate::{Lab, Quartiles};
 
 /// One way to run one problem, and its trials so far.
-pub(crate) struct Entry<'b> {
+pub(crate) struct Candidate<'b> {
     pub name: String,
     pub blueprint: &'b dyn Blueprint,
     pub setup: Setup,
     pub trials: Vec<Trial>,
 }
 
-impl<'b> Entry<'b> {
+impl<'b> Candidate<'b> {
     pub fn new(name: impl ToString, blueprint: &'b dyn Blueprint, setup: Setup) -> Self {
         Self { name: name.to_string(), blueprint, setup, trials: Vec::new() }
     }
@@ -67,19 +67,19 @@ impl<'b> Entry<'b> {
 }
 
 /// Entries that have all been timed, and words on those that could not run.
-pub(crate) struct Contest<'b> {
-    pub entries: Vec<Entry<'b>>,
+pub(crate) struct TrialSeries<'b> {
+    pub entries: Vec<Candidate<'b>>,
     pub refusals: Vec<(String, String)>,
 }
 
-impl<'b> Contest<'b> {
+impl<'b> TrialSeries<'b> {
     /// Collective. Every round sets each solver up anew, so that none keeps lucky pages. Fails if
     /// two ways to run one problem give different states.
-    pub fn run(lab: &Lab, entries: Vec<Entry<'b>>, rounds: usize) -> Result<Self> {
-        let mut contest = Self { entries, refusals: Vec::new() };
-        contest.go_on(lab, rounds, |_| true)?;
-        for (nth, entry) in contest.entries.iter().enumerate() {
-            let same_problem = contest.entries[..nth]
+    pub fn run(lab: &Lab, entries: Vec<Candidate<'b>>, rounds: usize) -> Result<Self> {
+        let mut series = Self { entries, refusals: Vec::new() };
+        series.go_on(lab, rounds, |_| true)?;
+        for (nth, entry) in series.entries.iter().enumerate() {
+            let same_problem = series.entries[..nth]
                 .iter()
                 .find(|other| std::ptr::addr_eq(other.blueprint, entry.blueprint));
             if let Some(other) =
@@ -91,7 +91,7 @@ impl<'b> Contest<'b> {
                 )));
             }
         }
-        Ok(contest)
+        Ok(series)
     }
 
     /// Collective. More rounds, for the entries in the places that are wanted.
@@ -123,7 +123,7 @@ impl<'b> Contest<'b> {
         Ok(())
     }
 
-    pub fn get(&self, name: &str) -> Option<&Entry<'b>> {
+    pub fn get(&self, name: &str) -> Option<&Candidate<'b>> {
         self.entries.iter().find(|entry| entry.name == name)
     }
 

@@ -6,7 +6,7 @@ use haloflux_core::{Error, Result};
 
 /// How long one rank of a job waits for the others.
 #[derive(Clone, Copy)]
-pub(super) struct Patience {
+pub(super) struct Timeout {
     pub rank: Rank,
     pub size: usize,
     pub limit: Option<Duration>,
@@ -20,7 +20,7 @@ pub(super) enum Awaited<'a> {
     Everyone,
 }
 
-impl Patience {
+impl Timeout {
     /// Calls `is_done` until it holds. MPI's own waits cannot time out, and MPICH's never yield,
     /// which costs milliseconds per call when ranks share a core.
     #[inline]

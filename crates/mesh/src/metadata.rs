@@ -7,7 +7,7 @@ use haloflux_core::{Error, Result};
 use haloflux_input::suggest;
 use serde::{Deserialize, Serialize};
 
-use crate::Size;
+use crate::size::Size;
 
 /// The name of the boundary faces to which the mesh gives none.
 pub const UNNAMED: &str = "unnamed";
@@ -40,7 +40,7 @@ impl Patch {
 /// A mesh without its nodes and cells.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Census {
+pub struct MeshMetadata {
     /// Its counts.
     pub size: Size,
     /// Its boundary.
@@ -50,19 +50,19 @@ pub struct Census {
     /// A hash of its points and cells. Checkpoints hold it.
     pub fingerprint: u64,
     /// What its file adds to the angles of the free stream.
-    pub offsets: crate::AngleOffsets,
+    pub offsets: crate::offsets::AngleOffsets,
 }
 
-impl Census {
-    /// The census of a mesh that a generator will make.
+impl MeshMetadata {
+    /// The metadata of a mesh that a generator will make.
     pub(crate) fn generated(size: Size, patches: Vec<Patch>) -> Self {
         Self { size, patches, inner_names: Vec::new(), fingerprint: 0, offsets: Default::default() }
     }
 
-    /// Collective. Rank 0's census, on every rank.
-    pub(crate) fn broadcast(comm: &dyn Comm, census: Option<Self>) -> Result<Self> {
+    /// Collective. Rank 0's metadata, on every rank.
+    pub(crate) fn broadcast(comm: &dyn Comm, metadata: Option<Self>) -> Result<Self> {
         let failed = |cause: serde_json::Error| Error::System(cause.to_string());
-        let bytes = comm.broadcast(&serde_json::to_vec(&census).map_err(failed)?)?;
+        let bytes = comm.broadcast(&serde_json::to_vec(&metadata).map_err(failed)?)?;
         serde_json::from_slice(&bytes).map_err(failed)
     }
 

@@ -2,11 +2,11 @@
 
 use std::mem::MaybeUninit;
 
-use haloflux_core::simd::{Real, Simd, SimdBase, Vector, prefetch};
+use haloflux_core::simd::{Native, Real, Simd, SimdBase, prefetch};
 
-use super::pass::Pass;
-use super::trt::{Moments, Populations, Rates, collide};
-use crate::model::stencil::{MOST_VELOCITIES, Stencil, for_each_velocity, opposite};
+use super::pass::StepPass;
+use super::trt::{Moments, PopulationVectors, TrtRates, collide};
+use crate::model::stencil::{MOST_VELOCITIES, VelocitySet, for_each_velocity, opposite};
 
 /// How far ahead of a single vector each stream is fetched: the hardware loses track of 19 streams.
 pub(crate) const PREFETCH_BYTES: usize = 384;
@@ -14,7 +14,7 @@ pub(crate) const PREFETCH_BYTES: usize = 384;
 pub(super) const BATCH: usize = 16;
 
 /// Some vectors of cells in a row.
-pub(crate) struct Stretch<'a, T> {
+pub(crate) struct VectorRun<'a, T> {
     pub cells: *mut T,
     /// From a cell to its slot for each velocity.
     pub slots: &'a [isize; MOST_VELOCITIES],
@@ -33,26 +33,26 @@ pub(crate) const fn slots_every(cells: usize) -> [isize; MOST_VELOCITIES] {
     slots
 }
 
-impl<T: Real> Stretch<'_, T> {
+impl<T: Real> VectorRun<'_, T> {
     /// For processors whose registers hold a whole cell.
     ///
     /// # Safety
     /// The slots of every lane are valid, and this thread's alone.
     #[inline(always)]
-    pub unsafe fn collide_singly<S: Simd, L: Stencil, const FORCED: bool>(
+    pub unsafe fn collide_singly<S: Simd, L: VelocitySet, const FORCED: bool>(
         &self,
         simd: S,
-        rates: &Rates<T>,
-        pass: &Pass<T>,
+        rates: &TrtRates<T>,
+        pass: &StepPass<T>,
     ) {
         // Copies, which the compiler knows that no store changes.
-        let (lanes, slots, rates) = (Vector::<T, S>::LEN, *self.slots, &{ *rates });
+        let (lanes, slots, rates) = (Native::<T, S>::LEN, *self.slots, &{ *rates });
         let (cells, place) = (self.cells, self.place);
         for first in (0..self.vectors).map(|vector| vector * lanes) {
             // SAFETY: the caller's promise.
             let slot = |q: usize| unsafe { cells.add(first).offset(slots[q]) };
-            let mut f: Populations<T, S> =
-                [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
+            let mut f: PopulationVectors<T, S> =
+                [Native::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
             for_each_velocity!(L, |q| {
                 // SAFETY: the caller's promise.
                 f[q] = unsafe { T::load(simd, slot(q)) };
@@ -75,17 +75,17 @@ impl<T: Real> Stretch<'_, T> {
     #[inline(always)]
     pub unsafe fn collide_in_batches<
         S: Simd,
-        L: Stencil,
+        L: VelocitySet,
         const FORCED: bool,
         const FETCHED: bool,
     >(
         &self,
         simd: S,
-        rates: &Rates<T>,
-        pass: &Pass<T>,
+        rates: &TrtRates<T>,
+        pass: &StepPass<T>,
     ) {
         // Copies, which the compiler knows that no store changes.
-        let (lanes, slots, rates) = (Vector::<T, S>::LEN, *self.slots, &{ *rates });
+        let (lanes, slots, rates) = (Native::<T, S>::LEN, *self.slots, &{ *rates });
         let (cells, place) = (self.cells, self.place);
         // SAFETY: the caller's promise.
         let slot = |vector: usize, q: usize| unsafe { cells.add(vector * lanes).offset(slots[q]) };
@@ -93,8 +93,8 @@ impl<T: Real> Stretch<'_, T> {
         for first in (0..self.vectors).step_by(BATCH) {
             let batch = &mut batch[..BATCH.min(self.vectors - first)];
             for (vector, moments) in (first..).zip(&mut *batch) {
-                let mut f: Populations<T, S> =
-                    [Vector::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
+                let mut f: PopulationVectors<T, S> =
+                    [Native::<T, S>::splat(simd, T::default()); MOST_VELOCITIES];
                 for_each_velocity!(L, |q| {
                     // SAFETY: the caller's promise.
                     f[q] = unsafe { T::load(simd, slot(vector, q)) };

@@ -9,8 +9,10 @@ use crate::checkpoints::Checkpoints;
 use crate::diagnostics::Diagnostics;
 use crate::folder::Folder;
 use crate::interrupt::{InterruptMonitor, Poll};
+use crate::observer::Observer;
 use crate::output::Output;
-use crate::{Observer, RunSettings, Solver, Status};
+use crate::settings::RunSettings;
+use crate::solver::{Solver, Status};
 
 /// Updates per rank between two reports of progress: a fraction of a second.
 const UPDATES_PER_BURST: u64 = 20_000_000;
@@ -27,7 +29,7 @@ pub(super) struct Callback<'a> {
 }
 
 /// A run under way.
-pub(super) struct March<'a, 'c, 'r> {
+pub(super) struct TimeLoop<'a, 'c, 'r> {
     pub callback: Option<&'c mut Callback<'r>>,
     pub comm: &'a dyn Comm,
     pub folder: &'a Folder<'a>,
@@ -42,7 +44,7 @@ pub(super) struct March<'a, 'c, 'r> {
     pub last_step: Option<u64>,
 }
 
-impl March<'_, '_, '_> {
+impl TimeLoop<'_, '_, '_> {
     /// Collective.
     pub fn run(&mut self, solver: &mut dyn Solver, observer: &mut dyn Observer) -> Result<()> {
         let RunSettings { check_every, checkpoint_every, .. } = self.log.settings;

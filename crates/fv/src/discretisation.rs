@@ -1,6 +1,6 @@
 //! The numerical choices on one level, as kernels read them.
 
-use crate::Smoother;
+use crate::config::Smoother;
 use crate::physics::Gas;
 
 /// The convective flux.
@@ -32,12 +32,12 @@ impl Convection {
 
 /// How the residual of a level is formed.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Scheme {
+pub(crate) struct Discretisation {
     pub gas: Gas,
     pub convection: Convection,
 }
 
-impl Scheme {
+impl Discretisation {
     /// Coarse levels take viscous fluxes from differences alone.
     #[inline(always)]
     pub fn has_gradients(&self) -> bool {

@@ -7,8 +7,9 @@ use haloflux_input::values::{positive, vector_if_given, within};
 use haloflux_run::forces::Direction;
 use haloflux_run::loads::side_axis;
 
-use crate::physics::{Gas, Viscosity};
-use crate::{Flow, Forces, Up};
+use crate::Forces;
+use crate::config::{Flow, Up};
+use crate::physics::{Gas, ViscosityLaw};
 
 /// Of air, in kelvin.
 const SUTHERLAND_TEMPERATURE: f64 = 110.4;
@@ -16,7 +17,7 @@ const ALONG: [f64; 3] = [1.0, 0.0, 0.0];
 
 /// A checked `[flow]`. Its density and its speed of sound are 1.
 #[derive(Clone, Debug)]
-pub(crate) struct Stream {
+pub(crate) struct FreeStream {
     pub dimensions: usize,
     pub mach: f64,
     pub gas: Gas,
@@ -36,7 +37,7 @@ pub(crate) struct Stream {
     pub moment_center: [f64; 3],
 }
 
-impl Stream {
+impl FreeStream {
     pub fn new(flow: &Flow, forces: &Forces, dimensions: usize) -> Result<Self> {
         let mach = within("flow.mach", flow.mach, 0.001..=50.0)?;
         let alpha = within("flow.alpha", flow.alpha, -360.0..=360.0)?.to_radians();
@@ -62,8 +63,8 @@ impl Stream {
         let chord = forces.length.unwrap_or(length);
         let usual_area = if dimensions == 2 { chord } else { chord * chord };
         let own_axes = [turned(level, side, sideslip), lift, turned(side, level, -sideslip)];
-        let mut scene = Scene::new(dimensions, Bounds::of([[0.0; 3]]));
-        scene.stream = Some(own_axes[0]);
+        let mut view = Scene::new(dimensions, Bounds::of([[0.0; 3]]));
+        view.stream = Some(own_axes[0]);
         // An `up` that only names the axis of `alpha` leaves the stream's own lift, at any angle.
         let is_own_up = |given: &Direction| given.vector("", dimensions).is_ok_and(|own| own == up);
         let axes =
@@ -72,7 +73,7 @@ impl Stream {
                 _ => {
                     let mut forces = forces.clone();
                     forces.up.get_or_insert(Direction::Vector(up[..dimensions].into()));
-                    forces.axes(&scene).map_err(in_table)?
+                    forces.axes(&view).map_err(in_table)?
                 }
             };
         let moment_center = vector_if_given("fv.forces.center", &forces.center, dimensions)?
@@ -120,7 +121,7 @@ fn gas(flow: &Flow, length: f64) -> Result<Gas> {
     let prandtl = positive("flow.prandtl", flow.prandtl())?;
     let temperature = positive("flow.temperature", flow.temperature())?;
     let viscosity = |reynolds| {
-        positive("flow.reynolds", reynolds).map(|reynolds| Viscosity {
+        positive("flow.reynolds", reynolds).map(|reynolds| ViscosityLaw {
             free: flow.mach * length / reynolds,
             sutherland: SUTHERLAND_TEMPERATURE / temperature,
             conduction: 1.0 / (prandtl * (gamma - 1.0)),

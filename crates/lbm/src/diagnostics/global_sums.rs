@@ -5,13 +5,13 @@ use haloflux_core::grid::{Grid, Index};
 use haloflux_core::reduce::{ExactSum, Peak, StateHash};
 use haloflux_run::Context;
 
-use super::moments::{Flow, RowFlow};
+use super::moments::{FlowReader, RowFlow};
 use crate::model::FLUID;
-use crate::stepper::Stage;
+use crate::stepper::PopulationSet;
 
 /// Sums over all fluid cells.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Survey {
+pub(crate) struct GlobalSums {
     pub excess_mass: f64,
     pub kinetic_energy: f64,
     pub velocity: [f64; 3],
@@ -20,23 +20,28 @@ pub(crate) struct Survey {
 }
 
 #[derive(Default)]
-struct Tally {
+struct ThreadSums {
     /// Excess mass, kinetic energy, and the velocity's components.
     sums: [ExactSum; 5],
     squared_speed: Peak,
     row: RowFlow,
 }
 
-impl Survey {
+impl GlobalSums {
     /// Collective.
-    pub fn take(context: &Context, grid: &Grid, flow: Flow, stage: Stage) -> Result<Self> {
+    pub fn take(
+        context: &Context,
+        grid: &Grid,
+        flow: FlowReader,
+        stage: PopulationSet,
+    ) -> Result<Self> {
         let (cells, domain) = (grid.chunk().cells, grid.domain());
-        let tallies = context.team.fold(cells.row_count(), Tally::default, |tally, number| {
+        let tallies = context.team.fold(cells.row_count(), ThreadSums::default, |tally, number| {
             let row = cells.row(number);
             flow.read_row(stage, row, &mut tally.row);
             tally.add_row(flow.solid.row(0, row), domain.id(row.lo), domain.dimensions());
         });
-        let tally = tallies.reduce(Tally::merged).unwrap_or_default();
+        let tally = tallies.reduce(ThreadSums::merged).unwrap_or_default();
         let [excess_mass, kinetic_energy, velocity @ ..] =
             ExactSum::totals(tally.sums, context.comm)?;
         let (squared_speed, id) = tally.squared_speed.global(context.comm)?.unwrap_or_default();
@@ -49,7 +54,7 @@ impl Survey {
     }
 }
 
-impl Tally {
+impl ThreadSums {
     fn add_row(&mut self, solid: &[u8], first_id: u64, dimensions: usize) {
         let RowFlow { excess, velocity, .. } = &self.row;
         for x in (0..solid.len()).filter(|&x| solid[x] == FLUID) {
@@ -72,14 +77,14 @@ impl Tally {
 }
 
 /// Collective. Hashes the fluid cells' incoming populations, in natural order.
-pub(crate) fn state_hash(context: &Context, grid: &Grid, flow: Flow) -> Result<StateHash> {
+pub(crate) fn state_hash(context: &Context, grid: &Grid, flow: FlowReader) -> Result<StateHash> {
     let (cells, domain, velocities) =
         (grid.chunk().cells, grid.domain(), flow.stencil.velocities().len());
     let start = || (StateHash::default(), vec![0.0; cells.shape()[0]]);
     let parts = context.team.fold(cells.row_count(), start, |(hash, values), number| {
         let row = cells.row(number);
         for q in 0..velocities {
-            flow.populations.read_row(flow.solid, Stage::Incoming, q, row, values);
+            flow.populations.read_row(flow.solid, PopulationSet::Incoming, q, row, values);
             let fluid = (domain.id(row.lo)..)
                 .zip(&*values)
                 .zip(flow.solid.row(0, row))

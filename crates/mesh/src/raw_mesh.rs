@@ -4,17 +4,20 @@ use foldhash::{HashMap, HashSet};
 use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result};
 
-use crate::cells::NONE;
+use crate::Shape;
+use crate::boundary_faces::{Clash, skin};
+use crate::cells::{Cells, Face, NONE};
+use crate::mesh::{Group, Mesh};
+use crate::metadata::{Patch, UNNAMED};
 use crate::room::require_room;
-use crate::skin::{Clash, skin};
-use crate::{Cells, Face, Group, Mesh, Patch, Shape, Size, UNNAMED};
+use crate::size::Size;
 
 /// A mesh is plane if it is thinner than this share of its length.
 const FLATNESS: f64 = 1e-9;
 
 /// Cells of either hand, perhaps listed twice, on nodes that they need not all use.
 #[derive(Default)]
-pub(crate) struct Draft {
+pub(crate) struct RawMesh {
     pub points: Vec<[f64; 3]>,
     /// All of one dimension.
     pub cells: Cells,
@@ -28,10 +31,10 @@ pub(crate) struct Draft {
     pub name_places: HashMap<String, u32>,
     /// Named faces. The `patch` of each is the place of its name.
     pub marks: Vec<Face>,
-    pub offsets: crate::AngleOffsets,
+    pub offsets: crate::offsets::AngleOffsets,
 }
 
-impl Draft {
+impl RawMesh {
     /// The place of `name`, which is added if it is new.
     pub fn name(&mut self, name: &str) -> u32 {
         if let Some(&place) = self.name_places.get(name) {
