@@ -20,10 +20,25 @@
 //! |---|---|
 //! | none | Grids, exchanges, stencils, linear solvers, Fourier transforms, particles and in-process ranks |
 //! | `mpi` | MPI's ranks and exchangers. It needs an MPI library and libclang |
-//! | `run` | The run loop, with its cases, output, pictures and checkpoints |
-//! | `command` | `main`, the command line for a solver of your own, with `run` |
+//! | `run` | The run loop, with its cases, output and checkpoints |
+//! | `pictures` | PNG pictures in a run's output, with `run`. It compiles a plotting library and a font |
+//! | `command` | `main`, the command line for a solver of your own, with `pictures` |
+//! | `mesh` | Unstructured meshes, with `run` |
 //! | `lbm`, `hydro`, `fv`, `fem`, `dns` | That solver, with `run` |
 //! | `cli`, the default | All solvers, the laboratory and the command |
+//!
+//! # Writing a solver
+//!
+//! The built-in solvers use nothing that these pages do not list. A solver on a grid is shortest as a
+//! [`Model`](run::Model). One with its own storage, or on a [`mesh`], has three parts:
+//!
+//! | Part | Implements | Does |
+//! |---|---|---|
+//! | Its config | [`SolverConfig`](run::SolverConfig), [`Blueprint`](run::Blueprint) | Checks its keys with [`input`], tells its size in an [`Outline`](run::Outline), and builds the solver |
+//! | The solver | [`Solver`](run::Solver), and for extras [`Hooks`](run::Hooks) | Advances, measures, and registers its state for checkpoints |
+//! | Its fields | [`GridFields`](run::GridFields) or [`MeshFields`](run::MeshFields) | Shows values to output, pictures and probes |
+//!
+//! [`main_of_solver`] gives it a command line. Its kernels can use [`simd`] and [`team`].
 //!
 //! # Stability
 //!
@@ -42,7 +57,7 @@ pub use haloflux_comm::{MpiComm, mpi};
 #[cfg(feature = "command")]
 pub use haloflux_command::{main, main_of_solver};
 #[doc(inline)]
-pub use haloflux_core::{Error, Result, Timings, exchange, grid, transpose};
+pub use haloflux_core::{Error, Result, Timings, exchange, grid, simd, space, timed, transpose};
 #[doc(no_inline)]
 pub use haloflux_core::{bytemuck, ndarray, rayon};
 #[cfg(feature = "dns")]
@@ -57,11 +72,19 @@ pub use haloflux_fv as fv;
 #[cfg(feature = "hydro")]
 #[doc(inline)]
 pub use haloflux_hydro as hydro;
+#[cfg(feature = "run")]
+#[doc(inline)]
+pub use haloflux_input as input;
 #[cfg(feature = "lbm")]
 #[doc(inline)]
 pub use haloflux_lbm as lbm;
+#[cfg(feature = "mesh")]
 #[doc(inline)]
-pub use haloflux_numerics::{fft, krylov, multigrid, particles, parts, sparse, stencil, tiling};
+pub use haloflux_mesh as mesh;
+#[doc(inline)]
+pub use haloflux_numerics::{
+    averages, fft, krylov, multigrid, particles, parts, sparse, stencil, tiling,
+};
 
 /// Communicators, ranks that are threads of one process, and exchangers of your own.
 pub mod comm {
@@ -69,29 +92,29 @@ pub mod comm {
     pub use haloflux_conformance as conformance;
     pub use haloflux_core::Pages;
     pub use haloflux_core::comm::{
-        Comm, Exchanger, ExchangerKind, IntOp, Link, Rank, in_process, in_process_with_timeout,
-        with_own_exchanger,
+        Comm, Exchanger, ExchangerKind, IntOp, Link, Rank, greatest_each, in_process,
+        in_process_with_timeout, sparse_all_to_all, with_own_exchanger,
     };
 }
 
 /// Global reductions whose bits do not depend on how the terms were shared out or ordered.
 pub mod reduce {
-    pub use haloflux_core::reduce::{ExactSum, Peak, StateHash};
+    pub use haloflux_core::reduce::{ExactSum, PairwiseReduce, Peak, StateHash};
 }
 
 /// A rank's threads, its vector instructions, and the other choices for speed.
 pub mod team {
     pub use haloflux_core::simd::{Real, SimdLevel};
-    pub use haloflux_core::team::{Shares, Team};
+    pub use haloflux_core::team::{PerThread, Shares, Team, locked};
     pub use haloflux_core::tuning::{Executor, Overlap, RankSpec, TimeBlock, Tuning};
 }
 
-/// The meshes of finite volumes and finite elements: from a file, or from a generator.
-#[cfg(any(feature = "fv", feature = "fem"))]
-pub mod mesh {
-    pub use haloflux_mesh::{
-        BoxMesh, CellShape, ChannelMesh, MeshConfig, NacaMesh, PlateMesh, RingMesh,
-    };
+/// The files that a solver reads through its [`Inputs`](run::Inputs), and the figures that it draws.
+#[cfg(feature = "run")]
+pub mod io {
+    pub use haloflux_io::picture::{CAN_DRAW, Curve, Figure, Panel, Scale, Sketch, Stroke};
+    pub use haloflux_io::surface::{Shell, Surface, Triangle};
+    pub use haloflux_io::{Columns, VoxelFile, text_cell};
 }
 
 /// The loop that runs any solver, with progress, checks, output, checkpoints and a summary.
@@ -110,12 +133,15 @@ pub mod run {
     pub use haloflux_run::forces::{Direction, Forces};
     pub use haloflux_run::{
         Averages, Blueprint, Case, CaseFile, Clock, Context, Convergence, Description, Destination,
-        Diagnostics, ExportFormat, ExportSettings, Fields, GridProblem, Hooks, Interrupts,
-        LevelSize, Model, ModelProblem, Observer, Outline, OutputSettings, Overlap, Override,
-        Overview, PictureSettings, ProbeSettings, Progress, RankPlace, RankSeconds, Registry, Run,
-        RunSettings, Scheme, Sides, Silent, Solver, SolverConfig, Space, Span, Status, Stepper,
-        Store, Stored, Summary, TimeBlock, Tuning, Verdict, Window,
+        Diagnostics, Elapsed, ExportFormat, ExportSettings, Fields, GridProblem, Hooks, Interrupts,
+        LevelSize, MemoryTraffic, Model, ModelProblem, Observer, Outline, OutputSettings, Overlap,
+        Override, Overview, PictureSettings, PlannedExchange, ProbeSettings, Progress, RankPlace,
+        RankSeconds, RankSpec, Registry, Routine, RoutineKind, Run, RunSettings, Scheme, Sides,
+        Silent, Solver, SolverConfig, Space, Span, Status, Stepper, Store, Stored, Summary,
+        TimeBlock, Tuning, Verdict, Window, Work, steps_in,
     };
+    #[doc(inline)]
+    pub use haloflux_run::{forces, loads, steady};
 }
 
 /// What most programs on a structured grid need.

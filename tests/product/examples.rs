@@ -111,22 +111,29 @@ fn a_build_compiles_only_what_its_features_ask_for() {
         let listed = Ended::of(&mut cargo(&tree)).succeeds().stdout;
         Vec::from_iter(listed.lines().map(|line| line.split(' ').next().unwrap().to_owned()))
     };
-    let (halos, lbm, default) = (
+    let (halos, lbm, pictures, default) = (
         crates("--no-default-features"),
         crates("--no-default-features --features lbm"),
+        crates("--no-default-features --features pictures"),
         crates("--features default"),
     );
     let mut own = Vec::from_iter(halos.iter().filter(|name| name.starts_with("haloflux")));
     own.sort();
     own.dedup();
-    assert_eq!(own, ["haloflux", "haloflux-comm", "haloflux-core", "haloflux-numerics"]);
+    assert_eq!(
+        own,
+        ["haloflux", "haloflux-comm", "haloflux-conformance", "haloflux-core", "haloflux-numerics"]
+    );
     for (build, name, is_wanted) in [
         (&halos, "plotters", false),
         (&halos, "toml", false),
-        (&lbm, "plotters", true),
+        (&lbm, "plotters", false),
+        (&lbm, "dejavu", false),
+        (&pictures, "plotters", true),
         (&lbm, "clap", false),
         (&lbm, "haloflux-mesh", false),
         (&default, "clap", true),
+        (&default, "schemars", false),
         // Nothing needs MPI, libclang or a C compiler.
         (&default, "mpi-sys", false),
         (&default, "clang-sys", false),

@@ -39,6 +39,7 @@ mod probes;
 mod runs;
 mod schemes;
 mod steadiness;
+mod structure;
 mod su2_files;
 mod surfaces;
 mod tables;

@@ -123,12 +123,12 @@ proptest! {
     }
 
     #[test]
-    fn flags(change in mangled(b"lbm.solids.0.sphere={center=[1,2,3],radius=2}"), word in mangled(b"2x0x3 put-pscw")) {
+    fn flags((change, is_change_whole) in trials(b"lbm.solids.0.sphere={center=[1,2,3],radius=2}"), (words, are_words_whole) in trials(b"2x0x3 put-pscw")) {
         let mut case = Case::parse("case.toml", OBSTACLES).unwrap();
-        if String::from_utf8_lossy(&change).parse::<Override>().and_then(|change| case.set(&change)).is_ok() {
-            try_out(&case, &|| case.blueprint::<LbmConfig>());
-        }
-        for word in String::from_utf8_lossy(&word).split(' ') {
+        let is_set = String::from_utf8_lossy(&change).parse::<Override>().and_then(|change| case.set(&change)).is_ok();
+        prop_assert!(is_set && try_out(&case, &|| case.blueprint::<LbmConfig>()) || !is_change_whole);
+        for word in String::from_utf8_lossy(&words).split(' ') {
+            prop_assert!(word.parse::<Split>().is_ok() || word.parse::<ExchangerKind>().is_ok() || !are_words_whole);
             if let Ok(split) = word.parse::<Split>() {
                 prop_assert_eq!(split.to_string().parse::<Split>().ok(), Some(split));
             }
@@ -150,13 +150,15 @@ proptest! {
     }
 
     #[test]
-    fn voxels_text_and_tables(sample in mangled(&gzipped_sample()), text in mangled(b"\xff\xfea\0\r\0\n\0"), table in mangled(b"step,time,a\n0,0,1\n4,4,2\n8,8,3\n")) {
+    fn voxels_text_and_tables((sample, is_sample_whole) in trials(&gzipped_sample()), (text, is_text_whole) in trials(b"\xff\xfea\0\r\0\n\0"), table in mangled(b"step,time,a\n0,0,1\n4,4,2\n8,8,3\n")) {
         let scratch = Scratch::new();
         [("sample", &sample), ("text", &text), ("table.csv", &table)].into_iter().for_each(|(name, bytes)| scratch.write(name, bytes));
         let mut voxels = Vec::<u8>::new();
         let read = VoxelFile::open(&scratch.path("sample"), [4, 3, 5]).and_then(|file| file.read_rows(Region::from_shape([4, 3, 5]), |_, row| voxels.extend(row)));
-        prop_assert!(read.is_err() || voxels.len() == 60);
-        prop_assert!(read_text(&scratch.path("text")).ok().is_none_or(|text| !text.contains(['\r', '\0'])));
+        prop_assert!(read.is_ok() && voxels.len() == 60 || read.is_err() && !is_sample_whole);
+        let text = read_text(&scratch.path("text")).ok();
+        prop_assert!(text.as_deref() == Some("a\n") || !is_text_whole);
+        prop_assert!(text.is_none_or(|text| !text.contains(['\r', '\0'])));
         prop_assert!(Table::open(&scratch.path("table.csv"), &Table::heading(["a"]), 8).unwrap().thinned_rows(9).unwrap().len() <= 5);
     }
 }

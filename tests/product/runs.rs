@@ -194,10 +194,8 @@ fn a_picture_shows_the_field_upright_on_any_rank_count() {
 #[test]
 fn the_quick_validations_pass_and_a_wrong_answer_fails() {
     let scratch = Scratch::new();
-    let ended = scratch
-        .run("validate poiseuille taylor-green sphere-cell cavity-100 sod --out v --threads 1")
-        .succeeds();
-    assert!(ended.stdout.contains("5 passed, 0 failed") && scratch.path("v/sod.png").exists());
+    let ended = scratch.run("validate --quick --out v --threads 1").succeeds();
+    assert!(ended.stdout.contains("15 passed, 0 failed") && scratch.path("v/sod.png").exists());
     assert_eq!(scratch.json("v/validation.json")["sphere-cell"][2]["passed"], true);
     scratch
         .run("validate poiseuille --threads 1 --set lbm.collision=bgk")

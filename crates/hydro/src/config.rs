@@ -63,7 +63,8 @@ impl HydroConfig {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Side {
-    /// A wall along which the gas slips.
+    /// A wall. The gas has no viscosity, so it slips: `slip` and `symmetry` mean the same.
+    #[serde(alias = "slip", alias = "symmetry")]
     #[default]
     #[serde(alias = "slip", alias = "symmetry", alias = "reflecting")]
     Wall,

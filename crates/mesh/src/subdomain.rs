@@ -22,6 +22,7 @@ use crate::sharing::Sharing;
 /// empty. Owned nodes come first, part by part. No order in it depends on the number of ranks.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(alias = "partition")]
 pub struct Subdomain {
     /// The whole mesh.
     pub metadata: MeshMetadata,

@@ -12,6 +12,7 @@ pub struct Description {
     /// The solver's name.
     pub solver: &'static str,
     /// Labels and their values, for people to read.
+    #[doc(alias = "metadata")]
     pub facts: Vec<(&'static str, String)>,
     /// What is allowed but likely unwanted, each with its remedy.
     pub warnings: Vec<String>,

@@ -18,6 +18,7 @@ use crate::{Context, Description, Solver, Status};
 
 /// A method whose whole state is `N` fields on the cells of a grid. A checkpoint holds their owned
 /// values, the step and the time, so a step must depend on nothing else that changes.
+#[doc(alias = "TimeStepper")]
 pub trait Scheme<const N: usize> {
     /// Collective. Takes `state` one step on from `time`, and gives that step's length, alike on
     /// every rank. It exchanges the ghosts that it needs.

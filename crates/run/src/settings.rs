@@ -102,6 +102,7 @@ impl Default for OutputSettings {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
+#[doc(alias = "plot", alias = "png")]
 pub struct PictureSettings {
     /// A field, or a component such as `velocity_x`. By default, the solver's first field.
     pub field: Option<String>,

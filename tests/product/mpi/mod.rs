@@ -64,6 +64,7 @@ fn on_two_nodes(seconds: u32, program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command =
         with_time_limit(seconds, concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/two-nodes"));
     command.arg(if is_mpich() { "mpich" } else { "openmpi" }).arg("2").arg(program);
+    command.env("HALOFLUX_ANNOUNCE_FINALIZE", "1");
     command
 }
 
@@ -121,10 +122,14 @@ impl MpiTest {
 }
 
 impl Ended {
-    /// Between nodes, MPICH 4.0 now and then hangs in `MPI_Finalize`, in plain C programs too.
+    /// Between nodes, MPICH 4.0 now and then hangs in `MPI_Finalize`, in plain C programs too. That alone is
+    /// forgiven, so all four ranks of [`on_two_nodes`] must have said that they got there.
     #[track_caller]
     fn succeeds_but_for_finalising(self) -> Self {
-        if self.status == 124 && is_mpich() { self } else { self.succeeds() }
+        let ended = if self.status == 124 && is_mpich() { self } else { self.succeeds() };
+        let finalising = ended.stderr.matches("calls MPI_Finalize with status 0").count();
+        assert_eq!(finalising, 4, "{ended:?}");
+        ended
     }
 
     /// A launcher can exit with 0 although no rank ran the test, or one left early.

@@ -19,6 +19,7 @@ mod window;
 
 pub use communicator::MpiComm;
 
+use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use haloflux_core::comm::{Comm, ExchangerKind};
@@ -29,6 +30,9 @@ use mpi::traits::Communicator;
 use crate::CommOptions;
 use crate::launcher::{Launcher, refuse};
 use ending::Ending;
+
+/// With this variable set, each rank says when it has ended. That tells a hang in MPI from one of ours.
+const ANNOUNCE_FINALIZE: &str = "HALOFLUX_ANNOUNCE_FINALIZE";
 
 /// Starts MPI, runs `job` as one of its ranks, ends MPI, and returns the exit status.
 pub(crate) fn run(
@@ -52,14 +56,19 @@ pub(crate) fn run(
     let started =
         Ending::prepare(&world, options).and_then(|e| Ok((e, MpiComm::new(&world, plain)?)));
     let (ending, comm) = started.unwrap_or_else(|error| world.abort(report(error).into()));
-    comm.watchdog().keep_watch(report, || {
+    let status = comm.watchdog().keep_watch(report, || {
         let outcome =
             catch_unwind(AssertUnwindSafe(|| job(&*comm.with_exchanger(options.exchanger)?)));
         let outcome =
             outcome.unwrap_or_else(|payload| Err(Error::from_panic(comm.rank(), &*payload)));
-        // Dropping the universe finalises MPI, which is safe only because every rank gets here.
         ending.conclude(comm, outcome, report)
-    })
+    });
+    if std::env::var_os(ANNOUNCE_FINALIZE).is_some() {
+        let line = format!("rank {} calls MPI_Finalize with status {status}\n", world.rank());
+        _ = std::io::stderr().write_all(line.as_bytes());
+    }
+    // Dropping the universe finalises MPI, which is safe only because every rank gets here.
+    status
 }
 
 fn foreign_launcher(size: usize) -> Error {

@@ -13,6 +13,7 @@ use crate::{Error, Result};
 impl dyn Comm + '_ {
     /// Collective. Turns an error on any rank into an error on all: a rank that failed keeps its
     /// own, and the others get [`Error::PeerFailed`].
+    #[doc(alias = "sync_errors")]
     pub fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
         let mut first_failed = [if outcome.is_err() { self.rank() as i64 } else { i64::MAX }];
         let reduced = self.all_reduce(&mut first_failed, IntOp::Min);
@@ -94,6 +95,7 @@ impl dyn Comm + '_ {
     }
 
     /// Collective. The greatest of each value over the ranks. NaN is greater than all numbers.
+    #[doc(alias = "all_reduce_max", alias = "MPI_MAX")]
     pub fn greatest<const N: usize>(&self, values: [f64; N]) -> Result<[f64; N]> {
         let mut words = values.map(ordered_with_nan);
         self.all_reduce(&mut words, IntOp::Max)?;
@@ -113,6 +115,7 @@ impl dyn Comm + '_ {
     }
 
     /// Collective. The sum of every rank's `count`.
+    #[doc(alias = "all_reduce_sum", alias = "MPI_SUM")]
     pub fn total(&self, count: u64) -> Result<u64> {
         let mut words = [count as i64];
         self.all_reduce(&mut words, IntOp::Sum)?;
@@ -134,6 +137,7 @@ impl dyn Comm + '_ {
     }
 
     /// Collective. The least and the greatest of every rank's `value`.
+    #[doc(alias = "all_reduce_min_max")]
     pub fn range(&self, value: i64) -> Result<[i64; 2]> {
         let mut words = [value, !value];
         self.all_reduce(&mut words, IntOp::Min)?;

@@ -46,6 +46,7 @@ impl fmt::Display for Split {
 /// One rank's part of a domain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(alias = "subdomain", alias = "block")]
 pub struct Chunk {
     /// Its owner.
     pub rank: Rank,
@@ -57,6 +58,7 @@ pub struct Chunk {
 
 /// A domain cut into a grid of chunks, one for each rank.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(alias = "partition")]
 pub struct Decomposition {
     domain: Domain,
     /// Along each axis, where each part starts, and then the end.

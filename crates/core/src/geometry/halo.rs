@@ -6,10 +6,12 @@ use super::region::{Index, Region};
 pub trait Halo {
     /// Boxes of offsets: a point reads `component` at its own index plus any offset in them.
     /// Offsets along axes that the grid lacks are ignored.
+    #[doc(alias = "stencil_offsets")]
     fn reach(&self, component: usize) -> Vec<Region>;
 
     /// Whether the value at `index` must travel at all. Sender and receiver both ask, each about
     /// its own periodic image of the point, and must get the same answer.
+    #[doc(alias = "mask")]
     fn carries(&self, _component: usize, _index: Index) -> bool {
         true
     }

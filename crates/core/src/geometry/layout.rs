@@ -109,6 +109,7 @@ impl Layout {
     }
 
     /// The owned points whose neighbours, as deep as the ghosts, are all owned.
+    #[doc(alias = "interior")]
     pub fn core(&self) -> Region {
         self.owned.grow(from_fn(|axis| self.stored.lo[axis] - self.owned.lo[axis]))
     }

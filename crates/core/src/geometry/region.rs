@@ -6,6 +6,7 @@ pub type Index = [i64; 3];
 
 /// A box of indices, from `lo` up to but not including `hi`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(alias = "Box")]
 pub struct Region {
     /// The first index.
     pub lo: Index,

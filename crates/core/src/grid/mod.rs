@@ -183,6 +183,7 @@ impl Grid {
 
     /// Collective. A [`field`](Self::field) that the `put-direct` exchanger can move too: under it,
     /// the memory is the transport's, and must be dropped before the communicator closes.
+    #[doc(alias = "window_field")]
     pub fn exposed_field<T: Pod>(
         &self,
         comm: &dyn Comm,

@@ -25,6 +25,7 @@ const HEADROOM_BITS: u64 = BATCH.ilog2() as u64 + 2;
 /// assert_eq!(ExactSum::from_iter([1e300, 1.0, -1e300]).value(), 1.0);
 /// ```
 #[derive(Clone, Debug)]
+#[doc(alias = "reproducible_sum", alias = "all_reduce")]
 pub struct ExactSum {
     words: [i64; WORDS],
     terms_since_carry: u32,

@@ -4,6 +4,7 @@ use crate::comm::{Comm, IntOp, ordered, unordered};
 /// The greatest of some values, and the global id of its place. Of equal values the lowest id
 /// wins, and NaN beats everything.
 #[derive(Clone, Copy, Debug, Default)]
+#[doc(alias = "MaxLoc", alias = "argmax")]
 pub struct Peak(Option<(i64, std::cmp::Reverse<u64>)>);
 
 impl Peak {

@@ -27,6 +27,7 @@ thread_local! {
 ///
 /// The caller works too, so it can drive MPI between tasks and never has to be woken.
 #[derive(Clone, Debug, Default)]
+#[doc(alias = "ThreadPool")]
 pub struct Team {
     /// Locked during a loop. A second loop at the same time runs on its caller alone.
     shared: Option<Arc<Mutex<TeamState>>>,

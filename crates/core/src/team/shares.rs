@@ -15,6 +15,7 @@ use std::sync::Mutex;
 /// assert_eq!(values, [1, 1, 0, 2, 2]);
 /// # Ok::<(), haloflux::Error>(())
 /// ```
+#[doc(alias = "DisjointSlices")]
 pub struct Shares<'a, T>(Vec<Mutex<Option<&'a mut [T]>>>);
 
 impl<'a, T> Shares<'a, T> {

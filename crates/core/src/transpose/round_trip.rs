@@ -9,6 +9,7 @@ use crate::{Error, Pages, Result, Timings};
 
 /// The fields that some work on whole lines reads, and those that it gives.
 #[derive(Clone, Copy, Debug)]
+#[doc(alias = "LineAccess")]
 pub struct Errand<'a> {
     /// The work finds these as its fields 0, 1 and so on.
     pub reads: &'a [usize],
@@ -19,6 +20,7 @@ pub struct Errand<'a> {
 /// A transpose, some work on the whole lines, and the transpose back, one piece at a time.
 ///
 /// The transposed fields never exist as a whole, so they take no memory and stay in the cache.
+#[doc(alias = "PipelinedTranspose")]
 pub struct RoundTrip<T> {
     out: TransposeEngine<T>,
     back: TransposeEngine<T>,

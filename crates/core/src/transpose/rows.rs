@@ -22,6 +22,7 @@ impl<T: Pod + Add<Output = T> + Send + Sync> Summand for T {}
 
 /// How a value joins the one in its place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(alias = "InsertMode")]
 pub enum Arrival {
     /// It takes its place.
     Replace,

@@ -22,6 +22,7 @@ const TIME: usize = 3;
 /// # Ok::<(), haloflux_core::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
+#[doc(alias = "formula")]
 pub struct Expression(SyntaxNode);
 
 #[derive(Clone, Debug, PartialEq)]

@@ -12,6 +12,7 @@ use haloflux_core::space::Bounds;
 
 /// One rank's share of a mesh. Every cell is in exactly one share.
 #[derive(Clone, Copy, Debug)]
+#[doc(alias = "LocalMesh")]
 pub struct Share<'a> {
     /// 2 or 3.
     pub dimensions: usize,

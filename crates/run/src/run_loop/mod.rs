@@ -90,6 +90,7 @@ impl<'a> Run<'a> {
     }
 
     /// Lets these stop it early.
+    #[doc(alias = "set_interrupts")]
     pub fn heed(&mut self, interrupts: Interrupts) {
         self.interrupts = interrupts;
     }

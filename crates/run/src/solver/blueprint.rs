@@ -21,6 +21,7 @@ use haloflux_input::phrases::in_bytes;
 
 /// What a solver is set up from. A bad value is an
 /// [`Error::Setting`](haloflux_core::Error::Setting) with its key.
+#[doc(alias = "SolverBuilder")]
 pub trait Blueprint {
     /// Collective. Checks all that can be checked in little time and memory, however large the grid.
     fn outline(&self, context: &Context) -> Result<Outline<'_>>;
@@ -47,11 +48,13 @@ pub trait Blueprint {
     }
 
     /// The parts of an iteration that the laboratory can time alone.
+    #[doc(alias = "kernel_benchmarks")]
     fn routines(&self) -> Vec<Routine> {
         Vec::new()
     }
 
     /// The last step and the steps between checks, for a case that does not give them.
+    #[doc(alias = "default_run_settings")]
     fn usual_run(&self) -> RunSettings {
         RunSettings::default()
     }
@@ -129,6 +132,7 @@ impl From<Placement> for Space {
 
 /// What a solver will be like.
 #[non_exhaustive]
+#[doc(alias = "ProblemInfo")]
 pub struct Outline<'a> {
     /// As much of its description as is known.
     pub description: Description,

@@ -118,6 +118,7 @@ pub enum Convergence {
     /// It has.
     Reached,
     /// Not yet.
+    #[doc(alias = "NotConverged")]
     Short {
         /// How much of the way it has come, from 0 to 1.
         share: f64,

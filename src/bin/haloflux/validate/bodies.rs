@@ -96,8 +96,8 @@ fn pipe(trials: &Trials) -> Result<Vec<Check>> {
         .sum::<f64>()
         / 5.0;
     Ok(vec![
-        Check::new("order from 12 to 96 cells", order, 2.0, 1.0, 0.2),
-        Check::new("rms error on 96 cells", errors[3], 0.0, 1.0, 1e-3),
+        Check::new("order from 12 to 96 cells", order, 2.0, 1.0, 0.02),
+        Check::new("rms error on 96 cells", errors[3], 0.0, 1.0, 1.2e-4),
     ])
 }
 
@@ -126,7 +126,7 @@ fn sphere_array(trials: &Trials) -> Result<Vec<Check>> {
             format!("drag at solid fraction {fraction}"),
             drag,
             theirs("drag_zick_homsy"),
-            0.02,
+            0.0015,
         ))
     };
     [0.064, 0.216, 0.45].into_iter().map(check).collect()
@@ -142,8 +142,8 @@ fn steady_cylinder(trials: &Trials) -> Result<Vec<Check>> {
     let trial = trials.run_shipped("cylinder-2d-1", CYLINDER, &changes)?;
     let drop = surface_pressure(&trial, 0.15, -1.0)? - surface_pressure(&trial, 0.25, 1.0)?;
     Ok(vec![
-        Check::relative("cd", trial.result("cd"), converged("2D-1,cd"), 0.01),
-        Check::relative("pressure drop", drop, converged("2D-1,dp"), 0.01),
+        Check::relative("cd", trial.result("cd"), converged("2D-1,cd"), 0.0025),
+        Check::relative("pressure drop", drop, converged("2D-1,dp"), 0.0025),
     ])
 }
 
@@ -166,9 +166,9 @@ fn shedding_cylinder(trials: &Trials) -> Result<Vec<Check>> {
             "Strouhal number",
             trial.result("strouhal"),
             converged("2D-2,strouhal"),
-            0.02,
+            0.007,
         ),
-        Check::relative("peak cd", trial.result("cd_max"), converged("2D-2,cd_max"), 0.02),
+        Check::relative("peak cd", trial.result("cd_max"), converged("2D-2,cd_max"), 0.005),
     ])
 }
 
@@ -192,7 +192,7 @@ fn cylinder_in_a_duct(trials: &Trials) -> Result<Vec<Check>> {
         "cd",
         trials.run("cylinder-3d-1z", case)?.result("cd"),
         converged("3D-1Z,cd"),
-        0.02,
+        0.016,
     )])
 }
 
@@ -222,9 +222,9 @@ fn stl_sphere(trials: &Trials) -> Result<Vec<Check>> {
             "drag over the built-in sphere's",
             read.result("force_x"),
             built_in.result("force_x"),
-            0.005,
+            0.0015,
         ),
-        Check::relative("cd, against the standard curve", read.result("cd"), FREE_STREAM, 0.05),
+        Check::relative("cd, against the standard curve", read.result("cd"), FREE_STREAM, 0.045),
     ])
 }
 
@@ -234,5 +234,5 @@ fn sphere_wake(trials: &Trials) -> Result<Vec<Check>> {
         include_str!("../../../../cases/wake.toml"),
         &[&sphere_file(trials)?],
     )?;
-    Ok(vec![Check::new("mean cd, from 0.3 to 0.6", trial.result("cd_mean"), 0.45, 1.0, 0.15)])
+    Ok(vec![Check::new("mean cd, from 0.4 to 0.5", trial.result("cd_mean"), 0.45, 1.0, 0.05)])
 }

@@ -60,7 +60,7 @@ fn pulse(trials: &Trials) -> Result<Vec<Check>> {
         let name = format!("{side}, Mach {mach}");
         checks.push(Check::worst(
             echo.iter()
-                .map(|&share| Check::new(format!("echo of the {name}"), share, 0.0, 1.0, 0.02)),
+                .map(|&share| Check::new(format!("echo of the {name}"), share, 0.0, 1.0, 0.01)),
         ));
         curves.push(Curve::new(
             name,
@@ -79,12 +79,12 @@ fn flames(trials: &Trials) -> Result<Vec<Check>> {
     let (without, methane) = ("['syngas-0.6', 'syngas-1.0']", "['methane-1.0']");
     let all = "['syngas-0.6', 'syngas-0.8', 'syngas-1.0']";
     let cases = [
-        ("syngas", 0.6, all, 200, 0.03),
-        ("syngas", 0.6, all, 400, 0.03),
-        ("syngas", 1.0, all, 200, 0.03),
-        ("syngas", 1.0, all, 400, 0.03),
-        ("syngas", 0.8, without, 400, 0.06),
-        ("methane", 1.0, methane, 300, 0.03),
+        ("syngas", 0.6, all, 200, 0.008),
+        ("syngas", 0.6, all, 400, 0.008),
+        ("syngas", 1.0, all, 200, 0.008),
+        ("syngas", 1.0, all, 400, 0.008),
+        ("syngas", 0.8, without, 400, 0.012),
+        ("methane", 1.0, methane, 300, 0.011),
     ];
     let (mut checks, mut curves) = (Vec::new(), Vec::new());
     for (fuel, ratio, table, cells, tolerance) in cases {
@@ -141,11 +141,11 @@ fn transition(trials: &Trials) -> Result<Vec<Check>> {
     };
     let peak = |rows: &[[f64; 2]]| rows.iter().map(|row| row[1]).fold(f64::NAN, f64::max);
     let energies = energy.iter().map(|&[time, theirs]| {
-        Check::relative(format!("energy, worst at t = {time}"), at(time), theirs, 0.02)
+        Check::relative(format!("energy, worst at t = {time}"), at(time), theirs, 0.006)
     });
     let checks = vec![
         Check::worst(energies),
-        Check::relative("peak of -dE/dt", peak(&decay), peak(&dissipation), 0.06),
+        Check::relative("peak of -dE/dt", peak(&decay), peak(&dissipation), 0.032),
     ];
     let panel = |label, ours, theirs| {
         Panel::new(

@@ -95,7 +95,7 @@ fn ethier_steinman(trials: &Trials) -> Result<Vec<Check>> {
     ] {
         checks.extend(errors.windows(2).map(|pair| {
             let what = format!("order from {} to {} {count}", pair[0][0], pair[1][0]);
-            Check::at_least(what, (pair[0][1] / pair[1][1]).log2(), 2.0, 0.1)
+            Check::at_least(what, (pair[0][1] / pair[1][1]).log2(), 2.0, 0.06)
         }));
         let [first, error] = errors[0];
         let slope = Curve::new(
@@ -145,8 +145,9 @@ fn steady_cylinder(trials: &Trials) -> Result<Vec<Check>> {
     let case = include_str!("../../../../cases/fem_cylinder.toml");
     let (trial, growth) = on_three_meshes(trials, "fem-cylinder", case, &[192, 64])?;
     let pressures = trial.probe("pressure", &[[0.15, 0.2, 0.0], [0.25, 0.2, 0.0]])?;
-    let drop = Check::relative("dp", pressures[0][0] - pressures[1][0], converged("2D-1,dp"), 0.01);
-    Ok([published(&trial, "2D-1", "cd", 0.01), published(&trial, "2D-1", "cl", 0.02), drop]
+    let drop =
+        Check::relative("dp", pressures[0][0] - pressures[1][0], converged("2D-1,dp"), 0.008);
+    Ok([published(&trial, "2D-1", "cd", 0.001), published(&trial, "2D-1", "cl", 0.002), drop]
         .into_iter()
         .chain(growth)
         .collect())
@@ -155,7 +156,7 @@ fn steady_cylinder(trials: &Trials) -> Result<Vec<Check>> {
 fn shedding(trials: &Trials) -> Result<Vec<Check>> {
     let trial =
         trials.run_shipped("fem-shedding", include_str!("../../../../cases/fem_wake.toml"), &[])?;
-    Ok([("strouhal", 0.02), ("cd_max", 0.02), ("cl_max", 0.05)]
+    Ok([("strouhal", 0.004), ("cd_max", 0.001), ("cl_max", 0.02)]
         .map(|(name, tolerance)| published(&trial, "2D-2", name, tolerance))
         .into())
 }
@@ -163,7 +164,7 @@ fn shedding(trials: &Trials) -> Result<Vec<Check>> {
 fn duct(trials: &Trials) -> Result<Vec<Check>> {
     let case = include_str!("../../../../cases/fem_cylinder_3d.toml");
     let (trial, growth) = on_three_meshes(trials, "fem-cylinder-3d", case, &[96, 36, 36])?;
-    Ok([published(&trial, "3D-1Z", "cd", 0.02)].into_iter().chain(growth).collect())
+    Ok([published(&trial, "3D-1Z", "cd", 0.002)].into_iter().chain(growth).collect())
 }
 
 fn cavity(trials: &Trials) -> Result<Vec<Check>> {
@@ -177,6 +178,6 @@ fn cavity(trials: &Trials) -> Result<Vec<Check>> {
         &trials.run("fem-cavity", case)?,
         &ghia(400),
         [1.0, 1.0],
-        0.02,
+        0.007,
     )
 }

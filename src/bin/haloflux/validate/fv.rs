@@ -32,7 +32,7 @@ fn aerofoil(trials: &Trials) -> Result<Vec<Check>> {
     let panel = Panel::scaled(("x", Scale::Linear), ("cp", Scale::Falling), curves);
     trials.draw("naca0012", &Figure::new("NACA 0012 at Mach 0.8 and 1.25°", vec![panel]))?;
     Ok(["cl", "cd"]
-        .map(|name| Check::relative(name, trial.result(name), theirs(name), 0.03))
+        .map(|name| Check::relative(name, trial.result(name), theirs(name), 0.014))
         .into())
 }
 
@@ -124,9 +124,9 @@ fn plate(trials: &Trials) -> Result<Vec<Check>> {
     let panel = Panel::scaled(("x", Scale::Log), ("cf", Scale::Log), curves);
     trials.draw("flat-plate", &Figure::new("A flat plate at Re 100,000", vec![panel]))?;
     let friction =
-        |&[x, cf]: &[f64; 2]| Check::relative(format!("cf at x = {x:.3}"), cf, blasius(x), 0.05);
+        |&[x, cf]: &[f64; 2]| Check::relative(format!("cf at x = {x:.3}"), cf, blasius(x), 0.02);
     Ok(vec![
         Check::worst(ours.iter().filter(|point| point[0] >= 0.05).map(friction)),
-        Check::relative("friction drag", trial.result("cd_friction"), 2.0 * blasius(1.0), 0.05),
+        Check::relative("friction drag", trial.result("cd_friction"), 2.0 * blasius(1.0), 0.033),
     ])
 }

@@ -117,14 +117,14 @@ fn tube(trials: &Trials, name: &str, test: usize, time: f64) -> Result<Vec<Check
             errors[2],
             0.0,
             1.0,
-            0.01,
+            0.0035,
         ));
         checks.push(Check::new(
             format!("{field}: order from {coarse} cells"),
             order,
             1.0,
             1.0,
-            0.4,
+            0.2,
         ));
     }
     Ok(checks)
@@ -188,7 +188,7 @@ fn sedov(trials: &Trials) -> Result<Vec<Check>> {
                     front.map_or(f64::NAN, |point| point[0]),
                     RADIUS,
                     RADIUS,
-                    0.02,
+                    0.012,
                 ));
             }
             curves.push(Curve::new(ray, Stroke::Line, profile));
@@ -232,7 +232,7 @@ fn test_problems(trials: &Trials) -> Result<Vec<Check>> {
             ours.unwrap_or(f64::NAN),
             theirs,
             theirs,
-            1e-5,
+            1e-11,
         ))
     };
     problems.into_iter().map(check).collect()

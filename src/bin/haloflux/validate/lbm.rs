@@ -69,7 +69,7 @@ fn poiseuille(trials: &Trials) -> Result<Vec<Check>> {
                 velocity[0],
                 exact,
                 PEAK,
-                1e-10,
+                1e-12,
             )
         })));
     }
@@ -106,7 +106,7 @@ fn taylor_green(trials: &Trials) -> Result<Vec<Check>> {
     let errors = EDGES.into_iter().map(error_on).collect::<Result<Vec<_>>>()?;
     let order = |nth: usize| {
         let what = format!("order from {} to {} cells", EDGES[nth - 1], EDGES[nth]);
-        Check::new(what, (errors[nth - 1] / errors[nth]).log2(), 2.0, 1.0, 0.1)
+        Check::new(what, (errors[nth - 1] / errors[nth]).log2(), 2.0, 1.0, 0.03)
     };
     Ok((1..EDGES.len()).map(order).collect())
 }
@@ -135,21 +135,21 @@ fn sphere_cell(trials: &Trials) -> Result<Vec<Check>> {
             ours.unwrap_or(f64::NAN),
             PERMEABILITY,
             PERMEABILITY,
-            1e-4,
+            1e-6,
         ))
     };
     [0.6, 1.0, 2.0].into_iter().map(check).collect()
 }
 
 fn square_cavity(trials: &Trials, reynolds: u32) -> Result<Vec<Check>> {
-    Cavity { dimensions: 2, edge: 128, reynolds, centre_lines: ghia(reynolds), tolerance: 0.015 }
+    Cavity { dimensions: 2, edge: 128, reynolds, centre_lines: ghia(reynolds), tolerance: 0.01 }
         .compare(trials)
 }
 
 fn cubic_cavity(trials: &Trials) -> Result<Vec<Check>> {
     let table = include_str!("reference/cavity3d_re1000.csv");
     let centre_lines = [columns(table, ["y", "u"]), columns(table, ["x", "v"])];
-    Cavity { dimensions: 3, edge: 80, reynolds: 1000, centre_lines, tolerance: 0.02 }
+    Cavity { dimensions: 3, edge: 80, reynolds: 1000, centre_lines, tolerance: 0.017 }
         .compare(trials)
 }
 
