@@ -120,6 +120,7 @@ fn a_case_is_read_however_it_was_saved() {
         windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         [b"# 5 \xb5m\n", OBSTACLES.as_bytes()].concat(),
         loose.into_bytes(),
+        OBSTACLES.replace(" = ", "\u{a0}=\u{202f}").replace("\n[", "\n\u{200b}[").into_bytes(),
     ] {
         scratch.write("saved.toml", saved);
         assert_eq!(scratch.summary("run saved.toml")["state_hash"], expected);
@@ -130,6 +131,21 @@ fn a_case_is_read_however_it_was_saved() {
         )["state_hash"],
         expected
     );
+}
+
+#[test]
+fn text_that_is_not_utf_8_is_refused_with_its_line_and_special_spaces_stay_in_strings() {
+    let scratch = Scratch::new();
+    let case = |name: &[u8]| {
+        let start = "[lbm]\ncells = [8, 8]\ntau = 0.8\n[run]\nsteps = 2\n[[output.probes]]\npoint = [4, 4]\nname =\u{a0}'";
+        [start.as_bytes(), name, b"'\n"].concat()
+    };
+    scratch.write("saved.toml", case(b"K\xfchler"));
+    scratch.run("run saved.toml").fails(2, &["save the file as UTF-8", "line 8"]);
+    scratch.write("saved.toml", case("Kühler\u{a0}1".as_bytes()));
+    scratch.run("run saved.toml --out out").succeeds();
+    let probes = std::fs::read_to_string(scratch.path("out/probes.csv")).unwrap();
+    assert!(probes.contains("Kühler\u{a0}1"), "{probes}");
 }
 
 #[cfg(not(feature = "mpi"))]

@@ -4,7 +4,6 @@ use std::env;
 use std::time::Duration;
 
 use haloflux_core::Error;
-use haloflux_core::comm::Comm;
 
 /// The variables that hold the job's size and this process's rank, and the flags that give a rank
 /// `T` cores.

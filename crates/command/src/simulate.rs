@@ -21,6 +21,18 @@ pub struct LoadedCase {
     pub blueprint: Box<dyn Blueprint>,
 }
 
+impl LoadedCase {
+    /// Collective. Sets the problem up.
+    pub fn prepare<'a>(&self, context: &Context<'a>) -> Result<Run<'a>> {
+        self.case.prepare(&*self.blueprint, context)
+    }
+
+    /// Collective. Makes the checks that take no memory, and gives a context that finds the case's files.
+    pub fn admit<'a>(&self, context: &Context<'a>) -> Result<Context<'a>> {
+        self.case.admit(&*self.blueprint, context)
+    }
+}
+
 /// Collective. Reads a case from a file, with some overrides.
 pub type CaseReader<'r> = &'r (dyn Fn(&dyn Comm, &Path, &[Override]) -> Result<LoadedCase> + Sync);
 
@@ -92,7 +104,7 @@ impl<'a> Job<'a> {
         observer: &mut dyn Observer,
     ) -> Result<Finished<'a>> {
         destination.check(self.comm())?;
-        let mut run = problem.case.prepare(&*problem.blueprint, &self.context)?;
+        let mut run = problem.prepare(&self.context)?;
         if let Some(step) = self.flags.steps {
             run.stop_at(step);
         }

@@ -1,4 +1,7 @@
 //! TOML cases. Any error about a key shows the line, or the override, that set it.
+//!
+//! The methods that read `[run]` and `[output]` are inline, so that their callers compile that generic
+//! code. The command does so without optimisation.
 
 mod homes;
 mod in_table;
@@ -181,6 +184,7 @@ impl Case {
 
     /// Collective. Sets up `blueprint` under this case's `run` and `output` tables. Other tables are the
     /// program's, but one whose name is a slip of either is refused.
+    #[inline]
     pub fn prepare<'a>(&self, blueprint: &dyn Blueprint, context: &Context<'a>) -> Result<Run<'a>> {
         let names = self.root.as_table().into_iter().flat_map(Table::keys);
         let is_slip = |name: &&String| {
@@ -206,6 +210,7 @@ impl Case {
     /// Collective. Makes the checks of a run, and in place of running writes `check.json` and
     /// `preview.png`. Gives their folder too.
     #[doc(hidden)]
+    #[inline]
     pub fn check(
         &self,
         blueprint: &dyn Blueprint,
@@ -244,6 +249,7 @@ impl Case {
     /// Collective. Makes the checks that take no memory, and gives the context in which `blueprint`
     /// finds this case's files.
     #[doc(hidden)]
+    #[inline]
     pub fn admit<'a>(
         &self,
         blueprint: &dyn Blueprint,
@@ -274,6 +280,7 @@ impl Case {
         })
     }
 
+    #[inline]
     fn run_settings(&self, blueprint: &dyn Blueprint) -> Result<RunSettings> {
         let (mut settings, usual): (RunSettings, _) = (self.table("run")?, blueprint.usual_run());
         settings.steps = settings.steps.or(usual.steps);

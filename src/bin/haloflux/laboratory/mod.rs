@@ -17,7 +17,6 @@ use haloflux::comm::Comm;
 use haloflux_bench::{Effort, Lab, Subject};
 use haloflux_command::console;
 use haloflux_command::flags::{CaseFlags, JobFlags, count};
-use haloflux_command::simulate::LoadedCase;
 use haloflux_run::Context;
 
 #[derive(Args)]
@@ -38,11 +37,10 @@ impl LabFlags {
     /// Collective. Reads a case and sets it up once, so that a fault in it is told before any timing.
     /// The context finds the case's files.
     fn subject<'a>(&self, path: &Path, context: &Context<'a>) -> Result<(Subject, Context<'a>)> {
-        let LoadedCase { case, blueprint } =
-            haloflux_solvers::read(context.comm, path, &self.case.overrides)?;
-        case.prepare(&*blueprint, context)?;
-        let context = case.admit(&*blueprint, context)?;
-        Ok((Subject::of_case(case.name(), blueprint), context))
+        let loaded = haloflux_solvers::read(context.comm, path, &self.case.overrides)?;
+        loaded.prepare(context)?;
+        let context = loaded.admit(context)?;
+        Ok((Subject::of_case(loaded.case.name(), loaded.blueprint), context))
     }
 
     /// Collective.

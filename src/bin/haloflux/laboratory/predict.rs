@@ -93,8 +93,9 @@ impl Predict {
         });
         let (of_machine, of_case): (Vec<_>, Vec<_>) =
             self.case.overrides.iter().cloned().partition(is_of_machine);
-        let LoadedCase { case, blueprint } = haloflux_solvers::read(comm, &self.path, &of_case)?;
-        let context = case.admit(&*blueprint, &Context::new(comm, Tuning::default())?)?;
+        let loaded = haloflux_solvers::read(comm, &self.path, &of_case)?;
+        let context = loaded.admit(&Context::new(comm, Tuning::default())?)?;
+        let LoadedCase { case, blueprint } = loaded;
         let (subject, destination) = (
             Subject::of_case(case.name(), blueprint),
             self.case.destination(&format!("{}-predict", case.name())),

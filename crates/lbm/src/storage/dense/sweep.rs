@@ -151,10 +151,9 @@ impl<T: Real, L: VelocitySet, const FORCED: bool, const INLINED: bool> Kernel
                     }
                     continue;
                 }
-                for span in joined.iter().filter(|span| span.pattern != OPEN) {
-                    for cells in vectors(span) {
-                        sweep.for_each_loan::<L>(pattern(span), cells, |home, open| *open = *home);
-                    }
+                let has_loans = joined.iter().any(|span| span.pattern != OPEN);
+                if has_loans {
+                    sweep.copy_loans::<L, true>(joined, pass.populations, lanes);
                 }
                 if INLINED {
                     stretch.collide_in_batches::<S, L, FORCED, true>(simd, &collider.rates, &pass);
@@ -164,8 +163,10 @@ impl<T: Real, L: VelocitySet, const FORCED: bool, const INLINED: bool> Kernel
                 for span in joined.iter().filter(|span| span.pattern != OPEN) {
                     for cells in vectors(span) {
                         sweep.push::<S, L>(simd, pattern(span), cells);
-                        sweep.for_each_loan::<L>(pattern(span), cells, |home, open| *home = *open);
                     }
+                }
+                if has_loans {
+                    sweep.copy_loans::<L, false>(joined, pass.populations, lanes);
                 }
             }
         }
@@ -181,6 +182,34 @@ impl<T: Real> DenseSweep<T> {
             1 => (pattern.ends[0] & !pattern.bounced[q], self.row_len as isize),
             -1 => (pattern.ends[1] & !pattern.bounced[q], -(self.row_len as isize)),
             _ => (0, 0),
+        }
+    }
+
+    /// Copies each population whose real slot is not its open one to that, or back from it. It is scalar
+    /// code, so all collisions and instruction sets share it.
+    ///
+    /// # Safety
+    /// Both slots of every lane of these spans are valid, and this thread's alone.
+    #[inline(never)]
+    unsafe fn copy_loans<L: VelocitySet, const LENDS: bool>(
+        &self,
+        spans: &[VectorSpan],
+        populations: *mut T,
+        lanes: usize,
+    ) {
+        // SAFETY: the caller's promise.
+        let copy = |home: *mut T, open: *mut T| unsafe {
+            if LENDS { *open = *home } else { *home = *open }
+        };
+        for span in spans.iter().filter(|span| span.pattern != OPEN) {
+            for nth in 0..span.vectors as usize {
+                let cells = populations.wrapping_add(span.start + nth * lanes);
+                self.for_each_loan::<L>(
+                    &self.schedule.patterns[span.pattern as usize],
+                    cells,
+                    copy,
+                );
+            }
         }
     }
 
