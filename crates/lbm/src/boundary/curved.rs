@@ -29,7 +29,7 @@ struct MeasuredLink {
 pub(crate) struct WallRules {
     pub(super) rules: Rules,
     /// By body.
-    gauges: Vec<Vec<MeasuredLink>>,
+    measured: Vec<Vec<MeasuredLink>>,
     /// For each body, this rank's part of the load of the hydrostatic pressure, which the lattice does not carry.
     buoyancies: Vec<[ExactSum; 6]>,
     /// Steps between samples.
@@ -88,47 +88,37 @@ impl WallRules {
         let mut rules = Rules::new(grid.chunk().cells);
         let pivots: Vec<_> =
             (0..problem.bodies.names.len()).map(|body| problem.bodies.pivot(body)).collect();
-        let mut gauges: Vec<Vec<MeasuredLink>> = pivots.iter().map(|_| Vec::new()).collect();
+        let mut measured: Vec<Vec<MeasuredLink>> = pivots.iter().map(|_| Vec::new()).collect();
         let mut buoyancies = vec![<[ExactSum; 6]>::default(); pivots.len()];
         let size = problem.domain.shape().map(|cells| cells as f64);
         rules.0.entries.reserve_exact(links.len());
         for (rule, link) in links.iter().enumerate() {
             rules.add(setup, link.cell, link.q.into(), weights(link.fraction.into()), slots);
             if let Some(body) = link.body.map(usize::from) {
-                let (direction, mut arm) = (
-                    link.direction.map(f64::from),
-                    difference(problem.units.center_of(link.cell), pivots[body]),
-                );
+                let direction = link.direction.map(f64::from);
+                let mut arm = difference(problem.units.center_of(link.cell), pivots[body]);
                 for axis in (0..3).filter(|&axis| problem.domain.is_periodic(axis)) {
                     arm[axis] -= size[axis] * (arm[axis] / size[axis] + 0.5).floor();
                 }
-                let gauge = MeasuredLink { rule, direction, lever: cross(arm, direction) };
-                let load = gauge.buoyancy(problem, link);
-                buoyancies[body]
-                    .iter_mut()
-                    .zip(load.as_flattened())
-                    .for_each(|(sum, &part)| sum.add(part));
-                gauges[body].push(gauge);
+                let own = MeasuredLink { rule, direction, lever: cross(arm, direction) };
+                let load = own.buoyancy(problem, link);
+                for (sum, &part) in buoyancies[body].iter_mut().zip(load.as_flattened()) {
+                    sum.add(part);
+                }
+                measured[body].push(own);
             }
         }
         let every = problem.sampling.as_ref().map(|sampling| sampling.every);
         let samples = every.map_or(0, |every| (depth as u64).div_ceil(every) as usize);
-        Self {
-            rules,
-            gauges,
-            buoyancies,
-            every,
-            exchanged: (0..samples * links.len()).map(|_| Note::default()).collect(),
-        }
+        let exchanged = (0..samples * links.len()).map(|_| Note::default()).collect();
+        Self { rules, measured, buoyancies, every, exchanged }
     }
 
     /// Where a step of a block keeps what it exchanged, if a sample is due after it. `step` counts
     /// the steps before it.
     fn sample(&self, step: u64, within_block: usize) -> Option<&[Note]> {
-        let (every, links) = (
-            self.every.filter(|&every| (step + 1).is_multiple_of(every))?,
-            self.rules.0.entries.len(),
-        );
+        let every = self.every.filter(|&every| (step + 1).is_multiple_of(every))?;
+        let links = self.rules.0.entries.len();
         Some(&self.exchanged[(within_block as u64 / every) as usize * links..][..links])
     }
 
@@ -159,13 +149,12 @@ impl WallRules {
         loads: &mut Vec<f64>,
     ) -> Result<()> {
         let Some(exchanged) = self.sample(step, within_block) else { return Ok(()) };
-        for (gauges, mut sums) in self.gauges.iter().zip(self.buoyancies.iter().cloned()) {
-            for MeasuredLink { rule, direction, lever } in gauges {
+        for (links, mut sums) in self.measured.iter().zip(self.buoyancies.iter().cloned()) {
+            for MeasuredLink { rule, direction, lever } in links {
                 let momentum = exchanged[*rule].get();
                 let parts = sums.iter_mut().zip(direction.iter().chain(lever));
-                parts
-                    .filter(|part| *part.1 != 0.0)
-                    .for_each(|(sum, factor)| sum.add(factor * momentum));
+                let parts = parts.filter(|part| *part.1 != 0.0);
+                parts.for_each(|(sum, factor)| sum.add(factor * momentum));
             }
             loads.extend(ExactSum::totals(sums, comm)?);
         }

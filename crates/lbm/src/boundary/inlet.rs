@@ -60,9 +60,8 @@ fn pushes<'a>(
         problem.side(other.face).is_open_to_pressure() && other.face.hides(&problem.domain, source)
     };
     for outlet in all.iter().filter(is_crossed) {
-        let part = from_fn(|axis| {
-            if axis == outlet.face.axis().index() { std::mem::take(&mut rest[axis]) } else { 0 }
-        });
+        let (axis, mut part) = (outlet.face.axis().index(), [0; 3]);
+        part[axis] = std::mem::take(&mut rest[axis]);
         parts.push((outlet, part));
     }
     parts.push((own, rest));
@@ -110,11 +109,9 @@ impl InletRules {
                     shapes.as_deref().map_or(1.0, |shapes| weight * dot(pushed, at(shapes)));
                 inlet.pushes.push(cell, (slots(Parity::Local, q, cell), amount));
                 inlet.patches.push((crossed.face, crossed.patch_of(cell)));
-                inlet.points.extend(
-                    shapes
-                        .is_none()
-                        .then(|| [point, pushed.map(|along| weight * gain * along as f64)]),
-                );
+                if shapes.is_none() {
+                    inlet.points.push([point, pushed.map(|along| weight * gain * along as f64)]);
+                }
             }
         }
         Ok(inlet)

@@ -108,9 +108,10 @@ pub(crate) struct MassCorrection {
 impl MassCorrection {
     /// Collective. The rules of the walls are in the order of the surfaces' links.
     pub(super) fn new(setup: RankSetup, surfaces: &Surfaces, slots: SlotFinder) -> Result<Self> {
-        let mut mass_correction =
-            Self { cells: ByRow::new(setup.grid.chunk().cells), accounts: Vec::new() };
-        let Some(regions) = &surfaces.regions else { return Ok(mass_correction) };
+        let mut cells = ByRow::new(setup.grid.chunk().cells);
+        let Some(regions) = &surfaces.regions else {
+            return Ok(Self { cells, accounts: Vec::new() });
+        };
         let (mut leaking, mut first) = (Vec::new(), 0);
         for links in surfaces.links.chunk_by(|one, other| one.cell == other.cell) {
             let is_leaking = links.iter().any(|link| link.fraction != 0.5);
@@ -118,13 +119,12 @@ impl MassCorrection {
             first += links.len();
         }
         let labels = regions.labels_of(setup.context.comm, leaking.iter().map(|cell| cell.0))?;
-        mass_correction.accounts = vec![Account::default(); labels.len()];
         for (cell, rules) in leaking {
             let region = labels.partition_point(|&label| label < regions.label_of(cell));
             let (rest, counts) = (slots(Parity::Local, 0, cell), Default::default());
-            mass_correction.cells.push(cell, WallCell { rest, rules, region, counts });
+            cells.push(cell, WallCell { rest, rules, region, counts });
         }
-        Ok(mass_correction)
+        Ok(Self { cells, accounts: vec![Account::default(); labels.len()] })
     }
 
     /// Counts what the walls' `rules` are about to add to the cells of some rows, and corrects it.

@@ -1,4 +1,5 @@
-//! The boundaries that are more than halfway bounce-back: curved walls, inlets and outlets.
+//! The boundaries that are more than halfway bounce-back: curved walls, with the loads on them and
+//! the correction of their mass, inlets and outlets.
 //!
 //! The kernel bounces every closed link. These lists then correct what it left in the link's slot,
 //! from the populations of the same cell alone. So they need no exchange, and run inside time blocks.
@@ -50,22 +51,16 @@ impl Boundaries {
         let mass_correction = MassCorrection::new(setup, surfaces, slots)?;
         let supplies = supply::supplies(setup.problem, &surfaces.openings)?;
         let (mut inlets, mut outlets) = (Vec::new(), Vec::new());
-        for (openings, supplies) in surfaces.openings.iter().zip(supplies) {
+        let all = &surfaces.openings[..];
+        for (openings, supplies) in all.iter().zip(supplies) {
             match setup.problem.side(openings.face) {
-                Condition::Inlet(inflow) => inlets.push(InletRules::new(
-                    setup,
-                    (openings, &surfaces.openings),
-                    inflow,
-                    &supplies,
-                    slots,
-                )?),
-                Condition::Outlet(outflow) => outlets.push(OutletRules::new(
-                    setup,
-                    (surfaces, openings),
-                    outflow,
-                    depth,
-                    slots,
-                )?),
+                Condition::Inlet(inflow) => {
+                    inlets.push(InletRules::new(setup, (openings, all), inflow, &supplies, slots)?)
+                }
+                Condition::Outlet(outflow) => {
+                    let side = (surfaces, openings);
+                    outlets.push(OutletRules::new(setup, side, outflow, depth, slots)?)
+                }
                 Condition::Wall(_) | Condition::Slip => {}
             }
         }
@@ -109,7 +104,7 @@ impl Boundaries {
             self.walls.weigh(pass, step, rows.clone());
             self.mass_correction.mend(pass, rows.clone(), &self.walls.rules.0.entries);
             self.walls.rules.write(pass, rows.clone());
-            self.outlets.iter().for_each(|outlet| outlet.write(pass, rows.clone()));
+            self.outlets.iter().for_each(|outlet| outlet.rules.write(pass, rows.clone()));
             self.inlets.iter().for_each(|inlet| inlet.push(pass, step, rows.clone()));
         }
     }

@@ -16,8 +16,8 @@ use haloflux_core::space::{dot, scaled, sum};
 
 use super::held::HeldPressure;
 use super::rule::{Note, Rules, SlotFinder, Weights, cells_at};
-use crate::Collision;
 use crate::collision::StepPass;
+use crate::config::Collision;
 use crate::flags::{Openings, Surfaces};
 use crate::model::stencil::{
     MOST_VELOCITIES, SOUND_SPEED, VelocitySet, for_each_velocity, opposite, quadratic_part,
@@ -74,7 +74,7 @@ struct Normal {
 pub(crate) struct OutletRules {
     pub face: BoxSide,
     pub(super) held: HeldPressure,
-    rules: Rules,
+    pub(super) rules: Rules,
     cells: ByRow<OutletCell>,
     /// For each parity, the slots of each cell.
     slots: [Vec<usize>; 2],
@@ -119,13 +119,9 @@ impl Normal {
             Collision::Cumulant => 3.0 * (1.0 - 1.0 / tau) / (problem.units.dimensions - 1) as f64,
             _ => 0.0,
         };
-        Self {
-            carriage: 2.0 * setup.fluid.tau_odd.min(1.0) / setup.fluid.tau,
-            lines,
-            weights,
-            stress_share,
-            damps_slope_only: problem.is_driven_by_pressures,
-        }
+        let carriage = 2.0 * setup.fluid.tau_odd.min(1.0) / setup.fluid.tau;
+        let damps_slope_only = problem.is_driven_by_pressures;
+        Self { lines, weights, stress_share, damps_slope_only, carriage }
     }
 
     /// Calls `set` with each velocity in `links`, and its next population.
@@ -317,13 +313,6 @@ impl OutletRules {
         }
     }
 
-    /// # Safety
-    /// As for [`Rules::before`].
-    pub(super) unsafe fn write<T: Real>(&self, pass: StepPass<T>, rows: Range<usize>) {
-        // SAFETY: the caller's promise.
-        unsafe { self.rules.write(pass, rows) }
-    }
-
     /// Calls `visit` with the patch of each cell, and what left by it in the last step.
     pub(super) fn outflows(&self, visit: &mut dyn FnMut(usize, f64)) {
         for cell in &self.cells.entries {
@@ -337,10 +326,8 @@ impl OutletRules {
 
     /// Its cells in an owned row next to it, each after its place in the row.
     fn cells_in(&self, row: Region) -> impl Iterator<Item = (usize, &OutletCell)> {
-        let cells = self.cells.entries[self.cells.places_in_row_of(row.lo)].iter();
-        cells
-            .filter(move |cell| row.contains(cell.index))
-            .map(move |cell| ((cell.index[0] - row.lo[0]) as usize, cell))
+        let cells = self.cells.of_row_of(row.lo).iter().filter(move |own| row.contains(own.index));
+        cells.map(move |cell| ((cell.index[0] - row.lo[0]) as usize, cell))
     }
 
     /// One memory along such a row. Solid cells get zero.

@@ -3,7 +3,7 @@
 use haloflux_core::grid::BoxSide;
 
 use crate::flags::OpeningPatch;
-use crate::setup::{Condition, Problem};
+use crate::setup::Problem;
 use crate::shapes::{Chord, centroid_of};
 
 /// An opening that fills this share of the box round it is a rectangle.
@@ -42,11 +42,8 @@ impl Paraboloid {
             let touches = [ends[nth][0] < CONTACT, ends[nth][1] > size - CONTACT];
             let is_endless =
                 axis >= domain.dimensions() || domain.is_periodic(axis) && touches == [true; 2];
-            [0, 1].map(|end| {
-                is_endless
-                    || touches[end]
-                        && matches!(problem.side(BoxSide::at(axis, end)), Condition::Slip)
-            })
+            let is_mirror = |end| problem.side(BoxSide::at(axis, end)).is_slip();
+            [0, 1].map(|end| is_endless || touches[end] && is_mirror(end))
         });
         let centroid = centroid_of(chords);
         let center = [0, 1].map(|nth| match is_free[nth] {
@@ -66,10 +63,9 @@ impl Paraboloid {
         // squared radius.
         let moment = |one: usize, other: usize| {
             let of_chord = |chord: &Chord| {
-                let offset = |nth: usize| {
-                    f64::midpoint(limits(chord)[nth][0], limits(chord)[nth][1]) - center[nth]
-                };
-                let edge = limits(chord)[one][1] - limits(chord)[one][0];
+                let limits = limits(chord);
+                let offset = |nth: usize| limits[nth][0].midpoint(limits[nth][1]) - center[nth];
+                let edge = limits[one][1] - limits[one][0];
                 let own = if one == other { edge * edge / 12.0 } else { 0.0 };
                 chord.area() * (offset(one) * offset(other) + own)
             };

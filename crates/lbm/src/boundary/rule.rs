@@ -80,16 +80,8 @@ impl Rules {
             .map_or(0.0, |push| -weights.outgoing[1] * push);
         let opposite =
             [Parity::Local, Parity::Streaming].map(|parity| slots(parity, opposite(q), cell));
-        self.0.push(
-            cell,
-            Rule {
-                own: slots(Parity::Local, q, cell),
-                opposite,
-                weights,
-                offset,
-                sum: Note::default(),
-            },
-        );
+        let own = slots(Parity::Local, q, cell);
+        self.0.push(cell, Rule { own, opposite, weights, offset, sum: Note::default() });
     }
 
     /// Starts each sum with the incoming populations.
@@ -98,13 +90,11 @@ impl Rules {
     /// The populations are those of the storage, and nothing else uses these cells' slots meanwhile.
     #[inline]
     pub unsafe fn before<T: Real>(&self, pass: StepPass<T>, rows: Range<usize>) {
-        for Rule { own, opposite, weights: Weights { incoming, .. }, offset, sum } in
-            self.0.of_rows(rows)
-        {
+        for Rule { own, opposite, weights, offset, sum } in self.0.of_rows(rows) {
             // SAFETY: the caller's promise.
             let [towards, away] =
                 unsafe { [pass.get(opposite[pass.parity as usize]), pass.get(*own)] };
-            sum.set(offset + incoming[0] * towards + incoming[1] * away);
+            sum.set(offset + weights.incoming[0] * towards + weights.incoming[1] * away);
         }
     }
 
@@ -114,13 +104,11 @@ impl Rules {
     /// As for [`before`](Self::before).
     #[inline]
     pub unsafe fn resolve<T: Real>(&self, pass: StepPass<T>, rows: Range<usize>) {
-        for Rule { own, opposite, weights: Weights { outgoing, .. }, sum, .. } in
-            self.0.of_rows(rows)
-        {
+        for Rule { own, opposite, weights, sum, .. } in self.0.of_rows(rows) {
             // SAFETY: the caller's promise.
             let [towards, away] =
                 unsafe { [pass.get(*own), pass.get(opposite[pass.parity as usize])] };
-            sum.set(sum.get() + outgoing[0] * towards + outgoing[1] * away);
+            sum.set(sum.get() + weights.outgoing[0] * towards + weights.outgoing[1] * away);
         }
     }
 

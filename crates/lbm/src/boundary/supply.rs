@@ -6,10 +6,9 @@ use haloflux_core::{Error, Result};
 use haloflux_input::Expression;
 
 use super::profile::Paraboloid;
-use crate::Profile;
+use crate::config::Profile;
 use crate::flags::{OpeningPatch, Openings};
 use crate::setup::{Inflow, Problem};
-use crate::shapes::centroid_of;
 
 /// Inlets alone may feed a region if its net inflow is below this share of the flow through it.
 const MOST_IMBALANCE: f64 = 1e-3;
@@ -82,16 +81,20 @@ fn require_balance(problem: &Problem, feeds: &[(InletSource, &OpeningPatch, f64)
     }
     let (source, patch, _) = feeds[0];
     let face = source.openings.face;
-    let place = problem.units.place(problem.section(face).point(centroid_of(&patch.chords)));
-    Err(Error::setting(
-        format!("sides.{face}"),
-        format!(
-            "the fluid that passes it at {place} has no way out: no outlet lies on its side of the walls, and the inlets there do not take out what they bring in"
-        ),
-    ))
+    let place = problem.place_of(face, &patch.chords);
+    let trapped = format!(
+        "the fluid that passes it at {place} has no way out: no outlet lies on its side of the walls, and the inlets there do not take out what they bring in"
+    );
+    Err(Error::setting(format!("sides.{face}"), trapped))
 }
 
 impl InletSource<'_> {
+    /// The speed into the domain that `formula` gives at a point of the lattice.
+    fn speed_inwards(&self, formula: &Expression, point: [f64; 3], time: f64) -> f64 {
+        let (face, units) = (self.openings.face, &self.problem.units);
+        face.inwards()[face.axis().index()] * formula.value(units.in_case(point), time)
+    }
+
     /// The integral over a patch, in cells, of a function of the speed inwards that `formula` gives.
     fn true_flow(
         &self,
@@ -100,12 +103,10 @@ impl InletSource<'_> {
         time: f64,
         of: fn(f64) -> f64,
     ) -> f64 {
-        let (face, units) = (self.openings.face, &self.problem.units);
-        let speed = |point| {
-            of(face.inwards()[face.axis().index()] * formula.value(units.in_case(point), time))
-        };
+        let speed = |point| of(self.speed_inwards(formula, point, time));
+        let section = self.problem.section(self.openings.face);
         match formula.varies_in_space() {
-            true => self.problem.section(face).integral(&patch.chords, patch.is_traced, speed),
+            true => section.integral(&patch.chords, patch.is_traced, speed),
             false => patch.area() * speed([0.0; 3]),
         }
     }
@@ -143,8 +144,7 @@ impl InletSource<'_> {
         let [net, gross] =
             [|speed| speed, f64::abs].map(|of| self.true_flow(patch, formula, 0.0, of));
         let carried = self.carried(patch, |_, middle| {
-            let point = problem.units.in_case(problem.section(face).point(middle));
-            face.inwards()[face.axis().index()] * formula.value(point, 0.0)
+            self.speed_inwards(formula, problem.section(face).point(middle), 0.0)
         });
         // A flow that mostly turns back through the same opening has no sum to go by.
         let is_telling = net.abs() > 0.5 * gross && (0.5..2.0).contains(&(net / carried));

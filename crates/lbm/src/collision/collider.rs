@@ -1,7 +1,7 @@
 //! Which collision a sweep makes.
 //!
 //! TRT at fixed rates is so cheap that the sweeps inline it. The others are compiled once and
-//! called for each stretch, whatever the storage.
+//! called for each run of vectors, whatever the storage.
 
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -37,8 +37,8 @@ impl<T: Real> Collider<T> {
             Collision::Cumulant => Self::dispatch::<L, Cumulant>,
             _ => Self::dispatch::<L, VaryingTrt>,
         });
-        let (rates, constants) =
-            (TrtRates::new(&parameters.fluid), VaryingConstants::new(parameters));
+        let rates = TrtRates::new(&parameters.fluid);
+        let constants = VaryingConstants::new(parameters);
         Self { simd, rates, constants, sponge, called }
     }
 

@@ -1,4 +1,5 @@
-//! The collisions, on vectors of cells. They take parameters, and know no geometry.
+//! The TRT, BGK and cumulant collisions on vectors of cells, with Smagorinsky's and a sponge's
+//! viscosity, and the watch for a density that blows up. They know no geometry and no storage.
 
 mod collider;
 mod cumulant;

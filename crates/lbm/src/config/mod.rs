@@ -1,4 +1,5 @@
-//! The `[lbm]` table of a case. Vectors have one number per axis of the grid.
+//! The `[lbm]` table of a case, with its sides and its solids, as given and not yet checked.
+//! Vectors have one number per axis of the grid.
 
 mod sides;
 mod solids;
@@ -99,6 +100,11 @@ impl LbmConfig {
     /// What a side is. One that is not given is a wall.
     pub(crate) fn side(&self, face: BoxSide) -> &Side {
         self.sides.of(face).unwrap_or(&Side::Wall)
+    }
+
+    /// The sides that are inlets.
+    pub(crate) fn inlet_sides(&self) -> impl Iterator<Item = BoxSide> {
+        BoxSide::ALL.into_iter().filter(|&face| matches!(self.side(face), Side::Inlet(_)))
     }
 
     /// A closed box of fluid at rest, in lattice units. It still needs a viscosity.

@@ -63,12 +63,8 @@ pub struct Inlet {
 impl Inlet {
     /// A uniform inlet, of numbers or formulas.
     pub fn new(velocity: impl IntoIterator<Item: Into<Expression>>) -> Self {
-        Self {
-            velocity: velocity.into_iter().map(Into::into).collect(),
-            flow_rate: None,
-            profile: Profile::Uniform,
-            ramp: None,
-        }
+        let velocity = velocity.into_iter().map(Into::into).collect();
+        Self { velocity, flow_rate: None, profile: Profile::Uniform, ramp: None }
     }
 
     /// A uniform inlet that delivers this volume in a unit of time.

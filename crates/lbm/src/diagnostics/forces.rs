@@ -43,12 +43,6 @@ fn load(units: &Units, sample: &[f64], body: usize) -> [f64; LOAD] {
     })
 }
 
-impl Measured {
-    fn results(&self, units: &Units, sample: &[f64], body: usize) -> Vec<(String, f64)> {
-        self.reference.results(units.density, &load(units, sample, body)).0
-    }
-}
-
 impl Loads {
     /// Collective.
     pub fn new(
@@ -58,8 +52,8 @@ impl Loads {
         (solid, walls): (&Field<u8>, &WallRules),
     ) -> Result<Self> {
         let (units, axes, all) = (problem.units, problem.coefficients.axes, &problem.bodies);
-        let sections =
-            problem.domain.shape().map(|cells| (problem.domain.region().len() / cells) as f64);
+        let cells = problem.domain.region().len();
+        let sections = problem.domain.shape().map(|layers| (cells / layers) as f64);
         let (section, mut bodies) = (dot(sections, axes[0].map(f64::abs)), Vec::new());
         for (body, name) in all.names.iter().enumerate() {
             let frontal = all.frontal_area(comm, solid, body, &axes)?;
@@ -85,11 +79,8 @@ impl Loads {
             && self.bodies.iter().position(|body| body.reference.area.is_some()) == Some(body);
         let prefixed =
             (self.bodies.len() > 1).then(|| format!("{}.{result}", self.bodies[body].name));
-        (prefixed.is_none() || is_main)
-            .then(|| result.to_owned())
-            .into_iter()
-            .chain(prefixed)
-            .collect()
+        let plain = (prefixed.is_none() || is_main).then(|| result.to_owned());
+        plain.into_iter().chain(prefixed).collect()
     }
 
     fn report(&self, results: &mut Diagnostics, body: usize, result: &str, value: f64) {
@@ -102,12 +93,8 @@ impl Loads {
             let all = body.reference.coefficients(1.0, [0.0; 3]).into_iter();
             Vec::from_iter(all.map(|(name, _)| self.names(nth, name).swap_remove(0)))
         };
-        self.bodies
-            .iter()
-            .enumerate()
-            .map(names)
-            .find(|names| !names.is_empty())
-            .unwrap_or_default()
+        let mut all = self.bodies.iter().enumerate().map(names);
+        all.find(|names| !names.is_empty()).unwrap_or_default()
     }
 
     /// Each body's area, in the case's units, and its blockage.
@@ -166,8 +153,9 @@ impl Loads {
     pub fn take_lines(&mut self) -> String {
         let (bodies, units) = (&self.bodies, &self.units);
         let columns = |sample: &[f64]| {
-            let results =
-                bodies.iter().enumerate().flat_map(|(nth, body)| body.results(units, sample, nth));
+            let results = bodies.iter().enumerate().flat_map(|(nth, body)| {
+                body.reference.results(units.density, &load(units, sample, nth)).0
+            });
             results.map(|result| result.1).collect()
         };
         self.history.take_lines(units.step, columns)

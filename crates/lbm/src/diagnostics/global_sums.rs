@@ -3,6 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::grid::{Grid, Index};
 use haloflux_core::reduce::{ExactSum, Peak, StateHash};
+use haloflux_core::space::dot;
 use haloflux_run::Context;
 
 use super::moments::{FlowReader, RowFlow};
@@ -33,24 +34,20 @@ impl GlobalSums {
         context: &Context,
         grid: &Grid,
         flow: FlowReader,
-        stage: PopulationSet,
+        set: PopulationSet,
     ) -> Result<Self> {
         let (cells, domain) = (grid.chunk().cells, grid.domain());
-        let tallies = context.team.fold(cells.row_count(), ThreadSums::default, |tally, number| {
+        let parts = context.team.fold(cells.row_count(), ThreadSums::default, |own, number| {
             let row = cells.row(number);
-            flow.read_row(stage, row, &mut tally.row);
-            tally.add_row(flow.solid.row(0, row), domain.id(row.lo), domain.dimensions());
+            flow.read_row(set, row, &mut own.row);
+            own.add_row(flow.solid.row(0, row), domain.id(row.lo), domain.dimensions());
         });
-        let tally = tallies.reduce(ThreadSums::merged).unwrap_or_default();
+        let own = parts.reduce(ThreadSums::merged).unwrap_or_default();
         let [excess_mass, kinetic_energy, velocity @ ..] =
-            ExactSum::totals(tally.sums, context.comm)?;
-        let (squared_speed, id) = tally.squared_speed.global(context.comm)?.unwrap_or_default();
-        Ok(Self {
-            excess_mass,
-            kinetic_energy,
-            velocity,
-            fastest: (squared_speed.sqrt(), domain.index_of(id)),
-        })
+            ExactSum::totals(own.sums, context.comm)?;
+        let (squared_speed, id) = own.squared_speed.global(context.comm)?.unwrap_or_default();
+        let fastest = (squared_speed.sqrt(), domain.index_of(id));
+        Ok(Self { excess_mass, kinetic_energy, velocity, fastest })
     }
 }
 
@@ -60,8 +57,7 @@ impl ThreadSums {
         for x in (0..solid.len()).filter(|&x| solid[x] == FLUID) {
             let u = [velocity[0][x], velocity[1][x], velocity[2][x]];
             let is_fluid_like = excess[x].abs() < 1.0;
-            let squared =
-                if is_fluid_like { u[0] * u[0] + u[1] * u[1] + u[2] * u[2] } else { f64::NAN };
+            let squared = if is_fluid_like { dot(u, u) } else { f64::NAN };
             self.sums[0].add(excess[x]);
             self.sums[1].add(0.5 * squared);
             (0..dimensions).for_each(|axis| self.sums[2 + axis].add(u[axis]));
@@ -78,17 +74,15 @@ impl ThreadSums {
 
 /// Collective. Hashes the fluid cells' incoming populations, in natural order.
 pub(crate) fn state_hash(context: &Context, grid: &Grid, flow: FlowReader) -> Result<StateHash> {
-    let (cells, domain, velocities) =
-        (grid.chunk().cells, grid.domain(), flow.stencil.velocities().len());
+    let (cells, domain) = (grid.chunk().cells, grid.domain());
+    let velocities = flow.stencil.velocities().len();
     let start = || (StateHash::default(), vec![0.0; cells.shape()[0]]);
     let parts = context.team.fold(cells.row_count(), start, |(hash, values), number| {
         let row = cells.row(number);
         for q in 0..velocities {
             flow.populations.read_row(flow.solid, PopulationSet::Incoming, q, row, values);
-            let fluid = (domain.id(row.lo)..)
-                .zip(&*values)
-                .zip(flow.solid.row(0, row))
-                .filter(|(_, cell)| **cell == FLUID);
+            let all = (domain.id(row.lo)..).zip(&*values).zip(flow.solid.row(0, row));
+            let fluid = all.filter(|(_, cell)| **cell == FLUID);
             fluid.for_each(|((id, &value), _)| hash.add(id * velocities as u64 + q as u64, value));
         }
     });

@@ -3,6 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, sparse_all_to_all};
 use haloflux_core::grid::{BoxSide, Domain, Grid, Region};
+use haloflux_core::space::{difference, scaled};
 
 use super::moments::{FlowReader, RowFlow};
 use crate::model::FLUID;
@@ -32,25 +33,18 @@ fn velocities(flow: &FlowReader, row: Region) -> impl Iterator<Item = [f64; 3]> 
 impl VelocityHalo {
     /// Collective.
     pub fn fetch(comm: &dyn Comm, grid: &Grid, flow: FlowReader) -> Result<Self> {
-        let (domain, own, mut velocity_halo) = (grid.domain(), grid.chunk().cells, Self::default());
+        let (domain, own, mut halo) = (grid.domain(), grid.chunk().cells, Self::default());
         for face in BoxSide::ALL[..2 * domain.dimensions()].iter().copied() {
-            let wanted = |cells| {
-                rim(domain, cells, face)
-                    .map(|[_, sources]| sources)
-                    .filter(|sources| own.covers(sources))
-            };
             let part = |cells| -> Vec<[f64; 3]> {
-                wanted(cells)
-                    .iter()
-                    .flat_map(Region::rows)
-                    .flat_map(|row| velocities(&flow, row))
-                    .collect()
+                let sources = rim(domain, cells, face).map(|[_, sources]| sources);
+                let wanted = sources.iter().filter(|sources| own.covers(sources));
+                wanted.flat_map(Region::rows).flat_map(|row| velocities(&flow, row)).collect()
             };
             let parts = grid.decomposition().chunks().map(|chunk| (chunk.rank, part(chunk.cells)));
-            velocity_halo.0[face.number()] =
+            halo.0[face.number()] =
                 sparse_all_to_all(comm, parts)?.into_values().flatten().collect();
         }
-        Ok(velocity_halo)
+        Ok(halo)
     }
 
     /// Along a row of owned cells, or of ghosts beyond one side. What is not known is NaN.
@@ -71,8 +65,8 @@ impl VelocityHalo {
 
     /// Along an owned row: central differences, and one-sided ones next to a wall or a side.
     pub fn gradients(&self, grid: &Grid, flow: &FlowReader, row: Region) -> Vec<VelocityGradient> {
-        let (here, mut gradients) =
-            (self.velocities(grid, flow, row), vec![VelocityGradient::default(); row.len()]);
+        let here = self.velocities(grid, flow, row);
+        let mut gradients = vec![VelocityGradient::default(); row.len()];
         for axis in 0..grid.domain().dimensions() {
             let faces = [0, 1].map(|end| BoxSide::at(axis, end));
             let beside = faces.map(|face| {
@@ -92,8 +86,7 @@ impl VelocityHalo {
                 let [low, high] =
                     [0, 1].map(|end| if is_fluid[end] { beside[end][x] } else { here[x] });
                 let per_span = if is_fluid == [true; 2] { 0.5 } else { 1.0 };
-                gradient[axis] =
-                    [0, 1, 2].map(|component| per_span * (high[component] - low[component]));
+                gradient[axis] = scaled(difference(high, low), per_span);
             }
         }
         gradients

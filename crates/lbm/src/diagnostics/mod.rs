@@ -1,4 +1,5 @@
-//! What is measured of the flow: moments, forces, averages, gradients and flow rates.
+//! What is measured of the flow: its moments and gradients, global sums and the state hash, the
+//! forces on bodies, averages over time, and the flow and pressure at each opening.
 
 mod averages;
 mod forces;

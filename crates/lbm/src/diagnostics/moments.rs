@@ -28,11 +28,11 @@ pub(crate) struct RowFlow {
 }
 
 impl FlowReader<'_> {
-    /// The density, and the velocity, the sum of c f plus F / 2, before the stage's collision.
-    pub fn read_row(&self, stage: PopulationSet, row: Region, flow: &mut RowFlow) {
+    /// The density, and the velocity, the sum of c f plus F / 2, before the collision of that `set`.
+    pub fn read_row(&self, set: PopulationSet, row: Region, flow: &mut RowFlow) {
         self.simd.vectorise(
             #[inline(always)]
-            || self.sum_moments(stage, row, flow),
+            || self.sum_moments(set, row, flow),
         );
     }
 

@@ -36,22 +36,20 @@ impl Throughput {
         let (face, patches) = (openings.face, &openings.patches);
         let listed =
             if (2..=MOST_LISTED_PATCHES).contains(&patches.len()) { patches.len() } else { 0 };
-        let (mut sums, mut read) =
-            (vec![<[ExactSum; 2]>::default(); 1 + listed], RowFlow::default());
+        let mut sums = vec![<[ExactSum; 2]>::default(); 1 + listed];
+        let mut read = RowFlow::default();
         let mut add = |patch: usize, which: usize, value: f64| {
             let places = [0].into_iter().chain((listed > 0).then_some(1 + patch));
             places.for_each(|nth| sums[nth][which].add(value));
         };
         boundaries.outflows(face, steps, &mut |patch, mass| add(patch, 0, mass));
-        for row in
-            face.layer(problem.domain.region()).intersect(&flow.solid.layout().owned()).rows()
-        {
+        let layer = face.layer(problem.domain.region()).intersect(&flow.solid.layout().owned());
+        for row in layer.rows() {
             flow.read_row(PopulationSet::Incoming, row, &mut read);
-            for (x, cell) in
-                row.indices().enumerate().filter(|&(_, cell)| flow.solid[cell] == FLUID)
-            {
-                let at_rest = problem.weight.excess_at(problem.units.center_of(cell));
-                add(openings.patch_of(cell), 1, read.excess[x] + at_rest);
+            for (cell, excess) in row.indices().zip(&read.excess) {
+                if flow.solid[cell] == FLUID {
+                    add(openings.patch_of(cell), 1, excess + problem.hydrostatic_excess(cell));
+                }
             }
         }
         let cells = patches.iter().map(|patch| patch.cell_count());
@@ -60,11 +58,8 @@ impl Throughput {
             let name = if nth == 0 { face.to_string() } else { format!("{face}_{nth}") };
             Ok(Self { name, outflow, excess: excess / cells })
         };
-        sums.into_iter()
-            .zip([cells.clone().sum()].into_iter().chain(cells))
-            .enumerate()
-            .map(of_part)
-            .collect()
+        let cells = [cells.clone().sum()].into_iter().chain(cells);
+        sums.into_iter().zip(cells).enumerate().map(of_part).collect()
     }
 
     /// Its results, in the case's units.

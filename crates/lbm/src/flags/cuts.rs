@@ -67,7 +67,7 @@ impl Cuts {
     /// The cells of a row, or of part of one, that have a cut link.
     #[inline]
     pub fn in_row(&self, row: Region) -> &[CutCell] {
-        let whole = &self.cells.entries[self.cells.places_in_row_of(row.lo)];
+        let whole = self.cells.of_row_of(row.lo);
         let [first, end] = [row.lo[0], row.hi[0]].map(|x| whole.partition_point(|cell| cell.0 < x));
         &whole[first..end]
     }
@@ -99,9 +99,8 @@ impl Cuts {
             let mut closed = vec![0; counts.len()];
             for row in grid.chunk().cells.rows() {
                 // The axial velocities come first in every stencil, in opposite pairs.
-                for &(x, _) in
-                    self.in_row(row).iter().filter(|cell| cell.1 >> (1 + 2 * axis) & 1 == 1)
-                {
+                let bit = 1 << (1 + 2 * axis);
+                for &(x, _) in self.in_row(row).iter().filter(|cell| cell.1 & bit != 0) {
                     closed[[x, row.lo[1], row.lo[2]][axis] as usize] += 1;
                 }
             }
@@ -163,9 +162,8 @@ impl Paths<'_> {
             for (cell, _) in row.indices().zip(&nearby).filter(|cell| *cell.1 != 0) {
                 if self.solid[cell] == FLUID {
                     let links = (1..velocities.len()).filter(|&q| self.is_cut(cell, q));
-                    closed.extend(
-                        Some((cell, links.map(|q| 1 << q).sum())).filter(|cell| cell.1 != 0),
-                    );
+                    let bits = links.map(|q| 1 << q).sum();
+                    closed.extend((bits != 0).then_some((cell, bits)));
                 }
             }
         }

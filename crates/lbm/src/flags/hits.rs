@@ -22,7 +22,7 @@ pub(super) struct Hit {
     link: u64,
     /// The share of the link that lies between the cell and the wall.
     pub fraction: f32,
-    /// The wall's place among [`Bodies::all`](crate::shapes::Bodies).
+    /// The wall's place among [`Bodies::all`](crate::shapes::Bodies::all).
     pub body: u32,
     /// Whether the link passes through solid, even if its far end is fluid again. A slanted link
     /// that only grazes an edge does not.
@@ -70,8 +70,8 @@ impl<'a> Hits<'a> {
             for (part, shift) in body.images(&problem.domain, cells, 1.0) {
                 let (bounds, window) = (body.bounds(), body.window(&problem.domain));
                 let image = PeriodicCopy { part, shift, body, nth, first_part, bounds, window };
-                if let Form::Mesh(mesh) = &body.form {
-                    search.meet_mesh(snapped.get_or_insert_with(|| mesh.snapped()), &image);
+                if let Form::Stl(stl) = &body.form {
+                    search.meet_stl(snapped.get_or_insert_with(|| stl.snapped()), &image);
                 } else {
                     search.meet_other(&image).map_err(within_solid(body.number))?;
                 }
@@ -85,7 +85,7 @@ impl<'a> Hits<'a> {
         let (runs, mut inside) = (ducts.by_row(cells), Vec::new());
         let hit = |meetings: &[Meeting]| {
             let (cell, q) = split(problem, meetings[0].link);
-            let own = runs.entries[runs.places_in_row_of(cell)].iter();
+            let own = runs.of_row_of(cell).iter();
             inside.clear();
             inside.extend(own.filter(|run| run.0.contains(cell)).map(|run| run.1));
             let is_axial = is_axial(problem.stencil.velocities()[q]);
@@ -132,13 +132,8 @@ fn split(problem: &Problem, link: u64) -> (Index, usize) {
 
 impl Meeting {
     fn hit(&self, is_through: bool) -> Hit {
-        Hit {
-            link: self.link,
-            fraction: self.fraction,
-            body: self.body,
-            is_through,
-            width: self.width,
-        }
+        let Self { link, fraction, body, width, .. } = *self;
+        Hit { link, fraction, body, is_through, width }
     }
 }
 
@@ -162,8 +157,8 @@ impl DuctParts {
     fn add_signs(&mut self, body: &Body) {
         match &body.form {
             _ if !body.is_duct() => {}
-            Form::Mesh(mesh) => self.signs.extend(
-                mesh.surface.shells.iter().map(|shell| if shell.is_hollow { -1 } else { 1 }),
+            Form::Stl(stl) => self.signs.extend(
+                stl.surface.shells.iter().map(|shell| if shell.is_hollow { -1 } else { 1 }),
             ),
             _ => self.signs.push(1),
         }
@@ -182,9 +177,7 @@ impl DuctParts {
                 self.runs.push((run.shift(shift), first_part + shell as u32))
             };
             match (&body.form, snapped) {
-                (Form::Convex(convex), _) => {
-                    convex.cover(&body.units, part, &mut |run| add(0, run))
-                }
+                (Form::Convex(convex), _) => convex.cover(part, &mut |run| add(0, run)),
                 (_, Some(snapped)) => snapped.cover_by_shell(part, add),
                 _ => {}
             }
@@ -261,14 +254,9 @@ impl HitSearch<'_> {
             && (-ROUNDING..=1.0 + ROUNDING).contains(&fraction)
             && self.counts(image, cell, towards, fraction)
         {
-            let (link, fraction) = (link(self.problem, own, q), fraction.clamp(0.0, 1.0) as f32);
-            self.meetings.push(Meeting {
-                link,
-                fraction: fraction + 0.0,
-                width: width as f32,
-                body: image.nth,
-                event,
-            });
+            let link = link(self.problem, own, q);
+            let (fraction, width) = (fraction.clamp(0.0, 1.0) as f32 + 0.0, width as f32);
+            self.meetings.push(Meeting { link, fraction, width, body: image.nth, event });
         }
     }
 
@@ -285,16 +273,15 @@ impl HitSearch<'_> {
             let (limits, slack) = if is_capped { (bounds, -SLACK) } else { (window, SLACK) };
             limits.min[axis] - slack < place && place < limits.max[axis] + slack
         };
-        (0..3)
-            .filter(|&axis| self.problem.domain.is_periodic(axis) && towards[axis] != 0)
-            .all(counts_along)
+        let wraps = |&axis: &usize| self.problem.domain.is_periodic(axis) && towards[axis] != 0;
+        (0..3).filter(wraps).all(counts_along)
     }
 
-    fn meet_mesh(&mut self, mesh: &Snapped, image: &PeriodicCopy) {
+    fn meet_stl(&mut self, stl: &Snapped, image: &PeriodicCopy) {
         let velocities = self.problem.stencil.velocities();
         let directions: Vec<Index> = velocities[1..].iter().step_by(2).copied().collect();
-        let ends = image.part.grow([1, 1, i64::from(self.problem.domain.dimensions() == 3)]);
         let (is_duct, axes) = (image.body.is_duct(), self.problem.domain.dimensions());
+        let ends = image.part.grow([1, 1, i64::from(axes == 3)]);
         let mut add = |shell: usize, nth: usize, crossing: Crossing, [behind, ahead]: [f64; 2]| {
             let part = image.first_part + shell as u32;
             let event = if is_duct { Event::CrossesDuct(part) } else { Event::Crosses };
@@ -306,11 +293,11 @@ impl HitSearch<'_> {
         // The axial velocities come first in every stencil.
         let followed = if is_duct { axes } else { 0 };
         for axis in 0..followed {
-            mesh.crossings_with_gaps(axis, ends, |shell, crossing, gaps| {
+            stl.crossings_with_gaps(axis, ends, |shell, crossing, gaps| {
                 add(shell, axis, crossing, gaps)
             });
         }
-        mesh.crossings(&directions[followed..], ends, |shell, nth, crossing| {
+        stl.crossings(&directions[followed..], ends, |shell, nth, crossing| {
             if crossing.is_counted {
                 add(shell, followed + nth, crossing, [f64::INFINITY; 2]);
             }
@@ -318,26 +305,20 @@ impl HitSearch<'_> {
     }
 
     fn meet_other(&mut self, image: &PeriodicCopy) -> Result<()> {
-        let (units, stencil) = (&image.body.units, self.problem.stencil);
         match &image.body.form {
             Form::Convex(convex) => {
-                for cell in image.part.rows().flat_map(|row| convex.near_surface(units, row)) {
+                for cell in image.part.rows().flat_map(|row| convex.near_surface(row)) {
                     if self.fluid_cell(image, cell).is_some() {
                         self.meet_convex(convex, image, cell);
                     }
                 }
             }
             // Voxels are staircases, so their walls lie half way.
-            Form::Scan(scan) => scan.thin_walls(units, image.part, &mut |cell, velocity| {
-                self.add(
-                    image,
-                    cell,
-                    stencil.number_of(velocity),
-                    [0.5, f64::INFINITY],
-                    Event::Crosses,
-                )
+            Form::Scan(scan) => scan.thin_walls(image.part, &mut |cell, velocity| {
+                let q = self.problem.stencil.number_of(velocity);
+                self.add(image, cell, q, [0.5, f64::INFINITY], Event::Crosses)
             })?,
-            Form::Mesh(_) | Form::Filling(_) => {}
+            Form::Stl(_) | Form::Filling(_) => {}
         }
         Ok(())
     }
@@ -345,10 +326,8 @@ impl HitSearch<'_> {
     fn meet_convex(&mut self, convex: &Convex, image: &PeriodicCopy, cell: Index) {
         let (center, part) = (image.body.units.center_of(cell), image.first_part);
         for (q, velocity) in self.problem.stencil.velocities().iter().enumerate().skip(1) {
-            let Some([enters, leaves]) = convex.span(center, velocity.map(|along| -along as f64))
-            else {
-                continue;
-            };
+            let towards = velocity.map(|along| -along as f64);
+            let Some([enters, leaves]) = convex.span(center, towards) else { continue };
             let width = if is_axial(*velocity) { leaves - enters } else { f64::INFINITY };
             let [first, last] = [enters, leaves].map(|fraction| [fraction, f64::INFINITY]);
             if image.body.is_duct() {

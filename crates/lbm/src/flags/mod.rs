@@ -1,4 +1,5 @@
-//! Which cells are solid, and which links are cut. Each rank works out its own.
+//! What the solids and the sides make of each rank's own cells: solid cells, cut links, links that
+//! end on a body or a sliding wall, connected regions, and the openings of inlets and outlets.
 
 mod cells;
 mod cuts;
@@ -81,9 +82,8 @@ impl Geometry {
         let mut layers = domain.shape().map(|layers| vec![0; layers]);
         for row in self.solid.layout().owned().rows() {
             let mut in_row = 0;
-            for (count, &cell) in
-                layers[0][row.lo[0] as usize..].iter_mut().zip(self.solid.row(0, row))
-            {
+            let along_x = &mut layers[0][row.lo[0] as usize..];
+            for (count, &cell) in along_x.iter_mut().zip(self.solid.row(0, row)) {
                 *count += i64::from(cell == FLUID);
                 in_row += i64::from(cell == FLUID);
             }
@@ -95,8 +95,8 @@ impl Geometry {
 
     /// Collective.
     pub fn new(context: &Context, grid: &Grid, problem: &Problem) -> Result<Self> {
-        let (comm, cells, background) =
-            (context.comm, grid.chunk().cells, problem.bodies.background());
+        let (comm, cells) = (context.comm, grid.chunk().cells);
+        let background = problem.bodies.background();
         let mut solid = grid.exposed_field(comm, "solid", FieldShape::scalar().ghosts(1))?;
         solid.values_mut().fill(SOLID);
         solid.fill_with(cells, |_| background);
@@ -105,9 +105,7 @@ impl Geometry {
             let painted = paint::paint(context, grid, body, &mut solid);
             let (cells, found) = painted.map_err(within_solid(body.number))?;
             covered.push(cells);
-            warnings.extend(
-                found.into_iter().map(|warning| format!("solid {} {warning}", body.number)),
-            );
+            warnings.extend(found.iter().map(|warning| format!("solid {} {warning}", body.number)));
         }
         let mut exchange = grid.exchange(comm, &BoxHalo(1), [&solid])?;
         exchange.run([&mut solid])?;
@@ -125,8 +123,8 @@ impl Geometry {
             ids.filter(|(_, cell)| **cell != FLUID)
                 .for_each(|(id, &mark)| hash.add_bits(id, (mark - SOLID).into()));
         }
-        let (hash, cuts) =
-            (hash.global(comm)?, Cuts::none(problem.stencil, solid.layout().stored()));
+        let hash = hash.global(comm)?;
+        let cuts = Cuts::none(problem.stencil, solid.layout().stored());
         Ok(Self { hash, solid, cuts, fluid_cells, wetted_faces, warnings, covered })
     }
 
@@ -143,23 +141,20 @@ impl Geometry {
         self.wetted_faces += cut_faces;
         let (links, hash) = wall_links::list(problem, self.cells(), &hits);
         self.warn_of_idle_bodies(comm, problem, &hits, &links)?;
-        let (hash, layers) = (hash.global(comm)?, Default::default());
-        let mut surfaces =
-            Surfaces { links, hash, hash_of_cuts, openings: Vec::new(), regions: None, layers };
+        let hash = hash.global(comm)?;
+        let (mut openings, mut regions, mut layers) = (Vec::new(), None, Default::default());
         if problem.has_openings() || problem.bodies.are_curved {
-            let regions = Regions::find(comm, grid, self.cells(), None)?;
+            let regions = regions.insert(Regions::find(comm, grid, self.cells(), None)?);
             for section in &problem.sections {
-                let openings = Openings::new(comm, problem, self.cells(), &regions, section)?;
-                surfaces.openings.push(openings);
+                openings.push(Openings::new(comm, problem, self.cells(), regions, section)?);
             }
-            surfaces.regions = Some(regions);
         }
         if problem.has_openings() {
-            surfaces.layers = self.layers(comm, &problem.domain)?;
-            self.warnings.extend(passage::check(problem, &surfaces.layers)?);
-            self.cuts.take_from(comm, grid, &mut surfaces.layers)?;
+            layers = self.layers(comm, &problem.domain)?;
+            self.warnings.extend(passage::check(problem, &layers)?);
+            self.cuts.take_from(comm, grid, &mut layers)?;
         }
-        Ok(surfaces)
+        Ok(Surfaces { links, hash, hash_of_cuts, openings, regions, layers })
     }
 
     /// Collective.
@@ -196,15 +191,11 @@ impl Geometry {
 
 fn wetted_faces(problem: &Problem, solid: &Field<u8>) -> u64 {
     let (cells, mut faces) = (solid.layout().owned(), 0);
-    for (face, offset) in
-        BoxSide::ALL[..2 * problem.domain.dimensions()].iter().map(|&face| (face, face.outwards()))
-    {
-        let is_wall = problem.side(face).is_wall();
-        let beside_walls = if is_wall {
-            cells
-        } else {
-            cells.intersect(&problem.domain.region().shift(offset.map(|along| -along)))
-        };
+    for &face in &BoxSide::ALL[..2 * problem.domain.dimensions()] {
+        let offset = face.outwards();
+        let inner = problem.domain.region().shift(face.opposite().outwards());
+        let beside_walls =
+            if problem.side(face).is_wall() { cells } else { cells.intersect(&inner) };
         for row in beside_walls.rows() {
             let pairs = solid.row(0, row).iter().zip(solid.row(0, row.shift(offset)));
             faces +=

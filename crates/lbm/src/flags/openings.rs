@@ -5,9 +5,10 @@ use std::ops::Range;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{BoxSide, Index};
 use haloflux_core::{Error, Result};
+use haloflux_numerics::parts::DisjointSets;
 
 use super::cells::CellFlags;
-use super::regions::{Regions, root};
+use super::regions::Regions;
 use crate::model::FLUID;
 use crate::setup::Problem;
 use crate::shapes::{Chord, OpeningOutline, area_of};
@@ -105,31 +106,24 @@ impl Openings {
 
     /// The line, start, end, patch and region of each strip that sorted `pieces` make.
     fn joined(pieces: &[[i64; 6]]) -> Vec<[i64; 5]> {
-        let (mut strips, mut regions, mut parents) = (Vec::<Strip>::new(), Vec::new(), Vec::new());
+        let (mut strips, mut regions) = (Vec::<Strip>::new(), Vec::new());
+        // There are at most as many strips as pieces, and the spare members get the last labels.
+        let mut patches = DisjointSets::new(pieces.len());
         for &[line, start, end, follows, rests, region] in pieces {
             match strips.last_mut().filter(|_| follows == 1) {
                 Some(last) => last.end = end,
                 None => {
-                    parents.push(strips.len());
                     strips.push(Strip { line, start, end, patch: 0 });
                     regions.push(region);
                 }
             }
             for below in overlapping(&strips, line - 1, start..end).filter(|_| rests == 1) {
-                let [a, b] = [below, strips.len() - 1].map(|strip| root(&mut parents, strip));
-                parents[a.max(b)] = a.min(b);
+                patches.join(below as u32, strips.len() as u32 - 1);
             }
         }
-        let (mut rows, mut patches) = (Vec::<[i64; 5]>::new(), 0);
-        for (nth, (Strip { line, start, end, .. }, region)) in
-            strips.into_iter().zip(regions).enumerate()
-        {
-            let first = root(&mut parents, nth);
-            let patch = if first == nth { patches } else { rows[first][3] };
-            patches += i64::from(first == nth);
-            rows.push([line, start, end, patch, region]);
-        }
-        rows
+        let rows = strips.iter().zip(patches.labels().0).zip(regions);
+        rows.map(|((own, patch), region)| [own.line, own.start, own.end, patch.into(), region])
+            .collect()
     }
 
     /// From the rows of [`joined`](Self::joined).
@@ -171,11 +165,9 @@ impl Openings {
         }
         for patch in &mut self.patches {
             patch.is_traced = !patch.chords.is_empty();
-            let chord = |&Strip { line, start, end, .. }: &Strip| Chord {
-                start: start as f64,
-                end: end as f64,
-                across: line as f64 + 0.5,
-                width: 1.0,
+            let chord = |strip: &Strip| {
+                let [start, end, line] = [strip.start, strip.end, strip.line].map(|at| at as f64);
+                Chord { start, end, across: line + 0.5, width: 1.0 }
             };
             patch.chords.extend(patch.strips.iter().filter(|_| !patch.is_traced).map(chord));
         }

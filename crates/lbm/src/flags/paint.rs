@@ -27,10 +27,9 @@ pub(super) fn paint(
     }
     context.comm.agree(body.cover(domain, grid.chunk().cells, |run| {
         covered += run.len() as u64;
-        solid
-            .row_mut(0, run)
-            .iter_mut()
-            .for_each(|cell| *cell = if body.is_duct() { FLUID } else { (*cell).max(body.mark) });
+        for cell in solid.row_mut(0, run) {
+            *cell = if body.is_duct() { FLUID } else { (*cell).max(body.mark) };
+        }
     }))?;
     let (covered, mut warnings) = (context.comm.total(covered)?, Vec::new());
     if covered == if body.is_duct() { 0 } else { all_cells } {
@@ -44,12 +43,12 @@ pub(super) fn paint(
             extent(body, domain)
         ));
     }
-    if let Form::Mesh(mesh) = &body.form {
-        warnings.extend(mesh.surface.open_edges_report().map(|report| {
-            format!(
-                "has {report}, in the file's lengths. Each hole is covered flat: check the preview"
-            )
-        }));
+    if let Form::Stl(stl) = &body.form
+        && let Some(report) = stl.surface.open_edges_report()
+    {
+        warnings.push(format!(
+            "has {report}, in the file's lengths. Each hole is covered flat: check the preview"
+        ));
     }
     Ok((covered, warnings))
 }

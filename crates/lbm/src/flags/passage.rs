@@ -1,10 +1,8 @@
 //! What the fluid's cross-sections tell of the way from the inlets to the outlets.
 
-use haloflux_core::grid::{Axis, BoxSide};
 use haloflux_core::{Error, Result};
 use haloflux_input::phrases::short;
 
-use crate::model::FLUID;
 use crate::setup::Problem;
 
 /// A duct that ends squarely on a side has there at least this share of its section so many cells in.
@@ -15,20 +13,18 @@ const DEPTH: usize = 3;
 /// in each layer across each axis.
 pub(super) fn check(problem: &Problem, sections: &[Vec<u64>; 3]) -> Result<Vec<String>> {
     let (units, mut warnings) = (&problem.units, Vec::new());
-    let open: Vec<_> =
-        BoxSide::ALL.into_iter().filter(|&face| problem.side(face).is_open()).collect();
-    if let [one, other] = open[..]
-        && one.axis().index() == other.axis().index()
+    if let [one, other] = Vec::from_iter(problem.open_sides())[..]
+        && one.axis() == other.axis()
         && let Some(layer) = sections[one.axis().index()].iter().position(|&cells| cells == 0)
     {
-        let place = short(units.in_case([layer as f64 + 0.5; 3])[one.axis().index()]);
-        let axis = Axis::ALL[one.axis().index()];
+        let axis = one.axis();
+        let place = short(units.in_case([layer as f64 + 0.5; 3])[axis.index()]);
         let plugged = format!(
             "they fill the whole cross-section at {axis} = {place}, so the fluid has no way from {one} to {other}"
         );
         return Err(Error::setting("solids", plugged));
     }
-    for face in open.into_iter().filter(|_| problem.bodies.background() != FLUID) {
+    for face in problem.open_sides().filter(|_| problem.bodies.has_duct()) {
         let layers = &sections[face.axis().index()];
         let at = |depth: usize| layers[[depth, layers.len() - 1 - depth][face.end()]] as f64;
         let share = at(0) / at(DEPTH.min(layers.len() - 1));

@@ -7,6 +7,7 @@ use std::ops::Range;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Axis, BoxSide, FaceHalo, FieldShape, Grid, Index, Region};
 use haloflux_core::{Result, bytemuck};
+use haloflux_numerics::parts::DisjointSets;
 
 use super::cells::CellFlags;
 use crate::model::stencil::upstream;
@@ -40,7 +41,7 @@ impl Regions {
         // The open links that leave the chunk, each as its cell, its ghost and its local region.
         let mut crossings = Vec::new();
         for face in BoxSide::ALL[..2 * domain.dimensions()].iter().filter(|_| !owned.is_empty()) {
-            let is_seam = unwrapped.map(Axis::index) == Some(face.axis().index())
+            let is_seam = unwrapped == Some(face.axis())
                 && face.layer(domain.region()).covers(&face.layer(owned));
             for cell in face.layer(owned).indices().filter(|_| !is_seam) {
                 let ghost = Region::single(cell).shift(face.outwards()).lo;
@@ -69,7 +70,7 @@ impl Regions {
 
     /// For each run, the first of those that this rank's own links join it to.
     fn join_runs(&self, cells: CellFlags, owned: Region) -> Vec<usize> {
-        let (runs, mut parents) = (&self.runs.entries, Vec::from_iter(0..self.labels.len()));
+        let (runs, mut sets) = (&self.runs.entries, DisjointSets::new(self.labels.len()));
         for (row, step) in owned.rows().flat_map(|row| [(row, [0, 1, 0]), (row, [0, 0, 1])]) {
             let below = upstream(row.lo, step);
             if !owned.contains(below) {
@@ -83,13 +84,12 @@ impl Regions {
                     !cells.cuts.separates(cell, upstream(cell, step))
                 };
                 if (one.start.max(other.start)..one.end.min(other.end)).any(is_open) {
-                    let [a, b] = [own.start, others.start].map(|run| root(&mut parents, run));
-                    parents[a.max(b)] = a.min(b);
+                    sets.join(own.start as u32, others.start as u32);
                 }
                 *(if one.end <= other.end { &mut own.start } else { &mut others.start }) += 1;
             }
         }
-        (0..runs.len()).map(|run| root(&mut parents, run)).collect()
+        (0..runs.len()).map(|run| sets.find(run as u32) as usize).collect()
     }
 
     fn run_of(&self, cell: Index) -> usize {
@@ -124,15 +124,6 @@ impl Regions {
         })?;
         Ok(labels)
     }
-}
-
-/// The root of a member of disjoint sets. The path to it is halved on the way.
-pub(super) fn root(parents: &mut [usize], mut member: usize) -> usize {
-    while parents[member] != member {
-        parents[member] = parents[parents[member]];
-        member = parents[member];
-    }
-    member
 }
 
 fn runs_in(cells: CellFlags, row: Region) -> Vec<Range<i64>> {

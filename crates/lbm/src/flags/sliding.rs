@@ -3,7 +3,7 @@
 use haloflux_core::grid::{Index, Region};
 
 use super::cells::CellFlags;
-use crate::model::stencil::dot;
+use crate::model::stencil::{dot, upstream};
 use crate::setup::Problem;
 
 /// The cells that no moving wall touches.
@@ -19,7 +19,7 @@ pub(crate) fn beyond_moving_walls(problem: &Problem) -> Region {
 /// the spot is a corner and rests. Pushes then come in pairs that cancel, so mass is conserved.
 pub(crate) fn push(problem: &Problem, cells: CellFlags, cell: Index, q: usize) -> Option<f64> {
     let velocity = problem.stencil.velocities()[q];
-    let mut source = [0, 1, 2].map(|axis| cell[axis] - velocity[axis]);
+    let mut source = upstream(cell, velocity);
     let (face, wall) = problem.sides_hiding(source).find(|side| side.1.sliding() != [0.0; 3])?;
     source[face.axis().index()] = cell[face.axis().index()];
     source = problem.mirrors.reflect(source);

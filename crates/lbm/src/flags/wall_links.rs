@@ -40,8 +40,8 @@ pub(super) fn list(problem: &Problem, cells: CellFlags, hits: &Hits) -> (Vec<Wal
     let is_duct_wall = BoxSide::ALL.map(|face| {
         matches!(problem.side(face), Condition::Wall([0.0, 0.0, 0.0])) && bodies.ducts_end_by(face)
     });
-    let (walls, owned) =
-        (WallFinder { problem, cells, hits, is_duct_wall }, solid.layout().owned());
+    let walls = WallFinder { problem, cells, hits, is_duct_wall };
+    let owned = solid.layout().owned();
     let (mut links, mut touches) = (Vec::new(), vec![0; owned.shape()[0]]);
     for row in owned.rows().filter(|_| bodies.are_curved || !bodies.names.is_empty()) {
         touches.fill(FLUID);
@@ -52,9 +52,8 @@ pub(super) fn list(problem: &Problem, cells: CellFlags, hits: &Hits) -> (Vec<Wal
         for &(x, _) in cells.cuts.in_row(row) {
             touches[(x - row.lo[0]) as usize] = SOLID;
         }
-        for (cell, _) in
-            row.indices().zip(&touches).filter(|&(cell, &any)| any != FLUID && solid[cell] == FLUID)
-        {
+        let near = row.indices().zip(&touches).filter(|cell| *cell.1 != FLUID);
+        for (cell, _) in near.filter(|&(cell, _)| solid[cell] == FLUID) {
             let cut = cells.cuts.links_of(cell);
             let is_closed =
                 |&q: &usize| cut >> q & 1 == 1 || solid[upstream(cell, velocities[q])] != FLUID;
@@ -85,8 +84,8 @@ impl WallFinder<'_> {
         let fraction = if meets_side { fraction.min(0.5) } else { fraction };
         let fraction =
             if hit.is_some() { self.for_a_parabola(cell, q, fraction) } else { fraction };
-        let (body, direction) =
-            (mark.checked_sub(FIRST_NAMED), from_fn(|axis| (end[axis] - cell[axis]) as i8));
+        let body = mark.checked_sub(FIRST_NAMED);
+        let direction = from_fn(|axis| (end[axis] - cell[axis]) as i8);
         let link = WallLink { cell, q: q as u8, body, direction, fraction };
         (fraction != 0.5 || body.is_some()).then_some(link)
     }
@@ -110,9 +109,8 @@ impl WallFinder<'_> {
             Some(f64::from(self.hits.on(cell, axial)?.width)).filter(|width| width.is_finite())
         };
         let widths = (0..3).filter(|&axis| velocity[axis] != 0).filter_map(width);
-        let Some(width) = widths.reduce(f64::max).map(|width| width.max(LEAST_WIDTH)) else {
-            return fraction;
-        };
+        let Some(width) = widths.reduce(f64::max) else { return fraction };
+        let width = width.max(LEAST_WIDTH);
         let of_magic = [4.0, 2.0][problem.units.dimensions - 2] / 3.0 * magic;
         let curvature = (share * share - of_magic) / (width - 2.0 * share);
         (share + curvature + (share * share - share + 1.0 / 6.0) / width).max(0.0) as f32
@@ -128,8 +126,8 @@ impl WallFinder<'_> {
             hiding.for_each(|(face, _)| end[face.axis().index()] = cell[face.axis().index()]);
             end
         };
-        let (end, within) =
-            (along_sides(&|face| !self.is_duct_wall[face.number()]), along_sides(&|_| true));
+        let end = along_sides(&|face| !self.is_duct_wall[face.number()]);
+        let within = along_sides(&|_| true);
         let mark_of = |q: usize| hits.on(cell, q).map(|hit| hits.body(hit).mark);
         let is_stopped = || hits.on(cell, q).is_some_and(|hit| stops(problem, hits, cell, q, hit));
         let is_sliding = problem.sides_hiding(source).any(|side| side.1.sliding() != [0.0; 3]);
@@ -147,9 +145,8 @@ impl WallFinder<'_> {
         } else {
             // A mirror that no cut closes joins two cells by an open link.
             let is_open = problem.mirrors.far_end(solid, cell, q).is_some();
-            mark_of(q)
-                .filter(|_| !is_open && !is_sliding && is_stopped())
-                .map(|mark| (mark, source))
+            let mark = mark_of(q).filter(|_| !is_open && !is_sliding && is_stopped())?;
+            Some((mark, source))
         }
     }
 

@@ -41,4 +41,10 @@ impl<E> ByRow<E> {
         let row = self.cells.row_number(cell);
         self.places(row..row + 1)
     }
+
+    /// The entries of the row that holds an owned cell.
+    #[inline]
+    pub fn of_row_of(&self, cell: Index) -> &[E] {
+        &self.entries[self.places_in_row_of(cell)]
+    }
 }

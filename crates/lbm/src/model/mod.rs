@@ -1,4 +1,5 @@
-//! The lattice itself: velocities, units, sides, cell marks and the pattern of streaming.
+//! What every other layer shares: the stencils, the pattern of streaming, units, the fluid and its
+//! weight, the marks of cells, distances in the domain, and lists that are sorted by row.
 
 mod by_row;
 mod domain;

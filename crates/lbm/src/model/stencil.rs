@@ -1,4 +1,4 @@
-use haloflux_core::grid::Index;
+use haloflux_core::grid::{FieldShape, Index};
 use serde::Deserialize;
 
 /// The velocities of the largest stencil.
@@ -137,10 +137,13 @@ impl StencilKind {
 
     /// The number of one of its velocities.
     pub(crate) fn number_of(self, velocity: Index) -> usize {
-        self.velocities()
-            .iter()
-            .position(|&own| own == velocity)
-            .expect("a stencil has every symmetry of the grid")
+        let number = self.velocities().iter().position(|&own| own == velocity);
+        number.expect("a stencil has every symmetry of the grid")
+    }
+
+    /// The shape of the populations in dense storage.
+    pub(crate) fn dense_shape(self) -> FieldShape {
+        FieldShape::vector(self.velocities().len()).ghosts(1)
     }
 
     /// 2 or 3.

@@ -60,7 +60,7 @@ impl Units {
         3.0 * (pressure - self.base_pressure) / self.pressure()
     }
 
-    /// The reverse.
+    /// The case's pressure where the lattice's density is `1 + excess`.
     pub fn pressure_at(&self, excess: f64) -> f64 {
         excess / 3.0 * self.pressure() + self.base_pressure
     }
@@ -75,7 +75,7 @@ impl Units {
         from_fn(|axis| self.origin[axis] + point[axis] * self.cell)
     }
 
-    /// The reverse.
+    /// Where the lattice has a point of the case.
     pub fn in_cells(&self, point: [f64; 3]) -> [f64; 3] {
         from_fn(|axis| self.cells_in(point[axis] - self.origin[axis]))
     }
@@ -121,19 +121,16 @@ impl Units {
 
     /// Fails unless a lattice density, less 1, that a pressure at `key` leads to is moderate.
     pub fn require_moderate(&self, key: &str, excess: f64) -> Result<()> {
+        if excess.abs() < 0.5 {
+            return Ok(());
+        }
         let remedy = self.named(
             "lower `lattice_speed` or `tau`",
             "pressures are in lattice units, so keep them below 0.01",
         );
-        match excess.abs() < 0.5 {
-            true => Ok(()),
-            false => Err(Error::setting(
-                key,
-                format!(
-                    "it makes the lattice's density {}, which should be near 1: {remedy}",
-                    short(1.0 + excess)
-                ),
-            )),
-        }
+        let density = short(1.0 + excess);
+        let problem =
+            format!("it makes the lattice's density {density}, which should be near 1: {remedy}");
+        Err(Error::setting(key, problem))
     }
 }

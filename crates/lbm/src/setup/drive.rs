@@ -1,7 +1,7 @@
 //! What drives a flow, in the case's own units: its speed, its direction and how fast it changes.
 
 use std::array::from_fn;
-use std::f64::consts::PI;
+use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
 use haloflux_core::Result;
 use haloflux_core::grid::{BoxSide, Domain};
@@ -42,7 +42,9 @@ pub(crate) struct Port {
 #[derive(Clone, Debug)]
 pub(crate) struct Drive {
     pub ports: Vec<Port>,
-    /// The force along the axes that are not periodic.
+    /// The force on the fluid per volume.
+    pub force: [f64; 3],
+    /// The part of that force along the axes that are not periodic.
     pub weight: [f64; 3],
     /// The greatest speed that the case states, with an inlet's as its mean after any ramp.
     pub speed: Option<f64>,
@@ -116,11 +118,11 @@ impl Port {
         let mut hardest = (0.0, self.datum);
         section.for_each_sample(|point, weight| {
             let velocity = self.settled.value(units.in_case(point), 0.0);
-            if length(velocity) > 0.0 {
+            let speed = length(velocity);
+            if speed > 0.0 {
                 total = sum(total, scaled(velocity, weight));
-                (speeds, area) = (speeds + weight * length(velocity), area + weight);
-                hardest =
-                    if length(velocity) > hardest.0 { (length(velocity), point) } else { hardest };
+                (speeds, area) = (speeds + weight * speed, area + weight);
+                hardest = if speed > hardest.0 { (speed, point) } else { hardest };
             }
         });
         let is_one_way = length(total) > 0.5 * speeds;
@@ -173,7 +175,7 @@ impl Drive {
 
         let throat_speed = match &streams[..] {
             [Some(stream), None] | [None, Some(stream)]
-                if ports[0].face.axis().index() == ports[1].face.axis().index() =>
+                if ports[0].face.axis() == ports[1].face.axis() =>
             {
                 let inlet = &sections[usize::from(streams[0].is_none())];
                 let narrowest = bodies.narrowest(inlet.face).filter(|_| is_sound(&stream.1));
@@ -200,10 +202,9 @@ impl Drive {
                 }
                 Some(_) if port.formulas.constant().is_some() => {}
                 Some(scale) => {
-                    peak_speed =
-                        values.clone().map(|u| scale * length(u)).fold(peak_speed, f64::max);
-                    signals
-                        .push(Vec::from_iter(values.map(|value| value[port.face.axis().index()])));
+                    let speeds = values.clone().map(|u| scale * length(u));
+                    peak_speed = speeds.fold(peak_speed, f64::max);
+                    signals.push(Vec::from_iter(values.map(|u| u[port.face.axis().index()])));
                 }
             }
         }
@@ -217,10 +218,9 @@ impl Drive {
             |values: &[f64]| range(values).into_iter().fold(0.0, |most, own| own.abs().max(most));
         let highest = heads.iter().map(|(port, values)| (port.face, fall_of(values)));
         let highest = highest.filter(|own| is_sound(&own.1)).max_by(|a, b| a.1.total_cmp(&b.1));
-        let swings =
-            signals.iter().chain(heads.iter().map(|own| &own.1)).map(|own| swing(own, duration));
-        let swing =
-            swings.max_by(|a, b| (a[0] * a[1]).total_cmp(&(b[0] * b[1]))).unwrap_or_default();
+        let series = signals.iter().chain(heads.iter().map(|own| &own.1));
+        let swings = series.map(|values| swing(values, duration));
+        let fastest_swing = swings.max_by(|a, b| (a[0] * a[1]).total_cmp(&(b[0] * b[1])));
 
         let directions = (streams.iter().flatten().map(|stream| stream.0))
             .chain([difference(force, weight)])
@@ -229,9 +229,9 @@ impl Drive {
             .chain(others);
         let starts =
             heads.iter().map(|(port, _)| port.formulas[0].value(units.in_case(port.datum), 0.0));
-        let telling =
-            |nth: usize| duration * ((nth + 1) as f64 * std::f64::consts::FRAC_1_SQRT_2).fract();
+        let telling = |nth: usize| duration * ((nth + 1) as f64 * FRAC_1_SQRT_2).fract();
         Ok(Self {
+            force,
             weight,
             speed,
             peak_speed,
@@ -241,7 +241,7 @@ impl Drive {
             base_head,
             fall: highest.map_or(0.0, |outlet| outlet.1),
             is_by_pressures: highest.is_some() && heads.len() == ports.len(),
-            swing,
+            swing: fastest_swing.unwrap_or_default(),
             opening_time,
             telling_times: (0..count.min(TELLING_TIMES)).map(telling).collect(),
             ports,
@@ -272,14 +272,8 @@ fn other_velocities(config: &LbmConfig) -> Vec<[f64; 3]> {
         Side::Velocity(given) => Some(from_fn(|axis| given.get(axis).copied().unwrap_or(0.0))),
         _ => None,
     });
-    config
-        .initial
-        .velocity
-        .as_deref()
-        .and_then(VectorExpression::constant)
-        .into_iter()
-        .chain(sliding)
-        .collect()
+    let initial = config.initial.velocity.as_deref().and_then(VectorExpression::constant);
+    initial.into_iter().chain(sliding).collect()
 }
 
 /// The first vector that has a direction, with a length of 1, or else x.
@@ -303,12 +297,11 @@ pub(crate) fn rough_direction(config: &LbmConfig, dimensions: usize) -> Result<[
     });
     let highest = outlets.clone().filter(|one| outlets.clone().any(|other| other.1 < one.1));
     let highest = highest.max_by(|one, other| one.1.total_cmp(&other.1));
-    Ok(first_direction(
-        inlets
-            .chain([from_fn(|axis| if is_periodic(axis) { force[axis] } else { 0.0 })])
-            .chain(config.darcy_flow.map(|axis| BoxSide::at(axis.index(), 0).inwards()))
-            .chain(highest.map(|outlet| outlet.0.inwards()))
-            .chain(other_velocities(config))
-            .chain([force]),
-    ))
+    let directions = inlets
+        .chain([from_fn(|axis| if is_periodic(axis) { force[axis] } else { 0.0 })])
+        .chain(config.darcy_flow.map(|axis| BoxSide::at(axis.index(), 0).inwards()))
+        .chain(highest.map(|outlet| outlet.0.inwards()))
+        .chain(other_velocities(config))
+        .chain([force]);
+    Ok(first_direction(directions))
 }

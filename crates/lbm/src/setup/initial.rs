@@ -40,10 +40,8 @@ impl InitialFlow {
             wavenumbers,
         };
         units.require_subsonic("initial.velocity", flow.uniform_speed())?;
-        units.require_subsonic(
-            "initial.taylor_green",
-            if speed.is_nan() { speed } else { flow.top_speed() },
-        )?;
+        let top_speed = if speed.is_nan() { speed } else { flow.top_speed() };
+        units.require_subsonic("initial.taylor_green", top_speed)?;
         Ok(flow)
     }
 
@@ -63,28 +61,25 @@ impl InitialFlow {
     /// The density less 1, and the velocity.
     pub fn at(&self, cell: Index) -> Result<(f64, [f64; 3])> {
         let (units, center) = (&self.units, self.units.center_of(cell));
-        let value = |formula: &Expression| formula.value(units.in_case(center), 0.0);
-        let [u, v, w] =
-            self.velocity.value(units.in_case(center), 0.0).map(|along| along / units.speed());
+        let point = units.in_case(center);
+        let [u, v, w] = self.velocity.value(point, 0.0).map(|along| along / units.speed());
         let excess = self.pressure.as_ref().map_or(0.0, |pressure| {
             let at_rest =
                 if pressure.varies_in_space() { self.weight.excess_at(center) } else { 0.0 };
-            units.excess_at(value(pressure)) - at_rest
+            units.excess_at(pressure.value(point, 0.0)) - at_rest
         });
-        let sound = units
-            .require_subsonic("initial.velocity", length([u, v, w]))
-            .and_then(|()| units.require_moderate("initial.pressure", excess));
-        sound.map_err(|error| at_place(error, units, center))?;
+        let located = |error| at_place(error, units, center);
+        units.require_subsonic("initial.velocity", length([u, v, w])).map_err(located)?;
+        units.require_moderate("initial.pressure", excess).map_err(located)?;
         if self.vortex_speeds == [0.0; 2] {
             return Ok((excess, [u, v, w]));
         }
-        let ([x, y], [a, b]) =
-            ([0, 1].map(|axis| self.wavenumbers[axis] * center[axis]), self.vortex_speeds);
+        let [x, y] = [0, 1].map(|axis| self.wavenumbers[axis] * center[axis]);
+        let [a, b] = self.vortex_speeds;
         let pressure = 0.25 * (a * a * libm::cos(2.0 * x) + b * b * libm::cos(2.0 * y));
-        Ok((
-            excess + 3.0 * pressure,
-            [u + a * libm::sin(x) * libm::cos(y), v - b * libm::cos(x) * libm::sin(y), w],
-        ))
+        let velocity =
+            [u + a * libm::sin(x) * libm::cos(y), v - b * libm::cos(x) * libm::sin(y), w];
+        Ok((excess + 3.0 * pressure, velocity))
     }
 }
 

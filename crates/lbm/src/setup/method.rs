@@ -64,13 +64,12 @@ pub(super) fn stencil(
         }
         _ => StencilKind::D3Q19,
     };
-    match config.stencil.unwrap_or(default) {
-        stencil if stencil.dimensions() == dimensions => Ok(stencil),
-        stencil => Err(Error::setting(
-            "stencil",
-            format!("{stencil:?} does not fit a {dimensions}D grid: use {default:?}"),
-        )),
+    let stencil = config.stencil.unwrap_or(default);
+    if stencil.dimensions() != dimensions {
+        let problem = format!("{stencil:?} does not fit a {dimensions}D grid: use {default:?}");
+        return Err(Error::setting("stencil", problem));
     }
+    Ok(stencil)
 }
 
 pub(crate) fn tau(config: &LbmConfig, units: &Units) -> Result<Option<f64>> {

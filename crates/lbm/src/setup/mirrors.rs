@@ -5,7 +5,7 @@
 
 use std::array::from_fn;
 
-use haloflux_core::grid::{BoxSide, Domain, Field, Index};
+use haloflux_core::grid::{Domain, Field, Index};
 
 use super::sides::Condition;
 use crate::model::{FLUID, StencilKind};
@@ -23,15 +23,11 @@ pub(crate) struct Mirrors {
 
 impl Mirrors {
     pub fn new(domain: Domain, stencil: StencilKind, sides: &[Condition; 6]) -> Self {
-        let mut is_mirror = [[false; 2]; 3];
-        for face in BoxSide::ALL {
-            is_mirror[face.axis().index()][face.end()] =
-                matches!(sides[face.number()], Condition::Slip);
-        }
+        let is_mirror = from_fn(|axis| from_fn(|end| sides[2 * axis + end].is_slip()));
         Self { domain, stencil, is_mirror }
     }
 
-    /// Whether `cell` lies next to one.
+    /// Whether `cell` lies next to a mirror.
     pub fn touch(&self, cell: Index) -> bool {
         (0..3).any(|axis| {
             self.is_beyond(axis, cell[axis] - 1) || self.is_beyond(axis, cell[axis] + 1)
@@ -59,8 +55,7 @@ impl Mirrors {
     /// One that comes straight back simply bounces.
     pub fn far_end(&self, solid: &Field<u8>, cell: Index, q: usize) -> Option<LinkEnd> {
         let (axes, velocity) = (self.reflected_axes(cell, q), self.stencil.velocities()[q]);
-        let source: Index =
-            from_fn(|axis| cell[axis] - if axes[axis] { 0 } else { velocity[axis] });
+        let source = from_fn(|axis| cell[axis] - if axes[axis] { 0 } else { velocity[axis] });
         let back = from_fn(|axis| if axes[axis] { velocity[axis] } else { -velocity[axis] });
         (axes != [false; 3] && source != cell && solid[source] == FLUID)
             .then(|| (source, self.stencil.number_of(back)))

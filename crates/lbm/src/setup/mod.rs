@@ -1,4 +1,7 @@
-//! Turns a config into a [`Problem`] in lattice units, without touching a cell.
+//! Checks a config and turns it into a [`Problem`] in lattice units, without touching a cell.
+//!
+//! That settles the grid, the time step, the collision, the sides with their mirrors and sponge, the
+//! initial flow, and the steps that are sampled. [`recorded`] keeps the choices of an older checkpoint.
 
 mod drive;
 mod initial;

@@ -5,7 +5,7 @@ use haloflux_core::space::{Bounds, difference, dot, length, scaled};
 use haloflux_core::{Error, Result};
 use haloflux_input::TimedInput;
 use haloflux_input::phrases::short;
-use haloflux_input::values::{positive_if_given, vector_if_given};
+use haloflux_input::values::positive_if_given;
 use haloflux_io::Inputs;
 use haloflux_run::forces;
 
@@ -13,14 +13,14 @@ use super::drive::Drive;
 use super::initial::InitialFlow;
 use super::method::{collision, fastest_darcy_tau, magic, smagorinsky, stencil, tau};
 use super::mirrors::Mirrors;
-use super::sampling::{ForceSampling, SampleSteps};
+use super::sampling::{ForceSampling, SampleSteps, scene};
 use super::scales::{Scales, dimensions};
-use super::sides::{Condition, Setting, require_inflows};
+use super::sides::{Condition, Inflow, Setting, require_inflows};
 use super::sponge::SpongeLayer;
 use super::time_step::time_step;
 use crate::config::{Collision, LbmConfig};
 use crate::model::{DEFAULT_MAGIC, Fluid, StencilKind, Units, Weight, extent};
-use crate::shapes::{Bodies, Body, OpeningOutline};
+use crate::shapes::{Bodies, Body, Chord, OpeningOutline, centroid_of};
 
 /// Force over viscosity in a Darcy flow. A pore 1000 cells wide then has a Reynolds number below
 /// 1e-3. Populations are kept as their distance from rest, so a tiny force costs no digits.
@@ -104,7 +104,7 @@ impl Problem {
             warnings.extend(warning);
         }
         units.base_pressure = drive.base_pressure;
-        let (force, weight) = forces_on_the_fluid(config, &domain, &units, &drive)?;
+        let (force, weight) = forces_on_the_fluid(&domain, &units, &drive)?;
         let setting =
             Setting { config, domain: &domain, units: &units, drive: &drive, weight: &weight };
         let (sides, tau) = (Condition::all(setting)?, tau(config, &units)?);
@@ -117,9 +117,10 @@ impl Problem {
         let stencil = stencil(config, collision, &drive, dimensions)?;
         let sponge =
             config.sponge.as_ref().map(|sponge| SpongeLayer::new(sponge, &sides, &domain, &units));
-        let scene = crate::setup::sampling::scene(setting, &bodies, speed);
+        let scene = scene(setting, &bodies, speed);
         let mut coefficients = config.forces.reference(&scene, None)?;
         coefficients.length = config.forces.length.unwrap_or(scales.length);
+        let averages = config.averages.map(|averages| SampleSteps::new(averages, &units));
         let problem = Self {
             initial: InitialFlow::new(&config.initial, &domain, units, weight)?,
             tau,
@@ -129,10 +130,7 @@ impl Problem {
             sampling: ForceSampling::new(config, &bodies, &units, scene),
             last_step: positive_if_given("end_time", config.end_time)?
                 .map(|time| units.steps_in(time)),
-            averages: config
-                .averages
-                .map(|averages| SampleSteps::new(averages, &units))
-                .transpose()?,
+            averages: averages.transpose()?,
             cell_size: if units.is_si { Some(units.cell) } else { config.cell_size },
             mirrors: Mirrors::new(domain, stencil, &sides),
             darcy_flow: config.darcy_flow,
@@ -153,19 +151,15 @@ impl Problem {
             sections,
             bodies,
         };
-        match config.darcy_flow {
-            Some(axis) if !domain.is_periodic(axis.index()) => Err(Error::setting(
-                "darcy_flow",
-                format!("the flow needs `lbm.sides.{axis} = \"periodic\"`"),
-            )),
-            Some(_) if config.force.is_some() || problem.is_driven_by_sides() => {
-                Err(Error::setting(
-                    "darcy_flow",
-                    "it drives the flow itself: leave out `force`, moving walls, inlets and outlets",
-                ))
-            }
-            _ => Ok(problem),
-        }
+        let Some(axis) = config.darcy_flow else { return Ok(problem) };
+        let objection = if !domain.is_periodic(axis.index()) {
+            format!("the flow needs `lbm.sides.{axis} = \"periodic\"`")
+        } else if config.force.is_some() || problem.is_driven_by_sides() {
+            "it drives the flow itself: leave out `force`, moving walls, inlets and outlets".into()
+        } else {
+            return Ok(problem);
+        };
+        Err(Error::setting("darcy_flow", objection))
     }
 
     pub fn fluid(&self, hydraulic_radius: f64) -> Fluid {
@@ -204,6 +198,25 @@ impl Problem {
         self.sections.iter().find(|section| section.face == face).expect("the side is open")
     }
 
+    /// The centroid of some chords of an open side, for a message.
+    pub fn place_of(&self, face: BoxSide, chords: &[Chord]) -> String {
+        self.units.place(self.section(face).point(centroid_of(chords)))
+    }
+
+    /// The density that the hydrostatic pressure would add at the centre of a cell.
+    pub fn hydrostatic_excess(&self, cell: Index) -> f64 {
+        self.weight.excess_at(self.units.center_of(cell))
+    }
+
+    /// The inlets and the outlets.
+    pub fn open_sides(&self) -> impl Iterator<Item = BoxSide> {
+        self.sections.iter().map(|section| section.face)
+    }
+
+    pub fn inflows(&self) -> impl Iterator<Item = &Inflow> {
+        self.sides.iter().filter_map(Condition::inflow)
+    }
+
     /// The domain, in cells.
     pub fn extent(&self) -> Bounds {
         extent(&self.domain)
@@ -211,11 +224,7 @@ impl Problem {
 
     /// The steps of the slowest inlet's ramp.
     pub fn ramp_steps(&self) -> f64 {
-        self.sides
-            .iter()
-            .filter_map(Condition::inflow)
-            .map(|inflow| inflow.ramp_steps)
-            .fold(0.0, f64::max)
+        self.inflows().map(|inflow| inflow.ramp_steps).fold(0.0, f64::max)
     }
 
     /// The speed of the fastest wall.
@@ -233,10 +242,8 @@ impl Problem {
 
     /// The sides that a ghost lies beyond.
     pub fn sides_hiding(&self, ghost: Index) -> impl Iterator<Item = (BoxSide, &Condition)> {
-        BoxSide::ALL
-            .into_iter()
-            .zip(&self.sides)
-            .filter(move |(face, _)| face.hides(&self.domain, ghost))
+        let sides = BoxSide::ALL.into_iter().zip(&self.sides);
+        sides.filter(move |(face, _)| face.hides(&self.domain, ghost))
     }
 
     /// The inlet or outlet through which a link from this ghost comes. At an edge an inlet wins.
@@ -248,15 +255,12 @@ impl Problem {
 
 /// The force that drives the fluid along the periodic axes, and its weight along the others.
 fn forces_on_the_fluid(
-    config: &LbmConfig,
     domain: &Domain,
     units: &Units,
     drive: &Drive,
 ) -> Result<([f64; 3], Weight)> {
     let in_lattice = |force: [f64; 3]| force.map(|along| along * units.cell / units.pressure());
-    let whole =
-        in_lattice(vector_if_given("force", &config.force, units.dimensions)?.unwrap_or_default());
-    let weight = in_lattice(drive.weight);
+    let (whole, weight) = (in_lattice(drive.force), in_lattice(drive.weight));
     // Without an outlet, the pressure is zero in the middle of the domain.
     let offset = match drive.base_head {
         Some(head) => units.excess_at(head),
@@ -269,10 +273,8 @@ fn forces_on_the_fluid(
             true => format!("in lattice units it is {}, and there", short(length(force))),
             false => "it is in lattice units, so".into(),
         };
-        return Err(Error::setting(
-            "force",
-            format!("{cause} its size must be 0, or from {WEAKEST_FORCE:e} to below 1"),
-        ));
+        let problem = format!("{cause} its size must be 0, or from {WEAKEST_FORCE:e} to below 1");
+        return Err(Error::setting("force", problem));
     }
     Ok((driving, Weight { force: weight, offset }))
 }

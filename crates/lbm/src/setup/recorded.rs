@@ -58,14 +58,12 @@ pub(crate) fn with_defaults(
         }
     }
     config.recorded_step = number("time_step").filter(|&step| step != problem.units.step);
-    if config.collision == Collision::Auto && problem.collision == Collision::Cumulant {
-        config.collision =
-            if words("collision") == "trt" { Collision::Trt } else { Collision::Auto };
+    let was_trt = words("collision") == "trt";
+    if was_trt && config.collision == Collision::Auto && problem.collision == Collision::Cumulant {
+        config.collision = Collision::Trt;
     }
-    if words("stencil") == "D3Q27"
-        && problem.stencil == StencilKind::D3Q19
-        && words("collision") == "cumulant"
-    {
+    let was_d3q27_cumulant = words("stencil") == "D3Q27" && words("collision") == "cumulant";
+    if was_d3q27_cumulant && problem.stencil == StencilKind::D3Q19 {
         config.stencil.get_or_insert(StencilKind::D3Q27);
     }
     for face in BoxSide::ALL {
@@ -78,10 +76,8 @@ pub(crate) fn with_defaults(
     }
     // The default body could include the walls of the tunnel.
     let is_all_one = words("forces").contains(&format!(" on {DEFAULT_NAME} about "));
-    if is_all_one
-        && ["solids", "forces"].iter().any(|&key| recorded.get(key) != present.get(key))
-        && config.solids.iter().all(|solid| solid.name.is_none())
-    {
+    let differs = ["solids", "forces"].iter().any(|&key| recorded.get(key) != present.get(key));
+    if is_all_one && differs && config.solids.iter().all(|solid| solid.name.is_none()) {
         for solid in config.solids.iter_mut().filter(|solid| solid.flow == FlowSide::Around) {
             let fills_the_grid = matches!(solid.shape, Shape::Voxels(Voxels { shape: None, .. }));
             solid.name = (!fills_the_grid).then(|| DEFAULT_NAME.into());

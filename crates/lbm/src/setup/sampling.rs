@@ -3,7 +3,6 @@
 use haloflux_core::Result;
 use haloflux_core::grid::BoxSide;
 use haloflux_core::space::Bounds;
-use haloflux_input::values::vector_if_given;
 use haloflux_input::{Scene, SideKind};
 use haloflux_run::Averages;
 use haloflux_run::forces::Forces;
@@ -64,8 +63,7 @@ pub(crate) fn scene(setting: Setting, bodies: &Bodies, speed: Option<f64>) -> Sc
         }
         in_case(units, bounds)
     };
-    let force = vector_if_given("force", &config.force, units.dimensions).ok().flatten();
-    (scene.body, scene.force) = (bodies.main_bounds().map(touching), force.unwrap_or_default());
+    (scene.body, scene.force) = (bodies.main_bounds().map(touching), drive.force);
     (scene.stream, scene.speed) = (Some(drive.direction), speed);
     scene
 }
@@ -85,8 +83,8 @@ impl ForceSampling {
     pub fn new(config: &LbmConfig, bodies: &Bodies, units: &Units, scene: Scene) -> Option<Self> {
         let forces = config.forces.clone();
         let from = forces.from.or(config.averages.as_ref().map(|averages| averages.from));
-        let (every, first_step) =
-            (forces.every_or(USUAL_EVERY), from.map(|time| units.steps_in(time)));
+        let every = forces.every_or(USUAL_EVERY);
+        let first_step = from.map(|time| units.steps_in(time));
         (!bodies.names.is_empty()).then_some(Self { every, first_step, forces, scene })
     }
 }

@@ -35,20 +35,15 @@ pub(crate) struct Scales {
 pub(crate) fn dimensions(config: &LbmConfig) -> Result<usize> {
     let (key, entries) = match (&config.size, config.cells.len()) {
         (Some(_), 1..) => {
-            return Err(Error::setting(
-                "size",
-                "give `size` for SI units or `cells` for lattice units, not both",
-            ));
+            let problem = "give `size` for SI units or `cells` for lattice units, not both";
+            return Err(Error::setting("size", problem));
         }
         (Some(size), _) => ("size", size.len()),
-        (None, 0) if config.has_duct() => {
-            return Ok(3);
-        }
+        (None, 0) if config.has_duct() => return Ok(3),
         (None, 0) => {
-            return Err(Error::setting(
-                "cells",
-                "give `size` in metres for a case in SI units, or `cells` for one in lattice units",
-            ));
+            let problem =
+                "give `size` in metres for a case in SI units, or `cells` for one in lattice units";
+            return Err(Error::setting("cells", problem));
         }
         (None, entries) => ("cells", entries),
     };
@@ -62,23 +57,23 @@ impl Scales {
     /// `bodies` are in the case's units.
     pub fn of(config: &LbmConfig, dimensions: usize, bodies: &[Body]) -> Result<Self> {
         let extent = extent(config, dimensions, bodies)?;
-        let (direction, names) =
-            (rough_direction(config, dimensions)?, name_bodies(config, bodies, &extent)?);
+        let direction = rough_direction(config, dimensions)?;
+        let names = name_bodies(config, bodies, &extent)?;
         let obstacle =
             bodies.iter().zip(&names).find(|(body, name)| body.is_in_the_flow() && name.is_some());
         let width = obstacle.and_then(|(body, _)| body.width_across(direction, &extent));
         let length = positive_if_given("length", config.length)?
             .or(width)
             .unwrap_or_else(|| domain_width(config, &extent.edges()[..dimensions]));
-        let (mut units, mut cells, mut warning) =
-            (Units::lattice(dimensions), config.cells.clone(), None);
+        let mut units = Units::lattice(dimensions);
+        let (mut cells, mut warning) = (config.cells.clone(), None);
         if let Some(size) = config.cell_size {
             require_cell_size("cell_size", size)?;
         }
         if cells.is_empty() {
             units.cell = cell_size(config, length)?;
-            (units.is_si, units.origin, units.density) =
-                (true, extent.min, positive("density", config.density.unwrap_or(1.0))?);
+            units.density = positive("density", config.density.unwrap_or(1.0))?;
+            (units.is_si, units.origin) = (true, extent.min);
             let size = &extent.edges()[..dimensions];
             // The box round a duct keeps all of it, but never passes an opening at its end.
             let along = |(axis, edge): (usize, &f64)| {
@@ -88,25 +83,19 @@ impl Scales {
             };
             cells = size.iter().enumerate().map(along).collect();
             let rounded: Vec<_> = cells.iter().map(|&cells| cells as f64 * units.cell).collect();
-            let is_changed = size
-                .iter()
-                .zip(&rounded)
-                .any(|(size, rounded)| (rounded / size - 1.0).abs() > MOST_SILENT_ROUNDING);
-            warning = (is_changed && config.size.is_some()).then(|| {
-                format!(
-                    "whole cells make the domain {} m, not {}: choose a resolution that divides it",
-                    shorts(&rounded, " x "),
-                    shorts(size, " x ")
-                )
-            });
+            let mut changes = size.iter().zip(&rounded).map(|(size, whole)| whole / size - 1.0);
+            if config.size.is_some() && changes.any(|change| change.abs() > MOST_SILENT_ROUNDING) {
+                let (whole, given) = (shorts(&rounded, " x "), shorts(size, " x "));
+                warning = Some(format!(
+                    "whole cells make the domain {whole} m, not {given}: choose a resolution that divides it"
+                ));
+            }
         } else {
             refuse_si_keys(config)?;
         }
-        let key = [("cells", !units.is_si), ("resolution", config.resolution.is_some())]
-            .into_iter()
-            .find(|key| key.1);
-        let domain = Domain::bounded(&cells)
-            .map_err(|error| error.at(key.map_or("cell_size", |key| key.0)))?;
+        let si_key = if config.resolution.is_some() { "resolution" } else { "cell_size" };
+        let key = if units.is_si { si_key } else { "cells" };
+        let domain = Domain::bounded(&cells).map_err(|error| error.at(key))?;
         let periodic =
             config.sides.periodic_axes(dimensions, |side| side == Some(&Side::Periodic))?;
         let domain = domain.with_periodic(&periodic)?;
@@ -115,9 +104,8 @@ impl Scales {
 
     /// How much longer whole cells have made the domain along each axis, in cells.
     pub fn rounding(&self) -> [f64; 3] {
-        from_fn(|axis| {
-            self.domain.shape()[axis] as f64 - self.extent.edges()[axis] / self.units.cell
-        })
+        let (cells, edges) = (self.domain.shape(), self.extent.edges());
+        from_fn(|axis| cells[axis] as f64 - edges[axis] / self.units.cell)
     }
 }
 
@@ -148,13 +136,9 @@ fn refuse_si_keys(config: &LbmConfig) -> Result<()> {
         ("lattice_speed", config.lattice_speed.is_some()),
         ("density", config.density.is_some()),
     ];
-    match keys.into_iter().find(|key| key.1) {
-        Some((key, _)) => Err(Error::setting(
-            key,
-            "only a case in SI units has it: give `size` in metres in place of `cells`",
-        )),
-        None => Ok(()),
-    }
+    let Some((key, _)) = keys.into_iter().find(|key| key.1) else { return Ok(()) };
+    let problem = "only a case in SI units has it: give `size` in metres in place of `cells`";
+    Err(Error::setting(key, problem))
 }
 
 /// The domain in the case's units, before it is rounded to cells.
@@ -163,17 +147,13 @@ fn extent(config: &LbmConfig, dimensions: usize, bodies: &[Body]) -> Result<Boun
     let size = match &config.size {
         Some(size) => vector("size", size, dimensions)?,
         None if config.cells.is_empty() => {
-            let corners = bodies
-                .iter()
-                .filter(|body| body.is_duct())
-                .flat_map(|body| body.bounds().corners());
-            return match (origin, bodies.iter().any(|body| body.is_duct() && body.is_endless())) {
-                (None, false) => Ok(Bounds::of(corners)),
-                _ => Err(Error::setting(
-                    "size",
-                    "the domain needs it, in metres, beside an `origin` or an endless cylinder",
-                )),
-            };
+            let ducts = || bodies.iter().filter(|body| body.is_duct());
+            if origin.is_none() && !ducts().any(Body::is_endless) {
+                return Ok(Bounds::of(ducts().flat_map(|duct| duct.bounds().corners())));
+            }
+            let problem =
+                "the domain needs it, in metres, beside an `origin` or an endless cylinder";
+            return Err(Error::setting("size", problem));
         }
         None => from_fn(|axis| config.cells.get(axis).map_or(0.0, |&cells| cells as f64)),
     };
@@ -183,32 +163,27 @@ fn extent(config: &LbmConfig, dimensions: usize, bodies: &[Body]) -> Result<Boun
 }
 
 fn require_cell_size(key: &str, size: f64) -> Result<f64> {
-    let (least, most) = CELL_SIZES.into_inner();
-    match CELL_SIZES.contains(&size) {
-        true => Ok(size),
-        false => Err(Error::setting(
-            key,
-            format!("a cell's edge must be from {least:e} to {most:e} metres, not {size:?}"),
-        )),
+    if CELL_SIZES.contains(&size) {
+        return Ok(size);
     }
+    let (least, most) = CELL_SIZES.into_inner();
+    let problem = format!("a cell's edge must be from {least:e} to {most:e} metres, not {size:?}");
+    Err(Error::setting(key, problem))
 }
 
 fn cell_size(config: &LbmConfig, length: f64) -> Result<f64> {
-    match (config.resolution, config.cell_size) {
+    let problem = match (config.resolution, config.cell_size) {
         (Some(cells), None) => {
-            require_cell_size("resolution", length / positive("resolution", cells)?)
+            return require_cell_size("resolution", length / positive("resolution", cells)?);
         }
-        (None, Some(size)) => Ok(size),
-        (None, None) => Err(Error::setting(
-            "resolution",
-            format!(
-                "give it, the cells along the `length` of {} m, or else `cell_size`",
-                short(length)
-            ),
-        )),
-        (Some(_), Some(_)) => Err(Error::setting(
-            "resolution",
-            "give `resolution` or `cell_size`, not both; `--set KEY=` removes a key",
-        )),
-    }
+        (None, Some(size)) => return Ok(size),
+        (None, None) => &format!(
+            "give it, the cells along the `length` of {} m, or else `cell_size`",
+            short(length)
+        ),
+        (Some(_), Some(_)) => {
+            "give `resolution` or `cell_size`, not both; `--set KEY=` removes a key"
+        }
+    };
+    Err(Error::setting("resolution", problem))
 }

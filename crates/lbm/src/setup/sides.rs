@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use haloflux_core::grid::{Axis, BoxSide, Domain};
+use haloflux_core::grid::{BoxSide, Domain};
 use haloflux_core::space::length;
 use haloflux_core::{Error, Result};
 use haloflux_input::values::{at_least, require_axes, vector};
@@ -56,27 +56,28 @@ pub(crate) struct Setting<'a> {
 
 /// Fails unless each inlet has a velocity with one formula for each axis, or else a flow rate.
 pub(crate) fn require_inflows(config: &LbmConfig, dimensions: usize) -> Result<()> {
-    BoxSide::ALL.into_iter().try_for_each(|face| {
-        let Side::Inlet(Inlet { velocity, flow_rate, .. }) = config.side(face) else {
-            return Ok(());
-        };
-        let checked = match (flow_rate, velocity.len()) {
-            (None, 0) => {
-                Err(Error::setting("velocity", "an inlet needs it, or else a `flow_rate`"))
-            }
-            (None, axes) => require_axes("velocity", axes, dimensions),
-            (Some(_), 1..) => Err(Error::setting(
-                "flow_rate",
-                "give `flow_rate` or `velocity`, not both; `--set KEY=` removes a key",
-            )),
-            (Some(rate), 0) if rate.varies_in_space() => Err(Error::setting(
-                "flow_rate",
-                "it is that of the whole side, so its formula has t in it and no x, y or z",
-            )),
-            (Some(_), 0) => Ok(()),
-        };
-        checked.map_err(|error| error.within(&format!("{}.inlet", config.sides.key(face))))
-    })
+    for face in BoxSide::ALL {
+        let Side::Inlet(inlet) = config.side(face) else { continue };
+        let table = format!("{}.inlet", config.sides.key(face));
+        require_inflow(inlet, dimensions).map_err(|error| error.within(&table))?;
+    }
+    Ok(())
+}
+
+fn require_inflow(inlet: &Inlet, dimensions: usize) -> Result<()> {
+    let (key, problem) = match (&inlet.flow_rate, inlet.velocity.len()) {
+        (None, 0) => ("velocity", "an inlet needs it, or else a `flow_rate`"),
+        (None, axes) => return require_axes("velocity", axes, dimensions),
+        (Some(_), 1..) => {
+            ("flow_rate", "give `flow_rate` or `velocity`, not both; `--set KEY=` removes a key")
+        }
+        (Some(rate), 0) if rate.varies_in_space() => (
+            "flow_rate",
+            "it is that of the whole side, so its formula has t in it and no x, y or z",
+        ),
+        (Some(_), 0) => return Ok(()),
+    };
+    Err(Error::setting(key, problem))
 }
 
 impl Condition {
@@ -85,26 +86,18 @@ impl Condition {
         for face in BoxSide::ALL {
             all[face.number()] = Self::new(face, setting)?;
         }
-        let inlets: Vec<_> =
-            BoxSide::ALL.into_iter().filter(|face| all[face.number()].inflow().is_some()).collect();
-        match inlets[..] {
-            [inlet]
-                if !all.iter().any(Self::is_open_to_pressure)
-                    && Self::fills(&all[inlet.number()], inlet) =>
-            {
-                Err(Error::setting(
-                    config.sides.key(inlet),
-                    "the fluid has no way out: make a side an `outlet`",
-                ))
-            }
-            _ => Ok(all),
+        if let [inlet] = Vec::from_iter(config.inlet_sides())[..]
+            && !all.iter().any(Self::is_open_to_pressure)
+            && all[inlet.number()].fills(inlet)
+        {
+            let problem = "the fluid has no way out: make a side an `outlet`";
+            return Err(Error::setting(config.sides.key(inlet), problem));
         }
+        Ok(all)
     }
 
-    fn new(
-        face: BoxSide,
-        Setting { config, domain, units, drive, weight }: Setting,
-    ) -> Result<Self> {
+    fn new(face: BoxSide, setting: Setting) -> Result<Self> {
+        let Setting { config, domain, units, drive, weight } = setting;
         let key = config.sides.key(face);
         Ok(match config.side(face) {
             Side::Wall | Side::Periodic => Self::Wall([0.0; 3]),
@@ -137,9 +130,8 @@ impl Condition {
 
     /// Whether it is sure to bring fluid in or take it out, all the time.
     fn fills(&self, face: BoxSide) -> bool {
-        self.inflow()
-            .and_then(|inflow| inflow.velocity[face.axis().index()].constant())
-            .is_some_and(|speed| speed != 0.0)
+        let normal = |inflow: &Inflow| inflow.velocity[face.axis().index()].constant();
+        self.inflow().and_then(normal).is_some_and(|speed| speed != 0.0)
     }
 
     pub fn inflow(&self) -> Option<&Inflow> {
@@ -148,6 +140,10 @@ impl Condition {
 
     pub fn is_wall(&self) -> bool {
         matches!(self, Self::Wall(_))
+    }
+
+    pub fn is_slip(&self) -> bool {
+        matches!(self, Self::Slip)
     }
 
     pub fn is_open_to_pressure(&self) -> bool {
@@ -169,15 +165,12 @@ impl Condition {
 fn ends_a_duct(face: BoxSide, config: &LbmConfig, domain: &Domain) -> bool {
     let beside = BoxSide::ALL[..2 * domain.dimensions()]
         .iter()
-        .filter(|other| {
-            other.axis().index() != face.axis().index() && !domain.is_periodic(other.axis().index())
-        })
+        .filter(|other| other.axis() != face.axis() && !domain.is_periodic(other.axis().index()))
         .map(|&other| config.side(other));
-    let blows_across = |other: BoxSide| match config.side(other) {
-        Side::Inlet(inlet) => (0..)
-            .zip(&inlet.velocity)
-            .any(|(axis, formula)| axis != face.axis().index() && formula.constant() != Some(0.0)),
-        _ => false,
+    let blows_across = |other: BoxSide| {
+        let Side::Inlet(inlet) = config.side(other) else { return false };
+        let mut parts = inlet.velocity.iter().enumerate();
+        parts.any(|(axis, part)| axis != face.axis().index() && part.constant() != Some(0.0))
     };
     config.has_duct()
         || beside.clone().any(Side::is_wall)
@@ -188,16 +181,14 @@ fn ends_a_duct(face: BoxSide, config: &LbmConfig, domain: &Domain) -> bool {
 fn wall_velocity(face: BoxSide, key: &str, given: &[f64], units: &Units) -> Result<[f64; 3]> {
     let velocity = vector(key, given, units.dimensions)?.map(|along| along / units.speed());
     units.require_subsonic(key, length(velocity))?;
-    let axis = Axis::ALL[face.axis().index()];
-    match velocity[face.axis().index()] {
-        0.0 => Ok(velocity),
-        _ => Err(Error::setting(
-            key,
-            format!(
-                "a wall slides in its own plane, so its {axis} component must be 0; the side can be an `inlet`"
-            ),
-        )),
+    let axis = face.axis();
+    if velocity[axis.index()] == 0.0 {
+        return Ok(velocity);
     }
+    let problem = format!(
+        "a wall slides in its own plane, so its {axis} component must be 0; the side can be an `inlet`"
+    );
+    Err(Error::setting(key, problem))
 }
 
 impl Outflow {

@@ -29,45 +29,34 @@ impl SpongeLayer {
         domain: &Domain,
         units: &Units,
     ) -> Result<Self> {
-        let faces: Vec<_> = match &sponge.sides {
-            Some(names) => names.iter().map(|&name| BoxSide::ALL[name as usize]).collect(),
-            None => BoxSide::ALL
-                .into_iter()
-                .filter(|face| sides[face.number()].is_open_to_pressure())
-                .collect(),
-        };
+        let is_outlet = |face: &BoxSide| sides[face.number()].is_open_to_pressure();
+        let outlets = || BoxSide::ALL.into_iter().filter(is_outlet).collect();
+        let faces = sponge.sides.clone().unwrap_or_else(outlets);
         let is_missing = |face: &&BoxSide| {
             face.axis().index() >= domain.dimensions() || domain.is_periodic(face.axis().index())
         };
         if let Some(face) = faces.iter().find(is_missing) {
-            return Err(Error::setting(
-                "sides",
-                format!("the domain has no side {face}: its axis is periodic, or missing"),
-            ));
+            let problem =
+                format!("the domain has no side {face}: its axis is periodic, or missing");
+            return Err(Error::setting("sides", problem));
         }
         let thickness = units.cells_in(positive("thickness", sponge.thickness)?);
-        match faces.iter().map(|face| domain.shape()[face.axis().index()]).min() {
-            None => Err(Error::setting(
-                "sides",
-                "it lies at no side: name some, or make one an `outlet`",
-            )),
-            Some(cells) if !(1.0..cells as f64).contains(&thickness) => Err(Error::setting(
-                "thickness",
-                format!(
-                    "it is {thickness:.1} cells, and must be from 1 to below the domain's {cells}{}",
-                    if units.is_si {
-                        format!(", which are {} m", short(cells as f64 * units.cell))
-                    } else {
-                        String::new()
-                    }
-                ),
-            )),
-            Some(_) => {
-                let viscosity = positive_if_given("viscosity", sponge.viscosity)?
-                    .map_or(SPONGE_VISCOSITY, |given| given / units.viscosity());
-                Ok(Self { faces, thickness, viscosity, shape: domain.shape() })
+        let Some(cells) = faces.iter().map(|face| domain.shape()[face.axis().index()]).min() else {
+            let problem = "it lies at no side: name some, or make one an `outlet`";
+            return Err(Error::setting("sides", problem));
+        };
+        if !(1.0..cells as f64).contains(&thickness) {
+            let mut problem = format!(
+                "it is {thickness:.1} cells, and must be from 1 to below the domain's {cells}"
+            );
+            if units.is_si {
+                problem += &format!(", which are {} m", short(cells as f64 * units.cell));
             }
+            return Err(Error::setting("thickness", problem));
         }
+        let viscosity = positive_if_given("viscosity", sponge.viscosity)?
+            .map_or(SPONGE_VISCOSITY, |given| given / units.viscosity());
+        Ok(Self { faces, thickness, viscosity, shape: domain.shape() })
     }
 
     /// Whether part of this box lies in it.
@@ -75,12 +64,12 @@ impl SpongeLayer {
         self.faces.iter().any(|&face| gap_to(face, domain, bounds) < self.thickness)
     }
 
-    /// It rises as the square of the depth.
+    /// What the sponge adds to a cell's tau. It rises as the square of the depth.
     pub fn added_tau(&self, cell: Index) -> f64 {
         let depth = |face: &BoxSide| {
-            let center = cell[face.axis().index()] as f64 + 0.5;
-            1.0 - [center, self.shape[face.axis().index()] as f64 - center][face.end()]
-                / self.thickness
+            let axis = face.axis().index();
+            let center = cell[axis] as f64 + 0.5;
+            1.0 - [center, self.shape[axis] as f64 - center][face.end()] / self.thickness
         };
         let deepest = self.faces.iter().map(depth).fold(0.0, f64::max);
         3.0 * self.viscosity * deepest * deepest

@@ -2,11 +2,11 @@
 
 use haloflux_core::grid::BoxSide;
 use haloflux_core::{Error, Result};
-use haloflux_input::values::{positive, positive_if_given};
+use haloflux_input::values::positive_if_given;
 
 use super::drive::Drive;
 use super::scales::Scales;
-use crate::config::{LbmConfig, Side};
+use crate::config::LbmConfig;
 use crate::model::stencil::SOUND_SPEED;
 
 /// Mach 0.087, at which compressibility changes an unsteady drag by a few tenths of a per cent.
@@ -34,23 +34,18 @@ pub(crate) fn time_step(
     drive: &Drive,
     speed: Option<f64>,
 ) -> Result<(f64, Option<String>)> {
-    let missing = || {
-        Error::setting(
-            "viscosity",
-            "a case in SI units needs it, in m^2/s: air has 1.5e-5, and water 1e-6",
-        )
+    let Some(viscosity) = positive_if_given("viscosity", config.viscosity)? else {
+        let problem = "a case in SI units needs it, in m^2/s: air has 1.5e-5, and water 1e-6";
+        return Err(Error::setting("viscosity", problem));
     };
-    let viscosity = positive("viscosity", config.viscosity.ok_or_else(missing)?)?;
     let (units, edges) = (&scales.units, &scales.extent.edges()[..scales.units.dimensions]);
     let at_viscosity = |in_lattice: f64| in_lattice * units.cell * units.cell / viscosity;
     let at_swing = step_for_swing(config, scales, drive, viscosity);
-    let step = match (config.tau, positive_if_given("lattice_speed", config.lattice_speed)?, speed)
-    {
+    let lattice_speed = positive_if_given("lattice_speed", config.lattice_speed)?;
+    let step = match (config.tau, lattice_speed, speed) {
         (Some(_), Some(_), _) => {
-            return Err(Error::setting(
-                "tau",
-                "give `tau` or `lattice_speed`, not both: each sets the time step",
-            ));
+            let problem = "give `tau` or `lattice_speed`, not both: each sets the time step";
+            return Err(Error::setting("tau", problem));
         }
         (Some(tau), None, _) => at_viscosity((require_tau("tau", tau)? - 0.5) / 3.0),
         (None, Some(in_lattice), Some(speed)) => in_lattice * units.cell / speed,
@@ -102,9 +97,7 @@ fn channel_friction(config: &LbmConfig, edges: &[f64]) -> f64 {
 /// The pressure, over the viscosity, the density and the speed, that pushes an inflow between the
 /// domain's walls.
 fn channel_resistance(config: &LbmConfig, edges: &[f64]) -> f64 {
-    let inlets =
-        BoxSide::ALL.into_iter().filter(|&face| matches!(config.side(face), Side::Inlet(_)));
-    let lengths = inlets.filter_map(|face| edges.get(face.axis().index()));
+    let lengths = config.inlet_sides().filter_map(|face| edges.get(face.axis().index()));
     lengths.fold(0.0, |most, edge| most.max(channel_friction(config, edges) * edge))
 }
 
@@ -113,22 +106,19 @@ fn channel_resistance(config: &LbmConfig, edges: &[f64]) -> f64 {
 fn step_for_swing(config: &LbmConfig, scales: &Scales, drive: &Drive, viscosity: f64) -> f64 {
     let ([frequency, weight], units) = (drive.swing, &scales.units);
     let edges = &scales.extent.edges()[..units.dimensions];
-    let friction = viscosity
-        * match config.has_duct() {
-            true => 32.0 / (scales.length * scales.length),
-            false => channel_friction(config, edges),
-        };
+    let friction = match config.has_duct() {
+        true => viscosity * (32.0 / (scales.length * scales.length)),
+        false => viscosity * channel_friction(config, edges),
+    };
     let ways = drive.ports.iter().filter_map(|port| edges.get(port.face.axis().index()).copied());
     let rate = (weight * frequency * frequency.hypot(friction) / MOST_SQUARED_PHASE).sqrt();
     SOUND_SPEED * units.cell / (ways.fold(0.0, f64::max) * rate)
 }
 
 pub(crate) fn require_tau(key: &str, tau: f64) -> Result<f64> {
-    match tau > 0.5 && tau.is_finite() {
-        true => Ok(tau),
-        false => Err(Error::setting(
-            key,
-            format!("tau must be above 0.5, where the viscosity is zero, but is {tau}"),
-        )),
+    if tau > 0.5 && tau.is_finite() {
+        return Ok(tau);
     }
+    let problem = format!("tau must be above 0.5, where the viscosity is zero, but is {tau}");
+    Err(Error::setting(key, problem))
 }

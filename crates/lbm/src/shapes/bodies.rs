@@ -32,17 +32,12 @@ pub(crate) struct Bodies {
 
 /// What the cells of a solid hold, if it is part of the `nth` measured body.
 fn mark(nth: Option<usize>, body: &Body) -> Result<u8> {
-    match nth.map(|nth| u8::try_from(usize::from(FIRST_NAMED) + nth)) {
-        Some(Ok(mark)) => Ok(mark),
-        Some(Err(_)) => Err(Error::setting(
-            "name",
-            format!("at most {} bodies have names", u8::MAX - FIRST_NAMED + 1),
-        )),
-        None if body.given_area.is_some() => {
-            Err(Error::setting("area", "only a body with a `name` has coefficients"))
-        }
-        None => Ok(SOLID),
-    }
+    let Some(nth) = nth else {
+        let problem = "only a body with a `name` has coefficients";
+        return body.given_area.map_or(Ok(SOLID), |_| Err(Error::setting("area", problem)));
+    };
+    let too_many = format!("at most {} bodies have names", u8::MAX - FIRST_NAMED + 1);
+    u8::try_from(usize::from(FIRST_NAMED) + nth).map_err(|_| Error::setting("name", too_many))
 }
 
 impl Bodies {
@@ -53,14 +48,14 @@ impl Bodies {
         (domain, units, rounding): (Domain, Units, [f64; 3]),
         measured_as: &[Option<String>],
     ) -> Result<Self> {
-        let (mut all, names) =
-            (Body::all(config, &units, inputs)?, names::measured(config, measured_as));
+        let mut all = Body::all(config, &units, inputs)?;
+        let names = names::measured(config, measured_as);
         for (body, name) in all.iter_mut().zip(measured_as) {
             let nth = names.iter().position(|own| Some(own) == name.as_ref());
             body.mark = mark(nth, body).map_err(within_solid(body.number))?;
             match &body.form {
                 Form::Filling(sample) => voxels::check(inputs, &domain, sample),
-                Form::Mesh(mesh) => mesh.require_near(),
+                Form::Stl(stl) => stl.require_near(),
                 Form::Convex(_) | Form::Scan(_) => Ok(()),
             }
             .map_err(within_solid(body.number))?;
@@ -68,8 +63,8 @@ impl Bodies {
         all.sort_by_key(|body| !body.is_duct());
         let is_wanted =
             config.curved_walls.map_or(units.is_si, |walls| walls == CurvedWalls::Interpolated);
-        let are_curved = is_wanted
-            && all.iter().any(|body| matches!(body.form, Form::Convex(_) | Form::Mesh(_)));
+        let are_curved =
+            is_wanted && all.iter().any(|body| matches!(body.form, Form::Convex(_) | Form::Stl(_)));
         let center = vector_if_given("forces.center", &config.forces.center, units.dimensions)?;
         let center = center.map(|point| units.in_cells(point));
         Ok(Self { all, names, are_curved, domain, rounding, center })
@@ -81,9 +76,8 @@ impl Bodies {
 
     /// The solids of the measured body with this number.
     pub(super) fn parts(&self, body: usize) -> impl Iterator<Item = &Body> + Clone {
-        self.all
-            .iter()
-            .filter(move |part| usize::from(part.mark) == usize::from(FIRST_NAMED) + body)
+        let mark = usize::from(FIRST_NAMED) + body;
+        self.all.iter().filter(move |part| usize::from(part.mark) == mark)
     }
 
     /// The area that the case gives a measured body, in its own units.
@@ -93,11 +87,8 @@ impl Bodies {
 
     /// The box round the solids of a measured body that stand in the flow, if any does.
     pub fn bounds(&self, body: usize) -> Option<Bounds> {
-        let mut corners = self
-            .parts(body)
-            .filter(|part| part.is_obstacle())
-            .flat_map(|part| part.bounds().corners())
-            .peekable();
+        let obstacles = self.parts(body).filter(|part| part.is_obstacle());
+        let mut corners = obstacles.flat_map(|part| part.bounds().corners()).peekable();
         corners.peek().is_some().then(|| Bounds::of(corners))
     }
 
@@ -134,7 +125,7 @@ impl Bodies {
         /// At the peak, which is in reading: the corners, the edges, and the table that welds them.
         const BYTES_PER_TRIANGLE: usize = 220;
         let triangles = |body: &Body| {
-            if let Form::Mesh(mesh) = &body.form { mesh.surface.triangles } else { 0 }
+            if let Form::Stl(stl) = &body.form { stl.surface.triangles } else { 0 }
         };
         BYTES_PER_TRIANGLE * self.all.iter().map(triangles).max().unwrap_or(0)
     }
@@ -160,22 +151,20 @@ impl Bodies {
     /// Whether there are ducts, and none reaches a whole cell past this side.
     pub(crate) fn ducts_end_by(&self, face: BoxSide) -> bool {
         let mut ducts = self.all.iter().filter(|body| body.is_duct());
-        self.background() != FLUID
-            && ducts.all(|duct| gap_to(face, &self.domain, &duct.bounds()) > -1.0)
+        self.has_duct() && ducts.all(|duct| gap_to(face, &self.domain, &duct.bounds()) > -1.0)
     }
 
     /// The solids on the middle layer.
     pub fn sketch(&self, inputs: &Inputs) -> Result<Sketch> {
         let domain = &self.domain;
-        let (mut sketch, middle) = (
-            Sketch::of(domain, "solid", |_| self.background().min(SOLID).into()),
-            domain.shape()[2] as i64 / 2,
-        );
+        let mut sketch = Sketch::of(domain, "solid", |_| self.background().min(SOLID).into());
+        let middle = domain.shape()[2] as i64 / 2;
+        let layer = domain.region().with_range(2, middle..middle + 1);
         for body in &self.all {
             let value = if body.is_duct() { FLUID } else { SOLID };
             match &body.form {
-                Form::Filling(sample) => voxels::sketch(inputs, domain, sample, &mut sketch),
-                _ => body.cover(domain, domain.region().with_range(2, middle..middle + 1), |run| {
+                Form::Filling(sample) => voxels::sketch(inputs, domain, sample, layer, &mut sketch),
+                _ => body.cover(domain, layer, |run| {
                     sketch.samples(run).for_each(|cell| sketch.set(cell, value.into()))
                 }),
             }
@@ -189,6 +178,7 @@ impl Bodies {
         if self.all.is_empty() {
             return Ok(1.0);
         }
+        let cells = self.domain.region().len() as f64;
         let estimate = context.comm.on_root(|| {
             let (mut in_ducts, mut unblocked) = (0.0, 1.0);
             for body in &self.all {
@@ -197,22 +187,19 @@ impl Bodies {
                         1.0 - voxels::pore_share(&context.inputs, &self.domain, sample)
                             .map_err(within_solid(body.number))?
                     }
-                    Form::Mesh(mesh) => {
-                        let volume = mesh.surface.volume * mesh.pose.zoom().powi(3)
-                            / if body.units.dimensions == 2 { mesh.bounds.edges()[2] } else { 1.0 };
-                        (volume * self.share_within(body) / self.domain.region().len() as f64)
-                            .min(1.0)
+                    Form::Stl(stl) => {
+                        let volume = stl.surface.volume * stl.pose.zoom().powi(3) / stl.depth();
+                        (volume * self.share_within(body) / cells).min(1.0)
                     }
                     Form::Convex(_) | Form::Scan(_) => 0.0,
                 };
                 if body.is_duct() { in_ducts += share } else { unblocked *= 1.0 - share }
             }
             let [in_convex_ducts, outside_convex] = self.convex_shares();
-            let is_open = self.background() == FLUID
+            let is_open = !self.has_duct()
                 || self.all.iter().any(|body| body.is_duct() && matches!(body.form, Form::Scan(_)));
-            Ok(if is_open { 1.0 } else { f64::min(in_ducts + in_convex_ducts, 1.0) }
-                * unblocked
-                * outside_convex)
+            let open = if is_open { 1.0 } else { f64::min(in_ducts + in_convex_ducts, 1.0) };
+            Ok(open * unblocked * outside_convex)
         })?;
         Ok(f64::from_bits(context.comm.total(estimate.map_or(0, f64::to_bits))?))
     }
@@ -221,24 +208,19 @@ impl Bodies {
     pub fn listed_area(&self) -> f64 {
         let area = |body: &Body| match &body.form {
             Form::Convex(convex) => convex.area(body.window(&self.domain)),
-            Form::Mesh(mesh) => {
-                mesh.surface.area * mesh.pose.zoom().powi(2) * self.share_within(body)
-                    / if body.units.dimensions == 2 { mesh.bounds.edges()[2] } else { 1.0 }
+            Form::Stl(stl) => {
+                stl.surface.area * stl.pose.zoom().powi(2) * self.share_within(body) / stl.depth()
             }
             Form::Scan(_) | Form::Filling(_) => 0.0,
         };
-        self.all
-            .iter()
-            .filter(|body| self.are_curved || body.mark != SOLID)
-            .map(area)
-            .filter(|area| area.is_finite())
-            .sum()
+        let listed = self.all.iter().filter(|body| self.are_curved || body.mark != SOLID);
+        listed.map(area).filter(|area| area.is_finite()).sum()
     }
 
     /// Of the box round a body, the share that counts.
     fn share_within(&self, body: &Body) -> f64 {
-        let (whole, part) =
-            (body.bounds().edges(), body.bounds().intersect(&body.window(&self.domain)).edges());
+        let whole = body.bounds().edges();
+        let part = body.bounds().intersect(&body.window(&self.domain)).edges();
         (0..self.domain.dimensions())
             .map(|axis| if whole[axis] > 0.0 { part[axis].max(0.0) / whole[axis] } else { 1.0 })
             .product()

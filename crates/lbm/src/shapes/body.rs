@@ -24,7 +24,7 @@ const LONGEST_NAME: usize = 60;
 #[derive(Clone, Debug)]
 pub(crate) enum Form {
     Convex(Convex),
-    Mesh(StlBody),
+    Stl(StlBody),
     Scan(Scan),
     /// A sample that fills the grid.
     Filling(Voxels),
@@ -57,26 +57,22 @@ impl Body {
                 && name.starts_with(char::is_alphanumeric)
         };
         if !solid.name.iter().all(is_plain) {
-            return Err(Error::setting(
-                "name",
-                format!(
-                    "it heads columns, so it starts with a letter or digit, and has up to {LONGEST_NAME} of those, spaces, `_` and `-`"
-                ),
-            ));
+            let problem = format!(
+                "it heads columns, so it starts with a letter or digit, and has up to {LONGEST_NAME} of those, spaces, `_` and `-`"
+            );
+            return Err(Error::setting("name", problem));
         }
         let form = match &solid.shape {
             Shape::Box(cuboid) => Form::Convex(Convex::cuboid(cuboid, solid, units)?),
             Shape::Sphere(sphere) => Form::Convex(Convex::sphere(sphere, solid, units)?),
             Shape::Cylinder(cylinder) => Form::Convex(Convex::cylinder(cylinder, solid, units)?),
-            Shape::Stl(stl) => Form::Mesh(StlBody::new(stl, solid, units, inputs)?),
+            Shape::Stl(stl) => Form::Stl(StlBody::new(stl, solid, units, inputs)?),
             Shape::Voxels(sample @ Voxels { shape: Some(shape), .. }) => {
                 Form::Scan(Scan::new(sample, shape, solid, units, inputs)?)
             }
             Shape::Voxels(sample) => {
-                let is_placed = solid.scale.is_some()
-                    || solid.rotation.is_some()
-                    || solid.position.is_some()
-                    || solid.pivot.is_some();
+                let is_moved = solid.position.is_some() || solid.pivot.is_some();
+                let is_placed = is_moved || solid.scale.is_some() || solid.rotation.is_some();
                 if is_placed || solid.flow == FlowSide::Inside {
                     return Err(Error::setting(
                         "voxels",
@@ -117,7 +113,7 @@ impl Body {
     pub(super) fn pose(&self) -> Option<&Pose> {
         match &self.form {
             Form::Convex(Convex { pose, .. })
-            | Form::Mesh(StlBody { pose, .. })
+            | Form::Stl(StlBody { pose, .. })
             | Form::Scan(Scan { pose, .. }) => Some(pose),
             Form::Filling(_) => None,
         }
@@ -126,7 +122,7 @@ impl Body {
     pub fn bounds(&self) -> Bounds {
         match &self.form {
             Form::Convex(convex) => convex.bounds(),
-            Form::Mesh(mesh) => mesh.bounds,
+            Form::Stl(stl) => stl.bounds,
             Form::Scan(scan) => scan.bounds(),
             Form::Filling(_) => Bounds { min: [f64::MIN; 3], max: [f64::MAX; 3] },
         }
@@ -194,12 +190,11 @@ impl Body {
             let pieces = |(part, shift): (Region, Index)| {
                 let near = near.clone();
                 periods.clone().map(move |periods| {
-                    let range = (part.lo[axis] - periods * period).max(near.start)
-                        ..(part.hi[axis] - periods * period).min(near.end);
-                    (
-                        part.with_range(axis, range),
-                        from_fn(|own| if own == axis { periods * period } else { shift[own] }),
-                    )
+                    let offset = periods * period;
+                    let start = (part.lo[axis] - offset).max(near.start);
+                    let end = (part.hi[axis] - offset).min(near.end);
+                    let shift = from_fn(|own| if own == axis { offset } else { shift[own] });
+                    (part.with_range(axis, start..end), shift)
                 })
             };
             images =
@@ -222,11 +217,9 @@ impl Body {
         for (part, shift) in self.images(domain, region, 0.0) {
             let visit = &mut |run: Region| visit(run.shift(shift));
             match &self.form {
-                Form::Convex(convex) => convex.cover(&self.units, part, visit),
-                Form::Mesh(mesh) => {
-                    snapped.get_or_insert_with(|| mesh.snapped()).cover(part, visit)
-                }
-                Form::Scan(scan) => scan.cover(&self.units, part, visit)?,
+                Form::Convex(convex) => convex.cover(part, visit),
+                Form::Stl(stl) => snapped.get_or_insert_with(|| stl.snapped()).cover(part, visit),
+                Form::Scan(scan) => scan.cover(part, visit)?,
                 Form::Filling(_) => unreachable!("it is read row by row"),
             }
         }

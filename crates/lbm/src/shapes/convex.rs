@@ -2,6 +2,7 @@
 
 use std::array::from_fn;
 use std::f64::consts::PI;
+use std::ops::Range;
 
 use haloflux_core::grid::{Axis, Index, Region};
 use haloflux_core::space::{Bounds, difference, dot};
@@ -31,23 +32,15 @@ pub(crate) struct Convex {
 impl Convex {
     pub fn cuboid(cuboid: &Cuboid, solid: &Solid, units: &Units) -> Result<Self> {
         let dimensions = units.dimensions;
-        let (min, max) = (
-            vector("box.min", &cuboid.min, dimensions)?,
-            vector("box.max", &cuboid.max, dimensions)?,
-        );
+        let min = vector("box.min", &cuboid.min, dimensions)?;
+        let max = vector("box.max", &cuboid.max, dimensions)?;
         if (0..3).any(|axis| min[axis] > max[axis]) {
             return Err(Error::setting("box.max", "must not be below `min` along any axis"));
         }
-        let pose = Pose::new(solid, units, Bounds { min, max }.center(), 1.0)?;
+        let pose = Pose::new(solid, units, Bounds { min, max }.center())?;
         let limits = Bounds { min: pose.laid(min), max: pose.laid(max) };
-        Ok(Self {
-            pose,
-            limits,
-            center: limits.center(),
-            is_round: [false; 3],
-            radius: 0.0,
-            dimensions,
-        })
+        let center = limits.center();
+        Ok(Self { pose, limits, center, is_round: [false; 3], radius: 0.0, dimensions })
     }
 
     pub fn sphere(sphere: &Sphere, solid: &Solid, units: &Units) -> Result<Self> {
@@ -57,12 +50,10 @@ impl Convex {
 
     pub fn cylinder(cylinder: &Cylinder, solid: &Solid, units: &Units) -> Result<Self> {
         let center = vector("cylinder.center", &cylinder.center, units.dimensions)?;
-        let mut shape =
-            Self::round(solid, units, center, positive("cylinder.radius", cylinder.radius)?)?;
-        let (axis, length) = (
-            cylinder.axis.unwrap_or(Axis::Z).index(),
-            positive_if_given("cylinder.length", cylinder.length)?,
-        );
+        let radius = positive("cylinder.radius", cylinder.radius)?;
+        let mut shape = Self::round(solid, units, center, radius)?;
+        let axis = cylinder.axis.unwrap_or(Axis::Z).index();
+        let length = positive_if_given("cylinder.length", cylinder.length)?;
         if axis < units.dimensions {
             let half = length.map_or(ENDLESS, |length| shape.pose.cells_in(0.5 * length));
             shape.is_round[axis] = false;
@@ -73,20 +64,14 @@ impl Convex {
     }
 
     fn round(solid: &Solid, units: &Units, center: [f64; 3], radius: f64) -> Result<Self> {
-        let pose = Pose::new(solid, units, center, 1.0)?;
-        let (center, radius, is_round) =
-            (pose.laid(center), pose.cells_in(radius), from_fn(|axis| axis < units.dimensions));
+        let pose = Pose::new(solid, units, center)?;
+        let (center, radius) = (pose.laid(center), pose.cells_in(radius));
+        let is_round = from_fn(|axis| axis < units.dimensions);
         let corner = |sign: f64| {
             from_fn(|axis| center[axis] + if is_round[axis] { sign * radius } else { 0.0 })
         };
-        Ok(Self {
-            pose,
-            limits: Bounds { min: corner(-1.0), max: corner(1.0) },
-            center,
-            is_round,
-            radius,
-            dimensions: units.dimensions,
-        })
+        let limits = Bounds { min: corner(-1.0), max: corner(1.0) };
+        Ok(Self { pose, limits, center, is_round, radius, dimensions: units.dimensions })
     }
 
     fn is_ball(&self) -> bool {
@@ -104,11 +89,9 @@ impl Convex {
 
     /// What a ball shows from any direction.
     pub fn ball_section(&self) -> Option<f64> {
-        self.is_ball().then_some(if self.dimensions == 3 {
-            PI * self.radius * self.radius
-        } else {
-            2.0 * self.radius
-        })
+        let radius = self.radius;
+        let section = if self.dimensions == 3 { PI * radius * radius } else { 2.0 * radius };
+        self.is_ball().then_some(section)
     }
 
     /// The least of its own edges.
@@ -117,13 +100,11 @@ impl Convex {
     }
 
     pub fn area(&self, within: Bounds) -> f64 {
-        let longest = within.edges().into_iter().fold(0.0, f64::max);
-        let [a, b, c] = self.limits.edges().map(|edge| edge.min(longest));
+        let [a, b, c] = self.limits.edges().map(|edge| edge.min(within.longest_edge()));
         let of_box =
             if self.dimensions == 3 { 2.0 * (a * b + b * c + c * a) } else { 2.0 * (a + b) };
-        of_box
-            * [1.0, 1.0, PI / 4.0, PI / 6.0]
-                [self.is_round.iter().filter(|&&is_round| is_round).count()]
+        let round_axes = self.is_round.iter().filter(|&&is_round| is_round).count();
+        of_box * [1.0, 1.0, PI / 4.0, PI / 6.0][round_axes]
     }
 
     pub fn bounds(&self) -> Bounds {
@@ -158,8 +139,8 @@ impl Convex {
         let (start, direction) = (self.pose.unturned(start), self.pose.unturned_vector(direction));
         let flat = (0..self.dimensions).filter(|&axis| !self.is_round[axis]);
         let [mut enters, mut leaves] = slabs(&self.limits, flat, start, direction, margin)?;
-        let (offset, along) =
-            (self.round_part(difference(start, self.center)), self.round_part(direction));
+        let offset = self.round_part(difference(start, self.center));
+        let along = self.round_part(direction);
         let (speed, radius) = (dot(along, along), self.radius + margin);
         let nearest = if speed > 0.0 { -dot(offset, along) / speed } else { 0.0 };
         let miss: [f64; 3] = from_fn(|axis| offset[axis] + nearest * along[axis]);
@@ -171,31 +152,29 @@ impl Convex {
         (enters <= leaves).then_some([enters, leaves])
     }
 
+    /// The cells of a row that lie within it once it has grown by `margin`, if their line meets it.
+    fn cells_within(&self, row: Region, margin: f64) -> Option<Range<i64>> {
+        let span = self.grown_span(self.pose.units.center_of(row.lo), [1.0, 0.0, 0.0], margin)?;
+        let cell = |along: f64| row.lo[0] + along.clamp(0.0, row.len() as f64) as i64;
+        Some(cell(span[0].ceil())..cell(span[1].floor() + 1.0))
+    }
+
     /// The cells of a row from which a link may reach its surface.
-    pub fn near_surface(&self, units: &Units, row: Region) -> impl Iterator<Item = Index> + use<> {
+    pub fn near_surface(&self, row: Region) -> impl Iterator<Item = Index> + use<> {
         /// A little more than the longest link.
         const REACH: f64 = 1.75;
-        let cells = |margin: f64| {
-            let span = self.grown_span(units.center_of(row.lo), [1.0, 0.0, 0.0], margin)?;
-            let cell = |along: f64| row.lo[0] + along.clamp(0.0, row.len() as f64) as i64;
-            Some(cell(span[0].ceil())..cell(span[1].floor() + 1.0))
-        };
-        let near = cells(REACH).unwrap_or(0..0);
-        let deep = cells(-REACH).filter(|deep| self.thickness() > 2.0 * REACH && !deep.is_empty());
+        let near = self.cells_within(row, REACH).unwrap_or(0..0);
+        let deep = self.cells_within(row, -REACH);
+        let deep = deep.filter(|deep| self.thickness() > 2.0 * REACH && !deep.is_empty());
         let deep = deep.unwrap_or(near.end..near.end);
         (near.start..deep.start).chain(deep.end..near.end).map(move |x| [x, row.lo[1], row.lo[2]])
     }
 
     /// Calls `visit` with each run of cells in `region` whose centres it contains.
-    pub fn cover(&self, units: &Units, region: Region, visit: &mut dyn FnMut(Region)) {
+    pub fn cover(&self, region: Region, visit: &mut dyn FnMut(Region)) {
+        let units = &self.pose.units;
         for row in region.rows() {
-            let Some([enters, leaves]) =
-                self.grown_span(units.center_of(row.lo), [1.0, 0.0, 0.0], MARGIN)
-            else {
-                continue;
-            };
-            let cell = |along: f64| row.lo[0] + along.clamp(0.0, row.len() as f64) as i64;
-            let mut cells = cell(enters.ceil())..cell(leaves.floor() + 1.0);
+            let Some(mut cells) = self.cells_within(row, MARGIN) else { continue };
             let is_covered = |x: &i64| self.contains(units.center_of([*x, row.lo[1], row.lo[2]]));
             if let Some(first) = cells.find(is_covered) {
                 visit(row.with_range(0, first..cells.rfind(is_covered).unwrap_or(first) + 1));

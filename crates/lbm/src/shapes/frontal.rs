@@ -45,32 +45,21 @@ impl Bodies {
             return Ok(section);
         }
         let parts: Vec<_> = parts.iter().filter_map(|&part| Some((part, visible(part)?))).collect();
-        let seen = Bounds::of(
-            parts
-                .iter()
-                .flat_map(|part| part.1.corners())
-                .map(|corner| axes.map(|axis| dot(axis, corner))),
-        );
+        let corners = parts.iter().flat_map(|part| part.1.corners());
+        let seen = Bounds::of(corners.map(|corner| axes.map(|axis| dot(axis, corner))));
         let [columns, rows] = RAYS[dimensions - 2];
-        let spacing = [
-            1.0,
-            seen.edges()[1] / columns as f64,
-            if dimensions == 3 { seen.edges()[2] / rows as f64 } else { 1.0 },
-        ];
+        let [_, width, height] = seen.edges();
+        let row_spacing = if dimensions == 3 { height / rows as f64 } else { 1.0 };
+        let spacing = [1.0, width / columns as f64, row_spacing];
         if parts.is_empty() || spacing.contains(&0.0) {
             return Ok(0.0);
         }
         // The rays form a lattice, whose first axis is along the flow.
-        let first: [f64; 3] =
-            from_fn(
-                |axis| if axis < dimensions { seen.min[axis] + 0.5 * spacing[axis] } else { 0.0 },
-            );
+        let middle = |axis: usize| seen.min[axis] + 0.5 * spacing[axis];
+        let first = from_fn(|axis| if axis < dimensions { middle(axis) } else { 0.0 });
         let point = |place: [f64; 3]| {
-            from_fn(|along| {
-                (0..3)
-                    .map(|axis| (first[axis] + place[axis] * spacing[axis]) * axes[axis][along])
-                    .sum()
-            })
+            let offset: [f64; 3] = from_fn(|axis| first[axis] + place[axis] * spacing[axis]);
+            from_fn(|along| (0..3).map(|axis| offset[axis] * axes[axis][along]).sum())
         };
         let place = |point: [f64; 3]| {
             let offset = difference(axes.map(|axis| dot(axis, point)), first);
@@ -82,13 +71,9 @@ impl Bodies {
         let mut is_dark = vec![false; own.len()];
         for (part, bounds) in parts {
             let near = Bounds::of(bounds.corners().map(place));
-            let rays = own.intersect(
-                &Region {
-                    lo: near.min.map(|along| along.floor() as i64),
-                    hi: near.max.map(|along| along.ceil() as i64 + 1),
-                }
-                .with_range(0, 0..1),
-            );
+            let lo = near.min.map(|along| along.floor() as i64);
+            let hi = near.max.map(|along| along.ceil() as i64 + 1);
+            let rays = own.intersect(&Region { lo, hi }.with_range(0, 0..1));
             if rays.is_empty() {
                 continue;
             }
@@ -102,12 +87,9 @@ impl Bodies {
                             .is_some_and(|(one, other)| one[0] <= other[1] && other[0] <= one[1]);
                     }
                 }
-                Form::Mesh(mesh) => {
-                    let lines = rays.with_range(
-                        0,
-                        near.min[0].floor() as i64 - 1..near.max[0].ceil() as i64 + 2,
-                    );
-                    mesh.snapped_by(place).crossings(&[[1, 0, 0]], lines, |_, _, crossing| {
+                Form::Stl(stl) => {
+                    let lines = rays.with_range(0, lo[0] - 1..hi[0] + 1);
+                    stl.snapped_by(place).crossings(&[[1, 0, 0]], lines, |_, _, crossing| {
                         let [_, column, row] = crossing.cell.map(|along| along as f64);
                         let dark = &mut is_dark[own.row_number(crossing.cell)];
                         *dark = *dark || within(point([0.0, column, row])).is_some();
@@ -128,9 +110,8 @@ impl Bodies {
         mark: u8,
         flow: [f64; 3],
     ) -> Result<f64> {
-        let axis = (0..3)
-            .max_by(|&one, &other| flow[one].abs().total_cmp(&flow[other].abs()))
-            .unwrap_or(0);
+        let flow = flow.map(f64::abs);
+        let axis = (0..3).max_by(|&one, &other| flow[one].total_cmp(&flow[other])).unwrap_or(0);
         let (shape, [first, second]) = (self.domain.shape(), [(axis + 1) % 3, (axis + 2) % 3]);
         let mut is_dark = vec![0; shape[first] * shape[second]];
         for cell in solid.layout().owned().indices().filter(|&cell| solid[cell] == mark) {

@@ -1,4 +1,7 @@
-//! A case's solids as shapes in space, whatever the grid and the rank.
+//! A case's solids as shapes on the lattice: boxes, balls, cylinders, STL surfaces and voxel samples.
+//!
+//! This layer places them, names the measured bodies, and finds the cells that they cover, their
+//! frontal areas, and the outlines that they leave on the open sides.
 
 mod bodies;
 mod body;

@@ -5,7 +5,7 @@ use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result};
 
 use super::body::{Body, CONTACT};
-use crate::config::{LbmConfig, Side};
+use crate::config::LbmConfig;
 
 /// What the solids in an inlet's stream are called together if none has a name, and those of
 /// `forces.on` if it lists several names.
@@ -18,10 +18,8 @@ pub(crate) fn name_bodies(
     bodies: &[Body],
     extent: &Bounds,
 ) -> Result<Vec<Option<String>>> {
-    let inlets =
-        || BoxSide::ALL.into_iter().filter(|&face| matches!(config.side(face), Side::Inlet(_)));
     let mut names = Vec::from_iter(config.solids.iter().map(|solid| solid.name.clone()));
-    if inlets().count() > 0 && names.iter().all(Option::is_none) {
+    if config.inlet_sides().count() > 0 && names.iter().all(Option::is_none) {
         for (body, name) in bodies.iter().zip(&mut names) {
             // A solid that reaches an inlet has no stream before it, so it is a wall of the tunnel.
             let reaches = |side: BoxSide| {
@@ -31,7 +29,8 @@ pub(crate) fn name_bodies(
                     [bounds.min[axis] - extent.min[axis], extent.max[axis] - bounds.max[axis]];
                 gaps[end] <= CONTACT * extent.edges()[axis]
             };
-            *name = (body.is_in_the_flow() && !inlets().any(reaches)).then(|| DEFAULT_NAME.into());
+            let is_in_the_stream = body.is_in_the_flow() && !config.inlet_sides().any(reaches);
+            *name = is_in_the_stream.then(|| DEFAULT_NAME.into());
         }
     }
     let listed = config.forces.on.as_deref().unwrap_or_default();

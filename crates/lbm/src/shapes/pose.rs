@@ -12,7 +12,7 @@ use crate::model::Units;
 /// A shape is first laid on the lattice as it is, scaled and moved, and then turned about its pivot.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Pose {
-    units: Units,
+    pub units: Units,
     scale: f64,
     /// In the case's lengths, after scaling.
     shift: [f64; 3],
@@ -24,9 +24,9 @@ pub(crate) struct Pose {
 
 impl Pose {
     /// `middle` is the default pivot, in the shape's own coordinates.
-    pub fn new(solid: &Solid, units: &Units, middle: [f64; 3], default_scale: f64) -> Result<Self> {
-        let (dimensions, scale) =
-            (units.dimensions, positive("scale", solid.scale.unwrap_or(default_scale))?);
+    pub fn new(solid: &Solid, units: &Units, middle: [f64; 3]) -> Result<Self> {
+        let dimensions = units.dimensions;
+        let scale = positive("scale", solid.scale.unwrap_or(1.0))?;
         let pivot = match &solid.pivot {
             // A 2D section of a surface may be taken at any depth.
             Some(pivot) if pivot.len() == 3 => vector("pivot", pivot, 3)?,
@@ -68,6 +68,11 @@ impl Pose {
         from_fn(|axis| self.pivot[axis] + dot(rows[axis], difference(point, self.pivot)))
     }
 
+    /// Where a point of the shape lies on the lattice.
+    pub fn placed(&self, point: [f64; 3]) -> [f64; 3] {
+        self.turned(self.laid(point))
+    }
+
     /// The box round a turned box.
     pub fn turned_bounds(&self, bounds: Bounds) -> Bounds {
         Bounds::of(bounds.corners().map(|corner| self.turned(corner)))
@@ -94,10 +99,8 @@ fn rotation(solid: &Solid, dimensions: usize) -> Result<Option<[[f64; 3]; 3]>> {
         (Some(&[x, y, z]), _) => [x, y, z],
         (_, 2) => return Err(Error::setting("rotation", "give one angle in degrees, as in [30]")),
         _ => {
-            return Err(Error::setting(
-                "rotation",
-                "give three angles in degrees, about x, y and z",
-            ));
+            let problem = "give three angles in degrees, about x, y and z";
+            return Err(Error::setting("rotation", problem));
         }
     };
     let mut rows: [[f64; 3]; 3] = from_fn(|row| from_fn(|column| f64::from(row == column)));

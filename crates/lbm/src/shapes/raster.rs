@@ -89,17 +89,12 @@ pub(super) fn crossings(
                 layer += 1;
             }
             let mut cell = [layer as i64; 3];
-            (cell[others[0]], cell[others[1]]) = (
-                column + direction[others[0]] * cell[main],
-                row + direction[others[1]] * cell[main],
-            );
+            cell[others[0]] = column + direction[others[0]] * cell[main];
+            cell[others[1]] = row + direction[others[1]] * cell[main];
             if region.contains(cell) {
                 let is_counted = (0..3).all(|corner| weights[corner] > 0 || owns_edge(corner));
-                visit(Crossing {
-                    cell,
-                    before: (layer * whole - height) as f64 / whole as f64,
-                    is_counted,
-                });
+                let before = (layer * whole - height) as f64 / whole as f64;
+                visit(Crossing { cell, before, is_counted });
             }
         }
     }

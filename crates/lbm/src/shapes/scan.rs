@@ -67,22 +67,18 @@ impl Scan {
     ) -> Result<Self> {
         require_axes("voxels.shape", shape.len(), units.dimensions)?;
         if sample.mirror.is_some() {
-            return Err(Error::setting(
-                "voxels.mirror",
-                "only a sample that fills the grid is mirrored: leave out `shape`",
-            ));
+            let problem = "only a sample that fills the grid is mirrored: leave out `shape`";
+            return Err(Error::setting("voxels.mirror", problem));
         }
         if units.is_si && solid.scale.is_none() {
-            return Err(Error::setting(
-                "scale",
-                "a sample with a `shape` needs it: the edge of a voxel in metres",
-            ));
+            let problem = "a sample with a `shape` needs it: the edge of a voxel in metres";
+            return Err(Error::setting("scale", problem));
         }
         let middle = from_fn(|axis| shape.get(axis).map_or(0.0, |&voxels| 0.5 * voxels as f64));
         let shape = from_fn(|axis| shape.get(axis).copied().unwrap_or(1));
         inputs.voxels(&sample.file, shape).map_err(about_the_file)?;
         Ok(Self {
-            pose: Pose::new(solid, units, middle, 1.0)?,
+            pose: Pose::new(solid, units, middle)?,
             sample: sample.clone(),
             shape,
             inputs: inputs.clone(),
@@ -91,27 +87,25 @@ impl Scan {
     }
 
     pub fn bounds(&self) -> Bounds {
-        self.pose.turned_bounds(Bounds {
-            min: self.pose.laid([0.0; 3]),
-            max: self.pose.laid(self.shape.map(|voxels| voxels as f64)),
-        })
+        let size = self.shape.map(|voxels| voxels as f64);
+        self.pose.turned_bounds(Bounds { min: self.pose.laid([0.0; 3]), max: self.pose.laid(size) })
     }
 
     /// The centre of a cell, in voxels from the sample's corner.
-    fn place_of(&self, units: &Units, cell: Index) -> [f64; 3] {
-        let (point, corner) = (self.pose.unturned(units.center_of(cell)), self.pose.laid([0.0; 3]));
-        difference(point, corner).map(|along| along / self.pose.zoom())
+    fn place_of(&self, cell: Index) -> [f64; 3] {
+        let point = self.pose.unturned(self.pose.units.center_of(cell));
+        difference(point, self.pose.laid([0.0; 3])).map(|along| along / self.pose.zoom())
     }
 
-    fn voxel_of(&self, units: &Units, cell: Index) -> Index {
-        self.place_of(units, cell).map(|along| along.floor() as i64)
+    fn voxel_of(&self, cell: Index) -> Index {
+        self.place_of(cell).map(|along| along.floor() as i64)
     }
 
     /// Reads only the part of the sample that the centres of `region` span.
-    fn excerpt(&self, units: &Units, region: Region) -> Result<Excerpt> {
+    fn excerpt(&self, region: Region) -> Result<Excerpt> {
         let corner =
             |nth: usize| from_fn(|axis| [region.lo[axis], region.hi[axis] - 1][nth >> axis & 1]);
-        let spanned = Bounds::of((0..8).map(|nth| self.place_of(units, corner(nth))));
+        let spanned = Bounds::of((0..8).map(|nth| self.place_of(corner(nth))));
         let part = Region {
             lo: spanned.min.map(|along| along.floor() as i64),
             hi: spanned.max.map(|along| (along.floor() + 1.0) as i64),
@@ -127,38 +121,28 @@ impl Scan {
     }
 
     /// Calls `visit` with each cell of `region` whose voxel is no pore.
-    pub fn cover(
-        &self,
-        units: &Units,
-        region: Region,
-        visit: &mut dyn FnMut(Region),
-    ) -> Result<()> {
-        let excerpt = self.excerpt(units, region)?;
-        let filled = region.indices().filter(|&cell| excerpt.is_filled(self.voxel_of(units, cell)));
+    pub fn cover(&self, region: Region, visit: &mut dyn FnMut(Region)) -> Result<()> {
+        let excerpt = self.excerpt(region)?;
+        let filled = region.indices().filter(|&cell| excerpt.is_filled(self.voxel_of(cell)));
         filled.for_each(|cell| visit(Region::single(cell)));
         Ok(())
     }
 
     /// Calls `visit` with each cell of `region`, and each velocity along an axis that comes to it
     /// from another cell of fluid through a voxel of solid.
-    pub fn thin_walls(
-        &self,
-        units: &Units,
-        region: Region,
-        visit: &mut dyn FnMut(Index, Index),
-    ) -> Result<()> {
+    pub fn thin_walls(&self, region: Region, visit: &mut dyn FnMut(Index, Index)) -> Result<()> {
         if self.pose.zoom() >= 1.0 && !self.pose.is_turned() {
             return Ok(());
         }
-        let excerpt = self.excerpt(units, region.grow([1, 1, i64::from(units.dimensions == 3)]))?;
-        let is_fluid =
-            |&cell: &Index| excerpt.is_filled(self.voxel_of(units, cell)) == self.is_duct;
+        let dimensions = self.pose.units.dimensions;
+        let excerpt = self.excerpt(region.grow([1, 1, i64::from(dimensions == 3)]))?;
+        let is_fluid = |&cell: &Index| excerpt.is_filled(self.voxel_of(cell)) == self.is_duct;
         for cell in region.indices().filter(is_fluid) {
-            for face in &BoxSide::ALL[..2 * units.dimensions] {
+            for face in &BoxSide::ALL[..2 * dimensions] {
                 // Both ends follow the link the same way, so they agree on it.
                 let mut ends = [cell, upstream(cell, face.outwards())];
                 ends.sort_unstable();
-                if excerpt.differs_between(ends.map(|end| self.place_of(units, end))) {
+                if excerpt.differs_between(ends.map(|end| self.place_of(end))) {
                     visit(cell, face.outwards());
                 }
             }

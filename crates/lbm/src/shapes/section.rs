@@ -87,10 +87,9 @@ impl OpeningOutline {
         let lines = if self.dimensions == 3 && !self.is_traced { SAMPLES } else { 1 };
         let width = first.width / lines as f64;
         let line = |nth| Chord { across: (nth as f64 + 0.5) * width, width, ..first };
-        let chords = match self.is_traced {
-            true => Vec::from_iter(
-                self.chords.iter().copied().step_by(self.chords.len().div_ceil(SAMPLES)),
-            ),
+        let stride = self.chords.len().div_ceil(SAMPLES);
+        let chords: Vec<_> = match self.is_traced {
+            true => self.chords.iter().copied().step_by(stride).collect(),
             false => (0..lines).map(line).collect(),
         };
         let longest = chords.iter().map(|chord| chord.end - chord.start).fold(0.0, f64::max);
@@ -110,11 +109,8 @@ impl OpeningOutline {
         };
         let strips = Vec::from_iter(chords.iter().flat_map(|&chord| {
             let (first, width) = (chord.across - 0.5 * chord.width, chord.width / lines);
-            (0..lines as usize).map(move |nth| Chord {
-                across: first + (nth as f64 + 0.5) * width,
-                width,
-                ..chord
-            })
+            let across = move |nth: usize| first + (nth as f64 + 0.5) * width;
+            (0..lines as usize).map(move |nth| Chord { across: across(nth), width, ..chord })
         }));
         let mut sum = 0.0;
         self.for_each_node(&strips, longest, &mut |point, weight| sum += weight * of(point));
@@ -141,11 +137,11 @@ impl OpeningOutline {
 }
 
 impl Bodies {
-    /// Every rank finds the same.
+    /// The outline of the fluid on a side. Every rank finds the same.
     pub fn section(&self, face: BoxSide) -> OpeningOutline {
         let size = self.domain.shape().map(|cells| cells as f64);
-        let ([along, across], level) =
-            (face.tangents(), face.end() as f64 * size[face.axis().index()]);
+        let [along, across] = face.tangents();
+        let level = face.end() as f64 * size[face.axis().index()];
         let whole =
             Chord { start: 0.0, end: size[along], across: 0.5 * size[across], width: size[across] };
         let dimensions = self.domain.dimensions();
@@ -176,7 +172,7 @@ impl Bodies {
         let own =
             boxes.flat_map(|own| [own.min[axis] - SKIN, own.center()[axis], own.max[axis] + SKIN]);
         let faces = self.all.iter().take(PLANES).flat_map(|body| match &body.form {
-            Form::Mesh(mesh) => mesh.flats(axis, FLATS),
+            Form::Stl(stl) => stl.flats(axis, FLATS),
             _ => Vec::new(),
         });
         let own = own.chain(faces.flat_map(|level| [level - SKIN, level + SKIN]));
@@ -201,14 +197,14 @@ impl Bodies {
         depth: f64,
         [lines, least]: [i64; 2],
     ) -> Vec<Chord> {
-        let level = [depth, self.domain.shape()[face.axis().index()] as f64 - depth][face.end()];
-        let layer =
-            self.domain.region().with_range(face.axis().index(), level as i64..level as i64 + 1);
+        let axis = face.axis().index();
+        let level = [depth, self.domain.shape()[axis] as f64 - depth][face.end()];
+        let layer = self.domain.region().with_range(axis, level as i64..level as i64 + 1);
         let [along, across] = face.tangents();
         let images = Vec::from_iter(bodies.iter().flat_map(|&body| {
             body.images(&self.domain, layer, 0.0).into_iter().map(move |image| (body, image))
         }));
-        let has_ducts = self.all.iter().any(Body::is_duct);
+        let has_ducts = self.has_duct();
         let ducts = images.iter().filter(|image| image.0.is_duct());
         let rows = match has_ducts {
             true => ducts.map(|(_, (part, _))| part.shape()[across]).max().unwrap_or(1),
@@ -249,12 +245,8 @@ impl Bodies {
                 start = start.or(Some(place));
             } else if let Some(start) = start.take().filter(|&start| start < place) {
                 let width = 1.0 / per_cell as f64;
-                chords.push(Chord {
-                    start,
-                    end: place,
-                    across: (line as f64 + 0.5) * width,
-                    width,
-                });
+                let across = (line as f64 + 0.5) * width;
+                chords.push(Chord { start, end: place, across, width });
             }
         }
         chords
@@ -284,8 +276,8 @@ impl ScanLines {
                     convex.span(start, direction).into_iter().for_each(|ends| visit(line, ends));
                 }
             }
-            Form::Mesh(mesh) => {
-                let snapped = mesh.snapped_by(|point| {
+            Form::Stl(stl) => {
+                let snapped = stl.snapped_by(|point| {
                     let height = (point[self.face.axis().index()] - self.level) * per_cell;
                     [point[along], (point[across] - first) * per_cell, height]
                 });

@@ -8,7 +8,7 @@ use haloflux_core::space::{Bounds, cross, difference};
 use haloflux_core::{Error, Result};
 use haloflux_input::phrases::shorts;
 use haloflux_io::Inputs;
-use haloflux_io::surface::{Surface, Triangle};
+use haloflux_io::surface::Surface;
 
 use super::pose::Pose;
 use super::raster::{Corner, Crossing, FARTHEST, corner, crossings};
@@ -20,11 +20,9 @@ pub(crate) struct StlBody {
     pub pose: Pose,
     pub surface: Arc<Surface>,
     pub bounds: Bounds,
-    /// The centre of the cell 0.
-    first_center: [f64; 3],
 }
 
-/// A mesh with its corners on the grains of the lattice.
+/// A surface with its corners on the grains of the lattice.
 pub(crate) struct Snapped<'a> {
     surface: &'a Surface,
     corners: Vec<Corner>,
@@ -33,30 +31,31 @@ pub(crate) struct Snapped<'a> {
 impl StlBody {
     pub fn new(stl: &Stl, solid: &Solid, units: &Units, inputs: &Inputs) -> Result<Self> {
         let surface = inputs.surface(&stl.file).map_err(|error| error.at("stl.file"))?;
-        let pose = Pose::new(solid, units, surface.bounds.center(), 1.0)?;
-        let bounds =
-            Bounds::of(surface.vertices.iter().map(|&vertex| pose.turned(pose.laid(vertex))));
-        Ok(Self { pose, surface, bounds, first_center: units.center_of([0; 3]) })
+        let pose = Pose::new(solid, units, surface.bounds.center())?;
+        let bounds = Bounds::of(surface.vertices.iter().map(|&vertex| pose.placed(vertex)));
+        Ok(Self { pose, surface, bounds })
+    }
+
+    /// What its volume and its area are divided by: in 2D its length along z, in cells, and else 1.
+    pub fn depth(&self) -> f64 {
+        if self.pose.units.dimensions == 2 { self.bounds.edges()[2] } else { 1.0 }
     }
 
     pub fn require_near(&self) -> Result<()> {
-        match self.bounds.corners().as_flattened().iter().all(|along| along.abs() < FARTHEST) {
-            true => Ok(()),
-            false => Err(Error::setting(
-                "stl.file",
-                format!(
-                    "the surface is {} cells large, or too far from the grid: check its `scale`",
-                    shorts(&self.bounds.edges(), " x ")
-                ),
-            )),
+        if self.bounds.corners().as_flattened().iter().all(|along| along.abs() < FARTHEST) {
+            return Ok(());
         }
+        let size = shorts(&self.bounds.edges(), " x ");
+        let problem = format!(
+            "the surface is {size} cells large, or too far from the grid: check its `scale`"
+        );
+        Err(Error::setting("stl.file", problem))
     }
 
     /// Where along an axis the surface most faces it: in each of so many layers of cells, the level
     /// of the triangle that has the greatest shadow.
     pub fn flats(&self, axis: usize, count: usize) -> Vec<f64> {
-        let place =
-            |vertex: u32| self.pose.turned(self.pose.laid(self.surface.vertices[vertex as usize]));
+        let place = |vertex: u32| self.pose.placed(self.surface.vertices[vertex as usize]);
         // By layer: the shadow of all triangles, and the shadow and level of the greatest.
         let mut layers = BTreeMap::<i64, [f64; 3]>::new();
         for triangle in self.surface.shells.iter().flat_map(|shell| &shell.triangles) {
@@ -75,29 +74,19 @@ impl StlBody {
     }
 
     pub fn snapped(&self) -> Snapped<'_> {
-        self.snapped_by(|point| difference(point, self.first_center))
+        let first_center = self.pose.units.center_of([0; 3]);
+        self.snapped_by(|point| difference(point, first_center))
     }
 
     /// On another lattice, whose cell centres `map` takes to whole numbers.
     pub fn snapped_by(&self, map: impl Fn([f64; 3]) -> [f64; 3]) -> Snapped<'_> {
-        let place = |&vertex: &[f64; 3]| {
-            corner(
-                map(self.pose.turned(self.pose.laid(vertex)))
-                    .map(|along| along.clamp(-FARTHEST, FARTHEST)),
-            )
-        };
-        Snapped {
-            surface: &self.surface,
-            corners: self.surface.vertices.iter().map(place).collect(),
-        }
+        let points = self.surface.vertices.iter().map(|&vertex| map(self.pose.placed(vertex)));
+        let snap = |point: [f64; 3]| corner(point.map(|along| along.clamp(-FARTHEST, FARTHEST)));
+        Snapped { surface: &self.surface, corners: points.map(snap).collect() }
     }
 }
 
 impl Snapped<'_> {
-    fn placed(&self, triangle: &Triangle) -> [Corner; 3] {
-        triangle.map(|vertex| self.corners[vertex as usize])
-    }
-
     /// Calls `visit` with the numbers of a shell and of a direction, and a crossing of a line along it.
     pub fn crossings(
         &self,
@@ -106,7 +95,8 @@ impl Snapped<'_> {
         mut visit: impl FnMut(usize, usize, Crossing),
     ) {
         for (shell, own) in self.surface.shells.iter().enumerate() {
-            for triangle in own.triangles.iter().map(|triangle| self.placed(triangle)) {
+            for vertices in &own.triangles {
+                let triangle = vertices.map(|vertex| self.corners[vertex as usize]);
                 for (nth, &direction) in directions.iter().enumerate() {
                     crossings(&triangle, direction, &region, |found| visit(shell, nth, found));
                 }

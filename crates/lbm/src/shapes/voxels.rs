@@ -1,7 +1,7 @@
 //! A scanned sample that fills the grid, cell for cell.
 
 use haloflux_core::comm::IntOp;
-use haloflux_core::grid::{Axis, Domain, Field, Grid, Region};
+use haloflux_core::grid::{Axis, Domain, Field, Grid, Index, Region};
 use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
 use haloflux_io::picture::Sketch;
@@ -43,31 +43,25 @@ pub(crate) fn paint(
     solid: &mut Field<u8>,
 ) -> Result<Option<String>> {
     let mut is_present = [0; 256];
-    context.comm.agree(read_rows(
-        &context.inputs,
-        grid.domain(),
-        sample,
-        grid.chunk().cells,
-        |row, voxels| {
-            for (cell, &voxel) in solid.row_mut(0, row).iter_mut().zip(voxels) {
-                is_present[usize::from(voxel)] = 1;
-                *cell = if voxel == sample.pore { *cell } else { (*cell).max(mark) };
-            }
-        },
-    ))?;
+    let cells = grid.chunk().cells;
+    let painted = read_rows(&context.inputs, grid.domain(), sample, cells, |row, voxels| {
+        for (cell, &voxel) in solid.row_mut(0, row).iter_mut().zip(voxels) {
+            is_present[usize::from(voxel)] = 1;
+            *cell = if voxel == sample.pore { *cell } else { (*cell).max(mark) };
+        }
+    });
+    context.comm.agree(painted)?;
     context.comm.all_reduce(&mut is_present, IntOp::Max)?;
-    check_labels(
-        sample,
-        (0..=u8::MAX).filter(|&label| is_present[usize::from(label)] == 1).collect(),
-    )
+    let labels = (0..=u8::MAX).filter(|&label| is_present[usize::from(label)] == 1);
+    check_labels(sample, labels.collect())
 }
 
 /// The share of pores in a few thousand of the sample's rows.
 pub(super) fn pore_share(inputs: &Inputs, domain: &Domain, sample: &Voxels) -> Result<f64> {
     const ROWS: usize = 4096;
-    let (shape, mut counts) = (shape(domain, sample)?, [0, 0]);
-    let (whole, file) =
-        (Region::from_shape(shape), inputs.voxels(&sample.file, shape).map_err(about_the_file)?);
+    let shape = shape(domain, sample)?;
+    let file = inputs.voxels(&sample.file, shape).map_err(about_the_file)?;
+    let (whole, mut counts) = (Region::from_shape(shape), [0, 0]);
     // Odd, so that on the usual sizes the rows do not all lie in a few planes.
     let every = (whole.row_count() / ROWS) | 1;
     let count = |_, voxels: &[u8]| {
@@ -77,26 +71,18 @@ pub(super) fn pore_share(inputs: &Inputs, domain: &Domain, sample: &Voxels) -> R
     Ok(counts[1] as f64 / (counts[0] + counts[1]) as f64)
 }
 
-/// Marks the samples that are not pores.
+/// Marks the sketch's cells in `layer` that are not pores.
 pub(super) fn sketch(
     inputs: &Inputs,
     domain: &Domain,
     sample: &Voxels,
+    layer: Region,
     sketch: &mut Sketch,
 ) -> Result<()> {
-    let middle = domain.shape()[2] as i64 / 2;
-    read_rows(
-        inputs,
-        domain,
-        sample,
-        domain.region().with_range(2, middle..middle + 1),
-        |row, voxels| {
-            let solids = sketch
-                .samples(row)
-                .filter(|cell| voxels[(cell[0] - row.lo[0]) as usize] != sample.pore);
-            solids.for_each(|cell| sketch.set(cell, SOLID.into()));
-        },
-    )
+    read_rows(inputs, domain, sample, layer, |row, voxels| {
+        let is_solid = |cell: &Index| voxels[(cell[0] - row.lo[0]) as usize] != sample.pore;
+        sketch.samples(row).filter(is_solid).for_each(|cell| sketch.set(cell, SOLID.into()));
+    })
 }
 
 /// Calls `visit` with rows of `cells` and their voxels: of the sample itself, and then of its image.
@@ -108,8 +94,8 @@ fn read_rows(
     mut visit: impl FnMut(Region, &[u8]),
 ) -> Result<()> {
     let shape = shape(domain, sample)?;
-    let (whole, file) =
-        (Region::from_shape(shape), inputs.voxels(&sample.file, shape).map_err(about_the_file)?);
+    let file = inputs.voxels(&sample.file, shape).map_err(about_the_file)?;
+    let whole = Region::from_shape(shape);
     for flip in std::iter::once(None).chain(sample.mirror.map(|axis| Some(axis.index()))) {
         let reflect = |region: &Region| {
             flip.map_or(*region, |axis| {

@@ -1,7 +1,7 @@
 //! What is known of a problem before it takes any memory.
 
 use haloflux_core::Result;
-use haloflux_core::grid::{BoxSide, FieldShape, Grid};
+use haloflux_core::grid::{FieldShape, Grid};
 use haloflux_core::space::length;
 use haloflux_run::{Blueprint, Context, Outline, Solver, SolverConfig};
 
@@ -27,24 +27,23 @@ const LISTED_LINK_BYTES: usize = 120;
 const WALL_LINK_BYTES: f64 = 210.0;
 const OPEN_LINK_BYTES: usize = 120;
 
+/// What a cell needs for the sums of its averages.
+fn averaged_bytes(problem: &Problem) -> usize {
+    problem.averages.map_or(0, |_| SUMS.len() * size_of::<f64>())
+}
+
 /// What a rank needs for boundaries, averages and a sponge, which takes so many bytes per cell.
 fn extra_bytes(problem: &Problem, sponge_bytes: f64) -> impl Fn(&Grid) -> usize + use<> {
     let (velocities, whole) = (problem.stencil.velocities(), problem.domain.region());
-    let per_cell = problem.sponge.as_ref().map_or(0.0, |_| sponge_bytes)
-        + problem.averages.map_or(0, |_| SUMS.len() * size_of::<f64>()) as f64;
+    let per_cell =
+        problem.sponge.as_ref().map_or(0.0, |_| sponge_bytes) + averaged_bytes(problem) as f64;
     // A surface at any slant is crossed by about a quarter of the length of all links per area.
     let links_per_area: f64 =
         velocities.iter().map(|velocity| 0.25 * length(velocity.map(|along| along as f64))).sum();
     let wall_bytes = WALL_LINK_BYTES * links_per_area * problem.bodies.listed_area();
-    let open: Vec<_> = BoxSide::ALL
-        .into_iter()
-        .filter(|&face| problem.side(face).is_open())
-        .map(|face| face.layer(whole))
-        .collect();
-    let (crossing, surface_bytes) = (
-        velocities.iter().filter(|velocity| velocity[0] == 1).count(),
-        problem.bodies.surface_bytes(),
-    );
+    let open = Vec::from_iter(problem.open_sides().map(|face| face.layer(whole)));
+    let crossing = velocities.iter().filter(|velocity| velocity[0] == 1).count();
+    let surface_bytes = problem.bodies.surface_bytes();
     move |grid| {
         let cells = grid.chunk().cells;
         // A body lies on few of the ranks.
@@ -60,34 +59,20 @@ impl SolverConfig for LbmConfig {
     const NAME: &'static str = "lbm";
 
     fn benchmark_cases() -> Vec<Self> {
-        let benchmark_case = |cells: &[usize], precision| {
-            let mut cavity = Self::new(cells);
-            cavity.sides.y_max = Some(Side::Velocity([0.05, 0.0, 0.0][..cells.len()].to_vec()));
-            Self { tau: Some(0.8), precision, ..cavity }
+        let cavity = |cells: &[usize], precision| {
+            let mut case = Self::new(cells);
+            case.sides.y_max = Some(Side::Velocity([0.05, 0.0, 0.0][..cells.len()].to_vec()));
+            Self { tau: Some(0.8), precision, ..case }
         };
-        let grain = |nth: u8| {
-            [17, 7, 11]
-                .map(|step| f64::from(nth) * f64::from(step))
-                .into_iter()
-                .zip([48.0, 16.0, 16.0])
-                .map(|(place, edge)| place % edge)
-                .collect::<Vec<_>>()
-        };
-        let grains = (0..40).map(|nth| Solid::from(Sphere::new(&grain(nth), 4.5)));
+        let center = |nth: u16| [nth * 17 % 48, nth * 7 % 16, nth * 11 % 16].map(f64::from);
+        let solids = (0..40).map(|nth| Solid::from(Sphere::new(&center(nth), 4.5))).collect();
         vec![
-            benchmark_case(&[32, 10, 10], Precision::F64),
-            benchmark_case(&[64, 10, 10], Precision::F32),
-            benchmark_case(&[128, 48], Precision::F64),
-            benchmark_case(&[256, 48], Precision::F32),
-            Self {
-                collision: Collision::Cumulant,
-                ..benchmark_case(&[64, 10, 10], Precision::F32)
-            },
-            Self {
-                solids: grains.collect(),
-                storage: Storage::Sparse,
-                ..benchmark_case(&[48, 16, 16], Precision::F64)
-            },
+            cavity(&[32, 10, 10], Precision::F64),
+            cavity(&[64, 10, 10], Precision::F32),
+            cavity(&[128, 48], Precision::F64),
+            cavity(&[256, 48], Precision::F32),
+            Self { collision: Collision::Cumulant, ..cavity(&[64, 10, 10], Precision::F32) },
+            Self { solids, storage: Storage::Sparse, ..cavity(&[48, 16, 16], Precision::F64) },
         ]
     }
 }
@@ -96,32 +81,20 @@ impl Blueprint for LbmConfig {
     fn outline(&self, context: &Context) -> Result<Outline<'_>> {
         let problem = context.comm.agree(Problem::new(self, &context.inputs))?;
         let (domain, inputs) = (problem.domain, context.inputs.clone());
-        let (velocities, value_bytes) =
-            (problem.stencil.velocities(), if self.precision == Precision::F32 { 4 } else { 8 });
+        let (velocities, shape) = (problem.stencil.velocities(), problem.stencil.dense_shape());
+        let value_bytes = if self.precision == Precision::F32 { 4 } else { 8 };
         let medium = Medium::of(self, context, &problem)?;
-        let (has_sample, extras) = (
-            problem.bodies.has_sample(),
-            extra_bytes(&problem, medium.stored_share() * value_bytes as f64),
-        );
+        let has_sample = problem.bodies.has_sample();
+        let extras = extra_bytes(&problem, medium.stored_share() * value_bytes as f64);
         let memory = move |grid: &Grid| {
-            let shape = FieldShape::vector(velocities.len()).ghosts(1);
-            let populations = if value_bytes == 4 {
-                grid.layout::<f32>(shape)?
-            } else {
-                grid.layout::<f64>(shape)?
-            };
-            let (solid, cells) =
-                (grid.layout::<u8>(FieldShape::scalar().ghosts(1))?, grid.chunk().cells);
-            let fluid_cells = medium.porosity * cells.len() as f64;
+            let layout = if value_bytes == 4 { Grid::layout::<f32> } else { Grid::layout::<f64> };
+            let (populations, cells) = (layout(grid, shape)?, grid.chunk().cells);
+            let solid = grid.layout::<u8>(FieldShape::scalar().ghosts(1))?;
+            let links = medium.porosity * cells.len() as f64 * velocities.len() as f64;
+            let schedules = usize::from(has_sample) * SCHEDULE_BYTES_IN_A_SAMPLE * cells.len();
             let own = match medium.is_sparse {
-                true => {
-                    (fluid_cells * velocities.len() as f64 * (value_bytes as f64 + LINK_BYTES))
-                        as usize
-                }
-                false => {
-                    populations.storage_len() * value_bytes
-                        + usize::from(has_sample) * SCHEDULE_BYTES_IN_A_SAMPLE * cells.len()
-                }
+                true => (links * (value_bytes as f64 + LINK_BYTES)) as usize,
+                false => populations.storage_len() * value_bytes + schedules,
             };
             // Each of the two exchanges has a message that goes out and one that comes in.
             let crossing = velocities.iter().filter(|velocity| velocity[0] == 1).count();
@@ -129,24 +102,16 @@ impl Blueprint for LbmConfig {
                 (medium.stored_share() * (crossing * grid.shared_face_cells()) as f64) as usize;
             let per_crossing =
                 4 * value_bytes + if medium.is_sparse { LISTED_LINK_BYTES } else { 0 };
-            Ok((own
-                + extras(grid)
-                + crossing * per_crossing
-                + solid.storage_len()
-                + SCHEDULE_BYTES_PER_ROW * cells.row_count()) as u64)
+            let messages = crossing * per_crossing;
+            let rows = SCHEDULE_BYTES_PER_ROW * cells.row_count();
+            Ok((own + extras(grid) + messages + solid.storage_len() + rows) as u64)
         };
-        let mut outline = Outline::new(
-            describe_early(self, &problem),
-            domain,
-            problem.placement(),
-            problem.fields(),
-            memory,
-        );
-        let averaged_bytes = problem.averages.map_or(0, |_| SUMS.len() * size_of::<f64>());
-        outline.checkpoint_bytes =
-            (domain.region().len() * (velocities.len() * value_bytes + averaged_bytes)) as u64;
-        let (bodies, work) =
-            (problem.bodies.clone(), if value_bytes == 4 { work::<f32> } else { work::<f64> });
+        let (description, placement) = (describe_early(self, &problem), problem.placement());
+        let mut outline = Outline::new(description, domain, placement, problem.fields(), memory);
+        let cell_bytes = velocities.len() * value_bytes + averaged_bytes(&problem);
+        outline.checkpoint_bytes = (domain.region().len() * cell_bytes) as u64;
+        let bodies = problem.bodies.clone();
+        let work = if value_bytes == 4 { work::<f32> } else { work::<f64> };
         outline.work = Some(Box::new(move |grid, rank| work(&problem, medium, grid, rank)));
         outline.blocks_time = true;
         outline.sketch = Some(Box::new(move || bodies.sketch(&inputs)));

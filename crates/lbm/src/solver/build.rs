@@ -1,6 +1,6 @@
 //! Setting a flow up.
 
-use haloflux_core::grid::{FieldShape, Grid};
+use haloflux_core::grid::Grid;
 use haloflux_core::simd::Real;
 use haloflux_core::{Error, Result, Timings};
 use haloflux_run::Context;
@@ -9,12 +9,12 @@ use super::Lbm;
 use super::built::Built;
 use super::description::{describe, storage_fact};
 use super::seed::Seeding;
+use crate::config::{LbmConfig, Precision};
 use crate::diagnostics::{Loads, Sums, VelocityHalo};
 use crate::flags::{Geometry, spanning_cells};
 use crate::setup::Problem;
 use crate::stepper::{InPlaceLattice, Lattice};
 use crate::storage::{Medium, RankSetup};
-use crate::{LbmConfig, Precision};
 
 impl<'a> Lbm<'a> {
     /// Collective. Checks the config, and sets the flow up at step 0.
@@ -31,10 +31,7 @@ impl<'a> Lbm<'a> {
         let medium = Medium::of(config, context, &problem)?;
         if !medium.is_sparse {
             // A size that cannot fit is refused before any memory is touched.
-            context.comm.agree(grid.field::<T>(
-                "populations",
-                FieldShape::vector(problem.stencil.velocities().len()).ghosts(1),
-            ))?;
+            context.comm.agree(grid.field::<T>("populations", problem.stencil.dense_shape()))?;
         }
         let mut geometry = Geometry::new(context, &grid, &problem)?;
         if medium.is_sparse {
@@ -70,31 +67,25 @@ impl<'a> Lbm<'a> {
         let loads =
             problem.sampling.as_ref().map(|own| Loads::new(context.comm, &problem, own, parts));
         let loads = loads.transpose()?;
-        let mut description = describe(
-            config,
-            Built {
-                problem: &problem,
-                fluid: &fluid,
-                geometry: &geometry,
-                surfaces: &surfaces,
-                loads: loads.as_ref(),
-                spanning_cells: spanning,
-                seeding,
-            },
-        );
+        let built = Built {
+            problem: &problem,
+            fluid: &fluid,
+            geometry: &geometry,
+            surfaces: &surfaces,
+            loads: loads.as_ref(),
+            spanning_cells: spanning,
+            seeding,
+        };
+        let mut description = describe(config, built);
         description.facts.push(storage_fact(medium, lattice.steps_at_once()));
         problem.bodies.release();
+        let averages = problem.averages.map(|schedule| Sums::new(schedule, grid.chunk().cells));
         Ok(Self {
             config: config.clone(),
             seeding,
             outflows: Vec::new(),
             pressures: [0.0; 2],
-            averages: context.comm.agree(
-                problem
-                    .averages
-                    .map(|schedule| Sums::new(schedule, grid.chunk().cells))
-                    .transpose(),
-            )?,
+            averages: context.comm.agree(averages.transpose())?,
             lattice,
             description,
             context: context.clone(),

@@ -8,7 +8,7 @@ use crate::config::Profile;
 use crate::diagnostics::Loads;
 use crate::flags::{Geometry, Surfaces};
 use crate::model::Fluid;
-use crate::setup::{Condition, Problem};
+use crate::setup::Problem;
 
 /// A problem that has been set up.
 #[derive(Clone, Copy)]
@@ -23,20 +23,16 @@ pub(crate) struct Built<'a> {
     pub seeding: Option<Seeding>,
 }
 
-/// The greatest that the case states, in cells per step. The flow round a body is faster still.
+/// The greatest speed that the case states, in cells per step. The flow round a body is faster still.
 pub(super) fn top_speed(problem: &Problem) -> f64 {
-    let inlets = problem.sides.iter().filter_map(Condition::inflow).filter_map(|inflow| {
-        let peak = if inflow.profile == Profile::Parabolic {
-            [1.5, 2.25][problem.units.dimensions - 2]
-        } else {
-            1.0
-        };
+    let of_parabola = [1.5, 2.25][problem.units.dimensions - 2];
+    let inlets = problem.inflows().filter_map(|inflow| {
+        let peak = if inflow.profile == Profile::Parabolic { of_parabola } else { 1.0 };
         match inflow.is_flow_rate {
             true => Some(peak * problem.reference.speed?),
             false => Some(peak * length(inflow.velocity.constant()?) / problem.units.speed()),
         }
     });
-    inlets
-        .chain(problem.reference.speed)
-        .fold(problem.wall_speed().max(problem.initial.top_speed()), f64::max)
+    let others = problem.wall_speed().max(problem.initial.top_speed());
+    inlets.chain(problem.reference.speed).fold(others, f64::max)
 }

@@ -59,8 +59,8 @@ impl Lbm<'_> {
         let mut flow = RowFlow::default();
         match self.averaged(EXCESS, row).filter(|_| is_averaged) {
             Some(excess) => {
-                (flow.excess, flow.velocity) =
-                    (excess, [0, 1, 2].map(|axis| self.averaged(axis, row).unwrap_or_default()))
+                flow.excess = excess;
+                flow.velocity = [0, 1, 2].map(|axis| self.averaged(axis, row).unwrap_or_default());
             }
             None => self.flow().read_row(PopulationSet::Incoming, row, &mut flow),
         }
@@ -83,8 +83,8 @@ impl GridFields for Lbm<'_> {
 
     /// Solid cells show fluid at rest.
     fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
-        let (FieldInfo { name, kind, .. }, units, solid) =
-            (self.fields()[field], &self.problem.units, self.geometry.solid.row(0, row));
+        let FieldInfo { name, kind, .. } = self.fields()[field];
+        let (units, solid) = (&self.problem.units, self.geometry.solid.row(0, row));
         // A scalar takes the last of three numbers.
         let mut fill = |at_rest: f64, value: &dyn Fn(usize) -> [f64; 3]| {
             for (x, values) in values.chunks_mut(kind.components()).enumerate().take(row.len()) {
@@ -92,46 +92,41 @@ impl GridFields for Lbm<'_> {
                 values.copy_from_slice(&value[3 - values.len()..]);
             }
         };
+        let gradients = || self.velocity_halo.gradients(&self.grid, &self.flow(), row);
+        let flow = || self.flow_along(row, name.ends_with("_mean"));
+        let rate = 1.0 / units.step;
         match name {
             "solid" => fill(1.0, &|_| [0.0; 3]),
-            "vorticity" | "q_criterion" => {
-                let (gradients, rate) =
-                    (self.velocity_halo.gradients(&self.grid, &self.flow(), row), 1.0 / units.step);
-                match name {
-                    "vorticity" => {
-                        fill(0.0, &|x| vorticity(&gradients[x]).map(|along| along * rate))
-                    }
-                    _ => fill(0.0, &|x| [q_criterion(&gradients[x]) * rate * rate; 3]),
-                }
+            "vorticity" => {
+                let gradients = gradients();
+                fill(0.0, &|x| vorticity(&gradients[x]).map(|along| along * rate));
+            }
+            "q_criterion" => {
+                let gradients = gradients();
+                fill(0.0, &|x| [q_criterion(&gradients[x]) * rate * rate; 3]);
             }
             "velocity_rms" => {
                 let moments = [0, 1, 2]
                     .map(|axis| self.averaged(axis, row).zip(self.averaged(SQUARES + axis, row)));
-                let rms = |x: usize, (means, squares): &(Vec<f64>, Vec<f64>)| {
+                let rms = |x: usize, axis: usize| {
+                    let Some((means, squares)) = &moments[axis] else { return 0.0 };
                     (squares[x] - means[x] * means[x]).max(0.0).sqrt() * units.speed()
                 };
-                fill(0.0, &|x| {
-                    moments
-                        .each_ref()
-                        .map(|along| along.as_ref().map_or(0.0, |along| rms(x, along)))
-                });
+                fill(0.0, &|x| [0, 1, 2].map(|axis| rms(x, axis)));
+            }
+            "density" => {
+                let excess = flow().excess;
+                fill(units.density, &|x| [units.density * (1.0 + excess[x]); 3]);
+            }
+            "pressure" | "pressure_mean" => {
+                let excess = flow().excess;
+                let cell = |x: usize| [row.lo[0] + x as i64, row.lo[1], row.lo[2]];
+                let whole = |x: usize| excess[x] + self.problem.hydrostatic_excess(cell(x));
+                fill(units.base_pressure, &|x| [units.pressure_at(whole(x)); 3]);
             }
             _ => {
-                let RowFlow { excess, velocity, .. } =
-                    self.flow_along(row, name.ends_with("_mean"));
-                match name {
-                    "density" => fill(units.density, &|x| [units.density * (1.0 + excess[x]); 3]),
-                    "pressure" | "pressure_mean" => {
-                        let at_rest = |x: usize| {
-                            let cell = [row.lo[0] + x as i64, row.lo[1], row.lo[2]];
-                            self.problem.weight.excess_at(units.center_of(cell))
-                        };
-                        fill(units.base_pressure, &|x| {
-                            [units.pressure_at(excess[x] + at_rest(x)); 3]
-                        })
-                    }
-                    _ => fill(0.0, &|x| velocity.each_ref().map(|along| along[x] * units.speed())),
-                }
+                let velocity = flow().velocity;
+                fill(0.0, &|x| velocity.each_ref().map(|along| along[x] * units.speed()));
             }
         }
     }

@@ -2,12 +2,13 @@
 
 use haloflux_core::Result;
 use haloflux_core::reduce::Peak;
+use haloflux_core::space::dot;
 use haloflux_run::Diagnostics;
 use haloflux_run::steady::{Momenta, flow_imbalance};
 
 use super::Lbm;
 use super::description::{Symptom, blow_up, measures_permeability};
-use crate::Precision;
+use crate::config::Precision;
 use crate::diagnostics::{GlobalSums, Loads, RowFlow, Throughput};
 use crate::model::FLUID;
 use crate::model::stencil::SOUND_SPEED;
@@ -25,15 +26,19 @@ const AT_REST: f64 = 1e-11;
 
 impl Lbm<'_> {
     /// Collective.
-    pub(super) fn measure(&mut self) -> Result<Diagnostics> {
-        let survey =
-            GlobalSums::take(&self.context, &self.grid, self.flow(), PopulationSet::Incoming)?;
-        self.require_sound(&survey)?;
+    fn global_sums(&self, set: PopulationSet) -> Result<GlobalSums> {
+        GlobalSums::take(&self.context, &self.grid, self.flow(), set)
+    }
 
-        let (units, mean) =
-            (&self.problem.units, |total: f64| total / self.geometry.fluid_cells as f64);
-        self.fastest = survey.fastest;
-        self.pressures = [survey.excess_mass / 3.0, survey.kinetic_energy].map(mean);
+    /// Collective.
+    pub(super) fn measure(&mut self) -> Result<Diagnostics> {
+        let sums = self.global_sums(PopulationSet::Incoming)?;
+        self.require_sound(&sums)?;
+
+        let units = &self.problem.units;
+        let mean = |total: f64| total / self.geometry.fluid_cells as f64;
+        self.fastest = sums.fastest;
+        self.pressures = [sums.excess_mass / 3.0, sums.kinetic_energy].map(mean);
         let mut values = self.loads.as_ref().map(Loads::latest).unwrap_or_default();
         self.outflows.clear();
         for openings in &self.openings {
@@ -43,19 +48,15 @@ impl Lbm<'_> {
             self.outflows.push(parts[0].outflow);
         }
         values.extend([
-            ("mean_density", units.density * (1.0 + mean(survey.excess_mass))),
-            ("kinetic_energy", units.pressure() * mean(survey.kinetic_energy)),
-            ("max_speed", units.speed() * survey.fastest.0),
+            ("mean_density", units.density * (1.0 + mean(sums.excess_mass))),
+            ("kinetic_energy", units.pressure() * mean(sums.kinetic_energy)),
+            ("max_speed", units.speed() * sums.fastest.0),
         ]);
         let names = ["mean_velocity_x", "mean_velocity_y", "mean_velocity_z"];
-        values.extend(
-            names
-                .into_iter()
-                .zip(survey.velocity.map(|total| units.speed() * mean(total)))
-                .take(units.dimensions),
-        );
+        let velocity = sums.velocity.map(|total| units.speed() * mean(total));
+        values.extend(names.into_iter().zip(velocity).take(units.dimensions));
         if measures_permeability(&self.problem, &self.fluid, &self.geometry) {
-            let in_cells = self.permeability(&survey)?;
+            let in_cells = self.permeability(&sums)?;
             values.extend([("permeability_cells2", in_cells)]);
             if let Some(in_metres) = self.problem.cell_size.map(|edge| in_cells * edge * edge) {
                 values.extend([
@@ -75,13 +76,10 @@ impl Lbm<'_> {
         let (mut momenta, mut read) = (Momenta::new(self.problem.extent()), RowFlow::default());
         for row in self.grid.chunk().cells.rows() {
             self.flow().read_row(PopulationSet::Incoming, row, &mut read);
-            for (x, cell) in
-                row.indices().enumerate().filter(|own| self.geometry.solid[own.1] == FLUID)
-            {
-                momenta.add(
-                    self.problem.units.center_of(cell),
-                    [0, 1, 2].map(|axis| read.velocity[axis][x]),
-                );
+            let cells = row.indices().enumerate();
+            for (x, cell) in cells.filter(|own| self.geometry.solid[own.1] == FLUID) {
+                let velocity = [0, 1, 2].map(|axis| read.velocity[axis][x]);
+                momenta.add(self.problem.units.center_of(cell), velocity);
             }
         }
         momenta.totals(self.context.comm)
@@ -98,12 +96,12 @@ impl Lbm<'_> {
     }
 
     /// Collective. Fails if a step has met a meaningless density, or the flow is unsound now.
-    fn require_sound(&self, survey: &GlobalSums) -> Result<()> {
+    fn require_sound(&self, sums: &GlobalSums) -> Result<()> {
         let (domain, mut earliest) = (&self.problem.domain, Peak::default());
         if let Some((step, cell)) = self.first_unsound {
             earliest.offer(-(step as f64), domain.id(cell));
         }
-        let (step, cell, symptom) = match (earliest.global(self.context.comm)?, survey.fastest) {
+        let (step, cell, symptom) = match (earliest.global(self.context.comm)?, sums.fastest) {
             (Some((negated_step, id)), _) => {
                 (-negated_step as u64, domain.index_of(id), Symptom::Density)
             }
@@ -122,19 +120,12 @@ impl Lbm<'_> {
     fn permeability(&self, now: &GlobalSums) -> Result<f64> {
         let before = match self.step {
             0 => *now,
-            _ => GlobalSums::take(
-                &self.context,
-                &self.grid,
-                self.flow(),
-                PopulationSet::LastOutgoing,
-            )?,
+            _ => self.global_sums(PopulationSet::LastOutgoing)?,
         };
         let force = self.fluid.force;
-        let work: f64 = (0..3)
-            .map(|axis| 0.5 * (now.velocity[axis] + before.velocity[axis]) * force[axis])
-            .sum();
-        let squared_force: f64 = force.iter().map(|force| force * force).sum();
-        Ok(self.fluid.viscosity() * work
-            / (squared_force * self.problem.domain.region().len() as f64))
+        let velocity = |axis: usize| 0.5 * (now.velocity[axis] + before.velocity[axis]);
+        let work: f64 = (0..3).map(|axis| velocity(axis) * force[axis]).sum();
+        let cells = self.problem.domain.region().len() as f64;
+        Ok(self.fluid.viscosity() * work / (dot(force, force) * cells))
     }
 }

@@ -1,4 +1,5 @@
-//! The solver as the run loop sees it.
+//! [`Lbm`], the solver as the run loop sees it: its outline and its cost, its set-up and description,
+//! its steps and the seed that breaks a symmetry, its results and fields, and its checkpoints.
 
 mod blueprint;
 mod build;
@@ -20,7 +21,7 @@ use haloflux_io::View;
 use haloflux_io::checkpoint::SolverState;
 use haloflux_run::{Blueprint, Context, Description, Diagnostics, Hooks, Solver, Status};
 
-use crate::LbmConfig;
+use crate::config::LbmConfig;
 use crate::diagnostics::{FlowReader, Loads, Sums, VelocityHalo, state_hash};
 use crate::flags::{Geometry, Openings};
 use crate::model::{FLUID, Fluid, StencilKind};
@@ -68,13 +69,8 @@ impl Lbm<'_> {
     /// zero. These are the values that the state hash sees.
     #[doc(hidden)]
     pub fn read_populations(&self, q: usize, row: Region, values: &mut [f64]) {
-        self.lattice.populations().read_row(
-            &self.geometry.solid,
-            PopulationSet::Incoming,
-            q,
-            row,
-            values,
-        );
+        let populations = self.lattice.populations();
+        populations.read_row(&self.geometry.solid, PopulationSet::Incoming, q, row, values);
     }
 
     /// Sets the population `q`, less its weight, along an owned row, so that a flow can start from a
@@ -87,11 +83,18 @@ impl Lbm<'_> {
         self.lattice.restore_row(&self.geometry.solid, q, row, values);
     }
 
+    fn steps_left(&self) -> Option<u64> {
+        self.problem.last_step.map(|last| last.saturating_sub(self.step))
+    }
+
+    fn steps_at_once(&self) -> u64 {
+        self.lattice.steps_at_once() as u64
+    }
+
     fn flow(&self) -> FlowReader<'_> {
-        let (populations, solid) = (self.lattice.populations(), &self.geometry.solid);
         FlowReader {
-            populations,
-            solid,
+            populations: self.lattice.populations(),
+            solid: &self.geometry.solid,
             cuts: &self.geometry.cuts,
             stencil: self.problem.stencil,
             force: self.fluid.force,
@@ -107,16 +110,9 @@ impl Lbm<'_> {
             self.first_unsound.or(unsound.map(|(step, cell)| (self.step + step as u64, cell)));
         if let Some(loads) = &mut self.loads {
             let walls = &self.lattice.boundaries().walls;
-            timed(&mut self.sampling_times.reduce, || {
-                (0..steps).try_for_each(|nth| {
-                    walls.add_loads(
-                        self.context.comm,
-                        self.step + nth,
-                        nth as usize,
-                        &mut loads.history.values,
-                    )
-                })
-            })?;
+            let (comm, history) = (self.context.comm, &mut loads.history.values);
+            let sample = |nth| walls.add_loads(comm, self.step + nth, nth as usize, history);
+            timed(&mut self.sampling_times.reduce, || (0..steps).try_for_each(sample))?;
         }
         self.step += steps;
         Ok(())
@@ -161,29 +157,25 @@ impl Solver for Lbm<'_> {
     fn advance(&mut self, steps: u64) -> Result<()> {
         let end = self.step.saturating_add(steps.min(self.steps_left().unwrap_or(steps)));
         while self.step < end {
-            let until_average = self
-                .problem
-                .averages
-                .map_or(u64::MAX, |schedule| schedule.steps_until_next(self.step));
+            let until_average = self.problem.averages.map(|own| own.steps_until_next(self.step));
             let until_weighing =
                 self.lattice.boundaries().mass_correction.steps_until_due(self.step);
             let until_seed = self.seeding.and_then(|seeding| seeding.step.checked_sub(self.step));
             if let Some(seeding) = self.seeding.filter(|_| until_seed == Some(0)) {
                 self.add_seed(seeding);
             }
-            let due = [until_weighing, until_seed.filter(|&steps| steps > 0)].into_iter().flatten();
-            let block =
-                due.fold((end - self.step).min(until_average).min(self.steps_at_once()), u64::min);
+            let due = [until_average, until_weighing, until_seed.filter(|&steps| steps > 0)];
+            let longest = (end - self.step).min(self.steps_at_once());
+            let block = due.into_iter().flatten().fold(longest, u64::min);
             self.velocity_halo = VelocityHalo::default();
             self.advance_block(block)?;
-            if block == until_average {
+            if Some(block) == until_average {
                 self.add_to_averages();
             }
             if Some(block) == until_weighing {
-                let mass_correction = &mut self.lattice.boundaries_mut().mass_correction;
-                timed(&mut self.sampling_times.reduce, || {
-                    mass_correction.close_period(self.context.comm)
-                })?;
+                let correction = &mut self.lattice.boundaries_mut().mass_correction;
+                let comm = self.context.comm;
+                timed(&mut self.sampling_times.reduce, || correction.close_period(comm))?;
             }
         }
         Ok(())
@@ -246,21 +238,8 @@ impl Hooks for Lbm<'_> {
         &self,
         settings: &BTreeMap<String, String>,
     ) -> Option<Box<dyn Blueprint>> {
-        let config = recorded::with_defaults(
-            &self.config,
-            &self.problem,
-            [settings, &self.description.settings],
-        );
+        let present = &self.description.settings;
+        let config = recorded::with_defaults(&self.config, &self.problem, [settings, present]);
         (config != self.config).then(|| Box::new(config) as _)
-    }
-}
-
-impl Lbm<'_> {
-    fn steps_left(&self) -> Option<u64> {
-        self.problem.last_step.map(|last| last.saturating_sub(self.step))
-    }
-
-    fn steps_at_once(&self) -> u64 {
-        self.lattice.steps_at_once() as u64
     }
 }

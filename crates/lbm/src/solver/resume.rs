@@ -10,11 +10,11 @@ use haloflux_run::{Averages, SolverConfig};
 
 use super::Lbm;
 use crate::boundary::OutletMemory;
+use crate::config::{LbmConfig, Precision};
 use crate::diagnostics::{EXCESS, RowFlow, SUMS, VelocityHalo};
 use crate::model::stencil::dot;
 use crate::setup::{SampleSteps, is_first_release};
 use crate::stepper::PopulationSet;
-use crate::{LbmConfig, Precision};
 
 impl Lbm<'_> {
     /// Collective.
@@ -47,24 +47,20 @@ impl Lbm<'_> {
 
     /// Averages may be added to a run, as long as they start after its checkpoint.
     fn make_room(&mut self, contents: &Contents) -> Result<()> {
-        contents.require_not_past(
-            self.problem.last_step.map(|last| last as f64 * self.problem.units.step),
-        )?;
+        let end_time = self.problem.last_step.map(|last| last as f64 * self.problem.units.step);
+        contents.require_not_past(end_time)?;
         if self.problem.averages.is_none() && contents.scalars.contains_key("averages.samples") {
             return Err(Averages::would_be_lost(LbmConfig::NAME));
         }
         self.step = contents.step;
         self.averages.iter_mut().for_each(|sums| sums.values.clear());
-        match self
-            .averages_scalars()
-            .all(|(name, value)| contents.scalars.get(&name) == Some(&value))
-        {
-            true => Ok(()),
-            false => Err(Error::Input(format!(
-                "the checkpoint at time {} has other averages than this case\nremedy: undo the change to `lbm.averages`, or let them start `from` that time",
-                contents.time
-            ))),
+        if self.averages_scalars().all(|(name, own)| contents.scalars.get(&name) == Some(&own)) {
+            return Ok(());
         }
+        Err(Error::Input(format!(
+            "the checkpoint at time {} has other averages than this case\nremedy: undo the change to `lbm.averages`, or let them start `from` that time",
+            contents.time
+        )))
     }
 
     /// The populations that the state hash sees.
@@ -72,34 +68,18 @@ impl Lbm<'_> {
         let (stencil, weight) = (self.problem.stencil, self.problem.weight.force);
         let element =
             if self.config.precision == Precision::F32 { Element::F32 } else { Element::F64 };
-        for (q, (&velocity, &share)) in
-            stencil.velocities().iter().zip(stencil.weights()).enumerate()
-        {
-            let [x, y, z] = velocity;
-            let array = StateArray::new(
-                format!("f({x},{y},{z})"),
-                element,
-                self.problem.domain,
-                self.grid.chunk().cells,
-            );
+        let (domain, cells) = (self.problem.domain, self.grid.chunk().cells);
+        for (q, &velocity) in stencil.velocities().iter().enumerate() {
+            let ([x, y, z], share) = (velocity, stencil.weights()[q]);
+            let array = StateArray::new(format!("f({x},{y},{z})"), element, domain, cells);
             state.array(array, |row, values| match values {
                 StateRow::Saving(values) => self.read_populations(q, row, values),
                 StateRow::Restoring(values) => {
                     // The velocity counted half the weight, which the populations then lacked.
-                    let lightened = is_weighty.then(|| {
-                        self.without_weight(
-                            row,
-                            values,
-                            share,
-                            -1.5 * share * dot(velocity, weight),
-                        )
-                    });
-                    self.lattice.restore_row(
-                        &self.geometry.solid,
-                        q,
-                        row,
-                        lightened.as_deref().unwrap_or(values),
-                    );
+                    let lack = -1.5 * share * dot(velocity, weight);
+                    let light = is_weighty.then(|| self.without_weight(row, values, share, lack));
+                    let values = light.as_deref().unwrap_or(values);
+                    self.lattice.restore_row(&self.geometry.solid, q, row, values);
                 }
             })?;
         }
@@ -110,26 +90,20 @@ impl Lbm<'_> {
     fn register_outlets(&self, state: &mut SolverState, is_first_release: bool) -> Result<()> {
         for outlet in &self.lattice.boundaries().outlets {
             let layer = outlet.face.layer(self.problem.domain.region());
-            let (domain, owned) =
-                (Domain::bounded(&layer.shape())?, layer.intersect(&self.grid.chunk().cells));
+            let domain = Domain::bounded(&layer.shape())?;
+            let owned = layer.intersect(&self.grid.chunk().cells).shift(layer.lo.map(|at| -at));
             let memories = [
                 ("outflow", OutletMemory::MeanOutflow, outlet.is_absorbing()),
                 ("last_outflow", OutletMemory::LastOutflow, !is_first_release),
             ];
             for (name, memory, _) in memories.into_iter().filter(|own| own.2) {
                 let name = format!("{name}({})", outlet.face);
-                let array = StateArray::new(
-                    name,
-                    Element::F64,
-                    domain,
-                    owned.shift(layer.lo.map(|first| -first)),
-                );
-                state.array(array, |row, values| match values {
-                    StateRow::Saving(values) => {
-                        outlet.save_row(memory, row.shift(layer.lo), values)
-                    }
-                    StateRow::Restoring(values) => {
-                        outlet.restore_row(memory, row.shift(layer.lo), values)
+                let array = StateArray::new(name, Element::F64, domain, owned);
+                state.array(array, |row, values| {
+                    let row = row.shift(layer.lo);
+                    match values {
+                        StateRow::Saving(values) => outlet.save_row(memory, row, values),
+                        StateRow::Restoring(values) => outlet.restore_row(memory, row, values),
                     }
                 })?;
             }
@@ -172,11 +146,8 @@ impl Lbm<'_> {
     /// A row of a checkpoint of release 0.1.0, less the fluid's weight. Each value had so many times
     /// the hydrostatic density, and a `constant`.
     fn without_weight(&self, row: Region, values: &[f64], times: f64, constant: f64) -> Vec<f64> {
-        let at_rest = |cell| self.problem.weight.excess_at(self.problem.units.center_of(cell));
-        row.indices()
-            .zip(values)
-            .map(|(cell, value)| value - times * at_rest(cell) - constant)
-            .collect()
+        let at_rest = row.indices().map(|cell| self.problem.hydrostatic_excess(cell));
+        at_rest.zip(values).map(|(at_rest, value)| value - times * at_rest - constant).collect()
     }
 
     /// Takes each outlet's last outflow to be the velocity in its cells.
@@ -186,9 +157,8 @@ impl Lbm<'_> {
             let (face, cells) = (outlet.face, self.grid.chunk().cells);
             for row in face.layer(self.problem.domain.region()).intersect(&cells).rows() {
                 self.flow().read_row(PopulationSet::Incoming, row, &mut flow);
-                let speeds = flow.velocity[face.axis().index()]
-                    .iter()
-                    .map(|u| -face.inwards()[face.axis().index()] * u);
+                let axis = face.axis().index();
+                let speeds = flow.velocity[axis].iter().map(|u| -face.inwards()[axis] * u);
                 outlet.restore_row(OutletMemory::LastOutflow, row, &Vec::from_iter(speeds));
             }
         }

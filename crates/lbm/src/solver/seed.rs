@@ -1,6 +1,7 @@
 //! When and where a faint eddy lets a symmetric flow leave its symmetry.
 
 use haloflux_core::space::{Bounds, dot, scaled, sum};
+use haloflux_input::VectorExpression;
 use haloflux_run::steady::Seed;
 
 use crate::flags::Geometry;
@@ -26,9 +27,8 @@ pub(crate) struct Seeding {
 impl Seeding {
     /// `None` for a slow flow, and for one with neither a solid nor a jet whose wake could swing.
     pub fn of(problem: &Problem, fluid: &Fluid, geometry: &Geometry) -> Option<Self> {
-        let inflows = || problem.sides.iter().filter_map(|side| side.inflow());
-        let is_shaped = inflows().any(|own| own.velocity.iter().any(|own| own.varies_in_space()));
-        if problem.bodies.is_empty() && !is_shaped && inflows().count() < 2 {
+        let is_shaped = problem.inflows().any(|inflow| inflow.velocity.varies_in_space());
+        if problem.bodies.is_empty() && !is_shaped && problem.inflows().count() < 2 {
             return None;
         }
         let mut reference = problem.coefficients;

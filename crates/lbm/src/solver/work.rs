@@ -1,7 +1,7 @@
 //! What a step asks of one rank, for the performance model.
 
 use haloflux_core::Result;
-use haloflux_core::grid::{FieldShape, Grid, Halo, Index, Region};
+use haloflux_core::grid::{Grid, Halo, Index, Region};
 use haloflux_core::simd::Real;
 use haloflux_run::{MemoryTraffic, PlannedExchange, RankSpec, Work};
 
@@ -46,27 +46,21 @@ pub(crate) fn work<T: Real>(
         _ => (" varying", VARYING_FLOPS_PER_PAIR),
     };
     let (velocities, cells, domain) = (stencil.velocities(), grid.chunk().cells, grid.domain());
-    let (lanes, layout) = (
-        (rank.vector_bytes / size_of::<T>()).max(1),
-        grid.layout::<T>(FieldShape::vector(velocities.len()).ghosts(1))?,
-    );
-    let vectors_in =
-        |region: Region| (region.shape()[0].div_ceil(lanes) * region.row_count()) as f64;
+    let lanes = (rank.vector_bytes / size_of::<T>()).max(1);
+    let layout = grid.layout::<T>(stencil.dense_shape())?;
     let walled = [0, 1, 2].map(|axis| {
-        -i64::from(
-            axis < domain.dimensions() && !domain.is_periodic(axis)
-                || axis == 0 && RowEnds::of(grid) == RowEnds::Wrapping,
-        )
+        let is_bounded = axis < domain.dimensions() && !domain.is_periodic(axis);
+        -i64::from(is_bounded || axis == 0 && RowEnds::of(grid) == RowEnds::Wrapping)
     });
     let inland =
         cells.intersect(&domain.region().grow([walled[0] * lanes as i64, walled[1], walled[2]]));
-    let (vectors, open) =
-        (vectors_in(cells), (inland.shape()[0] / lanes * inland.row_count()) as f64);
+    let vectors = (cells.shape()[0].div_ceil(lanes) * cells.row_count()) as f64;
+    let open = (inland.shape()[0] / lanes * inland.row_count()) as f64;
     // Only the streaming step, which is every other, meets the walls.
     let weighted = vectors + 0.5 * (MASKED_COST - 1.0) * (vectors - open);
     let tiling = medium.tiling::<T>(stencil, grid, rank);
-    let (depth, share) =
-        (tiling.depth() as f64, |region: Region| region.len() as f64 / cells.len().max(1) as f64);
+    let depth = tiling.depth() as f64;
+    let share = |region: Region| region.len() as f64 / cells.len().max(1) as f64;
     let (lanes_updated, stored) = match medium.is_sparse {
         true => (medium.porosity * cells.len() as f64, medium.porosity * cells.len() as f64),
         // Rows are fetched in whole cache lines, so their padding and ghosts travel too.
@@ -75,11 +69,8 @@ pub(crate) fn work<T: Real>(
     let bytes = stored * (velocities.len() * size_of::<T>()) as f64;
 
     let mut work = Work::default();
-    work.kernel = format!(
-        "lbm {stencil:?}{kind} {}{}",
-        std::any::type_name::<T>(),
-        if medium.is_sparse { " sparse" } else { "" }
-    );
+    let storage = if medium.is_sparse { " sparse" } else { "" };
+    work.kernel = format!("lbm {stencil:?}{kind} {}{storage}", std::any::type_name::<T>());
     work.flops = lanes_updated * (flops_per_pair * (velocities.len() / 2) + FLOPS_PER_CELL) as f64;
     work.assumptions.extend((medium.porosity < 1.0).then(|| match medium.is_sparse {
         true => format!(
@@ -88,18 +79,16 @@ pub(crate) fn work<T: Real>(
         ),
         false => "the solids are priced as fluid".into(),
     }));
-    work.assumptions.extend(
-        (problem.has_openings() || problem.bodies.are_curved)
-            .then(|| "inlets, outlets and curved walls are priced as plain walls".into()),
-    );
+    if problem.has_openings() || problem.bodies.are_curved {
+        work.assumptions.push("inlets, outlets and curved walls are priced as plain walls".into());
+    }
     work.traffic = vec![MemoryTraffic { bytes: 2.0 * bytes, footprint: bytes }];
     if tiling.depth() > 1 {
         let in_core = (0..tiling.depth()).map(|step| share(tiling.core(step))).sum::<f64>() / depth;
         let (rows, fetches) = tiling.rows_and_fetches();
-        let (fetched, wedge) = (
-            in_core * fetches / depth + (1.0 - share(tiling.core(tiling.depth() - 1))) / depth,
-            1.0 - in_core,
-        );
+        let last_core = share(tiling.core(tiling.depth() - 1));
+        let fetched = in_core * fetches / depth + (1.0 - last_core) / depth;
+        let wedge = 1.0 - in_core;
         let tiles = rank.threads as f64 * rows * depth * bytes / cells.row_count().max(1) as f64;
         let traffic = |share: f64, footprint: f64| MemoryTraffic {
             bytes: 2.0 * bytes * share,
@@ -110,12 +99,9 @@ pub(crate) fn work<T: Real>(
     }
     // The way back is this plan reversed, which costs the same.
     let plan = grid.halo_plan(&OpenHalo(velocities, RowEnds::of(grid)), &[layout])?;
-    work.exchanges = vec![PlannedExchange {
-        plan,
-        element_bytes: size_of::<T>(),
-        per_step: 1.0,
-        share: medium.stored_share(),
-    }];
+    let (element_bytes, stored_share) = (size_of::<T>(), medium.stored_share());
+    work.exchanges =
+        vec![PlannedExchange { plan, element_bytes, per_step: 1.0, share: stored_share }];
     work.overlapped_share = rank.hidden(share(tiling.core(0)) / depth);
     work.parallel_loops = 1.0 + tiling.rim().count() as f64;
     work.useful_threads = (bytes as usize).div_ceil(BYTES_PER_TASK);

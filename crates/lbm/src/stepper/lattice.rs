@@ -32,7 +32,7 @@ pub(crate) trait Populations: Sync {
     fn read_packed(
         &self,
         solid: &Field<u8>,
-        stage: PopulationSet,
+        set: PopulationSet,
         q: usize,
         row: Region,
         values: &mut [f64],
@@ -42,12 +42,12 @@ pub(crate) trait Populations: Sync {
     fn read_row(
         &self,
         solid: &Field<u8>,
-        stage: PopulationSet,
+        set: PopulationSet,
         q: usize,
         row: Region,
         values: &mut [f64],
     ) {
-        spread(self.read_packed(solid, stage, q, row, values), solid.row(0, row), values);
+        spread(self.read_packed(solid, set, q, row, values), solid.row(0, row), values);
     }
 }
 
@@ -97,15 +97,15 @@ impl<T: Real> InPlaceLattice<T> {
     /// Collective.
     pub fn new(setup: RankSetup, surfaces: &Surfaces, medium: Medium) -> Result<Self> {
         let RankSetup { context, grid, problem, .. } = setup;
-        let AllocatedStorage { scheme, values, fetch } =
+        let AllocatedStorage { storage, values, fetch } =
             if medium.is_sparse { sparse(setup)? } else { dense(setup)? };
         let open = |plan| Exchange::for_fields(context.comm, plan, [&values]);
         let exchanges = [open(fetch.clone())?, open(fetch.reversed())?];
         let tiling = medium.tiling::<T>(problem.stencil, grid, context.rank_spec()?);
-        let slot = |parity, q, cell| scheme.slot(setup.solid, (parity, q), cell);
+        let slot = |parity, q, cell| storage.slot(setup.solid, (parity, q), cell);
         let boundaries =
             context.comm.agree(Boundaries::new(setup, surfaces, tiling.depth(), &slot))?;
-        let sweeps = Sweeps::new(scheme, boundaries, &values, tiling, &context.team);
+        let sweeps = Sweeps::new(storage, boundaries, &values, tiling, &context.team);
         let mut state = LatticeState { values, next: Parity::Local, sweeps };
         context.comm.agree(state.start(setup))?;
         Ok(Self { state, exchanges, overlap: context.tuning.overlap, compute_time: Duration::ZERO })
@@ -113,10 +113,8 @@ impl<T: Real> InPlaceLattice<T> {
 }
 
 impl<T: Real> LatticeState<T> {
-    fn start(
-        &mut self,
-        RankSetup { context, grid, problem, fluid, solid, .. }: RankSetup,
-    ) -> Result<()> {
+    fn start(&mut self, setup: RankSetup) -> Result<()> {
+        let RankSetup { context, grid, problem, fluid, solid, .. } = setup;
         self.values.clear(&context.team);
         if problem.initial.is_at_rest() && !fluid.is_forced() {
             return Ok(());
@@ -124,9 +122,8 @@ impl<T: Real> LatticeState<T> {
         let mut populations = vec![0.0; grid.chunk().cells.shape()[0]];
         for row in grid.chunk().cells.rows() {
             let fluid_cells = row.indices().enumerate().filter(|&(_, cell)| solid[cell] == FLUID);
-            let flow: Vec<_> = fluid_cells
-                .map(|(x, cell)| Ok((x, problem.initial.at(cell)?)))
-                .collect::<Result<_>>()?;
+            let flow = fluid_cells.map(|(x, cell)| Ok((x, problem.initial.at(cell)?)));
+            let flow = flow.collect::<Result<Vec<_>>>()?;
             // By their bits, so that the sign of a zero does not depend on where a row is cut.
             let bits = |(_, (excess, velocity)): &(usize, (f64, [f64; 3]))| {
                 (excess.to_bits(), velocity.map(f64::to_bits))
@@ -138,7 +135,7 @@ impl<T: Real> LatticeState<T> {
                     let population = equilibrium(problem.stencil, q, excess, velocity, fluid.force);
                     alike.iter().for_each(|&(x, _)| populations[x] = population);
                 }
-                self.sweeps.scheme.write(&mut self.values, solid, q, row, &populations);
+                self.sweeps.storage.write(&mut self.values, solid, q, row, &populations);
             }
         }
         Ok(())
@@ -149,13 +146,13 @@ impl<T: Real> Populations for LatticeState<T> {
     fn read_packed(
         &self,
         solid: &Field<u8>,
-        stage: PopulationSet,
+        set: PopulationSet,
         q: usize,
         row: Region,
         values: &mut [f64],
     ) -> usize {
-        let parity = if stage == PopulationSet::Incoming { self.next } else { self.next.other() };
-        self.sweeps.scheme.read_packed(&self.values, solid, (parity, q), row, values)
+        let parity = if set == PopulationSet::Incoming { self.next } else { self.next.other() };
+        self.sweeps.storage.read_packed(&self.values, solid, (parity, q), row, values)
     }
 }
 
@@ -163,12 +160,8 @@ impl<T: Real> Lattice for InPlaceLattice<T> {
     /// The rim of each step travels while the rest of its wedge is computed, and that of the first
     /// step while the core makes all of them.
     fn advance(&mut self, solid: &Field<u8>, steps: usize) -> Result<Option<(usize, Index)>> {
-        let Self {
-            state: LatticeState { values: populations, next, sweeps },
-            exchanges,
-            overlap,
-            compute_time,
-        } = self;
+        let Self { state, exchanges, overlap, compute_time } = self;
+        let LatticeState { values: populations, next, sweeps } = state;
         let first = *next;
         for step in 0..steps {
             let rest = |values: &mut [T], poll: &mut dyn FnMut()| match step {
@@ -179,9 +172,9 @@ impl<T: Real> Lattice for InPlaceLattice<T> {
                     .for_each(|rows| sweeps.step(rows, first, step, values, &mut *poll)),
             };
             timed(compute_time, || {
-                sweeps.tiling.rim().for_each(|rows| {
-                    sweeps.step(rows, first, step, populations.values_mut(), || {})
-                });
+                for rows in sweeps.tiling.rim() {
+                    sweeps.step(rows, first, step, populations.values_mut(), || {});
+                }
                 if *overlap == Overlap::Off {
                     rest(populations.values_mut(), &mut || {});
                 }
@@ -193,7 +186,7 @@ impl<T: Real> Lattice for InPlaceLattice<T> {
             flight.finish()?;
         }
         *next = first.after(steps);
-        Ok(sweeps.watch.take().map(|[step, place]| (step, sweeps.scheme.cell_at(solid, place))))
+        Ok(sweeps.watch.take().map(|[step, place]| (step, sweeps.storage.cell_at(solid, place))))
     }
 
     fn steps_at_once(&self) -> usize {
@@ -213,12 +206,13 @@ impl<T: Real> Lattice for InPlaceLattice<T> {
     }
 
     fn restore_row(&mut self, solid: &Field<u8>, q: usize, row: Region, values: &[f64]) {
-        self.state.sweeps.scheme.write(&mut self.state.values, solid, q, row, values);
+        self.state.sweeps.storage.write(&mut self.state.values, solid, q, row, values);
     }
 
     fn stir(&mut self, solid: &Field<u8>, cell: Index, velocity: &[f64]) {
         let LatticeState { values, next, sweeps } = &mut self.state;
-        let (values, slot) = (values.values_mut(), |q| sweeps.scheme.slot(solid, (*next, q), cell));
+        let values = values.values_mut();
+        let slot = |q| sweeps.storage.slot(solid, (*next, q), cell);
         // A sealed pocket stays exactly at rest.
         let is_moving = values[slot(0)].into() != 0.0;
         // The axial velocities come first in every stencil, in opposite pairs.

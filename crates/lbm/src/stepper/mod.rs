@@ -1,4 +1,5 @@
-//! Advances the populations: sweeps on threads, boundaries and exchanges.
+//! Owns a rank's populations, and advances them: it shares the rows out among the threads, runs the
+//! boundaries round each update, and puts the exchanges between the steps.
 
 mod lattice;
 mod threads;

@@ -14,7 +14,7 @@ use crate::storage::PopulationStorage;
 pub(crate) const BYTES_PER_TASK: usize = 160_000;
 
 pub(crate) struct Sweeps<T> {
-    pub scheme: Box<dyn PopulationStorage<T>>,
+    pub storage: Box<dyn PopulationStorage<T>>,
     pub boundaries: Boundaries,
     pub tiling: Tiling,
     pub watch: BlowUpWatch,
@@ -24,24 +24,22 @@ pub(crate) struct Sweeps<T> {
 }
 
 impl<T: Real> Sweeps<T> {
-    /// `scheme` has made `values`, for the cells of `tiling`.
+    /// `storage` has made `values`, for the cells of `tiling`.
     pub fn new(
-        scheme: Box<dyn PopulationStorage<T>>,
+        storage: Box<dyn PopulationStorage<T>>,
         boundaries: Boundaries,
         values: &Field<T>,
         tiling: Tiling,
         team: &Team,
     ) -> Self {
         let row_bytes = size_of_val(values.values()) / tiling.cells().row_count().max(1);
-        let (storage_len, rows_per_task) =
-            (values.values().len(), BYTES_PER_TASK.div_ceil(row_bytes.max(1)));
         Self {
-            scheme,
+            storage,
             boundaries,
             tiling,
             watch: BlowUpWatch::default(),
-            storage_len,
-            rows_per_task,
+            storage_len: values.values().len(),
+            rows_per_task: BYTES_PER_TASK.div_ceil(row_bytes.max(1)),
             team: team.clone(),
         }
     }
@@ -61,12 +59,11 @@ impl<T: Real> Sweeps<T> {
             let mut rows =
                 task * self.rows_per_task..region.row_count().min((task + 1) * self.rows_per_task);
             while !rows.is_empty() {
-                let (row, in_layer) =
-                    (region.row(rows.start), rows.len().min(height - rows.start % height));
+                let row = region.row(rows.start);
+                let in_layer = rows.len().min(height - rows.start % height);
+                let part = row.with_range(1, row.lo[1]..row.lo[1] + in_layer as i64);
                 // SAFETY: within a step no two cells share a slot, and each row is in one task.
-                unsafe {
-                    self.run(start, step, row.with_range(1, row.lo[1]..row.lo[1] + in_layer as i64))
-                };
+                unsafe { self.run(start, step, part) };
                 rows.start += in_layer;
             }
         };
@@ -89,11 +86,8 @@ impl<T: Real> Sweeps<T> {
         // of its phase.
         let run = |step, rows| unsafe { self.run(start, step, rows) };
         for tiles in self.tiling.phases() {
-            self.team.for_each(
-                tiles.len(),
-                |nth| self.tiling.sweep(tiles[nth], steps, run),
-                &mut *between,
-            );
+            let task = |nth: usize| self.tiling.sweep(tiles[nth], steps, run);
+            self.team.for_each(tiles.len(), task, &mut *between);
         }
     }
 
@@ -108,19 +102,15 @@ impl<T: Real> Sweeps<T> {
     /// lie in one layer along z.
     unsafe fn run(&self, start: &StepPass<T>, step: usize, rows: Region) {
         let cells = self.tiling.cells();
-        assert!(
-            cells.covers(&rows) && rows.range(0) == cells.range(0),
-            "{rows:?} are no whole rows"
-        );
+        let is_whole = cells.covers(&rows) && rows.range(0) == cells.range(0);
+        assert!(is_whole, "{rows:?} are no whole rows");
         let first = cells.row_number(rows.lo);
-        let (pass, rows) = (
-            StepPass { parity: start.parity.after(step), step, ..*start },
-            first..first + rows.shape()[1],
-        );
+        let rows = first..first + rows.shape()[1];
+        let pass = StepPass { parity: start.parity.after(step), step, ..*start };
         // SAFETY: the caller's promise. The boundaries use only the slots of their own cells.
         unsafe {
             self.boundaries.before(pass, rows.clone());
-            self.scheme.update(pass, rows.clone());
+            self.storage.update(pass, rows.clone());
             self.boundaries.after(pass, rows);
         }
     }

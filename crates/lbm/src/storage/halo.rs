@@ -14,12 +14,12 @@ use crate::model::streaming::RowEnds;
 pub(crate) struct StreamingHalo<'a> {
     pub velocities: &'static [Index],
     pub cells: CellFlags<'a>,
-    pub rows: RowEnds,
+    pub ends: RowEnds,
 }
 
 impl Halo for StreamingHalo<'_> {
     fn reach(&self, component: usize) -> Vec<Region> {
-        self.rows.reach(self.velocities[component])
+        self.ends.reach(self.velocities[component])
     }
 
     fn carries(&self, component: usize, cell: Index) -> bool {
@@ -50,7 +50,7 @@ mod tests {
         let halo = StreamingHalo {
             velocities: StencilKind::D3Q19.velocities(),
             cells: CellFlags { solid: &solid, cuts: &cuts },
-            rows: RowEnds::of(&grid),
+            ends: RowEnds::of(&grid),
         };
         let layout = grid.layout::<f64>(FieldShape::vector(19).ghosts(1)).unwrap();
         grid.halo_plan(&halo, &[layout]).unwrap().cost(0)

@@ -37,16 +37,16 @@ pub(crate) trait PopulationStorage<T>: Sync {
     /// Updates some rows, numbered as in the chunk.
     ///
     /// # Safety
-    /// The populations are this scheme's, and nothing else uses these cells' slots meanwhile.
+    /// The populations are this storage's, and nothing else uses these cells' slots meanwhile.
     unsafe fn update(&self, pass: StepPass<T>, rows: Range<usize>);
 
     /// The cell at a place that the kernel has noted.
     fn cell_at(&self, solid: &Field<u8>, place: usize) -> Index;
 }
 
-/// A scheme, its untouched memory, and the exchange that comes before a streaming step.
+/// A storage, its untouched memory, and the exchange that comes before a streaming step.
 pub(crate) struct AllocatedStorage<T> {
-    pub scheme: Box<dyn PopulationStorage<T>>,
+    pub storage: Box<dyn PopulationStorage<T>>,
     pub values: Field<T>,
     pub fetch: Plan,
 }

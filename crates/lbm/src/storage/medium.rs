@@ -15,7 +15,7 @@ const MOST_SPARSE_POROSITY: f64 = 0.5;
 /// The sparse kernel is bound by its shuffles, until more cores than this share the memory.
 const MOST_UNBLOCKED_CORES: usize = 4;
 
-/// How full of fluid a grid is, and which scheme that leads to. It is alike on any ranks.
+/// How full of fluid a grid is, and which storage that leads to. It is alike on any ranks.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Medium {
     /// An estimate.
@@ -44,9 +44,9 @@ impl Medium {
             rank.time_block = TimeBlock::Off;
         }
         let cell_bytes = (stencil.velocities().len() * size_of::<T>()) as f64 * self.stored_share();
+        let (cells, cell_bytes) = (grid.chunk().cells, cell_bytes.ceil().max(1.0) as usize);
         // Rows that are not cut wrap round in the kernel.
-        let (cells, cell_bytes, wraps) =
-            (grid.chunk().cells, cell_bytes.ceil().max(1.0) as usize, [true, false, false]);
+        let wraps = [true, false, false];
         Tiling::new(grid, rank, Footprint { cells, cell_bytes, reach: 1, wraps })
     }
 }

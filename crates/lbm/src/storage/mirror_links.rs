@@ -12,19 +12,17 @@ use crate::setup::{LinkEnd, Mirrors};
 struct MirrorHalo<'a> {
     mirrors: &'a Mirrors,
     cells: CellFlags<'a>,
-    rows: RowEnds,
+    ends: RowEnds,
     axes: [bool; 3],
 }
 
 impl Halo for MirrorHalo<'_> {
     fn reach(&self, component: usize) -> Vec<Region> {
         let velocity = self.mirrors.stencil.velocities()[component];
-        match (0..3).any(|axis| self.axes[axis] && velocity[axis] == 0) {
-            true => Vec::new(),
-            false => {
-                self.rows.reach(from_fn(|axis| if self.axes[axis] { 0 } else { velocity[axis] }))
-            }
+        if (0..3).any(|axis| self.axes[axis] && velocity[axis] == 0) {
+            return Vec::new();
         }
+        self.ends.reach(from_fn(|axis| if self.axes[axis] { 0 } else { velocity[axis] }))
     }
 
     fn carries(&self, component: usize, index: Index) -> bool {
@@ -64,13 +62,12 @@ impl Mirrors {
     pub fn halos<'a>(
         &'a self,
         cells: CellFlags<'a>,
-        rows: RowEnds,
+        ends: RowEnds,
     ) -> impl Iterator<Item = impl Halo + 'a> {
+        let has_mirror = |axis: usize| self.is_mirror[axis].contains(&true);
         (1..7)
             .map(|bits| from_fn(|axis| bits >> axis & 1 == 1))
-            .filter(|axes: &[bool; 3]| {
-                (0..3).all(|axis| !axes[axis] || self.is_mirror[axis].contains(&true))
-            })
-            .map(move |axes| MirrorHalo { mirrors: self, cells, rows, axes })
+            .filter(move |axes: &[bool; 3]| (0..3).all(|axis| !axes[axis] || has_mirror(axis)))
+            .map(move |axes| MirrorHalo { mirrors: self, cells, ends, axes })
     }
 }

@@ -1,4 +1,7 @@
-//! Where the slots of the [AA pattern](crate::model::streaming) lie in memory. Both ways give the same bits.
+//! Dense and sparse storage, and the choice between them. Both give the same bits.
+//!
+//! Each says where the slots of the [AA pattern](crate::model::streaming) lie in memory, updates
+//! some rows, and plans the exchange that comes before a streaming step.
 
 mod dense;
 mod halo;

@@ -2,7 +2,7 @@
 
 use haloflux_core::Result;
 use haloflux_core::exchange::Plan;
-use haloflux_core::grid::{Field, FieldShape, Grid, Index, Layout};
+use haloflux_core::grid::{Field, Grid, Index, Layout};
 use haloflux_core::simd::{Native, Real, Simd, SimdBase};
 use haloflux_run::Context;
 
@@ -13,7 +13,7 @@ use crate::model::Fluid;
 use crate::model::streaming::RowEnds;
 use crate::setup::Problem;
 
-/// What a scheme is made for.
+/// What a storage is made for.
 #[derive(Clone, Copy)]
 pub(crate) struct RankSetup<'a> {
     pub context: &'a Context<'a>,
@@ -33,8 +33,8 @@ impl<'a> RankSetup<'a> {
 
     /// `places` gives the stored cells, each after what the kernel calls it, in rising order.
     pub fn collider<T: Real>(&self, places: impl Iterator<Item = (usize, Index)>) -> Collider<T> {
-        let (&Problem { stencil, collision, magic, smagorinsky, .. }, mut sponge) =
-            (self.problem, Vec::new());
+        let Problem { stencil, collision, magic, smagorinsky, .. } = *self.problem;
+        let mut sponge = Vec::new();
         if let Some(layer) = &self.problem.sponge {
             for (place, cell) in places {
                 sponge.resize(place, T::default());
@@ -48,25 +48,18 @@ impl<'a> RankSetup<'a> {
         Collider::new(self.context.tuning.simd, &parameters, sponge)
     }
 
-    pub(crate) fn dense_shape(&self) -> FieldShape {
-        FieldShape::vector(self.problem.stencil.velocities().len()).ghosts(1)
-    }
-
     pub(crate) fn dense_fetch(&self, layout: Layout) -> Result<Plan> {
-        let halo = StreamingHalo {
-            velocities: self.problem.stencil.velocities(),
-            cells: self.cells(),
-            rows: RowEnds::of(self.grid),
-        };
+        let (velocities, ends) = (self.problem.stencil.velocities(), RowEnds::of(self.grid));
+        let halo = StreamingHalo { velocities, cells: self.cells(), ends };
         let mut plan = self.grid.halo_plan(&halo, &[layout])?;
-        for halo in self.problem.mirrors.halos(self.cells(), halo.rows) {
+        for halo in self.problem.mirrors.halos(self.cells(), ends) {
             plan = plan.union(self.grid.halo_plan(&halo, &[layout])?)?;
         }
         Ok(plan)
     }
 }
 
-/// The instance of `$dispatch` for a site's stencil, for whether it is forced, and for whether
+/// The instance of `$dispatch` for a setup's stencil, for whether it is forced, and for whether
 /// its collision is inlined.
 macro_rules! with_route {
     ($setup:expr, Self::$dispatch:ident) => {{

@@ -18,7 +18,6 @@ use crate::flags::{OpeningPatch, Openings};
 use crate::model::stencil::SOUND_SPEED;
 use crate::model::steps_across;
 use crate::setup::{Condition, Problem};
-use crate::shapes::centroid_of;
 use crate::storage::Medium;
 
 /// Watched together, so that the first has the second as its least scale.
@@ -27,29 +26,22 @@ pub(crate) const PRESSURES: [&str; 2] = ["the mean pressure", "the dynamic press
 /// What is known before the geometry is.
 pub(crate) fn describe_early(config: &LbmConfig, problem: &Problem) -> Description {
     let (domain, units, reference) = (&problem.domain, &problem.units, &problem.coefficients);
-    let collision = if problem.collision == Collision::Cumulant {
-        "cumulant".into()
-    } else {
-        format!("{:?}", problem.collision).to_uppercase()
+    let collision = match problem.collision {
+        Collision::Cumulant => "cumulant".into(),
+        other => format!("{other:?}").to_uppercase(),
     };
     let eddies =
         problem.smagorinsky.map(|constant| format!(", Smagorinsky {constant}")).unwrap_or_default();
-    let method = format!(
-        "{:?} {collision}{eddies}, {}",
-        problem.stencil,
-        format!("{:?}", config.precision).to_lowercase()
-    );
+    let precision = format!("{:?}", config.precision).to_lowercase();
     let mut facts = vec![
-        ("method", method),
+        ("method", format!("{:?} {collision}{eddies}, {precision}", problem.stencil)),
         ("grid", format!("{domain} cells")),
         ("sides", sides_in_words(problem)),
     ];
     let mut constants = Diagnostics::default();
     if units.is_si {
-        facts.push((
-            "units",
-            format!("a cell is {} m, and a step {} s", short(units.cell), short(units.step)),
-        ));
+        let (cell, step) = (short(units.cell), short(units.step));
+        facts.push(("units", format!("a cell is {cell} m, and a step {step} s")));
         constants.extend([("cell_size", units.cell), ("time_step", units.step)]);
     }
     let end = config.end_time.zip(problem.last_step);
@@ -59,33 +51,23 @@ pub(crate) fn describe_early(config: &LbmConfig, problem: &Problem) -> Descripti
     if let Some(tau) = problem.tau {
         facts.push(fluid_fact(problem, tau));
         if let Some(speed) = reference.speed {
-            let (mach, viscosity) =
-                (top_speed(problem) / SOUND_SPEED, (tau - 0.5) / 3.0 * units.viscosity());
-            let reynolds = speed * reference.length / viscosity;
-            let in_si =
-                format!(", which are {} m, at {} m/s", short(reference.length), short(speed));
-            facts.push((
-                "flow",
-                format!(
-                    "Mach {mach:.3}, Reynolds {} on {} cells{}",
-                    short(reynolds),
-                    short(reference.length / units.cell),
-                    if units.is_si { &in_si } else { "" }
-                ),
-            ));
-            constants.extend(
-                [("reynolds", reynolds), ("mach", mach), ("tau", tau)]
-                    .into_iter()
-                    .filter(|_| units.is_si),
-            );
+            let mach = top_speed(problem) / SOUND_SPEED;
+            let reynolds = speed * reference.length / ((tau - 0.5) / 3.0 * units.viscosity());
+            let cells = short(reference.length / units.cell);
+            let mut flow = format!("Mach {mach:.3}, Reynolds {} on {cells} cells", short(reynolds));
+            if units.is_si {
+                flow +=
+                    &format!(", which are {} m, at {} m/s", short(reference.length), short(speed));
+                constants.extend([("reynolds", reynolds), ("mach", mach), ("tau", tau)]);
+            }
+            facts.push(("flow", flow));
         }
     }
-    facts.extend(Some(problem.ramp_steps()).filter(|&steps| steps > 0.0).map(|steps| {
-        (
-            "ramp",
-            format!("the inflow rises until time {}, step {steps:.0}", short(steps * units.step)),
-        )
-    }));
+    let ramp = problem.ramp_steps();
+    if ramp > 0.0 {
+        let time = short(ramp * units.step);
+        facts.push(("ramp", format!("the inflow rises until time {time}, step {ramp:.0}")));
+    }
     // Until sound has come from the inlet and gone back, much of the fluid knows nothing of it.
     let settling = |face: BoxSide| {
         problem.side(face).inflow().map_or(0.0, |inflow| inflow.ramp_steps)
@@ -96,15 +78,14 @@ pub(crate) fn describe_early(config: &LbmConfig, problem: &Problem) -> Descripti
     description.warnings = risks::early_warnings(problem);
     description.monitor =
         if config.darcy_flow.is_some() { "permeability_cells2" } else { "kinetic_energy" }.into();
-    let open = BoxSide::ALL.into_iter().filter(|&face| problem.side(face).is_open());
-    description.first_steady_step = open.map(settling).fold(0.0, f64::max) as u64;
+    description.first_steady_step = problem.open_sides().map(settling).fold(0.0, f64::max) as u64;
     description.inputs = problem.inputs.clone();
     description.report_file = problem.sampling.is_some().then_some(LoadHistory::FILE);
     description
 }
 
 fn sides_in_words(problem: &Problem) -> String {
-    let kind = |side: BoxSide| match &problem.sides[side as usize] {
+    let kind = |side: BoxSide| match problem.side(side) {
         _ if problem.domain.is_periodic(side.axis().index()) => "periodic",
         Condition::Wall([0.0, 0.0, 0.0]) => "wall",
         Condition::Wall(_) => "moving wall",
@@ -117,27 +98,16 @@ fn sides_in_words(problem: &Problem) -> String {
 
 pub(crate) fn storage_fact(medium: Medium, steps_at_once: usize) -> (&'static str, String) {
     let storage = if medium.is_sparse { "sparse" } else { "dense" };
-    (
-        "storage",
-        if steps_at_once > 1 {
-            format!("{storage}, {steps_at_once} steps in one pass")
-        } else {
-            storage.into()
-        },
-    )
+    match steps_at_once {
+        0 | 1 => ("storage", storage.into()),
+        _ => ("storage", format!("{storage}, {steps_at_once} steps in one pass")),
+    }
 }
 
 fn fluid_fact(problem: &Problem, tau: f64) -> (&'static str, String) {
-    let units = &problem.units;
-    (
-        "fluid",
-        format!(
-            "tau {}, viscosity {}{}",
-            short(tau),
-            short((tau - 0.5) / 3.0 * units.viscosity()),
-            units.named(" m²/s", "")
-        ),
-    )
+    let viscosity = short((tau - 0.5) / 3.0 * problem.units.viscosity());
+    let unit = problem.units.named(" m²/s", "");
+    ("fluid", format!("tau {}, viscosity {viscosity}{unit}", short(tau)))
 }
 
 pub(crate) fn describe(config: &LbmConfig, built: Built) -> Description {
@@ -151,26 +121,18 @@ pub(crate) fn describe(config: &LbmConfig, built: Built) -> Description {
     description.constants.extend([("porosity", share(geometry.fluid_cells))]);
     description.constants.extend(spanning_cells.map(|cells| ("connected_porosity", share(cells))));
     description.warnings.extend(risks::late_warnings(built));
-    surfaces
-        .openings
-        .iter()
-        .for_each(|openings| description.facts.extend(opening_facts(problem, openings)));
+    description.facts.extend(surfaces.openings.iter().flat_map(|own| opening_facts(problem, own)));
     if let Some(loads) = loads {
         for body in &loads.bodies {
             let size = body.reference.area.map(|area| {
-                format!(
-                    ": area {}, blockage {:.1}%",
-                    area_in_words(problem, area / problem.units.area()),
-                    100.0 * body.blockage
-                )
+                let area = area_in_words(problem, area / problem.units.area());
+                format!(": area {area}, blockage {:.1}%", 100.0 * body.blockage)
             });
             description.facts.push(("body", format!("{}{}", body.name, size.unwrap_or_default())));
+            description.references.extend(body.reference.in_words(&body.name));
         }
         description.constants.extend(loads.constants().0);
         description.report_heading = loads.heading();
-        description
-            .references
-            .extend(loads.bodies.iter().flat_map(|body| body.reference.in_words(&body.name)));
         let coefficients = loads.coefficients();
         if !coefficients.is_empty() && config.darcy_flow.is_none() {
             description.monitor = "cd".into();
@@ -186,34 +148,26 @@ pub(crate) fn describe(config: &LbmConfig, built: Built) -> Description {
         }
     }
     // An outlet that absorbs sound returns to its pressure long after the forces have settled.
-    if problem
-        .sides
-        .iter()
-        .any(|side| matches!(side, Condition::Outlet(outflow) if outflow.is_absorbing))
-    {
+    let absorbs = |side: &Condition| matches!(side, Condition::Outlet(own) if own.is_absorbing);
+    if problem.sides.iter().any(absorbs) {
         description.watched.push(PRESSURES.map(String::from).into());
     }
     description
 }
 
 fn area_in_words(Problem { units, .. }: &Problem, cells: f64) -> String {
-    format!(
-        "{} {}",
-        short(cells * units.area()),
-        units.named(["m", "m²"][units.dimensions - 2], "cells")
-    )
+    let unit = units.named(["m", "m²"][units.dimensions - 2], "cells");
+    format!("{} {unit}", short(cells * units.area()))
 }
 
-/// Where each is, unless a side has many. Results name several by these numbers.
+/// Where each opening is, unless a side has many. Results name several by these numbers.
 fn opening_facts(problem: &Problem, openings: &Openings) -> Vec<(&'static str, String)> {
     let (face, patches) = (openings.face, &openings.patches);
     let fact = |(nth, patch): (usize, &OpeningPatch)| {
         let number = if patches.len() > 1 { format!("_{}", nth + 1) } else { String::new() };
-        let center = problem.units.place(problem.section(face).point(centroid_of(&patch.chords)));
-        (
-            "opening",
-            format!("{face}{number}: area {}, at {center}", area_in_words(problem, patch.area())),
-        )
+        let area = area_in_words(problem, patch.area());
+        let center = problem.place_of(face, &patch.chords);
+        ("opening", format!("{face}{number}: area {area}, at {center}"))
     };
     patches.iter().enumerate().filter(|_| patches.len() <= MOST_LISTED_PATCHES).map(fact).collect()
 }

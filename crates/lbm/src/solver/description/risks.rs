@@ -47,18 +47,14 @@ fn stable_cell_reynolds_number(problem: &Problem) -> f64 {
 /// The warnings that are known before the geometry is.
 pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
     let (domain, units, mut warnings) = (&problem.domain, &problem.units, problem.warnings.clone());
-    let is_walled = |axis: usize| {
-        !domain.is_periodic(axis) && matches!(problem.sides[2 * axis], Condition::Wall(_))
-    };
-    for axis in Axis::ALL[..domain.dimensions()]
-        .iter()
-        .filter(|axis| domain.shape()[axis.index()] == 1 && is_walled(axis.index()))
-    {
+    let is_walled = |axis: usize| !domain.is_periodic(axis) && problem.sides[2 * axis].is_wall();
+    let is_thin = |axis: &&Axis| domain.shape()[axis.index()] == 1 && is_walled(axis.index());
+    for axis in Axis::ALL[..domain.dimensions()].iter().filter(is_thin) {
         warnings.push(format!(
             "the walls across {axis} are one cell apart: for a 2D flow, give two sizes only"
         ));
     }
-    let has_inlet = problem.sides.iter().any(|side| side.inflow().is_some());
+    let has_inlet = problem.inflows().next().is_some();
     if problem.sampling.is_some() && problem.coefficients.speed.is_none() && problem.has_openings()
     {
         warnings.push("no inlet tells the flow's speed, so there are forces but no coefficients: give `lbm.speed`".into());
@@ -72,18 +68,16 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
             "the inlet's velocity points out of the domain, so it sucks: check its sign".into(),
         );
     }
-    if let Some(name) = problem
-        .sponge
-        .as_ref()
-        .and_then(|sponge| problem.bodies.first_obstacle(|bounds| sponge.reaches(domain, bounds)))
+    if let Some(sponge) = &problem.sponge
+        && let Some(name) = problem.bodies.first_obstacle(|bounds| sponge.reaches(domain, bounds))
     {
         warnings.push(format!("`{name}` reaches into the sponge, whose viscosity changes its force: lower `lbm.sponge.thickness`"));
     }
     warnings.extend(timing_warning(problem));
     // A Darcy flow picks its own, and has no speed to judge.
     let Some(tau) = problem.tau else { return warnings };
-    let (mach, cell_reynolds) =
-        (top_speed(problem) / SOUND_SPEED, 3.0 * top_speed(problem) / (tau - 0.5));
+    let speed = top_speed(problem);
+    let (mach, cell_reynolds) = (speed / SOUND_SPEED, 3.0 * speed / (tau - 0.5));
     if mach > HIGH_MACH_NUMBER {
         let remedy = units.named(
             "raise `lbm.speed`, or lower `lbm.lattice_speed` or `lbm.tau`",
@@ -93,11 +87,9 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
     }
     let limit = stable_cell_reynolds_number(problem);
     if cell_reynolds > limit {
+        let resolution = (problem.reference.length * cell_reynolds / limit).ceil();
         let remedy = match units.is_si {
-            true => format!(
-                "raise `lbm.resolution` to {:.0}",
-                (problem.reference.length * cell_reynolds / limit).ceil()
-            ),
+            true => format!("raise `lbm.resolution` to {resolution:.0}"),
             false => "use more cells and a higher viscosity".into(),
         };
         warnings.push(format!(
@@ -144,13 +136,9 @@ pub(super) fn late_warnings(Built { problem, fluid, geometry, loads, .. }: Built
         ));
     }
     warnings.extend(is_unopposed(problem, fluid, geometry).then(|| UNOPPOSED.into()));
-    let is_tunnel =
-        problem.has_openings() && problem.sides.iter().any(|side| matches!(side, Condition::Slip));
-    for body in loads
-        .iter()
-        .flat_map(|loads| &loads.bodies)
-        .filter(|body| is_tunnel && body.blockage > HIGH_BLOCKAGE)
-    {
+    let is_tunnel = problem.has_openings() && problem.sides.iter().any(Condition::is_slip);
+    let bodies = loads.iter().flat_map(|loads| &loads.bodies);
+    for body in bodies.filter(|body| is_tunnel && body.blockage > HIGH_BLOCKAGE) {
         warnings.push(format!("`{}` blocks {:.0}% of the tunnel, which raises its drag above that in a free stream: widen the domain", body.name, 100.0 * body.blockage));
     }
     if problem.units.is_si && loads.is_some() && problem.reference.length < FEWEST_CELLS {
@@ -183,9 +171,8 @@ pub(crate) fn warnings(problem: &Problem, (speed, cell): (f64, Index)) -> Vec<St
 /// Whether a force alone drives the fluid past something that holds it back, slowly enough for the
 /// flow to stay laminar.
 pub(crate) fn measures_permeability(problem: &Problem, fluid: &Fluid, geometry: &Geometry) -> bool {
-    let reynolds =
-        fluid.laminar_speed(geometry.hydraulic_radius()) * 2.0 * geometry.hydraulic_radius()
-            / fluid.viscosity();
+    let radius = geometry.hydraulic_radius();
+    let reynolds = fluid.laminar_speed(radius) * 2.0 * radius / fluid.viscosity();
     fluid.is_forced() && !problem.is_driven_by_sides() && reynolds < MOST_LAMINAR_REYNOLDS
 }
 
@@ -217,33 +204,31 @@ pub(crate) fn blow_up(
         }
     };
     // The populations of a step arrive half way through it.
-    let (point, time) = (units.in_case(units.center_of(cell)), (step as f64 - 0.5) * units.step);
+    let time = (step as f64 - 0.5) * units.step;
     let undefined = |face: BoxSide| {
         let (key, formulas) = match problem.side(face) {
             Condition::Inlet(inflow) => (format!("inlet.{}", inflow.key()), &inflow.velocity[..]),
             Condition::Outlet(outflow) => ("outlet.pressure".into(), from_ref(&outflow.pressure)),
             Condition::Wall(_) | Condition::Slip => return None,
         };
-        let is_undefined = formulas.iter().any(|formula| !formula.value(point, time).is_finite());
+        let is_undefined = formulas.iter().any(|formula| !formula.value(center, time).is_finite());
         (is_undefined && face.layer(problem.domain.region()).contains(cell)).then_some((face, key))
     };
     if let Some((face, key)) = BoxSide::ALL.into_iter().find_map(undefined) {
-        let remedy = format!(
-            "the formula of `lbm.sides.{face}.{key}` has no finite value at t = {}",
-            short(time)
-        );
+        let time = short(time);
+        let remedy =
+            format!("the formula of `lbm.sides.{face}.{key}` has no finite value at t = {time}");
         return Error::blow_up(step, place, remedy);
     }
     let drive = if fluid.is_forced() { "force and speeds" } else { "speeds" };
+    let tau = short(fluid.tau);
     let mut remedy = match units.is_si {
         _ if is_unopposed(problem, fluid, geometry) => UNOPPOSED.into(),
         true => format!(
-            "raise `lbm.resolution`, which raises tau, now {}, or lower `lbm.lattice_speed` if the flow is fast there",
-            short(fluid.tau)
+            "raise `lbm.resolution`, which raises tau, now {tau}, or lower `lbm.lattice_speed` if the flow is fast there"
         ),
         false => format!(
-            "raise tau, now {}, or lower the {drive}; more cells then restore the Reynolds number",
-            short(fluid.tau)
+            "raise tau, now {tau}, or lower the {drive}; more cells then restore the Reynolds number"
         ),
     };
     if problem.collision != Collision::Cumulant && fluid.tau < 0.55 {

@@ -15,10 +15,8 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
     let Built { problem, fluid, geometry, surfaces, .. } = built;
     let (domain, units) = (&problem.domain, &problem.units);
     let vector = |vector: &[f64]| {
-        vector
-            .iter()
-            .any(|&along| along != 0.0)
-            .then(|| format!("{:?}", &vector[..domain.dimensions()]))
+        let is_used = vector.iter().any(|&along| along != 0.0);
+        is_used.then(|| format!("{:?}", &vector[..domain.dimensions()]))
     };
     let formulas = |formulas: &[Expression]| match formulas.constant() {
         Some(numbers) => vector(&numbers),
@@ -28,24 +26,18 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
         Axis::ALL.iter().filter(|axis| domain.is_periodic(axis.index())).map(Axis::to_string);
     let solid_cells = domain.region().len() as u64 - geometry.fluid_cells;
     let sponge = problem.sponge.as_ref().map(|sponge| {
-        let faces: Vec<_> = sponge.faces.iter().map(BoxSide::to_string).collect();
-        format!(
-            "{} cells at {}, with the viscosity {}",
-            sponge.thickness,
-            faces.join(", "),
-            sponge.viscosity
-        )
+        let faces = Vec::from_iter(sponge.faces.iter().map(BoxSide::to_string)).join(", ");
+        format!("{} cells at {faces}, with the viscosity {}", sponge.thickness, sponge.viscosity)
     });
     let forces = problem.sampling.as_ref().map(|sampling| {
         let body = |(nth, name)| {
             format!("{name} about {:?}", &problem.bodies.pivot(nth)[..domain.dimensions()])
         };
-        format!(
-            "every {} steps on {}",
-            sampling.every,
-            problem.bodies.names.iter().enumerate().map(body).collect::<Vec<_>>().join(", ")
-        )
+        let bodies = Vec::from_iter(problem.bodies.names.iter().enumerate().map(body));
+        format!("every {} steps on {}", sampling.every, bodies.join(", "))
     });
+    let solids = format!("{solid_cells} cells, with the hash {}", geometry.hash);
+    let curved_walls = format!("interpolated, with the hash {}", surfaces.hash);
     let settings = [
         ("cells", Some(domain.to_string())),
         ("periodic", Some(periodic.collect::<Vec<_>>().join(", ")).filter(|axes| !axes.is_empty())),
@@ -65,22 +57,13 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
         ("initial.velocity", config.initial.velocity.as_deref().and_then(formulas)),
         ("initial.pressure", config.initial.pressure.as_ref().map(Expression::to_string)),
         ("initial.taylor_green", config.initial.taylor_green.map(|speed| speed.to_string())),
-        (
-            "solids",
-            (solid_cells > 0)
-                .then(|| format!("{solid_cells} cells, with the hash {}", geometry.hash)),
-        ),
-        (
-            "curved_walls",
-            problem
-                .bodies
-                .are_curved
-                .then(|| format!("interpolated, with the hash {}", surfaces.hash)),
-        ),
+        ("solids", (solid_cells > 0).then_some(solids)),
+        ("curved_walls", problem.bodies.are_curved.then_some(curved_walls)),
         ("cut_links", surfaces.hash_of_cuts.map(|hash| format!("with the hash {hash}"))),
         ("sponge", sponge),
         ("forces", forces),
     ];
+    let round_trip = |pressure| units.pressure_at(units.excess_at(pressure)).to_string();
     let sides = BoxSide::ALL.into_iter().map(|face| {
         let words = match problem.side(face) {
             Condition::Wall(velocity) => {
@@ -99,9 +82,7 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
                 "{}{}outlet at {}",
                 if *is_absorbing { "absorbing " } else { "" },
                 if *is_normal { "normal " } else { "" },
-                pressure.constant().map_or(pressure.to_string(), |own| units
-                    .pressure_at(units.excess_at(own))
-                    .to_string())
+                pressure.constant().map_or(pressure.to_string(), round_trip)
             ),
         };
         (format!("sides.{face}"), Some(words))

@@ -24,28 +24,23 @@ pub(super) struct MirrorLinks(ByRow<MirrorLink>);
 
 impl MirrorLinks {
     pub fn new(setup @ RankSetup { problem, grid, .. }: RankSetup, layout: &Layout) -> Self {
-        let mut mirror_links = ByRow::<MirrorLink>::new(layout.owned());
+        let mut links = ByRow::<MirrorLink>::new(layout.owned());
         let offset =
             |component, cell| layout.offset(component, RowEnds::of(grid).stored_at(layout, cell));
         for row in layout.owned().rows() {
-            let earlier = mirror_links.entries.len();
+            let earlier = links.entries.len();
             for (cell, q, (source, component)) in problem.mirrors.links(setup.cells(), row) {
                 let (open, shift) = Parity::Streaming.slot(problem.stencil.velocities(), q);
-                let (real, open) =
-                    (offset(component, source), offset(open, Region::single(cell).shift(shift).lo));
-                match mirror_links.entries[earlier..].last_mut() {
-                    Some(last)
-                        if (last.q, last.real + last.len, last.open + last.len)
-                            == (q, real, open) =>
-                    {
-                        last.len += 1
-                    }
-                    _ => mirror_links
-                        .push(cell, MirrorLink { q, first_x: cell[0], len: 1, real, open }),
+                let real = offset(component, source);
+                let open = offset(open, Region::single(cell).shift(shift).lo);
+                let next = |link: &MirrorLink| (link.q, link.real + link.len, link.open + link.len);
+                match links.entries[earlier..].last_mut() {
+                    Some(last) if next(last) == (q, real, open) => last.len += 1,
+                    _ => links.push(cell, MirrorLink { q, first_x: cell[0], len: 1, real, open }),
                 }
             }
         }
-        Self(mirror_links)
+        Self(links)
     }
 
     pub fn of_rows(&self, rows: Range<usize>) -> &[MirrorLink] {
@@ -54,9 +49,7 @@ impl MirrorLinks {
 
     /// Each cell of a row whose link for `q` is one, counted from the first, and its real slot.
     pub fn slots(&self, q: usize, row: Region) -> impl Iterator<Item = (usize, usize)> {
-        let own = self.0.entries[self.0.places_in_row_of(row.lo)]
-            .iter()
-            .filter(move |detour| detour.q == q);
+        let own = self.0.of_row_of(row.lo).iter().filter(move |link| link.q == q);
         own.flat_map(move |&MirrorLink { first_x, len, real, .. }| {
             let cells = first_x.max(row.lo[0])..(first_x + len as i64).min(row.hi[0]);
             cells.map(move |x| ((x - row.lo[0]) as usize, real + (x - first_x) as usize))

@@ -27,19 +27,18 @@ struct Dense<T> {
     cuts: Cuts,
     layout: Layout,
     velocities: &'static [Index],
-    rows: RowEnds,
+    ends: RowEnds,
 }
 
 /// Collective.
 pub(crate) fn dense<T: Real>(setup: RankSetup) -> Result<AllocatedStorage<T>> {
+    let shape = setup.problem.stencil.dense_shape();
     // Streaming in place keeps a cell's own populations in its neighbours' slots.
-    let values = setup
-        .grid
-        .exposed_field(setup.context.comm, "populations", setup.dense_shape())?
-        .allow_stale_ghosts();
+    let values =
+        setup.grid.exposed_field(setup.context.comm, "populations", shape)?.allow_stale_ghosts();
     let layout = *values.layout();
     let places = layout.owned().indices().map(|cell| (layout.offset(0, cell), cell));
-    let scheme = Box::new(Dense {
+    let storage = Box::new(Dense {
         sweeps: [Parity::Local, Parity::Streaming]
             .map(|parity| DenseSweep::new(setup, &layout, parity)),
         collider: setup.collider(places),
@@ -47,9 +46,9 @@ pub(crate) fn dense<T: Real>(setup: RankSetup) -> Result<AllocatedStorage<T>> {
         cuts: setup.cuts.clone(),
         layout,
         velocities: setup.problem.stencil.velocities(),
-        rows: RowEnds::of(setup.grid),
+        ends: RowEnds::of(setup.grid),
     });
-    Ok(AllocatedStorage { scheme, values, fetch: setup.dense_fetch(layout)? })
+    Ok(AllocatedStorage { storage, values, fetch: setup.dense_fetch(layout)? })
 }
 
 impl<T: Real> PopulationStorage<T> for Dense<T> {
@@ -62,14 +61,14 @@ impl<T: Real> PopulationStorage<T> for Dense<T> {
         read: &mut [f64],
     ) -> usize {
         let (component, offset) = parity.slot(self.velocities, q);
-        let (open, sources) =
-            (values.row(component, row.shift(offset)), solid.row(0, row.shift(offset)));
+        let shifted = row.shift(offset);
+        let (open, sources) = (values.row(component, shifted), solid.row(0, shifted));
         let (own, cells) = (values.row(q, row), solid.row(0, row));
         // Rows are read in order, and one is too short for the hardware to see the pattern.
         let next_row = open.as_ptr().wrapping_add(self.layout.strides()[1]);
-        (0..size_of_val(open))
-            .step_by(64)
-            .for_each(|byte| prefetch(next_row.wrapping_byte_add(byte)));
+        for byte in (0..size_of_val(open)).step_by(64) {
+            prefetch(next_row.wrapping_byte_add(byte));
+        }
         self.collider.simd.vectorise(
             #[inline(always)]
             || {
@@ -84,14 +83,12 @@ impl<T: Real> PopulationStorage<T> for Dense<T> {
                 }
             },
         );
-        if self.rows == RowEnds::Wrapping && offset[0] != 0 {
+        if self.ends == RowEnds::Wrapping && offset[0] != 0 {
             let Range { start, end } = self.layout.owned().range(0);
             let (end, other_end) = if offset[0] < 0 { (start, end - 1) } else { (end - 1, start) };
             let nth = (end - row.lo[0]) as usize;
             if row.range(0).contains(&end) && cells[nth] == FLUID && sources[nth] == FLUID {
-                read[nth] = values
-                    [(component, [other_end, row.lo[1] + offset[1], row.lo[2] + offset[2]])]
-                    .into();
+                read[nth] = values[(component, [other_end, shifted.lo[1], shifted.lo[2]])].into();
             }
         }
         if parity == Parity::Streaming {
@@ -99,9 +96,9 @@ impl<T: Real> PopulationStorage<T> for Dense<T> {
                 let nth = (x - row.lo[0]) as usize;
                 read[nth] = own[nth].into();
             }
-            self.mirror_links
-                .slots(q, row)
-                .for_each(|(nth, slot)| read[nth] = values.values()[slot].into());
+            for (nth, slot) in self.mirror_links.slots(q, row) {
+                read[nth] = values.values()[slot].into();
+            }
         }
         row.len()
     }
@@ -109,14 +106,11 @@ impl<T: Real> PopulationStorage<T> for Dense<T> {
     fn slot(&self, solid: &Field<u8>, (parity, q): (Parity, usize), cell: Index) -> usize {
         let (component, offset) = parity.slot(self.velocities, q);
         let source = Region::single(cell).shift(offset).lo;
+        let own = self.layout.offset(q, cell);
         match solid[source] {
-            _ if self.cuts.is_cut(cell, q) => self.layout.offset(q, cell),
-            FLUID => self.layout.offset(component, self.rows.stored_at(&self.layout, source)),
-            _ => self
-                .mirror_links
-                .slots(q, Region::single(cell))
-                .next()
-                .map_or(self.layout.offset(q, cell), |found| found.1),
+            _ if self.cuts.is_cut(cell, q) => own,
+            FLUID => self.layout.offset(component, self.ends.stored_at(&self.layout, source)),
+            _ => self.mirror_links.slots(q, Region::single(cell)).next().map_or(own, |link| link.1),
         }
     }
 
@@ -128,24 +122,19 @@ impl<T: Real> PopulationStorage<T> for Dense<T> {
         row: Region,
         written: &[f64],
     ) {
-        values
-            .row_mut(q, row)
-            .iter_mut()
-            .zip(written)
-            .for_each(|(slot, &value)| *slot = T::from_f64(value));
+        for (slot, &value) in values.row_mut(q, row).iter_mut().zip(written) {
+            *slot = T::from_f64(value);
+        }
     }
 
     unsafe fn update(&self, pass: StepPass<T>, rows: Range<usize>) {
-        let mirror_links = if pass.parity == Parity::Streaming {
-            self.mirror_links.of_rows(rows.clone())
-        } else {
-            &[]
-        };
+        let is_streaming = pass.parity == Parity::Streaming;
+        let links = if is_streaming { self.mirror_links.of_rows(rows.clone()) } else { &[] };
         // SAFETY: the caller's promise.
         unsafe {
-            mirror_links.iter().for_each(|detour| detour.lend(pass.populations));
+            links.iter().for_each(|link| link.lend(pass.populations));
             self.sweeps[pass.parity as usize].run(&self.collider, pass, rows);
-            mirror_links.iter().for_each(|detour| detour.take_back(pass.populations));
+            links.iter().for_each(|link| link.take_back(pass.populations));
         }
     }
 

@@ -65,7 +65,7 @@ pub(super) struct ScheduleBuilder<'a> {
     pub layout: &'a Layout,
     pub parity: Parity,
     pub lanes: usize,
-    pub rows: RowEnds,
+    pub ends: RowEnds,
 }
 
 /// Each distinct pattern and table of pushes, with its number or start.
@@ -82,19 +82,13 @@ impl ScheduleBuilder<'_> {
         let (spans, row_starts) = self.spans(&mut catalogue);
         let pushes =
             in_order(catalogue.pushes).flatten().map(|bits| T::from_f64(f64::from_bits(bits)));
-        VectorSchedule {
-            spans,
-            row_starts,
-            patterns: in_order(catalogue.patterns).collect(),
-            pushes: pushes.collect(),
-        }
+        let patterns = in_order(catalogue.patterns).collect();
+        VectorSchedule { spans, row_starts, patterns, pushes: pushes.collect() }
     }
 
     fn open_pattern(&self) -> LanePattern {
-        LanePattern {
-            fluid: LaneMask::MAX >> (LaneMask::BITS as usize - self.lanes),
-            ..LanePattern::default()
-        }
+        let fluid = LaneMask::MAX >> (LaneMask::BITS as usize - self.lanes);
+        LanePattern { fluid, ..LanePattern::default() }
     }
 
     fn spans(&self, catalogue: &mut Catalogue) -> (Vec<VectorSpan>, Vec<usize>) {
@@ -110,28 +104,23 @@ impl ScheduleBuilder<'_> {
             let row_start = self.layout.offset(0, row.lo);
             for first in (0..row.len()).step_by(self.lanes) {
                 let cells = first..row.len().min(first + self.lanes);
-                let mut pattern = LanePattern {
-                    fluid: lanes_where(&sources[0][cells.clone()], |cell| cell == FLUID),
-                    ..open
-                };
-                if pattern.fluid == 0 {
+                let fluid = lanes_where(&sources[0][cells.clone()], |cell| cell == FLUID);
+                if fluid == 0 {
                     continue;
                 }
+                let mut pattern = LanePattern { fluid, ..open };
                 let vector =
                     row.with_range(0, row.lo[0] + cells.start as i64..row.lo[0] + cells.end as i64);
                 if self.parity == Parity::Streaming {
                     for (bounced, source) in pattern.bounced.iter_mut().zip(&sources) {
-                        *bounced = pattern.fluid
-                            & lanes_where(&source[cells.clone()], |cell| cell != FLUID);
+                        *bounced =
+                            fluid & lanes_where(&source[cells.clone()], |cell| cell != FLUID);
                     }
                     self.close_cut_links(vector, &mut pattern);
                     self.open_mirrored_links(vector, &mut pattern);
-                    if self.rows == RowEnds::Wrapping {
-                        let ends = [
-                            LaneMask::from(first == 0),
-                            LaneMask::from(cells.end == row.len()) << (cells.len() - 1),
-                        ];
-                        pattern.ends = ends.map(|end| end & pattern.fluid);
+                    if self.ends == RowEnds::Wrapping {
+                        let last = LaneMask::from(cells.end == row.len()) << (cells.len() - 1);
+                        pattern.ends = [LaneMask::from(first == 0) & fluid, last & fluid];
                     }
                 }
                 if has_moving_walls && !inland.covers(&vector) {
@@ -147,13 +136,9 @@ impl ScheduleBuilder<'_> {
                     *catalogue.patterns.entry(pattern).or_insert(next)
                 };
                 let start = row_start + first;
+                let end = |span: &VectorSpan| span.start + span.vectors as usize * self.lanes;
                 match spans.last_mut().filter(|_| first > 0) {
-                    Some(last)
-                        if last.pattern == number
-                            && last.start + last.vectors as usize * self.lanes == start =>
-                    {
-                        last.vectors += 1
-                    }
+                    Some(last) if last.pattern == number && end(last) == start => last.vectors += 1,
                     _ => spans.push(VectorSpan { start, vectors: 1, pattern: number }),
                 }
             }

@@ -34,12 +34,11 @@ pub(crate) struct DenseSweep<T> {
 impl<T: Real> DenseSweep<T> {
     /// `layout` and the solids cover the same cells, each with a layer of ghosts.
     pub fn new(setup: RankSetup, layout: &Layout, parity: Parity) -> Self {
-        let (RankSetup { problem, solid, .. }, rows, simd) =
-            (setup, RowEnds::of(setup.grid), setup.context.tuning.simd);
+        let (problem, cells, ends) = (setup.problem, setup.cells(), RowEnds::of(setup.grid));
+        let lanes = setup.context.tuning.simd.lanes::<T>();
         let velocities = problem.stencil.velocities();
-        assert!(
-            layout.stored() == solid.layout().stored() && layout.components() == velocities.len()
-        );
+        let solid = setup.solid.layout();
+        assert!(layout.stored() == solid.stored() && layout.components() == velocities.len());
         let slots = |parity: Parity| {
             from_fn(|q| {
                 let (component, offset) =
@@ -50,15 +49,7 @@ impl<T: Real> DenseSweep<T> {
             })
         };
         Self {
-            schedule: ScheduleBuilder {
-                problem,
-                cells: setup.cells(),
-                layout,
-                parity,
-                lanes: simd.lanes::<T>(),
-                rows,
-            }
-            .plan(),
+            schedule: ScheduleBuilder { problem, cells, layout, parity, lanes, ends }.plan(),
             open_slots: slots(parity),
             own_slots: slots(Parity::Local),
             row_len: layout.owned().shape()[0],
@@ -83,13 +74,9 @@ impl<T: Real> DenseSweep<T> {
         pass: StepPass<T>,
         spans: &[VectorSpan],
     ) {
-        collider.simd.run(DenseUpdate::<T, L, FORCED, INLINED> {
-            sweep: self,
-            collider,
-            pass,
-            spans,
-            stencil: PhantomData,
-        });
+        let (sweep, stencil) = (self, PhantomData);
+        let update = DenseUpdate::<T, L, FORCED, INLINED> { sweep, collider, pass, spans, stencil };
+        collider.simd.run(update);
     }
 }
 

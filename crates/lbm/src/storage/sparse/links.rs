@@ -74,16 +74,12 @@ impl SparseLinks {
     /// Gives the grid whose field of one value for each velocity holds the slots, and the exchange
     /// that comes before a streaming step.
     pub fn new<T>(setup: RankSetup) -> Result<(Self, Grid, Plan)> {
-        let mut links = Self {
-            velocities: setup.problem.stencil.velocities().len(),
-            row_starts: vec![0],
-            ..Self::default()
-        };
+        let stencil = setup.problem.stencil;
+        let velocities = stencil.velocities().len();
+        let mut links = Self { velocities, row_starts: vec![0], ..Self::default() };
         let (counts, crossing) = links.classify(setup);
-        let (dense, fluid_cells) = (
-            setup.grid.layout::<T>(setup.dense_shape())?,
-            links.row_starts[links.row_starts.len() - 1],
-        );
+        let dense = setup.grid.layout::<T>(stencil.dense_shape())?;
+        let fluid_cells = links.row_starts[links.row_starts.len() - 1];
         let fetch = setup.dense_fetch(dense)?;
 
         // Each listed link's own slot, and each ghost's, by where dense storage would have it.
@@ -99,12 +95,11 @@ impl SparseLinks {
         let arrays = Domain::bounded(&[ends.into_iter().fold(1, usize::max)])
             .map_err(|_| Error::Input(format!("one rank has {fluid_cells} fluid cells, and sparse storage holds 2^30: use more ranks")))?;
         let arrays = Grid::alone(arrays)?;
-        let layout = arrays.layout::<T>(FieldShape::vector(links.velocities))?;
+        let layout = arrays.layout::<T>(FieldShape::vector(velocities))?;
         let relocate = |offset: usize| {
-            places
-                .get(&offset)
-                .map(|&(q, place)| layout.offset(q, [place as i64, 0, 0]))
-                .expect("every link that leaves the chunk is exchanged")
+            let &(q, place) =
+                places.get(&offset).expect("every link that leaves the chunk is exchanged");
+            layout.offset(q, [place as i64, 0, 0])
         };
         links.place(setup, [dense, layout], &counts, &crossing, relocate);
         Ok((links, arrays, fetch.relocated(layout, relocate)?))
@@ -178,16 +173,16 @@ impl SparseLinks {
         &mut self,
         setup @ RankSetup { grid, problem, solid, .. }: RankSetup,
     ) -> ([[usize; 2]; MOST_VELOCITIES], Vec<(Index, usize)>) {
-        let (chunk, velocities, inland) =
-            (grid.chunk().cells, problem.stencil.velocities(), beyond_moving_walls(problem));
+        let (chunk, inland) = (grid.chunk().cells, beyond_moving_walls(problem));
+        let (velocities, flags) = (problem.stencil.velocities(), setup.cells());
         let (mut counts, mut crossing, mut cell) = ([[0; 2]; MOST_VELOCITIES], Vec::new(), 0);
         for row in chunk.rows() {
             let sources: Vec<Region> =
                 (0..velocities.len()).map(|q| row.shift(velocities[opposite(q)])).collect();
             let solids: Vec<&[u8]> = sources.iter().map(|&source| solid.row(0, source)).collect();
             for (x, index) in row.indices().enumerate().filter(|&(x, _)| solids[0][x] == FLUID) {
-                let (touches_mirror, cut) =
-                    (problem.mirrors.touch(index), setup.cuts.links_of(index));
+                let touches_mirror = problem.mirrors.touch(index);
+                let cut = setup.cuts.links_of(index);
                 if cell % GROUP == 0 {
                     let word = |counts: &[usize; 2]| LinkMasks {
                         cells: [0; 2],
@@ -195,17 +190,13 @@ impl SparseLinks {
                     };
                     self.words.extend(counts[..velocities.len()].iter().map(word));
                 }
-                for (q, word) in
-                    self.words[cell / GROUP * velocities.len()..].iter_mut().enumerate()
-                {
-                    let is_mirrored = || {
-                        touches_mirror
-                            && problem.mirrors.other_end(setup.cells(), index, q).is_some()
-                    };
-                    let (is_closed, [start, y, z]) = (
-                        q == 0 || cut >> q & 1 == 1 || solids[q][x] != FLUID && !is_mirrored(),
-                        sources[q].lo,
-                    );
+                let words = &mut self.words[cell / GROUP * velocities.len()..];
+                for (q, word) in words.iter_mut().enumerate() {
+                    let is_mirrored =
+                        || touches_mirror && problem.mirrors.other_end(flags, index, q).is_some();
+                    let is_closed =
+                        q == 0 || cut >> q & 1 == 1 || solids[q][x] != FLUID && !is_mirrored();
+                    let [start, y, z] = sources[q].lo;
                     if is_closed || chunk.contains([start + x as i64, y, z]) {
                         word.cells[usize::from(is_closed)] |= 1 << (cell % GROUP);
                         counts[q][usize::from(is_closed)] += 1;
@@ -214,13 +205,8 @@ impl SparseLinks {
                         crossing.push((index, q));
                     }
                     if is_closed && !inland.contains(index) {
-                        self.pushes.extend(
-                            push(problem, setup.cells(), index, q).map(|amount| Push {
-                                cell,
-                                q,
-                                amount,
-                            }),
-                        );
+                        let amount = push(problem, flags, index, q);
+                        self.pushes.extend(amount.map(|amount| Push { cell, q, amount }));
                     }
                 }
                 cell += 1;

@@ -28,27 +28,21 @@ struct Sparse<T> {
 pub(crate) fn sparse<T: Real>(setup: RankSetup) -> Result<AllocatedStorage<T>> {
     let (comm, simd) = (setup.context.comm, setup.context.tuning.simd);
     let (links, arrays, fetch) = comm.agree(SparseLinks::new::<T>(setup))?;
-    let values = arrays.exposed_field(
-        comm,
-        "populations",
-        FieldShape::vector(setup.problem.stencil.velocities().len()),
-    )?;
-    let places =
-        setup.grid.chunk().cells.indices().filter(|&cell| setup.solid[cell] == FLUID).enumerate();
-    let scheme =
-        Box::new(Sparse { links, sweep: PackedSweep::new(setup, setup.collider(places)), simd });
-    Ok(AllocatedStorage { scheme, values, fetch })
+    let shape = FieldShape::vector(setup.problem.stencil.velocities().len());
+    let values = arrays.exposed_field(comm, "populations", shape)?;
+    let fluid = setup.grid.chunk().cells.indices().filter(|&cell| setup.solid[cell] == FLUID);
+    let sweep = PackedSweep::new(setup, setup.collider(fluid.enumerate()));
+    let storage = Box::new(Sparse { links, sweep, simd });
+    Ok(AllocatedStorage { storage, values, fetch })
 }
 
 impl<T> Sparse<T> {
     /// The numbers of the fluid cells in a row, or in part of one.
     fn cells(&self, solid: &Field<u8>, row: Region) -> Range<usize> {
         let chunk = solid.layout().owned();
-        let fluid_in = |range: Range<i64>| match range.is_empty() {
-            true => 0,
-            false => {
-                solid.row(0, row.with_range(0, range)).iter().filter(|&&cell| cell == FLUID).count()
-            }
+        let fluid_in = |range: Range<i64>| {
+            let marks = if range.is_empty() { &[] } else { solid.row(0, row.with_range(0, range)) };
+            marks.iter().filter(|&&cell| cell == FLUID).count()
         };
         let ends = &self.links.row_starts[chunk.row_number(row.lo)..];
         ends[0] + fluid_in(chunk.lo[0]..row.lo[0])..ends[1] - fluid_in(row.hi[0]..chunk.hi[0])
@@ -77,10 +71,8 @@ impl<T: Real> PopulationStorage<T> for Sparse<T> {
     }
 
     fn slot(&self, solid: &Field<u8>, (parity, q): (Parity, usize), cell: Index) -> usize {
-        let mut found = None;
-        self.links.for_each_slot(parity, q, self.cells(solid, Region::single(cell)), |_, slot| {
-            found = Some(slot)
-        });
+        let (cells, mut found) = (self.cells(solid, Region::single(cell)), None);
+        self.links.for_each_slot(parity, q, cells, |_, slot| found = Some(slot));
         found.expect("the cell is fluid")
     }
 
@@ -93,11 +85,9 @@ impl<T: Real> PopulationStorage<T> for Sparse<T> {
         written: &[f64],
     ) {
         let fluid = written.iter().zip(solid.row(0, row)).filter(|(_, cell)| **cell == FLUID);
-        let (packed, values): (Vec<T>, _) =
-            (fluid.map(|(&value, _)| T::from_f64(value)).collect(), values.values_mut());
-        self.links.for_each_slot(Parity::Local, q, self.cells(solid, row), |nth, slot| {
-            values[slot] = packed[nth]
-        });
+        let packed = Vec::from_iter(fluid.map(|(&value, _)| T::from_f64(value)));
+        let (cells, values) = (self.cells(solid, row), values.values_mut());
+        self.links.for_each_slot(Parity::Local, q, cells, |nth, slot| values[slot] = packed[nth]);
     }
 
     unsafe fn update(&self, pass: StepPass<T>, rows: Range<usize>) {

@@ -1,4 +1,4 @@
-//! A step in sparse storage. A group of cells is expanded from its [`links`](crate::storage)
+//! A step in sparse storage. A group of cells is expanded from its [`links`](super::links)
 //! into a buffer, collides there, and is compressed back.
 
 use std::marker::PhantomData;
@@ -41,13 +41,10 @@ impl<T: Real> PackedSweep<T> {
         pass: StepPass<T>,
         cells: Range<usize>,
     ) {
-        self.collider.simd.run(PackedUpdate::<T, L, FORCED, INLINED> {
-            collider: &self.collider,
-            links,
-            pass,
-            cells,
-            stencil: PhantomData,
-        });
+        let (collider, stencil) = (&self.collider, PhantomData);
+        let update =
+            PackedUpdate::<T, L, FORCED, INLINED> { collider, links, pass, cells, stencil };
+        collider.simd.run(update);
     }
 }
 
