@@ -75,10 +75,8 @@ pub struct Subject {
 impl Subject {
     /// A case, or its [proxy problem](Blueprint::proxy_problem) if it has one.
     pub fn of_case(name: &str, blueprint: Box<dyn Blueprint>) -> Self {
-        Self {
-            name: name.into(),
-            blueprint: blueprint.proxy_problem().map_or(blueprint, |own| own),
-        }
+        let blueprint = blueprint.proxy_problem().map_or(blueprint, |proxy| proxy);
+        Self { name: name.into(), blueprint }
     }
 }
 
@@ -87,7 +85,7 @@ impl Subject {
 pub struct Lab<'a> {
     pub(crate) context: Context<'a>,
     pub(crate) comm: &'a dyn Comm,
-    pub(crate) site: MachineInfo,
+    pub(crate) machine: MachineInfo,
     pub(crate) effort: Effort,
     /// The steps of one timing of a solver, in place of a time.
     pub(crate) steps: Option<u64>,
@@ -101,7 +99,7 @@ impl<'a> Lab<'a> {
     /// Collective. It compares every exchanger that can run here.
     pub fn new(context: &Context<'a>, effort: Effort) -> Result<Self> {
         let (comm, mut exchangers, mut warnings) = (context.comm, Vec::new(), Vec::new());
-        let site = MachineInfo::survey(comm, context.team.threads())?;
+        let machine = MachineInfo::survey(comm, context.team.threads())?;
         let is_compared = |kind: &&ExchangerKind| {
             **kind != ExchangerKind::Auto && kind.needs_mpi() == comm.exchanger().needs_mpi()
         };
@@ -113,17 +111,18 @@ impl<'a> Lab<'a> {
                 }
             }
         }
-        let wanted = site.ranks_per_node() * site.threads;
-        if wanted > site.cores {
+        let wanted = machine.ranks_per_node() * machine.threads;
+        if wanted > machine.cores {
             warnings.push(format!(
                 "a node runs {wanted} threads on only {} of its cores, so they take turns, and the timings show that more than the machine",
-                site.cores
+                machine.cores
             ));
         }
         if cfg!(debug_assertions) {
             warnings.push("this is a debug build, which is slower: add `--release`".into());
         }
-        Ok(Self { context: context.clone(), comm, site, effort, steps: None, exchangers, warnings })
+        let context = context.clone();
+        Ok(Self { context, comm, machine, effort, steps: None, exchangers, warnings })
     }
 
     /// Compares no exchanger but the communicator's own.
@@ -180,21 +179,17 @@ impl<'a> Lab<'a> {
         Ok(blueprint.with_cells(scaled_shape(&blueprint.outline(&self.context)?.domain, cells)))
     }
 
-    /// Collective. `benchmark_case` on a square or a cube of about this many cells, or on a mesh of as
-    /// much memory.
+    /// Collective. `case` on a square or a cube of about this many cells, or on a mesh of as much memory.
     pub(crate) fn enlarged(
         &self,
         name: &str,
-        benchmark_case: &dyn Blueprint,
+        case: &dyn Blueprint,
         cells: f64,
     ) -> Result<Option<Subject>> {
-        let outline = benchmark_case.outline(&self.context)?;
+        let outline = case.outline(&self.context)?;
         if let Space::Mesh { .. } = outline.space {
-            let Some(blueprint) =
-                benchmark_case.with_cells([(cells / CELLS_PER_NODE) as usize, 1, 1])
-            else {
-                return Ok(None);
-            };
+            let shape = [(cells / CELLS_PER_NODE) as usize, 1, 1];
+            let Some(blueprint) = case.with_cells(shape) else { return Ok(None) };
             let nodes = blueprint.outline(&self.context)?.domain.region().len();
             return Ok(Some(Subject { name: format!("{name} {nodes} nodes"), blueprint }));
         }
@@ -202,7 +197,7 @@ impl<'a> Lab<'a> {
         let cube = Domain::bounded(&vec![2; dimensions])?;
         let shape = scaled_shape(&cube, cells);
         let name = format!("{name} {}{}", shape[0], ["", "²", "³"][dimensions - 1]);
-        Ok(benchmark_case.with_cells(shape).map(|blueprint| Subject { name, blueprint }))
+        Ok(case.with_cells(shape).map(|blueprint| Subject { name, blueprint }))
     }
 }
 
@@ -211,9 +206,8 @@ impl<'a> Lab<'a> {
 pub(crate) fn scaled_shape(domain: &Domain, cells: f64) -> [usize; 3] {
     let axes = domain.shape().iter().filter(|&&edge| edge > 1).count().max(1);
     let factor = (cells / domain.region().len() as f64).powf(1.0 / axes as f64);
-    domain
-        .shape()
-        .map(|edge| if edge > 1 { (edge as f64 * factor).round().max(1.0) as usize } else { 1 })
+    let scale = |edge: usize| (edge as f64 * factor).round().max(1.0) as usize;
+    domain.shape().map(|edge| if edge > 1 { scale(edge) } else { 1 })
 }
 
 /// Collective. Turns a refusal, which all ranks of a collective call meet together, into its words

@@ -50,37 +50,25 @@ impl MachineInfo {
         comm.all_reduce(&mut firsts, IntOp::Sum)?;
         let mut ranks: Vec<Rank> = (0..comm.size()).collect();
         ranks.sort_by_key(|&rank| firsts[rank]);
-        let nodes: Vec<_> = ranks
-            .chunk_by(|&one, &other| firsts[one] == firsts[other])
-            .map(<[_]>::to_vec)
-            .collect();
+        let by_node = ranks.chunk_by(|&one, &other| firsts[one] == firsts[other]);
+        let nodes: Vec<_> = by_node.map(<[_]>::to_vec).collect();
         let node = nodes.partition_point(|node| (node[0] as i64) < first_on_node[0]);
-        let (place, neighbours) =
-            (nodes[node].partition_point(|&rank| rank < comm.rank()), nodes[node].len());
+        let place = nodes[node].partition_point(|&rank| rank < comm.rank());
+        let neighbours = nodes[node].len();
 
         let mut is_allowed = vec![0; neighbours * MOST_CORES];
         allowed_cores().into_iter().for_each(|core| is_allowed[place * MOST_CORES + core] = 1);
         comm.node_reduce(&mut is_allowed, IntOp::Max)?;
-        let allowed = is_allowed
-            .chunks(MOST_CORES)
-            .map(|flags| (0..MOST_CORES).filter(|&core| flags[core] == 1).collect());
-        let [_, cache_bytes] = comm.range(Caches::here().last as i64)?.map(|bytes| bytes as usize);
-        let [free_bytes, _] = comm
-            .range(available_bytes().map_or(i64::MAX, |bytes| bytes as i64))?
-            .map(|bytes| bytes as usize);
-        let mut site = Self {
-            nodes,
-            node,
-            place,
-            threads,
-            cores: 0,
-            cache_bytes,
-            free_bytes,
-            allowed: allowed.collect(),
-        };
-        let usable = site.cores_of(0..neighbours).len().min(neighbours * threads);
-        site.cores = comm.range(usable as i64)?[0] as usize;
-        Ok(site)
+        let cores_in = |flags: &[i64]| (0..MOST_CORES).filter(|&core| flags[core] == 1).collect();
+        let allowed = is_allowed.chunks(MOST_CORES).map(cores_in).collect();
+        let cache_bytes = comm.range(Caches::here().last as i64)?[1] as usize;
+        let available = available_bytes().map_or(i64::MAX, |bytes| bytes as i64);
+        let free_bytes = comm.range(available)?[0] as usize;
+        let mut machine =
+            Self { nodes, node, place, threads, cores: 0, cache_bytes, free_bytes, allowed };
+        let usable = machine.cores_of(0..neighbours).len().min(neighbours * threads);
+        machine.cores = comm.range(usable as i64)?[0] as usize;
+        Ok(machine)
     }
 
     /// The ranks of the emptiest node.
@@ -110,11 +98,8 @@ impl MachineInfo {
 
     /// The paths that this job can measure.
     pub fn paths(&self) -> Vec<Path> {
-        let paths = [
-            (self.nodes[0].len() > 1).then_some(Path::WithinNodes),
-            (self.nodes.len() > 1).then_some(Path::BetweenNodes),
-        ];
-        paths.into_iter().flatten().collect()
+        let within = (self.nodes[0].len() > 1).then_some(Path::WithinNodes);
+        within.into_iter().chain((self.nodes.len() > 1).then_some(Path::BetweenNodes)).collect()
     }
 
     /// The ranks of a node that send in a ring along `path`.
@@ -167,7 +152,7 @@ mod tests {
     use super::*;
 
     /// Ranks dealt round two nodes, as `--map-by node` does.
-    fn site(rank: Rank) -> MachineInfo {
+    fn machine(rank: Rank) -> MachineInfo {
         let nodes = vec![vec![0, 2, 4], vec![1, 3]];
         MachineInfo {
             nodes,
@@ -183,12 +168,12 @@ mod tests {
 
     #[test]
     fn rings_keep_to_their_path_on_uneven_nodes() {
-        let rings = |path| [0, 1, 2, 3, 4].map(|rank| site(rank).ring(path));
+        let rings = |path| [0, 1, 2, 3, 4].map(|rank| machine(rank).ring(path));
         assert_eq!(rings(Path::WithinNodes), [[2, 4], [3, 3], [4, 0], [1, 1], [0, 2]].map(Some));
         assert_eq!(
             rings(Path::BetweenNodes),
             [Some([1, 1]), Some([0, 0]), Some([3, 3]), Some([2, 2]), None]
         );
-        assert_eq!(site(0).leaders(2), (vec![0, 1], 2));
+        assert_eq!(machine(0).leaders(2), (vec![0, 1], 2));
     }
 }

@@ -31,10 +31,8 @@ impl Lab<'_> {
 
     /// Collective. The slowest rank's seconds for one repetition of each exercise, in each round.
     pub(crate) fn race_by_round(&self, exercises: &mut [impl Exercise]) -> Result<Vec<Vec<f64>>> {
-        let counts: Vec<u64> = exercises
-            .iter_mut()
-            .map(|exercise| self.fill_a_turn(exercise))
-            .collect::<Result<_>>()?;
+        let counts = exercises.iter_mut().map(|exercise| self.fill_a_turn(exercise));
+        let counts: Vec<u64> = counts.collect::<Result<_>>()?;
         let mut seconds = vec![Vec::new(); exercises.len()];
         for _ in 0..self.effort.rounds() {
             for ((exercise, &count), seconds) in exercises.iter_mut().zip(&counts).zip(&mut seconds)
@@ -42,9 +40,8 @@ impl Lab<'_> {
                 // The first few bring the ranks into step, and the buffers into the cache.
                 (0..count.div_ceil(8)).try_for_each(|_| exercise.repeat())?;
                 let slices = count.min(5);
-                let times = (0..slices)
-                    .map(|_| self.time(exercise, count / slices))
-                    .collect::<Result<Vec<_>>>()?;
+                let times = (0..slices).map(|_| self.time(exercise, count / slices));
+                let times = times.collect::<Result<Vec<_>>>()?;
                 seconds.push(quartiles(times).median / (count / slices) as f64);
                 exercise.verify()?;
             }
@@ -75,7 +72,8 @@ impl Lab<'_> {
 
     /// How many of this rank's threads work when `cores` of its node do. They are spread over the ranks.
     pub(crate) fn share_of(&self, cores: usize) -> usize {
-        cores.saturating_sub(self.site.place).div_ceil(self.site.nodes[self.site.node].len())
+        let ranks = self.machine.nodes[self.machine.node].len();
+        cores.saturating_sub(self.machine.place).div_ceil(ranks)
     }
 
     /// Collective. Runs `work` for all `workers` at once, each on a thread. A rank with none sleeps.

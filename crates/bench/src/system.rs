@@ -9,12 +9,8 @@ fn entry(path: &str, label: &str) -> Option<String> {
 }
 
 fn bytes(path: &str, label: &str) -> Option<u64> {
-    entry(path, label)?
-        .split_whitespace()
-        .next()?
-        .parse()
-        .ok()
-        .map(|kibibytes: u64| 1024 * kibibytes)
+    let kibibytes: u64 = entry(path, label)?.split_whitespace().next()?.parse().ok()?;
+    Some(1024 * kibibytes)
 }
 
 pub(crate) fn processor() -> String {
@@ -43,10 +39,8 @@ pub(crate) fn huge_bytes() -> Option<u64> {
 
 /// The ticks for which a virtual machine's host has kept its cores from working, and for which they have worked.
 pub(crate) fn stolen_and_worked_ticks() -> Option<[u64; 2]> {
-    let ticks: Vec<u64> = entry("/proc/stat", "cpu ")?
-        .split_whitespace()
-        .map_while(|ticks| ticks.parse().ok())
-        .collect();
+    let line = entry("/proc/stat", "cpu ")?;
+    let ticks: Vec<u64> = line.split_whitespace().map_while(|ticks| ticks.parse().ok()).collect();
     let [user, nice, system, _, _, _, _, stolen, ..] = ticks[..] else { return None };
     Some([stolen, user + nice + system])
 }

@@ -69,11 +69,8 @@ impl TrafficGenerator {
         let most_places = if is_direct { MOST_DIRECT_PLACES } else { PLACES_PER_ROUND - 1 };
         let places = (pattern.pool_bytes / size_of::<u64>()).div_ceil(stride).clamp(1, most_places);
 
-        let grid = Grid::new(
-            comm,
-            Domain::bounded(&[stride * places, comm.size()])?,
-            Split([1, comm.size(), 1]),
-        )?;
+        let domain = Domain::bounded(&[stride * places, comm.size()])?;
+        let grid = Grid::new(comm, domain, Split([1, comm.size(), 1]))?;
         let mut pool = grid.exposed_field(comm, "pool", FieldShape::scalar())?;
         let (start, outgoing) = (pool.layout().offset(0, grid.chunk().cells.lo), peers(0).count());
         for place in pool.values_mut()[start..].chunks_exact_mut(stride).take(places) {
@@ -82,17 +79,13 @@ impl TrafficGenerator {
                 message.iter_mut().enumerate().for_each(|(nth, word)| *word = label(ends, nth));
             }
         }
-        let exchanges = match is_direct {
-            false => {
-                vec![Exchange::new(comm, plan(pattern, words, 0, StorageLayout::Flat(stride))?)?]
-            }
-            true => {
-                let plan =
-                    |place| plan(pattern, words, start + place * stride, (*pool.layout()).into());
-                (0..places)
-                    .map(|place| Exchange::for_fields(comm, plan(place)?, [&pool]))
-                    .collect::<Result<_>>()?
-            }
+        let exchanges = if is_direct {
+            let plan =
+                |place| plan(pattern, words, start + place * stride, (*pool.layout()).into());
+            let open = |place| Exchange::for_fields(comm, plan(place)?, [&pool]);
+            (0..places).map(open).collect::<Result<_>>()?
+        } else {
+            vec![Exchange::new(comm, plan(pattern, words, 0, StorageLayout::Flat(stride))?)?]
         };
         Ok(Self {
             pool,
@@ -223,10 +216,8 @@ mod tests {
 
     fn ring(comm: &dyn Comm) -> Result<TrafficGenerator> {
         let neighbours = [1, comm.size() - 1].map(|step| (comm.rank() + step) % comm.size());
-        TrafficGenerator::new(
-            comm,
-            &TrafficPattern { pool_bytes: 1000, ..TrafficPattern::ring(Some(neighbours), 100) },
-        )
+        let ring = TrafficPattern::ring(Some(neighbours), 100);
+        TrafficGenerator::new(comm, &TrafficPattern { pool_bytes: 1000, ..ring })
     }
 
     #[test]

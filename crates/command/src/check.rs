@@ -18,8 +18,8 @@ pub fn run(path: &Path, flags: &RunFlags, read: CaseReader) -> ExitCode {
     let mut options = flags.job.launch_options();
     let planned_ranks = options.ranks.take();
     let job = |comm: &dyn Comm| {
-        let ((mut tuning, warning), mut dry) =
-            (flags.job.tuning(planned_ranks.unwrap_or(comm.size())), DryRun::default());
+        let (mut tuning, warning) = flags.job.tuning(planned_ranks.unwrap_or(comm.size()));
+        let mut dry = DryRun::default();
         (dry.ranks, dry.split, dry.stop_step) = (planned_ranks, tuning.split, flags.steps);
         if dry.ranks.is_some() {
             tuning.split = Split::AUTO;
@@ -42,34 +42,28 @@ fn print(forecast: &Forecast, folder: &Path) {
         forecast;
     let exactly = |bytes: u64| format!("{} ({bytes} bytes)", in_bytes(bytes));
     console::print_description(description);
-    description
-        .constants
-        .0
-        .iter()
-        .for_each(|(name, value)| print_fact(name, console::number(*value)));
+    for (name, value) in &description.constants.0 {
+        print_fact(name, console::number(*value));
+    }
     let ranks_in_words = counted(*ranks, "rank");
     if forecast.is_mesh {
         print_fact("parallel", format_args!("{ranks_in_words}, with about {x} nodes each"));
     } else {
         let split = Split(forecast.decomposition);
         print_fact("cells", forecast.cells);
-        print_fact(
-            "parallel",
-            format_args!("{ranks_in_words} as {split}, with up to {x} x {y} x {z} cells each"),
-        );
+        let largest = format!("up to {x} x {y} x {z} cells");
+        print_fact("parallel", format_args!("{ranks_in_words} as {split}, with {largest} each"));
     }
     print_fact("memory per rank", exactly(*memory));
     print_fact("memory in all", in_bytes(memory.saturating_mul(*ranks as u64)));
     print_fact("a checkpoint", exactly(forecast.checkpoint_bytes));
     print_fact("an output", exactly(forecast.output_bytes));
     let disk = in_bytes(forecast.disk_bytes);
-    print_fact(
-        "disk",
-        match forecast.outputs {
-            Some(outputs) => format!("up to {disk}, with {}", counted(outputs as usize, "output")),
-            None => format!("{disk}, and more with each further output"),
-        },
-    );
+    let disk = match forecast.outputs {
+        Some(outputs) => format!("up to {disk}, with {}", counted(outputs as usize, "output")),
+        None => format!("{disk}, and more with each further output"),
+    };
+    print_fact("disk", disk);
     if !forecast.is_set_up {
         print_fact(
             "not checked",

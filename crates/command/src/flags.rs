@@ -101,7 +101,7 @@ pub struct SpeedFlags {
     overlap: Option<Switch>,
     /// Reach edge and corner neighbours directly, or through face neighbours [default: direct]
     #[arg(long, ignore_case = true, help_heading = SPEED)]
-    diagonals: Option<OutputRoute>,
+    diagonals: Option<DiagonalRoute>,
     /// Take tiles of lbm or a stencil through several steps in the cache: auto, off, or steps by rows, as in 8x16 [default: auto]
     #[arg(long, value_name = "SIZE", help_heading = SPEED)]
     time_block: Option<TimeBlock>,
@@ -119,7 +119,7 @@ enum Switch {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum OutputRoute {
+enum DiagonalRoute {
     Direct,
     Relay,
 }
@@ -133,11 +133,8 @@ pub fn count() -> RangedU64ValueParser<usize> {
 fn parse_time(text: &str) -> Result<Duration, &'static str> {
     let on_a_clock = || {
         let (days, clock) = text.trim().split_once('-').unwrap_or(("0", text.trim()));
-        let parts: Vec<u32> = [days]
-            .into_iter()
-            .chain(clock.split(':'))
-            .map(|part| part.parse().ok())
-            .collect::<Option<_>>()?;
+        let parts = [days].into_iter().chain(clock.split(':'));
+        let parts: Vec<u32> = parts.map(|part| part.parse().ok()).collect::<Option<_>>()?;
         let seconds =
             parts.iter().zip([86_400, 3600, 60, 1]).map(|(&part, unit)| u64::from(part) * unit);
         (parts.len() == 4).then(|| Duration::from_secs(seconds.sum()))
@@ -177,10 +174,10 @@ impl RunFlags {
 
     /// Where the run called `name` goes.
     pub fn destination(&self, name: &str) -> Destination {
-        self.case
-            .out
-            .clone()
-            .map_or_else(|| self.case.destination(name), |folder| self.given_folder(folder))
+        match &self.case.out {
+            Some(folder) => self.given_folder(folder.clone()),
+            None => self.case.destination(name),
+        }
     }
 
     /// What is to be done with a folder that was named.
@@ -206,19 +203,17 @@ impl CaseFlags {
 impl JobFlags {
     /// What the flags themselves say, without the file of `--tuning`.
     pub fn given(&self) -> TuningFile {
-        let mut given = self.speed.given();
-        given.ranks = self.ranks;
-        given
+        TuningFile { ranks: self.ranks, ..self.speed.given() }
     }
 
     /// How the job is launched.
     pub fn launch_options(&self) -> LaunchOptions {
-        let (mut options, settings) =
-            (LaunchOptions::default(), self.given().or(self.tuned.unwrap_or_default()));
+        let settings = self.given().or(self.tuned.unwrap_or_default());
+        let mut options = LaunchOptions::default();
         options.threads = self.speed.threads;
         options.ranks = if is_under_launcher() { self.ranks } else { settings.ranks };
-        (options.comm.exchanger, options.comm.stall_timeout) =
-            (settings.exchanger.unwrap_or_default(), self.stall_timeout);
+        options.comm.exchanger = settings.exchanger.unwrap_or_default();
+        options.comm.stall_timeout = self.stall_timeout;
         options
     }
 
@@ -238,20 +233,17 @@ impl JobFlags {
 impl SpeedFlags {
     /// What these flags say.
     pub fn given(&self) -> TuningFile {
-        let mut given = TuningFile::default();
-        (given.threads, given.exchanger, given.decomp) =
-            (self.threads, self.exchanger, self.decomp);
-        given.time_block = self.time_block;
-        given.overlap = self.overlap.map(|switch| match switch {
+        let Self { threads, exchanger, decomp, time_block, transposes, .. } = *self;
+        let overlap = self.overlap.map(|switch| match switch {
             Switch::On => Overlap::On,
             Switch::Off => Overlap::Off,
         });
-        given.transposes = self.transposes;
-        given.diagonals = self.diagonals.map(|route| match route {
-            OutputRoute::Direct => Diagonals::Direct,
-            OutputRoute::Relay => Diagonals::Relay,
+        let diagonals = self.diagonals.map(|route| match route {
+            DiagonalRoute::Direct => Diagonals::Direct,
+            DiagonalRoute::Relay => Diagonals::Relay,
         });
-        given
+        let ranks = None;
+        TuningFile { ranks, threads, exchanger, decomp, overlap, diagonals, time_block, transposes }
     }
 }
 

@@ -41,25 +41,15 @@ impl Observer for Console {
     fn started(&mut self, overview: &Overview) {
         let Overview { description, context, steady_tolerance, folder, .. } = *overview;
         print_description(description);
-        print_fact(
-            "parallel",
-            format_args!(
-                "{} as {}, {} each, exchanger {}, {}",
-                counted(context.comm.size(), "rank"),
-                Split(overview.decomposition),
-                counted(context.team.threads(), "thread"),
-                context.comm.exchanger(),
-                context.tuning.simd,
-            ),
-        );
+        let ranks = counted(context.comm.size(), "rank");
+        let threads = counted(context.team.threads(), "thread");
+        let (split, exchanger) = (Split(overview.decomposition), context.comm.exchanger());
+        let layout = format!("{ranks} as {split}, {threads} each, exchanger {exchanger}");
+        print_fact("parallel", format_args!("{layout}, {}", context.tuning.simd));
         print_placement(overview.placement);
         overview.resumed_from.iter().for_each(|path| print_fact("resumed from", path.display()));
-        description
-            .warnings
-            .iter()
-            .chain(overview.warnings)
-            .chain(&crowding(overview.placement))
-            .for_each(|warning| warn(warning));
+        let warnings = description.warnings.iter().chain(overview.warnings);
+        warnings.chain(&crowding(overview.placement)).for_each(|warning| warn(warning));
         self.0 = Some(Running {
             bar: stderr().is_terminal().then(new_bar),
             started: Instant::now(),
@@ -98,20 +88,13 @@ impl Observer for Console {
             (Some(false), _) => ", NOT yet steady",
             (None, _) => "",
         };
-        let (time, folder) =
-            (clock(running.started.elapsed().as_secs_f64()), running.folder.clone());
+        let time = clock(running.started.elapsed().as_secs_f64());
+        let folder = running.folder.display().to_string();
         let warnings = summary.warnings.iter().skip(running.warnings_shown);
         drop(running);
         let own = summary.resumed_from.map(|first| format!(", the last {}", summary.steps - first));
-        print_fact(
-            "steps",
-            format_args!(
-                "{}{} in {time} at {}{outcome}",
-                summary.steps,
-                own.unwrap_or_default(),
-                speed(summary.updates_per_second)
-            ),
-        );
+        let (own, speed) = (own.unwrap_or_default(), speed(summary.updates_per_second));
+        print_fact("steps", format_args!("{}{own} in {time} at {speed}{outcome}", summary.steps));
         // Steady solvers, and lattice units, count time in steps.
         if summary.time != summary.steps as f64 {
             print_fact("time reached", number(summary.time));
@@ -119,15 +102,10 @@ impl Observer for Console {
         if summary.error.is_none() {
             summary.results.iter().for_each(|(name, value)| print_fact(name, number(*value)));
         }
-        print_fact("output", folder.display());
+        print_fact("output", &folder);
         if let Some(cause) = summary.stopped {
-            print_fact(
-                "stopped",
-                format_args!(
-                    "by {cause}, with a checkpoint: go on with `--resume --out {}`",
-                    folder.display()
-                ),
-            );
+            let remedy = format!("go on with `--resume --out {folder}`");
+            print_fact("stopped", format_args!("by {cause}, with a checkpoint: {remedy}"));
         }
         warnings.for_each(|warning| warn(warning));
         summary.verdict.iter().for_each(|verdict| print(verdict.report.trim_end()));
@@ -138,11 +116,8 @@ impl Running {
     fn status(&self, progress: &Progress) -> String {
         let Progress { step, expected_end, updates_per_second, monitor, variation, .. } = *progress;
         let about = if progress.is_end_a_guess { "about " } else { "" };
-        let mut parts = vec![
-            expected_end
-                .map_or(format!("step {step}"), |end| format!("step {step} of {about}{end}")),
-            speed(updates_per_second),
-        ];
+        let of_end = expected_end.map_or(String::new(), |end| format!(" of {about}{end}"));
+        let mut parts = vec![format!("step {step}{of_end}"), speed(updates_per_second)];
         if let Some(end) = expected_end.filter(|_| updates_per_second > 0.0) {
             let updates_left = end.saturating_sub(step) as f64 * self.updates_per_step as f64;
             parts.push(format!("{about}{} left", clock(updates_left / updates_per_second)));

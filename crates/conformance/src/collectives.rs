@@ -1,8 +1,7 @@
 //! Broadcasts, gathers and all-to-alls, with parts that are empty, short, and longer than one piece.
 
 use haloflux_core::Result;
-use haloflux_core::comm::sparse_all_to_all;
-use haloflux_core::comm::{Comm, Rank};
+use haloflux_core::comm::{Comm, Rank, sparse_all_to_all};
 
 use super::{dawdle, mix};
 
@@ -24,10 +23,8 @@ pub fn every_collective(comm: &dyn Comm) -> Result<()> {
         let runs = comm.runs(all[rank].len())?;
         assert!(ranks().all(|from| all.concat()[runs[from].clone()] == all[from]));
         let text = (rank >= round).then(|| format!("of rank {rank}"));
-        assert_eq!(
-            comm.first_text(text)?,
-            (round < comm.size()).then(|| format!("of rank {round}"))
-        );
+        let first = (round < comm.size()).then(|| format!("of rank {round}"));
+        assert_eq!(comm.first_text(text)?, first);
 
         // Twice in a row, so that a fast rank's second call meets a slow rank's first.
         let sent = Vec::from_iter(ranks().map(|to| part(rank, to, round)));

@@ -113,8 +113,8 @@ pub fn two_exchanges_in_flight(comm: &dyn Comm) -> Result<()> {
 pub fn direct_refuses_what_it_cannot_carry(comm: &dyn Comm) -> Result<()> {
     let grid = Grid::new(comm, Domain::periodic(&[11, 7])?, Split::AUTO)?;
     let shape = FieldShape::scalar().ghosts(1);
-    let (plain, mut exposed) =
-        (grid.field::<f64>("u", shape)?, grid.exposed_field(comm, "u", shape)?);
+    let plain = grid.field::<f64>("u", shape)?;
+    let mut exposed = grid.exposed_field(comm, "u", shape)?;
     let mut other = grid.exposed_field::<f64>(comm, "u", shape)?;
     for refused in [
         grid.exchange(comm, &BoxHalo(1), [&plain]),

@@ -36,11 +36,9 @@ impl<'a> TestMessages<'a> {
     ) -> Result<Self> {
         let (rank, size) = (comm.rank(), comm.size());
         let link = |peer| {
-            Some(Link {
-                peer,
-                send_bytes: pattern(rank, peer, size)?,
-                receive_bytes: pattern(peer, rank, size)?,
-            })
+            let (send_bytes, receive_bytes) =
+                (pattern(rank, peer, size)?, pattern(peer, rank, size)?);
+            Some(Link { peer, send_bytes, receive_bytes })
         };
         let links: Vec<_> = (0..size).filter(|&peer| peer != rank).filter_map(link).collect();
         let exchanger = comm.open_as(&links, mode)?;
@@ -86,11 +84,9 @@ fn payload(from: Rank, to: Rank, round: usize, len: usize) -> Vec<u8> {
 }
 
 pub fn every_pattern_of_links(comm: &dyn Comm) -> Result<()> {
-    for (pattern, mode) in PATTERNS
-        .map(|pattern| (pattern, TransferMode::Messages))
-        .into_iter()
-        .chain([(PATTERNS[2], TransferMode::Collective), (PATTERNS[4], TransferMode::Collective)])
-    {
+    let as_messages = PATTERNS.map(|pattern| (pattern, TransferMode::Messages));
+    let collective = [PATTERNS[2], PATTERNS[4]].map(|pattern| (pattern, TransferMode::Collective));
+    for (pattern, mode) in as_messages.into_iter().chain(collective) {
         let mut traffic = TestMessages::open(comm, pattern, mode)?;
         for round in 0..3 {
             traffic.send(round)?;
@@ -123,10 +119,8 @@ pub fn misuse_is_refused(comm: &dyn Comm) -> Result<()> {
 
 /// Two exchangers are in flight at once, and finish in either order.
 pub fn soak(comm: &dyn Comm, rounds: usize) -> Result<()> {
-    let mut both = [
-        TestMessages::open(comm, PATTERNS[2], TransferMode::Messages)?,
-        TestMessages::open(comm, PATTERNS[3], TransferMode::Messages)?,
-    ];
+    let open = |pattern| TestMessages::open(comm, pattern, TransferMode::Messages);
+    let mut both = [open(PATTERNS[2])?, open(PATTERNS[3])?];
     for round in 0..rounds {
         // The chain also runs alone, with nothing else to hold its first rank back.
         let active = if round % 16 < 8 { &mut both[..] } else { &mut both[1..] };

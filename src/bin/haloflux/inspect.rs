@@ -109,24 +109,20 @@ fn checkpoint(comm: &dyn Comm, path: &Path, as_json: bool) -> Result<()> {
     }
     if as_json {
         let mut entries = json!(contents);
-        (entries["format"], entries["bytes"]) =
-            (checkpoint.version().into(), checkpoint.bytes().into());
+        entries["format"] = checkpoint.version().into();
+        entries["bytes"] = checkpoint.bytes().into();
         print(format_args!("{entries:#}"));
         return Ok(());
     }
     let (version, size) = (checkpoint.version(), in_bytes(checkpoint.bytes()));
-    print_fact(
-        "checkpoint",
-        format_args!("format {version}, {size}, by {}; all checksums match", contents.program),
-    );
+    let about = format!("format {version}, {size}, by {}; all checksums match", contents.program);
+    print_fact("checkpoint", about);
     print_fact("solver", &contents.solver);
     print_fact("step", contents.step);
     print_fact("time", contents.time);
     contents.settings.iter().for_each(|(key, value)| print_fact(key, value));
-    print_fact(
-        "arrays",
-        contents.arrays.iter().map(|array| array.name.as_str()).collect::<Vec<_>>().join(" "),
-    );
+    let arrays: Vec<_> = contents.arrays.iter().map(|array| array.name.as_str()).collect();
+    print_fact("arrays", arrays.join(" "));
     print(format_args!("\n{}", contents.case.trim()));
     Ok(())
 }

@@ -13,6 +13,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
+use haloflux::comm::Comm;
 use haloflux::{LaunchOptions, launch_with};
 use haloflux_comm::report_before_launch;
 use haloflux_command::flags::{EXIT_STATUSES, RunFlags};
@@ -24,10 +25,7 @@ const SCHEMA: &str = include_str!("../../../docs/case.schema.json");
 
 /// Distributed flow simulation. Run it alone, or under mpiexec.
 #[derive(Parser)]
-#[command(
-    version,
-    after_help = EXIT_STATUSES
-)]
+#[command(version, after_help = EXIT_STATUSES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -98,6 +96,13 @@ enum Command {
     },
 }
 
+/// Prints on rank 0.
+fn say(comm: &dyn Comm, line: impl std::fmt::Display) {
+    if comm.rank() == 0 {
+        console::print(line);
+    }
+}
+
 fn main() -> ExitCode {
     let command = match Arguments::try_parse() {
         Ok(arguments) => arguments.command,
@@ -109,12 +114,10 @@ fn main() -> ExitCode {
     match &command {
         Command::Run { case, flags } => simulate::run(case, flags, &haloflux_solvers::read),
         Command::Check { case, flags } => check::run(case, flags, &haloflux_solvers::read),
-        Command::Inspect { file, json } => launch_with(
-            LaunchOptions::default(),
-            |comm| inspect::run(comm, file, *json),
-            console::print_error,
-        )
-        .into(),
+        Command::Inspect { file, json } => {
+            let inspect = |comm: &dyn Comm| inspect::run(comm, file, *json);
+            launch_with(LaunchOptions::default(), inspect, console::print_error).into()
+        }
         Command::Schema => {
             report_before_launch(|| console::print(SCHEMA.trim_end()));
             ExitCode::SUCCESS

@@ -65,13 +65,10 @@ impl Sample {
     /// The sample and its mirror image make one period along the flow. The other sides are walls.
     fn case(&self) -> Result<Case> {
         let mut cells: Vec<i64> = self.shape.0.iter().map(|&edge| edge.into()).collect();
-        *cells
-            .get_mut(self.axis.index())
-            .ok_or_else(|| Error::Input("a 2D image has no z axis".into()))? *= 2;
-        let file = self
-            .file
-            .to_str()
-            .ok_or_else(|| Error::Input("the file's name is not valid UTF-8".into()))?;
+        let refuse = |problem: &str| Error::Input(problem.into());
+        *cells.get_mut(self.axis.index()).ok_or_else(|| refuse("a 2D image has no z axis"))? *= 2;
+        let file =
+            self.file.to_str().ok_or_else(|| refuse("the file's name is not valid UTF-8"))?;
         let (axis, pore, cell_size) = (self.axis.to_string(), self.pore, self.voxel_size);
         let axis = axis.as_str();
         let sides = toml::Table::from_iter([(axis.into(), "periodic".into())]);

@@ -51,23 +51,16 @@ fn stem(file: &str) -> &str {
 pub fn write_or_list(name: Option<&str>, force: bool) -> Result<()> {
     let Some(wanted) = name.map(stem) else {
         for (file, text) in CASES {
-            console::print_fact(
-                stem(file),
-                text.lines()
-                    .find(|line| !line.starts_with("#!"))
-                    .unwrap_or_default()
-                    .trim_start_matches(['#', '!', ' ']),
-            );
+            let comment = text.lines().find(|line| !line.starts_with("#!")).unwrap_or_default();
+            console::print_fact(stem(file), comment.trim_start_matches(['#', '!', ' ']));
         }
         return Ok(());
     };
     let Some((file, text)) = CASES.iter().find(|(file, _)| stem(file).eq_ignore_ascii_case(wanted))
     else {
         let names: Vec<_> = CASES.iter().map(|case| stem(case.0)).collect();
-        return Err(Error::Input(format!(
-            "there is no built-in case `{wanted}`{}",
-            suggest(wanted, &names)
-        )));
+        let hint = suggest(wanted, &names);
+        return Err(Error::Input(format!("there is no built-in case `{wanted}`{hint}")));
     };
     let mut files = vec![(*file, text.as_bytes())];
     let contents = |file: &str| if_found(fs::read(file)).map_err(unreadable(file.as_ref()));

@@ -39,17 +39,15 @@ pub(super) fn run(lab: &Lab) -> Result<Finding> {
             }
             _ => Vec::new(),
         };
-        ways.extend(offered.into_iter().map(|(name, pattern)| MessageMethod {
-            name: name.into(),
-            comm,
-            pattern: pattern.clone(),
-        }));
+        for (name, pattern) in offered {
+            ways.push(MessageMethod { name: name.into(), comm, pattern: pattern.clone() });
+        }
     }
     let most =
         (MOST_BYTES / size.next_power_of_two()).clamp(64, lab.effort.choose(64 << 10, 512 << 10));
     let curves = Curves::measure(lab, &ways, most)?;
     let place_of = |name: &str| curves.names.iter().position(|own| own == name);
-    finding.notes.push(match place_of("paired").zip(place_of("collective")) {
+    finding.note(match place_of("paired").zip(place_of("collective")) {
         Some(ways) => format!(
             "With {most} B for each other rank, paired rounds take {} times as long as the collective.",
             figures(curves.ratio_at_largest(ways.into()))
@@ -57,14 +55,12 @@ pub(super) fn run(lab: &Lab) -> Result<Finding> {
         None => "The collective, the puts and the gets are MPI's: run this under `mpiexec`, with every exchanger.".into(),
     });
     if size == 2 {
-        finding.notes.push(
-            "On two ranks there is only one pair, so the order of the messages cannot matter."
-                .into(),
+        finding.note(
+            "On two ranks there is only one pair, so the order of the messages cannot matter.",
         );
     }
     finding.panels.push(curves.panel("for all").headed(format!("{size} ranks")));
-    finding.sheets.push(
-        curves.sheet("times", format!("µs on {size} ranks, by the bytes for each other rank")),
-    );
+    let title = format!("µs on {size} ranks, by the bytes for each other rank");
+    finding.sheets.push(curves.sheet("times", title));
     Ok(finding)
 }

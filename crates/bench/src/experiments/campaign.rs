@@ -13,7 +13,7 @@ use crate::{BenchmarkCases, Finding, Lab, MachineProfile, Subject};
 /// Experiments in one job, and the profile that grows from them.
 pub struct Campaign<'l, 'a> {
     lab: &'l Lab<'a>,
-    benchmark_cases: &'l [BenchmarkCases],
+    benchmarks: &'l [BenchmarkCases],
     case: Option<Subject>,
     profile: MachineProfile,
     done: Vec<Experiment>,
@@ -21,38 +21,32 @@ pub struct Campaign<'l, 'a> {
 
 impl<'l, 'a> Campaign<'l, 'a> {
     /// Experiments that time a solver take `case`, or without one the first benchmark case of each solver.
-    pub fn new(
-        lab: &'l Lab<'a>,
-        benchmark_cases: &'l [BenchmarkCases],
-        case: Option<Subject>,
-    ) -> Self {
+    pub fn new(lab: &'l Lab<'a>, benchmarks: &'l [BenchmarkCases], case: Option<Subject>) -> Self {
         let profile = MachineProfile {
             name: processor(),
-            nodes: lab.site.nodes.len(),
-            cores_per_node: lab.site.cores,
+            nodes: lab.machine.nodes.len(),
+            cores_per_node: lab.machine.cores,
             memory_bytes: node_bytes().map(|bytes| bytes as f64),
             vector_bytes: lab.context.tuning.simd.vector_bytes(),
             cache_bytes: Caches::here().share,
             ..MachineProfile::default()
         };
-        Self { lab, benchmark_cases, case, profile, done: Vec::new() }
+        Self { lab, benchmarks, case, profile, done: Vec::new() }
     }
 
     /// Labels and values that tell where it measures.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let (site, Caches { own, last, .. }) = (&self.lab.site, Caches::here());
+        let (machine, Caches { own, last, .. }) = (&self.lab.machine, Caches::here());
         let transport =
             if self.lab.comm.exchanger().needs_mpi() { "MPI" } else { "in one process" };
+        let [own, last] = [own, last].map(|bytes| in_bytes(bytes as u64));
         vec![
             ("processor", format!("{}, {}", self.profile.name, self.lab.context.tuning.simd)),
-            (
-                "caches",
-                format!("{} for each core, {} shared", in_bytes(own as u64), in_bytes(last as u64)),
-            ),
-            ("nodes", site.nodes.len().to_string()),
-            ("cores used per node", site.cores.to_string()),
-            ("ranks", format!("{}, {transport}", site.ranks())),
-            ("threads per rank", site.threads.to_string()),
+            ("caches", format!("{own} for each core, {last} shared")),
+            ("nodes", machine.nodes.len().to_string()),
+            ("cores used per node", machine.cores.to_string()),
+            ("ranks", format!("{}, {transport}", machine.ranks())),
+            ("threads per rank", machine.threads.to_string()),
             ("version", env!("CARGO_PKG_VERSION").into()),
         ]
     }
@@ -74,7 +68,7 @@ impl<'l, 'a> Campaign<'l, 'a> {
                 ..Finding::new(experiment.name(), "")
             },
             Experiment::Memory => memory::run(lab, profile)?,
-            Experiment::Kernels => kernels::run(lab, self.benchmark_cases, profile)?,
+            Experiment::Kernels => kernels::run(lab, self.benchmarks, profile)?,
             Experiment::Ring => ring::run(lab, profile)?,
             Experiment::Faces => faces::run(lab, profile)?,
             Experiment::Overlap => overlap::run(lab, profile)?,
@@ -91,12 +85,8 @@ impl<'l, 'a> Campaign<'l, 'a> {
             Experiment::Model => {
                 let missing =
                     || Error::Misuse("the model is checked after the profile is measured".into());
-                model_check::run(
-                    lab,
-                    self.benchmark_cases,
-                    self.case.as_ref(),
-                    self.profile().ok_or_else(missing)?,
-                )?
+                let profile = self.profile().ok_or_else(missing)?;
+                model_check::run(lab, self.benchmarks, self.case.as_ref(), profile)?
             }
         })
     }
@@ -114,10 +104,8 @@ impl<'l, 'a> Campaign<'l, 'a> {
         if let Some(case) = &self.case {
             return run(self.lab, std::slice::from_ref(case));
         }
-        run(
-            self.lab,
-            &self.first_benchmark_cases((cells_per_core / self.lab.effort.choose(4, 1)) as f64)?,
-        )
+        let cells_per_core = cells_per_core / self.lab.effort.choose(4, 1);
+        run(self.lab, &self.first_benchmarks(cells_per_core as f64)?)
     }
 
     /// A case that has no levels gives way to the benchmark cases.
@@ -126,7 +114,7 @@ impl<'l, 'a> Campaign<'l, 'a> {
             return multigrid::run(self.lab, &[case]);
         }
         let sizes = multigrid::NODES_PER_CORE.iter().take(self.lab.effort.choose(1, 2));
-        let subjects = sizes.map(|nodes| self.first_benchmark_cases(CELLS_PER_NODE * nodes));
+        let subjects = sizes.map(|nodes| self.first_benchmarks(CELLS_PER_NODE * nodes));
         let subjects = subjects.collect::<Result<Vec<_>>>()?;
         multigrid::run(self.lab, &Vec::from_iter(subjects.iter().flatten()))
     }
@@ -137,20 +125,19 @@ impl<'l, 'a> Campaign<'l, 'a> {
             return routines::run(self.lab, [case; 2]);
         }
         let [large, small] = routines::NODES_PER_CORE.map(|nodes| {
-            let subjects = self.first_benchmark_cases(
-                CELLS_PER_NODE * nodes / self.lab.effort.choose(10.0, 1.0),
-            )?;
+            let cells = CELLS_PER_NODE * nodes / self.lab.effort.choose(10.0, 1.0);
+            let subjects = self.first_benchmarks(cells)?;
             let missing = || Error::Misuse("no solver has routines".into());
             subjects.into_iter().find(routines::has_routines).ok_or_else(missing)
         });
         routines::run(self.lab, [&large?, &small?])
     }
 
-    /// One of each solver, grown with the job.
-    fn first_benchmark_cases(&self, cells_per_core: f64) -> Result<Vec<Subject>> {
-        let cells = cells_per_core * (self.lab.site.cores * self.lab.site.nodes.len()) as f64;
+    /// The first benchmark case of each solver, grown with the job.
+    fn first_benchmarks(&self, cells_per_core: f64) -> Result<Vec<Subject>> {
+        let cells = cells_per_core * (self.lab.machine.cores * self.lab.machine.nodes.len()) as f64;
         let mut subjects = Vec::new();
-        for BenchmarkCases { solver, blueprints } in self.benchmark_cases {
+        for BenchmarkCases { solver, blueprints } in self.benchmarks {
             if let Some(first) = blueprints.first() {
                 subjects.extend(self.lab.enlarged(solver, &**first, cells)?);
             }

@@ -4,7 +4,7 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 
-use crate::report::{Sheet, TableCell};
+use crate::report::{Sheet, cells};
 use crate::{Lab, LatencyFit, Quartiles, TrafficGenerator, TrafficPattern};
 
 /// One way to move messages of any size.
@@ -38,11 +38,8 @@ impl Curves {
         Ok(Self { names: ways.iter().map(|way| way.name.clone()).collect(), sizes, seconds })
     }
 
-    pub fn times(mut self, factor: f64) -> Self {
-        self.seconds
-            .iter_mut()
-            .flatten()
-            .for_each(|time| *time = time.map(|seconds| factor * seconds));
+    pub fn scaled(mut self, factor: f64) -> Self {
+        self.seconds.iter_mut().flatten().for_each(|time| *time = time.scaled(factor));
         self
     }
 
@@ -58,15 +55,9 @@ impl Curves {
 
     /// In microseconds, with a row for each size.
     pub fn sheet(&self, name: &str, title: String) -> Sheet {
-        let mut sheet = Sheet::new(
-            name,
-            title,
-            ["bytes"].into_iter().chain(self.names.iter().map(String::as_str)),
-        );
+        let mut sheet = Sheet::new(name, title, &["bytes"]).with_columns(&self.names);
         for (nth, &bytes) in self.sizes.iter().enumerate() {
-            let times =
-                self.seconds.iter().map(|curve| curve[nth].map(|seconds| 1e6 * seconds).into());
-            sheet.add([TableCell::from(bytes)].into_iter().chain(times));
+            sheet.add_with(cells![bytes], self.seconds.iter().map(|curve| curve[nth].scaled(1e6)));
         }
         sheet
     }
@@ -78,9 +69,7 @@ impl Curves {
     }
 
     pub fn points(&self, way: usize, per_second: f64) -> impl Iterator<Item = [f64; 2]> {
-        self.sizes
-            .iter()
-            .zip(&self.seconds[way])
-            .map(move |(&bytes, time)| [bytes as f64, per_second * time.median])
+        let times = self.sizes.iter().zip(&self.seconds[way]);
+        times.map(move |(&bytes, time)| [bytes as f64, per_second * time.median])
     }
 }

@@ -1,10 +1,9 @@
 //! A real case under every exchanger, beside the bound that none can pass.
 
 use haloflux_core::Result;
-use haloflux_io::picture::Panel;
 use haloflux_run::Blueprint;
 
-use crate::report::{Sheet, TableCell};
+use crate::report::{Sheet, cells};
 use crate::statistics::Comparison;
 use crate::trial::{Candidate, Setup, TrialSeries};
 use crate::{Finding, Lab, Subject};
@@ -16,8 +15,7 @@ pub(super) fn beside_the_bound<'b>(
     lab: &Lab,
     blueprint: &'b dyn Blueprint,
 ) -> Result<TrialSeries<'b>> {
-    let under =
-        |(exchanger, _)| Candidate::new(exchanger, blueprint, Setup { exchanger, ..lab.setup() });
+    let under = |(exchanger, _)| Candidate::under(exchanger, blueprint, lab.setup());
     let bound = Candidate::new(BOUND, blueprint, Setup { is_muted: true, ..lab.setup() });
     let entries = [bound].into_iter().chain(lab.all_exchangers().map(under));
     TrialSeries::run(lab, entries.collect(), Comparison::FEWEST_ROUNDS)
@@ -40,44 +38,25 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
         "reducing (ms)",
         "memory (MB)",
     ];
-    let mut sheet = Sheet::new("runs", format!("On {} ranks", lab.comm.size()), headings);
+    let mut sheet = Sheet::new("runs", format!("On {} ranks", lab.comm.size()), &headings);
     for Subject { name, blueprint } in subjects {
         let series = beside_the_bound(lab, &**blueprint)?;
         for entry in &series.entries {
-            let share = series
-                .get(BOUND)
-                .filter(|_| entry.name != BOUND)
-                .map(|bound| entry.percent_of(bound));
-            let first = [
-                name.as_str().into(),
-                entry.name.as_str().into(),
-                entry.speed().into(),
-                share.into(),
-                entry.milliseconds().median.into(),
-            ];
-            let parts = (1..4).map(|part| {
-                TableCell::from(
-                    (entry.name != BOUND).then(|| 1e3 * entry.median(|trial| trial.parts[part])),
-                )
-            });
-            let memory = entry.trials[0]
-                .memory_bytes
-                .map(|_| 1e-6 * entry.median(|trial| trial.memory_bytes.unwrap_or_default()[0]));
-            sheet.add(
-                first
-                    .into_iter()
-                    .chain(parts)
-                    .chain([memory.filter(|_| entry.name != BOUND).into()]),
-            );
+            let (speed, step) = (entry.speed(), entry.milliseconds().median);
+            if entry.name == BOUND {
+                sheet.add(cells![name, BOUND, speed, None::<f64>, step]);
+                continue;
+            }
+            let share = series.get(BOUND).map(|bound| entry.percent_of(bound));
+            let [pack, wait, reduce] =
+                [1, 2, 3].map(|part| 1e3 * entry.median(|trial| trial.parts[part]));
+            let bytes = entry.median(|trial| trial.memory_bytes.unwrap_or_default()[0]);
+            let memory = entry.trials[0].memory_bytes.map(|_| 1e-6 * bytes);
+            sheet.add(cells![name, &entry.name, speed, share, step, pack, wait, reduce, memory]);
         }
-        finding
-            .notes
-            .extend(series.one_sided_verdict().map(|verdict| format!("{name}: {verdict}.")));
+        finding.notes.extend(series.one_sided_verdict(name));
         finding.notes.extend(series.notes(name));
-        finding.panels.push(
-            Panel::bars("million updates/s", series.entries.iter().map(Candidate::bar).collect())
-                .headed(name),
-        );
+        finding.panels.push(series.panel(name));
     }
     finding.sheets.push(sheet);
     Ok(finding)

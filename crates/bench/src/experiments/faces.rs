@@ -8,7 +8,7 @@ use haloflux_core::grid::{Axis, Domain, FaceHalo, Field, FieldShape, Grid, Index
 use haloflux_core::{Error, Result};
 use haloflux_io::picture::Panel;
 
-use crate::report::{Sheet, TableCell, figures};
+use crate::report::{Sheet, cells, figures};
 use crate::{Exercise, Finding, Lab, MachineProfile};
 
 /// As many as cross a face in D3Q19.
@@ -26,49 +26,30 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
     let is_compared = |kind| {
         [lab.comm.exchanger(), ExchangerKind::PutPscw, ExchangerKind::PutDirect].contains(&kind)
     };
-    let compared: Vec<_> = lab.all_exchangers().filter(|entry| is_compared(entry.0)).collect();
-    let place_of = |kind| compared.iter().position(|entry| entry.0 == kind);
-    let headings =
-        ["edge", "across"].into_iter().chain(compared.iter().map(|entry| entry.0.name()));
-    let mut sheet = Sheet::new("times", "µs an exchange, by the cube's edge in cells", headings);
+    let (kinds, comms): (Vec<_>, Vec<_>) =
+        lab.all_exchangers().filter(|entry| is_compared(entry.0)).unzip();
+    let place_of = |kind| kinds.iter().position(|&other| other == kind);
+    let [direct, buffered] = [ExchangerKind::PutDirect, ExchangerKind::PutPscw].map(place_of);
+    let packer =
+        place_of(lab.comm.exchanger()).filter(|_| lab.comm.direct().is_none()).unwrap_or(0);
+    let title = "µs an exchange, by the cube's edge in cells";
+    let mut sheet = Sheet::new("times", title, &["edge", "across"]).with_columns(&kinds);
     for (level, edge) in [20, lab.effort.choose(48, 112)].into_iter().enumerate() {
         let (mut bars, mut packing, mut ratios) = (Vec::new(), Vec::new(), Vec::new());
         for axis in Axis::ALL {
-            let mut faces = compared
-                .iter()
-                .map(|entry| Faces::new(entry.1, axis, edge))
-                .collect::<Result<Vec<_>>>()?;
-            let times: Vec<_> = lab
-                .race(&mut faces)?
-                .iter()
-                .map(|time| time.map(|seconds| 1e6 * seconds))
-                .collect();
-            let own = &faces[place_of(lab.comm.exchanger())
-                .filter(|_| lab.comm.direct().is_none())
-                .unwrap_or(0)];
-            packing.push((
-                lab.comm
-                    .greatest([own.exchange.timings().pack.as_secs_f64() / own.rounds as f64])?[0],
-                own.cost,
-            ));
-            sheet.add(
-                [edge.into(), axis.to_string().into()]
-                    .into_iter()
-                    .chain(times.iter().copied().map(TableCell::from)),
-            );
-            bars.extend(
-                compared
-                    .iter()
-                    .zip(&times)
-                    .map(|(entry, time)| time.bar(format!("{axis}, {}", entry.0))),
-            );
-            if let Some((direct, buffered)) =
-                place_of(ExchangerKind::PutDirect).zip(place_of(ExchangerKind::PutPscw))
-            {
-                ratios.push(format!(
-                    "{} across {axis}",
-                    figures(times[direct].median / times[buffered].median)
-                ));
+            let faces = comms.iter().map(|&comm| Faces::new(comm, axis, edge));
+            let mut faces = faces.collect::<Result<Vec<_>>>()?;
+            let times: Vec<_> = lab.race(&mut faces)?.iter().map(|time| time.scaled(1e6)).collect();
+            let Faces { exchange, rounds, cost, .. } = &faces[packer];
+            let seconds = exchange.timings().pack.as_secs_f64() / *rounds as f64;
+            packing.push((lab.comm.greatest([seconds])?[0], *cost));
+            sheet.add_with(cells![edge, axis.to_string()], times.iter().copied());
+            for (kind, time) in kinds.iter().zip(&times) {
+                bars.push(time.bar(format!("{axis}, {kind}")));
+            }
+            if let Some((direct, buffered)) = direct.zip(buffered) {
+                let ratio = figures(times[direct].median / times[buffered].median);
+                ratios.push(format!("{ratio} across {axis}"));
             }
         }
         let ((strided, scattered), (plain, rows)) = (packing[0], packing[2]);
@@ -77,25 +58,21 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
         profile.packing.byte_seconds[level] =
             plain / ((rows.sent + rows.copied) * size_of::<f64>()) as f64;
         if plain > 0.0 {
-            finding.notes.push(format!(
+            finding.note(format!(
                 "At {edge}³, packing takes {} times as long across x as across z.",
                 figures(strided / plain)
             ));
         }
         if !ratios.is_empty() {
-            finding.notes.push(format!(
-                "At {edge}³, the unbuffered time over the buffered is {}.",
-                ratios.join(", ")
-            ));
+            let ratios = ratios.join(", ");
+            finding.note(format!("At {edge}³, the unbuffered time over the buffered is {ratios}."));
         }
-        finding
-            .panels
-            .push(Panel::bars("µs an exchange", bars).headed(format!("{edge}³ cells a rank")));
+        let heading = format!("{edge}³ cells a rank");
+        finding.panels.push(Panel::bars("µs an exchange", bars).headed(heading));
     }
-    if place_of(ExchangerKind::PutDirect).is_none() {
-        finding.notes.push(
-            "The unbuffered exchanger is MPI's: run this under `mpiexec`, with every exchanger."
-                .into(),
+    if direct.is_none() {
+        finding.note(
+            "The unbuffered exchanger is MPI's: run this under `mpiexec`, with every exchanger.",
         );
     }
     finding.sheets.push(sheet);
@@ -119,10 +96,8 @@ impl Faces {
         let parts = Axis::ALL.map(|along| if along == axis { comm.size() } else { 1 });
         let domain = Domain::bounded(&parts.map(|parts| parts * edge))?.with_periodic(&[axis])?;
         let grid = Grid::new(comm, domain, Split(parts))?;
-        let (mut field, cells) = (
-            grid.exposed_field(comm, "faces", FieldShape::vector(COMPONENTS).ghosts(1))?,
-            grid.chunk().cells,
-        );
+        let shape = FieldShape::vector(COMPONENTS).ghosts(1);
+        let (mut field, cells) = (grid.exposed_field(comm, "faces", shape)?, grid.chunk().cells);
         let layers =
             |starts: [i64; 2]| starts.map(|start| cells.with_range(axis.index(), start..start + 1));
         let (lo, hi) = (cells.lo[axis.index()], cells.hi[axis.index()]);
@@ -131,13 +106,12 @@ impl Faces {
             field[(component, cell)] = label(&domain, component, cell);
         }
         let plan = grid.halo_plan(&FaceHalo(1), &[*field.layout()])?;
-        let (cost, exchange) =
-            (plan.cost(comm.rank()), Exchange::for_fields(comm, plan, [&field])?);
+        let cost = plan.cost(comm.rank());
+        let exchange = Exchange::for_fields(comm, plan, [&field])?;
         let ghosts = layers([lo - 1, hi]);
         let lines = [layers([lo, hi - 1]), ghosts].map(|layers| {
-            let mut offsets: Vec<_> = points(layers)
-                .map(|(component, cell)| field.layout().offset(component, cell))
-                .collect();
+            let offset = |(component, cell)| field.layout().offset(component, cell);
+            let mut offsets: Vec<_> = points(layers).map(offset).collect();
             offsets.dedup_by_key(|offset| *offset / VALUES_PER_LINE);
             offsets
         });
@@ -159,14 +133,12 @@ impl Exercise for Faces {
     fn verify(&mut self) -> Result<()> {
         points(self.ghosts).for_each(|point| self.field[point] = f64::NAN);
         self.repeat()?;
-        match points(self.ghosts).find(|&(component, cell)| {
-            self.field[(component, cell)] != label(&self.domain, component, cell)
-        }) {
-            None => Ok(()),
-            Some((_, cell)) => {
-                Err(Error::System(format!("the ghost at {cell:?} got a wrong value")))
+        for (component, cell) in points(self.ghosts) {
+            if self.field[(component, cell)] != label(&self.domain, component, cell) {
+                return Err(Error::System(format!("the ghost at {cell:?} got a wrong value")));
             }
         }
+        Ok(())
     }
 }
 
@@ -176,7 +148,6 @@ fn points(layers: [Region; 2]) -> impl Iterator<Item = (usize, Index)> {
 }
 
 fn label(domain: &Domain, component: usize, cell: Index) -> f64 {
-    domain
-        .wrap(cell)
-        .map_or(f64::NAN, |cell| (domain.id(cell) * COMPONENTS as u64 + component as u64) as f64)
+    let id = |cell| domain.id(cell) * COMPONENTS as u64 + component as u64;
+    domain.wrap(cell).map_or(f64::NAN, |cell| id(cell) as f64)
 }

@@ -5,7 +5,7 @@ use haloflux_io::picture::Panel;
 
 use super::loops::Access;
 use super::memory::{bandwidths, beyond_caches};
-use crate::report::{Sheet, TableCell};
+use crate::report::{Sheet, cells};
 use crate::statistics::Comparison;
 use crate::system::PageKind;
 use crate::trial::{Candidate, Setup, TrialSeries};
@@ -19,24 +19,17 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
         "Huge pages on and off",
         "Fields ask for transparent huge pages. For the small ones, the process tells the kernel to give it none.",
     );
-    let mut streams = Sheet::new(
-        "streams",
-        "A node's bandwidth",
-        ["pages", "copy 2 × 19 (GB/s)", "in place (GB/s)"],
-    );
-    let (bytes, mut bars) = (beyond_caches(lab, lab.site.cores), Vec::new());
+    let headings = ["pages", "copy 2 × 19 (GB/s)", "in place (GB/s)"];
+    let mut streams = Sheet::new("streams", "A node's bandwidth", &headings);
+    let (bytes, mut bars) = (beyond_caches(lab, lab.machine.cores), Vec::new());
     let tasks = PAGES.map(|(_, pages)| {
         [Access::CopyStreams, Access::Update].map(|access| (access, bytes, pages))
     });
-    for ((name, _), rates) in
-        PAGES.into_iter().zip(bandwidths(lab, lab.site.cores, tasks.as_flattened())?.chunks(2))
-    {
-        let rates = [0, 1].map(|nth| rates[nth].map(|rate| 1e-9 * rate));
-        streams.add([name.into(), rates[0].into(), rates[1].into()]);
-        bars.extend([
-            rates[0].bar(format!("copy, {name}")),
-            rates[1].bar(format!("in place, {name}")),
-        ]);
+    let rates = bandwidths(lab, lab.machine.cores, tasks.as_flattened())?;
+    for ((name, _), rates) in PAGES.into_iter().zip(rates.chunks(2)) {
+        let [copy, update] = [0, 1].map(|nth| rates[nth].scaled(1e-9));
+        streams.add(cells![name, copy, update]);
+        bars.extend([copy.bar(format!("copy, {name}")), update.bar(format!("in place, {name}"))]);
     }
     bars.swap(1, 2);
     finding.panels.push(Panel::bars("GB/s", bars).headed("19 streams"));
@@ -48,7 +41,7 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
         "speed against small pages (%)",
         "memory on huge pages (%)",
     ];
-    let mut cases = Sheet::new("cases", "Real runs", headings);
+    let mut cases = Sheet::new("cases", "Real runs", &headings);
     for Subject { name, blueprint } in subjects {
         let entries = PAGES.map(|(name, pages)| {
             Candidate::new(name, &**blueprint, Setup { pages, ..lab.setup() })
@@ -59,24 +52,14 @@ pub(super) fn run(lab: &Lab, subjects: &[Subject]) -> Result<Finding> {
         let huge_share = |entry: &Candidate| {
             entry.trials[0].memory_bytes.map(|[all, huge]| (100.0 * huge / all.max(1.0)).min(100.0))
         };
-        for entry in [small, huge] {
-            let against =
-                TableCell::from((entry.name == huge.name).then(|| huge.percent_of(small)));
-            cases.add([
-                name.as_str().into(),
-                entry.name.as_str().into(),
-                entry.speed().into(),
-                against,
-                huge_share(entry).into(),
-            ]);
+        for (entry, against) in [(small, None), (huge, Some(huge.percent_of(small)))] {
+            cases.add(cells![name, &entry.name, entry.speed(), against, huge_share(entry)]);
         }
-        finding.notes.push(match huge_share(huge) {
+        finding.note(match huge_share(huge) {
             Some(10.0..) => format!("{name}: a run on huge pages {}.", huge.against(small).in_words("one on small pages")),
             _ => format!("{name} got next to no huge pages: it is too small for them, or `/sys/kernel/mm/transparent_hugepage/enabled` says `never`."),
         });
-        finding
-            .panels
-            .push(Panel::bars("million updates/s", vec![small.bar(), huge.bar()]).headed(name));
+        finding.panels.push(series.panel(name));
     }
     finding.sheets = vec![streams, cases];
     Ok(finding)

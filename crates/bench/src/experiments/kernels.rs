@@ -9,7 +9,7 @@ use haloflux_core::team::Team;
 use haloflux_io::picture::Panel;
 use haloflux_run::{Blueprint, Context, Tuning};
 
-use crate::report::{Sheet, figures};
+use crate::report::{Sheet, cells, figures};
 use crate::stopwatch::{quartiles, rate_over};
 use crate::{BenchmarkCases, Finding, Lab, MachineProfile};
 
@@ -17,7 +17,7 @@ const STEPS_PER_LOOK: u64 = 4;
 
 pub(super) fn run(
     lab: &Lab,
-    benchmark_cases: &[BenchmarkCases],
+    benchmarks: &[BenchmarkCases],
     profile: &mut MachineProfile,
 ) -> Result<Finding> {
     let mut finding = Finding::new(
@@ -26,14 +26,12 @@ pub(super) fn run(
          of the slowest core, for which the ranks of a real run would wait.",
     );
     let (simd, time) = (lab.context.tuning.simd, lab.effort.trial() / 2);
-    let blueprints: Vec<_> =
-        benchmark_cases.iter().flat_map(|benchmark_cases| &benchmark_cases.blueprints).collect();
-    let mut loads = vec![1, lab.site.cores];
+    let mut loads = vec![1, lab.machine.cores];
     loads.dedup();
-    let tasks: Vec<_> = blueprints
-        .iter()
-        .flat_map(|blueprint| loads.iter().map(move |&cores| (&***blueprint, cores)))
-        .collect();
+    let mut tasks = Vec::new();
+    for blueprint in benchmarks.iter().flat_map(|solver| &solver.blueprints) {
+        tasks.extend(loads.iter().map(|&cores| (&**blueprint, cores)));
+    }
     let mut rates = vec![Vec::new(); tasks.len()];
     for _ in 0..lab.effort.rounds() {
         for (&(blueprint, cores), rates) in tasks.iter().zip(&mut rates) {
@@ -45,31 +43,20 @@ pub(super) fn run(
             rates.push(cores as f64 / slowest);
         }
     }
-    let mut sheet = Sheet::new(
-        "kernels",
-        "By the cores that are used",
-        ["kernel", "cores", "million updates/s", "GFLOP/s"],
-    );
+    let headings = ["kernel", "cores", "million updates/s", "GFLOP/s"];
+    let mut sheet = Sheet::new("kernels", "By the cores that are used", &headings);
     let mut bars = Vec::new();
     for (&(blueprint, cores), rates) in tasks.iter().zip(rates) {
         let ((kernel, flops_per_update), rate) = (count(blueprint, simd)?, quartiles(rates));
-        let flops = rate.map(|rate| 1e-9 * flops_per_update * rate);
-        sheet.add([
-            kernel.as_str().into(),
-            cores.into(),
-            rate.map(|rate| 1e-6 * rate).into(),
-            flops.into(),
-        ]);
-        bars.extend((cores == lab.site.cores).then(|| flops.bar(&kernel)));
+        let flops = rate.scaled(1e-9 * flops_per_update);
+        sheet.add(cells![&kernel, cores, rate.scaled(1e-6), flops]);
+        bars.extend((cores == lab.machine.cores).then(|| flops.bar(&kernel)));
         profile.load_mut(cores).kernels.insert(kernel, 1e9 * flops.median);
     }
-    if lab.site.cores > 1 {
+    if lab.machine.cores > 1 {
         profile.loop_seconds = loop_seconds(lab)?;
-        finding.notes.push(format!(
-            "Sharing a loop among {} threads takes {} µs.",
-            lab.site.cores,
-            figures(1e6 * profile.loop_seconds)
-        ));
+        let (threads, time) = (lab.machine.cores, figures(1e6 * profile.loop_seconds));
+        finding.note(format!("Sharing a loop among {threads} threads takes {time} µs."));
     }
     finding.panels.push(Panel::bars("GFLOP/s on all of a node's cores", bars));
     finding.sheets.push(sheet);
@@ -103,10 +90,8 @@ fn updates_per_second(
 fn count(blueprint: &(dyn Blueprint + Sync), simd: SimdLevel) -> Result<(String, f64)> {
     alone(simd, |context| {
         let work = blueprint.outline(context)?.work_alone(simd)?;
-        Ok((
-            work.kernel,
-            work.flops / blueprint.build(context)?.description().updates_per_step as f64,
-        ))
+        let updates = blueprint.build(context)?.description().updates_per_step;
+        Ok((work.kernel, work.flops / updates as f64))
     })
 }
 
@@ -119,7 +104,7 @@ fn loop_seconds(lab: &Lab) -> Result<f64> {
         while start.elapsed() < TASK {}
     };
     let time = || {
-        let team = Team::new(lab.site.cores)?;
+        let team = Team::new(lab.machine.cores)?;
         let rate = rate_over(lab.effort.trial(), || {
             team.for_each(team.threads(), task, || {});
             Ok(1.0)
@@ -128,7 +113,7 @@ fn loop_seconds(lab: &Lab) -> Result<f64> {
     };
     let mut seconds = 0.0;
     lab.comm.among(lab.comm.rank() == 0, &mut |_| {
-        lab.site.borrowing(lab.site.nodes[0].len(), time).map(|own| seconds = own)
+        lab.machine.borrowing(lab.machine.nodes[0].len(), time).map(|own| seconds = own)
     })?;
     Ok(lab.comm.greatest([seconds])?[0])
 }

@@ -28,7 +28,7 @@ pub(super) enum Access {
     Update,
     /// One array is summed, with prefetching.
     Read,
-    /// Four at once are.
+    /// Four arrays are summed at once.
     ReadStreams,
 }
 
@@ -55,14 +55,8 @@ impl CoreArrays {
         };
         let len = (bytes / arrays / size_of::<f64>()).next_multiple_of(MOST_LANES).max(MOST_LANES);
         let alone = Grid::alone(Domain::bounded(&[len])?)?;
-        Ok(Self {
-            access,
-            field: alone.field("streams", FieldShape::vector(arrays))?,
-            len,
-            passes: 0,
-            sum: 0.0,
-            simd,
-        })
+        let field = alone.field("streams", FieldShape::vector(arrays))?;
+        Ok(Self { access, field, len, passes: 0, sum: 0.0, simd })
     }
 
     /// Goes through them once, and gives the bytes that this moves. A store to another array first

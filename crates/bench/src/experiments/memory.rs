@@ -7,7 +7,7 @@ use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 
 use super::loops::{Access, CoreArrays, arithmetic};
 use crate::machine::doublings;
-use crate::report::{Sheet, TableCell, figures};
+use crate::report::{Sheet, TableCell, cells, figures};
 use crate::stopwatch::{quartiles, rate_over};
 use crate::system::PageKind;
 use crate::{Finding, Lab, MachineProfile, Quartiles};
@@ -24,88 +24,60 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
          line. The update of 19 streams in place counts two. The solvers never fuse a multiplication with \
          an addition.",
     );
-    let units = HEADINGS
-        .iter()
-        .enumerate()
-        .map(|(nth, name)| format!("{name} ({})", if nth < 4 { "GB/s" } else { "GFLOP/s" }));
+    let unit = |nth: usize| if nth < 4 { "GB/s" } else { "GFLOP/s" };
+    let headings = HEADINGS.iter().enumerate().map(|(nth, name)| format!("{name} ({})", unit(nth)));
     let mut by_cores =
-        Sheet::new("by cores", "Far beyond the caches", ["cores".into()].into_iter().chain(units));
-    let loads = doublings(lab.site.cores);
-    let headings =
-        ["bytes".into()].into_iter().chain(loads.iter().map(|cores| format!("{cores} busy")));
-    let (mut by_size, mut size_rows) = (
-        Sheet::new("by size", "GB/s in place, by the size of each core's arrays", headings),
-        BTreeMap::new(),
-    );
+        Sheet::new("by cores", "Far beyond the caches", &["cores"]).with_columns(headings);
+    let (loads, mut size_rows) = (doublings(lab.machine.cores), BTreeMap::new());
+    let title = "GB/s in place, by the size of each core's arrays";
+    let headings = loads.iter().map(|cores| format!("{cores} busy"));
+    let mut by_size = Sheet::new("by size", title, &["bytes"]).with_columns(headings);
     let (mut curves, mut size_curves) = (HEADINGS.map(|_| Vec::new()), Vec::new());
     for (nth, &cores) in loads.iter().enumerate() {
         let beyond = beyond_caches(lab, cores);
-        let in_caches = (18..)
-            .step_by(lab.effort.choose(3, 1))
-            .map(|power| 1 << power)
-            .take_while(|&bytes| bytes < beyond);
-        let sizes: Vec<usize> = in_caches.chain([beyond]).collect();
-        let tasks = sizes.iter().map(|&bytes| (Access::Update, bytes)).chain([
-            (Access::Copy, beyond),
-            (Access::CopyStreams, beyond),
-            (Access::Read, beyond),
-        ]);
-        let mut updates = bandwidths(
-            lab,
-            cores,
-            &tasks.map(|(access, bytes)| (access, bytes, PageKind::Huge)).collect::<Vec<_>>(),
-        )?;
+        let powers = (18..).step_by(lab.effort.choose(3, 1)).map(|power| 1 << power);
+        let sizes: Vec<usize> =
+            powers.take_while(|&bytes| bytes < beyond).chain([beyond]).collect();
+        let mut tasks: Vec<_> =
+            sizes.iter().map(|&bytes| (Access::Update, bytes, PageKind::Huge)).collect();
+        let others = [Access::Copy, Access::CopyStreams, Access::Read];
+        tasks.extend(others.map(|access| (access, beyond, PageKind::Huge)));
+        let mut updates = bandwidths(lab, cores, &tasks)?;
         let copies = updates.split_off(sizes.len());
-        let rates = [
-            copies[0],
-            copies[1],
-            updates[sizes.len() - 1],
-            copies[2],
-            peak::<false>(lab, cores)?,
-            peak::<true>(lab, cores)?,
-        ];
+        let (unfused, fused) = (peak::<false>(lab, cores)?, peak::<true>(lab, cores)?);
+        let rates = [copies[0], copies[1], updates[sizes.len() - 1], copies[2], unfused, fused];
 
         let load = profile.load_mut(cores);
-        (load.copy_bandwidth, load.peak_flops) = (rates[1].median, rates[4].median);
+        (load.copy_bandwidth, load.peak_flops) = (rates[1].median, unfused.median);
         load.read_bandwidth = Some(rates[3].median);
         load.update_bandwidth =
             sizes.iter().zip(&updates).map(|(&bytes, rate)| [bytes as f64, rate.median]).collect();
 
-        let in_billions = |rate: Quartiles| TableCell::from(rate.map(|rate| 1e-9 * rate));
-        by_cores.add([cores.into()].into_iter().chain(rates.map(in_billions)));
-        for (&bytes, &rate) in sizes.iter().zip(&updates) {
-            size_rows.entry(bytes).or_insert_with(|| vec![TableCell::Empty; loads.len()])[nth] =
-                in_billions(rate);
+        by_cores.add_with(cells![cores], rates.map(|rate| rate.scaled(1e-9)));
+        for (&bytes, rate) in sizes.iter().zip(&updates) {
+            let row = size_rows.entry(bytes).or_insert_with(|| vec![TableCell::Empty; loads.len()]);
+            row[nth] = rate.scaled(1e-9).into();
         }
-        curves
-            .iter_mut()
-            .zip(rates)
-            .for_each(|(curve, rate)| curve.push([cores as f64, 1e-9 * rate.median]));
+        for (curve, rate) in curves.iter_mut().zip(rates) {
+            curve.push([cores as f64, 1e-9 * rate.median]);
+        }
         let points = load.update_bandwidth.iter().map(|[bytes, rate]| [*bytes, 1e-9 * rate]);
         size_curves.push(Curve::new(format!("{cores} busy"), Stroke::MarkedLine, points));
     }
-    size_rows
-        .into_iter()
-        .for_each(|(bytes, rates)| by_size.add([bytes.into()].into_iter().chain(rates)));
+    size_rows.into_iter().for_each(|(bytes, rates)| by_size.add_with(cells![bytes], rates));
     let in_place = curves[2][curves[2].len() - 1][1];
-    finding.notes.push(format!(
+    finding.note(format!(
         "With one sweep in place for each step, a node's memory allows {} million D3Q19 updates a second, at 304 B each.",
         figures(1e3 * in_place / 304.0)
     ));
-    let mut curves: Vec<_> = HEADINGS
-        .iter()
-        .zip(curves)
-        .map(|(name, points)| Curve::new(*name, Stroke::MarkedLine, points))
-        .collect();
+    let curve = |(name, points)| Curve::new(name, Stroke::MarkedLine, points);
+    let mut curves: Vec<_> = HEADINGS.into_iter().zip(curves).map(curve).collect();
     let (across, flops) = (("cores used", Scale::Doubling), curves.split_off(4));
+    let across_sizes = ("each core's arrays", Scale::Bytes);
     finding.panels = vec![
         Panel::scaled(across, ("GB/s", Scale::FromZero), curves),
         Panel::scaled(across, ("GFLOP/s", Scale::FromZero), flops),
-        Panel::scaled(
-            ("each core's arrays", Scale::Bytes),
-            ("GB/s in place", Scale::FromZero),
-            size_curves,
-        ),
+        Panel::scaled(across_sizes, ("GB/s in place", Scale::FromZero), size_curves),
     ];
     finding.sheets = vec![by_cores, by_size];
     Ok(finding)
@@ -114,8 +86,8 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
 /// A size for each core's arrays, of which the caches hold little.
 pub(super) fn beyond_caches(lab: &Lab, cores: usize) -> usize {
     // About four times as much is allocated at once.
-    let affordable = lab.site.free_bytes / (8 * cores);
-    (lab.effort.choose(4, 8) * lab.site.cache_bytes / cores)
+    let affordable = lab.machine.free_bytes / (8 * cores);
+    (lab.effort.choose(4, 8) * lab.machine.cache_bytes / cores)
         .clamp(64 << 20, 1 << 30)
         .min(affordable)
 }

@@ -77,7 +77,7 @@ impl Experiment {
         Self::Scaling,
     ];
 
-    /// The experiments that make up a [`Profile`](crate::MachineProfile).
+    /// The experiments that make up a [`MachineProfile`](crate::MachineProfile).
     pub const PROFILE: &[Self] = Self::ALL.split_at(6).0;
 
     /// Its name on the command line, and that of its files.

@@ -5,7 +5,7 @@ use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::Split;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 
-use crate::report::{Sheet, figures};
+use crate::report::{Sheet, cells, figures};
 use crate::stopwatch::quartiles;
 use crate::trial::{BatchChoice, Candidate, Setup, TrialSeries};
 use crate::{Allocation, BenchmarkCases, Finding, Lab, MachineProfile, StepCost, Subject};
@@ -15,7 +15,7 @@ const CELLS_PER_CORE: [f64; 3] = [9e3, 1.2e5, 1.5e6];
 
 pub(super) fn run(
     lab: &Lab,
-    benchmark_cases: &[BenchmarkCases],
+    benchmarks: &[BenchmarkCases],
     case: Option<&Subject>,
     profile: &MachineProfile,
 ) -> Result<Finding> {
@@ -26,30 +26,18 @@ pub(super) fn run(
     );
     let (ways, mut enlarged) = (ways(lab), Vec::new());
     let sizes = &CELLS_PER_CORE[..lab.effort.choose(2, 3)];
-    for (nth, benchmark_case) in
-        benchmark_cases.iter().flat_map(|benchmark_cases| &benchmark_cases.blueprints).enumerate()
-    {
-        let kernel =
-            benchmark_case.outline(&lab.context)?.work_alone(lab.context.tuning.simd)?.kernel;
+    let cores = (lab.machine.cores * lab.machine.nodes.len()) as f64;
+    for (nth, blueprint) in benchmarks.iter().flat_map(|solver| &solver.blueprints).enumerate() {
+        let kernel = blueprint.outline(&lab.context)?.work_alone(lab.context.tuning.simd)?.kernel;
         for (size, cells) in sizes.iter().enumerate() {
-            let (setup, cores) =
-                (ways[(nth + size) % ways.len()], lab.site.cores * lab.site.nodes.len());
-            enlarged.extend(
-                lab.enlarged(&format!("{kernel},"), &**benchmark_case, cells * cores as f64)?
-                    .map(|subject| (subject, setup)),
-            );
+            let subject = lab.enlarged(&format!("{kernel},"), &**blueprint, cells * cores)?;
+            enlarged.extend(subject.map(|subject| (subject, ways[(nth + size) % ways.len()])));
         }
     }
-    let runs = enlarged
-        .iter()
-        .map(|(subject, setup)| (subject, *setup))
-        .chain(case.map(|case| (case, lab.setup())));
-    let entries = runs.map(|(subject, setup)| {
-        Candidate::new(
-            &subject.name,
-            &*subject.blueprint,
-            Setup { pace: BatchChoice::Usual, ..setup },
-        )
+    let runs = enlarged.iter().map(|(subject, setup)| (subject, *setup));
+    let entries = runs.chain(case.map(|case| (case, lab.setup()))).map(|(subject, setup)| {
+        let setup = Setup { batch: BatchChoice::Usual, ..setup };
+        Candidate::new(&subject.name, &*subject.blueprint, setup)
     });
     let series = TrialSeries::run(lab, entries.collect(), lab.effort.choose(1, 5))?;
 
@@ -63,41 +51,27 @@ pub(super) fn run(
         "predicted (ms)",
         "error (%)",
     ];
-    let (mut sheet, mut points) = (Sheet::new("runs", "The time of a step", headings), Vec::new());
-    for entry @ Candidate { setup, .. } in &series.entries {
-        let (split, per_node) = (
-            Split(entry.trials[0].decomposition),
-            lab.site.ranks_per_node() / setup.threads.div_ceil(lab.site.threads),
-        );
-        let allocation = Allocation {
-            ranks_per_node: Some(per_node),
-            exchanger: setup.exchanger,
-            tuning: setup.cut(split).tuned(|tuning| tuning.threads = Some(setup.threads)).tuning,
-        };
-        let predicted = match StepCost::of(
-            &entry.blueprint.outline(&lab.context)?,
-            profile,
-            &allocation,
-            setup.ranks,
-        ) {
+    let (mut sheet, mut points) = (Sheet::new("runs", "The time of a step", &headings), Vec::new());
+    for entry @ Candidate { name, setup, .. } in &series.entries {
+        let Setup { ranks, threads, exchanger, .. } = *setup;
+        let split = Split(entry.trials[0].decomposition);
+        let ranks_per_node =
+            Some(lab.machine.ranks_per_node() / threads.div_ceil(lab.machine.threads));
+        let allocation =
+            Allocation { ranks_per_node, exchanger, tuning: setup.cut(split).full_tuning() };
+        let outline = entry.blueprint.outline(&lab.context)?;
+        let predicted = match StepCost::of(&outline, profile, &allocation, ranks) {
             Ok(cost) => 1e3 * cost.seconds(),
             Err(refusal) => {
-                finding.notes.push(format!("{} was not predicted: {refusal}.", entry.name));
+                finding.note(format!("{name} was not predicted: {refusal}."));
                 continue;
             }
         };
         let measured = entry.milliseconds();
         points.push([measured.median, predicted]);
-        sheet.add([
-            entry.name.as_str().into(),
-            setup.ranks.into(),
-            setup.threads.into(),
-            split.to_string().into(),
-            setup.exchanger.name().into(),
-            measured.into(),
-            predicted.into(),
-            (100.0 * (predicted / measured.median - 1.0)).into(),
-        ]);
+        let error = 100.0 * (predicted / measured.median - 1.0);
+        let (split, exchanger) = (split.to_string(), exchanger.name());
+        sheet.add(cells![name, ranks, threads, split, exchanger, measured, predicted, error]);
     }
     finding.notes.extend(series.notes("The model"));
     if !points.is_empty() {
@@ -105,15 +79,15 @@ pub(super) fn run(
             points.iter().map(|[measured, predicted]| 100.0 * (predicted / measured - 1.0).abs())
         };
         let (median, worst) = (quartiles(errors()).median, errors().fold(0.0, f64::max));
-        finding.notes.push(format!(
+        finding.note(format!(
             "Over {} runs the median error is {}%, and the worst {}%.",
             points.len(),
             figures(median),
             figures(worst)
         ));
-        let mut summary =
-            Sheet::new("errors", "In all", ["runs", "median error (%)", "worst error (%)"]);
-        summary.add([points.len().into(), median.into(), worst.into()]);
+        let headings = ["runs", "median error (%)", "worst error (%)"];
+        let mut summary = Sheet::new("errors", "In all", &headings);
+        summary.add(cells![points.len(), median, worst]);
         finding.sheets = vec![sheet, summary];
         finding.panels.push(panel(points));
     }
@@ -122,19 +96,16 @@ pub(super) fn run(
 
 /// The job as it is, cut across the fast axis under two-sided messages, with threads for ranks, and on one rank.
 fn ways(lab: &Lab) -> Vec<Setup> {
-    let (whole, per_node) = (lab.setup().cut(Split::AUTO), lab.site.ranks_per_node());
+    let (whole, per_node) = (lab.setup().cut(Split::AUTO), lab.machine.ranks_per_node());
     let two_sided =
         lab.all_exchangers().map(|entry| entry.0).find(|&kind| kind == ExchangerKind::TwoSided);
     let across_x = Split(if whole.ranks.is_multiple_of(2) { [2, 0, 0] } else { [0; 3] });
+    let is_small = whole.ranks <= 2 && lab.machine.nodes.len() == 1;
     vec![
         whole,
         Setup { exchanger: two_sided.unwrap_or(whole.exchanger), ..whole.cut(across_x) },
-        whole.on(lab.site.nodes.len(), whole.threads * per_node),
-        if whole.ranks <= 2 && lab.site.nodes.len() == 1 {
-            whole.on(1, whole.threads)
-        } else {
-            whole.on(whole.ranks.div_ceil(2).max(2), whole.threads)
-        },
+        whole.on(lab.machine.nodes.len(), whole.threads * per_node),
+        whole.on(if is_small { 1 } else { whole.ranks.div_ceil(2).max(2) }, whole.threads),
     ]
 }
 

@@ -1,12 +1,10 @@
 //! The CFD proxy's experiment: gradients and fluxes on three levels of a mesh.
 
-use std::ops::Range;
-
 use haloflux_core::Result;
 use haloflux_io::picture::Panel;
 
 use super::exchangers::{BOUND, beside_the_bound};
-use crate::report::Sheet;
+use crate::report::{Sheet, cells};
 use crate::{Finding, Lab, Subject};
 
 const LEVELS: usize = 3;
@@ -24,23 +22,20 @@ pub(super) fn run(lab: &Lab, subjects: &[&Subject]) -> Result<Finding> {
          a V. The bound runs the same kernels, and packs, moves and unpacks nothing.",
     );
     let headings = ["case", "level", "owned per rank", "ghosts per rank", "ghosts over owned"];
-    let mut sizes = Sheet::new("levels", "Nodes, in the mean over the ranks", headings);
+    let mut sizes = Sheet::new("levels", "Nodes, in the mean over the ranks", &headings);
     let headings = ["case", "levels", "exchanger", "step (ms)", "share of the bound (%)"];
-    let mut runs = Sheet::new("runs", format!("On {} ranks", lab.comm.size()), headings);
+    let mut runs = Sheet::new("runs", format!("On {} ranks", lab.comm.size()), &headings);
     for Subject { name, blueprint } in subjects {
         let Some(whole) = blueprint.on_levels(0..LEVELS) else { continue };
         let levels = lab.comm.agree(whole.build(&lab.context))?.description().level_sizes.clone();
         for (nth, level) in levels.iter().enumerate() {
-            let mean = |own: usize| Ok(lab.comm.total(own as u64)? as f64 / lab.comm.size() as f64);
-            let [owned, ghosts]: [Result<f64>; 2] = [level.owned, level.ghosts].map(mean);
-            let (owned, ghosts) = (owned?, ghosts?);
-            let first = [name.as_str().into(), (nth + 1).into()];
-            sizes.add(first.into_iter().chain([owned, ghosts, ghosts / owned].map(Into::into)));
+            let total = |own: usize| lab.comm.total(own as u64);
+            let totals = [total(level.owned)?, total(level.ghosts)?];
+            let [owned, ghosts] = totals.map(|total| total as f64 / lab.comm.size() as f64);
+            sizes.add(cells![name, nth + 1, owned, ghosts, ghosts / owned]);
         }
         let alone = (0..levels.len()).map(|nth| ((nth + 1).to_string(), nth..nth + 1));
-        let ranges: Vec<(String, Range<usize>)> =
-            [(format!("{}V", levels.len()), 0..LEVELS)].into_iter().chain(alone).collect();
-        for (label, range) in ranges {
+        for (label, range) in [(format!("{}V", levels.len()), 0..LEVELS)].into_iter().chain(alone) {
             let is_whole = range.len() > 1;
             let Some(survey) = blueprint.on_levels(range) else { continue };
             let series = beside_the_bound(lab, &*survey)?;
@@ -49,12 +44,10 @@ pub(super) fn run(lab: &Lab, subjects: &[&Subject]) -> Result<Finding> {
             for entry in &series.entries {
                 let share = (entry.name != BOUND).then(|| entry.percent_of(bound));
                 bars.extend(share.map(|share| share.bar(&entry.name)));
-                let words = [name, &label, &entry.name].map(|word| word.as_str().into());
-                runs.add(words.into_iter().chain([entry.milliseconds().into(), share.into()]));
+                runs.add(cells![name, &label, &entry.name, entry.milliseconds(), share]);
             }
             if is_whole {
-                let verdict = series.one_sided_verdict();
-                finding.notes.extend(verdict.map(|verdict| format!("{name}: {verdict}.")));
+                finding.notes.extend(series.one_sided_verdict(name));
                 finding.notes.extend(series.notes(name));
                 let panel = Panel::bars("% of the speed without communication", bars);
                 finding.panels.push(panel.headed(format!("{name}, {label}")));

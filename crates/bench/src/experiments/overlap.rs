@@ -7,7 +7,7 @@ use haloflux_core::simd::SimdLevel;
 use haloflux_io::picture::Panel;
 
 use super::loops::arithmetic;
-use crate::report::{Sheet, TableCell};
+use crate::report::{Sheet, cells};
 use crate::stopwatch::{quartiles, rate_over};
 use crate::{Exercise, Finding, Lab, MachineProfile, TrafficGenerator, TrafficPattern};
 
@@ -27,7 +27,7 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
     let rate =
         rate_over(Duration::from_millis(5), || arithmetic::<false>(simd, 1000).map(|_| 1000.0))?;
     let [rounds_per_second] = lab.comm.greatest([rate])?;
-    for path in lab.site.paths() {
+    for path in lab.machine.paths() {
         let headings = [
             "exchanger",
             "shift (µs)",
@@ -38,10 +38,11 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
             "hidden with polling (%)",
         ];
         let (mut sheet, mut bars) =
-            (Sheet::new(path.name(), format!("Overlap {}", path.name()), headings), Vec::new());
+            (Sheet::new(path.name(), format!("Overlap {}", path.name()), &headings), Vec::new());
         for (kind, comm) in lab.buffered() {
-            let traffic =
-                || TrafficGenerator::new(comm, &TrafficPattern::ring(lab.site.ring(path), BYTES));
+            let traffic = || {
+                TrafficGenerator::new(comm, &TrafficPattern::ring(lab.machine.ring(path), BYTES))
+            };
             let rounds =
                 (lab.race(&mut [traffic()?])?[0].median * rounds_per_second) as usize / TILES;
             let mixes = [
@@ -50,37 +51,28 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
                 (Some(traffic()?), TILES, false),
                 (Some(traffic()?), TILES, true),
             ];
-            let times = lab.race_by_round(&mut mixes.map(|(traffic, tiles, polls)| Mix {
-                traffic,
-                tiles,
-                rounds,
-                polls,
-                simd,
-            }))?;
-            let hidden =
-                [2, 3].map(|both| {
-                    let rounds = times[0].iter().zip(&times[1]).zip(&times[both]);
-                    quartiles(rounds.map(|((shift, work), both)| {
-                        100.0 * (shift + work - both) / shift.min(*work)
-                    }))
-                });
+            let mix = |(traffic, tiles, polls)| Mix { traffic, tiles, rounds, polls, simd };
+            let times = lab.race_by_round(&mut mixes.map(mix))?;
+            let hidden = [2, 3].map(|both| {
+                let rounds = times[0].iter().zip(&times[1]).zip(&times[both]);
+                let percents = rounds
+                    .map(|((shift, work), both)| 100.0 * (shift + work - both) / shift.min(*work));
+                quartiles(percents)
+            });
             let times =
                 times.iter().map(|times| quartiles(times.iter().map(|seconds| 1e6 * seconds)));
-            sheet.add(
-                [kind.name().into()].into_iter().chain(times.chain(hidden).map(TableCell::from)),
-            );
+            sheet.add_with(cells![kind.name()], times.chain(hidden));
             bars.push(hidden[1].map(|percent| percent.max(0.0)).bar(kind));
-            if let Some(transport) =
-                profile.network_mut(&lab.site, path).exchangers.get_mut(kind.name())
-            {
+            let network = profile.network_mut(&lab.machine, path);
+            if let Some(rates) = network.exchangers.get_mut(kind.name()) {
                 // The low quartile, because noise alone makes half of the medians positive.
-                transport.hidden_share = (hidden[1].low / 100.0).clamp(0.0, 1.0);
+                rates.hidden_share = (hidden[1].low / 100.0).clamp(0.0, 1.0);
             }
         }
         let hiding = bars.iter().filter(|bar| bar.spread[0] >= LEAST_HIDDEN_PERCENT);
         let hiding: Vec<_> =
             hiding.map(|bar| format!("`{}` hides {:.0}%", bar.name, bar.value)).collect();
-        finding.notes.push(match hiding.is_empty() {
+        finding.note(match hiding.is_empty() {
             true => format!("No exchanger steadily hides even a tenth {}.", path.name()),
             false => format!("With polling, {} {}.", hiding.join(", "), path.name()),
         });

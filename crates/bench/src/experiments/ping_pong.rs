@@ -21,40 +21,31 @@ pub(super) fn run(lab: &Lab) -> Result<Finding> {
     if compared.is_empty() {
         compared.extend(lab.buffered());
     }
-    for path in lab.site.paths() {
-        let (pair, place) = (lab.site.pair(path), path.name());
+    for path in lab.machine.paths() {
+        let (pair, place) = (lab.machine.pair(path), path.name());
         let leg = |[from, to]: [usize; 2]| {
             [(from, to), (to, from)]
                 .map(|(own, peer)| if lab.comm.rank() == own { vec![peer] } else { Vec::new() })
         };
         let stages = vec![leg(pair), leg([pair[1], pair[0]])];
-        let ways = compared.iter().flat_map(|&(kind, comm)| {
-            [("", TransferMode::Messages), (", 8 B", TransferMode::Words)].map(|(suffix, mode)| {
-                MessageMethod {
-                    name: format!("{kind}{suffix}"),
-                    comm,
-                    pattern: TrafficPattern {
-                        stages: stages.clone(),
-                        mode,
-                        ..TrafficPattern::default()
-                    },
-                }
-            })
-        });
-        let curves =
-            Curves::measure(lab, &ways.collect::<Vec<_>>(), lab.effort.choose(2 << 10, 8 << 10))?
-                .times(0.5);
-        finding.notes.extend(compared.iter().enumerate().map(|(nth, (kind, _))| {
-            format!(
-                "Under `{kind}` {place}, {} B take {} times as long element by element.",
-                curves.sizes[curves.sizes.len() - 1],
-                figures(curves.ratio_at_largest([2 * nth + 1, 2 * nth]))
-            )
-        }));
+        let mut ways = Vec::new();
+        for &(kind, comm) in &compared {
+            for (suffix, mode) in [("", TransferMode::Messages), (", 8 B", TransferMode::Words)] {
+                let pattern = TrafficPattern { stages: stages.clone(), mode, ..Default::default() };
+                ways.push(MessageMethod { name: format!("{kind}{suffix}"), comm, pattern });
+            }
+        }
+        let most = lab.effort.choose(2 << 10, 8 << 10);
+        let curves = Curves::measure(lab, &ways, most)?.scaled(0.5);
+        for (nth, (kind, _)) in compared.iter().enumerate() {
+            let ratio = figures(curves.ratio_at_largest([2 * nth + 1, 2 * nth]));
+            finding.note(format!(
+                "Under `{kind}` {place}, {most} B take {ratio} times as long element by element."
+            ));
+        }
         finding.panels.push(curves.panel("one way").headed(place));
-        finding
-            .sheets
-            .push(curves.sheet(place, format!("µs one way, {place}: whole, and 8 B at a time")));
+        let title = format!("µs one way, {place}: whole, and 8 B at a time");
+        finding.sheets.push(curves.sheet(place, title));
     }
     Ok(finding)
 }

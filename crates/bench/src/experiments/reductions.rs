@@ -7,7 +7,7 @@ use haloflux_io::picture::Panel;
 
 use crate::machine::Path;
 use crate::model::doublings_in;
-use crate::report::{Sheet, TableCell, figures};
+use crate::report::{Sheet, cells, figures};
 use crate::{Exercise, Finding, Lab, MachineProfile};
 
 const LENGTHS: [usize; 2] = [1, 256];
@@ -24,29 +24,28 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
     for words in LENGTHS {
         let mut ways = vec![ReductionMethod::Collective];
         for (_, comm) in lab.buffered() {
-            ways.push(ReductionMethod::Rounds(Exchange::combining(
-                comm,
-                dissemination(comm, words)?,
-                Combine::Max,
-            )?));
+            let exchange = Exchange::combining(comm, dissemination(comm, words)?, Combine::Max)?;
+            ways.push(ReductionMethod::Rounds(exchange));
         }
-        ways.push(ReductionMethod::OnNode(lab.site.nodes[lab.site.node].clone()));
+        ways.push(ReductionMethod::OnNode(lab.machine.nodes[lab.machine.node].clone()));
         let reduction =
             |way| ReductionTrial { comm: lab.comm, way, words: vec![0; words], round: 0 };
         by_length.push(lab.race(&mut ways.into_iter().map(reduction).collect::<Vec<_>>())?);
     }
     let (on_all, on_node) = (by_length[0][0].median, by_length[0][names.len()].median);
-    for path in lab.site.paths() {
-        profile.network_mut(&lab.site, path).reduction_seconds = match path {
-            Path::WithinNodes => on_node / doublings_in(lab.site.senders(path)),
-            Path::BetweenNodes => (on_all - on_node).max(0.0) / doublings_in(lab.site.nodes.len()),
+    for path in lab.machine.paths() {
+        profile.network_mut(&lab.machine, path).reduction_seconds = match path {
+            Path::WithinNodes => on_node / doublings_in(lab.machine.senders(path)),
+            Path::BetweenNodes => {
+                (on_all - on_node).max(0.0) / doublings_in(lab.machine.nodes.len())
+            }
         };
     }
-    let micro = |length: usize, way: usize| by_length[length][way].map(|seconds| 1e6 * seconds);
+    let micro = |length: usize, way: usize| by_length[length][way].scaled(1e6);
     let title = format!("µs a reduction on {} ranks", lab.comm.size());
-    let mut sheet = Sheet::new("times", &title, ["way", "1 word (µs)", "256 words (µs)"]);
+    let mut sheet = Sheet::new("times", &title, &["way", "1 word (µs)", "256 words (µs)"]);
     for (way, &name) in names.iter().enumerate() {
-        sheet.add([name.into(), TableCell::from(micro(0, way)), micro(1, way).into()]);
+        sheet.add(cells![name, micro(0, way), micro(1, way)]);
     }
     for (length, heading) in ["1 word", "256 words"].into_iter().enumerate() {
         let bars = names.iter().enumerate().map(|(way, name)| micro(length, way).bar(name));
@@ -54,7 +53,7 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
     }
     let one_sided =
         lab.buffered().zip(&by_length[0][1..]).filter(|((kind, _), _)| kind.is_one_sided());
-    finding.notes.push(match one_sided.min_by(|one, other| one.1.median.total_cmp(&other.1.median)) {
+    finding.note(match one_sided.min_by(|one, other| one.1.median.total_cmp(&other.1.median)) {
         Some(((kind, _), time)) => format!(
             "For one word the best one-sided way, `{kind}`, takes {} times as long as the collective.",
             figures(time.median / on_all)
@@ -70,8 +69,8 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
 fn dissemination(comm: &dyn Comm, words: usize) -> Result<Plan> {
     let (rank, size) = (comm.rank(), comm.size());
     let round = |step: usize| {
-        let (mut stage, all) =
-            (Stage::default(), Segment { slot: 0, selection: Selection::contiguous(0..words) });
+        let mut stage = Stage::default();
+        let all = Segment { slot: 0, selection: Selection::contiguous(0..words) };
         stage.add_send((rank + step) % size, all.clone());
         stage.add_receive((rank + size - step) % size, all);
         stage
@@ -113,7 +112,8 @@ impl Exercise for ReductionTrial<'_> {
 
     fn verify(&mut self) -> Result<()> {
         self.round += 1;
-        self.words = (0..self.words.len()).map(|word| self.offer(self.comm.rank(), word)).collect();
+        let rank = self.comm.rank();
+        self.words = (0..self.words.len()).map(|word| self.offer(rank, word)).collect();
         self.repeat()?;
         let ranks = match &self.way {
             ReductionMethod::OnNode(ranks) => ranks.clone(),
@@ -122,10 +122,7 @@ impl Exercise for ReductionTrial<'_> {
         let greatest = |word| ranks.iter().map(|&rank| self.offer(rank, word)).max();
         match self.words.iter().enumerate().all(|(word, &value)| Some(value) == greatest(word)) {
             true => Ok(()),
-            false => Err(Error::System(format!(
-                "a reduction gave rank {} a wrong value",
-                self.comm.rank()
-            ))),
+            false => Err(Error::System(format!("a reduction gave rank {rank} a wrong value"))),
         }
     }
 }

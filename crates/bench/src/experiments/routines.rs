@@ -7,10 +7,10 @@ use haloflux_run::{Blueprint, Routine, RoutineKind};
 
 use super::loops::Access;
 use super::memory::{bandwidths, beyond_caches, peak};
-use crate::report::{Sheet, figures};
+use crate::report::{Sheet, cells, figures};
 use crate::statistics::Comparison;
 use crate::system::PageKind;
-use crate::trial::{Candidate, Setup, Trial, TrialSeries};
+use crate::trial::{Candidate, TrialSeries};
 use crate::{Finding, Lab, Subject};
 
 /// The nodes of a core on which products are far beyond the caches, and on which communication shows.
@@ -36,7 +36,7 @@ pub(super) fn run(lab: &Lab, [large, small]: [&Subject; 2]) -> Result<Finding> {
 /// Collective. The bytes that all nodes read in a second, from arrays of at least so many `bytes`, and their
 /// operations. A host may have more cache than it tells of.
 fn bounds(lab: &Lab, bytes: f64) -> Result<[f64; 2]> {
-    let (cores, nodes) = (lab.site.cores, lab.site.nodes.len() as f64);
+    let (cores, nodes) = (lab.machine.cores, lab.machine.nodes.len() as f64);
     let each = beyond_caches(lab, cores).max((bytes / nodes) as usize / cores);
     let tasks = [Access::Read, Access::ReadStreams].map(|access| (access, each, PageKind::Huge));
     let reading =
@@ -47,16 +47,12 @@ fn bounds(lab: &Lab, bytes: f64) -> Result<[f64; 2]> {
 fn products(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {
     let mut routines = subject.blueprint.routines();
     routines.retain(|routine| routine.kind == RoutineKind::Computes);
-    let entries = routines
-        .iter()
-        .map(|routine| Candidate::new(routine.name, &*routine.blueprint, lab.setup()));
+    let entries = routines.iter().map(|own| Candidate::new(own.name, &*own.blueprint, lab.setup()));
     let counts = |blueprint: &dyn Blueprint| {
         let outline = blueprint.outline(&lab.context)?;
         let work = outline.work_of(&Grid::alone(outline.domain)?, lab.context.rank_spec()?)?;
-        Result::Ok([
-            work.traffic.iter().chain(&work.reading).map(|traffic| traffic.bytes).sum(),
-            work.flops,
-        ])
+        let bytes = work.traffic.iter().chain(&work.reading).map(|traffic| traffic.bytes).sum();
+        Result::Ok([bytes, work.flops])
     };
     let most = routines.iter().try_fold(0.0, |most, routine| {
         counts(&*routine.blueprint).map(|[bytes, _]| bytes.max(most))
@@ -75,22 +71,22 @@ fn products(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {
         "GFLOP/s",
         "of peak (%)",
     ];
-    let mut sheet = Sheet::new("products", &subject.name, headings);
+    let mut sheet = Sheet::new("products", &subject.name, &headings);
     for entry in &series.entries {
         let [bytes, flops] = counts(entry.blueprint)?;
         let rate = |count: f64| entry.seconds().map(|seconds| count / seconds);
         let measures = [
             entry.milliseconds(),
-            series.entries[0].percent_of(entry).map(|percent| 0.01 * percent),
+            series.entries[0].percent_of(entry).scaled(0.01),
             rate(1e-9 * bytes),
             rate(100.0 * bytes / bandwidth),
             rate(1e-9 * flops),
             rate(100.0 * flops / arithmetic),
         ];
-        sheet.add([entry.name.as_str().into()].into_iter().chain(measures.map(Into::into)));
+        sheet.add_with(cells![&entry.name], measures);
     }
     let [bandwidth, arithmetic] = [bandwidth, arithmetic].map(|rate| figures(1e-9 * rate));
-    finding.notes.push(format!(
+    finding.note(format!(
         "The bounds are {bandwidth} GB/s and {arithmetic} GFLOP/s. The study's matrix-free solver reached 33% of the \
          peak on a vector machine, and 8 to 10% on Intel's processors."
     ));
@@ -105,14 +101,13 @@ fn under_exchangers<'b>(
     blueprint: &'b dyn Blueprint,
     most: usize,
 ) -> Result<TrialSeries<'b>> {
-    let under =
-        |(exchanger, _)| Candidate::new(exchanger, blueprint, Setup { exchanger, ..lab.setup() });
+    let under = |(exchanger, _)| Candidate::under(exchanger, blueprint, lab.setup());
     TrialSeries::run(lab, lab.buffered().take(most).map(under).collect(), Comparison::FEWEST_ROUNDS)
 }
 
 fn communication(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {
     let title = format!("{}, on {} ranks", subject.name, lab.comm.size());
-    let mut sheet = Sheet::new("communication", title, ["routine", "way", "time (µs)"]);
+    let mut sheet = Sheet::new("communication", title, &["routine", "way", "time (µs)"]);
     for Routine { name, kind, blueprint } in subject.blueprint.routines() {
         let series = match kind {
             RoutineKind::Computes => continue,
@@ -122,17 +117,15 @@ fn communication(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<
         let mut bars = Vec::new();
         for entry in &series.entries {
             let way = if kind == RoutineKind::Collective { "collective" } else { &entry.name };
-            let time = entry.seconds().map(|seconds| 1e6 * seconds);
+            let time = entry.seconds().scaled(1e6);
             bars.push(time.bar(way));
-            sheet.add([name.into(), way.into(), time.into()]);
+            sheet.add(cells![name, way, time]);
         }
-        finding
-            .notes
-            .extend(series.one_sided_verdict().map(|verdict| format!("{name}: {verdict}.")));
+        finding.notes.extend(series.one_sided_verdict(name));
         finding.notes.extend(series.notes(name));
-        finding
-            .panels
-            .extend((kind == RoutineKind::Exchanges).then(|| Panel::bars("µs", bars).headed(name)));
+        if kind == RoutineKind::Exchanges {
+            finding.panels.push(Panel::bars("µs", bars).headed(name));
+        }
     }
     finding.sheets.push(sheet);
     Ok(())
@@ -148,22 +141,17 @@ fn iterations(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()>
         "communicating (%)",
     ];
     let mut sheet =
-        Sheet::new("iterations", "Whole iterations, with the wait for slower ranks", headings);
+        Sheet::new("iterations", "Whole iterations, with the wait for slower ranks", &headings);
     let series = under_exchangers(lab, &*subject.blueprint, usize::MAX)?;
     for entry in &series.entries {
-        let share = |parts: std::ops::Range<usize>| {
-            entry.median(|trial: &Trial| {
+        let shares = [1..2, 2..3, 3..4, 1..4].map(|parts| {
+            entry.median(|trial| {
                 100.0 * trial.parts[parts.clone()].iter().sum::<f64>() / trial.seconds
             })
-        };
-        let first = [entry.name.as_str().into(), entry.milliseconds().into()];
-        sheet.add(
-            first.into_iter().chain([1..2, 2..3, 3..4, 1..4].map(|parts| share(parts).into())),
-        );
+        });
+        sheet.add_with(cells![&entry.name, entry.milliseconds()], shares);
     }
-    finding
-        .notes
-        .extend(series.one_sided_verdict().map(|verdict| format!("An iteration: {verdict}.")));
+    finding.notes.extend(series.one_sided_verdict("An iteration"));
     finding.notes.extend(series.notes(&subject.name));
     finding.sheets.push(sheet);
     Ok(())

@@ -8,7 +8,7 @@ use haloflux_core::transpose::{Packing, Pencils, Schedule, Transpose, TransposeP
 use haloflux_core::{Error, Pages, Result};
 use haloflux_io::picture::Panel;
 
-use crate::report::{Sheet, TableCell, figures};
+use crate::report::{Sheet, cells, figures};
 use crate::{Exercise, Finding, Lab, Quartiles};
 
 const FIELDS: usize = 3;
@@ -30,48 +30,35 @@ pub(super) fn run(lab: &Lab) -> Result<Finding> {
     let domain = Domain::periodic(&[edge; 3])?;
     let mut shapes = vec![("slabs", Pencils::new(domain, ranks, Split([1, 1, 0]))?)];
     let pencils = Pencils::new(domain, ranks, Split([1, 0, 0]))?;
-    shapes.extend(
-        (!pencils.is_whole(Axis::Y) && !pencils.is_whole(Axis::Z)).then_some(("pencils", pencils)),
-    );
-    let mut sheet = Sheet::new(
-        "times",
-        format!("{edge}³ points on {ranks} ranks"),
-        ["decomposition", "way", "ms", "GB/s"],
-    );
+    if !pencils.is_whole(Axis::Y) && !pencils.is_whole(Axis::Z) {
+        shapes.push(("pencils", pencils));
+    }
+    let title = format!("{edge}³ points on {ranks} ranks");
+    let mut sheet = Sheet::new("times", title, &["decomposition", "way", "ms", "GB/s"]);
     let gigabytes = 1e-9 * (FIELDS * size_of::<f64>() * domain.region().len()) as f64;
     for (shape, from) in shapes {
         let times = race(lab, domain, &from)?;
-        for (name, time) in &times {
-            let rate = TableCell::from(gigabytes / time.median);
-            sheet.add([
-                shape.into(),
-                name.as_str().into(),
-                time.map(|seconds| 1e3 * seconds).into(),
-                rate,
-            ]);
+        for &(name, time) in &times {
+            sheet.add(cells![shape, name, time.scaled(1e3), gigabytes / time.median]);
         }
-        let bars = times.iter().map(|(name, time)| time.map(|seconds| 1e3 * seconds).bar(name));
+        let bars = times.iter().map(|(name, time)| time.scaled(1e3).bar(name));
         finding.panels.push(Panel::bars("ms a transpose", bars.collect()).headed(shape));
-        let (name, best) = times
-            .iter()
-            .min_by(|one, other| one.1.median.total_cmp(&other.1.median))
-            .expect("there are ways");
+        let fastest = times.iter().min_by(|one, other| one.1.median.total_cmp(&other.1.median));
+        let (name, best) = fastest.expect("there are ways");
         let [strided, blocking] = [0, 1].map(|way| figures(times[way].1.median / best.median));
-        finding.notes.push(format!(
+        finding.note(format!(
             "On {shape}, the fastest way is `{name}`. Blocking takes {blocking} times as long, and with strided packing {strided} times."
         ));
     }
     if !lab.comm.exchanger().needs_mpi() {
-        finding.notes.push(
-            "The collective and the one-sided ways are MPI's: run this under `mpiexec`.".into(),
-        );
+        finding.note("The collective and the one-sided ways are MPI's: run this under `mpiexec`.");
     }
     finding.sheets.push(sheet);
     Ok(finding)
 }
 
 /// Collective. Each way's name and seconds.
-fn race(lab: &Lab, domain: Domain, from: &Pencils) -> Result<Vec<(String, Quartiles)>> {
+fn race(lab: &Lab, domain: Domain, from: &Pencils) -> Result<Vec<(&'static str, Quartiles)>> {
     let to = from.along(Axis::Z).fastest(Axis::Z);
     let plan = TransposePlan::new(from, &to, lab.comm.rank())?.fields(FIELDS);
     let labels = |pencils: &Pencils| -> Result<Pages<f64>> {
@@ -79,10 +66,8 @@ fn race(lab: &Lab, domain: Domain, from: &Pencils) -> Result<Vec<(String, Quarti
         let mut values = lab.comm.agree(Pages::zeroed(FIELDS * frame.len()))?;
         let label =
             |field| frame.indices().map(move |at| (FIELDS as u64 * domain.id(at) + field) as f64);
-        values
-            .iter_mut()
-            .zip((0..FIELDS as u64).flat_map(label))
-            .for_each(|(value, label)| *value = label);
+        let labels = (0..FIELDS as u64).flat_map(label);
+        values.iter_mut().zip(labels).for_each(|(value, label)| *value = label);
         Ok(values)
     };
     let arrays = &TransposeArrays {
@@ -93,7 +78,7 @@ fn race(lab: &Lab, domain: Domain, from: &Pencils) -> Result<Vec<(String, Quarti
     let (mut names, mut ways) = (Vec::new(), Vec::new());
     for (name, comm, schedule, packing) in offered(lab) {
         let transpose = Transpose::new(comm, plan.clone().schedule(schedule).packing(packing))?;
-        names.push(name.to_owned());
+        names.push(name);
         ways.push(TransposeMethod { transpose, arrays });
     }
     let times = lab.race(&mut ways)?;
@@ -113,10 +98,8 @@ fn offered<'l>(lab: &'l Lab) -> Vec<(&'static str, &'l (dyn Comm + 'l), Schedule
     }
     let at_once =
         lab.buffered().map(|(kind, comm)| (kind.name(), comm, Schedule::AtOnce, Packing::Blocked));
-    ways.into_iter()
-        .map(|(name, schedule, packing)| (name, plain, schedule, packing))
-        .chain(at_once)
-        .collect()
+    let ways = ways.into_iter().map(|(name, schedule, packing)| (name, plain, schedule, packing));
+    ways.chain(at_once).collect()
 }
 
 /// Each holds one field after another.

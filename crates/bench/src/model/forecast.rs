@@ -8,7 +8,7 @@ use haloflux_run::{Blueprint, Context};
 
 use super::{Allocation, MachineProfile, StepCost, StudyModel};
 use crate::lab::scaled_shape;
-use crate::report::{Sheet, TableCell, figures};
+use crate::report::{Sheet, cells, figures};
 use crate::{Finding, Subject};
 
 /// What is to be predicted.
@@ -48,17 +48,13 @@ pub fn predict(
         costs.push(choices[0].clone());
     }
     // Memory-bound codes scale by nodes and not by cores, so a full node is the measure.
-    let (per_node, mut any_cut) =
-        (question.allocation.ranks_per_node(profile)?, question.allocation);
+    let per_node = question.allocation.ranks_per_node(profile)?;
+    let mut any_cut = question.allocation;
     any_cut.tuning.split = Default::default();
-    let node = counts
-        .last()
-        .is_some_and(|&most| most > per_node)
-        .then(|| price(per_node, &any_cut))
-        .transpose()?;
-    let first = (fewest < per_node || node.is_none()).then(|| costs[0].clone());
-    let bases =
-        Bases(first.into_iter().chain(node.map(|mut choices| choices.swap_remove(0))).collect());
+    let has_nodes = counts.last().is_some_and(|&most| most > per_node);
+    let node = if has_nodes { Some(price(per_node, &any_cut)?.swap_remove(0)) } else { None };
+    let first = (fewest < per_node || !has_nodes).then(|| costs[0].clone());
+    let bases = Bases(first.into_iter().chain(node).collect());
 
     let kind = if question.is_weak { "Weak" } else { "Strong" };
     let mut finding = Finding {
@@ -71,16 +67,12 @@ pub fn predict(
         )
     };
     if !subject.blueprint.routines().is_empty() {
-        finding.notes.push("A step here is one iteration of the linear solver, with its share of the work between solves.".into());
+        finding.note("A step here is one iteration of the linear solver, with its share of the work between solves.");
     }
     let certain = costs.iter().take_while(|cost| cost.extrapolations.is_empty()).count();
     let curve = |name: &str, value: &dyn Fn(&StepCost) -> f64| {
-        Curve::new(
-            name,
-            Stroke::MarkedLine,
-            costs.iter().map(|cost| [cost.ranks as f64, value(cost)]),
-        )
-        .dashed_after(certain)
+        let points = costs.iter().map(|cost| [cost.ranks as f64, value(cost)]);
+        Curve::new(name, Stroke::MarkedLine, points).dashed_after(certain)
     };
     let base = &bases.0[bases.0.len() - 1];
     let ideal = costs.iter().map(|cost| {
@@ -100,24 +92,19 @@ pub fn predict(
         speeds.push(Curve::new("the study's code", Stroke::MarkedLine, points).dashed_after(0));
         finding.sheets.push(closed_form(&study));
     }
-    let across = (
-        if certain < costs.len() { "ranks (dashed or hollow: extrapolated)" } else { "ranks" },
-        Scale::Doubling,
-    );
+    let remark = if certain < costs.len() { " (dashed or hollow: extrapolated)" } else { "" };
+    let across = (&format!("ranks{remark}"), Scale::Doubling);
     let parts = PARTS[..5].iter().filter(|(_, part)| costs.iter().any(|cost| part(cost) > 0.0));
     let times = parts.map(|(name, part)| curve(name, &|cost| 1e3 * part(cost)));
     let efficiencies = (0..bases.0.len()).map(|nth| {
         curve(&bases.name(nth), &|cost| bases.efficiency(nth, cost).unwrap_or(f64::NAN))
     });
+    let memory = vec![curve("", &|cost| 1e-6 * cost.memory_bytes as f64)];
     finding.panels = vec![
         Panel::scaled(across, ("million updates/s", Scale::Log), speeds),
         Panel::scaled(across, ("ms a step", Scale::Log), times.collect()),
         Panel::scaled(across, ("efficiency (%)", Scale::FromZero), efficiencies.collect()),
-        Panel::scaled(
-            across,
-            ("memory a rank (MB)", Scale::Log),
-            vec![curve("", &|cost| 1e-6 * cost.memory_bytes as f64)],
-        ),
+        Panel::scaled(across, ("memory a rank (MB)", Scale::Log), memory),
     ];
     Ok(finding)
 }
@@ -162,56 +149,40 @@ impl Bases {
 }
 
 fn steps(costs: &[StepCost], bases: &Bases) -> Sheet {
-    let headings = ["ranks", "nodes", "decomposition", "step (ms)", "steps/s", "million updates/s"]
-        .into_iter();
-    let efficiencies = ["efficiency (%)", "by nodes (%)"].into_iter().take(bases.0.len());
+    let mut headings =
+        vec!["ranks", "nodes", "decomposition", "step (ms)", "steps/s", "million updates/s"];
+    headings.extend(&["efficiency (%)", "by nodes (%)"][..bases.0.len()]);
+    headings.extend(["memory a rank (MB)", "extrapolated"]);
     let title = format!("With the best decomposition, and efficiency {}", bases.name(0));
-    let mut sheet = Sheet::new(
-        "steps",
-        title,
-        headings.chain(efficiencies).chain(["memory a rank (MB)", "extrapolated"]),
-    );
+    let mut sheet = Sheet::new("steps", title, &headings);
     for cost in costs {
-        let first = [cost.ranks.into(), cost.nodes.into(), cost.decomposition.to_string().into()];
-        let speeds =
-            [1e3 * cost.seconds(), 1.0 / cost.seconds(), 1e-6 * cost.speed()].map(TableCell::from);
-        let efficiencies = (0..bases.0.len()).map(|nth| bases.efficiency(nth, cost).into());
-        let last = [
-            (1e-6 * cost.memory_bytes as f64).into(),
-            TableCell::Flag(!cost.extrapolations.is_empty()),
-        ];
-        sheet.add(first.into_iter().chain(speeds).chain(efficiencies).chain(last));
+        let mut row = cells![cost.ranks, cost.nodes, cost.decomposition.to_string()];
+        row.extend(cells![1e3 * cost.seconds(), 1.0 / cost.seconds(), 1e-6 * cost.speed()]);
+        row.extend((0..bases.0.len()).map(|nth| bases.efficiency(nth, cost).into()));
+        row.extend(cells![1e-6 * cost.memory_bytes as f64, !cost.extrapolations.is_empty()]);
+        sheet.add(row);
     }
     sheet
 }
 
 fn parts(costs: &[StepCost]) -> Sheet {
-    let headings = ["ranks".into(), "bound by".into()]
-        .into_iter()
-        .chain(PARTS.map(|part| format!("{} (ms)", part.0)));
-    let mut sheet = Sheet::new("parts", "The parts of a step", headings);
+    let mut sheet = Sheet::new("parts", "The parts of a step", &["ranks", "bound by"])
+        .with_columns(PARTS.map(|(name, _)| format!("{name} (ms)")));
     for cost in costs {
-        let first =
-            [cost.ranks.into(), if cost.is_memory_bound { "traffic" } else { "arithmetic" }.into()];
-        sheet.add(first.into_iter().chain(PARTS.map(|part| (1e3 * part.1(cost)).into())));
+        let bound = if cost.is_memory_bound { "traffic" } else { "arithmetic" };
+        sheet.add_with(cells![cost.ranks, bound], PARTS.map(|(_, part)| 1e3 * part(cost)));
     }
     sheet
 }
 
 fn decompositions(choices: &[StepCost]) -> Sheet {
     let headings = ["decomposition", "step (ms)", "messages off a node", "largest message (kB)"];
-    let mut sheet = Sheet::new(
-        "decompositions",
-        format!("Decompositions of {} ranks", choices[0].ranks),
-        headings,
-    );
+    let title = format!("Decompositions of {} ranks", choices[0].ranks);
+    let mut sheet = Sheet::new("decompositions", title, &headings);
     for cost in choices {
-        sheet.add([
-            cost.decomposition.to_string().into(),
-            (1e3 * cost.seconds()).into(),
-            (cost.off_node_messages.round() as usize).into(),
-            (1e-3 * cost.largest_message_bytes as f64).into(),
-        ]);
+        let messages = cost.off_node_messages.round() as usize;
+        let largest = 1e-3 * cost.largest_message_bytes as f64;
+        sheet.add(cells![cost.decomposition.to_string(), 1e3 * cost.seconds(), messages, largest]);
     }
     sheet
 }
@@ -227,24 +198,16 @@ fn closed_form(study: &[(&StepCost, StudyModel)]) -> Sheet {
         "MLUPS",
         "MLUPS as printed",
     ];
-    let mut sheet = Sheet::new(
-        "study",
-        "The LBM study's closed form, for its own code with 456 B per update",
-        headings,
-    );
+    let title = "The LBM study's closed form, for its own code with 456 B per update";
+    let mut sheet = Sheet::new("study", title, &headings);
     for &(&StepCost { cells, ranks, nodes, .. }, model) in study {
         let [pencil, block] = StudyModel::message_bytes(cells, ranks)
-            .map(|bytes| TableCell::from((ranks > 1).then_some(1e-3 * bytes)));
-        sheet.add([
-            ranks.into(),
-            (1e-9 * model.memory_bandwidth).into(),
-            (1e-6 * model.node_bound()).into(),
-            (nodes > 1).then(|| model.off_node_neighbours()).into(),
-            pencil,
-            block,
-            (1e-6 * cells / model.step_seconds(cells, ranks)).into(),
-            (1e-6 * cells / model.step_seconds_as_printed(cells, ranks)).into(),
-        ]);
+            .map(|bytes| (ranks > 1).then_some(1e-3 * bytes));
+        let (copy, bound) = (1e-9 * model.memory_bandwidth, 1e-6 * model.node_bound());
+        let neighbours = (nodes > 1).then(|| model.off_node_neighbours());
+        let speed = 1e-6 * cells / model.step_seconds(cells, ranks);
+        let as_printed = 1e-6 * cells / model.step_seconds_as_printed(cells, ranks);
+        sheet.add(cells![ranks, copy, bound, neighbours, pencil, block, speed, as_printed]);
     }
     sheet
 }
@@ -257,11 +220,8 @@ fn notes(costs: &[StepCost], profile: &MachineProfile, per_node: usize) -> Vec<S
         for reason in &cost.extrapolations {
             if !reasons.contains(&reason) {
                 reasons.push(reason);
-                let start = if cost.ranks == costs[0].ranks {
-                    String::new()
-                } else {
-                    format!(" from {} ranks on", cost.ranks)
-                };
+                let from = format!(" from {} ranks on", cost.ranks);
+                let start = if cost.ranks == costs[0].ranks { "" } else { &from };
                 notes.push(format!("Extrapolated{start}: {reason}."));
             }
         }
@@ -277,9 +237,8 @@ fn notes(costs: &[StepCost], profile: &MachineProfile, per_node: usize) -> Vec<S
             cost.ranks
         ));
     }
-    let idle = costs.iter().find(|cost| cost.idle_ranks > 0);
-    notes.extend(
-        idle.map(|cost| format!("Of {} ranks, {} get no cell.", cost.ranks, cost.idle_ranks)),
-    );
+    if let Some(cost) = costs.iter().find(|cost| cost.idle_ranks > 0) {
+        notes.push(format!("Of {} ranks, {} get no cell.", cost.ranks, cost.idle_ranks));
+    }
     notes
 }

@@ -13,19 +13,18 @@ use super::{MachineProfile, PathRates, doublings_in};
 const ASSUMED: [PathRates; 2] = [assumed(0.5e-6, 5e9), assumed(2e-6, 11e9)];
 
 const fn assumed(latency: f64, bandwidth: f64) -> PathRates {
-    PathRates {
-        latency,
-        bandwidth,
-        cached_bandwidth: None,
-        further_message: Some(0.3e-6),
-        hidden_share: 0.0,
-    }
+    let further_message = Some(0.3e-6);
+    PathRates { latency, bandwidth, cached_bandwidth: None, further_message, hidden_share: 0.0 }
 }
+
+/// The exchangers that stand for `auto`: the first of these that a profile has.
+const BY_DEFAULT: [ExchangerKind; 4] =
+    [ExchangerKind::Shared, ExchangerKind::TwoSided, ExchangerKind::Threads, ExchangerKind::Auto];
 
 /// One exchanger on one path.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct NetworkPath {
-    pub transport: PathRates,
+    pub rates: PathRates,
     pub senders: usize,
     pub reduction_seconds: f64,
     pub is_assumed: bool,
@@ -38,63 +37,47 @@ impl NetworkPath {
         exchanger: ExchangerKind,
         ranks_per_node: usize,
     ) -> Result<[Self; 2]> {
-        let find = |network: &Option<Network>, path: usize| {
+        let find = |network: &Option<Network>, assumed: PathRates, senders: usize| {
             let Some(Network { senders, reduction_seconds, exchangers }) = network else {
-                let (mut transport, senders) =
-                    (ASSUMED[path], if path == 0 { ranks_per_node } else { 1 });
-                transport.bandwidth *= senders as f64;
+                let rates = PathRates { bandwidth: assumed.bandwidth * senders as f64, ..assumed };
                 return Ok(Self {
-                    transport,
+                    rates,
                     senders,
-                    reduction_seconds: transport.latency,
+                    reduction_seconds: rates.latency,
                     is_assumed: true,
                 });
             };
-            let is_wanted =
-                |name: &String, kind: ExchangerKind| name.eq_ignore_ascii_case(kind.name());
-            let by_default = [
-                ExchangerKind::Shared,
-                ExchangerKind::TwoSided,
-                ExchangerKind::Threads,
-                ExchangerKind::Auto,
-            ];
-            let named = |kind| exchangers.iter().find(|entry| is_wanted(entry.0, kind));
+            let named = |kind: ExchangerKind| {
+                exchangers.iter().find(|(name, _)| name.eq_ignore_ascii_case(kind.name()))
+            };
             let found = match exchanger {
                 ExchangerKind::Auto => {
-                    by_default.into_iter().find_map(named).or(exchangers.first_key_value())
+                    BY_DEFAULT.into_iter().find_map(named).or(exchangers.first_key_value())
                 }
                 _ => named(exchanger),
             };
-            let (_, &transport) = found.ok_or_else(|| {
+            let (_, &rates) = found.ok_or_else(|| {
                 let known: Vec<_> = exchangers.keys().map(String::as_str).collect();
                 Error::Input(format!(
                     "the profile has no figures for the exchanger `{exchanger}`, only for: {}",
                     known.join(", ")
                 ))
             })?;
-            Ok(Self {
-                transport,
-                senders: *senders,
-                reduction_seconds: *reduction_seconds,
-                is_assumed: false,
-            })
+            let (senders, reduction_seconds) = (*senders, *reduction_seconds);
+            Ok(Self { rates, senders, reduction_seconds, is_assumed: false })
         };
-        Ok([find(&profile.within_nodes, 0)?, find(&profile.between_nodes, 1)?])
+        let within = find(&profile.within_nodes, ASSUMED[0], ranks_per_node)?;
+        Ok([within, find(&profile.between_nodes, ASSUMED[1], 1)?])
     }
 
     /// A rank's part of a round. It shares the bandwidth with its node, and alone it has one sender's.
     fn seconds(&self, own: MessageVolume, node: MessageVolume, miss_share: f64) -> f64 {
-        let PathRates { latency, bandwidth, cached_bandwidth, further_message, .. } =
-            self.transport;
+        let PathRates { latency, bandwidth, cached_bandwidth, further_message, .. } = self.rates;
         let per_byte =
             miss_share / bandwidth + (1.0 - miss_share) / cached_bandwidth.unwrap_or(bandwidth);
-        match own.messages {
-            0 => 0.0,
-            messages => {
-                let bytes = node.bytes.max(own.bytes * self.senders as f64);
-                latency + (messages - 1) as f64 * further_message.unwrap_or(0.0) + bytes * per_byte
-            }
-        }
+        let Some(further) = own.messages.checked_sub(1) else { return 0.0 };
+        let bytes = node.bytes.max(own.bytes * self.senders as f64);
+        latency + further as f64 * further_message.unwrap_or(0.0) + bytes * per_byte
     }
 }
 
@@ -129,13 +112,8 @@ pub(super) struct Messages {
 
 impl Messages {
     /// `works` are those of the node's ranks, from `first` on.
-    pub fn of_node(
-        first: Rank,
-        works: &[Work],
-        channels: &[NetworkPath; 2],
-        miss_share: f64,
-    ) -> Self {
-        let mut total = Self::default();
+    pub fn of_node(first: Rank, works: &[Work], paths: &[NetworkPath; 2], miss_share: f64) -> Self {
+        let (mut total, on_node) = (Self::default(), first..first + works.len());
         // For each exchange and stage: how often it runs, and what each rank sends on each path.
         let mut rounds = BTreeMap::<[usize; 2], (f64, Vec<[MessageVolume; 2]>)>::new();
         for (rank, work) in (first..).zip(works) {
@@ -143,43 +121,33 @@ impl Messages {
                 for (number, stage) in exchange.plan.stages().iter().enumerate() {
                     let mut volumes = [MessageVolume::default(); 2];
                     for (peer, route) in stage.routes().filter(|route| route.0 != rank) {
-                        let bytes = (exchange.share
-                            * route.send_len().max(route.receive_len()) as f64)
-                            as usize
-                            * exchange.element_bytes;
-                        let volume = &mut volumes
-                            [usize::from(!(first..first + works.len()).contains(&peer))];
-                        (volume.messages, volume.bytes) =
-                            (volume.messages + 1, volume.bytes + bytes as f64);
+                        let elements = route.send_len().max(route.receive_len()) as f64;
+                        let bytes = (exchange.share * elements) as usize * exchange.element_bytes;
+                        let volume = &mut volumes[usize::from(!on_node.contains(&peer))];
+                        volume.messages += 1;
+                        volume.bytes += bytes as f64;
                         total.largest_bytes = total.largest_bytes.max(bytes);
                     }
-                    rounds
-                        .entry([nth, number])
-                        .or_insert((exchange.per_step, Vec::new()))
-                        .1
-                        .push(volumes);
+                    let round =
+                        rounds.entry([nth, number]).or_insert((exchange.per_step, Vec::new()));
+                    round.1.push(volumes);
                 }
             }
         }
         for ([_, stage], (per_step, ranks)) in rounds {
             total.rounds += per_step;
-            for (path, channel) in channels.iter().enumerate() {
+            for (nth, path) in paths.iter().enumerate() {
+                let sent = || ranks.iter().map(|volumes| volumes[nth]);
                 let node = MessageVolume {
-                    messages: ranks.iter().map(|volumes| volumes[path].messages).sum(),
-                    bytes: ranks.iter().map(|volumes| volumes[path].bytes).sum(),
+                    messages: sent().map(|own| own.messages).sum(),
+                    bytes: sent().map(|own| own.bytes).sum(),
                 };
-                let slowest = ranks
-                    .iter()
-                    .map(|volumes| channel.seconds(volumes[path], node, miss_share))
-                    .fold(0.0, f64::max);
-                total.seconds[path] += per_step * slowest;
+                let times = sent().map(|own| path.seconds(own, node, miss_share));
+                let seconds = per_step * times.fold(0.0, f64::max);
+                total.seconds[nth] += seconds;
                 // Later stages pass on what the first brought, so they wait for the computing.
-                total.hideable += if stage == 0 {
-                    per_step * slowest * channel.transport.hidden_share
-                } else {
-                    0.0
-                };
-                total.off_node += if path == 1 { per_step * node.messages as f64 } else { 0.0 };
+                total.hideable += if stage == 0 { seconds * path.rates.hidden_share } else { 0.0 };
+                total.off_node += if nth == 1 { per_step * node.messages as f64 } else { 0.0 };
             }
         }
         total

@@ -37,17 +37,11 @@ impl NodeRates<'_> {
         let seconds_per_byte = |footprint: f64| {
             1.0 / self.bandwidth(|load| update_bandwidth(load, footprint / threads))
         };
-        let traffic: f64 = work
-            .traffic
-            .iter()
-            .map(|traffic| traffic.bytes / threads * seconds_per_byte(traffic.footprint))
-            .sum();
-        let footprint = work
-            .traffic
-            .iter()
-            .chain(&work.reading)
-            .map(|traffic| traffic.footprint)
-            .fold(0.0, f64::max);
+        let updated = || work.traffic.iter();
+        let times = updated().map(|part| part.bytes / threads * seconds_per_byte(part.footprint));
+        let traffic: f64 = times.sum();
+        let footprint =
+            updated().chain(&work.reading).map(|part| part.footprint).fold(0.0, f64::max);
         let [near, far] = [0.0, f64::INFINITY].map(seconds_per_byte);
         let miss_share = |footprint: f64| match far > near {
             true => ((seconds_per_byte(footprint) - near) / (far - near)).clamp(0.0, 1.0),
@@ -59,8 +53,7 @@ impl NodeRates<'_> {
         let reading = (1.0 - HIDDEN_READING) * missed.sum::<f64>() / threads
             * (per_byte_read - if far > near { near } else { 0.0 }).max(0.0);
         // A kernel's own rate already pays for traffic with the nearest cache.
-        let beyond = traffic
-            - near * work.traffic.iter().map(|traffic| traffic.bytes / threads).sum::<f64>();
+        let beyond = traffic - near * updated().map(|part| part.bytes / threads).sum::<f64>();
         let loops =
             if threads > 1.0 { work.parallel_loops * self.profile.loop_seconds } else { 0.0 };
         Computing {
@@ -78,17 +71,13 @@ impl NodeRates<'_> {
     /// Beyond the loads that were measured, every further core computes as fast.
     fn flops(&self, kernel: &str) -> f64 {
         let per_core = |rate: &dyn Fn(&LoadedRates) -> Option<f64>| {
-            let points = self
-                .profile
-                .load
-                .iter()
-                .filter_map(|load| Some([load.cores as f64, rate(load)? / load.cores as f64]));
-            interpolate(points, self.busy as f64)
+            let point =
+                |load: &LoadedRates| Some([load.cores as f64, rate(load)? / load.cores as f64]);
+            interpolate(self.profile.load.iter().filter_map(point), self.busy as f64)
         };
         let measured = per_core(&|load| load.kernels.get(kernel).copied());
-        measured
-            .or(per_core(&|load| Some(ASSUMED_SHARE_OF_PEAK * load.peak_flops)))
-            .expect("a profile has a load")
+        let assumed = per_core(&|load| Some(ASSUMED_SHARE_OF_PEAK * load.peak_flops));
+        measured.or(assumed).expect("a profile has a load")
     }
 
     /// Beyond the loads that were measured, further cores add no bandwidth.

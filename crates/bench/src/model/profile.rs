@@ -159,14 +159,13 @@ impl MachineProfile {
         &mut self.load[place]
     }
 
-    pub(crate) fn network_mut(&mut self, site: &MachineInfo, path: Path) -> &mut Network {
-        let network = if path == Path::WithinNodes {
-            &mut self.within_nodes
-        } else {
-            &mut self.between_nodes
+    pub(crate) fn network_mut(&mut self, machine: &MachineInfo, path: Path) -> &mut Network {
+        let network = match path {
+            Path::WithinNodes => &mut self.within_nodes,
+            Path::BetweenNodes => &mut self.between_nodes,
         };
         network.get_or_insert_with(|| Network {
-            senders: site.senders(path),
+            senders: machine.senders(path),
             reduction_seconds: 0.0,
             exchangers: BTreeMap::new(),
         })
@@ -179,41 +178,31 @@ impl MachineProfile {
         within("vector_bytes", self.vector_bytes as f64, 8.0..=256.0)?;
         within("memory_bytes", self.memory_bytes.unwrap_or(1e9), RATES)?;
         within("loop_seconds", self.loop_seconds, TIMES)?;
-        for (key, times) in
-            [("run_seconds", self.packing.run_seconds), ("byte_seconds", self.packing.byte_seconds)]
-        {
-            times
-                .into_iter()
-                .try_for_each(|time| within(&format!("packing.{key}"), time, TIMES))?;
-        }
+        let PackingRates { run_seconds, byte_seconds } = self.packing;
+        run_seconds.iter().try_for_each(|&time| within("packing.run_seconds", time, TIMES))?;
+        byte_seconds.iter().try_for_each(|&time| within("packing.byte_seconds", time, TIMES))?;
         if self.load.is_empty() {
             return Err(Error::setting("load", "needs at least one entry"));
         }
         for (nth, load) in self.load.iter().enumerate() {
             let key = |key: &str| format!("load.{nth}.{key}");
             count(&key("cores"), load.cores)?;
-            let rates =
-                [("peak_flops", &load.peak_flops), ("copy_bandwidth", &load.copy_bandwidth)]
-                    .into_iter()
-                    .chain(load.read_bandwidth.iter().map(|rate| ("read_bandwidth", rate)));
-            let curve =
-                load.update_bandwidth.iter().flatten().map(|number| ("update_bandwidth", number));
-            let kernels = load.kernels.values().map(|rate| ("kernels", rate));
-            rates
-                .chain(curve)
-                .chain(kernels)
-                .try_for_each(|(name, &rate)| within(&key(name), rate, RATES))?;
+            let check = |name: &str, rate: &f64| within(&key(name), *rate, RATES);
+            check("peak_flops", &load.peak_flops)?;
+            check("copy_bandwidth", &load.copy_bandwidth)?;
+            load.read_bandwidth.iter().try_for_each(|rate| check("read_bandwidth", rate))?;
+            let curve = load.update_bandwidth.as_flattened();
+            curve.iter().try_for_each(|number| check("update_bandwidth", number))?;
+            load.kernels.values().try_for_each(|rate| check("kernels", rate))?;
         }
         for (path, network) in
             [("within_nodes", &self.within_nodes), ("between_nodes", &self.between_nodes)]
         {
-            let Some(Network { senders, reduction_seconds, exchangers }) = network else {
-                continue;
-            };
-            count(&format!("{path}.senders"), *senders)?;
-            within(&format!("{path}.reduction_seconds"), *reduction_seconds, TIMES)?;
-            for (name, transport) in exchangers {
-                transport
+            let Some(network) = network else { continue };
+            count(&format!("{path}.senders"), network.senders)?;
+            within(&format!("{path}.reduction_seconds"), network.reduction_seconds, TIMES)?;
+            for (name, rates) in &network.exchangers {
+                rates
                     .validate(name)
                     .map_err(|error| error.within(&format!("{path}.exchangers")))?;
             }
@@ -225,16 +214,12 @@ impl MachineProfile {
 impl PathRates {
     fn validate(&self, name: &str) -> Result<()> {
         ExchangerKind::from_str(name).map_err(|error| error.at(name))?;
-        let checks = [
-            ("latency", self.latency, TIMES),
-            ("bandwidth", self.bandwidth, RATES),
-            ("cached_bandwidth", self.cached_bandwidth.unwrap_or(self.bandwidth), RATES),
-            ("further_message", self.further_message.unwrap_or(0.0), TIMES),
-            ("hidden_share", self.hidden_share, 0.0..=1.0),
-        ];
-        checks
-            .into_iter()
-            .try_for_each(|(key, value, range)| within(&format!("{name}.{key}"), value, range))
+        let check = |key: &str, value, range| within(&format!("{name}.{key}"), value, range);
+        check("latency", self.latency, TIMES)?;
+        check("bandwidth", self.bandwidth, RATES)?;
+        check("cached_bandwidth", self.cached_bandwidth.unwrap_or(self.bandwidth), RATES)?;
+        check("further_message", self.further_message.unwrap_or(0.0), TIMES)?;
+        check("hidden_share", self.hidden_share, 0.0..=1.0)
     }
 }
 
@@ -248,17 +233,10 @@ fn engineering(number: f64) -> String {
 
 fn within(key: &str, value: f64, range: std::ops::RangeInclusive<f64>) -> Result<()> {
     let unit = if range == RATES { ": it is in plain units, so 50 GB/s is 50e9" } else { "" };
-    let number =
-        |number: f64| if number < 1e5 { number.to_string() } else { format!("{number:e}") };
+    let [least, most] = [range.start(), range.end()]
+        .map(|&end| if end < 1e5 { end.to_string() } else { format!("{end:e}") });
     match range.contains(&value) {
         true => Ok(()),
-        false => Err(Error::setting(
-            key,
-            format!(
-                "must lie between {} and {}{unit}",
-                number(*range.start()),
-                number(*range.end())
-            ),
-        )),
+        false => Err(Error::setting(key, format!("must lie between {least} and {most}{unit}"))),
     }
 }

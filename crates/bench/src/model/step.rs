@@ -104,16 +104,9 @@ impl StepCost {
             )));
         }
         let per_node = allocation.ranks_per_node(profile)?.min(ranks);
-        let job = ModelledJob {
-            outline,
-            profile,
-            allocation,
-            ranks,
-            per_node,
-            channels: NetworkPath::both(profile, allocation.exchanger, per_node)?,
-        };
-        let splits =
-            decompositions(&outline.domain, ranks, outline.split(allocation.tuning.split))?;
+        let paths = NetworkPath::both(profile, allocation.exchanger, per_node)?;
+        let job = ModelledJob { outline, profile, allocation, ranks, per_node, paths };
+        let splits = decompositions(outline, ranks, allocation.tuning.split)?;
         let mut costs =
             splits.into_iter().map(|split| job.price(split)).collect::<Result<Vec<_>>>()?;
         costs.sort_by(|one, other| one.seconds().total_cmp(&other.seconds()));
@@ -138,7 +131,7 @@ struct ModelledJob<'a> {
     allocation: &'a Allocation,
     ranks: usize,
     per_node: usize,
-    channels: [NetworkPath; 2],
+    paths: [NetworkPath; 2],
 }
 
 impl ModelledJob<'_> {
@@ -147,10 +140,8 @@ impl ModelledJob<'_> {
         let (domain, threads, nodes) =
             (self.outline.domain, self.allocation.threads(), self.ranks.div_ceil(self.per_node));
         let decomposition = Decomposition::new(domain, self.ranks, split)?;
-        let grid = |rank| {
-            Grid::of_rank(decomposition.clone(), rank)
-                .with_diagonals(self.allocation.tuning.diagonals)
-        };
+        let diagonals = self.allocation.tuning.diagonals;
+        let grid = |rank| Grid::of_rank(decomposition.clone(), rank).with_diagonals(diagonals);
         // The last rank has the most cells along every axis, and one in the middle the most neighbours.
         let [px, py, pz] = split.0;
         let middle: Rank = ((pz - 1) / 2 * py + (py - 1) / 2) * px + (px - 1) / 2;
@@ -165,13 +156,13 @@ impl ModelledJob<'_> {
         let (computing, slowest) = priced
             .max_by(|one, other| one.0.seconds.total_cmp(&other.0.seconds))
             .expect("there is a rank");
-        let messages = Messages::of_node(first, &works, &self.channels, computing.miss_share);
+        let messages = Messages::of_node(first, &works, &self.paths, computing.miss_share);
         let packing = (first..)
             .zip(&works)
             .map(|(rank, work)| self.packing(rank, work, computing.miss_share));
-        let reduction = reduction_seconds(&self.channels, self.per_node, nodes);
+        let reduction = reduction_seconds(&self.paths, self.per_node, nodes);
         let measured =
-            reduction_seconds(&self.channels, self.per_node, nodes.min(self.profile.nodes.max(2)));
+            reduction_seconds(&self.paths, self.per_node, nodes.min(self.profile.nodes.max(2)));
         let fences = match self.allocation.exchanger {
             ExchangerKind::PutFence | ExchangerKind::GetFence => {
                 2.0 * messages.rounds * (reduction - measured)
@@ -196,66 +187,57 @@ impl ModelledJob<'_> {
             off_node_messages: messages.off_node,
             largest_message_bytes: messages.largest_bytes,
             idle_ranks: self.ranks - busy_ranks,
-            extrapolations: [
-                self.extrapolations(&node, nodes, &last.kernel),
-                last.assumptions.clone(),
-            ]
-            .concat(),
+            extrapolations: self.extrapolations(&node, nodes, &last),
         })
     }
 
     fn work(&self, grid: &Grid) -> Result<Work> {
         let mut rank = RankSpec::new(self.allocation.threads(), self.profile.vector_bytes);
-        (rank.overlap, rank.time_block) =
-            (self.allocation.tuning.overlap, self.allocation.tuning.time_block);
+        rank.overlap = self.allocation.tuning.overlap;
+        rank.time_block = self.allocation.tuning.time_block;
         rank.cache_bytes = self.profile.cache_bytes;
         self.outline.work_of(grid, rank)
     }
 
     fn packing(&self, rank: Rank, work: &Work, miss_share: f64) -> f64 {
         let mixed = |[cached, uncached]: [f64; 2]| cached + miss_share * (uncached - cached);
-        let (per_run, per_byte) =
-            (mixed(self.profile.packing.run_seconds), mixed(self.profile.packing.byte_seconds));
+        let per_run = mixed(self.profile.packing.run_seconds);
+        let per_byte = mixed(self.profile.packing.byte_seconds);
         let exchanges = work.exchanges.iter().map(|exchange| {
             let cost = exchange.plan.cost(rank);
-            exchange.per_step
-                * exchange.share
-                * (cost.runs as f64 * per_run
-                    + (cost.copied * exchange.element_bytes) as f64 * per_byte)
+            let bytes = (cost.copied * exchange.element_bytes) as f64;
+            exchange.per_step * exchange.share * (cost.runs as f64 * per_run + bytes * per_byte)
         });
         exchanges.sum()
     }
 
-    fn extrapolations(&self, node: &NodeRates, nodes: usize, kernel: &str) -> Vec<String> {
-        let (profile, [within, between]) = (self.profile, &self.channels);
-        let assumed = |channel: &NetworkPath, path: &str| {
-            let (latency, bandwidth) = (
-                1e6 * channel.transport.latency,
-                1e-9 * channel.transport.bandwidth / channel.senders as f64,
-            );
-            format!(
-                "the profile has no figures {path}, so {latency} µs and {bandwidth} GB/s are assumed"
-            )
-        };
-        let reasons = [
-            (profile.nodes == 0, "nothing in the profile was measured by haloflux".to_owned()),
-            (
-                (1..nodes).contains(&profile.nodes),
-                format!("more nodes than the {} that the profile measured", profile.nodes),
-            ),
-            (nodes > 1 && between.is_assumed, assumed(between, "between nodes")),
-            (self.per_node > 1 && within.is_assumed, assumed(within, "within a node")),
-            (
-                profile.load.iter().all(|load| load.cores < node.busy),
-                "more busy cores on a node than the profile measured".to_owned(),
-            ),
-            (
-                !node.knows(kernel),
-                format!(
-                    "the profile has not timed the kernel `{kernel}`, so 30% of the peak is assumed"
-                ),
-            ),
-        ];
-        reasons.into_iter().filter(|reason| reason.0).map(|reason| reason.1).collect()
+    fn extrapolations(&self, node: &NodeRates, nodes: usize, work: &Work) -> Vec<String> {
+        let (profile, [within, between]) = (self.profile, &self.paths);
+        let (measured, kernel, mut reasons) = (profile.nodes, &work.kernel, Vec::new());
+        if measured == 0 {
+            reasons.push("nothing in the profile was measured by haloflux".to_owned());
+        } else if measured < nodes {
+            reasons.push(format!("more nodes than the {measured} that the profile measured"));
+        }
+        for (path, ends, place) in
+            [(between, nodes, "between nodes"), (within, self.per_node, "within a node")]
+        {
+            if ends > 1 && path.is_assumed {
+                let latency = 1e6 * path.rates.latency;
+                let bandwidth = 1e-9 * path.rates.bandwidth / path.senders as f64;
+                reasons.push(format!(
+                    "the profile has no figures {place}, so {latency} µs and {bandwidth} GB/s are assumed"
+                ));
+            }
+        }
+        if profile.load.iter().all(|load| load.cores < node.busy) {
+            reasons.push("more busy cores on a node than the profile measured".to_owned());
+        }
+        if !node.knows(kernel) {
+            reasons.push(format!(
+                "the profile has not timed the kernel `{kernel}`, so 30% of the peak is assumed"
+            ));
+        }
+        [reasons, work.assumptions.clone()].concat()
     }
 }

@@ -31,14 +31,13 @@ impl StudyModel {
     /// For a job of so many ranks on this machine.
     pub fn of(profile: &MachineProfile, allocation: &Allocation, ranks: usize) -> Result<Self> {
         let ranks_per_node = allocation.ranks_per_node(profile)?.min(ranks).max(1);
-        let transports = NetworkPath::both(profile, allocation.exchanger, ranks_per_node)?
-            .map(|channel| channel.transport);
+        let paths = NetworkPath::both(profile, allocation.exchanger, ranks_per_node)?;
+        let node = NodeRates { profile, busy: ranks_per_node * allocation.threads() };
         Ok(Self {
             ranks_per_node,
-            memory_bandwidth: NodeRates { profile, busy: ranks_per_node * allocation.threads() }
-                .copy_bandwidth(),
-            latency: transports.map(|transport| transport.latency),
-            bandwidth: transports.map(|transport| 2.0 * transport.bandwidth),
+            memory_bandwidth: node.copy_bandwidth(),
+            latency: paths.map(|path| path.rates.latency),
+            bandwidth: paths.map(|path| 2.0 * path.rates.bandwidth),
         })
     }
 
@@ -75,14 +74,10 @@ impl StudyModel {
     fn message_seconds(&self, cells: f64, ranks: usize) -> f64 {
         let [_, face] = Self::message_bytes(cells, ranks);
         let off_node = if ranks > self.ranks_per_node { self.off_node_neighbours() } else { 0 };
-        let paths = [2 * (self.ranks_per_node - 1), off_node]
-            .into_iter()
-            .enumerate()
-            .filter(|path| path.1 > 0);
-        paths
-            .map(|(path, messages)| {
-                3.0 * self.latency[path] + messages as f64 * face / (self.bandwidth[path] / 2.0)
-            })
-            .sum()
+        let messages = [2 * (self.ranks_per_node - 1), off_node];
+        let seconds = |path: usize| {
+            3.0 * self.latency[path] + messages[path] as f64 * face / (self.bandwidth[path] / 2.0)
+        };
+        (0..2).filter(|&path| messages[path] > 0).map(seconds).sum()
     }
 }

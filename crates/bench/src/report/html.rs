@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use haloflux_core::Result;
 
-use super::{Finding, HtmlReport, Sheet};
+use super::{Finding, HtmlReport, Sheet, TableCell};
 
 pub(super) fn page(report: &HtmlReport) -> Result<String> {
     let fact = |(label, value): &(&str, String)| {
@@ -30,11 +30,9 @@ pub(super) fn page(report: &HtmlReport) -> Result<String> {
 
 fn section(finding: &Finding) -> Result<String> {
     let title = escaped(&finding.title);
-    let picture = finding.figure().map(|figure| figure.to_png()).transpose()?.map(|png| {
-        format!(
-            "<img alt=\"A plot of the tables below\" src=\"data:image/png;base64,{}\">\n",
-            BASE64_STANDARD.encode(png)
-        )
+    let png = finding.figure().map(|figure| figure.to_png()).transpose()?;
+    let picture = png.map(|png| BASE64_STANDARD.encode(png)).map(|data| {
+        format!("<img alt=\"A plot of the tables below\" src=\"data:image/png;base64,{data}\">\n")
     });
     Ok(format!(
         "<section id=\"{0}\">\n<h2>{title}</h2>\n<p>{1} <code>haloflux bench {0}</code></p>\n<ul>\n{2}</ul>\n{3}{4}</section>\n",
@@ -48,19 +46,14 @@ fn section(finding: &Finding) -> Result<String> {
 
 fn table(sheet: &Sheet) -> String {
     let element = |tag: &str, column: usize, content: String| {
-        format!(
-            "<{tag}{}>{content}</{tag}>",
-            if sheet.is_text(column) { " class=\"words\"" } else { "" }
-        )
+        let class = if sheet.is_text(column) { " class=\"words\"" } else { "" };
+        format!("<{tag}{class}>{content}</{tag}>")
     };
-    let headings = sheet
-        .headings
-        .iter()
-        .enumerate()
-        .map(|(column, text)| element("th", column, escaped(text)));
+    let heading = |(column, text): (usize, &String)| element("th", column, escaped(text));
+    let headings = sheet.headings.iter().enumerate().map(heading);
     let rows = lines(&sheet.rows, |row| {
         let cells =
-            row.iter().map(super::TableCell::texts).enumerate().map(|(column, (value, spread))| {
+            row.iter().map(TableCell::texts).enumerate().map(|(column, (value, spread))| {
                 let spread = spread.map(|spread| format!("<small>{spread}</small>"));
                 element("td", column, escaped(&value) + &spread.unwrap_or_default())
             });

@@ -3,7 +3,7 @@
 mod html;
 mod sheet;
 
-pub(crate) use sheet::{Sheet, TableCell, figures};
+pub(crate) use sheet::{Sheet, TableCell, cells, figures};
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -30,6 +30,10 @@ pub struct Finding {
 impl Finding {
     pub(crate) fn new(title: impl Into<String>, method: impl Into<String>) -> Self {
         Self { title: title.into(), method: method.into(), ..Self::default() }
+    }
+
+    pub(crate) fn note(&mut self, note: impl Into<String>) {
+        self.notes.push(note.into());
     }
 
     /// The names of the files that a finding of this name writes.

@@ -46,7 +46,14 @@ macro_rules! cell_from {
         }
     )*};
 }
-cell_from!(&str => Text, String => Text, usize => Count, f64 => Number, Quartiles => Spread);
+cell_from!(&str => Text, &String => Text, String => Text);
+cell_from!(bool => Flag, usize => Count, f64 => Number, Quartiles => Spread);
+
+/// A row of [`TableCell`]s, from values of different types.
+macro_rules! cells {
+    ($($value:expr),* $(,)?) => { vec![$($crate::report::TableCell::from($value)),*] };
+}
+pub(crate) use cells;
 
 impl<T: Into<TableCell>> From<Option<T>> for TableCell {
     fn from(value: Option<T>) -> Self {
@@ -76,17 +83,28 @@ pub(crate) struct Sheet {
 
 impl Sheet {
     /// `name` is its key in JSON, once it is in snake case.
-    pub fn new<H: ToString>(
-        name: &str,
-        title: impl Into<String>,
-        headings: impl IntoIterator<Item = H>,
-    ) -> Self {
-        let headings = headings.into_iter().map(|heading| heading.to_string()).collect();
-        Self { key: snake_case(name), title: title.into(), headings, rows: Vec::new() }
+    pub fn new(name: &str, title: impl Into<String>, headings: &[&str]) -> Self {
+        Self { key: snake_case(name), title: title.into(), headings: Vec::new(), rows: Vec::new() }
+            .with_columns(headings)
     }
 
-    pub fn add(&mut self, row: impl IntoIterator<Item = TableCell>) {
-        let mut row: Vec<_> = row.into_iter().collect();
+    pub fn with_columns(mut self, headings: impl IntoIterator<Item = impl ToString>) -> Self {
+        self.headings.extend(headings.into_iter().map(|heading| heading.to_string()));
+        self
+    }
+
+    /// Adds a row that starts with the cells of `row`, and goes on with values of one type.
+    pub fn add_with(
+        &mut self,
+        mut row: Vec<TableCell>,
+        values: impl IntoIterator<Item = impl Into<TableCell>>,
+    ) {
+        row.extend(values.into_iter().map(Into::into));
+        self.add(row);
+    }
+
+    /// Adds a row. A short one ends in empty cells.
+    pub fn add(&mut self, mut row: Vec<TableCell>) {
         assert!(row.len() <= self.headings.len(), "every cell has a heading");
         row.resize(self.headings.len(), TableCell::Empty);
         self.rows.push(row);
@@ -99,11 +117,8 @@ impl Sheet {
 
     pub fn to_json(&self) -> (String, Value) {
         let object = |row: &Vec<TableCell>| -> Map<_, _> {
-            self.headings
-                .iter()
-                .zip(row)
-                .map(|(heading, cell)| (snake_case(heading), json!(cell)))
-                .collect()
+            let keys = self.headings.iter().map(|heading| snake_case(heading));
+            keys.zip(row.iter().map(|cell| json!(cell))).collect()
         };
         (self.key.clone(), self.rows.iter().map(object).collect())
     }
@@ -126,10 +141,9 @@ impl fmt::Display for Sheet {
             let padded = line.iter().enumerate().map(|(column, text)| {
                 let width =
                     lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
-                if self.is_text(column) {
-                    format!("  {text:<width$}")
-                } else {
-                    format!("  {text:>width$}")
+                match self.is_text(column) {
+                    true => format!("  {text:<width$}"),
+                    false => format!("  {text:>width$}"),
                 }
             });
             writeln!(f, "{}", padded.collect::<String>().trim_end())?;
@@ -162,8 +176,8 @@ mod tests {
     #[test]
     fn a_sheet_is_aligned_as_text_and_keyed_as_json() {
         let mut sheet =
-            Sheet::new("two-sided", "Rings", ["way", "latency (µs)", "bandwidth (GB/s)"]);
-        sheet.add(["put".into(), Quartiles { low: 1.0, median: 1.5, high: 2.0 }.into()]);
+            Sheet::new("two-sided", "Rings", &["way", "latency (µs)", "bandwidth (GB/s)"]);
+        sheet.add(cells!["put", Quartiles { low: 1.0, median: 1.5, high: 2.0 }]);
         assert_eq!(
             sheet.to_string(),
             "Rings\n  way         latency (µs)  bandwidth (GB/s)\n  put  1.50 (1.00 to 2.00)\n"

@@ -61,11 +61,8 @@ impl Comparison {
             Ranking::Tie => "ties with",
             Ranking::Slower => "loses to",
         };
-        let [least, most] = self.interval;
-        format!(
-            "{verb} {reference}, in {:.2} times the time ({least:.2} to {most:.2})",
-            self.median
-        )
+        let Self { median, interval: [least, most] } = self;
+        format!("{verb} {reference}, in {median:.2} times the time ({least:.2} to {most:.2})")
     }
 
     /// Whether more rounds could well show a difference.

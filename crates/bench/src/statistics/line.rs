@@ -40,11 +40,8 @@ impl LatencyFit {
     /// Least squares, with a latency that is not negative.
     fn weighted(points: &[[f64; 2]], weights: &[f64]) -> Option<Self> {
         let sum = |term: &dyn Fn(f64, f64) -> f64| -> f64 {
-            points
-                .iter()
-                .zip(weights)
-                .map(|(&[bytes, seconds], weight)| weight * term(bytes, seconds))
-                .sum()
+            let terms = points.iter().map(|&[bytes, seconds]| term(bytes, seconds));
+            weights.iter().zip(terms).map(|(weight, term)| weight * term).sum()
         };
         let total = sum(&|_, _| 1.0);
         let (mut middle_x, mut middle_y) = (sum(&|x, _| x) / total, sum(&|_, y| y) / total);

@@ -32,6 +32,10 @@ impl Quartiles {
         Self { low: low.min(high), median, high: low.max(high) }
     }
 
+    pub(crate) fn scaled(self, factor: f64) -> Self {
+        self.map(|sample| factor * sample)
+    }
+
     pub(crate) fn bar(self, name: impl ToString) -> Bar {
         Bar { name: name.to_string(), value: self.median, spread: [self.low, self.high] }
     }

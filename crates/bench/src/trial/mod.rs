@@ -36,7 +36,7 @@ pub(crate) struct Setup {
     pub pages: PageKind,
     /// Whether it runs without communication, as a bound.
     pub is_muted: bool,
-    pub pace: BatchChoice,
+    pub batch: BatchChoice,
 }
 
 /// Which of a trial's batches of steps stands for it.
@@ -57,6 +57,11 @@ impl Setup {
 
     pub fn cut(self, split: Split) -> Self {
         self.tuned(|tuning| tuning.split = split)
+    }
+
+    /// The tuning, with the threads too.
+    pub fn full_tuning(&self) -> Tuning {
+        self.tuned(|tuning| tuning.threads = Some(self.threads)).tuning
     }
 
     pub fn tuned(&self, change: impl FnOnce(&mut Tuning)) -> Self {
@@ -86,12 +91,12 @@ impl Lab<'_> {
     pub(crate) fn setup(&self) -> Setup {
         Setup {
             ranks: self.comm.size(),
-            threads: self.site.threads,
+            threads: self.machine.threads,
             exchanger: self.comm.exchanger(),
             tuning: self.context.tuning,
             pages: PageKind::default(),
             is_muted: false,
-            pace: BatchChoice::Undisturbed,
+            batch: BatchChoice::Undisturbed,
         }
     }
 
@@ -102,17 +107,15 @@ impl Lab<'_> {
         setup: Setup,
         is_checked: bool,
     ) -> Result<Result<Trial, String>> {
-        let (leaders, merged) = self.site.leaders(setup.threads);
-        let Some(members) = leaders.get(..setup.ranks) else {
-            return Ok(Err(format!(
-                "the job has no room for {} ranks of {} threads",
-                setup.ranks, setup.threads
-            )));
+        let Setup { ranks, threads, .. } = setup;
+        let (leaders, merged) = self.machine.leaders(threads);
+        let Some(members) = leaders.get(..ranks) else {
+            return Ok(Err(format!("the job has no room for {ranks} ranks of {threads} threads")));
         };
         let mut outcome = Vec::new();
         setup.pages.during(|| {
             self.comm.among(members.contains(&self.comm.rank()), &mut |group| {
-                let trial = self.site.borrowing(merged, || {
+                let trial = self.machine.borrowing(merged, || {
                     share_refusal(group, self.trial_among(group, blueprint, setup, is_checked))
                 });
                 outcome = serde_json::to_vec(&trial?).expect("it has only string keys");
@@ -130,17 +133,14 @@ impl Lab<'_> {
         setup: Setup,
         is_checked: bool,
     ) -> Result<Trial> {
-        if setup.threads > self.site.threads
+        if setup.threads > self.machine.threads
             && group.range(allowed_cores().len() as i64)?[0] < setup.threads as i64
         {
             return Err(Error::Input(format!("a rank may not use {} cores here", setup.threads)));
         }
         let with_exchanger = group.with_exchanger(setup.exchanger)?;
         let (comm, switch) = with_mute_switch(&*with_exchanger);
-        let mut context = Context::new(
-            &*comm,
-            setup.tuned(|tuning| tuning.threads = Some(setup.threads)).tuning,
-        )?;
+        let mut context = Context::new(&*comm, setup.full_tuning())?;
         context.inputs = self.context.inputs.clone();
         let outline = group.agree(blueprint.outline(&context))?;
         outline.require_memory(&context)?;
@@ -156,19 +156,17 @@ impl Lab<'_> {
         if setup.is_muted {
             switch.mute();
         }
-        let [seconds, compute, pack, wait, reduce] =
-            self.time_solver(group, &mut *solver, setup)?;
+        let [seconds, parts @ ..] = self.time_solver(group, &mut *solver, setup)?;
         if is_checked && !setup.is_muted {
             // A flow that has blown up would take another time than a sound one.
             solver.diagnose()?;
         }
         Ok(Trial {
             seconds,
-            parts: [compute, pack, wait, reduce],
+            parts,
             updates_per_step: solver.description().updates_per_step as f64,
             decomposition: outline.decomposition(setup.ranks, setup.tuning.split)?.parts(),
-            memory_bytes: Some(group.greatest(added.unwrap_or_default())?)
-                .filter(|_| added.is_some()),
+            memory_bytes: added.and(Some(group.greatest(added.unwrap_or_default())?)),
             hash,
         })
     }
@@ -180,39 +178,30 @@ impl Lab<'_> {
         solver: &mut dyn Solver,
         setup: Setup,
     ) -> Result<[f64; 5]> {
-        let (wanted, unit) = (
-            self.effort.trial().as_secs_f64(),
-            solver.status().steps_at_once.next_multiple_of(PAIR),
-        );
+        let wanted = self.effort.trial().as_secs_f64();
+        let unit = solver.status().steps_at_once.next_multiple_of(PAIR);
         let mut steps = self.steps.unwrap_or(unit);
         let (mut batches, mut spent) = (Vec::new(), 0.0);
         while let Some(times) = time_batch(group, solver, steps, setup.is_muted)? {
             batches.push(times);
             spent += times[0] * steps as f64;
-            if self.steps.is_some()
-                || spent > wanted && (batches.len() >= 3 || spent > 5.0 * wanted)
-            {
+            let is_enough = spent > wanted && (batches.len() >= 3 || spent > 5.0 * wanted);
+            if self.steps.is_some() || is_enough {
                 break;
             }
-            steps = ((wanted / f64::from(SLICES) / times[0]).ceil() as u64)
-                .next_multiple_of(unit)
-                .min(8 * steps);
+            let in_a_slice = (wanted / f64::from(SLICES) / times[0]).ceil() as u64;
+            steps = in_a_slice.next_multiple_of(unit).min(8 * steps);
         }
         batches.sort_by(|one, other| one[0].total_cmp(&other[0]));
-        batches
-            .get(
-                batches.len().saturating_sub(1)
-                    / if setup.pace == BatchChoice::Usual { 2 } else { 4 },
-            )
-            .copied()
-            .ok_or_else(|| {
-                Error::Input(match setup.is_muted {
-                    true => "without communication it ends or blows up at once".into(),
-                    false => format!(
-                        "the case ends within {CHECKED_STEPS} steps, which are too few to time"
-                    ),
-                })
-            })
+        let divisor = if setup.batch == BatchChoice::Usual { 2 } else { 4 };
+        let refusal = match batches.get(batches.len().saturating_sub(1) / divisor) {
+            Some(&times) => return Ok(times),
+            None if setup.is_muted => "without communication it ends or blows up at once".into(),
+            None => {
+                format!("the case ends within {CHECKED_STEPS} steps, which are too few to time")
+            }
+        };
+        Err(Error::Input(refusal))
     }
 }
 
@@ -241,7 +230,6 @@ fn memory(group: &dyn Comm) -> Result<Option<[f64; 2]>> {
     group.barrier()?;
     let both = held_bytes().zip(huge_bytes());
     group.barrier()?;
-    Ok(both.map(|(held, huge)| {
-        [held, huge].map(|bytes| bytes as f64 / group.ranks_in_process() as f64)
-    }))
+    let per_rank = |bytes: u64| bytes as f64 / group.ranks_in_process() as f64;
+    Ok(both.map(|(held, huge)| [held, huge].map(per_rank)))
 }

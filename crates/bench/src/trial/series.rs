@@ -2,7 +2,7 @@
 
 use haloflux_core::comm::ExchangerKind;
 use haloflux_core::{Error, Result};
-use haloflux_io::picture::Bar;
+use haloflux_io::picture::Panel;
 use haloflux_run::Blueprint;
 
 use super::{Setup, Trial};
@@ -23,13 +23,23 @@ impl<'b> Candidate<'b> {
         Self { name: name.to_string(), blueprint, setup, trials: Vec::new() }
     }
 
-    /// For a step.
+    /// `setup` under `exchanger`, whose name it takes.
+    pub fn under(exchanger: ExchangerKind, blueprint: &'b dyn Blueprint, setup: Setup) -> Self {
+        Self::new(exchanger, blueprint, Setup { exchanger, ..setup })
+    }
+
+    /// `setup`, named by its ranks and threads.
+    pub fn sized(blueprint: &'b dyn Blueprint, setup: Setup) -> Self {
+        Self::new(format!("{} × {}", setup.ranks, setup.threads), blueprint, setup)
+    }
+
+    /// The time of a step.
     pub fn seconds(&self) -> Quartiles {
         quartiles(self.times())
     }
 
     pub fn milliseconds(&self) -> Quartiles {
-        self.seconds().map(|seconds| 1e3 * seconds)
+        self.seconds().scaled(1e3)
     }
 
     /// Millions of updates a second.
@@ -41,10 +51,6 @@ impl<'b> Candidate<'b> {
         quartiles(self.trials.iter().map(measure)).median
     }
 
-    pub fn bar(&self) -> Bar {
-        self.speed().bar(&self.name)
-    }
-
     /// Its time over that of `other`.
     pub fn against(&self, other: &Self) -> Comparison {
         Comparison::of(&self.times(), &other.times()).expect("every entry has been timed")
@@ -53,12 +59,8 @@ impl<'b> Candidate<'b> {
     /// Its speed over that of `other`, round by round, in percent.
     pub fn percent_of(&self, other: &Self) -> Quartiles {
         let speed = |trial: &Trial| trial.updates_per_step / trial.seconds;
-        quartiles(
-            self.trials
-                .iter()
-                .zip(&other.trials)
-                .map(|(own, theirs)| 100.0 * speed(own) / speed(theirs)),
-        )
+        let rounds = self.trials.iter().zip(&other.trials);
+        quartiles(rounds.map(|(own, theirs)| 100.0 * speed(own) / speed(theirs)))
     }
 
     fn times(&self) -> Vec<f64> {
@@ -79,11 +81,9 @@ impl<'b> TrialSeries<'b> {
         let mut series = Self { entries, refusals: Vec::new() };
         series.go_on(lab, rounds, |_| true)?;
         for (nth, entry) in series.entries.iter().enumerate() {
-            let same_problem = series.entries[..nth]
-                .iter()
-                .find(|other| std::ptr::addr_eq(other.blueprint, entry.blueprint));
-            if let Some(other) =
-                same_problem.filter(|other| other.trials[0].hash != entry.trials[0].hash)
+            let is_same = |other: &&Candidate| std::ptr::addr_eq(other.blueprint, entry.blueprint);
+            if let Some(other) = series.entries[..nth].iter().find(is_same)
+                && other.trials[0].hash != entry.trials[0].hash
             {
                 return Err(Error::CheckFailed(format!(
                     "`{}` and `{}` give different states, which is a fault in haloflux or MPI",
@@ -128,26 +128,29 @@ impl<'b> TrialSeries<'b> {
     }
 
     /// How the best one-sided exchanger fares against two-sided messages, if both have run.
-    pub fn one_sided_verdict(&self) -> Option<String> {
+    pub fn one_sided_verdict(&self, subject: &str) -> Option<String> {
         let two_sided = self.get(ExchangerKind::TwoSided.name())?;
-        let one_sided = self
-            .entries
-            .iter()
-            .filter(|entry| entry.setup.exchanger.is_one_sided() && !entry.setup.is_muted);
+        let is_one_sided = |setup: Setup| setup.exchanger.is_one_sided() && !setup.is_muted;
+        let one_sided = self.entries.iter().filter(|entry| is_one_sided(entry.setup));
         let against = one_sided.map(|entry| (entry.against(two_sided), entry.setup.exchanger));
         let (comparison, best) =
             against.min_by(|one, other| one.0.median.total_cmp(&other.0.median))?;
-        Some(format!("one-sided at its best, `{best}`, {}", comparison.in_words("`two-sided`")))
+        let outcome = comparison.in_words("`two-sided`");
+        Some(format!("{subject}: one-sided at its best, `{best}`, {outcome}."))
     }
 
     /// A line on each entry that could not run.
     pub fn notes(&self, subject: &str) -> Vec<String> {
         let note = |(name, refusal): &(String, String)| {
-            format!(
-                "{subject}: `{name}` did not run: {}.",
-                refusal.lines().next().unwrap_or_default()
-            )
+            let reason = refusal.lines().next().unwrap_or_default();
+            format!("{subject}: `{name}` did not run: {reason}.")
         };
         self.refusals.iter().map(note).collect()
+    }
+
+    /// The speed of each entry, as bars.
+    pub fn panel(&self, heading: &str) -> Panel {
+        let bars = self.entries.iter().map(|entry| entry.speed().bar(&entry.name));
+        Panel::bars("million updates/s", bars.collect()).headed(heading)
     }
 }

@@ -1,8 +1,8 @@
 //! The ways to run a problem that are worth comparing.
 
 use haloflux_core::Result;
-use haloflux_core::grid::{Decomposition, Domain, Split};
-use haloflux_run::Blueprint;
+use haloflux_core::grid::{Decomposition, Split};
+use haloflux_run::{Blueprint, Outline};
 
 use super::Setup;
 use super::series::Candidate;
@@ -16,8 +16,8 @@ const PATTERNS: [[usize; 3]; 6] =
 const MOST_COMPACT: usize = 3;
 
 /// The split of `wanted` first, then others with little surface, and the best of each pattern.
-pub(crate) fn decompositions(domain: &Domain, ranks: usize, wanted: Split) -> Result<Vec<Split>> {
-    let choices = Decomposition::choices(domain, ranks, wanted)?;
+pub(crate) fn decompositions(outline: &Outline, ranks: usize, wanted: Split) -> Result<Vec<Split>> {
+    let choices = Decomposition::choices(&outline.domain, ranks, outline.split(wanted))?;
     let best_of = |pattern: &[usize; 3]| {
         choices.iter().find(|split| (0..3).all(|axis| pattern[axis] == 0 || split.0[axis] == 1))
     };
@@ -38,12 +38,9 @@ impl Lab<'_> {
         setup: Setup,
     ) -> Result<Vec<Candidate<'b>>> {
         let outline = blueprint.outline(&self.context)?;
-        let splits =
-            decompositions(&outline.domain, setup.ranks, outline.split(setup.tuning.split))?;
-        Ok(splits
-            .into_iter()
-            .map(|split| Candidate::new(split, blueprint, setup.cut(split)))
-            .collect())
+        let splits = decompositions(&outline, setup.ranks, setup.tuning.split)?;
+        let entry = |split| Candidate::new(split, blueprint, setup.cut(split));
+        Ok(splits.into_iter().map(entry).collect())
     }
 
     /// The job's cores, as fewer and fewer ranks with more and more threads.
@@ -51,16 +48,13 @@ impl Lab<'_> {
         &self,
         blueprint: &'b dyn Blueprint,
     ) -> Vec<Candidate<'b>> {
-        let (per_node, start) = (self.site.ranks_per_node(), self.setup());
+        let (per_node, start) = (self.machine.ranks_per_node(), self.setup());
         let mut merged = doublings(per_node);
         merged.extend(doublings(per_node).iter().map(|ranks| per_node / ranks));
-        merged.retain(|merged| self.site.nodes.iter().all(|node| node.len() % merged == 0));
+        merged.retain(|merged| self.machine.nodes.iter().all(|node| node.len() % merged == 0));
         merged.sort_unstable();
         merged.dedup();
-        let entry = |merged| {
-            let setup = start.on(start.ranks / merged, start.threads * merged);
-            Candidate::new(format!("{} × {}", setup.ranks, setup.threads), blueprint, setup)
-        };
-        merged.into_iter().map(entry).collect()
+        let setup = |merged: usize| start.on(start.ranks / merged, start.threads * merged);
+        merged.into_iter().map(|merged| Candidate::sized(blueprint, setup(merged))).collect()
     }
 }

@@ -6,16 +6,15 @@ use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::{Diagonals, Split};
 use haloflux_core::transpose::Schedule;
 use haloflux_core::{Error, Result};
-use haloflux_io::picture::Panel;
-use haloflux_run::{Blueprint, Overlap, TimeBlock, TuningFile};
+use haloflux_run::{Blueprint, Overlap, TimeBlock, Tuning, TuningFile};
 
 use crate::machine::doublings;
-use crate::report::{Sheet, TableCell};
+use crate::report::{Sheet, cells};
 use crate::statistics::{Comparison, Ranking};
 use crate::trial::{Candidate, Setup, TrialSeries};
 use crate::{Finding, Lab, Subject};
 
-/// A contest that has taken longer than this gets no further rounds.
+/// A series that has taken longer than this gets no further rounds.
 const LONG_SERIES: Duration = Duration::from_secs(60);
 
 /// Steps and rows, each about twice as large in the cache as the one before.
@@ -49,6 +48,12 @@ pub fn tune(
         "rounds",
         "verdict",
     ];
+    let title = "Each choice against the first of its setting, with where the median ratio lies";
+    let finding = Finding::new(
+        format!("Tuning {}", subject.name),
+        "The choices for one setting take turns, each set up anew. One wins only if the sign test puts its \
+         median time below the present choice's, and by over 2%.",
+    );
     let mut search = TuningSearch {
         lab,
         blueprint: &*subject.blueprint,
@@ -56,19 +61,8 @@ pub fn tune(
         best: lab.setup(),
         decomposition: None,
         has_changed: false,
-        sheet: Sheet::new(
-            "trials",
-            "Each choice against the first of its setting, with where the median ratio lies",
-            headings,
-        ),
-        finding: Finding {
-            name: "tune",
-            ..Finding::new(
-                format!("Tuning {}", subject.name),
-                "The choices for one setting take turns, each set up anew. One wins only if the sign test puts its \
-                 median time below the present choice's, and by over 2%.",
-            )
-        },
+        sheet: Sheet::new("trials", title, &headings),
+        finding: Finding { name: "tune", ..finding },
         tell,
     };
     let ((), warning) = lab.watched(|| {
@@ -81,15 +75,12 @@ pub fn tune(
 
     let TuningSearch { best, decomposition, sheet, mut finding, .. } = search;
     finding.sheets.push(sheet);
+    // So that settings from in-process ranks serve under a launcher too.
+    let exchanger = if best.exchanger.needs_mpi() { best.exchanger } else { ExchangerKind::Auto };
     let settings = TuningFile {
         ranks: Some(best.ranks),
         threads: Some(best.threads),
-        // So that settings from in-process ranks serve under a launcher too.
-        exchanger: Some(if best.exchanger.needs_mpi() {
-            best.exchanger
-        } else {
-            ExchangerKind::Auto
-        }),
+        exchanger: Some(exchanger),
         decomp: decomposition,
         overlap: Some(best.tuning.overlap),
         diagonals: Some(best.tuning.diagonals),
@@ -114,29 +105,16 @@ struct TuningSearch<'s> {
 
 impl<'s> TuningSearch<'s> {
     fn threads(&mut self, choices: Choices) -> Result<()> {
-        let start = self.best;
         let mut entries = match choices.may_merge_ranks {
-            true => self.lab.by_ranks_and_threads(self.blueprint),
-            false => vec![Candidate::new(
-                format!("{} × {}", start.ranks, start.threads),
-                self.blueprint,
-                start,
-            )],
-        };
-        if choices.may_merge_ranks {
             // A plain run has one rank, so that is the one to beat.
-            entries.reverse();
-        }
+            true => self.lab.by_ranks_and_threads(self.blueprint).into_iter().rev().collect(),
+            false => vec![Candidate::sized(self.blueprint, self.best)],
+        };
         let first = entries[0].setup;
         if choices.fixed.threads.is_none() {
             let fewer = doublings(first.threads).into_iter().rev().skip(1).take(3);
-            entries.extend(fewer.map(|threads| {
-                Candidate::new(
-                    format!("{} × {threads}", first.ranks),
-                    self.blueprint,
-                    first.on(first.ranks, threads),
-                )
-            }));
+            let with = |threads| Candidate::sized(self.blueprint, first.on(first.ranks, threads));
+            entries.extend(fewer.map(with));
         }
         self.decide("ranks × threads", entries)
     }
@@ -149,20 +127,17 @@ impl<'s> TuningSearch<'s> {
         }
         self.decide("decomposition", lab.by_decomposition(blueprint, self.best)?)?;
         let present = self.best.exchanger;
-        let others = lab
-            .all_exchangers()
-            .map(|entry| entry.0)
-            .filter(|&kind| kind != present && fixed.exchanger.is_none());
-        let under =
-            |exchanger| Candidate::new(exchanger, blueprint, Setup { exchanger, ..self.best });
+        let kinds = lab.all_exchangers().map(|(kind, _)| kind);
+        let others = kinds.filter(|&kind| kind != present && fixed.exchanger.is_none());
+        let under = |exchanger| Candidate::under(exchanger, blueprint, self.best);
         self.decide("exchanger", [present].into_iter().chain(others).map(under).collect())?;
         if fixed.overlap.is_none() {
-            let with = |(name, overlap)| {
-                Candidate::new(name, blueprint, self.best.tuned(|tuning| tuning.overlap = overlap))
-            };
-            let mut both = [("on", Overlap::On), ("off", Overlap::Off)];
-            both.sort_by_key(|choice| choice.1 != self.best.tuning.overlap);
-            self.decide("overlap", both.map(with).into())?;
+            let with = |name, overlap| self.variant(name, &|tuning| tuning.overlap = overlap);
+            let mut both = vec![with("on", Overlap::On), with("off", Overlap::Off)];
+            if self.best.tuning.overlap == Overlap::Off {
+                both.reverse();
+            }
+            self.decide("overlap", both)?;
         }
         match blueprint.outline(&lab.context)?.transposes {
             true => self.transposes(fixed),
@@ -177,34 +152,22 @@ impl<'s> TuningSearch<'s> {
         // Only one exchanger has a collective call.
         let collective =
             (self.best.exchanger == ExchangerKind::TwoSided).then_some(Schedule::Collective);
-        let with = |schedule| {
-            Candidate::new(
-                schedule,
-                self.blueprint,
-                self.best.tuned(|tuning| tuning.transposes = schedule),
-            )
-        };
+        let with = |schedule| self.variant(schedule, &|tuning| tuning.transposes = schedule);
         let schedules = [self.best.tuning.transposes, Schedule::AtOnce, Schedule::Paired];
         self.decide("transposes", schedules.into_iter().chain(collective).map(with).collect())
     }
 
     fn diagonals(&mut self, fixed: TuningFile) -> Result<()> {
-        if self
-            .decomposition
-            .is_some_and(|split| split.0.iter().filter(|&&parts| parts > 1).count() < 2)
-        {
+        let cut_axes = |split: Split| split.0.iter().filter(|&&parts| parts > 1).count();
+        if self.decomposition.is_some_and(|split| cut_axes(split) < 2) {
             self.say("diagonals: with one axis cut there are none to relay.".into());
         } else if fixed.diagonals.is_none() {
-            let with = |(name, diagonals)| {
-                Candidate::new(
-                    name,
-                    self.blueprint,
-                    self.best.tuned(|tuning| tuning.diagonals = diagonals),
-                )
-            };
-            let mut both = [("direct", Diagonals::Direct), ("relay", Diagonals::Relay)];
-            both.sort_by_key(|choice| choice.1 != self.best.tuning.diagonals);
-            self.decide("diagonals", both.map(with).into())?;
+            let with = |name, diagonals| self.variant(name, &|tuning| tuning.diagonals = diagonals);
+            let mut both = vec![with("direct", Diagonals::Direct), with("relay", Diagonals::Relay)];
+            if self.best.tuning.diagonals == Diagonals::Relay {
+                both.reverse();
+            }
+            self.decide("diagonals", both)?;
         }
         Ok(())
     }
@@ -215,18 +178,15 @@ impl<'s> TuningSearch<'s> {
         }
         let present = self.best.tuning.time_block;
         let tiles = TILES.map(|[steps, rows]| TimeBlock::Tiles { steps, rows });
-        let others = [TimeBlock::Auto, TimeBlock::Off]
-            .into_iter()
-            .chain(tiles)
-            .filter(|&other| other != present);
-        let with = |block| {
-            Candidate::new(
-                block,
-                self.blueprint,
-                self.best.tuned(|tuning| tuning.time_block = block),
-            )
-        };
+        let all = [TimeBlock::Auto, TimeBlock::Off].into_iter().chain(tiles);
+        let others = all.filter(|&other| other != present);
+        let with = |block| self.variant(block, &|tuning| tuning.time_block = block);
         self.decide("time block", [present].into_iter().chain(others).map(with).collect())
+    }
+
+    /// The best set-up so far, with one change.
+    fn variant(&self, name: impl ToString, change: &dyn Fn(&mut Tuning)) -> Candidate<'s> {
+        Candidate::new(name, self.blueprint, self.best.tuned(change))
     }
 
     /// The winner of many trials is flattered by luck, so fresh ones measure the gain.
@@ -237,7 +197,7 @@ impl<'s> TuningSearch<'s> {
         }
         let entries = [("untuned", self.untuned), ("tuned", self.best)]
             .map(|(name, setup)| Candidate::new(name, self.blueprint, setup));
-        let series = self.hold("all together", entries.into())?;
+        let series = self.time("all together", entries.into())?;
         if let [untuned, tuned] = &series.entries[..] {
             let comparison = tuned.against(untuned);
             let is_undone = comparison.outcome() == Ranking::Slower;
@@ -245,10 +205,8 @@ impl<'s> TuningSearch<'s> {
                 self.take(untuned);
             }
             let end = if is_undone { ", so those stay" } else { "" };
-            self.say(format!(
-                "In fresh runs the tuned set {}{end}.",
-                comparison.in_words("the untuned settings")
-            ));
+            let outcome = comparison.in_words("the untuned settings");
+            self.say(format!("In fresh runs the tuned set {outcome}{end}."));
         }
         Ok(())
     }
@@ -259,12 +217,12 @@ impl<'s> TuningSearch<'s> {
             self.say(format!("{setting}: `{}` is the only choice.", only.name));
             return Ok(());
         }
-        let series = self.hold(setting, entries)?;
+        let series = self.time(setting, entries)?;
         let (first, others) = series.entries.split_first().expect("the first has run");
-        let with_outcome =
-            |outcome| others.iter().filter(move |entry| entry.against(first).outcome() == outcome);
-        let winner = with_outcome(Ranking::Faster)
-            .min_by(|one, other| one.against(first).median.total_cmp(&other.against(first).median));
+        let ratio = |entry: &Candidate<'s>| entry.against(first).median;
+        let faster =
+            others.iter().filter(|entry| entry.against(first).outcome() == Ranking::Faster);
+        let winner = faster.min_by(|one, other| ratio(one).total_cmp(&ratio(other)));
         let best = winner.unwrap_or(first);
         let ties = series.entries.iter().filter(|entry| {
             entry.name != best.name && entry.against(best).outcome() == Ranking::Tie
@@ -273,27 +231,21 @@ impl<'s> TuningSearch<'s> {
         let ends = ties.iter().flat_map(|entry| entry.against(best).interval);
         let blur = 100.0 * ends.map(|ratio| (ratio - 1.0).abs()).fold(0.0, f64::max);
         let ties: Vec<_> = ties.iter().map(|entry| format!("`{}`", entry.name)).collect();
-        let decision = match winner {
-            Some(winner) => format!(
-                "`{}` {}",
-                winner.name,
-                winner.against(first).in_words(&format!("`{}`", first.name))
-            ),
-            None if others.is_empty() => format!("`{}` is the only choice", first.name),
-            None if ties.is_empty() => format!("`{}` stays, and beats all others", first.name),
-            None => format!("`{}` stays", first.name),
+        let present = format!("`{}`", first.name);
+        let mut decision = match winner {
+            Some(winner) => {
+                format!("`{}` {}", winner.name, winner.against(first).in_words(&present))
+            }
+            None if others.is_empty() => format!("{present} is the only choice"),
+            None if ties.is_empty() => format!("{present} stays, and beats all others"),
+            None => format!("{present} stays"),
         };
-        let ties = if ties.is_empty() {
-            String::new()
-        } else {
-            format!("; it ties with {}, to within {blur:.0}%", ties.join(", "))
-        };
-        self.say(format!("{setting}: {decision}{ties}."));
-        series
-            .one_sided_verdict()
-            .into_iter()
-            .for_each(|verdict| self.say(format!("{setting}: {verdict}.")));
-        series.notes(setting).into_iter().for_each(|note| self.say(note));
+        if !ties.is_empty() {
+            decision += &format!("; it ties with {}, to within {blur:.0}%", ties.join(", "));
+        }
+        self.say(format!("{setting}: {decision}."));
+        let verdict = series.one_sided_verdict(setting);
+        verdict.into_iter().chain(series.notes(setting)).for_each(|note| self.say(note));
         if self.decomposition.is_none() {
             self.untuned = first.setup;
         }
@@ -303,15 +255,12 @@ impl<'s> TuningSearch<'s> {
     }
 
     /// Times the entries, some of them further if that could break a tie, and records them.
-    fn hold(&mut self, setting: &str, entries: Vec<Candidate<'s>>) -> Result<TrialSeries<'s>> {
+    fn time(&mut self, setting: &str, entries: Vec<Candidate<'s>>) -> Result<TrialSeries<'s>> {
         let (lab, start, first_name) = (self.lab, Instant::now(), entries[0].name.clone());
         let rounds = if entries.len() == 1 { 1 } else { Comparison::FEWEST_ROUNDS };
         let mut series = TrialSeries::run(lab, entries, rounds)?;
-        let is_open: Vec<_> = series
-            .entries
-            .iter()
-            .map(|entry| entry.against(&series.entries[0]).is_open())
-            .collect();
+        let comparisons = series.entries.iter().map(|entry| entry.against(&series.entries[0]));
+        let is_open: Vec<_> = comparisons.map(|comparison| comparison.is_open()).collect();
         if is_open.contains(&true)
             && lab.effort.choose(false, true)
             && lab.comm.total((start.elapsed() > LONG_SERIES).into())? == 0
@@ -323,23 +272,13 @@ impl<'s> TuningSearch<'s> {
         }
         for (nth, entry) in series.entries.iter().enumerate() {
             let comparison = (nth > 0).then(|| entry.against(&series.entries[0]));
-            let ratios = comparison.map_or([None; 3], |comparison| {
-                [comparison.median, comparison.interval[0], comparison.interval[1]].map(Some)
-            });
-            let verdict =
-                comparison.map(|comparison| format!("{:?}", comparison.outcome()).to_lowercase());
-            let first = [setting.into(), entry.name.as_str().into(), entry.milliseconds().into()];
-            self.sheet.add(
-                first
-                    .into_iter()
-                    .chain(ratios.map(TableCell::from))
-                    .chain([entry.trials.len().into(), verdict.into()]),
-            );
+            let median = comparison.map(|comparison| comparison.median);
+            let [least, most] = [0, 1].map(|end| comparison.map(|own| own.interval[end]));
+            let verdict = comparison.map(|own| format!("{:?}", own.outcome()).to_lowercase());
+            let (name, step, rounds) = (&entry.name, entry.milliseconds(), entry.trials.len());
+            self.sheet.add(cells![setting, name, step, median, least, most, rounds, verdict]);
         }
-        self.finding.panels.push(
-            Panel::bars("million updates/s", series.entries.iter().map(Candidate::bar).collect())
-                .headed(setting),
-        );
+        self.finding.panels.push(series.panel(setting));
         Ok(series)
     }
 

@@ -17,7 +17,8 @@ use haloflux_io::replace_file;
 use haloflux_run::Context;
 use haloflux_solvers::benchmark_cases;
 
-use super::{LabFlags, ranks_that_fill, say, say_fact};
+use super::{LabFlags, ranks_that_fill, say_fact};
+use crate::say;
 
 #[derive(Args)]
 pub struct Bench {
@@ -35,9 +36,8 @@ fn names() -> PossibleValuesParser {
     let groups =
         [("all", "Everything below"), ("profile", "What `predict` needs: memory to reductions")];
     let each = Experiment::ALL.iter().map(|experiment| (experiment.name(), experiment.summary()));
-    PossibleValuesParser::new(
-        groups.into_iter().chain(each).map(|(name, help)| PossibleValue::new(name).help(help)),
-    )
+    let value = |(name, help)| PossibleValue::new(name).help(help);
+    PossibleValuesParser::new(groups.into_iter().chain(each).map(value))
 }
 
 impl Bench {
@@ -57,10 +57,8 @@ impl Bench {
                 || is_named("profile") && Experiment::PROFILE.contains(one)
         };
         let wanted: Vec<_> = Experiment::ALL.iter().copied().filter(is_wanted).collect();
-        let refusal = match wanted
-            .iter()
-            .find(|one| context.comm.size() < 2 && one.needs_two_ranks() && is_named(one.name()))
-        {
+        let needs_more = |one: &&Experiment| context.comm.size() < 2 && one.needs_two_ranks();
+        let refusal = match wanted.iter().filter(needs_more).find(|one| is_named(one.name())) {
             Some(lonely) => format!(
                 "`bench {}` needs at least two ranks: use `--ranks 2` or `mpiexec -n 2`",
                 lonely.name()
@@ -96,23 +94,18 @@ impl Bench {
         let mut files: Vec<_> =
             experiments.iter().flat_map(|one| Finding::files(one.name())).collect();
         files.push(HtmlReport::FILE.into());
-        files.extend(
-            Experiment::PROFILE
-                .iter()
-                .all(|one| experiments.contains(one))
-                .then(|| MachineProfile::FILE.into()),
-        );
+        if Experiment::PROFILE.iter().all(|one| experiments.contains(one)) {
+            files.push(MachineProfile::FILE.into());
+        }
         let folder = self.flags.case.destination("bench").create_beside(comm, &files)?;
 
         let (benchmark_cases, mut report) = (benchmark_cases(), HtmlReport::default());
         let mut campaign = Campaign::new(&lab, &benchmark_cases, case);
         (report.facts, report.warnings) = (campaign.facts(), lab.warnings().to_vec());
         report.facts.iter().for_each(|(label, value)| say_fact(comm, label, value));
-        report.facts.push((
-            "date",
-            humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string(),
-        ));
-        let mut has_profile = false;
+        let date = humantime::format_rfc3339_seconds(std::time::SystemTime::now());
+        report.facts.push(("date", date.to_string()));
+        let (profile_file, mut has_profile) = (folder.join(MachineProfile::FILE), false);
         for experiment in experiments {
             let finding = campaign.run(experiment)?;
             say(comm, format_args!("\n{}", finding.to_string().trim_end()));
@@ -120,9 +113,7 @@ impl Bench {
             comm.on_root(|| finding.write(&folder))?;
             if let Some(profile) = campaign.profile().filter(|_| !has_profile) {
                 has_profile = true;
-                comm.on_root(|| {
-                    replace_file(&folder.join(MachineProfile::FILE), profile.to_toml())
-                })?;
+                comm.on_root(|| replace_file(&profile_file, profile.to_toml()))?;
             }
             report.findings.push(finding);
             comm.on_root(|| report.write(&folder))?;
@@ -130,7 +121,7 @@ impl Bench {
         say(comm, "");
         say_fact(comm, "time", clock(start.elapsed().as_secs_f64()));
         if has_profile {
-            say_fact(comm, "profile", folder.join(MachineProfile::FILE).display());
+            say_fact(comm, "profile", profile_file.display());
         }
         say_fact(comm, "report", folder.join(HtmlReport::FILE).display());
         Ok(())

@@ -47,10 +47,9 @@ impl LabFlags {
     fn lab<'a>(&self, context: &Context<'a>) -> Result<Lab<'a>> {
         let mut lab = Lab::new(context, if self.quick { Effort::Quick } else { Effort::Full })?;
         self.steps.iter().for_each(|&steps| lab.time_steps(steps as u64));
-        lab.warnings()
-            .iter()
-            .filter(|_| context.comm.rank() == 0)
-            .for_each(|warning| console::warn(warning));
+        if context.comm.rank() == 0 {
+            lab.warnings().iter().for_each(|warning| console::warn(warning));
+        }
         Ok(lab)
     }
 }
@@ -58,13 +57,6 @@ impl LabFlags {
 /// In-process ranks that fill this machine with so many threads each.
 fn ranks_that_fill(threads: Option<usize>) -> usize {
     (std::thread::available_parallelism().map_or(1, usize::from) / threads.unwrap_or(1)).max(1)
-}
-
-/// Prints on rank 0.
-fn say(comm: &dyn Comm, line: impl Display) {
-    if comm.rank() == 0 {
-        console::print(line);
-    }
 }
 
 fn say_fact(comm: &dyn Comm, label: &str, value: impl Display) {

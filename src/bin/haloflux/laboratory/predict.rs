@@ -20,7 +20,8 @@ use haloflux_io::{names_in, replace_file, unreadable};
 use haloflux_run::{Case, CaseFile, Context, Override, Tuning};
 use haloflux_solvers::benchmark_cases;
 
-use super::{ranks_that_fill, say, say_fact};
+use super::{ranks_that_fill, say_fact};
+use crate::say;
 
 #[derive(Args)]
 #[command(after_help = "--set also changes the profile, as in machine.cores_per_node=64.")]
@@ -62,10 +63,8 @@ fn parse_counts(text: &str) -> Result<Vec<usize>, &'static str> {
         .zip(count(last))
         .filter(|(first, last)| first <= last)
         .ok_or("expected a count, as in 64, or a rising range, as in 1..1024")?;
-    Ok(std::iter::successors(Some(first), |count| Some(2 * count))
-        .take_while(|&count| count < last)
-        .chain([last])
-        .collect())
+    let doublings = std::iter::successors(Some(first), |count| Some(2 * count));
+    Ok(doublings.take_while(|&count| count < last).chain([last]).collect())
 }
 
 impl Predict {
@@ -88,18 +87,16 @@ impl Predict {
             .filter(|_| comm.rank() == 0)
             .map(|path| file_or_in_folder(path, MachineProfile::FILE).display().to_string());
         let source = comm.first_text(source)?;
-        let (source, is_of_machine) = (source.as_deref().map(Path::new), |change: &Override| {
-            change.key().split('.').next() == Some(MachineProfile::TABLE)
-        });
+        let source = source.as_deref().map(Path::new);
+        let is_of_machine =
+            |change: &Override| change.key().split('.').next() == Some(MachineProfile::TABLE);
         let (of_machine, of_case): (Vec<_>, Vec<_>) =
             self.case.overrides.iter().cloned().partition(is_of_machine);
         let loaded = haloflux_solvers::read(comm, &self.path, &of_case)?;
         let context = loaded.admit(&Context::new(comm, Tuning::default())?)?;
         let LoadedCase { case, blueprint } = loaded;
-        let (subject, destination) = (
-            Subject::of_case(case.name(), blueprint),
-            self.case.destination(&format!("{}-predict", case.name())),
-        );
+        let subject = Subject::of_case(case.name(), blueprint);
+        let destination = self.case.destination(&format!("{}-predict", case.name()));
 
         let measured = source.is_none().then(|| measure(&context)).transpose()?;
         let mut file = match source {
@@ -111,19 +108,16 @@ impl Predict {
         let finding = predict(&context, &subject, &profile, &self.question(&profile)?)
             .map_err(|error| case.locate(error))?;
 
-        let files: Vec<_> = Finding::files("predict")
-            .into_iter()
-            .chain(measured.as_ref().map(|_| MachineProfile::FILE.into()))
-            .collect();
+        let mut files = Finding::files("predict").to_vec();
+        files.extend(measured.as_ref().map(|_| MachineProfile::FILE.into()));
         let folder = destination.create_beside(comm, &files)?;
+        let saved = folder.join(MachineProfile::FILE);
         comm.on_root(|| {
-            measured
-                .iter()
-                .try_for_each(|text| replace_file(&folder.join(MachineProfile::FILE), text))?;
+            measured.iter().try_for_each(|text| replace_file(&saved, text))?;
             finding.write(&folder)
         })?;
         say(comm, &finding);
-        say_fact(comm, "profile", source.unwrap_or(&folder.join(MachineProfile::FILE)).display());
+        say_fact(comm, "profile", source.unwrap_or(&saved).display());
         say_fact(comm, "output", folder.display());
         Ok(())
     }
@@ -136,8 +130,8 @@ impl Predict {
             ));
         }
         let allocation = &mut question.allocation;
-        (allocation.tuning, allocation.exchanger) =
-            (given.tuning(), given.exchanger.unwrap_or_default());
+        allocation.tuning = given.tuning();
+        allocation.exchanger = given.exchanger.unwrap_or_default();
         allocation.ranks_per_node = self.ranks_per_node;
         let per_node = allocation.ranks_per_node(profile)?;
         question.ranks = match self.nodes.is_empty() {
@@ -198,15 +192,11 @@ mod tests {
     fn a_range_doubles_and_ends_on_its_last_count() {
         assert_eq!(parse_counts("24..100"), Ok(vec![24, 48, 96, 100]));
         assert_eq!(parse_counts("1..=4"), Ok(vec![1, 2, 4]));
-        assert_eq!(
-            ["1e6", "1_000_000"].map(parse_counts),
-            [Ok(vec![1_000_000]), Ok(vec![1_000_000])]
-        );
-        assert!(
-            ["0", "8..4", "1.5", "", "many", "1..", "1e99"]
-                .map(parse_counts)
-                .iter()
-                .all(Result::is_err)
-        );
+        for text in ["1e6", "1_000_000"] {
+            assert_eq!(parse_counts(text), Ok(vec![1_000_000]));
+        }
+        for text in ["0", "8..4", "1.5", "", "many", "1..", "1e99"] {
+            assert!(parse_counts(text).is_err());
+        }
     }
 }

@@ -10,10 +10,10 @@ use haloflux_bench::{Choices, Finding, tune};
 use haloflux_comm::is_under_launcher;
 use haloflux_command::simulate::launch;
 use haloflux_io::replace_file;
-use haloflux_run::Context;
-use haloflux_run::TuningFile;
+use haloflux_run::{Context, TuningFile};
 
-use super::{LabFlags, ranks_that_fill, say, say_fact};
+use super::{LabFlags, ranks_that_fill, say_fact};
+use crate::say;
 
 #[derive(Args)]
 #[command(after_help = "A setting that is given as a flag stays as it is.")]
@@ -42,11 +42,8 @@ impl Tune {
         let (subject, context) = self.flags.subject(&self.path, context)?;
         let (comm, lab) = (context.comm, self.flags.lab(&context)?);
         let files = [&Finding::files("tune")[..], &[TuningFile::FILE.into()]].concat();
-        let folder = self
-            .flags
-            .case
-            .destination(&format!("{}-tune", subject.name))
-            .create_beside(comm, &files)?;
+        let destination = self.flags.case.destination(&format!("{}-tune", subject.name));
+        let folder = destination.create_beside(comm, &files)?;
         let (finding, settings) = tune(&lab, &subject, choices, &mut |line| say(comm, line))?;
         let file = folder.join(TuningFile::FILE);
         comm.on_root(|| {
@@ -54,22 +51,13 @@ impl Tune {
         })?;
         say(comm, format_args!("\n{}", finding.tables()));
         say_fact(comm, "settings", settings.to_flags());
-        let launcher = if is_under_launcher() {
-            format!("mpiexec -n {} ", comm.size())
-        } else {
-            String::new()
-        };
+        let mpiexec = format!("mpiexec -n {} ", comm.size());
+        let launcher = if is_under_launcher() { &mpiexec } else { "" };
         let changes: String =
             self.flags.case.overrides.iter().map(|change| format!(" --set '{change}'")).collect();
-        say_fact(
-            comm,
-            "use them with",
-            format_args!(
-                "{launcher}haloflux run {}{changes} --tuning {}",
-                self.path.display(),
-                file.display()
-            ),
-        );
+        let (case, file) = (self.path.display(), file.display());
+        let command = format!("{launcher}haloflux run {case}{changes} --tuning {file}");
+        say_fact(comm, "use them with", command);
         Ok(())
     }
 }

@@ -79,9 +79,8 @@ fn pipe(trials: &Trials) -> Result<Vec<Check>> {
         let exact = |point: &[f64; 3]| {
             PEAK * (1.0 - ((point[0] - x).powi(2) + (point[1] - y).powi(2)) / (RADIUS * RADIUS))
         };
-        let centers = Region::from_shape([5 * cells / 4, 5 * cells / 4, 1])
-            .indices()
-            .map(|cell| cell.map(|i| (i as f64 + 0.5) * edge));
+        let grid = Region::from_shape([5 * cells / 4, 5 * cells / 4, 1]);
+        let centers = grid.indices().map(|cell| cell.map(|i| (i as f64 + 0.5) * edge));
         let points: Vec<_> = centers.filter(|point| exact(point) > 0.0).collect();
         let ours = trials.run(&format!("pipe-{cells}"), case)?.probe("velocity", &points)?;
         let squared: f64 =
@@ -89,15 +88,11 @@ fn pipe(trials: &Trials) -> Result<Vec<Check>> {
         Ok((squared / points.len() as f64).sqrt() / PEAK)
     };
     let errors = DIAMETERS.into_iter().map(error_on).collect::<Result<Vec<_>>>()?;
-    let order = [1.5, 0.5, -0.5, -1.5]
-        .iter()
-        .zip(&errors)
-        .map(|(place, error)| place * error.log2())
-        .sum::<f64>()
-        / 5.0;
+    let places = [1.5, 0.5, -0.5, -1.5].iter().zip(&errors);
+    let order = places.map(|(place, error)| place * error.log2()).sum::<f64>() / 5.0;
     Ok(vec![
-        Check::new("order from 12 to 96 cells", order, 2.0, 1.0, 0.02),
-        Check::new("rms error on 96 cells", errors[3], 0.0, 1.0, 1.2e-4),
+        Check::absolute("order from 12 to 96 cells", order, 2.0, 0.02),
+        Check::absolute("rms error on 96 cells", errors[3], 0.0, 1.2e-4),
     ])
 }
 
@@ -122,12 +117,8 @@ fn sphere_array(trials: &Trials) -> Result<Vec<Check>> {
         let trial = trials.run(&format!("sphere-array-{fraction}"), case)?;
         // The permeability is viscosity times superficial velocity, over the drag per volume.
         let drag = EDGE.powi(3) / (6.0 * PI * radius * trial.result("permeability_cells2"));
-        Ok(Check::relative(
-            format!("drag at solid fraction {fraction}"),
-            drag,
-            theirs("drag_zick_homsy"),
-            0.0015,
-        ))
+        let what = format!("drag at solid fraction {fraction}");
+        Ok(Check::relative(what, drag, theirs("drag_zick_homsy"), 0.0015))
     };
     [0.064, 0.216, 0.45].into_iter().map(check).collect()
 }
@@ -151,24 +142,17 @@ fn steady_cylinder(trials: &Trials) -> Result<Vec<Check>> {
 fn surface_pressure(trial: &FinishedCase, x: f64, outwards: f64) -> Result<f64> {
     let points =
         [0.5, 1.5, 2.5].map(|cells| [x + outwards * cells * trial.result("cell_size"), 0.2, 0.0]);
-    Ok(trial
-        .probe("pressure", &points)?
-        .iter()
-        .zip([1.875, -1.25, 0.375])
-        .map(|(pressure, weight)| weight * pressure[0])
-        .sum())
+    let pressures = trial.probe("pressure", &points)?;
+    let weighted = pressures.iter().zip([1.875, -1.25, 0.375]);
+    Ok(weighted.map(|(pressure, weight)| weight * pressure[0]).sum())
 }
 
 fn shedding_cylinder(trials: &Trials) -> Result<Vec<Check>> {
     let trial = trials.run_shipped("cylinder-2d-2", CYLINDER, &[])?;
+    let (strouhal, peak) = (trial.result("strouhal"), trial.result("cd_max"));
     Ok(vec![
-        Check::relative(
-            "Strouhal number",
-            trial.result("strouhal"),
-            converged("2D-2,strouhal"),
-            0.007,
-        ),
-        Check::relative("peak cd", trial.result("cd_max"), converged("2D-2,cd_max"), 0.005),
+        Check::relative("Strouhal number", strouhal, converged("2D-2,strouhal"), 0.007),
+        Check::relative("peak cd", peak, converged("2D-2,cd_max"), 0.005),
     ])
 }
 
@@ -188,12 +172,8 @@ fn cylinder_in_a_duct(trials: &Trials) -> Result<Vec<Check>> {
         steps = 100_000
         steady_tolerance = 1e-3
     };
-    Ok(vec![Check::relative(
-        "cd",
-        trials.run("cylinder-3d-1z", case)?.result("cd"),
-        converged("3D-1Z,cd"),
-        0.016,
-    )])
+    let ours = trials.run("cylinder-3d-1z", case)?.result("cd");
+    Ok(vec![Check::relative("cd", ours, converged("3D-1Z,cd"), 0.016)])
 }
 
 /// Collective. Writes the sphere's file, and gives the change that makes a case use it.
@@ -213,26 +193,17 @@ fn stl_sphere(trials: &Trials) -> Result<Vec<Check>> {
         trials.run_shipped(name, CASE, &[&cut[..], changes].concat())
     };
     let read = quarter("sphere-from-stl", &[&sphere_file(trials)?])?;
-    let built_in = quarter(
-        "sphere-built-in",
-        &["lbm.solids.0.stl=", "lbm.solids.0.sphere={ center = [0, 0, 0], radius = 50 }"],
-    )?;
+    let changes = ["lbm.solids.0.stl=", "lbm.solids.0.sphere={ center = [0, 0, 0], radius = 50 }"];
+    let built_in = quarter("sphere-built-in", &changes)?;
+    let (ours, theirs) = (read.result("force_x"), built_in.result("force_x"));
     Ok(vec![
-        Check::relative(
-            "drag over the built-in sphere's",
-            read.result("force_x"),
-            built_in.result("force_x"),
-            0.0015,
-        ),
+        Check::relative("drag over the built-in sphere's", ours, theirs, 0.0015),
         Check::relative("cd, against the standard curve", read.result("cd"), FREE_STREAM, 0.045),
     ])
 }
 
 fn sphere_wake(trials: &Trials) -> Result<Vec<Check>> {
-    let trial = trials.run_shipped(
-        "sphere-wake",
-        include_str!("../../../../cases/wake.toml"),
-        &[&sphere_file(trials)?],
-    )?;
-    Ok(vec![Check::new("mean cd, from 0.4 to 0.5", trial.result("cd_mean"), 0.45, 1.0, 0.05)])
+    let case = include_str!("../../../../cases/wake.toml");
+    let trial = trials.run_shipped("sphere-wake", case, &[&sphere_file(trials)?])?;
+    Ok(vec![Check::absolute("mean cd, from 0.4 to 0.5", trial.result("cd_mean"), 0.45, 0.05)])
 }

@@ -1,7 +1,7 @@
 //! The flow under a lid, for any solver.
 
 use haloflux::Result;
-use haloflux_io::picture::{Curve, Figure, Panel, Stroke};
+use haloflux_io::picture::{Curve, Panel, Stroke};
 
 use super::table::columns;
 use super::{Check, FinishedCase, Trials};
@@ -18,10 +18,10 @@ pub(super) fn ghia(reynolds: u32) -> CentreLines {
     [u, v]
 }
 
-/// Collective. The worst point of each line, and the plot of the validation called `name`. The
+/// Collective. The worst point of each line, and the validation's plot. The
 /// `tolerance` is a share of the lid's speed.
 pub(super) fn compare_centre_lines(
-    (trials, name): (&Trials, &str),
+    trials: &Trials,
     trial: &FinishedCase,
     lines: &CentreLines,
     [edge, lid_speed]: [f64; 2],
@@ -36,21 +36,14 @@ pub(super) fn compare_centre_lines(
             };
             let velocities =
                 trial.probe("velocity", &Vec::from_iter(positions.iter().map(point)))?;
-            Ok::<_, haloflux::Error>(Vec::from_iter(
-                velocities.iter().map(|velocity| velocity[component] / lid_speed),
-            ))
+            Result::Ok(Vec::from_iter(velocities.iter().map(|ours| ours[component] / lid_speed)))
         };
         // The ends of a line are on the walls, where the velocity is given and not computed.
         let rows = Vec::from_iter(line.iter().copied().filter(|row| row[0] > 0.0 && row[0] < 1.0));
         let found = ours(&Vec::from_iter(rows.iter().map(|row| row[0])))?;
         checks.push(Check::worst(rows.iter().zip(found).map(|(&[position, theirs], ours)| {
-            Check::new(
-                format!("worst {speed}, at {axis} = {position}"),
-                ours,
-                theirs,
-                1.0,
-                tolerance,
-            )
+            let what = format!("worst {speed}, at {axis} = {position}");
+            Check::absolute(what, ours, theirs, tolerance)
         })));
         let positions = Vec::from_iter((1..100).map(|nth| f64::from(nth) / 100.0));
         let profile =
@@ -61,7 +54,6 @@ pub(super) fn compare_centre_lines(
         ];
         panels.push(Panel::new(axis, format!("{speed} over the lid's speed"), curves));
     }
-    trials
-        .draw(name, &Figure::new(format!("{name}: the centre lines under a lid"), panels))
-        .map(|()| checks)
+    trials.draw(&format!("{}: the centre lines under a lid", trials.name), panels)?;
+    Ok(checks)
 }

@@ -28,6 +28,11 @@ impl Check {
         Self { what: what.into(), ours, theirs, error, tolerance, passed: error <= tolerance }
     }
 
+    /// Passes if the two differ by at most `tolerance`.
+    pub fn absolute(what: impl Into<String>, ours: f64, theirs: f64, tolerance: f64) -> Self {
+        Self::new(what, ours, theirs, 1.0, tolerance)
+    }
+
     /// Passes if the two differ by at most this share of theirs.
     pub fn relative(what: impl Into<String>, ours: f64, theirs: f64, tolerance: f64) -> Self {
         Self::new(what, ours, theirs, theirs.abs(), tolerance)
@@ -58,8 +63,8 @@ impl Check {
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { what, error, tolerance, .. } = self;
-        let (ours, theirs, verdict) =
-            (number(self.ours), number(self.theirs), if self.passed { "pass" } else { "FAIL" });
+        let (ours, theirs) = (number(self.ours), number(self.theirs));
+        let verdict = if self.passed { "pass" } else { "FAIL" };
         write!(
             f,
             "{what:<34} ours {ours:>11}  theirs {theirs:>11}  error {error:>7.1e} of {tolerance:<7.1e} {verdict}"

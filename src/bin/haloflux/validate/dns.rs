@@ -1,5 +1,5 @@
 use haloflux::Result;
-use haloflux_io::picture::{Curve, Figure, Panel, Stroke};
+use haloflux_io::picture::{Curve, Panel, Stroke};
 use toml::toml;
 
 use super::table::{columns, entry};
@@ -35,11 +35,8 @@ fn pulse(trials: &Trials) -> Result<Vec<Check>> {
     let (mut checks, mut curves) = (Vec::new(), Vec::new());
     for (side, mach, way) in [("outlet", 0.0, 1.0), ("outlet", 0.3, 1.0), ("inlet", 0.3, -1.0)] {
         let bump = format!("{PULSE_HEIGHT} * exp(-((x - 0.5) / 0.05)^2)");
-        let (velocity, pressure, density) = (
-            format!("{mach} + {way} * {bump}"),
-            format!("1 / 1.4 + {bump}"),
-            format!("1 + {bump}"),
-        );
+        let velocity = format!("{mach} + {way} * {bump}");
+        let (pressure, density) = (format!("1 / 1.4 + {bump}"), format!("1 + {bump}"));
         let end_time = 0.75 / f64::abs(mach + way);
         let case = toml! {
             [dns]
@@ -54,28 +51,22 @@ fn pulse(trials: &Trials) -> Result<Vec<Check>> {
         };
         let pressures =
             trials.run(&format!("pulse-{side}-{mach}"), case)?.probe("pressure", &points)?;
-        let echo = Vec::from_iter(
-            pressures.iter().map(|pressure| (pressure[0] - 1.0 / 1.4) / PULSE_HEIGHT),
-        );
+        let echo = pressures.iter().map(|pressure| (pressure[0] - 1.0 / 1.4) / PULSE_HEIGHT);
         let name = format!("{side}, Mach {mach}");
-        checks.push(Check::worst(
-            echo.iter()
-                .map(|&share| Check::new(format!("echo of the {name}"), share, 0.0, 1.0, 0.01)),
-        ));
-        curves.push(Curve::new(
-            name,
-            Stroke::Line,
-            points.iter().zip(echo).map(|(point, share)| [point[0], share]),
-        ));
+        let check = |share| Check::absolute(format!("echo of the {name}"), share, 0.0, 0.01);
+        checks.push(Check::worst(echo.clone().map(check)));
+        let profile = points.iter().zip(echo).map(|(point, share)| [point[0], share]);
+        curves.push(Curve::new(name, Stroke::Line, profile));
     }
     let panel = Panel::new("x", "pressure over the pulse's height", curves);
-    trials
-        .draw("pulse", &Figure::new("What an acoustic pulse leaves behind", vec![panel]))
-        .map(|()| checks)
+    trials.draw("What an acoustic pulse leaves behind", vec![panel])?;
+    Ok(checks)
 }
 
 /// Each starts from the shipped case's hyperbolic tangent, whatever its speed.
 fn flames(trials: &Trials) -> Result<Vec<Check>> {
+    let case = include_str!("../../../../cases/flame.toml");
+    let speeds = include_str!("reference/flame_speeds.csv");
     let (without, methane) = ("['syngas-0.6', 'syngas-1.0']", "['methane-1.0']");
     let all = "['syngas-0.6', 'syngas-0.8', 'syngas-1.0']";
     let cases = [
@@ -95,32 +86,19 @@ fn flames(trials: &Trials) -> Result<Vec<Check>> {
             format!("dns.end_time={}", if fuel == "methane" { 0.008 } else { 0.004 }),
         ];
         let name = format!("flame-{fuel}-{ratio:?}-{cells}");
-        let trial = trials.run_shipped(
-            &name,
-            include_str!("../../../../cases/flame.toml"),
-            &changes.each_ref().map(String::as_str),
-        )?;
-        let theirs = entry(
-            include_str!("reference/flame_speeds.csv"),
-            &format!("{fuel},{ratio:?}"),
-            "burning_velocity_m_s",
-        );
-        let label = format!(
-            "{fuel} {ratio:?}, {}",
-            if table == without { "interpolated".to_owned() } else { format!("{cells} cells") }
-        );
+        let trial = trials.run_shipped(&name, case, &changes.each_ref().map(String::as_str))?;
+        let theirs = entry(speeds, &format!("{fuel},{ratio:?}"), "burning_velocity_m_s");
+        let kind = if table == without { "interpolated".into() } else { format!("{cells} cells") };
+        let label = format!("{fuel} {ratio:?}, {kind}");
         checks.push(Check::relative(&label, trial.result("burning_velocity"), theirs, tolerance));
         let history = columns(&trials.read(&name, "history.csv")?, ["time", "burning_velocity"]);
-        let settling = history
-            .into_iter()
-            .filter(|row| row[0] > 5e-4)
-            .map(|[time, ours]| [1e3 * time, ours / theirs]);
+        let late = history.into_iter().filter(|row| row[0] > 5e-4);
+        let settling = late.map(|[time, ours]| [1e3 * time, ours / theirs]);
         curves.push(Curve::new(format!("{fuel} {ratio:?}, {cells}"), Stroke::Line, settling));
     }
     let panel = Panel::new("time (ms)", "burning velocity over Cantera's", curves);
-    trials
-        .draw("flames", &Figure::new("Planar flames, by equivalence ratio and cells", vec![panel]))
-        .map(|()| checks)
+    trials.draw("Planar flames, by equivalence ratio and cells", vec![panel])?;
+    Ok(checks)
 }
 
 fn transition(trials: &Trials) -> Result<Vec<Check>> {
@@ -148,17 +126,10 @@ fn transition(trials: &Trials) -> Result<Vec<Check>> {
         Check::relative("peak of -dE/dt", peak(&decay), peak(&dissipation), 0.032),
     ];
     let panel = |label, ours, theirs| {
-        Panel::new(
-            "time",
-            label,
-            vec![
-                Curve::new("spectral, 512³", Stroke::Line, theirs),
-                Curve::new("haloflux", Stroke::Line, ours),
-            ],
-        )
+        let spectral = Curve::new("spectral, 512³", Stroke::Line, theirs);
+        Panel::new("time", label, vec![spectral, Curve::new("haloflux", Stroke::Line, ours)])
     };
     let panels = vec![panel("kinetic energy", ours, energy), panel("-dE/dt", decay, dissipation)];
-    trials
-        .draw("transition", &Figure::new("The Taylor-Green vortex at Re 1600", panels))
-        .map(|()| checks)
+    trials.draw("The Taylor-Green vortex at Re 1600", panels)?;
+    Ok(checks)
 }

@@ -3,7 +3,7 @@ use std::f64::consts::{FRAC_PI_2, FRAC_PI_4};
 use haloflux::Result;
 use haloflux::grid::Region;
 use haloflux_core::space::distance;
-use haloflux_io::picture::{Curve, Figure, Panel, Scale, Stroke};
+use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 use toml::toml;
 
 use super::bodies::converged;
@@ -98,15 +98,12 @@ fn ethier_steinman(trials: &Trials) -> Result<Vec<Check>> {
             Check::at_least(what, (pair[0][1] / pair[1][1]).log2(), 2.0, 0.06)
         }));
         let [first, error] = errors[0];
-        let slope = Curve::new(
-            "second order",
-            Stroke::Line,
-            errors.iter().map(|&[at, _]| [at, error * (first / at).powi(2)]),
-        );
+        let ideal = errors.iter().map(|&[at, _]| [at, error * (first / at).powi(2)]);
+        let slope = Curve::new("second order", Stroke::Line, ideal);
         let curves = vec![slope, Curve::new("haloflux", Stroke::Marks, errors)];
         panels.push(Panel::scaled((count, Scale::Doubling), (measure, Scale::Log), curves));
     }
-    trials.draw("ethier-steinman", &Figure::new("Ethier and Steinman's flow", panels))?;
+    trials.draw("Ethier and Steinman's flow", panels)?;
     Ok(checks)
 }
 
@@ -117,20 +114,14 @@ fn published(trial: &FinishedCase, case: &str, name: &str, tolerance: f64) -> Ch
 /// Runs a shipped case on meshes of a quarter, a half and all of its `cells` along each axis.
 fn on_three_meshes<'a>(
     trials: &Trials<'a>,
-    name: &str,
     case: &str,
     cells: &[u32],
 ) -> Result<(FinishedCase<'a>, Vec<Check>)> {
     let run = |share: u32| {
-        let cells = format!(
-            "mesh.channel.cells={:?}",
-            Vec::from_iter(cells.iter().map(|count| count / share))
-        );
-        trials.run_shipped(
-            &format!("{name}{}", if share == 1 { String::new() } else { format!("-by-{share}") }),
-            case,
-            &[&cells],
-        )
+        let cells = Vec::from_iter(cells.iter().map(|count| count / share));
+        let suffix = if share == 1 { String::new() } else { format!("-by-{share}") };
+        let name = format!("{}{suffix}", trials.name);
+        trials.run_shipped(&name, case, &[&format!("mesh.channel.cells={cells:?}")])
     };
     let (coarse, medium, fine) =
         (run(4)?.result("gmres_iterations"), run(2)?.result("gmres_iterations"), run(1)?);
@@ -143,27 +134,24 @@ fn on_three_meshes<'a>(
 
 fn steady_cylinder(trials: &Trials) -> Result<Vec<Check>> {
     let case = include_str!("../../../../cases/fem_cylinder.toml");
-    let (trial, growth) = on_three_meshes(trials, "fem-cylinder", case, &[192, 64])?;
+    let (trial, growth) = on_three_meshes(trials, case, &[192, 64])?;
     let pressures = trial.probe("pressure", &[[0.15, 0.2, 0.0], [0.25, 0.2, 0.0]])?;
     let drop =
         Check::relative("dp", pressures[0][0] - pressures[1][0], converged("2D-1,dp"), 0.008);
-    Ok([published(&trial, "2D-1", "cd", 0.001), published(&trial, "2D-1", "cl", 0.002), drop]
-        .into_iter()
-        .chain(growth)
-        .collect())
+    let forces = [published(&trial, "2D-1", "cd", 0.001), published(&trial, "2D-1", "cl", 0.002)];
+    Ok(forces.into_iter().chain([drop]).chain(growth).collect())
 }
 
 fn shedding(trials: &Trials) -> Result<Vec<Check>> {
     let trial =
         trials.run_shipped("fem-shedding", include_str!("../../../../cases/fem_wake.toml"), &[])?;
-    Ok([("strouhal", 0.004), ("cd_max", 0.001), ("cl_max", 0.02)]
-        .map(|(name, tolerance)| published(&trial, "2D-2", name, tolerance))
-        .into())
+    let check = |(name, tolerance)| published(&trial, "2D-2", name, tolerance);
+    Ok([("strouhal", 0.004), ("cd_max", 0.001), ("cl_max", 0.02)].map(check).into())
 }
 
 fn duct(trials: &Trials) -> Result<Vec<Check>> {
     let case = include_str!("../../../../cases/fem_cylinder_3d.toml");
-    let (trial, growth) = on_three_meshes(trials, "fem-cylinder-3d", case, &[96, 36, 36])?;
+    let (trial, growth) = on_three_meshes(trials, case, &[96, 36, 36])?;
     Ok([published(&trial, "3D-1Z", "cd", 0.002)].into_iter().chain(growth).collect())
 }
 
@@ -173,11 +161,5 @@ fn cavity(trials: &Trials) -> Result<Vec<Check>> {
         mesh = { box = { cells = [256, 256] } }
         boundaries = { x_min = "wall", x_max = "wall", y_min = "wall", y_max = { velocity = [1, 0] } }
     };
-    compare_centre_lines(
-        (trials, "fem-cavity"),
-        &trials.run("fem-cavity", case)?,
-        &ghia(400),
-        [1.0, 1.0],
-        0.007,
-    )
+    compare_centre_lines(trials, &trials.run("fem-cavity", case)?, &ghia(400), [1.0, 1.0], 0.007)
 }

@@ -1,5 +1,5 @@
 use haloflux::Result;
-use haloflux_io::picture::{Curve, Figure, Panel, Scale, Stroke};
+use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 use toml::toml;
 
 use super::table::{columns, entry};
@@ -30,10 +30,9 @@ fn aerofoil(trials: &Trials) -> Result<Vec<Check>> {
     let cp = columns(&trials.read("naca0012", "surface.csv")?, ["x", "cp"]);
     let curves = vec![Curve::new("", Stroke::Marks, cp)];
     let panel = Panel::scaled(("x", Scale::Linear), ("cp", Scale::Falling), curves);
-    trials.draw("naca0012", &Figure::new("NACA 0012 at Mach 0.8 and 1.25°", vec![panel]))?;
-    Ok(["cl", "cd"]
-        .map(|name| Check::relative(name, trial.result(name), theirs(name), 0.014))
-        .into())
+    trials.draw("NACA 0012 at Mach 0.8 and 1.25°", vec![panel])?;
+    let check = |name| Check::relative(name, trial.result(name), theirs(name), 0.014);
+    Ok(vec![check("cl"), check("cd")])
 }
 
 /// The quarter ring of Aftosmis, Gaitonde and Tavares (AIAA J. 33, 1995).
@@ -54,19 +53,15 @@ fn vortex(trials: &Trials) -> Result<Vec<Check>> {
             });
             let errors = errors.collect::<Result<Vec<_>>>()?;
             let order = (errors[1][1] / errors[2][1]).log2();
+            let what = format!("order: {sides}, {flux}, {shape}");
             // An order above 2 is no fault.
-            checks.push(Check::at_least(
-                format!("order: {sides}, {flux}, {shape}"),
-                order,
-                2.0,
-                0.1,
-            ));
+            checks.push(Check::at_least(what, order, 2.0, 0.1));
             curves.push(Curve::new(format!("{flux}, {shape}"), Stroke::Line, errors));
         }
         let [x, y] = ["cells across", "mean error of density"].map(|name| (name, Scale::Log));
         panels.push(Panel::scaled(x, y, curves).headed(sides));
     }
-    trials.draw("supersonic-vortex", &Figure::new("A supersonic vortex", panels))?;
+    trials.draw("A supersonic vortex", panels)?;
     Ok(checks)
 }
 
@@ -122,7 +117,7 @@ fn plate(trials: &Trials) -> Result<Vec<Check>> {
         Curve::new("haloflux", Stroke::Marks, ours.clone()),
     ];
     let panel = Panel::scaled(("x", Scale::Log), ("cf", Scale::Log), curves);
-    trials.draw("flat-plate", &Figure::new("A flat plate at Re 100,000", vec![panel]))?;
+    trials.draw("A flat plate at Re 100,000", vec![panel])?;
     let friction =
         |&[x, cf]: &[f64; 2]| Check::relative(format!("cf at x = {x:.3}"), cf, blasius(x), 0.02);
     Ok(vec![

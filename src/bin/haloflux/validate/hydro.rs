@@ -1,7 +1,7 @@
 use std::f64::consts::FRAC_1_SQRT_2;
 
 use haloflux::Result;
-use haloflux_io::picture::{Curve, Figure, Panel, Stroke};
+use haloflux_io::picture::{Curve, Panel, Stroke};
 use toml::toml;
 
 use super::riemann::{GAMMA, Riemann, RiemannState};
@@ -12,27 +12,27 @@ pub(super) const VALIDATIONS: &[Validation] = &[
     Validation {
         name: "sod",
         about: "Sod's shock tube, against the exact solution",
-        run: |trials| tube(trials, "sod", 1, 0.25),
+        run: |trials| tube(trials, 1, 0.25),
     },
     Validation {
         name: "toro-2",
         about: "two rarefactions and a near vacuum, against the exact solution",
-        run: |trials| tube(trials, "toro-2", 2, 0.15),
+        run: |trials| tube(trials, 2, 0.15),
     },
     Validation {
         name: "toro-3",
         about: "a blast with a pressure ratio of 1e5, against the exact solution",
-        run: |trials| tube(trials, "toro-3", 3, 0.012),
+        run: |trials| tube(trials, 3, 0.012),
     },
     Validation {
         name: "toro-4",
         about: "a blast with a pressure ratio of 1e4, against the exact solution",
-        run: |trials| tube(trials, "toro-4", 4, 0.035),
+        run: |trials| tube(trials, 4, 0.035),
     },
     Validation {
         name: "toro-5",
         about: "two strong shocks that collide, against the exact solution",
-        run: |trials| tube(trials, "toro-5", 5, 0.035),
+        run: |trials| tube(trials, 5, 0.035),
     },
     Validation {
         name: "sedov",
@@ -56,7 +56,8 @@ const TUBE_FIELDS: [(&str, Reading); 4] = [
 ];
 
 /// One of Toro's five tests, in a tube of length 1 that is divided in the middle.
-fn tube(trials: &Trials, name: &str, test: usize, time: f64) -> Result<Vec<Check>> {
+fn tube(trials: &Trials, test: usize, time: f64) -> Result<Vec<Check>> {
+    let name = trials.name;
     let entry = |column: &str| {
         columns(include_str!("reference/toro_star_states.csv"), ["test", column])[test - 1][1]
     };
@@ -78,25 +79,21 @@ fn tube(trials: &Trials, name: &str, test: usize, time: f64) -> Result<Vec<Check
         let points: Vec<_> =
             (0..cells).map(|cell| [(f64::from(cell) + 0.5) / f64::from(cells), 0.0, 0.0]).collect();
         for (nth, (field, value)) in TUBE_FIELDS.into_iter().enumerate() {
-            let ours: Vec<_> = points
-                .iter()
-                .zip(trial.probe(field, &points)?)
-                .map(|(point, ours)| [point[0], ours[0]])
-                .collect();
+            let values = points.iter().zip(trial.probe(field, &points)?);
+            let ours: Vec<_> = values.map(|(point, ours)| [point[0], ours[0]]).collect();
             let distance: f64 =
                 ours.iter().map(|&[x, ours]| (ours - exact_at(value, x)).abs()).sum();
-            errors[nth]
-                .push(distance / ours.iter().map(|&[x, _]| exact_at(value, x).abs()).sum::<f64>());
+            let size: f64 = ours.iter().map(|&[x, _]| exact_at(value, x).abs()).sum();
+            errors[nth].push(distance / size);
             let stroke = if cells == TUBE_CELLS[0] { Stroke::Dots } else { Stroke::Line };
-            curves[nth].extend(
-                (cells != TUBE_CELLS[1])
-                    .then(|| Curve::new(format!("{cells} cells"), stroke, ours)),
-            );
+            if cells != TUBE_CELLS[1] {
+                curves[nth].push(Curve::new(format!("{cells} cells"), stroke, ours));
+            }
         }
     }
     let panels =
         TUBE_FIELDS.iter().zip(curves).map(|((field, _), curves)| Panel::new("x", *field, curves));
-    trials.draw(name, &Figure::new(format!("{name} at t = {time}"), panels.collect()))?;
+    trials.draw(&format!("{name} at t = {time}"), panels.collect())?;
 
     let [star_left, star_right] = exact.stars();
     let stars = [
@@ -105,27 +102,17 @@ fn tube(trials: &Trials, name: &str, test: usize, time: f64) -> Result<Vec<Check
         ("rho_star_r", star_right.density),
     ];
     let star = |(column, ours)| {
-        Check::new(format!("the exact solver's {column}"), ours, entry(column), entry(column), 1e-8)
+        Check::relative(format!("the exact solver's {column}"), ours, entry(column), 1e-8)
     };
     let mut checks = vec![Check::worst(stars.into_iter().map(star))];
     for ((field, _), errors) in TUBE_FIELDS.iter().zip(errors).take(3) {
         let (coarse, fine) = (TUBE_CELLS[1], TUBE_CELLS[2]);
         // A shock converges at first order, and a contact at about two thirds.
         let order = (errors[1] / errors[2]).ln() / f64::from(fine / coarse).ln();
-        checks.push(Check::new(
-            format!("{field}: L1 error on {fine} cells"),
-            errors[2],
-            0.0,
-            1.0,
-            0.0035,
-        ));
-        checks.push(Check::new(
-            format!("{field}: order from {coarse} cells"),
-            order,
-            1.0,
-            1.0,
-            0.2,
-        ));
+        checks.extend([
+            Check::absolute(format!("{field}: L1 error on {fine} cells"), errors[2], 0.0, 0.0035),
+            Check::absolute(format!("{field}: order from {coarse} cells"), order, 1.0, 0.2),
+        ]);
     }
     Ok(checks)
 }
@@ -172,44 +159,32 @@ fn sedov(trials: &Trials) -> Result<Vec<Check>> {
             columns(include_str!("reference/sedov_cylindrical_profile.csv"), ["r_over_rs", column]);
         let exact = table.iter().map(|[radius, share]| [radius * RADIUS, share * value(&behind)]);
         let ahead = f64::from(field == "density");
-        let mut curves = vec![Curve::new(
-            "exact",
-            Stroke::Line,
-            [[1.0, ahead], [RADIUS, ahead]].into_iter().chain(exact),
-        )];
+        let exact = [[1.0, ahead], [RADIUS, ahead]].into_iter().chain(exact);
+        let mut curves = vec![Curve::new("exact", Stroke::Line, exact)];
         for (ray, direction) in rays {
             let profile = along_ray(&trial, field, direction)?;
             if field == "density" {
                 // Half way up the jump.
                 let front =
                     profile.iter().rfind(|[_, density]| *density > 0.5 * (1.0 + behind.density));
-                checks.push(Check::new(
-                    format!("shock radius on {ray}"),
-                    front.map_or(f64::NAN, |point| point[0]),
-                    RADIUS,
-                    RADIUS,
-                    0.012,
-                ));
+                let ours = front.map_or(f64::NAN, |point| point[0]);
+                checks.push(Check::relative(format!("shock radius on {ray}"), ours, RADIUS, 0.012));
             }
             curves.push(Curve::new(ray, Stroke::Line, profile));
         }
         panels.push(Panel::new("radius", field, curves));
     }
-    trials.draw("sedov", &Figure::new("sedov at t = 1", panels))?;
+    trials.draw("sedov at t = 1", panels)?;
     Ok(checks)
 }
 
 /// The size of a field, from the origin out to radius 1.
 fn along_ray(trial: &FinishedCase, field: &str, [x, y]: [f64; 2]) -> Result<Vec<[f64; 2]>> {
     let radii = (0..=4000).map(|nth| f64::from(nth) / 4000.0);
-    let values = trial.probe(
-        field,
-        &radii.clone().map(|radius| [radius * x, radius * y, 0.0]).collect::<Vec<_>>(),
-    )?;
-    Ok(radii
-        .zip(values)
-        .map(|(radius, value)| [radius, value.iter().map(|v| v * v).sum::<f64>().sqrt()])
-        .collect())
+    let points: Vec<_> = radii.clone().map(|radius| [radius * x, radius * y, 0.0]).collect();
+    let size = |value: Vec<f64>| value.iter().map(|v| v * v).sum::<f64>().sqrt();
+    let values = trial.probe(field, &points)?;
+    Ok(radii.zip(values).map(|(radius, value)| [radius, size(value)]).collect())
 }
 
 fn test_problems(trials: &Trials) -> Result<Vec<Check>> {
@@ -223,17 +198,9 @@ fn test_problems(trials: &Trials) -> Result<Vec<Check>> {
             "*clover\n{settings}\nxmax=10 initial_timestep=0.04 max_timestep=0.04\nstate 1 density=0.2 energy=1\n\
              state 2 density=1 energy=2.5 geometry=rectangle xmin=0 xmax=5 ymin=0 ymax=2\n"
         );
-        let ours = trials
-            .run_deck(&format!("cloverleaf-{number}"), &deck)?
-            .summary()
-            .result("kinetic_energy");
-        Ok(Check::new(
-            format!("kinetic energy of problem {number}"),
-            ours.unwrap_or(f64::NAN),
-            theirs,
-            theirs,
-            1e-11,
-        ))
+        let ours =
+            trials.run_deck(&format!("cloverleaf-{number}"), &deck)?.result("kinetic_energy");
+        Ok(Check::relative(format!("kinetic energy of problem {number}"), ours, theirs, 1e-11))
     };
     problems.into_iter().map(check).collect()
 }

@@ -59,18 +59,12 @@ fn poiseuille(trials: &Trials) -> Result<Vec<Check>> {
             run = { steps = 100_000, steady_tolerance = 1e-13 }
         };
         let points: Vec<_> = (0..GAP as u32).map(|y| [0.5, f64::from(y) + 0.5, 0.5]).collect();
-        let ours = trials
-            .run(&format!("poiseuille-{dimensions}d-tau{tau}"), case)?
-            .probe("velocity", &points)?;
+        let name = format!("poiseuille-{dimensions}d-tau{tau}");
+        let ours = trials.run(&name, case)?.probe("velocity", &points)?;
         checks.push(Check::worst(points.iter().zip(ours).map(|(&[_, y, _], velocity)| {
             let exact = 4.0 * PEAK * y * (GAP - y) / (GAP * GAP);
-            Check::new(
-                format!("{dimensions}D, tau {tau}: worst u, at y = {y}"),
-                velocity[0],
-                exact,
-                PEAK,
-                1e-12,
-            )
+            let what = format!("{dimensions}D, tau {tau}: worst u, at y = {y}");
+            Check::new(what, velocity[0], exact, PEAK, 1e-12)
         })));
     }
     Ok(checks)
@@ -89,10 +83,8 @@ fn taylor_green(trials: &Trials) -> Result<Vec<Check>> {
             run = { steps = steps }
         };
         let trial = trials.run(&format!("taylor-green-{edge}"), case)?;
-        let points: Vec<_> = Region::from_shape([edge, edge, 1])
-            .indices()
-            .map(|cell| cell.map(|i| i as f64 + 0.5))
-            .collect();
+        let indices = Region::from_shape([edge, edge, 1]).indices();
+        let points: Vec<_> = indices.map(|cell| cell.map(|i| i as f64 + 0.5)).collect();
         let peak =
             speed * (-2.0 * VISCOSITY * wavenumber * wavenumber * trial.summary().time).exp();
         let squared_errors =
@@ -106,7 +98,7 @@ fn taylor_green(trials: &Trials) -> Result<Vec<Check>> {
     let errors = EDGES.into_iter().map(error_on).collect::<Result<Vec<_>>>()?;
     let order = |nth: usize| {
         let what = format!("order from {} to {} cells", EDGES[nth - 1], EDGES[nth]);
-        Check::new(what, (errors[nth - 1] / errors[nth]).log2(), 2.0, 1.0, 0.03)
+        Check::absolute(what, (errors[nth - 1] / errors[nth]).log2(), 2.0, 0.03)
     };
     Ok((1..EDGES.len()).map(order).collect())
 }
@@ -126,17 +118,9 @@ fn sphere_cell(trials: &Trials) -> Result<Vec<Check>> {
             steps = 100_000
             steady_tolerance = 1e-7
         };
-        let ours = trials
-            .run(&format!("sphere-cell-tau{tau}"), case)?
-            .summary()
-            .result("permeability_cells2");
-        Ok(Check::new(
-            format!("k at tau {tau}"),
-            ours.unwrap_or(f64::NAN),
-            PERMEABILITY,
-            PERMEABILITY,
-            1e-6,
-        ))
+        let ours =
+            trials.run(&format!("sphere-cell-tau{tau}"), case)?.result("permeability_cells2");
+        Ok(Check::relative(format!("k at tau {tau}"), ours, PERMEABILITY, 1e-6))
     };
     [0.6, 1.0, 2.0].into_iter().map(check).collect()
 }
@@ -164,27 +148,15 @@ struct Cavity {
 
 impl Cavity {
     fn compare(&self, trials: &Trials) -> Result<Vec<Check>> {
-        let edge = f64::from(self.edge);
-        let (cells, lid) =
-            (vec![self.edge; self.dimensions], [LID_SPEED, 0.0, 0.0][..self.dimensions].to_vec());
-        let viscosity = LID_SPEED * edge / f64::from(self.reynolds);
+        let Self { dimensions, reynolds, tolerance, .. } = *self;
+        let (edge, cells) = (f64::from(self.edge), vec![self.edge; dimensions]);
+        let lid = [LID_SPEED, 0.0, 0.0][..dimensions].to_vec();
+        let viscosity = LID_SPEED * edge / f64::from(reynolds);
         let case = toml! {
             lbm = { cells = cells, viscosity = viscosity, sides = { y_max = { velocity = lid } } }
             run = { steps = 500_000, check_every = 500, steady_tolerance = 1e-3 }
         };
-        let trial =
-            trials.run(&format!("cavity-{}d-re{}", self.dimensions, self.reynolds), case)?;
-        let name = if self.dimensions == 3 {
-            "cavity-3d".into()
-        } else {
-            format!("cavity-{}", self.reynolds)
-        };
-        compare_centre_lines(
-            (trials, &name),
-            &trial,
-            &self.centre_lines,
-            [edge, LID_SPEED],
-            self.tolerance,
-        )
+        let trial = trials.run(&format!("cavity-{dimensions}d-re{reynolds}"), case)?;
+        compare_centre_lines(trials, &trial, &self.centre_lines, [edge, LID_SPEED], tolerance)
     }
 }

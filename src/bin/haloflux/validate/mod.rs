@@ -16,13 +16,13 @@ use std::path::Path;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use haloflux::hydro::Deck;
 use haloflux::{Error, Result};
-use haloflux_command::console;
 use haloflux_command::simulate::{Finished, Job, LoadedCase};
 use haloflux_io::mesh::MeshProbes;
-use haloflux_io::picture::Figure;
+use haloflux_io::picture::{Figure, Panel};
 use haloflux_io::{View, probe, read_text, replace_file};
 use haloflux_run::{Case, Silent, Summary};
 
+use crate::say;
 use check::Check;
 
 const REPORT_FILE: &str = "validation.json";
@@ -47,18 +47,9 @@ fn all() -> impl Iterator<Item = &'static Validation> {
 /// Together they take under two minutes on two cores.
 pub fn quick_names() -> Vec<String> {
     let lbm = ["poiseuille", "taylor-green", "sphere-cell", "cavity-100", "cavity-400", "pipe"];
-    let others = [
-        "sod",
-        "toro-2",
-        "toro-3",
-        "toro-4",
-        "toro-5",
-        "naca0012",
-        "flat-plate",
-        "fem-cylinder",
-        "pulse",
-    ];
-    lbm.into_iter().chain(others).map(str::to_owned).collect()
+    let hydro = ["sod", "toro-2", "toro-3", "toro-4", "toro-5"];
+    let others = ["naca0012", "flat-plate", "fem-cylinder", "pulse"];
+    lbm.into_iter().chain(hydro).chain(others).map(str::to_owned).collect()
 }
 
 pub fn names() -> PossibleValuesParser {
@@ -77,33 +68,22 @@ pub fn run(job: &Job, names: &[String]) -> Result<()> {
     let is_chosen = |v: &&Validation| {
         names.is_empty() || names.iter().any(|name| name.eq_ignore_ascii_case(v.name))
     };
-    let plots: Vec<_> =
-        all().filter(is_chosen).map(|validation| plot_file(validation.name)).collect();
-    let files: Vec<_> =
-        [plots, vec![REPORT_FILE.to_owned(), crate::templates::SPHERE.0.to_owned()]].concat();
-    let (comm, folder) =
-        (job.comm(), job.flags.destination("validate").create(job.comm(), &files)?);
-    let say = |line: String| {
-        if comm.rank() == 0 {
-            console::print(line);
-        }
-    };
+    let mut files: Vec<_> = all().filter(is_chosen).map(|chosen| plot_file(chosen.name)).collect();
+    files.extend([REPORT_FILE, crate::templates::SPHERE.0].map(str::to_owned));
+    let comm = job.comm();
+    let folder = job.flags.destination("validate").create(comm, &files)?;
     let (mut report, mut failed) = (serde_json::Map::new(), Vec::new());
     for Validation { name, about, run } in all().filter(is_chosen) {
-        say(format!("{name}: {about}"));
-        let checks = run(&Trials { job, folder: &folder })?;
-        checks.iter().for_each(|check| say(format!("  {check}")));
+        say(comm, format!("{name}: {about}"));
+        let checks = run(&Trials { job, folder: &folder, name })?;
+        checks.iter().for_each(|check| say(comm, format!("  {check}")));
         failed.extend((!checks.iter().all(Check::passed)).then_some(*name));
         report.insert((*name).to_owned(), serde_json::json!(checks));
     }
     let json = serde_json::to_string_pretty(&report).expect("the report has only string keys");
     comm.on_root(|| replace_file(&folder.join(REPORT_FILE), json + "\n"))?;
-    say(format!(
-        "{} passed, {} failed; the runs are in {}",
-        report.len() - failed.len(),
-        failed.len(),
-        folder.display()
-    ));
+    let tally = format!("{} passed, {} failed", report.len() - failed.len(), failed.len());
+    say(comm, format!("{tally}; the runs are in {}", folder.display()));
     match failed[..] {
         [] => Ok(()),
         _ => Err(Error::CheckFailed(format!("validation failed: {}", failed.join(", ")))),
@@ -118,6 +98,8 @@ fn plot_file(validation: &str) -> String {
 struct Trials<'a> {
     job: &'a Job<'a>,
     folder: &'a Path,
+    /// The validation's name.
+    name: &'static str,
 }
 
 /// A case that has run.
@@ -129,10 +111,8 @@ struct FinishedCase<'a> {
 impl<'a> Trials<'a> {
     /// Collective.
     fn run(&self, name: &str, case: toml::Table) -> Result<FinishedCase<'a>> {
-        self.solve(&haloflux_solvers::of_case(
-            Case::from_table(name, case),
-            &self.job.flags.overrides(),
-        )?)
+        let case = Case::from_table(name, case);
+        self.solve(&haloflux_solvers::of_case(case, &self.job.flags.overrides())?)
     }
 
     /// Collective. A shipped case under another name, with some keys changed.
@@ -144,19 +124,14 @@ impl<'a> Trials<'a> {
 
     /// Collective.
     fn run_deck(&self, name: &str, deck: &str) -> Result<FinishedCase<'a>> {
-        self.solve(&haloflux_solvers::of_deck(
-            Deck::parse(name, deck)?,
-            name,
-            &self.job.flags.overrides(),
-        )?)
+        let deck = Deck::parse(name, deck)?;
+        self.solve(&haloflux_solvers::of_deck(deck, name, &self.job.flags.overrides())?)
     }
 
     fn solve(&self, problem: &LoadedCase) -> Result<FinishedCase<'a>> {
         let destination = self.job.flags.given_folder(self.folder.join(problem.case.name()));
-        Ok(FinishedCase {
-            job: self.job,
-            finished: self.job.simulate(problem, &destination, &mut Silent)?,
-        })
+        let finished = self.job.simulate(problem, &destination, &mut Silent)?;
+        Ok(FinishedCase { job: self.job, finished })
     }
 
     /// Collective. The text of a file that the trial called `name` wrote.
@@ -166,9 +141,10 @@ impl<'a> Trials<'a> {
         Ok(comm.first_text(text)?.unwrap_or_default())
     }
 
-    /// Collective. Saves a validation's plot.
-    fn draw(&self, validation: &str, figure: &Figure) -> Result<()> {
-        self.job.comm().on_root(|| figure.write(&self.folder.join(plot_file(validation)))).map(drop)
+    /// Collective. Saves the validation's plot.
+    fn draw(&self, title: &str, panels: Vec<Panel>) -> Result<()> {
+        let (figure, file) = (Figure::new(title, panels), self.folder.join(plot_file(self.name)));
+        self.job.comm().on_root(|| figure.write(&file)).map(drop)
     }
 }
 

@@ -11,10 +11,8 @@ pub fn columns(csv: &str, names: [&str; 2]) -> Vec<[f64; 2]> {
 
 /// The number in a named column, of the row that starts with these cells.
 pub fn entry(csv: &str, row: &str, column: &str) -> f64 {
-    let heading = csv
-        .lines()
-        .next()
-        .and_then(|header| header.split(',').position(|heading| heading == column));
+    let header = csv.lines().next().unwrap_or_default();
+    let heading = header.split(',').position(|heading| heading == column);
     let row = csv.lines().find(|line| line.starts_with(&format!("{row},")));
     let cell = row.zip(heading).and_then(|(row, nth)| row.split(',').nth(nth));
     cell.and_then(|cell| cell.parse().ok()).expect("the table has the number")
