@@ -28,14 +28,14 @@ impl<const N: usize> Discretisation<N> {
         Ok(totals.as_chunks().0.to_vec())
     }
 
-    /// Collective. Gives the gauge of each closed region a mean of zero.
-    pub fn center_gauge(&mut self, comm: &dyn Comm) -> Result<()> {
+    /// Collective. Gives the datum of each closed region a mean of zero.
+    pub fn center_datum(&mut self, comm: &dyn Comm) -> Result<()> {
         let volumes = self.volumes.iter().enumerate();
         let terms = volumes
-            .map(|(node, volume)| (node, volume * self.border.gauge.at(&self.subdomain, node)));
+            .map(|(node, volume)| (node, volume * self.border.datum.at(&self.subdomain, node)));
         for (region, [sum, volume]) in self.sum_by_region(comm, terms)?.into_iter().enumerate() {
             if self.problem.is_closed[region] {
-                self.border.gauge.levels[region] -= sum / volume;
+                self.border.datum.levels[region] -= sum / volume;
             }
         }
         Ok(())
@@ -44,10 +44,8 @@ impl<const N: usize> Discretisation<N> {
     /// Collective. A closed region has a solution only if as much leaves as enters. What the nodes'
     /// values leave over is spread over its volume.
     pub fn balance(&mut self, comm: &dyn Comm, fluxes: &[PatchFlux], time: f64) -> Result<()> {
-        let flows =
-            self.border.touches.iter().map(|touch| {
-                (touch.node, dot(velocity::<N>(&self.state[touch.node]), touch.normal))
-            });
+        let flow = |node: usize, normal| (node, dot(velocity::<N>(&self.state[node]), normal));
+        let flows = self.border.touches.iter().map(|touch| flow(touch.node, touch.normal));
         self.imbalance = 0.0;
         let mut by_region = vec![Vec::new(); self.problem.is_closed.len()];
         for (patch, flux) in self.problem.metadata.patches.iter().zip(fluxes) {
@@ -56,9 +54,8 @@ impl<const N: usize> Discretisation<N> {
         for (region, [net, volume]) in self.sum_by_region(comm, flows)?.into_iter().enumerate() {
             if self.problem.is_closed[region] {
                 self.expansions[region] = net / volume;
-                let imbalance = imbalance_of(&by_region[region]);
-                let imbalance =
-                    imbalance.map_err(|net| self.unbalanced(region, net, fluxes, time))?;
+                let error = |net| self.unbalanced(region, net, fluxes, time);
+                let imbalance = imbalance_of(&by_region[region]).map_err(error)?;
                 self.imbalance = self.imbalance.max(imbalance);
             }
         }

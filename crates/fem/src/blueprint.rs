@@ -45,17 +45,16 @@ impl FemConfig {
     }
 
     fn outline_of(&self, context: &Context, task: Task) -> Result<Outline<'static>> {
-        let problem =
-            Rc::new(Problem::new(self, mesh_of(self).metadata(context.comm, &context.inputs)?)?);
+        let metadata = mesh_of(self).metadata(context.comm, &context.inputs)?;
+        let problem = Rc::new(Problem::new(self, metadata)?);
         let (size, of_memory) = (problem.metadata.size, problem.clone());
-        let (domain, space) =
-            (size.node_row()?, Space::mesh(size.dimensions, size.snapshot_bytes()));
+        let space = Space::mesh(size.dimensions, size.snapshot_bytes());
+        let (domain, description) = (size.node_row()?, describe(&problem, None));
         let fields = if size.dimensions == 3 { &FIELDS_3D } else { &FIELDS_2D };
-        let mut outline =
-            Outline::new(describe(&problem, None), domain, space, fields, move |grid| {
-                let cutting = size.cutting_bytes_on(grid.chunk().rank);
-                Ok(cutting.max(Estimate::new(&of_memory, 0, grid).solving_bytes()))
-            });
+        let mut outline = Outline::new(description, domain, space, fields, move |grid| {
+            let cutting = size.cutting_bytes_on(grid.chunk().rank);
+            Ok(cutting.max(Estimate::new(&of_memory, 0, grid).solving_bytes()))
+        });
         let values = (size.dimensions + 1) * size.nodes;
         let earlier =
             problem.time_step.map_or(0, |_| values + 2 * size.dimensions * size.cell_count());
@@ -108,16 +107,10 @@ impl Blueprint for ProxySolver {
 
     fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
         let (problem, subdomain) = distribute(&self.config, context)?;
-        Ok(match problem.dimensions() {
-            2 => Box::new(ProxyProblem::new(
-                FemState::<3>::new(context, problem, subdomain)?,
-                self.task,
-            )?),
-            _ => Box::new(ProxyProblem::new(
-                FemState::<4>::new(context, problem, subdomain)?,
-                self.task,
-            )?),
-        })
+        match problem.dimensions() {
+            2 => ProxyProblem::boxed(FemState::<3>::new(context, problem, subdomain)?, self.task),
+            _ => ProxyProblem::boxed(FemState::<4>::new(context, problem, subdomain)?, self.task),
+        }
     }
 
     fn with_cells(&self, cells: [usize; 3]) -> Option<Box<dyn Blueprint>> {

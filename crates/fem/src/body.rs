@@ -66,38 +66,32 @@ impl MeasuredBody {
         }
         let at_rest = subdomain.sum_by_patch(comm, |face| {
             let pressures =
-                face.corners().iter().map(|&node| border.gauge.at(subdomain, node as usize));
+                face.corners().iter().map(|&node| border.datum.at(subdomain, node as usize));
             scaled(subdomain.normal(face), pressures.sum::<f64>() / face.corners().len() as f64)
         })?;
         let measured = at_rest.into_iter().zip(&is_measured).filter(|own| *own.1);
         reference.buoyancy = measured.map(|own| own.0).fold([0.0; 3], sum);
         // Without a body, a jet may lean to one side, and is met in the first quarter of its way.
         let behind = match size {
-            Some(size) => Some((
-                bounds.center(),
-                0.5 * size.extents[0],
-                size.extents.into_iter().fold(0.0, f64::max),
-            )),
+            Some(size) => {
+                let largest = size.extents.into_iter().fold(0.0, f64::max);
+                Some((bounds.center(), 0.5 * size.extents[0], largest))
+            }
             None => given.map(|_| {
                 let way = dot(scene.domain.edges(), axes[0].map(f64::abs));
                 (scene.domain.center(), -0.25 * way - reference.length, reference.length)
             }),
         };
-        let seed =
-            behind.zip(problem.time_step).and_then(|((middle, depth, largest), time_step)| {
-                let (speed, rear) = (reference.speed?, sum(middle, scaled(axes[0], depth)));
-                let ramps = border
-                    .inputs
-                    .timed
-                    .iter()
-                    .filter_map(|own| own.settling_time(NEARLY_SETTLED, None));
-                let time = ramps.fold(0.0, f64::max) + Seed::TRANSITS * reference.length / speed;
-                let may_shed = speed * largest > LEAST_SHEDDING_REYNOLDS * problem.viscosity;
-                Seed::behind(rear, &reference)
-                    .filter(|_| may_shed)
-                    .zip(Some(steps_in(time, time_step)))
-            });
-        let areas = border.given.surfaces.iter().zip(&is_measured).filter(|own| *own.1);
+        let seed = behind.and_then(|(middle, depth, largest)| {
+            let (time_step, speed) = (problem.time_step?, reference.speed?);
+            let timed = border.inputs.timed.iter();
+            let ramps = timed.filter_map(|input| input.settling_time(NEARLY_SETTLED, None));
+            let time = ramps.fold(0.0, f64::max) + Seed::TRANSITS * reference.length / speed;
+            let may_shed = speed * largest > LEAST_SHEDDING_REYNOLDS * problem.viscosity;
+            let seed = Seed::behind(sum(middle, scaled(axes[0], depth)), &reference)?;
+            may_shed.then(|| (seed, steps_in(time, time_step)))
+        });
+        let areas = border.given.extents.iter().zip(&is_measured).filter(|own| *own.1);
         Ok(Self {
             wetted_area: areas.map(|own| own.0.area).sum(),
             is_measured,
@@ -118,7 +112,7 @@ impl MeasuredBody {
 /// counts if there is no inlet.
 fn given_stream<const N: usize>(model: &Discretisation<N>) -> (Option<[f64; 3]>, Option<f64>) {
     let (conditions, border) = (&model.problem.conditions, &model.border);
-    let is_inlet = |patch: usize| matches!(conditions[patch], Condition::Inlet(_));
+    let is_inlet = |patch: usize| conditions[patch].is_inlet();
     let (fluxes, has_inlet) = (&border.inputs.fluxes, (0..conditions.len()).any(is_inlet));
     let is_inflow = |&patch: &usize| match has_inlet {
         true => is_inlet(patch) && fluxes[patch].sweep > 0.0,
@@ -126,7 +120,7 @@ fn given_stream<const N: usize>(model: &Discretisation<N>) -> (Option<[f64; 3]>,
     };
     let inflows = || (0..conditions.len()).filter(is_inflow);
     let sweep: f64 = inflows().map(|patch| fluxes[patch].sweep).sum();
-    let area: f64 = inflows().map(|patch| border.given.surfaces[patch].area).sum();
+    let area: f64 = inflows().map(|patch| border.given.extents[patch].area).sum();
     let strongest = inflows().map(|patch| fluxes[patch]).max_by(|a, b| a.sweep.total_cmp(&b.sweep));
     let directed = strongest.filter(|flux| length(flux.velocity) > LEAST_DIRECTED * flux.sweep);
     (directed.map(|flux| flux.velocity), (sweep > 0.0).then_some(sweep / area))
@@ -134,14 +128,14 @@ fn given_stream<const N: usize>(model: &Discretisation<N>) -> (Option<[f64; 3]>,
 
 /// The way in which the outlets' pressures and the force together push the fluid, if they do.
 fn driven_stream<const N: usize>(model: &Discretisation<N>) -> Option<[f64; 3]> {
-    let (inputs, surfaces) = (&model.border.inputs, &model.border.given.surfaces);
-    let heads =
-        Vec::from_iter(inputs.conditions.iter().zip(surfaces).filter_map(|(kind, surface)| {
-            let Condition::Outlet { pressure, .. } = kind else { return None };
-            let [pressure, force] =
-                [pressure, &inputs.force].map(|own| own.at(surface.centroid, 0.0).ok());
-            Some((pressure?[0] - dot(force?, surface.centroid), surface))
-        }));
+    let (inputs, extents) = (&model.border.inputs, &model.border.given.extents);
+    let patches = inputs.conditions.iter().zip(extents);
+    let heads = Vec::from_iter(patches.filter_map(|(kind, extent)| {
+        let Condition::Outlet { pressure, .. } = kind else { return None };
+        let pressure = pressure.at(extent.centroid, 0.0).ok()?[0];
+        let force = inputs.force.at(extent.centroid, 0.0).ok()?;
+        Some((pressure - dot(force, extent.centroid), extent))
+    }));
     let by_head = |a: &&(f64, _), b: &&(f64, _)| a.0.total_cmp(&b.0);
     let (highest, lowest) = (heads.iter().max_by(by_head)?, heads.iter().min_by(by_head)?);
     let is_driven = highest.0 - lowest.0 > 1e-12 * highest.0.abs();

@@ -81,11 +81,10 @@ pub(crate) enum Drive {
 impl Drive {
     pub fn of<'a>(boundaries: impl Iterator<Item = &'a Boundary> + Clone) -> Self {
         let count = |is_kind: fn(&&Boundary) -> bool| boundaries.clone().filter(is_kind).count();
-        match (
-            count(|kind| matches!(kind, Boundary::Inlet(_))),
-            count(|kind| matches!(kind, Boundary::Velocity(_))),
-            count(|kind| matches!(kind, Boundary::Outlet(_))),
-        ) {
+        let inlets = count(|kind| matches!(kind, Boundary::Inlet(_)));
+        let velocities = count(|kind| matches!(kind, Boundary::Velocity(_)));
+        let outlets = count(|kind| matches!(kind, Boundary::Outlet(_)));
+        match (inlets, velocities, outlets) {
             (1.., _, _) => Self::Inlet,
             (0, 0, 2..) => Self::Pressure,
             _ => Self::Other,
@@ -159,6 +158,10 @@ impl Condition {
         }
     }
 
+    pub fn is_inlet(&self) -> bool {
+        matches!(self, Self::Inlet(_))
+    }
+
     pub fn is_outlet(&self) -> bool {
         matches!(self, Self::Outlet { .. })
     }
@@ -169,12 +172,9 @@ impl fmt::Display for Condition {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Inlet(Inflow { formulas, is_flow_rate, is_developed }) => {
-                write!(
-                    f,
-                    "inlet {}{formulas}",
-                    if *is_flow_rate { "with flow rate " } else { "" }
-                )?;
-                f.write_str(if *is_developed { ", parabolic" } else { "" })
+                let kind = if *is_flow_rate { "with flow rate " } else { "" };
+                let profile = if *is_developed { ", parabolic" } else { "" };
+                write!(f, "inlet {kind}{formulas}{profile}")
             }
             Self::Wall => write!(f, "wall"),
             Self::Moving(velocity) => write!(f, "velocity {velocity}"),

@@ -185,11 +185,8 @@ pub enum Profile {
 impl Inlet {
     /// One with this velocity.
     pub fn new(velocity: impl IntoIterator<Item = Expression>) -> Self {
-        Self {
-            velocity: velocity.into_iter().collect(),
-            flow_rate: None,
-            profile: Profile::Uniform,
-        }
+        let velocity = velocity.into_iter().collect();
+        Self { velocity, flow_rate: None, profile: Profile::Uniform }
     }
 
     /// One with this flow rate, in m³/s or m²/s.

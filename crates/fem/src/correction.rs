@@ -43,15 +43,13 @@ impl<const N: usize> Correction<N> {
         let jacobian = context.comm.agree(Jacobian::new(model))?;
         let inverse = match problem.preconditioner {
             Preconditioner::Diagonal => Inverse::Diagonal(Vec::new()),
-            Preconditioner::Multigrid => Inverse::Multigrid(
-                Amg::new(
-                    &context.into(),
-                    jacobian.graph(model),
-                    [N - 1, problem.part_nodes],
-                    |node| problem.is_closed[model.subdomain.region(node)],
-                )?,
-                context.comm.agree((0..problem.restart).map(|_| Pages::zeroed(owned)).collect())?,
-            ),
+            Preconditioner::Multigrid => {
+                let (graph, sizes) = (jacobian.graph(model), [N - 1, problem.part_nodes]);
+                let is_closed = |node| problem.is_closed[model.subdomain.region(node)];
+                let multigrid = Amg::new(&context.into(), graph, sizes, is_closed)?;
+                let kept = (0..problem.restart).map(|_| Pages::zeroed(owned)).collect();
+                Inverse::Multigrid(multigrid, context.comm.agree(kept)?)
+            }
         };
         let [direction, change] =
             [model.state.len(), owned].map(|count| vec![Four::default(); count]);
@@ -61,7 +59,7 @@ impl<const N: usize> Correction<N> {
     /// Collective. Brings the Jacobian up to the state of the last residual. So it does the
     /// preconditioner, if it is given the `shift` of the smoother's diagonal.
     pub fn linearise(&mut self, equations: &mut Equations<N>, shift: Option<f32>) -> Result<()> {
-        let Equations { model, links, .. } = equations;
+        let Equations { model, exchanges, .. } = equations;
         match (&mut self.inverse, shift) {
             (Inverse::Multigrid(multigrid, _), Some(shift)) => {
                 self.jacobian.assemble(model, Some(multigrid.matrix()));
@@ -69,7 +67,7 @@ impl<const N: usize> Correction<N> {
             }
             (Inverse::Diagonal(factors), Some(_)) => {
                 *factors = Vec::new();
-                *factors = model.sums(links, || NodalSum::Diagonal)?;
+                *factors = model.sums(exchanges, || NodalSum::Diagonal)?;
                 model.loops.update(factors, |node, factor| {
                     *factor = over(Four([1.0; 4]), times(*factor, model.weights[node]));
                     factor.0[N..].fill(0.0);
@@ -120,11 +118,11 @@ impl<const N: usize> Arnoldi<Nodes> for Linearised<'_, '_, N> {
 
     fn expand(&mut self, nth: usize, vector: &mut Nodes, product: &mut Nodes) -> Result<()> {
         let vector: &[Four] = vector;
-        let (Equations { model, links, .. }, Correction { jacobian, inverse, direction, .. }) =
-            (&mut *self.0, &mut *self.1);
+        let Equations { model, exchanges, .. } = &mut *self.0;
+        let Correction { jacobian, inverse, direction, .. } = &mut *self.1;
         let (parts, constraints) = (&model.loops.parts, &model.border.constraints);
         match inverse {
-            Inverse::Diagonal(factors) => links.ghosts.write(
+            Inverse::Diagonal(factors) => exchanges.ghosts.write(
                 direction,
                 #[inline(always)]
                 |part, values| {
@@ -138,10 +136,8 @@ impl<const N: usize> Arnoldi<Nodes> for Linearised<'_, '_, N> {
                 let right = |node: usize| {
                     over(vector[node], model.weights[node]).0.map(|value| value as f32)
                 };
-                let (solution, kept) = (
-                    multigrid.solve(&mut links.reducer, right)?,
-                    model.loops.share(&mut kept[nth]),
-                );
+                let solution = multigrid.solve(&mut exchanges.reducer, right)?;
+                let kept = model.loops.share(&mut kept[nth]);
                 // The cycle has gathered its ghosts already.
                 let (owned, ghosts) = direction.split_at_mut(model.loops.owned());
                 model.loops.write(
@@ -157,14 +153,13 @@ impl<const N: usize> Arnoldi<Nodes> for Linearised<'_, '_, N> {
                         constraints.project::<N>(&parts[part], values);
                     },
                 );
-                ghosts
-                    .iter_mut()
-                    .zip(&solution[owned.len()..])
-                    .for_each(|(value, &short)| *value = widened(short));
+                for (value, &short) in ghosts.iter_mut().zip(&solution[owned.len()..]) {
+                    *value = widened(short);
+                }
                 constraints.project::<N>(&(owned.len()..solution.len()), ghosts);
             }
         }
-        jacobian.times(model, links, direction, product)
+        jacobian.times(model, exchanges, direction, product)
     }
 
     fn advance(&mut self, multiples: &[f64], basis: &[Nodes]) -> Result<()> {
@@ -199,13 +194,13 @@ impl<const N: usize> Arnoldi<Nodes> for Linearised<'_, '_, N> {
     }
 
     fn residual(&mut self, values: &mut Nodes) -> Result<()> {
-        let (Equations { model, links, residual }, Correction { jacobian, direction, change, .. }) =
-            (&mut *self.0, &mut *self.1);
+        let Equations { model, exchanges, residual } = &mut *self.0;
+        let Correction { jacobian, direction, change, .. } = &mut *self.1;
         let parts = &model.loops.parts;
-        links
-            .ghosts
-            .write(direction, |part, own| own.copy_from_slice(&change[parts[part].clone()]))?;
-        jacobian.times(model, links, direction, values)?;
+        let copy =
+            |part: usize, own: &mut [Four]| own.copy_from_slice(&change[parts[part].clone()]);
+        exchanges.ghosts.write(direction, copy)?;
+        jacobian.times(model, exchanges, direction, values)?;
         model.loops.write(values, |part, values| {
             let mut right = residual[parts[part].clone()].to_vec();
             model.weigh_free(part, &mut right);

@@ -26,29 +26,22 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize]
     };
     let boundaries =
         Vec::from_iter(conditions.iter().map(|(name, kind)| format!("{name}: {}", brief(kind))));
+    let time_step = problem.time_step.map(|step| format!("{} s", short(step)));
     let mut facts = vec![
         ("mesh", problem.metadata.size.to_string()),
         ("fluid", fluid(problem).replace("^2/s", "²/s").replace("m^3", "m³")),
         ("boundaries", boundaries.join("; ")),
-        (
-            "time step",
-            problem
-                .time_step
-                .map_or("none: the flow is steady".into(), |step| format!("{} s", short(step))),
-        ),
+        ("time step", time_step.unwrap_or("none: the flow is steady".into())),
         ("linear solver", linear_solver(problem, known.map_or(&[], |known| known.1))),
     ];
-    facts.extend(
-        problem
-            .has_closed_region()
-            .then(|| ("pressure", "its mean is zero in each region that has no outlet".into())),
-    );
+    if problem.has_closed_region() {
+        facts.push(("pressure", "its mean is zero in each region that has no outlet".into()));
+    }
     let regions = problem.is_closed.len();
     facts.extend((regions > 1).then(|| ("regions", format!("{regions}, which exchange no fluid"))));
-    let end = problem.end_time.zip(problem.last_step);
-    facts.extend(
-        end.map(|(time, steps)| ("end time", format!("{} s, at step {steps}", short(time)))),
-    );
+    if let Some((time, steps)) = problem.end_time.zip(problem.last_step) {
+        facts.push(("end time", format!("{} s, at step {steps}", short(time))));
+    }
     let body = known.map(|known| known.0);
     facts.extend(body.into_iter().flat_map(|body| body_facts(problem, body)));
     let reference = body.map(|body| body.reference);
@@ -70,9 +63,8 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize]
     }
     if let Some(body) = body.filter(|body| body.has_loads()) {
         description.references.extend(body.reference.in_words("the body"));
-        description
-            .references
-            .insert("the wetted area of the body".into(), nine_digits(&[body.wetted_area]));
+        let area = nine_digits(&[body.wetted_area]);
+        description.references.insert("the wetted area of the body".into(), area);
     }
     if problem.time_step.is_some() && body.map_or(has_walls, MeasuredBody::has_loads) {
         let results =
@@ -108,12 +100,9 @@ fn body_facts(problem: &Problem, body: &MeasuredBody) -> Vec<(&'static str, Stri
 
 /// Checkpoints hold these words.
 fn fluid(problem: &Problem) -> String {
-    let force = if problem.force.is_zero() {
-        String::new()
-    } else {
-        format!(", force {} N/m^3", problem.force)
-    };
-    format!("viscosity {:?} m^2/s, density {:?} kg/m^3{force}", problem.viscosity, problem.density)
+    let Problem { viscosity, density, force, .. } = problem;
+    let force = if force.is_zero() { String::new() } else { format!(", force {force} N/m^3") };
+    format!("viscosity {viscosity:?} m^2/s, density {density:?} kg/m^3{force}")
 }
 
 /// Checkpoints hold these words.

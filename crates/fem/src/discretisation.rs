@@ -23,7 +23,7 @@ pub(crate) struct Discretisation<const N: usize> {
     pub elements: ElementLoops<N>,
     pub border: Border,
     pub physics: Physics,
-    /// With ghosts. Its pressure is counted from the border's gauge.
+    /// With ghosts. Its pressure is counted from the border's datum.
     pub state: Vec<Four>,
     /// With ghosts, the part of ∂u/∂t − f that is known before a step. Empty if there is none.
     pub known: Vec<Four>,
@@ -71,7 +71,7 @@ impl<const N: usize> Discretisation<N> {
     /// In Pa.
     pub fn pressure(&self, node: usize) -> f64 {
         self.problem.density * pressure::<N>(&self.state[node])
-            + self.border.gauge.at(&self.subdomain, node)
+            + self.border.datum.at(&self.subdomain, node)
     }
 
     pub fn history_of(&self, part: usize) -> &[History] {
@@ -90,25 +90,21 @@ impl<const N: usize> Discretisation<N> {
 
     pub fn sum_part(&self, place: (usize, usize), sum: NodalSum, sums: &mut [Four]) {
         let [run, _] = self.elements.parts[place.1].runs(self.history_of(place.1));
-        self.elements.with_locals(
-            place,
-            ElementSet::Own,
-            |node| self.local(node),
-            |locals| {
-                self.loops.simd.run(Summation { sum, physics: self.physics, run, locals });
-                sums.iter_mut().zip(locals).for_each(|(sum, local)| *sum = local.output);
-            },
-        );
+        let local = |node| self.local(node);
+        self.elements.with_locals(place, ElementSet::Own, local, |locals| {
+            self.loops.simd.run(Summation { sum, physics: self.physics, run, locals });
+            sums.iter_mut().zip(locals).for_each(|(sum, local)| *sum = local.output);
+        });
     }
 
     /// Collective. A sum over the elements, at each owned node.
     pub fn sums(
         &self,
-        links: &mut NodeExchanges,
+        exchanges: &mut NodeExchanges,
         sum: fn() -> NodalSum<'static>,
     ) -> Result<Vec<Four>> {
-        let totals =
-            links.scatter.run(|thread, part, sums| self.sum_part((thread, part), sum(), sums))?;
+        let work = |thread, part, sums: &mut [Four]| self.sum_part((thread, part), sum(), sums);
+        let totals = exchanges.scatter.run(work)?;
         let mut sums = vec![Four::default(); self.loops.owned()];
         self.loops.write(&mut sums, |part, sums| totals.write(part, sums));
         Ok(sums)
@@ -117,15 +113,11 @@ impl<const N: usize> Discretisation<N> {
 
 /// Collective. Checks the config, and then shares its mesh out.
 pub(crate) fn distribute(config: &FemConfig, context: &Context) -> Result<(Problem, Subdomain)> {
-    let mut mesh = mesh_of(config);
-    let problem = Problem::new(config, mesh.metadata(context.comm, &context.inputs)?)?;
-    mesh.part_nodes = Some(problem.part_nodes);
-    let subdomain = mesh.distribute(context.comm, &context.inputs)?;
-    let problem = Problem {
-        part_nodes: problem.part_nodes,
-        ..Problem::new(config, subdomain.metadata.clone())?
-    };
-    subdomain
-        .require_room(context.comm, |grid| Estimate::new(&problem, 0, grid).solving_bytes())?;
+    let (comm, mut mesh) = (context.comm, mesh_of(config));
+    let part_nodes = Problem::new(config, mesh.metadata(comm, &context.inputs)?)?.part_nodes;
+    mesh.part_nodes = Some(part_nodes);
+    let subdomain = mesh.distribute(comm, &context.inputs)?;
+    let problem = Problem { part_nodes, ..Problem::new(config, subdomain.metadata.clone())? };
+    subdomain.require_room(comm, |grid| Estimate::new(&problem, 0, grid).solving_bytes())?;
     Ok((problem, subdomain))
 }

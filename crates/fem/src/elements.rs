@@ -27,7 +27,7 @@ pub(crate) struct PartElements<const N: usize> {
     borrowed: usize,
     /// Its own, and then the foreign ones.
     pub batches: Vec<ElementBatch<N>>,
-    /// The places in the piece of its own elements, and of the foreign ones.
+    /// The places in the subdomain of its own elements, and of the foreign ones.
     own: Range<usize>,
     foreign: Vec<u32>,
 }
@@ -53,29 +53,19 @@ impl<const N: usize> ElementLoops<N> {
             let start = first + count(0..part.start);
             start..start + count(part.clone())
         }));
-        let foreign = if reach == ElementSet::All {
-            foreign_cells(subdomain, cells, &own)
-        } else {
-            vec![Vec::new(); own.len()]
+        let foreign = match reach {
+            ElementSet::All => foreign_cells(subdomain, cells, &own),
+            ElementSet::Own => vec![Vec::new(); own.len()],
         };
         let borrowed = Vec::from_iter((0..own.len()).map(|nth| (nth, scatter.borrowed(nth))));
         let parts = context.team.map(&borrowed, |&(nth, borrowed)| {
-            PartElements::new(
-                cells,
-                subdomain.parts[nth].clone(),
-                borrowed,
-                own[nth].clone(),
-                foreign[nth].clone(),
-            )
+            let nodes = subdomain.parts[nth].clone();
+            PartElements::new(cells, nodes, borrowed, own[nth].clone(), foreign[nth].clone())
         });
         let parts: Vec<_> = parts.into_iter().collect::<Result<_>>()?;
-        Ok(Self {
-            stretches: haloflux_numerics::parts::stretches(
-                parts.iter().map(|part| part.batches.len()),
-            ),
-            locals: PerThread::try_new(&context.team, || Pages::zeroed(1 << 16))?,
-            parts,
-        })
+        let stretches = haloflux_numerics::parts::stretches(parts.iter().map(|p| p.batches.len()));
+        let locals = PerThread::try_new(&context.team, || Pages::zeroed(1 << 16))?;
+        Ok(Self { parts, stretches, locals })
     }
 
     pub fn batches(&self) -> usize {
@@ -110,18 +100,12 @@ fn foreign_cells<const N: usize>(
     cells: &[[u32; N]],
     own: &[Range<usize>],
 ) -> Vec<Vec<u32>> {
-    let part_of = Vec::from_iter(
-        subdomain
-            .parts
-            .iter()
-            .zip(0u32..)
-            .flat_map(|(nodes, part)| nodes.clone().map(move |_| part)),
-    );
+    let parts = subdomain.parts.iter().zip(0u32..);
+    let part_of = Vec::from_iter(parts.flat_map(|(nodes, part)| nodes.clone().map(move |_| part)));
     let mut foreign: Vec<Vec<u32>> = vec![Vec::new(); own.len()];
     for (cell, nth) in cells.iter().zip(0..) {
-        for part in
-            cell.iter().filter_map(|&node| part_of.get(node as usize)).map(|&part| part as usize)
-        {
+        let parts = cell.iter().filter_map(|&node| part_of.get(node as usize));
+        for part in parts.map(|&part| part as usize) {
             if !own[part].contains(&(nth as usize)) && foreign[part].last() != Some(&nth) {
                 foreign[part].push(nth);
             }
@@ -146,29 +130,20 @@ impl<const N: usize> PartElements<N> {
         further.sort_unstable();
         further.dedup();
         if nodes.len() + borrowed.len() + further.len() > 1 << 16 {
-            return Err(Error::setting(
-                "mesh.part_nodes",
-                "a part touches more than 65536 nodes: make it smaller",
-            ));
+            let problem = "a part touches more than 65536 nodes: make it smaller";
+            return Err(Error::setting("mesh.part_nodes", problem));
         }
+        let other = |node: u32| match borrowed.binary_search(&node) {
+            Ok(place) => place,
+            Err(_) => borrowed.len() + further.partition_point(|&other| other < node),
+        };
         let local = |node: u32| match nodes.contains(&(node as usize)) {
             true => node as usize - nodes.start,
-            false => {
-                nodes.len()
-                    + borrowed.binary_search(&node).unwrap_or_else(|_| {
-                        borrowed.len() + further.partition_point(|&other| other < node)
-                    })
-            }
+            false => nodes.len() + other(node),
         };
-        let others = [borrowed, &further].concat();
-        let mut part = Self {
-            nodes: nodes.clone(),
-            others,
-            borrowed: borrowed.len(),
-            batches: Vec::new(),
-            own,
-            foreign,
-        };
+        let (others, borrowed) = ([borrowed, &further].concat(), borrowed.len());
+        let mut part =
+            Self { nodes: nodes.clone(), others, borrowed, batches: Vec::new(), own, foreign };
         let batch = |lanes: [usize; LANES]| {
             std::array::from_fn(|corner| lanes.map(|nth| local(cells[nth][corner]) as u16))
         };
@@ -176,14 +151,13 @@ impl<const N: usize> PartElements<N> {
         Ok(part)
     }
 
-    /// The places in the piece of the elements of each batch.
+    /// The places in the subdomain of the elements of each batch.
     pub fn cells(&self) -> impl Iterator<Item = [usize; LANES]> {
         let own = self.own.clone().step_by(LANES);
         let own = own.map(|first| std::array::from_fn(|lane| (first + lane).min(self.own.end - 1)));
-        let foreign = self.foreign.chunks(LANES);
-        own.chain(
-            foreign.map(|some| std::array::from_fn(|lane| some[lane.min(some.len() - 1)] as usize)),
-        )
+        let padded =
+            |some: &[u32]| std::array::from_fn(|lane| some[lane.min(some.len() - 1)] as usize);
+        own.chain(self.foreign.chunks(LANES).map(padded))
     }
 
     pub fn locals(&self) -> usize {
@@ -201,8 +175,8 @@ impl<const N: usize> PartElements<N> {
     /// Its own elements and the foreign ones. `history` is that of all its batches, or empty.
     pub fn runs<'a>(&'a self, history: &'a [History]) -> [BatchRun<'a, N>; 2] {
         let own = self.own.len().div_ceil(LANES);
-        let (batches, history) =
-            (self.batches.split_at(own), history.split_at(own.min(history.len())));
+        let batches = self.batches.split_at(own);
+        let history = history.split_at(own.min(history.len()));
         let run = |batches, history, count: usize| BatchRun {
             batches,
             idle_lanes: count.next_multiple_of(LANES) - count,

@@ -20,7 +20,7 @@ use crate::problem::Problem;
 
 pub(crate) struct Equations<'a, const N: usize> {
     pub model: Discretisation<N>,
-    pub links: NodeExchanges<'a>,
+    pub exchanges: NodeExchanges<'a>,
     /// Of the owned nodes. In held directions it is the force of the boundary on the fluid, over the density.
     pub residual: Vec<Four>,
 }
@@ -51,22 +51,23 @@ impl<'a, const N: usize> Equations<'a, N> {
         let (comm, owned) = (context.comm, subdomain.owned());
         let ids = Vec::from_iter(subdomain.ordinals.iter().map(|&ordinal| u64::from(ordinal)));
         let lists = IndexLists::new(comm, &ids[..owned], &ids[owned..])?;
-        let mut links = NodeExchanges {
+        let mut exchanges = NodeExchanges {
             ghosts: Ghosts::new(context, &subdomain.parts, &lists)?,
             scatter: ScatterAdd::new(context, &subdomain)?,
             reducer: Reducer { comm, time: Default::default() },
         };
         let reach = if problem.assembles() { ElementSet::All } else { ElementSet::Own };
-        let elements = comm.agree(ElementLoops::new(context, &subdomain, &links.scatter, reach))?;
+        let elements =
+            comm.agree(ElementLoops::new(context, &subdomain, &exchanges.scatter, reach))?;
         let batches = |is_wanted: bool| if is_wanted { elements.batches() } else { 0 };
         let is_timed = problem.time_step.is_some();
-        let border = Border::new(comm, &problem, &subdomain, &mut links.ghosts)?;
+        let has_known = is_timed || !problem.force.are_constant();
+        let border = Border::new(comm, &problem, &subdomain, &mut exchanges.ghosts)?;
         let initial = |(node, &point)| {
             let given = &problem.initial_pressure;
-            let pressure = if given.is_absent() {
-                0.0
-            } else {
-                given.at(point, 0.0)?[0] - border.gauge.at(&subdomain, node)
+            let pressure = match given.is_absent() {
+                true => 0.0,
+                false => given.at(point, 0.0)?[0] - border.datum.at(&subdomain, node),
             };
             Ok(joined::<N>(problem.initial_velocity.at(point, 0.0)?, pressure / problem.density))
         };
@@ -74,10 +75,7 @@ impl<'a, const N: usize> Equations<'a, N> {
             loops: Loops::new(context, subdomain.parts.clone()),
             physics: physics(&problem, 1),
             state: comm.agree(subdomain.points.iter().enumerate().map(initial).collect())?,
-            known: vec![
-                Four::default();
-                if is_timed || !problem.force.are_constant() { ids.len() } else { 0 }
-            ],
+            known: vec![Four::default(); if has_known { ids.len() } else { 0 }],
             history: vec![History::default(); batches(is_timed)],
             tangents: comm.agree(Pages::zeroed(batches(problem.mode == Mode::MatrixFree)))?,
             volumes: Vec::new(),
@@ -89,10 +87,11 @@ impl<'a, const N: usize> Equations<'a, N> {
             subdomain,
             problem,
         };
-        let mut equations = Self { model, links, residual: vec![Four::default(); owned] };
-        let sums = equations.model.sums(&mut equations.links, || NodalSum::VolumeAndVorticity)?;
+        let mut equations = Self { model, exchanges, residual: vec![Four::default(); owned] };
+        let sums =
+            equations.model.sums(&mut equations.exchanges, || NodalSum::VolumeAndVorticity)?;
         equations.model.volumes = sums.iter().map(pressure::<N>).collect();
-        equations.model.center_gauge(comm)?;
+        equations.model.center_datum(comm)?;
         equations.pose(0.0, |_| Four::default())?;
         equations.weigh()?;
         Ok(equations)
@@ -107,11 +106,11 @@ impl<'a, const N: usize> Equations<'a, N> {
             border.touches.iter().filter(|touch| problem.conditions[touch.patch].fixes_velocity());
         let fastest =
             given.map(|touch| length(velocity::<N>(&state[touch.node]))).fold(0.0, f64::max);
-        let [fastest] = self.links.reducer.comm.greatest([fastest])?;
+        let [fastest] = self.exchanges.reducer.comm.greatest([fastest])?;
         weights.extend(volumes.iter().map(|&volume| {
             let size = if N == 4 { libm::cbrt(volume) } else { volume.sqrt() };
-            let (speed, area) =
-                (fastest + physics.viscosity / size + physics.inertia * size, volume / size);
+            let speed = fastest + physics.viscosity / size + physics.inertia * size;
+            let area = volume / size;
             let mut weight = Four([1.0 / (area * speed).sqrt(); 4]);
             weight.0[N - 1] = (speed / area).sqrt();
             weight
@@ -123,20 +122,18 @@ impl<'a, const N: usize> Equations<'a, N> {
     /// each owned node's time derivative.
     pub fn pose(&mut self, time: f64, lagged: impl Fn(usize) -> Four) -> Result<()> {
         let Discretisation { problem, subdomain, border, state, known, .. } = &mut self.model;
-        let outcome =
-            known.iter_mut().take(subdomain.owned()).enumerate().try_for_each(|(node, known)| {
-                let force = difference(
-                    problem.force.at(subdomain.points[node], time)?,
-                    border.gauge.gradient,
-                );
-                *known = lagged(node) + joined::<N>(scaled(force, -1.0 / problem.density), 0.0);
-                Ok(())
-            });
-        let comm = self.links.reducer.comm;
+        let mut owned = known.iter_mut().take(subdomain.owned()).enumerate();
+        let outcome = owned.try_for_each(|(node, known)| {
+            let force = problem.force.at(subdomain.points[node], time)?;
+            let force = difference(force, border.datum.gradient);
+            *known = lagged(node) + joined::<N>(scaled(force, -1.0 / problem.density), 0.0);
+            Ok(())
+        });
+        let comm = self.exchanges.reducer.comm;
         comm.agree(outcome.and_then(|()| border.load_outlets::<N>(problem, subdomain, time)))?;
         border.constraints.project::<N>(&(0..subdomain.owned()), state);
         if problem.time_step.is_some() || !problem.force.are_constant() {
-            self.links.ghosts.gather(known)?;
+            self.exchanges.ghosts.gather(known)?;
         }
         self.impose_velocities(time)
     }
@@ -144,9 +141,9 @@ impl<'a, const N: usize> Equations<'a, N> {
     /// Collective. Sets the velocities that are given at `time`, and no other bit of the state.
     pub fn impose_velocities(&mut self, time: f64) -> Result<()> {
         let Discretisation { problem, subdomain, border, state, .. } = &mut self.model;
-        let comm = self.links.reducer.comm;
+        let comm = self.exchanges.reducer.comm;
         let fluxes = border.given.impose::<N>(comm, (problem, subdomain), time, state)?;
-        self.links.ghosts.gather(state)?;
+        self.exchanges.ghosts.gather(state)?;
         if problem.has_closed_region() { self.model.balance(comm, &fluxes, time) } else { Ok(()) }
     }
 
@@ -157,11 +154,11 @@ impl<'a, const N: usize> Equations<'a, N> {
         let stretches =
             model.elements.stretches.iter().map(|all| if is_kept { all.clone() } else { 0..0 });
         let shares = Shares::new(&mut tangents, stretches);
-        let totals = self.links.scatter.run(|thread, part, sums| {
+        let totals = self.exchanges.scatter.run(|thread, part, sums| {
             model.sum_part((thread, part), NodalSum::Residual(shares.take(part)), sums);
         })?;
         let residuals = model.loops.share(&mut self.residual);
-        let squares = self.links.reducer.sums(
+        let squares = self.exchanges.reducer.sums(
             &model.loops,
             2,
             #[inline(always)]
@@ -192,18 +189,14 @@ impl<'a, const N: usize> Equations<'a, N> {
         let (model, physics) = (&self.model, self.model.physics);
         let shares = Shares::new(&mut history, model.elements.stretches.iter().cloned());
         model.loops.each(|thread, part| {
-            model.elements.with_locals(
-                (thread, part),
-                ElementSet::All,
-                |node| model.local(node),
-                |locals| {
-                    let runs = model.elements.parts[part].runs(&[]);
-                    let (own, foreign) = shares.take(part).split_at_mut(runs[0].batches.len());
-                    for (run, history) in runs.into_iter().zip([own, foreign]) {
-                        model.loops.simd.run(SubscaleUpdate { physics, run, history, locals });
-                    }
-                },
-            );
+            let local = |node| model.local(node);
+            model.elements.with_locals((thread, part), ElementSet::All, local, |locals| {
+                let runs = model.elements.parts[part].runs(&[]);
+                let (own, foreign) = shares.take(part).split_at_mut(runs[0].batches.len());
+                for (run, history) in runs.into_iter().zip([own, foreign]) {
+                    model.loops.simd.run(SubscaleUpdate { physics, run, history, locals });
+                }
+            });
         });
         self.model.history = history;
     }

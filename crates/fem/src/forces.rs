@@ -39,22 +39,20 @@ impl BodyLoad {
 impl MeasuredBody {
     /// Collective. At the state of the last residual.
     pub fn load<const N: usize>(&self, equations: &Equations<N>) -> Result<BodyLoad> {
-        let Equations { model, links, residual } = equations;
+        let Equations { model, exchanges, residual } = equations;
         let mut sums: [ExactSum; 6] = Default::default();
         for touches in model.border.touches.chunk_by(|one, other| one.node == other.node) {
             let node = touches[0].node;
             if touches.iter().any(|touch| self.is_measured[touch.patch]) {
-                let force =
-                    nodal_force(model, &self.is_measured, touches, velocity::<N>(&residual[node]));
-                let torque =
-                    cross(difference(model.subdomain.points[node], self.reference.center), force);
-                sums.iter_mut()
-                    .zip([force, torque].as_flattened())
-                    .for_each(|(sum, &part)| sum.add(part));
+                let reaction = velocity::<N>(&residual[node]);
+                let force = nodal_force(model, &self.is_measured, touches, reaction);
+                let arm = difference(model.subdomain.points[node], self.reference.center);
+                let load = [force, cross(arm, force)];
+                sums.iter_mut().zip(load.as_flattened()).for_each(|(sum, &part)| sum.add(part));
             }
         }
         let [x, y, z, torque @ ..] =
-            ExactSum::totals(sums, links.reducer.comm)?.map(|sum| sum * model.problem.density);
+            ExactSum::totals(sums, exchanges.reducer.comm)?.map(|sum| sum * model.problem.density);
         Ok(BodyLoad { force: [x, y, z], torque })
     }
 }
@@ -70,18 +68,12 @@ fn nodal_force<const N: usize>(
     let Discretisation { problem, subdomain, state, .. } = model;
     let condition = |touch: &Touch| &problem.conditions[touch.patch];
     let push = |touch: &Touch, pressure: &dyn Fn(usize) -> f64| {
-        let corners = subdomain.faces[touch.face]
-            .corners()
-            .iter()
-            .map(|&corner| corner as usize)
-            .chain([touch.node]);
-        scaled(touch.normal, corners.map(pressure).sum::<f64>() / N as f64)
+        let corners = subdomain.faces[touch.face].corners().iter().map(|&corner| corner as usize);
+        scaled(touch.normal, corners.chain([touch.node]).map(pressure).sum::<f64>() / N as f64)
     };
     let closed = touches.iter().filter(|touch| !condition(touch).is_outlet());
-    let friction = closed
-        .clone()
-        .map(|touch| push(touch, &|node| pressure::<N>(&state[node])))
-        .fold(scaled(reaction, -1.0), difference);
+    let pushes = closed.clone().map(|touch| push(touch, &|node| pressure::<N>(&state[node])));
+    let friction = pushes.fold(scaled(reaction, -1.0), difference);
     let grip = |touch: &Touch| match condition(touch) {
         Condition::Wall | Condition::Moving(_) => 3,
         Condition::Inlet(_) => 2,
@@ -100,13 +92,11 @@ fn nodal_force<const N: usize>(
         if holds(&touch) {
             force = sum(force, scaled(friction, length(touch.normal) / area));
         }
-        for (corner, tensor) in
-            is_sheared.then(|| touch.transposed_shear(subdomain)).into_iter().flatten()
-        {
-            force = difference(
-                force,
-                scaled(applied(&tensor, velocity::<N>(&state[corner])), problem.viscosity),
-            );
+        if is_sheared {
+            for (corner, tensor) in touch.transposed_shear(subdomain) {
+                let shear = applied(&tensor, velocity::<N>(&state[corner]));
+                force = difference(force, scaled(shear, problem.viscosity));
+            }
         }
     }
     force

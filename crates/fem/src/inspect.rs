@@ -50,22 +50,15 @@ impl<const N: usize> Inspect for FemState<'_, N> {
 
     fn respond(&mut self, change: &[[f64; 4]], response: Response) -> Result<Vec<[f64; 4]>> {
         let (equations, correction) = (&mut self.newton.equations, &mut self.newton.correction);
-        let (owned, mut direction) =
-            (0..equations.residual.len(), vec![Four::default(); equations.model.state.len()]);
-        let misfit = || {
-            Error::Misuse(format!("{} values were given for {} nodes", change.len(), owned.len()))
-        };
-        self.context.comm.agree(if change.len() == owned.len() {
-            Ok(())
-        } else {
-            Err(misfit())
-        })?;
-        direction
-            .iter_mut()
-            .zip(change)
-            .for_each(|(values, &[u, v, w, p])| *values = joined::<N>([u, v, w], p));
+        let owned = 0..equations.residual.len();
+        let misfit = || format!("{} values were given for {} nodes", change.len(), owned.len());
+        let fits = change.len() == owned.len();
+        self.context.comm.agree(if fits { Ok(()) } else { Err(Error::Misuse(misfit())) })?;
+        let mut direction =
+            Vec::from_iter(change.iter().map(|&[u, v, w, p]| joined::<N>([u, v, w], p)));
+        direction.resize(equations.model.state.len(), Four::default());
         equations.model.border.constraints.project::<N>(&owned, &mut direction);
-        equations.links.ghosts.gather(&mut direction)?;
+        equations.exchanges.ghosts.gather(&mut direction)?;
         let mut values = vec![Four::default(); owned.len()];
         match response {
             Response::Residual => {
@@ -80,18 +73,15 @@ impl<const N: usize> Inspect for FemState<'_, N> {
             Response::Derivative => {
                 equations.evaluate()?;
                 equations.model.physics.newton = 1.0;
-                let Equations { model, links, .. } = equations;
+                let Equations { model, exchanges, .. } = equations;
                 correction.jacobian.assemble(model, None);
-                correction.jacobian.times(model, links, &direction, &mut values)?;
-                values
-                    .iter_mut()
-                    .zip(&model.weights)
-                    .for_each(|(value, &weight)| *value = over(*value, weight));
+                correction.jacobian.times(model, exchanges, &direction, &mut values)?;
+                for (value, &weight) in values.iter_mut().zip(&model.weights) {
+                    *value = over(*value, weight);
+                }
             }
         }
-        Ok(values
-            .iter()
-            .map(|values| joined::<4>(velocity::<N>(values), pressure::<N>(values)).0)
-            .collect())
+        let in_3d = |values: &Four| joined::<4>(velocity::<N>(values), pressure::<N>(values)).0;
+        Ok(values.iter().map(in_3d).collect())
     }
 }

@@ -33,11 +33,8 @@ impl<const N: usize> Jacobian<N> {
     pub fn new(model: &Discretisation<N>) -> Result<Self> {
         let (mut pattern, mut slots) = (Pattern::default(), Vec::new());
         if model.problem.assembles() {
-            for (rows, own) in model
-                .loops
-                .team
-                .map(&model.elements.parts, |part| rows_of(part, &model.subdomain.ordinals))
-            {
+            let rows = |part: &PartElements<N>| rows_of(part, &model.subdomain.ordinals);
+            for (rows, own) in model.loops.team.map(&model.elements.parts, rows) {
                 pattern.append(&rows);
                 slots.push(own);
             }
@@ -105,7 +102,7 @@ impl<const N: usize> Jacobian<N> {
     pub fn times(
         &self,
         model: &Discretisation<N>,
-        links: &mut NodeExchanges,
+        exchanges: &mut NodeExchanges,
         vector: &[Four],
         product: &mut [Four],
     ) -> Result<()> {
@@ -122,18 +119,14 @@ impl<const N: usize> Jacobian<N> {
             );
             return Ok(());
         }
-        let totals = links.scatter.run(|thread, part, sums| {
-            let ([run, _], tangents) =
-                (elements.parts[part].runs(&[]), &model.tangents[elements.stretches[part].clone()]);
-            elements.with_locals(
-                (thread, part),
-                ElementSet::Own,
-                |node| model.local_with(node, vector[node]),
-                |locals| {
-                    loops.simd.run(JacobianProduct { physics: *physics, run, tangents, locals });
-                    sums.iter_mut().zip(locals).for_each(|(sum, local)| *sum = local.output);
-                },
-            );
+        let totals = exchanges.scatter.run(|thread, part, sums| {
+            let [run, _] = elements.parts[part].runs(&[]);
+            let tangents = &model.tangents[elements.stretches[part].clone()];
+            let local = |node| model.local_with(node, vector[node]);
+            elements.with_locals((thread, part), ElementSet::Own, local, |locals| {
+                loops.simd.run(JacobianProduct { physics: *physics, run, tangents, locals });
+                sums.iter_mut().zip(locals).for_each(|(sum, local)| *sum = local.output);
+            });
         })?;
         loops.write(
             product,
@@ -161,15 +154,13 @@ fn rows_of<const N: usize>(
     let corners = Buckets::new(part.nodes.len(), |offer| {
         for (nth, batch) in (0u32..).zip(&part.batches) {
             let locals = (0u8..).zip(batch.as_flattened());
-            locals
-                .filter(|(_, local)| usize::from(**local) < part.nodes.len())
-                .for_each(|(place, &local)| offer(local.into(), (nth, place)));
+            let own = locals.filter(|(_, local)| usize::from(**local) < part.nodes.len());
+            own.for_each(|(place, &local)| offer(local.into(), (nth, place)));
         }
     });
-    let (mut pattern, mut slots) =
-        (Pattern::default(), vec![[[[0; LANES]; N]; N]; part.batches.len()]);
-    let (mut row, mut last_row, mut places) =
-        (Vec::new(), vec![usize::MAX; part.locals()], vec![0; part.locals()]);
+    let (mut pattern, mut row) = (Pattern::default(), Vec::new());
+    let mut slots = vec![[[[0; LANES]; N]; N]; part.batches.len()];
+    let (mut last_row, mut places) = (vec![usize::MAX; part.locals()], vec![0; part.locals()]);
     for node in 0..part.nodes.len() {
         let cells = corners.of(node).iter().map(|&(nth, place)| {
             (nth as usize, usize::from(place) / LANES, usize::from(place) % LANES)

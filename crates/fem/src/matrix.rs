@@ -28,12 +28,8 @@ impl<const N: usize> Matrix<N> {
 
     /// For tasks that write these `spans` of blocks.
     pub fn writer(&mut self, spans: impl Iterator<Item = Range<usize>> + Clone) -> Writer<'_, N> {
-        Writer(
-            self.values
-                .chunks_mut(self.stride)
-                .map(|column| Shares::new(column, spans.clone()))
-                .collect(),
-        )
+        let columns = self.values.chunks_mut(self.stride);
+        Writer(columns.map(|column| Shares::new(column, spans.clone())).collect())
     }
 
     /// Some `rows` times `vector`, each times its weights.

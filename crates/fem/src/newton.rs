@@ -39,7 +39,7 @@ pub(crate) struct Newton<'a, const N: usize> {
     gmres: Gmres<'a, Nodes>,
     /// For GMRES, while its system has the equations.
     reducer: Reducer<'a>,
-    pub course: NewtonState,
+    pub progress: NewtonState,
     /// The norm at the state.
     pub residual: f64,
     pub last_solve: Option<Outcome>,
@@ -82,11 +82,11 @@ impl NewtonState {
     }
 
     pub fn restored(contents: &Contents) -> Result<Self> {
-        let mut course = Self::default();
-        for (name, value) in course.values() {
+        let mut progress = Self::default();
+        for (name, value) in progress.values() {
             *value = contents.scalar(name)?;
         }
-        Ok(course)
+        Ok(progress)
     }
 }
 
@@ -94,15 +94,13 @@ impl<'a, const N: usize> Newton<'a, N> {
     /// Collective.
     pub fn new(context: &Context<'a>, equations: Equations<'a, N>) -> Result<Self> {
         let model = &equations.model;
+        let correction = Correction::new(context, model)?;
+        let zeros = context.comm.agree(Nodes::zeros(model.loops.clone().into()))?;
         Ok(Self {
-            correction: Correction::new(context, model)?,
-            gmres: Gmres::new(
-                context,
-                context.comm.agree(Nodes::zeros(model.loops.clone().into()))?,
-                model.problem.restart,
-            ),
+            correction,
+            gmres: Gmres::new(context, zeros, model.problem.restart),
             reducer: Reducer { comm: context.comm, time: Default::default() },
-            course: NewtonState::default(),
+            progress: NewtonState::default(),
             residual: 0.0,
             last_solve: None,
             equations,
@@ -115,14 +113,14 @@ impl<'a, const N: usize> Newton<'a, N> {
         self.residual = residual;
         // A time step starts near its solution.
         let (contraction, change) = if self.is_steady() { (1.0, 1.0) } else { (0.0, 0.0) };
-        self.course = NewtonState {
+        self.progress = NewtonState {
             first_residual: residual,
             first_terms: terms,
-            stalls: (self.course.stalls - FORGETTING).max(0.0),
+            stalls: (self.progress.stalls - FORGETTING).max(0.0),
             contraction,
             change,
             reach: USUAL_REACH,
-            ..self.course
+            ..self.progress
         };
         Ok(())
     }
@@ -133,29 +131,28 @@ impl<'a, const N: usize> Newton<'a, N> {
 
     fn target(&self) -> f64 {
         let drop = self.equations.model.problem.residual_drop;
-        self.rounding().max(self.course.first_residual * libm::exp10(-drop))
+        self.rounding().max(self.progress.first_residual * libm::exp10(-drop))
     }
 
     fn rounding(&self) -> f64 {
         let drop = self.equations.model.problem.residual_drop;
-        ROUNDING * self.course.first_terms * libm::exp10((DEEPEST_DROP - drop).min(0.0))
+        ROUNDING * self.progress.first_terms * libm::exp10((DEEPEST_DROP - drop).min(0.0))
     }
 
     /// A force that the pressure balances may make up most of the first residual. So the velocity must have settled too, to half
     /// as many digits, unless the residual has stopped falling.
     pub fn has_converged(&self) -> bool {
-        let NewtonState { change, contraction, .. } = self.course;
+        let NewtonState { change, contraction, .. } = self.progress;
         let next_change = change * change.max(contraction);
-        let has_settled = next_change
-            <= libm::exp10(-0.5 * self.equations.model.problem.residual_drop)
-            || contraction > 0.5
-            || self.residual <= self.rounding();
+        let small = libm::exp10(-0.5 * self.equations.model.problem.residual_drop);
+        let has_settled =
+            next_change <= small || contraction > 0.5 || self.residual <= self.rounding();
         self.residual <= self.target() && self.residual.is_finite() && has_settled
     }
 
     /// The powers of ten by which the residual has fallen.
     pub fn drop(&self) -> f64 {
-        match self.course.first_residual {
+        match self.progress.first_residual {
             0.0 => 0.0,
             first => libm::log10(first / self.residual.max(f64::EPSILON * f64::EPSILON * first)),
         }
@@ -169,27 +166,27 @@ impl<'a, const N: usize> Newton<'a, N> {
 
     /// Collective.
     pub fn linearise(&mut self, is_lagged: bool) -> Result<()> {
-        let shift = SHIFTS[(self.course.stalls.ceil() as usize).min(SHIFTS.len() - 1)];
+        let shift = SHIFTS[(self.progress.stalls.ceil() as usize).min(SHIFTS.len() - 1)];
         self.correction.linearise(&mut self.equations, (!is_lagged).then_some(shift))
     }
 
     /// Collective. One iteration. With `is_lagged` it keeps the last preconditioner.
     pub fn iterate(&mut self, is_lagged: bool) -> Result<()> {
-        let (before, is_newton) = (self.residual, self.course.change < self.course.reach);
+        let (before, is_newton) = (self.residual, self.progress.change < self.progress.reach);
         self.equations.model.physics.newton = f64::from(is_newton);
         self.linearise(is_lagged && !self.has_stalled())?;
         // Solving more exactly than the iteration contracts is wasted (Eisenstat and Walker, 1996).
-        let forcing = self.course.contraction.powi(2).clamp(FORCING[1], FORCING[0]);
+        let forcing = self.progress.contraction.powi(2).clamp(FORCING[1], FORCING[0]);
         let needed = self.target() / before;
         let tolerance =
             if needed < 1.0 { forcing.max(0.5 * needed) } else { FORCING[0] * FORCING[0] };
         let most = self.equations.model.problem.gmres_iterations;
         let system = &mut Linearised(&mut self.equations, &mut self.correction);
         let outcome = self.gmres.solve(system, &mut self.reducer, tolerance, most)?;
-        self.course.newton_iterations += 1.0;
-        self.course.gmres_iterations += outcome.iterations as f64;
+        self.progress.newton_iterations += 1.0;
+        self.progress.gmres_iterations += outcome.iterations as f64;
         self.last_solve = Some(outcome);
-        self.course.stalls += f64::from(self.has_stalled());
+        self.progress.stalls += f64::from(self.has_stalled());
         if !outcome.reduction.is_finite() {
             return Ok(());
         }
@@ -203,11 +200,11 @@ impl<'a, const N: usize> Newton<'a, N> {
             let shorter = if halving < HALVINGS { 0.5 * share } else { 0.0 };
             self.shift(std::mem::replace(&mut share, shorter) - shorter)?;
         }
-        self.course.change = change;
+        self.progress.change = change;
         if share < 1.0 {
-            self.course.reach = 0.5 * change.min(self.course.reach);
+            self.progress.reach = 0.5 * change.min(self.progress.reach);
         }
-        self.course.contraction = self.residual / before;
+        self.progress.contraction = self.residual / before;
         Ok(())
     }
 
@@ -257,10 +254,9 @@ impl<'a, const N: usize> Newton<'a, N> {
 
     /// Collective. Adds a multiple of the change to the state.
     fn shift(&mut self, factor: f64) -> Result<()> {
-        let (Equations { model, links, .. }, change) =
-            (&mut self.equations, &self.correction.change);
-        let parts = &model.loops.parts;
-        links.ghosts.write(&mut model.state, |part, state| {
+        let Equations { model, exchanges, .. } = &mut self.equations;
+        let (parts, change) = (&model.loops.parts, &self.correction.change);
+        exchanges.ghosts.write(&mut model.state, |part, state| {
             add_multiple(state, &change[parts[part].clone()], factor)
         })?;
         self.equations.evaluate().map(|norms| self.residual = norms.residual)
@@ -268,6 +264,7 @@ impl<'a, const N: usize> Newton<'a, N> {
 
     /// Without the time in computing.
     pub fn timings(&self) -> Timings {
-        (self.equations.links.timings() + self.correction.timings()).and_reducing(self.reducer.time)
+        let timings = self.equations.exchanges.timings() + self.correction.timings();
+        timings.and_reducing(self.reducer.time)
     }
 }

@@ -15,8 +15,8 @@ pub(crate) fn openings<const N: usize>(
 ) -> Result<Diagnostics> {
     let Discretisation { problem, subdomain, border, state, .. } = model;
     let sums = subdomain.sum_by_patch(comm, |face| {
-        let (normal, nodes) =
-            (subdomain.normal(face), face.corners().iter().map(|&node| node as usize));
+        let normal = subdomain.normal(face);
+        let nodes = face.corners().iter().map(|&node| node as usize);
         let flow: f64 = nodes.clone().map(|node| dot(velocity::<N>(&state[node]), normal)).sum();
         let pressure: f64 = nodes.map(|node| model.pressure(node)).sum();
         [flow, pressure * length(normal)].map(|sum| sum / (N - 1) as f64)
@@ -28,11 +28,9 @@ pub(crate) fn openings<const N: usize>(
             continue;
         }
         let [outflow, push] = [0, 1].map(|nth| own().map(|patch| sums[patch][nth]).sum::<f64>());
-        let area: f64 = own().map(|patch| border.given.surfaces[patch].area).sum();
-        results.extend([
-            (format!("{name}.outflow"), outflow),
-            (format!("{name}.pressure"), push / area),
-        ]);
+        let area: f64 = own().map(|patch| border.given.extents[patch].area).sum();
+        results.0.push((format!("{name}.outflow"), outflow));
+        results.0.push((format!("{name}.pressure"), push / area));
     }
     Ok(results)
 }

@@ -46,7 +46,7 @@ pub(crate) struct Problem {
 }
 
 /// Large parts have fewer foreign elements, and smooth better. A small mesh keeps enough of them for a few cores.
-pub(crate) fn part_nodes(config: &FemConfig, metadata: &MeshMetadata) -> usize {
+fn part_nodes(config: &FemConfig, metadata: &MeshMetadata) -> usize {
     config.mesh.part_nodes.unwrap_or((metadata.size.nodes / 32).clamp(PART_NODES, 4 * PART_NODES))
 }
 
@@ -72,19 +72,19 @@ impl Problem {
         // Multigrid seldom needs over 20 iterations, and where it does, a restart would undo them.
         let (usual_restart, usual_iterations) =
             if fem.preconditioner == Preconditioner::Diagonal { (30, 3000) } else { (150, 300) };
+        let restart = fem.gmres_restart.unwrap_or(usual_restart);
+        let gmres_iterations = fem.gmres_iterations.unwrap_or(usual_iterations);
+        let newton_iterations = fem.newton_iterations.unwrap_or(20) as usize;
+        let vector = |key, given| KeyedFormula::vector(key, given, dimensions);
         let problem = Self {
             part_nodes: part_nodes(config, &metadata),
             viscosity: positive("fem.viscosity", fem.viscosity)?,
             density: positive("fem.density", fem.density.unwrap_or(1.0))?,
-            force: KeyedFormula::vector("fem.force", fem.force.as_deref(), dimensions)?,
+            force: vector("fem.force", fem.force.as_deref())?,
             time_step,
             end_time: fem.end_time,
             last_step: last_step(time_step, positive_if_given("fem.end_time", fem.end_time)?)?,
-            initial_velocity: KeyedFormula::vector(
-                "fem.initial.velocity",
-                fem.initial.velocity.as_deref(),
-                dimensions,
-            )?,
+            initial_velocity: vector("fem.initial.velocity", fem.initial.velocity.as_deref())?,
             initial_pressure: KeyedFormula::scalar("fem.initial.pressure", &fem.initial.pressure),
             names: assigned.iter().map(|(name, _)| (*name).to_owned()).collect(),
             is_mirror: assigned.iter().map(|(_, kind)| **kind == Boundary::Symmetry).collect(),
@@ -93,22 +93,10 @@ impl Problem {
             forces: fem.forces.clone(),
             mode: fem.mode,
             preconditioner: fem.preconditioner,
-            restart: count(
-                "fem.gmres_restart",
-                fem.gmres_restart.unwrap_or(usual_restart),
-                MOST_RESTART,
-            )?,
+            restart: count("fem.gmres_restart", restart, MOST_RESTART)?,
             residual_drop: positive("fem.residual_drop", fem.residual_drop.unwrap_or(usual_drop))?,
-            newton_iterations: count(
-                "fem.newton_iterations",
-                fem.newton_iterations.unwrap_or(20) as usize,
-                10_000,
-            )? as u32,
-            gmres_iterations: count(
-                "fem.gmres_iterations",
-                fem.gmres_iterations.unwrap_or(usual_iterations),
-                1_000_000,
-            )?,
+            newton_iterations: count("fem.newton_iterations", newton_iterations, 10_000)? as u32,
+            gmres_iterations: count("fem.gmres_iterations", gmres_iterations, 1_000_000)?,
             metadata,
             conditions,
         };
@@ -152,10 +140,9 @@ impl Problem {
     fn require_a_steady_state(&self) -> Result<()> {
         let mut conditions = self.conditions.clone();
         let formulas = conditions.iter_mut().flat_map(Condition::formulas_mut).map(|own| &*own);
-        if let Some(KeyedFormula { key, .. }) =
-            formulas.chain([&self.force]).find(|own| own.vary_in_time())
-        {
-            return Err(Error::setting(key, "it has t in it, so the case needs `fem.time_step`"));
+        if let Some(timed) = formulas.chain([&self.force]).find(|own| own.vary_in_time()) {
+            let problem = "it has t in it, so the case needs `fem.time_step`";
+            return Err(Error::setting(&timed.key, problem));
         }
         let mut is_held = self.is_closed.clone();
         for (patch, condition) in self.metadata.patches.iter().zip(&self.conditions) {

@@ -10,6 +10,7 @@ use haloflux_io::View;
 use haloflux_io::checkpoint::SolverState;
 use haloflux_run::{Description, Diagnostics, Solver, Status};
 
+use crate::correction::Correction;
 use crate::equations::Equations;
 use crate::flow::FemState;
 use crate::task::{Task, cycle_length};
@@ -29,7 +30,7 @@ pub(crate) struct ProxyProblem<'a, const N: usize> {
 
 impl<'a, const N: usize> ProxyProblem<'a, N> {
     /// Collective.
-    pub fn new(mut flow: FemState<'a, N>, task: Task) -> Result<Self> {
+    pub fn boxed(mut flow: FemState<'a, N>, task: Task) -> Result<Box<dyn Solver + 'a>> {
         if flow.model().problem.time_step.is_some() {
             flow.predict()?;
         }
@@ -37,33 +38,29 @@ impl<'a, const N: usize> ProxyProblem<'a, N> {
         let (comm, newton) = (flow.context.comm, &mut flow.newton);
         let (residual, direction) = (&newton.equations.residual, &mut newton.correction.direction);
         direction[..residual.len()].copy_from_slice(residual);
-        newton.equations.links.ghosts.gather(direction)?;
-        let is_pairwise = task == Task::PairwiseReduction;
-        Ok(Self {
-            output: comm.agree(Pages::zeroed(residual.len()))?,
-            pairwise: is_pairwise
-                .then(|| PairwiseReduce::new(comm, SUMS * ExactSum::WORDS))
-                .transpose()?,
-            totals: Vec::new(),
-            step: 0,
-            task,
-            flow,
-        })
+        newton.equations.exchanges.ghosts.gather(direction)?;
+        let output = comm.agree(Pages::zeroed(residual.len()))?;
+        let pairwise = || PairwiseReduce::new(comm, SUMS * ExactSum::WORDS);
+        let pairwise = (task == Task::PairwiseReduction).then(pairwise).transpose()?;
+        Ok(Box::new(Self { flow, task, step: 0, output, totals: Vec::new(), pairwise }))
+    }
+
+    fn steps_at_once(&self) -> u64 {
+        let problem = &self.flow.model().problem;
+        if self.task == Task::Iteration { cycle_length(problem) as u64 } else { 1 }
     }
 
     fn make_step(&mut self) -> Result<()> {
         let (comm, length) = (self.flow.context.comm, self.steps_at_once());
         let newton = &mut self.flow.newton;
-        let (Equations { model, links, residual }, direction) =
-            (&mut newton.equations, &mut newton.correction.direction);
+        let Equations { model, exchanges, residual } = &mut newton.equations;
+        let Correction { jacobian, direction, .. } = &mut newton.correction;
         match self.task {
             Task::Iteration if self.step.is_multiple_of(length) => newton.rehearse(length as usize),
             Task::Iteration => Ok(()),
-            Task::Product => {
-                newton.correction.jacobian.times(model, links, direction, &mut self.output)
-            }
-            Task::Gather => links.ghosts.gather(direction),
-            Task::Scatter => links.scatter.run(|_, _, _| {}).map(|totals| {
+            Task::Product => jacobian.times(model, exchanges, direction, &mut self.output),
+            Task::Gather => exchanges.ghosts.gather(direction),
+            Task::Scatter => exchanges.scatter.run(|_, _, _| {}).map(|totals| {
                 model.loops.write(&mut self.output, |part, values| totals.write(part, values));
             }),
             Task::Reduction | Task::PairwiseReduction => {
@@ -107,11 +104,8 @@ impl<const N: usize> Solver for ProxyProblem<'_, N> {
 
     /// Of what the steps have computed, as the state stays the same.
     fn state_hash(&self) -> Result<StateHash> {
-        let values = if self.task == Task::Iteration {
-            &self.flow.newton.correction.change
-        } else {
-            &self.output[..]
-        };
+        let change = &self.flow.newton.correction.change;
+        let values = if self.task == Task::Iteration { change } else { &self.output[..] };
         let mut hash = self.flow.hash_of(values)?;
         (0..).zip(&self.totals).for_each(|(nth, &total)| hash.add(nth, total));
         Ok(hash)
@@ -121,15 +115,5 @@ impl<const N: usize> Solver for ProxyProblem<'_, N> {
         // Nothing else ever changes.
         self.step = state.restoring().map_or(self.step, |contents| contents.step);
         Ok(())
-    }
-}
-
-impl<const N: usize> ProxyProblem<'_, N> {
-    fn steps_at_once(&self) -> u64 {
-        if self.task == Task::Iteration {
-            cycle_length(&self.flow.model().problem) as u64
-        } else {
-            1
-        }
     }
 }

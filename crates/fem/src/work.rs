@@ -2,10 +2,12 @@
 
 use haloflux_core::Result;
 use haloflux_core::grid::Grid;
+use haloflux_core::simd::Four;
 use haloflux_mesh::Portion;
 use haloflux_numerics::sparse::{COARSE_PART_NODES, MOST_DIRECT};
 use haloflux_run::{MemoryTraffic, PlannedExchange, RankSpec, Work};
 
+use crate::node::NodeSingles;
 use crate::problem::Problem;
 use crate::task::{Task, cycle_length};
 use crate::{Mode, Preconditioner};
@@ -28,7 +30,6 @@ const SCRATCH_BYTES: f64 = 5e6;
 const USUAL_DEPTH: usize = 16;
 
 /// Counts of one rank's share.
-#[derive(Clone)]
 pub(crate) struct Estimate<'a> {
     problem: &'a Problem,
     portion: Portion,
@@ -82,16 +83,14 @@ impl<'a> Estimate<'a> {
 
     /// The share of each level of multigrid, and its blocks. A coarse level has fewer parts.
     fn levels(&self) -> Vec<(Portion, f64)> {
-        let mut levels =
-            Vec::from_iter(self.has_multigrid().then_some((self.portion, self.blocks)));
-        while let Some((last, _)) =
-            levels.last().filter(|level| level.0.all_nodes() > MOST_DIRECT as f64)
-        {
+        let finest = self.has_multigrid().then_some((self.portion, self.blocks));
+        let part_nodes = self.problem.part_nodes.clamp(2 * MOST_DIRECT, COARSE_PART_NODES);
+        let coarser = |&(above, _): &(Portion, f64)| {
             let portion =
-                last.merged(self.problem.part_nodes.clamp(2 * MOST_DIRECT, COARSE_PART_NODES));
-            levels.push((portion, COARSE_BLOCKS[self.kind] * portion.nodes()));
-        }
-        levels
+                (above.all_nodes() > MOST_DIRECT as f64).then(|| above.merged(part_nodes))?;
+            Some((portion, COARSE_BLOCKS[self.kind] * portion.nodes()))
+        };
+        std::iter::successors(finest, coarser).collect()
     }
 
     /// With so many vectors in GMRES's basis.
@@ -99,7 +98,7 @@ impl<'a> Estimate<'a> {
         let Self { problem, nodes, elements, corners, blocks, .. } = *self;
         let (all, batched) = (nodes + self.portion.ghosts(), self.batched_elements());
         let is_timed = f64::from(problem.time_step.is_some());
-        // The piece, the batches and the partial sums; then the state, the residual and the like.
+        // The subdomain, the batches and the partial sums; then the state, the residual and the like.
         let mesh = 33.0 * all
             + (4.0 * corners + 4.0) * elements
             + 2.0 * corners * batched
@@ -107,22 +106,18 @@ impl<'a> Estimate<'a> {
         let vectors = LONG
             * ((2.0 + is_timed) * all + (3.25 + 2.0 * is_timed + basis as f64) * nodes)
             + 48.0 * is_timed * batched;
-        let assembly = if problem.assembles() {
-            2.0 * corners * corners * batched + 4.0 * blocks + 8.0 * nodes
-        } else {
-            0.0
+        let assembly = match problem.assembles() {
+            true => 2.0 * corners * corners * batched + 4.0 * blocks + 8.0 * nodes,
+            false => 0.0,
         };
         let jacobian =
             if problem.mode == Mode::Sparse { LONG * corners * blocks } else { 40.0 * batched };
         let level = |(portion, blocks): (Portion, f64)| {
             (2.0 * SHORT * corners + 12.0) * blocks + 84.0 * portion.nodes()
         };
-        let inverse = match self.has_multigrid() {
-            true => {
-                self.levels().into_iter().map(level).sum::<f64>() + SHORT * basis as f64 * nodes
-            }
-            false => LONG * nodes,
-        };
+        let levels: f64 = self.levels().into_iter().map(level).sum();
+        let kept = SHORT * basis as f64 * nodes;
+        let inverse = if self.has_multigrid() { levels + kept } else { LONG * nodes };
         let leftovers = LEFTOVER_BYTES[usize::from(self.has_multigrid())] * nodes;
         mesh + vectors + assembly + jacobian + inverse + leftovers + SCRATCH_BYTES
     }
@@ -138,18 +133,14 @@ impl<'a> Estimate<'a> {
     fn summation(&self, flops: [f64; 2], bytes: f64) -> OperationCount {
         let locals = (1.0 + self.foreign_share) * self.nodes;
         let nodes = (24.0 + 4.0 * LONG) * self.nodes + 2.0 * LONG * locals;
-        OperationCount([
-            flops[self.kind] * self.elements,
-            (2.0 * self.corners + bytes) * self.elements + nodes,
-        ])
+        let bytes = (2.0 * self.corners + bytes) * self.elements + nodes;
+        OperationCount([flops[self.kind] * self.elements, bytes])
     }
 
     /// A product with so many blocks, whose columns take `column` bytes.
     fn blocks_times(&self, blocks: f64, nodes: f64, column: f64) -> OperationCount {
-        OperationCount([
-            8.0 * self.corners * blocks,
-            (column * self.corners + 4.0) * blocks + (3.0 * column + 8.0) * nodes,
-        ])
+        let bytes = (column * self.corners + 4.0) * blocks + (3.0 * column + 8.0) * nodes;
+        OperationCount([8.0 * self.corners * blocks, bytes])
     }
 
     fn product(&self) -> OperationCount {
@@ -170,11 +161,9 @@ impl<'a> Estimate<'a> {
         }
         cost.add(1.0 / length, self.summation(RESIDUAL_FLOPS, 40.0));
         let columns = SHORT + if self.problem.mode == Mode::Sparse { LONG } else { 0.0 };
-        let assembly = [
-            ASSEMBLY_FLOPS[self.kind] * self.batched_elements(),
-            2.0 * columns * self.corners * self.blocks,
-        ];
-        cost.add(1.0 / length, OperationCount(assembly));
+        let flops = ASSEMBLY_FLOPS[self.kind] * self.batched_elements();
+        let bytes = 2.0 * columns * self.corners * self.blocks;
+        cost.add(1.0 / length, OperationCount([flops, bytes]));
         cost
     }
 
@@ -184,23 +173,15 @@ impl<'a> Estimate<'a> {
         let footprint = self.running_bytes(length as usize + 1);
         let OperationCount([flops, bytes]) =
             if is_iteration { self.iteration() } else { self.product() };
-        // Threads take whole parts, so the last round may leave some idle.
-        let idling =
-            |parts: usize| parts.next_multiple_of(rank.threads) as f64 / parts.max(1) as f64;
         let threads = rank.threads.min(self.portion.parts).max(1);
-        let exchange = |portion: &Portion, element_bytes: f64, per_step| {
-            portion.gather(1).map(|plan| PlannedExchange {
-                plan,
-                element_bytes: element_bytes as usize,
-                per_step,
-                share: 1.0,
-            })
-        };
         let exchanges =
             f64::from(self.problem.mode == Mode::MatrixFree) + f64::from(!self.has_multigrid());
-        work.exchanges.push(exchange(&self.portion, LONG, exchanges + 2.0 / length)?);
-        let balance = |parts| {
-            if is_iteration { idling(parts) * threads as f64 / rank.threads as f64 } else { 1.0 }
+        let per_step = exchanges + 2.0 / length;
+        work.exchanges.push(PlannedExchange::of::<Four>(self.portion.gather(1)?, per_step));
+        // Threads take whole parts, so the last round may leave some idle.
+        let balance = |parts: usize| {
+            let idling = parts.next_multiple_of(rank.threads) as f64 / parts.max(1) as f64;
+            if is_iteration { idling * threads as f64 / rank.threads as f64 } else { 1.0 }
         };
         work.flops = flops * balance(self.portion.parts);
         work.reading.push(MemoryTraffic { bytes, footprint });
@@ -217,17 +198,14 @@ impl<'a> Estimate<'a> {
             cost.add(meetings / length, OperationCount([8.0 * self.corners * self.corners, 0.0]));
             work.flops += cost.0[0] * balance(portion.parts);
             let own = 2.0 * SHORT * self.corners * blocks;
-            work.reading.push(MemoryTraffic {
-                bytes: cost.0[1],
-                footprint: if nth == 0 { footprint } else { 2.0 * own },
-            });
+            let footprint = if nth == 0 { footprint } else { 2.0 * own };
+            work.reading.push(MemoryTraffic { bytes: cost.0[1], footprint });
             work.parallel_loops += if portion.parts > 1 { 4.0 * visits } else { 0.0 };
-            work.reductions += if nth > 0 && portion.all_nodes() > portion.part_nodes {
-                0.5 * visits
-            } else {
-                0.0
-            };
-            work.exchanges.push(exchange(&portion, SHORT, 3.0 * visits)?);
+            if nth > 0 && portion.all_nodes() > portion.part_nodes {
+                work.reductions += 0.5 * visits;
+            }
+            let plan = portion.gather(1)?;
+            work.exchanges.push(PlannedExchange::of::<NodeSingles>(plan, 3.0 * visits));
         }
         (work.kernel, work.useful_threads) = (self.kernel(), threads);
         work.overlapped_share = rank.hidden(self.portion.inner_share());

@@ -83,14 +83,11 @@ fn outline(
     context: &Context,
     survey: Option<Range<usize>>,
 ) -> Result<Outline<'static>> {
-    let mut problem =
-        Problem::new(config, config.walled_mesh().metadata(context.comm, &context.inputs)?)?;
-    if let Some(levels) = survey {
-        problem = problem.surveying(levels);
-    }
+    let metadata = config.walled_mesh().metadata(context.comm, &context.inputs)?;
+    let problem = Problem::new(config, metadata, survey)?;
     let size = problem.metadata.size;
     let description = describe(config, &problem, None);
-    let estimate = Estimate::new(problem, config.mesh.part_nodes()?);
+    let estimate = Estimate { problem, part_nodes: config.mesh.part_nodes()? };
     let space = Space::mesh(size.dimensions, size.snapshot_bytes());
     let (domain, of_memory) = (size.node_row()?, estimate.clone());
     let mut outline =

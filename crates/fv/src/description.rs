@@ -49,10 +49,8 @@ pub(crate) fn describe(
         facts.push(("body", problem.metadata.names_of(&problem.is_measured)));
         let body = format!("the body spans {} along x", body_length as f32);
         let lift = point(&problem.stream.axes[1][..problem.dimensions()]);
-        facts.push((
-            "references",
-            format!("length {length}, area {area}; {body}; lift along {lift}"),
-        ));
+        let references = format!("length {length}, area {area}; {body}; lift along {lift}");
+        facts.push(("references", references));
     } else if body_length.is_some() {
         facts.push(("body", "none but the duct's own walls, so there are no coefficients".into()));
     }
@@ -62,29 +60,27 @@ pub(crate) fn describe(
     }
     let mut description = Description::new(FvConfig::NAME, problem.metadata.size.nodes as u64);
     description.settings = problem.metadata.settings(conditions.into_iter());
-    description
-        .settings
-        .extend([("flow".into(), flow(config, problem)), ("flux".into(), flux(config, problem))]);
+    description.settings.insert("flow".into(), flow(config, problem));
+    description.settings.insert("flux".into(), flux(config, problem));
     (description.facts, description.warnings) = (facts, warnings(config, problem, body_length));
     description.constants.extend(config.flow.reynolds.map(|reynolds| ("reynolds", reynolds)));
-    description.constants.extend(has_body.then_some(("reference_area", problem.stream.area)));
     if has_body {
         let stream = &problem.stream;
+        description.constants.extend([("reference_area", stream.area)]);
         let lists = [
             ("axes", stream.axes.as_flattened()),
             ("center", &stream.moment_center),
             ("speed, length and area", &[stream.speed, stream.chord, stream.area]),
         ];
-        description.references.extend(
-            lists.map(|(key, values)| (format!("the {key} of the body"), nine_digits(values))),
-        );
+        for (key, values) in lists {
+            description.references.insert(format!("the {key} of the body"), nine_digits(values));
+        }
     }
     description.monitor = "residual_drop".into();
-    description.attachments.extend(
-        surface_files::FILES[..1 + usize::from(haloflux_io::picture::CAN_DRAW)]
-            .iter()
-            .filter(|_| problem.has_surface()),
-    );
+    if problem.has_surface() {
+        let count = 1 + usize::from(haloflux_io::picture::CAN_DRAW);
+        description.attachments.extend(&surface_files::FILES[..count]);
+    }
     description.tolerance_key = Some("fv.residual_drop");
     description
 }
@@ -156,11 +152,8 @@ fn warnings(config: &FvConfig, problem: &Problem, body_length: Option<f64>) -> V
 
 /// What to change in a case that blows up or stalls.
 pub(crate) fn remedy(problem: &Problem) -> String {
-    let cfl = if problem.smoother == Smoother::Explicit {
-        0.5 * problem.cfl
-    } else {
-        (0.5 * problem.cfl).min(5.0)
-    };
+    let half = 0.5 * problem.cfl;
+    let cfl = if problem.smoother == Smoother::Explicit { half } else { half.min(5.0) };
     format!(
         "try `fv.levels = 1`, then `fv.cfl = {cfl}` too or the other `fv.flux`, and check the boundaries; a flow that sheds \
          vortices has no steady state"

@@ -55,9 +55,9 @@ impl StallFallback {
         if self.stalls > 0 && level > 0 { DAMPING } else { 1.0 }
     }
 
-    pub fn scalars(&self) -> impl Iterator<Item = (String, f64)> {
+    pub fn scalars(&self) -> impl Iterator<Item = (&'static str, f64)> {
         let values = [self.stalls.into(), self.least, self.idle_cycles.into()];
-        NAMES.map(String::from).into_iter().zip(values)
+        NAMES.into_iter().zip(values)
     }
 
     pub fn restored(scalars: &BTreeMap<String, f64>) -> Self {

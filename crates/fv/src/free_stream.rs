@@ -4,6 +4,7 @@ use haloflux_core::space::{Bounds, cross, scaled, sum};
 use haloflux_core::{Error, Result};
 use haloflux_input::Scene;
 use haloflux_input::values::{positive, vector_if_given, within};
+use haloflux_mesh::AngleOffsets;
 use haloflux_run::forces::Direction;
 use haloflux_run::loads::side_axis;
 
@@ -67,15 +68,15 @@ impl FreeStream {
         view.stream = Some(own_axes[0]);
         // An `up` that only names the axis of `alpha` leaves the stream's own lift, at any angle.
         let is_own_up = |given: &Direction| given.vector("", dimensions).is_ok_and(|own| own == up);
-        let axes =
-            match (&forces.drag, &forces.lift, forces.up.as_ref().filter(|up| !is_own_up(up))) {
-                (None, None, None) => own_axes,
-                _ => {
-                    let mut forces = forces.clone();
-                    forces.up.get_or_insert(Direction::Vector(up[..dimensions].into()));
-                    forces.axes(&view).map_err(in_table)?
-                }
-            };
+        let other_up = forces.up.as_ref().filter(|up| !is_own_up(up));
+        let axes = match (&forces.drag, &forces.lift, other_up) {
+            (None, None, None) => own_axes,
+            _ => {
+                let mut forces = forces.clone();
+                forces.up.get_or_insert(Direction::Vector(up[..dimensions].into()));
+                forces.axes(&view).map_err(in_table)?
+            }
+        };
         let moment_center = vector_if_given("fv.forces.center", &forces.center, dimensions)?
             .unwrap_or(scaled(ALONG, 0.25 * chord));
         Ok(Self {
@@ -133,11 +134,7 @@ fn gas(flow: &Flow, length: f64) -> Result<Gas> {
 
 impl Flow {
     /// The flow with the angles that a mesh's file adds. As in SU2, a 2D mesh adds no sideslip.
-    pub(crate) fn offset_by(
-        &self,
-        offsets: haloflux_mesh::AngleOffsets,
-        dimensions: usize,
-    ) -> Self {
+    pub(crate) fn offset_by(&self, offsets: AngleOffsets, dimensions: usize) -> Self {
         let mut flow = self.clone();
         flow.alpha += offsets.alpha;
         if dimensions == 3 {

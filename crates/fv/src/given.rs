@@ -19,15 +19,10 @@ pub(crate) struct GivenGas {
 impl GivenGas {
     const NAMES: [&str; 5] = ["density", "velocity", "velocity", "velocity", "pressure"];
 
-    pub fn new(
-        key: String,
-        state: &GasState,
-        stream: &FreeStream,
-        dimensions: usize,
-    ) -> Result<Self> {
+    pub fn new(key: String, state: &GasState, stream: &FreeStream) -> Result<Self> {
         let mut formulas = [state.density.clone(), None, None, None, state.pressure.clone()];
         if let Some(velocity) = &state.velocity {
-            values::require_axes(&format!("{key}.velocity"), velocity.len(), dimensions)?;
+            values::require_axes(&format!("{key}.velocity"), velocity.len(), stream.dimensions)?;
             formulas[1..].iter_mut().zip(velocity).for_each(|(to, from)| *to = Some(from.clone()));
         }
         let gas = Self { key, formulas };
@@ -66,9 +61,8 @@ impl GivenGas {
         if (least..=1e4).contains(&value) {
             return Ok(unit * value);
         }
-        let place = point
-            .map(|point| format!(" at {}", phrases::point(&point[..stream.dimensions])))
-            .unwrap_or_default();
+        let at = |point: [f64; 3]| format!(" at {}", phrases::point(&point[..stream.dimensions]));
+        let place = point.map(at).unwrap_or_default();
         let problem = format!("must be {demand} times the free stream's, not {value}{place}");
         Err(self.fault(nth, problem))
     }

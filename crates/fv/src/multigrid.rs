@@ -52,32 +52,26 @@ impl FasCycle {
                 }
             }
             let scheme = problem.scheme(levels.len());
-            let mut level = Level::new(context, (problem, scheme), dual, &numbering)?;
-            parents.into_iter().enumerate().for_each(|(part, list)| level.set_parents(part, list));
-            levels.push(level);
+            levels.push(Level::new(context, (problem, scheme), dual, &numbering, parents)?);
             slots.get_or_insert(numbering.slots);
         }
         let (workspace, fallback) = (Workspace::new(context), StallFallback::default());
         Ok((Self { levels, nodes, workspace, fallback }, slots.unwrap_or_default()))
     }
 
-    /// Collective. The cycle that follows so many `steps`.
-    pub fn cycle(&mut self, problem: &Problem, steps: u64) -> Result<()> {
-        self.visit(0, problem, steps)
-    }
-
     pub fn used_levels(&self) -> usize {
         self.fallback.levels(self.levels.len())
     }
 
-    fn visit(&mut self, nth: usize, problem: &Problem, steps: u64) -> Result<()> {
+    /// Collective. From the `nth` level down and back, in the cycle that follows so many `steps`.
+    pub fn cycle(&mut self, nth: usize, problem: &Problem, steps: u64) -> Result<()> {
         let smoothing = Smoothing::of(problem, nth, steps);
         self.levels[nth].smooth(&self.workspace, &smoothing)?;
         let used = self.used_levels();
         let [level, coarse, ..] = &mut self.levels[nth..used] else { return Ok(()) };
         level.restrict_to(coarse, &self.workspace)?;
         for _ in 0..if problem.cycle == Cycle::W { 2 } else { 1 } {
-            self.visit(nth + 1, problem, steps)?;
+            self.cycle(nth + 1, problem, steps)?;
         }
         let (above, below) = self.levels.split_at_mut(nth + 1);
         let share = smoothing.correction * self.fallback.damping(nth);

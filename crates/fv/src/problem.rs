@@ -55,47 +55,46 @@ pub(crate) enum Condition {
 }
 
 impl Problem {
-    pub fn new(config: &FvConfig, metadata: MeshMetadata) -> Result<Self> {
+    /// With a `survey`, a step only forms gradients and unlimited fluxes, on those levels.
+    pub fn new(
+        config: &FvConfig,
+        metadata: MeshMetadata,
+        survey: Option<Range<usize>>,
+    ) -> Result<Self> {
         let (method, dimensions) = (&config.fv, metadata.size.dimensions);
-        let stream = FreeStream::new(
-            &config.flow.offset_by(metadata.offsets, dimensions),
-            &method.forces,
-            dimensions,
-        )?;
+        let flow = config.flow.offset_by(metadata.offsets, dimensions);
+        let stream = FreeStream::new(&flow, &method.forces, dimensions)?;
         let assigned = metadata.assign(&config.boundaries)?;
-        let condition = |&(name, boundary): &(&str, &Boundary)| {
-            Condition::new(name, boundary, &stream, dimensions)
-        };
+        let condition = |&(name, kind): &(&str, &Boundary)| Condition::new(name, kind, &stream);
         let conditions: Vec<_> = assigned.iter().map(condition).collect::<Result<_>>()?;
         if method.levels == Some(0) {
             return Err(Error::setting("fv.levels", "must be at least 1, for the mesh itself"));
         }
         let convection = convection(config)?;
         let cfl = method.cfl.unwrap_or(usual_cfl(method.smoother, convection, stream.mach));
+        let unlimited = Convection::Muscl(Muscl { threshold: NO_LIMIT, least_mach: stream.mach });
+        let levels = survey.as_ref().map(|levels| levels.end).or(method.levels);
+        let is_solid = |kind: &Condition| matches!(kind, Condition::NoSlip | Condition::Slip);
         Ok(Self {
             names: assigned.iter().map(|(name, _)| (*name).to_owned()).collect(),
-            is_measured: walls(config, &metadata, &conditions)?,
+            is_measured: match &method.forces.on {
+                None => conditions.iter().map(is_solid).collect(),
+                Some(names) => metadata.select(names, "fv.forces.on")?,
+            },
             has_body: false,
-            initial: GivenGas::new("fv.initial".into(), &method.initial, &stream, dimensions)?,
-            convection,
+            initial: GivenGas::new("fv.initial".into(), &method.initial, &stream)?,
+            convection: if survey.is_some() { unlimited } else { convection },
             smoother: method.smoother,
             cycle: method.cycle,
-            most_levels: method.levels.unwrap_or(usize::MAX),
+            most_levels: levels.unwrap_or(usize::MAX),
             stall_window: method.levels.is_none().then_some(stall_window(method.smoother)),
             cfl: positive("fv.cfl", cfl)?,
             residual_drop: positive("fv.residual_drop", method.residual_drop)?,
-            survey: None,
+            survey,
             metadata,
             stream,
             conditions,
         })
-    }
-
-    /// This problem's mesh and stream, for a step that only forms gradients and fluxes on these levels.
-    pub fn surveying(self, levels: Range<usize>) -> Self {
-        let convection =
-            Convection::Muscl(Muscl { threshold: NO_LIMIT, least_mach: self.stream.mach });
-        Self { convection, most_levels: levels.end, survey: Some(levels), ..self }
     }
 
     pub fn dimensions(&self) -> usize {
@@ -129,27 +128,10 @@ fn convection(config: &FvConfig) -> Result<Convection> {
     })
 }
 
-fn walls(
-    config: &FvConfig,
-    metadata: &MeshMetadata,
-    conditions: &[Condition],
-) -> Result<Vec<bool>> {
-    let is_solid = |kind: &Condition| matches!(kind, Condition::NoSlip | Condition::Slip);
-    match &config.fv.forces.on {
-        None => Ok(conditions.iter().map(is_solid).collect()),
-        Some(names) => metadata.select(names, "fv.forces.on"),
-    }
-}
-
 impl Condition {
-    fn new(
-        name: &str,
-        boundary: &Boundary,
-        stream: &FreeStream,
-        dimensions: usize,
-    ) -> Result<Self> {
+    fn new(name: &str, boundary: &Boundary, stream: &FreeStream) -> Result<Self> {
         let given = |kind: &str, state: &GasState| {
-            GivenGas::new(format!("boundaries.{name}.{kind}"), state, stream, dimensions)
+            GivenGas::new(format!("boundaries.{name}.{kind}"), state, stream)
         };
         Ok(match boundary {
             Boundary::Wall if stream.gas.viscosity.is_some() => Self::NoSlip,

@@ -1,7 +1,5 @@
 //! How far the residual has fallen.
 
-use std::collections::BTreeMap;
-
 use haloflux_core::Result;
 use haloflux_io::checkpoint::Contents;
 use haloflux_run::Convergence;
@@ -56,18 +54,15 @@ impl Residuals {
         Convergence::Short { share: (self.drop() / wanted).max(0.0), account }
     }
 
-    pub fn scalars(&self) -> BTreeMap<String, f64> {
+    pub fn scalars(&self) -> impl Iterator<Item = (&'static str, f64)> {
         let last = ["mass_residual", "residual"].into_iter().zip(self.last.into_iter().flatten());
-        last.chain([("first_residual", self.first)])
-            .map(|(name, value)| (name.into(), value))
-            .collect()
+        [("first_residual", self.first)].into_iter().chain(last)
     }
 
     pub fn restore(&mut self, contents: &Contents) -> Result<()> {
-        let scalars = &contents.scalars;
         self.first = contents.scalar("first_residual")?;
-        self.last =
-            scalars.get("mass_residual").zip(scalars.get("residual")).map(|(a, b)| [*a, *b]);
+        let scalar = |name: &str| contents.scalars.get(name).copied();
+        self.last = scalar("mass_residual").zip(scalar("residual")).map(Into::into);
         Ok(())
     }
 }

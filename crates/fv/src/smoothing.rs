@@ -63,8 +63,8 @@ impl Smoothing {
 /// The implicit smoother's limit. Flat cells want long steps, but a level of few nodes is too crude
 /// for them, above all beside a no-slip wall.
 fn coarse_cfl(problem: &Problem, level: usize) -> f64 {
-    let nodes =
-        problem.metadata.size.nodes as f64 / libm::exp2((problem.dimensions() * level) as f64);
+    let coarsening = libm::exp2((problem.dimensions() * level) as f64);
+    let nodes = problem.metadata.size.nodes as f64 / coarsening;
     let least = if problem.stream.gas.viscosity.is_some() { 5.0 } else { 30.0 };
     (0.25 * nodes).clamp(least, 300.0)
 }

@@ -48,14 +48,14 @@ impl SurfacePoint {
     pub(crate) fn of(
         problem: &Problem,
         level: &Level,
-        boundary_face: &BoundaryFace,
+        face: &BoundaryFace,
         slot: usize,
         point: [f64; 3],
     ) -> Self {
-        let (stream, row, normal) =
-            (&problem.stream, &level.state[slot], scaled(boundary_face.normal, -1.0));
+        let (stream, row) = (&problem.stream, &level.state[slot]);
+        let normal = scaled(face.normal, -1.0);
         let mut cf = [0.0; 3];
-        if problem.conditions[boundary_face.patch] == Condition::NoSlip && length(normal) > 0.0 {
+        if problem.conditions[face.patch] == Condition::NoSlip && length(normal) > 0.0 {
             let rows = &level.derived[slot * level.scheme().derived_rows()..];
             let strain = NodeRow::velocity_gradient([&rows[0], &rows[1]]);
             let factor = row.viscosity() / (length(normal) * stream.dynamic_pressure());
@@ -63,10 +63,10 @@ impl SurfacePoint {
         }
         // As in the wall's flux, so that the body takes just the momentum that the gas loses.
         let [density, u, v, w, pressure] = row.primitives();
-        let speed = dot([u, v, w], boundary_face.normal) / (length(normal) + TINY);
+        let speed = dot([u, v, w], face.normal) / (length(normal) + TINY);
         let impact = (stream.gas.gamma * pressure * density).sqrt() * speed;
         let cp = stream.pressure_coefficient(pressure + impact);
-        Self { patch: boundary_face.patch, point, normal, cp, cf }
+        Self { patch: face.patch, point, normal, cp, cf }
     }
 }
 

@@ -20,39 +20,26 @@ const STATIONS: [f64; 4] = [0.2, 0.45, 0.7, 0.9];
 /// Collective. The points of all ranks on rank 0, part by part.
 pub(crate) fn gathered(comm: &dyn Comm, own: &[SurfacePoint]) -> Result<Vec<SurfacePoint>> {
     let flat = |at: &SurfacePoint| [[at.patch as f64, at.cp, 0.0], at.point, at.normal, at.cf];
-    let whole = |[[patch, cp, _], point, normal, cf]: [[f64; 3]; 4]| SurfacePoint {
-        patch: patch as usize,
-        point,
-        normal,
-        cp,
-        cf,
-    };
-    Ok(comm
-        .gather(&Vec::from_iter(own.iter().map(flat)))?
-        .concat()
-        .into_iter()
-        .map(whole)
-        .collect())
+    let mut points = Vec::new();
+    for list in comm.gather(&Vec::from_iter(own.iter().map(flat)))? {
+        for [[patch, cp, _], point, normal, cf] in list {
+            points.push(SurfacePoint { patch: patch as usize, point, normal, cp, cf });
+        }
+    }
+    Ok(points)
 }
 
 pub(crate) fn table(problem: &Problem, points: &[SurfacePoint]) -> String {
     let axes = problem.dimensions();
     let frictions = if problem.stream.gas.viscosity.is_some() { axes } else { 0 };
-    let named = |prefix: &str, count| {
-        ["x", "y", "z"][..count]
-            .iter()
-            .fold(String::new(), |all, axis| format!("{all},{prefix}{axis}"))
-    };
-    let mut text = format!(
-        "boundary{},cp{}{}\n",
-        named("", axes),
-        named("cf_", frictions),
-        named("area_", axes)
-    );
+    let named =
+        |prefix, count| ["x", "y", "z"].map(|axis| format!(",{prefix}{axis}"))[..count].concat();
+    let [position, cf, area] = [named("", axes), named("cf_", frictions), named("area_", axes)];
+    let mut text = format!("boundary{position},cp{cf}{area}\n");
     for at in points {
         text += &text_cell(&problem.names[at.patch]);
-        for value in [&at.point[..axes], &[at.cp], &at.cf[..frictions], &at.normal[..axes]].concat()
-        {
+        let columns = [&at.point[..axes], &[at.cp], &at.cf[..frictions], &at.normal[..axes]];
+        for value in columns.concat() {
             write!(text, ",{:e}", value + 0.0).expect("a string takes all");
         }
         text.push('\n');

@@ -26,8 +26,8 @@ const LINK: f64 = (size_of::<FaceLink>() / LANES) as f64;
 
 #[derive(Clone)]
 pub(crate) struct Estimate {
-    problem: Problem,
-    part_nodes: usize,
+    pub problem: Problem,
+    pub part_nodes: usize,
 }
 
 /// One rank's share of one level.
@@ -46,10 +46,6 @@ struct Tier {
 }
 
 impl Estimate {
-    pub fn new(problem: Problem, part_nodes: usize) -> Self {
-        Self { problem, part_nodes }
-    }
-
     /// The peak of the rank that `grid` is for. Rank 0 also cuts the mesh.
     pub fn bytes(&self, grid: &Grid) -> u64 {
         self.problem.metadata.size.cutting_bytes_on(grid.chunk().rank).max(self.solving_bytes(grid))
@@ -76,10 +72,8 @@ impl Estimate {
             let (rows, writes) = (tier.scheme.derived_rows(), tier.relaxations + tier.transfers);
             let derivations = if rows > 0 { tier.residuals } else { 0.0 };
             work.flops += tier.flops();
-            work.traffic.push(MemoryTraffic {
-                bytes: tier.traffic() / STREAMING_SHARE,
-                footprint: tier.bytes(),
-            });
+            let bytes = tier.traffic() / STREAMING_SHARE;
+            work.traffic.push(MemoryTraffic { bytes, footprint: tier.bytes() });
             work.parallel_loops += writes + derivations;
             for (rows, per_step) in [(1, writes), (rows, derivations)] {
                 let plan = tier.portion.gather(rows.max(1) * ROW_VALUES)?;
@@ -110,8 +104,8 @@ impl Estimate {
     fn tiers(&self, rank: usize, grid: &Grid) -> Vec<Tier> {
         let (problem, size) = (&self.problem, self.problem.metadata.size);
         let share = |rank, ranks| Portion::new(size, self.part_nodes, rank, ranks);
-        let (mut portions, mut whole) =
-            (vec![share(rank, grid.decomposition().parts()[0])], share(0, 1));
+        let mut portions = vec![share(rank, grid.decomposition().parts()[0])];
+        let mut whole = share(0, 1);
         while portions.len() < problem.most_levels
             && is_of_use(whole.coarser().nodes(), whole.nodes())
         {
@@ -130,15 +124,12 @@ impl Estimate {
             let visits =
                 |nth: usize| if problem.cycle == Cycle::W { (1u64 << nth) as f64 } else { 1.0 };
             let descents = if nth < last { visits(nth) } else { 0.0 };
+            let arrivals = nth.checked_sub(1).map_or(0.0, visits);
             let relaxations = visits(nth) * smoothing.shares.len() as f64;
             let [residuals, relaxations, transfers] = match &problem.survey {
                 Some(levels) if !levels.contains(&nth) => [0.0; 3],
                 Some(_) => [if nth < last { 2.0 } else { 1.0 }, 0.0, 0.0],
-                None => [
-                    relaxations + descents,
-                    relaxations,
-                    descents + nth.checked_sub(1).map_or(0.0, visits),
-                ],
+                None => [relaxations + descents, relaxations, descents + arrivals],
             };
             let (scheme, links) = (problem.scheme(nth), PADDING * faces * slots);
             Tier { portion, scheme, smoothing, slots, links, residuals, relaxations, transfers }
@@ -157,11 +148,8 @@ impl Tier {
     }
 
     fn bytes(&self) -> f64 {
-        let forcing = if matches!(self.scheme.convection, Convection::FirstOrder(_)) {
-            40.0 + ROW
-        } else {
-            0.0
-        };
+        let is_coarse = matches!(self.scheme.convection, Convection::FirstOrder(_));
+        let forcing = if is_coarse { 40.0 + ROW } else { 0.0 };
         let rows = (3 + self.scheme.derived_rows()) as f64;
         self.geometry_bytes()
             + forcing * self.slots

@@ -30,9 +30,9 @@ impl Mesh {
             return self;
         }
         let mut walls: HashMap<[u32; 4], Vec<u32>> = HashMap::default();
-        self.inner_faces
-            .iter()
-            .for_each(|face| walls.entry(face.key()).or_default().push(face.patch));
+        for face in &self.inner_faces {
+            walls.entry(face.key()).or_default().push(face.patch);
+        }
         let is_wall = self.groups_named(names);
         walls.retain(|_, groups| groups.iter().any(|&group| is_wall[group as usize]));
         let mut is_on_wall = self.pinched_nodes();
@@ -53,9 +53,8 @@ impl Mesh {
                 let key = Face::new(side.iter().map(|&corner| cell[corner]), 0).key();
                 let known = sides.entry(key).or_default();
                 for &(other, other_side) in known.iter().filter(|_| !walls.contains_key(&key)) {
-                    for (&own, &theirs) in
-                        side.iter().flat_map(|a| other_side.iter().map(move |b| (a, b)))
-                    {
+                    let pairs = side.iter().flat_map(|a| other_side.iter().map(move |b| (a, b)));
+                    for (&own, &theirs) in pairs {
                         if cell[own] == cells[other].2[theirs] {
                             sets.join((8 * nth + own) as u32, (8 * other + theirs) as u32);
                         }
@@ -68,14 +67,14 @@ impl Mesh {
         let (mut copies, mut is_taken) = (HashMap::default(), vec![false; self.points.len()]);
         for (nth, (shape, place, cell)) in cells.iter().enumerate() {
             for (corner, &node) in cell.iter().enumerate().filter(|(_, node)| touches(&[**node])) {
-                let copy =
-                    copies.entry(sets.find((8 * nth + corner) as u32)).or_insert_with(|| {
-                        if !std::mem::replace(&mut is_taken[node as usize], true) {
-                            return node;
-                        }
-                        self.points.push(self.points[node as usize]);
-                        self.points.len() as u32 - 1
-                    });
+                let set = sets.find((8 * nth + corner) as u32);
+                let copy = copies.entry(set).or_insert_with(|| {
+                    if !std::mem::replace(&mut is_taken[node as usize], true) {
+                        return node;
+                    }
+                    self.points.push(self.points[node as usize]);
+                    self.points.len() as u32 - 1
+                });
                 self.cells[*shape][place * shape.corners() + corner] = *copy;
             }
         }
@@ -92,12 +91,9 @@ impl Mesh {
             places.entry(patch.names.clone()).or_insert(place);
         }
         for mark in std::mem::take(&mut self.inner_faces) {
+            let Some(mut groups) = walls.remove(&mark.key()) else { continue };
             // A file may name a face that no cell has.
-            let (Some(mut groups), Some(both)) =
-                (walls.remove(&mark.key()), sides.get(&mark.key()))
-            else {
-                continue;
-            };
+            let Some(both) = sides.get(&mark.key()) else { continue };
             groups.sort_unstable();
             groups.iter().for_each(|&group| self.groups[group as usize].inner_faces -= 1);
             let patch = Patch::new(groups.iter().map(|&n| self.groups[n as usize].name.clone()));

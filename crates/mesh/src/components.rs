@@ -53,10 +53,9 @@ impl Mesh {
         }
         let (pieces, count) = sets.labels();
         let mut members = vec![Vec::new(); count];
-        self.faces
-            .iter()
-            .zip(&pieces)
-            .for_each(|(face, &subdomain)| members[subdomain as usize].push(*face));
+        for (face, &piece) in self.faces.iter().zip(&pieces) {
+            members[piece as usize].push(*face);
+        }
 
         let (domain, mut counts) = (self.bounds(), vec![0; self.patches.len()]);
         let keys = Vec::from_iter(members.iter().map(|faces| {
@@ -68,16 +67,14 @@ impl Mesh {
             (patch, counts[patch].min(MOST_PIECES), place)
         }));
         let places = BTreeMap::from_iter(BTreeSet::from_iter(&keys).into_iter().zip(0..));
-        let mut patches =
-            Vec::from_iter(places.keys().map(|&&(patch, _, (region, is_outer, _))| Patch {
-                region,
-                is_outer,
-                ..self.patches[patch].clone()
-            }));
+        let mut patches = Vec::with_capacity(places.len());
+        for &&(patch, _, (region, is_outer, _)) in places.keys() {
+            patches.push(Patch { region, is_outer, ..self.patches[patch].clone() });
+        }
         // A key lists every patch that its piece meets, so it is looked up once, and not for each face.
         let patch_of = Vec::from_iter(keys.iter().map(|key| places[key]));
-        for (face, &subdomain) in self.faces.iter_mut().zip(&pieces) {
-            face.patch = patch_of[subdomain as usize];
+        for (face, &piece) in self.faces.iter_mut().zip(&pieces) {
+            face.patch = patch_of[piece as usize];
         }
         for faces in faces_at.values() {
             let met = || faces.iter().map(|&nth| self.faces[nth as usize].patch as usize);
@@ -95,9 +92,8 @@ impl Mesh {
         };
         let edges = Bounds::of(faces.iter().flat_map(points)).edges();
         let spans = |axis: &usize| edges[*axis] >= (1.0 - CONTACT) * domain.edges()[*axis];
+        let side = |face: &Face| side_of(domain, &Bounds::of(points(face)), self.dimensions);
         (0..self.dimensions).filter(spans).count() >= 2
-            || faces
-                .iter()
-                .all(|f| side_of(domain, &Bounds::of(points(f)), self.dimensions).is_some())
+            || faces.iter().all(|face| side(face).is_some())
     }
 }

@@ -105,28 +105,25 @@ impl MeshConfig {
         let metadata = match &self.file {
             None => self.layout()?.metadata(),
             Some(file) => {
-                let metadata = comm.on_root(|| {
-                    let mesh = read(file, inputs)?;
-                    let metadata = match mesh.has_baffles(&self.walls) {
-                        true => {
-                            require_room(
-                                2 * mesh.size().held_bytes(),
-                                "cutting the mesh open at its walls",
-                            )?;
-                            mesh.clone().with_baffles(&self.walls).metadata()
-                        }
-                        false => mesh.metadata(),
-                    };
-                    let metadata =
-                        MeshMetadata { size: self.refined_size(metadata.size)?, ..metadata };
-                    inputs.keep(file, mesh);
-                    Ok(metadata)
-                })?;
+                let metadata = comm.on_root(|| self.file_metadata(file, inputs))?;
                 MeshMetadata::broadcast(comm, metadata)?
             }
         };
         let size = if self.is_split { metadata.size.in_simplices() } else { metadata.size };
         Ok(MeshMetadata { size, ..metadata })
+    }
+
+    fn file_metadata(&self, file: &Path, inputs: &Inputs) -> Result<MeshMetadata> {
+        let mesh = read(file, inputs)?;
+        let mut metadata = if mesh.has_baffles(&self.walls) {
+            require_room(2 * mesh.size().held_bytes(), "cutting the mesh open at its walls")?;
+            mesh.clone().with_baffles(&self.walls).metadata()
+        } else {
+            mesh.metadata()
+        };
+        metadata.size = self.refined_size(metadata.size)?;
+        inputs.keep(file, mesh);
+        Ok(metadata)
     }
 
     /// The whole mesh, on this rank.
@@ -147,7 +144,7 @@ impl MeshConfig {
         if self.is_split { mesh.into_simplices().sound() } else { Ok(mesh) }
     }
 
-    /// Collective. Rank 0 loads the mesh and cuts it, and every rank gets its piece.
+    /// Collective. Rank 0 loads the mesh and cuts it, and every rank gets its subdomain.
     pub fn distribute(&self, comm: &dyn Comm, inputs: &Inputs) -> Result<Subdomain> {
         let part_nodes = self.part_nodes()?;
         Subdomain::distribute(comm, comm.on_root(|| self.load(inputs))?, part_nodes)
@@ -209,10 +206,9 @@ impl MeshConfig {
         let cells = Vec::from_iter(cells.iter().map(|count| count << self.refine));
         let layout = generator.layout(&cells, shape).map_err(|error| error.within(key))?;
         if layout.metadata().size.cell_count() > Size::MOST_CELLS {
-            Err(refusal())
-        } else {
-            Ok(layout)
+            return Err(refusal());
         }
+        Ok(layout)
     }
 }
 

@@ -11,8 +11,8 @@
 //!
 //! let config = MeshConfig::from(BoxMesh::new(&[40, 30]));
 //! in_process(3, |comm| {
-//!     let piece = config.distribute(comm, &Default::default())?;
-//!     let area = ExactSum::from_iter(Dual::median(&piece, &Team::default()).volumes).total(comm)?;
+//!     let subdomain = config.distribute(comm, &Default::default())?;
+//!     let area = ExactSum::from_iter(Dual::median(&subdomain, &Team::default()).volumes).total(comm)?;
 //!     assert!((area - 1.0).abs() < 1e-14);
 //!     Ok(())
 //! })?;

@@ -1,6 +1,7 @@
 //! Lines of nodes across flat cells, as in a boundary layer.
 
 use haloflux_core::space::{difference, dot};
+use haloflux_numerics::parts::DisjointSets;
 
 use crate::{Mesh, Shape};
 
@@ -9,7 +10,7 @@ const LEAST_ASPECT: f64 = 8.0;
 
 /// For each node, the first of its line. Most nodes are a line by themselves.
 pub(crate) fn heads(mesh: &Mesh) -> Vec<u32> {
-    let mut heads = Vec::from_iter(0..mesh.points.len() as u32);
+    let mut lines = DisjointSets::new(mesh.points.len());
     // Boundary layers are seldom of tets, and whole lines of flat tets were slower to converge.
     mesh.cells.iter().filter(|&(shape, _)| shape != Shape::Tet).for_each(|(_, cell)| {
         let mut points = [[0.0; 3]; 8];
@@ -23,20 +24,9 @@ pub(crate) fn heads(mesh: &Mesh) -> Vec<u32> {
                 nearest = if square < nearest.0 { (square, cell[other]) } else { nearest };
             }
             if LEAST_ASPECT * LEAST_ASPECT * nearest.0 < next {
-                let ends = [node, nearest.1].map(|node| head_of(&mut heads, node));
-                heads[ends[0].max(ends[1]) as usize] = ends[0].min(ends[1]);
+                lines.join(node, nearest.1);
             }
         }
     });
-    // Each points at an earlier node, which by then points at its head.
-    (0..heads.len()).for_each(|node| heads[node] = heads[heads[node] as usize]);
-    heads
-}
-
-fn head_of(heads: &mut [u32], mut node: u32) -> u32 {
-    while heads[node as usize] != node {
-        heads[node as usize] = heads[heads[node as usize] as usize];
-        node = heads[node as usize];
-    }
-    node
+    (0..mesh.points.len() as u32).map(|node| lines.find(node)).collect()
 }

@@ -61,10 +61,8 @@ impl Mesh {
 
     /// Its volume, or in 2D its area.
     pub fn volume(&self) -> f64 {
-        let volumes = self
-            .cells
-            .iter()
-            .map(|(shape, cell)| shape.volume(|corner| self.points[cell[corner] as usize]));
+        let point = |node: u32| self.points[node as usize];
+        let volumes = self.cells.iter().map(|(shape, cell)| shape.volume(|nth| point(cell[nth])));
         ExactSum::from_iter(volumes).value()
     }
 

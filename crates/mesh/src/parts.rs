@@ -53,9 +53,8 @@ pub(crate) fn cut(mesh: &Mesh, part_nodes: usize) -> (Vec<u32>, Vec<usize>) {
 
 fn along(axis: usize) -> impl Fn(&CutNode, &CutNode) -> std::cmp::Ordering {
     move |one, other| {
-        one.point[axis]
-            .total_cmp(&other.point[axis])
-            .then((one.head, one.id).cmp(&(other.head, other.id)))
+        let by_position = one.point[axis].total_cmp(&other.point[axis]);
+        by_position.then((one.head, one.id).cmp(&(other.head, other.id)))
     }
 }
 

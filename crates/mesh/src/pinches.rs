@@ -14,13 +14,11 @@ impl Mesh {
         let mut edges = HashMap::<[u32; 2], ([u32; 2], u32)>::default();
         for (first, corners) in (0..).step_by(4).zip(self.faces.iter().map(|face| face.corners())) {
             for corner in 0..corners.len() {
-                let mut ends = [
-                    corner,
-                    if self.dimensions == 2 { corner } else { (corner + 1) % corners.len() },
-                ];
+                let next = if self.dimensions == 2 { corner } else { (corner + 1) % corners.len() };
+                let mut ends = [corner, next];
                 ends.sort_by_key(|&end| corners[end]);
-                let (nodes, members) =
-                    (ends.map(|end| corners[end]), ends.map(|end| first + end as u32));
+                let nodes = ends.map(|end| corners[end]);
+                let members = ends.map(|end| first + end as u32);
                 let (others, count) = edges.entry(nodes).or_insert((members, 0));
                 *count += 1;
                 for ((node, own), other) in nodes.into_iter().zip(members).zip(*others) {

@@ -32,16 +32,10 @@ pub struct Portion {
 impl Portion {
     /// The portion of `rank` among `ranks`, when a part has at most `part_nodes`.
     pub fn new(size: Size, part_nodes: usize, rank: Rank, ranks: usize) -> Self {
-        let all = part_count(size.nodes, part_nodes);
-        let (parts, dimensions) = (parts_of(rank, ranks, all).len(), size.dimensions);
-        Self {
-            parts,
-            part_nodes: size.nodes as f64 / all as f64,
-            all_parts: all,
-            dimensions,
-            rank,
-            ranks,
-        }
+        let all_parts = part_count(size.nodes, part_nodes);
+        let parts = parts_of(rank, ranks, all_parts).len();
+        let part_nodes = size.nodes as f64 / all_parts as f64;
+        Self { parts, part_nodes, all_parts, dimensions: size.dimensions, rank, ranks }
     }
 
     /// On the level that [`Dual::agglomerated`](crate::Dual::agglomerated) would make.

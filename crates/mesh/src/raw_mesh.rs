@@ -15,7 +15,7 @@ use crate::size::Size;
 /// A mesh is plane if it is thinner than this share of its length.
 const FLATNESS: f64 = 1e-9;
 
-/// Cells of either hand, perhaps listed twice, on nodes that they need not all use.
+/// A mesh as read: cells may be inverted or duplicated, and nodes unused.
 #[derive(Default)]
 pub(crate) struct RawMesh {
     pub points: Vec<[f64; 3]>,
@@ -68,18 +68,8 @@ impl RawMesh {
         }
         let fault = flat_cell.or(clash.map(|clash| self.describe(clash)));
         let (patches, groups, inner_faces) = self.name_faces(&mut faces);
-        let Self { points, cells, .. } = self;
-        Ok(Mesh {
-            dimensions,
-            points,
-            cells,
-            faces,
-            patches,
-            groups,
-            inner_faces,
-            fault,
-            offsets: self.offsets,
-        })
+        let Self { points, cells, offsets, .. } = self;
+        Ok(Mesh { dimensions, points, cells, faces, patches, groups, inner_faces, fault, offsets })
     }
 
     fn label(&self, (shape, nth): (Shape, usize)) -> String {
@@ -117,9 +107,8 @@ impl RawMesh {
         let bounds = Bounds::of(self.points.iter().copied());
         let is_flat = |axis: &usize| bounds.edges()[*axis] <= FLATNESS * bounds.longest_edge();
         let Some(flat) = (0..3).rev().find(is_flat) else {
-            return Err(Error::Input(format!(
-                "it has a surface in space, but no volume cells{NO_CELLS_HINT}"
-            )));
+            let problem = "it has a surface in space, but no volume cells";
+            return Err(Error::Input(format!("{problem}{NO_CELLS_HINT}")));
         };
         let [first, second] = [[1, 2], [0, 2], [0, 1]][flat];
         self.points.iter_mut().for_each(|point| *point = [point[first], point[second], 0.0]);
@@ -145,21 +134,26 @@ impl RawMesh {
         first_flat.map(|(cell, problem)| format!("{} {problem}", self.label(cell)))
     }
 
+    /// Removes the marked cells of one shape, and their labels.
+    pub fn drop_cells(&mut self, shape: Shape, is_dropped: &[bool]) {
+        let (mut corners, mut cells) = (0.., is_dropped.iter());
+        self.cells[shape]
+            .retain(|_| corners.next().is_some_and(|n| !is_dropped[n / shape.corners()]));
+        self.labels[shape as usize].retain(|_| cells.next() == Some(&false));
+    }
+
     /// Gmsh 2.2 lists a cell once for each group that holds it.
     fn drop_repeated_cells(&mut self) -> bool {
         let before = self.cells.counts();
         for shape in Shape::ALL {
             let mut seen = HashSet::default();
-            let is_new = Vec::from_iter(self.cells.of(shape).map(|cell| {
+            let is_repeated = Vec::from_iter(self.cells.of(shape).map(|cell| {
                 let mut key = [0; 8];
                 key[..cell.len()].copy_from_slice(cell);
                 key.sort_unstable();
-                seen.insert(key)
+                !seen.insert(key)
             }));
-            let (mut corners, mut cells) = (0..is_new.len() * shape.corners(), is_new.iter());
-            self.cells[shape]
-                .retain(|_| corners.next().is_some_and(|n| is_new[n / shape.corners()]));
-            self.labels[shape as usize].retain(|_| cells.next() == Some(&true));
+            self.drop_cells(shape, &is_repeated);
         }
         self.cells.counts() != before
     }

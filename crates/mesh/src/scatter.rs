@@ -52,9 +52,8 @@ impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
         let ranks = comm.runs(subdomain.owned())?;
         let [mut sent, mut ordinals] = [(); 2].map(|()| BTreeMap::<Rank, Vec<usize>>::new());
         let mut local = Vec::new();
-        for (&node, place) in
-            routes.iter().flat_map(|route| route.borrowed.iter().zip(route.own.end..))
-        {
+        let borrowed = routes.iter().flat_map(|route| route.borrowed.iter().zip(route.own.end..));
+        for (&node, place) in borrowed {
             let ordinal = subdomain.ordinals[node as usize] as usize;
             match ranks.partition_point(|run| run.end <= ordinal) {
                 owner if owner == comm.rank() => local.push((node as usize, place)),
@@ -112,15 +111,12 @@ impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
         &mut self,
         sum_part: impl Fn(usize, usize, &mut [T]) + Sync,
     ) -> Result<ScatteredSums<'_, T>> {
-        self.sweep.exchanging(
-            &mut self.exchange,
-            &mut self.partials,
-            |thread, part, partials| {
-                partials.fill(T::zeroed());
-                sum_part(thread, part, partials);
-            },
-        )?;
-        Ok(ScatteredSums { routes: &self.routes, partials: &self.partials })
+        let Self { routes, partials, sweep, exchange } = self;
+        sweep.exchanging(exchange, partials, |thread, part, partials| {
+            partials.fill(T::zeroed());
+            sum_part(thread, part, partials);
+        })?;
+        Ok(ScatteredSums { routes, partials })
     }
 
     /// The time in its exchanges.

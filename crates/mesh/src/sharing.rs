@@ -62,14 +62,13 @@ impl Sharing {
                 offer(cell.iter().fold(u32::MAX, |least, &node| least.min(node)) as usize, nth);
             }
         });
-        let (mut lists, mut ghosts) =
-            (vec![Vec::new(); self.owned.len()], std::mem::take(&mut self.ghosts));
+        let mut ghosts = std::mem::take(&mut self.ghosts);
+        let mut lists = vec![Vec::new(); self.owned.len()];
         let mut ids = lists.clone();
         for (place, &nth) in order.all().iter().enumerate() {
-            order
-                .all()
-                .get(place + LOOKAHEAD)
-                .inspect(|&&later| prefetch(cells.get(shape, later as usize).as_ptr()));
+            if let Some(&later) = order.all().get(place + LOOKAHEAD) {
+                prefetch(cells.get(shape, later as usize).as_ptr());
+            }
             let cell = cells.get(shape, nth as usize);
             for rank in self.owners_of(cell) {
                 lists[rank].extend(cell);

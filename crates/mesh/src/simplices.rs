@@ -32,8 +32,7 @@ impl Mesh {
         for (shape, cell) in self.cells.iter() {
             let first = cells[simplex].len();
             split(shape, cell, &mut cells[simplex]);
-            let is_sound =
-                |subdomain: &[u32]| simplex.volume(|n| self.points[subdomain[n] as usize]) > 0.0;
+            let is_sound = |piece: &[u32]| simplex.volume(|n| self.points[piece[n] as usize]) > 0.0;
             if !cells[simplex][first..].chunks(simplex.corners()).all(is_sound) {
                 let [x, y, z] = self.points[cell[0] as usize].map(|coordinate| coordinate as f32);
                 self.fault.get_or_insert(format!(

@@ -112,9 +112,8 @@ impl Subdomain {
     ) -> Result<StateHash> {
         let mut hash = StateHash::default();
         for (node, &id) in self.owned_ids().iter().enumerate() {
-            (N as u64 * u64::from(id)..)
-                .zip(values(node))
-                .for_each(|(position, value)| hash.add(position, value));
+            let positions = N as u64 * u64::from(id)..;
+            positions.zip(values(node)).for_each(|(position, value)| hash.add(position, value));
         }
         hash.global(comm)
     }
@@ -144,12 +143,8 @@ impl Subdomain {
             let (mut low, mut high) = (0, self.cells.of(shape).len());
             while low < high {
                 let middle = low.midpoint(high);
-                match self
-                    .cells
-                    .get(shape, middle)
-                    .iter()
-                    .any(|&n| self.ordinals[n as usize] < limit)
-                {
+                let cell = self.cells.get(shape, middle);
+                match cell.iter().any(|&node| self.ordinals[node as usize] < limit) {
                     true => low = middle + 1,
                     false => high = middle,
                 }
@@ -159,7 +154,7 @@ impl Subdomain {
         &self.cells[shape][cells_before(nodes.start)..cells_before(nodes.end)]
     }
 
-    /// Collective. The box round the `nodes` that all ranks name of their own pieces.
+    /// Collective. The box round the `nodes` that all ranks name of their own subdomains.
     pub fn bounds(&self, comm: &dyn Comm, nodes: impl Iterator<Item = usize>) -> Result<Bounds> {
         let own = Bounds::of(nodes.map(|node| self.points[node]));
         Ok(united(comm, &[own])?[0])
@@ -182,6 +177,24 @@ impl Subdomain {
             self.cells_of(shape, 0..self.owned())
         })
     }
+
+    /// Collective. Fails unless every process may allocate what its ranks need to solve on this mesh.
+    /// `bytes` gives one rank's need, from a grid of the mesh's nodes in one row.
+    pub fn require_room(&self, comm: &dyn Comm, bytes: impl FnOnce(&Grid) -> u64) -> Result<()> {
+        let size = self.metadata.size;
+        let bytes = bytes(&Grid::new(comm, size.node_row()?, Split::AUTO)?);
+        let (ranks, bytes) = (comm.ranks_in_process(), bytes * comm.ranks_in_process() as u64);
+        let asks = bytes >= LEAST_ASKED && comm.rank().is_multiple_of(ranks);
+        // A solver's arrays mostly have their final size from the start, so a quarter more is enough.
+        comm.agree(match asks && !can_reserve([bytes, bytes / 4]) {
+            false => Ok(()),
+            true => Err(Error::Input(format!(
+                "solving on a mesh of {size} needs about {} of memory in one process, which may not allocate so much\n\
+                 remedy: use a coarser mesh or more MPI ranks, or raise a limit such as `ulimit -v`",
+                in_bytes(bytes)
+            ))),
+        })
+    }
 }
 
 /// Collective. Each of `boxes`, widened to hold its like on every rank.
@@ -202,24 +215,4 @@ fn hand_out<T: Pod>(comm: &dyn Comm, lists: Option<Vec<Vec<T>>>) -> Result<Vec<T
     let own = lists.next().map(|(_, own)| own);
     let received = sparse_all_to_all(comm, lists)?.remove(&0);
     Ok(own.or(received).unwrap_or_default())
-}
-
-impl Subdomain {
-    /// Collective. Fails unless every process may allocate what its ranks need to solve on this mesh.
-    /// `bytes` gives one rank's need, from a grid of the mesh's nodes in one row.
-    pub fn require_room(&self, comm: &dyn Comm, bytes: impl FnOnce(&Grid) -> u64) -> Result<()> {
-        let size = self.metadata.size;
-        let bytes = bytes(&Grid::new(comm, size.node_row()?, Split::AUTO)?);
-        let (ranks, bytes) = (comm.ranks_in_process(), bytes * comm.ranks_in_process() as u64);
-        let asks = bytes >= LEAST_ASKED && comm.rank().is_multiple_of(ranks);
-        // A solver's arrays mostly have their final size from the start, so a quarter more is enough.
-        comm.agree(match asks && !can_reserve([bytes, bytes / 4]) {
-            false => Ok(()),
-            true => Err(Error::Input(format!(
-                "solving on a mesh of {size} needs about {} of memory in one process, which may not allocate so much\n\
-                 remedy: use a coarser mesh or more MPI ranks, or raise a limit such as `ulimit -v`",
-                in_bytes(bytes)
-            ))),
-        })
-    }
 }

@@ -13,8 +13,8 @@ use crate::conditions::Condition;
 use crate::node::{joined, multiple, pressure, velocity};
 use crate::problem::Problem;
 
-/// Slip faces whose normals have a smaller cosine meet in an edge. It is that of 40°.
-pub(super) const EDGE_COSINE: f64 = 0.766;
+/// Faces of walls whose normals have a smaller cosine meet in an edge. It is that of 40°.
+const EDGE_COSINE: f64 = 0.766;
 /// A further normal counts if it has more than this share that the others lack.
 pub(super) const LEAST_NEW_SHARE: f64 = 0.1;
 /// The diagonal of a held direction, over that which it would have had. Its size matters only on
@@ -36,40 +36,40 @@ pub(crate) struct Constraints {
     places: Vec<u32>,
 }
 
+/// Groups the faces round a node into smooth walls. Gives the sum of each one's normals, and its faces.
+pub(super) fn smooth_walls(touches: impl Iterator<Item = Touch>) -> Vec<([f64; 3], Vec<Touch>)> {
+    let mut walls: Vec<([f64; 3], Vec<Touch>)> = Vec::new();
+    for touch in touches {
+        match walls.iter_mut().find(|wall| dot(unit(wall.0), unit(touch.normal)) >= EDGE_COSINE) {
+            Some((normal, faces)) => {
+                *normal = sum(*normal, touch.normal);
+                faces.push(touch);
+            }
+            None => walls.push((touch.normal, vec![touch])),
+        }
+    }
+    walls
+}
+
 impl Freedom {
     fn of(problem: &Problem, is_normal: &[bool], touches: &[Touch]) -> Option<Self> {
-        let condition = |touch: &Touch| &problem.conditions[touch.patch];
-        if touches.iter().any(|touch| condition(touch).fixes_velocity()) {
+        if touches.iter().any(|touch| problem.conditions[touch.patch].fixes_velocity()) {
             return Some(Self::Line([0.0; 3]));
         }
-        let is_normal = |touch: &&Touch| is_normal[touch.patch];
         let sliding = Self::sliding(problem, touches);
-        let Some(across) = touches.iter().filter(is_normal).map(|touch| touch.normal).reduce(sum)
-        else {
-            return sliding;
-        };
+        let crossed = touches.iter().filter(|touch| is_normal[touch.patch]);
+        let Some(across) = crossed.map(|touch| touch.normal).reduce(sum) else { return sliding };
         let along = sliding.map_or(across, |freedom| freedom.free_part(across));
-        Some(Self::Line(if length(along) > LEAST_NEW_SHARE * length(across) {
-            unit(along)
-        } else {
-            [0.0; 3]
-        }))
+        let is_free = length(along) > LEAST_NEW_SHARE * length(across);
+        Some(Self::Line(if is_free { unit(along) } else { [0.0; 3] }))
     }
 
     /// What slip faces leave.
     fn sliding(problem: &Problem, touches: &[Touch]) -> Option<Self> {
-        let condition = |touch: &Touch| &problem.conditions[touch.patch];
+        let slips =
+            touches.iter().filter(|touch| problem.conditions[touch.patch] == Condition::Slip);
         // With sums of area normals, no fluid crosses the faces as a whole.
-        let mut normals: Vec<[f64; 3]> = Vec::new();
-        for touch in touches.iter().filter(|touch| *condition(touch) == Condition::Slip) {
-            let is_smooth =
-                |normal: &&mut _| dot(unit(**normal), unit(touch.normal)) >= EDGE_COSINE;
-            match normals.iter_mut().find(is_smooth) {
-                Some(normal) => *normal = sum(*normal, touch.normal),
-                None => normals.push(touch.normal),
-            }
-        }
-        let mut normals = normals.into_iter().map(unit);
+        let mut normals = smooth_walls(slips.copied()).into_iter().map(|(normal, _)| unit(normal));
         let first = Self::Plane(normals.next()?);
         Some(normals.fold(first, |freedom, normal| match freedom {
             _ if length(freedom.free_part(normal)) <= LEAST_NEW_SHARE => freedom,
@@ -116,9 +116,8 @@ impl Constraints {
             1.0 => Some(Freedom::Line(velocity::<4>(code))),
             _ => None,
         };
-        let held = Vec::from_iter(
-            codes.iter().enumerate().filter_map(|(node, code)| Some((node, freedom(code)?))),
-        );
+        let held = codes.iter().enumerate().filter_map(|(node, code)| Some((node, freedom(code)?)));
+        let held = Vec::from_iter(held);
         let mut places = vec![u32::MAX; nodes];
         held.iter().zip(0..).for_each(|(&(node, _), place)| places[node] = place);
         Ok(Self { held, places })

@@ -22,7 +22,7 @@ pub(crate) struct PressureDatum {
     /// It balances the components of the force that are constant.
     pub gradient: [f64; 3],
     /// For each hydrostatic outlet, the point at which its pressure is the given one.
-    datums: Vec<Option<[f64; 3]>>,
+    anchors: Vec<Option<[f64; 3]>>,
 }
 
 impl PressureDatum {
@@ -31,31 +31,31 @@ impl PressureDatum {
         comm: &dyn Comm,
         (problem, subdomain): (&Problem, &Subdomain),
         touches: &[Touch],
-        (surfaces, settled): (&[PatchExtent], &[PatchFlux]),
+        (extents, settled): (&[PatchExtent], &[PatchFlux]),
     ) -> Result<Self> {
-        let mut gauge = Self {
+        let mut datum = Self {
             levels: vec![0.0; problem.metadata.regions()],
             gradient: problem.force.constants(),
-            datums: datums(problem, surfaces, settled),
+            anchors: anchors(problem, extents, settled),
         };
         // For each region, the highest level and the lowest, negated.
-        let mut ranges = vec![[f64::NEG_INFINITY; 2]; gauge.levels.len()];
+        let mut ranges = vec![[f64::NEG_INFINITY; 2]; datum.levels.len()];
         let mut exits = touches.iter().filter(|touch| problem.conditions[touch.patch].is_outlet());
         comm.agree(exits.try_for_each(|touch| {
-            let (point, range) =
-                (subdomain.points[touch.node], &mut ranges[subdomain.region(touch.node)]);
-            let level =
-                gauge.on_outlet(problem, touch.patch, point, 0.0)? - dot(gauge.gradient, point);
+            let point = subdomain.points[touch.node];
+            let pressure = datum.on_outlet(problem, touch.patch, point, 0.0)?;
+            let level = pressure - dot(datum.gradient, point);
+            let range = &mut ranges[subdomain.region(touch.node)];
             *range = [range[0].max(level), range[1].max(-level)];
             Ok(())
         }))?;
         greatest_each(comm, ranges.as_flattened_mut())?;
         for (region, [highest, negated_lowest]) in ranges.into_iter().enumerate() {
             if !problem.is_closed[region] {
-                gauge.levels[region] = 0.5 * (highest - negated_lowest);
+                datum.levels[region] = 0.5 * (highest - negated_lowest);
             }
         }
-        Ok(gauge)
+        Ok(datum)
     }
 
     pub fn at(&self, subdomain: &Subdomain, node: usize) -> f64 {
@@ -72,10 +72,10 @@ impl PressureDatum {
     ) -> Result<f64> {
         let Condition::Outlet { pressure, .. } = &problem.conditions[patch] else { return Ok(0.0) };
         let given = pressure.at(point, time)?[0];
-        let Some(datum) = self.datums[patch] else { return Ok(given) };
+        let Some(anchor) = self.anchors[patch] else { return Ok(given) };
         // The midpoint rule is exact for a force that is linear in space.
-        let force = problem.force.at(scaled(sum(point, datum), 0.5), time)?;
-        Ok(given + dot(force, difference(point, datum)))
+        let force = problem.force.at(scaled(sum(point, anchor), 0.5), time)?;
+        Ok(given + dot(force, difference(point, anchor)))
     }
 }
 
@@ -84,12 +84,12 @@ impl PressureDatum {
 /// Its pressure is the given one at its own middle, so a force still drives a flow from one outlet
 /// to another. Where an inlet drives the flow, the outlets that have no pressure of their own open
 /// into one body of fluid at rest, and share their middle.
-fn datums(
+fn anchors(
     problem: &Problem,
-    surfaces: &[PatchExtent],
+    extents: &[PatchExtent],
     settled: &[PatchFlux],
 ) -> Vec<Option<[f64; 3]>> {
-    let (patches, all) = (&problem.metadata.patches, 0..surfaces.len());
+    let (patches, all) = (&problem.metadata.patches, 0..extents.len());
     let pressure = |patch: usize| match &problem.conditions[patch] {
         Condition::Outlet { pressure, traction, .. }
             if traction.is_zero() && !problem.force.is_zero() =>
@@ -98,12 +98,10 @@ fn datums(
         }
         _ => None,
     };
-    let feeds = |patch: usize| {
-        matches!(problem.conditions[patch], Condition::Inlet(_)) || settled[patch].is_through()
-    };
-    let mut sets = DisjointSets::new(surfaces.len());
-    let (feeders, pressures) =
-        (problem.count_by_region(feeds), Vec::from_iter(all.clone().map(pressure)));
+    let feeds = |patch: usize| problem.conditions[patch].is_inlet() || settled[patch].is_through();
+    let mut sets = DisjointSets::new(extents.len());
+    let feeders = problem.count_by_region(feeds);
+    let pressures = Vec::from_iter(all.clone().map(pressure));
     // For each region, the first outlet into the fluid at rest.
     let mut first_resting = vec![None; feeders.len()];
     for (one, first) in all.clone().filter_map(|patch| Some((patch, pressures[patch]?))) {
@@ -112,7 +110,7 @@ fn datums(
             sets.join(*first_resting[region].get_or_insert(one as u32), one as u32);
         }
         for &other in &patches[one].neighbours {
-            let [a, b] = [one, other].map(|patch| surfaces[patch].normal);
+            let [a, b] = [one, other].map(|patch| extents[patch].normal);
             if pressures[other].is_some_and(|second| first.components == second.components)
                 && dot(a, b) > SAME_WAY * length(a) * length(b)
             {
@@ -122,10 +120,10 @@ fn datums(
     }
     let (labels, count) = sets.labels();
     let mut moments = vec![([0.0; 3], 0.0); count];
-    for (surface, &label) in surfaces.iter().zip(&labels) {
+    for (extent, &label) in extents.iter().zip(&labels) {
         let (moment, area) = &mut moments[label as usize];
-        (*moment, *area) =
-            (sum(*moment, scaled(surface.centroid, surface.area)), *area + surface.area);
+        *moment = sum(*moment, scaled(extent.centroid, extent.area));
+        *area += extent.area;
     }
     let middle = |(moment, area): ([f64; 3], f64)| scaled(moment, 1.0 / area);
     all.map(|patch| pressures[patch].map(|_| middle(moments[labels[patch] as usize]))).collect()

@@ -81,13 +81,13 @@ impl PatchExtent {
             let area = patches.iter().map(|&patch| sums[patch][0]).sum();
             patches.iter().for_each(|&patch| named_areas[patch] = area);
         }
-        let surface = |([area, x, y, z, normal @ ..], named_area): ([f64; 7], f64)| Self {
+        let extent = |([area, x, y, z, normal @ ..], named_area): ([f64; 7], f64)| Self {
             area,
             named_area,
             centroid: scaled([x, y, z], 1.0 / area),
             normal,
         };
-        Ok(sums.into_iter().zip(named_areas).map(surface).collect())
+        Ok(sums.into_iter().zip(named_areas).map(extent).collect())
     }
 }
 
@@ -96,7 +96,7 @@ impl PatchFlux {
     pub fn of_patches(
         comm: &dyn Comm,
         subdomain: &Subdomain,
-        (conditions, surfaces): (&[Condition], &[PatchExtent]),
+        (conditions, extents): (&[Condition], &[PatchExtent]),
         time: f64,
     ) -> Result<Vec<Self>> {
         let integrals = |face: &Face| {
@@ -104,10 +104,10 @@ impl PatchFlux {
             let rule = if face.corners().len() == 2 { &ON_A_LINE[..] } else { &ON_A_TRIANGLE };
             let (mut mean, mut speed) = ([0.0; 3], 0.0);
             for &(shares, weight) in rule {
-                let (point, area) = (point_on(subdomain, face, shares), surfaces[patch].named_area);
+                let (point, area) = (point_on(subdomain, face, shares), extents[patch].named_area);
                 let velocity = conditions[patch].velocity(point, unit(normal), area, time)?;
-                (mean, speed) =
-                    (sum(mean, scaled(velocity, weight)), speed + weight * length(velocity));
+                mean = sum(mean, scaled(velocity, weight));
+                speed += weight * length(velocity);
             }
             let [u, v, w] = scaled(mean, length(normal));
             Ok([dot(mean, normal), (-dot(mean, normal)).max(0.0), speed * length(normal), u, v, w])

@@ -12,7 +12,7 @@ use haloflux_core::space::{difference, dot, length, scaled, sum};
 use haloflux_core::{Error, Result};
 use haloflux_mesh::Subdomain;
 
-use super::constraints::{EDGE_COSINE, LEAST_NEW_SHARE};
+use super::constraints::{LEAST_NEW_SHARE, smooth_walls};
 use super::fluxes::{PatchExtent, PatchFlux};
 use super::profile::developed;
 use super::sides::{Touch, unit};
@@ -50,7 +50,7 @@ struct Wall {
 pub(crate) struct GivenVelocities {
     held: Vec<HeldNode>,
     /// One for each patch.
-    pub surfaces: Vec<PatchExtent>,
+    pub extents: Vec<PatchExtent>,
 }
 
 impl GivenVelocities {
@@ -61,12 +61,12 @@ impl GivenVelocities {
         subdomain: &Subdomain,
         touches: &[Touch],
     ) -> Result<Self> {
-        let surfaces = PatchExtent::of_patches(comm, problem, subdomain)?;
+        let extents = PatchExtent::of_patches(comm, problem, subdomain)?;
         let by_node = touches.chunk_by(|one, other| one.node == other.node);
         let mut held =
             Vec::from_iter(by_node.filter_map(|touches| HeldNode::new(problem, touches)));
         shape(comm, problem, subdomain, &mut held)?;
-        let openings = sum_by_patch(comm, surfaces.len(), |add| {
+        let openings = sum_by_patch(comm, extents.len(), |add| {
             for own in &held {
                 for &(patch, normal) in &own.normals {
                     add(patch, [dot(own.along_walls(unit(normal)), normal)]);
@@ -75,14 +75,14 @@ impl GivenVelocities {
         })?;
         for (patch, condition) in problem.conditions.iter().enumerate() {
             if let Condition::Inlet(inflow) = condition
-                && openings[patch][0] < LEAST_OPENING * surfaces[patch].area
+                && openings[patch][0] < LEAST_OPENING * extents[patch].area
             {
                 let problem = "all of the inlet's nodes are on the wall round it, so no fluid can \
                     enter: refine the mesh there, or set `mesh.refine = 1`";
                 return Err(Error::setting(&inflow.formulas.key, problem));
             }
         }
-        Ok(Self { held, surfaces })
+        Ok(Self { held, extents })
     }
 
     /// Collective. Puts the velocities of `time` into `state`, and gives the flow through each patch.
@@ -94,18 +94,18 @@ impl GivenVelocities {
         state: &mut [Four],
     ) -> Result<Vec<PatchFlux>> {
         comm.agree(self.held.iter().try_for_each(|own| {
-            let given = own.velocity(problem, &self.surfaces, subdomain.points[own.node], time)?;
+            let given = own.velocity(problem, &self.extents, subdomain.points[own.node], time)?;
             state[own.node] = joined::<N>(given, pressure::<N>(&state[own.node]));
             Ok(())
         }))?;
         let fluxes =
-            PatchFlux::of_patches(comm, subdomain, (&problem.conditions, &self.surfaces), time)?;
+            PatchFlux::of_patches(comm, subdomain, (&problem.conditions, &self.extents), time)?;
         let nodal = sum_by_patch(comm, fluxes.len(), |add| {
             for own in &self.held {
                 let given = velocity::<N>(&state[own.node]);
-                own.normals
-                    .iter()
-                    .for_each(|&(patch, normal)| add(patch, [dot(given, normal), 0.0]));
+                for &(patch, normal) in &own.normals {
+                    add(patch, [dot(given, normal), 0.0]);
+                }
                 if let Some((patch, normal, free)) = own.adjustment {
                     add(patch, [0.0, dot(given, unit(normal)).abs() * dot(free, normal)]);
                 }
@@ -132,7 +132,7 @@ impl GivenVelocities {
 fn is_metered(problem: &Problem, patch: usize, flux: &PatchFlux) -> bool {
     let is_wall =
         |other: &usize| matches!(problem.conditions[*other], Condition::Wall | Condition::Slip);
-    matches!(problem.conditions[patch], Condition::Inlet(_))
+    problem.conditions[patch].is_inlet()
         || flux.is_through() && problem.metadata.patches[patch].neighbours.iter().any(is_wall)
 }
 
@@ -180,20 +180,11 @@ impl HeldNode {
         // The two sides of a moving baffle cancel at its free end.
         let has_normal = |(_, normal): &(usize, [f64; 3])| length(*normal) > 0.0;
         let prevails = |patch: &&usize| condition(**patch).precedence() == first.precedence();
-        let mut own = Self {
-            node: touches[0].node,
-            sources: normals.keys().filter(prevails).map(|&patch| (patch, 1.0)).collect(),
-            normals: normals
-                .iter()
-                .map(|(&patch, &normal)| (patch, normal))
-                .filter(has_normal)
-                .collect(),
-            walls: Vec::new(),
-            adjustment: None,
-        };
-        if first.gives_velocity() && normals.len() > 1 {
-            own.walls = walls(problem, touches);
-        }
+        let sources = normals.keys().filter(prevails).map(|&patch| (patch, 1.0)).collect();
+        let is_on_rim = first.gives_velocity() && normals.len() > 1;
+        let walls = if is_on_rim { walls(problem, touches) } else { Vec::new() };
+        let normals = normals.into_iter().filter(has_normal).collect();
+        let mut own = Self { node: touches[0].node, normals, sources, walls, adjustment: None };
         let mut givers = own.normals.iter().filter(|(patch, _)| condition(*patch).gives_velocity());
         if let (Some(&(patch, normal)), None, true) =
             (givers.next(), givers.next(), first.gives_velocity())
@@ -211,13 +202,13 @@ impl HeldNode {
     fn velocity(
         &self,
         problem: &Problem,
-        surfaces: &[PatchExtent],
+        extents: &[PatchExtent],
         point: [f64; 3],
         time: f64,
     ) -> Result<[f64; 3]> {
         let given = |patch: usize| {
             let normal = self.normals.iter().find(|own| own.0 == patch).map(|own| unit(own.1));
-            let area = surfaces[patch].named_area;
+            let area = extents[patch].named_area;
             problem.conditions[patch].velocity(point, normal.unwrap_or_default(), area, time)
         };
         let mut velocity = [0.0; 3];
@@ -242,32 +233,14 @@ impl Wall {
 
 /// The smooth walls round a node, without those whose normals the others nearly have.
 fn walls(problem: &Problem, touches: &[Touch]) -> Vec<Wall> {
-    let is_wall = |touch: &&Touch| {
-        !matches!(problem.conditions[touch.patch], Condition::Inlet(_) | Condition::Outlet { .. })
-    };
-    let mut smooth: Vec<Wall> = Vec::new();
-    for &touch in touches.iter().filter(is_wall) {
-        match smooth
-            .iter_mut()
-            .find(|wall| dot(unit(wall.normal), unit(touch.normal)) >= EDGE_COSINE)
-        {
-            Some(wall) => {
-                wall.normal = sum(wall.normal, touch.normal);
-                wall.touches.push(touch);
-            }
-            None => {
-                smooth.push(Wall { touches: vec![touch], normal: touch.normal, new_part: [0.0; 3] })
-            }
-        }
-    }
+    let is_wall = |kind: &Condition| !kind.is_inlet() && !kind.is_outlet();
+    let on_walls = touches.iter().filter(|touch| is_wall(&problem.conditions[touch.patch]));
     let mut walls: Vec<Wall> = Vec::new();
-    for wall in smooth {
-        let new_part = walls
-            .iter()
-            .map(|known| unit(known.new_part))
-            .fold(wall.normal, |part, known| difference(part, scaled(known, dot(known, part))));
-        if length(new_part) > LEAST_NEW_SHARE * length(wall.normal) {
-            walls.push(Wall { new_part, ..wall });
+    for (normal, touches) in smooth_walls(on_walls.copied()) {
+        let without = |part, known| difference(part, scaled(known, dot(known, part)));
+        let new_part = walls.iter().map(|known| unit(known.new_part)).fold(normal, without);
+        if length(new_part) > LEAST_NEW_SHARE * length(normal) {
+            walls.push(Wall { touches, normal, new_part });
         }
     }
     walls

@@ -24,7 +24,7 @@ impl BoundaryInputs {
     pub fn new(
         comm: &dyn Comm,
         (problem, subdomain): (&Problem, &Subdomain),
-        surfaces: &[PatchExtent],
+        extents: &[PatchExtent],
     ) -> Result<Self> {
         let (mut conditions, mut force) = (problem.conditions.clone(), problem.force.clone());
         let mut timed = Vec::new();
@@ -42,8 +42,8 @@ impl BoundaryInputs {
         }
         settle(&mut force, subdomain.bounds(comm, 0..subdomain.owned())?);
         // A formula that fails only later is reported at that step, and gives no reference until then.
-        let at_start = PatchFlux::of_patches(comm, subdomain, (&problem.conditions, surfaces), 0.0);
-        let fluxes = match PatchFlux::of_patches(comm, subdomain, (&conditions, surfaces), 0.0) {
+        let at_start = PatchFlux::of_patches(comm, subdomain, (&problem.conditions, extents), 0.0);
+        let fluxes = match PatchFlux::of_patches(comm, subdomain, (&conditions, extents), 0.0) {
             Err(Error::Setting { .. }) => at_start?,
             outcome => outcome?,
         };

@@ -34,7 +34,7 @@ pub(crate) struct Border {
     pub is_open: Vec<bool>,
     pub given: GivenVelocities,
     pub inputs: BoundaryInputs,
-    pub gauge: PressureDatum,
+    pub datum: PressureDatum,
     /// What frees curved slip walls of shear, by row.
     couplings: Vec<BoundaryCoupling>,
     /// Where backflow is damped.
@@ -61,9 +61,8 @@ impl Border {
     ) -> Result<Self> {
         let touches = touches(subdomain);
         let mut couplings: Vec<BoundaryCoupling> = Vec::new();
-        for touch in
-            touches.iter().filter(|touch| problem.conditions[touch.patch] == Condition::Slip)
-        {
+        let is_slip = |touch: &&Touch| problem.conditions[touch.patch] == Condition::Slip;
+        for touch in touches.iter().filter(is_slip) {
             for (column, tensor) in touch.transposed_shear(subdomain) {
                 let tensor = tensor.map(|column| scaled(column, problem.viscosity));
                 let row = couplings.iter_mut().rev().take_while(|known| known.row == touch.node);
@@ -76,35 +75,19 @@ impl Border {
             }
         }
         let given = GivenVelocities::new(comm, problem, subdomain, &touches)?;
-        let inputs = BoundaryInputs::new(comm, (problem, subdomain), &given.surfaces)?;
-        let is_open =
-            Vec::from_iter(problem.conditions.iter().zip(&inputs.fluxes).map(|(kind, flux)| {
-                matches!(kind, Condition::Inlet(_) | Condition::Outlet { .. })
-                    || flux.is_through()
-                    || flux.lets_in()
-            }));
+        let inputs = BoundaryInputs::new(comm, (problem, subdomain), &given.extents)?;
+        let patches = problem.conditions.iter().zip(&inputs.fluxes);
+        let is_open = Vec::from_iter(patches.map(|(kind, flux)| {
+            kind.is_inlet() || kind.is_outlet() || flux.is_through() || flux.lets_in()
+        }));
         let (damps, is_normal) = (outlets::damping(problem), outlets::normality(problem, &is_open));
-        Ok(Self {
-            is_open,
-            constraints: Constraints::new(
-                (problem, &is_normal),
-                &touches,
-                ghosts,
-                subdomain.points.len(),
-            )?,
-            exits: touches.iter().filter(|touch| damps[touch.patch]).copied().collect(),
-            gauge: PressureDatum::new(
-                comm,
-                (problem, subdomain),
-                &touches,
-                (&given.surfaces, &inputs.fluxes),
-            )?,
-            given,
-            inputs,
-            loads: Vec::new(),
-            couplings,
-            touches,
-        })
+        let nodes = subdomain.points.len();
+        let constraints = Constraints::new((problem, &is_normal), &touches, ghosts, nodes)?;
+        let integrals = (&given.extents[..], &inputs.fluxes[..]);
+        let datum = PressureDatum::new(comm, (problem, subdomain), &touches, integrals)?;
+        let exits = touches.iter().filter(|touch| damps[touch.patch]).copied().collect();
+        let loads = Vec::new();
+        Ok(Self { touches, constraints, is_open, given, inputs, datum, couplings, exits, loads })
     }
 
     /// Takes up the outlets' tractions at `time`.
@@ -122,11 +105,9 @@ impl Border {
             let mut load = [0.0; 3];
             for &corner in subdomain.faces[touch.face].corners() {
                 let point = subdomain.points[corner as usize];
-                let pressure = self.gauge.on_outlet(problem, touch.patch, point, time)?;
-                let push = scaled(
-                    unit(touch.normal),
-                    pressure - self.gauge.at(subdomain, corner as usize),
-                );
+                let pressure = self.datum.on_outlet(problem, touch.patch, point, time)?;
+                let at_rest = self.datum.at(subdomain, corner as usize);
+                let push = scaled(unit(touch.normal), pressure - at_rest);
                 // Exact for a traction that is linear on the face.
                 let weight = if corner as usize == touch.node { 2.0 } else { 1.0 } / N as f64;
                 load = sum(load, scaled(difference(traction.at(point, time)?, push), weight));

@@ -5,8 +5,7 @@ use crate::problem::Problem;
 
 /// For each patch, whether it is an outlet that damps backflow: by default, where an inlet feeds it.
 pub(super) fn damping(problem: &Problem) -> Vec<bool> {
-    let is_inlet = |patch: usize| matches!(problem.conditions[patch], Condition::Inlet(_));
-    let inlets = problem.count_by_region(is_inlet);
+    let inlets = problem.count_by_region(|patch| problem.conditions[patch].is_inlet());
     let damps = |(patch, condition): (usize, &Condition)| match condition {
         Condition::Outlet { damps_backflow, .. } => {
             damps_backflow.given.unwrap_or(inlets[problem.metadata.patches[patch].region] > 0)

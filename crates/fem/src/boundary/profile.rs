@@ -33,13 +33,12 @@ pub(super) fn developed(
     held: &[PatchNode],
     wanted: &[PatchNode],
 ) -> Result<Vec<f64>> {
-    let elements =
-        subdomain.own_faces().filter(|face| is_developed[face.patch as usize]).map(|face| {
-            let nodes = [0, 1, 2].map(|nth| face.corners()[nth % face.corners().len()] as usize);
-            let (ids, points) =
-                (nodes.map(|n| subdomain.ids[n].into()), nodes.map(|n| subdomain.points[n]));
-            InletFace { patch: face.patch.into(), ids, points }
-        });
+    let faces = subdomain.own_faces().filter(|face| is_developed[face.patch as usize]);
+    let elements = faces.map(|face| {
+        let nodes = [0, 1, 2].map(|nth| face.corners()[nth % face.corners().len()] as usize);
+        let ids = nodes.map(|node| subdomain.ids[node].into());
+        InletFace { patch: face.patch.into(), ids, points: nodes.map(|n| subdomain.points[n]) }
+    });
     let mut elements = comm.gather(&Vec::from_iter(elements))?.concat();
     elements.sort_by_key(|element| (element.patch, element.ids));
     let mut held_on = BTreeMap::<u32, Vec<u32>>::new();
@@ -104,9 +103,9 @@ fn conjugate_gradients(entries: &[([usize; 2], f64)], mut residual: Vec<f64>) ->
     let target = TOLERANCE * square;
     for _ in 0..10 * residual.len() {
         let mut product = vec![0.0; residual.len()];
-        entries
-            .iter()
-            .for_each(|&([row, column], value)| product[row] += value * direction[column]);
+        for &([row, column], value) in entries {
+            product[row] += value * direction[column];
+        }
         let step = square / inner(&direction, &product);
         solution.iter_mut().zip(&direction).for_each(|(value, along)| *value += step * along);
         residual.iter_mut().zip(&product).for_each(|(value, along)| *value -= step * along);
@@ -114,10 +113,8 @@ fn conjugate_gradients(entries: &[([usize; 2], f64)], mut residual: Vec<f64>) ->
         if square <= target {
             break;
         }
-        direction
-            .iter_mut()
-            .zip(&residual)
-            .for_each(|(own, new)| *own = new + square / before * *own);
+        let ratio = square / before;
+        direction.iter_mut().zip(&residual).for_each(|(own, new)| *own = new + ratio * *own);
     }
     solution
 }

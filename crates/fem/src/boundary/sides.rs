@@ -26,17 +26,10 @@ pub(crate) fn touches(subdomain: &Subdomain) -> Vec<Touch> {
             2 => [0.5 * edge[1], -0.5 * edge[0], 0.0],
             _ => scaled(cross(edge, difference(point(2), point(0))), 1.0 / 6.0),
         };
-        let owned = face
-            .corners()
-            .iter()
-            .map(|&node| node as usize)
-            .filter(|&node| node < subdomain.owned());
-        touches.extend(owned.map(|node| Touch {
-            node,
-            face: nth,
-            patch: face.patch as usize,
-            normal,
-        }));
+        let patch = face.patch as usize;
+        let nodes = face.corners().iter().map(|&node| node as usize);
+        let owned = nodes.filter(|&node| node < subdomain.owned());
+        touches.extend(owned.map(|node| Touch { node, face: nth, patch, normal }));
     }
     touches.sort_by_key(|touch| touch.node);
     touches
@@ -68,10 +61,8 @@ impl Touch {
                 }
                 _ => {
                     let opposite = difference(point(nth + 2), point(nth + 1));
-                    scaled(
-                        cross(self.normal, opposite),
-                        1.0 / (6.0 * dot(self.normal, self.normal)),
-                    )
+                    let square = dot(self.normal, self.normal);
+                    scaled(cross(self.normal, opposite), 1.0 / (6.0 * square))
                 }
             };
             let column = |axis: usize| {

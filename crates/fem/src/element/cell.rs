@@ -86,7 +86,7 @@ impl<S: Simd, const N: usize> Linear<S, N> {
         self.scalars[0] + over_edges!(|k| self.scalars[k])
     }
 
-    /// The vector's derivative in a direction, given the [slopes](Geometry::slopes) along that.
+    /// The vector's derivative in a direction, given the [slopes](ElementGeometry::slopes) along that.
     #[inline(always)]
     pub fn along(&self, slopes: &[Pack<S>; 4]) -> Vec3<S> {
         over_edges!(|k| self.change(k) * slopes[k])

@@ -14,10 +14,8 @@ impl<const N: usize> FemState<'_, N> {
     pub(super) fn shortfall(&self) -> String {
         let (drop, wanted) = (self.newton.drop(), self.problem().residual_drop);
         let linear = self.newton.last_solve.filter(|solve| !solve.has_converged).map(|solve| {
-            format!(
-                ", and in its last {} iterations GMRES left {:.1e} of its own",
-                solve.iterations, solve.reduction
-            )
+            let (count, left) = (solve.iterations, solve.reduction);
+            format!(", and in its last {count} iterations GMRES left {left:.1e} of its own")
         });
         let linear = linear.unwrap_or_default();
         let course = match drop < 0.0 {
@@ -39,11 +37,8 @@ impl<const N: usize> FemState<'_, N> {
         let badness =
             |node: usize| Some(if speed(node).is_nan() { f64::INFINITY } else { speed(node) });
         let account = |node: usize| {
-            format!(
-                "the speed is {:.2e} m/s and the pressure {:.2e} Pa",
-                speed(node),
-                model.pressure(node)
-            )
+            let (speed, pressure) = (speed(node), model.pressure(node));
+            format!("the speed is {speed:.2e} m/s and the pressure {pressure:.2e} Pa")
         };
         let place = model.subdomain.worst_node(self.context.comm, badness, account)?;
         Err(Error::blow_up(self.step, place.unwrap_or_default(), remedy(self.problem())))

@@ -28,13 +28,12 @@ const fn fields(vorticity: FieldKind) -> [FieldInfo; 3] {
 impl<const N: usize> FemState<'_, N> {
     /// Collective. The mean over the elements round each node.
     pub(super) fn derive_vorticity(&mut self) -> Result<()> {
-        let Equations { model, links, .. } = &mut self.newton.equations;
-        self.vorticity = model.sums(links, || NodalSum::VolumeAndVorticity)?;
-        self.vorticity
-            .iter_mut()
-            .for_each(|sums| *sums = multiple(*sums, 1.0 / pressure::<N>(sums)));
+        let Equations { model, exchanges, .. } = &mut self.newton.equations;
+        let sums = model.sums(exchanges, || NodalSum::VolumeAndVorticity)?;
+        self.vorticity =
+            sums.into_iter().map(|sum| multiple(sum, 1.0 / pressure::<N>(&sum))).collect();
         self.vorticity.resize(model.state.len(), Four::default());
-        links.ghosts.gather(&mut self.vorticity)
+        exchanges.ghosts.gather(&mut self.vorticity)
     }
 }
 

@@ -80,12 +80,10 @@ impl<'a, const N: usize> FemState<'a, N> {
 
     /// Collective.
     pub fn load(&self) -> Result<BodyLoad> {
-        match self.problem().time_step {
-            Some(_) => {
-                Ok(self.loads.samples().next_back().map(BodyLoad::of_sample).unwrap_or_default())
-            }
-            None => self.body.load(&self.newton.equations),
+        if self.problem().time_step.is_none() {
+            return self.body.load(&self.newton.equations);
         }
+        Ok(self.loads.samples().next_back().map(BodyLoad::of_sample).unwrap_or_default())
     }
 
     /// Collective. Guesses the next step's state from the last two, and poses its equations.
@@ -128,11 +126,9 @@ impl<'a, const N: usize> FemState<'a, N> {
                 break;
             }
             if iteration == self.problem().newton_iterations {
-                let (step, time) = (self.step, self.now() as f32);
-                return Err(Error::NotConverged(format!(
-                    "step {step}, to t = {time}, has not converged: {}",
-                    self.shortfall()
-                )));
+                let (step, time, account) = (self.step, self.now() as f32, self.shortfall());
+                let problem = format!("step {step}, to t = {time}, has not converged: {account}");
+                return Err(Error::NotConverged(problem));
             }
             self.newton.iterate(iteration == 1)?;
         }
@@ -162,6 +158,25 @@ impl<'a, const N: usize> FemState<'a, N> {
         self.newton.iterate(false)?;
         self.require_sound()
     }
+
+    /// A steady flow has no time, so its files are labelled by the step.
+    fn now(&self) -> f64 {
+        self.step as f64 * self.problem().time_step.unwrap_or(1.0)
+    }
+
+    fn steps_left(&self) -> Option<u64> {
+        self.problem().last_step.map(|last| last.saturating_sub(self.step))
+    }
+
+    fn convergence(&self) -> Option<Convergence> {
+        self.problem().time_step.is_none().then(|| match self.newton.has_converged() {
+            true => Convergence::Reached,
+            false => Convergence::Short {
+                share: (self.newton.drop() / self.problem().residual_drop).clamp(0.0, 1.0),
+                account: self.shortfall(),
+            },
+        })
+    }
 }
 
 impl<const N: usize> Solver for FemState<'_, N> {
@@ -190,26 +205,23 @@ impl<const N: usize> Solver for FemState<'_, N> {
 
     fn diagnose(&mut self) -> Result<Diagnostics> {
         self.require_sound()?;
-        let (Newton { course, .. }, model) = (&self.newton, self.model());
+        let (Newton { progress, .. }, model) = (&self.newton, self.model());
         let mut diagnostics = Diagnostics::from_iter([("residual_drop", self.newton.drop())]);
         if self.body.has_loads() {
-            diagnostics.extend(
-                self.body.reference.results(model.problem.density, &self.load()?.sample()).0,
-            );
+            let load = self.load()?.sample();
+            diagnostics.extend(self.body.reference.results(model.problem.density, &load).0);
         }
         let energy = |node: usize| {
-            0.5 * model.problem.density
-                * model.volumes[node]
-                * length(velocity::<N>(&model.state[node])).powi(2)
+            let speed = length(velocity::<N>(&model.state[node]));
+            0.5 * model.problem.density * model.volumes[node] * speed.powi(2)
         };
         let energy = ExactSum::from_iter((0..model.loops.owned()).map(energy));
         diagnostics.extend([("kinetic_energy", energy.total(self.context.comm)?)]);
         diagnostics.extend(openings(self.context.comm, model)?.0);
-        let counts = [
-            ("newton_iterations", course.newton_iterations),
-            ("gmres_iterations", course.gmres_iterations),
-        ];
-        diagnostics.extend(counts);
+        diagnostics.extend([
+            ("newton_iterations", progress.newton_iterations),
+            ("gmres_iterations", progress.gmres_iterations),
+        ]);
         Ok(diagnostics)
     }
 
@@ -263,10 +275,8 @@ impl<const N: usize> Hooks for FemState<'_, N> {
     fn watched_values(&self) -> Result<Diagnostics> {
         let (model, mut momenta) = (self.model(), Momenta::new(self.body.domain));
         for (node, &volume) in model.volumes.iter().enumerate().take(model.subdomain.owned()) {
-            momenta.add(
-                model.subdomain.points[node],
-                scaled(velocity::<N>(&model.state[node]), volume),
-            );
+            let momentum = scaled(velocity::<N>(&model.state[node]), volume);
+            momenta.add(model.subdomain.points[node], momentum);
         }
         momenta.totals(self.context.comm)
     }
@@ -284,26 +294,5 @@ impl<const N: usize> Hooks for FemState<'_, N> {
     fn restart_report(&mut self) -> bool {
         self.loads.restart_lines();
         true
-    }
-}
-
-impl<const N: usize> FemState<'_, N> {
-    /// A steady flow has no time, so its files are labelled by the step.
-    fn now(&self) -> f64 {
-        self.step as f64 * self.problem().time_step.unwrap_or(1.0)
-    }
-
-    fn steps_left(&self) -> Option<u64> {
-        self.problem().last_step.map(|last| last.saturating_sub(self.step))
-    }
-
-    fn convergence(&self) -> Option<Convergence> {
-        self.problem().time_step.is_none().then(|| match self.newton.has_converged() {
-            true => Convergence::Reached,
-            false => Convergence::Short {
-                share: (self.newton.drop() / self.problem().residual_drop).clamp(0.0, 1.0),
-                account: self.shortfall(),
-            },
-        })
     }
 }

@@ -21,19 +21,13 @@ impl<const N: usize> FemState<'_, N> {
         let ages = [("", &mut model.state), ("previous_", &mut self.previous)];
         for (age, values) in ages.into_iter().take(1 + usize::from(time_step.is_some())) {
             for nth in 0..N {
-                let name = if nth == N - 1 {
-                    "kinematic_pressure".into()
-                } else {
-                    format!("velocity_{}", Axis::ALL[nth])
+                let name = match nth == N - 1 {
+                    true => format!("{age}kinematic_pressure"),
+                    false => format!("{age}velocity_{}", Axis::ALL[nth]),
                 };
                 let get = |values: &[Four], node: usize| values[node].0[nth];
                 let set = |values: &mut [Four], node: usize, value| values[node].0[nth] = value;
-                order.register(
-                    (comm, state),
-                    &format!("{age}{name}"),
-                    &mut values[..],
-                    (get, set),
-                )?;
+                order.register((comm, state), &name, &mut values[..], (get, set))?;
             }
         }
         if time_step.is_some() {
@@ -42,13 +36,8 @@ impl<const N: usize> FemState<'_, N> {
         if self.description.report_file.is_some() {
             self.loads.state(state)?;
         }
-        state.notes(
-            self.newton
-                .course
-                .scalars()
-                .into_iter()
-                .chain([("residual".into(), self.newton.residual)]),
-        )?;
+        let residual = ("residual".into(), self.newton.residual);
+        state.notes(self.newton.progress.scalars().into_iter().chain([residual]))?;
         state.restoring().map_or(Ok(()), |contents| self.take_up(contents))
     }
 
@@ -67,12 +56,8 @@ impl<const N: usize> FemState<'_, N> {
                 let set = |model: &mut Discretisation<N>, place: usize, value| {
                     model.history[place / LANES][age][axis].0[place % LANES] = value
                 };
-                order.register(
-                    (comm, state),
-                    &format!("{prefix}subscale_{}", Axis::ALL[axis]),
-                    model,
-                    (get, set),
-                )?;
+                let name = format!("{prefix}subscale_{}", Axis::ALL[axis]);
+                order.register((comm, state), &name, model, (get, set))?;
             }
         }
         Ok(())
@@ -85,8 +70,8 @@ impl<const N: usize> FemState<'_, N> {
             self.loads.values.fill(f64::NAN);
         }
         let model = &mut self.newton.equations.model;
-        self.newton.equations.links.ghosts.gather(&mut model.state)?;
-        (self.step, self.newton.course) = (contents.step, NewtonState::restored(contents)?);
+        self.newton.equations.exchanges.ghosts.gather(&mut model.state)?;
+        (self.step, self.newton.progress) = (contents.step, NewtonState::restored(contents)?);
         self.newton.residual = match model.problem.time_step {
             None => {
                 self.newton.equations.impose_velocities(0.0)?;

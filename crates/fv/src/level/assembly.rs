@@ -6,7 +6,7 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::simd::{Four, LANES};
 use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
-use haloflux_mesh::{Dual, Edge};
+use haloflux_mesh::{BoundaryFace, Dual, Edge};
 
 use super::batching::NodeOrder;
 use crate::discretisation::Discretisation;
@@ -38,10 +38,7 @@ impl<'a> LevelBuilder<'a> {
     ) -> Result<Self> {
         let girth = |node| {
             let is_mirror = |patch: usize| problem.conditions[patch] == Condition::Symmetry;
-            let is_inside = dual
-                .boundary_faces_of(node)
-                .iter()
-                .all(|boundary_face| is_mirror(boundary_face.patch));
+            let is_inside = dual.boundary_faces_of(node).iter().all(|face| is_mirror(face.patch));
             let girth = libm::pow(0.25 * surface(dual, node), STRETCH_EXPONENT);
             if is_inside { girth } else { -girth }
         };
@@ -88,9 +85,8 @@ impl<'a> LevelBuilder<'a> {
     }
 
     fn sticks(&self, node: usize) -> bool {
-        let mut boundary_faces = self.dual.boundary_faces_of(node).iter();
-        boundary_faces
-            .any(|boundary_face| self.problem.conditions[boundary_face.patch] == Condition::NoSlip)
+        let mut faces = self.dual.boundary_faces_of(node).iter();
+        faces.any(|face| self.problem.conditions[face.patch] == Condition::NoSlip)
     }
 
     fn add_links(&self, part: &mut PartBatches, nodes: &[usize]) {
@@ -124,13 +120,11 @@ impl<'a> LevelBuilder<'a> {
         let free = self.problem.stream.primitives().map(|value| Four([value; LANES]));
         for (lane, &node) in nodes.iter().enumerate() {
             let own = self.dual.boundary_faces_of(node);
-            for (nth, boundary_face) in own.iter().enumerate() {
-                let condition = &self.problem.conditions[boundary_face.patch];
-                let side = (
-                    boundary_face.patch,
-                    own[..nth].iter().filter(|r| r.patch == boundary_face.patch).count(),
-                );
-                if !sides.contains(&side) {
+            for (nth, &BoundaryFace { patch, normal, .. }) in own.iter().enumerate() {
+                let condition = &self.problem.conditions[patch];
+                let side = (patch, own[..nth].iter().filter(|face| face.patch == patch).count());
+                let place = sides.iter().position(|&known| known == side).unwrap_or(sides.len());
+                if place == sides.len() {
                     let beyond = match condition {
                         Condition::FarField(_) => Beyond::Gas(free),
                         Condition::Outlet(_) => Beyond::Pressure(free[4]),
@@ -139,13 +133,11 @@ impl<'a> LevelBuilder<'a> {
                     sides.push(side);
                     part.boundary_faces.push(BoundaryBatch { face: Default::default(), beyond });
                 }
-                let place = sides.iter().position(|&known| known == side);
-                let boundary_faces =
-                    &mut part.boundary_faces[start + place.expect("it has just been added")];
-                set_face(&mut boundary_faces.face, lane, boundary_face.normal);
+                let batch = &mut part.boundary_faces[start + place];
+                set_face(&mut batch.face, lane, normal);
                 if let Condition::FarField(gas) | Condition::Outlet(gas) = condition {
                     let state = gas.at(&self.problem.stream, self.dual.points[node])?;
-                    match &mut boundary_faces.beyond {
+                    match &mut batch.beyond {
                         Beyond::Gas(primitives) => set_lane(primitives, lane, state),
                         Beyond::Pressure(pressure) => pressure.0[lane] = state[4],
                         Beyond::Wall => {}
@@ -168,8 +160,7 @@ impl<'a> LevelBuilder<'a> {
 
 /// The area of all faces of a volume.
 pub(crate) fn surface(dual: &Dual, node: usize) -> f64 {
-    let boundary_faces =
-        dual.boundary_faces_of(node).iter().map(|boundary_face| boundary_face.normal);
+    let boundary_faces = dual.boundary_faces_of(node).iter().map(|face| face.normal);
     dual.edges(node).map(|edge| edge.normal).chain(boundary_faces).map(length).sum()
 }
 
@@ -181,8 +172,7 @@ fn gradient_weights(dual: &Dual, node: usize) -> [[f64; 3]; 3] {
     columns[2][2] = if dual.dimensions == 2 { volume } else { 0.0 };
     for edge in dual.edges(node) {
         let offset = difference(dual.points[edge.neighbour], dual.points[node]);
-        (0..3)
-            .for_each(|axis| columns[axis] = sum(columns[axis], scaled(edge.normal, offset[axis])));
+        columns = from_fn(|axis| sum(columns[axis], scaled(edge.normal, offset[axis])));
     }
     let columns = columns.map(|column| scaled(column, 1.0 / volume));
     let rows: [_; 3] = from_fn(|row| cross(columns[(row + 1) % 3], columns[(row + 2) % 3]));

@@ -39,9 +39,9 @@ pub(crate) struct Level {
     stages: [Vec<NodeRow>; 2],
     /// What [`derive`](Self::derive) last made of the state.
     pub derived: Vec<NodeRow>,
-    frame: LevelGeometry,
+    geometry: LevelGeometry,
     /// For each part.
-    memories: Vec<Mutex<PartState>>,
+    part_states: Vec<Mutex<PartState>>,
     /// Whether the forcing is still the residual that came down.
     is_forcing_due: bool,
     state_halo: RowGather,
@@ -74,29 +74,27 @@ impl LevelGeometry {
         state: &'a [NodeRow],
         derived: &'a [NodeRow],
     ) -> PartView<'a> {
-        PartView {
-            scheme: &self.scheme,
-            part: &self.parts[part],
-            state,
-            derived,
-            points: &self.points,
-        }
+        let Self { scheme, parts, points } = self;
+        PartView { scheme, part: &parts[part], state, derived, points }
     }
 }
 
 impl Level {
-    /// Collective. Its state is still to be [`set`](Self::set).
+    /// Collective. Its state is still to be [`set`](Self::set). For each part, `parents` has its
+    /// nodes' volumes on the next level, if there is one.
     pub fn new(
         context: &Context,
         (problem, scheme): (&Problem, Discretisation),
         dual: Dual,
         numbering: &NodeOrder,
+        parents: Vec<Vec<Parent>>,
     ) -> Result<Self> {
         let comm = context.comm;
-        let assembly = LevelBuilder::new(comm, (problem, &scheme), (&dual, numbering))?;
+        let builder = LevelBuilder::new(comm, (problem, &scheme), (&dual, numbering))?;
         let parts =
-            context.team.map(&Vec::from_iter(0..dual.parts.len()), |&nth| assembly.part(nth));
-        let parts: Vec<PartBatches> = comm.agree(parts.into_iter().collect())?;
+            context.team.map(&Vec::from_iter(0..dual.parts.len()), |&nth| builder.part(nth));
+        let mut parts: Vec<PartBatches> = comm.agree(parts.into_iter().collect())?;
+        parts.iter_mut().zip(parents).for_each(|(part, parents)| part.parents = parents);
         let size = LevelSize { owned: dual.owned(), ghosts: dual.ids.len() - dual.owned() };
         let slots = numbering.owned() + size.ghosts;
         let idle = IDLE | (comm.rank() as u64) << u32::BITS;
@@ -111,36 +109,30 @@ impl Level {
         // The dual is as large as the parts, so it goes before the state comes.
         drop(dual);
         let lists = IndexLists::new(comm, &ids[..numbering.owned()], &ids[numbering.owned()..])?;
-        let (state, rows) =
-            (NodeRow::of_primitives(problem.stream.primitives()), scheme.derived_rows());
+        let state = NodeRow::of_primitives(problem.stream.primitives());
+        let rows = scheme.derived_rows();
+        let gather = |rows| RowGather::new(context, &lists, &parts, rows);
         Ok(Self {
             size,
             state: vec![state; slots],
             stages: [vec![state; slots], vec![state; slots]],
             derived: vec![NodeRow::default(); rows * slots],
-            memories: parts.iter().map(|_| Mutex::default()).collect(),
+            part_states: parts.iter().map(|_| Mutex::default()).collect(),
             is_forcing_due: false,
-            state_halo: RowGather::new(context, &lists, &parts, 1)?,
-            derived_halo: (rows > 0)
-                .then(|| RowGather::new(context, &lists, &parts, rows))
-                .transpose()?,
-            frame: LevelGeometry { scheme, parts, points },
+            state_halo: gather(1)?,
+            derived_halo: (rows > 0).then(|| gather(rows)).transpose()?,
+            geometry: LevelGeometry { scheme, parts, points },
         })
     }
 
-    /// Tells the nodes of a part their volumes on the next level.
-    pub fn set_parents(&mut self, part: usize, parents: Vec<Parent>) {
-        self.frame.parts[part].parents = parents;
-    }
-
     pub fn scheme(&self) -> &Discretisation {
-        &self.frame.scheme
+        &self.geometry.scheme
     }
 
     /// For each part, the sums of squares of the residuals at the start of the last step: that of
     /// mass, and that of all five.
     pub fn squares(&self) -> impl Iterator<Item = [f64; 2]> {
-        self.memories.iter().map(|memory| locked(memory).squares)
+        self.part_states.iter().map(|state| locked(state).squares)
     }
 
     /// Of its exchanges.

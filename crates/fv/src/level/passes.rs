@@ -90,7 +90,7 @@ impl Level {
     /// Makes the state whole, once the primitives of the owned nodes have been put in it.
     pub fn set(&mut self, workspace: &Workspace) -> Result<()> {
         self.state_halo.fill(&mut self.state, &|_, part, rows| {
-            workspace.complete(self.frame.view(part, &[], &[]), None, rows);
+            workspace.complete(self.geometry.view(part, &[], &[]), None, rows);
         })
     }
 
@@ -98,20 +98,21 @@ impl Level {
     pub fn derive(&mut self, workspace: &Workspace) -> Result<()> {
         let Some(halo) = &mut self.derived_halo else { return Ok(()) };
         halo.fill(&mut self.derived, &|_, part, derived| {
-            workspace.simd.run(Derive { view: self.frame.view(part, &self.state, &[]), derived });
+            let view = self.geometry.view(part, &self.state, &[]);
+            workspace.simd.run(Derive { view, derived });
         })
     }
 
     /// Forms the residuals, and keeps only their [`squares`](Self::squares).
     pub fn measure(&mut self, workspace: &Workspace) -> Result<()> {
         self.derive(workspace)?;
-        let Self { frame, state, derived, memories, .. } = self;
+        let Self { geometry, state, derived, part_states, .. } = self;
         let work = |thread, part| {
-            let squares =
-                workspace.residuals(thread, frame.view(part, state, derived), Forcing::None).1;
-            locked(&memories[part]).squares = squares;
+            let view = geometry.view(part, state, derived);
+            let squares = workspace.residuals(thread, view, Forcing::None).1;
+            locked(&part_states[part]).squares = squares;
         };
-        workspace.team.for_each_with_thread(frame.parts.len(), work, || {});
+        workspace.team.for_each_with_thread(geometry.parts.len(), work, || {});
         Ok(())
     }
 
@@ -123,21 +124,16 @@ impl Level {
             let [start, next] = &mut self.stages;
             let start = if stage == 0 { &self.state } else { &*start };
             self.state_halo.fill(next, &|thread, part, next| {
-                let view = self.frame.view(part, &self.state, &self.derived);
-                let mut memory = locked(&self.memories[part]);
+                let view = self.geometry.view(part, &self.state, &self.derived);
+                let mut kept = locked(&self.part_states[part]);
                 let (mut scratch, squares) =
-                    workspace.residuals(thread, view, memory.forcing(is_due));
+                    workspace.residuals(thread, view, kept.forcing(is_due));
                 if stage == 0 {
-                    memory.squares = squares;
+                    kept.squares = squares;
                 }
                 workspace.relax(&mut scratch, view, smoothing);
-                workspace.simd.run(ExplicitStage {
-                    view,
-                    start,
-                    share,
-                    changes: &scratch.changes,
-                    next,
-                });
+                let changes = &scratch.changes;
+                workspace.simd.run(ExplicitStage { view, start, share, changes, next });
             })?;
             std::mem::swap(&mut self.state, &mut self.stages[1]);
             if stage == 0 {
@@ -151,13 +147,13 @@ impl Level {
     pub fn restrict_to(&mut self, coarse: &mut Self, workspace: &Workspace) -> Result<()> {
         self.derive(workspace)?;
         coarse.is_forcing_due = true;
-        let Self { frame, state, derived, memories, .. } = self;
+        let Self { geometry, state, derived, part_states, .. } = self;
         coarse.state_halo.fill(&mut coarse.state, &|thread, part, rows| {
-            let (view, below) =
-                (frame.view(part, state, derived), coarse.frame.view(part, &[], &[]));
+            let view = geometry.view(part, state, derived);
+            let below = coarse.geometry.view(part, &[], &[]);
             let (scratch, _) =
-                workspace.residuals(thread, view, locked(&memories[part]).forcing(false));
-            let PartState { forcing, restricted, .. } = &mut *locked(&coarse.memories[part]);
+                workspace.residuals(thread, view, locked(&part_states[part]).forcing(false));
+            let PartState { forcing, restricted, .. } = &mut *locked(&coarse.part_states[part]);
             forcing.resize(below.part.batches.len(), Five::default());
             restrict(view.part, (&state[view.part.first..], &scratch.residuals), (rows, forcing));
             workspace.complete(below, None, rows);
@@ -167,12 +163,12 @@ impl Level {
 
     /// Adds a `share` of what `coarse` has changed since.
     pub fn correct_from(&mut self, coarse: &Self, share: f64, workspace: &Workspace) -> Result<()> {
-        let Self { frame, state, memories, .. } = coarse;
+        let Self { geometry, state, part_states, .. } = coarse;
         self.state_halo.fill(&mut self.state, &|thread, part, rows| {
-            let view = self.frame.view(part, &[], &[]);
-            let (mut scratch, memory) =
-                (workspace.scratch(thread, view.part), locked(&memories[part]));
-            let states = [&memory.restricted[..], &state[frame.parts[part].first..]];
+            let view = self.geometry.view(part, &[], &[]);
+            let mut scratch = workspace.scratch(thread, view.part);
+            let kept = locked(&part_states[part]);
+            let states = [&kept.restricted[..], &state[geometry.parts[part].first..]];
             prolonged(view.part, states, share, &mut scratch.changes);
             workspace.complete(view, Some(&scratch.changes), rows);
         })

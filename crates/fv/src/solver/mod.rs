@@ -35,7 +35,7 @@ pub struct Fv<'a> {
     problem: Problem,
     description: Description,
     subdomain: Subdomain,
-    /// The slot of each of the piece's nodes on the finest level.
+    /// The slot of each of the subdomain's nodes on the finest level.
     slots: Vec<u32>,
     /// Where the owned nodes meet the body.
     boundary_faces: Vec<BoundaryFace>,
@@ -64,27 +64,19 @@ impl<'a> Fv<'a> {
     ) -> Result<Self> {
         let comm = context.comm;
         let subdomain = config.walled_mesh().distribute(comm, &context.inputs)?;
-        let mut problem = Problem::new(config, subdomain.metadata.clone())?;
+        let mut problem = Problem::new(config, subdomain.metadata.clone(), survey)?;
         problem.find_body(comm, config, &subdomain)?;
-        if let Some(levels) = survey {
-            problem = problem.surveying(levels);
-        }
-        let estimate = Estimate::new(problem.clone(), config.mesh.part_nodes()?);
+        let estimate = Estimate { problem: problem.clone(), part_nodes: config.mesh.part_nodes()? };
         subdomain.require_room(comm, |grid| estimate.solving_bytes(grid))?;
         let dual = Dual::median(&subdomain, &context.team);
-        let boundary_faces = Vec::from_iter(
-            dual.boundary_faces
-                .iter()
-                .copied()
-                .filter(|boundary_face| problem.is_measured[boundary_face.patch]),
-        );
+        let measured = dual.boundary_faces.iter().filter(|face| problem.is_measured[face.patch]);
+        let boundary_faces = Vec::from_iter(measured.copied());
         let surfaces = (0..dual.owned()).map(|node| surface(&dual, node)).map(|area| area * area);
         let mean_square =
             ExactSum::from_iter(surfaces).total(comm)? / subdomain.metadata.size.nodes as f64;
         let domain = subdomain.bounds(comm, 0..subdomain.owned())?;
         let bounds = match problem.has_surface() {
-            true => subdomain
-                .bounds(comm, boundary_faces.iter().map(|boundary_face| boundary_face.node))?,
+            true => subdomain.bounds(comm, boundary_faces.iter().map(|face| face.node))?,
             false => domain,
         };
         let (multigrid, slots) = FasCycle::new(context, &problem, dual)?;
@@ -126,7 +118,7 @@ impl<'a> Fv<'a> {
             if let Some(levels) = &self.problem.survey {
                 return self.multigrid.survey(levels.clone()).map(|()| None);
             }
-            self.multigrid.cycle(&self.problem, self.step)?;
+            self.multigrid.cycle(0, &self.problem, self.step)?;
             let sum =
                 |nth: usize| self.multigrid.levels[0].squares().map(|sums| sums[nth]).collect();
             timed(reducing, || ExactSum::totals([sum(0), sum(1)], self.context.comm)).map(Some)
@@ -189,12 +181,9 @@ impl<'a> Fv<'a> {
     }
 
     fn own_surface(&self) -> Vec<SurfacePoint> {
-        let at = |boundary_face: &BoundaryFace| {
-            let (slot, point) = (
-                self.slots[boundary_face.node] as usize,
-                self.subdomain.points[boundary_face.node],
-            );
-            SurfacePoint::of(&self.problem, &self.multigrid.levels[0], boundary_face, slot, point)
+        let at = |face: &BoundaryFace| {
+            let (slot, point) = (self.slots[face.node] as usize, self.subdomain.points[face.node]);
+            SurfacePoint::of(&self.problem, &self.multigrid.levels[0], face, slot, point)
         };
         self.boundary_faces.iter().map(at).collect()
     }
@@ -255,8 +244,8 @@ impl Solver for Fv<'_> {
             let Coefficients { cd, cd_friction, cl, cs, cm } = self.coefficients()?;
             diagnostics.extend([("cl", cl), ("cd", cd), ("cm", cm)]);
             diagnostics.extend((self.problem.dimensions() == 3).then_some(("cs", cs)));
-            diagnostics
-                .extend(self.problem.stream.gas.viscosity.map(|_| ("cd_friction", cd_friction)));
+            let is_viscous = self.problem.stream.gas.viscosity.is_some();
+            diagnostics.extend(is_viscous.then_some(("cd_friction", cd_friction)));
         }
         diagnostics.extend([("levels", self.multigrid.used_levels() as f64)]);
         Ok(diagnostics)
@@ -281,11 +270,10 @@ impl Hooks for Fv<'_> {
             return Ok(Vec::new());
         }
         let (points, comm, problem) = (self.surface()?, self.context.comm, &self.problem);
+        let cp = |node| self.node(node).cp;
         let sections = match problem.dimensions() {
             2 => Vec::new(),
-            _ => surface_files::sections(comm, (problem, &self.subdomain, self.bounds), |node| {
-                self.node(node).cp
-            })?,
+            _ => surface_files::sections(comm, (problem, &self.subdomain, self.bounds), cp)?,
         };
         let files = comm.on_root(|| {
             let table = surface_files::table(problem, &points).into_bytes();

@@ -13,10 +13,9 @@ const PRIMITIVES: [&str; 5] = ["density", "velocity_x", "velocity_y", "velocity_
 impl Fv<'_> {
     /// Collective.
     pub(super) fn register(&mut self, state: &mut SolverState) -> Result<()> {
-        state
-            .notes(self.progress.scalars().into_iter().chain(self.multigrid.fallback.scalars()))?;
-        let (level, slot) =
-            (&mut self.multigrid.levels[0], |node: usize| self.slots[node] as usize);
+        state.notes(self.progress.scalars().chain(self.multigrid.fallback.scalars()))?;
+        let (comm, level) = (self.context.comm, &mut self.multigrid.levels[0]);
+        let slot = |node: usize| self.slots[node] as usize;
         for (nth, name) in PRIMITIVES.into_iter().enumerate() {
             let get = |rows: &[NodeRow], node| rows[slot(node)].primitives()[nth];
             let set = |rows: &mut [NodeRow], node, value| {
@@ -24,12 +23,7 @@ impl Fv<'_> {
                 primitives[nth] = value;
                 rows[slot(node)] = NodeRow::of_primitives(primitives);
             };
-            self.file_order.register(
-                (self.context.comm, state),
-                name,
-                &mut level.state[..],
-                (get, set),
-            )?;
+            self.file_order.register((comm, state), name, &mut level.state[..], (get, set))?;
         }
         let Some(contents) = state.restoring() else { return Ok(()) };
         self.progress.restore(contents)?;

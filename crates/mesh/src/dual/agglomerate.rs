@@ -45,13 +45,10 @@ impl Dual {
             self.centre_of(children.of(parent).iter().copied())
         };
         let (edges, centres) = EdgeLists::new(team, (&coarse.parts, &coarse.ids), agree, visit);
-        let points;
-        (coarse.edges, (coarse.volumes, points)) = (edges, centres.into_iter().unzip());
-        let boundary_faces = self.boundary_faces.iter().map(|boundary_face| BoundaryFace {
-            node: places[boundary_face.node],
-            ..*boundary_face
-        });
-        coarse.set_boundary_faces(boundary_faces.collect(), agree);
+        let (volumes, points) = centres.into_iter().unzip();
+        (coarse.edges, coarse.volumes) = (edges, volumes);
+        let on_parent = |face: &BoundaryFace| BoundaryFace { node: places[face.node], ..*face };
+        coarse.set_boundary_faces(self.boundary_faces.iter().map(on_parent).collect(), agree);
         coarse.points = coarse.with_ghosts(comm, points)?;
         Ok((coarse, parents))
     }

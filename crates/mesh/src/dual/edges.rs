@@ -31,7 +31,7 @@ impl EdgeLists {
             let (mut lists, mut pieces, mut edges) = (Self::default(), Vec::new(), Vec::new());
             let results = Vec::from_iter(part.clone().map(|node| {
                 let result = visit(node, &mut pieces);
-                pieces.drain(..).for_each(|subdomain| merge(&mut edges, subdomain, &agree));
+                pieces.drain(..).for_each(|piece| merge(&mut edges, piece, &agree));
                 edges.sort_by_key(|edge: &Edge| ids[edge.neighbour]);
                 lists.push(edges.drain(..));
                 result
@@ -64,11 +64,10 @@ impl EdgeLists {
     }
 }
 
-fn merge(edges: &mut Vec<Edge>, subdomain: Edge, agree: impl Fn([f64; 3], [f64; 3]) -> bool) {
-    let fits =
-        |edge: &Edge| edge.neighbour == subdomain.neighbour && agree(edge.normal, subdomain.normal);
+fn merge(edges: &mut Vec<Edge>, piece: Edge, agree: impl Fn([f64; 3], [f64; 3]) -> bool) {
+    let fits = |edge: &Edge| edge.neighbour == piece.neighbour && agree(edge.normal, piece.normal);
     match edges.iter().position(fits) {
-        Some(nth) => edges[nth].normal = sum(edges[nth].normal, subdomain.normal),
-        None => edges.push(subdomain),
+        Some(nth) => edges[nth].normal = sum(edges[nth].normal, piece.normal),
+        None => edges.push(piece),
     }
 }

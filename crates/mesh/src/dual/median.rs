@@ -41,7 +41,7 @@ fn spokes(shape: Shape) -> Vec<Vec<Spoke>> {
 }
 
 impl Dual {
-    /// The median dual of a piece, on the same nodes.
+    /// The median dual of a subdomain, on the same nodes.
     pub fn median(subdomain: &Subdomain, team: &Team) -> Self {
         let (owned, dimensions) = (subdomain.owned(), subdomain.metadata.size.dimensions);
         let mut dual = Self {
@@ -109,13 +109,9 @@ fn boundary_face_pieces(subdomain: &Subdomain) -> Vec<BoundaryFace> {
     let mut pieces = Vec::new();
     for face in &subdomain.faces {
         let (corners, count) = (face.corners(), face.corners().len());
+        let point = |nth: usize| subdomain.points[corners[nth % count] as usize];
         for (nth, node) in corners.iter().map(|&node| node as usize).enumerate() {
-            let offset = |step: usize| {
-                difference(
-                    subdomain.points[corners[(nth + step) % count] as usize],
-                    subdomain.points[node],
-                )
-            };
+            let offset = |step: usize| difference(point(nth + step), point(nth));
             let normal = match (count, offset(1)) {
                 (2, [x, y, _]) => scaled([y, -x, 0.0], [0.5, -0.5][nth]),
                 (_, next) => {
@@ -123,11 +119,9 @@ fn boundary_face_pieces(subdomain: &Subdomain) -> Vec<BoundaryFace> {
                     scaled(cross(total, difference(offset(count - 1), next)), 0.25 / count as f64)
                 }
             };
-            pieces.extend((node < subdomain.owned()).then_some(BoundaryFace {
-                node,
-                patch: face.patch as usize,
-                normal,
-            }));
+            if node < subdomain.owned() {
+                pieces.push(BoundaryFace { node, patch: face.patch as usize, normal });
+            }
         }
     }
     pieces

@@ -69,9 +69,9 @@ impl Dual {
 
     /// The boundary faces of an owned node.
     pub fn boundary_faces_of(&self, node: usize) -> &[BoundaryFace] {
-        let rest = &self.boundary_faces
-            [self.boundary_faces.partition_point(|boundary_face| boundary_face.node < node)..];
-        &rest[..rest.iter().take_while(|boundary_face| boundary_face.node == node).count()]
+        let first = self.boundary_faces.partition_point(|face| face.node < node);
+        let rest = &self.boundary_faces[first..];
+        &rest[..rest.iter().take_while(|face| face.node == node).count()]
     }
 
     /// Collective. Appends the ghosts' values to those of the owned nodes. For set-up.
@@ -89,20 +89,15 @@ impl Dual {
         mut pieces: Vec<BoundaryFace>,
         agree: impl Fn([f64; 3], [f64; 3]) -> bool,
     ) {
-        pieces.sort_by_key(|boundary_face| (boundary_face.node, boundary_face.patch));
-        for alike in
-            pieces.chunk_by(|one, other| (one.node, one.patch) == (other.node, other.patch))
-        {
-            let start = self.boundary_faces.len();
-            for subdomain in alike {
-                match self.boundary_faces[start..]
-                    .iter_mut()
-                    .find(|boundary_face| agree(boundary_face.normal, subdomain.normal))
-                {
-                    Some(boundary_face) => {
-                        boundary_face.normal = sum(boundary_face.normal, subdomain.normal)
-                    }
-                    None => self.boundary_faces.push(*subdomain),
+        let key = |piece: &BoundaryFace| (piece.node, piece.patch);
+        pieces.sort_by_key(key);
+        let faces = &mut self.boundary_faces;
+        for alike in pieces.chunk_by(|one, other| key(one) == key(other)) {
+            let start = faces.len();
+            for piece in alike {
+                match faces[start..].iter_mut().find(|face| agree(face.normal, piece.normal)) {
+                    Some(face) => face.normal = sum(face.normal, piece.normal),
+                    None => faces.push(*piece),
                 }
             }
         }

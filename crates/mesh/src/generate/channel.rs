@@ -229,9 +229,8 @@ impl MeshPlan for ChannelLayout {
             }));
         }
         for end in [0, layers].into_iter().filter(|_| layers > 0) {
-            raw_mesh
-                .marks
-                .extend(quads.iter().map(|quad| Face::new(quad.map(|n| on(end, n)), WALLS)));
+            let wall = |quad: &[u32; 4]| Face::new(quad.map(|node| on(end, node)), WALLS);
+            raw_mesh.marks.extend(quads.iter().map(wall));
         }
         raw_mesh.finish().map(|mesh| if self.is_split { mesh.into_simplices() } else { mesh })
     }

@@ -96,11 +96,8 @@ impl Aerofoil {
         let number = digits.parse::<u32>().ok().filter(|_| digits.len() == 4);
         match number.map(|number| [number / 1000, number / 100 % 10, number % 100].map(f64::from)) {
             Some([camber, crest, thickness @ 4.0..=40.0]) if camber == 0.0 || crest > 0.0 => {
-                Ok(Self {
-                    camber: camber / 100.0,
-                    crest: crest / 10.0,
-                    thickness: thickness / 100.0,
-                })
+                let (camber, thickness) = (camber / 100.0, thickness / 100.0);
+                Ok(Self { camber, crest: crest / 10.0, thickness })
             }
             _ => Err(Error::setting(
                 "digits",
@@ -114,10 +111,8 @@ impl Aerofoil {
     fn spine(self, x: f64) -> (Complex64, f64) {
         let reach = if x < self.crest { self.crest } else { 1.0 - self.crest };
         let offset = (x - self.crest) / reach;
-        (
-            Complex64::new(x, self.camber * (1.0 - offset * offset)),
-            -2.0 * self.camber * offset / reach,
-        )
+        let height = self.camber * (1.0 - offset * offset);
+        (Complex64::new(x, height), -2.0 * self.camber * offset / reach)
     }
 
     /// The surface from the trailing edge, over the top and back, as `turn` goes from 0 to 2π.
@@ -168,8 +163,8 @@ impl Aerofoil {
             for _ in 0..55 {
                 let middle = 0.5 * (low + high);
                 let angle = angle_of((self.image_at(middle) - centre) / (centre - 1.0)) + PI;
-                *if angle < TAU * nth as f64 / count as f64 { &mut low } else { &mut high } =
-                    middle;
+                let is_short = angle < TAU * nth as f64 / count as f64;
+                (low, high) = if is_short { (middle, high) } else { (low, middle) };
             }
             self.image_at(low)
         };

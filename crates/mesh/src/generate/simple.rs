@@ -47,8 +47,8 @@ impl Generator for BoxMesh {
             }
             Some(_) => Err(Error::setting(key, "it needs a finite number for each of `cells`")),
         };
-        let (size, origin) =
-            (per_axis("size", &self.size, 1.0)?, per_axis("origin", &self.origin, 0.0)?);
+        let size = per_axis("size", &self.size, 1.0)?;
+        let origin = per_axis("origin", &self.origin, 0.0)?;
         size.iter().try_for_each(|&length| positive("size", length).map(drop))?;
         if !(0.0..=0.2).contains(&self.jitter) {
             return Err(Error::setting("jitter", "it must be from 0 to 0.2, or cells may tangle"));
@@ -187,9 +187,7 @@ impl Generator for RingMesh {
         });
         block.is_closed = angle == 360.0;
         let block = block.with_ends(1, ["inner", "outer"]);
-        Ok(Box::new((
-            if block.is_closed { block } else { block.with_ends(0, ["start", "end"]) },
-            shape,
-        )))
+        let block = if block.is_closed { block } else { block.with_ends(0, ["start", "end"]) };
+        Ok(Box::new((block, shape)))
     }
 }

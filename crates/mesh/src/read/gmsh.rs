@@ -25,7 +25,7 @@ struct GmshReader<'a> {
     /// What the elements of each entity belong to, by its dimension and tag.
     entities: HashMap<(i64, i64), Vec<Owner>>,
     elements: GmshElements,
-    tally: ReadBudget,
+    budget: ReadBudget,
 }
 
 /// The place of each node's tag. Tags may be sparse, so only the low ones are in a table.
@@ -62,7 +62,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<RawMesh> {
         places: TagMap { low: Vec::new(), high: HashMap::default(), first_high },
         entities: HashMap::default(),
         elements: GmshElements::default(),
-        tally: ReadBudget::default(),
+        budget: ReadBudget::default(),
     };
     while reader.cursor.peek().is_some() {
         // Gmsh ignores what stands between sections.
@@ -71,24 +71,19 @@ pub(super) fn read(bytes: &[u8]) -> Result<RawMesh> {
         }
         reader.cursor.next_line();
     }
-    match reader.points.is_empty() {
-        true => {
-            Err(Error::Input("it has no nodes: was the model meshed before it was saved?".into()))
-        }
-        false => Ok(reader.elements.into_raw_mesh(reader.points)),
+    if reader.points.is_empty() {
+        let problem = "it has no nodes: was the model meshed before it was saved?";
+        return Err(Error::Input(problem.into()));
     }
+    Ok(reader.elements.into_raw_mesh(reader.points))
 }
 
 impl GmshReader<'_> {
     fn section(&mut self, name: &str) -> Result<()> {
         let end = format!("$End{name}");
-        let unclosed = |cursor: &Cursor| {
-            cursor.fault(format_args!(
-                "`${name}` has no `{end}`, so the file may have been cut short"
-            ))
-        };
         let Some(length) = memmem::find(self.cursor.rest(), end.as_bytes()) else {
-            return Err(unclosed(&self.cursor));
+            let problem = format!("`${name}` has no `{end}`, so the file may have been cut short");
+            return Err(self.cursor.fault(problem));
         };
         let end_place = self.cursor.place() + length;
         self.cursor.next_line();
@@ -155,9 +150,8 @@ impl GmshReader<'_> {
 
     fn tags(&mut self) -> Result<Vec<i64>> {
         let count = self.cursor.size("a number of tags")?;
-        (0..count)
-            .map(|_| self.tally.add(size_of::<Owner>()).and(self.cursor.int("a tag")))
-            .collect()
+        let tag = |_| self.budget.add(size_of::<Owner>()).and(self.cursor.int("a tag"));
+        (0..count).map(tag).collect()
     }
 
     /// `parent` reads what follows an entity's tag, and gives the model's entity that it is of.
@@ -177,7 +171,7 @@ impl GmshReader<'_> {
                     0 => vec![Owner::Entity(parent_tag)],
                     _ => physical.collect(),
                 };
-                self.tally.add(size_of::<([i64; 2], Vec<Owner>, Owner)>())?;
+                self.budget.add(size_of::<([i64; 2], Vec<Owner>, Owner)>())?;
                 self.entities.insert((dimension, tag), owners);
                 if dimension > 0 {
                     self.tags()?;
@@ -208,8 +202,8 @@ impl GmshReader<'_> {
             return Err(self.cursor.fault(format_args!("node {tag} is listed twice")));
         }
         // The node's point, and its entry in the table or the map.
-        self.tally
-            .add(size_of::<[f64; 3]>() + if tag < self.places.first_high { 4 } else { 32 })?;
+        let entry = if tag < self.places.first_high { 4 } else { 32 };
+        self.budget.add(size_of::<[f64; 3]>() + entry)?;
         self.places.insert(tag, place as u32);
         Ok(())
     }
@@ -318,17 +312,14 @@ impl GmshReader<'_> {
         self.cursor.record(|cursor| {
             for node in nodes.iter_mut() {
                 let wanted = cursor.size("a node's tag")?;
-                *node = self.places.get(wanted).ok_or_else(|| {
-                    cursor.fault(format_args!(
-                        "element {tag} has node {wanted}, which `$Nodes` lacks"
-                    ))
-                })?;
+                let problem = || format!("element {tag} has node {wanted}, which `$Nodes` lacks");
+                *node = self.places.get(wanted).ok_or_else(|| cursor.fault(problem()))?;
             }
             cursor.require_end("an element of this type")
         })?;
         if let Some(shape) = shape {
             let faces = if shape.dimensions() < 3 { owners.len() } else { 0 };
-            self.tally.add(size_of_val(nodes) + size_of_val(&tag) + faces * size_of::<Face>())?;
+            self.budget.add(size_of_val(nodes) + size_of_val(&tag) + faces * size_of::<Face>())?;
             self.elements.add(shape, tag, nodes, owners);
         }
         Ok(())

@@ -14,7 +14,7 @@ use memchr::memmem;
 use crate::mesh::Mesh;
 use crate::raw_mesh::RawMesh;
 
-pub(crate) fn raw_mesh(bytes: Vec<u8>) -> Result<RawMesh> {
+fn raw_mesh(bytes: Vec<u8>) -> Result<RawMesh> {
     let bytes = haloflux_io::as_utf8(bytes);
     let starts_a_line = |word: &[u8]| {
         memmem::find_iter(&bytes, word).any(|place| {
@@ -41,7 +41,7 @@ pub(crate) fn raw_mesh(bytes: Vec<u8>) -> Result<RawMesh> {
 impl Mesh {
     /// Reads a mesh from a file's contents, as [`read`](Self::read) does from its path.
     pub fn parse(bytes: Vec<u8>) -> Result<Self> {
-        crate::read::raw_mesh(bytes)?.finish()
+        raw_mesh(bytes)?.finish()
     }
 
     /// Reads a file of Gmsh's or SU2's, which may be gzipped. Its contents tell which it is.

@@ -21,7 +21,7 @@ struct Su2Reader<'a> {
     greatest_node: Option<(u64, usize)>,
     /// A place, and the lines that end before it.
     counted: (usize, usize),
-    tally: ReadBudget,
+    budget: ReadBudget,
 }
 
 pub(super) fn read(bytes: &[u8]) -> Result<RawMesh> {
@@ -34,7 +34,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<RawMesh> {
         markers_due: 0,
         greatest_node: None,
         counted: (0, 0),
-        tally: ReadBudget::default(),
+        budget: ReadBudget::default(),
     };
     while reader.cursor.peek().is_some() {
         reader.section()?;
@@ -154,14 +154,14 @@ impl Su2Reader<'_> {
 
     /// Points are numbered by their order. As in SU2, a number after the coordinates is ignored.
     fn point(&mut self, dimensions: usize) -> Result<()> {
-        self.tally.add(size_of::<[f64; 3]>())?;
+        self.budget.add(size_of::<[f64; 3]>())?;
         self.raw_mesh.points.push(self.cursor.record(|cursor| cursor.point(dimensions))?);
         Ok(_ = self.cursor.line())
     }
 
     fn cell(&mut self, dimensions: usize) -> Result<()> {
         let (shape, nodes) = self.element(dimensions, "cell")?;
-        self.tally.add(size_of_val(&nodes[..shape.corners()]) + size_of::<u64>())?;
+        self.budget.add(size_of_val(&nodes[..shape.corners()]) + size_of::<u64>())?;
         self.raw_mesh.cells[shape].extend(&nodes[..shape.corners()]);
         self.raw_mesh.labels[shape as usize].push(1 + self.counted.1 as u64);
         Ok(())
@@ -179,7 +179,7 @@ impl Su2Reader<'_> {
         let group = self.raw_mesh.name(&name);
         self.list("MARKER_ELEMS", |reader, dimensions| {
             let (shape, nodes) = reader.element(dimensions - 1, "boundary face")?;
-            reader.tally.add(size_of::<Face>())?;
+            reader.budget.add(size_of::<Face>())?;
             reader.raw_mesh.marks.push(Face::new(nodes.into_iter().take(shape.corners()), group));
             Ok(())
         })
@@ -202,7 +202,7 @@ impl Su2Reader<'_> {
             })?;
             self.cursor.line();
             let list = if receives { &mut self.ghosts.receivers } else { &mut self.ghosts.senders };
-            self.tally.add(size_of::<u32>())?;
+            self.budget.add(size_of::<u32>())?;
             list.push(point.try_into().unwrap_or(NONE));
             self.ghosts.is_periodic |= transformation > 0;
         }

@@ -6,9 +6,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::Shape;
 use crate::cells::NONE;
 use crate::raw_mesh::RawMesh;
+use crate::{Face, Shape};
 
 /// What a file says of its ghost points.
 #[derive(Default)]
@@ -34,20 +34,15 @@ impl Su2Ghosts {
         };
         let mut copies = self.copies(raw_mesh);
         let senders = HashSet::from_iter(&self.senders);
-        let pairs_sides = raw_mesh
-            .marks
-            .iter()
-            .any(|mark| mark.corners().iter().all(|node| senders.contains(node)));
+        let sends = |mark: &Face| mark.corners().iter().all(|node| senders.contains(node));
+        let pairs_sides = raw_mesh.marks.iter().any(sends);
         if !pairs_sides && !copies.iter().flatten().any(|&is_copy| is_copy) {
             // Some writers count only the points beyond the periodic sides as ghosts.
             let has_ghost = |cell: &[u32]| cell.iter().any(is_ghost);
             copies = Shape::ALL.map(|shape| raw_mesh.cells.of(shape).map(has_ghost).collect());
         }
         for (shape, is_copy) in Shape::ALL.into_iter().zip(copies) {
-            let (mut corners, mut cells) = (0.., is_copy.iter());
-            raw_mesh.cells[shape]
-                .retain(|_| corners.next().is_some_and(|nth| !is_copy[nth / shape.corners()]));
-            raw_mesh.labels[shape as usize].retain(|_| cells.next() == Some(&false));
+            raw_mesh.drop_cells(shape, &is_copy);
         }
         let mut is_used = vec![false; raw_mesh.points.len()];
         raw_mesh.cells.nodes_mut().for_each(|node| is_used[*node as usize] = true);
