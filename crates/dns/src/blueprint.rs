@@ -40,13 +40,9 @@ impl Blueprint for DnsConfig {
         let problem = std::rc::Rc::new(Problem::new(self, context)?);
         let (own, threads) = (problem.clone(), context.team.threads());
         let memory = move |grid: &Grid| memory(&own, grid, threads);
-        let mut outline = Outline::new(
-            describe(&problem),
-            problem.domain,
-            problem.placement,
-            &fields(&problem),
-            memory,
-        );
+        let (description, fields) = (describe(&problem), fields(&problem));
+        let mut outline =
+            Outline::new(description, problem.domain, problem.placement, &fields, memory);
         let places = problem.places();
         let arrays =
             places.variables() + problem.averages.map_or(0, |_| Statistics::names(places).count());
@@ -75,9 +71,8 @@ fn memory(problem: &Problem, grid: &Grid, threads: usize) -> Result<u64> {
         problem.averages.map_or(0, |_| Statistics::layout(places, owned).storage_len());
     let values = Rows::new(owned, places.fields()).storage_len() + statistics;
     let [edge, damped] = Margin::counts(problem, owned);
-    let scratch = threads
-        * size_of::<Point>()
-        * scratch_len(problem.domain.shape().into_iter().fold(0, usize::max));
+    let longest = problem.domain.shape().into_iter().fold(0, usize::max);
+    let scratch = threads * size_of::<Point>() * scratch_len(longest);
     let lists = edge * Margin::BYTES[0] + damped * Margin::BYTES[1];
     Ok((values * size_of::<f64>() + lists + scratch + buffer_bytes(problem, grid)?) as u64)
 }
@@ -96,14 +91,12 @@ fn sketch(problem: &Problem) -> Result<Sketch> {
     };
     sketch = Sketch::of(&problem.domain, label, |_| 0.0);
     for (point, state) in states {
-        sketch.set(
-            point,
-            match label {
-                "speed" => haloflux_core::space::length(state.velocity),
-                "pressure" => state.pressure,
-                _ => problem.fluid.temperature(&state),
-            },
-        );
+        let value = match label {
+            "speed" => haloflux_core::space::length(state.velocity),
+            "pressure" => state.pressure,
+            _ => problem.fluid.temperature(&state),
+        };
+        sketch.set(point, value);
     }
     Ok(sketch)
 }

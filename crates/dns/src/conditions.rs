@@ -44,10 +44,9 @@ impl BlendedState {
 
 impl StateFormulas {
     pub fn initial(given: &State, fluid: &FluidModel, dimensions: usize) -> Result<Self> {
-        let recipe = Self(given.clone()).checked(fluid, dimensions)?;
-        let timed =
-            recipe.formulas().find(|(_, formula)| formula.varies_in_time()).map(|entry| entry.0);
-        timed.map_or(Ok(recipe), |key| {
+        let state = Self(given.clone()).checked(fluid, dimensions)?;
+        let timed = state.formulas().find(|entry| entry.1.varies_in_time()).map(|entry| entry.0);
+        timed.map_or(Ok(state), |key| {
             Err(Error::setting(key, "is for time zero, so it cannot use t"))
         })
     }
@@ -69,8 +68,8 @@ impl StateFormulas {
             (all.mixture_fraction, all.equivalence_ratio) =
                 (own.mixture_fraction, own.equivalence_ratio);
         }
-        let (mut count, state) =
-            (thermal_keys(&all), [&mut all.pressure, &mut all.temperature, &mut all.density]);
+        let mut count = thermal_keys(&all);
+        let state = [&mut all.pressure, &mut all.temperature, &mut all.density];
         for (key, own) in state.into_iter().zip([own.pressure, own.temperature, own.density]) {
             if count < 2 && key.is_none() && own.is_some() {
                 (*key, count) = (own, count + 1);
@@ -111,10 +110,8 @@ impl StateFormulas {
         let (pressure, scalars) = match fluid {
             FluidModel::Gas(gas) => {
                 let constant = (gas.gamma - 1.0) * gas.specific_heat;
-                let (pressure, temperature) = (
-                    positive("pressure", &keys.pressure)?,
-                    positive("temperature", &keys.temperature)?,
-                );
+                let pressure = positive("pressure", &keys.pressure)?;
+                let temperature = positive("temperature", &keys.temperature)?;
                 let density = positive("density", &keys.density)?.unwrap_or_default();
                 let pressure = pressure
                     .unwrap_or_else(|| density * constant * temperature.unwrap_or_default());
@@ -122,18 +119,11 @@ impl StateFormulas {
             }
             FluidModel::Mixture(mixture) => {
                 let is_slight = |pressure: f64| pressure.abs() < 0.5 * mixture.stiffness;
-                let pressure = value(
-                    "pressure",
-                    &keys.pressure,
-                    &is_slight,
-                    "small, since it is counted from the flames' own",
-                )?;
-                let ratio = value(
-                    "equivalence_ratio",
-                    &keys.equivalence_ratio,
-                    &|ratio| ratio >= -SLACK,
-                    "at least 0",
-                )?;
+                let slight = "small, since it is counted from the flames' own";
+                let pressure = value("pressure", &keys.pressure, &is_slight, slight)?;
+                let is_ratio = |ratio: f64| ratio >= -SLACK;
+                let ratio =
+                    value("equivalence_ratio", &keys.equivalence_ratio, &is_ratio, "at least 0")?;
                 let fuel = share("mixture_fraction", &keys.mixture_fraction)?;
                 let fuel = fuel.or(ratio.and_then(|ratio| mixture.table.mixture_fraction(ratio)));
                 // A formula is left alone, or it would jump where it passes the last flame.
@@ -141,10 +131,8 @@ impl StateFormulas {
                 let is_number = mixtures.all(|formula| formula.constant().is_some());
                 let fuel =
                     fuel.map(|own| if is_number { mixture.table.as_meant(own) } else { own });
-                (
-                    pressure.unwrap_or(0.0),
-                    [share("progress", &keys.progress)?, fuel].map(Option::unwrap_or_default),
-                )
+                let progress = share("progress", &keys.progress)?;
+                (pressure.unwrap_or(0.0), [progress, fuel].map(Option::unwrap_or_default))
             }
         };
         Ok(BlendedState { velocity, pressure, scalars })
@@ -171,21 +159,17 @@ impl StateFormulas {
             .iter()
             .try_for_each(|velocity| require_axes("velocity", velocity.len(), dimensions))?;
         require_keys_of(fluid, self.formulas().map(|entry| entry.0))?;
-        match fluid {
-            FluidModel::Gas(_) if thermal_keys(keys) != 2 => Err(Error::setting(
-                "pressure",
-                "a gas needs exactly two of `pressure`, `temperature` and `density`",
-            )),
-            FluidModel::Mixture(_)
-                if keys.mixture_fraction.is_none() && keys.equivalence_ratio.is_none() =>
-            {
-                Err(Error::setting(
-                    "equivalence_ratio",
-                    "is missing: give it, or `mixture_fraction`",
-                ))
+        let has_fuel = keys.mixture_fraction.is_some() || keys.equivalence_ratio.is_some();
+        let (key, problem) = match fluid {
+            FluidModel::Gas(_) if thermal_keys(keys) != 2 => {
+                ("pressure", "a gas needs exactly two of `pressure`, `temperature` and `density`")
             }
-            _ => Ok(self),
-        }
+            FluidModel::Mixture(_) if !has_fuel => {
+                ("equivalence_ratio", "is missing: give it, or `mixture_fraction`")
+            }
+            _ => return Ok(self),
+        };
+        Err(Error::setting(key, problem))
     }
 }
 

@@ -6,7 +6,7 @@ use haloflux_core::grid::Axis;
 use haloflux_input::phrases;
 use haloflux_run::{Description, SolverConfig};
 
-use crate::physics::{FluidModel, ViscosityLaw};
+use crate::physics::{FluidModel, Gas, Mixture, ViscosityLaw};
 use crate::problem::{Problem, has_planar_flame, warnings};
 use crate::spectrum::{PICTURE_FILE, TABLE_FILE, TABLE_HEADING, has_spectrum};
 use crate::{DnsConfig, Side};
@@ -19,18 +19,16 @@ pub(crate) fn describe(problem: &Problem) -> Description {
         [least, most] if least < most => format!("({least:.3e} to {most:.3e})"),
         [width, _] => format!("{width:.3e}"),
     };
+    let filter = match problem.filter.every {
+        0 => "off".to_owned(),
+        1 => format!("every step, alpha {}", problem.filter.alpha),
+        every => format!("every {every} steps, alpha {}", problem.filter.alpha),
+    };
     let mut facts = vec![
         ("grid", format!("{} cells, each {}", problem.domain, per_axis(&spacing, " x "))),
         ("fluid", fluid(&problem.fluid)),
         ("sides", sides(problem)),
-        (
-            "filter",
-            match problem.filter.every {
-                0 => "off".to_owned(),
-                1 => format!("every step, alpha {}", problem.filter.alpha),
-                every => format!("every {every} steps, alpha {}", problem.filter.alpha),
-            },
-        ),
+        ("filter", filter),
     ];
     facts.extend(problem.time.end.map(|end| ("end time", end.to_string())));
     let mut description = Description::new(DnsConfig::NAME, problem.domain.region().len() as u64);
@@ -39,8 +37,8 @@ pub(crate) fn describe(problem: &Problem) -> Description {
         if has_planar_flame(problem) { "burning_velocity" } else { "kinetic_energy" }.into();
     description.settings = settings(problem);
     if has_spectrum(problem) {
-        (description.report_file, description.report_heading) =
-            (Some(TABLE_FILE), TABLE_HEADING.into());
+        description.report_file = Some(TABLE_FILE);
+        description.report_heading = TABLE_HEADING.into();
         description.attachments.extend(haloflux_io::picture::CAN_DRAW.then_some(PICTURE_FILE));
     }
     description
@@ -51,14 +49,13 @@ pub(crate) fn time_step(problem: &Problem, stable: f64, description: &mut Descri
     let time_step = problem.time.time_step(stable);
     let steps =
         problem.time.end.map(|end| format!(", so about {:.0} steps", (end / time_step).ceil()));
-    description
-        .facts
-        .push(("time step", format!("{time_step:.3e} at the start{}", steps.unwrap_or_default())));
+    let fact = format!("{time_step:.3e} at the start{}", steps.unwrap_or_default());
+    description.facts.push(("time step", fact));
     if time_step > stable {
         let key = if problem.time.fixed.is_some() { "time_step" } else { "cfl" };
-        description
-            .warnings
-            .push(format!("steps of over {stable:.3e} are likely to blow up: lower `dns.{key}`"));
+        let warning =
+            format!("steps of over {stable:.3e} are likely to blow up: lower `dns.{key}`");
+        description.warnings.push(warning);
     }
 }
 
@@ -76,13 +73,11 @@ fn fluid(fluid: &FluidModel) -> String {
             format!("ideal gas, gamma {}, {viscosity}, Prandtl number {}", gas.gamma, gas.prandtl)
         }
         FluidModel::Mixture(mixture) => {
-            let (table, [lean, rich]) =
-                (&mixture.table, mixture.table.burning.map(|own| mixture.table.in_words(own)));
+            let table = &mixture.table;
+            let [lean, rich] = table.burning.map(|fraction| table.in_words(fraction));
             let flames = match table.flames {
                 1 => format!("one flame, at a mixture fraction of {lean}"),
-                count => {
-                    format!("{count} flames, at mixture fractions from {lean} to {rich}")
-                }
+                count => format!("{count} flames, at mixture fractions from {lean} to {rich}"),
             };
             let mut lewis = Vec::from(table.lewis_numbers.map(|number| format!("{number:.2}")));
             lewis.dedup();
@@ -122,29 +117,23 @@ fn settings(problem: &Problem) -> BTreeMap<String, String> {
         let ends = || format!("cells from {:.6e} to {:.6e}", widths[0], widths[widths.len() - 1]);
         settings.extend(placement.stretch[nth].map(|_| (format!("stretch.{axis}"), ends())));
     }
-    let has_inlet = problem.sides.as_flattened().contains(&Side::Inlet);
+    let has_inlet = problem.inlets().next().is_some();
     settings.extend(has_inlet.then(|| ("inlet".to_owned(), problem.inlet.to_string())));
     settings.extend(problem.jet.as_ref().map(|jet| ("jet".to_owned(), jet.settings())));
     settings.push(match &problem.fluid {
-        FluidModel::Gas(gas) => {
-            let viscosity = match gas.viscosity {
+        FluidModel::Gas(Gas { gamma, specific_heat, viscosity, prandtl }) => {
+            let viscosity = match viscosity {
                 ViscosityLaw::Constant(viscosity) => viscosity.to_string(),
                 ViscosityLaw::Sutherland { scale, energy } => {
                     format!("{scale} e^1.5 / (e + {energy})")
                 }
             };
-            (
-                "gas".to_owned(),
-                format!(
-                    "gamma {}, c_v {}, Prandtl {}, viscosity {viscosity}",
-                    gas.gamma, gas.specific_heat, gas.prandtl
-                ),
-            )
+            let constants = format!("gamma {gamma}, c_v {specific_heat}, Prandtl {prandtl}");
+            ("gas".to_owned(), format!("{constants}, viscosity {viscosity}"))
         }
-        FluidModel::Mixture(mixture) => (
-            "flamelets".to_owned(),
-            format!("{}, sound over {}", mixture.table.signature, mixture.reduction),
-        ),
+        FluidModel::Mixture(Mixture { table, reduction, .. }) => {
+            ("flamelets".to_owned(), format!("{}, sound over {reduction}", table.signature))
+        }
     });
     settings.into_iter().collect()
 }

@@ -40,77 +40,62 @@ pub(crate) fn fields(problem: &Problem) -> Vec<FieldInfo> {
     let each = |form: usize| order.iter().map(move |&nth| QUANTITIES[nth][form]);
     let mut all = Vec::from_iter(each(0));
     all.extend(is_mixture.then_some(FieldInfo::new("heat_release", "W/m³", Scalar)));
-    all.push(
-        FieldInfo::new("vorticity", "1/s", if dimensions == 3 { Vector } else { Scalar })
-            .on_request(),
-    );
+    let curl = if dimensions == 3 { Vector } else { Scalar };
+    all.push(FieldInfo::new("vorticity", "1/s", curl).on_request());
     if problem.averages.is_some() {
         let pairs =
             COVARIANCES.into_iter().zip(PAIRS).filter(|(_, (_, pair))| pair[1] < dimensions);
-        all.extend(
-            each(1)
-                .chain(each(2))
-                .chain(pairs.map(|(name, _)| FieldInfo::new(name, "m²/s²", Scalar))),
-        );
+        let covariances = pairs.map(|(name, _)| FieldInfo::new(name, "m²/s²", Scalar));
+        all.extend(each(1).chain(each(2)).chain(covariances));
     }
     // A gas is in any units.
     all.iter_mut().filter(|_| !is_mixture).for_each(|field| field.unit = "");
     all
 }
 
-/// All that the fields are worked out from.
-pub(crate) struct Sources<'a> {
-    pub problem: &'a Problem,
-    pub store: &'a FieldStore,
-    /// Once they have a sample. Until then a mean is the present value, and a variance is zero.
-    pub statistics: Option<&'a Statistics>,
-}
-
-impl Sources<'_> {
-    pub fn read_row(&self, field: FieldInfo, row: Region, values: &mut [f64]) {
-        let (components, fluid) = (field.kind.components(), &self.problem.fluid);
-        let names = observed_names(self.store.places);
-        let (name, form) = field
-            .name
-            .rsplit_once('_')
-            .filter(|(_, form)| ["mean", "variance"].contains(form))
-            .unwrap_or((field.name, ""));
-        let (first, form) = match COVARIANCES.iter().position(|&own| own == name) {
-            Some(pair) => (names.len() + pair, "variance"),
-            None => (names.iter().position(|own| own.starts_with(name)).unwrap_or_default(), form),
+/// `statistics` are given once they have a sample. Until then a mean is the present value, and a
+/// variance is zero.
+pub(crate) fn read_row(
+    fluid: &FluidModel,
+    store: &FieldStore,
+    statistics: Option<&Statistics>,
+    field: FieldInfo,
+    row: Region,
+    values: &mut [f64],
+) {
+    let (components, names) = (field.kind.components(), observed_names(store.places));
+    let (name, form) = match field.name.rsplit_once('_') {
+        Some((name, form @ ("mean" | "variance"))) => (name, form),
+        _ => (field.name, ""),
+    };
+    let (first, form) = match COVARIANCES.iter().position(|&own| own == name) {
+        Some(pair) => (names.len() + pair, "variance"),
+        None => (names.iter().position(|own| own.starts_with(name)).unwrap_or_default(), form),
+    };
+    let states = || row.indices().map(|point| store.state(point));
+    for nth in 0..components {
+        let mut fill = |found: &mut dyn Iterator<Item = f64>| {
+            let component = values.iter_mut().skip(nth).step_by(components);
+            component.zip(found).for_each(|(value, found)| *value = found)
         };
-        let states = || row.indices().map(|point| self.store.state(point));
-        for nth in 0..components {
-            let mut fill = |found: &mut dyn Iterator<Item = f64>| {
-                values
-                    .iter_mut()
-                    .skip(nth)
-                    .step_by(components)
-                    .zip(found)
-                    .for_each(|(value, found)| *value = found)
-            };
-            match (form, name, self.statistics, fluid) {
-                // A scalar is the part along z.
-                (_, "vorticity", ..) => {
-                    let axis = 3 - components + nth;
-                    fill(
-                        &mut self.store.row(self.store.places.vorticity(axis), row).iter().copied(),
-                    )
-                }
-                (_, "heat_release", _, FluidModel::Mixture(mixture)) => {
-                    fill(&mut states().map(|state| {
-                        mixture.table.thermal(fluid.primitive(&state).scalars).heat_release
-                    }))
-                }
-                ("mean", _, Some(statistics), _) => {
-                    fill(&mut statistics.sums.row(first + nth, row).iter().copied())
-                }
-                ("variance", _, Some(statistics), _) => {
-                    fill(&mut statistics.variances(first + nth, row))
-                }
-                ("variance", ..) => fill(&mut std::iter::repeat(0.0)),
-                _ => fill(&mut states().map(|state| observed(fluid, &state)[first + nth])),
+        match (form, name, statistics, fluid) {
+            // A scalar is the part along z.
+            (_, "vorticity", ..) => {
+                let axis = 3 - components + nth;
+                fill(&mut store.row(store.places.vorticity(axis), row).iter().copied())
             }
+            (_, "heat_release", _, FluidModel::Mixture(mixture)) => {
+                let scalars = states().map(|state| fluid.primitive(&state).scalars);
+                fill(&mut scalars.map(|scalars| mixture.table.thermal(scalars).heat_release))
+            }
+            ("mean", _, Some(statistics), _) => {
+                fill(&mut statistics.sums.row(first + nth, row).iter().copied())
+            }
+            ("variance", _, Some(statistics), _) => {
+                fill(&mut statistics.variances(first + nth, row))
+            }
+            ("variance", ..) => fill(&mut std::iter::repeat(0.0)),
+            _ => fill(&mut states().map(|state| observed(fluid, &state)[first + nth])),
         }
     }
 }

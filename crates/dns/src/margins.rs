@@ -83,8 +83,8 @@ impl Margin {
     pub fn new(problem: &Problem, layout: &Rows, rows: Range<usize>) -> Result<Self> {
         let mut margin = Self::default();
         for point in rows.clone().flat_map(|row| layout.region().row(row).indices()) {
-            let (offset, rate) =
-                (|| RowBlock::offset(layout, &rows, point), problem.damping(point));
+            let offset = || RowBlock::offset(layout, &rows, point);
+            let rate = problem.damping(point);
             if rate > 0.0 {
                 let Primitive { velocity, pressure, .. } = problem.initial_state(point)?;
                 margin.damped.push(DampedPoint { offset: offset(), rate, velocity, pressure });
@@ -98,13 +98,8 @@ impl Margin {
                 }?;
                 let jet = problem.jet.as_ref().filter(|_| is_inlet && point[0] == 0);
                 let phases = jet.and_then(|jet| jet.phases(problem.position(point))).map(Box::new);
-                margin.edge.push(EdgePoint {
-                    point,
-                    offset: offset(),
-                    beyond,
-                    phases,
-                    carried: [0.0; 6],
-                });
+                let carried = Conserved::default();
+                margin.edge.push(EdgePoint { point, offset: offset(), beyond, phases, carried });
             }
         }
         margin.edge.shrink_to_fit();
@@ -136,8 +131,8 @@ impl Margin {
         let is_changing = !self.edge.is_empty() && problem.inlet.varies_in_time();
         for edge in &mut self.edge {
             let (state, stored) = block.values[edge.offset..].split_at_mut(places.rate(0) * pitch);
-            let (local, all) =
-                (fluid.local(&places.read(state, pitch)), places.read(stored, pitch));
+            let local = fluid.local(&places.read(state, pitch));
+            let all = places.read(stored, pitch);
             let mut rates =
                 fluid.primitive_rates(&local, &from_fn(|nth| all[nth] - edge.carried[nth]));
             let (sides, count) = openings(problem, moment, edge.point);

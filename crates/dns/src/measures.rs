@@ -97,38 +97,29 @@ impl Measures {
         let start =
             || (from_fn(|_| ExactSum::default()), [f64::MIN; PEAKS], from_fn(|_| Vec::new()));
         type Part = ([ExactSum; SUMS], [f64; PEAKS], [Vec<f64>; SUMS]);
-        let parts =
-            context.team.fold(owned.row_count(), start, |(sums, peaks, terms): &mut Part, row| {
-                terms.iter_mut().for_each(Vec::clear);
-                for point in owned.row(row).indices() {
-                    let (densities, values) = at_point(problem, store, point);
-                    let volume = problem.volume(point);
-                    terms
-                        .iter_mut()
-                        .zip(densities)
-                        .for_each(|(terms, density)| terms.push(density * volume));
-                    *peaks = from_fn(|nth| peaks[nth].max(values[nth]));
+        let add_row = |(sums, peaks, terms): &mut Part, row| {
+            terms.iter_mut().for_each(Vec::clear);
+            for point in owned.row(row).indices() {
+                let (densities, values) = at_point(problem, store, point);
+                let volume = problem.volume(point);
+                for (terms, density) in terms.iter_mut().zip(densities) {
+                    terms.push(density * volume);
                 }
-                sums.iter_mut().zip(terms).for_each(|(sum, terms)| sum.add_all(simd, terms));
-            });
+                *peaks = from_fn(|nth| peaks[nth].max(values[nth]));
+            }
+            sums.iter_mut().zip(terms).for_each(|(sum, terms)| sum.add_all(simd, terms));
+        };
         let (mut sums, mut peaks, _): Part = start();
-        for part in parts {
+        for part in context.team.fold(owned.row_count(), start, add_row) {
             sums.iter_mut().zip(part.0).for_each(|(sum, own)| sum.merge(own));
             peaks = from_fn(|nth| peaks[nth].max(part.1[nth]));
         }
         let [mass, kinetic_energy, enstrophy, dissipation, heat, consumption] =
             ExactSum::totals(sums, context.comm)?;
         // Adding zero makes two zeros one.
-        let [
-            most_mach,
-            most_temperature,
-            most_squeeze,
-            below,
-            above,
-            source,
-            at_ends,
-            loss_at_inlet,
-        ] = context.comm.greatest(peaks.map(|peak| peak + 0.0))?;
+        let peaks = context.comm.greatest(peaks.map(|peak| peak + 0.0))?;
+        let [most_mach, most_temperature, most_squeeze, of_flame @ ..] = peaks;
+        let [below, above, source, at_ends, loss_at_inlet] = of_flame;
         Ok(Self {
             mass,
             kinetic_energy,
@@ -148,11 +139,7 @@ impl Measures {
     pub fn diagnostics(&self, problem: &Problem) -> Diagnostics {
         let mut all = Diagnostics::default();
         all.extend(self.burning_velocity(problem).map(|speed| ("burning_velocity", speed)));
-        let heat = if matches!(problem.fluid, FluidModel::Gas(_)) {
-            "total_energy"
-        } else {
-            "heat_release"
-        };
+        let heat = if problem.places().is_mixture { "heat_release" } else { "total_energy" };
         all.extend([
             ("kinetic_energy", self.kinetic_energy / self.mass),
             ("enstrophy", self.enstrophy / self.mass),
@@ -217,10 +204,8 @@ fn at_point(problem: &Problem, store: &FieldStore, point: Index) -> ([f64; SUMS]
         0.0,
     ];
     let mut peaks = [0.0; PEAKS];
-    peaks[..2].copy_from_slice(&[
-        length(state.velocity) / fluid.sound(&state),
-        fluid.temperature(&state),
-    ]);
+    peaks[0] = length(state.velocity) / fluid.sound(&state);
+    peaks[1] = fluid.temperature(&state);
     if let FluidModel::Mixture(mixture) = fluid {
         let (table, spot) = (&mixture.table, mixture.table.spot(state.scalars));
         let [fresh, burnt] = [0.0, 1.0].map(|progress| table.scalars(progress, state.scalars[1]));

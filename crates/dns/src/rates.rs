@@ -46,9 +46,8 @@ pub(crate) fn rates_route(places: FieldNumbers, axis: usize) -> SlotMap {
         }
     }
     if axis > 0 {
-        for (of, slot) in
-            (1..axis + 2).map(|slot| FIRST + slot).chain([VISCOSITY_SLOPE]).enumerate()
-        {
+        let slopes = (1..axis + 2).map(|slot| FIRST + slot).chain([VISCOSITY_SLOPE]);
+        for (of, slot) in slopes.enumerate() {
             route.write(slot, places.gradient(axis, of), Arrival::Replace);
         }
     }

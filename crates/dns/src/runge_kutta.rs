@@ -48,16 +48,16 @@ pub(crate) fn squared_reach(frequency: f64, decay: f64) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use haloflux_numerics::fft::Complex as Complex64;
+    use haloflux_numerics::fft::Complex;
 
     use super::*;
 
     fn step(
-        mut value: Complex64,
+        mut value: Complex,
         [time, time_step]: [f64; 2],
-        rate: impl Fn(Complex64, f64) -> Complex64,
-    ) -> Complex64 {
-        let mut rates = Complex64::ZERO;
+        rate: impl Fn(Complex, f64) -> Complex,
+    ) -> Complex {
+        let mut rates = Complex::ZERO;
         for stage in STAGES {
             rates += rate(value, time + stage.start * time_step);
             (value, rates) = (value + rates * stage.weight * time_step, rates * stage.carry);
@@ -71,7 +71,7 @@ mod tests {
             let time_step = 2.0 / steps as f64;
             let advance =
                 |value, nth| step(value, [nth as f64 * time_step, time_step], |y, t| y * t.cos());
-            ((0..steps).fold(Complex64::ONE, advance).re - 2.0_f64.sin().exp()).abs()
+            ((0..steps).fold(Complex::ONE, advance).re - 2.0_f64.sin().exp()).abs()
         };
         let order = (error(40) / error(80)).log2();
         assert!((3.9..4.1).contains(&order), "{order}");
@@ -83,7 +83,7 @@ mod tests {
             let (decay, frequency) = f64::from(degrees).to_radians().sin_cos();
             let growth = |share: f64| {
                 let time_step = share / squared_reach(frequency, decay).sqrt();
-                step(Complex64::ONE, [0.0, time_step], |y, _| y * Complex64::new(-decay, frequency))
+                step(Complex::ONE, [0.0, time_step], |y, _| y * Complex::new(-decay, frequency))
                     .norm_sqr()
             };
             assert!((1..=20).all(|nth| growth(f64::from(nth) / 20.0) <= 1.0), "{degrees}");

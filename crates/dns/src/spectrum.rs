@@ -47,10 +47,8 @@ impl Spectrum {
         let highest = periodic_axes(problem)
             .map(|axis| (lowest(axis) * (problem.axes[axis].len() / 2) as f64).powi(2));
         let highest = highest.sum::<f64>().sqrt();
-        let step = periodic_axes(problem)
-            .map(lowest)
-            .fold(f64::INFINITY, f64::min)
-            .max(highest / MOST_SHELLS);
+        let finest = periodic_axes(problem).map(lowest).fold(f64::INFINITY, f64::min);
+        let step = finest.max(highest / MOST_SHELLS);
         let mut sums = vec![ExactSum::default(); (highest / step).round() as usize + 1];
         let ([real, imaginary], mut route) = (stepper.store.places.transform(), SlotMap::default());
         for (slot, field) in [real, imaginary].into_iter().enumerate() {
@@ -68,12 +66,8 @@ impl Spectrum {
             });
             for axis in periodic_axes(problem) {
                 let job = Transform(LineFft::forward(problem.axes[axis].len()));
-                stepper.lines.along(
-                    axis,
-                    &mut stepper.store,
-                    (&route, TransposeKind::State),
-                    &job,
-                )?;
+                let pass = (&route, TransposeKind::State);
+                stepper.lines.along(axis, &mut stepper.store, pass, &job)?;
             }
             add_to_shells(problem, &stepper.store, step, &mut sums);
         }
@@ -93,16 +87,9 @@ impl Spectrum {
         let points = Vec::from_iter(self.points().skip(1).filter(|point| point[1] > FLOOR * peak));
         let scale = if points.is_empty() { Scale::Linear } else { Scale::Log };
         let points = if points.is_empty() { self.points().skip(1).collect() } else { points };
-        let curve = Curve::new("", Stroke::MarkedLine, points);
-        Figure::new(
-            title,
-            vec![Panel::scaled(
-                ("wavenumber", scale),
-                ("energy per wavenumber", scale),
-                vec![curve],
-            )],
-        )
-        .to_png()
+        let curves = vec![Curve::new("", Stroke::MarkedLine, points)];
+        let panel = Panel::scaled(("wavenumber", scale), ("energy per wavenumber", scale), curves);
+        Figure::new(title, vec![panel]).to_png()
     }
 
     pub fn points(&self) -> impl Iterator<Item = [f64; 2]> {
@@ -115,11 +102,9 @@ fn add_to_shells(problem: &Problem, store: &FieldStore, step: f64, sums: &mut [E
     let [xs, ys, zs] = [0, 1, 2].map(|axis| {
         let (grid, len) = (&problem.axes[axis], problem.axes[axis].len());
         let whole: f64 = grid.widths.iter().sum();
+        let wavenumber = |nth: usize| TAU / problem.length(axis) * nth.min(len - nth) as f64;
         Vec::from_iter((0..len).map(|nth| match grid.is_periodic {
-            true => [
-                (TAU / problem.length(axis) * nth.min(len - nth) as f64).powi(2),
-                1.0 / (len * len) as f64,
-            ],
+            true => [wavenumber(nth).powi(2), 1.0 / (len * len) as f64],
             false => [0.0, grid.widths[nth] / whole],
         }))
     });

@@ -25,10 +25,9 @@ impl Stability {
             Vec::from_iter(problem.axes[axis].widths.iter().map(|width| numerator / width))
         });
         let sponges = problem.sponges.iter().map(|sponge| sponge.strength).fold(0.0, f64::max);
-        let chemistry = if let FluidModel::Mixture(mixture) = &problem.fluid {
-            mixture.table.stiffest_rate()
-        } else {
-            0.0
+        let chemistry = match &problem.fluid {
+            FluidModel::Gas(_) => 0.0,
+            FluidModel::Mixture(mixture) => mixture.table.stiffest_rate(),
         };
         Self { inverses, damping: sponges + chemistry }
     }
@@ -43,30 +42,27 @@ impl Stability {
     ) -> Peak {
         let owned = store.rows.region();
         let start = || (vec![0.0; owned.shape()[0]], 0, Peak::default());
-        let parts = team.fold(
-            owned.row_count(),
-            start,
-            |(rates, highest, peak): &mut (Vec<f64>, u64, Peak), row| {
-                let row = owned.row(row);
-                let most = simd.vectorise(
-                    #[inline(always)]
-                    || {
-                        self.squared_rates(problem, store, row, rates);
-                        // Numbers that are not negative have the order of their bits, with NaN last.
-                        rates.iter().fold(0, |most, rate| most.max(rate.abs().to_bits()))
-                    },
-                );
-                if most >= *highest {
-                    let x = rates.iter().position(|rate| rate.abs().to_bits() == most).unwrap_or(0);
-                    peak.offer(rates[x], problem.domain.id(row.lo) + x as u64);
-                    *highest = most.min(f64::INFINITY.to_bits());
-                }
-            },
-        );
-        parts.fold(Peak::default(), |mut all, (_, _, peak)| {
-            all.merge(peak);
-            all
-        })
+        let search_row = |(rates, highest, peak): &mut (Vec<f64>, u64, Peak), row| {
+            let row = owned.row(row);
+            let most = simd.vectorise(
+                #[inline(always)]
+                || {
+                    self.squared_rates(problem, store, row, rates);
+                    // Numbers that are not negative have the order of their bits, with NaN last.
+                    rates.iter().fold(0, |most, rate| most.max(rate.abs().to_bits()))
+                },
+            );
+            if most >= *highest {
+                let x = rates.iter().position(|rate| rate.abs().to_bits() == most).unwrap_or(0);
+                peak.offer(rates[x], problem.domain.id(row.lo) + x as u64);
+                *highest = most.min(f64::INFINITY.to_bits());
+            }
+        };
+        let mut strictest = Peak::default();
+        for (.., peak) in team.fold(owned.row_count(), start, search_row) {
+            strictest.merge(peak);
+        }
+        strictest
     }
 
     #[inline(always)]

@@ -35,16 +35,10 @@ pub(crate) struct Stepper {
 impl Stepper {
     /// Collective. Sets up the state at time zero.
     pub fn new(problem: &Problem, context: &Context, grid: &Grid) -> Result<Self> {
-        let (places, comm) = (problem.places(), context.comm);
-        let mut store = comm.agree(FieldStore::new(places, grid.chunk().cells))?;
+        let (places, comm, owned) = (problem.places(), context.comm, grid.chunk().cells);
+        let mut store = comm.agree(FieldStore::new(places, owned))?;
         let routes = Vec::from_iter((0..places.dimensions).map(|axis| rates_route(places, axis)));
-        let lines = LineSolver::new(
-            context,
-            problem.domain,
-            grid.decomposition().parts(),
-            places,
-            &routes,
-        )?;
+        let lines = LineSolver::new(context, grid, places, &routes)?;
         let all_blocks = Vec::from_iter(blocks(&store.rows));
         let outcomes = Vec::from_iter(all_blocks.iter().map(|_| Mutex::new(Ok(Margin::default()))));
         lines.each_block(&mut store, &|block| {
@@ -56,22 +50,14 @@ impl Stepper {
         let margins = outcomes
             .into_iter()
             .map(|own| own.into_inner().unwrap_or_else(PoisonError::into_inner).map(Mutex::new));
-        let mut stepper = Self {
-            store,
-            lines,
-            schemes: problem.axes[..places.dimensions]
-                .iter()
-                .map(|axis| Schemes::new(axis, problem.filter.alpha))
-                .collect(),
-            routes,
-            margins: match comm.agree(margins.collect()) {
-                Ok(margins) => margins,
-                Err(own) => {
-                    return Err(problem.first_fault(comm, grid.chunk().cells, 0.0)?.unwrap_or(own));
-                }
-            },
-            simd: context.tuning.simd,
+        let margins = match comm.agree(margins.collect()) {
+            Ok(margins) => margins,
+            Err(own) => return Err(problem.first_fault(comm, owned, 0.0)?.unwrap_or(own)),
         };
+        let axes = problem.axes[..places.dimensions].iter();
+        let schemes = axes.map(|axis| Schemes::new(axis, problem.filter.alpha)).collect();
+        let mut stepper =
+            Self { store, lines, schemes, routes, margins, simd: context.tuning.simd };
         stepper.restart(problem);
         Ok(stepper)
     }
@@ -95,12 +81,8 @@ impl Stepper {
         };
         for stage in STAGES {
             for axis in (1..places.dimensions).rev() {
-                self.lines.along(
-                    axis,
-                    &mut self.store,
-                    (&self.routes[axis], TransposeKind::Rates),
-                    &rates(axis),
-                )?;
+                let pass = (&self.routes[axis], TransposeKind::Rates);
+                self.lines.along(axis, &mut self.store, pass, &rates(axis))?;
             }
             let moment =
                 Moment::new(problem, clock.time + stage.start * time_step, time_step, swing.grip());

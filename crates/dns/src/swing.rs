@@ -103,8 +103,7 @@ fn greatest(context: &Context, region: Region, value: impl Fn(Index) -> f64 + Sy
     let of_row = |most: &mut f64, row: usize| {
         *most = region.row(row).indices().map(&value).fold(*most, f64::max)
     };
-    let rows = if region.is_empty() { 0 } else { region.row_count() };
-    context.team.fold(rows, || 0.0, of_row).fold(0.0, f64::max)
+    context.team.fold(region.row_count(), || 0.0, of_row).fold(0.0, f64::max)
 }
 
 /// The lasting wave that the initial state sends to an inlet, as a speed: by how much its mean speed

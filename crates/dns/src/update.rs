@@ -27,10 +27,8 @@ impl StageUpdate<'_> {
         outside: &AtomicU64,
     ) {
         margin.open_sides(self.problem, &mut block, moment, stage.carry);
-        let (len, gain) = (
-            self.problem.places().variables() * block.layout.pitch(),
-            stage.weight * moment.time_step,
-        );
+        let len = self.problem.places().variables() * block.layout.pitch();
+        let gain = stage.weight * moment.time_step;
         self.simd.vectorise(
             #[inline(always)]
             || {

@@ -32,25 +32,18 @@ struct PassCost {
 fn passes(problem: &Problem, axis: usize) -> [PassCost; 2] {
     let (route, variables) = (rates_route(problem.places(), axis), problem.places().variables());
     let filters = if problem.filter.every == 0 { 0.0 } else { 1.0 / problem.filter.every as f64 };
+    let (reads, writes) = (route.reads.len(), route.writes.len());
     [
-        PassCost {
-            reads: route.reads.len(),
-            writes: route.writes.len(),
-            per_step: STAGES.len() as f64,
-        },
+        PassCost { reads, writes, per_step: STAGES.len() as f64 },
         PassCost { reads: variables, writes: variables, per_step: filters },
     ]
-}
-
-fn plan(problem: &Problem, grid: &Grid, axis: usize) -> Result<Option<TransposePlan>> {
-    transpose_along(axis, problem.domain, grid.decomposition().parts(), grid.chunk().rank)
 }
 
 /// Of the transposes: a piece, and two messages each way.
 pub(crate) fn buffer_bytes(problem: &Problem, grid: &Grid) -> Result<usize> {
     let mut values = 0;
     for axis in 0..problem.dimensions() {
-        for (plan, pass) in plan(problem, grid, axis)?.iter().cycle().zip(passes(problem, axis)) {
+        for (plan, pass) in transpose_along(axis, grid)?.iter().cycle().zip(passes(problem, axis)) {
             let cost = plan.clone().fields(pass.writes).round_plan().cost(grid.chunk().rank);
             values += cost.copied + 5 * cost.sent;
         }
@@ -79,18 +72,16 @@ pub(crate) fn work(problem: &Problem, grid: &Grid, rank: RankSpec) -> Result<Wor
         // Lanes that have no line cost as much.
         let across = if axis == 0 { owned.row_count() } else { owned.shape()[0] };
         let padded = points * across.next_multiple_of(WIDTH) as f64 / across.max(1) as f64;
-        let plan = plan(problem, grid, axis)?;
-        for (pass, flops) in
-            passes(problem, axis).into_iter().zip([rates, variables * SOLVE_FLOPS[2]])
-        {
+        let plan = transpose_along(axis, grid)?;
+        let filter = variables * SOLVE_FLOPS[2];
+        for (pass, flops) in passes(problem, axis).into_iter().zip([rates, filter]) {
             work.flops += pass.per_step * flops * padded;
             words += pass.per_step * (pass.reads + 2 * pass.writes) as f64;
             let rounds = plan.clone().map(|plan| plan.fields(pass.writes));
             work.parallel_loops +=
                 pass.per_step * rounds.as_ref().map_or(1, |plan| 7 * plan.rounds()) as f64;
-            for plan in
-                rounds.iter().flat_map(|plan| [plan.carrying(pass.reads), plan.clone().reversed()])
-            {
+            let both_ways = |plan: TransposePlan| [plan.carrying(pass.reads), plan.reversed()];
+            for plan in rounds.into_iter().flat_map(both_ways) {
                 let per_step = pass.per_step * plan.rounds() as f64;
                 work.exchanges.push(PlannedExchange::of::<f64>(plan.round_plan(), per_step));
             }

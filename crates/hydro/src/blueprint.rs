@@ -56,9 +56,8 @@ pub(crate) fn outline(problem: Problem) -> Outline<'static> {
         for shape in HydroState::shapes(depth) {
             // The messages that go out and come in each hold both components of the ghosts.
             let layout = grid.layout::<f64>(shape)?;
-            bytes += size_of::<f64>()
-                * ((layout.storage_len() as f64 * (1.0 + FRAME_SHARE)) as usize
-                    + 4 * layout.ghost_count());
+            let with_frames = (layout.storage_len() as f64 * (1.0 + FRAME_SHARE)) as usize;
+            bytes += size_of::<f64>() * (with_frames + 4 * layout.ghost_count());
         }
         Ok(bytes as u64)
     };

@@ -34,15 +34,10 @@ impl CellGeometry {
 
 /// Far from zero, small cells cannot be told apart, and shapes would paint the wrong ones.
 pub(crate) fn require_distinct_nodes(key: &str, mesh: &CellGeometry, axis: usize) -> Result<()> {
-    match mesh.width[axis] >= (1e-13 * mesh.origin[axis].abs()).max(*POSITIVE.start()) {
-        true => Ok(()),
-        false => Err(Error::setting(
-            key,
-            format!(
-                "cells {:e} wide are lost to rounding at {}",
-                mesh.width[axis],
-                exact(mesh.origin[axis])
-            ),
-        )),
+    let (width, origin) = (mesh.width[axis], mesh.origin[axis]);
+    if width >= (1e-13 * origin.abs()).max(*POSITIVE.start()) {
+        return Ok(());
     }
+    let problem = format!("cells {width:e} wide are lost to rounding at {}", exact(origin));
+    Err(Error::setting(key, problem))
 }

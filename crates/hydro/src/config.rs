@@ -64,7 +64,6 @@ impl HydroConfig {
 #[non_exhaustive]
 pub enum Side {
     /// A wall. The gas has no viscosity, so it slips: `slip` and `symmetry` mean the same.
-    #[serde(alias = "slip", alias = "symmetry")]
     #[default]
     #[serde(alias = "slip", alias = "symmetry", alias = "reflecting")]
     Wall,

@@ -29,13 +29,10 @@ impl GasAndGrid {
             let own = (gamma - 1.0) * painting.energy(nth) + u * u + v * v;
             (stress, squared_speed) = (stress.max(layer.density * own), squared_speed.max(own));
         }
+        let longest_edge = (hx * nx as f64).max(hy * ny as f64);
         Self {
             compression_weights: [hy, hx],
-            gradient_scale: if stress > 0.0 {
-                stress / (hx * nx as f64).max(hy * ny as f64)
-            } else {
-                1.0
-            },
+            gradient_scale: if stress > 0.0 { stress / longest_edge } else { 1.0 },
             energy_rounding: ENERGY_ROUNDING * squared_speed,
             ..cloverleaf
         }

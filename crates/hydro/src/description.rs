@@ -19,36 +19,33 @@ pub(crate) fn describe(problem: &Problem) -> Description {
     let per_axis = |text: &dyn Fn(usize) -> String, separator| {
         (0..mesh.dimensions).map(text).collect::<Vec<_>>().join(separator)
     };
-    let kind = |at: BoxSide| {
-        let ends = problem.ends[at.axis().index()];
-        side([ends.low, ends.high][at.end()])
-    };
     let cells = per_axis(&|axis| shape[axis].to_string(), " x ");
+    let widths = per_axis(&|axis| format!("{:.4e}", mesh.width[axis]), " x ");
     let mut facts = vec![
-        (
-            "grid",
-            format!(
-                "{cells} cells, each {}",
-                per_axis(&|axis| format!("{:.4e}", mesh.width[axis]), " x ")
-            ),
-        ),
+        ("grid", format!("{cells} cells, each {widths}")),
         ("fluid", format!("ideal gas, gamma {}", exact(problem.gamma))),
-        ("sides", phrases::sides(mesh.dimensions, kind)),
+        ("sides", phrases::sides(mesh.dimensions, |at| side(problem, at))),
     ];
     if let EndRule::Exactly(end) | EndRule::Past(end) = problem.time.end {
         facts.push(("end time", exact(end)));
     }
-    let warnings = (0..2).filter(|&axis| problem.dialect == Dialect::Deck && reads_stale_ghosts(problem, axis)).map(|axis| {
-format!("with so few cells along {}, CloverLeaf reads stale ghosts, so its totals will differ", Axis::ALL[axis])
-});
+    let is_stale =
+        |&axis: &usize| problem.dialect == Dialect::Deck && reads_stale_ghosts(problem, axis);
+    let warnings = (0..2).filter(is_stale).map(|axis| {
+        format!(
+            "with so few cells along {}, CloverLeaf reads stale ghosts, so its totals will differ",
+            Axis::ALL[axis]
+        )
+    });
     let mut description = Description::new(HydroConfig::NAME, problem.domain.region().len() as u64);
     (description.facts, description.warnings) = (facts, warnings.collect());
     (description.monitor, description.settings) = ("kinetic_energy".into(), settings(problem));
     description
 }
 
-fn side(end: Option<(i64, GhostRule)>) -> &'static str {
-    match end {
+fn side(problem: &Problem, at: BoxSide) -> &'static str {
+    let ends = problem.ends[at.axis().index()];
+    match [ends.low, ends.high][at.end()] {
         None => "periodic",
         Some((_, GhostRule::Mirror)) => "wall",
         Some((_, GhostRule::SkewedMirror)) => "CloverLeaf's walls",
@@ -70,16 +67,10 @@ fn reads_stale_ghosts(problem: &Problem, axis: usize) -> bool {
 }
 
 pub(crate) fn hidden_layers(problem: &Problem, painting: &Painting) -> Vec<String> {
-    let hidden =
-        problem.layers.iter().zip(&painting.cells).skip(1).filter(|(_, cells)| **cells == 0);
-    hidden
-        .map(|(layer, _)| {
-            format!(
-                "{} paints nothing: it covers no cell, or later states cover all of its cells",
-                layer.name
-            )
-        })
-        .collect()
+    let layers = problem.layers.iter().zip(&painting.cells).skip(1);
+    let hidden = layers.filter(|(_, cells)| **cells == 0);
+    let cause = "it covers no cell, or later states cover all of its cells";
+    hidden.map(|(layer, _)| format!("{} paints nothing: {cause}", layer.name)).collect()
 }
 
 /// `stable` is the longest step that the gas allows at the start.
@@ -87,10 +78,8 @@ pub(crate) fn time_step(problem: &Problem, stable: f64) -> String {
     let longest = stable.min(problem.time.longest);
     match problem.time.end {
         EndRule::Exactly(end) | EndRule::Past(end) => {
-            format!(
-                "at most {longest:.3e} at the start, so about {:.0} steps",
-                (end / longest).ceil()
-            )
+            let steps = (end / longest).ceil();
+            format!("at most {longest:.3e} at the start, so about {steps:.0} steps")
         }
         EndRule::Never => format!("at most {longest:.3e} at the start"),
     }
@@ -107,14 +96,11 @@ fn settings(problem: &Problem) -> BTreeMap<String, String> {
         ("gamma".to_owned(), problem.gamma.to_string()),
         ("conserve_energy".to_owned(), (problem.remap == Remap::Conserving).to_string()),
     ];
-    for (axis, ends) in ["x", "y"].into_iter().zip(problem.ends) {
-        settings.extend(
-            [("min", ends.low), ("max", ends.high)]
-                .map(|(end, boundary)| (format!("sides.{axis}_{end}"), side(boundary).to_owned())),
-        );
+    for &at in &BoxSide::ALL[..4] {
+        settings.push((format!("sides.{at}"), side(problem, at).to_owned()));
     }
-    settings.extend(
-        problem.layers.iter().map(|layer| (layer.name.replace('`', ""), layer.to_string())),
-    );
+    for layer in &problem.layers {
+        settings.push((layer.name.replace('`', ""), layer.to_string()));
+    }
     settings.into_iter().collect()
 }

@@ -40,9 +40,7 @@ impl CellFault {
                     Control::VelocityX | Control::VelocityY => format!("the velocity of {at}"),
                     Control::Compression => format!("the compression of {at}"),
                     Control::Maximum => longest.to_owned(),
-                    Control::Rise | Control::EndTime => {
-                        format!("{first} and {rise}")
-                    }
+                    Control::Rise | Control::EndTime => format!("{first} and {rise}"),
                 };
                 format!(
                     "the time step, set by {cause}, is {time_step:.3e}, below the floor of {floor:.3e}"

@@ -136,16 +136,13 @@ pub(crate) fn layer(
         (None, None, Some(deposit)) => Heat::Total(within("deposit", deposit, NOT_NEGATIVE)?),
         (_, energy, deposit) => {
             let key = deposit.map(|_| "deposit").or(energy.map(|_| "energy")).unwrap_or("pressure");
-            return Err(Error::setting(
-                key,
-                "a state needs exactly one of `pressure`, `energy` and `deposit`",
-            ));
+            let problem = "a state needs exactly one of `pressure`, `energy` and `deposit`";
+            return Err(Error::setting(key, problem));
         }
     };
-    let velocity = state
-        .velocity
-        .as_ref()
-        .map_or(Ok([0.0; 2]), |velocity| vector("velocity", velocity, mesh.dimensions, ANY))?;
+    let given = state.velocity.as_ref();
+    let velocity =
+        given.map_or(Ok([0.0; 2]), |own| vector("velocity", own, mesh.dimensions, ANY))?;
     let shape = shape(state, nth, mesh, cells)?;
     Ok(Layer {
         name: format!("`states.{nth}`"),
@@ -169,8 +166,8 @@ fn shape(
     match (nth, &state.rectangle, &state.circle, &state.point) {
         (0, None, None, None) => Ok(LayerShape::Everything),
         (1.., Some(rectangle), None, None) => {
-            let (low, high) =
-                (point("box.min", &rectangle.min)?, point("box.max", &rectangle.max)?);
+            let low = point("box.min", &rectangle.min)?;
+            let high = point("box.max", &rectangle.max)?;
             match (0..2).all(|axis| low[axis] <= high[axis]) {
                 true => Ok(LayerShape::CentresWithin { low, high }),
                 false => Err(Error::setting("box.max", "must not lie below `min`")),
@@ -184,20 +181,16 @@ fn shape(
             .map(LayerShape::Cell)
             .ok_or_else(|| Error::setting("point", "lies outside the domain")),
         (_, _, circle, point) => {
-            let key = point
-                .as_ref()
-                .map(|_| "point")
-                .or(circle.as_ref().map(|_| "circle"))
-                .unwrap_or("box");
-            Err(Error::setting(
-                key,
-                match nth {
-                    0 => "the first state fills the domain, so it takes no shape",
-                    _ => {
-                        "each state after the first needs exactly one of `box`, `circle` and `point`"
-                    }
-                },
-            ))
+            let key = match (circle, point) {
+                (_, Some(_)) => "point",
+                (Some(_), None) => "circle",
+                (None, None) => "box",
+            };
+            let problem = match nth {
+                0 => "the first state fills the domain, so it takes no shape",
+                _ => "each state after the first needs exactly one of `box`, `circle` and `point`",
+            };
+            Err(Error::setting(key, problem))
         }
     }
 }

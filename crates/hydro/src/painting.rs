@@ -21,13 +21,12 @@ pub(crate) struct Painting<'a> {
 impl<'a> Painting<'a> {
     /// Collective. `own` are this rank's cells.
     pub fn new(comm: &dyn Comm, problem: &'a Problem, own: Region) -> Result<Self> {
-        let (mut painting, mut counts) =
-            (Self { problem, cells: Vec::new() }, vec![0; problem.layers.len()]);
+        let mut painting = Self { problem, cells: Vec::new() };
+        let mut counts = vec![0; problem.layers.len()];
         for row in own.rows() {
-            painting
-                .top_layers(row.range(0), row.lo[1])
-                .into_iter()
-                .for_each(|layer| counts[layer] += 1);
+            for layer in painting.top_layers(row.range(0), row.lo[1]) {
+                counts[layer] += 1;
+            }
         }
         comm.all_reduce(&mut counts, IntOp::Sum)?;
         painting.cells = counts.into_iter().map(|count| count as u64).collect();
@@ -48,49 +47,34 @@ impl<'a> Painting<'a> {
         match layer.heat {
             Heat::Specific(energy) => energy,
             Heat::Total(total) => {
-                total
-                    / (layer.density
-                        * self.problem.mesh.cell_volume()
-                        * self.cells[nth].max(1) as f64)
+                let cell_mass = layer.density * self.problem.mesh.cell_volume();
+                total / (cell_mass * self.cells[nth].max(1) as f64)
             }
         }
     }
 
     /// Sets all owned values.
     pub fn paint(&self, state: &mut HydroState) {
-        let (layers, energies): (_, Vec<_>) =
-            (&self.problem.layers, (0..self.cells.len()).map(|nth| self.energy(nth)).collect());
+        let layers = &self.problem.layers;
+        let densities = Vec::from_iter(layers.iter().map(|layer| layer.density));
+        let energies = Vec::from_iter((0..layers.len()).map(|nth| self.energy(nth)));
         for row in state.cells.layout().owned().rows() {
             let top = self.top_layers(row.range(0), row.lo[1]);
-            state
-                .cells
-                .row_mut(DENSITY, row)
-                .iter_mut()
-                .zip(&top)
-                .for_each(|(cell, &nth)| *cell = layers[nth].density);
-            state
-                .cells
-                .row_mut(ENERGY, row)
-                .iter_mut()
-                .zip(&top)
-                .for_each(|(cell, &nth)| *cell = energies[nth]);
+            for (component, values) in [(DENSITY, &densities), (ENERGY, &energies)] {
+                let cells = state.cells.row_mut(component, row);
+                cells.iter_mut().zip(&top).for_each(|(cell, &nth)| *cell = values[nth]);
+            }
         }
         // Fields start as zeros.
         let moving = (0..2).filter(|&axis| layers.iter().any(|layer| layer.velocity[axis] != 0.0));
-        for (axis, row) in moving
-            .flat_map(|axis| state.nodes.layout().owned().rows().map(move |row| (axis, row)))
-            .collect::<Vec<_>>()
-        {
+        let owned = state.nodes.layout().owned();
+        for (axis, row) in moving.flat_map(|axis| owned.rows().map(move |row| (axis, row))) {
             let [below, above] =
                 [-1, 0].map(|dy| self.top_layers(row.lo[0] - 1..row.hi[0], row.lo[1] + dy));
-            for (nth, (velocity, node)) in
-                state.nodes.row_mut(axis, row).iter_mut().zip(row.indices()).enumerate()
-            {
-                *velocity = self.node_velocity(
-                    axis,
-                    node[axis],
-                    [below[nth], below[nth + 1], above[nth], above[nth + 1]],
-                );
+            let nodes = state.nodes.row_mut(axis, row).iter_mut().zip(row.indices());
+            for (nth, (velocity, node)) in nodes.enumerate() {
+                let cells = [below[nth], below[nth + 1], above[nth], above[nth + 1]];
+                *velocity = self.node_velocity(axis, node[axis], cells);
             }
         }
     }
@@ -125,9 +109,8 @@ impl<'a> Painting<'a> {
             cells => index.clamp(0, cells - 1),
         };
         let (mut top, row) = (vec![0; columns.clone().count()], image(1, row));
-        for (nth, layer) in
-            layers.iter().enumerate().skip(1).filter(|(_, layer)| layer.shape.spans(mesh, 1, row))
-        {
+        let over_first = layers.iter().enumerate().skip(1);
+        for (nth, layer) in over_first.filter(|(_, layer)| layer.shape.spans(mesh, 1, row)) {
             for (top, column) in top.iter_mut().zip(columns.clone()) {
                 if layer.shape.covers(mesh, [image(0, column), row]) {
                     *top = nth;

@@ -59,15 +59,10 @@ impl Problem {
         let cells = [config.cells[0], config.cells.get(1).copied().unwrap_or(1)];
         let domain = Domain::bounded(&cells).map_err(|error| error.at("cells"))?;
         let size = vector("size", &config.size, dimensions, POSITIVE)?;
-        let origin = config
-            .origin
-            .as_ref()
-            .map_or(Ok([0.0; 2]), |origin| vector("origin", origin, dimensions, ANY))?;
-        let mesh = CellGeometry {
-            dimensions,
-            origin,
-            width: [0, dimensions - 1].map(|axis| size[axis] / cells[axis] as f64),
-        };
+        let given = config.origin.as_ref();
+        let origin = given.map_or(Ok([0.0; 2]), |own| vector("origin", own, dimensions, ANY))?;
+        let width = [0, dimensions - 1].map(|axis| size[axis] / cells[axis] as f64);
+        let mesh = CellGeometry { dimensions, origin, width };
         (0..dimensions).try_for_each(|axis| require_distinct_nodes("origin", &mesh, axis))?;
 
         let periodic =
@@ -76,10 +71,8 @@ impl Problem {
         let ends = [Axis::X, Axis::Y].map(|axis| ends_of(config, axis, cells[axis.index()]));
         let gamma = config.gamma.unwrap_or(1.4);
         if !(gamma > 1.0 && gamma <= 1e3) {
-            return Err(Error::setting(
-                "gamma",
-                format!("must be above 1 and at most 1000, not {gamma}"),
-            ));
+            let problem = format!("must be above 1 and at most 1000, not {gamma}");
+            return Err(Error::setting("gamma", problem));
         }
         if config.states.is_empty() {
             return Err(Error::setting("states", "needs at least one state, to fill the domain"));
@@ -91,16 +84,8 @@ impl Problem {
         let layers = config.states.iter().enumerate().map(layer).collect::<Result<_>>()?;
         let remap =
             if config.conserve_energy.unwrap_or(true) { Remap::Conserving } else { Remap::Plain };
-        Ok(Self {
-            remap,
-            dialect: Dialect::Case,
-            domain,
-            mesh,
-            gamma,
-            ends,
-            layers,
-            time: time_rules(config)?,
-        })
+        let time = time_rules(config)?;
+        Ok(Self { dialect: Dialect::Case, domain, mesh, gamma, remap, ends, layers, time })
     }
 }
 

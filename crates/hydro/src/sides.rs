@@ -44,48 +44,42 @@ pub(crate) struct GhostSource {
 impl Ends {
     /// The ends as seen from `cells`, counted from their first, without those further than `reach`.
     pub fn near(self, cells: &std::ops::Range<i64>, reach: i64) -> Self {
-        let near = |(node, boundary)| {
-            (cells.start - reach..=cells.end + reach)
-                .contains(&node)
-                .then_some((node - cells.start, boundary))
-        };
+        let seen = cells.start - reach..=cells.end + reach;
+        let near = |(node, rule)| seen.contains(&node).then_some((node - cells.start, rule));
         Self { low: self.low.and_then(near), high: self.high.and_then(near) }
     }
 
     pub fn has_outlet(self) -> bool {
-        [self.low, self.high]
-            .into_iter()
-            .flatten()
-            .any(|(_, boundary)| boundary == GhostRule::Outlet)
+        [self.low, self.high].into_iter().flatten().any(|(_, rule)| rule == GhostRule::Outlet)
     }
 
     /// Where the point at `index` gets its value, unless it is computed.
-    pub fn image(self, role: Centring, index: i64) -> Option<GhostSource> {
-        let shift = match role {
+    pub fn image(self, centring: Centring, index: i64) -> Option<GhostSource> {
+        let shift = match centring {
             Centring::Derived => return None,
             Centring::Cell | Centring::Stress | Centring::CrossFlux => 1,
             Centring::NormalFlux | Centring::CrossVelocity | Centring::NormalVelocity => 0,
         };
         let first = self.low.map_or(i64::MIN, |(node, _)| node);
         let last = self.high.map_or(i64::MAX, |(node, _)| node - shift);
-        let (edge, boundary) = match (self.low, self.high) {
-            (Some((_, boundary)), _) if index < first => (first, boundary),
-            (_, Some((_, boundary))) if index > last => (last, boundary),
+        let (edge, rule) = match (self.low, self.high) {
+            (Some((_, rule)), _) if index < first => (first, rule),
+            (_, Some((_, rule))) if index > last => (last, rule),
             _ => return None,
         };
-        let source = match (boundary, role) {
+        let source = match (rule, centring) {
             (GhostRule::Outlet, _) => edge,
             (_, Centring::Cell | Centring::Stress) | (GhostRule::Mirror, Centring::CrossFlux) => {
                 2 * edge - index + (index - edge).signum()
             }
             _ => 2 * edge - index,
         };
-        let is_normal = matches!(role, Centring::NormalFlux | Centring::NormalVelocity);
+        let is_normal = matches!(centring, Centring::NormalFlux | Centring::NormalVelocity);
         // On an axis of one or two cells, the image can lie beyond the other side.
         Some(GhostSource {
             source: source.clamp(first, last),
-            is_negated: is_normal && boundary != GhostRule::Outlet,
-            is_impeded: (role, boundary) == (Centring::Stress, GhostRule::Outlet),
+            is_negated: is_normal && rule != GhostRule::Outlet,
+            is_impeded: (centring, rule) == (Centring::Stress, GhostRule::Outlet),
         })
     }
 }

@@ -1,7 +1,7 @@
 //! The only arrays of the grid's size.
 
 use haloflux_core::Result;
-use haloflux_core::grid::{Field, FieldShape, Grid, Staggering};
+use haloflux_core::grid::{Field, FieldShape, Grid, Index, Staggering};
 
 pub(crate) const DENSITY: usize = 0;
 pub(crate) const ENERGY: usize = 1;
@@ -39,6 +39,12 @@ impl HydroState {
     /// In the order of [`StateField`].
     pub fn parts(&self) -> [&Field<f64>; 2] {
         [&self.cells, &self.nodes]
+    }
+
+    /// Both components at a point, if this rank owns it.
+    pub fn owned_values(&self, field: StateField, point: Index) -> Option<[f64; 2]> {
+        let field = self.parts()[field as usize];
+        field.layout().owned().contains(point).then(|| [0, 1].map(|nth| field[(nth, point)]))
     }
 
     pub fn parts_mut(&mut self) -> [&mut Field<f64>; 2] {

@@ -36,10 +36,8 @@ impl<'a> Stepper<'a> {
         state: &mut HydroState,
         problem: &Problem,
     ) -> Result<Self> {
-        let plan = grid.halo_plan(
-            &BoxHalo(problem.remap.halo_depth()),
-            &state.parts().map(|field| *field.layout()),
-        )?;
+        let layouts = state.parts().map(|field| *field.layout());
+        let plan = grid.halo_plan(&BoxHalo(problem.remap.halo_depth()), &layouts)?;
         let mut exchange = Exchange::new(context.comm, plan)?;
         exchange.run(state.parts_mut())?;
         let tiling = TileSet::new(state, problem, context.team.threads());
@@ -69,13 +67,8 @@ impl<'a> Stepper<'a> {
         timed(&mut timings.compute, || {
             let save = |nth: usize| locked(&tiles.tiling.tiles[nth]).save_frame(state);
             timed(frame_time, || context.team.for_each(all, save, || {}));
-            tiles.run(
-                context,
-                0..first,
-                state.parts_mut().map(|field| field.values_mut()),
-                orders,
-                &mut || {},
-            );
+            let parts = state.parts_mut().map(|field| field.values_mut());
+            tiles.run(context, 0..first, parts, orders, &mut || {});
         });
         let mut flight = None;
         if is_overlapped {

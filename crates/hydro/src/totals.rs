@@ -29,40 +29,32 @@ impl Totals {
     pub(crate) fn of(context: &Context, problem: &Problem, state: &HydroState) -> Result<Self> {
         let (cells, simd) = (state.cells.layout().owned(), context.tuning.simd);
         let start = || (<[ExactSum; 3]>::default(), vec![0.0; cells.shape()[0]]);
-        let parts = context.team.fold(
-            cells.row_count(),
-            start,
-            |([mass, internal, kinetic], terms), number| {
-                let row = cells.row(number);
-                let density = state.cells.row(DENSITY, row);
-                mass.add_all(simd, density);
-                simd.vectorise(
-                    #[inline(always)]
-                    || multiply(density, state.cells.row(ENERGY, row), terms),
-                );
-                internal.add_all(simd, terms);
-                simd.vectorise(
-                    #[inline(always)]
-                    || kinetic_energy(state, row, terms),
-                );
-                kinetic.add_all(simd, terms);
-            },
-        );
+        let add_row = |(sums, terms): &mut ([ExactSum; 3], Vec<f64>), number| {
+            let [mass, internal, kinetic] = sums;
+            let row = cells.row(number);
+            let density = state.cells.row(DENSITY, row);
+            mass.add_all(simd, density);
+            simd.vectorise(
+                #[inline(always)]
+                || multiply(density, state.cells.row(ENERGY, row), terms),
+            );
+            internal.add_all(simd, terms);
+            simd.vectorise(
+                #[inline(always)]
+                || kinetic_energy(state, row, terms),
+            );
+            kinetic.add_all(simd, terms);
+        };
         let mut sums = <[ExactSum; 3]>::default();
-        parts.for_each(|(part, _)| {
-            sums.iter_mut().zip(part).for_each(|(sum, part)| sum.merge(part))
-        });
+        for (part, _) in context.team.fold(cells.row_count(), start, add_row) {
+            sums.iter_mut().zip(part).for_each(|(sum, part)| sum.merge(part));
+        }
         let cell = problem.mesh.cell_volume();
         let [mass, internal_energy, kinetic_energy] =
             ExactSum::totals(sums, context.comm)?.map(|sum| sum * cell);
         let volume = cell * problem.domain.region().len() as f64;
-        Ok(Self {
-            volume,
-            mass,
-            pressure: (problem.gamma - 1.0) * internal_energy / volume,
-            internal_energy,
-            kinetic_energy,
-        })
+        let pressure = (problem.gamma - 1.0) * internal_energy / volume;
+        Ok(Self { volume, mass, pressure, internal_energy, kinetic_energy })
     }
 
     /// With the mean density and the total energy, in the order of CloverLeaf's columns.

@@ -53,28 +53,22 @@ struct Wrap {
 impl FirstDerivative {
     /// `widths` has the spacing at each point.
     pub fn new(is_periodic: bool, widths: &[f64]) -> Self {
-        Self::of(
-            CompactFormula::First,
-            is_periodic,
-            &Vec::from_iter(widths.iter().map(|width| 1.0 / width)),
-        )
+        let metric = Vec::from_iter(widths.iter().map(|width| 1.0 / width));
+        Self::of(CompactFormula::First, is_periodic, &metric)
     }
 }
 
 impl SecondDerivative {
     /// It leaves out the term that comes from the change of the spacing.
     pub fn new(is_periodic: bool, widths: &[f64]) -> Self {
-        Self::of(
-            CompactFormula::Second,
-            is_periodic,
-            &Vec::from_iter(widths.iter().map(|width| 1.0 / (width * width))),
-        )
+        let metric = Vec::from_iter(widths.iter().map(|width| 1.0 / (width * width)));
+        Self::of(CompactFormula::Second, is_periodic, &metric)
     }
 }
 
 impl CompactFilter {
     pub fn new(is_periodic: bool, points: usize, alpha: f64) -> Self {
-        Self::of(CompactFormula::CompactFilter { alpha }, is_periodic, &vec![1.0; points])
+        Self::of(CompactFormula::Filter { alpha }, is_periodic, &vec![1.0; points])
     }
 }
 

@@ -13,7 +13,7 @@ pub(super) enum CompactFormula {
     Second,
     /// What a filter of tenth order adds to the values. Towards an end its order falls to two, and
     /// the end itself stays as it is. The nearer `alpha` is to a half, the less it removes.
-    CompactFilter { alpha: f64 },
+    Filter { alpha: f64 },
 }
 
 /// A row near the low end.
@@ -32,7 +32,7 @@ impl CompactFormula {
         match self {
             Self::First => (1.0 / 3.0, [7.0 / 9.0, 1.0 / 36.0, 0.0, 0.0, 0.0]),
             Self::Second => (2.0 / 11.0, [12.0 / 11.0, 3.0 / 44.0, 0.0, 0.0, 0.0]),
-            Self::CompactFilter { alpha } => {
+            Self::Filter { alpha } => {
                 (alpha, [1, 2, 3, 4, 5].map(|away| filter_weight(alpha, 5, away)))
             }
         }
@@ -48,7 +48,7 @@ impl CompactFormula {
             Self::Second => {
                 vec![row(0.0, 11.0, &[13.0, -27.0, 15.0, -1.0]), row(0.1, 0.1, &[1.2, -2.4, 1.2])]
             }
-            Self::CompactFilter { alpha } => {
+            Self::Filter { alpha } => {
                 let centred = |reach: usize| {
                     let weights =
                         (0..=2 * reach).map(|nth| filter_weight(alpha, reach, nth.abs_diff(reach)));

@@ -25,31 +25,11 @@ impl<const REACH: usize, const IS_ODD: bool> CompactOperator<REACH, IS_ODD> {
             let count = slots.len().div_ceil(slots.len().div_ceil(MOST_AT_ONCE));
             let (operator, values) = (self, &mut line.as_flattened_mut()[slots.start..]);
             match count {
-                1 => simd.run(TridiagonalSweep::<REACH, IS_ODD, SHIFT, 1> {
-                    operator,
-                    values,
-                    ahead,
-                }),
-                2 => simd.run(TridiagonalSweep::<REACH, IS_ODD, SHIFT, 2> {
-                    operator,
-                    values,
-                    ahead,
-                }),
-                3 => simd.run(TridiagonalSweep::<REACH, IS_ODD, SHIFT, 3> {
-                    operator,
-                    values,
-                    ahead,
-                }),
-                4 => simd.run(TridiagonalSweep::<REACH, IS_ODD, SHIFT, 4> {
-                    operator,
-                    values,
-                    ahead,
-                }),
-                _ => simd.run(TridiagonalSweep::<REACH, IS_ODD, SHIFT, 5> {
-                    operator,
-                    values,
-                    ahead,
-                }),
+                1 => simd.run(TridiagonalSweep::<_, _, SHIFT, 1> { operator, values, ahead }),
+                2 => simd.run(TridiagonalSweep::<_, _, SHIFT, 2> { operator, values, ahead }),
+                3 => simd.run(TridiagonalSweep::<_, _, SHIFT, 3> { operator, values, ahead }),
+                4 => simd.run(TridiagonalSweep::<_, _, SHIFT, 4> { operator, values, ahead }),
+                _ => simd.run(TridiagonalSweep::<_, _, SHIFT, 5> { operator, values, ahead }),
             }
             slots.start += count;
         }

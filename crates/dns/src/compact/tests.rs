@@ -25,7 +25,7 @@ fn applied(scheme: CompactFormula, is_periodic: bool, metric: f64, values: &[f64
         CompactFormula::Second => {
             both(SecondDerivative::of(scheme, is_periodic, metric), &mut line)
         }
-        CompactFormula::CompactFilter { .. } => {
+        CompactFormula::Filter { .. } => {
             both(CompactFilter::of(scheme, is_periodic, metric), &mut line)
         }
     }
@@ -57,10 +57,9 @@ fn every_wave_has_the_analytic_modified_wavenumber() {
                 first * phase(nth).cos()
             }),
             worst(&applied(CompactFormula::Second, true, 1.0, &sine), |nth| -second * sine[nth]),
-            worst(
-                &applied(CompactFormula::CompactFilter { alpha: 0.49 }, true, 1.0, &sine),
-                |nth| -removed * sine[nth],
-            ),
+            worst(&applied(CompactFormula::Filter { alpha: 0.49 }, true, 1.0, &sine), |nth| {
+                -removed * sine[nth]
+            }),
         ];
         assert!(errors.iter().all(|&error| error < 3e-14), "{waves} waves on {len}: {errors:?}");
     }
@@ -101,7 +100,7 @@ fn closures_converge_at_third_order() {
 #[test]
 fn a_bounded_filter_keeps_its_ends_and_straight_lines_and_damps_a_sawtooth() {
     let filter =
-        |values: &[f64]| applied(CompactFormula::CompactFilter { alpha: 0.3 }, false, 1.0, values);
+        |values: &[f64]| applied(CompactFormula::Filter { alpha: 0.3 }, false, 1.0, values);
     assert!(worst(&filter(&Vec::from_iter((0..10).map(f64::from))), |_| 0.0) < 1e-14);
     let sawtooth = [1.0, -1.0].repeat(20);
     let change = filter(&sawtooth);

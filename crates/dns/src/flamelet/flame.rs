@@ -48,19 +48,11 @@ impl Flame {
     /// `species` has the weights of the progress variable.
     pub fn new(columns: &Columns, species: &BTreeMap<String, f64>) -> Result<Self> {
         let file = File::new(columns, species)?;
-        let [
-            grid,
-            velocity,
-            temperature,
-            density,
-            viscosity,
-            conductivity,
-            capacity,
-            weight,
-            release,
-        ] = PLAIN_COLUMNS.map(|names| file.plain(names));
-        let (grid, temperature, density, capacity) = (grid?, temperature?, density?, capacity?);
-        let (viscosity, conductivity, release) = (viscosity?, conductivity?, release?);
+        let (grid, temperature) = (file.plain("grid")?, file.plain("T")?);
+        let (density, capacity) = (file.plain("D")?, file.plain("cp_mass")?);
+        let viscosity = file.plain("viscosity")?;
+        let conductivity = file.plain("thermal_conductivity")?;
+        let release = file.plain("heat_release_rate")?;
         let (progress, source) = (file.weighted("Y", species)?, file.weighted("wdot", species)?);
         let sample = |row: usize| FlamePoint {
             progress: progress[row],
@@ -75,18 +67,17 @@ impl Flame {
         };
         let rows = Vec::from_iter((0..grid.len()).map(sample));
         let samples = rising(&rows).map_err(|fault| file.refuse(&fault))?;
-        let (mass_flux, weight) = (density[0] * velocity?[0].abs(), weight?);
+        let mass_flux = density[0] * file.plain("velocity")?[0].abs();
+        let weight = file.plain("mean_molecular_weight")?;
         require_whole(&rows, &grid, mass_flux)
             .and_then(|()| require_si_units(&rows, &grid, &weight, mass_flux))
             .map_err(|fault| file.refuse(&fault))?;
 
-        let (fresh, pressure) =
-            (file.fresh_gas()?, density[0] * MOLAR_GAS_CONSTANT * temperature[0] / weight[0]);
+        let fresh = file.fresh_gas()?;
+        let pressure = density[0] * MOLAR_GAS_CONSTANT * temperature[0] / weight[0];
         let in_air = AIR.map(|(name, _)| fresh.get(name).copied().unwrap_or(0.0));
-        let (air, fuel) = (
-            in_air.iter().sum::<f64>(),
-            fresh.iter().filter(|entry| AIR.iter().all(|air| air.0 != entry.0)),
-        );
+        let air: f64 = in_air.iter().sum();
+        let fuel = fresh.iter().filter(|entry| AIR.iter().all(|air| air.0 != entry.0));
         if !(in_air[0] > 0.0 && air < 1.0 - TRACE) {
             return Err(file.refuse("its fresh gas must have both oxygen and fuel"));
         }
@@ -113,8 +104,8 @@ impl Flame {
     pub fn signature(&self) -> String {
         let (fraction, burnt) = (self.mixture_fraction, self.burnt());
         let peak = self.samples.iter().map(|sample| sample.flow.source).fold(0.0, f64::max);
-        let FlamePoint { flow: MixtureProperties { viscosity, diffusivity, .. }, thermal, .. } =
-            self.fresh();
+        let FlamePoint { flow, thermal, .. } = self.fresh();
+        let MixtureProperties { viscosity, diffusivity, .. } = flow;
         format!(
             "Z {fraction:.4} to Y {:.4} and from {:.0} to {:.0} K at {peak:.1e}, with {:.1e} Pa, viscosity {viscosity:.1e} and diffusivity {diffusivity:.1e}",
             burnt.progress, thermal.temperature, burnt.thermal.temperature, self.pressure
@@ -131,10 +122,8 @@ impl Flame {
 
     /// Where `measure`, which rises through the flame, has this value. Beyond an end, that end.
     pub fn sample_at(&self, measure: fn(&FlamePoint) -> f64, value: f64) -> FlamePoint {
-        let above = self
-            .samples
-            .partition_point(|sample| measure(sample) < value)
-            .clamp(1, self.samples.len() - 1);
+        let above = self.samples.partition_point(|sample| measure(sample) < value);
+        let above = above.clamp(1, self.samples.len() - 1);
         let (low, high) = (self.samples[above - 1], self.samples[above]);
         let share = (value - measure(&low)) / (measure(&high) - measure(&low));
         low.towards(high, if share > 0.0 { share.min(1.0) } else { 0.0 })
@@ -143,7 +132,7 @@ impl Flame {
 
 /// Whether a flame's file has the mass fraction of this species.
 pub(super) fn has_species(columns: &Columns, name: &str) -> bool {
-    File { columns, order: Vec::new() }.find(&[&format!("Y_{name}")]).is_some()
+    File { columns, order: Vec::new() }.find(&format!("Y_{name}")).is_some()
 }
 
 /// The columns, with their rows in order from the fresh side.
@@ -157,15 +146,11 @@ impl<'a> File<'a> {
         let mut file = Self { columns, order: Vec::new() };
         let of_species =
             species.keys().flat_map(|name| [format!("Y_{name}"), format!("wdot_{name}")]);
-        let plain = PLAIN_COLUMNS
-            .iter()
-            .filter(|names| file.find(names).is_none())
-            .map(|names| names[0].to_owned());
-        let others =
-            of_species.chain(["Y_O2".to_owned()]).filter(|name| file.find(&[name]).is_none());
-        let missing = Vec::from_iter(plain.chain(others));
+        let plain = PLAIN_COLUMNS.iter().map(|names| names[0].to_owned());
+        let needed = plain.chain(of_species).chain(["Y_O2".to_owned()]);
+        let missing = Vec::from_iter(needed.filter(|name| file.find(name).is_none()));
         if !missing.is_empty() {
-            let basis = if file.find(&["X_O2"]).is_some() {
+            let basis = if file.find("X_O2").is_some() {
                 "It has mole fractions, and mass fractions are needed. "
             } else {
                 ""
@@ -175,24 +160,22 @@ impl<'a> File<'a> {
                 missing.join(", ")
             )));
         }
-        let column = |names| columns.numbers(file.find(names).expect("none is missing"));
-        let (grid, temperature) = (column(PLAIN_COLUMNS[0])?, column(PLAIN_COLUMNS[2])?);
-        if grid.len() < FEWEST_ROWS {
-            return Err(file.refuse(&format!(
-                "it has {} rows, and a flame needs at least {FEWEST_ROWS}",
-                grid.len()
-            )));
+        let column = |name| columns.numbers(file.find(name).expect("none is missing"));
+        let (grid, temperature) = (column("grid")?, column("T")?);
+        let rows = grid.len();
+        if rows < FEWEST_ROWS {
+            let fault = format!("it has {rows} rows, and a flame needs at least {FEWEST_ROWS}");
+            return Err(file.refuse(&fault));
         }
         // Rows may have been sorted by any column, and their places rounded until some are alike.
         let ends = [f64::min, f64::max].map(|pick| grid.iter().copied().reduce(pick));
         let [low, high] = ends
             .map(|end| grid.iter().position(|&own| Some(own) == end).map(|row| temperature[row]));
         let way = if low <= high { 1.0 } else { -1.0 };
-        file.order = (0..grid.len()).collect();
+        file.order = (0..rows).collect();
         file.order.sort_by(|&one, &other| {
-            (way * grid[one])
-                .total_cmp(&(way * grid[other]))
-                .then(temperature[one].total_cmp(&temperature[other]))
+            let by_place = (way * grid[one]).total_cmp(&(way * grid[other]));
+            by_place.then(temperature[one].total_cmp(&temperature[other]))
         });
         Ok(file)
     }
@@ -201,13 +184,14 @@ impl<'a> File<'a> {
         Error::Input(format!("{}: {fault}", self.columns.source()))
     }
 
-    /// A heading may have another case, and a unit in brackets after a space.
-    fn find(&self, names: &[&str]) -> Option<usize> {
+    /// A heading may be an alias, have another case, and have a unit in brackets after a space.
+    fn find(&self, name: &str) -> Option<usize> {
         let bare = |heading: &'a String| heading.split(' ').next().unwrap_or_default();
         let place = |name: &&str| {
             self.columns.headings().iter().position(|own| bare(own).eq_ignore_ascii_case(name))
         };
-        names.iter().find_map(place)
+        let aliases = PLAIN_COLUMNS.into_iter().find(|names| names[0] == name);
+        aliases.unwrap_or(&[name]).iter().find_map(place)
     }
 
     fn column(&self, column: usize) -> Result<Vec<f64>> {
@@ -215,13 +199,12 @@ impl<'a> File<'a> {
         Ok(self.order.iter().map(|&row| numbers[row]).collect())
     }
 
-    fn plain(&self, names: &[&str]) -> Result<Vec<f64>> {
-        let numbers = self.column(self.find(names).expect("none is missing"))?;
-        let is_signed = ["grid", "velocity", "heat_release_rate"].contains(&names[0]);
+    fn plain(&self, name: &str) -> Result<Vec<f64>> {
+        let numbers = self.column(self.find(name).expect("none is missing"))?;
+        let is_signed = ["grid", "velocity", "heat_release_rate"].contains(&name);
         match numbers.iter().find(|&&number| number <= 0.0 && !is_signed) {
             Some(number) => Err(self.refuse(&format!(
-                "`{}` must be positive, and is {number}: was it saved with too few decimals?",
-                names[0]
+                "`{name}` must be positive, and is {number}: was it saved with too few decimals?"
             ))),
             None => Ok(numbers),
         }
@@ -231,7 +214,7 @@ impl<'a> File<'a> {
         let mut sums = vec![0.0; self.order.len()];
         for (name, weight) in species {
             let numbers =
-                self.column(self.find(&[&format!("{prefix}_{name}")]).expect("none is missing"))?;
+                self.column(self.find(&format!("{prefix}_{name}")).expect("none is missing"))?;
             sums.iter_mut().zip(numbers).for_each(|(sum, number)| *sum += weight * number);
         }
         Ok(sums)
@@ -241,9 +224,8 @@ impl<'a> File<'a> {
     fn fresh_gas(&self) -> Result<BTreeMap<String, f64>> {
         let mut shares = BTreeMap::new();
         for (column, heading) in self.columns.headings().iter().enumerate() {
-            if let Some(name) =
-                heading.to_uppercase().split(' ').next().and_then(|own| own.strip_prefix("Y_"))
-            {
+            let heading = heading.to_uppercase();
+            if let Some(name) = heading.split(' ').next().and_then(|own| own.strip_prefix("Y_")) {
                 shares.insert(name.to_owned(), self.column(column)?[0]);
             }
         }

@@ -17,12 +17,8 @@ impl FeedGas {
     pub fn air(flame: &Flame) -> Self {
         // Its molecules have two atoms, so c_p is 7/2 of its gas constant.
         let gas_constant = flame.pressure * flame.air_volume / flame.fresh().thermal.temperature;
-        Self {
-            mixture_fraction: 0.0,
-            progress: 0.0,
-            volume: flame.air_volume,
-            heat_capacity: 3.5 * gas_constant,
-        }
+        let heat_capacity = 3.5 * gas_constant;
+        Self { mixture_fraction: 0.0, progress: 0.0, volume: flame.air_volume, heat_capacity }
     }
 
     /// What the fresh gas has that its air has not.

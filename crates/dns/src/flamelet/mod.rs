@@ -67,12 +67,10 @@ fn columns(file: &Path, inputs: &Inputs) -> Result<Columns> {
         return Columns::parse(name, text);
     }
     inputs.columns(file).map_err(|error| {
-        match !matches!(inputs.path(file).try_exists(), Ok(false)) || name.contains(".csv") {
-            true => error,
-            false => Error::Input(format!(
-                "`{name}` is no file, and no built-in flame{}",
-                suggest(&name, &BUILT_IN.map(|flame| flame.0))
-            )),
+        if !matches!(inputs.path(file).try_exists(), Ok(false)) || name.contains(".csv") {
+            return error;
         }
+        let suggestion = suggest(&name, &BUILT_IN.map(|flame| flame.0));
+        Error::Input(format!("`{name}` is no file, and no built-in flame{suggestion}"))
     })
 }

@@ -25,10 +25,8 @@ pub(super) fn flames(
         });
     };
     if weights.is_empty() || !weights.values().all(|weight| weight.is_finite()) {
-        return Err(Error::setting(
-            "progress_species",
-            "needs a finite weight for at least one species",
-        ));
+        let problem = "needs a finite weight for at least one species";
+        return Err(Error::setting("progress_species", problem));
     }
     with_weights(files, weights)
 }

@@ -82,10 +82,9 @@ impl FlameletTable {
             return Err("needs at least one flame".into());
         };
         flames.windows(2).try_for_each(|pair| require_alike(&pair[0], &pair[1]))?;
-        let fuel = FeedGas::fuel(rich);
-        let gas_constant =
-            rich.pressure * rich.fresh().flow.volume / rich.fresh().thermal.temperature;
-        if !fuel.is_sound() || rich.fresh().heat_capacity <= gas_constant {
+        let (fuel, fresh) = (FeedGas::fuel(rich), rich.fresh());
+        let gas_constant = rich.pressure * fresh.flow.volume / fresh.thermal.temperature;
+        if !fuel.is_sound() || fresh.heat_capacity <= gas_constant {
             return Err(format!(
                 "{}: `cp_mass` and `mean_molecular_weight` do not fit its fresh gas: are they in J/(kg K) and kg/kmol?",
                 rich.name
@@ -97,9 +96,8 @@ impl FlameletTable {
             samples.iter_mut().for_each(|sample| sample.flow.diffusivity /= lewis_number);
             (flame.mixture_fraction, samples)
         });
-        let rows = Vec::from_iter(
-            mixed(lean, FeedGas::air(lean)).rev().chain(own).chain(mixed(rich, fuel)),
-        );
+        let leaner = mixed(lean, FeedGas::air(lean)).rev();
+        let rows = Vec::from_iter(leaner.chain(own).chain(mixed(rich, fuel)));
         let row = |(nth, (fraction, samples)): (usize, &(f64, Vec<FlamePoint>))| TableRow {
             fresh: samples[0].progress,
             span: samples[STEPS].progress - samples[0].progress,
@@ -109,26 +107,23 @@ impl FlameletTable {
         let flow = |&FlamePoint { flow, .. }: &FlamePoint| {
             [flow.volume, flow.viscosity, flow.diffusivity, flow.source]
         };
+        let thermal = |own: &FlamePoint| [own.thermal.temperature, own.thermal.heat_release];
+        let span = |flame: &Flame| flame.burnt().progress - flame.fresh().progress;
         Ok(Self {
             fractions: rows.iter().map(|row| row.0).collect(),
             rows: rows.iter().enumerate().map(row).collect(),
             flows: samples().map(flow).collect(),
-            thermals: samples()
-                .map(|own| [own.thermal.temperature, own.thermal.heat_release])
-                .collect(),
+            thermals: samples().map(thermal).collect(),
             stoichiometric: rich.stoichiometric,
-            widest_span: flames
-                .iter()
-                .map(|flame| flame.burnt().progress - flame.fresh().progress)
-                .fold(0.0, f64::max),
+            widest_span: flames.iter().map(span).fold(0.0, f64::max),
             burning: [lean.mixture_fraction, rich.mixture_fraction],
             flames: flames.len(),
-            temperature: rich.fresh().thermal.temperature,
+            temperature: fresh.thermal.temperature,
             pressure: rich.pressure,
             lewis_numbers: [f64::min, f64::max]
                 .map(|pick| lewis_numbers.iter().copied().fold(lewis_numbers[0], pick)),
             signature: Vec::from_iter(flames.iter().map(Flame::signature)).join("; "),
-            stiffness: rich.pressure / (1.0 - gas_constant / rich.fresh().heat_capacity),
+            stiffness: rich.pressure / (1.0 - gas_constant / fresh.heat_capacity),
             thickness: flames.iter().map(|flame| flame.thickness).fold(f64::INFINITY, f64::min),
         })
     }
@@ -148,10 +143,8 @@ impl FlameletTable {
     /// A mixture fraction for people to read, with its equivalence ratio if that is known.
     pub fn in_words(&self, fraction: f64) -> String {
         let ratio = self.stoichiometric.map(|own| fraction / (1.0 - fraction) * (1.0 - own) / own);
-        format!(
-            "{fraction:.4}{}",
-            ratio.map(|ratio| format!(" (equivalence ratio {ratio:.2})")).unwrap_or_default()
-        )
+        let aside = ratio.map(|ratio| format!(" (equivalence ratio {ratio:.2})"));
+        format!("{fraction:.4}{}", aside.unwrap_or_default())
     }
 
     /// The progress variable and the mixture fraction at a `progress` from 0 to 1.
@@ -311,21 +304,15 @@ fn lewis_number(flame: &Flame) -> Result<f64, String> {
     }
 }
 
-/// The rows from beside `flame` to the pure `stream`, each with its mixture fraction.
-fn mixed(
-    flame: &Flame,
-    stream: FeedGas,
-) -> impl DoubleEndedIterator<Item = (f64, Vec<FlamePoint>)> {
-    let (samples, way) = (resampled(flame), stream.mixture_fraction - flame.mixture_fraction);
+/// The rows from beside `flame` to the pure `feed`, each with its mixture fraction.
+fn mixed(flame: &Flame, feed: FeedGas) -> impl DoubleEndedIterator<Item = (f64, Vec<FlamePoint>)> {
+    let (samples, way) = (resampled(flame), feed.mixture_fraction - flame.mixture_fraction);
     let first = (FADE * flame.mixture_fraction / way.abs()).min(0.5);
     // The rows crowd towards the flame, where the temperature changes fastest.
     let share = move |row: usize| first + (1.0 - first) * (row as f64 / MIXING_ROWS as f64).powi(2);
     (0..MIXING_ROWS).map(share).chain([1.0]).map(move |share| {
-        let diluted = samples.iter().map(|&sample| stream.diluted(flame, sample, share));
-        (
-            (1.0 - share) * flame.mixture_fraction + share * stream.mixture_fraction,
-            diluted.collect(),
-        )
+        let fraction = (1.0 - share) * flame.mixture_fraction + share * feed.mixture_fraction;
+        (fraction, samples.iter().map(|&sample| feed.diluted(flame, sample, share)).collect())
     })
 }
 

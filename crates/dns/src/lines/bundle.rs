@@ -33,26 +33,16 @@ unsafe impl Sync for SharedLines<'_> {}
 impl<'a> SharedLines<'a> {
     pub fn new(layout: &'a Rows, values: &'a mut [f64], axis: usize) -> Self {
         assert!(values.len() == layout.storage_len() && (1..3).contains(&axis));
-        assert!(
-            [layout.pitch(), layout.strides()[1], layout.strides()[2]]
-                .iter()
-                .all(|step| step % WIDTH == 0)
-        );
-        let values = if values.is_empty() {
-            &mut []
-        } else {
-            bytemuck::cast_slice_mut::<f64, Eight>(values)
-        };
+        let steps = [layout.pitch(), layout.strides()[1], layout.strides()[2]];
+        assert!(steps.iter().all(|step| step % WIDTH == 0));
+        let values: &mut [Eight] =
+            if values.is_empty() { &mut [] } else { bytemuck::cast_slice_mut(values) };
         Self { values: values.as_mut_ptr(), layout, axis, borrow: PhantomData }
     }
 
     pub fn bundles(&self) -> usize {
-        let region = self.layout.region();
-        if region.is_empty() {
-            0
-        } else {
-            self.layout.pitch() / WIDTH * region.shape()[3 - self.axis]
-        }
+        let (region, across) = (self.layout.region(), self.layout.pitch() / WIDTH);
+        if region.is_empty() { 0 } else { across * region.shape()[3 - self.axis] }
     }
 
     /// Of a bundle's first values.

@@ -7,8 +7,7 @@ mod sweeper;
 pub(crate) use job::{LineJob, SlotMap};
 pub(crate) use sweeper::{RowBlock, blocks};
 
-use haloflux_core::comm::Rank;
-use haloflux_core::grid::{Axis, Domain, Split};
+use haloflux_core::grid::{Axis, Grid, Split};
 use haloflux_core::transpose::{Errand, Pencils, RoundTrip, Rows, TransposePlan};
 use haloflux_core::{Result, Timings};
 use haloflux_run::{Context, Overlap};
@@ -26,15 +25,11 @@ pub(crate) enum TransposeKind {
     State,
 }
 
-/// The plan that makes the lines along `axis` whole on `rank`, unless they are.
-pub(crate) fn transpose_along(
-    axis: usize,
-    domain: Domain,
-    parts: [usize; 3],
-    rank: Rank,
-) -> Result<Option<TransposePlan>> {
-    let (home, axis) =
-        (Pencils::new(domain, parts.iter().product(), Split(parts))?, Axis::ALL[axis]);
+/// The plan that makes the lines along `axis` whole on the rank of `grid`, unless they are.
+pub(crate) fn transpose_along(axis: usize, grid: &Grid) -> Result<Option<TransposePlan>> {
+    let (parts, rank) = (grid.decomposition().parts(), grid.chunk().rank);
+    let home = Pencils::new(*grid.domain(), parts.iter().product(), Split(parts))?;
+    let axis = Axis::ALL[axis];
     (!home.is_whole(axis)).then(|| TransposePlan::new(&home, &home.along(axis), rank)).transpose()
 }
 
@@ -48,8 +43,7 @@ impl LineSolver {
     /// Collective. `rates` has the route of each axis' [`TransposeKind::Rates`].
     pub fn new(
         context: &Context,
-        domain: Domain,
-        parts: [usize; 3],
+        grid: &Grid,
         places: FieldNumbers,
         rates: &[SlotMap],
     ) -> Result<Self> {
@@ -64,10 +58,10 @@ impl LineSolver {
                 let rates: Result<_> = open(&plan, route.reads.len(), route.writes.len());
                 Ok([rates?, open(&plan, places.variables(), places.variables())?])
             };
-            transpose_along(axis, domain, parts, context.comm.rank())?.map(both).transpose()
+            transpose_along(axis, grid)?.map(both).transpose()
         };
         Ok(Self {
-            sweeper: context.comm.agree(Sweeper::new(context, domain))?,
+            sweeper: context.comm.agree(Sweeper::new(context, *grid.domain()))?,
             trips: rates.iter().enumerate().map(trips).collect::<Result<_>>()?,
         })
     }
@@ -77,16 +71,16 @@ impl LineSolver {
         &mut self,
         axis: usize,
         store: &mut FieldStore,
-        route: (&SlotMap, TransposeKind),
+        (route, kind): (&SlotMap, TransposeKind),
         job: &dyn LineJob,
     ) -> Result<()> {
-        let (home, values, (route, load)) = (&store.rows, &mut store.values[..], route);
+        let (home, values) = (&store.rows, &mut store.values[..]);
         let Some(trips) = &mut self.trips[axis] else {
             self.sweeper.along(axis, (home, values), route, job);
             return Ok(());
         };
         let (errand, away) = (Errand { reads: &route.reads, writes: &route.writes }, route.away());
-        trips[load as usize].run(home, values, errand, &mut |piece: &Rows, values| {
+        trips[kind as usize].run(home, values, errand, &mut |piece: &Rows, values| {
             self.sweeper.along(axis, (piece, values), &away, job)
         })
     }
@@ -116,10 +110,7 @@ impl LineSolver {
 
     /// The time in transposes so far.
     pub fn timings(&self) -> Timings {
-        self.trips
-            .iter()
-            .flatten()
-            .flatten()
-            .fold(Timings::default(), |sum, trip| sum + trip.timings())
+        let trips = self.trips.iter().flatten().flatten();
+        trips.fold(Timings::default(), |sum, trip| sum + trip.timings())
     }
 }

@@ -55,18 +55,18 @@ struct LineScratch {
 pub(super) struct Sweeper {
     team: Team,
     simd: SimdLevel,
-    workspaces: PerThread<LineScratch>,
+    scratches: PerThread<LineScratch>,
 }
 
 impl Sweeper {
     pub fn new(context: &Context, domain: Domain) -> Result<Self> {
         let longest = domain.shape().into_iter().fold(0, usize::max);
-        let workspace = || {
+        let scratch = || {
             let line = Pages::zeroed(SLOTS * scratch_len(longest))?;
             Ok(LineScratch { line, ahead: Ahead::default() })
         };
-        let workspaces = PerThread::try_new(&context.team, workspace)?;
-        Ok(Self { team: context.team.clone(), simd: context.tuning.simd, workspaces })
+        let scratches = PerThread::try_new(&context.team, scratch)?;
+        Ok(Self { team: context.team.clone(), simd: context.tuning.simd, scratches })
     }
 
     /// The box has whole lines along `axis`. Each bundle asks for the memory of the next.
@@ -144,8 +144,8 @@ impl Sweeper {
         job: &dyn LineJob,
         plan_ahead: impl FnOnce(&mut Ahead),
     ) {
-        let mut workspace = self.workspaces.of(thread);
-        let LineScratch { line, ahead } = &mut *workspace;
+        let mut scratch = self.scratches.of(thread);
+        let LineScratch { line, ahead } = &mut *scratch;
         let (line, len): (&mut [Point], _) = (line.as_chunks_mut().0, bundle.len());
         plan_ahead(ahead);
         for (first, points) in (0..len).step_by(WIDTH).zip(line[GHOSTS..].as_chunks_mut().0) {

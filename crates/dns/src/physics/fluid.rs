@@ -150,11 +150,10 @@ impl FluidModel {
         let state = self.primitive(conserved);
         let (sound, Primitive { density, pressure, scalars, .. }) = (self.sound(&state), state);
         let (by_density, by_scalars, heating) = match self {
-            Self::Gas(gas) => (
-                pressure / density,
-                [(gas.gamma - 1.0) * density, 0.0],
-                pressure / (density * density),
-            ),
+            Self::Gas(gas) => {
+                let by_energy = (gas.gamma - 1.0) * density;
+                (pressure / density, [by_energy, 0.0], pressure / (density * density))
+            }
             Self::Mixture(mixture) => {
                 let slopes = mixture.table.volume_slopes(scalars);
                 (sound * sound, slopes.map(|slope| mixture.stiffness * density * slope), 0.0)

@@ -12,19 +12,18 @@ use crate::{DnsConfig, Flamelets, IdealGas};
 
 /// Collective.
 pub(super) fn fluid(config: &DnsConfig, context: &Context) -> Result<FluidModel> {
+    let refuse = |problem: &str| Err(Error::setting("gas", problem));
     match (&config.gas, &config.flamelets) {
         (Some(given), None) => gas(given).map(FluidModel::Gas).map_err(|error| error.within("gas")),
         (None, Some(given)) => mixture(given, context)
             .map(FluidModel::Mixture)
             .map_err(|error| error.within("flamelets")),
-        (Some(_), Some(_)) => Err(Error::setting(
-            "gas",
-            "cannot go with `flamelets`, whose flames say what the fluid is like",
-        )),
-        (None, None) => Err(Error::setting(
-            "gas",
-            "is missing: give it with its `dynamic_viscosity`, or give `flamelets`",
-        )),
+        (Some(_), Some(_)) => {
+            refuse("cannot go with `flamelets`, whose flames say what the fluid is like")
+        }
+        (None, None) => {
+            refuse("is missing: give it with its `dynamic_viscosity`, or give `flamelets`")
+        }
     }
 }
 
@@ -45,21 +44,14 @@ fn gas(config: &IdealGas) -> Result<Gas> {
             ViscosityLaw::Sutherland { scale, energy }
         }
     };
-    Ok(Gas {
-        gamma,
-        specific_heat,
-        viscosity,
-        prandtl: positive("prandtl", config.prandtl.unwrap_or(0.72))?,
-    })
+    let prandtl = positive("prandtl", config.prandtl.unwrap_or(0.72))?;
+    Ok(Gas { gamma, specific_heat, viscosity, prandtl })
 }
 
 fn mixture(config: &Flamelets, context: &Context) -> Result<Mixture> {
     let reduction =
         at_least("sound_speed_reduction", config.sound_speed_reduction.unwrap_or(1.0), 1.0)?;
     let table = context.comm.agree(FlameletTable::read(config, &context.inputs))?;
-    Ok(Mixture {
-        stiffness: table.stiffness / (reduction * reduction),
-        table: Arc::new(table),
-        reduction,
-    })
+    let stiffness = table.stiffness / (reduction * reduction);
+    Ok(Mixture { table: Arc::new(table), stiffness, reduction })
 }

@@ -1,13 +1,11 @@
 //! The keys that shape the grid.
 
-use std::array::from_fn;
-
 use haloflux_core::grid::{Axis, BoxSide, Domain};
 use haloflux_core::{Error, Result};
-use haloflux_input::values::{at_least, positive, vector};
+use haloflux_input::values::{at_least, positive, vector, vector_if_given};
 use haloflux_io::{Placement, Stretch};
 
-use crate::{DnsConfig, Side, Stretching};
+use crate::{DnsConfig, Side, Stretches, Stretching};
 
 /// What the stencils need along a periodic axis, and along one with two closures.
 const FEWEST_CELLS: [usize; 2] = [4, 10];
@@ -30,10 +28,9 @@ pub(super) fn domain(config: &DnsConfig, sides: &[[Side; 2]; 3]) -> Result<Domai
         let fewest = FEWEST_CELLS[usize::from(!is_periodic)];
         if !(fewest..=MOST_CELLS).contains(&cells) {
             let kind = if is_periodic { "a periodic axis" } else { "an axis with open sides" };
-            return Err(Error::setting(
-                "cells",
-                format!("{axis} has {cells}, and {kind} takes from {fewest} to {MOST_CELLS}"),
-            ));
+            let problem =
+                format!("{axis} has {cells}, and {kind} takes from {fewest} to {MOST_CELLS}");
+            return Err(Error::setting("cells", problem));
         }
         periodic.extend(is_periodic.then_some(axis));
     }
@@ -47,28 +44,21 @@ pub(super) fn placement(
 ) -> Result<Placement> {
     let dimensions = domain.dimensions();
     let size = vector("size", &config.size, dimensions)?;
-    let origin = config
-        .origin
-        .as_ref()
-        .map_or(Ok([0.0; 3]), |origin| vector("origin", origin, dimensions))?;
+    let origin = vector_if_given("origin", &config.origin, dimensions)?.unwrap_or_default();
+    // An axis that the grid lacks keeps the spacing of x.
+    let mut spacings = [size[0] / domain.shape()[0] as f64; 3];
     for axis in 0..dimensions {
         let spacing = positive("size", size[axis])? / domain.shape()[axis] as f64;
         if !(1e-100..1e100).contains(&spacing) || spacing < 1e-10 * origin[axis].abs() {
-            return Err(Error::setting(
-                "size",
-                format!("cells of {spacing:e} are too large or too small to compute with"),
-            ));
+            let problem =
+                format!("cells of {spacing:e} are too large or too small to compute with");
+            return Err(Error::setting("size", problem));
         }
+        spacings[axis] = spacing;
     }
-    let spacing = |axis: usize| size[axis] / domain.shape()[axis] as f64;
-    let mut placement = Placement::uniform(
-        origin,
-        from_fn(|axis| spacing(if axis < dimensions { axis } else { 0 })),
-        unit,
-    );
-    for (axis, given) in
-        Axis::ALL.into_iter().zip([config.stretch.x, config.stretch.y, config.stretch.z])
-    {
+    let mut placement = Placement::uniform(origin, spacings, unit);
+    let Stretches { x, y, z } = config.stretch;
+    for (axis, given) in Axis::ALL.into_iter().zip([x, y, z]) {
         let Some(Stretching { ratio, center }) = given else { continue };
         let (nth, key) = (axis.index(), format!("stretch.{axis}"));
         domain.require_axis(axis).map_err(|error| error.at(&key))?;

@@ -6,7 +6,7 @@ use std::f64::consts::TAU;
 use haloflux_core::reduce::StateHash;
 use haloflux_core::space::{dot, length, scaled};
 use haloflux_core::{Error, Result};
-use haloflux_input::values::{at_least, positive, vector};
+use haloflux_input::values::{at_least, positive, positive_if_given, vector_if_given};
 use libm::{cos, sin, tanh};
 
 use crate::conditions::{BlendedState, require_keys_of};
@@ -52,34 +52,27 @@ pub(crate) type Angles = [[f64; 2]; WAVES];
 impl Nozzle {
     pub fn new(config: &Jet, problem: &Problem) -> Result<Self> {
         if problem.dimensions() == 1 || problem.sides[0][0] != Side::Inlet {
-            return Err(Error::setting(
-                "jet",
-                "needs a 2D or 3D grid, with `sides.x_min = \"inlet\"`",
-            ));
+            let fault = "needs a 2D or 3D grid, with `sides.x_min = \"inlet\"`";
+            return Err(Error::setting("jet", fault));
         }
         Self::checked(config, problem).map_err(|error| error.within("jet"))
     }
 
     fn checked(config: &Jet, problem: &Problem) -> Result<Self> {
         let (dimensions, diameter) = (problem.dimensions(), positive("diameter", config.diameter)?);
-        let center = config
-            .center
-            .as_ref()
-            .map(|center| match center.len() + 1 == dimensions {
-                true => vector("center", center, center.len()),
-                false => Err(Error::setting("center", "needs its y, and in 3D its z")),
-            })
-            .transpose()?;
+        if config.center.as_ref().is_some_and(|center| center.len() + 1 != dimensions) {
+            return Err(Error::setting("center", "needs its y, and in 3D its z"));
+        }
+        let center = vector_if_given("center", &config.center, dimensions - 1)?;
         let mut start = problem.position([0; 3]);
         for axis in 1..dimensions {
             let [low, high] = problem.ends(axis);
             start[axis] = center.map_or(0.5 * (low + high), |center| center[axis - 1]);
             if start[axis] - 0.5 * diameter < low || start[axis] + 0.5 * diameter > high {
                 let key = if center.is_some() { "center" } else { "diameter" };
-                return Err(Error::setting(
-                    key,
-                    format!("the nozzle does not fit its side, which runs from {low} to {high}"),
-                ));
+                let fault =
+                    format!("the nozzle does not fit its side, which runs from {low} to {high}");
+                return Err(Error::setting(key, fault));
             }
         }
         let mut jet = Self {
@@ -95,25 +88,21 @@ impl Nozzle {
             waves: Vec::new(),
         };
         if jet.perturbation > 0.5 {
-            return Err(Error::setting(
-                "perturbation",
-                "is a share of the jet's velocity, at most 0.5: 0.05 is 5%",
-            ));
+            let fault = "is a share of the jet's velocity, at most 0.5: 0.05 is 5%";
+            return Err(Error::setting("perturbation", fault));
         }
         jet.waves = (0..WAVES).map(|nth| jet.wave(nth, problem)).collect();
         Ok(jet)
     }
 
     /// Blends the jet into its co-flow.
-    pub fn paint(&self, position: [f64; 3], given: &mut BlendedState) {
+    pub fn paint(&self, position: [f64; 3], state: &mut BlendedState) {
         let share = self.share(position);
         let blend = |value: &mut f64, own: f64| *value += share * (own - *value);
-        given
-            .velocity
-            .iter_mut()
-            .zip([self.velocity, 0.0, 0.0])
-            .for_each(|(value, own)| blend(value, own));
-        for (value, own) in given.scalars.iter_mut().zip(self.scalars) {
+        for (value, own) in state.velocity.iter_mut().zip([self.velocity, 0.0, 0.0]) {
+            blend(value, own);
+        }
+        for (value, own) in state.scalars.iter_mut().zip(self.scalars) {
             own.into_iter().for_each(|own| blend(value, own));
         }
     }
@@ -138,8 +127,8 @@ impl Nozzle {
     pub fn disturbance(&self, phases: &Angles, turns: &Angles) -> [[f64; 3]; 2] {
         let mut sums = [[0.0; 3]; 2];
         for ((wave, here), now) in self.waves.iter().zip(phases).zip(turns) {
-            let (cosine, sine) =
-                (here[0] * now[0] + here[1] * now[1], here[1] * now[0] - here[0] * now[1]);
+            let cosine = here[0] * now[0] + here[1] * now[1];
+            let sine = here[1] * now[0] - here[0] * now[1];
             for (axis, amplitude) in wave.amplitude.into_iter().enumerate() {
                 sums[0][axis] += amplitude * cosine;
                 sums[1][axis] += amplitude * wave.frequency * sine;
@@ -150,12 +139,9 @@ impl Nozzle {
 
     /// Its keys, for checkpoints.
     pub fn settings(&self) -> String {
-        let Self {
-            start, radius, velocity, thickness, spread, scalars, perturbation, seed, ..
-        } = self;
-        let scalars = scalars
-            .map(|own| own.map_or("ambient".to_owned(), |own| own.to_string()))
-            .join(" and ");
+        let Self { start, radius, velocity, thickness, spread, perturbation, seed, .. } = self;
+        let word = |own: Option<f64>| own.map_or("ambient".to_owned(), |own| own.to_string());
+        let scalars = self.scalars.map(word).join(" and ");
         format!(
             "at {start:?}, radius {radius}, velocity {velocity}, thickness {thickness}, spread {spread}, scalars {scalars}, perturbation {perturbation}, seed {seed}"
         )
@@ -210,16 +196,13 @@ fn scalars(config: &Jet, fluid: &FluidModel) -> Result<[Option<f64>; 2]> {
     ];
     require_keys_of(fluid, keys.iter().filter(|key| key.1.is_some()).map(|key| key.0))?;
     let FluidModel::Mixture(mixture) = fluid else {
-        return Ok([temperature.map(|own| positive("temperature", own)).transpose()?, None]);
+        return Ok([positive_if_given("temperature", temperature)?, None]);
     };
-    if let Some((key, _)) =
-        keys[1..3].iter().find(|key| key.1.is_some_and(|own| !(0.0..=1.0).contains(&own)))
-    {
+    let is_outside = |value: f64| !(0.0..=1.0).contains(&value);
+    if let Some((key, _)) = keys[1..3].iter().find(|key| key.1.is_some_and(is_outside)) {
         return Err(Error::setting(*key, "must lie between 0 and 1"));
     }
     let ratio = equivalence_ratio.map(|own| at_least("equivalence_ratio", own, 0.0)).transpose()?;
-    Ok([
-        progress,
-        mixture_fraction.or(ratio.and_then(|ratio| mixture.table.mixture_fraction(ratio))),
-    ])
+    let of_ratio = ratio.and_then(|ratio| mixture.table.mixture_fraction(ratio));
+    Ok([progress, mixture_fraction.or(of_ratio)])
 }

@@ -64,11 +64,8 @@ impl Problem {
         let sides = grid::sides(config)?;
         let domain = grid::domain(config, &sides)?;
         let fluid = fluid::fluid(config, context)?;
-        let placement = grid::placement(
-            config,
-            &domain,
-            if matches!(fluid, FluidModel::Gas(_)) { "" } else { "m" },
-        )?;
+        let unit = if matches!(fluid, FluidModel::Gas(_)) { "" } else { "m" };
+        let placement = grid::placement(config, &domain, unit)?;
         let initial = StateFormulas::initial(&config.initial, &fluid, domain.dimensions())
             .map_err(|error| error.within("initial"))?;
         let inlet = match &config.inlet {
@@ -101,7 +98,11 @@ impl Problem {
         problem.jet = config.jet.as_ref().map(|jet| Nozzle::new(jet, &problem)).transpose()?;
         problem.check_relaxation()?;
         require_flame_in_table(&problem)?;
-        problem.check_filter().map(|()| problem)
+        if !(0.0..0.5).contains(&problem.filter.alpha) {
+            let fault = "must be at least 0 and below 0.5; `every = 0` turns the filter off";
+            return Err(Error::setting("filter.alpha", fault));
+        }
+        Ok(problem)
     }
 
     pub fn dimensions(&self) -> usize {
@@ -178,12 +179,11 @@ impl Problem {
     /// Points that stand for a region, evenly spread.
     pub fn samples(region: Region) -> impl Iterator<Item = Index> {
         let (shape, counts) = (region.shape(), region.shape().map(|len| len.min(SAMPLES_PER_AXIS)));
-        Region::from_shape(counts).indices().map(move |nth| {
-            from_fn(|axis| {
-                region.lo[axis]
-                    + (2 * nth[axis] + 1) * shape[axis] as i64 / (2 * counts[axis] as i64)
-            })
-        })
+        let middle = move |axis: usize, nth: i64| {
+            (2 * nth + 1) * shape[axis] as i64 / (2 * counts[axis] as i64)
+        };
+        let samples = Region::from_shape(counts).indices();
+        samples.map(move |nth| from_fn(|axis| region.lo[axis] + middle(axis, nth[axis])))
     }
 
     pub fn samples_of_side(&self, axis: usize, end: usize) -> impl Iterator<Item = Index> {
@@ -191,7 +191,7 @@ impl Problem {
     }
 
     pub fn side(&self, axis: usize, end: usize) -> Region {
-        BoxSide::ALL[2 * axis + end].layer(self.domain.region())
+        BoxSide::at(axis, end).layer(self.domain.region())
     }
 
     /// The sponges' rate at a point.
@@ -207,21 +207,17 @@ impl Problem {
                 1.0 - (self.axes[axis].coordinates[point as usize] - end).abs() / sponge.thickness;
             sponge.strength * depth.max(0.0) * depth
         };
-        self.sponges
-            .iter()
-            .filter(|sponge| sponge.side.axis().index() == axis)
-            .map(rate)
-            .fold(0.0, f64::max)
+        let sponges = self.sponges.iter().filter(|sponge| sponge.side.axis().index() == axis);
+        sponges.map(rate).fold(0.0, f64::max)
     }
 
-    fn state(&self, recipe: &StateFormulas, point: Index, time: f64) -> Result<Primitive> {
+    fn state(&self, formulas: &StateFormulas, point: Index, time: f64) -> Result<Primitive> {
         let position = self.position(point);
-        let given = recipe.at(&self.fluid, position, time);
-        let mut given = given.map_err(|(key, fault)| {
-            Error::setting(key, format!("{fault} in {}", self.place(point)))
-        })?;
-        self.jet.iter().for_each(|jet| jet.paint(position, &mut given));
-        Ok(given.state(&self.fluid))
+        let refuse =
+            |(key, fault)| Error::setting(key, format!("{fault} in {}", self.place(point)));
+        let mut blend = formulas.at(&self.fluid, position, time).map_err(refuse)?;
+        self.jet.iter().for_each(|jet| jet.paint(position, &mut blend));
+        Ok(blend.state(&self.fluid))
     }
 
     /// A side that acts faster than sound crosses a cell would need shorter steps.
@@ -234,16 +230,6 @@ impl Problem {
             )),
             _ => Ok(()),
         }
-    }
-
-    fn check_filter(&self) -> Result<()> {
-        if !(0.0..0.5).contains(&self.filter.alpha) {
-            return Err(Error::setting(
-                "filter.alpha",
-                "must be at least 0 and below 0.5; `every = 0` turns the filter off",
-            ));
-        }
-        Ok(())
     }
 }
 

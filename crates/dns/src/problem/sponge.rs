@@ -20,13 +20,12 @@ pub(super) fn layers(
     domain: &Domain,
     sides: &[[Side; 2]; 3],
 ) -> Result<Vec<SpongeLayer>> {
-    let outlets = BoxSide::ALL
-        .into_iter()
-        .filter(|&side| sides.as_flattened()[side as usize] == Side::Outlet);
+    let is_outlet = |side: &BoxSide| sides.as_flattened()[side.number()] == Side::Outlet;
+    let outlets = Vec::from_iter(BoxSide::ALL.into_iter().filter(is_outlet));
     let layer = |sponge: &Sponge, side: BoxSide| {
         domain.require_axis(side.axis()).map_err(|error| error.at("sides"))?;
-        let (thickness, length) =
-            (positive("thickness", sponge.thickness)?, config.size[side.axis().index()]);
+        let thickness = positive("thickness", sponge.thickness)?;
+        let length = config.size[side.axis().index()];
         if thickness > length {
             return Err(Error::setting("thickness", format!("is more than the domain's {length}")));
         }
@@ -34,15 +33,12 @@ pub(super) fn layers(
     };
     let mut layers = Vec::new();
     for (nth, sponge) in config.sponges.iter().enumerate() {
-        let (key, named) =
-            (format!("sponges.{nth}"), sponge.sides.clone().unwrap_or(outlets.clone().collect()));
+        let (key, named) = (format!("sponges.{nth}"), sponge.sides.as_ref().unwrap_or(&outlets));
         if named.is_empty() {
-            return Err(Error::setting(
-                format!("{key}.sides"),
-                "it lies at no side: name some, or make one an `outlet`",
-            ));
+            let problem = "it lies at no side: name some, or make one an `outlet`";
+            return Err(Error::setting(format!("{key}.sides"), problem));
         }
-        for side in named {
+        for &side in named {
             layers.push(layer(sponge, side).map_err(|error| error.within(&key))?);
         }
     }

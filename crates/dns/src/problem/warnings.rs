@@ -6,7 +6,7 @@ use super::Problem;
 use crate::conditions::BlendedState;
 use crate::config::Side;
 use crate::flamelet::FlameletTable;
-use crate::physics::FluidModel;
+use crate::physics::{FluidModel, Mixture, Primitive};
 
 /// With fewer cells in its thickness, a flame's speed is off by over a per cent.
 const FEWEST_CELLS_IN_FLAME: f64 = 6.0;
@@ -21,11 +21,8 @@ pub(crate) fn warnings(problem: &Problem) -> Vec<String> {
         sucking_inlet(problem),
         late_statistics(problem),
     ];
-    if let FluidModel::Mixture(mixture) = &problem.fluid {
-        warnings.extend([
-            coarse_flame(problem, &mixture.table),
-            inert_mixture(problem, &mixture.table),
-        ]);
+    if let FluidModel::Mixture(Mixture { table, .. }) = &problem.fluid {
+        warnings.extend([coarse_flame(problem, table), inert_mixture(problem, table)]);
     }
     warnings.into_iter().flatten().collect()
 }
@@ -78,7 +75,7 @@ fn given_states(problem: &Problem) -> impl Iterator<Item = BlendedState> {
     let initial = Problem::samples(problem.domain.region()).map(|point| (&problem.initial, point));
     let sides = problem.inlets().flat_map(|(axis, end)| problem.samples_of_side(axis, end));
     let given = initial.chain(sides.map(|point| (&problem.inlet, point)));
-    given.filter_map(|(recipe, point)| recipe.at(&problem.fluid, problem.position(point), 0.0).ok())
+    given.filter_map(|(state, point)| state.at(&problem.fluid, problem.position(point), 0.0).ok())
 }
 
 /// The mixture fractions of the samples that have yet to burn.
@@ -101,8 +98,8 @@ fn beyond_table(table: &FlameletTable, fraction: f64) -> Option<String> {
 
 fn ignored_pressure(problem: &Problem) -> Option<String> {
     let is_ignored = |axis: usize, point| {
-        let (inlet, inside) =
-            (problem.inlet_state(point, 0.0).ok()?, problem.initial_state(point).ok()?);
+        let inlet = problem.inlet_state(point, 0.0).ok()?;
+        let inside = problem.initial_state(point).ok()?;
         let sound = problem.fluid.sound(&inlet);
         let differs =
             (inlet.pressure - inside.pressure).abs() > 1e-3 * inlet.density * sound * sound;
@@ -125,11 +122,8 @@ fn blurred_jet(problem: &Problem) -> Option<String> {
 
 fn sucking_inlet(problem: &Problem) -> Option<String> {
     let sucks = |&(axis, end): &(usize, usize)| {
-        let leaves = |point| {
-            problem
-                .inlet_state(point, 0.0)
-                .is_ok_and(|state| [-1.0, 1.0][end] * state.velocity[axis] > 0.0)
-        };
+        let is_outwards = |state: Primitive| [-1.0, 1.0][end] * state.velocity[axis] > 0.0;
+        let leaves = |point| problem.inlet_state(point, 0.0).is_ok_and(is_outwards);
         !problem.inlet.varies_in_time() && problem.samples_of_side(axis, end).all(leaves)
     };
     problem.inlets().find(sucks).map(|_| {

@@ -3,7 +3,7 @@
 use haloflux_core::{Error, Result};
 
 use super::Dns;
-use crate::physics::FluidModel;
+use crate::physics::{FluidModel, Primitive};
 use crate::runge_kutta::STAGES;
 
 /// A stable step that has shrunk to this share of the first is that of a flow which has run away.
@@ -21,12 +21,11 @@ impl Dns<'_> {
         }
         let (problem, point) = (&self.problem, self.problem.domain.index_of(self.limit.point));
         let own = self.grid.chunk().cells.contains(point).then(|| self.stepper.store.state(point));
-        let state = problem.fluid.primitive(&self.context.comm.of_owner(own)?);
-        let place = match state.density.is_finite() && state.pressure.is_finite() {
+        let state = self.context.comm.of_owner(own)?;
+        let Primitive { density, pressure, .. } = problem.fluid.primitive(&state);
+        let place = match density.is_finite() && pressure.is_finite() {
             true => format!(
-                "the density is {:.3e} and the pressure {:.3e} in {}",
-                state.density,
-                state.pressure,
+                "the density is {density:.3e} and the pressure {pressure:.3e} in {}",
                 problem.place(point)
             ),
             // Such a value spreads along whole lines at once.

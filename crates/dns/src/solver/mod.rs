@@ -12,9 +12,9 @@ use haloflux_run::{Context, Description, Diagnostics, Elapsed, Hooks, Solver, St
 
 use crate::DnsConfig;
 use crate::description::{describe, time_step};
-use crate::fields::{Sources, fields};
+use crate::fields::{fields, read_row};
 use crate::measures::{Measures, find_vorticity, inlet_lag};
-use crate::problem::Problem;
+use crate::problem::{AveragingTimes, Problem};
 use crate::spectrum::{Spectrum, has_spectrum};
 use crate::stability::Stability;
 use crate::statistics::Statistics;
@@ -109,11 +109,11 @@ impl<'a> Dns<'a> {
         self.clock = after;
         self.survey(outside)?;
         self.require_sound()?;
-        let is_due = self
-            .problem
-            .averages
-            .is_some_and(|own| after.step.is_multiple_of(own.every) && after.time >= own.from);
-        if let Some(statistics) = self.statistics.as_mut().filter(|_| is_due) {
+        let is_due =
+            |own: AveragingTimes| after.step.is_multiple_of(own.every) && after.time >= own.from;
+        if let Some(statistics) = &mut self.statistics
+            && self.problem.averages.is_some_and(is_due)
+        {
             statistics.sample(&self.problem, &self.stepper.store, &self.context.team, time_step);
         }
         Ok(())
@@ -132,6 +132,10 @@ impl<'a> Dns<'a> {
             }
             Ok(())
         })
+    }
+
+    fn steps_left(&self) -> Option<u64> {
+        self.problem.time.steps_left(self.clock, self.limit.time_step)
     }
 
     fn sampled(&self) -> Option<&Statistics> {
@@ -177,9 +181,8 @@ impl Solver for Dns<'_> {
         self.inlet_lag =
             inlet_lag(&self.problem, &self.stepper.store, self.context.comm, self.clock.time)?;
         let mut all = self.measures.diagnostics(&self.problem);
-        all.extend(
-            self.problem.places().is_mixture.then_some(("lookups_outside", self.outside as f64)),
-        );
+        let is_mixture = self.problem.places().is_mixture;
+        all.extend(is_mixture.then_some(("lookups_outside", self.outside as f64)));
         Ok(all)
     }
 
@@ -222,12 +225,6 @@ impl Hooks for Dns<'_> {
     }
 }
 
-impl Dns<'_> {
-    fn steps_left(&self) -> Option<u64> {
-        self.problem.time.steps_left(self.clock, self.limit.time_step)
-    }
-}
-
 impl GridFields for Dns<'_> {
     fn grid(&self) -> &Grid {
         &self.grid
@@ -242,11 +239,7 @@ impl GridFields for Dns<'_> {
     }
 
     fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
-        let sources = Sources {
-            problem: &self.problem,
-            store: &self.stepper.store,
-            statistics: self.sampled(),
-        };
-        sources.read_row(self.fields()[field], row, values);
+        let (fluid, store) = (&self.problem.fluid, &self.stepper.store);
+        read_row(fluid, store, self.sampled(), self.fields[field], row, values);
     }
 }

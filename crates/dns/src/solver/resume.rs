@@ -22,9 +22,8 @@ impl Dns<'_> {
         for array in 0..self.array_names().len() {
             for row in self.grid.chunk().cells.rows() {
                 let first = (array * domain.region().len()) as u64 + domain.id(row.lo);
-                (first..)
-                    .zip(self.array_row(array, row))
-                    .for_each(|(id, &value)| hash.add(id, value));
+                let values = (first..).zip(self.array_row(array, row));
+                values.for_each(|(id, &value)| hash.add(id, value));
             }
         }
         hash.global(self.context.comm)
@@ -69,12 +68,10 @@ impl Dns<'_> {
             let array =
                 StateArray::new(name, Element::F64, self.problem.domain, self.grid.chunk().cells);
             state.array(array, |row, values: StateRow| {
-                match (nth.checked_sub(variables), &mut self.statistics) {
-                    (Some(field), Some(statistics)) => {
-                        values.copy(statistics.sums.row_mut(field, row))
-                    }
-                    _ => values.copy(self.stepper.store.row_mut(nth, row)),
-                }
+                values.copy(match (nth.checked_sub(variables), &mut self.statistics) {
+                    (Some(field), Some(statistics)) => statistics.sums.row_mut(field, row),
+                    _ => self.stepper.store.row_mut(nth, row),
+                })
             })?;
         }
         let outside = self.problem.places().is_mixture.then_some((OUTSIDE, self.outside as f64));

@@ -18,11 +18,8 @@ pub(super) fn parse_real(word: &str) -> Option<f64> {
 pub(super) fn exponential(value: f64, digits: usize) -> String {
     let Some((mantissa, exponent)) = split(value, digits - 1) else { return value.to_string() };
     let sign = if value < 0.0 { "-" } else { "" };
-    format!(
-        "{sign}0.{}{}",
-        mantissa.replace(['-', '.'], ""),
-        exponent_field(exponent + i32::from(value != 0.0))
-    )
+    let exponent = exponent_field(exponent + i32::from(value != 0.0));
+    format!("{sign}0.{}{exponent}", mantissa.replace(['-', '.'], ""))
 }
 
 /// The format `ES`, with this many digits after the point.

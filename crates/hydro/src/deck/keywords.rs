@@ -102,27 +102,27 @@ impl Keyword {
 
     /// The value that `word`, in lower case, gives it.
     pub fn read(&self, word: &str) -> Result<KeywordValue, String> {
-        let refuse = |expected| {
-            format!("`{}`: expected {expected}, found `{}`", self.name, excerpt(word, 40))
-        };
-        match self.default {
-            KeywordValue::Count(_) => parse_count(word)
-                .map(KeywordValue::Count)
-                .ok_or_else(|| refuse("a whole number, 0 or more")),
-            KeywordValue::Real(_) => {
-                parse_real(word).map(KeywordValue::Real).ok_or_else(|| refuse("a number"))
+        let (value, expected) = match self.default {
+            KeywordValue::Count(_) => {
+                (parse_count(word).map(KeywordValue::Count), "a whole number, 0 or more")
             }
-            KeywordValue::Word(_) => require_2d(word).map(|()| KeywordValue::Word(word.to_owned())),
-            KeywordValue::Flag => Ok(KeywordValue::Flag),
-        }
+            KeywordValue::Real(_) => (parse_real(word).map(KeywordValue::Real), "a number"),
+            KeywordValue::Word(_) => {
+                return require_2d(word).map(|()| KeywordValue::Word(word.into()));
+            }
+            KeywordValue::Flag => return Ok(KeywordValue::Flag),
+        };
+        value.ok_or_else(|| unexpected(self.name, expected, word))
     }
 }
 
 pub(super) fn state_number(word: &str) -> Result<u64, String> {
     let number = parse_count(word).filter(|&number| number > 0);
-    number.ok_or_else(|| {
-        format!("`state`: expected its number, 1 or more, found `{}`", excerpt(word, 40))
-    })
+    number.ok_or_else(|| unexpected("state", "its number, 1 or more", word))
+}
+
+fn unexpected(keyword: &str, expected: &str, word: &str) -> String {
+    format!("`{keyword}`: expected {expected}, found `{}`", excerpt(word, 40))
 }
 
 /// `12.0` and `1e3` are whole too.

@@ -9,7 +9,7 @@ mod settings;
 mod test_problems;
 mod words;
 
-use haloflux_core::{Error, Result};
+use haloflux_core::Result;
 use haloflux_run::{Blueprint, Case, Context, Outline, Override, Solver};
 
 use crate::Hydro;
@@ -63,9 +63,8 @@ impl Deck {
         }
         let origin = format!("--set {change}");
         self.text += &format!("\n! {origin}");
-        self.settings
-            .change(change.key(), change.value_text(), &origin)
-            .map_err(|problem| Error::Input(format!("{problem}\n --> {origin}")))
+        let changed = self.settings.change(change.key(), change.value_text(), &origin);
+        changed.map_err(|problem| words::error_at(&origin, problem))
     }
 
     /// What in it is likely a mistake, or is read otherwise than by CloverLeaf.
@@ -86,9 +85,8 @@ impl Deck {
     /// The `run` and `output` tables that it stands for, as a case called `name`. With the deck as
     /// its [`Blueprint`], that case also writes `clover.out`, and checks a test problem.
     pub fn case(&self, name: &str) -> Result<Case> {
-        let check_every = Some(self.settings.count("summary_frequency"))
-            .filter(|&steps| steps > 0)
-            .unwrap_or(i64::MAX as u64);
+        let summaries = self.settings.count("summary_frequency");
+        let check_every = if summaries > 0 { summaries } else { i64::MAX as u64 };
         let visits = self.settings.count("visit_frequency");
         let mut tables = format!(
             "run = {{ steps = {}, check_every = {check_every} }}\noutput.every = {visits}\n",

@@ -6,7 +6,7 @@ use haloflux_input::nearest;
 use super::fortran::parse_real;
 use super::keywords::{Keyword, Scope, require_2d, state_number};
 use super::settings::DeckSettings;
-use super::words::{DeckLine, LAST_COLUMN, excerpt, lines};
+use super::words::{DeckLine, LAST_COLUMN, error_at, excerpt, lines};
 
 const START: &str = "*clover";
 const END: &str = "*endclover";
@@ -23,13 +23,9 @@ fn starts_with(line: &DeckLine, word: &str) -> bool {
 
 /// The settings of the first block, and warnings.
 pub(super) fn parse(name: &str, text: &str) -> Result<(DeckSettings, Vec<String>)> {
-    let mut parser = Parser {
-        name,
-        lines: Vec::new(),
-        next: (0, 0),
-        settings: DeckSettings::named(name),
-        warnings: Vec::new(),
-    };
+    let settings = DeckSettings::named(name);
+    let mut parser =
+        Parser { name, lines: Vec::new(), next: (0, 0), settings, warnings: Vec::new() };
     parser.gather_block(lines(text))?;
     while parser.next.0 < parser.lines.len() {
         parser.statement()?;
@@ -55,16 +51,14 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn gather_block(&mut self, mut lines: impl Iterator<Item = DeckLine<'a>>) -> Result<()> {
         let Some(start) = lines.find(|line| starts_with(line, START)) else {
-            return Err(Error::Input(format!(
-                "{} is no CloverLeaf deck: no line starts with `{START}`",
-                self.name
-            )));
+            let problem =
+                format!("{} is no CloverLeaf deck: no line starts with `{START}`", self.name);
+            return Err(Error::Input(problem));
         };
         if start.words.len() > 1 {
-            self.warn(
-                start.number,
-                format!("the words after `{START}` are skipped: move them to the next line"),
-            );
+            let message =
+                format!("the words after `{START}` are skipped: move them to the next line");
+            self.warn(start.number, message);
         }
         let (mut has_said_hash, mut has_said_long) = (false, false);
         while let Some(line) = lines.next().filter(|line| !starts_with(line, END)) {
@@ -81,13 +75,11 @@ impl<'a> Parser<'a> {
                 {
                     let end = format!("*end{block}");
                     if !lines.any(|line| starts_with(&line, &end)) {
-                        self.warn(
-                            line.number,
-                            format!(
-                                "this block has no `{}`, so the rest of the deck is skipped",
-                                excerpt(&end, 40)
-                            ),
+                        let end = excerpt(&end, 40);
+                        let message = format!(
+                            "this block has no `{end}`, so the rest of the deck is skipped"
                         );
+                        self.warn(line.number, message);
                     }
                 }
                 Some(_) => self.lines.push(line),
@@ -111,9 +103,7 @@ impl<'a> Parser<'a> {
                 None if word == "state" && scope == Scope::Deck => scope = self.open_state()?,
                 None if is_stray_value => {}
                 None => {
-                    require_2d(&word).map_err(|problem| {
-                        Error::Input(format!("{problem}\n --> {}", self.origin()))
-                    })?;
+                    require_2d(&word).map_err(|problem| error_at(&self.origin(), problem))?;
                     follows_unknown = true;
                     self.warn(number, unknown(scope, &word));
                 }
@@ -153,7 +143,7 @@ impl<'a> Parser<'a> {
                 None => self.next = (self.next.0 + 1, 0),
             }
         }
-        Err(Error::Input(format!("`{keyword}` needs a value\n --> {own_line}")))
+        Err(error_at(&own_line, format!("`{keyword}` needs a value")))
     }
 
     fn assign(&mut self, scope: Scope, keyword: &'static Keyword) -> Result<()> {
@@ -162,20 +152,18 @@ impl<'a> Parser<'a> {
         } else {
             self.value_of(keyword.name)?
         };
-        let value = keyword
-            .read(&word)
-            .map_err(|problem| Error::Input(format!("{problem}\n --> {origin}")))?;
+        let value = keyword.read(&word).map_err(|problem| error_at(&origin, problem))?;
         self.settings.insert(scope, keyword, value, origin);
         Ok(())
     }
 
     fn open_state(&mut self) -> Result<Scope> {
         let (word, origin) = self.value_of("state")?;
-        let number = state_number(&word).and_then(|number| match self.settings.has_state(number) {
-            true => Err(format!("state {number} is described twice: a state has one line, or several that end in a lone `\\`")),
-            false => Ok(number),
-        });
-        let number = number.map_err(|problem| Error::Input(format!("{problem}\n --> {origin}")))?;
+        let number = state_number(&word).map_err(|problem| error_at(&origin, problem))?;
+        if self.settings.has_state(number) {
+            let rule = "a state has one line, or several that end in a lone `\\`";
+            return Err(error_at(&origin, format!("state {number} is described twice: {rule}")));
+        }
         self.settings.open_state(number, origin);
         Ok(Scope::State(number))
     }

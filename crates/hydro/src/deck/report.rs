@@ -20,19 +20,11 @@ pub(super) struct CloverOut(Option<String>);
 impl CloverOut {
     pub fn new(context: &Context, deck: &str, warnings: &[String]) -> Self {
         let mut report = Self((context.comm.rank() == 0).then(String::new));
-        report.line(format_args!(
-            "\nClover Version    1.300, as haloflux {}",
-            env!("CARGO_PKG_VERSION")
-        ));
-        report.line(format_args!(
-            "   Task Count {:6}\n Thread Count: {:5}",
-            context.comm.size(),
-            context.team.threads()
-        ));
-        report.line(format_args!(
-            "\n Clover will run from the following input:-\n\n{}\n",
-            deck.trim_end()
-        ));
+        let (version, deck) = (env!("CARGO_PKG_VERSION"), deck.trim_end());
+        let (tasks, threads) = (context.comm.size(), context.team.threads());
+        report.line(format_args!("\nClover Version    1.300, as haloflux {version}"));
+        report.line(format_args!("   Task Count {tasks:6}\n Thread Count: {threads:5}"));
+        report.line(format_args!("\n Clover will run from the following input:-\n\n{deck}\n"));
         warnings.iter().for_each(|warning| report.line(format_args!(" Warning: {warning}")));
         report.line(" Problem initialised and generated");
         report
@@ -52,11 +44,8 @@ impl CloverOut {
         let header: String = COLUMNS.iter().map(|title| format!("{title:>16}")).collect();
         let values: String =
             totals.0.iter().map(|&(_, value)| format!("{:>16}", exponential(value, 4))).collect();
-        self.line(format_args!(
-            "\n Time {}\n{:13}{header}\n step:{step:7}{values}\n",
-            listed(time),
-            ""
-        ));
+        let time = listed(time);
+        self.line(format_args!("\n Time {time}\n{:13}{header}\n step:{step:7}{values}\n", ""));
     }
 
     /// CloverLeaf counts cells from 1.
@@ -72,8 +61,8 @@ impl CloverOut {
             Control::Rise => "rise",
             Control::Maximum | Control::EndTime => "max",
         };
-        let ([i, j], [x, y]) =
-            (record.cell.map(|index| index + 1), centre.map(|along| scientific(along, 2)));
+        let [i, j] = record.cell.map(|index| index + 1);
+        let [x, y] = centre.map(|along| scientific(along, 2));
         self.line(format_args!(
             " Step {:7} time {:11.7} control    {control:<8} timestep  {:>9}{i:8},{j:8} x {x:>9} y {y:>9}",
             record.step,
@@ -92,26 +81,17 @@ impl CloverOut {
 
     pub fn completion(&mut self, wall_clock: Duration, first_step_overhead: f64) {
         self.line("\n Calculation complete\n Clover is finishing");
-        self.line(format_args!(
-            " Wall clock {}\n First step overhead {}",
-            listed(wall_clock.as_secs_f64()),
-            listed(first_step_overhead)
-        ));
+        let [wall_clock, overhead] = [wall_clock.as_secs_f64(), first_step_overhead].map(listed);
+        self.line(format_args!(" Wall clock {wall_clock}\n First step overhead {overhead}"));
     }
 
     pub fn profile(&mut self, wall_clock: Duration, rows: &[(&str, Duration)]) {
         let total: Duration = rows.iter().map(|row| row.1).sum();
         self.line("\nProfiler Output                 Time            Percentage");
-        for (name, time) in rows
-            .iter()
-            .copied()
-            .chain([("Total", total), ("The Rest", wall_clock.saturating_sub(total))])
-        {
-            self.line(format_args!(
-                "{name:<22}:{:16.4}{:16.4}",
-                time.as_secs_f64(),
-                100.0 * time.div_duration_f64(wall_clock)
-            ));
+        let sums = [("Total", total), ("The Rest", wall_clock.saturating_sub(total))];
+        for (name, time) in rows.iter().chain(&sums) {
+            let percent = 100.0 * time.div_duration_f64(wall_clock);
+            self.line(format_args!("{name:<22}:{:16.4}{percent:16.4}", time.as_secs_f64()));
         }
     }
 }

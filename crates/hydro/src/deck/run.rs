@@ -2,11 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use haloflux_core::grid::{Grid, Region};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Result, Timings, timed};
 use haloflux_io::checkpoint::SolverState;
-use haloflux_io::{FieldInfo, GridFields, Placement, View};
+use haloflux_io::{GridFields, Placement, View};
 use haloflux_run::{Context, Description, Diagnostics, Hooks, Solver, Status, Summary, Verdict};
 
 use super::Deck;
@@ -27,21 +26,21 @@ pub(super) struct DeckRun<'a> {
     totals: Diagnostics,
     /// When the first step began, and the solver's timings then.
     start: Option<(Instant, Timings)>,
-    /// The step that it started from, and the seconds of the two after that.
-    resumed_at: u64,
+    /// The step of the checkpoint that it resumed from, if any.
+    resumed_at: Option<u64>,
+    /// The seconds of the first two steps that it made.
     first_steps: [f64; 2],
     /// The time from the start to the end of the last check.
     until_last_check: Duration,
     has_visits: bool,
-    is_resumed: bool,
     summary_time: Duration,
 }
 
 impl<'a> DeckRun<'a> {
     /// Collective.
     pub fn new(deck: &Deck, context: &Context<'a>) -> Result<Self> {
-        let (mut hydro, is_profiled) =
-            (deck.set_up(context)?, deck.settings.is_set(Scope::Deck, "profiler_on"));
+        let mut hydro = deck.set_up(context)?;
+        let is_profiled = deck.settings.is_set(Scope::Deck, "profiler_on");
         if is_profiled {
             hydro.start_profile();
         }
@@ -58,8 +57,7 @@ impl<'a> DeckRun<'a> {
             is_profiled,
             totals: Diagnostics::default(),
             start: None,
-            resumed_at: 0,
-            is_resumed: false,
+            resumed_at: None,
             first_steps: [0.0; 2],
             until_last_check: Duration::ZERO,
             has_visits: deck.settings.count("visit_frequency") > 0,
@@ -91,14 +89,11 @@ impl<'a> DeckRun<'a> {
 
     /// Rank 0's times, under CloverLeaf's names. One loop does its viscosity and its predictor.
     fn profile(&mut self, wall_clock: Duration, summary: &Summary) {
-        let (before, now) =
-            (self.start.map(|start| start.1).unwrap_or_default(), self.hydro.status().timings);
+        let before = self.start.map(|start| start.1).unwrap_or_default();
+        let now = self.hydro.status().timings;
         let (frames, phases) = self.hydro.profile();
-        let output = summary
-            .seconds
-            .iter()
-            .find(|(name, _)| *name == "output")
-            .map_or(0.0, |(_, spread)| spread.most);
+        let output = summary.seconds.iter().find(|(name, _)| *name == "output");
+        let output = output.map_or(0.0, |(_, spread)| spread.most);
         let of = |phase: ProfiledPhase| phases[phase as usize];
         let rows = [
             ("Timestep", of(ProfiledPhase::Limits) + (now.reduce - before.reduce)),
@@ -123,7 +118,7 @@ impl<'a> DeckRun<'a> {
 
 impl Solver for DeckRun<'_> {
     fn view(&self) -> View<'_> {
-        View::Grid(self)
+        self.hydro.view()
     }
 
     fn description(&self) -> &Description {
@@ -135,22 +130,21 @@ impl Solver for DeckRun<'_> {
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
-        let (cells, Placement { origin, spacing, .. }) =
-            (self.description.updates_per_step as f64, self.placement());
+        let cells = self.description.updates_per_step as f64;
+        let Placement { origin, spacing, .. } = self.hydro.placement();
         let (start, _) =
             *self.start.get_or_insert_with(|| (Instant::now(), self.hydro.status().timings));
         for _ in 0..steps {
             let before = start.elapsed().as_secs_f64();
             let Some(record) = self.hydro.make_step()? else { break };
             let after = start.elapsed().as_secs_f64();
-            let made = record.step - self.resumed_at;
+            let made = record.step - self.resumed_at.unwrap_or(0);
             if let Some(first) = self.first_steps.get_mut(made as usize - 1) {
                 *first = after - before;
             }
-            self.report.step(
-                &record,
-                [0, 1].map(|axis| origin[axis] + (record.cell[axis] as f64 + 0.5) * spacing[axis]),
-            );
+            let centre =
+                |axis: usize| origin[axis] + (record.cell[axis] as f64 + 0.5) * spacing[axis];
+            self.report.step(&record, [0, 1].map(centre));
             self.report.speed(after, [after / (made as f64 * cells), (after - before) / cells]);
         }
         Ok(())
@@ -158,7 +152,7 @@ impl Solver for DeckRun<'_> {
 
     fn diagnose(&mut self) -> Result<Diagnostics> {
         self.totals = timed(&mut self.summary_time, || self.hydro.diagnose())?;
-        let is_reported = self.is_resumed && self.step() == self.resumed_at;
+        let is_reported = self.resumed_at == Some(self.step());
         if self.step().is_multiple_of(self.summary_frequency) && !is_reported {
             self.report.totals(self.step(), self.time(), &self.totals);
         }
@@ -176,12 +170,11 @@ impl Solver for DeckRun<'_> {
 
     fn state(&mut self, state: &mut SolverState) -> Result<()> {
         self.hydro.state(state)?;
-        if let Some(contents) = state.restoring() {
+        if let Some(step) = state.restoring().map(|contents| contents.step) {
             // The report goes on in a file that has its heading already.
             self.report.take();
-            self.report
-                .line(format_args!(" Resumed from the checkpoint of step {}", contents.step));
-            (self.is_resumed, self.resumed_at) = (true, contents.step);
+            self.report.line(format_args!(" Resumed from the checkpoint of step {step}"));
+            self.resumed_at = Some(step);
         }
         Ok(())
     }
@@ -203,47 +196,23 @@ impl Hooks for DeckRun<'_> {
             return None;
         }
         if let Some(cause) = &summary.stopped {
-            self.report.line(format_args!(
-                "\n Stopped by {cause} after step {}, with a checkpoint",
-                self.step()
-            ));
+            let step = self.step();
+            self.report.line(format!("\n Stopped by {cause} after step {step}, with a checkpoint"));
             return None;
         }
         // Scripts take this for the run time, so a picture that the deck never asked for is left out.
-        let (wall_clock, verdict) =
-            (if self.has_visits { self.elapsed() } else { self.until_last_check }, self.verdict());
+        let wall_clock = if self.has_visits { self.elapsed() } else { self.until_last_check };
+        let verdict = self.verdict();
         self.report.totals(self.step(), self.time(), &self.totals);
         if let Some(verdict) = &verdict {
             // CloverLeaf's file has this slip, and scripts may match it.
-            self.report.line(
-                verdict
-                    .report
-                    .trim_end()
-                    .replace("This test is considered NOT", "This is test is considered NOT"),
-            );
+            let (correct, slip) = ("This test is considered NOT", "This is test is considered NOT");
+            self.report.line(verdict.report.trim_end().replace(correct, slip));
         }
         self.report.completion(wall_clock, self.first_steps[0] - self.first_steps[1]);
         if self.is_profiled && self.start.is_some() {
             self.profile(wall_clock, summary);
         }
         verdict
-    }
-}
-
-impl GridFields for DeckRun<'_> {
-    fn grid(&self) -> &Grid {
-        self.hydro.grid()
-    }
-
-    fn placement(&self) -> Placement {
-        self.hydro.placement()
-    }
-
-    fn fields(&self) -> &[FieldInfo] {
-        self.hydro.fields()
-    }
-
-    fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
-        self.hydro.read_row(field, row, values);
     }
 }

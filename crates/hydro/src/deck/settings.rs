@@ -1,6 +1,7 @@
 //! What a deck sets, and the problem that this stands for.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use haloflux_core::grid::Domain;
@@ -10,7 +11,7 @@ use haloflux_input::{nearest, suggest};
 
 use super::keywords::{Keyword, KeywordValue, Scope, require_2d, state_number};
 use super::test_problems::TestProblem;
-use super::words::excerpt;
+use super::words::{error_at, excerpt};
 use crate::cell_geometry::{CellGeometry, require_distinct_nodes};
 use crate::layers::{Heat, Layer, LayerShape};
 use crate::physics::stability::USUAL_CFL;
@@ -100,7 +101,7 @@ impl DeckSettings {
         let &KeywordValue::Real(value) = self.value(scope, name) else {
             unreachable!("`{name}` takes a real")
         };
-        within(name, value, range).map_err(|error| self.blame(scope, &[name], &error))
+        within(name, value, range).map_err(|error| self.blame(scope, &[name], error))
     }
 
     fn geometry(&self, state: u64) -> &str {
@@ -111,21 +112,13 @@ impl DeckSettings {
     }
 
     /// `problem`, at the first of these keywords that is set, or else at their state or file.
-    fn blame(
-        &self,
-        scope: Scope,
-        names: &[&'static str],
-        problem: &dyn std::fmt::Display,
-    ) -> Error {
-        let origin = names
-            .iter()
-            .find_map(|&name| self.values.get(&(scope, name)))
-            .map(|(_, origin)| origin);
+    fn blame(&self, scope: Scope, names: &[&'static str], problem: impl Display) -> Error {
+        let set = names.iter().find_map(|&name| self.values.get(&(scope, name)));
         let fallback = match scope {
             Scope::State(number) => &self.states[&number],
             Scope::Deck => &self.name,
         };
-        Error::Input(format!("{problem}\n --> {}", origin.unwrap_or(fallback)))
+        error_at(set.map_or(fallback, |(_, origin)| origin), problem)
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -143,16 +136,13 @@ impl DeckSettings {
     fn geometry_warning(&self, state: u64) -> Option<String> {
         let geometry = self.geometry(state);
         let Some((_, needed)) = GEOMETRIES.iter().find(|known| known.0 == geometry) else {
+            let shown = excerpt(geometry, 40);
             let cause = match nearest(geometry, &GEOMETRIES.map(|known| known.0)) {
                 _ if geometry.is_empty() => "it has no `geometry`".to_owned(),
-                Some(guess) => format!(
-                    "its geometry `{}` is unknown; did you mean `{guess}`?",
-                    excerpt(geometry, 40)
-                ),
-                None => format!(
-                    "its geometry `{}` is none of rectangle, circle and point",
-                    excerpt(geometry, 40)
-                ),
+                Some(guess) => {
+                    format!("its geometry `{shown}` is unknown; did you mean `{guess}`?")
+                }
+                None => format!("its geometry `{shown}` is none of rectangle, circle and point"),
             };
             return Some(format!("state {state} paints nothing: {cause}"));
         };
@@ -165,17 +155,14 @@ impl DeckSettings {
 
     pub fn problem(&self) -> Result<Problem> {
         let cells = ["x_cells", "y_cells"].map(|name| self.count(name) as usize);
-        let culprit = if cells[0] == 0 || cells[1] > 0 && cells[0] > cells[1] {
-            "x_cells"
-        } else {
-            "y_cells"
-        };
+        let blames_x = cells[0] == 0 || cells[1] > 0 && cells[0] > cells[1];
+        let culprit = if blames_x { "x_cells" } else { "y_cells" };
         let domain = Domain::bounded(&cells)
-            .map_err(|error| self.blame(Scope::Deck, &[culprit], &error.at(culprit)))?;
+            .map_err(|error| self.blame(Scope::Deck, &[culprit], error.at(culprit)))?;
         let mut mesh = CellGeometry { dimensions: 2, origin: [0.0; 2], width: [0.0; 2] };
         for (axis, [min, max]) in [["xmin", "xmax"], ["ymin", "ymax"]].into_iter().enumerate() {
-            let (low, high) =
-                (self.real(Scope::Deck, min, ANY)?, self.real(Scope::Deck, max, ANY)?);
+            let low = self.real(Scope::Deck, min, ANY)?;
+            let high = self.real(Scope::Deck, max, ANY)?;
             (mesh.origin[axis], mesh.width[axis]) = (low, (high - low) / cells[axis] as f64);
             let sound = match high > low {
                 true => require_distinct_nodes(max, &mesh, axis),
@@ -184,10 +171,10 @@ impl DeckSettings {
                     format!("must be above `{min}`, which is {}, not {}", exact(low), exact(high)),
                 )),
             };
-            sound.map_err(|error| self.blame(Scope::Deck, &[max, min], &error))?;
+            sound.map_err(|error| self.blame(Scope::Deck, &[max, min], error))?;
         }
         if !self.has_state(1) {
-            return Err(self.blame(Scope::Deck, &[], &"a deck needs `state 1`, which fills the domain, as in `state 1 density=0.2 energy=1.0`"));
+            return Err(self.blame(Scope::Deck, &[], "a deck needs `state 1`, which fills the domain, as in `state 1 density=0.2 energy=1.0`"));
         }
         let layers = self.states.keys().filter_map(|&state| self.layer(state, &mesh).transpose());
         let rise = self.real(Scope::Deck, "timestep_rise", POSITIVE)?;

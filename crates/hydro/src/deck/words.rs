@@ -1,5 +1,9 @@
 //! A deck's lines, as CloverLeaf cuts them into words.
 
+use std::fmt::Display;
+
+use haloflux_core::Error;
+
 /// CloverLeaf drops whatever follows this column.
 pub(super) const LAST_COLUMN: usize = 100;
 
@@ -16,25 +20,27 @@ pub(super) struct DeckLine<'a> {
 }
 
 /// The lines that have words or a `#`.
-pub(super) fn lines(text: &str) -> impl Iterator<Item = DeckLine<'_>> {
+pub(super) fn lines<'a>(text: &'a str) -> impl Iterator<Item = DeckLine<'a>> {
     let is_separator =
         |c: char| matches!(c, '=' | ',' | '\u{feff}') || c.is_whitespace() || c.is_control();
-    let lines =
-        text.lines().flat_map(|line| line.split('\r')).zip(1..).map(move |(text, number)| {
-            let (code, comment) = text.split_at(text.find(['!', ';', '#']).unwrap_or(text.len()));
-            DeckLine {
-                number,
-                text,
-                words: code
-                    .split(is_separator)
-                    .filter(|word| !word.is_empty())
-                    .map(str::to_lowercase)
-                    .collect(),
-                has_hash: comment.starts_with('#'),
-                is_long: code.trim_end_matches(is_separator).len() > LAST_COLUMN,
-            }
-        });
+    let read = move |(text, number): (&'a str, usize)| {
+        let (code, comment) = text.split_at(text.find(['!', ';', '#']).unwrap_or(text.len()));
+        let words = code.split(is_separator).filter(|word| !word.is_empty());
+        DeckLine {
+            number,
+            text,
+            words: words.map(str::to_lowercase).collect(),
+            has_hash: comment.starts_with('#'),
+            is_long: code.trim_end_matches(is_separator).len() > LAST_COLUMN,
+        }
+    };
+    let lines = text.lines().flat_map(|line| line.split('\r')).zip(1..).map(read);
     lines.filter(|line| !line.words.is_empty() || line.has_hash)
+}
+
+/// An error that points to the line or the override at `origin`.
+pub(super) fn error_at(origin: &str, problem: impl Display) -> Error {
+    Error::Input(format!("{problem}\n --> {origin}"))
 }
 
 /// The start of a long text, for a message.

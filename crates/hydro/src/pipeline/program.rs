@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::reach::{TileSpan, reaches};
-use super::stages::{Pipeline, StageOutput};
+use super::stages::{Pipeline, PipelineStage, StageOutput};
 use crate::sides::GhostSource;
 
 /// Values kept on each side of a row: the halo, a whole vector, and a stencil's reach.
@@ -83,25 +83,23 @@ impl RowPlanner<'_> {
         if let Some(&first) = self.computed.get(&(stage, row)) {
             return first;
         }
-        let description = &self.stages.0[stage];
-        let reads = description
-            .reads
-            .iter()
-            .map(|&(quantity, [x, y])| (self.value(quantity, row + y), x))
-            .collect();
+        let PipelineStage { reads, writes, .. } = &self.stages.0[stage];
+        let reads =
+            reads.iter().map(|&(output, [x, y])| (self.value(output, row + y), x)).collect();
         let instruction = Instruction::Run {
             stage: stage as u8,
             row: row.try_into().expect("a tile's height is bounded"),
         };
-        let first = self.plan(instruction, reads, description.writes.len());
+        let first = self.plan(instruction, reads, writes.len());
         self.computed.insert((stage, row), first);
         first
     }
 
-    fn value(&mut self, quantity: StageOutput, row: i64) -> RowNumber {
-        let image = self.span.ends.image(self.stages.role(quantity, 1), row);
+    fn value(&mut self, output: StageOutput, row: i64) -> RowNumber {
+        let [_, centring] = self.stages.0[output.stage].writes[output.nth];
+        let image = self.span.ends.image(centring, row);
         let value =
-            self.compute(quantity.stage, image.map_or(row, |image| image.source)) + quantity.nth;
+            self.compute(output.stage, image.map_or(row, |image| image.source)) + output.nth;
         let (instruction, reads) = match image {
             Some(GhostSource { is_negated: true, .. }) => (Instruction::Negate, vec![(value, 0)]),
             Some(GhostSource { is_impeded: true, .. }) => {
@@ -138,11 +136,8 @@ fn assign_slots(planned: &[Planned], values: usize, stride: usize) -> Program {
     let (mut slot_of, mut free) = (vec![0; values], Vec::new());
     let mut program = Program { instructions: Vec::new(), operands: Vec::new(), slots: 0 };
     for (nth, Planned { instruction, reads, writes }) in planned.iter().enumerate() {
-        let mut ending: Vec<RowNumber> = reads
-            .iter()
-            .map(|read| read.0)
-            .filter(|&value| last_read[value] == Some(nth))
-            .collect();
+        let mut ending = Vec::from_iter(reads.iter().map(|read| read.0));
+        ending.retain(|&value| last_read[value] == Some(nth));
         ending.sort_unstable();
         ending.dedup();
         // A loop may overwrite a row that it reads, unless it looks back along it.
@@ -163,9 +158,8 @@ fn assign_slots(planned: &[Planned], values: usize, stride: usize) -> Program {
             u16::try_from((slot_of[value] * stride + MARGIN) as i64 + x)
                 .expect("a tile's width is bounded")
         };
-        program
-            .operands
-            .extend(reads.iter().copied().chain(writes.iter().map(|&value| (value, 0))).map(place));
+        let operands = reads.iter().copied().chain(writes.iter().map(|&value| (value, 0)));
+        program.operands.extend(operands.map(place));
         program.instructions.push(*instruction);
     }
     program

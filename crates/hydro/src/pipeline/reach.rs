@@ -74,17 +74,12 @@ pub(super) fn reaches(stages: &Pipeline, span: TileSpan, axis: usize) -> Vec<Sta
             }
         }
         let computed = computed.expect("every stage is needed");
-        for (quantity, offset) in &stage.reads {
-            include(
-                &mut needed[quantity.stage][quantity.nth],
-                computed.start + offset[axis]..computed.end + offset[axis],
-            );
+        for (output, offset) in &stage.reads {
+            let read = computed.start + offset[axis]..computed.end + offset[axis];
+            include(&mut needed[output.stage][output.nth], read);
         }
-        let depth = span.depth;
-        assert!(
-            computed.start >= -depth && computed.end <= span.cells + depth,
-            "the halo is too thin"
-        );
+        let fits = computed.start >= -span.depth && computed.end <= span.cells + span.depth;
+        assert!(fits, "the halo is too thin");
         reaches.push(StageRange { computed, ghosts });
     }
     reaches.reverse();

@@ -47,12 +47,10 @@ impl<'a> TileRun<'a> {
         scratch: &'a mut [f64],
         profile: Option<&'a mut [Duration; ProfiledPhase::COUNT]>,
     ) -> Self {
-        assert!(
-            scratch.len() >= tile.scratch_len()
-                && tile.stride >= tile.cells[0] as usize + 2 * MARGIN
-        );
-        let (upcoming, watch) =
-            (([scratch.as_ptr(); 4], 0), TileWatch::over(tile.origin, tile.cells));
+        assert!(scratch.len() >= tile.scratch_len());
+        assert!(tile.stride >= tile.cells[0] as usize + 2 * MARGIN);
+        let upcoming = ([scratch.as_ptr(); 4], 0);
+        let watch = TileWatch::over(tile.origin, tile.cells);
         Self { tile, state, orders: *orders, scratch, profile, upcoming, watch }
     }
 }

@@ -106,7 +106,7 @@ pub(super) struct StageOutput {
 /// face that of the cell after it.
 pub(super) type Read = (StageOutput, [i64; 2]);
 
-/// A quantity's role along x and along y.
+/// A quantity's centring along x and along y.
 type Kind = [Centring; 2];
 
 const CELL: Kind = [Centring::Cell; 2];
@@ -166,10 +166,6 @@ impl Pipeline {
         stages
     }
 
-    pub fn role(&self, quantity: StageOutput, axis: usize) -> Centring {
-        self.0[quantity.stage].writes[quantity.nth][axis]
-    }
-
     fn step(&mut self, old: GasQuantities, [first, second]: [usize; 2], problem: &Problem) {
         let (remap, is_open) = (problem.remap, problem.ends.iter().any(|ends| ends.has_outlet()));
         let (moved, stress, fluxes) = self.accelerate(old, is_open);
@@ -196,11 +192,8 @@ impl Pipeline {
             self.advect_nodes(velocity, second, [density, mass_flux], remap);
         let mut new = GasQuantities { density, energy, velocity };
         if let Some((first, second)) = first_loss.zip(second_loss) {
-            let [loss] = self.add(
-                StageKind::SpecificLoss,
-                &[here([first.energy, second.energy, second.mass])],
-                [DERIVED],
-            );
+            let reads = [here([first.energy, second.energy, second.mass])];
+            let [loss] = self.add(StageKind::SpecificLoss, &reads, [DERIVED]);
             [new.energy] =
                 self.add(StageKind::Reheat, &[here([new.energy]), corners(loss, 0)], [CELL]);
         }
@@ -237,12 +230,9 @@ impl Pipeline {
         is_open: bool,
     ) -> ([StageOutput; 2], StageOutput, [StageOutput; 2]) {
         let reads = [here([gas.density, gas.energy]), neighbourhood(gas)];
+        let with_impedances = [[Centring::Stress; 2], CELL, CELL];
         let stress = match is_open {
-            true => self.add(
-                StageKind::StressWithImpedance,
-                &reads,
-                [[Centring::Stress; 2], CELL, CELL],
-            )[0],
+            true => self.add(StageKind::StressWithImpedance, &reads, with_impedances)[0],
             false => self.add(StageKind::Stress, &reads, [CELL])[0],
         };
         let reads = [here(gas.velocity), corners(stress, -1), corners(gas.density, -1)];
@@ -290,10 +280,8 @@ impl Pipeline {
         let [node_flux, per_mass, after] = self.add(StageKind::NodeMasses, &reads, [DERIVED; 3]);
         let reads = [here([node_flux]), line(per_mass, 0..2), line(u, -1..3), line(v, -1..3)];
         let [carried_u, carried_v] = self.add(StageKind::CarriedVelocity, &reads, [DERIVED; 2]);
-        let reads = [
-            here([u, v, after]),
-            [node_flux, carried_u, carried_v].map(|link| line(link, -1..1)).concat(),
-        ];
+        let links = [node_flux, carried_u, carried_v].map(|link| line(link, -1..1)).concat();
+        let reads = [here([u, v, after]), links];
         if remap == Remap::Plain {
             return (self.add(StageKind::AdvectNode, &reads, VELOCITY), None);
         }

@@ -73,8 +73,8 @@ pub(crate) struct TileSet {
 
 impl TileSet {
     pub fn new(state: &HydroState, problem: &Problem, threads: usize) -> Self {
-        let (block, ends, depth) =
-            (state.cells.layout().owned(), problem.ends, problem.remap.halo_depth() as i64);
+        let block = state.cells.layout().owned();
+        let (ends, depth) = (problem.ends, problem.remap.halo_depth() as i64);
         if block.is_empty() {
             return Self { tiles: Vec::new(), on_rim: 0, scratch_len: 0 };
         }

@@ -26,8 +26,9 @@ impl Hydro<'_> {
         ([x, y], LIMITS[!claim as usize % LIMITS.len()])
     }
 
-    pub(super) fn greatest(&self, word: i64) -> Result<i64> {
-        Ok(self.context.comm.range(word)?[1])
+    /// Collective. The cell and the limit of the greatest `claim` of any rank.
+    pub(super) fn winner(&self, claim: i64) -> Result<([i64; 2], Control)> {
+        Ok(self.read_claim(self.context.comm.range(claim)?[1]))
     }
 
     /// Collective only if it fails.
@@ -40,15 +41,12 @@ impl Hydro<'_> {
 
     fn find_fault(&self) -> Result<Error> {
         if self.outlook.is_inverted {
-            let claim = self
-                .outlook
-                .findings
-                .inverted
-                .map_or(i64::MIN, |place| self.claim_of(place, Control::Sound));
-            let (cell, _) = self.read_claim(self.greatest(claim)?);
+            let own = self.outlook.findings.inverted;
+            let claim = own.map_or(i64::MIN, |place| self.claim_of(place, Control::Sound));
+            let (cell, _) = self.winner(claim)?;
             return Ok(CellFault::Inverted.error(&self.problem, self.clock.step, cell));
         }
-        let (cell, _) = self.read_claim(self.greatest(self.claim())?);
+        let (cell, _) = self.winner(self.claim())?;
         let [density, energy] = self.context.comm.of_owner(self.cell(cell))?;
         Ok(CellFault::Unsound { density, energy }.error(&self.problem, self.clock.step, cell))
     }

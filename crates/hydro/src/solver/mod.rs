@@ -19,7 +19,7 @@ use crate::physics::GasAndGrid;
 use crate::physics::stability::DEFICIT;
 use crate::pipeline::{Findings, Orders, PassKind, ProfiledPhase};
 use crate::problem::{Problem, Remap};
-use crate::state::{DENSITY, ENERGY, HydroState};
+use crate::state::{HydroState, StateField};
 use crate::stepper::Stepper;
 use crate::time_step::{EndRule, StepRecord};
 use crate::totals::state_hash;
@@ -100,7 +100,7 @@ impl<'a> Hydro<'a> {
         }
         let tick = rules.next(start, self.full_step, self.outlook.squared_rate);
         if tick.full_step < rules.floor(start) {
-            let (cell, control) = self.read_claim(self.greatest(self.claim())?);
+            let (cell, control) = self.winner(self.claim())?;
             let (time_step, control) = (tick.full_step, tick.cap.unwrap_or(control));
             return Err(CellFault::Stagnant { time_step, floor: rules.floor(start), control }
                 .error(&self.problem, tick.clock.step, cell));
@@ -111,13 +111,8 @@ impl<'a> Hydro<'a> {
         self.repair()?;
         self.require_sound()?;
         let control = tick.cap.unwrap_or(control);
-        Ok(Some(StepRecord {
-            step: tick.clock.step,
-            start_time: start.time,
-            time_step: tick.time_step,
-            control,
-            cell,
-        }))
+        let (step, time_step) = (tick.clock.step, tick.time_step);
+        Ok(Some(StepRecord { step, start_time: start.time, time_step, control, cell }))
     }
 
     /// Collective. Mass, energy and the like, now.
@@ -127,22 +122,12 @@ impl<'a> Hydro<'a> {
 
     /// The density and the specific internal energy of a cell that this rank owns.
     pub fn cell(&self, [x, y]: [i64; 2]) -> Option<[f64; 2]> {
-        let cells = &self.state.cells;
-        cells
-            .layout()
-            .owned()
-            .contains([x, y, 0])
-            .then(|| [DENSITY, ENERGY].map(|component| cells[(component, [x, y, 0])]))
+        self.state.owned_values(StateField::Cells, [x, y, 0])
     }
 
     /// The velocity of a node that this rank owns. A cell has the index of its low corner.
     pub fn node(&self, [x, y]: [i64; 2]) -> Option<[f64; 2]> {
-        let nodes = &self.state.nodes;
-        nodes
-            .layout()
-            .owned()
-            .contains([x, y, 0])
-            .then(|| [0, 1].map(|axis| nodes[(axis, [x, y, 0])]))
+        self.state.owned_values(StateField::Nodes, [x, y, 0])
     }
 
     pub(crate) fn start_profile(&mut self) {
@@ -169,27 +154,17 @@ impl<'a> Hydro<'a> {
     /// pass's reduction, so that a step needs only one.
     fn pass(&mut self, pass: PassKind, dt: f64) -> Result<([i64; 2], Control)> {
         let is_timed = self.is_profiled && self.clock.step % STEPS_PER_SAMPLE < 2;
-        let (orders, claim) = (
-            Orders {
-                pass,
-                dt,
-                constants: self.constants,
-                simd: self.context.tuning.simd,
-                is_timed,
-            },
-            self.claim(),
-        );
+        let simd = self.context.tuning.simd;
+        let orders = Orders { pass, dt, constants: self.constants, simd, is_timed };
+        let claim = self.claim();
         let (findings, [rate, inverted, claim]) =
             self.stepper.pass(&mut self.state, &orders, |findings| {
                 // Numbers that are not negative have the order of their bits.
                 let rate = findings.strictest.map_or(0.0, |(rate, ..)| rate);
                 [rate.to_bits() as i64, findings.inverted.is_some().into(), claim]
             })?;
-        self.outlook = Outlook {
-            squared_rate: f64::from_bits(rate as u64),
-            is_inverted: inverted == 1,
-            findings,
-        };
+        let squared_rate = f64::from_bits(rate as u64);
+        self.outlook = Outlook { squared_rate, is_inverted: inverted == 1, findings };
         Ok(self.read_claim(claim))
     }
 }
