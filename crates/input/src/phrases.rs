@@ -4,11 +4,8 @@ use haloflux_core::grid::{Axis, BoxSide};
 
 /// A number with all its digits, in the shorter of its two forms.
 pub fn exact(number: f64) -> String {
-    if number == 0.0 || (1e-4..1e9).contains(&number.abs()) {
-        number.to_string()
-    } else {
-        format!("{number:e}")
-    }
+    let is_plain = number == 0.0 || (1e-4..1e9).contains(&number.abs());
+    if is_plain { number.to_string() } else { format!("{number:e}") }
 }
 
 /// A number to six digits, in the shorter of its two forms.

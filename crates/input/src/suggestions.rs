@@ -13,10 +13,8 @@ pub fn nearest<'a>(word: &str, choices: &[&'a str]) -> Option<&'a str> {
     let similarity =
         |choice: &str| strsim::jaro_winkler(&word.to_lowercase(), &choice.to_lowercase());
     let is_one_slip = |choice: &str| word.len() > 2 && strsim::osa_distance(word, choice) == 1;
-    let likely = choices
-        .iter()
-        .filter(|choice| similarity(choice) > LEAST_SIMILARITY || is_one_slip(choice));
-    likely.copied().max_by(|a, b| similarity(a).total_cmp(&similarity(b)))
+    let is_likely = |choice: &&str| similarity(choice) > LEAST_SIMILARITY || is_one_slip(choice);
+    choices.iter().copied().filter(is_likely).max_by(|a, b| similarity(a).total_cmp(&similarity(b)))
 }
 
 /// The end of a message about an unknown `word`: the nearest of the `choices`, and all of them.

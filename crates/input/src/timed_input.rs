@@ -78,9 +78,9 @@ impl TimedInput {
         let all = |change: &dyn Fn(&Expression) -> Expression| {
             Vec::from_iter(self.formulas.iter().map(change))
         };
-        let peaks = self.signals().flat_map(|(formula, point)| {
+        let peaks = self.signals().map(|(formula, point)| {
             let [least, most] = formula.extremes(point, [0.0, end.unwrap_or(FOREVER)]);
-            [if -least.1 > 1.001 * most.1 { least } else { most }]
+            if -least.1 > 1.001 * most.1 { least } else { most }
         });
         let highest = peaks
             .filter(|peak| peak.1.is_finite())

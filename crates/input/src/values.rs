@@ -44,13 +44,8 @@ fn require(key: &str, value: f64, is_fit: bool, wanted: impl Display) -> Result<
 
 /// Fails unless a list has an entry for each axis.
 pub fn require_axes(key: &str, entries: usize, dimensions: usize) -> Result<()> {
-    match entries == dimensions {
-        true => Ok(()),
-        false => Err(Error::setting(
-            key,
-            format!("needs one entry for each axis: {dimensions}, not {entries}"),
-        )),
-    }
+    let problem = || format!("needs one entry for each axis: {dimensions}, not {entries}");
+    if entries == dimensions { Ok(()) } else { Err(Error::setting(key, problem())) }
 }
 
 /// One finite number for each axis, padded with zeros.

@@ -49,14 +49,11 @@ impl VectorExpression for [Expression] {
 
     fn separated(&self) -> Option<(Vec<Expression>, Expression)> {
         let factors: Vec<_> = self.iter().map(Expression::separated).collect::<Option<_>>()?;
-        let mut pulses = factors
-            .iter()
-            .filter(|[shape, _]| shape.constant() != Some(0.0))
-            .map(|[_, pulse]| pulse);
+        let nonzero = factors.iter().filter(|[shape, _]| shape.constant() != Some(0.0));
+        let mut pulses = nonzero.map(|[_, pulse]| pulse);
         let pulse = pulses.next().cloned().unwrap_or(1.0.into());
-        pulses
-            .all(|other| *other == pulse)
-            .then(|| (factors.iter().map(|[shape, _]| shape.clone()).collect(), pulse))
+        let is_shared = pulses.all(|other| *other == pulse);
+        is_shared.then(|| (factors.iter().map(|[shape, _]| shape.clone()).collect(), pulse))
     }
 
     fn listed(&self) -> String {
@@ -120,10 +117,8 @@ impl KeyedFormula {
         let values = self.components.value(point, time);
         let Some(value) = values.iter().find(|value| !value.is_finite()) else { return Ok(values) };
         let place = phrases::point(&point);
-        Err(Error::setting(
-            &self.key,
-            format!("must be finite, not {value} at {place} and t = {time}"),
-        ))
+        let problem = format!("must be finite, not {value} at {place} and t = {time}");
+        Err(Error::setting(&self.key, problem))
     }
 }
 

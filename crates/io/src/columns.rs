@@ -4,7 +4,7 @@ use std::path::Path;
 
 use haloflux_core::{Error, Result};
 
-use crate::read_bytes;
+use crate::files::{bad_input, read_bytes};
 use crate::text::decode;
 
 /// The cells of a CSV file. They are parted by commas, semicolons or tabs, and may be quoted. Empty
@@ -24,14 +24,12 @@ const MOST_BYTES: u64 = 256 << 20;
 impl Columns {
     /// Reads a file in UTF-8 or UTF-16, plain or gzipped.
     pub fn read(path: &Path) -> Result<Self> {
-        let refuse =
-            |reason: &str| Error::Input(format!("cannot read {}: {reason}", path.display()));
-        let bytes = read_bytes(path, MOST_BYTES).map_err(|cause| refuse(&cause.to_string()))?;
+        let bytes = read_bytes(path, MOST_BYTES).map_err(|cause| bad_input(path, cause))?;
         if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(&[0xd0, 0xcf, 0x11, 0xe0]) {
-            return Err(refuse("it is a spreadsheet's own format: save it as CSV"));
+            return Err(bad_input(path, "it is a spreadsheet's own format: save it as CSV"));
         }
         match decode(&bytes) {
-            text if text.contains('\0') => Err(refuse("it is not a text file")),
+            text if text.contains('\0') => Err(bad_input(path, "it is not a text file")),
             text => Self::parse(&path.display().to_string(), &text),
         }
     }
@@ -108,10 +106,8 @@ impl Columns {
                     true => "numbers with a decimal comma need quotes, or semicolons between them",
                     false => "the file may be cut short",
                 };
-                return Err(refuse(format!(
-                    "it has {} cells under {width} headings: {hint}",
-                    cells.len()
-                )));
+                let count = cells.len();
+                return Err(refuse(format!("it has {count} cells under {width} headings: {hint}")));
             }
             let (heading, cell) = (&self.headings[column], cells.get(column).unwrap_or_default());
             let problem = match (mark, readings(cell)) {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use flate2::read::MultiGzDecoder;
 use haloflux_core::{Error, Result};
 
+pub(crate) const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
 /// A pipe tells no length beforehand, so one that never ends is given up here.
 const MOST_PIPED_BYTES: u64 = 2 << 30;
 /// A gzipped file may unpack to this many times its length, and so many bytes more. Meshes and
@@ -51,6 +52,11 @@ pub fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error + Copy {
     move |cause| Error::System(format!("cannot read {}: {cause}", path.display()))
 }
 
+/// The error for an input that a user has named, and that cannot be read.
+pub(crate) fn bad_input(path: &Path, reason: impl std::fmt::Display) -> Error {
+    Error::Input(format!("cannot read {}: {reason}", path.display()))
+}
+
 /// Reads a file or a pipe of up to `most` bytes, plain or gzipped.
 pub fn read_bytes(path: &Path, most: u64) -> io::Result<Vec<u8>> {
     let too_long = |what: &str, most: u64| {
@@ -76,7 +82,7 @@ pub fn read_bytes(path: &Path, most: u64) -> io::Result<Vec<u8>> {
         true => read(&mut file, about.len(), whole)?,
         false => read(&mut file, 0, ("an input through a pipe", most.min(MOST_PIPED_BYTES)))?,
     };
-    if !bytes.starts_with(&[0x1f, 0x8b, 8]) {
+    if !bytes.starts_with(&GZIP_MAGIC) {
         return Ok(bytes);
     }
     let unpacked = most.min(MOST_EXPANSION[0] * bytes.len() as u64 + MOST_EXPANSION[1]);

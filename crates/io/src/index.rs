@@ -26,8 +26,8 @@ impl SeriesIndex {
 
     pub(crate) fn push(&mut self, entry: &str) -> Result<()> {
         let write = |entry: &str| -> io::Result<()> {
-            let (mut file, text) =
-                (File::options().write(true).open(&self.path)?, [entry, self.closing].concat());
+            let mut file = File::options().write(true).open(&self.path)?;
+            let text = [entry, self.closing].concat();
             file.seek(SeekFrom::Start(self.end))?;
             file.write_all(text.as_bytes())?;
             file.set_len(self.end + text.len() as u64)?;

@@ -74,9 +74,8 @@ impl Inputs {
                 Err(cause) => Some(format!("rank {rank} cannot read {shown}: {cause}")),
             };
             if let Some(fault) = comm.first_text(fault)? {
-                return Err(Error::Input(format!(
-                    "{fault}\nremedy: put the case's files where all nodes share them"
-                )));
+                let remedy = "put the case's files where all nodes share them";
+                return Err(Error::Input(format!("{fault}\nremedy: {remedy}")));
             }
         }
         Ok(())
@@ -105,8 +104,7 @@ impl Inputs {
 
     /// Holds what was read from `file` for the next [`take`](Self::take).
     pub fn keep<T: Any + Send>(&self, file: &Path, contents: T) {
-        let mut kept = locked(&self.kept);
-        kept.insert(file.to_owned(), Box::new(contents));
+        locked(&self.kept).insert(file.to_owned(), Box::new(contents));
     }
 
     /// What is kept of `file`, or else what `read` makes of its path.

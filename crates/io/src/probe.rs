@@ -21,10 +21,9 @@ pub fn probe(
     let mask = source.fields().iter().position(|info| info.kind == FieldKind::Mask);
     if let Some(mask) = mask.filter(|_| kind == FieldKind::Scalar) {
         let solids = at_corners(comm, source, mask, &corners)?;
-        corners
-            .iter_mut()
-            .zip(solids.chunks(8))
-            .for_each(|(corners, solids)| leave_out(corners, solids));
+        for (corners, solids) in corners.iter_mut().zip(solids.chunks(8)) {
+            leave_out(corners, solids);
+        }
     }
     let (values, components) = (at_corners(comm, source, field, &corners)?, kind.components());
     let interpolate = |(corners, values): (&ProbeCorners, &[f64])| {
@@ -61,10 +60,9 @@ fn leave_out(corners: &mut ProbeCorners, solids: &[f64]) {
     let fluid: f64 =
         corners.iter().zip(solids).map(|(corner, solid)| corner.1 * (1.0 - solid)).sum();
     if fluid > 0.0 && solids.contains(&1.0) {
-        corners
-            .iter_mut()
-            .zip(solids)
-            .for_each(|(corner, solid)| corner.1 *= (1.0 - solid) / fluid);
+        for (corner, solid) in corners.iter_mut().zip(solids) {
+            corner.1 *= (1.0 - solid) / fluid;
+        }
     }
 }
 

@@ -74,24 +74,20 @@ impl FileArray {
     pub fn batches(&self) -> impl Iterator<Item = WriteBatch> {
         let longest = (BATCH_BYTES / self.item_bytes) as i64;
         let cut = move |row: Region| {
-            row.range(0)
-                .step_by(longest as usize)
-                .map(move |x| row.with_range(0, x..row.hi[0].min(x + longest)))
+            let starts = row.range(0).step_by(longest as usize);
+            starts.map(move |x| row.with_range(0, x..row.hi[0].min(x + longest)))
         };
         let mut pieces = self.owned.rows().flat_map(cut).peekable();
         std::iter::from_fn(move || {
             let mut batch = WriteBatch::default();
             // Short rows cost more in these lists than in data.
             let fits = |batch: &WriteBatch, row: &Region| {
-                batch.rows.is_empty()
-                    || batch.bytes + row.len() * self.item_bytes + 64 * batch.rows.len()
-                        <= BATCH_BYTES
+                let bytes = batch.bytes + row.len() * self.item_bytes + 64 * batch.rows.len();
+                batch.rows.is_empty() || bytes <= BATCH_BYTES
             };
             while let Some(row) = pieces.next_if(|row| fits(&batch, row)) {
-                let (start, bytes) = (
-                    self.start + self.domain.id(row.lo) * self.item_bytes as u64,
-                    row.len() * self.item_bytes,
-                );
+                let start = self.start + self.domain.id(row.lo) * self.item_bytes as u64;
+                let bytes = row.len() * self.item_bytes;
                 match batch.extents.last_mut() {
                     Some(last) if last.end == start => last.end += bytes as u64,
                     _ => batch.extents.push(start..start + bytes as u64),
@@ -123,11 +119,8 @@ impl SharedFile<'_> {
     ) -> Result<()> {
         let write = || {
             comm.on_root(|| reserve(partial, len).map_err(Error::writing(path)))?;
-            let mut shared = SharedFile {
-                comm,
-                path,
-                file: comm.agree(named(path, open(comm, partial, writers)))?,
-            };
+            let file = comm.agree(named(path, open(comm, partial, writers)))?;
+            let mut shared = SharedFile { comm, path, file };
             let filled = fill(&mut shared).and_then(|found| shared.sync().map(|()| found));
             let closed = comm.agree(named(path, shared.file.close()));
             approve(filled.and_then(|found| closed.map(|()| found))?)?;
@@ -161,11 +154,8 @@ impl SharedFile<'_> {
             bytes.resize(batch.bytes, 0);
             let mut rest = &mut bytes[..];
             for &row in &batch.rows {
-                fill(
-                    row,
-                    rest.split_off_mut(..row.len() * array.item_bytes)
-                        .expect("the batch holds its rows"),
-                );
+                let len = row.len() * array.item_bytes;
+                fill(row, rest.split_off_mut(..len).expect("the batch holds its rows"));
             }
             self.write(&batch.extents, &bytes)?;
         }
@@ -177,10 +167,8 @@ impl SharedFile<'_> {
         start: u64,
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<()> {
-        let mut stream = BufWriter::with_capacity(
-            BATCH_BYTES,
-            RankStream { file: self, next: start, failure: None },
-        );
+        let stream = RankStream { file: self, next: start, failure: None };
+        let mut stream = BufWriter::with_capacity(BATCH_BYTES, stream);
         let filled = fill(&mut stream).and_then(|()| stream.flush());
         if let Some(failure) = stream.into_parts().0.failure {
             return Err(failure);
@@ -261,10 +249,8 @@ fn reserve(path: &Path, len: u64) -> io::Result<()> {
 pub fn free_bytes(path: &Path) -> Option<u64> {
     #[cfg(unix)]
     {
-        let room = std::path::absolute(path)
-            .ok()?
-            .ancestors()
-            .find_map(|place| rustix::fs::statvfs(place).ok())?;
+        let path = std::path::absolute(path).ok()?;
+        let room = path.ancestors().find_map(|place| rustix::fs::statvfs(place).ok())?;
         (room.f_blocks > 0).then(|| room.f_bavail.saturating_mul(room.f_frsize))
     }
     #[cfg(not(unix))]
@@ -277,10 +263,8 @@ fn open<'a>(
     writers: Writers,
 ) -> Result<Box<dyn CollectiveFile + 'a>> {
     let own = || {
-        Ok(OwnHandle {
-            file: File::options().write(true).open(path).map_err(Error::writing(path))?,
-            path: path.to_owned(),
-        })
+        let file = File::options().write(true).open(path).map_err(Error::writing(path))?;
+        Ok(OwnHandle { file, path: path.to_owned() })
     };
     Ok(match writers {
         Writers::All => match comm.open_file(path)? {
@@ -302,9 +286,8 @@ struct OwnHandle {
 impl CollectiveFile for OwnHandle {
     fn write(&mut self, extents: &[Range<u64>], mut bytes: &[u8]) -> Result<()> {
         let mut write = |extent: &Range<u64>| {
-            let part = bytes
-                .split_off(..(extent.end - extent.start) as usize)
-                .expect("the bytes fill the extents");
+            let len = (extent.end - extent.start) as usize;
+            let part = bytes.split_off(..len).expect("the bytes fill the extents");
             self.file.seek(SeekFrom::Start(extent.start))?;
             self.file.write_all(part)
         };
@@ -330,20 +313,17 @@ impl CollectiveFile for ThroughRoot<'_> {
         // One message: the number of extents, their ends, and their bytes.
         let ends = extents.iter().flat_map(|extent| [extent.start, extent.end]);
         let head: Vec<u64> = std::iter::once(extents.len() as u64).chain(ends).collect();
+        let message = [bytemuck::cast_slice(&head), bytes].concat();
         let mut outcome = Ok(());
-        self.comm.gather_in_turn(
-            &[bytemuck::cast_slice(&head), bytes].concat(),
-            &mut |_, part| {
-                let word = |n: usize| bytemuck::pod_read_unaligned::<u64>(&part[8 * n..][..8]);
-                let count = word(0) as usize;
-                let extents: Vec<_> =
-                    (0..count).map(|n| word(2 * n + 1)..word(2 * n + 2)).collect();
-                // The others wait for their turns, so a failure cannot end the gather.
-                if let (Some(root), Ok(())) = (&mut self.root, &outcome) {
-                    outcome = root.write(&extents, &part[8 * (2 * count + 1)..]);
-                }
-            },
-        )?;
+        self.comm.gather_in_turn(&message, &mut |_, part| {
+            let word = |n: usize| bytemuck::pod_read_unaligned::<u64>(&part[8 * n..][..8]);
+            let count = word(0) as usize;
+            let extents: Vec<_> = (0..count).map(|n| word(2 * n + 1)..word(2 * n + 2)).collect();
+            // The others wait for their turns, so a failure cannot end the gather.
+            if let (Some(root), Ok(())) = (&mut self.root, &outcome) {
+                outcome = root.write(&extents, &part[8 * (2 * count + 1)..]);
+            }
+        })?;
         outcome
     }
 

@@ -1,9 +1,11 @@
 use std::borrow::Cow;
-use std::fs;
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use haloflux_core::{Error, Result};
+use haloflux_core::Result;
+
+use crate::files::bad_input;
 
 /// Far more than any case needs. A larger file was named by mistake.
 const MOST_TEXT_BYTES: u64 = 4 << 20;
@@ -11,15 +13,15 @@ const MOST_TEXT_BYTES: u64 = 4 << 20;
 /// Reads a small text file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark.
 pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
-    let read = fs::File::open(path)
-        .and_then(|file| file.take(MOST_TEXT_BYTES + 1).read_to_end(&mut bytes));
-    let refuse = |reason: String| Error::Input(format!("cannot read {}: {reason}", path.display()));
-    if read.map_err(|cause| refuse(cause.to_string()))? as u64 > MOST_TEXT_BYTES {
-        return Err(refuse(format!("a text input has at most {} MiB", MOST_TEXT_BYTES >> 20)));
+    let read =
+        File::open(path).and_then(|file| file.take(MOST_TEXT_BYTES + 1).read_to_end(&mut bytes));
+    if read.map_err(|cause| bad_input(path, cause))? as u64 > MOST_TEXT_BYTES {
+        let reason = format!("a text input has at most {} MiB", MOST_TEXT_BYTES >> 20);
+        return Err(bad_input(path, reason));
     }
     let text = decode(&bytes);
     if text.contains('\0') {
-        return Err(refuse("it is not a text file".into()));
+        return Err(bad_input(path, "it is not a text file"));
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -33,10 +33,8 @@ impl<'a> View<'a> {
                 values
             }
             Self::Mesh(source) => {
-                let nodes = 0..source.share().points.len();
-                nodes
-                    .flat_map(|node| source.read_node(field, node).into_iter().take(width))
-                    .collect()
+                let read = |node| source.read_node(field, node).into_iter().take(width);
+                (0..source.share().points.len()).flat_map(read).collect()
             }
         })
     }

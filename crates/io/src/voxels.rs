@@ -1,12 +1,12 @@
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufReader, ErrorKind, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
 use haloflux_core::grid::Region;
 use haloflux_core::{Error, Result};
 
-const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
+use crate::files::{GZIP_MAGIC, bad_input};
 
 /// A raw voxel sample, plain or gzipped: one byte per voxel, no header, x fastest.
 #[derive(Debug)]
@@ -25,9 +25,8 @@ impl VoxelFile {
     pub fn open(path: &Path, shape: [usize; 3]) -> Result<Self> {
         let open = || -> io::Result<_> {
             if !std::fs::metadata(path)?.is_file() {
-                return Err(io::Error::other(
-                    "each rank seeks its own part, so it must be a regular file",
-                ));
+                let reason = "each rank seeks its own part, so it must be a regular file";
+                return Err(io::Error::other(reason));
             }
             let (file, mut head) = (File::open(path)?, Vec::new());
             (&file).take(GZIP_MAGIC.len() as u64).read_to_end(&mut head)?;
@@ -59,19 +58,18 @@ impl VoxelFile {
         let start_of =
             |row: Region| (row.lo[2] as u64 * ny + row.lo[1] as u64) * nx + row.lo[0] as u64;
         let mut read = || -> io::Result<u64> {
-            let mut source = VoxelStream::new(&self.file, self.is_gzipped)?;
+            let mut stream = VoxelStream::new(&self.file, self.is_gzipped)?;
             let mut voxels = Vec::new();
             for row in (0..region.row_count()).step_by(every).map(|number| region.row(number)) {
-                source.skip_to(start_of(row))?;
-                source.read(row.len(), &mut voxels)?;
+                stream.skip_to(start_of(row))?;
+                stream.read(row.len(), &mut voxels)?;
                 if voxels.len() < row.len() {
                     break;
                 }
                 visit(row, &voxels);
             }
-            source.total_length(
-                MOST_MEASURED * Region::from_shape(self.shape).len() as u64 + (64 << 20),
-            )
+            let sample = Region::from_shape(self.shape).len() as u64;
+            stream.total_length(MOST_MEASURED * sample + (64 << 20))
         };
         self.require_length(read().map_err(|cause| unreadable(&self.path, &cause))?)
     }
@@ -106,13 +104,9 @@ fn guess_at(bytes: u64, voxels: u128) -> String {
 }
 
 fn unreadable(path: &Path, cause: &io::Error) -> Error {
-    let hint = match cause.kind() {
-        io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidInput => {
-            "; it is cut short or damaged"
-        }
-        _ => "",
-    };
-    Error::Input(format!("cannot read {}: {cause}{hint}", path.display()))
+    let is_damaged = matches!(cause.kind(), ErrorKind::UnexpectedEof | ErrorKind::InvalidInput);
+    let hint = if is_damaged { "; it is cut short or damaged" } else { "" };
+    bad_input(path, format!("{cause}{hint}"))
 }
 
 /// The sample's bytes, read forwards only.
@@ -125,13 +119,11 @@ impl<'a> VoxelStream<'a> {
     fn new(mut file: &'a File, is_gzipped: bool) -> io::Result<Self> {
         file.rewind()?;
         let reader = BufReader::new(file);
-        Ok(match is_gzipped {
-            true => Self::Gzipped {
-                reader: Box::new(BufReader::new(MultiGzDecoder::new(reader))),
-                position: 0,
-            },
-            false => Self::Plain { reader, position: 0 },
-        })
+        if !is_gzipped {
+            return Ok(Self::Plain { reader, position: 0 });
+        }
+        let reader = Box::new(BufReader::new(MultiGzDecoder::new(reader)));
+        Ok(Self::Gzipped { reader, position: 0 })
     }
 
     fn skip_to(&mut self, target: u64) -> io::Result<()> {

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnostics::Diagnostics;
+use haloflux_core::grid::Domain;
 use haloflux_input::TimedInput;
+
+use crate::diagnostics::Diagnostics;
 
 /// What a solver says of itself before it runs.
 #[derive(Clone, Debug, Default)]
@@ -57,6 +59,21 @@ impl Description {
     /// With nothing else to say yet.
     pub fn new(solver: &'static str, updates_per_step: u64) -> Self {
         Self { solver, updates_per_step, ..Self::default() }
+    }
+
+    /// For a solver on the cells of `domain`, whose monitor is the root mean square of a `field`.
+    pub(crate) fn of_grid(
+        solver: &'static str,
+        domain: &Domain,
+        field: &str,
+        settings: &BTreeMap<String, String>,
+    ) -> Self {
+        let periodic =
+            Vec::from_iter((0..domain.dimensions()).map(|axis| domain.is_periodic(axis)));
+        let mut settings = settings.clone();
+        settings.insert("grid".into(), format!("{domain} cells, periodic {periodic:?}"));
+        let (facts, monitor) = (vec![("grid", format!("{domain} cells"))], format!("{field}_rms"));
+        Self { facts, monitor, settings, ..Self::new(solver, domain.region().len() as u64) }
     }
 }
 

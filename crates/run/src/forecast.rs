@@ -86,12 +86,9 @@ impl<'b> Checked<'b> {
     ) -> Result<Self> {
         settings.validate().map_err(|error| error.within("run"))?;
         let outline = context.comm.agree(blueprint.outline(context))?;
-        if let (Some(key), Some(_)) = (outline.description.tolerance_key, settings.steady_tolerance)
-        {
-            return Err(Error::setting(
-                "run.steady_tolerance",
-                format!("this solver stops by its residual: set `{key}` instead"),
-            ));
+        if let Some(key) = settings.steady_tolerance.and(outline.description.tolerance_key) {
+            let problem = format!("this solver stops by its residual: set `{key}` instead");
+            return Err(Error::setting("run.steady_tolerance", problem));
         }
         let output = OutputPlan::new(output, &outline).map_err(|error| error.within("output"))?;
         Ok(Self { outline, settings, output })
@@ -109,9 +106,8 @@ impl<'b> Checked<'b> {
         let (comm, domain) = (context.comm, self.outline.domain);
         let ranks = dry.ranks.unwrap_or(comm.size());
         if ranks > MOST_PLANNED_RANKS {
-            return Err(Error::Input(format!(
-                "at most {MOST_PLANNED_RANKS} ranks can be planned, not {ranks}"
-            )));
+            let problem = format!("at most {MOST_PLANNED_RANKS} ranks can be planned, not {ranks}");
+            return Err(Error::Input(problem));
         }
         let decomposition = self.outline.decomposition(ranks, dry.split)?;
         // The last rank has the most cells along every axis.
@@ -119,15 +115,12 @@ impl<'b> Checked<'b> {
         let is_mesh = matches!(self.outline.space, Space::Mesh { .. });
         let samples =
             if is_mesh { u64::MAX } else { 32 * (domain.shape()[0] * domain.shape()[1]) as u64 };
-        let pictured = self.output.has_pictures().then(|| PICTURE_BYTES.min(samples));
-        // The first reads a whole mesh.
-        let first =
-            is_mesh.then(|| (self.outline.memory)(&Grid::of_rank(decomposition.clone(), 0)));
-        let peak_memory_bytes = (self.outline.memory)(&largest)?
-            .max(first.transpose()?.unwrap_or(0))
-            + process_bytes().unwrap_or(0)
-            + RUN_BYTES
-            + pictured.unwrap_or(0);
+        let pictures = if self.output.has_pictures() { PICTURE_BYTES.min(samples) } else { 0 };
+        let memory = &self.outline.memory;
+        // The first rank reads a whole mesh.
+        let first = is_mesh.then(|| memory(&Grid::of_rank(decomposition.clone(), 0)));
+        let solver_bytes = memory(&largest)?.max(first.transpose()?.unwrap_or(0));
+        let peak_memory_bytes = solver_bytes + process_bytes().unwrap_or(0) + RUN_BYTES + pictures;
 
         let [needed, available] = self.outline.node_memory(context)?;
         if dry.ranks.is_none() {
@@ -148,17 +141,18 @@ impl<'b> Checked<'b> {
         let last_step = dry.stop_step.or(self.settings.steps);
         self.settings.require_an_end(last_step.is_some() || has_own_end)?;
         let idle = decomposition.chunks().filter(|chunk| chunk.cells.is_empty()).count();
-        let notes = [
-            (idle > 0).then(|| {
-                format!("{idle} of the ranks get no cell: choose a rank count with smaller factors")
-            }),
-            (peak_memory_bytes > available).then(|| {
-                format!(
-                    "one rank needs more than the {} that this machine has available",
-                    in_bytes(available)
-                )
-            }),
-        ];
+        let mut warnings = description.warnings.clone();
+        if idle > 0 {
+            warnings.push(format!(
+                "{idle} of the ranks get no cell: choose a rank count with smaller factors"
+            ));
+        }
+        if peak_memory_bytes > available {
+            let size = in_bytes(available);
+            warnings.push(format!(
+                "one rank needs more than the {size} that this machine has available"
+            ));
+        }
         let needs = self.disk_needs();
         let forecast = Forecast {
             solver: description.solver,
@@ -172,12 +166,7 @@ impl<'b> Checked<'b> {
             outputs: needs.outputs(0, last_step),
             disk_bytes: needs.total(0, last_step, self.settings.checkpoint_every > 0),
             is_set_up,
-            warnings: description
-                .warnings
-                .iter()
-                .cloned()
-                .chain(notes.into_iter().flatten())
-                .collect(),
+            warnings,
             is_mesh,
             description,
         };

@@ -14,7 +14,7 @@ const MARGIN: f64 = 1.5;
 /// For the summary, and for the job to end.
 const TIME_TO_END: Duration = Duration::from_millis(500);
 /// Slurm kills a job 30 s after its SIGTERM, and the checkpoint needs most of that.
-const MOST_SECONDS_BETWEEN_LOOKS: f64 = 2.0;
+const MOST_SECONDS_BETWEEN_POLLS: f64 = 2.0;
 /// Unless it is told otherwise, a run saves itself this often, but spends at most a twentieth of its
 /// time on that.
 const USUAL_INTERVAL: Duration = Duration::from_secs(600);
@@ -77,17 +77,15 @@ impl<'a> InterruptMonitor<'a> {
         let needed = (self.longest_gap + self.checkpoint_time).mul_f64(MARGIN) + TIME_TO_END;
         let is_late = gap.is_some()
             && self.interrupts.deadline.is_some_and(|deadline| now + needed >= deadline);
-        let cause = flags
-            .iter()
-            .position(|(_, flag)| flag.load(Ordering::Relaxed))
-            .or(is_late.then_some(flags.len()));
+        let raised = flags.iter().position(|(_, flag)| flag.load(Ordering::Relaxed));
+        let cause = raised.or(is_late.then_some(flags.len()));
         let usual = USUAL_INTERVAL.max(LEAST_INTERVAL_IN_CHECKPOINTS * self.checkpoint_time);
         let interval = self.interval.unwrap_or(usual.as_secs_f64());
         let is_due = gap.is_some()
             && interval > 0.0
             && (now - self.last_checkpoint).as_secs_f64() >= interval;
         let pace = gap.map_or(0.0, |(time, steps)| steps as f64 / time.as_secs_f64());
-        let ahead = (pace * MOST_SECONDS_BETWEEN_LOOKS).min(u32::MAX.into()) as i64;
+        let ahead = (pace * MOST_SECONDS_BETWEEN_POLLS).min(u32::MAX.into()) as i64;
         let mut words = [cause.map_or(i64::MAX, |cause| cause as i64), (!is_due).into(), ahead];
         comm.all_reduce(&mut words, IntOp::Min)?;
         let name = || flags.get(words[0] as usize).map_or("the wall time", |flag| flag.0);

@@ -65,9 +65,9 @@ impl LoadHistory {
     /// The lines that the file lacks. `columns` gives those of a sample.
     pub fn take_lines(&mut self, time_step: f64, columns: impl Fn(&[f64]) -> Vec<f64>) -> String {
         let line = |(nth, sample): (u64, &[f64])| {
-            let cells =
-                String::from_iter(columns(sample).iter().map(|value| format!(",{value:?}")));
-            format!("{},{:?}{cells}\n", nth * self.every, (nth * self.every) as f64 * time_step)
+            let step = nth * self.every;
+            let cells = columns(sample).into_iter().map(|value| format!(",{value:?}"));
+            format!("{step},{:?}{}\n", step as f64 * time_step, String::from_iter(cells))
         };
         let new = (self.reported as u64 + 1..).zip(self.samples().skip(self.reported));
         let new = new.skip_while(|(_, sample)| sample[0].is_nan());
@@ -101,12 +101,8 @@ pub fn load_statistics(
     }
     let spreads = Vec::from_iter(signals.iter().map(|signal| Spread::of(&signal.1)));
     for (nth, ((name, _), spread)) in signals.iter().zip(&spreads).enumerate() {
-        let measures = [
-            ("mean", spread.mean),
-            ("std", spread.deviation),
-            ("min", spread.least),
-            ("max", spread.most),
-        ];
+        let &Spread { mean, deviation, least, most } = spread;
+        let measures = [("mean", mean), ("std", deviation), ("min", least), ("max", most)];
         let shown = measures.into_iter().take(if nth < coefficients { 4 } else { 2 });
         statistics.extend(shown.map(|(measure, value)| (format!("{name}_{measure}"), value)));
     }

@@ -65,15 +65,8 @@ impl<'s, S: Scheme<N>, const N: usize> GridProblem<'s, S, N> {
     ) -> Self {
         const { assert!(N > 0, "a scheme needs a field") };
         let placement = Placement::uniform([0.0; 3], [1.0; 3], "cells");
-        Self {
-            ghosts: 1,
-            placement,
-            settings: BTreeMap::new(),
-            name,
-            domain,
-            fields,
-            start: Box::new(start),
-        }
+        let (settings, start) = (BTreeMap::new(), Box::new(start));
+        Self { ghosts: 1, placement, settings, name, domain, fields, start }
     }
 
     fn shape(&self, field: FieldInfo) -> FieldShape {
@@ -85,18 +78,12 @@ impl<'s, S: Scheme<N>, const N: usize> GridProblem<'s, S, N> {
         if let Some(nth) = (0..N).find(|&nth| names[..nth].contains(&names[nth])) {
             return Err(Error::Misuse(format!("two fields are called `{}`", names[nth])));
         }
-        let mut description = Description::new(self.name, self.domain.region().len() as u64);
-        description.facts.push(("grid", format!("{} cells", self.domain)));
+        let mut description =
+            Description::of_grid(self.name, &self.domain, names[0], &self.settings);
         description.allows_nan = true;
-        description.monitor = format!("{}_rms", names[0]);
-        let periodic =
-            Vec::from_iter((0..self.domain.dimensions()).map(|axis| self.domain.is_periodic(axis)));
-        description.settings = self.settings.clone();
-        description.settings.extend([
-            ("grid".into(), format!("{} cells, periodic {periodic:?}", self.domain)),
-            ("cell size".into(), format!("{:?}", &self.placement.spacing[..periodic.len()])),
-            ("fields".into(), names.join(", ")),
-        ]);
+        let spacing = &self.placement.spacing[..self.domain.dimensions()];
+        description.settings.insert("cell size".into(), format!("{spacing:?}"));
+        description.settings.insert("fields".into(), names.join(", "));
         Ok(description)
     }
 }
@@ -216,9 +203,8 @@ impl<S, const N: usize> GridFields for Stepping<'_, S, N> {
         let components = self.fields[field].kind.components();
         for component in 0..components {
             let slots = values.iter_mut().skip(component).step_by(components);
-            slots
-                .zip(self.state[field].row(component, row))
-                .for_each(|(slot, value)| *slot = *value);
+            let own = self.state[field].row(component, row);
+            slots.zip(own).for_each(|(slot, value)| *slot = *value);
         }
     }
 }

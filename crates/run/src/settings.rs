@@ -2,6 +2,7 @@
 
 use haloflux_core::grid::Axis;
 use haloflux_core::{Error, Result};
+use haloflux_input::values::{at_least, count};
 use serde::Deserialize;
 
 /// When a run is checked, and when it ends.
@@ -45,17 +46,11 @@ impl RunSettings {
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
-        haloflux_input::values::count("check_every", self.check_every)?;
-        haloflux_input::values::at_least(
-            "checkpoint_seconds",
-            self.checkpoint_seconds.unwrap_or(0.0),
-            0.0,
-        )?;
+        count("check_every", self.check_every)?;
+        at_least("checkpoint_seconds", self.checkpoint_seconds.unwrap_or(0.0), 0.0)?;
         if self.steady_tolerance.is_some_and(|tolerance| !(tolerance > 0.0 && tolerance < 1.0)) {
-            return Err(Error::setting(
-                "steady_tolerance",
-                "must lie between 0 and 1, as 1e-4 does",
-            ));
+            let problem = "must lie between 0 and 1, as 1e-4 does";
+            return Err(Error::setting("steady_tolerance", problem));
         }
         Ok(())
     }

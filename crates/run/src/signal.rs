@@ -70,11 +70,8 @@ fn frequency(signal: &[f64], highest: f64) -> Option<f64> {
         .max_by(|one, other| one.1.total_cmp(&other.1))?;
     for halving in 1..30 {
         let step = spacing / f64::from(1 << halving);
-        best += if power(&points, best + step / 64.0) > power(&points, best - step / 64.0) {
-            step
-        } else {
-            -step
-        };
+        let rises = power(&points, best + step / 64.0) > power(&points, best - step / 64.0);
+        best += if rises { step } else { -step };
     }
     (best * points.len() as f64 >= FEWEST_PERIODS).then_some(best / stride as f64)
 }
@@ -83,9 +80,8 @@ fn frequency(signal: &[f64], highest: f64) -> Option<f64> {
 fn taper(points: &mut [f64]) {
     let (count, level) = (points.len() as f64, mean(points));
     let place = |nth: usize| (nth as f64 + 0.5) / count - 0.5;
-    let slope = 12.0
-        * points.iter().enumerate().map(|(nth, point)| place(nth) * (point - level)).sum::<f64>()
-        / count;
+    let moments = points.iter().enumerate().map(|(nth, point)| place(nth) * (point - level));
+    let slope = 12.0 * moments.sum::<f64>() / count;
     for (nth, point) in points.iter_mut().enumerate() {
         *point = (*point - level - slope * place(nth)) * (1.0 + libm::cos(TAU * place(nth)));
     }

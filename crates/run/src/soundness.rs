@@ -19,10 +19,8 @@ pub(crate) fn root_mean_square<T: Real>(
     let (squares, layout) = (field.dot(on, field)?, field.layout());
     let points = field.grid().domain().staggered(layout.shape().staggering());
     if squares.is_finite() {
-        return Ok((
-            format!("{}_rms", field.name()),
-            (squares / points.region().len() as f64).sqrt(),
-        ));
+        let mean_square = squares / points.region().len() as f64;
+        return Ok((format!("{}_rms", field.name()), mean_square.sqrt()));
     }
     let mut worst = Peak::default();
     for row in layout.owned().rows() {
@@ -31,30 +29,19 @@ pub(crate) fn root_mean_square<T: Real>(
             values.for_each(|(id, &value)| worst.offer(value.into() * value.into(), id));
         }
     }
-    let (cell, axes) =
-        (points.index_of(worst.global(on.comm)?.map_or(0, |worst| worst.1)), points.dimensions());
-    let center =
-        Vec::from_iter((0..axes).map(|axis| placement.coordinate(axis, cell[axis] as f64 + 0.5)));
-    let place = format!(
-        "`{}` is no longer finite in {}",
-        field.name(),
-        phrases::cell(&cell[..axes], &center)
-    );
-    Err(Error::blow_up(
-        step,
-        place,
-        "take shorter steps; a lower `run.check_every` finds where it starts",
-    ))
+    let cell = points.index_of(worst.global(on.comm)?.map_or(0, |worst| worst.1));
+    let axes = points.dimensions();
+    let center = (0..axes).map(|axis| placement.coordinate(axis, cell[axis] as f64 + 0.5));
+    let cell = phrases::cell(&cell[..axes], &Vec::from_iter(center));
+    let remedy = "take shorter steps; a lower `run.check_every` finds where it starts";
+    Err(Error::blow_up(step, format!("`{}` is no longer finite in {cell}", field.name()), remedy))
 }
 
 /// Fails unless the `length` of this step is positive.
 pub(crate) fn require_a_length(length: f64, step: u64) -> Result<()> {
-    match length > 0.0 && length.is_finite() {
-        true => Ok(()),
-        false => Err(Error::blow_up(
-            step,
-            format!("the step's length is {length}"),
-            "mend the rule that sets it",
-        )),
+    if length > 0.0 && length.is_finite() {
+        return Ok(());
     }
+    let place = format!("the step's length is {length}");
+    Err(Error::blow_up(step, place, "mend the rule that sets it"))
 }

@@ -108,9 +108,8 @@ impl<S> Sides<S> {
     }
 
     fn own(&self, side: BoxSide) -> Option<&S> {
-        [&self.x_min, &self.x_max, &self.y_min, &self.y_max, &self.z_min, &self.z_max]
-            [side as usize]
-            .as_ref()
+        let Self { x_min, x_max, y_min, y_max, z_min, z_max, .. } = self;
+        [x_min, x_max, y_min, y_max, z_min, z_max][side as usize].as_ref()
     }
 }
 
@@ -129,10 +128,8 @@ pub struct Averages {
 impl Averages {
     /// `from`, and `every` or else the solver's `usual` steps, if both are sound.
     pub fn checked(self, usual: u64) -> Result<(f64, u64)> {
-        Ok((
-            at_least("averages.from", self.from, 0.0)?,
-            count("averages.every", self.every.unwrap_or(usual))?,
-        ))
+        let from = at_least("averages.from", self.from, 0.0)?;
+        Ok((from, count("averages.every", self.every.unwrap_or(usual))?))
     }
 
     /// For a case without averages, whose checkpoint has some.

@@ -1,14 +1,11 @@
 //! The file in which `tune` leaves its choice for `run`.
 
-use std::fmt::Display;
-use std::str::FromStr;
-
 use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::{Diagonals, Split};
 use haloflux_core::team::Team;
 use haloflux_core::transpose::Schedule;
 use haloflux_core::{Error, Result};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use crate::{Case, Overlap, TimeBlock, Tuning};
 
@@ -23,36 +20,20 @@ pub struct TuningFile {
     /// Threads per rank.
     pub threads: Option<usize>,
     /// How messages move.
-    #[serde(
-        serialize_with = "as_text",
-        deserialize_with = "from_text",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(with = "as_text", skip_serializing_if = "Option::is_none")]
     pub exchanger: Option<ExchangerKind>,
     /// Ranks per axis.
-    #[serde(
-        serialize_with = "as_text",
-        deserialize_with = "from_text",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(with = "as_text", skip_serializing_if = "Option::is_none")]
     pub decomp: Option<Split>,
     /// Whether exchanges are hidden behind interior work.
     pub overlap: Option<Overlap>,
     /// How edge and corner neighbours are reached.
     pub diagonals: Option<Diagonals>,
     /// Whether several steps are made in one pass over memory.
-    #[serde(
-        serialize_with = "as_text",
-        deserialize_with = "from_text",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(with = "as_text", skip_serializing_if = "Option::is_none")]
     pub time_block: Option<TimeBlock>,
     /// The order of the messages of a transpose.
-    #[serde(
-        serialize_with = "as_text",
-        deserialize_with = "from_text",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(with = "as_text", skip_serializing_if = "Option::is_none")]
     pub transposes: Option<Schedule>,
 }
 
@@ -63,14 +44,12 @@ impl TuningFile {
     /// Reads and checks a parsed file. An error names the line.
     pub fn read(file: &Case) -> Result<Self> {
         let settings: Self = file.sole_table(TABLE)?;
-        for (key, count, most) in [
-            ("ranks", settings.ranks, u32::MAX as usize),
-            ("threads", settings.threads, Team::MOST_THREADS),
-        ] {
+        let ranks = ("ranks", settings.ranks, u32::MAX as usize);
+        let threads = ("threads", settings.threads, Team::MOST_THREADS);
+        for (key, count, most) in [ranks, threads] {
             if count.is_some_and(|count| !(1..=most).contains(&count)) {
-                return Err(file.locate(
-                    Error::setting(key, format!("must lie between 1 and {most}")).within(TABLE),
-                ));
+                let error = Error::setting(key, format!("must lie between 1 and {most}"));
+                return Err(file.locate(error.within(TABLE)));
             }
         }
         Ok(settings)
@@ -78,22 +57,14 @@ impl TuningFile {
 
     /// The text of their file.
     pub fn to_toml(&self) -> String {
-        format!(
-            "# For `haloflux run CASE --tuning FILE`. Flags win over these.\n\n[{TABLE}]\n{}",
-            self.keys()
-        )
+        let comment = "# For `haloflux run CASE --tuning FILE`. Flags win over these.";
+        format!("{comment}\n\n[{TABLE}]\n{}", self.keys())
     }
 
     /// The flags that say the same.
     pub fn to_flags(&self) -> String {
-        let flags = self
-            .keys()
-            .lines()
-            .map(|line| {
-                format!("--{}", line.replace(" = ", " ").replace('_', "-").replace('"', ""))
-            })
-            .collect::<Vec<_>>();
-        flags.join(" ")
+        let text = self.keys().replace(" = ", " ").replace('_', "-").replace('"', "");
+        Vec::from_iter(text.lines().map(|line| format!("--{line}"))).join(" ")
     }
 
     /// These settings, and those of `others` where these are silent.
@@ -114,8 +85,8 @@ impl TuningFile {
     pub fn tuning(&self) -> Tuning {
         let mut tuning = Tuning::default();
         (tuning.threads, tuning.split) = (self.threads, self.decomp.unwrap_or_default());
-        (tuning.overlap, tuning.diagonals) =
-            (self.overlap.unwrap_or_default(), self.diagonals.unwrap_or_default());
+        tuning.overlap = self.overlap.unwrap_or_default();
+        tuning.diagonals = self.diagonals.unwrap_or_default();
         tuning.time_block = self.time_block.unwrap_or_default();
         tuning.transposes = self.transposes.unwrap_or_default();
         tuning
@@ -126,12 +97,23 @@ impl TuningFile {
     }
 }
 
-fn as_text<S: Serializer>(value: &Option<impl Display>, serializer: S) -> Result<S::Ok, S::Error> {
-    value.as_ref().map(ToString::to_string).serialize(serializer)
-}
+/// Keeps a choice in the file as the text of its flag.
+mod as_text {
+    use std::str::FromStr;
 
-fn from_text<'de, D: Deserializer<'de>, T: FromStr<Err = Error>>(
-    deserializer: D,
-) -> Result<Option<T>, D::Error> {
-    String::deserialize(deserializer)?.trim().parse().map(Some).map_err(serde::de::Error::custom)
+    use haloflux_core::Error;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+    pub fn serialize<S: Serializer>(
+        value: &Option<impl ToString>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        value.as_ref().map(ToString::to_string).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>, T: FromStr<Err = Error>>(
+        deserializer: D,
+    ) -> Result<Option<T>, D::Error> {
+        String::deserialize(deserializer)?.trim().parse().map(Some).map_err(de::Error::custom)
+    }
 }

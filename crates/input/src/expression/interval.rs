@@ -18,10 +18,9 @@ impl SyntaxNode {
             Self::Variable(axis) => [point[*axis]; 2],
             Self::Call(operation, arguments) => {
                 let mut bounds = [[0.0; 2]; 3];
-                bounds
-                    .iter_mut()
-                    .zip(arguments)
-                    .for_each(|(own, a)| *own = a.enclosure(point, times));
+                for (bound, argument) in bounds.iter_mut().zip(arguments) {
+                    *bound = argument.enclosure(point, times);
+                }
                 apply(*operation, bounds)
             }
         }

@@ -121,10 +121,8 @@ impl SyntaxNode {
             _ if !self.uses(|nth| nth != TIME) => Some([Self::Number(1.0), self.clone()]),
             Self::Call(operation, factors) if matches!(OPERATIONS[*operation].name, "*" | "/") => {
                 let ([a, b], [c, d]) = (factors[0].separated()?, factors[1].separated()?);
-                Some(
-                    [[a, c], [b, d]]
-                        .map(|pair| Self::call(OPERATIONS[*operation].name, pair.into())),
-                )
+                let name = OPERATIONS[*operation].name;
+                Some([[a, c], [b, d]].map(|pair| Self::call(name, pair.into())))
             }
             _ => None,
         }

@@ -34,11 +34,10 @@ type Parsed = Result<SyntaxNode, String>;
 pub(super) fn parse(text: &str) -> Parsed {
     let mut parser = Parser { text, rest: text.trim(), operands: 0, nesting: 0 };
     let node = parser.formula(0)?;
-    if parser.rest.is_empty() {
-        Ok(node)
-    } else {
-        Err(parser.expected("an operator, such as `*`,"))
+    if !parser.rest.is_empty() {
+        return Err(parser.expected("an operator, such as `*`,"));
     }
+    Ok(node)
 }
 
 struct Parser<'a> {
@@ -60,10 +59,9 @@ impl<'a> Parser<'a> {
         if self.take("²") {
             left = SyntaxNode::call("^", vec![left, SyntaxNode::Number(2.0)]);
         }
-        while let Some(&(spelling, name, binding)) = INFIXES
-            .iter()
-            .find(|infix| self.rest.starts_with(infix.0))
-            .filter(|infix| infix.2 >= least)
+        let next_infix = |rest: &str| INFIXES.into_iter().find(|infix| rest.starts_with(infix.0));
+        while let Some((spelling, name, binding)) = next_infix(self.rest)
+            && binding >= least
         {
             self.take(spelling);
             let right = self.formula(binding + u8::from(binding != POWER))?;
@@ -107,13 +105,10 @@ impl<'a> Parser<'a> {
         let name = word.to_lowercase();
         if let Some(operation) = OPERATIONS.iter().find(|operation| operation.name == name) {
             let arguments = self.arguments()?;
-            return match arguments.len() == operation.arguments {
+            let (wanted, given) = (operation.arguments, arguments.len());
+            return match given == wanted {
                 true => Ok(SyntaxNode::call(&name, arguments)),
-                false => Err(format!(
-                    "`{name}` takes {} in its brackets, not {}",
-                    operation.arguments,
-                    arguments.len()
-                )),
+                false => Err(format!("`{name}` takes {wanted} in its brackets, not {given}")),
             };
         }
         match (VARIABLES.iter().position(|&variable| variable == name), name.as_str()) {
@@ -121,12 +116,10 @@ impl<'a> Parser<'a> {
             (_, "pi" | "π") => Ok(SyntaxNode::Number(PI)),
             (_, "e") => Ok(SyntaxNode::Number(E)),
             _ => {
-                let functions = OPERATIONS
-                    .iter()
-                    .map(|operation| operation.name)
-                    .filter(|name| name.starts_with(char::is_alphabetic));
-                let names: Vec<_> =
-                    VARIABLES.into_iter().chain(["pi", "e"]).chain(functions).collect();
+                let operations = OPERATIONS.iter().map(|operation| operation.name);
+                let functions = operations.filter(|name| name.starts_with(char::is_alphabetic));
+                let names =
+                    Vec::from_iter(VARIABLES.into_iter().chain(["pi", "e"]).chain(functions));
                 Err(format!("the formula has the unknown name `{word}`{}", suggest(word, &names)))
             }
         }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use haloflux_core::grid::Domain;
-use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use super::journal::checksum;
 use super::{Element, JournalState};
 
 /// Why a checkpoint cannot be used. It is the same on every rank.
@@ -71,21 +71,18 @@ pub struct Contents {
 impl Contents {
     /// One of the solver's numbers that every checkpoint of it has.
     pub fn scalar(&self, name: &str) -> Result<f64> {
-        self.scalars
-            .get(name)
-            .copied()
-            .ok_or_else(|| Error::Input(format!("the checkpoint lacks `{name}`")))
+        let missing = || Error::Input(format!("the checkpoint lacks `{name}`"));
+        self.scalars.get(name).copied().ok_or_else(missing)
     }
 
     /// Fails if it is later than the time at which the case ends.
     pub fn require_not_past(&self, end_time: Option<f64>) -> Result<()> {
-        match end_time.is_some_and(|end| end < self.time) {
-            true => Err(Error::Input(format!(
-                "the checkpoint is at time {}, which is past `end_time`",
-                self.time
-            ))),
-            false => Ok(()),
+        if end_time.is_some_and(|end| end < self.time) {
+            let problem =
+                format!("the checkpoint is at time {}, which is past `end_time`", self.time);
+            return Err(Error::Input(problem));
         }
+        Ok(())
     }
 }
 
@@ -150,7 +147,7 @@ impl Contents {
         json.resize(json.len().next_multiple_of(8), b' ');
         let checked =
             [&FORMAT_VERSION.to_le_bytes()[..], &(json.len() as u64).to_le_bytes(), &json].concat();
-        [&MAGIC[..], &checksum(&checked).to_le_bytes(), &checked].concat()
+        [&MAGIC[..], &checksum(0, &checked).to_le_bytes(), &checked].concat()
     }
 
     /// Gives the format's version too.
@@ -159,7 +156,7 @@ impl Contents {
         if header_bytes(header)? != header.len() as u64 {
             return Err(damaged("it is cut short within its header"));
         }
-        if word(header, 1) != checksum(&header[16..]) {
+        if word(header, 1) != checksum(0, &header[16..]) {
             return Err(damaged("its header does not match its checksum"));
         }
         match word(header, 2) {
@@ -187,12 +184,4 @@ pub(super) fn header_bytes(preamble: &[u8]) -> Result<u64, Unusable> {
 
 fn word(bytes: &[u8], nth: usize) -> u64 {
     u64::from_le_bytes(bytes.as_chunks().0[nth])
-}
-
-fn checksum(bytes: &[u8]) -> u64 {
-    let mut hash = StateHash::default();
-    (0..)
-        .zip(bytes.as_chunks().0)
-        .for_each(|(nth, &word)| hash.add_bits(nth, u64::from_le_bytes(word)));
-    hash.value()
 }

@@ -26,7 +26,8 @@ pub struct JournalState {
     pub lengths: BTreeMap<String, usize>,
 }
 
-fn checksum(first_byte: u64, bytes: &[u8]) -> u64 {
+/// The checksum of the 64-bit words in `bytes`, whose places count from `first_byte`.
+pub(super) fn checksum(first_byte: u64, bytes: &[u8]) -> u64 {
     let mut hash = StateHash::default();
     let words = (first_byte / 8..).zip(bytes.as_chunks().0);
     words.for_each(|(nth, &word)| hash.add_bits(nth, u64::from_le_bytes(word)));
@@ -65,9 +66,8 @@ impl JournalState {
 
     /// Its series. `None` if the file is missing, or is not as it was written.
     pub fn read(&self, path: &Path) -> io::Result<Option<Series>> {
-        let (Some(file), mut bytes) = (if_found(File::open(path))?, Vec::new()) else {
-            return Ok(None);
-        };
+        let Some(file) = if_found(File::open(path))? else { return Ok(None) };
+        let mut bytes = Vec::new();
         let len = file.take(self.bytes).read_to_end(&mut bytes)? as u64;
         let is_sound = (len, checksum(0, &bytes)) == (self.bytes, self.checksum);
         Ok(is_sound.then(|| self.replay(bytes.as_chunks().0)).flatten())

@@ -83,11 +83,7 @@ impl StateArray {
     }
 
     fn at(&self, start: u64) -> FileArray {
-        FileArray {
-            start,
-            item_bytes: self.element.bytes(),
-            domain: self.domain,
-            owned: self.owned,
-        }
+        let Self { element, domain, owned, .. } = *self;
+        FileArray { start, item_bytes: element.bytes(), domain, owned }
     }
 }

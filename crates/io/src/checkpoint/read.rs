@@ -37,24 +37,18 @@ impl Checkpoint {
 
     fn parse(path: &Path, header: &[u8], len: u64) -> Result<Self, Unusable> {
         let (version, contents) = Contents::from_header(header)?;
-        let mut starts = vec![header.len() as u64];
+        let mut end = header.len() as u64;
+        let mut starts = vec![end];
         for array in &contents.arrays {
-            let domain = array
-                .domain()
-                .ok_or_else(|| Unusable::Damaged("an array has an impossible shape".into()))?;
-            starts.push(
-                starts[starts.len() - 1]
-                    .saturating_add(domain.region().len() as u64 * array.element.bytes() as u64),
-            );
+            let impossible = || Unusable::Damaged("an array has an impossible shape".into());
+            let points = array.domain().ok_or_else(impossible)?.region().len() as u64;
+            end = end.saturating_add(points * array.element.bytes() as u64);
+            starts.push(end);
         }
-        match starts[starts.len() - 1] {
-            expected if expected == len => {
-                Ok(Self { path: path.to_owned(), version, contents, starts })
-            }
-            expected => {
-                Err(Unusable::Damaged(format!("it has {len} bytes, and should have {expected}")))
-            }
+        if end != len {
+            return Err(Unusable::Damaged(format!("it has {len} bytes, and should have {end}")));
         }
+        Ok(Self { path: path.to_owned(), version, contents, starts })
     }
 
     /// What it says of itself.
@@ -101,11 +95,9 @@ impl Checkpoint {
                     == (&array.name, array.element, array.domain.shape())
             };
             let Some(nth) = self.contents.arrays.iter().position(is_same) else {
-                return Err(Error::Input(format!(
-                    "{} has no array `{}` that fits this case",
-                    self.path.display(),
-                    array.name
-                )));
+                let (path, name) = (self.path.display(), &array.name);
+                let problem = format!("{path} has no array `{name}` that fits this case");
+                return Err(Error::Input(problem));
             };
             let outcome =
                 self.read_array(comm, nth, &array.at(self.starts[nth]), |row, bytes| {
@@ -115,11 +107,8 @@ impl Checkpoint {
             // The error only ends the solver's registration.
             outcome.map_err(|found| Error::Input(fault.insert(found).to_string()))
         };
-        let outcome = register(&mut SolverState {
-            comm,
-            pass: StateVisit::Restoring(&self.contents, &mut earlier),
-            transfer,
-        });
+        let visit = StateVisit::Restoring(&self.contents, &mut earlier);
+        let outcome = register(&mut SolverState { comm, visit, transfer });
         fault.map_or(outcome.map(Ok), |fault| Ok(Err(fault)))
     }
 
@@ -146,12 +135,10 @@ impl Checkpoint {
 
 fn decode(element: Element, bytes: &[u8], values: &mut Vec<f64>) {
     values.clear();
+    let (singles, doubles) = (bytes.as_chunks().0.iter(), bytes.as_chunks().0.iter());
     match element {
-        Element::F32 => values
-            .extend(bytes.as_chunks().0.iter().map(|&value| f64::from(f32::from_le_bytes(value)))),
-        Element::F64 => {
-            values.extend(bytes.as_chunks().0.iter().map(|&value| f64::from_le_bytes(value)))
-        }
+        Element::F32 => values.extend(singles.map(|&value| f64::from(f32::from_le_bytes(value)))),
+        Element::F64 => values.extend(doubles.map(|&value| f64::from_le_bytes(value))),
     }
 }
 

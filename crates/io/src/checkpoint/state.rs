@@ -68,7 +68,7 @@ pub(super) enum StateVisit<'p> {
 /// [`restoring`](Self::restoring) gives a checkpoint.
 pub struct SolverState<'s> {
     pub(super) comm: &'s dyn Comm,
-    pub(super) pass: StateVisit<'s>,
+    pub(super) visit: StateVisit<'s>,
     /// Takes all owned rows of an array through the solver's function.
     pub(super) transfer: &'s mut dyn FnMut(&StateArray, RowVisitor) -> Result<()>,
 }
@@ -81,51 +81,44 @@ impl<'s> SolverState<'s> {
         register: Register,
     ) -> Result<Inventory> {
         let mut inventory = Inventory::default();
-        register(&mut SolverState {
-            comm,
-            pass: StateVisit::Listing(&mut inventory, journal),
-            transfer: &mut |_, _| Ok(()),
-        })?;
-        let mut names = Vec::from_iter(
-            inventory.arrays.iter().map(|array| &array.name).chain(inventory.series.keys()),
-        );
+        let visit = StateVisit::Listing(&mut inventory, journal);
+        register(&mut SolverState { comm, visit, transfer: &mut |_, _| Ok(()) })?;
+        let arrays = inventory.arrays.iter().map(|array| &array.name);
+        let mut names = Vec::from_iter(arrays.chain(inventory.series.keys()));
         names.sort();
-        match names.windows(2).find(|pair| pair[0] == pair[1]) {
-            Some(pair) => {
-                Err(Error::Misuse(format!("two parts of the state are called `{}`", pair[0])))
-            }
-            None => Ok(inventory),
+        if let Some([name, _]) = names.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(Error::Misuse(format!("two parts of the state are called `{name}`")));
         }
+        Ok(inventory)
     }
 
     /// Collective. A hash of all that `register` holds, which is the same on any ranks.
     pub fn hash(comm: &dyn Comm, register: Register) -> Result<StateHash> {
-        let (mut own, mut shared, mut first, mut values) =
-            (StateHash::default(), StateHash::default(), 0, Vec::new());
+        let (mut own, mut shared) = (StateHash::default(), StateHash::default());
+        let (mut first, mut values) = (0, Vec::new());
         let transfer = &mut |array: &StateArray, rows: RowVisitor| {
             for row in array.owned.rows() {
                 values.resize(row.len(), 0.0);
                 rows(row, StateRow::Saving(&mut values));
-                (first + array.domain.id(row.lo)..)
-                    .zip(&values)
-                    .for_each(|(id, &value)| own.add(id, value));
+                let ids = first + array.domain.id(row.lo)..;
+                ids.zip(&values).for_each(|(id, &value)| own.add(id, value));
             }
             first += array.domain.region().len() as u64;
             Ok(())
         };
-        register(&mut SolverState { comm, pass: StateVisit::Hashing(&mut shared), transfer })?;
+        register(&mut SolverState { comm, visit: StateVisit::Hashing(&mut shared), transfer })?;
         shared.merge(own.global(comm)?);
         Ok(shared)
     }
 
     /// The checkpoint that is being restored, if one is. It has the step and the time.
     pub fn restoring(&self) -> Option<&'s Contents> {
-        if let StateVisit::Restoring(contents, _) = self.pass { Some(contents) } else { None }
+        if let StateVisit::Restoring(contents, _) = self.visit { Some(contents) } else { None }
     }
 
     /// Whether the values of arrays are to be given now. Work that only prepares them can be skipped otherwise.
     pub fn is_saving(&self) -> bool {
-        matches!(self.pass, StateVisit::Saving | StateVisit::Hashing(_))
+        matches!(self.visit, StateVisit::Saving | StateVisit::Hashing(_))
     }
 
     /// The owned values of a field, under its own name.
@@ -140,20 +133,18 @@ impl<'s> SolverState<'s> {
         field: &mut Field<T>,
         name: impl Fn(usize) -> String,
     ) -> Result<()> {
-        let (layout, element) =
-            (*field.layout(), if size_of::<T>() == 4 { Element::F32 } else { Element::F64 });
+        let layout = *field.layout();
+        let element = if size_of::<T>() == 4 { Element::F32 } else { Element::F64 };
         let points = field.grid().domain().staggered(layout.shape().staggering());
         (0..layout.components()).try_for_each(|component| {
-            self.array(
-                StateArray::new(name(component), element, points, layout.owned()),
-                |row, values| match values {
-                    StateRow::Saving(values) => values
-                        .iter_mut()
-                        .zip(field.row(component, row))
-                        .for_each(|(value, &own)| *value = own.into()),
-                    restoring => restoring.copy(field.row_mut(component, row)),
-                },
-            )
+            let array = StateArray::new(name(component), element, points, layout.owned());
+            self.array(array, |row, values| match values {
+                StateRow::Saving(values) => {
+                    let own = field.row(component, row);
+                    values.iter_mut().zip(own).for_each(|(value, &own)| *value = own.into())
+                }
+                restoring => restoring.copy(field.row_mut(component, row)),
+            })
         })
     }
 
@@ -164,7 +155,7 @@ impl<'s> SolverState<'s> {
         mut rows: impl FnMut(Region, StateRow),
     ) -> Result<()> {
         (self.transfer)(&array, &mut rows)?;
-        if let StateVisit::Listing(inventory, _) = &mut self.pass {
+        if let StateVisit::Listing(inventory, _) = &mut self.visit {
             inventory.arrays.push(array);
         }
         Ok(())
@@ -184,12 +175,10 @@ impl<'s> SolverState<'s> {
         numbers: impl IntoIterator<Item = (impl Into<String>, f64)>,
     ) -> Result<()> {
         for (name, value) in numbers {
-            match &mut self.pass {
+            match &mut self.visit {
                 StateVisit::Listing(..) if !value.is_finite() => {
-                    return Err(Error::Misuse(format!(
-                        "the number `{}` of the state is {value}",
-                        name.into()
-                    )));
+                    let problem = format!("the number `{}` of the state is {value}", name.into());
+                    return Err(Error::Misuse(problem));
                 }
                 StateVisit::Listing(inventory, _) => {
                     inventory.scalars.insert(name.into(), value);
@@ -218,7 +207,7 @@ impl<'s> SolverState<'s> {
     /// Numbers that all ranks have alike, and that only ever grow at their end. Checkpoints store each
     /// once, and restore as NaN those that have been lost.
     pub fn series(&mut self, name: &str, values: &mut Vec<f64>) -> Result<()> {
-        match &mut self.pass {
+        match &mut self.visit {
             StateVisit::Listing(inventory, journal) => {
                 let later = values.get(journal.length(name)..).filter(|later| !later.is_empty());
                 inventory.series.extend(later.map(|later| (name.to_owned(), later.to_vec())));
@@ -230,10 +219,8 @@ impl<'s> SolverState<'s> {
             StateVisit::Restoring(contents, earlier) => {
                 let first = contents.progress.journal.length(name);
                 *values = self.comm.broadcast(&earlier.remove(name).unwrap_or_default())?;
-                values.resize(
-                    first + stored_shape(contents, name).map_or(0, |shape| shape[0]),
-                    f64::NAN,
-                );
+                let later = stored_shape(contents, name).map_or(0, |shape| shape[0]);
+                values.resize(first + later, f64::NAN);
                 return self.shared(name, &mut values[first..]);
             }
         }
@@ -244,7 +231,7 @@ impl<'s> SolverState<'s> {
     /// shares them out evenly.
     pub fn records(&mut self, name: &str, records: &mut Vec<f64>, width: usize) -> Result<()> {
         let (comm, rank) = (self.comm, self.comm.rank());
-        let (own, count) = match &mut self.pass {
+        let (own, count) = match &mut self.visit {
             StateVisit::Hashing(hash) => {
                 let mut all = StateHash::default();
                 for record in records.chunks(width) {
@@ -269,17 +256,11 @@ impl<'s> SolverState<'s> {
             let domain = Domain::bounded(&[width, RECORDS_PER_ARRAY.min(count - first)])?;
             let [start, end] = [own.start, own.end]
                 .map(|at| (at.saturating_sub(first)).min(domain.shape()[1]) as i64);
-            let array = StateArray::new(
-                volume(name, nth),
-                Element::F64,
-                domain,
-                domain.region().with_range(1, start..end),
-            );
+            let owned = domain.region().with_range(1, start..end);
+            let array = StateArray::new(volume(name, nth), Element::F64, domain, owned);
             self.array(array, |row, values| {
-                values.copy(
-                    &mut records[domain.id(row.lo) as usize + first * width - own.start * width..]
-                        [..row.len()],
-                );
+                let offset = domain.id(row.lo) as usize + first * width - own.start * width;
+                values.copy(&mut records[offset..][..row.len()]);
             })?;
         }
         Ok(())

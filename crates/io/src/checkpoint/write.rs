@@ -22,11 +22,9 @@ pub fn write(
     mut contents: Contents,
 ) -> Result<()> {
     let Inventory { mut arrays, scalars, mut series } = inventory;
-    arrays.extend(
-        series
-            .iter()
-            .filter_map(|(name, values)| StateArray::of_root(name, values.len(), comm.rank())),
-    );
+    for (name, values) in &series {
+        arrays.extend(StateArray::of_root(name, values.len(), comm.rank()));
+    }
     contents.scalars = scalars;
     let stored = arrays.iter().map(|array| StoredArray {
         name: array.name.clone(),
@@ -36,14 +34,12 @@ pub fn write(
     });
     contents.arrays = stored.collect();
     let mut len = contents.to_header().len() as u64;
-    let places: Vec<FileArray> = arrays
-        .iter()
-        .map(|array| {
-            let place = array.at(len);
-            len = place.end();
-            place
-        })
-        .collect();
+    let mut places = Vec::new();
+    for array in &arrays {
+        let place = array.at(len);
+        len = place.end();
+        places.push(place);
+    }
 
     let fill = |file: &mut SharedFile| {
         let (mut values, mut left) = (Vec::new(), places.iter().zip(&mut contents.arrays));
@@ -53,8 +49,8 @@ pub fn write(
             let is_same = |own: &(&FileArray, &mut StoredArray)| {
                 (&own.1.name, own.0.owned) == (&array.name, array.owned)
             };
-            let ((place, stored), mut checksum) =
-                (left.next().filter(is_same).ok_or_else(changed)?, StateHash::default());
+            let (place, stored) = left.next().filter(is_same).ok_or_else(changed)?;
+            let mut checksum = StateHash::default();
             file.write_array(place, |row, bytes| {
                 values.resize(row.len(), 0.0);
                 rows(row, StateRow::Saving(&mut values));
@@ -63,7 +59,7 @@ pub fn write(
             })?;
             checksum.global(comm).map(|checksum| stored.checksum = checksum.to_string())
         };
-        let state = &mut SolverState { comm, pass: StateVisit::Saving, transfer };
+        let state = &mut SolverState { comm, visit: StateVisit::Saving, transfer };
         register(state)?;
         series.iter_mut().try_for_each(|(name, values)| state.shared(name, values))?;
         file.write_header(&contents.to_header())
@@ -82,17 +78,13 @@ pub fn write(
 
 fn encode(element: Element, values: &[f64], bytes: &mut [u8]) {
     match element {
-        Element::F32 => bytes
-            .as_chunks_mut()
-            .0
-            .iter_mut()
-            .zip(values)
-            .for_each(|(bytes, &value)| *bytes = (value as f32).to_le_bytes()),
-        Element::F64 => bytes
-            .as_chunks_mut()
-            .0
-            .iter_mut()
-            .zip(values)
-            .for_each(|(bytes, value)| *bytes = value.to_le_bytes()),
+        Element::F32 => {
+            let slots = bytes.as_chunks_mut().0.iter_mut();
+            slots.zip(values).for_each(|(slot, &value)| *slot = (value as f32).to_le_bytes())
+        }
+        Element::F64 => {
+            let slots = bytes.as_chunks_mut().0.iter_mut();
+            slots.zip(values).for_each(|(slot, value)| *slot = value.to_le_bytes())
+        }
     }
 }

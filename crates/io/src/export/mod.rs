@@ -56,8 +56,8 @@ impl Export {
 
     /// The size of the file of one field.
     pub fn bytes(&self, domain: &Domain, field: FieldInfo) -> u64 {
-        (self.header(domain, field).len() + self.samples(domain.region()).len() * item_bytes(field))
-            as u64
+        let values = self.samples(domain.region()).len() * item_bytes(field);
+        (self.header(domain, field).len() + values) as u64
     }
 
     /// Collective. Writes its files for this step, below the run's `folder`. Each gets its name once it
@@ -122,14 +122,12 @@ impl Export {
 
     /// The numbers of the samples that lie among `cells`.
     fn samples(&self, cells: Region) -> Region {
+        let before = |cell: i64| (cell as usize).div_ceil(self.stride) as i64;
         Region::from_ranges(from_fn(|axis| match self.slice {
             Some((normal, layer)) if normal.index() == axis => {
                 0..i64::from(cells.range(axis).contains(&(layer as i64)))
             }
-            _ => {
-                (cells.lo[axis] as usize).div_ceil(self.stride) as i64
-                    ..(cells.hi[axis] as usize).div_ceil(self.stride) as i64
-            }
+            _ => before(cells.lo[axis])..before(cells.hi[axis]),
         }))
     }
 
@@ -150,16 +148,11 @@ impl Export {
         source.read_row(field, row, values);
         let kept =
             values.chunks(info.kind.components()).step_by(self.spacing(0).1 as usize).flatten();
-        match info.kind {
-            FieldKind::Mask => {
-                bytes.iter_mut().zip(kept).for_each(|(byte, &value)| *byte = value as u8)
-            }
-            _ => bytes
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .zip(kept)
-                .for_each(|(bytes, value)| *bytes = value.to_le_bytes()),
+        if info.kind == FieldKind::Mask {
+            bytes.iter_mut().zip(kept).for_each(|(byte, &value)| *byte = value as u8);
+        } else {
+            let slots = bytes.as_chunks_mut().0.iter_mut();
+            slots.zip(kept).for_each(|(slot, value)| *slot = value.to_le_bytes());
         }
     }
 
@@ -169,25 +162,17 @@ impl Export {
             return Vec::new();
         }
         let is_kept = |&axis: &usize| self.slice.is_none_or(|(normal, _)| normal.index() != axis);
-        let edges = (0..domain.dimensions())
-            .rev()
-            .filter(is_kept)
-            .map(|axis| self.samples(domain.region()).shape()[axis]);
-        let shape: String = edges
-            .chain((field.kind == FieldKind::Vector).then_some(3))
-            .map(|edge| format!("{edge}, "))
-            .collect();
+        let samples = self.samples(domain.region()).shape();
+        let edges = (0..domain.dimensions()).rev().filter(is_kept).map(|axis| samples[axis]);
+        let components = (field.kind == FieldKind::Vector).then_some(3);
+        let shape: String = edges.chain(components).map(|edge| format!("{edge}, ")).collect();
         let number = if field.kind == FieldKind::Mask { "|u1" } else { "<f8" };
         let entries =
             format!("{{'descr': '{number}', 'fortran_order': False, 'shape': ({shape}), }}");
         // With the ten bytes before it and its line break, it ends on a multiple of 64.
         let len = (entries.len() + 11).next_multiple_of(64) - 10;
-        [
-            b"\x93NUMPY\x01\x00",
-            &(len as u16).to_le_bytes()[..],
-            format!("{entries:0$}\n", len - 1).as_bytes(),
-        ]
-        .concat()
+        let padded = format!("{entries:0$}\n", len - 1);
+        [b"\x93NUMPY\x01\x00", &(len as u16).to_le_bytes()[..], padded.as_bytes()].concat()
     }
 }
 

@@ -70,9 +70,8 @@ impl Export {
 
     /// Each sample is the centre of a cell as wide as the stride. XDMF lists z first.
     fn mesh(&self, shape: [usize; 3], placement: Placement) -> String {
-        let list = |entry: &dyn Fn(usize) -> String| [2, 1, 0].map(entry).join(" ");
+        let nodes = [2, 1, 0].map(|axis| (shape[axis] + 1).to_string()).join(" ");
         if !placement.is_uniform() {
-            let nodes = list(&|axis| (shape[axis] + 1).to_string());
             let edges = [0, 1, 2].map(|axis| self.edges(axis, shape[axis], placement)).concat();
             return format!(
                 "<Topology TopologyType=\"3DRectMesh\" Dimensions=\"{nodes}\"/>\n<Geometry GeometryType=\"VXVYVZ\">{edges}</Geometry>\n"
@@ -87,17 +86,10 @@ impl Export {
                 + self.spacing(axis).0 as f64 * placement.spacing[axis]
                 + 0.5 * (placement.spacing[axis] - width(axis))
         };
-        let item = |value: &dyn Fn(usize) -> f64| {
-            format!(
-                "<DataItem Format=\"XML\" NumberType=\"Float\" Precision=\"8\" Dimensions=\"3\">{}</DataItem>",
-                list(&|axis| format!("{:?}", value(axis)))
-            )
-        };
+        let item = |value: &dyn Fn(usize) -> f64| inline_item(&[2, 1, 0].map(value));
+        let items = item(&origin) + &item(&width);
         format!(
-            "<Topology TopologyType=\"3DCoRectMesh\" Dimensions=\"{}\"/>\n<Geometry GeometryType=\"ORIGIN_DXDYDZ\">{}{}</Geometry>\n",
-            list(&|axis| (shape[axis] + 1).to_string()),
-            item(&origin),
-            item(&width),
+            "<Topology TopologyType=\"3DCoRectMesh\" Dimensions=\"{nodes}\"/>\n<Geometry GeometryType=\"ORIGIN_DXDYDZ\">{items}</Geometry>\n"
         )
     }
 
@@ -105,14 +97,16 @@ impl Export {
     fn edges(&self, axis: usize, samples: usize, placement: Placement) -> String {
         let (first, stride) = self.spacing(axis);
         let stride = if samples > 1 { stride as f64 } else { 1.0 };
-        let edge = |nth: usize| {
-            let cells = first as f64 + 0.5 + (nth as f64 - 0.5) * stride;
-            format!("{:?}", placement.coordinate(axis, cells))
-        };
-        format!(
-            "<DataItem Format=\"XML\" NumberType=\"Float\" Precision=\"8\" Dimensions=\"{}\">{}</DataItem>",
-            samples + 1,
-            Vec::from_iter((0..=samples).map(edge)).join(" ")
-        )
+        let cells = (0..=samples).map(|nth| first as f64 + 0.5 + (nth as f64 - 0.5) * stride);
+        inline_item(&Vec::from_iter(cells.map(|cells| placement.coordinate(axis, cells))))
     }
+}
+
+/// A data item whose numbers are in the index itself.
+fn inline_item(numbers: &[f64]) -> String {
+    let text = Vec::from_iter(numbers.iter().map(|number| format!("{number:?}"))).join(" ");
+    format!(
+        "<DataItem Format=\"XML\" NumberType=\"Float\" Precision=\"8\" Dimensions=\"{}\">{text}</DataItem>",
+        numbers.len()
+    )
 }

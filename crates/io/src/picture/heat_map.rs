@@ -45,7 +45,7 @@ impl MapAxis {
 pub(super) struct HeatMap {
     pub title: String,
     pub label: String,
-    pub scales: [MapAxis; 2],
+    pub axes: [MapAxis; 2],
     pub size: [usize; 2],
     pub values: Vec<f64>,
     /// Of the colours. By default, that of the values.

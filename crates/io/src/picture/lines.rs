@@ -31,12 +31,8 @@ impl Curve {
         stroke: Stroke,
         points: impl IntoIterator<Item = [f64; 2]>,
     ) -> Self {
-        Self {
-            name: name.into(),
-            stroke,
-            points: points.into_iter().collect(),
-            certain: usize::MAX,
-        }
+        let points = points.into_iter().collect();
+        Self { name: name.into(), stroke, points, certain: usize::MAX }
     }
 
     /// Draws all but the first `certain` points with dashes and hollow dots.

@@ -66,8 +66,8 @@ impl MeshSection {
     ) -> Result<Option<Vec<u8>>> {
         let (raster, share) = (Raster::new(self, source), source.share());
         let pixels = raster.fill(comm, source, |shape, cell, _| {
-            let (corner, mut tag) =
-                (|nth: usize| share.points[cell[nth] as usize], StateHash::default());
+            let corner = |nth: usize| share.points[cell[nth] as usize];
+            let mut tag = StateHash::default();
             (0..).zip((0..cell.len()).flat_map(corner)).for_each(|(nth, x)| tag.add(nth, x));
             (shape.volume(corner).log10() / share.dimensions as f64, tag.value() as i64)
         })?;
@@ -118,16 +118,13 @@ impl Raster {
     fn covered(&self, bounds: Bounds) -> [Range<usize>; 2] {
         let Bounds { min, max } = bounds.widened(1e-9 * bounds.longest_edge());
         let across = min[self.normal.index()]..=max[self.normal.index()];
+        let is_cut = across.contains(&self.position.unwrap_or(0.0));
         [0, 1].map(|nth| {
             let pixel = |point: [f64; 3]| {
                 let offset = point[self.axes[nth].index()] - self.spans[nth].start;
                 ((offset / self.pitch[nth] + 0.5) as usize).min(self.size[nth])
             };
-            if across.contains(&self.position.unwrap_or(0.0)) {
-                pixel(min)..pixel(max)
-            } else {
-                0..0
-            }
+            if is_cut { pixel(min)..pixel(max) } else { 0..0 }
         })
     }
 
@@ -149,11 +146,8 @@ impl Raster {
                 for pixel in rows.flat_map(|row| columns.clone().map(move |column| [column, row])) {
                     if let Some(weights) = simplex.weights(self.centre(pixel)) {
                         let (value, tag) = sample(shape, cell, weights);
-                        own.push([
-                            (pixel[1] * self.size[0] + pixel[0]) as i64,
-                            ordered(value),
-                            tag,
-                        ]);
+                        let nth = pixel[1] * self.size[0] + pixel[0];
+                        own.push([nth as i64, ordered(value), tag]);
                     }
                 }
             }
@@ -185,9 +179,9 @@ impl Raster {
     ) -> Result<Vec<u8>> {
         let place = self.position.map(|at| format!(", at {} = {}", self.normal, at as f32));
         let title = format!("{title}{}", place.unwrap_or_default());
-        let scales =
+        let axes =
             MapAxis::lengths([0, 1].map(|nth| (self.axes[nth], self.spans[nth].clone())), "");
-        let map = HeatMap { title, label, scales, size: self.size, values, range };
+        let map = HeatMap { title, label, axes, size: self.size, values, range };
         map.draw().map_err(|cause| Error::System(format!("cannot draw `{}`: {cause}", map.title)))
     }
 }

@@ -35,10 +35,8 @@ impl PixelSampling {
 
     /// The rows of `region` that have samples.
     pub fn rows(&self, region: Region) -> impl Iterator<Item = Region> + use<> {
-        let (layer, strides) = (
-            region.intersect(&region.with_range(self.normal.index(), self.layer..self.layer + 1)),
-            self.strides,
-        );
+        let plane = region.with_range(self.normal.index(), self.layer..self.layer + 1);
+        let (layer, strides) = (region.intersect(&plane), self.strides);
         let along = move |axis: usize| {
             multiples(layer, axis, strides[axis]).filter(move |_| !layer.is_empty())
         };
@@ -109,80 +107,61 @@ pub struct Sketch {
 impl Sketch {
     /// Of the middle layer across z, with `value` at each of its samples. `label` names that.
     pub fn of(domain: &Domain, label: &str, mut value: impl FnMut(Index) -> f64) -> Self {
-        let mut sketch = Self::blank(
-            PixelSampling::new(domain, Axis::Z, domain.shape()[2] / 2),
-            label.to_owned(),
-        );
+        let sampling = PixelSampling::new(domain, Axis::Z, domain.shape()[2] / 2);
+        let mut sketch = Self::blank(sampling, label.to_owned());
         sketch.samples(domain.region()).for_each(|cell| sketch.set(cell, value(cell)));
         sketch
     }
 
     pub(super) fn blank(sampling: PixelSampling, label: String) -> Self {
-        Self {
-            values: vec![f64::NAN; sampling.size().iter().product()],
-            sampling,
-            label,
-            range: None,
-        }
+        let values = vec![f64::NAN; sampling.size().iter().product()];
+        Self { sampling, label, values, range: None }
     }
 
     /// Its samples that lie in `region`.
     pub fn samples(&self, region: Region) -> impl Iterator<Item = Index> + use<> {
         let sampling = self.sampling;
-        sampling
-            .rows(region.intersect(&sampling.domain.region()))
-            .flat_map(move |row| sampling.cells(row))
+        let rows = sampling.rows(region.intersect(&sampling.domain.region()));
+        rows.flat_map(move |row| sampling.cells(row))
     }
 
     /// Sets one of its [`samples`](Self::samples). NaN is drawn grey.
     pub fn set(&mut self, cell: Index, value: f64) {
-        let [column, row] = self
-            .sampling
-            .axes()
-            .map(|axis| (cell[axis.index()] / self.sampling.strides[axis.index()]) as usize);
+        let sample = |axis: Axis| cell[axis.index()] / self.sampling.strides[axis.index()];
+        let [column, row] = self.sampling.axes().map(|axis| sample(axis) as usize);
         self.values[row * self.sampling.size()[0] + column] = value;
     }
 
     /// Draws it into a PNG file: a single row of cells as a line, and otherwise in colours.
     pub fn write(self, placement: Placement, title: &str, path: &Path) -> Result<()> {
-        let Self {
-            sampling: sampling @ PixelSampling { domain, normal, layer, strides },
-            label,
-            values,
-            range,
-        } = self;
+        let Self { sampling, label, values, range } = self;
+        let PixelSampling { domain, normal, layer, strides } = sampling;
         let spans = sampling.axes().map(|axis| {
             let (start, edge) = (placement.origin[axis.index()], placement.spacing[axis.index()]);
             (axis, start..start + edge * domain.shape()[axis.index()] as f64)
         });
-        let (scales, size) = (MapAxis::lengths(spans, placement.unit), sampling.size());
+        let (axes, size) = (MapAxis::lengths(spans, placement.unit), sampling.size());
         let title = match domain.dimensions() {
             3 if placement.unit == "cells" => format!("{title}, cells at {normal} = {layer}"),
             3 => {
                 let edge = placement.slopes(normal.index(), layer as f64)[0];
                 let decimals = (1.0 - edge.log10()).ceil().max(0.0) as usize;
-                format!(
-                    "{title}, at {normal} = {:.decimals$} {}",
-                    placement.coordinate(normal.index(), layer as f64 + 0.5),
-                    placement.unit
-                )
+                let position = placement.coordinate(normal.index(), layer as f64 + 0.5);
+                format!("{title}, at {normal} = {position:.decimals$} {}", placement.unit)
             }
             _ => title.to_owned(),
         };
         if size[0] == 1 || size[1] > 1 {
             let (size, values) = sampling.evened(placement, values);
-            return save(path, HeatMap { title, label, scales, size, values, range }.draw());
+            return save(path, HeatMap { title, label, axes, size, values, range }.draw());
         }
-        let (MapAxis { label: across, range }, axis) = (&scales[0], sampling.axes()[0].index());
+        let (MapAxis { label: across, range }, axis) = (&axes[0], sampling.axes()[0].index());
         let zoom =
             (range.end - range.start) / (placement.spacing[axis] * domain.shape()[axis] as f64);
         let points = (0..).zip(values).map(|(nth, value)| {
             [zoom * placement.coordinate(axis, (nth * strides[axis]) as f64 + 0.5), value]
         });
-        Figure::new(
-            title,
-            vec![Panel::new(across, label, vec![Curve::new("", Stroke::Line, points)])],
-        )
-        .write(path)
+        let panel = Panel::new(across, label, vec![Curve::new("", Stroke::Line, points)]);
+        Figure::new(title, vec![panel]).write(path)
     }
 }

@@ -73,8 +73,8 @@ impl Slice {
         title: &str,
         path: &Path,
     ) -> Result<()> {
-        let (grid, sampling) =
-            (source.grid(), PixelSampling::new(source.grid().domain(), self.normal, self.layer));
+        let grid = source.grid();
+        let sampling = PixelSampling::new(grid.domain(), self.normal, self.layer);
         let parts = comm.gather(&self.own_samples(source, &sampling))?;
         comm.on_root(|| {
             let mut sketch =
@@ -99,8 +99,8 @@ impl Slice {
         let mask = mask.filter(|&mask| mask != self.quantity.field);
         let mut samples = Vec::new();
         for row in sampling.rows(source.grid().chunk().cells) {
-            let (values, hidden) =
-                (read(self.quantity.field, row), mask.map(|mask| read(mask, row)));
+            let values = read(self.quantity.field, row);
+            let hidden = mask.map(|mask| read(mask, row));
             let components = values.len() / row.len();
             samples.extend(sampling.cells(row).map(|cell| match (cell[0] - row.lo[0]) as usize {
                 nth if hidden.as_ref().is_some_and(|hidden| hidden[nth] != 0.0) => f64::NAN,

@@ -30,8 +30,8 @@ pub(super) fn mark_hollows(vertices: &[[f64; 3]], shells: &mut Vec<Shell>) {
     let facets = |solid: &ClosedShell| Vec::from_iter(corners(vertices, &solid.shell));
     let mut around = Vec::<(usize, Vec<Facet>)>::new();
     for nth in 0..solids.len() {
-        let (ClosedShell { bounds, faces_outwards, .. }, own) =
-            (&solids[nth], facets(&solids[nth]));
+        let ClosedShell { bounds, faces_outwards, .. } = &solids[nth];
+        let own = facets(&solids[nth]);
         around.retain(|other| solids[other.0].bounds.max[0] > bounds.min[0]);
         let surrounds = |(other, outer): &&(usize, Vec<Facet>)| {
             let Bounds { min, max } = solids[*other].bounds;

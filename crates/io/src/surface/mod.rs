@@ -8,10 +8,11 @@ mod weld;
 
 use std::path::Path;
 
+use haloflux_core::Result;
 use haloflux_core::space::{Bounds, cross, difference, distance, dot, length};
-use haloflux_core::{Error, Result};
 use serde::Serialize;
 
+use crate::files::{bad_input, read_bytes};
 use weld::Edges;
 
 /// The numbers of three vertices.
@@ -67,11 +68,11 @@ const MOST_BYTES: u64 = 8 << 30;
 impl Surface {
     /// Reads an STL file: ASCII or binary, plain or gzipped.
     pub fn read(path: &Path) -> Result<Self> {
-        let surface = crate::read_bytes(path, MOST_BYTES)
-            .map_err(|cause| cause.to_string())
-            .and_then(|bytes| stl::parse(&bytes))
-            .and_then(Self::joined);
-        surface.map_err(|cause| Error::Input(format!("cannot read {}: {cause}", path.display())))
+        let bytes = read_bytes(path, MOST_BYTES).map_err(|cause| bad_input(path, cause))?;
+        let facets = stl::parse(&bytes);
+        // Welding needs the memory.
+        drop(bytes);
+        facets.and_then(Self::joined).map_err(|cause| bad_input(path, cause))
     }
 
     fn joined(stl::RawFacets { facets, lacks_its_end }: stl::RawFacets) -> Result<Self, String> {
@@ -94,16 +95,8 @@ impl Surface {
             edges = Edges::of(&triangles);
         }
         let (shells, volume) = shells::shells(&vertices, &triangles, &edges);
-        Ok(Self {
-            vertices,
-            shells,
-            triangles: facets.len(),
-            nodes,
-            area: facets.iter().map(area).sum(),
-            volume,
-            holes,
-            bounds,
-        })
+        let area = facets.iter().map(area).sum();
+        Ok(Self { vertices, shells, triangles: facets.len(), nodes, area, volume, holes, bounds })
     }
 
     /// Edges that lack a triangle on one side.
@@ -118,10 +111,9 @@ impl Surface {
             format!("{} round {:?}", hole.edges, hole.center.map(|along| along as f32))
         };
         let mut places: Vec<_> = self.holes.iter().take(MOST_PLACES).map(place).collect();
-        places.extend(
-            (self.holes.len() > MOST_PLACES)
-                .then(|| format!("the rest in {} more places", self.holes.len() - MOST_PLACES)),
-        );
+        if self.holes.len() > MOST_PLACES {
+            places.push(format!("the rest in {} more places", self.holes.len() - MOST_PLACES));
+        }
         (!places.is_empty())
             .then(|| format!("{} open edges: {}", self.open_edges(), places.join(", ")))
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::hollows::{mark_hollows, volume};
-use super::weld::Edges;
+use super::weld::{Edges, TriangleEdge};
 use super::{Bounds, Hole, Shell, Triangle};
 
 /// Disjoint sets, in which each member is also turned the same way as its root or the other way.
@@ -46,11 +46,7 @@ pub(super) fn close_holes(
         let points = || rim.as_flattened().iter().map(|&vertex| vertices[vertex as usize]);
         let center = [0, 1, 2]
             .map(|axis| points().map(|point| point[axis]).sum::<f64>() / (2 * rim.len()) as f64);
-        let hole = Hole {
-            edges: rim.len(),
-            center,
-            width: Bounds::of(points()).edges().into_iter().fold(0.0, f64::max),
-        };
+        let hole = Hole { edges: rim.len(), center, width: Bounds::of(points()).longest_edge() };
         triangles.extend(rim.iter().map(|&[from, to]| [from, to, vertices.len() as u32]));
         vertices.push(center);
         hole
@@ -67,25 +63,23 @@ pub(super) fn shells(
     edges: &Edges,
 ) -> (Vec<Shell>, f64) {
     let mut sets = Sets::new(triangles.len());
+    let join_along = |sets: &mut Sets, one: TriangleEdge, other: TriangleEdge| {
+        sets.join([one.triangle, other.triangle], one.ascends == other.ascends)
+    };
     // Where solids meet, an edge has more than two triangles. It joins only those that would
     // otherwise end there.
     for is_plain in [true, false] {
         for sides in edges.iter().filter(|sides| (sides.len() == 2) == is_plain) {
-            if let [one, other] = sides {
-                sets.join([one.triangle, other.triangle], one.ascends == other.ascends);
+            if let [one, other] = *sides {
+                join_along(&mut sets, one, other);
                 continue;
             }
             let mut pieces: Vec<_> =
                 sides.iter().map(|side| (sets.root(side.triangle).0, *side)).collect();
             pieces.sort_unstable();
-            let ending: Vec<_> = pieces
-                .chunk_by(|a, b| a.0 == b.0)
-                .filter(|piece| piece.len() % 2 == 1)
-                .map(|piece| piece[0].1)
-                .collect();
-            ending.windows(2).for_each(|pair| {
-                sets.join([pair[0].triangle, pair[1].triangle], pair[0].ascends == pair[1].ascends)
-            });
+            let odd = pieces.chunk_by(|a, b| a.0 == b.0).filter(|piece| piece.len() % 2 == 1);
+            let ending = Vec::from_iter(odd.map(|piece| piece[0].1));
+            ending.windows(2).for_each(|pair| join_along(&mut sets, pair[0], pair[1]));
         }
     }
     let mut groups = BTreeMap::<u32, Vec<Triangle>>::new();
@@ -96,9 +90,7 @@ pub(super) fn shells(
     let mut shells: Vec<_> =
         groups.into_values().map(|triangles| Shell { triangles, is_hollow: false }).collect();
     mark_hollows(vertices, &mut shells);
-    let volume = shells
-        .iter()
-        .map(|shell| volume(vertices, shell).abs() * if shell.is_hollow { -1.0 } else { 1.0 })
-        .sum();
+    let sign = |shell: &Shell| if shell.is_hollow { -1.0 } else { 1.0 };
+    let volume = shells.iter().map(|shell| volume(vertices, shell).abs() * sign(shell)).sum();
     (shells, volume)
 }

@@ -22,12 +22,12 @@ pub(super) fn parse(bytes: &[u8]) -> Result<RawFacets, String> {
     let start = &bytes[..bytes.len().min(2 * HEADER_BYTES)];
     let is_utf16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
     let is_text = !start.iter().any(|&byte| byte < b'\t');
-    let soup = match claimed_facets(bytes) {
+    let parsed = match claimed_facets(bytes) {
         Some(count) if bytes.len() as u64 == binary_bytes(count) => binary(bytes)?,
         _ if is_text || is_utf16 => ascii(&decode(bytes))?,
         _ => binary(bytes)?,
     };
-    if soup.facets.is_empty() { Err("it holds no triangles".into()) } else { Ok(soup) }
+    if parsed.facets.is_empty() { Err("it holds no triangles".into()) } else { Ok(parsed) }
 }
 
 fn claimed_facets(bytes: &[u8]) -> Option<u32> {
@@ -43,15 +43,11 @@ fn binary(bytes: &[u8]) -> Result<RawFacets, String> {
     let (records, trailing) = bytes[HEADER_BYTES..].as_chunks::<FACET_BYTES>();
     // A program that writes to a pipe cannot go back to fill in the count.
     let is_uncounted = claimed == 0 && trailing.is_empty();
-    let expected = binary_bytes(claimed);
-    if !is_uncounted
-        && !(expected..=expected + MOST_TRAILING_BYTES as u64).contains(&(bytes.len() as u64))
-    {
-        let cause =
-            if (bytes.len() as u64) < expected { "it is cut short" } else { "it is too long" };
+    let (len, expected) = (bytes.len() as u64, binary_bytes(claimed));
+    if !is_uncounted && !(expected..=expected + MOST_TRAILING_BYTES as u64).contains(&len) {
+        let cause = if len < expected { "it is cut short" } else { "it is too long" };
         return Err(format!(
-            "{cause}, or no STL file: its header counts {claimed} triangles, which take {expected} bytes, and it has {}",
-            bytes.len()
+            "{cause}, or no STL file: its header counts {claimed} triangles, which take {expected} bytes, and it has {len}"
         ));
     }
     let facet = |(nth, record): (usize, &[u8; FACET_BYTES])| {
@@ -62,10 +58,8 @@ fn binary(bytes: &[u8]) -> Result<RawFacets, String> {
             false => Err(format!("triangle {} has a corner that is not a finite number", nth + 1)),
         }
     };
-    Ok(RawFacets {
-        facets: records.iter().enumerate().map(facet).collect::<Result<_, _>>()?,
-        lacks_its_end: false,
-    })
+    let facets = records.iter().enumerate().map(facet).collect::<Result<_, _>>()?;
+    Ok(RawFacets { facets, lacks_its_end: false })
 }
 
 fn ascii(text: &str) -> Result<RawFacets, String> {
@@ -103,12 +97,9 @@ fn ascii(text: &str) -> Result<RawFacets, String> {
             Some(list) if is(word, "vertex") => {
                 let mut coordinate = || {
                     let word = words.next().ok_or(CUT_SHORT)?;
-                    number(word).ok_or_else(|| {
-                        at(
-                            word,
-                            &format!("a vertex needs three finite numbers, and has `{word:.40}`"),
-                        )
-                    })
+                    let problem =
+                        || format!("a vertex needs three finite numbers, and has `{word:.40}`");
+                    number(word).ok_or_else(|| at(word, &problem()))
                 };
                 list.push([coordinate()?, coordinate()?, coordinate()?]);
             }
@@ -117,10 +108,8 @@ fn ascii(text: &str) -> Result<RawFacets, String> {
                     || is(word, "end") && words.next_if(|next| is(next, "facet")).is_some() =>
             {
                 if list.len() < 3 {
-                    return Err(at(
-                        word,
-                        &format!("a facet needs three vertices, and has {}", list.len()),
-                    ));
+                    let problem = format!("a facet needs three vertices, and has {}", list.len());
+                    return Err(at(word, &problem));
                 }
                 facets.extend(list[1..].windows(2).map(|pair| [list[0], pair[0], pair[1]]));
                 corners = None;
@@ -135,10 +124,9 @@ fn ascii(text: &str) -> Result<RawFacets, String> {
         }
     }
     if corners.is_some() {
-        Err(CUT_SHORT.into())
-    } else {
-        Ok(RawFacets { facets, lacks_its_end: is_in_solid })
+        return Err(CUT_SHORT.into());
     }
+    Ok(RawFacets { facets, lacks_its_end: is_in_solid })
 }
 
 const CUT_SHORT: &str = "it is cut short within a facet";

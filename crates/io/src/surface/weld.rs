@@ -130,11 +130,8 @@ fn close_gaps(vertices: &[[f64; 3]], edges: &Edges, share: f64) -> HashMap<u32, 
             [0, 1, 2]
                 .map(|axis| ((point[axis] + shift[axis] - min[axis]) / (2.0 * gap)).floor() as i64)
         };
-        let mut near = (0..8)
-            .filter_map(|corner| {
-                bins.get(&bin([1, 2, 4].map(|bit| if corner & bit == 0 { -gap } else { gap })))
-            })
-            .flatten();
+        let shift = |corner: u8| [1, 2, 4].map(|bit| if corner & bit == 0 { -gap } else { gap });
+        let mut near = (0..8).filter_map(|corner| bins.get(&bin(shift(corner)))).flatten();
         match near.find(|&&other| distance(vertices[other as usize], point) <= gap) {
             Some(&other) => _ = moves.insert(vertex, other),
             None => bins.entry(bin([0.0; 3])).or_default().push(vertex),

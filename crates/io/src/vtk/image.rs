@@ -33,12 +33,10 @@ impl Snapshot for ImagePiece<'_> {
             format!("<Piece Extent=\"{extent}\" Source=\"{file}\"/>\n")
         };
         let kind = format!("P{}", self.kind());
+        let arrays = format!("<PDataArray {COORDINATE}/>\n").repeat(3);
         let coordinates = match self.is_uniform() {
             true => String::new(),
-            false => format!(
-                "<PCoordinates>\n{}</PCoordinates>\n",
-                format!("<PDataArray {COORDINATE}/>\n").repeat(3)
-            ),
+            false => format!("<PCoordinates>\n{arrays}</PCoordinates>\n"),
         };
         format!(
             "{}<{kind} {} GhostLevel=\"0\">\n<PCellData>\n{}</PCellData>\n{coordinates}{}</{kind}>\n</VTKFile>\n",
@@ -92,16 +90,10 @@ impl ImagePiece<'_> {
         writeln!(file, "<Coordinates>")?;
         for axis in 0..3 {
             let [first, last] = self.nodes(cells, axis);
-            write_array(
-                file,
-                COORDINATE,
-                8 * (last + 1 - first) as u64,
-                first..=last,
-                |node, bytes| {
-                    bytes
-                        .extend(self.source.placement().coordinate(axis, node as f64).to_le_bytes())
-                },
-            )?;
+            let len = 8 * (last + 1 - first) as u64;
+            write_array(file, COORDINATE, len, first..=last, |node, bytes| {
+                bytes.extend(self.source.placement().coordinate(axis, node as f64).to_le_bytes())
+            })?;
         }
         writeln!(file, "</Coordinates>")
     }

@@ -80,8 +80,8 @@ fn write_own(snapshot: &dyn Snapshot, path: &Path) -> io::Result<()> {
     if !snapshot.has_cells() {
         return Ok(());
     }
-    let (mut file, [head, tail]) =
-        (BufWriter::with_capacity(1 << 18, File::create(path)?), snapshot.frame(false));
+    let mut file = BufWriter::with_capacity(1 << 18, File::create(path)?);
+    let [head, tail] = snapshot.frame(false);
     file.write_all(head.as_bytes())?;
     snapshot.write_piece(&mut file)?;
     file.write_all(tail.as_bytes())?;
@@ -193,11 +193,8 @@ fn opening(kind: &str) -> String {
 
 fn field_attributes(field: FieldInfo) -> String {
     let number = if field.kind == FieldKind::Mask { "UInt8" } else { "Float64" };
-    format!(
-        "type=\"{number}\" Name=\"{}\" NumberOfComponents=\"{}\"",
-        xml_text(field.name),
-        field.kind.components()
-    )
+    let (name, components) = (xml_text(field.name), field.kind.components());
+    format!("type=\"{number}\" Name=\"{name}\" NumberOfComponents=\"{components}\"")
 }
 
 /// The lines of an index that name the `chosen` fields.
@@ -216,8 +213,8 @@ fn write_array<T>(
     mut append: impl FnMut(T, &mut Vec<u8>),
 ) -> io::Result<()> {
     writeln!(file, "<DataArray {attributes} format=\"binary\">")?;
-    let (mut encoder, mut bytes) =
-        (EncoderWriter::new(file, &STANDARD), len.to_le_bytes().to_vec());
+    let mut encoder = EncoderWriter::new(file, &STANDARD);
+    let mut bytes = len.to_le_bytes().to_vec();
     for item in items {
         append(item, &mut bytes);
         if bytes.len() >= BATCH_BYTES {

@@ -29,15 +29,13 @@ impl Snapshot for Unstructured<'_> {
     }
 
     fn index(&self, files: &[(Option<Rank>, String)]) -> String {
+        let piece = |(_, file): &(_, String)| format!("<Piece Source=\"{file}\"/>\n");
         format!(
             "{}<PUnstructuredGrid GhostLevel=\"0\">\n<PPointData>\n{}</PPointData>\n\
              <PPoints>\n<PDataArray {POINTS}/>\n</PPoints>\n{}</PUnstructuredGrid>\n</VTKFile>\n",
             opening("PUnstructuredGrid"),
             array_list(self.source.fields(), self.fields),
-            files
-                .iter()
-                .map(|(_, file)| format!("<Piece Source=\"{file}\"/>\n"))
-                .collect::<String>(),
+            files.iter().map(piece).collect::<String>(),
         )
     }
 
@@ -91,16 +89,11 @@ impl Unstructured<'_> {
             }
         };
         write_array(file, &named("Int32", "connectivity"), len, share.each_cell(), corners)?;
-        write_array(
-            file,
-            &named("Int64", "offsets"),
-            8 * cells,
-            share.each_cell(),
-            |cell, bytes| {
-                end += cell.1.len() as i64;
-                bytes.extend(end.to_le_bytes());
-            },
-        )?;
+        let offset = |(_, cell): (Shape, &[u32]), bytes: &mut Vec<u8>| {
+            end += cell.len() as i64;
+            bytes.extend(end.to_le_bytes());
+        };
+        write_array(file, &named("Int64", "offsets"), 8 * cells, share.each_cell(), offset)?;
         write_array(file, &named("UInt8", "types"), cells, share.each_cell(), |cell, bytes| {
             bytes.push(if cell.0 == Shape::Prism { LAGRANGE_WEDGE } else { cell.0.vtk_type() });
         })

@@ -15,27 +15,24 @@ pub(super) fn reword(key: &str, complaint: &str, homes: impl Fn(&str) -> Vec<Str
     let is = |start: &str| complaint.starts_with(start);
     // Deeper down, as in an inlet, a word such as `speed` has a meaning of its own.
     let is_outermost = key.matches('.').count() == 1;
-    match (&words[..], expectation(complaint)) {
-        ([word, choices @ ..], _) if is("unknown field") => match elsewhere(word)
-            .filter(|_| is_outermost)
-        {
-            Some(keys) => format!("unknown key `{key}`; did you mean `{keys}`?{}", menu(choices)),
-            None => format!("unknown key `{key}`{}", suggest(word, choices)),
+    match (&words[..], complaint.rsplit_once(", expected ")) {
+        ([word, choices @ ..], _) if is("unknown field") => match elsewhere(word) {
+            Some(keys) if is_outermost => {
+                format!("unknown key `{key}`; did you mean `{keys}`?{}", menu(choices))
+            }
+            _ => format!("unknown key `{key}`{}", suggest(word, choices)),
         },
         ([word, choices @ ..], _) if is("unknown variant") => {
             format!("`{key}`: unknown choice `{word}`{}", suggest(word, choices))
         }
         ([word], _) if is("missing field") => format!("`{key}` needs the key `{word}`"),
-        (_, Some(expected)) if is("invalid type") || is("invalid value") => {
+        (_, Some((_, expected))) if is("invalid type") || is("invalid value") => {
             let found =
                 complaint.split_once(": ").and_then(|(_, rest)| rest.rsplit_once(", expected"));
             let home = key.rsplit('.').next().filter(|_| expected == "unit").and_then(elsewhere);
-            format!(
-                "`{key}`: expected {}, found {}{}",
-                plain(expected),
-                plain(found.map_or("", |(found, _)| found)),
-                home.map(|home| format!("; its keys go in `{home}`")).unwrap_or_default()
-            )
+            let hint = home.map(|home| format!("; its keys go in `{home}`")).unwrap_or_default();
+            let found = plain(found.map_or("", |(found, _)| found));
+            format!("`{key}`: expected {}, found {found}{hint}", plain(expected))
         }
         _ => format!("`{key}`: {complaint}"),
     }
@@ -45,19 +42,11 @@ fn quoted(complaint: &str) -> impl Iterator<Item = &str> {
     complaint.split('`').skip(1).step_by(2)
 }
 
-fn expectation(complaint: &str) -> Option<&str> {
-    complaint.rsplit_once(", expected ").map(|(_, expected)| expected)
-}
-
-fn is_whole_number(rust_type: &str) -> bool {
-    ["u8", "u32", "u64", "usize"].contains(&rust_type)
-}
-
 /// Rust's word for a type, in the words of TOML.
 fn plain(kind: &str) -> &str {
     match kind {
         "u8" => "a whole number from 0 to 255",
-        _ if is_whole_number(kind) => "a whole number, 0 or more",
+        "u32" | "u64" | "usize" => "a whole number, 0 or more",
         "f64" => "a number",
         "a sequence" | "sequence" => "a list in [brackets]",
         "path string" => "a path in quotes",

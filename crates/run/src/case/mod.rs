@@ -88,11 +88,11 @@ impl Case {
             &*spelling::quote_padded_numbers(&text, |text| text.parse::<Table>().err()?.span());
         let source = CaseSource::of_text(name, text);
         if let Some(span) = spelling::undecodable(text) {
-            return Err(
-                source.error_in(span, "this character is not UTF-8: save the file as UTF-8")
-            );
+            let problem = "this character is not UTF-8: save the file as UTF-8";
+            return Err(source.error_in(Some(span), problem));
         }
-        let table: Table = text.parse().map_err(|error| source.syntax_error(&error))?;
+        let parsed = text.parse::<Table>();
+        let table = parsed.map_err(|error| source.error_in(error.span(), error.message()))?;
         let case = Self { source, ..Self::from_table(name, table) };
         Ok(Self { spellings: spelling::of_document(text).unwrap_or(case.spellings), ..case })
     }
@@ -145,16 +145,12 @@ impl Case {
             };
             return Err(self.source.error_at(name, &problem));
         }
-        match present[..] {
-            [solver] => Ok(solver),
-            _ => {
-                let choices = solvers.join("], [");
-                Err(self.source.error_at(
-                    "",
-                    &format!("a case needs the table of exactly one solver: [{choices}]"),
-                ))
-            }
-        }
+        let [solver] = present[..] else {
+            let choices = solvers.join("], [");
+            let problem = format!("a case needs the table of exactly one solver: [{choices}]");
+            return Err(self.source.error_at("", &problem));
+        };
+        Ok(solver)
     }
 
     /// The problem that the table of the solver of `C` describes.
@@ -163,9 +159,9 @@ impl Case {
             return Ok(Box::new(InTable(self.table::<C>(C::NAME)?, C::NAME)));
         }
         let mut own = self.root.clone();
-        own.as_table_mut()
-            .into_iter()
-            .for_each(|own| own.retain(|name, _| !SHARED_TABLES.contains(&name)));
+        if let Some(tables) = own.as_table_mut() {
+            tables.retain(|name, _| !SHARED_TABLES.contains(&name));
+        }
         Ok(Box::new(self.read::<C>(&own, None)?))
     }
 
@@ -186,19 +182,15 @@ impl Case {
     /// program's, but one whose name is a slip of either is refused.
     #[inline]
     pub fn prepare<'a>(&self, blueprint: &dyn Blueprint, context: &Context<'a>) -> Result<Run<'a>> {
-        let names = self.root.as_table().into_iter().flat_map(Table::keys);
-        let is_slip = |name: &&String| {
-            let is_near = |shared: &&str| {
-                *shared != *name
+        for name in self.root.as_table().into_iter().flat_map(Table::keys) {
+            let is_slip_of = |shared: &&str| {
+                shared != name
                     && strsim::osa_distance(&name.to_lowercase(), shared) <= shared.len() / 4
             };
-            SHARED_TABLES.iter().any(is_near)
-        };
-        if let Some(name) = { names }.find(is_slip) {
-            return Err(self.source.error_at(
-                name,
-                &format!("unknown table `{name}`{}", suggest(name, &SHARED_TABLES)),
-            ));
+            if SHARED_TABLES.iter().any(is_slip_of) {
+                let problem = format!("unknown table `{name}`{}", suggest(name, &SHARED_TABLES));
+                return Err(self.source.error_at(name, &problem));
+            }
         }
         let (settings, output) = (self.run_settings(blueprint)?, self.table("output")?);
         let mut run = Run::new(&self.name, &self.context(context), blueprint, settings, &output)
@@ -223,9 +215,8 @@ impl Case {
         let check = || {
             let checked = Checked::new(&context, blueprint, settings, &output)?;
             let (mut forecast, cells) = checked.forecast(&context, blueprint, dry, &self.name)?;
-            let sketch = context
-                .comm
-                .on_root(|| checked.outline.sketch.as_ref().map(|sketch| sketch()).transpose())?;
+            let draw = checked.outline.sketch.as_ref();
+            let sketch = context.comm.on_root(|| draw.map(|draw| draw()).transpose())?;
             let files = [CHECK_FILE, PREVIEW_FILE].map(String::from);
             let folder = destination.replacing().create_beside(context.comm, &files)?;
             forecast.warnings.extend(forecast.disk_warning(&folder));

@@ -26,12 +26,8 @@ impl CaseSource {
         self.overrides.push(change.clone());
     }
 
-    pub fn syntax_error(&self, error: &toml::de::Error) -> Error {
-        Error::Input(format!("{}{}", error.message(), self.excerpt(error.span())))
-    }
-
-    pub fn error_in(&self, span: Range<usize>, problem: &str) -> Error {
-        Error::Input(format!("{problem}{}", self.excerpt(Some(span))))
+    pub fn error_in(&self, span: Option<Range<usize>>, problem: &str) -> Error {
+        Error::Input(format!("{problem}{}", self.excerpt(span)))
     }
 
     /// A value that a solver refused. A user who wrote no case has no use for its key.
@@ -44,21 +40,17 @@ impl CaseSource {
 
     /// `problem`, with the line or override that set `key`, or else the nearest table round it.
     pub fn error_at(&self, key: &str, problem: &str) -> Error {
-        let origin = match self.override_of(key) {
-            Some(change) => format!("\n --> --set {change}"),
-            None => self.excerpt(self.file.as_ref().and_then(|(_, text)| trail(text, key).pop())),
-        };
-        Error::Input(format!("{problem}{origin}"))
+        match self.override_of(key) {
+            Some(change) => Error::Input(format!("{problem}\n --> --set {change}")),
+            None => self.error_in(self.trail(key).pop(), problem),
+        }
     }
 
     /// The last override that set `key`, a table round it, or a table on the way to its own key.
     fn override_of(&self, key: &str) -> Option<&Override> {
         let is_within =
             |inner: &str, outer: &str| format!("{inner}.").starts_with(&format!("{outer}."));
-        let is_in_file = self
-            .file
-            .as_ref()
-            .is_some_and(|(_, text)| trail(text, key).len() == key.split('.').count());
+        let is_in_file = self.trail(key).len() == key.split('.').count();
         self.overrides.iter().rfind(|change| {
             is_within(key, change.key()) || !is_in_file && is_within(change.key(), key)
         })
@@ -74,10 +66,8 @@ impl CaseSource {
         let (before, rest) =
             (before.rsplit('\n').next().unwrap_or(""), rest.lines().next().unwrap_or(""));
         let column = before.chars().count();
-        let marked = rest
-            .char_indices()
-            .take_while(|(at, _)| span.as_ref().is_some_and(|span| *at < span.len()))
-            .count();
+        let len = span.map_or(0, |span| span.len());
+        let marked = rest.char_indices().take_while(|(at, _)| *at < len).count();
         let skipped = column.saturating_sub(LONGEST_EXCERPT / 2);
         let line: String =
             before.chars().chain(rest.chars()).skip(skipped).take(LONGEST_EXCERPT).collect();
@@ -89,27 +79,27 @@ impl CaseSource {
             "^".repeat(marked.clamp(1, LONGEST_EXCERPT / 2)),
         )
     }
-}
 
-/// The place of each step of the dotted `key`, as far as the text has them.
-fn trail(text: &str, key: &str) -> Vec<Range<usize>> {
-    let Ok(root) = DeTable::parse(text) else { return Vec::new() };
-    let root = Spanned::new(root.span(), DeValue::Table(root.into_inner()));
-    let (mut node, mut spans) = (&root, Vec::new());
-    for step in key.split('.') {
-        let found = match node.get_ref() {
-            DeValue::Table(table) => {
-                table.get_key_value(step).map(|(name, value)| (name.span(), value))
-            }
-            other => step
-                .parse()
-                .ok()
-                .and_then(|nth: usize| other.get(nth))
-                .map(|item| (item.span(), item)),
-        };
-        let Some((span, value)) = found else { break };
-        spans.push(span);
-        node = value;
+    /// The place of each step of the dotted `key`, as far as the file has them.
+    fn trail(&self, key: &str) -> Vec<Range<usize>> {
+        let Some((_, text)) = &self.file else { return Vec::new() };
+        let Ok(root) = DeTable::parse(text) else { return Vec::new() };
+        let root = Spanned::new(root.span(), DeValue::Table(root.into_inner()));
+        let (mut node, mut spans) = (&root, Vec::new());
+        for step in key.split('.') {
+            let found = match node.get_ref() {
+                DeValue::Table(table) => {
+                    table.get_key_value(step).map(|(name, value)| (name.span(), value))
+                }
+                other => {
+                    let item = step.parse().ok().and_then(|nth: usize| other.get(nth));
+                    item.map(|item| (item.span(), item))
+                }
+            };
+            let Some((span, value)) = found else { break };
+            spans.push(span);
+            node = value;
+        }
+        spans
     }
-    spans
 }

@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use toml::Spanned;
-use toml::Value;
 use toml::de::{DeTable, DeValue};
+use toml::{Spanned, Value};
 use toml_parser::lexer::TokenKind;
 
 /// Any more in one text are left as syntax errors, since each costs a parse.
@@ -24,12 +23,10 @@ pub(super) fn of_value(text: &str) -> Option<Value> {
 
 fn spelled(text: &str, value: &Spanned<DeValue>) -> Value {
     match value.get_ref() {
-        DeValue::Table(table) => Value::Table(
-            table
-                .iter()
-                .map(|(key, value)| (key.get_ref().to_string(), spelled(text, value)))
-                .collect(),
-        ),
+        DeValue::Table(table) => {
+            let keys = table.keys().map(|key| key.get_ref().to_string());
+            Value::Table(keys.zip(table.values().map(|value| spelled(text, value))).collect())
+        }
         DeValue::Array(items) => {
             Value::Array(items.iter().map(|item| spelled(text, item)).collect())
         }

@@ -15,9 +15,9 @@ use haloflux_io::checkpoint::{
 };
 use haloflux_io::{Writers, if_found, names_in, set_aside, unreadable};
 
-use crate::Solver;
 use crate::folder::{JOURNAL_FILE, PARTIAL_FILE, PROGRAM, checkpoint_file, step_of};
 use crate::solver::Blueprint;
+use crate::{Description, Solver};
 use series::{journal_if_large, read_journal};
 
 const MOST_DIFFERENCES: usize = 12;
@@ -25,10 +25,8 @@ const MOST_DIFFERENCES: usize = 12;
 /// Newest first.
 fn steps_in(folder: &Path) -> Result<Vec<u64>> {
     let names = names_in(folder).map_err(unreadable(folder))?;
-    Ok(BTreeSet::from_iter(names.iter().filter_map(|name| step_of(name)))
-        .into_iter()
-        .rev()
-        .collect())
+    let steps = BTreeSet::from_iter(names.iter().filter_map(|name| step_of(name)));
+    Ok(steps.into_iter().rev().collect())
 }
 
 /// A checkpoint that a solver has taken up.
@@ -91,7 +89,7 @@ pub(crate) fn resume(
                 require_same_case(&path, checkpoint.contents(), solver)?;
                 let mut progress = checkpoint.contents().progress.clone();
                 require_same_references(&progress, solver)?;
-                let (earlier, is_whole) = read_journal((comm, folder), &mut progress)?;
+                let (earlier, is_whole) = read_journal(comm, folder, &mut progress)?;
                 checkpoint
                     .restore(comm, &mut |state| solver.state(state), earlier)?
                     .map(|()| (progress, !is_whole))
@@ -142,10 +140,8 @@ fn differences(then: &Words, now: &Words) -> Option<String> {
         let [then, now] = [then, now].map(|words| words.get(key).map_or("none", String::as_str));
         format!("\n  {key}: was {then}, is now {now}")
     };
-    let more = changed
-        .len()
-        .checked_sub(MOST_DIFFERENCES + 1)
-        .map(|more| format!("\n  and {} more", more + 1));
+    let unlisted = changed.len().saturating_sub(MOST_DIFFERENCES);
+    let more = (unlisted > 0).then(|| format!("\n  and {unlisted} more"));
     let text = String::from_iter(changed.iter().take(MOST_DIFFERENCES).map(line).chain(more));
     (!text.is_empty()).then_some(text)
 }
@@ -154,19 +150,14 @@ const UNDO: &str = "remedy: undo the change, or start a new run in another `--ou
 
 fn require_same_case(path: &Path, contents: &Contents, solver: &mut dyn Solver) -> Result<()> {
     let recorded = solver.hooks().upgraded_settings(&contents.settings);
-    let description = solver.description();
-    let found = match contents.solver == description.solver {
-        true => differences(&recorded, &description.settings),
-        false => {
-            Some(format!("\n  solver: was {}, is now {}", contents.solver, description.solver))
-        }
+    let Description { solver: name, settings, .. } = solver.description();
+    let found = match contents.solver == *name {
+        true => differences(&recorded, settings),
+        false => Some(format!("\n  solver: was {}, is now {name}", contents.solver)),
     };
-    found.map_or(Ok(()), |found| {
-        Err(Error::Input(format!(
-            "{} is of another grid or other physics:{found}\n{UNDO}",
-            path.display()
-        )))
-    })
+    let Some(found) = found else { return Ok(()) };
+    let path = path.display();
+    Err(Error::Input(format!("{path} is of another grid or other physics:{found}\n{UNDO}")))
 }
 
 /// Version 1 has no record of them.
@@ -193,31 +184,25 @@ pub(crate) struct Checkpoints<'a> {
 impl Checkpoints<'_> {
     /// Collective.
     pub fn write(&mut self, solver: &mut dyn Solver, progress: LoopState) -> Result<()> {
+        let Self { comm, folder, writers, .. } = *self;
         let mut inventory =
-            SolverState::inventory(self.comm, &self.journal, &mut |state| solver.state(state))?;
-        let (step, description, mut contents) =
-            (solver.step(), solver.description(), Contents::default());
+            SolverState::inventory(comm, &self.journal, &mut |state| solver.state(state))?;
+        let (step, description) = (solver.step(), solver.description());
+        let mut contents = Contents::default();
         (contents.program, contents.solver) = (PROGRAM.to_owned(), description.solver.to_owned());
         (contents.step, contents.time) = (step, solver.time());
         (contents.case, contents.progress) = (self.case.to_owned(), progress);
-        (contents.settings, contents.progress.references) =
-            (description.settings.clone(), description.references.clone());
-        let place = (self.comm, self.folder);
-        journal_if_large(place, &mut inventory, &mut contents.progress, &mut self.journal)?;
-        let paths =
-            [checkpoint_file(step), PARTIAL_FILE.to_owned()].map(|name| self.folder.join(name));
-        checkpoint::write(
-            self.comm,
-            (&paths[0], &paths[1]),
-            self.writers,
-            (&mut |state| solver.state(state), inventory),
-            contents,
-        )?;
+        contents.settings = description.settings.clone();
+        contents.progress.references = description.references.clone();
+        journal_if_large(comm, folder, &mut inventory, &mut contents.progress, &mut self.journal)?;
+        let (path, partial) = (folder.join(checkpoint_file(step)), folder.join(PARTIAL_FILE));
+        let register = &mut |state: &mut SolverState| solver.state(state);
+        checkpoint::write(comm, (&path, &partial), writers, (register, inventory), contents)?;
         let previous = self.last.replace(step);
         // One that cannot be found or removed now only takes space until the next.
-        if let Some(Ok(steps)) = (self.comm.rank() == 0).then(|| steps_in(self.folder)) {
+        if let Some(Ok(steps)) = (comm.rank() == 0).then(|| steps_in(folder)) {
             let stale = steps.into_iter().filter(|&other| other < step && Some(other) != previous);
-            stale.for_each(|other| _ = fs::remove_file(self.folder.join(checkpoint_file(other))));
+            stale.for_each(|other| _ = fs::remove_file(folder.join(checkpoint_file(other))));
         }
         Ok(())
     }

@@ -25,10 +25,8 @@ fn take_series(progress: &mut LoopState) -> Series {
     let watched = std::mem::take(&mut progress.watched).into_iter();
     let mut all =
         Series::from_iter(watched.map(|(name, values)| (format!("{WATCHED}{name}"), values)));
-    all.extend([
-        (OUTPUTS.into(), outputs),
-        (MONITOR.into(), std::mem::take(&mut progress.monitor)),
-    ]);
+    all.insert(OUTPUTS.into(), outputs);
+    all.insert(MONITOR.into(), std::mem::take(&mut progress.monitor));
     all
 }
 
@@ -52,24 +50,20 @@ pub(crate) fn forget_checks(journal: &mut JournalState) {
 /// Collective. Moves the series of the loop and of the solver's `inventory` to the `journal`, if they have
 /// grown large. It leaves the rest of the loop's in `progress`.
 pub(super) fn journal_if_large(
-    (comm, folder): (&dyn Comm, &Path),
+    comm: &dyn Comm,
+    folder: &Path,
     inventory: &mut Inventory,
     progress: &mut LoopState,
     journal: &mut JournalState,
 ) -> Result<()> {
     let mut later = take_series(progress);
     later.iter_mut().for_each(|(name, values)| drop(values.drain(..journal.length(name))));
-    let of_arrays: usize = inventory
-        .arrays
-        .iter()
-        .map(|array| array.domain.region().len() * array.element.bytes())
-        .sum();
-    let of_series: usize = later
-        .values()
-        .chain(inventory.series.values())
-        .map(|values| size_of_val(&values[..]))
-        .sum();
-    if of_series > LEAST_ROOM.max(of_arrays / 2) {
+    let arrays = inventory.arrays.iter();
+    let array_bytes: usize =
+        arrays.map(|array| array.domain.region().len() * array.element.bytes()).sum();
+    let series = later.values().chain(inventory.series.values());
+    let series_bytes: usize = series.map(|values| size_of_val(&values[..])).sum();
+    if series_bytes > LEAST_ROOM.max(array_bytes / 2) {
         let (path, mut added) = (folder.join(JOURNAL_FILE), std::mem::take(&mut later));
         added.append(&mut inventory.series);
         let appended = comm.on_root(|| {
@@ -88,7 +82,8 @@ pub(super) fn journal_if_large(
 /// Collective. Makes the loop's series in `progress` whole, and gives what rank 0 has read of the
 /// solver's. Tells too whether the journal was sound: if not, `progress` starts another.
 pub(super) fn read_journal(
-    (comm, folder): (&dyn Comm, &Path),
+    comm: &dyn Comm,
+    folder: &Path,
     progress: &mut LoopState,
 ) -> Result<(Series, bool)> {
     let (path, journal) = (folder.join(JOURNAL_FILE), progress.journal.clone());

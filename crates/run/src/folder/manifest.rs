@@ -50,22 +50,22 @@ impl Manifest {
 
     /// Sorts the files of the run's `folder`, for a run that is to write those `wanted`.
     pub fn survey(&self, folder: &Path, wanted: &Self) -> io::Result<FolderContents> {
-        let (mut survey, snapshots) =
-            (FolderContents::default(), folder.join(vtk::SNAPSHOT_FOLDER));
+        let mut found = FolderContents::default();
         for name in names_in(folder)? {
             // Any run can be told to write a checkpoint, and one left behind would be resumed.
             let is_own = self.has(whole_name(&name)) || is_checkpoint_file(&name);
-            survey.add(folder.join(&name), is_own, wanted.has(&name));
+            found.add(folder.join(&name), is_own, wanted.has(&name));
         }
         if !self.has(SNAPSHOTS) && !wanted.has(SNAPSHOTS) {
-            return Ok(survey);
+            return Ok(found);
         }
         // Release 0.1.0 wrote no provenance, and did not list the files of its exports.
         let lacks_exports = self.has(SNAPSHOTS) && !self.has(PROVENANCE_FILE);
+        let snapshots = folder.join(vtk::SNAPSHOT_FOLDER);
         for name in names_in(&snapshots)? {
             let path = snapshots.join(&name);
             if vtk::is_index(whole_name(&name)) {
-                survey.add(path, self.has(SNAPSHOTS), true);
+                found.add(path, self.has(SNAPSHOTS), true);
             } else if vtk::is_snapshot_folder(&name) {
                 for name in names_in(&path)? {
                     let entry = match vtk::is_piece(whole_name(&name)) {
@@ -73,12 +73,12 @@ impl Manifest {
                         false => format!("{IN_SNAPSHOTS}{}", whole_name(&name)),
                     };
                     let is_own = self.has(&entry) || lacks_exports && wanted.has(&entry);
-                    survey.add(path.join(name), is_own, wanted.has(&entry));
+                    found.add(path.join(name), is_own, wanted.has(&entry));
                 }
-                survey.folders.extend(self.has(SNAPSHOTS).then_some(path));
+                found.folders.extend(self.has(SNAPSHOTS).then_some(path));
             }
         }
-        Ok(survey)
+        Ok(found)
     }
 
     /// Drops the plain files that were never written, so that a user's own may take their names.

@@ -118,9 +118,8 @@ impl Destination {
                 Err(cause) => Some(format!("rank {rank} cannot see {shown}: {cause}")),
             };
             if let Some(fault) = comm.first_text(fault)? {
-                return Err(Error::Input(format!(
-                    "{fault}\nremedy: give an `--out` that all nodes share"
-                )));
+                let remedy = "give an `--out` that all nodes share";
+                return Err(Error::Input(format!("{fault}\nremedy: {remedy}")));
             }
         }
         Ok(Folder { destination: self, path, lock })
@@ -209,10 +208,8 @@ impl Folder<'_> {
             let mut wanted = Manifest(files.iter().cloned().collect());
             let mut listed = Manifest::read(&path).map_err(failed)?;
             // A copy of a run's folder often lacks the hidden files.
-            if has_resumed
-                && listed.0.is_empty()
-                && is_there(&self.path.join(HISTORY_FILE)).map_err(failed)?
-            {
+            let lacks_manifest = has_resumed && listed.0.is_empty();
+            if lacks_manifest && is_there(&self.path.join(HISTORY_FILE)).map_err(failed)? {
                 listed = wanted.clone();
             }
             let found = listed.survey(&self.path, &wanted).map_err(failed)?;
@@ -224,13 +221,11 @@ impl Folder<'_> {
             }
             if has_resumed {
                 wanted.0.append(&mut listed.0);
-                let mut outdated = found
-                    .own
-                    .iter()
-                    .filter(|file| file.ends_with(SUMMARY_FILE) || file.ends_with(PARTIAL_FILE));
-                outdated
-                    .try_for_each(|file| if_found(fs::remove_file(file)).map(drop))
-                    .map_err(failed)?;
+                for file in &found.own {
+                    if file.ends_with(SUMMARY_FILE) || file.ends_with(PARTIAL_FILE) {
+                        if_found(fs::remove_file(file)).map_err(failed)?;
+                    }
+                }
             } else {
                 found.remove_own().map_err(failed)?;
             }

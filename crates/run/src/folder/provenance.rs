@@ -1,5 +1,6 @@
 //! The record of what has run in a folder: one table for each job.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
@@ -10,11 +11,6 @@ use serde::Serialize;
 
 pub(crate) const PROVENANCE_FILE: &str = "provenance.toml";
 pub(crate) const PROGRAM: &str = concat!("haloflux ", env!("CARGO_PKG_VERSION"));
-
-#[derive(Serialize)]
-struct Record<'a> {
-    job: [JobRecord<'a>; 1],
-}
 
 #[derive(Serialize)]
 struct JobRecord<'a> {
@@ -38,7 +34,7 @@ pub(crate) fn record_job(folder: &Path, case: &str, first_step: u64, ranks: usiz
         ranks,
         case,
     };
-    let (path, record) = (folder.join(PROVENANCE_FILE), Record { job: [job] });
+    let (path, record) = (folder.join(PROVENANCE_FILE), BTreeMap::from([("job", [job])]));
     let mut text = if_found(fs::read(&path)).map_err(unreadable(&path))?.unwrap_or_default();
     text.extend((toml::to_string(&record).expect("a step is below 2^63") + "\n").bytes());
     replace_file(&path, text)

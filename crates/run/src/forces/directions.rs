@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use haloflux_core::space::{cross, difference, dot, length, scaled};
 use haloflux_core::{Error, Result};
-use haloflux_input::values::vector_if_given;
+use haloflux_input::values::{vector, vector_if_given};
 use haloflux_input::{Scene, SideKind};
 
 use super::config::Forces;
@@ -72,9 +72,7 @@ impl Forces {
         let drag = vector_if_given("forces.drag", &self.drag, dimensions)?.or(stream);
         let drag = unit("forces.drag", drag.unwrap_or(basis(0)), 0.0)?;
         let (key, up) = match (&self.lift, &self.up) {
-            (Some(lift), _) => {
-                ("forces.lift", haloflux_input::values::vector("forces.lift", lift, dimensions)?)
-            }
+            (Some(lift), _) => ("forces.lift", vector("forces.lift", lift, dimensions)?),
             (None, Some(up)) => ("forces.up", up.vector("forces.up", dimensions)?),
             (None, None) => ("forces.up", inferred_up(scene, drag)),
         };

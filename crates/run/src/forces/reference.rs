@@ -44,12 +44,12 @@ impl Forces {
         let length = self.length.or(width).unwrap_or_else(|| domain_width(scene));
         let area = size.map(|BodySize { extents: [along, up, side], frontal_area }| {
             let planform = if dimensions == 2 { along } else { along * up.max(side) };
-            match self.length {
-                Some(length) if dimensions == 2 => self.area.unwrap_or(length),
-                _ if frontal_area > FLAT * planform => self.area.unwrap_or(frontal_area),
-                Some(length) => self.area.unwrap_or(length * up.max(side)),
-                None => self.area.unwrap_or(planform),
-            }
+            self.area.unwrap_or(match self.length {
+                Some(length) if dimensions == 2 => length,
+                _ if frontal_area > FLAT * planform => frontal_area,
+                Some(length) => length * up.max(side),
+                None => planform,
+            })
         });
         let middle = scene.body.map_or(scene.domain, |body| body.intersect(&scene.domain)).center();
         Ok(Reference {
@@ -94,14 +94,11 @@ impl Reference {
     /// What its columns refer to, as [`Description::references`](crate::Description::references) lists
     /// it, for the body with this name.
     pub fn in_words(&self, body: &str) -> impl Iterator<Item = (String, String)> {
-        let of_coefficients = self.speed.zip(self.area).into_iter().flat_map(|(speed, area)| {
-            [
-                ("speed and area", nine_digits(&[speed, area])),
-                ("axes", nine_digits(self.axes.as_flattened())),
-            ]
+        let entry = |key, values: &[f64]| (format!("the {key} of {body}"), nine_digits(values));
+        let of_coefficients = self.speed.zip(self.area).map(|(speed, area)| {
+            [entry("speed and area", &[speed, area]), entry("axes", self.axes.as_flattened())]
         });
-        let all = of_coefficients.chain([("center", nine_digits(&self.center))]);
-        Vec::from_iter(all.map(|(key, words)| (format!("the {key} of {body}"), words))).into_iter()
+        of_coefficients.into_iter().flatten().chain([entry("center", &self.center)])
     }
 
     /// `cd`, `cl` and in 3D `cs`, if there is a body and a speed.

@@ -98,6 +98,6 @@ impl<M: Model> Blueprint for ModelProblem<M> {
         let mut store = context.comm.agree(Store::new(context, &registry))?;
         let stepper = self.model.clone().start(context, &mut store)?;
         let outline = registry.clone().outline(M::NAME, &self.settings)?;
-        Ok(Box::new(solver::ModelSolver::new(context, (registry, outline), store, stepper)))
+        Ok(Box::new(solver::ModelSolver::new(context, registry, outline, store, stepper)))
     }
 }

@@ -46,21 +46,19 @@ impl RegisteredField {
     fn value_bytes(&self) -> usize {
         if self.is_single { size_of::<f32>() } else { size_of::<f64>() }
     }
+
+    fn bytes_on(&self, grid: &Grid) -> Result<u64> {
+        let layout = if self.is_single { Grid::layout::<f32> } else { Grid::layout::<f64> };
+        Ok((layout(grid, self.shape)?.storage_len() * self.value_bytes()) as u64)
+    }
 }
 
 impl Registry {
     /// For a grid on `domain` with these edges, one for each axis.
     pub fn new(domain: Domain, size: &[f64]) -> Self {
         let (fields, numbers, particles) = Default::default();
-        Self {
-            domain,
-            size: size.to_vec(),
-            origin: [0.0; 3],
-            end_time: None,
-            fields,
-            numbers,
-            particles,
-        }
+        let (size, origin) = (size.to_vec(), [0.0; 3]);
+        Self { domain, size, origin, end_time: None, fields, numbers, particles }
     }
 
     /// Puts the grid's low corner here, and not at zero.
@@ -79,12 +77,8 @@ impl Registry {
         // The mean over a cell's faces needs the next one.
         let least = usize::from(shape.staggering() != Staggering::Cell);
         let shape = shape.ghosts(shape.ghost_layers().max(least));
-        self.fields.push(RegisteredField {
-            name,
-            shape,
-            is_single: size_of::<T>() == size_of::<f32>(),
-            is_saved: true,
-        });
+        let is_single = size_of::<T>() == size_of::<f32>();
+        self.fields.push(RegisteredField { name, shape, is_single, is_saved: true });
         self
     }
 
@@ -124,28 +118,16 @@ impl Registry {
         settings: &BTreeMap<String, String>,
     ) -> Result<Outline<'static>> {
         let (description, placement) = (self.description(name, settings)?, self.placement()?);
-        let (domain, shown) =
-            (self.domain, Vec::from_iter(self.fields.iter().filter_map(RegisteredField::info)));
-        let stored = |entry: &RegisteredField| {
-            domain.staggered(entry.shape.staggering()).region().len()
-                * entry.shape.components()
-                * entry.value_bytes()
+        let domain = self.domain;
+        let shown = Vec::from_iter(self.fields.iter().filter_map(RegisteredField::info));
+        let stored = |field: &RegisteredField| {
+            let points = domain.staggered(field.shape.staggering()).region().len();
+            (points * field.shape.components() * field.value_bytes()) as u64
         };
-        let checkpoint_bytes: usize =
-            self.fields.iter().filter(|entry| entry.is_saved).map(stored).sum();
-        let memory = move |grid: &Grid| {
-            let bytes = |entry: &RegisteredField| {
-                let layout = if entry.is_single {
-                    grid.layout::<f32>(entry.shape)
-                } else {
-                    grid.layout::<f64>(entry.shape)
-                };
-                Ok((layout?.storage_len() * entry.value_bytes()) as u64)
-            };
-            self.fields.iter().map(bytes).sum()
-        };
+        let checkpoint_bytes = self.fields.iter().filter(|field| field.is_saved).map(stored).sum();
+        let memory = move |grid: &Grid| self.fields.iter().map(|field| field.bytes_on(grid)).sum();
         let mut outline = Outline::new(description, domain, placement, &shown, memory);
-        outline.checkpoint_bytes = checkpoint_bytes as u64;
+        outline.checkpoint_bytes = checkpoint_bytes;
         Ok(outline)
     }
 
@@ -155,12 +137,11 @@ impl Registry {
         settings: &BTreeMap<String, String>,
     ) -> Result<Description> {
         let others = self.numbers.iter().copied().chain(self.particles.iter().map(|set| set.0));
-        let names = Vec::from_iter(self.fields.iter().map(|entry| entry.name).chain(others));
+        let names =
+            Vec::from_iter(self.fields.iter().map(|field| field.name).chain(others.clone()));
         if let Some(nth) = (0..names.len()).find(|&nth| names[..nth].contains(&names[nth])) {
-            return Err(Error::Misuse(format!(
-                "two parts of the state are called `{}`",
-                names[nth]
-            )));
+            let problem = format!("two parts of the state are called `{}`", names[nth]);
+            return Err(Error::Misuse(problem));
         }
         if let Some(name) = self.numbers.iter().find(|name| ["step", "time"].contains(name)) {
             return Err(Error::Misuse(format!(
@@ -168,30 +149,19 @@ impl Registry {
             )));
         }
         if let Some(end) = self.end_time.filter(|end| !(end.is_finite() && *end >= 0.0)) {
-            return Err(Error::setting(
-                "end_time",
-                format!("must be a time from zero on, but is {end}"),
-            ));
+            let problem = format!("must be a time from zero on, but is {end}");
+            return Err(Error::setting("end_time", problem));
         }
-        let first = self.fields.iter().find_map(RegisteredField::info);
-        let first = first.ok_or_else(|| {
-            Error::Misuse("a model needs a field of up to three components to show".into())
-        })?;
-        let mut description = Description::new(name, self.domain.region().len() as u64);
-        description.facts.push(("grid", format!("{} cells", self.domain)));
+        let Some(first) = self.fields.iter().find_map(RegisteredField::info) else {
+            let problem = "a model needs a field of up to three components to show";
+            return Err(Error::Misuse(problem.into()));
+        };
+        let mut description = Description::of_grid(name, &self.domain, first.name, settings);
         description.facts.extend(self.end_time.map(|end| ("end time", end.to_string())));
-        description.monitor = format!("{}_rms", first.name);
-        let periodic =
-            Vec::from_iter((0..self.domain.dimensions()).map(|axis| self.domain.is_periodic(axis)));
-        let saved = names
-            .iter()
-            .copied()
-            .filter(|&name| self.fields.iter().all(|entry| entry.name != name || entry.is_saved));
-        description.settings = settings.clone();
+        let saved = self.fields.iter().filter(|field| field.is_saved).map(|field| field.name);
         description.settings.extend([
-            ("grid".into(), format!("{} cells, periodic {periodic:?}", self.domain)),
             ("box".into(), format!("{:?} from {:?}", self.size, self.origin)),
-            ("state".into(), Vec::from_iter(saved).join(", ")),
+            ("state".into(), Vec::from_iter(saved.chain(others)).join(", ")),
         ]);
         Ok(description)
     }

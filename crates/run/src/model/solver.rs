@@ -40,7 +40,8 @@ pub(super) struct ModelSolver<'a> {
 impl<'a> ModelSolver<'a> {
     pub fn new(
         context: &Context<'a>,
-        (registry, outline): (Registry, Outline),
+        registry: Registry,
+        outline: Outline,
         store: Store<'a>,
         stepper: Stepper<'a>,
     ) -> Self {
@@ -69,10 +70,8 @@ fn fetch_faces<T: Real>(stencil: &mut Stencil<T>, fields: &mut [Field<T>]) -> Re
 /// Writes the mean of a field over the points of each cell of `row`, with so many components each.
 fn read_means<T: Real>(field: &Field<T>, row: Region, width: usize, values: &mut [f64]) {
     let (layout, axes) = (field.layout(), field.grid().domain().dimensions());
-    let corners =
-        Region::from_shape([0, 1, 2].map(|axis| {
-            1 + usize::from(axis < axes && layout.shape().staggering().is_shifted(axis))
-        }));
+    let is_shifted = |axis| axis < axes && layout.shape().staggering().is_shifted(axis);
+    let corners = Region::from_shape([0, 1, 2].map(|axis| 1 + usize::from(is_shifted(axis))));
     values.fill(0.0);
     for corner in corners.indices() {
         for component in 0..layout.components() {
@@ -92,11 +91,8 @@ impl Solver for ModelSolver<'_> {
     fn status(&self) -> Status {
         let unknown = self.stepper.is_done.is_some().then_some(u64::MAX);
         let left = self.clock.steps_left().or(unknown);
-        let status = Status::new(
-            self.clock.now.step,
-            self.clock.now.time,
-            Timings::default().out_of(self.busy),
-        );
+        let Elapsed { step, time } = self.clock.now;
+        let status = Status::new(step, time, Timings::default().out_of(self.busy));
         Status { steps_at_once: self.clock.steps_at_once, ..status.ending_in(left) }
     }
 
@@ -104,17 +100,14 @@ impl Solver for ModelSolver<'_> {
         let start = Instant::now();
         self.clock.last_step = self.clock.now.step.saturating_add(steps);
         while self.clock.now.step < self.clock.last_step && !self.clock.has_ended() {
-            let before = self.clock;
-            (self.stepper.advance)(self.store.get_mut(), &mut self.clock).map_err(|error| {
-                match error {
-                    // A status of bad input would say that nothing had been run.
-                    Error::NotConverged(_) | Error::Input(_) => {
-                        Error::NotConverged(format!("after step {}: {error}", before.now.step))
-                    }
-                    other => other,
-                }
-            })?;
-            let is_stuck = self.clock.now.step == before.now.step && !self.clock.has_ended();
+            let before = self.clock.now.step;
+            let outcome = (self.stepper.advance)(self.store.get_mut(), &mut self.clock);
+            // A status of bad input would say that nothing had been run.
+            if let Err(error @ (Error::NotConverged(_) | Error::Input(_))) = outcome {
+                return Err(Error::NotConverged(format!("after step {before}: {error}")));
+            }
+            outcome?;
+            let is_stuck = self.clock.now.step == before && !self.clock.has_ended();
             if is_stuck || self.clock.now.step > self.clock.last_step {
                 return Err(Error::Misuse(
                     "a stepper calls the clock's `take_step` or `take_steps` exactly once".into(),
@@ -126,30 +119,21 @@ impl Solver for ModelSolver<'_> {
     }
 
     fn diagnose(&mut self) -> Result<Diagnostics> {
-        let (placement, Elapsed { step, time }, store) =
-            (self.placement(), self.clock.now, self.store.get_mut());
+        let (placement, Elapsed { step, time }) = (self.placement(), self.clock.now);
+        let store = self.store.get_mut();
         let own = self.stepper.measure.as_mut().map(|measure| measure(store, time)).transpose()?;
         self.prepare_fields()?;
-        let store = self.store.get_mut();
+        let (on, Store { fields, numbers, particles, .. }) = (&self.on, self.store.get_mut());
         let mut all = Diagnostics::default();
-        for entry in &self.registry.fields {
-            all.0.push(match entry.is_single {
-                true => root_mean_square::<f32>(
-                    &self.on,
-                    store.fields.get([entry.name])?[0],
-                    &placement,
-                    step,
-                )?,
-                false => root_mean_square::<f64>(
-                    &self.on,
-                    store.fields.get([entry.name])?[0],
-                    &placement,
-                    step,
-                )?,
+        for field in &self.registry.fields {
+            let name = [field.name];
+            all.0.push(match field.is_single {
+                true => root_mean_square::<f32>(on, fields.get(name)?[0], &placement, step)?,
+                false => root_mean_square::<f64>(on, fields.get(name)?[0], &placement, step)?,
             });
         }
-        for (&name, &value) in &store.numbers {
-            let [least, most] = self.on.comm.range(value.to_bits() as i64)?;
+        for (&name, &value) in &*numbers {
+            let [least, most] = on.comm.range(value.to_bits() as i64)?;
             if least != most {
                 return Err(Error::Misuse(format!(
                     "the number `{name}` differs between the ranks, so no checkpoint could hold it"
@@ -157,7 +141,7 @@ impl Solver for ModelSolver<'_> {
             }
             all.0.push((name.to_owned(), value));
         }
-        for (name, particles) in &store.particles {
+        for (name, particles) in particles {
             all.0.push((format!("{name}_count"), particles.count()? as f64));
         }
         all.extend(own.unwrap_or_default().0);
@@ -218,13 +202,11 @@ impl GridFields for ModelSolver<'_> {
     fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
         let (FieldInfo { name, kind, .. }, store) = (self.shown[field], self.store.borrow());
         let Fields { singles, doubles } = &store.fields;
-        singles
-            .iter()
-            .filter(|own| own.name() == name)
-            .for_each(|own| read_means(own, row, kind.components(), values));
-        doubles
-            .iter()
-            .filter(|own| own.name() == name)
-            .for_each(|own| read_means(own, row, kind.components(), values));
+        for own in singles.iter().filter(|own| own.name() == name) {
+            read_means(own, row, kind.components(), values);
+        }
+        for own in doubles.iter().filter(|own| own.name() == name) {
+            read_means(own, row, kind.components(), values);
+        }
     }
 }

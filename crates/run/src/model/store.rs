@@ -9,7 +9,6 @@ use haloflux_io::checkpoint::SolverState;
 use haloflux_numerics::particles::Particles;
 
 use super::Registry;
-use super::registry::RegisteredField;
 use crate::Context;
 
 /// All that a [`Model`](super::Model) has registered.
@@ -59,12 +58,9 @@ impl Fields {
         let known = Vec::from_iter(all.iter().map(|field| field.name().to_owned()));
         let places =
             names.map(|name| known.iter().position(|own| own == name).unwrap_or(usize::MAX));
-        let unknown = |_| {
-            Error::Misuse(format!(
-                "{names:?} are not different fields of {kind}, which are {known:?}"
-            ))
-        };
-        all.get_disjoint_mut(places).map_err(unknown)
+        let problem =
+            || format!("{names:?} are not different fields of {kind}, which are {known:?}");
+        all.get_disjoint_mut(places).map_err(|_| Error::Misuse(problem()))
     }
 
     /// All fields of one type, as a stencil's stages take them.
@@ -77,12 +73,12 @@ impl<'a> Store<'a> {
     pub(super) fn new(context: &Context<'a>, registry: &Registry) -> Result<Self> {
         let grid = registry.placed(context.grid(registry.domain)?)?;
         let of = |is_single: bool| {
-            registry.fields.iter().filter(move |entry| entry.is_single == is_single)
+            registry.fields.iter().filter(move |field| field.is_single == is_single)
         };
         let singles =
-            of(true).map(|entry| grid.field(entry.name, entry.shape)).collect::<Result<_>>()?;
+            of(true).map(|field| grid.field(field.name, field.shape)).collect::<Result<_>>()?;
         let doubles =
-            of(false).map(|entry| grid.field(entry.name, entry.shape)).collect::<Result<_>>()?;
+            of(false).map(|field| grid.field(field.name, field.shape)).collect::<Result<_>>()?;
         let set = |&(name, numbers): &(&'static str, usize)| {
             (name, Particles::new(context, &grid, numbers))
         };
@@ -96,12 +92,10 @@ impl<'a> Store<'a> {
 
     /// Collective.
     pub(super) fn register(&mut self, registry: &Registry, state: &mut SolverState) -> Result<()> {
-        for &RegisteredField { name, is_single, .. } in
-            registry.fields.iter().filter(|entry| entry.is_saved)
-        {
-            match is_single {
-                true => state.field::<f32>(self.fields.get([name]).map(|[field]| field)?)?,
-                false => state.field::<f64>(self.fields.get([name]).map(|[field]| field)?)?,
+        for field in registry.fields.iter().filter(|field| field.is_saved) {
+            match field.is_single {
+                true => state.field::<f32>(self.fields.get([field.name])?[0])?,
+                false => state.field::<f64>(self.fields.get([field.name])?[0])?,
             }
         }
         self.numbers.iter_mut().try_for_each(|(name, value)| state.number(name, value))?;

@@ -18,21 +18,18 @@ pub(super) fn each<T, U>(
     if list.len() > MOST_ENTRIES {
         return Err(Error::setting(key, format!("has at most {MOST_ENTRIES} entries")));
     }
-    list.iter()
-        .enumerate()
-        .map(|(nth, entry)| plan(entry).map_err(|error| error.within(&format!("{key}.{nth}"))))
-        .collect()
+    let planned = |(nth, entry)| plan(entry).map_err(|error| error.within(&format!("{key}.{nth}")));
+    list.iter().enumerate().map(planned).collect()
 }
 
 /// A name that a user gives is one short line.
 pub(super) fn require_plain(name: &str) -> Result<()> {
     let is_odd = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
-    match name.trim().is_empty() || name.len() > LONGEST_NAME || name.contains(is_odd) {
-        true => {
-            Err(Error::setting("name", format!("must be one line of 1 to {LONGEST_NAME} bytes")))
-        }
-        false => Ok(()),
+    if name.trim().is_empty() || name.len() > LONGEST_NAME || name.contains(is_odd) {
+        let problem = format!("must be one line of 1 to {LONGEST_NAME} bytes");
+        return Err(Error::setting("name", problem));
     }
+    Ok(())
 }
 
 pub(super) fn find(names: &[&str], name: &str, key: &str) -> Result<usize> {
@@ -43,11 +40,7 @@ pub(super) fn find(names: &[&str], name: &str, key: &str) -> Result<usize> {
 
 pub(super) fn choose_layer(domain: &Domain, normal: Axis, layer: Option<usize>) -> Result<usize> {
     let layers = domain.shape()[normal.index()];
-    match layer.unwrap_or(layers / 2) {
-        layer if layer < layers => Ok(layer),
-        _ => Err(Error::setting(
-            "layer",
-            format!("the layers along {normal} are 0 to {}", layers - 1),
-        )),
-    }
+    let layer = layer.unwrap_or(layers / 2);
+    let problem = || format!("the layers along {normal} are 0 to {}", layers - 1);
+    if layer < layers { Ok(layer) } else { Err(Error::setting("layer", problem())) }
 }

@@ -69,8 +69,8 @@ impl<'a> Output<'a> {
             indices: Vec::new(),
         };
         comm.on_root(|| {
-            let state = (progress, output.next_output(solver.step()));
-            output.tables = Tables::open(folder, &plan.probes, solver, state)?;
+            let next_output = output.next_output(solver.step());
+            output.tables = Tables::open(folder, &plan.probes, solver, progress, next_output)?;
             if solver.step() > 0 { output.start_indices(solver) } else { Ok(()) }
         })?;
         Ok(output)
@@ -118,15 +118,13 @@ impl<'a> Output<'a> {
         if solver.time() != step as f64 {
             title += &format!(", t = {}", haloflux_input::phrases::short(solver.time()));
         }
-        plan.pictures
-            .iter()
-            .try_for_each(|picture| picture.write(comm, view, &title, self.folder))?;
+        for picture in &plan.pictures {
+            picture.write(comm, view, &title, self.folder)?;
+        }
         let names = solver.description().attachments.clone();
         let mut files = names.iter().zip(comm.agree(solver.hooks().attachments(&title))?);
-        comm.on_root(|| {
-            files.try_for_each(|(name, all)| replace_file(&self.folder.join(name), all))
-        })?;
-        Ok(())
+        let write = |(name, bytes)| replace_file(&self.folder.join(name), bytes);
+        comm.on_root(|| files.try_for_each(write)).map(drop)
     }
 
     /// Collective. Adds to the solver's own file, if it has one.
@@ -142,8 +140,8 @@ impl<'a> Output<'a> {
     /// Collective. Makes the tables last, and tells how far the files have come.
     pub fn progress(&mut self, solver: &dyn Solver) -> Result<LoopState> {
         let (report, step) = (solver.description().report_file, solver.step());
-        let steps = [step, self.next_output(step)];
-        let rows = self.comm.on_root(|| self.tables.sync(report, steps))?;
+        let next_output = self.next_output(step);
+        let rows = self.comm.on_root(|| self.tables.sync(report, step, next_output))?;
         let rows =
             self.comm.broadcast(&serde_json::to_vec(&rows).expect("it has only string keys"))?;
         let mut progress = LoopState::default();
@@ -159,15 +157,11 @@ impl<'a> Output<'a> {
             let (mut rows, columns) = (table.thinned_rows(MOST_PLOTTED_ROWS)?, &self.columns);
             rows.retain(|row| row.len() == 2 + columns.len());
             let across = if rows.iter().all(|row| row[0] == row[1]) { "step" } else { "time" };
-            let varying = (2..)
-                .zip(columns)
-                .filter(|&(nth, _)| rows.iter().any(|row| row[nth] != rows[0][nth]));
+            let varies = |nth: usize| rows.iter().any(|row| row[nth] != rows[0][nth]);
+            let varying = (2..).zip(columns).filter(|&(nth, _)| varies(nth));
             let panel = |(nth, column): (usize, &String)| {
-                Panel::new(
-                    across,
-                    column,
-                    vec![Curve::new("", Stroke::Line, rows.iter().map(|row| [row[1], row[nth]]))],
-                )
+                let points = rows.iter().map(|row| [row[1], row[nth]]);
+                Panel::new(across, column, vec![Curve::new("", Stroke::Line, points)])
             };
             match varying.take(MOST_PLOTTED_COLUMNS).map(panel).collect::<Vec<_>>() {
                 panels if panels.is_empty() => Ok(()),

@@ -33,23 +33,17 @@ impl Picture {
         let is_grid = matches!(outline.space, Space::Grid(_));
         let is_rising = |least: f64, most: f64| least < most && (most - least).is_finite();
         let is_open = |Window { min, max }| (0..2).all(|nth| is_rising(min[nth], max[nth]));
+        let is_turned = normal != Axis::Z;
+        let has_bad_range = range.is_some_and(|[least, most]| !is_rising(least, most));
         let faults = [
-            (
-                is_flat && normal != Axis::Z,
-                "normal",
-                "only in 3D can a slice cut another axis than z",
-            ),
+            (is_flat && is_turned, "normal", "only in 3D can a slice cut another axis than z"),
             (!is_grid && layer.is_some(), "layer", "a mesh has no layers: give a `position`"),
             (is_grid && position.is_some(), "position", "a grid is cut at a `layer`"),
             (is_flat && position.is_some(), "position", "a 2D mesh is shown whole"),
             (position.is_some_and(|at| !at.is_finite()), "position", "must be finite"),
             (is_grid && window.is_some(), "window", "a grid is shown whole"),
             (!window.is_none_or(is_open), "window", "needs finite corners, with `min` below `max`"),
-            (
-                range.is_some_and(|[least, most]| !is_rising(least, most)),
-                "range",
-                "needs two finite numbers, the lower first",
-            ),
+            (has_bad_range, "range", "needs two finite numbers, the lower first"),
         ];
         if let Some((_, key, problem)) = faults.into_iter().find(|fault| fault.0) {
             return Err(Error::setting(key, problem));

@@ -44,19 +44,18 @@ impl OutputPlan {
         let exports = each("exports", &settings.exports, |export| plan_export(export, outline))?;
         for (nth, export) in exports.iter().enumerate() {
             // Some file systems ignore letter case.
-            if exports[..nth].iter().any(|other| {
-                other.format == export.format
-                    && other.name.to_lowercase() == export.name.to_lowercase()
-            }) {
-                return Err(Error::setting(
-                    format!("exports.{nth}.name"),
-                    format!("another export of this format is called `{}`", export.name),
-                ));
+            let name = export.name.to_lowercase();
+            let clashes =
+                |other: &Export| other.format == export.format && other.name.to_lowercase() == name;
+            if exports[..nth].iter().any(clashes) {
+                let problem = format!("another export of this format is called `{}`", export.name);
+                return Err(Error::setting(format!("exports.{nth}.name"), problem));
             }
         }
-        let export_files = Vec::from_iter(exports.iter().flat_map(|export| {
-            export.fields.iter().map(|&field| export.file_name(outline.fields[field]))
-        }));
+        let exported = exports.iter().flat_map(|export| {
+            export.fields.iter().map(move |&field| (export, outline.fields[field]))
+        });
+        let export_files = exported.clone().map(|(export, info)| export.file_name(info)).collect();
         let mut pictures = each("pictures", &settings.pictures, |own| Picture::new(own, outline))?;
         let has_own_pictures = !pictures.is_empty() && settings.pictures != [Default::default()];
         let warning = (has_own_pictures && !CAN_DRAW).then(|| {
@@ -70,17 +69,13 @@ impl OutputPlan {
             Space::Mesh { snapshot_bytes, .. } if !fields.is_empty() => snapshot_bytes,
             _ => 0,
         };
-        let exported = exports.iter().flat_map(|export| {
-            export.fields.iter().map(|&field| export.bytes(&outline.domain, outline.fields[field]))
-        });
+        let in_snapshot =
+            fields.iter().map(|&field| vtk::field_bytes(outline.fields[field], cells));
+        let in_exports = exported.map(|(export, info)| export.bytes(&outline.domain, info));
         Ok(Self {
             every: settings.every,
             writers: if settings.single_writer { Writers::One } else { Writers::All },
-            bytes: fields
-                .iter()
-                .map(|&field| vtk::field_bytes(outline.fields[field], cells))
-                .chain(exported)
-                .fold(geometry_bytes, u64::saturating_add),
+            bytes: in_snapshot.chain(in_exports).fold(geometry_bytes, u64::saturating_add),
             fields,
             pictures,
             export_files,
@@ -106,26 +101,21 @@ impl OutputPlan {
 
     /// An export's index describes all of its files alike, so its contents cannot change midway.
     pub fn require_same_exports(&self, progress: &LoopState) -> Result<()> {
-        let earlier = |(name, now): (&String, &String)| {
-            let then = progress.exports.get(name).filter(|&then| then != now)?;
-            Some(format!(
-                "the export {name} has held {then}, and would now hold {now}: undo the change, or give it another `name`"
-            ))
-        };
-        self.export_contents
-            .iter()
-            .find_map(earlier)
-            .map_or(Ok(()), |problem| Err(Error::Input(problem)))
+        for (name, now) in &self.export_contents {
+            if let Some(then) = progress.exports.get(name).filter(|&then| then != now) {
+                return Err(Error::Input(format!(
+                    "the export {name} has held {then}, and would now hold {now}: undo the change, or give it another `name`"
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// The fields that an output reads, some of them more than once.
     pub(super) fn used_fields(&self) -> impl Iterator<Item = usize> {
         let exported = self.exports.iter().flat_map(|export| &export.fields);
-        self.fields
-            .iter()
-            .chain(exported)
-            .copied()
-            .chain(self.pictures.iter().map(|picture| picture.quantity.field()))
+        let pictured = self.pictures.iter().map(|picture| picture.quantity.field());
+        self.fields.iter().chain(exported).copied().chain(pictured)
     }
 
     pub fn has_pictures(&self) -> bool {
@@ -154,18 +144,12 @@ impl OutputPlan {
 fn choose_fields(chosen: Option<&[String]>, outline: &Outline) -> Result<Vec<usize>> {
     let names: Vec<_> = outline.fields.iter().map(|field| field.name).collect();
     let Some(chosen) = chosen else {
-        return Ok((0..names.len())
-            .filter(|&field| !outline.fields[field].is_on_request)
-            .collect());
+        let is_usual = |&field: &usize| !outline.fields[field].is_on_request;
+        return Ok((0..names.len()).filter(is_usual).collect());
     };
-    let mut fields = chosen
-        .iter()
-        .enumerate()
-        .map(|(nth, name)| find(&names, name, &format!("fields.{nth}")))
-        .collect::<Result<Vec<_>>>()?;
-    fields.sort_unstable();
-    fields.dedup();
-    Ok(fields)
+    let find = |(nth, name): (usize, &String)| find(&names, name, &format!("fields.{nth}"));
+    let fields: BTreeSet<_> = chosen.iter().enumerate().map(find).collect::<Result<_>>()?;
+    Ok(fields.into_iter().collect())
 }
 
 fn contents_of(export: &Export, outline: &Outline) -> (String, String) {
@@ -173,10 +157,8 @@ fn contents_of(export: &Export, outline: &Outline) -> (String, String) {
     let place =
         export.slice.map(|(normal, layer)| format!(" at {normal} = {layer}")).unwrap_or_default();
     let format = if export.format == Format::Npy { "npy" } else { "xdmf" };
-    (
-        format!("`{}` ({format})", export.name),
-        format!("{}{place} with stride {}", fields.join(", "), export.stride),
-    )
+    let contents = format!("{}{place} with stride {}", fields.join(", "), export.stride);
+    (format!("`{}` ({format})", export.name), contents)
 }
 
 fn plan_export(settings: &ExportSettings, outline: &Outline) -> Result<Export> {
@@ -196,10 +178,8 @@ fn plan_export(settings: &ExportSettings, outline: &Outline) -> Result<Export> {
     });
     require_plain(&name)?;
     if name.contains(['/', '\\', ':']) || name.starts_with('.') {
-        return Err(Error::setting(
-            "name",
-            "it names files, so it has no slash or colon, and does not start with a dot",
-        ));
+        let problem = "it names files, so it has no slash or colon, and does not start with a dot";
+        return Err(Error::setting("name", problem));
     }
     let format = match settings.format {
         ExportFormat::Npy => Format::Npy,

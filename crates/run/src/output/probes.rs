@@ -6,9 +6,10 @@ use std::path::Path;
 
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::Axis;
+use haloflux_core::space::difference;
 use haloflux_core::{Error, Result};
 use haloflux_io::mesh::{MeshFields, MeshProbes};
-use haloflux_io::{FieldKind, Table, View, probe, text_cell};
+use haloflux_io::{FieldKind, Placement, Table, View, probe, text_cell};
 
 use super::checks::{each, require_plain};
 use crate::solver::{Outline, Space};
@@ -45,10 +46,8 @@ impl Probes {
                 return Err(Error::setting("name", format!("another probe is called `{name}`")));
             }
             probes.add(probe, &name, outline)?;
-            probes
-                .points
-                .keys
-                .resize(probes.points.points.len(), format!("probes.{}.point", names.len()));
+            let Samples { points, keys, .. } = &mut probes.points;
+            keys.resize(points.len(), format!("probes.{}.point", names.len()));
             names.push(name);
             Ok(())
         })?;
@@ -61,31 +60,22 @@ impl Probes {
                 (&mut self.points, vec![place("point", point, outline)?])
             }
             (None, Some(from), Some(to), count) => {
-                let (from, to, count) = (
-                    place("from", from, outline)?,
-                    place("to", to, outline)?,
-                    count.unwrap_or(101),
-                );
+                let (from, to) = (place("from", from, outline)?, place("to", to, outline)?);
+                let count = count.unwrap_or(101);
                 if !(2..=MOST_SAMPLES - self.lines.points.len()).contains(&count) {
-                    return Err(Error::setting(
-                        "samples",
-                        format!(
-                            "a line has at least 2, and all lines together at most {MOST_SAMPLES}"
-                        ),
-                    ));
+                    let problem = format!(
+                        "a line has at least 2, and all lines together at most {MOST_SAMPLES}"
+                    );
+                    return Err(Error::setting("samples", problem));
                 }
-                let along = |nth: usize| {
-                    from_fn(|axis| {
-                        from[axis] + (to[axis] - from[axis]) * nth as f64 / (count - 1) as f64
-                    })
-                };
+                let (span, gaps) = (difference(to, from), (count - 1) as f64);
+                let along =
+                    |nth: usize| from_fn(|axis| from[axis] + span[axis] * nth as f64 / gaps);
                 (&mut self.lines, (0..count).map(along).collect())
             }
             _ => {
-                return Err(Error::setting(
-                    "point",
-                    "a probe has a `point`, or else `from`, `to` and perhaps `samples`",
-                ));
+                let problem = "a probe has a `point`, or else `from`, `to` and perhaps `samples`";
+                return Err(Error::setting("point", problem));
             }
         };
         samples.names.extend(points.iter().map(|_| [text_cell(name)]));
@@ -103,34 +93,21 @@ fn place(key: &str, numbers: &[f64], outline: &Outline) -> Result<[f64; 3]> {
             false => Err(Error::setting(key, format!("needs {dimensions} finite numbers"))),
         };
     };
-    if numbers.len() > domain.dimensions()
-        || domain.shape()[numbers.len()..].iter().any(|&cells| cells > 1)
-    {
-        return Err(Error::setting(
-            key,
-            format!("needs one number for each axis of the {domain} grid, not {}", numbers.len()),
-        ));
+    let (given, shape) = (numbers.len(), domain.shape());
+    if given > dimensions || shape[given..].iter().any(|&cells| cells > 1) {
+        let problem = format!("needs one number for each axis of the {domain} grid, not {given}");
+        return Err(Error::setting(key, problem));
     }
-    for (axis, number) in Axis::ALL.into_iter().zip(numbers) {
-        let (low, length) = (
-            placement.origin[axis.index()],
-            placement.spacing[axis.index()] * domain.shape()[axis.index()] as f64,
-        );
+    let Placement { origin, spacing, unit, .. } = placement;
+    for (nth, (axis, number)) in Axis::ALL.into_iter().zip(numbers).enumerate() {
+        let (low, length) = (origin[nth], spacing[nth] * shape[nth] as f64);
         if !(low - 1e-9 * length..=low + (1.0 + 1e-9) * length).contains(number) {
-            return Err(Error::setting(
-                key,
-                format!(
-                    "{axis} = {number} lies outside the domain, which runs from {low} to {} {}",
-                    low + length,
-                    placement.unit
-                )
-                .trim_end(),
-            ));
+            let range = format!("from {low} to {} {unit}", low + length);
+            let problem = format!("{axis} = {number} lies outside the domain, which runs {range}");
+            return Err(Error::setting(key, problem.trim_end()));
         }
     }
-    Ok(from_fn(|axis| {
-        numbers.get(axis).copied().unwrap_or(placement.origin[axis] + 0.5 * placement.spacing[axis])
-    }))
+    Ok(from_fn(|axis| numbers.get(axis).copied().unwrap_or(origin[axis] + 0.5 * spacing[axis])))
 }
 
 impl Samples {
@@ -189,8 +166,7 @@ impl Samples {
             }
         }
         let rows = self.names.iter().map(|name| &name[..]).zip(rows);
-        comm.agree(
-            table.as_mut().map_or(Ok(()), |table| table.append(solver.step(), solver.time(), rows)),
-        )
+        let append = |table: &mut Table| table.append(solver.step(), solver.time(), rows);
+        comm.agree(table.as_mut().map_or(Ok(()), append))
     }
 }

@@ -44,13 +44,11 @@ impl ReportFile {
             let text = if_found(fs::read(&path))?.unwrap_or_default();
             let mut lines = Vec::from_iter(text.split_inclusive(|&byte| byte == b'\n'));
             // A crash may have cut the heading short.
-            let is_other = name.ends_with(".csv")
-                && lines.first().is_some_and(|first| match first.ends_with(b"\n") {
-                    true => {
-                        !heading.is_empty() && bare_line(first) != bare_line(heading.as_bytes())
-                    }
-                    false => !heading.as_bytes().starts_with(bare_line(first)),
-                });
+            let differs = |first: &&[u8]| match first.ends_with(b"\n") {
+                true => !heading.is_empty() && bare_line(first) != bare_line(heading.as_bytes()),
+                false => !heading.as_bytes().starts_with(bare_line(first)),
+            };
+            let is_other = name.ends_with(".csv") && lines.first().is_some_and(differs);
             lines.retain(|line| line.ends_with(b"\n") && !is_other);
             let count = progress.rows.get(name).copied();
             let revision = match &known {

@@ -31,10 +31,11 @@ impl Tables {
         folder: &Path,
         probes: &Probes,
         solver: &mut dyn Solver,
-        (progress, next_output): (&LoopState, u64),
+        progress: &LoopState,
+        next_output: u64,
     ) -> Result<Self> {
-        let (mut tables, step) =
-            (Self { recorded: progress.rows.clone(), ..Self::default() }, solver.step());
+        let mut tables = Self { recorded: progress.rows.clone(), ..Self::default() };
+        let step = solver.step();
         if progress.is_version_1() {
             // Version 1 counted no rows, but a history has one for each check.
             tables.recorded.insert(HISTORY_FILE.into(), step.min(1));
@@ -44,11 +45,11 @@ impl Tables {
         [&points, &lines].into_iter().flatten().for_each(|table| tables.review(table));
         (tables.points, tables.lines) = (points, lines);
         let Some(name) = solver.description().report_file else { return Ok(tables) };
-        let (report, history) =
-            (ReportFile::open(folder, name, solver, progress)?, folder.join(HISTORY_FILE));
+        let report = ReportFile::open(folder, name, solver, progress)?;
         tables.tell_of(&folder.join(name), report.set_aside.as_ref(), report.is_whole);
         // Version 1 does not tell what its coefficients referred to, so other rows are the only sign.
         if report.set_aside.is_some() && progress.is_version_1() {
+            let history = folder.join(HISTORY_FILE);
             let moved = if_found(set_aside(&history)).map_err(Error::writing(&history))?;
             tables.tell_of(&history, moved.as_ref(), true);
             tables.recorded.retain(|_, _| moved.is_none());
@@ -65,11 +66,8 @@ impl Tables {
 
     fn review(&mut self, table: &Table) {
         let recorded = self.recorded.get(&name_of(table)).copied().unwrap_or(0);
-        self.tell_of(
-            table.path(),
-            table.set_aside.as_ref(),
-            table.rows_before(u64::MAX) >= recorded,
-        );
+        let is_whole = table.rows_before(u64::MAX) >= recorded;
+        self.tell_of(table.path(), table.set_aside.as_ref(), is_whole);
     }
 
     fn tell_of(&mut self, path: &Path, set_aside: Option<&PathBuf>, is_whole: bool) {
@@ -88,15 +86,14 @@ impl Tables {
     pub fn sync(
         &mut self,
         report: Option<&str>,
-        [step, next_output]: [u64; 2],
+        step: u64,
+        next_output: u64,
     ) -> Result<BTreeMap<String, u64>> {
-        for (table, step) in
-            [(&self.history, step), (&self.points, step), (&self.lines, next_output)]
-        {
-            if let Some(table) = table {
-                table.sync()?;
-                self.recorded.insert(name_of(table), table.rows_before(step));
-            }
+        let tables = [(&self.history, step), (&self.points, step), (&self.lines, next_output)];
+        for (table, step) in tables {
+            let Some(table) = table else { continue };
+            table.sync()?;
+            self.recorded.insert(name_of(table), table.rows_before(step));
         }
         if let Some((report, name)) = self.report.as_ref().zip(report) {
             report.sync()?;

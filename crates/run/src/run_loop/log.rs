@@ -100,10 +100,9 @@ impl Log {
         let since = step.saturating_sub(window.max(description.first_steady_step));
         let own_end = solver.status().own_end();
         let end = self.horizon.into_iter().chain(own_end).min().filter(|&end| end < u64::MAX);
-        let mut inputs = description.inputs.iter();
         let changes =
             |input: &&TimedInput| input.changes_after(time_at(since), tolerance, end.map(time_at));
-        inputs.find(changes).map(TimedInput::key)
+        description.inputs.iter().find(changes).map(TimedInput::key)
     }
 
     /// `end` is the step by which the run will have ended, if that is known.
@@ -147,16 +146,14 @@ impl Log {
 
     /// For a run that has come to its end.
     pub fn failure_to_converge(&self, solver: &mut dyn Solver) -> Option<Error> {
-        if let (Some(Convergence::Short { account: how_far, .. }), None) =
-            (solver.status().convergence, self.stopped)
-        {
-            let steps = solver.step();
-            return Some(Error::NotConverged(format!(
-                "not converged after {steps} steps: {how_far}"
-            )));
+        if self.stopped.is_some() {
+            return None;
         }
-        let tolerance =
-            self.settings.steady_tolerance.filter(|_| !self.is_steady && self.stopped.is_none())?;
+        if let Some(Convergence::Short { account, .. }) = solver.status().convergence {
+            let problem = format!("not converged after {} steps: {account}", solver.step());
+            return Some(Error::NotConverged(problem));
+        }
+        let tolerance = self.settings.steady_tolerance.filter(|_| !self.is_steady)?;
         let input =
             self.changing_input(solver, tolerance).map(|key| format!("`{key}` still changes"));
         let reasons =

@@ -152,17 +152,13 @@ impl<'a> Run<'a> {
             checkpoints::forget_checks(&mut journal);
         }
         let horizon = self.settings.steps.map(|steps| steps.max(self.stop_step.unwrap_or(0)));
+        let output =
+            Output::open(comm, &self.output, (folder, &self.name), &mut *self.solver, &progress)?;
         let mut time_loop = TimeLoop {
             callback: self.callback.as_mut(),
             comm,
             folder: &claimed,
-            output: Output::open(
-                comm,
-                &self.output,
-                (folder, &self.name),
-                &mut *self.solver,
-                &progress,
-            )?,
+            output,
             output_every: self.output.every,
             checkpoints: Checkpoints {
                 comm,
@@ -240,33 +236,24 @@ impl<'a> Run<'a> {
             (self.disk_needs, self.decomposition) = (run.disk_needs, run.decomposition);
         }
         let resumed = checkpoints::resume(self.context.comm, folder, &mut *self.solver)?;
-        resumed
-            .iter()
-            .try_for_each(|resumed| self.output.require_same_exports(&resumed.progress))?;
-        match (&resumed, self.last_step()) {
-            (Some(Resumed { path, .. }), Some(last)) if last < self.solver.step() => {
-                Err(Error::Input(format!(
-                    "{} is past the last step, {last}: steps count from the start of the simulation",
-                    path.display()
-                )))
-            }
+        let Some(Resumed { path, progress, .. }) = &resumed else { return Ok(None) };
+        self.output.require_same_exports(progress)?;
+        match self.last_step() {
+            Some(last) if last < self.solver.step() => Err(Error::Input(format!(
+                "{} is past the last step, {last}: steps count from the start of the simulation",
+                path.display()
+            ))),
             _ => Ok(resumed),
         }
     }
 
     fn files(&self, is_resumable: bool) -> Vec<String> {
-        let others = [
-            Some(SUMMARY_FILE),
-            Some(PROVENANCE_FILE),
-            self.solver.description().report_file,
-            is_resumable.then_some(PARTIAL_FILE),
-        ];
-        let attachments = self.solver.description().attachments.iter().copied();
-        self.output
-            .files()
-            .into_iter()
-            .chain(others.into_iter().flatten().chain(attachments).map(str::to_owned))
-            .collect()
+        let description = self.solver.description();
+        let mut names = vec![SUMMARY_FILE, PROVENANCE_FILE];
+        names.extend(description.report_file);
+        names.extend(is_resumable.then_some(PARTIAL_FILE));
+        names.extend(&description.attachments);
+        self.output.files().into_iter().chain(names.into_iter().map(str::to_owned)).collect()
     }
 
     fn announce(
@@ -284,9 +271,9 @@ impl<'a> Run<'a> {
         let needed =
             self.disk_needs.total(self.solver.step(), last_step, is_resumable && resumed.is_none());
         let mut warnings = resumed.map(|resumed| resumed.warnings.clone()).unwrap_or_default();
-        warnings.extend(
-            (self.context.comm.rank() == 0).then(|| disk_warning(needed, folder)).flatten(),
-        );
+        if self.context.comm.rank() == 0 {
+            warnings.extend(disk_warning(needed, folder));
+        }
         warnings.extend(self.output.warning.clone());
         observer.started(&Overview {
             placement,

@@ -18,7 +18,7 @@ use crate::solver::{Solver, Status};
 const UPDATES_PER_BURST: u64 = 20_000_000;
 /// Interrupts are looked for at every check, at multiples of this if checks are rarer, and between
 /// those if steps are slow.
-const MOST_STEPS_BETWEEN_LOOKS: u64 = 100;
+const MOST_STEPS_BETWEEN_POLLS: u64 = 100;
 
 type Call<'a> = Box<dyn FnMut(&dyn Solver) -> Result<ControlFlow<()>> + 'a>;
 
@@ -52,7 +52,7 @@ impl TimeLoop<'_, '_, '_> {
             .div_ceil(solver.description().updates_per_step.max(1));
         let call_every = self.callback.as_ref().map_or(0, |callback| callback.every);
         let periods =
-            [check_every, self.output_every, checkpoint_every, self.look_every(), call_every];
+            [check_every, self.output_every, checkpoint_every, self.poll_every(), call_every];
         while !self.attend(solver, observer)? {
             let Status { step, steps_at_once, .. } = solver.status();
             let burst = burst.next_multiple_of(steps_at_once);
@@ -65,20 +65,20 @@ impl TimeLoop<'_, '_, '_> {
         Ok(())
     }
 
-    fn look_every(&self) -> u64 {
-        self.log.settings.check_every.min(MOST_STEPS_BETWEEN_LOOKS)
+    fn poll_every(&self) -> u64 {
+        self.log.settings.check_every.min(MOST_STEPS_BETWEEN_POLLS)
     }
 
     /// Does all that is due at the present step, and tells whether the run is over.
     fn attend(&mut self, solver: &mut dyn Solver, observer: &mut dyn Observer) -> Result<bool> {
         let (step, settings) = (solver.step(), self.log.settings);
-        let (is_first, is_due) =
-            (step == self.log.first_step, |every: u64| every > 0 && step.is_multiple_of(every));
+        let is_first = step == self.log.first_step;
+        let is_due = |every: u64| every > 0 && step.is_multiple_of(every);
         let status = solver.status();
         let end = self.last_step.into_iter().chain(status.own_end()).min();
         let mut is_last = end.is_some_and(|end| step >= end) || status.has_ended();
         let is_check = is_due(settings.check_every);
-        let is_polling = is_check || is_due(self.look_every()) || step >= self.next_poll;
+        let is_polling = is_check || is_due(self.poll_every()) || step >= self.next_poll;
         let Poll { stop, is_checkpoint_due, .. } =
             if is_polling { self.poll(solver)? } else { Poll::default() };
         let is_asked = is_due(settings.checkpoint_every) && !is_first
@@ -116,10 +116,9 @@ impl TimeLoop<'_, '_, '_> {
                 Err(failure @ (Error::Write { .. } | Error::PeerFailed(_))) if !is_asked => {
                     let own = matches!(failure, Error::Write { .. }).then(|| failure.to_string());
                     let cause = self.comm.first_text(own)?.unwrap_or_default();
-                    self.warn(
-                        observer,
-                        format!("the run goes on without a checkpoint at step {step}: {cause}"),
-                    );
+                    let warning =
+                        format!("the run goes on without a checkpoint at step {step}: {cause}");
+                    self.warn(observer, warning);
                 }
                 other => other?,
             }

@@ -158,7 +158,7 @@ pub struct Outline<'a> {
     pub source: String,
 }
 
-impl Outline<'_> {
+impl<'a> Outline<'a> {
     /// Collective. Fails if the ranks of any node need more memory than it has.
     pub fn require_memory(&self, context: &Context) -> Result<()> {
         let [needed, available] = self.node_memory(context)?;
@@ -183,17 +183,13 @@ impl Outline<'_> {
         let grid = Grid::new(context.comm, self.domain, self.split(context.tuning.split));
         let bytes =
             grid.and_then(|grid| (self.memory)(&grid.with_diagonals(context.tuning.diagonals)));
-        let (mut needed, mut available) = (
-            [context.comm.agree(bytes)? as i64],
-            [available_bytes().map_or(i64::MAX, |bytes| bytes as i64)],
-        );
+        let mut needed = [context.comm.agree(bytes)? as i64];
+        let mut available = [available_bytes().map_or(i64::MAX, |bytes| bytes as i64)];
         context.comm.node_reduce(&mut needed, IntOp::Sum)?;
         context.comm.node_reduce(&mut available, IntOp::Min)?;
         Ok([needed[0] as u64, available[0] as u64])
     }
-}
 
-impl<'a> Outline<'a> {
     /// An outline with no work, sketch, source or size of a checkpoint yet.
     pub fn new(
         description: Description,
@@ -237,12 +233,8 @@ impl<'a> Outline<'a> {
 
     /// What a step asks of the rank of `grid`. Fails if the solver does not count its work.
     pub fn work_of(&self, grid: &Grid, rank: RankSpec) -> Result<Work> {
-        let unknown = || {
-            Error::Input(format!(
-                "the solver `{}` does not count its work",
-                self.description.solver
-            ))
-        };
+        let solver = self.description.solver;
+        let unknown = || Error::Input(format!("the solver `{solver}` does not count its work"));
         self.work.as_ref().ok_or_else(unknown)?(grid, rank)
     }
 

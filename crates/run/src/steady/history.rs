@@ -60,11 +60,8 @@ fn peak(values: &[f64]) -> f64 {
 
 fn variation(values: &[f64]) -> Option<f64> {
     let [least, most] = range(values, window(values.len()))?;
-    Some(if least == most {
-        0.0
-    } else {
-        (most - least) / most.max(-least).max(AT_REST[0] * peak(values))
-    })
+    let size = most.max(-least).max(AT_REST[0] * peak(values));
+    Some(if least == most { 0.0 } else { (most - least) / size })
 }
 
 /// What keeps a vector from being steady, if anything does. `history` has its `components`.
@@ -78,9 +75,8 @@ pub(crate) fn unsettled_component(
 ) -> Option<String> {
     let series = || components.iter().filter_map(|name| history.get_key_value(name));
     let highest = series().map(|(_, values)| peak(values)).fold(0.0, f64::max);
-    let size = series()
-        .filter_map(|(_, values)| values.last())
-        .fold(AT_REST[1] * highest, |a, b| b.abs().max(a));
+    let latest = series().filter_map(|(_, values)| values.last());
+    let size = latest.fold(AT_REST[1] * highest, |most, value| value.abs().max(most));
     series().find_map(|(name, values)| {
         let checks = window(values.len());
         let swing = |values: &[f64]| range(values, checks).map(|[least, most]| most - least);

@@ -42,10 +42,8 @@ pub(super) fn draw(area: &Area, label: &str, bars: &[Bar]) -> Drawn<()> {
         let middle = -0.5 - nth as f64;
         let corners = [(0.0, middle - 0.36), (bar.value, middle + 0.36)];
         chart.draw_series([Rectangle::new(corners, COLOUR.filled())])?;
-        chart.draw_series([PathElement::new(
-            bar.spread.map(|end| (end, middle)),
-            BLACK.stroke_width(2),
-        )])?;
+        let ends = bar.spread.map(|end| (end, middle));
+        chart.draw_series([PathElement::new(ends, BLACK.stroke_width(2))])?;
         let (x, y) = chart.backend_coord(&(0.0, middle));
         area.draw_text(&bar.name, &font, (x - corner.0 - 8, y - corner.1))?;
     }

@@ -17,8 +17,12 @@ pub(super) const GRID_COLOUR: RGBColor = RGBColor(230, 230, 230);
 pub(super) const TITLE_FONT: (&str, u32) = (FAMILY, 24);
 pub(super) const LABEL_FONT: (&str, u32) = (FAMILY, 19);
 
-/// The PNG of what `draw` puts on a white canvas.
+/// In pixels, above what is drawn.
+const TITLE_HEIGHT: u32 = 50;
+
+/// The PNG of a `title`, and of what `draw` puts on a white canvas of this size below it.
 pub(super) fn to_png(
+    title: &str,
     (width, height): (u32, u32),
     draw: impl FnOnce(&Area) -> Drawn<()>,
 ) -> Drawn<Vec<u8>> {
@@ -29,8 +33,14 @@ pub(super) fn to_png(
             plotters::style::register_font(FAMILY, FontStyle::Normal, dejavu::sans::regular());
         assert!(registered.is_ok(), "the built-in font is sound");
     });
+    let height = TITLE_HEIGHT + height;
     let mut pixels = vec![u8::MAX; 3 * width as usize * height as usize];
-    draw(&BitMapBackend::with_buffer(&mut pixels, (width, height)).into_drawing_area())?;
+    {
+        let canvas = BitMapBackend::with_buffer(&mut pixels, (width, height)).into_drawing_area();
+        let (top, rest) = canvas.split_vertically(TITLE_HEIGHT);
+        top.margin(MARGIN, 0, 0, 0).titled(title, TITLE_FONT)?;
+        draw(&rest)?;
+    }
 
     let mut png = Vec::new();
     let mut encoder = png::Encoder::new(&mut png, width, height);
@@ -64,12 +74,8 @@ pub(super) fn tick_label(value: f64, range: &Range<f64>) -> String {
         trimmed(format!("{value:.0$}", (-last_place).max(0) as usize))
     } else {
         let exponent = magnitude(largest);
-        let digits = format!(
-            "{:.1$}",
-            value / 10_f64.powi(exponent),
-            (exponent - last_place).max(0) as usize
-        );
-        format!("{}e{exponent}", trimmed(digits))
+        let decimals = (exponent - last_place).max(0) as usize;
+        format!("{}e{exponent}", trimmed(format!("{:.decimals$}", value / 10_f64.powi(exponent))))
     }
 }
 

@@ -7,8 +7,6 @@ use crate::picture::file::Drawn;
 // Sizes in pixels.
 const PANEL: (u32, u32) = (620, 420);
 
-const TITLE: u32 = 50;
-
 const HEADING_FONT: (&str, u32) = (TITLE_FONT.0, 20);
 
 impl Figure {
@@ -19,10 +17,8 @@ impl Figure {
             Content::Bars(..) => true,
         };
         let width = PANEL.0 + if self.panels.iter().any(is_wide) { LEGEND_WIDTH } else { 0 };
-        to_png((width * columns as u32, TITLE + PANEL.1 * rows as u32), |canvas| {
-            let (top, rest) = canvas.split_vertically(TITLE);
-            top.margin(MARGIN, 0, 0, 0).titled(&self.title, TITLE_FONT)?;
-            for (panel, mut area) in self.panels.iter().zip(rest.split_evenly((rows, columns))) {
+        to_png(&self.title, (width * columns as u32, PANEL.1 * rows as u32), |canvas| {
+            for (panel, mut area) in self.panels.iter().zip(canvas.split_evenly((rows, columns))) {
                 if let Some(heading) = &panel.heading {
                     area = area.margin(MARGIN, 0, 0, 0).titled(heading, HEADING_FONT)?;
                 }

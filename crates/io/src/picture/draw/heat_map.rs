@@ -4,13 +4,11 @@ use colorous::Gradient;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
-use super::canvas::{Area, LABEL_FONT, MARGIN, TITLE_FONT, require_drawable, tick_label, to_png};
+use super::canvas::{Area, LABEL_FONT, MARGIN, require_drawable, tick_label, to_png};
 use crate::picture::file::Drawn;
 use crate::picture::heat_map::{HeatMap, LINE, map_pixels};
 
 const NARROWEST_PICTURE: u32 = 640;
-
-const TITLE: u32 = 50;
 
 const LEFT_LABELS: u32 = 80;
 
@@ -32,10 +30,8 @@ fn paint(area: &Area, colour_at: impl Fn([f64; 2]) -> RGBColor) -> Drawn<()> {
     let (width, height) = area.dim_in_pixel();
     let share = |pixel: u32, pixels: u32| (f64::from(pixel) + 0.5) / f64::from(pixels);
     for (x, y) in (0..height).flat_map(|y| (0..width).map(move |x| (x, y))) {
-        area.draw_pixel(
-            (x as i32, y as i32),
-            &colour_at([share(x, width), 1.0 - share(y, height)]),
-        )?;
+        let colour = colour_at([share(x, width), 1.0 - share(y, height)]);
+        area.draw_pixel((x as i32, y as i32), &colour)?;
     }
     Ok(())
 }
@@ -87,29 +83,24 @@ impl ColourMap {
 impl HeatMap {
     pub(crate) fn draw(&self) -> Drawn<Vec<u8>> {
         let [width, height] =
-            map_pixels(self.scales.each_ref().map(|scale| scale.range.end - scale.range.start));
+            map_pixels(self.axes.each_ref().map(|axis| axis.range.end - axis.range.start));
         let colours =
             ColourMap::spanning(self.range.as_ref().map_or(&self.values[..], |range| range));
-        [&self.scales[0].range, &self.scales[1].range, &colours.range]
+        [&self.axes[0].range, &self.axes[1].range, &colours.range]
             .into_iter()
             .try_for_each(require_drawable)?;
-        let bar_labels = colours.label_width();
         let map_width = width + LEFT_LABELS + 2 * MARGIN;
-        let size = (
-            (map_width + BAR + bar_labels + 2 * MARGIN).max(NARROWEST_PICTURE),
-            TITLE + height + BOTTOM_LABELS + 2 * MARGIN,
-        );
-        to_png(size, |canvas| {
-            let (top, rest) = canvas.split_vertically(TITLE);
-            top.margin(MARGIN, 0, 0, 0).titled(&self.title, TITLE_FONT)?;
-            let (map, rest) = rest.split_horizontally(map_width);
+        let bar_width = BAR + colours.label_width() + 2 * MARGIN;
+        let whole_width = (map_width + bar_width).max(NARROWEST_PICTURE);
+        to_png(&self.title, (whole_width, height + BOTTOM_LABELS + 2 * MARGIN), |canvas| {
+            let (map, rest) = canvas.split_horizontally(map_width);
             self.draw_map(&map, &colours)?;
-            self.draw_bar(&rest.split_horizontally(BAR + bar_labels + 2 * MARGIN).0, &colours)
+            self.draw_bar(&rest.split_horizontally(bar_width).0, &colours)
         })
     }
 
     fn draw_map(&self, area: &Area, colours: &ColourMap) -> Drawn<()> {
-        let [across, up] = &self.scales;
+        let [across, up] = &self.axes;
         let mut chart = ChartBuilder::on(area)
             .margin(MARGIN)
             .x_label_area_size(BOTTOM_LABELS)

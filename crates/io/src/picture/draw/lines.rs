@@ -43,10 +43,8 @@ fn emptiest_place(points: impl Iterator<Item = [f64; 2]>) -> SeriesLabelPosition
     for [x, y] in points.filter(|[_, y]| (y - 0.5).abs() > 0.15) {
         counts[((3.0 * (1.0 - x)) as usize).min(2) + 3 * usize::from(y < 0.5)] += 1;
     }
-    let places = [UpperRight, UpperMiddle, UpperLeft, LowerRight, LowerMiddle, LowerLeft]
-        .into_iter()
-        .zip(counts);
-    places.min_by_key(|place| place.1).map_or(UpperRight, |place| place.0)
+    let places = [UpperRight, UpperMiddle, UpperLeft, LowerRight, LowerMiddle, LowerLeft];
+    places.into_iter().zip(counts).min_by_key(|place| place.1).map_or(UpperRight, |place| place.0)
 }
 
 impl LinePlot {
@@ -87,12 +85,8 @@ impl LinePlot {
         let places = || self.curves.iter().flat_map(|curve| self.places(&curve.points));
         let across = Ruler::round(self.scales[0], places().map(|place| place.0), 0.0)?;
         let up = Ruler::round(self.scales[1], places().map(|place| place.1), 0.06)?;
-        let legend_place = emptiest_place(
-            self.curves
-                .iter()
-                .flat_map(|curve| self.inked(curve))
-                .map(|(x, y)| [across.share(x), up.share(y)]),
-        );
+        let inked = self.curves.iter().flat_map(|curve| self.inked(curve));
+        let legend_place = emptiest_place(inked.map(|(x, y)| [across.share(x), up.share(y)]));
         let mut chart = ChartBuilder::on(&plot)
             .margin(MARGIN)
             .margin_right(2 * MARGIN)

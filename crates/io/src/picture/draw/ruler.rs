@@ -94,13 +94,8 @@ impl ValueFormatter<f64> for Ruler {
 
 /// A range round `values`, with a margin that is this share of it.
 fn span(values: impl Iterator<Item = f64>, margin: f64) -> Range<f64> {
-    let (least, most) = values
-        .fold(None, |ends: Option<(f64, f64)>, value| {
-            ends.map_or(Some((value, value)), |(least, most)| {
-                Some((least.min(value), most.max(value)))
-            })
-        })
-        .unwrap_or_default();
+    let widen = |(least, most): (f64, f64), (low, high)| (least.min(low), most.max(high));
+    let (least, most) = values.map(|value| (value, value)).reduce(widen).unwrap_or_default();
     let margin = match least.abs().max(most.abs()) {
         ..1e-280 => 1.0,
         // Values that are equal to rounding still need a scale.
