@@ -9,6 +9,7 @@ mod check;
 mod checkpoints;
 mod coefficients;
 mod conformance;
+mod constructors;
 mod decks;
 mod elements;
 mod examples;

@@ -40,12 +40,18 @@ fn crates() -> Vec<String> {
 /// The path of everything that `code` imports or exports.
 fn imports(code: &str) -> Vec<ModulePath> {
     let mut paths = Vec::new();
-    for statement in code.split(';').filter_map(|text| text.rsplit_once("use ")) {
-        if !statement.0.ends_with([' ', '\n']) && !statement.0.is_empty() {
+    for (start, _) in code.match_indices("use ") {
+        let before = code[..start].rsplit('\n').next().unwrap().trim();
+        if !["", "pub", "pub(crate)", "pub(super)"].contains(&before) {
+            continue;
+        }
+        let statement = code[start + 4..].split(';').next().unwrap();
+        // A message may have a line that starts with the word too.
+        if statement.contains('"') {
             continue;
         }
         let (mut prefixes, mut path) = (vec![String::new()], String::new());
-        for character in statement.1.chars().chain([',']) {
+        for character in statement.chars().chain([',']) {
             match character {
                 '{' => prefixes.push(std::mem::take(&mut path).trim().to_owned()),
                 ',' | '}' => {

@@ -9,7 +9,7 @@ use haloflux_run::{Context, Description, Diagnostics, Hooks, Solver, Status};
 use crate::discretisation::distribute;
 use crate::flow::FemState;
 use crate::inspect::{Inspect, NodeState, Response};
-use crate::{BodyLoad, FemConfig};
+use crate::{FemConfig, Load};
 
 /// An incompressible flow. A step of [`Solver`] is a time step, or for a
 /// steady flow one Newton iteration.
@@ -31,7 +31,7 @@ impl<'a> Fem<'a> {
     }
 
     /// Collective. What the fluid exerts on the boundaries of `forces.on`.
-    pub fn load(&self) -> Result<BodyLoad> {
+    pub fn load(&self) -> Result<Load> {
         self.0.load()
     }
 

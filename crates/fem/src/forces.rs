@@ -15,14 +15,14 @@ use crate::node::{pressure, velocity};
 /// What the fluid exerts on the body. In 2D it is for each metre of depth.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
-pub struct BodyLoad {
+pub struct Load {
     /// In N.
     pub force: [f64; 3],
     /// In N m.
     pub torque: [f64; 3],
 }
 
-impl BodyLoad {
+impl Load {
     /// The numbers of one sample of its history.
     pub(crate) const WIDTH: usize = 6;
 
@@ -38,7 +38,7 @@ impl BodyLoad {
 
 impl MeasuredBody {
     /// Collective. At the state of the last residual.
-    pub fn load<const N: usize>(&self, equations: &Equations<N>) -> Result<BodyLoad> {
+    pub fn load<const N: usize>(&self, equations: &Equations<N>) -> Result<Load> {
         let Equations { model, exchanges, residual } = equations;
         let mut sums: [ExactSum; 6] = Default::default();
         for touches in model.border.touches.chunk_by(|one, other| one.node == other.node) {
@@ -53,7 +53,7 @@ impl MeasuredBody {
         }
         let [x, y, z, torque @ ..] =
             ExactSum::totals(sums, exchanges.reducer.comm)?.map(|sum| sum * model.problem.density);
-        Ok(BodyLoad { force: [x, y, z], torque })
+        Ok(Load { force: [x, y, z], torque })
     }
 }
 

@@ -6,7 +6,7 @@ use haloflux_run::Solver;
 
 use crate::equations::Equations;
 use crate::flow::FemState;
-use crate::forces::BodyLoad;
+use crate::forces::Load;
 use crate::node::{add_multiple, joined, over, pressure, velocity};
 
 /// The fluid at a node.
@@ -29,7 +29,7 @@ pub(crate) enum Response {
 /// A flow of either dimension.
 pub(crate) trait Inspect: Solver {
     fn nodes(&self) -> Vec<NodeState>;
-    fn load(&self) -> Result<BodyLoad>;
+    fn load(&self) -> Result<Load>;
     fn respond(&mut self, change: &[[f64; 4]], response: Response) -> Result<Vec<[f64; 4]>>;
 }
 
@@ -44,7 +44,7 @@ impl<const N: usize> Inspect for FemState<'_, N> {
         (0..model.loops.owned()).map(node).collect()
     }
 
-    fn load(&self) -> Result<BodyLoad> {
+    fn load(&self) -> Result<Load> {
         self.load()
     }
 

@@ -58,6 +58,6 @@ pub use config::{
     Boundary, FemConfig, Initial, Inlet, Mode, Outlet, Preconditioner, Profile, Settings,
 };
 pub use fem::Fem;
-pub use forces::BodyLoad;
+pub use forces::Load;
 pub use haloflux_run::forces::Forces;
 pub use inspect::NodeState;

@@ -23,7 +23,7 @@ use crate::body::MeasuredBody;
 use crate::description::describe;
 use crate::discretisation::Discretisation;
 use crate::equations::{Equations, physics};
-use crate::forces::BodyLoad;
+use crate::forces::Load;
 use crate::newton::Newton;
 use crate::node::{joined, multiple, velocity};
 use crate::openings::openings;
@@ -61,8 +61,7 @@ impl<'a, const N: usize> FemState<'a, N> {
             description,
             previous: model.state[..if is_steady { 0 } else { model.loops.owned() }].to_vec(),
             step: 0,
-            loads: LoadHistory::new(BodyLoad::WIDTH, 1)
-                .listing_every(model.problem.forces.every_or(1)),
+            loads: LoadHistory::new(Load::WIDTH, 1).listing_every(model.problem.forces.every_or(1)),
             vorticity: Vec::new(),
             busy: Duration::ZERO,
             body,
@@ -79,11 +78,11 @@ impl<'a, const N: usize> FemState<'a, N> {
     }
 
     /// Collective.
-    pub fn load(&self) -> Result<BodyLoad> {
+    pub fn load(&self) -> Result<Load> {
         if self.problem().time_step.is_none() {
             return self.body.load(&self.newton.equations);
         }
-        Ok(self.loads.samples().next_back().map(BodyLoad::of_sample).unwrap_or_default())
+        Ok(self.loads.samples().next_back().map(Load::of_sample).unwrap_or_default())
     }
 
     /// Collective. Guesses the next step's state from the last two, and poses its equations.
@@ -250,7 +249,7 @@ impl<const N: usize> Hooks for FemState<'_, N> {
             ((time / time_step).round() as usize).saturating_sub(1)
         });
         let samples = self.loads.known_from(first);
-        let loads = samples.map(|sample| BodyLoad::of_sample(sample).sample());
+        let loads = samples.map(|sample| Load::of_sample(sample).sample());
         self.body.reference.statistics(*density, loads, time_step)
     }
 
@@ -285,7 +284,7 @@ impl<const N: usize> Hooks for FemState<'_, N> {
         let time_step = self.problem().time_step.filter(|_| self.description.report_file.is_some());
         let (reference, density) = (self.body.reference, self.problem().density);
         let columns = |sample: &[f64]| {
-            let results = reference.results(density, &BodyLoad::of_sample(sample).sample());
+            let results = reference.results(density, &Load::of_sample(sample).sample());
             results.0.into_iter().map(|result| result.1).collect()
         };
         time_step.map(|step| self.loads.take_lines(step, columns)).unwrap_or_default()

@@ -3,7 +3,7 @@
 mod duals;
 mod files;
 mod generators;
-mod pieces;
+mod subdomains;
 
 use haloflux_mesh::{BoxMesh, CellShape, MeshConfig};
 

@@ -41,18 +41,8 @@ impl Sweep {
         Self { team: on.team, stretches, order, early }
     }
 
-    /// The stretch of each part.
-    pub fn stretches(&self) -> &[Range<usize>] {
-        &self.stretches
-    }
-
-    /// Calls `work` with a thread's number, a part's number, and that part's `values`.
-    pub fn each<T: Send>(&self, values: &mut [T], work: impl Fn(usize, usize, &mut [T]) + Sync) {
-        self.over(&self.order, values, &work, &mut || {});
-    }
-
-    /// Collective; blocks. Runs `work` as [`each`](Self::each) does, while `exchange` brings the ghosts of
-    /// `values` up to date.
+    /// Collective; blocks. Calls `work` with a thread's number, a part's number, and that part's `values`,
+    /// while `exchange` brings their ghosts up to date.
     pub fn exchanging<T: Pod + Send>(
         &self,
         exchange: &mut Exchange<T>,
@@ -116,7 +106,7 @@ impl<T: Pod + Send> Gather<T> {
     }
 
     /// Collective; blocks. Brings the ghosts up to date behind `work` on each part, which is called as in
-    /// [`Sweep::each`].
+    /// [`Sweep::exchanging`].
     pub fn write(
         &mut self,
         values: &mut [T],

@@ -12,7 +12,7 @@ use std::ffi::c_int;
 
 use haloflux_core::comm::direct::refusal;
 use haloflux_core::comm::transport::{InOrder, handshake};
-use haloflux_core::comm::{Comm, Exchanger, ExchangerKind, Link, TransferMode};
+use haloflux_core::comm::{Exchanger, ExchangerKind, Link, TransferMode};
 use haloflux_core::{Error, Result};
 
 use super::all_to_all::AllToAll;

@@ -6,7 +6,7 @@
 mod level;
 mod transfer;
 
-pub use super::graph::Graph;
+use super::graph::Graph;
 
 use std::collections::BTreeMap;
 
