@@ -4,7 +4,7 @@ use haloflux_core::Result;
 use haloflux_core::grid::Grid;
 use haloflux_core::simd::Four;
 use haloflux_mesh::Portion;
-use haloflux_numerics::sparse::{COARSE_PART_NODES, MOST_DIRECT};
+use haloflux_numerics::sparse::{COARSE_PART_NODES, MOST_DIRECT_NODES};
 use haloflux_run::{MemoryTraffic, PlannedExchange, RankSpec, Work};
 
 use crate::node::NodeSingles;
@@ -84,10 +84,10 @@ impl<'a> Estimate<'a> {
     /// The share of each level of multigrid, and its blocks. A coarse level has fewer parts.
     fn levels(&self) -> Vec<(Portion, f64)> {
         let finest = self.has_multigrid().then_some((self.portion, self.blocks));
-        let part_nodes = self.problem.part_nodes.clamp(2 * MOST_DIRECT, COARSE_PART_NODES);
+        let part_nodes = self.problem.part_nodes.clamp(2 * MOST_DIRECT_NODES, COARSE_PART_NODES);
         let coarser = |&(above, _): &(Portion, f64)| {
             let portion =
-                (above.all_nodes() > MOST_DIRECT as f64).then(|| above.merged(part_nodes))?;
+                (above.all_nodes() > MOST_DIRECT_NODES as f64).then(|| above.merged(part_nodes))?;
             Some((portion, COARSE_BLOCKS[self.kind] * portion.nodes()))
         };
         std::iter::successors(finest, coarser).collect()

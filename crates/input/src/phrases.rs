@@ -66,8 +66,8 @@ pub fn shown(message: &str) -> String {
     Vec::from_iter(lines.into_iter().map(short)).join("\n")
 }
 
-/// A list of numbers to nine digits, which outlast another release's rounding. So does the 0 for one that
-/// is lost beside the largest.
+/// Numbers to nine significant digits, so that a checkpoint's settings survive another release's
+/// rounding. A number below 1e-12 of the largest is written as 0.
 pub fn nine_digits(values: &[f64]) -> String {
     let largest = values.iter().fold(0.0, |most, value| value.abs().max(most));
     let rounded = |&value: &f64| match value.abs() < 1e-12 * largest || value == 0.0 {

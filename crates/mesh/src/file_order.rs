@@ -12,7 +12,8 @@ use crate::subdomain::Subdomain;
 /// A list for each rank that has any entries.
 type Lists = BTreeMap<Rank, Vec<u32>>;
 
-/// Gives each rank a stretch of the nodes as the mesh lists them, which is how checkpoints do.
+/// Moves node values between the ranks that own them and the mesh's own order of nodes, which
+/// checkpoints use. Each rank has one range of that order.
 #[derive(Clone, Debug)]
 pub struct FileOrder {
     /// All nodes, as one row.
@@ -47,7 +48,8 @@ impl FileOrder {
         Ok(Self { domain, stretch, lent, held: sparse_all_to_all(comm, places)? })
     }
 
-    /// Collective. Registers one number of each owned node, which is read from `nodes` and set in them.
+    /// Collective. Saves or restores one number for each owned node, as the array `name` of the state.
+    /// The last pair of functions get and set the number of one node in `nodes`.
     pub fn register<S: ?Sized>(
         &self,
         (comm, state): (&dyn Comm, &mut SolverState),

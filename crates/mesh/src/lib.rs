@@ -6,8 +6,9 @@
 //! same bits on any number of ranks and threads.
 //!
 //! ```
-//! use haloflux_core::{comm::in_process, reduce::ExactSum, team::Team};
-//! use haloflux_mesh::{BoxMesh, Dual, MeshConfig};
+//! # mod haloflux { pub use {haloflux_core::*, haloflux_mesh as mesh}; }
+//! use haloflux::{comm::in_process, reduce::ExactSum, team::Team};
+//! use haloflux::mesh::{BoxMesh, Dual, MeshConfig};
 //!
 //! let config = MeshConfig::from(BoxMesh::new(&[40, 30]));
 //! in_process(3, |comm| {
@@ -16,8 +17,10 @@
 //!     assert!((area - 1.0).abs() < 1e-14);
 //!     Ok(())
 //! })?;
-//! # Ok::<(), haloflux_core::Error>(())
+//! # Ok::<(), haloflux::Error>(())
 //! ```
+
+#![forbid(unsafe_code)]
 
 mod baffles;
 mod body;

@@ -74,7 +74,8 @@ pub struct SolverState<'s> {
 }
 
 impl<'s> SolverState<'s> {
-    /// Collective. What `register` holds now, less what `journal` has of its series.
+    /// Collective. For the run loop: lists what `register` would save now, without the samples that
+    /// `journal` has already.
     pub fn inventory(
         comm: &dyn Comm,
         journal: &JournalState,

@@ -10,7 +10,7 @@ pub use shape::{Corners, Shape};
 use crate::FieldInfo;
 use haloflux_core::space::Bounds;
 
-/// One rank's share of a mesh. Every cell is in exactly one share.
+/// One rank's points and cells of a mesh, for output. Every cell is on exactly one rank.
 #[derive(Clone, Copy, Debug)]
 #[doc(alias = "LocalMesh")]
 pub struct Share<'a> {

@@ -105,8 +105,8 @@ impl<T: Pod + Send> Gather<T> {
         self.exchange.run([values])
     }
 
-    /// Collective; blocks. Brings the ghosts up to date behind `work` on each part, which is called as in
-    /// [`Sweep::exchanging`].
+    /// Collective; blocks. Calls `work` with a thread's number, a part's number and that part's values,
+    /// and overlaps it with the exchange of the ghosts.
     pub fn write(
         &mut self,
         values: &mut [T],

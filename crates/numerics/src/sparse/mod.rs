@@ -11,7 +11,7 @@ mod ilu;
 mod matrix;
 mod pattern;
 
-pub use amg::{Amg, COARSE_PART_NODES, MOST_DIRECT};
+pub use amg::{Amg, COARSE_PART_NODES, MOST_DIRECT_NODES};
 pub use block::{Block, Short};
 pub use graph::Graph;
 pub use matrix::{SparseMatrix, SparseVector};

@@ -130,7 +130,7 @@ impl From<Placement> for Space {
     }
 }
 
-/// What a solver will be like.
+/// A solver's domain, fields, memory and cost, as far as they are known before it is built.
 #[non_exhaustive]
 #[doc(alias = "ProblemInfo")]
 pub struct Outline<'a> {

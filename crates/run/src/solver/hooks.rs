@@ -68,8 +68,8 @@ pub trait Hooks {
         settings.clone()
     }
 
-    /// Its config, with the choices that a checkpoint's settings show in place of its defaults. A
-    /// run is built again from that if the settings differ, and they are compared once more.
+    /// The solver's config, with its defaults replaced by the values in a checkpoint's settings. If the
+    /// settings differ on a resume, the solver is built again from this, and they are compared once more.
     fn with_recorded_defaults(
         &self,
         _settings: &BTreeMap<String, String>,

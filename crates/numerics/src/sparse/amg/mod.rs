@@ -18,8 +18,8 @@ use crate::parts::{DisjointSets, Ghosts, Reducer};
 use level::{Extent, Level};
 use transfer::Transfer;
 
-/// A level of so few nodes is solved exactly.
-pub const MOST_DIRECT: usize = 40;
+/// A level with at most this many nodes is solved directly.
+pub const MOST_DIRECT_NODES: usize = 40;
 /// The most nodes in a part of a coarse level, unless those of the mesh have fewer.
 pub const COARSE_PART_NODES: usize = 512;
 /// The share of the smoother's correction that is taken.
@@ -50,11 +50,11 @@ impl<const N: usize, const W: usize> Amg<N, W> {
         const { assert!(0 < N && N <= W, "a column holds all unknowns") };
         let (comm, mut levels, mut transfers, mut sizes) =
             (on.comm, Vec::new(), Vec::new(), Vec::new());
-        let part_nodes = part_nodes.clamp(2 * MOST_DIRECT, COARSE_PART_NODES);
+        let part_nodes = part_nodes.clamp(2 * MOST_DIRECT_NODES, COARSE_PART_NODES);
         loop {
             let (nodes, lists) = (comm.total(graph.owned() as u64)? as usize, graph.lists(on)?);
             let extent = match (comm.total(graph.parts.len() as u64)?, nodes) {
-                (1, ..=MOST_DIRECT) => Extent::FewNodes,
+                (1, ..=MOST_DIRECT_NODES) => Extent::FewNodes,
                 (1, _) => Extent::OnePart,
                 _ => Extent::Parts,
             };
