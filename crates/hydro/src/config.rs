@@ -1,5 +1,6 @@
 //! The `[hydro]` table of a case, in any consistent units. Vectors have one number per axis.
 
+use haloflux_input::{Cuboid, Sphere};
 use haloflux_run::Sides;
 use serde::Deserialize;
 
@@ -93,9 +94,9 @@ pub struct GasState {
     pub velocity: Option<Vec<f64>>,
     /// The key `box`.
     #[serde(rename = "box")]
-    pub rectangle: Option<Rectangle>,
+    pub rectangle: Option<Cuboid>,
     /// A disc.
-    pub circle: Option<Circle>,
+    pub circle: Option<Sphere>,
     /// The one cell that holds this point.
     pub point: Option<Vec<f64>>,
 }
@@ -104,44 +105,5 @@ impl GasState {
     /// Still gas, with no shape yet.
     pub fn at_rest(density: f64, pressure: f64) -> Self {
         Self { density, pressure: Some(pressure), ..Self::default() }
-    }
-}
-
-/// A box whose edges run along the axes.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Rectangle {
-    /// Its low corner.
-    pub min: Vec<f64>,
-    /// Its high corner.
-    pub max: Vec<f64>,
-}
-
-impl Rectangle {
-    /// The box between two corners.
-    pub fn new(min: &[f64], max: &[f64]) -> Self {
-        Self { min: min.to_vec(), max: max.to_vec() }
-    }
-}
-
-/// A disc.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Circle {
-    /// Its middle.
-    #[serde(alias = "centre")]
-    pub center: Vec<f64>,
-    /// Its radius.
-    pub radius: f64,
-}
-
-impl Circle {
-    /// The disc round a point.
-    pub fn new(center: &[f64], radius: f64) -> Self {
-        Self { center: center.to_vec(), radius }
     }
 }

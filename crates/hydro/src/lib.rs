@@ -46,9 +46,10 @@ mod time_step;
 mod totals;
 mod work;
 
-pub use config::{Circle, GasState, HydroConfig, Rectangle, Side};
+pub use config::{GasState, HydroConfig, Side};
 pub use control::Control;
 pub use deck::Deck;
+pub use haloflux_input::{Cuboid as Rectangle, Sphere as Circle};
 pub use solver::Hydro;
 pub use time_step::StepRecord;
 pub use totals::Totals;

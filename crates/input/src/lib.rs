@@ -6,6 +6,7 @@
 mod expression;
 pub mod phrases;
 mod scene;
+mod shapes;
 mod suggestions;
 mod timed_input;
 pub mod values;
@@ -13,6 +14,7 @@ mod vector;
 
 pub use expression::Expression;
 pub use scene::{BodySize, Scene, SideKind};
+pub use shapes::{Cuboid, Sphere};
 pub use suggestions::{menu, nearest, suggest};
 pub use timed_input::TimedInput;
 pub use vector::{KeyedFormula, VectorExpression};

@@ -32,9 +32,10 @@ mod stepper;
 mod storage;
 
 pub use config::{
-    Collision, Cuboid, CurvedWalls, Cylinder, FlowSide, Initial, Inlet, LbmConfig, Outlet,
-    Precision, Profile, Shape, Side, Solid, Sphere, Sponge, Stl, Storage, Voxels,
+    Collision, CurvedWalls, Cylinder, FlowSide, Initial, Inlet, LbmConfig, Outlet, Precision,
+    Profile, Shape, Side, Solid, Sponge, Stl, Storage, Voxels,
 };
+pub use haloflux_input::{Cuboid, Sphere};
 pub use haloflux_run::forces::Forces;
 pub use model::StencilKind;
 pub use solver::Lbm;

@@ -5,7 +5,7 @@ mod sides;
 mod solids;
 
 pub use sides::{Inlet, Outlet, Profile, Side, Sponge};
-pub use solids::{Cuboid, CurvedWalls, Cylinder, FlowSide, Shape, Solid, Sphere, Stl, Voxels};
+pub use solids::{CurvedWalls, Cylinder, FlowSide, Shape, Solid, Stl, Voxels};
 
 use haloflux_core::grid::{Axis, BoxSide};
 use haloflux_input::Expression;

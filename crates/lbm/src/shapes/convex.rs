@@ -8,9 +8,10 @@ use haloflux_core::grid::{Axis, Index, Region};
 use haloflux_core::space::{Bounds, difference, dot};
 use haloflux_core::{Error, Result};
 use haloflux_input::values::{positive, positive_if_given, vector};
+use haloflux_input::{Cuboid, Sphere};
 
 use super::pose::Pose;
-use crate::config::{Cuboid, Cylinder, Solid, Sphere};
+use crate::config::{Cylinder, Solid};
 use crate::model::Units;
 
 /// Half the length of an endless cylinder, in cells: beyond any grid, and exact in sums.

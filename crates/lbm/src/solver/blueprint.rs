@@ -3,12 +3,13 @@
 use haloflux_core::Result;
 use haloflux_core::grid::{FieldShape, Grid};
 use haloflux_core::space::length;
+use haloflux_input::Sphere;
 use haloflux_run::{Blueprint, Context, Outline, Solver, SolverConfig};
 
 use super::Lbm;
 use super::description::describe_early;
 use super::work::work;
-use crate::config::{Collision, LbmConfig, Precision, Side, Solid, Sphere, Storage};
+use crate::config::{Collision, LbmConfig, Precision, Side, Solid, Storage};
 use crate::diagnostics::SUMS;
 use crate::setup::Problem;
 use crate::storage::Medium;
