@@ -315,7 +315,7 @@ impl<T: Pod> Storage<T> for Field<T> {
 
 impl<T: Pod> Exchange<T> {
     /// Collective. As [`new`](Self::new), for an exchange that will only ever run on these fields.
-    /// That lets `put-direct` carry it, if it is of one [exposed field](crate::grid::Grid::exposed_field).
+    /// `put-direct` can carry such an exchange, if it is of one [exposed field](crate::grid::Grid::exposed_field).
     pub fn for_fields<const N: usize>(
         comm: &dyn Comm,
         plan: Plan,
