@@ -9,10 +9,10 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use criterion::{BenchmarkId, Criterion, Throughput};
-use haloflux_bench::{Exercise, TrafficGenerator, TrafficPattern};
 use haloflux_comm::{LaunchOptions, is_under_launcher, launch_with};
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, ExchangerKind, IntOp};
+use haloflux_workloads::{Exercise, TrafficGenerator, TrafficPattern};
 
 const SIZES: [usize; 3] = [8, 16 << 10, 256 << 10];
 /// Set in the ranks that this program has started.
@@ -147,7 +147,7 @@ mod by_hand {
         }
     }
 
-    impl haloflux_bench::Exercise for Ring {
+    impl haloflux_workloads::Exercise for Ring {
         fn repeat(&mut self) -> Result<()> {
             let (world, [outgoing, sent, received, incoming]) =
                 (SimpleCommunicator::world(), &mut self.arrays);

@@ -13,7 +13,6 @@ mod report;
 mod statistics;
 mod stopwatch;
 mod system;
-mod traffic;
 mod trial;
 mod tuning;
 
@@ -22,6 +21,4 @@ pub use lab::{BenchmarkCases, Effort, Lab, Subject};
 pub use model::{Allocation, MachineProfile, Question, StepCost, StudyModel, predict};
 pub use report::{Finding, HtmlReport};
 pub use statistics::{LatencyFit, Quartiles};
-pub use stopwatch::Exercise;
-pub use traffic::{TrafficGenerator, TrafficPattern};
 pub use tuning::{Choices, tune};

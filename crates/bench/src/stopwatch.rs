@@ -4,20 +4,12 @@ use std::time::{Duration, Instant};
 
 use haloflux_core::Result;
 use haloflux_core::comm::IntOp;
+use haloflux_workloads::{Exercise, seconds_for};
 
 use crate::{Lab, Quartiles};
 
 /// The parts into which one timing is cut.
 pub(crate) const SLICES: u32 = 32;
-
-/// Something short that all ranks do together, again and again.
-pub trait Exercise {
-    /// Collective. Does it once.
-    fn repeat(&mut self) -> Result<()>;
-
-    /// Collective. Does it once more, and fails unless all that it should have moved has arrived.
-    fn verify(&mut self) -> Result<()>;
-}
 
 pub(crate) fn quartiles(samples: impl IntoIterator<Item = f64>) -> Quartiles {
     Quartiles::of(samples).expect("everything is timed at least once")
@@ -65,9 +57,7 @@ impl Lab<'_> {
 
     fn time(&self, exercise: &mut impl Exercise, count: u64) -> Result<f64> {
         self.comm.barrier()?;
-        let start = Instant::now();
-        (0..count).try_for_each(|_| exercise.repeat())?;
-        Ok(self.comm.greatest([start.elapsed().as_secs_f64()])?[0])
+        Ok(self.comm.greatest([seconds_for(exercise, count)?])?[0])
     }
 
     /// How many of this rank's threads work when `cores` of its node do. They are spread over the ranks.

@@ -2,10 +2,11 @@
 
 use haloflux_core::Result;
 use haloflux_core::comm::{ExchangerKind, TransferMode};
+use haloflux_workloads::TrafficPattern;
 
 use super::curves::{Curves, MessageMethod};
 use crate::report::figures;
-use crate::{Finding, Lab, TrafficPattern};
+use crate::{Finding, Lab};
 
 /// What one rank sends to all others together, at most.
 const MOST_BYTES: usize = 4 << 20;

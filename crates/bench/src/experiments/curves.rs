@@ -3,9 +3,10 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
+use haloflux_workloads::{TrafficGenerator, TrafficPattern};
 
 use crate::report::{Sheet, cells};
-use crate::{Lab, LatencyFit, Quartiles, TrafficGenerator, TrafficPattern};
+use crate::{Lab, LatencyFit, Quartiles};
 
 /// One way to move messages of any size.
 pub(super) struct MessageMethod<'a> {

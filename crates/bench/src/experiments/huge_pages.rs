@@ -2,8 +2,8 @@
 
 use haloflux_core::Result;
 use haloflux_io::picture::Panel;
+use haloflux_workloads::Access;
 
-use super::loops::Access;
 use super::memory::{bandwidths, beyond_caches};
 use crate::report::{Sheet, cells};
 use crate::statistics::Comparison;

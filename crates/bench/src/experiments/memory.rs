@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use haloflux_core::Result;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
+use haloflux_workloads::{Access, CoreArrays, arithmetic};
 
-use super::loops::{Access, CoreArrays, arithmetic};
 use crate::machine::doublings;
 use crate::report::{Sheet, TableCell, cells, figures};
 use crate::stopwatch::{quartiles, rate_over};
@@ -44,7 +44,7 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
         tasks.extend(others.map(|access| (access, beyond, PageKind::Huge)));
         let mut updates = bandwidths(lab, cores, &tasks)?;
         let copies = updates.split_off(sizes.len());
-        let (unfused, fused) = (peak::<false>(lab, cores)?, peak::<true>(lab, cores)?);
+        let (unfused, fused) = (peak(lab, cores, false)?, peak(lab, cores, true)?);
         let rates = [copies[0], copies[1], updates[sizes.len() - 1], copies[2], unfused, fused];
 
         let load = profile.load_mut(cores);
@@ -122,9 +122,9 @@ pub(super) fn bandwidths(
     Ok(rates.into_iter().map(quartiles).collect())
 }
 
-pub(super) fn peak<const FUSED: bool>(lab: &Lab, cores: usize) -> Result<Quartiles> {
+pub(super) fn peak(lab: &Lab, cores: usize, is_fused: bool) -> Result<Quartiles> {
     let (simd, turn) = (lab.context.tuning.simd, 3 * lab.effort.turn());
-    let rate = |_: &mut ()| rate_over(turn, || arithmetic::<FUSED>(simd, ROUNDS_OF_ARITHMETIC));
+    let rate = |_: &mut ()| rate_over(turn, || arithmetic(simd, is_fused, ROUNDS_OF_ARITHMETIC));
     let rates =
         (0..lab.effort.rounds()).map(|_| lab.node_rate(&mut vec![(); lab.share_of(cores)], rate));
     Ok(quartiles(rates.collect::<Result<Vec<_>>>()?))

@@ -7,7 +7,6 @@ mod exchangers;
 mod faces;
 mod huge_pages;
 mod kernels;
-mod loops;
 mod memory;
 mod model_check;
 mod multigrid;

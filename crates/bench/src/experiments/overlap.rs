@@ -3,13 +3,12 @@
 use std::time::Duration;
 
 use haloflux_core::Result;
-use haloflux_core::simd::SimdLevel;
 use haloflux_io::picture::Panel;
+use haloflux_workloads::{Mix, TrafficGenerator, TrafficPattern, arithmetic};
 
-use super::loops::arithmetic;
 use crate::report::{Sheet, cells};
 use crate::stopwatch::{quartiles, rate_over};
-use crate::{Exercise, Finding, Lab, MachineProfile, TrafficGenerator, TrafficPattern};
+use crate::{Finding, Lab, MachineProfile};
 
 const BYTES: usize = 1 << 20;
 /// The computation is cut into as many pieces, as a solver's is into tiles.
@@ -25,7 +24,7 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
     );
     let simd = lab.context.tuning.simd;
     let rate =
-        rate_over(Duration::from_millis(5), || arithmetic::<false>(simd, 1000).map(|_| 1000.0))?;
+        rate_over(Duration::from_millis(5), || arithmetic(simd, false, 1000).map(|_| 1000.0))?;
     let [rounds_per_second] = lab.comm.greatest([rate])?;
     for path in lab.machine.paths() {
         let headings = [
@@ -80,35 +79,4 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
         finding.sheets.push(sheet);
     }
     Ok(finding)
-}
-
-/// Messages, or tiles of so many rounds of arithmetic, or both.
-struct Mix {
-    traffic: Option<TrafficGenerator>,
-    tiles: usize,
-    rounds: usize,
-    polls: bool,
-    simd: SimdLevel,
-}
-
-impl Exercise for Mix {
-    fn repeat(&mut self) -> Result<()> {
-        let compute = |poll: &mut dyn FnMut()| {
-            for _ in 0..self.tiles {
-                arithmetic::<false>(self.simd, self.rounds)?;
-                if self.polls {
-                    poll();
-                }
-            }
-            Ok(())
-        };
-        match &mut self.traffic {
-            Some(traffic) => traffic.exchange_during(compute),
-            None => compute(&mut || {}),
-        }
-    }
-
-    fn verify(&mut self) -> Result<()> {
-        self.traffic.as_mut().map_or(Ok(()), TrafficGenerator::verify)
-    }
 }

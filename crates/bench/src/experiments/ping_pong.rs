@@ -2,10 +2,11 @@
 
 use haloflux_core::Result;
 use haloflux_core::comm::{ExchangerKind, TransferMode};
+use haloflux_workloads::TrafficPattern;
 
 use super::curves::{Curves, MessageMethod};
 use crate::report::figures;
-use crate::{Finding, Lab, TrafficPattern};
+use crate::{Finding, Lab};
 
 const COMPARED: [ExchangerKind; 3] =
     [ExchangerKind::Threads, ExchangerKind::TwoSided, ExchangerKind::PutPscw];

@@ -1,14 +1,14 @@
 //! The greatest of every rank's words, as a time step needs.
 
-use haloflux_core::comm::{Comm, IntOp};
-use haloflux_core::exchange::{Combine, Exchange, Plan, Segment, Selection, Stage, StorageLayout};
-use haloflux_core::{Error, Result};
+use haloflux_core::Result;
+use haloflux_core::comm::Comm;
 use haloflux_io::picture::Panel;
+use haloflux_workloads::{ReductionMethod, ReductionTrial};
 
 use crate::machine::Path;
 use crate::model::doublings_in;
 use crate::report::{Sheet, cells, figures};
-use crate::{Exercise, Finding, Lab, MachineProfile};
+use crate::{Finding, Lab, MachineProfile};
 
 const LENGTHS: [usize; 2] = [1, 256];
 
@@ -24,12 +24,10 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
     for words in LENGTHS {
         let mut ways = vec![ReductionMethod::Collective];
         for (_, comm) in lab.buffered() {
-            let exchange = Exchange::combining(comm, dissemination(comm, words)?, Combine::Max)?;
-            ways.push(ReductionMethod::Rounds(exchange));
+            ways.push(ReductionMethod::rounds(comm, words)?);
         }
         ways.push(ReductionMethod::OnNode(lab.machine.nodes[lab.machine.node].clone()));
-        let reduction =
-            |way| ReductionTrial { comm: lab.comm, way, words: vec![0; words], round: 0 };
+        let reduction = |way| ReductionTrial::new(lab.comm, way, words);
         by_length.push(lab.race(&mut ways.into_iter().map(reduction).collect::<Vec<_>>())?);
     }
     let (on_all, on_node) = (by_length[0][0].median, by_length[0][names.len()].median);
@@ -62,67 +60,4 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
     });
     finding.sheets.push(sheet);
     Ok(finding)
-}
-
-/// In round k each rank sends what it knows to the rank 2^k further on. Some words arrive
-/// twice, which does a maximum no harm.
-fn dissemination(comm: &dyn Comm, words: usize) -> Result<Plan> {
-    let (rank, size) = (comm.rank(), comm.size());
-    let round = |step: usize| {
-        let mut stage = Stage::default();
-        let all = Segment { slot: 0, selection: Selection::contiguous(0..words) };
-        stage.add_send((rank + step) % size, all.clone());
-        stage.add_receive((rank + size - step) % size, all);
-        stage
-    };
-    let steps = (0..).map(|power| 1 << power).take_while(|&step| step < size);
-    Plan::new(steps.map(round).collect(), [StorageLayout::Flat(words)])
-}
-
-enum ReductionMethod {
-    Collective,
-    /// The collective over these ranks, which share a node.
-    OnNode(Vec<usize>),
-    Rounds(Exchange<i64>),
-}
-
-struct ReductionTrial<'a> {
-    comm: &'a dyn Comm,
-    way: ReductionMethod,
-    words: Vec<i64>,
-    round: usize,
-}
-
-impl ReductionTrial<'_> {
-    /// Each rank has the greatest in its turn.
-    fn offer(&self, rank: usize, word: usize) -> i64 {
-        let size = self.comm.size();
-        (self.round * size + (rank + self.round + word) % size) as i64
-    }
-}
-
-impl Exercise for ReductionTrial<'_> {
-    fn repeat(&mut self) -> Result<()> {
-        match &mut self.way {
-            ReductionMethod::Collective => self.comm.all_reduce(&mut self.words, IntOp::Max),
-            ReductionMethod::OnNode(_) => self.comm.node_reduce(&mut self.words, IntOp::Max),
-            ReductionMethod::Rounds(exchange) => exchange.run([&mut self.words]),
-        }
-    }
-
-    fn verify(&mut self) -> Result<()> {
-        self.round += 1;
-        let rank = self.comm.rank();
-        self.words = (0..self.words.len()).map(|word| self.offer(rank, word)).collect();
-        self.repeat()?;
-        let ranks = match &self.way {
-            ReductionMethod::OnNode(ranks) => ranks.clone(),
-            _ => (0..self.comm.size()).collect(),
-        };
-        let greatest = |word| ranks.iter().map(|&rank| self.offer(rank, word)).max();
-        match self.words.iter().enumerate().all(|(word, &value)| Some(value) == greatest(word)) {
-            true => Ok(()),
-            false => Err(Error::System(format!("a reduction gave rank {rank} a wrong value"))),
-        }
-    }
 }

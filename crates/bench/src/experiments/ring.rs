@@ -2,12 +2,13 @@
 
 use haloflux_core::Result;
 use haloflux_core::comm::ExchangerKind;
+use haloflux_workloads::{Burst, TrafficGenerator, TrafficPattern};
 
 use super::curves::{Curves, MessageMethod};
 use crate::machine::Path;
 use crate::model::PathRates;
 use crate::report::{Sheet, cells, figures};
-use crate::{Exercise, Finding, Lab, LatencyFit, MachineProfile, TrafficGenerator, TrafficPattern};
+use crate::{Finding, Lab, LatencyFit, MachineProfile};
 
 /// Messages at once, for the cost of each further one.
 const BURST: usize = 6;
@@ -117,24 +118,6 @@ fn saturating_senders(lab: &Lab) -> Result<usize> {
     let times =
         lab.race(&mut [traffic(ring.filter(|_| lab.machine.place == 0))?, traffic(ring)?])?;
     Ok(((all as f64 * times[0].median / times[1].median).round() as usize).clamp(1, all))
-}
-
-/// Short messages that are all in flight at once.
-struct Burst(Vec<TrafficGenerator>);
-
-impl Exercise for Burst {
-    fn repeat(&mut self) -> Result<()> {
-        fn nested(streams: &mut [TrafficGenerator]) -> Result<()> {
-            streams
-                .split_first_mut()
-                .map_or(Ok(()), |(first, rest)| first.exchange_during(|_| nested(rest)))
-        }
-        nested(&mut self.0)
-    }
-
-    fn verify(&mut self) -> Result<()> {
-        self.0.iter_mut().try_for_each(TrafficGenerator::verify)
-    }
 }
 
 /// For each exchanger, the seconds that a message adds when others travel with it.

@@ -4,8 +4,8 @@ use haloflux_core::Result;
 use haloflux_core::grid::Grid;
 use haloflux_io::picture::Panel;
 use haloflux_run::{Blueprint, Routine, RoutineKind};
+use haloflux_workloads::Access;
 
-use super::loops::Access;
 use super::memory::{bandwidths, beyond_caches, peak};
 use crate::report::{Sheet, cells, figures};
 use crate::statistics::Comparison;
@@ -41,7 +41,7 @@ fn bounds(lab: &Lab, bytes: f64) -> Result<[f64; 2]> {
     let tasks = [Access::Read, Access::ReadStreams].map(|access| (access, each, PageKind::Huge));
     let reading =
         bandwidths(lab, cores, &tasks)?.iter().map(|rate| rate.median).fold(0.0, f64::max);
-    Ok([reading, peak::<false>(lab, cores)?.median].map(|rate| nodes * rate))
+    Ok([reading, peak(lab, cores, false)?.median].map(|rate| nodes * rate))
 }
 
 fn products(lab: &Lab, subject: &Subject, finding: &mut Finding) -> Result<()> {

@@ -1,17 +1,15 @@
 //! A grid's values change from lines along x to lines along z.
 
-use std::cell::RefCell;
-
+use haloflux_core::Result;
 use haloflux_core::comm::{Comm, ExchangerKind};
 use haloflux_core::grid::{Axis, Domain, Split};
-use haloflux_core::transpose::{Packing, Pencils, Schedule, Transpose, TransposePlan};
-use haloflux_core::{Error, Pages, Result};
+use haloflux_core::transpose::{Packing, Pencils, Schedule, TransposePlan};
 use haloflux_io::picture::Panel;
+use haloflux_workloads::{TransposeArrays, TransposeMethod};
 
 use crate::report::{Sheet, cells, figures};
-use crate::{Exercise, Finding, Lab, Quartiles};
+use crate::{Finding, Lab, Quartiles};
 
-const FIELDS: usize = 3;
 /// The first two ways, which the notes compare with the rest.
 const STUDY: [(&str, Schedule, Packing); 2] = [
     ("blocking, strided", Schedule::Blocking, Packing::Strided),
@@ -35,7 +33,8 @@ pub(super) fn run(lab: &Lab) -> Result<Finding> {
     }
     let title = format!("{edge}³ points on {ranks} ranks");
     let mut sheet = Sheet::new("times", title, &["decomposition", "way", "ms", "GB/s"]);
-    let gigabytes = 1e-9 * (FIELDS * size_of::<f64>() * domain.region().len()) as f64;
+    let gigabytes =
+        1e-9 * (TransposeArrays::FIELDS * size_of::<f64>() * domain.region().len()) as f64;
     for (shape, from) in shapes {
         let times = race(lab, domain, &from)?;
         for &(name, time) in &times {
@@ -60,29 +59,16 @@ pub(super) fn run(lab: &Lab) -> Result<Finding> {
 /// Collective. Each way's name and seconds.
 fn race(lab: &Lab, domain: Domain, from: &Pencils) -> Result<Vec<(&'static str, Quartiles)>> {
     let to = from.along(Axis::Z).fastest(Axis::Z);
-    let plan = TransposePlan::new(from, &to, lab.comm.rank())?.fields(FIELDS);
-    let labels = |pencils: &Pencils| -> Result<Pages<f64>> {
-        let frame = pencils.frame(lab.comm.rank());
-        let mut values = lab.comm.agree(Pages::zeroed(FIELDS * frame.len()))?;
-        let label =
-            |field| frame.indices().map(move |at| (FIELDS as u64 * domain.id(at) + field) as f64);
-        let labels = (0..FIELDS as u64).flat_map(label);
-        values.iter_mut().zip(labels).for_each(|(value, label)| *value = label);
-        Ok(values)
-    };
-    let arrays = &TransposeArrays {
-        sources: labels(from)?,
-        expected: labels(&to)?,
-        targets: RefCell::new(labels(&to)?),
-    };
+    let plan = TransposePlan::new(from, &to, lab.comm.rank())?;
+    let arrays = &TransposeArrays::new(lab.comm, domain, from, &to)?;
     let (mut names, mut ways) = (Vec::new(), Vec::new());
     for (name, comm, schedule, packing) in offered(lab) {
-        let transpose = Transpose::new(comm, plan.clone().schedule(schedule).packing(packing))?;
+        let plan = plan.clone().schedule(schedule).packing(packing);
         names.push(name);
-        ways.push(TransposeMethod { transpose, arrays });
+        ways.push(TransposeMethod::new(comm, plan, arrays)?);
     }
     let times = lab.race(&mut ways)?;
-    ways.into_iter().try_for_each(|way| way.transpose.close())?;
+    ways.into_iter().try_for_each(TransposeMethod::close)?;
     Ok(names.into_iter().zip(times).collect())
 }
 
@@ -100,37 +86,4 @@ fn offered<'l>(lab: &'l Lab) -> Vec<(&'static str, &'l (dyn Comm + 'l), Schedule
         lab.buffered().map(|(kind, comm)| (kind.name(), comm, Schedule::AtOnce, Packing::Blocked));
     let ways = ways.into_iter().map(|(name, schedule, packing)| (name, plain, schedule, packing));
     ways.chain(at_once).collect()
-}
-
-/// Each holds one field after another.
-struct TransposeArrays {
-    sources: Pages<f64>,
-    expected: Pages<f64>,
-    targets: RefCell<Pages<f64>>,
-}
-
-struct TransposeMethod<'a> {
-    transpose: Transpose<f64>,
-    arrays: &'a TransposeArrays,
-}
-
-impl Exercise for TransposeMethod<'_> {
-    fn repeat(&mut self) -> Result<()> {
-        let (sources, targets) = (&self.arrays.sources, &mut self.arrays.targets.borrow_mut()[..]);
-        let (from, to) = (sources.len() / FIELDS, targets.len() / FIELDS);
-        let sources: [_; FIELDS] = std::array::from_fn(|field| &sources[field * from..][..from]);
-        let targets = targets.get_disjoint_mut::<_, FIELDS>(std::array::from_fn(|field| {
-            field * to..(field + 1) * to
-        }));
-        self.transpose.run(&sources, &mut targets.expect("the fields follow one another"))
-    }
-
-    fn verify(&mut self) -> Result<()> {
-        self.arrays.targets.borrow_mut().fill(f64::NAN);
-        self.repeat()?;
-        match self.arrays.targets.borrow()[..] == self.arrays.expected[..] {
-            true => Ok(()),
-            false => Err(Error::System("a transpose left a value in the wrong place".into())),
-        }
-    }
 }

@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use haloflux::comm::Comm;
-use haloflux::{Error, Result};
 use haloflux_command::console::{number, print, print_fact};
+use haloflux_core::comm::Comm;
+use haloflux_core::{Error, Result};
 use haloflux_input::phrases::in_bytes;
 use haloflux_io::checkpoint::{Checkpoint, Unusable};
 use haloflux_io::surface::Surface;

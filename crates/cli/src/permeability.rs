@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use haloflux::grid::Axis;
-use haloflux::{Error, Result};
 use haloflux_command::console;
 use haloflux_command::simulate::Job;
+use haloflux_core::grid::Axis;
+use haloflux_core::{Error, Result};
 use haloflux_run::Case;
 
 #[derive(Args)]

@@ -1,6 +1,6 @@
 //! The flow under a lid, for any solver.
 
-use haloflux::Result;
+use haloflux_core::Result;
 use haloflux_io::picture::{Curve, Panel, Stroke};
 
 use super::table::columns;

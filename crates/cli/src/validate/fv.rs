@@ -1,4 +1,4 @@
-use haloflux::Result;
+use haloflux_core::Result;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 use toml::toml;
 
@@ -24,8 +24,7 @@ pub(super) const VALIDATIONS: &[Validation] = &[
 ];
 
 fn aerofoil(trials: &Trials) -> Result<Vec<Check>> {
-    let case = include_str!("../../../../cases/naca0012.toml");
-    let trial = trials.run_shipped("naca0012", case, &["mesh.refine=1"])?;
+    let trial = trials.run_shipped("naca0012", "naca0012", &["mesh.refine=1"])?;
     let theirs = |name| entry(include_str!("reference/naca0012_forces.csv"), "CFL3D", name);
     let cp = columns(&trials.read("naca0012", "surface.csv")?, ["x", "cp"]);
     let curves = vec![Curve::new("", Stroke::Marks, cp)];
@@ -105,8 +104,8 @@ fn vortex_error(trials: &Trials, [sides, flux, shape]: [&str; 3], cells: u32) ->
 
 fn plate(trials: &Trials) -> Result<Vec<Check>> {
     const REYNOLDS: f64 = 1e5;
-    let case = include_str!("../../../../cases/plate.toml");
-    let trial = trials.run_shipped("flat-plate", case, &[&format!("flow.reynolds={REYNOLDS}")])?;
+    let trial =
+        trials.run_shipped("flat-plate", "plate", &[&format!("flow.reynolds={REYNOLDS}")])?;
     let blasius = |x: f64| 0.664_115 / (REYNOLDS * x).sqrt();
     let mut ours = columns(&trials.read("flat-plate", "surface.csv")?, ["x", "cf_x"]);
     // Blasius's solution is singular at the leading edge.

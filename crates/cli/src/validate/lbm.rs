@@ -1,7 +1,7 @@
 use std::f64::consts::TAU;
 
-use haloflux::Result;
-use haloflux::grid::Region;
+use haloflux_core::Result;
+use haloflux_core::grid::Region;
 use toml::toml;
 
 use super::cavity::{CentreLines, compare_centre_lines, ghia};

@@ -14,15 +14,16 @@ mod table;
 use std::path::Path;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use haloflux::hydro::Deck;
-use haloflux::{Error, Result};
 use haloflux_command::simulate::{Finished, Job, LoadedCase};
+use haloflux_core::{Error, Result};
+use haloflux_hydro::Deck;
 use haloflux_io::mesh::MeshProbes;
 use haloflux_io::picture::{Figure, Panel};
 use haloflux_io::{View, probe, read_text, replace_file};
 use haloflux_run::{Case, Silent, Summary};
 
 use crate::say;
+use crate::templates::{SPHERE_FILE, ShippedFiles};
 use check::Check;
 
 const REPORT_FILE: &str = "validation.json";
@@ -59,7 +60,7 @@ pub fn names() -> PossibleValuesParser {
 }
 
 /// Collective. Runs the validations with these names, or all.
-pub fn run(job: &Job, names: &[String]) -> Result<()> {
+pub fn run(job: &Job, shipped: &ShippedFiles, names: &[String]) -> Result<()> {
     if job.flags.wall_time.is_some() {
         return Err(Error::Input(
             "a validation runs to its end, so it takes no `--wall-time`".into(),
@@ -69,13 +70,13 @@ pub fn run(job: &Job, names: &[String]) -> Result<()> {
         names.is_empty() || names.iter().any(|name| name.eq_ignore_ascii_case(v.name))
     };
     let mut files: Vec<_> = all().filter(is_chosen).map(|chosen| plot_file(chosen.name)).collect();
-    files.extend([REPORT_FILE, crate::templates::SPHERE.0].map(str::to_owned));
+    files.extend([REPORT_FILE, SPHERE_FILE].map(str::to_owned));
     let comm = job.comm();
     let folder = job.flags.destination("validate").create(comm, &files)?;
     let (mut report, mut failed) = (serde_json::Map::new(), Vec::new());
     for Validation { name, about, run } in all().filter(is_chosen) {
         say(comm, format!("{name}: {about}"));
-        let checks = run(&Trials { job, folder: &folder, name })?;
+        let checks = run(&Trials { job, shipped, folder: &folder, name })?;
         checks.iter().for_each(|check| say(comm, format!("  {check}")));
         failed.extend((!checks.iter().all(Check::passed)).then_some(*name));
         report.insert((*name).to_owned(), serde_json::json!(checks));
@@ -97,6 +98,7 @@ fn plot_file(validation: &str) -> String {
 /// Runs a validation's cases, each in a folder of its own.
 struct Trials<'a> {
     job: &'a Job<'a>,
+    shipped: &'a ShippedFiles,
     folder: &'a Path,
     /// The validation's name.
     name: &'static str,
@@ -116,8 +118,8 @@ impl<'a> Trials<'a> {
     }
 
     /// Collective. A shipped case under another name, with some keys changed.
-    fn run_shipped(&self, name: &str, text: &str, changes: &[&str]) -> Result<FinishedCase<'a>> {
-        let mut case = Case::parse(name, text)?;
+    fn run_shipped(&self, name: &str, case: &str, changes: &[&str]) -> Result<FinishedCase<'a>> {
+        let mut case = Case::parse(name, self.shipped.case(case)?.1)?;
         changes.iter().try_for_each(|change| case.set(&change.parse()?))?;
         self.solve(&haloflux_solvers::of_case(case, &self.job.flags.overrides())?)
     }

@@ -8,7 +8,7 @@ use haloflux_core::exchange::{Exchange, Plan, Segment, Selection, Stage, Storage
 use haloflux_core::grid::{Domain, Field, FieldShape, Grid, Split};
 use haloflux_core::{Error, Result};
 
-use crate::Exercise;
+use crate::exercise::Exercise;
 
 const WORDS_PER_LINE: usize = 8;
 /// `put-direct` needs an exchange for each place that it moves.
@@ -18,7 +18,6 @@ const PLACES_PER_ROUND: usize = 1_000_003;
 
 /// Who sends what to whom, as one rank sees it.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct TrafficPattern {
     /// The length of every message, which is rounded up to whole words.
     pub bytes: usize,
@@ -102,7 +101,7 @@ impl TrafficGenerator {
     }
 
     /// Collective. One round, during which `work` runs, with a function that keeps the messages moving.
-    pub fn exchange_during(
+    pub(crate) fn exchange_during(
         &mut self,
         work: impl FnOnce(&mut dyn FnMut()) -> Result<()>,
     ) -> Result<()> {

@@ -1,7 +1,7 @@
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4};
 
-use haloflux::Result;
-use haloflux::grid::Region;
+use haloflux_core::Result;
+use haloflux_core::grid::Region;
 use haloflux_core::space::distance;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 use toml::toml;
@@ -133,8 +133,7 @@ fn on_three_meshes<'a>(
 }
 
 fn steady_cylinder(trials: &Trials) -> Result<Vec<Check>> {
-    let case = include_str!("../../../../cases/fem_cylinder.toml");
-    let (trial, growth) = on_three_meshes(trials, case, &[192, 64])?;
+    let (trial, growth) = on_three_meshes(trials, "fem_cylinder", &[192, 64])?;
     let pressures = trial.probe("pressure", &[[0.15, 0.2, 0.0], [0.25, 0.2, 0.0]])?;
     let drop =
         Check::relative("dp", pressures[0][0] - pressures[1][0], converged("2D-1,dp"), 0.008);
@@ -143,15 +142,13 @@ fn steady_cylinder(trials: &Trials) -> Result<Vec<Check>> {
 }
 
 fn shedding(trials: &Trials) -> Result<Vec<Check>> {
-    let trial =
-        trials.run_shipped("fem-shedding", include_str!("../../../../cases/fem_wake.toml"), &[])?;
+    let trial = trials.run_shipped("fem-shedding", "fem_wake", &[])?;
     let check = |(name, tolerance)| published(&trial, "2D-2", name, tolerance);
     Ok([("strouhal", 0.004), ("cd_max", 0.001), ("cl_max", 0.02)].map(check).into())
 }
 
 fn duct(trials: &Trials) -> Result<Vec<Check>> {
-    let case = include_str!("../../../../cases/fem_cylinder_3d.toml");
-    let (trial, growth) = on_three_meshes(trials, case, &[96, 36, 36])?;
+    let (trial, growth) = on_three_meshes(trials, "fem_cylinder_3d", &[96, 36, 36])?;
     Ok([published(&trial, "3D-1Z", "cd", 0.002)].into_iter().chain(growth).collect())
 }
 

@@ -12,11 +12,11 @@ use std::fmt::Display;
 use std::path::Path;
 
 use clap::Args;
-use haloflux::Result;
-use haloflux::comm::Comm;
 use haloflux_bench::{Effort, Lab, Subject};
 use haloflux_command::console;
 use haloflux_command::flags::{CaseFlags, JobFlags, count};
+use haloflux_core::Result;
+use haloflux_core::comm::Comm;
 use haloflux_run::Context;
 
 #[derive(Args)]

@@ -6,13 +6,13 @@ use std::time::Instant;
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use haloflux::comm::ExchangerKind;
-use haloflux::grid::Split;
-use haloflux::{Error, Result};
 use haloflux_bench::{Campaign, Experiment, Finding, HtmlReport, MachineProfile};
 use haloflux_comm::is_under_launcher;
 use haloflux_command::console::clock;
 use haloflux_command::simulate::launch;
+use haloflux_core::comm::ExchangerKind;
+use haloflux_core::grid::Split;
+use haloflux_core::{Error, Result};
 use haloflux_io::replace_file;
 use haloflux_run::Context;
 use haloflux_solvers::benchmark_cases;

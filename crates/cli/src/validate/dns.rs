@@ -1,4 +1,4 @@
-use haloflux::Result;
+use haloflux_core::Result;
 use haloflux_io::picture::{Curve, Panel, Stroke};
 use toml::toml;
 
@@ -65,7 +65,6 @@ fn pulse(trials: &Trials) -> Result<Vec<Check>> {
 
 /// Each starts from the shipped case's hyperbolic tangent, whatever its speed.
 fn flames(trials: &Trials) -> Result<Vec<Check>> {
-    let case = include_str!("../../../../cases/flame.toml");
     let speeds = include_str!("reference/flame_speeds.csv");
     let (without, methane) = ("['syngas-0.6', 'syngas-1.0']", "['methane-1.0']");
     let all = "['syngas-0.6', 'syngas-0.8', 'syngas-1.0']";
@@ -86,7 +85,7 @@ fn flames(trials: &Trials) -> Result<Vec<Check>> {
             format!("dns.end_time={}", if fuel == "methane" { 0.008 } else { 0.004 }),
         ];
         let name = format!("flame-{fuel}-{ratio:?}-{cells}");
-        let trial = trials.run_shipped(&name, case, &changes.each_ref().map(String::as_str))?;
+        let trial = trials.run_shipped(&name, "flame", &changes.each_ref().map(String::as_str))?;
         let theirs = entry(speeds, &format!("{fuel},{ratio:?}"), "burning_velocity_m_s");
         let kind = if table == without { "interpolated".into() } else { format!("{cells} cells") };
         let label = format!("{fuel} {ratio:?}, {kind}");
@@ -102,7 +101,7 @@ fn flames(trials: &Trials) -> Result<Vec<Check>> {
 }
 
 fn transition(trials: &Trials) -> Result<Vec<Check>> {
-    trials.run_shipped("transition", include_str!("../../../../cases/taylor_green.toml"), &[])?;
+    trials.run_shipped("transition", "taylor_green", &[])?;
     let ours = columns(&trials.read("transition", "history.csv")?, ["time", "kinetic_energy"]);
     let reference = |column| {
         let mut rows = columns(include_str!("reference/taylor_green_re1600.csv"), ["t", column]);

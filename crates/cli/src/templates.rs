@@ -3,69 +3,53 @@
 use std::fs;
 use std::path::Path;
 
-use haloflux::{Error, Result};
 use haloflux_command::console;
+use haloflux_core::{Error, Result};
 use haloflux_input::suggest;
 use haloflux_io::{if_found, replace_file, set_aside, unreadable};
 
-macro_rules! built_in {
-    ($($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../../../cases/", $name)))),*]
-    };
+/// The name of the surface that some cases use.
+pub const SPHERE_FILE: &str = "sphere.stl";
+
+/// The files that the binary holds. They lie outside this package, so it passes them in.
+pub struct ShippedFiles {
+    /// Each case's file name and text. Its first comment says what it is.
+    pub cases: &'static [(&'static str, &'static str)],
+    /// The bytes of `sphere.stl`.
+    pub sphere: &'static [u8],
+    /// The JSON Schema of TOML cases.
+    pub schema: &'static str,
 }
 
-/// Each case's file name and text. Its first comment says what it is.
-const CASES: &[(&str, &str)] = built_in!(
-    "cavity.toml",
-    "channel.toml",
-    "cylinder.toml",
-    "sphere_stl.toml",
-    "wake.toml",
-    "sphere_array.toml",
-    "sod.toml",
-    "sedov.toml",
-    "naca0012.toml",
-    "plate.toml",
-    "fem_cylinder.toml",
-    "fem_wake.toml",
-    "fem_cylinder_3d.toml",
-    "taylor_green.toml",
-    "jet.toml",
-    "flame.toml",
-    "jet_flame.toml",
-    "bench_lbm.toml",
-    "bench_tunnel.toml",
-    "bench_hydro.in",
-    "bench_fv.toml",
-    "bench_fem.toml",
-    "job.slurm"
-);
-
-/// The name and the bytes of the surface that some of them use.
-pub const SPHERE: (&str, &[u8]) = ("sphere.stl", include_bytes!("../../../cases/sphere.stl"));
+impl ShippedFiles {
+    /// The file name and the text of the case called `wanted`.
+    pub(crate) fn case(&self, wanted: &str) -> Result<(&'static str, &'static str)> {
+        let found = self.cases.iter().find(|(file, _)| stem(file).eq_ignore_ascii_case(wanted));
+        found.copied().ok_or_else(|| {
+            let names: Vec<_> = self.cases.iter().map(|case| stem(case.0)).collect();
+            let hint = suggest(wanted, &names);
+            Error::Input(format!("there is no built-in case `{wanted}`{hint}"))
+        })
+    }
+}
 
 fn stem(file: &str) -> &str {
     file.split_once('.').map_or(file, |(stem, _)| stem)
 }
 
-pub fn write_or_list(name: Option<&str>, force: bool) -> Result<()> {
+pub fn write_or_list(shipped: &ShippedFiles, name: Option<&str>, force: bool) -> Result<()> {
     let Some(wanted) = name.map(stem) else {
-        for (file, text) in CASES {
+        for (file, text) in shipped.cases {
             let comment = text.lines().find(|line| !line.starts_with("#!")).unwrap_or_default();
             console::print_fact(stem(file), comment.trim_start_matches(['#', '!', ' ']));
         }
         return Ok(());
     };
-    let Some((file, text)) = CASES.iter().find(|(file, _)| stem(file).eq_ignore_ascii_case(wanted))
-    else {
-        let names: Vec<_> = CASES.iter().map(|case| stem(case.0)).collect();
-        let hint = suggest(wanted, &names);
-        return Err(Error::Input(format!("there is no built-in case `{wanted}`{hint}")));
-    };
-    let mut files = vec![(*file, text.as_bytes())];
+    let (file, text) = shipped.case(wanted)?;
+    let mut files = vec![(file, text.as_bytes())];
     let contents = |file: &str| if_found(fs::read(file)).map_err(unreadable(file.as_ref()));
-    if text.contains(SPHERE.0) && contents(SPHERE.0)?.as_deref() != Some(SPHERE.1) {
-        files.push(SPHERE);
+    if text.contains(SPHERE_FILE) && contents(SPHERE_FILE)?.as_deref() != Some(shipped.sphere) {
+        files.push((SPHERE_FILE, shipped.sphere));
     }
     let mut changed = Vec::new();
     for &(file, bytes) in &files {

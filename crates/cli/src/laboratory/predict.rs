@@ -6,16 +6,17 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
-use haloflux::comm::Comm;
-use haloflux::transpose::Schedule;
-use haloflux::{Error, LaunchOptions, Result, launch_with};
 use haloflux_bench::{
     Campaign, Effort, Experiment, Finding, Lab, MachineProfile, Question, Subject, predict,
 };
 use haloflux_comm::is_under_launcher;
+use haloflux_comm::{LaunchOptions, launch_with};
 use haloflux_command::console;
 use haloflux_command::flags::{CaseFlags, RUNS_FOLDER, SpeedFlags, count, file_or_in_folder};
 use haloflux_command::simulate::LoadedCase;
+use haloflux_core::comm::Comm;
+use haloflux_core::transpose::Schedule;
+use haloflux_core::{Error, Result};
 use haloflux_io::{names_in, replace_file, unreadable};
 use haloflux_run::{Case, CaseFile, Context, Override, Tuning};
 use haloflux_solvers::benchmark_cases;

@@ -19,7 +19,7 @@ const CHAINS: usize = 12;
 
 /// A way to go through arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Access {
+pub enum Access {
     /// One array into another.
     Copy,
     /// 19 arrays into 19 others, a vector of each in turn.
@@ -33,7 +33,7 @@ pub(super) enum Access {
 }
 
 /// One core's arrays.
-pub(super) struct CoreArrays {
+pub struct CoreArrays {
     access: Access,
     field: Field<f64>,
     len: usize,
@@ -150,7 +150,7 @@ impl<const N: usize> Kernel for ReadLoop<'_, N> {
 
 /// Multiplies and adds in registers for this many rounds. Gives the operations, and fails if the
 /// result is wrong. The solvers never fuse the two, because not every processor can.
-pub(super) fn arithmetic<const FUSED: bool>(simd: SimdLevel, rounds: usize) -> Result<f64> {
+pub fn arithmetic(simd: SimdLevel, is_fused: bool, rounds: usize) -> Result<f64> {
     struct Chains<const FUSED: bool>(usize);
     impl<const FUSED: bool> Kernel for Chains<FUSED> {
         type Output = bool;
@@ -167,7 +167,11 @@ pub(super) fn arithmetic<const FUSED: bool>(simd: SimdLevel, rounds: usize) -> R
             black_box(chains).iter().all(|chain| chain[0] == 1.0 + self.0 as f64)
         }
     }
-    match simd.run(Chains::<FUSED>(rounds)) {
+    match if is_fused {
+        simd.run(Chains::<true>(rounds))
+    } else {
+        simd.run(Chains::<false>(rounds))
+    } {
         true => Ok((2 * CHAINS * simd.lanes::<f64>() * rounds) as f64),
         false => Err(Error::System("an arithmetic benchmark gave a wrong value".into())),
     }

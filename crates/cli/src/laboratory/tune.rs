@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use haloflux::Result;
-use haloflux::comm::ExchangerKind;
 use haloflux_bench::{Choices, Finding, tune};
 use haloflux_comm::is_under_launcher;
 use haloflux_command::simulate::launch;
+use haloflux_core::Result;
+use haloflux_core::comm::ExchangerKind;
 use haloflux_io::replace_file;
 use haloflux_run::{Context, TuningFile};
 

@@ -1,6 +1,6 @@
 use std::f64::consts::FRAC_1_SQRT_2;
 
-use haloflux::Result;
+use haloflux_core::Result;
 use haloflux_io::picture::{Curve, Panel, Stroke};
 use toml::toml;
 
@@ -144,7 +144,7 @@ fn sedov(trials: &Trials) -> Result<Vec<Check>> {
         velocity: 2.0 / (GAMMA + 1.0) * SHOCK_SPEED,
         pressure: 2.0 / (GAMMA + 1.0) * SHOCK_SPEED * SHOCK_SPEED,
     };
-    let case = include_str!("../../../../cases/sedov.toml").parse().expect("the case is sound");
+    let case = trials.shipped.case("sedov")?.1.parse().expect("the case is sound");
     let trial = trials.run("sedov", case)?;
     let rays = [
         ("the x axis", [1.0, 0.0]),

@@ -2,14 +2,14 @@
 
 use std::f64::consts::PI;
 
-use haloflux::Result;
-use haloflux::grid::Region;
+use haloflux_core::Result;
+use haloflux_core::grid::Region;
 use haloflux_io::replace_file;
 use toml::toml;
 
 use super::table::entry;
 use super::{Check, FinishedCase, Trials, Validation};
-use crate::templates::SPHERE;
+use crate::templates::SPHERE_FILE;
 
 pub(super) const VALIDATIONS: &[Validation] = &[
     Validation { name: "pipe", about: "flow in a round pipe, against the paraboloid", run: pipe },
@@ -44,8 +44,6 @@ pub(super) const VALIDATIONS: &[Validation] = &[
         run: sphere_wake,
     },
 ];
-
-const CYLINDER: &str = include_str!("../../../../cases/cylinder.toml");
 
 /// The converged value of one of Schäfer and Turek's quantities.
 pub(super) fn converged(case_and_quantity: &str) -> f64 {
@@ -130,7 +128,7 @@ fn steady_cylinder(trials: &Trials) -> Result<Vec<Check>> {
         "lbm.forces.from=",
         "run.steady_tolerance=3e-4",
     ];
-    let trial = trials.run_shipped("cylinder-2d-1", CYLINDER, &changes)?;
+    let trial = trials.run_shipped("cylinder-2d-1", "cylinder", &changes)?;
     let drop = surface_pressure(&trial, 0.15, -1.0)? - surface_pressure(&trial, 0.25, 1.0)?;
     Ok(vec![
         Check::relative("cd", trial.result("cd"), converged("2D-1,cd"), 0.0025),
@@ -148,7 +146,7 @@ fn surface_pressure(trial: &FinishedCase, x: f64, outwards: f64) -> Result<f64> 
 }
 
 fn shedding_cylinder(trials: &Trials) -> Result<Vec<Check>> {
-    let trial = trials.run_shipped("cylinder-2d-2", CYLINDER, &[])?;
+    let trial = trials.run_shipped("cylinder-2d-2", "cylinder", &[])?;
     let (strouhal, peak) = (trial.result("strouhal"), trial.result("cd_max"));
     Ok(vec![
         Check::relative("Strouhal number", strouhal, converged("2D-2,strouhal"), 0.007),
@@ -178,19 +176,18 @@ fn cylinder_in_a_duct(trials: &Trials) -> Result<Vec<Check>> {
 
 /// Collective. Writes the sphere's file, and gives the change that makes a case use it.
 fn sphere_file(trials: &Trials) -> Result<String> {
-    let path = trials.folder.join(SPHERE.0);
-    trials.job.comm().on_root(|| replace_file(&path, SPHERE.1))?;
+    let path = trials.folder.join(SPHERE_FILE);
+    trials.job.comm().on_root(|| replace_file(&path, trials.shipped.sphere))?;
     Ok(format!("lbm.solids.0.stl.file={}", toml::Value::from(path.to_string_lossy().as_ref())))
 }
 
 fn stl_sphere(trials: &Trials) -> Result<Vec<Check>> {
-    const CASE: &str = include_str!("../../../../cases/sphere_stl.toml");
     /// Clift, Grace and Weber's standard drag curve (1978).
     const FREE_STREAM: f64 = 1.087;
     // The flow is symmetric, and the slip sides are mirrors.
     let quarter = |name: &str, changes: &[&str]| {
         let cut = ["lbm.size=[1, 0.5, 0.5]", "lbm.solids.0.position=[0.4, 0, 0]"];
-        trials.run_shipped(name, CASE, &[&cut[..], changes].concat())
+        trials.run_shipped(name, "sphere_stl", &[&cut[..], changes].concat())
     };
     let read = quarter("sphere-from-stl", &[&sphere_file(trials)?])?;
     let changes = ["lbm.solids.0.stl=", "lbm.solids.0.sphere={ center = [0, 0, 0], radius = 50 }"];
@@ -203,7 +200,6 @@ fn stl_sphere(trials: &Trials) -> Result<Vec<Check>> {
 }
 
 fn sphere_wake(trials: &Trials) -> Result<Vec<Check>> {
-    let case = include_str!("../../../../cases/wake.toml");
-    let trial = trials.run_shipped("sphere-wake", case, &[&sphere_file(trials)?])?;
+    let trial = trials.run_shipped("sphere-wake", "wake", &[&sphere_file(trials)?])?;
     Ok(vec![Check::absolute("mean cd, from 0.4 to 0.5", trial.result("cd_mean"), 0.45, 0.05)])
 }

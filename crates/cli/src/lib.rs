@@ -1,4 +1,4 @@
-//! The `haloflux` command.
+//! The commands of the `haloflux` binary.
 
 #![forbid(unsafe_code)]
 
@@ -13,15 +13,15 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
-use haloflux::comm::Comm;
-use haloflux::{LaunchOptions, launch_with};
 use haloflux_comm::report_before_launch;
+use haloflux_comm::{LaunchOptions, launch_with};
 use haloflux_command::flags::{EXIT_STATUSES, RunFlags};
 use haloflux_command::simulate::{self, Job};
 use haloflux_command::{check, console, signals};
+use haloflux_core::comm::Comm;
 use haloflux_run::Interrupts;
 
-const SCHEMA: &str = include_str!("../../../docs/case.schema.json");
+pub use templates::ShippedFiles;
 
 /// Distributed flow simulation. Run it alone, or under mpiexec.
 #[derive(Parser)]
@@ -103,7 +103,8 @@ fn say(comm: &dyn Comm, line: impl std::fmt::Display) {
     }
 }
 
-fn main() -> ExitCode {
+/// Runs the command that the process was given.
+pub fn main(shipped: &ShippedFiles) -> ExitCode {
     let command = match Arguments::try_parse() {
         Ok(arguments) => arguments.command,
         Err(message) => {
@@ -119,12 +120,14 @@ fn main() -> ExitCode {
             launch_with(LaunchOptions::default(), inspect, console::print_error).into()
         }
         Command::Schema => {
-            report_before_launch(|| console::print(SCHEMA.trim_end()));
+            report_before_launch(|| console::print(shipped.schema.trim_end()));
             ExitCode::SUCCESS
         }
         Command::New { name, force } => {
             let mut outcome = Ok(());
-            report_before_launch(|| outcome = templates::write_or_list(name.as_deref(), *force));
+            report_before_launch(|| {
+                outcome = templates::write_or_list(shipped, name.as_deref(), *force)
+            });
             console::exit_code(outcome)
         }
         Command::Permeability { sample, flags } => {
@@ -132,7 +135,7 @@ fn main() -> ExitCode {
         }
         Command::Validate { names, quick, flags } => {
             let names = &if *quick { validate::quick_names() } else { names.clone() };
-            Job::launch(flags, &Interrupts::default(), |job| validate::run(job, names))
+            Job::launch(flags, &Interrupts::default(), |job| validate::run(job, shipped, names))
         }
         Command::Bench(bench) => bench.run(),
         Command::Predict(predict) => predict.run(),
