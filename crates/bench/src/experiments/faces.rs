@@ -1,7 +1,7 @@
 //! The faces of a block, which are strided but for those across the slowest axis.
 
 use haloflux_core::Result;
-use haloflux_core::comm::{Comm, ExchangerKind};
+use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::Axis;
 use haloflux_io::picture::Panel;
 use haloflux_workloads::Faces;

@@ -1,7 +1,6 @@
 //! The greatest of every rank's words, as a time step needs.
 
 use haloflux_core::Result;
-use haloflux_core::comm::Comm;
 use haloflux_io::picture::Panel;
 use haloflux_workloads::{ReductionMethod, ReductionTrial};
 

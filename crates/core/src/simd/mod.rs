@@ -1,17 +1,21 @@
 //! Vectors: the run-time choice of an instruction set, and packs of values that formulas treat as numbers.
 //!
-//! Kernels use plain arithmetic, never a fused multiply-add that only some levels have, so every
-//! level gives the same bits.
+//! Every level gives the same bits, as long as a kernel fuses a multiplication with an addition
+//! only by [`fma`].
 
 mod four;
+mod fused;
 mod real;
+mod shuffle;
 mod vec3;
 mod wide;
 
 pub use crate::impl_linear;
 pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, f64x8};
 pub use four::{Eight, Four, LANES, Pack, by_node, transposed};
-pub use real::{LaneMask, Native, Real};
+pub use fused::fma;
+pub use real::{LaneMask, Native, Real, vector_bytes};
+pub use shuffle::{merge_lanes, pack_lanes};
 pub use vec3::{Mat3, Vec3};
 pub use wide::{MOST_LANES, WideMask, WidePack};
 

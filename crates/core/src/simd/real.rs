@@ -13,6 +13,11 @@ use fearless_simd::{SimdMask, mask32x8, mask64x4};
 /// The widest vector of `T` that the level `S` has.
 pub type Native<T, S> = <T as SimdFloatElement>::Native<S>;
 
+/// The bytes in the widest vector of the level `S`. With 64, the level is AVX-512.
+pub const fn vector_bytes<S: Simd>() -> usize {
+    size_of::<Native<f64, S>>()
+}
+
 /// One bit per lane, the first lane lowest.
 pub type LaneMask = u16;
 
@@ -158,7 +163,7 @@ implement_real!(
 /// `R` is a register type of the vector's size.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-unsafe fn to_register<S: Simd, V: SimdBase<S>, R>(vector: V) -> R {
+pub(super) unsafe fn to_register<S: Simd, V: SimdBase<S>, R>(vector: V) -> R {
     // SAFETY: the sizes match, and any bits are a valid register.
     unsafe { vector.as_slice().as_ptr().cast::<R>().read_unaligned() }
 }
@@ -167,7 +172,7 @@ unsafe fn to_register<S: Simd, V: SimdBase<S>, R>(vector: V) -> R {
 /// `R` is a register type of the vector's size.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-unsafe fn from_register<S: Simd, T: Real, R>(simd: S, register: R) -> Native<T, S> {
+pub(super) unsafe fn from_register<S: Simd, T: Real, R>(simd: S, register: R) -> Native<T, S> {
     // SAFETY: the sizes match, and any bits are valid lanes.
     unsafe { T::load(simd, (&raw const register).cast()) }
 }

@@ -15,6 +15,7 @@ mod supply;
 
 pub(crate) use curved::WallRules;
 pub(crate) use outlet::{OutletMemory, OutletRules};
+pub(crate) use rule::SlotFinder;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -29,7 +30,6 @@ use crate::setup::Condition;
 use crate::storage::RankSetup;
 use inlet::InletRules;
 use mass_correction::MassCorrection;
-use rule::SlotFinder;
 
 pub(crate) struct Boundaries {
     /// The steps of the present block, counted from the start of the run.

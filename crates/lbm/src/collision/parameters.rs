@@ -1,3 +1,5 @@
+use haloflux_core::simd::Real;
+
 use crate::config::Collision;
 use crate::model::{Fluid, StencilKind};
 
@@ -9,4 +11,33 @@ pub(crate) struct Parameters {
     /// Λ, which only TRT has.
     pub magic: Option<f64>,
     pub smagorinsky: Option<f64>,
+    /// Whether every cell relaxes at the same rates.
+    pub has_fixed_rates: bool,
+}
+
+/// What the kernels need of the [`Parameters`], in their own precision.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Constants<T> {
+    pub tau: T,
+    /// One over tau, and the rate of the odd part that goes with it.
+    pub rates: [T; 2],
+    /// 18 times the square of Smagorinsky's constant.
+    pub eddy: Option<T>,
+    /// TRT's Λ.
+    pub magic: Option<T>,
+    pub force: [T; 3],
+    pub is_forced: bool,
+}
+
+impl<T: Real> Constants<T> {
+    pub fn new(Parameters { fluid, magic, smagorinsky, .. }: &Parameters) -> Self {
+        Self {
+            tau: T::from_f64(fluid.tau),
+            rates: [T::from_f64(1.0 / fluid.tau), T::from_f64(1.0 / fluid.tau_odd)],
+            eddy: smagorinsky.map(|constant| T::from_f64(18.0 * constant * constant)),
+            magic: magic.map(T::from_f64),
+            force: fluid.force.map(T::from_f64),
+            is_forced: fluid.is_forced(),
+        }
+    }
 }

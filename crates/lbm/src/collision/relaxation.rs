@@ -1,31 +1,38 @@
-//! What a collision with varying rates must provide.
+//! What a collision must provide.
 
 use haloflux_core::simd::{Native, Real, Simd};
 
-use super::stress::{Stress, VaryingConstants};
-use crate::model::stencil::{MOST_VELOCITIES, VelocitySet};
+use super::moments::Moments;
+use super::pairs::CellVector;
+use super::parameters::Constants;
+use crate::model::stencil::VelocitySet;
 
-/// A collision whose rates may differ from cell to cell.
+/// A collision, in the half that follows from a vector's moments and the half that writes it.
 pub(super) trait Relaxation {
-    /// What it keeps of a vector of cells between reading and writing it.
-    type Moments<S: Simd, T: Real>: Copy;
+    /// What it keeps of a vector of cells between the two.
+    type Kept<S: Simd, T: Real>: Copy;
 
-    /// `even` is the rate of shear.
-    fn moments<S: Simd, T: Real, L: VelocitySet>(
-        constants: &VaryingConstants<T>,
-        stress: &Stress<S, T>,
-        even: Native<T, S>,
-    ) -> Self::Moments<S, T>;
+    /// Whether a processor with AVX-512 looks ahead over all of it.
+    const IS_SHORT: bool = false;
+
+    /// The density less 1.
+    fn excess<S: Simd, T: Real>(kept: &Self::Kept<S, T>) -> Native<T, S>;
+
+    /// `added_tau` is the sponge's, for each lane.
+    fn prepare<S: Simd, T: Real, L: VelocitySet>(
+        cell: CellVector<S, T>,
+        constants: &Constants<T>,
+        moments: &Moments<S, T>,
+        added_tau: Option<&[T]>,
+    ) -> Self::Kept<S, T>;
 
     /// Puts the outgoing population opposite to q into the slot for q.
-    ///
-    /// # Safety
-    /// The slots of every lane are valid, and this thread's alone.
-    unsafe fn relax<S: Simd, T: Real, L: VelocitySet>(
-        simd: S,
-        constants: &VaryingConstants<T>,
-        moments: &Self::Moments<S, T>,
-        cells: *mut T,
-        slots: &[isize; MOST_VELOCITIES],
+    fn relax<S: Simd, T: Real, L: VelocitySet>(
+        cell: CellVector<S, T>,
+        constants: &Constants<T>,
+        kept: &Self::Kept<S, T>,
     );
 }
+
+/// Three values of each cell of a vector: one for each axis, or for the plane across it.
+pub(super) type Triple<S, T> = [Native<T, S>; 3];

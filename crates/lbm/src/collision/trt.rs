@@ -1,128 +1,225 @@
 //! The two-relaxation-time collision. BGK is the case of equal rates.
 //!
-//! Populations are kept less their value at rest, f - w, which keeps the digits of slow flows.
+//! The equilibrium is the incompressible one of He and Luo (1997), with Guo's force. Momentum is
+//! the velocity at a density of 1, so a steady flow does not feel how the pressure changes the
+//! lattice's density, and no cell needs a division.
 
-use haloflux_core::simd::{Native, Real, Simd, SimdBase};
+use haloflux_core::simd::{Native, Real, Simd, fma};
 
-use super::equilibrium::{Equilibrium, add_times};
-use crate::model::Fluid;
-use crate::model::stencil::{MOST_VELOCITIES, VelocitySet, for_each_velocity, opposite};
+use super::moments::Moments;
+use super::pairs::{
+    CORNERS, CellVector, along, at_corners, diagonals, for_each_axis, for_each_plane, has_corners,
+};
+use super::parameters::Constants;
+use super::relaxation::{Relaxation, Triple};
+use super::viscosity::shear_rate;
+use crate::model::stencil::{VelocitySet, quadratic_factors};
 
-/// The populations of one vector of cells.
-pub(crate) type PopulationVectors<T, S> = [Native<T, S>; MOST_VELOCITIES];
+/// At rates that are the same in every cell. The compiler takes their products out of the loop.
+pub(super) struct FixedTrt<const FORCED: bool>;
 
-/// The constants of the collision, in the kernel's precision.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct TrtRates<T> {
-    even: T,
-    odd: T,
-    force: [T; 3],
-}
+/// At rates that differ from cell to cell.
+pub(super) struct VaryingTrt;
 
-impl<T: Real> TrtRates<T> {
-    pub fn new(fluid: &Fluid) -> Self {
-        Self {
-            even: T::from_f64(1.0 / fluid.tau),
-            odd: T::from_f64(1.0 / fluid.tau_odd),
-            force: fluid.force.map(T::from_f64),
-        }
+impl<const FORCED: bool> Relaxation for FixedTrt<FORCED> {
+    /// The density less 1, and the momentum.
+    type Kept<S: Simd, T: Real> = (Native<T, S>, Triple<S, T>);
+
+    const IS_SHORT: bool = true;
+
+    #[inline(always)]
+    fn excess<S: Simd, T: Real>(kept: &Self::Kept<S, T>) -> Native<T, S> {
+        kept.0
+    }
+
+    #[inline(always)]
+    fn prepare<S: Simd, T: Real, L: VelocitySet>(
+        _: CellVector<S, T>,
+        _: &Constants<T>,
+        moments: &Moments<S, T>,
+        _: Option<&[T]>,
+    ) -> Self::Kept<S, T> {
+        (moments.excess, moments.u)
+    }
+
+    #[inline(always)]
+    fn relax<S: Simd, T: Real, L: VelocitySet>(
+        cell: CellVector<S, T>,
+        constants: &Constants<T>,
+        (excess, u): &Self::Kept<S, T>,
+    ) {
+        let rates = [cell.splat(constants.rates[0]), cell.splat(constants.rates[1])];
+        let force = if FORCED { Some(&constants.force) } else { None };
+        Trt::new::<L>(cell, *excess, u, rates, force).relax::<L>();
     }
 }
 
-/// The conserved moments of a vector of cells.
+impl Relaxation for VaryingTrt {
+    /// The density less 1, the momentum, and the even and the odd rate.
+    type Kept<S: Simd, T: Real> = (Native<T, S>, Triple<S, T>, [Native<T, S>; 2]);
+
+    #[inline(always)]
+    fn excess<S: Simd, T: Real>(kept: &Self::Kept<S, T>) -> Native<T, S> {
+        kept.0
+    }
+
+    #[inline(always)]
+    fn prepare<S: Simd, T: Real, L: VelocitySet>(
+        cell: CellVector<S, T>,
+        constants: &Constants<T>,
+        moments: &Moments<S, T>,
+        added_tau: Option<&[T]>,
+    ) -> Self::Kept<S, T> {
+        let even = shear_rate::<S, T, L>(cell, constants, moments, added_tau);
+        // Tau less 1/2, over tau. The odd rate follows so that Λ stays as it is.
+        let viscous = fma(even, cell.number(-0.5), cell.number(1.0));
+        let odd = match constants.magic {
+            Some(magic) => viscous / fma(even, cell.splat(magic), viscous * cell.number(0.5)),
+            None => even,
+        };
+        (moments.excess, moments.u, [even, odd])
+    }
+
+    #[inline(always)]
+    fn relax<S: Simd, T: Real, L: VelocitySet>(
+        cell: CellVector<S, T>,
+        constants: &Constants<T>,
+        (excess, u, rates): &Self::Kept<S, T>,
+    ) {
+        let force = if constants.is_forced { Some(&constants.force) } else { None };
+        Trt::new::<L>(cell, *excess, u, *rates, force).relax::<L>();
+    }
+}
+
+/// Some terms of the equilibrium, and a factor that they still lack.
 #[derive(Clone, Copy)]
-pub(super) struct Moments<S: Simd, T: Real> {
-    /// The density less 1.
-    pub excess: Native<T, S>,
-    /// The velocity, which counts half the force.
-    pub u: [Native<T, S>; 3],
+struct Terms<S: Simd, T: Real> {
+    values: Triple<S, T>,
+    factor: Native<T, S>,
 }
 
-impl<S: Simd, T: Real> Moments<S, T> {
-    #[inline(always)]
-    pub fn of<L: VelocitySet, const FORCED: bool>(
-        simd: S,
-        rates: &TrtRates<T>,
-        f: &PopulationVectors<T, S>,
-    ) -> Self {
-        // x + -0 is x for every x, so the compiler drops the first addition of each sum.
-        let nothing = Native::<T, S>::splat(simd, T::from_f64(-0.0));
-        let (mut excess, mut u) = (f[0], [nothing; 3]);
-        for_each_velocity!(L, |q| {
-            if q % 2 == 1 {
-                excess += f[q] + f[opposite(q)];
-                let ([x, y, z], odd) = (L::VELOCITIES[q], f[q] - f[opposite(q)]);
-                u = [add_times(u[0], x, odd), add_times(u[1], y, odd), add_times(u[2], z, odd)];
-            }
-        });
-        if FORCED {
-            let (force, half) = (rates.force, T::from_f64(0.5));
-            u = [u[0] + force[0] * half, u[1] + force[1] * half, u[2] + force[2] * half];
-        }
-        Self { excess, u }
-    }
-
-    /// The collision at fixed rates.
-    #[inline(always)]
-    pub fn trt<const FORCED: bool>(&self, simd: S, rates: &TrtRates<T>) -> Trt<S, T> {
-        let both =
-            [Native::<T, S>::splat(simd, rates.even), Native::<T, S>::splat(simd, rates.odd)];
-        Trt::new(self, both, if FORCED { Some(rates.force) } else { None })
-    }
-}
-
-/// All that relaxing a population needs to know of its cell.
-pub(super) struct Trt<S: Simd, T: Real> {
-    equilibrium: Equilibrium<S, T>,
-    /// Half of what the even and odd parts keep of themselves.
+/// The equilibrium times the rates, with the force, and what the populations keep of themselves.
+struct Trt<'a, S: Simd, T: Real> {
+    cell: CellVector<'a, S, T>,
+    excess: Native<T, S>,
+    even_rate: Native<T, S>,
+    /// The tensor u u, with the force's work: xx, yy and zz, and then yz, xz and xy.
+    squares: Terms<S, T>,
+    products: Terms<S, T>,
+    /// The velocity, with the force.
+    drift: Terms<S, T>,
+    /// Half of what the even and the odd part keep.
     half_keep: [Native<T, S>; 2],
 }
 
-impl<S: Simd, T: Real> Trt<S, T> {
-    /// `rates` are those of the even and the odd part.
+impl<'a, S: Simd, T: Real> Trt<'a, S, T> {
     #[inline(always)]
-    pub fn new(moments: &Moments<S, T>, rates: [Native<T, S>; 2], force: Option<[T; 3]>) -> Self {
-        let half = T::from_f64(0.5);
-        Self {
-            equilibrium: Equilibrium::new(moments.excess, &moments.u, rates, force),
-            half_keep: [-rates[0] * half + half, -rates[1] * half + half],
+    fn new<L: VelocitySet>(
+        cell: CellVector<'a, S, T>,
+        excess: Native<T, S>,
+        momentum: &Triple<S, T>,
+        [even, odd]: [Native<T, S>; 2],
+        force: Option<&[T; 3]>,
+    ) -> Self {
+        let (half, one, mut u) = (cell.number(0.5), cell.number(1.0), *momentum);
+        let half_keep = [half - even * half, half - odd * half];
+        let mut squares = Terms { values: u, factor: even };
+        let (mut products, mut drift) = (squares, Terms { values: u, factor: odd });
+        if let Some(force) = force {
+            let (work, push, mut worked) = (cell.number(2.0) - even, one - odd * half, u);
+            for_each_axis!(L, |axis| {
+                let force = cell.splat(force[axis]);
+                u[axis] += force * half;
+                worked[axis] = fma(u[axis], even, work * force);
+                drift.values[axis] = fma(u[axis], odd, push * force);
+                squares.values[axis] = u[axis] * worked[axis];
+            });
+            for_each_plane!(L, |[a, b, across], _| {
+                products.values[across] = fma(u[a], worked[b], u[b] * worked[a]);
+            });
+            (squares.factor, products.factor, drift.factor) = (one, half, one);
+        } else {
+            squares.values = [u[0] * u[0], u[1] * u[1], u[2] * u[2]];
+            products.values = [u[1] * u[2], u[0] * u[2], u[0] * u[1]];
+        }
+        Self { cell, excess, even_rate: even, squares, products, drift, half_keep }
+    }
+
+    #[inline(always)]
+    fn relax<L: VelocitySet>(&self) {
+        let (cell, squares, products) = (self.cell, self.squares.values, self.products.values);
+        let planar = squares[0] + squares[1];
+        let all = if const { L::DIMENSIONS == 3 } { planar + squares[2] } else { planar };
+        let keep = self.half_keep[0] + self.half_keep[0];
+        cell.set(0, fma(cell.get(0), keep, self.shell::<L>(0, all).shared));
+
+        let shell = self.shell::<L>(along(0), all);
+        for_each_axis!(L, |axis| {
+            self.send(
+                along(axis),
+                fma(squares[axis], shell.of_own, shell.shared),
+                shell.drift[axis],
+            );
+        });
+
+        let Shell { shared, of_own, of_product, drift } =
+            self.shell::<L>(diagonals::<L>(0)[0], all);
+        for_each_plane!(L, |[a, b, across], [rising, falling]| {
+            let (even, product) = (fma(squares[a] + squares[b], of_own, shared), products[across]);
+            self.send(rising, fma(product, of_product, even), drift[a] + drift[b]);
+            self.send(falling, fma(-product, of_product, even), drift[a] - drift[b]);
+        });
+
+        if const { has_corners::<L>() } {
+            let Shell { shared, of_own, of_product, drift } = self.shell::<L>(CORNERS[0], all);
+            let [yz, xz, xy] =
+                [products[0] * of_product, products[1] * of_product, products[2] * of_product];
+            let even = at_corners(fma(all, of_own, shared), xy, xz, yz);
+            let (north, south) = (drift[0] + drift[1], drift[0] - drift[1]);
+            self.send(CORNERS[0], even[0], north + drift[2]);
+            self.send(CORNERS[1], even[1], north - drift[2]);
+            self.send(CORNERS[2], even[2], south + drift[2]);
+            self.send(CORNERS[3], even[3], south - drift[2]);
         }
     }
 
-    /// The outgoing population at rest.
+    /// For the velocities as long as `q`, given the sum of `all` squares.
     #[inline(always)]
-    pub fn relax_rest<L: VelocitySet>(&self, simd: S, rest: Native<T, S>) -> Native<T, S> {
-        rest * (self.half_keep[0] + self.half_keep[0]) + self.equilibrium.even::<L>(simd, 0)
+    fn shell<L: VelocitySet>(&self, q: usize, all: Native<T, S>) -> Shell<S, T> {
+        let (cell, weight, Terms { values: drift, factor }) =
+            (self.cell, L::WEIGHTS[q], self.drift);
+        let [of_all, of_own] = quadratic_factors(L::VELOCITIES.len(), L::VELOCITIES[q]);
+        let mut shared = self.excess * (self.even_rate * cell.number(weight));
+        if of_all != 0.0 {
+            shared = fma(all, self.squares.factor * cell.number(weight * of_all), shared);
+        }
+        let of_drift = factor * cell.number(3.0 * weight);
+        Shell {
+            shared,
+            of_own: self.squares.factor * cell.number(weight * of_own),
+            of_product: self.products.factor * cell.number(9.0 * weight),
+            drift: [drift[0] * of_drift, drift[1] * of_drift, drift[2] * of_drift],
+        }
     }
 
-    /// The outgoing populations of the odd-numbered `q` and of its opposite.
+    /// Relaxes the pair of `q`, given what the equilibrium adds to its even and its odd part.
     #[inline(always)]
-    pub fn relax_pair<L: VelocitySet>(
-        &self,
-        simd: S,
-        q: usize,
-        pair: &[Native<T, S>; 2],
-    ) -> [Native<T, S>; 2] {
-        let even = (pair[0] + pair[1]) * self.half_keep[0] + self.equilibrium.even::<L>(simd, q);
-        let odd = (pair[0] - pair[1]) * self.half_keep[1] + self.equilibrium.odd::<L>(simd, q);
-        [even + odd, even - odd]
+    fn send(&self, q: usize, even: Native<T, S>, odd: Native<T, S>) {
+        let [sum, difference] = self.cell.pair(q);
+        self.cell.send(
+            q,
+            fma(sum, self.half_keep[0], even),
+            fma(difference, self.half_keep[1], odd),
+        );
     }
 }
 
-/// Replaces incoming populations by outgoing ones, and returns the density less 1.
-#[inline(always)]
-pub(crate) fn collide<S: Simd, T: Real, L: VelocitySet, const FORCED: bool>(
-    simd: S,
-    rates: &TrtRates<T>,
-    f: &mut PopulationVectors<T, S>,
-) -> Native<T, S> {
-    let moments = Moments::<S, T>::of::<L, FORCED>(simd, rates, f);
-    let trt = moments.trt::<FORCED>(simd, rates);
-    f[0] = trt.relax_rest::<L>(simd, f[0]);
-    for_each_velocity!(L, |q| {
-        if q % 2 == 1 {
-            [f[q], f[opposite(q)]] = trt.relax_pair::<L>(simd, q, &[f[q], f[opposite(q)]]);
-        }
-    });
-    moments.excess
+/// The equilibrium of all velocities of one length, with their weight.
+struct Shell<S: Simd, T: Real> {
+    /// What they all get.
+    shared: Native<T, S>,
+    /// The factors of the squares along a velocity's own axes, and of their products.
+    of_own: Native<T, S>,
+    of_product: Native<T, S>,
+    drift: Triple<S, T>,
 }

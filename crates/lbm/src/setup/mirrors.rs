@@ -54,10 +54,16 @@ impl Mirrors {
     /// The other end of that link, open or cut, if it comes off a mirror from another fluid cell.
     /// One that comes straight back simply bounces.
     pub fn far_end(&self, solid: &Field<u8>, cell: Index, q: usize) -> Option<LinkEnd> {
-        let (axes, velocity) = (self.reflected_axes(cell, q), self.stencil.velocities()[q]);
+        let axes = self.reflected_axes(cell, q);
+        let end = (axes != [false; 3]).then(|| self.reflected_end(cell, q, axes));
+        end.filter(|&(source, _)| source != cell && solid[source] == FLUID)
+    }
+
+    /// Where that link would end if it were reflected along `axes`.
+    pub fn reflected_end(&self, cell: Index, q: usize, axes: [bool; 3]) -> LinkEnd {
+        let velocity = self.stencil.velocities()[q];
         let source = from_fn(|axis| cell[axis] - if axes[axis] { 0 } else { velocity[axis] });
         let back = from_fn(|axis| if axes[axis] { velocity[axis] } else { -velocity[axis] });
-        (axes != [false; 3] && source != cell && solid[source] == FLUID)
-            .then(|| (source, self.stencil.number_of(back)))
+        (source, self.stencil.number_of(back))
     }
 }

@@ -9,16 +9,19 @@ use crate::config::Collision;
 use crate::model::StencilKind;
 use crate::model::streaming::RowEnds;
 use crate::setup::Problem;
-use crate::stepper::BYTES_PER_TASK;
+use crate::stepper::{BYTES_PER_TASK, row_end_plan, wedge_rows};
 use crate::storage::Medium;
 
 /// The collision's operations for each pair of opposite velocities, and for the rest.
-const FLOPS_PER_PAIR: usize = 15;
-const VARYING_FLOPS_PER_PAIR: usize = 24;
-const CUMULANT_FLOPS_PER_PAIR: usize = 37;
+const FLOPS_PER_PAIR: usize = 17;
+const VARYING_FLOPS_PER_PAIR: usize = 23;
+const CUMULANT_FLOPS_PER_PAIR: usize = 26;
 const FLOPS_PER_CELL: usize = 17;
-/// What a vector that touches a wall costs, over an open one. It measures 2 to 4 on Zen 5.
-const MASKED_COST: f64 = 3.0;
+/// What a row costs beyond its vectors, in vectors, by a count of instructions: starting the
+/// kernel, the loans at walled or wrapping ends in every other step, and staging a last part.
+const ROW_COST: f64 = 0.4;
+const ENDS_COST: f64 = 0.4;
+const STAGING_COST: f64 = 1.5;
 
 /// The streaming halo where there is no solid.
 struct OpenHalo(&'static [Index], RowEnds);
@@ -48,16 +51,11 @@ pub(crate) fn work<T: Real>(
     let (velocities, cells, domain) = (stencil.velocities(), grid.chunk().cells, grid.domain());
     let lanes = (rank.vector_bytes / size_of::<T>()).max(1);
     let layout = grid.layout::<T>(stencil.dense_shape())?;
-    let walled = [0, 1, 2].map(|axis| {
-        let is_bounded = axis < domain.dimensions() && !domain.is_periodic(axis);
-        -i64::from(is_bounded || axis == 0 && RowEnds::of(grid) == RowEnds::Wrapping)
-    });
-    let inland =
-        cells.intersect(&domain.region().grow([walled[0] * lanes as i64, walled[1], walled[2]]));
-    let vectors = (cells.shape()[0].div_ceil(lanes) * cells.row_count()) as f64;
-    let open = (inland.shape()[0] / lanes * inland.row_count()) as f64;
-    // Only the streaming step, which is every other, meets the walls.
-    let weighted = vectors + 0.5 * (MASKED_COST - 1.0) * (vectors - open);
+    let (row, has_ends) =
+        (cells.shape()[0], !domain.is_periodic(0) || RowEnds::of(grid) == RowEnds::Wrapping);
+    let extra =
+        ROW_COST + ENDS_COST * f64::from(has_ends) + STAGING_COST * f64::from(row % lanes != 0);
+    let weighted = (row.div_ceil(lanes) as f64 + extra) * cells.row_count() as f64;
     let tiling = medium.tiling::<T>(stencil, grid, rank);
     let depth = tiling.depth() as f64;
     let share = |region: Region| region.len() as f64 / cells.len().max(1) as f64;
@@ -97,13 +95,29 @@ pub(crate) fn work<T: Real>(
         work.traffic =
             vec![traffic(fetched, bytes), traffic(in_core, tiles), traffic(wedge, wedge * bytes)];
     }
-    // The way back is this plan reversed, which costs the same.
-    let plan = grid.halo_plan(&OpenHalo(velocities, RowEnds::of(grid)), &[layout])?;
+    // The way back is this plan reversed, which costs the same. In lockstep it has no row ends,
+    // and its few links across the edges are priced as going straight.
+    let lockstep = tiling.lockstep();
+    let halo = OpenHalo(
+        velocities,
+        if lockstep.is_some() { RowEnds::Wrapping } else { RowEnds::of(grid) },
+    );
+    let plan = grid.halo_plan(&halo, &[layout])?;
     let (element_bytes, stored_share) = (size_of::<T>(), medium.stored_share());
     work.exchanges =
         vec![PlannedExchange { plan, element_bytes, per_step: 1.0, share: stored_share }];
     work.overlapped_share = rank.hidden(share(tiling.core(0)) / depth);
     work.parallel_loops = 1.0 + tiling.rim().count() as f64;
     work.useful_threads = (bytes as usize).div_ceil(BYTES_PER_TASK);
+    if let Some(lockstep) = lockstep {
+        let boxes = lockstep.boxes(tiling.depth()) as f64;
+        for (rows, per_step) in [(lockstep.rows(), boxes), (wedge_rows(&tiling), 1.0)] {
+            work.exchanges
+                .push(PlannedExchange::of::<T>(row_end_plan(grid, stencil, rows)?.0, per_step));
+        }
+        work.parallel_loops += boxes;
+        work.useful_threads =
+            (work.useful_threads * lockstep.rows()).div_ceil(cells.row_count().max(1));
+    }
     Ok(work)
 }

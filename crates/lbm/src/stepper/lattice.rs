@@ -8,13 +8,14 @@ use haloflux_core::simd::Real;
 use haloflux_core::{Result, Timings, timed};
 use haloflux_run::Overlap;
 
+use super::lockstep::CutRows;
 use super::threads::Sweeps;
 use crate::boundary::Boundaries;
 use crate::flags::Surfaces;
 use crate::model::FLUID;
 use crate::model::stencil::equilibrium;
 use crate::model::streaming::Parity;
-use crate::storage::{AllocatedStorage, Medium, RankSetup, dense, sparse};
+use crate::storage::{AllocatedStorage, Links, Medium, RankSetup, dense, sparse};
 
 /// Which of the two sets of populations that the storage holds at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,7 +83,9 @@ pub(crate) struct InPlaceLattice<T> {
     state: LatticeState<T>,
     /// The one that follows a step of each [`Parity`].
     exchanges: [Exchange<T>; 2],
+    cut_rows: Option<CutRows<T>>,
     overlap: Overlap,
+    /// With the exchanges of the cut rows.
     compute_time: Duration,
 }
 
@@ -97,18 +100,26 @@ impl<T: Real> InPlaceLattice<T> {
     /// Collective.
     pub fn new(setup: RankSetup, surfaces: &Surfaces, medium: Medium) -> Result<Self> {
         let RankSetup { context, grid, problem, .. } = setup;
+        let tiling = medium.tiling::<T>(problem.stencil, grid, context.rank_spec()?);
+        let links = if tiling.lockstep().is_some() { Links::ButRowEnds } else { Links::All };
         let AllocatedStorage { storage, values, fetch } =
-            if medium.is_sparse { sparse(setup)? } else { dense(setup)? };
+            if medium.is_sparse { sparse(setup, links)? } else { dense(setup, links)? };
         let open = |plan| Exchange::for_fields(context.comm, plan, [&values]);
         let exchanges = [open(fetch.clone())?, open(fetch.reversed())?];
-        let tiling = medium.tiling::<T>(problem.stencil, grid, context.rank_spec()?);
         let slot = |parity, q, cell| storage.slot(setup.solid, (parity, q), cell);
         let boundaries =
             context.comm.agree(Boundaries::new(setup, surfaces, tiling.depth(), &slot))?;
+        let cut_rows = CutRows::new(setup, &tiling, &slot)?;
         let sweeps = Sweeps::new(storage, boundaries, &values, tiling, &context.team);
         let mut state = LatticeState { values, next: Parity::Local, sweeps };
         context.comm.agree(state.start(setup))?;
-        Ok(Self { state, exchanges, overlap: context.tuning.overlap, compute_time: Duration::ZERO })
+        Ok(Self {
+            state,
+            exchanges,
+            cut_rows,
+            overlap: context.tuning.overlap,
+            compute_time: Duration::ZERO,
+        })
     }
 }
 
@@ -160,30 +171,43 @@ impl<T: Real> Lattice for InPlaceLattice<T> {
     /// The rim of each step travels while the rest of its wedge is computed, and that of the first
     /// step while the core makes all of them.
     fn advance(&mut self, solid: &Field<u8>, steps: usize) -> Result<Option<(usize, Index)>> {
-        let Self { state, exchanges, overlap, compute_time } = self;
+        let Self { state, exchanges, cut_rows, overlap, compute_time } = self;
         let LatticeState { values: populations, next, sweeps } = state;
         let first = *next;
         for step in 0..steps {
-            let rest = |values: &mut [T], poll: &mut dyn FnMut()| match step {
-                0 => sweeps.core(first, steps, values, poll),
-                _ => sweeps
+            let mut rest = |values: &mut [T], poll: &mut dyn FnMut()| {
+                sweeps
                     .tiling
                     .behind_rim(step)
-                    .for_each(|rows| sweeps.step(rows, first, step, values, &mut *poll)),
+                    .for_each(|rows| sweeps.step(rows, first, step, values, &mut *poll));
+                match (step, cut_rows.as_mut()) {
+                    (0, Some(cut_rows)) => cut_rows.core(sweeps, (first, steps), values, poll)?,
+                    (0, None) => sweeps.core(first, steps, values, poll),
+                    _ => {}
+                }
+                let after_wedge = |own: &mut CutRows<T>| {
+                    own.after_wedge(&sweeps.tiling, step, first.after(step), values)
+                };
+                cut_rows.as_mut().map_or(Ok(()), after_wedge)
             };
+            let mut outcome = Ok(());
             timed(compute_time, || {
                 for rows in sweeps.tiling.rim() {
                     sweeps.step(rows, first, step, populations.values_mut(), || {});
                 }
                 if *overlap == Overlap::Off {
-                    rest(populations.values_mut(), &mut || {});
+                    rest(populations.values_mut(), &mut || {})
+                } else {
+                    Ok(())
                 }
-            });
+            })?;
             let mut flight = exchanges[first.after(step) as usize].begin([&mut *populations])?;
             if *overlap == Overlap::On {
-                timed(compute_time, || flight.overlap(|[values], poll| rest(values, poll)))?;
+                timed(compute_time, || {
+                    flight.overlap(|[values], poll| outcome = rest(values, poll))
+                })?;
             }
-            flight.finish()?;
+            outcome.and_then(|()| flight.finish())?;
         }
         *next = first.after(steps);
         Ok(sweeps.watch.take().map(|[step, place]| (step, sweeps.storage.cell_at(solid, place))))
@@ -225,12 +249,16 @@ impl<T: Real> Lattice for InPlaceLattice<T> {
     /// What the last step sent out is read through the ghosts.
     fn restored(&mut self) -> Result<()> {
         self.state.next = Parity::Local;
+        if let Some(cut_rows) = &mut self.cut_rows {
+            cut_rows.fill_ghosts(&self.state.sweeps.tiling, self.state.values.values_mut())?;
+        }
         self.exchanges[Parity::Local as usize].run([&mut self.state.values])
     }
 
     fn timings(&self) -> Timings {
-        let mut timings = self.exchanges[0].timings() + self.exchanges[1].timings();
-        timings.compute = self.compute_time;
-        timings
+        let of_rows = self.cut_rows.as_ref().map(CutRows::timings).unwrap_or_default();
+        of_rows.out_of(self.compute_time)
+            + self.exchanges[0].timings()
+            + self.exchanges[1].timings()
     }
 }

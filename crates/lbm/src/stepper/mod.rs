@@ -2,7 +2,11 @@
 //! boundaries round each update, and puts the exchanges between the steps.
 
 mod lattice;
+mod lockstep;
+mod row_ends;
 mod threads;
 
 pub(crate) use lattice::{InPlaceLattice, Lattice, PopulationSet, Populations, spread};
+pub(crate) use lockstep::wedge_rows;
+pub(crate) use row_ends::row_end_plan;
 pub(crate) use threads::BYTES_PER_TASK;

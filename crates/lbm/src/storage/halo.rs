@@ -6,6 +6,7 @@ use crate::flags::CellFlags;
 use crate::model::FLUID;
 use crate::model::stencil::upstream;
 use crate::model::streaming::RowEnds;
+use crate::setup::Mirrors;
 
 /// The slots on other chunks that a streaming step uses. They come before it and go back after it.
 ///
@@ -27,6 +28,38 @@ impl Halo for StreamingHalo<'_> {
         solid[cell] == FLUID
             && solid[upstream(cell, self.velocities[component])] == FLUID
             && !cuts.is_cut(cell, component)
+    }
+}
+
+/// Which links to other chunks an exchange carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Links {
+    All,
+    /// Not those between chunks that share the same rows, which are exchanged box by box.
+    ButRowEnds,
+}
+
+/// Whether a cell lies in one of a chunk's rows, or beyond its ends.
+pub(crate) fn is_in_rows(chunk: Region, [_, y, z]: Index) -> bool {
+    chunk.range(1).contains(&y) && chunk.range(2).contains(&z)
+}
+
+/// What `halo` carries of [`Links::ButRowEnds`].
+pub(crate) struct WithoutRowEnds<'a> {
+    pub halo: &'a dyn Halo,
+    pub chunk: Region,
+    pub mirrors: &'a Mirrors,
+}
+
+impl Halo for WithoutRowEnds<'_> {
+    fn reach(&self, component: usize) -> Vec<Region> {
+        self.halo.reach(component)
+    }
+
+    fn carries(&self, q: usize, cell: Index) -> bool {
+        let (other, _) = self.mirrors.reflected_end(cell, q, self.mirrors.reflected_axes(cell, q));
+        !(is_in_rows(self.chunk, cell) && is_in_rows(self.chunk, other))
+            && self.halo.carries(q, cell)
     }
 }
 

@@ -47,6 +47,10 @@ impl Medium {
         let (cells, cell_bytes) = (grid.chunk().cells, cell_bytes.ceil().max(1.0) as usize);
         // Rows that are not cut wrap round in the kernel.
         let wraps = [true, false, false];
-        Tiling::new(grid, rank, Footprint { cells, cell_bytes, reach: 1, wraps })
+        Tiling::new(
+            grid,
+            rank,
+            Footprint { cells, cell_bytes, reach: 1, wraps, exchanges_row_ends: true },
+        )
     }
 }

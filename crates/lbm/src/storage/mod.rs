@@ -12,6 +12,7 @@ mod rank_setup;
 mod sparse;
 
 pub(crate) use dense::dense;
+pub(crate) use halo::{Links, is_in_rows};
 pub(crate) use interface::{AllocatedStorage, PopulationStorage};
 pub(crate) use medium::Medium;
 pub(crate) use rank_setup::RankSetup;

@@ -2,11 +2,11 @@
 
 use haloflux_core::Result;
 use haloflux_core::exchange::Plan;
-use haloflux_core::grid::{Field, Grid, Index, Layout};
-use haloflux_core::simd::{Native, Real, Simd, SimdBase};
+use haloflux_core::grid::{Field, Grid, Halo, Index, Layout};
+use haloflux_core::simd::Real;
 use haloflux_run::Context;
 
-use super::halo::StreamingHalo;
+use super::halo::{Links, StreamingHalo, WithoutRowEnds};
 use crate::collision::{Collider, Parameters};
 use crate::flags::{CellFlags, Cuts};
 use crate::model::Fluid;
@@ -44,45 +44,26 @@ impl<'a> RankSetup<'a> {
             sponge.resize(sponge.len() + GROUP, T::default());
             sponge.shrink_to_fit();
         }
-        let parameters = Parameters { stencil, collision, magic, smagorinsky, fluid: *self.fluid };
+        let (fluid, has_fixed_rates) = (*self.fluid, self.problem.has_fixed_rates());
+        let parameters =
+            Parameters { stencil, collision, magic, smagorinsky, fluid, has_fixed_rates };
         Collider::new(self.context.tuning.simd, &parameters, sponge)
     }
 
-    pub(crate) fn dense_fetch(&self, layout: Layout) -> Result<Plan> {
+    /// The exchange of these `links` that comes before a streaming step.
+    pub(crate) fn dense_fetch(&self, layout: Layout, links: Links) -> Result<Plan> {
         let (velocities, ends) = (self.problem.stencil.velocities(), RowEnds::of(self.grid));
-        let halo = StreamingHalo { velocities, cells: self.cells(), ends };
-        let mut plan = self.grid.halo_plan(&halo, &[layout])?;
+        let plan_of = |halo: &dyn Halo| {
+            let (chunk, mirrors) = (self.grid.chunk().cells, &self.problem.mirrors);
+            let but_row_ends = WithoutRowEnds { halo, chunk, mirrors };
+            self.grid.halo_plan(if links == Links::All { halo } else { &but_row_ends }, &[layout])
+        };
+        let mut plan = plan_of(&StreamingHalo { velocities, cells: self.cells(), ends })?;
         for halo in self.problem.mirrors.halos(self.cells(), ends) {
-            plan = plan.union(self.grid.halo_plan(&halo, &[layout])?)?;
+            plan = plan.union(plan_of(&halo)?)?;
         }
         Ok(plan)
     }
-}
-
-/// The instance of `$dispatch` for a setup's stencil, for whether it is forced, and for whether
-/// its collision is inlined.
-macro_rules! with_route {
-    ($setup:expr, Self::$dispatch:ident) => {{
-        use $crate::model::StencilKind as Kind;
-        use $crate::model::stencil::{D2Q9, D3Q19, D3Q27};
-        match ($setup.problem.stencil, $setup.problem.has_fixed_rates(), $setup.fluid.is_forced()) {
-            (Kind::D2Q9, true, true) => Self::$dispatch::<D2Q9, true, true>,
-            (Kind::D2Q9, true, false) => Self::$dispatch::<D2Q9, false, true>,
-            (Kind::D2Q9, false, _) => Self::$dispatch::<D2Q9, false, false>,
-            (Kind::D3Q19, true, true) => Self::$dispatch::<D3Q19, true, true>,
-            (Kind::D3Q19, true, false) => Self::$dispatch::<D3Q19, false, true>,
-            (Kind::D3Q19, false, _) => Self::$dispatch::<D3Q19, false, false>,
-            (Kind::D3Q27, ..) => Self::$dispatch::<D3Q27, false, false>,
-        }
-    }};
-}
-
-pub(super) use with_route;
-
-/// Whether the level has 32 registers, cheap masks, and instructions that expand and compress.
-#[inline(always)]
-pub(super) fn has_avx512<S: Simd, T: Real>() -> bool {
-    Native::<T, S>::LEN * size_of::<T>() == 64
 }
 
 /// Cells whose bits share a word.

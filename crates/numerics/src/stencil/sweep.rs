@@ -218,6 +218,7 @@ impl<'s, T: Real> SweepSchedule<'s, T> {
                         .max()
                         .unwrap_or(0),
                     wraps: [true; 3],
+                    exchanges_row_ends: false,
                 },
             ),
             passes: Vec::new(),

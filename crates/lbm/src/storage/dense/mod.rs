@@ -1,6 +1,7 @@
 //! One array for each velocity, over every cell of the chunk and its ghosts.
 
 mod mirrors;
+mod pattern;
 mod schedule;
 mod sweep;
 
@@ -10,6 +11,7 @@ use haloflux_core::Result;
 use haloflux_core::grid::{Field, Index, Layout, Region};
 use haloflux_core::simd::{Real, prefetch};
 
+use super::halo::Links;
 use super::interface::{AllocatedStorage, PopulationStorage};
 use super::rank_setup::RankSetup;
 use crate::collision::{Collider, StepPass};
@@ -31,7 +33,7 @@ struct Dense<T> {
 }
 
 /// Collective.
-pub(crate) fn dense<T: Real>(setup: RankSetup) -> Result<AllocatedStorage<T>> {
+pub(crate) fn dense<T: Real>(setup: RankSetup, links: Links) -> Result<AllocatedStorage<T>> {
     let shape = setup.problem.stencil.dense_shape();
     // Streaming in place keeps a cell's own populations in its neighbours' slots.
     let values =
@@ -48,7 +50,7 @@ pub(crate) fn dense<T: Real>(setup: RankSetup) -> Result<AllocatedStorage<T>> {
         velocities: setup.problem.stencil.velocities(),
         ends: RowEnds::of(setup.grid),
     });
-    Ok(AllocatedStorage { storage, values, fetch: setup.dense_fetch(layout)? })
+    Ok(AllocatedStorage { storage, values, fetch: setup.dense_fetch(layout, links)? })
 }
 
 impl<T: Real> PopulationStorage<T> for Dense<T> {
@@ -128,14 +130,8 @@ impl<T: Real> PopulationStorage<T> for Dense<T> {
     }
 
     unsafe fn update(&self, pass: StepPass<T>, rows: Range<usize>) {
-        let is_streaming = pass.parity == Parity::Streaming;
-        let links = if is_streaming { self.mirror_links.of_rows(rows.clone()) } else { &[] };
         // SAFETY: the caller's promise.
-        unsafe {
-            links.iter().for_each(|link| link.lend(pass.populations));
-            self.sweeps[pass.parity as usize].run(&self.collider, pass, rows);
-            links.iter().for_each(|link| link.take_back(pass.populations));
-        }
+        unsafe { self.sweeps[pass.parity as usize].run(&self.collider, &pass, rows) }
     }
 
     fn cell_at(&self, _solid: &Field<u8>, place: usize) -> Index {

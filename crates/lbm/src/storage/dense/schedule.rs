@@ -1,20 +1,21 @@
-//! Sorts a chunk's cells into runs of vectors that are all treated alike, so that the kernel looks
+//! Sorts a chunk's cells into spans of vectors that are all treated alike, so that the sweep looks
 //! at no geometry: open fluid runs at full speed, and solid vectors cost nothing.
 
 use std::collections::HashMap;
-use std::ops::Range;
+use std::hash::Hash;
 
-use haloflux_core::grid::{Layout, Region};
+use haloflux_core::grid::{Index, Layout, Region};
 use haloflux_core::simd::{LaneMask, Real};
 
+use super::pattern::{LanePattern, Loan, SlotTable};
 use crate::flags::{CellFlags, beyond_moving_walls, push};
 use crate::model::FLUID;
-use crate::model::stencil::{MOST_VELOCITIES, opposite};
+use crate::model::stencil::{MOST_VELOCITIES, opposite, upstream};
 use crate::model::streaming::{Parity, RowEnds};
 use crate::setup::Problem;
 
-/// The pattern of a full vector of fluid with every link open.
-pub(super) const OPEN: u32 = 0;
+/// With more bounced links than this, AVX-512 stages a vector sooner than it lends them.
+const MOST_LOANS_WITH_MASKS: u32 = 24;
 
 /// Consecutive vectors in a row, with one pattern.
 #[derive(Clone, Copy, Debug)]
@@ -25,37 +26,19 @@ pub(super) struct VectorSpan {
     pub pattern: u32,
 }
 
-/// How the lanes of a vector meet solids.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct LanePattern {
-    /// The lanes that are updated.
-    pub fluid: LaneMask,
-    /// For each velocity, the fluid lanes that use their own slot, because the link is closed.
-    pub bounced: [LaneMask; MOST_VELOCITIES],
-    /// Whether one of those links is cut. Its open slot is then in use at its other end.
-    pub has_cuts: bool,
-    /// The lane of a row's first cell, and that of its last, if the row wraps round in the kernel.
-    pub ends: [LaneMask; 2],
-    /// Where this vector's table in [`VectorSchedule::pushes`] starts, if a moving wall touches it.
-    pub pushes: Option<u32>,
-}
-
 /// Every fluid cell of a chunk, once, for steps of one parity.
 #[derive(Debug)]
 pub(super) struct VectorSchedule<T> {
-    spans: Vec<VectorSpan>,
+    pub spans: Vec<VectorSpan>,
     /// Where each row's spans start, and then their end.
-    row_starts: Vec<usize>,
+    pub row_starts: Vec<usize>,
     pub patterns: Vec<LanePattern>,
+    pub tables: Vec<SlotTable>,
+    /// The offsets from a cell to the real slot of a loan.
+    pub homes: Vec<isize>,
     /// Tables of what moving walls add to bounced populations, by velocity and then by lane.
     pub pushes: Vec<T>,
-}
-
-impl<T> VectorSchedule<T> {
-    /// The spans of some rows, numbered as in the chunk.
-    pub fn spans(&self, rows: Range<usize>) -> &[VectorSpan] {
-        &self.spans[self.row_starts[rows.start]..self.row_starts[rows.end]]
-    }
+    pub own_slots: SlotTable,
 }
 
 /// What a schedule is made from.
@@ -65,101 +48,184 @@ pub(super) struct ScheduleBuilder<'a> {
     pub layout: &'a Layout,
     pub parity: Parity,
     pub lanes: usize,
+    pub has_cheap_masks: bool,
     pub ends: RowEnds,
 }
 
-/// Each distinct pattern and table of pushes, with its number or start.
-#[derive(Default)]
-struct Catalogue {
-    patterns: HashMap<LanePattern, u32>,
-    pushes: HashMap<Vec<u64>, u32>,
+/// Distinct values, numbered as they come.
+struct Catalogue<K>(HashMap<K, u32>, Vec<K>);
+
+impl<K: Clone + Eq + Hash> Catalogue<K> {
+    fn new() -> Self {
+        Self(HashMap::new(), Vec::new())
+    }
+
+    fn number(&mut self, value: &K) -> u32 {
+        self.0.get(value).copied().unwrap_or_else(|| {
+            self.0.insert(value.clone(), self.1.len() as u32);
+            self.1.push(value.clone());
+            self.1.len() as u32 - 1
+        })
+    }
+}
+
+/// The number of an offset among the few that there are.
+fn home_number(homes: &mut Vec<isize>, offset: isize) -> u16 {
+    let number = homes.iter().position(|&home| home == offset).unwrap_or(homes.len());
+    homes.extend((number == homes.len()).then_some(offset));
+    number as u16
 }
 
 impl ScheduleBuilder<'_> {
     pub fn plan<T: Real>(&self) -> VectorSchedule<T> {
-        let mut catalogue = Catalogue::default();
-        catalogue.patterns.insert(self.open_pattern(), OPEN);
-        let (spans, row_starts) = self.spans(&mut catalogue);
-        let pushes =
-            in_order(catalogue.pushes).flatten().map(|bits| T::from_f64(f64::from_bits(bits)));
-        let patterns = in_order(catalogue.patterns).collect();
-        VectorSchedule { spans, row_starts, patterns, pushes: pushes.collect() }
+        let VectorSchedule { spans, row_starts, patterns, tables, homes, pushes, own_slots } =
+            self.plan_in_f64();
+        let pushes = pushes.into_iter().map(T::from_f64).collect();
+        VectorSchedule { spans, row_starts, patterns, tables, homes, pushes, own_slots }
     }
 
-    fn open_pattern(&self) -> LanePattern {
-        let fluid = LaneMask::MAX >> (LaneMask::BITS as usize - self.lanes);
-        LanePattern { fluid, ..LanePattern::default() }
-    }
-
-    fn spans(&self, catalogue: &mut Catalogue) -> (Vec<VectorSpan>, Vec<usize>) {
+    fn plan_in_f64(&self) -> VectorSchedule<f64> {
         let velocities = self.problem.stencil.velocities();
         let (mut spans, mut row_starts) = (Vec::<VectorSpan>::new(), vec![0]);
-        let (open, has_moving_walls) = (self.open_pattern(), self.problem.wall_speed() > 0.0);
-        let inland = beyond_moving_walls(self.problem);
+        let (mut patterns, mut tables, mut pushes) =
+            (Catalogue::new(), Catalogue::new(), Catalogue::new());
+        let (own_slots, mut homes) =
+            (self.table(|q| self.distance([0; 3], ([0; 3], q))), Vec::new());
+        let own_homes = own_slots.map(|offset| home_number(&mut homes, offset));
+        let (has_moving_walls, inland) =
+            (self.problem.wall_speed() > 0.0, beyond_moving_walls(self.problem));
+        let most_loans = if self.has_cheap_masks { MOST_LOANS_WITH_MASKS } else { u32::MAX };
+        let mut last = (LanePattern::default(), 0);
         for row in self.layout.owned().rows() {
             // For each velocity, the solids in the row that it comes from.
             let sources: Vec<&[u8]> = (0..velocities.len())
                 .map(|q| self.cells.solid.row(0, row.shift(velocities[opposite(q)])))
                 .collect();
-            let row_start = self.layout.offset(0, row.lo);
+            let slots = match self.parity {
+                Parity::Local => own_slots,
+                Parity::Streaming => {
+                    self.table(|q| self.usual_slot(row, q, [sources[0], sources[q]]))
+                }
+            };
+            let (row_start, table) = (self.layout.offset(0, row.lo), tables.number(&slots));
             for first in (0..row.len()).step_by(self.lanes) {
                 let cells = first..row.len().min(first + self.lanes);
                 let fluid = lanes_where(&sources[0][cells.clone()], |cell| cell == FLUID);
                 if fluid == 0 {
                     continue;
                 }
-                let mut pattern = LanePattern { fluid, ..open };
+                let mut pattern = LanePattern { fluid, table, ..LanePattern::default() };
                 let vector =
                     row.with_range(0, row.lo[0] + cells.start as i64..row.lo[0] + cells.end as i64);
                 if self.parity == Parity::Streaming {
-                    for (bounced, source) in pattern.bounced.iter_mut().zip(&sources) {
-                        *bounced =
-                            fluid & lanes_where(&source[cells.clone()], |cell| cell != FLUID);
+                    for q in (1..velocities.len()).filter(|&q| slots[q] != own_slots[q]) {
+                        pattern.bounced[q] =
+                            fluid & lanes_where(&sources[q][cells.clone()], |cell| cell != FLUID);
                     }
                     self.close_cut_links(vector, &mut pattern);
-                    self.open_mirrored_links(vector, &mut pattern);
-                    if self.ends == RowEnds::Wrapping {
-                        let last = LaneMask::from(cells.end == row.len()) << (cells.len() - 1);
-                        pattern.ends = [LaneMask::from(first == 0) & fluid, last & fluid];
-                    }
+                    self.lend_far_slots(vector, &slots, &mut pattern, &mut homes);
                 }
                 if has_moving_walls && !inland.covers(&vector) {
-                    pattern.pushes = self.pushes(vector).map(|table| {
-                        let start = (catalogue.pushes.len() * table.len()) as u32;
-                        *catalogue.pushes.entry(table).or_insert(start)
-                    });
+                    pattern.pushes =
+                        self.pushes(vector).map(|own| pushes.number(&own) * own.len() as u32);
                 }
-                let next = catalogue.patterns.len() as u32;
-                let number = if pattern == open {
-                    OPEN
-                } else {
-                    *catalogue.patterns.entry(pattern).or_insert(next)
-                };
-                let start = row_start + first;
+                if pattern != last.0 {
+                    last.0 = pattern.clone();
+                    pattern.lend_or_stage(self.lanes, most_loans, &own_homes);
+                    last.1 = patterns.number(&pattern);
+                }
+                let (start, pattern) = (row_start + first, last.1);
                 let end = |span: &VectorSpan| span.start + span.vectors as usize * self.lanes;
                 match spans.last_mut().filter(|_| first > 0) {
-                    Some(last) if last.pattern == number && end(last) == start => last.vectors += 1,
-                    _ => spans.push(VectorSpan { start, vectors: 1, pattern: number }),
+                    Some(last) if last.pattern == pattern && end(last) == start => {
+                        last.vectors += 1
+                    }
+                    _ => spans.push(VectorSpan { start, vectors: 1, pattern }),
                 }
             }
             row_starts.push(spans.len());
         }
-        (spans, row_starts)
+        let pushes = pushes.1.into_iter().flatten().map(f64::from_bits).collect();
+        VectorSchedule {
+            spans,
+            row_starts,
+            patterns: patterns.1,
+            tables: tables.1,
+            homes,
+            pushes,
+            own_slots,
+        }
+    }
+
+    fn table(&self, slot: impl Fn(usize) -> isize) -> SlotTable {
+        let mut table = [0; MOST_VELOCITIES];
+        (1..self.layout.components()).for_each(|q| table[q] = slot(q));
+        table
+    }
+
+    /// From a cell's offset to a component at another cell.
+    fn distance(&self, cell: Index, (other, component): (Index, usize)) -> isize {
+        let offset = |component, cell| self.layout.wrapping_offset(component, cell);
+        offset(component, other).wrapping_sub(offset(0, cell)) as isize
+    }
+
+    /// The slot for `q` that a streaming step uses along a row, given the solids there and upstream.
+    fn usual_slot(&self, row: Region, q: usize, [cells, sources]: [&[u8]; 2]) -> isize {
+        let (mirrors, cell) = (&self.problem.mirrors, row.lo);
+        let [_, y, z] = mirrors.reflected_axes(cell, q);
+        let end = mirrors.reflected_end(cell, q, [false, y, z]);
+        // A mirror at an end of the row may open a link that starts beyond it.
+        let is_closed = |x: usize| {
+            sources[x] != FLUID
+                && !mirrors.reflected_axes([cell[0] + x as i64, cell[1], cell[2]], q)[0]
+        };
+        let is_walled = !y && !z && (0..cells.len()).all(|x| cells[x] != FLUID || is_closed(x));
+        self.distance(cell, if is_walled { (cell, q) } else { end })
     }
 
     fn close_cut_links(&self, cells: Region, pattern: &mut LanePattern) {
         for &(x, links) in self.cells.cuts.in_row(cells) {
-            pattern.has_cuts = true;
+            pattern.is_staged = true;
             for (q, bounced) in pattern.bounced.iter_mut().enumerate() {
                 *bounced |= LaneMask::from(links >> q & 1 == 1) << (x - cells.lo[0]);
             }
         }
     }
 
-    /// The storage lends the links off a mirror their open slots.
-    fn open_mirrored_links(&self, cells: Region, pattern: &mut LanePattern) {
-        for (cell, q, _) in self.problem.mirrors.links(self.cells, cells) {
-            pattern.bounced[q] &= !(1 << (cell[0] - cells.lo[0]));
+    /// Opens the links that come off a mirror or round the row, with a loan where they need one.
+    fn lend_far_slots(
+        &self,
+        cells: Region,
+        slots: &SlotTable,
+        pattern: &mut LanePattern,
+        homes: &mut Vec<isize>,
+    ) {
+        let LanePattern { bounced, loans, fluid, .. } = pattern;
+        let mut lend = |cell: Index, q: usize, (source, component): (Index, usize)| {
+            let home = self.distance(cell, (self.ends.stored_at(self.layout, source), component));
+            let lane = (cell[0] - cells.lo[0]) as u8;
+            loans.extend((home != slots[q]).then(|| Loan {
+                home: home_number(homes, home),
+                q: q as u8,
+                lane,
+            }));
+        };
+        let (row, [start, y, z]) = (self.layout.owned().range(0), cells.lo);
+        for (x, inwards) in [(row.start, 1), (row.end - 1, -1)] {
+            let is_wrapped = self.ends == RowEnds::Wrapping && cells.range(0).contains(&x);
+            let velocities = if is_wrapped { self.problem.stencil.velocities() } else { &[] };
+            for (q, &velocity) in velocities.iter().enumerate().filter(|own| own.1[0] == inwards) {
+                let source = upstream([x, y, z], velocity);
+                if (*fluid & !bounced[q]) >> (x - start) & 1 == 1
+                    && self.cells.solid[source] == FLUID
+                {
+                    lend([x, y, z], q, (source, opposite(q)));
+                }
+            }
+        }
+        for (cell, q, end) in self.problem.mirrors.links(self.cells, cells) {
+            bounced[q] &= !(1 << (cell[0] - start));
+            lend(cell, q, end);
         }
     }
 
@@ -180,10 +246,4 @@ impl ScheduleBuilder<'_> {
 
 fn lanes_where(cells: &[u8], is_chosen: impl Fn(u8) -> bool) -> LaneMask {
     cells.iter().rfold(0, |mask, &cell| mask << 1 | LaneMask::from(is_chosen(cell)))
-}
-
-fn in_order<K>(numbered: HashMap<K, u32>) -> impl Iterator<Item = K> {
-    let mut entries: Vec<_> = numbered.into_iter().collect();
-    entries.sort_unstable_by_key(|entry| entry.1);
-    entries.into_iter().map(|entry| entry.0)
 }

@@ -9,7 +9,8 @@
 //! The array of q holds the slots of its open links, then of its closed ones, then of its listed
 //! ones, each in the order of their cells. A shift keeps that order, so the n-th open link of q is
 //! the n-th of its opposite, seen from the other end. Both kinds of step therefore read each part
-//! of each array from start to end, and two bits for each link say which part a cell takes from.
+//! of each array from start to end, and one bit for each link says which part a cell takes from.
+//! For that, a listed link also has a spare slot among the closed ones.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -22,21 +23,22 @@ use crate::flags::{beyond_moving_walls, push};
 use crate::model::FLUID;
 use crate::model::stencil::{MOST_VELOCITIES, opposite};
 use crate::model::streaming::{Parity, RowEnds};
+use crate::storage::halo::Links;
 use crate::storage::rank_setup::{GROUP, RankSetup};
 
-/// One velocity's open and closed links in one group.
+/// One velocity's open links in one group.
 #[derive(Clone, Copy, Debug, Default)]
 struct LinkMasks {
-    cells: [u64; 2],
-    /// The links of each kind in earlier groups.
-    before: [u32; 2],
+    cells: u64,
+    /// The open links in earlier groups.
+    before: usize,
 }
 
 /// Slots that follow one another.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SlotRun {
     pub start: usize,
-    /// One bit for each cell of the group that has one of them.
+    /// One bit for each cell that has one of them.
     pub cells: u64,
 }
 
@@ -58,7 +60,7 @@ pub(crate) struct Push {
 
 #[derive(Debug, Default)]
 pub(crate) struct SparseLinks {
-    velocities: usize,
+    pub velocities: usize,
     /// The number of each row's first fluid cell, and then that of all.
     pub row_starts: Vec<usize>,
     /// By group, and then by velocity.
@@ -68,19 +70,21 @@ pub(crate) struct SparseLinks {
     /// Both in the order of their cells and velocities.
     listed: Vec<Listed>,
     pushes: Vec<Push>,
+    /// Where the listed links of each group start.
+    listed_starts: Vec<usize>,
 }
 
 impl SparseLinks {
     /// Gives the grid whose field of one value for each velocity holds the slots, and the exchange
     /// that comes before a streaming step.
-    pub fn new<T>(setup: RankSetup) -> Result<(Self, Grid, Plan)> {
+    pub fn new<T>(setup: RankSetup, fetched: Links) -> Result<(Self, Grid, Plan)> {
         let stencil = setup.problem.stencil;
         let velocities = stencil.velocities().len();
         let mut links = Self { velocities, row_starts: vec![0], ..Self::default() };
         let (counts, crossing) = links.classify(setup);
         let dense = setup.grid.layout::<T>(stencil.dense_shape())?;
         let fluid_cells = links.row_starts[links.row_starts.len() - 1];
-        let fetch = setup.dense_fetch(dense)?;
+        let fetch = setup.dense_fetch(dense, Links::All)?;
 
         // Each listed link's own slot, and each ghost's, by where dense storage would have it.
         let (mut places, mut ends) = (HashMap::new(), counts.map(|[open, closed]| open + closed));
@@ -102,41 +106,39 @@ impl SparseLinks {
             layout.offset(q, [place as i64, 0, 0])
         };
         links.place(setup, [dense, layout], &counts, &crossing, relocate);
+        let fetch =
+            if fetched == Links::All { fetch } else { setup.dense_fetch(dense, fetched)? };
         Ok((links, arrays, fetch.relocated(layout, relocate)?))
     }
 
-    /// The runs of the open and of the closed links of `q`, for some cells of one group.
+    /// The runs of the open and of the closed links of `q`, for some cells of one group. The
+    /// first of those cells has the lowest bit.
     #[inline(always)]
     pub fn runs(&self, parity: Parity, q: usize, cells: Range<usize>) -> [SlotRun; 2] {
-        let (word, earlier) = (
-            &self.words[cells.start / GROUP * self.velocities + q],
-            (1_u64 << (cells.start % GROUP)) - 1,
-        );
-        let wanted = (u64::MAX >> (GROUP - cells.len())) << (cells.start % GROUP);
+        let (word, skipped) =
+            (&self.words[cells.start / GROUP * self.velocities + q], cells.start % GROUP);
+        let open_before = word.before + (word.cells & ((1 << skipped) - 1)).count_ones() as usize;
+        let (open, wanted) = (word.cells >> skipped, u64::MAX >> (GROUP - cells.len()));
         let starts = self.starts[parity as usize][q];
-        let skipped = [word.cells[0] & earlier, word.cells[1] & earlier];
         [
-            SlotRun {
-                start: starts[0] + (word.before[0] + skipped[0].count_ones()) as usize,
-                cells: word.cells[0] & wanted,
-            },
-            SlotRun {
-                start: starts[1] + (word.before[1] + skipped[1].count_ones()) as usize,
-                cells: word.cells[1] & wanted,
-            },
+            SlotRun { start: starts[0] + open_before, cells: open & wanted },
+            SlotRun { start: starts[1] + cells.start - open_before, cells: !open & wanted },
         ]
     }
 
     /// The listed links of this cell and of all later ones.
     pub fn listed_from(&self, cell: usize) -> &[Listed] {
-        &self.listed[self.listed.partition_point(|link| link.cell < cell)..]
+        let later = &self.listed
+            [self.listed_starts.get(cell / GROUP).copied().unwrap_or(self.listed.len())..];
+        &later[later.iter().take_while(|link| link.cell < cell).count()..]
     }
 
     pub fn pushes_from(&self, cell: usize) -> &[Push] {
         &self.pushes[self.pushes.partition_point(|push| push.cell < cell)..]
     }
 
-    /// Calls `visit` with each of `cells`, counted from the first, and its slot for `q`.
+    /// Calls `visit` with each of `cells`, counted from the first, and its slot for `q`. For a listed
+    /// link it is called twice: with the spare slot, and later with the real one.
     #[inline(always)]
     pub fn for_each_slot(
         &self,
@@ -145,25 +147,21 @@ impl SparseLinks {
         cells: Range<usize>,
         mut visit: impl FnMut(usize, usize),
     ) {
-        let (mut next, mut found) = (cells.start, 0);
+        let mut next = cells.start;
         while next < cells.end {
-            let first = next / GROUP * GROUP;
-            let end = cells.end.min(first + GROUP);
+            let end = cells.end.min((next + 1).next_multiple_of(GROUP));
             for run in self.runs(parity, q, next..end) {
                 let mut left = run.cells;
                 for slot in run.start..run.start + left.count_ones() as usize {
-                    visit(first + left.trailing_zeros() as usize - cells.start, slot);
-                    (left, found) = (left & (left - 1), found + 1);
+                    visit(next + left.trailing_zeros() as usize - cells.start, slot);
+                    left &= left - 1;
                 }
             }
             next = end;
         }
-        if found < cells.len() {
-            let listed =
-                self.listed_from(cells.start).iter().take_while(|link| link.cell < cells.end);
-            listed
-                .filter(|link| link.q == q)
-                .for_each(|link| visit(link.cell - cells.start, link.slots[parity as usize]));
+        let listed = self.listed_from(cells.start).iter().take_while(|link| link.cell < cells.end);
+        for link in listed.filter(|link| link.q == q) {
+            visit(link.cell - cells.start, link.slots[parity as usize]);
         }
     }
 
@@ -184,10 +182,8 @@ impl SparseLinks {
                 let touches_mirror = problem.mirrors.touch(index);
                 let cut = setup.cuts.links_of(index);
                 if cell % GROUP == 0 {
-                    let word = |counts: &[usize; 2]| LinkMasks {
-                        cells: [0; 2],
-                        before: counts.map(|count| count as u32),
-                    };
+                    let word = |counts: &[usize; 2]| LinkMasks { cells: 0, before: counts[0] };
+                    self.listed_starts.push(self.listed.len());
                     self.words.extend(counts[..velocities.len()].iter().map(word));
                 }
                 let words = &mut self.words[cell / GROUP * velocities.len()..];
@@ -197,10 +193,10 @@ impl SparseLinks {
                     let is_closed =
                         q == 0 || cut >> q & 1 == 1 || solids[q][x] != FLUID && !is_mirrored();
                     let [start, y, z] = sources[q].lo;
-                    if is_closed || chunk.contains([start + x as i64, y, z]) {
-                        word.cells[usize::from(is_closed)] |= 1 << (cell % GROUP);
-                        counts[q][usize::from(is_closed)] += 1;
-                    } else {
+                    let is_open = !is_closed && chunk.contains([start + x as i64, y, z]);
+                    word.cells |= u64::from(is_open) << (cell % GROUP);
+                    counts[q][usize::from(!is_open)] += 1;
+                    if !is_open && !is_closed {
                         self.listed.push(Listed { cell, q, slots: [0; 2] });
                         crossing.push((index, q));
                     }

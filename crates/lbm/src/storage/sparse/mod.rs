@@ -8,31 +8,29 @@ use std::ops::Range;
 
 use haloflux_core::Result;
 use haloflux_core::grid::{Field, FieldShape, Index, Region};
-use haloflux_core::simd::{Real, SimdLevel};
+use haloflux_core::simd::Real;
 
+use super::halo::Links;
 use super::interface::{AllocatedStorage, PopulationStorage};
 use super::rank_setup::RankSetup;
-use crate::collision::StepPass;
+use crate::collision::{Collider, StepPass};
 use crate::model::FLUID;
 use crate::model::streaming::Parity;
 use links::SparseLinks;
-use sweep::PackedSweep;
 
 struct Sparse<T> {
     links: SparseLinks,
-    sweep: PackedSweep<T>,
-    simd: SimdLevel,
+    collider: Collider<T>,
 }
 
 /// Collective.
-pub(crate) fn sparse<T: Real>(setup: RankSetup) -> Result<AllocatedStorage<T>> {
-    let (comm, simd) = (setup.context.comm, setup.context.tuning.simd);
-    let (links, arrays, fetch) = comm.agree(SparseLinks::new::<T>(setup))?;
+pub(crate) fn sparse<T: Real>(setup: RankSetup, links: Links) -> Result<AllocatedStorage<T>> {
+    let comm = setup.context.comm;
+    let (links, arrays, fetch) = comm.agree(SparseLinks::new::<T>(setup, links))?;
     let shape = FieldShape::vector(setup.problem.stencil.velocities().len());
     let values = arrays.exposed_field(comm, "populations", shape)?;
     let fluid = setup.grid.chunk().cells.indices().filter(|&cell| setup.solid[cell] == FLUID);
-    let sweep = PackedSweep::new(setup, setup.collider(fluid.enumerate()));
-    let storage = Box::new(Sparse { links, sweep, simd });
+    let storage = Box::new(Sparse { links, collider: setup.collider(fluid.enumerate()) });
     Ok(AllocatedStorage { storage, values, fetch })
 }
 
@@ -59,7 +57,7 @@ impl<T: Real> PopulationStorage<T> for Sparse<T> {
         read: &mut [f64],
     ) -> usize {
         let (cells, values) = (self.cells(solid, row), values.values());
-        self.simd.vectorise(
+        self.collider.simd.vectorise(
             #[inline(always)]
             || {
                 self.links.for_each_slot(parity, q, cells.clone(), |nth, slot| {
@@ -93,7 +91,7 @@ impl<T: Real> PopulationStorage<T> for Sparse<T> {
     unsafe fn update(&self, pass: StepPass<T>, rows: Range<usize>) {
         let cells = self.links.row_starts[rows.start]..self.links.row_starts[rows.end];
         // SAFETY: the caller's promise.
-        unsafe { self.sweep.run(&self.links, pass, cells) }
+        unsafe { sweep::update(&self.collider, &self.links, &pass, cells) }
     }
 
     fn cell_at(&self, solid: &Field<u8>, place: usize) -> Index {

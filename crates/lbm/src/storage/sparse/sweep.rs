@@ -1,7 +1,6 @@
 //! A step in sparse storage. A group of cells is expanded from its [`links`](super::links)
 //! into a buffer, collides there, and is compressed back.
 
-use std::marker::PhantomData;
 use std::ops::Range;
 
 use haloflux_core::simd::{Kernel, Native, Real, Simd, SimdBase};
@@ -9,75 +8,54 @@ use haloflux_core::simd::{Kernel, Native, Real, Simd, SimdBase};
 use super::links::SparseLinks;
 use super::shuffle::Shuffle;
 use crate::collision::{Collider, StepPass, VectorRun, slots_every};
-use crate::model::stencil::{MOST_VELOCITIES, VelocitySet};
-use crate::storage::rank_setup::{GROUP, RankSetup, with_route};
+use crate::model::stencil::MOST_VELOCITIES;
+use crate::storage::rank_setup::GROUP;
 
-/// Both kinds of step over one chunk.
-pub(crate) struct PackedSweep<T> {
-    collider: Collider<T>,
-    update: unsafe fn(&Self, &SparseLinks, StepPass<T>, Range<usize>),
-}
-
-impl<T: Real> PackedSweep<T> {
-    pub fn new(setup: RankSetup, collider: Collider<T>) -> Self {
-        Self { collider, update: with_route!(setup, Self::dispatch) }
-    }
-
-    /// Updates some fluid cells, by their numbers.
-    ///
-    /// # Safety
-    /// The populations have the layout of `links`, which are of this sweep's stencil, and nothing
-    /// else uses these cells' slots meanwhile.
-    pub unsafe fn run(&self, links: &SparseLinks, pass: StepPass<T>, cells: Range<usize>) {
-        // SAFETY: the caller's promise.
-        unsafe { (self.update)(self, links, pass, cells) }
-    }
-
-    /// # Safety
-    /// As for [`run`](Self::run).
-    unsafe fn dispatch<L: VelocitySet, const FORCED: bool, const INLINED: bool>(
-        &self,
-        links: &SparseLinks,
-        pass: StepPass<T>,
-        cells: Range<usize>,
-    ) {
-        let (collider, stencil) = (&self.collider, PhantomData);
-        let update =
-            PackedUpdate::<T, L, FORCED, INLINED> { collider, links, pass, cells, stencil };
-        collider.simd.run(update);
+/// Updates some fluid cells, by their numbers.
+///
+/// # Safety
+/// The populations have the layout of `links`, which are of the collider's stencil, and nothing
+/// else uses these cells' slots meanwhile.
+pub(super) unsafe fn update<T: Real>(
+    collider: &Collider<T>,
+    links: &SparseLinks,
+    pass: &StepPass<T>,
+    cells: Range<usize>,
+) {
+    if !cells.is_empty() {
+        collider.simd.run(PackedUpdate { collider, links, pass, cells });
     }
 }
 
-/// Made only by [`PackedSweep::dispatch`], whose promises it relies on.
-struct PackedUpdate<'a, T, L, const FORCED: bool, const INLINED: bool> {
+/// Made only by [`update`], whose promises it relies on.
+struct PackedUpdate<'a, T> {
     collider: &'a Collider<T>,
     links: &'a SparseLinks,
-    pass: StepPass<'a, T>,
+    pass: &'a StepPass<'a, T>,
     cells: Range<usize>,
-    stencil: PhantomData<L>,
 }
 
 /// What is in the slot for each velocity, of each cell of a group.
 #[repr(align(64))]
 struct GroupBuffer<T>([[T; GROUP]; MOST_VELOCITIES]);
 
-impl<T: Real, L: VelocitySet, const FORCED: bool, const INLINED: bool> Kernel
-    for PackedUpdate<'_, T, L, FORCED, INLINED>
-{
+impl<T: Real> Kernel for PackedUpdate<'_, T> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let (Self { collider, links, pass, cells, .. }, lanes) = (self, Native::<T, S>::LEN);
-        let mut cells = cells.clone();
+        let Self { collider, links, pass, cells: Range { start: mut first, end } } = self;
         let GroupBuffer(buffer) = &mut GroupBuffer([[T::default(); GROUP]; MOST_VELOCITIES]);
-        let shuffles = &mut [Shuffle::EMPTY; MOST_VELOCITIES][..L::VELOCITIES.len()];
-        let (mut listed, mut pushes) =
-            (links.listed_from(cells.start), links.pushes_from(cells.start));
-        while !cells.is_empty() {
-            let first = cells.start / GROUP * GROUP;
-            let part = cells.start..cells.end.min(first + GROUP);
-            let vectors = (part.start - first) / lanes..(part.end - first).div_ceil(lanes);
+        let copies = &mut [[T::default(); 2 * GROUP]; 2];
+        let shuffles = &mut [Shuffle::EMPTY; MOST_VELOCITIES][..links.velocities];
+        let mut ends = [[0; 2]; MOST_VELOCITIES];
+        for (q, ends) in ends[..links.velocities].iter_mut().enumerate() {
+            let [open, closed] = links.runs(pass.parity, q, end - 1..end);
+            *ends = [open.start + open.cells as usize, closed.start + closed.cells as usize];
+        }
+        let (mut listed, mut pushes) = (links.listed_from(first), links.pushes_from(first));
+        while first < end {
+            let part = first..end.min((first + 1).next_multiple_of(GROUP));
             let own_listed = listed
                 .split_off(..listed.iter().take_while(|link| link.cell < part.end).count())
                 .unwrap_or_default();
@@ -86,29 +64,24 @@ impl<T: Real, L: VelocitySet, const FORCED: bool, const INLINED: bool> Kernel
                 .unwrap_or_default();
 
             for (q, (shuffle, slots)) in shuffles.iter_mut().zip(&mut *buffer).enumerate() {
-                let runs = links.runs(pass.parity, q, part.clone());
-                // SAFETY: the runs hold one slot for each of their cells, which are this thread's.
-                unsafe { shuffle.expand(simd, pass.populations, runs, vectors.clone(), slots) };
+                *shuffle = Shuffle::new::<T>(links.runs(pass.parity, q, part.clone()), ends[q]);
+                // SAFETY: up to those ends, the runs hold the slots of this thread's cells.
+                unsafe { shuffle.expand(simd, pass.populations, copies, slots) };
             }
             for link in own_listed {
                 // SAFETY: it is the slot of one of these cells.
                 buffer[link.q][link.cell - first] =
                     unsafe { *pass.populations.add(link.slots[pass.parity as usize]) };
             }
-            let stretch = VectorRun {
-                cells: buffer.as_flattened_mut()[vectors.start * lanes..].as_mut_ptr(),
+            let run = VectorRun {
+                cells: buffer.as_flattened_mut().as_mut_ptr(),
                 slots: const { &slots_every(GROUP) },
-                vectors: vectors.len(),
-                place: first + vectors.start * lanes,
+                vectors: part.len().div_ceil(Native::<T, S>::LEN),
+                place: first,
+                ahead: 0,
             };
             // SAFETY: the slots lie in the buffer.
-            unsafe {
-                if INLINED {
-                    stretch.collide_in_batches::<S, L, FORCED, false>(simd, &collider.rates, &pass);
-                } else {
-                    collider.collide(&stretch, &pass);
-                }
-            }
+            unsafe { collider.collide(&run, pass) };
             for push in own_pushes {
                 buffer[push.q][push.cell - first] += T::from_f64(push.amount);
             }
@@ -121,9 +94,9 @@ impl<T: Real, L: VelocitySet, const FORCED: bool, const INLINED: bool> Kernel
             }
             for (shuffle, slots) in shuffles.iter().zip(&*buffer) {
                 // SAFETY: as above.
-                unsafe { shuffle.compress(simd, pass.populations, vectors.clone(), slots) };
+                unsafe { shuffle.compress(simd, pass.populations, copies, slots) };
             }
-            cells.start = part.end;
+            first = part.end;
         }
     }
 }

@@ -11,6 +11,12 @@
 //! A tile is a product of segments, and its phase counts those that grow. It needs only tiles of
 //! earlier phases, so those of one phase may run at the same time. Along an axis that the kernel
 //! wraps round itself, the segments form a ring.
+//!
+//! If the rows themselves are cut, the core is swept in [`Lockstep`] instead.
+
+mod lockstep;
+
+pub use lockstep::Lockstep;
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -40,6 +46,8 @@ pub struct Footprint {
     pub reach: usize,
     /// The axes along which the kernel itself wraps round, if they are periodic and not cut.
     pub wraps: [bool; 3],
+    /// Whether it can exchange the ends of some rows alone. If not, rows that are cut are not blocked.
+    pub exchanges_row_ends: bool,
 }
 
 /// How one rank's cells are taken through a block of steps.
@@ -59,6 +67,7 @@ pub struct Tiling {
     segments: [usize; 3],
     /// The tiles of each phase, by their segments.
     phases: [Vec<[usize; 3]>; 3],
+    lockstep: Option<Lockstep>,
 }
 
 impl Tiling {
@@ -68,7 +77,7 @@ impl Tiling {
         let (wave, reach) = (domain.dimensions() - 1, kernel.reach.max(1));
         let is_ring =
             from_fn(|axis| kernel.wraps[axis] && domain.is_periodic(axis) && parts[axis] == 1);
-        let is_open = from_fn(|axis| {
+        let mut is_open = from_fn(|axis| {
             let wraps = domain.is_periodic(axis) && !is_ring[axis];
             [wraps || cells.lo[axis] > 0, wraps || cells.hi[axis] < domain.region().hi[axis]]
         });
@@ -77,7 +86,22 @@ impl Tiling {
             depth = depth.min(domain.shape()[wave] / (2 * reach)).max(1);
         }
         let (shape, skew, mut segments) = (cells.shape(), depth * reach, [1; 3]);
-        if depth > 1 {
+        let lockstep = (depth > 1 && wave > 0 && parts[0] > 1).then(|| {
+            let cuts = |axis: usize| grid.decomposition().cuts(axis).windows(2);
+            let edges = [1, 2]
+                .map(|axis| cuts(axis).fold(1, |most, ends| most.max(ends[1] - ends[0])) as usize);
+            let shape = match (wave, rows.max(1)) {
+                (1, rows) => [rows, 1],
+                (_, rows) if rows >= edges[0] => {
+                    [edges[0] + skew, rows.saturating_mul(rows) / edges[0]]
+                }
+                (_, rows) => [rows; 2],
+            };
+            Lockstep { shape, edges, skew: [reach, if wave == 2 { reach } else { 0 }] }
+        });
+        if lockstep.is_some() {
+            is_open[0] = [false; 2];
+        } else if depth > 1 {
             let is_shared = rank.threads > 1;
             let for_ring =
                 |axis: usize, count: usize| if is_ring[axis] { count / 2 * 2 } else { count };
@@ -95,7 +119,7 @@ impl Tiling {
             segments[wave] = count.max(1 + usize::from(is_ring[wave]));
         }
         let mut phases = [const { Vec::new() }; 3];
-        for tile in Region::from_shape(segments).indices() {
+        for tile in Region::from_shape(segments).indices().filter(|_| lockstep.is_none()) {
             let tile = tile.map(|segment| segment as usize);
             phases[tile.iter().map(|segment| segment % 2).sum::<usize>()].push(tile);
         }
@@ -104,7 +128,7 @@ impl Tiling {
             _ => LEAST_SLICE / (kernel.cell_bytes * shape[..wave].iter().product::<usize>()).max(1),
         };
         let (reach, slice) = (reach as i64, slice.max(1) as i64);
-        Self { cells, reach, is_open, is_ring, wave, slice, depth, segments, phases }
+        Self { cells, reach, is_open, is_ring, wave, slice, depth, segments, phases, lockstep }
     }
 
     /// The points that the rank updates.
@@ -118,7 +142,7 @@ impl Tiling {
     }
 
     /// The cells that make this step of a block without any message. There are none if the rows of a
-    /// plane or a volume are cut, because sweeping their ends apart costs more than it gains.
+    /// plane or a volume are cut, unless in [`lockstep`](Self::lockstep), which has its own messages.
     pub fn core(&self, step: usize) -> Region {
         if self.wave > 0 && self.is_open[0].contains(&true) {
             return self.cells.with_range(1, self.cells.lo[1]..self.cells.lo[1]);
@@ -140,6 +164,17 @@ impl Tiling {
     /// The rest of the wedge at this step.
     pub fn behind_rim(&self, step: usize) -> impl Iterator<Item = Region> + use<> {
         self.core(0).minus(&self.core(step))
+    }
+
+    /// How the core is swept if the rows are cut. Its [`boxes`](Self::boxes) then take the place of the phases.
+    pub fn lockstep(&self) -> Option<Lockstep> {
+        self.lockstep
+    }
+
+    /// In lockstep, each step and its rows in turn. All ranks get as many, of which some are empty.
+    pub fn boxes(&self, steps: usize) -> impl Iterator<Item = (usize, Region)> {
+        let visits = self.lockstep.into_iter().flat_map(move |own| own.visits(self.cells, steps));
+        visits.map(|(step, rows)| (step, rows.intersect(&self.core(step))))
     }
 
     /// For each phase in turn, its tiles.
@@ -193,11 +228,17 @@ impl Tiling {
     }
 
     /// The rows along y of an average tile, and the share of the rank's data that a block fetches
-    /// from memory for its tiles: those that two tiles touch are fetched twice.
+    /// from memory for its tiles: those that two tiles touch are fetched twice. A box counts as a tile of its volume.
     pub fn rows_and_fetches(&self) -> (f64, f64) {
         let (shape, skew) =
             (self.cells.shape().map(|edge| edge.max(1) as f64), self.depth * self.reach as usize);
-        let fetches = |axis: usize| 1.0 + ((self.segments[axis] - 1) * skew) as f64 / shape[axis];
+        let [along_y, along_z] =
+            self.lockstep.map_or([self.segments[1], self.segments[2]], |own| own.counts(1));
+        let fetches =
+            |axis: usize| 1.0 + (([along_y, along_z][axis - 1] - 1) * skew) as f64 / shape[axis];
+        if let Some(lockstep) = self.lockstep {
+            return (lockstep.rows() as f64 / self.depth as f64, fetches(1) + fetches(2) - 1.0);
+        }
         (
             if self.wave == 2 { shape[1] / self.segments[1] as f64 } else { 1.0 },
             fetches(1) * fetches(2),
@@ -217,33 +258,43 @@ impl Tiling {
     }
 }
 
-/// The steps in a block, and the rows of a tile.
+/// The steps in a block, and the rows of a tile, or along each side of a box.
 fn sizes(grid: &Grid, rank: RankSpec, kernel: Footprint, is_ring: [bool; 3]) -> [usize; 2] {
     let (domain, parts, reach) = (grid.domain(), grid.decomposition().parts(), kernel.reach.max(1));
     let (edges, axes) =
         ([0, 1, 2].map(|axis| domain.shape()[axis].div_ceil(parts[axis])), domain.dimensions());
     let bytes = edges.iter().product::<usize>() * kernel.cell_bytes;
+    let is_cut = parts[0] > 1 && axes > 1;
+    let can_lockstep = || {
+        let has_empty_ranks =
+            grid.decomposition().cuts(0).windows(2).any(|ends| ends[0] == ends[1]);
+        kernel.exchanges_row_ends && !has_empty_ranks && !is_ring.contains(&true)
+    };
     match rank.time_block {
-        _ if parts[0] > 1 && axes > 1 => [1, 1],
+        _ if is_cut && !can_lockstep() => [1, 1],
         TimeBlock::Tiles { steps, rows } => [steps.clamp(1, TimeBlock::MOST_STEPS), rows],
         TimeBlock::Auto if bytes > LEAST_OVERFLOW * rank.threads * rank.cache_bytes => {
             // A tile has a layer of its rows in the cache for each cell of its skew. In 2D a layer
             // is one row, and in 1D one cell.
-            let cached_rows =
-                rank.cache_bytes / (kernel.cell_bytes * if axes > 1 { edges[0] } else { 1 });
-            let widest = if axes == 3 {
-                cached_rows.isqrt().max(cached_rows / edges[1])
-            } else {
-                cached_rows
-            };
+            let row_bytes = kernel.cell_bytes * if axes > 1 { edges[0] } else { 1 };
+            // All threads share one box.
+            let cached_rows = rank.cache_bytes * if is_cut { rank.threads } else { 1 } / row_bytes;
+            let side = if axes == 3 { cached_rows.isqrt() } else { cached_rows };
+            let widest = if axes == 3 { side.max(cached_rows / edges[1]) } else { side };
             // The wedge is swept from memory, so it must stay a small part of the block.
             let is_open =
                 |&axis: &usize| parts[axis] > 1 || domain.is_periodic(axis) && !is_ring[axis];
-            let thinnest =
-                (0..axes).filter(is_open).map(|axis| edges[axis]).min().unwrap_or(usize::MAX);
+            let thinnest = (usize::from(is_cut)..axes)
+                .filter(is_open)
+                .map(|axis| edges[axis])
+                .min()
+                .unwrap_or(usize::MAX);
             let paying = (2.0 * (thinnest / reach) as f64).sqrt() as usize;
             let depth = (widest / reach).min(DEEPEST).min(paying) / 2 * 2;
-            if depth >= SHALLOWEST { [depth, cached_rows / (depth * reach)] } else { [1, 1] }
+            match depth >= SHALLOWEST {
+                true => [depth, if is_cut { side } else { cached_rows / (depth * reach) }],
+                false => [1, 1],
+            }
         }
         _ => [1, 1],
     }
@@ -267,6 +318,9 @@ mod tests {
                 assert_eq!(moments.insert((step, cell), moment), None, "made twice");
             }
         };
+        for (nth, (step, cells)) in tiling.boxes(steps).enumerate() {
+            note(step, cells, [1, 0, nth]);
+        }
         for (phase, tiles) in tiling.phases().enumerate() {
             for (nth, &tile) in tiles.iter().enumerate() {
                 let mut count = 0..;
@@ -304,8 +358,16 @@ mod tests {
     /// The threads of every kernel rely on this for their soundness.
     #[test]
     fn every_cell_makes_every_step_once_and_after_its_neighbours() {
-        let shapes: [&[usize]; 6] =
-            [&[1, 41, 37], &[1, 7, 50], &[1, 30, 2], &[1, 97], &[1, 1, 1], &[150]];
+        let shapes: [&[usize]; 8] = [
+            &[8, 23, 11],
+            &[8, 40],
+            &[1, 41, 37],
+            &[1, 7, 50],
+            &[1, 30, 2],
+            &[1, 97],
+            &[1, 1, 1],
+            &[150],
+        ];
         let ranks =
             [(1, 1, 4, 4), (1, 2, 5, 1), (3, 7, 2, 3), (2, 3, 8, 9), (1, 16, 3, 3), (4, 1, 64, 1)];
         for (shape, (ranks, threads, depth, rows)) in
@@ -316,7 +378,9 @@ mod tests {
             {
                 let domain = Domain::bounded(shape).unwrap();
                 let domain = domain.with_periodic(&Axis::ALL[..periodic.min(shape.len())]).unwrap();
-                let split = Split([usize::from(shape.len() > 1), 0, 0]);
+                let across_rows =
+                    if shape[0] == 8 { 2 - ranks % 2 } else { usize::from(shape.len() > 1) };
+                let split = Split([across_rows, 0, 0]);
                 let grid =
                     Grid::of_rank(Decomposition::new(domain, ranks, split).unwrap(), ranks / 2);
                 let mut rank = RankSpec::new(threads, 64);
@@ -327,6 +391,7 @@ mod tests {
                     cell_bytes: LEAST_SLICE / 3,
                     reach,
                     wraps,
+                    exchanges_row_ends: true,
                 };
                 let tiling = Tiling::new(&grid, rank, kernel);
                 [tiling.depth, tiling.depth - 1]
