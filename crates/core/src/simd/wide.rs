@@ -1,9 +1,10 @@
 //! The widest vector of `f64`, in a form that formulas can treat as a number.
 
-use std::ops::{Add, BitAnd, Div, Mul, Sub};
+use std::ops::{Add, BitAnd, Div, Mul, Neg, Sub};
 
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask};
 
+use super::fused::fma;
 use super::real::Native;
 
 /// The values of as many points as the level's widest register holds.
@@ -39,6 +40,18 @@ impl<S: Simd> WidePack<S> {
         let mut lanes = [0.0; MOST_LANES];
         self.0.store_slice(&mut lanes[..Self::LEN]);
         lanes
+    }
+
+    /// `self * factor + term`, rounded once. See [`fma`].
+    #[inline(always)]
+    pub fn mul_add(self, factor: Self, term: Self) -> Self {
+        Self(fma(self.0, factor.0, term.0), self.1)
+    }
+
+    /// `self * factor + term` for one factor at all points, rounded once.
+    #[inline(always)]
+    pub fn scale_add(self, factor: f64, term: Self) -> Self {
+        self.mul_add(self.filled(factor), term)
     }
 
     /// The square of each value.
@@ -147,6 +160,15 @@ impl<S: Simd> BitAnd for WideMask<S> {
     #[inline(always)]
     fn bitand(self, other: Self) -> Self {
         Self(self.0 & other.0)
+    }
+}
+
+impl<S: Simd> Neg for WidePack<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self(-self.0, self.1)
     }
 }
 

@@ -25,23 +25,17 @@ pub(crate) fn specific_viscosity<S: Simd>(
         gamma, per_width: [per_hx, per_hy], compression_weights, gradient_scale, ..
     } = *constants;
     let (Neighbourhood { u, v, densities, energies }, [du, dv]) = (*cell, cell.stretch());
-    let is_compressed = (du * compression_weights[0] + dv * compression_weights[1]).is_below(0.0);
+    let is_compressed = (dv * -compression_weights[1]).exceeds(du * compression_weights[0]);
     if !is_compressed.any() {
         return du.filled(0.0);
     }
-    let [west, east, south, north] = [
-        pressure(gamma, densities[0], energies[0]),
-        pressure(gamma, densities[1], energies[1]),
-        pressure(gamma, densities[2], energies[2]),
-        pressure(gamma, densities[3], energies[3]),
-    ];
-    let (half_x, half_y) = (0.5 * per_hx, 0.5 * per_hy);
-    let (gx, gy) =
-        ((east - west) * (half_x / gradient_scale), (north - south) * (half_y / gradient_scale));
+    let (half_x, half_y, per_scale) = (0.5 * per_hx, 0.5 * per_hy, (gamma - 1.0) / gradient_scale);
+    let gx = (densities[1] * energies[1] - densities[0] * energies[0]) * (half_x * per_scale);
+    let gy = (densities[3] * energies[3] - densities[2] * energies[2]) * (half_y * per_scale);
     let (gx2, gy2) = (gx.squared(), gy.squared());
-    let shear = (u.north() - u.south()) * half_y + (v.east() - v.west()) * half_x;
-    let strain =
-        (gx2 * (du * half_x) + gy2 * (dv * half_y) + shear * gx * gy) / (gx2 + gy2).at_least(1e-16);
+    let shear = (u.north() - u.south()).scale_add(half_y, (v.east() - v.west()) * half_x);
+    let strain = gx2.mul_add(du * half_x, gy2.mul_add(dv * half_y, shear * (gx * gy)))
+        / (gx2 + gy2).at_least(1e-16);
     let (gx2, gy2) = (gx2.at_least(1e-32), gy2.at_least(1e-32));
     let squared_width = (gx2 + gy2) / (gx2 * (per_hx * per_hx)).max(gy2 * (per_hy * per_hy));
     is_compressed.choose(2.0 * squared_width * strain.at_most(0.0).squared(), du.filled(0.0))
@@ -55,10 +49,12 @@ pub(crate) fn stress<S: Simd>(
     [density, pressure]: [WidePack<S>; 2],
     cell: &Neighbourhood<S>,
 ) -> WidePack<S> {
+    let growth = cell.divergence(constants, 0.5 * dt);
+    // The division does not wait for the viscosity.
+    let per_volume = 1.0 / (1.0 + growth);
     let viscosity = density * specific_viscosity(constants, cell);
-    let growth = (0.5 * dt) * cell.divergence(constants);
-    let work = (pressure + viscosity) * growth;
-    (pressure - (constants.gamma - 1.0) * work) / (1.0 + growth) + viscosity
+    let heated = (pressure + viscosity).mul_add(growth * (1.0 - constants.gamma), pressure);
+    heated.mul_add(per_volume, viscosity)
 }
 
 /// How much the stress beyond an open side, across x or y, exceeds this cell's: ρc times the jump in
@@ -84,10 +80,10 @@ pub(crate) fn accelerate<S: Simd>(
     density: Quad<S>,
 ) -> [WidePack<S>; 2] {
     let (Quad { sw, se, nw, ne }, [per_hx, per_hy]) = (stress, constants.per_width);
-    let per_mass = 1.0 / density.sum();
+    let (per_mass, rising, falling) = (1.0 / density.sum(), ne - sw, se - nw);
     [
-        u - ((ne - nw) + (se - sw)) * (2.0 * dt * per_hx) * per_mass,
-        v - ((ne - se) + (nw - sw)) * (2.0 * dt * per_hy) * per_mass,
+        ((rising + falling) * (-2.0 * dt * per_hx)).mul_add(per_mass, u),
+        ((rising - falling) * (-2.0 * dt * per_hy)).mul_add(per_mass, v),
     ]
 }
 
@@ -110,5 +106,5 @@ pub(crate) fn expand<S: Simd>(
     growth: WidePack<S>,
 ) -> [WidePack<S>; 4] {
     let (per_volume, per_mass) = (1.0 / (1.0 + growth), 1.0 / density);
-    [density * per_volume, energy - stress * growth * per_mass, per_volume, per_mass]
+    [density * per_volume, (-(stress * growth)).mul_add(per_mass, energy), per_volume, per_mass]
 }

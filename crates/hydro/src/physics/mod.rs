@@ -1,7 +1,8 @@
 //! The formulas of the scheme, each on a vector of neighbouring points.
 //!
 //! Volumes, volume fluxes and masses are in units of a cell's volume. Sums are ordered so that a
-//! mirror image gets the same bits, which keeps the gas on a reflecting wall exactly still.
+//! mirror image gets the same bits, which keeps the gas on a reflecting wall exactly still. So
+//! two products that change places in a mirror are never fused with their difference.
 
 pub(crate) mod lagrange;
 pub(crate) mod remap;
@@ -82,9 +83,10 @@ impl<S: Simd> Neighbourhood<S> {
         [self.u.east() - self.u.west(), self.v.north() - self.v.south()]
     }
 
+    /// The divergence of the velocity, times `factor`.
     #[inline(always)]
-    fn divergence(&self, constants: &GasAndGrid) -> WidePack<S> {
+    fn divergence(&self, constants: &GasAndGrid, factor: f64) -> WidePack<S> {
         let ([du, dv], [per_hx, per_hy]) = (self.stretch(), constants.per_width);
-        du * (0.5 * per_hx) + dv * (0.5 * per_hy)
+        du.scale_add(0.5 * per_hx * factor, dv * (0.5 * per_hy * factor))
     }
 }

@@ -12,12 +12,11 @@ use super::repair::without_rounding;
 /// stages hand them reciprocals.
 struct Passage<S: Simd> {
     is_forward: WideMask<S>,
-    /// 1 or -1.
-    direction: WidePack<S>,
     /// Of the differences upstream and downstream, in the third-order slope.
     weights: [WidePack<S>; 2],
-    /// The Courant number, with the sign of the flow.
+    /// The Courant number. A leak at a wall can leave a node a negative mass, which makes it negative.
     share: WidePack<S>,
+    flux: WidePack<S>,
 }
 
 impl<S: Simd> Passage<S> {
@@ -25,29 +24,28 @@ impl<S: Simd> Passage<S> {
     #[inline(always)]
     fn new(flux: WidePack<S>, per_content: [WidePack<S>; 2]) -> Self {
         let is_forward = flux.is_above(0.0);
-        let share = flux * is_forward.choose(per_content[0], per_content[1]);
-        let direction = is_forward.choose(flux.filled(1.0), flux.filled(-1.0));
-        // Not the magnitude: a leak at a wall can leave a node a negative mass.
-        let sixth = share * (direction * (1.0 / 6.0));
-        Self { is_forward, direction, weights: [1.0 / 6.0 + sixth, 1.0 / 3.0 - sixth], share }
+        let share = flux.abs() * is_forward.choose(per_content[0], per_content[1]);
+        let (sixth, third) = (flux.filled(1.0 / 6.0), flux.filled(1.0 / 3.0));
+        let weights = [share.mul_add(sixth, sixth), (-share).mul_add(sixth, third)];
+        Self { is_forward, weights, share, flux }
     }
 
-    /// The mean of a field over the `share` of the donor that leaves. Van Leer's limited slope Λ is
-    /// third-order where the field is smooth, and zero at an extremum.
+    /// The mean of a field over what leaves the donor, if the share `kept` stays. Van Leer's limited
+    /// slope Λ is third-order where the field is smooth, and zero at an extremum.
     #[inline(always)]
     fn mean(
         &self,
         [first, second, third, fourth]: [WidePack<S>; 4],
-        share: WidePack<S>,
+        kept: WidePack<S>,
     ) -> WidePack<S> {
         let across = third - second;
         let upstream = self.is_forward.choose(second - first, fourth - third);
         let (behind, ahead) = (upstream.times_sign_of(across), across.abs());
         let (lesser, smooth) =
-            (behind.min(ahead), self.weights[0] * behind + self.weights[1] * ahead);
+            (behind.min(ahead), self.weights[0].mul_add(behind, self.weights[1] * ahead));
         let slope = lesser.is_above(0.0).choose(lesser.min(smooth), lesser.filled(0.0));
-        self.is_forward.choose(second, third)
-            + (self.direction - share).times_sign_of(across) * slope
+        let reach = kept.times_sign_of(self.flux).times_sign_of(across);
+        reach.mul_add(slope, self.is_forward.choose(second, third))
     }
 }
 
@@ -62,9 +60,11 @@ pub(crate) fn cell_fluxes<S: Simd>(
     energies: [WidePack<S>; 4],
 ) -> [WidePack<S>; 2] {
     let passage = Passage::new(volume_flux, per_volume);
-    let mass_flux = volume_flux * passage.mean(densities, passage.share);
-    let share = mass_flux * passage.is_forward.choose(per_mass[0], per_mass[1]);
-    [mass_flux, mass_flux * passage.mean(energies, share)]
+    let density = passage.mean(densities, 1.0 - passage.share);
+    let share_per_density = volume_flux.abs() * passage.is_forward.choose(per_mass[0], per_mass[1]);
+    let (mass_flux, kept) =
+        (volume_flux * density, (-share_per_density).mul_add(density, density.filled(1.0)));
+    [mass_flux, mass_flux * passage.mean(energies, kept)]
 }
 
 /// A cell's mass after the sweep, its reciprocal, and the energy. Each pair is of the cell's low
@@ -77,7 +77,11 @@ pub(crate) fn advect_cell<S: Simd>(
 ) -> [WidePack<S>; 3] {
     let gain = mass_flux[0] - mass_flux[1];
     let per_mass = 1.0 / (mass + gain);
-    [mass + gain, per_mass, energy + ((energy_flux[0] - energy_flux[1]) - energy * gain) * per_mass]
+    [
+        mass + gain,
+        per_mass,
+        (-energy).mul_add(gain, energy_flux[0] - energy_flux[1]).mul_add(per_mass, energy),
+    ]
 }
 
 /// Four times the mass that passes from a node to the next, the reciprocal of four times its mass
@@ -106,7 +110,7 @@ pub(crate) fn carried_velocity<S: Simd>(
     v: [WidePack<S>; 4],
 ) -> [WidePack<S>; 2] {
     let passage = Passage::new(mass_flux, per_mass);
-    [passage.mean(u, passage.share), passage.mean(v, passage.share)]
+    [passage.mean(u, 1.0 - passage.share), passage.mean(v, 1.0 - passage.share)]
 }
 
 /// One component of a node's velocity after the sweep, and twice the kinetic energy that mixing has
@@ -121,8 +125,11 @@ pub(crate) fn advect_node<S: Simd>(
 ) -> [WidePack<S>; 2] {
     let (behind, ahead) = (carried[0] - velocity, carried[1] - velocity);
     let (inflow, outflow) = (mass_flux[0] * behind, mass_flux[1] * ahead);
-    let change = (inflow - outflow) * (1.0 / mass_after);
-    [velocity + change, (inflow * behind - outflow * ahead) - (inflow - outflow) * change]
+    let (gain, per_mass) = (inflow - outflow, 1.0 / mass_after);
+    [
+        gain.mul_add(per_mass, velocity),
+        (-gain).mul_add(gain * per_mass, inflow * behind - outflow * ahead),
+    ]
 }
 
 /// A cell's energy, with the kinetic energy per mass that its nodes have lost (DeBar's correction).

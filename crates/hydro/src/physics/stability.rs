@@ -1,6 +1,6 @@
 //! How long a step each cell allows.
 
-use haloflux_core::simd::{Simd, WideMask, WidePack};
+use haloflux_core::simd::{Simd, WidePack};
 
 use super::lagrange::specific_viscosity;
 use super::{GasAndGrid, Neighbourhood};
@@ -18,10 +18,12 @@ pub(crate) const LIMITS: [Control; 4] =
 
 /// How fast a cell comes to each of the [`LIMITS`]. A face may move half a cell.
 pub(crate) struct LimitRates<S: Simd> {
-    /// Squared, so that it needs no root. It is [`DEFICIT`] or infinite where the gas is unsound.
+    /// Squared, so that it needs no root.
     squared_sound: WidePack<S>,
     velocity: [WidePack<S>; 2],
     compression: WidePack<S>,
+    density: WidePack<S>,
+    energy: WidePack<S>,
 }
 
 impl<S: Simd> LimitRates<S> {
@@ -37,42 +39,39 @@ impl<S: Simd> LimitRates<S> {
             u.west().abs().max(u.east().abs()) * per_hx,
             v.south().abs().max(v.north().abs()) * per_hy,
         ];
-        let squared_signal =
-            gamma * (gamma - 1.0) * energy + 2.0 * specific_viscosity(constants, cell);
         let per_reach = per_hx.max(per_hy) / USUAL_CFL;
-        let squared_sound = (energy.is_at_least(0.0))
-            .choose(squared_signal * (per_reach * per_reach), energy.filled(DEFICIT));
-        Self {
-            squared_sound: is_sound(constants, [density, energy], cell)
-                .choose(squared_sound, energy.filled(f64::INFINITY)),
-            velocity,
-            compression: cell.divergence(constants) * (-1.0 / USUAL_CFL),
-        }
+        let squared_per_reach = per_reach * per_reach;
+        let viscous = specific_viscosity(constants, cell) * (2.0 * squared_per_reach);
+        let squared_sound = energy.scale_add(gamma * (gamma - 1.0) * squared_per_reach, viscous);
+        let compression = cell.divergence(constants, -1.0 / USUAL_CFL);
+        Self { squared_sound, velocity, compression, density, energy }
     }
 
-    /// 1/τ² for each limit τ on the time step.
+    /// 1/τ² for each limit τ on the time step. The first is [`DEFICIT`] or infinite where the gas is unsound.
     #[inline(always)]
     pub fn squares(&self) -> [WidePack<S>; 4] {
-        let [u, v] = self.velocity;
-        [self.squared_sound, u.squared(), v.squared(), self.compression.at_least(0.0).squared()]
+        let Self { squared_sound, velocity: [u, v], compression, density, energy } = *self;
+        let is_sound = density.is_above(0.0) & self.soundness()[1].is_below(f64::INFINITY);
+        let sound = energy.is_at_least(0.0).choose(squared_sound, energy.filled(DEFICIT));
+        [
+            is_sound.choose(sound, energy.filled(f64::INFINITY)),
+            u.squared(),
+            v.squared(),
+            compression.at_least(0.0).squared(),
+        ]
     }
 
-    /// The greatest of the [`squares`](Self::squares).
+    /// The greatest of the [`squares`](Self::squares), where the gas is sound.
     #[inline(always)]
-    pub fn greatest_square(&self) -> WidePack<S> {
+    pub fn greatest_square_if_sound(&self) -> WidePack<S> {
         let [u, v] = self.velocity;
-        // Of a NaN and a number, x86 gives the second: an infinite rate must come last.
         u.max(v).max(self.compression).squared().max(self.squared_sound)
     }
-}
 
-/// Whether the density is positive, and everything finite.
-#[inline(always)]
-fn is_sound<S: Simd>(
-    constants: &GasAndGrid,
-    [density, energy]: [WidePack<S>; 2],
-    cell: &Neighbourhood<S>,
-) -> WideMask<S> {
-    let is_finite = (density + energy + cell.divergence(constants).abs()).is_below(f64::INFINITY);
-    density.is_above(0.0) & is_finite
+    /// Where the gas is unsound, the first is negative or the second is not finite.
+    #[inline(always)]
+    pub fn soundness(&self) -> [WidePack<S>; 2] {
+        let Self { density, energy, compression, .. } = *self;
+        [(density - f64::MIN_POSITIVE).min(energy), density + energy + compression.abs()]
+    }
 }

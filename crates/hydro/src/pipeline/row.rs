@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use haloflux_core::simd::{Real, Simd, WidePack, prefetch};
+use haloflux_core::simd::{Real, Simd, WidePack};
 
 /// One instruction's operands, and the columns for which it runs.
 pub(super) struct RowOperands<'a, S> {
@@ -11,8 +11,6 @@ pub(super) struct RowOperands<'a, S> {
     scratch: &'a mut [f64],
     operands: &'a [u16],
     columns: Range<i64>,
-    /// Where column 0 lies in a row of the state that will be loaded soon.
-    upcoming: Option<*const f64>,
 }
 
 impl<'a, S: Simd> RowOperands<'a, S> {
@@ -25,26 +23,14 @@ impl<'a, S: Simd> RowOperands<'a, S> {
         operands: &'a [u16],
         columns: Range<i64>,
     ) -> Self {
-        Self { simd, scratch, operands, columns, upcoming: None }
-    }
-
-    /// Has memory fetch a row of the state while this loop computes.
-    #[inline(always)]
-    pub fn prefetching(self, upcoming: *const f64) -> Self {
-        Self { upcoming: Some(upcoming), ..self }
+        Self { simd, scratch, operands, columns }
     }
 
     /// This row's operands, for its columns that lie in `columns`.
     #[inline(always)]
     pub fn within(&mut self, columns: Range<i64>) -> RowOperands<'_, S> {
         let columns = columns.start.max(self.columns.start)..columns.end.min(self.columns.end);
-        RowOperands {
-            simd: self.simd,
-            scratch: self.scratch,
-            operands: self.operands,
-            columns,
-            upcoming: None,
-        }
+        RowOperands { simd: self.simd, scratch: self.scratch, operands: self.operands, columns }
     }
 
     /// Calls `formula` with `state`, each pack's first column and its reads, and stores what it
@@ -67,9 +53,6 @@ impl<'a, S: Simd> RowOperands<'a, S> {
                 let lanes = WidePack::<S>::LEN as isize;
                 let mut column = self.columns.start as isize & -lanes;
                 while column < self.columns.end as isize {
-                    if let Some(upcoming) = self.upcoming {
-                        prefetch(upcoming.wrapping_offset(column));
-                    }
                     let mut values = [WidePack::splat(self.simd, 0.0); READS];
                     for nth in 0..READS {
                         // SAFETY: the promise made to `new`.

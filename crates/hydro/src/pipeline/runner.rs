@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use haloflux_core::simd::{Kernel, Simd, SimdLevel, WidePack};
+use haloflux_core::simd::{Kernel, Simd, SimdLevel, WidePack, prefetch};
 
 use super::frame::SharedState;
 use super::program::{Instruction, MARGIN};
@@ -93,11 +93,6 @@ impl TileRun<'_> {
         }
         let Orders { dt, constants: gas, .. } = self.orders;
         let (watch, (upcoming, turn)) = (&mut self.watch, &mut self.upcoming);
-        // The four longest loops of a row each fetch one component of the next.
-        let mut next_upcoming = || {
-            *turn = (*turn + 1) % 4;
-            upcoming[*turn]
-        };
         // SAFETY: a reach ends within the halo, the margin of every slot covers that, and `new`
         // has checked that the scratch memory holds all slots.
         let mut row =
@@ -116,6 +111,17 @@ impl TileRun<'_> {
             ($row:expr, $count:literal, |$reads:pat_param| $body:expr) => {
                 fold!($row, $count, (), |_, _, $reads| $body)
             };
+        }
+        // The four longest loops of a row each fetch one component of the next.
+        macro_rules! each_fetching {
+            ($count:literal, |$reads:pat_param| $body:expr) => {{
+                *turn = (*turn + 1) % 4;
+                let upcoming = upcoming[*turn];
+                fold!(row, $count, (), |_, x, $reads| {
+                    prefetch(upcoming.wrapping_offset(x as isize));
+                    $body
+                })
+            }};
         }
         match stage.operation {
             StageKind::Load(_) | StageKind::Store(_) => {}
@@ -145,16 +151,15 @@ impl TileRun<'_> {
                     let (growth, between) =
                         ((first1 - first0) + (second1 - second0), 1.0 + (second1 - second0));
                     let is_inverted = (1.0 + growth).min(between).is_at_most(0.0);
-                    if is_inverted.any() && x >= 0 {
-                        *inverted =
-                            (*inverted).min(x + i64::from(is_inverted.bits().trailing_zeros()));
+                    if is_inverted.any() {
+                        *inverted = first_inverted(*inverted, x, is_inverted.bits());
                     }
                     let [rho, e, per_volume, per_mass] = lagrange::expand([rho, e], stress, growth);
                     [rho, e, per_volume, per_mass, between]
                 });
                 watch.note_inverted([inverted, y]);
             }
-            StageKind::CellFluxes => each!(row.prefetching(next_upcoming()), 13, |reads| {
+            StageKind::CellFluxes => each_fetching!(13, |reads| {
                 let [flux, w0, w1, m0, m1, r0, r1, r2, r3, e @ ..] = reads;
                 remap::cell_fluxes(flux, [w0, w1], [m0, m1], [r0, r1, r2, r3], e)
             }),
@@ -171,7 +176,7 @@ impl TileRun<'_> {
             StageKind::NodeMasses => each!(row, 10, |[cells @ .., m0, m1, m2, m3, m4, m5]| {
                 remap::node_masses(Quad::new(cells), [[m0, m1], [m2, m3], [m4, m5]])
             }),
-            StageKind::CarriedVelocity => each!(row.prefetching(next_upcoming()), 11, |reads| {
+            StageKind::CarriedVelocity => each_fetching!(11, |reads| {
                 let [flux, m0, m1, u0, u1, u2, u3, v @ ..] = reads;
                 remap::carried_velocity(flux, [m0, m1], [u0, u1, u2, u3], v)
             }),
@@ -228,19 +233,16 @@ impl TileRun<'_> {
                     )]
                 })
             }
-            // Only the strictest pack is looked at closely, and the last, if it has leftovers.
+            // In sound gas only the strictest pack is looked at closely, and the last, if it has leftovers.
             StageKind::Limits => {
                 let whole = self.tile.cells[0] & -(WidePack::<S>::LEN as i64);
                 let start = Peaks::above(WidePack::splat(simd, watch.strictest()));
                 let peaks =
-                    fold!(row.within(0..whole), 18, start, |peaks, x, [rho, e, cell @ ..]| {
-                        peaks.include(
-                            x,
-                            LimitRates::new(&gas, [rho, e], &neighbourhood(cell)).greatest_square(),
-                        );
+                    fold!(row.within(0..whole), 18, start, |peaks, _, [rho, e, cell @ ..]| {
+                        peaks.include(&LimitRates::new(&gas, [rho, e], &neighbourhood(cell)));
                         []
                     });
-                for columns in [peaks.highest(), whole..self.tile.cells[0]] {
+                for columns in [peaks.highest().unwrap_or(0..whole), whole..self.tile.cells[0]] {
                     if !columns.is_empty() {
                         fold!(
                             row.within(columns),
@@ -307,6 +309,13 @@ impl TileRun<'_> {
             }
         }
     }
+}
+
+/// The first column of the tile that has no volume left, given one more pack's `lanes`.
+#[cold]
+#[inline(always)]
+fn first_inverted(so_far: i64, column: i64, lanes: u64) -> i64 {
+    if column < 0 { so_far } else { so_far.min(column + i64::from(lanes.trailing_zeros())) }
 }
 
 #[inline(always)]

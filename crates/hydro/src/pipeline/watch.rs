@@ -5,7 +5,7 @@ use std::ops::Range;
 use haloflux_core::simd::{MOST_LANES, Simd, WidePack};
 
 use crate::Control;
-use crate::physics::stability::LIMITS;
+use crate::physics::stability::{LIMITS, LimitRates};
 
 /// A cell's place in global order: its row, and then its column.
 pub(crate) type CellOrder = [i64; 2];
@@ -34,24 +34,43 @@ impl Findings {
 pub(super) struct Peaks<S: Simd> {
     rates: WidePack<S>,
     columns: WidePack<S>,
+    /// The column of the next pack.
+    next: WidePack<S>,
+    /// The least and the sum of the packs' [`soundness`](LimitRates::soundness).
+    least: WidePack<S>,
+    sum: WidePack<S>,
 }
 
 impl<S: Simd> Peaks<S> {
+    /// For the packs of a row in turn, from its first.
     #[inline(always)]
     pub fn above(rate: WidePack<S>) -> Self {
-        Self { rates: rate, columns: rate.filled(-1.0) }
+        let zero = rate.filled(0.0);
+        Self {
+            rates: rate,
+            columns: rate.filled(-1.0),
+            next: zero,
+            least: rate.filled(1.0),
+            sum: zero,
+        }
     }
 
     #[inline(always)]
-    pub fn include(&mut self, column: i64, rates: WidePack<S>) {
-        let is_higher = rates.exceeds(self.rates);
-        self.columns = is_higher.choose(rates.filled(column as f64), self.columns);
-        self.rates = rates.max(self.rates);
+    pub fn include(&mut self, pack: &LimitRates<S>) {
+        let (rates, [least, sum]) = (pack.greatest_square_if_sound(), pack.soundness());
+        self.columns = rates.exceeds(self.rates).choose(self.next, self.columns);
+        (self.rates, self.next) = (rates.max(self.rates), self.next + WidePack::<S>::LEN as f64);
+        (self.least, self.sum) = (self.least.min(least), self.sum + sum);
     }
 
-    /// The first pack with the greatest rate of all, if that is above where it began.
+    /// The first pack with the greatest rate of all, if that is above where it began. None if the
+    /// gas may be unsound anywhere.
     #[inline(always)]
-    pub fn highest(&self) -> Range<i64> {
+    pub fn highest(&self) -> Option<Range<i64>> {
+        let is_sound = self.least.is_at_least(0.0) & self.sum.is_below(f64::INFINITY);
+        if is_sound.bits().count_ones() as usize != WidePack::<S>::LEN {
+            return None;
+        }
         let (mut most, mut first) = (0.0, -1.0);
         let lanes = self.rates.lanes().into_iter().zip(self.columns.lanes());
         for (rate, column) in lanes.take(WidePack::<S>::LEN) {
@@ -59,7 +78,11 @@ impl<S: Simd> Peaks<S> {
                 (most, first) = (rate, column);
             }
         }
-        if first < 0.0 { 0..0 } else { first as i64..first as i64 + WidePack::<S>::LEN as i64 }
+        Some(if first < 0.0 {
+            0..0
+        } else {
+            first as i64..first as i64 + WidePack::<S>::LEN as i64
+        })
     }
 }
 

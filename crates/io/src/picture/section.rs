@@ -45,13 +45,19 @@ impl MeshSection {
         title: &str,
     ) -> Result<Option<Vec<u8>>> {
         let (raster, info) = (Raster::new(self, source), source.fields()[quantity.field()]);
-        let pixels = raster.fill(comm, source, |_, cell, weights| {
-            let mut value = [0.0; 3];
-            for (&node, weight) in cell.iter().zip(weights) {
-                let at_node = source.read_node(quantity.field(), node as usize);
-                (0..3).for_each(|axis| value[axis] += weight * at_node[axis]);
+        let components = info.kind.components();
+        let pixels = raster.fill(comm, source, |_, cell| {
+            let (mut at_nodes, nodes) = ([[0.0; 3]; 8], cell.len());
+            for (value, &node) in at_nodes.iter_mut().zip(cell) {
+                *value = source.read_node(quantity.field(), node as usize);
             }
-            (quantity.of(&value[..info.kind.components()]), 0)
+            move |weights: [f64; 8]| {
+                let mut value = [0.0; 3];
+                for (at_node, weight) in at_nodes[..nodes].iter().zip(weights) {
+                    (0..3).for_each(|axis| value[axis] += weight * at_node[axis]);
+                }
+                (quantity.of(&value[..components]), 0)
+            }
         })?;
         let values = pixels.iter().map(|pixel| unordered(pixel[0])).collect();
         comm.on_root(|| raster.draw(title, quantity.label(info), values, range))
@@ -65,11 +71,12 @@ impl MeshSection {
         title: &str,
     ) -> Result<Option<Vec<u8>>> {
         let (raster, share) = (Raster::new(self, source), source.share());
-        let pixels = raster.fill(comm, source, |shape, cell, _| {
+        let pixels = raster.fill(comm, source, |shape, cell| {
             let corner = |nth: usize| share.points[cell[nth] as usize];
             let mut tag = StateHash::default();
             (0..).zip((0..cell.len()).flat_map(corner)).for_each(|(nth, x)| tag.add(nth, x));
-            (shape.volume(corner).log10() / share.dimensions as f64, tag.value() as i64)
+            let size = shape.volume(corner).log10() / share.dimensions as f64;
+            move |_| (size, tag.value() as i64)
         })?;
         let (width, least) = (raster.size[0], (SMALLEST_OUTLINED_CELL * raster.pitch[0]).log10());
         let value = |(nth, pixel): (usize, &[i64; 2])| {
@@ -129,35 +136,36 @@ impl Raster {
     }
 
     /// Collective. Rank 0 gets each pixel's [`ordered`] value and its tag. Where cells meet the
-    /// greatest is taken, so that the ranks leave no trace.
-    fn fill(
+    /// greatest is taken, so that the ranks leave no trace. `sampler` gives a cell's function of its nodes' weights.
+    fn fill<F: Fn([f64; 8]) -> (f64, i64)>(
         &self,
         comm: &dyn Comm,
         source: &dyn MeshFields,
-        sample: impl Fn(Shape, &[u32], [f64; 8]) -> (f64, i64),
+        sampler: impl Fn(Shape, &[u32]) -> F,
     ) -> Result<Vec<[i64; 2]>> {
-        let (share, mut own) = (source.share(), Vec::<[i64; 3]>::new());
+        let (share, is_root, mut own) = (source.share(), comm.rank() == 0, Vec::<[i64; 3]>::new());
+        let mut pixels = vec![[i64::MIN; 2]; if is_root { self.size[0] * self.size[1] } else { 0 }];
+        let mut raise = |[nth, value, tag]: [i64; 3]| {
+            pixels[nth as usize] = pixels[nth as usize].max([value, tag])
+        };
         for (shape, cell) in share.each_cell() {
             if self.covered(share.bounds_of(cell)).iter().any(Range::is_empty) {
                 continue;
             }
+            let sample = sampler(shape, cell);
             for simplex in Simplex::all_of(&share, shape, cell) {
                 let [columns, rows] = self.covered(simplex.bounds);
                 for pixel in rows.flat_map(|row| columns.clone().map(move |column| [column, row])) {
                     if let Some(weights) = simplex.weights(self.centre(pixel)) {
-                        let (value, tag) = sample(shape, cell, weights);
+                        let (value, tag) = sample(weights);
                         let nth = pixel[1] * self.size[0] + pixel[0];
-                        own.push([nth as i64, ordered(value), tag]);
+                        let entry = [nth as i64, ordered(value), tag];
+                        if is_root { raise(entry) } else { own.push(entry) }
                     }
                 }
             }
         }
-        let parts = comm.gather(&own)?;
-        let mut pixels =
-            vec![[i64::MIN; 2]; if comm.rank() == 0 { self.size[0] * self.size[1] } else { 0 }];
-        for [nth, value, tag] in parts.into_iter().flatten() {
-            pixels[nth as usize] = pixels[nth as usize].max([value, tag]);
-        }
+        comm.gather(&own)?.into_iter().flatten().for_each(raise);
         Ok(pixels)
     }
 

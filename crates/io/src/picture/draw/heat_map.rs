@@ -23,6 +23,9 @@ const SMALLEST_SPAN: f64 = 1e-280;
 
 const MOST_BAR_TICKS: usize = 11;
 
+/// More than eight bits can tell apart, and an odd number, so that one lies at zero.
+const COLOURS: usize = 1025;
+
 const NO_FLUID: RGBColor = RGBColor(190, 190, 190);
 
 /// Colours every pixel by its centre, given as shares of the width and height from the bottom left.
@@ -38,11 +41,20 @@ fn paint(area: &Area, colour_at: impl Fn([f64; 2]) -> RGBColor) -> Drawn<()> {
 
 struct ColourMap {
     range: Range<f64>,
-    gradient: Gradient,
-    is_reversed: bool,
+    /// Evenly spaced over the range.
+    colours: Vec<RGBColor>,
 }
 
 impl ColourMap {
+    fn new(range: Range<f64>, gradient: Gradient, is_reversed: bool) -> Self {
+        let colour = |nth: usize| {
+            let colour =
+                gradient.eval_rational(if is_reversed { COLOURS - 1 - nth } else { nth }, COLOURS);
+            RGBColor(colour.r, colour.g, colour.b)
+        };
+        Self { range, colours: (0..COLOURS).map(colour).collect() }
+    }
+
     /// Values of both signs get a diverging map, centred on zero.
     fn spanning(values: &[f64]) -> Self {
         let finite = || values.iter().copied().filter(|value| value.is_finite());
@@ -50,7 +62,7 @@ impl ColourMap {
         let most = finite().reduce(f64::max).unwrap_or(0.0);
         let size = most.max(-least);
         if most.min(-least) > (0.01 * size).max(SMALLEST_SPAN) {
-            return Self { range: -size..size, gradient: colorous::RED_BLUE, is_reversed: true };
+            return Self::new(-size..size, colorous::RED_BLUE, true);
         }
         // A field that is flat to rounding still needs a scale.
         let range = match size {
@@ -58,7 +70,7 @@ impl ColourMap {
             _ if most - least > 1e-12 * size => least..most,
             _ => least - 0.05 * size..most + 0.05 * size,
         };
-        Self { range, gradient: colorous::VIRIDIS, is_reversed: false }
+        Self::new(range, colorous::VIRIDIS, false)
     }
 
     fn of(&self, value: f64) -> RGBColor {
@@ -67,9 +79,7 @@ impl ColourMap {
         }
         let share =
             ((value - self.range.start) / (self.range.end - self.range.start)).clamp(0.0, 1.0);
-        let colour =
-            self.gradient.eval_continuous(if self.is_reversed { 1.0 - share } else { share });
-        RGBColor(colour.r, colour.g, colour.b)
+        self.colours[(share * (COLOURS - 1) as f64 + 0.5) as usize]
     }
 
     /// Pixels for the longest tick label and the bar's title.
