@@ -135,5 +135,7 @@ fn settings(problem: &Problem) -> BTreeMap<String, String> {
             ("flamelets".to_owned(), format!("{}, sound over {reduction}", table.signature))
         }
     });
-    settings.into_iter().collect()
+    let mut by_key = BTreeMap::new();
+    by_key.extend(settings);
+    by_key
 }

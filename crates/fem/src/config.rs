@@ -29,9 +29,10 @@ impl FemConfig {
         viscosity: f64,
         boundaries: impl IntoIterator<Item = (&'a str, Boundary)>,
     ) -> Self {
-        let boundaries = boundaries.into_iter().map(|(name, kind)| (name.to_owned(), kind));
+        let mut by_name = BTreeMap::new();
+        by_name.extend(boundaries.into_iter().map(|(name, kind)| (name.to_owned(), kind)));
         let fem = Settings { viscosity, ..Settings::default() };
-        Self { fem, mesh: mesh.into(), boundaries: boundaries.collect() }
+        Self { fem, mesh: mesh.into(), boundaries: by_name }
     }
 }
 

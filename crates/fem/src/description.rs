@@ -16,8 +16,10 @@ const LARGEST_REYNOLDS: [f64; 2] = [5e3, 1e5];
 
 /// Once the mesh is set up, the body is `known`, and the nodes of each level.
 pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize])>) -> Description {
-    let conditions = problem.names.iter().zip(&problem.conditions);
-    let conditions = BTreeMap::from_iter(conditions.map(|(name, kind)| (name, kind.to_string())));
+    let mut conditions = BTreeMap::new();
+    for (name, kind) in problem.names.iter().zip(&problem.conditions) {
+        conditions.insert(name.clone(), kind.to_string());
+    }
     // Formulas are printed with all their brackets, and nobody wants to read that.
     let brief = |kind: &String| {
         kind.split_once('(').map_or(kind.clone(), |(start, _)| {
@@ -47,7 +49,7 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize]
     let reference = body.map(|body| body.reference);
     let reynolds = reference.and_then(|own| Some(own.speed? * own.length / problem.viscosity));
     let mut description = Description::new(FemConfig::NAME, problem.metadata.size.nodes as u64);
-    description.settings = problem.metadata.settings(conditions.into_iter());
+    description.settings = problem.metadata.settings(conditions.iter());
     description.settings.extend([("fluid".into(), fluid(problem)), ("time".into(), time(problem))]);
     (description.facts, description.warnings) = (facts, warnings(problem, reynolds));
     description.constants.extend(problem.time_step.map(|step| ("time_step", step)));

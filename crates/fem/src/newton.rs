@@ -78,7 +78,9 @@ impl NewtonState {
     }
 
     pub fn scalars(&self) -> BTreeMap<String, f64> {
-        self.clone().values().into_iter().map(|(name, value)| (name.into(), *value)).collect()
+        let mut scalars = BTreeMap::new();
+        scalars.extend(self.clone().values().map(|(name, value)| (name.to_owned(), *value)));
+        scalars
     }
 
     pub fn restored(contents: &Contents) -> Result<Self> {

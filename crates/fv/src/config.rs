@@ -32,8 +32,9 @@ impl FvConfig {
         flow: Flow,
         boundaries: impl IntoIterator<Item = (&'a str, Boundary)>,
     ) -> Self {
-        let boundaries = boundaries.into_iter().map(|(name, kind)| (name.to_owned(), kind));
-        Self { fv: Settings::default(), flow, mesh: mesh.into(), boundaries: boundaries.collect() }
+        let mut by_name = BTreeMap::new();
+        by_name.extend(boundaries.into_iter().map(|(name, kind)| (name.to_owned(), kind)));
+        Self { fv: Settings::default(), flow, mesh: mesh.into(), boundaries: by_name }
     }
 
     /// The mesh, cut open along any walls that lie between its cells.

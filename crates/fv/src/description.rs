@@ -24,8 +24,10 @@ pub(crate) fn describe(
     problem: &Problem,
     known: Option<(&[usize], Bounds)>,
 ) -> Description {
-    let conditions = problem.names.iter().zip(&problem.conditions);
-    let conditions = BTreeMap::from_iter(conditions.map(|(name, kind)| (name, kind.to_string())));
+    let mut conditions = BTreeMap::new();
+    for (name, kind) in problem.names.iter().zip(&problem.conditions) {
+        conditions.insert(name.clone(), kind.to_string());
+    }
     let boundaries =
         Vec::from_iter(conditions.iter().map(|(name, kind)| format!("{name}: {kind}")));
     let smoother = if problem.smoother == Smoother::Explicit { "explicit" } else { "implicit" };
@@ -59,7 +61,7 @@ pub(crate) fn describe(
         facts.push(("multigrid", format!("{:?} cycles on levels of {nodes} nodes", problem.cycle)));
     }
     let mut description = Description::new(FvConfig::NAME, problem.metadata.size.nodes as u64);
-    description.settings = problem.metadata.settings(conditions.into_iter());
+    description.settings = problem.metadata.settings(conditions.iter());
     description.settings.insert("flow".into(), flow(config, problem));
     description.settings.insert("flux".into(), flux(config, problem));
     (description.facts, description.warnings) = (facts, warnings(config, problem, body_length));

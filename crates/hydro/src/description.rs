@@ -102,5 +102,7 @@ fn settings(problem: &Problem) -> BTreeMap<String, String> {
     for layer in &problem.layers {
         settings.push((layer.name.replace('`', ""), layer.to_string()));
     }
-    settings.into_iter().collect()
+    let mut by_key = BTreeMap::new();
+    by_key.extend(settings);
+    by_key
 }

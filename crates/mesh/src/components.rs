@@ -1,12 +1,11 @@
 //! The connected pieces of a mesh and of its boundary.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use foldhash::HashMap;
 use haloflux_core::space::Bounds;
 use haloflux_numerics::parts::DisjointSets;
 
 use crate::metadata::Patch;
+use crate::metadata::distinct;
 use crate::{Face, Mesh};
 
 /// A point lies on a side of the box round the mesh if it is nearer than this share of that edge.
@@ -63,16 +62,18 @@ impl Mesh {
             let met = nodes.flat_map(|node| &faces_at[node]).map(|&n| self.faces[n as usize].patch);
             counts[patch] += 1;
             let region = regions[faces[0].corners()[0] as usize] as usize;
-            let place = (region, self.is_outer(faces, &domain), BTreeSet::from_iter(met));
+            let place = (region, self.is_outer(faces, &domain), distinct(met));
             (patch, counts[patch].min(MOST_PIECES), place)
         }));
-        let places = BTreeMap::from_iter(BTreeSet::from_iter(&keys).into_iter().zip(0..));
+        let places = distinct(keys.iter());
         let mut patches = Vec::with_capacity(places.len());
-        for &&(patch, _, (region, is_outer, _)) in places.keys() {
+        for &&(patch, _, (region, is_outer, _)) in &places {
             patches.push(Patch { region, is_outer, ..self.patches[patch].clone() });
         }
         // A key lists every patch that its piece meets, so it is looked up once, and not for each face.
-        let patch_of = Vec::from_iter(keys.iter().map(|key| places[key]));
+        let patch_of = Vec::from_iter(
+            keys.iter().map(|key| places.partition_point(|&other| other < key) as u32),
+        );
         for (face, &piece) in self.faces.iter_mut().zip(&pieces) {
             face.patch = patch_of[piece as usize];
         }

@@ -82,7 +82,7 @@ impl MeshMetadata {
     /// The names of its boundaries, in the alphabet's order.
     pub fn names(&self) -> Vec<&str> {
         let names = self.patches.iter().flat_map(|patch| &patch.names).map(String::as_str);
-        names.collect::<BTreeSet<_>>().into_iter().collect()
+        distinct(names)
     }
 
     /// Fails, with the names that there are, unless boundaries have all the `wanted` ones. `key` says
@@ -111,8 +111,10 @@ impl MeshMetadata {
     /// For each patch, whether it has one of these `names`, which a case gives under `key`.
     pub fn select(&self, names: &[String], key: &str) -> Result<Vec<bool>> {
         self.require_names(names, |_| key.to_owned())?;
-        let names = BTreeSet::from_iter(names);
-        let is_named = |patch: &Patch| patch.names.iter().any(|own| names.contains(own));
+        let names = distinct(names.iter().map(String::as_str));
+        let is_named = |patch: &Patch| {
+            patch.names.iter().any(|own| names.binary_search(&own.as_str()).is_ok())
+        };
         Ok(self.patches.iter().map(is_named).collect())
     }
 
@@ -121,11 +123,13 @@ impl MeshMetadata {
         &self,
         conditions: impl Iterator<Item = (&'a String, impl ToString)>,
     ) -> BTreeMap<String, String> {
-        let mesh = ("mesh".to_owned(), format!("{}, hash {:016x}", self.size, self.fingerprint));
-        conditions
-            .map(|(name, kind)| (format!("boundaries.{name}"), kind.to_string()))
-            .chain([mesh])
-            .collect()
+        let mut settings = BTreeMap::new();
+        settings.extend(
+            conditions.map(|(name, kind)| (format!("boundaries.{name}"), kind.to_string())),
+        );
+        settings
+            .insert("mesh".to_owned(), format!("{}, hash {:016x}", self.size, self.fingerprint));
+        settings
     }
 
     /// The condition of each patch, with the name under which `conditions` has it. Fails if a
@@ -162,6 +166,14 @@ impl MeshMetadata {
         }
         Err(Error::setting("boundaries", problem))
     }
+}
+
+/// Each once, in order.
+pub(crate) fn distinct<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
+    let mut values = Vec::from_iter(values);
+    values.sort_unstable();
+    values.dedup();
+    values
 }
 
 fn listed(names: &[&str]) -> String {

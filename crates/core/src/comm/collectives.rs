@@ -153,8 +153,11 @@ pub fn sparse_all_to_all<T: Pod>(
 ) -> Result<BTreeMap<Rank, Vec<T>>> {
     let filled = lists.into_iter().filter(|(_, list)| !list.as_ref().is_empty());
     let parts = filled.map(|(peer, list)| (peer, bytemuck::cast_slice(list.as_ref()).to_vec()));
-    let received = comm.deliver(parts.collect())?;
-    Ok(received.into_iter().map(|(peer, bytes)| (peer, values_in(&bytes).collect())).collect())
+    let mut received = BTreeMap::new();
+    for (peer, bytes) in comm.deliver(parts.collect())? {
+        received.insert(peer, values_in(&bytes).collect());
+    }
+    Ok(received)
 }
 
 /// Collective. The greatest of each of any number of `values` over the ranks, in one reduction.

@@ -86,10 +86,9 @@ fn find_owners(comm: &dyn Comm, owned: &[u64], ghosts: &[u64]) -> Result<Vec<Ran
         sparse_all_to_all(comm, parts)
     };
     let (claims, questions) = (send_home(owned)?, send_home(ghosts)?);
-    let answers = sparse_all_to_all(comm, comm.agree(answer(&claims, &questions))?)?;
-    let mut answers =
-        BTreeMap::from_iter(answers.into_iter().map(|(home, owners)| (home, owners.into_iter())));
-    let owner = |&id: &u64| answers.get_mut(&home(id))?.next();
+    let mut answers = sparse_all_to_all(comm, comm.agree(answer(&claims, &questions))?)?;
+    answers.values_mut().for_each(|owners| owners.reverse());
+    let owner = |&id: &u64| answers.get_mut(&home(id))?.pop();
     Ok(ghosts.iter().map(owner).collect::<Option<_>>().expect("every id is answered"))
 }
 
@@ -104,11 +103,12 @@ fn answer(claims: &ByRank<u64>, questions: &ByRank<u64>) -> Result<ByRank<Rank>>
             }
         }
     }
-    let answer_to = |(&rank, ids): (&Rank, &Vec<u64>)| {
+    let mut answers = ByRank::new();
+    for (&rank, ids) in questions {
         let unowned =
             |id| Error::Misuse(format!("rank {rank} has a ghost of id {id}, which no rank owns"));
         let found = ids.iter().map(|id| owners.get(id).copied().ok_or_else(|| unowned(id)));
-        Ok((rank, found.collect::<Result<_>>()?))
-    };
-    questions.iter().map(answer_to).collect()
+        answers.insert(rank, found.collect::<Result<_>>()?);
+    }
+    Ok(answers)
 }

@@ -37,7 +37,9 @@ fn candidate(files: &[Columns], names: &[&str]) -> BTreeMap<String, f64> {
     let is_known = |name: &str| files.iter().any(|file| has_species(file, name));
     let knows_none = !names.iter().any(|name| is_known(name));
     let kept = names.iter().filter(|name| knows_none || is_known(name));
-    kept.map(|&name| (name.to_owned(), 1.0)).collect()
+    let mut weights = BTreeMap::new();
+    weights.extend(kept.map(|&name| (name.to_owned(), 1.0)));
+    weights
 }
 
 fn with_weights(files: &[Columns], weights: &BTreeMap<String, f64>) -> Result<Vec<Flame>> {

@@ -136,7 +136,8 @@ impl Normal {
         // The viscous stress on the side, and the trace of the whole stress.
         let (mut traction, mut trace) = (scaled(*u, -u[axis]), -dot(*u, *u));
         for_each_velocity!(L, |q| {
-            let velocity = L::VELOCITIES[q].map(|along| along as f64);
+            let [x, y, z] = L::VELOCITIES[q];
+            let velocity = [x as f64, y as f64, z as f64];
             sums[self.lines[q]] += f[q];
             traction = sum(traction, scaled(velocity, velocity[axis] * f[q]));
             trace += dot(velocity, velocity) * f[q];

@@ -38,7 +38,8 @@ struct InletSource<'a> {
 /// For each side with openings, the supply of each patch. An outlet's list is empty.
 pub(super) fn supplies(problem: &Problem, sides: &[Openings]) -> Result<Vec<Vec<Supply>>> {
     let outlets = sides.iter().filter(|side| problem.side(side.face).is_open_to_pressure());
-    let drained = BTreeSet::from_iter(outlets.flat_map(|side| &side.patches).map(|own| own.region));
+    let mut drained = BTreeSet::new();
+    drained.extend(outlets.flat_map(|side| &side.patches).map(|own| own.region));
     // The patches that lead to no outlet, by region.
     let mut enclosed = BTreeMap::<u64, Vec<(InletSource, &OpeningPatch, f64)>>::new();
     let mut all = Vec::new();

@@ -117,8 +117,9 @@ impl Regions {
         comm: &dyn Comm,
         cells: impl Iterator<Item = Index>,
     ) -> Result<BTreeSet<u64>> {
-        let own = Vec::from_iter(BTreeSet::from_iter(cells.map(|cell| self.label_of(cell))));
         let mut labels = BTreeSet::new();
+        labels.extend(cells.map(|cell| self.label_of(cell)));
+        let own = Vec::from_iter(labels.iter().copied());
         comm.gather_in_turn(bytemuck::cast_slice(&own), &mut |_, bytes| {
             labels.extend(bytes.as_chunks().0.iter().copied().map(u64::from_ne_bytes));
         })?;

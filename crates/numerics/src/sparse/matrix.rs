@@ -129,7 +129,8 @@ fn assemble<const N: usize, I: IntoIterator<Item = (usize, [[f64; N]; N])>>(
     }
     let (mut pattern, mut blocks) = (Pattern::default(), Vec::new());
     for row in rows.clone() {
-        let mut sums = BTreeMap::from([(row, [[0.0; N]; N])]);
+        let mut sums = BTreeMap::new();
+        sums.insert(row, [[0.0; N]; N]);
         for (column, block) in entries(row) {
             if column >= size || !block.as_flattened().iter().all(|value| value.is_finite()) {
                 return Err(Error::Misuse(format!(

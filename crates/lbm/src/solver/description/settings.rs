@@ -88,5 +88,7 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
         (format!("sides.{face}"), Some(words))
     });
     let all = settings.into_iter().map(|(key, value)| (key.to_owned(), value)).chain(sides);
-    all.filter_map(|(key, value)| Some((key, value?))).collect()
+    let mut by_key = BTreeMap::new();
+    by_key.extend(all.filter_map(|(key, value)| Some((key, value?))));
+    by_key
 }

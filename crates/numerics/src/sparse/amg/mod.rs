@@ -8,8 +8,6 @@ mod transfer;
 
 use super::graph::Graph;
 
-use std::collections::BTreeMap;
-
 use haloflux_core::tuning::Executor;
 use haloflux_core::{Result, Timings};
 
@@ -96,9 +94,9 @@ impl<const N: usize, const W: usize> Amg<N, W> {
                         others.for_each(|&other| sets.join(node as u32, other));
                     }
                 }
-                let lasts =
-                    BTreeMap::from_iter(floating().map(|node| (sets.find(node as u32), node)));
-                self.pinned = lasts.into_values().collect();
+                let mut lasts = vec![None; marks.len()];
+                floating().for_each(|node| lasts[sets.find(node as u32) as usize] = Some(node));
+                self.pinned = lasts.into_iter().flatten().collect();
                 break;
             };
             let mut coarse = vec![[0.0; W]; self.levels[nth + 1].right.len()];
