@@ -5,7 +5,7 @@ use std::time::Duration;
 use haloflux_core::comm::{Comm, ExchangerKind};
 use haloflux_core::grid::Domain;
 use haloflux_core::{Error, Result};
-use haloflux_run::{Blueprint, Context, SolverConfig, Space};
+use haloflux_run::{Blueprint, Context, Outline, SolverConfig, Space};
 
 use crate::machine::MachineInfo;
 use crate::system::stolen_and_worked_ticks;
@@ -187,18 +187,23 @@ impl<'a> Lab<'a> {
         cells: f64,
     ) -> Result<Option<Subject>> {
         let outline = case.outline(&self.context)?;
+        let (shape, dimensions) = (enlarged_shape(&outline, cells)?, outline.dimensions());
         if let Space::Mesh { .. } = outline.space {
-            let shape = [(cells / CELLS_PER_NODE) as usize, 1, 1];
             let Some(blueprint) = case.with_cells(shape) else { return Ok(None) };
             let nodes = blueprint.outline(&self.context)?.domain.region().len();
             return Ok(Some(Subject { name: format!("{name} {nodes} nodes"), blueprint }));
         }
-        let dimensions = outline.dimensions();
-        let cube = Domain::bounded(&vec![2; dimensions])?;
-        let shape = scaled_shape(&cube, cells);
         let name = format!("{name} {}{}", shape[0], ["", "²", "³"][dimensions - 1]);
         Ok(case.with_cells(shape).map(|blueprint| Subject { name, blueprint }))
     }
+}
+
+/// A cube of about so many `cells`, or a row of as many nodes as cost the same.
+pub(crate) fn enlarged_shape(outline: &Outline, cells: f64) -> Result<[usize; 3]> {
+    Ok(match outline.space {
+        Space::Mesh { .. } => [(cells / CELLS_PER_NODE) as usize, 1, 1],
+        _ => scaled_shape(&Domain::bounded(&vec![2; outline.dimensions()])?, cells),
+    })
 }
 
 /// The shape with about this many cells and the proportions of `domain`. Axes that are one cell

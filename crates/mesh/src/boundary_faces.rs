@@ -1,10 +1,13 @@
 //! Which faces of a mesh are on its boundary.
 
 use haloflux_core::simd::prefetch;
+use haloflux_core::team::Team;
 
 use crate::Shape;
 use crate::buckets::Buckets;
 use crate::cells::{Cells, Face};
+
+const NODES_PER_TASK: usize = 2048;
 
 /// Two cells, each by its shape and place, that lie on the same side of a face.
 #[derive(Clone, Copy)]
@@ -34,27 +37,32 @@ pub(crate) fn skin(cells: &Cells, nodes: usize) -> (Vec<Face>, Option<Clash>) {
         let cell = cells.get(shape, nth);
         Face::new(shape.faces()[side as usize & 7].iter().map(|&corner| cell[corner]), 0)
     };
-    let (mut faces, mut clash, mut here) = (Vec::new(), None, Vec::new());
-    for node in 0..nodes {
-        // The cells of a file lie in any order, so each of these would miss the cache.
-        for &side in sides.of((node + 2).min(nodes - 1)) {
-            let (shape, nth) = cell_of(side);
-            prefetch(cells.get(shape, nth).as_ptr());
-        }
-        here.clear();
-        here.extend(sides.of(node).iter().map(|&side| {
-            let face = face_of(side);
-            let [_, b, c, d] = face.key().map(u128::from);
-            (b << 65 | c << 33 | d << 1 | u128::from(face.turns_upwards()), side)
-        }));
-        here.sort_unstable();
-        for alike in here.chunk_by(|one, other| one.0 >> 1 == other.0 >> 1) {
-            if let [(_, side)] = alike {
-                faces.push(face_of(*side));
-            } else if let Some(pair) = alike.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-                clash.get_or_insert(Clash([pair[0].1, pair[1].1].map(cell_of)));
+    let at_nodes = |&first: &usize| {
+        let (mut faces, mut clash, mut here) = (Vec::new(), None, Vec::new());
+        for node in first..nodes.min(first + NODES_PER_TASK) {
+            // The cells of a file lie in any order, so each of these would miss the cache.
+            for &side in sides.of((node + 2).min(nodes - 1)) {
+                let (shape, nth) = cell_of(side);
+                prefetch(cells.get(shape, nth).as_ptr());
+            }
+            here.clear();
+            here.extend(sides.of(node).iter().map(|&side| {
+                let face = face_of(side);
+                let [_, b, c, d] = face.key().map(u128::from);
+                (b << 65 | c << 33 | d << 1 | u128::from(face.turns_upwards()), side)
+            }));
+            here.sort_unstable();
+            for alike in here.chunk_by(|one, other| one.0 >> 1 == other.0 >> 1) {
+                if let [(_, side)] = alike {
+                    faces.push(face_of(*side));
+                } else if let Some(pair) = alike.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+                    clash.get_or_insert(Clash([pair[0].1, pair[1].1].map(cell_of)));
+                }
             }
         }
-    }
-    (faces, clash)
+        (faces, clash)
+    };
+    let found = Team::current().map(&Vec::from_iter((0..nodes).step_by(NODES_PER_TASK)), at_nodes);
+    let clash = found.iter().find_map(|own| own.1);
+    (found.into_iter().flat_map(|own| own.0).collect(), clash)
 }

@@ -3,17 +3,16 @@
 use std::time::{Duration, Instant};
 
 use haloflux_core::Result;
-use haloflux_core::comm::in_process;
 use haloflux_core::simd::SimdLevel;
 use haloflux_core::team::Team;
 use haloflux_io::picture::Panel;
-use haloflux_run::{Blueprint, Context, Tuning};
+use haloflux_run::Blueprint;
 
+use super::alone::{alone, updates_per_second};
+use super::stalls;
 use crate::report::{Sheet, cells, figures};
 use crate::stopwatch::{quartiles, rate_over};
 use crate::{BenchmarkCases, Finding, Lab, MachineProfile};
-
-const STEPS_PER_LOOK: u64 = 4;
 
 pub(super) fn run(
     lab: &Lab,
@@ -23,7 +22,8 @@ pub(super) fn run(
     let mut finding = Finding::new(
         "Kernels in the cache",
         "Each busy core steps a problem of its own that fits its cache. These are a node's rates at the pace \
-         of the slowest core, for which the ranks of a real run would wait.",
+         of the slowest core, for which the ranks of a real run would wait. A second problem, far \
+         beyond the caches, then shows how much of the time of its memory traffic each kernel waits for.",
     );
     let (simd, time) = (lab.context.tuning.simd, lab.effort.trial() / 2);
     let mut loads = vec![1, lab.machine.cores];
@@ -36,7 +36,7 @@ pub(super) fn run(
     for _ in 0..lab.effort.rounds() {
         for (&(blueprint, cores), rates) in tasks.iter().zip(&mut rates) {
             let own = lab.on_cores(&mut vec![(); lab.share_of(cores)], |_| {
-                updates_per_second(blueprint, simd, time)
+                alone(simd, |context| updates_per_second(blueprint, context, time))
             })?;
             let [slowest] =
                 lab.comm.greatest([own.into_iter().map(f64::recip).fold(0.0, f64::max)])?;
@@ -60,30 +60,8 @@ pub(super) fn run(
     }
     finding.panels.push(Panel::bars("GFLOP/s on all of a node's cores", bars));
     finding.sheets.push(sheet);
+    finding.sheets.extend(stalls::measure(lab, benchmarks, profile)?);
     Ok(finding)
-}
-
-/// Runs `job` on this thread, as the only rank of a job.
-fn alone<R: Send>(simd: SimdLevel, job: impl Fn(&Context) -> Result<R> + Sync) -> Result<R> {
-    let mut tuning = Tuning::default();
-    (tuning.threads, tuning.simd) = (Some(1), simd);
-    Ok(in_process(1, |comm| job(&Context::new(comm, tuning)?))?.swap_remove(0))
-}
-
-fn updates_per_second(
-    blueprint: &(dyn Blueprint + Sync),
-    simd: SimdLevel,
-    time: Duration,
-) -> Result<f64> {
-    alone(simd, |context| {
-        let mut solver = blueprint.build(context)?;
-        let updates = (STEPS_PER_LOOK * solver.description().updates_per_step) as f64;
-        let mut look = || solver.advance(STEPS_PER_LOOK).map(|()| updates);
-        rate_over(time / 4, &mut look)?;
-        let rate = rate_over(time, look)?;
-        // It fails if the flow is no longer sound.
-        solver.diagnose().map(|_| rate)
-    })
 }
 
 /// The kernel's name, and its operations for each update.

@@ -1,6 +1,7 @@
 //! The experiments, each of which answers one question about a machine.
 
 mod all_to_all;
+mod alone;
 mod campaign;
 mod curves;
 mod exchangers;
@@ -16,6 +17,7 @@ mod reductions;
 mod ring;
 mod routines;
 mod scaling;
+mod stalls;
 mod transposes;
 
 pub use campaign::Campaign;

@@ -8,8 +8,9 @@ mod step;
 mod study;
 
 pub use forecast::{Question, predict};
+pub(crate) use node::NodeRates;
 pub use profile::MachineProfile;
-pub(crate) use profile::PathRates;
+pub(crate) use profile::{MOST_STALL, PathRates};
 pub use step::{Allocation, StepCost};
 pub use study::StudyModel;
 

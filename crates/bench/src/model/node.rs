@@ -12,7 +12,7 @@ const ASSUMED_SHARE_OF_PEAK: f64 = 0.3;
 const HIDDEN_READING: f64 = 0.25;
 
 /// A node of which so many cores are busy. Its rates are one core's share.
-pub(super) struct NodeRates<'a> {
+pub(crate) struct NodeRates<'a> {
     pub profile: &'a MachineProfile,
     pub busy: usize,
 }
@@ -26,12 +26,46 @@ pub(super) struct Computing {
     pub miss_share: f64,
 }
 
+/// The seconds that each part of a rank's work would take alone.
+#[derive(Clone, Copy)]
+pub(crate) struct Times {
+    pub arithmetic: f64,
+    /// Of what it updates: in all, and beyond the nearest cache.
+    traffic: f64,
+    beyond: f64,
+    reading: f64,
+    miss_share: f64,
+}
+
+impl Times {
+    /// What its bytes would take as plain streams, beyond the nearest cache.
+    pub fn of_streams(&self) -> f64 {
+        self.beyond + self.reading
+    }
+}
+
 impl NodeRates<'_> {
     pub fn knows(&self, kernel: &str) -> bool {
         self.profile.load.iter().any(|load| load.kernels.contains_key(kernel))
     }
 
-    pub fn price(&self, work: &Work, threads: usize) -> Computing {
+    pub(super) fn price(&self, work: &Work, threads: usize) -> Computing {
+        let times @ Times { arithmetic, traffic, beyond, reading, miss_share } =
+            self.times(work, threads);
+        let seconds = match self.profile.stalls.get(&work.kernel) {
+            Some(stall) => (arithmetic + stall * times.of_streams()).max(traffic + reading),
+            None => arithmetic.hypot(beyond).max(traffic) + reading,
+        };
+        let is_shared = threads.min(work.useful_threads) > 1;
+        let loops = if is_shared { work.parallel_loops * self.profile.loop_seconds } else { 0.0 };
+        Computing {
+            seconds: seconds + loops,
+            is_memory_bound: traffic + reading > arithmetic,
+            miss_share,
+        }
+    }
+
+    pub fn times(&self, work: &Work, threads: usize) -> Times {
         let threads = threads.min(work.useful_threads).max(1) as f64;
         let arithmetic = work.flops / (threads * self.flops(&work.kernel));
         let seconds_per_byte = |footprint: f64| {
@@ -54,13 +88,7 @@ impl NodeRates<'_> {
             * (per_byte_read - if far > near { near } else { 0.0 }).max(0.0);
         // A kernel's own rate already pays for traffic with the nearest cache.
         let beyond = traffic - near * updated().map(|part| part.bytes / threads).sum::<f64>();
-        let loops =
-            if threads > 1.0 { work.parallel_loops * self.profile.loop_seconds } else { 0.0 };
-        Computing {
-            seconds: arithmetic.hypot(beyond).max(traffic) + reading + loops,
-            is_memory_bound: traffic + reading > arithmetic,
-            miss_share: miss_share(footprint),
-        }
+        Times { arithmetic, traffic, beyond, reading, miss_share: miss_share(footprint) }
     }
 
     /// Of the whole node.

@@ -16,6 +16,8 @@ const SHIPPED: [(&str, &str); 3] = [
     ("lima", include_str!("profiles/lima.toml")),
     ("spruce", include_str!("profiles/spruce.toml")),
 ];
+/// Far above the stall of any kernel that we have timed.
+pub(crate) const MOST_STALL: f64 = 10.0;
 /// Wide enough for any machine, and narrow enough for every price to be finite.
 const RATES: std::ops::RangeInclusive<f64> = 1e3..=1e18;
 const TIMES: std::ops::RangeInclusive<f64> = 0.0..=100.0;
@@ -43,6 +45,9 @@ pub struct MachineProfile {
     #[serde(default)]
     pub(crate) loop_seconds: f64,
     pub(crate) load: Vec<LoadedRates>,
+    /// How long each kernel waits for memory, over the time of a stream of the same bytes.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) stalls: BTreeMap<String, f64>,
     #[serde(default)]
     pub(crate) packing: PackingRates,
     pub(crate) within_nodes: Option<Network>,
@@ -181,6 +186,7 @@ impl MachineProfile {
         let PackingRates { run_seconds, byte_seconds } = self.packing;
         run_seconds.iter().try_for_each(|&time| within("packing.run_seconds", time, TIMES))?;
         byte_seconds.iter().try_for_each(|&time| within("packing.byte_seconds", time, TIMES))?;
+        self.stalls.values().try_for_each(|&stall| within("stalls", stall, 0.0..=MOST_STALL))?;
         if self.load.is_empty() {
             return Err(Error::setting("load", "needs at least one entry"));
         }

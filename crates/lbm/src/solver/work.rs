@@ -17,10 +17,10 @@ const FLOPS_PER_PAIR: usize = 17;
 const VARYING_FLOPS_PER_PAIR: usize = 23;
 const CUMULANT_FLOPS_PER_PAIR: usize = 26;
 const FLOPS_PER_CELL: usize = 17;
-/// What a row costs beyond its vectors, in vectors, by a count of instructions: starting the
+/// What a row costs beyond its vectors, in vectors of D3Q19, by a count of instructions: starting the
 /// kernel, the loans at walled or wrapping ends in every other step, and staging a last part.
-const ROW_COST: f64 = 0.4;
-const ENDS_COST: f64 = 0.4;
+const ROW_COST: f64 = 0.7;
+const ENDS_COST: f64 = 0.6;
 const STAGING_COST: f64 = 1.5;
 
 /// The streaming halo where there is no solid.
@@ -53,8 +53,9 @@ pub(crate) fn work<T: Real>(
     let layout = grid.layout::<T>(stencil.dense_shape())?;
     let (row, has_ends) =
         (cells.shape()[0], !domain.is_periodic(0) || RowEnds::of(grid) == RowEnds::Wrapping);
-    let extra =
-        ROW_COST + ENDS_COST * f64::from(has_ends) + STAGING_COST * f64::from(row % lanes != 0);
+    let extra = ROW_COST * 19.0 / velocities.len() as f64
+        + ENDS_COST * f64::from(has_ends)
+        + STAGING_COST * f64::from(row % lanes != 0);
     let weighted = (row.div_ceil(lanes) as f64 + extra) * cells.row_count() as f64;
     let tiling = medium.tiling::<T>(stencil, grid, rank);
     let depth = tiling.depth() as f64;

@@ -2,11 +2,29 @@
 
 use std::ops::Range;
 
+use super::pattern::Pattern;
+
 /// A group is paired only across a bond that is at least this share of its strongest.
 const WEAKEST_BOND: f64 = 0.25;
 
-/// The bonds of each group to others.
-type Bonds = Vec<Vec<(u32, f64)>>;
+/// The bonds of each group to others. They share one list, since threads that grow many small
+/// ones wait for each other in the allocator.
+#[derive(Default)]
+struct Bonds {
+    all: Vec<(u32, f64)>,
+    groups: Vec<Range<usize>>,
+}
+
+impl Bonds {
+    /// Ends a group with the bonds that were added since the last.
+    fn close_group(&mut self) {
+        self.groups.push(self.groups.last().map_or(0, |last| last.end)..self.all.len());
+    }
+
+    fn of(&self, group: usize) -> &[(u32, f64)] {
+        &self.all[self.groups[group].clone()]
+    }
+}
 
 /// The aggregate of each node of a part, and their count, after some rounds of pairing.
 pub(crate) fn aggregate<I: Iterator<Item = (usize, f64)>>(
@@ -14,11 +32,12 @@ pub(crate) fn aggregate<I: Iterator<Item = (usize, f64)>>(
     part: &Range<usize>,
     rounds: usize,
 ) -> (Vec<u32>, usize) {
-    let inner = |node: usize| {
-        let bonds = bonds_of(node).filter(|&(other, _)| other != node && part.contains(&other));
-        bonds.map(|(other, bond)| ((other - part.start) as u32, bond)).collect()
-    };
-    let mut bonds: Bonds = part.clone().map(inner).collect();
+    let mut bonds = Bonds::default();
+    for node in part.clone() {
+        let inner = bonds_of(node).filter(|&(other, _)| other != node && part.contains(&other));
+        bonds.all.extend(inner.map(|(other, bond)| ((other - part.start) as u32, bond)));
+        bonds.close_group();
+    }
     let outer = |node: usize| {
         bonds_of(node).filter(|bond| !part.contains(&bond.0)).map(|bond| bond.1).fold(0.0, f64::max)
     };
@@ -34,14 +53,14 @@ pub(crate) fn aggregate<I: Iterator<Item = (usize, f64)>>(
             .zip(&pairs)
             .for_each(|(&bond, &pair)| outer[pair as usize] = bond.max(outer[pair as usize]));
     }
-    (groups, bonds.len())
+    (groups, bonds.groups.len())
 }
 
 /// Each group takes the free neighbour to which it has the strongest bond. One that finds none
 /// joins a pair. One whose strong bonds are all `outer` waits for the parts to merge.
 fn paired(bonds: &Bonds, outer: &[f64]) -> (Vec<u32>, usize) {
-    let (mut pairs, mut sizes) = (vec![None; bonds.len()], Vec::new());
-    for (group, bonds) in bonds.iter().enumerate() {
+    let (mut pairs, mut sizes) = (vec![None; outer.len()], Vec::new());
+    for (group, bonds) in (0..outer.len()).map(|group| (group, bonds.of(group))) {
         if pairs[group].is_some() {
             continue;
         }
@@ -67,16 +86,31 @@ fn paired(bonds: &Bonds, outer: &[f64]) -> (Vec<u32>, usize) {
 }
 
 fn between(bonds: &Bonds, pairs: &[u32], count: usize) -> Bonds {
-    let mut summed: Bonds = vec![Vec::new(); count];
-    for (bonds, &pair) in bonds.iter().zip(pairs) {
-        let own = &mut summed[pair as usize];
-        own.reserve(bonds.len());
-        for (other, bond) in bonds.iter().map(|&(other, bond)| (pairs[other as usize], bond)) {
-            match own.iter_mut().find(|known| known.0 == other) {
+    let (mut summed, members) = (Bonds::default(), members(pairs, count));
+    for pair in 0..count {
+        let first = summed.all.len();
+        for &(other, bond) in members.row(pair).iter().flat_map(|&member| bonds.of(member as usize))
+        {
+            let other = pairs[other as usize];
+            match summed.all[first..].iter_mut().find(|known| known.0 == other) {
                 Some(known) => known.1 += bond,
-                None => own.extend((other != pair).then_some((other, bond))),
+                None => summed.all.extend((other as usize != pair).then_some((other, bond))),
             }
         }
+        summed.close_group();
     }
     summed
+}
+
+/// The members of each of so many groups, in order, given the group of each.
+pub(super) fn members(groups: &[u32], count: usize) -> Pattern {
+    let mut starts = vec![0; count + 1];
+    groups.iter().for_each(|&group| starts[group as usize] += 1);
+    (1..=count).for_each(|group| starts[group] += starts[group - 1]);
+    let mut columns = vec![0; groups.len()];
+    for (member, &group) in groups.iter().enumerate().rev() {
+        starts[group as usize] -= 1;
+        columns[starts[group as usize]] = member as u32;
+    }
+    Pattern { starts, columns }
 }

@@ -11,7 +11,7 @@ use haloflux_core::comm::{Comm, Rank, sparse_all_to_all};
 use haloflux_core::exchange::{Exchange, IndexLists};
 use haloflux_core::tuning::Executor;
 
-use super::aggregate::aggregate;
+use super::aggregate::{aggregate, members};
 use super::pattern::Pattern;
 use crate::parts::stretches;
 
@@ -100,12 +100,12 @@ impl Graph {
     }
 
     fn rows(&self, part: Range<usize>, parents: &[u32], count: usize, ids: &[u32]) -> PartRows {
-        let (mut children, span) = (vec![Vec::new(); count], self.pattern.span(&part));
-        part.zip(parents).for_each(|(node, &parent)| children[parent as usize].push(node));
+        let (children, span) = (members(parents, count), self.pattern.span(&part));
         let (mut rows, mut row) =
             (PartRows { targets: vec![0; span.len()], ..PartRows::default() }, Vec::new());
-        for children in children {
-            let places = children.iter().flat_map(|&child| self.pattern.places(child));
+        for children in (0..count).map(|parent| children.row(parent)) {
+            let places =
+                children.iter().flat_map(|&child| self.pattern.places(part.start + child as usize));
             let column = |place: usize| ids[self.pattern.columns[place] as usize];
             row.clear();
             for column in places.clone().map(column) {

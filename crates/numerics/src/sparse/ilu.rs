@@ -62,9 +62,11 @@ impl Factors {
         let entries = |row: usize| {
             let blocks =
                 pattern.row(row).iter().zip(pattern.starts[row] - pattern.starts[nodes.start]..);
-            let inner = blocks.filter(|(column, _)| nodes.contains(&(**column as usize)));
-            let inner = Vec::from_iter(
-                inner.map(|(&column, place)| (column as usize - nodes.start, place as u32)),
+            // Sized at once: threads that grow many small lists wait for each other in the allocator.
+            let mut inner = Vec::with_capacity(pattern.row(row).len());
+            let within = blocks.filter(|(column, _)| nodes.contains(&(**column as usize)));
+            inner.extend(
+                within.map(|(&column, place)| (column as usize - nodes.start, place as u32)),
             );
             let source =
                 |column| inner.iter().find(|own| own.0 == column).map_or(ABSENT, |own| own.1);

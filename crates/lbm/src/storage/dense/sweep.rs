@@ -8,7 +8,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use haloflux_core::grid::Layout;
-use haloflux_core::simd::{Kernel, Native, Real, Simd, SimdBase, prefetch, vector_bytes};
+use haloflux_core::simd::{Kernel, Native, Real, Simd, SimdBase, SimdMask, prefetch, vector_bytes};
 
 use super::pattern::{LanePattern, Loan, SlotTable, lanes_in};
 use super::schedule::{ScheduleBuilder, VectorSchedule, VectorSpan};
@@ -85,7 +85,7 @@ impl<T: Real> Kernel for DenseUpdate<'_, T> {
             let run =
                 VectorRun { cells, slots, vectors, place, ahead: PREFETCH_BYTES / size_of::<T>() };
             // SAFETY: every lane is an owned fluid cell, whose usual slots are its own or lent to it.
-            unsafe { self.collide_and_push(&run, pattern, lanes) };
+            unsafe { self.collide_and_push(simd, &run, pattern) };
         }
         self.copy_loans::<false>(lanes);
     }
@@ -121,31 +121,22 @@ impl<'a, T: Real> DenseUpdate<'a, T> {
         }
     }
 
+    /// Collides a run, and adds what moving walls give.
+    ///
     /// # Safety
     /// The slots of every lane are valid, and this thread's alone.
     #[inline(always)]
-    unsafe fn collide_and_push(&self, run: &VectorRun<T>, pattern: &LanePattern, lanes: usize) {
+    unsafe fn collide_and_push<S: Simd>(&self, simd: S, run: &VectorRun<T>, pattern: &LanePattern) {
         // SAFETY: the caller's promise.
-        unsafe {
-            self.collider.collide(run, self.pass);
-            if let Some(start) = pattern.pushes {
-                self.push(run, &self.sweep.schedule.pushes[start as usize..], lanes);
-            }
-        }
-    }
-
-    /// Adds what moving walls give.
-    ///
-    /// # Safety
-    /// As for [`collide_and_push`](Self::collide_and_push).
-    #[inline(never)]
-    unsafe fn push(&self, run: &VectorRun<T>, pushes: &[T], lanes: usize) {
-        for (&slot, pushes) in run.slots[..self.sweep.velocities].iter().zip(pushes.chunks(lanes)) {
-            for (lane, &push) in pushes.iter().enumerate().filter(|push| (*push.1).into() != 0.0) {
-                for vector in 0..run.vectors {
-                    // SAFETY: the caller's promise.
-                    unsafe { *run.cells.add(vector * lanes + lane).offset(slot) += push };
-                }
+        unsafe { self.collider.collide(run, self.pass) };
+        let (Some(start), lanes) = (pattern.pushes, Native::<T, S>::LEN) else { return };
+        let tables = self.sweep.schedule.pushes[start as usize..].chunks_exact(lanes);
+        for (&slot, pushes) in run.slots[..self.sweep.velocities].iter().zip(tables) {
+            let pushes = Native::<T, S>::from_slice(simd, pushes);
+            for vector in 0..if pushes.simd_eq(T::default()).all_true() { 0 } else { run.vectors } {
+                let at = run.cells.wrapping_add(vector * lanes).wrapping_offset(slot);
+                // SAFETY: the caller's promise.
+                unsafe { T::store::<S>(T::load(simd, at) + pushes, at) };
             }
         }
     }
@@ -178,9 +169,9 @@ impl<'a, T: Real> DenseUpdate<'a, T> {
             }
             let slots = const { &slots_every(Native::<T, S>::LEN) };
             self.collide_and_push(
+                simd,
                 &VectorRun { cells: buffer, slots, vectors: 1, place, ahead: 0 },
                 pattern,
-                lanes,
             );
             if const { vector_bytes::<S>() == 64 } {
                 for q in 0..count {
