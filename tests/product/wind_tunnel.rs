@@ -67,7 +67,7 @@ fn forces_statistics_and_averages_survive_restarts_on_other_ranks() {
     for (steps, flags) in [
         (2, "--ranks 2"),
         (17, "--ranks 4 --decomp 2x2x1"),
-        (101, "--ranks 3 --time-block 4x4 --set lbm.storage=sparse"),
+        (101, "--ranks 3 --decomp 3x1x1 --time-block 4x4 --set lbm.storage=sparse"),
     ] {
         scratch
             .run(&format!("run tunnel.toml --out parts --resume --steps {steps} {flags}"))

@@ -28,10 +28,12 @@ impl<'a> Context<'a> {
         Ok(Self { comm, team, tuning, inputs: Inputs::default() })
     }
 
-    /// Collective. This rank as a solver plans for it, with the least cache that any rank has.
+    /// Collective. This rank as a solver plans for it, with the least cache and the fewest threads
+    /// that any rank has. So all ranks plan the same blocks of steps.
     pub fn rank_spec(&self) -> Result<RankSpec> {
         let mut rank = Executor::from(self).rank_spec();
         rank.cache_bytes = self.comm.range(rank.cache_bytes as i64)?[0] as usize;
+        rank.threads = self.comm.range(rank.threads as i64)?[0] as usize;
         Ok(rank)
     }
 

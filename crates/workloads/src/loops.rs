@@ -149,7 +149,7 @@ impl<const N: usize> Kernel for ReadLoop<'_, N> {
 }
 
 /// Multiplies and adds in registers for this many rounds. Gives the operations, and fails if the
-/// result is wrong. The solvers never fuse the two, because not every processor can.
+/// result is wrong.
 pub fn arithmetic(simd: SimdLevel, is_fused: bool, rounds: usize) -> Result<f64> {
     struct Chains<const FUSED: bool>(usize);
     impl<const FUSED: bool> Kernel for Chains<FUSED> {

@@ -16,6 +16,7 @@ fn lbm_has_one_state_under_every_exchanger() {
             (3, "--overlap off --set lbm.storage=sparse"),
             (4, "--decomp 1x2x2 --diagonals relay --simd baseline"),
             (4, "--decomp 1x2x2 --diagonals relay --time-block 3x3 --set lbm.storage=sparse"),
+            (4, "--decomp 2x2x1 --time-block 3x4"),
             (7, "--time-block 2x4"),
             (8, "--decomp 2x2x2"),
         ] {
@@ -42,7 +43,9 @@ fn a_wind_tunnel_measures_the_same_under_every_exchanger_and_across_a_restart() 
     scratch.run("run tunnel.toml --out whole").succeeds();
     for exchanger in exchangers().map(|kind| kind.name()) {
         let run = format!("run tunnel.toml --exchanger {exchanger} --out {exchanger} --resume");
-        for (ranks, flags) in [(4, "--decomp 2x2x1 --steps 51"), (2, "--time-block 4x4")] {
+        for (ranks, flags) in
+            [(4, "--decomp 2x2x1 --steps 51"), (2, "--decomp 2x1x1 --time-block 4x4")]
+        {
             scratch.run_by(mpiexec(ranks, HALOFLUX), &format!("{run} {flags}")).succeeds();
         }
         assert!(measured(&scratch, exchanger) == measured(&scratch, "whole"), "{exchanger}");

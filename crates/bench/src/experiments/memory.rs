@@ -21,8 +21,8 @@ pub(super) fn run(lab: &Lab, profile: &mut MachineProfile) -> Result<Finding> {
         "Memory and arithmetic",
         "The rates of one node, while all nodes work. Copies have 2 streams, or 2 × 19 like lattice Boltzmann \
          with two grids, and count three bytes for each that they copy, because a store first fetches its \
-         line. The update of 19 streams in place counts two. The solvers never fuse a multiplication with \
-         an addition.",
+         line. The update of 19 streams in place counts two. Only lattice Boltzmann and hydro fuse a \
+         multiplication with an addition.",
     );
     let unit = |nth: usize| if nth < 4 { "GB/s" } else { "GFLOP/s" };
     let headings = HEADINGS.iter().enumerate().map(|(nth, name)| format!("{name} ({})", unit(nth)));

@@ -66,6 +66,21 @@ fn slabs_pay_for_shared_memory_and_for_each_path() {
 }
 
 #[test]
+fn a_kernel_that_stalls_waits_that_many_times_as_long_as_its_streams() {
+    let computing = |stall: f64| {
+        let load = "copy_bandwidth = 10e9, update_bandwidth = [[1e3, 40e9], [1e4, 10e9]],";
+        let text = ROUND.replacen("copy_bandwidth = 10e9,", load, 1);
+        let text = format!("{text}[machine.stalls]\n'lbm D3Q19 f64' = {stall:?}");
+        let profile = MachineProfile::read(&Case::parse("round", &text).unwrap()).unwrap();
+        price(&flow(&[62, 100, 100]), &profile, Allocation::default(), 1).unwrap().computing
+    };
+    let bytes = 304.0 * 64.0 * 100.0 * 100.0;
+    assert_close(computing(3.0), 3.0 * bytes * (1.0 / 10e9 - 1.0 / 40e9), 1e-6);
+    // No kernel is faster than its streams.
+    assert_close(computing(0.0), bytes / 10e9, 1e-6);
+}
+
+#[test]
 fn hydro_reduces_once_over_a_tree_of_ranks_and_nodes() {
     assert_close(
         price(&gas(4096), &round(), Allocation::default(), 4 * 32).unwrap().reducing,

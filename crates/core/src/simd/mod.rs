@@ -15,7 +15,7 @@ pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, f64x8};
 pub use four::{Eight, Four, LANES, Pack, by_node, transposed};
 pub use fused::fma;
 pub use real::{LaneMask, Native, Real, vector_bytes};
-pub use shuffle::{merge_lanes, pack_lanes};
+pub use shuffle::{merge_lanes, split_lanes};
 pub use vec3::{Mat3, Vec3};
 pub use wide::{MOST_LANES, WideMask, WidePack};
 

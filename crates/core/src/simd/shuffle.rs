@@ -24,14 +24,19 @@ pub fn merge_lanes<S: Simd, T: Real>(
     chosen.expand_merge(mask, others.expand(!mask))
 }
 
-/// The lanes of `mask`, moved in their order to the lowest ones. The other lanes hold anything.
+/// The reverse of [`merge_lanes`]. Past the values that each result gets, its lanes hold anything.
 #[inline(always)]
-pub fn pack_lanes<S: Simd, T: Real>(simd: S, mask: LaneMask, values: Native<T, S>) -> Native<T, S> {
+pub fn split_lanes<S: Simd, T: Real>(
+    simd: S,
+    mask: LaneMask,
+    values: Native<T, S>,
+) -> [Native<T, S>; 2] {
     #[cfg(target_arch = "x86_64")]
     if const { super::vector_bytes::<S>() == 32 } {
-        return avx2::pack::<S, T>(simd, mask, values);
+        return avx2::split::<S, T>(simd, mask, values);
     }
-    values.compress(Mask::<T, S>::from_bitmask(simd, mask.into()))
+    let mask = Mask::<T, S>::from_bitmask(simd, mask.into());
+    [values.compress(mask), values.compress(!mask)]
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -48,25 +53,24 @@ mod avx2 {
     struct Permutations<const MASKS: usize> {
         /// The sign bit marks the lanes of the mask.
         merging: [[i32; 8]; MASKS],
-        packing: [[i32; 8]; MASKS],
+        /// For the lanes of the mask, and for the others.
+        splitting: [[[i32; 8]; MASKS]; 2],
     }
-
-    static OF_F64: Permutations<16> = Permutations::new();
-    static OF_F32: Permutations<256> = Permutations::new();
 
     impl<const MASKS: usize> Permutations<MASKS> {
         const fn new() -> Self {
-            let mut tables = Self { merging: [[0; 8]; MASKS], packing: [[0; 8]; MASKS] };
+            let mut tables = Self { merging: [[0; 8]; MASKS], splitting: [[[0; 8]; MASKS]; 2] };
             let (words_per_lane, mut mask) = (8 / MASKS.ilog2() as usize, 0);
             while mask < MASKS {
                 let (mut chosen, mut word) = (0, 0);
                 while word < 8 {
                     if mask >> (word / words_per_lane) & 1 == 1 {
                         tables.merging[mask][word] = chosen as i32 | i32::MIN;
-                        tables.packing[mask][chosen] = word as i32;
+                        tables.splitting[0][mask][chosen] = word as i32;
                         chosen += 1;
                     } else {
                         tables.merging[mask][word] = (word - chosen) as i32;
+                        tables.splitting[1][mask][word - chosen] = word as i32;
                     }
                     word += 1;
                 }
@@ -76,15 +80,18 @@ mod avx2 {
         }
 
         #[inline(always)]
-        fn of(&self, mask: LaneMask) -> [__m256i; 2] {
+        fn of(&self, mask: LaneMask) -> [__m256i; 3] {
             let mask = usize::from(mask) % MASKS;
-            [bytemuck::cast(self.merging[mask]), bytemuck::cast(self.packing[mask])]
+            bytemuck::cast([self.merging[mask], self.splitting[0][mask], self.splitting[1][mask]])
         }
     }
 
     #[inline(always)]
-    fn permutations<T>(mask: LaneMask) -> [__m256i; 2] {
-        if size_of::<T>() == 8 { OF_F64.of(mask) } else { OF_F32.of(mask) }
+    fn permutations<T>(mask: LaneMask) -> [__m256i; 3] {
+        match size_of::<T>() {
+            8 => const { &Permutations::<16>::new() }.of(mask),
+            _ => const { &Permutations::<256>::new() }.of(mask),
+        }
     }
 
     #[inline(always)]
@@ -94,7 +101,7 @@ mod avx2 {
         chosen: Native<T, S>,
         others: Native<T, S>,
     ) -> Native<T, S> {
-        let [words, _] = permutations::<T>(mask);
+        let [words, ..] = permutations::<T>(mask);
         // SAFETY: the only level with vectors of 32 bytes is AVX2.
         unsafe {
             let chosen = _mm256_permutevar8x32_ps(to_register(chosen), words);
@@ -107,11 +114,24 @@ mod avx2 {
     }
 
     #[inline(always)]
-    pub fn pack<S: Simd, T: Real>(simd: S, mask: LaneMask, values: Native<T, S>) -> Native<T, S> {
-        let [_, words] = permutations::<T>(mask);
+    pub fn split<S: Simd, T: Real>(
+        simd: S,
+        mask: LaneMask,
+        values: Native<T, S>,
+    ) -> [Native<T, S>; 2] {
+        let [_, chosen, others] = permutations::<T>(mask);
         // SAFETY: as in `merge`.
         unsafe {
-            from_register::<S, T, _>(simd, _mm256_permutevar8x32_ps(to_register(values), words))
+            [
+                from_register::<S, T, _>(
+                    simd,
+                    _mm256_permutevar8x32_ps(to_register(values), chosen),
+                ),
+                from_register::<S, T, _>(
+                    simd,
+                    _mm256_permutevar8x32_ps(to_register(values), others),
+                ),
+            ]
         }
     }
 }

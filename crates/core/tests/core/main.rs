@@ -9,6 +9,7 @@ mod reductions;
 mod stale_ghosts;
 mod threads;
 mod transposes;
+mod vectors;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -10,8 +10,10 @@ use crate::collision::{BlowUpWatch, StepPass};
 use crate::model::streaming::Parity;
 use crate::storage::PopulationStorage;
 
-/// Bytes of populations in a task: enough to hide handing it out, and few enough to share out evenly.
+/// The least bytes of populations in a task: enough to hide handing it out, and few enough to share out evenly.
 pub(crate) const BYTES_PER_TASK: usize = 160_000;
+/// In a large region, so that a thread that falls behind can be helped out.
+const TASKS_PER_THREAD: usize = 32;
 
 pub(crate) struct Sweeps<T> {
     pub storage: Box<dyn PopulationStorage<T>>,
@@ -19,7 +21,7 @@ pub(crate) struct Sweeps<T> {
     pub tiling: Tiling,
     pub watch: BlowUpWatch,
     storage_len: usize,
-    rows_per_task: usize,
+    least_rows_per_task: usize,
     team: Team,
 }
 
@@ -39,7 +41,7 @@ impl<T: Real> Sweeps<T> {
             tiling,
             watch: BlowUpWatch::default(),
             storage_len: values.values().len(),
-            rows_per_task: BYTES_PER_TASK.div_ceil(row_bytes.max(1)),
+            least_rows_per_task: BYTES_PER_TASK.div_ceil(row_bytes.max(1)),
             team: team.clone(),
         }
     }
@@ -55,9 +57,11 @@ impl<T: Real> Sweeps<T> {
         between: impl FnMut(),
     ) {
         let (start, height) = (&self.start(populations, first), region.shape()[1]);
+        // Each task has a cost at both ends, so a large region gets larger ones.
+        let rows_per_task = (region.row_count() / (TASKS_PER_THREAD * self.team.threads()))
+            .max(self.least_rows_per_task);
         let task = |task: usize| {
-            let mut rows =
-                task * self.rows_per_task..region.row_count().min((task + 1) * self.rows_per_task);
+            let mut rows = task * rows_per_task..region.row_count().min((task + 1) * rows_per_task);
             while !rows.is_empty() {
                 let row = region.row(rows.start);
                 let in_layer = rows.len().min(height - rows.start % height);
@@ -67,7 +71,7 @@ impl<T: Real> Sweeps<T> {
                 rows.start += in_layer;
             }
         };
-        self.team.for_each(region.row_count().div_ceil(self.rows_per_task), task, between);
+        self.team.for_each(region.row_count().div_ceil(rows_per_task), task, between);
     }
 
     /// Takes the core through a whole block of so many steps.

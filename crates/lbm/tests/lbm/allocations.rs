@@ -1,3 +1,4 @@
+use haloflux_core::grid::Split;
 use haloflux_lbm::Storage;
 use haloflux_run::{Solver, TimeBlock};
 
@@ -14,11 +15,14 @@ fn a_step_on_one_thread_allocates_nothing() {
         (1, TimeBlock::Off, Storage::Dense, obstacle_course()),
         (4, TimeBlock::Off, Storage::Sparse, obstacle_course()),
         (2, tiles, Storage::Dense, obstacle_course()),
+        (3, tiles, Storage::Dense, obstacle_course()),
         (2, tiles, Storage::Dense, tunnel),
     ] {
         config.storage = storage;
         let mut tuning = serial();
         tuning.time_block = time_block;
+        // Three ranks cut the rows, and so go in lockstep.
+        tuning.split = if ranks == 3 { Split([3, 1, 1]) } else { Split::AUTO };
         after(&config, 0, ranks, tuning, |flow| {
             assert_eq!(allocation_counter::measure(|| flow.advance(4).unwrap()).count_total, 0);
             Ok(())

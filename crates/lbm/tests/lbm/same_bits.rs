@@ -1,10 +1,11 @@
+use haloflux_core::comm::in_process;
 use haloflux_core::grid::{Axis, Diagonals, Split};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::simd::SimdLevel;
 use haloflux_lbm::Side;
 use haloflux_lbm::*;
 use haloflux_run::Sides;
-use haloflux_run::{Diagnostics, Overlap, Solver, TimeBlock, Tuning};
+use haloflux_run::{Context, Diagnostics, Overlap, Solver, TimeBlock, Tuning};
 
 use crate::{after, case, serial};
 
@@ -176,6 +177,29 @@ fn mirrors_along_periodic_axes_give_the_same_bits_however_they_are_run() {
             &splits,
         );
     }
+}
+
+/// Such rows take their usual slots from the wall or the mirror, and the ends lend theirs.
+#[test]
+fn walls_and_mirrors_along_whole_rows_give_the_same_bits_however_they_are_run() {
+    for sides in ["x = 'periodic', z = 'periodic', y_min = 'slip'", "x = 'slip', z_max = 'slip'"] {
+        let rails = case(&format!(
+            "cells = [33, 9, 7]\ntau = 0.6\nsides = {{ {sides} }}\ninitial.pressure = '1e-3 * sin(x * y + z)'
+             solids = [{{ box = {{ min = [-1, 3, 2], max = [34, 5, 4] }} }}, {{ box = {{ min = [15, 0, 0], max = [17, 1, 3] }} }}]"
+        ));
+        assert_same_bits_on(&rails, &[[1, 1, 1], [2, 1, 1], [3, 1, 2]]);
+    }
+}
+
+#[test]
+fn ranks_with_unequal_threads_plan_the_same_blocks() {
+    let specs = in_process(2, |comm| {
+        let mut tuning = serial();
+        tuning.threads = Some(1 + 2 * comm.rank());
+        Context::new(comm, tuning)?.rank_spec()
+    });
+    let specs = specs.unwrap();
+    assert_eq!((specs[0], specs[1].threads), (specs[1], 1));
 }
 
 #[test]

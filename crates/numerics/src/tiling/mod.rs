@@ -191,7 +191,7 @@ impl Tiling {
             let core = self.core(step);
             *region =
                 Region::from_ranges(from_fn(|axis| match self.segment(axis, tile[axis], step) {
-                    own if self.is_ring[axis] => own,
+                    own if self.is_ring[axis] && !core.is_empty() => own,
                     own => own.start.max(core.lo[axis])..own.end.min(core.hi[axis]),
                 }));
         }

@@ -34,14 +34,6 @@ struct LinkMasks {
     before: usize,
 }
 
-/// Slots that follow one another.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct SlotRun {
-    pub start: usize,
-    /// One bit for each cell that has one of them.
-    pub cells: u64,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Listed {
     pub cell: usize,
@@ -111,19 +103,23 @@ impl SparseLinks {
         Ok((links, arrays, fetch.relocated(layout, relocate)?))
     }
 
-    /// The runs of the open and of the closed links of `q`, for some cells of one group. The
-    /// first of those cells has the lowest bit.
+    /// Where the slots of the open and of the closed links of `q` start, from this cell on. It may
+    /// be the one after the last.
+    #[inline]
+    pub fn starts_from(&self, parity: Parity, q: usize, cell: usize) -> [usize; 2] {
+        let (word, [open, closed]) =
+            (&self.words[cell / GROUP * self.velocities + q], self.starts[parity as usize][q]);
+        let open_before =
+            word.before + (word.cells & ((1 << (cell % GROUP)) - 1)).count_ones() as usize;
+        [open + open_before, closed + cell - open_before]
+    }
+
+    /// For each velocity, the open links of some cells of one group. The first has the lowest bit.
     #[inline(always)]
-    pub fn runs(&self, parity: Parity, q: usize, cells: Range<usize>) -> [SlotRun; 2] {
-        let (word, skipped) =
-            (&self.words[cells.start / GROUP * self.velocities + q], cells.start % GROUP);
-        let open_before = word.before + (word.cells & ((1 << skipped) - 1)).count_ones() as usize;
-        let (open, wanted) = (word.cells >> skipped, u64::MAX >> (GROUP - cells.len()));
-        let starts = self.starts[parity as usize][q];
-        [
-            SlotRun { start: starts[0] + open_before, cells: open & wanted },
-            SlotRun { start: starts[1] + cells.start - open_before, cells: !open & wanted },
-        ]
+    pub fn open_links(&self, cells: Range<usize>) -> impl Iterator<Item = u64> {
+        let words = &self.words[cells.start / GROUP * self.velocities..][..self.velocities];
+        let (skipped, wanted) = (cells.start % GROUP, u64::MAX >> (GROUP - cells.len()));
+        words.iter().map(move |word| word.cells >> skipped & wanted)
     }
 
     /// The listed links of this cell and of all later ones.
@@ -150,9 +146,10 @@ impl SparseLinks {
         let mut next = cells.start;
         while next < cells.end {
             let end = cells.end.min((next + 1).next_multiple_of(GROUP));
-            for run in self.runs(parity, q, next..end) {
-                let mut left = run.cells;
-                for slot in run.start..run.start + left.count_ones() as usize {
+            let open = self.open_links(next..end).nth(q).expect("the stencil has the velocity");
+            let runs = [open, !open & u64::MAX >> (GROUP - (end - next))];
+            for (start, mut left) in self.starts_from(parity, q, next).into_iter().zip(runs) {
+                for slot in start..start + left.count_ones() as usize {
                     visit(next + left.trailing_zeros() as usize - cells.start, slot);
                     left &= left - 1;
                 }
@@ -209,6 +206,10 @@ impl SparseLinks {
             }
             self.row_starts.push(cell);
         }
+        // So that the cell after the last has a group too.
+        self.words.extend(
+            counts[..velocities.len()].iter().map(|&[before, _]| LinkMasks { cells: 0, before }),
+        );
         (counts, crossing)
     }
 

@@ -1,134 +1,151 @@
 //! Moves one velocity's slots of a group between their two runs and the order of their cells.
 //!
 //! Whole vectors are loaded and stored, so they reach past the end of a run. Where the slots that
-//! follow may be another thread's, the run goes through a copy.
+//! follow may be another thread's, or the group is not whole, both runs go through a copy.
 
 use std::ptr::copy_nonoverlapping;
 
 use haloflux_core::simd::{
-    LaneMask, Native, Real, Simd, SimdBase, merge_lanes, pack_lanes, prefetch,
+    LaneMask, Native, Real, Simd, SimdBase, merge_lanes, prefetch, split_lanes,
 };
 
-use super::links::SlotRun;
 use crate::storage::rank_setup::GROUP;
 
-/// The cells whose slots fill a cache line, which are moved together.
-pub(super) const fn cells_per_line<T>() -> usize {
-    64 / size_of::<T>()
-}
+const LINE_BYTES: usize = 64;
 
-/// Room for a copy of each run.
+/// Room for a copy of each run, and for what is read past it.
 pub(super) type Copies<T> = [[T; 2 * GROUP]; 2];
 
+/// One velocity's way through a thread's cells, group by group.
 #[derive(Clone, Copy)]
-pub(super) struct Shuffle {
+pub(super) struct Shuffle<T> {
+    /// The present group's open links, and the lengths of its open and its closed run.
     open: u64,
-    starts: [usize; 2],
     lens: [usize; 2],
-    is_copied: [bool; 2],
+    starts: [*mut T; 2],
+    /// Where this thread's slots end.
+    ends: [*mut T; 2],
+    is_copied: bool,
 }
 
-impl Shuffle {
-    pub const EMPTY: Self = Self { open: 0, starts: [0; 2], lens: [0; 2], is_copied: [false; 2] };
-
-    /// This thread has the slots from each run up to its entry in `ends`.
-    #[inline(always)]
-    pub fn new<T>([open, closed]: [SlotRun; 2], ends: [usize; 2]) -> Self {
-        let lens = [open.cells.count_ones() as usize, closed.cells.count_ones() as usize];
-        let line = cells_per_line::<T>();
-        // Lanes past the last cell are filled from the closed run, and must get zeros.
-        let is_padded = !(lens[0] + lens[1]).is_multiple_of(line);
-        let is_copied = [
-            open.start + lens[0] + line > ends[0],
-            closed.start + lens[1] + line > ends[1] || is_padded,
-        ];
-        Self { open: open.cells, starts: [open.start, closed.start], lens, is_copied }
+impl<T: Real> Shuffle<T> {
+    /// Before the first group. The runs of all the thread's cells lie between `starts` and `ends`.
+    pub fn new(starts: [*mut T; 2], ends: [*mut T; 2]) -> Self {
+        Self { open: 0, lens: [0; 2], starts, ends, is_copied: false }
     }
 
-    #[inline(always)]
-    fn places<T>(&self, populations: *mut T, copies: *mut Copies<T>) -> [*mut T; 2] {
-        let place = |run: usize| match self.is_copied[run] {
-            true => copies.cast::<T>().wrapping_add(run * 2 * GROUP),
-            false => populations.wrapping_add(self.starts[run]),
-        };
-        [place(0), place(1)]
-    }
-
-    /// Fills `slots`, in whole cache lines. Lanes past the last cell get zero, and so collide the fluid at rest.
+    /// Goes on to the next group, which has so many `cells`, and fills `slots` from it. Lanes past
+    /// the last cell get zero, and so collide the fluid at rest.
     ///
     /// # Safety
-    /// The slots of the runs, up to the ends that this was made with, are valid and this thread's alone.
+    /// The slots from the starts to the ends are valid, and this thread's alone. They hold the group.
     #[inline(always)]
-    pub unsafe fn expand<S: Simd, T: Real>(
-        &self,
+    pub unsafe fn expand<S: Simd>(
+        &mut self,
         simd: S,
-        populations: *mut T,
+        (open, cells): (u64, usize),
         copies: &mut Copies<T>,
         slots: &mut [T; GROUP],
     ) {
-        let (lanes, line) = (Native::<T, S>::LEN, cells_per_line::<T>());
-        let (places, mut bits) = (self.places(populations, copies), self.open);
-        // SAFETY: the caller's promise. A copy has room for a line past its run.
+        let (lanes, count) = (Native::<T, S>::LEN, open.count_ones() as usize);
+        (self.starts, self.open, self.lens) = (self.run_ends(), open, [count, cells - count]);
+        let [open_end, closed_end] = self.run_ends();
+        // The velocity at rest has no open link, and an empty run is not loaded.
+        self.is_copied = (cells < GROUP)
+            | (count > 0) & (open_end.wrapping_add(lanes) > self.ends[0])
+            | (closed_end.wrapping_add(lanes) > self.ends[1]);
+        // SAFETY: the caller's promise.
         unsafe {
-            for run in (0..2).filter(|&run| self.is_copied[run]) {
-                copy_nonoverlapping(populations.add(self.starts[run]), places[run], self.lens[run]);
-                places[run].add(self.lens[run]).write_bytes(0, line);
+            if self.is_copied {
+                self.copy_in(copies);
             }
-            let [mut open, mut closed] = places;
-            for slots in
-                slots.chunks_exact_mut(line).take((self.lens[0] + self.lens[1]).div_ceil(line))
-            {
-                // The hardware cannot follow 37 streams.
-                prefetch(open.wrapping_add(GROUP));
-                prefetch(closed.wrapping_add(GROUP));
-                for slots in slots.chunks_exact_mut(lanes) {
-                    let mask = bits & ((1 << lanes) - 1);
-                    let (chosen, others) = (T::load(simd, open), T::load(simd, closed));
-                    merge_lanes::<S, T>(simd, mask as LaneMask, chosen, others).store_slice(slots);
-                    let count = mask.count_ones() as usize;
-                    (open, closed, bits) =
-                        (open.add(count), closed.add(lanes).sub(count), bits >> lanes);
+            let ([first, second], mut taken) = (self.places(copies), 0);
+            for (nth, slots) in slots.chunks_exact_mut(lanes).enumerate() {
+                let mask = open >> (nth * lanes) & ((1 << lanes) - 1);
+                let (chosen, others) = (first.add(taken), second.add(nth * lanes).sub(taken));
+                // The hardware cannot follow 37 streams. The closed runs are fetched by `compress`.
+                if (nth * lanes * size_of::<T>()).is_multiple_of(LINE_BYTES) {
+                    prefetch(chosen.wrapping_add(GROUP));
                 }
+                merge_lanes::<S, T>(
+                    simd,
+                    mask as LaneMask,
+                    T::load(simd, chosen),
+                    T::load(simd, others),
+                )
+                .store_slice(slots);
+                taken += mask.count_ones() as usize;
             }
         }
     }
 
-    /// The reverse of [`expand`](Self::expand).
+    /// The reverse of the last [`expand`](Self::expand).
     ///
     /// # Safety
     /// As there.
     #[inline(always)]
-    pub unsafe fn compress<S: Simd, T: Real>(
-        &self,
-        simd: S,
-        populations: *mut T,
-        copies: &mut Copies<T>,
-        slots: &[T; GROUP],
-    ) {
-        let (lanes, line) = (Native::<T, S>::LEN, cells_per_line::<T>());
-        let (places, mut bits) = (self.places(populations, copies), self.open);
+    pub unsafe fn compress<S: Simd>(&self, simd: S, copies: &mut Copies<T>, slots: &[T; GROUP]) {
+        let (lanes, open) = (Native::<T, S>::LEN, self.open);
+        let ([first, second], mut taken) = (self.places(copies), 0);
         // SAFETY: as there. What follows each run is put back.
         unsafe {
-            let ends = [places[0].add(self.lens[0]), places[1].add(self.lens[1])];
+            let ends = [first.add(self.lens[0]), second.add(self.lens[1])];
             let following = [T::load(simd, ends[0]), T::load(simd, ends[1])];
-            let [mut open, mut closed] = places;
-            for slots in slots.chunks_exact(line).take((self.lens[0] + self.lens[1]).div_ceil(line))
-            {
-                for slots in slots.chunks_exact(lanes) {
-                    let (mask, values) =
-                        (bits & ((1 << lanes) - 1), Native::<T, S>::from_slice(simd, slots));
-                    T::store::<S>(pack_lanes::<S, T>(simd, mask as LaneMask, values), open);
-                    T::store::<S>(pack_lanes::<S, T>(simd, !mask as LaneMask, values), closed);
-                    let count = mask.count_ones() as usize;
-                    (open, closed, bits) =
-                        (open.add(count), closed.add(lanes).sub(count), bits >> lanes);
+            for (nth, slots) in slots.chunks_exact(lanes).enumerate() {
+                let mask = open >> (nth * lanes) & ((1 << lanes) - 1);
+                let [chosen, others] = split_lanes::<S, T>(
+                    simd,
+                    mask as LaneMask,
+                    Native::<T, S>::from_slice(simd, slots),
+                );
+                let closed = second.add(nth * lanes).sub(taken);
+                if (nth * lanes * size_of::<T>()).is_multiple_of(LINE_BYTES) {
+                    prefetch(closed.wrapping_add(GROUP));
                 }
+                T::store::<S>(chosen, first.add(taken));
+                T::store::<S>(others, closed);
+                taken += mask.count_ones() as usize;
             }
             T::store::<S>(following[0], ends[0]);
             T::store::<S>(following[1], ends[1]);
-            for run in (0..2).filter(|&run| self.is_copied[run]) {
-                copy_nonoverlapping(places[run], populations.add(self.starts[run]), self.lens[run]);
+            if self.is_copied {
+                self.copy_out(copies);
             }
+        }
+    }
+
+    #[inline(always)]
+    fn run_ends(&self) -> [*mut T; 2] {
+        [self.starts[0].wrapping_add(self.lens[0]), self.starts[1].wrapping_add(self.lens[1])]
+    }
+
+    /// Where the vectors of each run are loaded and stored.
+    #[inline(always)]
+    fn places(&self, [open, closed]: &mut Copies<T>) -> [*mut T; 2] {
+        [
+            if self.is_copied || self.open == 0 { open.as_mut_ptr() } else { self.starts[0] },
+            if self.is_copied { closed.as_mut_ptr() } else { self.starts[1] },
+        ]
+    }
+
+    /// # Safety
+    /// The slots of both runs are valid, and this thread's alone.
+    #[cold]
+    unsafe fn copy_in(&self, copies: &mut Copies<T>) {
+        for ((copy, start), len) in copies.iter_mut().zip(self.starts).zip(self.lens) {
+            // SAFETY: the caller's promise.
+            unsafe { copy_nonoverlapping(start, copy.as_mut_ptr(), len) };
+        }
+        copies[1][self.lens[1]..GROUP - self.lens[0]].fill(T::default());
+    }
+
+    /// # Safety
+    /// As for [`copy_in`](Self::copy_in).
+    #[cold]
+    unsafe fn copy_out(&self, copies: &Copies<T>) {
+        for ((copy, start), len) in copies.iter().zip(self.starts).zip(self.lens) {
+            // SAFETY: the caller's promise.
+            unsafe { copy_nonoverlapping(copy.as_ptr(), start, len) };
         }
     }
 }

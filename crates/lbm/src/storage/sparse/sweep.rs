@@ -47,11 +47,14 @@ impl<T: Real> Kernel for PackedUpdate<'_, T> {
         let Self { collider, links, pass, cells: Range { start: mut first, end } } = self;
         let GroupBuffer(buffer) = &mut GroupBuffer([[T::default(); GROUP]; MOST_VELOCITIES]);
         let copies = &mut [[T::default(); 2 * GROUP]; 2];
-        let shuffles = &mut [Shuffle::EMPTY; MOST_VELOCITIES][..links.velocities];
-        let mut ends = [[0; 2]; MOST_VELOCITIES];
-        for (q, ends) in ends[..links.velocities].iter_mut().enumerate() {
-            let [open, closed] = links.runs(pass.parity, q, end - 1..end);
-            *ends = [open.start + open.cells as usize, closed.start + closed.cells as usize];
+        let slots_from = |q, cell| {
+            links.starts_from(pass.parity, q, cell).map(|slot| pass.populations.wrapping_add(slot))
+        };
+        let mut shuffles =
+            [Shuffle::new([pass.populations; 2], [pass.populations; 2]); MOST_VELOCITIES];
+        let shuffles = &mut shuffles[..links.velocities];
+        for (q, shuffle) in shuffles.iter_mut().enumerate() {
+            *shuffle = Shuffle::new(slots_from(q, first), slots_from(q, end));
         }
         let (mut listed, mut pushes) = (links.listed_from(first), links.pushes_from(first));
         while first < end {
@@ -63,10 +66,11 @@ impl<T: Real> Kernel for PackedUpdate<'_, T> {
                 .split_off(..pushes.iter().take_while(|push| push.cell < part.end).count())
                 .unwrap_or_default();
 
-            for (q, (shuffle, slots)) in shuffles.iter_mut().zip(&mut *buffer).enumerate() {
-                *shuffle = Shuffle::new::<T>(links.runs(pass.parity, q, part.clone()), ends[q]);
-                // SAFETY: up to those ends, the runs hold the slots of this thread's cells.
-                unsafe { shuffle.expand(simd, pass.populations, copies, slots) };
+            for ((shuffle, slots), open) in
+                shuffles.iter_mut().zip(&mut *buffer).zip(links.open_links(part.clone()))
+            {
+                // SAFETY: the runs hold one slot for each of this thread's cells.
+                unsafe { shuffle.expand(simd, (open, part.len()), copies, slots) };
             }
             for link in own_listed {
                 // SAFETY: it is the slot of one of these cells.
@@ -94,7 +98,7 @@ impl<T: Real> Kernel for PackedUpdate<'_, T> {
             }
             for (shuffle, slots) in shuffles.iter().zip(&*buffer) {
                 // SAFETY: as above.
-                unsafe { shuffle.compress(simd, pass.populations, copies, slots) };
+                unsafe { shuffle.compress(simd, copies, slots) };
             }
             first = part.end;
         }
