@@ -57,6 +57,8 @@ pub use haloflux_comm::{MpiComm, mpi};
 #[cfg(feature = "command")]
 pub use haloflux_command::{main, main_of_solver};
 #[doc(inline)]
+pub use haloflux_core::sorting;
+#[doc(inline)]
 pub use haloflux_core::{Error, Result, Timings, exchange, grid, simd, space, timed, transpose};
 #[doc(no_inline)]
 pub use haloflux_core::{bytemuck, ndarray, rayon};
@@ -92,7 +94,7 @@ pub mod comm {
     pub use haloflux_conformance as conformance;
     pub use haloflux_core::Pages;
     pub use haloflux_core::comm::{
-        Comm, Exchanger, ExchangerKind, IntOp, Link, Rank, greatest_each, in_process,
+        ByRank, Comm, Exchanger, ExchangerKind, IntOp, Link, Rank, greatest_each, in_process,
         in_process_with_timeout, sparse_all_to_all, with_own_exchanger,
     };
 }

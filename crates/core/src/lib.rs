@@ -18,6 +18,7 @@ mod pages;
 pub mod reduce;
 mod selection;
 pub mod simd;
+pub mod sorting;
 pub mod space;
 pub mod team;
 mod timings;

@@ -1,7 +1,5 @@
 //! What the solver says of a problem before it runs.
 
-use std::collections::BTreeMap;
-
 use haloflux_core::grid::Axis;
 use haloflux_input::phrases;
 use haloflux_run::{Description, SolverConfig};
@@ -35,7 +33,7 @@ pub(crate) fn describe(problem: &Problem) -> Description {
     (description.facts, description.warnings) = (facts, warnings(problem));
     description.monitor =
         if has_planar_flame(problem) { "burning_velocity" } else { "kinetic_energy" }.into();
-    description.settings = settings(problem);
+    description.add_settings(settings(problem));
     if has_spectrum(problem) {
         description.report_file = Some(TABLE_FILE);
         description.report_heading = TABLE_HEADING.into();
@@ -103,7 +101,7 @@ fn sides(problem: &Problem) -> String {
 
 /// Checkpoints hold these words. The steps, the filter, the sponges and the relaxation are left out,
 /// so that a run that has blown up can resume with others.
-fn settings(problem: &Problem) -> BTreeMap<String, String> {
+fn settings(problem: &Problem) -> Vec<(String, String)> {
     let (placement, dimensions) = (&problem.placement, problem.dimensions());
     let mut settings = vec![
         ("cells".to_owned(), format!("{:?}", &problem.domain.shape()[..dimensions])),
@@ -135,7 +133,5 @@ fn settings(problem: &Problem) -> BTreeMap<String, String> {
             ("flamelets".to_owned(), format!("{}, sound over {reduction}", table.signature))
         }
     });
-    let mut by_key = BTreeMap::new();
-    by_key.extend(settings);
-    by_key
+    settings
 }

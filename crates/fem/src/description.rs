@@ -1,8 +1,7 @@
 //! What the solver says of a problem before it runs.
 
-use std::collections::BTreeMap;
-
 use haloflux_input::phrases::{nine_digits, point, short};
+use haloflux_mesh::patches_by_name;
 use haloflux_run::loads::LoadHistory;
 use haloflux_run::steady::Momenta;
 use haloflux_run::{Description, SolverConfig};
@@ -16,10 +15,9 @@ const LARGEST_REYNOLDS: [f64; 2] = [5e3, 1e5];
 
 /// Once the mesh is set up, the body is `known`, and the nodes of each level.
 pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize])>) -> Description {
-    let mut conditions = BTreeMap::new();
-    for (name, kind) in problem.names.iter().zip(&problem.conditions) {
-        conditions.insert(name.clone(), kind.to_string());
-    }
+    let kind =
+        |(name, patches): (_, Vec<usize>)| (name, problem.conditions[patches[0]].to_string());
+    let conditions = Vec::from_iter(patches_by_name(&problem.names).into_iter().map(kind));
     // Formulas are printed with all their brackets, and nobody wants to read that.
     let brief = |kind: &String| {
         kind.split_once('(').map_or(kind.clone(), |(start, _)| {
@@ -49,8 +47,9 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize]
     let reference = body.map(|body| body.reference);
     let reynolds = reference.and_then(|own| Some(own.speed? * own.length / problem.viscosity));
     let mut description = Description::new(FemConfig::NAME, problem.metadata.size.nodes as u64);
-    description.settings = problem.metadata.settings(conditions.iter());
-    description.settings.extend([("fluid".into(), fluid(problem)), ("time".into(), time(problem))]);
+    description.add_settings(problem.metadata.settings(&conditions));
+    description
+        .add_settings(vec![("fluid".into(), fluid(problem)), ("time".into(), time(problem))]);
     (description.facts, description.warnings) = (facts, warnings(problem, reynolds));
     description.constants.extend(problem.time_step.map(|step| ("time_step", step)));
     description.constants.extend(reynolds.map(|reynolds| ("reynolds", reynolds)));
@@ -61,12 +60,12 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize]
     description.tolerance_key = problem.time_step.is_none().then_some("fem.residual_drop");
     let has_walls = problem.is_listed.contains(&true);
     if problem.time_step.is_some() && has_walls {
-        description.settings.insert("forces".into(), listed_walls(problem));
+        description.add_settings(vec![("forces".into(), listed_walls(problem))]);
     }
     if let Some(body) = body.filter(|body| body.has_loads()) {
-        description.references.extend(body.reference.in_words("the body"));
+        description.add_references(body.reference.in_words("the body"));
         let area = nine_digits(&[body.wetted_area]);
-        description.references.insert("the wetted area of the body".into(), area);
+        description.add_references(vec![("the wetted area of the body".into(), area)]);
     }
     if problem.time_step.is_some() && body.map_or(has_walls, MeasuredBody::has_loads) {
         let results =

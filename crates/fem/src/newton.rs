@@ -1,7 +1,5 @@
 //! Newton's method, which Picard's takes the place of far from the solution.
 
-use std::collections::BTreeMap;
-
 use haloflux_core::simd::Four;
 use haloflux_core::{Result, Timings};
 use haloflux_io::checkpoint::Contents;
@@ -77,10 +75,8 @@ impl NewtonState {
         ]
     }
 
-    pub fn scalars(&self) -> BTreeMap<String, f64> {
-        let mut scalars = BTreeMap::new();
-        scalars.extend(self.clone().values().map(|(name, value)| (name.to_owned(), *value)));
-        scalars
+    pub fn scalars(&self) -> Vec<(&'static str, f64)> {
+        self.clone().values().map(|(name, value)| (name, *value)).into_iter().collect()
     }
 
     pub fn restored(contents: &Contents) -> Result<Self> {

@@ -3,6 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::space::{dot, length};
+use haloflux_mesh::patches_by_name;
 use haloflux_run::Diagnostics;
 
 use crate::discretisation::Discretisation;
@@ -22,7 +23,7 @@ pub(crate) fn openings<const N: usize>(
         [flow, pressure * length(normal)].map(|sum| sum / (N - 1) as f64)
     })?;
     let mut results = Diagnostics::default();
-    for (name, patches) in problem.patches_by_name() {
+    for (name, patches) in patches_by_name(&problem.names) {
         let own = || patches.iter().copied();
         if !own().any(|patch| border.is_open[patch]) {
             continue;

@@ -1,7 +1,5 @@
 //! A config that has been checked against its mesh.
 
-use std::collections::BTreeMap;
-
 use haloflux_core::{Error, Result};
 use haloflux_input::KeyedFormula;
 use haloflux_input::values::{positive, positive_if_given, within};
@@ -108,15 +106,6 @@ impl Problem {
 
     pub fn dimensions(&self) -> usize {
         self.metadata.size.dimensions
-    }
-
-    /// The patches under each of the case's names, in their order.
-    pub fn patches_by_name(&self) -> BTreeMap<&str, Vec<usize>> {
-        let mut patches = BTreeMap::<_, Vec<_>>::new();
-        for (patch, name) in self.names.iter().enumerate() {
-            patches.entry(name.as_str()).or_default().push(patch);
-        }
-        patches
     }
 
     /// For each region, how many of its patches are counted.

@@ -1,10 +1,10 @@
 //! What the solver says of a problem before it runs.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use haloflux_core::space::Bounds;
 use haloflux_input::phrases::{nine_digits, point};
+use haloflux_mesh::patches_by_name;
 use haloflux_run::{Description, SolverConfig};
 
 use crate::discretisation::Convection;
@@ -24,10 +24,9 @@ pub(crate) fn describe(
     problem: &Problem,
     known: Option<(&[usize], Bounds)>,
 ) -> Description {
-    let mut conditions = BTreeMap::new();
-    for (name, kind) in problem.names.iter().zip(&problem.conditions) {
-        conditions.insert(name.clone(), kind.to_string());
-    }
+    let kind =
+        |(name, patches): (_, Vec<usize>)| (name, problem.conditions[patches[0]].to_string());
+    let conditions = Vec::from_iter(patches_by_name(&problem.names).into_iter().map(kind));
     let boundaries =
         Vec::from_iter(conditions.iter().map(|(name, kind)| format!("{name}: {kind}")));
     let smoother = if problem.smoother == Smoother::Explicit { "explicit" } else { "implicit" };
@@ -61,9 +60,11 @@ pub(crate) fn describe(
         facts.push(("multigrid", format!("{:?} cycles on levels of {nodes} nodes", problem.cycle)));
     }
     let mut description = Description::new(FvConfig::NAME, problem.metadata.size.nodes as u64);
-    description.settings = problem.metadata.settings(conditions.iter());
-    description.settings.insert("flow".into(), flow(config, problem));
-    description.settings.insert("flux".into(), flux(config, problem));
+    description.add_settings(problem.metadata.settings(&conditions));
+    description.add_settings(vec![
+        ("flow".into(), flow(config, problem)),
+        ("flux".into(), flux(config, problem)),
+    ]);
     (description.facts, description.warnings) = (facts, warnings(config, problem, body_length));
     description.constants.extend(config.flow.reynolds.map(|reynolds| ("reynolds", reynolds)));
     if has_body {
@@ -75,7 +76,8 @@ pub(crate) fn describe(
             ("speed, length and area", &[stream.speed, stream.chord, stream.area]),
         ];
         for (key, values) in lists {
-            description.references.insert(format!("the {key} of the body"), nine_digits(values));
+            description
+                .add_references(vec![(format!("the {key} of the body"), nine_digits(values))]);
         }
     }
     description.monitor = "residual_drop".into();

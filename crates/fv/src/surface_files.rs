@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
+use haloflux_core::sorting::sort_by;
 use haloflux_core::space::{Bounds, dot};
 use haloflux_io::picture::{Curve, Figure, Panel, Scale, Stroke};
 use haloflux_io::text_cell;
@@ -70,7 +71,9 @@ pub(crate) fn sections(
                 .then(|| [between(start[0], end[0]), between(cp(from), cp(to))])
         };
         let mut points = comm.gather(&Vec::from_iter(edges.clone().filter_map(crossing)))?.concat();
-        points.sort_by(|one, other| one[0].total_cmp(&other[0]).then(one[1].total_cmp(&other[1])));
+        sort_by(&mut points, |one, other| {
+            one[0].total_cmp(&other[0]).then(one[1].total_cmp(&other[1]))
+        });
         let name = format!("{} = {plane:.3}", ["x", "y", "z"][axis]);
         Ok(pressure_panel(vec![Curve::new("", Stroke::Marks, points)]).headed(name))
     };

@@ -1,7 +1,5 @@
 //! What the solver says of a problem before it runs.
 
-use std::collections::BTreeMap;
-
 use haloflux_core::grid::{Axis, BoxSide};
 use haloflux_input::phrases::{self, exact};
 use haloflux_run::{Description, SolverConfig};
@@ -39,7 +37,8 @@ pub(crate) fn describe(problem: &Problem) -> Description {
     });
     let mut description = Description::new(HydroConfig::NAME, problem.domain.region().len() as u64);
     (description.facts, description.warnings) = (facts, warnings.collect());
-    (description.monitor, description.settings) = ("kinetic_energy".into(), settings(problem));
+    description.monitor = "kinetic_energy".into();
+    description.add_settings(settings(problem));
     description
 }
 
@@ -87,7 +86,7 @@ pub(crate) fn time_step(problem: &Problem, stable: f64) -> String {
 
 /// Checkpoints hold these words. The rules for the time step are left out, so that a run that has
 /// blown up can resume with shorter steps.
-fn settings(problem: &Problem) -> BTreeMap<String, String> {
+fn settings(problem: &Problem) -> Vec<(String, String)> {
     let (mesh, dimensions) = (&problem.mesh, problem.mesh.dimensions);
     let mut settings = vec![
         ("cells".to_owned(), format!("{:?}", &problem.domain.shape()[..dimensions])),
@@ -102,7 +101,5 @@ fn settings(problem: &Problem) -> BTreeMap<String, String> {
     for layer in &problem.layers {
         settings.push((layer.name.replace('`', ""), layer.to_string()));
     }
-    let mut by_key = BTreeMap::new();
-    by_key.extend(settings);
-    by_key
+    settings
 }

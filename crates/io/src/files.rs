@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
+use haloflux_core::sorting::sort_by;
 use haloflux_core::{Error, Result};
 
 pub(crate) const GZIP_MAGIC: [u8; 3] = [0x1f, 0x8b, 0x08];
@@ -43,7 +44,7 @@ pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
     let entries = if_found(fs::read_dir(folder))?.into_iter().flatten();
     let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
     let mut names = names.collect::<io::Result<Vec<_>>>()?;
-    names.sort_unstable();
+    sort_by(&mut names, Ord::cmp);
     Ok(names)
 }
 

@@ -1,6 +1,7 @@
 //! Walls between cells: the mesh is cut open along them, so that each side has its own nodes.
 
 use foldhash::{HashMap, HashSet};
+use haloflux_core::sorting::sort_by;
 use haloflux_numerics::parts::DisjointSets;
 
 use crate::metadata::Patch;
@@ -94,7 +95,7 @@ impl Mesh {
             let Some(mut groups) = walls.remove(&mark.key()) else { continue };
             // A file may name a face that no cell has.
             let Some(both) = sides.get(&mark.key()) else { continue };
-            groups.sort_unstable();
+            sort_by(&mut groups, Ord::cmp);
             groups.iter().for_each(|&group| self.groups[group as usize].inner_faces -= 1);
             let patch = Patch::new(groups.iter().map(|&n| self.groups[n as usize].name.clone()));
             let place = *places.entry(patch.names.clone()).or_insert_with(|| {

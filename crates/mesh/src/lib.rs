@@ -59,7 +59,7 @@ pub use file_order::FileOrder;
 pub use generate::{BoxMesh, CellShape, ChannelMesh, NacaMesh, PlateMesh, RingMesh};
 pub use haloflux_io::mesh::Shape;
 pub use mesh::{Group, Mesh};
-pub use metadata::{MeshMetadata, Patch, UNNAMED};
+pub use metadata::{MeshMetadata, Patch, UNNAMED, patches_by_name};
 pub use offsets::AngleOffsets;
 pub use parts::PART_NODES;
 pub use portion::Portion;

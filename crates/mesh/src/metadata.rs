@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use haloflux_core::comm::Comm;
+use haloflux_core::sorting::{sort_by, sort_by_key};
 use haloflux_core::{Error, Result};
 use haloflux_input::suggest;
 use serde::{Deserialize, Serialize};
@@ -62,8 +63,10 @@ impl MeshMetadata {
     /// Collective. Rank 0's metadata, on every rank.
     pub(crate) fn broadcast(comm: &dyn Comm, metadata: Option<Self>) -> Result<Self> {
         let failed = |cause: serde_json::Error| Error::System(cause.to_string());
-        let bytes = comm.broadcast(&serde_json::to_vec(&metadata).map_err(failed)?)?;
-        serde_json::from_slice(&bytes).map_err(failed)
+        // By way of a `Value`, since serde_json has compiled the parser and the writer for that already.
+        let text = serde_json::to_value(&metadata).map_err(failed)?.to_string();
+        let bytes = comm.broadcast(text.as_bytes())?;
+        String::from_utf8_lossy(&bytes).parse().and_then(serde_json::from_value).map_err(failed)
     }
 
     /// The number of its connected regions, once it is shared out.
@@ -119,17 +122,11 @@ impl MeshMetadata {
     }
 
     /// The words by which a checkpoint knows this mesh, and the condition under each name. They never change.
-    pub fn settings<'a>(
-        &self,
-        conditions: impl Iterator<Item = (&'a String, impl ToString)>,
-    ) -> BTreeMap<String, String> {
-        let mut settings = BTreeMap::new();
-        settings.extend(
-            conditions.map(|(name, kind)| (format!("boundaries.{name}"), kind.to_string())),
-        );
-        settings
-            .insert("mesh".to_owned(), format!("{}, hash {:016x}", self.size, self.fingerprint));
-        settings
+    pub fn settings(&self, conditions: &[(&str, String)]) -> Vec<(String, String)> {
+        let words =
+            conditions.iter().map(|(name, kind)| (format!("boundaries.{name}"), kind.clone()));
+        let mesh = format!("{}, hash {:016x}", self.size, self.fingerprint);
+        words.chain([("mesh".to_owned(), mesh)]).collect()
     }
 
     /// The condition of each patch, with the name under which `conditions` has it. Fails if a
@@ -168,10 +165,19 @@ impl MeshMetadata {
     }
 }
 
+/// The patches under each name, in order of the names. `names` has the name of each patch, as
+/// [`MeshMetadata::assign`] chose it.
+pub fn patches_by_name(names: &[String]) -> Vec<(&str, Vec<usize>)> {
+    let mut patches = Vec::from_iter(0..names.len());
+    sort_by_key(&mut patches, |&patch| &names[patch]);
+    let groups = patches.chunk_by(|&one, &other| names[one] == names[other]);
+    groups.map(|group| (names[group[0]].as_str(), group.to_vec())).collect()
+}
+
 /// Each once, in order.
 pub(crate) fn distinct<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
     let mut values = Vec::from_iter(values);
-    values.sort_unstable();
+    sort_by(&mut values, Ord::cmp);
     values.dedup();
     values
 }

@@ -15,8 +15,8 @@ impl Mesh {
         for (first, corners) in (0..).step_by(4).zip(self.faces.iter().map(|face| face.corners())) {
             for corner in 0..corners.len() {
                 let next = if self.dimensions == 2 { corner } else { (corner + 1) % corners.len() };
-                let mut ends = [corner, next];
-                ends.sort_by_key(|&end| corners[end]);
+                let ends =
+                    if corners[next] < corners[corner] { [next, corner] } else { [corner, next] };
                 let nodes = ends.map(|end| corners[end]);
                 let members = ends.map(|end| first + end as u32);
                 let (others, count) = edges.entry(nodes).or_insert((members, 0));

@@ -1,6 +1,7 @@
 //! A mesh as a file or a generator gives it, and how it becomes a [`Mesh`].
 
 use foldhash::{HashMap, HashSet};
+use haloflux_core::sorting::sort_by;
 use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result};
 
@@ -178,7 +179,7 @@ impl RawMesh {
         }
         names_of.iter_mut().for_each(|names| names.sort_unstable());
         let mut kinds = Vec::from_iter(HashSet::from_iter(&names_of));
-        kinds.sort_unstable();
+        sort_by(&mut kinds, Ord::cmp);
         for (face, names) in faces.iter_mut().zip(&names_of) {
             face.patch = kinds.partition_point(|kind| *kind < names) as u32;
         }

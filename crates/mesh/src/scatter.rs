@@ -1,10 +1,9 @@
 //! Sums over cells into nodes, with the same bits on any number of ranks.
 
-use std::collections::BTreeMap;
 use std::ops::{Add, Range};
 
 use bytemuck::Pod;
-use haloflux_core::comm::{Rank, sparse_all_to_all};
+use haloflux_core::comm::{ByRank, Comm, sparse_all_to_all};
 use haloflux_core::exchange::{Exchange, Plan, Segment, Selection, Stage, StorageLayout};
 use haloflux_core::tuning::Executor;
 use haloflux_core::{Pages, Result, Timings};
@@ -38,66 +37,71 @@ pub struct ScatteredSums<'a, T> {
     partials: &'a [T],
 }
 
+/// Collective. The route of each part, the plan that carries partial sums to other ranks, and the count of all partials.
+fn routes_of(comm: &dyn Comm, subdomain: &Subdomain) -> Result<(Vec<ScatterRoute>, Plan, usize)> {
+    let mut end = 0;
+    let mut routes = Vec::from_iter(subdomain.parts.iter().map(|part| {
+        let borrowed = borrowed_by(subdomain, part);
+        let own = end..end + part.len();
+        end = own.end + borrowed.len();
+        ScatterRoute { own, borrowed, incoming: Vec::new() }
+    }));
+    let ranks = comm.runs(subdomain.owned())?;
+    let [mut sent, mut ordinals] = [(); 2].map(|()| ByRank::<Vec<usize>>::default());
+    let mut local = Vec::new();
+    let borrowed = routes.iter().flat_map(|route| route.borrowed.iter().zip(route.own.end..));
+    for (&node, place) in borrowed {
+        let ordinal = subdomain.ordinals[node as usize] as usize;
+        match ranks.partition_point(|run| run.end <= ordinal) {
+            owner if owner == comm.rank() => local.push((node as usize, place)),
+            owner => {
+                sent.entry(owner).push(place);
+                ordinals.entry(owner).push(ordinal);
+            }
+        }
+    }
+    let (mut stage, mut remote) = (Stage::default(), Vec::new());
+    for (peer, starts) in sent {
+        let selection = Selection::Indexed { starts: starts.into(), width: 1 };
+        stage.add_send(peer, Segment { slot: 0, selection });
+    }
+    for (peer, received) in sparse_all_to_all::<usize>(comm, ordinals)? {
+        let selection = Selection::contiguous(end..end + received.len());
+        stage.add_receive(peer, Segment { slot: 0, selection });
+        let nodes = received.iter().map(|ordinal| ordinal - ranks[comm.rank()].start);
+        remote.extend(nodes.zip(end..));
+        end += received.len();
+    }
+    // A cell belongs to the first part that it touches, so other ranks' parts come first.
+    for (node, place) in remote.into_iter().chain(local) {
+        let part = subdomain.parts.partition_point(|part| part.end <= node);
+        routes[part].incoming.push([(node - subdomain.parts[part].start) as u32, place as u32]);
+    }
+    let plan = Plan::new(vec![stage], [StorageLayout::Flat(end)])?;
+    Ok((routes, plan, end))
+}
+
+fn borrowed_by(subdomain: &Subdomain, part: &Range<usize>) -> Vec<u32> {
+    let corners = Shape::ALL.into_iter().flat_map(|shape| subdomain.cells_of(shape, part.clone()));
+    let mut nodes = Vec::from_iter(corners.copied().filter(|&n| !part.contains(&(n as usize))));
+    nodes.sort_unstable();
+    nodes.dedup();
+    nodes.shrink_to_fit();
+    nodes
+}
+
 impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
     /// Collective.
     pub fn new<'a>(on: impl Into<Executor<'a>>, subdomain: &Subdomain) -> Result<Self> {
         let on = on.into();
-        let (comm, mut end) = (on.comm, 0);
-        let mut routes = Vec::from_iter(subdomain.parts.iter().map(|part| {
-            let borrowed = Self::borrowed_by(subdomain, part);
-            let own = end..end + part.len();
-            end = own.end + borrowed.len();
-            ScatterRoute { own, borrowed, incoming: Vec::new() }
-        }));
-        let ranks = comm.runs(subdomain.owned())?;
-        let [mut sent, mut ordinals] = [(); 2].map(|()| BTreeMap::<Rank, Vec<usize>>::new());
-        let mut local = Vec::new();
-        let borrowed = routes.iter().flat_map(|route| route.borrowed.iter().zip(route.own.end..));
-        for (&node, place) in borrowed {
-            let ordinal = subdomain.ordinals[node as usize] as usize;
-            match ranks.partition_point(|run| run.end <= ordinal) {
-                owner if owner == comm.rank() => local.push((node as usize, place)),
-                owner => {
-                    sent.entry(owner).or_default().push(place);
-                    ordinals.entry(owner).or_default().push(ordinal);
-                }
-            }
-        }
-        let (mut stage, mut remote) = (Stage::default(), Vec::new());
-        for (peer, starts) in sent {
-            let selection = Selection::Indexed { starts: starts.into(), width: 1 };
-            stage.add_send(peer, Segment { slot: 0, selection });
-        }
-        for (peer, received) in sparse_all_to_all::<usize>(comm, ordinals)? {
-            let selection = Selection::contiguous(end..end + received.len());
-            stage.add_receive(peer, Segment { slot: 0, selection });
-            let nodes = received.iter().map(|ordinal| ordinal - ranks[comm.rank()].start);
-            remote.extend(nodes.zip(end..));
-            end += received.len();
-        }
-        // A cell belongs to the first part that it touches, so other ranks' parts come first.
-        for (node, place) in remote.into_iter().chain(local) {
-            let part = subdomain.parts.partition_point(|part| part.end <= node);
-            routes[part].incoming.push([(node - subdomain.parts[part].start) as u32, place as u32]);
-        }
-        let plan = Plan::new(vec![stage], [StorageLayout::Flat(end)])?;
+        let (routes, plan, partials) = routes_of(on.comm, subdomain)?;
         let lengths = routes.iter().map(|route| route.own.len() + route.borrowed.len());
         Ok(Self {
             sweep: Sweep::new(&on, lengths, &plan),
-            partials: comm.agree(Pages::zeroed(end))?,
-            exchange: Exchange::new(comm, plan)?,
+            partials: on.comm.agree(Pages::zeroed(partials))?,
+            exchange: Exchange::new(on.comm, plan)?,
             routes,
         })
-    }
-
-    fn borrowed_by(subdomain: &Subdomain, part: &Range<usize>) -> Vec<u32> {
-        let corners =
-            Shape::ALL.into_iter().flat_map(|shape| subdomain.cells_of(shape, part.clone()));
-        let mut nodes = Vec::from_iter(corners.copied().filter(|&n| !part.contains(&(n as usize))));
-        nodes.sort_unstable();
-        nodes.dedup();
-        nodes.shrink_to_fit();
-        nodes
     }
 
     /// The nodes of other parts that a part's cells touch, rising.

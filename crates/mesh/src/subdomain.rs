@@ -213,6 +213,6 @@ fn united(comm: &dyn Comm, boxes: &[Bounds]) -> Result<Vec<Bounds>> {
 fn hand_out<T: Pod>(comm: &dyn Comm, lists: Option<Vec<Vec<T>>>) -> Result<Vec<T>> {
     let mut lists = lists.into_iter().flatten().enumerate();
     let own = lists.next().map(|(_, own)| own);
-    let received = sparse_all_to_all(comm, lists)?.remove(&0);
+    let received = sparse_all_to_all(comm, lists)?.remove(0);
     Ok(own.or(received).unwrap_or_default())
 }

@@ -61,6 +61,16 @@ impl Description {
         Self { solver, updates_per_step, ..Self::default() }
     }
 
+    /// Adds keys with their words to [`settings`](Self::settings).
+    pub fn add_settings(&mut self, settings: Vec<(String, String)>) {
+        self.settings.extend(settings);
+    }
+
+    /// Adds names with their values to [`references`](Self::references).
+    pub fn add_references(&mut self, references: Vec<(String, String)>) {
+        self.references.extend(references);
+    }
+
     /// For a solver on the cells of `domain`, whose monitor is the root mean square of a `field`.
     pub(crate) fn of_grid(
         solver: &'static str,

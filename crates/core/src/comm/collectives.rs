@@ -1,10 +1,10 @@
 //! What every communicator can do with its few collective calls.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use bytemuck::Pod;
 
+use super::by_rank::ByRank;
 use super::communicator::{Comm, IntOp};
 use super::exchanger::Rank;
 use super::order::{ordered, unordered};
@@ -150,12 +150,12 @@ impl dyn Comm + '_ {
 pub fn sparse_all_to_all<T: Pod>(
     comm: &dyn Comm,
     lists: impl IntoIterator<Item = (Rank, impl AsRef<[T]>)>,
-) -> Result<BTreeMap<Rank, Vec<T>>> {
+) -> Result<ByRank<Vec<T>>> {
     let filled = lists.into_iter().filter(|(_, list)| !list.as_ref().is_empty());
     let parts = filled.map(|(peer, list)| (peer, bytemuck::cast_slice(list.as_ref()).to_vec()));
-    let mut received = BTreeMap::new();
+    let mut received = ByRank::default();
     for (peer, bytes) in comm.deliver(parts.collect())? {
-        received.insert(peer, values_in(&bytes).collect());
+        *received.entry(peer) = values_in(&bytes).collect();
     }
     Ok(received)
 }

@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::cell::Cell;
-use std::collections::BTreeSet;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
@@ -11,11 +10,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use super::ExchangerKind;
+use super::by_rank::ByRank;
 use super::communicator::{Comm, IntOp, Transport};
 use super::exchanger::{Exchanger, Link, Rank};
 use super::meeting::Meetings;
 use super::transport::{Backoff, Buffer, InOrder, MailboxPair, RawMailbox, handshake};
 use crate::lock::locked;
+use crate::sorting::sort_by_key;
 use crate::{Error, Result};
 
 /// As much as a main thread usually has.
@@ -261,7 +262,7 @@ impl ThreadComm {
         let met = self.meet(Backoff::default, || PhantomData::<fn(T)>, |_| true);
         let mut letters = std::mem::take(&mut *inbox(self.rank));
         met?;
-        letters.sort_unstable_by_key(|(sender, _)| *sender);
+        sort_by_key(&mut letters, |(sender, _)| *sender);
         let opened = |(sender, value): Letter| Some((sender, *value.downcast().ok()?));
         Ok(letters.into_iter().filter_map(opened).collect())
     }
@@ -337,11 +338,15 @@ impl Transport for ThreadComm {
 
     fn among(&self, is_member: bool, job: &mut dyn FnMut(&dyn Comm) -> Result<()>) -> Result<()> {
         let own = self.group.ranks[self.rank];
-        let members = self.meet(Backoff::default, BTreeSet::new, |members| {
-            members.extend(is_member.then_some(own));
+        let members = self.meet(Backoff::default, ByRank::default, |members| {
+            *members.entry(own) = is_member;
             true
         })?;
-        let group = || RankGroup::of(members.iter().copied().collect());
+        let group = || {
+            RankGroup::of(
+                members.iter().filter(|member| *member.1).map(|member| member.0).collect(),
+            )
+        };
         let group = self.meet(Backoff::default, group, |_| true)?;
         if let Ok(rank) = group.ranks.binary_search(&own) {
             job(&Self::new(&self.world, &group, rank))?;

@@ -1,5 +1,6 @@
 //! Communicators and exchangers: the traits that solvers see, and in-process ranks.
 
+mod by_rank;
 mod collectives;
 mod communicator;
 pub mod direct;
@@ -13,6 +14,7 @@ mod mute;
 mod order;
 pub mod transport;
 
+pub use by_rank::ByRank;
 pub use collectives::{greatest_each, sparse_all_to_all};
 pub use communicator::{Comm, IntOp};
 pub use exchanger::{Exchanger, Link, Rank, TransferMode};

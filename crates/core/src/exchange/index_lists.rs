@@ -1,16 +1,14 @@
-use std::collections::BTreeMap;
-
 use foldhash::{HashMap, HashMapExt};
 
 use super::{Plan, Segment, Stage, StorageLayout};
-use crate::comm::{Comm, Rank, sparse_all_to_all};
+use crate::comm::{ByRank, Comm, Rank, sparse_all_to_all};
 use crate::selection::Selection;
 use crate::{Error, Result};
 
 /// So many consecutive ids have one home, so that a rank whose ids come in runs talks to few others.
 const IDS_PER_RUN: u64 = 256;
 
-type ByRank<T> = BTreeMap<Rank, Vec<T>>;
+type Lists<T> = ByRank<Vec<T>>;
 
 /// Which entries of a distributed list, such as a mesh's nodes, each rank copies from which.
 ///
@@ -46,10 +44,10 @@ impl IndexLists {
     /// needs one owner. A ghost may be listed twice, and may be of an entry that this rank owns.
     pub fn new(comm: &dyn Comm, owned: &[u64], ghosts: &[u64]) -> Result<Self> {
         let owners = find_owners(comm, owned, ghosts)?;
-        let (mut borrowed, mut wanted) = (ByRank::new(), ByRank::new());
+        let (mut borrowed, mut wanted) = (Lists::default(), Lists::default());
         for (nth, (&id, owner)) in ghosts.iter().zip(owners).enumerate() {
-            borrowed.entry(owner).or_default().push(owned.len() + nth);
-            wanted.entry(owner).or_default().push(id);
+            borrowed.entry(owner).push(owned.len() + nth);
+            wanted.entry(owner).push(id);
         }
         let places: HashMap<u64, usize> = owned.iter().copied().zip(0..).collect();
         let places_of =
@@ -81,20 +79,20 @@ fn find_owners(comm: &dyn Comm, owned: &[u64], ghosts: &[u64]) -> Result<Vec<Ran
     let hash = |id: u64| (id / IDS_PER_RUN).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
     let home = |id: u64| ((hash(id) * comm.size() as u64) >> 32) as Rank;
     let send_home = |ids: &[u64]| {
-        let mut parts = ByRank::new();
-        ids.iter().for_each(|&id| parts.entry(home(id)).or_default().push(id));
+        let mut parts = Lists::default();
+        ids.iter().for_each(|&id| parts.entry(home(id)).push(id));
         sparse_all_to_all(comm, parts)
     };
     let (claims, questions) = (send_home(owned)?, send_home(ghosts)?);
     let mut answers = sparse_all_to_all(comm, comm.agree(answer(&claims, &questions))?)?;
     answers.values_mut().for_each(|owners| owners.reverse());
-    let owner = |&id: &u64| answers.get_mut(&home(id))?.pop();
+    let owner = |&id: &u64| answers.entry(home(id)).pop();
     Ok(ghosts.iter().map(owner).collect::<Option<_>>().expect("every id is answered"))
 }
 
-fn answer(claims: &ByRank<u64>, questions: &ByRank<u64>) -> Result<ByRank<Rank>> {
+fn answer(claims: &Lists<u64>, questions: &Lists<u64>) -> Result<Lists<Rank>> {
     let mut owners = HashMap::with_capacity(claims.values().map(Vec::len).sum());
-    for (&rank, ids) in claims {
+    for (rank, ids) in claims.iter() {
         for &id in ids {
             if let Some(first) = owners.insert(id, rank) {
                 return Err(Error::Misuse(format!(
@@ -103,12 +101,12 @@ fn answer(claims: &ByRank<u64>, questions: &ByRank<u64>) -> Result<ByRank<Rank>>
             }
         }
     }
-    let mut answers = ByRank::new();
-    for (&rank, ids) in questions {
+    let mut answers = Lists::default();
+    for (rank, ids) in questions.iter() {
         let unowned =
             |id| Error::Misuse(format!("rank {rank} has a ghost of id {id}, which no rank owns"));
         let found = ids.iter().map(|id| owners.get(id).copied().ok_or_else(|| unowned(id)));
-        answers.insert(rank, found.collect::<Result<_>>()?);
+        *answers.entry(rank) = found.collect::<Result<_>>()?;
     }
     Ok(answers)
 }

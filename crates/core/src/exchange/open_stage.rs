@@ -46,7 +46,7 @@ impl<T: Pod> OpenStage<T> {
         mode: TransferMode,
         delivery: Delivery<T>,
     ) -> Result<Self> {
-        let local = stage.routes.remove(&comm.rank()).unwrap_or_default();
+        let local = stage.routes.remove(comm.rank()).unwrap_or_default();
         comm.agree(match local.send_len() == local.receive_len() {
             true => Ok(()),
             false => Err(Error::Misuse("the two ends of a local copy differ in length".into())),
@@ -60,7 +60,9 @@ impl<T: Pod> OpenStage<T> {
             _ => StageExchanger::Buffered(comm.open_as(&links::<T>(&stage), mode)?),
         };
         let (unpack, links_before_local) = match delivery {
-            Delivery::Combine(unpack) => (unpack, stage.routes.range(..comm.rank()).count()),
+            Delivery::Combine(unpack) => {
+                (unpack, stage.routes().filter(|route| route.0 < comm.rank()).count())
+            }
             // Where order does not matter, the local copy fills the wait for the others.
             _ => (Selection::unpack as Unpack<T>, 0),
         };

@@ -1,7 +1,5 @@
-use std::collections::BTreeMap;
-
 use super::StorageLayout;
-use crate::comm::{Rank, TransferMode};
+use crate::comm::{ByRank, Rank, TransferMode};
 use crate::selection::Selection;
 use crate::{Error, Result};
 
@@ -42,23 +40,23 @@ fn total_len(segments: &[Segment]) -> usize {
 /// Messages that travel together. A stage may send on what an earlier one received.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Stage {
-    pub(super) routes: BTreeMap<Rank, Route>,
+    pub(super) routes: ByRank<Route>,
 }
 
 impl Stage {
     /// Appends to the message for `peer`. A route to this rank itself is a local copy.
     pub fn add_send(&mut self, peer: Rank, segment: Segment) {
-        self.routes.entry(peer).or_default().send.push(segment);
+        self.routes.entry(peer).send.push(segment);
     }
 
     /// Appends to the message from `peer`.
     pub fn add_receive(&mut self, peer: Rank, segment: Segment) {
-        self.routes.entry(peer).or_default().receive.push(segment);
+        self.routes.entry(peer).receive.push(segment);
     }
 
     /// The routes, in order of their peers.
     pub fn routes(&self) -> impl Iterator<Item = (Rank, &Route)> {
-        self.routes.iter().map(|(&peer, route)| (peer, route))
+        self.routes.iter()
     }
 }
 
@@ -188,7 +186,7 @@ impl Plan {
         self.stages.resize_with(self.stages.len().max(other.stages.len()), Stage::default);
         for (stage, added) in self.stages.iter_mut().zip(other.stages) {
             for (peer, added) in added.routes {
-                let route = stage.routes.entry(peer).or_default();
+                let route = stage.routes.entry(peer);
                 route.send.extend(added.send.into_iter().map(renumber));
                 route.receive.extend(added.receive.into_iter().map(renumber));
             }

@@ -9,6 +9,7 @@ use super::images::{GhostRun, Image, Reflection};
 use super::{Field, Images};
 use crate::geometry::{BoxSide, Index, Staggering};
 use crate::simd::Real;
+use crate::sorting::sort_by_key;
 use crate::{Error, Result};
 
 type Function<'f> = Arc<dyn Fn([f64; 3]) -> f64 + 'f>;
@@ -121,7 +122,7 @@ impl<T: Real> Field<T> {
             let layers = &mut images.layers[component][axis.index()];
             layers.retain(|image| image.reflection.as_ref().is_none_or(|own| own.side != side));
             layers.extend(added);
-            layers.sort_by_key(|image| image.target != image.source);
+            sort_by_key(layers, |image| image.target != image.source);
             images.conditions[component][side as usize] = Some(shares);
         }
         self.set_images(images);

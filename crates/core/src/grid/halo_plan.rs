@@ -6,6 +6,7 @@ use std::ops::Range;
 use crate::exchange::{Plan, Segment, Stage};
 use crate::geometry::{Chunk, Decomposition, Diagonals, Halo, Layout, Region};
 use crate::selection::Selection;
+use crate::sorting::sort_by;
 use crate::{Error, Result};
 
 /// What an axis does in one stage.
@@ -123,7 +124,7 @@ impl ReadBox<'_> {
             .map(|position| self.points.part_at(axis, position.rem_euclid(period)))
             .chain([owner])
             .collect();
-        readers.sort_unstable();
+        sort_by(&mut readers, Ord::cmp);
         readers.dedup();
         readers
     }

@@ -1,6 +1,5 @@
 //! The messages of a transpose, joined to their exchangers.
 
-use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::marker::PhantomData;
 use std::time::Duration;
@@ -9,7 +8,7 @@ use bytemuck::Pod;
 
 use super::plan::PeerSchedule;
 use super::{Schedule, TransposePlan};
-use crate::comm::{Comm, Exchanger, IntOp, Link, MuteSwitch, Rank, TransferMode};
+use crate::comm::{ByRank, Comm, Exchanger, IntOp, Link, MuteSwitch, Rank, TransferMode};
 use crate::geometry::Region;
 use crate::{Error, Result, Timings, timed};
 
@@ -53,11 +52,12 @@ impl<T: Pod> TransposeEngine<T> {
             Schedule::Blocking => sender,
             _ => 0,
         };
-        let mut turns = BTreeMap::<usize, BTreeMap<Rank, [Option<PeerSchedule>; 2]>>::new();
+        // A turn is numbered by a rank, or by the distance between two.
+        let mut turns = ByRank::<ByRank<[Option<PeerSchedule>; 2]>>::default();
         for (side, legs) in legs.iter().enumerate() {
             for leg in legs.iter().filter(|leg| leg.peer != rank) {
                 let turn = [turn_of(rank, leg.peer), turn_of(leg.peer, rank)][side];
-                turns.entry(turn).or_default().entry(leg.peer).or_default()[side] = Some(*leg);
+                turns.entry(turn).entry(leg.peer)[side] = Some(*leg);
             }
         }
         let mode = if schedule == Schedule::Collective {
@@ -66,11 +66,11 @@ impl<T: Pod> TransposeEngine<T> {
             TransferMode::Messages
         };
         let open = |turn: usize| {
-            let peers = turns.get(&turn).cloned().unwrap_or_default();
+            let peers = turns.get(turn).cloned().unwrap_or_default();
             let bytes = |leg: Option<PeerSchedule>| {
                 leg.map_or(0, |leg| plan.message_len(&leg) * size_of::<T>())
             };
-            let links = Vec::from_iter(peers.iter().map(|(&peer, &[out, back])| Link {
+            let links = Vec::from_iter(peers.iter().map(|(peer, &[out, back])| Link {
                 peer,
                 send_bytes: bytes(out),
                 receive_bytes: bytes(back),
@@ -79,7 +79,8 @@ impl<T: Pod> TransposeEngine<T> {
             Ok(Turn { legs: peers.into_values().collect(), exchanger })
         };
         let is_staged = matches!(schedule, Schedule::Paired | Schedule::Blocking);
-        let used = used_by_any(comm, if is_staged { ranks } else { 1 }, turns.keys().copied())?;
+        let used =
+            used_by_any(comm, if is_staged { ranks } else { 1 }, turns.iter().map(|turn| turn.0))?;
         Ok(Self {
             turns: used.into_iter().map(open).collect::<Result<_>>()?,
             own: legs[0].iter().find(|leg| leg.peer == rank).copied(),

@@ -5,6 +5,7 @@ use super::Frame;
 use crate::Result;
 use crate::comm::Rank;
 use crate::geometry::{Axis, Decomposition, Domain, Region, Split};
+use crate::sorting::sort_by;
 
 /// A box of a grid for each rank, and the order of its values in memory: slabs if one axis is cut,
 /// pencils if two are, and blocks if three are. Where ranks outnumber points, some boxes are empty.
@@ -128,7 +129,7 @@ impl Pencils {
             Vec::from_iter(left.iter().flat_map(|one| right.iter().map(move |other| one + other)))
         };
         let mut ranks = sums(&sums(&xs, &ys), &zs);
-        ranks.sort_unstable();
+        sort_by(&mut ranks, Ord::cmp);
         ranks
     }
 }

@@ -7,6 +7,7 @@ use crate::comm::Rank;
 use crate::exchange::{Plan, Segment, Stage, StorageLayout};
 use crate::geometry::{Index, Region};
 use crate::selection::Selection;
+use crate::sorting::sort_by_key;
 use crate::{Error, Result};
 
 /// What a rank gets in one round by default, of all fields together. It stays in the caches.
@@ -244,7 +245,7 @@ impl TransposePlan {
         let mut piece = away.largest();
         let is_contiguous = |axis: usize| [home, away].iter().any(|own| own.order()[0] == axis);
         let mut axes = [2, 1, 0].map(|nth| away.order()[nth]);
-        axes.sort_by_key(|&axis| is_contiguous(axis));
+        sort_by_key(&mut axes, |&axis| is_contiguous(axis));
         for axis in axes.into_iter().filter(|&axis| Some(axis) != away.lines()) {
             let (len, unit) = (piece[axis], if is_contiguous(axis) { LEAST_RUN } else { 1 });
             let layers = most_points / (piece.iter().product::<usize>() / len);

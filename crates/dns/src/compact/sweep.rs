@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use haloflux_core::simd::{Eight, Kernel, Simd, SimdBase, SimdLevel, f64x8};
 
-use super::{Closure, CompactOperator, Wrap};
+use super::{Closure, CompactOperator, TridiagonalFactors, Wrap};
 use crate::scratch::{Ahead, GHOSTS, Point, SLOTS};
 
 /// Each point waits for the one before, so several slots have to share a loop. More would not fit
@@ -23,28 +23,39 @@ impl<const REACH: usize, const IS_ODD: bool> CompactOperator<REACH, IS_ODD> {
         assert!(slots.end + SHIFT <= SLOTS && line.len() >= self.len() + 2 * GHOSTS);
         while !slots.is_empty() {
             let count = slots.len().div_ceil(slots.len().div_ceil(MOST_AT_ONCE));
-            let (operator, values) = (self, &mut line.as_flattened_mut()[slots.start..]);
+            let values = &mut line.as_flattened_mut()[slots.start..];
             match count {
-                1 => simd.run(TridiagonalSweep::<_, _, SHIFT, 1> { operator, values, ahead }),
-                2 => simd.run(TridiagonalSweep::<_, _, SHIFT, 2> { operator, values, ahead }),
-                3 => simd.run(TridiagonalSweep::<_, _, SHIFT, 3> { operator, values, ahead }),
-                4 => simd.run(TridiagonalSweep::<_, _, SHIFT, 4> { operator, values, ahead }),
-                _ => simd.run(TridiagonalSweep::<_, _, SHIFT, 5> { operator, values, ahead }),
+                1 => self.solve::<SHIFT, 1>(simd, values, ahead),
+                2 => self.solve::<SHIFT, 2>(simd, values, ahead),
+                3 => self.solve::<SHIFT, 3>(simd, values, ahead),
+                4 => self.solve::<SHIFT, 4>(simd, values, ahead),
+                _ => self.solve::<SHIFT, 5>(simd, values, ahead),
             }
             slots.start += count;
         }
+    }
+
+    fn solve<const SHIFT: usize, const N: usize>(
+        &self,
+        simd: SimdLevel,
+        values: &mut [Eight],
+        ahead: &mut Ahead,
+    ) {
+        simd.run(ForwardSweep::<_, _, SHIFT, N> { operator: self, values, ahead });
+        let (points, _) = values[SHIFT..].as_chunks_mut();
+        simd.run(BackSweep::<N> {
+            factors: &self.factors,
+            wrap: self.wrap.as_ref(),
+            points,
+            ahead,
+        });
     }
 }
 
 /// The forward sweep leaves each result [`GHOSTS`] points early, where no stencil reads any more.
 /// Every address in a loop is a constant away from one pointer.
-struct TridiagonalSweep<
-    'a,
-    const REACH: usize,
-    const IS_ODD: bool,
-    const SHIFT: usize,
-    const N: usize,
-> {
+struct ForwardSweep<'a, const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize>
+{
     operator: &'a CompactOperator<REACH, IS_ODD>,
     /// From the first of the slots at the first ghost on.
     values: &'a mut [Eight],
@@ -52,7 +63,7 @@ struct TridiagonalSweep<
 }
 
 impl<const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize> Kernel
-    for TridiagonalSweep<'_, REACH, IS_ODD, SHIFT, N>
+    for ForwardSweep<'_, REACH, IS_ODD, SHIFT, N>
 {
     type Output = ();
 
@@ -62,15 +73,11 @@ impl<const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize>
             self.fill_ghosts();
         }
         self.forwards(simd);
-        if let Some(wrap) = &self.operator.wrap {
-            self.wrap(simd, wrap);
-        }
-        self.backwards(simd);
     }
 }
 
 impl<const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize>
-    TridiagonalSweep<'_, REACH, IS_ODD, SHIFT, N>
+    ForwardSweep<'_, REACH, IS_ODD, SHIFT, N>
 {
     /// Where the input of a point is, from the first ghost of the line or of a window.
     const INPUT: usize = GHOSTS * SLOTS;
@@ -132,12 +139,35 @@ impl<const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize>
             self.values[row * SLOTS + SHIFT + nth] = Eight::of(*last);
         }
     }
+}
 
+/// The back substitution, which is the same for every stencil. It returns each result to its own point.
+struct BackSweep<'a, const N: usize> {
+    factors: &'a [TridiagonalFactors],
+    wrap: Option<&'a Wrap>,
+    /// From the first of the forward sweep's results on.
+    points: &'a mut [Point],
+    ahead: &'a mut Ahead,
+}
+
+impl<const N: usize> Kernel for BackSweep<'_, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(mut self, simd: S) {
+        if let Some(wrap) = self.wrap {
+            self.wrap(simd, wrap);
+        }
+        self.backwards(simd);
+    }
+}
+
+impl<const N: usize> BackSweep<'_, N> {
     /// Settles the last unknown, and takes it out of the first rows.
     #[inline(always)]
     fn wrap<S: Simd>(&mut self, simd: S, wrap: &Wrap) {
-        let (points, _) = self.values[SHIFT..].as_chunks_mut::<SLOTS>();
-        let (last, mut sums) = (self.operator.len() - 1, [f64x8::splat(simd, 0.0); N]);
+        let points = &mut *self.points;
+        let (last, mut sums) = (self.factors.len() - 1, [f64x8::splat(simd, 0.0); N]);
         for (point, &weight) in points.iter().zip(&wrap.row).rev() {
             for nth in 0..N {
                 sums[nth] += point[nth].load(simd) * weight;
@@ -156,11 +186,10 @@ impl<const REACH: usize, const IS_ODD: bool, const SHIFT: usize, const N: usize>
 
     #[inline(always)]
     fn backwards<S: Simd>(&mut self, simd: S) {
-        let (points, _) = self.values[SHIFT..].as_chunks_mut::<SLOTS>();
         let (mut rest, mut next) =
-            (&mut points[..self.operator.len() + GHOSTS], [f64x8::splat(simd, 0.0); N]);
+            (&mut self.points[..self.factors.len() + GHOSTS], [f64x8::splat(simd, 0.0); N]);
         let mut streams = self.ahead.take::<2>();
-        for factors in self.operator.factors.iter().rev() {
+        for factors in self.factors.iter().rev() {
             streams.step(0);
             streams.step(1);
             let window: &mut [Point; GHOSTS + 1] = rest.last_chunk_mut().expect("it has ghosts");

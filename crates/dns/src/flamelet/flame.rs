@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use haloflux_core::sorting::sort_by;
 use haloflux_core::{Error, Result};
 use haloflux_io::Columns;
 
@@ -173,7 +174,7 @@ impl<'a> File<'a> {
             .map(|end| grid.iter().position(|&own| Some(own) == end).map(|row| temperature[row]));
         let way = if low <= high { 1.0 } else { -1.0 };
         file.order = (0..rows).collect();
-        file.order.sort_by(|&one, &other| {
+        sort_by(&mut file.order, |&one, &other| {
             let by_place = (way * grid[one]).total_cmp(&(way * grid[other]));
             by_place.then(temperature[one].total_cmp(&temperature[other]))
         });

@@ -4,6 +4,7 @@ use std::array::from_fn;
 use std::hint::select_unpredictable;
 
 use haloflux_core::simd::{Pack, Simd, SimdBase};
+use haloflux_core::sorting::sort_by;
 
 use super::eigenvalue::mass_flux;
 use super::flame::Flame;
@@ -77,7 +78,7 @@ pub(crate) struct Spot {
 
 impl FlameletTable {
     pub(super) fn new(mut flames: Vec<Flame>) -> Result<Self, String> {
-        flames.sort_by(|one, other| one.mixture_fraction.total_cmp(&other.mixture_fraction));
+        sort_by(&mut flames, |one, other| one.mixture_fraction.total_cmp(&other.mixture_fraction));
         let (Some(lean), Some(rich)) = (flames.first(), flames.last()) else {
             return Err("needs at least one flame".into());
         };

@@ -3,6 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::space::{dot, length, scaled, sum};
+use haloflux_mesh::patches_by_name;
 use haloflux_mesh::{Face, Subdomain};
 
 use super::sides::unit;
@@ -77,7 +78,7 @@ impl PatchExtent {
             [length(normal), x, y, z, normal[0], normal[1], normal[2]]
         })?;
         let mut named_areas = vec![0.0; sums.len()];
-        for patches in problem.patches_by_name().values() {
+        for (_, patches) in patches_by_name(&problem.names) {
             let area = patches.iter().map(|&patch| sums[patch][0]).sum();
             patches.iter().for_each(|&patch| named_areas[patch] = area);
         }

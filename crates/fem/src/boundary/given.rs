@@ -3,8 +3,6 @@
 //! A node on an inlet's rim is on a wall too. It keeps only the part of its velocity that crosses no
 //! wall, and the inlet's nodes then make up for that, and for what linear elements miss of a profile.
 
-use std::collections::BTreeMap;
-
 use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::simd::Four;
@@ -172,15 +170,23 @@ impl HeldNode {
         let condition = |patch: usize| &problem.conditions[patch];
         let first =
             touches.iter().map(|touch| condition(touch.patch)).min_by_key(|c| c.precedence())?;
-        let mut normals = BTreeMap::new();
+        let mut normals: Vec<(usize, [f64; 3])> = Vec::new();
         for touch in touches.iter().filter(|touch| !condition(touch.patch).is_outlet()) {
-            let normal = normals.entry(touch.patch).or_insert([0.0; 3]);
-            *normal = sum(*normal, touch.normal);
+            let place = normals.partition_point(|normal| normal.0 < touch.patch);
+            if normals.get(place).is_none_or(|normal| normal.0 != touch.patch) {
+                normals.insert(place, (touch.patch, [0.0; 3]));
+            }
+            normals[place].1 = sum(normals[place].1, touch.normal);
         }
         // The two sides of a moving baffle cancel at its free end.
         let has_normal = |(_, normal): &(usize, [f64; 3])| length(*normal) > 0.0;
-        let prevails = |patch: &&usize| condition(**patch).precedence() == first.precedence();
-        let sources = normals.keys().filter(prevails).map(|&patch| (patch, 1.0)).collect();
+        let prevails = |patch: &usize| condition(*patch).precedence() == first.precedence();
+        let sources = normals
+            .iter()
+            .map(|normal| normal.0)
+            .filter(prevails)
+            .map(|patch| (patch, 1.0))
+            .collect();
         let is_on_rim = first.gives_velocity() && normals.len() > 1;
         let walls = if is_on_rim { walls(problem, touches) } else { Vec::new() };
         let normals = normals.into_iter().filter(has_normal).collect();

@@ -1,10 +1,10 @@
 //! The developed profile of an inlet of any shape: −∇²w = 1 on its faces, and w = 0 at the walls.
 
-use std::collections::BTreeMap;
-
 use bytemuck::{Pod, Zeroable};
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, sparse_all_to_all};
+use haloflux_core::sorting::sort_by;
+use haloflux_core::sorting::sort_by_key;
 use haloflux_core::space::{cross, difference, dot, length};
 use haloflux_mesh::Subdomain;
 
@@ -40,28 +40,30 @@ pub(super) fn developed(
         InletFace { patch: face.patch.into(), ids, points: nodes.map(|n| subdomain.points[n]) }
     });
     let mut elements = comm.gather(&Vec::from_iter(elements))?.concat();
-    elements.sort_by_key(|element| (element.patch, element.ids));
-    let mut held_on = BTreeMap::<u32, Vec<u32>>::new();
+    sort_by_key(&mut elements, |element| (element.patch, element.ids));
+    let mut held_on = vec![Vec::new(); is_developed.len()];
     for [patch, id] in comm.gather(held)?.concat() {
-        held_on.entry(patch).or_default().push(id);
+        held_on[patch as usize].push(id);
     }
-    let mut profiles = BTreeMap::new();
+    // In order of patches and ids, as the elements are.
+    let mut profiles = Vec::new();
     for elements in elements.chunk_by(|one, other| one.patch == other.patch) {
         let patch = elements[0].patch as u32;
-        let held = held_on.remove(&patch).unwrap_or_default();
-        let profile = solve(elements, subdomain.metadata.size.dimensions, &held);
+        let profile = solve(elements, subdomain.metadata.size.dimensions, &held_on[patch as usize]);
         profiles.extend(profile.into_iter().map(|(id, value)| ([patch, id], value)));
     }
-    let value = |node: &PatchNode| profiles.get(node).copied().unwrap_or(1.0);
+    let value = |node: &PatchNode| {
+        profiles.binary_search_by_key(node, |known| known.0).map_or(1.0, |nth| profiles[nth].1)
+    };
     let answers =
         comm.gather(wanted)?.into_iter().map(|nodes| Vec::from_iter(nodes.iter().map(value)));
-    Ok(sparse_all_to_all(comm, answers.enumerate())?.remove(&0).unwrap_or_default())
+    Ok(sparse_all_to_all(comm, answers.enumerate())?.remove(0).unwrap_or_default())
 }
 
 /// Linear elements with so many corners. Gives each node's id and value.
 fn solve(elements: &[InletFace], corners: usize, held: &[u32]) -> Vec<(u32, f64)> {
     let mut ids = Vec::from_iter(elements.iter().flat_map(|element| element.ids));
-    ids.sort_unstable();
+    sort_by(&mut ids, Ord::cmp);
     ids.dedup();
     let place = |id: u64| ids.partition_point(|&known| known < id);
     let mut is_free = vec![true; ids.len()];

@@ -1,5 +1,6 @@
 //! The faces of the boundary, and the nodes on them.
 
+use haloflux_core::sorting::sort_by_key;
 use haloflux_core::space::{cross, difference, dot, length, scaled};
 use haloflux_mesh::Subdomain;
 
@@ -31,7 +32,7 @@ pub(crate) fn touches(subdomain: &Subdomain) -> Vec<Touch> {
         let owned = nodes.filter(|&node| node < subdomain.owned());
         touches.extend(owned.map(|node| Touch { node, face: nth, patch, normal }));
     }
-    touches.sort_by_key(|touch| touch.node);
+    sort_by_key(&mut touches, |touch| touch.node);
     touches
 }
 

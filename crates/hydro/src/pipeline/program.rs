@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::reach::{TileSpan, reaches};
 use super::stages::{Pipeline, PipelineStage, StageOutput};
 use crate::sides::GhostSource;
+use haloflux_core::sorting::sort_by;
 
 /// Values kept on each side of a row: the halo, a whole vector, and a stencil's reach.
 pub(super) const MARGIN: usize = 16;
@@ -138,7 +139,7 @@ fn assign_slots(planned: &[Planned], values: usize, stride: usize) -> Program {
     for (nth, Planned { instruction, reads, writes }) in planned.iter().enumerate() {
         let mut ending = Vec::from_iter(reads.iter().map(|read| read.0));
         ending.retain(|&value| last_read[value] == Some(nth));
-        ending.sort_unstable();
+        sort_by(&mut ending, Ord::cmp);
         ending.dedup();
         // A loop may overwrite a row that it reads, unless it looks back along it.
         let (looked_back, overwritable): (Vec<_>, Vec<_>) = ending

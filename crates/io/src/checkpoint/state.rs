@@ -6,6 +6,7 @@ use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Domain, Field, Region};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::simd::Real;
+use haloflux_core::sorting::sort_by;
 use haloflux_core::{Error, Result};
 
 use super::{Contents, Element, JournalState, Series, StateArray};
@@ -86,7 +87,7 @@ impl<'s> SolverState<'s> {
         register(&mut SolverState { comm, visit, transfer: &mut |_, _| Ok(()) })?;
         let arrays = inventory.arrays.iter().map(|array| &array.name);
         let mut names = Vec::from_iter(arrays.chain(inventory.series.keys()));
-        names.sort();
+        sort_by(&mut names, Ord::cmp);
         if let Some([name, _]) = names.windows(2).find(|pair| pair[0] == pair[1]) {
             return Err(Error::Misuse(format!("two parts of the state are called `{name}`")));
         }
@@ -175,18 +176,17 @@ impl<'s> SolverState<'s> {
         &mut self,
         numbers: impl IntoIterator<Item = (impl Into<String>, f64)>,
     ) -> Result<()> {
-        for (name, value) in numbers {
-            match &mut self.visit {
-                StateVisit::Listing(..) if !value.is_finite() => {
-                    let problem = format!("the number `{}` of the state is {value}", name.into());
-                    return Err(Error::Misuse(problem));
-                }
-                StateVisit::Listing(inventory, _) => {
-                    inventory.scalars.insert(name.into(), value);
-                }
-                StateVisit::Hashing(hash) => chain(hash, value.to_bits()),
-                _ => {}
+        numbers.into_iter().try_for_each(|(name, value)| self.note_named(name.into(), value))
+    }
+
+    fn note_named(&mut self, name: String, value: f64) -> Result<()> {
+        match &mut self.visit {
+            StateVisit::Listing(..) if !value.is_finite() => {
+                return Err(Error::Misuse(format!("the number `{name}` of the state is {value}")));
             }
+            StateVisit::Listing(inventory, _) => drop(inventory.scalars.insert(name, value)),
+            StateVisit::Hashing(hash) => chain(hash, value.to_bits()),
+            _ => {}
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::array::from_fn;
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::reduce::{ordered, unordered};
+use haloflux_core::sorting::sort_by;
 
 use super::{Corners, MeshFields, Shape, Share};
 use haloflux_core::space::{Bounds, cross, difference, dot};
@@ -67,7 +68,7 @@ impl MeshProbes {
     /// Finds the cells of this rank that hold `points`.
     pub fn new(share: &Share, points: &[[f64; 3]]) -> Self {
         let mut by_x = Vec::from_iter(0..points.len());
-        by_x.sort_by(|&one, &other| points[one][0].total_cmp(&points[other][0]));
+        sort_by(&mut by_x, |&one, &other| points[one][0].total_cmp(&points[other][0]));
         let mut finds = Vec::new();
         for (shape, cell) in share.each_cell().take_while(|_| !points.is_empty()) {
             let bounds = share.bounds_of(cell);

@@ -2,6 +2,7 @@
 
 use super::stl::Facet;
 use super::{Bounds, Shell, cross, difference, dot};
+use haloflux_core::sorting::sort_by;
 
 /// Two sets of facets are compared pair by pair once there are at most so many pairs.
 const MOST_PAIRS: usize = 256;
@@ -26,7 +27,7 @@ pub(super) fn mark_hollows(vertices: &[[f64; 3]], shells: &mut Vec<Shell>) {
     };
     let mut solids = Vec::from_iter(shells.drain(..).map(solid));
     // A shell then comes after all that surround it.
-    solids.sort_by(|one, other| one.bounds.min[0].total_cmp(&other.bounds.min[0]));
+    sort_by(&mut solids, |one, other| one.bounds.min[0].total_cmp(&other.bounds.min[0]));
     let facets = |solid: &ClosedShell| Vec::from_iter(corners(vertices, &solid.shell));
     let mut around = Vec::<(usize, Vec<Facet>)>::new();
     for nth in 0..solids.len() {

@@ -1,5 +1,6 @@
 //! Sorts triangles into closed shells.
 
+use haloflux_core::sorting::sort_by;
 use std::collections::BTreeMap;
 
 use super::hollows::{mark_hollows, volume};
@@ -52,7 +53,7 @@ pub(super) fn close_holes(
         hole
     };
     let mut holes: Vec<Hole> = rims.into_values().map(close).collect();
-    holes.sort_by(|one, other| other.width.total_cmp(&one.width));
+    sort_by(&mut holes, |one, other| other.width.total_cmp(&one.width));
     holes
 }
 
@@ -76,7 +77,7 @@ pub(super) fn shells(
             }
             let mut pieces: Vec<_> =
                 sides.iter().map(|side| (sets.root(side.triangle).0, *side)).collect();
-            pieces.sort_unstable();
+            sort_by(&mut pieces, Ord::cmp);
             let odd = pieces.chunk_by(|a, b| a.0 == b.0).filter(|piece| piece.len() % 2 == 1);
             let ending = Vec::from_iter(odd.map(|piece| piece[0].1));
             ending.windows(2).for_each(|pair| join_along(&mut sets, pair[0], pair[1]));

@@ -4,6 +4,7 @@ use std::array::from_fn;
 
 use haloflux_core::Result;
 use haloflux_core::grid::{Field, Index, Region};
+use haloflux_core::sorting::sort_by_key;
 use haloflux_core::space::Bounds;
 
 use crate::model::stencil::{MOST_VELOCITIES, is_axial, opposite, upstream};
@@ -186,7 +187,7 @@ impl DuctParts {
 
     fn by_row(&mut self, cells: Region) -> ByRow<(Region, u32)> {
         let (mut runs, mut rows) = (std::mem::take(&mut self.runs), ByRow::new(cells));
-        runs.sort_by_key(|run| cells.row_number(run.0.lo));
+        sort_by_key(&mut runs, |run| cells.row_number(run.0.lo));
         runs.into_iter().for_each(|run| rows.push(run.0.lo, run));
         rows
     }

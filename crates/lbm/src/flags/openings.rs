@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{BoxSide, Index};
+use haloflux_core::sorting::sort_by;
 use haloflux_core::{Error, Result};
 use haloflux_numerics::parts::DisjointSets;
 
@@ -93,7 +94,7 @@ impl Openings {
         }
         // Every cut across a line adds a piece to it, so rank 0 joins them before the others get them.
         let mut pieces = comm.gather(&own)?.concat();
-        pieces.sort_unstable();
+        sort_by(&mut pieces, Ord::cmp);
         let strips = comm.broadcast(&Self::joined(&pieces))?;
         if strips.is_empty() {
             let problem = "solids cover all of it, so nothing can flow there: the domain must end where the duct does, or before";

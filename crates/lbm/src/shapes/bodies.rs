@@ -3,6 +3,7 @@
 use std::array::from_fn;
 
 use haloflux_core::grid::{BoxSide, Domain};
+use haloflux_core::sorting::sort_by_key;
 use haloflux_core::space::{Bounds, difference};
 use haloflux_core::{Error, Result};
 use haloflux_input::values::vector_if_given;
@@ -60,7 +61,7 @@ impl Bodies {
             }
             .map_err(within_solid(body.number))?;
         }
-        all.sort_by_key(|body| !body.is_duct());
+        sort_by_key(&mut all, |body| !body.is_duct());
         let is_wanted =
             config.curved_walls.map_or(units.is_si, |walls| walls == CurvedWalls::Interpolated);
         let are_curved =

@@ -140,8 +140,8 @@ impl Scan {
         for cell in region.indices().filter(is_fluid) {
             for face in &BoxSide::ALL[..2 * dimensions] {
                 // Both ends follow the link the same way, so they agree on it.
-                let mut ends = [cell, upstream(cell, face.outwards())];
-                ends.sort_unstable();
+                let other = upstream(cell, face.outwards());
+                let ends = [cell.min(other), cell.max(other)];
                 if excerpt.differs_between(ends.map(|end| self.place_of(end))) {
                     visit(cell, face.outwards());
                 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use haloflux_core::grid::{Index, Region};
+use haloflux_core::sorting::sort_by;
 use haloflux_core::space::{Bounds, cross, difference};
 use haloflux_core::{Error, Result};
 use haloflux_input::phrases::shorts;
@@ -69,7 +70,7 @@ impl StlBody {
             }
         }
         let mut layers = Vec::from_iter(layers.into_values().filter(|layer| layer[0] > 0.0));
-        layers.sort_by(|one, other| other[0].total_cmp(&one[0]));
+        sort_by(&mut layers, |one, other| other[0].total_cmp(&one[0]));
         layers.iter().take(count).map(|layer| layer[2]).collect()
     }
 

@@ -10,6 +10,7 @@ use bytemuck::Pod;
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::exchange::{Exchange, IndexLists};
+use haloflux_core::sorting::sort_by_key;
 use haloflux_core::space::sum;
 
 use edges::EdgeLists;
@@ -90,7 +91,7 @@ impl Dual {
         agree: impl Fn([f64; 3], [f64; 3]) -> bool,
     ) {
         let key = |piece: &BoundaryFace| (piece.node, piece.patch);
-        pieces.sort_by_key(key);
+        sort_by_key(&mut pieces, key);
         let faces = &mut self.boundary_faces;
         for alike in pieces.chunk_by(|one, other| key(one) == key(other)) {
             let start = faces.len();

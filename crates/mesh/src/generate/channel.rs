@@ -2,6 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
+use haloflux_core::sorting::sort_by_key;
 use haloflux_core::{Error, Result};
 use haloflux_input::values::positive;
 use serde::Deserialize;
@@ -117,7 +118,7 @@ impl PlaneMesh {
     /// that the two halves are split into mirror images, which lift is sensitive to.
     fn add_line(&mut self, points: &[[f64; 2]], rank: impl Fn(usize) -> usize) -> Vec<u32> {
         let mut order = Vec::from_iter(0..points.len());
-        order.sort_by_key(|&nth| rank(nth));
+        sort_by_key(&mut order, |&nth| rank(nth));
         let mut nodes = vec![0; points.len()];
         for nth in order {
             nodes[nth] = self.points.len() as u32;

@@ -4,9 +4,8 @@
 //! particle that has gone farther than the next rank takes several rounds.
 
 use std::array::from_fn;
-use std::collections::BTreeMap;
 
-use haloflux_core::comm::{Comm, Exchanger, IntOp, Link, Rank};
+use haloflux_core::comm::{ByRank, Comm, Exchanger, IntOp, Link, Rank};
 use haloflux_core::grid::{Grid, Index, Region};
 use haloflux_core::{Error, Result};
 
@@ -14,7 +13,7 @@ const LEAST_ROOM: usize = 16;
 
 pub(super) struct Migration {
     /// The records on their way to each rank that is next to this one.
-    leaving: BTreeMap<Rank, Vec<f64>>,
+    leaving: ByRank<Vec<f64>>,
     /// The exchanger, with the records that each of its messages can hold.
     open: Option<(Box<dyn Exchanger>, usize)>,
 }
@@ -97,13 +96,10 @@ impl Migration {
             .grow([1; 3])
             .indices()
             .filter_map(|steps| neighbour(grid, steps));
-        Self {
-            leaving: near
-                .filter(|&peer| peer != grid.chunk().rank)
-                .map(|peer| (peer, Vec::new()))
-                .collect(),
-            open: None,
-        }
+        let mut leaving = ByRank::default();
+        near.filter(|&peer| peer != grid.chunk().rank)
+            .for_each(|peer| *leaving.entry(peer) = Vec::new());
+        Self { leaving, open: None }
     }
 
     /// Collective; blocks. Records that lie beyond a bounded side go to `departed`.
@@ -123,11 +119,7 @@ impl Migration {
                     (&mut record[1..4]).try_into().expect("it has three entries");
                 match cell_of(grid, position) {
                     Some(cell) if grid.chunk().cells.contains(cell) => return true,
-                    Some(cell) => self
-                        .leaving
-                        .get_mut(&towards(grid, cell))
-                        .expect("it is a neighbour")
-                        .extend(&*record),
+                    Some(cell) => self.leaving.entry(towards(grid, cell)).extend(&*record),
                     None if position.iter().all(|along| along.is_finite()) => {
                         departed.extend(&*record)
                     }
@@ -171,7 +163,7 @@ impl Migration {
             self.open.take().map_or(Ok(()), |open| open.0.close())?;
             let room = (most + most / 2).max(LEAST_ROOM);
             let bytes = size_of::<f64>() * (1 + room * width);
-            let links = self.leaving.keys().map(|&peer| Link {
+            let links = self.leaving.iter().map(|(peer, _)| Link {
                 peer,
                 send_bytes: bytes,
                 receive_bytes: bytes,

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 use haloflux_core::exchange::{Exchange, IndexLists, Plan};
+use haloflux_core::sorting::sort_by_key;
 use haloflux_core::team::Team;
 use haloflux_core::tuning::{Executor, Overlap};
 use haloflux_core::{Result, Timings};
@@ -36,7 +37,7 @@ impl Sweep {
             is_late[stretches.partition_point(|stretch| stretch.end <= sent)] = false;
         }
         let mut order = Vec::from_iter(0..stretches.len());
-        order.sort_by_key(|&part| is_late[part]);
+        sort_by_key(&mut order, |&part| is_late[part]);
         let early = is_late.iter().filter(|&&is_late| !is_late).count();
         Self { team: on.team, stretches, order, early }
     }

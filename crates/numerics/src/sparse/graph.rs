@@ -3,11 +3,10 @@
 //! Aggregates stay within a part. Neighbouring parts then merge until they are as large as before,
 //! so coarse levels gather on fewer ranks, and end as one part. Nothing depends on the ranks.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use haloflux_core::Result;
-use haloflux_core::comm::{Comm, Rank, sparse_all_to_all};
+use haloflux_core::comm::{ByRank, Comm, Rank, sparse_all_to_all};
 use haloflux_core::exchange::{Exchange, IndexLists};
 use haloflux_core::tuning::Executor;
 
@@ -128,9 +127,9 @@ impl Graph {
     /// Collective. Sends each part's `rows` to the rank that owns them on the next level.
     fn moved(comm: &dyn Comm, rows: &[PartRows], merger: &Merger) -> Result<Self> {
         let send = |pick: fn(&PartRows) -> &[u32]| -> Result<Vec<u32>> {
-            let mut lists = BTreeMap::<Rank, Vec<u32>>::new();
+            let mut lists = ByRank::<Vec<u32>>::default();
             for (&owner, rows) in merger.owners.iter().zip(rows) {
-                lists.entry(owner).or_default().extend(pick(rows));
+                lists.entry(owner).extend(pick(rows));
             }
             Ok(sparse_all_to_all(comm, lists)?.into_values().flatten().collect())
         };

@@ -93,12 +93,12 @@ fn domain_width(scene: &Scene) -> f64 {
 impl Reference {
     /// What its columns refer to, as [`Description::references`](crate::Description::references) lists
     /// it, for the body with this name.
-    pub fn in_words(&self, body: &str) -> impl Iterator<Item = (String, String)> {
+    pub fn in_words(&self, body: &str) -> Vec<(String, String)> {
         let entry = |key, values: &[f64]| (format!("the {key} of {body}"), nine_digits(values));
         let of_coefficients = self.speed.zip(self.area).map(|(speed, area)| {
             [entry("speed and area", &[speed, area]), entry("axes", self.axes.as_flattened())]
         });
-        of_coefficients.into_iter().flatten().chain([entry("center", &self.center)])
+        of_coefficients.into_iter().flatten().chain([entry("center", &self.center)]).collect()
     }
 
     /// `cd`, `cl` and in 3D `cs`, if there is a body and a speed.

@@ -121,7 +121,7 @@ impl PutDirect {
                 let from = Datatype::of_selections(groups.all, &route.send, element_bytes)?;
                 let to = Datatype::of_selections(
                     groups.all,
-                    &from_words(&places[&route.peer]),
+                    &from_words(places.get(route.peer).expect("the peer receives what is sent")),
                     element_bytes,
                 )?;
                 puts.push(Put { peer: route.peer, from, displacement, to });

@@ -18,7 +18,7 @@ pub fn handshake(
         (link.peer, [[link.send_bytes, link.receive_bytes, note(nth)]])
     };
     let replies = sparse_all_to_all::<Greeting>(comm, links.iter().enumerate().map(greet))?;
-    let reply = |link: &Link| replies.get(&link.peer).map(|reply| reply[0]);
+    let reply = |link: &Link| replies.get(link.peer).map(|reply| reply[0]);
     let notes = links.iter().map(|link| read_reply(comm.rank(), link, reply(link)));
     comm.agree(notes.collect())
 }

@@ -129,7 +129,7 @@ pub(crate) fn describe(config: &LbmConfig, built: Built) -> Description {
                 format!(": area {area}, blockage {:.1}%", 100.0 * body.blockage)
             });
             description.facts.push(("body", format!("{}{}", body.name, size.unwrap_or_default())));
-            description.references.extend(body.reference.in_words(&body.name));
+            description.add_references(body.reference.in_words(&body.name));
         }
         description.constants.extend(loads.constants().0);
         description.report_heading = loads.heading();
