@@ -16,7 +16,6 @@ struct Passage<S: Simd> {
     weights: [WidePack<S>; 2],
     /// The Courant number. A leak at a wall can leave a node a negative mass, which makes it negative.
     share: WidePack<S>,
-    flux: WidePack<S>,
 }
 
 impl<S: Simd> Passage<S> {
@@ -27,7 +26,7 @@ impl<S: Simd> Passage<S> {
         let share = flux.abs() * is_forward.choose(per_content[0], per_content[1]);
         let (sixth, third) = (flux.filled(1.0 / 6.0), flux.filled(1.0 / 3.0));
         let weights = [share.mul_add(sixth, sixth), (-share).mul_add(sixth, third)];
-        Self { is_forward, weights, share, flux }
+        Self { is_forward, weights, share }
     }
 
     /// The mean of a field over what leaves the donor, if the share `kept` stays. Van Leer's limited
@@ -38,14 +37,14 @@ impl<S: Simd> Passage<S> {
         [first, second, third, fourth]: [WidePack<S>; 4],
         kept: WidePack<S>,
     ) -> WidePack<S> {
-        let across = third - second;
-        let upstream = self.is_forward.choose(second - first, fourth - third);
+        let donor = self.is_forward.choose(second, third);
+        let across = self.is_forward.choose(third, second) - donor;
+        let upstream = donor - self.is_forward.choose(first, fourth);
         let (behind, ahead) = (upstream.times_sign_of(across), across.abs());
         let (lesser, smooth) =
             (behind.min(ahead), self.weights[0].mul_add(behind, self.weights[1] * ahead));
-        let slope = lesser.is_above(0.0).choose(lesser.min(smooth), lesser.filled(0.0));
-        let reach = kept.times_sign_of(self.flux).times_sign_of(across);
-        reach.mul_add(slope, self.is_forward.choose(second, third))
+        let sloped = kept.times_sign_of(across).mul_add(lesser.min(smooth), donor);
+        lesser.is_above(0.0).choose(sloped, donor)
     }
 }
 
