@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use haloflux_core::Result;
-use haloflux_core::comm::{Comm, IntOp};
+use haloflux_core::comm::IntOp;
 use haloflux_core::grid::{Index, Region};
+use haloflux_core::team::Team;
+use haloflux_run::Context;
 
 use crate::layers::{Heat, Layer};
 use crate::problem::{Dialect, Problem};
 use crate::sides::GhostRule;
-use crate::state::{DENSITY, ENERGY, HydroState};
+use crate::state::{DENSITY, HydroState};
 
 /// A problem's layers, as they fall on its cells.
 pub(crate) struct Painting<'a> {
@@ -20,15 +22,19 @@ pub(crate) struct Painting<'a> {
 
 impl<'a> Painting<'a> {
     /// Collective. `own` are this rank's cells.
-    pub fn new(comm: &dyn Comm, problem: &'a Problem, own: Region) -> Result<Self> {
+    pub fn new(context: &Context, problem: &'a Problem, own: Region) -> Result<Self> {
         let mut painting = Self { problem, cells: Vec::new() };
-        let mut counts = vec![0; problem.layers.len()];
-        for row in own.rows() {
-            for layer in painting.top_layers(row.range(0), row.lo[1]) {
-                counts[layer] += 1;
-            }
+        let none = || vec![0; problem.layers.len()];
+        let count = |counts: &mut Vec<i64>, number| {
+            let row = own.row(number);
+            let top = painting.top_layers(row.range(0), row.lo[1]);
+            top.chunk_by(usize::eq).for_each(|run| counts[run[0]] += run.len() as i64);
+        };
+        let mut counts = none();
+        for part in context.team.fold(own.row_count(), none, count) {
+            counts.iter_mut().zip(part).for_each(|(count, more)| *count += more);
         }
-        comm.all_reduce(&mut counts, IntOp::Sum)?;
+        context.comm.all_reduce(&mut counts, IntOp::Sum)?;
         painting.cells = counts.into_iter().map(|count| count as u64).collect();
         Ok(painting)
     }
@@ -54,29 +60,28 @@ impl<'a> Painting<'a> {
     }
 
     /// Sets all owned values.
-    pub fn paint(&self, state: &mut HydroState) {
+    pub fn paint(&self, team: &Team, state: &mut HydroState) {
         let layers = &self.problem.layers;
         let densities = Vec::from_iter(layers.iter().map(|layer| layer.density));
         let energies = Vec::from_iter((0..layers.len()).map(|nth| self.energy(nth)));
-        for row in state.cells.layout().owned().rows() {
+        state.cells.for_each_row(team, |component, row, cells| {
+            let values = if component == DENSITY { &densities } else { &energies };
             let top = self.top_layers(row.range(0), row.lo[1]);
-            for (component, values) in [(DENSITY, &densities), (ENERGY, &energies)] {
-                let cells = state.cells.row_mut(component, row);
-                cells.iter_mut().zip(&top).for_each(|(cell, &nth)| *cell = values[nth]);
+            cells.iter_mut().zip(top).for_each(|(cell, nth)| *cell = values[nth]);
+        });
+        state.nodes.for_each_row(team, |axis, row, nodes| {
+            // Fields start as zeros.
+            if layers.iter().all(|layer| layer.velocity[axis] == 0.0) {
+                return;
             }
-        }
-        // Fields start as zeros.
-        let moving = (0..2).filter(|&axis| layers.iter().any(|layer| layer.velocity[axis] != 0.0));
-        let owned = state.nodes.layout().owned();
-        for (axis, row) in moving.flat_map(|axis| owned.rows().map(move |row| (axis, row))) {
             let [below, above] =
                 [-1, 0].map(|dy| self.top_layers(row.lo[0] - 1..row.hi[0], row.lo[1] + dy));
-            let nodes = state.nodes.row_mut(axis, row).iter_mut().zip(row.indices());
-            for (nth, (velocity, node)) in nodes.enumerate() {
+            for (nth, velocity) in nodes.iter_mut().enumerate() {
+                let index = row.lo[axis] + if axis == 0 { nth as i64 } else { 0 };
                 let cells = [below[nth], below[nth + 1], above[nth], above[nth + 1]];
-                *velocity = self.node_velocity(axis, node[axis], cells);
+                *velocity = self.node_velocity(axis, index, cells);
             }
-        }
+        });
     }
 
     /// In a deck, the last layer to touch a node sets it, on a wall too. In a case the node has

@@ -6,12 +6,44 @@ use haloflux_core::simd::{Simd, WideMask, WidePack};
 use super::Quad;
 use super::repair::without_rounding;
 
+/// Which way a flux goes at each point of a pack.
+#[derive(Clone, Copy)]
+pub(crate) enum Direction<S: Simd> {
+    Forward,
+    Backward,
+    /// With the points at which it goes forward.
+    Mixed(WideMask<S>),
+}
+
+impl<S: Simd> Direction<S> {
+    /// Calls `formula` with the direction of `flux`. In most packs it is one, and the copy of
+    /// `formula` that is inlined for that has a quarter fewer operations. All copies give the same bits.
+    #[inline(always)]
+    pub fn of<T>(flux: WidePack<S>, formula: impl Fn(Self) -> T) -> T {
+        let is_forward = flux.is_above(0.0);
+        match is_forward.bits() {
+            0 => formula(Self::Backward),
+            bits if bits == (1 << WidePack::<S>::LEN) - 1 => formula(Self::Forward),
+            _ => formula(Self::Mixed(is_forward)),
+        }
+    }
+
+    #[inline(always)]
+    fn choose(self, forward: WidePack<S>, backward: WidePack<S>) -> WidePack<S> {
+        match self {
+            Self::Forward => forward,
+            Self::Backward => backward,
+            Self::Mixed(is_forward) => is_forward.choose(forward, backward),
+        }
+    }
+}
+
 /// What passes between the middle two of four points, as a share of the one that gives.
 ///
 /// Nothing here divides. These are the longest chains of dependent operations in a step, so earlier
 /// stages hand them reciprocals.
 struct Passage<S: Simd> {
-    is_forward: WideMask<S>,
+    direction: Direction<S>,
     /// Of the differences upstream and downstream, in the third-order slope.
     weights: [WidePack<S>; 2],
     /// The Courant number. A leak at a wall can leave a node a negative mass, which makes it negative.
@@ -21,12 +53,12 @@ struct Passage<S: Simd> {
 impl<S: Simd> Passage<S> {
     /// `per_content` is the reciprocal of what each of the two points holds of the flux's quantity.
     #[inline(always)]
-    fn new(flux: WidePack<S>, per_content: [WidePack<S>; 2]) -> Self {
-        let is_forward = flux.is_above(0.0);
-        let share = flux.abs() * is_forward.choose(per_content[0], per_content[1]);
+    fn new(direction: Direction<S>, flux: WidePack<S>, per_content: [WidePack<S>; 2]) -> Self {
+        let share =
+            direction.choose(flux, -flux) * direction.choose(per_content[0], per_content[1]);
         let (sixth, third) = (flux.filled(1.0 / 6.0), flux.filled(1.0 / 3.0));
         let weights = [share.mul_add(sixth, sixth), (-share).mul_add(sixth, third)];
-        Self { is_forward, weights, share }
+        Self { direction, weights, share }
     }
 
     /// The mean of a field over what leaves the donor, if the share `kept` stays. Van Leer's limited
@@ -37,9 +69,9 @@ impl<S: Simd> Passage<S> {
         [first, second, third, fourth]: [WidePack<S>; 4],
         kept: WidePack<S>,
     ) -> WidePack<S> {
-        let donor = self.is_forward.choose(second, third);
-        let across = self.is_forward.choose(third, second) - donor;
-        let upstream = donor - self.is_forward.choose(first, fourth);
+        let donor = self.direction.choose(second, third);
+        let across = self.direction.choose(third, second) - donor;
+        let upstream = donor - self.direction.choose(first, fourth);
         let (behind, ahead) = (upstream.times_sign_of(across), across.abs());
         let (lesser, smooth) =
             (behind.min(ahead), self.weights[0].mul_add(behind, self.weights[1] * ahead));
@@ -52,15 +84,17 @@ impl<S: Simd> Passage<S> {
 /// masses before the sweep.
 #[inline(always)]
 pub(crate) fn cell_fluxes<S: Simd>(
+    direction: Direction<S>,
     volume_flux: WidePack<S>,
     per_volume: [WidePack<S>; 2],
     per_mass: [WidePack<S>; 2],
     densities: [WidePack<S>; 4],
     energies: [WidePack<S>; 4],
 ) -> [WidePack<S>; 2] {
-    let passage = Passage::new(volume_flux, per_volume);
+    let passage = Passage::new(direction, volume_flux, per_volume);
     let density = passage.mean(densities, 1.0 - passage.share);
-    let share_per_density = volume_flux.abs() * passage.is_forward.choose(per_mass[0], per_mass[1]);
+    let share_per_density =
+        direction.choose(volume_flux, -volume_flux) * direction.choose(per_mass[0], per_mass[1]);
     let (mass_flux, kept) =
         (volume_flux * density, (-share_per_density).mul_add(density, density.filled(1.0)));
     [mass_flux, mass_flux * passage.mean(energies, kept)]
@@ -103,12 +137,13 @@ pub(crate) fn node_masses<S: Simd>(
 /// The velocity of the mass that passes between two nodes, given the reciprocals of their masses.
 #[inline(always)]
 pub(crate) fn carried_velocity<S: Simd>(
+    direction: Direction<S>,
     mass_flux: WidePack<S>,
     per_mass: [WidePack<S>; 2],
     u: [WidePack<S>; 4],
     v: [WidePack<S>; 4],
 ) -> [WidePack<S>; 2] {
-    let passage = Passage::new(mass_flux, per_mass);
+    let passage = Passage::new(direction, mass_flux, per_mass);
     [passage.mean(u, 1.0 - passage.share), passage.mean(v, 1.0 - passage.share)]
 }
 

@@ -13,6 +13,26 @@ pub(super) struct RowOperands<'a, S> {
     columns: Range<i64>,
 }
 
+/// The reads of one pack. A formula that branches loads them in each branch, which then loads only its own.
+#[derive(Clone, Copy)]
+pub(super) struct Reads<'a, S, const N: usize> {
+    simd: S,
+    rows: &'a [*mut f64; N],
+    column: isize,
+}
+
+impl<S: Simd, const N: usize> Reads<'_, S, N> {
+    #[inline(always)]
+    pub fn load(self) -> [WidePack<S>; N] {
+        let mut values = [WidePack::splat(self.simd, 0.0); N];
+        for nth in 0..N {
+            // SAFETY: the promise made to `RowOperands::new`.
+            values[nth].0 = unsafe { f64::load(self.simd, self.rows[nth].offset(self.column)) };
+        }
+        values
+    }
+}
+
 impl<'a, S: Simd> RowOperands<'a, S> {
     /// # Safety
     /// For every operand, `columns` lie in `scratch`, even when widened to whole vectors.
@@ -40,7 +60,7 @@ impl<'a, S: Simd> RowOperands<'a, S> {
     pub fn fold<T, const READS: usize, const WRITES: usize>(
         self,
         state: T,
-        formula: impl Fn(&mut T, i64, [WidePack<S>; READS]) -> [WidePack<S>; WRITES],
+        formula: impl Fn(&mut T, i64, Reads<S, READS>) -> [WidePack<S>; WRITES],
     ) -> T {
         assert_eq!(self.operands.len(), READS + WRITES);
         self.simd.vectorize(
@@ -53,14 +73,10 @@ impl<'a, S: Simd> RowOperands<'a, S> {
                 let lanes = WidePack::<S>::LEN as isize;
                 let mut column = self.columns.start as isize & -lanes;
                 while column < self.columns.end as isize {
-                    let mut values = [WidePack::splat(self.simd, 0.0); READS];
-                    for nth in 0..READS {
-                        // SAFETY: the promise made to `new`.
-                        values[nth].0 = unsafe { f64::load(self.simd, reads[nth].offset(column)) };
-                    }
-                    let results = formula(&mut state, column as i64, values);
+                    let reads = Reads { simd: self.simd, rows: &reads, column };
+                    let results = formula(&mut state, column as i64, reads);
                     for nth in 0..WRITES {
-                        // SAFETY: as above.
+                        // SAFETY: the promise made to `new`.
                         unsafe { f64::store::<S>(results[nth].0, writes[nth].offset(column)) };
                     }
                     column += lanes;

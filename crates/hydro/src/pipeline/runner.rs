@@ -6,7 +6,7 @@ use haloflux_core::simd::{Kernel, Simd, SimdLevel, WidePack, prefetch};
 
 use super::frame::SharedState;
 use super::program::{Instruction, MARGIN};
-use super::row::RowOperands;
+use super::row::{Reads, RowOperands};
 use super::stages::{PassKind, ProfiledPhase, StageKind};
 use super::tiles::{RowLoop, Tile};
 use super::watch::{Findings, Peaks, TileWatch};
@@ -103,7 +103,10 @@ impl TileRun<'_> {
                 $row.fold(
                     $start,
                     #[inline(always)]
-                    move |$state, $x: i64, $reads: [WidePack<S>; $count]| $body,
+                    move |$state, $x: i64, reads: Reads<S, $count>| {
+                        let $reads = reads.load();
+                        $body
+                    },
                 )
             };
         }
@@ -114,13 +117,24 @@ impl TileRun<'_> {
         }
         // The four longest loops of a row each fetch one component of the next.
         macro_rules! each_fetching {
-            ($count:literal, |$reads:pat_param| $body:expr) => {{
+            ($count:literal, |$direction:ident, $reads:pat_param| $body:expr) => {{
                 *turn = (*turn + 1) % 4;
                 let upcoming = upcoming[*turn];
-                fold!(row, $count, (), |_, x, $reads| {
-                    prefetch(upcoming.wrapping_offset(x as isize));
-                    $body
-                })
+                row.fold(
+                    (),
+                    #[inline(always)]
+                    move |_, x: i64, reads: Reads<S, $count>| {
+                        prefetch(upcoming.wrapping_offset(x as isize));
+                        remap::Direction::of(
+                            reads.load()[0],
+                            #[inline(always)]
+                            |$direction| {
+                                let $reads = reads.load();
+                                $body
+                            },
+                        )
+                    },
+                )
             }};
         }
         match stage.operation {
@@ -159,9 +173,9 @@ impl TileRun<'_> {
                 });
                 watch.note_inverted([inverted, y]);
             }
-            StageKind::CellFluxes => each_fetching!(13, |reads| {
+            StageKind::CellFluxes => each_fetching!(13, |direction, reads| {
                 let [flux, w0, w1, m0, m1, r0, r1, r2, r3, e @ ..] = reads;
-                remap::cell_fluxes(flux, [w0, w1], [m0, m1], [r0, r1, r2, r3], e)
+                remap::cell_fluxes(direction, flux, [w0, w1], [m0, m1], [r0, r1, r2, r3], e)
             }),
             StageKind::FirstAdvectCell => each!(row, 7, |[mass, e, m0, m1, e0, e1, volume]| {
                 let [mass, per_mass, e] = remap::advect_cell([mass, e], [m0, m1], [e0, e1]);
@@ -176,9 +190,9 @@ impl TileRun<'_> {
             StageKind::NodeMasses => each!(row, 10, |[cells @ .., m0, m1, m2, m3, m4, m5]| {
                 remap::node_masses(Quad::new(cells), [[m0, m1], [m2, m3], [m4, m5]])
             }),
-            StageKind::CarriedVelocity => each_fetching!(11, |reads| {
+            StageKind::CarriedVelocity => each_fetching!(11, |direction, reads| {
                 let [flux, m0, m1, u0, u1, u2, u3, v @ ..] = reads;
-                remap::carried_velocity(flux, [m0, m1], [u0, u1, u2, u3], v)
+                remap::carried_velocity(direction, flux, [m0, m1], [u0, u1, u2, u3], v)
             }),
             StageKind::AdvectNode => each!(row, 9, |reads| {
                 let [u, v, _] = advect_node(reads);

@@ -16,8 +16,9 @@ use crate::state::{HydroState, StateField};
 
 /// Values in a cache line. Tiles start on one.
 const LINE: usize = 8;
-/// Enough for a thread that falls behind to be helped out.
-const TILES_PER_THREAD: usize = 4;
+/// Tiles for each thread, so that one that falls behind is helped out, and the fewest rows that a
+/// tile may have for that. Threads wait about half a tile's time at the end of a pass.
+const FOR_THREADS: [(usize, usize); 2] = [(4, 32), (12, 256)];
 
 /// What a tile costs beyond its own cells, in columns and in rows.
 pub(crate) const TILE_OVERHEAD: [usize; 2] = [16, 7];
@@ -26,8 +27,6 @@ pub(crate) const TILE_OVERHEAD: [usize; 2] = [16, 7];
 /// Its live rows then take a quarter of a megabyte. Narrower tiles measured slower.
 const WIDEST: usize = 512;
 const TALLEST: usize = 1024;
-/// Tiles are made no thinner than this for the sake of threads.
-const SHORTEST: usize = 32;
 
 /// A stage, for one column of tiles.
 pub(super) struct RowLoop {
@@ -122,9 +121,11 @@ impl TileSet {
 pub(crate) fn cuts(block: Region, threads: usize) -> [Vec<Range<i64>>; 2] {
     let [width, height, _] = block.shape();
     let columns = cut(block.range(0), width.div_ceil(WIDEST), LINE);
-    let for_threads =
-        if threads > 1 { (TILES_PER_THREAD * threads).div_ceil(columns.len()) } else { 1 };
-    let bands = for_threads.min(height / SHORTEST).max(height.div_ceil(TALLEST));
+    let for_threads = |(tiles, rows): (usize, usize)| {
+        (tiles * threads).div_ceil(columns.len()).min(height / rows)
+    };
+    let for_threads = if threads > 1 { FOR_THREADS.map(for_threads) } else { [1; 2] };
+    let bands = for_threads[0].max(for_threads[1]).max(height.div_ceil(TALLEST));
     [columns, cut(block.range(1), bands, 1)]
 }
 

@@ -67,8 +67,8 @@ impl<'a> Hydro<'a> {
         let mut state =
             context.comm.agree(HydroState::reserve(&grid, problem.remap.halo_depth()))?;
         state.parts_mut().into_iter().for_each(|field| field.clear(&context.team));
-        let painting = Painting::new(context.comm, &problem, grid.chunk().cells)?;
-        painting.paint(&mut state);
+        let painting = Painting::new(context, &problem, grid.chunk().cells)?;
+        painting.paint(&context.team, &mut state);
         let mut description = describe(&problem);
         description.warnings.extend(hidden_layers(&problem, &painting));
         let mut hydro = Self {
