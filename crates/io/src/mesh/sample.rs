@@ -41,10 +41,53 @@ impl Simplex {
         })
     }
 
+    /// How the weight of each of its own corners changes over `offset`.
+    fn changes(&self, offset: [f64; 3]) -> [f64; 4] {
+        let [a, b, c] = self.slopes.map(|slope| dot(slope, offset));
+        [-a - b - c, a, b, c]
+    }
+
+    /// The weight of each of its own corners at `point`. None is negative inside.
+    fn barycentric(&self, point: [f64; 3]) -> [f64; 4] {
+        let [_, a, b, c] = self.changes(difference(point, self.origin));
+        [1.0 - a - b - c, a, b, c]
+    }
+
+    /// Of so many points that go from `start` in equal steps, those inside: the number of each, and
+    /// the weights of its own corners there.
+    pub fn along(
+        &self,
+        start: [f64; 3],
+        step: [f64; 3],
+        count: usize,
+    ) -> impl Iterator<Item = (usize, [f64; 4])> {
+        let (first, changes) = (self.barycentric(start), self.changes(step));
+        let (mut from, mut to) = (0.0_f64, count as f64);
+        for (weight, change) in first.into_iter().zip(changes) {
+            let crossing = (-SLACK - weight) / change;
+            if change > 0.0 && crossing.is_finite() {
+                from = from.max(crossing.ceil());
+            } else if change < 0.0 && crossing.is_finite() {
+                to = to.min(crossing.floor() + 1.0);
+            } else if !(weight.is_finite() && weight >= -SLACK) {
+                to = 0.0;
+            }
+        }
+        (from as u32..to as u32).map(move |nth| {
+            (nth as usize, from_fn(|corner| first[corner] + f64::from(nth) * changes[corner]))
+        })
+    }
+
+    /// The values at its own corners, from those at the cell's. A triangle's fourth is zero.
+    pub fn at_corners(&self, of_cell: &[[f64; 3]; 8]) -> [[f64; 3]; 4] {
+        from_fn(|nth| {
+            self.corners.get(nth).map_or([0.0; 3], |own| own.mean(|corner| of_cell[corner]))
+        })
+    }
+
     /// The weight of each corner of the cell, if `point` is inside.
-    pub fn weights(&self, point: [f64; 3]) -> Option<[f64; 8]> {
-        let [a, b, c] = self.slopes.map(|slope| dot(slope, difference(point, self.origin)));
-        let (own, mut weights) = ([1.0 - a - b - c, a, b, c], [0.0; 8]);
+    fn weights(&self, point: [f64; 3]) -> Option<[f64; 8]> {
+        let (own, mut weights) = (self.barycentric(point), [0.0; 8]);
         if !own.iter().all(|&weight| weight >= -SLACK) {
             return None;
         }

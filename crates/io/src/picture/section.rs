@@ -46,20 +46,21 @@ impl MeshSection {
     ) -> Result<Option<Vec<u8>>> {
         let (raster, info) = (Raster::new(self, source), source.fields()[quantity.field()]);
         let components = info.kind.components();
-        let pixels = raster.fill(comm, source, |_, cell| {
-            let (mut at_nodes, nodes) = ([[0.0; 3]; 8], cell.len());
+        let pixels = raster.fill(comm, source, |_, cell, simplex| {
+            let mut at_nodes = [[0.0; 3]; 8];
             for (value, &node) in at_nodes.iter_mut().zip(cell) {
                 *value = source.read_node(quantity.field(), node as usize);
             }
-            move |weights: [f64; 8]| {
+            let at_corners = simplex.at_corners(&at_nodes);
+            move |weights: [f64; 4]| {
                 let mut value = [0.0; 3];
-                for (at_node, weight) in at_nodes[..nodes].iter().zip(weights) {
-                    (0..3).for_each(|axis| value[axis] += weight * at_node[axis]);
+                for (at_corner, weight) in at_corners.iter().zip(weights) {
+                    (0..3).for_each(|axis| value[axis] += weight * at_corner[axis]);
                 }
                 (quantity.of(&value[..components]), 0)
             }
         })?;
-        let values = pixels.iter().map(|pixel| unordered(pixel[0])).collect();
+        let values = pixels.into_iter().map(|pixel| unordered(pixel[0])).collect();
         comm.on_root(|| raster.draw(title, quantity.label(info), values, range))
     }
 
@@ -71,7 +72,7 @@ impl MeshSection {
         title: &str,
     ) -> Result<Option<Vec<u8>>> {
         let (raster, share) = (Raster::new(self, source), source.share());
-        let pixels = raster.fill(comm, source, |shape, cell| {
+        let pixels = raster.fill(comm, source, |shape, cell, _| {
             let corner = |nth: usize| share.points[cell[nth] as usize];
             let mut tag = StateHash::default();
             (0..).zip((0..cell.len()).flat_map(corner)).for_each(|(nth, x)| tag.add(nth, x));
@@ -136,30 +137,39 @@ impl Raster {
     }
 
     /// Collective. Rank 0 gets each pixel's [`ordered`] value and its tag. Where cells meet the
-    /// greatest is taken, so that the ranks leave no trace. `sampler` gives a cell's function of its nodes' weights.
-    fn fill<F: Fn([f64; 8]) -> (f64, i64)>(
+    /// greatest is taken, so that the ranks leave no trace. `sampler` gives a function of the barycentric weights in one simplex of a cell.
+    fn fill<F: Fn([f64; 4]) -> (f64, i64)>(
         &self,
         comm: &dyn Comm,
         source: &dyn MeshFields,
-        sampler: impl Fn(Shape, &[u32]) -> F,
+        sampler: impl Fn(Shape, &[u32], &Simplex) -> F,
     ) -> Result<Vec<[i64; 2]>> {
         let (share, is_root, mut own) = (source.share(), comm.rank() == 0, Vec::<[i64; 3]>::new());
         let mut pixels = vec![[i64::MIN; 2]; if is_root { self.size[0] * self.size[1] } else { 0 }];
         let mut raise = |[nth, value, tag]: [i64; 3]| {
-            pixels[nth as usize] = pixels[nth as usize].max([value, tag])
+            let pixel = &mut pixels[nth as usize];
+            if (value, tag) > (pixel[0], pixel[1]) {
+                *pixel = [value, tag];
+            }
         };
+        let mut step = [0.0; 3];
+        step[self.axes[0].index()] = self.pitch[0];
         for (shape, cell) in share.each_cell() {
             if self.covered(share.bounds_of(cell)).iter().any(Range::is_empty) {
                 continue;
             }
-            let sample = sampler(shape, cell);
             for simplex in Simplex::all_of(&share, shape, cell) {
-                let [columns, rows] = self.covered(simplex.bounds);
-                for pixel in rows.flat_map(|row| columns.clone().map(move |column| [column, row])) {
-                    if let Some(weights) = simplex.weights(self.centre(pixel)) {
+                let ([columns, rows], sample) =
+                    (self.covered(simplex.bounds), sampler(shape, cell, &simplex));
+                for row in rows {
+                    let start = self.centre([columns.start, row]);
+                    for (nth, weights) in simplex.along(start, step, columns.len()) {
                         let (value, tag) = sample(weights);
-                        let nth = pixel[1] * self.size[0] + pixel[0];
-                        let entry = [nth as i64, ordered(value), tag];
+                        let entry = [
+                            (row * self.size[0] + columns.start + nth) as i64,
+                            ordered(value),
+                            tag,
+                        ];
                         if is_root { raise(entry) } else { own.push(entry) }
                     }
                 }

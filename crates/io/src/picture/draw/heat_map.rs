@@ -28,15 +28,25 @@ const COLOURS: usize = 1025;
 
 const NO_FLUID: RGBColor = RGBColor(190, 190, 190);
 
-/// Colours every pixel by its centre, given as shares of the width and height from the bottom left.
-fn paint(area: &Area, colour_at: impl Fn([f64; 2]) -> RGBColor) -> Drawn<()> {
+/// Fills the area with `size` values, which are given row by row from the bottom. A pixel takes the
+/// colour of the value at its centre.
+fn paint(area: &Area, colours: &ColourMap, size: [usize; 2], values: &[f64]) -> Drawn<()> {
     let (width, height) = area.dim_in_pixel();
-    let share = |pixel: u32, pixels: u32| (f64::from(pixel) + 0.5) / f64::from(pixels);
-    for (x, y) in (0..height).flat_map(|y| (0..width).map(move |x| (x, y))) {
-        let colour = colour_at([share(x, width), 1.0 - share(y, height)]);
-        area.draw_pixel((x as i32, y as i32), &colour)?;
+    let place = |pixel: u32, pixels: u32, count: usize| {
+        (2 * pixel as usize + 1) * count / (2 * pixels as usize)
+    };
+    let columns = Vec::from_iter((0..width).map(|x| place(x, width, size[0])));
+    let mut bytes = vec![0; 3 * columns.len() * height as usize];
+    let mut pixels = bytes.as_chunks_mut().0.iter_mut();
+    for y in (0..height).rev() {
+        let row = &values[place(y, height, size[1]) * size[0]..];
+        for (&column, pixel) in columns.iter().zip(&mut pixels) {
+            let RGBColor(red, green, blue) = colours.of(row[column]);
+            *pixel = [red, green, blue];
+        }
     }
-    Ok(())
+    let bitmap = BitMapElement::<_>::with_owned_buffer((0, 0), (width, height), bytes);
+    Ok(area.draw(&bitmap.expect("it has a colour for each pixel"))?)
 }
 
 struct ColourMap {
@@ -57,9 +67,12 @@ impl ColourMap {
 
     /// Values of both signs get a diverging map, centred on zero.
     fn spanning(values: &[f64]) -> Self {
-        let finite = || values.iter().copied().filter(|value| value.is_finite());
-        let least = finite().reduce(f64::min).unwrap_or(0.0);
-        let most = finite().reduce(f64::max).unwrap_or(0.0);
+        let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
+        for &value in values.iter().filter(|value| value.is_finite()) {
+            least = if value < least { value } else { least };
+            most = if value > most { value } else { most };
+        }
+        let (least, most) = if least <= most { (least, most) } else { (0.0, 0.0) };
         let size = most.max(-least);
         if most.min(-least) > (0.01 * size).max(SMALLEST_SPAN) {
             return Self::new(-size..size, colorous::RED_BLUE, true);
@@ -79,7 +92,7 @@ impl ColourMap {
         }
         let share =
             ((value - self.range.start) / (self.range.end - self.range.start)).clamp(0.0, 1.0);
-        self.colours[(share * (COLOURS - 1) as f64 + 0.5) as usize]
+        self.colours[(share * (COLOURS - 1) as f64 + 0.5) as u16 as usize]
     }
 
     /// Pixels for the longest tick label and the bar's title.
@@ -128,11 +141,7 @@ impl HeatMap {
             .x_label_formatter(&|&x| tick_label(x, &across.range))
             .y_label_formatter(&|&y| tick_label(y, &up.range))
             .draw()?;
-        paint(&chart.plotting_area().strip_coord_spec(), |[x, y]| {
-            let (column, row) =
-                ((x * self.size[0] as f64) as usize, (y * self.size[1] as f64) as usize);
-            colours.of(self.values[row * self.size[0] + column])
-        })
+        paint(&chart.plotting_area().strip_coord_spec(), colours, self.size, &self.values)
     }
 
     fn draw_bar(&self, area: &Area, colours: &ColourMap) -> Drawn<()> {
@@ -151,8 +160,8 @@ impl HeatMap {
             .y_labels((height as usize / 80 + 3).min(MOST_BAR_TICKS))
             .y_label_formatter(&|&value| format!("  {}", tick_label(value, &colours.range)))
             .draw()?;
-        paint(&chart.plotting_area().strip_coord_spec(), |[_, y]| {
-            colours.of(start + y * (end - start))
-        })
+        let level = |y: u32| start + (f64::from(y) + 0.5) / f64::from(height) * (end - start);
+        let levels = Vec::from_iter((0..height).map(level));
+        paint(&chart.plotting_area().strip_coord_spec(), colours, [1, levels.len()], &levels)
     }
 }
