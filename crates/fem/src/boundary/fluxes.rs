@@ -3,8 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::space::{dot, length, scaled, sum};
-use haloflux_mesh::patches_by_name;
-use haloflux_mesh::{Face, Subdomain};
+use haloflux_mesh::{Face, Subdomain, patches_by_name};
 
 use super::sides::unit;
 use crate::conditions::Condition;

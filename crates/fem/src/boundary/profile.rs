@@ -3,8 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use haloflux_core::Result;
 use haloflux_core::comm::{Comm, sparse_all_to_all};
-use haloflux_core::sorting::sort_by;
-use haloflux_core::sorting::sort_by_key;
+use haloflux_core::sorting::{sort_by, sort_by_key};
 use haloflux_core::space::{cross, difference, dot, length};
 use haloflux_mesh::Subdomain;
 

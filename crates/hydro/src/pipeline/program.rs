@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use haloflux_core::sorting::sort_by;
+
 use super::reach::{TileSpan, reaches};
 use super::stages::{Pipeline, PipelineStage, StageOutput};
 use crate::sides::GhostSource;
-use haloflux_core::sorting::sort_by;
 
 /// Values kept on each side of a row: the halo, a whole vector, and a stencil's reach.
 pub(super) const MARGIN: usize = 16;

@@ -6,9 +6,9 @@ use haloflux_core::Result;
 use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::reduce::{ordered, unordered};
 use haloflux_core::sorting::sort_by;
+use haloflux_core::space::{Bounds, cross, difference, dot};
 
 use super::{Corners, MeshFields, Shape, Share};
-use haloflux_core::space::{Bounds, cross, difference, dot};
 
 /// A point this far outside a simplex, as a share of its size, is still inside.
 const SLACK: f64 = 1e-9;

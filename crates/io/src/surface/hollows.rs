@@ -1,8 +1,9 @@
 //! Tells bodies from the hollows in them.
 
+use haloflux_core::sorting::sort_by;
+
 use super::stl::Facet;
 use super::{Bounds, Shell, cross, difference, dot};
-use haloflux_core::sorting::sort_by;
 
 /// Two sets of facets are compared pair by pair once there are at most so many pairs.
 const MOST_PAIRS: usize = 256;

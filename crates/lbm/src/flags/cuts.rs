@@ -10,8 +10,10 @@ use haloflux_core::Result;
 use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::grid::{BoxHalo, Field, FieldShape, Grid, Index, Region};
 use haloflux_core::reduce::StateHash;
+use haloflux_core::team::Team;
 
 use super::hits::{CONTACT, Hit, Hits};
+use super::pieces::find_in;
 use crate::model::stencil::{is_axial, opposite, upstream};
 use crate::model::{ByRow, FLUID, StencilKind};
 use crate::setup::Problem;
@@ -35,6 +37,7 @@ impl Cuts {
     /// Collective.
     pub(super) fn find(
         comm: &dyn Comm,
+        team: &Team,
         grid: &Grid,
         problem: &Problem,
         solid: &Field<u8>,
@@ -51,7 +54,8 @@ impl Cuts {
             bits[cell] |= 1 << q;
         }
         exchange.run([&mut bits])?;
-        let closed = Paths { problem, solid, stopped: &bits }.closed_links();
+        let paths = Paths { problem, solid, stopped: &bits };
+        let closed = find_in(team, solid.layout().owned(), |cells| paths.closed_links(cells));
         bits.fill_with(solid.layout().owned(), |_| 0);
         closed.into_iter().for_each(|(cell, links)| bits[cell] = links);
         exchange.run([&mut bits])?;
@@ -147,9 +151,9 @@ struct Paths<'a> {
 }
 
 impl Paths<'_> {
-    /// The owned cells that have a cut link, each with its bits.
-    fn closed_links(&self) -> Vec<(Index, u32)> {
-        let (cells, velocities) = (self.solid.layout().owned(), self.problem.stencil.velocities());
+    /// The `cells` that have a cut link, each with its bits.
+    fn closed_links(&self, cells: Region) -> Vec<(Index, u32)> {
+        let velocities = self.problem.stencil.velocities();
         let (mut closed, mut nearby) = (Vec::new(), vec![0; cells.shape()[0]]);
         for row in cells.rows() {
             nearby.fill(0);

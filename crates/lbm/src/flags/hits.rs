@@ -6,6 +6,7 @@ use haloflux_core::Result;
 use haloflux_core::grid::{Field, Index, Region};
 use haloflux_core::sorting::sort_by_key;
 use haloflux_core::space::Bounds;
+use haloflux_core::team::Team;
 
 use crate::model::stencil::{MOST_VELOCITIES, is_axial, opposite, upstream};
 use crate::model::{ByRow, FLUID};
@@ -61,7 +62,7 @@ enum Event {
 }
 
 impl<'a> Hits<'a> {
-    pub fn find(problem: &'a Problem, solid: &Field<u8>) -> Result<Self> {
+    pub fn find(team: &Team, problem: &'a Problem, solid: &Field<u8>) -> Result<Self> {
         let cells = solid.layout().owned();
         let mut search = HitSearch { problem, solid, meetings: Vec::new() };
         let mut ducts = DuctParts::default();
@@ -72,7 +73,7 @@ impl<'a> Hits<'a> {
                 let (bounds, window) = (body.bounds(), body.window(&problem.domain));
                 let image = PeriodicCopy { part, shift, body, nth, first_part, bounds, window };
                 if let Form::Stl(stl) = &body.form {
-                    search.meet_stl(snapped.get_or_insert_with(|| stl.snapped()), &image);
+                    search.meet_stl(team, snapped.get_or_insert_with(|| stl.snapped()), &image);
                 } else {
                     search.meet_other(&image).map_err(within_solid(body.number))?;
                 }
@@ -278,7 +279,7 @@ impl HitSearch<'_> {
         (0..3).filter(wraps).all(counts_along)
     }
 
-    fn meet_stl(&mut self, stl: &Snapped, image: &PeriodicCopy) {
+    fn meet_stl(&mut self, team: &Team, stl: &Snapped, image: &PeriodicCopy) {
         let velocities = self.problem.stencil.velocities();
         let directions: Vec<Index> = velocities[1..].iter().step_by(2).copied().collect();
         let (is_duct, axes) = (image.body.is_duct(), self.problem.domain.dimensions());
@@ -298,11 +299,9 @@ impl HitSearch<'_> {
                 add(shell, axis, crossing, gaps)
             });
         }
-        stl.crossings(&directions[followed..], ends, |shell, nth, crossing| {
-            if crossing.is_counted {
-                add(shell, followed + nth, crossing, [f64::INFINITY; 2]);
-            }
-        });
+        for (shell, nth, crossing) in stl.counted_crossings(team, &directions[followed..], ends) {
+            add(shell, followed + nth, crossing, [f64::INFINITY; 2]);
+        }
     }
 
     fn meet_other(&mut self, image: &PeriodicCopy) -> Result<()> {

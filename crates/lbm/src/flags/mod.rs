@@ -7,6 +7,7 @@ mod hits;
 mod openings;
 mod paint;
 mod passage;
+mod pieces;
 mod regions;
 mod sliding;
 mod wall_links;
@@ -131,15 +132,16 @@ impl Geometry {
     /// Collective. Finds the cuts too, and adds to the wetted faces and the warnings.
     pub fn surfaces(
         &mut self,
-        comm: &dyn Comm,
+        context: &Context,
         grid: &Grid,
         problem: &Problem,
     ) -> Result<Surfaces> {
-        let hits = comm.agree(Hits::find(problem, &self.solid))?;
-        self.cuts = Cuts::find(comm, grid, problem, &self.solid, &hits)?;
+        let (comm, team) = (context.comm, &context.team);
+        let hits = comm.agree(Hits::find(team, problem, &self.solid))?;
+        self.cuts = Cuts::find(comm, team, grid, problem, &self.solid, &hits)?;
         let (cut_faces, hash_of_cuts) = self.cuts.count(comm, grid)?;
         self.wetted_faces += cut_faces;
-        let (links, hash) = wall_links::list(problem, self.cells(), &hits);
+        let (links, hash) = wall_links::list(team, problem, self.cells(), &hits);
         self.warn_of_idle_bodies(comm, problem, &hits, &links)?;
         let hash = hash.global(comm)?;
         let (mut openings, mut regions, mut layers) = (Vec::new(), None, Default::default());

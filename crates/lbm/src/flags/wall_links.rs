@@ -4,10 +4,12 @@ use std::array::from_fn;
 
 use haloflux_core::grid::{BoxSide, Index};
 use haloflux_core::reduce::StateHash;
+use haloflux_core::team::Team;
 
 use super::cells::CellFlags;
 use super::cuts::stops;
 use super::hits::Hits;
+use super::pieces::find_in;
 use crate::model::stencil::upstream;
 use crate::model::{FIRST_NAMED, FLUID, SOLID};
 use crate::setup::{Condition, Problem};
@@ -35,32 +37,39 @@ struct WallFinder<'a> {
 
 /// The links of this rank that need more than the kernel does for them, in the order of their
 /// cells, and a hash of their fractions. There are none unless some body is curved or measured.
-pub(super) fn list(problem: &Problem, cells: CellFlags, hits: &Hits) -> (Vec<WallLink>, StateHash) {
+pub(super) fn list(
+    team: &Team,
+    problem: &Problem,
+    cells: CellFlags,
+    hits: &Hits,
+) -> (Vec<WallLink>, StateHash) {
     let (solid, velocities, bodies) = (cells.solid, problem.stencil.velocities(), &problem.bodies);
     let is_duct_wall = BoxSide::ALL.map(|face| {
         matches!(problem.side(face), Condition::Wall([0.0, 0.0, 0.0])) && bodies.ducts_end_by(face)
     });
     let walls = WallFinder { problem, cells, hits, is_duct_wall };
-    let owned = solid.layout().owned();
-    let (mut links, mut touches) = (Vec::new(), vec![0; owned.shape()[0]]);
-    for row in owned.rows().filter(|_| bodies.are_curved || !bodies.names.is_empty()) {
-        touches.fill(FLUID);
-        for &velocity in velocities {
-            let beside = solid.row(0, row.shift(velocity));
-            touches.iter_mut().zip(beside).for_each(|(any, cell)| *any |= cell);
+    let links = find_in(team, solid.layout().owned(), |piece| {
+        let (mut links, mut touches) = (Vec::new(), vec![0; piece.shape()[0]]);
+        for row in piece.rows().filter(|_| bodies.are_curved || !bodies.names.is_empty()) {
+            touches.fill(FLUID);
+            for &velocity in velocities {
+                let beside = solid.row(0, row.shift(velocity));
+                touches.iter_mut().zip(beside).for_each(|(any, cell)| *any |= cell);
+            }
+            for &(x, _) in cells.cuts.in_row(row) {
+                touches[(x - row.lo[0]) as usize] = SOLID;
+            }
+            let near = row.indices().zip(&touches).filter(|cell| *cell.1 != FLUID);
+            for (cell, _) in near.filter(|&(cell, _)| solid[cell] == FLUID) {
+                let cut = cells.cuts.links_of(cell);
+                let is_closed =
+                    |&q: &usize| cut >> q & 1 == 1 || solid[upstream(cell, velocities[q])] != FLUID;
+                let closed = (1..velocities.len()).filter(is_closed);
+                links.extend(closed.filter_map(|q| walls.link(cell, q)));
+            }
         }
-        for &(x, _) in cells.cuts.in_row(row) {
-            touches[(x - row.lo[0]) as usize] = SOLID;
-        }
-        let near = row.indices().zip(&touches).filter(|cell| *cell.1 != FLUID);
-        for (cell, _) in near.filter(|&(cell, _)| solid[cell] == FLUID) {
-            let cut = cells.cuts.links_of(cell);
-            let is_closed =
-                |&q: &usize| cut >> q & 1 == 1 || solid[upstream(cell, velocities[q])] != FLUID;
-            let closed = (1..velocities.len()).filter(is_closed);
-            links.extend(closed.filter_map(|q| walls.link(cell, q)));
-        }
-    }
+        links
+    });
     let mut hash = StateHash::default();
     for link in links.iter().filter(|link| link.fraction != 0.5) {
         let id = problem.domain.id(link.cell) * velocities.len() as u64 + u64::from(link.q);

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use haloflux_core::grid::{Index, Region};
 use haloflux_core::sorting::sort_by;
 use haloflux_core::space::{Bounds, cross, difference};
+use haloflux_core::team::Team;
 use haloflux_core::{Error, Result};
 use haloflux_input::phrases::shorts;
 use haloflux_io::Inputs;
-use haloflux_io::surface::Surface;
+use haloflux_io::surface::{Surface, Triangle};
 
 use super::pose::Pose;
 use super::raster::{Corner, Crossing, FARTHEST, corner, crossings};
@@ -22,6 +23,8 @@ pub(crate) struct StlBody {
     pub surface: Arc<Surface>,
     pub bounds: Bounds,
 }
+
+const TRIANGLES_PER_TASK: usize = 1024;
 
 /// A surface with its corners on the grains of the lattice.
 pub(crate) struct Snapped<'a> {
@@ -96,11 +99,42 @@ impl Snapped<'_> {
         mut visit: impl FnMut(usize, usize, Crossing),
     ) {
         for (shell, own) in self.surface.shells.iter().enumerate() {
-            for vertices in &own.triangles {
-                let triangle = vertices.map(|vertex| self.corners[vertex as usize]);
-                for (nth, &direction) in directions.iter().enumerate() {
-                    crossings(&triangle, direction, &region, |found| visit(shell, nth, found));
-                }
+            self.cross(&own.triangles, directions, region, |nth, found| visit(shell, nth, found));
+        }
+    }
+
+    /// The counted [`crossings`](Self::crossings) in their order, which all threads search for.
+    pub fn counted_crossings(
+        &self,
+        team: &Team,
+        directions: &[Index],
+        region: Region,
+    ) -> impl Iterator<Item = (usize, usize, Crossing)> + use<> {
+        let mut tasks = Vec::new();
+        for (shell, own) in self.surface.shells.iter().enumerate() {
+            tasks.extend(own.triangles.chunks(TRIANGLES_PER_TASK).map(|some| (shell, some)));
+        }
+        let search = |&(shell, triangles): &(usize, &[Triangle])| {
+            let mut all = Vec::new();
+            self.cross(triangles, directions, region, |nth, found| {
+                all.extend(found.is_counted.then_some((shell, nth, found)))
+            });
+            all
+        };
+        team.map(&tasks, search).into_iter().flatten()
+    }
+
+    fn cross(
+        &self,
+        triangles: &[Triangle],
+        directions: &[Index],
+        region: Region,
+        mut visit: impl FnMut(usize, Crossing),
+    ) {
+        for vertices in triangles {
+            let triangle = vertices.map(|vertex| self.corners[vertex as usize]);
+            for (nth, &direction) in directions.iter().enumerate() {
+                crossings(&triangle, direction, &region, |found| visit(nth, found));
             }
         }
     }

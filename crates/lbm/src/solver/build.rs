@@ -42,7 +42,7 @@ impl<'a> Lbm<'a> {
                 geometry = Geometry::new(context, &grid, &problem)?;
             }
         }
-        let surfaces = geometry.surfaces(context.comm, &grid, &problem)?;
+        let surfaces = geometry.surfaces(context, &grid, &problem)?;
         let spanning = config.darcy_flow.map(|axis| match spanning_cells(context.comm, &grid, geometry.cells(), axis)? {
             0 => Err(Error::setting("darcy_flow", format!(
                 "the sample does not percolate along {axis}: no path through the faces of pore cells joins its two ends, so its permeability is zero. Its porosity is {:.4}; check the pore value and the axis",
