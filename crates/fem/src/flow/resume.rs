@@ -36,7 +36,7 @@ impl<const N: usize> FemState<'_, N> {
         if self.description.report_file.is_some() {
             self.loads.state(state)?;
         }
-        let residual = ("residual".into(), self.newton.residual);
+        let residual = ("residual", self.newton.residual);
         state.notes(self.newton.progress.scalars().into_iter().chain([residual]))?;
         state.restoring().map_or(Ok(()), |contents| self.take_up(contents))
     }

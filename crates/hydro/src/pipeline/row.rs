@@ -25,9 +25,9 @@ impl<S: Simd, const N: usize> Reads<'_, S, N> {
     #[inline(always)]
     pub fn load(self) -> [WidePack<S>; N] {
         let mut values = [WidePack::splat(self.simd, 0.0); N];
-        for nth in 0..N {
+        for (value, row) in values.iter_mut().zip(self.rows) {
             // SAFETY: the promise made to `RowOperands::new`.
-            values[nth].0 = unsafe { f64::load(self.simd, self.rows[nth].offset(self.column)) };
+            value.0 = unsafe { f64::load(self.simd, row.offset(self.column)) };
         }
         values
     }
