@@ -25,7 +25,7 @@ pub(super) fn run(
          of the slowest core, for which the ranks of a real run would wait. A second problem, far \
          beyond the caches, then shows how much of the time of its memory traffic each kernel waits for.",
     );
-    let (simd, time) = (lab.context.tuning.simd, lab.effort.trial() / 2);
+    let simd = lab.context.tuning.simd;
     let mut loads = vec![1, lab.machine.cores];
     loads.dedup();
     let mut tasks = Vec::new();
@@ -35,12 +35,7 @@ pub(super) fn run(
     let mut rates = vec![Vec::new(); tasks.len()];
     for _ in 0..lab.effort.rounds() {
         for (&(blueprint, cores), rates) in tasks.iter().zip(&mut rates) {
-            let own = lab.on_cores(&mut vec![(); lab.share_of(cores)], |_| {
-                alone(simd, |context| updates_per_second(blueprint, context, time))
-            })?;
-            let [slowest] =
-                lab.comm.greatest([own.into_iter().map(f64::recip).fold(0.0, f64::max)])?;
-            rates.push(cores as f64 / slowest);
+            rates.push(node_rate(lab, blueprint, cores)?);
         }
     }
     let headings = ["kernel", "cores", "million updates/s", "GFLOP/s"];
@@ -62,6 +57,30 @@ pub(super) fn run(
     finding.sheets.push(sheet);
     finding.sheets.extend(stalls::measure(lab, benchmarks, profile)?);
     Ok(finding)
+}
+
+/// Collective. The updates a second of so many `cores` of a node, at the pace of the slowest.
+fn node_rate(lab: &Lab, blueprint: &(dyn Blueprint + Sync), cores: usize) -> Result<f64> {
+    let (simd, time) = (lab.context.tuning.simd, lab.effort.trial() / 2);
+    let own = lab.on_cores(&mut vec![(); lab.share_of(cores)], |_| {
+        alone(simd, |context| updates_per_second(blueprint, context, time))
+    })?;
+    let [slowest] = lab.comm.greatest([own.into_iter().map(f64::recip).fold(0.0, f64::max)])?;
+    Ok(cores as f64 / slowest)
+}
+
+/// Collective. `profile` with one kernel at the speed that it has now, on one core or on all.
+pub(super) fn refreshed(
+    lab: &Lab,
+    profile: &MachineProfile,
+    blueprint: &(dyn Blueprint + Sync),
+    is_alone: bool,
+) -> Result<MachineProfile> {
+    let (mut profile, cores) = (profile.clone(), if is_alone { 1 } else { lab.machine.cores });
+    let (kernel, flops_per_update) = count(blueprint, lab.context.tuning.simd)?;
+    let flops = flops_per_update * node_rate(lab, blueprint, cores)?;
+    profile.load_mut(cores).kernels.insert(kernel, flops);
+    Ok(profile)
 }
 
 /// The kernel's name, and its operations for each update.

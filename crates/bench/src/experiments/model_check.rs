@@ -5,6 +5,7 @@ use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::Split;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 
+use super::kernels;
 use crate::report::{Sheet, cells, figures};
 use crate::stopwatch::quartiles;
 use crate::trial::{BatchChoice, Candidate, Setup, TrialSeries};
@@ -22,7 +23,9 @@ pub(super) fn run(
     let mut finding = Finding::new(
         "The model against real runs",
         "Each run is predicted from the profile alone, which knows none of their sizes, and no solver on more than \
-         one rank or thread. The error is the predicted time over the measured one, less one.",
+         one rank or thread. The error is the predicted time over the measured one, less one. \
+         The speed of a shared machine drifts, so each kernel is also timed in the cache just before each run. The \
+         error without drift is that of a prediction from this rate.",
     );
     let (ways, mut enlarged) = (ways(lab), Vec::new());
     let sizes = &CELLS_PER_CORE[..lab.effort.choose(2, 3)];
@@ -31,15 +34,30 @@ pub(super) fn run(
         let kernel = blueprint.outline(&lab.context)?.work_alone(lab.context.tuning.simd)?.kernel;
         for (size, cells) in sizes.iter().enumerate() {
             let subject = lab.enlarged(&format!("{kernel},"), &**blueprint, cells * cores)?;
-            enlarged.extend(subject.map(|subject| (subject, ways[(nth + size) % ways.len()])));
+            let way = ways[(nth + size) % ways.len()];
+            enlarged.extend(subject.map(|subject| (subject, way, &**blueprint)));
         }
     }
-    let runs = enlarged.iter().map(|(subject, setup)| (subject, *setup));
+    let runs = enlarged.iter().map(|(subject, setup, _)| (subject, *setup));
     let entries = runs.chain(case.map(|case| (case, lab.setup()))).map(|(subject, setup)| {
         let setup = Setup { batch: BatchChoice::Usual, ..setup };
         Candidate::new(&subject.name, &*subject.blueprint, setup)
     });
-    let series = TrialSeries::run(lab, entries.collect(), lab.effort.choose(1, 5))?;
+    let mut series = TrialSeries::run(lab, entries.collect(), 1)?;
+    // For each entry and each round after the first: the profile just then, and the time of a step.
+    let mut paired = vec![Vec::new(); series.entries.len()];
+    for _ in 0..lab.effort.choose(0, 4) {
+        for (entry, paired) in series.entries.iter_mut().zip(&mut paired) {
+            let is_alone = entry.setup.ranks * entry.setup.threads == 1;
+            let small = enlarged.iter().find(|own| own.0.name == entry.name);
+            let now =
+                small.map(|own| kernels::refreshed(lab, profile, own.2, is_alone)).transpose()?;
+            if let Ok(trial) = lab.trial(entry.blueprint, entry.setup, false)? {
+                paired.extend(now.map(|now| (now, trial.seconds)));
+                entry.trials.push(trial);
+            }
+        }
+    }
 
     let headings = [
         "case",
@@ -50,9 +68,11 @@ pub(super) fn run(
         "measured (ms)",
         "predicted (ms)",
         "error (%)",
+        "error without drift (%)",
     ];
     let (mut sheet, mut points) = (Sheet::new("runs", "The time of a step", &headings), Vec::new());
-    for entry @ Candidate { name, setup, .. } in &series.entries {
+    let mut steady_errors = Vec::new();
+    for (entry @ Candidate { name, setup, .. }, paired) in series.entries.iter().zip(paired) {
         let Setup { ranks, threads, exchanger, .. } = *setup;
         let split = Split(entry.trials[0].decomposition);
         let ranks_per_node =
@@ -70,8 +90,17 @@ pub(super) fn run(
         let measured = entry.milliseconds();
         points.push([measured.median, predicted]);
         let error = 100.0 * (predicted / measured.median - 1.0);
+        let mut in_rounds = Vec::new();
+        for (now, seconds) in paired {
+            let cost = StepCost::of(&outline, &now, &allocation, ranks)?;
+            in_rounds.push(100.0 * (cost.seconds() / seconds - 1.0));
+        }
+        let steady = if in_rounds.is_empty() { error } else { quartiles(in_rounds).median };
+        steady_errors.push(steady.abs());
         let (split, exchanger) = (split.to_string(), exchanger.name());
-        sheet.add(cells![name, ranks, threads, split, exchanger, measured, predicted, error]);
+        sheet.add(cells![
+            name, ranks, threads, split, exchanger, measured, predicted, error, steady
+        ]);
     }
     finding.notes.extend(series.notes("The model"));
     if !points.is_empty() {
@@ -79,15 +108,17 @@ pub(super) fn run(
             points.iter().map(|[measured, predicted]| 100.0 * (predicted / measured - 1.0).abs())
         };
         let (median, worst) = (quartiles(errors()).median, errors().fold(0.0, f64::max));
+        let steady = quartiles(steady_errors).median;
         finding.note(format!(
-            "Over {} runs the median error is {}%, and the worst {}%.",
+            "Over {} runs the median error is {}%, and the worst {}%. Without drift the median is {}%.",
             points.len(),
             figures(median),
-            figures(worst)
+            figures(worst),
+            figures(steady)
         ));
-        let headings = ["runs", "median error (%)", "worst error (%)"];
+        let headings = ["runs", "median error (%)", "worst error (%)", "median without drift (%)"];
         let mut summary = Sheet::new("errors", "In all", &headings);
-        summary.add(cells![points.len(), median, worst]);
+        summary.add(cells![points.len(), median, worst, steady]);
         finding.sheets = vec![sheet, summary];
         finding.panels.push(panel(points));
     }

@@ -101,7 +101,7 @@ impl Lab<'_> {
     }
 
     /// Collective. Sets the solver up anew and times it, or tells why it cannot run that way.
-    fn trial(
+    pub(crate) fn trial(
         &self,
         blueprint: &dyn Blueprint,
         setup: Setup,
