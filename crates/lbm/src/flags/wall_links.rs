@@ -140,7 +140,10 @@ impl WallFinder<'_> {
         let mark_of = |q: usize| hits.on(cell, q).map(|hit| hits.body(hit).mark);
         let is_stopped = || hits.on(cell, q).is_some_and(|hit| stops(problem, hits, cell, q, hit));
         let is_sliding = problem.sides_hiding(source).any(|side| side.1.sliding() != [0.0; 3]);
-        if end != within {
+        // A mirror joins two cells by a link that is open unless it is itself cut, whatever parts their centres.
+        if problem.mirrors.far_end(solid, cell, q).is_some() && !cuts.is_cut(cell, q) {
+            None
+        } else if end != within {
             Some((solid[within].max(problem.bodies.background()), end))
         } else if solid[end] != FLUID {
             // A thin part may lie before the solid.
@@ -152,9 +155,7 @@ impl WallFinder<'_> {
             let mark = mark_of(q).or_else(beside).unwrap_or(SOLID);
             Some((mark, if cuts.separates(cell, end) { end } else { source }))
         } else {
-            // A mirror that no cut closes joins two cells by an open link.
-            let is_open = problem.mirrors.far_end(solid, cell, q).is_some();
-            let mark = mark_of(q).filter(|_| !is_open && !is_sliding && is_stopped())?;
+            let mark = mark_of(q).filter(|_| !is_sliding && is_stopped())?;
             Some((mark, source))
         }
     }

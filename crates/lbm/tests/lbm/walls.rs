@@ -78,3 +78,19 @@ fn sound_dies_away_in_a_pipe_at_a_tiny_viscosity() {
         assert!(late < 0.1 * early, "{radius}: from {early} to {late}");
     }
 }
+
+/// The ball parts the centres of two cells whose link off the mirror passes it by.
+#[test]
+fn a_ball_beside_a_mirror_takes_the_whole_force_in_odd_and_even_steps() {
+    let config = case(
+        "cells = [8, 3, 8]\ntau = 0.8\nstencil = 'D3Q27'\ncurved_walls = 'interpolated'\n\
+         force = [1e-5, 0, 2e-5]\nforces.every = 1\n\
+         sides = { x = 'periodic', y_min = 'slip', y_max = 'slip', z = 'periodic' }\n\
+         solids = [{ name = 'ball', sphere = { center = [4.149, 1.574, 3.767], radius = 1.25 } }]",
+    );
+    // The ball covers 8 of the 192 cells.
+    for steps in [2999, 3000] {
+        assert_near(measure(&config, steps, "force_x"), 184.0 * 1e-5, 1e-9);
+        assert_near(measure(&config, steps, "force_z"), 184.0 * 2e-5, 1e-9);
+    }
+}
