@@ -196,6 +196,7 @@ impl ModelledJob<'_> {
         rank.overlap = self.allocation.tuning.overlap;
         rank.time_block = self.allocation.tuning.time_block;
         rank.cache_bytes = self.profile.cache_bytes;
+        rank.exchanger = self.allocation.exchanger;
         self.outline.work_of(grid, rank)
     }
 

@@ -8,7 +8,7 @@ pub use time_block::TimeBlock;
 
 use crate::Result;
 use crate::cache::Caches;
-use crate::comm::Comm;
+use crate::comm::{Comm, ExchangerKind};
 use crate::geometry::{Diagonals, Split};
 use crate::simd::SimdLevel;
 use crate::team::{Team, fair_threads};
@@ -66,7 +66,8 @@ impl<'a> Executor<'a> {
     /// This rank, as a schedule is planned for it.
     pub fn rank_spec(&self) -> RankSpec {
         let Tuning { overlap, time_block, simd, .. } = self.tuning;
-        RankSpec { overlap, time_block, ..RankSpec::new(self.team.threads(), simd.vector_bytes()) }
+        let plain = RankSpec::new(self.team.threads(), simd.vector_bytes());
+        RankSpec { overlap, time_block, exchanger: self.comm.exchanger(), ..plain }
     }
 }
 
@@ -96,6 +97,8 @@ pub struct RankSpec {
     pub time_block: TimeBlock,
     /// The cache that each of its threads can count on.
     pub cache_bytes: usize,
+    /// How its messages move.
+    pub exchanger: ExchangerKind,
 }
 
 impl RankSpec {
@@ -107,6 +110,7 @@ impl RankSpec {
             overlap: Overlap::On,
             time_block: TimeBlock::Auto,
             cache_bytes: Caches::here().share,
+            exchanger: ExchangerKind::Auto,
         }
     }
 

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use haloflux_core::comm::ExchangerKind;
 use haloflux_core::exchange::Exchange;
 use haloflux_core::grid::{Field, Index, Region};
 use haloflux_core::simd::Real;
 use haloflux_core::{Result, Timings, timed};
-use haloflux_run::{Overlap, TimeBlock};
+use haloflux_run::Overlap;
 
 use super::lockstep::CutRows;
 use super::threads::Sweeps;
@@ -101,14 +100,7 @@ impl<T: Real> InPlaceLattice<T> {
     /// Collective.
     pub fn new(setup: RankSetup, surfaces: &Surfaces, medium: Medium) -> Result<Self> {
         let RankSetup { context, grid, problem, .. } = setup;
-        let mut rank = context.rank_spec()?;
-        // Cut rows are blocked through messages of their own, which `put-direct` cannot carry.
-        if context.comm.exchanger() == ExchangerKind::PutDirect
-            && grid.decomposition().parts()[0] > 1
-        {
-            rank.time_block = TimeBlock::Off;
-        }
-        let tiling = medium.tiling::<T>(problem.stencil, grid, rank);
+        let tiling = medium.tiling::<T>(problem.stencil, grid, context.rank_spec()?);
         let links = if tiling.lockstep().is_some() { Links::ButRowEnds } else { Links::All };
         let AllocatedStorage { storage, values, fetch } =
             if medium.is_sparse { sparse(setup, links)? } else { dense(setup, links)? };

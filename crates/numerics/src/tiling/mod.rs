@@ -21,6 +21,7 @@ pub use lockstep::Lockstep;
 use std::array::from_fn;
 use std::ops::Range;
 
+use haloflux_core::comm::ExchangerKind;
 use haloflux_core::grid::{Grid, Region};
 use haloflux_core::tuning::{RankSpec, TimeBlock};
 
@@ -109,7 +110,11 @@ impl Tiling {
                 let multiple =
                     if is_shared { 2 * rank.threads } else { 1 + usize::from(is_ring[1]) };
                 let even = shape[1].div_ceil(rows.max(skew)).next_multiple_of(multiple);
-                let count = if even <= shape[1] / skew { even } else { shape[1] / rows.max(skew) };
+                let count = match shape[1] / skew {
+                    most if even <= most => even,
+                    most if is_shared => most / 2 * 2,
+                    _ => shape[1] / rows.max(skew),
+                };
                 segments[1] = for_ring(1, count).max(1);
             }
             let wanted = if is_shared { 2 * TILES_PER_THREAD * rank.threads } else { 1 };
@@ -265,10 +270,12 @@ fn sizes(grid: &Grid, rank: RankSpec, kernel: Footprint, is_ring: [bool; 3]) -> 
         ([0, 1, 2].map(|axis| domain.shape()[axis].div_ceil(parts[axis])), domain.dimensions());
     let bytes = edges.iter().product::<usize>() * kernel.cell_bytes;
     let is_cut = parts[0] > 1 && axes > 1;
+    // Lockstep has messages of its own, which `put-direct` cannot carry.
     let can_lockstep = || {
         let has_empty_ranks =
             grid.decomposition().cuts(0).windows(2).any(|ends| ends[0] == ends[1]);
-        kernel.exchanges_row_ends && !has_empty_ranks && !is_ring.contains(&true)
+        let can_send = kernel.exchanges_row_ends && rank.exchanger != ExchangerKind::PutDirect;
+        can_send && !has_empty_ranks && !is_ring.contains(&true)
     };
     match rank.time_block {
         _ if is_cut && !can_lockstep() => [1, 1],
@@ -290,10 +297,17 @@ fn sizes(grid: &Grid, rank: RankSpec, kernel: Footprint, is_ring: [bool; 3]) -> 
                 .min()
                 .unwrap_or(usize::MAX);
             let paying = (2.0 * (thinnest / reach) as f64).sqrt() as usize;
-            let depth = (widest / reach).min(DEEPEST).min(paying) / 2 * 2;
-            match depth >= SHALLOWEST {
-                true => [depth, if is_cut { side } else { cached_rows / (depth * reach) }],
-                false => [1, 1],
+            // Deep tiles are wide, and every phase must have one for each thread.
+            let feeds_threads = |&depth: &usize| {
+                let pairs = |edge: usize| edge / (2 * depth * reach);
+                let tiles =
+                    pairs(edges[axes - 1] / 2) * if axes == 3 { pairs(edges[1]) } else { 1 };
+                is_cut || rank.threads == 1 || tiles >= rank.threads
+            };
+            let deepest = (widest / reach).min(DEEPEST).min(paying) / 2 * 2;
+            match (SHALLOWEST..=deepest).rev().step_by(2).find(feeds_threads) {
+                Some(depth) => [depth, if is_cut { side } else { cached_rows / (depth * reach) }],
+                None => [1, 1],
             }
         }
         _ => [1, 1],
@@ -399,5 +413,28 @@ mod tests {
                     .for_each(|steps| check(&grid, &tiling, steps));
             }
         }
+    }
+
+    #[test]
+    fn every_phase_has_a_tile_for_each_thread() {
+        let cubes = [40, 62, 96, 192, 400].map(|edge| vec![edge; 3]);
+        let mut blocked = 0;
+        for shape in cubes.into_iter().chain([vec![4000, 100], vec![2000; 2], vec![600, 40, 90]]) {
+            for threads in [2, 3, 8, 64] {
+                let grid = Grid::alone(Domain::new(&shape).unwrap()).unwrap();
+                let mut rank = RankSpec::new(threads, 64);
+                rank.cache_bytes = 1 << 22;
+                let (cells, wraps) = (grid.chunk().cells, [false; 3]);
+                let kernel =
+                    Footprint { cells, cell_bytes: 152, reach: 1, wraps, exchanges_row_ends: true };
+                let tiling = Tiling::new(&grid, rank, kernel);
+                if tiling.depth > 1 {
+                    let fewest = tiling.phases().map(<[_]>::len).min().unwrap();
+                    assert!(fewest >= threads, "{shape:?} on {threads} threads has {fewest}");
+                    blocked += 1;
+                }
+            }
+        }
+        assert!(blocked >= 16, "only {blocked} cases are blocked");
     }
 }
