@@ -421,7 +421,7 @@ mod tests {
         let mut blocked = 0;
         for shape in cubes.into_iter().chain([vec![4000, 100], vec![2000; 2], vec![600, 40, 90]]) {
             for threads in [2, 3, 8, 64] {
-                let grid = Grid::alone(Domain::new(&shape).unwrap()).unwrap();
+                let grid = Grid::alone(Domain::bounded(&shape).unwrap()).unwrap();
                 let mut rank = RankSpec::new(threads, 64);
                 rank.cache_bytes = 1 << 22;
                 let (cells, wraps) = (grid.chunk().cells, [false; 3]);
