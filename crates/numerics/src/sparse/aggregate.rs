@@ -6,6 +6,9 @@ use super::pattern::Pattern;
 
 /// A group is paired only across a bond that is at least this share of its strongest.
 const WEAKEST_BOND: f64 = 0.25;
+/// If a part would keep more than this share of its nodes, any bond will do. Otherwise a node that is the strongest
+/// bond of many, as at the foot of a boundary layer, would take dozens of levels to absorb them.
+const MOST_LEFT: f64 = 0.5;
 
 /// The bonds of each group to others. They share one list, since threads that grow many small
 /// ones wait for each other in the allocator.
@@ -32,6 +35,20 @@ pub(crate) fn aggregate<I: Iterator<Item = (usize, f64)>>(
     part: &Range<usize>,
     rounds: usize,
 ) -> (Vec<u32>, usize) {
+    match after_rounds(&bonds_of, part, rounds, WEAKEST_BOND) {
+        (_, count) if count as f64 > MOST_LEFT * part.len() as f64 => {
+            after_rounds(&bonds_of, part, rounds, 0.0)
+        }
+        groups => groups,
+    }
+}
+
+fn after_rounds<I: Iterator<Item = (usize, f64)>>(
+    bonds_of: &impl Fn(usize) -> I,
+    part: &Range<usize>,
+    rounds: usize,
+    weakest: f64,
+) -> (Vec<u32>, usize) {
     let mut bonds = Bonds::default();
     for node in part.clone() {
         let inner = bonds_of(node).filter(|&(other, _)| other != node && part.contains(&other));
@@ -44,7 +61,7 @@ pub(crate) fn aggregate<I: Iterator<Item = (usize, f64)>>(
     let mut outer = Vec::from_iter(part.clone().map(outer));
     let mut groups = Vec::from_iter(0..part.len() as u32);
     for _ in 0..rounds {
-        let (pairs, count) = paired(&bonds, &outer);
+        let (pairs, count) = paired(&bonds, &outer, weakest);
         groups.iter_mut().for_each(|group| *group = pairs[*group as usize]);
         bonds = between(&bonds, &pairs, count);
         let members = std::mem::replace(&mut outer, vec![0.0; count]);
@@ -58,13 +75,13 @@ pub(crate) fn aggregate<I: Iterator<Item = (usize, f64)>>(
 
 /// Each group takes the free neighbour to which it has the strongest bond. One that finds none
 /// joins a pair. One whose strong bonds are all `outer` waits for the parts to merge.
-fn paired(bonds: &Bonds, outer: &[f64]) -> (Vec<u32>, usize) {
+fn paired(bonds: &Bonds, outer: &[f64], weakest: f64) -> (Vec<u32>, usize) {
     let (mut pairs, mut sizes) = (vec![None; outer.len()], Vec::new());
     for (group, bonds) in (0..outer.len()).map(|group| (group, bonds.of(group))) {
         if pairs[group].is_some() {
             continue;
         }
-        let least = WEAKEST_BOND * bonds.iter().map(|bond| bond.1).fold(outer[group], f64::max);
+        let least = weakest * bonds.iter().map(|bond| bond.1).fold(outer[group], f64::max);
         let strongest = |fits: &dyn Fn(Option<usize>) -> bool| {
             let fitting =
                 bonds.iter().filter(|bond| bond.1 >= least && fits(pairs[bond.0 as usize]));

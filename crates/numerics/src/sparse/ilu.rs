@@ -39,6 +39,8 @@ pub(super) struct Factorisation<'a, const N: usize, const W: usize> {
     pub matrix: &'a [Block<N, W>],
     /// Unless they are complete, the diagonal grows by this share.
     pub shift: f32,
+    /// The share that is used of the compensation and of the shift at cuts.
+    pub caution: f32,
     pub factors: &'a mut [Block<N, W>],
 }
 
@@ -47,7 +49,7 @@ impl<const N: usize, const W: usize> Kernel for Factorisation<'_, N, W> {
 
     #[inline(always)]
     fn run<S: Simd>(self, _: S) {
-        self.layout.factorise(self.matrix, self.shift, self.factors);
+        self.layout.factorise(self.matrix, [self.shift, self.caution], self.factors);
     }
 }
 
@@ -110,7 +112,7 @@ impl Factors {
     fn factorise<const N: usize, const W: usize>(
         &self,
         matrix: &[Block<N, W>],
-        shift: f32,
+        [shift, caution]: [f32; 2],
         factors: &mut [Block<N, W>],
     ) {
         let shift = if self.is_complete { 0.0 } else { shift };
@@ -134,7 +136,7 @@ impl Factors {
                 );
             }
             let (diagonal, mut dropped) = (row.len() - 1, [0.0; W]);
-            let added = scaled(diagonal_of(&row[diagonal]), shift + CUT_SHIFT * cut);
+            let added = scaled(diagonal_of(&row[diagonal]), shift + caution * CUT_SHIFT * cut);
             for (nth, place) in (1..).zip(lower.clone()) {
                 let earlier = &self.upper[usize::from(self.columns[place])];
                 let multiplier = product(&row[nth], &factors[earlier.end as usize]);
@@ -146,8 +148,10 @@ impl Factors {
                     for (column, change) in row[mark as usize].iter_mut().zip(change) {
                         *column = minus(*column, change);
                     }
-                    let (sizes, share) =
-                        (diagonal_of(&change), [0.0, COMPENSATION][usize::from(mark == 0)]);
+                    let (sizes, share) = (
+                        diagonal_of(&change),
+                        [0.0, caution * COMPENSATION][usize::from(mark == 0)],
+                    );
                     dropped = plus(dropped, each(|row| sizes[row].abs() * share));
                 }
             }

@@ -65,12 +65,18 @@ impl<const N: usize, const W: usize> Level<N, W> {
         })
     }
 
-    pub fn factorise(&mut self, shift: f32) {
+    pub fn factorise(&mut self, shift: f32, caution: f32) {
         let Self { loops, pattern, matrix, layouts, stretches, factors, .. } = self;
         let factors = Shares::new(factors, stretches.iter().cloned());
         loops.each(|_, part| {
             let (layout, matrix) = (&layouts[part], &matrix[pattern.span(&loops.parts[part])]);
-            loops.simd.run(Factorisation { layout, matrix, shift, factors: factors.take(part) });
+            loops.simd.run(Factorisation {
+                layout,
+                matrix,
+                shift,
+                caution,
+                factors: factors.take(part),
+            });
         });
     }
 

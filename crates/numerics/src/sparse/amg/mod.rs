@@ -22,6 +22,9 @@ pub const MOST_DIRECT_NODES: usize = 40;
 pub const COARSE_PART_NODES: usize = 512;
 /// The share of the smoother's correction that is taken.
 const DAMPING: f32 = 0.85;
+/// A level is cycled twice only if it has so many times fewer nodes than the last that was. Flat cells can
+/// coarsen slowly, and the work would then double with each level.
+const LEAST_SHRINKAGE: f64 = 2.2;
 
 /// The levels under a matrix with blocks of `N` unknowns, whose columns are padded to `W`.
 pub struct Amg<const N: usize, const W: usize> {
@@ -29,6 +32,9 @@ pub struct Amg<const N: usize, const W: usize> {
     transfers: Vec<Transfer<N, W>>,
     /// The nodes of each level, on all ranks.
     pub sizes: Vec<usize>,
+    /// How much the smoother's diagonal is raised for dropped fill and for cuts between parts. It is 1 at first,
+    /// which suits diffusion and central differences. Upwinding needs less.
+    pub caution: f32,
     /// The last level's last node in each piece whose last unknown is known only up to a constant.
     pinned: Vec<usize>,
     /// For each level, the nodes that are all that is left of such a piece.
@@ -65,7 +71,8 @@ impl<const N: usize, const W: usize> Amg<N, W> {
             sizes.push(nodes);
             let Some((coarse, staged)) = coarser else {
                 let (pinned, collapsed) = (Vec::new(), Vec::new());
-                let mut multigrid = Self { levels, transfers, sizes, pinned, collapsed };
+                let mut multigrid =
+                    Self { levels, transfers, sizes, caution: 1.0, pinned, collapsed };
                 return multigrid.find_constants(is_floating).map(|()| multigrid);
             };
             transfers.push(Transfer::new(comm, staged, &coarse)?);
@@ -133,7 +140,7 @@ impl<const N: usize, const W: usize> Amg<N, W> {
                 block.iter_mut().for_each(|column| column[N - 1] = 0.0);
             }
         }
-        self.levels.iter_mut().for_each(|level| level.factorise(shift));
+        self.levels.iter_mut().for_each(|level| level.factorise(shift, self.caution));
         Ok(())
     }
 
@@ -149,7 +156,7 @@ impl<const N: usize, const W: usize> Amg<N, W> {
             #[inline(always)]
             |node, value| *value = right(node),
         );
-        cycle(&mut self.levels, &mut self.transfers, reducer)?;
+        cycle(&mut self.levels, &mut self.transfers, (&self.sizes, self.sizes[0]), reducer)?;
         Ok(&self.levels[0].solution)
     }
 
@@ -162,10 +169,12 @@ impl<const N: usize, const W: usize> Amg<N, W> {
     }
 }
 
-/// Collective. One cycle from zero, on the first of `levels`.
+/// Collective. One cycle from zero, on the first of `levels`, which have these `sizes`. `doubled` is the size of the
+/// last level that was cycled twice, or of the finest.
 fn cycle<const N: usize, const W: usize>(
     levels: &mut [Level<N, W>],
     transfers: &mut [Transfer<N, W>],
+    (sizes, doubled): (&[usize], usize),
     reducer: &mut Reducer,
 ) -> Result<()> {
     let (level, below) = levels.split_first_mut().expect("there is a level");
@@ -180,11 +189,13 @@ fn cycle<const N: usize, const W: usize>(
         |node| minus(right[node], pattern.row_times(node, matrix, solution)),
         &mut below[0].right,
     )?;
-    cycle(below, further, reducer)?;
-    if !further.is_empty() {
+    let is_twice = !further.is_empty() && LEAST_SHRINKAGE * sizes[1] as f64 <= doubled as f64;
+    let sizes = (&sizes[1..], if is_twice { sizes[1] } else { doubled });
+    cycle(below, further, sizes, reducer)?;
+    if is_twice {
         // A K-cycle (Notay and Vassilevski, 2008). A plain W-cycle diverges where inertia outweighs friction.
         below[0].set_aside();
-        cycle(below, further, reducer)?;
+        cycle(below, further, sizes, reducer)?;
         below[0].combine(reducer)?;
     }
     let owned = below[0].right.len();
