@@ -7,12 +7,13 @@ use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
 use serde::Deserialize;
 
-use crate::generate::{Generator, MeshPlan};
+use crate::generate::{Generator, MeshPlan, Section};
 use crate::metadata::MeshMetadata;
 use crate::room::require_room;
 use crate::subdomain::Subdomain;
 use crate::{
-    BoxMesh, CellShape, ChannelMesh, Mesh, NacaMesh, PART_NODES, PlateMesh, RingMesh, Size,
+    BoundaryLayer, BoxMesh, CellShape, ChannelMesh, Mesh, NacaMesh, PART_NODES, PlateMesh,
+    RingMesh, Size,
 };
 
 /// Where a mesh comes from: a file, or one of the generators.
@@ -24,6 +25,7 @@ pub struct MeshConfig {
     /// A file in Gmsh's format 2.2 or 4.1, or in SU2's. It takes the place of any generator.
     pub file: Option<PathBuf>,
     /// The region round an aerofoil.
+    #[serde(alias = "airfoil", alias = "aerofoil")]
     pub naca: Option<NacaMesh>,
     /// The region above a flat plate.
     pub plate: Option<PlateMesh>,
@@ -44,6 +46,8 @@ pub struct MeshConfig {
     is_split: bool,
     #[serde(skip)]
     walls: Vec<String>,
+    #[serde(skip)]
+    layer: Option<BoundaryLayer>,
 }
 
 impl MeshConfig {
@@ -63,6 +67,11 @@ impl MeshConfig {
         Self { walls: names.into_iter().collect(), ..self }
     }
 
+    /// Lets a generator choose what the case leaves open for this boundary layer, or for none.
+    pub fn fitted_to(self, layer: Option<BoundaryLayer>) -> Self {
+        Self { layer, ..self }
+    }
+
     /// This mesh in triangles or tets alone. Other cells are split, after any refinement.
     pub fn in_simplices(self) -> Self {
         Self { is_split: true, ..self }
@@ -71,9 +80,12 @@ impl MeshConfig {
     /// This generator with about so many nodes. `None` for a file.
     pub fn with_nodes(&self, nodes: usize) -> Option<Self> {
         let mut config = Self { refine: 0, ..self.clone() };
+        if let Some(naca) = &mut config.naca {
+            naca.cells = naca.fitted(self.layer, None).cells().into();
+        }
         // A second round makes up for the nodes on the boundary.
         for _ in 0..2 {
-            let layout = config.layout().ok().filter(|_| self.file.is_none())?;
+            let layout = config.layout(None).ok().filter(|_| self.file.is_none())?;
             let Size { nodes: now, dimensions, .. } = layout.metadata().size;
             let factor = libm::pow(nodes as f64 / now as f64, 1.0 / dimensions as f64);
             let counts = [
@@ -87,7 +99,7 @@ impl MeshConfig {
                 *count = (*count as f64 * factor).round().max(1.0) as usize;
             }
         }
-        config.layout().is_ok().then_some(config)
+        config.layout(None).is_ok().then_some(config)
     }
 
     /// The most nodes in a part.
@@ -103,7 +115,11 @@ impl MeshConfig {
     pub fn metadata(&self, comm: &dyn Comm, inputs: &Inputs) -> Result<MeshMetadata> {
         self.part_nodes()?;
         let metadata = match &self.file {
-            None => self.layout()?.metadata(),
+            None => {
+                let metadata = self.layout(None)?.metadata();
+                comm.on_root(|| self.section(inputs))?;
+                metadata
+            }
             Some(file) => {
                 let metadata = comm.on_root(|| self.file_metadata(file, inputs))?;
                 MeshMetadata::broadcast(comm, metadata)?
@@ -130,7 +146,7 @@ impl MeshConfig {
     pub fn load(&self, inputs: &Inputs) -> Result<Mesh> {
         let mesh = match &self.file {
             None => {
-                let layout = self.layout()?;
+                let layout = self.layout(self.section(inputs)?)?;
                 self.require_room(layout.metadata().size, 0)?;
                 layout.mesh()?.sound()?
             }
@@ -164,10 +180,17 @@ impl MeshConfig {
         })
     }
 
+    /// What an aerofoil's file holds, if there is one.
+    fn section(&self, inputs: &Inputs) -> Result<Option<Section>> {
+        let file = self.naca.as_ref().and_then(|naca| naca.file.as_ref());
+        file.map(|file| inputs.take(file, Section::read)).transpose()
+    }
+
     /// A generator is refined by doubling its counts, so that new nodes lie on its curves.
-    fn layout(&self) -> Result<Box<dyn MeshPlan>> {
+    fn layout(&self, section: Option<Section>) -> Result<Box<dyn MeshPlan>> {
+        let naca = self.naca.as_ref().map(|naca| naca.fitted(self.layer, section));
         let given: [(_, Option<&dyn Generator>); 5] = [
-            ("mesh.naca", self.naca.as_ref().map(|naca| naca as _)),
+            ("mesh.naca", naca.as_ref().map(|naca| naca as _)),
             ("mesh.plate", self.plate.as_ref().map(|plate| plate as _)),
             ("mesh.ring", self.ring.as_ref().map(|ring| ring as _)),
             ("mesh.channel", self.channel.as_ref().map(|channel| channel as _)),

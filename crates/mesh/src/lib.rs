@@ -25,6 +25,8 @@
 mod baffles;
 mod body;
 mod boundary_faces;
+mod boundary_layer;
+mod box_tree;
 mod buckets;
 mod cells;
 mod components;
@@ -49,8 +51,10 @@ mod sharing;
 mod simplices;
 mod size;
 mod subdomain;
+mod wall_distance;
 
 pub use body::PatchRole;
+pub use boundary_layer::BoundaryLayer;
 pub use buckets::Buckets;
 pub use cells::{Cells, Face};
 pub use config::MeshConfig;

@@ -4,6 +4,7 @@ use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
 use haloflux_core::team::Team;
 use haloflux_io::mesh::Corners;
 
+use super::centres::Centres;
 use super::{BoundaryFace, Dual, Edge, EdgeLists};
 use crate::Shape;
 use crate::buckets::Buckets;
@@ -43,6 +44,16 @@ fn spokes(shape: Shape) -> Vec<Vec<Spoke>> {
 impl Dual {
     /// The median dual of a subdomain, on the same nodes.
     pub fn median(subdomain: &Subdomain, team: &Team) -> Self {
+        Self::with_centres(subdomain, team, Centres::Median)
+    }
+
+    /// The median dual, but among thin triangles and tets the containment dual (Barth, AIAA 91-0721). A boundary
+    /// layer of them then has the volumes of quads or prisms, and no broad faces between its columns.
+    pub fn containing(subdomain: &Subdomain, team: &Team) -> Self {
+        Self::with_centres(subdomain, team, Centres::Containing)
+    }
+
+    fn with_centres(subdomain: &Subdomain, team: &Team, centres: Centres) -> Self {
         let (owned, dimensions) = (subdomain.owned(), subdomain.metadata.size.dimensions);
         let mut dual = Self {
             dimensions,
@@ -72,11 +83,13 @@ impl Dual {
                         difference(subdomain.points[other as usize], subdomain.points[node]);
                     corner = if other as usize == node { nth } else { corner };
                 }
-                let total = offsets[..cell.len()].iter().copied().fold([0.0; 3], sum);
-                let centre = scaled(total, 1.0 / cell.len() as f64);
+                let centre = centres.of_cell(shape, &offsets);
                 for Spoke { end, faces } in &spokes[shape as usize][corner] {
                     let middle = scaled(offsets[*end], 0.5);
-                    let across = difference(mean(faces[0], &offsets), mean(faces[1], &offsets));
+                    let across = difference(
+                        centres.of_face(faces[0], &offsets),
+                        centres.of_face(faces[1], &offsets),
+                    );
                     let normal = match dimensions {
                         2 => [-across[1], across[0], 0.0],
                         _ => scaled(cross(difference(middle, centre), across), -0.5),
@@ -91,21 +104,12 @@ impl Dual {
             EdgeLists::new(team, (&dual.parts, &dual.ids), |_, _| true, visit);
         // At the free end of a baffle the two sides would cancel, and leave no wall.
         let agree = |one, other| dot(one, other) >= BACK_TO_BACK * length(one) * length(other);
-        dual.set_boundary_faces(boundary_face_pieces(subdomain), agree);
+        dual.set_boundary_faces(boundary_face_pieces(subdomain, centres), agree);
         dual
     }
 }
 
-fn mean(corners: Corners, offsets: &[[f64; 3]; 8]) -> [f64; 3] {
-    let (mut left, mut total) = (corners.0, [0.0; 3]);
-    while left != 0 {
-        total = sum(total, offsets[left.trailing_zeros() as usize]);
-        left &= left - 1;
-    }
-    scaled(total, [0.0, 1.0, 0.5, 1.0 / 3.0, 0.25][corners.0.count_ones() as usize])
-}
-
-fn boundary_face_pieces(subdomain: &Subdomain) -> Vec<BoundaryFace> {
+fn boundary_face_pieces(subdomain: &Subdomain, centres: Centres) -> Vec<BoundaryFace> {
     let mut pieces = Vec::new();
     for face in &subdomain.faces {
         let (corners, count) = (face.corners(), face.corners().len());
@@ -114,6 +118,10 @@ fn boundary_face_pieces(subdomain: &Subdomain) -> Vec<BoundaryFace> {
             let offset = |step: usize| difference(point(nth + step), point(nth));
             let normal = match (count, offset(1)) {
                 (2, [x, y, _]) => scaled([y, -x, 0.0], [0.5, -0.5][nth]),
+                (3, next) if centres == Centres::Containing => {
+                    let centre = centres.of_face(Corners(0b111), &std::array::from_fn(offset));
+                    scaled(cross(centre, difference(offset(2), next)), 0.25)
+                }
                 (_, next) => {
                     let total = (1..count).map(offset).fold([0.0; 3], sum);
                     scaled(cross(total, difference(offset(count - 1), next)), 0.25 / count as f64)

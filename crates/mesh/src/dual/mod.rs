@@ -1,6 +1,7 @@
 //! Control volumes round nodes, and the faces between them.
 
 mod agglomerate;
+mod centres;
 mod edges;
 mod median;
 

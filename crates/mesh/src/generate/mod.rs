@@ -4,6 +4,8 @@ mod block;
 mod cell_shape;
 mod channel;
 mod naca;
+mod section;
+mod section_file;
 mod simple;
 
 use haloflux_core::{Error, Result};
@@ -14,6 +16,7 @@ use block::StructuredBlock;
 pub use cell_shape::CellShape;
 pub use channel::ChannelMesh;
 pub use naca::NacaMesh;
+pub(crate) use section::Section;
 pub use simple::{BoxMesh, PlateMesh, RingMesh};
 
 pub(crate) trait Generator {

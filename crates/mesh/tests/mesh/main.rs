@@ -1,5 +1,7 @@
 //! The tests of meshes, as one binary.
 
+mod aerofoils;
+mod distances;
 mod duals;
 mod files;
 mod generators;
