@@ -8,7 +8,7 @@ downstream, y along the span and z up. The boundaries are `wing`, `symmetry` and
 import argparse
 import math
 
-import gmsh  # type: ignore[import-untyped]
+import gmsh
 
 ROOT_CHORD = 0.8059
 TAPER = 0.562

@@ -22,6 +22,13 @@ fn with_fixture(name: &str) -> (Scratch, u64) {
     (scratch, described["step"].as_u64().unwrap())
 }
 
+/// The names, shapes and checksums of the arrays in a folder's first checkpoint.
+fn arrays(scratch: &Scratch, folder: &str) -> Vec<Value> {
+    let inspect = format!("inspect {folder}/{} --json", scratch.checkpoints(folder)[0]);
+    let described: Value = serde_json::from_str(&scratch.run(&inspect).succeeds().stdout).unwrap();
+    described["arrays"].as_array().unwrap().clone()
+}
+
 /// Where the method has changed since, `release.json` has what that release made of the checkpoint.
 #[test]
 fn every_released_checkpoint_still_resumes() {
@@ -38,6 +45,13 @@ fn every_released_checkpoint_still_resumes() {
             run(7, "--resume --out o --ranks 3");
             assert_eq!(&scratch.json("o/summary.json")["state_hash"], hash);
         }
+        if let Some(lift) = release.as_ref().and_then(|release| release.get("cl_at_7")) {
+            run(0, "--set fv.start_from=o --out copy --ranks 3");
+            let [stored, copied] = ["o", "copy"].map(|folder| arrays(&scratch, folder));
+            assert_eq!(stored[..4], copied[..4], "density and velocity");
+            // The pressure has another origin, and shows in the lift. Thin triangles have other volumes.
+            assert_near(&scratch.json("copy/summary.json"), "cl", lift.as_f64().unwrap(), 1e-4);
+        }
         run(step + 13, "--resume --out o --ranks 2");
         let summary = scratch.json("o/summary.json");
         assert_eq!(
@@ -45,6 +59,12 @@ fn every_released_checkpoint_still_resumes() {
             (&step.into(), &scratch.read("o/state_hash").trim().into()),
             "{name}"
         );
+        if summary["solver"] == "fv" {
+            // Newton's method goes on from where multigrid was, and ends where an unbroken run does.
+            let lift = result(&scratch.summary("run o/case.toml"), "cl");
+            scratch.run("run o/case.toml --resume --out o").succeeds();
+            return assert_near(&scratch.json("o/summary.json"), "cl", lift, 1e-9);
+        }
         if let Some(release) = release {
             // Thirteen steps with the incompressible equilibrium and the new walls lie between them.
             let released = release["kinetic_energy_at_20"].as_f64().unwrap();
@@ -57,9 +77,8 @@ fn every_released_checkpoint_still_resumes() {
             _ => "",
         };
         run(step + 13, &format!("--out unbroken {history}"));
-        let [resumed, unbroken] = [summary, scratch.json("unbroken/summary.json")].map(|summary| {
-            result(&summary, if summary["solver"] == "fv" { "cl" } else { "kinetic_energy" })
-        });
+        let [resumed, unbroken] = [summary, scratch.json("unbroken/summary.json")]
+            .map(|summary| result(&summary, "kinetic_energy"));
         assert!((resumed / unbroken - 1.0).abs() < 1e-12, "{name}: {resumed} against {unbroken}");
     };
     assert!(fs::read_dir(FIXTURES).unwrap().map(Result::unwrap).map(resume).count() >= 17);

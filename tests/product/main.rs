@@ -2,6 +2,7 @@
 //!
 //! Modules named `needs_*` are ignored by a plain `cargo test`, and run by `scripts/test`.
 
+mod aerodynamics;
 mod bad_input;
 mod baffles;
 mod batch;

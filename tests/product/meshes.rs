@@ -100,7 +100,7 @@ fn only_a_run_that_was_told_to_stop_early_may_end_unconverged() {
     assert_eq!(scratch.summary("run aerofoil.toml --steps 5")["converged"], false);
     scratch.run("run aerofoil.toml --set run.steps=5").fails(3, &["fv.residual_drop", "run.steps"]);
     scratch
-        .run("run aerofoil.toml --set flow.mach=10 --set fv.flux=roe --set fv.cfl=1000 --ranks 2")
+        .run("run aerofoil.toml --set flow={mach=20,alpha=40} --set fv.cfl=1000 --ranks 2")
         .fails(3, &["blew up", "fv.cfl"]);
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::harness::*;
+use crate::mesh_cases::assert_near;
 
 fn data_file(name: &str) -> String {
     format!("{}/{name}", std::env::var("HALOFLUX_TEST_DATA").expect("HALOFLUX_TEST_DATA is set"))
@@ -116,4 +117,44 @@ fn described(endings: &[&str]) -> Vec<(BTreeMap<String, String>, Value)> {
         (row, serde_json::from_str(&ended.succeeds().stdout).unwrap())
     };
     rows.filter(|row| endings.iter().any(|end| row["file"].ends_with(end))).map(inspect).collect()
+}
+
+#[test]
+#[ignore = "needs HALOFLUX_TEST_DATA"]
+fn the_rae_2822_has_su2s_forces() {
+    let scratch = Scratch::new();
+    let case = format!(
+        "flow = {{ mach = 0.729, alpha = 2.31, reynolds = 6.5e6 }}
+         mesh.file = '{}'
+         boundaries = {{ AIRFOIL = 'wall', FARFIELD = 'farfield' }}
+         [fv]",
+        data_file("rans/rae2822_turb.su2.gz")
+    );
+    scratch.write("case.toml", case);
+    let summary = scratch.summary("run case.toml");
+    assert_near(&summary, "cl", 0.7250, 0.02);
+    assert_near(&summary, "cd", 0.01349, 0.05);
+}
+
+#[test]
+#[ignore = "needs HALOFLUX_TEST_DATA"]
+fn nasas_plate_has_cfl3ds_friction() {
+    let scratch = Scratch::new();
+    let case = format!(
+        "flow = {{ mach = 0.2, reynolds = 5e6, temperature = 300 }}
+         mesh.file = '{}'
+         boundaries = {{ wall = 'wall', symmetry = 'symmetry', farfield = 'farfield', inlet = 'inlet', outlet = 'outlet' }}
+         [fv]",
+        data_file("rans/flatplate_137x97.su2.gz")
+    );
+    scratch.write("case.toml", case);
+    for (model, theirs) in [("sa", 0.002_711_152), ("sst", 0.002_664_771)] {
+        scratch
+            .run(&format!("run case.toml --set flow.turbulence={model} --out {model}"))
+            .succeeds();
+        let surface = scratch.read(&format!("{model}/surface.csv"));
+        let row = surface.lines().find(|line| line.starts_with("wall,9.7008")).unwrap();
+        let ours: f64 = row.split(',').nth(4).unwrap().parse().unwrap();
+        assert!((ours / theirs - 1.0).abs() < 0.01, "{model}: {ours}");
+    }
 }

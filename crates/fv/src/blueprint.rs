@@ -7,7 +7,7 @@ use haloflux_mesh::{CellShape, MeshConfig, NacaMesh};
 use haloflux_run::{Blueprint, Context, Outline, RunSettings, Solver, SolverConfig, Space};
 
 use crate::description::describe;
-use crate::fields::FIELDS;
+use crate::fields::fields;
 use crate::problem::Problem;
 use crate::work::Estimate;
 use crate::{Boundary, Flow, Fv, FvConfig, Smoother};
@@ -55,6 +55,7 @@ impl Blueprint for FvConfig {
     fn usual_run(&self) -> RunSettings {
         let mut run = RunSettings::default();
         (run.steps, run.check_every) = match self.fv.smoother {
+            _ if self.fv.time_step.is_some() => (None, 10),
             Smoother::Implicit => (Some(5000), 5),
             Smoother::Explicit => (Some(100_000), 50),
         };
@@ -87,12 +88,15 @@ fn outline(
     let problem = Problem::new(config, metadata, survey)?;
     let size = problem.metadata.size;
     let description = describe(config, &problem, None);
+    let values = 5 + problem.stream.turbulence.map_or(0, |closure| closure.count());
+    let arrays = values * (1 + usize::from(problem.time_step.is_some()));
+    let fields = fields(&problem.stream);
     let estimate = Estimate { problem, part_nodes: config.mesh.part_nodes()? };
     let space = Space::mesh(size.dimensions, size.snapshot_bytes());
     let (domain, of_memory) = (size.node_row()?, estimate.clone());
     let mut outline =
-        Outline::new(description, domain, space, &FIELDS, move |grid| Ok(of_memory.bytes(grid)));
-    outline.checkpoint_bytes = (5 * size_of::<f64>() * size.nodes) as u64;
+        Outline::new(description, domain, space, fields, move |grid| Ok(of_memory.bytes(grid)));
+    outline.checkpoint_bytes = (arrays * size_of::<f64>() * size.nodes) as u64;
     outline.work = Some(Box::new(move |grid, rank| estimate.work(grid, rank)));
     Ok(outline)
 }

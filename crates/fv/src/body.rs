@@ -1,28 +1,35 @@
 //! What the mesh shows of the body: which walls it is, which way is up, and its span.
 
-use haloflux_core::Result;
 use haloflux_core::comm::Comm;
-use haloflux_input::Scene;
+use haloflux_core::space::{Bounds, scaled, sum};
+use haloflux_core::{Error, Result};
+use haloflux_input::{BodySize, Scene};
 use haloflux_mesh::{PatchRole, Subdomain};
 use haloflux_run::forces::Forces;
+use haloflux_run::steady::Seed;
+use haloflux_run::steps_in;
 
+use crate::condition::Condition;
 use crate::free_stream::FreeStream;
-use crate::problem::{Condition, Problem};
+use crate::problem::Problem;
 use crate::{Flow, FvConfig, Up};
 
 impl Problem {
-    /// Collective. Settles the defaults of `fv.forces` and `flow.up`, which need the mesh itself.
+    /// Collective. Settles the defaults of `fv.forces` and `flow.up`, which need the mesh itself. For a
+    /// flow in time, gives what breaks its symmetry, and the step before which it does.
     pub fn find_body(
         &mut self,
         comm: &dyn Comm,
         config: &FvConfig,
         subdomain: &Subdomain,
-    ) -> Result<()> {
+    ) -> Result<Option<(Seed, u64)>> {
         let roles = Vec::from_iter(self.conditions.iter().map(|condition| match condition {
-            Condition::NoSlip => PatchRole::Wall,
+            Condition::NoSlip(_) => PatchRole::Wall,
             Condition::Slip => PatchRole::Slip,
             Condition::Symmetry => PatchRole::Symmetry,
-            Condition::FarField(_) | Condition::Outlet(_) => PatchRole::Opening,
+            Condition::FarField(_) | Condition::Inlet(_) | Condition::Outlet { .. } => {
+                PatchRole::Opening
+            }
         }));
         let flow = &config.flow.offset_by(self.metadata.offsets, self.dimensions());
         let forces = &config.fv.forces;
@@ -37,13 +44,33 @@ impl Problem {
         }
         let is_open_question = flow.up.is_none() && forces.up.is_none() && scene.dimensions == 3;
         let up = if is_open_question && is_y_up(flow, &scene)? { Some(Up::Y) } else { flow.up };
-        self.stream = FreeStream::new(&Flow { up, ..flow.clone() }, forces, scene.dimensions)?;
+        self.stream = FreeStream::new(&Flow { up, ..flow.clone() }, &config.fv, scene.dimensions)?;
         // A section that reaches from side to side has the area of its chord times that span.
         let spans = Vec::from_iter((1..scene.dimensions).filter(|&axis| scene.is_span(axis)));
         if let ([axis], 3, None) = (&spans[..], scene.dimensions, forces.area) {
             self.stream.area = self.stream.chord * scene.domain.edges()[*axis];
         }
-        Ok(())
+        if flow.cl.is_some() && !self.has_body {
+            return Err(Error::setting(
+                "flow.cl",
+                "there is no body to lift: name one in `fv.forces.on`",
+            ));
+        }
+        self.time_step
+            .zip(scene.body)
+            .map_or(Ok(None), |(step, body)| self.seed(&scene, body, step))
+    }
+
+    fn seed(&self, scene: &Scene, body: Bounds, time_step: f64) -> Result<Option<(Seed, u64)>> {
+        let (mut scene, stream) = (scene.clone(), &self.stream);
+        (scene.speed, scene.stream) = (Some(stream.mach), Some(stream.direction));
+        let size = BodySize::of_box(&body, stream.axes);
+        let reference = Forces::default().reference(&scene, Some(size))?;
+        let rear = sum(body.center(), scaled(stream.direction, 0.5 * size.extents[0]));
+        let step = steps_in(Seed::TRANSITS * reference.length, time_step);
+        Ok(Seed::behind(rear, &reference)
+            .filter(|_| stream.gas.viscosity.is_some())
+            .map(|seed| (seed, step)))
     }
 }
 

@@ -1,19 +1,23 @@
 //! The tables of a case: `[fv]`, `[flow]`, `[mesh]` and `[boundaries]`.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use haloflux_input::Expression;
-use haloflux_mesh::MeshConfig;
+use haloflux_mesh::{BoundaryLayer, MeshConfig};
 use haloflux_run::forces::Forces;
 use serde::Deserialize;
 
-/// A steady flow of an ideal gas.
+/// The boundary layer of a smooth plate turns turbulent near this Reynolds number.
+pub(crate) const TRANSITION_REYNOLDS: f64 = 5e5;
+
+/// A flow of an ideal gas.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct FvConfig {
-    /// Finite volumes: steady compressible flow on an unstructured mesh.
+    /// Finite volumes: compressible flow on an unstructured mesh.
     #[serde(default)]
     pub fv: Settings,
     /// The free stream.
@@ -37,12 +41,22 @@ impl FvConfig {
         Self { fv: Settings::default(), flow, mesh: mesh.into(), boundaries: by_name }
     }
 
-    /// The mesh, cut open along any walls that lie between its cells.
+    /// The mesh, fit for the flow, and cut open along any walls that lie between its cells.
     pub(crate) fn walled_mesh(&self) -> MeshConfig {
-        let is_wall =
-            |kind: &Boundary| matches!(kind, Boundary::Wall | Boundary::Slip | Boundary::Symmetry);
+        let is_wall = |kind: &Boundary| {
+            matches!(
+                kind,
+                Boundary::Wall | Boundary::Isothermal(_) | Boundary::Slip | Boundary::Symmetry
+            )
+        };
         let walls = self.boundaries.iter().filter(|(_, kind)| is_wall(kind));
-        self.mesh.clone().with_walls(walls.map(|(name, _)| name.clone()))
+        let is_turbulent = self.flow.turbulence() != Turbulence::Laminar;
+        let per_length = self.flow.reynolds.map(|all| all / self.flow.length.unwrap_or(1.0));
+        // Other numbers are refused later, by the name of their key.
+        let layer = per_length
+            .filter(|reynolds| reynolds.is_finite() && *reynolds > 0.0)
+            .map(|reynolds| BoundaryLayer::new(reynolds, is_turbulent));
+        self.mesh.clone().fitted_to(layer).with_walls(walls.map(|(name, _)| name.clone()))
     }
 }
 
@@ -58,6 +72,8 @@ pub struct Settings {
     pub dissipation: [f64; 2],
     /// What keeps the states of `roe` from overshooting.
     pub limiter: Limiter,
+    /// How the equations are solved.
+    pub method: Method,
     /// What damps the error on each level.
     pub smoother: Smoother,
     /// The order in which the levels are visited.
@@ -71,6 +87,12 @@ pub struct Settings {
     pub residual_drop: f64,
     /// The gas at the start. Default: the free stream.
     pub initial: GasState,
+    /// The folder or a checkpoint of another run on the same mesh, whose flow takes the place of `initial`.
+    pub start_from: Option<PathBuf>,
+    /// In units in which the free stream travels one unit of the mesh. Without it the flow is steady.
+    pub time_step: Option<f64>,
+    /// The run ends with the first step that reaches this time.
+    pub end_time: Option<f64>,
     /// How forces are measured.
     pub forces: Forces,
 }
@@ -81,12 +103,16 @@ impl Default for Settings {
             flux: None,
             dissipation: [0.5, 0.02],
             limiter: Limiter::default(),
+            method: Method::default(),
             smoother: Smoother::default(),
             cycle: Cycle::default(),
             levels: None,
             cfl: None,
             residual_drop: 8.0,
             initial: GasState::default(),
+            start_from: None,
+            time_step: None,
+            end_time: None,
             forces: Forces::default(),
         }
     }
@@ -115,6 +141,37 @@ pub enum Limiter {
     VanAlbada,
     /// For flows without shocks.
     None,
+}
+
+/// How the equations are solved. The converged flow does not depend on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Method {
+    /// Multigrid where it serves and for as long as it converges, and otherwise Newton's method.
+    #[default]
+    Auto,
+    /// Nonlinear multigrid alone. It needs the least memory.
+    Multigrid,
+    /// Newton's method, with GMRES and algebraic multigrid.
+    Newton,
+}
+
+/// What stands for the eddies of a turbulent flow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Turbulence {
+    /// Nothing.
+    #[serde(alias = "none")]
+    Laminar,
+    /// Spalart and Allmaras's model, in its negative form.
+    #[serde(alias = "spalart_allmaras")]
+    Sa,
+    /// Menter's shear-stress transport model.
+    Sst,
 }
 
 /// What damps the error on each level. The converged flow does not depend on it.
@@ -161,8 +218,16 @@ pub struct Flow {
     pub sideslip: f64,
     /// The axis of lift at no incidence. Default: y in 2D. In 3D it is z, unless the mesh shows that it is y.
     pub up: Option<Up>,
-    /// The Reynolds number of `length`, for laminar flow. Without it, the gas has no friction.
+    /// The Reynolds number of `length`. Without it, the gas has no friction.
     pub reynolds: Option<f64>,
+    /// Default: `sa` from a Reynolds number of 500,000 up, and `laminar` below.
+    pub turbulence: Option<Turbulence>,
+    /// The free stream's eddy viscosity over its own. Default: 0.21 for `sa`, and 0.009 for `sst`.
+    pub viscosity_ratio: Option<f64>,
+    /// For `sst`, the speed of the free stream's eddies over its own. Default: 0.00052.
+    pub intensity: Option<f64>,
+    /// The lift coefficient that a steady run holds. `alpha` is then only its first guess.
+    pub cl: Option<f64>,
     /// The ratio of specific heats. Default: 1.4.
     pub gamma: Option<f64>,
     /// The Prandtl number. Default: 0.72.
@@ -182,11 +247,20 @@ impl Flow {
             sideslip: 0.0,
             up: None,
             reynolds: None,
+            turbulence: None,
+            viscosity_ratio: None,
+            intensity: None,
+            cl: None,
             gamma: None,
             prandtl: None,
             temperature: None,
             length: None,
         }
+    }
+
+    pub(crate) fn turbulence(&self) -> Turbulence {
+        let is_fast = self.reynolds.is_some_and(|reynolds| reynolds >= TRANSITION_REYNOLDS);
+        self.turbulence.unwrap_or(if is_fast { Turbulence::Sa } else { Turbulence::Laminar })
     }
 
     pub(crate) fn prandtl(&self) -> f64 {
@@ -218,6 +292,8 @@ pub enum Up {
 pub enum Boundary {
     /// No heat crosses it. The gas sticks to it if the flow has a Reynolds number, and else slides.
     Wall,
+    /// A wall at a given temperature, to which the gas sticks.
+    Isothermal(Isothermal),
     /// The gas slides along it without friction.
     Slip,
     /// A mirror plane. It is like `slip`, but no part of the body.
@@ -225,7 +301,10 @@ pub enum Boundary {
     /// Waves leave, and those of the gas beyond enter. It serves for inflow and outflow at any speed.
     #[serde(alias = "far_field")]
     Farfield(GasState),
-    /// The pressure is given, where the outflow is subsonic. A boundary layer may cross it.
+    /// Gas enters from a reservoir, at no more than the speed of sound.
+    #[serde(alias = "inflow")]
+    Inlet(Inlet),
+    /// The pressure or the flow is given, where the outflow is subsonic. A boundary layer may cross it.
     #[serde(alias = "outflow")]
     Outlet(Outlet),
 }
@@ -234,6 +313,11 @@ impl Boundary {
     /// A far field of the free stream.
     pub fn farfield() -> Self {
         Self::Farfield(GasState::default())
+    }
+
+    /// An inlet at the free stream's total pressure and temperature.
+    pub fn inlet() -> Self {
+        Self::Inlet(Inlet::default())
     }
 
     /// An outlet at the free stream's pressure.
@@ -256,7 +340,7 @@ pub struct GasState {
     pub pressure: Option<Expression>,
 }
 
-/// A boundary with a given pressure.
+/// A boundary with a given pressure, or a given flow.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
@@ -264,4 +348,31 @@ pub struct GasState {
 pub struct Outlet {
     /// Over the free stream's: a number, or a formula in x, y and z. Default: 1.
     pub pressure: Option<Expression>,
+    /// The mass that leaves in a steady flow, over the free stream's density and speed. So it is an area, in the
+    /// mesh's units. `pressure` is then only a first guess.
+    pub mass_flow: Option<f64>,
+}
+
+/// A reservoir, in numbers or formulas in x, y and z.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Inlet {
+    /// Over the free stream's static pressure. Default: the free stream's total pressure.
+    pub total_pressure: Option<Expression>,
+    /// Over the free stream's static temperature. Default: the free stream's total temperature.
+    pub total_temperature: Option<Expression>,
+    /// Along which the gas enters. Default: at right angles to the boundary.
+    pub direction: Option<Vec<Expression>>,
+}
+
+/// A wall at a given temperature.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Isothermal {
+    /// Over the free stream's: a number, or a formula in x, y and z. Default: 1.
+    pub temperature: Option<Expression>,
 }

@@ -5,14 +5,15 @@ use std::ops::Range;
 use haloflux_core::space::Bounds;
 use haloflux_input::phrases::{nine_digits, point};
 use haloflux_mesh::patches_by_name;
+use haloflux_run::loads::LoadHistory;
 use haloflux_run::{Description, SolverConfig};
 
+use crate::condition::Condition;
 use crate::discretisation::Convection;
-use crate::problem::{Condition, Problem};
-use crate::{FvConfig, Limiter, Smoother, surface_files};
+use crate::physics::Model;
+use crate::problem::Problem;
+use crate::{Coefficients, FvConfig, Limiter, Smoother, surface_files};
 
-/// Below this Mach number, the dissipation of both fluxes swamps the differences of pressure.
-const LEAST_ACCURATE_MACH: f64 = 0.1;
 /// Boundary layers are seldom laminar beyond it.
 const LARGEST_LAMINAR_REYNOLDS: f64 = 1e6;
 /// Others suggest a mesh in other units than its case.
@@ -30,13 +31,20 @@ pub(crate) fn describe(
     let boundaries =
         Vec::from_iter(conditions.iter().map(|(name, kind)| format!("{name}: {kind}")));
     let smoother = if problem.smoother == Smoother::Explicit { "explicit" } else { "implicit" };
+    let method = match (problem.starts_with_newton, problem.allows_newton) {
+        (true, _) => "Newton's, with GMRES and algebraic multigrid".into(),
+        (_, true) => format!("multigrid, {smoother}, CFL {}; Newton's if that stalls", problem.cfl),
+        _ => format!("multigrid, {smoother}, CFL {}", problem.cfl),
+    };
     let mut facts = vec![
         ("mesh", problem.metadata.size.to_string()),
         ("flow", flow(config, problem)),
         ("boundaries", boundaries.join("; ")),
         ("flux", flux(config, problem)),
-        ("smoother", format!("{smoother}, CFL {}", problem.cfl)),
+        ("method", method),
     ];
+    let further = further_settings(config, problem);
+    facts.extend(further.iter().cloned());
     if problem.metadata.offsets != Default::default() {
         let flow = config.flow.offset_by(problem.metadata.offsets, problem.dimensions());
         let angles =
@@ -65,6 +73,7 @@ pub(crate) fn describe(
         ("flow".into(), flow(config, problem)),
         ("flux".into(), flux(config, problem)),
     ]);
+    description.add_settings(further.into_iter().map(|(key, words)| (key.into(), words)).collect());
     (description.facts, description.warnings) = (facts, warnings(config, problem, body_length));
     description.constants.extend(config.flow.reynolds.map(|reynolds| ("reynolds", reynolds)));
     if has_body {
@@ -80,13 +89,41 @@ pub(crate) fn describe(
                 .add_references(vec![(format!("the {key} of the body"), nine_digits(values))]);
         }
     }
+    description.keeps_last_state = problem.survey.is_none();
     description.monitor = "residual_drop".into();
+    if problem.time_step.is_none() {
+        description.tolerance_key = Some("fv.residual_drop");
+    } else if has_body {
+        let names = Coefficients::names(problem.dimensions()).iter().map(|&name| name.to_owned());
+        description.monitor = "cd".into();
+        description.watched.push(names.clone().take(problem.dimensions()).collect());
+        description.report_file = Some(LoadHistory::FILE);
+        description.report_heading = LoadHistory::heading(names);
+    }
     if problem.has_surface() {
         let count = 1 + usize::from(haloflux_io::picture::CAN_DRAW);
         description.attachments.extend(&surface_files::FILES[..count]);
     }
-    description.tolerance_key = Some("fv.residual_drop");
     description
+}
+
+/// What only some flows have. Checkpoints hold these words.
+fn further_settings(config: &FvConfig, problem: &Problem) -> Vec<(&'static str, String)> {
+    let given = |name, value: Option<f64>| {
+        value.map(|value| format!(", {name} {value}")).unwrap_or_default()
+    };
+    let turbulence = problem.stream.turbulence.map(|closure| {
+        let name = if closure.model == Model::Sst { "SST" } else { "Spalart-Allmaras" };
+        name.to_owned()
+            + &given("viscosity ratio", config.flow.viscosity_ratio)
+            + &given("intensity", config.flow.intensity)
+    });
+    let all = [
+        ("turbulence", turbulence),
+        ("lift", config.flow.cl.map(|cl| format!("held at {cl}"))),
+        ("time step", problem.time_step.map(|step| step.to_string())),
+    ];
+    all.into_iter().filter_map(|(key, words)| Some((key, words?))).collect()
 }
 
 /// Checkpoints hold these words.
@@ -122,20 +159,23 @@ fn flux(config: &FvConfig, problem: &Problem) -> String {
 
 fn warnings(config: &FvConfig, problem: &Problem, body_length: Option<f64>) -> Vec<String> {
     let (flow, is_jst) = (&config.flow, matches!(problem.convection, Convection::Jst(_)));
-    let has_far_field =
-        problem.conditions.iter().any(|kind| matches!(kind, Condition::FarField(_)));
+    let has_far_field = problem
+        .conditions
+        .iter()
+        .any(|kind| matches!(kind, Condition::FarField(_) | Condition::Inlet(_)));
     let warnings = [
         (
-            flow.mach < LEAST_ACCURATE_MACH,
-            "below Mach 0.1 the fluxes lose accuracy and converge slowly; `flow.mach = 0.2` \
-             differs from incompressible flow by about 2%",
+            problem.stream.turbulence.is_none()
+                && flow.reynolds.is_some_and(|reynolds| reynolds > LARGEST_LAMINAR_REYNOLDS),
+            "the flow is taken to be laminar, and real flows at this `flow.reynolds` seldom are",
         ),
         (
-            flow.reynolds.is_some_and(|reynolds| reynolds > LARGEST_LAMINAR_REYNOLDS),
-            "there is no turbulence model, and real flows at this `flow.reynolds` are seldom laminar",
+            problem.starts_with_newton
+                && (config.fv.levels.is_some() || problem.smoother == Smoother::Explicit),
+            "Newton's method solves this flow, and has no use for `fv.levels` or `fv.smoother`",
         ),
         (
-            is_jst && problem.conditions.contains(&Condition::NoSlip),
+            is_jst && problem.conditions.iter().any(Condition::is_no_slip),
             "JST's dissipation thickens boundary layers on flat cells; compare `fv.flux = \"roe\"`",
         ),
         (is_jst && config.fv.limiter == Limiter::None, "JST has no use for `fv.limiter`"),
@@ -146,20 +186,14 @@ fn warnings(config: &FvConfig, problem: &Problem, body_length: Option<f64>) -> V
              `flow.length`, in the mesh's units",
         ),
         (
-            config.fv.forces.from.is_some() || config.fv.forces.every > 0,
+            problem.time_step.is_none()
+                && (config.fv.forces.from.is_some() || config.fv.forces.every > 0),
             "a steady flow has no use for `fv.forces.from` or `fv.forces.every`",
         ),
-        (!has_far_field, "no boundary is a `farfield`, so nothing keeps the stream going"),
+        (
+            !has_far_field,
+            "no boundary is a `farfield` or an `inlet`, so nothing keeps the stream going",
+        ),
     ];
     warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect()
-}
-
-/// What to change in a case that blows up or stalls.
-pub(crate) fn remedy(problem: &Problem) -> String {
-    let half = 0.5 * problem.cfl;
-    let cfl = if problem.smoother == Smoother::Explicit { half } else { half.min(5.0) };
-    format!(
-        "try `fv.levels = 1`, then `fv.cfl = {cfl}` too or the other `fv.flux`, and check the boundaries; a flow that sheds \
-         vortices has no steady state"
-    )
 }

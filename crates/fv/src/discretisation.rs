@@ -1,7 +1,13 @@
 //! The numerical choices on one level, as kernels read them.
 
 use crate::config::Smoother;
-use crate::physics::Gas;
+use crate::physics::{Closure, Gas};
+
+/// A slower stream is given a numerical speed of sound at which it has this Mach number. Its errors and its cycles
+/// are then the same.
+pub(crate) const LEAST_MACH: f64 = 0.3;
+/// The place of a turbulence model's row among those that a node derives.
+pub(crate) const EDDY_ROW: usize = 2;
 
 /// The convective flux.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,6 +26,15 @@ pub(crate) struct Muscl {
     pub threshold: f64,
     /// The free stream's. Slower gas is damped as if it had this Mach number.
     pub least_mach: f64,
+    /// Whether strong shocks are damped further.
+    pub is_supersonic: bool,
+}
+
+impl Muscl {
+    /// In a stream of this Mach number.
+    pub fn new(threshold: f64, mach: f64) -> Self {
+        Self { threshold, least_mach: mach.max(LEAST_MACH), is_supersonic: mach > 1.0 }
+    }
 }
 
 impl Convection {
@@ -35,6 +50,7 @@ impl Convection {
 pub(crate) struct Discretisation {
     pub gas: Gas,
     pub convection: Convection,
+    pub turbulence: Option<Closure>,
 }
 
 impl Discretisation {
@@ -57,10 +73,12 @@ impl Discretisation {
         self.has_gradients() || self.gas.viscosity.is_some()
     }
 
-    /// The rows that a node derives from its neighbours: two of gradients, then one of smoothness.
+    /// The rows that a node derives from its neighbours: two of gradients, a turbulence model's, and one of smoothness.
     #[inline(always)]
     pub fn derived_rows(&self) -> usize {
-        2 * usize::from(self.has_gradients()) + usize::from(self.has_smoothness())
+        2 * usize::from(self.has_gradients())
+            + usize::from(self.turbulence.is_some())
+            + usize::from(self.has_smoothness())
     }
 
     /// The slowest that a wave is taken to be in Roe's flux, over the speed of sound. More would
@@ -68,6 +86,12 @@ impl Discretisation {
     #[inline(always)]
     pub fn least_speed(&self) -> f64 {
         if let Convection::FirstOrder(speed) = self.convection { speed } else { 0.002 }
+    }
+
+    /// The least wave speed in Newton's preconditioner.
+    #[inline(always)]
+    pub fn least_newton_speed(&self) -> f64 {
+        if self.has_smoothness() { 0.2 } else { 0.005 }
     }
 
     /// The least wave speed in the implicit smoother's matrix, which must damp no less than the flux does.

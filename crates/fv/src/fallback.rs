@@ -1,14 +1,15 @@
 //! What multigrid falls back to when it stalls.
 //!
 //! A coarse level that is too crude for the flow overshoots, and holds the residual where it is. At
-//! the first stall, corrections between coarse levels are damped. Each later one costs a level.
+//! the first stall Newton's method takes over. If the case forbids that, corrections between coarse
+//! levels are damped, and each later stall costs a level.
 
 use std::collections::BTreeMap;
 
 use crate::Smoother;
 
-/// A residual is progress if it is below this share of the least before it.
-const PROGRESS: f64 = 0.9;
+/// A residual is progress if it is below this share of the least before it: without another method, and with one.
+const PROGRESS: [f64; 2] = [0.9, 0.3];
 /// On corrections between coarse levels. A sound cycle would lose a quarter of its speed by it.
 const DAMPING: f64 = 0.6;
 
@@ -32,17 +33,26 @@ pub(crate) struct StallFallback {
 
 impl StallFallback {
     /// The `residual` of the cycle that has ended so many `steps`.
-    pub fn record(&mut self, steps: u64, residual: f64, stall_window: u32) {
+    pub fn record(&mut self, steps: u64, residual: f64, stall_window: u32, has_other: bool) {
         // The first residuals rise, while the flow forms.
         if 2 * steps <= stall_window.into() {
             return;
         }
         self.idle_cycles += 1;
-        if self.least == 0.0 || residual < PROGRESS * self.least {
+        if self.least == 0.0 || residual < PROGRESS[usize::from(has_other)] * self.least {
             (self.least, self.idle_cycles) = (residual, 0);
         } else if self.idle_cycles >= stall_window {
             *self = Self { stalls: self.stalls + 1, ..Self::default() };
         }
+    }
+
+    pub fn has_stalled(&self) -> bool {
+        self.stalls > 0
+    }
+
+    /// For a residual that is about to rise because the problem has changed.
+    pub fn forgive(&mut self) {
+        (self.least, self.idle_cycles) = (f64::MAX, 0);
     }
 
     /// How many of so many `levels` are still used.

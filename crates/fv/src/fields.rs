@@ -6,14 +6,21 @@ use haloflux_io::{FieldInfo, FieldKind};
 use crate::free_stream::FreeStream;
 use crate::lanes::NodeRow;
 
-pub(crate) static FIELDS: [FieldInfo; 6] = [
+/// The last two are a turbulent flow's.
+static FIELDS: [FieldInfo; 8] = [
     FieldInfo::new("mach", "", FieldKind::Scalar),
     FieldInfo::new("cp", "", FieldKind::Scalar),
     FieldInfo::new("density", "", FieldKind::Scalar),
     FieldInfo::new("velocity", "", FieldKind::Vector),
     FieldInfo::new("pressure", "", FieldKind::Scalar),
     FieldInfo::new("temperature", "", FieldKind::Scalar),
+    FieldInfo::new("eddy_viscosity", "", FieldKind::Scalar),
+    FieldInfo::new("wall_distance", "", FieldKind::Scalar),
 ];
+
+pub(crate) fn fields(stream: &FreeStream) -> &'static [FieldInfo] {
+    &FIELDS[..if stream.turbulence.is_some() { 8 } else { 6 }]
+}
 
 /// The gas at a node, over that of the free stream.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,6 +40,10 @@ pub struct NodeState {
     pub cp: f64,
     /// The Mach number.
     pub mach: f64,
+    /// Over the free stream's own viscosity. It is zero without a turbulence model.
+    pub eddy_viscosity: f64,
+    /// To the nearest no-slip wall. It is zero without a turbulence model.
+    pub wall_distance: f64,
 }
 
 impl NodeState {
@@ -42,10 +53,12 @@ impl NodeState {
             point,
             density,
             velocity: scaled([u, v, w], 1.0 / stream.mach),
-            pressure: pressure / stream.pressure(),
-            temperature: pressure / stream.pressure() / density,
+            pressure: 1.0 + stream.gas.gamma * pressure,
+            temperature: row.temperature(&stream.gas),
             cp: stream.pressure_coefficient(pressure),
-            mach: length([u, v, w]) / row.sound(),
+            mach: length([u, v, w]) / row.temperature(&stream.gas).sqrt(),
+            eddy_viscosity: 0.0,
+            wall_distance: 0.0,
         }
     }
 
@@ -57,6 +70,8 @@ impl NodeState {
             "density" => self.density,
             "velocity" => return self.velocity,
             "pressure" => self.pressure,
+            "eddy_viscosity" => self.eddy_viscosity,
+            "wall_distance" => self.wall_distance,
             _ => self.temperature,
         };
         [scalar, 0.0, 0.0]

@@ -8,9 +8,9 @@ use haloflux_mesh::AngleOffsets;
 use haloflux_run::forces::Direction;
 use haloflux_run::loads::side_axis;
 
-use crate::Forces;
-use crate::config::{Flow, Up};
-use crate::physics::{Gas, ViscosityLaw};
+use crate::config::{Flow, Settings, Turbulence, Up};
+use crate::discretisation::LEAST_MACH;
+use crate::physics::{Closure, Gas, Model, ViscosityLaw};
 
 /// Of air, in kelvin.
 const SUTHERLAND_TEMPERATURE: f64 = 110.4;
@@ -22,6 +22,10 @@ pub(crate) struct FreeStream {
     pub dimensions: usize,
     pub mach: f64,
     pub gas: Gas,
+    pub turbulence: Option<Closure>,
+    pub is_steady: bool,
+    /// The checked table.
+    pub flow: Flow,
     /// The unit vector along which it runs.
     pub direction: [f64; 3],
     /// The directions of drag, lift and side force.
@@ -39,7 +43,8 @@ pub(crate) struct FreeStream {
 }
 
 impl FreeStream {
-    pub fn new(flow: &Flow, forces: &Forces, dimensions: usize) -> Result<Self> {
+    pub fn new(flow: &Flow, method: &Settings, dimensions: usize) -> Result<Self> {
+        let forces = &method.forces;
         let mach = within("flow.mach", flow.mach, 0.001..=50.0)?;
         let alpha = within("flow.alpha", flow.alpha, -360.0..=360.0)?.to_radians();
         let sideslip = within("flow.sideslip", flow.sideslip, -90.0..=90.0)?.to_radians();
@@ -79,10 +84,15 @@ impl FreeStream {
         };
         let moment_center = vector_if_given("fv.forces.center", &forces.center, dimensions)?
             .unwrap_or(scaled(ALONG, 0.25 * chord));
+        let gas = gas(flow, length)?;
+        flow.cl.map_or(Ok(0.0), |cl| within("flow.cl", cl, -100.0..=100.0))?;
         Ok(Self {
             dimensions,
             mach,
-            gas: gas(flow, length)?,
+            gas,
+            turbulence: closure(flow, &gas)?,
+            is_steady: method.time_step.is_none(),
+            flow: flow.clone(),
             direction: own_axes[0],
             axes,
             chord,
@@ -94,8 +104,17 @@ impl FreeStream {
         })
     }
 
-    pub fn pressure(&self) -> f64 {
-        1.0 / self.gas.gamma
+    /// To another angle of attack, in degrees.
+    pub fn turn_to(&mut self, alpha: f64, method: &Settings) -> Result<()> {
+        let turned = Self::new(&Flow { alpha, ..self.flow.clone() }, method, self.dimensions)?;
+        *self = Self { area: self.area, ..turned };
+        Ok(())
+    }
+
+    /// Its total temperature, and its total pressure less its static one.
+    pub fn totals(&self) -> [f64; 2] {
+        let (gamma, rise) = (self.gas.gamma, 0.5 * (self.gas.gamma - 1.0) * self.mach * self.mach);
+        [1.0 + rise, libm::expm1(gamma / (gamma - 1.0) * libm::log1p(rise)) / gamma]
     }
 
     pub fn dynamic_pressure(&self) -> f64 {
@@ -103,7 +122,7 @@ impl FreeStream {
     }
 
     pub fn pressure_coefficient(&self, pressure: f64) -> f64 {
-        (pressure - self.pressure()) / self.dynamic_pressure()
+        pressure / self.dynamic_pressure()
     }
 
     /// The axis about which a positive moment lifts the nose.
@@ -113,7 +132,7 @@ impl FreeStream {
 
     pub fn primitives(&self) -> [f64; 5] {
         let [u, v, w] = scaled(self.direction, self.mach);
-        [1.0, u, v, w, self.pressure()]
+        [1.0, u, v, w, 0.0]
     }
 }
 
@@ -129,7 +148,37 @@ fn gas(flow: &Flow, length: f64) -> Result<Gas> {
             fastest: (gamma / prandtl).max(4.0 / 3.0),
         })
     };
-    Ok(Gas { gamma, viscosity: flow.reynolds.map(viscosity).transpose()? })
+    let slowing = (flow.mach / LEAST_MACH).min(1.0);
+    Ok(Gas { gamma, viscosity: flow.reynolds.map(viscosity).transpose()?, slowing })
+}
+
+fn closure(flow: &Flow, gas: &Gas) -> Result<Option<Closure>> {
+    let model = match flow.turbulence() {
+        Turbulence::Laminar => None,
+        Turbulence::Sa => Some(Model::SpalartAllmaras),
+        Turbulence::Sst => Some(Model::Sst),
+    };
+    let ratio = flow.viscosity_ratio.map(|ratio| within("flow.viscosity_ratio", ratio, 1e-6..=1e5));
+    let intensity = flow.intensity.map(|share| within("flow.intensity", share, 1e-6..=0.5));
+    let given = [ratio.transpose()?, intensity.transpose()?];
+    if given[1].is_some() && model != Some(Model::Sst) {
+        return Err(Error::setting(
+            "flow.intensity",
+            "only `flow.turbulence = \"sst\"` has one; `sa` takes `flow.viscosity_ratio`",
+        ));
+    }
+    match (model, gas.viscosity.zip(flow.reynolds)) {
+        (Some(model), Some((law, reynolds))) => {
+            Ok(Some(Closure::new(model, [flow.mach, law.free, reynolds], given)))
+        }
+        (Some(_), None) => {
+            Err(Error::setting("flow.turbulence", "a turbulence model needs `flow.reynolds`"))
+        }
+        (None, _) if given[0].is_some() => {
+            Err(Error::setting("flow.viscosity_ratio", "the flow has no turbulence model"))
+        }
+        (None, _) => Ok(None),
+    }
 }
 
 impl Flow {

@@ -4,7 +4,7 @@
 //! sweeps. No operation is fused, so every instruction set gives the same bits.
 
 use bytemuck::{Pod, Zeroable};
-use haloflux_core::simd::{Four, LANES, Pack, Simd, by_node, transposed};
+use haloflux_core::simd::{Four, LANES, Pack, Simd, SimdBase, by_node, transposed};
 
 /// Added to what may be zero in an idle lane before it divides. Its square is still normal.
 pub(crate) const TINY: f64 = 1e-120;
@@ -33,6 +33,13 @@ pub(crate) fn store_halves<S: Simd>(
     rows[stride].0[half] = Four::of(b);
     rows[2 * stride].0[half] = Four::of(c);
     rows[3 * stride].0[half] = Four::of(d);
+}
+
+/// A function that has no vector form, lane by lane.
+#[inline(always)]
+pub(crate) fn each_lane<S: Simd>(pack: Pack<S>, function: fn(f64) -> f64) -> Pack<S> {
+    let [a, b, c, d] = pack.to_array();
+    Pack::load_array(pack.simd, [function(a), function(b), function(c), function(d)])
 }
 
 /// The places of four nodes in a level's arrays.

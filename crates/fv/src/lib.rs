@@ -1,5 +1,5 @@
-//! Steady compressible flow on unstructured meshes: the Euler and laminar Navier-Stokes equations,
-//! by finite volumes round the nodes and agglomeration multigrid.
+//! Compressible flow on unstructured meshes: the Euler, Navier-Stokes and Reynolds-averaged equations,
+//! by finite volumes round the nodes, with agglomeration multigrid or Newton's method.
 //!
 //! The residual history and the state have the same bits on any number of ranks and threads.
 //!
@@ -26,6 +26,7 @@
 
 mod blueprint;
 mod body;
+mod condition;
 mod config;
 mod description;
 mod discretisation;
@@ -37,6 +38,7 @@ mod kernels;
 mod lanes;
 mod level;
 mod multigrid;
+mod newton;
 mod part;
 mod physics;
 mod problem;
@@ -45,10 +47,13 @@ mod smoothing;
 mod solver;
 mod surface;
 mod surface_files;
+mod trim;
+mod walls;
 mod work;
 
 pub use config::{
-    Boundary, Cycle, Flow, Flux, FvConfig, GasState, Limiter, Outlet, Settings, Smoother, Up,
+    Boundary, Cycle, Flow, Flux, FvConfig, GasState, Inlet, Isothermal, Limiter, Method, Outlet,
+    Settings, Smoother, Turbulence, Up,
 };
 pub use fields::NodeState;
 pub use haloflux_run::forces::Forces;

@@ -12,6 +12,7 @@ use crate::level::{Level, NodeOrder, Workspace};
 use crate::part::Parent;
 use crate::problem::Problem;
 use crate::smoothing::Smoothing;
+use crate::walls::Walls;
 
 /// A level with fewer nodes is not made.
 const FEWEST_NODES: f64 = 16.0;
@@ -34,7 +35,12 @@ pub(crate) struct FasCycle {
 
 impl FasCycle {
     /// Collective. Also gives the slot of each node and ghost of `dual` on the finest level.
-    pub fn new(context: &Context, problem: &Problem, dual: Dual) -> Result<(Self, Vec<u32>)> {
+    pub fn new(
+        context: &Context,
+        problem: &Problem,
+        dual: Dual,
+        mut walls: Walls,
+    ) -> Result<(Self, Vec<u32>)> {
         let (comm, team) = (context.comm, &context.team);
         let count = |dual: &Dual| comm.total(dual.owned() as u64).map(|nodes| nodes as usize);
         let (mut levels, mut nodes, mut slots) = (Vec::new(), vec![count(&dual)?], None);
@@ -51,8 +57,14 @@ impl FasCycle {
                     nodes.push(total);
                 }
             }
-            let scheme = problem.scheme(levels.len());
-            levels.push(Level::new(context, (problem, scheme), dual, &numbering, parents)?);
+            let (scheme, walls) = (problem.scheme(levels.len()), std::mem::take(&mut walls));
+            levels.push(Level::new(
+                context,
+                (problem, scheme),
+                (dual, walls),
+                &numbering,
+                parents,
+            )?);
             slots.get_or_insert(numbering.slots);
         }
         let (workspace, fallback) = (Workspace::new(context), StallFallback::default());

@@ -28,8 +28,10 @@ pub(crate) struct NodeBatch {
     pub mobility: Four,
     /// Three over the number of neighbours.
     pub scale: Four,
-    /// The least that a volume over its time step may be. A coarse volume can lose all its faces.
-    pub least_rate: Four,
+    /// Zero for an idle node.
+    pub volume: Four,
+    /// A face of a cube of that volume. Newton's method scales residuals and steps by it, so that flat cells take long steps.
+    pub section: Four,
 }
 
 /// One face of each node of a batch. A node that has no more is linked to itself, with no area.
@@ -46,16 +48,23 @@ pub(crate) struct FaceLink {
 pub(crate) struct BoundaryBatch {
     pub face: StoredFace,
     pub beyond: Beyond,
+    pub patch: usize,
+    /// Where each node is, if it meets the patch.
+    pub points: [Option<[f64; 3]>; LANES],
 }
 
 /// What lies beyond a patch.
 pub(crate) enum Beyond {
     /// Nothing crosses it.
     Wall,
+    /// A wall whose friction and heat flow follow from its law, for first cells of this height.
+    Surface { height: Four, temperature: Option<Four> },
     /// A gas with these primitives.
     Gas(Five),
     /// The gas inside, at this pressure.
     Pressure(Four),
+    /// Gas at rest: its temperature, the direction in which it enters, and its pressure.
+    Reservoir(Five),
 }
 
 #[derive(Clone, Copy)]
@@ -85,6 +94,14 @@ impl PartBatches {
     #[inline(always)]
     pub fn boundary_faces_of(&self, batch: &NodeBatch) -> &[BoundaryBatch] {
         &self.boundary_faces[batch.boundary_faces.clone()]
+    }
+}
+
+impl NodeBatch {
+    /// The least that a volume over its time step may be. A coarse volume can lose all its faces.
+    #[inline(always)]
+    pub fn least_rate<S: Simd>(&self, simd: S) -> Pack<S> {
+        self.section.load(simd) * 1e-3
     }
 }
 

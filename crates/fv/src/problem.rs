@@ -1,17 +1,19 @@
 //! A config that has been checked against its mesh.
 
-use std::fmt;
 use std::ops::Range;
 
+use haloflux_core::team::Team;
 use haloflux_core::{Error, Result};
-use haloflux_input::values::{positive, within};
-use haloflux_mesh::MeshMetadata;
+use haloflux_input::values::{positive, positive_if_given, within};
+use haloflux_mesh::{Dual, MeshMetadata, Subdomain};
+use haloflux_run::steps_in;
 
+use crate::condition::Condition;
 use crate::discretisation::{Convection, Discretisation, Muscl, usual_cfl};
 use crate::fallback::stall_window;
 use crate::free_stream::FreeStream;
 use crate::given::GivenGas;
-use crate::{Boundary, Cycle, Flux, FvConfig, GasState, Limiter, Smoother};
+use crate::{Boundary, Cycle, Flux, FvConfig, Limiter, Method, Smoother};
 
 /// Van Albada's limiter lets changes pass that are well below this share of the speed of sound.
 /// With a smaller share it stalls the iteration, and smears slow flows.
@@ -37,21 +39,20 @@ pub(crate) struct Problem {
     pub smoother: Smoother,
     pub cycle: Cycle,
     pub most_levels: usize,
+    /// Whether Newton's method solves it from the start, and whether that may take over from multigrid.
+    pub starts_with_newton: bool,
+    pub allows_newton: bool,
     /// The cycles without progress after which multigrid gives way. `None` if the case fixes the levels.
     pub stall_window: Option<u32>,
+    /// Multigrid's, and the case's own limit on that of Newton's method.
     pub cfl: f64,
+    pub most_cfl: Option<f64>,
+    /// In the case's units.
+    pub time_step: Option<f64>,
+    pub last_step: Option<u64>,
     pub residual_drop: f64,
     /// The levels on which a step only forms gradients and fluxes, if it is for the laboratory.
     pub survey: Option<Range<usize>>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Condition {
-    NoSlip,
-    Slip,
-    Symmetry,
-    FarField(GivenGas),
-    Outlet(GivenGas),
 }
 
 impl Problem {
@@ -63,7 +64,7 @@ impl Problem {
     ) -> Result<Self> {
         let (method, dimensions) = (&config.fv, metadata.size.dimensions);
         let flow = config.flow.offset_by(metadata.offsets, dimensions);
-        let stream = FreeStream::new(&flow, &method.forces, dimensions)?;
+        let stream = FreeStream::new(&flow, method, dimensions)?;
         let assigned = metadata.assign(&config.boundaries)?;
         let condition = |&(name, kind): &(&str, &Boundary)| Condition::new(name, kind, &stream);
         let conditions: Vec<_> = assigned.iter().map(condition).collect::<Result<_>>()?;
@@ -72,9 +73,14 @@ impl Problem {
         }
         let convection = convection(config)?;
         let cfl = method.cfl.unwrap_or(usual_cfl(method.smoother, convection, stream.mach));
-        let unlimited = Convection::Muscl(Muscl { threshold: NO_LIMIT, least_mach: stream.mach });
+        let unlimited = Convection::Muscl(Muscl::new(NO_LIMIT, stream.mach));
+        let [starts_with_newton, allows_newton] = match survey {
+            Some(_) => [false; 2],
+            None => newton(config, &stream, &conditions)?,
+        };
+        let (time_step, last_step) = clock(config)?;
         let levels = survey.as_ref().map(|levels| levels.end).or(method.levels);
-        let is_solid = |kind: &Condition| matches!(kind, Condition::NoSlip | Condition::Slip);
+        let is_solid = |kind: &Condition| matches!(kind, Condition::NoSlip(_) | Condition::Slip);
         Ok(Self {
             names: assigned.iter().map(|(name, _)| (*name).to_owned()).collect(),
             is_measured: match &method.forces.on {
@@ -82,11 +88,16 @@ impl Problem {
                 Some(names) => metadata.select(names, "fv.forces.on")?,
             },
             has_body: false,
-            initial: GivenGas::new("fv.initial".into(), &method.initial, &stream)?,
+            initial: GivenGas::new("fv.initial", &method.initial, &stream)?,
             convection: if survey.is_some() { unlimited } else { convection },
             smoother: method.smoother,
             cycle: method.cycle,
-            most_levels: levels.unwrap_or(usize::MAX),
+            most_levels: if starts_with_newton { 1 } else { levels.unwrap_or(usize::MAX) },
+            starts_with_newton,
+            allows_newton,
+            most_cfl: method.cfl,
+            time_step,
+            last_step,
             stall_window: method.levels.is_none().then_some(stall_window(method.smoother)),
             cfl: positive("fv.cfl", cfl)?,
             residual_drop: positive("fv.residual_drop", method.residual_drop)?,
@@ -105,10 +116,23 @@ impl Problem {
         self.is_measured.contains(&true)
     }
 
+    /// Without friction there is no boundary layer, and so no need for more than the median dual.
+    pub fn dual(&self, subdomain: &Subdomain, team: &Team) -> Dual {
+        match self.stream.gas.viscosity {
+            Some(_) => Dual::containing(subdomain, team),
+            None => Dual::median(subdomain, team),
+        }
+    }
+
+    pub fn has_heated_wall(&self) -> bool {
+        self.conditions.iter().any(|kind| matches!(kind, Condition::NoSlip(Some(_))))
+    }
+
     pub fn scheme(&self, level: usize) -> Discretisation {
         let is_fine = level == 0 || self.survey.is_some();
         let convection = if is_fine { self.convection } else { self.convection.coarser() };
-        Discretisation { gas: self.stream.gas, convection }
+        let turbulence = self.stream.turbulence.filter(|_| self.survey.is_none());
+        Discretisation { gas: self.stream.gas, convection, turbulence }
     }
 }
 
@@ -124,37 +148,44 @@ fn convection(config: &FvConfig) -> Result<Convection> {
     };
     Ok(match method.flux.unwrap_or(usual) {
         Flux::Jst => Convection::Jst(method.dissipation),
-        Flux::Roe => Convection::Muscl(Muscl { threshold, least_mach: flow.mach }),
+        Flux::Roe => Convection::Muscl(Muscl::new(threshold, flow.mach)),
     })
 }
 
-impl Condition {
-    fn new(name: &str, boundary: &Boundary, stream: &FreeStream) -> Result<Self> {
-        let given = |kind: &str, state: &GasState| {
-            GivenGas::new(format!("boundaries.{name}.{kind}"), state, stream)
-        };
-        Ok(match boundary {
-            Boundary::Wall if stream.gas.viscosity.is_some() => Self::NoSlip,
-            Boundary::Wall | Boundary::Slip => Self::Slip,
-            Boundary::Symmetry => Self::Symmetry,
-            Boundary::Farfield(state) => Self::FarField(given("farfield", state)?),
-            Boundary::Outlet(outlet) => {
-                let state = GasState { pressure: outlet.pressure.clone(), ..GasState::default() };
-                Self::Outlet(given("outlet", &state)?)
-            }
-        })
+/// Whether Newton's method is used from the start, and whether it may take over later.
+fn newton(config: &FvConfig, stream: &FreeStream, conditions: &[Condition]) -> Result<[bool; 2]> {
+    let method = &config.fv;
+    let has = |is_it: fn(&Condition) -> bool| conditions.iter().any(is_it);
+    let needs = [
+        (stream.turbulence.is_some(), "a turbulence model"),
+        (!stream.is_steady, "a time step"),
+        (has(|kind| matches!(kind, Condition::NoSlip(Some(_)))), "an isothermal wall"),
+        (has(|kind| matches!(kind, Condition::Inlet(_))), "an inlet"),
+    ];
+    let is_tuned =
+        method.levels.is_some() || method.cfl.is_some() || method.smoother == Smoother::Explicit;
+    match (method.method, needs.into_iter().find(|need| need.0)) {
+        (Method::Multigrid, Some((_, need))) => Err(Error::setting(
+            "fv.method",
+            format!("multigrid cannot solve a flow with {need}: leave the method out"),
+        )),
+        (Method::Newton, _) | (_, Some(_)) => Ok([true; 2]),
+        (Method::Multigrid, None) => Ok([false; 2]),
+        (Method::Auto, None) => Ok([!is_tuned && stream.gas.viscosity.is_some(), !is_tuned]),
     }
 }
 
-/// Checkpoints hold these words.
-impl fmt::Display for Condition {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::NoSlip => write!(f, "no-slip wall"),
-            Self::Slip => write!(f, "slip wall"),
-            Self::Symmetry => write!(f, "symmetry"),
-            Self::FarField(gas) => write!(f, "far field{gas}"),
-            Self::Outlet(gas) => write!(f, "outlet{gas}"),
-        }
+/// The step, and the number of the last if there is an end.
+fn clock(config: &FvConfig) -> Result<(Option<f64>, Option<u64>)> {
+    let step = positive_if_given("fv.time_step", config.fv.time_step)?;
+    if step.is_some() && config.flow.cl.is_some() {
+        return Err(Error::setting(
+            "flow.cl",
+            "only a steady flow can hold it: give the `alpha` that such a run finds",
+        ));
+    }
+    match (step, positive_if_given("fv.end_time", config.fv.end_time)?) {
+        (None, Some(_)) => Err(Error::setting("fv.end_time", "it needs `fv.time_step` too")),
+        (step, end) => Ok((step, step.zip(end).map(|(step, end)| steps_in(end, step)))),
     }
 }

@@ -9,7 +9,7 @@ use haloflux_mesh::BoundaryFace;
 use crate::free_stream::FreeStream;
 use crate::lanes::{NodeRow, TINY};
 use crate::level::Level;
-use crate::problem::{Condition, Problem};
+use crate::problem::Problem;
 
 /// The load on the body at one node, for one of its boundaries.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +25,10 @@ pub struct SurfacePoint {
     pub cp: f64,
     /// The viscous stress over the dynamic pressure.
     pub cf: [f64; 3],
+    /// In turbulent flow, the height of the first cell in wall units.
+    pub y_plus: f64,
+    /// The heat that the gas takes for each area, over the free stream's flux of mass times its enthalpy cₚT.
+    pub heat_flux: f64,
 }
 
 /// Forces over the dynamic pressure and the reference area.
@@ -54,19 +58,24 @@ impl SurfacePoint {
     ) -> Self {
         let (stream, row) = (&problem.stream, &level.state[slot]);
         let normal = scaled(face.normal, -1.0);
-        let mut cf = [0.0; 3];
-        if problem.conditions[face.patch] == Condition::NoSlip && length(normal) > 0.0 {
+        let [density, u, v, w, pressure] = row.primitives();
+        let (mut cf, mut y_plus) = ([0.0; 3], 0.0);
+        let has_friction = problem.conditions[face.patch].is_no_slip() && length(normal) > 0.0;
+        if let Some(eddies) = level.eddies.get(slot).filter(|_| has_friction) {
+            let (gas, law) = (row.beside_wall(eddies.0[3]), level.wall_law());
+            cf = scaled([u, v, w], law.conductances(gas)[0] / stream.dynamic_pressure());
+            y_plus = law.y_plus(gas);
+        } else if has_friction {
             let rows = &level.derived[slot * level.scheme().derived_rows()..];
             let strain = NodeRow::velocity_gradient([&rows[0], &rows[1]]);
             let factor = row.viscosity() / (length(normal) * stream.dynamic_pressure());
             cf = scaled(traction(strain, normal), factor);
         }
         // As in the wall's flux, so that the body takes just the momentum that the gas loses.
-        let [density, u, v, w, pressure] = row.primitives();
         let speed = dot([u, v, w], face.normal) / (length(normal) + TINY);
-        let impact = (stream.gas.gamma * pressure * density).sqrt() * speed;
+        let impact = density * row.sound() * speed;
         let cp = stream.pressure_coefficient(pressure + impact);
-        Self { patch: face.patch, point, normal, cp, cf }
+        Self { patch: face.patch, point, normal, cp, cf, y_plus, heat_flux: 0.0 }
     }
 }
 
@@ -80,6 +89,15 @@ fn traction(strain: [[f64; 3]; 3], normal: [f64; 3]) -> [f64; 3] {
 }
 
 impl Coefficients {
+    /// Of those that are recorded in time. The forces come first.
+    pub(crate) fn names(dimensions: usize) -> &'static [&'static str] {
+        if dimensions == 2 { &["cd", "cl", "cm"] } else { &["cd", "cl", "cs", "cm"] }
+    }
+
+    pub(crate) fn sample(&self, dimensions: usize) -> Vec<f64> {
+        [&[self.cd, self.cl, self.cs][..dimensions], &[self.cm]].concat()
+    }
+
     /// Collective. From each rank's own points.
     pub(crate) fn of(
         comm: &dyn Comm,

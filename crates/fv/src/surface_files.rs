@@ -20,11 +20,21 @@ const STATIONS: [f64; 4] = [0.2, 0.45, 0.7, 0.9];
 
 /// Collective. The points of all ranks on rank 0, part by part.
 pub(crate) fn gathered(comm: &dyn Comm, own: &[SurfacePoint]) -> Result<Vec<SurfacePoint>> {
-    let flat = |at: &SurfacePoint| [[at.patch as f64, at.cp, 0.0], at.point, at.normal, at.cf];
+    let flat = |at: &SurfacePoint| {
+        [[at.patch as f64, at.cp, 0.0], [at.y_plus, at.heat_flux, 0.0], at.point, at.normal, at.cf]
+    };
     let mut points = Vec::new();
     for list in comm.gather(&Vec::from_iter(own.iter().map(flat)))? {
-        for [[patch, cp, _], point, normal, cf] in list {
-            points.push(SurfacePoint { patch: patch as usize, point, normal, cp, cf });
+        for [[patch, cp, _], [y_plus, heat_flux, _], point, normal, cf] in list {
+            points.push(SurfacePoint {
+                patch: patch as usize,
+                point,
+                normal,
+                cp,
+                cf,
+                y_plus,
+                heat_flux,
+            });
         }
     }
     Ok(points)
@@ -36,10 +46,20 @@ pub(crate) fn table(problem: &Problem, points: &[SurfacePoint]) -> String {
     let named =
         |prefix, count| ["x", "y", "z"].map(|axis| format!(",{prefix}{axis}"))[..count].concat();
     let [position, cf, area] = [named("", axes), named("cf_", frictions), named("area_", axes)];
-    let mut text = format!("boundary{position},cp{cf}{area}\n");
+    let turbulent = usize::from(problem.stream.turbulence.is_some());
+    let heated = usize::from(problem.has_heated_wall());
+    let (y_plus, heat_flux) = (",y_plus".repeat(turbulent), ",heat_flux".repeat(heated));
+    let mut text = format!("boundary{position},cp{cf}{area}{y_plus}{heat_flux}\n");
     for at in points {
         text += &text_cell(&problem.names[at.patch]);
-        let columns = [&at.point[..axes], &[at.cp], &at.cf[..frictions], &at.normal[..axes]];
+        let columns = [
+            &at.point[..axes],
+            &[at.cp],
+            &at.cf[..frictions],
+            &at.normal[..axes],
+            &[at.y_plus][..turbulent],
+            &[at.heat_flux][..heated],
+        ];
         for value in columns.concat() {
             write!(text, ",{:e}", value + 0.0).expect("a string takes all");
         }

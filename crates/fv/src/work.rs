@@ -7,9 +7,11 @@ use haloflux_mesh::Portion;
 use haloflux_run::{MemoryTraffic, PlannedExchange, RankSpec, Work};
 
 use crate::discretisation::{Convection, Discretisation};
+use crate::kernels::{Seven, Unknowns};
 use crate::lanes::NodeRow;
 use crate::level::ROW_VALUES;
 use crate::multigrid::is_of_use;
+use crate::newton::MOST_DEPTH;
 use crate::part::{FaceLink, NodeBatch};
 use crate::problem::Problem;
 use crate::smoothing::{SmootherKind, Smoothing};
@@ -21,6 +23,10 @@ const COARSE_FACES: [f64; 2] = [7.5, 17.0];
 const PADDING: f64 = 1.04;
 /// Gathers and a part's short runs get about this share of the bandwidth of long streams.
 const STREAMING_SHARE: f64 = 0.6;
+/// The blocks on all levels of algebraic multigrid, over those on the mesh.
+const ALL_LEVELS: f64 = 1.5;
+/// The iterations of GMRES in one of Newton's.
+const USUAL_DEPTH: f64 = 10.0;
 const ROW: f64 = size_of::<NodeRow>() as f64;
 const LINK: f64 = (size_of::<FaceLink>() / LANES) as f64;
 
@@ -61,7 +67,51 @@ impl Estimate {
         // While the finest level is assembled, the duals of two levels are alive.
         let dual = |tier: &Tier| 28.0 * tier.links / PADDING + 72.0 * tier.slots;
         let assembling = tiers[0].geometry_bytes() + tiers.iter().take(2).map(dual).sum::<f64>();
-        (subdomain + running.max(assembling)) as u64
+        let newton = if self.problem.starts_with_newton {
+            self.newton_bytes(grid) as f64 + dual(&tiers[0])
+        } else {
+            0.0
+        };
+        (subdomain + (running + newton).max(assembling)) as u64
+    }
+
+    /// What Newton's method adds: its matrices and their factors, on all levels, and its vectors.
+    pub fn newton_bytes(&self, grid: &Grid) -> u64 {
+        let tier = &self.tiers(0, grid)[0];
+        let vectors = (2 * MOST_DEPTH + 6) * size_of::<Unknowns>() + 2 * size_of::<Seven>() / LANES;
+        let snapshots = if self.problem.time_step.is_some() { 3.0 } else { 1.0 } * 1.5 * ROW;
+        let blocks = (tier.links + tier.slots) * (ALL_LEVELS * (2.0 * self.block_bytes() + 24.0));
+        (blocks + tier.slots * (vectors as f64 + snapshots)) as u64
+    }
+
+    fn unknowns(&self) -> usize {
+        self.problem.dimensions()
+            + 2
+            + self.problem.stream.turbulence.map_or(0, |closure| closure.count())
+    }
+
+    fn block_bytes(&self) -> f64 {
+        (self.unknowns() * self.unknowns().next_power_of_two() * size_of::<f32>()) as f64
+    }
+
+    /// What an iteration of Newton's method does beside forming residuals.
+    fn add_linear_work(&self, tier: &Tier, work: &mut Work) -> Result<()> {
+        let (blocks, unknowns) = (ALL_LEVELS * (tier.links + tier.slots), self.unknowns() as f64);
+        // A cycle smooths twice and forms two residuals. Assembling and factorising cost about five cycles.
+        let passes = 4.0 * (USUAL_DEPTH + 5.0);
+        work.flops += passes * blocks * 2.0 * unknowns * unknowns;
+        work.reading.push(MemoryTraffic {
+            bytes: passes * blocks * self.block_bytes(),
+            footprint: 2.0 * blocks * self.block_bytes(),
+        });
+        work.exchanges
+            .push(PlannedExchange::of::<Unknowns>(tier.portion.gather(1)?, 3.0 * USUAL_DEPTH));
+        work.reductions += 4.0 * USUAL_DEPTH;
+        work.parallel_loops += 30.0 * USUAL_DEPTH;
+        work.assumptions.push(format!(
+            "an iteration of Newton's method is taken to need {USUAL_DEPTH} of GMRES"
+        ));
+        Ok(())
     }
 
     pub fn work(&self, grid: &Grid, rank: RankSpec) -> Result<Work> {
@@ -87,6 +137,9 @@ impl Estimate {
         work.useful_threads = threads;
         work.overlapped_share = rank.hidden(portion.inner_share());
         work.reductions = if self.problem.survey.is_some() { 0.0 } else { 1.0 };
+        if self.problem.starts_with_newton {
+            self.add_linear_work(&tiers[0], &mut work)?;
+        }
         work.assumptions.extend(portion.assumption());
         Ok(work)
     }
@@ -129,6 +182,7 @@ impl Estimate {
             let [residuals, relaxations, transfers] = match &problem.survey {
                 Some(levels) if !levels.contains(&nth) => [0.0; 3],
                 Some(_) => [if nth < last { 2.0 } else { 1.0 }, 0.0, 0.0],
+                None if problem.starts_with_newton => [USUAL_DEPTH + 1.0, 0.0, USUAL_DEPTH + 1.0],
                 None => [relaxations + descents, relaxations, descents + arrivals],
             };
             let (scheme, links) = (problem.scheme(nth), PADDING * faces * slots);
@@ -174,12 +228,13 @@ impl Tier {
         };
         let convection = match self.scheme.convection {
             Convection::Jst(_) => [115.0, 35.0],
-            Convection::Muscl(_) => [385.0, 30.0],
+            Convection::Muscl(_) => [440.0, 30.0],
             Convection::FirstOrder(_) => [150.0, 25.0],
         };
         let residual = cost(true, convection)
             + cost(self.scheme.has_gradients(), [40.0, 75.0])
-            + cost(is_viscous, [190.0, 0.0]);
+            + cost(is_viscous, [190.0, 0.0])
+            + cost(self.scheme.turbulence.is_some(), [110.0, 150.0]);
         let relaxation = match self.smoothing.relaxation {
             SmootherKind::Explicit => [15.0, 110.0],
             SmootherKind::Implicit { sweeps, .. } => {

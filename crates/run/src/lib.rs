@@ -32,6 +32,7 @@ mod tuned;
 mod work;
 
 pub use case::{Case, CaseFile, Override};
+pub use checkpoints::take_state;
 pub use context::Context;
 pub use description::{Description, LevelSize};
 pub use diagnostics::Diagnostics;

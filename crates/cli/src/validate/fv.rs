@@ -21,6 +21,11 @@ pub(super) const VALIDATIONS: &[Validation] = &[
         about: "a laminar boundary layer, against Blasius's skin friction",
         run: plate,
     },
+    Validation {
+        name: "fv-wake",
+        about: "a cylinder that sheds vortices at Re 100, against Williamson's Strouhal number",
+        run: wake,
+    },
 ];
 
 fn aerofoil(trials: &Trials) -> Result<Vec<Check>> {
@@ -32,6 +37,18 @@ fn aerofoil(trials: &Trials) -> Result<Vec<Check>> {
     trials.draw("NACA 0012 at Mach 0.8 and 1.25°", vec![panel])?;
     let check = |name| Check::relative(name, trial.result(name), theirs(name), 0.014);
     Ok(vec![check("cl"), check("cd")])
+}
+
+fn wake(trials: &Trials) -> Result<Vec<Check>> {
+    let trial = trials.run_shipped("fv-wake", "fv_wake", &[])?;
+    let lift = columns(&trials.read("fv-wake", "forces.csv")?, ["time", "cl"]);
+    let panel = Panel::new("time", "cl", vec![Curve::new("", Stroke::Line, lift)]);
+    trials.draw("A cylinder at Re 100", vec![panel])?;
+    // Williamson, J. Fluid Mech. 206, 1989; Henderson, Phys. Fluids 7, 1995.
+    Ok(vec![
+        Check::relative("Strouhal number", trial.result("strouhal"), 0.165, 0.02),
+        Check::relative("mean drag", trial.result("cd_mean"), 1.35, 0.02),
+    ])
 }
 
 /// The quarter ring of Aftosmis, Gaitonde and Tavares (AIAA J. 33, 1995).

@@ -8,6 +8,7 @@ mod fem;
 mod fv;
 mod hydro;
 mod lbm;
+mod rans;
 mod riemann;
 mod table;
 
@@ -41,6 +42,7 @@ fn all() -> impl Iterator<Item = &'static Validation> {
         .chain(bodies::VALIDATIONS)
         .chain(hydro::VALIDATIONS)
         .chain(fv::VALIDATIONS)
+        .chain(rans::VALIDATIONS)
         .chain(fem::VALIDATIONS)
         .chain(dns::VALIDATIONS)
 }
@@ -49,7 +51,7 @@ fn all() -> impl Iterator<Item = &'static Validation> {
 pub fn quick_names() -> Vec<String> {
     let lbm = ["poiseuille", "taylor-green", "sphere-cell", "cavity-100", "cavity-400", "pipe"];
     let hydro = ["sod", "toro-2", "toro-3", "toro-4", "toro-5"];
-    let others = ["naca0012", "flat-plate", "fem-cylinder", "pulse"];
+    let others = ["naca0012", "flat-plate", "turbulent-plate", "fem-cylinder", "pulse"];
     lbm.into_iter().chain(hydro).chain(others).map(str::to_owned).collect()
 }
 

@@ -1,10 +1,12 @@
-//! What fluxes need from beyond their two nodes: gradients, and JST's smoothness.
+//! What fluxes need from beyond their two nodes: gradients, the eddy viscosity, and JST's smoothness.
 
-use haloflux_core::simd::{Kernel, LANES, Mat3, Pack, Select, Simd, SimdBase};
+use haloflux_core::simd::{Four, Kernel, LANES, Mat3, Pack, Select, Simd, SimdBase, Vec3};
 
 use super::PartView;
+use super::boundary::wall_gases;
+use crate::discretisation::EDDY_ROW;
 use crate::lanes::{NodeRow, TINY};
-use crate::physics::{Conserved, FacePack, GradientKernel, Smoothness};
+use crate::physics::{Closure, Conserved, EddyField, FacePack, GradientKernel, Shear, Smoothness};
 
 pub(crate) struct Derive<'a> {
     pub view: PartView<'a>,
@@ -20,7 +22,12 @@ impl Kernel for Derive<'_> {
         let (view, stride) = (&self.view, self.view.scheme.derived_rows());
         for (nth, rows) in self.derived.chunks_exact_mut(LANES * stride).enumerate() {
             if view.scheme.has_gradients() {
-                gradient(simd, view, nth).scatter(rows, stride);
+                let gradient = gradient(simd, view, nth);
+                gradient.scatter(rows, stride);
+                if let Some(closure) = &view.scheme.turbulence {
+                    let field = eddy_field(simd, view, closure, nth, Shear::of(gradient.velocity));
+                    field.scatter(&mut rows[EDDY_ROW..], stride);
+                }
             }
             if view.scheme.has_smoothness() {
                 smoothness(simd, view, nth).scatter(&mut rows[stride - 1..], stride);
@@ -32,14 +39,55 @@ impl Kernel for Derive<'_> {
 #[inline(always)]
 fn gradient<S: Simd>(simd: S, view: &PartView, nth: usize) -> GradientKernel<S> {
     let part = view.part;
-    let own = view.node(simd, part.slots(nth)).thermal();
+    let own = view.node(simd, part.slots(nth)).thermal(&view.scheme.gas);
     let mut sums = GradientKernel::zero(simd);
     for link in part.links_of(&part.batches[nth]) {
         view.fetch_beyond(link, 0);
-        let change = view.node(simd, link.neighbours).thermal() - own;
+        let change = view.node(simd, link.neighbours).thermal(&view.scheme.gas) - own;
         sums = sums + GradientKernel::outer(change, FacePack::load(simd, &link.face).normal());
     }
     sums.mapped(Mat3::load(simd, &part.gradient_weights[nth]))
+}
+
+#[inline(always)]
+fn eddy_field<S: Simd>(
+    simd: S,
+    view: &PartView,
+    closure: &Closure,
+    nth: usize,
+    shear: Shear<S>,
+) -> EddyField<S> {
+    let part = view.part;
+    let (own, mut sums) = (view.eddies(simd, part.slots(nth)), [Vec3::zero(simd); 2]);
+    for link in part.links_of(&part.batches[nth]) {
+        let (other, normal) =
+            (view.eddies(simd, link.neighbours), FacePack::load(simd, &link.face).normal());
+        sums[0] = sums[0] + normal * (other.values[0] - own.values[0]);
+        if closure.count() == 2 {
+            // The gradient of ω is ω times that of its logarithm, or a spike beside a node could drain that node.
+            let (own, other) = (own.values[1], other.values[1]);
+            sums[1] = sums[1] + normal * (2.0 * own * (other - own) / (other + own));
+        }
+    }
+    let weights = Mat3::load(simd, &part.gradient_weights[nth]);
+    let gradients = [weights.times(sums[0]), weights.times(sums[1])];
+    let node = view.node(simd, part.slots(nth));
+    let mut field = closure.field(&node, &own, gradients, shear);
+    let height = Four(own.height.to_array());
+    if height.0.iter().any(|&height| height > 0.0) {
+        let mut beside = Pack::splat(simd, 0.0);
+        for link in part.links_of(&part.batches[nth]) {
+            beside = beside.max(closure.mixing(&view.eddies(simd, link.neighbours)));
+        }
+        let (mut lacking, beside) = ([0.0; LANES], beside.to_array());
+        for (lane, gas) in wall_gases(&node, &height).into_iter().enumerate() {
+            if gas.height > 0.0 {
+                lacking[lane] = view.wall_law.lacking_viscosity(gas, beside[lane]);
+            }
+        }
+        field.viscosity += Pack::load_array(simd, lacking);
+    }
+    field
 }
 
 #[inline(always)]
@@ -56,6 +104,7 @@ fn smoothness<S: Simd>(simd: S, view: &PartView, nth: usize) -> Smoothness<S> {
         bend += (other.pressure - own.pressure) * counts;
         count += counts;
     }
-    let sensor = bend.abs() / (bend + 2.0 * count * own.pressure + TINY);
-    Smoothness { laplacian, sensor, scale: batch.scale.load(simd) }
+    let level = count * own.stiffness(&view.scheme.gas);
+    let sensor = bend.abs() / (level + (level + bend).max(TINY));
+    Smoothness { laplacian, bend, sensor, scale: batch.scale.load(simd) }
 }

@@ -23,7 +23,7 @@ impl Kernel for Explicit<'_> {
         for (nth, batch) in part.batches.iter().enumerate() {
             let own = view.node(simd, part.slots(nth));
             // The volume over its time step at a CFL number of 1.
-            let mut rate: Pack<S> = batch.least_rate.load(simd);
+            let mut rate: Pack<S> = batch.least_rate(simd);
             for link in part.links_of(batch) {
                 let other = view.node(simd, link.neighbours);
                 let face = FacePack::load(simd, &link.face);

@@ -109,7 +109,7 @@ impl Implicit<'_> {
         for boundary_faces in part.boundary_faces_of(batch) {
             let face = FacePack::load(simd, &boundary_faces.face);
             match boundary_faces.beyond {
-                Beyond::Wall => diagonal.add_wall(own.sound, face),
+                Beyond::Wall | Beyond::Surface { .. } => diagonal.add_wall(own.sound, face),
                 _ => diagonal.add(&FaceJacobian::new(
                     [&own, &own],
                     face,
@@ -118,7 +118,7 @@ impl Implicit<'_> {
             }
         }
         let inertia = diagonal.rate * (1.0 / (self.cfl * self.implicitness));
-        diagonal.drift += inertia + batch.least_rate.load(simd);
+        diagonal.drift += inertia + batch.least_rate(simd);
         let source = Conserved::load(simd, &self.residuals[nth]) * (-1.0 / self.implicitness);
         let source = own.wave_of(&view.scheme.gas, source);
         self.system.pivots[nth] = diagonal.factored(source, batch.mobility.load(simd));

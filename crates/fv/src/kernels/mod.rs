@@ -1,23 +1,36 @@
 //! Loops over one part. Each node gathers from its neighbours, so no two threads write one value.
 
+mod boundary;
 mod derive;
+mod equations;
 mod explicit;
 mod implicit;
+mod inertia;
+mod jacobian;
 mod residual;
+mod scales;
+mod step;
 mod transfer;
+mod transport;
 mod update;
 
-use haloflux_core::simd::{Four, Simd, Vec3, prefetch};
+use haloflux_core::simd::{Four, Pack, Simd, SimdBase, Vec3, prefetch};
 
-use crate::discretisation::Discretisation;
+use crate::discretisation::{Discretisation, EDDY_ROW};
 use crate::lanes::{NodeRow, NodeSlots};
 use crate::part::{FaceLink, PartBatches};
-use crate::physics::{GradientKernel, NodeGas, Smoothness};
+use crate::physics::{Eddies, EddyField, GradientKernel, NodeGas, Smoothness, WallLaw};
 
+pub(crate) use boundary::BoundaryFluxes;
 pub(crate) use derive::Derive;
+pub(crate) use equations::{Difference, Equations, Past, Snapshot};
 pub(crate) use explicit::Explicit;
 pub(crate) use implicit::{Implicit, System};
+pub(crate) use inertia::{Inertia, Inertias};
+pub(crate) use jacobian::{Blocks, Jacobian};
 pub(crate) use residual::{Forcing, ResidualKernel};
+pub(crate) use scales::{Scales, Seven, UNKNOWNS, Unknowns};
+pub(crate) use step::{EddyStep, GasStep, Step};
 pub(crate) use transfer::{prolonged, restrict};
 pub(crate) use update::{Complete, ExplicitStage};
 
@@ -33,6 +46,11 @@ pub(crate) struct PartView<'a> {
     pub state: &'a [NodeRow],
     pub derived: &'a [NodeRow],
     pub points: &'a [Four],
+    /// Empty unless MUSCL meets flat cells.
+    pub layers: &'a [Four],
+    /// Empty in laminar flow.
+    pub eddies: &'a [Four],
+    pub wall_law: &'a WallLaw,
 }
 
 impl PartView<'_> {
@@ -70,6 +88,33 @@ impl PartView<'_> {
             simd,
             [slots.pick_nth(rows, stride, 0), slots.pick_nth(rows, stride, 1)],
         )
+    }
+
+    #[inline(always)]
+    fn eddies<S: Simd>(&self, simd: S, slots: NodeSlots) -> Eddies<S> {
+        Eddies::gather(simd, slots.pick(self.eddies))
+    }
+
+    #[inline(always)]
+    fn eddy_field<S: Simd>(&self, simd: S, slots: NodeSlots) -> EddyField<S> {
+        EddyField::gather(simd, slots.pick_nth(self.derived, self.scheme.derived_rows(), EDDY_ROW))
+    }
+
+    #[inline(always)]
+    fn eddy_viscosity<S: Simd>(&self, simd: S, slots: NodeSlots) -> Pack<S> {
+        match self.scheme.turbulence {
+            Some(_) => self.eddy_field(simd, slots).viscosity,
+            None => Pack::splat(simd, 0.0),
+        }
+    }
+
+    /// Zero on a level that has none.
+    #[inline(always)]
+    fn any_gradient<S: Simd>(&self, simd: S, slots: NodeSlots) -> GradientKernel<S> {
+        match self.scheme.has_gradients() {
+            true => self.gradient(simd, slots),
+            false => GradientKernel::zero(simd),
+        }
     }
 
     #[inline(always)]

@@ -1,14 +1,15 @@
 //! The net flux out of each volume.
 
-use haloflux_core::simd::{Kernel, Pack, Simd, SimdBase};
+use haloflux_core::simd::{Kernel, Pack, Simd, SimdBase, SimdFloat, Vec3, transposed};
 
 use super::PartView;
+use super::boundary::through;
 use crate::discretisation::{Convection, Muscl};
 use crate::lanes::NodeSlots;
-use crate::part::{Beyond, BoundaryBatch, FaceLink};
+use crate::part::FaceLink;
 use crate::physics::{
-    Conserved, FacePack, Five, GradientKernel, NodeGas, Primitive, ViscosityLaw, jst,
-    reconstructed, roe, viscous_flux, viscous_flux_between,
+    Conserved, Damping, Diffusion, FacePack, Five, NodeGas, ViscosityLaw, jst, reconstructed, roe,
+    shock_share, viscous_flux_between,
 };
 
 /// What drives a coarse level in the full approximation scheme.
@@ -48,7 +49,7 @@ impl Kernel for ResidualKernel<'_> {
                 net = net + volume.viscous(links, law);
             }
             for boundary_faces in part.boundary_faces_of(batch) {
-                net = net + volume.through(boundary_faces);
+                net = net + through(view, slots, &volume.own, boundary_faces);
             }
             match &mut self.forcing {
                 Forcing::None => {}
@@ -87,28 +88,72 @@ impl<S: Simd> BatchVolumes<'_, S> {
             let other = view.node(simd, link.neighbours);
             let there = view.smoothness(simd, link.neighbours);
             let (face, stretch) = (FacePack::load(simd, &link.face), link.signed_stretch(simd));
-            net = net + jst([own, &other], [&here, &there], face, stretch.abs(), coefficients);
+            net = net
+                + jst(
+                    &view.scheme.gas,
+                    [own, &other],
+                    [&here, &there],
+                    face,
+                    stretch.abs(),
+                    coefficients,
+                );
         }
         net
     }
 
     #[inline(always)]
-    fn muscl(&self, links: &[FaceLink], Muscl { threshold, least_mach }: Muscl) -> Conserved<S> {
+    fn muscl(
+        &self,
+        links: &[FaceLink],
+        Muscl { threshold, least_mach, is_supersonic }: Muscl,
+    ) -> Conserved<S> {
         let Self { simd, view, slots, .. } = *self;
         let (gas, least_speed) = (&view.scheme.gas, view.scheme.least_speed());
-        let (own, point) = (self.own.thermal(), view.point(simd, slots));
+        let (own, point) = (self.own.thermal(gas), view.point(simd, slots));
         let (gradient, mut net) = (view.gradient(simd, slots), Conserved::zero(simd));
         for link in links {
             view.fetch_beyond(link, 2);
-            let other = view.node(simd, link.neighbours).thermal();
+            let neighbour = view.node(simd, link.neighbours);
+            let (other, beyond) = (neighbour.thermal(gas), view.gradient(simd, link.neighbours));
             let offset = view.point(simd, link.neighbours) - point;
-            let back = view.gradient(simd, link.neighbours).along(offset * -1.0);
-            let left = reconstructed(gas, [own, other], gradient.along(offset), threshold);
-            let right = reconstructed(gas, [other, own], back, threshold);
+            let [forth, back] = self.offsets(link, offset);
             let face = FacePack::load(simd, &link.face);
-            net = net + roe(gas, [&left, &right], face, least_speed, Some(least_mach));
+            let mut damping = Damping::between([&self.own, &neighbour], least_speed);
+            damping.least_mach = Some(least_mach);
+            if is_supersonic {
+                let slopes = [gradient.pressure, beyond.pressure];
+                damping.shock = Some(shock_share(gas, [&self.own, &neighbour], slopes, offset));
+            }
+            let [left, right] = reconstructed(
+                gas,
+                [own, other],
+                [gradient.along(forth), beyond.along(back)],
+                threshold,
+                damping.shock,
+            );
+            net = net + roe(gas, [&left, &right], face, damping);
         }
         net
+    }
+
+    /// The ways from each node of an edge to the other. Along a curved wall, an edge leaves a node at an
+    /// angle that would take it through many layers of flat cells, and their gradient would give wild values. So each
+    /// way is bent to rise only as far as the edge really does (compare Diskin and Thomas, AIAA J. 49, 2011).
+    #[inline(always)]
+    fn offsets(&self, link: &FaceLink, offset: Vec3<S>) -> [Vec3<S>; 2] {
+        if self.view.layers.is_empty() {
+            return [offset, offset * -1.0];
+        }
+        let [x, y, z, here] = transposed(self.simd, self.slots.pick(self.view.layers));
+        let [a, b, c, there] = transposed(self.simd, link.neighbours.pick(self.view.layers));
+        let (own, other) = (Vec3 { x, y, z }, Vec3::new([a, b, c]));
+        let agreement = own.dot(other);
+        let other = other * Pack::splat(self.simd, 1.0).copysign(agreement);
+        let rises = [own.dot(offset), other.dot(offset)];
+        let shift = 0.5 * agreement.abs() * (rises[1] - rises[0]);
+        let bent =
+            [(rises[0] + shift).min(here).max(-here), (rises[1] - shift).min(there).max(-there)];
+        [offset + own * (bent[0] - rises[0]), other * (rises[1] - bent[1]) - offset]
     }
 
     #[inline(always)]
@@ -119,7 +164,13 @@ impl<S: Simd> BatchVolumes<'_, S> {
             view.fetch_beyond(link, 0);
             let other = view.node(simd, link.neighbours);
             let face = FacePack::load(simd, &link.face);
-            net = net + roe(&view.scheme.gas, [own, &other], face, least_speed, None);
+            net = net
+                + roe(
+                    &view.scheme.gas,
+                    [own, &other],
+                    face,
+                    Damping::between([own, &other], least_speed),
+                );
         }
         net
     }
@@ -127,51 +178,20 @@ impl<S: Simd> BatchVolumes<'_, S> {
     #[inline(always)]
     fn viscous(&self, links: &[FaceLink], law: &ViscosityLaw) -> Conserved<S> {
         let Self { simd, view, slots, ref own } = *self;
-        let (point, gradient) = (view.point(simd, slots), self.gradient(slots));
+        let (point, gradient) = (view.point(simd, slots), view.any_gradient(simd, slots));
+        let (gas, eddy) = (&view.scheme.gas, view.eddy_viscosity(simd, slots));
         let mut net = Conserved::zero(simd);
         for link in links {
             let other = view.node(simd, link.neighbours);
-            let mean = (gradient + self.gradient(link.neighbours)) * 0.5;
+            let mean = (gradient + view.any_gradient(simd, link.neighbours)) * 0.5;
             let offset = view.point(simd, link.neighbours) - point;
             let face = FacePack::load(simd, &link.face);
-            net = net + viscous_flux_between(law, [own, &other], mean, offset, face);
+            let eddy = 0.5 * (eddy + view.eddy_viscosity(simd, link.neighbours));
+            let diffusion =
+                Diffusion::new(gas, law, [0.5 * (own.viscosity + other.viscosity), eddy]);
+            let nodes = [own.thermal(gas), other.thermal(gas)];
+            net = net + viscous_flux_between(diffusion, nodes, mean, offset, face);
         }
         net
-    }
-
-    /// Zero on a level that has none.
-    #[inline(always)]
-    fn gradient(&self, slots: NodeSlots) -> GradientKernel<S> {
-        match self.view.scheme.has_gradients() {
-            true => self.view.gradient(self.simd, slots),
-            false => GradientKernel::zero(self.simd),
-        }
-    }
-
-    #[inline(always)]
-    fn through(&self, boundary_faces: &BoundaryBatch) -> Conserved<S> {
-        let Self { simd, view, slots, ref own } = *self;
-        let (gas, face) = (&view.scheme.gas, FacePack::load(simd, &boundary_faces.face));
-        let normal = face.normal();
-        let outer = match &boundary_faces.beyond {
-            Beyond::Gas(primitives) => Primitive::load(simd, primitives),
-            Beyond::Pressure(pressure) => {
-                Primitive { pressure: pressure.load(simd), ..own.primitive() }
-            }
-            Beyond::Wall => {
-                // The pressure of the sound wave that stops the gas.
-                let impact = own.density * own.sound * own.velocity.dot(face.unit);
-                let momentum = normal * (own.pressure + impact);
-                return Conserved { momentum, ..Conserved::zero(simd) };
-            }
-        };
-        let flux = roe(gas, [own, &NodeGas::of(gas, outer)], face, view.scheme.least_speed(), None);
-        match &gas.viscosity {
-            Some(law) => {
-                let gradient = self.gradient(slots);
-                flux + viscous_flux(law, (own.velocity, own.viscosity), &gradient, normal)
-            }
-            None => flux,
-        }
     }
 }

@@ -27,12 +27,13 @@ impl Kernel for ExplicitStage<'_> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
+        let gas = &self.view.scheme.gas;
         for (nth, rows) in self.next.chunks_exact_mut(LANES).enumerate() {
             let slots = self.view.part.slots(nth);
             let wave = Wave::gather(simd, NodeSlots::from(LANES * nth).pick(self.changes));
-            let change = self.view.node(simd, slots).primitive_of(wave * self.share);
+            let change = self.view.node(simd, slots).primitive_of(gas, wave * self.share);
             let start = NodeGas::gather(simd, slots.pick(self.start));
-            NodeGas::of(&self.view.scheme.gas, changed(&start, change)).scatter(rows);
+            NodeGas::of(gas, changed(gas, &start, change)).scatter(rows);
         }
     }
 }
@@ -56,7 +57,7 @@ impl Kernel for Complete<'_> {
             let old = NodeGas::gather(simd, slots.pick(self.rows));
             let mut new = match self.changes {
                 Some(changes) => {
-                    changed(&old, NodeGas::gather(simd, slots.pick(changes)).primitive())
+                    changed(self.gas, &old, NodeGas::gather(simd, slots.pick(changes)).primitive())
                 }
                 None => old.primitive(),
             };
@@ -67,8 +68,9 @@ impl Kernel for Complete<'_> {
 }
 
 #[inline(always)]
-fn changed<S: Simd>(node: &NodeGas<S>, change: Primitive<S>) -> Primitive<S> {
-    let size = (change.density.abs() / node.density).max(change.pressure.abs() / node.pressure);
+fn changed<S: Simd>(gas: &Gas, node: &NodeGas<S>, change: Primitive<S>) -> Primitive<S> {
+    let size =
+        (change.density.abs() / node.density).max(change.pressure.abs() / node.stiffness(gas));
     let size = size.max(change.velocity.length() / node.sound).max(LARGEST_CHANGE);
     node.primitive() + change * (LARGEST_CHANGE / size)
 }

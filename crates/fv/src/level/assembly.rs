@@ -9,16 +9,18 @@ use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
 use haloflux_mesh::{BoundaryFace, Dual, Edge};
 
 use super::batching::NodeOrder;
+use crate::condition::Condition;
 use crate::discretisation::Discretisation;
 use crate::lanes::TINY;
 use crate::part::{Beyond, BoundaryBatch, FaceLink, NodeBatch, PartBatches};
 use crate::physics::StoredFace;
-use crate::problem::{Condition, Problem};
+use crate::problem::Problem;
+use crate::walls::Walls;
 
 /// Martinelli's exponent, by which a volume's narrow faces share the dissipation of its broad ones.
 const STRETCH_EXPONENT: f64 = 0.3;
-/// Of a face that is as large as a cube of the volume has, times the speed of sound.
-const LEAST_RATE: f64 = 1e-3;
+/// The aspect ratio from which a volume counts as flat.
+const FLAT: f64 = 4.0;
 
 pub(super) struct LevelBuilder<'a> {
     problem: &'a Problem,
@@ -27,6 +29,7 @@ pub(super) struct LevelBuilder<'a> {
     numbering: &'a NodeOrder,
     /// For JST, at each node and ghost: a power of its surface, negative on the boundary.
     girths: Vec<f64>,
+    walls: &'a Walls,
 }
 
 impl<'a> LevelBuilder<'a> {
@@ -35,6 +38,7 @@ impl<'a> LevelBuilder<'a> {
         comm: &dyn Comm,
         (problem, scheme): (&'a Problem, &'a Discretisation),
         (dual, numbering): (&'a Dual, &'a NodeOrder),
+        walls: &'a Walls,
     ) -> Result<Self> {
         let girth = |node| {
             let is_mirror = |patch: usize| problem.conditions[patch] == Condition::Symmetry;
@@ -46,11 +50,11 @@ impl<'a> LevelBuilder<'a> {
             true => dual.with_ghosts(comm, (0..dual.owned()).map(girth).collect())?,
             false => Vec::new(),
         };
-        Ok(Self { problem, scheme, dual, numbering, girths })
+        Ok(Self { problem, scheme, dual, numbering, girths, walls })
     }
 
-    /// Fails if a formula gives no sound gas.
-    pub fn part(&self, nth: usize) -> Result<PartBatches> {
+    /// What lies beyond its boundaries is still to be posed.
+    pub fn part(&self, nth: usize) -> PartBatches {
         let batches = self.numbering.orders[nth].chunks(LANES);
         let links = batches.clone().map(|nodes| self.most_faces(nodes)).sum();
         let mut part = PartBatches { first: self.numbering.starts[nth], ..PartBatches::default() };
@@ -62,7 +66,7 @@ impl<'a> LevelBuilder<'a> {
         for nodes in batches {
             let (links, boundary_faces) = (part.links.len(), part.boundary_faces.len());
             self.add_links(&mut part, nodes);
-            self.add_boundary_faces(&mut part, nodes)?;
+            self.add_boundary_faces(&mut part, nodes);
             let each = |value: &dyn Fn(usize) -> f64| {
                 Four(from_fn(|lane| nodes.get(lane).map_or(1.0, |&node| value(node))))
             };
@@ -72,21 +76,24 @@ impl<'a> LevelBuilder<'a> {
                 boundary_faces: boundary_faces..part.boundary_faces.len(),
                 mobility: each(&|node| if self.sticks(node) { 0.0 } else { 1.0 }),
                 scale: each(&|node| 3.0 / self.dual.edges(node).len().max(1) as f64),
-                least_rate: each(&|node| {
-                    LEAST_RATE * libm::pow(self.dual.volumes[node].abs(), exponent)
-                }),
+                volume: Four(from_fn(|lane| {
+                    nodes.get(lane).map_or(0.0, |&node| self.dual.volumes[node])
+                })),
+                section: each(&|node| libm::pow(self.dual.volumes[node].abs(), exponent)),
             });
         }
-        Ok(part)
+        part
     }
 
     fn most_faces(&self, nodes: &[usize]) -> usize {
         nodes.iter().map(|&node| self.dual.edges(node).len()).max().unwrap_or_default()
     }
 
+    /// In turbulent flow it slips a little, as the law of the wall says, but not round a sharp edge.
     fn sticks(&self, node: usize) -> bool {
         let mut faces = self.dual.boundary_faces_of(node).iter();
-        faces.any(|face| self.problem.conditions[face.patch] == Condition::NoSlip)
+        (self.scheme.turbulence.is_none() || self.walls.is_sharp[node])
+            && faces.any(|face| self.problem.conditions[face.patch].is_no_slip())
     }
 
     fn add_links(&self, part: &mut PartBatches, nodes: &[usize]) {
@@ -115,37 +122,25 @@ impl<'a> LevelBuilder<'a> {
         if own < 0.0 && other > 0.0 { -stretch } else { stretch }
     }
 
-    fn add_boundary_faces(&self, part: &mut PartBatches, nodes: &[usize]) -> Result<()> {
+    fn add_boundary_faces(&self, part: &mut PartBatches, nodes: &[usize]) {
         let (start, mut sides) = (part.boundary_faces.len(), Vec::new());
-        let free = self.problem.stream.primitives().map(|value| Four([value; LANES]));
         for (lane, &node) in nodes.iter().enumerate() {
             let own = self.dual.boundary_faces_of(node);
             for (nth, &BoundaryFace { patch, normal, .. }) in own.iter().enumerate() {
-                let condition = &self.problem.conditions[patch];
                 let side = (patch, own[..nth].iter().filter(|face| face.patch == patch).count());
                 let place = sides.iter().position(|&known| known == side).unwrap_or(sides.len());
                 if place == sides.len() {
-                    let beyond = match condition {
-                        Condition::FarField(_) => Beyond::Gas(free),
-                        Condition::Outlet(_) => Beyond::Pressure(free[4]),
-                        _ => Beyond::Wall,
-                    };
                     sides.push(side);
-                    part.boundary_faces.push(BoundaryBatch { face: Default::default(), beyond });
+                    part.boundary_faces.push(BoundaryBatch::new(self.problem, patch));
                 }
                 let batch = &mut part.boundary_faces[start + place];
                 set_face(&mut batch.face, lane, normal);
-                if let Condition::FarField(gas) | Condition::Outlet(gas) = condition {
-                    let state = gas.at(&self.problem.stream, self.dual.points[node])?;
-                    match &mut batch.beyond {
-                        Beyond::Gas(primitives) => set_lane(primitives, lane, state),
-                        Beyond::Pressure(pressure) => pressure.0[lane] = state[4],
-                        Beyond::Wall => {}
-                    }
+                batch.points[lane] = Some(self.dual.points[node]);
+                if let Beyond::Surface { height, .. } = &mut batch.beyond {
+                    height.0[lane] = self.walls.heights[node];
                 }
             }
         }
-        Ok(())
     }
 
     fn weights(&self, nodes: &[usize]) -> [[Four; 3]; 3] {
@@ -162,6 +157,24 @@ impl<'a> LevelBuilder<'a> {
 pub(crate) fn surface(dual: &Dual, node: usize) -> f64 {
     let boundary_faces = dual.boundary_faces_of(node).iter().map(|face| face.normal);
     dual.edges(node).map(|edge| edge.normal).chain(boundary_faces).map(length).sum()
+}
+
+/// For a flat volume, the direction across it and about twice its thickness. Zeros for any other.
+pub(super) fn layer(dual: &Dual, node: usize) -> [f64; 4] {
+    let weights = gradient_weights(dual, node);
+    // What the difference to each neighbour adds to a gradient.
+    let terms = || dual.edges(node).map(|edge| weights.map(|row| dot(row, edge.normal)));
+    let longest = terms()
+        .max_by(|one, other| dot(*one, *one).total_cmp(&dot(*other, *other)))
+        .unwrap_or_default();
+    let across = terms().map(|term| scaled(term, dot(term, longest))).fold([0.0; 3], sum);
+    let [x, y, z] = scaled(across, 1.0 / length(across));
+    let along: f64 = terms().map(|term| dot(term, [x, y, z]) * dot(term, [x, y, z])).sum();
+    let rest = terms().map(|term| dot(term, term)).sum::<f64>() - along;
+    match along > FLAT * FLAT * rest {
+        true => [x, y, z, 2.0 / terms().map(|term| dot(term, [x, y, z]).abs()).sum::<f64>()],
+        false => [0.0; 4],
+    }
 }
 
 /// The inverse of Σ normal ⊗ offset. Among triangles or tets that sum is twice the volume, as
@@ -188,6 +201,6 @@ fn set_face(face: &mut StoredFace, lane: usize, normal: [f64; 3]) {
     set_lane(face, lane, [x, y, z, area]);
 }
 
-fn set_lane<const N: usize>(packs: &mut [Four; N], lane: usize, values: [f64; N]) {
+pub(super) fn set_lane<const N: usize>(packs: &mut [Four; N], lane: usize, values: [f64; N]) {
     packs.iter_mut().zip(values).for_each(|(pack, value)| pack.0[lane] = value);
 }

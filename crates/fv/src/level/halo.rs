@@ -1,6 +1,6 @@
 //! Loops that write rows of a level, and bring their ghosts up to date.
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{Pod, cast_slice_mut};
 use haloflux_core::exchange::IndexLists;
 use haloflux_core::{Result, Timings};
 use haloflux_numerics::parts::Gather;
@@ -15,21 +15,21 @@ pub(crate) const ROW_VALUES: usize = size_of::<NodeRow>() / size_of::<f64>();
 pub(super) struct RowGather(Gather<f64>);
 
 impl RowGather {
-    /// Collective. For arrays with so many `rows` at each node.
+    /// Collective. For arrays with so many `values` at each node.
     pub fn new(
         context: &Context,
         lists: &IndexLists,
         parts: &[PartBatches],
-        rows: usize,
+        values: usize,
     ) -> Result<Self> {
-        Gather::new(context, lists, parts.iter().map(PartBatches::len), rows * ROW_VALUES).map(Self)
+        Gather::new(context, lists, parts.iter().map(PartBatches::len), values).map(Self)
     }
 
     /// Collective; blocks. Calls `work` with a thread's number, a part's, and that part's rows.
-    pub fn fill(
+    pub fn fill<T: Pod>(
         &mut self,
-        rows: &mut [NodeRow],
-        work: &(dyn Fn(usize, usize, &mut [NodeRow]) + Sync),
+        rows: &mut [T],
+        work: &(dyn Fn(usize, usize, &mut [T]) + Sync),
     ) -> Result<()> {
         self.0.write(cast_slice_mut(rows), |thread, part, values| {
             work(thread, part, cast_slice_mut(values))

@@ -2,30 +2,35 @@
 
 mod assembly;
 mod batching;
+mod boundaries;
 mod halo;
+mod newton_passes;
 mod passes;
 
+use std::ops::Range;
 use std::sync::Mutex;
 
 use haloflux_core::exchange::IndexLists;
-use haloflux_core::simd::Four;
+use haloflux_core::simd::{Four, LANES};
 use haloflux_core::team::locked;
 use haloflux_core::{Result, Timings};
 use haloflux_mesh::Dual;
 use haloflux_run::{Context, LevelSize};
 
-use crate::discretisation::Discretisation;
+use crate::discretisation::{Convection, Discretisation};
 use crate::kernels::PartView;
 use crate::lanes::NodeRow;
 use crate::part::{Parent, PartBatches};
-use crate::physics::Five;
+use crate::physics::{Five, WallLaw};
 use crate::problem::Problem;
-use assembly::LevelBuilder;
+use crate::walls::Walls;
+use assembly::{LevelBuilder, layer};
 use halo::RowGather;
 
 pub(crate) use assembly::surface;
 pub(crate) use batching::NodeOrder;
 pub(crate) use halo::ROW_VALUES;
+pub(crate) use newton_passes::Posed;
 pub(crate) use passes::Workspace;
 
 /// No id of a node has this bit.
@@ -35,7 +40,9 @@ pub(crate) struct Level {
     pub size: LevelSize,
     /// At each slot, and then at each ghost. Its ghosts are always up to date.
     pub state: Vec<NodeRow>,
-    /// The states of the stages within a step.
+    /// A turbulence model's [`Eddies`](crate::physics::Eddies) at the same places, if there is one.
+    pub eddies: Vec<Four>,
+    /// The states of multigrid's stages within a step.
     stages: [Vec<NodeRow>; 2],
     /// What [`derive`](Self::derive) last made of the state.
     pub derived: Vec<NodeRow>,
@@ -46,6 +53,7 @@ pub(crate) struct Level {
     is_forcing_due: bool,
     state_halo: RowGather,
     derived_halo: Option<RowGather>,
+    eddy_halo: Option<RowGather>,
 }
 
 /// What never changes.
@@ -54,6 +62,9 @@ struct LevelGeometry {
     parts: Vec<PartBatches>,
     /// Empty if the scheme needs none.
     points: Vec<Four>,
+    /// The [`layer`] of each node and ghost. Empty unless MUSCL meets flat cells.
+    layers: Vec<Four>,
+    wall_law: WallLaw,
 }
 
 /// What a part keeps from pass to pass. Only the thread that has the part takes its lock.
@@ -74,8 +85,17 @@ impl LevelGeometry {
         state: &'a [NodeRow],
         derived: &'a [NodeRow],
     ) -> PartView<'a> {
-        let Self { scheme, parts, points } = self;
-        PartView { scheme, part: &parts[part], state, derived, points }
+        let Self { scheme, parts, points, layers, wall_law } = self;
+        PartView {
+            scheme,
+            part: &parts[part],
+            state,
+            derived,
+            points,
+            layers,
+            eddies: &[],
+            wall_law,
+        }
     }
 }
 
@@ -85,22 +105,40 @@ impl Level {
     pub fn new(
         context: &Context,
         (problem, scheme): (&Problem, Discretisation),
-        dual: Dual,
+        (dual, walls): (Dual, Walls),
         numbering: &NodeOrder,
         parents: Vec<Vec<Parent>>,
     ) -> Result<Self> {
         let comm = context.comm;
-        let builder = LevelBuilder::new(comm, (problem, &scheme), (&dual, numbering))?;
-        let parts =
+        let builder = LevelBuilder::new(comm, (problem, &scheme), (&dual, numbering), &walls)?;
+        let mut parts =
             context.team.map(&Vec::from_iter(0..dual.parts.len()), |&nth| builder.part(nth));
-        let mut parts: Vec<PartBatches> = comm.agree(parts.into_iter().collect())?;
         parts.iter_mut().zip(parents).for_each(|(part, parents)| part.parents = parents);
         let size = LevelSize { owned: dual.owned(), ghosts: dual.ids.len() - dual.owned() };
         let slots = numbering.owned() + size.ghosts;
         let idle = IDLE | (comm.rank() as u64) << u32::BITS;
         let mut ids = Vec::from_iter((0..slots as u64).map(|slot| idle | slot));
         let mut points = vec![Four::default(); if scheme.needs_points() { slots } else { 0 }];
+        let mut flat = Vec::new();
+        if matches!(scheme.convection, Convection::Muscl(_)) {
+            let of_part =
+                |nodes: &Range<usize>| Vec::from_iter(nodes.clone().map(|node| layer(&dual, node)));
+            flat = dual.with_ghosts(comm, context.team.map(&dual.parts, of_part).concat())?;
+        }
+        let mut layers =
+            vec![Four::default(); if flat.iter().any(|own| own[3] > 0.0) { slots } else { 0 }];
+        let free =
+            scheme.turbulence.map(|closure| Four([closure.free[0], closure.free[1], 1.0, 0.0]));
+        let mut eddies = free.map_or_else(Vec::new, |free| vec![free; slots]);
         for (node, &slot) in numbering.slots.iter().enumerate() {
+            if let Some(layer) = layers.get_mut(slot as usize) {
+                *layer = Four(flat[node]);
+            }
+            if let (Some(eddies), Some(&distance)) =
+                (eddies.get_mut(slot as usize), walls.distances.get(node))
+            {
+                eddies.0[2..].copy_from_slice(&[distance, walls.heights[node]]);
+            }
             ids[slot as usize] = dual.ids[node];
             if let (Some(point), [x, y, z]) = (points.get_mut(slot as usize), dual.points[node]) {
                 *point = Four([x, y, z, 0.0]);
@@ -111,22 +149,40 @@ impl Level {
         let lists = IndexLists::new(comm, &ids[..numbering.owned()], &ids[numbering.owned()..])?;
         let state = NodeRow::of_primitives(problem.stream.primitives());
         let rows = scheme.derived_rows();
-        let gather = |rows| RowGather::new(context, &lists, &parts, rows);
+        let gather = |values| RowGather::new(context, &lists, &parts, values);
+        let wall_law = WallLaw::new(problem.stream.flow.prandtl(), scheme.turbulence.is_some());
+        let stage = || vec![state; if problem.starts_with_newton { 0 } else { slots }];
         Ok(Self {
             size,
             state: vec![state; slots],
-            stages: [vec![state; slots], vec![state; slots]],
+            eddies,
+            stages: [stage(), stage()],
             derived: vec![NodeRow::default(); rows * slots],
             part_states: parts.iter().map(|_| Mutex::default()).collect(),
             is_forcing_due: false,
-            state_halo: gather(1)?,
-            derived_halo: (rows > 0).then(|| gather(rows)).transpose()?,
-            geometry: LevelGeometry { scheme, parts, points },
+            state_halo: gather(ROW_VALUES)?,
+            derived_halo: (rows > 0).then(|| gather(rows * ROW_VALUES)).transpose()?,
+            eddy_halo: free.map(|_| gather(LANES)).transpose()?,
+            geometry: LevelGeometry { scheme, parts, points, layers, wall_law },
         })
     }
 
     pub fn scheme(&self) -> &Discretisation {
         &self.geometry.scheme
+    }
+
+    pub fn parts(&self) -> &[PartBatches] {
+        &self.geometry.parts
+    }
+
+    pub fn wall_law(&self) -> &WallLaw {
+        &self.geometry.wall_law
+    }
+
+    /// Gives its boundaries the problem's values at this time of the case.
+    pub fn pose(&mut self, problem: &Problem, time: f64) -> Result<()> {
+        let mut batches = self.geometry.parts.iter_mut().flat_map(|part| &mut part.boundary_faces);
+        batches.try_for_each(|batch| batch.pose(problem, time))
     }
 
     /// For each part, the sums of squares of the residuals at the start of the last step: that of
@@ -137,7 +193,7 @@ impl Level {
 
     /// Of its exchanges.
     pub fn timings(&self) -> Timings {
-        let derived = self.derived_halo.as_ref().map(RowGather::timings);
-        self.state_halo.timings() + derived.unwrap_or_default()
+        let others = [&self.derived_halo, &self.eddy_halo].into_iter().flatten();
+        others.fold(self.state_halo.timings(), |sum, halo| sum + halo.timings())
     }
 }

@@ -18,15 +18,15 @@ use crate::smoothing::{SmootherKind, Smoothing};
 
 /// A rank's threads, and the room in which each works on one part.
 pub(crate) struct Workspace {
-    simd: SimdLevel,
-    team: Team,
+    pub simd: SimdLevel,
+    pub team: Team,
     scratches: PerThread<PartScratch>,
 }
 
 /// What one thread needs for one part.
 #[derive(Default)]
-struct PartScratch {
-    residuals: Vec<Five>,
+pub(super) struct PartScratch {
+    pub residuals: Vec<Five>,
     changes: Vec<NodeRow>,
     system: System,
 }
@@ -47,7 +47,7 @@ impl Workspace {
     }
 
     /// A thread's scratch with the residuals of a part, and their sums of squares.
-    fn residuals(
+    pub(super) fn residuals(
         &self,
         thread: usize,
         view: PartView,
@@ -89,6 +89,9 @@ impl PartState {
 impl Level {
     /// Makes the state whole, once the primitives of the owned nodes have been put in it.
     pub fn set(&mut self, workspace: &Workspace) -> Result<()> {
+        if let Some(halo) = &mut self.eddy_halo {
+            halo.fill(&mut self.eddies, &|_, _, _| {})?;
+        }
         self.state_halo.fill(&mut self.state, &|_, part, rows| {
             workspace.complete(self.geometry.view(part, &[], &[]), None, rows);
         })
@@ -98,7 +101,8 @@ impl Level {
     pub fn derive(&mut self, workspace: &Workspace) -> Result<()> {
         let Some(halo) = &mut self.derived_halo else { return Ok(()) };
         halo.fill(&mut self.derived, &|_, part, derived| {
-            let view = self.geometry.view(part, &self.state, &[]);
+            let view =
+                PartView { eddies: &self.eddies, ..self.geometry.view(part, &self.state, &[]) };
             workspace.simd.run(Derive { view, derived });
         })
     }

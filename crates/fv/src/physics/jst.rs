@@ -2,7 +2,7 @@
 
 use haloflux_core::simd::{LANES, Pack, Simd, SimdBase, Vec3};
 
-use super::{Conserved, FacePack, NodeGas};
+use super::{Conserved, FacePack, Gas, NodeGas};
 use crate::lanes::{NodeRow, halves, store_halves};
 
 /// What the dissipation must know of a node's surroundings.
@@ -10,7 +10,9 @@ use crate::lanes::{NodeRow, halves, store_halves};
 pub(crate) struct Smoothness<S: Simd> {
     /// The sum of the differences to its neighbours.
     pub laplacian: Conserved<S>,
-    /// The pressure's Laplacian, over the sum of the pressures.
+    /// The pressure's Laplacian.
+    pub bend: Pack<S>,
+    /// Its size, over the sum of the pressures.
     pub sensor: Pack<S>,
     /// Three over the number of its neighbours, which is a half on regular triangles.
     pub scale: Pack<S>,
@@ -20,8 +22,13 @@ impl<S: Simd> Smoothness<S> {
     #[inline(always)]
     pub fn gather(simd: S, rows: [&NodeRow; LANES]) -> Self {
         let [x, y, z, mass] = halves(simd, rows, 0);
-        let [energy, sensor, scale, _] = halves(simd, rows, 1);
-        Self { laplacian: Conserved { mass, momentum: Vec3 { x, y, z }, energy }, sensor, scale }
+        let [energy, sensor, scale, bend] = halves(simd, rows, 1);
+        Self {
+            laplacian: Conserved { mass, momentum: Vec3 { x, y, z }, energy },
+            bend,
+            sensor,
+            scale,
+        }
     }
 
     /// Into the first of each node's `stride` rows.
@@ -29,7 +36,7 @@ impl<S: Simd> Smoothness<S> {
     pub fn scatter(&self, rows: &mut [NodeRow], stride: usize) {
         let Conserved { mass, momentum: Vec3 { x, y, z }, energy } = self.laplacian;
         store_halves([x, y, z, mass], rows, stride, 0);
-        store_halves([energy, self.sensor, self.scale, self.scale], rows, stride, 1);
+        store_halves([energy, self.sensor, self.scale, self.bend], rows, stride, 1);
     }
 }
 
@@ -37,6 +44,7 @@ impl<S: Simd> Smoothness<S> {
 /// narrow faces, and the coefficients are those of the second and fourth differences.
 #[inline(always)]
 pub(crate) fn jst<S: Simd>(
+    gas: &Gas,
     [own, other]: [&NodeGas<S>; 2],
     [here, there]: [&Smoothness<S>; 2],
     FacePack { area, unit }: FacePack<S>,
@@ -56,6 +64,13 @@ pub(crate) fn jst<S: Simd>(
     let (rate, scale) = (0.5 * stretch * area * rate, here.scale + there.scale);
     let second = 0.5 * second * (here.sensor + there.sensor) * scale;
     let fourth = (fourth - second).max(0.0) * 0.25 * scale * scale;
-    central + (own.carried() - other.carried()) * (second * rate)
-        - (here.laplacian - there.laplacian) * (fourth * rate)
+    let flux = central + (own.carried() - other.carried()) * (second * rate)
+        - (here.laplacian - there.laplacian) * (fourth * rate);
+    if !gas.is_slowed() {
+        return flux;
+    }
+    let pressure = second * (own.pressure - other.pressure) - fourth * (here.bend - there.bend);
+    let softening = 4.0 / ((own.sound + other.sound) * (own.sound + other.sound))
+        - 2.0 / (own.temperature(gas) + other.temperature(gas));
+    flux + (own.specific() + other.specific()) * (0.5 * rate * pressure * softening)
 }

@@ -1,35 +1,45 @@
 //! The solver as the run loop sees it.
 
+mod in_time;
+mod results;
 mod resume;
+mod start;
+mod steady;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use haloflux_core::reduce::{ExactSum, StateHash};
 use haloflux_core::space::Bounds;
-use haloflux_core::{Error, Result, timed};
+use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint::SolverState;
 use haloflux_io::mesh::{MeshFields, Share};
 use haloflux_io::{FieldInfo, View};
-use haloflux_mesh::{BoundaryFace, Dual, FileOrder, Subdomain};
-use haloflux_run::{Context, Convergence, Description, Diagnostics, Hooks, Solver, Status};
+use haloflux_mesh::{BoundaryFace, FileOrder, Subdomain};
+use haloflux_run::{Blueprint, Context, Description, Diagnostics, Hooks, Solver, Status};
 
-use crate::description::{describe, remedy};
-use crate::fields::FIELDS;
+use crate::description::describe;
+use crate::discretisation::EDDY_ROW;
+use crate::fields::fields;
 use crate::lanes::NodeRow;
-use crate::level::surface;
+use crate::level::{Level, surface};
 use crate::multigrid::FasCycle;
+use crate::newton::Newton;
 use crate::problem::Problem;
 use crate::progress::Residuals;
+use crate::trim::Trim;
+use crate::walls::Walls;
 use crate::work::Estimate;
-use crate::{Coefficients, FvConfig, NodeState, SurfacePoint, surface_files};
+use crate::{Coefficients, FvConfig, NodeState, SurfacePoint, Turbulence, surface_files};
+use in_time::History;
 
 /// A density or pressure beyond this factor from the free stream's has blown up.
 const LARGEST_RATIO: f64 = 1e10;
 /// A picture shows so much round the body, in its own lengths.
 const MARGIN: f64 = 0.6;
 
-/// A steady flow, on its way to convergence. A step of [`Solver`] is one cycle of multigrid.
+/// A flow under way. A step of [`Solver`] is one cycle of multigrid, one iteration of Newton's method, or one step in time.
 pub struct Fv<'a> {
     context: Context<'a>,
     problem: Problem,
@@ -44,6 +54,14 @@ pub struct Fv<'a> {
     /// Round the whole mesh.
     domain: Bounds,
     multigrid: FasCycle,
+    /// Once it is in use. It works on the finest level.
+    newton: Option<Newton<'a>>,
+    /// `None` in a steady flow.
+    history: Option<History>,
+    trim: Trim,
+    config: FvConfig,
+    /// The last warnings that the flow itself gave cause for.
+    warnings: Vec<String>,
     step: u64,
     progress: Residuals,
     file_order: FileOrder,
@@ -65,10 +83,10 @@ impl<'a> Fv<'a> {
         let comm = context.comm;
         let subdomain = config.walled_mesh().distribute(comm, &context.inputs)?;
         let mut problem = Problem::new(config, subdomain.metadata.clone(), survey)?;
-        problem.find_body(comm, config, &subdomain)?;
+        let seed = problem.find_body(comm, config, &subdomain)?;
         let estimate = Estimate { problem: problem.clone(), part_nodes: config.mesh.part_nodes()? };
         subdomain.require_room(comm, |grid| estimate.solving_bytes(grid))?;
-        let dual = Dual::median(&subdomain, &context.team);
+        let dual = problem.dual(&subdomain, &context.team);
         let measured = dual.boundary_faces.iter().filter(|face| problem.is_measured[face.patch]);
         let boundary_faces = Vec::from_iter(measured.copied());
         let surfaces = (0..dual.owned()).map(|node| surface(&dual, node)).map(|area| area * area);
@@ -79,12 +97,20 @@ impl<'a> Fv<'a> {
             true => subdomain.bounds(comm, boundary_faces.iter().map(|face| face.node))?,
             false => domain,
         };
-        let (multigrid, slots) = FasCycle::new(context, &problem, dual)?;
+        let walls = Walls::new(context, &problem, &subdomain, &dual)?;
+        let (multigrid, slots) = FasCycle::new(context, &problem, dual, walls)?;
         let mut fv = Self {
             context: context.clone(),
             description: describe(config, &problem, Some((&multigrid.nodes, bounds))),
             progress: Residuals::new(mean_square.sqrt(), problem.stream.mach),
             file_order: FileOrder::new(comm, &subdomain)?,
+            newton: None,
+            history: problem
+                .time_step
+                .map(|step| History::new(&problem, step, seed, &config.fv.forces)),
+            trim: Trim::new(steady::goals(comm, &problem, &subdomain)?),
+            config: config.clone(),
+            warnings: Vec::new(),
             bounds,
             domain,
             step: 0,
@@ -96,51 +122,29 @@ impl<'a> Fv<'a> {
             multigrid,
         };
         fv.description.level_sizes = fv.multigrid.levels.iter().map(|level| level.size).collect();
+        fv.pose(0.0)?;
+        if fv.problem.starts_with_newton {
+            fv.start_newton()?;
+        }
         fv.start()?;
         Ok(fv)
     }
 
-    fn start(&mut self) -> Result<()> {
-        let (FasCycle { levels, workspace, .. }, problem) = (&mut self.multigrid, &self.problem);
-        let mut nodes = self.subdomain.points.iter().zip(&self.slots).take(self.subdomain.owned());
-        self.context.comm.agree(nodes.try_for_each(|(&point, &slot)| {
-            let primitives = problem.initial.at(&problem.stream, point)?;
-            levels[0].state[slot as usize] = NodeRow::of_primitives(primitives);
-            Ok(())
-        }))?;
-        levels.iter_mut().try_for_each(|level| level.set(workspace))
-    }
-
-    /// Collective. Makes one cycle, whether or not the flow has converged.
+    /// Collective. Makes one step, whether or not the flow has converged.
     pub fn cycle(&mut self) -> Result<()> {
-        let [busy, reducing] = &mut self.busy;
-        let residuals = timed(busy, || {
-            if let Some(levels) = &self.problem.survey {
-                return self.multigrid.survey(levels.clone()).map(|()| None);
-            }
-            self.multigrid.cycle(0, &self.problem, self.step)?;
-            let sum =
-                |nth: usize| self.multigrid.levels[0].squares().map(|sums| sums[nth]).collect();
-            timed(reducing, || ExactSum::totals([sum(0), sum(1)], self.context.comm)).map(Some)
-        })?;
-        self.step += 1;
-        match residuals {
-            Some([_, all]) if !all.is_finite() => self.require_sound(),
-            Some(sums) => {
-                let [mass, all] = sums.map(|sum| (sum / self.multigrid.nodes[0] as f64).sqrt());
-                self.progress.record([mass, all]);
-                if let Some(stall_window) = self.problem.stall_window {
-                    self.multigrid.fallback.record(self.step, all, stall_window);
-                }
-                Ok(())
-            }
-            None => Ok(()),
-        }
+        let start = Instant::now();
+        let outcome = match (&self.problem.survey, &self.history) {
+            (Some(levels), _) => self.multigrid.survey(levels.clone()).map(|()| self.step += 1),
+            (None, Some(_)) => self.step_in_time(),
+            (None, None) => self.iterate(),
+        };
+        self.busy[0] += start.elapsed();
+        outcome
     }
 
-    /// The powers of ten by which the residual of mass had fallen at the start of the last cycle.
+    /// The powers of ten by which the residual has fallen: since the start, or in the last step in time.
     pub fn residual_drop(&self) -> f64 {
-        self.progress.drop()
+        self.history.as_ref().map_or(self.progress.drop(), |history| history.drop)
     }
 
     /// Collective. The forces on the body.
@@ -166,7 +170,19 @@ impl<'a> Fv<'a> {
     }
 
     fn node(&self, node: usize) -> NodeState {
-        NodeState::of(&self.problem.stream, self.row(node), self.subdomain.points[node])
+        let (stream, level, slot) = (&self.problem.stream, self.level(), self.slots[node] as usize);
+        let mut state = NodeState::of(stream, self.row(node), self.subdomain.points[node]);
+        if let Some((law, eddies)) = stream.gas.viscosity.zip(level.eddies.get(slot)) {
+            let field = &level.derived[slot * level.scheme().derived_rows() + EDDY_ROW];
+            (state.eddy_viscosity, state.wall_distance) =
+                (field.eddy_viscosity() / law.free, eddies.0[2]);
+        }
+        state
+    }
+
+    /// The finest.
+    fn level(&self) -> &Level {
+        &self.multigrid.levels[0]
     }
 
     fn row(&self, node: usize) -> &NodeRow {
@@ -185,13 +201,18 @@ impl<'a> Fv<'a> {
             let (slot, point) = (self.slots[face.node] as usize, self.subdomain.points[face.node]);
             SurfacePoint::of(&self.problem, &self.multigrid.levels[0], face, slot, point)
         };
-        self.boundary_faces.iter().map(at).collect()
+        let mut points = Vec::from_iter(self.boundary_faces.iter().map(at));
+        if self.problem.has_heated_wall() {
+            self.add_heat_fluxes(&mut points);
+        }
+        points
     }
 
     /// Collective.
     fn require_sound(&self) -> Result<()> {
         let is_unsound = |node: usize| {
             let [density, u, v, w, pressure] = self.row(node).primitives();
+            let pressure = pressure + self.problem.stream.gas.base_pressure();
             let extremes =
                 [density, pressure, 1.0 / density, 1.0 / pressure, u * u + v * v + w * w];
             (!extremes.iter().all(|extreme| (0.0..LARGEST_RATIO).contains(extreme))).then_some(1.0)
@@ -203,7 +224,7 @@ impl<'a> Fv<'a> {
             )
         };
         let place = self.subdomain.worst_node(self.context.comm, is_unsound, account)?;
-        place.map_or(Ok(()), |place| Err(Error::blow_up(self.step, place, remedy(&self.problem))))
+        place.map_or(Ok(()), |place| Err(Error::blow_up(self.step, place, self.remedy())))
     }
 }
 
@@ -217,19 +238,24 @@ impl Solver for Fv<'_> {
     }
 
     fn status(&self) -> Status {
-        let (remedy, [busy, reduce]) = (remedy(&self.problem), self.busy);
-        let remedy = format!("if it is still falling, raise `run.steps`; if not, {remedy}");
-        let timings = self.multigrid.timings().and_reducing(reduce).out_of(busy);
+        let [busy, reduce] = self.busy;
+        let newton = self.newton.as_ref().map(Newton::timings).unwrap_or_default();
+        let timings = (self.multigrid.timings() + newton).and_reducing(reduce).out_of(busy);
         // A steady flow has no time, so files are labelled by the step.
-        let mut status = Status::new(self.step, self.step as f64, timings);
-        let convergence = self.progress.convergence(self.problem.residual_drop, &remedy);
-        status.convergence = self.problem.survey.is_none().then_some(convergence);
-        status
+        let time = self.step as f64 * self.problem.time_step.unwrap_or(1.0);
+        let mut status = Status::new(self.step, time, timings);
+        status.convergence =
+            (self.problem.survey.is_none() && self.history.is_none()).then(|| self.convergence());
+        status.ending_in(self.problem.last_step.map(|last| last.saturating_sub(self.step)))
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
         for _ in 0..steps {
-            if self.progress.convergence(self.problem.residual_drop, "") == Convergence::Reached {
+            let has_ended = match self.history {
+                Some(_) => self.problem.last_step.is_some_and(|last| self.step >= last),
+                None => self.has_converged(),
+            };
+            if has_ended {
                 break;
             }
             self.cycle()?;
@@ -239,20 +265,16 @@ impl Solver for Fv<'_> {
 
     fn diagnose(&mut self) -> Result<Diagnostics> {
         self.require_sound()?;
-        let mut diagnostics = Diagnostics::from_iter([("residual_drop", self.residual_drop())]);
-        if self.problem.has_body {
-            let Coefficients { cd, cd_friction, cl, cs, cm } = self.coefficients()?;
-            diagnostics.extend([("cl", cl), ("cd", cd), ("cm", cm)]);
-            diagnostics.extend((self.problem.dimensions() == 3).then_some(("cs", cs)));
-            let is_viscous = self.problem.stream.gas.viscosity.is_some();
-            diagnostics.extend(is_viscous.then_some(("cd_friction", cd_friction)));
-        }
-        diagnostics.extend([("levels", self.multigrid.used_levels() as f64)]);
-        Ok(diagnostics)
+        self.results()
     }
 
     fn state_hash(&self) -> Result<StateHash> {
-        self.subdomain.hash(self.context.comm, |node| self.row(node).primitives())
+        let (comm, eddies) = (self.context.comm, &self.level().eddies);
+        let mut hash = self.subdomain.hash(comm, |node| self.row(node).primitives())?;
+        if self.level().scheme().turbulence.is_some() {
+            hash.merge(self.subdomain.hash(comm, |node| eddies[self.slots[node] as usize].0)?);
+        }
+        Ok(hash)
     }
 
     fn state(&mut self, state: &mut SolverState) -> Result<()> {
@@ -265,6 +287,37 @@ impl Solver for Fv<'_> {
 }
 
 impl Hooks for Fv<'_> {
+    fn statistics(&self) -> Diagnostics {
+        self.history.as_ref().map(|history| history.statistics(&self.problem)).unwrap_or_default()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.warnings.clone()
+    }
+
+    fn why_unsteady(&self, _tolerance: f64) -> Option<String> {
+        let step = self.history.as_ref()?.seed_step().filter(|&step| step > self.step)?;
+        Some(format!("the flow is not tested for stability until step {step}"))
+    }
+
+    fn take_report(&mut self) -> String {
+        self.history.as_mut().map(History::take_lines).unwrap_or_default()
+    }
+
+    fn restart_report(&mut self) -> bool {
+        self.history.as_mut().map(|history| history.loads.restart_lines()).is_some()
+    }
+
+    /// The first release had no turbulence model, at any Reynolds number.
+    fn with_recorded_defaults(
+        &self,
+        settings: &BTreeMap<String, String>,
+    ) -> Option<Box<dyn Blueprint>> {
+        let mut config = self.config.clone();
+        let is_open = config.flow.turbulence.replace(Turbulence::Laminar).is_none();
+        (is_open && !settings.contains_key("turbulence")).then(|| Box::new(config) as _)
+    }
+
     fn attachments(&mut self, title: &str) -> Result<Vec<Vec<u8>>> {
         if self.description.attachments.is_empty() {
             return Ok(Vec::new());
@@ -300,7 +353,7 @@ impl MeshFields for Fv<'_> {
     }
 
     fn fields(&self) -> &[FieldInfo] {
-        &FIELDS
+        fields(&self.problem.stream)
     }
 
     fn read_node(&self, field: usize, node: usize) -> [f64; 3] {

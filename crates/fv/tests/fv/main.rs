@@ -3,7 +3,11 @@
 mod accuracy;
 mod bad_input;
 mod convergence;
+mod ducts;
 mod same_bits;
+mod turbulence;
+
+use std::collections::BTreeMap;
 
 use haloflux_core::Result;
 use haloflux_core::comm::in_process;
@@ -58,4 +62,21 @@ fn converged(texts: &[&str], most: u64) -> (Coefficients, u64) {
     let (convergence, forces, steps) = outcome.unwrap();
     assert_eq!(convergence, Some(Convergence::Reached), "{:?}", &texts[1..]);
     (forces, steps)
+}
+
+/// The results of a flow that must converge within `most` steps, or that makes so many in time.
+#[track_caller]
+fn results(texts: &[&str], most: u64) -> BTreeMap<String, f64> {
+    let outcome = alone(&config(texts), |flow| {
+        flow.advance(most)?;
+        Ok((flow.status().convergence, flow.diagnose()?))
+    });
+    let (convergence, results) = outcome.unwrap();
+    assert!(matches!(convergence, None | Some(Convergence::Reached)), "{texts:?}: {convergence:?}");
+    results.0.into_iter().collect()
+}
+
+#[track_caller]
+fn assert_near(ours: f64, theirs: f64, tolerance: f64) {
+    assert!((ours / theirs - 1.0).abs() < tolerance, "{ours} against {theirs}");
 }

@@ -14,6 +14,13 @@ fn the_history_and_the_state_ignore_ranks_threads_and_vectors() {
         ],
         &[AEROFOIL, MIRRORS, wing, "flow.reynolds = 300"],
         &[AEROFOIL, MIRRORS, wing, "flow.reynolds = 300\nfv.flux = 'jst'"],
+        &[AEROFOIL, "flow.reynolds = 300\nfv.method = 'multigrid'"],
+        &[AEROFOIL, "flow = { reynolds = 1e6, mach = 0.05, cl = 0.3 }\nfv.residual_drop = 1"],
+        &[AEROFOIL, MIRRORS, wing, "flow = { reynolds = 1e6, turbulence = 'sst', mach = 2 }"],
+        &[
+            AEROFOIL,
+            "flow.reynolds = 1e6\nfv.time_step = 0.01\nboundaries.airfoil = { isothermal.temperature = '1 + t' }",
+        ],
     ] {
         let config = config(texts);
         let run = |ranks, threads, simd, overlap| {

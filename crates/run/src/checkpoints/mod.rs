@@ -70,6 +70,25 @@ pub(crate) fn recorded_defaults(
     Ok(None)
 }
 
+/// Collective. Hands `register` the checkpoint at `path`, or the newest in that folder, whatever its case.
+/// It lets a run start from the solution of another.
+pub fn take_state(
+    comm: &dyn Comm,
+    path: &Path,
+    register: &mut dyn FnMut(&mut SolverState) -> Result<()>,
+) -> Result<()> {
+    let is_folder = comm.on_root(|| Ok(fs::metadata(path).map_err(unreadable(path))?.is_dir()))?;
+    let file = match comm.total(u64::from(is_folder == Some(true)))? {
+        0 => path.to_owned(),
+        _ => newest_first(comm, path)?.into_iter().next().ok_or_else(|| {
+            let remedy = "run its case again with `run.checkpoint_every`";
+            Error::Input(format!("{} holds no checkpoint\nremedy: {remedy}", path.display()))
+        })?,
+    };
+    let checkpoint = Checkpoint::open(comm, &file)?.map_err(|fault| unusable(&file, fault))?;
+    checkpoint.restore(comm, register, Default::default())?.map_err(|fault| unusable(&file, fault))
+}
+
 /// Collective.
 fn newest_first(comm: &dyn Comm, folder: &Path) -> Result<Vec<PathBuf>> {
     let steps = comm.on_root(|| steps_in(folder))?.unwrap_or_default();

@@ -109,9 +109,9 @@ impl TimeLoop<'_, '_, '_> {
         self.output.extend_report(solver)?;
         let is_asked = is_asked || is_last && self.is_resumable;
         // A run that has saved itself unasked does so at its end too, so that it is not resumed from before.
-        if (is_saved || is_asked || is_last && self.checkpoints.last.is_some())
-            && self.checkpoints.last != Some(step)
-        {
+        let is_kept = self.checkpoints.last.is_some()
+            || solver.description().keeps_last_state && settings.checkpoint_seconds.is_none();
+        if (is_saved || is_asked || is_last && is_kept) && self.checkpoints.last != Some(step) {
             match self.save(solver, is_recorded) {
                 Err(failure @ (Error::Write { .. } | Error::PeerFailed(_))) if !is_asked => {
                     let own = matches!(failure, Error::Write { .. }).then(|| failure.to_string());

@@ -1,0 +1,106 @@
+//! The checked condition of a patch.
+
+use std::fmt;
+
+use haloflux_core::{Error, Result};
+use haloflux_input::values::positive_if_given;
+
+use crate::free_stream::FreeStream;
+use crate::given::{Given, GivenGas, Quantity};
+use crate::{Boundary, GasState};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Condition {
+    /// With its temperature, unless it is adiabatic.
+    NoSlip(Option<Given>),
+    Slip,
+    Symmetry,
+    FarField(GivenGas),
+    Inlet(GivenGas),
+    /// `shift` is what has been added to its pressure, to reach its `mass_flow`.
+    Outlet {
+        gas: GivenGas,
+        mass_flow: Option<f64>,
+        shift: f64,
+    },
+}
+
+impl Condition {
+    pub fn new(name: &str, boundary: &Boundary, stream: &FreeStream) -> Result<Self> {
+        let (key, is_viscous) =
+            (|kind: &str| format!("boundaries.{name}.{kind}"), stream.gas.viscosity.is_some());
+        Ok(match boundary {
+            Boundary::Wall if is_viscous => Self::NoSlip(None),
+            Boundary::Wall | Boundary::Slip => Self::Slip,
+            Boundary::Isothermal(wall) if is_viscous => {
+                let formula = wall.temperature.clone().unwrap_or(1.0.into());
+                let key = key("isothermal.temperature");
+                Self::NoSlip(Some(Given::new(key, Quantity::Temperature, Some(&formula), stream)?))
+            }
+            Boundary::Isothermal(_) => {
+                return Err(Error::setting(
+                    key("isothermal"),
+                    "a gas without `flow.reynolds` conducts no heat",
+                ));
+            }
+            Boundary::Symmetry => Self::Symmetry,
+            Boundary::Farfield(state) => {
+                Self::FarField(GivenGas::new(&key("farfield"), state, stream)?)
+            }
+            Boundary::Inlet(inlet) => {
+                Self::Inlet(GivenGas::of_inlet(&key("inlet"), inlet, stream)?)
+            }
+            Boundary::Outlet(outlet) => {
+                let state = GasState { pressure: outlet.pressure.clone(), ..GasState::default() };
+                let mass_flow = positive_if_given(&key("outlet.mass_flow"), outlet.mass_flow)?;
+                if mass_flow.is_some() && !stream.is_steady {
+                    return Err(Error::setting(
+                        key("outlet.mass_flow"),
+                        "only a steady flow can hold it: give the `pressure` that such a run finds",
+                    ));
+                }
+                Self::Outlet {
+                    gas: GivenGas::new(&key("outlet"), &state, stream)?,
+                    mass_flow,
+                    shift: 0.0,
+                }
+            }
+        })
+    }
+
+    pub fn is_no_slip(&self) -> bool {
+        matches!(self, Self::NoSlip(_))
+    }
+
+    pub fn varies_in_time(&self) -> bool {
+        match self {
+            Self::NoSlip(temperature) => temperature.as_ref().is_some_and(Given::varies_in_time),
+            Self::Slip | Self::Symmetry => false,
+            Self::FarField(gas) | Self::Inlet(gas) | Self::Outlet { gas, .. } => {
+                gas.varies_in_time()
+            }
+        }
+    }
+}
+
+/// Checkpoints hold these words.
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::NoSlip(temperature) => {
+                match temperature.as_ref().and_then(|given| given.formula.as_ref()) {
+                    Some(formula) => write!(f, "no-slip wall, temperature {formula}"),
+                    None => write!(f, "no-slip wall"),
+                }
+            }
+            Self::Slip => write!(f, "slip wall"),
+            Self::Symmetry => write!(f, "symmetry"),
+            Self::FarField(gas) => write!(f, "far field{gas}"),
+            Self::Inlet(gas) => write!(f, "inlet{gas}"),
+            Self::Outlet { gas, mass_flow: None, .. } => write!(f, "outlet{gas}"),
+            Self::Outlet { gas, mass_flow: Some(flow), .. } => {
+                write!(f, "outlet{gas}, mass flow {flow}")
+            }
+        }
+    }
+}

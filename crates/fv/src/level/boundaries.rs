@@ -1,0 +1,55 @@
+//! What lies beyond each patch.
+
+use haloflux_core::Result;
+use haloflux_core::simd::{Four, LANES};
+
+use super::assembly::set_lane;
+use crate::condition::Condition;
+use crate::part::{Beyond, BoundaryBatch};
+use crate::problem::Problem;
+
+impl BoundaryBatch {
+    /// It has no faces yet, and a sound gas beyond each lane.
+    pub(super) fn new(problem: &Problem, patch: usize) -> Self {
+        let free = problem.stream.primitives().map(|value| Four([value; LANES]));
+        let beyond = match &problem.conditions[patch] {
+            Condition::FarField(_) => Beyond::Gas(free),
+            Condition::Inlet(_) => Beyond::Reservoir(free),
+            Condition::Outlet { .. } => Beyond::Pressure(free[4]),
+            Condition::NoSlip(given) if problem.starts_with_newton => Beyond::Surface {
+                height: Four::default(),
+                temperature: given.as_ref().map(|_| free[0]),
+            },
+            Condition::NoSlip(_) | Condition::Slip | Condition::Symmetry => Beyond::Wall,
+        };
+        Self { face: Default::default(), beyond, patch, points: [None; LANES] }
+    }
+
+    /// Takes up the problem's values at this time of the case. Fails if a formula gives no sound gas.
+    pub(super) fn pose(&mut self, problem: &Problem, time: f64) -> Result<()> {
+        let stream = &problem.stream;
+        for (lane, point) in self.points.into_iter().enumerate() {
+            let Some(event) = point.map(|point| (point, time)) else { continue };
+            match (&problem.conditions[self.patch], &mut self.beyond) {
+                (Condition::FarField(gas), Beyond::Gas(values)) => {
+                    set_lane(values, lane, gas.at(stream, event)?)
+                }
+                (Condition::Inlet(gas), Beyond::Reservoir(values)) => {
+                    let normal = [0, 1, 2].map(|axis| self.face[axis].0[lane]);
+                    set_lane(values, lane, gas.reservoir(stream, event, normal)?);
+                }
+                (Condition::Outlet { gas, shift, .. }, Beyond::Pressure(pressure)) => {
+                    pressure.0[lane] = gas.at(stream, event)?[4] + shift;
+                }
+                (
+                    Condition::NoSlip(Some(given)),
+                    Beyond::Surface { temperature: Some(temperature), .. },
+                ) => {
+                    temperature.0[lane] = given.at(stream, event, 1.0)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
