@@ -18,6 +18,7 @@ pub(super) enum Centres {
 
 impl Centres {
     /// Of the line, triangle or quad with these `corners` among `points`.
+    #[inline(always)]
     pub fn of_face(self, corners: Corners, points: &[[f64; 3]; 8]) -> [f64; 3] {
         match self {
             Self::Containing if corners.0.count_ones() == 3 => containing(corners, points).0,
@@ -25,6 +26,7 @@ impl Centres {
         }
     }
 
+    #[inline(always)]
     pub fn of_cell(self, shape: Shape, points: &[[f64; 3]; 8]) -> [f64; 3] {
         let total = points[..shape.corners()].iter().copied().fold([0.0; 3], sum);
         let middle = scaled(total, 1.0 / shape.corners() as f64);
@@ -57,6 +59,7 @@ fn mean(corners: Corners, points: &[[f64; 3]; 8]) -> [f64; 3] {
 }
 
 /// A triangle's centre, a measure of the square of its area, and how far it counts as thin.
+#[inline(never)]
 fn containing(corners: Corners, points: &[[f64; 3]; 8]) -> ([f64; 3], f64, f64) {
     let mut own = (0..8).filter(|nth| corners.0 >> nth & 1 == 1).map(|nth| points[nth]);
     let own = [(); 3].map(|()| own.next().unwrap_or_default());
