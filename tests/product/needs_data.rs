@@ -153,7 +153,7 @@ fn nasas_plate_has_cfl3ds_friction() {
             .run(&format!("run case.toml --set flow.turbulence={model} --out {model}"))
             .succeeds();
         let surface = scratch.read(&format!("{model}/surface.csv"));
-        let row = surface.lines().find(|line| line.starts_with("wall,9.7008")).unwrap();
+        let row = surface.lines().find(|line| line.contains(",9.70084048")).unwrap();
         let ours: f64 = row.split(',').nth(4).unwrap().parse().unwrap();
         assert!((ours / theirs - 1.0).abs() < 0.01, "{model}: {ours}");
     }
