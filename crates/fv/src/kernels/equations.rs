@@ -105,7 +105,7 @@ pub(crate) struct Difference<'a> {
     pub factor: f64,
     /// With the share of it that is taken.
     pub change: Option<(&'a [Unknowns], f64)>,
-    /// Those of the iteration. Without any, each row has its usual weight.
+    /// The iteration's inertias, which weight the rows. Without any, each row has its usual weight.
     pub inertias: &'a [Inertia],
     pub rows: &'a mut [Unknowns],
 }

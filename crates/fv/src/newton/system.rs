@@ -38,7 +38,7 @@ pub(super) struct Room<'a> {
     pub start: Snapshot,
     pub residuals: Vec<Seven>,
     pub inertias: Vec<Inertia>,
-    /// Those of the level's own state, when they were last formed in full.
+    /// The residuals of the level's own state, when they were last formed in full.
     pub latest: Vec<Seven>,
     /// The solution, over the norm of the right-hand side.
     pub change: Changes,

@@ -12,7 +12,7 @@ const THIN: [f64; 2] = [5.0, 10.0];
 pub(super) enum Centres {
     /// The means of the corners.
     Median,
-    /// Those too, but for thin triangles, which have the centres of the least circles round them.
+    /// The centre of the least circle round a thin triangle, and else the mean of the corners.
     Containing,
 }
 
