@@ -65,6 +65,13 @@ fn a_run_starts_from_another_and_ends_where_it_would_have() {
         assert!(5.0 * early_error(" --set fv.start_from=first") < early_error(""), "{flow}");
         let other = format!("{run} --set fv.start_from=first --set mesh.naca.cells=[48,20]");
         scratch.run(&other).fails(2, &["fv.start_from", "another mesh"]);
+
+        let from_first = format!("{next} --set fv.start_from=first --out cut");
+        scratch.run(&format!("{from_first} --steps 3")).succeeds();
+        std::fs::remove_dir_all(scratch.path("first")).unwrap();
+        scratch.run(&format!("{from_first} --resume")).succeeds();
+        assert_eq!(scratch.json("cut/summary.json")["state_hash"], warm["state_hash"]);
+        scratch.run(&format!("{from_first}2 --resume")).fails(2, &["fv.start_from", "first"]);
     }
 }
 

@@ -104,7 +104,9 @@ impl<'a> Job<'a> {
         observer: &mut dyn Observer,
     ) -> Result<Finished<'a>> {
         destination.check(self.comm())?;
-        let mut run = problem.prepare(&self.context)?;
+        let mut context = self.context.clone();
+        context.is_resuming = destination.resumes(self.comm())?;
+        let mut run = problem.prepare(&context)?;
         if let Some(step) = self.flags.steps {
             run.stop_at(step);
         }

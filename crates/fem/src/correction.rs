@@ -3,6 +3,7 @@
 use haloflux_core::simd::Four;
 use haloflux_core::{Pages, Result, Timings};
 use haloflux_numerics::krylov::Arnoldi;
+use haloflux_numerics::parts::{NodeValue, add_multiple};
 use haloflux_numerics::sparse::Amg;
 use haloflux_run::Context;
 
@@ -11,8 +12,7 @@ use crate::discretisation::Discretisation;
 use crate::element::residual::NodalSum;
 use crate::equations::Equations;
 use crate::jacobian::Jacobian;
-use crate::node::{NodeSingles, add_multiple, multiple, over, times};
-use crate::nodes::Nodes;
+use crate::node::{NodeSingles, Nodes, over, times};
 
 pub(crate) struct Correction<const N: usize> {
     pub jacobian: Jacobian<N>,
@@ -179,7 +179,7 @@ impl<const N: usize> Arnoldi<Nodes> for Linearised<'_, '_, N> {
                         None => add_multiple(&mut sums, &basis[nth][nodes.clone()], factor),
                         Some(kept) => {
                             for (sum, &short) in sums.iter_mut().zip(&kept[nodes.clone()]) {
-                                *sum = *sum + multiple(widened(short), factor);
+                                *sum = *sum + widened(short).multiple(factor);
                             }
                         }
                     }

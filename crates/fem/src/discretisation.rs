@@ -3,7 +3,7 @@
 use haloflux_core::simd::Four;
 use haloflux_core::{Pages, Result, Timings};
 use haloflux_mesh::{ScatterAdd, Subdomain};
-use haloflux_numerics::parts::{Ghosts, Loops, Reducer};
+use haloflux_numerics::parts::{Ghosts, Loops, NodeValue, Reducer};
 use haloflux_run::Context;
 
 use crate::boundary::Border;
@@ -11,7 +11,7 @@ use crate::config::FemConfig;
 use crate::element::residual::{NodalSum, Summation};
 use crate::element::{History, LocalNode, Physics, Tangent};
 use crate::elements::{ElementLoops, ElementSet};
-use crate::node::{joined, multiple, pressure, times};
+use crate::node::{joined, pressure, times};
 use crate::problem::{Problem, mesh_of};
 use crate::work::Estimate;
 
@@ -59,7 +59,7 @@ impl<const N: usize> Discretisation<N> {
     #[inline(always)]
     pub fn local(&self, node: usize) -> LocalNode {
         let known = self.known.get(node).copied().unwrap_or_default();
-        self.local_with(node, multiple(self.state[node], self.physics.inertia) + known)
+        self.local_with(node, self.state[node].multiple(self.physics.inertia) + known)
     }
 
     #[inline(always)]

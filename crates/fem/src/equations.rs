@@ -6,7 +6,7 @@ use haloflux_core::space::{difference, length, scaled};
 use haloflux_core::team::Shares;
 use haloflux_core::{Pages, Result};
 use haloflux_mesh::{ScatterAdd, Subdomain};
-use haloflux_numerics::parts::{Ghosts, Loops, Reducer};
+use haloflux_numerics::parts::{Ghosts, Loops, NodeValue, Reducer};
 use haloflux_run::Context;
 
 use crate::Mode;
@@ -15,7 +15,7 @@ use crate::discretisation::{Discretisation, NodeExchanges};
 use crate::element::residual::{NodalSum, SubscaleUpdate};
 use crate::element::{History, Physics};
 use crate::elements::{ElementLoops, ElementSet};
-use crate::node::{inner_product, joined, over, pressure, velocity};
+use crate::node::{joined, over, pressure, velocity};
 use crate::problem::Problem;
 
 pub(crate) struct Equations<'a, const N: usize> {
@@ -172,11 +172,11 @@ impl<'a, const N: usize> Equations<'a, N> {
                 }
                 let mut weighted = residuals.to_vec();
                 model.weigh_free(part, &mut weighted);
-                squares[0] = inner_product(&weighted, &weighted);
+                squares[0] = Four::inner_product(&weighted, &weighted);
                 for (term, node) in weighted.iter_mut().zip(nodes.clone()) {
                     *term = over(model.state[node], model.weights[node]);
                 }
-                squares[1] = inner_product(&weighted, &weighted);
+                squares[1] = Four::inner_product(&weighted, &weighted);
             },
         )?;
         self.model.tangents = tangents;

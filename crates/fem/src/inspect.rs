@@ -2,12 +2,13 @@
 
 use haloflux_core::simd::Four;
 use haloflux_core::{Error, Result};
+use haloflux_numerics::parts::add_multiple;
 use haloflux_run::Solver;
 
 use crate::equations::Equations;
 use crate::flow::FemState;
 use crate::forces::Load;
-use crate::node::{add_multiple, joined, over, pressure, velocity};
+use crate::node::{joined, over, pressure, velocity};
 
 /// The fluid at a node.
 #[derive(Clone, Copy, Debug, PartialEq)]

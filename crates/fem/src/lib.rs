@@ -47,7 +47,6 @@ mod jacobian;
 mod matrix;
 mod newton;
 mod node;
-mod nodes;
 mod openings;
 mod problem;
 mod proxy;

@@ -5,9 +5,10 @@ use std::ops::Range;
 use haloflux_core::simd::Four;
 use haloflux_core::team::Shares;
 use haloflux_core::{Pages, Result};
+use haloflux_numerics::parts::NodeValue;
 use haloflux_numerics::sparse::Pattern;
 
-use crate::node::{multiple, times};
+use crate::node::times;
 
 /// Each column of the blocks has an array of its own. A core reads several streams at once up to
 /// half as fast again as one.
@@ -49,7 +50,7 @@ impl<const N: usize> Matrix<N> {
             for (place, &column) in columns.iter().enumerate() {
                 pattern.fetch_ahead(start + place, vector);
                 let term =
-                    |nth: usize| multiple(streams[nth][place], vector[column as usize].0[nth]);
+                    |nth: usize| streams[nth][place].multiple(vector[column as usize].0[nth]);
                 sum = sum + (term(0) + term(1) + if N == 4 { term(2) + term(3) } else { term(2) });
             }
             *value = times(sum, weights[row]);

@@ -4,14 +4,13 @@ use haloflux_core::simd::Four;
 use haloflux_core::{Result, Timings};
 use haloflux_io::checkpoint::Contents;
 use haloflux_numerics::krylov::{Gmres, Outcome};
-use haloflux_numerics::parts::Reducer;
+use haloflux_numerics::parts::{Reducer, add_multiple};
 use haloflux_run::Context;
 
 use crate::Preconditioner;
 use crate::correction::{Correction, Linearised};
 use crate::equations::{Equations, Norms};
-use crate::node::{add_multiple, pressure, velocity};
-use crate::nodes::Nodes;
+use crate::node::{Nodes, pressure, velocity};
 
 /// A residual below this share of its terms is rounding. Runs that ask for a drop of up to
 /// `DEEPEST_DROP` have converged there, however small their first residual was.

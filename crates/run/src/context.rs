@@ -19,13 +19,15 @@ pub struct Context<'a> {
     pub tuning: Tuning,
     /// The files that the config names.
     pub inputs: Inputs,
+    /// Whether a checkpoint is about to replace the first state, so that a solver need not read that from a file.
+    pub is_resuming: bool,
 }
 
 impl<'a> Context<'a> {
     /// Collective. Starts this rank's threads.
     pub fn new(comm: &'a dyn Comm, tuning: Tuning) -> Result<Self> {
         let Executor { team, .. } = Executor::new(comm, tuning)?;
-        Ok(Self { comm, team, tuning, inputs: Inputs::default() })
+        Ok(Self { comm, team, tuning, inputs: Inputs::default(), is_resuming: false })
     }
 
     /// Collective. This rank as a solver plans for it, with the least cache and the fewest threads

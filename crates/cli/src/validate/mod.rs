@@ -72,7 +72,7 @@ pub fn run(job: &Job, shipped: &ShippedFiles, names: &[String]) -> Result<()> {
         names.is_empty() || names.iter().any(|name| name.eq_ignore_ascii_case(v.name))
     };
     let mut files: Vec<_> = all().filter(is_chosen).map(|chosen| plot_file(chosen.name)).collect();
-    files.extend([REPORT_FILE, SPHERE_FILE].map(str::to_owned));
+    files.extend([REPORT_FILE, SPHERE_FILE, rans::SECTION_FILE].map(str::to_owned));
     let comm = job.comm();
     let folder = job.flags.destination("validate").create(comm, &files)?;
     let (mut report, mut failed) = (serde_json::Map::new(), Vec::new());

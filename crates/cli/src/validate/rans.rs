@@ -1,7 +1,8 @@
-//! Turbulent flows of finite volumes, against CFL3D's on the finest grids of NASA's Turbulence Modeling Resource.
+//! Turbulent flows of finite volumes, against other codes' results on very fine grids.
 
 use haloflux_core::Result;
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
+use haloflux_io::replace_file;
 use toml::toml;
 
 use super::table::{columns, entry};
@@ -18,7 +19,15 @@ pub(super) const VALIDATIONS: &[Validation] = &[
         about: "a NACA 0012 at Re 6 million from 0° to 15°, against CFL3D's lift and drag",
         run: aerofoil,
     },
+    Validation {
+        name: "rae2822",
+        about: "a turbulent RAE 2822 with a shock, against the lift and drag of an adapted mesh",
+        run: rae2822,
+    },
 ];
+
+const FORCES: &str = include_str!("reference/rans_forces.csv");
+pub(super) const SECTION_FILE: &str = "rae2822.dat";
 
 /// CFL3D's skin friction at a Reynolds number of 5 million times 0.970084, for each model.
 const PLATE_FRICTION: [(&str, f64); 2] = [("sa", 0.002_705_6), ("sst", 0.002_690_9)];
@@ -64,13 +73,7 @@ fn aerofoil(trials: &Trials) -> Result<Vec<Check>> {
         let name = format!("turbulent-aerofoil-{}-{alpha}", model.to_lowercase());
         let changes = [format!("flow.alpha={alpha}"), format!("flow.turbulence={model}")];
         let trial = trials.run_shipped(&name, "aerofoil", &[&changes[0], &changes[1]])?;
-        let theirs = |result| {
-            entry(
-                include_str!("reference/rans_forces.csv"),
-                &format!("NACA 0012 {model} {alpha}"),
-                result,
-            )
-        };
+        let theirs = |result| entry(FORCES, &format!("NACA 0012 {model} {alpha}"), result);
         let (what, lift) = (|result| format!("{result}: {model} at {alpha}°"), theirs("cl"));
         checks.push(Check::new(what("cl"), trial.result("cl"), lift, lift.max(0.01), 0.02));
         checks.push(Check::relative(what("cd"), trial.result("cd"), theirs("cd"), 0.05));
@@ -80,4 +83,27 @@ fn aerofoil(trials: &Trials) -> Result<Vec<Check>> {
     let panel = Panel::scaled(("x", Scale::Linear), ("cp", Scale::Falling), curves);
     trials.draw("NACA 0012 at Mach 0.15 and Re 6 million", vec![panel])?;
     Ok(checks)
+}
+
+/// AGARD's case 9, with the usual corrections for the tunnel's walls.
+fn rae2822(trials: &Trials) -> Result<Vec<Check>> {
+    let (name, path) = ("rae2822", trials.folder.join(SECTION_FILE));
+    trials.job.comm().on_root(|| replace_file(&path, include_str!("reference/rae2822.dat")))?;
+    let file = path.to_string_lossy().into_owned();
+    let case = toml! {
+        flow = { mach = 0.734, alpha = 2.79, reynolds = 6.5e6 }
+        mesh = { naca = { file = file } }
+        boundaries = { airfoil = "wall", farfield = "farfield" }
+        fv = { residual_drop = 6 }
+    };
+    let trial = trials.run(name, case)?;
+    let cp = columns(&trials.read(name, "surface.csv")?, ["x", "cp"]);
+    let curves = vec![Curve::new("haloflux", Stroke::Marks, cp)];
+    let panel = Panel::scaled(("x", Scale::Linear), ("cp", Scale::Falling), curves);
+    trials.draw("RAE 2822 at Mach 0.734, 2.79° and Re 6.5 million", vec![panel])?;
+    let check = |(result, tolerance)| {
+        let theirs = entry(FORCES, "RAE 2822 SA", result);
+        Check::relative(result, trial.result(result), theirs, tolerance)
+    };
+    Ok([("cl", 0.02), ("cd", 0.05)].map(check).into())
 }

@@ -5,12 +5,12 @@ use std::ops::Range;
 use haloflux_core::Result;
 use haloflux_core::simd::Four;
 use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
-use haloflux_numerics::parts::Ghosts;
+use haloflux_numerics::parts::{Ghosts, NodeValue};
 use haloflux_numerics::sparse::Pattern;
 
 use super::sides::{Touch, unit};
 use crate::conditions::Condition;
-use crate::node::{joined, multiple, pressure, velocity};
+use crate::node::{joined, pressure, velocity};
 use crate::problem::Problem;
 
 /// Faces of walls whose normals have a smaller cosine meet in an edge. It is that of 40°.
@@ -153,7 +153,7 @@ impl Constraints {
                 for (axis, column) in block[..N - 1].iter_mut().enumerate() {
                     let shares = freedom.free_part(basis(axis));
                     *column = (0..N - 1)
-                        .fold(Four::default(), |sum, nth| sum + multiple(old[nth], shares[nth]));
+                        .fold(Four::default(), |sum, nth| sum + old[nth].multiple(shares[nth]));
                 }
             }
         }

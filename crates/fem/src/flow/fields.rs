@@ -5,11 +5,12 @@ use haloflux_core::simd::Four;
 use haloflux_core::space::Bounds;
 use haloflux_io::mesh::{MeshFields, Share};
 use haloflux_io::{FieldInfo, FieldKind};
+use haloflux_numerics::parts::NodeValue;
 
 use super::FemState;
 use crate::element::residual::NodalSum;
 use crate::equations::Equations;
-use crate::node::{multiple, pressure, velocity};
+use crate::node::{pressure, velocity};
 
 pub(crate) static FIELDS_2D: [FieldInfo; 3] = fields(FieldKind::Scalar);
 pub(crate) static FIELDS_3D: [FieldInfo; 3] = fields(FieldKind::Vector);
@@ -31,7 +32,7 @@ impl<const N: usize> FemState<'_, N> {
         let Equations { model, exchanges, .. } = &mut self.newton.equations;
         let sums = model.sums(exchanges, || NodalSum::VolumeAndVorticity)?;
         self.vorticity =
-            sums.into_iter().map(|sum| multiple(sum, 1.0 / pressure::<N>(&sum))).collect();
+            sums.into_iter().map(|sum| sum.multiple(1.0 / pressure::<N>(&sum))).collect();
         self.vorticity.resize(model.state.len(), Four::default());
         exchanges.ghosts.gather(&mut self.vorticity)
     }

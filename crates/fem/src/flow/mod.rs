@@ -15,6 +15,7 @@ use haloflux_core::{Error, Result};
 use haloflux_io::View;
 use haloflux_io::checkpoint::SolverState;
 use haloflux_mesh::Subdomain;
+use haloflux_numerics::parts::NodeValue;
 use haloflux_run::loads::LoadHistory;
 use haloflux_run::steady::Momenta;
 use haloflux_run::{Context, Convergence, Description, Diagnostics, Hooks, Solver, Status};
@@ -25,7 +26,7 @@ use crate::discretisation::Discretisation;
 use crate::equations::{Equations, physics};
 use crate::forces::Load;
 use crate::newton::Newton;
-use crate::node::{joined, multiple, velocity};
+use crate::node::{joined, velocity};
 use crate::openings::openings;
 use crate::problem::Problem;
 
@@ -102,9 +103,9 @@ impl<'a, const N: usize> FemState<'a, N> {
         // The first steps take the divergence out of the initial flow, and are no guide.
         let trend = f64::from(step > 3);
         for (state, previous) in model.state.iter_mut().zip(&mut self.previous) {
-            lagged.push(multiple(*state, lags[0]) + multiple(*previous, lags[1]));
-            let change = *state + multiple(*previous, -1.0);
-            (*state, *previous) = (*state + multiple(change, trend), *state);
+            lagged.push(state.multiple(lags[0]) + previous.multiple(lags[1]));
+            let change = *state + previous.multiple(-1.0);
+            (*state, *previous) = (*state + change.multiple(trend), *state);
         }
         self.newton.equations.pose(time, |node| lagged[node])?;
         self.newton.begin()

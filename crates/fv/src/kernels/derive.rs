@@ -1,12 +1,13 @@
 //! What fluxes need from beyond their two nodes: gradients, the eddy viscosity, and JST's smoothness.
 
-use haloflux_core::simd::{Four, Kernel, LANES, Mat3, Pack, Select, Simd, SimdBase, Vec3};
+use haloflux_core::simd::{Kernel, LANES, Mat3, Pack, Select, Simd, SimdBase, Vec3};
 
 use super::PartView;
-use super::boundary::wall_gases;
 use crate::discretisation::EDDY_ROW;
 use crate::lanes::{NodeRow, TINY};
-use crate::physics::{Closure, Conserved, EddyField, FacePack, GradientKernel, Shear, Smoothness};
+use crate::physics::{
+    Closure, Conserved, EddyField, FacePack, GradientKernel, Shear, Smoothness, lacking_viscosity,
+};
 
 pub(crate) struct Derive<'a> {
     pub view: PartView<'a>,
@@ -73,19 +74,12 @@ fn eddy_field<S: Simd>(
     let gradients = [weights.times(sums[0]), weights.times(sums[1])];
     let node = view.node(simd, part.slots(nth));
     let mut field = closure.field(&node, &own, gradients, shear);
-    let height = Four(own.height.to_array());
-    if height.0.iter().any(|&height| height > 0.0) {
+    if own.height.to_array().iter().any(|&height| height > 0.0) {
         let mut beside = Pack::splat(simd, 0.0);
         for link in part.links_of(&part.batches[nth]) {
             beside = beside.max(closure.mixing(&view.eddies(simd, link.neighbours)));
         }
-        let (mut lacking, beside) = ([0.0; LANES], beside.to_array());
-        for (lane, gas) in wall_gases(&node, &height).into_iter().enumerate() {
-            if gas.height > 0.0 {
-                lacking[lane] = view.wall_law.lacking_viscosity(gas, beside[lane]);
-            }
-        }
-        field.viscosity += Pack::load_array(simd, lacking);
+        field.viscosity += lacking_viscosity(&node, own.height, [shear.vorticity, beside]);
     }
     field
 }

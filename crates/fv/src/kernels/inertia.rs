@@ -1,6 +1,6 @@
 //! What an iteration of Newton's method fixes at its start: the steps in pseudo-time, and the weights of rows.
 
-use haloflux_core::simd::{Four, Kernel, Simd, SimdBase};
+use haloflux_core::simd::{Four, Kernel, LANES, Simd, SimdBase};
 
 use super::{PartView, Scales, Seven};
 
@@ -14,6 +14,8 @@ pub(crate) struct Inertia {
     pub rate: Four,
     /// The factors on the model's rows. They bound a residual, which would otherwise take a linear solve for itself.
     pub weights: [Four; 2],
+    /// Whether ω is far too low. Its row then weighs so little that the change which a linear solve gives it is noise.
+    pub lacks_omega: [bool; LANES],
 }
 
 pub(crate) struct Inertias<'a> {
@@ -42,9 +44,10 @@ impl Kernel for Inertias<'_> {
                 self.scales.of_model(simd, view, batch, slots),
                 batch.section.load(simd) * self.scales.speed,
             );
-            for (value, scale) in
-                closure.scales(view.eddies(simd, slots).values).into_iter().enumerate()
-            {
+            let scales = closure.scales(view.eddies(simd, slots).values);
+            let lack = -weight * residuals[6].load(simd) / (scales[1] * flow);
+            inertia.lacks_omega = lack.to_array().map(|lack| lack > 1.0);
+            for (value, scale) in scales.into_iter().enumerate() {
                 let imbalance = weight * residuals[5 + value].load(simd).abs() / scale;
                 inertia.weights[value] =
                     Four::of(weight * flow / (flow + imbalance * (1.0 / LARGEST_ROW)));

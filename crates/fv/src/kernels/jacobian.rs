@@ -8,7 +8,7 @@ use super::equations::stored;
 use super::transport::Transport;
 use super::{Inertia, PartView, Scales, UNKNOWNS};
 use crate::discretisation::Convection;
-use crate::lanes::NodeSlots;
+use crate::lanes::{NodeSlots, TINY};
 use crate::part::{FaceLink, NodeBatch};
 use crate::physics::{
     Closure, Conserved, Damping, Diffusion, Eddies, FacePack, LinearFace, Model, NodeGas, Shear,
@@ -100,6 +100,9 @@ impl Kernel for Jacobian<'_> {
                 self.blocks.store(self.blocks.of_links[place], &beside);
             }
             row.hold(&mut diagonal, true);
+            if let Some(model) = model.filter(|_| !batch.boundary_faces.is_empty()) {
+                model.add_wall_omega(&row, &mut diagonal);
+            }
             self.blocks.store(self.blocks.of_batches[nth], &diagonal);
         }
     }
@@ -281,6 +284,24 @@ impl<'a, S: Simd> ModelRows<'a, S> {
             // A source that feeds itself would weaken the diagonal.
             change[nth] = change[nth].max(0.0) + own + row.inertia.rate.load(simd);
             diagonal[5 + nth][5..].copy_from_slice(&change);
+        }
+    }
+
+    /// A wall's ω follows the friction, and so the slip. Near a stagnation point that is the row's largest term.
+    #[inline(always)]
+    fn add_wall_omega(&self, row: &Row<S>, diagonal: &mut Block<S>) {
+        if self.closure.model != Model::Sst {
+            return;
+        }
+        let (transport, simd) = (&self.transport, row.own.sound.simd);
+        let rise = (transport.wall_omega(1.0 + NUDGE) - transport.wall_omega(1.0)) / self.scales[1];
+        let rate =
+            row.batch.section.load(simd) * row.scales.wave * row.inertia.weights[1].load(simd);
+        let velocity = row.own.velocity;
+        let slope =
+            velocity * (rate * rise * (row.scales.speed / NUDGE) / (velocity.dot(velocity) + TINY));
+        for axis in 0..3 {
+            diagonal[1 + axis][6] -= slope[axis];
         }
     }
 

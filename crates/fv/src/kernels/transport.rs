@@ -6,7 +6,7 @@ use super::PartView;
 use super::boundary::wall_gases;
 use crate::lanes::{NodeSlots, TINY};
 use crate::part::{Beyond, BoundaryBatch, FaceLink, NodeBatch};
-use crate::physics::{Closure, Eddies, EddyField, FacePack, Model, NodeGas, Shear, gap};
+use crate::physics::{Closure, Eddies, EddyField, FacePack, Model, NodeGas, Shear, WallGas, gap};
 
 /// The nodes of one batch.
 pub(super) struct Transport<'a, S: Simd> {
@@ -105,20 +105,27 @@ impl<'a, S: Simd> Transport<'a, S> {
         }
     }
 
-    /// `residuals`, but on a wall `rate` times the excess over the wall's values.
+    /// The ω of the nodes that are on a wall, if their slip were `factor` times what it is.
     #[inline(always)]
-    pub fn held(&self, residuals: [Pack<S>; 2], rate: Pack<S>) -> [Pack<S>; 2] {
+    pub fn wall_omega(&self, factor: f64) -> Pack<S> {
         let mut omega = Four::default();
         for (lane, gas) in
             wall_gases(&self.gas, &Four::of(self.eddies.height)).into_iter().enumerate()
         {
             if gas.height > 0.0 {
+                let gas = WallGas { speed: factor * gas.speed, ..gas };
                 omega.0[lane] =
                     self.closure.wall_values(gas, self.view.wall_law.friction_velocity(gas))[1];
             }
         }
+        omega.load(self.point.x.simd)
+    }
+
+    /// `residuals`, but on a wall `rate` times the excess over the wall's values.
+    #[inline(always)]
+    pub fn held(&self, residuals: [Pack<S>; 2], rate: Pack<S>) -> [Pack<S>; 2] {
         let ([first, second], is_wall) = (self.eddies.values, self.eddies.height.simd_gt(0.0));
-        let excess = second - omega.load(rate.simd);
+        let excess = second - self.wall_omega(1.0);
         [is_wall.select(rate * first, residuals[0]), is_wall.select(rate * excess, residuals[1])]
     }
 }

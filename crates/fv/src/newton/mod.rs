@@ -5,7 +5,6 @@ mod lines;
 mod pacing;
 mod preconditioner;
 mod system;
-mod vector;
 
 use std::time::Duration;
 
@@ -22,8 +21,7 @@ use crate::part::PartBatches;
 use crate::problem::Problem;
 use pacing::Attempt;
 use preconditioner::Preconditioner;
-use system::{Room, System};
-use vector::Changes;
+use system::{Changes, Room, System};
 
 pub(crate) use pacing::Pacing;
 pub(crate) use system::Norms;
@@ -64,9 +62,11 @@ impl<'a> Newton<'a> {
             temperature: (speed / gas.slowing) * (gas.gamma - 1.0).sqrt() * speed.max(1.0),
             enthalpy: gas.heat_capacity() + 0.5 * speed * speed,
         };
+        let zeros = || on.comm.agree(Changes::zeros(loops.clone().into()));
+        let (first, change) = (zeros()?, zeros()?);
         Ok(Self {
-            gmres: Gmres::new(&on, Changes::zeros(&loops), MOST_DEPTH),
-            room: Room::new(on, loops, problem.metadata.size.nodes, preconditioner),
+            gmres: Gmres::new(&on, first, MOST_DEPTH),
+            room: Room::new(on, (loops, change), problem.metadata.size.nodes, preconditioner),
             scales,
             norms: None,
             pacing: Pacing::new(problem.stream.is_steady, problem.most_cfl),
@@ -125,6 +125,7 @@ impl<'a> Newton<'a> {
             MOST_DEPTH,
         )?;
         room.reducing += reducer.time;
+        room.bound_omega(norm);
         let (mut share, mut after) = (if solve.reduction < USELESS { 1.0 } else { 0.0 }, None);
         while after.is_none() && share > LEAST_SHARE {
             level.step(posed, &room.start, &room.change, share * norm)?;

@@ -8,15 +8,17 @@ use haloflux_core::simd::LANES;
 use haloflux_core::team::{PerThread, Shares};
 use haloflux_core::tuning::Executor;
 use haloflux_numerics::krylov::{Arnoldi, Vector};
-use haloflux_numerics::parts::{Loops, Reducer, stretches};
+use haloflux_numerics::parts::{Loops, NodeValue, NodeVector, Reducer, stretches};
 
 use super::preconditioner::Preconditioner;
-use super::vector::{Changes, inner_product};
 use crate::kernels::{Difference, Inertia, Inertias, Seven, Snapshot, Unknowns};
 use crate::level::{Level, Posed};
 
 /// The root mean square of the scaled change over which a difference is taken.
 const NUDGE: f64 = 1e-7;
+
+/// A value for each owned slot.
+pub(super) type Changes = NodeVector<Unknowns>;
 
 /// Roots of mean squares over the nodes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,14 +53,14 @@ pub(super) struct Room<'a> {
 impl<'a> Room<'a> {
     pub fn new(
         on: Executor<'a>,
-        loops: Loops,
+        (loops, change): (Loops, Changes),
         nodes: usize,
         preconditioner: Preconditioner,
     ) -> Self {
         let residuals = vec![Seven::default(); loops.owned() / LANES];
         Self {
             scratches: PerThread::new(&on.team, Default::default),
-            change: Changes::zeros(&loops),
+            change,
             inertias: vec![Inertia::default(); residuals.len()],
             latest: residuals.clone(),
             start: Snapshot::default(),
@@ -111,11 +113,22 @@ impl<'a> Room<'a> {
         Ok((square / self.nodes).sqrt())
     }
 
+    /// Keeps an ω that is far too low from falling. `norm` is that of the right-hand side.
+    pub fn bound_omega(&mut self, norm: f64) {
+        let Self { loops, change, inertias, .. } = self;
+        loops.update(change, |slot, change| {
+            if inertias[slot / LANES].lacks_omega[slot % LANES] {
+                change[6] = change[6].max(0.0).min(norm.recip() as f32);
+            }
+        });
+    }
+
     /// Collective. The root mean square of the [`change`](Self::change).
     pub fn change_size(&mut self) -> Result<f64> {
         let (change, parts) = (&self.change, &self.loops.parts);
         let ([square], time) = self.totals(|_, part| {
-            [inner_product(&change[parts[part].clone()], &change[parts[part].clone()])]
+            let own = &change[parts[part].clone()];
+            [Unknowns::inner_product(own, own)]
         })?;
         self.reducing += time;
         Ok((square / self.nodes).sqrt())
@@ -232,7 +245,7 @@ impl Arnoldi<Changes> for System<'_, '_> {
             ..
         } = &mut *self.room;
         if directions.len() == nth {
-            directions.push(Changes::zeros(loops));
+            directions.push(on.comm.agree(vector.zeros_like())?);
         }
         let (mut reducer, posed) = (Reducer { comm: on.comm, time: Duration::ZERO }, self.posed);
         preconditioner.apply(&mut reducer, vector, &mut directions[nth])?;
@@ -243,7 +256,7 @@ impl Arnoldi<Changes> for System<'_, '_> {
             #[inline(always)]
             |part, sums| {
                 let own = &direction[loops.parts[part].clone()];
-                sums[0] = inner_product(own, own);
+                sums[0] = Unknowns::inner_product(own, own);
             },
         )?[0];
         *reducing += reducer.time;

@@ -27,4 +27,4 @@ pub(crate) use roe::{Damping, reconstructed, roe, shock_share};
 pub(crate) use turbulence::{Closure, Model};
 pub(crate) use variables::{Conserved, Five, Primitive, Thermal, Wave};
 pub(crate) use viscous::{Diffusion, diffusion_rate, gap, viscous_flux, viscous_flux_between};
-pub(crate) use wall_law::{WallGas, WallLaw};
+pub(crate) use wall_law::{WallGas, WallLaw, lacking_viscosity};

@@ -86,9 +86,11 @@ pub(super) fn blend<S: Simd>(
     [of_k, of_omega]: [Vec3<S>; 2],
 ) -> Pack<S> {
     let ([k, omega], distance) = (eddies.values, eddies.distance.max(LEAST_DISTANCE));
-    let [eddy, sublayer] = nearness(node.viscosity / node.density, eddies);
+    let viscosity = node.viscosity / node.density;
+    let [eddy, sublayer] = nearness(viscosity, eddies);
     let cross = (2.0 * SIGMA_OMEGA[1] * of_k.dot(of_omega) / omega).max(1e-20);
-    let edge = 4.0 * SIGMA_OMEGA[1] * (k + 1e-30) / (cross * distance * distance);
+    // The gas's own viscosity counts as eddies. In a laminar layer, a k near zero would otherwise switch F₁ back and forth.
+    let edge = 4.0 * SIGMA_OMEGA[1] * (k + viscosity * omega) / (cross * distance * distance);
     let argument = eddy.max(sublayer).min(edge);
     each_lane(argument * argument * argument * argument, tanh)
 }

@@ -4,6 +4,9 @@
 //! rise of speed than the law of the wall has. The wall's node slips by the difference. That vanishes as
 //! the cell is resolved, so one condition serves from y⁺ below 1 to the logarithmic layer.
 
+use haloflux_core::simd::{Pack, Simd, SimdBase};
+
+use super::NodeGas;
 use super::spalart_allmaras::{KARMAN, viscosity_ratio};
 use super::viscous::EDDY_PRANDTL;
 
@@ -15,6 +18,19 @@ const LEAST_LACK: f64 = 10.0;
 const FIRST: f64 = 0.1;
 const RATIO: f64 = 1.02;
 const ENTRIES: usize = 1050;
+
+/// The eddy viscosity that a wall's node takes on if the eddies `beside` it, a kinematic viscosity, fall short of
+/// Prandtl's mixing length. They do where the first cell is as thick as the layer, and the wall's gas would come to rest.
+#[inline(always)]
+pub(crate) fn lacking_viscosity<S: Simd>(
+    node: &NodeGas<S>,
+    height: Pack<S>,
+    [vorticity, beside]: [Pack<S>; 2],
+) -> Pack<S> {
+    // A face sees the mean of two nodes' viscosities, so this gives (κ h / 2)² Ω at half the height.
+    let wanted = (0.5 * KARMAN * KARMAN) * height * height * vorticity;
+    (node.density * (wanted - beside) - LEAST_LACK * node.viscosity).max(0.0)
+}
 
 /// The gas at a wall's node.
 #[derive(Clone, Copy)]
@@ -83,13 +99,6 @@ impl WallLaw {
 
     pub fn friction_velocity(&self, gas: WallGas) -> f64 {
         (self.conductances(gas)[0] * gas.speed / gas.density).sqrt()
-    }
-
-    /// The eddy viscosity that a wall's node takes on if the eddies `beside` it, a kinematic viscosity, fall short of
-    /// the law's. They do where the first cell is as thick as the layer, and the wall's gas would come to rest.
-    pub fn lacking_viscosity(&self, gas: WallGas, beside: f64) -> f64 {
-        let wanted = KARMAN * self.friction_velocity(gas) * gas.height;
-        (gas.density * (wanted - beside) - LEAST_LACK * gas.viscosity).max(0.0)
     }
 
     /// The height of the first cell in wall units.

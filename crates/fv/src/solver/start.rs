@@ -35,7 +35,7 @@ impl Fv<'_> {
         Ok(())
     }
 
-    /// Collective. Puts the initial gas on the mesh, and then the flow of another run if the case names one.
+    /// Collective. Puts the initial gas on the mesh, and at the first start the flow of another run if the case names one.
     pub(super) fn start(&mut self) -> Result<()> {
         let (FasCycle { levels, workspace, .. }, problem) = (&mut self.multigrid, &self.problem);
         let layer = FirstLayer::new(problem, levels[0].wall_law(), self.domain);
@@ -51,11 +51,13 @@ impl Fv<'_> {
         }))?;
         levels.iter_mut().try_for_each(|level| level.set(workspace))?;
         self.newton.iter_mut().for_each(Newton::begin_anew);
-        if self.step == 0 && (self.newton.is_some() || self.config.fv.start_from.is_some()) {
+        let is_first = self.step == 0 && !self.context.is_resuming;
+        let source = self.config.fv.start_from.clone().filter(|_| is_first);
+        if self.step == 0 && (self.newton.is_some() || source.is_some()) {
             // The residual's fall is counted from the plain start, so a better one asks for no more digits.
             self.record_first()?;
         }
-        if let Some(path) = self.config.fv.start_from.clone() {
+        if let Some(path) = source {
             self.take_flow(&path)?;
         }
         if let Some(history) = &mut self.history {

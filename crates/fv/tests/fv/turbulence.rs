@@ -76,6 +76,18 @@ fn a_layer_within_the_first_cell_stays_attached() {
 }
 
 #[test]
+fn sst_converges_near_stall_and_under_high_first_cells() {
+    for (alpha, mesh, cl) in [(14, "", 1.26), (4, ", stretch = 60", 0.4)] {
+        let case = format!(
+            "flow = {{ mach = 0.15, alpha = {alpha}, reynolds = 6e6, turbulence = 'sst' }}
+             mesh = {{ shape = 'quads', naca = {{ cells = [128, 48]{mesh} }} }}
+             fv.residual_drop = 6"
+        );
+        assert_near(converged(&[AEROFOIL, &case], 90).0.cl, cl, 0.05);
+    }
+}
+
+#[test]
 fn the_units_of_the_mesh_do_not_matter_to_a_model() {
     for model in ["sa", "sst"] {
         let [small, large] = [1e-3, 1e3].map(|height| {

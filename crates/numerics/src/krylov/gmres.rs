@@ -6,8 +6,9 @@ use haloflux_core::tuning::Executor;
 use super::{LinearSystem, Outcome, Vector, set_residual};
 use crate::parts::Reducer;
 
-/// A vector that keeps less than this share of its square is orthogonalised once more.
-const LEAST_KEPT: f64 = 1e-6;
+/// A vector that keeps less than this share of its square is orthogonalised once more, in double precision and in
+/// single. Each pass multiplies the basis's errors by about the reciprocal of the share.
+const LEAST_KEPT: [f64; 2] = [1e-6, 0.1];
 /// Classical Gram-Schmidt loses orthogonality as the residual falls, so a cycle ends at this share.
 const DEEPEST_CYCLE: f64 = 1e-6;
 
@@ -120,7 +121,7 @@ impl<'a, V: Vector> Gmres<'a, V> {
             )?;
             let (shares, square) = (&sums[..nth], sums[nth]);
             let rest = square - shares.iter().map(|share| share * share).sum::<f64>();
-            let is_done = is_last || rest >= LEAST_KEPT * square;
+            let is_done = is_last || rest >= LEAST_KEPT[usize::from(V::IS_SINGLE)] * square;
             column.iter_mut().zip(shares).for_each(|(total, share)| *total += share);
             column[nth] = if rest < 0.0 { 0.0 } else { rest.sqrt() };
             let scale = if is_done && rest > 0.0 { 1.0 / column[nth] } else { 1.0 };

@@ -26,6 +26,9 @@ const MOST_IMBALANCE: [f64; 2] = [0.02, 4.0];
 
 /// What a Krylov method needs of a distributed vector. A [`Field`](haloflux_core::grid::Field) is one.
 pub trait Vector: Sized {
+    /// Whether its values have single precision, so that GMRES must orthogonalise with more care.
+    const IS_SINGLE: bool = false;
+
     /// Zeros that can be a correction to this vector.
     fn zeros_like(&self) -> Result<Self>;
 

@@ -1,10 +1,12 @@
 //! The three methods without a matrix, on problems whose discrete solutions are known.
 
 use haloflux_core::grid::*;
-use haloflux_numerics::krylov::{Krylov, MatrixFree};
+use haloflux_core::{Result, tuning::Executor};
+use haloflux_numerics::krylov::{Arnoldi, Gmres, Krylov, MatrixFree, Vector};
+use haloflux_numerics::parts::{Loops, NodeVector, Reducer, stretches};
 use haloflux_numerics::stencil::Stencil;
 
-use crate::{on_any_ranks, refusal, unit_grid};
+use crate::{noise, on_any_ranks, refusal, unit_grid};
 
 /// Differences of second order are exact for it.
 fn bowl([x, y, _]: [f64; 3]) -> f64 {
@@ -108,4 +110,54 @@ fn a_norm_holds_where_the_squares_leave_the_range_of_numbers() {
         });
         assert!((norm / size - 10.0).abs() < 1e-14, "{norm}");
     }
+}
+
+type Singles = NodeVector<[f32; 8]>;
+
+/// A diagonal matrix whose entries crowd round 1, but for a few far smaller ones, with ones on the right.
+struct Crowded<'a> {
+    on: Executor<'a>,
+    solution: Singles,
+}
+
+fn crowded(nth: usize) -> f32 {
+    match nth {
+        0..6 => 0.2_f32.powi(nth as i32 + 1),
+        _ => 1.0 + 0.05 * noise(0, [nth as i64, 0, 0]) as f32,
+    }
+}
+
+impl Arnoldi<Singles> for Crowded<'_> {
+    fn expand(&mut self, _: usize, vector: &mut Singles, product: &mut Singles) -> Result<()> {
+        for (nth, value) in product.as_flattened_mut().iter_mut().enumerate() {
+            *value = crowded(nth) * vector.as_flattened()[nth];
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, multiples: &[f64], basis: &[Singles]) -> Result<()> {
+        let terms = Vec::from_iter(multiples.iter().copied().zip(basis));
+        self.solution.combine(&self.on, [1.0; 2], &terms)
+    }
+
+    fn residual(&mut self, values: &mut Singles) -> Result<()> {
+        for (nth, value) in values.as_flattened_mut().iter_mut().enumerate() {
+            *value = 1.0 - crowded(nth) * self.solution.as_flattened()[nth];
+        }
+        Ok(())
+    }
+}
+
+#[test]
+fn gmres_in_single_precision_reaches_what_it_reports() {
+    let [reported, left] = on_any_ranks(|on| {
+        let parts = stretches((on.comm.rank() == 0).then_some(9));
+        let zeros = Singles::zeros(Loops::new(on, parts).into())?;
+        let mut system = Crowded { on: on.clone(), solution: zeros.zeros_like()? };
+        let mut reducer = Reducer { comm: on.comm, time: Default::default() };
+        let mut gmres = Gmres::new(on, zeros, 40);
+        let outcome = gmres.solve(&mut system, &mut reducer, 0.01, 40)?;
+        Ok([outcome.reduction, gmres.restart(&mut system, &mut reducer)? / 72_f64.sqrt()])
+    });
+    assert!(reported <= 0.01 && left < 0.012, "{reported}, {left}");
 }

@@ -125,6 +125,14 @@ impl Destination {
         Ok(Folder { destination: self, path, lock })
     }
 
+    /// Collective. Whether a run that is written here goes on from a checkpoint.
+    pub fn resumes(&self, comm: &dyn Comm) -> Result<bool> {
+        let Some(folder) = self.resumed_folder() else { return Ok(false) };
+        let names = comm.on_root(|| names_in(folder).map_err(self.unwritable()))?;
+        let found = names.iter().flatten().any(|name| step_of(name).is_some());
+        Ok(comm.total(u64::from(found))? > 0)
+    }
+
     pub(crate) fn resumed_folder(&self) -> Option<&Path> {
         matches!(self, Self::Resuming(_)).then(|| self.given())
     }
