@@ -51,6 +51,7 @@ pub(crate) struct Discretisation {
     pub gas: Gas,
     pub convection: Convection,
     pub turbulence: Option<Closure>,
+    pub dimensions: usize,
 }
 
 impl Discretisation {

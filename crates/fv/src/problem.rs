@@ -132,7 +132,12 @@ impl Problem {
         let is_fine = level == 0 || self.survey.is_some();
         let convection = if is_fine { self.convection } else { self.convection.coarser() };
         let turbulence = self.stream.turbulence.filter(|_| self.survey.is_none());
-        Discretisation { gas: self.stream.gas, convection, turbulence }
+        Discretisation {
+            gas: self.stream.gas,
+            convection,
+            turbulence,
+            dimensions: self.dimensions(),
+        }
     }
 }
 

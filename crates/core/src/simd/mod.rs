@@ -11,7 +11,7 @@ mod vec3;
 mod wide;
 
 pub use crate::impl_linear;
-pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, f64x8};
+pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, f32x4, f64x8};
 pub use four::{Eight, Four, LANES, Pack, by_node, transposed};
 pub use fused::fma;
 pub use real::{LaneMask, Native, Real, vector_bytes};

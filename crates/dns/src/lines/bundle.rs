@@ -1,9 +1,12 @@
 //! Moves eight lines between an array of rows and a thread's scratch.
+//!
+//! The scratch crowds the array's prefetched lines out of a second cache of 512 KiB. So each move also
+//! prefetches the next one's, which arrive while the formulas run.
 
 use std::array::from_fn;
 use std::marker::PhantomData;
 
-use haloflux_core::simd::{Eight, Four, Kernel, Simd, SimdLevel, transposed};
+use haloflux_core::simd::{Eight, Four, Kernel, Simd, SimdLevel, prefetch, transposed};
 use haloflux_core::transpose::{Arrival, Rows};
 
 use super::job::SlotMap;
@@ -81,12 +84,16 @@ pub(super) struct ColumnBundle<'a> {
 }
 
 impl ColumnBundle<'_> {
-    /// The addresses of a field's values from the point `first` on. They are this bundle's own.
+    /// The addresses of a field's values from the point `first` on. They are this bundle's own. Each
+    /// asks for the one that the next call will need.
     #[inline(always)]
     fn places(&self, field: usize, first: usize) -> impl Iterator<Item = *mut Eight> + use<> {
         assert!(field < self.fields);
         let (start, stride) = (self.first.wrapping_add(field * self.pitch), self.stride);
-        (first..self.len).map(move |point| start.wrapping_add(point * stride))
+        (first..self.len).map(move |point| {
+            prefetch(start.wrapping_add((point + WIDTH) * stride));
+            start.wrapping_add(point * stride)
+        })
     }
 }
 
@@ -147,6 +154,13 @@ impl<'a> RowBundle<'a> {
             len: layout.region().shape()[0],
         }
     }
+
+    /// Asks for a field's values at the points that follow the eight from `first` on.
+    #[inline(always)]
+    fn fetch_next(&self, field: usize, first: usize) {
+        let next = self.values.as_ptr().wrapping_add(field * self.pitch + first / WIDTH + 1);
+        self.starts.iter().for_each(|&start| prefetch(next.wrapping_add(start)));
+    }
 }
 
 impl Bundle for RowBundle<'_> {
@@ -172,6 +186,7 @@ impl Kernel for ReadRows<'_> {
     fn run<S: Simd>(self, simd: S) {
         let Self(bundle, route, first, points) = self;
         for (&field, &slot) in route.reads.iter().zip(&route.read_slots) {
+            bundle.fetch_next(field, first);
             let values = &bundle.values[field * bundle.pitch + first / WIDTH..];
             for (lanes, starts) in bundle.starts.as_chunks::<4>().0.iter().enumerate() {
                 let [a, b, c, d] = [
@@ -201,6 +216,7 @@ impl Kernel for WriteRows<'_, '_> {
     fn run<S: Simd>(self, simd: S) {
         let Self(bundle, route, first, points) = self;
         for (&(field, arrival), &slot) in route.writes.iter().zip(&route.write_slots) {
+            bundle.fetch_next(field, first);
             let values = &mut bundle.values[field * bundle.pitch + first / WIDTH..];
             for (lanes, starts) in bundle.starts.as_chunks::<4>().0.iter().enumerate() {
                 for (half, [a, b, c, d]) in points.as_chunks::<4>().0.iter().enumerate() {

@@ -7,7 +7,7 @@
 use haloflux_core::simd::{Four, Kernel, LANES, Mat3, Pack, Simd, SimdBase, Vec3};
 
 use super::PartView;
-use crate::lanes::{NodeRow, NodeSlots};
+use crate::lanes::{NodeRow, NodeSlots, store_halves};
 use crate::part::{Beyond, NodeBatch};
 use crate::physics::{Conserved, FacePack, Five, NodeGas, Wave, diffusion_rate};
 
@@ -69,19 +69,41 @@ impl Kernel for Implicit<'_> {
         }
         self.system.pivots.resize(part.batches.len(), Pivot::default());
         self.changes[..=part.len()].fill(NodeRow::default());
-        for (nth, batch) in part.batches.iter().enumerate() {
-            self.assemble(simd, nth, batch);
-        }
-        for sweep in 0..self.sweeps {
-            for step in 0..part.batches.len() {
-                let nth = if sweep % 2 == 0 { step } else { part.batches.len() - 1 - step };
-                self.relax(simd, nth, &part.batches[nth]);
-            }
+        match self.view.scheme.dimensions {
+            2 => self.solve::<S, 2>(simd),
+            _ => self.solve::<S, 3>(simd),
         }
     }
 }
 
 impl Implicit<'_> {
+    /// In `D` dimensions. In 2D the entropy has the place of the velocity along z until the last sweep, so
+    /// that a neighbour's change is one vector.
+    #[inline(always)]
+    fn solve<S: Simd, const D: usize>(&mut self, simd: S) {
+        let batches = &self.view.part.batches;
+        for (nth, batch) in batches.iter().enumerate() {
+            self.assemble(simd, nth, batch);
+        }
+        for sweep in 0..self.sweeps {
+            for step in 0..batches.len() {
+                let nth = if sweep % 2 == 0 { step } else { batches.len() - 1 - step };
+                self.relax::<S, D>(simd, nth, &batches[nth]);
+            }
+        }
+        if D == 2 {
+            for NodeRow([first, second]) in &mut self.changes[..LANES * batches.len()] {
+                second.0[0] = std::mem::take(&mut first.0[2]);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn gathered<S: Simd, const D: usize>(&self, simd: S, slots: NodeSlots) -> Wave<S> {
+        let wave = Wave::gather(simd, slots.pick(self.changes));
+        if D == 2 { Wave { entropy: wave.velocity.z, ..wave } } else { wave }
+    }
+
     #[inline(always)]
     fn assemble<S: Simd>(&mut self, simd: S, nth: usize, batch: &NodeBatch) {
         let (view, part) = (&self.view, self.view.part);
@@ -125,28 +147,40 @@ impl Implicit<'_> {
     }
 
     #[inline(always)]
-    fn relax<S: Simd>(&mut self, simd: S, nth: usize, batch: &NodeBatch) {
+    fn relax<S: Simd, const D: usize>(&mut self, simd: S, nth: usize, batch: &NodeBatch) {
         let pivot = &self.system.pivots[nth];
         let mut sum = Wave::load(simd, &pivot.source);
         let couplings = &self.system.couplings[batch.links.clone()];
         for (link, coupling) in self.view.part.links_of(batch).iter().zip(couplings) {
-            let other = Wave::gather(simd, coupling.neighbours.pick(self.changes));
+            let other = self.gathered::<S, D>(simd, coupling.neighbours);
             let [drift, even, odd] = &coupling.rates;
             let (drift, even, odd) = (drift.load(simd), even.load(simd), odd.load(simd));
             let unit = FacePack::load(simd, &link.face).unit;
-            let speed = other.velocity.dot(unit);
+            let speed = other.velocity.dot_in(unit, D);
             let mut inflow = other * drift;
             inflow.acoustic += even * other.acoustic + odd * speed;
             inflow.velocity = inflow.velocity + unit * (even * speed + odd * other.acoustic);
             sum = sum + inflow;
         }
-        let acoustic = (sum.acoustic - Vec3::load(simd, &pivot.row).dot(sum.velocity))
+        let acoustic = (sum.acoustic - Vec3::load(simd, &pivot.row).dot_in(sum.velocity, D))
             * pivot.acoustic.load(simd);
-        let velocity = Mat3::load(simd, &pivot.velocity).times(sum.velocity)
-            - Vec3::load(simd, &pivot.column) * acoustic;
+        let Mat3 { x, y, z } = Mat3::load(simd, &pivot.velocity);
+        let pushed =
+            [x.dot_in(sum.velocity, D), y.dot_in(sum.velocity, D), z.dot_in(sum.velocity, D)];
+        let velocity = Vec3::new(pushed) - Vec3::load(simd, &pivot.column) * acoustic;
         let change = Wave { acoustic, velocity, entropy: sum.entropy * pivot.entropy.load(simd) };
-        let old = Wave::gather(simd, NodeSlots::from(LANES * nth).pick(self.changes));
-        (change * RELAXATION + old * (1.0 - RELAXATION)).scatter(&mut self.changes[LANES * nth..]);
+        let old = self.gathered::<S, D>(simd, NodeSlots::from(LANES * nth));
+        let (new, rows) =
+            (change * RELAXATION + old * (1.0 - RELAXATION), &mut self.changes[LANES * nth..]);
+        match D {
+            2 => store_halves(
+                [new.velocity.x, new.velocity.y, new.entropy, new.acoustic],
+                rows,
+                1,
+                0,
+            ),
+            _ => new.scatter(rows),
+        }
     }
 }
 
@@ -183,9 +217,9 @@ struct Diagonal<S: Simd> {
     drift: Pack<S>,
     acoustic: Pack<S>,
     velocity: Mat3<S>,
-    /// What the velocity does to the acoustic variable, and the reverse.
-    row: Vec3<S>,
+    /// What the acoustic variable does to the velocity. The reverse is this less `walls`.
     column: Vec3<S>,
+    walls: Vec3<S>,
     rate: Pack<S>,
 }
 
@@ -194,7 +228,7 @@ impl<S: Simd> Diagonal<S> {
     fn zero(simd: S) -> Self {
         let (zero, none) = (Pack::splat(simd, 0.0), Vec3::zero(simd));
         let velocity = Mat3::diagonal(zero);
-        Self { drift: zero, acoustic: zero, velocity, row: none, column: none, rate: zero }
+        Self { drift: zero, acoustic: zero, velocity, column: none, walls: none, rate: zero }
     }
 
     #[inline(always)]
@@ -203,7 +237,6 @@ impl<S: Simd> Diagonal<S> {
         self.drift += drift;
         self.acoustic += even;
         self.velocity = self.velocity + Mat3::outer(unit * even, unit);
-        self.row = self.row + unit * odd;
         self.column = self.column + unit * odd;
         self.rate += rate;
     }
@@ -213,20 +246,23 @@ impl<S: Simd> Diagonal<S> {
     fn add_wall(&mut self, sound: Pack<S>, FacePack { area, unit }: FacePack<S>) {
         let push = unit * (sound * area);
         self.velocity = self.velocity + Mat3::outer(push, unit);
-        self.row = self.row - push;
+        self.walls = self.walls + push;
         self.rate += 0.5 * sound * area;
     }
 
     #[inline(always)]
     fn factored(&self, source: Wave<S>, mobility: Pack<S>) -> Pivot {
-        let inverse = (self.velocity + Mat3::diagonal(self.drift)).inverse() * mobility;
-        let column = inverse.times(self.column);
+        // The block is symmetric, so the compiler drops the sums below its diagonal.
+        let Mat3 { x, y, z } = self.velocity + Mat3::diagonal(self.drift);
+        let block = Mat3 { x, y: Vec3 { x: x.y, ..y }, z: Vec3 { x: x.z, y: y.z, ..z } };
+        let inverse = block.inverse() * mobility;
+        let (row, column) = (self.column - self.walls, inverse.times(self.column));
         Pivot {
             source: source.stored(),
             velocity: inverse.stored(),
-            row: inverse.transpose_times(self.row).stored(),
+            row: inverse.transpose_times(row).stored(),
             column: column.stored(),
-            acoustic: Four::of(1.0 / (self.drift + self.acoustic - self.row.dot(column))),
+            acoustic: Four::of(1.0 / (self.drift + self.acoustic - row.dot(column))),
             entropy: Four::of(1.0 / self.drift),
         }
     }

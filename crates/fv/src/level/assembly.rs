@@ -70,7 +70,10 @@ impl<'a> LevelBuilder<'a> {
             let each = |value: &dyn Fn(usize) -> f64| {
                 Four(from_fn(|lane| nodes.get(lane).map_or(1.0, |&node| value(node))))
             };
-            let exponent = 1.0 - 1.0 / self.dual.dimensions as f64;
+            let section = |volume: f64| match self.dual.dimensions {
+                2 => volume.sqrt(),
+                _ => libm::cbrt(volume * volume),
+            };
             part.batches.push(NodeBatch {
                 links: links..part.links.len(),
                 boundary_faces: boundary_faces..part.boundary_faces.len(),
@@ -79,7 +82,7 @@ impl<'a> LevelBuilder<'a> {
                 volume: Four(from_fn(|lane| {
                     nodes.get(lane).map_or(0.0, |&node| self.dual.volumes[node])
                 })),
-                section: each(&|node| libm::pow(self.dual.volumes[node].abs(), exponent)),
+                section: each(&|node| section(self.dual.volumes[node].abs())),
             });
         }
         part

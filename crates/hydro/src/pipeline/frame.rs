@@ -144,14 +144,14 @@ impl TileFrame {
 fn copy(from: &[f64], to: &mut [f64]) {
     const PLAIN: usize = Remap::Plain.halo_depth();
     const CONSERVING: usize = Remap::Conserving.halo_depth();
-    // Beyond 2 KiB, glibc turns to an instruction that is slow on AMD.
-    const PIECE: usize = 256;
     match from.len() {
         PLAIN => to[..PLAIN].copy_from_slice(&from[..PLAIN]),
         CONSERVING => to[..CONSERVING].copy_from_slice(&from[..CONSERVING]),
-        _ => from
-            .chunks(PIECE)
-            .zip(to.chunks_mut(PIECE))
-            .for_each(|(from, to)| to.copy_from_slice(from)),
+        // A step takes 4% longer with glibc's copy on a Zen 3. Adding a negative zero changes no
+        // number, and keeps the compiler from calling that.
+        _ => {
+            let zero = std::hint::black_box(-0.0);
+            to.iter_mut().zip(from).for_each(|(to, from)| *to = from + zero);
+        }
     }
 }

@@ -3,7 +3,7 @@
 
 use std::array::from_fn;
 
-use haloflux_core::simd::prefetch;
+use haloflux_core::simd::{Simd, SimdBase, f32x4, prefetch};
 
 /// In bytes.
 const LOOKAHEAD: usize = 512;
@@ -68,12 +68,22 @@ pub(super) fn streamed<const N: usize, const W: usize>(
 }
 
 #[inline(always)]
-pub(super) fn product<const N: usize, const W: usize>(
+pub(super) fn product<S: Simd, const N: usize, const W: usize>(
+    simd: S,
     left: &Block<N, W>,
     right: &Block<N, W>,
 ) -> Block<N, W> {
     let mut product = *left;
     for (column, factors) in product.iter_mut().zip(right) {
+        // Left to itself, the compiler vectorises columns of four along the rows, and spends half its time transposing.
+        if W == 4 {
+            let mut sum = f32x4::from_slice(simd, &left[0]) * factors[0];
+            for nth in 1..N {
+                sum += f32x4::from_slice(simd, &left[nth]) * factors[nth];
+            }
+            sum.store_slice(column);
+            continue;
+        }
         *column = scaled(left[0], factors[0]);
         for nth in 1..N {
             *column = plus(*column, scaled(left[nth], factors[nth]));

@@ -48,8 +48,8 @@ impl<const N: usize, const W: usize> Kernel for Factorisation<'_, N, W> {
     type Output = ();
 
     #[inline(always)]
-    fn run<S: Simd>(self, _: S) {
-        self.layout.factorise(self.matrix, [self.shift, self.caution], self.factors);
+    fn run<S: Simd>(self, simd: S) {
+        self.layout.factorise(simd, self.matrix, [self.shift, self.caution], self.factors);
     }
 }
 
@@ -109,8 +109,9 @@ impl Factors {
     }
 
     #[inline(always)]
-    fn factorise<const N: usize, const W: usize>(
+    fn factorise<S: Simd, const N: usize, const W: usize>(
         &self,
+        simd: S,
         matrix: &[Block<N, W>],
         [shift, caution]: [f32; 2],
         factors: &mut [Block<N, W>],
@@ -139,12 +140,13 @@ impl Factors {
             let added = scaled(diagonal_of(&row[diagonal]), shift + caution * CUT_SHIFT * cut);
             for (nth, place) in (1..).zip(lower.clone()) {
                 let earlier = &self.upper[usize::from(self.columns[place])];
-                let multiplier = product(&row[nth], &factors[earlier.end as usize]);
+                let multiplier = product(simd, &row[nth], &factors[earlier.end as usize]);
                 factors[place] = multiplier;
                 for (block, &column) in
                     factors[places(earlier)].iter().zip(&self.columns[places(earlier)])
                 {
-                    let (change, mark) = (product(&multiplier, block), marks[usize::from(column)]);
+                    let (change, mark) =
+                        (product(simd, &multiplier, block), marks[usize::from(column)]);
                     for (column, change) in row[mark as usize].iter_mut().zip(change) {
                         *column = minus(*column, change);
                     }
