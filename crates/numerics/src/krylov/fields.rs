@@ -9,6 +9,8 @@ use haloflux_core::tuning::Executor;
 use super::{LinearSystem, Vector, ignored_ones};
 
 impl<T: Real> Vector for Field<T> {
+    const IS_SINGLE: bool = size_of::<T>() == size_of::<f32>();
+
     fn zeros_like(&self) -> Result<Self> {
         let mut zeros = self.grid().field(self.name(), self.layout().shape())?;
         zeros.set_homogeneous_boundaries(self).map(|()| zeros)

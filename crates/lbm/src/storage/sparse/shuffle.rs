@@ -2,6 +2,9 @@
 //!
 //! Whole vectors are loaded and stored, so they reach past the end of a run. Where the slots that
 //! follow may be another thread's, or the group is not whole, both runs go through a copy.
+//!
+//! The hardware cannot follow 37 streams, and a burst of prefetches waits for the first of them. So `expand`
+//! prefetches half of the next group's open run, and `compress` the other half and the closed run.
 
 use std::ptr::copy_nonoverlapping;
 
@@ -11,10 +14,26 @@ use haloflux_core::simd::{
 
 use crate::storage::rank_setup::GROUP;
 
-const LINE_BYTES: usize = 64;
-
 /// Room for a copy of each run, and for what is read past it.
 pub(super) type Copies<T> = [[T; 2 * GROUP]; 2];
+
+/// The place in a group's two runs, and the open links of the cells that are left.
+struct Cursor<T> {
+    places: [*mut T; 2],
+    open: u64,
+}
+
+impl<T> Cursor<T> {
+    /// Passes the cells of one vector. Gives their open links, and where their slots start in each run.
+    #[inline(always)]
+    fn advance(&mut self, lanes: usize) -> (LaneMask, [*mut T; 2]) {
+        let (mask, places @ [first, second]) = (self.open & ((1 << lanes) - 1), self.places);
+        let count = mask.count_ones() as usize;
+        self.places = [first.wrapping_add(count), second.wrapping_add(lanes).wrapping_sub(count)];
+        self.open >>= lanes;
+        (mask as LaneMask, places)
+    }
+}
 
 /// One velocity's way through a thread's cells, group by group.
 #[derive(Clone, Copy)]
@@ -29,6 +48,9 @@ pub(super) struct Shuffle<T> {
 }
 
 impl<T: Real> Shuffle<T> {
+    /// The slots in a cache line.
+    const LINE: usize = 64 / size_of::<T>();
+
     /// Before the first group. The runs of all the thread's cells lie between `starts` and `ends`.
     pub fn new(starts: [*mut T; 2], ends: [*mut T; 2]) -> Self {
         Self { open: 0, lens: [0; 2], starts, ends, is_copied: false }
@@ -59,22 +81,16 @@ impl<T: Real> Shuffle<T> {
             if self.is_copied {
                 self.copy_in(copies);
             }
-            let ([first, second], mut taken) = (self.places(copies), 0);
-            for (nth, slots) in slots.chunks_exact_mut(lanes).enumerate() {
-                let mask = open >> (nth * lanes) & ((1 << lanes) - 1);
-                let (chosen, others) = (first.add(taken), second.add(nth * lanes).sub(taken));
-                // The hardware cannot follow 37 streams. The closed runs are fetched by `compress`.
-                if (nth * lanes * size_of::<T>()).is_multiple_of(LINE_BYTES) {
-                    prefetch(chosen.wrapping_add(GROUP));
+            let mut cursor = Cursor { places: self.places(copies), open };
+            for (nth, line) in slots.chunks_exact_mut(Self::LINE).enumerate() {
+                if nth % 2 == 0 {
+                    prefetch(open_end.wrapping_add(nth / 2 * Self::LINE));
                 }
-                merge_lanes::<S, T>(
-                    simd,
-                    mask as LaneMask,
-                    T::load(simd, chosen),
-                    T::load(simd, others),
-                )
-                .store_slice(slots);
-                taken += mask.count_ones() as usize;
+                for slots in line.chunks_exact_mut(lanes) {
+                    let (mask, [chosen, others]) = cursor.advance(lanes);
+                    merge_lanes::<S, T>(simd, mask, T::load(simd, chosen), T::load(simd, others))
+                        .store_slice(slots);
+                }
             }
         }
     }
@@ -85,26 +101,23 @@ impl<T: Real> Shuffle<T> {
     /// As there.
     #[inline(always)]
     pub unsafe fn compress<S: Simd>(&self, simd: S, copies: &mut Copies<T>, slots: &[T; GROUP]) {
-        let (lanes, open) = (Native::<T, S>::LEN, self.open);
-        let ([first, second], mut taken) = (self.places(copies), 0);
+        let (lanes, places @ [first, second]) = (Native::<T, S>::LEN, self.places(copies));
+        let mut cursor = Cursor { places, open: self.open };
         // SAFETY: as there. What follows each run is put back.
         unsafe {
             let ends = [first.add(self.lens[0]), second.add(self.lens[1])];
             let following = [T::load(simd, ends[0]), T::load(simd, ends[1])];
-            for (nth, slots) in slots.chunks_exact(lanes).enumerate() {
-                let mask = open >> (nth * lanes) & ((1 << lanes) - 1);
-                let [chosen, others] = split_lanes::<S, T>(
-                    simd,
-                    mask as LaneMask,
-                    Native::<T, S>::from_slice(simd, slots),
-                );
-                let closed = second.add(nth * lanes).sub(taken);
-                if (nth * lanes * size_of::<T>()).is_multiple_of(LINE_BYTES) {
-                    prefetch(closed.wrapping_add(GROUP));
+            let next = self.run_ends();
+            let upcoming = [next[0].wrapping_add(GROUP / 2), next[1].wrapping_add(Self::LINE)];
+            for (nth, line) in slots.chunks_exact(Self::LINE).enumerate() {
+                prefetch(upcoming[nth % 2].wrapping_add(nth / 2 * Self::LINE));
+                for slots in line.chunks_exact(lanes) {
+                    let (mask, places) = cursor.advance(lanes);
+                    let values = Native::<T, S>::from_slice(simd, slots);
+                    let [chosen, others] = split_lanes::<S, T>(simd, mask, values);
+                    T::store::<S>(chosen, places[0]);
+                    T::store::<S>(others, places[1]);
                 }
-                T::store::<S>(chosen, first.add(taken));
-                T::store::<S>(others, closed);
-                taken += mask.count_ones() as usize;
             }
             T::store::<S>(following[0], ends[0]);
             T::store::<S>(following[1], ends[1]);
