@@ -2,8 +2,7 @@
 
 use haloflux_core::simd::Four;
 use haloflux_core::{Pages, Result, Timings};
-use haloflux_numerics::krylov::Arnoldi;
-use haloflux_numerics::parts::{NodeValue, add_multiple};
+use haloflux_numerics::krylov::{Arnoldi, NodeValue, add_multiple};
 use haloflux_numerics::sparse::Amg;
 use haloflux_run::Context;
 

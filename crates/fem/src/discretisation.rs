@@ -3,7 +3,8 @@
 use haloflux_core::simd::Four;
 use haloflux_core::{Pages, Result, Timings};
 use haloflux_mesh::{ScatterAdd, Subdomain};
-use haloflux_numerics::parts::{Ghosts, Loops, NodeValue, Reducer};
+use haloflux_numerics::krylov::NodeValue;
+use haloflux_numerics::parts::{Ghosts, Loops, Reducer};
 use haloflux_run::Context;
 
 use crate::boundary::Border;

@@ -6,7 +6,8 @@ use haloflux_core::space::{difference, length, scaled};
 use haloflux_core::team::Shares;
 use haloflux_core::{Pages, Result};
 use haloflux_mesh::{ScatterAdd, Subdomain};
-use haloflux_numerics::parts::{Ghosts, Loops, NodeValue, Reducer};
+use haloflux_numerics::krylov::NodeValue;
+use haloflux_numerics::parts::{Ghosts, Loops, Reducer};
 use haloflux_run::Context;
 
 use crate::Mode;

@@ -2,7 +2,7 @@
 
 use haloflux_core::simd::Four;
 use haloflux_core::{Error, Result};
-use haloflux_numerics::parts::add_multiple;
+use haloflux_numerics::krylov::add_multiple;
 use haloflux_run::Solver;
 
 use crate::equations::Equations;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use haloflux_core::simd::Four;
 use haloflux_core::team::Shares;
 use haloflux_core::{Pages, Result};
-use haloflux_numerics::parts::NodeValue;
+use haloflux_numerics::krylov::NodeValue;
 use haloflux_numerics::sparse::Pattern;
 
 use crate::node::times;

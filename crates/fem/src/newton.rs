@@ -3,8 +3,8 @@
 use haloflux_core::simd::Four;
 use haloflux_core::{Result, Timings};
 use haloflux_io::checkpoint::Contents;
-use haloflux_numerics::krylov::{Gmres, Outcome};
-use haloflux_numerics::parts::{Reducer, add_multiple};
+use haloflux_numerics::krylov::{Gmres, Outcome, add_multiple};
+use haloflux_numerics::parts::Reducer;
 use haloflux_run::Context;
 
 use crate::Preconditioner;

@@ -6,7 +6,7 @@
 use haloflux_core::simd::Four;
 
 /// The vectors of GMRES.
-pub(crate) type Nodes = haloflux_numerics::parts::NodeVector<Four>;
+pub(crate) type Nodes = haloflux_numerics::krylov::NodeVector<Four>;
 /// The unknowns of a node, in the preconditioner's precision.
 pub(crate) type NodeSingles = haloflux_numerics::sparse::Short<4>;
 

@@ -5,7 +5,8 @@ use std::ops::Range;
 use haloflux_core::Result;
 use haloflux_core::simd::Four;
 use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
-use haloflux_numerics::parts::{Ghosts, NodeValue};
+use haloflux_numerics::krylov::NodeValue;
+use haloflux_numerics::parts::Ghosts;
 use haloflux_numerics::sparse::Pattern;
 
 use super::sides::{Touch, unit};

@@ -5,7 +5,7 @@ use haloflux_core::simd::Four;
 use haloflux_core::space::Bounds;
 use haloflux_io::mesh::{MeshFields, Share};
 use haloflux_io::{FieldInfo, FieldKind};
-use haloflux_numerics::parts::NodeValue;
+use haloflux_numerics::krylov::NodeValue;
 
 use super::FemState;
 use crate::element::residual::NodalSum;

@@ -15,7 +15,7 @@ use haloflux_core::{Error, Result};
 use haloflux_io::View;
 use haloflux_io::checkpoint::SolverState;
 use haloflux_mesh::Subdomain;
-use haloflux_numerics::parts::NodeValue;
+use haloflux_numerics::krylov::NodeValue;
 use haloflux_run::loads::LoadHistory;
 use haloflux_run::steady::Momenta;
 use haloflux_run::{Context, Convergence, Description, Diagnostics, Hooks, Solver, Status};

@@ -7,8 +7,8 @@ use haloflux_core::Result;
 use haloflux_core::simd::LANES;
 use haloflux_core::team::{PerThread, Shares};
 use haloflux_core::tuning::Executor;
-use haloflux_numerics::krylov::{Arnoldi, Vector};
-use haloflux_numerics::parts::{Loops, NodeValue, NodeVector, Reducer, stretches};
+use haloflux_numerics::krylov::{Arnoldi, NodeValue, NodeVector, Vector};
+use haloflux_numerics::parts::{Loops, Reducer, stretches};
 
 use super::preconditioner::Preconditioner;
 use crate::kernels::{Difference, Inertia, Inertias, Seven, Snapshot, Unknowns};

@@ -4,11 +4,13 @@
 mod fields;
 mod floating;
 mod gmres;
+mod nodes;
 mod recurrences;
 
 pub use fields::MatrixFree;
 pub(crate) use floating::ignored_ones;
 pub use gmres::{Arnoldi, Gmres};
+pub use nodes::{NodeValue, NodeVector, add_multiple};
 
 use std::time::Duration;
 

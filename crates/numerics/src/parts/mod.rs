@@ -6,14 +6,12 @@ mod loops;
 mod reducer;
 mod sets;
 mod sweep;
-mod vector;
 
 pub use ghosts::Ghosts;
 pub use loops::Loops;
 pub use reducer::{Reducer, by_term};
 pub use sets::DisjointSets;
 pub use sweep::{Gather, Sweep};
-pub use vector::{NodeValue, NodeVector, add_multiple};
 
 use std::ops::Range;
 

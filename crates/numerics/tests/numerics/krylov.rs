@@ -2,8 +2,8 @@
 
 use haloflux_core::grid::*;
 use haloflux_core::{Result, tuning::Executor};
-use haloflux_numerics::krylov::{Arnoldi, Gmres, Krylov, MatrixFree, Vector};
-use haloflux_numerics::parts::{Loops, NodeVector, Reducer, stretches};
+use haloflux_numerics::krylov::{Arnoldi, Gmres, Krylov, MatrixFree, NodeVector, Vector};
+use haloflux_numerics::parts::{Loops, Reducer, stretches};
 use haloflux_numerics::stencil::Stencil;
 
 use crate::{noise, on_any_ranks, refusal, unit_grid};

@@ -77,7 +77,11 @@ pub fn take_state(
     path: &Path,
     register: &mut dyn FnMut(&mut SolverState) -> Result<()>,
 ) -> Result<()> {
-    let is_folder = comm.on_root(|| Ok(fs::metadata(path).map_err(unreadable(path))?.is_dir()))?;
+    let is_folder = comm.on_root(|| {
+        let found = if_found(fs::metadata(path)).map_err(unreadable(path))?;
+        let missing = || Error::Input(format!("{} does not exist", path.display()));
+        found.map(|entry| entry.is_dir()).ok_or_else(missing)
+    })?;
     let file = match comm.total(u64::from(is_folder == Some(true)))? {
         0 => path.to_owned(),
         _ => newest_first(comm, path)?.into_iter().next().ok_or_else(|| {

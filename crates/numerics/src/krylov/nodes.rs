@@ -10,8 +10,8 @@ use haloflux_core::simd::Four;
 use haloflux_core::tuning::Executor;
 use haloflux_core::{Pages, Result};
 
-use super::{Loops, by_term};
-use crate::krylov::Vector;
+use super::Vector;
+use crate::parts::{Loops, by_term};
 
 /// The unknowns of one node: four in double precision, or eight in single.
 pub trait NodeValue: Pod + Send + Sync {
