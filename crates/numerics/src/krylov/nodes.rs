@@ -8,12 +8,12 @@ use bytemuck::Pod;
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::simd::Four;
 use haloflux_core::tuning::Executor;
-use haloflux_core::{Pages, Result};
+use haloflux_core::{Error, Pages, Result};
 
 use super::Vector;
 use crate::parts::{Loops, by_term};
 
-/// The unknowns of one node: four in double precision, or eight in single.
+/// The unknowns of one node: any number in double precision, or eight in single.
 pub trait NodeValue: Pod + Send + Sync {
     /// Whether the unknowns have single precision.
     const IS_SINGLE: bool;
@@ -60,6 +60,25 @@ impl NodeValue for Four {
         }
         let rest = last.iter().zip(other_last).map(|(&one, &other)| times(one, other));
         rest.fold(even + odd, |sum, term| sum + term).0.iter().sum()
+    }
+}
+
+impl<const N: usize> NodeValue for [f64; N] {
+    const IS_SINGLE: bool = false;
+
+    #[inline(always)]
+    fn multiple(self, factor: f64) -> Self {
+        self.map(|value| value * factor)
+    }
+
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        from_fn(|nth| self[nth] + other[nth])
+    }
+
+    #[inline(always)]
+    fn inner_product(one: &[Self], other: &[Self]) -> f64 {
+        one.as_flattened().iter().zip(other.as_flattened()).map(|(one, other)| one * other).sum()
     }
 }
 
@@ -113,6 +132,13 @@ impl<T: NodeValue> NodeVector<T> {
     pub fn zeros(loops: Arc<Loops>) -> Result<Self> {
         Ok(Self { values: Pages::zeroed(loops.owned())?, loops })
     }
+
+    fn require_alike<'a>(&self, mut others: impl Iterator<Item = &'a Self>) -> Result<()> {
+        match others.all(|other| other.len() == self.len()) {
+            true => Ok(()),
+            false => Err(Error::Misuse("the vectors belong to different matrices".into())),
+        }
+    }
 }
 
 impl<T: NodeValue> Vector for NodeVector<T> {
@@ -123,6 +149,7 @@ impl<T: NodeValue> Vector for NodeVector<T> {
     }
 
     fn local_dots(&self, _: &Executor, others: &[&Self]) -> Result<Vec<ExactSum>> {
+        self.require_alike(others.iter().copied())?;
         let partials = self.loops.sums(
             others.len(),
             #[inline(always)]
@@ -142,6 +169,7 @@ impl<T: NodeValue> Vector for NodeVector<T> {
         [before, after]: [f64; 2],
         terms: &[(f64, &Self)],
     ) -> Result<()> {
+        self.require_alike(terms.iter().map(|term| term.1))?;
         self.loops.write(
             &mut self.values,
             #[inline(always)]

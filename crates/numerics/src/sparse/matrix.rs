@@ -1,17 +1,17 @@
 //! A distributed sparse matrix that is given row by row.
 
 use std::collections::BTreeMap;
-use std::ops::{Deref, DerefMut, Range};
+use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
-use haloflux_core::reduce::ExactSum;
 use haloflux_core::tuning::Executor;
 use haloflux_core::{Error, Result};
 
 use super::graph::Graph;
 use super::{Amg, COARSE_PART_NODES, Pattern};
-use crate::krylov::{LinearSystem, Vector};
-use crate::parts::{Ghosts, Loops, Reducer, by_term, stretches};
+use crate::krylov::{LinearSystem, NodeValue, NodeVector, Vector};
+use crate::parts::{Ghosts, Loops, Reducer, stretches};
 
 /// The rows of a part, within which incomplete LU smooths and nodes are aggregated.
 const PART_ROWS: usize = 1024;
@@ -31,7 +31,7 @@ const PAIRING_ROUNDS: usize = 2;
 ///         near.map(move |column| (column, [[if column == row { 2.0 } else { -1.0 }]]))
 ///     };
 ///     let mut matrix = SparseMatrix::<1>::new(comm, 3000, chain)?;
-///     let (right, mut x) = (matrix.vector(|_| [2.0]), matrix.vector(|_| [0.0]));
+///     let (right, mut x) = (matrix.vector(|_| [2.0])?, matrix.vector(|_| [0.0])?);
 ///     Krylov::gmres(1e-8).solve(&mut matrix, &mut x, &right)?;
 ///     for (row, [value]) in matrix.rows().zip(x.iter()) {
 ///         assert!((value / ((row + 1) * (3000 - row)) as f64 - 1.0).abs() < 1e-6);
@@ -43,7 +43,7 @@ const PAIRING_ROUNDS: usize = 2;
 pub struct SparseMatrix<'a, const N: usize> {
     on: Executor<'a>,
     rows: Range<usize>,
-    loops: Loops,
+    loops: Arc<Loops>,
     pattern: Pattern,
     /// By rows.
     blocks: Vec<[[f64; N]; N]>,
@@ -54,10 +54,6 @@ pub struct SparseMatrix<'a, const N: usize> {
     /// What brings the greatest entry to 1, so that single precision holds them all.
     scale: f64,
 }
-
-/// The values at a [`SparseMatrix`]'s rows on this rank.
-#[derive(Clone, Debug)]
-pub struct SparseVector<const N: usize>(Vec<[f64; N]>);
 
 impl<'a, const N: usize> SparseMatrix<'a, N> {
     /// Collective. A matrix of `size` rows of blocks. `row` is asked for each of this rank's, and gives
@@ -79,7 +75,7 @@ impl<'a, const N: usize> SparseMatrix<'a, N> {
             .fold(0.0, |most, own| own.abs().max(most))])?;
         let (scale, lists) = (1.0 / largest.max(f64::MIN_POSITIVE), graph.lists(&on)?);
         let (loops, pattern, operand) = (
-            Loops::new(&on, graph.parts.clone()),
+            Arc::new(Loops::new(&on, graph.parts.clone())),
             graph.pattern.clone(),
             vec![[0.0; N]; graph.ids.len()],
         );
@@ -110,9 +106,14 @@ impl<'a, const N: usize> SparseMatrix<'a, N> {
         self.rows.clone()
     }
 
-    /// A vector with these values at each of this rank's rows.
-    pub fn vector(&self, values: impl FnMut(usize) -> [f64; N]) -> SparseVector<N> {
-        SparseVector(self.rows().map(values).collect())
+    /// A vector with these values at each of this rank's rows. Fails if there is not the memory.
+    pub fn vector(
+        &self,
+        mut values: impl FnMut(usize) -> [f64; N],
+    ) -> Result<NodeVector<[f64; N]>> {
+        let mut vector = NodeVector::zeros(self.loops.clone())?;
+        vector.iter_mut().zip(self.rows()).for_each(|(own, row)| *own = values(row));
+        Ok(vector)
     }
 }
 
@@ -152,13 +153,17 @@ fn parts_of(rows: usize) -> Vec<Range<usize>> {
 }
 
 impl<'a, const N: usize> LinearSystem<'a> for SparseMatrix<'a, N> {
-    type Vector = SparseVector<N>;
+    type Vector = NodeVector<[f64; N]>;
 
     fn executor(&self) -> Executor<'a> {
         self.on.clone()
     }
 
-    fn apply(&mut self, vector: &mut SparseVector<N>, product: &mut SparseVector<N>) -> Result<()> {
+    fn apply(
+        &mut self,
+        vector: &mut NodeVector<[f64; N]>,
+        product: &mut NodeVector<[f64; N]>,
+    ) -> Result<()> {
         let Self { loops, pattern, blocks, operand, ghosts, rows, .. } = self;
         if vector.len() != rows.len() {
             return Err(Error::Misuse("the vector belongs to another matrix".into()));
@@ -172,7 +177,7 @@ impl<'a, const N: usize> LinearSystem<'a> for SparseMatrix<'a, N> {
                 *sums = [0.0; N];
                 for (block, &column) in blocks[pattern.places(row)].iter().zip(pattern.row(row)) {
                     for (sum, factors) in sums.iter_mut().zip(block) {
-                        *sum += inner_product(factors, &operand[column as usize]);
+                        *sum += NodeValue::inner_product(&[*factors], &[operand[column as usize]]);
                     }
                 }
             },
@@ -182,8 +187,8 @@ impl<'a, const N: usize> LinearSystem<'a> for SparseMatrix<'a, N> {
 
     fn precondition(
         &mut self,
-        residual: &mut SparseVector<N>,
-        correction: &mut SparseVector<N>,
+        residual: &mut NodeVector<[f64; N]>,
+        correction: &mut NodeVector<[f64; N]>,
     ) -> Result<()> {
         let reducer = &mut Reducer { comm: self.on.comm, time: Duration::ZERO };
         let norm = reducer.add_up(residual.local_dots(&self.on, &[residual])?)?[0]
@@ -196,73 +201,5 @@ impl<'a, const N: usize> LinearSystem<'a> for SparseMatrix<'a, N> {
             *values = solution[row].map(|value| factor * f64::from(value))
         });
         Ok(())
-    }
-}
-
-#[inline(always)]
-fn inner_product(one: &[f64], other: &[f64]) -> f64 {
-    one.iter().zip(other).map(|(one, other)| one * other).sum()
-}
-
-impl<const N: usize> SparseVector<N> {
-    fn loops<'v>(
-        &self,
-        on: &Executor,
-        mut others: impl Iterator<Item = &'v Self>,
-    ) -> Result<Loops> {
-        match others.all(|other| other.len() == self.len()) {
-            true => Ok(Loops::new(on, parts_of(self.len()))),
-            false => Err(Error::Misuse("the vectors belong to different matrices".into())),
-        }
-    }
-}
-
-impl<const N: usize> Vector for SparseVector<N> {
-    fn zeros_like(&self) -> Result<Self> {
-        Ok(Self(vec![[0.0; N]; self.len()]))
-    }
-
-    fn local_dots(&self, on: &Executor, others: &[&Self]) -> Result<Vec<ExactSum>> {
-        let loops = self.loops(on, others.iter().copied())?;
-        let partials = loops.sums(others.len(), |part, sums| {
-            let rows = &loops.parts[part];
-            for (sum, other) in sums.iter_mut().zip(others) {
-                *sum = inner_product(
-                    self[rows.clone()].as_flattened(),
-                    other[rows.clone()].as_flattened(),
-                );
-            }
-        });
-        Ok(by_term(&partials, others.len()).collect())
-    }
-
-    fn combine(
-        &mut self,
-        on: &Executor,
-        [before, after]: [f64; 2],
-        terms: &[(f64, &Self)],
-    ) -> Result<()> {
-        self.loops(on, terms.iter().map(|term| term.1))?.update(self, |row, values| {
-            for (nth, value) in values.iter_mut().enumerate() {
-                let own = if before == 0.0 { 0.0 } else { before * *value };
-                *value = after
-                    * terms.iter().fold(own, |sum, (factor, other)| sum + factor * other[row][nth]);
-            }
-        });
-        Ok(())
-    }
-}
-
-impl<const N: usize> Deref for SparseVector<N> {
-    type Target = [[f64; N]];
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-impl<const N: usize> DerefMut for SparseVector<N> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
     }
 }

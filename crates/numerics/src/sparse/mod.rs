@@ -14,5 +14,5 @@ mod pattern;
 pub use amg::{Amg, COARSE_PART_NODES, MOST_DIRECT_NODES};
 pub use block::{Block, Short};
 pub use graph::Graph;
-pub use matrix::{SparseMatrix, SparseVector};
+pub use matrix::SparseMatrix;
 pub use pattern::Pattern;

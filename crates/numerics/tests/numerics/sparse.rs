@@ -30,9 +30,9 @@ fn recover<const N: usize>(edge: usize, unit: f64) -> usize {
     };
     let (iterations, error, _) = on_any_ranks(|on| {
         let mut matrix = SparseMatrix::<N>::new(on, edge * edge, row)?;
-        let mut exact =
-            matrix.vector(|node| std::array::from_fn(|nth| 1.0 + noise(nth, [node as i64, 0, 0])));
-        let [mut right, mut x] = [(); 2].map(|()| matrix.vector(|_| [0.0; N]));
+        let mut exact = matrix
+            .vector(|node| std::array::from_fn(|nth| 1.0 + noise(nth, [node as i64, 0, 0])))?;
+        let (mut right, mut x) = (matrix.vector(|_| [0.0; N])?, matrix.vector(|_| [0.0; N])?);
         matrix.apply(&mut exact, &mut right)?;
         let (outcome, mut hash) =
             (Krylov::gmres(1e-10).solve(&mut matrix, &mut x, &right)?, StateHash::default());
