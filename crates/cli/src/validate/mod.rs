@@ -43,6 +43,7 @@ fn all() -> impl Iterator<Item = &'static Validation> {
         .chain(hydro::VALIDATIONS)
         .chain(fv::VALIDATIONS)
         .chain(rans::VALIDATIONS)
+        .chain([&rans::WING])
         .chain(fem::VALIDATIONS)
         .chain(dns::VALIDATIONS)
 }
@@ -61,7 +62,7 @@ pub fn names() -> PossibleValuesParser {
     )
 }
 
-/// Collective. Runs the validations with these names, or all.
+/// Collective. Runs the validations with these names, or all that need no file.
 pub fn run(job: &Job, shipped: &ShippedFiles, names: &[String]) -> Result<()> {
     if job.flags.wall_time.is_some() {
         return Err(Error::Input(
@@ -69,7 +70,8 @@ pub fn run(job: &Job, shipped: &ShippedFiles, names: &[String]) -> Result<()> {
         ));
     }
     let is_chosen = |v: &&Validation| {
-        names.is_empty() || names.iter().any(|name| name.eq_ignore_ascii_case(v.name))
+        names.is_empty() && v.name != rans::WING.name
+            || names.iter().any(|name| name.eq_ignore_ascii_case(v.name))
     };
     let mut files: Vec<_> = all().filter(is_chosen).map(|chosen| plot_file(chosen.name)).collect();
     files.extend([REPORT_FILE, SPHERE_FILE, rans::SECTION_FILE].map(str::to_owned));

@@ -1,6 +1,6 @@
 //! Turbulent flows of finite volumes, against other codes' results on very fine grids.
 
-use haloflux_core::Result;
+use haloflux_core::{Error, Result};
 use haloflux_io::picture::{Curve, Panel, Scale, Stroke};
 use haloflux_io::replace_file;
 use toml::toml;
@@ -25,6 +25,13 @@ pub(super) const VALIDATIONS: &[Validation] = &[
         run: rae2822,
     },
 ];
+
+/// It runs only if it is named, since a script makes its mesh.
+pub(super) const WING: Validation = Validation {
+    name: "onera-m6",
+    about: "the lift of the ONERA M6 wing, with `--set mesh.file=` the mesh of scripts/onera_m6.py",
+    run: wing,
+};
 
 const FORCES: &str = include_str!("reference/rans_forces.csv");
 pub(super) const SECTION_FILE: &str = "rae2822.dat";
@@ -106,4 +113,21 @@ fn rae2822(trials: &Trials) -> Result<Vec<Check>> {
         Check::relative(result, trial.result(result), theirs, tolerance)
     };
     Ok([("cl", 0.02), ("cd", 0.05)].map(check).into())
+}
+
+/// Schmitt and Charpin's test 2308, against the fine grids of NASA's Turbulence Modeling Resource.
+fn wing(trials: &Trials) -> Result<Vec<Check>> {
+    if !trials.job.flags.overrides().iter().any(|change| change.key() == "mesh.file") {
+        return Err(Error::Input(
+            "`onera-m6` needs its mesh\n\
+             remedy: run `python3 scripts/onera_m6.py m6.su2`, and add `--set mesh.file=m6.su2`"
+                .into(),
+        ));
+    }
+    let case = toml! {
+        flow = { mach = 0.84, alpha = 3.06, reynolds = 14.6e6, temperature = 300 }
+        boundaries = { wing = "wall", symmetry = "symmetry", farfield = "farfield" }
+        fv = { residual_drop = 6, forces = { area = 1.15315 } }
+    };
+    Ok(vec![Check::relative("cl", trials.run("onera-m6", case)?.result("cl"), 0.2695, 0.04)])
 }
