@@ -42,7 +42,10 @@ impl Kernel for ResidualKernel<'_> {
             let volume = BatchVolumes { simd, view, slots, own: view.node(simd, slots) };
             let mut net = match view.scheme.convection {
                 Convection::Jst(coefficients) => volume.central(links, coefficients),
-                Convection::Muscl(muscl) => volume.muscl(links, muscl),
+                Convection::Muscl(muscl) if view.scheme.gas.viscosity.is_some() => {
+                    volume.muscl::<true>(links, muscl)
+                }
+                Convection::Muscl(muscl) => volume.muscl::<false>(links, muscl),
                 Convection::FirstOrder(_) => volume.upwind(links),
             };
             if let Some(law) = &view.scheme.gas.viscosity {
@@ -102,7 +105,7 @@ impl<S: Simd> BatchVolumes<'_, S> {
     }
 
     #[inline(always)]
-    fn muscl(
+    fn muscl<const IS_VISCOUS: bool>(
         &self,
         links: &[FaceLink],
         Muscl { threshold, least_mach, is_supersonic }: Muscl,
@@ -124,7 +127,7 @@ impl<S: Simd> BatchVolumes<'_, S> {
                 let slopes = [gradient.pressure, beyond.pressure];
                 damping.shock = Some(shock_share(gas, [&self.own, &neighbour], slopes, offset));
             }
-            let [left, right] = reconstructed(
+            let [left, right] = reconstructed::<S, IS_VISCOUS>(
                 gas,
                 [own, other],
                 [gradient.along(forth), beyond.along(back)],

@@ -68,6 +68,7 @@ impl<'a, S: Simd> Transport<'a, S> {
         let (gas, eddies) = (view.node(simd, link.neighbours), view.eddies(simd, link.neighbours));
         let (field, face) =
             (view.eddy_field(simd, link.neighbours), FacePack::load(simd, &link.face));
+        let eddies = self.closure.as_seen(&gas, eddies, &field);
         let offset = view.point(simd, link.neighbours) - self.point;
         let inflow =
             ((self.gas.velocity + gas.velocity).dot(face.unit) * (-0.5 * face.area)).max(0.0);

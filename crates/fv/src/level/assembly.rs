@@ -20,7 +20,8 @@ use crate::walls::Walls;
 /// Martinelli's exponent, by which a volume's narrow faces share the dissipation of its broad ones.
 const STRETCH_EXPONENT: f64 = 0.3;
 /// The aspect ratio from which a volume counts as flat.
-const FLAT: f64 = 4.0;
+/// Inviscid flow has no steep layers, so only much flatter cells upset it.
+const FLAT: [f64; 2] = [4.0, 100.0];
 
 pub(super) struct LevelBuilder<'a> {
     problem: &'a Problem,
@@ -163,7 +164,7 @@ pub(crate) fn surface(dual: &Dual, node: usize) -> f64 {
 }
 
 /// For a flat volume, the direction across it and about twice its thickness. Zeros for any other.
-pub(super) fn layer(dual: &Dual, node: usize) -> [f64; 4] {
+pub(super) fn layer(dual: &Dual, node: usize, is_viscous: bool) -> [f64; 4] {
     let weights = gradient_weights(dual, node);
     // What the difference to each neighbour adds to a gradient.
     let terms = || dual.edges(node).map(|edge| weights.map(|row| dot(row, edge.normal)));
@@ -174,7 +175,8 @@ pub(super) fn layer(dual: &Dual, node: usize) -> [f64; 4] {
     let [x, y, z] = scaled(across, 1.0 / length(across));
     let along: f64 = terms().map(|term| dot(term, [x, y, z]) * dot(term, [x, y, z])).sum();
     let rest = terms().map(|term| dot(term, term)).sum::<f64>() - along;
-    match along > FLAT * FLAT * rest {
+    let flat = FLAT[usize::from(!is_viscous)];
+    match along > flat * flat * rest {
         true => [x, y, z, 2.0 / terms().map(|term| dot(term, [x, y, z]).abs()).sum::<f64>()],
         false => [0.0; 4],
     }

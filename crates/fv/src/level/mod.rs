@@ -121,8 +121,11 @@ impl Level {
         let mut points = vec![Four::default(); if scheme.needs_points() { slots } else { 0 }];
         let mut flat = Vec::new();
         if matches!(scheme.convection, Convection::Muscl(_)) {
-            let of_part =
-                |nodes: &Range<usize>| Vec::from_iter(nodes.clone().map(|node| layer(&dual, node)));
+            let of_part = |nodes: &Range<usize>| {
+                Vec::from_iter(
+                    nodes.clone().map(|node| layer(&dual, node, scheme.gas.viscosity.is_some())),
+                )
+            };
             flat = dual.with_ghosts(comm, context.team.map(&dual.parts, of_part).concat())?;
         }
         let mut layers =

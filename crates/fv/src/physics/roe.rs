@@ -7,7 +7,8 @@ use super::{Conserved, FacePack, Gas, NodeGas, Thermal};
 /// Sound waves slower than this share of the speed of sound are damped all the same, which keeps
 /// expansion shocks out (Harten, J. Comput. Phys. 49, 1983).
 const SONIC_BAND: f64 = 0.1;
-/// The weight of the difference ahead. A half has half the dissipation of the gradient alone (Burg, AIAA 2005-4999).
+/// The weight of the difference ahead, in viscous flow. A half has half the dissipation of the gradient alone (Burg,
+/// AIAA 2005-4999). Inviscid flow has no layers to gain by it, and would take more cycles.
 const KAPPA: f64 = 0.5;
 /// The risk of a shock in subsonic gas, for a step of pressure as large as the limiter's threshold. It is 1 at the speed of sound.
 const STEP_RISK: f64 = 0.1;
@@ -172,7 +173,7 @@ fn rounded<S: Simd>(mach: Pack<S>) -> Pack<S> {
 /// that each one's gradient gives. Relative changes well below the root of `threshold` are not limited. In a strong
 /// `shock` or expansion they are the nodes' own, which keeps the gas positive.
 #[inline(always)]
-pub(crate) fn reconstructed<S: Simd>(
+pub(crate) fn reconstructed<S: Simd, const IS_VISCOUS: bool>(
     gas: &Gas,
     [own, other]: [Thermal<S>; 2],
     [forth, back]: [Thermal<S>; 2],
@@ -184,12 +185,17 @@ pub(crate) fn reconstructed<S: Simd>(
     let coldest = own.temperature.min(other.temperature);
     let of_pressure = (threshold * gas.gamma * gas.gamma) * pressures[0] * pressures[1];
     // Subsonic gas at a smooth pressure has no shock or slip line, and a limiter would only thicken its shear layers.
-    let steps = 0.5 * (forth.pressure * forth.pressure + back.pressure * back.pressure)
-        + jump.pressure * jump.pressure;
-    let sonic = own.velocity.dot(own.velocity).max(other.velocity.dot(other.velocity)) / coldest;
-    let risk = STEP_RISK * steps + of_pressure * ((sonic * sonic) * (sonic * sonic) + LEAST_RISK);
-    let ease = 1.0 + of_pressure / risk;
-    let thresholds = [threshold * coldest * ease, of_pressure * ease];
+    let mut thresholds = [threshold * coldest, of_pressure];
+    if IS_VISCOUS {
+        let steps = 0.5 * (forth.pressure * forth.pressure + back.pressure * back.pressure)
+            + jump.pressure * jump.pressure;
+        let sonic =
+            own.velocity.dot(own.velocity).max(other.velocity.dot(other.velocity)) / coldest;
+        let risk =
+            STEP_RISK * steps + of_pressure * ((sonic * sonic) * (sonic * sonic) + LEAST_RISK);
+        let ease = 1.0 + of_pressure / risk;
+        thresholds = [thresholds[0] * ease, of_pressure * ease];
+    }
     let least = [0.5 * coldest, 0.5 * pressures[0].min(pressures[1]) - base];
     let [mut forth, mut back, mut jump] = [forth, back, jump];
     if let Some(shock) = shock {
@@ -198,14 +204,14 @@ pub(crate) fn reconstructed<S: Simd>(
         (forth, back, jump) = (forth * order, back * order, jump * order);
     }
     [
-        half_way(gas, own, [forth, jump], thresholds, least),
-        half_way(gas, other, [back, jump * -1.0], thresholds, least),
+        half_way::<S, IS_VISCOUS>(gas, own, [forth, jump], thresholds, least),
+        half_way::<S, IS_VISCOUS>(gas, other, [back, jump * -1.0], thresholds, least),
     ]
 }
 
 /// With the thresholds of the pressure last, and the `least` temperature and pressure.
 #[inline(always)]
-fn half_way<S: Simd>(
+fn half_way<S: Simd, const IS_VISCOUS: bool>(
     gas: &Gas,
     own: Thermal<S>,
     [trend, jump]: [Thermal<S>; 2],
@@ -216,12 +222,14 @@ fn half_way<S: Simd>(
     let (ahead, behind) = (jump.velocity, trend.velocity * 2.0 - jump.velocity);
     let share =
         (behind.dot(ahead) + threshold) / (behind.dot(behind) + ahead.dot(ahead) + 2.0 * threshold);
-    let change = (trend.velocity + (ahead - behind) * (share * KAPPA)) * share;
+    let bend = (ahead - behind) * (share * KAPPA);
+    let change = if IS_VISCOUS { trend.velocity + bend } else { trend.velocity } * share;
     let temperature = (own.temperature
-        + half_slope(trend.temperature, jump.temperature, threshold))
+        + half_slope::<S, IS_VISCOUS>(trend.temperature, jump.temperature, threshold))
     .max(least[0]);
-    let pressure =
-        (own.pressure + half_slope(trend.pressure, jump.pressure, of_pressure)).max(least[1]);
+    let pressure = (own.pressure
+        + half_slope::<S, IS_VISCOUS>(trend.pressure, jump.pressure, of_pressure))
+    .max(least[1]);
     let velocity = own.velocity + change;
     let enthalpy = gas.heat_capacity() * temperature + 0.5 * velocity.dot(velocity);
     let plain = Gas { viscosity: None, slowing: 1.0, ..*gas };
@@ -230,8 +238,12 @@ fn half_way<S: Simd>(
 
 /// Van Leer's κ-scheme under van Albada's limiter (Astron. Astrophys. 108, 1982).
 #[inline(always)]
-fn half_slope<S: Simd>(trend: Pack<S>, ahead: Pack<S>, threshold: Pack<S>) -> Pack<S> {
+fn half_slope<S: Simd, const IS_VISCOUS: bool>(
+    trend: Pack<S>,
+    ahead: Pack<S>,
+    threshold: Pack<S>,
+) -> Pack<S> {
     let behind = 2.0 * trend - ahead;
     let share = (behind * ahead + threshold) / (behind * behind + ahead * ahead + 2.0 * threshold);
-    share * (trend + share * KAPPA * (ahead - behind))
+    share * if IS_VISCOUS { trend + share * KAPPA * (ahead - behind) } else { trend }
 }

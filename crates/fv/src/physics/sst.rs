@@ -17,6 +17,9 @@ const BETA: [f64; 2] = [0.075, 0.0828];
 const GAMMA: [f64; 2] = [gamma(0), gamma(1)];
 /// The production of k is at most so many times its destruction.
 const MOST_PRODUCTION: f64 = 20.0;
+/// No real eddies grow faster than this share of the strain rate (Durbin, Int. J. Heat Fluid Flow 17, 1996).
+/// Without the bound, k runs away in a coarse cell at a stagnation point. Boundary layers stay below 0.31.
+const REALISABLE: f64 = 0.577;
 /// The free stream's eddy viscosity over its own, and its intensity, as in NASA's aerofoil cases.
 const FREE_EDDIES: [f64; 2] = [0.009, 0.00052];
 
@@ -135,6 +138,7 @@ pub(super) fn sources<S: Simd>(
     let ([k, omega], square) = (eddies.values, shear.strain * shear.strain);
     let decay = BETA_STAR * omega;
     let growth = (square / limited_omega(viscosity, eddies, shear)).min(MOST_PRODUCTION * decay);
+    let growth = growth.min(REALISABLE * shear.strain);
     let cross = 2.0 * SIGMA_OMEGA[1] * field.gradients[0].dot(field.gradients[1]) / omega;
     // Without a bound this term can take ω through zero, on the way to a solution.
     let cross = cross.max(-MOST_PRODUCTION * decay * omega);

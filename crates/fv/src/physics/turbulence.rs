@@ -117,6 +117,20 @@ impl Closure {
         if self.model == Model::Sst { first / (second + TINY) } else { first }
     }
 
+    /// A node's `eddies` as its neighbours see them. The viscosity that a wall's node makes up counts as eddies
+    /// there. They seed the model, which would otherwise stay laminar over a first cell as thick as the layer.
+    #[inline(always)]
+    pub fn as_seen<S: Simd>(
+        &self,
+        node: &NodeGas<S>,
+        eddies: Eddies<S>,
+        field: &EddyField<S>,
+    ) -> Eddies<S> {
+        let ([first, second], made_up) = (eddies.values, field.viscosity / node.density);
+        let seeded = if self.model == Model::Sst { made_up * second } else { made_up };
+        Eddies { values: [eddies.height.simd_gt(0.0).select(seeded, first), second], ..eddies }
+    }
+
     /// The eddy viscosity's derivatives by the values.
     #[inline(always)]
     pub fn slopes<S: Simd>(

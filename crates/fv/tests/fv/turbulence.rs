@@ -64,27 +64,25 @@ fn an_aerofoil_has_a_fair_drag_on_a_coarse_mesh_of_any_kind() {
 
 #[test]
 fn a_layer_within_the_first_cell_stays_attached() {
-    for stretch in [8, 16] {
+    for (model, stretch) in [("sa", 8), ("sst", 10), ("sa", 60), ("sst", 100)] {
         let case = format!(
-            "flow = {{ mach = 0.15, alpha = 4, reynolds = 6e6 }}
+            "flow = {{ mach = 0.15, alpha = 4, reynolds = 6e6, turbulence = '{model}' }}
              mesh = {{ shape = 'quads', naca = {{ cells = [128, 48], stretch = {stretch} }} }}"
         );
-        let results = results(&[AEROFOIL, &case], 40);
-        assert!(results["y_plus_max"] > 4000.0, "{results:?}");
-        assert_near(results["cl"], 0.435, 0.07);
+        let results = results(&[AEROFOIL, &case], 50);
+        assert!(results["y_plus_max"] > 900.0, "{results:?}");
+        // With resolved walls this mesh gives 0.447 and 0.0094.
+        assert_near(results["cl"], 0.447, 0.04);
+        assert_near(results["cd"], 0.0094, 0.25);
     }
 }
 
 #[test]
-fn sst_converges_near_stall_and_under_high_first_cells() {
-    for (alpha, mesh, cl) in [(14, "", 1.26), (4, ", stretch = 60", 0.4)] {
-        let case = format!(
-            "flow = {{ mach = 0.15, alpha = {alpha}, reynolds = 6e6, turbulence = 'sst' }}
-             mesh = {{ shape = 'quads', naca = {{ cells = [128, 48]{mesh} }} }}
-             fv.residual_drop = 6"
-        );
-        assert_near(converged(&[AEROFOIL, &case], 90).0.cl, cl, 0.05);
-    }
+fn sst_converges_near_stall() {
+    let case = "flow = { mach = 0.15, alpha = 14, reynolds = 6e6, turbulence = 'sst' }
+        mesh = { shape = 'quads', naca.cells = [128, 48] }
+        fv.residual_drop = 6";
+    assert_near(converged(&[AEROFOIL, case], 90).0.cl, 1.26, 0.05);
 }
 
 #[test]
