@@ -7,20 +7,22 @@ use std::path::Path;
 use haloflux_command::console::{number, print, print_fact};
 use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
-use haloflux_input::phrases::in_bytes;
+use haloflux_input::phrases::{in_bytes, point, short};
 use haloflux_io::checkpoint::{Checkpoint, Unusable};
 use haloflux_io::surface::Surface;
-use haloflux_mesh::{Face, Mesh, Shape, UNNAMED};
-use serde_json::{Map, json};
+use haloflux_mesh::{Mesh, PartsFile, Shape, Spread, Survey, UNNAMED};
+use serde_json::{Map, Value, json};
 
 /// Collective. A file that is not sound is bad input.
-pub fn run(comm: &dyn Comm, path: &Path, as_json: bool) -> Result<()> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    match name.trim_end_matches(".gz").rsplit('.').next() {
-        Some("stl" | "stla" | "stlb" | "ast") => comm.on_root(|| surface(path, as_json)).map(drop),
-        Some("hfx" | "partial") => checkpoint(comm, path, as_json),
+pub fn run(comm: &dyn Comm, path: &Path, zone: usize, as_json: bool) -> Result<()> {
+    match haloflux_io::ending(path).as_str() {
+        "stl" | "stla" | "stlb" | "ast" | "obj" | "ply" => {
+            comm.on_root(|| surface(path, as_json)).map(drop)
+        }
+        _ if comm.agree(PartsFile::open(path))?.is_some() => parts(comm, path, as_json),
+        "hfx" | "partial" => checkpoint(comm, path, as_json),
         _ if starts_as_a_checkpoint(path) => checkpoint(comm, path, as_json),
-        _ => comm.on_root(|| mesh(path, as_json)).map(drop),
+        _ => comm.on_root(|| mesh(path, zone, as_json)).map(drop),
     }
 }
 
@@ -31,46 +33,104 @@ fn starts_as_a_checkpoint(path: &Path) -> bool {
 }
 
 /// A mesh that no solver can use is described, and then refused.
-fn mesh(path: &Path, as_json: bool) -> Result<()> {
-    let mesh = Mesh::read(path)?;
-    let (size, bounds, volume) = (mesh.size(), mesh.bounds(), mesh.volume());
-    let counts = Shape::ALL.into_iter().zip(size.cells).filter(|(shape, _)| shape.dimensions() > 1);
-    let axes = ..size.dimensions;
-    let is_unnamed = |face: &&Face| mesh.patches[face.patch as usize].names == [UNNAMED];
-    let unnamed = mesh.faces.iter().filter(is_unnamed).count();
-    if as_json {
-        let elements: Map<_, _> =
-            counts.map(|(shape, count)| (shape.plural().into(), count.into())).collect();
-        let boundaries: Map<_, _> =
-            mesh.groups.iter().map(|group| (group.name.clone(), group.faces.into())).collect();
-        let entries = json!({
-            "dimensions": size.dimensions, "nodes": size.nodes, "elements": elements, "volume": volume,
-            "boundaries": boundaries, "boundary_faces": size.boundary_faces, "unnamed_faces": unnamed,
-            "min": bounds.min[axes], "max": bounds.max[axes], "fault": mesh.fault,
-        });
-        print(format_args!("{entries:#}"));
-        return mesh.sound().map(drop);
+fn mesh(path: &Path, zone: usize, as_json: bool) -> Result<()> {
+    let mesh = Mesh::read_zone(path, zone)?;
+    match as_json {
+        true => print(format_args!("{:#}", entries(&mesh.survey(), mesh.fault.as_deref()))),
+        false => describe(&mesh.survey()),
     }
-    print_fact("mesh", format_args!("{}D, {size}", size.dimensions));
-    print_fact(if size.dimensions == 2 { "area" } else { "volume" }, number(volume));
-    for (label, point) in [("min", bounds.min), ("max", bounds.max)] {
+    mesh.sound().map(drop)
+}
+
+/// Collective.
+fn parts(comm: &dyn Comm, path: &Path, as_json: bool) -> Result<()> {
+    PartsFile::verify(comm, path)?;
+    let Some(file) = comm.on_root(|| PartsFile::open(path))?.flatten() else { return Ok(()) };
+    if as_json {
+        let mut entries = entries(&file.survey, None);
+        (entries["parts"], entries["walls"]) = (file.parts.into(), json!(file.walls));
+        print(format_args!("{entries:#}"));
+        return Ok(());
+    }
+    print_fact("parts", format_args!("{}; all checksums match", file.parts));
+    file.walls.iter().for_each(|name| print_fact("cut open at", format_args!("`{name}`")));
+    describe(&file.survey);
+    Ok(())
+}
+
+fn entries(survey: &Survey, fault: Option<&str>) -> Value {
+    let (size, axes) = (survey.size, ..survey.size.dimensions);
+    let counts = Shape::ALL.into_iter().zip(size.cells).filter(|(shape, _)| shape.dimensions() > 1);
+    let elements: Map<_, _> =
+        counts.map(|(shape, count)| (shape.plural().into(), count.into())).collect();
+    let boundaries: Map<_, _> =
+        survey.groups.iter().map(|group| (group.name.clone(), group.faces.into())).collect();
+    let spread = |own: &Spread| json!({ "min": own.min, "mean": own.mean, "max": own.max, "worst_at": own.worst_at[axes] });
+    let heights: Map<_, _> =
+        survey.heights.iter().map(|(name, own)| (name.clone(), spread(own))).collect();
+    json!({
+        "dimensions": size.dimensions, "nodes": size.nodes, "elements": elements, "volume": survey.volume,
+        "boundaries": boundaries, "boundary_faces": size.boundary_faces, "unnamed_faces": survey.unnamed_faces,
+        "min": survey.bounds[0][axes], "max": survey.bounds[1][axes], "fault": fault,
+        "zone": survey.origin.zone, "zones": survey.origin.zones, "order": survey.origin.order, "periodic": survey.periodic,
+        "skewness": spread(&survey.skewness), "aspect_ratio": spread(&survey.aspect_ratio), "cell_heights": heights,
+    })
+}
+
+fn describe(survey: &Survey) {
+    let (size, axes) = (survey.size, ..survey.size.dimensions);
+    print_fact("mesh", format_args!("{}D, {size}{}", size.dimensions, survey.origin));
+    print_fact(if size.dimensions == 2 { "area" } else { "volume" }, number(survey.volume));
+    for (label, point) in ["min", "max"].into_iter().zip(survey.bounds) {
         print_fact(label, point.map(number)[axes].join(", "));
     }
-    if mesh.offsets != Default::default() {
-        let [alpha, sideslip] = [mesh.offsets.alpha, mesh.offsets.sideslip].map(number);
+    if survey.offsets != Default::default() {
+        let [alpha, sideslip] = [survey.offsets.alpha, survey.offsets.sideslip].map(number);
         print_fact("offsets", format_args!("{alpha} degrees of alpha, {sideslip} of sideslip"));
     }
-    for group in &mesh.groups {
+    let heights = |name: &str| {
+        let own = survey
+            .heights
+            .binary_search_by_key(&name, |own| &own.0)
+            .map(|place| survey.heights[place].1);
+        own.map(|own| format!("; its cells are {} to {} high", short(own.min), short(own.max)))
+            .unwrap_or_default()
+    };
+    for group in &survey.groups {
         let inside = match group.inner_faces {
             0 => String::new(),
             faces => format!(", of which {faces} lie inside the mesh"),
         };
-        print_fact("boundary", format_args!("`{}`, {} faces{inside}", group.name, group.faces));
+        print_fact(
+            "boundary",
+            format_args!("`{}`, {} faces{inside}{}", group.name, group.faces, heights(&group.name)),
+        );
     }
-    if unnamed > 0 {
-        print_fact("boundary", format_args!("`{UNNAMED}`, {unnamed} faces that are in no group"));
+    if survey.unnamed_faces > 0 {
+        print_fact(
+            "boundary",
+            format_args!(
+                "`{UNNAMED}`, {} faces that are in no group{}",
+                survey.unnamed_faces,
+                heights(UNNAMED)
+            ),
+        );
     }
-    mesh.sound().map(drop)
+    survey
+        .periodic
+        .iter()
+        .for_each(|[one, other]| print_fact("periodic", format_args!("`{one}` with `{other}`")));
+    for (label, own) in [("skewness", survey.skewness), ("aspect ratio", survey.aspect_ratio)] {
+        print_fact(
+            label,
+            format_args!(
+                "mean {:.2}, and {:.2} in the worst cell, at {}",
+                own.mean,
+                own.max,
+                point(&own.worst_at[axes])
+            ),
+        );
+    }
 }
 
 fn surface(path: &Path, as_json: bool) -> Result<()> {

@@ -4,6 +4,7 @@
 
 mod inspect;
 mod laboratory;
+mod partition;
 mod permeability;
 mod templates;
 mod validate;
@@ -47,14 +48,19 @@ enum Command {
         #[command(flatten)]
         flags: RunFlags,
     },
-    /// Describe a mesh, an STL surface, or a checkpoint and whether it is sound
+    /// Describe a mesh and its quality, a surface, or a checkpoint and whether it is sound
     Inspect {
         /// The mesh, surface or checkpoint
         file: PathBuf,
         /// Print JSON
         #[arg(long)]
         json: bool,
+        /// The zone of a file of SU2's, from 1
+        #[arg(long, default_value_t = 1)]
+        zone: usize,
     },
+    /// Cut a mesh into a file of parts, of which each rank reads only its own
+    Partition(partition::Partition),
     /// Print the JSON Schema of TOML cases
     Schema,
     /// Write NAME.toml, a commented case to start from; without a name, list them
@@ -115,9 +121,13 @@ pub fn main(shipped: &ShippedFiles) -> ExitCode {
     match &command {
         Command::Run { case, flags } => simulate::run(case, flags, &haloflux_solvers::read),
         Command::Check { case, flags } => check::run(case, flags, &haloflux_solvers::read),
-        Command::Inspect { file, json } => {
-            let inspect = |comm: &dyn Comm| inspect::run(comm, file, *json);
+        Command::Inspect { file, json, zone } => {
+            let inspect = |comm: &dyn Comm| inspect::run(comm, file, *zone, *json);
             launch_with(LaunchOptions::default(), inspect, console::print_error).into()
+        }
+        Command::Partition(partition) => {
+            let cut = |comm: &dyn Comm| comm.on_root(|| partition.run()).map(drop);
+            launch_with(LaunchOptions::default(), cut, console::print_error).into()
         }
         Command::Schema => {
             report_before_launch(|| console::print(shipped.schema.trim_end()));

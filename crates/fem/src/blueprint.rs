@@ -52,7 +52,7 @@ impl FemConfig {
         let (domain, description) = (size.node_row()?, describe(&problem, None));
         let fields = if size.dimensions == 3 { &FIELDS_3D } else { &FIELDS_2D };
         let mut outline = Outline::new(description, domain, space, fields, move |grid| {
-            let cutting = size.cutting_bytes_on(grid.chunk().rank);
+            let cutting = of_memory.metadata.cutting_bytes_on(grid.chunk().rank);
             Ok(cutting.max(Estimate::new(&of_memory, 0, grid).solving_bytes()))
         });
         let values = (size.dimensions + 1) * size.nodes;

@@ -2,7 +2,7 @@
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
-use haloflux_core::space::{Bounds, dot, length, scaled, sum};
+use haloflux_core::space::{Bounds, difference, dot, length, scaled, sum};
 use haloflux_mesh::PatchRole;
 use haloflux_run::forces::Reference;
 use haloflux_run::steady::Seed;
@@ -40,8 +40,13 @@ impl MeasuredBody {
     /// Collective.
     pub fn new<const N: usize>(comm: &dyn Comm, model: &Discretisation<N>) -> Result<Self> {
         let Discretisation { problem, subdomain, border, .. } = model;
-        let (given, speed) = given_stream(model);
-        let stream = given.or(driven_stream(model)).map(|own| scaled(own, 1.0 / length(own)));
+        let held = model.held_velocity(comm)?.filter(|&mean| length(mean) > 0.0);
+        let (given, speed) =
+            held.map_or(given_stream(model), |mean| (Some(mean), Some(length(mean))));
+        let stream = given
+            .or(driven_stream(model))
+            .or(periodic_stream(model))
+            .map(|own| scaled(own, 1.0 / length(own)));
         let roles = roles(model, stream);
         let is_body = match problem.forces.on {
             Some(_) => problem.is_listed.clone(),
@@ -66,7 +71,7 @@ impl MeasuredBody {
         }
         let at_rest = subdomain.sum_by_patch(comm, |face| {
             let pressures =
-                face.corners().iter().map(|&node| border.datum.at(subdomain, node as usize));
+                face.corners().iter().map(|&node| border.datum.at_rest(subdomain, node as usize));
             scaled(subdomain.normal(face), pressures.sum::<f64>() / face.corners().len() as f64)
         })?;
         let measured = at_rest.into_iter().zip(&is_measured).filter(|own| *own.1);
@@ -141,6 +146,13 @@ fn driven_stream<const N: usize>(model: &Discretisation<N>) -> Option<[f64; 3]> 
     let is_driven = highest.0 - lowest.0 > 1e-12 * highest.0.abs();
     (is_driven && length(highest.1.normal) > LEAST_DIRECTED * highest.1.area)
         .then(|| scaled(highest.1.normal, -1.0))
+}
+
+/// The way in which the force and the drops of pressure push the fluid along a period, if they do.
+fn periodic_stream<const N: usize>(model: &Discretisation<N>) -> Option<[f64; 3]> {
+    let (problem, force) = (&model.problem, model.border.inputs.force.constants());
+    let along = sum(problem.drive.force, difference(force, problem.metadata.across_periods(force)));
+    (length(along) > LEAST_DIRECTED * length(force)).then_some(along)
 }
 
 /// A wall that moves is part of a body only in a stream. Without one it is what drives the flow.

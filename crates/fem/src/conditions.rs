@@ -98,7 +98,8 @@ impl Condition {
         let vector = |rest, given| KeyedFormula::vector(&key(rest), given, dimensions);
         Ok(match boundary {
             Boundary::Wall => Self::Wall,
-            Boundary::Slip | Boundary::Symmetry => Self::Slip,
+            // A periodic boundary leaves no patch.
+            Boundary::Slip | Boundary::Symmetry | Boundary::Periodic(_) => Self::Slip,
             Boundary::Inlet(inlet) => Self::Inlet(Inflow::new(&key("inlet"), inlet, dimensions)?),
             Boundary::Velocity(velocity) => Self::Moving(vector("velocity", Some(velocity))?),
             Boundary::Outlet(outlet) => Self::Outlet {

@@ -137,6 +137,23 @@ pub enum Boundary {
     /// The traction is given. Fluid may enter through it too.
     #[serde(alias = "outflow")]
     Outlet(Outlet),
+    /// What leaves here enters by another boundary, of which this is a shifted or turned copy.
+    Periodic(Periodic),
+}
+
+/// One side of a period.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(feature = "schema", schemars(rename = "FemPeriodic"))]
+#[non_exhaustive]
+pub struct Periodic {
+    /// The name of the other side. Default: the periodic boundary that matches it.
+    pub with: Option<String>,
+    /// The flow that enters here, in m^3/s or in 2D m^2/s: a number, or a formula in t. The run finds the drop of pressure that drives it.
+    pub flow_rate: Option<Expression>,
+    /// In place of `flow_rate`: how much higher the pressure is here than on the other side, in Pa.
+    pub pressure_drop: Option<f64>,
 }
 
 impl Boundary {

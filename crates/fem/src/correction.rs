@@ -39,7 +39,7 @@ impl<const N: usize> Correction<N> {
     /// Collective.
     pub fn new(context: &Context, model: &Discretisation<N>) -> Result<Self> {
         let (problem, owned) = (&model.problem, model.loops.owned());
-        let jacobian = context.comm.agree(Jacobian::new(model))?;
+        let mut jacobian = context.comm.agree(Jacobian::new(model))?;
         let inverse = match problem.preconditioner {
             Preconditioner::Diagonal => Inverse::Diagonal(Vec::new()),
             Preconditioner::Multigrid => {
@@ -156,6 +156,7 @@ impl<const N: usize> Arnoldi<Nodes> for Linearised<'_, '_, N> {
                     *value = widened(short);
                 }
                 constraints.project::<N>(&(owned.len()..solution.len()), ghosts);
+                exchanges.ghosts.fill_images(direction);
             }
         }
         jacobian.times(model, exchanges, direction, product)

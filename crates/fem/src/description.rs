@@ -27,13 +27,13 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize]
     let boundaries =
         Vec::from_iter(conditions.iter().map(|(name, kind)| format!("{name}: {}", brief(kind))));
     let time_step = problem.time_step.map(|step| format!("{} s", short(step)));
-    let mut facts = vec![
-        ("mesh", problem.metadata.size.to_string()),
+    let mut facts = problem.metadata.facts();
+    facts.extend([
         ("fluid", fluid(problem).replace("^2/s", "²/s").replace("m^3", "m³")),
         ("boundaries", boundaries.join("; ")),
         ("time step", time_step.unwrap_or("none: the flow is steady".into())),
         ("linear solver", linear_solver(problem, known.map_or(&[], |known| known.1))),
-    ];
+    ]);
     if problem.has_closed_region() {
         facts.push(("pressure", "its mean is zero in each region that has no outlet".into()));
     }
@@ -48,6 +48,7 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize]
     let reynolds = reference.and_then(|own| Some(own.speed? * own.length / problem.viscosity));
     let mut description = Description::new(FemConfig::NAME, problem.metadata.size.nodes as u64);
     description.add_settings(problem.metadata.settings(&conditions));
+    description.add_settings(problem.drive.settings.clone());
     description
         .add_settings(vec![("fluid".into(), fluid(problem)), ("time".into(), time(problem))]);
     (description.facts, description.warnings) = (facts, warnings(problem, reynolds));

@@ -2,9 +2,9 @@
 
 use haloflux_core::simd::Four;
 use haloflux_core::{Pages, Result, Timings};
-use haloflux_mesh::{ScatterAdd, Subdomain};
+use haloflux_mesh::{Motion, ScatterAdd, Subdomain};
 use haloflux_numerics::krylov::NodeValue;
-use haloflux_numerics::parts::{Ghosts, Loops, Reducer};
+use haloflux_numerics::parts::{Loops, Reducer};
 use haloflux_run::Context;
 
 use crate::boundary::Border;
@@ -12,8 +12,9 @@ use crate::config::FemConfig;
 use crate::element::residual::{NodalSum, Summation};
 use crate::element::{History, LocalNode, Physics, Tangent};
 use crate::elements::{ElementLoops, ElementSet};
+use crate::ghosts::NodeGhosts;
 use crate::node::{joined, pressure, times};
-use crate::problem::{Problem, mesh_of};
+use crate::problem::{Problem, merged_parts, mesh_of};
 use crate::work::Estimate;
 
 /// What threads read.
@@ -28,6 +29,10 @@ pub(crate) struct Discretisation<const N: usize> {
     pub state: Vec<Four>,
     /// With ghosts, the part of ∂u/∂t − f that is known before a step. Empty if there is none.
     pub known: Vec<Four>,
+    /// What a drop of pressure over a period adds to that everywhere.
+    pub push: Four,
+    /// The drop that drives a given flow rate, in Pa.
+    pub pressure_drop: f64,
     /// For each batch, unless the flow is steady.
     pub history: Vec<History>,
     /// For each batch, if products are formed from the elements.
@@ -44,7 +49,7 @@ pub(crate) struct Discretisation<const N: usize> {
 
 /// What communicates.
 pub(crate) struct NodeExchanges<'a> {
-    pub ghosts: Ghosts<Four>,
+    pub ghosts: NodeGhosts,
     pub scatter: ScatterAdd<Four>,
     pub reducer: Reducer<'a>,
 }
@@ -59,7 +64,7 @@ impl<const N: usize> Discretisation<N> {
     /// With ∂u/∂t − f for its input.
     #[inline(always)]
     pub fn local(&self, node: usize) -> LocalNode {
-        let known = self.known.get(node).copied().unwrap_or_default();
+        let known = self.known.get(node).map_or(Four::default(), |&known| known + self.push);
         self.local_with(node, self.state[node].multiple(self.physics.inertia) + known)
     }
 
@@ -92,10 +97,32 @@ impl<const N: usize> Discretisation<N> {
     pub fn sum_part(&self, place: (usize, usize), sum: NodalSum, sums: &mut [Four]) {
         let [run, _] = self.elements.parts[place.1].runs(self.history_of(place.1));
         let local = |node| self.local(node);
+        let turn_back: fn(&Motion, Four) -> Four = match sum {
+            NodalSum::VolumeAndVorticity if N == 3 => |_, scalar| scalar,
+            NodalSum::Diagonal => |back, diagonal| {
+                let [x, y, z] = back
+                    .rotation
+                    .map(|row| (0..3).map(|axis| row[axis] * row[axis] * diagonal.0[axis]).sum());
+                Four([x, y, z, diagonal.0[3]])
+            },
+            _ => Motion::turned_four,
+        };
         self.elements.with_locals(place, ElementSet::Own, local, |locals| {
             self.loops.simd.run(Summation { sum, physics: self.physics, run, locals });
             sums.iter_mut().zip(locals).for_each(|(sum, local)| *sum = local.output);
         });
+        self.turn_back(place.1, sums, turn_back);
+    }
+
+    /// Turns a part's `sums` at the images of nodes to the axes of their sources. Those are its last.
+    pub fn turn_back(&self, part: usize, sums: &mut [Four], turned: fn(&Motion, Four) -> Four) {
+        for (local, sum) in sums.iter_mut().enumerate().rev() {
+            let Some(image) = self.subdomain.image(self.elements.parts[part].node(local as u16))
+            else {
+                break;
+            };
+            *sum = turned(&image.motion.inverse(), *sum);
+        }
     }
 
     /// Collective. A sum over the elements, at each owned node.
@@ -114,10 +141,11 @@ impl<const N: usize> Discretisation<N> {
 
 /// Collective. Checks the config, and then shares its mesh out.
 pub(crate) fn distribute(config: &FemConfig, context: &Context) -> Result<(Problem, Subdomain)> {
-    let (comm, mut mesh) = (context.comm, mesh_of(config));
-    let part_nodes = Problem::new(config, mesh.metadata(comm, &context.inputs)?)?.part_nodes;
-    mesh.part_nodes = Some(part_nodes);
-    let subdomain = mesh.distribute(comm, &context.inputs)?;
+    let (comm, mesh) = (context.comm, mesh_of(config));
+    let Problem { part_nodes, metadata, .. } =
+        Problem::new(config, mesh.metadata(comm, &context.inputs)?)?;
+    let subdomain =
+        mesh.merging(merged_parts(config, &metadata)).distribute(comm, &context.inputs)?;
     let problem = Problem { part_nodes, ..Problem::new(config, subdomain.metadata.clone())? };
     subdomain.require_room(comm, |grid| Estimate::new(&problem, 0, grid).solving_bytes())?;
     Ok((problem, subdomain))

@@ -1,13 +1,12 @@
 //! The discrete equations on one rank: their state, and their residual.
 
-use haloflux_core::exchange::IndexLists;
 use haloflux_core::simd::Four;
 use haloflux_core::space::{difference, length, scaled};
 use haloflux_core::team::Shares;
 use haloflux_core::{Pages, Result};
 use haloflux_mesh::{ScatterAdd, Subdomain};
 use haloflux_numerics::krylov::NodeValue;
-use haloflux_numerics::parts::{Ghosts, Loops, Reducer};
+use haloflux_numerics::parts::{Loops, Reducer};
 use haloflux_run::Context;
 
 use crate::Mode;
@@ -16,6 +15,7 @@ use crate::discretisation::{Discretisation, NodeExchanges};
 use crate::element::residual::{NodalSum, SubscaleUpdate};
 use crate::element::{History, Physics};
 use crate::elements::{ElementLoops, ElementSet};
+use crate::ghosts::NodeGhosts;
 use crate::node::{joined, over, pressure, velocity};
 use crate::problem::Problem;
 
@@ -50,10 +50,8 @@ impl<'a, const N: usize> Equations<'a, N> {
     /// Collective. At the initial state.
     pub fn new(context: &Context<'a>, problem: Problem, subdomain: Subdomain) -> Result<Self> {
         let (comm, owned) = (context.comm, subdomain.owned());
-        let ids = Vec::from_iter(subdomain.ordinals.iter().map(|&ordinal| u64::from(ordinal)));
-        let lists = IndexLists::new(comm, &ids[..owned], &ids[owned..])?;
         let mut exchanges = NodeExchanges {
-            ghosts: Ghosts::new(context, &subdomain.parts, &lists)?,
+            ghosts: NodeGhosts::new(context, &subdomain)?,
             scatter: ScatterAdd::new(context, &subdomain)?,
             reducer: Reducer { comm, time: Default::default() },
         };
@@ -62,7 +60,6 @@ impl<'a, const N: usize> Equations<'a, N> {
             comm.agree(ElementLoops::new(context, &subdomain, &exchanges.scatter, reach))?;
         let batches = |is_wanted: bool| if is_wanted { elements.batches() } else { 0 };
         let is_timed = problem.time_step.is_some();
-        let has_known = is_timed || !problem.force.are_constant();
         let border = Border::new(comm, &problem, &subdomain, &mut exchanges.ghosts)?;
         let initial = |(node, &point)| {
             let given = &problem.initial_pressure;
@@ -76,7 +73,12 @@ impl<'a, const N: usize> Equations<'a, N> {
             loops: Loops::new(context, subdomain.parts.clone()),
             physics: physics(&problem, 1),
             state: comm.agree(subdomain.points.iter().enumerate().map(initial).collect())?,
-            known: vec![Four::default(); if has_known { ids.len() } else { 0 }],
+            known: vec![
+                Four::default();
+                if problem.has_known() { subdomain.points.len() } else { 0 }
+            ],
+            push: Four::default(),
+            pressure_drop: 0.0,
             history: vec![History::default(); batches(is_timed)],
             tangents: comm.agree(Pages::zeroed(batches(problem.mode == Mode::MatrixFree)))?,
             volumes: Vec::new(),
@@ -93,6 +95,7 @@ impl<'a, const N: usize> Equations<'a, N> {
             equations.model.sums(&mut equations.exchanges, || NodalSum::VolumeAndVorticity)?;
         equations.model.volumes = sums.iter().map(pressure::<N>).collect();
         equations.model.center_datum(comm)?;
+        equations.model.set_pressure_drop(0.0);
         equations.pose(0.0, |_| Four::default())?;
         equations.weigh()?;
         Ok(equations)
@@ -100,6 +103,8 @@ impl<'a, const N: usize> Equations<'a, N> {
 
     /// Collective.
     fn weigh(&mut self) -> Result<()> {
+        let comm = self.exchanges.reducer.comm;
+        let held = self.model.held_velocity(comm)?.map_or(0.0, length);
         let Discretisation { problem, border, state, volumes, physics, weights, .. } =
             &mut self.model;
         // The initial flow has no say, because a run that resumes may be given another.
@@ -107,7 +112,7 @@ impl<'a, const N: usize> Equations<'a, N> {
             border.touches.iter().filter(|touch| problem.conditions[touch.patch].fixes_velocity());
         let fastest =
             given.map(|touch| length(velocity::<N>(&state[touch.node]))).fold(0.0, f64::max);
-        let [fastest] = self.exchanges.reducer.comm.greatest([fastest])?;
+        let [fastest] = comm.greatest([fastest.max(held)])?;
         weights.extend(volumes.iter().map(|&volume| {
             let size = if N == 4 { libm::cbrt(volume) } else { volume.sqrt() };
             let speed = fastest + physics.viscosity / size + physics.inertia * size;
@@ -133,10 +138,15 @@ impl<'a, const N: usize> Equations<'a, N> {
         let comm = self.exchanges.reducer.comm;
         comm.agree(outcome.and_then(|()| border.load_outlets::<N>(problem, subdomain, time)))?;
         border.constraints.project::<N>(&(0..subdomain.owned()), state);
-        if problem.time_step.is_some() || !problem.force.are_constant() {
+        if problem.has_known() {
             self.exchanges.ghosts.gather(known)?;
         }
-        self.impose_velocities(time)
+        self.impose_velocities(time)?;
+        if self.model.problem.drive.held.is_some() {
+            self.model.hold_flow(comm, time)?;
+            self.exchanges.ghosts.gather(&mut self.model.state)?;
+        }
+        Ok(())
     }
 
     /// Collective. Sets the velocities that are given at `time`, and no other bit of the state.

@@ -6,8 +6,8 @@ use haloflux_core::Result;
 use haloflux_core::simd::{Four, LANES};
 use haloflux_core::space::{difference, dot};
 use haloflux_core::team::{PerThread, Shares};
-use haloflux_mesh::Buckets;
-use haloflux_numerics::sparse::{Graph, Pattern};
+use haloflux_mesh::{Buckets, Motion};
+use haloflux_numerics::sparse::{Folding, Graph, Pattern};
 
 use crate::Mode;
 use crate::boundary::BoundaryCoupling;
@@ -25,6 +25,8 @@ pub(crate) struct Jacobian<const N: usize> {
     slots: Vec<Vec<BlockPlaces<N>>>,
     /// `None` if products are formed from the elements.
     blocks: Option<Matrix<N>>,
+    /// In a periodic mesh, what makes multigrid's matrix of it.
+    folding: Option<Folding>,
     /// Where each thread assembles the rows of a part.
     scratches: PerThread<Vec<[Four; N]>>,
 }
@@ -44,12 +46,13 @@ impl<const N: usize> Jacobian<N> {
             blocks: is_kept.then(|| Matrix::new(&pattern)).transpose()?,
             scratches: PerThread::new(&model.loops.team, Vec::new),
             pattern,
+            folding: None,
             slots,
         })
     }
 
     /// The finest level of multigrid. Near nodes have strong bonds, as they do in a Laplacian.
-    pub fn graph(&self, model: &Discretisation<N>) -> Graph {
+    pub fn graph(&mut self, model: &Discretisation<N>) -> Graph {
         let points = &model.subdomain.points;
         let bonds = (0..model.loops.owned()).flat_map(|row| {
             self.pattern.row(row).iter().map(move |&column| {
@@ -57,12 +60,26 @@ impl<const N: usize> Jacobian<N> {
                 if column as usize == row { 0.0 } else { dot(edge, edge).recip() as f32 }
             })
         });
-        Graph {
-            parts: model.loops.parts.clone(),
-            ids: model.subdomain.ordinals.clone(),
-            pattern: self.pattern.clone(),
-            bonds: bonds.collect(),
+        let (subdomain, mut pattern, mut bonds) =
+            (&model.subdomain, self.pattern.clone(), bonds.collect());
+        if !subdomain.images.is_empty() {
+            let turns = pattern.columns.iter().enumerate().filter_map(|(place, &column)| {
+                Some((place, subdomain.image(column as usize)?.motion))
+            });
+            let turns = turns
+                .filter(|turn| turn.1.turns())
+                .map(|(place, motion)| (place, motion.rotation))
+                .collect();
+            pattern
+                .columns
+                .iter_mut()
+                .for_each(|column| *column = subdomain.source(*column as usize) as u32);
+            self.folding = Some(Folding::new(&mut pattern, &mut bonds, |row| row as u32, turns));
         }
+        let ids = subdomain.ordinals[..points.len() - subdomain.images.len()]
+            .iter()
+            .map(|&ordinal| ordinal as u32);
+        Graph { parts: model.loops.parts.clone(), ids: ids.collect(), pattern, bonds }
     }
 
     /// Brings the stored matrix up to the state, and a `copy` in single precision.
@@ -70,10 +87,17 @@ impl<const N: usize> Jacobian<N> {
         if self.blocks.is_none() && copy.is_none() {
             return;
         }
-        let Self { pattern, slots, blocks, scratches } = self;
+        let Self { pattern, slots, blocks, folding, scratches } = self;
         let spans = || model.loops.parts.iter().map(|nodes| pattern.span(nodes));
         let kept = blocks.as_mut().map(|blocks| blocks.writer(spans()));
-        let copy = copy.map(|copy| Shares::new(copy, spans()));
+        let copy = copy.map(|copy| {
+            Shares::new(
+                copy,
+                spans().map(|span| {
+                    folding.as_ref().map_or(span.clone(), |folding| folding.span(&span))
+                }),
+            )
+        });
         model.loops.each(
             #[inline(always)]
             |thread, part| {
@@ -87,11 +111,22 @@ impl<const N: usize> Jacobian<N> {
                 if let Some(kept) = &kept {
                     kept.write(part, &scratch[..count]);
                 }
-                if let Some(copy) = &copy {
-                    for (short, long) in
-                        copy.take(part).as_flattened_mut().iter_mut().zip(scratch.as_flattened())
-                    {
-                        *short = long.0.map(|value| value as f32);
+                let shorts = scratch[..count]
+                    .as_flattened()
+                    .iter()
+                    .map(|long| long.0.map(|value| value as f32));
+                match (copy.as_ref().map(|copy| copy.take(part).as_flattened_mut()), &folding) {
+                    (None, _) => {}
+                    (Some(copy), None) => {
+                        copy.iter_mut().zip(shorts).for_each(|(own, short)| *own = short)
+                    }
+                    (Some(copy), Some(folding)) => {
+                        folding.fold(
+                            pattern.span(nodes),
+                            Vec::from_iter(shorts).as_flattened_mut(),
+                            copy.as_flattened_mut(),
+                            (LANES, 0..N - 1),
+                        );
                     }
                 }
             },
@@ -127,6 +162,7 @@ impl<const N: usize> Jacobian<N> {
                 loops.simd.run(JacobianProduct { physics: *physics, run, tangents, locals });
                 sums.iter_mut().zip(locals).for_each(|(sum, local)| *sum = local.output);
             });
+            model.turn_back(part, sums, Motion::turned_four);
         })?;
         loops.write(
             product,
@@ -149,7 +185,7 @@ impl<const N: usize> Jacobian<N> {
 /// A part's rows, and where its elements' blocks go in them.
 fn rows_of<const N: usize>(
     part: &PartElements<N>,
-    ordinals: &[u32],
+    ordinals: &[u64],
 ) -> (Pattern, Vec<BlockPlaces<N>>) {
     let corners = Buckets::new(part.nodes.len(), |offer| {
         for (nth, batch) in (0u32..).zip(&part.batches) {

@@ -41,20 +41,23 @@ mod elements;
 mod equations;
 mod fem;
 mod flow;
+mod flow_rate;
 mod forces;
+mod ghosts;
 mod inspect;
 mod jacobian;
 mod matrix;
 mod newton;
 mod node;
 mod openings;
+mod periodic;
 mod problem;
 mod proxy;
 mod task;
 mod work;
 
 pub use config::{
-    Boundary, FemConfig, Initial, Inlet, Mode, Outlet, Preconditioner, Profile, Settings,
+    Boundary, FemConfig, Initial, Inlet, Mode, Outlet, Periodic, Preconditioner, Profile, Settings,
 };
 pub use fem::Fem;
 pub use forces::Load;

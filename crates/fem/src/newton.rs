@@ -3,7 +3,7 @@
 use haloflux_core::simd::Four;
 use haloflux_core::{Result, Timings};
 use haloflux_io::checkpoint::Contents;
-use haloflux_numerics::krylov::{Gmres, Outcome, add_multiple};
+use haloflux_numerics::krylov::{Gmres, NodeValue, Outcome, add_multiple};
 use haloflux_numerics::parts::Reducer;
 use haloflux_run::Context;
 
@@ -171,6 +171,7 @@ impl<'a, const N: usize> Newton<'a, N> {
     pub fn iterate(&mut self, is_lagged: bool) -> Result<()> {
         let (before, is_newton) = (self.residual, self.progress.change < self.progress.reach);
         self.equations.model.physics.newton = f64::from(is_newton);
+        let response = self.response_to_drop()?;
         self.linearise(is_lagged && !self.has_stalled())?;
         // Solving more exactly than the iteration contracts is wasted (Eisenstat and Walker, 1996).
         let forcing = self.progress.contraction.powi(2).clamp(FORCING[1], FORCING[0]);
@@ -188,14 +189,15 @@ impl<'a, const N: usize> Newton<'a, N> {
             return Ok(());
         }
 
+        let drop = response.map_or(Ok(0.0), |response| self.keep_flow_rate(response, tolerance))?;
         let (change, mut share) = (self.survey_change()?, 1.0);
-        self.shift(-share)?;
+        self.shift(-share, drop)?;
         for halving in (0..=HALVINGS).take_while(|_| is_newton) {
             if self.residual < before {
                 break;
             }
             let shorter = if halving < HALVINGS { 0.5 * share } else { 0.0 };
-            self.shift(std::mem::replace(&mut share, shorter) - shorter)?;
+            self.shift(std::mem::replace(&mut share, shorter) - shorter, drop)?;
         }
         self.progress.change = change;
         if share < 1.0 {
@@ -249,9 +251,50 @@ impl<'a, const N: usize> Newton<'a, N> {
         Ok(if sums[0] < sums[1] { (sums[0] / sums[1]).sqrt() } else { 1.0 })
     }
 
-    /// Collective. Adds a multiple of the change to the state.
-    fn shift(&mut self, factor: f64) -> Result<()> {
+    /// Collective. If a flow rate is given, the residual's derivative by the drop of pressure, in which it is linear.
+    fn response_to_drop(&mut self) -> Result<Option<Vec<Four>>> {
+        let equations = &mut self.equations;
+        let Some(step) = equations.model.trial_drop(self.reducer.comm)? else { return Ok(None) };
+        let drop = equations.model.pressure_drop;
+        equations.model.set_pressure_drop(drop + step);
+        let raised = equations.evaluate().map(|_| equations.residual.clone())?;
+        equations.model.set_pressure_drop(drop);
+        equations.evaluate()?;
+        Ok(Some(
+            raised
+                .iter()
+                .zip(&equations.residual)
+                .map(|(&raised, own)| (raised + own.multiple(-1.0)).multiple(1.0 / step))
+                .collect(),
+        ))
+    }
+
+    /// Collective. Takes the flow out of the change, and gives the change of the drop of pressure that does so.
+    fn keep_flow_rate(&mut self, mut response: Vec<Four>, tolerance: f64) -> Result<f64> {
+        let (mut change, most) =
+            (self.correction.change.clone(), self.equations.model.problem.gmres_iterations);
+        std::mem::swap(&mut self.equations.residual, &mut response);
+        let outcome = self.gmres.solve(
+            &mut Linearised(&mut self.equations, &mut self.correction),
+            &mut self.reducer,
+            tolerance,
+            most,
+        )?;
+        (self.equations.residual, self.progress.gmres_iterations) =
+            (response, self.progress.gmres_iterations + outcome.iterations as f64);
+        let (model, comm) = (&self.equations.model, self.reducer.comm);
+        let gradient = model.problem.drive.held.as_ref().map_or([0.0; 3], |held| held.gradient);
+        let drop = -model.flow_along(comm, gradient, &change)?
+            / model.flow_along(comm, gradient, &self.correction.change)?;
+        add_multiple(&mut change, &self.correction.change, drop);
+        self.correction.change = change;
+        Ok(-drop)
+    }
+
+    /// Collective. Adds a multiple of the change to the state, and of its `drop` to the drop of pressure.
+    fn shift(&mut self, factor: f64, drop: f64) -> Result<()> {
         let Equations { model, exchanges, .. } = &mut self.equations;
+        model.set_pressure_drop(model.pressure_drop + factor * drop);
         let (parts, change) = (&model.loops.parts, &self.correction.change);
         exchanges.ghosts.write(&mut model.state, |part, state| {
             add_multiple(state, &change[parts[part].clone()], factor)

@@ -7,9 +7,12 @@ use haloflux_mesh::{MeshConfig, MeshMetadata, PART_NODES};
 use haloflux_run::steps_in;
 
 use crate::conditions::{Condition, Drive};
+use crate::periodic::PeriodicDrive;
 use crate::{Boundary, FemConfig, Forces, Mode, Preconditioner};
 
 const MOST_RESTART: usize = 1000;
+/// A checkpoint holds their subscales as one row.
+const MOST_TIMED_CELLS: usize = 1_000_000_000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Problem {
@@ -18,6 +21,7 @@ pub(crate) struct Problem {
     pub viscosity: f64,
     pub density: f64,
     pub force: KeyedFormula,
+    pub drive: PeriodicDrive,
     /// `None` if the flow is steady.
     pub time_step: Option<f64>,
     pub end_time: Option<f64>,
@@ -44,14 +48,25 @@ pub(crate) struct Problem {
 }
 
 /// Large parts have fewer foreign elements, and smooth better. A small mesh keeps enough of them for a few cores.
-fn part_nodes(config: &FemConfig, metadata: &MeshMetadata) -> usize {
-    config.mesh.part_nodes.unwrap_or((metadata.size.nodes / 32).clamp(PART_NODES, 4 * PART_NODES))
+pub(crate) fn merged_parts(config: &FemConfig, metadata: &MeshMetadata) -> usize {
+    match metadata.size.nodes / PART_NODES {
+        _ if config.mesh.part_nodes.is_some() => 1,
+        ..48 => 1,
+        48..96 => 2,
+        96.. => 4,
+    }
 }
 
 pub(crate) fn mesh_of(config: &FemConfig) -> MeshConfig {
-    let is_open = |kind: &Boundary| matches!(kind, Boundary::Inlet(_) | Boundary::Outlet(_));
+    let is_open = |kind: &Boundary| {
+        matches!(kind, Boundary::Inlet(_) | Boundary::Outlet(_) | Boundary::Periodic(_))
+    };
     let walls = config.boundaries.iter().filter(|(_, kind)| !is_open(kind));
-    config.mesh.clone().with_walls(walls.map(|(name, _)| name.clone())).in_simplices()
+    let mesh = config.mesh.clone().with_walls(walls.map(|(name, _)| name.clone())).in_simplices();
+    mesh.with_periodic(&config.boundaries, |kind| match kind {
+        Boundary::Periodic(periodic) => Some(&periodic.with),
+        _ => None,
+    })
 }
 
 impl Problem {
@@ -74,11 +89,13 @@ impl Problem {
         let gmres_iterations = fem.gmres_iterations.unwrap_or(usual_iterations);
         let newton_iterations = fem.newton_iterations.unwrap_or(20) as usize;
         let vector = |key, given| KeyedFormula::vector(key, given, dimensions);
+        let force = vector("fem.force", fem.force.as_deref())?;
         let problem = Self {
-            part_nodes: part_nodes(config, &metadata),
+            part_nodes: config.mesh.part_nodes()? * merged_parts(config, &metadata),
             viscosity: positive("fem.viscosity", fem.viscosity)?,
             density: positive("fem.density", fem.density.unwrap_or(1.0))?,
-            force: vector("fem.force", fem.force.as_deref())?,
+            drive: PeriodicDrive::new(config, &metadata, &force)?,
+            force,
             time_step,
             end_time: fem.end_time,
             last_step: last_step(time_step, positive_if_given("fem.end_time", fem.end_time)?)?,
@@ -100,6 +117,11 @@ impl Problem {
         };
         if problem.time_step.is_none() {
             problem.require_a_steady_state()?;
+        } else if problem.metadata.size.cell_count() > MOST_TIMED_CELLS {
+            return Err(Error::setting(
+                "mesh",
+                format!("a flow in time has at most {MOST_TIMED_CELLS} elements"),
+            ));
         }
         Ok(problem)
     }
@@ -117,6 +139,11 @@ impl Problem {
         counts
     }
 
+    /// Whether the nodes have a force or a history that the pressure at rest does not balance.
+    pub fn has_known(&self) -> bool {
+        self.time_step.is_some() || !self.force.are_constant() || !self.metadata.periods.is_empty()
+    }
+
     pub fn has_closed_region(&self) -> bool {
         self.is_closed.contains(&true)
     }
@@ -129,16 +156,22 @@ impl Problem {
     fn require_a_steady_state(&self) -> Result<()> {
         let mut conditions = self.conditions.clone();
         let formulas = conditions.iter_mut().flat_map(Condition::formulas_mut).map(|own| &*own);
-        if let Some(timed) = formulas.chain([&self.force]).find(|own| own.vary_in_time()) {
+        if let Some(timed) = formulas
+            .chain([&self.force])
+            .chain(self.drive.held.iter().map(|held| &held.rate))
+            .find(|own| own.vary_in_time())
+        {
             let problem = "it has t in it, so the case needs `fem.time_step`";
             return Err(Error::setting(&timed.key, problem));
         }
-        let mut is_held = self.is_closed.clone();
+        let mut is_held = Vec::from_iter(
+            self.is_closed.iter().map(|&is_closed| is_closed && self.metadata.periodic.is_empty()),
+        );
         for (patch, condition) in self.metadata.patches.iter().zip(&self.conditions) {
             is_held[patch.region] |= condition.fixes_velocity();
         }
         if is_held.contains(&false) {
-            let problem = "with only `slip` and `outlet`, nothing holds the fluid back, and a steady \
+            let problem = "with only `slip`, `periodic` and `outlet`, nothing holds the fluid back, and a steady \
                 flow could have any speed: it needs a `wall`, an `inlet` or a `velocity`";
             return Err(Error::setting("boundaries", problem));
         }

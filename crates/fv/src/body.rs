@@ -24,7 +24,7 @@ impl Problem {
         subdomain: &Subdomain,
     ) -> Result<Option<(Seed, u64)>> {
         let roles = Vec::from_iter(self.conditions.iter().map(|condition| match condition {
-            Condition::NoSlip(_) => PatchRole::Wall,
+            Condition::NoSlip(..) => PatchRole::Wall,
             Condition::Slip => PatchRole::Slip,
             Condition::Symmetry => PatchRole::Symmetry,
             Condition::FarField(_) | Condition::Inlet(_) | Condition::Outlet { .. } => {

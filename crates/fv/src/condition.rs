@@ -11,8 +11,8 @@ use crate::{Boundary, GasState};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Condition {
-    /// With its temperature, unless it is adiabatic.
-    NoSlip(Option<Given>),
+    /// With its temperature, unless it is adiabatic, and its velocity if it slides.
+    NoSlip(Option<Given>, Option<Box<[Given; 3]>>),
     Slip,
     Symmetry,
     FarField(GivenGas),
@@ -30,12 +30,15 @@ impl Condition {
         let (key, is_viscous) =
             (|kind: &str| format!("boundaries.{name}.{kind}"), stream.gas.viscosity.is_some());
         Ok(match boundary {
-            Boundary::Wall if is_viscous => Self::NoSlip(None),
+            Boundary::Wall if is_viscous => Self::NoSlip(None, None),
             Boundary::Wall | Boundary::Slip => Self::Slip,
             Boundary::Isothermal(wall) if is_viscous => {
                 let formula = wall.temperature.clone().unwrap_or(1.0.into());
                 let key = key("isothermal.temperature");
-                Self::NoSlip(Some(Given::new(key, Quantity::Temperature, Some(&formula), stream)?))
+                Self::NoSlip(
+                    Some(Given::new(key, Quantity::Temperature, Some(&formula), stream)?),
+                    None,
+                )
             }
             Boundary::Isothermal(_) => {
                 return Err(Error::setting(
@@ -43,7 +46,18 @@ impl Condition {
                     "a gas without `flow.reynolds` conducts no heat",
                 ));
             }
-            Boundary::Symmetry => Self::Symmetry,
+            Boundary::Velocity(velocity) if is_viscous => Self::NoSlip(
+                Some(Given::new(key("velocity"), Quantity::Temperature, None, stream)?),
+                Some(Box::new(Given::vector(&key("velocity"), Some(velocity), stream)?)),
+            ),
+            Boundary::Velocity(_) => {
+                return Err(Error::setting(
+                    key("velocity"),
+                    "a wall drags no gas along without `flow.reynolds`",
+                ));
+            }
+            // A periodic boundary leaves no patch.
+            Boundary::Symmetry | Boundary::Periodic(_) => Self::Symmetry,
             Boundary::Farfield(state) => {
                 Self::FarField(GivenGas::new(&key("farfield"), state, stream)?)
             }
@@ -69,12 +83,23 @@ impl Condition {
     }
 
     pub fn is_no_slip(&self) -> bool {
-        matches!(self, Self::NoSlip(_))
+        matches!(self, Self::NoSlip(..))
+    }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self, Self::FarField(_) | Self::Inlet(_) | Self::Outlet { .. })
+    }
+
+    pub fn slides(&self) -> bool {
+        matches!(self, Self::NoSlip(_, Some(_)))
     }
 
     pub fn varies_in_time(&self) -> bool {
         match self {
-            Self::NoSlip(temperature) => temperature.as_ref().is_some_and(Given::varies_in_time),
+            Self::NoSlip(temperature, velocity) => temperature
+                .iter()
+                .chain(velocity.iter().flat_map(|own| own.iter()))
+                .any(Given::varies_in_time),
             Self::Slip | Self::Symmetry => false,
             Self::FarField(gas) | Self::Inlet(gas) | Self::Outlet { gas, .. } => {
                 gas.varies_in_time()
@@ -87,7 +112,12 @@ impl Condition {
 impl fmt::Display for Condition {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::NoSlip(temperature) => {
+            Self::NoSlip(_, Some(velocity)) => {
+                let formulas =
+                    velocity.iter().filter_map(|given| Some(given.formula.as_ref()?.to_string()));
+                write!(f, "wall with velocity {}", Vec::from_iter(formulas).join(", "))
+            }
+            Self::NoSlip(temperature, None) => {
                 match temperature.as_ref().and_then(|given| given.formula.as_ref()) {
                     Some(formula) => write!(f, "no-slip wall, temperature {formula}"),
                     None => write!(f, "no-slip wall"),

@@ -46,7 +46,11 @@ impl FvConfig {
         let is_wall = |kind: &Boundary| {
             matches!(
                 kind,
-                Boundary::Wall | Boundary::Isothermal(_) | Boundary::Slip | Boundary::Symmetry
+                Boundary::Wall
+                    | Boundary::Isothermal(_)
+                    | Boundary::Velocity(_)
+                    | Boundary::Slip
+                    | Boundary::Symmetry
             )
         };
         let walls = self.boundaries.iter().filter(|(_, kind)| is_wall(kind));
@@ -56,7 +60,12 @@ impl FvConfig {
         let layer = per_length
             .filter(|reynolds| reynolds.is_finite() && *reynolds > 0.0)
             .map(|reynolds| BoundaryLayer::new(reynolds, is_turbulent));
-        self.mesh.clone().fitted_to(layer).with_walls(walls.map(|(name, _)| name.clone()))
+        let mesh =
+            self.mesh.clone().fitted_to(layer).with_walls(walls.map(|(name, _)| name.clone()));
+        mesh.with_periodic(&self.boundaries, |kind| match kind {
+            Boundary::Periodic(periodic) => Some(&periodic.with),
+            _ => None,
+        })
     }
 }
 
@@ -307,6 +316,22 @@ pub enum Boundary {
     /// The pressure or the flow is given, where the outflow is subsonic. A boundary layer may cross it.
     #[serde(alias = "outflow")]
     Outlet(Outlet),
+    /// A wall at the free stream's temperature that slides with this velocity, over the free stream's speed: numbers, or formulas.
+    Velocity(Vec<Expression>),
+    /// What leaves here enters by another boundary, of which this is a shifted or turned copy.
+    Periodic(Periodic),
+}
+
+/// One side of a period.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Periodic {
+    /// The name of the other side. Default: the periodic boundary that matches it.
+    pub with: Option<String>,
+    /// How much higher the pressure is here than on the other side, over the free stream's. Default: 0.
+    pub pressure_drop: Option<f64>,
 }
 
 impl Boundary {

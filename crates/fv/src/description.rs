@@ -12,7 +12,7 @@ use crate::condition::Condition;
 use crate::discretisation::Convection;
 use crate::physics::Model;
 use crate::problem::Problem;
-use crate::{Coefficients, FvConfig, Limiter, Smoother, surface_files};
+use crate::{Boundary, Coefficients, FvConfig, Limiter, Smoother, surface_files};
 
 /// Boundary layers are seldom laminar beyond it.
 const LARGEST_LAMINAR_REYNOLDS: f64 = 1e6;
@@ -36,13 +36,13 @@ pub(crate) fn describe(
         (_, true) => format!("multigrid, {smoother}, CFL {}; Newton's if that stalls", problem.cfl),
         _ => format!("multigrid, {smoother}, CFL {}", problem.cfl),
     };
-    let mut facts = vec![
-        ("mesh", problem.metadata.size.to_string()),
+    let mut facts = problem.metadata.facts();
+    facts.extend([
         ("flow", flow(config, problem)),
         ("boundaries", boundaries.join("; ")),
         ("flux", flux(config, problem)),
         ("method", method),
-    ];
+    ]);
     let further = further_settings(config, problem);
     facts.extend(further.iter().cloned());
     if problem.metadata.offsets != Default::default() {
@@ -118,9 +118,14 @@ fn further_settings(config: &FvConfig, problem: &Problem) -> Vec<(&'static str, 
             + &given("viscosity ratio", config.flow.viscosity_ratio)
             + &given("intensity", config.flow.intensity)
     });
+    let drops = Vec::from_iter(config.boundaries.iter().filter_map(|(name, kind)| match kind {
+        Boundary::Periodic(periodic) => Some(format!("{} from {name}", periodic.pressure_drop?)),
+        _ => None,
+    }));
     let all = [
         ("turbulence", turbulence),
         ("lift", config.flow.cl.map(|cl| format!("held at {cl}"))),
+        ("pressure drop", (!drops.is_empty()).then(|| drops.join(", "))),
         ("time step", problem.time_step.map(|step| step.to_string())),
     ];
     all.into_iter().filter_map(|(key, words)| Some((key, words?))).collect()
@@ -181,6 +186,7 @@ fn warnings(config: &FvConfig, problem: &Problem, body_length: Option<f64>) -> V
         (is_jst && config.fv.limiter == Limiter::None, "JST has no use for `fv.limiter`"),
         (
             flow.length.or(config.fv.forces.area).or(config.fv.forces.length).is_none()
+                && problem.has_body
                 && body_length.is_some_and(|length| !USUAL_BODY_LENGTHS.contains(&length)),
             "the body is far from 1 long, so the coefficients and the Reynolds number need \
              `flow.length`, in the mesh's units",
@@ -191,7 +197,7 @@ fn warnings(config: &FvConfig, problem: &Problem, body_length: Option<f64>) -> V
             "a steady flow has no use for `fv.forces.from` or `fv.forces.every`",
         ),
         (
-            !has_far_field,
+            !has_far_field && !problem.is_closed(),
             "no boundary is a `farfield` or an `inlet`, so nothing keeps the stream going",
         ),
     ];

@@ -51,6 +51,8 @@ pub(crate) struct Discretisation {
     pub gas: Gas,
     pub convection: Convection,
     pub turbulence: Option<Closure>,
+    /// On each unit of volume.
+    pub force: [f64; 3],
     pub dimensions: usize,
 }
 

@@ -36,7 +36,7 @@ impl Quantity {
 /// A checked number or formula, if the case has one under `key`.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Given {
-    key: String,
+    pub key: String,
     quantity: Quantity,
     pub formula: Option<Expression>,
 }
@@ -59,7 +59,7 @@ impl Given {
     }
 
     /// One for each of three axes.
-    fn vector(
+    pub fn vector(
         key: &str,
         formulas: Option<&[Expression]>,
         stream: &FreeStream,

@@ -53,7 +53,7 @@ mod work;
 
 pub use config::{
     Boundary, Cycle, Flow, Flux, FvConfig, GasState, Inlet, Isothermal, Limiter, Method, Outlet,
-    Settings, Smoother, Turbulence, Up,
+    Periodic, Settings, Smoother, Turbulence, Up,
 };
 pub use fields::NodeState;
 pub use haloflux_run::forces::Forces;

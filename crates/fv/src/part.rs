@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use haloflux_core::simd::{Four, LANES, Pack, Simd, SimdBase};
+use haloflux_core::space::length;
 
 use crate::lanes::NodeSlots;
 use crate::physics::{Five, StoredFace};
@@ -58,7 +59,7 @@ pub(crate) enum Beyond {
     /// Nothing crosses it.
     Wall,
     /// A wall whose friction and heat flow follow from its law, for first cells of this height.
-    Surface { height: Four, temperature: Option<Four> },
+    Surface { height: Four, temperature: Option<Four>, velocity: [Four; 3] },
     /// A gas with these primitives.
     Gas(Five),
     /// The gas inside, at this pressure.
@@ -94,6 +95,16 @@ impl PartBatches {
     #[inline(always)]
     pub fn boundary_faces_of(&self, batch: &NodeBatch) -> &[BoundaryBatch] {
         &self.boundary_faces[batch.boundary_faces.clone()]
+    }
+
+    /// The velocity of the fastest wall that the node at a slot is on.
+    pub fn wall_velocity(&self, slot: usize) -> [f64; 3] {
+        let faces = self.boundary_faces_of(&self.batches[(slot - self.first) / LANES]).iter();
+        let velocities = faces.filter_map(|faces| match faces.beyond {
+            Beyond::Surface { velocity, .. } => Some(velocity.map(|pack| pack.0[slot % LANES])),
+            _ => None,
+        });
+        velocities.max_by(|one, other| length(*one).total_cmp(&length(*other))).unwrap_or_default()
     }
 }
 

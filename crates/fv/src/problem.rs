@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use haloflux_core::space::{scaled, sum};
 use haloflux_core::team::Team;
 use haloflux_core::{Error, Result};
 use haloflux_input::values::{positive, positive_if_given, within};
@@ -13,7 +14,7 @@ use crate::discretisation::{Convection, Discretisation, Muscl, usual_cfl};
 use crate::fallback::stall_window;
 use crate::free_stream::FreeStream;
 use crate::given::GivenGas;
-use crate::{Boundary, Cycle, Flux, FvConfig, Limiter, Method, Smoother};
+use crate::{Boundary, Cycle, Flux, FvConfig, Limiter, Method, Periodic, Smoother};
 
 /// Van Albada's limiter lets changes pass that are well below this share of the speed of sound.
 /// With a smaller share it stalls the iteration, and smears slow flows.
@@ -34,6 +35,8 @@ pub(crate) struct Problem {
     /// Whether there are coefficients. It is known once the mesh is set up.
     pub has_body: bool,
     pub initial: GivenGas,
+    /// What the drops of pressure over periods do to each unit of volume.
+    pub force: [f64; 3],
     /// On the finest level.
     pub convection: Convection,
     pub smoother: Smoother,
@@ -67,7 +70,7 @@ impl Problem {
         let stream = FreeStream::new(&flow, method, dimensions)?;
         let assigned = metadata.assign(&config.boundaries)?;
         let condition = |&(name, kind): &(&str, &Boundary)| Condition::new(name, kind, &stream);
-        let conditions: Vec<_> = assigned.iter().map(condition).collect::<Result<_>>()?;
+        let mut conditions: Vec<_> = assigned.iter().map(condition).collect::<Result<_>>()?;
         if method.levels == Some(0) {
             return Err(Error::setting("fv.levels", "must be at least 1, for the mesh itself"));
         }
@@ -80,13 +83,21 @@ impl Problem {
         };
         let (time_step, last_step) = clock(config)?;
         let levels = survey.as_ref().map(|levels| levels.end).or(method.levels);
-        let is_solid = |kind: &Condition| matches!(kind, Condition::NoSlip(_) | Condition::Slip);
+        let is_solid = |kind: &Condition| matches!(kind, Condition::NoSlip(..) | Condition::Slip);
+        let mut names = Vec::from_iter(assigned.iter().map(|(name, _)| (*name).to_owned()));
+        let mut is_measured = match &method.forces.on {
+            None => conditions.iter().map(is_solid).collect(),
+            Some(names) => metadata.select(names, "fv.forces.on")?,
+        };
+        if metadata.has_axis {
+            names.push("the sector's axis".into());
+            conditions.push(Condition::Symmetry);
+            is_measured.push(false);
+        }
         Ok(Self {
-            names: assigned.iter().map(|(name, _)| (*name).to_owned()).collect(),
-            is_measured: match &method.forces.on {
-                None => conditions.iter().map(is_solid).collect(),
-                Some(names) => metadata.select(names, "fv.forces.on")?,
-            },
+            names,
+            is_measured,
+            force: periodic_force(config, &metadata, &stream)?,
             has_body: false,
             initial: GivenGas::new("fv.initial", &method.initial, &stream)?,
             convection: if survey.is_some() { unlimited } else { convection },
@@ -124,8 +135,14 @@ impl Problem {
         }
     }
 
+    /// Whether a period or a sliding wall keeps a gas going that has no opening.
+    pub fn is_closed(&self) -> bool {
+        (!self.metadata.periodic.is_empty() || self.conditions.iter().any(Condition::slides))
+            && !self.conditions.iter().any(Condition::is_open)
+    }
+
     pub fn has_heated_wall(&self) -> bool {
-        self.conditions.iter().any(|kind| matches!(kind, Condition::NoSlip(Some(_))))
+        self.conditions.iter().any(|kind| matches!(kind, Condition::NoSlip(Some(_), _)))
     }
 
     pub fn scheme(&self, level: usize) -> Discretisation {
@@ -136,9 +153,28 @@ impl Problem {
             gas: self.stream.gas,
             convection,
             turbulence,
+            force: self.force,
             dimensions: self.dimensions(),
         }
     }
+}
+
+/// It does no work: in a duct that its pressure drives, the total enthalpy repeats too.
+fn periodic_force(
+    config: &FvConfig,
+    metadata: &MeshMetadata,
+    stream: &FreeStream,
+) -> Result<[f64; 3]> {
+    let mut force = [0.0; 3];
+    for (name, boundary) in &config.boundaries {
+        let Boundary::Periodic(Periodic { pressure_drop: Some(drop), .. }) = boundary else {
+            continue;
+        };
+        let key = format!("boundaries.{name}.periodic.pressure_drop");
+        let drop = within(&key, *drop, -1.0..=1.0)? * stream.gas.base_pressure();
+        force = sum(force, scaled(metadata.period_gradient(name, &key)?, drop));
+    }
+    Ok(force)
 }
 
 fn convection(config: &FvConfig) -> Result<Convection> {
@@ -164,7 +200,10 @@ fn newton(config: &FvConfig, stream: &FreeStream, conditions: &[Condition]) -> R
     let needs = [
         (stream.turbulence.is_some(), "a turbulence model"),
         (!stream.is_steady, "a time step"),
-        (has(|kind| matches!(kind, Condition::NoSlip(Some(_)))), "an isothermal wall"),
+        (
+            has(|kind| matches!(kind, Condition::NoSlip(Some(_), _))),
+            "an isothermal or a sliding wall",
+        ),
         (has(|kind| matches!(kind, Condition::Inlet(_))), "an inlet"),
     ];
     let is_tuned =

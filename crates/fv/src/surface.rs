@@ -62,8 +62,9 @@ impl SurfacePoint {
         let (mut cf, mut y_plus) = ([0.0; 3], 0.0);
         let has_friction = problem.conditions[face.patch].is_no_slip() && length(normal) > 0.0;
         if let Some(eddies) = level.eddies.get(slot).filter(|_| has_friction) {
-            let (gas, law) = (row.beside_wall(eddies.0[3]), level.wall_law());
-            cf = scaled([u, v, w], law.conductances(gas)[0] / stream.dynamic_pressure());
+            let wall = level.wall_velocity(slot);
+            let (gas, law) = (row.beside_wall(eddies.0[3], wall), level.wall_law());
+            cf = scaled(row.slip(wall), law.conductances(gas)[0] / stream.dynamic_pressure());
             y_plus = law.y_plus(gas);
         } else if has_friction {
             let rows = &level.derived[slot * level.scheme().derived_rows()..];

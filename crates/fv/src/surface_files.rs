@@ -40,7 +40,7 @@ pub(crate) fn gathered(comm: &dyn Comm, own: &[SurfacePoint]) -> Result<Vec<Surf
     Ok(points)
 }
 
-pub(crate) fn table(problem: &Problem, points: &[SurfacePoint]) -> String {
+pub(crate) fn table(problem: &Problem, points: &[SurfacePoint], has_heading: bool) -> String {
     let axes = problem.dimensions();
     let frictions = if problem.stream.gas.viscosity.is_some() { axes } else { 0 };
     let named =
@@ -49,7 +49,8 @@ pub(crate) fn table(problem: &Problem, points: &[SurfacePoint]) -> String {
     let turbulent = usize::from(problem.stream.turbulence.is_some());
     let heated = usize::from(problem.has_heated_wall());
     let (y_plus, heat_flux) = (",y_plus".repeat(turbulent), ",heat_flux".repeat(heated));
-    let mut text = format!("boundary{position},cp{cf}{area}{y_plus}{heat_flux}\n");
+    let mut text =
+        format!("boundary{position},cp{cf}{area}{y_plus}{heat_flux}\n").repeat(has_heading.into());
     for at in points {
         text += &text_cell(&problem.names[at.patch]);
         let columns = [

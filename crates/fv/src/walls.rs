@@ -81,12 +81,12 @@ fn first_heights(comm: &dyn Comm, problem: &Problem, dual: &Dual) -> Result<Vec<
 }
 
 impl NodeRow {
-    pub fn beside_wall(&self, height: f64) -> WallGas {
-        let [density, u, v, w, _] = self.primitives();
+    /// With the wall's own velocity.
+    pub fn beside_wall(&self, height: f64, wall: [f64; 3]) -> WallGas {
         WallGas {
-            density,
+            density: self.primitives()[0],
             viscosity: self.viscosity(),
-            speed: (u * u + v * v + w * w).sqrt(),
+            speed: length(self.slip(wall)),
             height,
         }
     }

@@ -54,7 +54,7 @@ struct Tier {
 impl Estimate {
     /// The peak of the rank that `grid` is for. Rank 0 also cuts the mesh.
     pub fn bytes(&self, grid: &Grid) -> u64 {
-        self.problem.metadata.size.cutting_bytes_on(grid.chunk().rank).max(self.solving_bytes(grid))
+        self.problem.metadata.cutting_bytes_on(grid.chunk().rank).max(self.solving_bytes(grid))
     }
 
     /// The peak of a rank once the mesh is shared out.

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
+use haloflux_core::comm::Comm;
 use haloflux_core::sorting::sort_by;
 use haloflux_core::{Error, Result};
 
@@ -60,17 +61,16 @@ pub(crate) fn bad_input(path: &Path, reason: impl std::fmt::Display) -> Error {
 
 /// Reads a file or a pipe of up to `most` bytes, plain or gzipped.
 pub fn read_bytes(path: &Path, most: u64) -> io::Result<Vec<u8>> {
-    let too_long = |what: &str, most: u64| {
-        io::Error::other(format!("{what} has at most {} MiB, and this has more", most >> 20))
-    };
-    let read = |source: &mut dyn Read, expected: u64, (what, most): (&str, u64)| {
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(expected as usize)?;
-        let len = source.take(most + 1).read_to_end(&mut bytes)? as u64;
-        if len > most { Err(too_long(what, most)) } else { Ok(bytes) }
-    };
-    let mut file = File::open(path)?;
-    let (about, whole) = (file.metadata()?, ("a file of this kind", most));
+    let mut bytes = Vec::new();
+    let (mut source, length) = open_bytes(path, most)?;
+    bytes.try_reserve_exact(length as usize)?;
+    source.read_to_end(&mut bytes).map(|_| bytes)
+}
+
+/// Opens what [`read_bytes`] would read. Also gives the length of a file, or 0 for a pipe.
+pub fn open_bytes(path: &Path, most: u64) -> io::Result<(Box<dyn Read>, u64)> {
+    let file = File::open(path)?;
+    let about = file.metadata()?;
     #[cfg(unix)]
     {
         use std::os::unix::fs::FileTypeExt;
@@ -78,16 +78,60 @@ pub fn read_bytes(path: &Path, most: u64) -> io::Result<Vec<u8>> {
             return Err(io::Error::other("it is a device, and no file"));
         }
     }
-    let bytes = match about.is_file() {
-        true if about.len() > most => return Err(too_long(whole.0, most)),
-        true => read(&mut file, about.len(), whole)?,
-        false => read(&mut file, 0, ("an input through a pipe", most.min(MOST_PIPED_BYTES)))?,
+    let mut source = match about.is_file() {
+        true => Limited::new(file, "a file of this kind", most),
+        false => Limited::new(file, "an input through a pipe", most.min(MOST_PIPED_BYTES)),
     };
-    if !bytes.starts_with(&GZIP_MAGIC) {
-        return Ok(bytes);
+    let length = if about.is_file() { about.len() } else { 0 };
+    if length > most {
+        return Err(source.refusal());
     }
-    let unpacked = most.min(MOST_EXPANSION[0] * bytes.len() as u64 + MOST_EXPANSION[1]);
-    read(&mut MultiGzDecoder::new(&bytes[..]), 0, ("what so small a gzipped file holds", unpacked))
+    let (mut start, most_read) = (Vec::new(), source.most);
+    (&mut source).take(GZIP_MAGIC.len() as u64).read_to_end(&mut start)?;
+    let (is_packed, source) = (start == GZIP_MAGIC, io::Cursor::new(start).chain(source));
+    if !is_packed {
+        return Ok((Box::new(source), length));
+    }
+    let unpacked = match about.is_file() {
+        true => most.min(MOST_EXPANSION[0] * length + MOST_EXPANSION[1]),
+        false => most_read,
+    };
+    let what = "what so small a gzipped file holds";
+    Ok((Box::new(Limited::new(MultiGzDecoder::new(source), what, unpacked)), length))
+}
+
+/// A reader that fails once it has given more than `most` bytes.
+struct Limited<R> {
+    source: io::Take<R>,
+    what: &'static str,
+    most: u64,
+}
+
+impl<R: Read> Limited<R> {
+    fn new(source: R, what: &'static str, most: u64) -> Self {
+        Self { source: source.take(most + 1), what, most }
+    }
+
+    fn refusal(&self) -> io::Error {
+        io::Error::other(format!(
+            "{} has at most {} MiB, and this has more",
+            self.what,
+            self.most >> 20
+        ))
+    }
+}
+
+impl<R: Read> Read for Limited<R> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        let count = self.source.read(bytes)?;
+        if self.source.limit() == 0 { Err(self.refusal()) } else { Ok(count) }
+    }
+}
+
+/// What a file's name ends with, in small letters and before any `.gz`.
+pub fn ending(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.trim_end_matches(".gz").rsplit('.').next().unwrap_or_default().to_owned()
 }
 
 /// The hidden name under which a file is written until it is whole.
@@ -102,10 +146,33 @@ pub fn whole_name(name: &str) -> &str {
 
 /// Writes a small file so that a reader sees the old contents or the new, and never a part.
 pub fn replace_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    replace_by(path, &mut |file| file.write_all(contents.as_ref()))
+}
+
+/// Collective. As [`replace_file`], with the `share` of each rank in turn. Rank 0 holds one at a time.
+pub fn replace_by_shares(comm: &dyn Comm, path: &Path, share: &[u8]) -> Result<()> {
+    let mut gathered = None;
+    let mut fill = |file: &mut File| {
+        let mut written = Ok(());
+        gathered = Some(comm.gather_in_turn(share, &mut |_, bytes| {
+            written = std::mem::replace(&mut written, Ok(())).and_then(|()| file.write_all(bytes));
+        }));
+        written
+    };
+    let written = if comm.rank() == 0 { replace_by(path, &mut fill) } else { Ok(()) };
+    gathered.unwrap_or_else(|| comm.gather_in_turn(share, &mut |_, _| {}))?;
+    comm.agree(written)
+}
+
+/// As [`replace_file`], with what `fill` writes.
+pub(crate) fn replace_by(
+    path: &Path,
+    fill: &mut dyn FnMut(&mut File) -> io::Result<()>,
+) -> Result<()> {
     let partial = partial_path(path);
-    let write = || {
+    let mut write = || {
         let mut file = File::create(&partial)?;
-        file.write_all(contents.as_ref())?;
+        fill(&mut file)?;
         // A network's file system tells of a failed write only now.
         file.sync_data()?;
         fs::rename(&partial, path)

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod block_file;
 pub mod checkpoint;
 mod columns;
 pub mod export;
@@ -22,11 +23,12 @@ mod voxels;
 pub mod vtk;
 mod xml;
 
+pub use block_file::BlockFile;
 pub use columns::Columns;
 pub use fields::{FieldInfo, FieldKind, GridFields};
 pub use files::{
-    if_found, is_there, make_folder, names_in, read_bytes, replace_file, set_aside, sync_folder,
-    unreadable, whole_name,
+    ending, if_found, is_there, make_folder, names_in, open_bytes, read_bytes, replace_by_shares,
+    replace_file, set_aside, sync_folder, unreadable, whole_name,
 };
 pub use index::SeriesIndex;
 pub use inputs::Inputs;

@@ -88,7 +88,7 @@ impl Mesh {
             *face = face_of(&sides[&face.key()][0], face.patch);
         }
         let mut places = HashMap::default();
-        for (place, patch) in self.patches.iter().enumerate() {
+        for (place, patch) in self.patches.iter().enumerate().filter(|own| own.1.link.is_none()) {
             places.entry(patch.names.clone()).or_insert(place);
         }
         for mark in std::mem::take(&mut self.inner_faces) {

@@ -13,6 +13,8 @@ use crate::subdomain::Subdomain;
 const ENTERING: f64 = -0.1;
 /// A stream is in the open if openings flank it on at least this share of the area that walls do.
 const OPEN_FLANKS: f64 = 0.5;
+/// A period lies along an axis if the cosine between them is greater.
+const ALIGNED: f64 = 0.999;
 
 /// What a patch is to the stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,7 +88,7 @@ impl Subdomain {
     /// Collective. The box round the mesh, what its sides mostly are, and the box round the body.
     pub fn scene(&self, comm: &dyn Comm, roles: &[PatchRole], is_body: &[bool]) -> Result<Scene> {
         let dimensions = self.metadata.size.dimensions;
-        let mut scene = Scene::new(dimensions, self.bounds(comm, 0..self.owned())?);
+        let mut scene = Scene::new(dimensions, self.domain(comm)?);
         let areas = self.sum_by_patch(comm, |face| {
             let mut areas = [0.0; 6];
             let bounds = Bounds::of(face.corners().iter().map(|&node| self.points[node as usize]));
@@ -102,6 +104,11 @@ impl Subdomain {
                 Some((_, PatchRole::Wall)) => SideKind::Wall,
                 Some((_, PatchRole::Slip | PatchRole::Symmetry)) => SideKind::Mirror,
             };
+        }
+        for period in self.metadata.periods.iter().filter(|period| !period.turns()) {
+            let along = (0..dimensions)
+                .find(|&axis| period.shift[axis].abs() > ALIGNED * length(period.shift));
+            along.into_iter().for_each(|axis| scene.sides[axis] = [SideKind::Periodic; 2]);
         }
         if is_body.contains(&true) {
             scene.body = Some(self.bounds(comm, self.nodes_on(is_body))?);

@@ -1,10 +1,12 @@
 //! Which faces of a mesh are on its boundary.
 
+use std::ops::Range;
+
 use haloflux_core::simd::prefetch;
 use haloflux_core::team::Team;
 
 use crate::Shape;
-use crate::buckets::Buckets;
+use crate::buckets::{Buckets, passes};
 use crate::cells::{Cells, Face};
 
 const NODES_PER_TASK: usize = 2048;
@@ -15,12 +17,22 @@ pub(crate) struct Clash(pub [(Shape, usize); 2]);
 
 /// The faces that only one of these right-handed cells has, and the first clash.
 pub(crate) fn skin(cells: &Cells, nodes: usize) -> (Vec<Face>, Option<Clash>) {
+    let found = Vec::from_iter(passes(nodes).flat_map(|nodes| skin_at(cells, nodes)));
+    let clash = found.iter().find_map(|own| own.1);
+    (found.into_iter().flat_map(|own| own.0).collect(), clash)
+}
+
+/// Of the faces whose least node is `among` some, in several lists.
+fn skin_at(cells: &Cells, among: Range<usize>) -> Vec<(Vec<Face>, Option<Clash>)> {
+    let nodes = among.len();
     // Faces meet at their least node. Each is a cell's number, and three bits for the side.
     let sides = Buckets::new(nodes, |offer| {
         cells.iter().zip(0u32..).for_each(|((shape, cell), number)| {
             for (face, side) in shape.faces().iter().zip(0..) {
                 let least = face.iter().fold(u32::MAX, |least, &corner| least.min(cell[corner]));
-                offer(least as usize, number << 3 | side);
+                if among.contains(&(least as usize)) {
+                    offer(least as usize - among.start, number << 3 | side);
+                }
             }
         });
     });
@@ -62,7 +74,5 @@ pub(crate) fn skin(cells: &Cells, nodes: usize) -> (Vec<Face>, Option<Clash>) {
         }
         (faces, clash)
     };
-    let found = Team::current().map(&Vec::from_iter((0..nodes).step_by(NODES_PER_TASK)), at_nodes);
-    let clash = found.iter().find_map(|own| own.1);
-    (found.into_iter().flat_map(|own| own.0).collect(), clash)
+    Team::current().map(&Vec::from_iter((0..nodes).step_by(NODES_PER_TASK)), at_nodes)
 }

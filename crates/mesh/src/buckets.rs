@@ -1,5 +1,7 @@
 //! A counting sort.
 
+use std::ops::Range;
+
 /// Items grouped by a small key. Within a group they keep their order.
 pub struct Buckets<T> {
     starts: Vec<usize>,
@@ -29,4 +31,10 @@ impl<T: Copy + Default> Buckets<T> {
     pub fn all(&self) -> &[T] {
         &self.items
     }
+}
+
+/// The keys below a count in a few stretches, so that the buckets of a large mesh's cells are never all held at once.
+pub(crate) fn passes(keys: usize) -> impl Iterator<Item = Range<usize>> {
+    let length = keys.div_ceil(4).max(1 << 15);
+    (0..keys).step_by(length).map(move |first| first..keys.min(first + length))
 }

@@ -35,66 +35,66 @@ impl Mesh {
         }
         sets.labels()
     }
+}
 
-    /// Makes a patch of each connected piece of each patch, and notes where it lies. One name may
-    /// cover both a tunnel's walls and an obstacle, or both ends of a channel.
-    pub(crate) fn separate_patches(&mut self, regions: &[u32]) {
-        let mut sets = DisjointSets::new(self.faces.len());
-        let mut faces_at: HashMap<u32, Vec<u32>> = HashMap::default();
-        for (face, nth) in self.faces.iter().zip(0..) {
-            for &node in face.corners() {
-                let known = faces_at.entry(node).or_default();
-                match known.iter().find(|&&other| self.faces[other as usize].patch == face.patch) {
-                    Some(&other) => sets.join(nth, other),
-                    None => known.push(nth),
-                }
+/// Makes a patch of each connected piece of each patch, and notes where it lies. One name may
+/// cover both a tunnel's walls and an obstacle, or both ends of a channel.
+pub(crate) fn separate_patches(
+    (points, dimensions): (&[[f64; 3]], usize),
+    all: &mut [Face],
+    named: &[Patch],
+    region_of: &dyn Fn(u32) -> usize,
+) -> Vec<Patch> {
+    let mut sets = DisjointSets::new(all.len());
+    let mut faces_at: HashMap<u32, Vec<u32>> = HashMap::default();
+    for (face, nth) in all.iter().zip(0..) {
+        for &node in face.corners() {
+            let known = faces_at.entry(node).or_default();
+            match known.iter().find(|&&other| all[other as usize].patch == face.patch) {
+                Some(&other) => sets.join(nth, other),
+                None => known.push(nth),
             }
         }
-        let (pieces, count) = sets.labels();
-        let mut members = vec![Vec::new(); count];
-        for (face, &piece) in self.faces.iter().zip(&pieces) {
-            members[piece as usize].push(*face);
-        }
-
-        let (domain, mut counts) = (self.bounds(), vec![0; self.patches.len()]);
-        let keys = Vec::from_iter(members.iter().map(|faces| {
-            let (patch, nodes) = (faces[0].patch as usize, faces.iter().flat_map(Face::corners));
-            let met = nodes.flat_map(|node| &faces_at[node]).map(|&n| self.faces[n as usize].patch);
-            counts[patch] += 1;
-            let region = regions[faces[0].corners()[0] as usize] as usize;
-            let place = (region, self.is_outer(faces, &domain), distinct(met));
-            (patch, counts[patch].min(MOST_PIECES), place)
-        }));
-        let places = distinct(keys.iter());
-        let mut patches = Vec::with_capacity(places.len());
-        for &&(patch, _, (region, is_outer, _)) in &places {
-            patches.push(Patch { region, is_outer, ..self.patches[patch].clone() });
-        }
-        // A key lists every patch that its piece meets, so it is looked up once, and not for each face.
-        let patch_of = Vec::from_iter(
-            keys.iter().map(|key| places.partition_point(|&other| other < key) as u32),
-        );
-        for (face, &piece) in self.faces.iter_mut().zip(&pieces) {
-            face.patch = patch_of[piece as usize];
-        }
-        for faces in faces_at.values() {
-            let met = || faces.iter().map(|&nth| self.faces[nth as usize].patch as usize);
-            met().for_each(|own| {
-                patches[own].neighbours.extend(met().filter(|&other| other != own))
-            });
-        }
-        self.patches = patches;
+    }
+    let (pieces, count) = sets.labels();
+    let mut members = vec![Vec::new(); count];
+    for (face, &piece) in all.iter().zip(&pieces) {
+        members[piece as usize].push(*face);
     }
 
-    /// Whether these faces lie on the box round the mesh, or reach across it along two axes.
-    fn is_outer(&self, faces: &[Face], domain: &Bounds) -> bool {
-        let points = |face: &Face| {
-            Vec::from_iter(face.corners().iter().map(|&node| self.points[node as usize]))
-        };
-        let edges = Bounds::of(faces.iter().flat_map(points)).edges();
-        let spans = |axis: &usize| edges[*axis] >= (1.0 - CONTACT) * domain.edges()[*axis];
-        let side = |face: &Face| side_of(domain, &Bounds::of(points(face)), self.dimensions);
-        (0..self.dimensions).filter(spans).count() >= 2
-            || faces.iter().all(|face| side(face).is_some())
+    let (domain, mut counts) = (Bounds::of(points.iter().copied()), vec![0; named.len()]);
+    let keys = Vec::from_iter(members.iter().map(|faces| {
+        let (patch, nodes) = (faces[0].patch as usize, faces.iter().flat_map(Face::corners));
+        let met = nodes.flat_map(|node| &faces_at[node]).map(|&n| all[n as usize].patch);
+        counts[patch] += 1;
+        let region = region_of(faces[0].corners()[0]);
+        let place = (region, is_outer((points, dimensions), faces, &domain), distinct(met));
+        (patch, counts[patch].min(MOST_PIECES), place)
+    }));
+    let places = distinct(keys.iter());
+    let mut patches = Vec::with_capacity(places.len());
+    for &&(patch, _, (region, is_outer, _)) in &places {
+        patches.push(Patch { region, is_outer, ..named[patch].clone() });
     }
+    // A key lists every patch that its piece meets, so it is looked up once, and not for each face.
+    let patch_of =
+        Vec::from_iter(keys.iter().map(|key| places.partition_point(|&other| other < key) as u32));
+    for (face, &piece) in all.iter_mut().zip(&pieces) {
+        face.patch = patch_of[piece as usize];
+    }
+    for faces in faces_at.values() {
+        let met = || faces.iter().map(|&nth| all[nth as usize].patch as usize);
+        met().for_each(|own| patches[own].neighbours.extend(met().filter(|&other| other != own)));
+    }
+    patches
+}
+
+/// Whether these faces lie on the box round the mesh, or reach across it along two axes.
+fn is_outer((points, dimensions): (&[[f64; 3]], usize), faces: &[Face], domain: &Bounds) -> bool {
+    let points =
+        |face: &Face| Vec::from_iter(face.corners().iter().map(|&node| points[node as usize]));
+    let edges = Bounds::of(faces.iter().flat_map(points)).edges();
+    let spans = |axis: &usize| edges[*axis] >= (1.0 - CONTACT) * domain.edges()[*axis];
+    let side = |face: &Face| side_of(domain, &Bounds::of(points(face)), dimensions);
+    (0..dimensions).filter(spans).count() >= 2 || faces.iter().all(|face| side(face).is_some())
 }

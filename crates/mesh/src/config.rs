@@ -1,19 +1,16 @@
 //! The `[mesh]` table of a case.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
 use haloflux_io::Inputs;
 use serde::Deserialize;
 
 use crate::generate::{Generator, MeshPlan, Section};
-use crate::metadata::MeshMetadata;
-use crate::room::require_room;
-use crate::subdomain::Subdomain;
+use crate::periodic::PeriodicRequest;
 use crate::{
-    BoundaryLayer, BoxMesh, CellShape, ChannelMesh, Mesh, NacaMesh, PART_NODES, PlateMesh,
-    RingMesh, Size,
+    BoundaryLayer, BoxMesh, CellShape, ChannelMesh, NacaMesh, PART_NODES, PlateMesh, RingMesh, Size,
 };
 
 /// Where a mesh comes from: a file, or one of the generators.
@@ -22,8 +19,12 @@ use crate::{
 #[serde(deny_unknown_fields, default)]
 #[non_exhaustive]
 pub struct MeshConfig {
-    /// A file in Gmsh's format 2.2 or 4.1, or in SU2's. It takes the place of any generator.
+    /// A file of Gmsh's, SU2's or Fluent's, a folder of OpenFOAM's, or what `haloflux partition` wrote. It takes the place of any generator.
     pub file: Option<PathBuf>,
+    /// Which zone of a file of SU2's is read, from 1. Default: 1.
+    pub zone: Option<usize>,
+    /// What all coordinates are multiplied by: 0.001 for a mesh in millimetres. Default: 1.
+    pub scale: Option<f64>,
     /// The region round an aerofoil.
     #[serde(alias = "airfoil", alias = "aerofoil")]
     pub naca: Option<NacaMesh>,
@@ -39,13 +40,17 @@ pub struct MeshConfig {
     pub shape: Option<CellShape>,
     /// How often every edge is halved.
     pub refine: u32,
-    /// The most nodes in a part, but for lines across flat cells. A rank or a thread takes whole parts. Default: 512,
-    /// and for finite elements on a large mesh up to 2048.
+    /// The mean nodes in a part. A rank or a thread takes whole parts. Default: 512, of which
+    /// finite elements merge up to four on a large mesh.
     pub part_nodes: Option<usize>,
     #[serde(skip)]
-    is_split: bool,
+    pub(crate) is_split: bool,
     #[serde(skip)]
-    walls: Vec<String>,
+    pub(crate) walls: Vec<String>,
+    #[serde(skip)]
+    pub(crate) periodic: Option<PeriodicRequest>,
+    #[serde(skip)]
+    pub(crate) merged: Option<usize>,
     #[serde(skip)]
     layer: Option<BoundaryLayer>,
 }
@@ -67,6 +72,33 @@ impl MeshConfig {
         Self { walls: names.into_iter().collect(), ..self }
     }
 
+    /// Joins periodic boundaries. A solver calls it with its case's `boundaries`, and `partner` gives `Some` for one that
+    /// is periodic, with its partner's name if it has that. Those that the mesh's file calls periodic are joined if they have no condition.
+    pub fn with_periodic<T>(
+        self,
+        boundaries: &BTreeMap<String, T>,
+        partner: impl Fn(&T) -> Option<&Option<String>>,
+    ) -> Self {
+        let mut request = PeriodicRequest::default();
+        for (name, boundary) in boundaries {
+            match partner(boundary) {
+                Some(partner) => {
+                    partner.iter().for_each(|partner| {
+                        _ = request.partners.entry(partner.clone()).or_default()
+                    });
+                    request.partners.insert(name.clone(), partner.clone());
+                }
+                None => request.others.push(name.clone()),
+            }
+        }
+        Self { periodic: Some(request), ..self }
+    }
+
+    /// Makes one part of so many in a row. Those of 2 or 4 are neighbours, in a mesh of 32 parts or more.
+    pub fn merging(self, parts: usize) -> Self {
+        Self { merged: Some(parts.max(1)), ..self }
+    }
+
     /// Lets a generator choose what the case leaves open for this boundary layer, or for none.
     pub fn fitted_to(self, layer: Option<BoundaryLayer>) -> Self {
         Self { layer, ..self }
@@ -86,7 +118,7 @@ impl MeshConfig {
         // A second round makes up for the nodes on the boundary.
         for _ in 0..2 {
             let layout = config.layout(None).ok().filter(|_| self.file.is_none())?;
-            let Size { nodes: now, dimensions, .. } = layout.metadata().size;
+            let Size { nodes: now, dimensions, .. } = layout.size();
             let factor = libm::pow(nodes as f64 / now as f64, 1.0 / dimensions as f64);
             let counts = [
                 config.naca.as_mut().map(|naca| &mut naca.cells),
@@ -102,7 +134,7 @@ impl MeshConfig {
         config.layout(None).is_ok().then_some(config)
     }
 
-    /// The most nodes in a part.
+    /// The mean nodes in a part.
     pub fn part_nodes(&self) -> Result<usize> {
         match self.part_nodes.unwrap_or(PART_NODES) {
             nodes @ 16..=65_536 => Ok(nodes),
@@ -110,84 +142,14 @@ impl MeshConfig {
         }
     }
 
-    /// Collective. What is known before the mesh is generated or refined: its size, nearly, and its
-    /// names. Rank 0 reads a file, and `inputs` keeps it for [`distribute`](Self::distribute).
-    pub fn metadata(&self, comm: &dyn Comm, inputs: &Inputs) -> Result<MeshMetadata> {
-        self.part_nodes()?;
-        let metadata = match &self.file {
-            None => {
-                let metadata = self.layout(None)?.metadata();
-                comm.on_root(|| self.section(inputs))?;
-                metadata
-            }
-            Some(file) => {
-                let metadata = comm.on_root(|| self.file_metadata(file, inputs))?;
-                MeshMetadata::broadcast(comm, metadata)?
-            }
-        };
-        let size = if self.is_split { metadata.size.in_simplices() } else { metadata.size };
-        Ok(MeshMetadata { size, ..metadata })
-    }
-
-    fn file_metadata(&self, file: &Path, inputs: &Inputs) -> Result<MeshMetadata> {
-        let mesh = read(file, inputs)?;
-        let mut metadata = if mesh.has_baffles(&self.walls) {
-            require_room(2 * mesh.size().held_bytes(), "cutting the mesh open at its walls")?;
-            mesh.clone().with_baffles(&self.walls).metadata()
-        } else {
-            mesh.metadata()
-        };
-        metadata.size = self.refined_size(metadata.size)?;
-        inputs.keep(file, mesh);
-        Ok(metadata)
-    }
-
-    /// The whole mesh, on this rank.
-    pub fn load(&self, inputs: &Inputs) -> Result<Mesh> {
-        let mesh = match &self.file {
-            None => {
-                let layout = self.layout(self.section(inputs)?)?;
-                self.require_room(layout.metadata().size, 0)?;
-                layout.mesh()?.sound()?
-            }
-            Some(file) => {
-                let mesh = read(file, inputs)?;
-                self.require_room(self.refined_size(mesh.size())?, mesh.size().held_bytes())?;
-                let mesh = (0..self.refine).try_fold(mesh, |mesh, _| mesh.refined()?.sound())?;
-                mesh.with_baffles(&self.walls)
-            }
-        };
-        if self.is_split { mesh.into_simplices().sound() } else { Ok(mesh) }
-    }
-
-    /// Collective. Rank 0 loads the mesh and cuts it, and every rank gets its subdomain.
-    pub fn distribute(&self, comm: &dyn Comm, inputs: &Inputs) -> Result<Subdomain> {
-        let part_nodes = self.part_nodes()?;
-        Subdomain::distribute(comm, comm.on_root(|| self.load(inputs))?, part_nodes)
-    }
-
-    /// Fails unless this rank can make and cut a mesh of this `size`, when it `holds` some bytes of it already.
-    fn require_room(&self, size: Size, holds: u64) -> Result<()> {
-        let size = if self.is_split { size.in_simplices() } else { size };
-        let bytes = size.cutting_bytes().saturating_sub(holds);
-        require_room(bytes, format_args!("making and cutting a mesh of {size}"))
-    }
-
-    fn refined_size(&self, size: Size) -> Result<Size> {
-        (0..self.refine).try_fold(size, |size, _| {
-            let refined = Some(size.refined()).filter(|size| size.cell_count() <= Size::MOST_CELLS);
-            refined.ok_or_else(|| too_many_cells("mesh.refine"))
-        })
-    }
-
     /// What an aerofoil's file holds, if there is one.
-    fn section(&self, inputs: &Inputs) -> Result<Option<Section>> {
+    pub(crate) fn section(&self, inputs: &Inputs) -> Result<Option<Section>> {
         let file = self.naca.as_ref().and_then(|naca| naca.file.as_ref());
         file.map(|file| inputs.take(file, Section::read)).transpose()
     }
 
     /// A generator is refined by doubling its counts, so that new nodes lie on its curves.
-    fn layout(&self, section: Option<Section>) -> Result<Box<dyn MeshPlan>> {
+    pub(crate) fn layout(&self, section: Option<Section>) -> Result<MeshPlan> {
         let naca = self.naca.as_ref().map(|naca| naca.fitted(self.layer, section));
         let given: [(_, Option<&dyn Generator>); 5] = [
             ("mesh.naca", naca.as_ref().map(|naca| naca as _)),
@@ -221,26 +183,18 @@ impl MeshConfig {
             return Err(Error::setting("mesh.shape", problem));
         }
         let factor = libm::exp2(self.refine.into());
-        let refusal = || too_many_cells(if self.refine > 0 { "mesh.refine" } else { &cells_key });
+        let refusal = || Size::too_large(if self.refine > 0 { "mesh.refine" } else { &cells_key });
         let blocks: f64 = cells.iter().map(|&count| count as f64 * factor).product();
-        if 6.0 * blocks > Size::MOST_CELLS as f64 {
+        if blocks > Size::MOST_NODES as f64 {
             return Err(refusal());
         }
         let cells = Vec::from_iter(cells.iter().map(|count| count << self.refine));
         let layout = generator.layout(&cells, shape).map_err(|error| error.within(key))?;
-        if layout.metadata().size.cell_count() > Size::MOST_CELLS {
+        if layout.size().nodes > Size::MOST_NODES {
             return Err(refusal());
         }
         Ok(layout)
     }
-}
-
-fn read(file: &Path, inputs: &Inputs) -> Result<Mesh> {
-    inputs.take(file, Mesh::read)?.sound()
-}
-
-fn too_many_cells(key: &str) -> Error {
-    Error::setting(key, "the mesh would have more cells than one rank can cut into parts")
 }
 
 macro_rules! from_generator {

@@ -32,7 +32,7 @@ impl FileOrder {
 
     /// Collective. For other things than nodes, of which there are so many in all. Several ranks may
     /// hold the same one, if they have the same values for it.
-    pub fn of(comm: &dyn Comm, nodes: usize, ids: &[u32]) -> Result<Self> {
+    pub fn of(comm: &dyn Comm, nodes: usize, ids: &[u64]) -> Result<Self> {
         let ranks = comm.size();
         let domain = Domain::bounded(&[nodes])?;
         let length = nodes.div_ceil(ranks);
@@ -40,7 +40,7 @@ impl FileOrder {
         let (mut lent, mut places) = (Lists::default(), Lists::default());
         for (&id, node) in ids.iter().zip(0..) {
             lent.entry(id as usize / length).push(node);
-            places.entry(id as usize / length).push(id % length as u32);
+            places.entry(id as usize / length).push((id % length as u64) as u32);
         }
         let stretch = domain.region().with_range(0, start..end);
         Ok(Self { domain, stretch, lent, held: sparse_all_to_all(comm, places)? })

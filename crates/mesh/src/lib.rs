@@ -1,7 +1,7 @@
 //! Unstructured meshes: read or generated, cut into parts, and shared among ranks.
 //!
 //! A [`Mesh`] is whole, and lives on one rank for as long as it takes to cut it into parts of a
-//! few hundred nodes. The parts depend on the mesh alone, and a rank's [`Subdomain`] is a run of whole
+//! few hundred nodes. Generators, refinement and a [`PartsFile`] need none. The parts depend on the mesh alone, and a rank's [`Subdomain`] is a run of whole
 //! parts. Whatever follows the parts, as a [`Dual`], a [`Sweep`](haloflux_numerics::parts::Sweep) and a [`ScatterAdd`] do, has the
 //! same bits on any number of ranks and threads.
 //!
@@ -22,6 +22,7 @@
 
 #![forbid(unsafe_code)]
 
+mod assembly;
 mod baffles;
 mod body;
 mod boundary_faces;
@@ -31,26 +32,34 @@ mod buckets;
 mod cells;
 mod components;
 mod config;
+mod cut;
 mod dual;
 mod file_order;
 mod generate;
-mod lines;
+mod labels;
+mod loading;
+mod lookup;
 mod mesh;
 mod metadata;
+mod motion;
 mod offsets;
-mod parts;
+mod parts_file;
 mod patch_sums;
+mod periodic;
+mod pieces;
 mod pinches;
 mod portion;
 mod raw_mesh;
 mod read;
 mod refine;
+mod refine_parts;
 mod room;
 mod scatter;
 mod sharing;
 mod simplices;
 mod size;
 mod subdomain;
+mod survey;
 mod wall_distance;
 
 pub use body::PatchRole;
@@ -58,15 +67,18 @@ pub use boundary_layer::BoundaryLayer;
 pub use buckets::Buckets;
 pub use cells::{Cells, Face};
 pub use config::MeshConfig;
+pub use cut::PART_NODES;
 pub use dual::{BoundaryFace, Dual, Edge};
 pub use file_order::FileOrder;
 pub use generate::{BoxMesh, CellShape, ChannelMesh, NacaMesh, PlateMesh, RingMesh};
 pub use haloflux_io::mesh::Shape;
 pub use mesh::{Group, Mesh};
-pub use metadata::{MeshMetadata, Patch, UNNAMED, patches_by_name};
-pub use offsets::AngleOffsets;
-pub use parts::PART_NODES;
+pub use metadata::{MeshMetadata, Patch, PeriodicSide, UNNAMED, patches_by_name};
+pub use motion::{Image, Motion};
+pub use offsets::{AngleOffsets, Origin};
+pub use parts_file::PartsFile;
 pub use portion::Portion;
 pub use scatter::{ScatterAdd, ScatteredSums};
 pub use size::Size;
 pub use subdomain::Subdomain;
+pub use survey::{Spread, Survey};

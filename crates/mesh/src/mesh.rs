@@ -1,14 +1,15 @@
 //! A whole mesh, on one rank.
 
-use haloflux_core::reduce::{ExactSum, StateHash};
+use haloflux_core::reduce::ExactSum;
 use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result};
+use serde::{Deserialize, Serialize};
 
 use crate::metadata::{MeshMetadata, Patch};
-use crate::{Cells, Face, Size};
+use crate::{AngleOffsets, Cells, Face, Motion, Origin, Size};
 
 /// The faces to which a file gives one name.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Group {
     /// Its name in the file. A Gmsh group with no name is called by its number, and faces in no
     /// group by their entity, as `surface_7` or `curve_7`.
@@ -37,10 +38,14 @@ pub struct Mesh {
     pub groups: Vec<Group>,
     /// The named faces that are not on the boundary. The `patch` of each is the place of its group.
     pub(crate) inner_faces: Vec<Face>,
+    /// The motion of each periodic link, if its file gives one.
+    pub(crate) links: Vec<Option<Motion>>,
     /// Why no solver can use it, if none can: a cell that is flat, or two that overlap.
     pub fault: Option<String>,
     /// What its file adds to the angles of the free stream.
-    pub offsets: crate::AngleOffsets,
+    pub offsets: AngleOffsets,
+    /// How much of its file it is.
+    pub origin: Origin,
 }
 
 impl Mesh {
@@ -73,17 +78,14 @@ impl Mesh {
 
     /// All but its nodes and cells.
     pub fn metadata(&self) -> MeshMetadata {
-        let mut hash = StateHash::default();
-        let coordinates = self.points.iter().flatten().map(|coordinate| coordinate.to_bits());
-        let corners = self.cells.0.iter().flatten().map(|&node| node.into());
-        (0..).zip(coordinates.chain(corners)).for_each(|(nth, bits)| hash.add_bits(nth, bits));
         let inner = self.groups.iter().filter(|group| group.inner_faces == group.faces);
         MeshMetadata {
-            size: self.size(),
-            patches: self.patches.clone(),
             inner_names: inner.map(|group| group.name.clone()).collect(),
-            fingerprint: hash.value(),
             offsets: self.offsets,
+            origin: self.origin,
+            links: self.links.clone(),
+            cutting_bytes: self.size().cutting_bytes(),
+            ..MeshMetadata::new(self.size(), self.patches.clone())
         }
     }
 }

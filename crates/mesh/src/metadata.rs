@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use haloflux_core::comm::Comm;
+use haloflux_core::comm::{Comm, Rank};
 use haloflux_core::sorting::{sort_by, sort_by_key};
+use haloflux_core::space::{cross, difference, dot, length, scaled};
 use haloflux_core::{Error, Result};
+use haloflux_input::phrases::{point, short};
 use haloflux_input::suggest;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::size::Size;
+use crate::{AngleOffsets, Motion, Origin, Size};
 
 /// The name of the boundary faces to which the mesh gives none.
 pub const UNNAMED: &str = "unnamed";
@@ -29,12 +32,14 @@ pub struct Patch {
     pub is_outer: bool,
     /// The patches with which it shares a node.
     pub neighbours: BTreeSet<usize>,
+    /// Twice the number of the periodic link that its file puts it in, and 1 more on the second side.
+    pub(crate) link: Option<u32>,
 }
 
 impl Patch {
     pub(crate) fn new(names: impl IntoIterator<Item = String>) -> Self {
         let names = names.into_iter().collect();
-        Self { names, region: 0, is_outer: false, neighbours: BTreeSet::new() }
+        Self { names, region: 0, is_outer: false, neighbours: BTreeSet::new(), link: None }
     }
 }
 
@@ -48,30 +53,158 @@ pub struct MeshMetadata {
     pub patches: Vec<Patch>,
     /// The names of groups that have no face on the boundary.
     pub inner_names: Vec<String>,
-    /// A hash of its points and cells. Checkpoints hold it.
+    /// A hash of its points and cells, once it is shared out. Checkpoints hold it.
     pub fingerprint: u64,
     /// What its file adds to the angles of the free stream.
-    pub offsets: crate::offsets::AngleOffsets,
+    pub offsets: AngleOffsets,
+    /// How much of its file it is.
+    pub origin: Origin,
+    /// The periodic boundaries, which are not among the `patches`.
+    pub periodic: Vec<PeriodicSide>,
+    /// The ways in which it repeats. These and the next two are known once it is shared out.
+    pub periods: Vec<Motion>,
+    /// Whether some node is on the axis of a period.
+    pub has_axis: bool,
+    /// The copies of cells that lie across its periodic boundaries.
+    pub image_cells: usize,
+    /// The motion of each periodic link of its file, if that gives one.
+    pub(crate) links: Vec<Option<Motion>>,
+    pub(crate) regions: usize,
+    /// The most that rank 0 takes to cut it.
+    pub(crate) cutting_bytes: u64,
+}
+
+/// A boundary that is joined to another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PeriodicSide {
+    /// The mesh's name for it.
+    pub name: String,
+    /// It takes the boundary to the other. It is known once the mesh is shared out.
+    pub motion: Option<Motion>,
+}
+
+/// By way of a `Value`, since serde_json has compiled the parser and the writer for that already.
+pub(crate) fn to_json(value: &impl Serialize) -> Result<String> {
+    serde_json::to_value(value)
+        .map(|value| value.to_string())
+        .map_err(|cause| Error::System(cause.to_string()))
+}
+
+pub(crate) fn from_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let value = String::from_utf8_lossy(bytes).parse().and_then(serde_json::from_value);
+    value.map_err(|cause| Error::System(cause.to_string()))
+}
+
+/// Collective. Rank 0's value, on every rank.
+pub(crate) fn broadcast<T: Serialize + DeserializeOwned>(
+    comm: &dyn Comm,
+    value: Option<T>,
+) -> Result<T> {
+    from_json(&comm.broadcast(to_json(&value)?.as_bytes())?)
 }
 
 impl MeshMetadata {
-    /// The metadata of a mesh that a generator will make.
-    pub(crate) fn generated(size: Size, patches: Vec<Patch>) -> Self {
-        Self { size, patches, inner_names: Vec::new(), fingerprint: 0, offsets: Default::default() }
-    }
-
-    /// Collective. Rank 0's metadata, on every rank.
-    pub(crate) fn broadcast(comm: &dyn Comm, metadata: Option<Self>) -> Result<Self> {
-        let failed = |cause: serde_json::Error| Error::System(cause.to_string());
-        // By way of a `Value`, since serde_json has compiled the parser and the writer for that already.
-        let text = serde_json::to_value(&metadata).map_err(failed)?.to_string();
-        let bytes = comm.broadcast(text.as_bytes())?;
-        String::from_utf8_lossy(&bytes).parse().and_then(serde_json::from_value).map_err(failed)
+    pub(crate) fn new(size: Size, patches: Vec<Patch>) -> Self {
+        let (
+            inner_names,
+            fingerprint,
+            offsets,
+            origin,
+            periodic,
+            periods,
+            has_axis,
+            image_cells,
+            links,
+            cutting_bytes,
+        ) = Default::default();
+        Self {
+            size,
+            patches,
+            inner_names,
+            fingerprint,
+            offsets,
+            origin,
+            periodic,
+            periods,
+            has_axis,
+            image_cells,
+            links,
+            regions: 1,
+            cutting_bytes,
+        }
     }
 
     /// The number of its connected regions, once it is shared out.
     pub fn regions(&self) -> usize {
-        self.patches.iter().map(|patch| patch.region + 1).max().unwrap_or(1)
+        self.regions
+    }
+
+    /// What cutting the mesh costs a rank: only rank 0 ever holds more than its share.
+    pub fn cutting_bytes_on(&self, rank: Rank) -> u64 {
+        if rank == 0 { self.cutting_bytes } else { 0 }
+    }
+
+    /// What a run says of it.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let mut facts = vec![("mesh", format!("{}{}", self.size, self.origin))];
+        let how = |motion: &Motion| match motion.turns() {
+            true => format!("; by {} degrees", short(motion.angle().to_degrees())),
+            false => format!("; by {}", point(&motion.shift[..self.size.dimensions])),
+        };
+        if !self.periodic.is_empty() {
+            facts.push((
+                "periodic",
+                self.periodic_names().join(", ") + &String::from_iter(self.periods.iter().map(how)),
+            ));
+        }
+        facts
+    }
+
+    /// What is left of a vector without its components along the translations by which the mesh repeats.
+    pub fn across_periods(&self, vector: [f64; 3]) -> [f64; 3] {
+        across(vector, self.periods.iter())
+    }
+
+    /// Each name of a boundary that repeats by a translation, with its [`period_gradient`](Self::period_gradient).
+    pub fn period_gradients(&self) -> Vec<(&str, [f64; 3])> {
+        self.periodic_names()
+            .into_iter()
+            .filter_map(|name| Some((name, self.period_gradient(name, "").ok()?)))
+            .collect()
+    }
+
+    fn periodic_names(&self) -> Vec<&str> {
+        distinct(self.periodic.iter().map(|side| side.name.as_str()))
+    }
+
+    /// The gradient of a function that rises by 1 from a periodic boundary to its partner, and repeats in all other ways. A drop of
+    /// pressure times it is a force, and the velocity times it, over the volume, is the flow into that boundary.
+    /// It is zero until the mesh is shared out. `key` is where the case drives a flow along it.
+    pub fn period_gradient(&self, name: &str, key: &str) -> Result<[f64; 3]> {
+        let mut motions =
+            self.periodic.iter().filter(|side| side.name == name).filter_map(|side| side.motion);
+        match motions.next() {
+            None => Ok([0.0; 3]),
+            Some(first) if first.turns() => Err(Error::setting(
+                key,
+                "only a boundary that repeats by a translation can drive a flow",
+            )),
+            Some(first) if motions.all(|other| other == first) => {
+                let is_other = |period: &&Motion| {
+                    length(cross(period.shift, first.shift))
+                        > 1e-3 * length(period.shift) * length(first.shift)
+                };
+                let across = across(first.shift, self.periods.iter().filter(is_other));
+                Ok(scaled(across, 1.0 / dot(across, first.shift)))
+            }
+            _ => Err(Error::setting(
+                key,
+                format!(
+                    "`{name}` is on several sides, so the flow has no direction: give each side its own name"
+                ),
+            )),
+        }
     }
 
     /// The names of the chosen patches, in their order. Checkpoints hold these words.
@@ -90,7 +223,7 @@ impl MeshMetadata {
 
     /// Fails, with the names that there are, unless boundaries have all the `wanted` ones. `key` says
     /// where the case gives each.
-    fn require_names<'a>(
+    pub(crate) fn require_names<'a>(
         &self,
         wanted: impl IntoIterator<Item = &'a String>,
         key: impl FnOnce(&str) -> String,
@@ -106,6 +239,9 @@ impl MeshMetadata {
                  the boundaries are {}",
                 listed(&names)
             ),
+            false if self.periodic_names().contains(&name.as_str()) => {
+                format!("`{name}` is periodic, and so no boundary of the fluid")
+            }
             false => format!("the mesh has no boundary `{name}`{}{hint}", suggest(name, &names)),
         };
         Err(Error::setting(key(name), problem))
@@ -126,7 +262,11 @@ impl MeshMetadata {
         let words =
             conditions.iter().map(|(name, kind)| (format!("boundaries.{name}"), kind.clone()));
         let mesh = format!("{}, hash {:016x}", self.size, self.fingerprint);
-        words.chain([("mesh".to_owned(), mesh)]).collect()
+        let periodic = self
+            .periodic_names()
+            .into_iter()
+            .map(|name| (format!("periodic.{name}"), "joined".to_owned()));
+        words.chain([("mesh".to_owned(), mesh)]).chain(periodic).collect()
     }
 
     /// The condition of each patch, with the name under which `conditions` has it. Fails if a
@@ -135,7 +275,10 @@ impl MeshMetadata {
         &self,
         conditions: &'a BTreeMap<String, T>,
     ) -> Result<Vec<(&'a str, &'a T)>> {
-        self.require_names(conditions.keys(), |name| format!("boundaries.{name}"))?;
+        let periodic = self.periodic_names();
+        let others =
+            conditions.keys().filter(|name| periodic.binary_search(&name.as_str()).is_err());
+        self.require_names(others, |name| format!("boundaries.{name}"))?;
         let (mut assigned, mut missing) = (Vec::new(), Vec::new());
         for patch in &self.patches {
             let mut given = patch.names.iter().filter_map(|name| conditions.get_key_value(name));
@@ -163,6 +306,19 @@ impl MeshMetadata {
         }
         Err(Error::setting("boundaries", problem))
     }
+}
+
+/// By Gram and Schmidt's method. Rotations are left out.
+fn across<'a>(vector: [f64; 3], periods: impl Iterator<Item = &'a Motion>) -> [f64; 3] {
+    let without = |vector, unit: &[f64; 3]| difference(vector, scaled(*unit, dot(*unit, vector)));
+    let mut units = Vec::new();
+    for period in periods.filter(|period| !period.turns()) {
+        let new = units.iter().fold(period.shift, without);
+        units.extend(
+            (length(new) > 1e-6 * length(period.shift)).then(|| scaled(new, 1.0 / length(new))),
+        );
+    }
+    units.iter().fold(vector, without)
 }
 
 /// The patches under each name, in order of the names. `names` has the name of each patch, as

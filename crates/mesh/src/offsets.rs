@@ -1,4 +1,4 @@
-//! The angles by which a mesh file turns the free stream.
+//! What a mesh file says beside its mesh.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,3 +14,34 @@ pub struct AngleOffsets {
 
 /// The reader takes only finite angles.
 impl Eq for AngleOffsets {}
+
+/// How much of its file a mesh is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Origin {
+    /// Its zone, from 1.
+    pub zone: usize,
+    /// The zones in the file.
+    pub zones: usize,
+    /// The highest order of the file's elements. Only their corners are read.
+    pub order: usize,
+}
+
+impl Default for Origin {
+    fn default() -> Self {
+        Self { zone: 1, zones: 1, order: 1 }
+    }
+}
+
+/// Nothing for a whole file of linear elements, and else words that start with a semicolon.
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        if self.zones > 1 {
+            write!(f, "; zone {} of {}", self.zone, self.zones)?;
+        }
+        if self.order > 1 {
+            write!(f, "; elements of order {} are read by their corners", self.order)?;
+        }
+        Ok(())
+    }
+}

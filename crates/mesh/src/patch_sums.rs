@@ -40,6 +40,8 @@ impl Subdomain {
 
     /// The boundary faces whose first corner this rank owns. Each face is one rank's.
     pub fn own_faces(&self) -> impl Iterator<Item = &Face> {
-        self.faces.iter().filter(|face| (face.corners()[0] as usize) < self.owned())
+        self.faces[..self.true_faces]
+            .iter()
+            .filter(|face| self.source(face.corners()[0] as usize) < self.owned())
     }
 }

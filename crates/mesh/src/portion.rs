@@ -5,8 +5,8 @@ use haloflux_core::comm::Rank;
 use haloflux_core::exchange::{Plan, Segment, Selection, Stage, StorageLayout};
 
 use crate::Size;
-use crate::parts::part_count;
-use crate::sharing::parts_of;
+use crate::cut::part_count;
+use crate::lookup::parts_of;
 
 /// The neighbours of a compact region among its like, in 2D and in 3D.
 const MOST_PEERS: [u32; 2] = [6, 14];
@@ -19,7 +19,7 @@ const FUSED: [f64; 2] = [4.2, 9.2];
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Portion {
-    /// Its parts. This count is exact.
+    /// Its parts.
     pub parts: usize,
     /// The mean number of nodes in each.
     pub part_nodes: f64,

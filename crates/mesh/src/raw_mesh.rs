@@ -8,8 +8,11 @@ use haloflux_core::{Error, Result};
 use crate::Shape;
 use crate::boundary_faces::{Clash, skin};
 use crate::cells::{Cells, Face, NONE};
+use crate::labels::Labels;
 use crate::mesh::{Group, Mesh};
 use crate::metadata::{Patch, UNNAMED};
+use crate::motion::Motion;
+use crate::offsets::{AngleOffsets, Origin};
 use crate::room::require_room;
 use crate::size::Size;
 
@@ -23,7 +26,7 @@ pub(crate) struct RawMesh {
     /// All of one dimension.
     pub cells: Cells,
     /// What the file calls each cell of each shape. A generator leaves them out.
-    pub labels: [Vec<u64>; Shape::ALL.len()],
+    pub labels: [Labels; Shape::ALL.len()],
     /// What comes before a label.
     pub label_prefix: &'static str,
     /// The names of the groups of faces.
@@ -32,7 +35,17 @@ pub(crate) struct RawMesh {
     pub name_places: HashMap<String, u32>,
     /// Named faces. The `patch` of each is the place of its name.
     pub marks: Vec<Face>,
-    pub offsets: crate::offsets::AngleOffsets,
+    pub links: Vec<RawLink>,
+    pub offsets: AngleOffsets,
+    pub origin: Origin,
+}
+
+/// Two boundaries that a file calls periodic.
+#[derive(Default)]
+pub(crate) struct RawLink {
+    pub nodes: [Vec<u32>; 2],
+    /// From the first to the second, if the file gives it.
+    pub motion: Option<Motion>,
 }
 
 impl RawMesh {
@@ -62,15 +75,33 @@ impl RawMesh {
         if dimensions == 2 {
             self.lay_flat()?;
         }
+        let (mut faces, fault) = self.boundary();
+        let (patches, groups, inner_faces) = self.name_faces(&mut faces);
+        let links = self.links.iter().map(|link| link.motion).collect();
+        let Self { points, cells, offsets, origin, .. } = self;
+        Ok(Mesh {
+            dimensions,
+            points,
+            cells,
+            faces,
+            patches,
+            groups,
+            inner_faces,
+            links,
+            fault,
+            offsets,
+            origin,
+        })
+    }
+
+    /// Makes the cells right-handed, and gives their boundary and their first fault.
+    pub fn boundary(&mut self) -> (Vec<Face>, Option<String>) {
         let flat_cell = self.orient();
         let (mut faces, mut clash) = skin(&self.cells, self.points.len());
         if clash.is_some() && self.drop_repeated_cells() {
             (faces, clash) = skin(&self.cells, self.points.len());
         }
-        let fault = flat_cell.or(clash.map(|clash| self.describe(clash)));
-        let (patches, groups, inner_faces) = self.name_faces(&mut faces);
-        let Self { points, cells, offsets, .. } = self;
-        Ok(Mesh { dimensions, points, cells, faces, patches, groups, inner_faces, fault, offsets })
+        (faces, flat_cell.or(clash.map(|clash| self.describe(clash))))
     }
 
     fn label(&self, (shape, nth): (Shape, usize)) -> String {
@@ -101,6 +132,11 @@ impl RawMesh {
         // A face on a node that is dropped must match none that is kept.
         let number = |node: u32| numbers[node as usize].min(NONE - 1);
         self.marks.iter_mut().for_each(|mark| *mark = mark.renumbered(number));
+        self.links
+            .iter_mut()
+            .flat_map(|link| &mut link.nodes)
+            .flatten()
+            .for_each(|node| *node = number(*node));
     }
 
     /// A mesh in any plane of the axes is put into that of x and y.
@@ -111,6 +147,9 @@ impl RawMesh {
             let problem = "it has a surface in space, but no volume cells";
             return Err(Error::Input(format!("{problem}{NO_CELLS_HINT}")));
         };
+        if flat != 2 {
+            self.links.iter_mut().for_each(|link| link.motion = None);
+        }
         let [first, second] = [[1, 2], [0, 2], [0, 1]][flat];
         self.points.iter_mut().for_each(|point| *point = [point[first], point[second], 0.0]);
         Ok(())
@@ -137,10 +176,10 @@ impl RawMesh {
 
     /// Removes the marked cells of one shape, and their labels.
     pub fn drop_cells(&mut self, shape: Shape, is_dropped: &[bool]) {
-        let (mut corners, mut cells) = (0.., is_dropped.iter());
+        let mut corners = 0..;
         self.cells[shape]
             .retain(|_| corners.next().is_some_and(|n| !is_dropped[n / shape.corners()]));
-        self.labels[shape as usize].retain(|_| cells.next() == Some(&false));
+        self.labels[shape as usize] = self.labels[shape as usize].without(is_dropped);
     }
 
     /// Gmsh 2.2 lists a cell once for each group that holds it.
@@ -178,16 +217,36 @@ impl RawMesh {
             }
         }
         names_of.iter_mut().for_each(|names| names.sort_unstable());
-        let mut kinds = Vec::from_iter(HashSet::from_iter(&names_of));
+        let links = self.links_of(faces);
+        let mut kinds = Vec::from_iter(HashSet::from_iter(names_of.iter().zip(&links)));
         sort_by(&mut kinds, Ord::cmp);
-        for (face, names) in faces.iter_mut().zip(&names_of) {
-            face.patch = kinds.partition_point(|kind| *kind < names) as u32;
+        for (face, own) in faces.iter_mut().zip(names_of.iter().zip(&links)) {
+            face.patch = kinds.partition_point(|kind| *kind < own) as u32;
         }
-        let patch = |kind: &Vec<u32>| match kind[..] {
-            [] => Patch::new([UNNAMED.into()]),
-            _ => Patch::new(kind.iter().map(|&n| self.names[n as usize].clone())),
+        let patch = |(names, &link): (&Vec<u32>, _)| match names[..] {
+            [] => Patch { link, ..Patch::new([UNNAMED.into()]) },
+            _ => {
+                Patch { link, ..Patch::new(names.iter().map(|&n| self.names[n as usize].clone())) }
+            }
         };
         (kinds.into_iter().map(patch).collect(), groups, inner)
+    }
+
+    /// For each face, the first side of a link that has all of its corners.
+    fn links_of(&self, faces: &[Face]) -> Vec<Option<u32>> {
+        let mut sides_at = HashMap::<u32, Vec<u32>>::default();
+        for (nodes, side) in self.links.iter().flat_map(|link| &link.nodes).zip(0..) {
+            nodes.iter().for_each(|&node| sides_at.entry(node).or_default().push(side));
+        }
+        let link_of = |face: &Face| {
+            let is_on = |side: &u32| {
+                face.corners().iter().all(|node| {
+                    sides_at.get(node).is_some_and(|own| own.binary_search(side).is_ok())
+                })
+            };
+            sides_at.get(&face.corners()[0])?.iter().copied().find(is_on)
+        };
+        faces.iter().map(link_of).collect()
     }
 }
 

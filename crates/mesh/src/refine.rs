@@ -1,12 +1,12 @@
 //! Uniform refinement: every edge is halved.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use haloflux_core::Result;
 use haloflux_core::space::distance;
 use haloflux_io::mesh::Corners;
 
-use crate::raw_mesh::RawMesh;
-use crate::{Face, Mesh, Shape};
+use crate::mesh::Group;
+use crate::{Cells, Face, Mesh, Shape};
 
 /// Children of either hand. A corner is the mean of the parent's corners whose digits it has.
 const CHILDREN: [&str; Shape::ALL.len()] = [
@@ -31,71 +31,134 @@ const CORES: [&str; 3] = [
     "03 12 01 02, 03 12 02 23, 03 12 23 13, 03 12 13 01",
 ];
 
-type Child = Vec<Corners>;
+/// A right-handed cell of each shape, by corners of the unit cube. Each of those has a bit for each axis.
+const MODELS: [&[u8]; Shape::ALL.len()] = [
+    &[0, 1],
+    &[0, 1, 2],
+    &[0, 1, 3, 2],
+    &[0, 1, 2, 4],
+    &[0, 1, 3, 2, 4],
+    &[0, 1, 2, 4, 5, 6],
+    &[0, 1, 3, 2, 4, 5, 7, 6],
+];
 
-fn children(table: &str) -> Vec<Child> {
+/// Its shape, its corners, and whether they are left-handed.
+type Child = (Shape, Vec<Corners>, bool);
+
+fn children(parent: Shape, table: &str) -> Vec<Child> {
     let corner = |digits: &str| Corners(digits.bytes().map(|digit| 1 << (digit - b'0')).sum());
-    table.split(',').map(|child| child.split_whitespace().map(corner).collect()).collect()
+    let model =
+        |nth: usize| [0, 1, 2].map(|axis| f64::from(MODELS[parent as usize][nth] >> axis & 1));
+    let child = |text: &str| {
+        let corners = Vec::from_iter(text.split_whitespace().map(corner));
+        let shape = if corners.len() == parent.corners() { parent } else { Shape::Tet };
+        let is_mirrored = shape.volume(|nth| corners[nth].mean(model)) < 0.0;
+        (shape, corners, is_mirrored)
+    };
+    table.split(',').map(child).collect()
 }
 
-/// The refined mesh's nodes, each made when it is first asked for.
-struct RefinedNodes {
-    points: Vec<[f64; 3]>,
-    made: HashMap<[u32; 4], u32>,
+/// Makes the children of cells, and each new node when it is first asked for. Checkpoints depend on that order.
+pub(crate) struct Refiner {
+    tables: [Vec<Child>; Shape::ALL.len()],
+    cores: [Vec<Child>; 3],
+    pub points: Vec<[f64; 3]>,
+    pub cells: Cells,
+    /// By the key of the corners between which each lies.
+    pub made: HashMap<[u32; 4], u32>,
+    /// Of the nodes that the last cell made: how many corners of its children came before each, and between which of its own it lies.
+    pub births: Vec<(u64, Corners)>,
 }
 
-impl RefinedNodes {
-    fn at(&mut self, parent: &[u32], corners: Corners) -> u32 {
-        let key = match corners.0.count_ones() {
-            1 => return parent[corners.0.trailing_zeros() as usize],
-            // Four corners that are in no one face stand for the whole hex.
-            8 => Face::new([0, 2, 5, 7].map(|corner| parent[corner]), 0).key(),
-            _ => Face::new(corners.iter().map(|corner| parent[corner]), 0).key(),
+/// Of the node between some corners of a cell or a face.
+pub(crate) fn key_of(parent: &[u32], corners: Corners) -> [u32; 4] {
+    match corners.0 {
+        // Four corners that are in no one face stand for the whole hex.
+        u8::MAX => Face::new([0, 2, 5, 7].map(|corner| parent[corner]), 0).key(),
+        _ => Face::new(corners.iter().map(|corner| parent[corner]), 0).key(),
+    }
+}
+
+impl Refiner {
+    pub fn new(points: Vec<[f64; 3]>) -> Self {
+        let (tables, cores) = (
+            Shape::ALL.map(|shape| children(shape, CHILDREN[shape as usize])),
+            CORES.map(|core| children(Shape::Tet, core)),
+        );
+        Self {
+            tables,
+            cores,
+            points,
+            cells: Cells::default(),
+            made: HashMap::default(),
+            births: Vec::new(),
+        }
+    }
+
+    pub fn add_children(&mut self, shape: Shape, cell: &[u32]) {
+        let Self { tables, cores, points, cells, made, births } = self;
+        // The shortest diagonal keeps tets from flattening as they are refined again.
+        let diagonal = |core: &&Vec<Child>| {
+            let end = |nth: usize| core[0].1[nth].mean(|corner| points[cell[corner] as usize]);
+            distance(end(0), end(1)).to_bits()
         };
-        *self.made.entry(key).or_insert_with(|| {
-            self.points.push(corners.mean(|corner| self.points[parent[corner] as usize]));
-            self.points.len() as u32 - 1
-        })
+        let (core, mut turns) =
+            (cores.iter().filter(|_| shape == Shape::Tet).min_by_key(diagonal), 0..);
+        births.clear();
+        for (shape, child, is_mirrored) in
+            tables[shape as usize].iter().chain(core.into_iter().flatten())
+        {
+            let first = cells[*shape].len();
+            for (&corners, turn) in child.iter().zip(&mut turns) {
+                cells[*shape].push(match corners.0.count_ones() {
+                    1 => cell[corners.0.trailing_zeros() as usize],
+                    _ => *made.entry(key_of(cell, corners)).or_insert_with(|| {
+                        births.push((turn, corners));
+                        points.push(corners.mean(|corner| points[cell[corner] as usize]));
+                        points.len() as u32 - 1
+                    }),
+                });
+            }
+            for [one, other] in shape.mirror().iter().filter(|_| *is_mirrored) {
+                cells[*shape].swap(first + one, first + other);
+            }
+        }
+    }
+
+    /// The children of some faces, once those of their cells are made. A face that no cell has gets none.
+    pub fn faces<'a>(&self, faces: impl Iterator<Item = &'a Face>) -> Vec<Face> {
+        let children = |face: &'a Face| {
+            let node = |&corners: &Corners| match corners.0.count_ones() {
+                1 => Some(face.corners()[corners.0.trailing_zeros() as usize]),
+                _ => self.made.get(&key_of(face.corners(), corners)).copied(),
+            };
+            let table = &self.tables[Shape::of_face(face.corners().len()) as usize];
+            table.iter().filter_map(move |child| {
+                Some(Face::new(child.1.iter().map(node).collect::<Option<Vec<_>>>()?, face.patch))
+            })
+        };
+        faces.flat_map(children).collect()
     }
 }
 
 impl Mesh {
     /// The mesh with every edge halved. New nodes lie on the old faces, not on a curved boundary.
     pub fn refined(&self) -> Result<Self> {
-        let (tables, cores) = (CHILDREN.map(children), CORES.map(children));
-        let mut nodes = RefinedNodes { points: self.points.clone(), made: HashMap::default() };
-        let mut raw_mesh = RawMesh::default();
-        for (shape, cell) in self.cells.iter() {
-            // The shortest diagonal keeps tets from flattening as they are refined again.
-            let diagonal = |core: &&Vec<Child>| {
-                let end = |nth: usize| core[0][nth].mean(|c| self.points[cell[c] as usize]);
-                distance(end(0), end(1)).to_bits()
-            };
-            let core = cores.iter().filter(|_| shape == Shape::Tet).min_by_key(diagonal);
-            for child in tables[shape as usize].iter().chain(core.into_iter().flatten()) {
-                let shape = if child.len() == shape.corners() { shape } else { Shape::Tet };
-                raw_mesh.cells[shape].extend(child.iter().map(|&corners| nodes.at(cell, corners)));
-            }
-        }
-        let names = HashSet::from_iter(self.groups.iter().map(|group| &group.name));
-        let groups_of = Vec::from_iter(self.patches.iter().map(|patch| {
-            let is_group = |name: &&String| names.contains(name);
-            Vec::from_iter(patch.names.iter().filter(is_group).map(|name| raw_mesh.name(name)))
-        }));
-        let inner_groups =
-            self.inner_faces.iter().map(|face| &self.groups[face.patch as usize].name);
-        let inner_groups = Vec::from_iter(inner_groups.map(|name| [raw_mesh.name(name)]));
-        let outer = self.faces.iter().map(|face| (face, &groups_of[face.patch as usize][..]));
-        let inner = self.inner_faces.iter().zip(inner_groups.iter().map(|group| &group[..]));
-        for (face, groups) in outer.chain(inner) {
-            for child in &tables[Shape::of_face(face.corners().len()) as usize] {
-                for &group in groups {
-                    let corners = child.iter().map(|&corners| nodes.at(face.corners(), corners));
-                    raw_mesh.marks.push(Face::new(corners, group));
-                }
-            }
-        }
-        drop(nodes.made);
-        RawMesh { points: nodes.points, offsets: self.offsets, ..raw_mesh }.finish()
+        let mut refiner = Refiner::new(self.points.clone());
+        self.cells.iter().for_each(|(shape, cell)| refiner.add_children(shape, cell));
+        let [faces, inner_faces] =
+            [&self.faces, &self.inner_faces].map(|faces| refiner.faces(faces.iter()));
+        let shift = self.dimensions - 1;
+        let group = |own: &Group| Group {
+            name: own.name.clone(),
+            faces: own.faces << shift,
+            inner_faces: own.inner_faces << shift,
+        };
+        let (groups, Refiner { points, cells, .. }) =
+            (self.groups.iter().map(group).collect(), refiner);
+        let (patches, links, fault) =
+            (self.patches.clone(), self.links.clone(), self.fault.clone());
+        Ok(Self { points, cells, faces, inner_faces, groups, patches, links, fault, ..*self }
+            .checked("refined"))
     }
 }

@@ -23,7 +23,7 @@ pub(crate) fn require_room(bytes: u64, task: impl Display) -> Result<()> {
     };
     Err(Error::Input(format!(
         "{task} needs about {} more memory on one rank, and {shortage}\n\
-         remedy: use a coarser mesh, or give rank 0 more memory. It holds the whole mesh, so more nodes do not help",
+         remedy: use a coarser mesh or more memory. Rank 0 holds the whole of a file, unless `haloflux partition` has cut it",
         in_bytes(bytes)
     )))
 }

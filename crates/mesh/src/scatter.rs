@@ -53,7 +53,7 @@ fn routes_of(comm: &dyn Comm, subdomain: &Subdomain) -> Result<(Vec<ScatterRoute
     for (&node, place) in borrowed {
         let ordinal = subdomain.ordinals[node as usize] as usize;
         match ranks.partition_point(|run| run.end <= ordinal) {
-            owner if owner == comm.rank() => local.push((node as usize, place)),
+            owner if owner == comm.rank() => local.push((subdomain.source(node as usize), place)),
             owner => {
                 sent.entry(owner).push(place);
                 ordinals.entry(owner).push(ordinal);
@@ -104,7 +104,8 @@ impl<T: Pod + Send + Sync + Add<Output = T>> ScatterAdd<T> {
         })
     }
 
-    /// The nodes of other parts that a part's cells touch, rising.
+    /// The nodes of other parts and the images that a part's cells touch, rising. What is summed at an image goes to its source,
+    /// so a vector must be turned back first.
     pub fn borrowed(&self, part: usize) -> &[u32] {
         &self.routes[part].borrowed
     }

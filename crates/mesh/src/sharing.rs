@@ -1,126 +1,164 @@
-//! What the rank that holds a whole mesh sends to each rank.
+//! A whole mesh that has been cut, and how the rank that holds it hands it out.
 
 use std::ops::Range;
 
-use haloflux_core::simd::prefetch;
+use haloflux_core::Result;
+use haloflux_core::comm::{Comm, sparse_all_to_all};
+use haloflux_core::team::Team;
+use haloflux_numerics::parts::stretches;
 
-use crate::buckets::Buckets;
-use crate::{Face, Mesh, Shape, parts};
+use crate::components::separate_patches;
+use crate::cut::{cut, part_count};
+use crate::lookup::parts_of;
+use crate::metadata::{MeshMetadata, broadcast};
+use crate::pieces::{FaceRecord, NodeRecord, Pieces};
+use crate::subdomain::Subdomain;
+use crate::{Buckets, Mesh, Shape};
 
-/// Cells are fetched so many ahead, as they are taken in another order than they lie.
-const LOOKAHEAD: usize = 16;
+/// The shares are sent in so many rounds, so that only a few are ever held beside the mesh.
+const ROUNDS: usize = 8;
 
-/// The parts that a rank owns.
-pub(crate) fn parts_of(rank: usize, ranks: usize, parts: usize) -> Range<usize> {
-    (rank * parts).div_ceil(ranks)..((rank + 1) * parts).div_ceil(ranks)
-}
-
-/// A mesh whose nodes go by their ordinals, which are their places when listed part by part.
-/// Each method gives one list for each rank.
-pub(crate) struct Sharing {
+pub(crate) struct CutMesh {
+    pub metadata: MeshMetadata,
+    pub parts: Vec<Range<usize>>,
     mesh: Mesh,
-    /// The node of the file at each ordinal.
+    /// The node of the file at each ordinal, and the reverse.
     ids: Vec<u32>,
-    part_starts: Vec<usize>,
-    owners: Vec<u32>,
-    /// The ordinals that each rank owns.
-    owned: Vec<Range<u32>>,
-    ghosts: Vec<Vec<u32>>,
+    ordinals: Vec<u32>,
+    /// Of each node, or empty if there is only one.
+    regions: Vec<u32>,
+    /// Those that belong to each part.
+    cells: [Buckets<u32>; Shape::ALL.len()],
+    faces: Buckets<u32>,
 }
 
-impl Sharing {
-    pub fn new(mut mesh: Mesh, part_nodes: usize, ranks: usize) -> Self {
-        let (ids, part_starts) = parts::cut(&mesh, part_nodes);
-        let mut ordinals = vec![0; ids.len()];
-        ids.iter().zip(0..).for_each(|(&id, ordinal)| ordinals[id as usize] = ordinal);
-        mesh.cells.nodes_mut().for_each(|node| *node = ordinals[*node as usize]);
-        for face in &mut mesh.faces {
-            *face = face.renumbered(|node| ordinals[node as usize]);
+/// A mesh as the ranks hold it, before they have put it in order.
+pub(crate) struct Scattered {
+    pub metadata: MeshMetadata,
+    /// The nodes of every part.
+    pub lengths: Vec<usize>,
+    pub pieces: Pieces,
+}
+
+impl CutMesh {
+    pub fn new(mut mesh: Mesh, part_nodes: usize) -> Self {
+        let (mut regions, count) = mesh.regions();
+        mesh.patches = separate_patches(
+            (&mesh.points, mesh.dimensions),
+            &mut mesh.faces,
+            &mesh.patches,
+            &|node| regions[node as usize] as usize,
+        );
+        regions = if count > 1 { regions } else { Vec::new() };
+        let nodes = mesh.points.len();
+        let (ids, lengths) = cut(
+            (&mesh.points, &mesh.cells),
+            nodes,
+            part_count(nodes, part_nodes),
+            &Team::current(),
+        );
+        let (parts, mut ordinals, mut part_of) =
+            (stretches(lengths), vec![0; nodes], vec![0; nodes]);
+        for (part, nth) in parts.iter().zip(0u32..) {
+            part.clone().for_each(|ordinal| {
+                (ordinals[ids[ordinal] as usize], part_of[ids[ordinal] as usize]) =
+                    (ordinal as u32, nth)
+            });
         }
-        let owned = Vec::from_iter((0..ranks).map(|rank| {
-            let parts = parts_of(rank, ranks, part_starts.len() - 1);
-            part_starts[parts.start] as u32..part_starts[parts.end] as u32
-        }));
-        let owners = owned.iter().zip(0..).flat_map(|(own, rank)| own.clone().map(move |_| rank));
-        let (owners, ghosts) = (owners.collect(), vec![Vec::new(); ranks]);
-        Self { mesh, ids, part_starts, owners, owned, ghosts }
-    }
-
-    /// Each rank that owns one of `nodes`, once.
-    fn owners_of(&self, nodes: &[u32]) -> impl Iterator<Item = usize> {
-        let owner = |node: &u32| self.owners[*node as usize] as usize;
-        let is_first = move |&(nth, rank): &_| nodes[..nth].iter().all(|node| owner(node) != rank);
-        nodes.iter().map(owner).enumerate().filter(is_first).map(|(_, rank)| rank)
-    }
-
-    /// The cells that touch each rank's nodes, in order of their least ordinal: their corners, and
-    /// their places in the mesh, which they leave.
-    pub fn take_cells(&mut self, shape: Shape) -> (Vec<Vec<u32>>, Vec<Vec<u32>>) {
-        let cells = &self.mesh.cells;
-        let order = Buckets::new(self.ids.len(), |offer| {
-            for (cell, nth) in cells.of(shape).zip(0u32..) {
-                offer(cell.iter().fold(u32::MAX, |least, &node| least.min(node)) as usize, nth);
-            }
-        });
-        let mut ghosts = std::mem::take(&mut self.ghosts);
-        let mut lists = vec![Vec::new(); self.owned.len()];
-        let mut ids = lists.clone();
-        for (place, &nth) in order.all().iter().enumerate() {
-            if let Some(&later) = order.all().get(place + LOOKAHEAD) {
-                prefetch(cells.get(shape, later as usize).as_ptr());
-            }
-            let cell = cells.get(shape, nth as usize);
-            for rank in self.owners_of(cell) {
-                lists[rank].extend(cell);
-                ids[rank].push(nth);
-                ghosts[rank].extend(cell.iter().filter(|node| !self.owned[rank].contains(node)));
-            }
-        }
-        for list in &mut ghosts {
-            list.sort_unstable();
-            list.dedup();
-        }
-        (self.mesh.cells[shape], self.ghosts) = (Vec::new(), ghosts);
-        (lists, ids)
-    }
-
-    /// The ordinal at which each of a rank's parts starts, and then the end of its last.
-    pub fn part_starts(&self) -> Vec<Vec<usize>> {
-        let (ranks, parts) = (self.owned.len(), self.part_starts.len() - 1);
-        let own = (0..ranks).map(|rank| parts_of(rank, ranks, parts));
-        own.map(|own| self.part_starts[own.start..=own.end].to_vec()).collect()
-    }
-
-    pub fn faces(&self) -> Vec<Vec<Face>> {
-        let mut lists = vec![Vec::new(); self.owned.len()];
-        for face in &self.mesh.faces {
-            self.owners_of(face.corners()).for_each(|rank| lists[rank].push(*face));
-        }
-        lists
-    }
-
-    /// Something of each owned node and then of each ghost, once all cells are taken.
-    fn per_node<T>(&self, of: impl Fn(usize) -> T) -> Vec<Vec<T>> {
-        let list = |(owned, ghosts): (&Range<u32>, &Vec<u32>)| {
-            owned.clone().chain(ghosts.iter().copied()).map(|node| of(node as usize)).collect()
+        let first_part = |corners: &[u32]| {
+            corners.iter().fold(u32::MAX, |first, &node| first.min(part_of[node as usize])) as usize
         };
-        self.owned.iter().zip(&self.ghosts).map(list).collect()
+        let cells = Shape::ALL.map(|shape| {
+            Buckets::new(parts.len(), |offer| {
+                mesh.cells.of(shape).zip(0..).for_each(|(cell, nth)| offer(first_part(cell), nth))
+            })
+        });
+        let faces = Buckets::new(parts.len(), |offer| {
+            mesh.faces
+                .iter()
+                .zip(0..)
+                .for_each(|(face, nth)| offer(first_part(face.corners()), nth))
+        });
+        Self {
+            metadata: MeshMetadata { regions: count, ..mesh.metadata() },
+            parts,
+            mesh,
+            ids,
+            ordinals,
+            regions,
+            cells,
+            faces,
+        }
     }
 
-    pub fn ordinals(&self) -> Vec<Vec<u32>> {
-        self.per_node(|ordinal| ordinal as u32)
+    pub fn lengths(&self) -> Vec<usize> {
+        self.parts.iter().map(Range::len).collect()
     }
 
-    pub fn ids(&self) -> Vec<Vec<u32>> {
-        self.per_node(|ordinal| self.ids[ordinal])
+    /// What belongs to some parts.
+    pub fn pieces(&self, parts: Range<usize>) -> Pieces {
+        let (mut pieces, site) =
+            (Pieces::default(), |node: &u32| u64::from(self.ordinals[*node as usize]));
+        for part in parts {
+            pieces.nodes.extend(self.ids[self.parts[part].clone()].iter().map(|node| NodeRecord {
+                ordinal: site(node),
+                id: u64::from(*node),
+                point: self.mesh.points[*node as usize],
+                region: self.regions.get(*node as usize).copied().unwrap_or(0),
+                is_on_axis: 0,
+            }));
+            for (shape, cells) in Shape::ALL.into_iter().zip(&self.cells) {
+                let corners =
+                    |nth: u64| self.mesh.cells.get(shape, nth as u32 as usize).iter().map(site);
+                // In the order in which a subdomain has them.
+                let mut order = Vec::from_iter(cells.of(part).iter().map(|&nth| {
+                    corners(nth.into()).min().unwrap_or(0) << u32::BITS | u64::from(nth)
+                }));
+                order.sort_unstable();
+                order
+                    .into_iter()
+                    .for_each(|key| pieces.push_cell(shape, u64::from(key as u32), corners(key)));
+            }
+            let faces = self.faces.of(part).iter().map(|&nth| &self.mesh.faces[nth as usize]);
+            pieces.faces.extend(
+                faces.map(|face| FaceRecord::new(face.corners().iter().map(site), face.patch)),
+            );
+        }
+        pieces
+    }
+}
+
+impl Scattered {
+    /// Collective. Cuts rank 0's `mesh` into parts, and hands them out.
+    pub fn of_whole(comm: &dyn Comm, mesh: Option<Mesh>, part_nodes: usize) -> Result<Self> {
+        let root = mesh.map(|mesh| CutMesh::new(mesh, part_nodes));
+        let metadata = broadcast(comm, root.as_ref().map(|root| root.metadata.clone()))?;
+        let lengths = comm.broadcast(&root.as_ref().map(CutMesh::lengths).unwrap_or_default())?;
+        let share = |rank| {
+            root.as_ref().map(|root| root.pieces(parts_of(rank, comm.size(), lengths.len())))
+        };
+        let mut pieces = Pieces::default();
+        for ranks in Vec::from_iter(1..comm.size()).chunks(comm.size().div_ceil(ROUNDS)) {
+            let blocks = ranks.iter().filter_map(|&rank| Some((rank, share(rank)?.block())));
+            sparse_all_to_all::<u64>(comm, blocks)?
+                .into_values()
+                .for_each(|block| pieces.add_blocks(&block));
+        }
+        Ok(Self { metadata, pieces: share(0).unwrap_or(pieces), lengths })
     }
 
-    pub fn points(&self) -> Vec<Vec<[f64; 3]>> {
-        self.of_nodes(&self.mesh.points)
+    /// Collective. So many parts in a row become one.
+    pub fn assembled(self, comm: &dyn Comm, merged: usize) -> Result<Subdomain> {
+        let lengths = Vec::from_iter(self.lengths.chunks(merged).map(|some| some.iter().sum()));
+        Subdomain::assemble(comm, self.metadata, &lengths, self.pieces)
     }
+}
 
-    /// The `values` of the whole mesh's nodes, which are in the order of its file.
-    pub fn of_nodes<T: Copy>(&self, values: &[T]) -> Vec<Vec<T>> {
-        self.per_node(|ordinal| values[self.ids[ordinal] as usize])
+impl Subdomain {
+    /// Collective. Cuts rank 0's `mesh` into parts, and hands them out.
+    pub fn distribute(comm: &dyn Comm, mesh: Option<Mesh>, part_nodes: usize) -> Result<Self> {
+        let mut subdomain = Scattered::of_whole(comm, mesh, part_nodes)?.assembled(comm, 1)?;
+        subdomain.metadata.fingerprint = subdomain.fingerprint(comm)?;
+        Ok(subdomain)
     }
 }

@@ -1,8 +1,7 @@
 //! How large a mesh is.
 
-use haloflux_core::Result;
-use haloflux_core::comm::Rank;
 use haloflux_core::grid::Domain;
+use haloflux_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Shape;
@@ -22,8 +21,15 @@ pub struct Size {
 }
 
 impl Size {
-    /// Nodes and the faces of cells are numbered in 32 bits.
+    /// On one rank, where nodes and the faces of cells are numbered in 32 bits.
     pub(crate) const MOST_CELLS: usize = 1 << 29;
+    /// On all ranks. A checkpoint holds them as one row.
+    pub(crate) const MOST_NODES: usize = 1 << 30;
+
+    /// The error for a case whose `key` asks for more.
+    pub(crate) fn too_large(key: &str) -> Error {
+        Error::setting(key, format!("the mesh would have more than {} nodes", Self::MOST_NODES))
+    }
 
     fn sum(&self, each: impl Fn(Shape) -> usize) -> usize {
         Shape::ALL.into_iter().zip(self.cells).map(|(shape, count)| each(shape) * count).sum()
@@ -63,9 +69,9 @@ impl Size {
         (110 * self.nodes + 12 * self.corners()) as u64
     }
 
-    /// What cutting the mesh costs `rank`: only rank 0 does it.
-    pub fn cutting_bytes_on(&self, rank: Rank) -> u64 {
-        if rank == 0 { self.cutting_bytes() } else { 0 }
+    /// The most that all ranks together take to put their shares in order.
+    pub(crate) fn sharing_bytes(&self) -> u64 {
+        (100 * self.nodes + 12 * self.corners() + 32 * self.cell_count()) as u64
     }
 
     /// What a whole mesh holds.
@@ -76,17 +82,22 @@ impl Size {
     /// What it takes besides, to find and name its boundary.
     pub(crate) fn skinning_bytes(&self) -> u64 {
         let sides = self.sum(|shape| shape.faces().len());
-        (16 * self.nodes + 4 * sides + 160 * self.boundary_faces) as u64
+        (16 * self.nodes + sides + 160 * self.boundary_faces) as u64
     }
 
-    /// Once its cells are split into triangles or tets. The boundary's faces are nearly right.
-    pub(crate) fn in_simplices(&self) -> Self {
-        let count = self.sum(|shape| match shape {
+    /// Those into which a cell is split.
+    pub(crate) fn simplices_in(shape: Shape) -> usize {
+        match shape {
             Shape::Line | Shape::Triangle | Shape::Tet => 1,
             Shape::Quad | Shape::Pyramid => 2,
             Shape::Prism => 3,
             Shape::Hex => 6,
-        });
+        }
+    }
+
+    /// Once its cells are split into triangles or tets. The boundary's faces are nearly right.
+    pub(crate) fn in_simplices(&self) -> Self {
+        let count = self.sum(Self::simplices_in);
         let mut cells = [0; Shape::ALL.len()];
         cells[Shape::simplex(self.dimensions) as usize] = count;
         let per_face = if self.cells[Shape::Hex as usize] > 0 { 2 } else { 1 };

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use bytemuck::Pod;
-use haloflux_core::comm::{Comm, greatest_each, sparse_all_to_all};
+use haloflux_core::comm::{Comm, greatest_each};
 use haloflux_core::grid::{Grid, Split};
 use haloflux_core::reduce::{Peak, StateHash};
 use haloflux_core::space::Bounds;
@@ -11,15 +10,13 @@ use haloflux_core::{Error, Result};
 use haloflux_input::phrases::{self, in_bytes};
 use haloflux_io::mesh::Share;
 
-use crate::Shape;
 use crate::cells::{Cells, Face};
-use crate::mesh::Mesh;
 use crate::metadata::MeshMetadata;
 use crate::room::{LEAST_ASKED, can_reserve};
-use crate::sharing::Sharing;
+use crate::{Image, Shape};
 
 /// A rank's parts, every cell that touches them, and the ghosts that those cells need. It may be
-/// empty. Owned nodes come first, part by part. No order in it depends on the number of ranks.
+/// empty. Owned nodes come first, part by part, then ghosts, and then images. No order in it depends on the number of ranks.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 #[doc(alias = "partition")]
@@ -30,62 +27,44 @@ pub struct Subdomain {
     pub parts: Vec<Range<usize>>,
     /// Where each node is.
     pub points: Vec<[f64; 3]>,
-    /// The place of each node in the whole [`Mesh`].
-    pub ids: Vec<u32>,
+    /// The place of each node in the whole [`Mesh`](crate::Mesh).
+    pub ids: Vec<u64>,
     /// The place of each node when the nodes of all ranks are listed part by part.
-    pub ordinals: Vec<u32>,
-    /// The cells, in order of their least ordinal. A cell belongs to the part of that node.
+    pub ordinals: Vec<u64>,
+    /// In a periodic mesh, the last nodes. Each has the id and the ordinal of its source.
+    pub images: Vec<Image>,
+    /// The owned nodes that a period turns on the spot, rising.
+    pub on_axis: Vec<usize>,
+    /// The cells, in order of their least ordinal. A cell belongs to the part of that node. Before them come the
+    /// copies across periodic boundaries that close the owned nodes' rings of cells, which belong to no part.
     pub cells: Cells,
-    /// The place of each of those among the whole mesh's cells of its shape.
-    pub cell_ids: Vec<u32>,
-    /// The boundary faces that touch an owned node.
+    /// The place of each of those among the whole mesh's cells of its shape. Those of copies follow the last.
+    pub cell_ids: Vec<u64>,
+    /// The boundary faces that touch an owned node, and after them such copies. A periodic boundary has none.
     pub faces: Vec<Face>,
+    /// The counts of the copies of cells, and of the faces that are no copies.
+    pub(crate) image_cells: [usize; Shape::ALL.len()],
+    pub(crate) true_faces: usize,
     /// The connected region of each node. Empty if the mesh has only one.
-    regions: Vec<u32>,
+    pub(crate) regions: Vec<u32>,
 }
 
 impl Subdomain {
-    /// Collective. Cuts rank 0's `mesh` into parts, and hands them out.
-    pub fn distribute(comm: &dyn Comm, mut mesh: Option<Mesh>, part_nodes: usize) -> Result<Self> {
-        let regions = mesh.as_mut().map(|mesh| {
-            let (regions, count) = mesh.regions();
-            mesh.separate_patches(&regions);
-            if count > 1 { regions } else { Vec::new() }
-        });
-        let metadata = MeshMetadata::broadcast(comm, mesh.as_ref().map(Mesh::metadata))?;
-        let mut root = mesh.map(|mesh| Sharing::new(mesh, part_nodes, comm.size()));
-        let (mut cells, mut cell_ids) = (Cells::default(), Vec::new());
-        for shape in Shape::ALL.into_iter().filter(|&shape| metadata.size.cells[shape as usize] > 0)
-        {
-            let (corners, ids) = root.as_mut().map(|root| root.take_cells(shape)).unzip();
-            cells[shape] = hand_out(comm, corners)?;
-            cell_ids.extend(hand_out(comm, ids)?);
-        }
-        let root = root.as_ref();
-        let starts = hand_out(comm, root.map(Sharing::part_starts))?;
-        let (first, owned) = (starts[0], starts[starts.len() - 1] - starts[0]);
-        let ordinals = hand_out(comm, root.map(Sharing::ordinals))?;
-        let place = |ordinal: u32| match (ordinal as usize).wrapping_sub(first) {
-            place if place < owned => place as u32,
-            _ => (owned + ordinals[owned..].partition_point(|&ghost| ghost < ordinal)) as u32,
-        };
-        cells.nodes_mut().for_each(|node| *node = place(*node));
-        let faces = hand_out(comm, root.map(Sharing::faces))?;
-        let regions = match metadata.regions() {
-            1 => Vec::new(),
-            _ => hand_out(comm, root.zip(regions).map(|(root, regions)| root.of_nodes(&regions)))?,
-        };
-        Ok(Self {
-            metadata,
-            regions,
-            parts: starts.windows(2).map(|ends| ends[0] - first..ends[1] - first).collect(),
-            points: hand_out(comm, root.map(Sharing::points))?,
-            ids: hand_out(comm, root.map(Sharing::ids))?,
-            cells,
-            cell_ids,
-            faces: faces.iter().map(|face| face.renumbered(place)).collect(),
-            ordinals,
-        })
+    /// What a node is an image of, if it is one.
+    #[inline]
+    pub fn image(&self, node: usize) -> Option<&Image> {
+        Image::at(&self.images, self.points.len(), node)
+    }
+
+    /// The owned node or ghost whose values a node has.
+    #[inline]
+    pub fn source(&self, node: usize) -> usize {
+        self.image(node).map_or(node, |image| image.source)
+    }
+
+    /// The [`ordinals`](Self::ordinals) of the ghosts.
+    pub fn ghost_ordinals(&self) -> &[u64] {
+        &self.ordinals[self.owned()..self.points.len() - self.images.len()]
     }
 
     /// The number of nodes that the rank owns.
@@ -100,7 +79,7 @@ impl Subdomain {
     }
 
     /// The [`ids`](Self::ids) of the nodes that the rank owns.
-    pub fn owned_ids(&self) -> &[u32] {
+    pub fn owned_ids(&self) -> &[u64] {
         &self.ids[..self.owned()]
     }
 
@@ -112,7 +91,7 @@ impl Subdomain {
     ) -> Result<StateHash> {
         let mut hash = StateHash::default();
         for (node, &id) in self.owned_ids().iter().enumerate() {
-            let positions = N as u64 * u64::from(id)..;
+            let positions = N as u64 * id..;
             positions.zip(values(node)).for_each(|(position, value)| hash.add(position, value));
         }
         hash.global(comm)
@@ -127,10 +106,10 @@ impl Subdomain {
     ) -> Result<Option<String>> {
         let mut worst = Peak::default();
         for (node, &id) in self.owned_ids().iter().enumerate() {
-            badness(node).into_iter().for_each(|badness| worst.offer(badness, id.into()));
+            badness(node).into_iter().for_each(|badness| worst.offer(badness, id));
         }
         let Some((_, worst)) = worst.global(comm)? else { return Ok(None) };
-        let own = self.owned_ids().iter().position(|&id| u64::from(id) == worst);
+        let own = self.owned_ids().iter().position(|&id| id == worst);
         let place =
             |node: usize| phrases::point(&self.points[node][..self.metadata.size.dimensions]);
         comm.first_text(own.map(|node| format!("{} at {}", account(node), place(node))))
@@ -139,8 +118,9 @@ impl Subdomain {
     /// The corners of the cells of one shape that belong to a run of owned nodes, such as a part.
     pub fn cells_of(&self, shape: Shape, nodes: Range<usize>) -> &[u32] {
         let cells_before = |node: usize| {
-            let limit = self.ordinals.first().map_or(0, |first| first + node as u32);
-            let (mut low, mut high) = (0, self.cells.of(shape).len());
+            let limit = self.ordinals.first().map_or(0, |first| first + node as u64);
+            let (mut low, mut high) =
+                (self.image_cells[shape as usize], self.cells.of(shape).len());
             while low < high {
                 let middle = low.midpoint(high);
                 let cell = self.cells.get(shape, middle);
@@ -158,6 +138,13 @@ impl Subdomain {
     pub fn bounds(&self, comm: &dyn Comm, nodes: impl Iterator<Item = usize>) -> Result<Bounds> {
         let own = Bounds::of(nodes.map(|node| self.points[node]));
         Ok(united(comm, &[own])?[0])
+    }
+
+    /// Collective. The box round the whole mesh.
+    pub fn domain(&self, comm: &dyn Comm) -> Result<Bounds> {
+        let shapes = Shape::ALL.into_iter().filter(|_| !self.images.is_empty());
+        let corners = shapes.flat_map(|shape| self.cells_of(shape, 0..self.owned()));
+        self.bounds(comm, (0..self.owned()).chain(corners.map(|&node| node as usize)))
     }
 
     /// Collective. For each patch, the box round its faces in the whole mesh.
@@ -207,12 +194,4 @@ fn united(comm: &dyn Comm, boxes: &[Bounds]) -> Result<Vec<Bounds>> {
         max: high.map(|reach| reach + 0.0),
     };
     Ok(reaches.into_iter().map(bounds).collect())
-}
-
-/// Collective. Rank 0 has a list for each rank. Its own is never copied.
-fn hand_out<T: Pod>(comm: &dyn Comm, lists: Option<Vec<Vec<T>>>) -> Result<Vec<T>> {
-    let mut lists = lists.into_iter().flatten().enumerate();
-    let own = lists.next().map(|(_, own)| own);
-    let received = sparse_all_to_all(comm, lists)?.remove(0);
-    Ok(own.or(received).unwrap_or_default())
 }

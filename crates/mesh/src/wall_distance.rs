@@ -8,6 +8,7 @@ use haloflux_core::comm::{ByRank, sparse_all_to_all};
 use haloflux_core::space::{Bounds, cross, difference, dot, scaled};
 use haloflux_core::tuning::Executor;
 
+use crate::Motion;
 use crate::box_tree::BoxTree;
 use crate::subdomain::Subdomain;
 
@@ -46,13 +47,26 @@ impl Subdomain {
         };
         let (mut squares, step) =
             (vec![f64::INFINITY; self.owned()], NODES_PER_ROUND.div_ceil(on.comm.size()));
-        for start in (0..on.comm.range(self.owned() as i64)?[1] as usize).step_by(step) {
+        let starts = (0..on.comm.range(self.owned() as i64)?[1] as usize).step_by(step);
+        // The nearest wall may be in the next period.
+        let periods = &self.metadata.periods;
+        let codes = (0..periods.len()).map(Motion::code_of).fold(vec![0], |codes, step| {
+            [0, step, -step]
+                .iter()
+                .flat_map(|own| codes.iter().map(move |code| code + own))
+                .collect()
+        });
+        for (code, start) in
+            codes.into_iter().flat_map(|code| starts.clone().map(move |start| (code, start)))
+        {
+            let motion = Motion::of_code(periods, code);
+            let point = |node: usize| motion.moved(self.points[node]);
             let nodes = start.min(self.owned())..(start + step).min(self.owned());
             let mut firsts = vec![(f64::INFINITY, None); nodes.len()];
             for is_first in [true, false] {
                 let mut asked = ByRank::<Vec<usize>>::default();
                 for (node, first) in nodes.clone().zip(&mut firsts) {
-                    ranks.least(self.points[node], squares[node], &mut |holder, near| {
+                    ranks.least(point(node), squares[node], &mut |holder, near| {
                         if is_first && near < first.0 {
                             *first = (near, Some(holder));
                         } else if !is_first && first.1 != Some(holder) {
@@ -67,12 +81,8 @@ impl Subdomain {
                         .for_each(|holder| asked.entry(holders[holder]).push(node));
                 }
                 let question = |&node: &usize| {
-                    [
-                        self.points[node][0],
-                        self.points[node][1],
-                        self.points[node][2],
-                        squares[node],
-                    ]
+                    let [x, y, z] = point(node);
+                    [x, y, z, squares[node]]
                 };
                 let questions = asked
                     .iter()

@@ -5,12 +5,13 @@ use std::ops::Range;
 use haloflux_core::Result;
 use haloflux_core::simd::Four;
 use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
+use haloflux_mesh::Subdomain;
 use haloflux_numerics::krylov::NodeValue;
-use haloflux_numerics::parts::Ghosts;
 use haloflux_numerics::sparse::Pattern;
 
 use super::sides::{Touch, unit};
 use crate::conditions::Condition;
+use crate::ghosts::NodeGhosts;
 use crate::node::{joined, pressure, velocity};
 use crate::problem::Problem;
 
@@ -96,13 +97,14 @@ impl Freedom {
 }
 
 impl Constraints {
-    /// Collective. For so many nodes, with the ghosts. `is_normal` tells which patches are crossed at right angles.
+    /// Collective. `is_normal` tells which patches are crossed at right angles.
     pub fn new(
         (problem, is_normal): (&Problem, &[bool]),
         touches: &[Touch],
-        ghosts: &mut Ghosts<Four>,
-        nodes: usize,
+        ghosts: &mut NodeGhosts,
+        subdomain: &Subdomain,
     ) -> Result<Self> {
+        let nodes = subdomain.points.len();
         let mut codes = vec![Four::default(); nodes];
         for touches in touches.chunk_by(|one, other| one.node == other.node) {
             codes[touches[0].node] = match Freedom::of(problem, is_normal, touches) {
@@ -111,12 +113,21 @@ impl Constraints {
                 Some(Freedom::Line(along)) => joined::<4>(along, 1.0),
             };
         }
-        ghosts.gather(&mut codes)?;
         let freedom = |code: &Four| match pressure::<4>(code) {
             2.0 => Some(Freedom::Plane(velocity::<4>(code))),
             1.0 => Some(Freedom::Line(velocity::<4>(code))),
             _ => None,
         };
+        // On the axis of a sector the fluid can only move along it, and not even that through a slip wall.
+        for period in problem.metadata.periods.iter().filter(|period| period.turns()) {
+            for &node in &subdomain.on_axis {
+                let is_free = problem.dimensions() == 3
+                    && freedom(&codes[node])
+                        .is_none_or(|own| length(own.free_part(period.axis())) > EDGE_COSINE);
+                codes[node] = joined::<4>(scaled(period.axis(), f64::from(is_free)), 1.0);
+            }
+        }
+        ghosts.gather(&mut codes)?;
         let held = codes.iter().enumerate().filter_map(|(node, code)| Some((node, freedom(code)?)));
         let held = Vec::from_iter(held);
         let mut places = vec![u32::MAX; nodes];

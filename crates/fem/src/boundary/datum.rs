@@ -19,8 +19,11 @@ const SAME_WAY: f64 = 0.5;
 pub(crate) struct PressureDatum {
     /// At the origin, for each region.
     pub levels: Vec<f64>,
-    /// It balances the components of the force that are constant.
+    /// It balances the components of the force that are constant, and that lie along no period.
     pub gradient: [f64; 3],
+    /// The force of the drops of pressure over periods. They take nothing off at the `middle` of the mesh.
+    pub drive: [f64; 3],
+    middle: [f64; 3],
     /// For each hydrostatic outlet, the point at which its pressure is the given one.
     anchors: Vec<Option<[f64; 3]>>,
 }
@@ -35,7 +38,9 @@ impl PressureDatum {
     ) -> Result<Self> {
         let mut datum = Self {
             levels: vec![0.0; problem.metadata.regions()],
-            gradient: problem.force.constants(),
+            gradient: problem.metadata.across_periods(problem.force.constants()),
+            drive: [0.0; 3],
+            middle: subdomain.domain(comm)?.center(),
             anchors: anchors(problem, extents, settled),
         };
         // For each region, the highest level and the lowest, negated.
@@ -59,6 +64,11 @@ impl PressureDatum {
     }
 
     pub fn at(&self, subdomain: &Subdomain, node: usize) -> f64 {
+        self.at_rest(subdomain, node)
+            - dot(self.drive, difference(subdomain.points[node], self.middle))
+    }
+
+    pub fn at_rest(&self, subdomain: &Subdomain, node: usize) -> f64 {
         self.levels[subdomain.region(node)] + dot(self.gradient, subdomain.points[node])
     }
 
@@ -75,7 +85,7 @@ impl PressureDatum {
         let Some(anchor) = self.anchors[patch] else { return Ok(given) };
         // The midpoint rule is exact for a force that is linear in space.
         let force = problem.force.at(scaled(sum(point, anchor), 0.5), time)?;
-        Ok(given + dot(force, difference(point, anchor)))
+        Ok(given + dot(problem.metadata.across_periods(force), difference(point, anchor)))
     }
 }
 

@@ -151,7 +151,7 @@ fn shape(
     let (mut rims, mut wanted) = (Vec::new(), Vec::new());
     for own in &*held {
         let on =
-            |patch: usize| is_developed[patch].then_some([patch as u32, subdomain.ids[own.node]]);
+            |patch: usize| is_developed[patch].then_some([patch as u64, subdomain.ids[own.node]]);
         if own.normals.iter().any(|normal| sticks(normal.0)) {
             rims.extend(own.normals.iter().filter_map(|normal| on(normal.0)));
         }

@@ -40,7 +40,7 @@ impl BoundaryInputs {
                 settle(formulas, region);
             }
         }
-        settle(&mut force, subdomain.bounds(comm, 0..subdomain.owned())?);
+        settle(&mut force, subdomain.domain(comm)?);
         // A formula that fails only later is reported at that step, and gives no reference until then.
         let at_start = PatchFlux::of_patches(comm, subdomain, (&problem.conditions, extents), 0.0);
         let fluxes = match PatchFlux::of_patches(comm, subdomain, (&conditions, extents), 0.0) {

@@ -16,9 +16,9 @@ use haloflux_core::comm::Comm;
 use haloflux_core::simd::Four;
 use haloflux_core::space::{difference, dot, length, scaled, sum};
 use haloflux_mesh::Subdomain;
-use haloflux_numerics::parts::Ghosts;
 
 use crate::conditions::Condition;
+use crate::ghosts::NodeGhosts;
 use crate::node::{joined, velocity};
 use crate::problem::Problem;
 use constraints::{Constraints, basis, within};
@@ -57,7 +57,7 @@ impl Border {
         comm: &dyn Comm,
         problem: &Problem,
         subdomain: &Subdomain,
-        ghosts: &mut Ghosts<Four>,
+        ghosts: &mut NodeGhosts,
     ) -> Result<Self> {
         let touches = touches(subdomain);
         let mut couplings: Vec<BoundaryCoupling> = Vec::new();
@@ -81,8 +81,7 @@ impl Border {
             kind.is_inlet() || kind.is_outlet() || flux.is_through() || flux.lets_in()
         }));
         let (damps, is_normal) = (outlets::damping(problem), outlets::normality(problem, &is_open));
-        let nodes = subdomain.points.len();
-        let constraints = Constraints::new((problem, &is_normal), &touches, ghosts, nodes)?;
+        let constraints = Constraints::new((problem, &is_normal), &touches, ghosts, subdomain)?;
         let integrals = (&given.extents[..], &inputs.fluxes[..]);
         let datum = PressureDatum::new(comm, (problem, subdomain), &touches, integrals)?;
         let exits = touches.iter().filter(|touch| damps[touch.patch]).copied().collect();

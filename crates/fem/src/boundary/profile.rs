@@ -20,7 +20,7 @@ struct InletFace {
 }
 
 /// A patch, and the id of a node on it.
-pub(super) type PatchNode = [u32; 2];
+pub(super) type PatchNode = [u64; 2];
 
 /// Collective. The profile at each of the `wanted` nodes, for all patches that are `is_developed` at once.
 /// `held` has this rank's nodes that stick to a wall. A patch's profile has a mean of 1, and is 1
@@ -35,7 +35,7 @@ pub(super) fn developed(
     let faces = subdomain.own_faces().filter(|face| is_developed[face.patch as usize]);
     let elements = faces.map(|face| {
         let nodes = [0, 1, 2].map(|nth| face.corners()[nth % face.corners().len()] as usize);
-        let ids = nodes.map(|node| subdomain.ids[node].into());
+        let ids = nodes.map(|node| subdomain.ids[node]);
         InletFace { patch: face.patch.into(), ids, points: nodes.map(|n| subdomain.points[n]) }
     });
     let mut elements = comm.gather(&Vec::from_iter(elements))?.concat();
@@ -47,7 +47,7 @@ pub(super) fn developed(
     // In order of patches and ids, as the elements are.
     let mut profiles = Vec::new();
     for elements in elements.chunk_by(|one, other| one.patch == other.patch) {
-        let patch = elements[0].patch as u32;
+        let patch = elements[0].patch;
         let profile = solve(elements, subdomain.metadata.size.dimensions, &held_on[patch as usize]);
         profiles.extend(profile.into_iter().map(|(id, value)| ([patch, id], value)));
     }
@@ -60,13 +60,13 @@ pub(super) fn developed(
 }
 
 /// Linear elements with so many corners. Gives each node's id and value.
-fn solve(elements: &[InletFace], corners: usize, held: &[u32]) -> Vec<(u32, f64)> {
+fn solve(elements: &[InletFace], corners: usize, held: &[u64]) -> Vec<(u64, f64)> {
     let mut ids = Vec::from_iter(elements.iter().flat_map(|element| element.ids));
     sort_by(&mut ids, Ord::cmp);
     ids.dedup();
     let place = |id: u64| ids.partition_point(|&known| known < id);
     let mut is_free = vec![true; ids.len()];
-    held.iter().for_each(|&id| is_free[place(id.into())] = false);
+    held.iter().for_each(|&id| is_free[place(id)] = false);
     if held.is_empty() || !is_free.contains(&true) {
         return Vec::new();
     }
@@ -90,7 +90,7 @@ fn solve(elements: &[InletFace], corners: usize, held: &[u32]) -> Vec<(u32, f64)
     let loads = areas.iter().zip(&is_free).map(|(area, &is_free)| area * f64::from(is_free));
     let values = conjugate_gradients(&entries, loads.collect());
     let mean = inner(&values, &areas) / areas.iter().sum::<f64>();
-    ids.iter().zip(values).map(|(&id, value)| (id as u32, value / mean)).collect()
+    ids.iter().zip(values).map(|(&id, value)| (id, value / mean)).collect()
 }
 
 fn inner(one: &[f64], other: &[f64]) -> f64 {

@@ -5,6 +5,7 @@ use haloflux_core::simd::Four;
 use haloflux_core::space::Bounds;
 use haloflux_io::mesh::{MeshFields, Share};
 use haloflux_io::{FieldInfo, FieldKind};
+use haloflux_mesh::Image;
 use haloflux_numerics::krylov::NodeValue;
 
 use super::FemState;
@@ -34,7 +35,12 @@ impl<const N: usize> FemState<'_, N> {
         self.vorticity =
             sums.into_iter().map(|sum| sum.multiple(1.0 / pressure::<N>(&sum))).collect();
         self.vorticity.resize(model.state.len(), Four::default());
-        exchanges.ghosts.gather(&mut self.vorticity)
+        exchanges.ghosts.gather(&mut self.vorticity)?;
+        // In 2D it is a scalar.
+        Image::fill(&model.subdomain.images, &mut self.vorticity, |motion, own| {
+            if N == 4 { motion.turned_four(own) } else { own }
+        });
+        Ok(())
     }
 }
 

@@ -218,6 +218,7 @@ impl<const N: usize> Solver for FemState<'_, N> {
         let energy = ExactSum::from_iter((0..model.loops.owned()).map(energy));
         diagnostics.extend([("kinetic_energy", energy.total(self.context.comm)?)]);
         diagnostics.extend(openings(self.context.comm, model)?.0);
+        diagnostics.extend(model.periodic_results(self.context.comm)?.0);
         diagnostics.extend([
             ("newton_iterations", progress.newton_iterations),
             ("gmres_iterations", progress.gmres_iterations),

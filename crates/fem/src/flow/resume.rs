@@ -36,8 +36,14 @@ impl<const N: usize> FemState<'_, N> {
         if self.description.report_file.is_some() {
             self.loads.state(state)?;
         }
+        let drop = self
+            .problem()
+            .drive
+            .held
+            .as_ref()
+            .map(|_| ("pressure_drop", self.model().pressure_drop));
         let residual = ("residual", self.newton.residual);
-        state.notes(self.newton.progress.scalars().into_iter().chain([residual]))?;
+        state.notes(self.newton.progress.scalars().into_iter().chain([residual]).chain(drop))?;
         state.restoring().map_or(Ok(()), |contents| self.take_up(contents))
     }
 
@@ -47,7 +53,8 @@ impl<const N: usize> FemState<'_, N> {
         let batches =
             model.elements.parts.iter().flat_map(|part| part.cells()).take(model.history.len());
         let ids = Vec::from_iter(batches.flatten().map(|cell| model.subdomain.cell_ids[cell]));
-        let order = FileOrder::of(comm, model.subdomain.metadata.size.cell_count(), &ids)?;
+        let metadata = &model.subdomain.metadata;
+        let order = FileOrder::of(comm, metadata.size.cell_count() + metadata.image_cells, &ids)?;
         for (age, prefix) in ["", "previous_"].into_iter().enumerate() {
             for axis in 0..N - 1 {
                 let get = |model: &Discretisation<N>, place: usize| {
@@ -71,6 +78,7 @@ impl<const N: usize> FemState<'_, N> {
         }
         let model = &mut self.newton.equations.model;
         self.newton.equations.exchanges.ghosts.gather(&mut model.state)?;
+        model.set_pressure_drop(contents.scalars.get("pressure_drop").copied().unwrap_or_default());
         (self.step, self.newton.progress) = (contents.step, NewtonState::restored(contents)?);
         self.newton.residual = match model.problem.time_step {
             None => {

@@ -50,14 +50,17 @@ pub(super) fn through<S: Simd>(
         }
         Beyond::Reservoir(totals) => inflow(gas, own, totals),
         Beyond::Wall => return stopped(own, face),
-        Beyond::Surface { height, temperature } => {
-            let [drag, conductance] = conductances(view, own, height);
+        Beyond::Surface { height, temperature, velocity } => {
+            let wall = Vec3::load(simd, velocity);
+            let slip = own.velocity - wall;
+            let [drag, conductance] =
+                conductances(view, &NodeGas { velocity: slip, ..*own }, height);
             let mut flux = stopped(own, face);
-            flux.momentum = flux.momentum + own.velocity * (drag * face.area);
+            flux.momentum = flux.momentum + slip * (drag * face.area);
             if let Some(temperature) = temperature {
                 let excess = gas.heat_capacity() * (own.temperature(gas) - temperature.load(simd))
-                    + 0.5 * RECOVERY * own.velocity.dot(own.velocity);
-                flux.energy = conductance * excess * face.area;
+                    + 0.5 * RECOVERY * slip.dot(slip);
+                flux.energy = (conductance * excess + drag * slip.dot(wall)) * face.area;
             }
             return flux;
         }

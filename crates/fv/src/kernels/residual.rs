@@ -54,6 +54,10 @@ impl Kernel for ResidualKernel<'_> {
             for boundary_faces in part.boundary_faces_of(batch) {
                 net = net + through(view, slots, &volume.own, boundary_faces);
             }
+            if view.scheme.force != [0.0; 3] {
+                let ([x, y, z], volume) = (view.scheme.force, batch.volume.load(simd));
+                net.momentum = net.momentum - Vec3::new([volume * x, volume * y, volume * z]);
+            }
             match &mut self.forcing {
                 Forcing::None => {}
                 Forcing::Due(forcing) => {

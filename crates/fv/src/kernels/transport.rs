@@ -1,6 +1,7 @@
 //! The equations of a turbulence model, with first-order upwinding.
 
 use haloflux_core::simd::{Four, Pack, Select, Simd, SimdBase, Vec3};
+use haloflux_core::space::length;
 
 use super::PartView;
 use super::boundary::wall_gases;
@@ -12,6 +13,7 @@ use crate::physics::{Closure, Eddies, EddyField, FacePack, Model, NodeGas, Shear
 pub(super) struct Transport<'a, S: Simd> {
     view: &'a PartView<'a>,
     closure: &'a Closure,
+    slots: NodeSlots,
     point: Vec3<S>,
     pub gas: NodeGas<S>,
     pub eddies: Eddies<S>,
@@ -35,6 +37,7 @@ impl<'a, S: Simd> Transport<'a, S> {
         Self {
             view,
             closure,
+            slots,
             point,
             gas,
             eddies: view.eddies(simd, slots),
@@ -114,7 +117,9 @@ impl<'a, S: Simd> Transport<'a, S> {
             wall_gases(&self.gas, &Four::of(self.eddies.height)).into_iter().enumerate()
         {
             if gas.height > 0.0 {
-                let gas = WallGas { speed: factor * gas.speed, ..gas };
+                let slot = self.slots.0[lane] as usize;
+                let slip = self.view.state[slot].slip(self.view.part.wall_velocity(slot));
+                let gas = WallGas { speed: factor * length(slip), ..gas };
                 omega.0[lane] =
                     self.closure.wall_values(gas, self.view.wall_law.friction_velocity(gas))[1];
             }

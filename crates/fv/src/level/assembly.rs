@@ -93,11 +93,12 @@ impl<'a> LevelBuilder<'a> {
         nodes.iter().map(|&node| self.dual.edges(node).len()).max().unwrap_or_default()
     }
 
-    /// In turbulent flow it slips a little, as the law of the wall says, but not round a sharp edge.
+    /// In turbulent flow it slips a little, as the law of the wall says, but not round a sharp edge. That law also drags it along a sliding wall.
     fn sticks(&self, node: usize) -> bool {
+        let is_still = |kind: &Condition| kind.is_no_slip() && !kind.slides();
         let mut faces = self.dual.boundary_faces_of(node).iter();
         (self.scheme.turbulence.is_none() || self.walls.is_sharp[node])
-            && faces.any(|face| self.problem.conditions[face.patch].is_no_slip())
+            && faces.any(|face| is_still(&self.problem.conditions[face.patch]))
     }
 
     fn add_links(&self, part: &mut PartBatches, nodes: &[usize]) {

@@ -8,13 +8,13 @@ mod newton_passes;
 mod passes;
 
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use haloflux_core::exchange::IndexLists;
 use haloflux_core::simd::{Four, LANES};
 use haloflux_core::team::locked;
 use haloflux_core::{Result, Timings};
-use haloflux_mesh::Dual;
+use haloflux_mesh::{Dual, Image};
 use haloflux_run::{Context, LevelSize};
 
 use crate::discretisation::{Convection, Discretisation};
@@ -25,7 +25,7 @@ use crate::physics::{Five, WallLaw};
 use crate::problem::Problem;
 use crate::walls::Walls;
 use assembly::{LevelBuilder, layer};
-use halo::RowGather;
+use halo::{RowGather, Turn, turn_derived, turn_state};
 
 pub(crate) use assembly::surface;
 pub(crate) use batching::NodeOrder;
@@ -127,6 +127,7 @@ impl Level {
                 )
             };
             flat = dual.with_ghosts(comm, context.team.map(&dual.parts, of_part).concat())?;
+            Image::fill(&dual.images, &mut flat, |motion, layer| motion.turned_four(Four(layer)).0);
         }
         let mut layers =
             vec![Four::default(); if flat.iter().any(|own| own[3] > 0.0) { slots } else { 0 }];
@@ -147,12 +148,21 @@ impl Level {
                 *point = Four([x, y, z, 0.0]);
             }
         }
+        let mut images = dual.images.clone();
+        images.iter_mut().for_each(|image| image.source = numbering.slots[image.source] as usize);
+        let images = Arc::<[Image]>::from(images);
         // The dual is as large as the parts, so it goes before the state comes.
         drop(dual);
-        let lists = IndexLists::new(comm, &ids[..numbering.owned()], &ids[numbering.owned()..])?;
+        let lists = IndexLists::new(
+            comm,
+            &ids[..numbering.owned()],
+            &ids[numbering.owned()..slots - images.len()],
+        )?;
         let state = NodeRow::of_primitives(problem.stream.primitives());
         let rows = scheme.derived_rows();
-        let gather = |values| RowGather::new(context, &lists, &parts, values);
+        let gather = |values, turn: Turn| {
+            RowGather::new(context, (&lists, &images), &parts, values, (turn, scheme))
+        };
         let wall_law = WallLaw::new(problem.stream.flow.prandtl(), scheme.turbulence.is_some());
         let stage = || vec![state; if problem.starts_with_newton { 0 } else { slots }];
         Ok(Self {
@@ -163,9 +173,11 @@ impl Level {
             derived: vec![NodeRow::default(); rows * slots],
             part_states: parts.iter().map(|_| Mutex::default()).collect(),
             is_forcing_due: false,
-            state_halo: gather(ROW_VALUES)?,
-            derived_halo: (rows > 0).then(|| gather(rows * ROW_VALUES)).transpose()?,
-            eddy_halo: free.map(|_| gather(LANES)).transpose()?,
+            state_halo: gather(ROW_VALUES, turn_state)?,
+            derived_halo: (rows > 0)
+                .then(|| gather(rows * ROW_VALUES, turn_derived))
+                .transpose()?,
+            eddy_halo: free.map(|_| gather(LANES, |_, _, _| {})).transpose()?,
             geometry: LevelGeometry { scheme, parts, points, layers, wall_law },
         })
     }
@@ -180,6 +192,12 @@ impl Level {
 
     pub fn wall_law(&self) -> &WallLaw {
         &self.geometry.wall_law
+    }
+
+    /// Of the walls that the owned node at a slot is on.
+    pub fn wall_velocity(&self, slot: usize) -> [f64; 3] {
+        self.parts()[self.parts().partition_point(|part| part.first <= slot) - 1]
+            .wall_velocity(slot)
     }
 
     /// Gives its boundaries the problem's values at this time of the case.

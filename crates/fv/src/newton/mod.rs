@@ -83,6 +83,11 @@ impl<'a> Newton<'a> {
         self.pacing.forget_progress();
     }
 
+    /// To be called when the state has been changed a little from outside.
+    pub fn forget_norms(&mut self) {
+        self.norms = None;
+    }
+
     /// Collective. Of the level's state.
     pub fn norms(
         &mut self,

@@ -9,7 +9,7 @@ use haloflux_core::tuning::Executor;
 use haloflux_core::{Result, Timings};
 use haloflux_mesh::Dual;
 use haloflux_numerics::parts::{Loops, Reducer};
-use haloflux_numerics::sparse::{Amg, COARSE_PART_NODES, Graph, Pattern};
+use haloflux_numerics::sparse::{Amg, COARSE_PART_NODES, Folding, Graph, Pattern};
 
 use super::lines::{bond, ordered};
 use crate::kernels::{Blocks, Inertia, Jacobian, Unknowns};
@@ -55,6 +55,8 @@ struct PartLayout {
 pub(super) struct Preconditioner {
     cycles: Box<dyn Cycles>,
     layout: Layout,
+    /// In a periodic mesh, what makes the matrix of the links' blocks.
+    folding: Option<Folding>,
     width: usize,
     pub levels: usize,
 }
@@ -75,7 +77,7 @@ impl Preconditioner {
         let ids = dual.with_ghosts(on.comm, ids)?;
         let (mut pattern, mut bonds, mut parts, mut row) =
             (Pattern::default(), Vec::new(), Vec::new(), Vec::new());
-        let mut weights = Vec::with_capacity(order.len());
+        let (mut weights, mut turns) = (Vec::with_capacity(order.len()), Vec::new());
         for (rows, batches) in dual.parts.iter().zip(level.parts()) {
             let start = bonds.len();
             let mut of_links = vec![[Blocks::NONE; LANES]; batches.links.len()];
@@ -84,15 +86,18 @@ impl Preconditioner {
                 let place = slots[node] as usize - batches.first;
                 let (batch, lane) = (&batches.batches[place / LANES], place % LANES);
                 let links = dual.edges(node).zip(batch.links.clone());
-                row.extend(
-                    links.map(|(edge, link)| {
-                        (ids[edge.neighbour], Some(link), bond(dual, node, edge))
-                    }),
-                );
-                row.push((ids[node], None, 0.0));
-                row.sort_unstable_by_key(|entry| entry.0);
+                row.extend(links.map(|(edge, link)| {
+                    (ids[edge.neighbour], Some(link), bond(dual, node, edge), edge.neighbour)
+                }));
+                row.push((ids[node], None, 0.0, node));
+                row.sort_unstable_by_key(|entry| (entry.0, entry.1));
                 pattern.push(row.iter().map(|entry| entry.0));
-                for (_, link, bond) in row.drain(..) {
+                for (_, link, bond, other) in row.drain(..) {
+                    turns.extend(
+                        dual.image(other)
+                            .filter(|image| image.motion.turns())
+                            .map(|image| (bonds.len(), image.motion.rotation)),
+                    );
                     let places =
                         link.map_or(&mut of_batches[place / LANES], |link| &mut of_links[link]);
                     places[lane] = (bonds.len() - start) as u32;
@@ -107,6 +112,8 @@ impl Preconditioner {
                 of_batches,
             });
         }
+        let folding = (!dual.images.is_empty())
+            .then(|| Folding::new(&mut pattern, &mut bonds, |row| first + row as u32, turns));
         let graph = Graph::from_global(dual.parts.clone(), first, pattern, bonds);
         let eddies = level.scheme().turbulence.map_or(0, |closure| closure.count());
         let unknowns = Vec::from_iter((0..=dual.dimensions).chain(4..5 + eddies));
@@ -120,6 +127,7 @@ impl Preconditioner {
         Ok(Self {
             cycles,
             layout: Layout { loops: loops.clone(), unknowns, slots: weights, parts },
+            folding,
             width,
             levels,
         })
@@ -128,14 +136,31 @@ impl Preconditioner {
     /// Collective. For the level's state, which has been derived.
     pub fn update(&mut self, level: &Level, posed: Posed, inertias: &[Inertia]) -> Result<()> {
         let (Layout { unknowns, parts, .. }, width) = (&self.layout, self.width);
-        let (size, level) = (unknowns.len() * width, level.shared());
+        let (size, vector, folding) =
+            (unknowns.len() * width, 1..1 + level.scheme().dimensions, &self.folding);
+        let level = level.shared();
         let values = Shares::new(
             self.cycles.values(),
-            parts.iter().map(|part| size * part.blocks.start..size * part.blocks.end),
+            parts
+                .iter()
+                .map(|part| {
+                    folding.as_ref().map_or(part.blocks.clone(), |own| own.span(&part.blocks))
+                })
+                .map(|span| size * span.start..size * span.end),
         );
         let assemble = |nth: usize| {
-            let PartLayout { of_links, of_batches, .. } = &parts[nth];
-            let blocks = Blocks { values: values.take(nth), unknowns, width, of_links, of_batches };
+            let PartLayout { of_links, of_batches, blocks: span, .. } = &parts[nth];
+            let (own, mut unfolded) = (
+                values.take(nth),
+                vec![0.0; if folding.is_some() { size * span.len() } else { 0 }],
+            );
+            let blocks = Blocks {
+                values: if folding.is_some() { &mut unfolded } else { &mut *own },
+                unknowns,
+                width,
+                of_links,
+                of_batches,
+            };
             let rate = posed.past.map_or(0.0, |past| past.weights[0]);
             let view = level.view(nth);
             let inertias = &inertias[view.part.first / LANES..];
@@ -145,6 +170,9 @@ impl Preconditioner {
                 inertias,
                 rate,
                 blocks,
+            });
+            folding.iter().for_each(|folding| {
+                folding.fold(span.clone(), &mut unfolded, own, (width, vector.clone()))
             });
         };
         posed.workspace.team.for_each(parts.len(), assemble, || {});

@@ -81,6 +81,11 @@ impl NodeRow {
         (1.0 + gas.gamma * pressure) / density
     }
 
+    /// Its velocity over a wall that has this one.
+    pub fn slip(&self, wall: [f64; 3]) -> [f64; 3] {
+        [0, 1, 2].map(|axis| self.0[0].0[axis] - wall[axis])
+    }
+
     /// The numerical speed of sound.
     pub fn sound(&self) -> f64 {
         self.0[0].0[3]

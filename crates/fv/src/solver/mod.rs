@@ -1,5 +1,6 @@
 //! The solver as the run loop sees it.
 
+mod closed;
 mod in_time;
 mod results;
 mod resume;
@@ -92,7 +93,7 @@ impl<'a> Fv<'a> {
         let surfaces = (0..dual.owned()).map(|node| surface(&dual, node)).map(|area| area * area);
         let mean_square =
             ExactSum::from_iter(surfaces).total(comm)? / subdomain.metadata.size.nodes as f64;
-        let domain = subdomain.bounds(comm, 0..subdomain.owned())?;
+        let domain = subdomain.domain(comm)?;
         let bounds = match problem.has_surface() {
             true => subdomain.bounds(comm, boundary_faces.iter().map(|face| face.node))?,
             false => domain,
@@ -322,19 +323,23 @@ impl Hooks for Fv<'_> {
         if self.description.attachments.is_empty() {
             return Ok(Vec::new());
         }
-        let (points, comm, problem) = (self.surface()?, self.context.comm, &self.problem);
+        self.derive_friction()?;
+        let (own, comm, problem) = (self.own_surface(), self.context.comm, &self.problem);
         let cp = |node| self.node(node).cp;
-        let sections = match problem.dimensions() {
-            2 => Vec::new(),
-            _ => surface_files::sections(comm, (problem, &self.subdomain, self.bounds), cp)?,
+        // Only curves are gathered.
+        let (points, sections) = match problem.dimensions() {
+            2 => (surface_files::gathered(comm, &own)?, Vec::new()),
+            _ => (
+                Vec::new(),
+                surface_files::sections(comm, (problem, &self.subdomain, self.bounds), cp)?,
+            ),
         };
-        let files = comm.on_root(|| {
-            let table = surface_files::table(problem, &points).into_bytes();
-            let plot = haloflux_io::picture::CAN_DRAW
-                .then(|| surface_files::plot(title, problem, &points, sections));
-            Ok([table].into_iter().chain(plot.transpose()?).collect())
-        });
-        Ok(files?.unwrap_or_default())
+        let plot = || surface_files::plot(title, problem, &points, sections);
+        let plot = comm.on_root(|| haloflux_io::picture::CAN_DRAW.then(plot).transpose())?;
+        Ok([surface_files::table(problem, &own, comm.rank() == 0).into_bytes()]
+            .into_iter()
+            .chain(plot.flatten())
+            .collect())
     }
 }
 

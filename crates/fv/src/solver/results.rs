@@ -43,6 +43,11 @@ impl Fv<'_> {
         }
         warnings.extend(self.separation(&surface)?);
         results.extend(self.flows()?.0);
+        for (name, gradient) in problem.metadata.period_gradients() {
+            let [inflow] =
+                self.integrals(|[density, u, v, w, _]| [density * dot([u, v, w], gradient)])?;
+            results.extend([(format!("{name}.mass_flow"), -inflow / problem.stream.mach)]);
+        }
         let levels =
             self.newton.as_ref().map_or(self.multigrid.used_levels(), |newton| newton.levels());
         results.extend([("levels", levels as f64)]);
@@ -76,8 +81,13 @@ impl Fv<'_> {
     /// On this rank's walls.
     fn greatest_y_plus(&self) -> f64 {
         let (level, law) = (self.level(), self.level().wall_law());
-        let walls = level.state.iter().zip(&level.eddies).filter(|(_, eddies)| eddies.0[3] > 0.0);
-        walls.map(|(row, eddies)| law.y_plus(row.beside_wall(eddies.0[3]))).fold(0.0, f64::max)
+        let slots = self.slots[..self.subdomain.owned()].iter().map(|&slot| slot as usize);
+        let y_plus = |slot: usize| {
+            law.y_plus(
+                level.state[slot].beside_wall(level.eddies[slot].0[3], level.wall_velocity(slot)),
+            )
+        };
+        slots.filter(|&slot| level.eddies[slot].0[3] > 0.0).map(y_plus).fold(0.0, f64::max)
     }
 
     /// The heat flow over this is that of the results.
@@ -127,7 +137,7 @@ impl Fv<'_> {
         {
             let mean = |sum: f64| if mass == 0.0 { 0.0 } else { sum / mass };
             let own: &[_] = match &problem.conditions[patches[0]] {
-                Condition::NoSlip(Some(_)) => &[("heat_flow", -energy / self.heat_unit())],
+                Condition::NoSlip(Some(_), _) => &[("heat_flow", -energy / self.heat_unit())],
                 Condition::FarField(_) if is_duct => &[("mass_flow", mass / problem.stream.mach)],
                 Condition::Inlet(_) | Condition::Outlet { .. } => &[
                     ("mass_flow", mass / problem.stream.mach),

@@ -63,6 +63,7 @@ impl Fv<'_> {
     /// Collective.
     pub(super) fn iterate(&mut self) -> Result<()> {
         self.step += 1;
+        let contents = self.contents()?;
         let FasCycle { levels, workspace, .. } = &mut self.multigrid;
         match &mut self.newton {
             Some(newton) => {
@@ -76,6 +77,7 @@ impl Fv<'_> {
             }
             None => self.make_cycle()?,
         }
+        contents.map_or(Ok(()), |before| self.restore_contents(before))?;
         if self
             .trim
             .is_due(self.progress.drop(), self.progress.has_reached(self.problem.residual_drop))

@@ -101,6 +101,22 @@ impl Shape {
         }
     }
 
+    /// The corners at the ends of each edge.
+    pub const fn edges(self) -> &'static [[usize; 2]] {
+        match self {
+            Self::Line => &[[0, 1]],
+            Self::Triangle => &[[0, 1], [1, 2], [2, 0]],
+            Self::Quad => &[[0, 1], [1, 2], [2, 3], [3, 0]],
+            Self::Tet => &[[0, 1], [1, 2], [2, 0], [0, 3], [1, 3], [2, 3]],
+            Self::Pyramid => &[[0, 1], [1, 2], [2, 3], [3, 0], [0, 4], [1, 4], [2, 4], [3, 4]],
+            Self::Prism => {
+                &[[0, 1], [1, 2], [2, 0], [3, 4], [4, 5], [5, 3], [0, 3], [1, 4], [2, 5]]
+            }
+            #[rustfmt::skip]
+            Self::Hex => &[[0, 1], [1, 2], [2, 3], [3, 0], [4, 5], [5, 6], [6, 7], [7, 4], [0, 4], [1, 5], [2, 6], [3, 7]],
+        }
+    }
+
     /// The pairs of corners whose exchange turns it to the other hand.
     pub const fn mirror(self) -> &'static [[usize; 2]] {
         match self {

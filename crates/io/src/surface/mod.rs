@@ -1,7 +1,10 @@
-//! Triangulated surfaces, as STL files really come: unwelded, with flipped triangles, several
+//! Triangulated surfaces, as files really come: unwelded, with flipped triangles, several
 //! solids and holes.
 
 mod hollows;
+mod obj;
+mod ply;
+mod polygons;
 mod shells;
 mod stl;
 mod weld;
@@ -12,7 +15,7 @@ use haloflux_core::Result;
 use haloflux_core::space::{Bounds, cross, difference, distance, dot, length};
 use serde::Serialize;
 
-use crate::files::{bad_input, read_bytes};
+use crate::files::{bad_input, ending, read_bytes};
 use weld::Edges;
 
 /// The numbers of three vertices.
@@ -66,10 +69,16 @@ pub struct Hole {
 const MOST_BYTES: u64 = 8 << 30;
 
 impl Surface {
-    /// Reads an STL file: ASCII or binary, plain or gzipped.
+    /// Reads an STL, OBJ or PLY file: ASCII or binary, plain or gzipped. Only an OBJ file is known by its name.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = read_bytes(path, MOST_BYTES).map_err(|cause| bad_input(path, cause))?;
-        let facets = stl::parse(&bytes);
+        let whole = |facets| stl::RawFacets { facets, lacks_its_end: false };
+        let bytes = if ending(path) == "ply" { crate::as_utf8(bytes) } else { bytes };
+        let facets = match ending(path).as_str() {
+            _ if ply::is_one(&bytes) => ply::parse(&bytes).map(whole),
+            "obj" => obj::parse(&crate::text::decode(&bytes)).map(whole),
+            _ => stl::parse(&bytes),
+        };
         // Welding needs the memory.
         drop(bytes);
         facets.and_then(Self::joined).map_err(|cause| bad_input(path, cause))

@@ -132,7 +132,7 @@ fn ascii(text: &str) -> Result<RawFacets, String> {
 const CUT_SHORT: &str = "it is cut short within a facet";
 
 /// Some programs write the decimal comma of their locale, or Fortran's exponent.
-fn number(word: &str) -> Option<f64> {
+pub(super) fn number(word: &str) -> Option<f64> {
     let respelt = |_| word.replace(',', ".").replace(['d', 'D'], "e").parse();
     word.parse().or_else(respelt).ok().filter(|number: &f64| number.is_finite())
 }

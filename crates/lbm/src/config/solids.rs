@@ -43,7 +43,8 @@ struct SolidKeys {
     sphere: Option<Sphere>,
     /// A cylinder.
     cylinder: Option<Cylinder>,
-    /// A surface. In 2D, its section through the pivot.
+    /// A surface, in an STL, OBJ or PLY file. In 2D, its section through the pivot.
+    #[serde(alias = "obj", alias = "ply")]
     stl: Option<Stl>,
     /// A scanned sample.
     voxels: Option<Voxels>,
@@ -161,7 +162,7 @@ macro_rules! solids_from {
 }
 solids_from!(Cuboid as Box, Sphere as Sphere, Cylinder as Cylinder, Stl as Stl, Voxels as Voxels);
 
-/// An STL file, ASCII or binary.
+/// An STL, OBJ or PLY file, ASCII or binary.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]

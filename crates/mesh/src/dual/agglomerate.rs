@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::space::{distance, dot, length, scaled, sum};
 use haloflux_core::team::Team;
 
 use super::{BoundaryFace, Dual, Edge, EdgeLists};
-use crate::buckets::Buckets;
+use crate::{Buckets, Image, Motion};
 
 /// A volume is paired only across a bond that is at least this share of its strongest. Flat cells
 /// then fuse across their broad faces alone.
@@ -50,10 +51,11 @@ impl Dual {
         let on_parent = |face: &BoundaryFace| BoundaryFace { node: places[face.node], ..*face };
         coarse.set_boundary_faces(self.boundary_faces.iter().map(on_parent).collect(), agree);
         coarse.points = coarse.with_ghosts(comm, points)?;
+        Image::fill(&coarse.images, &mut coarse.points, Motion::moved);
         Ok((coarse, parents))
     }
 
-    /// Collective. Gives `coarse` its ghosts, and tells the coarse node of each node and ghost.
+    /// Collective. Gives `coarse` its ghosts and images, and tells the coarse node of each node and ghost.
     fn adopt_ghosts(
         &self,
         comm: &dyn Comm,
@@ -61,14 +63,23 @@ impl Dual {
         parents: &[u32],
     ) -> Result<Vec<usize>> {
         let ids = parents.iter().map(|&parent| coarse.ids[parent as usize]).collect();
-        let ids = self.with_ghosts(comm, ids)?.split_off(self.owned());
+        let mut ids = self.with_ghosts(comm, ids)?.split_off(self.owned());
+        ids.truncate(ids.len() - self.images.len());
         let mut ghosts = ids.clone();
         ghosts.sort_unstable();
         ghosts.dedup();
         let place = |id: &u64| coarse.ids.len() + ghosts.partition_point(|ghost| ghost < id);
         let places = parents.iter().map(|&parent| parent as usize).chain(ids.iter().map(place));
-        let places = places.collect();
+        let (mut places, mut known) = (Vec::from_iter(places), HashMap::default());
         coarse.ids.extend(ghosts);
+        for image in &self.images {
+            let source = places[image.source];
+            places.push(*known.entry((source, image.code)).or_insert_with(|| {
+                coarse.images.push(Image { source, ..*image });
+                coarse.ids.push(coarse.ids[source]);
+                coarse.ids.len() - 1
+            }));
+        }
         Ok(places)
     }
 

@@ -1,14 +1,15 @@
 //! The median dual, whose faces join the middles of edges, faces and cells.
 
+use haloflux_core::sorting::sort_by_key;
 use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
 use haloflux_core::team::Team;
 use haloflux_io::mesh::Corners;
 
 use super::centres::Centres;
 use super::{BoundaryFace, Dual, Edge, EdgeLists};
-use crate::Shape;
 use crate::buckets::Buckets;
 use crate::subdomain::Subdomain;
+use crate::{Motion, Shape};
 
 /// Boundary faces whose normals have a smaller cosine are the two sides of one wall.
 const BACK_TO_BACK: f64 = -0.9999;
@@ -58,7 +59,8 @@ impl Dual {
         let mut dual = Self {
             dimensions,
             parts: subdomain.parts.clone(),
-            ids: subdomain.ordinals.iter().map(|&ordinal| ordinal.into()).collect(),
+            ids: subdomain.ordinals.clone(),
+            images: subdomain.images.clone(),
             points: subdomain.points.clone(),
             ..Self::default()
         };
@@ -105,7 +107,29 @@ impl Dual {
         // At the free end of a baffle the two sides would cancel, and leave no wall.
         let agree = |one, other| dot(one, other) >= BACK_TO_BACK * length(one) * length(other);
         dual.set_boundary_faces(boundary_face_pieces(subdomain, centres), agree);
+        if !subdomain.on_axis.is_empty() {
+            let closing = Vec::from_iter(
+                subdomain.on_axis.iter().flat_map(|&node| dual.axis_faces(subdomain, node)),
+            );
+            dual.boundary_faces.extend(closing);
+            sort_by_key(&mut dual.boundary_faces, |face| face.node);
+        }
         dual
+    }
+
+    /// The wedge of a node on the axis lacks its periodic sides. Two faces in a V close it, and hold the flow to the axis.
+    fn axis_faces(&self, subdomain: &Subdomain, node: usize) -> [BoundaryFace; 2] {
+        let normals = self
+            .edges(node)
+            .map(|edge| edge.normal)
+            .chain(self.boundary_faces_of(node).iter().map(|face| face.normal));
+        let inwards = scaled(normals.fold([0.0; 3], sum), -1.0);
+        let axis =
+            subdomain.metadata.periods.iter().find(|period| period.turns()).map(Motion::axis);
+        let round = cross(axis.unwrap_or_default(), inwards);
+        let patch = subdomain.metadata.patches.len();
+        [sum(scaled(inwards, 0.5), round), difference(scaled(inwards, 0.5), round)]
+            .map(|normal| BoundaryFace { node, patch, normal })
     }
 }
 

@@ -14,6 +14,7 @@ use haloflux_core::exchange::{Exchange, IndexLists};
 use haloflux_core::sorting::sort_by_key;
 use haloflux_core::space::sum;
 
+use crate::Image;
 use edges::EdgeLists;
 
 /// The face between a node's volume and a neighbour's.
@@ -30,7 +31,8 @@ pub struct Edge {
 pub struct BoundaryFace {
     /// An owned node.
     pub node: usize,
-    /// Its place in [`MeshMetadata::patches`](crate::metadata::MeshMetadata::patches).
+    /// Its place in [`MeshMetadata::patches`](crate::metadata::MeshMetadata::patches). The one after the last stands for the axis of a
+    /// periodic sector, which is to be a mirror.
     pub patch: usize,
     /// It points out of the mesh, and is as long as the face is large.
     pub normal: [f64; 3],
@@ -49,6 +51,8 @@ pub struct Dual {
     pub ids: Vec<u64>,
     /// Where each node and ghost is.
     pub points: Vec<[f64; 3]>,
+    /// In a periodic mesh, the last nodes. Each has the id of its source.
+    pub images: Vec<Image>,
     /// The volume of each owned node.
     pub volumes: Vec<f64>,
     /// In order of node and patch. A patch that meets a volume from opposite
@@ -61,6 +65,11 @@ impl Dual {
     /// The number of nodes that the rank owns.
     pub fn owned(&self) -> usize {
         self.volumes.len()
+    }
+
+    /// What a node is an image of, if it is one.
+    pub fn image(&self, node: usize) -> Option<&Image> {
+        Image::at(&self.images, self.ids.len(), node)
     }
 
     /// The edges of an owned node, in order of their neighbours' ids. On a coarse level, a
@@ -76,12 +85,13 @@ impl Dual {
         &rest[..rest.iter().take_while(|face| face.node == node).count()]
     }
 
-    /// Collective. Appends the ghosts' values to those of the owned nodes. For set-up.
+    /// Collective. Appends the values of the ghosts and images to those of the owned nodes. It turns no vector. For set-up.
     pub fn with_ghosts<T: Pod>(&self, comm: &dyn Comm, mut values: Vec<T>) -> Result<Vec<T>> {
-        let (owned, ghosts) = self.ids.split_at(self.owned());
+        let (owned, ghosts) = self.ids[..self.ids.len() - self.images.len()].split_at(self.owned());
         let mut exchange = Exchange::new(comm, IndexLists::new(comm, owned, ghosts)?.gather(1))?;
         values.resize(self.ids.len(), T::zeroed());
-        exchange.run([&mut values])?;
+        exchange.run([&mut values[..owned.len() + ghosts.len()]])?;
+        Image::fill(&self.images, &mut values, |_, value| value);
         exchange.close().map(|()| values)
     }
 

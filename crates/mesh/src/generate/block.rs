@@ -1,35 +1,32 @@
 //! A structured block, split into cells of any shape.
 
-use haloflux_core::Result;
-use haloflux_io::mesh::Corners;
+use crate::metadata::Patch;
+use crate::{CellShape, Shape, Size};
 
-use crate::metadata::{MeshMetadata, Patch};
-use crate::raw_mesh::RawMesh;
-use crate::{CellShape, Face, Mesh, Shape, Size};
-
-type NodeIndex = [usize; 3];
+pub(super) type NodeIndex = [usize; 3];
 
 /// A boundary's name, and the least and the greatest index of its nodes.
-type NamedSide = (&'static str, [NodeIndex; 2]);
+pub(super) type NamedSide = (&'static str, [NodeIndex; 2]);
 
-pub(crate) struct StructuredBlock {
+pub(super) struct StructuredBlock {
     /// Zero along the third axis in 2D.
-    cells: NodeIndex,
+    pub cells: NodeIndex,
     /// Whether the first axis closes on itself.
     pub is_closed: bool,
-    sides: Vec<NamedSide>,
-    point: Box<dyn Fn(NodeIndex) -> [f64; 3]>,
+    /// Those of one name follow one another.
+    pub sides: Vec<NamedSide>,
+    pub point: Box<dyn Fn(NodeIndex) -> [f64; 3]>,
 }
 
 /// The corners of a hex, as steps along the axes.
-const STEPS: [NodeIndex; 8] =
+pub(super) const STEPS: [NodeIndex; 8] =
     [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1], [1, 1, 1], [0, 1, 1]];
 
 /// Stands for the node at the centre of a hex.
-const CENTRE: usize = 8;
+pub(super) const CENTRE: usize = 8;
 
 /// The cells that fill a quad or a hex, by its corners. They meet their neighbours face to face.
-fn split(shape: Shape) -> &'static [&'static [usize]] {
+pub(super) fn split(shape: Shape) -> &'static [&'static [usize]] {
     match shape {
         Shape::Line => &[],
         Shape::Triangle => &[&[0, 1, 2], &[0, 2, 3]],
@@ -96,76 +93,110 @@ impl StructuredBlock {
         self
     }
 
-    fn dimensions(&self) -> usize {
+    pub fn dimensions(&self) -> usize {
         if self.cells[2] == 0 { 2 } else { 3 }
     }
 
-    fn nodes(&self) -> NodeIndex {
+    pub fn nodes(&self) -> NodeIndex {
         [self.cells[0] + usize::from(!self.is_closed), self.cells[1] + 1, self.cells[2] + 1]
     }
 
-    /// What is known without making it.
-    pub fn metadata(&self, shapes: CellShape) -> MeshMetadata {
-        let ([along, across, _], layers) = (self.cells, self.cells[2].max(1));
+    pub fn of_shape(self, shapes: CellShape) -> MeshPlan {
+        MeshPlan {
+            cycle: shapes.cycle(self.dimensions()),
+            block: self,
+            irregular: None,
+            is_split: false,
+        }
+    }
+
+    /// A bit for each side that a node is on.
+    pub fn sides_at(&self, [i, j, k]: NodeIndex) -> u32 {
+        let is_in = |index: NodeIndex, [low, high]: &[NodeIndex; 2]| {
+            (0..3).all(|axis| (low[axis]..=high[axis]).contains(&index[axis]))
+        };
+        let holds = |(_, ends): &NamedSide| {
+            is_in([i, j, k], ends) || self.is_closed && is_in([i + self.cells[0], j, k], ends)
+        };
+        self.sides.iter().enumerate().map(|(nth, side)| u32::from(holds(side)) << nth).sum()
+    }
+
+    /// Takes an index past the end of a closed axis round to its start.
+    pub fn wrapped(&self, [i, j, k]: NodeIndex) -> NodeIndex {
+        [i % self.nodes()[0], j, k]
+    }
+}
+
+/// A mesh that is not made yet.
+pub(crate) struct MeshPlan {
+    pub(super) block: StructuredBlock,
+    /// The shapes that take turns along the first axis.
+    cycle: &'static [Shape],
+    pub(super) irregular: Option<Irregular>,
+    /// Whether its cells are then to be split into triangles or tets.
+    pub is_split: bool,
+}
+
+/// For a block of quads or hexes that has gaps, and an order of its own.
+pub(super) struct Irregular {
+    pub size: Size,
+    /// The ids of a node, and of the cell whose first corner it is. They are `None` in a gap.
+    pub ids: Box<dyn Fn(NodeIndex) -> [Option<u64>; 2]>,
+}
+
+impl MeshPlan {
+    /// Before any split.
+    pub fn size(&self) -> Size {
+        let (block, [along, across, layers]) = (&self.block, self.block.cells);
         let mut size = Size {
-            dimensions: self.dimensions(),
-            nodes: self.nodes().iter().product(),
+            dimensions: block.dimensions(),
+            nodes: block.nodes().iter().product(),
             cells: Default::default(),
             boundary_faces: 0,
         };
-        let cycle = shapes.cycle(size.dimensions);
-        for (nth, &shape) in cycle.iter().enumerate() {
-            let blocks = along.saturating_sub(nth).div_ceil(cycle.len()) * across * layers;
+        for (nth, &shape) in self.cycle.iter().enumerate() {
+            let blocks =
+                along.saturating_sub(nth).div_ceil(self.cycle.len()) * across * layers.max(1);
             size.cells[shape as usize] += blocks * split(shape).len();
             size.nodes += if shape == Shape::Pyramid { blocks } else { 0 };
         }
         let faces = |(_, [low, high]): &NamedSide| -> usize {
             (0..3).map(|axis| (high[axis] - low[axis]).max(1)).product()
         };
-        let per_face = if cycle == [Shape::Tet] { 2 } else { 1 };
-        size.boundary_faces = per_face * self.sides.iter().map(faces).sum::<usize>();
-        let patches = self.sides.iter().map(|side| Patch::new([side.0.into()])).collect();
-        MeshMetadata::generated(size, patches)
+        let per_face = if self.cycle == [Shape::Tet] { 2 } else { 1 };
+        size.boundary_faces = per_face * block.sides.iter().map(faces).sum::<usize>();
+        self.irregular.as_ref().map_or(size, |irregular| irregular.size)
     }
 
-    pub fn mesh(&self, shapes: CellShape) -> Result<Mesh> {
-        let (nodes, cycle) = (self.nodes(), shapes.cycle(self.dimensions()));
-        let names = self.sides.iter().map(|side| side.0.into()).collect();
-        let points = indices(nodes).map(&self.point).collect();
-        let mut raw_mesh = RawMesh { points, names, ..RawMesh::default() };
-        for first in indices(self.cells.map(|cells| cells.max(1))) {
-            // The nodes, and a bit for each side that they are on.
-            let (mut corners, mut sides) = ([0; 9], [0; 9]);
-            for (nth, step) in STEPS.iter().enumerate().take(1 << self.dimensions()) {
-                let [i, j, k] = std::array::from_fn(|axis| first[axis] + step[axis]);
-                corners[nth] = (i % nodes[0] + nodes[0] * (j + nodes[1] * k)) as u32;
-                sides[nth] = self.sides_at([i, j, k]);
-            }
-            let shape = cycle[first[0] % cycle.len()];
-            if shape == Shape::Pyramid {
-                corners[CENTRE] = raw_mesh.points.len() as u32;
-                let centre = Corners(u8::MAX).mean(|nth| raw_mesh.points[corners[nth] as usize]);
-                raw_mesh.points.push(centre);
-            }
-            for cell in split(shape) {
-                raw_mesh.cells[shape].extend(cell.iter().map(|&nth| corners[nth]));
-                for face in shape.faces().iter().take_while(|_| sides != [0; 9]) {
-                    let shared = face.iter().fold(u32::MAX, |all, &nth| all & sides[cell[nth]]);
-                    let nodes = face.iter().map(|&nth| corners[cell[nth]]);
-                    raw_mesh.marks.extend((shared != 0).then(|| Face::new(nodes, shared.ilog2())));
-                }
-            }
-        }
-        raw_mesh.finish()
+    /// A patch for each name of its sides.
+    pub fn patches(&self) -> Vec<Patch> {
+        self.block
+            .sides
+            .chunk_by(|one, other| one.0 == other.0)
+            .map(|alike| Patch::new([alike[0].0.into()]))
+            .collect()
     }
 
-    fn sides_at(&self, index: NodeIndex) -> u32 {
-        let holds =
-            |(_, [low, high]): &NamedSide| (0..3).all(|a| (low[a]..=high[a]).contains(&index[a]));
-        self.sides.iter().enumerate().map(|(nth, side)| u32::from(holds(side)) << nth).sum()
+    /// The place of a side's name among the [`patches`](Self::patches).
+    pub(super) fn patch_of(&self, side: usize) -> u32 {
+        self.block.sides[..=side].chunk_by(|one, other| one.0 == other.0).count() as u32 - 1
     }
-}
 
-fn indices([along, across, layers]: NodeIndex) -> impl Iterator<Item = NodeIndex> {
-    (0..layers).flat_map(move |k| (0..across).flat_map(move |j| (0..along).map(move |i| [i, j, k])))
+    pub(super) fn node_id(&self, index: NodeIndex) -> Option<u64> {
+        let ([i, j, k], [along, across, _]) = (index, self.block.nodes());
+        self.irregular.as_ref().map_or(Some((i + along * (j + across * k)) as u64), |irregular| {
+            (irregular.ids)(index)[0]
+        })
+    }
+
+    /// The shape that fills the quad or hex with this first corner, and its place among those that this shape fills.
+    pub(super) fn block_at(&self, first: NodeIndex) -> Option<(Shape, u64)> {
+        let ([i, j, k], [along, across, _], turns) = (first, self.block.cells, self.cycle.len());
+        let regular = i / turns + (along - i % turns).div_ceil(turns) * (j + across * k);
+        let id = self
+            .irregular
+            .as_ref()
+            .map_or(Some(regular as u64), |irregular| (irregular.ids)(first)[1])?;
+        Some((self.cycle[i % turns], id))
+    }
 }

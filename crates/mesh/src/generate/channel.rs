@@ -2,21 +2,14 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use haloflux_core::sorting::sort_by_key;
 use haloflux_core::{Error, Result};
 use haloflux_input::values::positive;
 use serde::Deserialize;
 
-use super::{Generator, MeshPlan, require_cells, stretched};
-use crate::metadata::{MeshMetadata, Patch};
-use crate::raw_mesh::RawMesh;
-use crate::{CellShape, Face, Mesh, Shape, Size};
+use super::block::{Irregular, NodeIndex};
+use super::{Generator, MeshPlan, StructuredBlock, require_cells, stretched};
+use crate::{CellShape, Shape, Size};
 
-const NAMES: [&str; 4] = ["inlet", "outlet", "walls", "cylinder"];
-const INLET: u32 = 0;
-const OUTLET: u32 = 1;
-const WALLS: u32 = 2;
-const CYLINDER: u32 = 3;
 /// The outermost cells of the ring over those on the cylinder, for each radius of its size.
 const RADIAL_STRETCH: f64 = 2.0;
 /// The cells at the ends of the channel over those at the ring, for each height of their distance.
@@ -55,7 +48,7 @@ impl Generator for ChannelMesh {
         &self.cells
     }
 
-    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn MeshPlan>> {
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<MeshPlan> {
         require_cells(cells, 8)?;
         positive("radius", self.radius)?;
         if self.size.len() != cells.len() {
@@ -79,18 +72,20 @@ impl Generator for ChannelMesh {
         let gaps = [x, length - x].map(|room| room - height / 2.0);
         let gaps = gaps.map(|gap| if gap < height / 8.0 { 0.0 } else { gap });
         let columns = gaps.map(|gap| side as f64 * libm::log1p(STREAMWISE_STRETCH * gap / height));
-        Ok(Box::new(ChannelLayout {
+        let layout = ChannelLayout {
             config: self.clone(),
             side,
             rings: cells[1],
             layers: cells.get(2).copied().unwrap_or(0),
             gaps,
             columns: columns.map(|columns| (columns / STREAMWISE_STRETCH).ceil() as usize),
-            is_split,
-        }))
+        };
+        Ok(layout.plan(is_split))
     }
 }
 
+/// As one block, whose first axis runs round the cylinder. Beyond the last ring, the second goes on to the inlet and the outlet.
+#[derive(Clone)]
 struct ChannelLayout {
     config: ChannelMesh,
     /// Cells along each side of the rectangle that the ring fills.
@@ -101,45 +96,17 @@ struct ChannelLayout {
     /// The lengths of the blocks before and behind the ring, and their cells.
     gaps: [f64; 2],
     columns: [usize; 2],
-    is_split: bool,
 }
 
-/// The mesh in the plane of x and y.
-#[derive(Default)]
-struct PlaneMesh {
-    points: Vec<[f64; 2]>,
-    quads: Vec<[u32; 4]>,
-    /// With the place of its name.
-    edges: Vec<([u32; 2], u32)>,
-}
-
-impl PlaneMesh {
-    /// Adds a line of nodes. They are numbered from the height of the cylinder's axis outwards, so
-    /// that the two halves are split into mirror images, which lift is sensitive to.
-    fn add_line(&mut self, points: &[[f64; 2]], rank: impl Fn(usize) -> usize) -> Vec<u32> {
-        let mut order = Vec::from_iter(0..points.len());
-        sort_by_key(&mut order, |&nth| rank(nth));
-        let mut nodes = vec![0; points.len()];
-        for nth in order {
-            nodes[nth] = self.points.len() as u32;
-            self.points.push(points[nth]);
-        }
-        nodes
-    }
-
-    fn join(&mut self, one: &[u32], other: &[u32]) {
-        let pairs = one.windows(2).zip(other.windows(2));
-        self.quads.extend(pairs.map(|(one, other)| [one[0], one[1], other[1], other[0]]));
-    }
-
-    fn name(&mut self, line: &[u32], name: u32) {
-        self.edges.extend(line.windows(2).map(|ends| ([ends[0], ends[1]], name)));
-    }
+/// The place of the `nth` of so many steps, when they are numbered from the middle outwards. The two halves of
+/// the mesh are then split into mirror images, which lift is sensitive to.
+fn from_middle(nth: usize, steps: usize) -> usize {
+    (2 * nth).abs_diff(steps) - usize::from(2 * nth < steps)
 }
 
 impl ChannelLayout {
     /// The node so far round a ring, clockwise from the low corner on the inlet's side.
-    fn point(&self, ring: usize, round: usize) -> [f64; 2] {
+    fn on_ring(&self, ring: usize, round: usize) -> [f64; 2] {
         let ChannelMesh { center, radius, ref size, .. } = self.config;
         let [left, right] = [self.gaps[0], size[0] - self.gaps[1]];
         let corners = [[left, 0.0], [left, size[1]], [right, size[1]], [right, 0.0]];
@@ -154,85 +121,93 @@ impl ChannelLayout {
         })
     }
 
-    fn section(&self) -> PlaneMesh {
-        let (mut section, side, mut last) = (PlaneMesh::default(), self.side, Vec::new());
-        for ring in 0..=self.rings {
-            let points = Vec::from_iter((0..4 * side).map(|round| self.point(ring, round)));
-            let from_front = |round: usize| (2 * round).abs_diff(side).min(9 * side - 2 * round);
-            let mut line = section.add_line(&points, from_front);
-            line.push(line[0]);
-            match ring {
-                0 => section.name(&line, CYLINDER),
-                _ => section.join(&last, &line),
-            }
-            last = line;
-        }
-        [1, 3].into_iter().for_each(|nth| section.name(&last[nth * side..][..=side], WALLS));
-        for (end, name) in [INLET, OUTLET].into_iter().enumerate() {
-            let (gap, size) = (self.gaps[end], &self.config.size);
-            let mut line = last[2 * end * side..][..=side].to_vec();
-            for column in 1..=self.columns[end] {
-                let share = column as f64 / self.columns[end] as f64;
-                let left = gap * (1.0 - stretched(share, 1.0 + STREAMWISE_STRETCH * gap / size[1]));
-                let at =
-                    |&node: &u32| [[left, size[0] - left][end], section.points[node as usize][1]];
-                let points = Vec::from_iter(line.iter().map(at));
-                let next = section.add_line(&points, |row| (2 * row).abs_diff(side));
-                section.join(&line, &next);
-                [0, side].into_iter().for_each(|row| section.name(&[line[row], next[row]], WALLS));
-                line = next;
-            }
-            section.name(&line, name);
-        }
-        section
+    fn point(&self, [round, ring, layer]: NodeIndex) -> [f64; 3] {
+        let ([x, y], size) = (self.on_ring(ring.min(self.rings), round), &self.config.size);
+        let z = size.get(2).map_or(0.0, |depth| depth * (layer as f64 / self.layers as f64));
+        let (end, column) = (round / (2 * self.side), ring.saturating_sub(self.rings));
+        let (gap, share) = (self.gaps[end], column as f64 / self.columns[end] as f64);
+        let left = gap * (1.0 - stretched(share, 1.0 + STREAMWISE_STRETCH * gap / size[1]));
+        [if column == 0 { x } else { [left, size[0] - left][end] }, y, z]
     }
-}
 
-impl MeshPlan for ChannelLayout {
-    fn metadata(&self) -> MeshMetadata {
+    /// The nodes and the quads in the plane of x and y.
+    fn section(&self) -> [usize; 2] {
         let (side, columns) = (self.side, self.columns[0] + self.columns[1]);
-        let (quads, edges) = (side * (4 * self.rings + columns), 8 * side + 2 * columns);
-        let nodes = (4 * side * (self.rings + 1) + columns * (side + 1)) * (self.layers + 1);
-        let (dimensions, shape, boundary_faces) = match self.layers {
-            0 => (2, Shape::Quad, edges),
-            layers => (3, Shape::Hex, edges * layers + 2 * quads),
-        };
-        let mut size = Size { dimensions, nodes, cells: Default::default(), boundary_faces };
-        size.cells[shape as usize] = quads * self.layers.max(1);
-        let size = if self.is_split { size.in_simplices() } else { size };
-        let patches = NAMES.map(|name| Patch::new([name.into()])).into();
-        MeshMetadata::generated(size, patches)
+        [4 * side * (self.rings + 1) + columns * (side + 1), side * (4 * self.rings + columns)]
     }
 
-    fn mesh(&self) -> Result<Mesh> {
-        let PlaneMesh { points, quads, edges } = self.section();
-        let mut raw_mesh = RawMesh { names: NAMES.map(String::from).into(), ..RawMesh::default() };
-        let depth = self.config.size.get(2).copied().unwrap_or(0.0);
-        let (count, layers) = (points.len() as u32, self.layers as u32);
-        // Layers are numbered from the middle outwards too.
-        let place = |layer: u32| (2 * layer).abs_diff(layers) - u32::from(2 * layer < layers);
-        raw_mesh.points = vec![[0.0; 3]; points.len() * (self.layers + 1)];
-        for layer in 0..=layers {
-            let z = depth * (f64::from(layer) / f64::from(layers.max(1)));
-            let own = &mut raw_mesh.points[(place(layer) * count) as usize..];
-            own.iter_mut().zip(&points).for_each(|(point, &[x, y])| *point = [x, y, z]);
+    /// Of a node, and of the cell whose first corner it is.
+    fn ids(&self, [round, ring, layer]: NodeIndex) -> [Option<u64>; 2] {
+        let (side, rings, [nodes, quads]) = (self.side, self.rings, self.section());
+        let (end, row) = (round / (2 * side), round % (2 * side));
+        let beyond = |column: usize, length: usize| {
+            (column < self.columns[end] && row < length)
+                .then(|| (end * self.columns[0] + column) * length)
+        };
+        let node = match ring.checked_sub(rings + 1) {
+            Some(column) => beyond(column, side + 1)
+                .map(|first| 4 * side * (rings + 1) + first + from_middle(row, side)),
+            // From the front of the cylinder, on both sides in turn.
+            None if round <= side => Some(4 * side * ring + from_middle(round, side)),
+            None if 2 * round <= 5 * side => Some(4 * side * ring + 2 * round - side - 1),
+            None => Some(4 * side * ring + 9 * side - 2 * round),
+        };
+        let quad = match ring.checked_sub(rings) {
+            Some(column) => beyond(column, side).map(|first| 4 * side * rings + first + row),
+            None => Some(4 * side * ring + round),
+        };
+        [
+            node.map(|node| node + nodes * from_middle(layer, self.layers)),
+            quad.map(|quad| quad + quads * layer),
+        ]
+        .map(|id| Some(id? as u64))
+    }
+
+    fn plan(self, is_split: bool) -> MeshPlan {
+        let Self { side, rings, layers, columns, .. } = self;
+        let (cells, own) = ([4 * side, rings + columns[0].max(columns[1]), layers], self.clone());
+        let mut block = StructuredBlock::new(&cells, move |index| own.point(index));
+        // Each is a name, and its first and last quarter turn and ring.
+        let last = columns.map(|columns| rings + columns);
+        let mut sides = vec![
+            ("inlet", [0, 1], [last[0]; 2]),
+            ("outlet", [2, 3], [last[1]; 2]),
+            ("walls", [1, 2], [rings; 2]),
+            ("walls", [3, 4], [rings; 2]),
+        ];
+        sides.extend(
+            (0..4)
+                .filter(|turn| columns[turn / 2] > 0)
+                .map(|turn| ("walls", [turn; 2], [rings, last[turn / 2]])),
+        );
+        let drawn = |(name, turns, rings): (_, [usize; 2], [usize; 2]), layers: [usize; 2]| {
+            (name, [0, 1].map(|end| [turns[end] * side, rings[end], layers[end]]))
+        };
+        block.sides.extend(sides.into_iter().map(|own| drawn(own, [0, layers])));
+        for (turns, rings) in
+            [([0, 4], [0, rings]), ([0, 1], [rings, last[0]]), ([2, 3], [rings, last[1]])]
+        {
+            let ends = [0, layers].map(|layer| drawn(("walls", turns, rings), [layer; 2]));
+            block.sides.extend(ends.into_iter().filter(|_| layers > 0 && rings[0] < rings[1]));
         }
-        let on = |layer: u32, node: u32| place(layer) * count + node;
-        if layers == 0 {
-            raw_mesh.cells[Shape::Quad] = quads.concat();
-            raw_mesh.marks.extend(edges.iter().map(|&(ends, name)| Face::new(ends, name)));
-        }
-        for low in 0..layers {
-            let hex = |quad: &[u32; 4]| [low, low + 1].map(|layer| quad.map(|n| on(layer, n)));
-            raw_mesh.cells[Shape::Hex].extend(quads.iter().flat_map(hex).flatten());
-            raw_mesh.marks.extend(edges.iter().map(|&([a, b], name)| {
-                Face::new([on(low, a), on(low, b), on(low + 1, b), on(low + 1, a)], name)
-            }));
-        }
-        for end in [0, layers].into_iter().filter(|_| layers > 0) {
-            let wall = |quad: &[u32; 4]| Face::new(quad.map(|node| on(end, node)), WALLS);
-            raw_mesh.marks.extend(quads.iter().map(wall));
-        }
-        raw_mesh.finish().map(|mesh| if self.is_split { mesh.into_simplices() } else { mesh })
+        block.sides.push(drawn(("cylinder", [0, 4], [0; 2]), [0, layers]));
+        block.is_closed = true;
+
+        let ([nodes, quads], edges) = (self.section(), 8 * side + 2 * (columns[0] + columns[1]));
+        let (dimensions, shape, shapes, boundary_faces) = match layers {
+            0 => (2, Shape::Quad, CellShape::Quads, edges),
+            _ => (3, Shape::Hex, CellShape::Hexes, edges * layers + 2 * quads),
+        };
+        let mut size = Size {
+            dimensions,
+            nodes: nodes * (layers + 1),
+            cells: Default::default(),
+            boundary_faces,
+        };
+        size.cells[shape as usize] = quads * layers.max(1);
+        let mut plan = block.of_shape(shapes);
+        (plan.irregular, plan.is_split) =
+            (Some(Irregular { size, ids: Box::new(move |index| self.ids(index)) }), is_split);
+        plan
     }
 }

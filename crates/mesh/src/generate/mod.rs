@@ -1,8 +1,10 @@
-//! Meshes that need no file. Most are one block of cells, mapped into space.
+//! Meshes that need no file. Each is one block of cells, mapped into space.
 
 mod block;
 mod cell_shape;
 mod channel;
+mod chunk;
+mod chunks;
 mod naca;
 mod section;
 mod section_file;
@@ -10,8 +12,7 @@ mod simple;
 
 use haloflux_core::{Error, Result};
 
-use crate::Mesh;
-use crate::metadata::MeshMetadata;
+pub(crate) use block::MeshPlan;
 use block::StructuredBlock;
 pub use cell_shape::CellShape;
 pub use channel::ChannelMesh;
@@ -24,24 +25,7 @@ pub(crate) trait Generator {
     fn cells(&self) -> &[usize];
 
     /// Checks the other keys, and lays out so many cells. It takes no time.
-    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn MeshPlan>>;
-}
-
-/// A mesh that is not made yet.
-pub(crate) trait MeshPlan {
-    fn metadata(&self) -> MeshMetadata;
-
-    fn mesh(&self) -> Result<Mesh>;
-}
-
-impl MeshPlan for (StructuredBlock, CellShape) {
-    fn metadata(&self) -> MeshMetadata {
-        self.0.metadata(self.1)
-    }
-
-    fn mesh(&self) -> Result<Mesh> {
-        self.0.mesh(self.1)
-    }
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<MeshPlan>;
 }
 
 /// Maps 0..1 onto itself so that the last step is `ratio` times as long as the first.

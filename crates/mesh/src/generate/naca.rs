@@ -99,7 +99,7 @@ impl Generator for FittedMesh {
         &self.given.cells
     }
 
-    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn MeshPlan>> {
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<MeshPlan> {
         let NacaMesh { radius, stretch, span, .. } = self.given;
         require_cells(cells, 16)?;
         positive("stretch", stretch)?;
@@ -129,7 +129,7 @@ impl Generator for FittedMesh {
             [point.re, point.im]
         });
         block.is_closed = true;
-        Ok(Box::new((block.with_ends(1, ["airfoil", "farfield"]), shape)))
+        Ok(block.with_ends(1, ["airfoil", "farfield"]).of_shape(shape))
     }
 }
 

@@ -39,7 +39,7 @@ impl Generator for BoxMesh {
         &self.cells
     }
 
-    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn MeshPlan>> {
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<MeshPlan> {
         let per_axis = |key, given: &Option<Vec<f64>>, usual| match given {
             None => Ok(vec![usual; cells.len()]),
             Some(all) if all.len() == cells.len() && all.iter().all(|v| v.is_finite()) => {
@@ -63,7 +63,7 @@ impl Generator for BoxMesh {
             })
         });
         let block = block.with_ends(0, ["x_min", "x_max"]).with_ends(1, ["y_min", "y_max"]);
-        Ok(Box::new((block.with_ends(2, ["z_min", "z_max"]), shape)))
+        Ok(block.with_ends(2, ["z_min", "z_max"]).of_shape(shape))
     }
 }
 
@@ -121,7 +121,7 @@ impl Generator for PlateMesh {
         &self.cells
     }
 
-    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn MeshPlan>> {
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<MeshPlan> {
         let Self { height, stretch, span, .. } = *self;
         require_cells(cells, 4)?;
         for (key, value) in [("height", height), ("stretch", stretch), ("span", span)] {
@@ -134,7 +134,7 @@ impl Generator for PlateMesh {
             [length * x, height * stretched(j as f64 / across as f64, stretch)]
         });
         let block = block.with_ends(0, ["inlet", "outlet"]).with_ends(1, ["plate", "farfield"]);
-        Ok(Box::new((block.with_start("plate", "symmetry", edge), shape)))
+        Ok(block.with_start("plate", "symmetry", edge).of_shape(shape))
     }
 }
 
@@ -169,7 +169,7 @@ impl Generator for RingMesh {
         &self.cells
     }
 
-    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<Box<dyn MeshPlan>> {
+    fn layout(&self, cells: &[usize], shape: CellShape) -> Result<MeshPlan> {
         let ([inner, outer], angle) = (self.radii, self.angle.unwrap_or(360.0));
         require_cells(cells, 3)?;
         positive("span", self.span)?;
@@ -188,6 +188,6 @@ impl Generator for RingMesh {
         block.is_closed = angle == 360.0;
         let block = block.with_ends(1, ["inner", "outer"]);
         let block = if block.is_closed { block } else { block.with_ends(0, ["start", "end"]) };
-        Ok(Box::new((block, shape)))
+        Ok(block.of_shape(shape))
     }
 }

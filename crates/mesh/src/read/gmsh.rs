@@ -2,13 +2,13 @@
 
 use foldhash::HashMap;
 use haloflux_core::{Error, Result};
-use memchr::memmem;
 
 use super::cursor::{Cursor, Encoding};
-use super::gmsh_elements::{GmshElements, Owner, shape_of};
+use super::gmsh_elements::{GmshElements, Owner, element_type};
 use crate::Face;
 use crate::cells::NONE;
-use crate::raw_mesh::RawMesh;
+use crate::motion::Motion;
+use crate::raw_mesh::{RawLink, RawMesh};
 use crate::room::ReadBudget;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,7 +18,7 @@ enum Version {
 }
 
 struct GmshReader<'a> {
-    cursor: Cursor<'a>,
+    cursor: &'a mut Cursor,
     version: Version,
     points: Vec<[f64; 3]>,
     places: TagMap,
@@ -29,45 +29,44 @@ struct GmshReader<'a> {
 }
 
 /// The place of each node's tag. Tags may be sparse, so only the low ones are in a table.
+#[derive(Default)]
 struct TagMap {
     low: Vec<u32>,
     high: HashMap<u64, u32>,
-    first_high: u64,
 }
 
 impl TagMap {
     fn get(&self, tag: u64) -> Option<u32> {
-        match tag < self.first_high {
-            true => self.low.get(tag as usize).copied().filter(|&place| place != NONE),
-            false => self.high.get(&tag).copied(),
-        }
+        let low = self.low.get(tag as usize).filter(|&&place| place != NONE);
+        low.or_else(|| self.high.get(&tag)).copied()
     }
 
-    fn insert(&mut self, tag: u64, place: u32) {
-        if tag < self.first_high {
-            self.low.resize(self.low.len().max(tag as usize + 1), NONE);
-            self.low[tag as usize] = place;
-        } else {
+    /// Gives the bytes that the entry may take.
+    fn insert(&mut self, tag: u64, place: u32) -> usize {
+        if tag >= 8 * u64::from(place) + 64 {
             self.high.insert(tag, place);
+            return 32;
         }
+        self.low.resize(self.low.len().max(tag as usize + 1), NONE);
+        self.low[tag as usize] = place;
+        4
     }
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<RawMesh> {
-    let first_high = bytes.len() as u64 / 16;
+pub(super) fn read(cursor: &mut Cursor) -> Result<RawMesh> {
     let mut reader = GmshReader {
-        cursor: Cursor::new(bytes),
+        cursor,
         version: Version::Four,
         points: Vec::new(),
-        places: TagMap { low: Vec::new(), high: HashMap::default(), first_high },
+        places: TagMap::default(),
         entities: HashMap::default(),
         elements: GmshElements::default(),
         budget: ReadBudget::default(),
     };
     while reader.cursor.peek().is_some() {
         // Gmsh ignores what stands between sections.
-        if let Some(name) = reader.cursor.word().strip_prefix(b"$") {
-            reader.section(&String::from_utf8_lossy(name))?;
+        if let Some(name) = reader.cursor.name().strip_prefix('$') {
+            reader.section(name)?;
         }
         reader.cursor.next_line();
     }
@@ -81,11 +80,6 @@ pub(super) fn read(bytes: &[u8]) -> Result<RawMesh> {
 impl GmshReader<'_> {
     fn section(&mut self, name: &str) -> Result<()> {
         let end = format!("$End{name}");
-        let Some(length) = memmem::find(self.cursor.rest(), end.as_bytes()) else {
-            let problem = format!("`${name}` has no `{end}`, so the file may have been cut short");
-            return Err(self.cursor.fault(problem));
-        };
-        let end_place = self.cursor.place() + length;
         self.cursor.next_line();
         match (name, self.version) {
             ("MeshFormat", _) => self.format()?,
@@ -96,7 +90,12 @@ impl GmshReader<'_> {
             ("Nodes", Version::Four) => self.blocks(Self::node_block)?,
             ("Elements", Version::Two) => self.element_list()?,
             ("Elements", Version::Four) => self.blocks(Self::element_block)?,
-            _ => self.cursor.skip(end_place.saturating_sub(self.cursor.place())),
+            ("Periodic", _) => self.links()?,
+            _ => _ = self.cursor.find(end.as_bytes()),
+        }
+        if self.cursor.peek().is_none() {
+            let problem = format!("`${name}` has no `{end}`, so the file may have been cut short");
+            return Err(self.cursor.fault(problem));
         }
         match self.cursor.word() == end.as_bytes() {
             true => Ok(()),
@@ -108,7 +107,7 @@ impl GmshReader<'_> {
 
     fn format(&mut self) -> Result<()> {
         self.cursor.encoding = Encoding::Text;
-        self.version = match self.cursor.word() {
+        self.version = match self.cursor.name().as_bytes() {
             b"2" | [b'2', b'.', ..] => Version::Two,
             b"4.1" => Version::Four,
             other => {
@@ -201,11 +200,7 @@ impl GmshReader<'_> {
         if self.places.get(tag).is_some() {
             return Err(self.cursor.fault(format_args!("node {tag} is listed twice")));
         }
-        // The node's point, and its entry in the table or the map.
-        let entry = if tag < self.places.first_high { 4 } else { 32 };
-        self.budget.add(size_of::<[f64; 3]>() + entry)?;
-        self.places.insert(tag, place as u32);
-        Ok(())
+        self.budget.add(size_of::<[f64; 3]>() + self.places.insert(tag, place as u32))
     }
 
     fn node_list(&mut self, is_parametric: bool) -> Result<()> {
@@ -303,23 +298,56 @@ impl GmshReader<'_> {
         Ok(())
     }
 
-    /// Reads the nodes of an element.
+    /// Format 2.2 has them as text, even in a binary file.
+    fn links(&mut self) -> Result<()> {
+        let (encoding, cursor) = (self.cursor.encoding, &mut *self.cursor);
+        cursor.encoding = if self.version == Version::Two { Encoding::Text } else { encoding };
+        for _ in 0..cursor.size("the number of periodic links")? {
+            let mut next = || cursor.int("the head of a periodic link");
+            let ([dimension, ..], mut link) = ([next()?, next()?, next()?], RawLink::default());
+            let entries = match self.version {
+                Version::Two if cursor.peek() != Some(b'A') => 0,
+                Version::Two => 16 * u64::from(cursor.word() == b"Affine"),
+                Version::Four => cursor.size("the size of a transformation")?,
+            };
+            let matrix = (0..entries.min(16)).map(|_| cursor.real("a transformation"));
+            link.motion = Motion::of_matrix(&matrix.collect::<Result<Vec<_>>>()?);
+            for _ in 0..cursor.size("the number of periodic nodes")? {
+                // The copy comes before its master. Gmsh also lists nodes that it has not saved.
+                for side in [1, 0] {
+                    link.nodes[side].extend(self.places.get(cursor.size("a node's tag")?));
+                }
+                self.budget.add(2 * size_of::<u32>())?;
+            }
+            self.budget.add(size_of::<RawLink>())?;
+            self.elements.links.push((dimension, link));
+        }
+        cursor.encoding = encoding;
+        Ok(())
+    }
+
+    /// Reads the nodes of an element, and keeps its corners.
     fn element(&mut self, tag: u64, kind: i64, owners: &[Owner]) -> Result<()> {
-        let shape = shape_of(kind)
-            .map_err(|problem| self.cursor.fault(format_args!("element {tag} {problem}")))?;
+        let Some((shape, order, count)) = element_type(kind) else {
+            return Err(self.cursor.fault(format_args!(
+                "element {tag} has type {kind}, which is no point, line, triangle, quad, tet, pyramid, prism or hex"
+            )));
+        };
+        self.elements.order = self.elements.order.max(order);
         let mut nodes = [0; 8];
         let nodes = &mut nodes[..shape.map_or(1, |shape| shape.corners())];
         self.cursor.record(|cursor| {
-            for node in nodes.iter_mut() {
+            for nth in 0..count {
                 let wanted = cursor.size("a node's tag")?;
                 let problem = || format!("element {tag} has node {wanted}, which `$Nodes` lacks");
-                *node = self.places.get(wanted).ok_or_else(|| cursor.fault(problem()))?;
+                let place = self.places.get(wanted).ok_or_else(|| cursor.fault(problem()))?;
+                nodes.get_mut(nth).into_iter().for_each(|node| *node = place);
             }
             cursor.require_end("an element of this type")
         })?;
         if let Some(shape) = shape {
             let faces = if shape.dimensions() < 3 { owners.len() } else { 0 };
-            self.budget.add(size_of_val(nodes) + size_of_val(&tag) + faces * size_of::<Face>())?;
+            self.budget.add(size_of_val(nodes) + faces * size_of::<Face>())?;
             self.elements.add(shape, tag, nodes, owners);
         }
         Ok(())

@@ -4,39 +4,40 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use crate::raw_mesh::RawMesh;
+use super::su2_elements::lattice_nodes;
+use crate::labels::Labels;
+use crate::raw_mesh::{RawLink, RawMesh};
 use crate::{Cells, Face, Shape};
 
-/// The shape of an element type, or `None` for a point. The error says what the type is.
-pub(super) fn shape_of(kind: i64) -> Result<Option<Shape>, String> {
-    use Shape::{Hex, Line, Prism, Pyramid, Quad, Tet, Triangle};
-    let name = match kind {
-        1..=7 => {
-            return Ok(Some([Line, Triangle, Quad, Tet, Hex, Prism, Pyramid][kind as usize - 1]));
-        }
-        15 => return Ok(None),
-        8 => "a second-order line of 3 nodes",
-        9 => "a second-order triangle of 6 nodes",
-        10 => "a second-order quadrangle of 9 nodes",
-        11 => "a second-order tetrahedron of 10 nodes",
-        12 => "a second-order hexahedron of 27 nodes",
-        13 => "a second-order prism of 18 nodes",
-        14 => "a second-order pyramid of 14 nodes",
-        16 => "a second-order quadrangle of 8 nodes",
-        17 => "a second-order hexahedron of 20 nodes",
-        18 => "a second-order prism of 15 nodes",
-        19 => "a second-order pyramid of 13 nodes",
-        20..=25 => "a high-order triangle",
-        26..=28 => "a high-order line",
-        29..=31 => "a high-order tetrahedron",
-        36..=41 => "a high-order quadrangle",
-        92 | 93 => "a high-order hexahedron",
-        _ => "no linear element",
+/// For each shape, its complete types from the first order up, and from the second those that have nodes only on their edges.
+const TYPES: [[&[i64]; 2]; Shape::ALL.len()] = [
+    [&[1, 8, 26, 27, 28, 62, 63, 64, 65, 66], &[]],
+    [&[2, 9, 21, 23, 25, 42, 43, 44, 45, 46], &[9, 20, 22, 24, 52, 53, 54, 55, 56]],
+    [&[3, 10, 36, 37, 38, 47, 48, 49, 50, 51], &[16, 39, 40, 41, 57, 58, 59, 60, 61]],
+    [&[4, 11, 29, 30, 31, 71, 72, 73, 74, 75], &[11, 137, 32, 33, 79, 80, 81, 82, 83]],
+    [&[7, 14, 118, 119, 120, 121, 122, 123, 124], &[19, 125, 126, 127, 128, 129, 130, 131]],
+    [&[6, 13, 90, 91, 106, 107, 108, 109, 110], &[18, 111, 112, 113, 114, 115, 116, 117]],
+    [&[5, 12, 92, 93, 94, 95, 96, 97, 98], &[17, 99, 100, 101, 102, 103, 104, 105]],
+];
+const POINT: i64 = 15;
+
+/// The shape of an element type, or `None` for a point, with its order and the count of its nodes. Its corners come first.
+pub(super) fn element_type(kind: i64) -> Option<(Option<Shape>, usize, usize)> {
+    let of_shape = |(shape, [complete, hollow]): (Shape, &[&[i64]; 2])| {
+        let order =
+            |types: &[i64], first: usize| Some(first + types.iter().position(|&own| own == kind)?);
+        let complete = order(complete, 1).map(|order| (order, lattice_nodes(shape, order)));
+        let hollow = || {
+            order(hollow, 2)
+                .map(|order| (order, shape.corners() + shape.edges().len() * (order - 1)))
+        };
+        complete.or_else(hollow).map(|(order, count)| (Some(shape), order, count))
     };
-    Err(format!(
-        "has type {kind}, {name}, which is not supported. Only linear triangles, quads, tets, \
-         pyramids, prisms and hexes are: mesh with `gmsh -order 1`"
-    ))
+    if kind == POINT {
+        Some((None, 1, 1))
+    } else {
+        Shape::ALL.into_iter().zip(&TYPES).find_map(of_shape)
+    }
 }
 
 /// What a line or a surface element belongs to.
@@ -50,11 +51,14 @@ pub(super) enum Owner {
 #[derive(Default)]
 pub(super) struct GmshElements {
     cells: Cells,
-    tags: [Vec<u64>; Shape::ALL.len()],
+    tags: [Labels; Shape::ALL.len()],
     /// By dimension and owner.
     owned: BTreeMap<(usize, Owner), Vec<Face>>,
     /// By dimension and physical tag.
     pub names: HashMap<(usize, i64), String>,
+    pub order: usize,
+    /// With the dimension of their entities.
+    pub links: Vec<(i64, RawLink)>,
 }
 
 impl GmshElements {
@@ -71,7 +75,7 @@ impl GmshElements {
 
     /// The elements of the highest dimension are the cells, and those of the next name faces.
     pub fn into_raw_mesh(self, points: Vec<[f64; 3]>) -> RawMesh {
-        let Self { mut cells, tags, owned, names } = self;
+        let Self { mut cells, tags, owned, names, order, links } = self;
         let present = Shape::ALL.into_iter().filter(|&shape| !cells[shape].is_empty());
         let dimensions = present.map(Shape::dimensions).max().unwrap_or_default();
         for shape in Shape::ALL.into_iter().filter(|shape| shape.dimensions() < dimensions) {
@@ -79,6 +83,10 @@ impl GmshElements {
         }
         let mut raw_mesh =
             RawMesh { points, cells, labels: tags, label_prefix: "element", ..RawMesh::default() };
+        raw_mesh.origin.order = order;
+        raw_mesh.links.extend(
+            links.into_iter().filter(|link| link.0 + 1 == dimensions as i64).map(|link| link.1),
+        );
         let of_faces = owned.into_iter().filter(|((dimension, _), _)| dimension + 1 == dimensions);
         for ((dimension, owner), mut faces) in of_faces {
             let group = raw_mesh.name(&match owner {

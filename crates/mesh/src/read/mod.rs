@@ -1,9 +1,14 @@
 //! Mesh files.
 
 mod cursor;
+mod face_list;
+mod fluent;
+mod foam;
+mod foreign;
 mod gmsh;
 mod gmsh_elements;
 mod su2;
+mod su2_elements;
 mod su2_ghosts;
 
 use std::path::Path;
@@ -13,45 +18,55 @@ use memchr::memmem;
 
 use crate::mesh::Mesh;
 use crate::raw_mesh::RawMesh;
+use cursor::Cursor;
 
-fn raw_mesh(bytes: Vec<u8>) -> Result<RawMesh> {
-    let bytes = haloflux_io::as_utf8(bytes);
+/// `ending` is that of the file's name, which helps to name a format that is refused.
+fn raw_mesh(cursor: &mut Cursor, ending: &str, zone: usize) -> Result<RawMesh> {
+    let bytes = cursor.rest();
     let starts_a_line = |word: &[u8]| {
-        memmem::find_iter(&bytes, word).any(|place| {
+        memmem::find_iter(bytes, word).any(|place| {
             let before = bytes[..place].iter().rfind(|byte| !b" \t".contains(byte));
             before.is_none_or(|byte| b"\r\n".contains(byte))
         })
     };
-    if starts_a_line(b"$MeshFormat") {
-        return gmsh::read(&bytes);
+    match bytes.trim_ascii_start() {
+        _ if starts_a_line(b"$MeshFormat") => gmsh::read(cursor),
+        _ if starts_a_line(b"NDIME") => su2::read(cursor, zone),
+        [b'(', ..] => fluent::read(cursor),
+        start => Err(foreign::refusal(start, ending)),
     }
-    if starts_a_line(b"NDIME") {
-        return su2::read(&bytes);
-    }
-    let what = match bytes.trim_ascii_start() {
-        [] => "it is empty",
-        [b'$', b'N', b'O', b'D', ..] => "it is in version 1 of Gmsh's format",
-        [b'(', ..] => "it seems to be a Fluent mesh",
-        [0x89, b'H', b'D', b'F', ..] => "it is an HDF5 file, such as CGNS",
-        _ => "it has neither Gmsh's `$MeshFormat` nor SU2's `NDIME=`",
-    };
-    Err(Error::Input(format!("{what}. A mesh must be in Gmsh's format, 2.2 or 4.1, or in SU2's")))
 }
 
 impl Mesh {
     /// Reads a mesh from a file's contents, as [`read`](Self::read) does from its path.
     pub fn parse(bytes: Vec<u8>) -> Result<Self> {
-        raw_mesh(bytes)?.finish()
+        let raw_mesh = raw_mesh(&mut Cursor::new(haloflux_io::as_utf8(bytes)), "", 1)?;
+        raw_mesh.finish()
     }
 
-    /// Reads a file of Gmsh's or SU2's, which may be gzipped. Its contents tell which it is.
+    /// Reads a file of Gmsh's, SU2's or Fluent's, or a folder of OpenFOAM's. Files may be gzipped. Their contents tell which they are.
     pub fn read(path: &Path) -> Result<Self> {
-        let in_file = |problem| format!("{}: {problem}", path.display());
-        let bytes = haloflux_io::read_bytes(path, 64 << 30)
-            .map_err(|cause| Error::Input(format!("cannot read {}: {cause}", path.display())))?;
+        Self::read_zone(path, 1)
+    }
+
+    /// As [`read`](Self::read), for one of the zones of SU2's, which are counted from 1.
+    pub fn read_zone(path: &Path, zone: usize) -> Result<Self> {
+        let raw_mesh = match foam::folder_of(path)? {
+            Some(folder) => foam::read(&folder)?,
+            None => {
+                Cursor::in_file(path, |cursor| raw_mesh(cursor, &haloflux_io::ending(path), zone))?
+            }
+        };
+        let (located, zones) =
+            (|problem| format!("{}: {problem}", path.display()), raw_mesh.origin.zones);
+        if !(1..=zones).contains(&zone) {
+            return Err(Error::Input(located(format!(
+                "it has no zone {zone}: its zones are numbered from 1 to {zones}"
+            ))));
+        }
         let mut mesh =
-            Self::parse(bytes).map_err(|cause| Error::Input(in_file(cause.to_string())))?;
-        mesh.fault = mesh.fault.map(in_file);
+            raw_mesh.finish().map_err(|cause| Error::Input(located(cause.to_string())))?;
+        mesh.fault = mesh.fault.map(located);
         Ok(mesh)
     }
 }

@@ -3,6 +3,7 @@
 use haloflux_core::{Error, Result};
 
 use super::cursor::Cursor;
+use super::su2_elements::ElementType;
 use super::su2_ghosts::Su2Ghosts;
 use crate::cells::NONE;
 use crate::raw_mesh::RawMesh;
@@ -10,7 +11,7 @@ use crate::room::ReadBudget;
 use crate::{Face, Shape};
 
 struct Su2Reader<'a> {
-    cursor: Cursor<'a>,
+    cursor: &'a mut Cursor,
     raw_mesh: RawMesh,
     dimensions: Option<usize>,
     ghosts: Su2Ghosts,
@@ -18,26 +19,46 @@ struct Su2Reader<'a> {
     /// The markers that `NMARK` promises, and that have not come yet.
     markers_due: u64,
     /// The greatest node that any element names, and on which line.
-    greatest_node: Option<(u64, usize)>,
-    /// A place, and the lines that end before it.
-    counted: (usize, usize),
+    greatest_node: Option<(u64, u64)>,
     budget: ReadBudget,
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<RawMesh> {
+/// A file without that `zone` gives a mesh that holds only the count of its zones.
+pub(super) fn read(cursor: &mut Cursor, zone: usize) -> Result<RawMesh> {
     let mut reader = Su2Reader {
-        cursor: Cursor::new(bytes),
+        cursor,
         raw_mesh: RawMesh { label_prefix: "the element on line", ..RawMesh::default() },
         dimensions: None,
         ghosts: Su2Ghosts::default(),
         marker: None,
         markers_due: 0,
         greatest_node: None,
-        counted: (0, 0),
         budget: ReadBudget::default(),
     };
+    // Each zone starts with `IZONE`, or where a file has none, with its `NDIME`.
+    let (mut current, mut has_lists, mut declared) = (1, false, 1);
     while reader.cursor.peek().is_some() {
-        reader.section()?;
+        let keyword = reader.keyword();
+        if has_lists && matches!(&keyword[..], b"IZONE" | b"NDIME") {
+            (current, has_lists) = (current + 1, false);
+        }
+        has_lists |= matches!(&keyword[..], b"NELEM" | b"NPOIN");
+        match &keyword[..] {
+            b"NZONE" => declared = reader.count()? as usize,
+            _ if current == zone || keyword == b"NDIME" && current < zone => {
+                reader.section(&keyword)?
+            }
+            _ => _ = reader.cursor.line(),
+        }
+    }
+    if (current + 1..=declared).contains(&zone) {
+        return Err(reader
+            .cursor
+            .fault(format_args!("it ends before zone {zone}, so it may have been cut short")));
+    }
+    (reader.raw_mesh.origin.zone, reader.raw_mesh.origin.zones) = (zone, current.max(declared));
+    if !(1..=current).contains(&zone) {
+        return Ok(reader.raw_mesh);
     }
     let nodes = reader.raw_mesh.points.len();
     let problem = match reader.greatest_node {
@@ -59,18 +80,18 @@ pub(super) fn read(bytes: &[u8]) -> Result<RawMesh> {
 }
 
 impl Su2Reader<'_> {
-    /// Lines of unknown sections, such as the boxes for free-form deformation, are passed over.
-    fn section(&mut self) -> Result<()> {
+    /// Steps over what stands before a `=` on this line, and gives it.
+    fn keyword(&mut self) -> Vec<u8> {
         let rest = self.cursor.rest();
         let end = memchr::memchr3(b'=', b'\n', b'\r', rest).filter(|&end| rest[end] == b'=');
-        let keyword = end.map_or(&[][..], |end| rest[..end].trim_ascii());
+        let keyword = end.map_or(Vec::new(), |end| rest[..end].trim_ascii().to_vec());
         self.cursor.skip(end.map_or(0, |end| end + 1));
+        keyword
+    }
+
+    /// Lines of unknown sections, such as the boxes for free-form deformation, are passed over.
+    fn section(&mut self, keyword: &[u8]) -> Result<()> {
         match keyword {
-            b"NZONE" => match self.count()? {
-                0 | 1 => Ok(()),
-                _ => Err(self.several_zones()),
-            },
-            b"NDIME" if self.dimensions.is_some() => Err(self.several_zones()),
             b"NDIME" => match self.count()? {
                 dimensions @ (2 | 3) => {
                     self.dimensions = Some(dimensions as usize);
@@ -87,7 +108,8 @@ impl Su2Reader<'_> {
             b"AOA_OFFSET" => self.angle().map(|angle| self.raw_mesh.offsets.alpha = angle),
             b"AOS_OFFSET" => self.angle().map(|angle| self.raw_mesh.offsets.sideslip = angle),
             b"NMARK" => self.count().map(|count| self.markers_due = count),
-            b"MARKER_TAG" => {
+            // SU2 takes whatever line comes first for the name, and one of its own meshes has this spelling.
+            b"MARKER_TAG" | b"MARKERTAG" => {
                 let name = String::from_utf8_lossy(self.cursor.line());
                 let name = name.split(" %").next().unwrap_or_default();
                 self.marker = Some(name.trim().to_owned());
@@ -96,10 +118,6 @@ impl Su2Reader<'_> {
             b"MARKER_ELEMS" => self.marker_faces(),
             _ => Ok(_ = self.cursor.line()),
         }
-    }
-
-    fn several_zones(&self) -> Error {
-        self.cursor.fault("the file has several zones; save each as a mesh of its own")
     }
 
     /// Older files put a second count on the line.
@@ -111,15 +129,14 @@ impl Su2Reader<'_> {
 
     /// The number after the count on this line, if there is one. The cursor stays where it is.
     fn second_count(&self) -> Option<u64> {
-        let mut line = Cursor::new(Cursor::new(self.cursor.rest()).line());
-        line.word();
-        line.written_count("a count").ok()
+        let line = self.cursor.rest().split(|byte| b"\r\n%".contains(byte)).next()?;
+        str::from_utf8(line).ok()?.split_ascii_whitespace().nth(1)?.parse().ok()
     }
 
     /// In degrees.
     fn angle(&mut self) -> Result<f64> {
-        let line = self.cursor.line();
-        match Cursor::new(line).real("an angle") {
+        let line = self.cursor.line().to_vec();
+        match Cursor::new(line.clone()).real("an angle") {
             Ok(angle) if angle.abs() <= 360.0 => Ok(angle),
             _ => Err(self.cursor.fault(format_args!(
                 "an offset must be an angle of at most 360 degrees, not `{}`",
@@ -161,9 +178,9 @@ impl Su2Reader<'_> {
 
     fn cell(&mut self, dimensions: usize) -> Result<()> {
         let (shape, nodes) = self.element(dimensions, "cell")?;
-        self.budget.add(size_of_val(&nodes[..shape.corners()]) + size_of::<u64>())?;
+        self.budget.add(size_of_val(&nodes[..shape.corners()]))?;
         self.raw_mesh.cells[shape].extend(&nodes[..shape.corners()]);
-        self.raw_mesh.labels[shape as usize].push(1 + self.counted.1 as u64);
+        self.raw_mesh.labels[shape as usize].push(self.cursor.line_number());
         Ok(())
     }
 
@@ -210,49 +227,28 @@ impl Su2Reader<'_> {
     }
 
     fn element(&mut self, dimensions: usize, role: &str) -> Result<(Shape, [u32; 8])> {
-        let place = self.cursor.place();
-        self.counted = (place, self.counted.1 + self.cursor.lines_between(self.counted.0, place));
         let element = self.cursor.record(|cursor| {
             let kind = cursor.written_count("an element's type")?;
-            let shape = Shape::ALL.into_iter().find(|shape| u64::from(shape.vtk_type()) == kind);
-            let shape = shape.ok_or_else(|| cursor.fault(unsupported(kind)))?;
+            let ElementType { shape, order, count, corners } =
+                ElementType::of(kind).map_err(|problem| cursor.fault(problem))?;
+            self.raw_mesh.origin.order = self.raw_mesh.origin.order.max(order);
             if shape.dimensions() != dimensions {
                 let problem = format!("{} cannot be a {role} with this `NDIME`", shape.plural());
                 return Err(cursor.fault(problem));
             }
             let mut nodes = [0; 8];
-            for node in &mut nodes[..shape.corners()] {
+            for place in 0..count {
                 let number = cursor.written_count("a node's number")?;
                 if self.greatest_node.is_none_or(|(greatest, _)| number > greatest) {
-                    self.greatest_node = Some((number, 1 + self.counted.1));
+                    self.greatest_node = Some((number, cursor.line_number()));
                 }
-                *node = number.try_into().unwrap_or(NONE);
+                if let Some(corner) = corners.iter().position(|&corner| corner == place) {
+                    nodes[corner] = number.try_into().unwrap_or(NONE);
+                }
             }
             Ok((shape, nodes))
         });
         self.cursor.line();
         element
     }
-}
-
-fn unsupported(kind: u64) -> String {
-    let name = match kind {
-        1 => " (a vertex)",
-        7 => " (a polygon)",
-        8 => " (a pixel)",
-        11 => " (a voxel)",
-        21 => " (a second-order line)",
-        22 => " (a second-order triangle)",
-        23 | 28 => " (a second-order quadrangle)",
-        24 => " (a second-order tetrahedron)",
-        25 | 29 => " (a second-order hexahedron)",
-        26 => " (a second-order prism)",
-        27 => " (a second-order pyramid)",
-        42 => " (a polyhedron)",
-        _ => "",
-    };
-    format!(
-        "element type {kind}{name} is not supported; lines (3), triangles (5), quads (9), \
-         tets (10), hexes (12), prisms (13) and pyramids (14) are"
-    )
 }

@@ -3,7 +3,7 @@ use haloflux_core::tuning::{Executor, Tuning};
 use haloflux_mesh::{CellShape, MeshConfig, PlateMesh, RingMesh};
 
 /// Each node's id, point and distance from the patches with these names, from all ranks.
-fn distances(config: &MeshConfig, names: &[&str], ranks: usize) -> Vec<(u32, [f64; 3], f64)> {
+fn distances(config: &MeshConfig, names: &[&str], ranks: usize) -> Vec<(u64, [f64; 3], f64)> {
     let lists = in_process(ranks, |comm| {
         let subdomain = config.distribute(comm, &Default::default())?;
         let names = Vec::from_iter(names.iter().map(|&name| name.to_owned()));

@@ -10,13 +10,13 @@ fn every_node_and_cell_has_one_owner() {
         let size = config.load(&Default::default()).unwrap().size();
         let shares = in_process(5, |comm| {
             let subdomain = config.distribute(comm, &Default::default())?;
-            assert!(subdomain.parts.iter().all(|part| part.len() <= 40));
+            assert!(subdomain.parts.iter().all(|part| part.len() <= 60));
             Ok((subdomain.ids[..subdomain.owned()].to_vec(), subdomain.share().each_cell().count()))
         });
         let (ids, cells): (Vec<_>, Vec<_>) = shares.unwrap().into_iter().unzip();
         let mut ids = ids.concat();
         ids.sort_unstable();
-        assert_eq!(ids, Vec::from_iter(0..size.nodes as u32));
+        assert_eq!(ids, Vec::from_iter(0..size.nodes as u64));
         assert_eq!(cells.iter().sum::<usize>(), size.cell_count());
     }
 }
@@ -27,10 +27,10 @@ fn values_go_to_the_order_of_the_file_and_back() {
     in_process(3, |comm| {
         let subdomain = config.distribute(comm, &Default::default())?;
         let order = FileOrder::new(comm, &subdomain)?;
-        let stretch = order.collect(comm, |node| subdomain.ids[node].into())?;
+        let stretch = order.collect(comm, |node| subdomain.ids[node] as f64)?;
         assert_eq!(stretch, Vec::from_iter(order.stretch.range(0).map(|id| id as f64)));
-        let mut back = vec![u32::MAX; subdomain.owned()];
-        order.spread(comm, &stretch, |node, id| back[node] = id as u32)?;
+        let mut back = vec![u64::MAX; subdomain.owned()];
+        order.spread(comm, &stretch, |node, id| back[node] = id as u64)?;
         assert_eq!(back, subdomain.ids[..subdomain.owned()]);
         Ok(())
     })
@@ -65,7 +65,7 @@ fn scatter_add_has_the_same_bits_on_any_ranks() {
             let parts = subdomain.parts.iter().enumerate();
             parts.for_each(|(nth, part)| sums.write(nth, &mut totals[part.clone()]));
             let mut hash = StateHash::default();
-            subdomain.ids.iter().zip(&totals).for_each(|(&id, &total)| hash.add(id.into(), total));
+            subdomain.ids.iter().zip(&totals).for_each(|(&id, &total)| hash.add(id, total));
             let volume =
                 haloflux_core::reduce::ExactSum::from_iter(totals.iter().copied()).total(comm)?;
             assert!((volume - 2.0).abs() < 1e-13);

@@ -6,6 +6,7 @@
 mod aggregate;
 mod amg;
 mod block;
+mod folding;
 mod graph;
 mod ilu;
 mod matrix;
@@ -13,6 +14,7 @@ mod pattern;
 
 pub use amg::{Amg, COARSE_PART_NODES, MOST_DIRECT_NODES};
 pub use block::{Block, Short};
+pub use folding::Folding;
 pub use graph::Graph;
 pub use matrix::SparseMatrix;
 pub use pattern::Pattern;

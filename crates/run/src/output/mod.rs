@@ -17,7 +17,7 @@ use haloflux_core::comm::Comm;
 use haloflux_io::checkpoint::LoopState;
 use haloflux_io::export::Export;
 use haloflux_io::picture::{Curve, Figure, Panel, Stroke};
-use haloflux_io::{SeriesIndex, Table, View, replace_file, vtk};
+use haloflux_io::{SeriesIndex, Table, View, vtk};
 
 use crate::Solver;
 use crate::diagnostics::Diagnostics;
@@ -122,9 +122,14 @@ impl<'a> Output<'a> {
             picture.write(comm, view, &title, self.folder)?;
         }
         let names = solver.description().attachments.clone();
-        let mut files = names.iter().zip(comm.agree(solver.hooks().attachments(&title))?);
-        let write = |(name, bytes)| replace_file(&self.folder.join(name), bytes);
-        comm.on_root(|| files.try_for_each(write)).map(drop)
+        let shares = comm.agree(solver.hooks().attachments(&title))?;
+        for (nth, name) in
+            names.iter().enumerate().take(comm.range(shares.len() as i64)?[1] as usize)
+        {
+            let share = shares.get(nth).map_or(&[][..], Vec::as_slice);
+            haloflux_io::replace_by_shares(comm, &self.folder.join(name), share)?;
+        }
+        Ok(())
     }
 
     /// Collective. Adds to the solver's own file, if it has one.

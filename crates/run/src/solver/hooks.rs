@@ -50,8 +50,8 @@ pub trait Hooks {
         false
     }
 
-    /// Collective. The contents of its [`attachments`](crate::description::Description::attachments), on rank 0. `title`
-    /// heads those that are pictures.
+    /// Collective. This rank's share of each of its [`attachments`](crate::description::Description::attachments), if it has
+    /// any. A file is the shares in order of rank. `title` heads those that are pictures.
     fn attachments(&mut self, _title: &str) -> Result<Vec<Vec<u8>>> {
         Ok(Vec::new())
     }
