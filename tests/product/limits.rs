@@ -22,12 +22,16 @@ fn an_input_past_its_limit_is_refused() {
     let bomb = member.finish().unwrap().repeat(128);
     for (name, command, cause) in [
         ("bomb.stl.gz", "inspect", "so small a gzipped file"),
-        ("bomb.su2.gz", "inspect", "so small a gzipped file"),
+        ("bomb.su2.gz", "inspect", "no known format"),
         ("bomb.raw.gz", "permeability --shape 4x4x4 --voxel-size 1e-6", "far more than its shape"),
     ] {
         scratch.write(name, &bomb);
         scratch.run(&format!("{command} {name}")).fails(2, &[name, cause]);
     }
+    let mut start = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    start.write_all(b"NDIME= 2\n").unwrap();
+    scratch.write("bomb.su2.gz", [start.finish().unwrap(), bomb].concat());
+    scratch.run("inspect bomb.su2.gz").fails(2, &["so small a gzipped file"]);
 }
 
 #[test]

@@ -127,10 +127,143 @@ fn unnamed_faces_and_other_units_are_pointed_out() {
     assert!(scratch.run("inspect mm.su2").succeeds().stdout.contains("`unnamed`, 3 faces"));
     scratch.write(
         "mm.toml",
-        "fv = {}\nflow.mach = 0.5\nmesh.file = 'mm.su2'\nboundaries.unnamed = 'wall'",
+        "fv.forces.on = ['unnamed']\nflow.mach = 0.5\nmesh.file = 'mm.su2'\nboundaries.unnamed = 'wall'",
     );
     let warns = |flags| {
         scratch.run(&format!("check mm.toml {flags}")).succeeds().stderr.contains("flow.length")
     };
-    assert!(warns("") && !warns("--set flow.length=900"));
+    assert!(warns("") && !warns("--set flow.length=900") && !warns("--set mesh.scale=0.001"));
+}
+
+#[test]
+fn a_file_of_parts_runs_with_the_bits_of_its_mesh() {
+    let scratch = with_meshes();
+    scratch.run("partition bar.msh --out bar.parts --part-nodes 40").succeeds();
+    scratch.run("partition bar.msh --out bar.parts").fails(2, &["exists", "--force"]);
+    scratch.run("partition bar.msh --out bar.msh --force").fails(2, &["the mesh itself"]);
+    let facts: Value =
+        serde_json::from_str(&scratch.run("inspect bar.parts --json").succeeds().stdout).unwrap();
+    assert_eq!((&facts["parts"], &facts["nodes"]), (&json!(2), &json!(70)));
+    let case = "fem.viscosity = 1\nmesh = { file = 'bar.msh', part_nodes = 40 }
+        boundaries = { inlet = 'outlet', walls.velocity = ['y', 0, 0] }";
+    scratch.write("fem.toml", case);
+    for case in ["bar", "fem"] {
+        let whole = scratch.summary(&format!("run {case}.toml --steps 2"));
+        scratch
+            .run(&format!("run {case}.toml --out {case} --steps 1 --checkpoint-every 1"))
+            .succeeds();
+        scratch.run(&format!("run {case}.toml --out {case} --steps 2 --resume --ranks 3 --set mesh.file=bar.parts")).succeeds();
+        assert_eq!(
+            scratch.json(&format!("{case}/summary.json"))["state_hash"],
+            whole["state_hash"]
+        );
+    }
+    scratch
+        .run("run bar.toml --set mesh.file=bar.parts --set mesh.part_nodes=99")
+        .fails(2, &["--part-nodes 99"]);
+}
+
+/// A quarter of a disc of radius 1, in so many layers along z.
+fn quarter_pipe(cells: usize, layers: usize) -> String {
+    let (row, plane) = (cells + 1, (cells + 1) * (cells + 1));
+    let point = |node: usize| {
+        let [x, y] = [node % row, node / row % row].map(|nth| nth as f64 / cells as f64);
+        format!(
+            "{} {} {}\n",
+            x * (1.0 - 0.5 * y * y).sqrt(),
+            y * (1.0 - 0.5 * x * x).sqrt(),
+            0.2 * (node / plane) as f64
+        )
+    };
+    let quads = Vec::from_iter(
+        (0..cells * cells)
+            .map(|nth| nth + nth / cells)
+            .map(|first| [first, first + 1, first + row + 1, first + row]),
+    );
+    let line = |kind: u8, nodes: &[usize]| {
+        format!("{kind}{}\n", String::from_iter(nodes.iter().map(|node| format!(" {node}"))))
+    };
+    let above = |nodes: [usize; 4], layer: usize| nodes.map(|node| node + layer * plane);
+    let hexes = (0..layers).flat_map(|layer| {
+        quads
+            .iter()
+            .map(move |&quad| line(12, &[above(quad, layer), above(quad, layer + 1)].concat()))
+    });
+    let sides = |edges: &[[usize; 2]]| {
+        let edges = edges.iter().flat_map(|&[first, step]| {
+            (0..cells).map(move |nth| [first + nth * step, first + (nth + 1) * step])
+        });
+        Vec::from_iter(edges.flat_map(|[a, b]| {
+            (0..layers).map(move |layer| line(9, &above([a, b, b + plane, a + plane], layer)))
+        }))
+    };
+    let end = |layer| Vec::from_iter(quads.iter().map(|&quad| line(9, &above(quad, layer))));
+    let markers = [
+        ("start", sides(&[[0, 1]])),
+        ("end", sides(&[[0, row]])),
+        ("wall", sides(&[[cells, row], [cells * row, 1]])),
+        ("low", end(0)),
+        ("high", end(layers)),
+    ];
+    let markers = markers
+        .map(|(name, faces)| {
+            format!("MARKER_TAG= {name}\nMARKER_ELEMS= {}\n{}", faces.len(), faces.concat())
+        })
+        .concat();
+    let (hexes, points) =
+        (String::from_iter(hexes), String::from_iter((0..plane * (layers + 1)).map(point)));
+    format!(
+        "NDIME= 3\nNELEM= {}\n{hexes}NPOIN= {}\n{points}NMARK= 5\n{markers}",
+        quads.len() * layers,
+        plane * (layers + 1)
+    )
+}
+
+#[test]
+fn a_turning_pipe_has_its_flow_in_a_sector_that_holds_the_axis_and_resumes() {
+    let scratch = Scratch::new();
+    scratch.write("pipe.su2", quarter_pipe(12, 2));
+    let mesh = "mesh = { file = 'pipe.su2', part_nodes = 64 }\n[boundaries]\nstart = 'periodic'\nend = 'periodic'\nhigh = 'periodic'\nwall.velocity = ['-y', 'x', 0]";
+    // A mean speed of 1 takes a drop of 8 μ L / R², and carries π / 4.
+    scratch.write("fem.toml", format!("fem = {{ viscosity = 0.1, time_step = 1, end_time = 16 }}\n{mesh}\nlow.periodic.flow_rate = 'pi / 4'\n{QUIET}"));
+    scratch.write("fv.toml", format!("fv = {{}}\nflow = {{ mach = 0.1, reynolds = 10 }}\n{mesh}\nlow.periodic.pressure_drop = 0.00448\n{QUIET}"));
+    for (case, name, expected) in
+        [("fem", "low.pressure_drop", 0.32), ("fv", "high.mass_flow", std::f64::consts::FRAC_PI_4)]
+    {
+        let whole = scratch.summary(&format!("run {case}.toml"));
+        assert!((result(&whole, name) / expected - 1.0).abs() < 0.015, "{whole}");
+        for flags in ["--ranks 3 --steps 3", "--ranks 2"] {
+            scratch.run(&format!("run {case}.toml --out {case} --resume {flags}")).succeeds();
+        }
+        assert_eq!(
+            scratch.json(&format!("{case}/summary.json"))["state_hash"],
+            whole["state_hash"]
+        );
+    }
+}
+
+#[test]
+fn what_gmsh_calls_periodic_is_joined_unless_the_case_says_otherwise() {
+    let scratch = Scratch::new();
+    let nodes = String::from_iter(
+        (0..18).map(|nth| format!("{} {} {} 0\n", nth + 1, nth % 2, f64::from(nth / 2) / 8.0)),
+    );
+    let quads = String::from_iter(
+        (1..16).step_by(2).map(|n| format!("{n} 3 2 9 1 {n} {} {} {}\n", n + 1, n + 3, n + 2)),
+    );
+    let pairs = String::from_iter((1..18).step_by(2).map(|n| format!("{} {n}\n", n + 1)));
+    let links = format!(
+        "$Periodic\n1\n1 2 4\nAffine 1 0 0 1 0 1 0 0 0 0 1 0 0 0 0 1\n9\n{pairs}$EndPeriodic\n"
+    );
+    let head = "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$PhysicalNames\n1\n1 1 \"walls\"\n$EndPhysicalNames\n";
+    scratch.write("strip.msh", format!("{head}$Nodes\n18\n{nodes}$EndNodes\n$Elements\n10\n{quads}20 1 2 1 1 1 2\n21 1 2 1 3 17 18\n$EndElements\n{links}"));
+    scratch.write("strip.toml", "fem = { viscosity = 1, force = [12, 0] }\nmesh = { file = 'strip.msh', refine = 1, scale = 2 }\nboundaries.walls = 'wall'");
+    // Its mean speed is f H² / 12 μ, and the mean square 1.2 times that squared.
+    let energies = ["", "--set boundaries.unnamed=wall"].map(|flags| {
+        result(&scratch.summary(&format!("run strip.toml {flags}")), "kinetic_energy")
+    });
+    assert!(
+        (energies[0] / (0.6 * 16.0 * 4.0) - 1.0).abs() < 0.01 && energies[1] < 1e-12,
+        "{energies:?}"
+    );
 }

@@ -18,7 +18,7 @@ use proptest::test_runner::{Config, RngSeed};
 use crate::elements::WAKE;
 use crate::harness::*;
 use crate::jets::BURNER;
-use crate::surfaces::{ascii, binary, cuboid};
+use crate::surfaces::{ascii, binary, cuboid, polygons};
 use crate::wind_tunnel::TUNNEL;
 
 /// `sample` with a few stretches replaced, and perhaps cut off.
@@ -112,6 +112,14 @@ proptest! {
         let scratch = Scratch::new();
         scratch.write("body.stl", bytes);
         let text = format!("[lbm]\ncells = [6, 6, 6]\ntau = 1\ncurved_walls = 'interpolated'\nsolids = [{{ stl.file = {:?} }}]", scratch.path("body.stl"));
+        prop_assert!(accepts::<LbmConfig>(text.as_bytes()) || !is_whole);
+    }
+
+    #[test]
+    fn surfaces_of_polygons((ending, (bytes, is_whole)) in (0..4_usize).prop_flat_map(|nth| (Just(polygons()[nth].0), trials(&polygons()[nth].1)))) {
+        let scratch = Scratch::new();
+        scratch.write(&format!("body.{ending}"), bytes);
+        let text = format!("[lbm]\ncells = [6, 6, 6]\ntau = 1\nsolids = [{{ stl.file = {:?} }}]", scratch.path(format!("body.{ending}")));
         prop_assert!(accepts::<LbmConfig>(text.as_bytes()) || !is_whole);
     }
 

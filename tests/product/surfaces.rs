@@ -1,4 +1,4 @@
-//! STL files as they really come, and the cells that they cover.
+//! STL, OBJ and PLY files as they really come, and the cells that they cover.
 
 use serde_json::Value;
 
@@ -52,6 +52,76 @@ pub fn ascii(facets: &[Facet]) -> String {
         "solid a facet, a vertex\n{}endsolid a facet, a vertex\n",
         facets.iter().map(facet).collect::<String>()
     )
+}
+
+/// An L of three unit squares, 1 deep, as an OBJ file and as PLY in text and in both orders of bytes. A fan from
+/// the first corner of its ends would reach outside them.
+pub fn polygons() -> [(&'static str, Vec<u8>); 4] {
+    let plane = [[2_u8, 1], [1, 1], [1, 2], [0, 2], [0, 0], [2, 0]];
+    let points = Vec::from_iter(
+        (0..12).map(|nth| [plane[nth % 6][0], plane[nth % 6][1], nth as u8 / 6].map(f32::from)),
+    );
+    let sides = (0..6_u32).map(|nth| vec![nth, (nth + 1) % 6, (nth + 1) % 6 + 6, nth + 6]);
+    let faces = Vec::from_iter(sides.chain([(0..6).collect(), (6..12).collect()]));
+    let vertices = |start: &str| {
+        String::from_iter(points.iter().map(|[x, y, z]| format!("{start}{x} {y} {z}\n")))
+    };
+    let lines = |line: &dyn Fn(&[u32]) -> String| {
+        String::from_iter(faces.iter().map(|face| line(face) + "\n"))
+    };
+    let obj = lines(&|face| {
+        face.iter().fold("f".into(), |text, nth| format!("{text} {}//1", *nth as i32 - 12))
+    });
+    let header = |format| {
+        format!(
+            "ply\nformat {format} 1.0\ncomment an L\nelement vertex 12\nproperty float x\nproperty float y\nproperty float z\n\
+             element face 8\nproperty list uchar int vertex_indices\nend_header\n"
+        )
+    };
+    let text = lines(&|face| {
+        face.iter().fold(face.len().to_string(), |text, nth| format!("{text} {nth}"))
+    });
+    let binary = |format, bytes: fn(u32) -> [u8; 4]| {
+        let vertices = points.iter().flatten().flat_map(|along| bytes(along.to_bits()));
+        let faces = faces.iter().flat_map(|face| {
+            [face.len() as u8].into_iter().chain(face.iter().flat_map(|&nth| bytes(nth)))
+        });
+        Vec::from_iter(header(format).bytes().chain(vertices).chain(faces))
+    };
+    [
+        ("obj", format!("# an L\no body\n{}vn 0 0 1\n{obj}", vertices("v ")).into()),
+        ("ply", (header("ascii") + &vertices("") + &text).into()),
+        ("ply", binary("binary_little_endian", u32::to_le_bytes)),
+        ("ply", binary("binary_big_endian", u32::to_be_bytes)),
+    ]
+}
+
+#[test]
+fn obj_and_ply_files_are_bodies_too() {
+    let scratch = Scratch::new();
+    for (ending, bytes) in polygons() {
+        scratch.write(&format!("l.{ending}"), &bytes);
+        let facts: Value = serde_json::from_str(
+            &scratch.run(&format!("inspect l.{ending} --json")).succeeds().stdout,
+        )
+        .unwrap();
+        assert!(
+            ["area", "volume"].map(|key| facts[key].as_f64()) == [Some(14.0), Some(3.0)],
+            "{facts}"
+        );
+        let solid = format!(
+            "{ending}.file = 'l.{ending}', scale = 4, pivot = [0, 0, 0], position = [3, 3, 3]"
+        );
+        scratch.write(
+            "l.toml",
+            format!("[lbm]\ncells = [16, 16, 16]\ntau = 0.8\nsolids = [{{ {solid} }}]\n{QUIET}"),
+        );
+        assert_eq!(solid_cells(&scratch.summary("run l.toml --steps 1")), 192.0);
+        scratch.write(&format!("l.{ending}"), &bytes[..bytes.len() - 5]);
+        scratch
+            .run(&format!("inspect l.{ending}"))
+            .fails(2, &[if bytes.is_ascii() && !bytes.contains(&0) { "line " } else { "byte " }]);
+    }
 }
 
 /// Sets up a grid of 16³ round one surface, and gives the summary and the warnings.

@@ -67,7 +67,9 @@ impl MeasuredBody {
             false => scene.domain,
         };
         if problem.forces.center.is_none() {
-            reference.center = bounds.center();
+            let sector = problem.metadata.periods.iter().find(|period| period.turns());
+            reference.center =
+                sector.map_or(bounds.center(), |period| period.on_axis_near(bounds.center()));
         }
         let at_rest = subdomain.sum_by_patch(comm, |face| {
             let pressures =

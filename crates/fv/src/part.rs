@@ -97,14 +97,19 @@ impl PartBatches {
         &self.boundary_faces[batch.boundary_faces.clone()]
     }
 
-    /// The velocity of the fastest wall that the node at a slot is on.
-    pub fn wall_velocity(&self, slot: usize) -> [f64; 3] {
+    /// The velocity of the fastest wall that the node at a slot is on, and the height of its first cell.
+    pub fn wall_at(&self, slot: usize) -> ([f64; 3], f64) {
         let faces = self.boundary_faces_of(&self.batches[(slot - self.first) / LANES]).iter();
-        let velocities = faces.filter_map(|faces| match faces.beyond {
-            Beyond::Surface { velocity, .. } => Some(velocity.map(|pack| pack.0[slot % LANES])),
-            _ => None,
-        });
-        velocities.max_by(|one, other| length(*one).total_cmp(&length(*other))).unwrap_or_default()
+        let walls =
+            faces.filter(|faces| faces.points[slot % LANES].is_some()).filter_map(|faces| {
+                match faces.beyond {
+                    Beyond::Surface { velocity, height, .. } => {
+                        Some((velocity.map(|pack| pack.0[slot % LANES]), height.0[slot % LANES]))
+                    }
+                    _ => None,
+                }
+            });
+        walls.max_by(|one, other| length(one.0).total_cmp(&length(other.0))).unwrap_or_default()
     }
 }
 

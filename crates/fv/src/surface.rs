@@ -61,11 +61,13 @@ impl SurfacePoint {
         let [density, u, v, w, pressure] = row.primitives();
         let (mut cf, mut y_plus) = ([0.0; 3], 0.0);
         let has_friction = problem.conditions[face.patch].is_no_slip() && length(normal) > 0.0;
-        if let Some(eddies) = level.eddies.get(slot).filter(|_| has_friction) {
-            let wall = level.wall_velocity(slot);
-            let (gas, law) = (row.beside_wall(eddies.0[3], wall), level.wall_law());
-            cf = scaled(row.slip(wall), law.conductances(gas)[0] / stream.dynamic_pressure());
-            y_plus = law.y_plus(gas);
+        let (is_turbulent, slides) =
+            (stream.turbulence.is_some(), problem.conditions[face.patch].slides());
+        if has_friction && (is_turbulent || slides) {
+            let wall = level.wall_at(slot);
+            let (gas, law) = (row.beside_wall(wall), level.wall_law());
+            cf = scaled(row.slip(wall.0), law.conductances(gas)[0] / stream.dynamic_pressure());
+            y_plus = law.y_plus(gas) * f64::from(is_turbulent);
         } else if has_friction {
             let rows = &level.derived[slot * level.scheme().derived_rows()..];
             let strain = NodeRow::velocity_gradient([&rows[0], &rows[1]]);

@@ -81,8 +81,8 @@ fn first_heights(comm: &dyn Comm, problem: &Problem, dual: &Dual) -> Result<Vec<
 }
 
 impl NodeRow {
-    /// With the wall's own velocity.
-    pub fn beside_wall(&self, height: f64, wall: [f64; 3]) -> WallGas {
+    /// With the wall's own velocity, and the height of its first cell.
+    pub fn beside_wall(&self, (wall, height): ([f64; 3], f64)) -> WallGas {
         WallGas {
             density: self.primitives()[0],
             viscosity: self.viscosity(),

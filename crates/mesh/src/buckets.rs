@@ -35,6 +35,6 @@ impl<T: Copy + Default> Buckets<T> {
 
 /// The keys below a count in a few stretches, so that the buckets of a large mesh's cells are never all held at once.
 pub(crate) fn passes(keys: usize) -> impl Iterator<Item = Range<usize>> {
-    let length = keys.div_ceil(4).max(1 << 15);
+    let length = keys.div_ceil(10).max(1 << 15);
     (0..keys).step_by(length).map(move |first| first..keys.min(first + length))
 }

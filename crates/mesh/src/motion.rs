@@ -90,6 +90,16 @@ impl Motion {
         scaled(longest, 1.0 / length(longest))
     }
 
+    /// The point of a rotation's axis that is nearest to another.
+    pub fn on_axis_near(&self, point: [f64; 3]) -> [f64; 3] {
+        // The axis is as far from the point as from where that goes.
+        let (axis, chord, (sine, cosine)) =
+            (self.axis(), difference(self.moved(point), point), libm::sincos(0.5 * self.angle()));
+        let chord = difference(chord, scaled(axis, dot(axis, chord)));
+        let sense = dot(axis, cross(chord, self.turned(chord))).signum();
+        sum(sum(point, scaled(chord, 0.5)), scaled(cross(axis, chord), 0.5 * sense * cosine / sine))
+    }
+
     /// In radians, from 0 to π.
     pub fn angle(&self) -> f64 {
         let rows = (0..3).map(|nth| difference(self.rotation[nth], UNIT[nth]));

@@ -68,7 +68,7 @@ fn a_mesh_that_does_not_fit_is_refused() {
 
 /// A run adds up the needs of a node's ranks, and would be refused if each were charged the whole mesh.
 #[test]
-fn only_rank_0_is_charged_for_cutting_the_mesh() {
+fn no_rank_is_charged_for_the_whole_of_a_generated_mesh() {
     const RANKS: usize = 1024;
     let mesh = "mesh.box.cells = [3000, 3000]
         boundaries = { x_min = 'wall', x_max = 'wall', y_min = 'wall', y_max = 'wall' }";
@@ -82,6 +82,6 @@ fn only_rank_0_is_charged_for_cutting_the_mesh() {
             Ok([need(0)?, need(1)?])
         });
         let [first, second] = needs.unwrap()[0];
-        assert!(first > 20 * second, "{first} and {second} bytes");
+        assert!(first < 100 << 20 && second < first, "{first} and {second} bytes");
     }
 }

@@ -3,6 +3,7 @@
 mod accuracy;
 mod bad_input;
 mod jacobian;
+mod periodic;
 mod same_bits;
 mod solving;
 

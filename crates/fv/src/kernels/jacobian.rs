@@ -264,8 +264,13 @@ impl<'a, S: Simd> ModelRows<'a, S> {
         step: Pack<S>,
     ) -> [Pack<S>; 2] {
         let Transport { gas, field, .. } = &self.transport;
-        let old = self.closure.sources(gas, &self.transport.eddies, field, self.shear);
-        let new = self.closure.sources(gas, eddies, field, shear);
+        let old = self.closure.sources(
+            gas,
+            &self.transport.eddies,
+            field,
+            (self.shear, self.transport.thickness),
+        );
+        let new = self.closure.sources(gas, eddies, field, (shear, self.transport.thickness));
         let factor = row.batch.volume.load(step.simd) / step;
         [(old[0] - new[0]) * factor / self.scales[0], (old[1] - new[1]) * factor / self.scales[1]]
     }

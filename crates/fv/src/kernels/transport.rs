@@ -1,6 +1,6 @@
 //! The equations of a turbulence model, with first-order upwinding.
 
-use haloflux_core::simd::{Four, Pack, Select, Simd, SimdBase, Vec3};
+use haloflux_core::simd::{Four, LANES, Pack, Select, Simd, SimdBase, Vec3};
 use haloflux_core::space::length;
 
 use super::PartView;
@@ -18,6 +18,8 @@ pub(super) struct Transport<'a, S: Simd> {
     pub gas: NodeGas<S>,
     pub eddies: Eddies<S>,
     pub field: EddyField<S>,
+    /// The volume over its largest face. Only SST needs it.
+    pub thickness: Pack<S>,
 }
 
 /// What one face does.
@@ -34,7 +36,13 @@ impl<'a, S: Simd> Transport<'a, S> {
     #[inline(always)]
     pub fn new(simd: S, view: &'a PartView<'a>, closure: &'a Closure, slots: NodeSlots) -> Self {
         let (gas, point) = (view.node(simd, slots), view.point(simd, slots));
+        let batch = &view.part.batches[(slots.0[0] as usize - view.part.first) / LANES];
+        let mut largest = Pack::splat(simd, TINY);
+        for link in view.part.links_of(batch).iter().filter(|_| closure.model == Model::Sst) {
+            largest = largest.max(FacePack::load(simd, &link.face).area);
+        }
         Self {
+            thickness: batch.volume.load(simd).abs() / largest + TINY,
             view,
             closure,
             slots,
@@ -50,7 +58,8 @@ impl<'a, S: Simd> Transport<'a, S> {
     pub fn residuals(&self, batch: &NodeBatch, slots: NodeSlots) -> [Pack<S>; 2] {
         let (simd, part) = (self.point.x.simd, self.view.part);
         let shear = Shear::of(self.view.gradient(simd, slots).velocity);
-        let sources = self.closure.sources(&self.gas, &self.eddies, &self.field, shear);
+        let sources =
+            self.closure.sources(&self.gas, &self.eddies, &self.field, (shear, self.thickness));
         let volume = batch.volume.load(simd);
         let mut net = [-volume * sources[0], -volume * sources[1]];
         for link in part.links_of(batch) {
@@ -71,7 +80,7 @@ impl<'a, S: Simd> Transport<'a, S> {
         let (gas, eddies) = (view.node(simd, link.neighbours), view.eddies(simd, link.neighbours));
         let (field, face) =
             (view.eddy_field(simd, link.neighbours), FacePack::load(simd, &link.face));
-        let eddies = self.closure.as_seen(&gas, eddies, &field);
+        let eddies = self.closure.as_seen(&gas, eddies, &field, &self.eddies);
         let offset = view.point(simd, link.neighbours) - self.point;
         let inflow =
             ((self.gas.velocity + gas.velocity).dot(face.unit) * (-0.5 * face.area)).max(0.0);
@@ -118,7 +127,7 @@ impl<'a, S: Simd> Transport<'a, S> {
         {
             if gas.height > 0.0 {
                 let slot = self.slots.0[lane] as usize;
-                let slip = self.view.state[slot].slip(self.view.part.wall_velocity(slot));
+                let slip = self.view.state[slot].slip(self.view.part.wall_at(slot).0);
                 let gas = WallGas { speed: factor * length(slip), ..gas };
                 omega.0[lane] =
                     self.closure.wall_values(gas, self.view.wall_law.friction_velocity(gas))[1];

@@ -194,10 +194,9 @@ impl Level {
         &self.geometry.wall_law
     }
 
-    /// Of the walls that the owned node at a slot is on.
-    pub fn wall_velocity(&self, slot: usize) -> [f64; 3] {
-        self.parts()[self.parts().partition_point(|part| part.first <= slot) - 1]
-            .wall_velocity(slot)
+    /// As [`PartBatches::wall_at`], for any owned slot.
+    pub fn wall_at(&self, slot: usize) -> ([f64; 3], f64) {
+        self.parts()[self.parts().partition_point(|part| part.first <= slot) - 1].wall_at(slot)
     }
 
     /// Gives its boundaries the problem's values at this time of the case.

@@ -18,7 +18,8 @@ const GAMMA: [f64; 2] = [gamma(0), gamma(1)];
 /// The production of k is at most so many times its destruction.
 const MOST_PRODUCTION: f64 = 20.0;
 /// No real eddies grow faster than this share of the strain rate (Durbin, Int. J. Heat Fluid Flow 17, 1996).
-/// Without the bound, k runs away in a coarse cell at a stagnation point. Boundary layers stay below 0.31.
+/// Without the bound, k runs away in a coarse first cell at a stagnation point. It is eased by the cells that lie between
+/// a node and the wall, since the flow renews each so much faster, and so it leaves a resolved wall alone.
 const REALISABLE: f64 = 0.577;
 /// The free stream's eddy viscosity over its own, and its intensity, as in NASA's aerofoil cases.
 const FREE_EDDIES: [f64; 2] = [0.009, 0.00052];
@@ -53,10 +54,10 @@ pub(super) fn layer_values(
     [((k / omega).min(eddy) + eddy) * own, own]
 }
 
-/// Menter's ten times the value in the first cell, or the logarithmic layer's where that cell is high.
+/// Menter's ten times the value in the first cell, or where that cell is high, the logarithmic layer's at half its height.
 pub(super) fn wall_omega(gas: WallGas, friction: f64) -> f64 {
     let [sublayer, logarithmic] = layer_omegas(gas.viscosity / gas.density, gas.height, friction);
-    libm::hypot(10.0 * sublayer, logarithmic)
+    libm::hypot(10.0 * sublayer, 2.0 * logarithmic)
 }
 
 #[inline(always)]
@@ -133,12 +134,12 @@ pub(super) fn sources<S: Simd>(
     viscosity: Pack<S>,
     eddies: &Eddies<S>,
     field: &EddyField<S>,
-    shear: Shear<S>,
+    (shear, thickness): (Shear<S>, Pack<S>),
 ) -> [Pack<S>; 2] {
     let ([k, omega], square) = (eddies.values, shear.strain * shear.strain);
     let decay = BETA_STAR * omega;
     let growth = (square / limited_omega(viscosity, eddies, shear)).min(MOST_PRODUCTION * decay);
-    let growth = growth.min(REALISABLE * shear.strain);
+    let growth = growth.min(REALISABLE * shear.strain * (eddies.distance / thickness).max(1.0));
     let cross = 2.0 * SIGMA_OMEGA[1] * field.gradients[0].dot(field.gradients[1]) / omega;
     // Without a bound this term can take ω through zero, on the way to a solution.
     let cross = cross.max(-MOST_PRODUCTION * decay * omega);

@@ -125,9 +125,10 @@ impl Closure {
         node: &NodeGas<S>,
         eddies: Eddies<S>,
         field: &EddyField<S>,
+        own: &Eddies<S>,
     ) -> Eddies<S> {
         let ([first, second], made_up) = (eddies.values, field.viscosity / node.density);
-        let seeded = if self.model == Model::Sst { made_up * second } else { made_up };
+        let seeded = if self.model == Model::Sst { made_up * own.values[1] } else { made_up };
         Eddies { values: [eddies.height.simd_gt(0.0).select(seeded, first), second], ..eddies }
     }
 
@@ -169,19 +170,19 @@ impl Closure {
         }
     }
 
-    /// For each volume and time.
+    /// For each volume and time. `thickness` is that of the node's volume.
     #[inline(always)]
     pub fn sources<S: Simd>(
         &self,
         node: &NodeGas<S>,
         eddies: &Eddies<S>,
         field: &EddyField<S>,
-        shear: Shear<S>,
+        (shear, thickness): (Shear<S>, Pack<S>),
     ) -> [Pack<S>; 2] {
         let own = node.viscosity / node.density;
         match self.model {
             Model::SpalartAllmaras => [sa::source(own, eddies, shear.vorticity), own * 0.0],
-            Model::Sst => sst::sources(own, eddies, field, shear),
+            Model::Sst => sst::sources(own, eddies, field, (shear, thickness)),
         }
     }
 }

@@ -82,11 +82,7 @@ impl Fv<'_> {
     fn greatest_y_plus(&self) -> f64 {
         let (level, law) = (self.level(), self.level().wall_law());
         let slots = self.slots[..self.subdomain.owned()].iter().map(|&slot| slot as usize);
-        let y_plus = |slot: usize| {
-            law.y_plus(
-                level.state[slot].beside_wall(level.eddies[slot].0[3], level.wall_velocity(slot)),
-            )
-        };
+        let y_plus = |slot: usize| law.y_plus(level.state[slot].beside_wall(level.wall_at(slot)));
         slots.filter(|&slot| level.eddies[slot].0[3] > 0.0).map(y_plus).fold(0.0, f64::max)
     }
 

@@ -8,6 +8,8 @@ fn the_history_and_the_state_ignore_ranks_threads_and_vectors() {
     let wing = "mesh = { naca.cells = [24, 8, 3], shape = 'mixed', part_nodes = 90 }";
     for texts in [
         &[AEROFOIL][..],
+        &[periodic::CHANNEL, "fv = { method = 'multigrid', flux = 'jst' }"],
+        &[periodic::RING, periodic::SECTOR, "flow = { reynolds = 1e6, turbulence = 'sst' }"],
         &[
             AEROFOIL,
             "fv = { smoother = 'explicit', cycle = 'v', flux = 'roe' }\nmesh.part_nodes = 64",

@@ -31,6 +31,8 @@ impl Graph {
     /// A vertex for each of so many `lines`. Nodes beyond `line_of` are in none, and only add to their neighbours' work.
     pub fn of_lines(cells: &Cells, line_of: &[u32], lines: usize, team: &Team) -> Self {
         let mut graph = Self::with_room(lines);
+        // About enough, and only what is used takes memory. A list that doubled would leave its old copies on the heap.
+        graph.ends.reserve_exact(cells.0.iter().map(Vec::len).sum());
         let line = |node: u32| line_of.get(node as usize).map_or(usize::MAX, |&line| line as usize);
         for pass in passes(lines) {
             // Each is a cell's place among those of its shape, and three bits for the shape.
@@ -96,6 +98,10 @@ impl Graph {
         self.loads.len()
     }
 
+    pub fn edge_count(&self) -> usize {
+        self.ends.len()
+    }
+
     pub fn total_load(&self) -> i64 {
         self.loads.iter().map(|&load| i64::from(load)).sum()
     }
@@ -118,6 +124,8 @@ impl Graph {
                 .for_each(|(&group, vertex)| offer(group as usize, vertex));
         });
         let (mut coarse, mut places) = (Self::with_room(groups), vec![NONE; groups]);
+        let room = self.ends.len().min(16 * groups);
+        (coarse.ends, coarse.weights) = (Vec::with_capacity(room), Vec::with_capacity(room));
         for group in 0..groups {
             let (first, own) =
                 (coarse.ends.len(), || members.of(group).iter().map(|&vertex| vertex as usize));

@@ -19,6 +19,8 @@ pub const PART_NODES: usize = 512;
 const COARSE_VERTICES: [usize; 2] = [24, 20_000];
 /// The vertices that one step of coarsening fuses. The first is large, to spare memory.
 const FUSED: [usize; 2] = [8, 2];
+/// A finest graph with more edges is dropped once it is coarsened, and made again at the end, to spare memory.
+const MOST_KEPT: usize = 2_000_000;
 
 /// The parts of a mesh with so many nodes. The count has three significant bits, so that it
 /// divides evenly among the usual numbers of ranks.
@@ -39,7 +41,7 @@ pub(crate) fn cut(
     if parts > 1 {
         let count;
         (part_of, count) = lines::lines(points, cells, nodes, (nodes / parts / 2).max(1));
-        let of_lines = partition(Graph::of_lines(cells, &part_of, count, team), parts, team);
+        let of_lines = partition(&|| Graph::of_lines(cells, &part_of, count, team), parts, team);
         part_of.iter_mut().for_each(|line| *line = of_lines[*line as usize]);
     }
     let members = Buckets::new(parts, |offer| {
@@ -48,23 +50,25 @@ pub(crate) fn cut(
     let lengths =
         Vec::from_iter((0..parts).map(|part| members.of(part).len()).filter(|&length| length > 0));
     let mut order = members.all().to_vec();
-    let own = Shares::new(
-        &mut order,
-        haloflux_numerics::parts::stretches(lengths.iter().copied()),
-    );
+    let own = Shares::new(&mut order, haloflux_numerics::parts::stretches(lengths.iter().copied()));
     let x = |node: &u32| points[*node as usize][0];
     let along_x = |one: &u32, other: &u32| x(one).total_cmp(&x(other)).then(one.cmp(other));
     team.for_each(lengths.len(), |part| own.take(part).sort_unstable_by(along_x), || {});
     (order, lengths)
 }
 
-/// The part of each vertex.
-fn partition(mut graph: Graph, parts: usize, team: &Team) -> Vec<u32> {
-    let (few, mut levels) = ((COARSE_VERTICES[0] * parts).max(COARSE_VERTICES[1]), Vec::new());
+/// The part of each vertex of the graph that `finest` makes.
+fn partition(finest: &dyn Fn() -> Graph, parts: usize, team: &Team) -> Vec<u32> {
+    let (few, mut graph, mut levels) =
+        ((COARSE_VERTICES[0] * parts).max(COARSE_VERTICES[1]), finest(), Vec::new());
     while graph.len() > 2 * few {
         let fused = FUSED[levels.len().min(1)].min(graph.len() / few);
         let Some((coarse, parents)) = graph.coarsened(fused) else { break };
-        levels.push((std::mem::replace(&mut graph, coarse), parents));
+        let finer = std::mem::replace(&mut graph, coarse);
+        levels.push((
+            (!levels.is_empty() || finer.edge_count() < MOST_KEPT).then_some(finer),
+            parents,
+        ));
     }
     let mut part_of = bisection::recursively(&graph, parts, team);
     smoothing::smooth(&graph, &mut part_of, parts);
@@ -72,7 +76,7 @@ fn partition(mut graph: Graph, parts: usize, team: &Team) -> Vec<u32> {
     while let Some((finer, mut parents)) = levels.pop() {
         parents.iter_mut().for_each(|parent| *parent = part_of[*parent as usize]);
         part_of = parents;
-        smoothing::smooth(&finer, &mut part_of, parts);
+        smoothing::smooth(&finer.unwrap_or_else(finest), &mut part_of, parts);
     }
     part_of
 }

@@ -108,8 +108,7 @@ impl Pairing<'_> {
 
     fn refusal(&self, side: &Side, problem: &str) -> Error {
         let name = self.request.names_of(&self.mesh.metadata.patches[side[0]])[0];
-        let remedy =
-            "make both sides `periodic`, and give them the same mesh, as Gmsh's `Periodic` does";
+        let remedy = "make both sides `periodic`, and give them the same mesh, as Gmsh's `Periodic` does. Sides that touch need different names";
         Error::setting(
             format!("boundaries.{name}"),
             format!("{problem} by a translation or a rotation{}\nremedy: {remedy}", self.mismatch),

@@ -121,13 +121,21 @@ impl FoamFile<'_> {
         })
     }
 
-    /// A count, and so many entries in brackets.
+    /// Entries in brackets, after their count, which text may leave out.
     fn list<T: Clone>(
         &mut self,
         encoding: Encoding,
         mut entry: impl FnMut(&mut Cursor) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let (count, mut entries) = (self.cursor.written_count("the length of a list")?, Vec::new());
+        let mut entries = Vec::new();
+        if self.cursor.accept(b'(') {
+            while !self.cursor.accept(b')') {
+                self.budget.add(size_of::<T>())?;
+                entries.push(entry(self.cursor)?);
+            }
+            return Ok(entries);
+        }
+        let count = self.cursor.written_count("the length of a list")?;
         // An empty binary list has no brackets.
         if count == 0 {
             return Ok(entries);

@@ -75,11 +75,11 @@ impl GmshElements {
 
     /// The elements of the highest dimension are the cells, and those of the next name faces.
     pub fn into_raw_mesh(self, points: Vec<[f64; 3]>) -> RawMesh {
-        let Self { mut cells, tags, owned, names, order, links } = self;
+        let Self { mut cells, mut tags, owned, names, order, links } = self;
         let present = Shape::ALL.into_iter().filter(|&shape| !cells[shape].is_empty());
         let dimensions = present.map(Shape::dimensions).max().unwrap_or_default();
         for shape in Shape::ALL.into_iter().filter(|shape| shape.dimensions() < dimensions) {
-            cells[shape] = Vec::new();
+            (cells[shape], tags[shape as usize]) = Default::default();
         }
         let mut raw_mesh =
             RawMesh { points, cells, labels: tags, label_prefix: "element", ..RawMesh::default() };

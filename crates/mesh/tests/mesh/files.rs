@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 /// One mesh as Gmsh saves it. `files/make.py` writes them.
-const BAR: [&[u8]; 5] = [
+pub const BAR: [&[u8]; 5] = [
     include_bytes!("files/bar_22_ascii.msh"),
     include_bytes!("files/bar_41_ascii.msh"),
     include_bytes!("files/bar_text.su2"),
@@ -22,7 +22,7 @@ const SU2_SQUARE: &str = "% a square\nNZONE= 1\nNDIME= 2\nNPOIN= 4 4\n0 0 0\n1.0
     NELEM= 2\n5 0 1 2 0\n5 0 3 2 1\nNMARK= 1\nMARKER_TAG= lower wall\nMARKER_ELEMS= 1\n3 0 1\n\
     FFD_NBOX= 1\nFFD_CORNER_POINTS= 1\n0.5 0.5\n";
 
-fn parse(text: impl AsRef<[u8]>) -> Result<Mesh, String> {
+pub fn parse(text: impl AsRef<[u8]>) -> Result<Mesh, String> {
     Mesh::parse(text.as_ref().to_vec()).and_then(Mesh::sound).map_err(|error| error.to_string())
 }
 
@@ -74,20 +74,83 @@ fn a_fault_is_named_with_its_place() {
         (SQUARE, ["30 1 1 0", "30 1 nan 0"], &["line 15"]),
         (SQUARE, ["40 0 1 0", "30 0 1 0"], &["line 16", "node 30 is listed twice"]),
         (SQUARE, ["10 40 30", "10 41 30"], &["line 24", "41"]),
-        (SQUARE, ["4 2 2 0 1 10 40 30", "4 9 2 0 1 10 40 30 10 40 30"], &["second-order"]),
+        (SQUARE, ["4 2 2 0 1 10 40 30", "4 34 2 0 1 10 40 30"], &["line 24", "type 34"]),
         (SQUARE, ["10 40 30", "10 30 30"], &["element 4", "a node twice"]),
         (SQUARE, ["40 0 1 0", "40 0.9 0.1 0"], &["element 3", "element 4", "overlap"]),
         (SQUARE, ["2.2 0 8", "3.0 0 8"], &["3.0"]),
         (SU2_SQUARE, ["5 0 3 2 1", "5 0 4 2 1"], &["line 11", "node 4"]),
-        (SU2_SQUARE, ["5 0 3 2 1", "22 0 3 2 1 1 1"], &["line 11", "second-order triangle"]),
+        (SU2_SQUARE, ["5 0 3 2 1", "7 0 3 2 1"], &["line 11", "polygon"]),
         (SU2_SQUARE, ["NELEM= 2", "NELEM= 3"], &["line 12", "ends after 2"]),
         (SU2_SQUARE, ["NELEM= 2", "NELEM= 1"], &["line 11", "goes on"]),
-        (SU2_SQUARE, ["NZONE= 1", "NZONE= 2"], &["several zones"]),
+        (SQUARE, ["$MeshFormat", "# vtk DataFile"], &["legacy VTK", "gmsh FILE -save"]),
         (SU2_SQUARE, ["NMARK= 1", "NMARK= 2"], &["short of `NMARK`"]),
     ] {
         let message = parse(text.replace(old, new)).unwrap_err();
         assert!(expected.iter().all(|words| message.contains(words)), "{new}: {message}");
     }
+}
+
+#[test]
+fn elements_of_any_order_are_read_by_their_corners() {
+    let lattice = String::from_iter((0..9).map(|nth| format!("{} {}\n", nth % 3, nth / 3)));
+    let su2 = |count, elements| {
+        format!(
+            "NDIME= 2\nNELEM= {count}\n{elements}\nNPOIN= 9\n{lattice}NMARK= 1\nMARKER_TAG= low\nMARKER_ELEMS= 1\n103 0 1 2\n"
+        )
+    };
+    let gmsh = SQUARE.replace("4 2 2 0 1 10 40 30", "4 9 2 0 1 10 40 30 50 50 50");
+    for (text, area) in [
+        (su2(1, "109 0 1 2 3 4 5 6 7 8"), 4.0),
+        (su2(1, "28 0 2 8 6 1 5 7 3 4"), 4.0),
+        (su2(2, "105 0 1 2 3 4 6\n30105 8 7 6 5 4 2"), 4.0),
+        (gmsh, 1.0),
+    ] {
+        let mesh = parse(&text).unwrap();
+        assert_eq!((mesh.points.len(), mesh.volume(), mesh.origin.order), (4, area, 2), "{text}");
+        assert_eq!((mesh.groups[0].faces, mesh.groups[0].inner_faces), (1, 0));
+    }
+}
+
+#[test]
+fn each_zone_is_a_mesh() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, zone) = (folder.path().join("two.su2"), SU2_SQUARE.replace("NZONE= 1\n", ""));
+    let text =
+        format!("NDIME= 2\nNZONE= 2\nIZONE= 1\n{zone}IZONE= 2\n{}", zone.replace("1 1 2", "3 1 2"));
+    std::fs::write(&path, text).unwrap();
+    assert_eq!([1, 2].map(|zone| Mesh::read_zone(&path, zone).unwrap().volume()), [1.0, 2.0]);
+    assert_eq!(Mesh::read(&path).unwrap().origin.zones, 2);
+    assert!(Mesh::read_zone(&path, 3).unwrap_err().to_string().contains("from 1 to 2"));
+}
+
+#[test]
+fn lines_are_counted_across_the_pieces_of_a_long_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, points) = (folder.path().join("long.su2"), "0.125 0.5\r\n".repeat(300_000));
+    std::fs::write(
+        &path,
+        format!("NDIME= 2\r\n%{}\r\nNPOIN= 300001\r\n{points}0 x\r\n", "-".repeat(3 << 20)),
+    )
+    .unwrap();
+    assert!(Mesh::read(&path).unwrap_err().to_string().contains("line 300004: `x`"));
+}
+
+#[test]
+fn a_survey_finds_the_worst_cell() {
+    // A strip 4 by 0.1, and above it a parallelogram whose sides lean by 45 degrees.
+    let text = "NDIME= 2\nNELEM= 2\n9 0 1 2 3\n9 3 2 4 5\nNPOIN= 6\n0 0\n4 0\n4 0.1\n0 0.1\n6 2.1\n2 2.1\n\
+        NMARK= 1\nMARKER_TAG= wall\nMARKER_ELEMS= 1\n3 0 1\n";
+    let survey = parse(text).unwrap().survey();
+    let (name, heights) = &survey.heights[1];
+    let found = [survey.skewness.max, survey.skewness.mean, survey.aspect_ratio.max, heights.max];
+    assert!(
+        found.iter().zip([0.5, 0.25, 40.0, 0.1]).all(|(own, known)| (own - known).abs() < 1e-12),
+        "{survey:?}"
+    );
+    assert_eq!(
+        (&**name, survey.skewness.worst_at, survey.aspect_ratio.worst_at),
+        ("wall", [3.0, 1.1, 0.0], [2.0, 0.05, 0.0])
+    );
 }
 
 proptest! {

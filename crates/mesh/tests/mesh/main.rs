@@ -3,8 +3,11 @@
 mod aerofoils;
 mod distances;
 mod duals;
+mod face_lists;
 mod files;
 mod generators;
+mod periodic;
+mod sharing;
 mod subdomains;
 
 use haloflux_mesh::{BoxMesh, CellShape, MeshConfig};
