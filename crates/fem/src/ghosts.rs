@@ -16,7 +16,7 @@ pub(crate) struct NodeGhosts {
 impl NodeGhosts {
     /// Collective.
     pub fn new(context: &Context, subdomain: &Subdomain) -> Result<Self> {
-        let lists = IndexLists::new(
+        let lists = IndexLists::of_rising(
             context.comm,
             &subdomain.ordinals[..subdomain.owned()],
             subdomain.ghost_ordinals(),

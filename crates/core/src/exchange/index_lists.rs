@@ -44,19 +44,62 @@ impl IndexLists {
     /// needs one owner. A ghost may be listed twice, and may be of an entry that this rank owns.
     pub fn new(comm: &dyn Comm, owned: &[u64], ghosts: &[u64]) -> Result<Self> {
         let owners = find_owners(comm, owned, ghosts)?;
-        let (mut borrowed, mut wanted) = (Lists::default(), Lists::default());
-        for (nth, (&id, owner)) in ghosts.iter().zip(owners).enumerate() {
-            borrowed.entry(owner).push(owned.len() + nth);
-            wanted.entry(owner).push(id);
-        }
         let places: HashMap<u64, usize> = owned.iter().copied().zip(0..).collect();
-        let places_of =
-            |(peer, ids): (_, Vec<u64>)| (peer, ids.iter().map(|id| places[id]).collect());
-        Ok(Self {
-            entries: owned.len() + ghosts.len(),
-            lent: sparse_all_to_all(comm, wanted)?.into_iter().map(places_of).collect(),
-            borrowed: borrowed.into_iter().collect(),
+        Self::of_owners(comm, owned.len(), ghosts.iter().copied().zip(owners), &|id| {
+            places.get(&id).copied()
         })
+    }
+
+    /// Collective. As [`new`](Self::new) for owned ids that rise, from rank to rank too. It then takes time only for the ghosts.
+    pub fn of_rising(comm: &dyn Comm, owned: &[u64], ghosts: &[u64]) -> Result<Self> {
+        let firsts = comm.all_gather(&owned[..owned.len().min(1)])?;
+        let firsts = Vec::from_iter(
+            firsts.iter().enumerate().filter_map(|(rank, first)| Some((*first.first()?, rank))),
+        );
+        let owner = |id: u64| {
+            firsts[..firsts.partition_point(|first| first.0 <= id)]
+                .last()
+                .map_or(0, |first| first.1)
+        };
+        Self::of_owners(comm, owned.len(), ghosts.iter().map(|&id| (id, owner(id))), &|id| {
+            owned.binary_search(&id).ok()
+        })
+    }
+
+    /// The lists for arrays of so many `entries`, in which each one is at another `place`.
+    pub fn rearranged(mut self, entries: usize, place: impl Fn(usize) -> usize) -> Self {
+        self.lent
+            .iter_mut()
+            .chain(&mut self.borrowed)
+            .flat_map(|list| &mut list.1)
+            .for_each(|own| *own = place(*own));
+        Self { entries, ..self }
+    }
+
+    /// Collective. Each ghost's id comes with its owner, where `place_of` finds it.
+    fn of_owners(
+        comm: &dyn Comm,
+        owned: usize,
+        ghosts: impl Iterator<Item = (u64, Rank)>,
+        place_of: &dyn Fn(u64) -> Option<usize>,
+    ) -> Result<Self> {
+        let (mut borrowed, mut wanted, mut entries) = (Lists::default(), Lists::default(), owned);
+        for (id, owner) in ghosts {
+            borrowed.entry(owner).push(entries);
+            wanted.entry(owner).push(id);
+            entries += 1;
+        }
+        let places_of = |(peer, ids): (_, Vec<u64>)| {
+            Ok((
+                peer,
+                ids.iter()
+                    .map(|&id| place_of(id).ok_or_else(|| unowned(peer, id)))
+                    .collect::<Result<_>>()?,
+            ))
+        };
+        let lent =
+            comm.agree(sparse_all_to_all(comm, wanted)?.into_iter().map(places_of).collect())?;
+        Ok(Self { entries, lent, borrowed: borrowed.into_iter().collect() })
     }
 
     /// The plan that copies every entry, of `width` elements, to its ghosts.
@@ -103,10 +146,12 @@ fn answer(claims: &Lists<u64>, questions: &Lists<u64>) -> Result<Lists<Rank>> {
     }
     let mut answers = Lists::default();
     for (rank, ids) in questions.iter() {
-        let unowned =
-            |id| Error::Misuse(format!("rank {rank} has a ghost of id {id}, which no rank owns"));
-        let found = ids.iter().map(|id| owners.get(id).copied().ok_or_else(|| unowned(id)));
+        let found = ids.iter().map(|&id| owners.get(&id).copied().ok_or_else(|| unowned(rank, id)));
         *answers.entry(rank) = found.collect::<Result<_>>()?;
     }
     Ok(answers)
+}
+
+fn unowned(rank: Rank, id: u64) -> Error {
+    Error::Misuse(format!("rank {rank} has a ghost of id {id}, which no rank owns"))
 }

@@ -18,7 +18,7 @@ use crate::problem::Problem;
 use crate::walls::Walls;
 
 /// Martinelli's exponent, by which a volume's narrow faces share the dissipation of its broad ones.
-const STRETCH_EXPONENT: f64 = 0.3;
+const STRETCH_EXPONENT: f32 = 0.3;
 /// The aspect ratio from which a volume counts as flat.
 /// Inviscid flow has no steep layers, so only much flatter cells upset it.
 const FLAT: [f64; 2] = [4.0, 100.0];
@@ -44,7 +44,7 @@ impl<'a> LevelBuilder<'a> {
         let girth = |node| {
             let is_mirror = |patch: usize| problem.conditions[patch] == Condition::Symmetry;
             let is_inside = dual.boundary_faces_of(node).iter().all(|face| is_mirror(face.patch));
-            let girth = libm::pow(0.25 * surface(dual, node), STRETCH_EXPONENT);
+            let girth = power(0.25 * surface(dual, node));
             if is_inside { girth } else { -girth }
         };
         let girths = match scheme.has_smoothness() {
@@ -123,7 +123,7 @@ impl<'a> LevelBuilder<'a> {
         }
         let [own, other] = [node, edge.neighbour].map(|node| self.girths[node]);
         let mean = (own * other).abs() / (own.abs() + other.abs());
-        let stretch = 4.0 * mean * libm::pow(area, -STRETCH_EXPONENT);
+        let stretch = 4.0 * mean / power(area);
         if own < 0.0 && other > 0.0 { -stretch } else { stretch }
     }
 
@@ -156,6 +156,11 @@ impl<'a> LevelBuilder<'a> {
         }
         weights
     }
+}
+
+/// Martinelli's power of an area. It is stored in single precision, in which it is several times as fast.
+fn power(area: f64) -> f64 {
+    libm::powf((area as f32).clamp(f32::MIN_POSITIVE, f32::MAX), STRETCH_EXPONENT).into()
 }
 
 /// The area of all faces of a volume.

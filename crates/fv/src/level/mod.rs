@@ -10,7 +10,6 @@ mod passes;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use haloflux_core::exchange::IndexLists;
 use haloflux_core::simd::{Four, LANES};
 use haloflux_core::team::locked;
 use haloflux_core::{Result, Timings};
@@ -32,9 +31,6 @@ pub(crate) use batching::NodeOrder;
 pub(crate) use halo::ROW_VALUES;
 pub(crate) use newton_passes::Posed;
 pub(crate) use passes::Workspace;
-
-/// No id of a node has this bit.
-const IDLE: u64 = 1 << 63;
 
 pub(crate) struct Level {
     pub size: LevelSize,
@@ -116,8 +112,6 @@ impl Level {
         parts.iter_mut().zip(parents).for_each(|(part, parents)| part.parents = parents);
         let size = LevelSize { owned: dual.owned(), ghosts: dual.ids.len() - dual.owned() };
         let slots = numbering.owned() + size.ghosts;
-        let idle = IDLE | (comm.rank() as u64) << u32::BITS;
-        let mut ids = Vec::from_iter((0..slots as u64).map(|slot| idle | slot));
         let mut points = vec![Four::default(); if scheme.needs_points() { slots } else { 0 }];
         let mut flat = Vec::new();
         if matches!(scheme.convection, Convection::Muscl(_)) {
@@ -143,7 +137,6 @@ impl Level {
             {
                 eddies.0[2..].copy_from_slice(&[distance, walls.heights[node]]);
             }
-            ids[slot as usize] = dual.ids[node];
             if let (Some(point), [x, y, z]) = (points.get_mut(slot as usize), dual.points[node]) {
                 *point = Four([x, y, z, 0.0]);
             }
@@ -151,13 +144,11 @@ impl Level {
         let mut images = dual.images.clone();
         images.iter_mut().for_each(|image| image.source = numbering.slots[image.source] as usize);
         let images = Arc::<[Image]>::from(images);
+        let lists = dual
+            .ghost_lists(comm)?
+            .rearranged(slots - images.len(), |node| numbering.slots[node] as usize);
         // The dual is as large as the parts, so it goes before the state comes.
         drop(dual);
-        let lists = IndexLists::new(
-            comm,
-            &ids[..numbering.owned()],
-            &ids[numbering.owned()..slots - images.len()],
-        )?;
         let state = NodeRow::of_primitives(problem.stream.primitives());
         let rows = scheme.derived_rows();
         let gather = |values, turn: Turn| {

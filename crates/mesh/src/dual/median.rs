@@ -111,6 +111,7 @@ impl Dual {
             let closing = Vec::from_iter(
                 subdomain.on_axis.iter().flat_map(|&node| dual.axis_faces(subdomain, node)),
             );
+            subdomain.on_axis.iter().for_each(|&node| dual.is_on_boundary[node] = true);
             dual.boundary_faces.extend(closing);
             sort_by_key(&mut dual.boundary_faces, |face| face.node);
         }

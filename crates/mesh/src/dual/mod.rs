@@ -47,7 +47,7 @@ pub struct Dual {
     pub dimensions: usize,
     /// The nodes of each part. Ghosts follow the last.
     pub parts: Vec<Range<usize>>,
-    /// A number for each node and ghost that is the same on any rank, however many there are.
+    /// A number for each node and ghost that is the same on any rank, however many there are. Those of owned nodes rise.
     pub ids: Vec<u64>,
     /// Where each node and ghost is.
     pub points: Vec<[f64; 3]>,
@@ -59,6 +59,8 @@ pub struct Dual {
     /// sides has a boundary face for each.
     pub boundary_faces: Vec<BoundaryFace>,
     edges: EdgeLists,
+    /// For each owned node, whether it has a boundary face, which spares most a search.
+    is_on_boundary: Vec<bool>,
 }
 
 impl Dual {
@@ -80,17 +82,25 @@ impl Dual {
 
     /// The boundary faces of an owned node.
     pub fn boundary_faces_of(&self, node: usize) -> &[BoundaryFace] {
+        if !self.is_on_boundary[node] {
+            return &[];
+        }
         let first = self.boundary_faces.partition_point(|face| face.node < node);
         let rest = &self.boundary_faces[first..];
         &rest[..rest.iter().take_while(|face| face.node == node).count()]
     }
 
+    /// Collective. For arrays of the owned nodes and the ghosts, without the images.
+    pub fn ghost_lists(&self, comm: &dyn Comm) -> Result<IndexLists> {
+        let (owned, ghosts) = self.ids[..self.ids.len() - self.images.len()].split_at(self.owned());
+        IndexLists::of_rising(comm, owned, ghosts)
+    }
+
     /// Collective. Appends the values of the ghosts and images to those of the owned nodes. It turns no vector. For set-up.
     pub fn with_ghosts<T: Pod>(&self, comm: &dyn Comm, mut values: Vec<T>) -> Result<Vec<T>> {
-        let (owned, ghosts) = self.ids[..self.ids.len() - self.images.len()].split_at(self.owned());
-        let mut exchange = Exchange::new(comm, IndexLists::new(comm, owned, ghosts)?.gather(1))?;
+        let mut exchange = Exchange::new(comm, self.ghost_lists(comm)?.gather(1))?;
         values.resize(self.ids.len(), T::zeroed());
-        exchange.run([&mut values[..owned.len() + ghosts.len()]])?;
+        exchange.run([&mut values[..self.ids.len() - self.images.len()]])?;
         Image::fill(&self.images, &mut values, |_, value| value);
         exchange.close().map(|()| values)
     }
@@ -103,6 +113,8 @@ impl Dual {
     ) {
         let key = |piece: &BoundaryFace| (piece.node, piece.patch);
         sort_by_key(&mut pieces, key);
+        self.is_on_boundary = vec![false; self.owned()];
+        pieces.iter().for_each(|piece| self.is_on_boundary[piece.node] = true);
         let faces = &mut self.boundary_faces;
         for alike in pieces.chunk_by(|one, other| key(one) == key(other)) {
             let start = faces.len();

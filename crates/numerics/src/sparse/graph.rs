@@ -54,7 +54,7 @@ impl Graph {
     /// Collective.
     pub(in crate::sparse) fn lists(&self, on: &Executor) -> Result<IndexLists> {
         let ids = Vec::from_iter(self.ids.iter().map(|&id| u64::from(id)));
-        IndexLists::new(on.comm, &ids[..self.owned()], &ids[self.owned()..])
+        IndexLists::of_rising(on.comm, &ids[..self.owned()], &ids[self.owned()..])
     }
 
     pub(in crate::sparse) fn bonds_of(&self, node: usize) -> impl Iterator<Item = (usize, f64)> {
