@@ -36,6 +36,7 @@ mod needs_vtk;
 mod openings;
 mod own_command;
 mod parsers;
+mod periodic;
 mod permeability;
 mod probes;
 mod runs;

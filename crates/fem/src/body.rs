@@ -3,7 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::space::{Bounds, difference, dot, length, scaled, sum};
-use haloflux_mesh::PatchRole;
+use haloflux_mesh::{PatchRole, Placement};
 use haloflux_run::forces::Reference;
 use haloflux_run::steady::Seed;
 use haloflux_run::steps_in;
@@ -25,6 +25,7 @@ const NEARLY_SETTLED: f64 = 0.1;
 pub(crate) struct MeasuredBody {
     /// For each patch, whether its forces count: the body's, or if there is none, every wall's.
     pub is_measured: Vec<bool>,
+    pub placement: Placement,
     /// The area of those patches.
     pub wetted_area: f64,
     /// Round those patches, or the whole mesh if there are none.
@@ -61,11 +62,7 @@ impl MeasuredBody {
         let mut reference = problem.forces.reference(&scene, size).map_err(in_table)?;
 
         let is_measured = if scene.body.is_some() { is_body } else { problem.is_listed.clone() };
-        let nodes = border.touches.iter().filter(|touch| is_measured[touch.patch]);
-        let bounds = match is_measured.contains(&true) {
-            true => subdomain.bounds(comm, nodes.map(|touch| touch.node))?,
-            false => scene.domain,
-        };
+        let bounds = subdomain.bounds_of_patches(comm, &is_measured)?.unwrap_or(scene.domain);
         if problem.forces.center.is_none() {
             let sector = problem.metadata.periods.iter().find(|period| period.turns());
             reference.center =
@@ -101,6 +98,7 @@ impl MeasuredBody {
         let areas = border.given.extents.iter().zip(&is_measured).filter(|own| *own.1);
         Ok(Self {
             wetted_area: areas.map(|own| own.0.area).sum(),
+            placement: Placement::new(comm, subdomain, &is_measured)?,
             is_measured,
             bounds,
             domain: scene.domain,

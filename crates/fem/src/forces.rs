@@ -3,7 +3,7 @@
 
 use haloflux_core::Result;
 use haloflux_core::reduce::ExactSum;
-use haloflux_core::space::{cross, difference, length, scaled, sum};
+use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
 
 use crate::body::MeasuredBody;
 use crate::boundary::sides::{Touch, applied};
@@ -45,10 +45,19 @@ impl MeasuredBody {
             let node = touches[0].node;
             if touches.iter().any(|touch| self.is_measured[touch.patch]) {
                 let reaction = velocity::<N>(&residual[node]);
-                let force = nodal_force(model, &self.is_measured, touches, reaction);
-                let arm = difference(model.subdomain.points[node], self.reference.center);
-                let load = [force, cross(arm, force)];
-                sums.iter_mut().zip(load.as_flattened()).for_each(|(sum, &part)| sum.add(part));
+                let (point, drive) = (model.subdomain.points[node], model.border.datum.drive);
+                face_forces(model, &self.is_measured, touches, reaction, |touch, force| {
+                    // In another period the pressure is lower by its drop.
+                    let motion = self.placement.of_face(&model.subdomain, touch.face);
+                    let drop =
+                        dot(drive, difference(motion.moved(point), point)) / model.problem.density;
+                    let force = motion.turned(difference(force, scaled(touch.normal, drop)));
+                    let load = [
+                        force,
+                        cross(difference(motion.moved(point), self.reference.center), force),
+                    ];
+                    sums.iter_mut().zip(load.as_flattened()).for_each(|(sum, &part)| sum.add(part));
+                });
             }
         }
         let [x, y, z, torque @ ..] =
@@ -57,14 +66,15 @@ impl MeasuredBody {
     }
 }
 
-/// The body's share of the force on a node. Each face takes the pressure on itself. The rest is
+/// Gives `add` the force on each of the body's faces round a node. Each face takes the pressure on itself. The rest is
 /// friction, which the faces that have the most of it share by their areas.
-fn nodal_force<const N: usize>(
+fn face_forces<const N: usize>(
     model: &Discretisation<N>,
     is_measured: &[bool],
     touches: &[Touch],
     reaction: [f64; 3],
-) -> [f64; 3] {
+    mut add: impl FnMut(&Touch, [f64; 3]),
+) {
     let Discretisation { problem, subdomain, state, .. } = model;
     let condition = |touch: &Touch| &problem.conditions[touch.patch];
     let push = |touch: &Touch, pressure: &dyn Fn(usize) -> f64| {
@@ -83,12 +93,11 @@ fn nodal_force<const N: usize>(
     let most = closed.map(grip).max();
     let holds = |touch: &&Touch| Some(grip(touch)) == most;
     let area: f64 = touches.iter().filter(holds).map(|touch| length(touch.normal)).sum();
-    let mut force = [0.0; 3];
     for touch in touches.iter().filter(|touch| is_measured[touch.patch]) {
         let moves = |&corner: &u32| velocity::<N>(&state[corner as usize]) != [0.0; 3];
         let is_sheared = condition(touch).fixes_velocity()
             && subdomain.faces[touch.face].corners().iter().any(moves);
-        force = sum(force, push(touch, &|node| model.pressure(node) / problem.density));
+        let mut force = push(touch, &|node| model.pressure(node) / problem.density);
         if holds(&touch) {
             force = sum(force, scaled(friction, length(touch.normal) / area));
         }
@@ -98,6 +107,6 @@ fn nodal_force<const N: usize>(
                 force = difference(force, scaled(shear, problem.viscosity));
             }
         }
+        add(touch, force);
     }
-    force
 }

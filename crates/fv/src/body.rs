@@ -1,10 +1,10 @@
 //! What the mesh shows of the body: which walls it is, which way is up, and its span.
 
 use haloflux_core::comm::Comm;
-use haloflux_core::space::{Bounds, scaled, sum};
+use haloflux_core::space::{Bounds, cross, difference, dot, scaled, sum};
 use haloflux_core::{Error, Result};
 use haloflux_input::{BodySize, Scene};
-use haloflux_mesh::{PatchRole, Subdomain};
+use haloflux_mesh::{PatchRole, Placement, Subdomain};
 use haloflux_run::forces::Forces;
 use haloflux_run::steady::Seed;
 use haloflux_run::steps_in;
@@ -41,6 +41,11 @@ impl Problem {
         self.has_body = scene.body.is_some();
         if self.has_body {
             self.is_measured = body;
+            // The axis of a sector has a condition too.
+            self.is_measured.resize(self.conditions.len(), false);
+        }
+        if self.force != [0.0; 3] {
+            self.drop_loads = self.loads_of_drop(comm, subdomain, scene.domain.center())?;
         }
         let is_open_question = flow.up.is_none() && forces.up.is_none() && scene.dimensions == 3;
         let up = if is_open_question && is_y_up(flow, &scene)? { Some(Up::Y) } else { flow.up };
@@ -59,6 +64,31 @@ impl Problem {
         self.time_step
             .zip(scene.body)
             .map_or(Ok(None), |(step, body)| self.seed(&scene, body, step))
+    }
+
+    /// Collective. The pressure that the drops over periods add is zero at the `middle` of the mesh.
+    fn loads_of_drop(
+        &self,
+        comm: &dyn Comm,
+        subdomain: &Subdomain,
+        middle: [f64; 3],
+    ) -> Result<[f64; 6]> {
+        let placement = Placement::new(comm, subdomain, &self.is_measured)?;
+        let by_patch = subdomain.sum_by_patch(comm, |face| {
+            let (motion, corners) =
+                (placement.of_patch(subdomain, face.patch as usize), face.corners());
+            let total =
+                corners.iter().map(|&node| subdomain.points[node as usize]).fold([0.0; 3], sum);
+            let point = motion.moved(scaled(total, 1.0 / corners.len() as f64));
+            let force = scaled(
+                motion.turned(subdomain.normal(face)),
+                dot(self.force, difference(middle, point)),
+            );
+            let ([x, y, z], [a, b, c]) = (force, cross(point, force));
+            [x, y, z, a, b, c]
+        })?;
+        let measured = || by_patch.iter().zip(&self.is_measured).filter(|own| *own.1);
+        Ok(std::array::from_fn(|nth| measured().map(|own| own.0[nth]).sum()))
     }
 
     fn seed(&self, scene: &Scene, body: Bounds, time_step: f64) -> Result<Option<(Seed, u64)>> {

@@ -37,6 +37,8 @@ pub(crate) struct Problem {
     pub initial: GivenGas,
     /// What the drops of pressure over periods do to each unit of volume.
     pub force: [f64; 3],
+    /// Their force on the body, and its moment about the origin. It is known once the mesh is set up.
+    pub drop_loads: [f64; 6],
     /// On the finest level.
     pub convection: Convection,
     pub smoother: Smoother,
@@ -99,6 +101,7 @@ impl Problem {
             is_measured,
             force: periodic_force(config, &metadata, &stream)?,
             has_body: false,
+            drop_loads: [0.0; 6],
             initial: GivenGas::new("fv.initial", &method.initial, &stream)?,
             convection: if survey.is_some() { unlimited } else { convection },
             smoother: method.smoother,

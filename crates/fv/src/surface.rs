@@ -6,7 +6,6 @@ use haloflux_core::reduce::ExactSum;
 use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
 use haloflux_mesh::BoundaryFace;
 
-use crate::free_stream::FreeStream;
 use crate::lanes::{NodeRow, TINY};
 use crate::level::Level;
 use crate::problem::Problem;
@@ -102,16 +101,19 @@ impl Coefficients {
     }
 
     /// Collective. From each rank's own points.
-    pub(crate) fn of(
-        comm: &dyn Comm,
-        stream: &FreeStream,
-        points: &[SurfacePoint],
-    ) -> Result<Self> {
-        let mut sums: [ExactSum; 5] = Default::default();
-        for SurfacePoint { point, normal, cp, cf, .. } in points {
+    pub(crate) fn of(comm: &dyn Comm, problem: &Problem, points: &[SurfacePoint]) -> Result<Self> {
+        let (stream, mut sums) = (&problem.stream, <[ExactSum; 5]>::default());
+        let load = |SurfacePoint { point, normal, cp, cf, .. }: &SurfacePoint| {
             let friction = scaled(*cf, length(*normal));
             let force = difference(friction, scaled(*normal, *cp));
-            let moment = cross(difference(*point, stream.moment_center), force);
+            [force, friction, cross(difference(*point, stream.moment_center), force)]
+        };
+        let [x, y, z, moment @ ..] = problem.drop_loads.map(|own| own / stream.dynamic_pressure());
+        let of_drop =
+            [[x, y, z], [0.0; 3], difference(moment, cross(stream.moment_center, [x, y, z]))];
+        for [force, friction, moment] in
+            points.iter().map(load).chain((comm.rank() == 0).then_some(of_drop))
+        {
             let [drag, lift, side] = stream.axes.map(|axis| dot(force, axis));
             let pitch = dot(moment, stream.span()) / stream.chord;
             let terms = [drag, dot(friction, stream.axes[0]), lift, side, pitch];

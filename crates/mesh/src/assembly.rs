@@ -8,6 +8,7 @@ use haloflux_numerics::parts::stretches;
 
 use crate::lookup::{Owners, parts_of, places_of};
 use crate::metadata::MeshMetadata;
+use crate::motion::ImageCode;
 use crate::pieces::{FaceRecord, NodeRecord, Pieces, Site, code_of, ordinal_of, site};
 use crate::subdomain::Subdomain;
 use crate::{Cells, Face, Image, Motion, Shape, Size};
@@ -105,7 +106,12 @@ impl Subdomain {
                 .iter()
                 .map(|face| Face::new(face.corners().iter().map(|&site| place(site)), face.patch))
                 .collect(),
-            true_faces: pieces.faces.partition_point(|face| face.is_image == 0),
+            face_codes: pieces
+                .faces
+                .iter()
+                .filter(|face| face.code != 0)
+                .map(|face| face.code as ImageCode)
+                .collect(),
             cells,
             cell_ids,
             image_cells,
@@ -219,7 +225,7 @@ impl Pieces {
         }
         for face in self.faces.clone() {
             let image = |code| FaceRecord {
-                is_image: 1,
+                code: (code as u16).into(),
                 ..FaceRecord::new(
                     face.corners().iter().map(|corner| shifted(corner, code)),
                     face.patch,

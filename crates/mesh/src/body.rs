@@ -5,9 +5,9 @@ use haloflux_core::comm::Comm;
 use haloflux_core::space::{Bounds, cross, dot, length};
 use haloflux_input::{BodySize, Scene, SideKind};
 
-use crate::Face;
+use crate::Placement;
 use crate::components::side_of;
-use crate::subdomain::Subdomain;
+use crate::subdomain::{Subdomain, bounds_of};
 
 /// The stream enters by a face whose outward normal has a smaller cosine with it.
 const ENTERING: f64 = -0.1;
@@ -110,10 +110,16 @@ impl Subdomain {
                 .find(|&axis| period.shift[axis].abs() > ALIGNED * length(period.shift));
             along.into_iter().for_each(|axis| scene.sides[axis] = [SideKind::Periodic; 2]);
         }
-        if is_body.contains(&true) {
-            scene.body = Some(self.bounds(comm, self.nodes_on(is_body))?);
-        }
+        scene.body = self.bounds_of_patches(comm, is_body)?;
         Ok(scene)
+    }
+
+    /// Collective. The box round the chosen patches in their [`Placement`], if there are any.
+    pub fn bounds_of_patches(&self, comm: &dyn Comm, is_chosen: &[bool]) -> Result<Option<Bounds>> {
+        is_chosen
+            .contains(&true)
+            .then(|| bounds_of(comm, self.points_on(comm, is_chosen)?.into_iter()))
+            .transpose()
     }
 
     /// Collective. The size of a body along the axes of drag, lift and side force.
@@ -123,9 +129,10 @@ impl Subdomain {
         is_body: &[bool],
         axes: [[f64; 3]; 3],
     ) -> Result<BodySize> {
+        let points = self.points_on(comm, is_body)?;
         let reach = |sign: f64| {
             comm.greatest(axes.map(|axis| {
-                let along = self.nodes_on(is_body).map(|node| sign * dot(self.points[node], axis));
+                let along = points.iter().map(|&point| sign * dot(point, axis));
                 along.fold(f64::NEG_INFINITY, f64::max)
             }))
         };
@@ -140,8 +147,15 @@ impl Subdomain {
         Ok(BodySize { extents, frontal_area: if is_plane { extents[1] } else { front.max(back) } })
     }
 
-    fn nodes_on(&self, is_chosen: &[bool]) -> impl Iterator<Item = usize> {
-        let faces = self.own_faces().filter(|face| is_chosen[face.patch as usize]);
-        faces.flat_map(Face::corners).map(|&node| node as usize)
+    /// Collective. The corners of this rank's faces of some patches, in their [`Placement`].
+    fn points_on(&self, comm: &dyn Comm, is_chosen: &[bool]) -> Result<Vec<[f64; 3]>> {
+        let (placement, faces) = (
+            Placement::new(comm, self, is_chosen)?,
+            self.own_faces().filter(|face| is_chosen[face.patch as usize]),
+        );
+        let corners = faces.flat_map(|face| {
+            face.corners().iter().map(|&node| (face.patch as usize, self.points[node as usize]))
+        });
+        Ok(corners.map(|(patch, point)| placement.of_patch(self, patch).moved(point)).collect())
     }
 }

@@ -40,7 +40,7 @@ impl Subdomain {
 
     /// The boundary faces whose first corner this rank owns. Each face is one rank's.
     pub fn own_faces(&self) -> impl Iterator<Item = &Face> {
-        self.faces[..self.true_faces]
+        self.faces[..self.faces.len() - self.face_codes.len()]
             .iter()
             .filter(|face| self.source(face.corners()[0] as usize) < self.owned())
     }

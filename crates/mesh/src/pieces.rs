@@ -43,8 +43,8 @@ pub(crate) struct NodeRecord {
 #[derive(Clone, Copy, Pod, Zeroable, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(C)]
 pub(crate) struct FaceRecord {
-    /// 1 or 0.
-    pub is_image: u32,
+    /// For a copy, the bits of the code that takes it back to its face.
+    pub code: u32,
     pub patch: u32,
     pub sites: [Site; 4],
 }
@@ -53,7 +53,7 @@ impl FaceRecord {
     pub fn new(corners: impl Iterator<Item = Site>, patch: u32) -> Self {
         let mut sites = [NO_SITE; 4];
         sites.iter_mut().zip(corners).for_each(|(site, corner)| *site = corner);
-        Self { is_image: 0, patch, sites }
+        Self { code: 0, patch, sites }
     }
 
     pub fn corners(&self) -> &[Site] {

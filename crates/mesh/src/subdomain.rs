@@ -12,6 +12,7 @@ use haloflux_io::mesh::Share;
 
 use crate::cells::{Cells, Face};
 use crate::metadata::MeshMetadata;
+use crate::motion::ImageCode;
 use crate::room::{LEAST_ASKED, can_reserve};
 use crate::{Image, Shape};
 
@@ -42,9 +43,10 @@ pub struct Subdomain {
     pub cell_ids: Vec<u64>,
     /// The boundary faces that touch an owned node, and after them such copies. A periodic boundary has none.
     pub faces: Vec<Face>,
-    /// The counts of the copies of cells, and of the faces that are no copies.
+    /// The counts of the copies of cells.
     pub(crate) image_cells: [usize; Shape::ALL.len()],
-    pub(crate) true_faces: usize,
+    /// For each copy of a face, what takes it back.
+    pub(crate) face_codes: Vec<ImageCode>,
     /// The connected region of each node. Empty if the mesh has only one.
     pub(crate) regions: Vec<u32>,
 }
@@ -60,6 +62,13 @@ impl Subdomain {
     #[inline]
     pub fn source(&self, node: usize) -> usize {
         self.image(node).map_or(node, |image| image.source)
+    }
+
+    pub(crate) fn face_code(&self, nth: usize) -> ImageCode {
+        self.face_codes
+            .get((nth + self.face_codes.len()).wrapping_sub(self.faces.len()))
+            .copied()
+            .unwrap_or(0)
     }
 
     /// The [`ordinals`](Self::ordinals) of the ghosts.
@@ -136,8 +145,7 @@ impl Subdomain {
 
     /// Collective. The box round the `nodes` that all ranks name of their own subdomains.
     pub fn bounds(&self, comm: &dyn Comm, nodes: impl Iterator<Item = usize>) -> Result<Bounds> {
-        let own = Bounds::of(nodes.map(|node| self.points[node]));
-        Ok(united(comm, &[own])?[0])
+        bounds_of(comm, nodes.map(|node| self.points[node]))
     }
 
     /// Collective. The box round the whole mesh.
@@ -182,6 +190,11 @@ impl Subdomain {
             ))),
         })
     }
+}
+
+/// Collective. The box round all ranks' `points`.
+pub(crate) fn bounds_of(comm: &dyn Comm, points: impl Iterator<Item = [f64; 3]>) -> Result<Bounds> {
+    Ok(united(comm, &[Bounds::of(points)])?[0])
 }
 
 /// Collective. Each of `boxes`, widened to hold its like on every rank.

@@ -59,7 +59,7 @@ impl Spread {
     const EMPTY: Self =
         Self { min: f32::MAX as f64, mean: 0.0, max: 0.0, worst_at: [0.0; 3], cells: 0 };
 
-    /// A flat cell's measures are not numbers, and count as huge.
+    /// A flat cell's aspect ratio is not finite, and counts as huge.
     fn add(&mut self, value: f64, corners: &[[f64; 3]]) {
         let value = value.min(Self::EMPTY.min);
         let worst_at = if value > self.max || self.cells == 0 {
@@ -178,10 +178,10 @@ impl Mesh {
                             .sum::<f64>()
                             / own().count() as f64
                     };
-                    heights
-                        .entry(patch)
-                        .or_insert(Spread::EMPTY)
-                        .add((level(true) - level(false)).abs() / length(normal), corners);
+                    heights.entry(patch).or_insert(Spread::EMPTY).add(
+                        (level(true) - level(false)).abs() / length(normal).max(f64::MIN_POSITIVE),
+                        corners,
+                    );
                 }
             }
             (spreads, heights)

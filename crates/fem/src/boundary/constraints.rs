@@ -19,6 +19,8 @@ use crate::problem::Problem;
 const EDGE_COSINE: f64 = 0.766;
 /// A further normal counts if it has more than this share that the others lack.
 pub(super) const LEAST_NEW_SHARE: f64 = 0.1;
+/// Walls that are back to back but for a smaller angle, in radians, are the two sides of one baffle.
+const LEAST_WEDGE: f64 = 1e-6;
 /// The diagonal of a held direction, over that which it would have had. Its size matters only on
 /// coarse levels, which add it to free ones.
 const HELD_DIAGONAL: f64 = 1e-3;
@@ -74,12 +76,21 @@ impl Freedom {
         let mut normals = smooth_walls(slips.copied()).into_iter().map(|(normal, _)| unit(normal));
         let first = Self::Plane(normals.next()?);
         Some(normals.fold(first, |freedom, normal| match freedom {
-            _ if length(freedom.free_part(normal)) <= LEAST_NEW_SHARE => freedom,
-            Self::Plane(first) if problem.dimensions() == 3 => {
-                Self::Line(unit(cross(first, normal)))
+            // The sides of a thin wedge are all but back to back, and fluid would leave through its edge.
+            Self::Plane(first)
+                if dot(first, normal) < 0.0 && length(cross(first, normal)) > LEAST_WEDGE =>
+            {
+                Self::edge(problem, first, normal)
             }
-            _ => Self::Line([0.0; 3]),
+            _ if length(freedom.free_part(normal)) <= LEAST_NEW_SHARE => freedom,
+            Self::Plane(first) => Self::edge(problem, first, normal),
+            Self::Line(_) => Self::Line([0.0; 3]),
         }))
+    }
+
+    /// Where two walls with these normals meet.
+    fn edge(problem: &Problem, one: [f64; 3], other: [f64; 3]) -> Self {
+        Self::Line(if problem.dimensions() == 3 { unit(cross(one, other)) } else { [0.0; 3] })
     }
 
     #[inline(always)]

@@ -94,3 +94,13 @@ fn periodic_flows_have_the_same_bits_on_any_ranks() {
         assert!(one == three && one == seven, "{text}");
     }
 }
+
+#[test]
+fn a_wall_across_the_seam_takes_the_pressure_of_one_period() {
+    let text = channel("pressure_drop = 7.2", "forces.on = ['y_min']");
+    let load = solved(&config(&text), |flow| flow.load());
+    // Half of the drop's force is friction on this wall. The pressure falls from 3.6 to -3.6 along it.
+    for (ours, theirs) in [(load.force[0], 3.6), (load.force[1], 0.0), (load.torque[2], 2.4)] {
+        assert!((ours - theirs).abs() < 1e-6, "{load:?}");
+    }
+}

@@ -151,7 +151,7 @@ impl<'a> Fv<'a> {
     /// Collective. The forces on the body.
     pub fn coefficients(&mut self) -> Result<Coefficients> {
         self.derive_friction()?;
-        Coefficients::of(self.context.comm, &self.problem.stream, &self.own_surface())
+        Coefficients::of(self.context.comm, &self.problem, &self.own_surface())
     }
 
     /// Collective. The loads on the whole body on rank 0, and nothing on the others.

@@ -26,7 +26,7 @@ impl Fv<'_> {
         let mut results = Diagnostics::from_iter([("residual_drop", self.residual_drop())]);
         if problem.has_body {
             let Coefficients { cd, cd_friction, cl, cs, cm } =
-                Coefficients::of(comm, &problem.stream, &surface)?;
+                Coefficients::of(comm, problem, &surface)?;
             results.extend([("cl", cl), ("cd", cd), ("cm", cm)]);
             results.extend((problem.dimensions() == 3).then_some(("cs", cs)));
             results.extend(problem.stream.gas.viscosity.map(|_| ("cd_friction", cd_friction)));

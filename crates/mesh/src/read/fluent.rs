@@ -162,7 +162,10 @@ impl FluentReader<'_> {
     }
 
     fn into_raw_mesh(mut self) -> Result<RawMesh> {
-        if self.list.faces.len() < self.declared.max(1) {
+        if self.list.faces.is_empty() && self.declared == 0 {
+            return Err(self.cursor.fault("it has no faces, so it is cut short, or lists its cells' nodes as Fluent itself does not\nremedy: save such a mesh in Gmsh's format"));
+        }
+        if self.list.faces.len() < self.declared {
             let (count, declared) = (self.list.faces.len(), self.declared);
             return Err(self.cursor.fault(format_args!(
                 "it ends after {count} faces of {declared}, so it may have been cut short"

@@ -3,18 +3,27 @@
 use haloflux_core::Error;
 use memchr::memmem;
 
-const BY_GMSH: &str = "convert it with `gmsh FILE -save -o mesh.msh`";
+const BY_GMSH: &str =
+    "convert it with `gmsh FILE -save -o mesh.msh`, and check its boundaries' names";
+const BY_SU2: &str = "convert it with SU2's `SU2_DEF`, which keeps its boundaries' names, or export it from its program as Fluent's text `.msh`. \
+    `gmsh FILE -save -o mesh.msh` reads some, and loses the names";
 const BY_MESHIO: &str = "convert it with `meshio convert --output-format gmsh22 FILE mesh.msh`, and check its boundaries' names";
 const BY_MESHING: &str = "mesh the fluid with `gmsh -3`, or use the surface as a solid in lbm";
 const BY_EXPORT: &str = "export it from its program as Fluent's text `.msh`, or as SU2's format";
 
 /// Each one's name, its endings, some bytes near its start, and the remedy. The first that fits is named.
 const FORMATS: &[(&str, &[&str], &[u8], &str)] = &[
-    ("a CGNS file", &["cgns"], b"ADF Database", BY_GMSH),
+    (
+        "a file of parts, which ranks cannot read packed or through a pipe",
+        &[],
+        b"HFXPART1",
+        "unpack it with `gunzip`",
+    ),
+    ("a CGNS file", &["cgns"], b"ADF Database", BY_SU2),
     ("a MED file", &["med"], b"ENS_MAA", BY_GMSH),
     ("a file of Fluent's in HDF5", &["h5"], b"", BY_EXPORT),
     ("an Exodus file", &["exo", "e", "ex2"], b"CDF\x01", BY_MESHIO),
-    ("an HDF5 file, such as CGNS", &[], b"\x89HDF", BY_GMSH),
+    ("an HDF5 file, such as CGNS", &[], b"\x89HDF", BY_SU2),
     ("in version 1 of Gmsh's format", &[], b"$NOD", BY_GMSH),
     ("a script of Gmsh's", &["geo"], b"", "mesh it with `gmsh -2` or `gmsh -3`"),
     ("a legacy VTK file", &["vtk"], b"# vtk DataFile", BY_GMSH),

@@ -93,14 +93,16 @@ impl GmshReader<'_> {
             ("Periodic", _) => self.links()?,
             _ => _ = self.cursor.find(end.as_bytes()),
         }
-        if self.cursor.peek().is_none() {
-            let problem = format!("`${name}` has no `{end}`, so the file may have been cut short");
-            return Err(self.cursor.fault(problem));
+        if self.cursor.word() == end.as_bytes() {
+            return Ok(());
         }
-        match self.cursor.word() == end.as_bytes() {
-            true => Ok(()),
+        let problem = self.cursor.fault(format_args!(
+            "`{end}` should be here: the section holds more than its counts say"
+        ));
+        match self.cursor.find(end.as_bytes()) {
+            true => Err(problem),
             false => Err(self.cursor.fault(format_args!(
-                "`{end}` should be here: the section holds more than its counts say"
+                "`${name}` has no `{end}`, so the file may have been cut short"
             ))),
         }
     }
@@ -110,6 +112,9 @@ impl GmshReader<'_> {
         self.version = match self.cursor.name().as_bytes() {
             b"2" | [b'2', b'.', ..] => Version::Two,
             b"4.1" => Version::Four,
+            b"" => {
+                return Err(self.cursor.fault("it has no version, so it may have been cut short"));
+            }
             other => {
                 return Err(self.cursor.fault(format_args!(
                     "version {} of Gmsh's format is not supported: save with `-format msh41` or \
@@ -139,7 +144,7 @@ impl GmshReader<'_> {
             let dimension = self.cursor.written_count("a group's dimension")? as usize;
             let tag = self.cursor.written_integer("a group's tag")?.abs();
             let line = String::from_utf8_lossy(self.cursor.line());
-            let name = line.split('"').nth(1).unwrap_or(&line);
+            let name = line.split('"').nth(1).unwrap_or(&line).trim();
             if !name.is_empty() {
                 self.elements.names.insert((dimension, tag), name.to_owned());
             }
@@ -306,8 +311,11 @@ impl GmshReader<'_> {
             let mut next = || cursor.int("the head of a periodic link");
             let ([dimension, ..], mut link) = ([next()?, next()?, next()?], RawLink::default());
             let entries = match self.version {
-                Version::Two if cursor.peek() != Some(b'A') => 0,
-                Version::Two => 16 * u64::from(cursor.word() == b"Affine"),
+                // Gmsh also writes this form when it converts an old file to 4.1.
+                _ if cursor.encoding == Encoding::Text && cursor.peek() == Some(b'A') => {
+                    16 * u64::from(cursor.word() == b"Affine")
+                }
+                Version::Two => 0,
                 Version::Four => cursor.size("the size of a transformation")?,
             };
             let matrix = (0..entries.min(16)).map(|_| cursor.real("a transformation"));

@@ -8,8 +8,11 @@ use proptest::test_runner::RngSeed;
 
 use crate::files::{BAR, parse};
 
-/// Each face's corners and cells. The inner ones come first, and their count is given.
-fn faces_of(mesh: &Mesh) -> (Vec<(Vec<u32>, Vec<u32>)>, usize) {
+/// Its corners, and its cells.
+type ListedFace = (Vec<u32>, Vec<u32>);
+
+/// The inner ones come first, and their count is given.
+fn faces_of(mesh: &Mesh) -> (Vec<ListedFace>, usize) {
     let mut faces = BTreeMap::new();
     for ((shape, cell), number) in mesh.cells.iter().zip(0..) {
         for corners in
