@@ -135,7 +135,7 @@ fn grain_at(first: usize) -> String {
 #[test]
 fn a_grain_takes_the_whole_drop_wherever_the_period_is_cut() {
     let scratch = Scratch::new();
-    let mesh = "mesh.file = 'grain.su2'\n[boundaries]\nunnamed = 'wall'\nlow.periodic.with = 'high'\nright = 'periodic'\nleft.periodic";
+    let mesh = "mesh = { file = 'grain.su2', refine = 2 }\n[boundaries]\nunnamed = 'wall'\nlow.periodic.with = 'high'\nright = 'periodic'\nleft.periodic";
     scratch.write(
         "fem.toml",
         format!("fem = {{ viscosity = 1, forces.speed = 1 }}\n{mesh}.pressure_drop = 1\n{QUIET}"),
