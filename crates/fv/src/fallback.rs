@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use crate::Smoother;
 
-/// A residual is progress if it is below this share of the least before it: without another method, and with one.
+/// A residual is progress if it is below this share of the least before it: without a faster method, and with one.
 const PROGRESS: [f64; 2] = [0.9, 0.3];
 /// On corrections between coarse levels. A sound cycle would lose a quarter of its speed by it.
 const DAMPING: f64 = 0.6;
@@ -23,6 +23,13 @@ pub(crate) fn stall_window(smoother: Smoother) -> u32 {
     }
 }
 
+/// The first cycles, whose residuals rise while the flow forms. A bow shock takes about three
+/// windows to find its place, and Newton's method would move it ten times more slowly.
+pub(crate) fn forming_cycles(stall_window: u32, mach: f64, has_other: bool) -> u64 {
+    let window = u64::from(stall_window);
+    if has_other && mach > 1.0 { 3 * window } else { window / 2 }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct StallFallback {
     stalls: u32,
@@ -32,14 +39,10 @@ pub(crate) struct StallFallback {
 }
 
 impl StallFallback {
-    /// The `residual` of the cycle that has ended so many `steps`.
-    pub fn record(&mut self, steps: u64, residual: f64, stall_window: u32, has_other: bool) {
-        // The first residuals rise, while the flow forms.
-        if 2 * steps <= stall_window.into() {
-            return;
-        }
+    /// The `residual` of a cycle, once the flow has formed.
+    pub fn record(&mut self, residual: f64, stall_window: u32, has_faster: bool) {
         self.idle_cycles += 1;
-        if self.least == 0.0 || residual < PROGRESS[usize::from(has_other)] * self.least {
+        if self.least == 0.0 || residual < PROGRESS[usize::from(has_faster)] * self.least {
             (self.least, self.idle_cycles) = (residual, 0);
         } else if self.idle_cycles >= stall_window {
             *self = Self { stalls: self.stalls + 1, ..Self::default() };

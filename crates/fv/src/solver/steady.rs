@@ -10,6 +10,7 @@ use haloflux_run::Convergence;
 use super::Fv;
 use crate::Smoother;
 use crate::condition::Condition;
+use crate::fallback::forming_cycles;
 use crate::multigrid::FasCycle;
 use crate::newton::Newton;
 use crate::problem::Problem;
@@ -121,12 +122,10 @@ impl Fv<'_> {
         if all.is_finite() {
             self.progress.record([mass, all]);
             if let Some(stall_window) = self.problem.stall_window {
-                self.multigrid.fallback.record(
-                    self.step,
-                    all,
-                    stall_window,
-                    self.problem.allows_newton,
-                );
+                let (has_other, mach) = (self.problem.allows_newton, self.problem.stream.mach);
+                if self.step > forming_cycles(stall_window, mach, has_other) {
+                    self.multigrid.fallback.record(all, stall_window, has_other && mach <= 1.0);
+                }
             }
         }
         let has_blown_up = !all.is_finite() || self.progress.drop() < -MOST_RISE;

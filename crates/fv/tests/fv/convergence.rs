@@ -117,6 +117,17 @@ fn a_blunt_body_converges_up_to_mach_ten() {
 }
 
 #[test]
+fn a_bow_shock_that_is_still_forming_is_no_stall() {
+    let cylinder = "mesh.ring = { cells = [96, 48], radii = [0.5, 6] }
+        boundaries = { inner = 'wall', outer.farfield = {} }
+        flow.mach = 5
+        fv.residual_drop = 4";
+    // Fixed levels rule out every fallback.
+    let [usual, plain] = ["", "fv.levels = 9"].map(|method| converged(&[cylinder, method], 400));
+    assert_eq!((usual.0.cd, usual.1), (plain.0.cd, plain.1));
+}
+
+#[test]
 fn a_lift_is_held_by_both_methods() {
     for method in ["multigrid", "newton"] {
         let case = format!("flow = {{ mach = 0.5, cl = 0.6 }}\nfv.method = '{method}'");
