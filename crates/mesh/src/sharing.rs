@@ -27,7 +27,7 @@ pub(crate) struct CutMesh {
     ordinals: Vec<u32>,
     /// Of each node, or empty if there is only one.
     regions: Vec<u32>,
-    /// Those that belong to each part.
+    /// The cells of each shape that belong to each part.
     cells: [Buckets<u32>; Shape::ALL.len()],
     faces: Buckets<u32>,
 }

@@ -85,7 +85,7 @@ impl Size {
         (16 * self.nodes + sides + 160 * self.boundary_faces) as u64
     }
 
-    /// Those into which a cell is split.
+    /// The number of simplices into which a cell is split.
     pub(crate) fn simplices_in(shape: Shape) -> usize {
         match shape {
             Shape::Line | Shape::Triangle | Shape::Tet => 1,

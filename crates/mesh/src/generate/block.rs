@@ -13,7 +13,7 @@ pub(super) struct StructuredBlock {
     pub cells: NodeIndex,
     /// Whether the first axis closes on itself.
     pub is_closed: bool,
-    /// Those of one name follow one another.
+    /// Sides of one name follow one another.
     pub sides: Vec<NamedSide>,
     pub point: Box<dyn Fn(NodeIndex) -> [f64; 3]>,
 }

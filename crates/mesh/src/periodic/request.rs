@@ -9,9 +9,9 @@ use crate::metadata::{MeshMetadata, Patch, PeriodicSide, distinct};
 /// What a case says of its boundaries.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct PeriodicRequest {
-    /// Those that are periodic, each with its partner if the case names one.
+    /// The periodic boundaries, each with its partner if the case names one.
     pub partners: BTreeMap<String, Option<String>>,
-    /// Those that have another condition, in order.
+    /// The boundaries that have another condition, in order.
     pub others: Vec<String>,
 }
 

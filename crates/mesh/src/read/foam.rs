@@ -92,7 +92,7 @@ pub(super) fn read(folder: &Path) -> Result<RawMesh> {
 struct FoamFile<'a> {
     cursor: &'a mut Cursor,
     header: Dictionary,
-    /// That of its lists of numbers.
+    /// The encoding of the file's lists of numbers.
     encoding: Encoding,
     budget: ReadBudget,
 }
