@@ -124,3 +124,50 @@ proptest! {
         prop_assert_eq!(&run(2.0, 1.0, "--ranks 3")["state_hash"], &both["state_hash"]);
     }
 }
+
+/// One baffle seals a corner off, and one is a single face, whose nodes are doubled only once it is refined.
+#[test]
+fn ranks_refine_a_mesh_and_cut_it_open_as_one_that_holds_it_whole() {
+    use haloflux::mesh::{Mesh, MeshConfig, PartsFile};
+    for cells in [&[8, 8][..], &[8, 8, 3]] {
+        let walls = |axis, [x, y, z]: [f64; 3]| {
+            let is_corner = x.max(y) == 3.0 && axis < 2;
+            (is_corner || axis == 0 && [x, y] == [6.0, 5.5] && (z == 0.0 || z == 1.5))
+                .then_some("baffles")
+        };
+        let scratch = with_mesh(GridMesh::new(cells, 1.0).su2(walls));
+        let (file, parts) = (scratch.path("mesh.su2"), scratch.path("mesh.parts"));
+        PartsFile::write(&parts, Mesh::read(&file).unwrap(), &["baffles".into()], 16).unwrap();
+        for (refine, path, ranks) in [(0, &parts, 3), (1, &file, 1), (2, &parts, 7)] {
+            let config = |path| {
+                let mut config = MeshConfig::file(path).with_walls(["baffles".into()]);
+                (config.refine, config.part_nodes) = (refine, Some(16));
+                config
+            };
+            let whole = config(&file).load(&Default::default()).unwrap();
+            let (config, inputs) = (config(path), Default::default);
+            let shares =
+                haloflux::comm::in_process(ranks, |comm| config.distribute(comm, &inputs()))
+                    .unwrap();
+            let expected = haloflux::comm::in_process(1, |comm| {
+                haloflux::mesh::Subdomain::distribute(comm, Some(whole.clone()), 16)
+            });
+            let expected = &expected.unwrap()[0].metadata;
+            for own in &shares {
+                let ours = &own.metadata;
+                assert_eq!(
+                    (ours.size, ours.fingerprint, ours.regions()),
+                    (whole.size(), expected.fingerprint, 2)
+                );
+                for (_, cell) in own.cells.iter() {
+                    let is_in_corner = cell.iter().all(|&node| {
+                        own.points[node as usize][..2].iter().all(|&along| along <= 3.0)
+                    });
+                    assert!(
+                        cell.iter().all(|&node| (own.region(node as usize) == 0) == is_in_corner)
+                    );
+                }
+            }
+        }
+    }
+}

@@ -5,6 +5,8 @@
 //! give the machine's [`MachineProfile`]. With that, [`predict`] prices a problem on any number of ranks.
 //! [`tune`] times short real runs instead.
 
+#![forbid(unsafe_code)]
+
 mod experiments;
 mod lab;
 mod machine;

@@ -24,11 +24,7 @@ pub(crate) fn node_bytes() -> Option<u64> {
 /// The memory that this process holds, with its share of the pages that it shares.
 pub(crate) fn held_bytes() -> Option<u64> {
     // What the allocator keeps of an earlier run would otherwise be used again, and not be counted.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it has no precondition, and frees nothing that is in use.
-    unsafe {
-        libc::malloc_trim(0);
-    }
+    haloflux_core::memory::trim_heap();
     bytes("/proc/self/smaps_rollup", "Pss:")
 }
 

@@ -14,6 +14,15 @@ pub fn process_bytes() -> Option<u64> {
     entry("/proc/self/status", "VmRSS:").map(|kibibytes| 1024 * kibibytes)
 }
 
+/// Gives the system back the pages that glibc's allocator keeps of what has been freed.
+pub fn trim_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it has no precondition, and frees nothing that is in use.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// What can still be had on this machine, within the limits of a batch job or a container.
 pub fn available_bytes() -> Option<u64> {
     let free = 1024

@@ -8,6 +8,7 @@ use haloflux_numerics::parts::{Loops, Reducer};
 use haloflux_run::Context;
 
 use crate::boundary::Border;
+use crate::conditions::Condition;
 use crate::config::FemConfig;
 use crate::element::residual::{NodalSum, Summation};
 use crate::element::{History, LocalNode, Physics, Tangent};
@@ -146,7 +147,9 @@ pub(crate) fn distribute(config: &FemConfig, context: &Context) -> Result<(Probl
         Problem::new(config, mesh.metadata(comm, &context.inputs)?)?;
     let subdomain =
         mesh.merging(merged_parts(config, &metadata)).distribute(comm, &context.inputs)?;
-    let problem = Problem { part_nodes, ..Problem::new(config, subdomain.metadata.clone())? };
+    let mut problem = Problem { part_nodes, ..Problem::new(config, subdomain.metadata.clone())? };
+    let is_slip = Vec::from_iter(problem.conditions.iter().map(|kind| *kind == Condition::Slip));
+    problem.extrusion = subdomain.extrusion(comm, &is_slip)?;
     subdomain.require_room(comm, |grid| Estimate::new(&problem, 0, grid).solving_bytes())?;
     Ok((problem, subdomain))
 }

@@ -43,6 +43,7 @@ pub(crate) fn physics(problem: &Problem, step: u64) -> Physics {
         inertia: inertia * rate,
         lags: lags.map(|lag| lag * rate),
         newton: 1.0,
+        extrusion: problem.extrusion,
     }
 }
 

@@ -3,7 +3,7 @@
 use haloflux_core::{Error, Result};
 use haloflux_input::KeyedFormula;
 use haloflux_input::values::{positive, positive_if_given, within};
-use haloflux_mesh::{MeshConfig, MeshMetadata, PART_NODES};
+use haloflux_mesh::{Extrusion, MeshConfig, MeshMetadata, PART_NODES};
 use haloflux_run::steps_in;
 
 use crate::conditions::{Condition, Drive};
@@ -38,6 +38,8 @@ pub(crate) struct Problem {
     pub is_listed: Vec<bool>,
     /// For each region, whether it lacks an outlet, so that nothing sets the level of its pressure.
     pub is_closed: Vec<bool>,
+    /// Known once the mesh is shared out.
+    pub extrusion: Option<Extrusion>,
     pub forces: Forces,
     pub mode: Mode,
     pub preconditioner: Preconditioner,
@@ -105,6 +107,7 @@ impl Problem {
             is_mirror: assigned.iter().map(|(_, kind)| **kind == Boundary::Symmetry).collect(),
             is_listed: listed(&fem.forces, &metadata, &conditions)?,
             is_closed,
+            extrusion: None,
             forces: fem.forces.clone(),
             mode: fem.mode,
             preconditioner: fem.preconditioner,

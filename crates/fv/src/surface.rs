@@ -4,7 +4,7 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
-use haloflux_mesh::BoundaryFace;
+use haloflux_mesh::{BoundaryFace, Motion};
 
 use crate::lanes::{NodeRow, TINY};
 use crate::level::Level;
@@ -78,6 +78,11 @@ impl SurfacePoint {
         let impact = density * row.sound() * speed;
         let cp = stream.pressure_coefficient(pressure + impact);
         Self { patch: face.patch, point, normal, cp, cf, y_plus, heat_flux: 0.0 }
+    }
+
+    pub(crate) fn moved(self, motion: &Motion) -> Self {
+        let [normal, cf] = [self.normal, self.cf].map(|vector| motion.turned(vector));
+        Self { point: motion.moved(self.point), normal, cf, ..self }
     }
 }
 

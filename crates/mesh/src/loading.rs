@@ -16,8 +16,7 @@ use crate::{Mesh, MeshConfig, PartsFile, Size};
 
 /// What a file turns out to be.
 enum Contents {
-    /// With the refinements that it has had.
-    Whole(Box<Mesh>, u32),
+    Whole(Box<Mesh>),
     Parts(Box<PartsFile>),
 }
 
@@ -56,9 +55,9 @@ impl MeshConfig {
                         2 * mesh.size().held_bytes(),
                         "cutting the mesh open at its walls",
                     )?;
-                    metadata = mesh.clone().with_baffles(&self.walls).metadata();
-                    metadata.cutting_bytes =
-                        refined_size(metadata.size, self.refine)?.cutting_bytes();
+                    let mut open = mesh.clone();
+                    open.cut_open(&self.walls);
+                    metadata = open.metadata();
                 }
                 inputs.keep(file, (self.zone, mesh));
                 metadata
@@ -76,7 +75,9 @@ impl MeshConfig {
                 (plan.mesh()?.sound()?, plan.is_split)
             }
             Some(file) => {
-                (refined(self.read(file, inputs)?, self.refine)?.with_baffles(&self.walls), false)
+                let mut mesh = refined(self.read(file, inputs)?, self.refine)?;
+                mesh.cut_open(&self.walls);
+                (mesh, false)
             }
         };
         let scale = self.scale()?;
@@ -93,9 +94,7 @@ impl MeshConfig {
                 require_share(comm, plan.size())?;
                 (plan.scattered(comm, part_nodes)?, 0, plan.is_split)
             }
-            Some(file) => self
-                .scattered(comm, file, inputs)
-                .map(|(mesh, refinements)| (mesh, refinements, false))?,
+            Some(file) => (self.scattered(comm, file, inputs)?, self.refine, false),
         };
         for _ in 0..refinements {
             scattered = scattered.assembled(comm, 1)?.refined(comm, part_nodes)?;
@@ -107,7 +106,7 @@ impl MeshConfig {
             .iter_mut()
             .flatten()
             .for_each(|link| link.shift = scaled(link.shift, scale));
-        let mut subdomain = scattered.assembled(comm, self.merged.unwrap_or(1))?;
+        let mut subdomain = scattered.finished(comm, self.merged.unwrap_or(1))?;
         if refinements > 0 {
             subdomain.require_sound(comm, "refined")?;
         }
@@ -121,23 +120,22 @@ impl MeshConfig {
         Ok(subdomain)
     }
 
-    /// Collective. Also gives the refinements that are still due.
-    fn scattered(&self, comm: &dyn Comm, file: &Path, inputs: &Inputs) -> Result<(Scattered, u32)> {
-        let (mesh, header, done) = match comm.on_root(|| self.contents(file, inputs))? {
-            Some(Contents::Whole(mesh, done)) => (Some(*mesh), None, done),
-            Some(Contents::Parts(header)) => (None, Some(*header), 0),
-            None => (None, None, 0),
+    /// Collective. Before any refinement.
+    fn scattered(&self, comm: &dyn Comm, file: &Path, inputs: &Inputs) -> Result<Scattered> {
+        let (mesh, header) = match comm.on_root(|| self.contents(file, inputs))? {
+            Some(Contents::Whole(mesh)) => (Some(*mesh), None),
+            Some(Contents::Parts(header)) => (None, Some(*header)),
+            None => (None, None),
         };
         let size =
             mesh.as_ref().map(Mesh::size).or(header.as_ref().map(|header| header.metadata.size));
-        let (size, is_whole, done): (Size, bool, u32) =
-            broadcast(comm, size.map(|size| (size, mesh.is_some(), done)))?;
-        require_share(comm, refined_size(size, self.refine - done)?)?;
-        let scattered = match is_whole {
-            true => Scattered::of_whole(comm, mesh, self.part_nodes()?)?,
-            false => PartsFile::scattered(comm, &inputs.path(file), header)?,
-        };
-        Ok((scattered, self.refine - done))
+        let (size, is_whole): (Size, bool) =
+            broadcast(comm, size.map(|size| (size, mesh.is_some())))?;
+        require_share(comm, refined_size(size, self.refine)?)?;
+        match is_whole {
+            true => Scattered::of_whole(comm, mesh, &self.walls, self.part_nodes()?),
+            false => PartsFile::scattered(comm, &inputs.path(file), header),
+        }
     }
 
     fn contents(&self, file: &Path, inputs: &Inputs) -> Result<Contents> {
@@ -145,15 +143,8 @@ impl MeshConfig {
             return Ok(Contents::Parts(Box::new(self.require_fit(header)?)));
         }
         let mesh = self.read(file, inputs)?;
-        // A mesh is cut open after its refinement, so it then needs that while it is whole.
-        if mesh.has_baffles(&self.walls) {
-            return Ok(Contents::Whole(
-                Box::new(refined(mesh, self.refine)?.with_baffles(&self.walls)),
-                self.refine,
-            ));
-        }
         require_whole(mesh.size(), mesh.size().held_bytes())
-            .map(|()| Contents::Whole(Box::new(mesh), 0))
+            .map(|()| Contents::Whole(Box::new(mesh)))
     }
 
     fn read(&self, file: &Path, inputs: &Inputs) -> Result<Mesh> {
@@ -202,14 +193,7 @@ impl MeshConfig {
                 format!("{was} a wall between its cells there{again}, {is} `--wall {name}`"),
             );
         }
-        match header.is_cut_open && self.refine > 0 {
-            true => refusal(
-                "mesh.refine".into(),
-                "from a mesh that is cut open at walls between its cells, and so cannot be refined"
-                    .into(),
-            ),
-            false => Ok(header),
-        }
+        Ok(header)
     }
 }
 

@@ -44,7 +44,7 @@ impl Patch {
 }
 
 /// A mesh without its nodes and cells.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct MeshMetadata {
     /// Its counts.
@@ -70,6 +70,8 @@ pub struct MeshMetadata {
     /// The motion of each periodic link of its file, if that gives one.
     pub(crate) links: Vec<Option<Motion>>,
     pub(crate) regions: usize,
+    /// Whether it has walls between cells or pinches, at which it is cut open once it is shared out and refined.
+    pub(crate) has_baffles: bool,
     /// The most that rank 0 takes to cut it.
     pub(crate) cutting_bytes: u64,
 }
@@ -106,33 +108,7 @@ pub(crate) fn broadcast<T: Serialize + DeserializeOwned>(
 
 impl MeshMetadata {
     pub(crate) fn new(size: Size, patches: Vec<Patch>) -> Self {
-        let (
-            inner_names,
-            fingerprint,
-            offsets,
-            origin,
-            periodic,
-            periods,
-            has_axis,
-            image_cells,
-            links,
-            cutting_bytes,
-        ) = Default::default();
-        Self {
-            size,
-            patches,
-            inner_names,
-            fingerprint,
-            offsets,
-            origin,
-            periodic,
-            periods,
-            has_axis,
-            image_cells,
-            links,
-            regions: 1,
-            cutting_bytes,
-        }
+        Self { size, patches, regions: 1, ..Self::default() }
     }
 
     /// The number of its connected regions, once it is shared out.

@@ -27,15 +27,13 @@ pub struct PartsFile {
     pub parts: usize,
     /// The mean nodes in each, as they were asked for.
     pub part_nodes: usize,
-    /// The groups with faces between cells along which it has been cut open.
+    /// The groups with faces between cells along which it is cut open.
     pub walls: Vec<String>,
-    /// Whether any node has been doubled, at those walls or where cells only touch.
-    pub(crate) is_cut_open: bool,
     pub(crate) metadata: MeshMetadata,
 }
 
 impl PartsFile {
-    /// Cuts a mesh open at the named `walls`, cuts it into parts, and writes them.
+    /// Cuts a mesh into parts, and writes them. Runs cut it open at the named `walls`.
     pub fn write(path: &Path, mesh: Mesh, walls: &[String], part_nodes: usize) -> Result<Self> {
         let (size, names) =
             (mesh.size(), Vec::from_iter(mesh.groups.iter().map(|group| group.name.as_str())));
@@ -52,18 +50,10 @@ impl PartsFile {
         let is_wall = |group: &&crate::Group| group.inner_faces > 0 && walls.contains(&group.name);
         let cut_walls =
             mesh.groups.iter().filter(is_wall).map(|group| group.name.clone()).collect();
-        let (survey, is_cut_open) = (mesh.survey(), mesh.has_baffles(walls));
-        let cut =
-            CutMesh::new(if is_cut_open { mesh.with_baffles(walls) } else { mesh }, part_nodes);
+        let (survey, cut) = (mesh.survey(), CutMesh::new(mesh, walls, part_nodes));
         let metadata = MeshMetadata { cutting_bytes: 0, ..cut.metadata.clone() };
-        let header = Self {
-            survey,
-            parts: cut.parts.len(),
-            part_nodes,
-            walls: cut_walls,
-            is_cut_open,
-            metadata,
-        };
+        let header =
+            Self { survey, parts: cut.parts.len(), part_nodes, walls: cut_walls, metadata };
         let block = |nth: usize| match nth {
             0 => cut.lengths().into_iter().map(|length| length as u64).collect(),
             _ => cut.pieces(nth - 1..nth).block(),

@@ -61,10 +61,11 @@ impl Placement {
 
     /// It takes the `nth` of a subdomain's faces to its place.
     pub fn of_face(&self, mesh: &Subdomain, nth: usize) -> Motion {
-        Motion::of_code(
-            &mesh.metadata.periods,
-            self.0[mesh.faces[nth].patch as usize] + mesh.face_code(nth),
-        )
+        Motion::of_code(&mesh.metadata.periods, self.code_of_face(mesh, nth))
+    }
+
+    pub(crate) fn code_of_face(&self, mesh: &Subdomain, nth: usize) -> ImageCode {
+        self.0[mesh.faces[nth].patch as usize] + mesh.face_code(nth)
     }
 
     /// It takes those of a patch's faces that are no copies to their place.

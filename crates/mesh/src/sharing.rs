@@ -41,7 +41,9 @@ pub(crate) struct Scattered {
 }
 
 impl CutMesh {
-    pub fn new(mut mesh: Mesh, part_nodes: usize) -> Self {
+    /// The patches, the regions and the size are those of the mesh when it is cut open at the named `walls`. Its pieces are still closed.
+    pub fn new(mut mesh: Mesh, walls: &[String], part_nodes: usize) -> Self {
+        let (has_baffles, sources) = (mesh.has_baffles(walls), mesh.cut_open(walls));
         let (mut regions, count) = mesh.regions();
         mesh.patches = separate_patches(
             (&mesh.points, mesh.dimensions),
@@ -50,6 +52,8 @@ impl CutMesh {
             &|node| regions[node as usize] as usize,
         );
         regions = if count > 1 { regions } else { Vec::new() };
+        let metadata = MeshMetadata { regions: count, has_baffles, ..mesh.metadata() };
+        mesh.close(&sources);
         let nodes = mesh.points.len();
         let (ids, lengths) = cut(
             (&mesh.points, &mesh.cells),
@@ -79,16 +83,7 @@ impl CutMesh {
                 .zip(0..)
                 .for_each(|(face, nth)| offer(first_part(face.corners()), nth))
         });
-        Self {
-            metadata: MeshMetadata { regions: count, ..mesh.metadata() },
-            parts,
-            mesh,
-            ids,
-            ordinals,
-            regions,
-            cells,
-            faces,
-        }
+        Self { metadata, parts, mesh, ids, ordinals, regions, cells, faces }
     }
 
     pub fn lengths(&self) -> Vec<usize> {
@@ -130,8 +125,13 @@ impl CutMesh {
 
 impl Scattered {
     /// Collective. Cuts rank 0's `mesh` into parts, and hands them out.
-    pub fn of_whole(comm: &dyn Comm, mesh: Option<Mesh>, part_nodes: usize) -> Result<Self> {
-        let root = mesh.map(|mesh| CutMesh::new(mesh, part_nodes));
+    pub fn of_whole(
+        comm: &dyn Comm,
+        mesh: Option<Mesh>,
+        walls: &[String],
+        part_nodes: usize,
+    ) -> Result<Self> {
+        let root = mesh.map(|mesh| CutMesh::new(mesh, walls, part_nodes));
         let metadata = broadcast(comm, root.as_ref().map(|root| root.metadata.clone()))?;
         let lengths = comm.broadcast(&root.as_ref().map(CutMesh::lengths).unwrap_or_default())?;
         let share = |rank| {
@@ -148,16 +148,30 @@ impl Scattered {
     }
 
     /// Collective. So many parts in a row become one.
-    pub fn assembled(self, comm: &dyn Comm, merged: usize) -> Result<Subdomain> {
+    pub fn assembled(mut self, comm: &dyn Comm, merged: usize) -> Result<Subdomain> {
+        // Walls that are still closed lack their copies.
+        self.metadata.size.nodes = self.lengths.iter().sum();
         let lengths = Vec::from_iter(self.lengths.chunks(merged).map(|some| some.iter().sum()));
         Subdomain::assemble(comm, self.metadata, &lengths, self.pieces)
+    }
+
+    /// Collective. As [`assembled`](Self::assembled), and cut open at its baffles.
+    pub fn finished(self, comm: &dyn Comm, merged: usize) -> Result<Subdomain> {
+        if !self.metadata.has_baffles {
+            return self.assembled(comm, merged);
+        }
+        let mut subdomain = self.assembled(comm, 1)?.opened(comm)?.assembled(comm, merged)?;
+        if subdomain.metadata.regions > 1 {
+            subdomain.find_regions(comm)?;
+        }
+        Ok(subdomain)
     }
 }
 
 impl Subdomain {
     /// Collective. Cuts rank 0's `mesh` into parts, and hands them out.
     pub fn distribute(comm: &dyn Comm, mesh: Option<Mesh>, part_nodes: usize) -> Result<Self> {
-        let mut subdomain = Scattered::of_whole(comm, mesh, part_nodes)?.assembled(comm, 1)?;
+        let mut subdomain = Scattered::of_whole(comm, mesh, &[], part_nodes)?.finished(comm, 1)?;
         subdomain.metadata.fingerprint = subdomain.fingerprint(comm)?;
         Ok(subdomain)
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Shape;
 
 /// The counts from which a mesh's cost follows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Size {
     /// 2 or 3.

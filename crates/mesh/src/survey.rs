@@ -7,7 +7,7 @@ use haloflux_core::space::{Bounds, cross, difference, dot, length};
 use haloflux_core::team::Team;
 use serde::{Deserialize, Serialize};
 
-use crate::metadata::UNNAMED;
+use crate::metadata::{UNNAMED, distinct};
 use crate::{AngleOffsets, Face, Group, Mesh, Origin, Shape, Size};
 
 const CELLS_PER_TASK: usize = 8192;
@@ -222,7 +222,7 @@ impl Mesh {
                 .iter()
                 .filter(|face| self.patches[face.patch as usize].names == [UNNAMED])
                 .count(),
-            periodic: crate::metadata::distinct(
+            periodic: distinct(
                 (0..self.links.len() as u32)
                     .filter_map(|link| Some([name_of(2 * link)?, name_of(2 * link + 1)?])),
             ),

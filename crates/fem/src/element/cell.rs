@@ -1,11 +1,14 @@
 //! What all kernels know of a batch: its shape, and the flow in it.
 
 use haloflux_core::simd::{Four, Pack, Simd, SimdBase, SimdFloat, Vec3, by_node};
+use haloflux_mesh::Extrusion;
 
 use super::{BatchRun, ElementBatch, History, LocalNodes, Physics};
 
 /// Without flow, 1/τ is this times ν Σ|∇N|². In 1D, 6 would make the nodal values exact.
 const VISCOUS_RATE: f64 = 6.0;
+/// Along an extrusion, Σ|∇N|² counts up to so many times what it is across. Regular cells stay below that.
+const THINNEST: f64 = 2.0;
 
 /// A value for each corner, unrolled. In 2D the third corner stands in the fourth place too.
 macro_rules! corners {
@@ -130,6 +133,35 @@ impl<S: Simd, const N: usize> ElementGeometry<S, N> {
     }
 
     #[inline(always)]
+    fn squares(&self, slopes: &[Pack<S>; 4]) -> Pack<S> {
+        slopes[0] * slopes[0] + over_edges!(|k| slopes[k] * slopes[k])
+    }
+
+    /// Σ(a·∇N)² and Σ|∇N|², which is `stiffness`, as if the element were not much thinner along an extrusion than across it.
+    /// Else τ vanishes with the thickness, and leaves the pressure in the plane unstable.
+    #[inline(always)]
+    fn thickened(
+        &self,
+        extrusion: &Extrusion,
+        middle: Vec3<S>,
+        velocity: Vec3<S>,
+        stiffness: Pack<S>,
+    ) -> [Pack<S>; 2] {
+        let simd = stiffness.simd;
+        let (Extrusion { shift: [a, b, c], spin: [x, y, z], .. }, splat) =
+            (*extrusion, Pack::splat);
+        let along = Vec3::new([splat(simd, a), splat(simd, b), splat(simd, c)])
+            + Vec3::new([splat(simd, x), splat(simd, y), splat(simd, z)]).cross(middle);
+        let unit = along * (1.0 / along.length());
+        let thin = self.squares(&self.slopes(unit));
+        let across = stiffness - thin;
+        let kept = thin.min(across * THINNEST);
+        let slowed =
+            velocity - unit * (velocity.dot_in(unit, N - 1) * (1.0 - (kept / thin).sqrt()));
+        [self.squares(&self.slopes(slowed)), across + kept]
+    }
+
+    #[inline(always)]
     pub fn stiffness(&self, one: usize, other: usize) -> Pack<S> {
         self.gradients[one.min(other)].dot_in(self.gradients[one.max(other)], N - 1)
     }
@@ -182,17 +214,26 @@ impl<S: Simd, const N: usize> Stabilised<S, N> {
         let mean = ElementGeometry::<S, N>::MEAN;
         let slopes = shape.slopes(state.vector_sum() * mean);
         let convection = state.along(&slopes);
+        let mut sizes = [
+            shape.squares(&slopes),
+            shape.stiffness(0, 0) + over_edges!(|k| shape.stiffness(k, k)),
+        ];
+        let mut share = Pack::splat(simd, 1.0);
+        if let Some(extrusion) = &physics.extrusion {
+            let middle = gather!(simd, locals, batch, point).vector_sum() * mean;
+            let (full, velocity) = (sizes[0], state.vector_sum() * mean);
+            sizes = shape.thickened(extrusion, middle, velocity, sizes[1]);
+            share = (sizes[0] + f64::MIN_POSITIVE) / (full + f64::MIN_POSITIVE);
+        }
         // In 1D the convective rate is 2|a|/h.
-        let convective = (slopes[0] * slopes[0] + over_edges!(|k| slopes[k] * slopes[k])) * 2.0;
-        let viscous = (shape.stiffness(0, 0) + over_edges!(|k| shape.stiffness(k, k)))
-            * (VISCOUS_RATE * physics.viscosity);
-        let rate = (convective + viscous * viscous).sqrt();
+        let viscous = sizes[1] * (VISCOUS_RATE * physics.viscosity);
+        let rate = (sizes[0] * 2.0 + viscous * viscous).sqrt();
         let mut imbalance = rates.vector_sum() * mean + convection + shape.scalar_gradient(&state);
         if let Some(history) = run.history.get(nth) {
             imbalance = imbalance - lagged(simd, history, physics);
         }
         let tau = 1.0 / (rate + physics.inertia);
-        let (subscale, sensitivity) = (imbalance * tau, 2.0 / rate);
+        let (subscale, sensitivity) = (imbalance * tau, share * 2.0 / rate);
         Self { shape, state, rates, slopes, convection, subscale, tau, sensitivity }
     }
 }

@@ -18,6 +18,7 @@ pub(crate) mod residual;
 
 use bytemuck::{Pod, Zeroable};
 use haloflux_core::simd::{Four, LANES};
+use haloflux_mesh::Extrusion;
 
 /// The nodes at each corner of four elements, by their [`LocalNodes`].
 pub(crate) type ElementBatch<const N: usize> = [[u16; LANES]; N];
@@ -57,6 +58,8 @@ pub(crate) struct Physics {
     pub lags: [f64; 2],
     /// 1 for Newton's Jacobian, and 0 for Picard's, in which the convecting velocity is frozen.
     pub newton: f64,
+    /// That of the mesh. The thickness of cells along it has little say in τ.
+    pub extrusion: Option<Extrusion>,
 }
 
 /// Some batches, of which the last may have idle lanes. Those repeat an element, with no volume.

@@ -104,3 +104,22 @@ fn a_wall_across_the_seam_takes_the_pressure_of_one_period() {
         assert!((ours - theirs).abs() < 1e-6, "{load:?}");
     }
 }
+
+/// The cells are 20 times as wide as they are thick, or more.
+#[test]
+fn a_thin_slab_or_wedge_has_the_flow_of_its_plane() {
+    for (sides, layers) in [(".periodic = {}", 1), (" = 'symmetry'", 1), (".periodic = {}", 2)] {
+        let text = format!(
+            "fem = {{ viscosity = 0.02, gmres_iterations = 100 }}
+             mesh.box = {{ cells = [30, 20, {layers}], size = [3, 1, 0.002] }}
+             [boundaries]
+             x_min.inlet.velocity = ['4*y*(1-y)', 0, 0]
+             x_max.outlet = {{}}\ny_min = 'wall'\ny_max = 'wall'\nz_min{sides}\nz_max{sides}"
+        );
+        let drop = solved(&config(&text), |flow| result(flow, "x_min.pressure"));
+        assert!((drop / 0.48 - 1.0).abs() < 0.01, "{sides}: {drop}");
+    }
+    let wedge = couette("cells = [3, 32], angle = 0.1", SIDES);
+    let torque = solved(&config(&wedge), |flow| result(flow, "torque_z"));
+    assert!((3600.0 * torque / (1.6 * PI / 3.0) - 1.0).abs() < 2e-3, "{torque}");
+}

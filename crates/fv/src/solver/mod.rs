@@ -17,7 +17,7 @@ use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint::SolverState;
 use haloflux_io::mesh::{MeshFields, Share};
 use haloflux_io::{FieldInfo, View};
-use haloflux_mesh::{BoundaryFace, FileOrder, Subdomain};
+use haloflux_mesh::{BoundaryFace, FileOrder, Motion, Subdomain};
 use haloflux_run::{Blueprint, Context, Description, Diagnostics, Hooks, Solver, Status};
 
 use crate::description::describe;
@@ -48,8 +48,8 @@ pub struct Fv<'a> {
     subdomain: Subdomain,
     /// The slot of each of the subdomain's nodes on the finest level.
     slots: Vec<u32>,
-    /// Where the owned nodes meet the body.
-    boundary_faces: Vec<BoundaryFace>,
+    /// Where the owned nodes meet the body, and what takes each face to its own period.
+    boundary_faces: Vec<(BoundaryFace, Motion)>,
     /// Round the body, or the whole mesh if there is none.
     bounds: Bounds,
     /// Round the whole mesh.
@@ -88,14 +88,13 @@ impl<'a> Fv<'a> {
         let estimate = Estimate { problem: problem.clone(), part_nodes: config.mesh.part_nodes()? };
         subdomain.require_room(comm, |grid| estimate.solving_bytes(grid))?;
         let dual = problem.dual(&subdomain, &context.team);
-        let measured = dual.boundary_faces.iter().filter(|face| problem.is_measured[face.patch]);
-        let boundary_faces = Vec::from_iter(measured.copied());
+        let boundary_faces = dual.placed_faces(comm, &subdomain, &problem.is_measured)?;
         let surfaces = (0..dual.owned()).map(|node| surface(&dual, node)).map(|area| area * area);
         let mean_square =
             ExactSum::from_iter(surfaces).total(comm)? / subdomain.metadata.size.nodes as f64;
         let domain = subdomain.domain(comm)?;
         let bounds = match problem.has_surface() {
-            true => subdomain.bounds(comm, boundary_faces.iter().map(|face| face.node))?,
+            true => subdomain.bounds(comm, boundary_faces.iter().map(|own| own.0.node))?,
             false => domain,
         };
         let walls = Walls::new(context, &problem, &subdomain, &dual)?;
@@ -198,9 +197,10 @@ impl<'a> Fv<'a> {
     }
 
     fn own_surface(&self) -> Vec<SurfacePoint> {
-        let at = |face: &BoundaryFace| {
+        let at = |(face, motion): &(BoundaryFace, Motion)| {
             let (slot, point) = (self.slots[face.node] as usize, self.subdomain.points[face.node]);
             SurfacePoint::of(&self.problem, &self.multigrid.levels[0], face, slot, point)
+                .moved(motion)
         };
         let mut points = Vec::from_iter(self.boundary_faces.iter().map(at));
         if self.problem.has_heated_wall() {

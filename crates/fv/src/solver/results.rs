@@ -157,8 +157,8 @@ impl Fv<'_> {
                 fluxes.insert((slot, patch), -energy / (area + TINY));
             },
         );
-        for (point, face) in
-            points.iter_mut().zip(&self.boundary_faces).filter(|own| length(own.1.normal) > 0.0)
+        for (point, (face, _)) in
+            points.iter_mut().zip(&self.boundary_faces).filter(|own| length(own.0.normal) > 0.0)
         {
             point.heat_flux =
                 fluxes[&(self.slots[face.node] as usize, face.patch)] / self.heat_unit();

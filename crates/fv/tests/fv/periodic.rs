@@ -57,3 +57,24 @@ fn a_sector_has_the_whole_rings_couette_flow() {
         );
     }
 }
+
+#[test]
+fn a_node_on_the_seam_has_a_share_of_the_load_on_each_side() {
+    let on = "fv.forces = { on = ['outer'], center = [0, 0] }";
+    let surface =
+        alone(&config(&[RING, SECTOR, on]), |flow| flow.advance(40).and_then(|()| flow.surface()))
+            .unwrap();
+    let (forces, at) = (converged(&[RING, SECTOR, on], 40).0, surface[0]);
+    // The load is alike all round, so it acts on the chord of the arc, whose length is the radius.
+    let friction = at.cf[0].hypot(at.cf[1]);
+    assert_eq!(surface.len(), 17);
+    let (sine, cosine) = 30f64.to_radians().sin_cos();
+    assert_near(forces.cd, 2.0 * (at.cp * cosine - friction * sine), 2e-3);
+    assert_near(forces.cl, 2.0 * (at.cp * sine + friction * cosine), 2e-3);
+
+    // The pressure on a flat wall has no moment about its middle.
+    let wall = "fv.forces = { on = ['y_min'], center = [1, 0] }
+        boundaries = { x_min.periodic.pressure_drop = 0, y_max = { velocity = [3, 0] } }";
+    let forces = converged(&[CHANNEL, wall], 40).0;
+    assert!(forces.cl.abs() > 0.1 && forces.cm.abs() < 1e-6, "{forces:?}");
+}

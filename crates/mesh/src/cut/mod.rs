@@ -7,6 +7,7 @@ mod graph;
 mod lines;
 mod smoothing;
 
+use haloflux_core::memory::trim_heap;
 use haloflux_core::team::{Shares, Team};
 
 use crate::{Buckets, Cells};
@@ -21,6 +22,8 @@ const COARSE_VERTICES: [usize; 2] = [24, 20_000];
 const FUSED: [usize; 2] = [8, 2];
 /// A finest graph with more edges is dropped once it is coarsened, and made again at the end, to spare memory.
 const MOST_KEPT: usize = 2_000_000;
+/// The graph of more nodes gets pages of its own, and cannot use what earlier stages have left on the heap.
+const MOST_UNTRIMMED: usize = 200_000;
 
 /// The parts of a mesh with so many nodes. The count has three significant bits, so that it
 /// divides evenly among the usual numbers of ranks.
@@ -41,7 +44,13 @@ pub(crate) fn cut(
     if parts > 1 {
         let count;
         (part_of, count) = lines::lines(points, cells, nodes, (nodes / parts / 2).max(1));
-        let of_lines = partition(&|| Graph::of_lines(cells, &part_of, count, team), parts, team);
+        let finest = || {
+            if nodes > MOST_UNTRIMMED {
+                trim_heap();
+            }
+            Graph::of_lines(cells, &part_of, count, team)
+        };
+        let of_lines = partition(&finest, parts, team);
         part_of.iter_mut().for_each(|line| *line = of_lines[*line as usize]);
     }
     let members = Buckets::new(parts, |offer| {

@@ -8,9 +8,10 @@ use crate::Shape;
 /// The aspect ratios from which a triangle begins to count as thin, and counts fully.
 const THIN: [f64; 2] = [5.0, 10.0];
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum Centres {
     /// The means of the corners.
+    #[default]
     Median,
     /// The centre of the least circle round a thin triangle, and else the mean of the corners.
     Containing,

@@ -1,18 +1,15 @@
 //! The median dual, whose faces join the middles of edges, faces and cells.
 
 use haloflux_core::sorting::sort_by_key;
-use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
+use haloflux_core::space::{cross, difference, dot, scaled, sum};
 use haloflux_core::team::Team;
 use haloflux_io::mesh::Corners;
 
 use super::centres::Centres;
-use super::{BoundaryFace, Dual, Edge, EdgeLists};
+use super::{BoundaryFace, Dual, Edge, EdgeLists, is_same_side};
 use crate::buckets::Buckets;
 use crate::subdomain::Subdomain;
 use crate::{Motion, Shape};
-
-/// Boundary faces whose normals have a smaller cosine are the two sides of one wall.
-const BACK_TO_BACK: f64 = -0.9999;
 
 /// An edge of a cell, from one corner to another.
 struct Spoke {
@@ -58,6 +55,7 @@ impl Dual {
         let (owned, dimensions) = (subdomain.owned(), subdomain.metadata.size.dimensions);
         let mut dual = Self {
             dimensions,
+            centres,
             parts: subdomain.parts.clone(),
             ids: subdomain.ordinals.clone(),
             images: subdomain.images.clone(),
@@ -104,9 +102,9 @@ impl Dual {
         };
         (dual.edges, dual.volumes) =
             EdgeLists::new(team, (&dual.parts, &dual.ids), |_, _| true, visit);
-        // At the free end of a baffle the two sides would cancel, and leave no wall.
-        let agree = |one, other| dot(one, other) >= BACK_TO_BACK * length(one) * length(other);
-        dual.set_boundary_faces(boundary_face_pieces(subdomain, centres), agree);
+        let pieces =
+            (0..subdomain.faces.len()).flat_map(|nth| centres.boundary_pieces(subdomain, nth));
+        dual.set_boundary_faces(pieces.collect(), is_same_side);
         if !subdomain.on_axis.is_empty() {
             let closing = Vec::from_iter(
                 subdomain.on_axis.iter().flat_map(|&node| dual.axis_faces(subdomain, node)),
@@ -134,17 +132,23 @@ impl Dual {
     }
 }
 
-fn boundary_face_pieces(subdomain: &Subdomain, centres: Centres) -> Vec<BoundaryFace> {
-    let mut pieces = Vec::new();
-    for face in &subdomain.faces {
+impl Centres {
+    /// What the `nth` of a subdomain's faces gives each of its owned corners.
+    pub(super) fn boundary_pieces(
+        self,
+        subdomain: &Subdomain,
+        nth: usize,
+    ) -> impl Iterator<Item = BoundaryFace> {
+        let face = &subdomain.faces[nth];
         let (corners, count) = (face.corners(), face.corners().len());
-        let point = |nth: usize| subdomain.points[corners[nth % count] as usize];
-        for (nth, node) in corners.iter().map(|&node| node as usize).enumerate() {
+        let point = move |nth: usize| subdomain.points[corners[nth % count] as usize];
+        let owned = (0..count).filter(move |&nth| (corners[nth] as usize) < subdomain.owned());
+        owned.map(move |nth| {
             let offset = |step: usize| difference(point(nth + step), point(nth));
             let normal = match (count, offset(1)) {
                 (2, [x, y, _]) => scaled([y, -x, 0.0], [0.5, -0.5][nth]),
-                (3, next) if centres == Centres::Containing => {
-                    let centre = centres.of_face(Corners(0b111), &std::array::from_fn(offset));
+                (3, next) if self == Self::Containing => {
+                    let centre = self.of_face(Corners(0b111), &std::array::from_fn(offset));
                     scaled(cross(centre, difference(offset(2), next)), 0.25)
                 }
                 (_, next) => {
@@ -152,10 +156,7 @@ fn boundary_face_pieces(subdomain: &Subdomain, centres: Centres) -> Vec<Boundary
                     scaled(cross(total, difference(offset(count - 1), next)), 0.25 / count as f64)
                 }
             };
-            if node < subdomain.owned() {
-                pieces.push(BoundaryFace { node, patch: face.patch as usize, normal });
-            }
-        }
+            BoundaryFace { node: corners[nth] as usize, patch: face.patch as usize, normal }
+        })
     }
-    pieces
 }

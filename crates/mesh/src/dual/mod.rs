@@ -12,10 +12,16 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::exchange::{Exchange, IndexLists};
 use haloflux_core::sorting::sort_by_key;
-use haloflux_core::space::sum;
+use haloflux_core::space::{dot, length, sum};
 
-use crate::Image;
+use crate::motion::ImageCode;
+use crate::subdomain::Subdomain;
+use crate::{Image, Motion, Placement};
+use centres::Centres;
 use edges::EdgeLists;
+
+/// Boundary faces whose normals have a smaller cosine are the two sides of one wall.
+const BACK_TO_BACK: f64 = -0.9999;
 
 /// The face between a node's volume and a neighbour's.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,6 +65,7 @@ pub struct Dual {
     /// sides has a boundary face for each.
     pub boundary_faces: Vec<BoundaryFace>,
     edges: EdgeLists,
+    centres: Centres,
     /// For each owned node, whether it has a boundary face, which spares most a search.
     is_on_boundary: Vec<bool>,
 }
@@ -90,6 +97,31 @@ impl Dual {
         &rest[..rest.iter().take_while(|face| face.node == node).count()]
     }
 
+    /// Collective. The finest level's faces on the patches that are chosen, each with the motion to its [`Placement`].
+    /// A node on a periodic boundary has a face for each side of that.
+    pub fn placed_faces(
+        &self,
+        comm: &dyn Comm,
+        mesh: &Subdomain,
+        is_chosen: &[bool],
+    ) -> Result<Vec<(BoundaryFace, Motion)>> {
+        let placement = Placement::new(comm, mesh, is_chosen)?;
+        let chosen = (0..mesh.faces.len()).filter(|&nth| is_chosen[mesh.faces[nth].patch as usize]);
+        let mut pieces = Vec::from_iter(chosen.flat_map(|nth| {
+            let code = placement.code_of_face(mesh, nth);
+            self.centres.boundary_pieces(mesh, nth).map(move |piece| (piece, code))
+        }));
+        let key = |(piece, code): &(BoundaryFace, ImageCode)| (piece.node, piece.patch, *code);
+        sort_by_key(&mut pieces, key);
+        let mut placed = Vec::new();
+        for alike in pieces.chunk_by(|one, other| key(one) == key(other)) {
+            let motion = Motion::of_code(&mesh.metadata.periods, alike[0].1);
+            let faces = merged(alike.iter().map(|own| own.0), &is_same_side);
+            placed.extend(faces.into_iter().map(|face| (face, motion)));
+        }
+        Ok(placed)
+    }
+
     /// Collective. For arrays of the owned nodes and the ghosts, without the images.
     pub fn ghost_lists(&self, comm: &dyn Comm) -> Result<IndexLists> {
         let (owned, ghosts) = self.ids[..self.ids.len() - self.images.len()].split_at(self.owned());
@@ -115,15 +147,28 @@ impl Dual {
         sort_by_key(&mut pieces, key);
         self.is_on_boundary = vec![false; self.owned()];
         pieces.iter().for_each(|piece| self.is_on_boundary[piece.node] = true);
-        let faces = &mut self.boundary_faces;
         for alike in pieces.chunk_by(|one, other| key(one) == key(other)) {
-            let start = faces.len();
-            for piece in alike {
-                match faces[start..].iter_mut().find(|face| agree(face.normal, piece.normal)) {
-                    Some(face) => face.normal = sum(face.normal, piece.normal),
-                    None => faces.push(*piece),
-                }
-            }
+            self.boundary_faces.extend(merged(alike.iter().copied(), &agree));
         }
     }
+}
+
+/// The sums, in their order, of the pieces whose normals `agree`.
+fn merged(
+    pieces: impl Iterator<Item = BoundaryFace>,
+    agree: &dyn Fn([f64; 3], [f64; 3]) -> bool,
+) -> Vec<BoundaryFace> {
+    let mut faces = Vec::<BoundaryFace>::new();
+    for piece in pieces {
+        match faces.iter_mut().find(|face| agree(face.normal, piece.normal)) {
+            Some(face) => face.normal = sum(face.normal, piece.normal),
+            None => faces.push(piece),
+        }
+    }
+    faces
+}
+
+/// At the free end of a baffle the two sides would cancel, and leave no wall.
+fn is_same_side(one: [f64; 3], other: [f64; 3]) -> bool {
+    dot(one, other) >= BACK_TO_BACK * length(one) * length(other)
 }

@@ -8,6 +8,7 @@ use haloflux_core::{Error, Result};
 
 use super::block::{MeshPlan, NodeIndex};
 use super::chunk::{Chunk, IndexBox};
+use crate::assembly::all_lengths;
 use crate::components::separate_patches;
 use crate::cut::{cut, part_count};
 use crate::lookup::{Owners, ask, parts_of};
@@ -70,7 +71,7 @@ impl MeshPlan {
         let size = Size { boundary_faces: comm.total(pieces.faces.len() as u64)? as usize, ..size };
         Ok(Scattered {
             metadata: MeshMetadata { size, patches, ..self.metadata() },
-            lengths: crate::assembly::all_lengths(comm, &lengths)?,
+            lengths: all_lengths(comm, &lengths)?,
             pieces,
         })
     }

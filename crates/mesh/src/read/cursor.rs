@@ -61,10 +61,24 @@ impl Cursor {
 
     /// What `read` makes of a file, which may be gzipped. Errors name it.
     pub fn in_file<T>(path: &Path, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let unreadable = |cause| Error::Input(format!("cannot read {}: {cause}", path.display()));
-        let mut cursor = Self::open(path).map_err(unreadable)?;
-        let outcome = read(&mut cursor);
-        let outcome = cursor.failure.take().map_or(outcome, |cause| Err(cursor.fault(cause)));
+        Self::of_file(path)?.naming(path, read)
+    }
+
+    /// At the start of a file, which may be gzipped.
+    pub fn of_file(path: &Path) -> Result<Self> {
+        Self::open(path)
+            .map_err(|cause| Error::Input(format!("cannot read {}: {cause}", path.display())))
+    }
+
+    /// What `read` gives. Errors name the `path`, and a failure of the file itself comes before what follows from it.
+    #[inline]
+    pub fn naming<T>(
+        &mut self,
+        path: &Path,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let outcome = read(self);
+        let outcome = self.failure.take().map_or(outcome, |cause| Err(self.fault(cause)));
         outcome.map_err(|cause| Error::Input(format!("{}: {cause}", path.display())))
     }
 

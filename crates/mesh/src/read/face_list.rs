@@ -4,57 +4,99 @@ use haloflux_core::{Error, Result};
 
 use crate::cells::NONE;
 use crate::raw_mesh::RawMesh;
-use crate::{Buckets, Face, Shape};
+use crate::room::ReadBudget;
+use crate::{Face, Shape};
 
-/// Faces, each with the cells on its two sides.
+/// Faces, gathered by their cells. A tet's faces take several times its own room, so triangles are held as the corners of tets while they fit one.
 #[derive(Default)]
 pub(super) struct FaceList {
+    /// The faces so far.
+    pub count: usize,
+    /// The nodes that the file has given so far.
+    pub nodes: usize,
+    /// For each cell, the corners of its first triangle, and the one that its others share.
+    tets: Vec<[u32; 4]>,
+    /// For each cell, a bit for each corner opposite which it has a triangle.
+    triangles: Vec<u8>,
     /// The `patch` of each is the count of its corners, of which it holds at most four.
-    pub faces: Vec<Face>,
-    /// Counted from 0. Beyond the boundary it is `NONE`.
-    pub cells: Vec<[u32; 2]>,
+    others: Vec<Face>,
+    /// A cell in the high half, and the place of one of those in the low.
+    sides: Vec<u64>,
+    /// One more than the greatest cell, and the greatest node.
+    reach: [usize; 2],
+    budget: ReadBudget,
 }
 
 impl FaceList {
+    /// The face's `patch` is the count of its corners. Cells are counted from 0, and beyond the boundary is `NONE`.
+    pub fn add(&mut self, face: Face, cells: [u32; 2]) -> Result<()> {
+        let place = self.others.len();
+        self.count += 1;
+        for &node in face.corners() {
+            self.reach[1] = self.reach[1].max(node as usize + 1);
+        }
+        for cell in cells.into_iter().filter(|&cell| cell != NONE) {
+            self.reach[0] = self.reach[0].max(cell as usize + 1);
+            if !(face.patch == 3 && self.add_triangle(face.corners(), cell as usize)?) {
+                self.budget.add(size_of::<(Face, u64)>())?;
+                self.others.resize(place + 1, face);
+                self.sides.push(u64::from(cell) << u32::BITS | place as u64);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether it fits the cell's tet.
+    fn add_triangle(&mut self, corners: &[u32], cell: usize) -> Result<bool> {
+        // A damaged number must not make a huge list. Real meshes have under 8 cells for each node.
+        let (&[a, b, c], true) = (corners, cell < (8 * self.nodes).max(4 * self.count)) else {
+            return Ok(false);
+        };
+        if cell >= self.tets.len() {
+            self.budget.add((cell + 1 - self.tets.len()) * size_of::<[u32; 4]>())?;
+            self.tets.resize(cell + 1, [NONE; 4]);
+            self.triangles.resize(cell + 1, 0);
+        }
+        let (mut tet, known) = (self.tets[cell], self.triangles[cell]);
+        if known == 0 {
+            tet = [a, b, c, NONE];
+        } else if tet[3] == NONE {
+            tet[3] = corners.iter().copied().find(|node| !tet.contains(node)).unwrap_or(NONE);
+        }
+        let absent =
+            (0..4).fold(0, |bits, nth| bits | u8::from(!corners.contains(&tet[nth])) << nth);
+        let fits = absent.is_power_of_two() && known & absent == 0;
+        if fits {
+            (self.tets[cell], self.triangles[cell]) = (tet, known | absent);
+        }
+        Ok(fits)
+    }
+
     /// Adds the cells to a mesh that has its points. The file calls the first cell and the first node `first`.
     pub fn add_cells(self, raw_mesh: &mut RawMesh, first: u64) -> Result<()> {
+        let Self { count, mut tets, triangles, others, mut sides, reach: [cells, nodes], .. } =
+            self;
         let refusal = |problem: String| Err(Error::Input(problem));
-        if let Some(node) = self
-            .faces
-            .iter()
-            .flat_map(Face::corners)
-            .find(|&&node| node as usize >= raw_mesh.points.len())
-        {
-            return refusal(format!(
-                "a face has node {}, of only {}",
-                u64::from(*node) + first,
-                raw_mesh.points.len()
-            ));
+        if nodes > raw_mesh.points.len() {
+            let node = nodes as u64 - 1 + first;
+            return refusal(format!("a face has node {node}, of only {}", raw_mesh.points.len()));
         }
-        let sides = || {
-            self.cells
-                .iter()
-                .zip(0u32..)
-                .flat_map(|(cells, face)| cells.map(|cell| (cell, face)))
-                .filter(|side| side.0 != NONE)
-        };
-        let count = sides().map(|side| side.0 as usize + 1).max().unwrap_or(0);
-        if count > self.faces.len() {
-            return refusal(format!(
-                "a face has cell {}, but there are only {} faces",
-                count as u64 - 1 + first,
-                self.faces.len()
-            ));
+        if cells > count {
+            let cell = cells as u64 - 1 + first;
+            return refusal(format!("a face has cell {cell}, but there are only {count} faces"));
         }
-        let of_cells = Buckets::new(count, |offer| {
-            sides().for_each(|(cell, face)| offer(cell as usize, face))
-        });
-        drop(self.cells);
-        let mut faces = Vec::new();
+        sides.sort_unstable();
+        let (mut faces, mut sides, mut kept) = (Vec::new(), sides.into_iter().peekable(), 0);
         raw_mesh.label_prefix = "cell";
-        for (cell, label) in (0..count).zip(first..) {
+        for (cell, label) in (0..cells).zip(first..) {
             faces.clear();
-            faces.extend(of_cells.of(cell).iter().map(|&face| self.faces[face as usize]));
+            let known = triangles.get(cell).copied().unwrap_or(0);
+            faces.extend((0..4).rev().filter(|absent| known >> absent & 1 == 1).map(|absent| {
+                Face::new((0..4).filter(|&nth| nth != absent).map(|nth| tets[cell][nth]), 3)
+            }));
+            while let Some(side) = sides.next_if(|side| side >> u32::BITS == cell as u64) {
+                faces.push(others[side as u32 as usize]);
+            }
             let Some((shape, corners)) = cell_of(&faces) else {
                 let node = faces.iter().flat_map(Face::corners).next();
                 let place = node.map(|&node| {
@@ -68,9 +110,18 @@ impl FaceList {
                     faces.iter().map(|face| face.patch).max().unwrap_or(0),
                 ));
             };
-            raw_mesh.cells[shape].extend(&corners[..shape.corners()]);
+            if let (Shape::Tet, [a, b, c, d, ..]) = (shape, corners) {
+                // The finished tets take the places of those that have been read.
+                tets.resize(tets.len().max(kept + 1), [NONE; 4]);
+                (tets[kept], kept) = ([a, b, c, d], kept + 1);
+            } else {
+                raw_mesh.cells[shape].extend(&corners[..shape.corners()]);
+            }
             raw_mesh.labels[shape as usize].push(label);
         }
+        tets.truncate(kept);
+        tets.shrink_to_fit();
+        raw_mesh.cells[Shape::Tet] = tets.into_flattened();
         Ok(())
     }
 }

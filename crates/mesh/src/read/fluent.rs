@@ -128,7 +128,8 @@ impl FluentReader<'_> {
         let point = |_| {
             self.budget.add(size_of::<[f64; 3]>()).and_then(|()| self.cursor.point(self.dimensions))
         };
-        let points = (first..=last).map(point).collect::<Result<_>>()?;
+        let points = (first..=last).map(point).collect::<Result<Vec<_>>>()?;
+        self.list.nodes += points.len();
         self.nodes.push((first, points));
         self.cursor.require(b')')
     }
@@ -151,9 +152,7 @@ impl FluentReader<'_> {
             }
             let cells = [next("a cell's number")?, next("a cell's number")?]
                 .map(|cell| cell.wrapping_sub(1));
-            self.budget.add(size_of::<(Face, [u32; 2])>())?;
-            self.list.faces.push(Face::new(nodes, count));
-            self.list.cells.push(cells);
+            self.list.add(Face::new(nodes, count), cells)?;
             self.marks.extend(
                 (kind != INTERIOR || cells.contains(&NONE)).then(|| Face::new(nodes, zone)),
             );
@@ -162,11 +161,11 @@ impl FluentReader<'_> {
     }
 
     fn into_raw_mesh(mut self) -> Result<RawMesh> {
-        if self.list.faces.is_empty() && self.declared == 0 {
+        if self.list.count == 0 && self.declared == 0 {
             return Err(self.cursor.fault("it has no faces, so it is cut short, or lists its cells' nodes as Fluent itself does not\nremedy: save such a mesh in Gmsh's format"));
         }
-        if self.list.faces.len() < self.declared {
-            let (count, declared) = (self.list.faces.len(), self.declared);
+        if self.list.count < self.declared {
+            let (count, declared) = (self.list.count, self.declared);
             return Err(self.cursor.fault(format_args!(
                 "it ends after {count} faces of {declared}, so it may have been cut short"
             )));

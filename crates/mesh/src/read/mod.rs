@@ -4,6 +4,7 @@ mod cursor;
 mod face_list;
 mod fluent;
 mod foam;
+mod foam_file;
 mod foreign;
 mod gmsh;
 mod gmsh_elements;
