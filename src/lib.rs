@@ -94,7 +94,7 @@ pub mod comm {
     pub use haloflux_conformance as conformance;
     pub use haloflux_core::Pages;
     pub use haloflux_core::comm::{
-        ByRank, Comm, Exchanger, ExchangerKind, IntOp, Link, Rank, greatest_each, in_process,
+        ByRank, Comm, Exchanger, ExchangerKind, IntOp, Link, Rank, ask, greatest_each, in_process,
         in_process_with_timeout, sparse_all_to_all, with_own_exchanger,
     };
 }

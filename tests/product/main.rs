@@ -39,6 +39,7 @@ mod parsers;
 mod periodic;
 mod permeability;
 mod probes;
+mod refinement;
 mod runs;
 mod schemes;
 mod steadiness;

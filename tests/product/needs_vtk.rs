@@ -171,3 +171,31 @@ fn vtk_finds_the_volume_of_a_box_of_prisms() {
     assert_eq!(cells.len(), 24);
     assert!(cells.iter().all(|cell| (cell["volume"].as_f64().unwrap() - 0.25).abs() < 1e-14));
 }
+
+#[test]
+#[ignore = "needs VTK's Python module"]
+fn the_levels_of_a_refined_grid_are_one_data_set_that_fills_the_domain() {
+    for (cells, corners) in [
+        ("32, 16, 16", "min = [12, 0, 6], max = [16, 4, 10]"),
+        ("32, 16", "min = [12, 0], max = [16, 4]"),
+    ] {
+        let (scratch, axes) = (Scratch::new(), cells.split(',').count());
+        scratch.write(
+            "case.toml",
+            format!("[lbm]\ncells = [{cells}]\ntau = 0.8\ninitial.pressure = '1e-4 * (x + 2 * y)'\nrefine = [{{ box = {{ {corners} }}, level = 2 }}]"),
+        );
+        scratch.run("run case.toml --out o --ranks 3 --steps 0").succeeds();
+        let snapshot = &read(&scratch, "o/fields.pvd")[0];
+        let numbers = |list: &Value| {
+            Vec::from_iter(list.as_array().unwrap().iter().map(|own| own.as_f64().unwrap()))
+        };
+        let sizes = numbers(&snapshot["sizes"]);
+        assert_eq!(sizes.iter().sum::<f64>(), 32.0 * 16_f64.powi(axes as i32 - 1));
+        assert!(sizes.contains(&1.0));
+        for (centre, pressure) in
+            numbers(&snapshot["centres"]).chunks(3).zip(numbers(&snapshot["arrays"]["pressure"]))
+        {
+            assert!((pressure - 1e-4 * (centre[0] + 2.0 * centre[1])).abs() < 1e-15);
+        }
+    }
+}

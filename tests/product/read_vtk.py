@@ -12,6 +12,21 @@ from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter
 from vtkmodules.vtkIOXdmf2 import vtkXdmfReader
 from vtkmodules.vtkIOXML import vtkXMLPImageDataReader, vtkXMLPRectilinearGridReader, vtkXMLPUnstructuredGridReader
 
+READERS = {
+    ".pvti": vtkXMLPImageDataReader,
+    ".pvtr": vtkXMLPRectilinearGridReader,
+    ".pvtu": vtkXMLPUnstructuredGridReader,
+}
+
+
+def sizes(image: vtkDataSet) -> list[float]:
+    """The volume of each cell, or in 2D its area."""
+    measured = vtkCellSizeFilter()
+    measured.SetInputData(image)
+    measured.Update()
+    areas, volumes = (measured.GetOutput().GetCellData().GetArray(name) for name in ("Area", "Volume"))
+    return [areas.GetValue(nth) + volumes.GetValue(nth) for nth in range(image.GetNumberOfCells())]
+
 
 def centres(image: vtkDataSet) -> list[float]:
     """Of each cell, x, y and z."""
@@ -26,6 +41,7 @@ def describe(time: float, image: vtkDataSet) -> dict[str, object]:
         "time": time,
         "bounds": image.GetBounds(),
         "centres": centres(image),
+        "sizes": sizes(image) if image.IsA("vtkUnstructuredGrid") else [],
         "arrays": {
             array.GetName(): [array.GetValue(nth) for nth in range(array.GetNumberOfValues())]
             for array in arrays
@@ -36,8 +52,7 @@ def describe(time: float, image: vtkDataSet) -> dict[str, object]:
 def read_pvd(series: Path) -> list[dict[str, object]]:
     snapshots = []
     for entry in ElementTree.parse(series).iter("DataSet"):
-        is_stretched = entry.attrib["file"].endswith(".pvtr")
-        reader = vtkXMLPRectilinearGridReader() if is_stretched else vtkXMLPImageDataReader()
+        reader = READERS[Path(entry.attrib["file"]).suffix]()
         reader.SetFileName(str(series.parent / entry.attrib["file"]))
         reader.Update()
         snapshots.append(describe(float(entry.attrib["timestep"]), reader.GetOutput()))

@@ -1,4 +1,4 @@
-use haloflux_core::grid::{Grid, Region};
+use haloflux_core::grid::{Grid, Index, Region};
 
 use crate::Placement;
 
@@ -60,4 +60,51 @@ pub trait GridFields {
 
     /// Writes the field with this number along an owned row, a cell's components together.
     fn read_row(&self, field: usize, row: Region, values: &mut [f64]);
+
+    /// The finer grids that cover parts of this one, level by level. Each is a window of its level, and has the same fields.
+    /// Writers never read a cell that a finer grid covers.
+    fn patches(&self) -> Vec<&dyn GridFields> {
+        Vec::new()
+    }
+}
+
+/// One grid of a refined one.
+pub(crate) struct Layer<'a> {
+    pub source: &'a dyn GridFields,
+    /// The cells that the next level covers.
+    pub holes: Vec<Region>,
+}
+
+impl<'a> Layer<'a> {
+    /// The whole `source`, and then its patches.
+    pub fn all(source: &'a dyn GridFields) -> Vec<Self> {
+        let all = Vec::from_iter([source].into_iter().chain(source.patches()));
+        let layer = |&source: &&'a dyn GridFields| {
+            let (domain, own) = (source.grid().domain(), source.grid().decomposition().window());
+            let finer = all
+                .iter()
+                .map(|other| other.grid())
+                .filter(|other| other.domain().shape()[0] == 2 * domain.shape()[0]);
+            let holes =
+                finer.map(|other| other.decomposition().window().coarsened(domain.ratios(2)));
+            Self { source, holes: holes.filter(|hole| own.covers(hole)).collect() }
+        };
+        all.iter().map(layer).collect()
+    }
+
+    /// Whether a cell is this grid's, and under no finer one.
+    pub fn shows(&self, cell: Index) -> bool {
+        self.source.grid().decomposition().window().contains(cell)
+            && !self.holes.iter().any(|hole| hole.contains(cell))
+    }
+
+    /// Such cells of this rank, in boxes.
+    pub fn boxes(&self) -> Vec<Region> {
+        let own = Vec::from_iter(
+            Some(self.source.grid().chunk().cells).filter(|cells| !cells.is_empty()),
+        );
+        self.holes
+            .iter()
+            .fold(own, |boxes, hole| boxes.iter().flat_map(|cells| cells.minus(hole)).collect())
+    }
 }

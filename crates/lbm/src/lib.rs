@@ -33,7 +33,7 @@ mod storage;
 
 pub use config::{
     Collision, CurvedWalls, Cylinder, FlowSide, Initial, Inlet, LbmConfig, Outlet, Precision,
-    Profile, Shape, Side, Solid, Sponge, Stl, Storage, Voxels,
+    Profile, Refinement, Shape, Side, Solid, Sponge, Stl, Storage, Voxels,
 };
 pub use haloflux_input::{Cuboid, Sphere};
 pub use haloflux_run::forces::Forces;

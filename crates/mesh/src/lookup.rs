@@ -1,40 +1,10 @@
-//! Questions to the ranks that know the answers, for set-up.
+//! Which rank has a part, a node or a key, for set-up.
 
 use std::ops::Range;
 
 use bytemuck::Pod;
 use haloflux_core::Result;
-use haloflux_core::comm::{ByRank, Comm, Rank, sparse_all_to_all};
-
-/// Collective. The answer to each of the `questions`, from the rank that `rank_of` names. `answer` gets all that came to this rank.
-pub(crate) fn ask<Q: Pod, A: Pod>(
-    comm: &dyn Comm,
-    questions: &[Q],
-    rank_of: &dyn Fn(&Q) -> Rank,
-    answer: &mut dyn FnMut(&[Q]) -> Result<Vec<A>>,
-) -> Result<Vec<A>> {
-    let (mut sent, mut places) = (ByRank::<Vec<Q>>::default(), ByRank::<Vec<usize>>::default());
-    for (place, question) in questions.iter().enumerate() {
-        let rank = rank_of(question);
-        sent.entry(rank).push(*question);
-        places.entry(rank).push(place);
-    }
-    let (mut received, mut askers) = (Vec::new(), Vec::new());
-    for (rank, list) in sparse_all_to_all::<Q>(comm, sent)? {
-        askers.push((rank, received.len()..received.len() + list.len()));
-        received.extend(list);
-    }
-    let given = answer(&received)?;
-    let replies =
-        sparse_all_to_all::<A>(comm, askers.into_iter().map(|(rank, own)| (rank, &given[own])))?;
-    let mut answers = vec![A::zeroed(); questions.len()];
-    places
-        .values()
-        .flatten()
-        .zip(replies.into_values().flatten())
-        .for_each(|(&place, reply)| answers[place] = reply);
-    Ok(answers)
-}
+use haloflux_core::comm::{Comm, Rank, ask};
 
 /// Collective. The place of each of the `keys` among the distinct ones of all ranks, and the count of those. All are below `limit`.
 pub(crate) fn places_of(comm: &dyn Comm, keys: &[u64], limit: u64) -> Result<(Vec<u64>, usize)> {

@@ -4,14 +4,14 @@
 
 use foldhash::{HashMap, HashSet};
 use haloflux_core::Result;
-use haloflux_core::comm::Comm;
+use haloflux_core::comm::{Comm, ask};
 use haloflux_core::sorting::sort_by_key;
 use haloflux_numerics::parts::{DisjointSets, stretches};
 
 use crate::assembly::all_lengths;
 use crate::baffles::Fans;
 use crate::cells::NONE;
-use crate::lookup::{Owners, ask, places_of};
+use crate::lookup::{Owners, places_of};
 use crate::metadata::MeshMetadata;
 use crate::pieces::{FaceRecord, NodeRecord, Pieces};
 use crate::sharing::Scattered;

@@ -4,14 +4,14 @@
 
 use foldhash::HashMap;
 use haloflux_core::Result;
-use haloflux_core::comm::Comm;
+use haloflux_core::comm::{Comm, ask};
 use haloflux_core::team::Team;
 use haloflux_numerics::parts::stretches;
 
 use crate::assembly::all_lengths;
 use crate::cells::NONE;
 use crate::cut::cut;
-use crate::lookup::{Owners, ask, places_of};
+use crate::lookup::{Owners, places_of};
 use crate::metadata::MeshMetadata;
 use crate::pieces::{FaceRecord, NO_SITE, NodeRecord, Pieces};
 use crate::refine::{Refiner, key_of};

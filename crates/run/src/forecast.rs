@@ -156,7 +156,7 @@ impl<'b> Checked<'b> {
         let needs = self.disk_needs();
         let forecast = Forecast {
             solver: description.solver,
-            cells: domain.region().len() as u64,
+            cells: self.outline.cells(),
             ranks,
             decomposition: decomposition.parts(),
             largest_part: largest.chunk().cells.shape(),

@@ -103,11 +103,11 @@ pub struct PictureSettings {
     pub field: Option<String>,
     /// The axis that the slice cuts. By default, z.
     pub normal: Option<Axis>,
-    /// In a grid, the index of the layer of cells. By default, the middle one.
+    /// In a grid, the index of the layer of cells, on its finest level. By default, the middle one.
     pub layer: Option<usize>,
-    /// In a 3D mesh, where the slice cuts its axis. By default, in the middle of the walls.
+    /// In 3D, where the slice cuts its axis. By default, in the middle of a grid, or of the walls of a mesh.
     pub position: Option<f64>,
-    /// The part of a mesh that is shown. By default, the walls and their surroundings.
+    /// The part that is shown. By default all of a grid, or the walls of a mesh and their surroundings.
     pub window: Option<Window>,
     /// The least and greatest value of the colour scale. By default, those on the slice.
     pub range: Option<[f64; 2]>,

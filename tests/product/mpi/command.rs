@@ -37,6 +37,19 @@ fn lbm_has_one_state_under_every_exchanger() {
 }
 
 #[test]
+fn a_refined_grid_has_one_state_under_every_exchanger() {
+    let scratch = Scratch::new();
+    scratch.write("case.toml", crate::refinement::CASE);
+    let run = "run case.toml --threads 1 --steps 3 --set output={fields=[],pictures=[]}";
+    let expected = scratch.summary(run);
+    for exchanger in exchangers().map(|kind| kind.name()) {
+        let summary =
+            scratch.summary_by(mpiexec(3, HALOFLUX), &format!("{run} --exchanger {exchanger}"));
+        assert_eq!(summary["state_hash"], expected["state_hash"], "{exchanger}");
+    }
+}
+
+#[test]
 #[ignore = "slow"]
 fn a_wind_tunnel_measures_the_same_under_every_exchanger_and_across_a_restart() {
     let scratch = with_tunnel();

@@ -160,6 +160,36 @@ pub fn sparse_all_to_all<T: Pod>(
     Ok(received)
 }
 
+/// Collective. The answer to each of the `questions`, from the rank that `rank_of` names. `answer` gets all that came to this rank. For set-up.
+pub fn ask<Q: Pod, A: Pod>(
+    comm: &dyn Comm,
+    questions: &[Q],
+    rank_of: &dyn Fn(&Q) -> Rank,
+    answer: &mut dyn FnMut(&[Q]) -> Result<Vec<A>>,
+) -> Result<Vec<A>> {
+    let (mut sent, mut places) = (ByRank::<Vec<Q>>::default(), ByRank::<Vec<usize>>::default());
+    for (place, question) in questions.iter().enumerate() {
+        let rank = rank_of(question);
+        sent.entry(rank).push(*question);
+        places.entry(rank).push(place);
+    }
+    let (mut received, mut askers) = (Vec::new(), Vec::new());
+    for (rank, list) in sparse_all_to_all::<Q>(comm, sent)? {
+        askers.push((rank, received.len()..received.len() + list.len()));
+        received.extend(list);
+    }
+    let given = answer(&received)?;
+    let replies =
+        sparse_all_to_all::<A>(comm, askers.into_iter().map(|(rank, own)| (rank, &given[own])))?;
+    let mut answers = vec![A::zeroed(); questions.len()];
+    places
+        .values()
+        .flatten()
+        .zip(replies.into_values().flatten())
+        .for_each(|(&place, reply)| answers[place] = reply);
+    Ok(answers)
+}
+
 /// Collective. The greatest of each of any number of `values` over the ranks, in one reduction.
 pub fn greatest_each(comm: &dyn Comm, values: &mut [f64]) -> Result<()> {
     let mut words = Vec::from_iter(values.iter().copied().map(ordered_with_nan));

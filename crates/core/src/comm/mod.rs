@@ -15,7 +15,7 @@ mod order;
 pub mod transport;
 
 pub use by_rank::ByRank;
-pub use collectives::{greatest_each, sparse_all_to_all};
+pub use collectives::{ask, greatest_each, sparse_all_to_all};
 pub use communicator::{Comm, IntOp};
 pub use exchanger::{Exchanger, Link, Rank, TransferMode};
 pub use file::CollectiveFile;

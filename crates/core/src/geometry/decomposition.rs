@@ -78,6 +78,34 @@ impl Decomposition {
         Ok(Self { domain, cuts })
     }
 
+    /// As [`new`](Self::new), for only a `window` of the domain. Indices stay the domain's, and a periodic axis wraps round only if the window spans it.
+    pub fn of_window(domain: Domain, window: Region, ranks: usize, split: Split) -> Result<Self> {
+        if window.is_empty() || !domain.region().covers(&window) {
+            return Err(Error::Misuse(format!("{window:?} is no window of a {domain} grid")));
+        }
+        let domain = domain.with_periods(|axis| window.shape()[axis] == domain.shape()[axis]);
+        let mut cuts = Self::new(domain.resized(window.shape())?, ranks, split)?.cuts;
+        cuts.iter_mut()
+            .zip(window.lo)
+            .for_each(|(cuts, lo)| cuts.iter_mut().for_each(|cut| *cut += lo));
+        Ok(Self { domain, cuts })
+    }
+
+    /// The cells that its chunks cover: the whole domain, unless it is [of a window](Self::of_window).
+    pub fn window(&self) -> Region {
+        Region::from_ranges(from_fn(|axis| self.cuts[axis][0]..self.cuts[axis][self.parts()[axis]]))
+    }
+
+    /// This split, with so many more `layers` in the chunks at the sides of its window, as far as the domain has them.
+    pub fn widened(&self, layers: i64) -> Self {
+        let (mut cuts, wider) =
+            (self.cuts.clone(), self.window().grow([layers; 3]).intersect(&self.domain.region()));
+        for (axis, parts) in self.parts().into_iter().enumerate() {
+            (cuts[axis][0], cuts[axis][parts]) = (wider.lo[axis], wider.hi[axis]);
+        }
+        Self { domain: self.domain, cuts }
+    }
+
     /// The decomposition with these [`cuts`](Self::cuts) along x, y and z. They start at zero, never
     /// fall, and end at the number of cells. Any part but the last may be empty.
     pub fn from_cuts(domain: Domain, cuts: [Vec<i64>; 3]) -> Result<Self> {
@@ -97,14 +125,15 @@ impl Decomposition {
         &self.cuts[axis]
     }
 
-    /// The rank that owns a cell, or its periodic image. `None` beyond a bounded side.
+    /// The rank that owns a cell, or its periodic image. `None` beyond a bounded side or the window.
     pub fn owner(&self, cell: Index) -> Option<Rank> {
-        let cell = self.domain.wrap(cell)?;
+        let cell = self.domain.wrap(cell).filter(|&cell| self.window().contains(cell))?;
         Some(self.rank_at(from_fn(|axis| self.part_at(axis, cell[axis]))))
     }
 
-    /// The chunks that hold any of `region`, which lies within the domain, in rank order.
+    /// The chunks that hold any of `region`, in rank order.
     pub fn chunks_in(&self, region: Region) -> impl Iterator<Item = Chunk> {
+        let region = region.intersect(&self.window());
         let places = |axis: usize| match region.is_empty() {
             true => 0..0,
             false => {
@@ -143,11 +172,11 @@ impl Decomposition {
     }
 
     /// This grid of ranks, with its cuts moved so that the parts along each axis weigh about the same.
-    /// `weights` has that of every layer of cells across x, y and z. No part loses its last layer.
+    /// `weights` has that of every layer of its window across x, y and z. No part loses its last layer.
     pub fn balanced(&self, weights: [&[u64]; 3]) -> Self {
         let mut cuts = self.cuts.clone();
         for (axis, parts) in self.parts().into_iter().enumerate() {
-            let (layers, total) = (self.domain.shape()[axis], weights[axis].iter().sum::<u64>());
+            let (layers, total) = (self.window().shape()[axis], weights[axis].iter().sum::<u64>());
             assert_eq!(weights[axis].len(), layers, "every layer has a weight");
             let (mut layer, mut below) = (0, 0);
             for part in (1..parts).filter(|_| parts < layers && total > 0) {
@@ -156,7 +185,7 @@ impl Decomposition {
                 while layer < first || layer < last && below + weights[axis][layer] / 2 < wanted {
                     (layer, below) = (layer + 1, below + weights[axis][layer]);
                 }
-                cuts[axis][part] = layer as i64;
+                cuts[axis][part] = self.cuts[axis][0] + layer as i64;
             }
         }
         Self { domain: self.domain, cuts }
@@ -189,7 +218,7 @@ impl Decomposition {
         let domain = self.domain.staggered(staggering);
         let mut cuts = self.cuts.clone();
         for (axis, parts) in self.parts().into_iter().enumerate() {
-            cuts[axis][parts] = domain.shape()[axis] as i64;
+            cuts[axis][parts] += (domain.shape()[axis] - self.domain.shape()[axis]) as i64;
         }
         Self { domain, cuts }
     }

@@ -126,6 +126,11 @@ impl Domain {
         Ok(Self { periodic: self.periodic, ..Self::bounded(&shape[..self.dimensions])? })
     }
 
+    /// `value` along each of its axes, and 1 along those that it lacks: the ratios of a refinement.
+    pub fn ratios(&self, value: i64) -> Index {
+        [0, 1, 2].map(|axis| if axis < self.dimensions { value } else { 1 })
+    }
+
     /// This domain, periodic only along the axes that `stays` keeps so.
     pub(super) fn with_periods(&self, stays: impl Fn(usize) -> bool) -> Self {
         Self { periodic: [0, 1, 2].map(|axis| self.periodic[axis] && stays(axis)), ..*self }

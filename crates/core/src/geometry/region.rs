@@ -103,6 +103,30 @@ impl Region {
         }
     }
 
+    /// The least box that holds both.
+    pub fn hull(&self, other: &Self) -> Self {
+        Self {
+            lo: from_fn(|axis| self.lo[axis].min(other.lo[axis])),
+            hi: from_fn(|axis| self.hi[axis].max(other.hi[axis])),
+        }
+    }
+
+    /// This box on a grid that has so many times the cells along each axis.
+    pub fn refined(&self, ratios: Index) -> Self {
+        Self {
+            lo: from_fn(|axis| self.lo[axis] * ratios[axis]),
+            hi: from_fn(|axis| self.hi[axis] * ratios[axis]),
+        }
+    }
+
+    /// The cells that it touches on a grid that is coarser by these ratios.
+    pub fn coarsened(&self, ratios: Index) -> Self {
+        Self {
+            lo: from_fn(|axis| self.lo[axis].div_euclid(ratios[axis])),
+            hi: from_fn(|axis| (self.hi[axis] + ratios[axis] - 1).div_euclid(ratios[axis])),
+        }
+    }
+
     /// Up to six disjoint boxes that hold the cells of this one outside `hole`.
     pub fn minus(&self, hole: &Self) -> impl Iterator<Item = Self> + use<> {
         let hole = self.intersect(hole);

@@ -253,7 +253,11 @@ impl<T: Pod> Field<T> {
     #[track_caller]
     pub(super) fn require_a_fresh_ghost(&self, component: usize, region: Region) {
         let ghosts = region.minus(&self.layout.owned()).flat_map(|slab| slab.indices());
-        let mut ghosts = ghosts.filter(|&ghost| self.points.wrap(ghost).is_some()).peekable();
+        // Beyond a side, or the window of a patch, no exchange fills them.
+        let window = self.grid.decomposition().window();
+        let is_sent = |point| window.contains(point) || window == self.grid.domain().region();
+        let mut ghosts =
+            ghosts.filter(|&ghost| self.points.wrap(ghost).is_some_and(is_sent)).peekable();
         let Some(&first) = ghosts.peek() else { return };
         let part = match self.layout.components() {
             1 => String::new(),

@@ -121,7 +121,9 @@ impl ReadBox<'_> {
         let depth = self.reach.lo[axis].abs().max(self.reach.hi[axis].abs());
         let near = (own.start - depth..own.start).chain(own.end..own.end + depth);
         let mut readers: Vec<_> = near
-            .map(|position| self.points.part_at(axis, position.rem_euclid(period)))
+            .map(|position| position.rem_euclid(period))
+            .filter(|position| self.points.window().range(axis).contains(position))
+            .map(|position| self.points.part_at(axis, position))
             .chain([owner])
             .collect();
         sort_by(&mut readers, Ord::cmp);
@@ -135,15 +137,15 @@ impl ReadBox<'_> {
         if own.is_empty() || self.reach.is_empty() {
             return Vec::new();
         }
-        let domain = self.points.domain();
+        let (domain, window) = (self.points.domain(), self.points.window().range(axis));
         let period = domain.shape()[axis] as i64;
         let read_by = |range: Range<i64>| {
             range.start + self.reach.lo[axis]..range.end + self.reach.hi[axis] - 1
         };
         // Past a bounded side there is nothing to fetch, and nobody to pass values on to.
         let (wanted, limit) = match role {
-            AxisUse::Pending => (own, read_by(0..period)),
-            AxisUse::Filled | AxisUse::Active => (read_by(own), 0..period),
+            AxisUse::Pending => (own, read_by(window)),
+            AxisUse::Filled | AxisUse::Active => (read_by(own), window),
         };
         let mut rest = match domain.is_periodic(axis) {
             true => wanted,

@@ -10,6 +10,7 @@ mod freshness;
 mod halo_plan;
 mod images;
 mod indexing;
+mod levels;
 mod redistribution;
 mod stored_box;
 mod views;
@@ -22,6 +23,7 @@ pub use boundary::Condition;
 pub use field::Field;
 pub use images::Images;
 pub use indexing::Owned;
+pub use levels::{Levels, Patch};
 pub use redistribution::Redistribution;
 
 use bytemuck::Pod;
@@ -98,10 +100,11 @@ impl Grid {
     /// Collective. This grid with its cuts moved, so that the parts along each axis weigh about the
     /// same. `weight` gives the cost of each cell that this rank owns.
     pub fn balanced(&self, comm: &dyn Comm, weight: impl Fn(Index) -> u32) -> Result<Self> {
-        let mut layers = self.domain().shape().map(|cells| vec![0_i64; cells]);
+        let window = self.decomposition.window();
+        let mut layers = window.shape().map(|cells| vec![0_i64; cells]);
         for cell in self.chunk.cells.indices() {
             let weight = i64::from(weight(cell));
-            layers.iter_mut().zip(cell).for_each(|(layers, at)| layers[at as usize] += weight);
+            (0..3).for_each(|axis| layers[axis][(cell[axis] - window.lo[axis]) as usize] += weight);
         }
         layers.iter_mut().try_for_each(|layers| comm.all_reduce(layers, IntOp::Sum))?;
         let weights = layers.each_ref().map(|layers| bytemuck::cast_slice(layers));
@@ -159,9 +162,10 @@ impl Grid {
 
     /// The cell faces that this rank's part shares with others, or with its own periodic images.
     pub fn shared_face_cells(&self) -> usize {
-        let (cells, domain) = (self.chunk.cells, self.domain());
+        let (cells, domain, window) =
+            (self.chunk.cells, self.domain(), self.decomposition.window());
         let along = |axis: usize| {
-            let ends = [cells.lo[axis] > 0, cells.hi[axis] < domain.region().hi[axis]];
+            let ends = [cells.lo[axis] > window.lo[axis], cells.hi[axis] < window.hi[axis]];
             let open =
                 ends.into_iter().filter(|&is_inside| is_inside || domain.is_periodic(axis)).count();
             open * cells.len() / cells.shape()[axis].max(1)

@@ -18,7 +18,7 @@ mod undrawn;
 pub use figure::{Bar, Figure, Panel};
 pub use lines::{Curve, Scale, Stroke};
 pub use section::MeshSection;
-pub use sketch::Sketch;
+pub use sketch::{Sketch, axes_across};
 pub use slice::{Quantity, Slice};
 
 /// Whether this build can draw. It takes the feature `pictures`.

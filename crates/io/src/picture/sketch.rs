@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::path::Path;
 
 use haloflux_core::Result;
@@ -18,25 +19,30 @@ const EVEN_PIXELS: usize = 960;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct PixelSampling {
     domain: Domain,
+    /// The part of it that is shown.
+    window: Region,
     normal: Axis,
     layer: i64,
     strides: [i64; 3],
 }
 
 impl PixelSampling {
-    pub fn new(domain: &Domain, normal: Axis, layer: usize) -> Self {
+    pub fn new(domain: &Domain, window: Region, normal: Axis, layer: usize) -> Self {
         let is_line = domain.shape()[1..] == [1, 1];
         let most = if is_line { MOST_SAMPLES_ON_A_LINE } else { MOST_SAMPLES_PER_SIDE };
         let stride = |axis: usize| {
-            if axis == normal.index() { 1 } else { domain.shape()[axis].div_ceil(most) as i64 }
+            if axis == normal.index() { 1 } else { window.shape()[axis].div_ceil(most) as i64 }
         };
-        Self { domain: *domain, normal, layer: layer as i64, strides: [0, 1, 2].map(stride) }
+        let strides = [0, 1, 2].map(stride);
+        // It starts on a sample.
+        let window = Region { lo: window.coarsened(strides).refined(strides).lo, ..window };
+        Self { domain: *domain, window, normal, layer: layer as i64, strides }
     }
 
     /// The rows of `region` that have samples.
     pub fn rows(&self, region: Region) -> impl Iterator<Item = Region> + use<> {
         let plane = region.with_range(self.normal.index(), self.layer..self.layer + 1);
-        let (layer, strides) = (region.intersect(&plane), self.strides);
+        let (layer, strides) = (region.intersect(&plane).intersect(&self.window), self.strides);
         let along = move |axis: usize| {
             multiples(layer, axis, strides[axis]).filter(move |_| !layer.is_empty())
         };
@@ -54,11 +60,11 @@ impl PixelSampling {
     fn evened(&self, placement: Placement, values: Vec<f64>) -> ([usize; 2], Vec<f64>) {
         let [columns, rows] = [0, 1].map(|side| {
             let (axis, samples) = (self.axes()[side].index(), self.size()[side]);
-            let step =
-                placement.spacing[axis] * self.domain.shape()[axis] as f64 / EVEN_PIXELS as f64;
+            let Range { start, end } = self.span(placement, axis);
+            let step = (end - start) / EVEN_PIXELS as f64;
             let sample = |pixel: usize| {
-                let cells =
-                    placement.cells_to(axis, placement.origin[axis] + (pixel as f64 + 0.5) * step);
+                let cells = placement.cells_to(axis, start + (pixel as f64 + 0.5) * step)
+                    - self.window.lo[axis] as f64;
                 (cells as usize / self.strides[axis] as usize).min(samples - 1)
             };
             match placement.stretch[axis] {
@@ -71,19 +77,25 @@ impl PixelSampling {
         ([columns.len(), rows.len()], rows.into_iter().flat_map(row).collect())
     }
 
+    /// Where its window lies along an axis.
+    fn span(&self, placement: Placement, axis: usize) -> Range<f64> {
+        placement.coordinate(axis, self.window.lo[axis] as f64)
+            ..placement.coordinate(axis, self.window.hi[axis] as f64)
+    }
+
     fn axes(&self) -> [Axis; 2] {
         axes_across(self.normal)
     }
 
     fn size(&self) -> [usize; 2] {
         self.axes().map(|axis| {
-            self.domain.shape()[axis.index()].div_ceil(self.strides[axis.index()] as usize)
+            self.window.shape()[axis.index()].div_ceil(self.strides[axis.index()] as usize)
         })
     }
 }
 
 /// The axes that run rightwards and upwards.
-pub(super) fn axes_across(normal: Axis) -> [Axis; 2] {
+pub fn axes_across(normal: Axis) -> [Axis; 2] {
     match normal {
         Axis::X => [Axis::Y, Axis::Z],
         Axis::Y => [Axis::X, Axis::Z],
@@ -106,8 +118,18 @@ pub struct Sketch {
 
 impl Sketch {
     /// Of the middle layer across z, with `value` at each of its samples. `label` names that.
-    pub fn of(domain: &Domain, label: &str, mut value: impl FnMut(Index) -> f64) -> Self {
-        let sampling = PixelSampling::new(domain, Axis::Z, domain.shape()[2] / 2);
+    pub fn of(domain: &Domain, label: &str, value: impl FnMut(Index) -> f64) -> Self {
+        Self::across(domain, (Axis::Z, domain.shape()[2] / 2), label, value)
+    }
+
+    /// As [`of`](Self::of), for a layer across any axis.
+    pub fn across(
+        domain: &Domain,
+        (normal, layer): (Axis, usize),
+        label: &str,
+        mut value: impl FnMut(Index) -> f64,
+    ) -> Self {
+        let sampling = PixelSampling::new(domain, domain.region(), normal, layer);
         let mut sketch = Self::blank(sampling, label.to_owned());
         sketch.samples(domain.region()).for_each(|cell| sketch.set(cell, value(cell)));
         sketch
@@ -121,13 +143,16 @@ impl Sketch {
     /// Its samples that lie in `region`.
     pub fn samples(&self, region: Region) -> impl Iterator<Item = Index> + use<> {
         let sampling = self.sampling;
-        let rows = sampling.rows(region.intersect(&sampling.domain.region()));
+        let rows = sampling.rows(region);
         rows.flat_map(move |row| sampling.cells(row))
     }
 
     /// Sets one of its [`samples`](Self::samples). NaN is drawn grey.
     pub fn set(&mut self, cell: Index, value: f64) {
-        let sample = |axis: Axis| cell[axis.index()] / self.sampling.strides[axis.index()];
+        let sample = |axis: Axis| {
+            (cell[axis.index()] - self.sampling.window.lo[axis.index()])
+                / self.sampling.strides[axis.index()]
+        };
         let [column, row] = self.sampling.axes().map(|axis| sample(axis) as usize);
         self.values[row * self.sampling.size()[0] + column] = value;
     }
@@ -135,11 +160,8 @@ impl Sketch {
     /// Draws it into a PNG file: a single row of cells as a line, and otherwise in colours.
     pub fn write(self, placement: Placement, title: &str, path: &Path) -> Result<()> {
         let Self { sampling, label, values, range } = self;
-        let PixelSampling { domain, normal, layer, strides } = sampling;
-        let spans = sampling.axes().map(|axis| {
-            let (start, edge) = (placement.origin[axis.index()], placement.spacing[axis.index()]);
-            (axis, start..start + edge * domain.shape()[axis.index()] as f64)
-        });
+        let PixelSampling { domain, window, normal, layer, strides } = sampling;
+        let spans = sampling.axes().map(|axis| (axis, sampling.span(placement, axis.index())));
         let (axes, size) = (MapAxis::lengths(spans, placement.unit), sampling.size());
         let title = match domain.dimensions() {
             3 if placement.unit == "cells" => format!("{title}, cells at {normal} = {layer}"),
@@ -156,10 +178,14 @@ impl Sketch {
             return save(path, HeatMap { title, label, axes, size, values, range }.draw());
         }
         let (MapAxis { label: across, range }, axis) = (&axes[0], sampling.axes()[0].index());
-        let zoom =
-            (range.end - range.start) / (placement.spacing[axis] * domain.shape()[axis] as f64);
+        let Range { start, end } = sampling.span(placement, axis);
+        let zoom = (range.end - range.start) / (end - start);
         let points = (0..).zip(values).map(|(nth, value)| {
-            [zoom * placement.coordinate(axis, (nth * strides[axis]) as f64 + 0.5), value]
+            [
+                zoom * placement
+                    .coordinate(axis, (window.lo[axis] + nth * strides[axis]) as f64 + 0.5),
+                value,
+            ]
         });
         let panel = Panel::new(across, label, vec![Curve::new("", Stroke::Line, points)]);
         Figure::new(title, vec![panel]).write(path)

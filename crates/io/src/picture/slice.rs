@@ -2,7 +2,7 @@ use std::path::Path;
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
-use haloflux_core::grid::{Axis, Region};
+use haloflux_core::grid::{Axis, Index, Region};
 
 use super::Sketch;
 use super::sketch::PixelSampling;
@@ -58,8 +58,10 @@ pub struct Slice {
     pub quantity: Quantity,
     /// The axis that the slice cuts.
     pub normal: Axis,
-    /// The layer's index along that axis.
+    /// The layer's index along that axis, on the finest level.
     pub layer: usize,
+    /// The cells of that level that are shown.
+    pub window: Region,
     /// The least and greatest value to show. Those beyond are shown as these.
     pub range: Option<[f64; 2]>,
 }
@@ -73,23 +75,38 @@ impl Slice {
         title: &str,
         path: &Path,
     ) -> Result<()> {
-        let grid = source.grid();
-        let sampling = PixelSampling::new(grid.domain(), self.normal, self.layer);
-        let parts = comm.gather(&self.own_samples(source, &sampling))?;
-        comm.on_root(|| {
-            let mut sketch =
-                Sketch::blank(sampling, self.quantity.label(source.fields()[self.quantity.field]));
+        let grids = Vec::from_iter([source].into_iter().chain(source.patches()));
+        let finest = grids[grids.len() - 1];
+        let sampling =
+            PixelSampling::new(finest.grid().domain(), self.window, self.normal, self.layer);
+        let label = self.quantity.label(source.fields()[self.quantity.field]);
+        let mut sketch = (comm.rank() == 0).then(|| Sketch::blank(sampling, label));
+        // Finer levels are painted over coarser ones.
+        for own in grids {
+            let (grid, finest) = (own.grid(), finest.grid().domain());
+            let ratios = finest.ratios((finest.shape()[0] / grid.domain().shape()[0]) as i64);
+            let parts = comm.gather(&self.own_samples(own, &sampling, ratios))?;
+            let Some(sketch) = &mut sketch else { continue };
             for (chunk, part) in grid.decomposition().chunks().zip(parts) {
-                let cells = sampling.rows(chunk.cells).flat_map(|row| sampling.cells(row));
-                cells.zip(part).for_each(|(cell, value)| sketch.set(cell, value));
+                sketch
+                    .samples(chunk.cells.refined(ratios))
+                    .zip(part)
+                    .for_each(|(cell, value)| sketch.set(cell, value));
             }
+        }
+        comm.agree(sketch.map_or(Ok(()), |mut sketch| {
             sketch.range = self.range;
-            sketch.write(source.placement(), title, path)
-        })?;
-        Ok(())
+            sketch.write(finest.placement(), title, path)
+        }))
     }
 
-    fn own_samples(&self, source: &dyn GridFields, sampling: &PixelSampling) -> Vec<f64> {
+    /// The cells of the `sampling` are finer than those of the `source` by these `ratios`.
+    fn own_samples(
+        &self,
+        source: &dyn GridFields,
+        sampling: &PixelSampling,
+        ratios: Index,
+    ) -> Vec<f64> {
         let read = |field: usize, row: Region| {
             let mut values = vec![0.0; row.len() * source.fields()[field].kind.components()];
             source.read_row(field, row, &mut values);
@@ -98,13 +115,16 @@ impl Slice {
         let mask = source.fields().iter().position(|info| info.kind == FieldKind::Mask);
         let mask = mask.filter(|&mask| mask != self.quantity.field);
         let mut samples = Vec::new();
-        for row in sampling.rows(source.grid().chunk().cells) {
+        for fine in sampling.rows(source.grid().chunk().cells.refined(ratios)) {
+            let row = fine.coarsened(ratios);
             let values = read(self.quantity.field, row);
             let hidden = mask.map(|mask| read(mask, row));
             let components = values.len() / row.len();
-            samples.extend(sampling.cells(row).map(|cell| match (cell[0] - row.lo[0]) as usize {
-                nth if hidden.as_ref().is_some_and(|hidden| hidden[nth] != 0.0) => f64::NAN,
-                nth => self.quantity.of(&values[nth * components..][..components]),
+            samples.extend(sampling.cells(fine).map(|cell| {
+                match (cell[0] / ratios[0] - row.lo[0]) as usize {
+                    nth if hidden.as_ref().is_some_and(|hidden| hidden[nth] != 0.0) => f64::NAN,
+                    nth => self.quantity.of(&values[nth * components..][..components]),
+                }
             }));
         }
         samples

@@ -16,6 +16,22 @@ pub(super) struct ImagePiece<'a> {
     pub fields: &'a [usize],
 }
 
+/// Adds the `bytes` of a field along a row, by way of a buffer for its `values`.
+pub(super) fn append_row(
+    source: &dyn GridFields,
+    (field, row): (usize, Region),
+    values: &mut Vec<f64>,
+    bytes: &mut Vec<u8>,
+) {
+    let kind = source.fields()[field].kind;
+    values.resize(row.len() * kind.components(), 0.0);
+    source.read_row(field, row, values);
+    match kind {
+        FieldKind::Mask => bytes.extend(values.iter().map(|&value| value as u8)),
+        _ => bytes.extend(values.iter().flat_map(|value| value.to_le_bytes())),
+    }
+}
+
 impl Snapshot for ImagePiece<'_> {
     fn ending(&self) -> &'static str {
         if self.is_uniform() { "vti" } else { "vtr" }
@@ -59,14 +75,9 @@ impl Snapshot for ImagePiece<'_> {
         writeln!(file, "<Piece Extent=\"{}\">\n<CellData>", self.extent(cells))?;
         for &field in self.fields {
             let info = self.source.fields()[field];
-            let mut values = vec![0.0; cells.shape()[0] * info.kind.components()];
-            let len = field_bytes_raw(info, cells.len() as u64);
+            let (len, mut values) = (field_bytes_raw(info, cells.len() as u64), Vec::new());
             write_array(file, &field_attributes(info), len, cells.rows(), |row, bytes| {
-                self.source.read_row(field, row, &mut values);
-                match info.kind {
-                    FieldKind::Mask => bytes.extend(values.iter().map(|&value| value as u8)),
-                    _ => bytes.extend(values.iter().flat_map(|value| value.to_le_bytes())),
-                }
+                append_row(self.source, (field, row), &mut values, bytes)
             })?;
         }
         writeln!(file, "</CellData>")?;

@@ -2,7 +2,10 @@
 //! ranks put their pieces into one file.
 
 mod image;
+mod patches;
 mod unstructured;
+
+pub use patches::geometry_bytes;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -18,6 +21,7 @@ use crate::shared_file::SharedFile;
 use crate::xml::xml_text;
 use crate::{FieldInfo, FieldKind, SeriesIndex, View, Writers, is_there, replace_file, unreadable};
 use image::ImagePiece;
+use patches::PatchCells;
 use unstructured::Unstructured;
 
 /// The file to open in ParaView.
@@ -53,6 +57,7 @@ pub fn write_snapshot(
     step: u64,
 ) -> Result<()> {
     let snapshot: &dyn Snapshot = match view {
+        View::Grid(source) if !source.patches().is_empty() => &PatchCells::new(source, fields),
         View::Grid(source) => &ImagePiece { source, fields },
         View::Mesh(source) => &Unstructured { source, fields },
     };

@@ -6,10 +6,10 @@ use std::io::{self, Write};
 use haloflux_core::comm::Rank;
 
 use super::{Snapshot, array_list, field_attributes, field_bytes_raw, opening, write_array};
-use crate::FieldKind;
 use crate::mesh::{MeshFields, Shape};
+use crate::{FieldInfo, FieldKind};
 
-const POINTS: &str = "type=\"Float64\" Name=\"Points\" NumberOfComponents=\"3\"";
+pub(super) const POINTS: &str = "type=\"Float64\" Name=\"Points\" NumberOfComponents=\"3\"";
 /// VTK's plain wedge changed its hand between 9.5 and 9.7, so either order of its corners has a negative
 /// volume in one of them. A Lagrange wedge of six nodes is the same cell, with Gmsh's hand in both.
 const LAGRANGE_WEDGE: u8 = 73;
@@ -17,6 +17,27 @@ const LAGRANGE_WEDGE: u8 = 73;
 pub(super) struct Unstructured<'a> {
     pub source: &'a dyn MeshFields,
     pub fields: &'a [usize],
+}
+
+/// Of any unstructured data set, whose `chosen` fields lie at each `place`: a `Point` or a `Cell`.
+pub(super) fn index(
+    place: &str,
+    (fields, chosen): (&[FieldInfo], &[usize]),
+    files: &[(Option<Rank>, String)],
+) -> String {
+    let piece = |(_, file): &(_, String)| format!("<Piece Source=\"{file}\"/>\n");
+    format!(
+        "{}<PUnstructuredGrid GhostLevel=\"0\">\n<P{place}Data>\n{}</P{place}Data>\n\
+         <PPoints>\n<PDataArray {POINTS}/>\n</PPoints>\n{}</PUnstructuredGrid>\n</VTKFile>\n",
+        opening("PUnstructuredGrid"),
+        array_list(fields, chosen),
+        files.iter().map(piece).collect::<String>(),
+    )
+}
+
+pub(super) fn frame() -> [String; 2] {
+    let head = format!("{}<UnstructuredGrid>\n", opening("UnstructuredGrid"));
+    [head, "</UnstructuredGrid>\n</VTKFile>\n".into()]
 }
 
 impl Snapshot for Unstructured<'_> {
@@ -29,19 +50,11 @@ impl Snapshot for Unstructured<'_> {
     }
 
     fn index(&self, files: &[(Option<Rank>, String)]) -> String {
-        let piece = |(_, file): &(_, String)| format!("<Piece Source=\"{file}\"/>\n");
-        format!(
-            "{}<PUnstructuredGrid GhostLevel=\"0\">\n<PPointData>\n{}</PPointData>\n\
-             <PPoints>\n<PDataArray {POINTS}/>\n</PPoints>\n{}</PUnstructuredGrid>\n</VTKFile>\n",
-            opening("PUnstructuredGrid"),
-            array_list(self.source.fields(), self.fields),
-            files.iter().map(piece).collect::<String>(),
-        )
+        index("Point", (self.source.fields(), self.fields), files)
     }
 
     fn frame(&self, _: bool) -> [String; 2] {
-        let head = format!("{}<UnstructuredGrid>\n", opening("UnstructuredGrid"));
-        [head, "</UnstructuredGrid>\n</VTKFile>\n".into()]
+        frame()
     }
 
     fn write_piece(&self, file: &mut dyn Write) -> io::Result<()> {

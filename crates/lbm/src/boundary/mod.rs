@@ -1,5 +1,5 @@
 //! The boundaries that are more than halfway bounce-back: curved walls, with the loads on them and
-//! the correction of their mass, inlets and outlets.
+//! the correction of their mass, inlets, outlets and the interfaces between levels.
 //!
 //! The kernel bounces every closed link. These lists then correct what it left in the link's slot,
 //! from the populations of the same cell alone. So they need no exchange, and run inside time blocks.
@@ -7,6 +7,7 @@
 mod curved;
 mod held;
 mod inlet;
+mod interface;
 mod mass_correction;
 mod outlet;
 mod profile;
@@ -14,8 +15,9 @@ mod rule;
 mod supply;
 
 pub(crate) use curved::WallRules;
+pub(crate) use interface::{PortSlots, Ports, Rim, RimLink};
 pub(crate) use outlet::{OutletMemory, OutletRules};
-pub(crate) use rule::SlotFinder;
+pub(crate) use rule::{Note, SlotFinder};
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -26,6 +28,7 @@ use haloflux_core::simd::Real;
 
 use crate::collision::StepPass;
 use crate::flags::Surfaces;
+use crate::model::ByRow;
 use crate::setup::Condition;
 use crate::storage::RankSetup;
 use inlet::InletRules;
@@ -38,6 +41,9 @@ pub(crate) struct Boundaries {
     pub mass_correction: MassCorrection,
     inlets: Vec<InletRules>,
     pub outlets: Vec<OutletRules>,
+    pub rim: Rim,
+    /// For each child.
+    pub ports: Vec<Ports>,
 }
 
 impl Boundaries {
@@ -65,7 +71,8 @@ impl Boundaries {
             }
         }
         let walls = WallRules::new(setup, &surfaces.links, depth, slots);
-        Ok(Self { block: 0..0, walls, mass_correction, inlets, outlets })
+        let rim = Rim { links: ByRow::new(setup.grid.chunk().cells), entries: Vec::new() };
+        Ok(Self { block: 0..0, walls, mass_correction, inlets, outlets, rim, ports: Vec::new() })
     }
 
     /// Gets ready for a block of `steps`, after `first_step` others.
@@ -101,11 +108,13 @@ impl Boundaries {
             // In a gap one link's rule reads another's slot, so all read before any writes.
             self.walls.rules.resolve(pass, rows.clone());
             self.outlets.iter().for_each(|outlet| outlet.resolve(pass, rows.clone(), is_last));
+            self.ports.iter().for_each(|ports| ports.note(pass, rows.clone()));
             self.walls.weigh(pass, step, rows.clone());
             self.mass_correction.mend(pass, rows.clone(), &self.walls.rules.0.entries);
             self.walls.rules.write(pass, rows.clone());
             self.outlets.iter().for_each(|outlet| outlet.rules.write(pass, rows.clone()));
             self.inlets.iter().for_each(|inlet| inlet.push(pass, step, rows.clone()));
+            self.rim.swap(pass, step, rows);
         }
     }
 

@@ -27,9 +27,16 @@ pub(super) fn cells_at<'a>(
 
 /// A number that only the thread that has its row uses, through a shared reference.
 #[derive(Debug, Default)]
-pub(super) struct Note(AtomicU64);
+#[repr(transparent)]
+pub(crate) struct Note(AtomicU64);
 
 impl Note {
+    /// As plain numbers, while no thread shares them.
+    pub fn values(notes: &mut [Self]) -> &mut [f64] {
+        // SAFETY: both have the same size, a note is at least as aligned, and all bits are valid in both.
+        unsafe { std::slice::from_raw_parts_mut(notes.as_mut_ptr().cast(), notes.len()) }
+    }
+
     #[inline]
     pub fn get(&self) -> f64 {
         f64::from_bits(self.0.load(Ordering::Relaxed))

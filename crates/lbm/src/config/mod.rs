@@ -8,7 +8,7 @@ pub use sides::{Inlet, Outlet, Profile, Side, Sponge};
 pub use solids::{CurvedWalls, Cylinder, FlowSide, Shape, Solid, Stl, Voxels};
 
 use haloflux_core::grid::{Axis, BoxSide};
-use haloflux_input::Expression;
+use haloflux_input::{Cuboid, Expression};
 use haloflux_run::forces::Forces;
 use haloflux_run::{Averages, Sides};
 use serde::Deserialize;
@@ -73,6 +73,12 @@ pub struct LbmConfig {
     /// The edge of a cell in metres. With `cells` it scales only permeability, and lengths in the
     /// output.
     pub cell_size: Option<f64>,
+    /// Levels of cells, each half as wide as the last, round the solids in the flow and their wakes. `cells`,
+    /// `resolution`, `cell_size` and `tau` are those of the finest. By default 1, or what `refine` needs.
+    pub levels: Option<usize>,
+    /// Further boxes of finer cells.
+    #[serde(default)]
+    pub refine: Vec<Refinement>,
     /// What the sides of the domain are. By default walls, half a cell past the last cell centre.
     #[serde(default)]
     pub sides: Sides<Side>,
@@ -118,6 +124,26 @@ impl LbmConfig {
     }
 }
 
+/// A box whose cells are at least as fine as those of a level.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Refinement {
+    /// Its corners, in the case's units.
+    #[serde(rename = "box")]
+    pub bounds: Cuboid,
+    /// Level 0 is the coarsest.
+    pub level: usize,
+}
+
+impl Refinement {
+    /// This box on this level.
+    pub fn new(bounds: Cuboid, level: usize) -> Self {
+        Self { bounds, level }
+    }
+}
+
 /// How populations relax to equilibrium.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -126,7 +152,7 @@ impl LbmConfig {
 pub enum Collision {
     /// One rate for all. Where walls seem to be then depends on the viscosity.
     Bgk,
-    /// TRT, or the cumulant collision for a flow in a duct or between pressures that is too fast for TRT.
+    /// TRT, or the cumulant collision for a flow that is too fast for TRT.
     #[default]
     Auto,
     /// One rate for the even part, and another for the odd part.

@@ -3,7 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::Field;
-use haloflux_core::space::{dot, scaled};
+use haloflux_core::space::{dot, scaled, sum};
 use haloflux_input::BodySize;
 use haloflux_run::Diagnostics;
 use haloflux_run::forces::Reference;
@@ -26,10 +26,17 @@ pub(crate) struct Measured {
     pub blockage: f64,
 }
 
+/// What one patch has of the bodies.
+pub(crate) struct BodyPart<'a> {
+    pub problem: &'a Problem,
+    pub solid: &'a Field<u8>,
+    pub walls: &'a WallRules,
+}
+
 /// Every rank has all of it.
 pub(crate) struct Loads {
     pub bodies: Vec<Measured>,
-    /// A sample has each body in turn, in lattice units.
+    /// A sample has each body in turn, in the lattice units of level 0.
     pub history: LoadHistory,
     sampling: ForceSampling,
     units: Units,
@@ -44,19 +51,19 @@ fn load(units: &Units, sample: &[f64], body: usize) -> [f64; LOAD] {
 }
 
 impl Loads {
-    /// Collective.
-    pub fn new(
-        comm: &dyn Comm,
-        problem: &Problem,
-        sampling: &ForceSampling,
-        (solid, walls): (&Field<u8>, &WallRules),
-    ) -> Result<Self> {
+    /// Collective. `parts` has every patch, level by level.
+    pub fn new(comm: &dyn Comm, sampling: &ForceSampling, parts: &[BodyPart]) -> Result<Self> {
+        let (problem, finest) = (parts[0].problem, parts[parts.len() - 1].problem);
         let (units, axes, all) = (problem.units, problem.coefficients.axes, &problem.bodies);
+        let solids = Vec::from_iter(
+            parts.iter().filter(|part| part.problem.level == finest.level).map(|part| part.solid),
+        );
         let cells = problem.domain.region().len();
         let sections = problem.domain.shape().map(|layers| (cells / layers) as f64);
         let (section, mut bodies) = (dot(sections, axes[0].map(f64::abs)), Vec::new());
         for (body, name) in all.names.iter().enumerate() {
-            let frontal = all.frontal_area(comm, solid, body, &axes)?;
+            let frontal = finest.bodies.frontal_area(comm, &solids, body, &axes)?
+                * (finest.units.area() / units.area());
             let size = all.bounds(body).map(|bounds| {
                 let within = in_case(&units, bounds).intersect(&sampling.scene.domain);
                 BodySize { frontal_area: frontal * units.area(), ..BodySize::of_box(&within, axes) }
@@ -64,12 +71,34 @@ impl Loads {
             let (mut reference, forces) = (problem.coefficients, &sampling.forces);
             let given = all.given_area(body).or(forces.area.filter(|_| body == 0));
             reference.area = given.or(forces.reference(&sampling.scene, size)?.area);
-            reference.buoyancy =
-                scaled(walls.buoyancy(comm, body)?, units.pressure() * units.area());
+            let buoyancy = |BodyPart { problem: Problem { units, .. }, walls, .. }: &BodyPart| {
+                Ok(scaled(walls.buoyancy(comm, body)?, units.pressure() * units.area()))
+            };
+            let buoyancies = parts.iter().map(buoyancy).collect::<Result<Vec<_>>>()?;
+            reference.buoyancy = buoyancies.into_iter().reduce(sum).unwrap_or_default();
             bodies.push(Measured { name: name.clone(), reference, blockage: frontal / section });
         }
         let history = LoadHistory::new(LOAD * bodies.len(), sampling.every);
         Ok(Self { history, bodies, sampling: sampling.clone(), units })
+    }
+
+    /// Moves the samples of each patch, which is on a level, into the history. All have as many, and the first is on level 0.
+    pub fn add_samples<'p>(&mut self, patches: impl Iterator<Item = (usize, &'p mut Vec<f64>)>) {
+        let (history, dimensions) = (&mut self.history.values, self.units.dimensions);
+        let first = history.len();
+        for (level, samples) in patches {
+            if level == 0 {
+                history.append(samples);
+            }
+            // A force goes as a cell's face, and a torque as its volume.
+            let shares =
+                [dimensions - 1, dimensions].map(|power| 1.0 / (1_u64 << (power * level)) as f64);
+            for (nth, (total, own)) in
+                history[first..].iter_mut().zip(samples.drain(..)).enumerate()
+            {
+                *total += shares[nth % LOAD / 3] * own;
+            }
+        }
     }
 
     /// The names of a body's result. One body's have no prefix. Of several, the first with coefficients

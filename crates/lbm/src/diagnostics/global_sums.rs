@@ -3,7 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::grid::{Grid, Index};
 use haloflux_core::reduce::{ExactSum, Peak, StateHash};
-use haloflux_core::space::dot;
+use haloflux_core::space::{dot, scaled, sum};
 use haloflux_run::Context;
 
 use super::moments::{FlowReader, RowFlow};
@@ -29,6 +29,16 @@ struct ThreadSums {
 }
 
 impl GlobalSums {
+    /// With those of a patch whose cells have this `volume`.
+    pub fn joined(self, other: &Self, volume: f64) -> Self {
+        Self {
+            excess_mass: self.excess_mass + volume * other.excess_mass,
+            kinetic_energy: self.kinetic_energy + volume * other.kinetic_energy,
+            velocity: sum(self.velocity, scaled(other.velocity, volume)),
+            fastest: if other.fastest.0 > self.fastest.0 { other.fastest } else { self.fastest },
+        }
+    }
+
     /// Collective.
     pub fn take(
         context: &Context,

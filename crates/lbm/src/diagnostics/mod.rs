@@ -9,7 +9,7 @@ mod moments;
 mod throughput;
 
 pub(crate) use averages::{EXCESS, SQUARES, SUMS, Sums};
-pub(crate) use forces::Loads;
+pub(crate) use forces::{BodyPart, Loads};
 pub(crate) use global_sums::{GlobalSums, state_hash};
 pub(crate) use gradients::{VelocityHalo, q_criterion, vorticity};
 pub(crate) use moments::{FlowReader, RowFlow};

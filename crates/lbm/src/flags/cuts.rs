@@ -25,13 +25,15 @@ pub(crate) type CutCell = (i64, u32);
 #[derive(Clone, Debug)]
 pub(crate) struct Cuts {
     cells: ByRow<CutCell>,
+    /// The open links of owned cells whose other end is on another level.
+    handed: ByRow<CutCell>,
     stencil: StencilKind,
 }
 
 impl Cuts {
     /// No link of the cells and ghosts in `stored` is cut.
     pub fn none(stencil: StencilKind, stored: Region) -> Self {
-        Self { cells: ByRow::new(stored), stencil }
+        Self { cells: ByRow::new(stored), handed: ByRow::new(stored), stencil }
     }
 
     /// Collective.
@@ -66,6 +68,36 @@ impl Cuts {
             }
         }
         Ok(cuts)
+    }
+
+    /// Those of the cells that are still fluid in `solid`, with the links that are `handed` to other levels.
+    pub(super) fn confined(&self, solid: &Field<u8>, handed: ByRow<CutCell>) -> Self {
+        let stored = solid.layout().stored();
+        let mut cells = ByRow::new(stored);
+        for row in stored.intersect(&self.cells.region()).rows() {
+            let own =
+                self.in_row(row).iter().filter(|cut| solid[[cut.0, row.lo[1], row.lo[2]]] == FLUID);
+            own.for_each(|&cut| cells.push(row.lo, cut));
+        }
+        Self { cells, handed, stencil: self.stencil }
+    }
+
+    /// Whether the link along which `q` comes to an owned cell is from another level.
+    pub fn is_handed(&self, cell: Index, q: usize) -> bool {
+        let row = if self.handed.entries.is_empty() { &[] } else { self.handed.of_row_of(cell) };
+        row.binary_search_by_key(&cell[0], |own| own.0).is_ok_and(|nth| row[nth].1 >> q & 1 == 1)
+    }
+
+    /// All such links of the owned `cells`, in their order.
+    pub fn handed_links(&self, cells: Region) -> impl Iterator<Item = (Index, usize)> {
+        cells
+            .rows()
+            .flat_map(|row| self.handed.of_row_of(row.lo).iter().map(move |own| (row.lo, own)))
+            .flat_map(|([_, y, z], &(x, links))| {
+                (0..u32::BITS as usize)
+                    .filter(move |q| links >> q & 1 == 1)
+                    .map(move |q| ([x, y, z], q))
+            })
     }
 
     /// The cells of a row, or of part of one, that have a cut link.

@@ -2,6 +2,7 @@
 //! end on a body or a sliding wall, connected regions, and the openings of inlets and outlets.
 
 mod cells;
+mod confinement;
 mod cuts;
 mod hits;
 mod openings;
@@ -16,11 +17,11 @@ pub(crate) use cells::CellFlags;
 pub(crate) use cuts::Cuts;
 pub(crate) use openings::{OpeningPatch, Openings};
 pub(crate) use regions::{Regions, spanning_cells};
-pub(crate) use sliding::{beyond_moving_walls, push};
+pub(crate) use sliding::{beyond_moving_walls, handed_pushes, push};
 pub(crate) use wall_links::WallLink;
 
 use haloflux_core::comm::{Comm, IntOp};
-use haloflux_core::grid::{BoxHalo, BoxSide, Decomposition, Domain, Field, FieldShape, Grid};
+use haloflux_core::grid::{BoxHalo, BoxSide, Decomposition, Field, FieldShape, Grid, Region};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 use haloflux_run::Context;
@@ -42,8 +43,10 @@ pub(crate) struct Geometry {
     /// Of where the solid cells are, and which body each is of.
     pub hash: StateHash,
     pub warnings: Vec<String>,
-    /// For each body, the cells that it covers on all ranks.
-    covered: Vec<u64>,
+    /// For each solid, the cells that it covers and the links that it stops, on all ranks.
+    effects: Vec<u64>,
+    /// For each measured body, the links that end on it.
+    body_links: Vec<i64>,
 }
 
 /// Where the fluid ends, beyond what the cells tell.
@@ -71,24 +74,26 @@ impl Geometry {
         self.fluid_cells as f64 / self.wetted_faces as f64
     }
 
-    /// Collective. This split of the domain, with its cuts moved to give every rank about as many fluid
-    /// cells.
-    pub fn balance(&self, comm: &dyn Comm, grid: &Grid) -> Result<Decomposition> {
-        let [x, y, z] = self.layers(comm, grid.domain())?;
+    /// Collective. This split of the grid, with its cuts moved to give every rank about as many fluid
+    /// cells outside the `holes`.
+    pub fn balance(&self, comm: &dyn Comm, grid: &Grid, holes: &[Region]) -> Result<Decomposition> {
+        let [x, y, z] = self.layers(comm, grid, holes)?;
         Ok(grid.decomposition().balanced([&x, &y, &z]))
     }
 
-    /// Collective. The fluid cells in each layer across each axis.
-    fn layers(&self, comm: &dyn Comm, domain: &Domain) -> Result<[Vec<u64>; 3]> {
-        let mut layers = domain.shape().map(|layers| vec![0; layers]);
-        for row in self.solid.layout().owned().rows() {
-            let mut in_row = 0;
-            let along_x = &mut layers[0][row.lo[0] as usize..];
-            for (count, &cell) in along_x.iter_mut().zip(self.solid.row(0, row)) {
-                *count += i64::from(cell == FLUID);
-                in_row += i64::from(cell == FLUID);
+    /// Collective. The fluid cells outside the `holes` in each layer of the grid's window, across each axis.
+    fn layers(&self, comm: &dyn Comm, grid: &Grid, holes: &[Region]) -> Result<[Vec<u64>; 3]> {
+        let (window, chunk) = (grid.decomposition().window(), grid.chunk().cells);
+        let mut layers = window.shape().map(|layers| vec![0; layers]);
+        let boxes = holes.iter().map(|hole| (hole.intersect(&chunk), -1)).chain([(chunk, 1)]);
+        for (row, sign) in boxes.flat_map(|(cells, sign)| cells.rows().map(move |row| (row, sign)))
+        {
+            let (mut in_row, place) = (0, |axis: usize| (row.lo[axis] - window.lo[axis]) as usize);
+            for (count, &cell) in layers[0][place(0)..].iter_mut().zip(self.solid.row(0, row)) {
+                *count += sign * i64::from(cell == FLUID);
+                in_row += sign * i64::from(cell == FLUID);
             }
-            (1..3).for_each(|axis| layers[axis][row.lo[axis] as usize] += in_row);
+            (1..3).for_each(|axis| layers[axis][place(axis)] += in_row);
         }
         layers.iter_mut().try_for_each(|counts| comm.all_reduce(counts, IntOp::Sum))?;
         Ok(layers.map(|counts| counts.into_iter().map(|count| count as u64).collect()))
@@ -101,11 +106,11 @@ impl Geometry {
         let mut solid = grid.exposed_field(comm, "solid", FieldShape::scalar().ghosts(1))?;
         solid.values_mut().fill(SOLID);
         solid.fill_with(cells, |_| background);
-        let (mut warnings, mut covered) = (Vec::new(), Vec::new());
+        let (mut warnings, mut effects) = (Vec::new(), Vec::new());
         for body in &problem.bodies.all {
-            let painted = paint::paint(context, grid, body, &mut solid);
+            let painted = paint::paint(context, (grid, problem), body, &mut solid);
             let (cells, found) = painted.map_err(within_solid(body.number))?;
-            covered.push(cells);
+            effects.push(cells);
             warnings.extend(found.iter().map(|warning| format!("solid {} {warning}", body.number)));
         }
         let mut exchange = grid.exchange(comm, &BoxHalo(1), [&solid])?;
@@ -114,7 +119,7 @@ impl Geometry {
 
         let fluid_in = |row| solid.row(0, row).iter().filter(|&&cell| cell == FLUID).count() as u64;
         let fluid_cells = comm.total(cells.rows().map(fluid_in).sum())?;
-        if fluid_cells == 0 {
+        if fluid_cells == 0 && problem.level == 0 {
             return Err(Error::setting("solids", "the solids leave no fluid cell"));
         }
         let wetted_faces = comm.total(wetted_faces(problem, &solid))?;
@@ -126,10 +131,19 @@ impl Geometry {
         }
         let hash = hash.global(comm)?;
         let cuts = Cuts::none(problem.stencil, solid.layout().stored());
-        Ok(Self { hash, solid, cuts, fluid_cells, wetted_faces, warnings, covered })
+        Ok(Self {
+            hash,
+            solid,
+            cuts,
+            fluid_cells,
+            wetted_faces,
+            warnings,
+            effects,
+            body_links: Vec::new(),
+        })
     }
 
-    /// Collective. Finds the cuts too, and adds to the wetted faces and the warnings.
+    /// Collective. Finds the cuts too, and adds to the wetted faces and the warnings. Only level 0 has openings.
     pub fn surfaces(
         &mut self,
         context: &Context,
@@ -142,17 +156,18 @@ impl Geometry {
         let (cut_faces, hash_of_cuts) = self.cuts.count(comm, grid)?;
         self.wetted_faces += cut_faces;
         let (links, hash) = wall_links::list(team, problem, self.cells(), &hits);
-        self.warn_of_idle_bodies(comm, problem, &hits, &links)?;
+        self.count_effects(comm, problem, &hits, &links)?;
         let hash = hash.global(comm)?;
         let (mut openings, mut regions, mut layers) = (Vec::new(), None, Default::default());
-        if problem.has_openings() || problem.bodies.are_curved {
+        let has_openings = problem.has_openings() && problem.level == 0;
+        if has_openings || problem.bodies.are_curved {
             let regions = regions.insert(Regions::find(comm, grid, self.cells(), None)?);
-            for section in &problem.sections {
+            for section in problem.sections.iter().filter(|_| has_openings) {
                 openings.push(Openings::new(comm, problem, self.cells(), regions, section)?);
             }
         }
-        if problem.has_openings() {
-            layers = self.layers(comm, &problem.domain)?;
+        if has_openings {
+            layers = self.layers(comm, grid, &[])?;
             self.warnings.extend(passage::check(problem, &layers)?);
             self.cuts.take_from(comm, grid, &mut layers)?;
         }
@@ -160,35 +175,44 @@ impl Geometry {
     }
 
     /// Collective.
-    fn warn_of_idle_bodies(
+    fn count_effects(
         &mut self,
         comm: &dyn Comm,
         problem: &Problem,
         hits: &Hits,
         links: &[WallLink],
     ) -> Result<()> {
-        let (bodies, mut stopped) = (&problem.bodies, vec![0; self.covered.len()]);
+        let mut stopped = vec![0; self.effects.len()];
         for (cell, q, hit) in hits.iter() {
             stopped[hit.body as usize] += i64::from(cuts::stops(problem, hits, cell, q, hit));
         }
         comm.all_reduce(&mut stopped, IntOp::Sum)?;
-        for ((body, &cells), links) in bodies.all.iter().zip(&self.covered).zip(stopped) {
-            if cells == 0 && links == 0 {
-                self.warnings.push(format!(
-                    "solid {} covers no cell centre and cuts no link, so it does nothing. It lies elsewhere, or is too small: {}",
-                    body.number,
-                    paint::extent(body, &problem.domain)
-                ));
-            }
-        }
-        let mut counts = vec![0; bodies.names.len()];
-        links.iter().filter_map(|link| link.body).for_each(|body| counts[usize::from(body)] += 1);
-        comm.all_reduce(&mut counts, IntOp::Sum)?;
-        for (name, _) in bodies.names.iter().zip(counts).filter(|pair| pair.1 == 0) {
-            self.warnings.push(format!("no fluid touches `{name}`, so its force is zero: it ends no link, or lies within another solid"));
-        }
-        Ok(())
+        self.effects.iter_mut().zip(stopped).for_each(|(effects, links)| *effects += links as u64);
+        self.body_links = vec![0; problem.bodies.names.len()];
+        links
+            .iter()
+            .filter_map(|link| link.body)
+            .for_each(|body| self.body_links[usize::from(body)] += 1);
+        comm.all_reduce(&mut self.body_links, IntOp::Sum)
     }
+}
+
+/// Warnings about the solids that do nothing on any of these `patches`. The `problem` is of the finest.
+pub(crate) fn idle_bodies(problem: &Problem, patches: &[&Geometry]) -> Vec<String> {
+    let (bodies, mut warnings) = (&problem.bodies, Vec::new());
+    for (nth, body) in bodies.all.iter().enumerate() {
+        warnings.extend(patches.iter().all(|patch| patch.effects[nth] == 0).then(|| format!(
+            "solid {} covers no cell centre and cuts no link, so it does nothing. It lies elsewhere, or is too small: {}",
+            body.number,
+            paint::extent(body, &problem.domain)
+        )));
+    }
+    for (nth, name) in bodies.names.iter().enumerate() {
+        warnings.extend(patches.iter().all(|patch| patch.body_links[nth] == 0).then(|| {
+            format!("no fluid touches `{name}`, so its force is zero: it ends no link, or lies within another solid")
+        }));
+    }
+    warnings
 }
 
 fn wetted_faces(problem: &Problem, solid: &Field<u8>) -> u64 {

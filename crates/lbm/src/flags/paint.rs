@@ -6,6 +6,7 @@ use haloflux_input::phrases::short;
 use haloflux_run::Context;
 
 use crate::model::FLUID;
+use crate::setup::Problem;
 use crate::shapes::{Body, Form, voxels};
 
 /// A surface that is so many times as long as its domain is likely in another unit. A file in
@@ -15,11 +16,11 @@ const DWARFING: f64 = 10.0;
 /// Collective. Marks the body's cells, and returns their number and the warnings about it.
 pub(super) fn paint(
     context: &Context,
-    grid: &Grid,
+    (grid, problem): (&Grid, &Problem),
     body: &Body,
     solid: &mut Field<u8>,
 ) -> Result<(u64, Vec<String>)> {
-    let (domain, mut covered) = (grid.domain(), 0);
+    let (domain, mut covered) = (&problem.domain, 0);
     let all_cells = domain.region().len() as u64;
     if let Form::Filling(sample) = &body.form {
         let warning = voxels::paint(context, grid, sample, body.mark, solid)?;
@@ -32,6 +33,9 @@ pub(super) fn paint(
         }
     }))?;
     let (covered, mut warnings) = (context.comm.total(covered)?, Vec::new());
+    if problem.level > 0 {
+        return Ok((covered, warnings));
+    }
     if covered == if body.is_duct() { 0 } else { all_cells } {
         let problem = format!("this solid leaves no fluid cell: {}", extent(body, domain));
         return Err(Error::setting("scale", problem));

@@ -16,6 +16,10 @@ impl<E> ByRow<E> {
         Self { entries: Vec::new(), cells, starts: Vec::new() }
     }
 
+    pub fn region(&self) -> Region {
+        self.cells
+    }
+
     /// `cell` lies in the row of the last entry, or in a later one.
     pub fn push(&mut self, cell: Index, entry: E) {
         let rows = self.cells.row_number(cell) + 1;

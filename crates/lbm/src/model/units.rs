@@ -8,8 +8,8 @@ use haloflux_input::phrases::{self, short};
 
 use super::stencil::SOUND_SPEED;
 
-/// What the lattice's units are worth in the case's. For a case in lattice units all are 1, and no
-/// conversion changes a bit.
+/// What the lattice's units are worth in the case's. For a case in lattice units all are 1 on the finest
+/// level, and no conversion changes a bit.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Units {
     pub is_si: bool,
@@ -84,7 +84,7 @@ impl Units {
     /// cell centres does.
     pub fn cells_in(&self, length: f64) -> f64 {
         const GRAIN: f64 = (1 << 20) as f64;
-        if self.is_si { (length / self.cell * GRAIN).round() / GRAIN } else { length }
+        if self.is_si { (length / self.cell * GRAIN).round() / GRAIN } else { length / self.cell }
     }
 
     /// The first step at or after a time of the case.

@@ -11,6 +11,9 @@ use crate::model::{DEFAULT_MAGIC, StencilKind, Units};
 /// Twice the greatest that is in use.
 const MOST_SMAGORINSKY: f64 = 0.5;
 
+/// The most speed over viscosity at which TRT is sure to last, in a cavity or round a body.
+pub(crate) const MOST_CELL_REYNOLDS: f64 = 20.0;
+
 /// The most peak speed over viscosity at which TRT keeps a flow between two pressures smooth. At 45 a
 /// channel settled on wiggles, with a sixth less flow.
 const MOST_CELL_REYNOLDS_BETWEEN_PRESSURES: f64 = 20.0;
@@ -27,21 +30,25 @@ pub(super) fn fastest_darcy_tau(hydraulic_radius: f64, length: usize) -> f64 {
     (100.0 * (0.5 + 3.0 * viscosity).clamp(0.53, 3.0)).round() / 100.0
 }
 
-/// `flow` is the greatest mean speed and tau, if both are known.
+/// `cell_reynolds` is the greatest mean speed over the viscosity on level 0, if it is known. The finest level is the `top` one.
 pub(super) fn collision(
     config: &LbmConfig,
     drive: &Drive,
-    flow: Option<(f64, f64)>,
-    dimensions: usize,
+    cell_reynolds: Option<f64>,
+    units: &Units,
+    top: usize,
 ) -> Collision {
     // The core of a channel is 1.5 times as fast as its mean, and that of a pipe twice.
-    let peak = [1.5, 2.0][dimensions - 2];
+    let peak = [1.5, 2.0][units.dimensions - 2];
     let limit = match drive.is_by_pressures {
-        true => MOST_CELL_REYNOLDS_BETWEEN_PRESSURES,
-        false if config.has_duct() && !drive.ports.is_empty() => MOST_CELL_REYNOLDS_IN_A_DUCT,
+        true => MOST_CELL_REYNOLDS_BETWEEN_PRESSURES / peak,
+        false if config.has_duct() && !drive.ports.is_empty() => {
+            MOST_CELL_REYNOLDS_IN_A_DUCT / peak
+        }
+        false if units.is_si || top > 0 => MOST_CELL_REYNOLDS,
         false => f64::INFINITY,
     };
-    let is_rough = flow.is_some_and(|(speed, tau)| 3.0 * peak * speed / (tau - 0.5) > limit);
+    let is_rough = cell_reynolds.is_some_and(|own| own > limit);
     let is_free = config.magic.is_none() && config.smagorinsky.is_none();
     match config.collision {
         Collision::Auto if is_rough && is_free => Collision::Cumulant,

@@ -4,6 +4,7 @@
 //! initial flow, and the steps that are sampled. [`recorded`] keeps the choices of an older checkpoint.
 
 mod drive;
+mod hierarchy;
 mod initial;
 mod method;
 pub(crate) mod mirrors;
@@ -15,9 +16,12 @@ mod sides;
 mod sponge;
 mod time_step;
 
+pub(crate) use hierarchy::Hierarchy;
 pub(crate) use initial::at_place;
+pub(crate) use method::MOST_CELL_REYNOLDS;
 pub(crate) use mirrors::{LinkEnd, Mirrors};
 pub(crate) use problem::Problem;
 pub(crate) use recorded::is_first_release;
 pub(crate) use sampling::{ForceSampling, SampleSteps, in_case};
+pub(crate) use scales::level_count;
 pub(crate) use sides::{Condition, Inflow, Outflow};

@@ -14,7 +14,7 @@ use super::initial::InitialFlow;
 use super::method::{collision, fastest_darcy_tau, magic, smagorinsky, stencil, tau};
 use super::mirrors::Mirrors;
 use super::sampling::{ForceSampling, SampleSteps, scene};
-use super::scales::{Scales, dimensions};
+use super::scales::{Scales, dimensions, level_count};
 use super::sides::{Condition, Inflow, Setting, require_inflows};
 use super::sponge::SpongeLayer;
 use super::time_step::time_step;
@@ -41,6 +41,9 @@ pub(crate) struct FlowScales {
 /// What is known before the geometry is, in lattice units.
 #[derive(Clone, Debug)]
 pub(crate) struct Problem {
+    /// Its level, and how many of the finest cells and steps are as long as one of its own.
+    pub level: usize,
+    pub ratio: i64,
     pub domain: Domain,
     pub units: Units,
     pub reference: FlowScales,
@@ -83,12 +86,28 @@ pub(crate) struct Problem {
 }
 
 impl Problem {
+    /// On the finest level, which settles the defaults.
     pub fn new(config: &LbmConfig, inputs: &Inputs) -> Result<Self> {
+        Self::of(config, inputs, level_count(config)? - 1, None)
+    }
+
+    /// This finest problem on a coarser level.
+    pub fn on_level(&self, config: &LbmConfig, inputs: &Inputs, level: usize) -> Result<Self> {
+        Self::of(config, inputs, level, Some(self))
+    }
+
+    fn of(
+        config: &LbmConfig,
+        inputs: &Inputs,
+        level: usize,
+        finest: Option<&Self>,
+    ) -> Result<Self> {
+        let ratio = 1 << finest.map_or(0, |finest| finest.level - level);
         let dimensions = dimensions(config)?;
         let in_case = Body::all(config, &Units::lattice(dimensions), inputs)?;
         require_inflows(config, dimensions)?;
         config.forces.validate(dimensions)?;
-        let scales = Scales::of(config, dimensions, &in_case)?;
+        let scales = Scales::of(config, dimensions, &in_case)?.coarsened(ratio)?;
         let Scales { domain, mut units, .. } = scales;
         let bodies =
             Bodies::new(config, inputs, (domain, units, scales.rounding()), &scales.names)?;
@@ -98,7 +117,9 @@ impl Problem {
         let speed =
             positive_if_given("speed", config.speed)?.or(drive.speed).or(config.forces.speed);
         let mut warnings = Vec::from_iter(scales.warning.clone());
-        if units.is_si {
+        if let Some(finest) = finest {
+            (units.step, warnings) = (finest.units.step * ratio as f64, finest.warnings.clone());
+        } else if units.is_si {
             let (step, warning) = time_step(config, &scales, &drive, speed)?;
             units.step = step;
             warnings.extend(warning);
@@ -107,37 +128,54 @@ impl Problem {
         let (force, weight) = forces_on_the_fluid(&domain, &units, &drive)?;
         let setting =
             Setting { config, domain: &domain, units: &units, drive: &drive, weight: &weight };
-        let (sides, tau) = (Condition::all(setting)?, tau(config, &units)?);
+        let (sides, tau) = (
+            Condition::all(setting)?,
+            finest.map_or_else(|| tau(config, &units), |finest| Ok(finest.tau_at(ratio as f64)))?,
+        );
         let reference = FlowScales {
             length: scales.length / units.cell,
             speed: speed.map(|speed| speed / units.speed()),
         };
         let fastest = reference.speed.map(|speed| speed.max(drive.throat_speed / units.speed()));
-        let collision = collision(config, &drive, fastest.zip(tau), dimensions);
+        let on_coarsest =
+            fastest.zip(tau).map(|(speed, tau)| f64::from(1 << level) * 3.0 * speed / (tau - 0.5));
+        let collision = finest.map_or_else(
+            || collision(config, &drive, on_coarsest, &units, level),
+            |finest| finest.collision,
+        );
         let stencil = stencil(config, collision, &drive, dimensions)?;
-        let sponge =
-            config.sponge.as_ref().map(|sponge| SpongeLayer::new(sponge, &sides, &domain, &units));
+        let sponge = config
+            .sponge
+            .as_ref()
+            .map(|sponge| SpongeLayer::new(sponge, &sides, (&domain, &units), level));
         let scene = scene(setting, &bodies, speed);
         let mut coefficients = config.forces.reference(&scene, None)?;
         coefficients.length = config.forces.length.unwrap_or(scales.length);
-        let averages = config.averages.map(|averages| SampleSteps::new(averages, &units));
+        let averages =
+            config.averages.map(|averages| SampleSteps::new(averages, &units, (level, ratio)));
         let problem = Self {
             initial: InitialFlow::new(&config.initial, &domain, units, weight)?,
             tau,
             magic: magic(config, collision, tau.filter(|_| !sections.is_empty()))?,
             smagorinsky: smagorinsky(config)?,
             sponge: sponge.transpose().map_err(|error| error.within("sponge"))?,
-            sampling: ForceSampling::new(config, &bodies, &units, scene),
+            sampling: ForceSampling::new(config, &bodies, (&units, scene), (level, ratio)),
             last_step: positive_if_given("end_time", config.end_time)?
                 .map(|time| units.steps_in(time)),
             averages: averages.transpose()?,
-            cell_size: if units.is_si { Some(units.cell) } else { config.cell_size },
+            cell_size: if units.is_si {
+                Some(units.cell)
+            } else {
+                config.cell_size.map(|size| size * ratio as f64)
+            },
             mirrors: Mirrors::new(domain, stencil, &sides),
             darcy_flow: config.darcy_flow,
             inputs: drive.ports.into_iter().map(|port| port.input).collect(),
             telling_times: drive.telling_times,
             opening_steps: drive.opening_time / units.step,
             is_driven_by_pressures: drive.is_by_pressures,
+            level,
+            ratio,
             collision,
             warnings,
             force,
@@ -175,6 +213,11 @@ impl Problem {
             fluid.force[axis] = DARCY_DRIVE * fluid.viscosity();
         }
         fluid
+    }
+
+    /// The tau of the same viscosity, on cells that are so many times as wide.
+    pub fn tau_at(&self, ratio: f64) -> Option<f64> {
+        self.tau.map(|tau| if ratio == 1.0 { tau } else { 0.5 + (tau - 0.5) / ratio })
     }
 
     /// Whether the collision is TRT or BGK, at the same rates in every cell.

@@ -48,6 +48,7 @@ pub(crate) fn with_defaults(
     let words = |key: &str| recorded.get(key).map_or("", String::as_str);
     // The default `length` could be a width along which the flow repeats, or that of a tunnel's wall.
     if let (Some(cells), Some(cell), None) = (config.resolution, number("cell_size"), config.length)
+        && problem.ratio == 1
     {
         let is_edge = |edge: f64| (edge - cells * cell).abs() <= 0.5 * problem.units.cell.min(cell);
         let edges = problem.extent().edges().map(|cells| cells * problem.units.cell);
@@ -57,7 +58,9 @@ pub(crate) fn with_defaults(
             (config.resolution, config.cell_size) = (None, Some(cell));
         }
     }
-    config.recorded_step = number("time_step").filter(|&step| step != problem.units.step);
+    config.recorded_step = number("time_step")
+        .filter(|&step| step != problem.units.step)
+        .map(|step| step / problem.ratio as f64);
     let was_trt = words("collision") == "trt";
     if was_trt && config.collision == Collision::Auto && problem.collision == Collision::Cumulant {
         config.collision = Collision::Trt;

@@ -20,8 +20,14 @@ pub(crate) struct SampleSteps {
 }
 
 impl SampleSteps {
-    pub fn new(averages: Averages, units: &Units) -> Result<Self> {
-        averages.checked(50).map(|(from, every)| Self { start: units.steps_in(from), every })
+    /// All levels are sampled together, after steps of level 0. This `level` has cells of `ratio` finest ones.
+    pub fn new(averages: Averages, units: &Units, (level, ratio): (usize, i64)) -> Result<Self> {
+        let (from, every) = averages.checked(in_coarsest_steps(50, (level, ratio)))?;
+        let start = haloflux_run::steps_in(from, units.step * f64::from(1 << level));
+        Ok(Self {
+            start: start.saturating_mul(1 << level),
+            every: every.saturating_mul(1 << level),
+        })
     }
 
     /// The number of samples up to this step.
@@ -35,7 +41,12 @@ impl SampleSteps {
     }
 }
 
-/// Steps between samples, by default.
+/// About so many steps of the finest level.
+fn in_coarsest_steps(steps: u64, (level, ratio): (usize, i64)) -> u64 {
+    (steps / (ratio << level) as u64).max(1)
+}
+
+/// Steps of the finest level between samples, by default.
 const USUAL_EVERY: u64 = 8;
 
 pub(crate) fn in_case(units: &Units, bounds: Bounds) -> Bounds {
@@ -80,10 +91,16 @@ pub(crate) struct ForceSampling {
 
 impl ForceSampling {
     /// `None` if no body is measured.
-    pub fn new(config: &LbmConfig, bodies: &Bodies, units: &Units, scene: Scene) -> Option<Self> {
+    pub fn new(
+        config: &LbmConfig,
+        bodies: &Bodies,
+        (units, scene): (&Units, Scene),
+        scale: (usize, i64),
+    ) -> Option<Self> {
         let forces = config.forces.clone();
         let from = forces.from.or(config.averages.as_ref().map(|averages| averages.from));
-        let every = forces.every_or(USUAL_EVERY);
+        let every =
+            forces.every_or(in_coarsest_steps(USUAL_EVERY, scale)).saturating_mul(1 << scale.0);
         let first_step = from.map(|time| units.steps_in(time));
         (!bodies.names.is_empty()).then_some(Self { every, first_step, forces, scene })
     }

@@ -19,6 +19,9 @@ const CELL_SIZES: RangeInclusive<f64> = 1e-12..=1e9;
 /// A domain that whole cells change by more than this share is warned about.
 const MOST_SILENT_ROUNDING: f64 = 0.01;
 
+/// A step of level 0 is then 2048 of the finest.
+const MOST_LEVELS: usize = 12;
+
 pub(crate) struct Scales {
     pub domain: Domain,
     /// With the lengths and the density, but as yet no time step.
@@ -53,8 +56,25 @@ pub(crate) fn dimensions(config: &LbmConfig) -> Result<usize> {
     }
 }
 
+pub(crate) fn level_count(config: &LbmConfig) -> Result<usize> {
+    let needed = config.refine.iter().map(|own| own.level.saturating_add(1).min(MOST_LEVELS)).max();
+    let count = config.levels.or(needed).unwrap_or(1);
+    if !(1..=MOST_LEVELS).contains(&count) {
+        return Err(Error::setting(
+            "levels",
+            format!("must be from 1, for a uniform grid, to {MOST_LEVELS}"),
+        ));
+    }
+    let Some(nth) = config.refine.iter().position(|own| own.level >= count) else {
+        return Ok(count);
+    };
+    let problem =
+        format!("with {count} `levels`, the coarsest is 0 and the finest is {}", count - 1);
+    Err(Error::setting(format!("refine.{nth}.level"), problem))
+}
+
 impl Scales {
-    /// `bodies` are in the case's units.
+    /// Of the finest level, whose domain is a whole number of the coarsest cells. `bodies` are in the case's units.
     pub fn of(config: &LbmConfig, dimensions: usize, bodies: &[Body]) -> Result<Self> {
         let extent = extent(config, dimensions, bodies)?;
         let direction = rough_direction(config, dimensions)?;
@@ -67,6 +87,7 @@ impl Scales {
             .unwrap_or_else(|| domain_width(config, &extent.edges()[..dimensions]));
         let mut units = Units::lattice(dimensions);
         let (mut cells, mut warning) = (config.cells.clone(), None);
+        let grain = 1 << (level_count(config)? - 1);
         if let Some(size) = config.cell_size {
             require_cell_size("cell_size", size)?;
         }
@@ -79,7 +100,9 @@ impl Scales {
             let along = |(axis, edge): (usize, &f64)| {
                 let is_walled = config.side(BoxSide::at(axis, 1)).is_wall();
                 let lift = if config.size.is_none() && is_walled { 0.499 } else { 0.0 };
-                ((edge / units.cell + lift).round() as usize).max(1)
+                ((edge / units.cell / grain as f64 + lift).round() as usize)
+                    .max(1)
+                    .saturating_mul(grain)
             };
             cells = size.iter().enumerate().map(along).collect();
             let rounded: Vec<_> = cells.iter().map(|&cells| cells as f64 * units.cell).collect();
@@ -87,11 +110,18 @@ impl Scales {
             if config.size.is_some() && changes.any(|change| change.abs() > MOST_SILENT_ROUNDING) {
                 let (whole, given) = (shorts(&rounded, " x "), shorts(size, " x "));
                 warning = Some(format!(
-                    "whole cells make the domain {whole} m, not {given}: choose a resolution that divides it"
+                    "whole cells{} make the domain {whole} m, not {given}: choose a resolution that divides it",
+                    if grain > 1 { " of level 0" } else { "" }
                 ));
             }
         } else {
             refuse_si_keys(config)?;
+            if cells.iter().any(|cells| cells % grain != 0) {
+                let problem = format!(
+                    "they are those of the finest level, so each must be a multiple of {grain}"
+                );
+                return Err(Error::setting("cells", problem));
+            }
         }
         let si_key = if config.resolution.is_some() { "resolution" } else { "cell_size" };
         let key = if units.is_si { si_key } else { "cells" };
@@ -100,6 +130,19 @@ impl Scales {
             config.sides.periodic_axes(dimensions, |side| side == Some(&Side::Periodic))?;
         let domain = domain.with_periodic(&periodic)?;
         Ok(Self { domain, units, extent, length, names, warning })
+    }
+
+    /// On the level whose cells are so many times as wide.
+    pub fn coarsened(self, ratio: i64) -> Result<Self> {
+        let domain = self
+            .domain
+            .resized(self.domain.region().coarsened(self.domain.ratios(ratio)).shape())?;
+        let Units { cell, step, .. } = self.units;
+        Ok(Self {
+            domain,
+            units: Units { cell: cell * ratio as f64, step: step * ratio as f64, ..self.units },
+            ..self
+        })
     }
 
     /// How much longer whole cells have made the domain along each axis, in cells.

@@ -10,7 +10,7 @@ use super::sides::Condition;
 use crate::config::Sponge;
 use crate::model::{Units, gap_to};
 
-/// What a sponge adds by default. At the default speed a cell then has a Reynolds number of 1.
+/// What a sponge adds by default, on level 0. At the default speed a cell then has a Reynolds number of 1.
 const SPONGE_VISCOSITY: f64 = 0.05;
 
 /// A sponge, in lattice units.
@@ -26,8 +26,8 @@ impl SpongeLayer {
     pub fn new(
         sponge: &Sponge,
         sides: &[Condition; 6],
-        domain: &Domain,
-        units: &Units,
+        (domain, units): (&Domain, &Units),
+        level: usize,
     ) -> Result<Self> {
         let is_outlet = |face: &BoxSide| sides[face.number()].is_open_to_pressure();
         let outlets = || BoxSide::ALL.into_iter().filter(is_outlet).collect();
@@ -55,7 +55,7 @@ impl SpongeLayer {
             return Err(Error::setting("thickness", problem));
         }
         let viscosity = positive_if_given("viscosity", sponge.viscosity)?
-            .map_or(SPONGE_VISCOSITY, |given| given / units.viscosity());
+            .map_or(SPONGE_VISCOSITY * f64::from(1 << level), |given| given / units.viscosity());
         Ok(Self { faces, thickness, viscosity, shape: domain.shape() })
     }
 

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use haloflux_core::grid::{BoxSide, Domain};
+use haloflux_core::grid::{Axis, BoxSide, Domain, Index, Levels, Patch};
 use haloflux_core::sorting::sort_by_key;
 use haloflux_core::space::{Bounds, difference};
 use haloflux_core::{Error, Result};
@@ -155,18 +155,41 @@ impl Bodies {
         self.has_duct() && ducts.all(|duct| gap_to(face, &self.domain, &duct.bounds()) > -1.0)
     }
 
-    /// The solids on the middle layer.
-    pub fn sketch(&self, inputs: &Inputs) -> Result<Sketch> {
-        let domain = &self.domain;
-        let mut sketch = Sketch::of(domain, "solid", |_| self.background().min(SOLID).into());
-        let middle = domain.shape()[2] as i64 / 2;
-        let layer = domain.region().with_range(2, middle..middle + 1);
+    /// The solids on a layer across `normal`: through the first in the flow, or else in the middle. Round them it shows the `levels`, if there are several.
+    pub fn sketch(&self, inputs: &Inputs, normal: Axis, levels: &Levels) -> Result<Sketch> {
+        let (domain, axis, is_refined) = (&self.domain, normal.index(), levels.count() > 1);
+        let centre = self
+            .first_in_the_flow()
+            .filter(|_| domain.dimensions() == 3)
+            .map(|own| own.center()[axis] as usize);
+        let middle =
+            centre.map_or(domain.shape()[axis] / 2, |centre| centre.min(domain.shape()[axis] - 1));
+        let shade = |cell: Index, is_solid: bool| {
+            let holds = |patch: &&Patch| {
+                patch
+                    .cells
+                    .refined(domain.ratios(1 << (levels.count() - 1 - patch.level)))
+                    .contains(cell)
+            };
+            match is_refined {
+                true if is_solid => f64::NAN,
+                true => {
+                    levels.patches().iter().rfind(holds).map_or(0.0, |patch| patch.level as f64)
+                }
+                false => is_solid.into(),
+            }
+        };
+        let label = if is_refined { "level" } else { "solid" };
+        let mut sketch =
+            Sketch::across(domain, (normal, middle), label, |cell| shade(cell, self.has_duct()));
+        let layer = domain.region().with_range(axis, middle as i64..middle as i64 + 1);
         for body in &self.all {
-            let value = if body.is_duct() { FLUID } else { SOLID };
             match &body.form {
                 Form::Filling(sample) => voxels::sketch(inputs, domain, sample, layer, &mut sketch),
                 _ => body.cover(domain, layer, |run| {
-                    sketch.samples(run).for_each(|cell| sketch.set(cell, value.into()))
+                    sketch
+                        .samples(run)
+                        .for_each(|cell| sketch.set(cell, shade(cell, !body.is_duct())))
                 }),
             }
             .map_err(within_solid(body.number))?;

@@ -19,13 +19,13 @@ impl Bodies {
     pub fn frontal_area(
         &self,
         comm: &dyn Comm,
-        solid: &Field<u8>,
+        solids: &[&Field<u8>],
         body: usize,
         axes: &[[f64; 3]; 3],
     ) -> Result<f64> {
         let parts: Vec<&Body> = self.parts(body).filter(|part| !part.is_duct()).collect();
         match parts.iter().any(|part| part.is_sample()) {
-            true => self.shadow_of_cells(comm, solid, parts[0].mark, axes[0]),
+            true => self.shadow_of_cells(comm, solids, parts[0].mark, axes[0]),
             false => self.shadow(comm, &parts, axes),
         }
     }
@@ -106,7 +106,7 @@ impl Bodies {
     fn shadow_of_cells(
         &self,
         comm: &dyn Comm,
-        solid: &Field<u8>,
+        solids: &[&Field<u8>],
         mark: u8,
         flow: [f64; 3],
     ) -> Result<f64> {
@@ -114,7 +114,10 @@ impl Bodies {
         let axis = (0..3).max_by(|&one, &other| flow[one].total_cmp(&flow[other])).unwrap_or(0);
         let (shape, [first, second]) = (self.domain.shape(), [(axis + 1) % 3, (axis + 2) % 3]);
         let mut is_dark = vec![0; shape[first] * shape[second]];
-        for cell in solid.layout().owned().indices().filter(|&cell| solid[cell] == mark) {
+        for cell in solids
+            .iter()
+            .flat_map(|solid| solid.layout().owned().indices().filter(|&cell| solid[cell] == mark))
+        {
             is_dark[cell[first] as usize * shape[second] + cell[second] as usize] = 1;
         }
         comm.all_reduce(&mut is_dark, IntOp::Max)?;

@@ -1,17 +1,17 @@
 //! What is known of a problem before it takes any memory.
 
 use haloflux_core::Result;
-use haloflux_core::grid::{FieldShape, Grid};
+use haloflux_core::grid::{Axis, FieldShape, Grid, Levels, Split};
 use haloflux_core::space::length;
 use haloflux_input::Sphere;
-use haloflux_run::{Blueprint, Context, Outline, Solver, SolverConfig};
+use haloflux_run::{Blueprint, Context, Outline, RunSettings, Solver, SolverConfig};
 
 use super::Lbm;
 use super::description::describe_early;
-use super::work::work;
+use super::work::{rim_cells, work};
 use crate::config::{Collision, LbmConfig, Precision, Side, Solid, Storage};
 use crate::diagnostics::SUMS;
-use crate::setup::Problem;
+use crate::setup::{Hierarchy, Problem, level_count};
 use crate::storage::Medium;
 
 /// Per cell, for the two schedules of a rock, in which few vectors of cells are alike.
@@ -27,6 +27,8 @@ const LISTED_LINK_BYTES: usize = 120;
 /// inlet or an outlet, with its share of the cell's.
 const WALL_LINK_BYTES: f64 = 210.0;
 const OPEN_LINK_BYTES: usize = 120;
+/// For a link between two levels, with what setting it up takes.
+const RIM_LINK_BYTES: usize = 200;
 
 /// What a cell needs for the sums of its averages.
 fn averaged_bytes(problem: &Problem) -> usize {
@@ -48,7 +50,8 @@ fn extra_bytes(problem: &Problem, sponge_bytes: f64) -> impl Fn(&Grid) -> usize 
     move |grid| {
         let cells = grid.chunk().cells;
         // A body lies on few of the ranks.
-        let share = (4.0 * cells.len() as f64 / whole.len() as f64).min(1.0);
+        let share =
+            (4.0 * cells.len() as f64 / grid.decomposition().window().len() as f64).min(1.0);
         let open_cells: usize = open.iter().map(|layer| layer.intersect(&cells).len()).sum();
         (per_cell * cells.len() as f64 + share * wall_bytes) as usize
             + OPEN_LINK_BYTES * crossing * open_cells
@@ -78,45 +81,98 @@ impl SolverConfig for LbmConfig {
     }
 }
 
+/// What a rank needs for a patch of this `problem`, whose values have so many bytes.
+fn patch_bytes(
+    problem: &Problem,
+    medium: Medium,
+    value_bytes: usize,
+) -> impl Fn(&Grid) -> Result<u64> + use<> {
+    let (velocities, shape) = (problem.stencil.velocities(), problem.stencil.dense_shape());
+    let (has_sample, is_finer) = (problem.bodies.has_sample(), problem.level > 0);
+    let extras = extra_bytes(problem, medium.stored_share() * value_bytes as f64);
+    move |grid: &Grid| {
+        let layout = if value_bytes == 4 { Grid::layout::<f32> } else { Grid::layout::<f64> };
+        let (populations, cells) = (layout(grid, shape)?, grid.chunk().cells);
+        let solid = grid.layout::<u8>(FieldShape::scalar().ghosts(1))?;
+        let links = medium.porosity * cells.len() as f64 * velocities.len() as f64;
+        let schedules = usize::from(has_sample) * SCHEDULE_BYTES_IN_A_SAMPLE * cells.len();
+        let own = match medium.is_sparse {
+            true => (links * (value_bytes as f64 + LINK_BYTES)) as usize,
+            false => populations.storage_len() * value_bytes + schedules,
+        };
+        // Each of the two exchanges has a message that goes out and one that comes in.
+        let crossing = velocities.iter().filter(|velocity| velocity[0] == 1).count();
+        let rim = usize::from(is_finer) * RIM_LINK_BYTES * crossing * rim_cells(grid);
+        let crossing =
+            (medium.stored_share() * (crossing * grid.shared_face_cells()) as f64) as usize;
+        let per_crossing = 4 * value_bytes + if medium.is_sparse { LISTED_LINK_BYTES } else { 0 };
+        let messages = crossing * per_crossing;
+        let rows = SCHEDULE_BYTES_PER_ROW * cells.row_count();
+        Ok((own + extras(grid) + messages + solid.storage_len() + rows + rim) as u64)
+    }
+}
+
+/// Each patch, with its level, as the rank of this `grid` of level 0 sees it.
+fn patch_grids(levels: &Levels, grid: &Grid) -> Result<Vec<(usize, Grid)>> {
+    let place = (grid.chunk().rank, grid.decomposition().parts().iter().product());
+    let finer = (1..levels.patches().len())
+        .map(|nth| Ok((levels.patches()[nth].level, levels.grid(nth, place, Split::AUTO)?)));
+    [Ok((0, grid.clone()))].into_iter().chain(finer).collect()
+}
+
 impl Blueprint for LbmConfig {
     fn outline(&self, context: &Context) -> Result<Outline<'_>> {
-        let problem = context.comm.agree(Problem::new(self, &context.inputs))?;
-        let (domain, inputs) = (problem.domain, context.inputs.clone());
-        let (velocities, shape) = (problem.stencil.velocities(), problem.stencil.dense_shape());
+        let hierarchy = context.comm.agree(Hierarchy::new(self, &context.inputs))?;
+        let (problem, levels, inputs) =
+            (hierarchy.coarsest(), hierarchy.levels.clone(), context.inputs.clone());
         let value_bytes = if self.precision == Precision::F32 { 4 } else { 8 };
-        let medium = Medium::of(self, context, &problem)?;
-        let has_sample = problem.bodies.has_sample();
-        let extras = extra_bytes(&problem, medium.stored_share() * value_bytes as f64);
+        let medium = Medium::of(self, context, problem)?;
+        let of_levels = Vec::from_iter(
+            hierarchy.problems.iter().map(|own| patch_bytes(own, medium, value_bytes)),
+        );
         let memory = move |grid: &Grid| {
-            let layout = if value_bytes == 4 { Grid::layout::<f32> } else { Grid::layout::<f64> };
-            let (populations, cells) = (layout(grid, shape)?, grid.chunk().cells);
-            let solid = grid.layout::<u8>(FieldShape::scalar().ghosts(1))?;
-            let links = medium.porosity * cells.len() as f64 * velocities.len() as f64;
-            let schedules = usize::from(has_sample) * SCHEDULE_BYTES_IN_A_SAMPLE * cells.len();
-            let own = match medium.is_sparse {
-                true => (links * (value_bytes as f64 + LINK_BYTES)) as usize,
-                false => populations.storage_len() * value_bytes + schedules,
-            };
-            // Each of the two exchanges has a message that goes out and one that comes in.
-            let crossing = velocities.iter().filter(|velocity| velocity[0] == 1).count();
-            let crossing =
-                (medium.stored_share() * (crossing * grid.shared_face_cells()) as f64) as usize;
-            let per_crossing =
-                4 * value_bytes + if medium.is_sparse { LISTED_LINK_BYTES } else { 0 };
-            let messages = crossing * per_crossing;
-            let rows = SCHEDULE_BYTES_PER_ROW * cells.row_count();
-            Ok((own + extras(grid) + messages + solid.storage_len() + rows) as u64)
+            patch_grids(&levels, grid)?.iter().map(|(level, own)| of_levels[*level](own)).sum()
         };
-        let (description, placement) = (describe_early(self, &problem), problem.placement());
-        let mut outline = Outline::new(description, domain, placement, problem.fields(), memory);
-        let cell_bytes = velocities.len() * value_bytes + averaged_bytes(&problem);
-        outline.checkpoint_bytes = (domain.region().len() * cell_bytes) as u64;
-        let bodies = problem.bodies.clone();
+        let description = describe_early(self, &hierarchy);
+        let mut outline = Outline::new(
+            description,
+            problem.domain,
+            problem.placement(),
+            problem.fields(),
+            memory,
+        );
+        let cell_bytes = problem.stencil.velocities().len() * value_bytes + averaged_bytes(problem);
+        outline.checkpoint_bytes = hierarchy
+            .levels
+            .patches()
+            .iter()
+            .map(|patch| (patch.cells.len() * cell_bytes) as u64)
+            .sum();
+        outline.levels = (hierarchy.levels.count() > 1).then(|| hierarchy.levels.clone());
+        let (bodies, levels, side) = (
+            hierarchy.finest().bodies.clone(),
+            hierarchy.levels.clone(),
+            problem.coefficients.axes[2],
+        );
+        // A body is seen from its side, with its drag and its lift in the picture.
+        let is_across =
+            |axis: &Axis| bodies.main_bounds().is_some() && side[axis.index()].abs() > 0.7;
+        let normal = Axis::ALL.into_iter().find(is_across).unwrap_or(Axis::Z);
         let work = if value_bytes == 4 { work::<f32> } else { work::<f64> };
-        outline.work = Some(Box::new(move |grid, rank| work(&problem, medium, grid, rank)));
+        outline.work = Some(Box::new(move |grid, rank| {
+            work(&hierarchy, medium, &patch_grids(&hierarchy.levels, grid)?, rank)
+        }));
         outline.blocks_time = true;
-        outline.sketch = Some(Box::new(move || bodies.sketch(&inputs)));
+        outline.sketch = Some(Box::new(move || bodies.sketch(&inputs, normal, &levels)));
         Ok(outline)
+    }
+
+    /// About every 100 steps of the finest level.
+    fn usual_run(&self) -> RunSettings {
+        let mut run = RunSettings::default();
+        run.check_every =
+            (run.check_every >> (level_count(self).unwrap_or(1) - 1)).next_multiple_of(10).max(10);
+        run
     }
 
     fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
@@ -127,7 +183,7 @@ impl Blueprint for LbmConfig {
     /// of a case in SI units.
     fn with_cells(&self, cells: [usize; 3]) -> Option<Box<dyn Blueprint>> {
         let cells = cells.into_iter().take(self.cells.len()).collect();
-        (self.solids.is_empty() && !self.cells.is_empty())
+        (self.solids.is_empty() && self.refine.is_empty() && !self.cells.is_empty())
             .then(|| Box::new(Self { cells, ..self.clone() }) as _)
     }
 }

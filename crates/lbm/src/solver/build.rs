@@ -1,20 +1,23 @@
 //! Setting a flow up.
 
-use haloflux_core::grid::Grid;
+use std::sync::Arc;
+
+use haloflux_core::grid::Axis;
 use haloflux_core::simd::Real;
-use haloflux_core::{Error, Result, Timings};
+use haloflux_core::{Error, Result};
 use haloflux_run::Context;
 
-use super::Lbm;
 use super::built::Built;
 use super::description::{describe, storage_fact};
+use super::patch::{PatchFlow, lay_out};
 use super::seed::Seeding;
+use super::{Lbm, parent_and_child};
 use crate::config::{LbmConfig, Precision};
-use crate::diagnostics::{Loads, Sums, VelocityHalo};
+use crate::diagnostics::{BodyPart, Loads};
 use crate::flags::{Geometry, spanning_cells};
-use crate::setup::Problem;
-use crate::stepper::{InPlaceLattice, Lattice};
-use crate::storage::{Medium, RankSetup};
+use crate::setup::Hierarchy;
+use crate::stepper::Coupling;
+use crate::storage::Medium;
 
 impl<'a> Lbm<'a> {
     /// Collective. Checks the config, and sets the flow up at step 0.
@@ -26,80 +29,109 @@ impl<'a> Lbm<'a> {
     }
 
     fn with_precision<T: Real>(config: &LbmConfig, context: &Context<'a>) -> Result<Self> {
-        let mut problem = context.comm.agree(Problem::new(config, &context.inputs))?;
-        let mut grid = context.grid(problem.domain)?;
-        let medium = Medium::of(config, context, &problem)?;
-        if !medium.is_sparse {
+        let (comm, hierarchy) =
+            (context.comm, context.comm.agree(Hierarchy::new(config, &context.inputs))?);
+        let (levels, problem) = (&hierarchy.levels, hierarchy.coarsest());
+        let medium = Medium::of(config, context, problem)?;
+        for patch in (0..levels.patches().len()).filter(|_| !medium.is_sparse) {
             // A size that cannot fit is refused before any memory is touched.
-            context.comm.agree(grid.field::<T>("populations", problem.stencil.dense_shape()))?;
+            let grid = levels.grid(patch, (comm.rank(), comm.size()), context.tuning.split)?;
+            comm.agree(grid.field::<T>("populations", problem.stencil.dense_shape()))?;
         }
-        let mut geometry = Geometry::new(context, &grid, &problem)?;
-        if medium.is_sparse {
-            let balanced = geometry.balance(context.comm, &grid)?;
-            if balanced != *grid.decomposition() {
-                grid = Grid::of_rank(balanced, context.comm.rank())
-                    .with_diagonals(context.tuning.diagonals);
-                geometry = Geometry::new(context, &grid, &problem)?;
+        let (mut patches, mut couplings, mut surfaces, mut spanning) =
+            (Vec::new(), Vec::new(), Vec::new(), None);
+        for (nth, patch) in levels.patches().iter().enumerate() {
+            let (grid, geometry, mut own) = lay_out(context, (&hierarchy, nth), medium)?;
+            if let Some(axis) = config.darcy_flow {
+                let cells = spanning_cells(comm, &grid, geometry.cells(), axis)?;
+                spanning = Some(require_percolation(
+                    cells,
+                    axis,
+                    &geometry,
+                    grid.domain().region().len(),
+                )?);
+            }
+            let (problem, is_parent) =
+                (hierarchy.problems[patch.level].clone(), levels.children(nth).count() > 0);
+            patches.push(PatchFlow::new::<T>(
+                context,
+                problem,
+                (grid, geometry, &own),
+                (medium, is_parent),
+            )?);
+            (own.links, own.regions) = (Vec::new(), None);
+            surfaces.push(own);
+            if patch.parent.is_some() {
+                let [parent, child] = parent_and_child(&mut patches, levels, nth);
+                couplings.push(Coupling::new(
+                    comm,
+                    parent.shore(),
+                    child.shore(),
+                    levels.hole(nth),
+                )?);
             }
         }
-        let surfaces = geometry.surfaces(context, &grid, &problem)?;
-        let spanning = config.darcy_flow.map(|axis| match spanning_cells(context.comm, &grid, geometry.cells(), axis)? {
-            0 => Err(Error::setting("darcy_flow", format!(
-                "the sample does not percolate along {axis}: no path through the faces of pore cells joins its two ends, so its permeability is zero. Its porosity is {:.4}; check the pore value and the axis",
-                geometry.fluid_cells as f64 / problem.domain.region().len() as f64,
-            ))),
-            _ if geometry.wetted_faces == 0 => Err(Error::setting("darcy_flow", "no solid or wall holds the flow back")),
-            cells => Ok(cells),
-        });
-        let (spanning, fluid) = (spanning.transpose()?, problem.fluid(geometry.hydraulic_radius()));
-        let seeding = Seeding::of(&problem, &fluid, &geometry);
-        let setup = RankSetup {
-            context,
-            grid: &grid,
-            problem: &problem,
-            fluid: &fluid,
-            solid: &geometry.solid,
-            cuts: &geometry.cuts,
-            hydraulic_radius: geometry.hydraulic_radius(),
-        };
-        let lattice = Box::new(InPlaceLattice::<T>::new(setup, &surfaces, medium)?);
-        let parts = (&geometry.solid, &lattice.boundaries().walls);
+        if patches[0].geometry.wetted_faces == 0 {
+            // A body that only finer levels see holds the flow back too.
+            patches[0].geometry.wetted_faces =
+                patches.iter().map(|patch| patch.geometry.wetted_faces.min(1)).sum();
+        }
+        let seeding = Seeding::of(problem, &patches[0].fluid, &patches[0].geometry);
+        let parts = Vec::from_iter(patches.iter().map(|patch| BodyPart {
+            problem: &patch.problem,
+            solid: &patch.geometry.solid,
+            walls: &patch.lattice.boundaries().walls,
+        }));
         let loads =
-            problem.sampling.as_ref().map(|own| Loads::new(context.comm, &problem, own, parts));
-        let loads = loads.transpose()?;
+            problem.sampling.as_ref().map(|own| Loads::new(comm, own, &parts)).transpose()?;
         let built = Built {
-            problem: &problem,
-            fluid: &fluid,
-            geometry: &geometry,
+            hierarchy: &hierarchy,
+            patches: &patches,
             surfaces: &surfaces,
             loads: loads.as_ref(),
             spanning_cells: spanning,
             seeding,
         };
         let mut description = describe(config, built);
-        description.facts.push(storage_fact(medium, lattice.steps_at_once()));
-        problem.bodies.release();
-        let averages = problem.averages.map(|schedule| Sums::new(schedule, grid.chunk().cells));
+        description.facts.push(storage_fact(medium, patches[0].lattice.steps_at_once()));
+        let Hierarchy { levels, mut problems } = hierarchy;
+        problems.iter_mut().for_each(|problem| Arc::make_mut(problem).bodies.release());
+        patches.iter_mut().for_each(|patch| patch.problem = problems[patch.problem.level].clone());
         Ok(Self {
             config: config.clone(),
-            seeding,
+            context: context.clone(),
+            openings: surfaces.swap_remove(0).openings,
             outflows: Vec::new(),
             pressures: [0.0; 2],
-            averages: context.comm.agree(averages.transpose())?,
-            lattice,
-            description,
-            context: context.clone(),
-            grid,
-            problem,
-            fluid,
-            geometry,
-            openings: surfaces.openings,
-            loads,
-            velocity_halo: VelocityHalo::default(),
-            sampling_times: Timings::default(),
-            step: 0,
-            first_unsound: None,
             fastest: Default::default(),
+            levels,
+            patches,
+            couplings,
+            description,
+            loads,
+            seeding,
         })
+    }
+}
+
+/// Gives the `spanning` cells of a Darcy flow back, unless there is no such flow through the domain's `cells`.
+fn require_percolation(
+    spanning: u64,
+    axis: Axis,
+    geometry: &Geometry,
+    cells: usize,
+) -> Result<u64> {
+    match spanning {
+        0 => Err(Error::setting(
+            "darcy_flow",
+            format!(
+                "the sample does not percolate along {axis}: no path through the faces of pore cells joins its two ends, so its permeability is zero. Its porosity is {:.4}; check the pore value and the axis",
+                geometry.fluid_cells as f64 / cells as f64,
+            ),
+        )),
+        _ if geometry.wetted_faces == 0 => {
+            Err(Error::setting("darcy_flow", "no solid or wall holds the flow back"))
+        }
+        _ => Ok(spanning),
     }
 }

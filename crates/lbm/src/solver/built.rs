@@ -3,20 +3,20 @@
 use haloflux_core::space::length;
 use haloflux_input::VectorExpression;
 
+use super::patch::PatchFlow;
 use super::seed::Seeding;
 use crate::config::Profile;
 use crate::diagnostics::Loads;
-use crate::flags::{Geometry, Surfaces};
-use crate::model::Fluid;
-use crate::setup::Problem;
+use crate::flags::Surfaces;
+use crate::setup::{Hierarchy, Problem};
 
 /// A problem that has been set up.
 #[derive(Clone, Copy)]
-pub(crate) struct Built<'a> {
-    pub problem: &'a Problem,
-    pub fluid: &'a Fluid,
-    pub geometry: &'a Geometry,
-    pub surfaces: &'a Surfaces,
+pub(super) struct Built<'a> {
+    pub hierarchy: &'a Hierarchy,
+    pub patches: &'a [PatchFlow],
+    /// Of each patch, without their links.
+    pub surfaces: &'a [Surfaces],
     pub loads: Option<&'a Loads>,
     /// With a Darcy flow, the cells that join both ends of its axis.
     pub spanning_cells: Option<u64>,

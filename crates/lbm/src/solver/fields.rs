@@ -4,6 +4,7 @@ use haloflux_core::grid::{Grid, Region};
 use haloflux_io::{FieldInfo, FieldKind, GridFields, Placement};
 
 use super::Lbm;
+use super::patch::PatchFlow;
 use crate::diagnostics::{EXCESS, RowFlow, SQUARES, q_criterion, vorticity};
 use crate::model::FLUID;
 use crate::setup::Problem;
@@ -40,12 +41,12 @@ impl Problem {
     }
 
     pub(crate) fn placement(&self) -> Placement {
-        let (edge, unit) = self.cell_size.map_or((1.0, "cells"), |edge| (edge, "m"));
+        let (edge, unit) = self.cell_size.map_or((self.units.cell, "cells"), |edge| (edge, "m"));
         Placement::uniform(self.units.origin, [edge; 3], unit)
     }
 }
 
-impl Lbm<'_> {
+impl PatchFlow {
     /// The mean of one of the sums along a row, once there is a sample.
     fn averaged(&self, sum: usize, row: Region) -> Option<Vec<f64>> {
         let sums = self.averages.as_ref()?;
@@ -69,6 +70,28 @@ impl Lbm<'_> {
 }
 
 impl GridFields for Lbm<'_> {
+    fn grid(&self) -> &Grid {
+        &self.patches[0].grid
+    }
+
+    fn placement(&self) -> Placement {
+        self.problem().placement()
+    }
+
+    fn fields(&self) -> &[FieldInfo] {
+        self.problem().fields()
+    }
+
+    fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
+        self.patches[0].read_row(field, row, values);
+    }
+
+    fn patches(&self) -> Vec<&dyn GridFields> {
+        self.patches[1..].iter().map(|patch| patch as _).collect()
+    }
+}
+
+impl GridFields for PatchFlow {
     fn grid(&self) -> &Grid {
         &self.grid
     }

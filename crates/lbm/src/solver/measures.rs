@@ -2,12 +2,13 @@
 
 use haloflux_core::Result;
 use haloflux_core::reduce::Peak;
-use haloflux_core::space::dot;
+use haloflux_core::space::{dot, scaled};
 use haloflux_run::Diagnostics;
 use haloflux_run::steady::{Momenta, flow_imbalance};
 
 use super::Lbm;
 use super::description::{Symptom, blow_up, measures_permeability};
+use super::patch::{PatchFlow, fluid_volume};
 use crate::config::Precision;
 use crate::diagnostics::{GlobalSums, Loads, RowFlow, Throughput};
 use crate::model::FLUID;
@@ -25,26 +26,37 @@ const LEAST_THROUGHPUT: f64 = 0.01;
 const AT_REST: f64 = 1e-11;
 
 impl Lbm<'_> {
-    /// Collective.
-    fn global_sums(&self, set: PopulationSet) -> Result<GlobalSums> {
-        GlobalSums::take(&self.context, &self.grid, self.flow(), set)
+    /// Collective. For each patch.
+    fn global_sums(&self, set: PopulationSet) -> Result<Vec<GlobalSums>> {
+        self.patches
+            .iter()
+            .map(|patch| GlobalSums::take(&self.context, &patch.grid, patch.flow(), set))
+            .collect()
+    }
+
+    /// Over all patches, in cells of level 0.
+    fn total(&self, of_patches: &[GlobalSums]) -> GlobalSums {
+        let finer = of_patches.iter().zip(&self.patches).skip(1);
+        finer.fold(of_patches[0], |total, (own, patch)| total.joined(own, patch.volume()))
     }
 
     /// Collective.
     pub(super) fn measure(&mut self) -> Result<Diagnostics> {
-        let sums = self.global_sums(PopulationSet::Incoming)?;
-        self.require_sound(&sums)?;
-
-        let units = &self.problem.units;
-        let mean = |total: f64| total / self.geometry.fluid_cells as f64;
-        self.fastest = sums.fastest;
+        let of_patches = self.global_sums(PopulationSet::Incoming)?;
+        self.require_sound(&of_patches)?;
+        let (sums, root @ PatchFlow { problem, fluid, geometry, .. }) =
+            (self.total(&of_patches), &self.patches[0]);
+        let (units, volume) = (&problem.units, fluid_volume(&self.patches));
+        let mean = |total: f64| total / volume;
+        let fastest_patch = of_patches.iter().position(|own| own.fastest == sums.fastest);
+        self.fastest = (sums.fastest.0, sums.fastest.1, fastest_patch.unwrap_or(0));
         self.pressures = [sums.excess_mass / 3.0, sums.kinetic_energy].map(mean);
         let mut values = self.loads.as_ref().map(Loads::latest).unwrap_or_default();
         self.outflows.clear();
         for openings in &self.openings {
-            let state = (self.flow(), self.lattice.boundaries(), self.step);
-            let parts = Throughput::of(self.context.comm, &self.problem, openings, state)?;
-            parts.iter().for_each(|part| values.extend(part.results(&self.problem).0));
+            let state = (root.flow(), root.lattice.boundaries(), root.step);
+            let parts = Throughput::of(self.context.comm, problem, openings, state)?;
+            parts.iter().for_each(|part| values.extend(part.results(problem).0));
             self.outflows.push(parts[0].outflow);
         }
         values.extend([
@@ -55,10 +67,13 @@ impl Lbm<'_> {
         let names = ["mean_velocity_x", "mean_velocity_y", "mean_velocity_z"];
         let velocity = sums.velocity.map(|total| units.speed() * mean(total));
         values.extend(names.into_iter().zip(velocity).take(units.dimensions));
-        if measures_permeability(&self.problem, &self.fluid, &self.geometry) {
-            let in_cells = self.permeability(&sums)?;
+        if measures_permeability(problem, fluid, geometry) {
+            let ratio = problem.ratio as f64;
+            let in_cells = self.permeability(&sums)? * (ratio * ratio);
             values.extend([("permeability_cells2", in_cells)]);
-            if let Some(in_metres) = self.problem.cell_size.map(|edge| in_cells * edge * edge) {
+            if let Some(in_metres) =
+                problem.cell_size.map(|edge| in_cells * (edge / ratio) * (edge / ratio))
+            {
                 values.extend([
                     ("permeability_m2", in_metres),
                     ("permeability_md", in_metres / SQUARE_METRES_PER_MILLIDARCY),
@@ -73,13 +88,17 @@ impl Lbm<'_> {
         if !self.description.watched.iter().flatten().any(|name| name == Momenta::NAMES[0]) {
             return Ok(Diagnostics::default());
         }
-        let (mut momenta, mut read) = (Momenta::new(self.problem.extent()), RowFlow::default());
-        for row in self.grid.chunk().cells.rows() {
-            self.flow().read_row(PopulationSet::Incoming, row, &mut read);
-            let cells = row.indices().enumerate();
-            for (x, cell) in cells.filter(|own| self.geometry.solid[own.1] == FLUID) {
-                let velocity = [0, 1, 2].map(|axis| read.velocity[axis][x]);
-                momenta.add(self.problem.units.center_of(cell), velocity);
+        let (mut momenta, mut read) = (Momenta::new(self.problem().extent()), RowFlow::default());
+        for patch in &self.patches {
+            for row in patch.grid.chunk().cells.rows() {
+                patch.flow().read_row(PopulationSet::Incoming, row, &mut read);
+                for (x, cell) in
+                    row.indices().enumerate().filter(|own| patch.geometry.solid[own.1] == FLUID)
+                {
+                    let momentum = [0, 1, 2].map(|axis| patch.volume() * read.velocity[axis][x]);
+                    momenta
+                        .add(scaled(patch.problem.units.center_of(cell), patch.edge()), momentum);
+                }
             }
         }
         momenta.totals(self.context.comm)
@@ -96,36 +115,53 @@ impl Lbm<'_> {
     }
 
     /// Collective. Fails if a step has met a meaningless density, or the flow is unsound now.
-    fn require_sound(&self, sums: &GlobalSums) -> Result<()> {
-        let (domain, mut earliest) = (&self.problem.domain, Peak::default());
-        if let Some((step, cell)) = self.first_unsound {
-            earliest.offer(-(step as f64), domain.id(cell));
+    fn require_sound(&self, sums: &[GlobalSums]) -> Result<()> {
+        let mut faults = Vec::new();
+        for (patch, sums) in self.patches.iter().zip(sums) {
+            let (domain, mut earliest) = (&patch.problem.domain, Peak::default());
+            if let Some((step, cell)) = patch.first_unsound {
+                earliest.offer(-(step as f64), domain.id(cell));
+            }
+            let (step, cell, symptom) = match (earliest.global(self.context.comm)?, sums.fastest) {
+                (Some((negated_step, id)), _) => {
+                    (-negated_step as u64, domain.index_of(id), Symptom::Density)
+                }
+                (None, (speed, cell)) if speed.is_nan() => (patch.step, cell, Symptom::Density),
+                (None, (speed, cell)) if speed >= SOUND_SPEED => {
+                    (patch.step, cell, Symptom::Speed(speed))
+                }
+                (None, _) => continue,
+            };
+            faults.push((
+                step * patch.problem.ratio as u64,
+                step >> patch.problem.level,
+                patch,
+                cell,
+                symptom,
+            ));
         }
-        let (step, cell, symptom) = match (earliest.global(self.context.comm)?, sums.fastest) {
-            (Some((negated_step, id)), _) => {
-                (-negated_step as u64, domain.index_of(id), Symptom::Density)
-            }
-            (None, (speed, cell)) if speed.is_nan() => (self.step, cell, Symptom::Density),
-            (None, (speed, cell)) if speed >= SOUND_SPEED => {
-                (self.step, cell, Symptom::Speed(speed))
-            }
-            (None, _) => return Ok(()),
-        };
-        Err(blow_up(&self.problem, &self.fluid, &self.geometry, step, cell, symptom))
+        faults.into_iter().min_by_key(|fault| fault.0).map_or(
+            Ok(()),
+            |(_, step, patch, cell, symptom)| {
+                Err(blow_up(&patch.problem, &patch.fluid, &patch.geometry, step, cell, symptom))
+            },
+        )
     }
 
     /// Collective. Darcy's k = viscosity * velocity / force, in cells squared. The velocity is the
     /// mean over the whole box, and over two steps, because momentum in dead ends can flip with
     /// every step for ever.
     fn permeability(&self, now: &GlobalSums) -> Result<f64> {
-        let before = match self.step {
-            0 => *now,
-            _ => self.global_sums(PopulationSet::LastOutgoing)?,
+        let PatchFlow { problem, fluid, step, .. } = &self.patches[0];
+        // What crosses between levels is no longer there to be read.
+        let before = match *step == 0 || self.patches.len() > 1 {
+            true => *now,
+            false => self.global_sums(PopulationSet::LastOutgoing)?[0],
         };
-        let force = self.fluid.force;
+        let force = fluid.force;
         let velocity = |axis: usize| 0.5 * (now.velocity[axis] + before.velocity[axis]);
         let work: f64 = (0..3).map(|axis| velocity(axis) * force[axis]).sum();
-        let cells = self.problem.domain.region().len() as f64;
-        Ok(self.fluid.viscosity() * work / (dot(force, force) * cells))
+        let cells = problem.domain.region().len() as f64;
+        Ok(fluid.viscosity() * work / (dot(force, force) * cells))
     }
 }

@@ -7,133 +7,122 @@ mod built;
 mod description;
 mod fields;
 mod measures;
+mod patch;
 mod resume;
 mod seed;
 mod work;
 
 use std::collections::BTreeMap;
+use std::ops::Add;
 
-use haloflux_core::grid::{Grid, Index, Region};
+use haloflux_core::Result;
+use haloflux_core::grid::{Index, Levels, Region};
 use haloflux_core::reduce::StateHash;
-use haloflux_core::space::length;
-use haloflux_core::{Result, Timings, timed};
 use haloflux_io::View;
 use haloflux_io::checkpoint::SolverState;
 use haloflux_run::{Blueprint, Context, Description, Diagnostics, Hooks, Solver, Status};
 
 use crate::config::LbmConfig;
-use crate::diagnostics::{FlowReader, Loads, Sums, VelocityHalo, state_hash};
-use crate::flags::{Geometry, Openings};
-use crate::model::{FLUID, Fluid, StencilKind};
+use crate::diagnostics::{Loads, VelocityHalo, state_hash};
+use crate::flags::Openings;
+use crate::model::StencilKind;
 use crate::setup::{Problem, recorded};
-use crate::stepper::{Lattice, PopulationSet};
+use crate::stepper::{Coupling, Passing, PopulationSet};
 use description::{PRESSURES, warnings};
+use patch::PatchFlow;
 use seed::Seeding;
 
-/// A lattice Boltzmann simulation. [`Solver`] advances and measures it.
+/// A lattice Boltzmann simulation. [`Solver`] advances and measures it. With several levels, a step is one of the coarsest.
 pub struct Lbm<'a> {
     context: Context<'a>,
     config: LbmConfig,
-    grid: Grid,
-    problem: Problem,
-    fluid: Fluid,
-    geometry: Geometry,
-    lattice: Box<dyn Lattice>,
+    levels: Levels,
+    /// In the order of those of the `levels`.
+    patches: Vec<PatchFlow>,
+    /// For each patch but the first, to its parent.
+    couplings: Vec<Coupling>,
     description: Description,
     openings: Vec<Openings>,
     loads: Option<Loads>,
-    averages: Option<Sums>,
     seeding: Option<Seeding>,
     /// Through each open side, at the last check.
     outflows: Vec<f64>,
     /// The [`PRESSURES`] at the last check, in lattice units.
     pressures: [f64; 2],
-    /// Empty unless the fields have been prepared at this step.
-    velocity_halo: VelocityHalo,
-    /// In sampling forces and averages.
-    sampling_times: Timings,
-    step: u64,
-    /// The step and cell at which this rank first met a meaningless density.
-    first_unsound: Option<(u64, Index)>,
-    /// The greatest speed at the last check, and its cell.
-    fastest: (f64, Index),
+    /// The greatest speed at the last check, with its cell and its patch.
+    fastest: (f64, Index, usize),
+}
+
+/// The parent of a patch, and that patch.
+fn parent_and_child<'p>(
+    patches: &'p mut [PatchFlow],
+    levels: &Levels,
+    child: usize,
+) -> [&'p mut PatchFlow; 2] {
+    let parent = levels.patches()[child].parent.expect("only the first patch has no parent");
+    patches.get_disjoint_mut([parent, child]).expect("a parent comes before its children")
 }
 
 impl Lbm<'_> {
     /// The stencil in use.
     pub fn stencil(&self) -> StencilKind {
-        self.problem.stencil
+        self.problem().stencil
     }
 
     /// The population `q` before collision, less its weight, along an owned row. Solid cells get
     /// zero. These are the values that the state hash sees.
     #[doc(hidden)]
     pub fn read_populations(&self, q: usize, row: Region, values: &mut [f64]) {
-        let populations = self.lattice.populations();
-        populations.read_row(&self.geometry.solid, PopulationSet::Incoming, q, row, values);
+        let PatchFlow { lattice, geometry, .. } = &self.patches[0];
+        lattice.populations().read_row(&geometry.solid, PopulationSet::Incoming, q, row, values);
     }
 
-    /// Sets the population `q`, less its weight, along an owned row, so that a flow can start from a
+    /// Sets the population `q`, less its weight, along an owned row of level 0, so that a flow can start from a
     /// state that is no equilibrium.
     ///
     /// # Panics
     /// After the first step.
     pub fn write_populations(&mut self, q: usize, row: Region, values: &[f64]) {
-        assert_eq!(self.step, 0, "populations are set before the first step");
-        self.lattice.restore_row(&self.geometry.solid, q, row, values);
+        let PatchFlow { lattice, geometry, step, .. } = &mut self.patches[0];
+        assert_eq!(*step, 0, "populations are set before the first step");
+        lattice.restore_row(&geometry.solid, q, row, values);
+    }
+
+    /// That of level 0.
+    fn problem(&self) -> &Problem {
+        &self.patches[0].problem
+    }
+
+    fn steps_made(&self) -> u64 {
+        self.patches[0].step
     }
 
     fn steps_left(&self) -> Option<u64> {
-        self.problem.last_step.map(|last| last.saturating_sub(self.step))
+        self.problem().last_step.map(|last| last.saturating_sub(self.steps_made()))
     }
 
-    fn steps_at_once(&self) -> u64 {
-        self.lattice.steps_at_once() as u64
-    }
-
-    fn flow(&self) -> FlowReader<'_> {
-        FlowReader {
-            populations: self.lattice.populations(),
-            solid: &self.geometry.solid,
-            cuts: &self.geometry.cuts,
-            stencil: self.problem.stencil,
-            force: self.fluid.force,
-            simd: self.context.tuning.simd,
+    /// Collective. Takes a patch through so many of its own steps, and each child through two for every one.
+    fn advance_patch(&mut self, patch: usize, steps: u64) -> Result<()> {
+        if self.levels.children(patch).next().is_none() {
+            return self.patches[patch].advance(&self.context, steps);
         }
-    }
-
-    /// Collective. Makes at most [`steps_at_once`](Self::steps_at_once), and samples their forces.
-    fn advance_block(&mut self, steps: u64) -> Result<()> {
-        self.lattice.boundaries_mut().begin_block(self.step, steps);
-        let unsound = self.lattice.advance(&self.geometry.solid, steps as usize)?;
-        self.first_unsound =
-            self.first_unsound.or(unsound.map(|(step, cell)| (self.step + step as u64, cell)));
-        if let Some(loads) = &mut self.loads {
-            let walls = &self.lattice.boundaries().walls;
-            let (comm, history) = (self.context.comm, &mut loads.history.values);
-            let sample = |nth| walls.add_loads(comm, self.step + nth, nth as usize, history);
-            timed(&mut self.sampling_times.reduce, || (0..steps).try_for_each(sample))?;
+        for _ in 0..steps {
+            self.patches[patch].advance(&self.context, 1)?;
+            for child in patch + 1..self.patches.len() {
+                if self.levels.patches()[child].parent == Some(patch) {
+                    self.couple(child, Coupling::send)?;
+                    self.advance_patch(child, 2)?;
+                    self.couple(child, Coupling::receive)?;
+                }
+            }
         }
-        self.step += steps;
         Ok(())
     }
 
-    fn add_seed(&mut self, Seeding { seed, least_speed, .. }: Seeding) {
-        let (solid, units) = (&self.geometry.solid, &self.problem.units);
-        for cell in self.grid.chunk().cells.indices().filter(|&cell| solid[cell] == FLUID) {
-            let velocity = seed.velocity(units.center_of(cell));
-            if length(velocity) > least_speed {
-                self.lattice.stir(solid, cell, &velocity[..units.dimensions]);
-            }
-        }
-    }
-
-    fn add_to_averages(&mut self) {
-        let (mut sums, mut time) = (self.averages.take(), self.sampling_times.compute);
-        timed(&mut time, || {
-            sums.iter_mut().for_each(|sums| sums.add(&self.context.team, self.flow()))
-        });
-        (self.averages, self.sampling_times.compute) = (sums, time);
+    /// Collective.
+    fn couple(&mut self, child: usize, pass: Passing) -> Result<()> {
+        let [parent, own] = parent_and_child(&mut self.patches, &self.levels, child);
+        pass(&mut self.couplings[child - 1], &self.context, &mut *parent.lattice, &mut *own.lattice)
     }
 }
 
@@ -147,35 +136,36 @@ impl Solver for Lbm<'_> {
     }
 
     fn status(&self) -> Status {
-        let (time, timings) = (self.step as f64 * self.problem.units.step, self.lattice.timings());
-        let mut status = Status::new(self.step, time, timings + self.sampling_times)
+        let of_patches =
+            self.patches.iter().map(|patch| patch.lattice.timings() + patch.sampling_times);
+        let timings =
+            of_patches.chain(self.couplings.iter().map(Coupling::timings)).reduce(Add::add);
+        let time = self.steps_made() as f64 * self.problem().units.step;
+        let mut status = Status::new(self.steps_made(), time, timings.unwrap_or_default())
             .ending_in(self.steps_left());
-        status.steps_at_once = self.steps_at_once();
+        status.steps_at_once = self.patches[0].lattice.steps_at_once() as u64;
         status
     }
 
     fn advance(&mut self, steps: u64) -> Result<()> {
-        let end = self.step.saturating_add(steps.min(self.steps_left().unwrap_or(steps)));
-        while self.step < end {
-            let until_average = self.problem.averages.map(|own| own.steps_until_next(self.step));
-            let until_weighing =
-                self.lattice.boundaries().mass_correction.steps_until_due(self.step);
-            let until_seed = self.seeding.and_then(|seeding| seeding.step.checked_sub(self.step));
+        let end = self.steps_made().saturating_add(steps.min(self.steps_left().unwrap_or(steps)));
+        while self.steps_made() < end {
+            let step = self.steps_made();
+            let until_average = self.problem().averages.map(|own| own.steps_until_next(step));
+            let until_seed = self.seeding.and_then(|seeding| seeding.step.checked_sub(step));
             if let Some(seeding) = self.seeding.filter(|_| until_seed == Some(0)) {
-                self.add_seed(seeding);
+                self.patches.iter_mut().for_each(|patch| patch.add_seed(seeding));
             }
-            let due = [until_average, until_weighing, until_seed.filter(|&steps| steps > 0)];
-            let longest = (end - self.step).min(self.steps_at_once());
-            let block = due.into_iter().flatten().fold(longest, u64::min);
-            self.velocity_halo = VelocityHalo::default();
-            self.advance_block(block)?;
-            if Some(block) == until_average {
-                self.add_to_averages();
+            let due = [until_average, until_seed.filter(|&steps| steps > 0)];
+            let steps = due.into_iter().flatten().fold(end - step, u64::min);
+            self.advance_patch(0, steps)?;
+            if let Some(loads) = &mut self.loads {
+                loads.add_samples(
+                    self.patches.iter_mut().map(|patch| (patch.problem.level, &mut patch.loads)),
+                );
             }
-            if Some(block) == until_weighing {
-                let correction = &mut self.lattice.boundaries_mut().mass_correction;
-                let comm = self.context.comm;
-                timed(&mut self.sampling_times.reduce, || correction.close_period(comm))?;
+            if Some(steps) == until_average {
+                self.patches.iter_mut().for_each(|patch| patch.add_to_averages(&self.context));
             }
         }
         Ok(())
@@ -186,12 +176,19 @@ impl Solver for Lbm<'_> {
     }
 
     fn prepare_fields(&mut self) -> Result<()> {
-        self.velocity_halo = VelocityHalo::fetch(self.context.comm, &self.grid, self.flow())?;
+        for patch in &mut self.patches {
+            patch.velocity_halo =
+                VelocityHalo::fetch(self.context.comm, &patch.grid, patch.flow())?;
+        }
         Ok(())
     }
 
     fn state_hash(&self) -> Result<StateHash> {
-        state_hash(&self.context, &self.grid, self.flow())
+        let mut hash = state_hash(&self.context, &self.patches[0].grid, self.patches[0].flow())?;
+        for (patch, nth) in self.patches[1..].iter().zip(1..) {
+            hash.add_bits(nth, state_hash(&self.context, &patch.grid, patch.flow())?.value());
+        }
+        Ok(hash)
     }
 
     fn state(&mut self, state: &mut SolverState) -> Result<()> {
@@ -209,7 +206,8 @@ impl Hooks for Lbm<'_> {
     }
 
     fn warnings(&self) -> Vec<String> {
-        warnings(&self.problem, self.fastest)
+        let (speed, cell, patch) = self.fastest;
+        warnings(&self.patches[patch].problem, (speed, cell))
     }
 
     fn why_unsteady(&self, tolerance: f64) -> Option<String> {
@@ -239,7 +237,7 @@ impl Hooks for Lbm<'_> {
         settings: &BTreeMap<String, String>,
     ) -> Option<Box<dyn Blueprint>> {
         let present = &self.description.settings;
-        let config = recorded::with_defaults(&self.config, &self.problem, [settings, present]);
+        let config = recorded::with_defaults(&self.config, self.problem(), [settings, present]);
         (config != self.config).then(|| Box::new(config) as _)
     }
 }

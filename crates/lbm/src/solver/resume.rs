@@ -3,12 +3,14 @@
 //! A checkpoint of release 0.1.0 lacks the last outflows and the walls' accounts, and its densities hold
 //! the fluid's weight.
 
-use haloflux_core::grid::{Domain, Region};
+use haloflux_core::comm::Comm;
+use haloflux_core::grid::{Domain, Index, Region};
 use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint::{Contents, Element, SolverState, StateArray, StateRow};
 use haloflux_run::{Averages, SolverConfig};
 
 use super::Lbm;
+use super::patch::PatchFlow;
 use crate::boundary::OutletMemory;
 use crate::config::{LbmConfig, Precision};
 use crate::diagnostics::{EXCESS, RowFlow, SUMS, VelocityHalo};
@@ -22,18 +24,60 @@ impl Lbm<'_> {
         let restoring = state.restoring();
         restoring.map_or(Ok(()), |contents| self.make_room(contents))?;
         let is_first = restoring.is_some_and(|contents| is_first_release(&contents.settings));
+        for (nth, patch) in self.patches.iter_mut().enumerate() {
+            let prefix = if nth == 0 { String::new() } else { format!("patch {nth}: ") };
+            let element =
+                if self.config.precision == Precision::F32 { Element::F32 } else { Element::F64 };
+            patch.register(self.context.comm, state, (&prefix, element), is_first)?;
+        }
+        self.loads.iter_mut().try_for_each(|loads| loads.history.state(state))?;
+        let root = &self.patches[0];
+        state.notes(root.averages_scalars().chain(root.lattice.boundaries().scalars()))
+    }
+
+    /// Averages may be added to a run, as long as they start after its checkpoint.
+    fn make_room(&mut self, contents: &Contents) -> Result<()> {
+        let end_time = self.problem().last_step.map(|last| last as f64 * self.problem().units.step);
+        contents.require_not_past(end_time)?;
+        if self.problem().averages.is_none() && contents.scalars.contains_key("averages.samples") {
+            return Err(Averages::would_be_lost(LbmConfig::NAME));
+        }
+        for patch in &mut self.patches {
+            patch.step = contents.step << patch.problem.level;
+            patch.averages.iter_mut().for_each(|sums| sums.values.clear());
+        }
+        if self.patches[0]
+            .averages_scalars()
+            .all(|(name, own)| contents.scalars.get(&name) == Some(&own))
+        {
+            return Ok(());
+        }
+        Err(Error::Input(format!(
+            "the checkpoint at time {} has other averages than this case\nremedy: undo the change to `lbm.averages`, or let them start `from` that time",
+            contents.time
+        )))
+    }
+}
+
+impl PatchFlow {
+    /// Collective. The names of its arrays start with `prefix`, and its populations are of the type `element`.
+    fn register(
+        &mut self,
+        comm: &dyn Comm,
+        state: &mut SolverState,
+        (prefix, element): (&str, Element),
+        is_first: bool,
+    ) -> Result<()> {
         let is_weighty = is_first && self.problem.weight.force != [0.0; 3];
-        self.register_populations(state, is_weighty)?;
+        self.register_populations(state, (prefix, element), is_weighty)?;
         self.register_outlets(state, is_first)?;
         let mass_correction = &mut self.lattice.boundaries_mut().mass_correction;
-        mass_correction.collect(self.context.comm)?;
+        mass_correction.collect(comm)?;
         let mut accounts = if is_first { Vec::new() } else { mass_correction.stored() };
-        state.shared("wall_mass", &mut accounts)?;
-        self.register_averages(state, is_weighty)?;
-        self.loads.iter_mut().try_for_each(|loads| loads.history.state(state))?;
-        state.notes(self.averages_scalars().chain(self.lattice.boundaries().scalars()))?;
+        state.shared(&format!("{prefix}wall_mass"), &mut accounts)?;
+        self.register_averages(state, prefix, is_weighty)?;
 
-        let Some(contents) = restoring else { return Ok(()) };
+        let Some(contents) = state.restoring() else { return Ok(()) };
         (self.first_unsound, self.velocity_halo) = (None, VelocityHalo::default());
         let boundaries = self.lattice.boundaries_mut();
         boundaries.mass_correction.restore(&accounts);
@@ -45,36 +89,36 @@ impl Lbm<'_> {
         Ok(())
     }
 
-    /// Averages may be added to a run, as long as they start after its checkpoint.
-    fn make_room(&mut self, contents: &Contents) -> Result<()> {
-        let end_time = self.problem.last_step.map(|last| last as f64 * self.problem.units.step);
-        contents.require_not_past(end_time)?;
-        if self.problem.averages.is_none() && contents.scalars.contains_key("averages.samples") {
-            return Err(Averages::would_be_lost(LbmConfig::NAME));
-        }
-        self.step = contents.step;
-        self.averages.iter_mut().for_each(|sums| sums.values.clear());
-        if self.averages_scalars().all(|(name, own)| contents.scalars.get(&name) == Some(&own)) {
-            return Ok(());
-        }
-        Err(Error::Input(format!(
-            "the checkpoint at time {} has other averages than this case\nremedy: undo the change to `lbm.averages`, or let them start `from` that time",
-            contents.time
-        )))
+    /// An array over its own cells, and the shift from a row of that to a row of the grid.
+    fn array(&self, name: String, element: Element) -> Result<(StateArray, Index)> {
+        let window = self.grid.decomposition().window();
+        let owned = self.grid.chunk().cells.shift(window.lo.map(|at| -at));
+        Ok((
+            StateArray::new(name, element, self.problem.domain.resized(window.shape())?, owned),
+            window.lo,
+        ))
     }
 
     /// The populations that the state hash sees.
-    fn register_populations(&mut self, state: &mut SolverState, is_weighty: bool) -> Result<()> {
+    fn register_populations(
+        &mut self,
+        state: &mut SolverState,
+        (prefix, element): (&str, Element),
+        is_weighty: bool,
+    ) -> Result<()> {
         let (stencil, weight) = (self.problem.stencil, self.problem.weight.force);
-        let element =
-            if self.config.precision == Precision::F32 { Element::F32 } else { Element::F64 };
-        let (domain, cells) = (self.problem.domain, self.grid.chunk().cells);
         for (q, &velocity) in stencil.velocities().iter().enumerate() {
             let ([x, y, z], share) = (velocity, stencil.weights()[q]);
-            let array = StateArray::new(format!("f({x},{y},{z})"), element, domain, cells);
-            state.array(array, |row, values| match values {
-                StateRow::Saving(values) => self.read_populations(q, row, values),
-                StateRow::Restoring(values) => {
+            let (array, shift) = self.array(format!("{prefix}f({x},{y},{z})"), element)?;
+            state.array(array, |row, values| match (row.shift(shift), values) {
+                (row, StateRow::Saving(values)) => self.lattice.populations().read_row(
+                    &self.geometry.solid,
+                    PopulationSet::Incoming,
+                    q,
+                    row,
+                    values,
+                ),
+                (row, StateRow::Restoring(values)) => {
                     // The velocity counted half the weight, which the populations then lacked.
                     let lack = -1.5 * share * dot(velocity, weight);
                     let light = is_weighty.then(|| self.without_weight(row, values, share, lack));
@@ -111,13 +155,19 @@ impl Lbm<'_> {
         Ok(())
     }
 
-    fn register_averages(&mut self, state: &mut SolverState, is_weighty: bool) -> Result<()> {
+    fn register_averages(
+        &mut self,
+        state: &mut SolverState,
+        prefix: &str,
+        is_weighty: bool,
+    ) -> Result<()> {
         let Some(schedule) = self.begun_averages() else { return Ok(()) };
         let Some(mut sums) = self.averages.take() else { return Ok(()) };
-        let (cells, samples) = (self.grid.chunk().cells, schedule.samples(self.step) as f64);
+        let samples = schedule.samples(self.step) as f64;
         let outcome = SUMS.into_iter().enumerate().try_for_each(|(nth, name)| {
-            let array = StateArray::new(name, Element::F64, self.problem.domain, cells);
+            let (array, shift) = self.array(format!("{prefix}{name}"), Element::F64)?;
             state.array(array, |row, values| {
+                let row = row.shift(shift);
                 let sums = sums.values.row_mut(nth, row);
                 values.copy(sums);
                 if is_weighty && nth == EXCESS {

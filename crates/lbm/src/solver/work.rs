@@ -1,14 +1,14 @@
 //! What a step asks of one rank, for the performance model.
 
 use haloflux_core::Result;
-use haloflux_core::grid::{Grid, Halo, Index, Region};
+use haloflux_core::grid::{BoxSide, Grid, Halo, Index, Region};
 use haloflux_core::simd::Real;
-use haloflux_run::{MemoryTraffic, PlannedExchange, RankSpec, Work};
+use haloflux_run::{MemoryTraffic, PlannedExchange, RankSpec, TimeBlock, Work};
 
 use crate::config::Collision;
 use crate::model::StencilKind;
 use crate::model::streaming::RowEnds;
-use crate::setup::Problem;
+use crate::setup::{Hierarchy, Problem};
 use crate::stepper::{BYTES_PER_TASK, row_end_plan, wedge_rows};
 use crate::storage::Medium;
 
@@ -22,6 +22,8 @@ const FLOPS_PER_CELL: usize = 17;
 const ROW_COST: f64 = 0.7;
 const ENDS_COST: f64 = 0.6;
 const STAGING_COST: f64 = 1.5;
+/// What the links of a cell along a coarser level cost, in updates of a cell.
+const RIM_COST: f64 = 4.0;
 
 /// The streaming halo where there is no solid.
 struct OpenHalo(&'static [Index], RowEnds);
@@ -36,7 +38,52 @@ impl Halo for OpenHalo {
     }
 }
 
-pub(crate) fn work<T: Real>(
+/// The cells of a rank's block that lie along the parent of its patch.
+pub(super) fn rim_cells(grid: &Grid) -> usize {
+    let (window, domain) = (grid.decomposition().window(), grid.domain().region());
+    let sides =
+        BoxSide::ALL.into_iter().filter(|side| !side.layer(domain).covers(&side.layer(window)));
+    sides.map(|side| side.layer(window).intersect(&grid.chunk().cells).len()).sum()
+}
+
+/// A step of level 0 on a rank's `grids`, each of which is a patch on a level.
+pub(super) fn work<T: Real>(
+    hierarchy: &Hierarchy,
+    medium: Medium,
+    grids: &[(usize, Grid)],
+    rank: RankSpec,
+) -> Result<Work> {
+    let mut rank = rank;
+    if grids.len() > 1 {
+        rank.time_block = TimeBlock::Off;
+    }
+    let mut all = patch_work::<T>(hierarchy.coarsest(), medium, &grids[0].1, rank)?;
+    for (level, grid) in &grids[1..] {
+        let (own, steps) = (
+            patch_work::<T>(&hierarchy.problems[*level], medium, grid, rank)?,
+            f64::from(1 << level),
+        );
+        all.flops += steps
+            * own.flops
+            * (1.0 + RIM_COST * rim_cells(grid) as f64 / grid.chunk().cells.len().max(1) as f64);
+        all.traffic.extend(
+            own.traffic.into_iter().map(|own| MemoryTraffic { bytes: steps * own.bytes, ..own }),
+        );
+        all.exchanges.extend(
+            own.exchanges
+                .into_iter()
+                .map(|own| PlannedExchange { per_step: steps * own.per_step, ..own }),
+        );
+        all.parallel_loops += steps * (own.parallel_loops + 1.0);
+        all.useful_threads = all.useful_threads.max(own.useful_threads);
+    }
+    all.assumptions.extend(
+        (grids.len() > 1).then(|| "what passes between levels is taken to stay on its rank".into()),
+    );
+    Ok(all)
+}
+
+fn patch_work<T: Real>(
     problem: &Problem,
     medium: Medium,
     grid: &Grid,

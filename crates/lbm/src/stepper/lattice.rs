@@ -10,7 +10,7 @@ use haloflux_run::Overlap;
 
 use super::lockstep::CutRows;
 use super::threads::Sweeps;
-use crate::boundary::Boundaries;
+use crate::boundary::{Boundaries, Note};
 use crate::flags::Surfaces;
 use crate::model::FLUID;
 use crate::model::stencil::equilibrium;
@@ -60,6 +60,8 @@ pub(crate) fn spread(mut packed: usize, solid: &[u8], values: &mut [f64]) {
     }
 }
 
+pub(crate) type PortAmendment<'a> = &'a (dyn Fn(usize, f64, &Note) -> f64 + Sync);
+
 /// Populations of either precision that can be advanced.
 pub(crate) trait Lattice {
     /// Collective. Makes at most [`steps_at_once`](Self::steps_at_once). Returns the first of them
@@ -73,6 +75,11 @@ pub(crate) trait Lattice {
     fn restore_row(&mut self, solid: &Field<u8>, q: usize, row: Region, values: &[f64]);
     /// Adds a small velocity to an owned fluid cell, unless nothing has moved it yet.
     fn stir(&mut self, solid: &Field<u8>, cell: Index, velocity: &[f64]);
+    /// Where the slot for `q` of an owned fluid cell lies in a step of this parity.
+    fn slot(&self, solid: &Field<u8>, slot: (Parity, usize), cell: Index) -> usize;
+    /// Sets what comes next to each port to a `child`. `next` gets the port's number, what would come, and what it has sent.
+    fn amend_ports(&mut self, child: usize, next: PortAmendment);
+    fn add_to_slots(&mut self, slots: &[usize], amount: f64);
     /// Collective. Called once every row is restored.
     fn restored(&mut self) -> Result<()>;
     fn timings(&self) -> Timings;
@@ -244,6 +251,22 @@ impl<T: Real> Lattice for InPlaceLattice<T> {
         for (q, added) in (1..).zip(halves).filter(|_| is_moving) {
             values[slot(q)] = T::from_f64(values[slot(q)].into() + added);
         }
+    }
+
+    fn slot(&self, solid: &Field<u8>, slot: (Parity, usize), cell: Index) -> usize {
+        self.state.sweeps.storage.slot(solid, slot, cell)
+    }
+
+    fn amend_ports(&mut self, child: usize, amended: PortAmendment) {
+        let LatticeState { values, next, sweeps } = &mut self.state;
+        timed(&mut self.compute_time, || {
+            sweeps.amend_ports(child, *next, values.values_mut(), amended)
+        });
+    }
+
+    fn add_to_slots(&mut self, slots: &[usize], amount: f64) {
+        let values = self.state.values.values_mut();
+        slots.iter().for_each(|&slot| values[slot] = T::from_f64(values[slot].into() + amount));
     }
 
     /// What the last step sent out is read through the ghosts.

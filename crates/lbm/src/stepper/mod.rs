@@ -1,11 +1,15 @@
 //! Owns a rank's populations, and advances them: it shares the rows out among the threads, runs the
-//! boundaries round each update, and puts the exchanges between the steps.
+//! boundaries round each update, and puts the exchanges between the steps. It also couples the levels.
 
+mod coupling;
+mod coupling_plan;
 mod lattice;
 mod lockstep;
 mod row_ends;
 mod threads;
 
+pub(crate) use coupling::{Coupling, Passing};
+pub(crate) use coupling_plan::Shore;
 pub(crate) use lattice::{InPlaceLattice, Lattice, PopulationSet, Populations, spread};
 pub(crate) use lockstep::wedge_rows;
 pub(crate) use row_ends::row_end_plan;

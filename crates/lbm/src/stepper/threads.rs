@@ -5,13 +5,15 @@ use haloflux_core::simd::Real;
 use haloflux_core::team::Team;
 use haloflux_numerics::tiling::Tiling;
 
-use crate::boundary::Boundaries;
+use crate::boundary::{Boundaries, Note, Ports};
 use crate::collision::{BlowUpWatch, StepPass};
 use crate::model::streaming::Parity;
 use crate::storage::PopulationStorage;
 
 /// The least bytes of populations in a task: enough to hide handing it out, and few enough to share out evenly.
 pub(crate) const BYTES_PER_TASK: usize = 160_000;
+/// Of an interface between levels.
+pub(super) const PORTS_PER_TASK: usize = 2048;
 /// In a large region, so that a thread that falls behind can be helped out.
 const TASKS_PER_THREAD: usize = 32;
 
@@ -93,6 +95,28 @@ impl<T: Real> Sweeps<T> {
             let task = |nth: usize| self.tiling.sweep(tiles[nth], steps, run);
             self.team.for_each(tiles.len(), task, &mut *between);
         }
+    }
+
+    /// Sets what comes to each port to a `child` in a step of this parity, from its number, the old value and what it has sent.
+    pub fn amend_ports(
+        &self,
+        child: usize,
+        parity: Parity,
+        populations: &mut [T],
+        next: &(dyn Fn(usize, f64, &Note) -> f64 + Sync),
+    ) {
+        let (pass, Ports { slots, sent }) =
+            (&self.start(populations, parity), &self.boundaries.ports[child]);
+        let task = |task: usize| {
+            for (nth, port) in
+                slots.entries.iter().enumerate().skip(task * PORTS_PER_TASK).take(PORTS_PER_TASK)
+            {
+                let slot = port.slots[parity as usize];
+                // SAFETY: it is the slot of one velocity of one cell, and so of no other port.
+                unsafe { pass.set(slot, next(nth, pass.get(slot), &sent[nth])) };
+            }
+        };
+        self.team.for_each(slots.entries.len().div_ceil(PORTS_PER_TASK), task, || {});
     }
 
     /// The first step of a block.

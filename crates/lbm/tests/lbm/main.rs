@@ -9,6 +9,7 @@ mod open_flows;
 mod physics;
 mod pressures;
 mod reference;
+mod refinement;
 mod same_bits;
 mod walls;
 

@@ -233,3 +233,21 @@ fn a_blow_up_within_a_block_is_told_at_its_own_step_and_cell() {
         assert_eq!(report(ranks, TimeBlock::Tiles { steps, rows: 1 }, storage), expected);
     }
 }
+
+/// Walls, a mirror and a duct's surface cross the levels, and two patches share a parent.
+#[test]
+fn refined_grids_give_the_same_bits_however_they_are_run() {
+    let solid = case(
+        "cells = [48, 24, 20]\ntau = 0.6\ncurved_walls = 'interpolated'\ninitial.taylor_green = 0.02\nforce = [1e-5, 0, 0]
+         sides = { x = 'periodic', y_min.velocity = [0.03, 0, 0], z_min = 'slip' }
+         solids = [{ name = 'pipe', cylinder = { center = [0, 11, 2], radius = 14.3, axis = 'x' }, flow = 'inside' }]
+         refine = [{ box = { min = [20, 0, 0], max = [28, 8, 14] }, level = 1 }]",
+    );
+    assert_same_bits_on(&solid, &[[1, 2, 2], [3, 1, 1]]);
+    let plane = case(
+        "cells = [192, 96]\ntau = 0.55\nlevels = 3\nprecision = 'f32'\ninitial.velocity = [0.05, 0]
+         sides = { x_min.inlet.velocity = [0.05, 0], x_max = 'outlet' }
+         solids = [{ sphere = { center = [44, 20], radius = 4 } }, { sphere = { center = [130, 80], radius = 3 } }]",
+    );
+    assert_same_bits_on(&plane, &[[1, 5, 1], [2, 2, 1]]);
+}

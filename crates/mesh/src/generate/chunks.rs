@@ -1,7 +1,7 @@
 //! A generator's mesh, made and cut in chunks by the ranks. The chunks depend on the mesh alone.
 
 use foldhash::HashMap;
-use haloflux_core::comm::Comm;
+use haloflux_core::comm::{Comm, ask};
 use haloflux_core::space::distance;
 use haloflux_core::team::Team;
 use haloflux_core::{Error, Result};
@@ -11,7 +11,7 @@ use super::chunk::{Chunk, IndexBox};
 use crate::assembly::all_lengths;
 use crate::components::separate_patches;
 use crate::cut::{cut, part_count};
-use crate::lookup::{Owners, ask, parts_of};
+use crate::lookup::{Owners, parts_of};
 use crate::metadata::{MeshMetadata, Patch, distinct};
 use crate::pieces::{FaceRecord, NO_SITE, NodeRecord, Pieces};
 use crate::sharing::Scattered;

@@ -1,12 +1,12 @@
 //! The classes of nodes that periodic boundaries join, and the master of each.
 
-use haloflux_core::comm::Comm;
+use haloflux_core::comm::{Comm, ask};
 use haloflux_core::space::distance;
 use haloflux_core::{Error, Result};
 
 use super::matching::Pair;
 use crate::Motion;
-use crate::lookup::{Owners, ask};
+use crate::lookup::Owners;
 use crate::motion::{ImageCode, MOST_PERIODS};
 use crate::subdomain::Subdomain;
 

@@ -1,13 +1,12 @@
 //! Whether a motion takes one boundary onto another, node for node and face for face.
 
 use haloflux_core::Result;
-use haloflux_core::comm::Comm;
+use haloflux_core::comm::{Comm, ask};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::space::{Bounds, distance};
 use haloflux_input::phrases;
 
 use crate::box_tree::BoxTree;
-use crate::lookup::ask;
 use crate::metadata::distinct;
 use crate::subdomain::Subdomain;
 use crate::{Face, Motion};

@@ -78,9 +78,10 @@ impl Tiling {
         let (wave, reach) = (domain.dimensions() - 1, kernel.reach.max(1));
         let is_ring =
             from_fn(|axis| kernel.wraps[axis] && domain.is_periodic(axis) && parts[axis] == 1);
+        let window = grid.decomposition().window();
         let mut is_open = from_fn(|axis| {
             let wraps = domain.is_periodic(axis) && !is_ring[axis];
-            [wraps || cells.lo[axis] > 0, wraps || cells.hi[axis] < domain.region().hi[axis]]
+            [wraps || cells.lo[axis] > window.lo[axis], wraps || cells.hi[axis] < window.hi[axis]]
         });
         let [mut depth, rows] = sizes(grid, rank, kernel, is_ring);
         if is_ring[wave] {
@@ -266,8 +267,10 @@ impl Tiling {
 /// The steps in a block, and the rows of a tile, or along each side of a box.
 fn sizes(grid: &Grid, rank: RankSpec, kernel: Footprint, is_ring: [bool; 3]) -> [usize; 2] {
     let (domain, parts, reach) = (grid.domain(), grid.decomposition().parts(), kernel.reach.max(1));
-    let (edges, axes) =
-        ([0, 1, 2].map(|axis| domain.shape()[axis].div_ceil(parts[axis])), domain.dimensions());
+    let (edges, axes) = (
+        [0, 1, 2].map(|axis| grid.decomposition().window().shape()[axis].div_ceil(parts[axis])),
+        domain.dimensions(),
+    );
     let bytes = edges.iter().product::<usize>() * kernel.cell_bytes;
     let is_cut = parts[0] > 1 && axes > 1;
     // Lockstep has messages of its own, which `put-direct` cannot carry.

@@ -24,7 +24,7 @@ use serde_path_to_error::Segment;
 use toml::{Table, Value};
 
 use crate::forecast::Checked;
-use crate::solver::{Blueprint, SolverConfig, Space};
+use crate::solver::{Blueprint, SolverConfig};
 use crate::{Context, Destination, DryRun, Forecast, Model, ModelProblem, Run, RunSettings};
 use in_table::InTable;
 use lenient::Lenient;
@@ -225,8 +225,8 @@ impl Case {
                     serde_json::to_string_pretty(&forecast).expect("it has only string keys");
                 replace_file(&folder.join(CHECK_FILE), json + "\n")?;
                 let preview = folder.join(PREVIEW_FILE);
-                match (sketch.flatten(), checked.outline.space) {
-                    (Some(sketch), Space::Grid(placement)) => {
+                match (sketch.flatten(), checked.outline.finest_grid()) {
+                    (Some(sketch), Some((_, placement))) => {
                         sketch.write(placement, &self.name, &preview)
                     }
                     _ => cells.map_or(Ok(()), |png| replace_file(&preview, png)),

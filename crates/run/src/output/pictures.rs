@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use haloflux_core::comm::Comm;
-use haloflux_core::grid::Axis;
+use haloflux_core::grid::{Axis, Domain, Region};
 use haloflux_core::{Error, Result};
-use haloflux_io::picture::{MeshSection, Quantity, Slice};
-use haloflux_io::{View, replace_file};
+use haloflux_input::phrases::short;
+use haloflux_io::picture::{MeshSection, Quantity, Slice, axes_across};
+use haloflux_io::{Placement, View, replace_file};
 
 use super::checks::{choose_layer, find};
 use crate::solver::{Outline, Space};
@@ -18,8 +19,8 @@ pub(super) struct Picture {
     pub file: String,
     pub quantity: Quantity,
     pub section: MeshSection,
-    /// In a grid.
-    layer: usize,
+    /// In a grid, the layer and the cells that are shown.
+    cells: Option<(usize, Region)>,
     range: Option<[f64; 2]>,
 }
 
@@ -30,7 +31,7 @@ impl Picture {
         let names: Vec<_> = quantities.iter().map(|(name, _)| name.as_str()).collect();
         let nth = settings.field.as_ref().map_or(Ok(0), |name| find(&names, name, "field"))?;
         let (normal, is_flat) = (given.unwrap_or(Axis::Z), outline.dimensions() < 3);
-        let is_grid = matches!(outline.space, Space::Grid(_));
+        let (grid, is_grid) = (outline.finest_grid(), matches!(outline.space, Space::Grid(_)));
         let is_rising = |least: f64, most: f64| least < most && (most - least).is_finite();
         let is_open = |Window { min, max }| (0..2).all(|nth| is_rising(min[nth], max[nth]));
         let is_turned = normal != Axis::Z;
@@ -38,19 +39,24 @@ impl Picture {
         let faults = [
             (is_flat && is_turned, "normal", "only in 3D can a slice cut another axis than z"),
             (!is_grid && layer.is_some(), "layer", "a mesh has no layers: give a `position`"),
-            (is_grid && position.is_some(), "position", "a grid is cut at a `layer`"),
-            (is_flat && position.is_some(), "position", "a 2D mesh is shown whole"),
+            (
+                layer.is_some() && position.is_some(),
+                "position",
+                "give `position` or `layer`, not both",
+            ),
+            (is_flat && position.is_some(), "position", "only in 3D has a slice a position"),
             (position.is_some_and(|at| !at.is_finite()), "position", "must be finite"),
-            (is_grid && window.is_some(), "window", "a grid is shown whole"),
             (!window.is_none_or(is_open), "window", "needs finite corners, with `min` below `max`"),
             (has_bad_range, "range", "needs two finite numbers, the lower first"),
         ];
         if let Some((_, key, problem)) = faults.into_iter().find(|fault| fault.0) {
             return Err(Error::setting(key, problem));
         }
-        let chosen = if is_grid { choose_layer(&outline.domain, normal, layer)? } else { 0 };
+        let cells = grid.map(|grid| cells_of(grid, normal, settings)).transpose()?;
         let place = match (given, position) {
-            _ if is_grid && (given.is_some() || layer.is_some()) => format!("_at_{normal}{chosen}"),
+            (_, None) if is_grid && (given.is_some() || layer.is_some()) => {
+                format!("_at_{normal}{}", cells.map_or(0, |own| own.0))
+            }
             (_, Some(position)) => format!("_at_{normal}{position:?}"),
             (Some(_), None) => format!("_across_{normal}"),
             (None, None) => String::new(),
@@ -63,7 +69,7 @@ impl Picture {
             file: format!("slice_{}{place}{}.png", names[nth], within.unwrap_or_default()),
             quantity: quantities[nth].1,
             section,
-            layer: chosen,
+            cells,
             range,
         })
     }
@@ -79,14 +85,59 @@ impl Picture {
 
     /// Collective.
     pub fn write(&self, comm: &dyn Comm, view: View, title: &str, folder: &Path) -> Result<()> {
-        let (&Self { quantity, section, layer, range, .. }, path) = (self, folder.join(&self.file));
+        let (&Self { quantity, section, cells, range, .. }, path) = (self, folder.join(&self.file));
         match view {
-            View::Grid(grid) => Slice { quantity, normal: section.normal, layer, range }
-                .write(comm, grid, title, &path),
+            View::Grid(grid) => {
+                let (layer, window) = cells.unwrap_or((0, grid.grid().domain().region()));
+                Slice { quantity, normal: section.normal, layer, window, range }
+                    .write(comm, grid, title, &path)
+            }
             View::Mesh(mesh) => {
                 let png = section.of_field(comm, mesh, (quantity, range), title)?;
                 comm.agree(png.map_or(Ok(()), |png| replace_file(&path, png)))
             }
         }
+    }
+}
+
+/// The layer of a grid that a picture cuts across its `normal`, and the cells that it shows.
+fn cells_of(
+    (domain, placement): (Domain, Placement),
+    normal: Axis,
+    settings: &PictureSettings,
+) -> Result<(usize, Region)> {
+    let mut shown = domain.region();
+    let outside = |key: &str, axis: Axis| {
+        let [from, to] = [0, domain.shape()[axis.index()]]
+            .map(|cells| short(placement.coordinate(axis.index(), cells as f64)));
+        Error::setting(
+            key,
+            format!(
+                "lies outside the domain, whose {axis} runs from {from} to {to} {}",
+                placement.unit
+            )
+            .trim_end(),
+        )
+    };
+    for (nth, axis) in axes_across(normal)
+        .into_iter()
+        .enumerate()
+        .filter(|own| own.1.index() < domain.dimensions())
+    {
+        let Some(Window { min, max }) = settings.window else { break };
+        let [from, to] = [min[nth], max[nth]].map(|along| placement.cells_to(axis.index(), along));
+        shown =
+            shown.intersect(&shown.with_range(axis.index(), from.floor() as i64..to.ceil() as i64));
+        if shown.is_empty() {
+            return Err(outside("window", axis));
+        }
+    }
+    let layers = domain.shape()[normal.index()];
+    match settings.position.map(|position| placement.cells_to(normal.index(), position)) {
+        None => Ok((choose_layer(&domain, normal, settings.layer)?, shown)),
+        Some(cells) if (-0.5..=layers as f64 + 0.5).contains(&cells) => {
+            Ok(((cells as usize).min(layers - 1), shown))
+        }
+        Some(_) => Err(outside("position", normal)),
     }
 }

@@ -64,9 +64,12 @@ impl OutputPlan {
         pictures.retain(|_| CAN_DRAW);
         let mut taken = BTreeSet::new();
         pictures.iter_mut().for_each(|picture| picture.take_free_name(&mut taken));
-        let cells = outline.domain.region().len() as u64;
+        let cells = outline.cells();
         let geometry_bytes = match outline.space {
             Space::Mesh { snapshot_bytes, .. } if !fields.is_empty() => snapshot_bytes,
+            _ if outline.levels.is_some() && !fields.is_empty() => {
+                vtk::geometry_bytes(cells, outline.dimensions())
+            }
             _ => 0,
         };
         let in_snapshot =
@@ -164,6 +167,12 @@ fn contents_of(export: &Export, outline: &Outline) -> (String, String) {
 fn plan_export(settings: &ExportSettings, outline: &Outline) -> Result<Export> {
     if let Space::Mesh { .. } = outline.space {
         return Err(Error::setting("format", "exports are of grids: a mesh is written as VTU"));
+    }
+    if outline.levels.is_some() {
+        return Err(Error::setting(
+            "format",
+            "exports are of uniform grids: a refined one is written as VTU",
+        ));
     }
     let slice = match (settings.normal, settings.layer) {
         (None, None) => None,

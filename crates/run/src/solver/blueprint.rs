@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use haloflux_core::comm::IntOp;
-use haloflux_core::grid::{Decomposition, Domain, Grid, Split};
+use haloflux_core::grid::{Decomposition, Domain, Grid, Levels, Split};
 use haloflux_core::simd::SimdLevel;
 use haloflux_core::{Error, Result};
 use haloflux_io::picture::Sketch;
@@ -138,6 +138,8 @@ pub struct Outline<'a> {
     pub description: Description,
     /// Its cells. The nodes of a mesh are one row, of which each rank takes a stretch.
     pub domain: Domain,
+    /// The finer levels within them, if there are any.
+    pub levels: Option<Levels>,
     /// Where they lie.
     pub space: Space,
     /// The fields that it can show.
@@ -163,6 +165,9 @@ impl<'a> Outline<'a> {
     pub fn require_memory(&self, context: &Context) -> Result<()> {
         let [needed, available] = self.node_memory(context)?;
         let what = match self.space {
+            Space::Grid(_) if self.levels.is_some() => {
+                format!("refined grid of {} cells", self.cells())
+            }
             Space::Grid(_) => format!("{} grid", self.domain),
             Space::Mesh { .. } => format!("mesh of {} nodes", self.domain),
         };
@@ -201,6 +206,7 @@ impl<'a> Outline<'a> {
         Self {
             description,
             domain,
+            levels: None,
             space: space.into(),
             fields: fields.to_vec(),
             memory: Box::new(memory),
@@ -211,6 +217,21 @@ impl<'a> Outline<'a> {
             sketch: None,
             source: String::new(),
         }
+    }
+
+    /// Its cells or nodes, without those that a finer level covers.
+    pub fn cells(&self) -> u64 {
+        self.levels.as_ref().map_or(self.domain.region().len(), Levels::cells) as u64
+    }
+
+    /// The domain in the cells of its finest level, and where those lie, unless it is a mesh.
+    pub fn finest_grid(&self) -> Option<(Domain, Placement)> {
+        let Space::Grid(mut placement) = self.space else { return None };
+        let finest =
+            self.levels.as_ref().map_or(self.domain, |levels| *levels.domain(levels.count() - 1));
+        let ratio = (finest.shape()[0] / self.domain.shape()[0]) as f64;
+        placement.spacing = placement.spacing.map(|edge| edge / ratio);
+        Some((finest, placement))
     }
 
     /// The axes of its grid or mesh.

@@ -5,26 +5,28 @@ mod settings;
 
 pub(crate) use risks::{Symptom, blow_up, measures_permeability, warnings};
 
-use haloflux_core::grid::BoxSide;
+use haloflux_core::grid::{BoxSide, Region};
 use haloflux_input::phrases::{self, short};
 use haloflux_run::loads::LoadHistory;
 use haloflux_run::steady::Momenta;
 use haloflux_run::{Description, Diagnostics, SolverConfig};
 
 use super::built::{Built, top_speed};
+use super::patch::fluid_volume;
 use crate::config::{Collision, LbmConfig};
 use crate::diagnostics::MOST_LISTED_PATCHES;
 use crate::flags::{OpeningPatch, Openings};
 use crate::model::stencil::SOUND_SPEED;
 use crate::model::steps_across;
-use crate::setup::{Condition, Problem};
+use crate::setup::{Condition, Hierarchy, Problem};
 use crate::storage::Medium;
 
 /// Watched together, so that the first has the second as its least scale.
 pub(crate) const PRESSURES: [&str; 2] = ["the mean pressure", "the dynamic pressure"];
 
 /// What is known before the geometry is.
-pub(crate) fn describe_early(config: &LbmConfig, problem: &Problem) -> Description {
+pub(crate) fn describe_early(config: &LbmConfig, hierarchy: &Hierarchy) -> Description {
+    let (problem, finest) = (hierarchy.coarsest(), hierarchy.finest());
     let (domain, units, reference) = (&problem.domain, &problem.units, &problem.coefficients);
     let collision = match problem.collision {
         Collision::Cumulant => "cumulant".into(),
@@ -35,25 +37,27 @@ pub(crate) fn describe_early(config: &LbmConfig, problem: &Problem) -> Descripti
     let precision = format!("{:?}", config.precision).to_lowercase();
     let mut facts = vec![
         ("method", format!("{:?} {collision}{eddies}, {precision}", problem.stencil)),
-        ("grid", format!("{domain} cells")),
+        ("grid", grid_in_words(hierarchy)),
         ("sides", sides_in_words(problem)),
     ];
     let mut constants = Diagnostics::default();
     if units.is_si {
-        let (cell, step) = (short(units.cell), short(units.step));
-        facts.push(("units", format!("a cell is {cell} m, and a step {step} s")));
-        constants.extend([("cell_size", units.cell), ("time_step", units.step)]);
+        let (cell, step) = (short(finest.units.cell), short(units.step));
+        let [which, of] = if finest.level > 0 { ["the finest", " of level 0"] } else { ["a", ""] };
+        facts.push(("units", format!("{which} cell is {cell} m, and a step{of} {step} s")));
+        constants.extend([("cell_size", finest.units.cell), ("time_step", units.step)]);
     }
     let end = config.end_time.zip(problem.last_step);
     facts.extend(end.map(|(time, steps)| {
         ("end time", format!("{}{}, at step {steps}", short(time), units.named(" s", "")))
     }));
-    if let Some(tau) = problem.tau {
-        facts.push(fluid_fact(problem, tau));
+    if let Some(tau) = finest.tau {
+        facts.push(fluid_fact(finest, tau));
         if let Some(speed) = reference.speed {
             let mach = top_speed(problem) / SOUND_SPEED;
-            let reynolds = speed * reference.length / ((tau - 0.5) / 3.0 * units.viscosity());
-            let cells = short(reference.length / units.cell);
+            let reynolds =
+                speed * reference.length / ((tau - 0.5) / 3.0 * finest.units.viscosity());
+            let cells = short(reference.length / finest.units.cell);
             let mut flow = format!("Mach {mach:.3}, Reynolds {} on {cells} cells", short(reynolds));
             if units.is_si {
                 flow +=
@@ -63,6 +67,7 @@ pub(crate) fn describe_early(config: &LbmConfig, problem: &Problem) -> Descripti
             facts.push(("flow", flow));
         }
     }
+    facts.extend(level_facts(hierarchy));
     let ramp = problem.ramp_steps();
     if ramp > 0.0 {
         let time = short(ramp * units.step);
@@ -73,7 +78,7 @@ pub(crate) fn describe_early(config: &LbmConfig, problem: &Problem) -> Descripti
         problem.side(face).inflow().map_or(0.0, |inflow| inflow.ramp_steps)
             + 2.0 * steps_across(face, domain)
     };
-    let mut description = Description::new(LbmConfig::NAME, domain.region().len() as u64);
+    let mut description = Description::new(LbmConfig::NAME, hierarchy.updates());
     (description.facts, description.constants) = (facts, constants);
     description.warnings = risks::early_warnings(problem);
     description.monitor =
@@ -82,6 +87,42 @@ pub(crate) fn describe_early(config: &LbmConfig, problem: &Problem) -> Descripti
     description.inputs = problem.inputs.clone();
     description.report_file = problem.sampling.is_some().then_some(LoadHistory::FILE);
     description
+}
+
+fn grid_in_words(hierarchy: &Hierarchy) -> String {
+    match hierarchy.levels.count() {
+        1 => format!("{} cells", hierarchy.coarsest().domain),
+        levels => format!(
+            "{} cells on {levels} levels, in place of {}",
+            hierarchy.levels.cells(),
+            hierarchy.finest().domain
+        ),
+    }
+}
+
+/// Where the patches of each level lie, if there are several levels.
+fn level_facts(
+    Hierarchy { levels, problems }: &Hierarchy,
+) -> impl Iterator<Item = (&'static str, String)> {
+    problems.iter().filter(|_| levels.count() > 1).map(|problem| {
+        let (level, units) = (problem.level, &problem.units);
+        let own = Vec::from_iter(
+            levels.patches().iter().filter(|patch| patch.level == level).map(|patch| patch.cells),
+        );
+        let hull = own.iter().fold(own[0], |hull, cells| hull.hull(cells));
+        let [from, to] =
+            [hull.lo, hull.hi].map(|corner| units.place(corner.map(|along| along as f64)));
+        let cells = match own[..] {
+            [only] => Vec::from_iter(only.shape()[..units.dimensions].iter().map(usize::to_string))
+                .join(" x "),
+            _ => format!(
+                "{} patches of together {}",
+                own.len(),
+                own.iter().map(Region::len).sum::<usize>()
+            ),
+        };
+        ("level", format!("{level}: {cells} cells, from {from} to {to}"))
+    })
 }
 
 fn sides_in_words(problem: &Problem) -> String {
@@ -110,18 +151,26 @@ fn fluid_fact(problem: &Problem, tau: f64) -> (&'static str, String) {
     ("fluid", format!("tau {}, viscosity {viscosity}{unit}", short(tau)))
 }
 
-pub(crate) fn describe(config: &LbmConfig, built: Built) -> Description {
-    let Built { problem, fluid, geometry, surfaces, loads, spanning_cells, seeding } = built;
-    let share = |cells: u64| cells as f64 / problem.domain.region().len() as f64;
-    let mut description = describe_early(config, problem);
-    description.updates_per_step = geometry.fluid_cells;
+pub(super) fn describe(config: &LbmConfig, built: Built) -> Description {
+    let Built { hierarchy, patches, surfaces, loads, spanning_cells, seeding } = built;
+    let (problem, mut description) = (hierarchy.coarsest(), describe_early(config, hierarchy));
+    let share = |cells: f64| cells / problem.domain.region().len() as f64;
+    description.updates_per_step =
+        patches.iter().map(|patch| patch.geometry.fluid_cells << patch.problem.level).sum();
     description.settings = settings::settings(config, built);
-    description.facts[1].1 += &format!("; {} are fluid", geometry.fluid_cells);
-    description.facts.extend(problem.tau.is_none().then(|| fluid_fact(problem, fluid.tau)));
-    description.constants.extend([("porosity", share(geometry.fluid_cells))]);
-    description.constants.extend(spanning_cells.map(|cells| ("connected_porosity", share(cells))));
+    let fluid_cells: u64 = patches.iter().map(|patch| patch.geometry.fluid_cells).sum();
+    description.facts[1].1 += &format!("; {fluid_cells} are fluid");
+    description
+        .facts
+        .extend(problem.tau.is_none().then(|| fluid_fact(problem, patches[0].fluid.tau)));
+    description.constants.extend([("porosity", share(fluid_volume(patches)))]);
+    description
+        .constants
+        .extend(spanning_cells.map(|cells| ("connected_porosity", share(cells as f64))));
     description.warnings.extend(risks::late_warnings(built));
-    description.facts.extend(surfaces.openings.iter().flat_map(|own| opening_facts(problem, own)));
+    description
+        .facts
+        .extend(surfaces[0].openings.iter().flat_map(|own| opening_facts(problem, own)));
     if let Some(loads) = loads {
         for body in &loads.bodies {
             let size = body.reference.area.map(|area| {

@@ -9,11 +9,12 @@ use haloflux_input::VectorExpression;
 use haloflux_input::phrases::{self, short};
 
 use crate::config::Collision;
-use crate::flags::Geometry;
+use crate::flags::{Geometry, idle_bodies};
 use crate::model::stencil::SOUND_SPEED;
 use crate::model::{DEFAULT_MAGIC, Fluid};
-use crate::setup::{Condition, Problem};
+use crate::setup::{Condition, MOST_CELL_REYNOLDS, Problem};
 use crate::solver::built::{Built, top_speed};
+use crate::solver::patch::PatchFlow;
 
 /// Above this, errors of compressibility, which grow as its square, pass a few per cent.
 const HIGH_MACH_NUMBER: f64 = 0.3;
@@ -39,7 +40,7 @@ fn stable_cell_reynolds_number(problem: &Problem) -> f64 {
         Collision::Bgk => 10.0,
         // Up to here the default collision of a duct is TRT, and a parabola counts with 2.25 times its mean.
         Collision::Auto | Collision::Trt if problem.bodies.has_duct() => 34.0,
-        Collision::Auto | Collision::Trt => 20.0,
+        Collision::Auto | Collision::Trt => MOST_CELL_REYNOLDS,
         Collision::Cumulant => f64::INFINITY,
     }
 }
@@ -87,7 +88,8 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
     }
     let limit = stable_cell_reynolds_number(problem);
     if cell_reynolds > limit {
-        let resolution = (problem.reference.length * cell_reynolds / limit).ceil();
+        let resolution =
+            (problem.reference.length * problem.ratio as f64 * cell_reynolds / limit).ceil();
         let remedy = match units.is_si {
             true => format!("raise `lbm.resolution` to {resolution:.0}"),
             false => "use more cells and a higher viscosity".into(),
@@ -125,8 +127,11 @@ fn timing_warning(problem: &Problem) -> Option<String> {
 }
 
 /// The warnings that need the geometry.
-pub(super) fn late_warnings(Built { problem, fluid, geometry, loads, .. }: Built) -> Vec<String> {
+pub(super) fn late_warnings(Built { hierarchy, patches, loads, .. }: Built) -> Vec<String> {
+    let (PatchFlow { problem, fluid, geometry, .. }, finest) = (&patches[0], hierarchy.finest());
     let mut warnings = geometry.warnings.clone();
+    warnings
+        .extend(idle_bodies(finest, &Vec::from_iter(patches.iter().map(|patch| &patch.geometry))));
     if measures_permeability(problem, fluid, geometry)
         && (fluid.magic() / DEFAULT_MAGIC - 1.0).abs() > 0.01
     {
@@ -141,10 +146,10 @@ pub(super) fn late_warnings(Built { problem, fluid, geometry, loads, .. }: Built
     for body in bodies.filter(|body| is_tunnel && body.blockage > HIGH_BLOCKAGE) {
         warnings.push(format!("`{}` blocks {:.0}% of the tunnel, which raises its drag above that in a free stream: widen the domain", body.name, 100.0 * body.blockage));
     }
-    if problem.units.is_si && loads.is_some() && problem.reference.length < FEWEST_CELLS {
+    if problem.units.is_si && loads.is_some() && finest.reference.length < FEWEST_CELLS {
         warnings.push(format!(
             "{} cells along the `length` give only rough forces: raise `lbm.resolution` to 16 or more",
-            short(problem.reference.length)
+            short(finest.reference.length)
         ));
     }
     warnings

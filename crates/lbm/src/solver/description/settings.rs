@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use haloflux_core::grid::{Axis, BoxSide};
+use haloflux_core::grid::{Axis, BoxSide, Region};
 use haloflux_core::space::sum;
 use haloflux_input::{Expression, VectorExpression};
 
@@ -10,9 +10,11 @@ use crate::config::LbmConfig;
 use crate::setup::recorded::EQUILIBRIUM;
 use crate::setup::{Condition, Outflow};
 use crate::solver::built::Built;
+use crate::solver::patch::PatchFlow;
 
 pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, String> {
-    let Built { problem, fluid, geometry, surfaces, .. } = built;
+    let (PatchFlow { problem, fluid, geometry, .. }, surfaces) =
+        (&built.patches[0], &built.surfaces[0]);
     let (domain, units) = (&problem.domain, &problem.units);
     let vector = |vector: &[f64]| {
         let is_used = vector.iter().any(|&along| along != 0.0);
@@ -24,7 +26,7 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
     };
     let periodic =
         Axis::ALL.iter().filter(|axis| domain.is_periodic(axis.index())).map(Axis::to_string);
-    let solid_cells = domain.region().len() as u64 - geometry.fluid_cells;
+    let solid_cells = built.hierarchy.levels.uncovered_cells(0) as u64 - geometry.fluid_cells;
     let sponge = problem.sponge.as_ref().map(|sponge| {
         let faces = Vec::from_iter(sponge.faces.iter().map(BoxSide::to_string)).join(", ");
         format!("{} cells at {faces}, with the viscosity {}", sponge.thickness, sponge.viscosity)
@@ -87,7 +89,22 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
         };
         (format!("sides.{face}"), Some(words))
     });
-    let all = settings.into_iter().map(|(key, value)| (key.to_owned(), value)).chain(sides);
+    let patches = built.patches.iter().zip(built.surfaces).enumerate().skip(1).map(
+        |(nth, (patch, surfaces))| {
+            let (Region { lo, hi }, level) =
+                (patch.grid.decomposition().window(), patch.problem.level);
+            let hashes = format!("{} and {}", patch.geometry.hash, surfaces.hash);
+            (
+                format!("patch {nth}"),
+                Some(format!("level {level} from {lo:?} to {hi:?}, with the hashes {hashes}")),
+            )
+        },
+    );
+    let all = settings
+        .into_iter()
+        .map(|(key, value)| (key.to_owned(), value))
+        .chain(sides)
+        .chain(patches);
     let mut by_key = BTreeMap::new();
     by_key.extend(all.filter_map(|(key, value)| Some((key, value?))));
     by_key
