@@ -114,7 +114,7 @@ impl MassCorrection {
         };
         let (mut leaking, mut first) = (Vec::new(), 0);
         for links in surfaces.links.chunk_by(|one, other| one.cell == other.cell) {
-            let is_leaking = links.iter().any(|link| link.fraction != 0.5);
+            let is_leaking = links.iter().any(|link| link.fraction != 0.5 || link.layer.is_some());
             leaking.extend(is_leaking.then_some((links[0].cell, first..first + links.len())));
             first += links.len();
         }

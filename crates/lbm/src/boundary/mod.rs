@@ -13,6 +13,7 @@ mod outlet;
 mod profile;
 mod rule;
 mod supply;
+mod wall_slip;
 
 pub(crate) use curved::WallRules;
 pub(crate) use interface::{PortSlots, Ports, Rim, RimLink};
@@ -33,11 +34,13 @@ use crate::setup::Condition;
 use crate::storage::RankSetup;
 use inlet::InletRules;
 use mass_correction::MassCorrection;
+use wall_slip::WallSlip;
 
 pub(crate) struct Boundaries {
     /// The steps of the present block, counted from the start of the run.
     block: Range<u64>,
     pub walls: WallRules,
+    slip: Option<WallSlip>,
     pub mass_correction: MassCorrection,
     inlets: Vec<InletRules>,
     pub outlets: Vec<OutletRules>,
@@ -71,8 +74,18 @@ impl Boundaries {
             }
         }
         let walls = WallRules::new(setup, &surfaces.links, depth, slots);
+        let slip = WallSlip::new(setup, &surfaces.links, &walls.rules.0.entries, slots);
         let rim = Rim { links: ByRow::new(setup.grid.chunk().cells), entries: Vec::new() };
-        Ok(Self { block: 0..0, walls, mass_correction, inlets, outlets, rim, ports: Vec::new() })
+        Ok(Self {
+            block: 0..0,
+            walls,
+            slip,
+            mass_correction,
+            inlets,
+            outlets,
+            rim,
+            ports: Vec::new(),
+        })
     }
 
     /// Gets ready for a block of `steps`, after `first_step` others.
@@ -91,6 +104,9 @@ impl Boundaries {
         // SAFETY: the caller's promise.
         unsafe {
             self.walls.rules.before(pass, rows.clone());
+            self.slip
+                .iter()
+                .for_each(|slip| slip.before(pass, rows.clone(), &self.walls.rules.0.entries));
             self.outlets.iter().for_each(|outlet| outlet.before(pass, rows.clone()));
         }
         self.inlets.iter().for_each(|inlet| inlet.prefetch(rows.clone()));

@@ -67,6 +67,14 @@ pub(super) struct Rule {
     pub sum: Note,
 }
 
+impl Rule {
+    /// The share of Ladd's term with which it keeps a uniform flow along a wall that moves with that.
+    pub fn share_of_sliding(&self) -> f64 {
+        let Weights { incoming, outgoing } = self.weights;
+        0.5 * (1.0 + incoming[0] - incoming[1] + outgoing[0] - outgoing[1])
+    }
+}
+
 pub(super) struct Rules(pub ByRow<Rule>);
 
 impl Rules {

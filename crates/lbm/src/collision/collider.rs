@@ -15,6 +15,7 @@ use super::pass::StepPass;
 use super::relaxation::Relaxation;
 use super::trt::{FixedTrt, VaryingTrt};
 use super::vector_run::VectorRun;
+use super::viscosity::{LaneRates, LocalRates};
 use crate::config::Collision;
 use crate::model::StencilKind;
 use crate::model::stencil::{D2Q9, D3Q19, VelocitySet, with_stencil};
@@ -25,14 +26,12 @@ const BATCH: usize = 8;
 pub(crate) struct Collider<T> {
     pub simd: SimdLevel,
     constants: Constants<T>,
-    /// What the sponge adds to tau, by a cell's place. Empty if there is none.
-    sponge: Vec<T>,
+    local: LocalRates<T>,
     kernel: unsafe fn(&Self, &VectorRun<T>, &StepPass<T>),
 }
 
 impl<T: Real> Collider<T> {
-    /// `sponge` is empty, or reaches a whole vector past the last cell.
-    pub fn new(simd: SimdLevel, parameters: &Parameters, sponge: Vec<T>) -> Self {
+    pub fn new(simd: SimdLevel, parameters: &Parameters, local: LocalRates<T>) -> Self {
         let constants = Constants::new(parameters);
         let kernel = match (parameters.stencil, parameters.has_fixed_rates, constants.is_forced) {
             _ if parameters.collision == Collision::Cumulant => {
@@ -44,7 +43,7 @@ impl<T: Real> Collider<T> {
             (StencilKind::D3Q19, true, true) => Self::dispatch::<D3Q19, FixedTrt<true>>,
             (stencil, ..) => with_stencil!(stencil, L => Self::dispatch::<L, VaryingTrt>),
         };
-        Self { simd, constants, sponge, kernel }
+        Self { simd, constants, local, kernel }
     }
 
     /// Replaces the incoming populations of a run by the outgoing ones.
@@ -86,7 +85,8 @@ impl<T: Real, L: VelocitySet, R: Relaxation> Kernel for Batches<'_, T, L, R> {
     fn run<S: Simd>(self, simd: S) {
         let VectorRun { mut cells, slots, vectors: mut left, mut place, ahead } = *self.run;
         let most = const { if R::IS_SHORT && vector_bytes::<S>() == 64 { 1 } else { BATCH } };
-        let (lanes, sponge) = (Native::<T, S>::LEN, &self.collider.sponge[..]);
+        let (lanes, LocalRates { added_tau, eddy }) = (Native::<T, S>::LEN, &self.collider.local);
+        let local = [&added_tau[..], &eddy[..]];
         // Copies, which the compiler knows that no store changes.
         let (constants, slots) =
             (&{ self.collider.constants }, if most == 1 { &{ *slots } } else { slots });
@@ -103,7 +103,7 @@ impl<T: Real, L: VelocitySet, R: Relaxation> Kernel for Batches<'_, T, L, R> {
                     cell,
                     constants,
                     &moments,
-                    sponge.get(place..place + lanes),
+                    LaneRates::of(local, place..place + lanes),
                 ));
             }
             // SAFETY: the loop above has written every entry.

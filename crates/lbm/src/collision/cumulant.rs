@@ -16,7 +16,7 @@ use super::pairs::{
 };
 use super::parameters::Constants;
 use super::relaxation::{Relaxation, Triple};
-use super::viscosity::shear_rate;
+use super::viscosity::{LaneRates, shear_rate};
 use crate::model::stencil::VelocitySet;
 
 const THIRD: f64 = 1.0 / 3.0;
@@ -37,10 +37,10 @@ impl Relaxation for Cumulant {
         cell: CellVector<S, T>,
         constants: &Constants<T>,
         moments: &Moments<S, T>,
-        added_tau: Option<&[T]>,
+        local: LaneRates<T>,
     ) -> Moments<S, T> {
         let Moments { excess, mut u, mut normal, mut shear } = *moments;
-        let rate = shear_rate::<S, T, L>(cell, constants, moments, added_tau);
+        let rate = shear_rate::<S, T, L>(cell, constants, moments, local);
         let (keep, per_axis) = (cell.number(1.0) - rate, 1.0 / L::DIMENSIONS as f64);
         let pressure = total::<S, T, L>(&normal) * cell.number(per_axis);
         // The lattice lacks the third moment along an axis. This makes up for it, from the

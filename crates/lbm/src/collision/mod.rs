@@ -15,6 +15,7 @@ mod vector_run;
 mod viscosity;
 
 pub(crate) use collider::Collider;
-pub(crate) use parameters::Parameters;
+pub(crate) use parameters::{Parameters, eddy_factor};
 pub(crate) use pass::{BlowUpWatch, StepPass};
 pub(crate) use vector_run::{VectorRun, slots_every};
+pub(crate) use viscosity::LocalRates;

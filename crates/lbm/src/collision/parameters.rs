@@ -21,7 +21,7 @@ pub(super) struct Constants<T> {
     pub tau: T,
     /// One over tau, and the rate of the odd part that goes with it.
     pub rates: [T; 2],
-    /// 18 times the square of Smagorinsky's constant.
+    /// The [`eddy_factor`] of Smagorinsky's constant.
     pub eddy: Option<T>,
     /// TRT's Λ.
     pub magic: Option<T>,
@@ -34,10 +34,15 @@ impl<T: Real> Constants<T> {
         Self {
             tau: T::from_f64(fluid.tau),
             rates: [T::from_f64(1.0 / fluid.tau), T::from_f64(1.0 / fluid.tau_odd)],
-            eddy: smagorinsky.map(|constant| T::from_f64(18.0 * constant * constant)),
+            eddy: smagorinsky.map(|constant| T::from_f64(eddy_factor(constant * constant))),
             magic: magic.map(T::from_f64),
             force: fluid.force.map(T::from_f64),
             is_forced: fluid.is_forced(),
         }
     }
+}
+
+/// What the stress is multiplied by in the eddy viscosity, for the square of a mixing length in cells.
+pub(crate) fn eddy_factor(squared_length: f64) -> f64 {
+    18.0 * squared_length
 }

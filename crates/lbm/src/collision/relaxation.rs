@@ -5,6 +5,7 @@ use haloflux_core::simd::{Native, Real, Simd};
 use super::moments::Moments;
 use super::pairs::CellVector;
 use super::parameters::Constants;
+use super::viscosity::LaneRates;
 use crate::model::stencil::VelocitySet;
 
 /// A collision, in the half that follows from a vector's moments and the half that writes it.
@@ -18,12 +19,11 @@ pub(super) trait Relaxation {
     /// The density less 1.
     fn excess<S: Simd, T: Real>(kept: &Self::Kept<S, T>) -> Native<T, S>;
 
-    /// `added_tau` is the sponge's, for each lane.
     fn prepare<S: Simd, T: Real, L: VelocitySet>(
         cell: CellVector<S, T>,
         constants: &Constants<T>,
         moments: &Moments<S, T>,
-        added_tau: Option<&[T]>,
+        local: LaneRates<T>,
     ) -> Self::Kept<S, T>;
 
     /// Puts the outgoing population opposite to q into the slot for q.

@@ -12,7 +12,7 @@ use super::pairs::{
 };
 use super::parameters::Constants;
 use super::relaxation::{Relaxation, Triple};
-use super::viscosity::shear_rate;
+use super::viscosity::{LaneRates, shear_rate};
 use crate::model::stencil::{VelocitySet, quadratic_factors};
 
 /// At rates that are the same in every cell. The compiler takes their products out of the loop.
@@ -37,7 +37,7 @@ impl<const FORCED: bool> Relaxation for FixedTrt<FORCED> {
         _: CellVector<S, T>,
         _: &Constants<T>,
         moments: &Moments<S, T>,
-        _: Option<&[T]>,
+        _: LaneRates<T>,
     ) -> Self::Kept<S, T> {
         (moments.excess, moments.u)
     }
@@ -68,9 +68,9 @@ impl Relaxation for VaryingTrt {
         cell: CellVector<S, T>,
         constants: &Constants<T>,
         moments: &Moments<S, T>,
-        added_tau: Option<&[T]>,
+        local: LaneRates<T>,
     ) -> Self::Kept<S, T> {
-        let even = shear_rate::<S, T, L>(cell, constants, moments, added_tau);
+        let even = shear_rate::<S, T, L>(cell, constants, moments, local);
         // Tau less 1/2, over tau. The odd rate follows so that Λ stays as it is.
         let viscous = fma(even, cell.number(-0.5), cell.number(1.0));
         let odd = match constants.magic {

@@ -59,6 +59,11 @@ pub struct LbmConfig {
     pub magic: Option<f64>,
     /// Smagorinsky's constant, such as 0.1, for an eddy viscosity. By default there is none.
     pub smagorinsky: Option<f64>,
+    /// Whether walls follow the law of the wall, where the grid does not resolve them. By default they do if their
+    /// Reynolds number makes them turbulent.
+    pub wall_model: Option<bool>,
+    /// How far from such a wall a mixing length stands for the eddies. By default, through the boundary layer.
+    pub wall_layer: Option<f64>,
     /// The type in which populations are kept and collided.
     #[serde(default)]
     pub precision: Precision,

@@ -2,6 +2,7 @@
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
+use haloflux_core::grid::{BoxSide, Field, Index};
 use haloflux_core::reduce::ExactSum;
 use haloflux_run::Diagnostics;
 
@@ -9,6 +10,7 @@ use super::moments::{FlowReader, RowFlow};
 use crate::boundary::Boundaries;
 use crate::flags::Openings;
 use crate::model::FLUID;
+use crate::model::stencil::upstream;
 use crate::setup::Problem;
 use crate::stepper::PopulationSet;
 
@@ -24,6 +26,18 @@ pub(crate) struct Throughput {
     excess: f64,
 }
 
+/// A cell's weight in the mean pressure of its opening. Where an inlet meets a modelled wall, the stream loses a part of
+/// its speed within one cell, whose pressure is then singular. Such cells count only in an opening that has no others.
+fn weight(problem: &Problem, solid: &Field<u8>, face: BoxSide, cell: Index) -> f64 {
+    let sides = BoxSide::ALL[..2 * problem.units.dimensions].iter();
+    let mut beside =
+        sides.filter(|side| side.axis() != face.axis()).map(|side| upstream(cell, side.outwards()));
+    let is_singular = problem.walls.layers[0].is_some()
+        && problem.side(face).inflow().is_some()
+        && beside.any(|own| solid[own] != FLUID);
+    if is_singular { f64::EPSILON } else { 1.0 }
+}
+
 impl Throughput {
     /// Collective. The throughput of the whole side after `steps`, and then of each opening that is listed.
     /// The flow is the mass that crossed the side in the last step, so that all of them add up.
@@ -36,7 +50,7 @@ impl Throughput {
         let (face, patches) = (openings.face, &openings.patches);
         let listed =
             if (2..=MOST_LISTED_PATCHES).contains(&patches.len()) { patches.len() } else { 0 };
-        let mut sums = vec![<[ExactSum; 2]>::default(); 1 + listed];
+        let mut sums = vec![<[ExactSum; 3]>::default(); 1 + listed];
         let mut read = RowFlow::default();
         let mut add = |patch: usize, which: usize, value: f64| {
             let places = [0].into_iter().chain((listed > 0).then_some(1 + patch));
@@ -48,18 +62,19 @@ impl Throughput {
             flow.read_row(PopulationSet::Incoming, row, &mut read);
             for (cell, excess) in row.indices().zip(&read.excess) {
                 if flow.solid[cell] == FLUID {
-                    add(openings.patch_of(cell), 1, excess + problem.hydrostatic_excess(cell));
+                    let (patch, weight) =
+                        (openings.patch_of(cell), weight(problem, flow.solid, face, cell));
+                    add(patch, 1, weight * (excess + problem.hydrostatic_excess(cell)));
+                    add(patch, 2, weight);
                 }
             }
         }
-        let cells = patches.iter().map(|patch| patch.cell_count());
-        let of_part = |(nth, (sums, cells)): (usize, ([ExactSum; 2], f64))| {
-            let [outflow, excess] = ExactSum::totals(sums, comm)?;
+        let of_part = |(nth, sums): (usize, [ExactSum; 3])| {
+            let [outflow, excess, weight] = ExactSum::totals(sums, comm)?;
             let name = if nth == 0 { face.to_string() } else { format!("{face}_{nth}") };
-            Ok(Self { name, outflow, excess: excess / cells })
+            Ok(Self { name, outflow, excess: excess / weight })
         };
-        let cells = [cells.clone().sum()].into_iter().chain(cells);
-        sums.into_iter().zip(cells).enumerate().map(of_part).collect()
+        sums.into_iter().enumerate().map(of_part).collect()
     }
 
     /// Its results, in the case's units.

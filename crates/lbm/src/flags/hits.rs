@@ -5,7 +5,7 @@ use std::array::from_fn;
 use haloflux_core::Result;
 use haloflux_core::grid::{Field, Index, Region};
 use haloflux_core::sorting::sort_by_key;
-use haloflux_core::space::Bounds;
+use haloflux_core::space::{Bounds, scaled, sum};
 use haloflux_core::team::Team;
 
 use crate::model::stencil::{MOST_VELOCITIES, is_axial, opposite, upstream};
@@ -31,6 +31,8 @@ pub(super) struct Hit {
     pub is_through: bool,
     /// For a link along an axis that leaves a duct, the duct's width along that line. Otherwise infinite.
     pub width: f32,
+    /// That of the wall, of any length and either sign.
+    pub normal: [f32; 3],
 }
 
 /// The hits of one rank's cells, in the order of their links.
@@ -45,6 +47,7 @@ struct Meeting {
     link: u64,
     fraction: f32,
     width: f32,
+    normal: [f32; 3],
     body: u32,
     event: Event,
 }
@@ -134,8 +137,8 @@ fn split(problem: &Problem, link: u64) -> (Index, usize) {
 
 impl Meeting {
     fn hit(&self, is_through: bool) -> Hit {
-        let Self { link, fraction, body, width, .. } = *self;
-        Hit { link, fraction, body, is_through, width }
+        let Self { link, fraction, body, width, normal, .. } = *self;
+        Hit { link, fraction, body, is_through, width, normal }
     }
 }
 
@@ -248,7 +251,7 @@ impl HitSearch<'_> {
         image: &PeriodicCopy,
         cell: Index,
         q: usize,
-        [fraction, width]: [f64; 2],
+        ([fraction, width], normal): ([f64; 2], [f32; 3]),
         event: Event,
     ) {
         let towards = self.problem.stencil.velocities()[opposite(q)];
@@ -258,7 +261,7 @@ impl HitSearch<'_> {
         {
             let link = link(self.problem, own, q);
             let (fraction, width) = (fraction.clamp(0.0, 1.0) as f32 + 0.0, width as f32);
-            self.meetings.push(Meeting { link, fraction, width, body: image.nth, event });
+            self.meetings.push(Meeting { link, fraction, width, normal, body: image.nth, event });
         }
     }
 
@@ -288,9 +291,9 @@ impl HitSearch<'_> {
             let part = image.first_part + shell as u32;
             let event = if is_duct { Event::CrossesDuct(part) } else { Event::Crosses };
             let (q, past, share) = (2 * nth + 1, crossing.cell, crossing.before);
-            self.add(image, past, q, [share, ahead], event);
+            self.add(image, past, q, ([share, ahead], crossing.normal), event);
             let before = upstream(past, directions[nth]);
-            self.add(image, before, opposite(q), [1.0 - share, behind], event);
+            self.add(image, before, opposite(q), ([1.0 - share, behind], crossing.normal), event);
         };
         // The axial velocities come first in every stencil.
         let followed = if is_duct { axes } else { 0 };
@@ -316,7 +319,13 @@ impl HitSearch<'_> {
             // Voxels are staircases, so their walls lie half way.
             Form::Scan(scan) => scan.thin_walls(image.part, &mut |cell, velocity| {
                 let q = self.problem.stencil.number_of(velocity);
-                self.add(image, cell, q, [0.5, f64::INFINITY], Event::Crosses)
+                self.add(
+                    image,
+                    cell,
+                    q,
+                    ([0.5, f64::INFINITY], velocity.map(|along| along as f32)),
+                    Event::Crosses,
+                )
             })?,
             Form::Stl(_) | Form::Filling(_) => {}
         }
@@ -329,10 +338,14 @@ impl HitSearch<'_> {
             let towards = velocity.map(|along| -along as f64);
             let Some([enters, leaves]) = convex.span(center, towards) else { continue };
             let width = if is_axial(*velocity) { leaves - enters } else { f64::INFINITY };
-            let [first, last] = [enters, leaves].map(|fraction| [fraction, f64::INFINITY]);
+            let normal = |fraction: f64| {
+                convex.normal_at(sum(center, scaled(towards, fraction))).map(|along| along as f32)
+            };
+            let [first, last] =
+                [enters, leaves].map(|fraction| ([fraction, f64::INFINITY], normal(fraction)));
             if image.body.is_duct() {
                 self.add(image, cell, q, first, Event::EntersDuct(part));
-                self.add(image, cell, q, [leaves, width], Event::LeavesDuct(part));
+                self.add(image, cell, q, ([leaves, width], last.1), Event::LeavesDuct(part));
             } else if -ROUNDING <= enters && leaves <= 1.0 + ROUNDING {
                 self.add(image, cell, q, first, Event::Crosses);
                 self.add(image, cell, q, last, Event::Crosses);

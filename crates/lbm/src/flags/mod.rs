@@ -5,12 +5,14 @@ mod cells;
 mod confinement;
 mod cuts;
 mod hits;
+mod mixing;
 mod openings;
 mod paint;
 mod passage;
 mod pieces;
 mod regions;
 mod sliding;
+mod wall_cells;
 mod wall_links;
 
 pub(crate) use cells::CellFlags;
@@ -18,6 +20,7 @@ pub(crate) use cuts::Cuts;
 pub(crate) use openings::{OpeningPatch, Openings};
 pub(crate) use regions::{Regions, spanning_cells};
 pub(crate) use sliding::{beyond_moving_walls, handed_pushes, push};
+pub(crate) use wall_cells::WallPlane;
 pub(crate) use wall_links::WallLink;
 
 use haloflux_core::comm::{Comm, IntOp};
@@ -57,6 +60,8 @@ pub(crate) struct Surfaces {
     pub hash: StateHash,
     /// Of the cut links, if there are any.
     pub hash_of_cuts: Option<StateHash>,
+    /// The square of each cell's mixing length, if a wall is modelled.
+    pub mixing: Option<Field<f32>>,
     pub openings: Vec<Openings>,
     /// Known if there are openings or curved walls.
     pub regions: Option<Regions>,
@@ -160,7 +165,7 @@ impl Geometry {
         let hash = hash.global(comm)?;
         let (mut openings, mut regions, mut layers) = (Vec::new(), None, Default::default());
         let has_openings = problem.has_openings() && problem.level == 0;
-        if has_openings || problem.bodies.are_curved {
+        if has_openings || problem.bodies.are_curved || problem.walls.are_modelled() {
             let regions = regions.insert(Regions::find(comm, grid, self.cells(), None)?);
             for section in problem.sections.iter().filter(|_| has_openings) {
                 openings.push(Openings::new(comm, problem, self.cells(), regions, section)?);
@@ -171,7 +176,8 @@ impl Geometry {
             self.warnings.extend(passage::check(problem, &layers)?);
             self.cuts.take_from(comm, grid, &mut layers)?;
         }
-        Ok(Surfaces { links, hash, hash_of_cuts, openings, regions, layers })
+        let mixing = mixing::squared_lengths(comm, (grid, problem), &self.solid, &links)?;
+        Ok(Surfaces { mixing, links, hash, hash_of_cuts, openings, regions, layers })
     }
 
     /// Collective.

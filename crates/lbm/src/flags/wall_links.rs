@@ -4,15 +4,19 @@ use std::array::from_fn;
 
 use haloflux_core::grid::{BoxSide, Index};
 use haloflux_core::reduce::StateHash;
+use haloflux_core::space::{length, sum};
 use haloflux_core::team::Team;
 
 use super::cells::CellFlags;
 use super::cuts::stops;
 use super::hits::Hits;
 use super::pieces::find_in;
-use crate::model::stencil::upstream;
+use crate::model::stencil::{dot, upstream};
 use crate::model::{FIRST_NAMED, FLUID, SOLID};
 use crate::setup::{Condition, Problem};
+
+/// A modelled wall slides with the cell's own velocity, so a link that ended at the cell's centre would fix nothing.
+const LEAST_MODELLED: f32 = 0.25;
 
 /// The link along which the population `q` comes to a fluid cell from a wall.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +29,10 @@ pub(crate) struct WallLink {
     pub direction: [i8; 3],
     /// The share of it that is in the fluid.
     pub fraction: f32,
+    /// The wall's unit normal, into the fluid.
+    pub normal: [f32; 3],
+    /// The place of its wall's layer among those of the problem, if that is modelled.
+    pub layer: Option<u8>,
 }
 
 struct WallFinder<'a> {
@@ -36,7 +44,7 @@ struct WallFinder<'a> {
 }
 
 /// The links of this rank that need more than the kernel does for them, in the order of their
-/// cells, and a hash of their fractions. There are none unless some body is curved or measured.
+/// cells, and a hash of their fractions. There are none unless some wall is curved, measured or modelled.
 pub(super) fn list(
     team: &Team,
     problem: &Problem,
@@ -50,7 +58,9 @@ pub(super) fn list(
     let walls = WallFinder { problem, cells, hits, is_duct_wall };
     let links = find_in(team, solid.layout().owned(), |piece| {
         let (mut links, mut touches) = (Vec::new(), vec![0; piece.shape()[0]]);
-        for row in piece.rows().filter(|_| bodies.are_curved || !bodies.names.is_empty()) {
+        for row in piece.rows().filter(|_| {
+            bodies.are_curved || !bodies.names.is_empty() || problem.walls.are_modelled()
+        }) {
             touches.fill(FLUID);
             for &velocity in velocities {
                 let beside = solid.row(0, row.shift(velocity));
@@ -79,24 +89,63 @@ pub(super) fn list(
 }
 
 impl WallFinder<'_> {
-    /// The link of `q`, which is cut or starts in no fluid cell, if it is curved or measured.
+    /// The link of `q`, which is cut or starts in no fluid cell, if it is curved, measured or modelled.
     fn link(&self, cell: Index, q: usize) -> Option<WallLink> {
         let problem = self.problem;
         let source = upstream(cell, problem.stencil.velocities()[q]);
         if problem.opening_to(source).is_some() {
             return None;
         }
-        let (mark, end) = self.wall(cell, q, source)?;
+        let Some((mark, end)) = self.wall(cell, q, source) else {
+            return self.side_link(cell, q, source);
+        };
         let meets_side = problem.sides_hiding(source).any(|side| side.1.is_wall());
-        let hit = self.hits.on(cell, q).filter(|_| problem.bodies.are_curved);
+        let surface = self.hits.on(cell, q);
+        let kind = surface.and_then(|hit| problem.walls.of_solids.get(hit.body as usize));
+        let layer = self.layer(kind.copied().unwrap_or(0));
+        let hit = surface.filter(|_| problem.bodies.are_curved || layer.is_some());
         let fraction = hit.map_or(0.5, |hit| hit.fraction);
         let fraction = if meets_side { fraction.min(0.5) } else { fraction };
         let fraction =
             if hit.is_some() { self.for_a_parabola(cell, q, fraction) } else { fraction };
+        let fraction = if layer.is_some() { fraction.max(LEAST_MODELLED) } else { fraction };
         let body = mark.checked_sub(FIRST_NAMED);
         let direction = from_fn(|axis| (end[axis] - cell[axis]) as i8);
-        let link = WallLink { cell, q: q as u8, body, direction, fraction };
-        (fraction != 0.5 || body.is_some()).then_some(link)
+        let normal = self.facing(q, surface.map_or(direction.map(f32::from), |hit| hit.normal));
+        let link = WallLink { cell, q: q as u8, body, direction, fraction, normal, layer };
+        (fraction != 0.5 || body.is_some() || layer.is_some()).then_some(link)
+    }
+
+    /// The link of `q`, which no solid ends, if it ends on a side that is a modelled wall.
+    fn side_link(&self, cell: Index, q: usize, source: Index) -> Option<WallLink> {
+        let walls = self.problem.sides_hiding(source).filter(|side| side.1.is_wall());
+        let inwards = walls.map(|side| side.0.inwards()).reduce(sum)?;
+        let (normal, layer) =
+            (self.facing(q, inwards.map(|along| along as f32)), Some(self.layer(0)?));
+        Some(WallLink {
+            cell,
+            q: q as u8,
+            body: None,
+            direction: [0; 3],
+            fraction: 0.5,
+            normal,
+            layer,
+        })
+    }
+
+    fn layer(&self, nth: usize) -> Option<u8> {
+        self.problem.walls.layers[nth].map(|_| nth as u8)
+    }
+
+    /// A `normal` with a length of 1, in the plane of a 2D flow, and on the side to which `q` goes.
+    fn facing(&self, q: usize, normal: [f32; 3]) -> [f32; 3] {
+        let normal: [f64; 3] =
+            from_fn(
+                |axis| if axis < self.problem.units.dimensions { normal[axis].into() } else { 0.0 },
+            );
+        let factor = dot(self.problem.stencil.velocities()[q], normal).signum()
+            / length(normal).max(f64::MIN_POSITIVE);
+        normal.map(|along| (factor * along) as f32)
     }
 
     /// The fraction at which the linear rule puts a duct's wall where a developed flow has it.

@@ -8,6 +8,7 @@ mod marks;
 pub(crate) mod stencil;
 pub(crate) mod streaming;
 mod units;
+mod wall_law;
 mod weight;
 
 pub(crate) use by_row::ByRow;
@@ -16,4 +17,5 @@ pub(crate) use fluid::{DEFAULT_MAGIC, Fluid};
 pub(crate) use marks::{FIRST_NAMED, FLUID, SOLID};
 pub use stencil::StencilKind;
 pub(crate) use units::Units;
+pub(crate) use wall_law::{WallLaw, law_height, mixing_length};
 pub(crate) use weight::Weight;

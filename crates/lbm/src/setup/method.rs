@@ -5,6 +5,7 @@ use haloflux_input::values::positive;
 
 use super::drive::Drive;
 use super::time_step::require_tau;
+use super::wall_layers::WallLayers;
 use crate::config::{Collision, LbmConfig};
 use crate::model::{DEFAULT_MAGIC, StencilKind, Units};
 
@@ -46,7 +47,7 @@ pub(super) fn collision(
             MOST_CELL_REYNOLDS_IN_A_DUCT / peak
         }
         false if units.is_si || top > 0 => MOST_CELL_REYNOLDS,
-        false => f64::INFINITY,
+        false => f64::MAX,
     };
     let is_rough = cell_reynolds.is_some_and(|own| own > limit);
     let is_free = config.magic.is_none() && config.smagorinsky.is_none();
@@ -60,11 +61,13 @@ pub(super) fn collision(
 pub(super) fn stencil(
     config: &LbmConfig,
     collision: Collision,
-    drive: &Drive,
+    (drive, walls): (&Drive, &WallLayers),
     dimensions: usize,
 ) -> Result<StencilKind> {
     let default = match (dimensions, collision) {
         (2, _) => StencilKind::D2Q9,
+        // On D3Q19 a slanted pipe with modelled walls gets secondary currents, and up to 20% too little friction.
+        _ if walls.are_modelled() => StencilKind::D3Q27,
         // The corners' links rub on a duct's wall: a pipe 12 cells wide had 12% too much friction at Re 100.
         (_, Collision::Cumulant) if !config.has_duct() && !drive.is_by_pressures => {
             StencilKind::D3Q27

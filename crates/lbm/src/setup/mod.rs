@@ -15,6 +15,9 @@ mod scales;
 mod sides;
 mod sponge;
 mod time_step;
+mod wall_layers;
+
+pub(crate) use wall_layers::WallLayer;
 
 pub(crate) use hierarchy::Hierarchy;
 pub(crate) use initial::at_place;

@@ -18,6 +18,7 @@ use super::scales::{Scales, dimensions, level_count};
 use super::sides::{Condition, Inflow, Setting, require_inflows};
 use super::sponge::SpongeLayer;
 use super::time_step::time_step;
+use super::wall_layers::{Stream, WallLayers};
 use crate::config::{Collision, LbmConfig};
 use crate::model::{DEFAULT_MAGIC, Fluid, StencilKind, Units, Weight, extent};
 use crate::shapes::{Bodies, Body, Chord, OpeningOutline, centroid_of};
@@ -53,6 +54,7 @@ pub(crate) struct Problem {
     /// Never [`Collision::Auto`].
     pub collision: Collision,
     pub smagorinsky: Option<f64>,
+    pub walls: WallLayers,
     /// In the order of [`BoxSide::ALL`].
     pub sides: [Condition; 6],
     /// The outlines of the open sides.
@@ -137,13 +139,26 @@ impl Problem {
             speed: speed.map(|speed| speed / units.speed()),
         };
         let fastest = reference.speed.map(|speed| speed.max(drive.throat_speed / units.speed()));
+        let stream = tau.map(|tau| Stream {
+            bodies: &bodies,
+            sides: &sides,
+            sections: &sections,
+            viscosity: (tau - 0.5) / 3.0,
+            speed: reference.speed,
+            force: length(force),
+            length: reference.length,
+            ratio: ratio as f64,
+        });
+        let walls =
+            stream.map_or(Ok(WallLayers::default()), |stream| WallLayers::new(setting, stream))?;
         let on_coarsest =
             fastest.zip(tau).map(|(speed, tau)| f64::from(1 << level) * 3.0 * speed / (tau - 0.5));
+        let on_coarsest = if walls.are_modelled() { Some(f64::INFINITY) } else { on_coarsest };
         let collision = finest.map_or_else(
             || collision(config, &drive, on_coarsest, &units, level),
             |finest| finest.collision,
         );
-        let stencil = stencil(config, collision, &drive, dimensions)?;
+        let stencil = stencil(config, collision, (&drive, &walls), dimensions)?;
         let sponge = config
             .sponge
             .as_ref()
@@ -175,6 +190,7 @@ impl Problem {
             opening_steps: drive.opening_time / units.step,
             is_driven_by_pressures: drive.is_by_pressures,
             level,
+            walls,
             ratio,
             collision,
             warnings,
@@ -222,7 +238,8 @@ impl Problem {
 
     /// Whether the collision is TRT or BGK, at the same rates in every cell.
     pub fn has_fixed_rates(&self) -> bool {
-        self.collision != Collision::Cumulant && self.smagorinsky.is_none() && self.sponge.is_none()
+        let has_eddies = self.smagorinsky.is_some() || self.walls.are_modelled();
+        self.collision != Collision::Cumulant && !has_eddies && self.sponge.is_none()
     }
 
     pub fn side(&self, face: BoxSide) -> &Condition {

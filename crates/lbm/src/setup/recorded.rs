@@ -61,6 +61,9 @@ pub(crate) fn with_defaults(
     config.recorded_step = number("time_step")
         .filter(|&step| step != problem.units.step)
         .map(|step| step / problem.ratio as f64);
+    if problem.walls.are_modelled() && !recorded.contains_key("wall_model") {
+        config.wall_model.get_or_insert(false);
+    }
     let was_trt = words("collision") == "trt";
     if was_trt && config.collision == Collision::Auto && problem.collision == Collision::Cumulant {
         config.collision = Collision::Trt;

@@ -140,6 +140,22 @@ impl Bodies {
         self.background() != FLUID
     }
 
+    /// The radius of the widest duct, if all are round.
+    pub fn duct_radius(&self) -> Option<f64> {
+        let radius = |body: &Body| {
+            if let Form::Convex(convex) = &body.form {
+                convex.diameter().map(|own| 0.5 * own)
+            } else {
+                None
+            }
+        };
+        self.all
+            .iter()
+            .filter(|body| body.is_duct())
+            .map(radius)
+            .try_fold(0.0, |most: f64, own| Some(most.max(own?)))
+    }
+
     pub fn has_sample(&self) -> bool {
         self.all.iter().any(Body::is_sample)
     }

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use std::ops::Range;
 
 use haloflux_core::grid::{Axis, Index, Region};
-use haloflux_core::space::{Bounds, difference, dot};
+use haloflux_core::space::{Bounds, difference, dot, length, scaled};
 use haloflux_core::{Error, Result};
 use haloflux_input::values::{positive, positive_if_given, vector};
 use haloflux_input::{Cuboid, Sphere};
@@ -125,6 +125,25 @@ impl Convex {
                 || (self.limits.min[axis]..=self.limits.max[axis]).contains(&point[axis])
         };
         (0..self.dimensions).all(is_between) && dot(offset, offset) <= self.radius * self.radius
+    }
+
+    /// The outward unit normal at a point on its surface.
+    pub fn normal_at(&self, point: [f64; 3]) -> [f64; 3] {
+        let point = self.pose.unturned(point);
+        let offset = self.round_part(difference(point, self.center));
+        let round = self
+            .is_round
+            .contains(&true)
+            .then(|| (length(offset) - self.radius, scaled(offset, 1.0 / length(offset))));
+        let flat = (0..self.dimensions).filter(|&axis| !self.is_round[axis]).flat_map(|axis| {
+            let along = |sign: f64| from_fn(|own| if own == axis { sign } else { 0.0 });
+            [
+                (self.limits.min[axis] - point[axis], along(-1.0)),
+                (point[axis] - self.limits.max[axis], along(1.0)),
+            ]
+        });
+        let outermost = flat.chain(round).max_by(|one, other| one.0.total_cmp(&other.0));
+        self.pose.turned_vector(outermost.map_or([0.0; 3], |own| own.1))
     }
 
     fn round_part(&self, vector: [f64; 3]) -> [f64; 3] {

@@ -87,6 +87,10 @@ impl Pose {
         from_fn(|axis| self.pivot[axis] + offset[axis])
     }
 
+    pub fn turned_vector(&self, vector: [f64; 3]) -> [f64; 3] {
+        self.turn.map_or(vector, |rows| rows.map(|row| dot(row, vector)))
+    }
+
     pub fn unturned_vector(&self, vector: [f64; 3]) -> [f64; 3] {
         self.turn.map_or(vector, |rows| from_fn(|axis| dot(rows.map(|row| row[axis]), vector)))
     }

@@ -32,6 +32,8 @@ pub(crate) struct Crossing {
     /// Whether it would still cross if it were moved in that way too. Of the triangles at an edge or
     /// a corner, that picks as many as a line nearby meets.
     pub is_counted: bool,
+    /// That of the triangle, of any length and either sign.
+    pub normal: [f32; 3],
 }
 
 /// Calls `visit` with each crossing, edges included, of a line along `direction` whose `cell` is in
@@ -94,7 +96,12 @@ pub(super) fn crossings(
             if region.contains(cell) {
                 let is_counted = (0..3).all(|corner| weights[corner] > 0 || owns_edge(corner));
                 let before = (layer * whole - height) as f64 / whole as f64;
-                visit(Crossing { cell, before, is_counted });
+                visit(Crossing {
+                    cell,
+                    before,
+                    is_counted,
+                    normal: normal(triangle).map(|along| along as f32),
+                });
             }
         }
     }
@@ -106,11 +113,15 @@ fn first_sign(slopes: [i128; 3]) -> i128 {
     slopes.into_iter().find(|&slope| slope != 0).map_or(0, i128::signum)
 }
 
-/// Whether a point on a triangle, moved in that way, lies on the side that `direction` points to.
-fn is_moved_past([a, b, c]: &[Corner; 3], direction: Index) -> bool {
+fn normal([a, b, c]: &[Corner; 3]) -> [i128; 3] {
     let edge = |to: &Corner, axis: usize| i128::from(to[axis % 3] - a[axis % 3]);
-    let normal = [0, 1, 2]
-        .map(|axis| edge(b, axis + 1) * edge(c, axis + 2) - edge(b, axis + 2) * edge(c, axis + 1));
+    [0, 1, 2]
+        .map(|axis| edge(b, axis + 1) * edge(c, axis + 2) - edge(b, axis + 2) * edge(c, axis + 1))
+}
+
+/// Whether a point on a triangle, moved in that way, lies on the side that `direction` points to.
+fn is_moved_past(triangle: &[Corner; 3], direction: Index) -> bool {
+    let normal = normal(triangle);
     let ahead: i128 = (0..3).map(|axis| normal[axis] * i128::from(direction[axis])).sum();
     first_sign(normal) == ahead.signum()
 }

@@ -1,7 +1,7 @@
 //! What is known of a problem before it takes any memory.
 
 use haloflux_core::Result;
-use haloflux_core::grid::{Axis, FieldShape, Grid, Levels, Split};
+use haloflux_core::grid::{Axis, BoxSide, FieldShape, Grid, Levels, Region, Split};
 use haloflux_core::space::length;
 use haloflux_input::Sphere;
 use haloflux_run::{Blueprint, Context, Outline, RunSettings, Solver, SolverConfig};
@@ -27,6 +27,8 @@ const LISTED_LINK_BYTES: usize = 120;
 /// inlet or an outlet, with its share of the cell's.
 const WALL_LINK_BYTES: f64 = 210.0;
 const OPEN_LINK_BYTES: usize = 120;
+/// What the wall model adds for a link, with its share of the cell's.
+const MODELLED_LINK_BYTES: f64 = 90.0;
 /// For a link between two levels, with what setting it up takes.
 const RIM_LINK_BYTES: usize = 200;
 
@@ -35,15 +37,30 @@ fn averaged_bytes(problem: &Problem) -> usize {
     problem.averages.map_or(0, |_| SUMS.len() * size_of::<f64>())
 }
 
-/// What a rank needs for boundaries, averages and a sponge, which takes so many bytes per cell.
-fn extra_bytes(problem: &Problem, sponge_bytes: f64) -> impl Fn(&Grid) -> usize + use<> {
+/// What a rank needs for boundaries and averages, and for a sponge or mixing lengths, which each take `rate_bytes` a cell.
+fn extra_bytes(problem: &Problem, rate_bytes: f64) -> impl Fn(&Grid) -> usize + use<> {
     let (velocities, whole) = (problem.stencil.velocities(), problem.domain.region());
-    let per_cell =
-        problem.sponge.as_ref().map_or(0.0, |_| sponge_bytes) + averaged_bytes(problem) as f64;
+    let is_modelled = problem.walls.are_modelled();
+    let mixing_bytes = if is_modelled { rate_bytes + size_of::<f32>() as f64 } else { 0.0 };
+    let per_cell = problem.sponge.as_ref().map_or(0.0, |_| rate_bytes)
+        + mixing_bytes
+        + averaged_bytes(problem) as f64;
     // A surface at any slant is crossed by about a quarter of the length of all links per area.
     let links_per_area: f64 =
         velocities.iter().map(|velocity| 0.25 * length(velocity.map(|along| along as f64))).sum();
-    let wall_bytes = WALL_LINK_BYTES * links_per_area * problem.bodies.listed_area();
+    let link_bytes = WALL_LINK_BYTES + if is_modelled { MODELLED_LINK_BYTES } else { 0.0 };
+    let wall_bytes = link_bytes * links_per_area * problem.bodies.listed_area();
+    let is_listed = |face: &&BoxSide| {
+        problem.walls.layers[0].is_some()
+            && !problem.bodies.has_duct()
+            && problem.side(**face).is_wall()
+    };
+    let modelled = Vec::from_iter(
+        BoxSide::ALL[..2 * problem.units.dimensions]
+            .iter()
+            .filter(is_listed)
+            .map(|face| face.layer(whole)),
+    );
     let open = Vec::from_iter(problem.open_sides().map(|face| face.layer(whole)));
     let crossing = velocities.iter().filter(|velocity| velocity[0] == 1).count();
     let surface_bytes = problem.bodies.surface_bytes();
@@ -52,9 +69,12 @@ fn extra_bytes(problem: &Problem, sponge_bytes: f64) -> impl Fn(&Grid) -> usize 
         // A body lies on few of the ranks.
         let share =
             (4.0 * cells.len() as f64 / grid.decomposition().window().len() as f64).min(1.0);
-        let open_cells: usize = open.iter().map(|layer| layer.intersect(&cells).len()).sum();
-        (per_cell * cells.len() as f64 + share * wall_bytes) as usize
-            + OPEN_LINK_BYTES * crossing * open_cells
+        let links = |layers: &[Region]| {
+            crossing * layers.iter().map(|layer| layer.intersect(&cells).len()).sum::<usize>()
+        };
+        (per_cell * cells.len() as f64 + share * wall_bytes + link_bytes * links(&modelled) as f64)
+            as usize
+            + OPEN_LINK_BYTES * links(&open)
             + surface_bytes
     }
 }

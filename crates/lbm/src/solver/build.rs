@@ -59,7 +59,7 @@ impl<'a> Lbm<'a> {
                 (grid, geometry, &own),
                 (medium, is_parent),
             )?);
-            (own.links, own.regions) = (Vec::new(), None);
+            (own.links, own.regions, own.mixing) = (Vec::new(), None, None);
             surfaces.push(own);
             if patch.parent.is_some() {
                 let [parent, child] = parent_and_child(&mut patches, levels, nth);

@@ -91,6 +91,7 @@ impl PatchFlow {
             fluid: &fluid,
             solid,
             cuts,
+            mixing: surfaces.mixing.as_ref(),
             hydraulic_radius,
         };
         let lattice = Box::new(InPlaceLattice::<T>::new(setup, surfaces, medium)?);

@@ -7,7 +7,7 @@ use haloflux_core::simd::Real;
 use haloflux_run::Context;
 
 use super::halo::{Links, StreamingHalo, WithoutRowEnds};
-use crate::collision::{Collider, Parameters};
+use crate::collision::{Collider, LocalRates, Parameters, eddy_factor};
 use crate::flags::{CellFlags, Cuts};
 use crate::model::Fluid;
 use crate::model::streaming::RowEnds;
@@ -22,6 +22,8 @@ pub(crate) struct RankSetup<'a> {
     pub fluid: &'a Fluid,
     pub solid: &'a Field<u8>,
     pub cuts: &'a Cuts,
+    /// The square of each cell's mixing length, if a wall is modelled.
+    pub mixing: Option<&'a Field<f32>>,
     /// The fluid's volume over its wetted area, in cells.
     pub hydraulic_radius: f64,
 }
@@ -34,20 +36,31 @@ impl<'a> RankSetup<'a> {
     /// `places` gives the stored cells, each after what the kernel calls it, in rising order.
     pub fn collider<T: Real>(&self, places: impl Iterator<Item = (usize, Index)>) -> Collider<T> {
         let Problem { stencil, collision, magic, smagorinsky, .. } = *self.problem;
-        let mut sponge = Vec::new();
-        if let Some(layer) = &self.problem.sponge {
-            for (place, cell) in places {
-                sponge.resize(place, T::default());
-                sponge.push(T::from_f64(layer.added_tau(cell)));
+        let (layer, mut local) = (self.problem.sponge.as_ref(), LocalRates::default());
+        let least = smagorinsky.map_or(0.0, |constant| constant * constant);
+        for (place, cell) in places.take_while(|_| layer.is_some() || self.mixing.is_some()) {
+            let values = [
+                layer.map(|layer| layer.added_tau(cell)),
+                self.mixing.map(|own| eddy_factor(least.max(own[cell].into()))),
+            ];
+            for (list, value) in [&mut local.added_tau, &mut local.eddy].into_iter().zip(values) {
+                value.into_iter().for_each(|value| {
+                    list.resize(place, T::default());
+                    list.push(T::from_f64(value));
+                });
             }
+        }
+        for list in
+            [&mut local.added_tau, &mut local.eddy].into_iter().filter(|list| !list.is_empty())
+        {
             // The last vector may reach past the last cell.
-            sponge.resize(sponge.len() + GROUP, T::default());
-            sponge.shrink_to_fit();
+            list.resize(list.len() + GROUP, T::default());
+            list.shrink_to_fit();
         }
         let (fluid, has_fixed_rates) = (*self.fluid, self.problem.has_fixed_rates());
         let parameters =
             Parameters { stencil, collision, magic, smagorinsky, fluid, has_fixed_rates };
-        Collider::new(self.context.tuning.simd, &parameters, sponge)
+        Collider::new(self.context.tuning.simd, &parameters, local)
     }
 
     /// The exchange of these `links` that comes before a streaming step.

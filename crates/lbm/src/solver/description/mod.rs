@@ -67,6 +67,7 @@ pub(crate) fn describe_early(config: &LbmConfig, hierarchy: &Hierarchy) -> Descr
             facts.push(("flow", flow));
         }
     }
+    facts.extend(wall_facts(finest));
     facts.extend(level_facts(hierarchy));
     let ramp = problem.ramp_steps();
     if ramp > 0.0 {
@@ -122,6 +123,21 @@ fn level_facts(
             ),
         };
         ("level", format!("{level}: {cells} cells, from {from} to {to}"))
+    })
+}
+
+fn wall_facts(problem: &Problem) -> impl Iterator<Item = (&'static str, String)> {
+    let layers = problem.walls.layers.iter().zip(["walls", "bodies"]);
+    layers.filter_map(|(layer, kind)| {
+        let (layer, units) = (layer.as_ref()?, &problem.units);
+        let (thickness, y_plus) = (short(layer.thickness * units.cell), 0.5 / layer.viscous_length);
+        Some((
+            "wall model",
+            format!(
+                "on {kind}: a turbulent layer of {thickness}{}, with y+ about {y_plus:.0}",
+                units.named(" m", " cells")
+            ),
+        ))
     })
 }
 

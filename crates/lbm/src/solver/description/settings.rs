@@ -50,6 +50,12 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
         ("tau", Some(fluid.tau.to_string())),
         ("magic", problem.magic.map(|magic| magic.to_string())),
         ("smagorinsky", problem.smagorinsky.map(|constant| constant.to_string())),
+        (
+            "wall_model",
+            problem.walls.are_modelled().then(|| {
+                config.wall_layer.map_or("on".into(), |depth| format!("to a depth of {depth}"))
+            }),
+        ),
         ("force", vector(&sum(fluid.force, problem.weight.force))),
         ("darcy_flow", config.darcy_flow.map(|axis| axis.to_string())),
         ("cell_size", problem.cell_size.map(|size| format!("{size:?}"))),

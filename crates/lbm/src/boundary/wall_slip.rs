@@ -1,0 +1,164 @@
+//! The wall model's rule: a wall slides so fast that the cell beside it has the shear which the law of the wall gives.
+//!
+//! With the eddy viscosity of that cell, the shear carries the law's stress. The slip is always less than the cell's own
+//! speed. A rule that sets the links' momentum outright is exact on a plane along the grid, but blows up on a slanted one.
+
+use std::ops::Range;
+
+use haloflux_core::simd::Real;
+use haloflux_core::space::{difference, dot, scaled, sum};
+
+use super::rule::{Rule, SlotFinder};
+use crate::collision::StepPass;
+use crate::flags::{WallLink, WallPlane};
+use crate::model::stencil::{VelocitySet, for_each_velocity, upstream, with_stencil};
+use crate::model::streaming::Parity;
+use crate::model::{ByRow, StencilKind, WallLaw, law_height};
+use crate::setup::{Problem, WallLayer};
+use crate::storage::RankSetup;
+
+struct ModelledCell {
+    normal: [f64; 3],
+    /// The height at which the law has the cell's speed.
+    height: f64,
+    /// The square of the cell's mixing length.
+    mixing: f64,
+    /// The velocity against the wall, less the sum of the populations' momenta.
+    offset: [f64; 3],
+    first_rule: usize,
+    links: Range<usize>,
+}
+
+#[derive(Default)]
+struct ModelledLink {
+    /// What the link gains for each velocity of its wall. Only the part along the wall counts.
+    gain: [f32; 3],
+    /// From the cell's centre to the plane in which the link meets the wall.
+    depth: f32,
+}
+
+pub(super) struct WallSlip {
+    cells: ByRow<ModelledCell>,
+    links: Vec<ModelledLink>,
+    /// For each parity, the slots of each cell.
+    slots: [Vec<usize>; 2],
+    law: WallLaw,
+    stencil: StencilKind,
+    viscosity: f64,
+}
+
+impl ModelledLink {
+    fn new(stencil: StencilKind, link: &WallLink, rule: &Rule, layer: &WallLayer) -> Self {
+        let (q, normal) = (usize::from(link.q), link.normal.map(f64::from));
+        let velocity = stencil.velocities()[q].map(|along| along as f64);
+        let rise = dot(velocity, normal);
+        let factor = 6.0 * stencil.weights()[q] * rule.share_of_sliding() * layer.strength;
+        let gain = difference(velocity, scaled(normal, rise)).map(|along| (factor * along) as f32);
+        Self { gain, depth: link.fraction * rise as f32 }
+    }
+}
+
+/// The mean velocity of the walls on which a cell's `links` end.
+fn sliding<'a>(problem: &Problem, links: impl Iterator<Item = &'a WallLink> + Clone) -> [f64; 3] {
+    let source =
+        |link: &WallLink| upstream(link.cell, problem.stencil.velocities()[usize::from(link.q)]);
+    let sides = links.clone().flat_map(|link| problem.sides_hiding(source(link)));
+    scaled(sides.map(|side| side.1.sliding()).fold([0.0; 3], sum), 1.0 / links.count() as f64)
+}
+
+impl WallSlip {
+    /// `rules` has one for each of the `links`. `None` if no wall is modelled.
+    pub fn new(
+        setup: RankSetup,
+        links: &[WallLink],
+        rules: &[Rule],
+        slots: SlotFinder,
+    ) -> Option<Self> {
+        let (problem, stencil, mut end) = (setup.problem, setup.problem.stencil, 0);
+        let mixing = setup.mixing?;
+        let mut model = Self {
+            cells: ByRow::new(setup.grid.chunk().cells),
+            links: Vec::new(),
+            slots: Default::default(),
+            law: WallLaw::new(),
+            stencil,
+            viscosity: setup.fluid.viscosity(),
+        };
+        for own in links.chunk_by(|one, other| one.cell == other.cell) {
+            let (first_rule, start) = (end, model.links.len());
+            end += own.len();
+            let modelled = own.iter().filter(|link| link.layer.is_some());
+            let Some(WallPlane { cell, normal, distance }) =
+                WallPlane::of(stencil, modelled.clone())
+            else {
+                continue;
+            };
+            model.links.extend(own.iter().zip(&rules[first_rule..]).map(|(link, rule)| {
+                let layer = link.layer.and_then(|nth| problem.walls.layers[usize::from(nth)]);
+                layer.map_or_else(Default::default, |layer| {
+                    ModelledLink::new(stencil, link, rule, &layer)
+                })
+            }));
+            let offset = difference(scaled(setup.fluid.force, 0.5), sliding(problem, modelled));
+            let (height, mixing, links) =
+                (law_height(distance), mixing[cell].into(), start..model.links.len());
+            model
+                .cells
+                .push(cell, ModelledCell { normal, height, mixing, offset, first_rule, links });
+            for parity in [Parity::Local, Parity::Streaming] {
+                let own = (0..stencil.velocities().len()).map(|q| slots(parity, q, cell));
+                model.slots[parity as usize].extend(own);
+            }
+        }
+        Some(model)
+    }
+
+    /// Adds the slip to the `rules` of some rows, whose sums have been started.
+    ///
+    /// # Safety
+    /// The populations are those of the storage, and nothing else uses these cells' slots meanwhile.
+    pub unsafe fn before<T: Real>(&self, pass: StepPass<T>, rows: Range<usize>, rules: &[Rule]) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            with_stencil!(self.stencil, L => self.slide::<T, L>(pass, self.cells.places(rows), rules))
+        }
+    }
+
+    /// # Safety
+    /// As for [`before`](Self::before).
+    unsafe fn slide<T: Real, L: VelocitySet>(
+        &self,
+        pass: StepPass<T>,
+        places: Range<usize>,
+        rules: &[Rule],
+    ) {
+        let count = L::VELOCITIES.len();
+        let slots = self.slots[pass.parity as usize][places.start * count..].chunks_exact(count);
+        for (cell, slots) in self.cells.entries[places].iter().zip(slots) {
+            let mut velocity = cell.offset;
+            for_each_velocity!(L, |q| {
+                // SAFETY: the caller's promise.
+                let value = unsafe { pass.get(slots[q]) };
+                for axis in (0..3).filter(|&axis| L::VELOCITIES[q][axis] != 0) {
+                    velocity[axis] += L::VELOCITIES[q][axis] as f64 * value;
+                }
+            });
+            let decline = self.decline(cell, velocity);
+            for (link, rule) in self.links[cell.links.clone()].iter().zip(&rules[cell.first_rule..])
+            {
+                let kept = (1.0 - f64::from(link.depth) * decline).max(0.0);
+                rule.sum.set(rule.sum.get() + kept * dot(link.gain.map(f64::from), velocity));
+            }
+        }
+    }
+
+    /// The rate of shear at which a cell carries the law's stress, over its speed along the wall.
+    #[inline]
+    fn decline(&self, cell: &ModelledCell, velocity: [f64; 3]) -> f64 {
+        let along = difference(velocity, scaled(cell.normal, dot(cell.normal, velocity)));
+        let (speed, viscosity) = (dot(along, along).sqrt(), self.viscosity);
+        let friction = self.law.friction(speed, cell.height, viscosity);
+        2.0 * friction
+            / (viscosity + (viscosity * viscosity + 4.0 * cell.mixing * friction * speed).sqrt())
+    }
+}

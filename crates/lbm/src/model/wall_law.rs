@@ -1,0 +1,120 @@
+//! The law of the wall, as Prandtl's mixing length gives it with van Driest's damping (1956).
+
+/// Von Kármán's constant, and the y⁺ over which the damping fades.
+const KARMAN: f64 = 0.41;
+const DAMPING: f64 = 26.0;
+/// In cells. A distance d from the wall counts as √(d² + this²), so that the grid resolves the profile however near a
+/// cell's centre is to the wall. Farther out that is the logarithmic law itself.
+const SOFTENING: f64 = 0.5;
+
+/// The tables have so many entries for each power of two, from 2^-8 to 2^40.
+const STEP_BITS: u32 = 4;
+const POWERS: [i32; 2] = [-8, 40];
+
+/// A smooth function of a positive number, looked up by that number's own bits.
+#[derive(Clone, Debug)]
+struct Table(Vec<f64>);
+
+impl Table {
+    const SHIFT: u32 = f64::MANTISSA_DIGITS - 1 - STEP_BITS;
+    const FIRST: u64 = ((f64::MAX_EXP - 1 + POWERS[0]) as u64) << STEP_BITS;
+
+    fn arguments() -> impl Iterator<Item = f64> {
+        let count = ((POWERS[1] - POWERS[0]) as u64) << STEP_BITS;
+        (Self::FIRST..=Self::FIRST + count).map(|step| f64::from_bits(step << Self::SHIFT))
+    }
+
+    /// Beyond its ends it is constant.
+    #[inline]
+    fn at(&self, argument: f64) -> f64 {
+        let last = ((self.0.len() as u64 - 1) << Self::SHIFT) - 1;
+        let bits = argument.to_bits().saturating_sub(Self::FIRST << Self::SHIFT).min(last);
+        let (nth, share) = (
+            (bits >> Self::SHIFT) as usize,
+            (bits % (1 << Self::SHIFT)) as f64 / (1_u64 << Self::SHIFT) as f64,
+        );
+        self.0[nth] + share * (self.0[nth + 1] - self.0[nth])
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct WallLaw {
+    /// u⁺ / y⁺, by y⁺ and by u y / ν. Both tend to 1 at the wall.
+    by_height: Table,
+    by_reynolds: Table,
+}
+
+/// At a `distance` in cells from a wall whose viscous length ν / u_τ is so many cells.
+pub(crate) fn mixing_length(distance: f64, viscous_length: f64) -> f64 {
+    KARMAN
+        * (distance * distance + SOFTENING * SOFTENING).sqrt()
+        * -libm::expm1(-law_height(distance) / (DAMPING * viscous_length))
+}
+
+/// The height at which the law has the speed that those mixing lengths give at this `distance`.
+pub(crate) fn law_height(distance: f64) -> f64 {
+    0.5 * (distance + (distance * distance + SOFTENING * SOFTENING).sqrt())
+}
+
+impl WallLaw {
+    pub fn new() -> Self {
+        let slope = |height: f64| {
+            let length = KARMAN * height * -libm::expm1(-height / DAMPING);
+            2.0 / (1.0 + (1.0 + 4.0 * length * length).sqrt())
+        };
+        let (mut below, mut speed) = (0.0, 0.0);
+        let profile = Vec::from_iter(Table::arguments().map(|height| {
+            // Simpson's rule.
+            speed += (height - below)
+                * (slope(below) + 4.0 * slope(0.5 * (below + height)) + slope(height))
+                / 6.0;
+            below = height;
+            (height * speed, speed / height)
+        }));
+        let ratio_at = |reynolds: f64| {
+            let above = profile.partition_point(|own| own.0 < reynolds).clamp(1, profile.len() - 1);
+            let [low, high] = [profile[above - 1], profile[above]];
+            low.1 + (high.1 - low.1) * (reynolds - low.0) / (high.0 - low.0)
+        };
+        Self {
+            by_reynolds: Table(Table::arguments().map(ratio_at).collect()),
+            by_height: Table(profile.iter().map(|own| own.1).collect()),
+        }
+    }
+
+    /// The wall's stress over the density, where the fluid has this `speed` at this `height`.
+    pub fn stress(&self, speed: f64, height: f64, viscosity: f64) -> f64 {
+        speed * self.friction(speed, height, viscosity)
+    }
+
+    /// The [`stress`](Self::stress) over the speed, which has a limit at rest.
+    #[inline]
+    pub fn friction(&self, speed: f64, height: f64, viscosity: f64) -> f64 {
+        viscosity / (height * self.by_reynolds.at(speed * height / viscosity))
+    }
+
+    /// The reverse of [`stress`](Self::stress).
+    pub fn speed(&self, stress: f64, height: f64, viscosity: f64) -> f64 {
+        stress * height / viscosity * self.by_height.at(stress.sqrt() * height / viscosity)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_is_linear_at_the_wall_and_logarithmic_farther_out() {
+        let law = WallLaw::new();
+        for (height, speed, tolerance) in
+            [(1e-4, 1e-4, 1e-6), (1.0, 1.0, 1e-3), (300.0, 19.1, 0.01), (1e5, 33.3, 0.01)]
+        {
+            let ours = law.speed(1.0, height, 1.0);
+            assert!(
+                (ours / speed - 1.0).abs() < tolerance
+                    && (law.stress(ours, height, 1.0) - 1.0).abs() < 3e-3,
+                "{height}: {ours}"
+            );
+        }
+    }
+}
