@@ -131,7 +131,10 @@ pub mod run {
     pub use haloflux_input::TimedInput;
     pub use haloflux_io::checkpoint::{Contents, Element, SolverState, StateArray, StateRow};
     pub use haloflux_io::mesh::{MeshFields, Shape, Share};
-    pub use haloflux_io::{FieldInfo, FieldKind, GridFields, Inputs, Placement, Stretch, View};
+    pub use haloflux_io::{
+        FieldInfo, FieldKind, GridFields, Inputs, Placement, Stretch, View, WallFacet, WallLoad,
+        WallSurface,
+    };
     pub use haloflux_run::forces::{Direction, Forces};
     pub use haloflux_run::{
         Averages, Blueprint, Case, CaseFile, Clock, Context, Convergence, Description, Destination,

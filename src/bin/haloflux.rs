@@ -5,17 +5,19 @@
 use haloflux_cli::ShippedFiles;
 
 macro_rules! built_in {
-    ($($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../../cases/", $name)))),*]
+    ($include:ident: $($name:literal),*) => {
+        &[$(($name, $include!(concat!("../../cases/", $name)))),*]
     };
 }
 
 const CASES: &[(&str, &str)] = built_in!(
+    include_str:
     "cavity.toml",
     "channel.toml",
     "cylinder.toml",
     "sphere_stl.toml",
     "wake.toml",
+    "ahmed.toml",
     "sphere_array.toml",
     "sod.toml",
     "sedov.toml",
@@ -41,7 +43,7 @@ const CASES: &[(&str, &str)] = built_in!(
 fn main() -> std::process::ExitCode {
     haloflux_cli::main(&ShippedFiles {
         cases: CASES,
-        sphere: include_bytes!("../../cases/sphere.stl"),
+        surfaces: built_in!(include_bytes: "sphere.stl", "ahmed_25.stl", "ahmed_35.stl"),
         schema: include_str!("../../docs/case.schema.json"),
     })
 }

@@ -41,6 +41,11 @@ fn the_heat_example_is_short_and_damps_its_wave_at_the_exact_rate() {
 }
 
 #[test]
+fn the_refined_heat_example_follows_its_gaussian() {
+    assert!(last_number("refined_heat") < 0.01);
+}
+
+#[test]
 fn the_poisson_example_is_of_second_order_in_few_iterations() {
     assert!(include_str!("../../examples/poisson.rs").lines().count() <= 40);
     let [coarse, fine] = ["11", "22"].map(|edge| {

@@ -6,6 +6,7 @@ mod aerodynamics;
 mod bad_input;
 mod baffles;
 mod batch;
+mod caps;
 mod check;
 mod checkpoints;
 mod coefficients;

@@ -1,4 +1,4 @@
-"""Print, as JSON, what VTK's own readers find in a .pvd or .xdmf series, or NumPy's in a .npy file."""
+"""Print, as JSON, what VTK's own readers find in a series or a file, or NumPy's in a .npy file."""
 
 import json
 import sys
@@ -10,7 +10,12 @@ from vtkmodules.vtkCommonDataModel import vtkDataSet
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline
 from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter
 from vtkmodules.vtkIOXdmf2 import vtkXdmfReader
-from vtkmodules.vtkIOXML import vtkXMLPImageDataReader, vtkXMLPRectilinearGridReader, vtkXMLPUnstructuredGridReader
+from vtkmodules.vtkIOXML import (
+    vtkXMLPImageDataReader,
+    vtkXMLPRectilinearGridReader,
+    vtkXMLPUnstructuredGridReader,
+    vtkXMLUnstructuredGridReader,
+)
 
 READERS = {
     ".pvti": vtkXMLPImageDataReader,
@@ -86,6 +91,13 @@ def read_pvtu(path: Path) -> list[dict[str, object]]:
     return cells
 
 
+def read_vtu(path: Path) -> list[dict[str, object]]:
+    reader = vtkXMLUnstructuredGridReader()
+    reader.SetFileName(str(path))
+    reader.Update()
+    return [describe(0, reader.GetOutput())]
+
+
 def read_npy(path: Path) -> list[dict[str, object]]:
     array = numpy.load(path)
     return [{"shape": array.shape, "values": array.ravel().tolist()}]
@@ -93,5 +105,5 @@ def read_npy(path: Path) -> list[dict[str, object]]:
 
 if __name__ == "__main__":
     path = Path(sys.argv[1])
-    readers = {".pvd": read_pvd, ".xdmf": read_xdmf, ".pvtu": read_pvtu, ".npy": read_npy}
+    readers = {".pvd": read_pvd, ".xdmf": read_xdmf, ".pvtu": read_pvtu, ".vtu": read_vtu, ".npy": read_npy}
     json.dump(readers[path.suffix](path), sys.stdout)

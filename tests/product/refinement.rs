@@ -60,7 +60,7 @@ fn levels_that_cannot_be_are_refused_with_the_cause() {
     for (change, words) in [
         ("lbm.levels=0", "must be from 1"),
         ("lbm.solids=[]", "nothing lies on level 2"),
-        ("lbm.refine=[{box={min=[0,0,0],max=[1,1,1]},level=3}]", "the finest is 2"),
+        ("lbm.refine=[{box={min=[0,0,0],max=[1,1,1]},level=30}]", "the finest can be 11"),
         ("lbm.refine=[{box={min=[5,0,0],max=[6,1,1]},level=1}]", "outside the domain"),
         ("lbm.refine=[{box={min=[1,0,0],max=[0,1,1]},level=1}]", "above `min`"),
         ("output.exports=[{}]", "a refined one is written as VTU"),

@@ -8,15 +8,12 @@ use haloflux_core::{Error, Result};
 use haloflux_input::suggest;
 use haloflux_io::{if_found, replace_file, set_aside, unreadable};
 
-/// The name of the surface that some cases use.
-pub const SPHERE_FILE: &str = "sphere.stl";
-
 /// The files that the binary holds. They lie outside this package, so it passes them in.
 pub struct ShippedFiles {
     /// Each case's file name and text. Its first comment says what it is.
     pub cases: &'static [(&'static str, &'static str)],
-    /// The bytes of `sphere.stl`.
-    pub sphere: &'static [u8],
+    /// The name and the bytes of each surface. A case comes with those that it names.
+    pub surfaces: &'static [(&'static str, &'static [u8])],
     /// The JSON Schema of TOML cases.
     pub schema: &'static str,
 }
@@ -48,8 +45,8 @@ pub fn write_or_list(shipped: &ShippedFiles, name: Option<&str>, force: bool) ->
     let (file, text) = shipped.case(wanted)?;
     let mut files = vec![(file, text.as_bytes())];
     let contents = |file: &str| if_found(fs::read(file)).map_err(unreadable(file.as_ref()));
-    if text.contains(SPHERE_FILE) && contents(SPHERE_FILE)?.as_deref() != Some(shipped.sphere) {
-        files.push((SPHERE_FILE, shipped.sphere));
+    for &(name, bytes) in shipped.surfaces.iter().filter(|surface| text.contains(surface.0)) {
+        files.extend((contents(name)?.as_deref() != Some(bytes)).then_some((name, bytes)));
     }
     let mut changed = Vec::new();
     for &(file, bytes) in &files {

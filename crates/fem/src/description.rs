@@ -64,6 +64,7 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize]
         description.add_settings(vec![("forces".into(), listed_walls(problem))]);
     }
     if let Some(body) = body.filter(|body| body.has_loads()) {
+        description.has_surface = true;
         description.add_references(body.reference.in_words("the body"));
         let area = nine_digits(&[body.wetted_area]);
         description.add_references(vec![("the wetted area of the body".into(), area)]);

@@ -36,44 +36,74 @@ impl Load {
     }
 }
 
+/// A [`Load`], and what its friction is.
+pub(crate) struct Reaction {
+    pub load: Load,
+    /// The part of the force, in N.
+    pub friction: [f64; 3],
+    /// The stress in Pa, at each of the body's owned nodes.
+    pub shears: Vec<[f64; 3]>,
+}
+
 impl MeasuredBody {
     /// Collective. At the state of the last residual.
     pub fn load<const N: usize>(&self, equations: &Equations<N>) -> Result<Load> {
+        self.reaction(equations).map(|reaction| reaction.load)
+    }
+
+    /// Collective. At the state of the last residual.
+    pub fn reaction<const N: usize>(&self, equations: &Equations<N>) -> Result<Reaction> {
         let Equations { model, exchanges, residual } = equations;
-        let mut sums: [ExactSum; 6] = Default::default();
-        for touches in model.border.touches.chunk_by(|one, other| one.node == other.node) {
-            let node = touches[0].node;
-            if touches.iter().any(|touch| self.is_measured[touch.patch]) {
-                let reaction = velocity::<N>(&residual[node]);
-                let (point, drive) = (model.subdomain.points[node], model.border.datum.drive);
-                face_forces(model, &self.is_measured, touches, reaction, |touch, force| {
-                    // In another period the pressure is lower by its drop.
-                    let motion = self.placement.of_face(&model.subdomain, touch.face);
-                    let drop =
-                        dot(drive, difference(motion.moved(point), point)) / model.problem.density;
-                    let force = motion.turned(difference(force, scaled(touch.normal, drop)));
-                    let load = [
-                        force,
-                        cross(difference(motion.moved(point), self.reference.center), force),
-                    ];
-                    sums.iter_mut().zip(load.as_flattened()).for_each(|(sum, &part)| sum.add(part));
-                });
-            }
+        let (mut sums, mut shears) = (<[ExactSum; 9]>::default(), Vec::new());
+        for touches in self.touches(model) {
+            let (node, mut pull) = (touches[0].node, [0.0; 3]);
+            let reaction = velocity::<N>(&residual[node]);
+            let (point, drive) = (model.subdomain.points[node], model.border.datum.drive);
+            face_forces(model, &self.is_measured, touches, reaction, |touch, [force, friction]| {
+                // In another period the pressure is lower by its drop.
+                let motion = self.placement.of_face(&model.subdomain, touch.face);
+                let drop =
+                    dot(drive, difference(motion.moved(point), point)) / model.problem.density;
+                let force = motion.turned(difference(force, scaled(touch.normal, drop)));
+                let torque = cross(difference(motion.moved(point), self.reference.center), force);
+                let parts = [force, torque, motion.turned(friction)];
+                sums.iter_mut().zip(parts.as_flattened()).for_each(|(sum, &part)| sum.add(part));
+                pull = sum(pull, friction);
+            });
+            shears.push(scaled(pull, model.problem.density / self.area_of(touches)));
         }
-        let [x, y, z, torque @ ..] =
+        let [x, y, z, a, b, c, friction @ ..] =
             ExactSum::totals(sums, exchanges.reducer.comm)?.map(|sum| sum * model.problem.density);
-        Ok(Load { force: [x, y, z], torque })
+        Ok(Reaction { load: Load { force: [x, y, z], torque: [a, b, c] }, friction, shears })
+    }
+
+    /// The faces round each owned node of the body.
+    pub fn touches<'a, const N: usize>(
+        &self,
+        model: &'a Discretisation<N>,
+    ) -> impl Iterator<Item = &'a [Touch]> {
+        let all = model.border.touches.chunk_by(|one, other| one.node == other.node);
+        all.filter(|touches| touches.iter().any(|touch| self.is_measured[touch.patch]))
+    }
+
+    /// A node's share of the body's area, from the faces round it.
+    pub fn area_of(&self, touches: &[Touch]) -> f64 {
+        touches
+            .iter()
+            .filter(|touch| self.is_measured[touch.patch])
+            .map(|touch| length(touch.normal))
+            .sum()
     }
 }
 
-/// Gives `add` the force on each of the body's faces round a node. Each face takes the pressure on itself. The rest is
+/// Gives `add` the force, and its friction, on each of the body's faces round a node. Each face takes the pressure on itself. The rest is
 /// friction, which the faces that have the most of it share by their areas.
 fn face_forces<const N: usize>(
     model: &Discretisation<N>,
     is_measured: &[bool],
     touches: &[Touch],
     reaction: [f64; 3],
-    mut add: impl FnMut(&Touch, [f64; 3]),
+    mut add: impl FnMut(&Touch, [[f64; 3]; 2]),
 ) {
     let Discretisation { problem, subdomain, state, .. } = model;
     let condition = |touch: &Touch| &problem.conditions[touch.patch];
@@ -97,7 +127,8 @@ fn face_forces<const N: usize>(
         let moves = |&corner: &u32| velocity::<N>(&state[corner as usize]) != [0.0; 3];
         let is_sheared = condition(touch).fixes_velocity()
             && subdomain.faces[touch.face].corners().iter().any(moves);
-        let mut force = push(touch, &|node| model.pressure(node) / problem.density);
+        let pushed = push(touch, &|node| model.pressure(node) / problem.density);
+        let mut force = pushed;
         if holds(&touch) {
             force = sum(force, scaled(friction, length(touch.normal) / area));
         }
@@ -107,6 +138,6 @@ fn face_forces<const N: usize>(
                 force = difference(force, scaled(shear, problem.viscosity));
             }
         }
-        add(touch, force);
+        add(touch, [force, difference(force, pushed)]);
     }
 }

@@ -54,6 +54,7 @@ mod periodic;
 mod problem;
 mod proxy;
 mod task;
+mod walls;
 mod work;
 
 pub use config::{

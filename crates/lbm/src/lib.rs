@@ -32,8 +32,8 @@ mod stepper;
 mod storage;
 
 pub use config::{
-    Collision, CurvedWalls, Cylinder, FlowSide, Initial, Inlet, LbmConfig, Outlet, Precision,
-    Profile, Refinement, Shape, Side, Solid, Sponge, Stl, Storage, Voxels,
+    Collision, CurvedWalls, Cylinder, FlowSide, Initial, Inlet, LbmConfig, Opening, Outlet,
+    Precision, Profile, Refinement, Shape, Side, Solid, Sponge, Stl, Storage, Turbulence, Voxels,
 };
 pub use haloflux_input::{Cuboid, Sphere};
 pub use haloflux_run::forces::Forces;

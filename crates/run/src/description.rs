@@ -49,6 +49,8 @@ pub struct Description {
     pub report_heading: String,
     /// The names of further files of its own, which every output replaces.
     pub attachments: Vec<&'static str>,
+    /// Whether it has walls for [`surface`](crate::solver::Hooks::surface) to give.
+    pub has_surface: bool,
     /// Whether a run that reaches its end leaves a checkpoint unasked, from which another can start.
     pub keeps_last_state: bool,
     /// The key of its tolerance, if it judges its own [convergence](crate::Status::convergence).

@@ -20,6 +20,8 @@ pub fn side_axis(drag: [f64; 3], lift: [f64; 3]) -> [f64; 3] {
 pub struct LoadHistory {
     /// Sample after sample. The first is after `every` steps. Those that have been lost are NaN.
     pub values: Vec<f64>,
+    /// What checkpoints call it.
+    name: &'static str,
     width: usize,
     every: u64,
     /// The file has one of so many samples.
@@ -34,7 +36,12 @@ impl LoadHistory {
 
     /// For samples of `width` numbers, `every` so many steps.
     pub fn new(width: usize, every: u64) -> Self {
-        Self { values: Vec::new(), width, every, stride: 1, reported: 0 }
+        Self { values: Vec::new(), name: "loads", width, every, stride: 1, reported: 0 }
+    }
+
+    /// For the part of each of so many `bodies`' forces that friction makes, beside the history of their loads.
+    pub fn of_friction(bodies: usize, every: u64) -> Self {
+        Self { name: "friction", ..Self::new(3 * bodies, every) }
     }
 
     /// Makes the history's file list only the last of every so many samples.
@@ -79,7 +86,7 @@ impl LoadHistory {
     /// Collective. Registers the samples. After a restore they are in the file already. Those that a
     /// checkpoint lacks are lost.
     pub fn state(&mut self, state: &mut SolverState) -> Result<()> {
-        state.series("loads", &mut self.values)?;
+        state.series(self.name, &mut self.values)?;
         if let Some(contents) = state.restoring() {
             self.reported = (contents.step / self.every) as usize;
             self.values.resize(self.reported * self.width, f64::NAN);

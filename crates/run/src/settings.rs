@@ -72,6 +72,10 @@ pub struct OutputSettings {
     pub exports: Vec<ExportSettings>,
     /// Points that are sampled at every check, and lines that are at every output.
     pub probes: Vec<ProbeSettings>,
+    /// Axes of a grid. For each, every output writes the means of the fields over the planes across it.
+    pub profiles: Vec<Axis>,
+    /// Whether every output writes the pressure and the shear on the walls, if the solver has them.
+    pub surface: bool,
     /// Whether the history is plotted at the end.
     pub plot_history: bool,
     /// Whether rank 0 alone writes checkpoints and exports, for file systems without sound locking.
@@ -86,6 +90,8 @@ impl Default for OutputSettings {
             pictures: vec![PictureSettings::default()],
             exports: Vec::new(),
             probes: Vec::new(),
+            profiles: Vec::new(),
+            surface: true,
             plot_history: true,
             single_writer: false,
         }
@@ -103,7 +109,7 @@ pub struct PictureSettings {
     pub field: Option<String>,
     /// The axis that the slice cuts. By default, z.
     pub normal: Option<Axis>,
-    /// In a grid, the index of the layer of cells, on its finest level. By default, the middle one.
+    /// In a grid, the index of the layer of cells, on its finest level. By default the middle one, unless that misses the body.
     pub layer: Option<usize>,
     /// In 3D, where the slice cuts its axis. By default, in the middle of a grid, or of the walls of a mesh.
     pub position: Option<f64>,

@@ -4,15 +4,14 @@ use std::f64::consts::PI;
 
 use haloflux_core::Result;
 use haloflux_core::grid::Region;
-use haloflux_io::replace_file;
 use toml::toml;
 
 use super::table::entry;
 use super::{Check, FinishedCase, Trials, Validation};
-use crate::templates::SPHERE_FILE;
 
 pub(super) const VALIDATIONS: &[Validation] = &[
     Validation { name: "pipe", about: "flow in a round pipe, against the paraboloid", run: pipe },
+    Validation { name: "slanted-pipe", about: "the same at 35° to the axes, between the pipe's caps", run: slanted_pipe },
     Validation {
         name: "sphere-array",
         about: "Stokes drag in a cubic array of spheres, against Zick and Homsy (1982)",
@@ -43,6 +42,7 @@ pub(super) const VALIDATIONS: &[Validation] = &[
         about: "that sphere at Re 10,000, against the measured range of its drag",
         run: sphere_wake,
     },
+    Validation { name: "refined-sphere", about: "a sphere at Re 100 and 300 on four levels, against the standard drag curve", run: refined_sphere },
 ];
 
 /// The converged value of one of Schäfer and Turek's quantities.
@@ -174,32 +174,82 @@ fn cylinder_in_a_duct(trials: &Trials) -> Result<Vec<Check>> {
     Ok(vec![Check::relative("cd", ours, converged("3D-1Z,cd"), 0.016)])
 }
 
-/// Collective. Writes the sphere's file, and gives the change that makes a case use it.
-fn sphere_file(trials: &Trials) -> Result<String> {
-    let path = trials.folder.join(SPHERE_FILE);
-    trials.job.comm().on_root(|| replace_file(&path, trials.shipped.sphere))?;
-    Ok(format!("lbm.solids.0.stl.file={}", toml::Value::from(path.to_string_lossy().as_ref())))
+/// Clift, Grace and Weber's standard drag curve (1978): Reynolds numbers, and the cd of a sphere in a free stream.
+const FREE_STREAM: [(f64, f64); 2] = [(100.0, 1.087), (300.0, 0.6527)];
+
+/// The sphere blocks 0.5% of the tunnel.
+fn refined_sphere(trials: &Trials) -> Result<Vec<Check>> {
+    let check = |((reynolds, theirs), end): ((f64, f64), f64)| {
+        let (viscosity, from) = (1.0 / reynolds, 0.6 * end);
+        let case = toml! {
+            [lbm]
+            size = [24, 12, 12]
+            viscosity = viscosity
+            resolution = 32
+            levels = 4
+            precision = "f32"
+            lattice_speed = 0.1
+            end_time = end
+            forces.from = from
+            initial.velocity = [1, 0, 0]
+            sides = { x_min.inlet.velocity = [1, 0, 0], x_max = "outlet", y = "slip", z = "slip" }
+            solids = [{ sphere = { center = [8, 6, 6], radius = 0.5 } }]
+        };
+        let ours = trials.run(&format!("refined-sphere-{reynolds}"), case)?.result("cd_mean");
+        Ok(Check::relative(format!("cd at Re {reynolds}"), ours, theirs, 0.02))
+    };
+    FREE_STREAM.into_iter().zip([40.0, 80.0]).map(check).collect()
+}
+
+/// A pipe of 5 diameters at 35° to x, at Re 10.
+fn slanted_pipe(trials: &Trials) -> Result<Vec<Check>> {
+    const LENGTH: f64 = 5.0;
+    const VISCOSITY: f64 = 0.1;
+    let (drop, flow, [x, y]) = (32.0 * VISCOSITY * LENGTH, 0.25 * PI, [f64::cos, f64::sin].map(|of| 0.5 * LENGTH * of(35_f64.to_radians())));
+    let (start, end) = (vec![-x, -y, 0.0], vec![x, y, 0.0]);
+    let run = |name: &str, mut first: toml::Table| {
+        first.insert("at".into(), start.clone().into());
+        let end = end.clone();
+        let case = toml! {
+            [lbm]
+            viscosity = VISCOSITY
+            speed = 1
+            resolution = 20
+            solids = [{ flow = "inside", rotation = [0, 0, 35], cylinder = { center = [0, 0, 0], radius = 0.5, axis = "x", length = LENGTH } }]
+            openings = { start = first, end = { at = end, outlet.pressure = 0 } }
+            [run]
+            steps = 100_000
+            steady_tolerance = 1e-4
+        };
+        trials.run(name, case)
+    };
+    let fed = run("slanted-pipe-fed", toml! { inlet = { flow_rate = flow, profile = "parabolic" } })?;
+    let pushed = run("slanted-pipe-pushed", toml! { outlet.pressure = drop })?;
+    let middle = fed.probe("velocity", &[[0.0; 3]])?.remove(0);
+    Ok(vec![
+        Check::relative("pressure drop of a given flow", fed.result("start.pressure") - fed.result("end.pressure"), drop, 0.01),
+        Check::relative("speed on the axis", middle[0].hypot(middle[1]), 2.0, 0.01),
+        Check::relative("flow of a given drop", pushed.result("end.outflow"), flow, 0.01),
+    ])
 }
 
 fn stl_sphere(trials: &Trials) -> Result<Vec<Check>> {
-    /// Clift, Grace and Weber's standard drag curve (1978).
-    const FREE_STREAM: f64 = 1.087;
     // The flow is symmetric, and the slip sides are mirrors.
     let quarter = |name: &str, changes: &[&str]| {
         let cut = ["lbm.size=[1, 0.5, 0.5]", "lbm.solids.0.position=[0.4, 0, 0]"];
         trials.run_shipped(name, "sphere_stl", &[&cut[..], changes].concat())
     };
-    let read = quarter("sphere-from-stl", &[&sphere_file(trials)?])?;
+    let read = quarter("sphere-from-stl", &[&trials.surface("sphere.stl")?])?;
     let changes = ["lbm.solids.0.stl=", "lbm.solids.0.sphere={ center = [0, 0, 0], radius = 50 }"];
     let built_in = quarter("sphere-built-in", &changes)?;
     let (ours, theirs) = (read.result("force_x"), built_in.result("force_x"));
     Ok(vec![
         Check::relative("drag over the built-in sphere's", ours, theirs, 0.0015),
-        Check::relative("cd, against the standard curve", read.result("cd"), FREE_STREAM, 0.045),
+        Check::relative("cd, against the standard curve", read.result("cd"), FREE_STREAM[0].1, 0.045),
     ])
 }
 
 fn sphere_wake(trials: &Trials) -> Result<Vec<Check>> {
-    let trial = trials.run_shipped("sphere-wake", "wake", &[&sphere_file(trials)?])?;
+    let trial = trials.run_shipped("sphere-wake", "wake", &[&trials.surface("sphere.stl")?])?;
     Ok(vec![Check::absolute("mean cd, from 0.4 to 0.5", trial.result("cd_mean"), 0.45, 0.05)])
 }

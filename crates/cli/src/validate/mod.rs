@@ -11,6 +11,7 @@ mod lbm;
 mod rans;
 mod riemann;
 mod table;
+mod turbulent;
 
 use std::path::Path;
 
@@ -24,7 +25,7 @@ use haloflux_io::{View, probe, read_text, replace_file};
 use haloflux_run::{Case, Silent, Summary};
 
 use crate::say;
-use crate::templates::{SPHERE_FILE, ShippedFiles};
+use crate::templates::ShippedFiles;
 use check::Check;
 
 const REPORT_FILE: &str = "validation.json";
@@ -40,6 +41,8 @@ fn all() -> impl Iterator<Item = &'static Validation> {
     lbm::VALIDATIONS
         .iter()
         .chain(bodies::VALIDATIONS)
+        .chain(turbulent::VALIDATIONS)
+        .chain([&turbulent::CAR])
         .chain(hydro::VALIDATIONS)
         .chain(fv::VALIDATIONS)
         .chain(rans::VALIDATIONS)
@@ -50,7 +53,7 @@ fn all() -> impl Iterator<Item = &'static Validation> {
 
 /// Together they take under two minutes on two cores.
 pub fn quick_names() -> Vec<String> {
-    let lbm = ["poiseuille", "taylor-green", "sphere-cell", "cavity-100", "cavity-400", "pipe"];
+    let lbm = ["poiseuille", "taylor-green", "sphere-cell", "cavity-100", "cavity-400", "pipe", "turbulent-channel"];
     let hydro = ["sod", "toro-2", "toro-3", "toro-4", "toro-5"];
     let others = ["naca0012", "flat-plate", "turbulent-plate", "fem-cylinder", "pulse"];
     lbm.into_iter().chain(hydro).chain(others).map(str::to_owned).collect()
@@ -62,7 +65,7 @@ pub fn names() -> PossibleValuesParser {
     )
 }
 
-/// Collective. Runs the validations with these names, or all that need no file.
+/// Collective. Runs the validations with these names, or all but the wing, which needs a file, and the car, which takes an hour.
 pub fn run(job: &Job, shipped: &ShippedFiles, names: &[String]) -> Result<()> {
     if job.flags.wall_time.is_some() {
         return Err(Error::Input(
@@ -70,11 +73,12 @@ pub fn run(job: &Job, shipped: &ShippedFiles, names: &[String]) -> Result<()> {
         ));
     }
     let is_chosen = |v: &&Validation| {
-        names.is_empty() && v.name != rans::WING.name
+        names.is_empty() && ![rans::WING.name, turbulent::CAR.name].contains(&v.name)
             || names.iter().any(|name| name.eq_ignore_ascii_case(v.name))
     };
     let mut files: Vec<_> = all().filter(is_chosen).map(|chosen| plot_file(chosen.name)).collect();
-    files.extend([REPORT_FILE, SPHERE_FILE, rans::SECTION_FILE].map(str::to_owned));
+    let surfaces = shipped.surfaces.iter().map(|surface| surface.0);
+    files.extend(surfaces.chain([REPORT_FILE, rans::SECTION_FILE]).map(str::to_owned));
     let comm = job.comm();
     let folder = job.flags.destination("validate").create(comm, &files)?;
     let (mut report, mut failed) = (serde_json::Map::new(), Vec::new());
@@ -126,6 +130,13 @@ impl<'a> Trials<'a> {
         let mut case = Case::parse(name, self.shipped.case(case)?.1)?;
         changes.iter().try_for_each(|change| case.set(&change.parse()?))?;
         self.solve(&haloflux_solvers::of_case(case, &self.job.flags.overrides())?)
+    }
+
+    /// Collective. Writes the shipped surface called `file`, and gives the change that makes a case's first solid use it.
+    fn surface(&self, file: &str) -> Result<String> {
+        let (path, found) = (self.folder.join(file), self.shipped.surfaces.iter().find(|surface| surface.0 == file));
+        self.job.comm().on_root(|| replace_file(&path, found.expect("the binary holds it").1))?;
+        Ok(format!("lbm.solids.0.stl.file={}", toml::Value::from(path.to_string_lossy().as_ref())))
     }
 
     /// Collective.

@@ -61,7 +61,9 @@ pub struct Chunk {
 #[doc(alias = "partition")]
 pub struct Decomposition {
     domain: Domain,
-    /// Along each axis, where each part starts, and then the end.
+    parts: [usize; 3],
+    /// Along each axis, where each part starts, and then the end. A jagged split has such a list for each
+    /// place along the slower axes.
     cuts: [Vec<i64>; 3],
 }
 
@@ -75,7 +77,7 @@ impl Decomposition {
             let (cells, parts) = (domain.shape()[axis] as u64, parts[axis] as u64);
             (0..=parts).map(|part| (part * cells / parts) as i64).collect()
         });
-        Ok(Self { domain, cuts })
+        Ok(Self { domain, parts, cuts })
     }
 
     /// As [`new`](Self::new), for only a `window` of the domain. Indices stay the domain's, and a periodic axis wraps round only if the window spans it.
@@ -84,11 +86,11 @@ impl Decomposition {
             return Err(Error::Misuse(format!("{window:?} is no window of a {domain} grid")));
         }
         let domain = domain.with_periods(|axis| window.shape()[axis] == domain.shape()[axis]);
-        let mut cuts = Self::new(domain.resized(window.shape())?, ranks, split)?.cuts;
-        cuts.iter_mut()
-            .zip(window.lo)
-            .for_each(|(cuts, lo)| cuts.iter_mut().for_each(|cut| *cut += lo));
-        Ok(Self { domain, cuts })
+        let mut split = Self::new(domain.resized(window.shape())?, ranks, split)?;
+        for (cuts, lo) in split.cuts.iter_mut().zip(window.lo) {
+            cuts.iter_mut().for_each(|cut| *cut += lo);
+        }
+        Ok(Self { domain, ..split })
     }
 
     /// The cells that its chunks cover: the whole domain, unless it is [of a window](Self::of_window).
@@ -98,12 +100,17 @@ impl Decomposition {
 
     /// This split, with so many more `layers` in the chunks at the sides of its window, as far as the domain has them.
     pub fn widened(&self, layers: i64) -> Self {
-        let (mut cuts, wider) =
-            (self.cuts.clone(), self.window().grow([layers; 3]).intersect(&self.domain.region()));
-        for (axis, parts) in self.parts().into_iter().enumerate() {
-            (cuts[axis][0], cuts[axis][parts]) = (wider.lo[axis], wider.hi[axis]);
+        self.with_window(self.window().grow([layers; 3]).intersect(&self.domain.region()))
+    }
+
+    fn with_window(&self, window: Region) -> Self {
+        let mut split = self.clone();
+        for (axis, parts) in self.parts.into_iter().enumerate() {
+            for cuts in split.cuts[axis].chunks_mut(parts + 1) {
+                (cuts[0], cuts[parts]) = (window.lo[axis], window.hi[axis]);
+            }
         }
-        Self { domain: self.domain, cuts }
+        split
     }
 
     /// The decomposition with these [`cuts`](Self::cuts) along x, y and z. They start at zero, never
@@ -117,33 +124,65 @@ impl Decomposition {
                 )));
             }
         }
-        Ok(Self { domain, cuts })
+        Ok(Self { domain, parts: from_fn(|axis| cuts[axis].len() - 1), cuts })
     }
 
     /// Along the axis with this index, where each part starts, and then where the last ends.
+    ///
+    /// # Panics
+    /// If it [is jagged](Self::is_jagged).
     pub fn cuts(&self, axis: usize) -> &[i64] {
+        assert!(!self.is_jagged(), "a jagged decomposition has no cuts that all chunks share");
         &self.cuts[axis]
+    }
+
+    /// Whether its cuts along an axis differ with the place along the slower ones.
+    pub fn is_jagged(&self) -> bool {
+        (0..3).any(|axis| self.cuts[axis].len() > self.parts[axis] + 1)
+    }
+
+    /// The number of a `place` among those along the axes that are slower than `axis`.
+    pub(crate) fn strip_of(&self, axis: usize, [_, y, z]: [usize; 3]) -> usize {
+        [z * self.parts[1] + y, z, 0][axis]
+    }
+
+    /// The cuts along `axis`, at a `place` along the slower axes.
+    fn cuts_at(&self, axis: usize, place: [usize; 3]) -> &[i64] {
+        let (all, len) = (&self.cuts[axis], self.parts[axis] + 1);
+        if all.len() == len { all } else { &all[self.strip_of(axis, place) * len..][..len] }
+    }
+
+    /// The place of the chunk that holds a cell of the window.
+    pub(crate) fn place_of(&self, cell: Index) -> [usize; 3] {
+        let mut place = [0; 3];
+        for axis in [2, 1, 0] {
+            place[axis] = self.cuts_at(axis, place).partition_point(|&cut| cut <= cell[axis]) - 1;
+        }
+        place
     }
 
     /// The rank that owns a cell, or its periodic image. `None` beyond a bounded side or the window.
     pub fn owner(&self, cell: Index) -> Option<Rank> {
         let cell = self.domain.wrap(cell).filter(|&cell| self.window().contains(cell))?;
-        Some(self.rank_at(from_fn(|axis| self.part_at(axis, cell[axis]))))
+        Some(self.rank_at(self.place_of(cell)))
     }
 
     /// The chunks that hold any of `region`, in rank order.
     pub fn chunks_in(&self, region: Region) -> impl Iterator<Item = Chunk> {
         let region = region.intersect(&self.window());
-        let places = |axis: usize| match region.is_empty() {
-            true => 0..0,
-            false => {
-                let [first, last] =
-                    [region.lo[axis], region.hi[axis] - 1].map(|at| self.part_at(axis, at) as i64);
-                first..last + 1
-            }
+        let along = move |axis: usize, outer: [usize; 3]| {
+            let part = |at: i64| self.cuts_at(axis, outer).partition_point(|&cut| cut <= at);
+            let parts = if region.is_empty() {
+                0..0
+            } else {
+                part(region.lo[axis]) - 1..part(region.hi[axis] - 1)
+            };
+            parts.map(move |part| from_fn(|own| if own == axis { part } else { outer[own] }))
         };
-        let ranks = Region::from_ranges(from_fn(places)).indices();
-        let chunks = ranks.map(|place| self.chunk(self.rank_at(place.map(|part| part as usize))));
+        let places = along(2, [0; 3])
+            .flat_map(move |slab| along(1, slab))
+            .flat_map(move |strip| along(0, strip));
+        let chunks = places.map(|place| self.chunk(self.rank_at(place)));
         chunks.filter(|chunk| !chunk.cells.is_empty())
     }
 
@@ -174,21 +213,30 @@ impl Decomposition {
     /// This grid of ranks, with its cuts moved so that the parts along each axis weigh about the same.
     /// `weights` has that of every layer of its window across x, y and z. No part loses its last layer.
     pub fn balanced(&self, weights: [&[u64]; 3]) -> Self {
-        let mut cuts = self.cuts.clone();
-        for (axis, parts) in self.parts().into_iter().enumerate() {
-            let (layers, total) = (self.window().shape()[axis], weights[axis].iter().sum::<u64>());
-            assert_eq!(weights[axis].len(), layers, "every layer has a weight");
+        let layers = self.window().shape();
+        assert_eq!(weights.map(<[_]>::len), layers, "every layer has a weight");
+        (0..3).fold(self.clone(), |split, axis| split.balanced_along(axis, weights[axis]))
+    }
+
+    /// `weights` has that of every layer across `axis`: in the whole window, or in one [strip](Self::strip_of) after another.
+    pub(crate) fn balanced_along(mut self, axis: usize, weights: &[u64]) -> Self {
+        let (parts, layers) = (self.parts[axis], self.window().shape()[axis]);
+        let of_strip = |weights: &[u64]| {
+            let (mut cuts, total) =
+                (self.cuts[axis][..=parts].to_vec(), weights.iter().sum::<u64>());
             let (mut layer, mut below) = (0, 0);
             for part in (1..parts).filter(|_| parts < layers && total > 0) {
                 let wanted = (u128::from(total) * part as u128 / parts as u128) as u64;
                 let (first, last) = (layer + 1, layers - (parts - part));
-                while layer < first || layer < last && below + weights[axis][layer] / 2 < wanted {
-                    (layer, below) = (layer + 1, below + weights[axis][layer]);
+                while layer < first || layer < last && below + weights[layer] / 2 < wanted {
+                    (layer, below) = (layer + 1, below + weights[layer]);
                 }
-                cuts[axis][part] = self.cuts[axis][0] + layer as i64;
+                cuts[part] = cuts[0] + layer as i64;
             }
-        }
-        Self { domain: self.domain, cuts }
+            cuts
+        };
+        self.cuts[axis] = weights.chunks(layers).flat_map(of_strip).collect();
+        self
     }
 
     /// The domain that is split.
@@ -198,14 +246,15 @@ impl Decomposition {
 
     /// Ranks along x, y and z.
     pub fn parts(&self) -> [usize; 3] {
-        from_fn(|axis| self.cuts[axis].len() - 1)
+        self.parts
     }
 
     /// The part that `rank` owns. Ranks count along x first.
     pub fn chunk(&self, rank: Rank) -> Chunk {
         let [px, py, _] = self.parts();
         let place = [rank % px, rank / px % py, rank / px / py];
-        Chunk { rank, place, cells: Region::from_ranges(from_fn(|a| self.range(a, place[a]))) }
+        let end = |next: usize| from_fn(|axis| self.cuts_at(axis, place)[place[axis] + next]);
+        Chunk { rank, place, cells: Region { lo: end(0), hi: end(1) } }
     }
 
     /// Every chunk, in rank order.
@@ -216,11 +265,10 @@ impl Decomposition {
     /// This split, of the points of a staggered field.
     pub fn staggered(&self, staggering: Staggering) -> Self {
         let domain = self.domain.staggered(staggering);
-        let mut cuts = self.cuts.clone();
-        for (axis, parts) in self.parts().into_iter().enumerate() {
-            cuts[axis][parts] += (domain.shape()[axis] - self.domain.shape()[axis]) as i64;
-        }
-        Self { domain, cuts }
+        let (Region { lo, hi }, [cells, points]) =
+            (self.window(), [self.domain, domain].map(|own| own.region().hi));
+        let window = Region { lo, hi: from_fn(|axis| hi[axis] + points[axis] - cells[axis]) };
+        Self { domain, ..self.with_window(window) }
     }
 
     /// The rank with this place in the grid of ranks.
@@ -229,11 +277,12 @@ impl Decomposition {
         (z * py + y) * px + x
     }
 
+    /// The layers of a part along `axis`, unless it is jagged.
     pub(crate) fn range(&self, axis: usize, part: usize) -> Range<i64> {
         self.cuts[axis][part]..self.cuts[axis][part + 1]
     }
 
-    /// The part along `axis` that owns `position`, which lies inside the domain.
+    /// The part along `axis` that owns `position`, which lies inside the domain, unless it is jagged.
     pub(crate) fn part_at(&self, axis: usize, position: i64) -> usize {
         self.cuts[axis].partition_point(|&cut| cut <= position) - 1
     }

@@ -1,10 +1,12 @@
 //! Turns a halo into a plan. Boxes and chunks are both products of ranges, so each axis is solved
 //! alone, and every product of three pieces is one segment of a message.
 
+use std::array::from_fn;
 use std::ops::Range;
 
+use crate::comm::Rank;
 use crate::exchange::{Plan, Segment, Stage};
-use crate::geometry::{Chunk, Decomposition, Diagonals, Halo, Layout, Region};
+use crate::geometry::{Chunk, Decomposition, Diagonals, Halo, Index, Layout, Region};
 use crate::selection::Selection;
 use crate::sorting::sort_by;
 use crate::{Error, Result};
@@ -38,7 +40,8 @@ pub(super) fn build(
     diagonals: Diagonals,
     layouts: &[Layout],
 ) -> Result<Plan> {
-    let schedule = schedule(cells.parts(), diagonals);
+    let schedule =
+        schedule(cells.parts(), if cells.is_jagged() { Diagonals::Direct } else { diagonals });
     let mut stages = vec![Stage::default(); schedule.len()];
     for (slot, layout) in layouts.iter().enumerate() {
         let points = view(cells.staggered(layout.shape().staggering));
@@ -56,6 +59,10 @@ pub(super) fn build(
                     )));
                 }
                 let reading = ReadBox { points: &points, halo, layout, slot, component, reach };
+                if points.is_jagged() {
+                    reading.add_by_boxes(&mut stages[0], chunk.rank);
+                    continue;
+                }
                 for (stage, roles) in stages.iter_mut().zip(&schedule) {
                     reading.add_to(stage, chunk.place, *roles);
                 }
@@ -110,6 +117,38 @@ impl ReadBox<'_> {
             let region = Region::from_ranges(pieces.map(|piece| piece.range.clone()));
             if let Some(segment) = self.segment(region.shift(pieces.map(|piece| -piece.shift))) {
                 stage.add_send(self.points.rank_at(pieces.map(|piece| piece.reader)), segment);
+            }
+        }
+    }
+
+    /// Chunks that are no products of ranges are intersected one by one, for each periodic image in turn.
+    fn add_by_boxes(&self, stage: &mut Stage, rank: Rank) {
+        let (own, domain, Region { lo, hi }) =
+            (self.points.chunk(rank).cells, self.points.domain(), self.reach);
+        let within = |cells: Region, [below, above]: [Index; 2]| Region {
+            lo: from_fn(|axis| cells.lo[axis] + below[axis]),
+            hi: from_fn(|axis| cells.hi[axis] + above[axis]),
+        };
+        let (last, period) = (hi.map(|end| end - 1), domain.region().hi);
+        let periods = |axis: usize| {
+            let depth = lo[axis].abs().max(last[axis].abs());
+            i64::from(domain.is_periodic(axis)) * (depth + period[axis] - 1) / period[axis]
+        };
+        let images = Region::single([0; 3]).grow(from_fn(periods)).indices();
+        for image in images.filter(|_| !own.is_empty() && !self.reach.is_empty()) {
+            let shift: Index = from_fn(|axis| image[axis] * period[axis]);
+            let back = shift.map(|along| -along);
+            let is_other = |chunk: &Chunk| chunk.rank != rank || shift != [0; 3];
+            let wanted = within(own, [lo, last]).shift(back);
+            for owner in self.points.chunks_in(wanted).filter(is_other) {
+                let segment = self.segment(wanted.intersect(&owner.cells).shift(shift));
+                segment.into_iter().for_each(|segment| stage.add_receive(owner.rank, segment));
+            }
+            let readers = within(own.shift(shift), [last, lo].map(|end| end.map(|along| -along)));
+            for reader in self.points.chunks_in(readers).filter(is_other) {
+                let segment =
+                    self.segment(within(reader.cells, [lo, last]).shift(back).intersect(&own));
+                segment.into_iter().for_each(|segment| stage.add_send(reader.rank, segment));
             }
         }
     }

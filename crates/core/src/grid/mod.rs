@@ -12,6 +12,7 @@ mod images;
 mod indexing;
 mod levels;
 mod redistribution;
+mod refined;
 mod stored_box;
 mod views;
 
@@ -25,6 +26,7 @@ pub use images::Images;
 pub use indexing::Owned;
 pub use levels::{Levels, Patch};
 pub use redistribution::Redistribution;
+pub use refined::RefinedField;
 
 use bytemuck::Pod;
 
@@ -109,6 +111,27 @@ impl Grid {
         layers.iter_mut().try_for_each(|layers| comm.all_reduce(layers, IntOp::Sum))?;
         let weights = layers.each_ref().map(|layers| bytemuck::cast_slice(layers));
         self.with_decomposition(self.decomposition.balanced(weights))
+    }
+
+    /// Collective. As [`balanced`](Self::balanced), but each slab gets its own cuts along y, and each strip of that its own
+    /// along x. That evens out any weights, to within a layer. Halos, stencils, output and checkpoints take such a grid.
+    /// Fourier transforms, multigrid and particles do not.
+    pub fn jagged(&self, comm: &dyn Comm, weight: impl Fn(Index) -> u32) -> Result<Self> {
+        let (mut split, window) = (self.decomposition.clone(), self.decomposition.window());
+        for axis in [2, 1, 0].into_iter().filter(|&axis| self.decomposition.parts()[axis] > 1) {
+            let (layers, strips) =
+                (window.shape()[axis], split.parts()[axis + 1..].iter().product::<usize>());
+            let mut weights = vec![0_i64; strips * layers];
+            for row in self.chunk.cells.rows() {
+                let own = &mut weights[split.strip_of(axis, split.place_of(row.lo)) * layers..];
+                row.indices().for_each(|cell| {
+                    own[(cell[axis] - window.lo[axis]) as usize] += i64::from(weight(cell))
+                });
+            }
+            comm.all_reduce(&mut weights, IntOp::Sum)?;
+            split = split.balanced_along(axis, bytemuck::cast_slice(&weights));
+        }
+        self.with_decomposition(split)
     }
 
     /// Whether `other` has the same cells in the same place, on the same ranks.

@@ -12,8 +12,8 @@ use haloflux_core::reduce::{ExactSum, StateHash};
 use haloflux_core::simd::Four;
 use haloflux_core::space::{length, scaled};
 use haloflux_core::{Error, Result};
-use haloflux_io::View;
 use haloflux_io::checkpoint::SolverState;
+use haloflux_io::{View, WallSurface};
 use haloflux_mesh::Subdomain;
 use haloflux_numerics::krylov::NodeValue;
 use haloflux_run::loads::LoadHistory;
@@ -29,6 +29,7 @@ use crate::newton::Newton;
 use crate::node::{joined, velocity};
 use crate::openings::openings;
 use crate::problem::Problem;
+use crate::walls::WallNodes;
 
 pub(crate) struct FemState<'a, const N: usize> {
     pub context: Context<'a>,
@@ -40,6 +41,10 @@ pub(crate) struct FemState<'a, const N: usize> {
     previous: Vec<Four>,
     /// The load on the body after each time step.
     loads: LoadHistory,
+    friction: LoadHistory,
+    /// The force and its friction at the last check of a steady flow.
+    steady_forces: Option<[[f64; 3]; 2]>,
+    walls: WallNodes,
     /// With ghosts, while fields are written.
     vorticity: Vec<Four>,
     pub busy: Duration,
@@ -63,6 +68,9 @@ impl<'a, const N: usize> FemState<'a, N> {
             previous: model.state[..if is_steady { 0 } else { model.loops.owned() }].to_vec(),
             step: 0,
             loads: LoadHistory::new(Load::WIDTH, 1).listing_every(model.problem.forces.every_or(1)),
+            friction: LoadHistory::of_friction(1, 1),
+            steady_forces: None,
+            walls: WallNodes::default(),
             vorticity: Vec::new(),
             busy: Duration::ZERO,
             body,
@@ -134,7 +142,13 @@ impl<'a, const N: usize> FemState<'a, N> {
         }
         self.newton.equations.age_subscales();
         if self.body.has_loads() {
-            self.loads.values.extend(self.body.load(&self.newton.equations)?.sample());
+            let (equations, reaction) =
+                (&self.newton.equations, self.body.reaction(&self.newton.equations)?);
+            self.loads.values.extend(reaction.load.sample());
+            self.friction.values.extend(reaction.friction);
+            let is_sampled =
+                self.step > self.first_sample(self.problem().last_step.unwrap_or(0)) as u64;
+            self.walls.update((&equations.model, &self.body), &reaction.shears, is_sampled);
         }
         Ok(())
     }
@@ -142,6 +156,27 @@ impl<'a, const N: usize> FemState<'a, N> {
     /// Collective. Of some values at the owned nodes.
     pub fn hash_of(&self, values: &[Four]) -> Result<StateHash> {
         self.model().subdomain.hash(self.context.comm, |node| values[node].0)
+    }
+
+    /// The samples that the means leave out, in a run of so many `steps`.
+    fn first_sample(&self, steps: u64) -> usize {
+        let Problem { time_step, forces, .. } = self.problem();
+        let given = forces
+            .from
+            .zip(*time_step)
+            .map(|(time, step)| ((time / step).round() as usize).saturating_sub(1));
+        given.unwrap_or(steps as usize / 2)
+    }
+
+    /// Collective. Finds the friction of a steady flow, whose state is that of the last residual.
+    fn measure_steady_friction(&mut self) -> Result<()> {
+        if self.problem().time_step.is_none() && self.body.has_loads() {
+            let (equations, reaction) =
+                (&self.newton.equations, self.body.reaction(&self.newton.equations)?);
+            self.steady_forces = Some([reaction.load.force, reaction.friction]);
+            self.walls.update((&equations.model, &self.body), &reaction.shears, false);
+        }
+        Ok(())
     }
 
     fn has_ended(&self) -> bool {
@@ -205,6 +240,7 @@ impl<const N: usize> Solver for FemState<'_, N> {
 
     fn diagnose(&mut self) -> Result<Diagnostics> {
         self.require_sound()?;
+        self.measure_steady_friction()?;
         let (Newton { progress, .. }, model) = (&self.newton, self.model());
         let mut diagnostics = Diagnostics::from_iter([("residual_drop", self.newton.drop())]);
         if self.body.has_loads() {
@@ -245,14 +281,31 @@ impl<const N: usize> Solver for FemState<'_, N> {
 
 impl<const N: usize> Hooks for FemState<'_, N> {
     fn statistics(&self) -> Diagnostics {
-        let Problem { time_step, forces, density, .. } = self.problem();
-        let Some(time_step) = *time_step else { return Diagnostics::default() };
-        let first = forces.from.map_or(self.loads.samples().len() / 2, |time| {
-            ((time / time_step).round() as usize).saturating_sub(1)
-        });
-        let samples = self.loads.known_from(first);
-        let loads = samples.map(|sample| Load::of_sample(sample).sample());
-        self.body.reference.statistics(*density, loads, time_step)
+        let (reference, &Problem { time_step, density, .. }) =
+            (&self.body.reference, self.problem());
+        let Some(time_step) = time_step else {
+            return reference.split(density, self.steady_forces.into_iter());
+        };
+        let first = self.first_sample(self.loads.samples().len() as u64);
+        let loads = self.loads.known_from(first).map(|sample| Load::of_sample(sample).sample());
+        let mut results = reference.statistics(density, loads, time_step);
+        let both = self.loads.samples().zip(self.friction.samples()).skip(first);
+        results.extend(
+            reference
+                .split(
+                    density,
+                    both.map(|(load, friction)| {
+                        [load, friction].map(|own| [own[0], own[1], own[2]])
+                    }),
+                )
+                .0,
+        );
+        results
+    }
+
+    fn surface(&mut self) -> Result<Option<WallSurface>> {
+        self.measure_steady_friction()?;
+        self.walls.surface(&mut self.newton.equations, &self.body).map(Some)
     }
 
     fn warnings(&self) -> Vec<String> {

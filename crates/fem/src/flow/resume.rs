@@ -35,6 +35,8 @@ impl<const N: usize> FemState<'_, N> {
         }
         if self.description.report_file.is_some() {
             self.loads.state(state)?;
+            self.friction.state(state)?;
+            self.walls.register(comm, (&self.newton.equations.model, &self.body), state)?;
         }
         let drop = self
             .problem()

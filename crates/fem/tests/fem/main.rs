@@ -6,6 +6,7 @@ mod jacobian;
 mod periodic;
 mod same_bits;
 mod solving;
+mod walls;
 
 use haloflux_core::Result;
 use haloflux_core::comm::in_process;

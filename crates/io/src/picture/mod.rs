@@ -14,6 +14,7 @@ mod sketch;
 mod slice;
 #[cfg(not(feature = "pictures"))]
 mod undrawn;
+mod walls;
 
 pub use figure::{Bar, Figure, Panel};
 pub use lines::{Curve, Scale, Stroke};

@@ -9,6 +9,7 @@ mod shells;
 mod stl;
 mod weld;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use haloflux_core::Result;
@@ -29,6 +30,8 @@ pub struct Surface {
     pub vertices: Vec<[f64; 3]>,
     /// A point is inside the surface if it is in more shells of material than hollow ones.
     pub shells: Vec<Shell>,
+    /// The triangles of each named solid or group, if the file has several.
+    pub solids: BTreeMap<String, Vec<Triangle>>,
     /// The triangles in the file.
     pub triangles: usize,
     /// Their distinct corners.
@@ -72,11 +75,11 @@ impl Surface {
     /// Reads an STL, OBJ or PLY file: ASCII or binary, plain or gzipped. Only an OBJ file is known by its name.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = read_bytes(path, MOST_BYTES).map_err(|cause| bad_input(path, cause))?;
-        let whole = |facets| stl::RawFacets { facets, lacks_its_end: false };
+        let whole = |facets| stl::RawFacets { facets, ..Default::default() };
         let bytes = if ending(path) == "ply" { crate::as_utf8(bytes) } else { bytes };
         let facets = match ending(path).as_str() {
             _ if ply::is_one(&bytes) => ply::parse(&bytes).map(whole),
-            "obj" => obj::parse(&crate::text::decode(&bytes)).map(whole),
+            "obj" => obj::parse(&crate::text::decode(&bytes)),
             _ => stl::parse(&bytes),
         };
         // Welding needs the memory.
@@ -84,8 +87,17 @@ impl Surface {
         facets.and_then(Self::joined).map_err(|cause| bad_input(path, cause))
     }
 
-    fn joined(stl::RawFacets { facets, lacks_its_end }: stl::RawFacets) -> Result<Self, String> {
-        let (mut vertices, mut triangles, mut edges) = weld::weld(&facets);
+    fn joined(
+        stl::RawFacets { facets, names, lacks_its_end }: stl::RawFacets,
+    ) -> Result<Self, String> {
+        let (mut vertices, triangles) = weld::numbered(&facets);
+        let mut solids = BTreeMap::<String, Vec<Triangle>>::new();
+        for (nth, (first, name)) in names.iter().enumerate().filter(|_| names.len() > 1) {
+            let end = names.get(nth + 1).map_or(triangles.len(), |next| next.0);
+            solids.entry(name.clone()).or_default().extend(&triangles[*first..end]);
+        }
+        solids.retain(|_, own| !own.is_empty());
+        let (mut triangles, mut edges) = weld::weld(&vertices, triangles);
         if triangles.is_empty() {
             return Err("none of its triangles has three distinct corners".into());
         }
@@ -105,7 +117,17 @@ impl Surface {
         }
         let (shells, volume) = shells::shells(&vertices, &triangles, &edges);
         let area = facets.iter().map(area).sum();
-        Ok(Self { vertices, shells, triangles: facets.len(), nodes, area, volume, holes, bounds })
+        Ok(Self {
+            vertices,
+            shells,
+            solids,
+            triangles: facets.len(),
+            nodes,
+            area,
+            volume,
+            holes,
+            bounds,
+        })
     }
 
     /// Edges that lack a triangle on one side.

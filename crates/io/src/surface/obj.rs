@@ -1,9 +1,9 @@
-//! Wavefront's OBJ files. Only vertices and faces are read.
+//! Wavefront's OBJ files. Only vertices, faces and the names of groups are read.
 
 use super::polygons::Polygons;
-use super::stl::{Facet, number};
+use super::stl::{RawFacets, number};
 
-pub(super) fn parse(text: &str) -> Result<Vec<Facet>, String> {
+pub(super) fn parse(text: &str) -> Result<RawFacets, String> {
     let (mut polygons, mut statement) = (Polygons::default(), String::new());
     for (line, place) in text.split(if text.contains('\n') { '\n' } else { '\r' }).zip(1..) {
         let line = line.split('#').next().unwrap_or_default().trim_end();
@@ -16,7 +16,8 @@ pub(super) fn parse(text: &str) -> Result<Vec<Facet>, String> {
             statement.clear();
         }
     }
-    polygons.into_facets("line", 1)
+    let names = std::mem::take(&mut polygons.names);
+    Ok(RawFacets { facets: polygons.into_facets("line", 1)?, names, lacks_its_end: false })
 }
 
 fn read(statement: &str, place: usize, polygons: &mut Polygons) -> Result<(), String> {
@@ -43,6 +44,10 @@ fn read(statement: &str, place: usize, polygons: &mut Polygons) -> Result<(), St
                 );
             }
             polygons.faces.push([polygons.corners.len(), place]);
+        }
+        Some("g" | "o") => {
+            let facets = polygons.corners.len().saturating_sub(2 * polygons.faces.len());
+            polygons.names.push((facets, Vec::from_iter(words).join(" ")));
         }
         Some("surf") => return Err("it has a free-form surface: export it as polygons".into()),
         _ => {}

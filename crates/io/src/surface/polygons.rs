@@ -15,6 +15,8 @@ pub(super) struct Polygons {
     pub corners: Vec<i64>,
     /// The end of each face among those, and its line or byte.
     pub faces: Vec<[usize; 2]>,
+    /// The name of each group, after the number of its first triangle.
+    pub names: Vec<(usize, String)>,
 }
 
 impl Polygons {

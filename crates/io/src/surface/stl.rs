@@ -6,12 +6,17 @@ use crate::text::decode;
 pub(super) type Facet = [[f64; 3]; 3];
 
 /// What a file holds.
+#[derive(Default)]
 pub(super) struct RawFacets {
     pub facets: Vec<Facet>,
+    /// The name of each solid or group, after the number of its first facet.
+    pub names: Vec<(usize, String)>,
     /// Whether its last solid has no `endsolid`.
     pub lacks_its_end: bool,
 }
 
+/// A file may have all of its facets on the line of its name.
+const LONGEST_NAME: usize = 100;
 const HEADER_BYTES: usize = 84;
 const FACET_BYTES: usize = 50;
 /// Some programs end a binary file with a line end or a little padding.
@@ -59,7 +64,7 @@ fn binary(bytes: &[u8]) -> Result<RawFacets, String> {
         }
     };
     let facets = records.iter().enumerate().map(facet).collect::<Result<_, _>>()?;
-    Ok(RawFacets { facets, lacks_its_end: false })
+    Ok(RawFacets { facets, ..RawFacets::default() })
 }
 
 fn ascii(text: &str) -> Result<RawFacets, String> {
@@ -72,7 +77,7 @@ fn ascii(text: &str) -> Result<RawFacets, String> {
     let (mut facets, mut corners, mut is_in_solid) = (Vec::new(), None::<Vec<[f64; 3]>>, false);
     let mut words = text.split_ascii_whitespace().peekable();
     // What follows `solid` or `endsolid` on its line is a name, and may hold any word.
-    let mut name_end = 0;
+    let (mut name_end, mut names) = (0, Vec::new());
     while let Some(word) = words.next() {
         let offset = word.as_ptr().addr() - text.as_ptr().addr();
         let starts_facet = is(word, "facet") && words.peek().is_some_and(|next| is(next, "normal"));
@@ -83,6 +88,10 @@ fn ascii(text: &str) -> Result<RawFacets, String> {
             None if starts_with("solid") || starts_with("end") => {
                 is_in_solid = starts_with("solid");
                 name_end = text[offset..].find(['\n', '\r']).map_or(text.len(), |len| offset + len);
+                let name = || {
+                    text[offset + word.len()..name_end].trim().chars().take(LONGEST_NAME).collect()
+                };
+                names.extend(is_in_solid.then(|| (facets.len(), name())));
             }
             None if facets.is_empty() && !is_in_solid => {
                 return Err("it is no STL file: it does not start with `solid`".into());
@@ -126,7 +135,7 @@ fn ascii(text: &str) -> Result<RawFacets, String> {
     if corners.is_some() {
         return Err(CUT_SHORT.into());
     }
-    Ok(RawFacets { facets, lacks_its_end: is_in_solid })
+    Ok(RawFacets { facets, names, lacks_its_end: is_in_solid })
 }
 
 const CUT_SHORT: &str = "it is cut short within a facet";

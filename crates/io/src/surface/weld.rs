@@ -62,8 +62,8 @@ impl Edges {
     }
 }
 
-/// Gives the vertices, the triangles that have three of them, and their edges.
-pub(super) fn weld(facets: &[Facet]) -> (Vec<[f64; 3]>, Vec<Triangle>, Edges) {
+/// Gives the distinct corners, and each facet by the numbers of its own.
+pub(super) fn numbered(facets: &[Facet]) -> (Vec<[f64; 3]>, Vec<Triangle>) {
     let (mut vertices, mut numbers) = (Vec::new(), HashMap::with_capacity(facets.len() / 2 + 2));
     let mut number = |corner: [f64; 3]| {
         // Adding zero makes -0 and 0 the same.
@@ -72,11 +72,16 @@ pub(super) fn weld(facets: &[Facet]) -> (Vec<[f64; 3]>, Vec<Triangle>, Edges) {
             vertices.len() as u32 - 1
         })
     };
-    let mut triangles: Vec<Triangle> =
-        facets.iter().map(|facet| facet.map(&mut number)).filter(is_proper).collect();
+    let triangles = facets.iter().map(|facet| facet.map(&mut number)).collect();
+    (vertices, triangles)
+}
+
+/// Closes gaps, and gives the triangles that have three vertices, and their edges.
+pub(super) fn weld(vertices: &[[f64; 3]], mut triangles: Vec<Triangle>) -> (Vec<Triangle>, Edges) {
+    triangles.retain(is_proper);
     let mut edges = Edges::of(&triangles);
     for share in [GAP].into_iter().chain(CRACKS) {
-        let moves = close_gaps(&vertices, &edges, share);
+        let moves = close_gaps(vertices, &edges, share);
         if moves.is_empty() {
             continue;
         }
@@ -93,10 +98,10 @@ pub(super) fn weld(facets: &[Facet]) -> (Vec<[f64; 3]>, Vec<Triangle>, Edges) {
         let distinct = without_repeats(&triangles);
         let distinct_edges = Edges::of(&distinct);
         if distinct_edges.open().count() <= edges.open().count() {
-            return (vertices, distinct, distinct_edges);
+            return (distinct, distinct_edges);
         }
     }
-    (vertices, triangles, edges)
+    (triangles, edges)
 }
 
 fn is_proper(&[a, b, c]: &Triangle) -> bool {

@@ -4,8 +4,10 @@
 mod image;
 mod patches;
 mod unstructured;
+mod walls;
 
 pub use patches::geometry_bytes;
+pub use walls::write_walls;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use haloflux_core::comm::Rank;
 
 use super::{Snapshot, array_list, field_attributes, field_bytes_raw, opening, write_array};
-use crate::mesh::{MeshFields, Shape};
+use crate::mesh::{MeshFields, Shape, Share};
 use crate::{FieldInfo, FieldKind};
 
 pub(super) const POINTS: &str = "type=\"Float64\" Name=\"Points\" NumberOfComponents=\"3\"";
@@ -81,34 +81,39 @@ impl Snapshot for Unstructured<'_> {
                 }
             })?;
         }
-        writeln!(file, "</PointData>\n<Points>")?;
-        write_array(file, POINTS, 24 * count, &nodes, |&node, bytes| {
-            share.points[node].iter().for_each(|along| bytes.extend(along.to_le_bytes()));
-        })?;
-        writeln!(file, "</Points>\n<Cells>")?;
-        self.write_cells(file, cells, &places)?;
-        writeln!(file, "</Cells>\n</Piece>")
+        writeln!(file, "</PointData>")?;
+        write_geometry(file, &share, &nodes, &places)
     }
 }
 
-impl Unstructured<'_> {
-    fn write_cells(&self, file: &mut dyn Write, cells: u64, places: &[u32]) -> io::Result<()> {
-        let (share, mut end) = (self.source.share(), 0_i64);
-        let named = |number: &str, name: &str| format!("type=\"{number}\" Name=\"{name}\"");
-        let len = 4 * share.cells.iter().map(|corners| corners.len() as u64).sum::<u64>();
-        let corners = |(_, cell): (Shape, &[u32]), bytes: &mut Vec<u8>| {
-            for &node in cell {
-                bytes.extend(places[node as usize].to_le_bytes());
-            }
-        };
-        write_array(file, &named("Int32", "connectivity"), len, share.each_cell(), corners)?;
-        let offset = |(_, cell): (Shape, &[u32]), bytes: &mut Vec<u8>| {
-            end += cell.len() as i64;
-            bytes.extend(end.to_le_bytes());
-        };
-        write_array(file, &named("Int64", "offsets"), 8 * cells, share.each_cell(), offset)?;
-        write_array(file, &named("UInt8", "types"), cells, share.each_cell(), |cell, bytes| {
-            bytes.push(if cell.0 == Shape::Prism { LAGRANGE_WEDGE } else { cell.0.vtk_type() });
-        })
-    }
+/// Ends a piece with its points, which are these `nodes` of the `share`, and its cells. `places` has each node's among them.
+pub(super) fn write_geometry(
+    file: &mut dyn Write,
+    share: &Share,
+    nodes: &[usize],
+    places: &[u32],
+) -> io::Result<()> {
+    writeln!(file, "<Points>")?;
+    write_array(file, POINTS, 24 * nodes.len() as u64, nodes, |&node, bytes| {
+        share.points[node].iter().for_each(|along| bytes.extend(along.to_le_bytes()));
+    })?;
+    writeln!(file, "</Points>\n<Cells>")?;
+    let (cells, mut end) = (share.each_cell().count() as u64, 0_i64);
+    let named = |number: &str, name: &str| format!("type=\"{number}\" Name=\"{name}\"");
+    let len = 4 * share.cells.iter().map(|corners| corners.len() as u64).sum::<u64>();
+    let corners = |(_, cell): (Shape, &[u32]), bytes: &mut Vec<u8>| {
+        for &node in cell {
+            bytes.extend(places[node as usize].to_le_bytes());
+        }
+    };
+    write_array(file, &named("Int32", "connectivity"), len, share.each_cell(), corners)?;
+    let offset = |(_, cell): (Shape, &[u32]), bytes: &mut Vec<u8>| {
+        end += cell.len() as i64;
+        bytes.extend(end.to_le_bytes());
+    };
+    write_array(file, &named("Int64", "offsets"), 8 * cells, share.each_cell(), offset)?;
+    write_array(file, &named("UInt8", "types"), cells, share.each_cell(), |cell, bytes| {
+        bytes.push(if cell.0 == Shape::Prism { LAGRANGE_WEDGE } else { cell.0.vtk_type() });
+    })?;
+    writeln!(file, "</Cells>\n</Piece>")
 }

@@ -10,7 +10,7 @@ use haloflux_core::space::{cross, difference, dot, scaled, sum};
 
 use super::rule::{Note, Rules, SlotFinder, Weights};
 use crate::collision::StepPass;
-use crate::flags::WallLink;
+use crate::flags::{WallLink, WallPlane};
 use crate::setup::Problem;
 use crate::storage::RankSetup;
 
@@ -24,14 +24,19 @@ struct MeasuredLink {
     /// The force and the torque, per unit of exchanged momentum.
     direction: [f64; 3],
     lever: [f64; 3],
+    /// The part of the direction that lies along the wall. Over many links the pressure cancels in it, and friction is left.
+    along: [f64; 3],
 }
+
+/// The numbers of one body in a sample: its force, its torque, and the part of the force that friction makes.
+pub(crate) const SAMPLE: usize = 9;
 
 pub(crate) struct WallRules {
     pub(super) rules: Rules,
     /// By body.
     measured: Vec<Vec<MeasuredLink>>,
     /// For each body, this rank's part of the load of the hydrostatic pressure, which the lattice does not carry.
-    buoyancies: Vec<[ExactSum; 6]>,
+    buoyancies: Vec<[ExactSum; SAMPLE]>,
     /// Steps between samples.
     every: Option<u64>,
     /// What went along each link and came back, in each sampled step of a block.
@@ -89,10 +94,14 @@ impl WallRules {
         let pivots: Vec<_> =
             (0..problem.bodies.names.len()).map(|body| problem.bodies.pivot(body)).collect();
         let mut measured: Vec<Vec<MeasuredLink>> = pivots.iter().map(|_| Vec::new()).collect();
-        let mut buoyancies = vec![<[ExactSum; 6]>::default(); pivots.len()];
+        let mut buoyancies = vec![<[ExactSum; SAMPLE]>::default(); pivots.len()];
         let size = problem.domain.shape().map(|cells| cells as f64);
+        let has_sample = problem.bodies.has_sample();
         rules.0.entries.reserve_exact(links.len());
-        for (rule, link) in links.iter().enumerate() {
+        let cells = links.chunk_by(|one, other| one.cell == other.cell);
+        for (rule, (link, of_cell)) in
+            cells.flat_map(|own| own.iter().map(move |link| (link, own))).enumerate()
+        {
             rules.add(setup, link.cell, link.q.into(), weights(link.fraction.into()), slots);
             if let Some(body) = link.body.map(usize::from) {
                 let direction = link.direction.map(f64::from);
@@ -100,7 +109,12 @@ impl WallRules {
                 for axis in (0..3).filter(|&axis| problem.domain.is_periodic(axis)) {
                     arm[axis] -= size[axis] * (arm[axis] / size[axis] + 0.5).floor();
                 }
-                let own = MeasuredLink { rule, direction, lever: cross(arm, direction) };
+                // Voxels have no normals but that which a cell's links have together.
+                let of_voxels =
+                    has_sample.then(|| WallPlane::of(problem.stencil, of_cell.iter())).flatten();
+                let normal = of_voxels.map_or(link.normal.map(f64::from), |plane| plane.normal);
+                let along = difference(direction, scaled(normal, dot(direction, normal)));
+                let own = MeasuredLink { rule, direction, lever: cross(arm, direction), along };
                 let load = own.buoyancy(problem, link);
                 for (sum, &part) in buoyancies[body].iter_mut().zip(load.as_flattened()) {
                     sum.add(part);
@@ -139,7 +153,7 @@ impl WallRules {
         ExactSum::totals(self.buoyancies[body].clone(), comm).map(|[x, y, z, ..]| [x, y, z])
     }
 
-    /// Collective. If a step of the last block was sampled, adds each body's force and torque in it
+    /// Collective. If a step of the last block was sampled, adds each body's [`SAMPLE`] of it
     /// to `loads`. The pressure at a density of 1 has no part in them.
     pub fn add_loads(
         &self,
@@ -150,9 +164,9 @@ impl WallRules {
     ) -> Result<()> {
         let Some(exchanged) = self.sample(step, within_block) else { return Ok(()) };
         for (links, mut sums) in self.measured.iter().zip(self.buoyancies.iter().cloned()) {
-            for MeasuredLink { rule, direction, lever } in links {
+            for MeasuredLink { rule, direction, lever, along } in links {
                 let momentum = exchanged[*rule].get();
-                let parts = sums.iter_mut().zip(direction.iter().chain(lever));
+                let parts = sums.iter_mut().zip(direction.iter().chain(lever).chain(along));
                 let parts = parts.filter(|part| *part.1 != 0.0);
                 parts.for_each(|(sum, factor)| sum.add(factor * momentum));
             }

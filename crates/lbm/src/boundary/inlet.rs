@@ -1,4 +1,4 @@
-//! A side with a given velocity: a wall that moves through itself (Ladd, 1994).
+//! A side or a cap with a given velocity: a wall that moves through itself (Ladd, 1994).
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -9,10 +9,11 @@ use haloflux_core::simd::{Real, prefetch_all};
 use haloflux_core::space::{length, scaled};
 use haloflux_input::{Expression, VectorExpression};
 
+use super::eddies::Eddies;
 use super::rule::{SlotFinder, cells_at};
 use super::supply::Supply;
 use crate::collision::StepPass;
-use crate::flags::Openings;
+use crate::flags::{CapCell, Openings};
 use crate::model::ByRow;
 use crate::model::stencil::{dot, upstream};
 use crate::model::streaming::Parity;
@@ -25,8 +26,9 @@ pub(super) struct InletRules {
     step: f64,
     /// Each link's slot, and what is added to it before the factors in time.
     pushes: ByRow<(usize, f64)>,
-    /// The side and the patch that each push's mass crosses.
-    patches: Vec<(BoxSide, usize)>,
+    /// The [port](InletLink::crossed) and the patch that each push's mass crosses.
+    patches: Vec<[usize; 2]>,
+    pub eddies: Option<Eddies>,
     /// The factor in t of the formulas, if they are a product with one.
     pulse: Option<Expression>,
     /// Otherwise, each link's place in the case, and what it gets of each component there.
@@ -68,52 +70,110 @@ fn pushes<'a>(
     parts
 }
 
-impl InletRules {
-    pub fn new(
+/// A push on the link along which `q` comes to `cell`.
+pub(super) struct InletLink {
+    cell: Index,
+    q: usize,
+    /// The part of the link's velocity that counts.
+    pushed: Index,
+    /// The factor on the inlet's formulas.
+    gain: f64,
+    /// The number of the opening's condition among the problem's, and its patch.
+    crossed: [usize; 2],
+}
+
+impl InletLink {
+    /// The links of an inlet on a side, which has these `openings` among `all`.
+    pub fn of_side(
         setup: RankSetup,
         (openings, all): (&Openings, &[Openings]),
-        inflow: &Inflow,
         supplies: &[Supply],
+    ) -> Vec<Self> {
+        let (problem, units, face, mut links) =
+            (setup.problem, &setup.problem.units, openings.face, Vec::new());
+        let in_plane = |point: [f64; 3]| {
+            face.tangents().map(|axis| if axis < units.dimensions { point[axis] } else { 0.5 })
+        };
+        for cell in cells_at(setup, face) {
+            for q in 1..problem.stencil.velocities().len() {
+                for (crossed, pushed) in pushes(problem, (openings, all), cell, q) {
+                    let gain = supplies[openings.patch_of(cell)]
+                        .at(in_plane(units.center_of(cell)), in_plane(problem.middle_of(cell, q)));
+                    links.push(Self {
+                        cell,
+                        q,
+                        pushed,
+                        gain,
+                        crossed: [crossed.face.number(), crossed.patch_of(cell)],
+                    });
+                }
+            }
+        }
+        links
+    }
+
+    /// The links of an inlet on a cap, whose condition has the number `port`. Those on its rim are patch 1.
+    pub fn of_cap(
+        problem: &Problem,
+        port: usize,
+        cells: &[CapCell],
+        gain: impl Fn(Index, usize) -> f64,
+    ) -> Vec<Self> {
+        let of_link = |(own, q): (CapCell, usize)| {
+            let (cell, pushed) = (own.cell, problem.stencil.velocities()[q]);
+            Self { cell, q, pushed, gain: gain(cell, q), crossed: [port, own.is_on_rim.into()] }
+        };
+        cells.iter().flat_map(|&own| own.velocities().map(move |q| (own, q))).map(of_link).collect()
+    }
+}
+
+impl InletRules {
+    /// Collective. The inlet is at `key`, and faces `inwards`. A block has at most `depth` steps.
+    pub fn new(
+        setup: RankSetup,
+        (key, inflow, inwards): (&str, &Inflow, [f64; 3]),
+        links: &[InletLink],
+        depth: usize,
         slots: SlotFinder,
     ) -> Result<Self> {
-        let (problem, units, face) = (setup.problem, &setup.problem.units, openings.face);
+        let (problem, units) = (setup.problem, &setup.problem.units);
         let (shapes, pulse) = inflow.velocity.separated().unzip();
-        let key = format!("sides.{face}.inlet.{}", inflow.key());
+        let (key, mut eddy_links) = (format!("{key}.inlet.{}", inflow.key()), Vec::new());
         let mut inlet = Self {
             inflow: inflow.clone(),
             step: units.step,
             pushes: ByRow::new(setup.grid.chunk().cells),
             patches: Vec::new(),
+            eddies: None,
             pulse,
             points: Vec::new(),
         };
-        let in_plane = |point: [f64; 3]| {
-            face.tangents().map(|axis| if axis < units.dimensions { point[axis] } else { 0.5 })
+        let add = |&InletLink { cell, q, pushed, gain, crossed }: &InletLink| {
+            let (weight, middle, gain) = (
+                6.0 * problem.stencil.weights()[q],
+                problem.middle_of(cell, q),
+                gain / units.speed(),
+            );
+            let (point, first_time) = (units.in_case(middle), 0.5 * units.step);
+            let at = |formulas: &[Expression]| scaled(formulas.value(point, first_time), gain);
+            let is_sound = units.require_subsonic(&key, length(at(&inflow.velocity)));
+            is_sound.map_err(|error| at_place(error, units, middle))?;
+            let amount = shapes.as_deref().map_or(1.0, |shapes| weight * dot(pushed, at(shapes)));
+            inlet.pushes.push(cell, (slots(Parity::Local, q, cell), amount));
+            inlet.patches.push(crossed);
+            inlet.points.extend(
+                shapes.is_none().then(|| [point, pushed.map(|along| weight * gain * along as f64)]),
+            );
+            eddy_links.extend(inflow.turbulence.map(|_| {
+                (cell, length(at(&inflow.settled)), pushed.map(|along| weight * along as f64))
+            }));
+            Ok(())
         };
-        for cell in cells_at(setup, face) {
-            let (center, patch) = (units.center_of(cell), openings.patch_of(cell));
-            let of_link = |q| {
-                pushes(problem, (openings, all), cell, q).into_iter().map(move |part| (q, part))
-            };
-            for (q, (crossed, pushed)) in (1..problem.stencil.velocities().len()).flat_map(of_link)
-            {
-                let velocity = problem.stencil.velocities()[q];
-                let weight = 6.0 * problem.stencil.weights()[q];
-                let middle: [f64; 3] = from_fn(|axis| center[axis] - 0.5 * velocity[axis] as f64);
-                let gain = supplies[patch].at(in_plane(center), in_plane(middle)) / units.speed();
-                let (point, first_time) = (units.in_case(middle), 0.5 * units.step);
-                let at = |formulas: &[Expression]| scaled(formulas.value(point, first_time), gain);
-                let is_sound = units.require_subsonic(&key, length(at(&inflow.velocity)));
-                is_sound.map_err(|error| at_place(error, units, middle))?;
-                let amount =
-                    shapes.as_deref().map_or(1.0, |shapes| weight * dot(pushed, at(shapes)));
-                inlet.pushes.push(cell, (slots(Parity::Local, q, cell), amount));
-                inlet.patches.push((crossed.face, crossed.patch_of(cell)));
-                if shapes.is_none() {
-                    inlet.points.push([point, pushed.map(|along| weight * gain * along as f64)]);
-                }
-            }
-        }
+        setup.context.comm.agree(links.iter().try_for_each(add))?;
+        inlet.eddies = inflow
+            .turbulence
+            .map(|given| Eddies::new(setup, given, (&eddy_links, inwards), depth))
+            .transpose()?;
         Ok(inlet)
     }
 
@@ -143,19 +203,24 @@ impl InletRules {
     /// # Safety
     /// The populations are those of the storage, and nothing else uses these cells' slots meanwhile.
     pub unsafe fn push<T: Real>(&self, pass: StepPass<T>, step: u64, rows: Range<usize>) {
-        self.for_each_push(step, self.pushes.places(rows), |place, amount| {
+        let push = |place: usize, amount: f64| {
             let slot = self.pushes.entries[place].0;
             // SAFETY: the caller's promise.
             unsafe { pass.set(slot, pass.get(slot) + amount) }
-        });
+        };
+        self.for_each_push(step, self.pushes.places(rows.clone()), push);
+        if let Some(eddies) = &self.eddies {
+            let ramp = self.inflow.ramp(step as f64 + 0.5);
+            eddies.for_each_push(pass.step, rows, |place, amount| push(place, ramp * amount));
+        }
     }
 
-    /// Calls `visit` with each of its pushes that crosses `face`: the patch, and what left by it in the
+    /// Calls `visit` with each of its pushes that crosses a `port`: the patch, and what left by it in the
     /// step after `step` others.
-    pub fn outflows(&self, face: BoxSide, step: u64, visit: &mut dyn FnMut(usize, f64)) {
+    pub fn outflows(&self, port: usize, step: u64, visit: &mut dyn FnMut(usize, f64)) {
         self.for_each_push(step, 0..self.patches.len(), |place, amount| {
-            if self.patches[place].0 == face {
-                visit(self.patches[place].1, -amount);
+            if self.patches[place][0] == port {
+                visit(self.patches[place][1], -amount);
             }
         });
     }

@@ -4,20 +4,24 @@
 //! The kernel bounces every closed link. These lists then correct what it left in the link's slot,
 //! from the populations of the same cell alone. So they need no exchange, and run inside time blocks.
 
+mod cap_outlet;
 mod curved;
+mod eddies;
 mod held;
 mod inlet;
 mod interface;
 mod mass_correction;
+mod memory;
 mod outlet;
 mod profile;
 mod rule;
 mod supply;
 mod wall_slip;
 
-pub(crate) use curved::WallRules;
+pub(crate) use curved::{SAMPLE, WallRules};
 pub(crate) use interface::{PortSlots, Ports, Rim, RimLink};
-pub(crate) use outlet::{OutletMemory, OutletRules};
+pub(crate) use memory::{OutletCells, OutletMemory};
+pub(crate) use outlet::OutletRules;
 pub(crate) use rule::{Note, SlotFinder};
 
 use std::collections::BTreeMap;
@@ -32,7 +36,8 @@ use crate::flags::Surfaces;
 use crate::model::ByRow;
 use crate::setup::Condition;
 use crate::storage::RankSetup;
-use inlet::InletRules;
+use cap_outlet::CapOutlet;
+use inlet::{InletLink, InletRules};
 use mass_correction::MassCorrection;
 use wall_slip::WallSlip;
 
@@ -44,13 +49,15 @@ pub(crate) struct Boundaries {
     pub mass_correction: MassCorrection,
     inlets: Vec<InletRules>,
     pub outlets: Vec<OutletRules>,
+    /// Each after the number of its condition.
+    cap_outlets: Vec<(usize, CapOutlet)>,
     pub rim: Rim,
     /// For each child.
     pub ports: Vec<Ports>,
 }
 
 impl Boundaries {
-    /// Collective, but ranks may fail alone. A block has at most `depth` steps.
+    /// Collective. A block has at most `depth` steps.
     pub fn new(
         setup: RankSetup,
         surfaces: &Surfaces,
@@ -58,18 +65,56 @@ impl Boundaries {
         slots: SlotFinder,
     ) -> Result<Self> {
         let mass_correction = MassCorrection::new(setup, surfaces, slots)?;
-        let supplies = supply::supplies(setup.problem, &surfaces.openings)?;
-        let (mut inlets, mut outlets) = (Vec::new(), Vec::new());
-        let all = &surfaces.openings[..];
-        for (openings, supplies) in all.iter().zip(supplies) {
-            match setup.problem.side(openings.face) {
+        let (problem, comm, all) = (setup.problem, setup.context.comm, &surfaces.openings[..]);
+        let (mut inlets, mut outlets, mut cap_outlets) = (Vec::new(), Vec::new(), Vec::new());
+        for (openings, supplies) in all.iter().zip(supply::supplies(problem, all, &surfaces.caps)?)
+        {
+            match problem.side(openings.face) {
                 Condition::Inlet(inflow) => {
-                    inlets.push(InletRules::new(setup, (openings, all), inflow, &supplies, slots)?)
+                    let (key, links) = (
+                        format!("sides.{}", openings.face),
+                        InletLink::of_side(setup, (openings, all), &supplies),
+                    );
+                    inlets.push(InletRules::new(
+                        setup,
+                        (&key, inflow, openings.face.inwards()),
+                        &links,
+                        depth,
+                        slots,
+                    )?);
                 }
-                Condition::Outlet(outflow) => {
-                    let side = (surfaces, openings);
-                    outlets.push(OutletRules::new(setup, side, outflow, depth, slots)?)
+                Condition::Outlet(outflow) => outlets.push(comm.agree(OutletRules::new(
+                    setup,
+                    (surfaces, openings),
+                    outflow,
+                    depth,
+                    slots,
+                ))?),
+                Condition::Wall(_) | Condition::Slip => {}
+            }
+        }
+        for ((port, condition), own @ (cap, cells)) in (BoxSide::ALL.len()..)
+            .zip(&problem.caps)
+            .zip(problem.bodies.caps.iter().zip(&surfaces.caps))
+        {
+            match condition {
+                Condition::Inlet(inflow) => {
+                    let links = InletLink::of_cap(
+                        problem,
+                        port,
+                        &cells.cells,
+                        supply::cap_supply(comm, (problem, inflow), own)?,
+                    );
+                    inlets.push(InletRules::new(
+                        setup,
+                        (&cap.key(), inflow, cap.inwards),
+                        &links,
+                        depth,
+                        slots,
+                    )?);
                 }
+                Condition::Outlet(outflow) => cap_outlets
+                    .push((port, comm.agree(CapOutlet::new(setup, own, outflow, depth, slots))?)),
                 Condition::Wall(_) | Condition::Slip => {}
             }
         }
@@ -83,6 +128,7 @@ impl Boundaries {
             mass_correction,
             inlets,
             outlets,
+            cap_outlets,
             rim,
             ports: Vec::new(),
         })
@@ -94,6 +140,11 @@ impl Boundaries {
         for outlet in &mut self.outlets {
             outlet.held.begin_block(first_step, steps as usize);
         }
+        self.cap_outlets.iter_mut().for_each(|own| own.1.begin_block(self.block.clone()));
+        self.inlets
+            .iter_mut()
+            .flat_map(|own| &mut own.eddies)
+            .for_each(|own| own.begin_block(self.block.clone()));
     }
 
     /// Notes what the rules need of the incoming populations of some rows.
@@ -108,6 +159,7 @@ impl Boundaries {
                 .iter()
                 .for_each(|slip| slip.before(pass, rows.clone(), &self.walls.rules.0.entries));
             self.outlets.iter().for_each(|outlet| outlet.before(pass, rows.clone()));
+            self.cap_outlets.iter().for_each(|own| own.1.before(pass, rows.clone()));
         }
         self.inlets.iter().for_each(|inlet| inlet.prefetch(rows.clone()));
     }
@@ -129,18 +181,25 @@ impl Boundaries {
             self.mass_correction.mend(pass, rows.clone(), &self.walls.rules.0.entries);
             self.walls.rules.write(pass, rows.clone());
             self.outlets.iter().for_each(|outlet| outlet.rules.write(pass, rows.clone()));
+            self.cap_outlets.iter().for_each(|own| own.1.write(pass, rows.clone()));
             self.inlets.iter().for_each(|inlet| inlet.push(pass, step, rows.clone()));
             self.rim.swap(pass, step, rows);
         }
     }
 
-    /// Calls `visit` with patches of an open side, and parts of the mass that left this rank by each in
-    /// the last of so many `steps`. Before any step, an inlet gives that of the first.
-    pub fn outflows(&self, face: BoxSide, steps: u64, visit: &mut dyn FnMut(usize, f64)) {
+    /// Calls `visit` with patches of an opening, and parts of the mass that left this rank by each in the last of so many
+    /// `steps`. `port` is the number of its condition. Before any step, an inlet gives that of the first.
+    pub fn outflows(&self, port: usize, steps: u64, visit: &mut dyn FnMut(usize, f64)) {
         for inlet in &self.inlets {
-            inlet.outflows(face, steps.saturating_sub(1), visit);
+            inlet.outflows(port, steps.saturating_sub(1), visit);
         }
-        self.outlets.iter().filter(|own| own.face == face).for_each(|own| own.outflows(visit));
+        self.outlet_cells().filter(|own| own.0 == port).for_each(|own| own.1.outflows(visit));
+    }
+
+    /// The cells of each outlet, after the number of its condition.
+    pub fn outlet_cells(&self) -> impl Iterator<Item = (usize, &OutletCells)> {
+        let of_sides = self.outlets.iter().map(|own| (own.face.number(), &own.cells));
+        of_sides.chain(self.cap_outlets.iter().map(|(port, own)| (*port, &own.cells)))
     }
 
     /// The single numbers of the outlets' state, for a checkpoint.

@@ -10,12 +10,13 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use haloflux_core::Result;
-use haloflux_core::grid::{BoxSide, Index, Region};
+use haloflux_core::grid::BoxSide;
 use haloflux_core::simd::{Real, prefetch, prefetch_all};
 use haloflux_core::space::{dot, scaled, sum};
 
 use super::held::HeldPressure;
-use super::rule::{Note, Rules, SlotFinder, Weights, cells_at};
+use super::memory::{OutletCells, OutletMemory};
+use super::rule::{Rules, SlotFinder, Weights, cells_at};
 use crate::collision::StepPass;
 use crate::config::Collision;
 use crate::flags::{Openings, Surfaces};
@@ -39,24 +40,6 @@ const STIFFNESS: f64 = 0.1;
 /// Where pressures drive the flow, a cell gets half its damping at this slope of its velocity.
 const HALF_DAMPED_SLOPE: f64 = 0.1;
 
-struct OutletCell {
-    index: Index,
-    patch: usize,
-    /// One bit for each velocity that has a rule.
-    links: u32,
-    /// In the order of [`OutletMemory`].
-    memories: [Note; 2],
-}
-
-/// What each cell of an outlet keeps from step to step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum OutletMemory {
-    /// Its outward speed, averaged over the recent past. Only an absorbing outlet uses it.
-    MeanOutflow,
-    /// The mass that left through its links in the last step.
-    LastOutflow,
-}
-
 /// What a normal outlet needs beyond a free one.
 struct Normal {
     /// For each velocity, its parts along the side, as one of nine numbers.
@@ -75,7 +58,7 @@ pub(crate) struct OutletRules {
     pub face: BoxSide,
     pub(super) held: HeldPressure,
     pub(super) rules: Rules,
-    cells: ByRow<OutletCell>,
+    pub cells: OutletCells,
     /// For each parity, the slots of each cell.
     slots: [Vec<usize>; 2],
     /// Each cell's place on the side, if the pressure depends on it.
@@ -184,7 +167,12 @@ impl OutletRules {
             face,
             held: HeldPressure::new(setup, face, &surfaces.layers[face.axis().index()], depth),
             rules: Rules::new(chunk),
-            cells: ByRow::new(chunk),
+            cells: OutletCells {
+                name: face.to_string(),
+                region: face.layer(problem.domain.region()),
+                keeps_mean: outflow.is_absorbing,
+                all: ByRow::new(chunk),
+            },
             slots: Default::default(),
             points: Vec::new(),
             stencil: problem.stencil,
@@ -207,10 +195,12 @@ impl OutletRules {
             let point = from_fn(|axis| center[axis] - 0.5 * face.inwards()[axis]);
             outlet.points.extend(outlet.held.varies_in_space().then_some(point));
             let (patch, links) = (openings.patch_of(index), links.map(|q| 1 << q).sum());
-            let cell = OutletCell { index, patch, links, memories: Default::default() };
-            let outwards = -dot(problem.initial.at(index)?.1, face.inwards());
-            cell.memories.iter().for_each(|memory| memory.set(outwards));
-            outlet.cells.push(index, cell);
+            outlet.cells.push(
+                index,
+                patch,
+                links,
+                -dot(problem.initial.at(index)?.1, face.inwards()),
+            );
         }
         Ok(outlet)
     }
@@ -232,11 +222,12 @@ impl OutletRules {
     /// lies in a cache line of its own. Asking for all of them at once overlaps the misses.
     #[inline]
     fn prefetch<T>(&self, pass: StepPass<T>, rows: Range<usize>) {
-        let (places, count) = (self.cells.places(rows.clone()), self.stencil.velocities().len());
+        let (places, count) =
+            (self.cells.all.places(rows.clone()), self.stencil.velocities().len());
         let slots = &self.slots[pass.parity as usize][places.start * count..places.end * count];
         prefetch_all(slots);
         prefetch_all(self.rules.0.of_rows(rows));
-        prefetch_all(&self.cells.entries[places]);
+        prefetch_all(&self.cells.all.entries[places]);
         slots.iter().for_each(|&slot| prefetch(pass.populations.wrapping_add(slot)));
     }
 
@@ -248,11 +239,11 @@ impl OutletRules {
     /// As for [`Rules::before`].
     unsafe fn add_pressure<T: Real, L: VelocitySet>(&self, pass: StepPass<T>, rows: Range<usize>) {
         let (places, count, inwards) =
-            (self.cells.places(rows.clone()), L::VELOCITIES.len(), self.face.inwards());
+            (self.cells.all.places(rows.clone()), L::VELOCITIES.len(), self.face.inwards());
         let slots = self.slots[pass.parity as usize][places.start * count..].chunks_exact(count);
         let mut rules = self.rules.0.of_rows(rows).iter();
         for (place, slots) in places.zip(slots) {
-            let (cell, mut f) = (&self.cells.entries[place], [0.0; MOST_VELOCITIES]);
+            let (cell, mut f) = (&self.cells.all.entries[place], [0.0; MOST_VELOCITIES]);
             for_each_velocity!(L, |q| {
                 // SAFETY: the caller's promise.
                 f[q] = unsafe { pass.get(slots[q]) };
@@ -306,38 +297,11 @@ impl OutletRules {
             unsafe { self.rules.resolve(pass, rows.clone()) };
         }
         let mut rules = self.rules.0.of_rows(rows.clone()).iter();
-        for cell in if is_last { self.cells.of_rows(rows) } else { &[] } {
+        for cell in if is_last { self.cells.all.of_rows(rows) } else { &[] } {
             let own = rules.by_ref().take(cell.links.count_ones() as usize);
             // SAFETY: the caller's promise.
             let outflow = own.map(|rule| unsafe { pass.get(rule.own) } - rule.sum.get()).sum();
             cell.memories[OutletMemory::LastOutflow as usize].set(outflow);
         }
-    }
-
-    /// Calls `visit` with the patch of each cell, and what left by it in the last step.
-    pub(super) fn outflows(&self, visit: &mut dyn FnMut(usize, f64)) {
-        for cell in &self.cells.entries {
-            visit(cell.patch, cell.memories[OutletMemory::LastOutflow as usize].get());
-        }
-    }
-
-    pub fn is_absorbing(&self) -> bool {
-        self.memory_rate.is_some()
-    }
-
-    /// Its cells in an owned row next to it, each after its place in the row.
-    fn cells_in(&self, row: Region) -> impl Iterator<Item = (usize, &OutletCell)> {
-        let cells = self.cells.of_row_of(row.lo).iter().filter(move |own| row.contains(own.index));
-        cells.map(move |cell| ((cell.index[0] - row.lo[0]) as usize, cell))
-    }
-
-    /// One memory along such a row. Solid cells get zero.
-    pub fn save_row(&self, memory: OutletMemory, row: Region, values: &mut [f64]) {
-        values.fill(0.0);
-        self.cells_in(row).for_each(|(x, cell)| values[x] = cell.memories[memory as usize].get());
-    }
-
-    pub fn restore_row(&self, memory: OutletMemory, row: Region, values: &[f64]) {
-        self.cells_in(row).for_each(|(x, cell)| cell.memories[memory as usize].set(values[x]));
     }
 }

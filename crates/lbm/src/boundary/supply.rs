@@ -2,13 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use haloflux_core::comm::Comm;
+use haloflux_core::grid::Index;
+use haloflux_core::reduce::ExactSum;
+use haloflux_core::space::dot;
 use haloflux_core::{Error, Result};
-use haloflux_input::Expression;
+use haloflux_input::{Expression, VectorExpression};
 
 use super::profile::Paraboloid;
 use crate::config::Profile;
-use crate::flags::{OpeningPatch, Openings};
+use crate::flags::{CapCells, OpeningPatch, Openings};
 use crate::setup::{Inflow, Problem};
+use crate::shapes::Cap;
 
 /// Inlets alone may feed a region if its net inflow is below this share of the flow through it.
 const MOST_IMBALANCE: f64 = 1e-3;
@@ -36,10 +41,26 @@ struct InletSource<'a> {
 }
 
 /// For each side with openings, the supply of each patch. An outlet's list is empty.
-pub(super) fn supplies(problem: &Problem, sides: &[Openings]) -> Result<Vec<Vec<Supply>>> {
+pub(super) fn supplies(
+    problem: &Problem,
+    sides: &[Openings],
+    caps: &[CapCells],
+) -> Result<Vec<Vec<Supply>>> {
     let outlets = sides.iter().filter(|side| problem.side(side.face).is_open_to_pressure());
     let mut drained = BTreeSet::new();
     drained.extend(outlets.flat_map(|side| &side.patches).map(|own| own.region));
+    let caps = problem.bodies.caps.iter().zip(&problem.caps).zip(caps);
+    drained.extend(
+        caps.clone().filter(|cap| cap.0.1.is_open_to_pressure()).flat_map(|cap| &cap.1.regions),
+    );
+    if let Some(((cap, _), _)) =
+        { caps }.find(|cap| !cap.1.regions.iter().any(|region| drained.contains(region)))
+    {
+        return Err(Error::setting(
+            cap.key(),
+            "the fluid that passes it has no way out: no outlet lies on its side of the walls",
+        ));
+    }
     // The patches that lead to no outlet, by region.
     let mut enclosed = BTreeMap::<u64, Vec<(InletSource, &OpeningPatch, f64)>>::new();
     let mut all = Vec::new();
@@ -64,6 +85,54 @@ pub(super) fn supplies(problem: &Problem, sides: &[Openings]) -> Result<Vec<Vec<
     }
     enclosed.values().try_for_each(|feeds| require_balance(problem, feeds))?;
     Ok(all)
+}
+
+/// Collective. The factor on the formulas of an inlet on a `cap`, for the link of each velocity to a cell. The links sample the
+/// velocity on a staircase, and the factor makes their flow that of the cap.
+pub(super) fn cap_supply<'a>(
+    comm: &dyn Comm,
+    (problem, inflow): (&'a Problem, &Inflow),
+    (cap, cells): (&Cap, &CapCells),
+) -> Result<impl Fn(Index, usize) -> f64 + use<'a>> {
+    let (units, stencil) = (&problem.units, problem.stencil);
+    let profile =
+        (inflow.profile == Profile::Parabolic).then(|| Paraboloid::of_cap(cap, units.dimensions));
+    let shape = move |cell: Index, q: usize| {
+        let in_plane = |axes: [[f64; 3]; 2], point| axes.map(|axis| dot(axis, point));
+        profile.map_or(1.0, |(own, axes)| {
+            own.at(
+                in_plane(axes, units.center_of(cell)),
+                in_plane(axes, problem.middle_of(cell, q)),
+            )
+        })
+    };
+    let velocity = |point: [f64; 3]| inflow.settled.value(units.in_case(point), 0.0);
+    let mut sums = <[ExactSum; 2]>::default();
+    for (cell, q) in cells.cells.iter().flat_map(|own| own.velocities().map(move |q| (own.cell, q)))
+    {
+        let gain = stencil.velocities()[q]
+            .map(|along| 6.0 * stencil.weights()[q] * shape(cell, q) * along as f64);
+        sums.iter_mut()
+            .zip([cap.inwards, velocity(problem.middle_of(cell, q))])
+            .for_each(|(sum, own)| sum.add(dot(gain, own)));
+    }
+    let [area, carried] = ExactSum::totals(sums, comm)?;
+    if area <= 0.0 {
+        return Err(Error::setting(cap.key(), "the cells are too coarse for its profile"));
+    }
+    let flows = cap.samples().map(|(point, area)| area * dot(velocity(point), cap.inwards));
+    let (net, gross) =
+        flows.fold((0.0, 0.0), |(net, gross), flow| (net + flow, gross + flow.abs()));
+    let scale = if inflow.is_flow_rate { 1.0 / (cap.area * units.area()) } else { 1.0 };
+    let gain =
+        scale * telling_gain([net, gross], carried * cap.area / area).unwrap_or(1.0) * cap.area
+            / area;
+    Ok(move |cell, q| gain * shape(cell, q))
+}
+
+/// What makes the flow that links have `carried` the true `net` one. A flow that mostly turns back has no sum to go by.
+fn telling_gain([net, gross]: [f64; 2], carried: f64) -> Option<f64> {
+    (net.abs() > 0.5 * gross && (0.5..2.0).contains(&(net / carried))).then_some(net / carried)
 }
 
 /// Fails unless the inlets of a region without an outlet take out what they bring in.
@@ -147,8 +216,6 @@ impl InletSource<'_> {
         let carried = self.carried(patch, |_, middle| {
             self.speed_inwards(formula, problem.section(face).point(middle), 0.0)
         });
-        // A flow that mostly turns back through the same opening has no sum to go by.
-        let is_telling = net.abs() > 0.5 * gross && (0.5..2.0).contains(&(net / carried));
-        Supply { profile: None, gain: scale * if is_telling { net / carried } else { 1.0 } }
+        Supply { profile: None, gain: scale * telling_gain([net, gross], carried).unwrap_or(1.0) }
     }
 }

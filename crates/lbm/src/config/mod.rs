@@ -4,8 +4,10 @@
 mod sides;
 mod solids;
 
-pub use sides::{Inlet, Outlet, Profile, Side, Sponge};
+pub use sides::{Inlet, Opening, Outlet, Profile, Side, Sponge, Turbulence};
 pub use solids::{CurvedWalls, Cylinder, FlowSide, Shape, Solid, Stl, Voxels};
+
+use std::collections::BTreeMap;
 
 use haloflux_core::grid::{Axis, BoxSide};
 use haloflux_input::{Cuboid, Expression};
@@ -49,7 +51,7 @@ pub struct LbmConfig {
     pub tau: Option<f64>,
     /// The kinematic viscosity: in m^2/s, or in lattice units (tau - 1/2) / 3.
     pub viscosity: Option<f64>,
-    /// By default D2Q9 in 2D, and in 3D D3Q19, or D3Q27 for the cumulant collision round bodies.
+    /// By default D2Q9 in 2D, and in 3D D3Q19, or D3Q27 with the wall model and for the cumulant collision round bodies.
     pub stencil: Option<StencilKind>,
     /// The collision operator.
     #[serde(default)]
@@ -87,6 +89,9 @@ pub struct LbmConfig {
     /// What the sides of the domain are. By default walls, half a cell past the last cell centre.
     #[serde(default)]
     pub sides: Sides<Side>,
+    /// Inlets and outlets on the caps of solids, by their names.
+    #[serde(default)]
+    pub openings: BTreeMap<String, Opening>,
     /// A viscous layer before the outlets.
     pub sponge: Option<Sponge>,
     /// Bodies at rest. A cell is solid if its centre lies in any of them, and thinner parts cut links.
@@ -100,7 +105,7 @@ pub struct LbmConfig {
     /// How the forces on named bodies are measured.
     #[serde(default)]
     pub forces: Forces,
-    /// Gathers `velocity_mean`, `velocity_rms` and `pressure_mean`. A sample costs about three steps.
+    /// Gathers `velocity_mean`, `velocity_rms`, `pressure_mean` and the Reynolds stresses. A sample costs about three steps.
     pub averages: Option<Averages>,
     /// The default time step of a run that is resumed, which is the one in its checkpoint.
     #[serde(skip)]
@@ -116,6 +121,12 @@ impl LbmConfig {
     /// The sides that are inlets.
     pub(crate) fn inlet_sides(&self) -> impl Iterator<Item = BoxSide> {
         BoxSide::ALL.into_iter().filter(|&face| matches!(self.side(face), Side::Inlet(_)))
+    }
+
+    /// Whether a side or a cap is an inlet.
+    pub(crate) fn has_inlet(&self) -> bool {
+        self.inlet_sides().count() > 0
+            || self.openings.values().any(|opening| opening.inlet.is_some())
     }
 
     /// A closed box of fluid at rest, in lattice units. It still needs a viscosity.
@@ -138,7 +149,7 @@ pub struct Refinement {
     /// Its corners, in the case's units.
     #[serde(rename = "box")]
     pub bounds: Cuboid,
-    /// Level 0 is the coarsest.
+    /// Level 0 is the coarsest. A box may be finer than the `levels` round the solids.
     pub level: usize,
 }
 

@@ -58,13 +58,52 @@ pub struct Inlet {
     /// The time in which it rises from rest. By default sound crosses the domain twice meanwhile,
     /// unless the flow starts with a velocity or a formula has t in it.
     pub ramp: Option<f64>,
+    /// Eddies that the inflow carries. By default there are none.
+    pub turbulence: Option<Turbulence>,
+}
+
+/// Isotropic eddies with von Kármán's spectrum.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Turbulence {
+    /// The root mean square of each component, over the mean speed: 0.05 for 5%.
+    pub intensity: f64,
+    /// The integral length of the eddies.
+    #[serde(alias = "length")]
+    pub scale: f64,
+}
+
+impl Turbulence {
+    /// Eddies of this strength and size.
+    pub fn new(intensity: f64, scale: f64) -> Self {
+        Self { intensity, scale }
+    }
+}
+
+/// A flat part of a solid's surface that is an inlet or an outlet, at any angle.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Opening {
+    /// A point on it, in the case's coordinates. By default it is the solid of its own name in an STL file.
+    #[serde(alias = "point")]
+    pub at: Option<Vec<f64>>,
+    /// Its velocity is given.
+    #[serde(alias = "inflow")]
+    pub inlet: Option<Inlet>,
+    /// Its pressure is given.
+    #[serde(alias = "outflow")]
+    pub outlet: Option<Outlet>,
 }
 
 impl Inlet {
     /// A uniform inlet, of numbers or formulas.
     pub fn new(velocity: impl IntoIterator<Item: Into<Expression>>) -> Self {
         let velocity = velocity.into_iter().map(Into::into).collect();
-        Self { velocity, flow_rate: None, profile: Profile::Uniform, ramp: None }
+        Self { velocity, flow_rate: None, profile: Profile::Uniform, ramp: None, turbulence: None }
     }
 
     /// A uniform inlet that delivers this volume in a unit of time.

@@ -9,7 +9,7 @@ use haloflux_run::Diagnostics;
 use haloflux_run::forces::Reference;
 use haloflux_run::loads::LoadHistory;
 
-use crate::boundary::WallRules;
+use crate::boundary::{SAMPLE, WallRules};
 use crate::model::Units;
 use crate::setup::{ForceSampling, Problem, in_case};
 
@@ -38,6 +38,7 @@ pub(crate) struct Loads {
     pub bodies: Vec<Measured>,
     /// A sample has each body in turn, in the lattice units of level 0.
     pub history: LoadHistory,
+    pub friction: LoadHistory,
     sampling: ForceSampling,
     units: Units,
 }
@@ -51,13 +52,13 @@ fn load(units: &Units, sample: &[f64], body: usize) -> [f64; LOAD] {
 }
 
 impl Loads {
-    /// Collective. `parts` has every patch, level by level.
-    pub fn new(comm: &dyn Comm, sampling: &ForceSampling, parts: &[BodyPart]) -> Result<Self> {
-        let (problem, finest) = (parts[0].problem, parts[parts.len() - 1].problem);
+    /// Collective. `parts` has every patch, level by level. The bodies lie on the level `on_bodies`, or finer ones.
+    pub fn new(comm: &dyn Comm, sampling: &ForceSampling, parts: &[BodyPart], on_bodies: usize) -> Result<Self> {
+        let problem = parts[0].problem;
         let (units, axes, all) = (problem.units, problem.coefficients.axes, &problem.bodies);
-        let solids = Vec::from_iter(
-            parts.iter().filter(|part| part.problem.level == finest.level).map(|part| part.solid),
-        );
+        // Voxels show their shadow on the finest level that is sure to hold all of them.
+        let finest = parts.iter().map(|part| part.problem).rfind(|own| own.level <= on_bodies).unwrap_or(problem);
+        let solids = Vec::from_iter(parts.iter().filter(|part| part.problem.level == finest.level).map(|part| part.solid));
         let cells = problem.domain.region().len();
         let sections = problem.domain.shape().map(|layers| (cells / layers) as f64);
         let (section, mut bodies) = (dot(sections, axes[0].map(f64::abs)), Vec::new());
@@ -79,25 +80,27 @@ impl Loads {
             bodies.push(Measured { name: name.clone(), reference, blockage: frontal / section });
         }
         let history = LoadHistory::new(LOAD * bodies.len(), sampling.every);
-        Ok(Self { history, bodies, sampling: sampling.clone(), units })
+        let friction = LoadHistory::of_friction(bodies.len(), sampling.every);
+        Ok(Self { history, friction, bodies, sampling: sampling.clone(), units })
     }
 
     /// Moves the samples of each patch, which is on a level, into the history. All have as many, and the first is on level 0.
     pub fn add_samples<'p>(&mut self, patches: impl Iterator<Item = (usize, &'p mut Vec<f64>)>) {
-        let (history, dimensions) = (&mut self.history.values, self.units.dimensions);
-        let first = history.len();
+        let (mut totals, dimensions) = (Vec::new(), self.units.dimensions);
         for (level, samples) in patches {
             if level == 0 {
-                history.append(samples);
+                totals.append(samples);
             }
             // A force goes as a cell's face, and a torque as its volume.
-            let shares =
-                [dimensions - 1, dimensions].map(|power| 1.0 / (1_u64 << (power * level)) as f64);
-            for (nth, (total, own)) in
-                history[first..].iter_mut().zip(samples.drain(..)).enumerate()
-            {
-                *total += shares[nth % LOAD / 3] * own;
+            let shares = [dimensions - 1, dimensions, dimensions - 1]
+                .map(|power| 1.0 / (1_u64 << (power * level)) as f64);
+            for (nth, (total, own)) in totals.iter_mut().zip(samples.drain(..)).enumerate() {
+                *total += shares[nth % SAMPLE / 3] * own;
             }
+        }
+        for of_body in totals.chunks(SAMPLE) {
+            self.history.values.extend(&of_body[..LOAD]);
+            self.friction.values.extend(&of_body[LOAD..]);
         }
     }
 
@@ -153,7 +156,7 @@ impl Loads {
         results
     }
 
-    /// Means, spreads and Strouhal numbers over the window, unless it holds no sample yet.
+    /// Means, spreads, Strouhal numbers and the shares of friction over the window, unless it holds no sample yet.
     pub fn statistics(&self) -> Diagnostics {
         let (ForceSampling { every, first_step, .. }, units) = (&self.sampling, &self.units);
         let (samples, mut results) = (self.history.samples(), Diagnostics::default());
@@ -162,7 +165,17 @@ impl Loads {
         for (nth, body) in self.bodies.iter().enumerate() {
             let loads = self.history.known_from(first).map(|sample| load(units, sample, nth));
             let interval = *every as f64 * units.step;
-            for (name, value) in body.reference.statistics(units.density, loads, interval).0 {
+            let parts = self.history.samples().zip(self.friction.samples()).skip(first).map(
+                |(load, friction)| {
+                    [&load[LOAD * nth..], &friction[3 * nth..]].map(|own| {
+                        scaled([own[0], own[1], own[2]], units.pressure() * units.area())
+                    })
+                },
+            );
+            let split = body.reference.split(units.density, parts).0;
+            for (name, value) in
+                body.reference.statistics(units.density, loads, interval).0.into_iter().chain(split)
+            {
                 self.report(&mut results, nth, &name, value);
             }
         }

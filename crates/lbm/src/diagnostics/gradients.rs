@@ -36,13 +36,26 @@ impl VelocityHalo {
         let (domain, own, mut halo) = (grid.domain(), grid.chunk().cells, Self::default());
         for face in BoxSide::ALL[..2 * domain.dimensions()].iter().copied() {
             let part = |cells| -> Vec<[f64; 3]> {
-                let sources = rim(domain, cells, face).map(|[_, sources]| sources);
-                let wanted = sources.iter().filter(|sources| own.covers(sources));
-                wanted.flat_map(Region::rows).flat_map(|row| velocities(&flow, row)).collect()
+                let wanted = rim(domain, cells, face).map(|[_, sources]| sources.intersect(&own));
+                wanted
+                    .iter()
+                    .flat_map(Region::rows)
+                    .flat_map(|row| velocities(&flow, row))
+                    .collect()
             };
             let parts = grid.decomposition().chunks().map(|chunk| (chunk.rank, part(chunk.cells)));
-            halo.0[face.number()] =
-                sparse_all_to_all(comm, parts)?.into_values().flatten().collect();
+            let parts = sparse_all_to_all(comm, parts)?;
+            let Some([_, sources]) = rim(domain, own, face) else { continue };
+            let known = &mut halo.0[face.number()];
+            known.resize(sources.len(), [f64::NAN; 3]);
+            for (rank, part) in parts {
+                for (cell, velocity) in
+                    sources.intersect(&grid.decomposition().chunk(rank).cells).indices().zip(part)
+                {
+                    known[sources.row_number(cell) * sources.shape()[0]
+                        + (cell[0] - sources.lo[0]) as usize] = velocity;
+                }
+            }
         }
         Ok(halo)
     }

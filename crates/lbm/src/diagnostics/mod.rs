@@ -8,7 +8,7 @@ mod gradients;
 mod moments;
 mod throughput;
 
-pub(crate) use averages::{EXCESS, SQUARES, SUMS, Sums};
+pub(crate) use averages::{EXCESS, PRODUCTS, SQUARES, SUMS, Sums};
 pub(crate) use forces::{BodyPart, Loads};
 pub(crate) use global_sums::{GlobalSums, state_hash};
 pub(crate) use gradients::{VelocityHalo, q_criterion, vorticity};

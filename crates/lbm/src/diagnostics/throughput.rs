@@ -2,15 +2,15 @@
 
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
-use haloflux_core::grid::{BoxSide, Field, Index};
+use haloflux_core::grid::{BoxSide, Field, Index, Region};
 use haloflux_core::reduce::ExactSum;
 use haloflux_run::Diagnostics;
 
 use super::moments::{FlowReader, RowFlow};
 use crate::boundary::Boundaries;
-use crate::flags::Openings;
+use crate::flags::{CapCells, Openings};
 use crate::model::FLUID;
-use crate::model::stencil::upstream;
+use crate::model::stencil::{quadratic_part, upstream};
 use crate::setup::Problem;
 use crate::stepper::PopulationSet;
 
@@ -56,7 +56,7 @@ impl Throughput {
             let places = [0].into_iter().chain((listed > 0).then_some(1 + patch));
             places.for_each(|nth| sums[nth][which].add(value));
         };
-        boundaries.outflows(face, steps, &mut |patch, mass| add(patch, 0, mass));
+        boundaries.outflows(face.number(), steps, &mut |patch, mass| add(patch, 0, mass));
         let layer = face.layer(problem.domain.region()).intersect(&flow.solid.layout().owned());
         for row in layer.rows() {
             flow.read_row(PopulationSet::Incoming, row, &mut read);
@@ -75,6 +75,56 @@ impl Throughput {
             Ok(Self { name, outflow, excess: excess / weight })
         };
         sums.into_iter().enumerate().map(of_part).collect()
+    }
+
+    /// Collective. As [`of`](Self::of), for the `nth` cap. Its pressure is that half way along its links, which on average
+    /// is on the cap: there the populations that came and went add up to twice their even equilibrium.
+    pub fn of_cap(
+        comm: &dyn Comm,
+        problem: &Problem,
+        (nth, cells): (usize, &CapCells),
+        (flow, boundaries, steps): (FlowReader, &Boundaries, u64),
+    ) -> Result<Self> {
+        let (cap, stencil) = (&problem.bodies.caps[nth], problem.stencil);
+        let is_singular = problem.walls.layers[0].is_some() && problem.caps[nth].inflow().is_some();
+        let weight = |is_on_rim: bool| if is_singular && is_on_rim { f64::EPSILON } else { 1.0 };
+        let ([mut outflow, mut excess, mut weights], mut read) =
+            (<[ExactSum; 3]>::default(), RowFlow::default());
+        boundaries.outflows(BoxSide::ALL.len() + nth, steps, &mut |patch, mass| {
+            outflow.add(mass);
+            excess.add(0.5 * weight(patch == 1) * mass);
+        });
+        for own in &cells.cells {
+            let (row, mut incoming) = (Region::single(own.cell), [0.0]);
+            flow.read_row(PopulationSet::Incoming, row, &mut read);
+            for q in own.velocities() {
+                flow.populations.read_row(
+                    flow.solid,
+                    PopulationSet::Incoming,
+                    q,
+                    row,
+                    &mut incoming,
+                );
+                let moving = quadratic_part(
+                    stencil.velocities().len(),
+                    stencil.velocities()[q],
+                    read.velocity.each_ref().map(|along| along[0]),
+                );
+                excess.add(weight(own.is_on_rim) * (incoming[0] - stencil.weights()[q] * moving));
+                weights.add(weight(own.is_on_rim) * stencil.weights()[q]);
+            }
+        }
+        let [outflow, excess, weights] = ExactSum::totals([outflow, excess, weights], comm)?;
+        let excess = if steps == 0 {
+            problem.initial.at(cap.centroid.map(|along| along as i64))?.0
+        } else {
+            excess / weights
+        };
+        Ok(Self {
+            name: cap.name.clone(),
+            outflow,
+            excess: excess + problem.weight.excess_at(cap.centroid),
+        })
     }
 
     /// Its results, in the case's units.

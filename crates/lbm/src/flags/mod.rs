@@ -1,8 +1,10 @@
 //! What the solids and the sides make of each rank's own cells: solid cells, cut links, links that
 //! end on a body or a sliding wall, connected regions, and the openings of inlets and outlets.
 
+mod caps;
 mod cells;
 mod confinement;
+mod costs;
 mod cuts;
 mod hits;
 mod mixing;
@@ -15,7 +17,9 @@ mod sliding;
 mod wall_cells;
 mod wall_links;
 
+pub(crate) use caps::{CapCell, CapCells};
 pub(crate) use cells::CellFlags;
+pub(crate) use costs::{RIM_COST, cost};
 pub(crate) use cuts::Cuts;
 pub(crate) use openings::{OpeningPatch, Openings};
 pub(crate) use regions::{Regions, spanning_cells};
@@ -24,7 +28,7 @@ pub(crate) use wall_cells::WallPlane;
 pub(crate) use wall_links::WallLink;
 
 use haloflux_core::comm::{Comm, IntOp};
-use haloflux_core::grid::{BoxHalo, BoxSide, Decomposition, Field, FieldShape, Grid, Region};
+use haloflux_core::grid::{BoxHalo, BoxSide, Field, FieldShape, Grid};
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
 use haloflux_run::Context;
@@ -63,6 +67,7 @@ pub(crate) struct Surfaces {
     /// The square of each cell's mixing length, if a wall is modelled.
     pub mixing: Option<Field<f32>>,
     pub openings: Vec<Openings>,
+    pub caps: Vec<CapCells>,
     /// Known if there are openings or curved walls.
     pub regions: Option<Regions>,
     /// The fluid cells in each layer across each axis, if there are openings.
@@ -79,26 +84,18 @@ impl Geometry {
         self.fluid_cells as f64 / self.wetted_faces as f64
     }
 
-    /// Collective. This split of the grid, with its cuts moved to give every rank about as many fluid
-    /// cells outside the `holes`.
-    pub fn balance(&self, comm: &dyn Comm, grid: &Grid, holes: &[Region]) -> Result<Decomposition> {
-        let [x, y, z] = self.layers(comm, grid, holes)?;
-        Ok(grid.decomposition().balanced([&x, &y, &z]))
-    }
-
-    /// Collective. The fluid cells outside the `holes` in each layer of the grid's window, across each axis.
-    fn layers(&self, comm: &dyn Comm, grid: &Grid, holes: &[Region]) -> Result<[Vec<u64>; 3]> {
-        let (window, chunk) = (grid.decomposition().window(), grid.chunk().cells);
-        let mut layers = window.shape().map(|layers| vec![0; layers]);
-        let boxes = holes.iter().map(|hole| (hole.intersect(&chunk), -1)).chain([(chunk, 1)]);
-        for (row, sign) in boxes.flat_map(|(cells, sign)| cells.rows().map(move |row| (row, sign)))
-        {
-            let (mut in_row, place) = (0, |axis: usize| (row.lo[axis] - window.lo[axis]) as usize);
-            for (count, &cell) in layers[0][place(0)..].iter_mut().zip(self.solid.row(0, row)) {
-                *count += sign * i64::from(cell == FLUID);
-                in_row += sign * i64::from(cell == FLUID);
+    /// Collective. The fluid cells in each layer of the domain, across each axis.
+    fn layers(&self, comm: &dyn Comm, grid: &Grid) -> Result<[Vec<u64>; 3]> {
+        let mut layers = grid.domain().shape().map(|layers| vec![0; layers]);
+        for row in grid.chunk().cells.rows() {
+            let mut in_row = 0;
+            for (count, &cell) in
+                layers[0][row.lo[0] as usize..].iter_mut().zip(self.solid.row(0, row))
+            {
+                *count += i64::from(cell == FLUID);
+                in_row += i64::from(cell == FLUID);
             }
-            (1..3).for_each(|axis| layers[axis][place(axis)] += in_row);
+            (1..3).for_each(|axis| layers[axis][row.lo[axis] as usize] += in_row);
         }
         layers.iter_mut().try_for_each(|counts| comm.all_reduce(counts, IntOp::Sum))?;
         Ok(layers.map(|counts| counts.into_iter().map(|count| count as u64).collect()))
@@ -160,24 +157,28 @@ impl Geometry {
         self.cuts = Cuts::find(comm, team, grid, problem, &self.solid, &hits)?;
         let (cut_faces, hash_of_cuts) = self.cuts.count(comm, grid)?;
         self.wetted_faces += cut_faces;
-        let (links, hash) = wall_links::list(team, problem, self.cells(), &hits);
-        self.count_effects(comm, problem, &hits, &links)?;
-        let hash = hash.global(comm)?;
-        let (mut openings, mut regions, mut layers) = (Vec::new(), None, Default::default());
+        let (mut openings, mut caps, mut regions, mut layers) =
+            (Vec::new(), Vec::new(), None, Default::default());
         let has_openings = problem.has_openings() && problem.level == 0;
         if has_openings || problem.bodies.are_curved || problem.walls.are_modelled() {
             let regions = regions.insert(Regions::find(comm, grid, self.cells(), None)?);
             for section in problem.sections.iter().filter(|_| has_openings) {
                 openings.push(Openings::new(comm, problem, self.cells(), regions, section)?);
             }
+            for cap in problem.bodies.caps.iter().filter(|_| has_openings) {
+                caps.push(CapCells::find(comm, (problem, cap), (self.cells(), &hits), regions)?);
+            }
         }
-        if has_openings {
-            layers = self.layers(comm, grid, &[])?;
+        let (links, hash) = wall_links::list(team, problem, (self.cells(), &caps), &hits);
+        self.count_effects(comm, problem, &hits, &links)?;
+        let hash = hash.global(comm)?;
+        if !openings.is_empty() {
+            layers = self.layers(comm, grid)?;
             self.warnings.extend(passage::check(problem, &layers)?);
             self.cuts.take_from(comm, grid, &mut layers)?;
         }
         let mixing = mixing::squared_lengths(comm, (grid, problem), &self.solid, &links)?;
-        Ok(Surfaces { mixing, links, hash, hash_of_cuts, openings, regions, layers })
+        Ok(Surfaces { mixing, links, hash, hash_of_cuts, openings, caps, regions, layers })
     }
 
     /// Collective.

@@ -15,6 +15,7 @@ pub(super) fn check(problem: &Problem, sections: &[Vec<u64>; 3]) -> Result<Vec<S
     let (units, mut warnings) = (&problem.units, Vec::new());
     if let [one, other] = Vec::from_iter(problem.open_sides())[..]
         && one.axis() == other.axis()
+        && problem.caps.is_empty()
         && let Some(layer) = sections[one.axis().index()].iter().position(|&cells| cells == 0)
     {
         let axis = one.axis();

@@ -7,6 +7,7 @@ use haloflux_core::reduce::StateHash;
 use haloflux_core::space::{length, sum};
 use haloflux_core::team::Team;
 
+use super::caps::CapCells;
 use super::cells::CellFlags;
 use super::cuts::stops;
 use super::hits::Hits;
@@ -48,7 +49,7 @@ struct WallFinder<'a> {
 pub(super) fn list(
     team: &Team,
     problem: &Problem,
-    cells: CellFlags,
+    (cells, caps): (CellFlags, &[CapCells]),
     hits: &Hits,
 ) -> (Vec<WallLink>, StateHash) {
     let (solid, velocities, bodies) = (cells.solid, problem.stencil.velocities(), &problem.bodies);
@@ -74,7 +75,8 @@ pub(super) fn list(
                 let cut = cells.cuts.links_of(cell);
                 let is_closed =
                     |&q: &usize| cut >> q & 1 == 1 || solid[upstream(cell, velocities[q])] != FLUID;
-                let closed = (1..velocities.len()).filter(is_closed);
+                let is_wall = |&q: &usize| !caps.iter().any(|cap| cap.has(problem, cell, q));
+                let closed = (1..velocities.len()).filter(is_closed).filter(is_wall);
                 links.extend(closed.filter_map(|q| walls.link(cell, q)));
             }
         }
@@ -101,8 +103,10 @@ impl WallFinder<'_> {
         };
         let meets_side = problem.sides_hiding(source).any(|side| side.1.is_wall());
         let surface = self.hits.on(cell, q);
-        let kind = surface.and_then(|hit| problem.walls.of_solids.get(hit.body as usize));
-        let layer = self.layer(kind.copied().unwrap_or(0));
+        // A link that only squeezes past a solid has no hit.
+        let marked = || problem.bodies.all.iter().position(|body| body.mark == mark);
+        let solid = surface.map(|hit| hit.body as usize).or_else(marked);
+        let layer = solid.and_then(|nth| self.layer(*problem.walls.of_solids.get(nth)?));
         let hit = surface.filter(|_| problem.bodies.are_curved || layer.is_some());
         let fraction = hit.map_or(0.5, |hit| hit.fraction);
         let fraction = if meets_side { fraction.min(0.5) } else { fraction };

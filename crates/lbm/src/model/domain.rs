@@ -1,7 +1,7 @@
 //! Distances in the domain, in cells and in steps.
 
 use haloflux_core::grid::{BoxSide, Domain};
-use haloflux_core::space::Bounds;
+use haloflux_core::space::{Bounds, length};
 
 use super::stencil::SOUND_SPEED;
 
@@ -17,7 +17,8 @@ pub(crate) fn gap_to(side: BoxSide, domain: &Domain, bounds: &Bounds) -> f64 {
     [bounds.min[axis], domain.shape()[axis] as f64 - bounds.max[axis]][side.end()]
 }
 
-/// The steps that sound takes from a side to the one opposite.
-pub(crate) fn steps_across(side: BoxSide, domain: &Domain) -> f64 {
-    domain.shape()[side.axis().index()] as f64 / SOUND_SPEED
+/// The steps that sound takes from a side to the one opposite, or without a side along the diagonal.
+pub(crate) fn steps_across(side: impl Into<Option<BoxSide>>, domain: &Domain) -> f64 {
+    let edges = extent(domain).edges();
+    side.into().map_or(length(edges), |side| edges[side.axis().index()]) / SOUND_SPEED
 }

@@ -10,6 +10,7 @@ use haloflux_input::values::vector_if_given;
 use haloflux_input::{Expression, TimedInput, VectorExpression};
 use haloflux_run::SolverConfig;
 
+use super::aperture::Aperture;
 use crate::config::{LbmConfig, Side};
 use crate::model::Units;
 use crate::shapes::{Bodies, OpeningOutline};
@@ -27,8 +28,10 @@ const FAINT_SWING: f64 = 0.1;
 /// An inlet or an outlet.
 #[derive(Clone, Debug)]
 pub(crate) struct Port {
-    pub face: BoxSide,
-    /// Its velocity, its flow rate along the axis, or its pressure.
+    /// `None` for a cap.
+    pub face: Option<BoxSide>,
+    inwards: [f64; 3],
+    /// Its velocity, its flow rate along the normal, or its pressure.
     pub formulas: Vec<Expression>,
     pub input: TimedInput,
     /// The formulas after any ramp.
@@ -41,6 +44,7 @@ pub(crate) struct Port {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Drive {
+    /// Those of the sides, and then those of the caps.
     pub ports: Vec<Port>,
     /// The force on the fluid per volume.
     pub force: [f64; 3],
@@ -72,35 +76,34 @@ pub(crate) struct Drive {
 }
 
 impl Port {
-    fn new(
-        config: &LbmConfig,
-        units: &Units,
-        section: &OpeningOutline,
-        size: [f64; 3],
-    ) -> Option<Self> {
-        let (face, datum) = (section.face, section.centroid());
-        let (key, formulas, scale) = match config.side(face) {
+    fn new(config: &LbmConfig, units: &Units, aperture: &Aperture) -> Option<Self> {
+        let &Aperture { face, inwards, centroid: datum, .. } = aperture;
+        let (key, formulas, scale) = match aperture.side {
             Side::Inlet(inlet) => match &inlet.flow_rate {
                 Some(rate) => {
-                    let along = |axis| match axis == face.axis().index() {
-                        true => rate.times(face.inwards()[axis]),
-                        false => 0.0.into(),
-                    };
-                    let per_area = 1.0 / (section.area() * units.area());
-                    ("inlet.flow_rate", (0..units.dimensions).map(along).collect(), Some(per_area))
+                    let along =
+                        |&share: &f64| if share == 0.0 { 0.0.into() } else { rate.times(share) };
+                    let per_area = 1.0 / (aperture.area * units.area());
+                    (
+                        "inlet.flow_rate",
+                        inwards[..units.dimensions].iter().map(along).collect(),
+                        Some(per_area),
+                    )
                 }
                 None => ("inlet.velocity", inlet.velocity.clone(), Some(1.0)),
             },
             Side::Outlet(outlet) => ("outlet.pressure", vec![outlet.pressure.clone()], None),
             _ => return None,
         };
-        let [along, across] = face.tangents().map(|axis| size[axis]);
-        let corners = [[0.0; 2], [along, across]].map(|at| units.in_case(section.point(at)));
-        let key = format!("{}.{}.{key}", LbmConfig::NAME, config.sides.key(face));
-        let input = TimedInput::new(key, &formulas, Bounds::of(corners));
+        let key = format!("{}.{}.{key}", LbmConfig::NAME, aperture.key);
+        let input = TimedInput::new(
+            key,
+            &formulas,
+            Bounds::of(aperture.corners.map(|corner| units.in_case(corner))),
+        );
         let is_timed = formulas.varies_in_time();
         let settled = if is_timed { input.settled(config.end_time) } else { formulas.clone() };
-        Some(Self { face, formulas, input, settled, scale, datum })
+        Some(Self { face, inwards, formulas, input, settled, scale, datum })
     }
 
     pub fn is_timed(&self) -> bool {
@@ -109,14 +112,14 @@ impl Port {
 
     /// An inlet's mean velocity after any ramp, over the part of it that blows, and its mean speed
     /// there. The third is the point of the lattice at which it blows hardest.
-    fn stream(&self, units: &Units, section: &OpeningOutline) -> Option<([f64; 3], f64, [f64; 3])> {
+    fn stream(&self, units: &Units, aperture: &Aperture) -> Option<([f64; 3], f64, [f64; 3])> {
         let scale = self.scale?;
         if let Some(velocity) = self.settled.constant().map(|velocity| scaled(velocity, scale)) {
             return Some((velocity, length(velocity), self.datum));
         }
         let (mut total, mut speeds, mut area) = ([0.0; 3], 0.0, 0.0);
         let mut hardest = (0.0, self.datum);
-        section.for_each_sample(|point, weight| {
+        (aperture.samples)(&mut |point, weight| {
             let velocity = self.settled.value(units.in_case(point), 0.0);
             let speed = length(velocity);
             if speed > 0.0 {
@@ -127,7 +130,7 @@ impl Port {
         });
         let is_one_way = length(total) > 0.5 * speeds;
         let speed = if is_one_way { length(total) } else { speeds } / area;
-        Some((if is_one_way { total } else { self.face.inwards() }, speed, hardest.1))
+        Some((if is_one_way { total } else { self.inwards }, speed, hardest.1))
     }
 }
 
@@ -162,10 +165,12 @@ impl Drive {
         let size = domain.shape().map(|cells| cells as f64);
         let force = vector_if_given("force", &config.force, units.dimensions)?.unwrap_or_default();
         let weight = from_fn(|axis| if domain.is_periodic(axis) { 0.0 } else { force[axis] });
-        let port = |section| Port::new(config, units, section, size);
-        let mut ports = Vec::from_iter(sections.iter().filter_map(port));
+        let of_sides = sections.iter().map(|section| Aperture::of_side(config, section, size));
+        let apertures = Vec::from_iter(of_sides.chain(bodies.caps.iter().map(Aperture::of_cap)));
+        let mut ports =
+            Vec::from_iter(apertures.iter().filter_map(|own| Port::new(config, units, own)));
         share_datums(&mut ports);
-        let streams = ports.iter().zip(sections).map(|(port, own)| port.stream(units, own));
+        let streams = ports.iter().zip(&apertures).map(|(port, own)| port.stream(units, own));
         let streams = Vec::from_iter(streams);
         let others = other_velocities(config);
         let speeds = (streams.iter().flatten().map(|stream| stream.1))
@@ -175,7 +180,7 @@ impl Drive {
 
         let throat_speed = match &streams[..] {
             [Some(stream), None] | [None, Some(stream)]
-                if ports[0].face.axis() == ports[1].face.axis() =>
+                if sections.len() == 2 && sections[0].face.axis() == sections[1].face.axis() =>
             {
                 let inlet = &sections[usize::from(streams[0].is_none())];
                 let narrowest = bodies.narrowest(inlet.face).filter(|_| is_sound(&stream.1));
@@ -204,7 +209,7 @@ impl Drive {
                 Some(scale) => {
                     let speeds = values.clone().map(|u| scale * length(u));
                     peak_speed = speeds.fold(peak_speed, f64::max);
-                    signals.push(Vec::from_iter(values.map(|u| u[port.face.axis().index()])));
+                    signals.push(Vec::from_iter(values.map(|u| dot(u, port.inwards))));
                 }
             }
         }
@@ -216,7 +221,7 @@ impl Drive {
         }
         let fall_of =
             |values: &[f64]| range(values).into_iter().fold(0.0, |most, own| own.abs().max(most));
-        let highest = heads.iter().map(|(port, values)| (port.face, fall_of(values)));
+        let highest = heads.iter().map(|(port, values)| (port.inwards, fall_of(values)));
         let highest = highest.filter(|own| is_sound(&own.1)).max_by(|a, b| a.1.total_cmp(&b.1));
         let series = signals.iter().chain(heads.iter().map(|own| &own.1));
         let swings = series.map(|values| swing(values, duration));
@@ -225,7 +230,7 @@ impl Drive {
         let directions = (streams.iter().flatten().map(|stream| stream.0))
             .chain([difference(force, weight)])
             .chain(config.darcy_flow.map(|axis| BoxSide::at(axis.index(), 0).inwards()))
-            .chain(highest.map(|outlet| outlet.0.inwards()))
+            .chain(highest.map(|outlet| outlet.0))
             .chain(others);
         let starts =
             heads.iter().map(|(port, _)| port.formulas[0].value(units.in_case(port.datum), 0.0));
@@ -249,7 +254,7 @@ impl Drive {
     }
 
     pub fn port(&self, face: BoxSide) -> &Port {
-        self.ports.iter().find(|port| port.face == face).expect("the side is open")
+        self.ports.iter().find(|port| port.face == Some(face)).expect("the side is open")
     }
 }
 

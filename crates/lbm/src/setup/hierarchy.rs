@@ -3,16 +3,17 @@
 use std::array::from_fn;
 use std::sync::Arc;
 
-use haloflux_core::grid::{Levels, Region};
+use haloflux_core::grid::{BoxSide, Levels, Region};
 use haloflux_core::space::{Bounds, scaled, sum};
 use haloflux_core::{Error, Result};
+use haloflux_input::phrases::short;
 use haloflux_input::values::vector;
 use haloflux_io::Inputs;
 
 use super::problem::Problem;
 use super::scales::level_count;
 use crate::config::{LbmConfig, Refinement};
-use crate::shapes::Body;
+use crate::shapes::{Body, Cap};
 
 /// The finest level reaches so many of a body's widths beyond it, and so many into its wake. Each
 /// coarser level adds twice as much as the last did.
@@ -49,6 +50,7 @@ impl Hierarchy {
                 ),
             ));
         }
+        require_resolved_openings(&problems[0], &levels)?;
         Ok(Self { levels, problems: problems.into_iter().map(Arc::new).collect() })
     }
 
@@ -66,6 +68,42 @@ impl Hierarchy {
         let patches = self.levels.patches().iter().enumerate();
         patches.map(|(nth, patch)| (self.levels.uncovered_cells(nth) as u64) << patch.level).sum()
     }
+}
+
+/// Fails unless the caps lie on level 0, and the inlets' eddies are large enough for its cells.
+fn require_resolved_openings(coarsest: &Problem, levels: &Levels) -> Result<()> {
+    /// In cells. Most of the energy of such eddies is in waves of 8 cells and more.
+    const LEAST_SCALE: f64 = 2.0;
+    for cap in &coarsest.bodies.caps {
+        if levels.children(0).any(|child| !levels.hole(child).intersect(&cap.cells()).is_empty()) {
+            return Err(Error::setting(
+                cap.key(),
+                "an opening lies on level 0, and finer cells reach this one: lower `levels`, or shorten the box in `refine`",
+            ));
+        }
+    }
+    let keys = BoxSide::ALL
+        .map(|side| format!("sides.{side}"))
+        .into_iter()
+        .chain(coarsest.bodies.caps.iter().map(Cap::key));
+    for (key, condition) in keys.zip(coarsest.conditions()) {
+        if condition
+            .inflow()
+            .and_then(|inflow| inflow.turbulence)
+            .is_some_and(|eddies| eddies.scale < LEAST_SCALE)
+        {
+            let least = format!(
+                "{}{}",
+                short(LEAST_SCALE * coarsest.units.cell),
+                coarsest.units.named(" m", "")
+            );
+            let problem = format!(
+                "the cells at the inlet cannot hold eddies below {least}: raise it, or use finer cells or fewer `levels`"
+            );
+            return Err(Error::setting(format!("{key}.inlet.turbulence.scale"), problem));
+        }
+    }
+    Ok(())
 }
 
 /// Each with its level, and in the cells of that. `top` is the finest level.
@@ -90,10 +128,10 @@ fn wanted_boxes(config: &LbmConfig, finest: &Problem, top: usize) -> Result<Vec<
             .map_err(|error| error.within(&format!("refine.{nth}")))?;
         wanted.push(cells_of(refinement.level, own));
     }
+    let on_bodies = config.levels.map_or(top, |count| count - 1);
     for body in finest.bodies.all.iter().filter(|body| body.is_in_the_flow()) {
-        wanted.extend(
-            (1..=top).map(|level| cells_of(level, surroundings(finest, body, top - level))),
-        );
+        let around = |level: usize| surroundings(finest, body, on_bodies - level, f64::from(1 << (top - on_bodies)));
+        wanted.extend((1..=on_bodies).map(|level| cells_of(level, around(level))));
     }
     Ok(wanted)
 }
@@ -117,8 +155,8 @@ fn bounds_of(refinement: &Refinement, finest: &Problem) -> Result<Bounds> {
     Ok(within)
 }
 
-/// In the finest cells, what the level covers of a body and its wake that is so many below the finest.
-fn surroundings(finest: &Problem, body: &Body, depth: usize) -> Bounds {
+/// In the finest cells, what the level covers of a body and its wake that is so many below the body's own, whose cells are `ratio` wide.
+fn surroundings(finest: &Problem, body: &Body, depth: usize, ratio: f64) -> Bounds {
     let (domain, dimensions) = (finest.extent(), finest.units.dimensions);
     let bounds = body.bounds().intersect(&body.window(&finest.domain));
     let edges = (0..dimensions).map(|axis| (bounds.edges()[axis], domain.edges()[axis]));
@@ -126,7 +164,7 @@ fn surroundings(finest: &Problem, body: &Body, depth: usize) -> Bounds {
     let width =
         own.clone().reduce(f64::min).unwrap_or(0.0).max(LEAST_WIDTH * own.fold(0.0, f64::max));
     let growth = f64::from((2 << depth) - 1);
-    let [reach, wake] = REACH.map(|share| growth * (share * width).max(LEAST_REACH));
+    let [reach, wake] = REACH.map(|share| growth * (share * width).max(ratio * LEAST_REACH));
     let has_stream = finest.inflows().next().is_some()
         || finest.is_driven_by_pressures
         || finest.fluid(0.0).is_forced();

@@ -3,6 +3,7 @@
 //! That settles the grid, the time step, the collision, the sides with their mirrors and sponge, the
 //! initial flow, and the steps that are sampled. [`recorded`] keeps the choices of an older checkpoint.
 
+mod aperture;
 mod drive;
 mod hierarchy;
 mod initial;
@@ -17,8 +18,6 @@ mod sponge;
 mod time_step;
 mod wall_layers;
 
-pub(crate) use wall_layers::WallLayer;
-
 pub(crate) use hierarchy::Hierarchy;
 pub(crate) use initial::at_place;
 pub(crate) use method::MOST_CELL_REYNOLDS;
@@ -28,3 +27,4 @@ pub(crate) use recorded::is_first_release;
 pub(crate) use sampling::{ForceSampling, SampleSteps, in_case};
 pub(crate) use scales::level_count;
 pub(crate) use sides::{Condition, Inflow, Outflow};
+pub(crate) use wall_layers::WallLayer;

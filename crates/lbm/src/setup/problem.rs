@@ -57,6 +57,8 @@ pub(crate) struct Problem {
     pub walls: WallLayers,
     /// In the order of [`BoxSide::ALL`].
     pub sides: [Condition; 6],
+    /// In the order of the caps of the `bodies`.
+    pub caps: Vec<Condition>,
     /// The outlines of the open sides.
     pub sections: Vec<OpeningOutline>,
     /// The formulas of those sides.
@@ -169,9 +171,10 @@ impl Problem {
         let averages =
             config.averages.map(|averages| SampleSteps::new(averages, &units, (level, ratio)));
         let problem = Self {
+            caps: Condition::of_caps(&bodies.caps, setting)?,
             initial: InitialFlow::new(&config.initial, &domain, units, weight)?,
             tau,
-            magic: magic(config, collision, tau.filter(|_| !sections.is_empty()))?,
+            magic: magic(config, collision, tau.filter(|_| !drive.ports.is_empty()))?,
             smagorinsky: smagorinsky(config)?,
             sponge: sponge.transpose().map_err(|error| error.within("sponge"))?,
             sampling: ForceSampling::new(config, &bodies, (&units, scene), (level, ratio)),
@@ -274,7 +277,12 @@ impl Problem {
     }
 
     pub fn inflows(&self) -> impl Iterator<Item = &Inflow> {
-        self.sides.iter().filter_map(Condition::inflow)
+        self.conditions().filter_map(Condition::inflow)
+    }
+
+    /// The conditions of the sides, and then of the caps.
+    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.sides.iter().chain(&self.caps)
     }
 
     /// The domain, in cells.
@@ -293,11 +301,19 @@ impl Problem {
     }
 
     pub fn has_openings(&self) -> bool {
-        self.sides.iter().any(Condition::is_open)
+        self.conditions().any(Condition::is_open)
     }
 
     pub fn is_driven_by_sides(&self) -> bool {
         self.wall_speed() > 0.0 || self.has_openings()
+    }
+
+    /// The point half way along the link by which `q` comes to `cell`.
+    pub fn middle_of(&self, cell: Index, q: usize) -> [f64; 3] {
+        difference(
+            self.units.center_of(cell),
+            self.stencil.velocities()[q].map(|along| 0.5 * along as f64),
+        )
     }
 
     /// The sides that a ghost lies beyond.

@@ -12,7 +12,7 @@ use haloflux_input::values::{positive, positive_if_given, vector, vector_if_give
 use super::drive::rough_direction;
 use crate::config::{LbmConfig, Side};
 use crate::model::Units;
-use crate::shapes::{Body, name_bodies};
+use crate::shapes::{Body, Cap, name_bodies};
 
 /// In metres: from below an atom to beyond a planet.
 const CELL_SIZES: RangeInclusive<f64> = 1e-12..=1e9;
@@ -56,21 +56,16 @@ pub(crate) fn dimensions(config: &LbmConfig) -> Result<usize> {
     }
 }
 
+/// The levels round the solids, or as many as the boxes of `refine` need if that is more.
 pub(crate) fn level_count(config: &LbmConfig) -> Result<usize> {
-    let needed = config.refine.iter().map(|own| own.level.saturating_add(1).min(MOST_LEVELS)).max();
-    let count = config.levels.or(needed).unwrap_or(1);
-    if !(1..=MOST_LEVELS).contains(&count) {
-        return Err(Error::setting(
-            "levels",
-            format!("must be from 1, for a uniform grid, to {MOST_LEVELS}"),
-        ));
+    if config.levels.is_some_and(|count| !(1..=MOST_LEVELS).contains(&count)) {
+        return Err(Error::setting("levels", format!("must be from 1, for a uniform grid, to {MOST_LEVELS}")));
     }
-    let Some(nth) = config.refine.iter().position(|own| own.level >= count) else {
-        return Ok(count);
-    };
-    let problem =
-        format!("with {count} `levels`, the coarsest is 0 and the finest is {}", count - 1);
-    Err(Error::setting(format!("refine.{nth}.level"), problem))
+    if let Some(nth) = config.refine.iter().position(|own| own.level >= MOST_LEVELS) {
+        let problem = format!("the coarsest is 0, and the finest can be {}", MOST_LEVELS - 1);
+        return Err(Error::setting(format!("refine.{nth}.level"), problem));
+    }
+    Ok(config.refine.iter().map(|own| own.level + 1).chain(config.levels).max().unwrap_or(1))
 }
 
 impl Scales {
@@ -82,8 +77,17 @@ impl Scales {
         let obstacle =
             bodies.iter().zip(&names).find(|(body, name)| body.is_in_the_flow() && name.is_some());
         let width = obstacle.and_then(|(body, _)| body.width_across(direction, &extent));
+        let caps = Cap::all(
+            config,
+            bodies,
+            &Units::lattice(dimensions),
+            (Bounds::of([[f64::MIN; 3], [f64::MAX; 3]]), f64::MAX),
+        )?;
+        let inlets =
+            caps.iter().filter(|cap| matches!(cap.side, Side::Inlet(_)) || !config.has_inlet());
         let length = positive_if_given("length", config.length)?
             .or(width)
+            .or(inlets.map(Cap::diameter).reduce(f64::max))
             .unwrap_or_else(|| domain_width(config, &extent.edges()[..dimensions]));
         let mut units = Units::lattice(dimensions);
         let (mut cells, mut warning) = (config.cells.clone(), None);

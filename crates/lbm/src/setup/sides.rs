@@ -5,12 +5,13 @@ use std::array::from_fn;
 use haloflux_core::grid::{BoxSide, Domain};
 use haloflux_core::space::length;
 use haloflux_core::{Error, Result};
-use haloflux_input::values::{at_least, require_axes, vector};
+use haloflux_input::values::{at_least, positive, require_axes, vector};
 use haloflux_input::{Expression, VectorExpression};
 
 use super::drive::{Drive, Port};
-use crate::config::{Inlet, LbmConfig, Profile, Side};
+use crate::config::{Inlet, LbmConfig, Profile, Side, Turbulence};
 use crate::model::{Units, Weight, steps_across};
+use crate::shapes::Cap;
 
 /// What holds at a side. One that does not exist counts as a wall at rest.
 #[derive(Clone, Debug)]
@@ -42,6 +43,8 @@ pub(crate) struct Inflow {
     pub is_flow_rate: bool,
     pub profile: Profile,
     pub ramp_steps: f64,
+    /// With its scale in cells.
+    pub turbulence: Option<Turbulence>,
 }
 
 /// What the conditions are made from.
@@ -60,6 +63,12 @@ pub(crate) fn require_inflows(config: &LbmConfig, dimensions: usize) -> Result<(
         let Side::Inlet(inlet) = config.side(face) else { continue };
         let table = format!("{}.inlet", config.sides.key(face));
         require_inflow(inlet, dimensions).map_err(|error| error.within(&table))?;
+    }
+    for (name, inlet) in
+        config.openings.iter().filter_map(|(name, own)| Some((name, own.inlet.as_ref()?)))
+    {
+        require_inflow(inlet, dimensions)
+            .map_err(|error| error.within(&format!("openings.{name}.inlet")))?;
     }
     Ok(())
 }
@@ -87,6 +96,7 @@ impl Condition {
             all[face.number()] = Self::new(face, setting)?;
         }
         if let [inlet] = Vec::from_iter(config.inlet_sides())[..]
+            && config.openings.is_empty()
             && !all.iter().any(Self::is_open_to_pressure)
             && all[inlet.number()].fills(inlet)
         {
@@ -97,7 +107,7 @@ impl Condition {
     }
 
     fn new(face: BoxSide, setting: Setting) -> Result<Self> {
-        let Setting { config, domain, units, drive, weight } = setting;
+        let Setting { config, units, drive, .. } = setting;
         let key = config.sides.key(face);
         Ok(match config.side(face) {
             Side::Wall | Side::Periodic => Self::Wall([0.0; 3]),
@@ -105,27 +115,50 @@ impl Condition {
                 Self::Wall(wall_velocity(face, &format!("{key}.velocity"), given, units)?)
             }
             Side::Slip | Side::Symmetry => Self::Slip,
-            Side::Inlet(inlet) => Self::Inlet(
-                Inflow::new(inlet, drive.port(face), config, steps_across(face, domain), units)
-                    .map_err(|error| error.within(&format!("{key}.inlet")))?,
-            ),
-            Side::Outlet(outlet) => {
-                // Sound that leaves takes the inertia of a whole domain of fluid with it.
-                let is_held = drive.is_by_pressures || drive.ports.iter().any(Port::is_timed);
-                let is_normal = || drive.is_by_pressures || ends_a_duct(face, config, domain);
-                let outflow = Outflow {
-                    pressure: outlet.pressure.clone(),
-                    datum: drive.port(face).datum,
-                    is_absorbing: outlet.absorbing.unwrap_or(!is_held),
-                    is_normal: outlet.normal.unwrap_or_else(is_normal),
-                };
-                for time in [0.0].into_iter().chain(drive.telling_times.iter().copied()) {
-                    let excess = outflow.excess(units, weight, outflow.datum, time);
-                    units.require_moderate(&format!("{key}.outlet.pressure"), excess)?;
-                }
-                Self::Outlet(outflow)
-            }
+            open => Self::of_port(open, drive.port(face), setting)
+                .map_err(|error| error.within(&key))?,
         })
+    }
+
+    /// The conditions of the `caps`.
+    pub fn of_caps(caps: &[Cap], setting: Setting) -> Result<Vec<Self>> {
+        let ports = setting.drive.ports.iter().filter(|port| port.face.is_none());
+        let of_cap = |(cap, port): (&Cap, _)| {
+            Self::of_port(&cap.side, port, setting).map_err(|error| error.within(&cap.key()))
+        };
+        caps.iter().zip(ports).map(of_cap).collect()
+    }
+
+    /// `side` is an inlet or an outlet.
+    fn of_port(side: &Side, port: &Port, setting: Setting) -> Result<Self> {
+        let Setting { config, domain, units, drive, weight } = setting;
+        let outlet = match side {
+            Side::Inlet(inlet) => {
+                let inflow =
+                    Inflow::new(inlet, port, config, steps_across(port.face, domain), units);
+                return inflow.map(Self::Inlet).map_err(|error| error.within("inlet"));
+            }
+            Side::Outlet(outlet) => outlet,
+            _ => unreachable!("only open sides have ports"),
+        };
+        // Sound that leaves takes the inertia of a whole domain of fluid with it.
+        let is_held = drive.is_by_pressures || drive.ports.iter().any(Port::is_timed);
+        let is_normal = || {
+            drive.is_by_pressures || port.face.is_none_or(|face| ends_a_duct(face, config, domain))
+        };
+        let outflow = Outflow {
+            pressure: outlet.pressure.clone(),
+            datum: port.datum,
+            is_absorbing: outlet.absorbing.unwrap_or(!is_held),
+            is_normal: outlet.normal.unwrap_or_else(is_normal),
+        };
+        for time in [0.0].into_iter().chain(drive.telling_times.iter().copied()) {
+            units.require_moderate(
+                "outlet.pressure",
+                outflow.excess(units, weight, outflow.datum, time),
+            )?;
+        }
+        Ok(Self::Outlet(outflow))
     }
 
     /// Whether it is sure to bring fluid in or take it out, all the time.
@@ -191,6 +224,16 @@ fn wall_velocity(face: BoxSide, key: &str, given: &[f64], units: &Units) -> Resu
     Err(Error::setting(key, problem))
 }
 
+fn in_cells(Turbulence { intensity, scale }: Turbulence, units: &Units) -> Result<Turbulence> {
+    if !(intensity > 0.0 && intensity <= 0.5) {
+        return Err(Error::setting(
+            "turbulence.intensity",
+            "it is a share of the speed, above 0 and up to 0.5: 5% is 0.05",
+        ));
+    }
+    Ok(Turbulence::new(intensity, positive("turbulence.scale", scale)? / units.cell))
+}
+
 impl Outflow {
     /// The lattice's density, less 1, that it holds at a point of its side.
     pub fn excess(&self, units: &Units, weight: &Weight, point: [f64; 3], time: f64) -> f64 {
@@ -217,7 +260,8 @@ impl Inflow {
         };
         let (velocity, settled) = (port.formulas.clone(), port.settled.clone());
         let (is_flow_rate, profile) = (inlet.flow_rate.is_some(), inlet.profile);
-        Ok(Self { velocity, settled, is_flow_rate, profile, ramp_steps })
+        let turbulence = inlet.turbulence.map(|given| in_cells(given, units)).transpose()?;
+        Ok(Self { velocity, settled, is_flow_rate, profile, ramp_steps, turbulence })
     }
 
     /// The key under which the case gives its flow.

@@ -1,6 +1,7 @@
 //! The time step of a case in SI units.
 
 use haloflux_core::grid::BoxSide;
+use haloflux_core::space::length;
 use haloflux_core::{Error, Result};
 use haloflux_input::values::positive_if_given;
 
@@ -110,7 +111,12 @@ fn step_for_swing(config: &LbmConfig, scales: &Scales, drive: &Drive, viscosity:
         true => viscosity * (32.0 / (scales.length * scales.length)),
         false => viscosity * channel_friction(config, edges),
     };
-    let ways = drive.ports.iter().filter_map(|port| edges.get(port.face.axis().index()).copied());
+    let way = |face: Option<BoxSide>| {
+        face.map_or(length(scales.extent.edges()), |face| {
+            scales.extent.edges()[face.axis().index()]
+        })
+    };
+    let ways = drive.ports.iter().map(|port| way(port.face));
     let rate = (weight * frequency * frequency.hypot(friction) / MOST_SQUARED_PHASE).sqrt();
     SOUND_SPEED * units.cell / (ways.fold(0.0, f64::max) * rate)
 }

@@ -3,7 +3,7 @@
 use std::f64::consts::{E, PI};
 
 use haloflux_core::grid::{BoxSide, Domain};
-use haloflux_core::space::{Bounds, dot, length};
+use haloflux_core::space::{Bounds, dot, length, scaled};
 use haloflux_core::{Error, Result};
 use haloflux_input::values::positive_if_given;
 
@@ -26,9 +26,12 @@ const FADED: f64 = 1.5;
 /// The boundary layers of one kind of wall, in lattice units.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WallLayer {
+    /// Where it is greatest.
     pub thickness: f64,
-    /// How far out its eddies are modelled.
-    depth: f64,
+    /// How far out its eddies are modelled, if that is not through its thickness.
+    depth: Option<f64>,
+    /// For a layer that grows from the inlet: the share of its whole way that each cell along an axis adds, and that at the origin.
+    growth: Option<([f64; 3], f64)>,
     /// An estimate of ν / u_τ.
     pub viscous_length: f64,
     /// From 0, where the finest cells resolve the wall, to 1.
@@ -61,17 +64,16 @@ pub(super) struct Stream<'a> {
 impl WallLayer {
     /// The farthest that it changes anything.
     pub fn reach(&self) -> f64 {
-        FADED * self.depth
+        FADED * self.depth.unwrap_or(self.thickness)
     }
 
-    /// The square of the mixing length, at a `distance` from the wall.
-    pub fn squared_length(&self, distance: f64) -> f64 {
-        let length =
-            mixing_length(distance, self.viscous_length).min(OUTER_LENGTH * self.thickness);
-        self.strength
-            * length
-            * length
-            * ((FADED - distance / self.depth) / (FADED - 1.0)).clamp(0.0, 1.0)
+    /// The square of the mixing length at a `point`, which is at this `distance` from the wall.
+    pub fn squared_length(&self, point: [f64; 3], distance: f64) -> f64 {
+        let way = self.growth.map_or(1.0, |(per_cell, start)| (start + dot(per_cell, point)).clamp(0.0, 1.0));
+        let thickness = (self.thickness * libm::pow(way, 0.8)).max(LEAST_THICKNESS);
+        let length = mixing_length(distance, self.viscous_length).min(OUTER_LENGTH * thickness);
+        let fading = (FADED - distance / self.depth.unwrap_or(thickness)) / (FADED - 1.0);
+        self.strength * length * length * fading.clamp(0.0, 1.0)
     }
 }
 
@@ -82,7 +84,7 @@ impl WallLayers {
     ) -> Result<Self> {
         let depth =
             positive_if_given("wall_layer", config.wall_layer)?.map(|depth| depth / units.cell);
-        let is_through = !stream.sections.is_empty() || stream.force > 0.0;
+        let is_through = stream.has_openings() || stream.force > 0.0;
         if !config.wall_model.unwrap_or(is_through) {
             return Ok(Self::default());
         }
@@ -91,7 +93,7 @@ impl WallLayers {
         let along = |bounds: Bounds| {
             dot(bounds.intersect(&extent(domain)).edges(), drive.direction.map(f64::abs))
         };
-        let has_inlet = config.inlet_sides().count() > 0;
+        let has_inlet = config.has_inlet();
         let guides = |body: &Body| {
             body.is_duct()
                 || has_inlet && body.mark == SOLID
@@ -105,7 +107,7 @@ impl WallLayers {
             .reduce(f64::max);
 
         let (half_width, is_enclosed) = stream.half_width(domain, drive.direction);
-        let is_clear = obstacles.is_none() && !bodies.has_sample() && stream.sections.is_empty();
+        let is_clear = obstacles.is_none() && !bodies.has_sample() && !stream.has_openings();
         // A force alone is held by the walls' stress. The mean speed of a logarithmic profile is that at 1/e of its height.
         let hydraulic_radius =
             half_width * if bodies.has_duct() && units.dimensions == 3 { 0.5 } else { 1.0 };
@@ -129,19 +131,24 @@ impl WallLayers {
             let (thickness, strength) = (thickness.max(LEAST_THICKNESS), share.clamp(0.0, 1.0));
             (strength > 0.0).then_some(WallLayer {
                 thickness,
-                depth: depth.unwrap_or(thickness),
+                depth,
+                growth: None,
                 viscous_length,
                 strength,
             })
         };
         let is_long = |run: f64| is_wanted || speed * run >= TURBULENT_BODY * viscosity;
-        let run = if stream.sections.is_empty() { f64::INFINITY } else { along(extent(domain)) };
+        let run = if stream.has_openings() { along(extent(domain)) } else { f64::INFINITY };
         let is_wide = is_wanted || 2.0 * speed * half_width >= TURBULENT_DUCT * viscosity;
         let is_turbulent = half_width.is_finite() && is_wide && (is_enclosed || is_long(run));
         let of_bodies =
             obstacles.filter(|&run| is_long(run)).and_then(|run| layer(run, half_width));
+        // A floor's layer starts at the inlet. One that meets another has no such simple shape.
+        let start = extent(domain).corners().map(|corner| dot(corner, drive.direction)).into_iter().fold(0.0, f64::min);
+        let growth = (!is_enclosed && run.is_finite()).then(|| (scaled(drive.direction, 1.0 / run), -start / run));
+        let of_walls = is_turbulent.then(|| layer(run, half_width)).flatten().map(|own| WallLayer { growth, ..own });
         Ok(Self {
-            layers: [is_turbulent.then(|| layer(run, half_width)).flatten(), of_bodies],
+            layers: [of_walls, of_bodies],
             of_solids: bodies.all.iter().map(|body| usize::from(!guides(body))).collect(),
         })
     }
@@ -152,13 +159,22 @@ impl WallLayers {
 }
 
 impl Stream<'_> {
+    fn has_openings(&self) -> bool {
+        !self.sections.is_empty() || !self.bodies.caps.is_empty()
+    }
+
     /// The most that a layer on the guiding walls can grow to, and whether it then meets another. It is infinite without such walls.
     fn half_width(&self, domain: &Domain, direction: [f64; 3]) -> (f64, bool) {
         if self.bodies.has_duct() {
             let of_area =
                 |area: f64| if domain.dimensions() == 3 { (area / PI).sqrt() } else { 0.5 * area };
-            let of_openings =
-                self.sections.iter().map(|section| of_area(section.area())).reduce(f64::max);
+            let of_openings = self
+                .sections
+                .iter()
+                .map(OpeningOutline::area)
+                .chain(self.bodies.caps.iter().map(|cap| cap.area))
+                .map(of_area)
+                .reduce(f64::max);
             return (self.bodies.duct_radius().or(of_openings).unwrap_or(0.5 * self.length), true);
         }
         let is_across = |&axis: &usize| {
@@ -174,7 +190,7 @@ impl Stream<'_> {
         let has_walls =
             self.bodies.all.iter().any(|body| body.is_in_the_flow() && body.mark == SOLID);
         (
-            if least.is_infinite() && has_walls && !self.sections.is_empty() {
+            if least.is_infinite() && has_walls && self.has_openings() {
                 0.5 * self.length
             } else {
                 least
@@ -183,3 +199,4 @@ impl Stream<'_> {
         )
     }
 }
+

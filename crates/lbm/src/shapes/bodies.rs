@@ -12,14 +12,17 @@ use haloflux_io::picture::Sketch;
 use haloflux_run::Context;
 
 use super::body::{Body, Form, within_solid};
+use super::caps::Cap;
 use super::{names, voxels};
 use crate::config::{CurvedWalls, LbmConfig};
-use crate::model::{FIRST_NAMED, FLUID, SOLID, Units, gap_to};
+use crate::model::{FIRST_NAMED, FLUID, SOLID, Units, extent, gap_to};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Bodies {
     /// Ducts first, which is the order of painting.
     pub(crate) all: Vec<Body>,
+    /// In the order of their names.
+    pub caps: Vec<Cap>,
     /// The names of the measured bodies, in the order of their marks.
     pub names: Vec<String>,
     /// Whether links end on the shapes themselves, and there is a shape.
@@ -68,7 +71,8 @@ impl Bodies {
             is_wanted && all.iter().any(|body| matches!(body.form, Form::Convex(_) | Form::Stl(_)));
         let center = vector_if_given("forces.center", &config.forces.center, units.dimensions)?;
         let center = center.map(|point| units.in_cells(point));
-        Ok(Self { all, names, are_curved, domain, rounding, center })
+        let caps = Cap::all(config, &all, &units, (extent(&domain).widened(0.5), 1.0))?;
+        Ok(Self { all, caps, names, are_curved, domain, rounding, center })
     }
 
     pub fn is_empty(&self) -> bool {

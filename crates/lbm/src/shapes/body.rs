@@ -51,17 +51,7 @@ impl Body {
     }
 
     fn new(number: usize, solid: &Solid, units: &Units, inputs: &Inputs) -> Result<Self> {
-        let is_plain = |name: &String| {
-            (1..=LONGEST_NAME).contains(&name.len())
-                && name.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c))
-                && name.starts_with(char::is_alphanumeric)
-        };
-        if !solid.name.iter().all(is_plain) {
-            let problem = format!(
-                "it heads columns, so it starts with a letter or digit, and has up to {LONGEST_NAME} of those, spaces, `_` and `-`"
-            );
-            return Err(Error::setting("name", problem));
-        }
+        solid.name.iter().try_for_each(|name| require_plain(name))?;
         let form = match &solid.shape {
             Shape::Box(cuboid) => Form::Convex(Convex::cuboid(cuboid, solid, units)?),
             Shape::Sphere(sphere) => Form::Convex(Convex::sphere(sphere, solid, units)?),
@@ -225,6 +215,17 @@ impl Body {
         }
         Ok(())
     }
+}
+
+/// Fails unless the `name` of a body or an opening can head columns.
+pub(super) fn require_plain(name: &str) -> Result<()> {
+    let is_plain = (1..=LONGEST_NAME).contains(&name.len())
+        && name.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c))
+        && name.starts_with(char::is_alphanumeric);
+    let problem = format!(
+        "it heads columns, so it starts with a letter or digit, and has up to {LONGEST_NAME} of those, spaces, `_` and `-`"
+    );
+    if is_plain { Ok(()) } else { Err(Error::setting("name", problem)) }
 }
 
 pub(crate) fn within_solid(nth: usize) -> impl Fn(Error) -> Error {

@@ -96,7 +96,7 @@ impl Convex {
     }
 
     /// The least of its own edges.
-    fn thickness(&self) -> f64 {
+    pub fn thickness(&self) -> f64 {
         self.limits.edges()[..self.dimensions].iter().copied().fold(f64::INFINITY, f64::min)
     }
 
@@ -144,6 +144,36 @@ impl Convex {
         });
         let outermost = flat.chain(round).max_by(|one, other| one.0.total_cmp(&other.0));
         self.pose.turned_vector(outermost.map_or([0.0; 3], |own| own.1))
+    }
+
+    /// Its surface, facing outwards: the box round it, drawn in along the round axes. Those get edges of about `spacing`.
+    pub fn facets(&self, spacing: f64) -> Vec<[[f64; 3]; 3]> {
+        let round = (2.0 * self.radius / spacing).clamp(8.0, 2048.0) as usize;
+        let mut limits = self.limits;
+        (self.dimensions..3).for_each(|axis| (limits.min[axis], limits.max[axis]) = (-1.0, 1.0));
+        let mut facets = Vec::new();
+        for (axis, end) in (0..self.dimensions).flat_map(|axis| [(axis, 0), (axis, 1)]) {
+            let tangents = [(axis + 2 - end) % 3, (axis + 1 + end) % 3];
+            let counts = tangents.map(|tangent| if self.is_round[tangent] { round } else { 1 });
+            let corner = |places: [usize; 2]| {
+                let mut point = [limits.min, limits.max][end];
+                for ((tangent, place), count) in tangents.into_iter().zip(places).zip(counts) {
+                    point[tangent] =
+                        limits.min[tangent] + limits.edges()[tangent] * place as f64 / count as f64;
+                }
+                let offset = self.round_part(difference(point, self.center));
+                let reach = offset.iter().fold(0.0, |most: f64, along| most.max(along.abs()));
+                self.pose.turned(difference(
+                    point,
+                    scaled(offset, 1.0 - reach / length(offset).max(f64::MIN_POSITIVE)),
+                ))
+            };
+            for (a, b) in (0..counts[0]).flat_map(|a| (0..counts[1]).map(move |b| (a, b))) {
+                let quad = [[a, b], [a + 1, b], [a + 1, b + 1], [a, b + 1]].map(corner);
+                facets.extend([[quad[0], quad[1], quad[2]], [quad[0], quad[2], quad[3]]]);
+            }
+        }
+        facets
     }
 
     fn round_part(&self, vector: [f64; 3]) -> [f64; 3] {

@@ -19,7 +19,7 @@ pub(crate) fn name_bodies(
     extent: &Bounds,
 ) -> Result<Vec<Option<String>>> {
     let mut names = Vec::from_iter(config.solids.iter().map(|solid| solid.name.clone()));
-    if config.inlet_sides().count() > 0 && names.iter().all(Option::is_none) {
+    if config.has_inlet() && names.iter().all(Option::is_none) {
         for (body, name) in bodies.iter().zip(&mut names) {
             // A solid that reaches an inlet has no stream before it, so it is a wall of the tunnel.
             let reaches = |side: BoxSide| {

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use haloflux_core::grid::{Index, Region};
 use haloflux_core::sorting::sort_by;
-use haloflux_core::space::{Bounds, cross, difference};
+use haloflux_core::space::{Bounds, cross, difference, dot};
 use haloflux_core::team::Team;
 use haloflux_core::{Error, Result};
 use haloflux_input::phrases::shorts;
 use haloflux_io::Inputs;
-use haloflux_io::surface::{Surface, Triangle};
+use haloflux_io::surface::{Shell, Surface, Triangle};
 
 use super::pose::Pose;
 use super::raster::{Corner, Crossing, FARTHEST, corner, crossings};
@@ -59,11 +59,10 @@ impl StlBody {
     /// Where along an axis the surface most faces it: in each of so many layers of cells, the level
     /// of the triangle that has the greatest shadow.
     pub fn flats(&self, axis: usize, count: usize) -> Vec<f64> {
-        let place = |vertex: u32| self.pose.placed(self.surface.vertices[vertex as usize]);
         // By layer: the shadow of all triangles, and the shadow and level of the greatest.
         let mut layers = BTreeMap::<i64, [f64; 3]>::new();
         for triangle in self.surface.shells.iter().flat_map(|shell| &shell.triangles) {
-            let [a, b, c] = triangle.map(place);
+            let [a, b, c] = self.placed(triangle);
             let shadow = cross(difference(b, a), difference(c, a))[axis].abs();
             let level = (a[axis] + b[axis] + c[axis]) / 3.0;
             let layer = layers.entry(level.floor() as i64).or_default();
@@ -75,6 +74,28 @@ impl StlBody {
         let mut layers = Vec::from_iter(layers.into_values().filter(|layer| layer[0] > 0.0));
         sort_by(&mut layers, |one, other| other[0].total_cmp(&one[0]));
         layers.iter().take(count).map(|layer| layer[2]).collect()
+    }
+
+    /// Where one of its triangles lies on the lattice.
+    pub fn placed(&self, triangle: &Triangle) -> [[f64; 3]; 3] {
+        triangle.map(|vertex| self.pose.placed(self.surface.vertices[vertex as usize]))
+    }
+
+    /// Its triangles on the lattice, facing out of the material.
+    pub fn facets(&self) -> Vec<[[f64; 3]; 3]> {
+        let of_shell = |shell: &Shell| {
+            let mut facets =
+                Vec::from_iter(shell.triangles.iter().map(|triangle| self.placed(triangle)));
+            let arms =
+                facets.iter().map(|facet| facet.map(|corner| difference(corner, self.pose.pivot)));
+            let volume: f64 = arms.map(|[a, b, c]| dot(a, cross(b, c))).sum();
+            facets
+                .iter_mut()
+                .filter(|_| (volume < 0.0) != shell.is_hollow)
+                .for_each(|facet| facet.swap(1, 2));
+            facets
+        };
+        self.surface.shells.iter().flat_map(of_shell).collect()
     }
 
     pub fn snapped(&self) -> Snapped<'_> {

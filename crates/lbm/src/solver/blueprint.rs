@@ -2,7 +2,7 @@
 
 use haloflux_core::Result;
 use haloflux_core::grid::{Axis, BoxSide, FieldShape, Grid, Levels, Region, Split};
-use haloflux_core::space::length;
+use haloflux_core::space::{Bounds, length};
 use haloflux_input::Sphere;
 use haloflux_run::{Blueprint, Context, Outline, RunSettings, Solver, SolverConfig};
 
@@ -27,6 +27,8 @@ const LISTED_LINK_BYTES: usize = 120;
 /// inlet or an outlet, with its share of the cell's.
 const WALL_LINK_BYTES: f64 = 210.0;
 const OPEN_LINK_BYTES: usize = 120;
+/// What turbulence at an inlet adds for a link, with its share of the cell's.
+const EDDY_LINK_BYTES: usize = 250;
 /// What the wall model adds for a link, with its share of the cell's.
 const MODELLED_LINK_BYTES: f64 = 90.0;
 /// For a link between two levels, with what setting it up takes.
@@ -64,6 +66,8 @@ fn extra_bytes(problem: &Problem, rate_bytes: f64) -> impl Fn(&Grid) -> usize + 
     let open = Vec::from_iter(problem.open_sides().map(|face| face.layer(whole)));
     let crossing = velocities.iter().filter(|velocity| velocity[0] == 1).count();
     let surface_bytes = problem.bodies.surface_bytes();
+    let has_eddies = problem.inflows().any(|inflow| inflow.turbulence.is_some());
+    let open_bytes = OPEN_LINK_BYTES + usize::from(has_eddies) * EDDY_LINK_BYTES;
     move |grid| {
         let cells = grid.chunk().cells;
         // A body lies on few of the ranks.
@@ -74,7 +78,7 @@ fn extra_bytes(problem: &Problem, rate_bytes: f64) -> impl Fn(&Grid) -> usize + 
         };
         (per_cell * cells.len() as f64 + share * wall_bytes + link_bytes * links(&modelled) as f64)
             as usize
-            + OPEN_LINK_BYTES * links(&open)
+            + open_bytes * links(&open)
             + surface_bytes
     }
 }
@@ -168,6 +172,13 @@ impl Blueprint for LbmConfig {
             .iter()
             .map(|patch| (patch.cells.len() * cell_bytes) as u64)
             .sum();
+        let placement = problem.placement();
+        let in_output =
+            |point: [f64; 3]| [0, 1, 2].map(|axis| placement.coordinate(axis, point[axis]));
+        let body = problem.bodies.main_bounds().map(|body| body.intersect(&problem.extent()));
+        outline.focus = body
+            .filter(|_| problem.units.dimensions == 3)
+            .map(|body| Bounds::of([body.min, body.max].map(in_output)));
         outline.levels = (hierarchy.levels.count() > 1).then(|| hierarchy.levels.clone());
         let (bodies, levels, side) = (
             hierarchy.finest().bodies.clone(),

@@ -9,8 +9,9 @@ use haloflux_run::Context;
 
 use super::built::Built;
 use super::description::{describe, storage_fact};
-use super::patch::{PatchFlow, lay_out};
+use super::patch::{PatchFlow, balance_fact, lay_out};
 use super::seed::Seeding;
+use super::surface::Skins;
 use super::{Lbm, parent_and_child};
 use crate::config::{LbmConfig, Precision};
 use crate::diagnostics::{BodyPart, Loads};
@@ -83,7 +84,7 @@ impl<'a> Lbm<'a> {
             walls: &patch.lattice.boundaries().walls,
         }));
         let loads =
-            problem.sampling.as_ref().map(|own| Loads::new(comm, own, &parts)).transpose()?;
+            problem.sampling.as_ref().map(|own| Loads::new(comm, own, &parts, config.levels.unwrap_or(levels.count()) - 1)).transpose()?;
         let built = Built {
             hierarchy: &hierarchy,
             patches: &patches,
@@ -94,13 +95,17 @@ impl<'a> Lbm<'a> {
         };
         let mut description = describe(config, built);
         description.facts.push(storage_fact(medium, patches[0].lattice.steps_at_once()));
+        description.facts.extend(balance_fact(comm, &hierarchy, &patches, medium)?);
+        let (skins, root) = (Skins::new(comm, hierarchy.finest()), surfaces.swap_remove(0));
         let Hierarchy { levels, mut problems } = hierarchy;
         problems.iter_mut().for_each(|problem| Arc::make_mut(problem).bodies.release());
         patches.iter_mut().for_each(|patch| patch.problem = problems[patch.problem.level].clone());
         Ok(Self {
             config: config.clone(),
             context: context.clone(),
-            openings: surfaces.swap_remove(0).openings,
+            openings: root.openings,
+            caps: root.caps,
+            skins,
             outflows: Vec::new(),
             pressures: [0.0; 2],
             fastest: Default::default(),

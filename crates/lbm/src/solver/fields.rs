@@ -5,17 +5,18 @@ use haloflux_io::{FieldInfo, FieldKind, GridFields, Placement};
 
 use super::Lbm;
 use super::patch::PatchFlow;
-use crate::diagnostics::{EXCESS, RowFlow, SQUARES, q_criterion, vorticity};
+use crate::diagnostics::{EXCESS, PRODUCTS, RowFlow, SQUARES, q_criterion, vorticity};
 use crate::model::FLUID;
 use crate::setup::Problem;
 use crate::stepper::PopulationSet;
 
-/// The last three are there only with averages.
-const fn all_fields(is_si: bool, dimensions: usize) -> [FieldInfo; 9] {
+/// All but the first six are there only with averages, and the last three only in 3D.
+const fn all_fields(is_si: bool, dimensions: usize) -> [FieldInfo; 15] {
     let [speed, density, pressure, rate, squared_rate] = match is_si {
         true => ["m/s", "kg/m³", "Pa", "1/s", "1/s²"],
         false => ["cells/step", "lattice units", "lattice units", "1/step", "1/step²"],
     };
+    let squared_speed = if is_si { "m²/s²" } else { "cells²/step²" };
     let spin = if dimensions == 3 { FieldKind::Vector } else { FieldKind::Scalar };
     [
         FieldInfo::new("velocity", speed, FieldKind::Vector),
@@ -27,17 +28,23 @@ const fn all_fields(is_si: bool, dimensions: usize) -> [FieldInfo; 9] {
         FieldInfo::new("velocity_mean", speed, FieldKind::Vector),
         FieldInfo::new("velocity_rms", speed, FieldKind::Vector),
         FieldInfo::new("pressure_mean", pressure, FieldKind::Scalar),
+        FieldInfo::new("reynolds_xx", squared_speed, FieldKind::Scalar).on_request(),
+        FieldInfo::new("reynolds_yy", squared_speed, FieldKind::Scalar).on_request(),
+        FieldInfo::new("reynolds_xy", squared_speed, FieldKind::Scalar),
+        FieldInfo::new("reynolds_xz", squared_speed, FieldKind::Scalar),
+        FieldInfo::new("reynolds_yz", squared_speed, FieldKind::Scalar),
+        FieldInfo::new("reynolds_zz", squared_speed, FieldKind::Scalar).on_request(),
     ]
 }
 
 impl Problem {
     pub(crate) fn fields(&self) -> &'static [FieldInfo] {
-        static FIELDS: [[[FieldInfo; 9]; 2]; 2] = [
+        static FIELDS: [[[FieldInfo; 15]; 2]; 2] = [
             [all_fields(false, 2), all_fields(false, 3)],
             [all_fields(true, 2), all_fields(true, 3)],
         ];
         &FIELDS[usize::from(self.units.is_si)][self.units.dimensions - 2]
-            [..if self.averages.is_some() { 9 } else { 6 }]
+            [..if self.averages.is_some() { 6 + 3 * self.units.dimensions } else { 6 }]
     }
 
     pub(crate) fn placement(&self) -> Placement {
@@ -55,8 +62,35 @@ impl PatchFlow {
         Some(sums.values.row(sum, row).iter().map(|sum| sum / samples).collect())
     }
 
+    /// The covariance of the velocity's components along two `axes`, along a row. It is zero before any sample.
+    fn covariance(&self, axes: [usize; 2], row: Region) -> Vec<f64> {
+        let known = || {
+            if axes[0] == axes[1] {
+                let (means, squares) =
+                    self.averaged(axes[0], row).zip(self.averaged(SQUARES + axes[0], row))?;
+                return Some(
+                    means
+                        .iter()
+                        .zip(squares)
+                        .map(|(mean, square)| (square - mean * mean).max(0.0))
+                        .collect(),
+                );
+            }
+            let sums = self.averages.as_ref()?;
+            let samples = (sums.schedule.samples(self.step) - sums.without_products).max(1) as f64;
+            Some(
+                sums.values
+                    .row(PRODUCTS + 3 - axes[0] - axes[1], row)
+                    .iter()
+                    .map(|sum| sum / samples)
+                    .collect(),
+            )
+        };
+        known().unwrap_or_else(|| vec![0.0; row.len()])
+    }
+
     /// The flow along a row: now, or on average if that is wanted and known.
-    fn flow_along(&self, row: Region, is_averaged: bool) -> RowFlow {
+    pub(super) fn flow_along(&self, row: Region, is_averaged: bool) -> RowFlow {
         let mut flow = RowFlow::default();
         match self.averaged(EXCESS, row).filter(|_| is_averaged) {
             Some(excess) => {
@@ -129,13 +163,14 @@ impl GridFields for PatchFlow {
                 fill(0.0, &|x| [q_criterion(&gradients[x]) * rate * rate; 3]);
             }
             "velocity_rms" => {
-                let moments = [0, 1, 2]
-                    .map(|axis| self.averaged(axis, row).zip(self.averaged(SQUARES + axis, row)));
-                let rms = |x: usize, axis: usize| {
-                    let Some((means, squares)) = &moments[axis] else { return 0.0 };
-                    (squares[x] - means[x] * means[x]).max(0.0).sqrt() * units.speed()
-                };
-                fill(0.0, &|x| [0, 1, 2].map(|axis| rms(x, axis)));
+                let variances = [0, 1, 2].map(|axis| self.covariance([axis; 2], row));
+                fill(0.0, &|x| variances.each_ref().map(|own| own[x].sqrt() * units.speed()));
+            }
+            _ if name.starts_with("reynolds_") => {
+                let axes =
+                    [2, 1].map(|back| usize::from(name.as_bytes()[name.len() - back] - b'x'));
+                let covariance = self.covariance(axes, row);
+                fill(0.0, &|x| [covariance[x] * units.speed() * units.speed(); 3]);
             }
             "density" => {
                 let excess = flow().excess;

@@ -59,6 +59,16 @@ impl Lbm<'_> {
             parts.iter().for_each(|part| values.extend(part.results(problem).0));
             self.outflows.push(parts[0].outflow);
         }
+        for cap in self.caps.iter().enumerate() {
+            let whole = Throughput::of_cap(
+                self.context.comm,
+                problem,
+                cap,
+                (root.flow(), root.lattice.boundaries(), root.step),
+            )?;
+            values.extend(whole.results(problem).0);
+            self.outflows.push(whole.outflow);
+        }
         values.extend([
             ("mean_density", units.density * (1.0 + mean(sums.excess_mass))),
             ("kinetic_energy", units.pressure() * mean(sums.kinetic_energy)),
@@ -107,7 +117,10 @@ impl Lbm<'_> {
     /// An objection to steadiness, if the last check found more fluid entering than leaving, or less.
     pub(super) fn imbalance(&self, tolerance: f64) -> Option<String> {
         let patches = self.openings.iter().flat_map(|side| &side.patches);
-        let narrowest = patches.map(|patch| patch.cell_count()).reduce(f64::min)?;
+        let narrowest = patches
+            .map(|patch| patch.cell_count())
+            .chain(self.problem().bodies.caps.iter().map(|cap| cap.area))
+            .reduce(f64::min)?;
         let least = AT_REST.max(LEAST_THROUGHPUT * self.fastest.0) * narrowest;
         let rounding = ROUNDING[usize::from(self.config.precision == Precision::F64)];
         let outflows = self.outflows.iter().copied().chain([least, -least]);

@@ -10,6 +10,7 @@ mod measures;
 mod patch;
 mod resume;
 mod seed;
+mod surface;
 mod work;
 
 use std::collections::BTreeMap;
@@ -18,19 +19,20 @@ use std::ops::Add;
 use haloflux_core::Result;
 use haloflux_core::grid::{Index, Levels, Region};
 use haloflux_core::reduce::StateHash;
-use haloflux_io::View;
 use haloflux_io::checkpoint::SolverState;
+use haloflux_io::{View, WallSurface};
 use haloflux_run::{Blueprint, Context, Description, Diagnostics, Hooks, Solver, Status};
 
 use crate::config::LbmConfig;
 use crate::diagnostics::{Loads, VelocityHalo, state_hash};
-use crate::flags::Openings;
+use crate::flags::{CapCells, Openings};
 use crate::model::StencilKind;
 use crate::setup::{Problem, recorded};
 use crate::stepper::{Coupling, Passing, PopulationSet};
 use description::{PRESSURES, warnings};
 use patch::PatchFlow;
 use seed::Seeding;
+use surface::Skins;
 
 /// A lattice Boltzmann simulation. [`Solver`] advances and measures it. With several levels, a step is one of the coarsest.
 pub struct Lbm<'a> {
@@ -43,9 +45,11 @@ pub struct Lbm<'a> {
     couplings: Vec<Coupling>,
     description: Description,
     openings: Vec<Openings>,
+    caps: Vec<CapCells>,
+    skins: Skins,
     loads: Option<Loads>,
     seeding: Option<Seeding>,
-    /// Through each open side, at the last check.
+    /// Through each open side and each cap, at the last check.
     outflows: Vec<f64>,
     /// The [`PRESSURES`] at the last check, in lattice units.
     pressures: [f64; 2],
@@ -208,6 +212,10 @@ impl Hooks for Lbm<'_> {
     fn warnings(&self) -> Vec<String> {
         let (speed, cell, patch) = self.fastest;
         warnings(&self.patches[patch].problem, (speed, cell))
+    }
+
+    fn surface(&mut self) -> Result<Option<WallSurface>> {
+        self.skins.surface(self.context.comm, &self.patches).map(Some)
     }
 
     fn why_unsteady(&self, tolerance: f64) -> Option<String> {

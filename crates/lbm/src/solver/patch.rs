@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Grid, Index};
 use haloflux_core::simd::{Real, SimdLevel};
 use haloflux_core::space::{length, scaled};
@@ -10,7 +11,7 @@ use haloflux_run::{Context, TimeBlock};
 
 use super::seed::Seeding;
 use crate::diagnostics::{FlowReader, Sums, VelocityHalo};
-use crate::flags::{Geometry, Surfaces};
+use crate::flags::{Geometry, Surfaces, cost};
 use crate::model::{FLUID, Fluid};
 use crate::setup::{Hierarchy, Problem};
 use crate::stepper::{InPlaceLattice, Lattice, Shore};
@@ -37,7 +38,7 @@ pub(super) struct PatchFlow {
     simd: SimdLevel,
 }
 
-/// Collective. The grid of a patch, with its cuts moved to balance the fluid cells where that matters, and its own cells and links.
+/// Collective. The grid of a patch, with its cuts moved to balance the work where that matters, and its own cells and links.
 pub(super) fn lay_out(
     context: &Context,
     (hierarchy, patch): (&Hierarchy, usize),
@@ -52,10 +53,13 @@ pub(super) fn lay_out(
     let mut wider = grid.with_decomposition(grid.decomposition().widened(1))?;
     let mut geometry = Geometry::new(context, &wider, problem)?;
     if medium.is_sparse || levels.count() > 1 {
-        let balanced = geometry.balance(comm, &grid, &holes)?;
-        if balanced != *grid.decomposition() {
+        let balanced = grid.jagged(
+            comm,
+            cost(problem, &geometry.solid, (grid.decomposition().window(), &holes)),
+        )?;
+        if balanced != grid {
             (wider, grid) =
-                (grid.with_decomposition(balanced.widened(1))?, grid.with_decomposition(balanced)?);
+                (grid.with_decomposition(balanced.decomposition().widened(1))?, balanced);
             geometry = Geometry::new(context, &wider, problem)?;
         }
     }
@@ -64,6 +68,31 @@ pub(super) fn lay_out(
         geometry.confine(comm, (&grid, &holes), problem, &mut surfaces)?;
     }
     Ok((grid, geometry, surfaces))
+}
+
+/// Collective. How evenly several ranks share the work, if their cuts have been moved for that. Each level waits for its busiest rank.
+pub(super) fn balance_fact(
+    comm: &dyn Comm,
+    hierarchy: &Hierarchy,
+    patches: &[PatchFlow],
+    medium: Medium,
+) -> Result<Option<(&'static str, String)>> {
+    if comm.size() == 1 || !medium.is_sparse && patches.len() == 1 {
+        return Ok(None);
+    }
+    let (levels, mut most, mut all) = (&hierarchy.levels, 0, 0);
+    for (nth, PatchFlow { problem, grid, geometry, .. }) in patches.iter().enumerate() {
+        let holes = Vec::from_iter(levels.children(nth).map(|child| levels.hole(child)));
+        let costs = grid.chunk().cells.indices().map(cost(
+            problem,
+            &geometry.solid,
+            (grid.decomposition().window(), &holes),
+        ));
+        let own = costs.map(u64::from).sum::<u64>() << problem.level;
+        (most, all) = (most + comm.range(own as i64)?[1], all + comm.total(own)?);
+    }
+    let excess = 100.0 * (most as f64 * comm.size() as f64 / all as f64 - 1.0);
+    Ok(Some(("balance", format!("the busiest rank has {excess:.1}% more work than the mean"))))
 }
 
 /// The fluid of all `patches`, in cells of level 0.
@@ -189,7 +218,9 @@ impl PatchFlow {
 
     pub fn add_to_averages(&mut self, context: &Context) {
         let (mut sums, mut time) = (self.averages.take(), self.sampling_times.compute);
-        timed(&mut time, || sums.iter_mut().for_each(|sums| sums.add(&context.team, self.flow())));
+        timed(&mut time, || {
+            sums.iter_mut().for_each(|sums| sums.add(&context.team, self.flow(), self.step))
+        });
         (self.averages, self.sampling_times.compute) = (sums, time);
     }
 }

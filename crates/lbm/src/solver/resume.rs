@@ -13,10 +13,13 @@ use super::Lbm;
 use super::patch::PatchFlow;
 use crate::boundary::OutletMemory;
 use crate::config::{LbmConfig, Precision};
-use crate::diagnostics::{EXCESS, RowFlow, SUMS, VelocityHalo};
+use crate::diagnostics::{EXCESS, PRODUCTS, RowFlow, SUMS, VelocityHalo};
 use crate::model::stencil::dot;
 use crate::setup::{SampleSteps, is_first_release};
 use crate::stepper::PopulationSet;
+
+/// The samples of the averages that have no products. A checkpoint that does not tell them has no products at all.
+const WITHOUT_PRODUCTS: &str = "averages.without_products";
 
 impl Lbm<'_> {
     /// Collective.
@@ -30,9 +33,17 @@ impl Lbm<'_> {
                 if self.config.precision == Precision::F32 { Element::F32 } else { Element::F64 };
             patch.register(self.context.comm, state, (&prefix, element), is_first)?;
         }
-        self.loads.iter_mut().try_for_each(|loads| loads.history.state(state))?;
+        let histories =
+            self.loads.iter_mut().flat_map(|loads| [&mut loads.history, &mut loads.friction]);
+        { histories }.try_for_each(|history| history.state(state))?;
         let root = &self.patches[0];
-        state.notes(root.averages_scalars().chain(root.lattice.boundaries().scalars()))
+        let lacking = root
+            .begun_averages()
+            .and(root.averages.as_ref())
+            .map(|sums| (WITHOUT_PRODUCTS.to_owned(), sums.without_products as f64));
+        state.notes(
+            root.averages_scalars().chain(lacking).chain(root.lattice.boundaries().scalars()),
+        )
     }
 
     /// Averages may be added to a run, as long as they start after its checkpoint.
@@ -44,7 +55,11 @@ impl Lbm<'_> {
         }
         for patch in &mut self.patches {
             patch.step = contents.step << patch.problem.level;
-            patch.averages.iter_mut().for_each(|sums| sums.values.clear());
+            if let Some(sums) = &mut patch.averages {
+                let lacking = contents.scalars.get(WITHOUT_PRODUCTS).map(|&samples| samples as u64);
+                sums.without_products = lacking.unwrap_or(sums.schedule.samples(patch.step));
+                sums.values.clear();
+            }
         }
         if self.patches[0]
             .averages_scalars()
@@ -130,18 +145,18 @@ impl PatchFlow {
         Ok(())
     }
 
-    /// What the cells of each outlet keep, on a grid one cell thick.
+    /// What the cells of each outlet keep, on a grid round them.
     fn register_outlets(&self, state: &mut SolverState, is_first_release: bool) -> Result<()> {
-        for outlet in &self.lattice.boundaries().outlets {
-            let layer = outlet.face.layer(self.problem.domain.region());
+        for (_, outlet) in self.lattice.boundaries().outlet_cells() {
+            let layer = outlet.region;
             let domain = Domain::bounded(&layer.shape())?;
             let owned = layer.intersect(&self.grid.chunk().cells).shift(layer.lo.map(|at| -at));
             let memories = [
-                ("outflow", OutletMemory::MeanOutflow, outlet.is_absorbing()),
+                ("outflow", OutletMemory::MeanOutflow, outlet.keeps_mean),
                 ("last_outflow", OutletMemory::LastOutflow, !is_first_release),
             ];
             for (name, memory, _) in memories.into_iter().filter(|own| own.2) {
-                let name = format!("{name}({})", outlet.face);
+                let name = format!("{name}({})", outlet.name);
                 let array = StateArray::new(name, Element::F64, domain, owned);
                 state.array(array, |row, values| {
                     let row = row.shift(layer.lo);
@@ -164,17 +179,24 @@ impl PatchFlow {
         let Some(schedule) = self.begun_averages() else { return Ok(()) };
         let Some(mut sums) = self.averages.take() else { return Ok(()) };
         let samples = schedule.samples(self.step) as f64;
-        let outcome = SUMS.into_iter().enumerate().try_for_each(|(nth, name)| {
-            let (array, shift) = self.array(format!("{prefix}{name}"), Element::F64)?;
-            state.array(array, |row, values| {
-                let row = row.shift(shift);
-                let sums = sums.values.row_mut(nth, row);
-                values.copy(sums);
-                if is_weighty && nth == EXCESS {
-                    sums.copy_from_slice(&self.without_weight(row, sums, samples, 0.0));
-                }
-            })
-        });
+        let has_products = state
+            .restoring()
+            .is_none_or(|contents| contents.scalars.contains_key(WITHOUT_PRODUCTS));
+        let outcome = SUMS
+            .into_iter()
+            .take(if has_products { SUMS.len() } else { PRODUCTS })
+            .enumerate()
+            .try_for_each(|(nth, name)| {
+                let (array, shift) = self.array(format!("{prefix}{name}"), Element::F64)?;
+                state.array(array, |row, values| {
+                    let row = row.shift(shift);
+                    let sums = sums.values.row_mut(nth, row);
+                    values.copy(sums);
+                    if is_weighty && nth == EXCESS {
+                        sums.copy_from_slice(&self.without_weight(row, sums, samples, 0.0));
+                    }
+                })
+            });
         self.averages = Some(sums);
         outcome
     }
@@ -209,7 +231,7 @@ impl PatchFlow {
                 self.flow().read_row(PopulationSet::Incoming, row, &mut flow);
                 let axis = face.axis().index();
                 let speeds = flow.velocity[axis].iter().map(|u| -face.inwards()[axis] * u);
-                outlet.restore_row(OutletMemory::LastOutflow, row, &Vec::from_iter(speeds));
+                outlet.cells.restore_row(OutletMemory::LastOutflow, row, &Vec::from_iter(speeds));
             }
         }
     }

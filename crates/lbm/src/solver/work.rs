@@ -6,6 +6,7 @@ use haloflux_core::simd::Real;
 use haloflux_run::{MemoryTraffic, PlannedExchange, RankSpec, TimeBlock, Work};
 
 use crate::config::Collision;
+use crate::flags::RIM_COST;
 use crate::model::StencilKind;
 use crate::model::streaming::RowEnds;
 use crate::setup::{Hierarchy, Problem};
@@ -22,8 +23,6 @@ const FLOPS_PER_CELL: usize = 17;
 const ROW_COST: f64 = 0.7;
 const ENDS_COST: f64 = 0.6;
 const STAGING_COST: f64 = 1.5;
-/// What the links of a cell along a coarser level cost, in updates of a cell.
-const RIM_COST: f64 = 4.0;
 
 /// The streaming halo where there is no solid.
 struct OpenHalo(&'static [Index], RowEnds);
@@ -65,7 +64,9 @@ pub(super) fn work<T: Real>(
         );
         all.flops += steps
             * own.flops
-            * (1.0 + RIM_COST * rim_cells(grid) as f64 / grid.chunk().cells.len().max(1) as f64);
+            * (1.0
+                + f64::from(RIM_COST) * rim_cells(grid) as f64
+                    / grid.chunk().cells.len().max(1) as f64);
         all.traffic.extend(
             own.traffic.into_iter().map(|own| MemoryTraffic { bytes: steps * own.bytes, ..own }),
         );

@@ -114,8 +114,7 @@ impl<T: Real> InPlaceLattice<T> {
         let open = |plan| Exchange::for_fields(context.comm, plan, [&values]);
         let exchanges = [open(fetch.clone())?, open(fetch.reversed())?];
         let slot = |parity, q, cell| storage.slot(setup.solid, (parity, q), cell);
-        let boundaries =
-            context.comm.agree(Boundaries::new(setup, surfaces, tiling.depth(), &slot))?;
+        let boundaries = Boundaries::new(setup, surfaces, tiling.depth(), &slot)?;
         let cut_rows = CutRows::new(setup, &tiling, &slot)?;
         let sweeps = Sweeps::new(storage, boundaries, &values, tiling, &context.team);
         let mut state = LatticeState { values, next: Parity::Local, sweeps };

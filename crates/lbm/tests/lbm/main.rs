@@ -2,6 +2,7 @@
 
 mod allocations;
 mod bodies;
+mod caps;
 mod collisions;
 mod geometry;
 mod mass;
@@ -11,6 +12,8 @@ mod pressures;
 mod reference;
 mod refinement;
 mod same_bits;
+mod surfaces;
+mod turbulence;
 mod walls;
 
 use haloflux_core::Result;
@@ -18,7 +21,7 @@ use haloflux_core::comm::in_process;
 use haloflux_core::grid::Region;
 use haloflux_io::GridFields;
 use haloflux_lbm::{Lbm, LbmConfig};
-use haloflux_run::{Case, Context, Solver, Tuning};
+use haloflux_run::{Case, Context, Diagnostics, Solver, Tuning};
 
 /// Runs `job` on every rank, after `steps` steps, and returns what rank 0 got.
 fn after<R: Send>(
@@ -45,6 +48,11 @@ fn serial() -> Tuning {
 /// One diagnostic after `steps` steps.
 fn measure(config: &LbmConfig, steps: u64, name: &str) -> f64 {
     after(config, steps, 1, serial(), |flow| flow.diagnose()).unwrap().get(name).unwrap()
+}
+
+/// The results at the case's end.
+fn results(keys: &str) -> Diagnostics {
+    after(&case(keys), u64::MAX, 1, serial(), |flow| flow.diagnose()).unwrap()
 }
 
 /// The config of an `[lbm]` table with these keys.

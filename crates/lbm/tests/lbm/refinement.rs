@@ -3,16 +3,11 @@
 use haloflux_core::comm::in_process;
 use haloflux_io::probe;
 use haloflux_lbm::{Lbm, LbmConfig};
-use haloflux_run::{Context, Diagnostics, Solver};
+use haloflux_run::{Context, Solver};
 
-use crate::{after, assert_near, case, serial};
+use crate::{assert_near, case, results, serial};
 
 const PERIODIC: &str = "sides = { x = 'periodic', y = 'periodic' }";
-
-/// The results at the case's end.
-fn results(keys: &str) -> Diagnostics {
-    after(&case(keys), u64::MAX, 1, serial(), |flow| flow.diagnose()).unwrap()
-}
 
 /// The velocity's two components and the pressure at the case's end, at each x of a line.
 fn along_x(config: &LbmConfig, y: f64) -> Vec<[f64; 3]> {

@@ -92,6 +92,7 @@ fn towards(grid: &Grid, cell: Index) -> Rank {
 
 impl Migration {
     pub fn new(grid: &Grid) -> Self {
+        assert!(!grid.decomposition().is_jagged(), "particles cannot move between jagged chunks");
         let near = Region::single([0; 3])
             .grow([1; 3])
             .indices()

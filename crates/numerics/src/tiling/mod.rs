@@ -89,9 +89,10 @@ impl Tiling {
         }
         let (shape, skew, mut segments) = (cells.shape(), depth * reach, [1; 3]);
         let lockstep = (depth > 1 && wave > 0 && parts[0] > 1).then(|| {
-            let cuts = |axis: usize| grid.decomposition().cuts(axis).windows(2);
-            let edges = [1, 2]
-                .map(|axis| cuts(axis).fold(1, |most, ends| most.max(ends[1] - ends[0])) as usize);
+            let edge = |axis: usize| {
+                grid.decomposition().chunks().map(move |chunk| chunk.cells.shape()[axis])
+            };
+            let edges = [1, 2].map(|axis| edge(axis).fold(1, usize::max));
             let shape = match (wave, rows.max(1)) {
                 (1, rows) => [rows, 1],
                 (_, rows) if rows >= edges[0] => {
@@ -276,7 +277,7 @@ fn sizes(grid: &Grid, rank: RankSpec, kernel: Footprint, is_ring: [bool; 3]) -> 
     // Lockstep has messages of its own, which `put-direct` cannot carry.
     let can_lockstep = || {
         let has_empty_ranks =
-            grid.decomposition().cuts(0).windows(2).any(|ends| ends[0] == ends[1]);
+            grid.decomposition().chunks().any(|chunk| chunk.cells.range(0).is_empty());
         let can_send = kernel.exchanges_row_ends && rank.exchanger != ExchangerKind::PutDirect;
         can_send && !has_empty_ranks && !is_ring.contains(&true)
     };

@@ -9,7 +9,7 @@ use toml::Value;
 
 use super::spelling::is_padded_number;
 
-/// What follows the bare name of a choice, so that `"outlet"` is `{ outlet = {} }`.
+/// What follows the bare name of a choice or a key, so that `"outlet"` is `{ outlet = {} }`.
 static NO_KEYS: LazyLock<Value> = LazyLock::new(|| toml::Table::new().into());
 
 /// A value, and its [spelling](super::spelling) if that is known.
@@ -118,6 +118,10 @@ impl<'de> Deserializer<'de> for Lenient<'de> {
                     (key.as_str(), Self(value, self.child(key, value).1, Some((key, keys))))
                 };
                 MapDeserializer::new(table.iter().map(entry)).deserialize_any(visitor)
+            }
+            Value::String(word) if keys.contains(&word.as_str()) => {
+                MapDeserializer::new([(word.as_str(), Self::new(&NO_KEYS, None))].into_iter())
+                    .deserialize_any(visitor)
             }
             _ => self.deserialize_any(visitor),
         }

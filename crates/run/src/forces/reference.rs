@@ -1,7 +1,8 @@
 //! The scales of the coefficients, and the results of a load.
 
 use haloflux_core::Result;
-use haloflux_core::space::{difference, dot};
+use haloflux_core::grid::Axis;
+use haloflux_core::space::{difference, dot, scaled, sum};
 use haloflux_input::phrases::nine_digits;
 use haloflux_input::values::vector_if_given;
 use haloflux_input::{BodySize, Scene, SideKind};
@@ -118,6 +119,41 @@ impl Reference {
         results.extend(forces.take(self.dimensions));
         let torques = ["torque_x", "torque_y", "torque_z"].into_iter().zip(torque);
         results.extend(torques.skip(if self.dimensions == 2 { 2 } else { 0 }));
+        results
+    }
+
+    /// The parts that pressure and friction make of the drag and the force, in the last of some `samples`, and if there are
+    /// several their means. Each sample is a force and its friction. Those with NaN in them have been lost.
+    pub fn split(&self, density: f64, samples: impl Iterator<Item = [[f64; 3]; 2]>) -> Diagnostics {
+        let known = Vec::from_iter(
+            samples.filter(|sample| !sample.as_flattened().iter().any(|part| part.is_nan())),
+        );
+        let mean = [0, 1].map(|part| {
+            scaled(
+                known.iter().map(|sample| sample[part]).fold([0.0; 3], sum),
+                1.0 / known.len() as f64,
+            )
+        });
+        let mut results = Diagnostics::default();
+        for (suffix, [force, friction]) in [""]
+            .into_iter()
+            .zip(known.last().copied())
+            .chain((known.len() > 1).then_some(("_mean", mean)))
+        {
+            let parts = [
+                ("pressure", difference(force, friction), [0.0; 3]),
+                ("friction", friction, self.buoyancy),
+            ];
+            for (name, part, at_rest) in parts {
+                let drag =
+                    self.coefficients(density, sum(part, at_rest)).first().map(|drag| drag.1);
+                results.extend(drag.map(|drag| (format!("cd_{name}{suffix}"), drag)));
+                let forces = Axis::ALL.into_iter().zip(part).take(self.dimensions);
+                results.extend(
+                    forces.map(|(axis, along)| (format!("{name}_force_{axis}{suffix}"), along)),
+                );
+            }
+        }
         results
     }
 

@@ -4,6 +4,7 @@ mod checks;
 mod pictures;
 mod plan;
 mod probes;
+mod profiles;
 mod report;
 mod tables;
 
@@ -16,8 +17,8 @@ use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_io::checkpoint::LoopState;
 use haloflux_io::export::Export;
-use haloflux_io::picture::{Curve, Figure, Panel, Stroke};
-use haloflux_io::{SeriesIndex, Table, View, vtk};
+use haloflux_io::picture::{CAN_DRAW, Curve, Figure, Panel, Stroke};
+use haloflux_io::{SeriesIndex, Table, View, WallSurface, vtk};
 
 use crate::Solver;
 use crate::diagnostics::Diagnostics;
@@ -99,7 +100,9 @@ impl<'a> Output<'a> {
         if self.has_written(step) {
             return Ok(());
         }
-        if plan.used_fields().any(|field| solver.view().fields()[field].is_on_request) {
+        if !plan.profiles.is_empty()
+            || plan.used_fields().any(|field| solver.view().fields()[field].is_on_request)
+        {
             solver.prepare_fields()?;
         }
         let view = solver.view();
@@ -109,6 +112,7 @@ impl<'a> Output<'a> {
         if let View::Grid(grid) = view {
             let write = |export: &Export| export.write(comm, grid, plan.writers, self.folder, step);
             plan.exports.iter().try_for_each(write)?;
+            plan.profiles.write(comm, grid, self.folder)?;
         }
         plan.probes.lines.record(comm, solver, &mut self.tables.lines)?;
         self.outputs.push((step, solver.time()));
@@ -120,6 +124,13 @@ impl<'a> Output<'a> {
         }
         for picture in &plan.pictures {
             picture.write(comm, view, &title, self.folder)?;
+        }
+        let wants_surface = plan.writes_surface && solver.description().has_surface;
+        if let Some(walls) = wants_surface.then(|| solver.hooks().surface()).transpose()?.flatten()
+        {
+            let [file, picture] = WallSurface::FILES.map(|name| self.folder.join(name));
+            vtk::write_walls(comm, &walls, &file, plan.writers)?;
+            CAN_DRAW.then(|| walls.draw(comm, &title, &picture)).transpose()?;
         }
         let names = solver.description().attachments.clone();
         let shares = comm.agree(solver.hooks().attachments(&title))?;

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Axis, Domain, Region};
+use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result};
 use haloflux_input::phrases::short;
 use haloflux_io::picture::{MeshSection, Quantity, Slice, axes_across};
@@ -52,7 +53,7 @@ impl Picture {
         if let Some((_, key, problem)) = faults.into_iter().find(|fault| fault.0) {
             return Err(Error::setting(key, problem));
         }
-        let cells = grid.map(|grid| cells_of(grid, normal, settings)).transpose()?;
+        let cells = grid.map(|grid| cells_of(grid, normal, settings, outline.focus)).transpose()?;
         let place = match (given, position) {
             (_, None) if is_grid && (given.is_some() || layer.is_some()) => {
                 format!("_at_{normal}{}", cells.map_or(0, |own| own.0))
@@ -105,6 +106,7 @@ fn cells_of(
     (domain, placement): (Domain, Placement),
     normal: Axis,
     settings: &PictureSettings,
+    focus: Option<Bounds>,
 ) -> Result<(usize, Region)> {
     let mut shown = domain.region();
     let outside = |key: &str, axis: Axis| {
@@ -134,7 +136,16 @@ fn cells_of(
     }
     let layers = domain.shape()[normal.index()];
     match settings.position.map(|position| placement.cells_to(normal.index(), position)) {
-        None => Ok((choose_layer(&domain, normal, settings.layer)?, shown)),
+        None => {
+            let in_cells =
+                |point: [f64; 3]| placement.cells_to(normal.index(), point[normal.index()]);
+            let missed = focus.filter(|body| {
+                !(in_cells(body.min)..in_cells(body.max)).contains(&((layers / 2) as f64 + 0.5))
+            });
+            let through_body =
+                missed.map(|body| (in_cells(body.center()) as usize).min(layers - 1));
+            Ok((choose_layer(&domain, normal, settings.layer.or(through_body))?, shown))
+        }
         Some(cells) if (-0.5..=layers as f64 + 0.5).contains(&cells) => {
             Ok(((cells as usize).min(layers - 1), shown))
         }

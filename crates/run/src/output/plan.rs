@@ -9,15 +9,16 @@ use haloflux_io::checkpoint::LoopState;
 use haloflux_io::export::{Export, Format};
 use haloflux_io::mesh::MeshFields;
 use haloflux_io::picture::{CAN_DRAW, MeshSection};
-use haloflux_io::{Writers, vtk};
+use haloflux_io::{WallSurface, Writers, vtk};
 
 use super::HISTORY_PLOT;
 use super::checks::{choose_layer, each, find, require_plain};
 use super::pictures::Picture;
 use super::probes::{LINES_FILE, POINTS_FILE, Probes};
+use super::profiles::Profiles;
 use crate::folder::{HISTORY_FILE, IN_SNAPSHOTS, SNAPSHOTS};
 use crate::solver::{Outline, Space};
-use crate::{ExportFormat, ExportSettings, OutputSettings};
+use crate::{Description, ExportFormat, ExportSettings, OutputSettings};
 
 #[derive(Debug)]
 pub(crate) struct OutputPlan {
@@ -33,6 +34,8 @@ pub(crate) struct OutputPlan {
     /// What each of those holds, by its name and format. Checkpoints keep these words.
     pub(super) export_contents: BTreeMap<String, String>,
     pub(super) probes: Probes,
+    pub(super) profiles: Profiles,
+    pub(super) writes_surface: bool,
     pub(super) plots_history: bool,
     /// About pictures that this build cannot draw.
     pub warning: Option<String>,
@@ -85,6 +88,8 @@ impl OutputPlan {
             export_contents: exports.iter().map(|export| contents_of(export, outline)).collect(),
             exports,
             probes: Probes::new(&settings.probes, outline)?,
+            profiles: Profiles::new(&settings.profiles, outline)?,
+            writes_surface: settings.surface,
             plots_history: settings.plot_history && CAN_DRAW,
             warning,
         })
@@ -125,9 +130,12 @@ impl OutputPlan {
         !self.pictures.is_empty()
     }
 
-    /// The names of what it writes into the run's folder.
-    pub fn files(&self) -> Vec<String> {
+    /// The names of what it writes into the run's folder, for a solver of this `description`.
+    pub fn files(&self, description: &Description) -> Vec<String> {
+        let has_surface = self.writes_surface && description.has_surface;
         let optional = [
+            (WallSurface::FILES[0], has_surface),
+            (WallSurface::FILES[1], has_surface && CAN_DRAW),
             (HISTORY_FILE, true),
             (HISTORY_PLOT, self.plots_history),
             (vtk::SERIES_FILE, !self.fields.is_empty()),
@@ -138,6 +146,7 @@ impl OutputPlan {
         let fixed = optional.into_iter().filter(|file| file.1).map(|file| file.0.to_owned());
         fixed
             .chain(self.pictures.iter().map(|picture| picture.file.clone()))
+            .chain(self.profiles.files())
             .chain(self.exports.iter().filter_map(Export::index_file))
             .chain(self.export_files.iter().map(|file| format!("{IN_SNAPSHOTS}{file}")))
             .collect()

@@ -9,7 +9,7 @@ use haloflux_core::grid::Axis;
 use haloflux_core::space::difference;
 use haloflux_core::{Error, Result};
 use haloflux_io::mesh::{MeshFields, MeshProbes};
-use haloflux_io::{FieldKind, Placement, Table, View, probe, text_cell};
+use haloflux_io::{FieldInfo, FieldKind, Placement, Table, View, probe, text_cell};
 
 use super::checks::{each, require_plain};
 use crate::solver::{Outline, Space};
@@ -110,6 +110,20 @@ fn place(key: &str, numbers: &[f64], outline: &Outline) -> Result<[f64; 3]> {
     Ok(from_fn(|axis| numbers.get(axis).copied().unwrap_or(origin[axis] + 0.5 * spacing[axis])))
 }
 
+/// The columns of a table of these `fields`.
+pub(super) fn column_names<'a>(
+    fields: impl Iterator<Item = &'a FieldInfo>,
+    dimensions: usize,
+) -> Vec<String> {
+    let of_field = |field: &FieldInfo| match field.kind {
+        FieldKind::Vector => {
+            Axis::ALL[..dimensions].iter().map(|axis| format!("{}_{axis}", field.name)).collect()
+        }
+        _ => vec![field.name.to_owned()],
+    };
+    fields.flat_map(of_field).collect()
+}
+
 impl Samples {
     pub fn is_empty(&self) -> bool {
         self.points.is_empty()
@@ -130,16 +144,11 @@ impl Samples {
     /// Their table, with the rows before `step`, unless there are none of them.
     pub fn open(&self, path: &Path, source: View, step: u64) -> Result<Option<Table>> {
         let axes = &Axis::ALL[..source.dimensions()];
-        let mut columns: Vec<String> =
-            ["probe".to_owned()].into_iter().chain(axes.iter().map(Axis::to_string)).collect();
-        for field in source.fields().iter().filter(|field| !field.is_on_request) {
-            match field.kind {
-                FieldKind::Vector => {
-                    columns.extend(axes.iter().map(|axis| format!("{}_{axis}", field.name)))
-                }
-                _ => columns.push(field.name.to_owned()),
-            }
-        }
+        let place = ["probe".to_owned()].into_iter().chain(axes.iter().map(Axis::to_string));
+        let columns = place.chain(column_names(
+            source.fields().iter().filter(|field| !field.is_on_request),
+            source.dimensions(),
+        ));
         (!self.is_empty()).then(|| Table::open(path, &Table::heading(columns), step)).transpose()
     }
 

@@ -253,7 +253,11 @@ impl<'a> Run<'a> {
         names.extend(description.report_file);
         names.extend(is_resumable.then_some(PARTIAL_FILE));
         names.extend(&description.attachments);
-        self.output.files().into_iter().chain(names.into_iter().map(str::to_owned)).collect()
+        self.output
+            .files(description)
+            .into_iter()
+            .chain(names.into_iter().map(str::to_owned))
+            .collect()
     }
 
     fn announce(

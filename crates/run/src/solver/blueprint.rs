@@ -5,6 +5,7 @@ use std::ops::Range;
 use haloflux_core::comm::IntOp;
 use haloflux_core::grid::{Decomposition, Domain, Grid, Levels, Split};
 use haloflux_core::simd::SimdLevel;
+use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result};
 use haloflux_io::picture::Sketch;
 use haloflux_io::{FieldInfo, Placement};
@@ -142,6 +143,8 @@ pub struct Outline<'a> {
     pub levels: Option<Levels>,
     /// Where they lie.
     pub space: Space,
+    /// The box round the body of a grid, in the lengths of the output. By default a slice cuts it.
+    pub focus: Option<Bounds>,
     /// The fields that it can show.
     pub fields: Vec<FieldInfo>,
     /// The bytes that it takes on one rank, at most.
@@ -207,6 +210,7 @@ impl<'a> Outline<'a> {
             description,
             domain,
             levels: None,
+            focus: None,
             space: space.into(),
             fields: fields.to_vec(),
             memory: Box::new(memory),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use haloflux_core::Result;
+use haloflux_io::WallSurface;
 
 use super::blueprint::Blueprint;
 use crate::diagnostics::Diagnostics;
@@ -54,6 +55,11 @@ pub trait Hooks {
     /// any. A file is the shares in order of rank. `title` heads those that are pictures.
     fn attachments(&mut self, _title: &str) -> Result<Vec<Vec<u8>>> {
         Ok(Vec::new())
+    }
+
+    /// Collective. This rank's share of its walls, if it [has any](crate::description::Description::has_surface).
+    fn surface(&mut self) -> Result<Option<WallSurface>> {
+        Ok(None)
     }
 
     /// Called once the run has ended, well or badly. A solver that knows the right result judges

@@ -69,22 +69,37 @@ pub(crate) fn describe_early(config: &LbmConfig, hierarchy: &Hierarchy) -> Descr
     }
     facts.extend(wall_facts(finest));
     facts.extend(level_facts(hierarchy));
+    facts.extend(problem.bodies.caps.iter().map(|cap| {
+        let (area, inwards) =
+            (area_in_words(problem, cap.area), phrases::point(&cap.inwards[..units.dimensions]));
+        (
+            "opening",
+            format!(
+                "{}: area {area}, at {}, facing {inwards}",
+                cap.name,
+                units.place(cap.centroid)
+            ),
+        )
+    }));
     let ramp = problem.ramp_steps();
     if ramp > 0.0 {
         let time = short(ramp * units.step);
         facts.push(("ramp", format!("the inflow rises until time {time}, step {ramp:.0}")));
     }
     // Until sound has come from the inlet and gone back, much of the fluid knows nothing of it.
-    let settling = |face: BoxSide| {
-        problem.side(face).inflow().map_or(0.0, |inflow| inflow.ramp_steps)
-            + 2.0 * steps_across(face, domain)
-    };
+    let faces = BoxSide::ALL.map(Some).into_iter().chain(problem.caps.iter().map(|_| None));
+    let settling =
+        faces.zip(problem.conditions()).filter(|own| own.1.is_open()).map(|(face, condition)| {
+            condition.inflow().map_or(0.0, |inflow| inflow.ramp_steps)
+                + 2.0 * steps_across(face, domain)
+        });
     let mut description = Description::new(LbmConfig::NAME, hierarchy.updates());
     (description.facts, description.constants) = (facts, constants);
     description.warnings = risks::early_warnings(problem);
     description.monitor =
         if config.darcy_flow.is_some() { "permeability_cells2" } else { "kinetic_energy" }.into();
-    description.first_steady_step = problem.open_sides().map(settling).fold(0.0, f64::max) as u64;
+    description.first_steady_step = settling.fold(0.0, f64::max) as u64;
+    description.has_surface = problem.bodies.all.iter().any(|body| !body.is_sample());
     description.inputs = problem.inputs.clone();
     description.report_file = problem.sampling.is_some().then_some(LoadHistory::FILE);
     description
@@ -134,7 +149,7 @@ fn wall_facts(problem: &Problem) -> impl Iterator<Item = (&'static str, String)>
         Some((
             "wall model",
             format!(
-                "on {kind}: a turbulent layer of {thickness}{}, with y+ about {y_plus:.0}",
+                "on {kind}: a turbulent layer of up to {thickness}{}, with y+ about {y_plus:.0}",
                 units.named(" m", " cells")
             ),
         ))
@@ -214,7 +229,7 @@ pub(super) fn describe(config: &LbmConfig, built: Built) -> Description {
     }
     // An outlet that absorbs sound returns to its pressure long after the forces have settled.
     let absorbs = |side: &Condition| matches!(side, Condition::Outlet(own) if own.is_absorbing);
-    if problem.sides.iter().any(absorbs) {
+    if problem.conditions().any(absorbs) {
         description.watched.push(PRESSURES.map(String::from).into());
     }
     description

@@ -60,11 +60,14 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
     {
         warnings.push("no inlet tells the flow's speed, so there are forces but no coefficients: give `lbm.speed`".into());
     }
-    let inward_speeds = BoxSide::ALL.into_iter().filter_map(|face| {
-        let velocity = problem.side(face).inflow()?.velocity.constant();
-        Some(velocity.map(|velocity| dot(velocity, face.inwards())))
+    let normals = BoxSide::ALL
+        .map(|face| face.inwards())
+        .into_iter()
+        .chain(problem.bodies.caps.iter().map(|cap| cap.inwards));
+    let mut inward_speeds = normals.zip(problem.conditions()).filter_map(|(inwards, condition)| {
+        Some(condition.inflow()?.velocity.constant().map(|velocity| dot(velocity, inwards)))
     });
-    if has_inlet && inward_speeds.clone().all(|speed| speed.is_some_and(|speed| speed < 0.0)) {
+    if has_inlet && inward_speeds.all(|speed| speed.is_some_and(|speed| speed < 0.0)) {
         warnings.push(
             "the inlet's velocity points out of the domain, so it sucks: check its sign".into(),
         );

@@ -72,10 +72,18 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
         ("forces", forces),
     ];
     let round_trip = |pressure| units.pressure_at(units.excess_at(pressure)).to_string();
-    let sides = BoxSide::ALL.into_iter().map(|face| {
-        let words = match problem.side(face) {
+    let keys = BoxSide::ALL.map(|face| format!("sides.{face}")).into_iter();
+    let keys = keys.chain(
+        problem
+            .bodies
+            .caps
+            .iter()
+            .map(|cap| format!("{} at {}", cap.key(), units.place(cap.centroid))),
+    );
+    let sides = keys.zip(problem.conditions()).map(|(key, condition)| {
+        let words = match condition {
             Condition::Wall(velocity) => {
-                return (format!("sides.{face}.velocity"), vector(velocity));
+                return (format!("{key}.velocity"), vector(velocity));
             }
             Condition::Slip => "slip".into(),
             Condition::Inlet(inflow) => format!(
@@ -93,7 +101,10 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
                 pressure.constant().map_or(pressure.to_string(), round_trip)
             ),
         };
-        (format!("sides.{face}"), Some(words))
+        let eddies = condition.inflow().and_then(|inflow| inflow.turbulence);
+        let eddies =
+            eddies.map(|own| format!(", and eddies of {} on {} cells", own.intensity, own.scale));
+        (key, Some(words + &eddies.unwrap_or_default()))
     });
     let patches = built.patches.iter().zip(built.surfaces).enumerate().skip(1).map(
         |(nth, (patch, surfaces))| {
