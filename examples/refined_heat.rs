@@ -21,7 +21,8 @@ fn main() -> std::process::ExitCode {
         let mut stencils =
             Vec::from_iter(u.patches().iter().map(|_| Stencil::new(comm, FaceHalo(1))));
         u.advance(steps, 4, |patch, u| {
-            stencils[patch].repeat([u], 1, |[u]| 0.2 * (u.here() + u.face_sum()))
+            stencils[patch]
+                .repeat([u], 1, |[u]| u.here() + 0.2 * u.spacing()[0].powi(2) * u.laplacian())
         })?;
 
         let end = start + steps as f64 * time_step;

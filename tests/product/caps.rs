@@ -7,10 +7,16 @@ use crate::surfaces::{ascii, cuboid};
 pub fn with_duct() -> Scratch {
     let (scratch, facets) = (Scratch::new(), cuboid([0.0; 3], [30.0, 10.0, 10.0]));
     let solid = |name: &str, is_own: &dyn Fn([f32; 3]) -> bool| {
-        let own = Vec::from_iter(facets.iter().copied().filter(|facet| is_own(facet.map(|corner| corner[0]))));
+        let own = Vec::from_iter(
+            facets.iter().copied().filter(|facet| is_own(facet.map(|corner| corner[0]))),
+        );
         ascii(&own).replace("a facet, a vertex", name)
     };
-    let solids = [solid("Inlet", &|x| x == [0.0; 3]), solid("wall", &|x| x != [x[0]; 3]), solid("outlet", &|x| x == [30.0; 3])];
+    let solids = [
+        solid("Inlet", &|x| x == [0.0; 3]),
+        solid("wall", &|x| x != [x[0]; 3]),
+        solid("outlet", &|x| x == [30.0; 3]),
+    ];
     scratch.write("duct.stl", solids.concat());
     scratch.write(
         "case.toml",
@@ -19,7 +25,7 @@ pub fn with_duct() -> Scratch {
         density = 1000
         resolution = 9
         solids = [{ stl.file = 'duct.stl', scale = 0.001, rotation = [0, 20, 35], flow = 'inside' }]
-        openings.inlet.inlet = { flow_rate = 1e-7, profile = 'parabolic', ramp = 1 }
+        openings.inlet.inlet = { flow_rate = 1e-7, profile = 'parabolic', ramp = 0.1 }
         openings.outlet = 'outlet'
         averages.every = 3
         [run]
@@ -37,16 +43,30 @@ fn caps_are_found_by_their_solids_and_a_run_resumes_on_other_ranks_with_the_same
     assert!(said.contains("inlet: area 0.0001 m²"), "{said}");
     scratch.run("run case.toml --out parts --ranks 6 --steps 17 --checkpoint-every 17").succeeds();
     scratch.run("run case.toml --out parts --ranks 4 --resume").succeeds();
-    let [whole, parts] = ["whole", "parts"].map(|folder| scratch.json(&format!("{folder}/summary.json")));
-    assert_eq!((&whole["state_hash"], &whole["results"]), (&parts["state_hash"], &parts["results"]));
+    let [whole, parts] =
+        ["whole", "parts"].map(|folder| scratch.json(&format!("{folder}/summary.json")));
+    assert_eq!(
+        (&whole["state_hash"], &whole["results"]),
+        (&parts["state_hash"], &parts["results"])
+    );
     assert!((result(&whole, "inlet.outflow") / -1e-7 - 1.0).abs() < 1e-9);
     for file in ["profile_z.csv", "surface.png"] {
-        let [whole, parts] = ["whole", "parts"].map(|folder| std::fs::read(scratch.path(folder).join(file)).unwrap());
+        let [whole, parts] = ["whole", "parts"]
+            .map(|folder| std::fs::read(scratch.path(folder).join(file)).unwrap());
         assert!(whole == parts, "{file}");
     }
-    assert!(scratch.read("whole/profile_z.csv").lines().next().unwrap().ends_with("reynolds_yz,reynolds_zz"));
+    assert!(
+        scratch
+            .read("whole/profile_z.csv")
+            .lines()
+            .next()
+            .unwrap()
+            .ends_with("reynolds_yz,reynolds_zz")
+    );
     scratch.run("run case.toml --out bare --set output.surface=false").succeeds();
-    assert!(scratch.path("whole/surface.vtu").exists() && !scratch.path("bare/surface.vtu").exists());
+    assert!(
+        scratch.path("whole/surface.vtu").exists() && !scratch.path("bare/surface.vtu").exists()
+    );
 }
 
 #[test]

@@ -300,7 +300,7 @@ fn a_checkpoint_that_does_not_fit_leaves_the_last_one_intact() {
     let mut limited = with_time_limit(60, "prlimit");
     limited.args(["--fsize=100000", HALOFLUX]);
     scratch
-        .run_by(limited, "run case.toml --resume --out o --ranks 2")
+        .run_by(limited, "run case.toml --resume --out o --ranks 2 --set output.surface=false")
         .fails(1, &["cannot write o/checkpoint_00000011.hfx", "too large"]);
     assert_eq!(scratch.checkpoints("o"), ["checkpoint_00000004.hfx"]);
     scratch.run("run case.toml --resume --out o").succeeds();

@@ -207,8 +207,15 @@ fn vtk_finds_the_walls_of_a_duct_once_from_any_ranks() {
     let [one, many] = [1, 40].map(|ranks| {
         scratch.run(&format!("run case.toml --out {ranks} --ranks {ranks} --threads 1")).succeeds();
         let walls = read(&scratch, &format!("{ranks}/surface.vtu")).remove(0);
-        [&walls["sizes"], &walls["arrays"]["cp_mean"], &walls["arrays"]["wall_shear"], &walls["arrays"]["y_plus"]].map(|list| {
-            let mut numbers = Vec::from_iter(list.as_array().unwrap().iter().map(|own| own.as_f64().unwrap()));
+        [
+            &walls["sizes"],
+            &walls["arrays"]["cp_mean"],
+            &walls["arrays"]["wall_shear"],
+            &walls["arrays"]["y_plus"],
+        ]
+        .map(|list| {
+            let mut numbers =
+                Vec::from_iter(list.as_array().unwrap().iter().map(|own| own.as_f64().unwrap()));
             numbers.sort_by(f64::total_cmp);
             numbers
         })

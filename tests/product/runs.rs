@@ -84,7 +84,7 @@ fn an_earlier_run_is_kept_unless_forced_and_other_files_always() {
 #[test]
 fn an_unstable_case_ends_with_the_step_the_place_and_a_remedy() {
     let scratch = Scratch::new();
-    let unstable = "run case.toml --out o --ranks 2 --steps 5000 --checkpoint-every 4 --set lbm.tau=0.5001 --set lbm.sides.y_max.velocity=[0.4,0,0]";
+    let unstable = "run case.toml --out o --ranks 2 --steps 5000 --checkpoint-every 4 --set lbm.tau=0.5001 --set lbm.wall_model=false --set lbm.sides.y_max.velocity=[0.4,0,0]";
     let ended = scratch.run(unstable);
     let summary = scratch.json("o/summary.json");
     let named =

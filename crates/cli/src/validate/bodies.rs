@@ -11,7 +11,11 @@ use super::{Check, FinishedCase, Trials, Validation};
 
 pub(super) const VALIDATIONS: &[Validation] = &[
     Validation { name: "pipe", about: "flow in a round pipe, against the paraboloid", run: pipe },
-    Validation { name: "slanted-pipe", about: "the same at 35° to the axes, between the pipe's caps", run: slanted_pipe },
+    Validation {
+        name: "slanted-pipe",
+        about: "the same at 35° to the axes, between the pipe's caps",
+        run: slanted_pipe,
+    },
     Validation {
         name: "sphere-array",
         about: "Stokes drag in a cubic array of spheres, against Zick and Homsy (1982)",
@@ -42,7 +46,11 @@ pub(super) const VALIDATIONS: &[Validation] = &[
         about: "that sphere at Re 10,000, against the measured range of its drag",
         run: sphere_wake,
     },
-    Validation { name: "refined-sphere", about: "a sphere at Re 100 and 300 on four levels, against the standard drag curve", run: refined_sphere },
+    Validation {
+        name: "refined-sphere",
+        about: "a sphere at Re 100 and 300 on four levels, against the standard drag curve",
+        run: refined_sphere,
+    },
 ];
 
 /// The converged value of one of Schäfer and Turek's quantities.
@@ -205,7 +213,11 @@ fn refined_sphere(trials: &Trials) -> Result<Vec<Check>> {
 fn slanted_pipe(trials: &Trials) -> Result<Vec<Check>> {
     const LENGTH: f64 = 5.0;
     const VISCOSITY: f64 = 0.1;
-    let (drop, flow, [x, y]) = (32.0 * VISCOSITY * LENGTH, 0.25 * PI, [f64::cos, f64::sin].map(|of| 0.5 * LENGTH * of(35_f64.to_radians())));
+    let (drop, flow, [x, y]) = (
+        32.0 * VISCOSITY * LENGTH,
+        0.25 * PI,
+        [f64::cos, f64::sin].map(|of| 0.5 * LENGTH * of(35_f64.to_radians())),
+    );
     let (start, end) = (vec![-x, -y, 0.0], vec![x, y, 0.0]);
     let run = |name: &str, mut first: toml::Table| {
         first.insert("at".into(), start.clone().into());
@@ -223,11 +235,17 @@ fn slanted_pipe(trials: &Trials) -> Result<Vec<Check>> {
         };
         trials.run(name, case)
     };
-    let fed = run("slanted-pipe-fed", toml! { inlet = { flow_rate = flow, profile = "parabolic" } })?;
+    let fed =
+        run("slanted-pipe-fed", toml! { inlet = { flow_rate = flow, profile = "parabolic" } })?;
     let pushed = run("slanted-pipe-pushed", toml! { outlet.pressure = drop })?;
     let middle = fed.probe("velocity", &[[0.0; 3]])?.remove(0);
     Ok(vec![
-        Check::relative("pressure drop of a given flow", fed.result("start.pressure") - fed.result("end.pressure"), drop, 0.01),
+        Check::relative(
+            "pressure drop of a given flow",
+            fed.result("start.pressure") - fed.result("end.pressure"),
+            drop,
+            0.01,
+        ),
         Check::relative("speed on the axis", middle[0].hypot(middle[1]), 2.0, 0.01),
         Check::relative("flow of a given drop", pushed.result("end.outflow"), flow, 0.01),
     ])
@@ -245,7 +263,12 @@ fn stl_sphere(trials: &Trials) -> Result<Vec<Check>> {
     let (ours, theirs) = (read.result("force_x"), built_in.result("force_x"));
     Ok(vec![
         Check::relative("drag over the built-in sphere's", ours, theirs, 0.0015),
-        Check::relative("cd, against the standard curve", read.result("cd"), FREE_STREAM[0].1, 0.045),
+        Check::relative(
+            "cd, against the standard curve",
+            read.result("cd"),
+            FREE_STREAM[0].1,
+            0.045,
+        ),
     ])
 }
 

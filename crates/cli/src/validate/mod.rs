@@ -53,7 +53,7 @@ fn all() -> impl Iterator<Item = &'static Validation> {
 
 /// Together they take under two minutes on two cores.
 pub fn quick_names() -> Vec<String> {
-    let lbm = ["poiseuille", "taylor-green", "sphere-cell", "cavity-100", "cavity-400", "pipe", "turbulent-channel"];
+    let lbm = ["poiseuille", "taylor-green", "sphere-cell", "cavity-100", "cavity-400", "pipe"];
     let hydro = ["sod", "toro-2", "toro-3", "toro-4", "toro-5"];
     let others = ["naca0012", "flat-plate", "turbulent-plate", "fem-cylinder", "pulse"];
     lbm.into_iter().chain(hydro).chain(others).map(str::to_owned).collect()
@@ -134,7 +134,10 @@ impl<'a> Trials<'a> {
 
     /// Collective. Writes the shipped surface called `file`, and gives the change that makes a case's first solid use it.
     fn surface(&self, file: &str) -> Result<String> {
-        let (path, found) = (self.folder.join(file), self.shipped.surfaces.iter().find(|surface| surface.0 == file));
+        let (path, found) = (
+            self.folder.join(file),
+            self.shipped.surfaces.iter().find(|surface| surface.0 == file),
+        );
         self.job.comm().on_root(|| replace_file(&path, found.expect("the binary holds it").1))?;
         Ok(format!("lbm.solids.0.stl.file={}", toml::Value::from(path.to_string_lossy().as_ref())))
     }

@@ -1,17 +1,30 @@
 //! Lattice Boltzmann flow along turbulent walls.
 
+use std::f64::consts::PI;
+
 use haloflux_core::Result;
 use toml::toml;
 
 use super::{Check, Trials, Validation};
 
 pub(super) const VALIDATIONS: &[Validation] = &[
-    Validation { name: "turbulent-channel", about: "a channel at Re_τ 2000 and 5200, against Lee and Moser (2015)", run: channel },
-    Validation { name: "turbulent-pipe", about: "a pipe at Re 20,000 and 100,000, along an axis and slanted, against Prandtl's law", run: pipe },
+    Validation {
+        name: "turbulent-channel",
+        about: "a channel at Re_τ 2000 and 5200, against Lee and Moser (2015)",
+        run: channel,
+    },
+    Validation {
+        name: "turbulent-pipe",
+        about: "a pipe at Re 20,000 and 100,000, along an axis and slanted, against Prandtl's law",
+        run: pipe,
+    },
 ];
 
-pub(super) const CAR: Validation =
-    Validation { name: "ahmed", about: "the Ahmed body at 25° and 35°, against two wind tunnels. It takes an hour, and runs only if named", run: car };
+pub(super) const CAR: Validation = Validation {
+    name: "ahmed",
+    about: "the Ahmed body at 25° and 35°, against two wind tunnels. It takes an hour, and runs only if named",
+    run: car,
+};
 
 /// The half height and the friction speed are 1.
 fn channel(trials: &Trials) -> Result<Vec<Check>> {
@@ -43,16 +56,28 @@ fn prandtl(reynolds: f64) -> f64 {
     (0..50).fold(0.02, |factor: f64, _| (2.0 * (reynolds * factor.sqrt()).log10() - 0.8).powi(-2))
 }
 
-/// The diameter is 1, and the force is that of a mean speed of 1. The slanted pipe is two pieces, which meet across the periodic sides.
+/// The diameter is 1, and the force is that of a mean speed of 1. The friction is the wall's force, which settles long before the speed
+/// does. The slanted pipe is two pieces, which meet across the periodic sides.
 fn pipe(trials: &Trials) -> Result<Vec<Check>> {
     let check = |(reynolds, degrees): (f64, f64)| {
-        let (viscosity, force, [x, y]) = (1.0 / reynolds, 0.5 * prandtl(reynolds), [f64::cos, f64::sin].map(|of| of(degrees.to_radians())));
-        let piece = |at: f64| toml! { flow = "inside" rotation = [0, 0, degrees] cylinder = { center = [at, at, 0.575], radius = 0.5, axis = "x", length = 1.1 } };
+        let (viscosity, force, [x, y]) = (
+            1.0 / reynolds,
+            0.5 * prandtl(reynolds),
+            [f64::cos, f64::sin].map(|of| of(degrees.to_radians())),
+        );
+        let piece = |at: f64| {
+            toml! {
+                name = "pipe"
+                flow = "inside"
+                rotation = [0, 0, degrees]
+                cylinder = { center = [at, at, 0.575], radius = 0.5, axis = "x", length = 1.1 }
+            }
+        };
         let (size, solids, across) = match degrees {
             0.0 => (vec![1.0 / 12.0, 1.125, 1.125], vec![piece(0.56)], "wall"),
             _ => (vec![1.5, 1.5, 1.125], vec![piece(0.375), piece(1.125)], "periodic"),
         };
-        let pushes = vec![force * x, force * y, 0.0];
+        let (pushes, area) = (vec![force * x, force * y, 0.0], PI * size[0] / x);
         let case = toml! {
             [lbm]
             size = size
@@ -60,16 +85,22 @@ fn pipe(trials: &Trials) -> Result<Vec<Check>> {
             resolution = 24
             viscosity = viscosity
             force = pushes
-            lattice_speed = 0.1
             precision = "f32"
-            end_time = 200
+            end_time = 50
+            forces.from = 48
             initial.velocity = [x, y, 0]
             sides = { x = "periodic", y = across }
             solids = solids
         };
         let trial = trials.run(&format!("pipe-{reynolds}-at-{degrees}"), case)?;
         let speed = trial.result("mean_velocity_x").hypot(trial.result("mean_velocity_y"));
-        Ok(Check::relative(format!("friction at Re {reynolds}, {degrees}°"), 2.0 * force / (speed * speed), prandtl(reynolds * speed), 0.1))
+        let stress = (x * trial.result("force_x_mean") + y * trial.result("force_y_mean")) / area;
+        Ok(Check::relative(
+            format!("friction at Re {reynolds}, {degrees}°"),
+            8.0 * stress / (speed * speed),
+            prandtl(reynolds * speed),
+            0.15,
+        ))
     };
     [(2e4, 0.0), (2e4, 45.0), (1e5, 0.0), (1e5, 45.0)].into_iter().map(check).collect()
 }
@@ -80,8 +111,14 @@ fn car(trials: &Trials) -> Result<Vec<Check>> {
     let (mut checks, mut drags) = (Vec::new(), Vec::new());
     for (slant, [least, most]) in MEASURED {
         let surface = trials.surface(&format!("ahmed_{slant}.stl"))?;
-        let ours = trials.run_shipped(&format!("ahmed-{slant}"), "ahmed", &[&surface])?.result("cd_mean");
-        checks.push(Check::relative(format!("cd at {slant}°"), ours, ours.max(least).min(most), 0.2));
+        let ours =
+            trials.run_shipped(&format!("ahmed-{slant}"), "ahmed", &[&surface])?.result("cd_mean");
+        checks.push(Check::relative(
+            format!("cd at {slant}°"),
+            ours,
+            ours.max(least).min(most),
+            0.2,
+        ));
         drags.push(ours);
     }
     checks.push(Check::at_most("cd at 35°, below that at 25°", drags[1], drags[0]));

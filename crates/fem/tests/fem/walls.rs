@@ -13,11 +13,19 @@ fn the_loads_on_a_cylinder_add_up_to_the_parts_of_its_drag() {
         Ok((flow.hooks().surface()?.unwrap(), flow.hooks().statistics(), drag))
     });
     let normal = |facet: &WallFacet| WallFacet::normal(facet.corners, 2);
-    let pressure: f64 = walls.facets.iter().map(|facet| -normal(facet)[0] * facet.loads[0].pressure).sum();
-    let friction: f64 = walls.facets.iter().map(|facet| length(normal(facet)) * facet.loads[0].shear[0]).sum();
-    let [pushed, rubbed] = ["pressure_force_x", "friction_force_x"].map(|name| split.get(name).unwrap());
-    assert!((pressure / pushed - 1.0).abs() < 1e-9 && (friction / rubbed - 1.0).abs() < 0.05, "{pressure}, {friction}, {split:?}");
-    assert!(((pushed + rubbed) / drag - 1.0).abs() < 1e-12 && (0.3..0.4).contains(&(rubbed / drag)));
+    let pressure: f64 =
+        walls.facets.iter().map(|facet| -normal(facet)[0] * facet.loads[0].pressure).sum();
+    let friction: f64 =
+        walls.facets.iter().map(|facet| length(normal(facet)) * facet.loads[0].shear[0]).sum();
+    let [pushed, rubbed] =
+        ["pressure_force_x", "friction_force_x"].map(|name| split.get(name).unwrap());
+    assert!(
+        (pressure / pushed - 1.0).abs() < 1e-9 && (friction / rubbed - 1.0).abs() < 0.05,
+        "{pressure}, {friction}, {split:?}"
+    );
+    assert!(
+        ((pushed + rubbed) / drag - 1.0).abs() < 1e-12 && (0.3..0.4).contains(&(rubbed / drag))
+    );
 }
 
 /// A plate that slides at a speed t over a very viscous gap of 0.5 meets a stress of 2 μ t.
@@ -34,7 +42,11 @@ fn a_sliding_plate_has_couettes_shear_and_its_mean_is_over_the_second_half() {
         z_max = 'symmetry'";
     let walls = solved(&config(case), |flow| flow.hooks().surface()).unwrap();
     assert!(walls.has_means && walls.facets.len() == 18);
-    for facet in walls.facets.iter().filter(|facet| facet.corners.iter().all(|corner| (0.1..0.9).contains(&corner[0]))) {
+    for facet in walls
+        .facets
+        .iter()
+        .filter(|facet| facet.corners.iter().all(|corner| (0.1..0.9).contains(&corner[0])))
+    {
         assert!(dot(WallFacet::normal(facet.corners, 3), [0.0, 1.0, 0.0]) > 0.0);
         let shears = facet.loads.map(|load| load.shear[0] / 400.0);
         assert!((shears[0] - 1.0).abs() < 0.01 && (shears[1] - 0.8).abs() < 0.01, "{shears:?}");

@@ -2,11 +2,14 @@
 //!
 //! With the eddy viscosity of that cell, the shear carries the law's stress. The slip is always less than the cell's own
 //! speed. A rule that sets the links' momentum outright is exact on a plane along the grid, but blows up on a slanted one.
+//!
+//! A real boundary layer separates at every sharp edge that it passes, while a sliding wall would lead it round. So just past
+//! such an edge the wall is at rest, as far as the flow comes from there. Whether that reattaches is left to the flow.
 
 use std::ops::Range;
 
 use haloflux_core::simd::Real;
-use haloflux_core::space::{difference, dot, scaled, sum};
+use haloflux_core::space::{difference, dot, length, scaled, sum};
 
 use super::rule::{Rule, SlotFinder};
 use crate::collision::StepPass;
@@ -25,6 +28,8 @@ struct ModelledCell {
     mixing: f64,
     /// The velocity against the wall, less the sum of the populations' momenta.
     offset: [f64; 3],
+    /// The unit vector away from a sharp edge, and one bit for each of its links that ends just past that.
+    edge: ([f32; 3], u32),
     first_rule: usize,
     links: Range<usize>,
 }
@@ -99,12 +104,21 @@ impl WallSlip {
                     ModelledLink::new(stencil, link, rule, &layer)
                 })
             }));
+            let past = own.iter().enumerate().filter(|link| link.1.from_edge != [0; 3]);
+            let away = past
+                .clone()
+                .fold([0.0; 3], |total, link| sum(total, link.1.from_edge.map(f64::from)));
+            let edge = (
+                away.map(|along| (along / length(away).max(1.0)) as f32),
+                past.map(|link| 1 << link.0).sum(),
+            );
             let offset = difference(scaled(setup.fluid.force, 0.5), sliding(problem, modelled));
             let (height, mixing, links) =
                 (law_height(distance), mixing[cell].into(), start..model.links.len());
-            model
-                .cells
-                .push(cell, ModelledCell { normal, height, mixing, offset, first_rule, links });
+            model.cells.push(
+                cell,
+                ModelledCell { normal, height, mixing, offset, edge, first_rule, links },
+            );
             for parity in [Parity::Local, Parity::Streaming] {
                 let own = (0..stencil.velocities().len()).map(|q| slots(parity, q, cell));
                 model.slots[parity as usize].extend(own);
@@ -143,10 +157,15 @@ impl WallSlip {
                     velocity[axis] += L::VELOCITIES[q][axis] as f64 * value;
                 }
             });
-            let decline = self.decline(cell, velocity);
-            for (link, rule) in self.links[cell.links.clone()].iter().zip(&rules[cell.first_rule..])
+            let (decline, leaving) =
+                (self.decline(cell, velocity), dot(cell.edge.0.map(f64::from), velocity));
+            let past_edge =
+                if leaving > 0.0 { 1.0 - leaving * leaving / dot(velocity, velocity) } else { 1.0 };
+            for (nth, (link, rule)) in
+                self.links[cell.links.clone()].iter().zip(&rules[cell.first_rule..]).enumerate()
             {
-                let kept = (1.0 - f64::from(link.depth) * decline).max(0.0);
+                let share = if cell.edge.1 >> nth & 1 == 1 { past_edge } else { 1.0 };
+                let kept = share * (1.0 - f64::from(link.depth) * decline).max(0.0);
                 rule.sum.set(rule.sum.get() + kept * dot(link.gain.map(f64::from), velocity));
             }
         }

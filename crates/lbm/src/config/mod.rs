@@ -40,7 +40,7 @@ pub struct LbmConfig {
     /// or initial flow.
     pub speed: Option<f64>,
     /// `speed` in cells per step, which sets the time step in SI units. By default 0.05, or
-    /// 0.02 inside a solid, or less where that would take tau above 1.
+    /// 0.02 for laminar flow inside a solid, or less where that would take tau above 1.
     pub lattice_speed: Option<f64>,
     /// In kg/m^3. By default, 1.
     pub density: Option<f64>,

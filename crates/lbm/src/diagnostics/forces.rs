@@ -53,12 +53,23 @@ fn load(units: &Units, sample: &[f64], body: usize) -> [f64; LOAD] {
 
 impl Loads {
     /// Collective. `parts` has every patch, level by level. The bodies lie on the level `on_bodies`, or finer ones.
-    pub fn new(comm: &dyn Comm, sampling: &ForceSampling, parts: &[BodyPart], on_bodies: usize) -> Result<Self> {
+    pub fn new(
+        comm: &dyn Comm,
+        sampling: &ForceSampling,
+        parts: &[BodyPart],
+        on_bodies: usize,
+    ) -> Result<Self> {
         let problem = parts[0].problem;
         let (units, axes, all) = (problem.units, problem.coefficients.axes, &problem.bodies);
         // Voxels show their shadow on the finest level that is sure to hold all of them.
-        let finest = parts.iter().map(|part| part.problem).rfind(|own| own.level <= on_bodies).unwrap_or(problem);
-        let solids = Vec::from_iter(parts.iter().filter(|part| part.problem.level == finest.level).map(|part| part.solid));
+        let finest = parts
+            .iter()
+            .map(|part| part.problem)
+            .rfind(|own| own.level <= on_bodies)
+            .unwrap_or(problem);
+        let solids = Vec::from_iter(
+            parts.iter().filter(|part| part.problem.level == finest.level).map(|part| part.solid),
+        );
         let cells = problem.domain.region().len();
         let sections = problem.domain.shape().map(|layers| (cells / layers) as f64);
         let (section, mut bodies) = (dot(sections, axes[0].map(f64::abs)), Vec::new());

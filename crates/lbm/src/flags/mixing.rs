@@ -32,7 +32,9 @@ pub(super) fn squared_lengths(
             Vec::from_iter(links.chunk_by(|one, other| one.cell == other.cell).filter_map(plane));
         let distances = distances(comm, grid, solid, &planes, layer.reach() as f32)?;
         for cell in grid.chunk().cells.indices().filter(|&cell| distances[cell].is_finite()) {
-            squares[cell] = squares[cell].max(layer.squared_length(problem.units.center_of(cell), distances[cell].into()) as f32);
+            squares[cell] = squares[cell]
+                .max(layer.squared_length(problem.units.center_of(cell), distances[cell].into())
+                    as f32);
         }
     }
     Ok(Some(squares))

@@ -6,6 +6,7 @@ mod cells;
 mod confinement;
 mod costs;
 mod cuts;
+mod edges;
 mod hits;
 mod mixing;
 mod openings;
@@ -169,7 +170,8 @@ impl Geometry {
                 caps.push(CapCells::find(comm, (problem, cap), (self.cells(), &hits), regions)?);
             }
         }
-        let (links, hash) = wall_links::list(team, problem, (self.cells(), &caps), &hits);
+        let (mut links, hash) = wall_links::list(team, problem, (self.cells(), &caps), &hits);
+        edges::mark(problem, &mut links);
         self.count_effects(comm, problem, &hits, &links)?;
         let hash = hash.global(comm)?;
         if !openings.is_empty() {

@@ -34,6 +34,8 @@ pub(crate) struct WallLink {
     pub normal: [f32; 3],
     /// The place of its wall's layer among those of the problem, if that is modelled.
     pub layer: Option<u8>,
+    /// If it ends just past a sharp edge of such a wall, the direction away from that, of any length. Otherwise zero.
+    pub from_edge: [i8; 3],
 }
 
 struct WallFinder<'a> {
@@ -116,7 +118,16 @@ impl WallFinder<'_> {
         let body = mark.checked_sub(FIRST_NAMED);
         let direction = from_fn(|axis| (end[axis] - cell[axis]) as i8);
         let normal = self.facing(q, surface.map_or(direction.map(f32::from), |hit| hit.normal));
-        let link = WallLink { cell, q: q as u8, body, direction, fraction, normal, layer };
+        let link = WallLink {
+            cell,
+            q: q as u8,
+            body,
+            direction,
+            fraction,
+            normal,
+            layer,
+            from_edge: [0; 3],
+        };
         (fraction != 0.5 || body.is_some() || layer.is_some()).then_some(link)
     }
 
@@ -134,6 +145,7 @@ impl WallFinder<'_> {
             fraction: 0.5,
             normal,
             layer,
+            from_edge: [0; 3],
         })
     }
 

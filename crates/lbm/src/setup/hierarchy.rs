@@ -130,7 +130,9 @@ fn wanted_boxes(config: &LbmConfig, finest: &Problem, top: usize) -> Result<Vec<
     }
     let on_bodies = config.levels.map_or(top, |count| count - 1);
     for body in finest.bodies.all.iter().filter(|body| body.is_in_the_flow()) {
-        let around = |level: usize| surroundings(finest, body, on_bodies - level, f64::from(1 << (top - on_bodies)));
+        let around = |level: usize| {
+            surroundings(finest, body, on_bodies - level, f64::from(1 << (top - on_bodies)))
+        };
         wanted.extend((1..=on_bodies).map(|level| cells_of(level, around(level))));
     }
     Ok(wanted)

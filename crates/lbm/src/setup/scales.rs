@@ -59,7 +59,10 @@ pub(crate) fn dimensions(config: &LbmConfig) -> Result<usize> {
 /// The levels round the solids, or as many as the boxes of `refine` need if that is more.
 pub(crate) fn level_count(config: &LbmConfig) -> Result<usize> {
     if config.levels.is_some_and(|count| !(1..=MOST_LEVELS).contains(&count)) {
-        return Err(Error::setting("levels", format!("must be from 1, for a uniform grid, to {MOST_LEVELS}")));
+        return Err(Error::setting(
+            "levels",
+            format!("must be from 1, for a uniform grid, to {MOST_LEVELS}"),
+        ));
     }
     if let Some(nth) = config.refine.iter().position(|own| own.level >= MOST_LEVELS) {
         let problem = format!("the coarsest is 0, and the finest can be {}", MOST_LEVELS - 1);

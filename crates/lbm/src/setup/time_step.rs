@@ -7,12 +7,13 @@ use haloflux_input::values::positive_if_given;
 
 use super::drive::Drive;
 use super::scales::Scales;
+use super::wall_layers::TURBULENT_DUCT;
 use crate::config::LbmConfig;
 use crate::model::stencil::SOUND_SPEED;
 
 /// Mach 0.087, at which compressibility changes an unsteady drag by a few tenths of a per cent.
 const DEFAULT_LATTICE_SPEED: f64 = 0.05;
-/// A duct's core is twice as fast as its mean, its branches are faster still, and friction adds up.
+/// A laminar duct's core is twice as fast as its mean, its branches are faster still, and friction adds up.
 const DEFAULT_LATTICE_SPEED_IN_A_DUCT: f64 = 0.02;
 /// No formula of an inlet is to pass this speed. The core of a square duct's parabola has 0.1125.
 const MOST_DEFAULT_PEAK: f64 = 0.12;
@@ -55,7 +56,9 @@ pub(crate) fn time_step(
             let drop = drive.fall.max(resistance * viscosity * units.density * speed);
             let at_pressure =
                 units.cell * (MOST_DEFAULT_EXCESS * units.density / (3.0 * drop)).sqrt();
-            let in_lattice = match config.has_duct() {
+            let is_turbulent =
+                config.wall_model.unwrap_or(speed * scales.length >= TURBULENT_DUCT * viscosity);
+            let in_lattice = match config.has_duct() && !is_turbulent {
                 true => DEFAULT_LATTICE_SPEED_IN_A_DUCT,
                 false => DEFAULT_LATTICE_SPEED,
             };

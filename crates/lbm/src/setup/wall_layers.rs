@@ -12,7 +12,7 @@ use crate::model::{SOLID, WallLaw, extent, mixing_length};
 use crate::shapes::{Bodies, Body, OpeningOutline};
 
 /// A duct is turbulent from this Reynolds number on its width, and a layer on a body from this one on its length.
-const TURBULENT_DUCT: f64 = 4000.0;
+pub(super) const TURBULENT_DUCT: f64 = 4000.0;
 const TURBULENT_BODY: f64 = 3e5;
 /// The edge of a cell in wall units, from which the model begins to count, and counts fully.
 const UNRESOLVED: [f64; 2] = [4.0, 10.0];
@@ -69,7 +69,9 @@ impl WallLayer {
 
     /// The square of the mixing length at a `point`, which is at this `distance` from the wall.
     pub fn squared_length(&self, point: [f64; 3], distance: f64) -> f64 {
-        let way = self.growth.map_or(1.0, |(per_cell, start)| (start + dot(per_cell, point)).clamp(0.0, 1.0));
+        let way = self
+            .growth
+            .map_or(1.0, |(per_cell, start)| (start + dot(per_cell, point)).clamp(0.0, 1.0));
         let thickness = (self.thickness * libm::pow(way, 0.8)).max(LEAST_THICKNESS);
         let length = mixing_length(distance, self.viscous_length).min(OUTER_LENGTH * thickness);
         let fading = (FADED - distance / self.depth.unwrap_or(thickness)) / (FADED - 1.0);
@@ -144,9 +146,17 @@ impl WallLayers {
         let of_bodies =
             obstacles.filter(|&run| is_long(run)).and_then(|run| layer(run, half_width));
         // A floor's layer starts at the inlet. One that meets another has no such simple shape.
-        let start = extent(domain).corners().map(|corner| dot(corner, drive.direction)).into_iter().fold(0.0, f64::min);
-        let growth = (!is_enclosed && run.is_finite()).then(|| (scaled(drive.direction, 1.0 / run), -start / run));
-        let of_walls = is_turbulent.then(|| layer(run, half_width)).flatten().map(|own| WallLayer { growth, ..own });
+        let start = extent(domain)
+            .corners()
+            .map(|corner| dot(corner, drive.direction))
+            .into_iter()
+            .fold(0.0, f64::min);
+        let growth = (!is_enclosed && run.is_finite())
+            .then(|| (scaled(drive.direction, 1.0 / run), -start / run));
+        let of_walls = is_turbulent
+            .then(|| layer(run, half_width))
+            .flatten()
+            .map(|own| WallLayer { growth, ..own });
         Ok(Self {
             layers: [of_walls, of_bodies],
             of_solids: bodies.all.iter().map(|body| usize::from(!guides(body))).collect(),
@@ -199,4 +209,3 @@ impl Stream<'_> {
         )
     }
 }
-

@@ -10,13 +10,12 @@ use haloflux_input::values::vector;
 use haloflux_io::WallFacet;
 
 use super::body::{Body, Form, require_plain};
-use super::facets::{Facet, distance_to, pieces, unit_normal};
+use super::facets::{Facet, SMOOTH, distance_to, pieces, unit_normal};
 use super::raster::{Crossing, corner, crossings};
 use crate::config::{LbmConfig, Opening, Side};
 use crate::model::Units;
 
-/// The cosines of the greatest angles between two triangles of a cap that touch, and between any one and the first.
-const SMOOTH: f64 = 0.94;
+/// The cosine of the greatest angle between any triangle of a cap and the first.
 const ALIKE: f64 = 0.8;
 /// A cap's shadow has at least this share of its area.
 const FLAT: f64 = 0.95;

@@ -10,6 +10,8 @@ use super::body::{Body, Form};
 /// A triangle on the lattice, anticlockwise as seen from the fluid.
 pub(crate) type Facet = [[f64; 3]; 3];
 
+/// The cosine of the greatest angle, 20°, between two triangles of a surface that is meant to be smooth.
+pub(super) const SMOOTH: f64 = 0.94;
 /// The plane of a 2D flow, which is off zero so that it passes through no corner of a symmetric surface.
 const SECTION: f64 = 1e-7;
 

@@ -7,6 +7,7 @@ mod bodies;
 mod body;
 mod caps;
 mod convex;
+mod creases;
 mod facets;
 mod frontal;
 mod names;

@@ -83,8 +83,11 @@ impl<'a> Lbm<'a> {
             solid: &patch.geometry.solid,
             walls: &patch.lattice.boundaries().walls,
         }));
-        let loads =
-            problem.sampling.as_ref().map(|own| Loads::new(comm, own, &parts, config.levels.unwrap_or(levels.count()) - 1)).transpose()?;
+        let loads = problem
+            .sampling
+            .as_ref()
+            .map(|own| Loads::new(comm, own, &parts, config.levels.unwrap_or(levels.count()) - 1))
+            .transpose()?;
         let built = Built {
             hierarchy: &hierarchy,
             patches: &patches,

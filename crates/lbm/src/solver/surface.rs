@@ -79,14 +79,17 @@ impl Skins {
                             && dot(normal, side.inwards()) > 0.99
                             && gap_to(*side, &finest.domain, &Bounds::of([center])).abs() < 0.5
                     };
+                    let is_sliver = length(WallFacet::normal(piece, dimensions)) < 1e-9;
                     let is_on_cap = finest.bodies.caps.iter().any(|cap| {
                         dot(normal, cap.inwards) > 0.8
                             && cap.bounds.widened(0.5).contains(center)
                             && dot(difference(center, cap.centroid), cap.inwards).abs() < 1.0
                     });
                     all.extend(
-                        (!is_on_cap && !BoxSide::ALL[..2 * dimensions].iter().any(is_on_side))
-                            .then_some((piece, skin)),
+                        (!is_on_cap
+                            && !is_sliver
+                            && !BoxSide::ALL[..2 * dimensions].iter().any(is_on_side))
+                        .then_some((piece, skin)),
                     );
                 });
             }
@@ -233,7 +236,7 @@ impl Spot {
             (height > 0.0 && near > 0.0 && beside > 0.0).then_some((
                 cell,
                 height,
-                near * beside * beside,
+                near * near * near * beside * beside,
             ))
         })
     }
@@ -256,7 +259,7 @@ impl Spot {
             let rows = matrix.iter_mut().zip(powers).chain(sides.iter_mut().zip([excess, x, y, z]));
             rows.for_each(|(row, factor)| *row = sum(*row, scaled(powers, weight * factor)));
             if let Some(law) = law {
-                let weight = weight * libm::pow(1.0 - height / REACH[0], 4.0);
+                let weight = weight * (1.0 - height / REACH[0]).powi(2);
                 stress = sum(
                     stress,
                     scaled(
@@ -269,7 +272,7 @@ impl Spot {
         }
         // Too few layers of cells leave the highest powers out.
         (matrix[1][1], matrix[2][2]) =
-            (matrix[1][1] + 1e-5 * matrix[0][0], matrix[2][2] + 1e-3 * matrix[0][0]);
+            (matrix[1][1] + 1e-5 * matrix[0][0], matrix[2][2] + 2e-4 * matrix[0][0]);
         let inverse = [cross(matrix[1], matrix[2]), cross(matrix[2], matrix[0])];
         let fitted =
             |power: usize, of: usize| dot(inverse[power], sides[of]) / dot(inverse[0], matrix[0]);

@@ -254,7 +254,9 @@ fn refined_grids_give_the_same_bits_however_they_are_run() {
 
 #[test]
 fn caps_eddies_and_modelled_walls_give_the_same_bits_however_they_are_run() {
-    let first = "inlet = { flow_rate = 0.8, ramp = 0, turbulence = { intensity = 0.1, scale = 0.3 } }";
-    let pipe = case(&crate::caps::duct(crate::caps::PIPE, first, "viscosity = 1e-5\nresolution = 8"));
+    let first =
+        "inlet = { flow_rate = 0.8, ramp = 0, turbulence = { intensity = 0.1, scale = 0.3 } }";
+    let pipe =
+        case(&crate::caps::duct(crate::caps::PIPE, first, "viscosity = 1e-5\nresolution = 8"));
     assert_same_bits_on(&pipe, &[[1, 2, 2], [3, 2, 1]]);
 }

@@ -9,7 +9,9 @@ use crate::{after, assert_near, case, field, results, serial};
 /// Its half height and its friction speed are 1.
 fn channel(reynolds: f64, keys: &str) -> f64 {
     let viscosity = 1.0 / reynolds;
-    let found = results(&format!("size = [0.1, 2]\ncell_size = 0.05\nviscosity = {viscosity}\nforce = [1, 0]\nlattice_speed = 0.08\nsides.x = 'periodic'\n{keys}"));
+    let found = results(&format!(
+        "size = [0.1, 2]\ncell_size = 0.05\nviscosity = {viscosity}\nforce = [1, 0]\nlattice_speed = 0.08\nsides.x = 'periodic'\n{keys}"
+    ));
     found.get("mean_velocity_x").unwrap()
 }
 
@@ -23,9 +25,9 @@ fn a_channel_has_lee_and_mosers_bulk_speed_or_if_it_is_slow_poiseuilles() {
 #[test]
 fn a_pipe_of_water_loses_the_pressure_that_blasius_gives() {
     let found = results(
-        "size = [0.0025, 0.0225, 0.0225]\nlength = 0.02\nresolution = 16\nviscosity = 1e-6\ndensity = 1000\nforce = [665, 0, 0]
-        initial.velocity = [1, 0, 0]\nlattice_speed = 0.1\nend_time = 2\nprecision = 'f32'\nsides.x = 'periodic'
-        solids = [{ flow = 'inside', cylinder = { center = [0, 0.011, 0.0113], radius = 0.01, axis = 'x' } }]",
+        "size = [0.00167, 0.025, 0.025]\nlength = 0.02\nresolution = 24\nviscosity = 1e-6\ndensity = 1000\nforce = [665, 0, 0]
+        initial.velocity = [1, 0, 0]\nend_time = 1.5\nprecision = 'f32'\nsides.x = 'periodic'
+        solids = [{ flow = 'inside', cylinder = { center = [0, 0.0122, 0.0127], radius = 0.01, axis = 'x' } }]",
     );
     assert_near(found.get("mean_velocity_x").unwrap(), 1.0, 0.06);
 }
@@ -36,7 +38,10 @@ fn an_inlet_has_the_intensity_that_it_is_given_and_a_steady_flow_rate() {
         "cells = [24, 24, 24]\ntau = 0.5005\ncollision = 'cumulant'\nprecision = 'f32'\ninitial.velocity = [0.1, 0, 0]\naverages = { from = 200, every = 20 }
         sides = { x_min.inlet = { velocity = [0.1, 0, 0], turbulence = { intensity = 0.05, scale = 4 } }, x_max = 'outlet', y = 'periodic', z = 'periodic' }",
     );
-    let (rms, results) = after(&config, 1500, 1, serial(), |flow| Ok((field(flow, "velocity_rms"), flow.diagnose()?))).unwrap();
+    let (rms, results) = after(&config, 1500, 1, serial(), |flow| {
+        Ok((field(flow, "velocity_rms"), flow.diagnose()?))
+    })
+    .unwrap();
     for axis in 0..3 {
         let squares = rms.chunks(3).skip(3).step_by(24).map(|own| own[axis] * own[axis]);
         assert_near((squares.sum::<f64>() / 576.0).sqrt(), 0.005, 0.2);
@@ -47,15 +52,21 @@ fn an_inlet_has_the_intensity_that_it_is_given_and_a_steady_flow_rate() {
 /// A stream carries a shear wave past each cell, whose velocity along y is half that along x.
 #[test]
 fn reynolds_stresses_are_the_covariances_and_planes_average_them_on_any_level() {
-    let keys = "cells = [64, 32]\ntau = 0.51\nsides = { x = 'periodic', y = 'periodic' }\naverages.every = 1
+    let keys = "cells = [64, 32]\ntau = 0.51\ncollision = 'cumulant'\nsides = { x = 'periodic', y = 'periodic' }\naverages.every = 1
         initial.velocity = ['0.05 + 1e-4 * sin(2 * pi * (x / 64 - y / 32))', '5e-5 * sin(2 * pi * (x / 64 - y / 32))']";
-    for (more, steps) in [("", 1280), ("\nrefine = [{ box = { min = [16, 8], max = [32, 20] }, level = 1 }]", 640)] {
+    for (more, steps) in
+        [("", 1280), ("\nrefine = [{ box = { min = [16, 8], max = [32, 20] }, level = 1 }]", 640)]
+    {
         let config = case(&format!("{keys}{more}"));
         let stresses = haloflux_core::comm::in_process(2, |comm| {
-            let mut flow = haloflux_lbm::Lbm::new(&config, &haloflux_run::Context::new(comm, serial())?)?;
+            let mut flow =
+                haloflux_lbm::Lbm::new(&config, &haloflux_run::Context::new(comm, serial())?)?;
             flow.advance(steps)?;
             let number = |name| flow.fields().iter().position(|field| field.name == name).unwrap();
-            ["reynolds_xx", "reynolds_xy"].into_iter().map(|name| profile(comm, &flow, number(name), Axis::Y)).collect::<Result<Vec<_>, _>>()
+            ["reynolds_xx", "reynolds_xy"]
+                .into_iter()
+                .map(|name| profile(comm, &flow, number(name), Axis::Y))
+                .collect::<Result<Vec<_>, _>>()
         });
         let stresses = stresses.unwrap().remove(0);
         assert_eq!(stresses[0].len(), 32);

@@ -14,14 +14,25 @@ fn error_of_diffusion(cells: &[usize], is_periodic: bool) -> f64 {
     on_any_ranks(|on| {
         let domain = if is_periodic { Domain::periodic(cells)? } else { Domain::bounded(cells)? };
         let (grid, axes) = (unit_grid(on, domain)?, cells.len());
-        let boxes = [(2, Bounds { min: [0.3, 0.0, 0.4], max: [0.4, 0.2, 0.6] }), (1, Bounds { min: [0.8, 0.6, 0.0], max: [1.0, 0.8, 0.3] })];
-        let mut u = RefinedField::<f64>::new(on.comm, &grid, "u", FieldShape::scalar().ghosts(1), &boxes)?.with_boundaries(Condition::neumann(0.0))?;
+        let boxes = [
+            (2, Bounds { min: [0.3, 0.0, 0.4], max: [0.4, 0.2, 0.6] }),
+            (1, Bounds { min: [0.8, 0.6, 0.0], max: [1.0, 0.8, 0.3] }),
+        ];
+        let mut u =
+            RefinedField::<f64>::new(on.comm, &grid, "u", FieldShape::scalar().ghosts(1), &boxes)?
+                .with_boundaries(Condition::neumann(0.0))?;
         let wavenumber = if is_periodic { TAU } else { PI };
-        let wave = |point: [f64; 3]| point[..axes].iter().map(|along| (wavenumber * along).cos()).product::<f64>();
+        let wave = |point: [f64; 3]| {
+            point[..axes].iter().map(|along| (wavenumber * along).cos()).product::<f64>()
+        };
         u.fill(wave);
-        let (steps, mut stencils) = (cells[0].pow(2) / 32, Vec::from_iter(u.patches().iter().map(|_| Stencil::new(on, FaceHalo(1)))));
-        let kept = 1.0 - 0.25 * axes as f64;
-        u.advance(steps as u64, 4, |patch, u| stencils[patch].repeat([u], 1, |[u]| kept * u.here() + 0.125 * u.face_sum()))?;
+        let (steps, mut stencils) = (
+            cells[0].pow(2) / 32,
+            Vec::from_iter(u.patches().iter().map(|_| Stencil::new(on, FaceHalo(1)))),
+        );
+        u.advance(steps as u64, 4, |patch, u| {
+            stencils[patch].repeat([u], 1, |[u]| 0.25 * u.here() + 0.125 * u.face_sum())
+        })?;
         let decay = (-wavenumber * wavenumber * axes as f64 / 256.0).exp();
         u.integral(on.comm, |point, value| (value - decay * wave(point)).abs())
     })
@@ -41,28 +52,45 @@ fn a_refined_field_refuses_what_it_cannot_hold() {
     let refused = |ghosts: usize, level: usize, low: f64| {
         refusal(|on| {
             let boxes = [(level, Bounds { min: [low; 3], max: [low + 0.1; 3] })];
-            RefinedField::<f64>::new(on.comm, &unit_grid(on, Domain::bounded(&[16, 16])?)?, "u", FieldShape::scalar().ghosts(ghosts), &boxes).map(drop)
+            RefinedField::<f64>::new(
+                on.comm,
+                &unit_grid(on, Domain::bounded(&[16, 16])?)?,
+                "u",
+                FieldShape::scalar().ghosts(ghosts),
+                &boxes,
+            )
+            .map(drop)
         })
     };
     assert!(refused(3, 1, 0.4).contains("1 or 2 layers"));
-    assert!(refused(1, 1, 2.0).contains("part of the domain") && refused(1, 40, 0.4).contains("up to 11"));
+    assert!(
+        refused(1, 1, 2.0).contains("part of the domain")
+            && refused(1, 40, 0.4).contains("up to 11")
+    );
 }
 
 #[test]
 fn jagged_chunks_even_out_a_ball_and_give_the_bits_of_even_ones() {
-    let weight = |[x, y, z]: [i64; 3]| 1 + 9 * u32::from((x - 20).pow(2) + (y - 40).pow(2) + (z - 25).pow(2) < 300);
+    let weight = |[x, y, z]: [i64; 3]| {
+        1 + 9 * u32::from((x - 20).pow(2) + (y - 40).pow(2) + (z - 25).pow(2) < 300)
+    };
     let outcomes = in_process(24, |comm| {
         let even = unit_grid(&comm.into(), Domain::periodic(&[200, 64, 72])?)?;
         let jagged = even.jagged(comm, weight)?;
         let hash = |grid: &haloflux_core::grid::Grid| {
             let mut u = grid.field::<f64>("u", FieldShape::scalar().ghosts(2))?;
             u.fill_with(grid.chunk().cells, |cell| noise(1, cell));
-            Stencil::new(comm, BoxHalo(2)).repeat([&mut u], 2, |[u]| u.at([2, -1, 1]) + 0.5 * u.at([-2, 2, -2]) - u.at([0, 1, 0]))?;
+            Stencil::new(comm, BoxHalo(2)).repeat([&mut u], 2, |[u]| {
+                u.at([2, -1, 1]) + 0.5 * u.at([-2, 2, -2]) - u.at([0, 1, 0])
+            })?;
             u.hash(comm)
         };
         assert!(jagged.decomposition().is_jagged() && hash(&jagged)? == hash(&even)?);
         Ok(jagged.chunk().cells.indices().map(weight).sum::<u32>())
     });
     let loads = outcomes.unwrap();
-    assert!(f64::from(*loads.iter().max().unwrap()) < 1.1 * f64::from(loads.iter().sum::<u32>()) / 24.0, "{loads:?}");
+    assert!(
+        f64::from(*loads.iter().max().unwrap()) < 1.1 * f64::from(loads.iter().sum::<u32>()) / 24.0,
+        "{loads:?}"
+    );
 }
