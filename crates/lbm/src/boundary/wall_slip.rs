@@ -14,9 +14,9 @@ use haloflux_core::space::{difference, dot, length, scaled, sum};
 use super::rule::{Rule, SlotFinder};
 use crate::collision::StepPass;
 use crate::flags::{WallLink, WallPlane};
-use crate::model::stencil::{VelocitySet, for_each_velocity, upstream, with_stencil};
+use crate::model::stencil::{VelocitySet, for_each_velocity, opposite, upstream, with_stencil};
 use crate::model::streaming::Parity;
-use crate::model::{ByRow, StencilKind, WallLaw, law_height};
+use crate::model::{ByRow, StencilKind, WallLaw};
 use crate::setup::{Problem, WallLayer};
 use crate::storage::RankSetup;
 
@@ -38,7 +38,7 @@ struct ModelledCell {
 struct ModelledLink {
     /// What the link gains for each velocity of its wall. Only the part along the wall counts.
     gain: [f32; 3],
-    /// From the cell's centre to the plane in which the link meets the wall.
+    /// The distance from the cell's centre to the wall, as the link sees it.
     depth: f32,
 }
 
@@ -53,13 +53,28 @@ pub(super) struct WallSlip {
 }
 
 impl ModelledLink {
-    fn new(stencil: StencilKind, link: &WallLink, rule: &Rule, layer: &WallLayer) -> Self {
+    /// `link` is one of a cell's `links`, whose mean normal is `of_cell`.
+    fn new(
+        stencil: StencilKind,
+        link: &WallLink,
+        (links, of_cell): (&[WallLink], [f64; 3]),
+        rule: &Rule,
+        layer: &WallLayer,
+    ) -> Self {
         let (q, normal) = (usize::from(link.q), link.normal.map(f64::from));
         let velocity = stencil.velocities()[q].map(|along| along as f64);
         let rise = dot(velocity, normal);
         let factor = 6.0 * stencil.weights()[q] * rule.share_of_sliding() * layer.strength;
         let gain = difference(velocity, scaled(normal, rise)).map(|along| (factor * along) as f32);
-        Self { gain, depth: link.fraction * rise as f32 }
+        // A curved wall's distance lies half way between those of its tangents at the cell and at the link's end. But a line
+        // that meets the wall both ways has one slope in the cell. Asked for two, it would rub far too much.
+        let (under_cell, is_chord) =
+            (dot(velocity, of_cell), links.iter().any(|other| usize::from(other.q) == opposite(q)));
+        Self {
+            gain,
+            depth: link.fraction
+                * if is_chord { under_cell } else { rise.midpoint(under_cell) } as f32,
+        }
     }
 }
 
@@ -89,19 +104,19 @@ impl WallSlip {
             stencil,
             viscosity: setup.fluid.viscosity(),
         };
+        let layer_of = |link: &WallLink| problem.walls.layers[usize::from(link.layer?)].as_ref();
         for own in links.chunk_by(|one, other| one.cell == other.cell) {
             let (first_rule, start) = (end, model.links.len());
             end += own.len();
             let modelled = own.iter().filter(|link| link.layer.is_some());
-            let Some(WallPlane { cell, normal, distance }) =
-                WallPlane::of(stencil, modelled.clone())
+            let Some((WallPlane { cell, normal, distance }, layer)) =
+                WallPlane::of(stencil, modelled.clone()).zip(own.iter().find_map(layer_of))
             else {
                 continue;
             };
             model.links.extend(own.iter().zip(&rules[first_rule..]).map(|(link, rule)| {
-                let layer = link.layer.and_then(|nth| problem.walls.layers[usize::from(nth)]);
-                layer.map_or_else(Default::default, |layer| {
-                    ModelledLink::new(stencil, link, rule, &layer)
+                layer_of(link).map_or_else(Default::default, |layer| {
+                    ModelledLink::new(stencil, link, (own, normal), rule, layer)
                 })
             }));
             let past = own.iter().enumerate().filter(|link| link.1.from_edge != [0; 3]);
@@ -114,7 +129,7 @@ impl WallSlip {
             );
             let offset = difference(scaled(setup.fluid.force, 0.5), sliding(problem, modelled));
             let (height, mixing, links) =
-                (law_height(distance), mixing[cell].into(), start..model.links.len());
+                (layer.profile.height(distance), mixing[cell].into(), start..model.links.len());
             model.cells.push(
                 cell,
                 ModelledCell { normal, height, mixing, offset, edge, first_rule, links },

@@ -9,6 +9,7 @@ pub(crate) mod stencil;
 pub(crate) mod streaming;
 mod units;
 mod wall_law;
+mod wall_profile;
 mod weight;
 
 pub(crate) use by_row::ByRow;
@@ -17,5 +18,6 @@ pub(crate) use fluid::{DEFAULT_MAGIC, Fluid};
 pub(crate) use marks::{FIRST_NAMED, FLUID, SOLID};
 pub use stencil::StencilKind;
 pub(crate) use units::Units;
-pub(crate) use wall_law::{WallLaw, law_height, mixing_length};
+pub(crate) use wall_law::WallLaw;
+pub(crate) use wall_profile::WallProfile;
 pub(crate) use weight::Weight;

@@ -3,9 +3,6 @@
 /// Von Kármán's constant, and the y⁺ over which the damping fades.
 const KARMAN: f64 = 0.41;
 const DAMPING: f64 = 26.0;
-/// In cells. A distance d from the wall counts as √(d² + this²), so that the grid resolves the profile however near a
-/// cell's centre is to the wall. Farther out that is the logarithmic law itself.
-const SOFTENING: f64 = 0.5;
 
 /// The tables have so many entries for each power of two, from 2^-8 to 2^40.
 const STEP_BITS: u32 = 4;
@@ -44,24 +41,19 @@ pub(crate) struct WallLaw {
     by_reynolds: Table,
 }
 
-/// At a `distance` in cells from a wall whose viscous length ν / u_τ is so many cells.
-pub(crate) fn mixing_length(distance: f64, viscous_length: f64) -> f64 {
-    KARMAN
-        * (distance * distance + SOFTENING * SOFTENING).sqrt()
-        * -libm::expm1(-law_height(distance) / (DAMPING * viscous_length))
+/// The mixing length at a `height`, with the damping of the height `damped_at`. All three are in wall units.
+pub(super) fn length_at(height: f64, damped_at: f64) -> f64 {
+    KARMAN * height * -libm::expm1(-damped_at / DAMPING)
 }
 
-/// The height at which the law has the speed that those mixing lengths give at this `distance`.
-pub(crate) fn law_height(distance: f64) -> f64 {
-    0.5 * (distance + (distance * distance + SOFTENING * SOFTENING).sqrt())
+/// du⁺/dy⁺ where the mixing length is so many wall units.
+pub(super) fn slope_for(length: f64) -> f64 {
+    2.0 / (1.0 + (1.0 + 4.0 * length * length).sqrt())
 }
 
 impl WallLaw {
     pub fn new() -> Self {
-        let slope = |height: f64| {
-            let length = KARMAN * height * -libm::expm1(-height / DAMPING);
-            2.0 / (1.0 + (1.0 + 4.0 * length * length).sqrt())
-        };
+        let slope = |height: f64| slope_for(length_at(height, height));
         let (mut below, mut speed) = (0.0, 0.0);
         let profile = Vec::from_iter(Table::arguments().map(|height| {
             // Simpson's rule.

@@ -8,7 +8,7 @@ use haloflux_core::{Error, Result};
 use haloflux_input::values::positive_if_given;
 
 use super::sides::{Condition, Setting};
-use crate::model::{SOLID, WallLaw, extent, mixing_length};
+use crate::model::{SOLID, WallLaw, WallProfile, extent};
 use crate::shapes::{Bodies, Body, OpeningOutline};
 
 /// A duct is turbulent from this Reynolds number on its width, and a layer on a body from this one on its length.
@@ -32,8 +32,7 @@ pub(crate) struct WallLayer {
     depth: Option<f64>,
     /// For a layer that grows from the inlet: the share of its whole way that each cell along an axis adds, and that at the origin.
     growth: Option<([f64; 3], f64)>,
-    /// An estimate of ν / u_τ.
-    pub viscous_length: f64,
+    pub profile: WallProfile,
     /// From 0, where the finest cells resolve the wall, to 1.
     pub strength: f64,
 }
@@ -73,7 +72,7 @@ impl WallLayer {
             .growth
             .map_or(1.0, |(per_cell, start)| (start + dot(per_cell, point)).clamp(0.0, 1.0));
         let thickness = (self.thickness * libm::pow(way, 0.8)).max(LEAST_THICKNESS);
-        let length = mixing_length(distance, self.viscous_length).min(OUTER_LENGTH * thickness);
+        let length = self.profile.mixing_length(distance).min(OUTER_LENGTH * thickness);
         let fading = (FADED - distance / self.depth.unwrap_or(thickness)) / (FADED - 1.0);
         self.strength * length * length * fading.clamp(0.0, 1.0)
     }
@@ -131,11 +130,11 @@ impl WallLayers {
             let share = (1.0 / (viscous_length * stream.ratio) - UNRESOLVED[0])
                 / (UNRESOLVED[1] - UNRESOLVED[0]);
             let (thickness, strength) = (thickness.max(LEAST_THICKNESS), share.clamp(0.0, 1.0));
-            (strength > 0.0).then_some(WallLayer {
+            (strength > 0.0).then(|| WallLayer {
                 thickness,
                 depth,
                 growth: None,
-                viscous_length,
+                profile: WallProfile::new(&law, viscous_length),
                 strength,
             })
         };

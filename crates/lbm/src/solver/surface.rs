@@ -9,7 +9,7 @@ use haloflux_core::space::{Bounds, cross, difference, dot, length, scaled, sum};
 use haloflux_io::{WallFacet, WallLoad, WallSurface};
 
 use super::patch::PatchFlow;
-use crate::model::{FLUID, WallLaw, gap_to, law_height};
+use crate::model::{FLUID, WallLaw, WallProfile, gap_to};
 use crate::setup::Problem;
 use crate::shapes::{Body, Facet, Form, pieces, unit_normal};
 
@@ -27,7 +27,8 @@ struct Skin {
     shape: Option<Body>,
     window: Bounds,
     is_duct: bool,
-    is_modelled: bool,
+    /// The place of its layer among those of a problem.
+    layer: Option<usize>,
 }
 
 /// The density less 1, and the velocity: now, and on average. They are NaN in a cell without fluid.
@@ -38,13 +39,12 @@ impl Skins {
         let skin = |(nth, body): (usize, &Body)| {
             let is_file = matches!(body.form, Form::Stl(_));
             let facets = if is_file { body.facets(PIECE) } else { Vec::new() };
-            let layer = finest.walls.of_solids.get(nth).and_then(|&kind| finest.walls.layers[kind]);
             Skin {
                 facets: facets.into_iter().skip(comm.rank()).step_by(comm.size()).collect(),
                 shape: (!is_file).then(|| body.clone()),
                 window: body.window(&finest.domain),
                 is_duct: body.is_duct(),
-                is_modelled: layer.is_some(),
+                layer: finest.walls.of_solids.get(nth).copied(),
             }
         };
         Self(
@@ -139,7 +139,9 @@ impl Skins {
                 let loads = [0, 1].map(|moment| {
                     spot.load(
                         patch,
-                        skin.is_modelled.then_some(&law),
+                        skin.layer
+                            .and_then(|nth| patch.problem.walls.layers[nth].as_ref())
+                            .map(|layer| (&law, &layer.profile)),
                         cells.iter().map(|own| (own.0[moment], own.1, own.2)),
                     )
                 });
@@ -242,11 +244,11 @@ impl Spot {
     }
 
     /// From some `cells`, each a flow with its height and its weight. A resolved wall has a parabola in the height through them.
-    /// At a modelled one the pressure has a straight line, and the nearest cells give the `law`'s stress.
+    /// At a modelled one the pressure has a straight line, and the nearest cells give the stress of the `law`, at their heights in its profile.
     fn load(
         &self,
         patch: &PatchFlow,
-        law: Option<&WallLaw>,
+        law: Option<(&WallLaw, &WallProfile)>,
         cells: impl Iterator<Item = ([f64; 4], f64, f64)>,
     ) -> WallLoad {
         let (problem, viscosity) = (&patch.problem, patch.fluid.viscosity());
@@ -258,13 +260,13 @@ impl Spot {
             let powers = [1.0, height, if law.is_some() { 0.0 } else { height * height }];
             let rows = matrix.iter_mut().zip(powers).chain(sides.iter_mut().zip([excess, x, y, z]));
             rows.for_each(|(row, factor)| *row = sum(*row, scaled(powers, weight * factor)));
-            if let Some(law) = law {
+            if let Some((law, profile)) = law {
                 let weight = weight * (1.0 - height / REACH[0]).powi(2);
                 stress = sum(
                     stress,
                     scaled(
                         along,
-                        weight * law.friction(length(along), law_height(height), viscosity),
+                        weight * law.friction(length(along), profile.height(height), viscosity),
                     ),
                 );
                 near += weight;

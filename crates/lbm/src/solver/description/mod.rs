@@ -145,7 +145,8 @@ fn wall_facts(problem: &Problem) -> impl Iterator<Item = (&'static str, String)>
     let layers = problem.walls.layers.iter().zip(["walls", "bodies"]);
     layers.filter_map(|(layer, kind)| {
         let (layer, units) = (layer.as_ref()?, &problem.units);
-        let (thickness, y_plus) = (short(layer.thickness * units.cell), 0.5 / layer.viscous_length);
+        let (thickness, y_plus) =
+            (short(layer.thickness * units.cell), 0.5 / layer.profile.viscous_length);
         Some((
             "wall model",
             format!(
