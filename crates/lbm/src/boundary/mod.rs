@@ -19,7 +19,7 @@ mod supply;
 mod wall_slip;
 
 pub(crate) use curved::{SAMPLE, WallRules};
-pub(crate) use interface::{PortSlots, Ports, Rim, RimLink};
+pub(crate) use interface::{PortSlots, Ports, Rim};
 pub(crate) use memory::{OutletCells, OutletMemory};
 pub(crate) use outlet::OutletRules;
 pub(crate) use rule::{Note, SlotFinder};
@@ -33,7 +33,6 @@ use haloflux_core::simd::Real;
 
 use crate::collision::StepPass;
 use crate::flags::Surfaces;
-use crate::model::ByRow;
 use crate::setup::Condition;
 use crate::storage::RankSetup;
 use cap_outlet::CapOutlet;
@@ -120,7 +119,7 @@ impl Boundaries {
         }
         let walls = WallRules::new(setup, &surfaces.links, depth, slots);
         let slip = WallSlip::new(setup, &surfaces.links, &walls.rules.0.entries, slots);
-        let rim = Rim { links: ByRow::new(setup.grid.chunk().cells), entries: Vec::new() };
+        let rim = Rim::new(setup.grid.chunk().cells, &[], Vec::new());
         Ok(Self {
             block: 0..0,
             walls,

@@ -105,7 +105,7 @@ fn patch_work<T: Real>(
         + ENDS_COST * f64::from(has_ends)
         + STAGING_COST * f64::from(row % lanes != 0);
     let weighted = (row.div_ceil(lanes) as f64 + extra) * cells.row_count() as f64;
-    let tiling = medium.tiling::<T>(stencil, grid, rank);
+    let tiling = medium.tiling::<T>(problem, grid, rank);
     let depth = tiling.depth() as f64;
     let share = |region: Region| region.len() as f64 / cells.len().max(1) as f64;
     let (lanes_updated, stored) = match medium.is_sparse {

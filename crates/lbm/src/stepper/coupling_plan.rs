@@ -9,9 +9,10 @@ use haloflux_core::grid::{Grid, Index, Region};
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::{Error, Result};
 
-use super::coupling::{Coupling, MassRepair, Port};
+use super::coupling::{Coupling, MassRepair};
 use super::lattice::Lattice;
-use crate::boundary::{Note, PortSlots, Ports, Rim, RimLink};
+use super::port_runs::{Entry, Port, PortRuns};
+use crate::boundary::{Note, PortSlots, Ports, Rim};
 use crate::flags::{CellFlags, handed_pushes, push};
 use crate::model::stencil::{MOST_VELOCITIES, opposite, upstream};
 use crate::model::streaming::Parity;
@@ -26,7 +27,7 @@ pub(crate) struct Shore<'a> {
     pub lattice: &'a mut dyn Lattice,
 }
 
-/// A link's wish for an entry, in one of its two steps.
+/// Asks a port to serve the entry that a link has for one of its two steps.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[bytemuck(crate = "haloflux_core::bytemuck")]
 #[repr(C)]
@@ -35,6 +36,8 @@ struct Claim {
     port: u64,
     /// Sets the order of the port's entries, whatever the ranks.
     order: u64,
+    /// The rank of the link, and the place of the entry there.
+    entry: [u32; 2],
     /// In quarters of a coarse cell, from the middle of the port's link to that of this one.
     offset: [i16; 3],
     /// 1 if its own port is in a solid, and this is the nearest.
@@ -72,13 +75,18 @@ impl Places {
 }
 
 impl Shore<'_> {
+    /// The links of one velocity follow one another along a row, as their slots do.
     fn id(&self, cell: Index, q: usize) -> u64 {
-        self.problem.domain.id(cell) * MOST_VELOCITIES as u64 + q as u64
+        let (number, row) = (self.problem.domain.id(cell), self.problem.domain.shape()[0] as u64);
+        (number / row * MOST_VELOCITIES as u64 + q as u64) * row + number % row
     }
 
     fn link(&self, id: u64) -> (Index, usize) {
-        let count = MOST_VELOCITIES as u64;
-        (self.problem.domain.index_of(id / count), (id % count) as usize)
+        let (count, row) = (MOST_VELOCITIES as u64, self.problem.domain.shape()[0] as u64);
+        (
+            self.problem.domain.index_of(id / row / count * row + id % row),
+            (id / row % count) as usize,
+        )
     }
 
     fn owner(&self, id: u64) -> Rank {
@@ -117,6 +125,7 @@ impl Shore<'_> {
             ),
             order: 2 * self.id(cell, q) + step as u64,
             offset: from_fn(|axis| offset(axis) as i16),
+            entry: [0; 2],
             is_stray: 0,
         })
     }
@@ -125,7 +134,9 @@ impl Shore<'_> {
     fn claims(&self, comm: &dyn Comm, parent: &Shore) -> Result<(Vec<LinkEnd>, Vec<Claim>)> {
         let window = self.grid.decomposition().window();
         let (mut links, mut wishes) = (Vec::new(), Vec::new());
-        for link @ (cell, q) in self.cells.cuts.handed_links(self.grid.chunk().cells) {
+        let mut handed = Vec::from_iter(self.cells.cuts.handed_links(self.grid.chunk().cells));
+        handed.sort_unstable_by_key(|&([x, y, z], q)| (z, y, q, x));
+        for link @ (cell, q) in handed {
             let velocity = self.problem.stencil.velocities()[q];
             let is_outer = self
                 .folded(upstream(cell, velocity), velocity)
@@ -152,6 +163,9 @@ impl Shore<'_> {
                 ]);
             }
         }
+        for (nth, claim) in claims.iter_mut().enumerate() {
+            claim.entry = [comm.rank(), nth % 2 * served.len() + nth / 2].map(|own| own as u32);
+        }
         Ok((served, claims))
     }
 
@@ -175,42 +189,35 @@ impl Coupling {
     /// Collective. Gives the `patch` its rim, and its `parent` the ports round that `hole`.
     pub fn new(comm: &dyn Comm, parent: Shore, patch: Shore, hole: Region) -> Result<Self> {
         let ((links, wishes), mut claims) = (patch.claims(comm, &parent)?, Vec::<Claim>::new());
-        let granted = ask(comm, &wishes, &|wish| parent.owner(wish.port), &mut |all| {
-            let key = |claim: &Claim| (claim.port, claim.order);
+        ask(comm, &wishes, &|wish| parent.owner(wish.port), &mut |all| {
             claims = all.to_vec();
-            claims.sort_unstable_by_key(key);
-            Ok(all
-                .iter()
-                .map(|own| claims.partition_point(|other| key(other) < key(own)) as u32)
-                .collect())
+            Ok(vec![0_u8; all.len()])
         })?;
-        let mut places = Places { rank: comm.rank(), owned: claims.len(), ghosts: Vec::new() };
-        let mut rim = ByRow::new(patch.grid.chunk().cells);
-        for (nth, (cell, q)) in links.into_iter().enumerate() {
-            let entries = [2 * nth, 2 * nth + 1]
-                .map(|own| places.of(parent.owner(wishes[own].port), granted[own]));
-            let slot = patch.lattice.slot(patch.cells.solid, (Parity::Local, q), cell);
-            rim.push(cell, RimLink { slot, entries });
-        }
-        let (entries, down) = places.finish(comm)?;
-
-        let mut plan = PortPlan::new(&parent, &claims, hole);
+        claims.sort_unstable_by_key(|claim| (claim.port, claim.order));
+        let mut places = Places { rank: comm.rank(), owned: wishes.len(), ghosts: Vec::new() };
+        let mut plan = PortPlan::new(&parent, &claims, hole, &mut places);
+        let (entries, up) = places.finish(comm)?;
         let (sent, sideways) = plan.find_slopes(comm, &parent)?;
         let repair = plan.repair(comm, (&parent, &patch), hole)?;
         let exchanges = [
             Exchange::new(comm, sideways)?,
-            Exchange::new(comm, down.clone())?,
-            Exchange::new(comm, down.reversed())?,
+            Exchange::new(comm, up.clone().reversed())?,
+            Exchange::new(comm, up)?,
         ];
-        patch.lattice.boundaries_mut().rim = Rim { links: rim, entries };
-        let PortPlan { ports, slots, offsets, children, .. } = plan;
+        let slot =
+            |(cell, q)| (cell, patch.lattice.slot(patch.cells.solid, (Parity::Local, q), cell));
+        let rim = Rim::new(
+            patch.grid.chunk().cells,
+            &Vec::from_iter(links.into_iter().map(slot)),
+            entries,
+        );
+        patch.lattice.boundaries_mut().rim = rim;
+        let PortPlan { ports, slots, entries, children, .. } = plan;
         let all = &mut parent.lattice.boundaries_mut().ports;
         all.push(Ports { slots, sent });
         Ok(Self {
             child: all.len() - 1,
-            ports,
-            offsets,
-            children: children as f64,
+            ports: PortRuns::new(&ports, &entries, children),
             exchanges,
             repair,
             timings: Default::default(),
@@ -223,7 +230,7 @@ struct PortPlan {
     ports: Vec<Port>,
     ids: Vec<u64>,
     slots: ByRow<PortSlots>,
-    offsets: Vec<[i8; 2]>,
+    entries: Vec<Entry>,
     children: usize,
     /// The ports whose entries lie evenly round them on one face of the hole, with the axes of that face.
     sloped: Vec<(usize, [usize; 2])>,
@@ -234,11 +241,11 @@ struct PortPlan {
 
 impl PortPlan {
     /// `claims` are in order.
-    fn new(parent: &Shore, claims: &[Claim], hole: Region) -> Self {
-        let (ports, ids, offsets, sloped, uneven, rough) = Default::default();
+    fn new(parent: &Shore, claims: &[Claim], hole: Region, places: &mut Places) -> Self {
+        let (ports, ids, entries, sloped, uneven, rough) = Default::default();
         let (slots, children) =
             (ByRow::new(parent.grid.chunk().cells), 1 << parent.problem.units.dimensions);
-        let mut plan = Self { ports, ids, slots, offsets, children, sloped, uneven, rough };
+        let mut plan = Self { ports, ids, slots, entries, children, sloped, uneven, rough };
         for own in claims.chunk_by(|one, other| one.port == other.port) {
             let (link @ (cell, q), nth) = (parent.link(own[0].port), plan.ports.len());
             let ([is_open, is_covered], has_strays) =
@@ -255,9 +262,15 @@ impl PortPlan {
                 axes = [(normal + 1) % 3, (normal + 2) % 3];
                 plan.sloped.push((nth, axes));
             }
-            let first = plan.offsets.len() as u32;
-            plan.offsets.extend(own.iter().map(|claim| axes.map(|axis| claim.offset[axis] as i8)));
-            let (entries, slopes) = (first..plan.offsets.len() as u32, [([nth as u32; 2], 0.0); 2]);
+            let first = plan.entries.len();
+            plan.entries.extend(own.iter().map(
+                |&Claim { entry: [rank, place], offset, .. }| Entry {
+                    place: places.of(rank as Rank, place),
+                    offsets: axes.map(|axis| offset[axis] as i8),
+                    stride: 0,
+                },
+            ));
+            let (entries, slopes) = (first..plan.entries.len(), [([nth as u32; 2], 0.0); 2]);
             plan.ports.push(Port { entries, is_covered, slopes });
             plan.ids.push(own[0].port);
             let slot =
@@ -309,6 +322,7 @@ impl PortPlan {
         (parent, patch): (&Shore, &Shore),
         hole: Region,
     ) -> Result<Option<MassRepair>> {
+        self.rough.sort_unstable();
         self.rough.dedup();
         let (count, window) =
             (comm.total(self.rough.len() as u64)?, patch.grid.decomposition().window());

@@ -9,8 +9,8 @@ use haloflux_core::{Result, Timings, timed};
 use haloflux_run::Overlap;
 
 use super::lockstep::CutRows;
-use super::threads::Sweeps;
-use crate::boundary::{Boundaries, Note};
+use super::threads::{PortAmendment, Sweeps};
+use crate::boundary::Boundaries;
 use crate::flags::Surfaces;
 use crate::model::FLUID;
 use crate::model::stencil::equilibrium;
@@ -60,8 +60,6 @@ pub(crate) fn spread(mut packed: usize, solid: &[u8], values: &mut [f64]) {
     }
 }
 
-pub(crate) type PortAmendment<'a> = &'a (dyn Fn(usize, f64, &Note) -> f64 + Sync);
-
 /// Populations of either precision that can be advanced.
 pub(crate) trait Lattice {
     /// Collective. Makes at most [`steps_at_once`](Self::steps_at_once). Returns the first of them
@@ -77,7 +75,7 @@ pub(crate) trait Lattice {
     fn stir(&mut self, solid: &Field<u8>, cell: Index, velocity: &[f64]);
     /// Where the slot for `q` of an owned fluid cell lies in a step of this parity.
     fn slot(&self, solid: &Field<u8>, slot: (Parity, usize), cell: Index) -> usize;
-    /// Sets what comes next to each port to a `child`. `next` gets the port's number, what would come, and what it has sent.
+    /// Sets what comes next to each port to a `child`.
     fn amend_ports(&mut self, child: usize, next: PortAmendment);
     fn add_to_slots(&mut self, slots: &[usize], amount: f64);
     /// Collective. Called once every row is restored.
@@ -107,7 +105,7 @@ impl<T: Real> InPlaceLattice<T> {
     /// Collective.
     pub fn new(setup: RankSetup, surfaces: &Surfaces, medium: Medium) -> Result<Self> {
         let RankSetup { context, grid, problem, .. } = setup;
-        let tiling = medium.tiling::<T>(problem.stencil, grid, context.rank_spec()?);
+        let tiling = medium.tiling::<T>(problem, grid, context.rank_spec()?);
         let links = if tiling.lockstep().is_some() { Links::ButRowEnds } else { Links::All };
         let AllocatedStorage { storage, values, fetch } =
             if medium.is_sparse { sparse(setup, links)? } else { dense(setup, links)? };

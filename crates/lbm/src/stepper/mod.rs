@@ -5,6 +5,7 @@ mod coupling;
 mod coupling_plan;
 mod lattice;
 mod lockstep;
+mod port_runs;
 mod row_ends;
 mod threads;
 

@@ -17,6 +17,9 @@ pub(super) const PORTS_PER_TASK: usize = 2048;
 /// In a large region, so that a thread that falls behind can be helped out.
 const TASKS_PER_THREAD: usize = 32;
 
+/// Gets the number of a task, what would come to each of its ports, and what each has sent.
+pub(crate) type PortAmendment<'a> = &'a (dyn Fn(usize, &mut [f64], &[Note]) + Sync);
+
 pub(crate) struct Sweeps<T> {
     pub storage: Box<dyn PopulationStorage<T>>,
     pub boundaries: Boundaries,
@@ -97,23 +100,28 @@ impl<T: Real> Sweeps<T> {
         }
     }
 
-    /// Sets what comes to each port to a `child` in a step of this parity, from its number, the old value and what it has sent.
+    /// Sets what comes to each port to a `child` in a step of this parity.
     pub fn amend_ports(
         &self,
         child: usize,
         parity: Parity,
         populations: &mut [T],
-        next: &(dyn Fn(usize, f64, &Note) -> f64 + Sync),
+        next: PortAmendment,
     ) {
         let (pass, Ports { slots, sent }) =
             (&self.start(populations, parity), &self.boundaries.ports[child]);
         let task = |task: usize| {
-            for (nth, port) in
-                slots.entries.iter().enumerate().skip(task * PORTS_PER_TASK).take(PORTS_PER_TASK)
-            {
-                let slot = port.slots[parity as usize];
-                // SAFETY: it is the slot of one velocity of one cell, and so of no other port.
-                unsafe { pass.set(slot, next(nth, pass.get(slot), &sent[nth])) };
+            let ports = task * PORTS_PER_TASK..slots.entries.len().min((task + 1) * PORTS_PER_TASK);
+            let slots = slots.entries[ports.clone()].iter().map(|port| port.slots[parity as usize]);
+            let coming = &mut [0.0; PORTS_PER_TASK][..ports.len()];
+            // SAFETY: each is the slot of one velocity of one cell, and so of no other port.
+            unsafe {
+                coming
+                    .iter_mut()
+                    .zip(slots.clone())
+                    .for_each(|(value, slot)| *value = pass.get(slot));
+                next(task, coming, &sent[ports]);
+                coming.iter().zip(slots).for_each(|(&value, slot)| pass.set(slot, value));
             }
         };
         self.team.for_each(slots.entries.len().div_ceil(PORTS_PER_TASK), task, || {});

@@ -6,7 +6,6 @@ use haloflux_numerics::tiling::{Footprint, Tiling};
 use haloflux_run::{Context, RankSpec, TimeBlock};
 
 use crate::config::{LbmConfig, Storage};
-use crate::model::StencilKind;
 use crate::setup::Problem;
 
 /// Below this, sparse storage halves the memory, and is about as fast as dense storage or faster.
@@ -38,13 +37,21 @@ impl Medium {
     }
 
     /// How the rank's cells are taken through several steps.
-    pub fn tiling<T>(self, stencil: StencilKind, grid: &Grid, mut rank: RankSpec) -> Tiling {
+    pub fn tiling<T>(self, problem: &Problem, grid: &Grid, mut rank: RankSpec) -> Tiling {
         let cores = rank.threads * grid.decomposition().parts().iter().product::<usize>();
         if self.is_sparse && rank.time_block == TimeBlock::Auto && cores <= MOST_UNBLOCKED_CORES {
             rank.time_block = TimeBlock::Off;
         }
-        let cell_bytes = (stencil.velocities().len() * size_of::<T>()) as f64 * self.stored_share();
+        let cell_bytes =
+            (problem.stencil.velocities().len() * size_of::<T>()) as f64 * self.stored_share();
         let (cells, cell_bytes) = (grid.chunk().cells, cell_bytes.ceil().max(1.0) as usize);
+        // A patch makes two steps at a time, so its tiles can be wide.
+        if problem.level > 0 && rank.time_block == TimeBlock::Auto {
+            let row_bytes = cell_bytes * grid.decomposition().window().shape()[0];
+            let pairs = TimeBlock::Tiles { steps: 2, rows: rank.cache_bytes / (2 * row_bytes) };
+            rank.time_block =
+                if grid.decomposition().parts()[0] > 1 { TimeBlock::Off } else { pairs };
+        }
         // Rows that are not cut wrap round in the kernel.
         let wraps = [true, false, false];
         Tiling::new(
