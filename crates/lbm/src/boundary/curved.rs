@@ -7,6 +7,7 @@ use haloflux_core::comm::Comm;
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::simd::Real;
 use haloflux_core::space::{cross, difference, dot, scaled, sum};
+use haloflux_run::Context;
 
 use super::rule::{Note, Rules, SlotFinder, Weights};
 use crate::collision::StepPass;
@@ -17,6 +18,9 @@ use crate::storage::RankSetup;
 /// The share of its last population that a link keeps if its wall lies at either end. At tau 0.5003
 /// sound grew in 4 of 14 pipes with none, in one with 0.4, and in none from 0.5 up.
 const MOST_KEPT: f64 = 0.6;
+
+/// In the sums of a body's load.
+const LINKS_PER_TASK: usize = 2048;
 
 /// A link of a measured body.
 struct MeasuredLink {
@@ -157,20 +161,29 @@ impl WallRules {
     /// to `loads`. The pressure at a density of 1 has no part in them.
     pub fn add_loads(
         &self,
-        comm: &dyn Comm,
+        context: &Context,
         step: u64,
         within_block: usize,
         loads: &mut Vec<f64>,
     ) -> Result<()> {
         let Some(exchanged) = self.sample(step, within_block) else { return Ok(()) };
         for (links, mut sums) in self.measured.iter().zip(self.buoyancies.iter().cloned()) {
-            for MeasuredLink { rule, direction, lever, along } in links {
-                let momentum = exchanged[*rule].get();
-                let parts = sums.iter_mut().zip(direction.iter().chain(lever).chain(along));
-                let parts = parts.filter(|part| *part.1 != 0.0);
-                parts.for_each(|(sum, factor)| sum.add(factor * momentum));
+            let add = |sums: &mut [ExactSum; SAMPLE], task: usize| {
+                for MeasuredLink { rule, direction, lever, along } in
+                    links[task * LINKS_PER_TASK..].iter().take(LINKS_PER_TASK)
+                {
+                    let momentum = exchanged[*rule].get();
+                    let parts = sums.iter_mut().zip(direction.iter().chain(lever).chain(along));
+                    let parts = parts.filter(|part| *part.1 != 0.0);
+                    parts.for_each(|(sum, factor)| sum.add(factor * momentum));
+                }
+            };
+            for part in
+                context.team.fold(links.len().div_ceil(LINKS_PER_TASK), Default::default, add)
+            {
+                sums.iter_mut().zip(part).for_each(|(sum, part)| sum.merge(part));
             }
-            loads.extend(ExactSum::totals(sums, comm)?);
+            loads.extend(ExactSum::totals(sums, context.comm)?);
         }
         Ok(())
     }

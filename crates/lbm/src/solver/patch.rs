@@ -189,7 +189,7 @@ impl PatchFlow {
                 let boundaries = self.lattice.boundaries_mut();
                 for nth in 0..block {
                     boundaries.walls.add_loads(
-                        comm,
+                        context,
                         self.step + nth,
                         nth as usize,
                         &mut self.loads,
