@@ -22,7 +22,7 @@ pub(super) const VALIDATIONS: &[Validation] = &[
 
 pub(super) const CAR: Validation = Validation {
     name: "ahmed",
-    about: "the Ahmed body at 25° and 35°, against two wind tunnels. It takes an hour, and runs only if named",
+    about: "the Ahmed body at 25° and 35°, against two wind tunnels. It takes 12 minutes, and runs only if named",
     run: car,
 };
 

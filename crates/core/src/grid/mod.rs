@@ -4,6 +4,7 @@
 //! along the axes that it lacks. x is the fast axis in memory.
 
 mod algebra;
+mod balance;
 mod boundary;
 mod field;
 mod freshness;
@@ -30,7 +31,7 @@ pub use refined::RefinedField;
 
 use bytemuck::Pod;
 
-use crate::comm::{Comm, IntOp, Rank};
+use crate::comm::{Comm, Rank};
 use crate::exchange::{Exchange, Plan};
 use crate::{Error, Pages, Result};
 
@@ -97,41 +98,6 @@ impl Grid {
             |axis: usize| own.domain().shape()[axis] as f64 / other.domain().shape()[axis] as f64;
         let spacing = [0, 1, 2].map(|axis| self.spacing[axis] * ratio(axis));
         Ok(Self { chunk: decomposition.chunk(self.chunk.rank), decomposition, spacing, ..*self })
-    }
-
-    /// Collective. This grid with its cuts moved, so that the parts along each axis weigh about the
-    /// same. `weight` gives the cost of each cell that this rank owns.
-    pub fn balanced(&self, comm: &dyn Comm, weight: impl Fn(Index) -> u32) -> Result<Self> {
-        let window = self.decomposition.window();
-        let mut layers = window.shape().map(|cells| vec![0_i64; cells]);
-        for cell in self.chunk.cells.indices() {
-            let weight = i64::from(weight(cell));
-            (0..3).for_each(|axis| layers[axis][(cell[axis] - window.lo[axis]) as usize] += weight);
-        }
-        layers.iter_mut().try_for_each(|layers| comm.all_reduce(layers, IntOp::Sum))?;
-        let weights = layers.each_ref().map(|layers| bytemuck::cast_slice(layers));
-        self.with_decomposition(self.decomposition.balanced(weights))
-    }
-
-    /// Collective. As [`balanced`](Self::balanced), but each slab gets its own cuts along y, and each strip of that its own
-    /// along x. That evens out any weights, to within a layer. Halos, stencils, output and checkpoints take such a grid.
-    /// Fourier transforms, multigrid and particles do not.
-    pub fn jagged(&self, comm: &dyn Comm, weight: impl Fn(Index) -> u32) -> Result<Self> {
-        let (mut split, window) = (self.decomposition.clone(), self.decomposition.window());
-        for axis in [2, 1, 0].into_iter().filter(|&axis| self.decomposition.parts()[axis] > 1) {
-            let (layers, strips) =
-                (window.shape()[axis], split.parts()[axis + 1..].iter().product::<usize>());
-            let mut weights = vec![0_i64; strips * layers];
-            for row in self.chunk.cells.rows() {
-                let own = &mut weights[split.strip_of(axis, split.place_of(row.lo)) * layers..];
-                row.indices().for_each(|cell| {
-                    own[(cell[axis] - window.lo[axis]) as usize] += i64::from(weight(cell))
-                });
-            }
-            comm.all_reduce(&mut weights, IntOp::Sum)?;
-            split = split.balanced_along(axis, bytemuck::cast_slice(&weights));
-        }
-        self.with_decomposition(split)
     }
 
     /// Whether `other` has the same cells in the same place, on the same ranks.

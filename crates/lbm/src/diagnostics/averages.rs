@@ -52,7 +52,7 @@ impl Sums {
         let (per_sample, share) = (1.0 / earlier.max(1.0), earlier / (earlier + 1.0));
         self.values.sample(team, |now: &mut RowFlow, row, sums| {
             let fluid = flow.solid.row(0, row).iter().enumerate().filter(|cell| *cell.1 == FLUID);
-            if fluid.clone().next().is_none() {
+            if !flow.has_fluid(row) {
                 return;
             }
             flow.read_row(PopulationSet::Incoming, row, now);

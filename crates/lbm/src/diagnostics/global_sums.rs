@@ -49,8 +49,10 @@ impl GlobalSums {
         let (cells, domain) = (grid.chunk().cells, grid.domain());
         let parts = context.team.fold(cells.row_count(), ThreadSums::default, |own, number| {
             let row = cells.row(number);
-            flow.read_row(set, row, &mut own.row);
-            own.add_row(flow.solid.row(0, row), domain.id(row.lo), domain.dimensions());
+            if flow.has_fluid(row) {
+                flow.read_row(set, row, &mut own.row);
+                own.add_row(flow.solid.row(0, row), domain.id(row.lo), domain.dimensions());
+            }
         });
         let own = parts.reduce(ThreadSums::merged).unwrap_or_default();
         let [excess_mass, kinetic_energy, velocity @ ..] =
@@ -89,7 +91,7 @@ pub(crate) fn state_hash(context: &Context, grid: &Grid, flow: FlowReader) -> Re
     let start = || (StateHash::default(), vec![0.0; cells.shape()[0]]);
     let parts = context.team.fold(cells.row_count(), start, |(hash, values), number| {
         let row = cells.row(number);
-        for q in 0..velocities {
+        for q in 0..if flow.has_fluid(row) { velocities } else { 0 } {
             flow.populations.read_row(flow.solid, PopulationSet::Incoming, q, row, values);
             let all = (domain.id(row.lo)..).zip(&*values).zip(flow.solid.row(0, row));
             let fluid = all.filter(|(_, cell)| **cell == FLUID);

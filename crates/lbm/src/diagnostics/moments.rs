@@ -4,6 +4,7 @@ use haloflux_core::grid::{Field, Region};
 use haloflux_core::simd::SimdLevel;
 
 use crate::flags::Cuts;
+use crate::model::FLUID;
 use crate::model::StencilKind;
 use crate::stepper::{PopulationSet, Populations, spread};
 
@@ -28,6 +29,10 @@ pub(crate) struct RowFlow {
 }
 
 impl FlowReader<'_> {
+    pub fn has_fluid(&self, row: Region) -> bool {
+        self.solid.row(0, row).contains(&FLUID)
+    }
+
     /// The density, and the velocity, the sum of c f plus F / 2, before the collision of that `set`.
     pub fn read_row(&self, set: PopulationSet, row: Region, flow: &mut RowFlow) {
         self.simd.vectorise(

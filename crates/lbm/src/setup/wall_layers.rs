@@ -26,7 +26,7 @@ const FADED: f64 = 1.5;
 /// The boundary layers of one kind of wall, in lattice units.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WallLayer {
-    /// Where it is greatest.
+    /// Where it is greatest. It may be less than the grid holds.
     pub thickness: f64,
     /// How far out its eddies are modelled, if that is not through its thickness.
     depth: Option<f64>,
@@ -63,7 +63,7 @@ pub(super) struct Stream<'a> {
 impl WallLayer {
     /// The farthest that it changes anything.
     pub fn reach(&self) -> f64 {
-        FADED * self.depth.unwrap_or(self.thickness)
+        FADED * self.depth.unwrap_or(self.thickness.max(LEAST_THICKNESS))
     }
 
     /// The square of the mixing length at a `point`, which is at this `distance` from the wall.
@@ -129,7 +129,7 @@ impl WallLayers {
             let viscous_length = viscosity / law.stress(speed, thickness / E, viscosity).sqrt();
             let share = (1.0 / (viscous_length * stream.ratio) - UNRESOLVED[0])
                 / (UNRESOLVED[1] - UNRESOLVED[0]);
-            let (thickness, strength) = (thickness.max(LEAST_THICKNESS), share.clamp(0.0, 1.0));
+            let strength = share.clamp(0.0, 1.0);
             (strength > 0.0).then(|| WallLayer {
                 thickness,
                 depth,

@@ -55,6 +55,7 @@ pub(super) fn lay_out(
     if medium.is_sparse || levels.count() > 1 {
         let balanced = grid.jagged(
             comm,
+            context.tuning.split,
             cost(problem, &geometry.solid, (grid.decomposition().window(), &holes)),
         )?;
         if balanced != grid {

@@ -76,3 +76,19 @@ fn reynolds_stresses_are_the_covariances_and_planes_average_them_on_any_level() 
         }
     }
 }
+
+/// At Re 1,000,000 a plate's layer is 0.023 of its length thick.
+#[test]
+fn a_body_whose_layer_the_grid_cannot_hold_gets_a_warning() {
+    let is_warned_of = |levels: u32| {
+        let config = case(&format!(
+            "size = [12, 8]\nviscosity = 1e-6\nresolution = {}\nlevels = {levels}\nsolids = [{{ sphere = {{ center = [4, 4], radius = 0.5 }} }}]
+            sides = {{ x_min.inlet.velocity = [1, 0], x_max = 'outlet', y = 'slip' }}",
+            5 << levels
+        ));
+        let warnings =
+            after(&config, 0, 1, serial(), |flow| Ok(flow.description().warnings.clone()));
+        warnings.unwrap().iter().any(|warning| warning.contains("cells thick"))
+    };
+    assert_eq!([3, 5].map(is_warned_of), [true, false]);
+}

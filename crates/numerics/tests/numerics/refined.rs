@@ -76,7 +76,7 @@ fn jagged_chunks_even_out_a_ball_and_give_the_bits_of_even_ones() {
     };
     let outcomes = in_process(24, |comm| {
         let even = unit_grid(&comm.into(), Domain::periodic(&[200, 64, 72])?)?;
-        let jagged = even.jagged(comm, weight)?;
+        let jagged = even.jagged(comm, Split::AUTO, weight)?;
         let hash = |grid: &haloflux_core::grid::Grid| {
             let mut u = grid.field::<f64>("u", FieldShape::scalar().ghosts(2))?;
             u.fill_with(grid.chunk().cells, |cell| noise(1, cell));
@@ -93,4 +93,15 @@ fn jagged_chunks_even_out_a_ball_and_give_the_bits_of_even_ones() {
         f64::from(*loads.iter().max().unwrap()) < 1.1 * f64::from(loads.iter().sum::<u32>()) / 24.0,
         "{loads:?}"
     );
+}
+
+/// The floor weighs as much as all the rest, so no cut across z can be even.
+#[test]
+fn jagged_chunks_are_cut_along_a_layer_that_is_too_heavy_to_cut_across() {
+    let weight = |[_, _, z]: [i64; 3]| if z == 0 { 63 } else { 1 };
+    let loads = in_process(8, |comm| {
+        let even = unit_grid(&comm.into(), Domain::periodic(&[16, 16, 64])?)?;
+        Ok(even.jagged(comm, Split::AUTO, weight)?.chunk().cells.indices().map(weight).sum::<u32>())
+    });
+    assert_eq!(loads.unwrap(), [16 * 16 * 126 / 8; 8]);
 }

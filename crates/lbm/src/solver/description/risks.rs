@@ -129,6 +129,9 @@ fn timing_warning(problem: &Problem) -> Option<String> {
     }
 }
 
+/// In cells. With a layer of 4 the Ahmed body has its measured drag, and with one of 1 over twice that.
+const THINNEST_LAYER: f64 = 3.0;
+
 /// The warnings that need the geometry.
 pub(super) fn late_warnings(Built { hierarchy, patches, loads, .. }: Built) -> Vec<String> {
     let (PatchFlow { problem, fluid, geometry, .. }, finest) = (&patches[0], hierarchy.finest());
@@ -148,6 +151,13 @@ pub(super) fn late_warnings(Built { hierarchy, patches, loads, .. }: Built) -> V
     let bodies = loads.iter().flat_map(|loads| &loads.bodies);
     for body in bodies.filter(|body| is_tunnel && body.blockage > HIGH_BLOCKAGE) {
         warnings.push(format!("`{}` blocks {:.0}% of the tunnel, which raises its drag above that in a free stream: widen the domain", body.name, 100.0 * body.blockage));
+    }
+    if let Some(layer) = finest.walls.layers[1].filter(|layer| layer.thickness < THINNEST_LAYER) {
+        warnings.push(format!(
+            "the turbulent layer on the bodies is only {:.1} cells thick, so their drag comes out too high: use cells {:.1} times as fine, which `lbm.levels` makes affordable",
+            layer.thickness,
+            THINNEST_LAYER / layer.thickness
+        ));
     }
     if problem.units.is_si && loads.is_some() && finest.reference.length < FEWEST_CELLS {
         warnings.push(format!(
