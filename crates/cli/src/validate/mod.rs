@@ -65,7 +65,7 @@ pub fn names() -> PossibleValuesParser {
     )
 }
 
-/// Collective. Runs the validations with these names, or all but the wing, which needs a file, and the car, which takes an hour.
+/// Collective. Runs the validations with these names, or all but the wing, which needs a file, and the car, which takes long.
 pub fn run(job: &Job, shipped: &ShippedFiles, names: &[String]) -> Result<()> {
     if job.flags.wall_time.is_some() {
         return Err(Error::Input(

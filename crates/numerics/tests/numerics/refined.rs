@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use haloflux_core::comm::in_process;
-use haloflux_core::grid::{BoxHalo, Condition, Domain, FaceHalo, FieldShape, RefinedField};
+use haloflux_core::grid::{BoxHalo, Condition, Domain, FaceHalo, FieldShape, RefinedField, Split};
 use haloflux_core::space::Bounds;
 use haloflux_numerics::stencil::Stencil;
 
