@@ -238,13 +238,13 @@ impl Spot {
             (height > 0.0 && near > 0.0 && beside > 0.0).then_some((
                 cell,
                 height,
-                near * near * near * beside * beside,
+                near * beside * beside,
             ))
         })
     }
 
-    /// From some `cells`, each a flow with its height and its weight. A resolved wall has a parabola in the height through them.
-    /// At a modelled one the pressure has a straight line, and the nearest cells give the stress of the `law`, at their heights in its profile.
+    /// From some `cells`, each a flow with its height and its weight. The pressure is fitted by a straight line in the height, and the
+    /// velocity by a parabola. At a modelled wall the nearest cells give the stress of the `law`, at their heights in its profile.
     fn load(
         &self,
         patch: &PatchFlow,
@@ -257,11 +257,11 @@ impl Spot {
         for ([excess, velocity @ ..], height, weight) in cells {
             let along @ [x, y, z] =
                 difference(velocity, scaled(self.normal, dot(velocity, self.normal)));
-            let powers = [1.0, height, if law.is_some() { 0.0 } else { height * height }];
+            let powers = [1.0, height, height * height];
             let rows = matrix.iter_mut().zip(powers).chain(sides.iter_mut().zip([excess, x, y, z]));
             rows.for_each(|(row, factor)| *row = sum(*row, scaled(powers, weight * factor)));
             if let Some((law, profile)) = law {
-                let weight = weight * (1.0 - height / REACH[0]).powi(2);
+                let weight = weight * (1.0 - height / REACH[0]).powi(4);
                 stress = sum(
                     stress,
                     scaled(
@@ -275,19 +275,18 @@ impl Spot {
         // Too few layers of cells leave the highest powers out.
         (matrix[1][1], matrix[2][2]) =
             (matrix[1][1] + 1e-5 * matrix[0][0], matrix[2][2] + 2e-4 * matrix[0][0]);
-        let inverse = [cross(matrix[1], matrix[2]), cross(matrix[2], matrix[0])];
-        let fitted =
-            |power: usize, of: usize| dot(inverse[power], sides[of]) / dot(inverse[0], matrix[0]);
-        let shear = if law.is_some() {
-            scaled(stress, 1.0 / near)
-        } else {
-            [1, 2, 3].map(|of| viscosity * fitted(1, of))
+        let ([a, b, _], c, [low, high, _]) = (matrix[0], matrix[1][1], sides[0]);
+        let excess = (c * low - b * high) / (a * c - b * b);
+        let of_slope = cross(matrix[2], matrix[0]);
+        let shear = match law {
+            Some(_) => scaled(stress, 1.0 / near),
+            None => {
+                [1, 2, 3].map(|of| viscosity * dot(of_slope, sides[of]) / dot(of_slope, matrix[1]))
+            }
         };
         WallLoad {
-            pressure: problem
-                .units
-                .pressure_at(fitted(0, 0) + problem.weight.excess_at(self.point)),
-            overpressure: fitted(0, 0) / 3.0 * problem.units.pressure(),
+            pressure: problem.units.pressure_at(excess + problem.weight.excess_at(self.point)),
+            overpressure: excess / 3.0 * problem.units.pressure(),
             shear: scaled(shear, problem.units.pressure()),
         }
     }

@@ -42,13 +42,13 @@ fn a_slanted_pipe_has_poiseuilles_shear_and_its_caps_are_no_walls() {
 #[test]
 fn the_loads_on_a_cylinder_add_up_to_the_parts_of_its_drag() {
     let (found, results) = walls(
-        "size = [1.2, 0.41]\nviscosity = 1e-3\ncell_size = 0.005125\nlevels = 2\nend_time = 14\nlattice_speed = 0.05
+        "size = [1.2, 0.41]\nviscosity = 1e-3\ncell_size = 0.0025625\nlevels = 3\nend_time = 14\nlattice_speed = 0.05
         solids = [{ cylinder = { center = [0.2, 0.2], radius = 0.05 } }]
         sides = { x_min.inlet = { velocity = [0.2, 0], profile = 'parabolic' }, x_max = 'outlet' }",
     );
     let ((pressure, shear, _), result) = (integrals(&found), |name| results.get(name).unwrap());
-    assert_near(pressure[0], result("pressure_force_x"), 0.03);
-    assert_near(shear[0], result("friction_force_x"), 0.07);
+    assert_near(pressure[0], result("pressure_force_x"), 0.01);
+    assert_near(shear[0], result("friction_force_x"), 0.04);
     assert_near(result("cd_pressure") + result("cd_friction"), 5.5795, 0.015);
     let end = |sign: f64| {
         found
@@ -59,7 +59,7 @@ fn the_loads_on_a_cylinder_add_up_to_the_parts_of_its_drag() {
             .loads[0]
             .pressure
     };
-    assert_near(end(-1.0) - end(1.0), 0.1175, 0.03);
+    assert_near(end(-1.0) - end(1.0), 0.1175, 0.01);
 }
 
 /// The walls hold the force on the fluid.

@@ -64,14 +64,19 @@ impl<'a> Run<'a> {
         let (comm, split) = (context.comm, context.tuning.split);
         let solver = comm.agree(blueprint.build(context))?;
         context.inputs.require_same(comm)?;
-        if let View::Mesh(mesh) = solver.view() {
-            checked.output.locate(comm, mesh)?;
-        }
+        let decomposition = match solver.view() {
+            // A solver may have chosen another grid of ranks, for its balance.
+            View::Grid(fields) => fields.grid().decomposition().parts(),
+            View::Mesh(mesh) => {
+                checked.output.locate(comm, mesh)?;
+                checked.outline.decomposition(comm.size(), split)?.parts()
+            }
+        };
         Ok(Self {
             name: name.to_owned(),
             context: context.clone(),
             solver,
-            decomposition: checked.outline.decomposition(comm.size(), split)?.parts(),
+            decomposition,
             settings,
             stop_step: None,
             interrupts: Interrupts::default(),
