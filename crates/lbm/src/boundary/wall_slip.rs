@@ -174,8 +174,9 @@ impl WallSlip {
             });
             let (decline, leaving) =
                 (self.decline(cell, velocity), dot(cell.edge.0.map(f64::from), velocity));
+            // Far ahead of the first sound the squares underflow.
             let past_edge =
-                if leaving > 0.0 { 1.0 - leaving * leaving / dot(velocity, velocity) } else { 1.0 };
+                1.0 - leaving.max(0.0).powi(2) / dot(velocity, velocity).max(f64::MIN_POSITIVE);
             for (nth, (link, rule)) in
                 self.links[cell.links.clone()].iter().zip(&rules[cell.first_rule..]).enumerate()
             {

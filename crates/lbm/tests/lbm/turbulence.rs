@@ -92,3 +92,14 @@ fn a_body_whose_layer_the_grid_cannot_hold_gets_a_warning() {
     };
     assert_eq!([3, 5].map(is_warned_of), [true, false]);
 }
+
+/// What reaches its corners first, far ahead of any sound, is too small to square.
+#[test]
+fn a_plate_far_from_the_inlet_outlasts_the_start() {
+    let config = case(
+        "size = [2.2, 0.03]\nviscosity = 1.5e-5\ncell_size = 0.002\nsolids = [{ box = { min = [1, 0.012], max = [2, 0.018] } }]
+        sides = { x_min.inlet.velocity = [20, 0], x_max = 'outlet', y = 'slip' }",
+    );
+    let results = after(&config, 1200, 1, serial(), |flow| flow.diagnose()).unwrap();
+    assert!((0.0..20.0).contains(&results.get("max_speed").unwrap()));
+}
