@@ -6,7 +6,7 @@ use haloflux_run::Solver;
 
 use crate::{after, assert_near, case, field, results, serial};
 
-/// Its half height and its friction speed are 1.
+/// The bulk speed in a channel whose half height and friction speed are 1.
 fn channel(reynolds: f64, keys: &str) -> f64 {
     let viscosity = 1.0 / reynolds;
     let found = results(&format!(
@@ -91,6 +91,21 @@ fn a_body_whose_layer_the_grid_cannot_hold_gets_a_warning() {
         warnings.unwrap().iter().any(|warning| warning.contains("cells thick"))
     };
     assert_eq!([3, 5].map(is_warned_of), [true, false]);
+}
+
+#[test]
+fn a_turbulent_pipe_of_few_cells_gets_a_warning() {
+    let is_warned_of = |(cells, speed): (u32, f64)| {
+        let config = case(&format!(
+            "size = [0.02, 0.025, 0.025]\nlength = 0.02\nresolution = {cells}\nviscosity = 1e-6
+            sides = {{ x_min.inlet.velocity = [{speed}, 0, 0], x_max = 'outlet' }}
+            solids = [{{ flow = 'inside', cylinder = {{ center = [0, 0.0125, 0.0125], radius = 0.01, axis = 'x' }} }}]"
+        ));
+        let warnings =
+            after(&config, 0, 1, serial(), |flow| Ok(flow.description().warnings.clone()));
+        warnings.unwrap().iter().any(|warning| warning.contains("cells wide"))
+    };
+    assert_eq!([(16, 1.0), (24, 1.0), (16, 0.005)].map(is_warned_of), [true, false, false]);
 }
 
 /// What reaches its corners first, far ahead of any sound, is too small to square.
