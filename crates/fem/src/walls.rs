@@ -22,7 +22,7 @@ const RECORD: usize = 1 + 3 * 4;
 /// The body's owned nodes.
 #[derive(Default)]
 pub(crate) struct WallNodes {
-    /// For each: the shear and the overpressure, their sums, and the sum of the pressure. There are none before the first step.
+    /// Each node's shear and overpressure, their sums, and the sum of the pressure. There are none before the first step.
     values: Vec<[Four; 3]>,
     samples: u64,
 }

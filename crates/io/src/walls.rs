@@ -57,7 +57,7 @@ const NAMES: [[&str; 4]; 2] = [
 #[derive(Clone, Copy)]
 pub(crate) struct WallField {
     pub info: FieldInfo,
-    /// Its row and its column in [`NAMES`].
+    /// The field's row and column in [`NAMES`].
     place: [usize; 2],
 }
 

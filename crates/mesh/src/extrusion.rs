@@ -18,7 +18,7 @@ const PLANE: f64 = 0.9999;
 pub struct Extrusion {
     /// The direction at the origin. Its length means nothing.
     pub shift: [f64; 3],
-    /// Its cross product with a point is added to that. It is zero unless the mesh is revolved.
+    /// The spin, whose cross product with a point is added to the direction. It is zero unless the mesh is revolved.
     pub spin: [f64; 3],
 }
 

@@ -17,7 +17,7 @@ const MOST_WASTE: f64 = 1.25;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Patch {
-    /// Its cells' edges are those of level 0, halved so many times.
+    /// The block's level: the edges of its cells are those of level 0, halved so many times.
     pub level: usize,
     /// By the indices that they would have if their level filled the domain.
     pub cells: Region,
@@ -39,7 +39,7 @@ pub struct Patch {
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Levels {
-    /// Of each level.
+    /// The domain of each level.
     domains: Vec<Domain>,
     patches: Vec<Patch>,
 }

@@ -10,7 +10,7 @@ use crate::simd::Real;
 use crate::space::Bounds;
 use crate::{Error, Result};
 
-/// In a parent's cells, how far a patch keeps its parent up to date inwards from its edge, and how far its ghosts read outwards.
+/// How far a patch keeps its parent up to date inwards from its edge, and how far its ghosts read outwards, in the parent's cells.
 const SHORE: i64 = 2;
 
 /// A [`Field`] on each patch of some [`Levels`], on which any stencil runs. Values are the means of their cells.
@@ -21,7 +21,7 @@ const SHORE: i64 = 2;
 pub struct RefinedField<T> {
     levels: Levels,
     fields: Vec<Field<T>>,
-    /// For each patch but the first, to its parent.
+    /// The seam of each patch but the first to its parent.
     seams: Vec<Seam>,
 }
 
@@ -36,11 +36,11 @@ struct Seam {
 struct Transfer {
     /// The owned cells that any rank may read.
     offered: Vec<Index>,
-    /// Those cells' values, and then those that this rank reads.
+    /// The values of the cells that are sent, and then the values that this rank reads.
     values: Vec<f64>,
     exchange: Exchange<f64>,
     targets: Vec<Index>,
-    /// For each target, as many places in `values`, each with its weight.
+    /// The terms of each target's sum: places in `values`, each with its weight.
     terms: Vec<(usize, f64)>,
 }
 

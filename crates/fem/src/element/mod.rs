@@ -58,7 +58,7 @@ pub(crate) struct Physics {
     pub lags: [f64; 2],
     /// 1 for Newton's Jacobian, and 0 for Picard's, in which the convecting velocity is frozen.
     pub newton: f64,
-    /// That of the mesh. The thickness of cells along it has little say in τ.
+    /// The mesh's extrusion. The thickness of cells along it has little say in τ.
     pub extrusion: Option<Extrusion>,
 }
 

@@ -20,7 +20,7 @@ const GAP: f64 = 0.06;
 /// The colours leave out this share of the pixels at either end, since pressure is singular at a sharp edge.
 const OUTLIERS: f64 = 0.002;
 
-/// For each view: the body's axes that point rightwards, upwards and at the eye, each counted from 1 and with its sign, and
+/// The views, each by the body's axes that point rightwards, upwards and at the eye, each counted from 1 and with its sign, and
 /// the view's column and row. The body's axes are along the stream, upwards, and across.
 const VIEWS: [([i32; 3], [usize; 2]); 5] = [
     ([1, 2, 3], [1, 1]),

@@ -19,7 +19,7 @@ pub(super) struct Unstructured<'a> {
     pub fields: &'a [usize],
 }
 
-/// Of any unstructured data set, whose `chosen` fields lie at each `place`: a `Point` or a `Cell`.
+/// The index of any unstructured data set, whose `chosen` fields lie at each `place`: a `Point` or a `Cell`.
 pub(super) fn index(
     place: &str,
     (fields, chosen): (&[FieldInfo], &[usize]),

@@ -31,11 +31,11 @@ const INFLOW_DAMPING: [f64; 2] = [0.25, 50.0];
 
 pub(crate) struct CapOutlet {
     pub cells: OutletCells,
-    /// For each parity, the slots of each cell.
+    /// The slots of each cell, for each parity.
     slots: [Vec<usize>; 2],
-    /// For each cell: its speed inwards before the collision, and the gradient of that.
+    /// Each cell's speed inwards before the collision, and the gradient of that speed.
     flows: Vec<[Note; 4]>,
-    /// For each velocity: its components, its weight, and its part along the normal.
+    /// Each velocity's components, its weight, and its part along the normal.
     velocities: Vec<([f64; 3], f64, f64)>,
     stencil: StencilKind,
     inwards: [f64; 3],

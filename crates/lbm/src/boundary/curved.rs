@@ -19,7 +19,7 @@ use crate::storage::RankSetup;
 /// sound grew in 4 of 14 pipes with none, in one with 0.4, and in none from 0.5 up.
 const MOST_KEPT: f64 = 0.6;
 
-/// In the sums of a body's load.
+/// The links that one task adds to a body's load.
 const LINKS_PER_TASK: usize = 2048;
 
 /// A link of a measured body.

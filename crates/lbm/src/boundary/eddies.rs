@@ -34,15 +34,15 @@ pub(super) type EddyLink = (Index, f64, [f64; 3]);
 pub(super) struct Eddies {
     /// By axis. Each component has a mean square of 1.
     amplitudes: [[f32; MODES]; 3],
-    /// In radians a step.
+    /// The modes' frequencies, in radians a step.
     frequencies: [f64; MODES],
     /// Each cell's phases, and its links.
     cells: ByRow<(Angles, Range<usize>)>,
-    /// For each link: what it brings for each velocity of the modes, and its share of their net flow.
+    /// What each link brings for each velocity of the modes, and its share of their net flow.
     links: Vec<([f64; 3], f64)>,
     /// The net flow of each mode, with the cosine and with the sine of its phases.
     net: Vec<f64>,
-    /// For each step of the present block: how far the modes have turned, and their net flow.
+    /// How far the modes have turned at each step of the present block, and their net flow.
     block: Vec<(Angles, f64)>,
 }
 

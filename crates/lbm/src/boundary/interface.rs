@@ -66,7 +66,7 @@ impl Rim {
 /// A velocity of a cell, along which it sends to a finer patch and from whose opposite it receives.
 #[derive(Clone, Copy)]
 pub(crate) struct PortSlots {
-    /// In a step of each parity.
+    /// The population's slot in a step of each parity.
     pub slots: [usize; 2],
     /// What a sliding wall adds there.
     pub push: f64,

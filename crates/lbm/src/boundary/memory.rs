@@ -8,7 +8,7 @@ use crate::model::ByRow;
 /// One of the numbers that each cell keeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum OutletMemory {
-    /// Its outward speed, averaged over the recent past. On a side, only an absorbing outlet uses it.
+    /// The cell's outward speed, averaged over the recent past. On a side, only an absorbing outlet uses it.
     MeanOutflow,
     /// The mass that left through its links in the last step.
     LastOutflow,
@@ -19,13 +19,13 @@ pub(super) struct OutletCell {
     pub patch: usize,
     /// One bit for each velocity that has a rule.
     pub links: u32,
-    /// In the order of [`OutletMemory`].
+    /// The cell's notes, in the order of [`OutletMemory`].
     pub memories: [Note; 2],
 }
 
 /// A rank's cells of one outlet.
 pub(crate) struct OutletCells {
-    /// That of the side or the cap.
+    /// The name of the side or the cap.
     pub name: String,
     /// A box that holds them on all ranks.
     pub region: Region,

@@ -51,7 +51,7 @@ pub(crate) struct Boundaries {
     /// Each after the number of its condition.
     cap_outlets: Vec<(usize, CapOutlet)>,
     pub rim: Rim,
-    /// For each child.
+    /// The ports to each child.
     pub ports: Vec<Ports>,
 }
 

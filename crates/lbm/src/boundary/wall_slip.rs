@@ -45,7 +45,7 @@ struct ModelledLink {
 pub(super) struct WallSlip {
     cells: ByRow<ModelledCell>,
     links: Vec<ModelledLink>,
-    /// For each parity, the slots of each cell.
+    /// The slots of each cell, for each parity.
     slots: [Vec<usize>; 2],
     law: WallLaw,
     stencil: StencilKind,

@@ -18,7 +18,7 @@ pub(crate) struct LocalRates<T> {
     pub eddy: Vec<T>,
 }
 
-/// Those of one vector of cells.
+/// The relaxation rates of one vector of cells.
 #[derive(Clone, Copy)]
 pub(super) struct LaneRates<'a, T> {
     added_tau: Option<&'a [T]>,

@@ -146,7 +146,7 @@ impl LbmConfig {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Refinement {
-    /// Its corners, in the case's units.
+    /// The box's corners, in the case's units.
     #[serde(rename = "box")]
     pub bounds: Cuboid,
     /// Level 0 is the coarsest. A box may be finer than the `levels` round the solids.
@@ -154,7 +154,7 @@ pub struct Refinement {
 }
 
 impl Refinement {
-    /// This box on this level.
+    /// Refines `bounds` to `level`.
     pub fn new(bounds: Cuboid, level: usize) -> Self {
         Self { bounds, level }
     }

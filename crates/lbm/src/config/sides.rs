@@ -91,10 +91,10 @@ pub struct Opening {
     /// A point on it, in the case's coordinates. By default it is the solid of its own name in an STL file.
     #[serde(alias = "point")]
     pub at: Option<Vec<f64>>,
-    /// Its velocity is given.
+    /// An inlet, whose velocity is given.
     #[serde(alias = "inflow")]
     pub inlet: Option<Inlet>,
-    /// Its pressure is given.
+    /// An outlet, whose pressure is given.
     #[serde(alias = "outflow")]
     pub outlet: Option<Outlet>,
 }

@@ -13,7 +13,7 @@ use crate::model::stencil::{dot, opposite, upstream};
 use crate::setup::Problem;
 use crate::shapes::Cap;
 
-/// In links. A cap this far behind a link's first wall is that wall, since a polygon stands for the end of a cylinder.
+/// A cap this far behind a link's first wall is that wall, since a polygon stands for the end of a cylinder. The unit is a link.
 const SLACK: f64 = 0.02;
 
 /// A fluid cell next to a cap.
@@ -28,7 +28,7 @@ pub(crate) struct CapCell {
 
 #[derive(Clone, Debug)]
 pub(crate) struct CapCells {
-    /// This rank's, in their order.
+    /// This rank's cells at the cap, in their order.
     pub cells: Vec<CapCell>,
     /// The labels of the [regions](Regions) of fluid behind it, on all ranks.
     pub regions: Vec<u64>,

@@ -70,7 +70,7 @@ impl Cuts {
         Ok(cuts)
     }
 
-    /// Those of the cells that are still fluid in `solid`, with the links that are `handed` to other levels.
+    /// The cuts of the cells that are still fluid in `solid`, with the links that are `handed` to other levels.
     pub(super) fn confined(&self, solid: &Field<u8>, handed: ByRow<CutCell>) -> Self {
         let stored = solid.layout().stored();
         let mut cells = ByRow::new(stored);

@@ -8,7 +8,7 @@ use haloflux_core::space::{difference, dot, scaled, sum};
 use super::wall_links::WallLink;
 use crate::setup::Problem;
 
-/// In cells. The strip along an edge is as wide as a slanted link is long, so that every line of cells meets it.
+/// The width of the strip along an edge, in cells. It is a slanted link's length, so that every line of cells meets it.
 const WIDTH: f64 = SQRT_2;
 
 /// Gives such `links`, which are in the order of their cells, the direction in which their wall leads away from the edge.

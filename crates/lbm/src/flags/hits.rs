@@ -31,7 +31,7 @@ pub(super) struct Hit {
     pub is_through: bool,
     /// For a link along an axis that leaves a duct, the duct's width along that line. Otherwise infinite.
     pub width: f32,
-    /// That of the wall, of any length and either sign.
+    /// The wall's normal, of any length and either sign.
     pub normal: [f32; 3],
 }
 

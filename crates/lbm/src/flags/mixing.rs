@@ -9,7 +9,7 @@ use super::wall_links::WallLink;
 use crate::model::FLUID;
 use crate::setup::Problem;
 
-/// In cells. A distance that would fall by less stays as it is.
+/// A distance that would fall by less than this, in cells, stays as it is.
 const TOLERANCE: f32 = 0.01;
 
 /// Collective. The square of each owned cell's mixing length, unless no wall is modelled.
@@ -96,7 +96,7 @@ fn distances(
     exchange.close().map(|()| distances)
 }
 
-/// From the lesser neighbour along each axis.
+/// A cell's distance from the wall, found from the lesser neighbour along each axis.
 fn upwind(mut nearest: [f32; 3]) -> f32 {
     nearest.sort_unstable_by(f32::total_cmp);
     let [a, b, c] = nearest;

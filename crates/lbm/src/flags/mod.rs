@@ -51,9 +51,9 @@ pub(crate) struct Geometry {
     /// Of where the solid cells are, and which body each is of.
     pub hash: StateHash,
     pub warnings: Vec<String>,
-    /// For each solid, the cells that it covers and the links that it stops, on all ranks.
+    /// How many cells each solid covers and how many links it stops, on all ranks.
     effects: Vec<u64>,
-    /// For each measured body, the links that end on it.
+    /// How many links end on each measured body.
     body_links: Vec<i64>,
 }
 

@@ -2,7 +2,7 @@
 
 use super::wall_law::{WallLaw, length_at, slope_for};
 
-/// In cells. A distance d from the wall counts as √(d² + this²) in the mixing length, and in its damping. The eddy viscosity then
+/// A distance d from the wall counts as √(d² + this²) cells in the mixing length, and in its damping. The eddy viscosity then
 /// differs little between neighbours along a slanted wall. Where it differs much, the links pass less stress than the cells carry.
 const SOFTENING: [f64; 2] = [0.5, 1.0];
 /// So many cells farther out the profile is the law's.
@@ -10,7 +10,7 @@ const JOINED: u32 = 16;
 /// The heights are kept for so many distances in each of the first two cells.
 const STEPS: usize = 16;
 
-/// In lattice units.
+/// The speed and the eddy viscosity of the cells at a modelled wall, in lattice units.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WallProfile {
     /// An estimate of ν / u_τ.

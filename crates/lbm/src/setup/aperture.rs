@@ -8,7 +8,7 @@ use crate::shapes::{Cap, OpeningOutline};
 /// Calls its argument with points that cover an opening, each with its share of the area.
 type Samples<'a> = Box<dyn Fn(&mut dyn FnMut([f64; 3], f64)) + 'a>;
 
-/// In cells.
+/// The shape of an opening, in cells.
 pub(super) struct Aperture<'a> {
     /// `None` for a cap.
     pub face: Option<BoxSide>,

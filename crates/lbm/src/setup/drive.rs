@@ -31,7 +31,7 @@ pub(crate) struct Port {
     /// `None` for a cap.
     pub face: Option<BoxSide>,
     inwards: [f64; 3],
-    /// Its velocity, its flow rate along the normal, or its pressure.
+    /// The port's velocity, its flow rate along the normal, or its pressure.
     pub formulas: Vec<Expression>,
     pub input: TimedInput,
     /// The formulas after any ramp.
@@ -44,7 +44,7 @@ pub(crate) struct Port {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Drive {
-    /// Those of the sides, and then those of the caps.
+    /// The ports of the sides, and then the ports of the caps.
     pub ports: Vec<Port>,
     /// The force on the fluid per volume.
     pub force: [f64; 3],

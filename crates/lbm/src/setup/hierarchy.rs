@@ -18,7 +18,7 @@ use crate::shapes::{Body, Cap};
 /// The finest level reaches so many of a body's widths beyond it, and so many into its wake. Each
 /// coarser level adds twice as much as the last did.
 const REACH: [f64; 2] = [0.2, 0.8];
-/// In its own cells, the least by which a level reaches beyond a body or the next finer level.
+/// The least by which a level reaches beyond a body or the next finer level, in its own cells.
 const LEAST_REACH: f64 = 6.0;
 /// A body's width counts as at least this share of its length, as for an aerofoil.
 const LEAST_WIDTH: f64 = 0.25;
@@ -27,7 +27,7 @@ const LEAST_WIDTH: f64 = 0.25;
 #[derive(Clone, Debug)]
 pub(crate) struct Hierarchy {
     pub levels: Levels,
-    /// For each level, over the whole domain.
+    /// The problem on each level, over the whole domain.
     pub problems: Vec<Arc<Problem>>,
 }
 
@@ -72,7 +72,7 @@ impl Hierarchy {
 
 /// Fails unless the caps lie on level 0, and the inlets' eddies are large enough for its cells.
 fn require_resolved_openings(coarsest: &Problem, levels: &Levels) -> Result<()> {
-    /// In cells. Most of the energy of such eddies is in waves of 8 cells and more.
+    /// The least integral length, in cells. Most of the energy of such eddies is in waves of 8 cells and more.
     const LEAST_SCALE: f64 = 2.0;
     for cap in &coarsest.bodies.caps {
         if levels.children(0).any(|child| !levels.hole(child).intersect(&cap.cells()).is_empty()) {
@@ -138,7 +138,7 @@ fn wanted_boxes(config: &LbmConfig, finest: &Problem, top: usize) -> Result<Vec<
     Ok(wanted)
 }
 
-/// In the finest cells.
+/// The box of a refinement, in the finest cells.
 fn bounds_of(refinement: &Refinement, finest: &Problem) -> Result<Bounds> {
     let (units, axes) = (&finest.units, 0..finest.units.dimensions);
     let min = units.in_cells(vector("box.min", &refinement.bounds.min, units.dimensions)?);
@@ -157,7 +157,7 @@ fn bounds_of(refinement: &Refinement, finest: &Problem) -> Result<Bounds> {
     Ok(within)
 }
 
-/// In the finest cells, what the level covers of a body and its wake that is so many below the body's own, whose cells are `ratio` wide.
+/// What a level covers of a body and its wake, in the finest cells. It is `depth` below the body's own, and its cells are `ratio` wide.
 fn surroundings(finest: &Problem, body: &Body, depth: usize, ratio: f64) -> Bounds {
     let (domain, dimensions) = (finest.extent(), finest.units.dimensions);
     let bounds = body.bounds().intersect(&body.window(&finest.domain));

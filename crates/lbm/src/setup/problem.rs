@@ -42,7 +42,7 @@ pub(crate) struct FlowScales {
 /// What is known before the geometry is, in lattice units.
 #[derive(Clone, Debug)]
 pub(crate) struct Problem {
-    /// Its level, and how many of the finest cells and steps are as long as one of its own.
+    /// The problem's level, and how many of the finest cells and steps are as long as one of its own.
     pub level: usize,
     pub ratio: i64,
     pub domain: Domain,
@@ -57,7 +57,7 @@ pub(crate) struct Problem {
     pub walls: WallLayers,
     /// In the order of [`BoxSide::ALL`].
     pub sides: [Condition; 6],
-    /// In the order of the caps of the `bodies`.
+    /// The caps' conditions, in the order of the caps of the `bodies`.
     pub caps: Vec<Condition>,
     /// The outlines of the open sides.
     pub sections: Vec<OpeningOutline>,

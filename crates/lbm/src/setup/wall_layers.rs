@@ -18,7 +18,7 @@ const TURBULENT_BODY: f64 = 3e5;
 const UNRESOLVED: [f64; 2] = [4.0, 10.0];
 /// Escudier's greatest mixing length, over the layer's thickness.
 const OUTER_LENGTH: f64 = 0.09;
-/// In cells. The grid cannot hold a thinner layer.
+/// The thinnest layer that the grid can hold, in cells.
 const LEAST_THICKNESS: f64 = 4.0;
 /// The mixing length fades out between a layer's depth and so many times that.
 const FADED: f64 = 1.5;
@@ -33,15 +33,15 @@ pub(crate) struct WallLayer {
     /// For a layer that grows from the inlet: the share of its whole way that each cell along an axis adds, and that at the origin.
     growth: Option<([f64; 3], f64)>,
     pub profile: WallProfile,
-    /// From 0, where the finest cells resolve the wall, to 1.
+    /// The model's share: from 0, where the finest cells resolve the wall, to 1.
     pub strength: f64,
 }
 
-/// Those of the walls that guide the stream, and of the bodies in it.
+/// The layers of the walls that guide the stream, and of the bodies in it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct WallLayers {
     pub layers: [Option<WallLayer>; 2],
-    /// For each of the [`Bodies`], the place of its layer among those.
+    /// The place of the layer of each of the [`Bodies`] among the layers.
     pub of_solids: Vec<usize>,
 }
 

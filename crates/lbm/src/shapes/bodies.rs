@@ -21,7 +21,7 @@ use crate::model::{FIRST_NAMED, FLUID, SOLID, Units, extent, gap_to};
 pub(crate) struct Bodies {
     /// Ducts first, which is the order of painting.
     pub(crate) all: Vec<Body>,
-    /// In the order of their names.
+    /// The caps, in the order of their names.
     pub caps: Vec<Cap>,
     /// The names of the measured bodies, in the order of their marks.
     pub names: Vec<String>,

@@ -146,7 +146,7 @@ impl Convex {
         self.pose.turned_vector(outermost.map_or([0.0; 3], |own| own.1))
     }
 
-    /// Its surface, facing outwards: the box round it, drawn in along the round axes. Those get edges of about `spacing`.
+    /// The shape's surface, facing outwards: the box round it, drawn in along the round axes. Those get edges of about `spacing`.
     pub fn facets(&self, spacing: f64) -> Vec<[[f64; 3]; 3]> {
         let round = (2.0 * self.radius / spacing).clamp(8.0, 2048.0) as usize;
         let mut limits = self.limits;

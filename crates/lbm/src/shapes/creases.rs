@@ -23,7 +23,7 @@ pub(crate) struct Crease {
 }
 
 impl Body {
-    /// Its creases, as far as they lie in the `domain`.
+    /// The body's creases, as far as they lie in the `domain`.
     pub fn creases(&self, domain: &Domain) -> Vec<Crease> {
         let (facets, window) = (self.facets(f64::INFINITY), self.window(domain));
         let ends = |side: usize| [side % 3, (side + 1) % 3].map(|corner| facets[side / 3][corner]);

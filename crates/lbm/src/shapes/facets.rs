@@ -16,7 +16,7 @@ pub(super) const SMOOTH: f64 = 0.94;
 const SECTION: f64 = 1e-7;
 
 impl Body {
-    /// Its surface, of which a round one is cut into edges of about `spacing`. Voxels have none.
+    /// The body's surface. A round one is cut into edges of about `spacing`, and voxels have none.
     pub fn facets(&self, spacing: f64) -> Vec<Facet> {
         let mut facets = match &self.form {
             Form::Convex(convex) => convex.facets(spacing),

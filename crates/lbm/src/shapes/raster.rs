@@ -32,7 +32,7 @@ pub(crate) struct Crossing {
     /// Whether it would still cross if it were moved in that way too. Of the triangles at an edge or
     /// a corner, that picks as many as a line nearby meets.
     pub is_counted: bool,
-    /// That of the triangle, of any length and either sign.
+    /// The triangle's normal, of any length and either sign.
     pub normal: [f32; 3],
 }
 

@@ -81,7 +81,7 @@ impl StlBody {
         triangle.map(|vertex| self.pose.placed(self.surface.vertices[vertex as usize]))
     }
 
-    /// Its triangles on the lattice, facing out of the material.
+    /// The body's triangles on the lattice, facing out of the material.
     pub fn facets(&self) -> Vec<[[f64; 3]; 3]> {
         let of_shell = |shell: &Shell| {
             let mut facets =

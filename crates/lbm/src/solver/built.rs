@@ -15,7 +15,7 @@ use crate::setup::{Hierarchy, Problem};
 pub(super) struct Built<'a> {
     pub hierarchy: &'a Hierarchy,
     pub patches: &'a [PatchFlow],
-    /// Of each patch, without their links.
+    /// The surfaces of each patch, without their links.
     pub surfaces: &'a [Surfaces],
     pub loads: Option<&'a Loads>,
     /// With a Darcy flow, the cells that join both ends of its axis.

@@ -39,9 +39,9 @@ pub struct Lbm<'a> {
     context: Context<'a>,
     config: LbmConfig,
     levels: Levels,
-    /// In the order of those of the `levels`.
+    /// The flow on each patch, in the order of the patches of the `levels`.
     patches: Vec<PatchFlow>,
-    /// For each patch but the first, to its parent.
+    /// The coupling of each patch but the first to its parent.
     couplings: Vec<Coupling>,
     description: Description,
     openings: Vec<Openings>,
@@ -92,7 +92,7 @@ impl Lbm<'_> {
         lattice.restore_row(&geometry.solid, q, row, values);
     }
 
-    /// That of level 0.
+    /// The problem on level 0.
     fn problem(&self) -> &Problem {
         &self.patches[0].problem
     }

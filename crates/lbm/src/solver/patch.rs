@@ -18,7 +18,7 @@ use crate::stepper::{InPlaceLattice, Lattice, Shore};
 use crate::storage::{Medium, RankSetup};
 
 pub(super) struct PatchFlow {
-    /// That of its level.
+    /// The problem on the patch's level.
     pub problem: Arc<Problem>,
     pub grid: Grid,
     pub fluid: Fluid,
@@ -27,13 +27,13 @@ pub(super) struct PatchFlow {
     pub averages: Option<Sums>,
     /// Empty unless the fields have been prepared at this step.
     pub velocity_halo: VelocityHalo,
-    /// In its own steps.
+    /// The patch's time, in its own steps.
     pub step: u64,
     /// The step and cell at which this rank first met a meaningless density.
     pub first_unsound: Option<(u64, Index)>,
     /// The samples of the loads on its part of the bodies that are not yet in the history, in its own units.
     pub loads: Vec<f64>,
-    /// In sampling forces and averages.
+    /// The time spent in sampling forces and averages.
     pub sampling_times: Timings,
     simd: SimdLevel,
 }

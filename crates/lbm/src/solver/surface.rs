@@ -13,9 +13,9 @@ use crate::model::{FLUID, WallLaw, WallProfile, gap_to};
 use crate::setup::Problem;
 use crate::shapes::{Body, Facet, Form, pieces, unit_normal};
 
-/// In the finest cells: the longest piece of a triangle.
+/// The longest piece of a triangle, in the finest cells.
 const PIECE: f64 = 2.0;
-/// In cells: how far from the wall, and how far along it, the cells of a fit lie.
+/// How far from the wall, and how far along it, the cells of a fit lie, in cells.
 const REACH: [f64; 2] = [3.25, 1.6];
 
 /// What a rank keeps of the solids' surfaces, on the finest lattice. Round shapes are cut up only when they are written.
@@ -243,7 +243,7 @@ impl Spot {
         })
     }
 
-    /// From some `cells`, each a flow with its height and its weight. The pressure is fitted by a straight line in the height, and the
+    /// The load that fits `cells`, each a flow with its height and its weight. The pressure is fitted by a straight line in the height, and the
     /// velocity by a parabola. At a modelled wall the nearest cells give the stress of the `law`, at their heights in its profile.
     fn load(
         &self,

@@ -22,7 +22,7 @@ pub(crate) struct Coupling {
     /// The patch's place among its parent's children.
     pub(super) child: usize,
     pub(super) ports: PortRuns,
-    /// Of the ports that give slopes, of the entries to the patch, and of those back.
+    /// The exchanges of the ports that give slopes, of the entries to the patch, and of the entries back.
     pub(super) exchanges: [Exchange<f64>; 3],
     pub(super) repair: Option<MassRepair>,
     pub(super) timings: Timings,

@@ -38,7 +38,7 @@ struct Claim {
     order: u64,
     /// The rank of the link, and the place of the entry there.
     entry: [u32; 2],
-    /// In quarters of a coarse cell, from the middle of the port's link to that of this one.
+    /// The offset from the middle of the port's link to that of this one, in quarters of a coarse cell.
     offset: [i16; 3],
     /// 1 if its own port is in a solid, and this is the nearest.
     is_stray: i16,

@@ -22,7 +22,7 @@ pub(super) struct Entry {
     pub place: u32,
     /// How many quarters of a coarse cell lie between its link and its port's, along the axes of the slopes.
     pub offsets: [i8; 2],
-    /// From its place to that of the next port's entry.
+    /// The stride from the entry's place to that of the next port's entry.
     pub stride: u16,
 }
 

@@ -12,7 +12,7 @@ use crate::storage::PopulationStorage;
 
 /// The least bytes of populations in a task: enough to hide handing it out, and few enough to share out evenly.
 pub(crate) const BYTES_PER_TASK: usize = 160_000;
-/// Of an interface between levels.
+/// The ports of an interface between levels that one task takes.
 pub(super) const PORTS_PER_TASK: usize = 2048;
 /// In a large region, so that a thread that falls behind can be helped out.
 const TASKS_PER_THREAD: usize = 32;

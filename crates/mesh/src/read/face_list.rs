@@ -14,9 +14,9 @@ pub(super) struct FaceList {
     pub count: usize,
     /// The nodes that the file has given so far.
     pub nodes: usize,
-    /// For each cell, the corners of its first triangle, and the one that its others share.
+    /// The corners of each cell's first triangle, and the one that its others share.
     tets: Vec<[u32; 4]>,
-    /// For each cell, a bit for each corner opposite which it has a triangle.
+    /// Each cell's bits, one for each corner opposite which it has a triangle.
     triangles: Vec<u8>,
     /// The `patch` of each is the count of its corners, of which it holds at most four.
     others: Vec<Face>,

@@ -37,7 +37,7 @@ pub(super) fn file_in(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
 #[derive(Clone, Copy)]
 enum Progress {
     Before,
-    /// In a list of text that has no count.
+    /// A list of text that has no count is being read.
     Uncounted,
     /// So many entries are still to come.
     Counted(u64),
@@ -51,7 +51,7 @@ pub(super) struct FoamFile {
     path: PathBuf,
     cursor: Cursor,
     header: Dictionary,
-    /// That of the entries of its list.
+    /// The encoding of the entries of the list.
     encoding: Encoding,
     progress: Progress,
 }
@@ -167,7 +167,7 @@ fn start_of_list(cursor: &mut Cursor, encoding: Encoding) -> Result<Progress> {
 /// The file `faces`.
 pub(super) struct FaceFile {
     file: FoamFile,
-    /// That of a face's nodes.
+    /// The encoding of a face's nodes.
     encoding: Encoding,
     /// A compact list has the starts of all faces, and then all their nodes. These are each face's count of nodes.
     counts: Option<std::vec::IntoIter<u8>>,
@@ -192,7 +192,7 @@ impl FaceFile {
         Ok(Self { file, encoding, counts })
     }
 
-    /// Its `patch` is the count of its corners.
+    /// The next face, whose `patch` is the count of its corners.
     pub fn next(&mut self) -> Result<Option<Face>> {
         let Self { file, encoding, counts } = self;
         let Some(counts) = counts else {

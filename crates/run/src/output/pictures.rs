@@ -20,7 +20,7 @@ pub(super) struct Picture {
     pub file: String,
     pub quantity: Quantity,
     pub section: MeshSection,
-    /// In a grid, the layer and the cells that are shown.
+    /// The layer and the cells of a grid that are shown.
     cells: Option<(usize, Region)>,
     range: Option<[f64; 2]>,
 }

@@ -223,7 +223,7 @@ impl<'a> Outline<'a> {
         }
     }
 
-    /// Its cells or nodes, without those that a finer level covers.
+    /// The case's cells or nodes, without those that a finer level covers.
     pub fn cells(&self) -> u64 {
         self.levels.as_ref().map_or(self.domain.region().len(), Levels::cells) as u64
     }
