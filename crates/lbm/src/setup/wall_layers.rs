@@ -43,6 +43,8 @@ pub(crate) struct WallLayers {
     pub layers: [Option<WallLayer>; 2],
     /// The place of the layer of each of the [`Bodies`] among the layers.
     pub of_solids: Vec<usize>,
+    /// The diameter of a pipe whose wall is modelled.
+    pub pipe_width: Option<f64>,
 }
 
 /// What the layers follow from, in lattice units.
@@ -108,10 +110,10 @@ impl WallLayers {
             .reduce(f64::max);
 
         let (half_width, is_enclosed) = stream.half_width(domain, drive.direction);
+        let is_pipe = bodies.has_duct() && units.dimensions == 3;
         let is_clear = obstacles.is_none() && !bodies.has_sample() && !stream.has_openings();
         // A force alone is held by the walls' stress. The mean speed of a logarithmic profile is that at 1/e of its height.
-        let hydraulic_radius =
-            half_width * if bodies.has_duct() && units.dimensions == 3 { 0.5 } else { 1.0 };
+        let hydraulic_radius = half_width * if is_pipe { 0.5 } else { 1.0 };
         let forced = (is_clear && stream.force > 0.0 && half_width.is_finite())
             .then(|| law.speed(stream.force * hydraulic_radius, half_width / E, viscosity));
         let Some(speed) = forced.or(stream.speed) else {
@@ -159,6 +161,7 @@ impl WallLayers {
         Ok(Self {
             layers: [of_walls, of_bodies],
             of_solids: bodies.all.iter().map(|body| usize::from(!guides(body))).collect(),
+            pipe_width: (is_pipe && of_walls.is_some()).then_some(2.0 * half_width),
         })
     }
 

@@ -131,8 +131,8 @@ fn timing_warning(problem: &Problem) -> Option<String> {
 
 /// A thinner layer, in cells, gets a warning. With 4 the Ahmed body has its measured drag, and with 1 over twice that.
 const THINNEST_LAYER: f64 = 3.0;
-/// A narrower turbulent duct, in cells, gets a warning. A pipe of 16 has 15% too much friction, and one of 24 has 5%.
-const NARROWEST_DUCT: f64 = 20.0;
+/// A narrower turbulent pipe, in cells, gets a warning. One of 16 has 15% too much friction, and one of 24 has 5%.
+const NARROWEST_PIPE: f64 = 20.0;
 
 /// The warnings that need the geometry.
 pub(super) fn late_warnings(Built { hierarchy, patches, loads, .. }: Built) -> Vec<String> {
@@ -161,11 +161,9 @@ pub(super) fn late_warnings(Built { hierarchy, patches, loads, .. }: Built) -> V
             THINNEST_LAYER / layer.thickness
         ));
     }
-    let duct = finest.bodies.duct_radius().filter(|_| finest.walls.layers[0].is_some());
-    if let Some(radius) = duct.filter(|radius| 2.0 * radius < NARROWEST_DUCT) {
+    if let Some(width) = finest.walls.pipe_width.filter(|&width| width < NARROWEST_PIPE) {
         warnings.push(format!(
-            "the turbulent pipe is only {:.0} cells wide, so its friction comes out over 10% too high: give it 24 cells or more",
-            2.0 * radius
+            "the turbulent pipe is only {width:.0} cells wide, so its friction comes out over 10% too high: give it 24 cells or more"
         ));
     }
     if problem.units.is_si && loads.is_some() && finest.reference.length < FEWEST_CELLS {
