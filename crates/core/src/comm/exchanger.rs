@@ -25,6 +25,9 @@ pub enum TransferMode {
     Messages,
     /// One collective call, for links that join most pairs of ranks.
     Collective,
+    /// As `Messages`, for an exchange that goes with those of exposed fields. `put-direct` refuses any other that has no
+    /// such field, and carries this one as `put-pscw` does.
+    BesideFields,
     /// One transfer per 8 bytes. It is there to measure what whole messages save.
     Words,
 }

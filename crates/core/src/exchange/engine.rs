@@ -54,7 +54,7 @@ impl<T: Pod> Exchange<T> {
                 [fewest, most] if fewest < most => {
                     format!("the ranks' plans have {fewest} to {most} stages")
                 }
-                _ => "only some ranks' plans are marked as dense, or as carried in words".into(),
+                _ => "only some ranks' plans are marked as dense, as beside fields, or as carried in words".into(),
             }));
         }
         let delivered = if IS_TRACKED { deliveries(&plan) } else { Vec::new() };

@@ -125,6 +125,12 @@ impl Plan {
         self.carried_as(TransferMode::Collective)
     }
 
+    /// Marks the plan as one that goes with the exchanges of exposed fields, as those between levels do. The `put-direct` exchanger then
+    /// buffers it, and does not refuse it. All ranks must mark theirs alike.
+    pub fn beside_fields(self) -> Self {
+        self.carried_as(TransferMode::BesideFields)
+    }
+
     /// Sets how its messages are handed to the transport. All ranks must set the same.
     #[doc(hidden)]
     pub fn carried_as(self, mode: TransferMode) -> Self {

@@ -200,9 +200,9 @@ impl Coupling {
         let (sent, sideways) = plan.find_slopes(comm, &parent)?;
         let repair = plan.repair(comm, (&parent, &patch), hole)?;
         let exchanges = [
-            Exchange::new(comm, sideways)?,
-            Exchange::new(comm, up.clone().reversed())?,
-            Exchange::new(comm, up)?,
+            Exchange::new(comm, sideways.beside_fields())?,
+            Exchange::new(comm, up.clone().reversed().beside_fields())?,
+            Exchange::new(comm, up.beside_fields())?,
         ];
         let slot =
             |(cell, q)| (cell, patch.lattice.slot(patch.cells.solid, (Parity::Local, q), cell));

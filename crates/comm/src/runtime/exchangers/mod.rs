@@ -56,6 +56,11 @@ impl RankGroups<'_> {
                 handshake(self.comm, links, |_| 0)?;
                 Ok(InOrder::boxed(AllToAll::open(self.all, links)?))
             }
+            TransferMode::BesideFields if self.comm.exchanger() == ExchangerKind::PutDirect => {
+                handshake(self.comm, links, |_| 0)?;
+                Ok(self
+                    .watched(links, PutPscw::new(LinkWindow::open(self, links, Direction::Put)?)?))
+            }
             TransferMode::Words => {
                 let mut all = *self.all;
                 all.piece_limit = size_of::<u64>();
