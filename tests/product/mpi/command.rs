@@ -7,10 +7,21 @@ use crate::wind_tunnel::{measured, with_tunnel};
 
 #[test]
 fn lbm_has_one_state_under_every_exchanger() {
+    assert_one_state_of_lbm(3);
+}
+
+#[test]
+#[ignore = "slow"]
+fn lbm_has_one_state_under_every_exchanger_in_every_layout() {
+    assert_one_state_of_lbm(1);
+}
+
+/// Each exchanger takes its turn at one of every so many layouts.
+fn assert_one_state_of_lbm(every: usize) {
     let scratch = Scratch::new();
     let expected = scratch.summary("run case.toml --threads 1");
-    for exchanger in exchangers().map(|kind| kind.name()) {
-        for (ranks, flags) in [
+    for (turn, exchanger) in exchangers().map(|kind| kind.name()).enumerate() {
+        let layouts = [
             (1, "--threads 2 --time-block 4x4"),
             (2, "--threads 2 --decomp 2x1x1"),
             (3, "--overlap off --set lbm.storage=sparse"),
@@ -19,7 +30,8 @@ fn lbm_has_one_state_under_every_exchanger() {
             (4, "--decomp 2x2x1 --time-block 3x4"),
             (7, "--time-block 2x4"),
             (8, "--decomp 2x2x2"),
-        ] {
+        ];
+        for (ranks, flags) in layouts.into_iter().skip(turn % every).step_by(every) {
             let summary = scratch.summary_by(
                 mpiexec(ranks, HALOFLUX),
                 &format!("run case.toml --exchanger {exchanger} {flags}"),

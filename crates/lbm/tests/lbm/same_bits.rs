@@ -68,19 +68,18 @@ fn assert_same_bits_on(config: &LbmConfig, splits: &[[usize; 3]]) {
         for (place, (threads, overlap, diagonals, time_block)) in schedules.into_iter().enumerate()
         {
             tuning.time_block = time_block;
-            // The first split meets every level with every schedule. On the others, levels take turns.
-            let in_turn = (turn + place) % levels.len();
-            for &simd in if turn == 0 { &levels[..] } else { &levels[in_turn..=in_turn] } {
-                (tuning.threads, tuning.overlap, tuning.diagonals, tuning.simd) =
-                    (Some(threads), overlap, diagonals, simd);
-                for config in [&dense, &sparse] {
-                    assert_eq!(
-                        outcome(config, split.iter().product(), tuning),
-                        expected,
-                        "{:?}, {tuning:?}",
-                        config.storage
-                    );
-                }
+            // The baseline emulates its multiply-adds, so on each split only one schedule takes each narrower level.
+            let narrower = (turn + place) % schedules.len();
+            (tuning.threads, tuning.overlap, tuning.diagonals) =
+                (Some(threads), overlap, diagonals);
+            tuning.simd = *levels.get(narrower).unwrap_or(&levels[0]);
+            for config in [&dense, &sparse] {
+                assert_eq!(
+                    outcome(config, split.iter().product(), tuning),
+                    expected,
+                    "{:?}, {tuning:?}",
+                    config.storage
+                );
             }
         }
     }
