@@ -146,7 +146,7 @@ pub mod run {
         TimeBlock, Tuning, Verdict, Window, Work, steps_in,
     };
     #[doc(inline)]
-    pub use haloflux_run::{forces, loads, steady};
+    pub use haloflux_run::{forces, loads, scalars, steady};
 }
 
 /// What most programs on a structured grid need.

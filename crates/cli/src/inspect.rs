@@ -74,6 +74,7 @@ fn entries(survey: &Survey, fault: Option<&str>) -> Value {
         "min": survey.bounds[0][axes], "max": survey.bounds[1][axes], "fault": fault,
         "zone": survey.origin.zone, "zones": survey.origin.zones, "order": survey.origin.order, "periodic": survey.periodic,
         "skewness": spread(&survey.skewness), "aspect_ratio": spread(&survey.aspect_ratio), "cell_heights": heights,
+        "regions": Map::from_iter(survey.regions.iter().map(|(name, cells)| (name.clone(), (*cells).into()))),
     })
 }
 
@@ -115,6 +116,9 @@ fn describe(survey: &Survey) {
                 heights(UNNAMED)
             ),
         );
+    }
+    for (name, cells) in &survey.regions {
+        print_fact("region", format_args!("`{name}`, {cells} cells"));
     }
     survey
         .periodic

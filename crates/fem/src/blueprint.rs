@@ -10,7 +10,7 @@ use haloflux_run::{
 
 use crate::description::describe;
 use crate::discretisation::distribute;
-use crate::flow::{FIELDS_2D, FIELDS_3D, FemState};
+use crate::flow::{FemState, fields_of};
 use crate::problem::{Problem, mesh_of};
 use crate::proxy::ProxyProblem;
 use crate::task::Task;
@@ -46,11 +46,11 @@ impl FemConfig {
 
     fn outline_of(&self, context: &Context, task: Task) -> Result<Outline<'static>> {
         let metadata = mesh_of(self).metadata(context.comm, &context.inputs)?;
-        let problem = Rc::new(Problem::new(self, metadata)?);
+        let problem = Rc::new(Problem::outlined(self, metadata)?);
         let (size, of_memory) = (problem.metadata.size, problem.clone());
         let space = Space::mesh(size.dimensions, size.snapshot_bytes());
         let (domain, description) = (size.node_row()?, describe(&problem, None));
-        let fields = if size.dimensions == 3 { &FIELDS_3D } else { &FIELDS_2D };
+        let fields = &fields_of(&problem);
         let mut outline = Outline::new(description, domain, space, fields, move |grid| {
             let cutting = of_memory.metadata.cutting_bytes_on(grid.chunk().rank);
             Ok(cutting.max(Estimate::new(&of_memory, 0, grid).solving_bytes()))
@@ -58,7 +58,9 @@ impl FemConfig {
         let values = (size.dimensions + 1) * size.nodes;
         let earlier =
             problem.time_step.map_or(0, |_| values + 2 * size.dimensions * size.cell_count());
-        outline.checkpoint_bytes = (size_of::<f64>() * (values + earlier)) as u64;
+        let scalars =
+            problem.scalars.len() * size.nodes * (1 + usize::from(problem.clock().is_some()));
+        outline.checkpoint_bytes = (size_of::<f64>() * (values + earlier + scalars)) as u64;
         outline.work = Some(Box::new(move |grid, rank| {
             Estimate::new(&problem, grid.chunk().rank, grid).work(task, rank)
         }));
@@ -84,13 +86,20 @@ impl Blueprint for FemConfig {
     }
 
     fn proxy_problem(&self) -> Option<Box<dyn Blueprint + Sync>> {
-        Some(Box::new(ProxySolver { config: self.clone(), task: Task::Iteration }))
+        let mut config = self.clone();
+        // An iteration is timed on the flow alone.
+        config.fem.heat.iter_mut().for_each(|heat| heat.buoyancy = None);
+        Some(Box::new(ProxySolver { config, task: Task::Iteration }))
     }
 
     fn usual_run(&self) -> RunSettings {
         let mut run = RunSettings::default();
-        (run.steps, run.check_every) =
-            if self.fem.time_step.is_some() { (None, 10) } else { (Some(100), 1) };
+        let has_scalars = self.fem.heat.is_some() || !self.fem.tracers.is_empty();
+        (run.steps, run.check_every) = match self.fem.time_step {
+            // The history has a tracer's breakthrough curves.
+            Some(_) => (None, if self.fem.tracers.is_empty() { 10 } else { 1 }),
+            None => (Some(if has_scalars { 400 } else { 100 }), 1),
+        };
         run
     }
 }
@@ -106,10 +115,10 @@ impl Blueprint for ProxySolver {
     }
 
     fn build<'a>(&self, context: &Context<'a>) -> Result<Box<dyn Solver + 'a>> {
-        let (problem, subdomain) = distribute(&self.config, context)?;
-        match problem.dimensions() {
-            2 => ProxyProblem::boxed(FemState::<3>::new(context, problem, subdomain)?, self.task),
-            _ => ProxyProblem::boxed(FemState::<4>::new(context, problem, subdomain)?, self.task),
+        let distributed = distribute(&self.config, context)?;
+        match distributed.0.dimensions() {
+            2 => ProxyProblem::boxed(FemState::<3>::new(context, distributed)?, self.task),
+            _ => ProxyProblem::boxed(FemState::<4>::new(context, distributed)?, self.task),
         }
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use haloflux_input::Expression;
 use haloflux_mesh::MeshConfig;
 use haloflux_run::forces::Forces;
+use haloflux_run::scalars::{Heat, Tracer};
 use serde::Deserialize;
 
 /// A flow of an incompressible fluid.
@@ -55,6 +56,14 @@ pub struct Settings {
     /// The flow at the start. Default: at rest.
     #[serde(default)]
     pub initial: Initial,
+    /// The temperature, in the fluid and in solids.
+    pub heat: Option<Heat>,
+    /// Substances that the flow carries, by their names.
+    #[serde(default)]
+    pub tracers: BTreeMap<String, Tracer>,
+    /// Finds the steady flow first, and then takes only heat and tracers through time.
+    #[serde(default)]
+    pub frozen_flow: bool,
     /// How forces are measured.
     #[serde(default)]
     pub forces: Forces,

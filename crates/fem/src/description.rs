@@ -3,6 +3,7 @@
 use haloflux_input::phrases::{nine_digits, point, short};
 use haloflux_mesh::patches_by_name;
 use haloflux_run::loads::LoadHistory;
+use haloflux_run::scalars::Scalar;
 use haloflux_run::steady::Momenta;
 use haloflux_run::{Description, SolverConfig};
 
@@ -26,7 +27,8 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize]
     };
     let boundaries =
         Vec::from_iter(conditions.iter().map(|(name, kind)| format!("{name}: {}", brief(kind))));
-    let time_step = problem.time_step.map(|step| format!("{} s", short(step)));
+    let frozen = if problem.frozen_step.is_some() { ", in the steady flow" } else { "" };
+    let time_step = problem.clock().map(|step| format!("{} s{frozen}", short(step)));
     let mut facts = problem.metadata.facts();
     facts.extend([
         ("fluid", fluid(problem).replace("^2/s", "²/s").replace("m^3", "m³")),
@@ -34,6 +36,7 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize]
         ("time step", time_step.unwrap_or("none: the flow is steady".into())),
         ("linear solver", linear_solver(problem, known.map_or(&[], |known| known.1))),
     ]);
+    facts.extend(problem.scalars.iter().map(|own| own.fact(problem.viscosity)));
     if problem.has_closed_region() {
         facts.push(("pressure", "its mean is zero in each region that has no outlet".into()));
     }
@@ -49,16 +52,20 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize]
     let mut description = Description::new(FemConfig::NAME, problem.metadata.size.nodes as u64);
     description.add_settings(problem.metadata.settings(&conditions));
     description.add_settings(problem.drive.settings.clone());
+    description.add_settings(problem.scalars.iter().flat_map(Scalar::settings).collect());
     description
         .add_settings(vec![("fluid".into(), fluid(problem)), ("time".into(), time(problem))]);
     (description.facts, description.warnings) = (facts, warnings(problem, reynolds));
-    description.constants.extend(problem.time_step.map(|step| ("time_step", step)));
+    description.constants.extend(problem.clock().map(|step| ("time_step", step)));
     description.constants.extend(reynolds.map(|reynolds| ("reynolds", reynolds)));
     let area = reynolds.and(reference).and_then(|reference| reference.area);
     description.constants.extend(area.map(|area| ("reference_area", area)));
-    description.monitor =
-        if problem.time_step.is_some() { "kinetic_energy" } else { "residual_drop" }.into();
-    description.tolerance_key = problem.time_step.is_none().then_some("fem.residual_drop");
+    description.monitor = match problem.clock() {
+        None => "residual_drop".into(),
+        Some(_) if problem.frozen_step.is_some() => problem.scalars[0].monitor(),
+        Some(_) => "kinetic_energy".into(),
+    };
+    description.tolerance_key = problem.clock().is_none().then_some("fem.residual_drop");
     let has_walls = problem.is_listed.contains(&true);
     if problem.time_step.is_some() && has_walls {
         description.add_settings(vec![("forces".into(), listed_walls(problem))]);
@@ -110,7 +117,8 @@ fn fluid(problem: &Problem) -> String {
 
 /// Checkpoints hold these words.
 fn time(problem: &Problem) -> String {
-    problem.time_step.map_or("steady".into(), |step| format!("steps of {step:?} s"))
+    let frozen = if problem.frozen_step.is_some() { " in a frozen flow" } else { "" };
+    problem.clock().map_or("steady".into(), |step| format!("steps of {step:?} s{frozen}"))
 }
 
 /// Checkpoints hold these words.
@@ -132,7 +140,7 @@ fn linear_solver(problem: &Problem, levels: &[usize]) -> String {
 
 fn warnings(problem: &Problem, reynolds: Option<f64>) -> Vec<String> {
     let is_beyond = |nth: usize| reynolds.is_some_and(|reynolds| reynolds > LARGEST_REYNOLDS[nth]);
-    let end = problem.time_step.zip(problem.last_step).map(|(step, last)| step * last as f64);
+    let end = problem.clock().zip(problem.last_step).map(|(step, last)| step * last as f64);
     let warnings = [
         (
             is_beyond(0) && problem.time_step.is_none(),

@@ -1,8 +1,10 @@
 //! One rank's mesh and state, and the loops over its elements.
 
+use std::sync::Arc;
+
 use haloflux_core::simd::Four;
 use haloflux_core::{Pages, Result, Timings};
-use haloflux_mesh::{Motion, ScatterAdd, Subdomain};
+use haloflux_mesh::{FluidPart, Motion, ScatterAdd, Subdomain};
 use haloflux_numerics::krylov::NodeValue;
 use haloflux_numerics::parts::{Loops, Reducer};
 use haloflux_run::Context;
@@ -16,12 +18,14 @@ use crate::elements::{ElementLoops, ElementSet};
 use crate::ghosts::NodeGhosts;
 use crate::node::{joined, pressure, times};
 use crate::problem::{Problem, merged_parts, mesh_of};
+use crate::scalars::wetted_boundaries;
+use crate::transport::WholeMesh;
 use crate::work::Estimate;
 
 /// What threads read.
 pub(crate) struct Discretisation<const N: usize> {
     pub problem: Problem,
-    pub subdomain: Subdomain,
+    pub subdomain: Arc<Subdomain>,
     pub loops: Loops,
     pub elements: ElementLoops<N>,
     pub border: Border,
@@ -32,6 +36,9 @@ pub(crate) struct Discretisation<const N: usize> {
     pub known: Vec<Four>,
     /// What a drop of pressure over a period adds to that everywhere.
     pub push: Four,
+    /// Each node's temperature over the reference, with ghosts, and what a kelvin of it adds. It is empty without buoyancy.
+    pub warmth: Vec<f64>,
+    pub heaviness: Four,
     /// The drop that drives a given flow rate, in Pa.
     pub pressure_drop: f64,
     /// For each batch, unless the flow is steady.
@@ -66,6 +73,8 @@ impl<const N: usize> Discretisation<N> {
     #[inline(always)]
     pub fn local(&self, node: usize) -> LocalNode {
         let known = self.known.get(node).map_or(Four::default(), |&known| known + self.push);
+        let known =
+            self.warmth.get(node).map_or(known, |&own| known + self.heaviness.multiple(own));
         self.local_with(node, self.state[node].multiple(self.physics.inertia) + known)
     }
 
@@ -140,16 +149,26 @@ impl<const N: usize> Discretisation<N> {
     }
 }
 
+/// A checked config, the fluid's share of its mesh, and with solids the whole mesh's.
+pub(crate) type Distributed = (Problem, Subdomain, Option<WholeMesh>);
+
 /// Collective. Checks the config, and then shares its mesh out.
-pub(crate) fn distribute(config: &FemConfig, context: &Context) -> Result<(Problem, Subdomain)> {
+pub(crate) fn distribute(config: &FemConfig, context: &Context) -> Result<Distributed> {
     let (comm, mesh) = (context.comm, mesh_of(config));
     let Problem { part_nodes, metadata, .. } =
-        Problem::new(config, mesh.metadata(comm, &context.inputs)?)?;
-    let subdomain =
-        mesh.merging(merged_parts(config, &metadata)).distribute(comm, &context.inputs)?;
-    let mut problem = Problem { part_nodes, ..Problem::new(config, subdomain.metadata.clone())? };
+        Problem::outlined(config, mesh.metadata(comm, &context.inputs)?)?;
+    let all = mesh.merging(merged_parts(config, &metadata)).distribute(comm, &context.inputs)?;
+    let (subdomain, whole) = match all.fluid_part(comm)? {
+        None => (all, None),
+        Some(FluidPart { subdomain, nodes, patches }) => {
+            (subdomain, Some(WholeMesh { subdomain: all.into(), nodes, patches }))
+        }
+    };
+    let boundaries = wetted_boundaries(config, &subdomain.metadata, &metadata);
+    let mut problem =
+        Problem { part_nodes, ..Problem::new(config, &boundaries, subdomain.metadata.clone())? };
     let is_slip = Vec::from_iter(problem.conditions.iter().map(|kind| *kind == Condition::Slip));
     problem.extrusion = subdomain.extrusion(comm, &is_slip)?;
     subdomain.require_room(comm, |grid| Estimate::new(&problem, 0, grid).solving_bytes())?;
-    Ok((problem, subdomain))
+    Ok((problem, subdomain, whole))
 }

@@ -79,6 +79,8 @@ impl<'a, const N: usize> Equations<'a, N> {
                 if problem.has_known() { subdomain.points.len() } else { 0 }
             ],
             push: Four::default(),
+            warmth: Vec::new(),
+            heaviness: Four::default(),
             pressure_drop: 0.0,
             history: vec![History::default(); batches(is_timed)],
             tangents: comm.agree(Pages::zeroed(batches(problem.mode == Mode::MatrixFree)))?,
@@ -88,7 +90,7 @@ impl<'a, const N: usize> Equations<'a, N> {
             imbalance: 0.0,
             border,
             elements,
-            subdomain,
+            subdomain: subdomain.into(),
             problem,
         };
         let mut equations = Self { model, exchanges, residual: vec![Four::default(); owned] };
@@ -98,12 +100,12 @@ impl<'a, const N: usize> Equations<'a, N> {
         equations.model.center_datum(comm)?;
         equations.model.set_pressure_drop(0.0);
         equations.pose(0.0, |_| Four::default())?;
-        equations.weigh()?;
+        equations.weigh(0.0)?;
         Ok(equations)
     }
 
-    /// Collective.
-    fn weigh(&mut self) -> Result<()> {
+    /// Collective. Sets the weights for a flow of at least this `speed`, and gives the speed that they are for.
+    pub fn weigh(&mut self, speed: f64) -> Result<f64> {
         let comm = self.exchanges.reducer.comm;
         let held = self.model.held_velocity(comm)?.map_or(0.0, length);
         let Discretisation { problem, border, state, volumes, physics, weights, .. } =
@@ -113,7 +115,8 @@ impl<'a, const N: usize> Equations<'a, N> {
             border.touches.iter().filter(|touch| problem.conditions[touch.patch].fixes_velocity());
         let fastest =
             given.map(|touch| length(velocity::<N>(&state[touch.node]))).fold(0.0, f64::max);
-        let [fastest] = comm.greatest([fastest.max(held)])?;
+        let [fastest] = comm.greatest([fastest.max(held).max(speed)])?;
+        weights.clear();
         weights.extend(volumes.iter().map(|&volume| {
             let size = if N == 4 { libm::cbrt(volume) } else { volume.sqrt() };
             let speed = fastest + physics.viscosity / size + physics.inertia * size;
@@ -122,7 +125,7 @@ impl<'a, const N: usize> Equations<'a, N> {
             weight.0[N - 1] = (speed / area).sqrt();
             weight
         }));
-        Ok(())
+        Ok(fastest)
     }
 
     /// Collective. Sets the boundary values and the force of `time`. `lagged` is the known part of

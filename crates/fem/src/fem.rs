@@ -18,16 +18,21 @@ pub struct Fem<'a>(Box<dyn Inspect + 'a>);
 impl<'a> Fem<'a> {
     /// Collective. Checks the config, shares the mesh out, and starts from the initial flow.
     pub fn new(config: &FemConfig, context: &Context<'a>) -> Result<Self> {
-        let (problem, subdomain) = distribute(config, context)?;
-        Ok(Self(match problem.dimensions() {
-            2 => Box::new(FemState::<3>::new(context, problem, subdomain)?),
-            _ => Box::new(FemState::<4>::new(context, problem, subdomain)?),
+        let distributed = distribute(config, context)?;
+        Ok(Self(match distributed.0.dimensions() {
+            2 => Box::new(FemState::<3>::new(context, distributed)?),
+            _ => Box::new(FemState::<4>::new(context, distributed)?),
         }))
     }
 
     /// The fluid at each node that this rank owns.
     pub fn nodes(&self) -> impl Iterator<Item = NodeState> + use<> {
         self.0.nodes().into_iter()
+    }
+
+    /// The `temperature` or a tracer, by its name, with the place of each node that this rank owns. Those within solids are among them.
+    pub fn scalar(&self, name: &str) -> Option<Vec<([f64; 3], f64)>> {
+        self.0.scalar(name)
     }
 
     /// Collective. What the fluid exerts on the boundaries of `forces.on`.

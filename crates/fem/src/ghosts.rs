@@ -1,11 +1,21 @@
 //! Brings the ghosts of the nodes up to date, and their periodic images.
 
+use haloflux_core::comm::Comm;
 use haloflux_core::exchange::IndexLists;
 use haloflux_core::simd::Four;
 use haloflux_core::{Result, Timings};
 use haloflux_mesh::{Image, Motion, Subdomain};
 use haloflux_numerics::parts::Ghosts;
 use haloflux_run::Context;
+
+/// Collective. The ghosts that each rank needs.
+pub(crate) fn ghost_lists(comm: &dyn Comm, subdomain: &Subdomain) -> Result<IndexLists> {
+    IndexLists::of_rising(
+        comm,
+        &subdomain.ordinals[..subdomain.owned()],
+        subdomain.ghost_ordinals(),
+    )
+}
 
 /// For arrays whose first three values at each node are a vector. In 2D a rotation leaves the third as it is.
 pub(crate) struct NodeGhosts {
@@ -16,11 +26,7 @@ pub(crate) struct NodeGhosts {
 impl NodeGhosts {
     /// Collective.
     pub fn new(context: &Context, subdomain: &Subdomain) -> Result<Self> {
-        let lists = IndexLists::of_rising(
-            context.comm,
-            &subdomain.ordinals[..subdomain.owned()],
-            subdomain.ghost_ordinals(),
-        )?;
+        let lists = ghost_lists(context.comm, subdomain)?;
         Ok(Self {
             ghosts: Ghosts::new(context, &subdomain.parts, &lists)?,
             images: subdomain.images.clone(),

@@ -30,6 +30,7 @@ pub(crate) enum Response {
 /// A flow of either dimension.
 pub(crate) trait Inspect: Solver {
     fn nodes(&self) -> Vec<NodeState>;
+    fn scalar(&self, name: &str) -> Option<Vec<([f64; 3], f64)>>;
     fn load(&self) -> Result<Load>;
     fn respond(&mut self, change: &[[f64; 4]], response: Response) -> Result<Vec<[f64; 4]>>;
 }
@@ -43,6 +44,14 @@ impl<const N: usize> Inspect for FemState<'_, N> {
             pressure: model.pressure(node),
         };
         (0..model.loops.owned()).map(node).collect()
+    }
+
+    fn scalar(&self, name: &str) -> Option<Vec<([f64; 3], f64)>> {
+        let nth = self.model().problem.scalars.iter().position(|own| own.name == name)?;
+        let (transport, mesh) = self.transport.as_ref().map(|own| (own, own.mesh()))?;
+        Some(
+            (0..mesh.owned()).map(|node| (mesh.points[node], transport.value(nth, node))).collect(),
+        )
     }
 
     fn load(&self) -> Result<Load> {

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use haloflux_core::Result;
 use haloflux_core::simd::{Four, LANES};
-use haloflux_core::space::{difference, dot};
 use haloflux_core::team::{PerThread, Shares};
 use haloflux_mesh::{Buckets, Motion};
 use haloflux_numerics::sparse::{Folding, Graph, Pattern};
@@ -12,9 +11,11 @@ use haloflux_numerics::sparse::{Folding, Graph, Pattern};
 use crate::Mode;
 use crate::boundary::BoundaryCoupling;
 use crate::discretisation::{Discretisation, NodeExchanges};
+use crate::element::carrier::EdgeFlows;
 use crate::element::matrix::{BlockPlaces, MatrixAssembly};
 use crate::element::product::JacobianProduct;
 use crate::elements::{ElementSet, PartElements};
+use crate::graph::graph_of;
 use crate::matrix::Matrix;
 use crate::node::{NodeSingles, joined};
 
@@ -51,35 +52,50 @@ impl<const N: usize> Jacobian<N> {
         })
     }
 
-    /// The finest level of multigrid. Near nodes have strong bonds, as they do in a Laplacian.
+    /// The finest level of multigrid. From then on, copies of the matrix are folded to fit it.
     pub fn graph(&mut self, model: &Discretisation<N>) -> Graph {
-        let points = &model.subdomain.points;
-        let bonds = (0..model.loops.owned()).flat_map(|row| {
-            self.pattern.row(row).iter().map(move |&column| {
-                let edge = difference(points[column as usize], points[row]);
-                if column as usize == row { 0.0 } else { dot(edge, edge).recip() as f32 }
-            })
+        let graph;
+        (graph, self.folding) = graph_of(&model.subdomain, &self.pattern, &|_| 1.0);
+        graph
+    }
+
+    pub fn pattern(&self) -> &Pattern {
+        &self.pattern
+    }
+
+    /// Hands `take` each part's number, the places of its blocks, and the flow from the row's node to the column's at each.
+    pub fn edge_flows(
+        &self,
+        model: &Discretisation<N>,
+        take: impl Fn(usize, Range<usize>, &[f64]) + Sync,
+    ) {
+        model.loops.each(|thread, nth| {
+            let (part, physics) = (&model.elements.parts[nth], model.physics);
+            let (runs, span) = (part.runs(model.history_of(nth)), self.pattern.span(&part.nodes));
+            let (own, foreign) = self.slots[nth].split_at(runs[0].batches.len());
+            let (starts, flows) = (
+                &self.pattern.starts[part.nodes.start..=part.nodes.end],
+                &mut vec![0.0; span.len() + 1],
+            );
+            model.elements.with_locals(
+                (thread, nth),
+                ElementSet::All,
+                |node| model.local(node),
+                |locals| {
+                    for (run, slots) in runs.into_iter().zip([own, foreign]) {
+                        model.loops.simd.run(EdgeFlows {
+                            physics,
+                            run,
+                            slots,
+                            locals,
+                            starts,
+                            flows,
+                        });
+                    }
+                },
+            );
+            take(nth, span, flows);
         });
-        let (subdomain, mut pattern, mut bonds) =
-            (&model.subdomain, self.pattern.clone(), bonds.collect());
-        if !subdomain.images.is_empty() {
-            let turns = pattern.columns.iter().enumerate().filter_map(|(place, &column)| {
-                Some((place, subdomain.image(column as usize)?.motion))
-            });
-            let turns = turns
-                .filter(|turn| turn.1.turns())
-                .map(|(place, motion)| (place, motion.rotation))
-                .collect();
-            pattern
-                .columns
-                .iter_mut()
-                .for_each(|column| *column = subdomain.source(*column as usize) as u32);
-            self.folding = Some(Folding::new(&mut pattern, &mut bonds, |row| row as u32, turns));
-        }
-        let ids = subdomain.ordinals[..points.len() - subdomain.images.len()]
-            .iter()
-            .map(|&ordinal| ordinal as u32);
-        Graph { parts: model.loops.parts.clone(), ids: ids.collect(), pattern, bonds }
     }
 
     /// Brings the stored matrix up to the state, and a `copy` in single precision.

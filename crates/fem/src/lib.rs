@@ -44,6 +44,7 @@ mod flow;
 mod flow_rate;
 mod forces;
 mod ghosts;
+mod graph;
 mod inspect;
 mod jacobian;
 mod matrix;
@@ -53,7 +54,9 @@ mod openings;
 mod periodic;
 mod problem;
 mod proxy;
+mod scalars;
 mod task;
+mod transport;
 mod walls;
 mod work;
 
@@ -63,4 +66,5 @@ pub use config::{
 pub use fem::Fem;
 pub use forces::Load;
 pub use haloflux_run::forces::Forces;
+pub use haloflux_run::scalars::{Heat, Tracer};
 pub use inspect::NodeState;

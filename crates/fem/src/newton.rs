@@ -106,7 +106,11 @@ impl<'a, const N: usize> Newton<'a, N> {
 
     /// Collective. Starts on the equations as they are posed now.
     pub fn begin(&mut self) -> Result<()> {
-        let Norms { residual, terms } = self.equations.evaluate()?;
+        self.equations.evaluate().map(|norms| self.begin_at(norms))
+    }
+
+    /// Starts from a residual with these norms.
+    pub fn begin_at(&mut self, Norms { residual, terms }: Norms) {
         self.residual = residual;
         // A time step starts near its solution.
         let (contraction, change) = if self.is_steady() { (1.0, 1.0) } else { (0.0, 0.0) };
@@ -119,7 +123,6 @@ impl<'a, const N: usize> Newton<'a, N> {
             reach: USUAL_REACH,
             ..self.progress
         };
-        Ok(())
     }
 
     fn is_steady(&self) -> bool {
@@ -161,10 +164,37 @@ impl<'a, const N: usize> Newton<'a, N> {
         })
     }
 
+    /// The shift of the smoother's diagonal, unless the last preconditioner `is_lagged` and still serves.
+    pub fn smoother_shift(&self, is_lagged: bool) -> Option<f32> {
+        let shift = SHIFTS[(self.progress.stalls.ceil() as usize).min(SHIFTS.len() - 1)];
+        (!is_lagged || self.has_stalled()).then_some(shift)
+    }
+
     /// Collective.
     pub fn linearise(&mut self, is_lagged: bool) -> Result<()> {
-        let shift = SHIFTS[(self.progress.stalls.ceil() as usize).min(SHIFTS.len() - 1)];
-        self.correction.linearise(&mut self.equations, (!is_lagged).then_some(shift))
+        let shift = self.smoother_shift(is_lagged);
+        self.correction.linearise(&mut self.equations, shift)
+    }
+
+    /// The tolerance of GMRES. Solving more exactly than the iteration contracts is wasted (Eisenstat and Walker, 1996).
+    pub fn tolerance(&self) -> f64 {
+        let forcing = self.progress.contraction.powi(2).clamp(FORCING[1], FORCING[0]);
+        let needed = self.target() / self.residual;
+        if needed < 1.0 { forcing.max(0.5 * needed) } else { FORCING[0] * FORCING[0] }
+    }
+
+    /// Counts an iteration whose solve had this `outcome`.
+    pub fn count(&mut self, outcome: Outcome) {
+        self.progress.newton_iterations += 1.0;
+        self.progress.gmres_iterations += outcome.iterations as f64;
+        self.last_solve = Some(outcome);
+        self.progress.stalls += f64::from(self.has_stalled());
+    }
+
+    /// Ends an iteration that has left this `residual`, and made a `change` of this share of the state.
+    pub fn conclude(&mut self, residual: f64, change: f64) {
+        (self.progress.contraction, self.progress.change) = (residual / self.residual, change);
+        self.residual = residual;
     }
 
     /// Collective. One iteration. With `is_lagged` it keeps the last preconditioner.
@@ -172,19 +202,12 @@ impl<'a, const N: usize> Newton<'a, N> {
         let (before, is_newton) = (self.residual, self.progress.change < self.progress.reach);
         self.equations.model.physics.newton = f64::from(is_newton);
         let response = self.response_to_drop()?;
-        self.linearise(is_lagged && !self.has_stalled())?;
-        // Solving more exactly than the iteration contracts is wasted (Eisenstat and Walker, 1996).
-        let forcing = self.progress.contraction.powi(2).clamp(FORCING[1], FORCING[0]);
-        let needed = self.target() / before;
-        let tolerance =
-            if needed < 1.0 { forcing.max(0.5 * needed) } else { FORCING[0] * FORCING[0] };
+        self.linearise(is_lagged)?;
+        let tolerance = self.tolerance();
         let most = self.equations.model.problem.gmres_iterations;
         let system = &mut Linearised(&mut self.equations, &mut self.correction);
         let outcome = self.gmres.solve(system, &mut self.reducer, tolerance, most)?;
-        self.progress.newton_iterations += 1.0;
-        self.progress.gmres_iterations += outcome.iterations as f64;
-        self.last_solve = Some(outcome);
-        self.progress.stalls += f64::from(self.has_stalled());
+        self.count(outcome);
         if !outcome.reduction.is_finite() {
             return Ok(());
         }
@@ -224,7 +247,7 @@ impl<'a, const N: usize> Newton<'a, N> {
 
     /// Collective. Gives the size of the change of velocity over that of the new one. In each closed
     /// region, it shifts the change of pressure so that the new mean is zero.
-    fn survey_change(&mut self) -> Result<f64> {
+    pub fn survey_change(&mut self) -> Result<f64> {
         let (model, change) = (&self.equations.model, &mut self.correction.change);
         let is_closed = &model.problem.is_closed;
         let sums = self.reducer.sums(&model.loops, 2 + 2 * is_closed.len(), |part, sums| {

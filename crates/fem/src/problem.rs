@@ -1,13 +1,17 @@
 //! A config that has been checked against its mesh.
 
+use std::collections::BTreeMap;
+
 use haloflux_core::{Error, Result};
 use haloflux_input::KeyedFormula;
 use haloflux_input::values::{positive, positive_if_given, within};
 use haloflux_mesh::{Extrusion, MeshConfig, MeshMetadata, PART_NODES};
+use haloflux_run::scalars::Scalar;
 use haloflux_run::steps_in;
 
 use crate::conditions::{Condition, Drive};
 use crate::periodic::PeriodicDrive;
+use crate::scalars::{require_fit, require_names, wetted_boundaries};
 use crate::{Boundary, FemConfig, Forces, Mode, Preconditioner};
 
 const MOST_RESTART: usize = 1000;
@@ -24,6 +28,12 @@ pub(crate) struct Problem {
     pub drive: PeriodicDrive,
     /// `None` if the flow is steady.
     pub time_step: Option<f64>,
+    /// The time step of the scalars, if they go on in a steady flow.
+    pub frozen_step: Option<f64>,
+    /// The temperature, and then the tracers.
+    pub scalars: Vec<Scalar>,
+    /// The powers of ten by which their corrections must fall.
+    pub scalar_drop: f64,
     pub end_time: Option<f64>,
     pub last_step: Option<u64>,
     pub initial_velocity: KeyedFormula,
@@ -65,16 +75,35 @@ pub(crate) fn mesh_of(config: &FemConfig) -> MeshConfig {
     };
     let walls = config.boundaries.iter().filter(|(_, kind)| !is_open(kind));
     let mesh = config.mesh.clone().with_walls(walls.map(|(name, _)| name.clone())).in_simplices();
-    mesh.with_periodic(&config.boundaries, |kind| match kind {
+    let solids = config.fem.heat.iter().flat_map(|heat| heat.solids.keys().cloned());
+    mesh.with_solids(solids, "fem.heat.solids").with_periodic(&config.boundaries, |kind| match kind
+    {
         Boundary::Periodic(periodic) => Some(&periodic.with),
         _ => None,
     })
 }
 
 impl Problem {
-    pub fn new(config: &FemConfig, metadata: MeshMetadata) -> Result<Self> {
+    /// Before the mesh is shared out. It is not known then which boundaries lie only on solids, so with solids none needs a condition yet.
+    pub fn outlined(config: &FemConfig, metadata: MeshMetadata) -> Result<Self> {
+        let mut boundaries = wetted_boundaries(config, &metadata, &metadata);
+        for patch in metadata.patches.iter().filter(|_| metadata.has_solids()) {
+            if !patch.names.iter().any(|name| boundaries.contains_key(name)) {
+                boundaries.insert(patch.names[0].clone(), Boundary::Wall);
+            }
+        }
+        let problem = Self::new(config, &boundaries, metadata)?;
+        require_names(&problem.scalars, &problem.metadata).map(|()| problem)
+    }
+
+    /// `boundaries` takes the place of the config's own.
+    pub fn new(
+        config: &FemConfig,
+        boundaries: &BTreeMap<String, Boundary>,
+        metadata: MeshMetadata,
+    ) -> Result<Self> {
         let (fem, dimensions) = (&config.fem, metadata.size.dimensions);
-        let assigned = metadata.assign(&config.boundaries)?;
+        let assigned = metadata.assign(boundaries)?;
         let drive = Drive::of(config.boundaries.values());
         let condition = |&(name, kind): &(&str, _)| Condition::new(name, kind, dimensions, drive);
         let conditions: Vec<_> = assigned.iter().map(condition).collect::<Result<_>>()?;
@@ -82,8 +111,18 @@ impl Problem {
         for (patch, condition) in metadata.patches.iter().zip(&conditions) {
             is_closed[patch.region] &= !condition.is_outlet();
         }
-        let time_step = positive_if_given("fem.time_step", fem.time_step)?;
-        let usual_drop = if time_step.is_some() { 4.0 } else { 8.0 };
+        let clock = positive_if_given("fem.time_step", fem.time_step)?;
+        let (time_step, frozen_step) = if fem.frozen_flow { (None, clock) } else { (clock, None) };
+        let drop = |step: Option<f64>| {
+            positive(
+                "fem.residual_drop",
+                fem.residual_drop.unwrap_or(if step.is_some() { 4.0 } else { 8.0 }),
+            )
+        };
+        let density = positive("fem.density", fem.density.unwrap_or(1.0))?;
+        let scalars =
+            Scalar::all("fem", (&fem.heat, &fem.tracers), density, dimensions, clock.is_some())?;
+        require_fit(config, &scalars, &metadata)?;
         // Multigrid seldom needs over 20 iterations, and where it does, a restart would undo them.
         let (usual_restart, usual_iterations) =
             if fem.preconditioner == Preconditioner::Diagonal { (30, 3000) } else { (150, 300) };
@@ -95,12 +134,15 @@ impl Problem {
         let problem = Self {
             part_nodes: config.mesh.part_nodes()? * merged_parts(config, &metadata),
             viscosity: positive("fem.viscosity", fem.viscosity)?,
-            density: positive("fem.density", fem.density.unwrap_or(1.0))?,
+            density,
             drive: PeriodicDrive::new(config, &metadata, &force)?,
             force,
             time_step,
+            frozen_step,
+            scalars,
+            scalar_drop: drop(clock)?,
             end_time: fem.end_time,
-            last_step: last_step(time_step, positive_if_given("fem.end_time", fem.end_time)?)?,
+            last_step: last_step(clock, positive_if_given("fem.end_time", fem.end_time)?)?,
             initial_velocity: vector("fem.initial.velocity", fem.initial.velocity.as_deref())?,
             initial_pressure: KeyedFormula::scalar("fem.initial.pressure", &fem.initial.pressure),
             names: assigned.iter().map(|(name, _)| (*name).to_owned()).collect(),
@@ -112,7 +154,7 @@ impl Problem {
             mode: fem.mode,
             preconditioner: fem.preconditioner,
             restart: count("fem.gmres_restart", restart, MOST_RESTART)?,
-            residual_drop: positive("fem.residual_drop", fem.residual_drop.unwrap_or(usual_drop))?,
+            residual_drop: drop(time_step)?,
             newton_iterations: count("fem.newton_iterations", newton_iterations, 10_000)? as u32,
             gmres_iterations: count("fem.gmres_iterations", gmres_iterations, 1_000_000)?,
             metadata,
@@ -133,6 +175,20 @@ impl Problem {
         self.metadata.size.dimensions
     }
 
+    /// The step by which the run goes through time, unless all of it is steady.
+    pub fn clock(&self) -> Option<f64> {
+        self.time_step.or(self.frozen_step)
+    }
+
+    /// The acceleration that each kelvin gives the fluid, if it gives any.
+    pub fn lift(&self) -> Option<[f64; 3]> {
+        self.scalars.first()?.buoyancy.map(|own| own.lift).filter(|&lift| lift != [0.0; 3])
+    }
+
+    pub fn has_heat(&self) -> bool {
+        self.scalars.first().is_some_and(|own| own.is_heat)
+    }
+
     /// For each region, how many of its patches are counted.
     pub fn count_by_region(&self, is_counted: impl Fn(usize) -> bool) -> Vec<usize> {
         let mut counts = vec![0; self.is_closed.len()];
@@ -151,9 +207,11 @@ impl Problem {
         self.is_closed.contains(&true)
     }
 
-    /// Whether a matrix is assembled, to be kept or to be coarsened.
+    /// Whether a matrix is assembled, to be kept or to be coarsened, or its pattern carries scalars.
     pub fn assembles(&self) -> bool {
-        self.mode == Mode::Sparse || self.preconditioner == Preconditioner::Multigrid
+        self.mode == Mode::Sparse
+            || self.preconditioner == Preconditioner::Multigrid
+            || !self.scalars.is_empty()
     }
 
     fn require_a_steady_state(&self) -> Result<()> {
@@ -164,7 +222,10 @@ impl Problem {
             .chain(self.drive.held.iter().map(|held| &held.rate))
             .find(|own| own.vary_in_time())
         {
-            let problem = "it has t in it, so the case needs `fem.time_step`";
+            let problem = match self.frozen_step {
+                None => "it has t in it, so the case needs `fem.time_step`",
+                Some(_) => "it has t in it, so the flow cannot be frozen",
+            };
             return Err(Error::setting(&timed.key, problem));
         }
         let mut is_held = Vec::from_iter(

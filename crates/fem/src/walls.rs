@@ -6,7 +6,7 @@ use haloflux_core::simd::Four;
 use haloflux_core::space::{difference, dot, length, scaled};
 use haloflux_io::checkpoint::SolverState;
 use haloflux_io::{WallFacet, WallLoad, WallSurface};
-use haloflux_mesh::Face;
+use haloflux_mesh::{Face, Image};
 use haloflux_numerics::krylov::NodeValue;
 
 use crate::body::MeasuredBody;
@@ -22,17 +22,17 @@ const RECORD: usize = 1 + 3 * 4;
 /// The body's owned nodes.
 #[derive(Default)]
 pub(crate) struct WallNodes {
-    /// Each node's shear and overpressure, their sums, and the sum of the pressure. There are none before the first step.
+    /// Each node's shear and overpressure, their sums, and then its heat flux, the sums of that and of the temperature, and the sum of the pressure. There are none before the first step.
     values: Vec<[Four; 3]>,
     samples: u64,
 }
 
 impl WallNodes {
-    /// Takes up the `shears` of a step, and adds them to the sums if it `is_sampled`.
+    /// Takes up the `shears` of a step, and any `heats`, which are temperatures and fluxes. It adds them to the sums if it `is_sampled`.
     pub fn update<const N: usize>(
         &mut self,
         (model, body): (&Discretisation<N>, &MeasuredBody),
-        shears: &[[f64; 3]],
+        (shears, heats): (&[[f64; 3]], &[[f64; 2]]),
         is_sampled: bool,
     ) {
         self.values.resize(shears.len(), Default::default());
@@ -45,6 +45,10 @@ impl WallNodes {
                 *sums = *sums + *now;
                 pressures.0[3] += model.pressure(node);
             }
+        }
+        for ([.., own], &[temperature, flux]) in self.values.iter_mut().zip(heats) {
+            let share = f64::from(is_sampled);
+            *own = Four([flux, own.0[1] + share * flux, own.0[2] + share * temperature, own.0[3]]);
         }
         self.samples += u64::from(is_sampled);
     }
@@ -87,21 +91,31 @@ impl WallNodes {
     pub fn surface<const N: usize>(
         &self,
         equations: &mut Equations<N>,
-        body: &MeasuredBody,
+        (body, heats): (&MeasuredBody, &[[f64; 2]]),
     ) -> Result<WallSurface> {
         let (Equations { model, exchanges, .. }, per_sample) =
             (equations, 1.0 / self.samples.max(1) as f64);
-        // For each node: the shear and the overpressure, their means, the mean pressure, and the height of its cells.
+        // For each node: the shear and the overpressure, their means, the other means, and the heat with the height of its cells.
         let mut nodal = [(); 4].map(|()| vec![Four::default(); model.state.len()]);
         for (nth, touches) in body.touches(model).enumerate() {
             let (node, [now, sums, pressures]) =
                 (touches[0].node, self.values.get(nth).copied().unwrap_or_default());
-            let height = Four([0.0, 0.0, 0.0, 2.0 * model.volumes[node] / body.area_of(touches)]);
+            let temperature = heats.get(nth).map_or(0.0, |own| own[0]);
+            let height = Four([
+                pressures.0[0],
+                temperature,
+                0.0,
+                2.0 * model.volumes[node] / body.area_of(touches),
+            ]);
             let values = [now, sums.multiple(per_sample), pressures.multiple(per_sample), height];
             nodal.iter_mut().zip(values).for_each(|(all, value)| all[node] = value);
         }
-        for values in &mut nodal {
+        for (nth, values) in nodal.iter_mut().enumerate() {
             exchanges.ghosts.gather(values)?;
+            // The last two hold no vectors.
+            Image::fill(&model.subdomain.images, values, |motion, own| {
+                if nth < 2 { motion.turned_four(own) } else { own }
+            });
         }
         let facet = |face: &Face| {
             // The corners of a face of the mesh go round the normal out of the fluid.
@@ -118,7 +132,11 @@ impl WallNodes {
                 [0, 1, 2, 3].map(|nth| mean(&|node| nodal[nth][node]));
             let normal = WallFacet::normal(corners, N - 1);
             let normal = scaled(normal, 1.0 / length(normal));
-            let load = |[x, y, z, overpressure]: [f64; 4], pressure: f64| WallLoad {
+            let load = |[x, y, z, overpressure]: [f64; 4],
+                        pressure: f64,
+                        [heat_flux, temperature]: [f64; 2]| WallLoad {
+                temperature,
+                heat_flux,
                 pressure,
                 overpressure,
                 shear: difference([x, y, z], scaled(normal, dot([x, y, z], normal))),
@@ -127,7 +145,10 @@ impl WallNodes {
             WallFacet {
                 corners,
                 height: height[3],
-                loads: [load(now, pressure), load(means, pressures[3])],
+                loads: [
+                    load(now, pressure, [height[0], height[1]]),
+                    load(means, pressures[3], [pressures[1], pressures[2]]),
+                ],
             }
         };
         Ok(WallSurface {
@@ -139,6 +160,7 @@ impl WallNodes {
                 .map(facet)
                 .collect(),
             has_means: self.samples > 0,
+            has_heat: model.problem.has_heat(),
             density: model.problem.density,
             viscosity: model.problem.viscosity,
             speed: body.reference.speed,

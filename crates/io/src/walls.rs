@@ -13,6 +13,10 @@ pub struct WallLoad {
     pub overpressure: f64,
     /// The shear stress, in the direction in which it pulls the wall.
     pub shear: [f64; 3],
+    /// The wall's temperature, if the flow has heat.
+    pub temperature: f64,
+    /// The heat that enters the fluid, in W/m².
+    pub heat_flux: f64,
 }
 
 /// A triangle of a wall. In 2D it is a line, and its third corner does not count.
@@ -35,6 +39,8 @@ pub struct WallSurface {
     pub facets: Vec<WallFacet>,
     /// Whether the facets have means.
     pub has_means: bool,
+    /// Whether they have a temperature and a heat flux.
+    pub has_heat: bool,
     /// The fluid's density.
     pub density: f64,
     /// The fluid's kinematic viscosity.
@@ -48,9 +54,16 @@ pub struct WallSurface {
 }
 
 /// The names of the fields, now and as means.
-const NAMES: [[&str; 4]; 2] = [
-    ["pressure", "cp", "wall_shear", "y_plus"],
-    ["pressure_mean", "cp_mean", "wall_shear_mean", "y_plus_mean"],
+const NAMES: [[&str; 6]; 2] = [
+    ["pressure", "cp", "wall_shear", "y_plus", "temperature", "heat_flux"],
+    [
+        "pressure_mean",
+        "cp_mean",
+        "wall_shear_mean",
+        "y_plus_mean",
+        "temperature_mean",
+        "heat_flux_mean",
+    ],
 ];
 
 /// One of the fields on a wall.
@@ -70,19 +83,25 @@ impl WallSurface {
         let field = |[moment, nth]: [usize; 2]| {
             let kind = if nth == 2 { FieldKind::Vector } else { FieldKind::Scalar };
             WallField {
-                info: FieldInfo::new(NAMES[moment][nth], [stress, ""][nth % 2], kind),
+                info: FieldInfo::new(
+                    NAMES[moment][nth],
+                    [stress, "", stress, "", "K or °C", "W/m²"][nth],
+                    kind,
+                ),
                 place: [moment, nth],
             }
         };
-        let places = (0..=usize::from(self.has_means))
-            .flat_map(|moment| (0..4).map(move |nth| [moment, nth]));
+        let places = (0..=usize::from(self.has_means)).flat_map(|moment| {
+            (0..if self.has_heat { 6 } else { 4 }).map(move |nth| [moment, nth])
+        });
         places.filter(|place| place[1] != 1 || self.speed.is_some()).map(field).collect()
     }
 
-    /// The fields that a picture shows: cp or else the pressure, and the shear. They are the means, if there are such.
+    /// The fields that a picture shows: cp or else the pressure, and the shear, or with heat the temperature and the flux. They are the means, if there are such.
     pub(crate) fn pictured_fields(&self) -> [WallField; 2] {
         let fields = self.fields();
-        [fields[fields.len() - 3], fields[fields.len() - 2]]
+        let first = fields.len() - if self.has_heat { 2 } else { 3 };
+        [fields[first], fields[first + 1]]
     }
 
     /// A scalar is the first of the three.
@@ -91,14 +110,17 @@ impl WallSurface {
         WallField { place: [moment, nth], .. }: WallField,
         facet: &WallFacet,
     ) -> [f64; 3] {
-        let WallLoad { pressure, overpressure, shear } = facet.loads[moment];
+        let WallLoad { pressure, overpressure, shear, temperature, heat_flux } =
+            facet.loads[moment];
         let scalar = match nth {
             0 => pressure,
             1 => {
                 overpressure / (0.5 * self.density * self.speed.map_or(1.0, |speed| speed * speed))
             }
             2 => return shear,
-            _ => (length(shear) / self.density).sqrt() * facet.height / self.viscosity,
+            3 => (length(shear) / self.density).sqrt() * facet.height / self.viscosity,
+            4 => temperature,
+            _ => heat_flux,
         };
         [scalar, 0.0, 0.0]
     }

@@ -9,7 +9,7 @@ use haloflux_numerics::parts::stretches;
 use crate::lookup::{Owners, parts_of, places_of};
 use crate::metadata::MeshMetadata;
 use crate::motion::ImageCode;
-use crate::pieces::{FaceRecord, NodeRecord, Pieces, Site, code_of, ordinal_of, site};
+use crate::pieces::{CellTag, FaceRecord, NodeRecord, Pieces, Site, code_of, ordinal_of, site};
 use crate::subdomain::Subdomain;
 use crate::{Cells, Face, Image, Motion, Shape, Size};
 
@@ -63,10 +63,12 @@ impl Subdomain {
 
         let (mut cells, mut cell_ids, mut image_cells) =
             (Cells::default(), Vec::with_capacity(cell_count), [0; Shape::ALL.len()]);
+        let mut cell_zones = Vec::new();
         for shape in Shape::ALL {
             let (words, width) =
                 (std::mem::take(&mut pieces.cells[shape as usize]), 1 + shape.corners());
-            let is_image = |cell: &[u64]| cell[0] >= metadata.size.cells[shape as usize] as u64;
+            let id = |word: u64| CellTag::of_word(word).id;
+            let is_image = |cell: &[u64]| id(cell[0]) >= metadata.size.cells[shape as usize] as u64;
             let key = |cell: &[u64]| {
                 if is_image(cell) {
                     0
@@ -79,12 +81,14 @@ impl Subdomain {
             );
             // This sort merges the runs that are in order already.
             order.sort_by(|one, other| {
-                one.0.cmp(&other.0).then_with(|| words[one.1].cmp(&words[other.1]))
+                one.0.cmp(&other.0).then_with(|| id(words[one.1]).cmp(&id(words[other.1])))
             });
             image_cells[shape as usize] = order.partition_point(|cell| cell.0 == 0);
             cells[shape].reserve_exact(order.len() * shape.corners());
             for (_, start) in order {
-                cell_ids.push(words[start]);
+                let tag = CellTag::of_word(words[start]);
+                cell_ids.push(tag.id);
+                cell_zones.extend((metadata.zones.len() > 1).then_some(tag.zone));
                 cells[shape]
                     .extend(words[start + 1..start + width].iter().map(|&site| place(site)));
             }
@@ -114,6 +118,7 @@ impl Subdomain {
                 .collect(),
             cells,
             cell_ids,
+            cell_zones,
             image_cells,
             images,
             metadata,
@@ -141,15 +146,14 @@ impl Subdomain {
         }
     }
 
-    /// The shape, the id and the corners of each cell that belongs to this rank.
-    pub(crate) fn own_cells(&self) -> impl Iterator<Item = (Shape, u64, &[u32])> {
+    /// The shape, the tag and the corners of each cell that belongs to this rank.
+    pub(crate) fn own_cells(&self) -> impl Iterator<Item = (Shape, CellTag, &[u32])> {
         let ends = stretches(self.cells.counts());
-        Shape::ALL.into_iter().zip(ends).flat_map(|(shape, all)| {
+        Shape::ALL.into_iter().zip(ends).flat_map(move |(shape, all)| {
             let own = self.cells_of(shape, 0..self.owned()).chunks_exact(shape.corners());
-            self.cell_ids[all.end - own.len()..]
-                .iter()
-                .zip(own)
-                .map(move |(&id, cell)| (shape, id, cell))
+            (all.end - own.len()..).zip(own).map(move |(nth, cell)| {
+                (shape, CellTag { id: self.cell_ids[nth], zone: self.zone(nth) as u32 }, cell)
+            })
         })
     }
 
@@ -163,7 +167,7 @@ impl Subdomain {
         }
         let corners =
             stretches(Shape::ALL.map(|shape| shape.corners() * size.cells[shape as usize]));
-        for (shape, id, cell) in self.own_cells() {
+        for (shape, CellTag { id, .. }, cell) in self.own_cells() {
             let first =
                 (3 * size.nodes + corners[shape as usize].start) as u64 + id * cell.len() as u64;
             (first..)
@@ -175,7 +179,7 @@ impl Subdomain {
 
     /// Collective. Fails if a cell is flat or inside out, and blames what was `done` to the mesh.
     pub(crate) fn require_sound(&self, comm: &dyn Comm, done: &str) -> Result<()> {
-        let is_unsound = |(shape, _, cell): &(Shape, u64, &[u32])| {
+        let is_unsound = |(shape, _, cell): &(Shape, CellTag, &[u32])| {
             shape.volume(|nth| self.points[cell[nth] as usize]) < f64::MIN_POSITIVE
         };
         let problem = self
@@ -210,16 +214,22 @@ impl Pieces {
         let shifted = |corner: &Site, code| site(ordinal_of(*corner), code_of(*corner) - code);
         let mut total = 0;
         for (shape, count) in Shape::ALL.into_iter().zip(size.cells).filter(|own| own.1 > 0) {
-            let (mut keys, mut corners) = (Vec::new(), Vec::new());
+            let (mut keys, mut zones, mut corners) = (Vec::new(), Vec::new(), Vec::new());
             for cell in self.cells_of(shape) {
                 for code in codes(&cell[1..]) {
-                    keys.push(cell[0] << u16::BITS | u64::from(code as u16));
+                    let tag = CellTag::of_word(cell[0]);
+                    keys.push(tag.id << u16::BITS | u64::from(code as u16));
+                    zones.push(tag.zone);
                     corners.extend(cell[1..].iter().map(|corner| shifted(corner, code)));
                 }
             }
             let (places, images) = places_of(comm, &keys, (count as u64) << u16::BITS)?;
-            for (place, corners) in places.into_iter().zip(corners.chunks_exact(shape.corners())) {
-                self.push_cell(shape, count as u64 + place, corners.iter().copied());
+            let tags = places
+                .into_iter()
+                .zip(zones)
+                .map(|(place, zone)| CellTag { id: count as u64 + place, zone });
+            for (tag, corners) in tags.zip(corners.chunks_exact(shape.corners())) {
+                self.push_cell(shape, tag, corners.iter().copied());
             }
             total += images;
         }

@@ -1,12 +1,16 @@
 //! The connected pieces of a mesh and of its boundary.
 
 use foldhash::HashMap;
+use haloflux_core::Result;
+use haloflux_core::comm::Comm;
 use haloflux_core::space::Bounds;
 use haloflux_numerics::parts::DisjointSets;
 
+use crate::cells::NONE;
+use crate::lookup::Owners;
 use crate::metadata::Patch;
 use crate::metadata::distinct;
-use crate::{Face, Mesh};
+use crate::{Face, Mesh, Subdomain};
 
 /// A point lies on a side of the box round the mesh if it is nearer than this share of that edge.
 const CONTACT: f64 = 1e-6;
@@ -34,6 +38,49 @@ impl Mesh {
             cell[1..].iter().for_each(|&node| sets.join(cell[0], node));
         }
         sets.labels()
+    }
+}
+
+impl Subdomain {
+    /// Collective. The connected piece of the counted cells that each node is in, and how many there are. A node in no such cell has
+    /// `u32::MAX`. Cells are numbered as in [`Cells::iter`](crate::Cells::iter).
+    pub fn components(
+        &self,
+        comm: &dyn Comm,
+        is_counted: &dyn Fn(usize) -> bool,
+    ) -> Result<(Vec<u32>, usize)> {
+        let (mut sets, mut is_used) =
+            (DisjointSets::new(self.points.len()), vec![false; self.points.len()]);
+        for (_, (_, cell)) in self.cells.iter().enumerate().filter(|cell| is_counted(cell.0)) {
+            for &node in cell {
+                let source = self.source(node as usize);
+                [node, source as u32].into_iter().for_each(|other| sets.join(cell[0], other));
+                is_used[source] = true;
+            }
+        }
+        // A piece is known by its least id, which spreads from rank to rank.
+        let ((set_of, count), owners) = (sets.labels(), Owners::new(comm, self.owned())?);
+        let (mut least, used) =
+            (vec![u64::MAX; count], (0..self.owned()).filter(|&node| is_used[node]));
+        let lower = |node: usize, id: u64, least: &mut [u64]| {
+            let own = &mut least[set_of[node] as usize];
+            id < std::mem::replace(own, id.min(*own))
+        };
+        used.clone().for_each(|node| _ = lower(node, self.ids[node], &mut least));
+        loop {
+            let known =
+                owners.fetch(comm, self.ghost_ordinals(), &|node| least[set_of[node] as usize])?;
+            let changes =
+                (self.owned()..).zip(known).filter(|&(node, id)| lower(node, id, &mut least));
+            if comm.total(changes.count() as u64)? == 0 {
+                break;
+            }
+        }
+        let label = |node: usize| least[set_of[self.source(node)] as usize];
+        let roots = Vec::from_iter(used.filter(|&node| label(node) == self.ids[node]).map(label));
+        let roots = distinct(comm.all_gather(&roots)?.into_iter().flatten());
+        let piece = |node: usize| roots.binary_search(&label(node)).map_or(NONE, |nth| nth as u32);
+        Ok(((0..self.points.len()).map(piece).collect(), roots.len()))
     }
 }
 
@@ -93,8 +140,13 @@ pub(crate) fn separate_patches(
 fn is_outer((points, dimensions): (&[[f64; 3]], usize), faces: &[Face], domain: &Bounds) -> bool {
     let points =
         |face: &Face| Vec::from_iter(face.corners().iter().map(|&node| points[node as usize]));
-    let edges = Bounds::of(faces.iter().flat_map(points)).edges();
-    let spans = |axis: &usize| edges[*axis] >= (1.0 - CONTACT) * domain.edges()[*axis];
     let side = |face: &Face| side_of(domain, &Bounds::of(points(face)), dimensions);
-    (0..dimensions).filter(spans).count() >= 2 || faces.iter().all(|face| side(face).is_some())
+    spans_or_bounds(domain, &Bounds::of(faces.iter().flat_map(points)), dimensions)
+        || faces.iter().all(|face| side(face).is_some())
+}
+
+/// Whether a box reaches across the `domain` along two axes, or lies on one of its sides.
+pub(crate) fn spans_or_bounds(domain: &Bounds, bounds: &Bounds, dimensions: usize) -> bool {
+    let spans = |axis: &usize| bounds.edges()[*axis] >= (1.0 - CONTACT) * domain.edges()[*axis];
+    (0..dimensions).filter(spans).count() >= 2 || side_of(domain, bounds, dimensions).is_some()
 }

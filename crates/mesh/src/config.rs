@@ -10,7 +10,8 @@ use serde::Deserialize;
 use crate::generate::{Generator, MeshPlan, Section};
 use crate::periodic::PeriodicRequest;
 use crate::{
-    BoundaryLayer, BoxMesh, CellShape, ChannelMesh, NacaMesh, PART_NODES, PlateMesh, RingMesh, Size,
+    BoundaryLayer, BoxMesh, CellShape, ChannelMesh, NacaMesh, PART_NODES, PlateMesh, RegionShape,
+    RingMesh, Size,
 };
 
 /// Where a mesh comes from: a file, or one of the generators.
@@ -43,6 +44,11 @@ pub struct MeshConfig {
     /// The mean nodes in a part. A rank or a thread takes whole parts. Default: 512, of which
     /// finite elements merge up to four on a large mesh.
     pub part_nodes: Option<usize>,
+    /// Named volumes, each of some boxes. They join those that the mesh's file names.
+    pub regions: BTreeMap<String, Vec<RegionShape>>,
+    /// Each solid's name, and the key under which the case gives it.
+    #[serde(skip)]
+    pub(crate) solids: Vec<(String, String)>,
     #[serde(skip)]
     pub(crate) is_split: bool,
     #[serde(skip)]
@@ -70,6 +76,13 @@ impl MeshConfig {
     /// boundary on both sides. A solver calls it with the names of its case's walls.
     pub fn with_walls(self, names: impl IntoIterator<Item = String>) -> Self {
         Self { walls: names.into_iter().collect(), ..self }
+    }
+
+    /// Makes solids of the regions with these `names`, which the case gives in the table `key`. Each gets a boundary of its name where
+    /// it meets the fluid. [`Subdomain::fluid_part`](crate::Subdomain::fluid_part) then leaves them out.
+    pub fn with_solids(self, names: impl IntoIterator<Item = String>, key: &str) -> Self {
+        let keyed = |name: String| (name.clone(), format!("{key}.{name}"));
+        Self { solids: names.into_iter().map(keyed).collect(), ..self }
     }
 
     /// Joins periodic boundaries. A solver calls it with its case's `boundaries`, and `partner` gives `Some` for one that

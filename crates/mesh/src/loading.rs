@@ -8,7 +8,7 @@ use haloflux_core::{Error, Result};
 use haloflux_input::values::positive;
 use haloflux_io::Inputs;
 
-use crate::metadata::{MeshMetadata, broadcast};
+use crate::metadata::{MeshMetadata, Patch, broadcast};
 use crate::room::require_room;
 use crate::sharing::Scattered;
 use crate::subdomain::Subdomain;
@@ -36,6 +36,11 @@ impl MeshConfig {
                 (broadcast(comm, comm.on_root(|| self.file_metadata(file, inputs))?)?, false)
             }
         };
+        self.boxes(metadata.size.dimensions)?;
+        self.name_zones(&mut metadata)?;
+        metadata
+            .patches
+            .extend(self.solids.iter().map(|solid| Patch::of_solid(Some(solid.0.clone()))));
         if let Some(request) = &self.periodic {
             metadata.remove_periodic(request, &request.selection(&metadata)?);
         }
@@ -49,14 +54,15 @@ impl MeshConfig {
             Some(header) => self.require_fit(header)?.metadata,
             None => {
                 let mesh = self.read(file, inputs)?;
-                let mut metadata = mesh.metadata();
-                if mesh.has_baffles(&self.walls) {
+                let (mut metadata, walls) =
+                    (mesh.metadata(), self.baffles(&mesh.groups, &mesh.zones.zones)?);
+                if mesh.has_baffles(&walls) {
                     require_room(
                         2 * mesh.size().held_bytes(),
                         "cutting the mesh open at its walls",
                     )?;
                     let mut open = mesh.clone();
-                    open.cut_open(&self.walls);
+                    open.cut_open(&walls);
                     metadata = open.metadata();
                 }
                 inputs.keep(file, (self.zone, mesh));
@@ -76,7 +82,7 @@ impl MeshConfig {
             }
             Some(file) => {
                 let mut mesh = refined(self.read(file, inputs)?, self.refine)?;
-                mesh.cut_open(&self.walls);
+                mesh.cut_open(&self.baffles(&mesh.groups, &mesh.zones.zones)?);
                 (mesh, false)
             }
         };
@@ -110,8 +116,16 @@ impl MeshConfig {
         if refinements > 0 {
             subdomain.require_sound(comm, "refined")?;
         }
+        self.name_zones(&mut subdomain.metadata)?;
+        self.mark_regions(comm, &mut subdomain)?;
+        if !self.solids.is_empty() {
+            subdomain = subdomain.with_solid_surfaces(comm)?;
+        }
         if let Some(request) = &self.periodic {
             subdomain = subdomain.joined(comm, request)?;
+        }
+        if !self.solids.is_empty() {
+            subdomain.require_solids_apart(comm)?;
         }
         if self.is_split || is_split {
             subdomain = subdomain.into_simplices(comm)?;
@@ -133,7 +147,11 @@ impl MeshConfig {
             broadcast(comm, size.map(|size| (size, mesh.is_some())))?;
         require_share(comm, refined_size(size, self.refine)?)?;
         match is_whole {
-            true => Scattered::of_whole(comm, mesh, &self.walls, self.part_nodes()?),
+            true => {
+                let walls = mesh.as_ref().map(|mesh| self.baffles(&mesh.groups, &mesh.zones.zones));
+                let walls = comm.agree(walls.transpose())?.unwrap_or_default();
+                Scattered::of_whole(comm, mesh, &walls, self.part_nodes()?)
+            }
             false => PartsFile::scattered(comm, &inputs.path(file), header),
         }
     }
@@ -177,17 +195,16 @@ impl MeshConfig {
                 format!("with {}{again}, with `--part-nodes {nodes}`", header.part_nodes),
             );
         }
+        let walls = self.baffles(&header.survey.groups, &header.metadata.zones)?;
         let mut inner = header
             .survey
             .groups
             .iter()
             .filter(|group| group.inner_faces > 0)
             .map(|group| &group.name);
-        if let Some(name) =
-            inner.find(|name| self.walls.contains(name) != header.walls.contains(name))
-        {
+        if let Some(name) = inner.find(|name| walls.contains(name) != header.walls.contains(name)) {
             let [was, is] =
-                if self.walls.contains(name) { ["without", "with"] } else { ["with", "without"] };
+                if walls.contains(name) { ["without", "with"] } else { ["with", "without"] };
             return refusal(
                 format!("boundaries.{name}"),
                 format!("{was} a wall between its cells there{again}, {is} `--wall {name}`"),

@@ -1,12 +1,14 @@
 //! A whole mesh, on one rank.
 
+use foldhash::HashMap;
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::space::Bounds;
 use haloflux_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::metadata::{MeshMetadata, Patch};
-use crate::{AngleOffsets, Cells, Face, Motion, Origin, Size};
+use crate::metadata::{MeshMetadata, Patch, distinct};
+use crate::zones::CellZones;
+use crate::{AngleOffsets, Cells, Face, Motion, Origin, Shape, Size};
 
 /// The faces to which a file gives one name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +20,8 @@ pub struct Group {
     pub faces: usize,
     /// Its faces that are not on the boundary.
     pub inner_faces: usize,
+    /// The pairs of zones between which those lie, if the mesh has several.
+    pub(crate) between: Vec<[u32; 2]>,
 }
 
 /// Right-handed cells, the nodes that they use, and their boundary.
@@ -40,6 +44,7 @@ pub struct Mesh {
     pub(crate) inner_faces: Vec<Face>,
     /// The motion of each periodic link, if its file gives one.
     pub(crate) links: Vec<Option<Motion>>,
+    pub(crate) zones: CellZones,
     /// Why no solver can use it, if none can: a cell that is flat, or two that overlap.
     pub fault: Option<String>,
     /// What its file adds to the angles of the free stream.
@@ -84,8 +89,50 @@ impl Mesh {
             offsets: self.offsets,
             origin: self.origin,
             links: self.links.clone(),
+            zones: self.zones.zones.clone(),
             cutting_bytes: self.size().cutting_bytes(),
             ..MeshMetadata::new(self.size(), self.patches.clone())
         }
+    }
+
+    /// Notes in each group between which zones its inner faces lie.
+    pub(crate) fn find_zones_of_groups(&mut self) {
+        if self.zones.zones.len() < 2 || self.inner_faces.is_empty() {
+            return;
+        }
+        let mut is_marked = vec![false; self.points.len()];
+        let corners = self.inner_faces.iter().flat_map(Face::corners);
+        corners.for_each(|&node| is_marked[node as usize] = true);
+        let mut sides = HashMap::<_, [u32; 2]>::default();
+        for shape in Shape::ALL {
+            for (nth, cell) in self.cells.of(shape).enumerate() {
+                for side in shape.faces() {
+                    if side.iter().all(|&corner| is_marked[cell[corner] as usize]) {
+                        let face = Face::new(side.iter().map(|&corner| cell[corner]), 0);
+                        let zone = self.zones.of(shape, nth);
+                        sides.entry(face.key()).or_insert([zone; 2])[1] = zone;
+                    }
+                }
+            }
+        }
+        let pairs = self.inner_faces.iter().filter_map(|f| Some((f.patch, *sides.get(&f.key())?)));
+        for (group, pair) in distinct(pairs) {
+            self.groups[group as usize].between.push(pair);
+        }
+    }
+
+    /// The count of cells under each name of a volume.
+    pub(crate) fn volumes_by_name(&self) -> Vec<(String, usize)> {
+        let mut counts = vec![0; self.zones.zones.len().max(1)];
+        for (shape, count) in Shape::ALL.into_iter().zip(self.cells.counts()) {
+            (0..count).for_each(|nth| counts[self.zones.of(shape, nth) as usize] += 1);
+        }
+        let named =
+            self.zones.zones.iter().zip(counts).enumerate().flat_map(|(nth, (zone, count))| {
+                zone.names.iter().filter(move |_| count > 0).map(move |name| (name, nth, count))
+            });
+        let named = distinct(named);
+        let total = |own: &[(&String, _, usize)]| (own[0].0.clone(), own.iter().map(|n| n.2).sum());
+        named.chunk_by(|one, other| one.0 == other.0).map(total).collect()
     }
 }

@@ -11,7 +11,7 @@ use haloflux_input::suggest;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{AngleOffsets, Motion, Origin, Size};
+use crate::{AngleOffsets, Motion, Origin, Size, Zone};
 
 /// The name of the boundary faces to which the mesh gives none.
 pub const UNNAMED: &str = "unnamed";
@@ -32,14 +32,38 @@ pub struct Patch {
     pub is_outer: bool,
     /// The patches with which it shares a node.
     pub neighbours: BTreeSet<usize>,
+    /// What lies at its faces.
+    pub side: PatchSide,
     /// Twice the number of the periodic link that its file puts it in, and 1 more on the second side.
     pub(crate) link: Option<u32>,
 }
 
+/// What a patch bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PatchSide {
+    /// The fluid.
+    Fluid,
+    /// A solid, on the outside of the mesh.
+    Solid,
+    /// Both: it is the wetted surface of the solid whose name it has, and faces out of the fluid.
+    Between,
+}
+
 impl Patch {
+    pub(crate) fn of_solid(name: Option<String>) -> Self {
+        Self { side: PatchSide::Between, ..Self::new(name) }
+    }
+
     pub(crate) fn new(names: impl IntoIterator<Item = String>) -> Self {
         let names = names.into_iter().collect();
-        Self { names, region: 0, is_outer: false, neighbours: BTreeSet::new(), link: None }
+        Self {
+            names,
+            region: 0,
+            is_outer: false,
+            neighbours: BTreeSet::new(),
+            side: PatchSide::Fluid,
+            link: None,
+        }
     }
 }
 
@@ -53,6 +77,8 @@ pub struct MeshMetadata {
     pub patches: Vec<Patch>,
     /// The names of groups that have no face on the boundary.
     pub inner_names: Vec<String>,
+    /// Its named volumes.
+    pub zones: Vec<Zone>,
     /// A hash of its points and cells, once it is shared out. Checkpoints hold it.
     pub fingerprint: u64,
     /// What its file adds to the angles of the free stream.
@@ -183,6 +209,20 @@ impl MeshMetadata {
         }
     }
 
+    /// Removes the marked patches, and gives the new place of each of the others.
+    pub(crate) fn remove_patches(&mut self, is_removed: &[bool]) -> Vec<Option<usize>> {
+        let mut next = 0..;
+        let places =
+            Vec::from_iter(is_removed.iter().map(|&is| if is { None } else { next.next() }));
+        let mut kept = places.iter();
+        self.patches.retain(|_| kept.next().is_some_and(Option::is_some));
+        for patch in &mut self.patches {
+            let old = std::mem::take(&mut patch.neighbours);
+            patch.neighbours.extend(old.into_iter().filter_map(|other| places[other]));
+        }
+        places
+    }
+
     /// The names of the chosen patches, in their order. Checkpoints hold these words.
     pub fn names_of(&self, is_chosen: &[bool]) -> String {
         let chosen = self.patches.iter().zip(is_chosen).filter(|pair| *pair.1);
@@ -199,7 +239,7 @@ impl MeshMetadata {
 
     /// Fails, with the names that there are, unless boundaries have all the `wanted` ones. `key` says
     /// where the case gives each.
-    pub(crate) fn require_names<'a>(
+    pub fn require_names<'a>(
         &self,
         wanted: impl IntoIterator<Item = &'a String>,
         key: impl FnOnce(&str) -> String,

@@ -111,7 +111,7 @@ impl Subdomain {
         let own_site = |node: u32, cell: u64| {
             ordinals[doubles.in_cell.get(&(node, cell)).map_or(node as usize, |nth| owned + nth)]
         };
-        let cells = self.own_cells().map(|(shape, id, cell)| (cell, number(shape, id)));
+        let cells = self.own_cells().map(|(shape, tag, cell)| (cell, number(shape, tag.id)));
         let questions = Vec::from_iter(
             cells.chain(faces().map(|(face, &cell)| (face.corners(), cell))).flat_map(
                 |(nodes, cell)| {
@@ -133,8 +133,12 @@ impl Subdomain {
             true => own_site(node, cell),
             false => answers.next().expect("each ghost was asked for, in this order"),
         };
-        for (shape, id, cell) in self.own_cells() {
-            pieces.push_cell(shape, id, cell.iter().map(|&node| site(node, number(shape, id))));
+        for (shape, tag, cell) in self.own_cells() {
+            pieces.push_cell(
+                shape,
+                tag,
+                cell.iter().map(|&node| site(node, number(shape, tag.id))),
+            );
         }
         for (face, &cell) in faces() {
             let corners = face.corners().iter().map(|&node| site(node, cell));

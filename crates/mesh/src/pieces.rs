@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable, cast_slice};
 
 use crate::Shape;
 use crate::motion::ImageCode;
+use crate::zones::ID_BITS;
 
 /// A node's ordinal, and in the high bits the code of its image if it is one.
 pub(crate) type Site = u64;
@@ -27,6 +28,20 @@ pub(crate) fn ordinal_of(site: Site) -> u64 {
 #[inline]
 pub(crate) fn code_of(site: Site) -> ImageCode {
     (site >> ORDINAL_BITS) as ImageCode
+}
+
+/// A cell's place among those of its shape, and its zone.
+#[derive(Clone, Copy)]
+pub(crate) struct CellTag {
+    pub id: u64,
+    pub zone: u32,
+}
+
+impl CellTag {
+    #[inline]
+    pub fn of_word(word: u64) -> Self {
+        Self { id: word % (1 << ID_BITS), zone: (word >> ID_BITS) as u32 }
+    }
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -65,14 +80,14 @@ impl FaceRecord {
 #[derive(Default)]
 pub(crate) struct Pieces {
     pub nodes: Vec<NodeRecord>,
-    /// For each shape, each cell's id and then the sites of its corners.
+    /// For each shape, each cell's [tag](CellTag) and then the sites of its corners.
     pub cells: [Vec<u64>; Shape::ALL.len()],
     pub faces: Vec<FaceRecord>,
 }
 
 impl Pieces {
-    pub fn push_cell(&mut self, shape: Shape, id: u64, corners: impl Iterator<Item = Site>) {
-        self.cells[shape as usize].push(id);
+    pub fn push_cell(&mut self, shape: Shape, tag: CellTag, corners: impl Iterator<Item = Site>) {
+        self.cells[shape as usize].push(tag.id | u64::from(tag.zone) << ID_BITS);
         self.cells[shape as usize].extend(corners);
     }
 

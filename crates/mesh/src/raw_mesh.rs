@@ -15,6 +15,7 @@ use crate::motion::Motion;
 use crate::offsets::{AngleOffsets, Origin};
 use crate::room::require_room;
 use crate::size::Size;
+use crate::zones::CellZones;
 
 /// A mesh is plane if it is thinner than this share of its length.
 const FLATNESS: f64 = 1e-9;
@@ -36,6 +37,7 @@ pub(crate) struct RawMesh {
     /// Named faces. The `patch` of each is the place of its name.
     pub marks: Vec<Face>,
     pub links: Vec<RawLink>,
+    pub zones: CellZones,
     pub offsets: AngleOffsets,
     pub origin: Origin,
 }
@@ -71,6 +73,7 @@ impl RawMesh {
         let (nodes, cells) = (self.points.len(), self.cells.counts());
         let size = Size { dimensions, nodes, cells, boundary_faces: self.marks.len() };
         require_room(size.skinning_bytes(), format_args!("finding the boundary of {size}"))?;
+        self.zones.require_few()?;
         self.drop_unused_nodes();
         if dimensions == 2 {
             self.lay_flat()?;
@@ -78,8 +81,8 @@ impl RawMesh {
         let (mut faces, fault) = self.boundary();
         let (patches, groups, inner_faces) = self.name_faces(&mut faces);
         let links = self.links.iter().map(|link| link.motion).collect();
-        let Self { points, cells, offsets, origin, .. } = self;
-        Ok(Mesh {
+        let Self { points, cells, zones, offsets, origin, .. } = self;
+        let mut mesh = Mesh {
             dimensions,
             points,
             cells,
@@ -88,10 +91,13 @@ impl RawMesh {
             groups,
             inner_faces,
             links,
+            zones,
             fault,
             offsets,
             origin,
-        })
+        };
+        mesh.find_zones_of_groups();
+        Ok(mesh)
     }
 
     /// Makes the cells right-handed, and gives their boundary and their first fault.
@@ -186,13 +192,23 @@ impl RawMesh {
     fn drop_repeated_cells(&mut self) -> bool {
         let before = self.cells.counts();
         for shape in Shape::ALL {
-            let mut seen = HashSet::default();
-            let is_repeated = Vec::from_iter(self.cells.of(shape).map(|cell| {
-                let mut key = [0; 8];
-                key[..cell.len()].copy_from_slice(cell);
-                key.sort_unstable();
-                !seen.insert(key)
-            }));
+            let (mut places, mut zones) = (HashMap::default(), Vec::new());
+            let is_repeated =
+                Vec::from_iter(self.cells.of(shape).enumerate().map(|(nth, cell)| {
+                    let mut key = [0; 8];
+                    key[..cell.len()].copy_from_slice(cell);
+                    key.sort_unstable();
+                    let (place, zone) =
+                        (*places.entry(key).or_insert(zones.len()), self.zones.of(shape, nth));
+                    let is_repeated = place < zones.len();
+                    match zones.get_mut(place) {
+                        None => zones.push(zone),
+                        Some(known) if *known != zone => *known = self.zones.united([*known, zone]),
+                        Some(_) => {}
+                    }
+                    is_repeated
+                }));
+            self.zones.set_all(shape, zones.into_iter());
             self.drop_cells(shape, &is_repeated);
         }
         self.cells.counts() != before
@@ -201,7 +217,12 @@ impl RawMesh {
     /// Gives each face of the skin the patch of its names. Also gives the other named faces.
     fn name_faces(&self, faces: &mut [Face]) -> (Vec<Patch>, Vec<Group>, Vec<Face>) {
         let places: HashMap<_, _> = faces.iter().map(Face::key).zip(0..).collect();
-        let group = |name: &String| Group { name: name.clone(), faces: 0, inner_faces: 0 };
+        let group = |name: &String| Group {
+            name: name.clone(),
+            faces: 0,
+            inner_faces: 0,
+            between: Vec::new(),
+        };
         let mut groups = Vec::from_iter(self.names.iter().map(group));
         let (mut names_of, mut seen) = (vec![Vec::new(); faces.len()], HashSet::default());
         let mut inner = Vec::new();

@@ -145,20 +145,42 @@ impl Mesh {
     /// The mesh with every edge halved. New nodes lie on the old faces, not on a curved boundary.
     pub fn refined(&self) -> Result<Self> {
         let mut refiner = Refiner::new(self.points.clone());
-        self.cells.iter().for_each(|(shape, cell)| refiner.add_children(shape, cell));
+        let mut zones = self.zones.emptied();
+        for shape in Shape::ALL {
+            for (nth, cell) in self.cells.of(shape).enumerate() {
+                // A pyramid's children include tets.
+                for child in
+                    [shape].into_iter().chain((shape == Shape::Pyramid).then_some(Shape::Tet))
+                {
+                    zones.set_from(child, refiner.cells.of(child).len(), self.zones.of(shape, nth));
+                }
+                refiner.add_children(shape, cell);
+            }
+        }
         let [faces, inner_faces] =
             [&self.faces, &self.inner_faces].map(|faces| refiner.faces(faces.iter()));
         let shift = self.dimensions - 1;
         let group = |own: &Group| Group {
-            name: own.name.clone(),
             faces: own.faces << shift,
             inner_faces: own.inner_faces << shift,
+            ..own.clone()
         };
         let (groups, Refiner { points, cells, .. }) =
             (self.groups.iter().map(group).collect(), refiner);
         let (patches, links, fault) =
             (self.patches.clone(), self.links.clone(), self.fault.clone());
-        Ok(Self { points, cells, faces, inner_faces, groups, patches, links, fault, ..*self }
-            .checked("refined"))
+        Ok(Self {
+            points,
+            cells,
+            faces,
+            inner_faces,
+            groups,
+            patches,
+            links,
+            zones,
+            fault,
+            ..*self
+        }
+        .checked("refined"))
     }
 }

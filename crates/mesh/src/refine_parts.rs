@@ -13,7 +13,7 @@ use crate::cells::NONE;
 use crate::cut::cut;
 use crate::lookup::{Owners, places_of};
 use crate::metadata::MeshMetadata;
-use crate::pieces::{FaceRecord, NO_SITE, NodeRecord, Pieces};
+use crate::pieces::{CellTag, FaceRecord, NO_SITE, NodeRecord, Pieces};
 use crate::refine::{Refiner, key_of};
 use crate::sharing::Scattered;
 use crate::subdomain::Subdomain;
@@ -29,8 +29,8 @@ struct Children {
     parents: Vec<(u32, [u32; 4])>,
     /// For each new node, a number that rises in the order in which a whole mesh would make them.
     births: Vec<u64>,
-    /// For each shape, the id of each cell whose parent is this rank's.
-    cell_ids: [Vec<Option<u64>>; Shape::ALL.len()],
+    /// For each shape, the tag of each cell whose parent is this rank's.
+    tags: [Vec<Option<CellTag>>; Shape::ALL.len()],
 }
 
 impl Children {
@@ -41,7 +41,7 @@ impl Children {
             refiner: Refiner::new(coarse.points.clone()),
             parents,
             births: Vec::new(),
-            cell_ids: Default::default(),
+            tags: Default::default(),
         };
         let (size, held) = (coarse.metadata.size, stretches(coarse.cells.counts()));
         for (shape, numbers) in Shape::ALL.into_iter().zip(stretches(size.cells)) {
@@ -62,7 +62,7 @@ impl Children {
                     fine.births.push((numbers.start as u64 + ids[nth]) * TURNS + turn);
                 }
                 for child in [shape, Shape::Tet] {
-                    let known = &mut fine.cell_ids[child as usize];
+                    let known = &mut fine.tags[child as usize];
                     let count = (fine.refiner.cells.of(child).len() - known.len()) as u64;
                     // The tets within pyramids follow those within tets.
                     let first = ids[nth] * count
@@ -71,7 +71,11 @@ impl Children {
                         } else {
                             8 * size.cells[Shape::Tet as usize] as u64
                         };
-                    known.extend((first..first + count).map(|id| (nth >= first_own).then_some(id)));
+                    let zone = coarse.zone(held[shape as usize].start + nth) as u32;
+                    known.extend(
+                        (first..first + count)
+                            .map(|id| (nth >= first_own).then_some(CellTag { id, zone })),
+                    );
                 }
             }
         }
@@ -171,8 +175,8 @@ impl Subdomain {
         }));
         let site = |node: &u32| ordinals[*node as usize];
         for shape in Shape::ALL {
-            for (cell, id) in fine.refiner.cells.of(shape).zip(&fine.cell_ids[shape as usize]) {
-                id.iter().for_each(|&id| pieces.push_cell(shape, id, cell.iter().map(site)));
+            for (cell, tag) in fine.refiner.cells.of(shape).zip(&fine.tags[shape as usize]) {
+                tag.iter().for_each(|&tag| pieces.push_cell(shape, tag, cell.iter().map(site)));
             }
         }
         pieces.faces.extend(

@@ -11,7 +11,7 @@ use crate::components::separate_patches;
 use crate::cut::{cut, part_count};
 use crate::lookup::parts_of;
 use crate::metadata::{MeshMetadata, broadcast};
-use crate::pieces::{FaceRecord, NodeRecord, Pieces};
+use crate::pieces::{CellTag, FaceRecord, NodeRecord, Pieces};
 use crate::subdomain::Subdomain;
 use crate::{Buckets, Mesh, Shape};
 
@@ -110,9 +110,11 @@ impl CutMesh {
                     corners(nth.into()).min().unwrap_or(0) << u32::BITS | u64::from(nth)
                 }));
                 order.sort_unstable();
-                order
-                    .into_iter()
-                    .for_each(|key| pieces.push_cell(shape, u64::from(key as u32), corners(key)));
+                for key in order {
+                    let (id, zone) =
+                        (u64::from(key as u32), self.mesh.zones.of(shape, key as u32 as usize));
+                    pieces.push_cell(shape, CellTag { id, zone }, corners(key));
+                }
             }
             let faces = self.faces.of(part).iter().map(|&nth| &self.mesh.faces[nth as usize]);
             pieces.faces.extend(

@@ -5,7 +5,7 @@ use haloflux_core::comm::Comm;
 
 use crate::assembly::too_warped;
 use crate::metadata::MeshMetadata;
-use crate::pieces::{FaceRecord, Pieces, code_of};
+use crate::pieces::{CellTag, FaceRecord, Pieces, code_of};
 use crate::subdomain::Subdomain;
 use crate::{Cells, Face, Mesh, Shape, Size};
 
@@ -53,10 +53,15 @@ impl Mesh {
     /// convex that a piece of it is flat or inside out.
     pub fn into_simplices(self) -> Self {
         let (simplex, mut cells) = (Shape::simplex(self.dimensions), Cells::default());
-        self.cells
-            .iter()
-            .for_each(|(shape, cell)| split(shape, cell, &i64::from, &mut cells[simplex]));
-        Self { faces: split_faces(self.faces.iter(), &i64::from), cells, ..self }.checked(DONE)
+        let mut zones = self.zones.emptied();
+        for shape in Shape::ALL {
+            for (nth, cell) in self.cells.of(shape).enumerate() {
+                zones.set_from(simplex, cells.of(simplex).len(), self.zones.of(shape, nth));
+                split(shape, cell, &i64::from, &mut cells[simplex]);
+            }
+        }
+        Self { faces: split_faces(self.faces.iter(), &i64::from), cells, zones, ..self }
+            .checked(DONE)
     }
 
     /// With a fault that blames what was `done` to it, if a cell is flat or inside out.
@@ -89,12 +94,16 @@ impl Subdomain {
             ..Pieces::default()
         };
         let mut corners = Vec::new();
-        for (shape, id, cell) in self.own_cells() {
+        for (shape, CellTag { id, zone }, cell) in self.own_cells() {
             corners.clear();
             split(shape, cell, &key, &mut corners);
             let first = firsts[shape as usize].start as u64 + id * Size::simplices_in(shape) as u64;
             for (id, piece) in (first..).zip(corners.chunks_exact(simplex.corners())) {
-                pieces.push_cell(simplex, id, piece.iter().map(|&node| self.site(node)));
+                pieces.push_cell(
+                    simplex,
+                    CellTag { id, zone },
+                    piece.iter().map(|&node| self.site(node)),
+                );
             }
         }
         let record = |face: &Face| {

@@ -43,6 +43,8 @@ pub struct Subdomain {
     pub cell_ids: Vec<u64>,
     /// The boundary faces that touch an owned node, and after them such copies. A periodic boundary has none.
     pub faces: Vec<Face>,
+    /// The zone of each cell. Empty if the mesh has only one.
+    pub(crate) cell_zones: Vec<u32>,
     /// The counts of the copies of cells.
     pub(crate) image_cells: [usize; Shape::ALL.len()],
     /// For each copy of a face, what takes it back.

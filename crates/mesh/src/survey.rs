@@ -24,6 +24,8 @@ pub struct Survey {
     pub bounds: [[f64; 3]; 2],
     /// Its named groups of faces.
     pub groups: Vec<Group>,
+    /// Its named volumes, each with the count of its cells.
+    pub regions: Vec<(String, usize)>,
     /// The boundary faces that are in none of those.
     pub unnamed_faces: usize,
     /// The names of the two sides of each periodic link that its file has.
@@ -217,6 +219,7 @@ impl Mesh {
             volume: self.volume(),
             bounds: [bounds.min, bounds.max],
             groups: self.groups.clone(),
+            regions: self.volumes_by_name(),
             unnamed_faces: self
                 .faces
                 .iter()

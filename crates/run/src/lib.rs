@@ -20,6 +20,7 @@ mod observer;
 mod output;
 mod placement;
 mod run_loop;
+pub mod scalars;
 mod scheme;
 mod settings;
 mod signal;

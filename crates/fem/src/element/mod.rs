@@ -11,6 +11,7 @@
 //! The terms in s are SUPG and PSPG. Giving s its own time derivative (Codina, Principe, Guasch and
 //! Badia, 2007) keeps short steps stable, and τ free of the time step.
 
+pub(crate) mod carrier;
 mod cell;
 pub(crate) mod matrix;
 pub(crate) mod product;

@@ -3,32 +3,32 @@
 mod faults;
 mod fields;
 mod resume;
+mod steps;
 
-pub(crate) use fields::{FIELDS_2D, FIELDS_3D};
+pub(crate) use fields::fields_of;
 
 use std::time::{Duration, Instant};
 
+use haloflux_core::Result;
 use haloflux_core::reduce::{ExactSum, StateHash};
 use haloflux_core::simd::Four;
-use haloflux_core::space::{length, scaled};
-use haloflux_core::{Error, Result};
+use haloflux_core::space::{Bounds, length, scaled};
 use haloflux_io::checkpoint::SolverState;
-use haloflux_io::{View, WallSurface};
-use haloflux_mesh::Subdomain;
-use haloflux_numerics::krylov::NodeValue;
+use haloflux_io::{FieldInfo, View, WallSurface};
 use haloflux_run::loads::LoadHistory;
 use haloflux_run::steady::Momenta;
-use haloflux_run::{Context, Convergence, Description, Diagnostics, Hooks, Solver, Status};
+use haloflux_run::{Context, Description, Diagnostics, Hooks, Solver, Status};
 
 use crate::body::MeasuredBody;
 use crate::description::describe;
-use crate::discretisation::Discretisation;
-use crate::equations::{Equations, physics};
+use crate::discretisation::{Discretisation, Distributed};
+use crate::equations::Equations;
 use crate::forces::Load;
 use crate::newton::Newton;
-use crate::node::{joined, velocity};
+use crate::node::velocity;
 use crate::openings::openings;
 use crate::problem::Problem;
+use crate::transport::Transport;
 use crate::walls::WallNodes;
 
 pub(crate) struct FemState<'a, const N: usize> {
@@ -36,6 +36,10 @@ pub(crate) struct FemState<'a, const N: usize> {
     pub description: Description,
     pub newton: Newton<'a, N>,
     body: MeasuredBody,
+    pub transport: Option<Transport<'a, N>>,
+    fields: Vec<FieldInfo>,
+    /// The box round the mesh, with its solids.
+    extent: Bounds,
     pub step: u64,
     /// The owned nodes a time step ago.
     previous: Vec<Four>,
@@ -52,17 +56,24 @@ pub(crate) struct FemState<'a, const N: usize> {
 
 impl<'a, const N: usize> FemState<'a, N> {
     /// Collective.
-    pub fn new(context: &Context<'a>, problem: Problem, subdomain: Subdomain) -> Result<Self> {
+    pub fn new(context: &Context<'a>, (problem, subdomain, whole): Distributed) -> Result<Self> {
+        let extent =
+            whole.as_ref().map_or(&subdomain, |own| &own.subdomain).domain(context.comm)?;
         let mut newton = Newton::new(context, Equations::new(context, problem, subdomain)?)?;
         let is_steady = newton.equations.model.problem.time_step.is_none();
         if is_steady {
             newton.begin()?;
         }
+        let body = MeasuredBody::new(context.comm, &newton.equations.model)?;
+        let transport = Transport::new(context, (&mut newton, &body), whole)?;
         let model = &newton.equations.model;
-        let body = MeasuredBody::new(context.comm, model)?;
         let mut description = describe(&model.problem, Some((&body, newton.correction.levels())));
         description.inputs.clone_from(&model.border.inputs.timed);
+        transport.iter().for_each(|own| own.describe(&mut description, &model.problem, extent));
         Ok(Self {
+            transport,
+            fields: fields_of(&model.problem),
+            extent,
             context: context.clone(),
             description,
             previous: model.state[..if is_steady { 0 } else { model.loops.owned() }].to_vec(),
@@ -94,65 +105,6 @@ impl<'a, const N: usize> FemState<'a, N> {
         Ok(self.loads.samples().next_back().map(Load::of_sample).unwrap_or_default())
     }
 
-    /// Collective. Guesses the next step's state from the last two, and poses its equations.
-    pub fn predict(&mut self) -> Result<()> {
-        self.step += 1;
-        let (time, step) = (self.now(), self.step);
-        let model = &mut self.newton.equations.model;
-        model.physics = physics(&model.problem, step);
-        if let Some((seed, _)) = self.body.seed.filter(|seed| seed.1 == step) {
-            // Both earlier states take the seed, so that the step sees no sudden change.
-            for (node, previous) in self.previous.iter_mut().enumerate() {
-                let eddy = joined::<N>(seed.velocity(model.subdomain.points[node]), 0.0);
-                (model.state[node], *previous) = (model.state[node] + eddy, *previous + eddy);
-            }
-        }
-        let (lags, mut lagged) = (model.physics.lags, Vec::with_capacity(self.previous.len()));
-        // The first steps take the divergence out of the initial flow, and are no guide.
-        let trend = f64::from(step > 3);
-        for (state, previous) in model.state.iter_mut().zip(&mut self.previous) {
-            lagged.push(state.multiple(lags[0]) + previous.multiple(lags[1]));
-            let change = *state + previous.multiple(-1.0);
-            (*state, *previous) = (*state + change.multiple(trend), *state);
-        }
-        self.newton.equations.pose(time, |node| lagged[node])?;
-        self.newton.begin()
-    }
-
-    /// Collective.
-    fn make_time_step(&mut self) -> Result<()> {
-        // An error of input would say that nothing had been run.
-        self.predict().map_err(|error| match error {
-            Error::Setting { .. } => {
-                Error::blow_up(self.step, error.to_string(), "mend that formula")
-            }
-            other => other,
-        })?;
-        for iteration in 0.. {
-            self.require_sound()?;
-            if self.newton.has_converged() {
-                break;
-            }
-            if iteration == self.problem().newton_iterations {
-                let (step, time, account) = (self.step, self.now() as f32, self.shortfall());
-                let problem = format!("step {step}, to t = {time}, has not converged: {account}");
-                return Err(Error::NotConverged(problem));
-            }
-            self.newton.iterate(iteration == 1)?;
-        }
-        self.newton.equations.age_subscales();
-        if self.body.has_loads() {
-            let (equations, reaction) =
-                (&self.newton.equations, self.body.reaction(&self.newton.equations)?);
-            self.loads.values.extend(reaction.load.sample());
-            self.friction.values.extend(reaction.friction);
-            let is_sampled =
-                self.step > self.first_sample(self.problem().last_step.unwrap_or(0)) as u64;
-            self.walls.update((&equations.model, &self.body), &reaction.shears, is_sampled);
-        }
-        Ok(())
-    }
-
     /// Collective. Of some values at the owned nodes.
     pub fn hash_of(&self, values: &[Four]) -> Result<StateHash> {
         self.model().subdomain.hash(self.context.comm, |node| values[node].0)
@@ -168,49 +120,41 @@ impl<'a, const N: usize> FemState<'a, N> {
         given.unwrap_or(steps as usize / 2)
     }
 
-    /// Collective. Finds the friction of a steady flow, whose state is that of the last residual.
-    fn measure_steady_friction(&mut self) -> Result<()> {
+    /// The temperature and the heat flux at each owned node of the body, if the flow has heat.
+    fn wall_heat(&self) -> Vec<[f64; 2]> {
+        self.transport
+            .as_ref()
+            .map(|own| own.wall_heat(self.model(), &self.body))
+            .unwrap_or_default()
+    }
+
+    /// Collective. Finds the friction of a steady flow, whose state is that of the last residual, and the results of steady scalars.
+    fn measure_if_steady(&mut self) -> Result<()> {
+        let is_steady = self.problem().clock().is_none();
+        self.transport
+            .iter_mut()
+            .filter(|_| is_steady)
+            .try_for_each(|own| own.measure(&self.newton))?;
         if self.problem().time_step.is_none() && self.body.has_loads() {
             let (equations, reaction) =
                 (&self.newton.equations, self.body.reaction(&self.newton.equations)?);
             self.steady_forces = Some([reaction.load.force, reaction.friction]);
-            self.walls.update((&equations.model, &self.body), &reaction.shears, false);
+            self.walls.update(
+                (&equations.model, &self.body),
+                (&reaction.shears, &self.wall_heat()),
+                false,
+            );
         }
         Ok(())
     }
 
-    fn has_ended(&self) -> bool {
-        self.steps_left() == Some(0)
-            || self.problem().time_step.is_none() && self.newton.has_converged()
-    }
-
-    /// Collective.
-    fn make_step(&mut self) -> Result<()> {
-        if self.problem().time_step.is_some() {
-            return self.make_time_step();
-        }
-        self.step += 1;
-        self.newton.iterate(false)?;
-        self.require_sound()
-    }
-
     /// A steady flow has no time, so its files are labelled by the step.
     fn now(&self) -> f64 {
-        self.step as f64 * self.problem().time_step.unwrap_or(1.0)
+        self.step as f64 * self.problem().clock().unwrap_or(1.0)
     }
 
     fn steps_left(&self) -> Option<u64> {
         self.problem().last_step.map(|last| last.saturating_sub(self.step))
-    }
-
-    fn convergence(&self) -> Option<Convergence> {
-        self.problem().time_step.is_none().then(|| match self.newton.has_converged() {
-            true => Convergence::Reached,
-            false => Convergence::Short {
-                share: (self.newton.drop() / self.problem().residual_drop).clamp(0.0, 1.0),
-                account: self.shortfall(),
-            },
-        })
     }
 }
 
@@ -224,8 +168,9 @@ impl<const N: usize> Solver for FemState<'_, N> {
     }
 
     fn status(&self) -> Status {
-        let mut status =
-            Status::new(self.step, self.now(), self.newton.timings().out_of(self.busy));
+        let timings =
+            self.transport.iter().fold(self.newton.timings(), |sum, own| sum + own.timings());
+        let mut status = Status::new(self.step, self.now(), timings.out_of(self.busy));
         status.convergence = self.convergence();
         status.ending_in(self.steps_left())
     }
@@ -240,7 +185,7 @@ impl<const N: usize> Solver for FemState<'_, N> {
 
     fn diagnose(&mut self) -> Result<Diagnostics> {
         self.require_sound()?;
-        self.measure_steady_friction()?;
+        self.measure_if_steady()?;
         let (Newton { progress, .. }, model) = (&self.newton, self.model());
         let mut diagnostics = Diagnostics::from_iter([("residual_drop", self.newton.drop())]);
         if self.body.has_loads() {
@@ -255,6 +200,7 @@ impl<const N: usize> Solver for FemState<'_, N> {
         diagnostics.extend([("kinetic_energy", energy.total(self.context.comm)?)]);
         diagnostics.extend(openings(self.context.comm, model)?.0);
         diagnostics.extend(model.periodic_results(self.context.comm)?.0);
+        diagnostics.extend(self.transport.iter().flat_map(|own| own.results().0));
         diagnostics.extend([
             ("newton_iterations", progress.newton_iterations),
             ("gmres_iterations", progress.gmres_iterations),
@@ -267,7 +213,8 @@ impl<const N: usize> Solver for FemState<'_, N> {
     }
 
     fn state_hash(&self) -> Result<StateHash> {
-        self.hash_of(&self.model().state)
+        let hash = self.hash_of(&self.model().state)?;
+        self.transport.as_ref().map_or(Ok(hash), |own| own.hashed(hash))
     }
 
     fn state(&mut self, state: &mut SolverState) -> Result<()> {
@@ -283,8 +230,14 @@ impl<const N: usize> Hooks for FemState<'_, N> {
     fn statistics(&self) -> Diagnostics {
         let (reference, &Problem { time_step, density, .. }) =
             (&self.body.reference, self.problem());
+        let carried = self.transport.iter().flat_map(|own| own.statistics().0);
         let Some(time_step) = time_step else {
-            return reference.split(density, self.steady_forces.into_iter());
+            return reference
+                .split(density, self.steady_forces.into_iter())
+                .0
+                .into_iter()
+                .chain(carried)
+                .collect();
         };
         let first = self.first_sample(self.loads.samples().len() as u64);
         let loads = self.loads.known_from(first).map(|sample| Load::of_sample(sample).sample());
@@ -300,12 +253,14 @@ impl<const N: usize> Hooks for FemState<'_, N> {
                 )
                 .0,
         );
+        results.extend(carried);
         results
     }
 
     fn surface(&mut self) -> Result<Option<WallSurface>> {
-        self.measure_steady_friction()?;
-        self.walls.surface(&mut self.newton.equations, &self.body).map(Some)
+        self.measure_if_steady()?;
+        let heats = self.wall_heat();
+        self.walls.surface(&mut self.newton.equations, (&self.body, &heats)).map(Some)
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -316,7 +271,11 @@ impl<const N: usize> Hooks for FemState<'_, N> {
                  volume: check the velocities, refine the mesh, or make one boundary an `outlet`"
             )
         };
-        Vec::from_iter((share > 0.1).then(warning))
+        self.transport
+            .iter()
+            .flat_map(|own| own.warnings())
+            .chain((share > 0.1).then(warning))
+            .collect()
     }
 
     /// Every step balances the flows in and out, so only the seed can be wanting.
@@ -332,7 +291,9 @@ impl<const N: usize> Hooks for FemState<'_, N> {
             let momentum = scaled(velocity::<N>(&model.state[node]), volume);
             momenta.add(model.subdomain.points[node], momentum);
         }
-        momenta.totals(self.context.comm)
+        let mut values = momenta.totals(self.context.comm)?;
+        values.extend(self.transport.iter().flat_map(|own| own.watched_values().0));
+        Ok(values)
     }
 
     fn take_report(&mut self) -> String {

@@ -14,7 +14,11 @@ impl<const N: usize> FemState<'_, N> {
     /// Collective.
     pub(super) fn register(&mut self, state: &mut SolverState) -> Result<()> {
         let (comm, time_step) = (self.context.comm, self.problem().time_step);
-        let end = self.problem().last_step.zip(time_step).map(|(last, step)| last as f64 * step);
+        let end = self
+            .problem()
+            .last_step
+            .zip(self.problem().clock())
+            .map(|(last, step)| last as f64 * step);
         state.restoring().map_or(Ok(()), |contents| contents.require_not_past(end))?;
         let model = &mut self.newton.equations.model;
         let order = FileOrder::new(comm, &model.subdomain)?;
@@ -33,6 +37,8 @@ impl<const N: usize> FemState<'_, N> {
         if time_step.is_some() {
             self.register_subscales(state)?;
         }
+        let is_timed = self.problem().clock().is_some();
+        self.transport.iter_mut().try_for_each(|own| own.register(state, is_timed))?;
         if self.description.report_file.is_some() {
             self.loads.state(state)?;
             self.friction.state(state)?;
@@ -89,6 +95,6 @@ impl<const N: usize> FemState<'_, N> {
             }
             Some(_) => contents.scalars.get("residual").copied().unwrap_or_default(),
         };
-        Ok(())
+        self.transport.iter_mut().try_for_each(|own| own.take_up(&mut self.newton))
     }
 }

@@ -158,6 +158,7 @@ impl Skins {
                 .problem
                 .averages
                 .is_some_and(|schedule| schedule.samples(root.step) > 0),
+            has_heat: false,
             density: units.density,
             viscosity: root.fluid.viscosity() * units.viscosity(),
             speed: reference.speed,
@@ -288,6 +289,7 @@ impl Spot {
             pressure: problem.units.pressure_at(excess + problem.weight.excess_at(self.point)),
             overpressure: excess / 3.0 * problem.units.pressure(),
             shear: scaled(shear, problem.units.pressure()),
+            ..WallLoad::default()
         }
     }
 }

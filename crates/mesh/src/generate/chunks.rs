@@ -13,7 +13,7 @@ use crate::components::separate_patches;
 use crate::cut::{cut, part_count};
 use crate::lookup::{Owners, parts_of};
 use crate::metadata::{MeshMetadata, Patch, distinct};
-use crate::pieces::{FaceRecord, NO_SITE, NodeRecord, Pieces};
+use crate::pieces::{CellTag, FaceRecord, NO_SITE, NodeRecord, Pieces};
 use crate::sharing::Scattered;
 use crate::{Face, Size};
 
@@ -193,9 +193,9 @@ fn add(
         });
     }
     let site = |node: &u32| sites[*node as usize];
-    chunk
-        .own_cells()
-        .for_each(|(shape, id, cell)| pieces.push_cell(shape, id, cell.iter().map(site)));
+    chunk.own_cells().for_each(|(shape, id, cell)| {
+        pieces.push_cell(shape, CellTag { id, zone: 0 }, cell.iter().map(site))
+    });
     pieces.faces.extend(
         faces.iter().map(|face| FaceRecord::new(face.corners().iter().map(site), face.patch)),
     );

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use haloflux_core::reduce::StateHash;
 use haloflux_core::{Error, Result};
-use haloflux_input::values::positive;
+use haloflux_input::values::{positive, positive_if_given};
 use serde::Deserialize;
 
 use super::{Generator, MeshPlan, StructuredBlock, one, require_cells, stretched};
@@ -145,13 +145,15 @@ impl Generator for PlateMesh {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RingMesh {
-    /// Cells round and across it. They grow with the radius. A third count draws the mesh out
+    /// Cells round and across it. A third count draws the mesh out
     /// along y, between `y_min` and `y_max`.
     pub cells: Vec<usize>,
     /// The inner and the outer radius.
     pub radii: [f64; 2],
     /// The angle of a sector, in degrees. Default: the whole ring.
     pub angle: Option<f64>,
+    /// The radial size of the outer cells over that of the inner ones. Default: the ratio of the radii, which keeps their shape.
+    pub stretch: Option<f64>,
     /// Its width in 3D.
     #[serde(default = "one")]
     pub span: f64,
@@ -160,7 +162,7 @@ pub struct RingMesh {
 impl RingMesh {
     /// A whole ring.
     pub fn new(cells: &[usize], radii: [f64; 2]) -> Self {
-        Self { cells: cells.into(), radii, angle: None, span: 1.0 }
+        Self { cells: cells.into(), radii, angle: None, stretch: None, span: 1.0 }
     }
 }
 
@@ -179,9 +181,13 @@ impl Generator for RingMesh {
         if !(angle > 0.0 && angle <= 360.0) {
             return Err(Error::setting("angle", "it must be above 0 and at most 360 degrees"));
         }
+        let stretch = positive_if_given("stretch", self.stretch)?;
         let (round, across) = (cells[0] as f64, cells[1] as f64);
         let mut block = StructuredBlock::plane(cells, self.span, move |[i, j]| {
-            let radius = inner * libm::pow(outer / inner, j as f64 / across);
+            let radius = match stretch {
+                Some(ratio) => inner + (outer - inner) * stretched(j as f64 / across, ratio),
+                None => inner * libm::pow(outer / inner, j as f64 / across),
+            };
             let (sine, cosine) = libm::sincos(angle.to_radians() * i as f64 / round);
             [radius * cosine, radius * sine]
         });

@@ -92,7 +92,7 @@ impl Subdomain {
             |node: &u32| sites[*node as usize],
         );
         self.own_cells()
-            .for_each(|(shape, id, cell)| pieces.push_cell(shape, id, cell.iter().map(site)));
+            .for_each(|(shape, tag, cell)| pieces.push_cell(shape, tag, cell.iter().map(site)));
         pieces.faces.extend(self.own_faces().filter_map(|face| {
             Some(FaceRecord::new(
                 face.corners().iter().map(site),

@@ -60,21 +60,10 @@ impl MeshMetadata {
         request: &PeriodicRequest,
         is_joined: &[bool],
     ) -> Vec<Option<usize>> {
-        let mut next = 0..;
-        let places = Vec::from_iter(
-            is_joined.iter().map(|&is_joined| if is_joined { None } else { next.next() }),
-        );
-        let (patches, mut names) = (std::mem::take(&mut self.patches), Vec::new());
-        for (patch, place) in patches.iter().zip(&places) {
-            let mut kept = Patch { neighbours: Default::default(), ..patch.clone() };
-            kept.neighbours.extend(patch.neighbours.iter().filter_map(|&other| places[other]));
-            match place {
-                Some(_) => self.patches.push(kept),
-                None => names.extend(request.names_of(patch)),
-            }
-        }
+        let joined = self.patches.iter().zip(is_joined).filter(|own| *own.1);
+        let names = joined.flat_map(|(patch, _)| request.names_of(patch));
         let side = |name: &String| PeriodicSide { name: name.clone(), motion: None };
-        self.periodic = distinct(names.into_iter()).into_iter().map(side).collect();
-        places
+        self.periodic = distinct(names).into_iter().map(side).collect();
+        self.remove_patches(is_joined)
     }
 }

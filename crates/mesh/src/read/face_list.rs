@@ -73,7 +73,13 @@ impl FaceList {
     }
 
     /// Adds the cells to a mesh that has its points. The file calls the first cell and the first node `first`.
-    pub fn add_cells(self, raw_mesh: &mut RawMesh, first: u64) -> Result<()> {
+    /// `zone_of` is asked for each cell in turn, counted from 0.
+    pub fn add_cells(
+        self,
+        raw_mesh: &mut RawMesh,
+        first: u64,
+        zone_of: &mut dyn FnMut(usize) -> u32,
+    ) -> Result<()> {
         let Self { count, mut tets, triangles, others, mut sides, reach: [cells, nodes], .. } =
             self;
         let refusal = |problem: String| Err(Error::Input(problem));
@@ -110,6 +116,8 @@ impl FaceList {
                     faces.iter().map(|face| face.patch).max().unwrap_or(0),
                 ));
             };
+            let before = if shape == Shape::Tet { kept } else { raw_mesh.cells.of(shape).len() };
+            raw_mesh.zones.set_from(shape, before, zone_of(cell));
             if let (Shape::Tet, [a, b, c, d, ..]) = (shape, corners) {
                 // The finished tets take the places of those that have been read.
                 tets.resize(tets.len().max(kept + 1), [NONE; 4]);

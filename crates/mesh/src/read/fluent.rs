@@ -25,13 +25,15 @@ struct FluentReader<'a> {
     /// The `patch` of each is its zone.
     marks: Vec<Face>,
     names: HashMap<u32, String>,
+    /// The first cell, the last, and the number of each zone of cells.
+    volumes: Vec<[u32; 3]>,
     periodic: Vec<[u32; 2]>,
     budget: ReadBudget,
 }
 
 pub(super) fn read(cursor: &mut Cursor) -> Result<RawMesh> {
     cursor.syntax = Syntax::Brackets;
-    let (nodes, list, marks, names, periodic, budget) = Default::default();
+    let (nodes, list, marks, names, volumes, periodic, budget) = Default::default();
     let mut reader = FluentReader {
         cursor,
         dimensions: 3,
@@ -40,6 +42,7 @@ pub(super) fn read(cursor: &mut Cursor) -> Result<RawMesh> {
         declared: 0,
         marks,
         names,
+        volumes,
         periodic,
         budget,
     };
@@ -55,6 +58,11 @@ impl FluentReader<'_> {
         match self.cursor.written_count("the number of a section")? {
             2 => self.dimensions = self.cursor.written_count("the dimensions")? as usize,
             10 => self.nodes()?,
+            12 => {
+                let [zone, first, last, ..] = self.head()?;
+                self.budget.add(size_of::<[u32; 3]>())?;
+                self.volumes.extend((zone > 0).then_some([first, last, zone]));
+            }
             13 => self.faces()?,
             18 => {
                 let [_, _, zone, shadow, _] = self.head()?;
@@ -180,7 +188,17 @@ impl FluentReader<'_> {
             }
             raw_mesh.points.extend(points);
         }
-        self.list.add_cells(&mut raw_mesh, 1)?;
+        let name = |zone: u32| self.names.get(&zone).cloned().unwrap_or(format!("zone_{zone}"));
+        sort_by_key(&mut self.volumes, |volume| volume[0]);
+        let unnamed = raw_mesh.zones.named([].into_iter());
+        self.volumes
+            .iter_mut()
+            .for_each(|own| own[2] = raw_mesh.zones.named([name(own[2])].into_iter()));
+        self.list.add_cells(&mut raw_mesh, 1, &mut |cell| {
+            let begun =
+                &self.volumes[..self.volumes.partition_point(|own| own[0] as usize <= cell + 1)];
+            begun.last().filter(|own| cell < own[1] as usize).map_or(unnamed, |own| own[2])
+        })?;
         for zones in self.periodic {
             let nodes = |zone| {
                 self.marks
@@ -194,7 +212,7 @@ impl FluentReader<'_> {
         }
         for marks in self.marks.chunk_by_mut(|one, other| one.patch == other.patch) {
             let zone = marks[0].patch;
-            let group = raw_mesh.name(self.names.get(&zone).unwrap_or(&format!("zone_{zone}")));
+            let group = raw_mesh.name(&name(zone));
             marks.iter_mut().for_each(|mark| mark.patch = group);
         }
         Ok(RawMesh { marks: self.marks, ..raw_mesh })

@@ -1,5 +1,6 @@
 //! OpenFOAM's `polyMesh`: a folder of five files, each text or binary, and perhaps gzipped.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use haloflux_core::{Error, Result};
@@ -9,6 +10,7 @@ use super::face_list::FaceList;
 use super::foam_file::{FaceFile, FoamFile, FoamPatch, file_in, label};
 use crate::Face;
 use crate::cells::NONE;
+use crate::metadata::distinct;
 use crate::raw_mesh::{RawLink, RawMesh};
 
 const FILES: [&str; 5] = ["points", "faces", "owner", "neighbour", "boundary"];
@@ -80,6 +82,37 @@ pub(super) fn read(folder: &Path) -> Result<RawMesh> {
             raw_mesh.links.push(RawLink { nodes, motion: None });
         }
     }
-    list.add_cells(&mut raw_mesh, 0).map_err(|cause| in_folder(cause.to_string()))?;
+    let zones = cell_zones(folder, &mut raw_mesh)?;
+    let mut zones = zones.into_iter().peekable();
+    let mut zone_of = |cell: usize| {
+        while zones.next_if(|run| run.0.end as usize <= cell).is_some() {}
+        zones.peek().filter(|run| run.0.start as usize <= cell).map_or(0, |run| run.1)
+    };
+    list.add_cells(&mut raw_mesh, 0, &mut zone_of).map_err(|cause| in_folder(cause.to_string()))?;
     Ok(RawMesh { marks, ..raw_mesh })
+}
+
+/// The runs of cells that the file `cellZones` names, rising, each with its zone.
+fn cell_zones(folder: &Path, raw_mesh: &mut RawMesh) -> Result<Vec<(Range<u32>, u32)>> {
+    if file_in(folder, "cellZones")?.is_none() {
+        return Ok(Vec::new());
+    }
+    let (names, runs) = FoamFile::open(folder, "cellZones")?.zones()?;
+    raw_mesh.zones.named([].into_iter());
+    // Zones may overlap, so the runs are cut wherever one starts or ends.
+    let ends = runs
+        .iter()
+        .flat_map(|(cells, name)| [(cells.start, true, *name), (cells.end, false, *name)]);
+    let (ends, mut open, mut zones) = (distinct(ends), Vec::new(), Vec::new());
+    for (&(cell, starts, name), next) in ends.iter().zip(ends.iter().skip(1)) {
+        open.retain(|&other| other != name);
+        open.extend(starts.then_some(name));
+        if cell < next.0 {
+            zones.push((
+                cell..next.0,
+                raw_mesh.zones.named(open.iter().map(|&nth| names[nth].clone())),
+            ));
+        }
+    }
+    Ok(zones)
 }

@@ -14,6 +14,8 @@ use crate::cells::NONE;
 use crate::room::ReadBudget;
 
 type Dictionary = HashMap<String, String>;
+/// Cells in a row, and the place of their zone's name.
+type CellRun = (Range<u32>, usize);
 
 pub(super) struct FoamPatch {
     pub name: String,
@@ -46,7 +48,35 @@ enum Progress {
     After,
 }
 
-/// One of the five, past its header.
+impl Progress {
+    /// The next entry of a list that has begun.
+    #[inline]
+    fn next<T>(
+        &mut self,
+        cursor: &mut Cursor,
+        entry: impl FnOnce(&mut Cursor) -> Result<T>,
+    ) -> Result<Option<T>> {
+        match self {
+            Self::Uncounted if !cursor.accept(b')') => return entry(cursor).map(Some),
+            Self::Counted(left @ 1..) => {
+                *left -= 1;
+                return entry(cursor).map(Some);
+            }
+            Self::Repeated(left @ 1..) => {
+                *left -= 1;
+                let mut again = Cursor::new(cursor.rest().to_vec());
+                again.syntax = Syntax::Brackets;
+                return entry(&mut again).map(Some);
+            }
+            Self::Counted(_) => cursor.require(b')')?,
+            _ => {}
+        }
+        (*self, cursor.encoding) = (Self::After, Encoding::Text);
+        Ok(None)
+    }
+}
+
+/// A file of the mesh, past its header.
 pub(super) struct FoamFile {
     path: PathBuf,
     cursor: Cursor,
@@ -84,23 +114,7 @@ impl FoamFile {
             if let Progress::Before = progress {
                 *progress = start_of_list(cursor, *encoding)?;
             }
-            match progress {
-                Progress::Uncounted if !cursor.accept(b')') => return entry(cursor).map(Some),
-                Progress::Counted(left @ 1..) => {
-                    *left -= 1;
-                    return entry(cursor).map(Some);
-                }
-                Progress::Repeated(left @ 1..) => {
-                    *left -= 1;
-                    let mut again = Cursor::new(cursor.rest().to_vec());
-                    again.syntax = Syntax::Brackets;
-                    return entry(&mut again).map(Some);
-                }
-                Progress::Counted(_) => cursor.require(b')')?,
-                _ => {}
-            }
-            (*progress, cursor.encoding) = (Progress::After, Encoding::Text);
-            Ok(None)
+            progress.next(cursor, entry)
         })
     }
 
@@ -124,6 +138,45 @@ impl FoamFile {
             _ if is_single => Err(cursor.fault("its points have single precision\nremedy: write the mesh as text, with `foamFormatConvert`")),
             _ => cursor.point(3),
         })
+    }
+
+    /// The names of its zones, and their runs of cells with the place of each one's name.
+    pub fn zones(&mut self) -> Result<(Vec<String>, Vec<CellRun>)> {
+        let (encoding, mut runs, mut places) =
+            (std::mem::replace(&mut self.encoding, Encoding::Text), Vec::<CellRun>::new(), 0..);
+        let mut budget = ReadBudget::default();
+        let names = self.list(|cursor| {
+            let (name, place) = (cursor.name(), places.next().unwrap_or_default());
+            let mut word = cursor.require(b'{').map(|()| cursor.name())?;
+            while word != "}" {
+                if word.is_empty() {
+                    return Err(
+                        cursor.fault("a brace is not closed, so the file may have been cut short")
+                    );
+                }
+                if word == "cellLabels" {
+                    if cursor.peek() == Some(b'L') {
+                        cursor.word();
+                    }
+                    let mut progress = start_of_list(cursor, encoding)?;
+                    while let Some(cell) =
+                        progress.next(cursor, label)?.map(|cell| cell.min(NONE - 1))
+                    {
+                        match runs.last_mut() {
+                            Some((cells, own)) if cells.end == cell && *own == place => {
+                                cells.end += 1
+                            }
+                            _ => budget
+                                .add(4 * size_of::<CellRun>())
+                                .map(|()| runs.push((cell..cell + 1, place)))?,
+                        }
+                    }
+                }
+                word = cursor.name();
+            }
+            Ok(name.trim_matches('"').to_owned())
+        })?;
+        Ok((names, runs))
     }
 
     /// The patches that have any faces, in the order of those.

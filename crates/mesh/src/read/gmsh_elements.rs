@@ -40,7 +40,7 @@ pub(super) fn element_type(kind: i64) -> Option<(Option<Shape>, usize, usize)> {
     }
 }
 
-/// What a line or a surface element belongs to.
+/// What an element belongs to.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Owner {
     Physical(i64),
@@ -54,6 +54,8 @@ pub(super) struct GmshElements {
     tags: [Labels; Shape::ALL.len()],
     /// By dimension and owner.
     owned: BTreeMap<(usize, Owner), Vec<Face>>,
+    /// The first element and the owners of each run of elements, for each shape.
+    runs: [Vec<(usize, Vec<Owner>)>; Shape::ALL.len()],
     /// By dimension and physical tag.
     pub names: HashMap<(usize, i64), String>,
     pub order: usize,
@@ -63,6 +65,10 @@ pub(super) struct GmshElements {
 
 impl GmshElements {
     pub fn add(&mut self, shape: Shape, tag: u64, nodes: &[u32], owners: &[Owner]) {
+        let runs = &mut self.runs[shape as usize];
+        if runs.last().is_none_or(|run| run.1 != owners) {
+            runs.push((self.cells.of(shape).len(), owners.into()));
+        }
         self.cells[shape].extend(nodes);
         self.tags[shape as usize].push(tag);
         if shape.dimensions() < 3 {
@@ -75,7 +81,7 @@ impl GmshElements {
 
     /// The elements of the highest dimension are the cells, and those of the next name faces.
     pub fn into_raw_mesh(self, points: Vec<[f64; 3]>) -> RawMesh {
-        let Self { mut cells, mut tags, owned, names, order, links } = self;
+        let Self { mut cells, mut tags, owned, runs, names, order, links } = self;
         let present = Shape::ALL.into_iter().filter(|&shape| !cells[shape].is_empty());
         let dimensions = present.map(Shape::dimensions).max().unwrap_or_default();
         for shape in Shape::ALL.into_iter().filter(|shape| shape.dimensions() < dimensions) {
@@ -87,14 +93,24 @@ impl GmshElements {
         raw_mesh.links.extend(
             links.into_iter().filter(|link| link.0 + 1 == dimensions as i64).map(|link| link.1),
         );
+        let name = |dimension: usize, owner: Owner| match owner {
+            Owner::Physical(tag) => {
+                names.get(&(dimension, tag)).cloned().unwrap_or(tag.to_string())
+            }
+            Owner::Entity(tag) => {
+                format!("{}_{tag}", ["curve", "surface", "volume"][dimension - 1])
+            }
+        };
+        for (shape, runs) in Shape::ALL.into_iter().zip(runs) {
+            for (first, owners) in runs.into_iter().filter(|_| shape.dimensions() == dimensions) {
+                let zone =
+                    raw_mesh.zones.named(owners.into_iter().map(|owner| name(dimensions, owner)));
+                raw_mesh.zones.set_from(shape, first, zone);
+            }
+        }
         let of_faces = owned.into_iter().filter(|((dimension, _), _)| dimension + 1 == dimensions);
         for ((dimension, owner), mut faces) in of_faces {
-            let group = raw_mesh.name(&match owner {
-                Owner::Physical(tag) => {
-                    names.get(&(dimension, tag)).cloned().unwrap_or(tag.to_string())
-                }
-                Owner::Entity(tag) => format!("{}_{tag}", ["curve", "surface"][dimension - 1]),
-            });
+            let group = raw_mesh.name(&name(dimension, owner));
             faces.iter_mut().for_each(|face| face.patch = group);
             raw_mesh.marks.extend(faces);
         }

@@ -1,12 +1,14 @@
 //! Krylov methods for any operator: conjugate gradients, BiCGStab and GMRES. Their iterates have the
 //! same bits on any ranks and threads.
 
+mod anderson;
 mod fields;
 mod floating;
 mod gmres;
 mod nodes;
 mod recurrences;
 
+pub use anderson::Anderson;
 pub use fields::MatrixFree;
 pub(crate) use floating::ignored_ones;
 pub use gmres::{Arnoldi, Gmres};

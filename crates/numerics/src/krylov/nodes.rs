@@ -63,6 +63,31 @@ impl NodeValue for Four {
     }
 }
 
+impl NodeValue for f64 {
+    const IS_SINGLE: bool = false;
+
+    #[inline(always)]
+    fn multiple(self, factor: f64) -> Self {
+        self * factor
+    }
+
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        self + other
+    }
+
+    #[inline(always)]
+    fn inner_product(one: &[Self], other: &[Self]) -> f64 {
+        let whole = one.len() - one.len() % 4;
+        let [fours, other_fours] = [one, other].map(|own| own.as_chunks::<4>().0);
+        let mut sums = [0.0; 4];
+        for (one, other) in fours.iter().zip(other_fours) {
+            sums = sums.plus(from_fn(|nth| one[nth] * other[nth]));
+        }
+        sums.into_iter().chain(one[whole..].iter().zip(&other[whole..]).map(|(a, b)| a * b)).sum()
+    }
+}
+
 impl<const N: usize> NodeValue for [f64; N] {
     const IS_SINGLE: bool = false;
 

@@ -1,0 +1,47 @@
+//! The flows between the nodes of elements, which carry heat and tracers.
+
+use haloflux_core::simd::{Four, Kernel, LANES, Simd};
+
+use super::cell::{ElementGeometry, Stabilised, corners};
+use super::matrix::BlockPlaces;
+use super::{BatchRun, LocalNodes, Physics};
+
+/// Adds up the flows through the faces of the median dual. They are those of the mean velocity less the subscale, so the
+/// equation of continuity says that they balance at each node.
+pub(crate) struct EdgeFlows<'a, const N: usize> {
+    pub physics: Physics,
+    pub run: BatchRun<'a, N>,
+    pub slots: &'a [BlockPlaces<N>],
+    pub locals: &'a LocalNodes,
+    /// Where each of the part's rows starts, and last a spare place that takes the other rows.
+    pub starts: &'a [usize],
+    /// The flow from each row's node to each of its columns, from the first row on.
+    pub flows: &'a mut [f64],
+}
+
+impl<const N: usize> Kernel for EdgeFlows<'_, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) {
+        let Self { physics, run, slots, locals, starts, flows } = self;
+        let mean = ElementGeometry::<S, N>::MEAN;
+        let start = |local: u16| starts[usize::from(local).min(starts.len() - 1)] - starts[0];
+        for (nth, (batch, slots)) in run.batches.iter().zip(slots).enumerate() {
+            let Stabilised { shape, state, subscale, .. } =
+                Stabilised::of(simd, &physics, locals, &run, nth);
+            let slopes =
+                shape.slopes((state.vector_sum() * mean - subscale) * (shape.volume * mean));
+            let shares = corners!(|k| Four::of(slopes[k]).0);
+            for row in 0..N {
+                for lane in 0..LANES {
+                    let first = start(batch[row][lane]);
+                    for column in (0..N).filter(|&column| column != row) {
+                        flows[first + usize::from(slots[row][column][lane])] +=
+                            shares[column][lane] - shares[row][lane];
+                    }
+                }
+            }
+        }
+    }
+}

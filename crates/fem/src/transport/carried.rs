@@ -1,0 +1,297 @@
+//! One scalar on one rank: its values, and what is given of it at one time.
+
+use haloflux_core::comm::Comm;
+use haloflux_core::reduce::ExactSum;
+use haloflux_core::space::{Bounds, length};
+use haloflux_core::{Error, Result};
+use haloflux_run::scalars::{Scalar, ScalarCondition};
+
+use super::borders::{Borders, Contact, Passage};
+use super::floating::Floating;
+use super::network::{Medium, Network};
+use super::sources::Sources;
+use crate::discretisation::Discretisation;
+
+pub(super) struct Carried {
+    pub scalar: Scalar,
+    pub borders: Borders,
+    sources: Sources,
+    /// The value from which all others here are counted. A temperature of 300 K would cost digits.
+    pub datum: f64,
+    /// The values, with ghosts.
+    pub values: Vec<f64>,
+    /// The owned values a time step ago.
+    pub previous: Vec<f64>,
+    /// The time derivative is `inertia` times a value less its `anchors`. They are empty in a steady flow.
+    pub anchors: Vec<f64>,
+    pub inertia: f64,
+    /// The least and the greatest value that it has had, or been given.
+    pub range: [f64; 2],
+    /// What the sources give each owned node, in each medium.
+    pub loads: Vec<Vec<f64>>,
+    pub contacts: Vec<Contact>,
+    /// Whether each owned node is no unknown: its value is given, or it is a tracer's within a solid.
+    pub is_held: Vec<bool>,
+    pub floating: Floating,
+    /// The size of the first correction of a solve, and of the last. They are negative before it begins.
+    pub corrections: [f64; 2],
+}
+
+/// Collective. The least and the greatest of all ranks' values, or infinities if there are none.
+pub(super) fn range_of(comm: &dyn Comm, values: impl Iterator<Item = f64>) -> Result<[f64; 2]> {
+    let reach = values
+        .fold([f64::NEG_INFINITY; 2], |[low, high], value| [low.max(-value), high.max(value)]);
+    comm.greatest(reach).map(|[low, high]| [0.0 - low, high + 0.0])
+}
+
+impl Carried {
+    /// Collective. At the initial state, but for the values of the ghosts.
+    pub fn new<const N: usize>(
+        comm: &dyn Comm,
+        (network, model): (&Network, &Discretisation<N>),
+        scalar: &Scalar,
+    ) -> Result<Self> {
+        let (owned, is_timed) = (network.loops.owned(), model.problem.clock().is_some());
+        let mut carried = Self {
+            borders: Borders::new(comm, (network, model), scalar)?,
+            sources: Sources::new(comm, network, scalar)?,
+            scalar: scalar.clone(),
+            datum: 0.0,
+            values: Vec::new(),
+            previous: Vec::new(),
+            anchors: Vec::new(),
+            inertia: 0.0,
+            range: [0.0; 2],
+            loads: Vec::new(),
+            contacts: Vec::new(),
+            is_held: Vec::new(),
+            floating: Floating::default(),
+            corrections: [-1.0; 2],
+        };
+        if scalar.is_heat {
+            carried.datum = carried.ambient_temperature(comm, network, is_timed)?;
+        }
+        carried.values = comm.agree(carried.initial_values(network))?;
+        carried.values.resize(network.mesh.points.len(), 0.0);
+        carried.pose(comm, network, 0.0)?;
+        if is_timed {
+            carried.previous = carried.values[..owned].to_vec();
+            carried.range = range_of(comm, carried.previous.iter().copied())?;
+        } else {
+            carried.floating = Floating::new(comm, network, &mut carried)?;
+            carried.hold(network);
+        }
+        Ok(carried)
+    }
+
+    /// The place of the medium that it spreads in.
+    pub fn medium_place(&self) -> usize {
+        usize::from(!self.scalar.solids.is_empty())
+    }
+
+    pub fn medium<'a>(&self, network: &'a Network) -> &'a Medium {
+        &network.media[self.medium_place()]
+    }
+
+    /// Collective. The temperature of the inlets, or else the initial one, the reference of the buoyancy, or the middle of those given.
+    fn ambient_temperature(
+        &self,
+        comm: &dyn Comm,
+        network: &Network,
+        is_timed: bool,
+    ) -> Result<f64> {
+        let (scalar, domain): (_, Bounds) = (&self.scalar, network.mesh.domain(comm)?);
+        let contacts = comm.agree(self.borders.contacts(network, scalar, [0.0; 2]))?;
+        let is_fed = |passage: Passage| {
+            let all = network
+                .touches
+                .iter()
+                .zip(&contacts)
+                .filter(move |own| self.borders.patches[own.0.patch].passage == passage);
+            all.filter_map(|(touch, contact)| Some((length(touch.normal), contact.held?)))
+        };
+        let [low, high] = range_of(comm, is_fed(Passage::Inlet).map(|own| own.1))?;
+        if low <= high {
+            return Ok(low.midpoint(high));
+        }
+        if !scalar.initial.is_absent() {
+            return Ok(scalar.initial.at(domain.center(), 0.0).map_or(0.0, |values| values[0]));
+        }
+        if let Some(reference) = scalar.buoyancy.and_then(|own| own.reference) {
+            return Ok(reference);
+        }
+        let [low, high] = range_of(comm, is_fed(Passage::Outlet).map(|own| own.1))?;
+        if low <= high {
+            return Ok(low.midpoint(high));
+        }
+        if is_timed && scalar.levels().next().is_some() {
+            return Err(Error::setting(&scalar.key, "in time, it needs the `initial` temperature"));
+        }
+        let [low, high] = range_of(comm, contacts.iter().flat_map(given_values))?;
+        Ok(if low <= high { low.midpoint(high) } else { 0.0 })
+    }
+
+    /// The owned values at the start. A node on a solid has the mean that keeps the energy of both sides.
+    fn initial_values(&self, network: &Network) -> Result<Vec<f64>> {
+        let (scalar, mesh) = (&self.scalar, &network.mesh);
+        let at = |formula: &haloflux_input::KeyedFormula, node: usize| {
+            formula.at(mesh.points[node], 0.0).map(|own| own[0] - self.datum)
+        };
+        let fluid = |node: usize| match scalar.initial.is_absent()
+            || !scalar.is_heat && network.flow_node(node).is_none()
+        {
+            true => Ok(0.0),
+            false => at(&scalar.initial, node),
+        };
+        let mut values = (0..mesh.owned()).map(fluid).collect::<Result<Vec<_>>>()?;
+        let own_start =
+            |solid: Option<usize>| scalar.solids.get(solid?).filter(|own| !own.initial.is_absent());
+        for (cell, solid) in
+            network.cells().filter_map(|(cell, solid)| Some((cell, own_start(solid)?)))
+        {
+            let capacity =
+                solid.capacity * super::network::simplex(&mesh.points, cell).0 / cell.len() as f64;
+            for node in cell.iter().map(|&node| node as usize).filter(|&node| node < mesh.owned()) {
+                values[node] += (at(&solid.initial, node)? - fluid(node)?) * capacity
+                    / self.medium(network).capacities[node];
+            }
+        }
+        Ok(values)
+    }
+
+    /// Collective. Takes up the sources and the boundaries' conditions at `time`.
+    pub fn pose(&mut self, comm: &dyn Comm, network: &Network, time: f64) -> Result<()> {
+        let (scalar, is_first) = (&self.scalar, self.loads.is_empty());
+        if is_first || scalar.supplies().any(|own| own.vary_in_time()) {
+            self.loads = comm.agree(self.sources.loads(network, scalar, time))?;
+        }
+        if is_first
+            || scalar
+                .boundaries
+                .iter()
+                .flat_map(|own| own.1.formulas())
+                .any(|own| own.vary_in_time())
+        {
+            self.contacts =
+                comm.agree(self.borders.contacts(network, scalar, [self.datum, time]))?;
+        }
+        if is_first {
+            self.is_held = (0..network.loops.owned())
+                .map(|node| !scalar.is_heat && network.flow_node(node).is_none())
+                .collect();
+            let held =
+                network.touches.iter().zip(&self.contacts).filter(|own| own.1.held.is_some());
+            held.for_each(|(touch, _)| self.is_held[touch.node] = true);
+        }
+        Ok(())
+    }
+
+    /// Whether its matrix changes in time, even in a frozen flow.
+    pub fn has_timed_transfer(&self) -> bool {
+        let is_timed = |own: &(_, _)| matches!(&own.1, ScalarCondition::Transfer([rate, _]) if rate.vary_in_time());
+        self.scalar.boundaries.iter().any(is_timed)
+    }
+
+    /// Gives the held nodes their values. Where faces differ, that is their mean by area.
+    pub fn hold(&mut self, network: &Network) {
+        let mut contacts = self.contacts.iter();
+        for touches in network.touches.chunk_by(|one, other| one.node == other.node) {
+            let held = touches
+                .iter()
+                .zip(&mut contacts)
+                .filter_map(|(touch, own)| Some((length(touch.normal), own.held?)));
+            let mean = held.reduce(|(area, mean), (more, value)| {
+                (area + more, mean + (value - mean) * more / (area + more))
+            });
+            mean.into_iter().for_each(|(_, mean)| self.values[touches[0].node] = mean);
+        }
+    }
+
+    /// Collective. Poses a time step of this `length`, which ends at `time`, and guesses its values.
+    pub fn predict(
+        &mut self,
+        comm: &dyn Comm,
+        network: &Network,
+        step: u64,
+        [length, time]: [f64; 2],
+    ) -> Result<()> {
+        self.pose(comm, network, time)?;
+        let owned = &self.values[..self.previous.len()];
+        let given = self
+            .contacts
+            .iter()
+            .flat_map(given_values)
+            .chain((self.scalar.decay > 0.0).then_some(0.0));
+        self.range = range_of(comm, owned.iter().copied().chain(given).chain(self.range))?;
+        // One step of backward Euler, and then the two-step formula.
+        let trend = if step < 2 { 0.0 } else { 1.0 / 3.0 };
+        self.inertia = if step < 2 { 1.0 } else { 1.5 } / length;
+        self.anchors = owned
+            .iter()
+            .zip(&self.previous)
+            .map(|(now, before)| now + trend * (now - before))
+            .collect();
+        let bounds = self.bounds(comm)?;
+        self.bound_anchors(comm, network, bounds)?;
+        for (value, previous) in self.values.iter_mut().zip(&mut self.previous) {
+            let guess = *value + f64::from(step > 2) * (*value - *previous);
+            *previous = std::mem::replace(value, guess.clamp(bounds[0], bounds[1]));
+        }
+        self.hold(network);
+        self.corrections = [-1.0; 2];
+        Ok(())
+    }
+
+    /// Collective. The values that it cannot pass in this step. A source lifts one of the two limits.
+    fn bounds(&self, comm: &dyn Comm) -> Result<[f64; 2]> {
+        let fluxes = self.contacts.iter().filter(|own| own.rate == 0.0).map(|own| own.supply);
+        let [least, most] =
+            range_of(comm, fluxes.chain(self.loads[self.medium_place()].iter().copied()))?;
+        Ok([
+            if least < 0.0 { f64::MIN } else { self.range[0] },
+            if most > 0.0 { f64::MAX } else { self.range[1] },
+        ])
+    }
+
+    /// Collective. The two-step formula is a step of backward Euler from values that are extrapolated, and these overshoot behind a
+    /// front. So they are cut to the `bounds`, and the nodes that are changing and have room take up what is cut off.
+    fn bound_anchors(
+        &mut self,
+        comm: &dyn Comm,
+        network: &Network,
+        [low, high]: [f64; 2],
+    ) -> Result<()> {
+        let capacities = &network.media[self.medium_place()].capacities;
+        let mut cut = ExactSum::default();
+        for (anchor, capacity) in
+            self.anchors.iter_mut().zip(capacities).filter(|own| !(low..=high).contains(own.0))
+        {
+            cut.add((std::mem::replace(anchor, anchor.clamp(low, high)) - *anchor) * capacity);
+        }
+        let cut = cut.total(comm)?;
+        if cut == 0.0 {
+            return Ok(());
+        }
+        let room = |node: usize, anchor: f64| {
+            let change = (self.values[node] - self.previous[node]).abs();
+            f64::from(!self.is_held[node])
+                * change.min(if cut > 0.0 { high - anchor } else { anchor - low })
+        };
+        let rooms = Vec::from_iter(
+            self.anchors.iter().enumerate().map(|(node, &anchor)| room(node, anchor)),
+        );
+        let whole = ExactSum::from_iter(
+            rooms.iter().zip(capacities).map(|(room, capacity)| room * capacity),
+        )
+        .total(comm)?;
+        let share = cut / whole.max(cut.abs());
+        self.anchors.iter_mut().zip(rooms).for_each(|(anchor, room)| *anchor += share * room);
+        Ok(())
+    }
+}
+
+/// The values towards which a contact draws its node.
+pub(super) fn given_values(contact: &Contact) -> impl Iterator<Item = f64> + use<> {
+    let ambient = (contact.rate > 0.0).then(|| contact.supply / contact.rate);
+    [contact.held, contact.entering, ambient].into_iter().flatten()
+}

@@ -1,0 +1,230 @@
+//! A scalar's equation at each node, and the matrix of its first-order form.
+//!
+//! Diffusion is Galerkin's. Convection is central along each edge as far as diffusion keeps it free of wiggles. The rest is upwind,
+//! with van Albada's limited slope, so no new extreme arises (Jameson, 1995; Kuzmin, 2008).
+
+use std::ops::Range;
+
+use haloflux_core::Result;
+use haloflux_core::space::{difference, dot, scaled, sum};
+use haloflux_mesh::{Image, PatchSide, Subdomain};
+use haloflux_numerics::parts::Ghosts;
+use haloflux_run::Context;
+
+use super::carried::Carried;
+use super::network::Network;
+use crate::boundary::sides::applied;
+use crate::ghosts::ghost_lists;
+
+/// The change upstream of a node counts up to so many times the greatest to a neighbour. A linear field stays below that.
+const REACH: f64 = 4.0;
+
+/// A node's gradient, and the least and the greatest change to a neighbour.
+pub(super) type Slope = [f64; 5];
+
+/// What brings a scalar's ghosts up to date, and its slopes.
+pub(super) struct Gradients {
+    of_values: Ghosts<f64>,
+    of_slopes: Ghosts<Slope>,
+    pub slopes: Vec<Slope>,
+}
+
+impl Gradients {
+    /// Collective.
+    pub fn new(context: &Context, mesh: &Subdomain) -> Result<Self> {
+        let lists = ghost_lists(context.comm, mesh)?;
+        Ok(Self {
+            of_values: Ghosts::new(context, &mesh.parts, &lists)?,
+            of_slopes: Ghosts::new(context, &mesh.parts, &lists)?,
+            slopes: vec![Slope::default(); mesh.points.len()],
+        })
+    }
+
+    /// Collective. Brings the ghosts and the images of `values` up to date.
+    pub fn gather(&mut self, mesh: &Subdomain, values: &mut [f64]) -> Result<()> {
+        self.of_values.gather(&mut values[..mesh.points.len() - mesh.images.len()])?;
+        Image::fill(&mesh.images, values, |_, value| value);
+        Ok(())
+    }
+
+    /// Collective. Gathers the `values`, and finds their slopes in the fluid.
+    pub fn update(&mut self, network: &Network, values: &mut [f64]) -> Result<()> {
+        let Network { mesh, pattern, .. } = network;
+        self.gather(mesh, values)?;
+        let (sources, values) = (mesh.points.len() - mesh.images.len(), &*values);
+        self.of_slopes.write(
+            &mut self.slopes[..sources],
+            #[inline(always)]
+            |part, slopes| {
+                for (node, slope) in network.loops.parts[part].clone().zip(slopes) {
+                    let (mut total, mut least, mut most) = ([0.0; 3], 0.0, 0.0);
+                    for (&other, _) in pattern
+                        .row(node)
+                        .iter()
+                        .zip(&network.is_wet[pattern.places(node)])
+                        .filter(|own| *own.1)
+                    {
+                        let edge = difference(mesh.points[other as usize], mesh.points[node]);
+                        let change = values[other as usize] - values[node];
+                        total = sum(total, scaled(edge, change / dot(edge, edge)));
+                        (least, most) = (lesser(least, change), greater(most, change));
+                    }
+                    let [x, y, z] = applied(&network.fits[node], total);
+                    *slope = [x, y, z, least, most];
+                }
+            },
+        )?;
+        Image::fill(&mesh.images, &mut self.slopes, |motion, [x, y, z, least, most]| {
+            let [x, y, z] = motion.turned([x, y, z]);
+            [x, y, z, least, most]
+        });
+        Ok(())
+    }
+
+    pub fn timings(&self) -> haloflux_core::Timings {
+        self.of_values.timings() + self.of_slopes.timings()
+    }
+}
+
+/// Unlike `f64::min`, it is one instruction.
+#[inline(always)]
+fn lesser(one: f64, other: f64) -> f64 {
+    if one < other { one } else { other }
+}
+
+#[inline(always)]
+fn greater(one: f64, other: f64) -> f64 {
+    if one > other { one } else { other }
+}
+
+/// The diffusion that upwinding adds to an edge, beyond the `conductance` that it has.
+#[inline(always)]
+fn upwinding(flow: f64, conductance: f64) -> f64 {
+    greater(0.5 * flow.abs() - greater(conductance, 0.0), 0.0)
+}
+
+/// The limited change along an `edge` from a node with this slope, to one whose value differs by `change`.
+#[inline(always)]
+fn limited([x, y, z, least, most]: Slope, edge: [f64; 3], change: f64) -> f64 {
+    let behind =
+        lesser(greater(2.0 * dot([x, y, z], edge) - change, -REACH * most), -REACH * least);
+    greater(behind * change, 0.0) / (behind * behind + change * change + f64::MIN_POSITIVE)
+        * (behind + change)
+}
+
+impl Carried {
+    /// What leaves an owned node or is stored in it, less what its sources give, in one `medium`. The boundary is not in it.
+    #[inline(always)]
+    pub fn imbalance(
+        &self,
+        (network, slopes): (&Network, &[Slope]),
+        medium: usize,
+        node: usize,
+    ) -> f64 {
+        let (Network { mesh, pattern, .. }, own) = (network, &network.media[medium]);
+        let (value, diffusivity, places) =
+            (self.values[node], self.scalar.diffusivity, pattern.places(node));
+        let rate = self.anchors.get(node).map_or(0.0, |anchor| self.inertia * (value - anchor))
+            + self.scalar.decay * value;
+        let mut total = own.capacities[node] * rate - self.loads[medium][node];
+        let conductances = own.conductances[places.clone()]
+            .iter()
+            .zip(&network.media[0].conductances[places.clone()]);
+        for ((&other, &flow), (conductance, of_fluid)) in
+            pattern.row(node).iter().zip(&network.flows[places]).zip(conductances)
+        {
+            let other = other as usize;
+            let (change, edge) =
+                (self.values[other] - value, difference(mesh.points[other], mesh.points[node]));
+            let (upstream, sign) = if flow > 0.0 { (node, 1.0) } else { (other, -1.0) };
+            let smooth = sign * limited(slopes[upstream], scaled(edge, sign), sign * change);
+            // With the node's own value taken out, a constant stays so even while the flow has not converged.
+            total += (0.5 * flow - diffusivity * conductance) * change
+                - upwinding(flow, diffusivity * of_fluid) * (change - smooth);
+        }
+        total
+    }
+
+    /// What one of the network's touches adds to that.
+    #[inline(always)]
+    pub fn at_touch(&self, network: &Network, nth: usize) -> f64 {
+        let (contact, value) = (&self.contacts[nth], self.values[network.touches[nth].node]);
+        let entering = contact
+            .entering
+            .map_or(0.0, |given| lesser(network.outflows[nth], 0.0) * (given - value));
+        contact.rate * value - contact.supply + entering
+    }
+
+    /// Writes the residuals of the unknowns of a part, and 0 for its held nodes. The `slopes` are those of the values.
+    #[inline(always)]
+    pub fn residuals(
+        &self,
+        (network, slopes): (&Network, &[Slope]),
+        part: usize,
+        residuals: &mut [f64],
+    ) {
+        let nodes = &network.loops.parts[part];
+        for (node, residual) in nodes.clone().zip(&mut *residuals) {
+            *residual = if self.is_held[node] {
+                0.0
+            } else {
+                self.imbalance((network, slopes), self.medium_place(), node)
+            };
+        }
+        for nth in
+            touches_of(network, nodes).filter(|&nth| !self.is_held[network.touches[nth].node])
+        {
+            residuals[network.touches[nth].node - nodes.start] += self.at_touch(network, nth);
+        }
+    }
+
+    /// Writes a part's rows of the first-order matrix, with a further `inertia`. A held node's row has only its diagonal.
+    #[inline(always)]
+    pub fn rows(&self, network: &Network, part: usize, inertia: f64, entries: &mut [f32]) {
+        let (nodes, pattern, own) =
+            (&network.loops.parts[part], &network.pattern, self.medium(network));
+        let (first, diffusivity) = (pattern.starts[nodes.start], self.scalar.diffusivity);
+        let mut touches = touches_of(network, nodes).peekable();
+        for node in nodes.clone() {
+            let mut diagonal = own.capacities[node] * (self.inertia + inertia + self.scalar.decay);
+            for place in pattern.places(node) {
+                let flow = network.flows[place];
+                let bond = diffusivity * own.conductances[place]
+                    + upwinding(flow, diffusivity * network.media[0].conductances[place])
+                    - 0.5 * flow;
+                diagonal += if self.is_held[node] { bond.abs() + greater(flow, 0.0) } else { bond };
+                entries[place - first] = if self.is_held[node] { 0.0 } else { -bond as f32 };
+            }
+            while let Some(nth) = touches.next_if(|&nth| network.touches[nth].node == node) {
+                let contact = &self.contacts[nth];
+                diagonal += contact.rate
+                    - contact.entering.map_or(0.0, |_| lesser(network.outflows[nth], 0.0));
+            }
+            // This ties down the level of a piece that floats.
+            let share = if self.floating.mean_at(node).is_some() { 1.0 + 1e-5 } else { 1.0 };
+            entries[pattern.starts[node] - first + pattern.slot(node, node)] =
+                (share * diagonal) as f32;
+        }
+    }
+
+    /// The residual of a node in one `medium`, with its `touches` that bound that.
+    pub fn reaction(
+        &self,
+        parts: (&Network, &[Slope]),
+        medium: usize,
+        touches: Range<usize>,
+    ) -> f64 {
+        let (network, node) = (parts.0, parts.0.touches[touches.start].node);
+        let own = touches
+            .filter(|&nth| medium > 0 || network.side(&network.touches[nth]) != PatchSide::Solid);
+        self.imbalance(parts, medium, node)
+            + own.map(|nth| self.at_touch(network, nth)).sum::<f64>()
+    }
+}
+
+/// The places of the touches of some `nodes`.
+#[inline(always)]
+fn touches_of(network: &Network, nodes: &Range<usize>) -> Range<usize> {
+    let before = |limit: usize| network.touches.partition_point(|touch| touch.node < limit);
+    before(nodes.start)..before(nodes.end)
+}

@@ -1,0 +1,154 @@
+//! Where heat or a tracer comes from and goes to, and the results that follow.
+
+use super::nusselt::HeatScene;
+use super::scalar::Scalar;
+use crate::diagnostics::Diagnostics;
+
+/// Flows below this share of what could flow are rounding.
+const ROUNDING: f64 = 1e-9;
+
+/// The totals over one named boundary. Flows are amounts in a second, such as watts, and are positive inwards.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct BoundaryBudget {
+    /// The boundary's name.
+    pub name: String,
+    /// In m², or in 2D in m.
+    pub area: f64,
+    /// The scalar's mean over that area.
+    pub mean: f64,
+    /// What diffuses in.
+    pub diffused: f64,
+    /// What the fluid carries in, counted from the [datum](Budget::datum).
+    pub carried: f64,
+    /// The fluid that enters and that leaves, in m³/s. They are zero at a wall.
+    pub flows: [f64; 2],
+    /// Those flows times the scalar in them.
+    pub mixtures: [f64; 2],
+    /// Whether it is an opening.
+    pub is_open: bool,
+    /// Whether it is the wetted surface of a solid that conducts, so that its heat comes from within the domain.
+    pub is_inner: bool,
+    /// Whether it is part of a body in the flow.
+    pub is_body: bool,
+    /// The domain's extent along its normal, in m.
+    pub depth: f64,
+}
+
+/// The totals of one scalar at one time.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Budget {
+    /// One for each name.
+    pub boundaries: Vec<BoundaryBudget>,
+    /// What is released in all volumes in a second.
+    pub released: f64,
+    /// What decays in a second.
+    pub decayed: f64,
+    /// What is stored in a second.
+    pub stored: f64,
+    /// The sum of the sizes of the terms that make up those three and the boundaries' flows, place by place.
+    pub turnover: f64,
+    /// The value at which fluid carries nothing: the ambient temperature, or for a tracer 0.
+    pub datum: f64,
+    /// The fluid's volume, and the scalar's mean over it.
+    pub volume: f64,
+    /// See [`volume`](Self::volume).
+    pub mean: f64,
+    /// The least value and the greatest, in the fluid and the solids.
+    pub range: [f64; 2],
+    /// The greatest value in each of the [solids](Scalar::solids), and where it is.
+    pub peaks: Vec<(f64, [f64; 3])>,
+}
+
+impl BoundaryBudget {
+    /// A boundary of this name, with no totals yet.
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// All that enters in a second.
+    pub fn inflow(&self) -> f64 {
+        self.diffused + self.carried
+    }
+
+    /// The mean of the fluid that crosses it in its main direction, weighted by its flow.
+    pub fn bulk(&self) -> f64 {
+        let way = usize::from(self.flows[1] >= self.flows[0]);
+        if self.flows[way] > 0.0 { self.mixtures[way] / self.flows[way] } else { self.mean }
+    }
+}
+
+impl Budget {
+    /// What is missing from the balance, as a share of all that enters or leaves.
+    fn imbalance(&self, scalar: &Scalar) -> f64 {
+        let outer = || self.boundaries.iter().filter(|own| !own.is_inner);
+        let net = outer().map(BoundaryBudget::inflow).sum::<f64>() + self.released
+            - self.decayed
+            - self.stored;
+        let size = self.range[0].abs().max(self.range[1].abs()) * scalar.capacity;
+        let reach = |own: &BoundaryBudget| own.flows[0] + scalar.diffusivity * own.area / own.depth;
+        let floor = ROUNDING * size * outer().map(reach).sum::<f64>();
+        net / (0.5 * self.turnover).max(floor).max(f64::MIN_POSITIVE)
+    }
+
+    /// What must settle before a run is steady: the mean, the least and the greatest value, counted from the datum.
+    pub fn watched(&self) -> [f64; 3] {
+        [self.mean, self.range[0], self.range[1]].map(|value| value - self.datum)
+    }
+
+    /// The results of the temperature, in a flow of which the `scene` tells.
+    pub fn heat_results(&self, scalar: &Scalar, scene: HeatScene) -> Diagnostics {
+        let mut results = Diagnostics::default();
+        for own in &self.boundaries {
+            let mut add =
+                |what: &str, value| results.0.push((format!("{}.{what}", own.name), value));
+            add("heat_flow", own.inflow());
+            add("mean_temperature", own.mean);
+            if own.is_open {
+                add("bulk_temperature", own.bulk());
+            } else if own.is_inner || scalar.boundaries.iter().any(|given| given.0 == own.name) {
+                add("nusselt", self.nusselt(scalar, scene, own));
+            }
+        }
+        for (solid, (value, point)) in scalar.solids.iter().zip(&self.peaks) {
+            let places = ["hottest_x", "hottest_y", "hottest_z"]
+                .into_iter()
+                .zip(*point)
+                .take(scene.dimensions);
+            let named = [("max_temperature", *value)].into_iter().chain(places);
+            results.extend(named.map(|(what, value)| (format!("{}.{what}", solid.name), value)));
+        }
+        results.extend([
+            ("mean_temperature", self.mean),
+            ("min_temperature", self.range[0]),
+            ("max_temperature", self.range[1]),
+            ("heat_released", self.released),
+            ("heat_stored", self.stored),
+            ("energy_imbalance", self.imbalance(scalar)),
+        ]);
+        results
+    }
+
+    /// The results of a tracer.
+    pub fn tracer_results(&self, scalar: &Scalar) -> Diagnostics {
+        let (mut results, tracer) = (Diagnostics::default(), &scalar.name);
+        for own in &self.boundaries {
+            if own.is_open || scalar.boundaries.iter().any(|given| given.0 == own.name) {
+                let value = if own.is_open { own.bulk() } else { own.mean };
+                results.extend([
+                    (format!("{}.{tracer}", own.name), value),
+                    (format!("{}.{tracer}_flow", own.name), own.inflow()),
+                ]);
+            }
+        }
+        let totals = [
+            ("amount", self.mean * self.volume),
+            ("min", self.range[0]),
+            ("max", self.range[1]),
+            ("imbalance", self.imbalance(scalar)),
+        ];
+        results.extend(totals.map(|(what, value)| (format!("{tracer}_{what}"), value)));
+        results
+    }
+}
