@@ -11,6 +11,7 @@ use haloflux_numerics::sparse::{Folding, Graph, Pattern};
 use crate::Mode;
 use crate::boundary::BoundaryCoupling;
 use crate::discretisation::{Discretisation, NodeExchanges};
+use crate::element::LocalNode;
 use crate::element::carrier::EdgeFlows;
 use crate::element::matrix::{BlockPlaces, MatrixAssembly};
 use crate::element::product::JacobianProduct;
@@ -67,6 +68,7 @@ impl<const N: usize> Jacobian<N> {
     pub fn edge_flows(
         &self,
         model: &Discretisation<N>,
+        is_on_wall: impl Fn(usize) -> bool + Sync,
         take: impl Fn(usize, Range<usize>, &[f64]) + Sync,
     ) {
         model.loops.each(|thread, nth| {
@@ -80,7 +82,7 @@ impl<const N: usize> Jacobian<N> {
             model.elements.with_locals(
                 (thread, nth),
                 ElementSet::All,
-                |node| model.local(node),
+                |node| LocalNode { output: Four([is_on_wall(node).into(); 4]), ..model.local(node) },
                 |locals| {
                     for (run, slots) in runs.into_iter().zip([own, foreign]) {
                         model.loops.simd.run(EdgeFlows {

@@ -29,7 +29,7 @@ pub(super) struct ScalarPatch {
     /// The place of the name under which it has results, unless it has none.
     pub label: Option<usize>,
     /// The place of its entry among the scalar's boundaries.
-    entry: Option<usize>,
+    pub entry: Option<usize>,
     pub passage: Passage,
     /// Whether fluid that enters has the ambient value. Otherwise it has that of the node.
     takes_ambient: bool,

@@ -10,7 +10,7 @@ use haloflux_run::scalars::{BoundaryBudget, Budget};
 use super::borders::Passage;
 use super::carried::{Carried, range_of};
 use super::network::Network;
-use super::residual::Slope;
+use super::residual::{Slope, bypass_of};
 use super::totals;
 
 /// The sums of each boundary.
@@ -63,7 +63,7 @@ impl Carried {
     pub fn budget(
         &self,
         comm: &dyn Comm,
-        network: &Network,
+        (network, slopes): (&Network, &[Slope]),
         diffused: &[f64],
         (is_body, edges): (&[bool], [f64; 3]),
     ) -> Result<Budget> {
@@ -79,7 +79,11 @@ impl Carried {
             } else {
                 network.outflows[nth]
             };
-            let crossing = self.contacts[nth].entering.filter(|_| outflow < 0.0).unwrap_or(value);
+            let [mixture, _, share] = bypass_of(slopes[touch.node]);
+            let crossing = match outflow < 0.0 {
+                true => self.contacts[nth].entering.unwrap_or(value),
+                false => value + share * (mixture - value),
+            };
             let ([into, out], carried) =
                 ([(-outflow).max(0.0), outflow.max(0.0)], -outflow * crossing);
             let depth = dot(touch.normal.map(f64::abs), edges);

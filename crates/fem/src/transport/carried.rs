@@ -32,6 +32,8 @@ pub(super) struct Carried {
     pub contacts: Vec<Contact>,
     /// Whether each owned node is no unknown: its value is given, or it is a tracer's within a solid.
     pub is_held: Vec<bool>,
+    /// Whether each owned node has a [bypass](super::bypass).
+    pub is_bypassed: Vec<bool>,
     pub floating: Floating,
     /// The size of the first correction of a solve, and of the last. They are negative before it begins.
     pub corrections: [f64; 2],
@@ -65,9 +67,11 @@ impl Carried {
             loads: Vec::new(),
             contacts: Vec::new(),
             is_held: Vec::new(),
+            is_bypassed: Vec::new(),
             floating: Floating::default(),
             corrections: [-1.0; 2],
         };
+        carried.is_bypassed = carried.bypassed_nodes(network);
         if scalar.is_heat {
             carried.datum = carried.ambient_temperature(comm, network, is_timed)?;
         }

@@ -137,7 +137,7 @@ impl<const N: usize> Coupled<'_, '_, N> {
     /// Collective. Writes the weighted residual at the state, and gives its norms.
     fn residual_into(&mut self, residual: &mut [Unknowns]) -> Result<Norms> {
         let Self { equations, network, gradients, heat, work, .. } = self;
-        gradients.update(network, &mut heat.values)?;
+        gradients.gather(&network.mesh, &mut heat.values)?;
         let excess =
             heat.datum - heat.scalar.buoyancy.and_then(|own| own.reference).unwrap_or(heat.datum);
         equations.model.warmth.clear();
@@ -147,6 +147,7 @@ impl<const N: usize> Coupled<'_, '_, N> {
             .extend(network.nodes.iter().map(|&node| heat.values[node as usize] + excess));
         let flow = equations.evaluate()?;
         network.follow(&equations.model, self.jacobian);
+        gradients.find_slopes(network, heat)?;
         let (Equations { model, exchanges, residual: forces }, loops) =
             (&mut **equations, &network.loops);
         let mut weighted = forces.clone();
@@ -200,7 +201,7 @@ impl<const N: usize> Coupled<'_, '_, N> {
         let rows = |part: usize, entries: &mut [f32]| {
             let span = network.pattern.span(&network.loops.parts[part]);
             let mut of_heat = vec![0.0; span.len()];
-            heat.rows(network, part, *inertia, &mut of_heat);
+            heat.rows((network, slopes), part, *inertia, &mut of_heat);
             entries.fill(0.0);
             entries
                 .chunks_exact_mut(size)

@@ -3,6 +3,7 @@
 mod borders;
 mod budget;
 mod buoyant;
+mod bypass;
 mod carried;
 mod coupled;
 mod floating;
@@ -71,11 +72,12 @@ impl<'a, const N: usize> Transport<'a, N> {
             whole,
             &first.solids,
         );
+        let mut gradients = Gradients::new(context, &network.mesh)?;
+        network.mark_walls(model, |mesh, marks| gradients.gather(mesh, marks))?;
         let carried = |scalar| Carried::new(comm, (&network, model), scalar);
         let mut scalars = model.problem.scalars.iter().map(carried).collect::<Result<Vec<_>>>()?;
         let solver = PassiveSolver::new(context, &network, &scalars[0], model.problem.part_nodes)?;
-        let (mut gradients, record) =
-            (Gradients::new(context, &network.mesh)?, Record::new(comm, model, body)?);
+        let record = Record::new(comm, model, body)?;
         let (is_timed, drop, mut buoyant) =
             (model.problem.clock().is_some(), model.problem.scalar_drop, None);
         if let Some(lift) = model.problem.lift() {

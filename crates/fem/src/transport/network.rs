@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use haloflux_core::Result;
 use haloflux_core::space::{cross, difference, dot, scaled, sum};
 use haloflux_core::team::Shares;
 use haloflux_mesh::{Buckets, PatchSide, Shape, Subdomain};
@@ -44,6 +45,8 @@ pub(super) struct Network {
     pub media: Vec<Medium>,
     /// Whether each edge is in a cell of the fluid.
     pub is_wet: Vec<bool>,
+    /// Whether each node lies on a wall to which the fluid sticks.
+    pub is_on_wall: Vec<bool>,
     /// The flow along each edge, away from its row's node, in m³/s.
     pub flows: Vec<f64>,
     /// What turns each owned node's sum over its edges into the gradient that fits them best.
@@ -105,6 +108,7 @@ impl Network {
             pattern: Pattern::default(),
             media: Vec::from_iter((0..=usize::from(!solids.is_empty())).map(|_| Medium::default())),
             is_wet: Vec::new(),
+            is_on_wall: Vec::new(),
             flows: Vec::new(),
             fits: Vec::new(),
             touches: touches(&mesh),
@@ -134,6 +138,30 @@ impl Network {
             network.edges.extend(blocks.row(row).iter().map(|column| edge(column) as u32));
         }
         network
+    }
+
+    /// Collective. Finds the nodes on walls. `gather` brings values to the ghosts.
+    pub fn mark_walls<const N: usize>(
+        &mut self,
+        model: &Discretisation<N>,
+        gather: impl FnOnce(&Subdomain, &mut [f64]) -> Result<()>,
+    ) -> Result<()> {
+        let mut marks = vec![0.0; self.mesh.points.len()];
+        for Touch { node, patch, .. } in &model.border.touches {
+            if model.problem.conditions[*patch].fixes_velocity() && !model.border.is_open[*patch] {
+                marks[self.nodes[*node] as usize] = 1.0;
+            }
+        }
+        gather(&self.mesh, &mut marks)?;
+        self.is_on_wall = marks.iter().map(|&mark| mark > 0.0).collect();
+        Ok(())
+    }
+
+    /// The places of the touches of some `nodes`.
+    #[inline(always)]
+    pub fn touches_of(&self, nodes: &std::ops::Range<usize>) -> std::ops::Range<usize> {
+        let before = |limit: usize| self.touches.partition_point(|touch| touch.node < limit);
+        before(nodes.start)..before(nodes.end)
     }
 
     /// The cells, each with the place of its solid.
@@ -286,7 +314,8 @@ impl Network {
             pattern.span(&(self.nodes[rows.start] as usize..self.nodes[rows.end - 1] as usize + 1))
         };
         let shares = Shares::new(&mut self.flows, model.loops.parts.iter().map(span));
-        jacobian.edge_flows(model, |part, blocks, flows| {
+        let is_on_wall = |node: usize| self.is_on_wall[self.nodes[node] as usize];
+        jacobian.edge_flows(model, is_on_wall, |part, blocks, flows| {
             let (own, first) = (shares.take(part), span(&model.loops.parts[part]).start);
             edges[blocks]
                 .iter()

@@ -101,19 +101,22 @@ impl<'a> PassiveSolver<'a> {
         (drop, most): (f64, usize),
     ) -> Result<()> {
         let (loops, comm) = (&network.loops, reducer.comm);
+        gradients.update(network, carried)?;
         if self.factorised.replace((nth, carried.inertia)) != self.factorised
             || carried.has_timed_transfer()
         {
             let matrix = self.multigrid.matrix().as_flattened_mut().as_flattened_mut();
             network.assemble((matrix, &self.folding), [1, 1, 0], &|part, entries| {
-                carried.rows(network, part, 0.0, entries)
+                carried.rows((network, &gradients.slopes), part, 0.0, entries)
             });
             self.multigrid.factorise(0.0)?;
         }
         self.anderson.restart();
         let (mut scale, mut floor) = (0.0, 0.0);
         for iteration in 0..most {
-            gradients.update(network, &mut carried.values)?;
+            if iteration > 0 {
+ gradients.update(network, carried)?;
+}
             let (known, slopes) = (&*carried, &gradients.slopes[..]);
             loops.write(
                 &mut self.step,

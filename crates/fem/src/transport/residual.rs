@@ -11,6 +11,7 @@ use haloflux_mesh::{Image, PatchSide, Subdomain};
 use haloflux_numerics::parts::Ghosts;
 use haloflux_run::Context;
 
+use super::bypass::Bypass;
 use super::carried::Carried;
 use super::network::Network;
 use crate::boundary::sides::applied;
@@ -19,8 +20,13 @@ use crate::ghosts::ghost_lists;
 /// The change upstream of a node counts up to so many times the greatest to a neighbour. A linear field stays below that.
 const REACH: f64 = 4.0;
 
-/// A node's gradient, and the least and the greatest change to a neighbour.
-pub(super) type Slope = [f64; 5];
+/// A node's gradient, the least and the greatest change to a neighbour, and its [`Bypass`].
+pub(super) type Slope = [f64; 8];
+
+#[inline(always)]
+pub(super) fn bypass_of([.., mixture, into, out]: Slope) -> Bypass {
+    [mixture, into, out]
+}
 
 /// What brings a scalar's ghosts up to date, and its slopes.
 pub(super) struct Gradients {
@@ -47,11 +53,16 @@ impl Gradients {
         Ok(())
     }
 
-    /// Collective. Gathers the `values`, and finds their slopes in the fluid.
-    pub fn update(&mut self, network: &Network, values: &mut [f64]) -> Result<()> {
+    /// Collective. Gathers a scalar's values, and finds their slopes.
+    pub fn update(&mut self, network: &Network, carried: &mut Carried) -> Result<()> {
+        self.gather(&network.mesh, &mut carried.values)?;
+        self.find_slopes(network, carried)
+    }
+
+    /// Collective. Finds the slopes in the fluid of a scalar whose ghosts have their values.
+    pub fn find_slopes(&mut self, network: &Network, carried: &Carried) -> Result<()> {
         let Network { mesh, pattern, .. } = network;
-        self.gather(mesh, values)?;
-        let (sources, values) = (mesh.points.len() - mesh.images.len(), &*values);
+        let (sources, values) = (mesh.points.len() - mesh.images.len(), &carried.values);
         self.of_slopes.write(
             &mut self.slopes[..sources],
             #[inline(always)]
@@ -70,13 +81,14 @@ impl Gradients {
                         (least, most) = (lesser(least, change), greater(most, change));
                     }
                     let [x, y, z] = applied(&network.fits[node], total);
-                    *slope = [x, y, z, least, most];
+                    let [mixture, into, out] = carried.bypass(network, node);
+                    *slope = [x, y, z, least, most, mixture, into, out];
                 }
             },
         )?;
-        Image::fill(&mesh.images, &mut self.slopes, |motion, [x, y, z, least, most]| {
+        Image::fill(&mesh.images, &mut self.slopes, |motion, [x, y, z, least, most, mixture, into, out]| {
             let [x, y, z] = motion.turned([x, y, z]);
-            [x, y, z, least, most]
+            [x, y, z, least, most, mixture, into, out]
         });
         Ok(())
     }
@@ -105,11 +117,16 @@ fn upwinding(flow: f64, conductance: f64) -> f64 {
 
 /// The limited change along an `edge` from a node with this slope, to one whose value differs by `change`.
 #[inline(always)]
-fn limited([x, y, z, least, most]: Slope, edge: [f64; 3], change: f64) -> f64 {
+fn limited([x, y, z, least, most, ..]: Slope, edge: [f64; 3], change: f64) -> f64 {
     let behind =
         lesser(greater(2.0 * dot([x, y, z], edge) - change, -REACH * most), -REACH * least);
-    greater(behind * change, 0.0) / (behind * behind + change * change + f64::MIN_POSITIVE)
-        * (behind + change)
+    (behind * change.abs() + behind.abs() * change) / (behind.abs() + change.abs() + f64::MIN_POSITIVE)
+}
+
+/// The share of the flow along an edge that bypasses the node at one of its ends.
+#[inline(always)]
+fn bypassing((network, slopes): (&Network, &[Slope]), [from, to]: [usize; 2]) -> f64 {
+    if network.is_on_wall[to] { bypass_of(slopes[to])[1] } else { bypass_of(slopes[from])[2] }
 }
 
 impl Carried {
@@ -136,7 +153,12 @@ impl Carried {
             let other = other as usize;
             let (change, edge) =
                 (self.values[other] - value, difference(mesh.points[other], mesh.points[node]));
-            let (upstream, sign) = if flow > 0.0 { (node, 1.0) } else { (other, -1.0) };
+            let (ends, sign) = if flow > 0.0 { ([node, other], 1.0) } else { ([other, node], -1.0) };
+            let (upstream, passing) = (ends[0], flow * bypassing((network, slopes), ends));
+            if !network.is_on_wall[node] {
+                total += lesser(passing, 0.0) * (bypass_of(slopes[other])[0] - value);
+            }
+            let flow = flow - passing;
             let smooth = sign * limited(slopes[upstream], scaled(edge, sign), sign * change);
             // With the node's own value taken out, a constant stays so even while the flow has not converged.
             total += (0.5 * flow - diffusivity * conductance) * change
@@ -147,12 +169,13 @@ impl Carried {
 
     /// What one of the network's touches adds to that.
     #[inline(always)]
-    pub fn at_touch(&self, network: &Network, nth: usize) -> f64 {
-        let (contact, value) = (&self.contacts[nth], self.values[network.touches[nth].node]);
+    pub fn at_touch(&self, (network, slopes): (&Network, &[Slope]), nth: usize) -> f64 {
+        let node = network.touches[nth].node;
+        let (contact, value) = (&self.contacts[nth], self.values[node]);
         let entering = contact
             .entering
             .map_or(0.0, |given| lesser(network.outflows[nth], 0.0) * (given - value));
-        contact.rate * value - contact.supply + entering
+        contact.rate * value - contact.supply + entering * (1.0 - bypass_of(slopes[node])[1])
     }
 
     /// Writes the residuals of the unknowns of a part, and 0 for its held nodes. The `slopes` are those of the values.
@@ -172,33 +195,46 @@ impl Carried {
             };
         }
         for nth in
-            touches_of(network, nodes).filter(|&nth| !self.is_held[network.touches[nth].node])
+            network.touches_of(nodes).filter(|&nth| !self.is_held[network.touches[nth].node])
         {
-            residuals[network.touches[nth].node - nodes.start] += self.at_touch(network, nth);
+            residuals[network.touches[nth].node - nodes.start] += self.at_touch((network, slopes), nth);
         }
     }
 
     /// Writes a part's rows of the first-order matrix, with a further `inertia`. A held node's row has only its diagonal.
     #[inline(always)]
-    pub fn rows(&self, network: &Network, part: usize, inertia: f64, entries: &mut [f32]) {
+    pub fn rows(&self, (network, slopes): (&Network, &[Slope]), part: usize, inertia: f64, entries: &mut [f32]) {
         let (nodes, pattern, own) =
             (&network.loops.parts[part], &network.pattern, self.medium(network));
         let (first, diffusivity) = (pattern.starts[nodes.start], self.scalar.diffusivity);
-        let mut touches = touches_of(network, nodes).peekable();
+        let mut touches = network.touches_of(nodes).peekable();
         for node in nodes.clone() {
             let mut diagonal = own.capacities[node] * (self.inertia + inertia + self.scalar.decay);
-            for place in pattern.places(node) {
-                let flow = network.flows[place];
+            let edges = || pattern.places(node).zip(pattern.row(node)).map(|(place, &other)| {
+                let (flow, other) = (network.flows[place], other as usize);
+                let ends = if flow > 0.0 { [node, other] } else { [other, node] };
+                (place, flow * (1.0 - bypassing((network, slopes), ends)))
+            });
+            // The nodes that feed a bypass need not be in this row, so those that feed this node stand in for them.
+            let (mut direct, mut passing) = (0.0, 0.0);
+            for (place, flow) in edges().filter(|_| !network.is_on_wall[node]) {
+                direct -= lesser(flow, 0.0) * f64::from(!network.is_on_wall[pattern.columns[place] as usize]);
+                passing -= lesser(network.flows[place] - flow, 0.0);
+            }
+            let gain = passing / (direct + f64::MIN_POSITIVE.sqrt());
+            diagonal += passing * f64::from(direct == 0.0);
+            for (place, flow) in edges() {
                 let bond = diffusivity * own.conductances[place]
                     + upwinding(flow, diffusivity * network.media[0].conductances[place])
-                    - 0.5 * flow;
+                    - 0.5 * flow
+                    - gain * lesser(flow, 0.0) * f64::from(!network.is_on_wall[pattern.columns[place] as usize]);
                 diagonal += if self.is_held[node] { bond.abs() + greater(flow, 0.0) } else { bond };
                 entries[place - first] = if self.is_held[node] { 0.0 } else { -bond as f32 };
             }
             while let Some(nth) = touches.next_if(|&nth| network.touches[nth].node == node) {
                 let contact = &self.contacts[nth];
                 diagonal += contact.rate
-                    - contact.entering.map_or(0.0, |_| lesser(network.outflows[nth], 0.0));
+                    - contact.entering.map_or(0.0, |_| lesser(network.outflows[nth], 0.0)) * (1.0 - bypass_of(slopes[node])[1]);
             }
             // This ties down the level of a piece that floats.
             let share = if self.floating.mean_at(node).is_some() { 1.0 + 1e-5 } else { 1.0 };
@@ -218,13 +254,6 @@ impl Carried {
         let own = touches
             .filter(|&nth| medium > 0 || network.side(&network.touches[nth]) != PatchSide::Solid);
         self.imbalance(parts, medium, node)
-            + own.map(|nth| self.at_touch(network, nth)).sum::<f64>()
+            + own.map(|nth| self.at_touch(parts, nth)).sum::<f64>()
     }
-}
-
-/// The places of the touches of some `nodes`.
-#[inline(always)]
-fn touches_of(network: &Network, nodes: &Range<usize>) -> Range<usize> {
-    let before = |limit: usize| network.touches.partition_point(|touch| touch.node < limit);
-    before(nodes.start)..before(nodes.end)
 }

@@ -73,12 +73,12 @@ impl<'a, const N: usize> Transport<'a, N> {
         let Self { network, gradients, record, .. } = self;
         (record.budgets, record.results) = Default::default();
         for carried in &mut self.scalars {
-            gradients.update(network, &mut carried.values)?;
+            gradients.update(network, carried)?;
             let (diffused, scalar) =
                 (carried.diffused((network, &gradients.slopes)), &carried.scalar);
             let budget = carried.budget(
                 self.context.comm,
-                network,
+                (network, &gradients.slopes),
                 &diffused,
                 (&record.is_body, record.edges),
             )?;

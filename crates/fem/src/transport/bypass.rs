@@ -1,0 +1,66 @@
+//! The flow through the volumes of nodes on a wall that heats or feeds the fluid.
+//!
+//! Such a node has the wall's value. Were all that flow to take it up, an unstructured mesh would give a wall flux that grows
+//! with the speed, whatever the diffusivity. So the flow touches the node only as far as diffusion reaches it. The rest
+//! bypasses the node, and leaves mixed as it came.
+
+use haloflux_mesh::PatchSide;
+use haloflux_run::scalars::ScalarCondition;
+
+use super::borders::Passage;
+use super::carried::Carried;
+use super::network::Network;
+
+/// The value of what bypasses a node, and its shares of the flows into the node and out of it.
+pub(super) type Bypass = [f64; 3];
+
+impl Carried {
+    /// Whether the flow may bypass each owned node.
+    pub fn bypassed_nodes(&self, network: &Network) -> Vec<bool> {
+        let (scalar, mut flags) = (&self.scalar, vec![false; network.loops.owned()]);
+        for touch in network.touches.iter().filter(|touch| network.is_on_wall[touch.node]) {
+            let patch = &self.borders.patches[touch.patch];
+            flags[touch.node] |= match patch.entry.map(|entry| &scalar.boundaries[entry].1) {
+                _ if patch.passage != Passage::None => false,
+                None => scalar.is_heat && network.side(touch) == PatchSide::Between,
+                Some(ScalarCondition::Value(_)) => true,
+                // Without diffusion, only the flow can take a given flux away.
+                Some(other) => scalar.diffusivity > 0.0 && !other.formulas()[0].is_zero(),
+            };
+        }
+        flags
+    }
+
+    /// The bypass of an owned node, once the ghosts have their values.
+    #[inline(always)]
+    pub fn bypass(&self, network: &Network, node: usize) -> Bypass {
+        if self.is_bypassed[node] { self.bypass_on_wall(network, node) } else { [0.0; 3] }
+    }
+
+    fn bypass_on_wall(&self, network: &Network, node: usize) -> Bypass {
+        let (mut inflow, mut outflow, mut carried, mut conductance) = (0.0, 0.0, 0.0, 0.0);
+        let mut add = |flow: f64, value: f64, leads_inwards: bool| {
+            inflow -= flow.min(0.0);
+            carried -= flow.min(0.0) * value;
+            outflow += flow.max(0.0) * f64::from(leads_inwards);
+        };
+        for (place, &other) in network.pattern.places(node).zip(network.pattern.row(node)) {
+            let is_inner = !network.is_on_wall[other as usize];
+            add(network.flows[place], self.values[other as usize], is_inner);
+            conductance += network.media[0].conductances[place] * f64::from(is_inner);
+        }
+        for nth in network.touches_of(&(node..node + 1)) {
+            if self.borders.patches[network.touches[nth].patch].passage != Passage::None {
+                let entering = self.contacts[nth].entering.unwrap_or(self.values[node]);
+                add(network.outflows[nth], entering, true);
+            }
+        }
+        if inflow == 0.0 || outflow == 0.0 {
+            return [0.0; 3];
+        }
+        // The share is 1/2 at a Péclet number of 1, and fades at fourth order as the mesh is refined.
+        let share = 1.0 / (1.0 + (self.scalar.diffusivity * conductance / outflow).powi(2));
+        let passed = (share * outflow).min(inflow);
+        [carried / inflow, passed / inflow, passed / outflow]
+    }
+}
