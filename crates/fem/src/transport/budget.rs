@@ -10,7 +10,7 @@ use haloflux_run::scalars::{BoundaryBudget, Budget};
 use super::borders::Passage;
 use super::carried::{Carried, range_of};
 use super::network::Network;
-use super::residual::{Slope, bypass_of};
+use super::slopes::{Slope, bypass_of};
 use super::totals;
 
 /// The sums of each boundary.

@@ -11,7 +11,7 @@ use haloflux_run::Context;
 use super::carried::{Carried, range_of};
 use super::coupled::{Coupled, CoupledWork, Nodes, of_flow};
 use super::network::Network;
-use super::residual::Gradients;
+use super::slopes::Gradients;
 use super::scales::BuoyantScales;
 use crate::newton::Newton;
 use crate::node::joined;
@@ -22,6 +22,8 @@ const MOST_CHANGE: f64 = 0.5;
 const MOST_RISE: f64 = 4.0;
 /// The least and the greatest factor by which the step in pseudo-time changes.
 const GROWTH: [f64; 2] = [0.25, 4.0];
+/// With steps in pseudo-time this much longer than the first, a residual that does not halve has stalled.
+const SETTLED: f64 = 100.0;
 /// The longest step in pseudo-time, over the first.
 const LONGEST: f64 = 1e8;
 
@@ -102,6 +104,7 @@ impl<'a, const N: usize> Buoyant<'a, N> {
             &mut Reducer { comm: context.comm, time: Default::default() },
             newton.equations.model.problem.gmres_iterations,
         );
+        let drop = newton.drop();
         newton.equations.model.physics.newton = 1.0;
         let (equations, jacobian) = (&mut newton.equations, &mut newton.correction.jacobian);
         let mut system = Coupled {
@@ -161,6 +164,11 @@ impl<'a, const N: usize> Buoyant<'a, N> {
             if after < before * if is_steady { MOST_RISE } else { 1.0 } {
                 break;
             }
+        }
+        let is_settled = !is_steady || system.work.inertia * self.scales.time < 1.0 / SETTLED;
+        if is_settled && drop > 2.0 && after > 0.5 * before && system.heat.frozen.is_none() {
+            system.heat.freeze_limiter(&system.gradients.slopes);
+            after = system.evaluate()?.residual;
         }
         if is_steady {
             let growth = match share {

@@ -4,6 +4,9 @@
 //! with the speed, whatever the diffusivity. So the flow touches the node only as far as diffusion reaches it. The rest
 //! bypasses the node, and leaves mixed as it came.
 
+use haloflux_core::Result;
+use haloflux_core::comm::Comm;
+use haloflux_core::reduce::ExactSum;
 use haloflux_mesh::PatchSide;
 use haloflux_run::scalars::ScalarCondition;
 
@@ -29,6 +32,26 @@ impl Carried {
             };
         }
         flags
+    }
+
+    /// Collective. The mean difference across the first cell of those walls, weighted by their flux.
+    pub fn first_difference(&self, comm: &dyn Comm, network: &Network) -> Result<f64> {
+        let mut sums = <[ExactSum; 2]>::default();
+        for node in (0..self.is_bypassed.len()).filter(|&node| self.is_bypassed[node]) {
+            let (mut conductance, mut flux) = (0.0, 0.0);
+            for (place, &other) in network.pattern.places(node).zip(network.pattern.row(node)) {
+                if !network.is_on_wall[other as usize] {
+                    let own = network.media[0].conductances[place];
+                    conductance += own;
+                    flux += own * (self.values[node] - self.values[other as usize]);
+                }
+            }
+            if conductance > 0.0 {
+                sums[0].add(flux * flux / conductance);
+                sums[1].add(flux.abs());
+            }
+        }
+        ExactSum::totals(sums, comm).map(|[moment, flux]| moment / flux.max(f64::MIN_POSITIVE))
     }
 
     /// The bypass of an owned node, once the ghosts have their values.

@@ -9,6 +9,7 @@ use haloflux_run::scalars::{Scalar, ScalarCondition};
 use super::borders::{Borders, Contact, Passage};
 use super::floating::Floating;
 use super::network::{Medium, Network};
+use super::slopes::FrozenLimiter;
 use super::sources::Sources;
 use crate::discretisation::Discretisation;
 
@@ -35,6 +36,7 @@ pub(super) struct Carried {
     /// Whether each owned node has a [bypass](super::bypass).
     pub is_bypassed: Vec<bool>,
     pub floating: Floating,
+    pub frozen: Option<FrozenLimiter>,
     /// The size of the first correction of a solve, and of the last. They are negative before it begins.
     pub corrections: [f64; 2],
 }
@@ -69,6 +71,7 @@ impl Carried {
             is_held: Vec::new(),
             is_bypassed: Vec::new(),
             floating: Floating::default(),
+            frozen: None,
             corrections: [-1.0; 2],
         };
         carried.is_bypassed = carried.bypassed_nodes(network);
@@ -242,7 +245,7 @@ impl Carried {
             *previous = std::mem::replace(value, guess.clamp(bounds[0], bounds[1]));
         }
         self.hold(network);
-        self.corrections = [-1.0; 2];
+        (self.frozen, self.corrections) = (None, [-1.0; 2]);
         Ok(())
     }
 

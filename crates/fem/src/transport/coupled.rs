@@ -13,7 +13,7 @@ use haloflux_run::Context;
 
 use super::carried::Carried;
 use super::network::Network;
-use super::residual::Gradients;
+use super::slopes::Gradients;
 use crate::equations::{Equations, Norms};
 use crate::jacobian::Jacobian;
 use crate::node::{NodeSingles, joined};

@@ -13,6 +13,7 @@ mod residual;
 mod results;
 mod resume;
 mod scales;
+mod slopes;
 mod sources;
 
 pub(crate) use network::WholeMesh;
@@ -28,7 +29,7 @@ use buoyant::Buoyant;
 use carried::Carried;
 use network::Network;
 use passive::PassiveSolver;
-use residual::Gradients;
+use slopes::Gradients;
 use results::Record;
 
 /// The iterations of a scalar in one step of a steady run, and the most in a time step.

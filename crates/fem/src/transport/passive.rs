@@ -9,11 +9,13 @@ use haloflux_run::Context;
 
 use super::carried::Carried;
 use super::network::Network;
-use super::residual::Gradients;
+use super::slopes::Gradients;
 use crate::graph::graph_of;
 
 /// The earlier iterations that are mixed.
 const DEPTH: usize = 20;
+/// The iterations over which progress is judged.
+const ROUND: usize = 16;
 /// A correction below this share of the values is rounding.
 const ROUNDING: f64 = 1e-13;
 /// The share of multigrid's usual caution that an upwind matrix needs.
@@ -112,11 +114,19 @@ impl<'a> PassiveSolver<'a> {
             self.multigrid.factorise(0.0)?;
         }
         self.anderson.restart();
-        let (mut scale, mut floor) = (0.0, 0.0);
+        let (mut scale, mut floor, mut before) = (0.0, 0.0, carried.drop());
         for iteration in 0..most {
             if iteration > 0 {
  gradients.update(network, carried)?;
 }
+            if iteration > 0 && iteration % ROUND == 0 && carried.frozen.is_none() {
+                let gain = carried.drop() - std::mem::replace(&mut before, carried.drop());
+                // Powers of ten. Far from the solution, only a true stall freezes the limiter.
+                if gain < if before > 3.0 { 1.0 } else { 0.1 } {
+                    carried.freeze_limiter(&gradients.slopes);
+                    self.anderson.restart();
+                }
+            }
             let (known, slopes) = (&*carried, &gradients.slopes[..]);
             loops.write(
                 &mut self.step,

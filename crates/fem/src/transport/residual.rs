@@ -1,126 +1,21 @@
 //! A scalar's equation at each node, and the matrix of its first-order form.
 //!
 //! Diffusion is Galerkin's. Convection is central along each edge as far as diffusion keeps it free of wiggles. The rest is upwind,
-//! with van Albada's limited slope, so no new extreme arises (Jameson, 1995; Kuzmin, 2008).
+//! with van Leer's limited slope, so no new extreme arises (Jameson, 1995; Kuzmin, 2008).
 
 use std::ops::Range;
 
-use haloflux_core::Result;
-use haloflux_core::space::{difference, dot, scaled, sum};
-use haloflux_mesh::{Image, PatchSide, Subdomain};
-use haloflux_numerics::parts::Ghosts;
-use haloflux_run::Context;
+use haloflux_core::space::{difference, scaled};
+use haloflux_mesh::PatchSide;
 
-use super::bypass::Bypass;
 use super::carried::Carried;
 use super::network::Network;
-use crate::boundary::sides::applied;
-use crate::ghosts::ghost_lists;
-
-/// The change upstream of a node counts up to so many times the greatest to a neighbour. A linear field stays below that.
-const REACH: f64 = 4.0;
-
-/// A node's gradient, the least and the greatest change to a neighbour, and its [`Bypass`].
-pub(super) type Slope = [f64; 8];
-
-#[inline(always)]
-pub(super) fn bypass_of([.., mixture, into, out]: Slope) -> Bypass {
-    [mixture, into, out]
-}
-
-/// What brings a scalar's ghosts up to date, and its slopes.
-pub(super) struct Gradients {
-    of_values: Ghosts<f64>,
-    of_slopes: Ghosts<Slope>,
-    pub slopes: Vec<Slope>,
-}
-
-impl Gradients {
-    /// Collective.
-    pub fn new(context: &Context, mesh: &Subdomain) -> Result<Self> {
-        let lists = ghost_lists(context.comm, mesh)?;
-        Ok(Self {
-            of_values: Ghosts::new(context, &mesh.parts, &lists)?,
-            of_slopes: Ghosts::new(context, &mesh.parts, &lists)?,
-            slopes: vec![Slope::default(); mesh.points.len()],
-        })
-    }
-
-    /// Collective. Brings the ghosts and the images of `values` up to date.
-    pub fn gather(&mut self, mesh: &Subdomain, values: &mut [f64]) -> Result<()> {
-        self.of_values.gather(&mut values[..mesh.points.len() - mesh.images.len()])?;
-        Image::fill(&mesh.images, values, |_, value| value);
-        Ok(())
-    }
-
-    /// Collective. Gathers a scalar's values, and finds their slopes.
-    pub fn update(&mut self, network: &Network, carried: &mut Carried) -> Result<()> {
-        self.gather(&network.mesh, &mut carried.values)?;
-        self.find_slopes(network, carried)
-    }
-
-    /// Collective. Finds the slopes in the fluid of a scalar whose ghosts have their values.
-    pub fn find_slopes(&mut self, network: &Network, carried: &Carried) -> Result<()> {
-        let Network { mesh, pattern, .. } = network;
-        let (sources, values) = (mesh.points.len() - mesh.images.len(), &carried.values);
-        self.of_slopes.write(
-            &mut self.slopes[..sources],
-            #[inline(always)]
-            |part, slopes| {
-                for (node, slope) in network.loops.parts[part].clone().zip(slopes) {
-                    let (mut total, mut least, mut most) = ([0.0; 3], 0.0, 0.0);
-                    for (&other, _) in pattern
-                        .row(node)
-                        .iter()
-                        .zip(&network.is_wet[pattern.places(node)])
-                        .filter(|own| *own.1)
-                    {
-                        let edge = difference(mesh.points[other as usize], mesh.points[node]);
-                        let change = values[other as usize] - values[node];
-                        total = sum(total, scaled(edge, change / dot(edge, edge)));
-                        (least, most) = (lesser(least, change), greater(most, change));
-                    }
-                    let [x, y, z] = applied(&network.fits[node], total);
-                    let [mixture, into, out] = carried.bypass(network, node);
-                    *slope = [x, y, z, least, most, mixture, into, out];
-                }
-            },
-        )?;
-        Image::fill(&mesh.images, &mut self.slopes, |motion, [x, y, z, least, most, mixture, into, out]| {
-            let [x, y, z] = motion.turned([x, y, z]);
-            [x, y, z, least, most, mixture, into, out]
-        });
-        Ok(())
-    }
-
-    pub fn timings(&self) -> haloflux_core::Timings {
-        self.of_values.timings() + self.of_slopes.timings()
-    }
-}
-
-/// Unlike `f64::min`, it is one instruction.
-#[inline(always)]
-fn lesser(one: f64, other: f64) -> f64 {
-    if one < other { one } else { other }
-}
-
-#[inline(always)]
-fn greater(one: f64, other: f64) -> f64 {
-    if one > other { one } else { other }
-}
+use super::slopes::{Slope, bypass_of, greater, lesser};
 
 /// The diffusion that upwinding adds to an edge, beyond the `conductance` that it has.
 #[inline(always)]
 fn upwinding(flow: f64, conductance: f64) -> f64 {
     greater(0.5 * flow.abs() - greater(conductance, 0.0), 0.0)
-}
-
-/// The limited change along an `edge` from a node with this slope, to one whose value differs by `change`.
-#[inline(always)]
-fn limited([x, y, z, least, most, ..]: Slope, edge: [f64; 3], change: f64) -> f64 {
-    let behind =
-        lesser(greater(2.0 * dot([x, y, z], edge) - change, -REACH * most), -REACH * least);
-    (behind * change.abs() + behind.abs() * change) / (behind.abs() + change.abs() + f64::MIN_POSITIVE)
 }
 
 /// The share of the flow along an edge that bypasses the node at one of its ends.
@@ -154,12 +49,12 @@ impl Carried {
             let (change, edge) =
                 (self.values[other] - value, difference(mesh.points[other], mesh.points[node]));
             let (ends, sign) = if flow > 0.0 { ([node, other], 1.0) } else { ([other, node], -1.0) };
-            let (upstream, passing) = (ends[0], flow * bypassing((network, slopes), ends));
+            let passing = flow * bypassing((network, slopes), ends);
             if !network.is_on_wall[node] {
                 total += lesser(passing, 0.0) * (bypass_of(slopes[other])[0] - value);
             }
             let flow = flow - passing;
-            let smooth = sign * limited(slopes[upstream], scaled(edge, sign), sign * change);
+            let smooth = sign * self.smooth_change(slopes, ends, scaled(edge, sign));
             // With the node's own value taken out, a constant stays so even while the flow has not converged.
             total += (0.5 * flow - diffusivity * conductance) * change
                 - upwinding(flow, diffusivity * of_fluid) * (change - smooth);

@@ -19,6 +19,10 @@ use crate::problem::Problem;
 /// Few buoyant flows are laminar beyond it.
 const LARGEST_RAYLEIGH: f64 = 1e9;
 
+/// A wall's layer is too thin for the mesh if the first cell holds this share of a scalar's range. A heated pipe's flux was 5% off
+/// at 0.45, and 30% at 0.85.
+const MOST_IN_FIRST_CELL: f64 = 0.6;
+
 /// What has been measured last, and against what.
 pub(super) struct Record {
     scene: HeatScene,
@@ -28,6 +32,7 @@ pub(super) struct Record {
     edges: [f64; 3],
     budgets: Vec<Budget>,
     pub results: Diagnostics,
+    warnings: Vec<String>,
     /// The heat that enters the fluid at each of the flow's touches, in W.
     heat_flows: Vec<f64>,
     /// One for each tracer, in time.
@@ -60,6 +65,7 @@ impl Record {
             edges: body.domain.edges(),
             budgets: Vec::new(),
             results: Diagnostics::default(),
+            warnings: Vec::new(),
             heat_flows: Vec::new(),
             curves: Vec::new(),
         })
@@ -71,7 +77,7 @@ impl<'a, const N: usize> Transport<'a, N> {
     pub fn measure(&mut self, newton: &Newton<'a, N>) -> Result<()> {
         self.follow(newton);
         let Self { network, gradients, record, .. } = self;
-        (record.budgets, record.results) = Default::default();
+        (record.budgets, record.results, record.warnings) = Default::default();
         for carried in &mut self.scalars {
             gradients.update(network, carried)?;
             let (diffused, scalar) =
@@ -94,6 +100,15 @@ impl<'a, const N: usize> Transport<'a, N> {
                 }
                 .0,
             );
+            let [low, high] = budget.range;
+            let share = carried.first_difference(self.context.comm, network)? / (high - low);
+            if share > MOST_IN_FIRST_CELL && high - low > 1e-9 * high.abs() {
+                record.warnings.push(format!(
+                    "`{}` changes by {:.0}% of its range across the first cell at the walls, so their flux is too low: make those cells thinner",
+                    scalar.name,
+                    100.0 * share.min(1.0)
+                ));
+            }
             record.budgets.push(budget);
         }
         record.results.extend([("scalar_iterations", self.solver.iterations)]);
@@ -145,7 +160,7 @@ impl<'a, const N: usize> Transport<'a, N> {
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.record.curves.iter().flat_map(Breakthrough::warnings)
+        self.record.warnings.iter().cloned().chain(self.record.curves.iter().flat_map(Breakthrough::warnings))
     }
 
     /// Adds what is known once the mesh is shared out.

@@ -6,6 +6,7 @@ use haloflux_io::checkpoint::SolverState;
 use haloflux_mesh::FileOrder;
 
 use super::Transport;
+use super::carried::Carried;
 use crate::newton::Newton;
 
 impl<'a, const N: usize> Transport<'a, N> {
@@ -14,10 +15,19 @@ impl<'a, const N: usize> Transport<'a, N> {
         let comm = self.context.comm;
         let order = FileOrder::new(comm, &self.network.mesh)?;
         let mut numbers = vec![&mut self.solver.iterations];
-        for carried in &mut self.scalars {
-            let ages =
-                [("scalar", &mut carried.values), ("previous_scalar", &mut carried.previous)];
-            for (age, values) in ages.into_iter().take(1 + usize::from(is_timed)) {
+        let has_frozen = |own: &Carried| f64::from(!is_timed && own.frozen.is_some());
+        let mut flags = Vec::from_iter(self.scalars.iter().map(has_frozen));
+        state.shared("frozen_limiters", &mut flags)?;
+        for (carried, flag) in self.scalars.iter_mut().zip(flags) {
+            let second = match flag > 0.0 {
+                true => {
+                    let frozen = &mut carried.frozen.get_or_insert_default().values;
+                    frozen.resize(carried.values.len(), 0.0);
+                    Some(("frozen_scalar", frozen))
+                }
+                false => is_timed.then_some(("previous_scalar", &mut carried.previous)),
+            };
+            for (age, values) in [("scalar", &mut carried.values)].into_iter().chain(second) {
                 let access = (
                     |values: &[f64], node: usize| values[node],
                     |values: &mut [f64], node: usize, value| values[node] = value,
@@ -44,6 +54,12 @@ impl<'a, const N: usize> Transport<'a, N> {
     pub fn take_up(&mut self, newton: &mut Newton<'a, N>) -> Result<()> {
         self.forget_flows();
         for carried in &mut self.scalars {
+            if let Some(frozen) = carried.frozen.take() {
+                let values = std::mem::replace(&mut carried.values, frozen.values);
+                self.gradients.update(&self.network, carried)?;
+                carried.freeze_limiter(&self.gradients.slopes);
+                carried.values = values;
+            }
             self.gradients.gather(&self.network.mesh, &mut carried.values)?;
         }
         if newton.equations.model.problem.time_step.is_none() {
