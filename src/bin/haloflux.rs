@@ -28,6 +28,8 @@ const CASES: &[(&str, &str)] = built_in!(
     "fem_cylinder.toml",
     "fem_wake.toml",
     "fem_cylinder_3d.toml",
+    "fem_heated_cavity.toml",
+    "fem_heat_sink.toml",
     "taylor_green.toml",
     "jet.toml",
     "flame.toml",

@@ -98,6 +98,43 @@ fn a_resumed_run_keeps_its_body_and_restores_its_forces() {
 }
 
 #[test]
+fn heat_and_tracers_keep_their_bits_on_other_ranks_and_across_a_restart() {
+    let scratch = Scratch::new();
+    let case = "[mesh]
+        box = { cells = [40, 16], size = [2.5, 1] }
+        part_nodes = 60
+        regions.block = [{ box = { min = [0.5, 0], max = [1, 0.5] } }]
+        [boundaries]
+        x_min.inlet.velocity = [1, 0]
+        x_max = 'outlet'
+        y_min = 'wall'
+        y_max = 'wall'
+        [fem]
+        viscosity = 0.02
+        tracers.dye = { diffusivity = 1e-6, boundaries.x_min.concentration = 'tanh(99 * (y - 0.4))' }
+        [fem.heat]
+        diffusivity = 1e-3
+        heat_capacity = 1
+        buoyancy = { expansion = 0.2, gravity = [0, -1] }
+        solids.block = { conductivity = 1, density = 1, heat_capacity = 1, power = 0.01 }
+        boundaries = { x_min.temperature = 0, y_max.temperature = 1 }";
+    scratch.write("warm.toml", case);
+    for (nth, clock) in ["", "--set fem.time_step=0.1 --set fem.end_time=0.8"].iter().enumerate() {
+        let run = format!("run warm.toml {clock} --resume");
+        let whole = scratch.summary(&run);
+        let steps = whole["steps"].as_u64().unwrap();
+        // In the steady case, the last break falls in the iteration of a frozen limiter.
+        for (ranks, count) in [(3, 3), (2, steps - 4)] {
+            scratch.run(&format!("{run} --out o{nth} --ranks {ranks} --steps {count}")).succeeds();
+        }
+        scratch.run(&format!("{run} --out o{nth} --ranks 4")).succeeds();
+        let resumed = scratch.json(&format!("o{nth}/summary.json"));
+        assert_eq!(resumed["state_hash"], whole["state_hash"]);
+        assert_eq!(resumed["results"], whole["results"]);
+    }
+}
+
+#[test]
 fn a_run_that_falls_short_says_so() {
     let scratch = with_wake();
     assert_eq!(scratch.summary(&format!("run wake.toml {STEADY} --steps 2"))["converged"], false);

@@ -82,7 +82,10 @@ impl<const N: usize> Jacobian<N> {
             model.elements.with_locals(
                 (thread, nth),
                 ElementSet::All,
-                |node| LocalNode { output: Four([is_on_wall(node).into(); 4]), ..model.local(node) },
+                |node| LocalNode {
+                    output: Four([is_on_wall(node).into(); 4]),
+                    ..model.local(node)
+                },
                 |locals| {
                     for (run, slots) in runs.into_iter().zip([own, foreign]) {
                         model.loops.simd.run(EdgeFlows {

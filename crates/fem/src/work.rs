@@ -122,11 +122,32 @@ impl<'a> Estimate<'a> {
         mesh + vectors + assembly + jacobian + inverse + leftovers + SCRATCH_BYTES
     }
 
+    /// What heat and tracers add to that. With buoyancy, the joint system's vectors take the place of the flow's.
+    fn scalar_bytes(&self, basis: usize) -> f64 {
+        let Self { problem, nodes, elements, corners, blocks, .. } = *self;
+        let Some(first) = problem.scalars.first() else { return 0.0 };
+        let levels = |block: f64, node: f64| -> f64 {
+            let level = |(portion, blocks): (Portion, f64)| {
+                (2.0 * block + 12.0) * blocks + node * portion.nodes()
+            };
+            self.levels().into_iter().map(level).sum()
+        };
+        // The edges, the gradients, Anderson's vectors, each scalar with its frozen limiter, and the scalars' multigrid.
+        let own = 150.0 + 330.0 + 100.0 * problem.scalars.len() as f64;
+        let passive = 25.0 * blocks + own * nodes + levels(4.0, 40.0);
+        let whole_mesh = 8.0 * blocks + 60.0 * nodes + (4.0 * corners + 8.0) * elements;
+        let block = if self.kind == 0 { 64.0 } else { 160.0 };
+        let joint = levels(block, 160.0) + (32.0 * basis as f64 - 120.0) * nodes;
+        passive
+            + f64::from(!first.solids.is_empty()) * whole_mesh
+            + f64::from(first.buoyancy.is_some()) * joint
+    }
+
     /// The peak of a rank once the mesh is shared out.
     pub fn solving_bytes(&self) -> u64 {
         let restart = self.problem.restart;
         let basis = 1 + if self.has_multigrid() { restart.min(USUAL_DEPTH) } else { restart };
-        self.running_bytes(basis) as u64
+        (self.running_bytes(basis) + self.scalar_bytes(basis)) as u64
     }
 
     /// A loop over the own elements, which moves so many bytes for each beside its corners.

@@ -6,6 +6,7 @@ mod check;
 mod dns;
 mod fem;
 mod fv;
+mod heat;
 mod hydro;
 mod lbm;
 mod rans;
@@ -48,6 +49,7 @@ fn all() -> impl Iterator<Item = &'static Validation> {
         .chain(rans::VALIDATIONS)
         .chain([&rans::WING])
         .chain(fem::VALIDATIONS)
+        .chain(heat::VALIDATIONS)
         .chain(dns::VALIDATIONS)
 }
 

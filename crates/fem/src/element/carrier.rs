@@ -43,7 +43,9 @@ impl<const N: usize> Kernel for EdgeFlows<'_, N> {
                     walls = corners!(|_k| 0.0);
                 } else if count > 1.0 {
                     let total: f64 = (0..N).map(|k| walls[k] * own[k]).sum();
-                    own = corners!(|k| own[k] + walls[k] * (count * own[k] - total) / (N as f64 - count));
+                    own = corners!(
+                        |k| own[k] + walls[k] * (count * own[k] - total) / (N as f64 - count)
+                    );
                 }
                 for row in 0..N {
                     let first = start(batch[row][lane]);

@@ -94,7 +94,8 @@ impl<const N: usize> FemState<'_, N> {
         if let Some(transport) = &mut self.transport {
             transport.solve(&mut self.newton, self.step)?;
             transport.measure(&self.newton)?;
-            transport.extend_curves([length, time]);
+            // The two-step formula carries half of the first step's change over into the later ones.
+            transport.extend_curves([length * if self.step == 1 { 1.5 } else { 1.0 }, time]);
         }
         if is_frozen {
             return Ok(());

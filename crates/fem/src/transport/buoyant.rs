@@ -11,8 +11,8 @@ use haloflux_run::Context;
 use super::carried::{Carried, range_of};
 use super::coupled::{Coupled, CoupledWork, Nodes, of_flow};
 use super::network::Network;
-use super::slopes::Gradients;
 use super::scales::BuoyantScales;
+use super::slopes::Gradients;
 use crate::newton::Newton;
 use crate::node::joined;
 

@@ -29,8 +29,8 @@ use buoyant::Buoyant;
 use carried::Carried;
 use network::Network;
 use passive::PassiveSolver;
-use slopes::Gradients;
 use results::Record;
+use slopes::Gradients;
 
 /// The iterations of a scalar in one step of a steady run, and the most in a time step.
 const ITERATIONS: [usize; 2] = [50, 500];

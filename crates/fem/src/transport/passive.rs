@@ -117,8 +117,8 @@ impl<'a> PassiveSolver<'a> {
         let (mut scale, mut floor, mut before) = (0.0, 0.0, carried.drop());
         for iteration in 0..most {
             if iteration > 0 {
- gradients.update(network, carried)?;
-}
+                gradients.update(network, carried)?;
+            }
             if iteration > 0 && iteration % ROUND == 0 && carried.frozen.is_none() {
                 let gain = carried.drop() - std::mem::replace(&mut before, carried.drop());
                 // Powers of ten. Far from the solution, only a true stall freezes the limiter.

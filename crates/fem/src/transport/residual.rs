@@ -48,7 +48,8 @@ impl Carried {
             let other = other as usize;
             let (change, edge) =
                 (self.values[other] - value, difference(mesh.points[other], mesh.points[node]));
-            let (ends, sign) = if flow > 0.0 { ([node, other], 1.0) } else { ([other, node], -1.0) };
+            let (ends, sign) =
+                if flow > 0.0 { ([node, other], 1.0) } else { ([other, node], -1.0) };
             let passing = flow * bypassing((network, slopes), ends);
             if !network.is_on_wall[node] {
                 total += lesser(passing, 0.0) * (bypass_of(slopes[other])[0] - value);
@@ -89,31 +90,40 @@ impl Carried {
                 self.imbalance((network, slopes), self.medium_place(), node)
             };
         }
-        for nth in
-            network.touches_of(nodes).filter(|&nth| !self.is_held[network.touches[nth].node])
+        for nth in network.touches_of(nodes).filter(|&nth| !self.is_held[network.touches[nth].node])
         {
-            residuals[network.touches[nth].node - nodes.start] += self.at_touch((network, slopes), nth);
+            residuals[network.touches[nth].node - nodes.start] +=
+                self.at_touch((network, slopes), nth);
         }
     }
 
     /// Writes a part's rows of the first-order matrix, with a further `inertia`. A held node's row has only its diagonal.
     #[inline(always)]
-    pub fn rows(&self, (network, slopes): (&Network, &[Slope]), part: usize, inertia: f64, entries: &mut [f32]) {
+    pub fn rows(
+        &self,
+        (network, slopes): (&Network, &[Slope]),
+        part: usize,
+        inertia: f64,
+        entries: &mut [f32],
+    ) {
         let (nodes, pattern, own) =
             (&network.loops.parts[part], &network.pattern, self.medium(network));
         let (first, diffusivity) = (pattern.starts[nodes.start], self.scalar.diffusivity);
         let mut touches = network.touches_of(nodes).peekable();
         for node in nodes.clone() {
             let mut diagonal = own.capacities[node] * (self.inertia + inertia + self.scalar.decay);
-            let edges = || pattern.places(node).zip(pattern.row(node)).map(|(place, &other)| {
-                let (flow, other) = (network.flows[place], other as usize);
-                let ends = if flow > 0.0 { [node, other] } else { [other, node] };
-                (place, flow * (1.0 - bypassing((network, slopes), ends)))
-            });
+            let edges = || {
+                pattern.places(node).zip(pattern.row(node)).map(|(place, &other)| {
+                    let (flow, other) = (network.flows[place], other as usize);
+                    let ends = if flow > 0.0 { [node, other] } else { [other, node] };
+                    (place, flow * (1.0 - bypassing((network, slopes), ends)))
+                })
+            };
             // The nodes that feed a bypass need not be in this row, so those that feed this node stand in for them.
             let (mut direct, mut passing) = (0.0, 0.0);
             for (place, flow) in edges().filter(|_| !network.is_on_wall[node]) {
-                direct -= lesser(flow, 0.0) * f64::from(!network.is_on_wall[pattern.columns[place] as usize]);
+                direct -= lesser(flow, 0.0)
+                    * f64::from(!network.is_on_wall[pattern.columns[place] as usize]);
                 passing -= lesser(network.flows[place] - flow, 0.0);
             }
             let gain = passing / (direct + f64::MIN_POSITIVE.sqrt());
@@ -122,14 +132,17 @@ impl Carried {
                 let bond = diffusivity * own.conductances[place]
                     + upwinding(flow, diffusivity * network.media[0].conductances[place])
                     - 0.5 * flow
-                    - gain * lesser(flow, 0.0) * f64::from(!network.is_on_wall[pattern.columns[place] as usize]);
+                    - gain
+                        * lesser(flow, 0.0)
+                        * f64::from(!network.is_on_wall[pattern.columns[place] as usize]);
                 diagonal += if self.is_held[node] { bond.abs() + greater(flow, 0.0) } else { bond };
                 entries[place - first] = if self.is_held[node] { 0.0 } else { -bond as f32 };
             }
             while let Some(nth) = touches.next_if(|&nth| network.touches[nth].node == node) {
                 let contact = &self.contacts[nth];
                 diagonal += contact.rate
-                    - contact.entering.map_or(0.0, |_| lesser(network.outflows[nth], 0.0)) * (1.0 - bypass_of(slopes[node])[1]);
+                    - contact.entering.map_or(0.0, |_| lesser(network.outflows[nth], 0.0))
+                        * (1.0 - bypass_of(slopes[node])[1]);
             }
             // This ties down the level of a piece that floats.
             let share = if self.floating.mean_at(node).is_some() { 1.0 + 1e-5 } else { 1.0 };
@@ -148,7 +161,6 @@ impl Carried {
         let (network, node) = (parts.0, parts.0.touches[touches.start].node);
         let own = touches
             .filter(|&nth| medium > 0 || network.side(&network.touches[nth]) != PatchSide::Solid);
-        self.imbalance(parts, medium, node)
-            + own.map(|nth| self.at_touch(parts, nth)).sum::<f64>()
+        self.imbalance(parts, medium, node) + own.map(|nth| self.at_touch(parts, nth)).sum::<f64>()
     }
 }

@@ -160,7 +160,11 @@ impl<'a, const N: usize> Transport<'a, N> {
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.record.warnings.iter().cloned().chain(self.record.curves.iter().flat_map(Breakthrough::warnings))
+        self.record
+            .warnings
+            .iter()
+            .cloned()
+            .chain(self.record.curves.iter().flat_map(Breakthrough::warnings))
     }
 
     /// Adds what is known once the mesh is shared out.

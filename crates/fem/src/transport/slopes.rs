@@ -88,10 +88,14 @@ impl Gradients {
                 }
             },
         )?;
-        Image::fill(&mesh.images, &mut self.slopes, |motion, [x, y, z, least, most, mixture, into, out]| {
-            let [x, y, z] = motion.turned([x, y, z]);
-            [x, y, z, least, most, mixture, into, out]
-        });
+        Image::fill(
+            &mesh.images,
+            &mut self.slopes,
+            |motion, [x, y, z, least, most, mixture, into, out]| {
+                let [x, y, z] = motion.turned([x, y, z]);
+                [x, y, z, least, most, mixture, into, out]
+            },
+        );
         Ok(())
     }
 
@@ -116,7 +120,8 @@ pub(super) fn greater(one: f64, other: f64) -> f64 {
 fn limited([x, y, z, least, most, ..]: Slope, edge: [f64; 3], change: f64) -> f64 {
     let behind =
         lesser(greater(2.0 * dot([x, y, z], edge) - change, -REACH * most), -REACH * least);
-    (behind * change.abs() + behind.abs() * change) / (behind.abs() + change.abs() + f64::MIN_POSITIVE)
+    (behind * change.abs() + behind.abs() * change)
+        / (behind.abs() + change.abs() + f64::MIN_POSITIVE)
 }
 
 impl Carried {

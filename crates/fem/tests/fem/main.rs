@@ -2,10 +2,12 @@
 
 mod accuracy;
 mod bad_input;
+mod heat;
 mod jacobian;
 mod periodic;
 mod same_bits;
 mod solving;
+mod tracers;
 mod walls;
 
 use haloflux_core::Result;

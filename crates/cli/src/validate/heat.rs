@@ -1,0 +1,194 @@
+//! Heat and tracers.
+
+use haloflux_core::Result;
+use toml::toml;
+
+use super::table::entry;
+use super::{Check, FinishedCase, Trials, Validation};
+
+pub(super) const VALIDATIONS: &[Validation] = &[
+    Validation {
+        name: "fem-heated-cavity",
+        about: "a cavity between a warm wall and a cold one, at Ra 1e3 to 1e6",
+        run: cavity,
+    },
+    Validation {
+        name: "fem-rolls",
+        about: "the onset of Rayleigh-Bénard rolls, and their heat flow at Ra 1e4",
+        run: rolls,
+    },
+    Validation {
+        name: "fem-heated-pipe",
+        about: "developed flow in a pipe with a given temperature, and with a given flux",
+        run: pipe,
+    },
+    Validation {
+        name: "fem-heated-cylinder",
+        about: "a warm cylinder at Re 40, against Lange, Durst and Breuer (1998)",
+        run: cylinder,
+    },
+    Validation {
+        name: "fem-dispersion",
+        about: "the spread of a dye in a channel, against Taylor and Aris",
+        run: dispersion,
+    },
+];
+
+const NUSSELT: &str = include_str!("reference/nusselt.csv");
+const PRANDTL: f64 = 0.71;
+/// The Rayleigh number at which a layer between rigid plates overturns (Chandrasekhar, 1961).
+const ONSET: f64 = 1707.76;
+/// The cells along the radius of a pipe.
+const PIPE_CELLS: [u32; 3] = [8, 16, 32];
+
+fn published(case: &str, rayleigh: u32) -> f64 {
+    entry(NUSSELT, &format!("{case},{rayleigh}"), "nu")
+}
+
+fn balance(trial: &FinishedCase, name: &str) -> Check {
+    Check::absolute(name, trial.result(name), 0.0, 1e-6)
+}
+
+fn cavity(trials: &Trials) -> Result<Vec<Check>> {
+    let (mut checks, mut balances) = (Vec::new(), Vec::new());
+    for rayleigh in [1_000, 10_000, 100_000, 1_000_000] {
+        let lift = f64::from(rayleigh) * PRANDTL;
+        let case = toml! {
+            mesh = { box = { cells = [128, 128] } }
+            boundaries = { x_min = "wall", x_max = "wall", y_min = "wall", y_max = "wall" }
+            [fem]
+            viscosity = PRANDTL
+            [fem.heat]
+            diffusivity = 1
+            buoyancy = { expansion = lift, gravity = [0, -1] }
+            boundaries = { x_min = { temperature = 1 }, x_max = { temperature = 0 } }
+        };
+        let trial = trials.run(&format!("{}-{rayleigh}", trials.name), case)?;
+        let (ours, theirs) = (trial.result("x_min.nusselt"), published("cavity", rayleigh));
+        checks.push(Check::relative(format!("Nu at Ra {rayleigh}"), ours, theirs, 0.007));
+        balances.push(balance(&trial, "energy_imbalance"));
+    }
+    checks.push(Check::worst(balances.into_iter()));
+    Ok(checks)
+}
+
+fn rolls(trials: &Trials) -> Result<Vec<Check>> {
+    let run = |rayleigh: u32| {
+        let lift = f64::from(rayleigh) * PRANDTL;
+        let case = toml! {
+            mesh = { box = { cells = [128, 64], size = [2.016, 1] } }
+            boundaries = { x_min = "periodic", x_max = "periodic", y_min = "wall", y_max = "wall" }
+            [fem]
+            viscosity = PRANDTL
+            [fem.heat]
+            diffusivity = 1
+            buoyancy = { expansion = lift, gravity = [0, -1] }
+            boundaries = { y_min = { temperature = 1 }, y_max = { temperature = 0 } }
+        };
+        trials.run(&format!("{}-{rayleigh}", trials.name), case)
+    };
+    let nusselt = |rayleigh| run(rayleigh).map(|trial| trial.result("y_min.nusselt"));
+    // Just above the onset, (Nu − 1) Ra is linear in Ra (Schlüter, Lortz and Busse, 1965).
+    let [near, far] = [(nusselt(1750)? - 1.0) * 1750.0, (nusselt(1800)? - 1.0) * 1800.0];
+    let strong = run(10_000)?;
+    Ok(vec![
+        Check::absolute("Nu at Ra 1690", nusselt(1690)?, 1.0, 1e-5),
+        Check::relative("Ra at the onset", 1750.0 - 50.0 * near / (far - near), ONSET, 0.003),
+        Check::relative(
+            "Nu at Ra 10000",
+            strong.result("y_min.nusselt"),
+            published("rolls", 10_000),
+            0.005,
+        ),
+        balance(&strong, "energy_imbalance"),
+    ])
+}
+
+/// The Nusselt number in a wedge of a pipe of unit diameter, from x = 0.2 to 0.25 D Pe. At Pe 400 little is conducted along it.
+fn developed(trials: &Trials, cells: u32, condition: &str) -> Result<(f64, Check)> {
+    const DIFFUSIVITY: f64 = 0.0025;
+    let (wall, along) = (toml::Table::from_iter([(condition.into(), 1.into())]), 8 * cells);
+    let case = toml! {
+        [mesh]
+        ring = { cells = [3, cells, along], radii = [0.0005, 0.5], angle = 6, stretch = 1, span = 120 }
+        [boundaries]
+        y_min = { inlet = { velocity = [0, "2 - 8 * (x^2 + z^2)", 0] } }
+        y_max = "outlet"
+        outer = "wall"
+        inner = "slip"
+        start = "symmetry"
+        end = "symmetry"
+        [fem]
+        viscosity = 0.01
+        [fem.heat]
+        diffusivity = DIFFUSIVITY
+        heat_capacity = 1
+        boundaries = { y_min = { temperature = 0 }, outer = wall }
+    };
+    let trial = trials.run(&format!("{}-{condition}-{cells}", trials.name), case)?;
+    let points = [[0.0005, 75.0, 0.0], [0.0005, 105.0, 0.0], [0.5, 105.0, 0.0]];
+    let values = trial.probe("temperature", &points)?;
+    let [before, axis, wall] = [0, 1, 2].map(|nth| values[nth][0]);
+    let nusselt = match condition {
+        // The difference from the wall falls as exp(−4 Nu x / D Pe).
+        "temperature" => ((wall - before) / (wall - axis)).ln() / (4.0 * DIFFUSIVITY * 30.0),
+        // The bulk is 11/18 as far from the wall as the axis is.
+        _ => 18.0 / (11.0 * DIFFUSIVITY * (wall - axis)),
+    };
+    Ok((nusselt, balance(&trial, "energy_imbalance")))
+}
+
+fn pipe(trials: &Trials) -> Result<Vec<Check>> {
+    let mut checks = Vec::new();
+    for (condition, exact) in [("temperature", 3.65679), ("heat_flux", 48.0 / 11.0)] {
+        let [coarse, medium, fine] = PIPE_CELLS.map(|cells| developed(trials, cells, condition));
+        let (coarse, medium, (fine, balance)) = (coarse?.0, medium?.0, fine?);
+        let order = ((coarse - medium) / (medium - fine)).log2();
+        checks.extend([
+            Check::relative(format!("Nu with a given {condition}"), fine, exact, 0.003),
+            Check::at_least("its order", order, 2.0, 0.1),
+            balance,
+        ]);
+    }
+    Ok(checks)
+}
+
+fn cylinder(trials: &Trials) -> Result<Vec<Check>> {
+    const REYNOLDS: f64 = 40.0;
+    let (viscosity, diffusivity) = (1.0 / REYNOLDS, 1.0 / (REYNOLDS * PRANDTL));
+    let case = toml! {
+        mesh = { ring = { cells = [192, 96], radii = [0.5, 60] } }
+        boundaries = { inner = "wall", outer = { velocity = [1, 0] } }
+        [fem]
+        viscosity = viscosity
+        [fem.heat]
+        diffusivity = diffusivity
+        boundaries = { inner = { temperature = 1 }, outer = { temperature = 0 } }
+    };
+    let trial = trials.run(trials.name, case)?;
+    let lange =
+        0.082 * REYNOLDS.sqrt() + 0.734 * REYNOLDS.powf(0.05 + 0.226 * REYNOLDS.powf(0.085));
+    let nusselt = Check::relative("Nu", trial.result("inner.nusselt"), lange, 0.006);
+    Ok(vec![nusselt, balance(&trial, "energy_imbalance")])
+}
+
+fn dispersion(trials: &Trials) -> Result<Vec<Check>> {
+    const PECLET: f64 = 30.0;
+    let variance = |end: u32| -> Result<f64> {
+        let case = toml! {
+            mesh = { box = { cells = [800, 16], size = [400, 1] } }
+            boundaries = { x_min = { periodic = { flow_rate = PECLET } }, x_max = "periodic", y_min = "wall", y_max = "wall" }
+            [fem]
+            viscosity = 1
+            frozen_flow = true
+            time_step = 0.01
+            end_time = end
+            tracers = { dye = { diffusivity = 1, initial = "exp(-(x - 100)^2 / 200)" } }
+        };
+        let trial = trials.run(&format!("{}-{end}", trials.name), case)?;
+        // A Gaussian cloud's peak is its amount over √(2π) σ.
+        Ok((trial.result("dye_amount") / trial.result("dye_max")).powi(2) / std::f64::consts::TAU)
+    };
+    let (ours, exact) = ((variance(3)? - variance(1)?) / 4.0, 1.0 + PECLET * PECLET / 210.0);
+    Ok(vec![Check::relative("dispersion over diffusivity", ours, exact, 0.01)])
+}
