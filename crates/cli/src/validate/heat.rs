@@ -107,10 +107,11 @@ fn rolls(trials: &Trials) -> Result<Vec<Check>> {
 /// The Nusselt number in a wedge of a pipe of unit diameter, from x = 0.2 to 0.25 D Pe. At Pe 400 little is conducted along it.
 fn developed(trials: &Trials, cells: u32, condition: &str) -> Result<(f64, Check)> {
     const DIFFUSIVITY: f64 = 0.0025;
-    let (wall, along) = (toml::Table::from_iter([(condition.into(), 1.into())]), 8 * cells);
+    let wall = toml::Table::from_iter([(condition.into(), 1.into())]);
+    let (round, along) = (3 * cells / 8, 8 * cells);
     let case = toml! {
         [mesh]
-        ring = { cells = [3, cells, along], radii = [0.0005, 0.5], angle = 6, stretch = 1, span = 120 }
+        ring = { cells = [round, cells, along], radii = [0.003, 0.5], angle = 60, stretch = 1, span = 120 }
         [boundaries]
         y_min = { inlet = { velocity = [0, "2 - 8 * (x^2 + z^2)", 0] } }
         y_max = "outlet"
@@ -126,7 +127,7 @@ fn developed(trials: &Trials, cells: u32, condition: &str) -> Result<(f64, Check
         boundaries = { y_min = { temperature = 0 }, outer = wall }
     };
     let trial = trials.run(&format!("{}-{condition}-{cells}", trials.name), case)?;
-    let points = [[0.0005, 75.0, 0.0], [0.0005, 105.0, 0.0], [0.5, 105.0, 0.0]];
+    let points = [[0.003, 75.0, 0.0], [0.003, 105.0, 0.0], [0.5, 105.0, 0.0]];
     let values = trial.probe("temperature", &points)?;
     let [before, axis, wall] = [0, 1, 2].map(|nth| values[nth][0]);
     let nusselt = match condition {
@@ -143,10 +144,11 @@ fn pipe(trials: &Trials) -> Result<Vec<Check>> {
     for (condition, exact) in [("temperature", 3.65679), ("heat_flux", 48.0 / 11.0)] {
         let [coarse, medium, fine] = PIPE_CELLS.map(|cells| developed(trials, cells, condition));
         let (coarse, medium, (fine, balance)) = (coarse?.0, medium?.0, fine?);
-        let order = ((coarse - medium) / (medium - fine)).log2();
+        let order = ((coarse - exact) / (fine - exact)).abs().log2() / 2.0;
         checks.extend([
-            Check::relative(format!("Nu with a given {condition}"), fine, exact, 0.003),
-            Check::at_least("its order", order, 2.0, 0.1),
+            Check::relative(format!("Nu with a given {condition}"), fine, exact, 0.001),
+            Check::relative("the same on half the cells", medium, exact, 0.004),
+            Check::at_least("order from a quarter of them", order, 2.0, 0.0),
             balance,
         ]);
     }
