@@ -19,7 +19,6 @@ use crate::ghosts::NodeGhosts;
 use crate::node::{joined, pressure, times};
 use crate::problem::{Problem, merged_parts, mesh_of};
 use crate::scalars::wetted_boundaries;
-use crate::transport::WholeMesh;
 use crate::work::Estimate;
 
 /// What threads read.
@@ -147,6 +146,15 @@ impl<const N: usize> Discretisation<N> {
         self.loops.write(&mut sums, |part, sums| totals.write(part, sums));
         Ok(sums)
     }
+}
+
+/// How the mesh that has the solids lies round the flow's own.
+pub(crate) struct WholeMesh {
+    pub subdomain: Arc<Subdomain>,
+    /// The node that each of the flow's is.
+    pub nodes: Vec<u32>,
+    /// The flow's patch for each of its own, unless that bounds a solid.
+    pub patches: Vec<Option<usize>>,
 }
 
 /// A checked config, the fluid's share of its mesh, and with solids the whole mesh's.

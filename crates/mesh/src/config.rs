@@ -4,15 +4,25 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use haloflux_core::{Error, Result};
+use haloflux_input::Cuboid;
 use haloflux_io::Inputs;
 use serde::Deserialize;
 
 use crate::generate::{Generator, MeshPlan, Section};
 use crate::periodic::PeriodicRequest;
 use crate::{
-    BoundaryLayer, BoxMesh, CellShape, ChannelMesh, NacaMesh, PART_NODES, PlateMesh, RegionShape,
-    RingMesh, Size,
+    BoundaryLayer, BoxMesh, CellShape, ChannelMesh, NacaMesh, PART_NODES, PlateMesh, RingMesh, Size,
 };
+
+/// A piece of a region.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RegionShape {
+    /// The cells within a box, in metres. Its faces must lie on faces of cells.
+    Box(Cuboid),
+}
 
 /// Where a mesh comes from: a file, or one of the generators.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -11,7 +11,7 @@ use haloflux_input::suggest;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{AngleOffsets, Motion, Origin, Size, Zone};
+use crate::{AngleOffsets, Motion, Origin, Size};
 
 /// The name of the boundary faces to which the mesh gives none.
 pub const UNNAMED: &str = "unnamed";
@@ -344,6 +344,16 @@ pub fn patches_by_name(names: &[String]) -> Vec<(&str, Vec<usize>)> {
     sort_by_key(&mut patches, |&patch| &names[patch]);
     let groups = patches.chunk_by(|&one, &other| names[one] == names[other]);
     groups.map(|group| (names[group[0]].as_str(), group.to_vec())).collect()
+}
+
+/// The cells that have the same names. Volumes in a file may overlap, but zones do not.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Zone {
+    /// The names of the volumes that it is in, which may be none.
+    pub names: Vec<String>,
+    /// The one of those that the case calls a solid.
+    pub solid: Option<String>,
 }
 
 /// Each once, in order.

@@ -4,23 +4,12 @@ use haloflux_core::comm::Comm;
 use haloflux_core::space::{Bounds, scaled, sum};
 use haloflux_core::{Error, Result};
 use haloflux_input::{Cuboid, phrases, suggest, values};
-use serde::Deserialize;
 
 use crate::metadata::{MeshMetadata, distinct};
-use crate::{Group, MeshConfig, Subdomain, Zone};
+use crate::{Group, MeshConfig, RegionShape, Subdomain, Zone};
 
 /// A node is on a face of a box if it is nearer than this share of its cell.
 const CONTACT: f64 = 1e-3;
-
-/// A piece of a region.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum RegionShape {
-    /// The cells within a box, in metres. Its faces must lie on faces of cells.
-    Box(Cuboid),
-}
 
 impl MeshMetadata {
     /// Whether the case calls any of its zones a solid.

@@ -2,24 +2,13 @@
 
 use foldhash::HashMap;
 use haloflux_core::{Error, Result};
-use serde::{Deserialize, Serialize};
 
 use crate::Shape;
-use crate::metadata::distinct;
+use crate::metadata::{Zone, distinct};
 
 /// A cell's word in [`Pieces`](crate::pieces::Pieces) has its zone above so many bits of its id.
 pub(crate) const ID_BITS: u32 = 40;
 const MOST_ZONES: usize = 1 << (u64::BITS - ID_BITS);
-
-/// The cells that have the same names. Volumes in a file may overlap, but zones do not.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Zone {
-    /// The names of the volumes that it is in, which may be none.
-    pub names: Vec<String>,
-    /// The one of those that the case calls a solid.
-    pub solid: Option<String>,
-}
 
 /// The zone of each cell of a whole mesh.
 #[derive(Clone, Debug, Default, PartialEq)]

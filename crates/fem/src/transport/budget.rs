@@ -8,9 +8,9 @@ use haloflux_mesh::PatchSide;
 use haloflux_run::scalars::{BoundaryBudget, Budget};
 
 use super::borders::Passage;
-use super::carried::{Carried, range_of};
+use super::carried::{Carried, Slope, range_of};
 use super::network::Network;
-use super::slopes::{Slope, bypass_of};
+use super::slopes::bypass_of;
 use super::totals;
 
 /// The sums of each boundary.

@@ -9,9 +9,18 @@ use haloflux_run::scalars::{Scalar, ScalarCondition};
 use super::borders::{Borders, Contact, Passage};
 use super::floating::Floating;
 use super::network::{Medium, Network};
-use super::slopes::FrozenLimiter;
 use super::sources::Sources;
 use crate::discretisation::Discretisation;
+
+/// A node's gradient, the least and the greatest change to a neighbour, and its [bypass](super::bypass).
+pub(super) type Slope = [f64; 8];
+
+/// The values at which a limiter has been frozen, with their slopes. A limiter that keeps switching stalls an iteration.
+#[derive(Default)]
+pub(super) struct FrozenLimiter {
+    pub values: Vec<f64>,
+    pub slopes: Vec<Slope>,
+}
 
 pub(super) struct Carried {
     pub scalar: Scalar,
@@ -85,7 +94,10 @@ impl Carried {
             carried.previous = carried.values[..owned].to_vec();
             carried.range = range_of(comm, carried.previous.iter().copied())?;
         } else {
-            carried.floating = Floating::new(comm, network, &mut carried)?;
+            let (medium, place) = (carried.medium(network), carried.medium_place());
+            let (given, loads) =
+                ((&carried.contacts[..], &carried.values[..]), &mut carried.loads[place]);
+            carried.floating = Floating::new(comm, (network, medium), scalar, given, loads)?;
             carried.hold(network);
         }
         Ok(carried)

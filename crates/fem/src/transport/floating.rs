@@ -3,9 +3,10 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::reduce::ExactSum;
+use haloflux_run::scalars::Scalar;
 
-use super::carried::Carried;
-use super::network::Network;
+use super::borders::Contact;
+use super::network::{Medium, Network};
 use super::totals;
 
 /// Flat faces on curved boundaries may leave this share of the given flows unbalanced.
@@ -20,9 +21,14 @@ pub(super) struct Floating {
 }
 
 impl Floating {
-    /// Collective. Fails if more enters such a piece than leaves it. A little is taken out of the scalar's loads.
-    pub fn new(comm: &dyn Comm, network: &Network, carried: &mut Carried) -> Result<Self> {
-        let (scalar, medium) = (&carried.scalar, carried.medium_place());
+    /// Collective. Fails if more enters such a piece than leaves it. A little is taken out of the `loads`.
+    pub fn new(
+        comm: &dyn Comm,
+        (network, medium): (&Network, &Medium),
+        scalar: &Scalar,
+        (contacts, values): (&[Contact], &[f64]),
+        loads: &mut [f64],
+    ) -> Result<Self> {
         if scalar.decay > 0.0 {
             return Ok(Self::default());
         }
@@ -31,18 +37,17 @@ impl Floating {
             .components(comm, &|cell| scalar.is_heat || network.material(cell).is_none())?;
         pieces.truncate(network.loops.owned());
         // Each piece has its anchors, its net and its gross supply, its capacity and its amount.
-        let (mut sums, capacities) =
-            (vec![<[ExactSum; 5]>::default(); count], &network.media[medium].capacities);
+        let (mut sums, capacities) = (vec![<[ExactSum; 5]>::default(); count], &medium.capacities);
         let mut add = |node: usize, terms: [f64; 5]| {
             let own = sums.get_mut(pieces[node] as usize).into_iter().flatten();
             own.zip(terms).for_each(|(sum, term)| sum.add(term));
         };
-        for (touch, own) in network.touches.iter().zip(&carried.contacts) {
+        for (touch, own) in network.touches.iter().zip(contacts) {
             let is_anchor = own.held.is_some() || own.entering.is_some() || own.rate > 0.0;
             add(touch.node, [is_anchor.into(), own.supply, own.supply.abs(), 0.0, 0.0]);
         }
-        for (node, (&load, &capacity)) in carried.loads[medium].iter().zip(capacities).enumerate() {
-            add(node, [0.0, load, load.abs(), capacity, capacity * carried.values[node]]);
+        for (node, (&load, &capacity)) in loads.iter().zip(capacities).enumerate() {
+            add(node, [0.0, load, load.abs(), capacity, capacity * values[node]]);
         }
         let sums = totals(comm, sums.into_flattened())?;
         let floats = Vec::from_iter(
@@ -56,9 +61,7 @@ impl Floating {
         if floats.iter().all(Option::is_none) {
             return Ok(Self::default());
         }
-        for ((load, capacity), &piece) in
-            carried.loads[medium].iter_mut().zip(capacities).zip(&pieces)
-        {
+        for ((load, capacity), &piece) in loads.iter_mut().zip(capacities).zip(&pieces) {
             *load -= floats
                 .get(piece as usize)
                 .copied()

@@ -16,14 +16,13 @@ mod scales;
 mod slopes;
 mod sources;
 
-pub(crate) use network::WholeMesh;
-
 use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::{Error, Result, Timings};
 use haloflux_run::Context;
 
 use crate::body::MeasuredBody;
+use crate::discretisation::WholeMesh;
 use crate::newton::Newton;
 use buoyant::Buoyant;
 use carried::Carried;

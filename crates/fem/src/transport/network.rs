@@ -12,21 +12,12 @@ use haloflux_run::Context;
 use haloflux_run::scalars::Material;
 
 use crate::boundary::sides::{ColumnMatrix, Touch, touches};
-use crate::discretisation::Discretisation;
+use crate::discretisation::{Discretisation, WholeMesh};
 use crate::jacobian::Jacobian;
 use crate::node::velocity;
 
 /// Stands for a node within a solid, where the flow has none.
 const DRY: u32 = u32::MAX;
-
-/// How the mesh that has the solids lies round the flow's own.
-pub(crate) struct WholeMesh {
-    pub subdomain: Arc<Subdomain>,
-    /// The node that each of the flow's is.
-    pub nodes: Vec<u32>,
-    /// The flow's patch for each of its own, unless that bounds a solid.
-    pub patches: Vec<Option<usize>>,
-}
 
 /// What the cells of some kind give the nodes and the edges.
 #[derive(Default)]

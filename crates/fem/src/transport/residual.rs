@@ -8,9 +8,9 @@ use std::ops::Range;
 use haloflux_core::space::{difference, scaled};
 use haloflux_mesh::PatchSide;
 
-use super::carried::Carried;
+use super::carried::{Carried, Slope};
 use super::network::Network;
-use super::slopes::{Slope, bypass_of, greater, lesser};
+use super::slopes::{bypass_of, greater, lesser};
 
 /// The diffusion that upwinding adds to an edge, beyond the `conductance` that it has.
 #[inline(always)]

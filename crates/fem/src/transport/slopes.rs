@@ -7,7 +7,7 @@ use haloflux_numerics::parts::Ghosts;
 use haloflux_run::Context;
 
 use super::bypass::Bypass;
-use super::carried::Carried;
+use super::carried::{Carried, FrozenLimiter, Slope};
 use super::network::Network;
 use crate::boundary::sides::applied;
 use crate::ghosts::ghost_lists;
@@ -15,19 +15,9 @@ use crate::ghosts::ghost_lists;
 /// The change upstream of a node counts up to so many times the greatest to a neighbour. A linear field stays below that.
 const REACH: f64 = 4.0;
 
-/// A node's gradient, the least and the greatest change to a neighbour, and its [`Bypass`].
-pub(super) type Slope = [f64; 8];
-
 #[inline(always)]
 pub(super) fn bypass_of([.., mixture, into, out]: Slope) -> Bypass {
     [mixture, into, out]
-}
-
-/// The values at which a limiter has been frozen, with their slopes. A limiter that keeps switching stalls an iteration.
-#[derive(Default)]
-pub(super) struct FrozenLimiter {
-    pub values: Vec<f64>,
-    pub slopes: Vec<Slope>,
 }
 
 /// What brings a scalar's ghosts up to date, and its slopes.

@@ -2,7 +2,7 @@
 
 use haloflux_core::grid::*;
 use haloflux_core::{Result, tuning::Executor};
-use haloflux_numerics::krylov::{Arnoldi, Gmres, Krylov, MatrixFree, NodeVector, Vector};
+use haloflux_numerics::krylov::{Anderson, Arnoldi, Gmres, Krylov, MatrixFree, NodeVector, Vector};
 use haloflux_numerics::parts::{Loops, Reducer, stretches};
 use haloflux_numerics::stencil::Stencil;
 

@@ -1,6 +1,5 @@
 //! Where heat or a tracer comes from and goes to, and the results that follow.
 
-use super::nusselt::HeatScene;
 use super::scalar::Scalar;
 use crate::diagnostics::Diagnostics;
 
@@ -59,6 +58,25 @@ pub struct Budget {
     pub range: [f64; 2],
     /// The greatest value in each of the [solids](Scalar::solids), and where it is.
     pub peaks: Vec<(f64, [f64; 3])>,
+}
+
+/// What a solver knows of the flow that Nusselt numbers refer to.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct HeatScene {
+    /// 2 or 3.
+    pub dimensions: usize,
+    /// The reference length of the body, in m.
+    pub body_length: f64,
+    /// The hydraulic diameter of the duct through which the case drives a flow, if it drives one.
+    pub duct_diameter: Option<f64>,
+}
+
+impl HeatScene {
+    /// A scene with these parts.
+    pub fn new(dimensions: usize, body_length: f64, duct_diameter: Option<f64>) -> Self {
+        Self { dimensions, body_length, duct_diameter }
+    }
 }
 
 impl BoundaryBudget {

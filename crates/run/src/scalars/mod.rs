@@ -11,9 +11,8 @@ mod scalar;
 mod words;
 
 pub use breakthrough::Breakthrough;
-pub use budget::{BoundaryBudget, Budget};
+pub use budget::{BoundaryBudget, Budget, HeatScene};
 pub use config::{
     Buoyancy, Conductor, Heat, HeatBoundary, LocalSource, Nusselt, Tracer, TracerBoundary,
 };
-pub use nusselt::HeatScene;
 pub use scalar::{Boussinesq, Material, Scalar, ScalarCondition, SourceRegion};

@@ -1,26 +1,7 @@
 //! Nusselt numbers, and the length and the difference of temperature that each kind of flow gives them.
 
-use super::budget::{BoundaryBudget, Budget};
+use super::budget::{BoundaryBudget, Budget, HeatScene};
 use super::scalar::Scalar;
-
-/// What a solver knows of the flow that Nusselt numbers refer to.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct HeatScene {
-    /// 2 or 3.
-    pub dimensions: usize,
-    /// The reference length of the body, in m.
-    pub body_length: f64,
-    /// The hydraulic diameter of the duct through which the case drives a flow, if it drives one.
-    pub duct_diameter: Option<f64>,
-}
-
-impl HeatScene {
-    /// A scene with these parts.
-    pub fn new(dimensions: usize, body_length: f64, duct_diameter: Option<f64>) -> Self {
-        Self { dimensions, body_length, duct_diameter }
-    }
-}
 
 impl Budget {
     /// The mean of all fluid that enters, or that leaves, if any does.
