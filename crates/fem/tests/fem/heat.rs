@@ -42,6 +42,28 @@ fn layers_conduct_in_series_at_any_ratio() {
 }
 
 #[test]
+fn a_solid_conducts_along_a_periodic_channel() {
+    let case = "mesh.box.size = [1, 1]
+        mesh.regions.plate = [{ box = { min = [0, 0], max = [1, 0.25] } }]
+        boundaries = { x_min.periodic = {}, x_max.periodic = {}, y_min = 'wall', y_max = 'wall' }
+        [fem]
+        viscosity = 0.1
+        force = [1, 0]
+        [fem.heat]
+        conductivity = 2
+        heat_capacity = 4
+        solids.plate = { conductivity = 20, power = 5 }
+        boundaries.y_max.temperature = 300";
+    let [coarse, fine] = [[12, 20], [24, 40]].map(|cells| {
+        let results = results(&format!("mesh.box.cells = {cells:?}\n{case}"));
+        let surface = results.get("plate.mean_temperature").unwrap();
+        assert_near(&results, "y_min.mean_temperature", surface + 0.5 * 5.0 * 0.25 / 20.0, 1e-6);
+        (surface - 300.0 - 5.0 * 0.75 / 2.0).abs()
+    });
+    assert!(fine < 1e-4 && fine < coarse / 4.0, "{coarse}, {fine}");
+}
+
+#[test]
 fn a_source_leaves_by_a_transfer_coefficient() {
     let cooled = "fem.heat.boundaries.x_min = { transfer_coefficient = 5, ambient = 20 }";
     let results = results(&format!("{SLAB} fem.heat.source = 100\n{cooled}"));

@@ -142,6 +142,22 @@ fn a_list_of_faces_gives_its_cells() {
 }
 
 #[test]
+fn zones_of_cells_are_regions() {
+    let bar = parse(BAR[0]).unwrap();
+    let count = bar.cells.iter().count();
+    let zones = format!(
+        "(12 (1a 1 3 11 0))(12 (1b 4 {count:x} 1 0))(45 (26 solid plate)())(45 (27 fluid air)())"
+    );
+    let regions = parse(fluent(&bar) + &zones).unwrap().survey().regions;
+    assert_eq!(regions, [("air".into(), count - 3), ("plate".into(), 3)]);
+    let zones = "FoamFile { format ascii; class regIOobject; }
+        2 ( plate { type cellZone; cellLabels List<label> 3(4 0 1); } chip { type cellZone; cellLabels 2(1 2); } )";
+    let files = [&foam(&bar, false)[..], &[("cellZones", zones.into())]].concat();
+    let regions = read_foam(&files).unwrap().survey().regions;
+    assert_eq!(regions, [("chip".into(), 2), ("plate".into(), 3)]);
+}
+
+#[test]
 fn a_polyhedron_and_a_binary_file_of_fluents_are_refused() {
     let pentagon = "(2 2)(10 (1 1 5 1 2)(0 0 2 0 2 1 1 2 0 1))(13 (3 1 5 3 2)(1 2 1 0 2 3 1 0 3 4 1 0 4 5 1 0 5 1 1 0))";
     assert!(parse(pentagon).unwrap_err().contains("cell 1, at [0.0, 0.0, 0.0], has 5 faces"));

@@ -83,6 +83,15 @@ fn a_channel_has_its_volume_less_the_cylinder() {
 }
 
 #[test]
+fn a_ring_that_is_not_stretched_has_even_layers() {
+    let mut ring = RingMesh::new(&[12, 4], [1.0, 9.0]);
+    ring.stretch = Some(1.0);
+    let radii = load(ring).points.into_iter().map(|[x, y, _]| (1e9 * x.hypot(y)).round() as u64);
+    let expected = [1, 3, 5, 7, 9].map(|radius| radius * 1_000_000_000);
+    assert_eq!(std::collections::BTreeSet::from_iter(radii), expected.into());
+}
+
+#[test]
 fn a_ring_and_its_sector_have_their_areas() {
     let mut ring = RingMesh::new(&[400, 4], [1.0, 2.0]);
     assert!((load(ring.clone()).volume() / (3.0 * PI) - 1.0).abs() < 1e-4);

@@ -161,3 +161,25 @@ fn gmres_in_single_precision_reaches_what_it_reports() {
     });
     assert!(reported <= 0.01 && left < 0.012, "{reported}, {left}");
 }
+
+#[test]
+fn anderson_ends_a_linear_iteration_in_as_many_steps_as_it_has_rates() {
+    // Alone, the slowest of these would take 1,800 steps.
+    const RATES: [f64; 4] = [0.01, 0.1, 0.5, 1.5];
+    let left = on_any_ranks(|on| {
+        let parts = stretches((on.comm.rank() == 0).then_some(9));
+        let mut values = NodeVector::<[f64; 4]>::zeros(Loops::new(on, parts).into())?;
+        let mut step = values.zeros_like()?;
+        let mut reducer = Reducer { comm: on.comm, time: Default::default() };
+        let (mut anderson, mut norms) = (Anderson::new(on, &values, 6)?, Vec::new());
+        for _ in 0..RATES.len() + 2 {
+            for (step, values) in step.iter_mut().zip(values.iter()) {
+                *step = std::array::from_fn(|nth| 1.0 - RATES[nth] * values[nth]);
+            }
+            norms.push(anderson.accelerate(&mut step, &mut reducer)?);
+            values.combine(on, [1.0; 2], &[(1.0, &step)])?;
+        }
+        Ok(norms[RATES.len() + 1] / norms[0])
+    });
+    assert!(left < 1e-8, "{left}");
+}
