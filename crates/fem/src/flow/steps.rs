@@ -94,8 +94,7 @@ impl<const N: usize> FemState<'_, N> {
         if let Some(transport) = &mut self.transport {
             transport.solve(&mut self.newton, self.step)?;
             transport.measure(&self.newton)?;
-            // The two-step formula carries half of the first step's change over into the later ones.
-            transport.extend_curves([length * if self.step == 1 { 1.5 } else { 1.0 }, time]);
+            transport.extend_curves(self.step, [length, time]);
         }
         if is_frozen {
             return Ok(());

@@ -12,6 +12,10 @@ use super::network::{Medium, Network};
 use super::sources::Sources;
 use crate::discretisation::Discretisation;
 
+/// The steps of backward Euler before the two-step formula. After only one, its extrapolation would overshoot beside a wall
+/// that is suddenly heated, and cutting that off would cost an order in time.
+pub(super) const EULER_STEPS: u64 = 2;
+
 /// A node's gradient, the least and the greatest change to a neighbour, and its [bypass](super::bypass).
 pub(super) type Slope = [f64; 8];
 
@@ -242,9 +246,8 @@ impl Carried {
             .flat_map(given_values)
             .chain((self.scalar.decay > 0.0).then_some(0.0));
         self.range = range_of(comm, owned.iter().copied().chain(given).chain(self.range))?;
-        // One step of backward Euler, and then the two-step formula.
-        let trend = if step < 2 { 0.0 } else { 1.0 / 3.0 };
-        self.inertia = if step < 2 { 1.0 } else { 1.5 } / length;
+        let trend = if step <= EULER_STEPS { 0.0 } else { 1.0 / 3.0 };
+        self.inertia = if step <= EULER_STEPS { 1.0 } else { 1.5 } / length;
         self.anchors = owned
             .iter()
             .zip(&self.previous)
@@ -282,9 +285,9 @@ impl Carried {
     ) -> Result<()> {
         let capacities = &network.media[self.medium_place()].capacities;
         let mut cut = ExactSum::default();
-        for (anchor, capacity) in
-            self.anchors.iter_mut().zip(capacities).filter(|own| !(low..=high).contains(own.0))
-        {
+        // A held node cannot overshoot, and its boundary pays for its anchor.
+        let free = self.anchors.iter_mut().zip(capacities).zip(&self.is_held).filter(|own| !own.1);
+        for ((anchor, capacity), _) in free.filter(|own| !(low..=high).contains(own.0.0)) {
             cut.add((std::mem::replace(anchor, anchor.clamp(low, high)) - *anchor) * capacity);
         }
         let cut = cut.total(comm)?;

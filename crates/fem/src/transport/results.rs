@@ -11,6 +11,7 @@ use haloflux_run::{Description, Diagnostics};
 
 use super::Transport;
 use super::borders::Passage;
+use super::carried::EULER_STEPS;
 use crate::body::MeasuredBody;
 use crate::discretisation::Discretisation;
 use crate::newton::Newton;
@@ -133,7 +134,9 @@ impl<'a, const N: usize> Transport<'a, N> {
     }
 
     /// Adds the last measure to the curves, for a step of this `length` that ends at `time`.
-    pub fn extend_curves(&mut self, [length, time]: [f64; 2]) {
+    pub fn extend_curves(&mut self, step: u64, [length, time]: [f64; 2]) {
+        // The two-step formula carries half of the last Euler step's change over into the later ones.
+        let length = length * if step == EULER_STEPS { 1.5 } else { 1.0 };
         let Record { curves, budgets, .. } = &mut self.record;
         curves
             .iter_mut()

@@ -87,6 +87,21 @@ fn a_slab_warms_as_its_series_says() {
 }
 
 #[test]
+fn a_wall_that_is_suddenly_heated_keeps_second_order_in_time() {
+    let [long, middle, short] = [0.04, 0.02, 0.01].map(|step| {
+        let results = results(&format!(
+            "{SLAB} fem.time_step = {step}
+            fem.end_time = 1
+            fem.heat.initial = 20
+            fem.heat.boundaries.x_min.temperature = 80"
+        ));
+        results.get("mean_temperature").unwrap()
+    });
+    let order = ((long - middle) / (middle - short)).log2();
+    assert!((order - 2.0).abs() < 0.1, "{order}");
+}
+
+#[test]
 fn a_cavity_has_its_published_nusselt_number() {
     let results = results(
         "mesh.box.cells = [32, 32]
@@ -111,7 +126,7 @@ fn without_diffusion_a_rough_mesh_takes_no_heat_from_a_wall() {
         boundaries = { x_min.temperature = 0, y_min.temperature = 1, z_max.temperature = 1 }
         [boundaries]
         x_min.inlet = { velocity = [1, 0, 0], profile = 'parabolic' }
-        x_max = 'outlet'
+        x_max.outlet = {}
         y_min = 'wall'
         y_max = 'wall'
         z_min = 'wall'

@@ -4,7 +4,7 @@ use crate::heat::{assert_near, results};
 fn channel(walls: &str, rest: &str) -> String {
     format!(
         "mesh.box = {{ cells = [48, 8], size = [4, 1], jitter = 0.1 }}
-        boundaries = {{ x_min.inlet.flow_rate = 1, x_max = 'outlet', y_min = '{walls}', y_max = '{walls}' }}
+        boundaries = {{ x_min.inlet.flow_rate = 1, x_max.outlet = {{}}, y_min = '{walls}', y_max = '{walls}' }}
         fem.viscosity = 0.1
         {rest}"
     )
@@ -44,8 +44,8 @@ fn a_sharp_edge_converges_and_stays_within_its_bounds() {
         [boundaries]
         x_min.inlet.velocity = [1, 0.5]
         y_min.inlet.velocity = [1, 0.5]
-        x_max = 'outlet'
-        y_max = 'outlet'",
+        x_max.outlet = {}
+        y_max.outlet = {}",
     );
     assert_near(&results, "dye_min", 0.0, 1e-4);
     assert_near(&results, "dye_max", 1.0, 1e-4);
