@@ -62,7 +62,10 @@ impl Carried {
 
     fn bypass_on_wall(&self, network: &Network, node: usize) -> Bypass {
         let (mut inflow, mut outflow, mut carried, mut conductance) = (0.0, 0.0, 0.0, 0.0);
+        let (mut fresh_flow, mut fresh) = (0.0, 0.0);
         let mut add = |flow: f64, value: f64, leads_inwards: bool| {
+            fresh_flow -= flow.min(0.0) * f64::from(leads_inwards);
+            fresh -= flow.min(0.0) * value * f64::from(leads_inwards);
             inflow -= flow.min(0.0);
             carried -= flow.min(0.0) * value;
             outflow += flow.max(0.0) * f64::from(leads_inwards);
@@ -84,6 +87,12 @@ impl Carried {
         // The share is 1/2 at a Péclet number of 1, and fades at fourth order as the mesh is refined.
         let share = 1.0 / (1.0 + (self.scalar.diffusivity * conductance / outflow).powi(2));
         let passed = (share * outflow).min(inflow);
-        [carried / inflow, passed / inflow, passed / outflow]
+        // In a cell that has all its corners on walls, those feed each other. A given value must not enter the mixture that way.
+        let mixture = if self.is_held[node] && fresh_flow > 0.0 {
+            fresh / fresh_flow
+        } else {
+            carried / inflow
+        };
+        [mixture, passed / inflow, passed / outflow]
     }
 }

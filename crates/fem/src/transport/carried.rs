@@ -116,6 +116,15 @@ impl Carried {
         &network.media[self.medium_place()]
     }
 
+    /// What is stored or decays in an owned node, less what its sources give, in one `medium`.
+    #[inline(always)]
+    pub fn uptake(&self, network: &Network, medium: usize, node: usize) -> f64 {
+        let value = self.values[node];
+        let rate = self.anchors.get(node).map_or(0.0, |anchor| self.inertia * (value - anchor))
+            + self.scalar.decay * value;
+        network.media[medium].capacities[node] * rate - self.loads[medium][node]
+    }
+
     /// Collective. The temperature of the inlets, or else the initial one, the reference of the buoyancy, or the middle of those given.
     fn ambient_temperature(
         &self,

@@ -36,9 +36,7 @@ impl Carried {
         let (Network { mesh, pattern, .. }, own) = (network, &network.media[medium]);
         let (value, diffusivity, places) =
             (self.values[node], self.scalar.diffusivity, pattern.places(node));
-        let rate = self.anchors.get(node).map_or(0.0, |anchor| self.inertia * (value - anchor))
-            + self.scalar.decay * value;
-        let mut total = own.capacities[node] * rate - self.loads[medium][node];
+        let mut total = self.uptake(network, medium, node);
         let conductances = own.conductances[places.clone()]
             .iter()
             .zip(&network.media[0].conductances[places.clone()]);
@@ -53,6 +51,9 @@ impl Carried {
             let passing = flow * bypassing((network, slopes), ends);
             if !network.is_on_wall[node] {
                 total += lesser(passing, 0.0) * (bypass_of(slopes[other])[0] - value);
+            } else if self.is_held[node] && network.is_on_wall[other] {
+                // What comes along the wall leaves as the mixture, and the wall takes the difference.
+                total += lesser(passing, 0.0) * (self.values[other] - bypass_of(slopes[node])[0]);
             }
             let flow = flow - passing;
             let smooth = sign * self.smooth_change(slopes, ends, scaled(edge, sign));

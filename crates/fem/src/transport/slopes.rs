@@ -72,6 +72,10 @@ impl Gradients {
                         total = sum(total, scaled(edge, change / dot(edge, edge)));
                         (least, most) = (lesser(least, change), greater(most, change));
                     }
+                    if carried.is_held[node] {
+                        let change = carried.change_upstream(network, node);
+                        (least, most) = (lesser(least, change), greater(most, change));
+                    }
                     let [x, y, z] = applied(&network.fits[node], total);
                     let [mixture, into, out] = carried.bypass(network, node);
                     *slope = [x, y, z, least, most, mixture, into, out];
@@ -115,6 +119,15 @@ fn limited([x, y, z, least, most, ..]: Slope, edge: [f64; 3], change: f64) -> f6
 }
 
 impl Carried {
+    /// The change from a held node on an inlet to a cell upstream, as its balance gives it. Without that neighbour the node
+    /// would count as an extreme, and the limiter would lose its half cell's source, decay and storage.
+    fn change_upstream(&self, network: &Network, node: usize) -> f64 {
+        let fed = network.touches_of(&(node..node + 1));
+        let fed = fed.filter(|&nth| self.contacts[nth].entering.is_some());
+        let inflow: f64 = fed.map(|nth| greater(-network.outflows[nth], 0.0)).sum();
+        if inflow > 0.0 { 2.0 * self.uptake(network, 0, node) / inflow } else { 0.0 }
+    }
+
     /// Freezes its limiter at its present values, whose `slopes` these are. Its equation is then linear.
     pub fn freeze_limiter(&mut self, slopes: &[Slope]) {
         self.frozen = Some(FrozenLimiter { values: self.values.clone(), slopes: slopes.to_vec() });

@@ -15,7 +15,7 @@ fn a_tracer_decays_on_its_way() {
     let dye =
         "fem.tracers.dye = { diffusivity = 0, decay = 0.25, boundaries.x_min.concentration = 1 }";
     let results = results(&channel("slip", dye));
-    assert_near(&results, "x_max.dye", (-1.0f64).exp(), 3e-3);
+    assert_near(&results, "x_max.dye", (-1.0f64).exp(), 3e-4);
     assert_near(&results, "dye_imbalance", 0.0, 1e-6);
 }
 
