@@ -49,21 +49,37 @@ fn balance(trial: &FinishedCase, name: &str) -> Check {
     Check::absolute(name, trial.result(name), 0.0, 1e-6)
 }
 
+/// Natural convection of air in a `domain`, between a warm wall and a cold one that are 1 apart.
+fn convection<'a>(
+    trials: &'a Trials<'a>,
+    mut domain: toml::Table,
+    [warm, cold]: [&str; 2],
+    rayleigh: u32,
+) -> Result<FinishedCase<'a>> {
+    let lift = f64::from(rayleigh) * PRANDTL;
+    let walls = toml::Table::from_iter(
+        [(warm, 1), (cold, 0)]
+            .map(|(name, value)| (name.into(), toml! { temperature = value }.into())),
+    );
+    domain.extend(toml! {
+        [fem]
+        viscosity = PRANDTL
+        [fem.heat]
+        diffusivity = 1
+        buoyancy = { expansion = lift, gravity = [0, -1] }
+        boundaries = walls
+    });
+    trials.run(&format!("{}-{rayleigh}", trials.name), domain)
+}
+
 fn cavity(trials: &Trials) -> Result<Vec<Check>> {
     let (mut checks, mut balances) = (Vec::new(), Vec::new());
     for rayleigh in [1_000, 10_000, 100_000, 1_000_000] {
-        let lift = f64::from(rayleigh) * PRANDTL;
-        let case = toml! {
+        let domain = toml! {
             mesh = { box = { cells = [128, 128] } }
             boundaries = { x_min = "wall", x_max = "wall", y_min = "wall", y_max = "wall" }
-            [fem]
-            viscosity = PRANDTL
-            [fem.heat]
-            diffusivity = 1
-            buoyancy = { expansion = lift, gravity = [0, -1] }
-            boundaries = { x_min = { temperature = 1 }, x_max = { temperature = 0 } }
         };
-        let trial = trials.run(&format!("{}-{rayleigh}", trials.name), case)?;
+        let trial = convection(trials, domain, ["x_min", "x_max"], rayleigh)?;
         let (ours, theirs) = (trial.result("x_min.nusselt"), published("cavity", rayleigh));
         checks.push(Check::relative(format!("Nu at Ra {rayleigh}"), ours, theirs, 0.007));
         balances.push(balance(&trial, "energy_imbalance"));
@@ -74,18 +90,11 @@ fn cavity(trials: &Trials) -> Result<Vec<Check>> {
 
 fn rolls(trials: &Trials) -> Result<Vec<Check>> {
     let run = |rayleigh: u32| {
-        let lift = f64::from(rayleigh) * PRANDTL;
-        let case = toml! {
+        let domain = toml! {
             mesh = { box = { cells = [128, 64], size = [2.016, 1] } }
             boundaries = { x_min = "periodic", x_max = "periodic", y_min = "wall", y_max = "wall" }
-            [fem]
-            viscosity = PRANDTL
-            [fem.heat]
-            diffusivity = 1
-            buoyancy = { expansion = lift, gravity = [0, -1] }
-            boundaries = { y_min = { temperature = 1 }, y_max = { temperature = 0 } }
         };
-        trials.run(&format!("{}-{rayleigh}", trials.name), case)
+        convection(trials, domain, ["y_min", "y_max"], rayleigh)
     };
     let nusselt = |rayleigh| run(rayleigh).map(|trial| trial.result("y_min.nusselt"));
     // Just above the onset, (Nu − 1) Ra is linear in Ra (Schlüter, Lortz and Busse, 1965).

@@ -8,12 +8,9 @@ use haloflux_numerics::krylov::{Gmres, Vector};
 use haloflux_numerics::parts::Reducer;
 use haloflux_run::Context;
 
-use super::carried::{Carried, range_of};
-use super::coupled::{Coupled, CoupledWork, Nodes, of_flow};
-use super::network::Network;
+use super::carried::range_of;
+use super::coupled::{CoupledWork, Nodes, Pair, of_flow};
 use super::scales::BuoyantScales;
-use super::slopes::Gradients;
-use crate::newton::Newton;
 use crate::node::joined;
 
 /// An iteration changes no temperature by more than this share of their range.
@@ -32,10 +29,6 @@ pub(super) struct Buoyant<'a, const N: usize> {
     pub work: CoupledWork<N>,
     gmres: Gmres<'a, Nodes>,
 }
-
-/// The flow and the heat that it carries.
-pub(super) type Pair<'e, 'a, const N: usize> =
-    (&'e mut Newton<'a, N>, &'e mut Network, &'e mut Gradients, &'e mut Carried);
 
 impl<'a, const N: usize> Buoyant<'a, N> {
     /// Collective.
@@ -73,17 +66,7 @@ impl<'a, const N: usize> Buoyant<'a, N> {
         (newton, network, gradients, heat): Pair<'_, 'a, N>,
         is_first: bool,
     ) -> Result<()> {
-        let (equations, jacobian) = (&mut newton.equations, &mut newton.correction.jacobian);
-        let norms = Coupled {
-            context,
-            equations,
-            jacobian,
-            network,
-            gradients,
-            heat,
-            work: &mut self.work,
-        }
-        .evaluate()?;
+        let norms = self.work.system(context, (newton, network, gradients, heat)).evaluate()?;
         newton.residual = norms.residual;
         if is_first {
             newton.begin_at(norms);
@@ -106,16 +89,7 @@ impl<'a, const N: usize> Buoyant<'a, N> {
         );
         let drop = newton.drop();
         newton.equations.model.physics.newton = 1.0;
-        let (equations, jacobian) = (&mut newton.equations, &mut newton.correction.jacobian);
-        let mut system = Coupled {
-            context,
-            equations,
-            jacobian,
-            network,
-            gradients,
-            heat,
-            work: &mut self.work,
-        };
+        let mut system = self.work.system(context, (newton, network, gradients, heat));
         system.linearise(shift)?;
         let outcome = self.gmres.solve(&mut system, reducer, tolerance.min(0.03), most)?;
         let mut change = system.work.change.to_vec();
@@ -144,16 +118,7 @@ impl<'a, const N: usize> Buoyant<'a, N> {
             .zip(rows())
             .for_each(|(own, node)| change[node][..4].copy_from_slice(&own.0));
 
-        let (equations, jacobian) = (&mut newton.equations, &mut newton.correction.jacobian);
-        let mut system = Coupled {
-            context,
-            equations,
-            jacobian,
-            network,
-            gradients,
-            heat,
-            work: &mut self.work,
-        };
+        let mut system = self.work.system(context, (newton, network, gradients, heat));
         let is_steady = system.work.inertia > 0.0;
         let mut after = f64::NAN;
         for attempt in 0..4 {

@@ -88,6 +88,7 @@ impl Carried {
         let share = 1.0 / (1.0 + (self.scalar.diffusivity * conductance / outflow).powi(2));
         let passed = (share * outflow).min(inflow);
         // In a cell that has all its corners on walls, those feed each other. A given value must not enter the mixture that way.
+        // Only a held node can take it back: any other would pile it up, beyond the scalar's bounds.
         let mixture = if self.is_held[node] && fresh_flow > 0.0 {
             fresh / fresh_flow
         } else {

@@ -16,6 +16,7 @@ use super::network::Network;
 use super::slopes::Gradients;
 use crate::equations::{Equations, Norms};
 use crate::jacobian::Jacobian;
+use crate::newton::Newton;
 use crate::node::{NodeSingles, joined};
 
 /// A node's unknowns of the flow, and then its temperature.
@@ -54,6 +55,10 @@ pub(super) struct CoupledWork<const N: usize> {
     /// 1 over the step in pseudo-time.
     pub inertia: f64,
 }
+
+/// The flow and the heat that it carries.
+pub(super) type Pair<'e, 'a, const N: usize> =
+    (&'e mut Newton<'a, N>, &'e mut Network, &'e mut Gradients, &'e mut Carried);
 
 /// All that the system has to do with.
 pub(super) struct Coupled<'e, 'a, const N: usize> {
@@ -96,6 +101,15 @@ impl<const N: usize> CoupledWork<N> {
             change: zeros()?,
             inertia: 0.0,
         })
+    }
+
+    pub fn system<'e, 'a>(
+        &'e mut self,
+        context: &'e Context<'a>,
+        (newton, network, gradients, heat): Pair<'e, 'a, N>,
+    ) -> Coupled<'e, 'a, N> {
+        let (equations, jacobian) = (&mut newton.equations, &mut newton.correction.jacobian);
+        Coupled { context, equations, jacobian, network, gradients, heat, work: self }
     }
 
     pub fn timings(&self) -> Timings {

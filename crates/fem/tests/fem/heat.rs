@@ -116,25 +116,59 @@ fn a_cavity_has_its_published_nusselt_number() {
     assert_near(&results, "energy_imbalance", 0.0, 1e-6);
 }
 
-#[test]
-fn without_diffusion_a_rough_mesh_takes_no_heat_from_a_wall() {
-    let results = results(
-        "mesh.box = { cells = [20, 6, 6], size = [3, 1, 1], jitter = 0.2 }
+/// A square duct of tets, with this condition on two `walls` that meet.
+fn rough_duct(walls: &str) -> String {
+    format!(
+        "mesh.box = {{ cells = [20, 6, 6], size = [3, 1, 1], jitter = 0.2 }}
         fem.viscosity = 0.1
         [fem.heat]
         diffusivity = 1e-7
-        boundaries = { x_min.temperature = 0, y_min.temperature = 1, z_max.temperature = 1 }
+        heat_capacity = 1
+        boundaries = {{ x_min.temperature = 0, y_min.{walls}, z_max.{walls} }}
         [boundaries]
-        x_min.inlet = { velocity = [1, 0, 0], profile = 'parabolic' }
-        x_max.outlet = {}
+        x_min.inlet = {{ velocity = [1, 0, 0], profile = 'parabolic' }}
+        x_max.outlet = {{}}
         y_min = 'wall'
         y_max = 'wall'
         z_min = 'wall'
-        z_max = 'wall'",
-    );
+        z_max = 'wall'"
+    )
+}
+
+#[test]
+fn a_given_flux_does_not_pile_up_in_a_corner() {
+    // Conduction alone would take a third of a kelvin across two cells.
+    let results = results(&rough_duct("heat_flux = 1e-7"));
+    assert!(results.get("max_temperature").unwrap() < 1.0 / 3.0);
+    assert_near(&results, "min_temperature", 0.0, 1e-3);
+}
+
+#[test]
+fn without_diffusion_a_rough_mesh_takes_no_heat_from_a_wall() {
+    let results = results(&rough_duct("temperature = 1"));
     // Lévêque's layer would warm the fluid by 2e-4.
     assert_near(&results, "x_max.bulk_temperature", 0.0, 2e-4);
     assert_near(&results, "energy_imbalance", 0.0, 1e-3);
+}
+
+#[test]
+fn the_corner_of_a_poor_conductor_stays_within_the_given_temperatures() {
+    let results = results(
+        "mesh.box = { cells = [20, 7, 7], size = [3, 1.4, 1.4] }
+        mesh.regions.shell = [{ box = { min = [0, 0, 0], max = [3, 0.2, 1.4] } }, { box = { min = [0, 0.2, 1.2], max = [3, 1.4, 1.4] } }]
+        fem.viscosity = 0.1
+        [fem.heat]
+        conductivity = 1e-7
+        heat_capacity = 1
+        solids.shell.conductivity = 1e-3
+        boundaries = { x_min.temperature = 0, y_min.temperature = 1 }
+        [boundaries]
+        x_min.inlet = { velocity = [1, 0, 0], profile = 'parabolic' }
+        x_max.outlet = {}
+        y_max = 'wall'
+        z_min = 'wall'",
+    );
+    assert_near(&results, "max_temperature", 1.0, 1e-4);
 }
 
 #[test]

@@ -110,6 +110,9 @@ fn a_vortex_crosses_either_way_and_leaves_nothing_behind() {
             .iter()
             .zip(along_x(&case(&keys), 48.0))
             .map(|(ours, uniform)| (ours[1] - uniform[1]).abs() / 0.02);
+        let behind =
+            errors.clone().skip(if way > 0.0 { 0 } else { 128 }).take(128).fold(0.0, f64::max);
+        assert!(behind < 0.002, "{behind}");
         let (worst, swirl) =
             (errors.fold(0.0, f64::max), refined.iter().map(|at| at[1]).fold(0.0, f64::max));
         assert!(worst < 0.02 && swirl > 0.019, "{worst}, {swirl}");
