@@ -42,7 +42,7 @@ impl<const N: usize> Correction<N> {
         let mut jacobian = context.comm.agree(Jacobian::new(model))?;
         let inverse = match problem.preconditioner {
             // A flow with buoyancy has its own multigrid.
-            _ if problem.lift().is_some() => Inverse::Diagonal(Vec::new()),
+            _ if problem.is_buoyant() => Inverse::Diagonal(Vec::new()),
             Preconditioner::Diagonal => Inverse::Diagonal(Vec::new()),
             Preconditioner::Multigrid => {
                 let (graph, sizes) = (jacobian.graph(model), [N - 1, problem.part_nodes]);

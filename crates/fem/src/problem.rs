@@ -121,7 +121,7 @@ impl Problem {
         };
         let density = positive("fem.density", fem.density.unwrap_or(1.0))?;
         let scalars =
-            Scalar::all("fem", (&fem.heat, &fem.tracers), density, dimensions, clock.is_some())?;
+            Scalar::all("fem.", (&fem.heat, &fem.tracers), density, dimensions, clock.is_some())?;
         require_fit(config, &scalars, &metadata)?;
         // Multigrid seldom needs over 20 iterations, and where it does, a restart would undo them.
         let (usual_restart, usual_iterations) =
@@ -180,9 +180,8 @@ impl Problem {
         self.time_step.or(self.frozen_step)
     }
 
-    /// The acceleration that each kelvin gives the fluid, if it gives any.
-    pub fn lift(&self) -> Option<[f64; 3]> {
-        self.scalars.first()?.buoyancy.map(|own| own.lift).filter(|&lift| lift != [0.0; 3])
+    pub fn is_buoyant(&self) -> bool {
+        self.scalars.first().is_some_and(|heat| heat.buoyancy.is_some())
     }
 
     pub fn has_heat(&self) -> bool {

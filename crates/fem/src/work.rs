@@ -147,8 +147,7 @@ impl<'a> Estimate<'a> {
     pub fn solving_bytes(&self) -> u64 {
         let restart = self.problem.restart;
         // A buoyant cavity on 400² cells took up to 62 iterations.
-        let depth =
-            USUAL_DEPTH * if self.kind == 0 && self.problem.lift().is_some() { 3 } else { 1 };
+        let depth = USUAL_DEPTH * if self.kind == 0 && self.problem.is_buoyant() { 3 } else { 1 };
         let basis = 1 + if self.has_multigrid() { restart.min(depth) } else { restart };
         (self.running_bytes(basis) + self.scalar_bytes(basis)) as u64
     }

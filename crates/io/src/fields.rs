@@ -33,17 +33,32 @@ pub struct FieldInfo {
     pub kind: FieldKind,
     /// Whether it is costly, and so is written only where a case names it, and never probed.
     pub is_on_request: bool,
+    /// The mask of the cells in which it has no value, unless that is the first.
+    mask: Option<&'static str>,
 }
 
 impl FieldInfo {
     /// A field that is written by default.
     pub const fn new(name: &'static str, unit: &'static str, kind: FieldKind) -> Self {
-        Self { name, unit, kind, is_on_request: false }
+        Self { name, unit, kind, is_on_request: false, mask: None }
     }
 
     /// This field, written only where a case names it.
     pub const fn on_request(self) -> Self {
         Self { is_on_request: true, ..self }
+    }
+
+    /// This field, which pictures, probes and profiles leave out where the mask of this `name` is set.
+    pub const fn hidden_by(self, name: &'static str) -> Self {
+        Self { mask: Some(name), ..self }
+    }
+
+    /// The number of the mask that hides the `nth` of some `fields`.
+    pub(crate) fn mask_of(fields: &[Self], nth: usize) -> Option<usize> {
+        let is_own = |info: &Self| {
+            info.kind == FieldKind::Mask && fields[nth].mask.is_none_or(|name| name == info.name)
+        };
+        fields.iter().position(is_own).filter(|_| fields[nth].kind != FieldKind::Mask)
     }
 }
 

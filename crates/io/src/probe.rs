@@ -5,7 +5,7 @@ use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::grid::{Domain, Index, Region};
 
 use crate::fields::Layer;
-use crate::{FieldKind, GridFields, Placement};
+use crate::{FieldInfo, FieldKind, GridFields, Placement};
 
 /// Collective. A field's components at each point, interpolated linearly between cell centres.
 /// Within half a cell of a bounded side it is the nearest cell's value. Next to a solid, a scalar
@@ -49,7 +49,7 @@ fn in_layer(
     let source = layer.source;
     let kind = source.fields()[field].kind;
     let mut corners: Vec<_> = points.iter().map(|&point| shown_corners(layer, point)).collect();
-    let mask = source.fields().iter().position(|info| info.kind == FieldKind::Mask);
+    let mask = FieldInfo::mask_of(source.fields(), field);
     if let Some(mask) = mask.filter(|_| kind == FieldKind::Scalar) {
         let solids = at_corners(comm, source, mask, &corners)?;
         for (corners, solids) in corners.iter_mut().zip(solids.chunks(8)) {

@@ -6,7 +6,7 @@ use haloflux_core::grid::Axis;
 use haloflux_core::reduce::ExactSum;
 
 use crate::fields::Layer;
-use crate::{FieldKind, GridFields};
+use crate::{FieldInfo, GridFields};
 
 /// Collective. For each layer of the finest cells across `axis`, the mean components of a field over the layer's fluid. They are
 /// NaN where it has none. A mask's mean is over the whole layer. Every rank gets the same bits.
@@ -19,11 +19,7 @@ pub fn profile(
     let (grids, axis) = (Layer::all(source), axis.index());
     let finest = *grids[grids.len() - 1].source.grid().domain();
     let width = source.fields()[field].kind.components();
-    let mask = source
-        .fields()
-        .iter()
-        .position(|info| info.kind == FieldKind::Mask)
-        .filter(|&mask| mask != field);
+    let mask = FieldInfo::mask_of(source.fields(), field);
     // Each layer's components, and then its area.
     let mut sums = vec![ExactSum::default(); finest.shape()[axis] * (width + 1)];
     for grid in &grids {

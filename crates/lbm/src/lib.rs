@@ -30,6 +30,7 @@ mod shapes;
 mod solver;
 mod stepper;
 mod storage;
+mod transport;
 
 pub use config::{
     Collision, CurvedWalls, Cylinder, FlowSide, Initial, Inlet, LbmConfig, Opening, Outlet,
@@ -37,5 +38,6 @@ pub use config::{
 };
 pub use haloflux_input::{Cuboid, Sphere};
 pub use haloflux_run::forces::Forces;
+pub use haloflux_run::scalars::{Heat, Tracer};
 pub use model::StencilKind;
 pub use solver::Lbm;

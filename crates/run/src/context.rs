@@ -7,6 +7,8 @@ use haloflux_core::team::Team;
 use haloflux_core::tuning::{Executor, RankSpec, Tuning};
 use haloflux_io::Inputs;
 
+use crate::settings::RunSettings;
+
 /// All that a solver gets from outside its config.
 #[derive(Clone)]
 #[non_exhaustive]
@@ -21,13 +23,21 @@ pub struct Context<'a> {
     pub inputs: Inputs,
     /// Whether a checkpoint is about to replace the first state, so that a solver need not read that from a file.
     pub is_resuming: bool,
+    /// Whether the run has a `steady_tolerance`, so that a solver may take a short cut to its steady state.
+    pub seeks_steady_state: bool,
 }
 
 impl<'a> Context<'a> {
     /// Collective. Starts this rank's threads.
     pub fn new(comm: &'a dyn Comm, tuning: Tuning) -> Result<Self> {
         let Executor { team, .. } = Executor::new(comm, tuning)?;
-        Ok(Self { comm, team, tuning, inputs: Inputs::default(), is_resuming: false })
+        let inputs = Inputs::default();
+        Ok(Self { comm, team, tuning, inputs, is_resuming: false, seeks_steady_state: false })
+    }
+
+    /// This context, for a run with these `settings`.
+    pub(crate) fn for_run(&self, settings: &RunSettings) -> Self {
+        Self { seeks_steady_state: settings.steady_tolerance.is_some(), ..self.clone() }
     }
 
     /// Collective. This rank as a solver plans for it, with the least cache and the fewest threads

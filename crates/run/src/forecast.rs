@@ -85,7 +85,7 @@ impl<'b> Checked<'b> {
         output: &OutputSettings,
     ) -> Result<Self> {
         settings.validate().map_err(|error| error.within("run"))?;
-        let outline = context.comm.agree(blueprint.outline(context))?;
+        let outline = context.comm.agree(blueprint.outline(&context.for_run(&settings)))?;
         if let Some(key) = settings.steady_tolerance.and(outline.description.tolerance_key) {
             let problem = format!("this solver stops by its residual: set `{key}` instead");
             return Err(Error::setting("run.steady_tolerance", problem));
@@ -131,7 +131,7 @@ impl<'b> Checked<'b> {
         let (mut description, mut has_own_end, mut cells) =
             (self.outline.description.clone(), true, None);
         if is_set_up {
-            let solver = comm.agree(blueprint.build(context))?;
+            let solver = comm.agree(blueprint.build(&context.for_run(&self.settings)))?;
             (description, has_own_end) = (solver.description().clone(), ends_by_itself(&*solver));
             if let View::Mesh(mesh) = solver.view() {
                 self.output.locate(comm, mesh)?;

@@ -135,6 +135,12 @@ impl<S: Simd> WidePack<S> {
 }
 
 impl<S: Simd> WideMask<S> {
+    /// The reverse of [`bits`](Self::bits).
+    #[inline(always)]
+    pub fn from_bits(simd: S, bits: u64) -> Self {
+        Self(SimdMask::from_bitmask(simd, bits))
+    }
+
     /// Whether any point has a yes.
     #[inline(always)]
     pub fn any(self) -> bool {

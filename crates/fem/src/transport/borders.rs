@@ -131,11 +131,8 @@ impl Borders {
     /// Fluid that enters is as warm as at the start, or else at the reference of the buoyancy. If the case gives no temperature
     /// at all, it has 0, and temperatures are rises.
     fn choose_ambient(&mut self, heat: &Scalar) -> Result<()> {
-        let reference = heat.buoyancy.and_then(|own| own.reference);
-        if !heat.initial.is_absent() {
-            self.ambient = heat.initial.clone();
-        } else if let Some(reference) = reference {
-            self.ambient.components = vec![reference.into()];
+        if let Some(ambient) = heat.ambient() {
+            self.ambient = ambient;
         } else if heat.levels().next().is_some() {
             let is_given = Vec::from_iter(
                 self.patches.iter().map(|patch| self.value_of(heat, patch).is_some()),
@@ -147,11 +144,7 @@ impl Borders {
                 .any(|(patch, &is)| is && patch.passage != Passage::None);
             for (patch, _) in self.patches.iter_mut().zip(is_given).filter(|own| !own.1) {
                 if patch.takes_ambient && (patch.passage == Passage::Inlet || !is_fed) {
-                    let name = &self.names[patch.label.unwrap_or(0)];
-                    let problem = format!(
-                        "fluid may enter by `{name}`, at no known temperature: give `boundaries.{name}.temperature`, or `initial`"
-                    );
-                    return Err(Error::setting(&heat.key, problem));
+                    return Err(heat.unknown_inflow(&self.names[patch.label.unwrap_or(0)]));
                 }
                 patch.takes_ambient = false;
             }

@@ -7,6 +7,7 @@ use haloflux_core::space::scaled;
 use haloflux_numerics::krylov::{Gmres, Vector};
 use haloflux_numerics::parts::Reducer;
 use haloflux_run::Context;
+use haloflux_run::scalars::Boussinesq;
 
 use super::carried::range_of;
 use super::coupled::{CoupledWork, Nodes, Pair, of_flow};
@@ -35,11 +36,11 @@ impl<'a, const N: usize> Buoyant<'a, N> {
     pub fn new(
         context: &Context<'a>,
         (newton, network, _, heat): Pair<'_, 'a, N>,
-        lift: [f64; 3],
+        buoyancy: Boussinesq,
     ) -> Result<Self> {
         let (comm, equations) = (context.comm, &mut newton.equations);
-        let scales = BuoyantScales::new(comm, (network, &equations.model.problem), heat, lift)?;
-        equations.model.heaviness = joined::<N>(scaled(lift, -1.0), 0.0);
+        let scales = BuoyantScales::new(comm, (network, &equations.model.problem), heat, buoyancy)?;
+        equations.model.heaviness = joined::<N>(scaled(buoyancy.lift, -1.0), 0.0);
         let fastest = equations.weigh(scales.speed)?;
         let (problem, medium) = (&equations.model.problem, heat.medium(network));
         let mut work = CoupledWork::new(context, (network, heat), problem.part_nodes)?;

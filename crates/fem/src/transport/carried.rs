@@ -1,9 +1,9 @@
 //! One scalar on one rank: its values, and what is given of it at one time.
 
+use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::space::{Bounds, length};
-use haloflux_core::{Error, Result};
 use haloflux_run::scalars::{Scalar, ScalarCondition};
 
 use super::borders::{Borders, Contact, Passage};
@@ -146,18 +146,15 @@ impl Carried {
         if low <= high {
             return Ok(low.midpoint(high));
         }
-        if !scalar.initial.is_absent() {
-            return Ok(scalar.initial.at(domain.center(), 0.0).map_or(0.0, |values| values[0]));
-        }
-        if let Some(reference) = scalar.buoyancy.and_then(|own| own.reference) {
-            return Ok(reference);
+        if let Some(ambient) = scalar.ambient() {
+            return Ok(ambient.at(domain.center(), 0.0).map_or(0.0, |values| values[0]));
         }
         let [low, high] = range_of(comm, is_fed(Passage::Outlet).map(|own| own.1))?;
         if low <= high {
             return Ok(low.midpoint(high));
         }
         if is_timed && scalar.levels().next().is_some() {
-            return Err(Error::setting(&scalar.key, "in time, it needs the `initial` temperature"));
+            return Err(scalar.unknown_start());
         }
         let [low, high] = range_of(comm, contacts.iter().flat_map(given_values))?;
         Ok(if low <= high { low.midpoint(high) } else { 0.0 })

@@ -80,15 +80,15 @@ impl<'a, const N: usize> Transport<'a, N> {
         let record = Record::new(comm, model, body)?;
         let (is_timed, drop, mut buoyant) =
             (model.problem.clock().is_some(), model.problem.scalar_drop, None);
-        if let Some(lift) = model.problem.lift() {
+        if let Some(buoyancy) = first.buoyancy {
             let heat = &mut scalars[0];
             let own = buoyant.insert(Buoyant::new(
                 context,
                 (newton, &mut network, &mut gradients, heat),
-                lift,
+                buoyancy,
             )?);
-            if is_timed && !heat.is_upset(&body.domain, lift) {
-                heat.seed(comm, &network, own.scales.height, SEEDS[1] * own.scales.difference)?;
+            if is_timed && !heat.scalar.is_upset(&body.domain) {
+                heat.seed(comm, &network, SEEDS[1] * own.scales.difference)?;
             }
         }
         let mut transport = Self {
@@ -129,13 +129,9 @@ impl<'a, const N: usize> Transport<'a, N> {
     /// Collective. Starts a steady flow with buoyancy. Between given temperatures it starts from conduction, so that all that then
     /// moves is the flow, and pseudo-time sees it grow.
     pub fn start_steady(&mut self, newton: &mut Newton<'a, N>) -> Result<()> {
-        let Some((buoyant, lift)) =
-            self.buoyant.as_ref().zip(newton.equations.model.problem.lift())
-        else {
-            return Ok(());
-        };
+        let Some(buoyant) = &self.buoyant else { return Ok(()) };
         let (comm, heat, scales) = (self.context.comm, &mut self.scalars[0], buoyant.scales);
-        if !heat.is_upset(&self.network.mesh.domain(comm)?, lift) {
+        if !heat.scalar.is_upset(&self.network.mesh.domain(comm)?) {
             if heat.scalar.supplies().all(|own| own.is_zero())
                 && !newton.equations.model.border.is_open.contains(&true)
             {
@@ -143,7 +139,7 @@ impl<'a, const N: usize> Transport<'a, N> {
                     (&self.network, &mut self.gradients, &mut newton.equations.exchanges.reducer);
                 self.solver.solve(parts, (0, heat), (3.0, ITERATIONS[0]))?;
             }
-            heat.seed(comm, &self.network, scales.height, SEEDS[0] * scales.difference)?;
+            heat.seed(comm, &self.network, SEEDS[0] * scales.difference)?;
         }
         self.evaluate(newton, true)
     }

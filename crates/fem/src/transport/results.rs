@@ -3,7 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::reduce::ExactSum;
-use haloflux_core::space::{Bounds, length};
+use haloflux_core::space::Bounds;
 use haloflux_input::phrases::{nine_digits, short};
 use haloflux_mesh::Subdomain;
 use haloflux_run::scalars::{Breakthrough, Budget, HeatScene};
@@ -93,14 +93,7 @@ impl<'a, const N: usize> Transport<'a, N> {
                 record.heat_flows =
                     network.wet_touches().map(|nth| diffused[nth] * scalar.capacity).collect();
             }
-            record.results.extend(
-                if scalar.is_heat {
-                    budget.heat_results(scalar, record.scene)
-                } else {
-                    budget.tracer_results(scalar)
-                }
-                .0,
-            );
+            record.results.extend(budget.results(scalar, record.scene).0);
             let [low, high] = budget.range;
             let share = carried.first_difference(self.context.comm, network)? / (high - low);
             if share > MOST_IN_FIRST_CELL && high - low > 1e-9 * high.abs() {
@@ -191,17 +184,9 @@ impl<'a, const N: usize> Transport<'a, N> {
         }
         if let Some((buoyant, given)) = self.buoyant.as_ref().zip(heat.scalar.buoyancy) {
             let super::scales::BuoyantScales { difference, height, .. } = buoyant.scales;
-            let rayleigh = length(given.lift) * difference * height.powi(3)
-                / (problem.viscosity * heat.scalar.diffusivity);
-            description.facts.push((
-                "buoyancy",
-                format!(
-                    "Rayleigh about {} on {} K and a height of {} m",
-                    short(rayleigh),
-                    short(difference),
-                    short(height)
-                ),
-            ));
+            let (rayleigh, words) =
+                given.rayleigh(difference, height, [problem.viscosity, heat.scalar.diffusivity]);
+            description.facts.push(("buoyancy", words));
             if rayleigh > LARGEST_RAYLEIGH {
                 description.warnings.push("there is no turbulence model, and real flows at this Rayleigh number are seldom laminar".into());
             }

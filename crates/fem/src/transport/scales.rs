@@ -1,11 +1,9 @@
 //! The sizes that buoyancy will bring, and the state from which it starts.
 
-use std::f64::consts::TAU;
-
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::reduce::ExactSum;
-use haloflux_core::space::{Bounds, cross, difference, dot, length, scaled, sum};
+use haloflux_run::scalars::Boussinesq;
 
 use super::carried::{Carried, given_values, range_of};
 use super::network::Network;
@@ -13,8 +11,6 @@ use crate::problem::Problem;
 
 /// The inputs of a flow in time are looked at so often.
 const LOOKS: u32 = 8;
-/// A plume that carries a flux q is warmer by about this times (q² / g β L)^⅓.
-const PLUME: f64 = 10.0;
 /// A creeping flow has about this share of the speed g β ΔT L² / ν. It is the heated cavity's.
 const CREEPING: f64 = 0.004;
 
@@ -37,10 +33,9 @@ impl BuoyantScales {
         comm: &dyn Comm,
         (network, problem): (&Network, &Problem),
         heat: &mut Carried,
-        lift: [f64; 3],
+        buoyancy: Boussinesq,
     ) -> Result<Self> {
-        let edges = network.mesh.domain(comm)?.edges();
-        let height = dot(edges, lift.map(f64::abs)) / length(lift);
+        let height = buoyancy.height(&network.mesh.domain(comm)?);
         let (mut difference, mut power) = (0.0, 0.0);
         let end = problem.end_time.or(problem.time_step.map(|step| 1e3 * step));
         for look in (0..=end.map_or(0, |_| LOOKS)).rev() {
@@ -65,45 +60,21 @@ impl BuoyantScales {
         }
         let (flux, diffusivity) =
             (power / height.powi(problem.dimensions() as i32 - 1), heat.scalar.diffusivity);
-        let warming = (flux * height / diffusivity)
-            .min(PLUME * libm::cbrt(flux * flux / (length(lift) * height)));
+        let warming = buoyancy.warming(flux, height, diffusivity);
         let difference = Some(difference.max(warming)).filter(|&own| own > 0.0).unwrap_or(1.0);
-        let falling = (length(lift) * difference * height).sqrt();
+        let falling = buoyancy.falling_speed(difference, height);
         let speed = falling.min(CREEPING * falling * falling * height / problem.viscosity);
         Ok(Self { difference, height, speed, time: height / speed })
     }
 }
 
 impl Carried {
-    /// Whether its initial formula varies across the `lift`, so that the case itself upsets a layered fluid.
-    pub fn is_upset(&self, domain: &Bounds, lift: [f64; 3]) -> bool {
-        let (middle, up) = (domain.center(), scaled(lift, 1.0 / length(lift)));
-        let at = |point: [f64; 3]| self.scalar.initial.at(point, 0.0).map_or(0.0, |own| own[0]);
-        domain.corners().into_iter().zip(1..).any(|(corner, nth)| {
-            let offset = scaled(difference(corner, middle), 0.113 * f64::from(nth));
-            let [point, level] =
-                [offset, sum(offset, cross(up, cross(up, offset)))].map(|own| at(sum(middle, own)));
-            (point - level).abs() > 1e-12 * point.abs()
-        })
-    }
-
-    /// Adds waves of this `amplitude`, the longest of which are twice as long as the fluid is high. A layer that is heated from
-    /// below then overturns if it is unstable. They add no energy.
-    pub fn seed(
-        &mut self,
-        comm: &dyn Comm,
-        network: &Network,
-        height: f64,
-        amplitude: f64,
-    ) -> Result<()> {
+    /// Adds the buoyancy's disturbance with this `amplitude`, and no energy.
+    pub fn seed(&mut self, comm: &dyn Comm, network: &Network, amplitude: f64) -> Result<()> {
         let (domain, volumes) = (network.mesh.domain(comm)?, &network.media[0].capacities);
-        let wave = |node: usize| {
-            let [x, y, z] =
-                scaled(difference(network.mesh.points[node], domain.min), 0.5 * TAU / height);
-            let waves = [x + 1.0, y + 2.0, z + 3.0].map(libm::sin).iter().sum::<f64>()
-                + 0.3 * libm::sin(1.7 * x + 1.3 * y + 1.1 * z);
-            amplitude * waves / 3.3
-        };
+        let Some(buoyancy) = self.scalar.buoyancy else { return Ok(()) };
+        let wave =
+            |node: usize| amplitude * buoyancy.disturbance(&domain, network.mesh.points[node]);
         let free = || {
             (0..volumes.len()).filter(|&node| {
                 !self.is_held[node] && self.medium(network).capacities[node] == volumes[node]

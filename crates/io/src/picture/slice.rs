@@ -112,8 +112,7 @@ impl Slice {
             source.read_row(field, row, &mut values);
             values
         };
-        let mask = source.fields().iter().position(|info| info.kind == FieldKind::Mask);
-        let mask = mask.filter(|&mask| mask != self.quantity.field);
+        let mask = FieldInfo::mask_of(source.fields(), self.quantity.field);
         let mut samples = Vec::new();
         for fine in sampling.rows(source.grid().chunk().cells.refined(ratios)) {
             let row = fine.coarsened(ratios);

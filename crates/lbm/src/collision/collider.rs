@@ -8,6 +8,7 @@ use haloflux_core::simd::{
 };
 
 use super::cumulant::Cumulant;
+use super::lanes::{Lanes, LocalRates};
 use super::moments::Moments;
 use super::pairs::CellVector;
 use super::parameters::{Constants, Parameters};
@@ -15,7 +16,6 @@ use super::pass::StepPass;
 use super::relaxation::Relaxation;
 use super::trt::{FixedTrt, VaryingTrt};
 use super::vector_run::VectorRun;
-use super::viscosity::{LaneRates, LocalRates};
 use crate::config::Collision;
 use crate::model::StencilKind;
 use crate::model::stencil::{D2Q9, D3Q19, VelocitySet, with_stencil};
@@ -37,6 +37,12 @@ impl<T: Real> Collider<T> {
             _ if parameters.collision == Collision::Cumulant => {
                 with_stencil!(parameters.stencil, L => Self::dispatch::<L, Cumulant>)
             }
+            (StencilKind::D2Q9, true, _) if constants.is_buoyant => {
+                Self::dispatch::<D2Q9, FixedTrt<true, true>>
+            }
+            (StencilKind::D3Q19, true, _) if constants.is_buoyant => {
+                Self::dispatch::<D3Q19, FixedTrt<true, true>>
+            }
             (StencilKind::D2Q9, true, false) => Self::dispatch::<D2Q9, FixedTrt<false>>,
             (StencilKind::D2Q9, true, true) => Self::dispatch::<D2Q9, FixedTrt<true>>,
             (StencilKind::D3Q19, true, false) => Self::dispatch::<D3Q19, FixedTrt<false>>,
@@ -49,7 +55,7 @@ impl<T: Real> Collider<T> {
     /// Replaces the incoming populations of a run by the outgoing ones.
     ///
     /// # Safety
-    /// The slots of every lane are valid, and this thread's alone.
+    /// The slots and the taps of every lane are valid, and this thread's alone.
     #[inline(always)]
     pub unsafe fn collide(&self, run: &VectorRun<T>, pass: &StepPass<T>) {
         // SAFETY: the caller's promise.
@@ -86,7 +92,7 @@ impl<T: Real, L: VelocitySet, R: Relaxation> Kernel for Batches<'_, T, L, R> {
         let VectorRun { mut cells, slots, vectors: mut left, mut place, ahead } = *self.run;
         let most = const { if R::IS_SHORT && vector_bytes::<S>() == 64 { 1 } else { BATCH } };
         let (lanes, LocalRates { added_tau, eddy }) = (Native::<T, S>::LEN, &self.collider.local);
-        let local = [&added_tau[..], &eddy[..]];
+        let (local, taps) = ([&added_tau[..], &eddy[..]], self.pass.taps);
         // Copies, which the compiler knows that no store changes.
         let (constants, slots) =
             (&{ self.collider.constants }, if most == 1 { &{ *slots } } else { slots });
@@ -99,12 +105,10 @@ impl<T: Real, L: VelocitySet, R: Relaxation> Kernel for Batches<'_, T, L, R> {
                 let cell = unsafe { CellVector::new(simd, first.add(nth * lanes), slots, ahead) };
                 let (moments, place) = (Moments::of::<L>(cell), place + nth * lanes);
                 squares += moments.excess * moments.excess;
-                kept.write(R::prepare::<S, T, L>(
-                    cell,
-                    constants,
-                    &moments,
-                    LaneRates::of(local, place..place + lanes),
-                ));
+                // SAFETY: the promise of `dispatch`.
+                let local = unsafe { Lanes::of(local, taps, place..place + lanes) };
+                local.tap_velocity::<S, L>(cell, constants, &moments.u);
+                kept.write(R::prepare::<S, T, L>(cell, constants, &moments, local));
             }
             // SAFETY: the loop above has written every entry.
             let batch = unsafe { &*(&raw const *batch as *const [R::Kept<S, T>]) };

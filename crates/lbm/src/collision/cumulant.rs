@@ -10,13 +10,14 @@
 
 use haloflux_core::simd::{Native, Real, Simd, fma};
 
+use super::lanes::{Lanes, force};
 use super::moments::Moments;
 use super::pairs::{
     CORNERS, CellVector, along, at_corners, butterfly, for_each_axis, for_each_plane, has_corners,
 };
 use super::parameters::Constants;
 use super::relaxation::{Relaxation, Triple};
-use super::viscosity::{LaneRates, shear_rate};
+use super::viscosity::shear_rate;
 use crate::model::stencil::VelocitySet;
 
 const THIRD: f64 = 1.0 / 3.0;
@@ -37,7 +38,7 @@ impl Relaxation for Cumulant {
         cell: CellVector<S, T>,
         constants: &Constants<T>,
         moments: &Moments<S, T>,
-        local: LaneRates<T>,
+        local: Lanes<T>,
     ) -> Moments<S, T> {
         let Moments { excess, mut u, mut normal, mut shear } = *moments;
         let rate = shear_rate::<S, T, L>(cell, constants, moments, local);
@@ -52,9 +53,14 @@ impl Relaxation for Cumulant {
         });
         let gain = fma(keep, cell.number(2.25), cell.number(2.25));
         let shared = total::<S, T, L>(&lack) * (keep * cell.number(-2.25 * per_axis));
+        let force = force(
+            cell,
+            constants,
+            if constants.is_buoyant { Some(local.warmth(cell)) } else { None },
+        );
         for_each_axis!(L, |axis| {
             normal[axis] = fma(keep, normal[axis], fma(gain, lack[axis], shared));
-            u[axis] += cell.splat(constants.force[axis]);
+            u[axis] += force[axis];
         });
         shear = [keep * shear[0], keep * shear[1], keep * shear[2]];
         Moments { excess, u, normal, shear }

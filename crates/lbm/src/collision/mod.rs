@@ -5,6 +5,7 @@
 
 mod collider;
 mod cumulant;
+mod lanes;
 mod moments;
 mod pairs;
 mod parameters;
@@ -15,7 +16,7 @@ mod vector_run;
 mod viscosity;
 
 pub(crate) use collider::Collider;
+pub(crate) use lanes::LocalRates;
 pub(crate) use parameters::{Parameters, eddy_factor};
-pub(crate) use pass::{BlowUpWatch, StepPass};
+pub(crate) use pass::{BlowUpWatch, StepPass, Taps};
 pub(crate) use vector_run::{VectorRun, slots_every};
-pub(crate) use viscosity::LocalRates;

@@ -68,7 +68,7 @@ pub(super) use {for_each_axis, for_each_plane};
 /// The slots of one vector of cells.
 #[derive(Clone, Copy)]
 pub(super) struct CellVector<'a, S, T> {
-    simd: S,
+    pub simd: S,
     cells: *mut T,
     /// The cells whose slots are prefetched as these are written.
     later: *const T,

@@ -27,6 +27,8 @@ pub(super) struct Constants<T> {
     pub magic: Option<T>,
     pub force: [T; 3],
     pub is_forced: bool,
+    pub lift: [T; 3],
+    pub is_buoyant: bool,
 }
 
 impl<T: Real> Constants<T> {
@@ -38,6 +40,8 @@ impl<T: Real> Constants<T> {
             magic: magic.map(T::from_f64),
             force: fluid.force.map(T::from_f64),
             is_forced: fluid.is_forced(),
+            lift: fluid.lift.map(T::from_f64),
+            is_buoyant: fluid.is_buoyant(),
         }
     }
 }

@@ -17,6 +17,21 @@ pub(crate) struct StepPass<'a, T> {
     /// Within the block.
     pub step: usize,
     pub watch: &'a BlowUpWatch,
+    pub taps: Taps<T>,
+}
+
+/// What the collision shares with heat and tracers, by a cell's place. A pointer is null, or valid a whole vector past the last cell.
+#[derive(Clone, Copy)]
+pub(crate) struct Taps<T> {
+    /// The temperature over that at which the fluid has no lift.
+    pub warmth: *const T,
+    /// Takes the velocity's components and then the eddy viscosity, which lie `pitch` apart.
+    pub flow: *mut T,
+    pub pitch: usize,
+}
+
+impl<T> Taps<T> {
+    pub const NONE: Self = Self { warmth: std::ptr::null(), flow: std::ptr::null_mut(), pitch: 0 };
 }
 
 // SAFETY: the threads use disjoint slots.

@@ -2,10 +2,10 @@
 
 use haloflux_core::simd::{Native, Real, Simd};
 
+use super::lanes::Lanes;
 use super::moments::Moments;
 use super::pairs::CellVector;
 use super::parameters::Constants;
-use super::viscosity::LaneRates;
 use crate::model::stencil::VelocitySet;
 
 /// A collision, in the half that follows from a vector's moments and the half that writes it.
@@ -23,7 +23,7 @@ pub(super) trait Relaxation {
         cell: CellVector<S, T>,
         constants: &Constants<T>,
         moments: &Moments<S, T>,
-        local: LaneRates<T>,
+        local: Lanes<T>,
     ) -> Self::Kept<S, T>;
 
     /// Puts the outgoing population opposite to q into the slot for q.

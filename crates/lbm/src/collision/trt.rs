@@ -6,24 +6,25 @@
 
 use haloflux_core::simd::{Native, Real, Simd, fma};
 
+use super::lanes::{Lanes, force};
 use super::moments::Moments;
 use super::pairs::{
     CORNERS, CellVector, along, at_corners, diagonals, for_each_axis, for_each_plane, has_corners,
 };
 use super::parameters::Constants;
 use super::relaxation::{Relaxation, Triple};
-use super::viscosity::{LaneRates, shear_rate};
+use super::viscosity::shear_rate;
 use crate::model::stencil::{VelocitySet, quadratic_factors};
 
-/// At rates that are the same in every cell. The compiler takes their products out of the loop.
-pub(super) struct FixedTrt<const FORCED: bool>;
+/// At rates that are the same in every cell. The compiler takes their products out of the loop, and without buoyancy those of the force.
+pub(super) struct FixedTrt<const FORCED: bool, const BUOYANT: bool = false>;
 
 /// At rates that differ from cell to cell.
 pub(super) struct VaryingTrt;
 
-impl<const FORCED: bool> Relaxation for FixedTrt<FORCED> {
-    /// The density less 1, and the momentum.
-    type Kept<S: Simd, T: Real> = (Native<T, S>, Triple<S, T>);
+impl<const FORCED: bool, const BUOYANT: bool> Relaxation for FixedTrt<FORCED, BUOYANT> {
+    /// The density less 1, the momentum, and the warmth.
+    type Kept<S: Simd, T: Real> = (Native<T, S>, Triple<S, T>, Native<T, S>);
 
     const IS_SHORT: bool = true;
 
@@ -34,29 +35,30 @@ impl<const FORCED: bool> Relaxation for FixedTrt<FORCED> {
 
     #[inline(always)]
     fn prepare<S: Simd, T: Real, L: VelocitySet>(
-        _: CellVector<S, T>,
+        cell: CellVector<S, T>,
         _: &Constants<T>,
         moments: &Moments<S, T>,
-        _: LaneRates<T>,
+        local: Lanes<T>,
     ) -> Self::Kept<S, T> {
-        (moments.excess, moments.u)
+        (moments.excess, moments.u, if BUOYANT { local.warmth(cell) } else { moments.excess })
     }
 
     #[inline(always)]
     fn relax<S: Simd, T: Real, L: VelocitySet>(
         cell: CellVector<S, T>,
         constants: &Constants<T>,
-        (excess, u): &Self::Kept<S, T>,
+        (excess, u, warmth): &Self::Kept<S, T>,
     ) {
         let rates = [cell.splat(constants.rates[0]), cell.splat(constants.rates[1])];
-        let force = if FORCED { Some(&constants.force) } else { None };
+        let force =
+            if FORCED { Some(force(cell, constants, BUOYANT.then_some(*warmth))) } else { None };
         Trt::new::<L>(cell, *excess, u, rates, force).relax::<L>();
     }
 }
 
 impl Relaxation for VaryingTrt {
-    /// The density less 1, the momentum, and the even and the odd rate.
-    type Kept<S: Simd, T: Real> = (Native<T, S>, Triple<S, T>, [Native<T, S>; 2]);
+    /// The density less 1, the momentum, the even and the odd rate, and the warmth.
+    type Kept<S: Simd, T: Real> = (Native<T, S>, Triple<S, T>, [Native<T, S>; 2], Native<T, S>);
 
     #[inline(always)]
     fn excess<S: Simd, T: Real>(kept: &Self::Kept<S, T>) -> Native<T, S> {
@@ -68,7 +70,7 @@ impl Relaxation for VaryingTrt {
         cell: CellVector<S, T>,
         constants: &Constants<T>,
         moments: &Moments<S, T>,
-        local: LaneRates<T>,
+        local: Lanes<T>,
     ) -> Self::Kept<S, T> {
         let even = shear_rate::<S, T, L>(cell, constants, moments, local);
         // Tau less 1/2, over tau. The odd rate follows so that Λ stays as it is.
@@ -77,16 +79,21 @@ impl Relaxation for VaryingTrt {
             Some(magic) => viscous / fma(even, cell.splat(magic), viscous * cell.number(0.5)),
             None => even,
         };
-        (moments.excess, moments.u, [even, odd])
+        (moments.excess, moments.u, [even, odd], local.warmth(cell))
     }
 
     #[inline(always)]
     fn relax<S: Simd, T: Real, L: VelocitySet>(
         cell: CellVector<S, T>,
         constants: &Constants<T>,
-        (excess, u, rates): &Self::Kept<S, T>,
+        (excess, u, rates, warmth): &Self::Kept<S, T>,
     ) {
-        let force = if constants.is_forced { Some(&constants.force) } else { None };
+        let is_pushed = constants.is_forced || constants.is_buoyant;
+        let force = if is_pushed {
+            Some(force(cell, constants, constants.is_buoyant.then_some(*warmth)))
+        } else {
+            None
+        };
         Trt::new::<L>(cell, *excess, u, *rates, force).relax::<L>();
     }
 }
@@ -119,7 +126,7 @@ impl<'a, S: Simd, T: Real> Trt<'a, S, T> {
         excess: Native<T, S>,
         momentum: &Triple<S, T>,
         [even, odd]: [Native<T, S>; 2],
-        force: Option<&[T; 3]>,
+        force: Option<Triple<S, T>>,
     ) -> Self {
         let (half, one, mut u) = (cell.number(0.5), cell.number(1.0), *momentum);
         let half_keep = [half - even * half, half - odd * half];
@@ -128,7 +135,7 @@ impl<'a, S: Simd, T: Real> Trt<'a, S, T> {
         if let Some(force) = force {
             let (work, push, mut worked) = (cell.number(2.0) - even, one - odd * half, u);
             for_each_axis!(L, |axis| {
-                let force = cell.splat(force[axis]);
+                let force = force[axis];
                 u[axis] += force * half;
                 worked[axis] = fma(u[axis], even, work * force);
                 drift.values[axis] = fma(u[axis], odd, push * force);

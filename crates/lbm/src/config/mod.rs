@@ -12,7 +12,8 @@ use std::collections::BTreeMap;
 use haloflux_core::grid::{Axis, BoxSide};
 use haloflux_input::{Cuboid, Expression};
 use haloflux_run::forces::Forces;
-use haloflux_run::{Averages, Sides};
+use haloflux_run::scalars::{Heat, Tracer};
+use haloflux_run::{Averages, Context, Sides};
 use serde::Deserialize;
 
 use crate::model::StencilKind;
@@ -107,6 +108,17 @@ pub struct LbmConfig {
     pub forces: Forces,
     /// Gathers `velocity_mean`, `velocity_rms`, `pressure_mean` and the Reynolds stresses. A sample costs about three steps.
     pub averages: Option<Averages>,
+    /// The temperature, with its boundaries, sources and solids.
+    pub heat: Option<Heat>,
+    /// Substances that the flow carries, by their names.
+    #[serde(default)]
+    pub tracers: BTreeMap<String, Tracer>,
+    /// Finds the steady flow first, and then lets only heat and tracers go on in time.
+    #[serde(default)]
+    pub frozen_flow: bool,
+    /// Whether the run has a steady tolerance, which the run loop tells.
+    #[serde(skip)]
+    pub(crate) is_steady: bool,
     /// The default time step of a run that is resumed, which is the one in its checkpoint.
     #[serde(skip)]
     pub(crate) recorded_step: Option<f64>,
@@ -132,6 +144,11 @@ impl LbmConfig {
     /// A closed box of fluid at rest, in lattice units. It still needs a viscosity.
     pub fn new(cells: &[usize]) -> Self {
         Self { cells: cells.to_vec(), ..Self::default() }
+    }
+
+    /// This config, for the run that a `context` is of.
+    pub(crate) fn for_run(&self, context: &Context) -> Self {
+        Self { is_steady: context.seeks_steady_state, ..self.clone() }
     }
 
     /// Whether the flow is inside some solid.

@@ -12,5 +12,5 @@ pub(crate) use averages::{EXCESS, PRODUCTS, SQUARES, SUMS, Sums};
 pub(crate) use forces::{BodyPart, Loads};
 pub(crate) use global_sums::{GlobalSums, state_hash};
 pub(crate) use gradients::{VelocityHalo, q_criterion, vorticity};
-pub(crate) use moments::{FlowReader, RowFlow};
+pub(crate) use moments::{Buoyancy, FlowReader, RowFlow};
 pub(crate) use throughput::{MOST_LISTED_PATCHES, Throughput};

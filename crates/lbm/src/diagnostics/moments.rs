@@ -16,7 +16,16 @@ pub(crate) struct FlowReader<'a> {
     pub cuts: &'a Cuts,
     pub stencil: StencilKind,
     pub force: [f64; 3],
+    pub buoyancy: Option<Buoyancy<'a>>,
     pub simd: SimdLevel,
+}
+
+/// The part of the force that differs from cell to cell: `lift` × (a component of a field, less `neutral`).
+#[derive(Clone, Copy)]
+pub(crate) struct Buoyancy<'a> {
+    pub temperatures: (&'a Field<f64>, usize),
+    pub neutral: f64,
+    pub lift: [f64; 3],
 }
 
 /// The flow along one row. What it holds for solid cells means nothing.
@@ -65,6 +74,16 @@ impl FlowReader<'_> {
             .iter_mut()
             .chain([excess])
             .for_each(|values| spread(packed, self.solid.row(0, row), values));
+        let Some(Buoyancy { temperatures: (field, component), neutral, lift }) = self.buoyancy
+        else {
+            return;
+        };
+        for (velocity, lift) in velocity.iter_mut().zip(lift) {
+            let cells = velocity.iter_mut().zip(field.row(component, row));
+            cells.for_each(|(along, temperature)| {
+                *along += 0.5 * sign * lift * (temperature - neutral)
+            });
+        }
     }
 }
 

@@ -1,5 +1,5 @@
 //! What the solids and the sides make of each rank's own cells: solid cells, cut links, links that
-//! end on a body or a sliding wall, connected regions, and the openings of inlets and outlets.
+//! end on a body or a sliding wall, connected regions, the openings of inlets and outlets, and the faces that heat and tracers see.
 
 mod caps;
 mod cells;
@@ -7,6 +7,7 @@ mod confinement;
 mod costs;
 mod cuts;
 mod edges;
+mod faces;
 mod hits;
 mod mixing;
 mod openings;
@@ -22,6 +23,7 @@ pub(crate) use caps::{CapCell, CapCells};
 pub(crate) use cells::CellFlags;
 pub(crate) use costs::{RIM_COST, cost};
 pub(crate) use cuts::Cuts;
+pub(crate) use faces::{Crossing, Face, Faces, MediumRun};
 pub(crate) use openings::{OpeningPatch, Openings};
 pub(crate) use regions::{Regions, spanning_cells};
 pub(crate) use sliding::{beyond_moving_walls, handed_pushes, push};

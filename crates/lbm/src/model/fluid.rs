@@ -13,6 +13,8 @@ pub(crate) struct Fluid {
     /// The relaxation time of the odd part.
     pub tau_odd: f64,
     pub force: [f64; 3],
+    /// The force that each unit of temperature adds.
+    pub lift: [f64; 3],
 }
 
 impl Fluid {
@@ -27,6 +29,10 @@ impl Fluid {
 
     pub fn is_forced(&self) -> bool {
         self.force != [0.0; 3]
+    }
+
+    pub fn is_buoyant(&self) -> bool {
+        self.lift != [0.0; 3]
     }
 
     /// About the mean speed that the force would drive if the flow stayed laminar: that of a channel.

@@ -55,6 +55,11 @@ impl Units {
         if self.dimensions == 3 { self.cell * self.cell } else { self.cell }
     }
 
+    /// In 2D it is an area.
+    pub fn volume(&self) -> f64 {
+        self.area() * self.cell
+    }
+
     /// The lattice's density, less 1, at a pressure of the case.
     pub fn excess_at(&self, pressure: f64) -> f64 {
         3.0 * (pressure - self.base_pressure) / self.pressure()

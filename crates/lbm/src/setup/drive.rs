@@ -155,15 +155,16 @@ fn swing(values: &[f64], duration: f64) -> [f64; 2] {
 }
 
 impl Drive {
-    /// `sections` are those of the open sides. Of `units` only the lengths are needed.
+    /// `sections` are those of the open sides. Of `units` only the lengths are needed. An even `lift` adds to the force.
     pub fn of(
         config: &LbmConfig,
-        domain: &Domain,
-        units: &Units,
+        (domain, units): (&Domain, &Units),
         (bodies, sections): (&Bodies, &[OpeningOutline]),
+        lift: [f64; 3],
     ) -> Result<Self> {
         let size = domain.shape().map(|cells| cells as f64);
         let force = vector_if_given("force", &config.force, units.dimensions)?.unwrap_or_default();
+        let force = if lift == [0.0; 3] { force } else { sum(force, lift) };
         let weight = from_fn(|axis| if domain.is_periodic(axis) { 0.0 } else { force[axis] });
         let of_sides = sections.iter().map(|section| Aperture::of_side(config, section, size));
         let apertures = Vec::from_iter(of_sides.chain(bodies.caps.iter().map(Aperture::of_cap)));

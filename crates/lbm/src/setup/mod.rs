@@ -4,6 +4,7 @@
 //! initial flow, and the steps that are sampled. [`recorded`] keeps the choices of an older checkpoint.
 
 mod aperture;
+mod borders;
 mod drive;
 mod hierarchy;
 mod initial;
@@ -12,12 +13,15 @@ pub(crate) mod mirrors;
 mod problem;
 pub(crate) mod recorded;
 mod sampling;
+mod scalars;
 mod scales;
 mod sides;
 mod sponge;
 mod time_step;
 mod wall_layers;
+mod warming;
 
+pub(crate) use borders::{Border, BorderKind};
 pub(crate) use hierarchy::Hierarchy;
 pub(crate) use initial::at_place;
 pub(crate) use method::MOST_CELL_REYNOLDS;
@@ -25,6 +29,7 @@ pub(crate) use mirrors::{LinkEnd, Mirrors};
 pub(crate) use problem::Problem;
 pub(crate) use recorded::is_first_release;
 pub(crate) use sampling::{ForceSampling, SampleSteps, in_case};
+pub(crate) use scalars::Scalars;
 pub(crate) use scales::level_count;
 pub(crate) use sides::{Condition, Inflow, Outflow};
 pub(crate) use wall_layers::WallLayer;

@@ -14,6 +14,7 @@ use super::initial::InitialFlow;
 use super::method::{collision, fastest_darcy_tau, magic, smagorinsky, stencil, tau};
 use super::mirrors::Mirrors;
 use super::sampling::{ForceSampling, SampleSteps, scene};
+use super::scalars::Scalars;
 use super::scales::{Scales, dimensions, level_count};
 use super::sides::{Condition, Inflow, Setting, require_inflows};
 use super::sponge::SpongeLayer;
@@ -72,6 +73,7 @@ pub(crate) struct Problem {
     pub mirrors: Mirrors,
     pub sponge: Option<SpongeLayer>,
     pub bodies: Bodies,
+    pub scalars: Scalars,
     /// `None` if no body is measured.
     pub sampling: Option<ForceSampling>,
     pub averages: Option<SampleSteps>,
@@ -117,14 +119,25 @@ impl Problem {
             Bodies::new(config, inputs, (domain, units, scales.rounding()), &scales.names)?;
         let open = BoxSide::ALL.into_iter().filter(|&face| config.side(face).is_open());
         let sections = Vec::from_iter(open.map(|face| bodies.section(face)));
-        let drive = Drive::of(config, &domain, &units, (&bodies, &sections))?;
+        let scalars = finest.map_or_else(
+            || Scalars::new(config, &bodies, &scales),
+            |finest| Ok(finest.scalars.clone()),
+        )?;
+        let drive = Drive::of(config, (&domain, &units), (&bodies, &sections), scalars.even_lift)?;
+        if let Some(port) = drive.ports.iter().find(|port| config.frozen_flow && port.is_timed()) {
+            return Err(Error::setting(
+                "frozen_flow",
+                format!("`{}` has t in it, so the flow cannot be frozen", port.input.key()),
+            ));
+        }
+        let rising = scalars.buoyant_speed().filter(|_| config.speed.is_none());
         let speed =
             positive_if_given("speed", config.speed)?.or(drive.speed).or(config.forces.speed);
         let mut warnings = Vec::from_iter(scales.warning.clone());
         if let Some(finest) = finest {
             (units.step, warnings) = (finest.units.step * ratio as f64, finest.warnings.clone());
         } else if units.is_si {
-            let (step, warning) = time_step(config, &scales, &drive, speed)?;
+            let (step, warning) = time_step(config, &scales, (&drive, &scalars), [speed, rising])?;
             units.step = step;
             warnings.extend(warning);
         }
@@ -138,7 +151,11 @@ impl Problem {
         );
         let reference = FlowScales {
             length: scales.length / units.cell,
-            speed: speed.map(|speed| speed / units.speed()),
+            speed: speed
+                .into_iter()
+                .chain(rising)
+                .reduce(f64::max)
+                .map(|speed| speed / units.speed()),
         };
         let fastest = reference.speed.map(|speed| speed.max(drive.throat_speed / units.speed()));
         let stream = tau.map(|tau| Stream {
@@ -177,7 +194,8 @@ impl Problem {
             magic: magic(config, collision, tau.filter(|_| !drive.ports.is_empty()))?,
             smagorinsky: smagorinsky(config)?,
             sponge: sponge.transpose().map_err(|error| error.within("sponge"))?,
-            sampling: ForceSampling::new(config, &bodies, (&units, scene), (level, ratio)),
+            sampling: ForceSampling::new(config, &bodies, (&units, scene), (level, ratio))
+                .filter(|_| !config.frozen_flow),
             last_step: positive_if_given("end_time", config.end_time)?
                 .map(|time| units.steps_in(time)),
             averages: averages.transpose()?,
@@ -207,6 +225,7 @@ impl Problem {
             sides,
             sections,
             bodies,
+            scalars,
         };
         let Some(axis) = config.darcy_flow else { return Ok(problem) };
         let objection = if !domain.is_periodic(axis.index()) {
@@ -227,7 +246,10 @@ impl Problem {
             None => 0.5 + DEFAULT_MAGIC.sqrt(),
         });
         let tau_odd = self.magic.map_or(tau, |magic| 0.5 + magic / (tau - 0.5));
-        let mut fluid = Fluid { tau, tau_odd, force: self.force };
+        let lift =
+            self.scalars.heat().and_then(|heat| heat.buoyancy).map_or([0.0; 3], |own| own.lift);
+        let lift = scaled(lift, self.units.step / self.units.speed());
+        let mut fluid = Fluid { tau, tau_odd, force: self.force, lift };
         if let Some(axis) = axis {
             fluid.force[axis] = DARCY_DRIVE * fluid.viscosity();
         }
@@ -241,8 +263,24 @@ impl Problem {
 
     /// Whether the collision is TRT or BGK, at the same rates in every cell.
     pub fn has_fixed_rates(&self) -> bool {
-        let has_eddies = self.smagorinsky.is_some() || self.walls.are_modelled();
-        self.collision != Collision::Cumulant && !has_eddies && self.sponge.is_none()
+        self.collision != Collision::Cumulant && !self.has_eddies() && self.sponge.is_none()
+    }
+
+    /// What heat and tracers keep in each cell: the velocity, any eddy viscosity, two potentials, and three values of each.
+    pub fn scalar_bytes(&self) -> usize {
+        let (count, shared) =
+            (self.scalars.all.len(), self.units.dimensions + usize::from(self.has_eddies()) + 2);
+        if count > 0 { (shared + 3 * count) * size_of::<f64>() } else { 0 }
+    }
+
+    pub fn has_eddies(&self) -> bool {
+        self.smagorinsky.is_some() || self.walls.are_modelled()
+    }
+
+    /// The direction in which a force alone drives the fluid through a periodic domain, or else zero.
+    pub fn periodic_drive(&self) -> [f64; 3] {
+        let is_driven = self.force != [0.0; 3] && !self.has_openings();
+        if is_driven { scaled(self.force, 1.0 / length(self.force)) } else { [0.0; 3] }
     }
 
     pub fn side(&self, face: BoxSide) -> &Condition {

@@ -254,6 +254,7 @@ impl Inflow {
             units.require_subsonic("velocity", length(velocity) / units.speed())?;
         }
         let ramp_steps = match inlet.ramp {
+            _ if config.frozen_flow => 0.0,
             Some(time) => at_least("ramp", time, 0.0)? / units.step,
             None if config.initial.velocity.is_some() || port.is_timed() => 0.0,
             None => (2.0 * crossing_steps).ceil(),

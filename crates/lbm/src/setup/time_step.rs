@@ -6,6 +6,7 @@ use haloflux_core::{Error, Result};
 use haloflux_input::values::positive_if_given;
 
 use super::drive::Drive;
+use super::scalars::Scalars;
 use super::scales::Scales;
 use super::wall_layers::TURBULENT_DUCT;
 use crate::config::LbmConfig;
@@ -29,12 +30,12 @@ const MOST_SQUARED_PHASE: f64 = 0.008;
 /// A pulsation shortens the default step by at most this factor.
 const MOST_SHORTENING: f64 = 16.0;
 
-/// The step, and a warning if a pulsation needs a shorter one.
+/// The step, and a warning if a pulsation needs a shorter one. The speeds are the one that the case states, and that of its buoyancy.
 pub(crate) fn time_step(
     config: &LbmConfig,
     scales: &Scales,
-    drive: &Drive,
-    speed: Option<f64>,
+    (drive, scalars): (&Drive, &Scalars),
+    [speed, rising]: [Option<f64>; 2],
 ) -> Result<(f64, Option<String>)> {
     let Some(viscosity) = positive_if_given("viscosity", config.viscosity)? else {
         let problem = "a case in SI units needs it, in m^2/s: air has 1.5e-5, and water 1e-6";
@@ -44,7 +45,15 @@ pub(crate) fn time_step(
     let at_viscosity = |in_lattice: f64| in_lattice * units.cell * units.cell / viscosity;
     let at_swing = step_for_swing(config, scales, drive, viscosity);
     let lattice_speed = positive_if_given("lattice_speed", config.lattice_speed)?;
-    let step = match (config.tau, lattice_speed, speed) {
+    let at_rise =
+        rising.map_or(f64::INFINITY, |rising| DEFAULT_LATTICE_SPEED * units.cell / rising);
+    let at_scalars =
+        scalars.longest_step(units.cell, units.dimensions, config.end_time).min(at_rise);
+    // Without a speed, only buoyancy may drive the flow.
+    let is_pushed = drive.force != drive.weight && config.force.is_some()
+        || drive.fall > 0.0 && rising.is_none();
+    let is_undriven = !scalars.all.is_empty() && !is_pushed;
+    let step = match (config.tau, lattice_speed, speed.or(lattice_speed.and(rising))) {
         (Some(_), Some(_), _) => {
             let problem = "give `tau` or `lattice_speed`, not both: each sets the time step";
             return Err(Error::setting("tau", problem));
@@ -66,10 +75,16 @@ pub(crate) fn time_step(
                 .min(at_viscosity(MOST_DEFAULT_VISCOSITY))
                 .min(at_pressure)
                 .min(MOST_DEFAULT_IN_A_THROAT * units.cell / drive.throat_speed)
-                .min(MOST_DEFAULT_PEAK * units.cell / drive.peak_speed);
+                .min(MOST_DEFAULT_PEAK * units.cell / drive.peak_speed)
+                .min(at_scalars);
             config.recorded_step.unwrap_or(steady.min(at_swing).max(steady / MOST_SHORTENING))
         }
-        (None, None, None) if config.darcy_flow.is_some() => at_viscosity(MOST_DEFAULT_VISCOSITY),
+        (None, None, None) if config.darcy_flow.is_some() => {
+            at_viscosity(MOST_DEFAULT_VISCOSITY).min(at_scalars)
+        }
+        (None, None, None) if is_undriven => {
+            config.recorded_step.unwrap_or(at_viscosity(MOST_DEFAULT_VISCOSITY).min(at_scalars))
+        }
         (None, _, None) => {
             return Err(Error::setting(
                 "speed",

@@ -13,6 +13,7 @@ use crate::config::{Collision, LbmConfig, Precision, Side, Solid, Storage};
 use crate::diagnostics::SUMS;
 use crate::setup::{Hierarchy, Problem, level_count};
 use crate::storage::Medium;
+use crate::transport::Arrays;
 
 /// Per cell, for the two schedules of a rock, in which few vectors of cells are alike.
 const SCHEDULE_BYTES_IN_A_SAMPLE: usize = 8;
@@ -34,12 +35,16 @@ const MODELLED_LINK_BYTES: f64 = 90.0;
 /// For a link between two levels, with what setting it up takes.
 const RIM_LINK_BYTES: usize = 200;
 
+/// For a closed face that heat or tracers see, with what setting it up takes, and for each scalar's contact there.
+const FACE_BYTES: usize = 130;
+const CONTACT_BYTES: usize = 130;
+
 /// What a cell needs for the sums of its averages.
 fn averaged_bytes(problem: &Problem) -> usize {
     problem.averages.map_or(0, |_| SUMS.len() * size_of::<f64>())
 }
 
-/// What a rank needs for boundaries and averages, and for a sponge or mixing lengths, which each take `rate_bytes` a cell.
+/// What a rank needs for boundaries, averages and scalars, and for a sponge or mixing lengths, which each take `rate_bytes` a cell.
 fn extra_bytes(problem: &Problem, rate_bytes: f64) -> impl Fn(&Grid) -> usize + use<> {
     let (velocities, whole) = (problem.stencil.velocities(), problem.domain.region());
     let is_modelled = problem.walls.are_modelled();
@@ -47,11 +52,22 @@ fn extra_bytes(problem: &Problem, rate_bytes: f64) -> impl Fn(&Grid) -> usize + 
     let per_cell = problem.sponge.as_ref().map_or(0.0, |_| rate_bytes)
         + mixing_bytes
         + averaged_bytes(problem) as f64;
+    let face_bytes = if problem.scalars.all.is_empty() {
+        0
+    } else {
+        FACE_BYTES + CONTACT_BYTES * problem.scalars.all.len()
+    };
+    let sides = Vec::from_iter(
+        BoxSide::ALL[..2 * problem.units.dimensions].iter().map(|face| face.layer(whole)),
+    );
+    let scalars =
+        (problem.scalar_bytes() > 0).then(|| Arrays::new(problem, problem.ratio > 1).shape());
     // A surface at any slant is crossed by about a quarter of the length of all links per area.
     let links_per_area: f64 =
         velocities.iter().map(|velocity| 0.25 * length(velocity.map(|along| along as f64))).sum();
     let link_bytes = WALL_LINK_BYTES + if is_modelled { MODELLED_LINK_BYTES } else { 0.0 };
-    let wall_bytes = link_bytes * links_per_area * problem.bodies.listed_area();
+    let wall_bytes =
+        (link_bytes * links_per_area + 1.5 * face_bytes as f64) * problem.bodies.listed_area();
     let is_listed = |face: &&BoxSide| {
         problem.walls.layers[0].is_some()
             && !problem.bodies.has_duct()
@@ -80,6 +96,10 @@ fn extra_bytes(problem: &Problem, rate_bytes: f64) -> impl Fn(&Grid) -> usize + 
             as usize
             + open_bytes * links(&open)
             + surface_bytes
+            + face_bytes * links(&sides) / crossing
+            + scalars
+                .and_then(|shape| grid.layout::<f64>(shape).ok())
+                .map_or(0, |layout| layout.storage_len() * size_of::<f64>())
     }
 }
 
@@ -146,10 +166,12 @@ fn patch_grids(levels: &Levels, grid: &Grid) -> Result<Vec<(usize, Grid)>> {
 
 impl Blueprint for LbmConfig {
     fn outline(&self, context: &Context) -> Result<Outline<'_>> {
-        let hierarchy = context.comm.agree(Hierarchy::new(self, &context.inputs))?;
+        let hierarchy =
+            context.comm.agree(Hierarchy::new(&self.for_run(context), &context.inputs))?;
         let (problem, levels, inputs) =
             (hierarchy.coarsest(), hierarchy.levels.clone(), context.inputs.clone());
         let value_bytes = if self.precision == Precision::F32 { 4 } else { 8 };
+        problem.require_free_names()?;
         let medium = Medium::of(self, context, problem)?;
         let of_levels = Vec::from_iter(
             hierarchy.problems.iter().map(|own| patch_bytes(own, medium, value_bytes)),
@@ -162,10 +184,12 @@ impl Blueprint for LbmConfig {
             description,
             problem.domain,
             problem.placement(),
-            problem.fields(),
+            &problem.fields(),
             memory,
         );
-        let cell_bytes = problem.stencil.velocities().len() * value_bytes + averaged_bytes(problem);
+        let cell_bytes = problem.stencil.velocities().len() * value_bytes
+            + averaged_bytes(problem)
+            + problem.scalar_bytes();
         outline.checkpoint_bytes = hierarchy
             .levels
             .patches()

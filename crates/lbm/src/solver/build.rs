@@ -8,6 +8,7 @@ use haloflux_core::{Error, Result};
 use haloflux_run::Context;
 
 use super::built::Built;
+use super::carrier::Carrier;
 use super::description::{describe, storage_fact};
 use super::patch::{PatchFlow, balance_fact, lay_out};
 use super::seed::Seeding;
@@ -23,6 +24,7 @@ use crate::storage::Medium;
 impl<'a> Lbm<'a> {
     /// Collective. Checks the config, and sets the flow up at step 0.
     pub fn new(config: &LbmConfig, context: &Context<'a>) -> Result<Self> {
+        let config = &config.for_run(context);
         match config.precision {
             Precision::F32 => Self::with_precision::<f32>(config, context),
             Precision::F64 => Self::with_precision::<f64>(config, context),
@@ -33,6 +35,7 @@ impl<'a> Lbm<'a> {
         let (comm, hierarchy) =
             (context.comm, context.comm.agree(Hierarchy::new(config, &context.inputs))?);
         let (levels, problem) = (&hierarchy.levels, hierarchy.coarsest());
+        problem.require_free_names()?;
         let medium = Medium::of(config, context, problem)?;
         for patch in (0..levels.patches().len()).filter(|_| !medium.is_sparse) {
             // A size that cannot fit is refused before any memory is touched.
@@ -41,8 +44,10 @@ impl<'a> Lbm<'a> {
         }
         let (mut patches, mut couplings, mut surfaces, mut spanning) =
             (Vec::new(), Vec::new(), Vec::new(), None);
+        let mut faces = Vec::new();
         for (nth, patch) in levels.patches().iter().enumerate() {
-            let (grid, geometry, mut own) = lay_out(context, (&hierarchy, nth), medium)?;
+            let (grid, geometry, mut own, found) = lay_out(context, (&hierarchy, nth), medium)?;
+            faces.extend(found);
             if let Some(axis) = config.darcy_flow {
                 let cells = spanning_cells(comm, &grid, geometry.cells(), axis)?;
                 spanning = Some(require_percolation(
@@ -77,6 +82,7 @@ impl<'a> Lbm<'a> {
             patches[0].geometry.wetted_faces =
                 patches.iter().map(|patch| patch.geometry.wetted_faces.min(1)).sum();
         }
+        let carrier = Carrier::new(context, (levels, &mut patches), faces, &surfaces[0].caps)?;
         let seeding = Seeding::of(problem, &patches[0].fluid, &patches[0].geometry);
         let parts = Vec::from_iter(patches.iter().map(|patch| BodyPart {
             problem: &patch.problem,
@@ -97,12 +103,16 @@ impl<'a> Lbm<'a> {
             seeding,
         };
         let mut description = describe(config, built);
+        carrier.iter().for_each(|own| own.describe(&mut description, problem));
         description.facts.push(storage_fact(medium, patches[0].lattice.steps_at_once()));
         description.facts.extend(balance_fact(comm, &hierarchy, &patches, medium)?);
         let (skins, root) = (Skins::new(comm, hierarchy.finest()), surfaces.swap_remove(0));
         let Hierarchy { levels, mut problems } = hierarchy;
         problems.iter_mut().for_each(|problem| Arc::make_mut(problem).bodies.release());
-        patches.iter_mut().for_each(|patch| patch.problem = problems[patch.problem.level].clone());
+        for patch in &mut patches {
+            patch.problem = problems[patch.problem.level].clone();
+            patch.lattice.transport_mut().into_iter().for_each(|own| own.adopt(&patch.problem));
+        }
         Ok(Self {
             config: config.clone(),
             context: context.clone(),
@@ -118,6 +128,7 @@ impl<'a> Lbm<'a> {
             description,
             loads,
             seeding,
+            carrier,
         })
     }
 }

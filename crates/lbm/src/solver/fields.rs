@@ -1,7 +1,9 @@
 //! The fields that the solver shows, in the case's units.
 
 use haloflux_core::grid::{Grid, Region};
+use haloflux_core::{Error, Result};
 use haloflux_io::{FieldInfo, FieldKind, GridFields, Placement};
+use haloflux_run::scalars::Scalar;
 
 use super::Lbm;
 use super::patch::PatchFlow;
@@ -37,14 +39,34 @@ const fn all_fields(is_si: bool, dimensions: usize) -> [FieldInfo; 15] {
     ]
 }
 
+/// The solids that have no temperature, if others have.
+const INSULATOR: FieldInfo = FieldInfo::new("insulator", "", FieldKind::Mask).on_request();
+
 impl Problem {
-    pub(crate) fn fields(&self) -> &'static [FieldInfo] {
-        static FIELDS: [[[FieldInfo; 15]; 2]; 2] = [
-            [all_fields(false, 2), all_fields(false, 3)],
-            [all_fields(true, 2), all_fields(true, 3)],
-        ];
-        &FIELDS[usize::from(self.units.is_si)][self.units.dimensions - 2]
-            [..if self.averages.is_some() { 6 + 3 * self.units.dimensions } else { 6 }]
+    /// The scalars come last.
+    pub(crate) fn fields(&self) -> Vec<FieldInfo> {
+        let count = if self.averages.is_some() { 6 + 3 * self.units.dimensions } else { 6 };
+        let mut fields = all_fields(self.units.is_si, self.units.dimensions)[..count].to_vec();
+        for scalar in &self.scalars.all {
+            let conducts = !scalar.solids.is_empty();
+            fields.splice(count..count, conducts.then_some(INSULATOR));
+            fields.push(if conducts {
+                scalar.field().hidden_by(INSULATOR.name)
+            } else {
+                scalar.field()
+            });
+        }
+        fields
+    }
+
+    /// Fails if a tracer has the name of one of the flow's fields.
+    pub(crate) fn require_free_names(&self) -> Result<()> {
+        let is_taken = |scalar: &&Scalar| {
+            all_fields(true, 3).iter().chain([&INSULATOR]).any(|field| field.name == scalar.name)
+        };
+        self.scalars.all.iter().find(is_taken).map_or(Ok(()), |tracer| {
+            Err(Error::setting(&tracer.key, "a field has this name already"))
+        })
     }
 
     pub(crate) fn placement(&self) -> Placement {
@@ -113,7 +135,7 @@ impl GridFields for Lbm<'_> {
     }
 
     fn fields(&self) -> &[FieldInfo] {
-        self.problem().fields()
+        &self.patches[0].fields
     }
 
     fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
@@ -135,12 +157,27 @@ impl GridFields for PatchFlow {
     }
 
     fn fields(&self) -> &[FieldInfo] {
-        self.problem.fields()
+        &self.fields
     }
 
     /// Solid cells show fluid at rest.
     fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
         let FieldInfo { name, kind, .. } = self.fields()[field];
+        if let Some(transport) = self.lattice.transport() {
+            let scalars = &self.problem.scalars;
+            if let Some(nth) = (field + scalars.all.len()).checked_sub(self.fields.len()) {
+                let datum = scalars.datum_of(&scalars.all[nth]);
+                return values
+                    .iter_mut()
+                    .zip(transport.row(nth, row))
+                    .for_each(|(value, own)| *value = datum + own);
+            } else if name == INSULATOR.name {
+                return values
+                    .iter_mut()
+                    .zip(row.indices())
+                    .for_each(|(value, cell)| *value = transport.medium_at(cell).is_none().into());
+            }
+        }
         let (units, solid) = (&self.problem.units, self.geometry.solid.row(0, row));
         // A scalar takes the last of three numbers.
         let mut fill = |at_rest: f64, value: &dyn Fn(usize) -> [f64; 3]| {

@@ -42,6 +42,15 @@ impl Lbm<'_> {
 
     /// Collective.
     pub(super) fn measure(&mut self) -> Result<Diagnostics> {
+        let mut values = self.measure_flow()?;
+        if let Some(carrier) = &mut self.carrier {
+            values.extend(carrier.measure(&self.context, &self.patches)?.0);
+        }
+        Ok(values)
+    }
+
+    /// Collective.
+    pub(super) fn measure_flow(&mut self) -> Result<Diagnostics> {
         let of_patches = self.global_sums(PopulationSet::Incoming)?;
         self.require_sound(&of_patches)?;
         let (sums, root @ PatchFlow { problem, fluid, geometry, .. }) =

@@ -4,8 +4,10 @@
 mod blueprint;
 mod build;
 mod built;
+mod carrier;
 mod description;
 mod fields;
+mod freezing;
 mod measures;
 mod patch;
 mod resume;
@@ -29,6 +31,8 @@ use crate::flags::{CapCells, Openings};
 use crate::model::StencilKind;
 use crate::setup::{Problem, recorded};
 use crate::stepper::{Coupling, Passing, PopulationSet};
+use crate::transport::{Seam, SeamPassing};
+use carrier::Carrier;
 use description::{PRESSURES, warnings};
 use patch::PatchFlow;
 use seed::Seeding;
@@ -49,6 +53,8 @@ pub struct Lbm<'a> {
     skins: Skins,
     loads: Option<Loads>,
     seeding: Option<Seeding>,
+    /// Unless there is neither heat nor a tracer.
+    carrier: Option<Carrier>,
     /// Through each open side and each cap, at the last check.
     outflows: Vec<f64>,
     /// The [`PRESSURES`] at the last check, in lattice units.
@@ -114,9 +120,9 @@ impl Lbm<'_> {
             self.patches[patch].advance(&self.context, 1)?;
             for child in patch + 1..self.patches.len() {
                 if self.levels.patches()[child].parent == Some(patch) {
-                    self.couple(child, Coupling::send)?;
+                    self.couple(child, Coupling::send, Seam::send)?;
                     self.advance_patch(child, 2)?;
-                    self.couple(child, Coupling::receive)?;
+                    self.couple(child, Coupling::receive, Seam::receive)?;
                 }
             }
         }
@@ -124,9 +130,22 @@ impl Lbm<'_> {
     }
 
     /// Collective.
-    fn couple(&mut self, child: usize, pass: Passing) -> Result<()> {
+    fn couple(&mut self, child: usize, of_flow: Passing, of_scalars: SeamPassing) -> Result<()> {
         let [parent, own] = parent_and_child(&mut self.patches, &self.levels, child);
-        pass(&mut self.couplings[child - 1], &self.context, &mut *parent.lattice, &mut *own.lattice)
+        if !self.carrier.as_ref().is_some_and(|carrier| carrier.is_frozen) {
+            of_flow(
+                &mut self.couplings[child - 1],
+                &self.context,
+                &mut *parent.lattice,
+                &mut *own.lattice,
+            )?;
+        }
+        match (&mut self.carrier, parent.lattice.transport_mut(), own.lattice.transport_mut()) {
+            (Some(carrier), Some(parent), Some(own)) => {
+                of_scalars(&mut carrier.seams[child - 1], parent, own)
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -142,8 +161,10 @@ impl Solver for Lbm<'_> {
     fn status(&self) -> Status {
         let of_patches =
             self.patches.iter().map(|patch| patch.lattice.timings() + patch.sampling_times);
-        let timings =
-            of_patches.chain(self.couplings.iter().map(Coupling::timings)).reduce(Add::add);
+        let timings = of_patches
+            .chain(self.couplings.iter().map(Coupling::timings))
+            .chain(self.carrier.iter().flat_map(|own| &own.seams).map(Seam::timings))
+            .reduce(Add::add);
         let time = self.steps_made() as f64 * self.problem().units.step;
         let mut status = Status::new(self.steps_made(), time, timings.unwrap_or_default())
             .ending_in(self.steps_left());
@@ -153,6 +174,9 @@ impl Solver for Lbm<'_> {
 
     fn advance(&mut self, steps: u64) -> Result<()> {
         let end = self.steps_made().saturating_add(steps.min(self.steps_left().unwrap_or(steps)));
+        if end > 0 && self.steps_made() == 0 && self.problem().scalars.is_frozen {
+            self.freeze()?;
+        }
         while self.steps_made() < end {
             let step = self.steps_made();
             let until_average = self.problem().averages.map(|own| own.steps_until_next(step));
@@ -160,13 +184,17 @@ impl Solver for Lbm<'_> {
             if let Some(seeding) = self.seeding.filter(|_| until_seed == Some(0)) {
                 self.patches.iter_mut().for_each(|patch| patch.add_seed(seeding));
             }
-            let due = [until_average, until_seed.filter(|&steps| steps > 0)];
+            let until_curves = self.carrier.as_ref().and_then(|own| own.steps_until_sample(step));
+            let due = [until_average, until_curves, until_seed.filter(|&steps| steps > 0)];
             let steps = due.into_iter().flatten().fold(end - step, u64::min);
             self.advance_patch(0, steps)?;
             if let Some(loads) = &mut self.loads {
                 loads.add_samples(
                     self.patches.iter_mut().map(|patch| (patch.problem.level, &mut patch.loads)),
                 );
+            }
+            if let Some(carrier) = self.carrier.as_mut().filter(|_| Some(steps) == until_curves) {
+                carrier.extend_curves(&self.context, &self.patches)?;
             }
             if Some(steps) == until_average {
                 self.patches.iter_mut().for_each(|patch| patch.add_to_averages(&self.context));
@@ -192,6 +220,16 @@ impl Solver for Lbm<'_> {
         for (patch, nth) in self.patches[1..].iter().zip(1..) {
             hash.add_bits(nth, state_hash(&self.context, &patch.grid, patch.flow())?.value());
         }
+        for (transport, nth) in self
+            .patches
+            .iter()
+            .filter_map(|patch| patch.lattice.transport())
+            .zip(self.patches.len() as u64..)
+        {
+            let mut own = StateHash::default();
+            transport.for_each_value(|id, value| own.add(id, value));
+            hash.add_bits(nth, own.global(self.context.comm)?.value());
+        }
         Ok(hash)
     }
 
@@ -206,25 +244,32 @@ impl Solver for Lbm<'_> {
 
 impl Hooks for Lbm<'_> {
     fn statistics(&self) -> Diagnostics {
-        self.loads.as_ref().map(Loads::statistics).unwrap_or_default()
+        let of_loads = self.loads.iter().flat_map(|loads| loads.statistics().0);
+        of_loads.chain(self.carrier.iter().flat_map(Carrier::statistics)).collect()
     }
 
     fn warnings(&self) -> Vec<String> {
         let (speed, cell, patch) = self.fastest;
-        warnings(&self.patches[patch].problem, (speed, cell))
+        let mut all = warnings(&self.patches[patch].problem, (speed, cell));
+        all.extend(self.carrier.iter().flat_map(|own| own.warnings(self.problem())));
+        all
     }
 
     fn surface(&mut self) -> Result<Option<WallSurface>> {
-        self.skins.surface(self.context.comm, &self.patches).map(Some)
+        self.skins
+            .surface(self.context.comm, &self.patches, self.carrier.as_ref().map(|own| &own.census))
+            .map(Some)
     }
 
     fn why_unsteady(&self, tolerance: f64) -> Option<String> {
         self.imbalance(tolerance)
+            .or_else(|| self.carrier.as_ref()?.why_unsteady(self.problem(), tolerance))
     }
 
     fn watched_values(&self) -> Result<Diagnostics> {
         let mut values = self.momenta()?;
         values.extend(PRESSURES.into_iter().zip(self.pressures));
+        values.extend(self.carrier.iter().flat_map(|own| own.watched_values(self.problem())));
         Ok(values)
     }
 

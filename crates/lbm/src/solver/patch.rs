@@ -7,11 +7,12 @@ use haloflux_core::grid::{Grid, Index};
 use haloflux_core::simd::{Real, SimdLevel};
 use haloflux_core::space::{length, scaled};
 use haloflux_core::{Result, Timings, timed};
+use haloflux_io::FieldInfo;
 use haloflux_run::{Context, TimeBlock};
 
 use super::seed::Seeding;
-use crate::diagnostics::{FlowReader, Sums, VelocityHalo};
-use crate::flags::{Geometry, Surfaces, cost};
+use crate::diagnostics::{Buoyancy, FlowReader, Sums, VelocityHalo};
+use crate::flags::{Faces, Geometry, Surfaces, cost};
 use crate::model::{FLUID, Fluid};
 use crate::setup::{Hierarchy, Problem};
 use crate::stepper::{InPlaceLattice, Lattice, Shore};
@@ -21,6 +22,7 @@ pub(super) struct PatchFlow {
     /// The problem on the patch's level.
     pub problem: Arc<Problem>,
     pub grid: Grid,
+    pub fields: Vec<FieldInfo>,
     pub fluid: Fluid,
     pub geometry: Geometry,
     pub lattice: Box<dyn Lattice>,
@@ -38,12 +40,12 @@ pub(super) struct PatchFlow {
     simd: SimdLevel,
 }
 
-/// Collective. The grid of a patch, with its cuts moved to balance the work where that matters, and its own cells and links.
+/// Collective. The grid of a patch, with its cuts moved to balance the work where that matters, its own cells and links, and the faces of any scalars.
 pub(super) fn lay_out(
     context: &Context,
     (hierarchy, patch): (&Hierarchy, usize),
     medium: Medium,
-) -> Result<(Grid, Geometry, Surfaces)> {
+) -> Result<(Grid, Geometry, Surfaces, Option<Faces>)> {
     let (comm, levels) = (context.comm, &hierarchy.levels);
     let problem = &hierarchy.problems[levels.patches()[patch].level];
     let holes = Vec::from_iter(levels.children(patch).map(|child| levels.hole(child)));
@@ -65,10 +67,13 @@ pub(super) fn lay_out(
         }
     }
     let mut surfaces = geometry.surfaces(context, &wider, problem)?;
+    let find =
+        || Faces::find(context, (&grid, &holes), problem, (geometry.cells(), &surfaces.caps));
+    let faces = (!problem.scalars.all.is_empty()).then(find).transpose()?;
     if levels.count() > 1 {
         geometry.confine(comm, (&grid, &holes), problem, &mut surfaces)?;
     }
-    Ok((grid, geometry, surfaces))
+    Ok((grid, geometry, surfaces, faces))
 }
 
 /// Collective. How evenly several ranks share the work, if their cuts have been moved for that. Each level waits for its busiest rank.
@@ -130,6 +135,7 @@ impl PatchFlow {
             averages: context.comm.agree(averages.transpose())?,
             velocity_halo: VelocityHalo::default(),
             step: 0,
+            fields: problem.fields(),
             first_unsound: None,
             loads: Vec::new(),
             sampling_times: Timings::default(),
@@ -149,6 +155,13 @@ impl PatchFlow {
             cuts: &self.geometry.cuts,
             stencil: self.problem.stencil,
             force: self.fluid.force,
+            buoyancy: self.lattice.transport().filter(|_| self.fluid.is_buoyant()).map(
+                |transport| Buoyancy {
+                    temperatures: transport.temperatures(),
+                    neutral: self.problem.scalars.neutral - self.problem.scalars.datum,
+                    lift: self.fluid.lift,
+                },
+            ),
             simd: self.simd,
         }
     }

@@ -33,6 +33,9 @@ impl Lbm<'_> {
                 if self.config.precision == Precision::F32 { Element::F32 } else { Element::F64 };
             patch.register(self.context.comm, state, (&prefix, element), is_first)?;
         }
+        self.carrier
+            .iter_mut()
+            .try_for_each(|carrier| carrier.state(state, &self.patches[0].problem))?;
         let histories =
             self.loads.iter_mut().flat_map(|loads| [&mut loads.history, &mut loads.friction]);
         { histories }.try_for_each(|history| history.state(state))?;
@@ -91,6 +94,14 @@ impl PatchFlow {
         let mut accounts = if is_first { Vec::new() } else { mass_correction.stored() };
         state.shared(&format!("{prefix}wall_mass"), &mut accounts)?;
         self.register_averages(state, prefix, is_weighty)?;
+        let (unnamed, shift) = self.array(String::new(), Element::F64)?;
+        let array = |name: &str| {
+            StateArray::new(format!("{prefix}{name}"), Element::F64, unnamed.domain, unnamed.owned)
+        };
+        self.lattice
+            .transport_mut()
+            .into_iter()
+            .try_for_each(|own| own.register(state, (&array, shift)))?;
 
         let Some(contents) = state.restoring() else { return Ok(()) };
         (self.first_unsound, self.velocity_halo) = (None, VelocityHalo::default());
@@ -98,6 +109,8 @@ impl PatchFlow {
         boundaries.mass_correction.restore(&accounts);
         boundaries.restore_scalars(&contents.scalars, contents.time);
         self.lattice.restored()?;
+        self.lattice.transport_mut().into_iter().for_each(|own| own.step = self.step);
+        self.lattice.scalars_changed(self.problem.scalars.is_frozen && self.step > 0)?;
         if is_first {
             self.guess_last_outflows();
         }

@@ -28,7 +28,9 @@ impl Seeding {
     /// `None` for a slow flow, and for one with neither a solid nor a jet whose wake could swing.
     pub fn of(problem: &Problem, fluid: &Fluid, geometry: &Geometry) -> Option<Self> {
         let is_shaped = problem.inflows().any(|inflow| inflow.velocity.varies_in_space());
-        if problem.bodies.is_empty() && !is_shaped && problem.inflows().count() < 2 {
+        if problem.scalars.is_frozen
+            || problem.bodies.is_empty() && !is_shaped && problem.inflows().count() < 2
+        {
             return None;
         }
         let mut reference = problem.coefficients;

@@ -12,6 +12,7 @@ use super::patch::PatchFlow;
 use crate::model::{FLUID, WallLaw, WallProfile, gap_to};
 use crate::setup::Problem;
 use crate::shapes::{Body, Facet, Form, pieces, unit_normal};
+use crate::transport::Census;
 
 /// The longest piece of a triangle, in the finest cells.
 const PIECE: f64 = 2.0;
@@ -31,8 +32,8 @@ struct Skin {
     layer: Option<usize>,
 }
 
-/// The density less 1, and the velocity: now, and on average. They are NaN in a cell without fluid.
-type CellFlow = [[f64; 4]; 2];
+/// The density less 1, and the velocity: now, and on average. They are NaN in a cell without fluid. Then comes the heat at its walls.
+type CellFlow = [[f64; 4]; 3];
 
 impl Skins {
     pub fn new(comm: &dyn Comm, finest: &Problem) -> Self {
@@ -97,8 +98,14 @@ impl Skins {
         all
     }
 
-    /// Collective. The last of the `patches` is on the finest level.
-    pub fn surface(&self, comm: &dyn Comm, patches: &[PatchFlow]) -> Result<WallSurface> {
+    /// Collective. The last of the `patches` is on the finest level. There is a `census` if there are scalars.
+    pub fn surface(
+        &self,
+        comm: &dyn Comm,
+        patches: &[PatchFlow],
+        census: Option<&Census>,
+    ) -> Result<WallSurface> {
+        let census = census.filter(|_| patches[0].problem.scalars.heat().is_some());
         let (root, finest) = (&patches[0], &patches[patches.len() - 1].problem);
         let (dimensions, placement, law) =
             (finest.units.dimensions, finest.placement(), WallLaw::new());
@@ -118,7 +125,7 @@ impl Skins {
         for (patch, pieces) in patches.iter().zip(by_patch) {
             let spots =
                 Vec::from_iter(pieces.iter().map(|piece| Spot::of(piece.0, &patch.problem)));
-            let flows = patch.flows_round(comm, &spots)?;
+            let flows = patch.flows_round(comm, &spots, census)?;
             for (spot, (piece, skin)) in spots.iter().zip(pieces) {
                 let flow = |cell: Index| {
                     flows
@@ -136,14 +143,19 @@ impl Skins {
                 {
                     continue;
                 }
+                let weighted =
+                    |nth: usize| cells.iter().map(|own| own.2 * own.0[2][nth]).sum::<f64>();
+                let [temperature, heat_flux] =
+                    [1, 2].map(|nth| weighted(nth) / weighted(0).max(f64::MIN_POSITIVE));
                 let loads = [0, 1].map(|moment| {
-                    spot.load(
+                    let load = spot.load(
                         patch,
                         skin.layer
                             .and_then(|nth| patch.problem.walls.layers[nth].as_ref())
                             .map(|layer| (&law, &layer.profile)),
                         cells.iter().map(|own| (own.0[moment], own.1, own.2)),
-                    )
+                    );
+                    WallLoad { temperature, heat_flux, ..load }
                 });
                 let corners = piece
                     .map(|point| [0, 1, 2].map(|axis| placement.coordinate(axis, point[axis])));
@@ -158,7 +170,7 @@ impl Skins {
                 .problem
                 .averages
                 .is_some_and(|schedule| schedule.samples(root.step) > 0),
-            has_heat: false,
+            has_heat: census.is_some(),
             density: units.density,
             viscosity: root.fluid.viscosity() * units.viscosity(),
             speed: reference.speed,
@@ -170,7 +182,12 @@ impl Skins {
 
 impl PatchFlow {
     /// Collective. The flow in its cells that these `spots` may read, wherever those lie.
-    fn flows_round(&self, comm: &dyn Comm, spots: &[Spot]) -> Result<HashMap<Index, CellFlow>> {
+    fn flows_round(
+        &self,
+        comm: &dyn Comm,
+        spots: &[Spot],
+        census: Option<&Census>,
+    ) -> Result<HashMap<Index, CellFlow>> {
         let (domain, split, mut flows) =
             (&self.problem.domain, self.grid.decomposition(), HashMap::new());
         for spot in spots {
@@ -184,13 +201,24 @@ impl PatchFlow {
             );
         }
         let read = |&cell: &Index| {
-            [false, true].map(|is_averaged| match self.geometry.solid[cell] == FLUID {
-                true => {
-                    let flow = self.flow_along(Region::single(cell), is_averaged);
-                    [flow.excess[0], flow.velocity[0][0], flow.velocity[1][0], flow.velocity[2][0]]
-                }
-                false => [f64::NAN; 4],
-            })
+            let [now, mean] =
+                [false, true].map(|is_averaged| match self.geometry.solid[cell] == FLUID {
+                    true => {
+                        let flow = self.flow_along(Region::single(cell), is_averaged);
+                        [
+                            flow.excess[0],
+                            flow.velocity[0][0],
+                            flow.velocity[1][0],
+                            flow.velocity[2][0],
+                        ]
+                    }
+                    false => [f64::NAN; 4],
+                });
+            let heat = census
+                .zip(self.lattice.transport())
+                .map(|(census, transport)| transport.wall_heat(cell, census));
+            let [area, moment, flow] = heat.unwrap_or_default();
+            [now, mean, [area, moment, flow, 0.0]]
         };
         let cells = Vec::from_iter(flows.keys().copied());
         let answers = ask(comm, &cells, &|&cell| split.owner(cell).unwrap_or(0), &mut |all| {

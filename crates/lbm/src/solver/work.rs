@@ -7,17 +7,20 @@ use haloflux_run::{MemoryTraffic, PlannedExchange, RankSpec, TimeBlock, Work};
 
 use crate::config::Collision;
 use crate::flags::RIM_COST;
-use crate::model::StencilKind;
 use crate::model::streaming::RowEnds;
+use crate::model::{STEPS_PER_UPDATE, StencilKind};
 use crate::setup::{Hierarchy, Problem};
 use crate::stepper::{BYTES_PER_TASK, row_end_plan, wedge_rows};
 use crate::storage::Medium;
+use crate::transport::{Arrays, UpdateHalo};
 
 /// The collision's operations for each pair of opposite velocities, and for the rest.
 const FLOPS_PER_PAIR: usize = 17;
 const VARYING_FLOPS_PER_PAIR: usize = 23;
 const CUMULANT_FLOPS_PER_PAIR: usize = 26;
 const FLOPS_PER_CELL: usize = 17;
+/// A scalar's operations in a step, which is half an update. They are in `f64` at either precision.
+const SCALAR_FLOPS_PER_AXIS: usize = 32;
 /// What a row costs beyond its vectors, in vectors of D3Q19, by a count of instructions: starting the
 /// kernel, the loans at walled or wrapping ends in every other step, and staging a last part.
 const ROW_COST: f64 = 0.7;
@@ -113,12 +116,16 @@ fn patch_work<T: Real>(
         // Rows are fetched in whole cache lines, so their padding and ghosts travel too.
         false => (weighted * lanes as f64, (layout.strides()[1] * cells.row_count()) as f64),
     };
-    let bytes = stored * (velocities.len() * size_of::<T>()) as f64;
+    let bytes = stored * (velocities.len() * size_of::<T>() + problem.scalar_bytes()) as f64;
 
     let mut work = Work::default();
     let storage = if medium.is_sparse { " sparse" } else { "" };
     work.kernel = format!("lbm {stencil:?}{kind} {}{storage}", std::any::type_name::<T>());
     work.flops = lanes_updated * (flops_per_pair * (velocities.len() / 2) + FLOPS_PER_CELL) as f64;
+    let (scalars, arrays) = (problem.scalars.all.len(), Arrays::new(problem, false));
+    work.flops += lanes_updated
+        * (SCALAR_FLOPS_PER_AXIS * arrays.dimensions * scalars * size_of::<f64>() / size_of::<T>())
+            as f64;
     work.assumptions.extend((medium.porosity < 1.0).then(|| match medium.is_sparse {
         true => format!(
             "the fluid, about {:.0}% of the cells, is taken to be spread evenly",
@@ -155,6 +162,12 @@ fn patch_work<T: Real>(
     let (element_bytes, stored_share) = (size_of::<T>(), medium.stored_share());
     work.exchanges =
         vec![PlannedExchange { plan, element_bytes, per_step: 1.0, share: stored_share }];
+    if scalars > 0 {
+        let halo =
+            UpdateHalo { arrays, turn: 0, is_wrapping: RowEnds::of(grid) == RowEnds::Wrapping };
+        let plan = grid.halo_plan(&halo, &[grid.layout::<f64>(arrays.shape())?])?;
+        work.exchanges.push(PlannedExchange::of::<f64>(plan, 1.0 / STEPS_PER_UPDATE as f64));
+    }
     work.overlapped_share = rank.hidden(share(tiling.core(0)) / depth);
     work.parallel_loops = 1.0 + tiling.rim().count() as f64;
     work.useful_threads = (bytes as usize).div_ceil(BYTES_PER_TASK);

@@ -1,5 +1,6 @@
 //! One rank's populations, and the steps that advance them.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use haloflux_core::exchange::Exchange;
@@ -12,10 +13,11 @@ use super::lockstep::CutRows;
 use super::threads::{PortAmendment, Sweeps};
 use crate::boundary::Boundaries;
 use crate::flags::Surfaces;
-use crate::model::FLUID;
 use crate::model::stencil::equilibrium;
 use crate::model::streaming::Parity;
+use crate::model::{FLUID, STEPS_PER_UPDATE};
 use crate::storage::{AllocatedStorage, Links, Medium, RankSetup, dense, sparse};
+use crate::transport::{Ghosts, Transport};
 
 /// Which of the two sets of populations that the storage holds at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +77,14 @@ pub(crate) trait Lattice {
     fn stir(&mut self, solid: &Field<u8>, cell: Index, velocity: &[f64]);
     /// Where the slot for `q` of an owned fluid cell lies in a step of this parity.
     fn slot(&self, solid: &Field<u8>, slot: (Parity, usize), cell: Index) -> usize;
+    /// What the kernel calls the cells of an owned row: all of them, or those of the fluid.
+    fn places(&self, solid: &Field<u8>, row: Region) -> Range<usize>;
+    /// Takes heat and tracers into its sweep.
+    fn carry(&mut self, transport: Transport, ghosts: Ghosts);
+    fn transport(&self) -> Option<&Transport>;
+    fn transport_mut(&mut self) -> Option<&mut Transport>;
+    /// Collective. Called once the scalars have new values. From then on they move alone, if the flow `is_frozen`.
+    fn scalars_changed(&mut self, is_frozen: bool) -> Result<()>;
     /// Sets what comes next to each port to a `child`.
     fn amend_ports(&mut self, child: usize, next: PortAmendment);
     fn add_to_slots(&mut self, slots: &[usize], amount: f64);
@@ -89,6 +99,7 @@ pub(crate) struct InPlaceLattice<T> {
     /// The one that follows a step of each [`Parity`].
     exchanges: [Exchange<T>; 2],
     cut_rows: Option<CutRows<T>>,
+    scalar_ghosts: Option<Ghosts>,
     overlap: Overlap,
     /// With the exchanges of the cut rows.
     compute_time: Duration,
@@ -121,6 +132,7 @@ impl<T: Real> InPlaceLattice<T> {
             state,
             exchanges,
             cut_rows,
+            scalar_ghosts: None,
             overlap: context.tuning.overlap,
             compute_time: Duration::ZERO,
         })
@@ -175,9 +187,11 @@ impl<T: Real> Lattice for InPlaceLattice<T> {
     /// The rim of each step travels while the rest of its wedge is computed, and that of the first
     /// step while the core makes all of them.
     fn advance(&mut self, solid: &Field<u8>, steps: usize) -> Result<Option<(usize, Index)>> {
-        let Self { state, exchanges, cut_rows, overlap, compute_time } = self;
+        let Self { state, exchanges, cut_rows, scalar_ghosts, overlap, compute_time } = self;
         let LatticeState { values: populations, next, sweeps } = state;
-        let first = *next;
+        let (first, is_frozen) = (*next, sweeps.is_frozen);
+        let overlap = if is_frozen { Overlap::Off } else { *overlap };
+        sweeps.transport.iter_mut().for_each(|own| own.0.lend());
         for step in 0..steps {
             let mut rest = |values: &mut [T], poll: &mut dyn FnMut()| {
                 sweeps
@@ -199,21 +213,34 @@ impl<T: Real> Lattice for InPlaceLattice<T> {
                 for rows in sweeps.tiling.rim() {
                     sweeps.step(rows, first, step, populations.values_mut(), || {});
                 }
-                if *overlap == Overlap::Off {
+                if overlap == Overlap::Off {
                     rest(populations.values_mut(), &mut || {})
                 } else {
                     Ok(())
                 }
             })?;
-            let mut flight = exchanges[first.after(step) as usize].begin([&mut *populations])?;
-            if *overlap == Overlap::On {
-                timed(compute_time, || {
-                    flight.overlap(|[values], poll| outcome = rest(values, poll))
-                })?;
+            if !is_frozen {
+                let mut flight =
+                    exchanges[first.after(step) as usize].begin([&mut *populations])?;
+                if overlap == Overlap::On {
+                    timed(compute_time, || {
+                        flight.overlap(|[values], poll| outcome = rest(values, poll))
+                    })?;
+                }
+                outcome.and_then(|()| flight.finish())?;
             }
-            outcome.and_then(|()| flight.finish())?;
+            if let Some((ghosts, (transport, _))) =
+                scalar_ghosts.as_mut().zip(sweeps.transport.as_mut())
+            {
+                // A parent's new values are read beside its interfaces before its next step.
+                let made = transport.step + step as u64 + 1;
+                if !made.is_multiple_of(STEPS_PER_UPDATE) || transport.is_parent() {
+                    ghosts.fill(transport, made)?;
+                }
+            }
         }
-        *next = first.after(steps);
+        sweeps.transport.iter_mut().for_each(|own| own.0.step += steps as u64);
+        *next = if is_frozen { first } else { first.after(steps) };
         Ok(sweeps.watch.take().map(|[step, place]| (step, sweeps.storage.cell_at(solid, place))))
     }
 
@@ -254,6 +281,29 @@ impl<T: Real> Lattice for InPlaceLattice<T> {
         self.state.sweeps.storage.slot(solid, slot, cell)
     }
 
+    fn places(&self, solid: &Field<u8>, row: Region) -> Range<usize> {
+        self.state.sweeps.storage.places(solid, row)
+    }
+
+    fn carry(&mut self, transport: Transport, ghosts: Ghosts) {
+        self.state.sweeps.carry(transport);
+        self.scalar_ghosts = Some(ghosts);
+    }
+
+    fn transport(&self) -> Option<&Transport> {
+        self.state.sweeps.transport.as_ref().map(|own| &own.0)
+    }
+
+    fn transport_mut(&mut self) -> Option<&mut Transport> {
+        self.state.sweeps.transport.as_mut().map(|own| &mut own.0)
+    }
+
+    fn scalars_changed(&mut self, is_frozen: bool) -> Result<()> {
+        self.state.sweeps.is_frozen = is_frozen;
+        let mut both = self.scalar_ghosts.iter_mut().zip(&mut self.state.sweeps.transport);
+        both.try_for_each(|(ghosts, (transport, _))| ghosts.fill_all(transport))
+    }
+
     fn amend_ports(&mut self, child: usize, amended: PortAmendment) {
         let LatticeState { values, next, sweeps } = &mut self.state;
         timed(&mut self.compute_time, || {
@@ -280,5 +330,6 @@ impl<T: Real> Lattice for InPlaceLattice<T> {
         of_rows.out_of(self.compute_time)
             + self.exchanges[0].timings()
             + self.exchanges[1].timings()
+            + self.scalar_ghosts.as_ref().map(Ghosts::timings).unwrap_or_default()
     }
 }

@@ -2,13 +2,14 @@
 
 use haloflux_core::grid::{Field, Region};
 use haloflux_core::simd::Real;
-use haloflux_core::team::Team;
+use haloflux_core::team::{PerThread, Team};
 use haloflux_numerics::tiling::Tiling;
 
 use crate::boundary::{Boundaries, Note, Ports};
-use crate::collision::{BlowUpWatch, StepPass};
+use crate::collision::{BlowUpWatch, StepPass, Taps};
 use crate::model::streaming::Parity;
 use crate::storage::PopulationStorage;
+use crate::transport::{Scratch, Transport};
 
 /// The least bytes of populations in a task: enough to hide handing it out, and few enough to share out evenly.
 pub(crate) const BYTES_PER_TASK: usize = 160_000;
@@ -25,6 +26,10 @@ pub(crate) struct Sweeps<T> {
     pub boundaries: Boundaries,
     pub tiling: Tiling,
     pub watch: BlowUpWatch,
+    /// The heat and the tracers, with each thread's scratch.
+    pub transport: Option<(Transport, PerThread<Scratch<T>>)>,
+    /// Whether only those move.
+    pub is_frozen: bool,
     storage_len: usize,
     least_rows_per_task: usize,
     team: Team,
@@ -45,10 +50,17 @@ impl<T: Real> Sweeps<T> {
             boundaries,
             tiling,
             watch: BlowUpWatch::default(),
+            transport: None,
+            is_frozen: false,
             storage_len: values.values().len(),
             least_rows_per_task: BYTES_PER_TASK.div_ceil(row_bytes.max(1)),
             team: team.clone(),
         }
+    }
+
+    pub fn carry(&mut self, transport: Transport) {
+        let scratch = PerThread::new(&self.team, || transport.scratch());
+        self.transport = Some((transport, scratch));
     }
 
     /// Takes a `region` of whole rows through one step of a block that starts with the parity
@@ -65,18 +77,18 @@ impl<T: Real> Sweeps<T> {
         // Each task has a cost at both ends, so a large region gets larger ones.
         let rows_per_task = (region.row_count() / (TASKS_PER_THREAD * self.team.threads()))
             .max(self.least_rows_per_task);
-        let task = |task: usize| {
+        let task = |thread: usize, task: usize| {
             let mut rows = task * rows_per_task..region.row_count().min((task + 1) * rows_per_task);
             while !rows.is_empty() {
                 let row = region.row(rows.start);
                 let in_layer = rows.len().min(height - rows.start % height);
                 let part = row.with_range(1, row.lo[1]..row.lo[1] + in_layer as i64);
                 // SAFETY: within a step no two cells share a slot, and each row is in one task.
-                unsafe { self.run(start, step, part) };
+                unsafe { self.run(start, thread, step, part) };
                 rows.start += in_layer;
             }
         };
-        self.team.for_each(region.row_count().div_ceil(rows_per_task), task, between);
+        self.team.for_each_with_thread(region.row_count().div_ceil(rows_per_task), task, between);
     }
 
     /// Takes the core through a whole block of so many steps.
@@ -93,10 +105,12 @@ impl<T: Real> Sweeps<T> {
         let start = &self.start(populations, first);
         // SAFETY: two updates share a slot only if one needs the other, and no tile needs another
         // of its phase.
-        let run = |step, rows| unsafe { self.run(start, step, rows) };
+        let run = |thread, step, rows| unsafe { self.run(start, thread, step, rows) };
         for tiles in self.tiling.phases() {
-            let task = |nth: usize| self.tiling.sweep(tiles[nth], steps, run);
-            self.team.for_each(tiles.len(), task, &mut *between);
+            let task = |thread: usize, nth: usize| {
+                self.tiling.sweep(tiles[nth], steps, |step, rows| run(thread, step, rows))
+            };
+            self.team.for_each_with_thread(tiles.len(), task, &mut *between);
         }
     }
 
@@ -130,13 +144,19 @@ impl<T: Real> Sweeps<T> {
     /// The first step of a block.
     fn start(&self, populations: &mut [T], parity: Parity) -> StepPass<'_, T> {
         assert_eq!(populations.len(), self.storage_len, "the populations have another layout");
-        StepPass { populations: populations.as_mut_ptr(), parity, step: 0, watch: &self.watch }
+        StepPass {
+            populations: populations.as_mut_ptr(),
+            parity,
+            step: 0,
+            watch: &self.watch,
+            taps: Taps::NONE,
+        }
     }
 
     /// # Safety
     /// The populations of `start` are still borrowed. Nothing else uses the slots of `rows`, which
-    /// lie in one layer along z.
-    unsafe fn run(&self, start: &StepPass<T>, step: usize, rows: Region) {
+    /// lie in one layer along z. Any transport has lent its field.
+    unsafe fn run(&self, start: &StepPass<T>, thread: usize, step: usize, rows: Region) {
         let cells = self.tiling.cells();
         let is_whole = cells.covers(&rows) && rows.range(0) == cells.range(0);
         assert!(is_whole, "{rows:?} are no whole rows");
@@ -145,9 +165,20 @@ impl<T: Real> Sweeps<T> {
         let pass = StepPass { parity: start.parity.after(step), step, ..*start };
         // SAFETY: the caller's promise. The boundaries use only the slots of their own cells.
         unsafe {
-            self.boundaries.before(pass, rows.clone());
-            self.storage.update(pass, rows.clone());
-            self.boundaries.after(pass, rows);
+            let Some((transport, scratch)) = &self.transport else {
+                self.boundaries.before(pass, rows.clone());
+                self.storage.update(pass, rows.clone());
+                return self.boundaries.after(pass, rows);
+            };
+            transport.update(step, rows.clone());
+            if !self.is_frozen {
+                self.boundaries.before(pass, rows.clone());
+                transport.collide(pass, rows.clone(), &mut scratch.of(thread), |pass, rows| {
+                    self.storage.update(pass, rows)
+                });
+                self.boundaries.after(pass, rows.clone());
+                transport.note_inflows(pass, rows);
+            }
         }
     }
 }

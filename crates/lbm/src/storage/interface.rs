@@ -40,6 +40,9 @@ pub(crate) trait PopulationStorage<T>: Sync {
     /// The populations are this storage's, and nothing else uses these cells' slots meanwhile.
     unsafe fn update(&self, pass: StepPass<T>, rows: Range<usize>);
 
+    /// What the kernel calls the cells of a whole row: all of them, or those of the fluid.
+    fn places(&self, solid: &Field<u8>, row: Region) -> Range<usize>;
+
     /// The cell at a place that the kernel has noted.
     fn cell_at(&self, solid: &Field<u8>, place: usize) -> Index;
 }

@@ -57,7 +57,7 @@ impl<'a> Run<'a> {
         settings: RunSettings,
         output: &OutputSettings,
     ) -> Result<Self> {
-        let start = Instant::now();
+        let (start, context) = (Instant::now(), &context.for_run(&settings));
         let checked = Checked::new(context, blueprint, settings, output)?;
         context.inputs.require_same(context.comm)?;
         checked.outline.require_memory(context)?;

@@ -6,6 +6,9 @@ use crate::diagnostics::Diagnostics;
 /// Flows below this share of what could flow are rounding.
 const ROUNDING: f64 = 1e-9;
 
+/// However loose the tolerance, a steady scalar stores less than this share of what passes through.
+const MOST_STORED: f64 = 2e-4;
+
 /// The totals over one named boundary. Flows are amounts in a second, such as watts, and are positive inwards.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -54,6 +57,8 @@ pub struct Budget {
     pub volume: f64,
     /// See [`volume`](Self::volume).
     pub mean: f64,
+    /// The scalar's mean over the flow through a periodic duct.
+    pub bulk: Option<f64>,
     /// The least value and the greatest, in the fluid and the solids.
     pub range: [f64; 2],
     /// The greatest value in each of the [solids](Scalar::solids), and where it is.
@@ -98,16 +103,37 @@ impl BoundaryBudget {
 }
 
 impl Budget {
+    fn outer(&self) -> impl Iterator<Item = &BoundaryBudget> {
+        self.boundaries.iter().filter(|own| !own.is_inner)
+    }
+
+    /// All that enters or is released in a second, less what leaves or decays.
+    pub fn net_inflow(&self) -> f64 {
+        self.outer().map(BoundaryBudget::inflow).sum::<f64>() + self.released - self.decayed
+    }
+
+    /// All that enters or leaves in a second, but no less than what a difference of this `size` would drive.
+    fn throughput(&self, scalar: &Scalar, size: f64) -> f64 {
+        let reach = |own: &BoundaryBudget| {
+            own.flows[0] + scalar.diffusivity * own.area / own.depth.max(f64::MIN_POSITIVE)
+        };
+        let floor = size * scalar.capacity * self.outer().map(reach).sum::<f64>();
+        (0.5 * self.turnover).max(floor).max(f64::MIN_POSITIVE)
+    }
+
     /// What is missing from the balance, as a share of all that enters or leaves.
     fn imbalance(&self, scalar: &Scalar) -> f64 {
-        let outer = || self.boundaries.iter().filter(|own| !own.is_inner);
-        let net = outer().map(BoundaryBudget::inflow).sum::<f64>() + self.released
-            - self.decayed
-            - self.stored;
-        let size = self.range[0].abs().max(self.range[1].abs()) * scalar.capacity;
-        let reach = |own: &BoundaryBudget| own.flows[0] + scalar.diffusivity * own.area / own.depth;
-        let floor = ROUNDING * size * outer().map(reach).sum::<f64>();
-        net / (0.5 * self.turnover).max(floor).max(f64::MIN_POSITIVE)
+        (self.net_inflow() - self.stored)
+            / self.throughput(scalar, ROUNDING * self.range[0].abs().max(self.range[1].abs()))
+    }
+
+    /// An objection for [`Hooks::why_unsteady`](crate::solver::Hooks::why_unsteady), while more enters than leaves, or less.
+    pub fn why_unsteady(&self, scalar: &Scalar, tolerance: f64) -> Option<String> {
+        let [_, low, high] = self.watched().map(f64::abs);
+        let size = (tolerance * low.max(high)).max(ROUNDING * self.datum.abs());
+        let share = self.net_inflow().abs() / self.throughput(scalar, size);
+        let is_exchanged = self.outer().any(|own| own.inflow() != 0.0) || self.released != 0.0;
+        (is_exchanged && share > MOST_STORED).then(|| format!("what enters and what leaves of `{}` differ by {share:.1e}, against {MOST_STORED:e}", scalar.name))
     }
 
     /// What must settle before a run is steady: the mean, the least and the greatest value, counted from the datum.
@@ -115,8 +141,12 @@ impl Budget {
         [self.mean, self.range[0], self.range[1]].map(|value| value - self.datum)
     }
 
-    /// The results of the temperature, in a flow of which the `scene` tells.
-    pub fn heat_results(&self, scalar: &Scalar, scene: HeatScene) -> Diagnostics {
+    /// The results of a `scalar`, in a flow of which the `scene` tells.
+    pub fn results(&self, scalar: &Scalar, scene: HeatScene) -> Diagnostics {
+        if scalar.is_heat { self.heat_results(scalar, scene) } else { self.tracer_results(scalar) }
+    }
+
+    fn heat_results(&self, scalar: &Scalar, scene: HeatScene) -> Diagnostics {
         let mut results = Diagnostics::default();
         for own in &self.boundaries {
             let mut add =
@@ -137,6 +167,7 @@ impl Budget {
             let named = [("max_temperature", *value)].into_iter().chain(places);
             results.extend(named.map(|(what, value)| (format!("{}.{what}", solid.name), value)));
         }
+        results.extend(self.bulk.map(|bulk| ("bulk_temperature", bulk)));
         results.extend([
             ("mean_temperature", self.mean),
             ("min_temperature", self.range[0]),
@@ -148,8 +179,7 @@ impl Budget {
         results
     }
 
-    /// The results of a tracer.
-    pub fn tracer_results(&self, scalar: &Scalar) -> Diagnostics {
+    fn tracer_results(&self, scalar: &Scalar) -> Diagnostics {
         let (mut results, tracer) = (Diagnostics::default(), &scalar.name);
         for own in &self.boundaries {
             if own.is_open || scalar.boundaries.iter().any(|given| given.0 == own.name) {

@@ -5,6 +5,7 @@
 
 mod breakthrough;
 mod budget;
+mod buoyancy;
 mod config;
 mod nusselt;
 mod scalar;

@@ -1,7 +1,7 @@
 //! Nusselt numbers, and the length and the difference of temperature that each kind of flow gives them.
 
 use super::budget::{BoundaryBudget, Budget, HeatScene};
-use super::scalar::Scalar;
+use super::scalar::{Scalar, ScalarCondition};
 
 impl Budget {
     /// The mean of all fluid that enters, or that leaves, if any does.
@@ -18,7 +18,9 @@ impl Budget {
             [Some(first), Some(last)] if is_duct => {
                 let ratio = first / last;
                 // The fluid nears a given temperature exponentially, and warms linearly under a given flux.
-                match scalar.is_held_on(&wall.name) && ratio > 0.0 && (ratio - 1.0).abs() > 1e-6 {
+                let is_held =
+                    matches!(scalar.condition_on(&wall.name), Some(ScalarCondition::Value(_)));
+                match is_held && ratio > 0.0 && (ratio - 1.0).abs() > 1e-6 {
                     true => (first - last) / libm::log(ratio),
                     false => first.midpoint(last),
                 }
@@ -29,7 +31,7 @@ impl Budget {
                     self.boundaries.iter().filter(|own| own.diffused * wall.diffused < 0.0);
                 let sink = opposed
                     .max_by(|one, other| one.diffused.abs().total_cmp(&other.diffused.abs()));
-                wall.mean - sink.map_or(self.mean, |sink| sink.mean)
+                wall.mean - sink.map_or(self.bulk.unwrap_or(self.mean), |sink| sink.mean)
             }
         }
     }

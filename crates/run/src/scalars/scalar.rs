@@ -53,7 +53,7 @@ pub struct Scalar {
     pub boundaries: Vec<(String, ScalarCondition)>,
     /// The solids that conduct it, in order of their names.
     pub solids: Vec<Material>,
-    /// How it acts on the flow.
+    /// How it acts on the flow, unless it has no lift.
     pub buoyancy: Option<Boussinesq>,
     pub(super) nusselt: Nusselt,
 }
@@ -221,7 +221,7 @@ impl Material {
 }
 
 impl Scalar {
-    /// Checks the `heat` and the `tracers` of a solver's `table`, for a fluid of this `density`. The temperature comes first.
+    /// Checks the `heat` and the `tracers` of a fluid of this `density`, whose keys start with `table`. The temperature comes first.
     pub fn all(
         table: &str,
         (heat, tracers): (&Option<Heat>, &BTreeMap<String, Tracer>),
@@ -243,7 +243,7 @@ impl Scalar {
         dimensions: usize,
         is_timed: bool,
     ) -> Result<Self> {
-        let key = |rest: &str| format!("{table}.heat{rest}");
+        let key = |rest: &str| format!("{table}heat{rest}");
         let capacity =
             density * positive(&key(".heat_capacity"), heat.heat_capacity.unwrap_or(1.0))?;
         let diffusivity = match (heat.diffusivity, heat.conductivity) {
@@ -297,7 +297,7 @@ impl Scalar {
             sources: sources(&key(""), &heat.sources, dimensions)?,
             boundaries,
             solids: heat.solids.iter().map(material).collect::<Result<_>>()?,
-            buoyancy,
+            buoyancy: buoyancy.filter(|own| own.lift != [0.0; 3]),
             nusselt: heat.nusselt,
         };
         let is_transfer = |own: &(_, _)| matches!(own.1, ScalarCondition::Transfer(_));
@@ -313,7 +313,7 @@ impl Scalar {
     }
 
     fn of_tracer(table: &str, name: &str, tracer: &Tracer, dimensions: usize) -> Result<Self> {
-        let key = |rest: &str| format!("{table}.tracers.{name}{rest}");
+        let key = |rest: &str| format!("{table}tracers.{name}{rest}");
         if RESERVED.contains(&name) || name.starts_with("velocity_") {
             return Err(Error::setting(key(""), "a field or a result has this name already"));
         }
@@ -390,28 +390,23 @@ impl Scalar {
         Err(Error::setting(self.key_of(first.unwrap_or(second)), problem))
     }
 
+    /// The condition that the case gives the boundary of this `name`.
+    pub fn condition_on(&self, name: &str) -> Option<&ScalarCondition> {
+        self.boundaries.iter().find(|own| own.0 == name).map(|own| &own.1)
+    }
+
+    /// The temperature of fluid that enters where none is given: the initial one, or else the reference of the buoyancy.
+    pub fn ambient(&self) -> Option<KeyedFormula> {
+        let reference =
+            || Some(KeyedFormula::scalar(&self.key, &Some(self.buoyancy?.reference?.into())));
+        Some(self.initial.clone())
+            .filter(|own| !own.is_absent())
+            .or_else(reference)
+            .filter(|_| self.is_heat)
+    }
+
     /// The dotted key of one of its `boundaries`.
     pub fn key_of(&self, boundary: usize) -> String {
         format!("{}.boundaries.{}", self.key, self.boundaries[boundary].0)
-    }
-
-    /// The error for a steady case in which so much is released each second, and nothing can leave.
-    pub fn no_way_out(&self, rate: f64) -> Error {
-        let (rate, way) = (
-            haloflux_input::phrases::short(rate.abs()),
-            if rate > 0.0 { ["released", "out"] } else { ["taken", "in"] },
-        );
-        let [verb, way] = way;
-        Error::setting(
-            &self.key,
-            match self.is_heat {
-                true => format!(
-                    "{rate} W are {verb} where heat has no way {way}, so there is no steady state: give a boundary a `temperature` or a `transfer_coefficient`, let fluid through, or run in time"
-                ),
-                false => format!(
-                    "{rate} a second is {verb} where the tracer has no way {way}, so there is no steady state: give it a `decay`, give a boundary a `concentration`, let fluid through, or run in time"
-                ),
-            },
-        )
     }
 }

@@ -2,13 +2,14 @@
 
 use std::sync::Mutex;
 
+use haloflux_core::Error;
 use haloflux_core::space::Bounds;
 use haloflux_core::team::locked;
 use haloflux_input::TimedInput;
 use haloflux_input::phrases::short;
 use haloflux_io::{FieldInfo, FieldKind};
 
-use super::scalar::{Scalar, ScalarCondition};
+use super::scalar::Scalar;
 
 /// The names of all tracers so far. A field's name lives for ever, and a sweep sets the same ones up many times.
 static NAMES: Mutex<Vec<&'static str>> = Mutex::new(Vec::new());
@@ -99,11 +100,35 @@ impl Scalar {
         timed.map(move |own| TimedInput::new(&own.key, &own.components, bounds))
     }
 
-    /// Whether a boundary of this name has its value given.
-    pub(super) fn is_held_on(&self, name: &str) -> bool {
-        self.boundaries
-            .iter()
-            .any(|own| own.0 == name && matches!(own.1, ScalarCondition::Value(_)))
+    /// The error for a boundary of this `name` by which fluid enters, whose temperature the case does not tell.
+    pub fn unknown_inflow(&self, name: &str) -> Error {
+        let problem = format!(
+            "fluid may enter by `{name}`, at no known temperature: give `boundaries.{name}.temperature`, or `initial`"
+        );
+        Error::setting(&self.key, problem)
+    }
+
+    /// The error for a case in time that does not tell how warm it starts.
+    pub fn unknown_start(&self) -> Error {
+        Error::setting(&self.key, "in time, it needs the `initial` temperature")
+    }
+
+    /// The error for a steady case in which so much is released each second, and nothing can leave.
+    pub fn no_way_out(&self, rate: f64) -> Error {
+        let (rate, way) =
+            (short(rate.abs()), if rate > 0.0 { ["released", "out"] } else { ["taken", "in"] });
+        let [verb, way] = way;
+        Error::setting(
+            &self.key,
+            match self.is_heat {
+                true => format!(
+                    "{rate} W are {verb} where heat has no way {way}, so there is no steady state: give a boundary a `temperature` or a `transfer_coefficient`, let fluid through, or run in time"
+                ),
+                false => format!(
+                    "{rate} a second is {verb} where the tracer has no way {way}, so there is no steady state: give it a `decay`, give a boundary a `concentration`, let fluid through, or run in time"
+                ),
+            },
+        )
     }
 }
 

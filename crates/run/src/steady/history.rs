@@ -15,8 +15,8 @@ const FEWEST_CHECKS: usize = 4;
 /// It looks at the spread over the last quarter of the run, not at the last change. A slow drift or
 /// a long swing changes little from check to check, but cannot hide in a window that grows.
 #[derive(Debug, Default)]
-pub(crate) struct Steadiness {
-    pub values: Vec<f64>,
+pub struct Steadiness {
+    pub(crate) values: Vec<f64>,
 }
 
 impl Steadiness {

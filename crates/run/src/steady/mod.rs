@@ -17,7 +17,8 @@ mod momenta;
 mod seed;
 
 pub use haloflux_input::TimedInput;
-pub(crate) use history::{Steadiness, unsettled_component};
+pub use history::Steadiness;
+pub(crate) use history::unsettled_component;
 pub use momenta::Momenta;
 pub use seed::Seed;
 

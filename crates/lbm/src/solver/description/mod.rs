@@ -18,7 +18,7 @@ use crate::diagnostics::MOST_LISTED_PATCHES;
 use crate::flags::{OpeningPatch, Openings};
 use crate::model::stencil::SOUND_SPEED;
 use crate::model::steps_across;
-use crate::setup::{Condition, Hierarchy, Problem};
+use crate::setup::{Condition, Hierarchy, Problem, in_case};
 use crate::storage::Medium;
 
 /// Watched together, so that the first has the second as its least scale.
@@ -67,6 +67,7 @@ pub(crate) fn describe_early(config: &LbmConfig, hierarchy: &Hierarchy) -> Descr
             facts.push(("flow", flow));
         }
     }
+    facts.extend(scalar_facts(finest));
     facts.extend(wall_facts(finest));
     facts.extend(level_facts(hierarchy));
     facts.extend(problem.bodies.caps.iter().map(|cap| {
@@ -101,6 +102,12 @@ pub(crate) fn describe_early(config: &LbmConfig, hierarchy: &Hierarchy) -> Descr
     description.first_steady_step = settling.fold(0.0, f64::max) as u64;
     description.has_surface = problem.bodies.all.iter().any(|body| !body.is_sample());
     description.inputs = problem.inputs.clone();
+    for scalar in &problem.scalars.all {
+        description.inputs.extend(scalar.timed_inputs(in_case(units, problem.extent())));
+    }
+    if let Some(first) = problem.scalars.all.first().filter(|_| config.frozen_flow) {
+        description.monitor = first.monitor();
+    }
     description.report_file = problem.sampling.is_some().then_some(LoadHistory::FILE);
     description
 }
@@ -139,6 +146,32 @@ fn level_facts(
         };
         ("level", format!("{level}: {cells} cells, from {from} to {to}"))
     })
+}
+
+fn scalar_facts(Problem { scalars, tau, units, .. }: &Problem) -> Vec<(&'static str, String)> {
+    let viscosity = tau.map_or(f64::NAN, |tau| (tau - 0.5) / 3.0 * units.viscosity());
+    let mut facts = Vec::from_iter(scalars.all.iter().map(|scalar| scalar.fact(viscosity)));
+    if let Some((heat, sizes)) = scalars.heat().zip(scalars.convection) {
+        let rayleigh = heat.buoyancy.map(|own| {
+            own.rayleigh(sizes.difference, sizes.height, [viscosity, heat.diffusivity]).1
+        });
+        facts.extend(rayleigh.map(|words| {
+            (
+                "buoyancy",
+                format!(
+                    "{words}; speeds of about {}{}",
+                    short(sizes.speed),
+                    units.named(" m/s", "")
+                ),
+            )
+        }));
+    }
+    facts.extend(
+        scalars
+            .is_frozen
+            .then(|| ("frozen", "the steady flow is found before the first step".into())),
+    );
+    facts
 }
 
 fn wall_facts(problem: &Problem) -> impl Iterator<Item = (&'static str, String)> {

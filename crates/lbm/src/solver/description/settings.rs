@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use haloflux_core::grid::{Axis, BoxSide, Region};
 use haloflux_core::space::sum;
 use haloflux_input::{Expression, VectorExpression};
+use haloflux_run::scalars::Scalar;
 
 use crate::config::LbmConfig;
 use crate::setup::recorded::EQUILIBRIUM;
@@ -70,6 +71,16 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
         ("cut_links", surfaces.hash_of_cuts.map(|hash| format!("with the hash {hash}"))),
         ("sponge", sponge),
         ("forces", forces),
+        ("frozen_flow", config.frozen_flow.then(|| "true".into())),
+        (
+            "ambient",
+            problem.scalars.heat().map(|_| {
+                format!(
+                    "{:?}, with no lift at {:?}",
+                    problem.scalars.datum, problem.scalars.neutral
+                )
+            }),
+        ),
     ];
     let round_trip = |pressure| units.pressure_at(units.excess_at(pressure)).to_string();
     let keys = BoxSide::ALL.map(|face| format!("sides.{face}")).into_iter();
@@ -124,5 +135,6 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
         .chain(patches);
     let mut by_key = BTreeMap::new();
     by_key.extend(all.filter_map(|(key, value)| Some((key, value?))));
+    by_key.extend(problem.scalars.all.iter().flat_map(Scalar::settings));
     by_key
 }

@@ -134,6 +134,10 @@ impl<T: Real> PopulationStorage<T> for Dense<T> {
         unsafe { self.sweeps[pass.parity as usize].run(&self.collider, &pass, rows) }
     }
 
+    fn places(&self, _solid: &Field<u8>, row: Region) -> Range<usize> {
+        self.layout.offset(0, row.lo)..self.layout.offset(0, row.lo) + row.len()
+    }
+
     fn cell_at(&self, _solid: &Field<u8>, place: usize) -> Index {
         self.layout.index_at(place)
     }

@@ -94,6 +94,10 @@ impl<T: Real> PopulationStorage<T> for Sparse<T> {
         unsafe { sweep::update(&self.collider, &self.links, &pass, cells) }
     }
 
+    fn places(&self, solid: &Field<u8>, row: Region) -> Range<usize> {
+        self.cells(solid, row)
+    }
+
     fn cell_at(&self, solid: &Field<u8>, place: usize) -> Index {
         let number = self.links.row_starts.partition_point(|&start| start <= place) - 1;
         let mut fluid =

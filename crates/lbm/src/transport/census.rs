@@ -1,0 +1,139 @@
+//! The areas and volumes of a case's borders, media and sources, over all ranks and patches.
+
+use haloflux_core::comm::{Comm, IntOp};
+use haloflux_core::reduce::ExactSum;
+use haloflux_core::{Error, Result};
+
+use super::sources::shares_in;
+use crate::flags::Faces;
+use crate::setup::{BorderKind, Problem, Scalars};
+
+/// A conductor gets a warning if it lies between two cells of the fluid at over this share of its faces.
+const MOST_THIN: f64 = 0.25;
+
+/// In the case's units.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Census {
+    /// For each border: its area, the part of that which is wet, and what turns a face's cosine into its part of the area.
+    pub areas: Vec<[f64; 3]>,
+    /// The cells' volume of each medium.
+    pub volumes: Vec<f64>,
+    /// The fluid's volume in each local source of each scalar.
+    pub source_volumes: Vec<Vec<f64>>,
+    /// The volume of all conductors over their wet area, and their longest edge.
+    pub solid_depth: f64,
+    pub solid_length: f64,
+    /// Four times the fluid's volume over the area of the walls that guide it, if there are any.
+    pub hydraulic_diameter: Option<f64>,
+    pub warnings: Vec<String>,
+}
+
+/// Collective. The totals of all ranks' `sums`.
+pub(super) fn totals(comm: &dyn Comm, sums: Vec<ExactSum>) -> Result<Vec<f64>> {
+    ExactSum::totals_by(sums, |words| comm.all_reduce(words, IntOp::Sum))
+}
+
+impl Census {
+    /// Collective. Fails if a boundary with a condition, a conductor or a source has no cells. The first of the `patches` is on level 0.
+    pub fn new(comm: &dyn Comm, patches: &[(&Problem, &Faces)]) -> Result<Self> {
+        let scalars = &patches[0].0.scalars;
+        let (borders, solids) =
+            (&scalars.borders.all, scalars.heat().map_or(&[][..], |heat| &heat.solids));
+        let (mut sums, mut volumes) = (vec![[0.0; 5]; borders.len()], vec![0.0; 1 + solids.len()]);
+        let mut source_volumes =
+            Vec::from_iter(scalars.all.iter().map(|own| vec![0.0; own.sources.len()]));
+        for &(problem, faces) in patches {
+            let (area, volume) = (problem.units.area(), problem.units.volume());
+            let own = totals(comm, faces.sums.concat())?;
+            let weights = [area, area, area, volume, area].into_iter().cycle();
+            sums.as_flattened_mut()
+                .iter_mut()
+                .zip(own)
+                .zip(weights)
+                .for_each(|((sum, own), weight)| *sum += own * weight);
+            let mut cells = vec![0; volumes.len()];
+            faces
+                .runs
+                .entries
+                .iter()
+                .for_each(|run| cells[usize::from(run.medium)] += run.cells.len() as i64);
+            comm.all_reduce(&mut cells, IntOp::Sum)?;
+            volumes.iter_mut().zip(cells).for_each(|(sum, cells)| *sum += cells as f64 * volume);
+            let regions = scalars.all.iter().flat_map(|own| &own.sources);
+            for (sum, (region, _)) in source_volumes.iter_mut().flatten().zip(regions) {
+                *sum += volume
+                    * ExactSum::from_iter(shares_in(problem, faces, region).map(|own| own.1))
+                        .total(comm)?;
+            }
+        }
+        let of_border = |&[cosines, area, wet, ..]: &[f64; 5]| {
+            let factor = if cosines > 0.0 { area / cosines } else { 1.0 };
+            [area, wet * factor, factor]
+        };
+        let mut census = Self {
+            areas: sums.iter().map(of_border).collect(),
+            volumes,
+            source_volumes,
+            ..Self::default()
+        };
+        let guiding: f64 = borders
+            .iter()
+            .zip(&census.areas)
+            .filter(|own| own.0.kind == BorderKind::Wall)
+            .map(|own| own.1[1])
+            .sum();
+        let fluid = census.volumes[0] + sums.iter().map(|own| own[3]).sum::<f64>();
+        census.hydraulic_diameter = (guiding > 0.0).then(|| 4.0 * fluid / guiding);
+        let mut wet = 0.0;
+        for (border, sums) in borders
+            .iter()
+            .zip(&sums)
+            .filter(|own| solids.iter().any(|solid| solid.name == own.0.name))
+        {
+            (wet, census.solid_length) =
+                (wet + sums[2], census.solid_length.max(border.bounds.longest_edge()));
+            census.warnings.extend((sums[4] > MOST_THIN * sums[2]).then(|| {
+                format!("much of `{}` is thinner than a cell, and conducts no heat along itself there: use finer cells", border.name)
+            }));
+        }
+        census.solid_depth =
+            census.volumes[1..].iter().sum::<f64>() / wet.max(patches[0].0.units.area());
+        census.require_cells(patches[0].0).map(|()| census)
+    }
+
+    fn require_cells(&self, Problem { scalars, .. }: &Problem) -> Result<()> {
+        for (scalar, source_volumes) in scalars.all.iter().zip(&self.source_volumes) {
+            if let Some(nth) = scalar
+                .boundaries
+                .iter()
+                .position(|own| self.area_of(scalars, scalar.is_heat, &own.0) == 0.0)
+            {
+                return Err(Error::setting(scalar.key_of(nth), "it does not touch the fluid"));
+            }
+            if let Some((solid, _)) =
+                scalar.solids.iter().zip(&self.volumes[1..]).find(|own| *own.1 == 0.0)
+            {
+                let problem = "it has no cells: it is thinner than one, or a solid that is named later covers it";
+                return Err(Error::setting(
+                    format!("{}.solids.{}", scalar.key, solid.name),
+                    problem,
+                ));
+            }
+            if let Some(((_, power), _)) =
+                scalar.sources.iter().zip(source_volumes).find(|own| *own.1 == 0.0)
+            {
+                return Err(Error::setting(
+                    &power.key,
+                    "it holds no fluid, or is far smaller than a cell",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The area of the borders of one `name`: for heat all of it, and for a tracer what is wet.
+    pub(super) fn area_of(&self, scalars: &Scalars, is_heat: bool, name: &str) -> f64 {
+        let own = scalars.borders.all.iter().zip(&self.areas).filter(|own| own.0.name == name);
+        own.map(|own| own.1[usize::from(!is_heat)]).sum()
+    }
+}

@@ -1,0 +1,180 @@
+//! What is released in the cells of the fluid and of the solids.
+
+use std::ops::Range;
+
+use haloflux_core::Result;
+use haloflux_core::grid::{Index, Layout, Region};
+use haloflux_core::space::{Bounds, sum};
+use haloflux_input::{Expression, KeyedFormula};
+use haloflux_run::scalars::{Scalar, SourceRegion};
+
+use super::census::Census;
+use crate::flags::{Faces, MediumRun};
+use crate::model::{ByRow, STEPS_PER_UPDATE};
+use crate::setup::Problem;
+
+/// A cell is sampled at so many points along each axis.
+const SAMPLES: usize = 4;
+
+/// Cells of one medium that follow one another, and get the same.
+#[derive(Clone, Copy)]
+pub(super) struct Dose {
+    pub at: usize,
+    pub cells: usize,
+    /// What each gets in an update, before the formula in time.
+    amount: f64,
+}
+
+pub(super) struct Source {
+    pub medium: u8,
+    doses: ByRow<Dose>,
+    /// A factor in t alone, or else a formula that needs each dose's point.
+    formula: Expression,
+    points: Vec<[f64; 3]>,
+}
+
+/// Each cell of the fluid that lies in a `region`, with the share of it that does.
+pub(super) fn shares_in<'a>(
+    problem: &'a Problem,
+    faces: &'a Faces,
+    region: &'a SourceRegion,
+) -> impl Iterator<Item = (Index, f64)> + 'a {
+    let (units, domain) = (&problem.units, &problem.domain);
+    let bounds = match *region {
+        SourceRegion::Box(bounds) => bounds,
+        SourceRegion::Sphere(center, radius) => Bounds::of([center]).widened(radius),
+        SourceRegion::Named(_) => Bounds::of([[0.0; 3]]),
+    };
+    let [min, max] = [bounds.min, bounds.max]
+        .map(|corner| units.in_cells(corner).map(|along| along.clamp(-1e15, 1e15).floor() as i64));
+    let near = Region { lo: min, hi: max }.grow([1; 3]);
+    let points = Region::from_shape(domain.ratios(SAMPLES as i64).map(|count| count as usize));
+    let share = move |cell: Index| {
+        let offset = |point: Index| {
+            [0, 1, 2].map(|axis| {
+                if axis < units.dimensions {
+                    (point[axis] as f64 + 0.5) / SAMPLES as f64 - 0.5
+                } else {
+                    0.0
+                }
+            })
+        };
+        let within = points.indices().filter(|&point| {
+            region.contains(units.in_case(sum(units.center_of(cell), offset(point))))
+        });
+        (cell, within.count() as f64 / points.len() as f64)
+    };
+    let fluid = faces.runs.entries.iter().filter(|run| run.medium == 0);
+    fluid
+        .flat_map(move |run| run.cells.intersect(&near).indices())
+        .map(share)
+        .filter(|own| own.1 > 0.0)
+}
+
+impl Source {
+    /// The sources of the `nth` scalar that are not zero.
+    pub fn all(
+        (problem, faces, layout): (&Problem, &Faces, &Layout),
+        nth: usize,
+        census: &Census,
+    ) -> Result<Vec<Self>> {
+        let scalar = &problem.scalars.all[nth];
+        let whole = |medium: u8| {
+            faces
+                .runs
+                .entries
+                .iter()
+                .filter(move |run| run.medium == medium)
+                .flat_map(|run| run.cells.indices())
+                .map(|cell| (cell, 1.0))
+        };
+        let mut all = Vec::new();
+        let mut add = |formula: &KeyedFormula,
+                       medium: u8,
+                       volume: f64,
+                       cells: &mut dyn Iterator<Item = (Index, f64)>| {
+            let given = (!formula.is_zero())
+                .then(|| Self::new((problem, scalar, layout), formula, (medium, volume), cells));
+            given.transpose().map(|source| all.extend(source))
+        };
+        add(&scalar.source, 0, 1.0, &mut whole(0))?;
+        for ((region, power), &volume) in scalar.sources.iter().zip(&census.source_volumes[nth]) {
+            add(power, 0, volume, &mut shares_in(problem, faces, region))?;
+        }
+        for (medium, solid) in (1..).zip(&scalar.solids) {
+            add(&solid.source, medium, 1.0, &mut whole(medium))?;
+            add(&solid.power, medium, census.volumes[usize::from(medium)], &mut whole(medium))?;
+        }
+        Ok(all)
+    }
+
+    /// The `formula` is what a `volume` gets in a second, and each of the `cells` has a share of its own volume in that.
+    fn new(
+        (problem, scalar, layout): (&Problem, &Scalar, &Layout),
+        formula: &KeyedFormula,
+        (medium, volume): (u8, f64),
+        cells: &mut dyn Iterator<Item = (Index, f64)>,
+    ) -> Result<Self> {
+        let (units, whole) = (&problem.units, &formula.components[0]);
+        let (shape, in_time) =
+            whole.separated().map_or((None, whole.clone()), |[shape, pulse]| (Some(shape), pulse));
+        let mut source = Self {
+            medium,
+            doses: ByRow::new(layout.owned()),
+            formula: in_time,
+            points: Vec::new(),
+        };
+        let factor = STEPS_PER_UPDATE as f64 * units.step / (scalar.capacity * volume);
+        for (cell, share) in cells {
+            let (at, point) = (layout.offset(0, cell), units.in_case(units.center_of(cell)));
+            formula.at(point, units.step)?;
+            let amount =
+                factor * share * shape.as_ref().map_or(1.0, |shape| shape.value(point, 0.0));
+            source.points.extend(shape.is_none().then_some(point));
+            match source.doses.entries.last_mut() {
+                Some(last)
+                    if shape.is_some() && (last.at + last.cells, last.amount) == (at, amount) =>
+                {
+                    last.cells += 1
+                }
+                _ if amount == 0.0 && shape.is_some() => {}
+                _ => source.doses.push(cell, Dose { at, cells: 1, amount }),
+            }
+        }
+        Ok(source)
+    }
+
+    /// Gives every cell of the fluid so much in each update.
+    pub fn even(runs: &ByRow<MediumRun>, layout: &Layout, amount: f64) -> Self {
+        let mut doses = ByRow::new(layout.owned());
+        for run in runs.entries.iter().filter(|run| run.medium == 0) {
+            doses.push(
+                run.cells.lo,
+                Dose { at: layout.offset(0, run.cells.lo), cells: run.cells.len(), amount },
+            );
+        }
+        Self { medium: 0, doses, formula: 1.0.into(), points: Vec::new() }
+    }
+
+    /// Calls `visit` with each dose in some `rows`, and what each of its cells gets at `time`.
+    #[inline]
+    pub fn for_each(&self, rows: Range<usize>, time: f64, mut visit: impl FnMut(Dose, f64)) {
+        let places = self.doses.places(rows);
+        let shared = if places.is_empty() || !self.points.is_empty() {
+            0.0
+        } else {
+            self.formula.value([0.0; 3], time)
+        };
+        for place in places {
+            let dose = self.doses.entries[place];
+            visit(
+                dose,
+                dose.amount
+                    * self
+                        .points
+                        .get(place)
+                        .map_or(shared, |&point| self.formula.value(point, time)),
+            );
+        }
+    }
+}
