@@ -54,6 +54,17 @@ impl<S: Simd> WidePack<S> {
         self.mul_add(self.filled(factor), term)
     }
 
+    /// The last value of the pack `before` it, and then all of its own but the last.
+    #[inline(always)]
+    pub fn after(self, before: Self) -> Self {
+        let moved = match Self::LEN {
+            8 => before.0.slide::<7>(self.0),
+            4 => before.0.slide::<3>(self.0),
+            _ => before.0.slide::<1>(self.0),
+        };
+        Self(moved, self.1)
+    }
+
     /// The square of each value.
     #[inline(always)]
     pub fn squared(self) -> Self {

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use haloflux_core::simd::{Native, Real, Simd, fma};
+use haloflux_core::simd::{Native, Real, Simd, fma, prefetch};
 
 use super::pairs::{CellVector, for_each_axis};
 use super::parameters::Constants;
 use super::pass::Taps;
+use super::vector_run::PREFETCH_BYTES;
 use crate::model::stencil::VelocitySet;
 
 /// By a cell's place. A list is empty, or reaches a whole vector past the last cell.
@@ -56,12 +57,19 @@ impl<'a, T: Real> Lanes<'a, T> {
         constants: &Constants<T>,
         momentum: &[Native<T, S>; 3],
     ) {
-        if !self.taps.flow.is_null() {
+        if self.taps.flow.is_null() {
+            return;
+        }
+        let mut velocity = *momentum;
+        if constants.is_forced || constants.is_buoyant {
             let force = force(cell, constants, Some(self.warmth(cell)));
             for_each_axis!(L, |axis| {
-                self.tap::<S>(axis, fma(force[axis], cell.number(0.5), momentum[axis]));
+                velocity[axis] = fma(force[axis], cell.number(0.5), velocity[axis]);
             });
         }
+        for_each_axis!(L, |axis| {
+            self.tap::<S>(axis, velocity[axis]);
+        });
     }
 
     /// Hands on the eddy viscosity, if it is wanted.
@@ -74,10 +82,10 @@ impl<'a, T: Real> Lanes<'a, T> {
 
     #[inline(always)]
     fn tap<S: Simd>(self, nth: usize, values: Native<T, S>) {
+        let at = self.taps.flow.wrapping_add(nth * self.taps.pitch + self.place);
+        prefetch(at.wrapping_byte_add(PREFETCH_BYTES));
         // SAFETY: the promise of `of`.
-        unsafe {
-            T::store::<S>(values, self.taps.flow.wrapping_add(nth * self.taps.pitch + self.place))
-        }
+        unsafe { T::store::<S>(values, at) }
     }
 }
 

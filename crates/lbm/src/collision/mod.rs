@@ -19,4 +19,4 @@ pub(crate) use collider::Collider;
 pub(crate) use lanes::LocalRates;
 pub(crate) use parameters::{Parameters, eddy_factor};
 pub(crate) use pass::{BlowUpWatch, StepPass, Taps};
-pub(crate) use vector_run::{VectorRun, slots_every};
+pub(crate) use vector_run::{PREFETCH_BYTES, VectorRun, slots_every};

@@ -1,4 +1,5 @@
 use haloflux_core::simd::Real;
+use haloflux_core::space::{difference, scaled};
 
 use crate::config::Collision;
 use crate::model::{Fluid, StencilKind};
@@ -25,6 +26,7 @@ pub(super) struct Constants<T> {
     pub eddy: Option<T>,
     /// TRT's Λ.
     pub magic: Option<T>,
+    /// At a warmth of 0.
     pub force: [T; 3],
     pub is_forced: bool,
     pub lift: [T; 3],
@@ -38,7 +40,7 @@ impl<T: Real> Constants<T> {
             rates: [T::from_f64(1.0 / fluid.tau), T::from_f64(1.0 / fluid.tau_odd)],
             eddy: smagorinsky.map(|constant| T::from_f64(eddy_factor(constant * constant))),
             magic: magic.map(T::from_f64),
-            force: fluid.force.map(T::from_f64),
+            force: difference(fluid.force, scaled(fluid.lift, fluid.neutral)).map(T::from_f64),
             is_forced: fluid.is_forced(),
             lift: fluid.lift.map(T::from_f64),
             is_buoyant: fluid.is_buoyant(),

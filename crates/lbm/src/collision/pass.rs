@@ -21,9 +21,10 @@ pub(crate) struct StepPass<'a, T> {
 }
 
 /// What the collision shares with heat and tracers, by a cell's place. A pointer is null, or valid a whole vector past the last cell.
+/// Dense storage writes only those of the fluid's cells.
 #[derive(Clone, Copy)]
 pub(crate) struct Taps<T> {
-    /// The temperature over that at which the fluid has no lift.
+    /// The temperature, counted from its datum.
     pub warmth: *const T,
     /// Takes the velocity's components and then the eddy viscosity, which lie `pitch` apart.
     pub flow: *mut T,

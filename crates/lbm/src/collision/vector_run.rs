@@ -2,6 +2,9 @@
 
 use crate::model::stencil::MOST_VELOCITIES;
 
+/// How far ahead of a vector each of its slots is prefetched.
+pub(crate) const PREFETCH_BYTES: usize = 448;
+
 /// Some vectors of cells in a row.
 pub(crate) struct VectorRun<'a, T> {
     pub cells: *mut T,

@@ -218,7 +218,11 @@ pub(crate) fn idle_bodies(problem: &Problem, patches: &[&Geometry]) -> Vec<Strin
             paint::extent(body, &problem.domain)
         )));
     }
-    for (nth, name) in bodies.names.iter().enumerate() {
+    // A conductor may well lie within another, as a chip does under its heat sink.
+    let conducts = |name: &String| {
+        problem.scalars.heat().is_some_and(|heat| heat.solids.iter().any(|own| own.name == *name))
+    };
+    for (nth, name) in bodies.names.iter().enumerate().filter(|own| !conducts(own.1)) {
         warnings.extend(patches.iter().all(|patch| patch.body_links[nth] == 0).then(|| {
             format!("no fluid touches `{name}`, so its force is zero: it ends no link, or lies within another solid")
         }));

@@ -204,15 +204,24 @@ impl WallFinder<'_> {
         let within = along_sides(&|_| true);
         let mark_of = |q: usize| hits.on(cell, q).map(|hit| hits.body(hit).mark);
         let is_stopped = || hits.on(cell, q).is_some_and(|hit| stops(problem, hits, cell, q, hit));
+        // All that lies outside the ducts has one mark, so only a link's hit tells which of them it ends on.
+        let background = problem.bodies.background();
+        let duct_mark = || {
+            hits.on(cell, q)
+                .map(|hit| hits.body(hit))
+                .filter(|body| body.is_duct())
+                .map_or(background, |duct| duct.mark)
+        };
+        let own_mark = |end: Index| if solid[end] == background { duct_mark() } else { solid[end] };
         let is_sliding = problem.sides_hiding(source).any(|side| side.1.sliding() != [0.0; 3]);
         // A mirror joins two cells by a link that is open unless it is itself cut, whatever parts their centres.
         if problem.mirrors.far_end(solid, cell, q).is_some() && !cuts.is_cut(cell, q) {
             None
         } else if end != within {
-            Some((solid[within].max(problem.bodies.background()), end))
+            Some((if solid[within] == FLUID { duct_mark() } else { own_mark(within) }, end))
         } else if solid[end] != FLUID {
             // A thin part may lie before the solid.
-            Some((mark_of(q).filter(|_| is_stopped()).unwrap_or(solid[end]), end))
+            Some((mark_of(q).filter(|_| is_stopped()).unwrap_or_else(|| own_mark(end)), end))
         } else if end == source {
             Some((mark_of(q).unwrap_or_else(|| self.flank(cell, source)), end))
         } else if cuts.is_cut(cell, q) || cuts.separates(cell, end) {

@@ -13,8 +13,9 @@ pub(crate) struct Fluid {
     /// The relaxation time of the odd part.
     pub tau_odd: f64,
     pub force: [f64; 3],
-    /// The force that each unit of temperature adds.
+    /// The force that each unit of temperature adds, beyond the `neutral` one. Both count from the datum.
     pub lift: [f64; 3],
+    pub neutral: f64,
 }
 
 impl Fluid {

@@ -249,7 +249,13 @@ impl Problem {
         let lift =
             self.scalars.heat().and_then(|heat| heat.buoyancy).map_or([0.0; 3], |own| own.lift);
         let lift = scaled(lift, self.units.step / self.units.speed());
-        let mut fluid = Fluid { tau, tau_odd, force: self.force, lift };
+        let mut fluid = Fluid {
+            tau,
+            tau_odd,
+            force: self.force,
+            lift,
+            neutral: self.scalars.neutral - self.scalars.datum,
+        };
         if let Some(axis) = axis {
             fluid.force[axis] = DARCY_DRIVE * fluid.viscosity();
         }
@@ -268,9 +274,13 @@ impl Problem {
 
     /// What heat and tracers keep in each cell: the velocity, any eddy viscosity, two potentials, and three values of each.
     pub fn scalar_bytes(&self) -> usize {
-        let (count, shared) =
-            (self.scalars.all.len(), self.units.dimensions + usize::from(self.has_eddies()) + 2);
-        if count > 0 { (shared + 3 * count) * size_of::<f64>() } else { 0 }
+        let count = self.scalars.all.len();
+        if count > 0 { (self.tapped_lists() + 2 + 3 * count) * size_of::<f64>() } else { 0 }
+    }
+
+    /// What the collision hands to heat and tracers: the velocity's components, and any eddy viscosity.
+    pub fn tapped_lists(&self) -> usize {
+        self.units.dimensions + usize::from(self.has_eddies())
     }
 
     pub fn has_eddies(&self) -> bool {

@@ -158,7 +158,7 @@ impl PatchFlow {
             buoyancy: self.lattice.transport().filter(|_| self.fluid.is_buoyant()).map(
                 |transport| Buoyancy {
                     temperatures: transport.temperatures(),
-                    neutral: self.problem.scalars.neutral - self.problem.scalars.datum,
+                    neutral: self.fluid.neutral,
                     lift: self.fluid.lift,
                 },
             ),

@@ -301,7 +301,10 @@ impl<T: Real> Lattice for InPlaceLattice<T> {
     fn scalars_changed(&mut self, is_frozen: bool) -> Result<()> {
         self.state.sweeps.is_frozen = is_frozen;
         let mut both = self.scalar_ghosts.iter_mut().zip(&mut self.state.sweeps.transport);
-        both.try_for_each(|(ghosts, (transport, _))| ghosts.fill_all(transport))
+        both.try_for_each(|(ghosts, (transport, scratch))| {
+            scratch.each().for_each(|mut own| own.clear());
+            ghosts.fill_all(transport)
+        })
     }
 
     fn amend_ports(&mut self, child: usize, amended: PortAmendment) {

@@ -59,7 +59,7 @@ impl<T: Real> Sweeps<T> {
     }
 
     pub fn carry(&mut self, transport: Transport) {
-        let scratch = PerThread::new(&self.team, || transport.scratch());
+        let scratch = PerThread::new(&self.team, || transport.scratch(self.tiling.depth()));
         self.transport = Some((transport, scratch));
     }
 
@@ -170,12 +170,11 @@ impl<T: Real> Sweeps<T> {
                 self.storage.update(pass, rows.clone());
                 return self.boundaries.after(pass, rows);
             };
-            transport.update(step, rows.clone());
+            let scratch = &mut *scratch.of(thread);
+            transport.update(step, rows.clone(), scratch);
             if !self.is_frozen {
                 self.boundaries.before(pass, rows.clone());
-                transport.collide(pass, rows.clone(), &mut scratch.of(thread), |pass, rows| {
-                    self.storage.update(pass, rows)
-                });
+                transport.collide(pass, rows.clone(), scratch, |pass, rows| self.storage.update(pass, rows));
                 self.boundaries.after(pass, rows.clone());
                 transport.note_inflows(pass, rows);
             }

@@ -43,7 +43,7 @@ impl Medium {
             rank.time_block = TimeBlock::Off;
         }
         let cell_bytes = (problem.stencil.velocities().len() * size_of::<T>()
-            + problem.scalar_bytes()) as f64
+           ) as f64
             * self.stored_share();
         let (cells, cell_bytes) = (grid.chunk().cells, cell_bytes.ceil().max(1.0) as usize);
         // A patch makes two steps at a time, so its tiles can be wide.

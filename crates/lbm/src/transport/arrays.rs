@@ -19,10 +19,9 @@ pub(crate) struct Arrays {
 
 impl Arrays {
     pub fn new(problem: &Problem, is_parent: bool) -> Self {
-        let (dimensions, has_eddies) = (problem.units.dimensions, problem.has_eddies());
         Self {
-            dimensions,
-            flows: dimensions + usize::from(has_eddies),
+            dimensions: problem.units.dimensions,
+            flows: problem.tapped_lists(),
             scalars: problem.scalars.all.len(),
             is_parent,
         }

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use haloflux_core::Result;
 use haloflux_core::grid::Layout;
+use haloflux_core::simd::prefetch_all;
 use haloflux_input::values::at_least;
 use haloflux_run::scalars::{Scalar, ScalarCondition};
 
@@ -133,7 +134,7 @@ impl Contacts {
                     .filter(|_| scalar.is_heat)
                     .map(|_| step_to(layout.strides(), face.side.outwards()));
                 let Some(mut contact) = contacts.contact(at_rest, nth, across)? else { continue };
-                let passage = contacts.passage(at_rest, at, &contact);
+                let passage = contacts.passage(&at_rest, at, &contact);
                 total += across.map_or(0.0, |_| passage.rate);
                 contact.passage = Some(passage)
                     .filter(|_| contact.given.is_some() && face.crossing.height == 0.0);
@@ -198,11 +199,7 @@ impl Contacts {
     }
 
     /// `at` is the offset of its cell.
-    #[inline]
-    fn passage(&self, around: Surroundings, at: usize, contact: &Contact) -> Passage {
-        if let Some(known) = contact.passage {
-            return known;
-        }
+    fn passage(&self, around: &Surroundings, at: usize, contact: &Contact) -> Passage {
         let face = &around.faces[contact.face];
         let (Crossing { share, cosine, height, .. }, joint) =
             (face.crossing, face.joint.zip(contact.across));
@@ -221,12 +218,22 @@ impl Contacts {
             let rate = 1.0 / (resistance + f64::from(1.0 - share) / conductance(joint.media[1]));
             return Passage { supply: 0.0, rate, resistance };
         }
-        match contact.given.unwrap_or_else(|| self.given(around, face)) {
+        match contact.given.unwrap_or_else(|| self.given(*around, face)) {
             [0.0, supply] => Passage { supply, rate: 0.0, resistance },
             [outer, value] => {
                 let rate = 1.0 / (resistance + 1.0 / outer);
                 Passage { supply: rate * value, rate, resistance }
             }
+        }
+    }
+
+    /// Asks for the lists of some `rows`, which then arrive while the kernel runs.
+    #[inline]
+    pub fn prefetch(&self, rows: Range<usize>) {
+        let cells = self.cells.of_rows(rows);
+        prefetch_all(cells);
+        if let Some((first, last)) = cells.first().zip(cells.last()) {
+            prefetch_all(&self.all[first.contacts.start..last.contacts.end]);
         }
     }
 
@@ -248,7 +255,7 @@ impl Contacts {
                     (around.media[usize::from(medium)], now.get(at));
                 let (mut supply, mut rate) = (0.0, 0.0);
                 for contact in &self.all[contacts.clone()] {
-                    let own = self.passage(around, at, contact);
+                    let own = contact.passage.unwrap_or_else(|| self.passage(&around, at, contact));
                     match contact.across {
                         Some(across) => {
                             supply += own.rate * (now.get(at.wrapping_add_signed(across)) - value)
@@ -276,7 +283,7 @@ impl Contacts {
             return [0.0, now[at]];
         };
         let (contact, face) = (&self.all[place], &around.faces[nth]);
-        let Passage { supply, rate, resistance } = self.passage(around, at, contact);
+        let Passage { supply, rate, resistance } = self.passage(&around, at, contact);
         let inflow = contact.across.map_or(supply - rate * now[at], |across| {
             rate * (before[at.wrapping_add_signed(across)] - before[at])
         });

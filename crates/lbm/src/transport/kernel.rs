@@ -4,28 +4,37 @@
 //! leave unbalanced, so in a steady flow they balance in every cell, whatever the walls do. Until then a cell counts only the differences
 //! from its own value, so it cannot overshoot.
 //!
-//! What a flow carries is of third order in space and second in time. It is limited as by Koren (1993), but only as far as diffusion
-//! does not keep it free of wiggles.
+//! What a flow carries is of second order in time. It is central where diffusion is strong enough. Elsewhere it is of third order in
+//! space, with Koren's limiter (1993), which acts only as far as diffusion does not keep it free of wiggles.
+//!
+//! A cell takes its low faces along x and y from the vector and the row before it, where those have just been updated. Both cells of a
+//! face find the same bits for it, so that changes nothing.
 
-use haloflux_core::simd::{Kernel, Real, Simd, WideMask, WidePack};
+use std::ops::Range;
+
+use haloflux_core::simd::{Kernel, Real, Simd, WideMask, WidePack, prefetch, prefetch_all};
 
 use super::arrays::Array;
 use super::media::Medium;
 use super::spans::{Masks, Span};
-use crate::model::{MOST_EXCHANGED, TURBULENT_PRANDTL};
+use crate::collision::PREFETCH_BYTES;
+use crate::model::{ByRow, MOST_EXCHANGED, TURBULENT_PRANDTL};
 
 /// The share of its last change that the potential keeps. It then spreads as a damped wave, at under half the speed of sound.
 const MOMENTUM: f64 = 0.95;
+
+/// Up to this Péclet number of a face, diffusion keeps a central value within bounds, with its change in time.
+const MOST_CENTRAL: f64 = 4.0 / 3.0;
 
 /// What the potential gains for a unit of fluid that a cell has too much.
 pub(super) fn potential_gain(dimensions: usize) -> f64 {
     MOST_EXCHANGED * (1.0 + MOMENTUM) / (2 * dimensions) as f64
 }
 
-/// One scalar's update of some spans.
-#[derive(Clone, Copy)]
+/// One scalar's update of some rows of a layer.
 pub(super) struct Update<'a> {
-    pub spans: &'a [Span],
+    pub spans: &'a ByRow<Span>,
+    pub rows: Range<usize>,
     /// The fluid, and the solids that conduct this scalar.
     pub media: &'a [Medium],
     pub strides: [usize; 3],
@@ -37,6 +46,9 @@ pub(super) struct Update<'a> {
     /// The present potential, and the last one, which becomes the next if it `moves_potential`.
     pub potentials: [Array; 2],
     pub moves_potential: bool,
+    /// Room for two numbers for each cell of a row, in whole vectors. It holds the faces below the first row if that `is_served`.
+    pub row_faces: Array,
+    pub is_served: bool,
 }
 
 /// An [`Update`] whose arrays are still borrowed, and whose cells are this thread's alone.
@@ -56,21 +68,53 @@ impl Kernel for Trusted<'_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let update = &self.0;
-        for span in update.spans {
-            let Some(&medium) = update.media.get(usize::from(span.masks.medium)) else { continue };
-            let first = Vector { simd, update, medium, masks: &span.masks, at: span.start };
-            match (span.masks.medium, update.dimensions, span.is_plain) {
-                (0, 3, true) => first.carry_all::<3, true>(span.vectors),
-                (0, 3, false) => first.carry_all::<3, false>(span.vectors),
-                (0, _, true) => first.carry_all::<2, true>(span.vectors),
-                (0, _, false) => first.carry_all::<2, false>(span.vectors),
-                _ => {
-                    for nth in 0..span.vectors {
-                        first.later(nth).conduct();
+        prefetch_all(update.spans.of_rows(update.rows.clone()));
+        for row in update.rows.clone() {
+            // The faces beyond the last vector of fluid, and the offset of the next.
+            let mut chain = (Crossed::none(simd), usize::MAX);
+            for span in update.spans.of_rows(row..row + 1) {
+                let Some(&medium) = update.media.get(usize::from(span.masks.medium)) else {
+                    continue;
+                };
+                let is_served = update.is_served || row > update.rows.start;
+                let first = Vector {
+                    simd,
+                    update,
+                    medium,
+                    masks: &span.masks,
+                    at: span.start,
+                    x: span.x as usize,
+                    is_served,
+ cursors: Cursors::of(update, span.start),
+                };
+                match (span.masks.medium, update.dimensions, span.is_plain) {
+                    (0, 3, true) => first.carry_all::<3, true>(span.vectors, &mut chain),
+                    (0, 3, false) => first.carry_all::<3, false>(span.vectors, &mut chain),
+                    (0, _, true) => first.carry_all::<2, true>(span.vectors, &mut chain),
+                    (0, _, false) => first.carry_all::<2, false>(span.vectors, &mut chain),
+                    _ => {
+                        for nth in 0..span.vectors {
+                            first.later(nth).conduct();
+                        }
                     }
                 }
             }
         }
+    }
+}
+
+/// What crosses some faces along their axis.
+#[derive(Clone, Copy)]
+struct Crossed<S: Simd> {
+    fluid: WidePack<S>,
+    /// The scalar, less the fluid times the value of the cell ahead.
+    scalar: WidePack<S>,
+}
+
+impl<S: Simd> Crossed<S> {
+    #[inline(always)]
+    fn none(simd: S) -> Self {
+        Self { fluid: WidePack::splat(simd, 0.0), scalar: WidePack::splat(simd, 0.0) }
     }
 }
 
@@ -82,49 +126,62 @@ struct Vector<'a, S> {
     medium: Medium,
     masks: &'a Masks,
     at: usize,
+    /// Its place in its row.
+    x: usize,
+    /// Whether the row before has left its faces.
+    is_served: bool,
+    cursors: Cursors,
 }
 
-/// What crosses a face along its axis, beyond the upwind value times the `flow`. `rises` are the differences over the face before, this one
-/// and the next, and `guides` the first and the last of them where the faces are open. `changes` are the last ones of its two cells.
+/// The arrays of an [`Update`], each from one cell on.
+#[derive(Clone, Copy)]
+struct Cursors {
+    values: [Array; 3],
+    velocity: [Array; 3],
+    potentials: [Array; 2],
+}
+
+/// An `array` from the cell `at` on. The compiler cannot see through it, or it would keep a pointer on the stack for each neighbour
+/// in each array, and loading those would take as long as the update.
 #[inline(always)]
-fn correction<S: Simd>(
-    [flow, conductance]: [WidePack<S>; 2],
-    [behind, rise, ahead]: [WidePack<S>; 3],
-    guides: Option<[WidePack<S>; 2]>,
-    changes: [WidePack<S>; 2],
-) -> WidePack<S> {
-    let (is_forwards, speed, size) = (flow.is_above(0.0), flow.abs(), rise.abs());
-    let upwind = is_forwards.choose(behind, ahead).times_sign_of(rise);
-    let guide = guides
-        .map_or(upwind, |[behind, ahead]| is_forwards.choose(behind, ahead).times_sign_of(rise));
-    let in_time = (flow * is_forwards.choose(changes[0], changes[1])).times_sign_of(rise);
-    let wanted = in_time.scale_add(0.5, guide.scale_add(0.5, size) * (speed * (1.0 / 3.0)));
-    let diffused = conductance * size;
-    let most = speed.mul_add(upwind.at_least(0.0), diffused).min(speed * size);
-    (wanted.min(most).at_least(0.0) - diffused).times_sign_of(rise)
+fn cursor(array: Array, at: usize) -> Array {
+    let mut address = array.0.wrapping_add(at).expose_provenance();
+    // SAFETY: it has no instruction.
+    unsafe { std::arch::asm!("/* {0} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags)) };
+    Array(std::ptr::with_exposed_provenance_mut(address))
+}
+
+impl Cursors {
+    #[inline(always)]
+    fn of(&Update { values: [last, now, next], velocity: [u, v, w], potentials: [present, other], .. }: &Update, at: usize) -> Self {
+        let from = |array| cursor(array, at);
+        Self { values: [from(last), from(now), from(next)], velocity: [from(u), from(v), from(w)], potentials: [from(present), from(other)] }
+    }
 }
 
 impl<S: Simd> Vector<'_, S> {
     #[inline(always)]
     fn later(self, vectors: u32) -> Self {
-        Self { at: self.at + vectors as usize * WidePack::<S>::LEN, ..self }
+        let cells = vectors as usize * WidePack::<S>::LEN;
+        Self { at: self.at + cells, x: self.x + cells, cursors: Cursors::of(self.update, self.at + cells), ..self }
     }
 
+    /// # Safety
+    /// A whole vector is valid there.
     #[inline(always)]
-    fn carry_all<const DIMENSIONS: usize, const IS_PLAIN: bool>(self, vectors: u32) {
-        for nth in 0..vectors {
-            self.later(nth).carry::<DIMENSIONS, IS_PLAIN>();
-        }
+    unsafe fn pack(self, at: *const f64) -> WidePack<S> {
+        let mut pack = WidePack::splat(self.simd, 0.0);
+        // SAFETY: the caller's promise.
+        pack.0 = unsafe { f64::load(self.simd, at) };
+        pack
     }
 
     /// An `array` at so many cells from here along an axis.
     #[inline(always)]
     fn load(self, array: Array, axis: usize, cells: isize) -> WidePack<S> {
         let stride = if axis == 0 { 1 } else { self.update.strides[axis] as isize };
-        let mut pack = WidePack::splat(self.simd, 0.0);
         // SAFETY: the promise of `trusted`. The field has two layers of ghosts, and the lanes past a row's end lie in those or the next row.
-        pack.0 = unsafe { f64::load(self.simd, array.0.add(self.at).offset(cells * stride)) };
-        pack
+        unsafe { self.pack(array.0.offset(cells * stride)) }
     }
 
     #[inline(always)]
@@ -132,9 +189,9 @@ impl<S: Simd> Vector<'_, S> {
         // SAFETY: the promise of `trusted`. Only the span's own lanes are written.
         unsafe {
             match IS_PLAIN {
-                true => f64::store::<S>(values.0, array.0.add(self.at)),
+                true => f64::store::<S>(values.0, array.0),
                 false => {
-                    f64::store_lanes(self.simd, values.0, self.masks.stored(), array.0.add(self.at))
+                    f64::store_lanes(self.simd, values.0, self.masks.stored(), array.0)
                 }
             }
         }
@@ -156,99 +213,151 @@ impl<S: Simd> Vector<'_, S> {
         }
     }
 
+    /// The difference over one of the four faces along an axis, or 0 where that is closed.
     #[inline(always)]
-    fn finish<const IS_PLAIN: bool>(self, [value, change, entering]: [WidePack<S>; 3]) {
-        let Medium { keep, momentum, .. } = self.medium;
-        let next = entering
-            .scale_add(self.medium.weight(), change.scale_add(keep * momentum, value * keep));
-        self.store::<IS_PLAIN>(self.update.values[2], next);
+    fn rise<const IS_PLAIN: bool>(self, axis: usize, face: usize) -> WidePack<S> {
+        let (now, ahead) = (self.cursors.values[1], face as isize - 1);
+        let rise = self.load(now, axis, ahead) - self.load(now, axis, ahead - 1);
+        self.if_open::<IS_PLAIN>([axis, face], rise, rise.filled(0.0))
     }
 
-    /// What enters a cell of the fluid along one axis: of the scalar, and of fluid.
+    /// What crosses the low `face`, 1, or the high one, 2. It is undefined where that is closed.
     #[inline(always)]
-    fn along<const IS_PLAIN: bool>(
+    fn cross<const IS_PLAIN: bool>(self, axis: usize, face: usize) -> Crossed<S> {
+        let (Cursors { values: [last, now, _], velocity, potentials: [potential, _] }, Update { eddies, dimensions, .. }) = (self.cursors, self.update);
+        let (low, high) = (face as isize - 2, face as isize - 1);
+        // An update lasts two steps, so the sum of two velocities is the flow.
+        let fluid = (self.load(velocity[axis], axis, low) + self.load(velocity[axis], axis, high))
+            + (self.load(potential, axis, low) - self.load(potential, axis, high));
+        let mut conductance = fluid.filled(self.medium.conductance);
+        if let Some(eddies) = eddies.map(|own| cursor(own, self.at)) {
+            let most = self.medium.conductance.max(MOST_EXCHANGED / (2 * dimensions) as f64);
+            conductance = (self.load(eddies, axis, low) + self.load(eddies, axis, high))
+                .scale_add(1.0 / TURBULENT_PRANDTL, conductance)
+                .at_most(most);
+        }
+        let rise = self.rise::<true>(axis, face);
+        let changes = (self.load(now, axis, low) - self.load(last, axis, low)) + (self.load(now, axis, high) - self.load(last, axis, high));
+        // From the cell ahead to the face, half an update later.
+        let central = changes.scale_add(0.25, rise * -0.5);
+        let (speed, diffused) = (fluid.abs(), conductance * rise);
+        let is_fast = speed.exceeds(conductance * MOST_CENTRAL);
+        if !is_fast.any() {
+            return Crossed { fluid, scalar: fluid.mul_add(central, -diffused) };
+        }
+        let (behind, ahead, is_forwards) = (self.rise::<IS_PLAIN>(axis, face - 1), self.rise::<IS_PLAIN>(axis, face + 1), fluid.is_above(0.0));
+        // Beside a closed face, the rise is taken to go on.
+        let guide = is_forwards.choose(self.if_open::<IS_PLAIN>([axis, face - 1], behind, rise), self.if_open::<IS_PLAIN>([axis, face + 1], ahead, rise));
+        // What the flow carries beyond the upwind value, in the direction of the rise.
+        let wanted = changes.scale_add(0.25, guide.scale_add(1.0 / 6.0, rise * (1.0 / 3.0)).times_sign_of(fluid)) * fluid;
+        let most = speed.mul_add(is_forwards.choose(behind, ahead).times_sign_of(rise).at_least(0.0), diffused.abs()).min(speed * rise.abs());
+        let carried = wanted.times_sign_of(rise).at_least(0.0).min(most).times_sign_of(rise);
+        let upwind = fluid.at_least(0.0).mul_add(rise, diffused);
+        Crossed { fluid, scalar: is_fast.choose(carried - upwind, fluid.mul_add(central, -diffused)) }
+    }
+
+    /// What enters a cell by its `low` face and its `high` one along an axis.
+    #[inline(always)]
+    fn net<const IS_PLAIN: bool>(
         self,
         axis: usize,
-        [value, change, potential]: [WidePack<S>; 3],
-    ) -> [WidePack<S>; 2] {
-        let (Update { values: [last, now, _], velocity, potentials, eddies, .. }, zero) =
-            (*self.update, value.filled(0.0));
-        let [behind, ahead] = [self.load(now, axis, -1), self.load(now, axis, 1)];
-        let low = self.if_open::<IS_PLAIN>([axis, 1], value - behind, zero);
-        let high = self.if_open::<IS_PLAIN>([axis, 2], ahead - value, zero);
-        let before = self.if_open::<IS_PLAIN>([axis, 0], behind - self.load(now, axis, -2), zero);
-        let beyond = self.if_open::<IS_PLAIN>([axis, 3], self.load(now, axis, 2) - ahead, zero);
-        // An update lasts two steps, so the sum of two velocities is the flow. Both cells of a face add in the same order.
-        let speed = self.load(velocity[axis], axis, 0);
-        let inflow = (self.load(velocity[axis], axis, -1) + speed)
-            + (self.load(potentials[0], axis, -1) - potential);
-        let outflow = (speed + self.load(velocity[axis], axis, 1))
-            + (potential - self.load(potentials[0], axis, 1));
-        let [inflow, outflow] = [
-            self.if_open::<IS_PLAIN>([axis, 1], inflow, zero),
-            self.if_open::<IS_PLAIN>([axis, 2], outflow, zero),
-        ];
-        let molecular = value.filled(self.medium.conductance);
-        let mut conductances = [molecular; 2];
-        if let Some(eddies) = eddies {
-            let (own, most) = (
-                self.load(eddies, axis, 0),
-                self.medium.conductance.max(MOST_EXCHANGED / (2 * self.update.dimensions) as f64),
-            );
-            conductances = [
-                (own + self.load(eddies, axis, -1))
-                    .scale_add(1.0 / TURBULENT_PRANDTL, molecular)
-                    .at_most(most),
-                (own + self.load(eddies, axis, 1))
-                    .scale_add(1.0 / TURBULENT_PRANDTL, molecular)
-                    .at_most(most),
-            ];
+        low: Crossed<S>,
+        high: Crossed<S>,
+    ) -> Crossed<S> {
+        let (zero, leaving) =
+            (low.fluid.filled(0.0), high.fluid.mul_add(self.rise::<true>(axis, 2), high.scalar));
+        Crossed {
+            fluid: self.if_open::<IS_PLAIN>([axis, 1], low.fluid, zero)
+                - self.if_open::<IS_PLAIN>([axis, 2], high.fluid, zero),
+            scalar: self.if_open::<IS_PLAIN>([axis, 1], low.scalar, zero)
+                - self.if_open::<IS_PLAIN>([axis, 2], leaving, zero),
         }
-        let (mut low_guides, mut high_guides) = (None, None);
-        if !IS_PLAIN {
-            low_guides = Some([
-                self.if_open::<false>([axis, 0], before, low),
-                self.if_open::<false>([axis, 2], high, low),
-            ]);
-            high_guides = Some([
-                self.if_open::<false>([axis, 1], low, high),
-                self.if_open::<false>([axis, 3], beyond, high),
-            ]);
-        }
-        let changes = [behind - self.load(last, axis, -1), ahead - self.load(last, axis, 1)];
-        let entering = correction(
-            [inflow, conductances[0]],
-            [before, low, high],
-            low_guides,
-            [changes[0], change],
-        );
-        let leaving = correction(
-            [outflow, conductances[1]],
-            [low, high, beyond],
-            high_guides,
-            [change, changes[1]],
-        );
-        [
-            (-inflow.at_least(0.0)).mul_add(low, entering)
-                - outflow.at_most(0.0).mul_add(high, leaving),
-            inflow - outflow,
-        ]
     }
 
+    /// Stores the next values, given what is `entering`.
     #[inline(always)]
-    fn carry<const DIMENSIONS: usize, const IS_PLAIN: bool>(self) {
-        let Update { values: [last, now, _], potentials, moves_potential, .. } = *self.update;
-        let (value, potential) = (self.load(now, 0, 0), self.load(potentials[0], 0, 0));
-        let own = [value, value - self.load(last, 0, 0), potential];
-        let ([x, of_x], [y, of_y]) =
-            (self.along::<IS_PLAIN>(0, own), self.along::<IS_PLAIN>(1, own));
-        let (mut entering, mut surplus) = (x + y, of_x + of_y);
-        if DIMENSIONS == 3 {
-            let [z, of_z] = self.along::<IS_PLAIN>(2, own);
-            (entering, surplus) = (entering + z, surplus + of_z);
+    fn finish<const IS_PLAIN: bool>(self, entering: WidePack<S>) {
+        let (Medium { keep, momentum, .. }, [last, now, next]) = (self.medium, self.cursors.values);
+        let value = self.load(now, 0, 0);
+        let kept = (value - self.load(last, 0, 0)).scale_add(keep * momentum, value * keep);
+        self.store::<IS_PLAIN>(next, entering.scale_add(self.medium.weight(), kept));
+    }
+
+    /// Updates so many `vectors` of fluid. The `chain` has the last faces along x, and the offset of the vector that they lie before.
+    #[inline(always)]
+    fn carry_all<const DIMENSIONS: usize, const IS_PLAIN: bool>(
+        self,
+        vectors: u32,
+        chain: &mut (Crossed<S>, usize),
+    ) {
+        let mut before = if chain.1 == self.at { chain.0 } else { Crossed::none(self.simd) };
+        if chain.1 != self.at && self.masks.faces[0][1] & 1 == 1 {
+            // Only the first lane counts, and it must come last.
+            let first = self.cross::<false>(0, 1);
+            before = Crossed {
+                fluid: first.fluid.filled(first.fluid.0[0]),
+                scalar: first.scalar.filled(first.scalar.0[0]),
+            };
         }
-        self.finish::<IS_PLAIN>([value, own[1], entering]);
-        if moves_potential {
+        for nth in 0..vectors {
+            before = self.later(nth).carry::<DIMENSIONS, IS_PLAIN>(before);
+        }
+        *chain = (before, self.later(vectors).at);
+    }
+
+    /// Asks for the lines that this row is the first to read. The hardware loses track of so many streams.
+    #[inline(always)]
+    fn prefetch<const DIMENSIONS: usize>(self) {
+        let Cursors { values: [last, now, next], velocity, potentials: [potential, earlier] } = self.cursors;
+        let [_, row, layer] = self.update.strides.map(|stride| stride as isize);
+        let ask = |array: Array, offset: isize| prefetch(array.0.wrapping_offset(offset).wrapping_byte_add(PREFETCH_BYTES));
+        ask(now, 2 * row);
+        [last, potential, velocity[1]].into_iter().for_each(|array| ask(array, row));
+        [next, earlier, velocity[0]].into_iter().for_each(|array| ask(array, 0));
+        if DIMENSIONS == 3 {
+            for array in [now, last, potential, velocity[2]] {
+                ask(array, layer);
+                ask(array, -layer);
+            }
+            ask(velocity[2], 0);
+        }
+    }
+
+    /// Takes the high faces along x of the vector `before`, and gives its own.
+    #[inline(always)]
+    fn carry<const DIMENSIONS: usize, const IS_PLAIN: bool>(
+        self,
+        before: Crossed<S>,
+    ) -> Crossed<S> {
+        let (Update { moves_potential, row_faces, .. }, potentials, lanes) = (self.update, self.cursors.potentials, WidePack::<S>::LEN);
+        self.prefetch::<DIMENSIONS>();
+        let (east, north) = (self.cross::<IS_PLAIN>(0, 2), self.cross::<IS_PLAIN>(1, 2));
+        let west = Crossed {
+            fluid: east.fluid.after(before.fluid),
+            scalar: east.scalar.after(before.scalar),
+        };
+        // SAFETY: the promise of `trusted`.
+        let south = unsafe {
+            let kept = row_faces.0.add(2 * self.x);
+            let south = if self.is_served {
+                Crossed { fluid: self.pack(kept), scalar: self.pack(kept.add(lanes)) }
+            } else {
+                self.cross::<IS_PLAIN>(1, 1)
+            };
+            f64::store::<S>(north.fluid.0, kept);
+            f64::store::<S>(north.scalar.0, kept.add(lanes));
+            south
+        };
+        let (x, y) = (self.net::<IS_PLAIN>(0, west, east), self.net::<IS_PLAIN>(1, south, north));
+        let (mut entering, mut surplus) = (x.scalar + y.scalar, x.fluid + y.fluid);
+        if DIMENSIONS == 3 {
+            let z =
+                self.net::<IS_PLAIN>(2, self.cross::<IS_PLAIN>(2, 1), self.cross::<IS_PLAIN>(2, 2));
+            (entering, surplus) = (entering + z.scalar, surplus + z.fluid);
+        }
+        self.finish::<IS_PLAIN>(entering);
+        if *moves_potential {
+            let potential = self.load(potentials[0], 0, 0);
             let coasted =
                 (potential - self.load(potentials[1], 0, 0)).scale_add(MOMENTUM, potential);
             self.store::<IS_PLAIN>(
@@ -256,23 +365,15 @@ impl<S: Simd> Vector<'_, S> {
                 surplus.scale_add(potential_gain(DIMENSIONS), coasted),
             );
         }
+        east
     }
 
     #[inline(always)]
     fn conduct(self) {
-        let [last, now, _] = self.update.values;
-        let value = self.load(now, 0, 0);
-        let (mut rises, zero) = (value.filled(0.0), value.filled(0.0));
+        let mut rises = WidePack::splat(self.simd, 0.0);
         for axis in 0..self.update.dimensions {
-            let behind = self.if_open::<false>([axis, 1], self.load(now, axis, -1) - value, zero);
-            rises = rises
-                + (behind
-                    + self.if_open::<false>([axis, 2], self.load(now, axis, 1) - value, zero));
+            rises = rises + (self.rise::<false>(axis, 2) - self.rise::<false>(axis, 1));
         }
-        self.finish::<false>([
-            value,
-            value - self.load(last, 0, 0),
-            rises * self.medium.conductance,
-        ]);
+        self.finish::<false>(rises * self.medium.conductance);
     }
 }

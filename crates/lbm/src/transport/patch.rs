@@ -2,6 +2,7 @@
 
 use std::array::from_fn;
 use std::ops::Range;
+use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 use haloflux_core::exchange::Exchange;
@@ -17,8 +18,9 @@ use super::contacts::Surroundings;
 use super::gates::Gates;
 use super::kernel::{Update, potential_gain};
 use super::rim::Rim;
+use super::scratch::Scratch;
 use super::spans::{Span, spans};
-use super::taps::{Scratch, TapRuns};
+use super::taps::TapRuns;
 use crate::boundary::SlotFinder;
 use crate::collision::{StepPass, Taps};
 use crate::flags::{CapCells, Face, Faces, MediumRun};
@@ -158,8 +160,15 @@ impl Transport {
         self.arrays.shape().components() > self.arrays.received(0)
     }
 
-    pub fn scratch<T: Real>(&self) -> Scratch<T> {
-        self.taps.scratch()
+    /// For blocks of at most `depth` steps.
+    pub fn scratch<T: Real>(&self, depth: usize) -> Scratch<T> {
+        let updates =
+            if self.arrays.dimensions == 2 { depth.div_ceil(STEPS_PER_UPDATE as usize) } else { 1 };
+        Scratch::new(
+            self.taps.scratch_len(),
+            self.cells().shape()[0],
+            [updates, self.arrays.scalars],
+        )
     }
 
     /// Lends the field to the sweeps, until it is next used in any other way.
@@ -187,31 +196,31 @@ impl Transport {
         }
         let temperatures = self.lent.array(self.arrays.values(0, step.div_ceil(STEPS_PER_UPDATE)));
         let flow: [Array; 4] = from_fn(|nth| self.lent.array(nth));
-        for first in rows.clone().step_by(self.taps.rows_per_batch) {
-            let batch = first..rows.end.min(first + self.taps.rows_per_batch);
-            let (all, mut taps) = (self.taps.taps(scratch, &batch), Taps::NONE);
-            if is_buoyant {
-                // SAFETY: the caller's promise.
-                unsafe {
-                    self.taps.lend_warmth(
-                        all,
-                        batch.clone(),
-                        temperatures,
-                        scalars.neutral - scalars.datum,
-                    )
-                };
-                taps.warmth = all.warmth;
-            }
-            collide(
-                StepPass {
-                    taps: if is_tapped { Taps { warmth: taps.warmth, ..all } } else { taps },
-                    ..pass
-                },
-                batch.clone(),
+        let wanted = |all: Taps<T>| {
+            let (warmth, flow) = (
+                if is_buoyant { all.warmth } else { null() },
+                if is_tapped { all.flow } else { null_mut() },
             );
-            if is_tapped {
-                // SAFETY: the caller's promise.
-                unsafe { self.taps.take_flow(all, batch, &flow[..self.arrays.flows]) };
+            StepPass { taps: Taps { warmth, flow, ..all }, ..pass }
+        };
+        let first = self.values.layout().offset(0, self.cells().row(rows.start).lo);
+        if let Some(taps) =
+            self.taps.in_field([temperatures, flow[0]], self.lent.stride, (&rows, first))
+        {
+            collide(wanted(taps), rows.clone());
+        } else {
+            for first in rows.clone().step_by(self.taps.rows_per_batch) {
+                let batch = first..rows.end.min(first + self.taps.rows_per_batch);
+                let taps = self.taps.in_scratch(scratch.taps(), &batch);
+                if is_buoyant {
+                    // SAFETY: the caller's promise.
+                    unsafe { self.taps.lend_warmth(taps, batch.clone(), temperatures) };
+                }
+                collide(wanted(taps), batch.clone());
+                if is_tapped {
+                    // SAFETY: the caller's promise.
+                    unsafe { self.taps.take_flow(taps, batch, &flow[..self.arrays.flows]) };
+                }
             }
         }
         if is_tapped {
@@ -240,17 +249,36 @@ impl Transport {
     /// # Safety
     /// As for [`collide`](Self::collide).
     #[inline]
-    pub unsafe fn update(&self, step: usize, rows: Range<usize>) {
-        let step = self.step + step as u64;
-        if !step.is_multiple_of(STEPS_PER_UPDATE) {
+    pub unsafe fn update<T: Real>(
+        &self,
+        step: usize,
+        rows: Range<usize>,
+        scratch: &mut Scratch<T>,
+    ) {
+        if !(self.step + step as u64).is_multiple_of(STEPS_PER_UPDATE) {
+            // The first row of a layer does not lie above the last one of the layer before.
+            let next = Some(rows.end)
+                .filter(|end| !end.is_multiple_of(self.cells().shape()[1]))
+                .unwrap_or(usize::MAX);
+            let (nth, step, first) =
+                (step / STEPS_PER_UPDATE as usize, self.step + step as u64, rows.start);
             // SAFETY: the caller's promise.
-            unsafe { self.update_all(step, rows) }
+            unsafe {
+                self.update_all(step, rows, &mut |scalar| {
+                    scratch.row_faces([nth, scalar], [(step, first), (step, next)])
+                })
+            }
         }
     }
 
     /// # Safety
     /// As for [`collide`](Self::collide).
-    unsafe fn update_all(&self, step: u64, rows: Range<usize>) {
+    unsafe fn update_all(
+        &self,
+        step: u64,
+        rows: Range<usize>,
+        row_faces: &mut dyn FnMut(usize) -> (Array, bool),
+    ) {
         let (arrays, lent, layout) = (self.arrays, self.lent, self.values.layout());
         let (turn, time) = (step / STEPS_PER_UPDATE, step as f64 * self.problem.units.step);
         let (velocity, potentials) = (
@@ -263,8 +291,7 @@ impl Transport {
         );
         let (gates, ports) =
             (self.gates.all.places(rows.clone()), self.ports.of_rows(rows.clone()));
-        let (spans, strides, dimensions) =
-            (self.spans.of_rows(rows.clone()), layout.strides(), arrays.dimensions);
+        let (spans, strides, dimensions) = (&self.spans, layout.strides(), arrays.dimensions);
         // SAFETY: the caller's promise. Each list holds only cells of these rows.
         unsafe {
             let speed = |at: usize| {
@@ -278,9 +305,14 @@ impl Transport {
                 let values @ [_, now, next] =
                     [turn + 2, turn, turn + 1].map(|turn| lent.array(arrays.values(nth, turn)));
                 let (media, moves_potential) = (&carried.media[..], nth == 0);
+                carried.contacts.prefetch(rows.clone());
+                let (row_faces, is_served) = row_faces(nth);
                 self.simd.run(
                     Update {
                         spans,
+                        rows: rows.clone(),
+                        row_faces,
+                        is_served,
                         media,
                         strides,
                         dimensions,

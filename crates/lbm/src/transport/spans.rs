@@ -10,8 +10,9 @@ use crate::model::stencil::upstream;
 /// Vectors that follow one another, with the same masks.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Span {
-    /// The offset of the first cell.
+    /// The offset of the first cell, and its place in the row.
     pub start: usize,
+    pub x: u32,
     pub vectors: u32,
     pub masks: Masks,
     /// Whether every lane is updated, and every face is open.
@@ -82,7 +83,10 @@ pub(super) fn spans(
                 _ => {
                     let is_plain =
                         masks.faces[..dimensions].as_flattened().iter().all(|&bits| bits == full);
-                    spans.push(row.lo, Span { start, vectors: 1, masks, is_plain });
+                    spans.push(
+                        row.lo,
+                        Span { start, x: (vector * lanes) as u32, vectors: 1, masks, is_plain },
+                    );
                 }
             }
         }

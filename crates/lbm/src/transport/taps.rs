@@ -1,4 +1,5 @@
-//! Passes the warmth to the collision and the flow back, through a thread's scratch, for either storage and precision.
+//! Passes the temperature to the collision and the flow back. Where the storage's rows lie as the field's do, the collision uses the
+//! field itself. Otherwise they go through a thread's scratch.
 
 use std::ops::Range;
 
@@ -12,7 +13,7 @@ use crate::model::ByRow;
 
 /// Rows are taken in batches of about so many cells, whose scratch stays in the first cache.
 const BATCH: usize = 512;
-/// Room for a vector past the last cell, and for moving the first to a cache line.
+/// Room for a vector past the last cell.
 const SLACK: usize = 16;
 /// The warmth, the velocity and the eddy viscosity.
 const LISTS: usize = 5;
@@ -31,11 +32,10 @@ pub(super) struct TapRuns {
     starts: Vec<usize>,
     pub rows_per_batch: usize,
     pitch: usize,
+    /// Whether the storage has every cell, in rows as far apart as the field's.
+    is_alike: bool,
     simd: SimdLevel,
 }
-
-/// One thread's lists.
-pub(crate) struct Scratch<T>(Vec<T>);
 
 impl TapRuns {
     /// `places` are those that the storage gives a row: one for each cell, or one for each cell of the fluid.
@@ -73,7 +73,12 @@ impl TapRuns {
         let batches =
             rows.chunks(height).flat_map(|layer| layer.windows(rows_per_batch.min(layer.len())));
         let longest = batches.map(|own| own[own.len() - 1].end - own[0].start).fold(0, usize::max);
+        // Sparse rows follow one another, while the field's have ghosts between them.
+        let is_next = |own: &[Range<usize>]| own[1].start - own[0].start == layout.strides()[1];
+        let is_alike =
+            height > 1 && rows.chunks(height).flat_map(|layer| layer.windows(2)).all(is_next);
         Self {
+            is_alike,
             runs,
             starts: rows.iter().map(|own| own.start).collect(),
             rows_per_batch,
@@ -82,21 +87,37 @@ impl TapRuns {
         }
     }
 
-    pub fn scratch<T: Real>(&self) -> Scratch<T> {
-        Scratch(vec![T::default(); LISTS * self.pitch + SLACK])
+    /// The values that a thread's scratch needs.
+    pub fn scratch_len(&self) -> usize {
+        LISTS * self.pitch
     }
 
-    /// The taps of a batch of `rows` in one layer, with all lists.
+    /// The taps of a batch of `rows` in one layer, in a thread's `scratch`.
     #[inline]
-    pub fn taps<T>(&self, Scratch(lists): &mut Scratch<T>, rows: &Range<usize>) -> Taps<T> {
-        let start = lists.as_mut_ptr();
-        let warmth = start
-            .wrapping_add(start.align_offset(64).min(SLACK))
-            .wrapping_sub(self.starts[rows.start]);
+    pub fn in_scratch<T>(&self, scratch: *mut T, rows: &Range<usize>) -> Taps<T> {
+        let warmth = scratch.wrapping_sub(self.starts[rows.start]);
         Taps { warmth, flow: warmth.wrapping_add(self.pitch), pitch: self.pitch }
     }
 
-    /// Gives the `taps` of some `rows` their `temperatures`, less the one without lift.
+    /// The taps of some `rows` in one layer, in the field itself, if the storage allows that. `first` is the offset of their first cell.
+    #[inline]
+    pub fn in_field<T>(
+        &self,
+        [temperatures, flow]: [Array; 2],
+        pitch: usize,
+        (rows, first): (&Range<usize>, usize),
+    ) -> Option<Taps<T>> {
+        let by_place = |array: Array| {
+            array.0.wrapping_add(first).wrapping_sub(self.starts[rows.start]).cast::<T>()
+        };
+        (self.is_alike && size_of::<T>() == size_of::<f64>()).then(|| Taps {
+            warmth: by_place(temperatures),
+            flow: by_place(flow),
+            pitch,
+        })
+    }
+
+    /// Gives the `taps` of some `rows` their `temperatures`.
     ///
     /// # Safety
     /// The taps are those of these rows, which are this thread's alone.
@@ -106,7 +127,6 @@ impl TapRuns {
         taps: Taps<T>,
         rows: Range<usize>,
         temperatures: Array,
-        neutral: f64,
     ) {
         self.simd.vectorise(
             #[inline(always)]
@@ -122,9 +142,7 @@ impl TapRuns {
                             ),
                         )
                     };
-                    to.iter_mut()
-                        .zip(from)
-                        .for_each(|(to, from)| *to = T::from_f64(from - neutral));
+                    to.iter_mut().zip(from).for_each(|(to, &from)| *to = T::from_f64(from));
                 }
             },
         );

@@ -166,7 +166,11 @@ pub(super) fn late_warnings(Built { hierarchy, patches, loads, .. }: Built) -> V
             "the turbulent pipe is only {width:.0} cells wide, so its friction comes out over 10% too high: give it 24 cells or more"
         ));
     }
-    if problem.units.is_si && loads.is_some() && finest.reference.length < FEWEST_CELLS {
+    if problem.units.is_si
+        && loads.is_some()
+        && finest.coefficients.speed.is_some()
+        && finest.reference.length < FEWEST_CELLS
+    {
         warnings.push(format!(
             "{} cells along the `length` give only rough forces: raise `lbm.resolution` to 16 or more",
             short(finest.reference.length)

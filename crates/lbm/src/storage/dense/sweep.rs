@@ -12,18 +12,17 @@ use haloflux_core::simd::{Kernel, Native, Real, Simd, SimdBase, SimdMask, prefet
 
 use super::pattern::{LanePattern, Loan, SlotTable, lanes_in};
 use super::schedule::{ScheduleBuilder, VectorSchedule, VectorSpan};
-use crate::collision::{Collider, StepPass, VectorRun, slots_every};
+use crate::collision::{Collider, PREFETCH_BYTES, StepPass, Taps, VectorRun, slots_every};
 use crate::model::stencil::MOST_VELOCITIES;
 use crate::model::streaming::{Parity, RowEnds};
 use crate::storage::rank_setup::RankSetup;
-
-/// How far ahead of a vector each of its slots is prefetched.
-const PREFETCH_BYTES: usize = 448;
 
 /// One kind of step over one chunk.
 pub(crate) struct DenseSweep<T> {
     schedule: VectorSchedule<T>,
     velocities: usize,
+    /// The lists that a tapped flow has.
+    tapped: usize,
 }
 
 impl<T: Real> DenseSweep<T> {
@@ -37,7 +36,7 @@ impl<T: Real> DenseSweep<T> {
         let (lanes, has_cheap_masks) = (simd.lanes::<T>(), simd.vector_bytes() == 64);
         let builder =
             ScheduleBuilder { problem, cells, layout, parity, lanes, has_cheap_masks, ends };
-        Self { schedule: builder.plan(), velocities }
+        Self { schedule: builder.plan(), velocities, tapped: problem.tapped_lists() }
     }
 
     /// # Safety
@@ -85,7 +84,7 @@ impl<T: Real> Kernel for DenseUpdate<'_, T> {
             let run =
                 VectorRun { cells, slots, vectors, place, ahead: PREFETCH_BYTES / size_of::<T>() };
             // SAFETY: every lane is an owned fluid cell, whose usual slots are its own or lent to it.
-            unsafe { self.collide_and_push(simd, &run, pattern) };
+            unsafe { self.collide_and_push(simd, (&run, self.pass), pattern) };
         }
         self.copy_loans::<false>(lanes);
     }
@@ -126,9 +125,14 @@ impl<'a, T: Real> DenseUpdate<'a, T> {
     /// # Safety
     /// The slots of every lane are valid, and this thread's alone.
     #[inline(always)]
-    unsafe fn collide_and_push<S: Simd>(&self, simd: S, run: &VectorRun<T>, pattern: &LanePattern) {
+    unsafe fn collide_and_push<S: Simd>(
+        &self,
+        simd: S,
+        (run, pass): (&VectorRun<T>, &StepPass<T>),
+        pattern: &LanePattern,
+    ) {
         // SAFETY: the caller's promise.
-        unsafe { self.collider.collide(run, self.pass) };
+        unsafe { self.collider.collide(run, pass) };
         let (Some(start), lanes) = (pattern.pushes, Native::<T, S>::LEN) else { return };
         let tables = self.sweep.schedule.pushes[start as usize..].chunks_exact(lanes);
         for (&slot, pushes) in run.slots[..self.sweep.velocities].iter().zip(tables) {
@@ -168,11 +172,27 @@ impl<'a, T: Real> DenseUpdate<'a, T> {
                 T::store::<S>(values, buffer.add(q * lanes));
             }
             let slots = const { &slots_every(Native::<T, S>::LEN) };
-            self.collide_and_push(
-                simd,
-                &VectorRun { cells: buffer, slots, vectors: 1, place, ahead: 0 },
-                pattern,
-            );
+            let run = VectorRun { cells: buffer, slots, vectors: 1, place, ahead: 0 };
+            let Taps { flow, pitch, .. } = self.pass.taps;
+            if flow.is_null() {
+                self.collide_and_push(simd, (&run, self.pass), pattern);
+            } else {
+                let mut tapped = [zeros; 4];
+                let taps = Taps {
+                    flow: tapped.as_mut_ptr().cast::<T>().wrapping_sub(place),
+                    pitch: lanes,
+                    ..self.pass.taps
+                };
+                self.collide_and_push(simd, (&run, &StepPass { taps, ..*self.pass }), pattern);
+                for (nth, &values) in tapped[..self.sweep.tapped].iter().enumerate() {
+                    T::store_lanes(
+                        simd,
+                        values,
+                        pattern.fluid,
+                        flow.wrapping_add(nth * pitch + place),
+                    );
+                }
+            }
             if const { vector_bytes::<S>() == 64 } {
                 for q in 0..count {
                     let (bounced, values) =
