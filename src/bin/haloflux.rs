@@ -19,6 +19,8 @@ const CASES: &[(&str, &str)] = built_in!(
     "wake.toml",
     "ahmed.toml",
     "sphere_array.toml",
+    "heated_cavity.toml",
+    "heat_sink.toml",
     "sod.toml",
     "sedov.toml",
     "naca0012.toml",

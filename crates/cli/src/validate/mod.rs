@@ -42,6 +42,7 @@ fn all() -> impl Iterator<Item = &'static Validation> {
     lbm::VALIDATIONS
         .iter()
         .chain(bodies::VALIDATIONS)
+        .chain(heat::lbm::VALIDATIONS)
         .chain(turbulent::VALIDATIONS)
         .chain([&turbulent::CAR])
         .chain(hydro::VALIDATIONS)
@@ -49,7 +50,7 @@ fn all() -> impl Iterator<Item = &'static Validation> {
         .chain(rans::VALIDATIONS)
         .chain([&rans::WING])
         .chain(fem::VALIDATIONS)
-        .chain(heat::VALIDATIONS)
+        .chain(heat::fem::VALIDATIONS)
         .chain(dns::VALIDATIONS)
 }
 

@@ -56,43 +56,48 @@ fn prandtl(reynolds: f64) -> f64 {
     (0..50).fold(0.02, |factor: f64, _| (2.0 * (reynolds * factor.sqrt()).log10() - 0.8).powi(-2))
 }
 
-/// The diameter is 1, and the force is that of a mean speed of 1. The friction is the wall's force, which settles long before the speed
-/// does. The slanted pipe is two pieces, which meet across the periodic sides.
+/// The `[lbm]` table of a periodic pipe at an angle to the lattice. The diameter is 1, and the force is that of a mean speed of 1. The
+/// slanted pipe is two pieces, which meet across the periodic sides.
+pub(super) fn endless_pipe(reynolds: f64, degrees: f64) -> toml::Table {
+    let (viscosity, force) = (1.0 / reynolds, 0.5 * prandtl(reynolds));
+    let (y, x) = degrees.to_radians().sin_cos();
+    let piece = |at: f64| {
+        toml! {
+            name = "pipe"
+            flow = "inside"
+            rotation = [0, 0, degrees]
+            cylinder = { center = [at, at, 0.575], radius = 0.5, axis = "x", length = 1.1 }
+        }
+    };
+    let (size, solids, across) = match degrees {
+        0.0 => (vec![1.0 / 12.0, 1.125, 1.125], vec![piece(0.56)], "wall"),
+        _ => (vec![1.5, 1.5, 1.125], vec![piece(0.375), piece(1.125)], "periodic"),
+    };
+    let pushes = vec![force * x, force * y, 0.0];
+    toml! {
+        size = size
+        length = 1
+        resolution = 24
+        viscosity = viscosity
+        force = pushes
+        precision = "f32"
+        initial.velocity = [x, y, 0]
+        sides = { x = "periodic", y = across }
+        solids = solids
+    }
+}
+
+/// The friction is the wall's force, which settles long before the speed does.
 fn pipe(trials: &Trials) -> Result<Vec<Check>> {
     let check = |(reynolds, degrees): (f64, f64)| {
-        let (viscosity, force, [x, y]) = (
-            1.0 / reynolds,
-            0.5 * prandtl(reynolds),
-            [f64::cos, f64::sin].map(|of| of(degrees.to_radians())),
-        );
-        let piece = |at: f64| {
-            toml! {
-                name = "pipe"
-                flow = "inside"
-                rotation = [0, 0, degrees]
-                cylinder = { center = [at, at, 0.575], radius = 0.5, axis = "x", length = 1.1 }
-            }
-        };
-        let (size, solids, across) = match degrees {
-            0.0 => (vec![1.0 / 12.0, 1.125, 1.125], vec![piece(0.56)], "wall"),
-            _ => (vec![1.5, 1.5, 1.125], vec![piece(0.375), piece(1.125)], "periodic"),
-        };
-        let (pushes, area) = (vec![force * x, force * y, 0.0], PI * size[0] / x);
-        let case = toml! {
-            [lbm]
-            size = size
-            length = 1
-            resolution = 24
-            viscosity = viscosity
-            force = pushes
-            precision = "f32"
+        let mut lbm = endless_pipe(reynolds, degrees);
+        lbm.extend(toml! {
             end_time = 50
             forces.from = 48
-            initial.velocity = [x, y, 0]
-            sides = { x = "periodic", y = across }
-            solids = solids
-        };
-        let trial = trials.run(&format!("pipe-{reynolds}-at-{degrees}"), case)?;
+        });
+        let (y, x) = degrees.to_radians().sin_cos();
+        let area = PI * lbm["size"][0].as_float().expect("the size is of floats") / x;
+        let trial = trials.run(&format!("pipe-{reynolds}-at-{degrees}"), toml! { lbm = lbm })?;
         let speed = trial.result("mean_velocity_x").hypot(trial.result("mean_velocity_y"));
         let stress = (x * trial.result("force_x_mean") + y * trial.result("force_y_mean")) / area;
         Ok(Check::relative(

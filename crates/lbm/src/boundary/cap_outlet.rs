@@ -10,6 +10,7 @@ use haloflux_core::Result;
 use haloflux_core::simd::Real;
 use haloflux_core::space::{difference, dot, scaled, sum};
 
+use super::held::dynamic_excess;
 use super::memory::{OutletCells, OutletMemory};
 use super::rule::{Note, SlotFinder};
 use crate::collision::StepPass;
@@ -45,6 +46,7 @@ pub(crate) struct CapOutlet {
     pressure: (Outflow, Units, Weight, [f64; 3]),
     /// The density less 1 in each step of the present block.
     block: Vec<f64>,
+    draws_from_rest: bool,
 }
 
 impl CapOutlet {
@@ -100,6 +102,7 @@ impl CapOutlet {
                 DAMPING
             },
             pressure: (outflow.clone(), problem.units, problem.weight, cap.centroid),
+            draws_from_rest: problem.draws_from_rest(),
             block: Vec::with_capacity(depth),
         })
     }
@@ -173,7 +176,9 @@ impl CapOutlet {
                     (stiffness + 3.0 * weight * rise * rise, total + weight * rise);
             }
             let mean = &cell.memories[OutletMemory::MeanOutflow as usize];
-            let inflow = (total * (self.block[pass.step] - impedance * mean.get()) - resting)
+            let held = self.block[pass.step]
+                - if self.draws_from_rest { dynamic_excess(speed) } else { 0.0 };
+            let inflow = (total * (held - impedance * mean.get()) - resting)
                 / (stiffness + total * impedance);
             mean.set(mean.get() - rate * (inflow + mean.get()));
             let mut outflow = 0.0;

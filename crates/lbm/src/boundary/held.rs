@@ -33,6 +33,12 @@ struct Fall {
     by_friction: f64,
 }
 
+/// The density that fluid from rest loses in reaching a `speed` inwards, by Bernoulli's law.
+#[inline]
+pub(super) fn dynamic_excess(speed: f64) -> f64 {
+    1.5 * speed.max(0.0).powi(2)
+}
+
 impl SidePressure {
     fn of(problem: &Problem, face: BoxSide) -> Option<Self> {
         let Condition::Outlet(outflow) = problem.side(face) else { return None };

@@ -14,7 +14,7 @@ use haloflux_core::grid::BoxSide;
 use haloflux_core::simd::{Real, prefetch, prefetch_all};
 use haloflux_core::space::{dot, scaled, sum};
 
-use super::held::HeldPressure;
+use super::held::{HeldPressure, dynamic_excess};
 use super::memory::{OutletCells, OutletMemory};
 use super::rule::{Rules, SlotFinder, Weights, cells_at};
 use crate::collision::StepPass;
@@ -69,6 +69,7 @@ pub(crate) struct OutletRules {
     /// The share of equilibrium in what comes in.
     damping: f64,
     normal: Option<Normal>,
+    draws_from_rest: bool,
 }
 
 /// One cell's incoming populations, and what the outlet makes of them.
@@ -178,6 +179,7 @@ impl OutletRules {
             stencil: problem.stencil,
             memory_rate: outflow.is_absorbing.then(|| 1.0 / steps_across(face, &problem.domain)),
             damping,
+            draws_from_rest: problem.draws_from_rest(),
             normal: outflow.is_normal.then(|| Normal::new(setup, face, tau)),
         };
         let (half, velocities) = (0.5 * (1.0 - damping), problem.stencil.velocities());
@@ -258,6 +260,9 @@ impl OutletRules {
                 }
             });
             let mut held = self.held.at(pass.step, self.points.get(place));
+            if self.draws_from_rest {
+                held -= dynamic_excess(dot(u, inwards));
+            }
             if let Some(rate) = self.memory_rate {
                 let mean = &cell.memories[OutletMemory::MeanOutflow as usize];
                 let surge = -dot(u, inwards) - mean.get();

@@ -283,6 +283,12 @@ impl Problem {
         self.units.dimensions + usize::from(self.has_eddies())
     }
 
+    /// Whether fluid that enters by an outlet comes from rest at that outlet's pressure. Otherwise it would get its speed for nothing,
+    /// and a plume between outlets would draw a gale across the domain.
+    pub fn draws_from_rest(&self) -> bool {
+        self.scalars.convection.is_some() && !self.is_driven_by_pressures
+    }
+
     pub fn has_eddies(&self) -> bool {
         self.smagorinsky.is_some() || self.walls.are_modelled()
     }

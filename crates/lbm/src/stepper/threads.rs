@@ -174,7 +174,9 @@ impl<T: Real> Sweeps<T> {
             transport.update(step, rows.clone(), scratch);
             if !self.is_frozen {
                 self.boundaries.before(pass, rows.clone());
-                transport.collide(pass, rows.clone(), scratch, |pass, rows| self.storage.update(pass, rows));
+                transport.collide(pass, rows.clone(), scratch, |pass, rows| {
+                    self.storage.update(pass, rows)
+                });
                 self.boundaries.after(pass, rows.clone());
                 transport.note_inflows(pass, rows);
             }

@@ -42,9 +42,8 @@ impl Medium {
         if self.is_sparse && rank.time_block == TimeBlock::Auto && cores <= MOST_UNBLOCKED_CORES {
             rank.time_block = TimeBlock::Off;
         }
-        let cell_bytes = (problem.stencil.velocities().len() * size_of::<T>()
-           ) as f64
-            * self.stored_share();
+        let cell_bytes =
+            (problem.stencil.velocities().len() * size_of::<T>()) as f64 * self.stored_share();
         let (cells, cell_bytes) = (grid.chunk().cells, cell_bytes.ceil().max(1.0) as usize);
         // A patch makes two steps at a time, so its tiles can be wide.
         if problem.level > 0 && rank.time_block == TimeBlock::Auto {

@@ -85,7 +85,7 @@ impl Kernel for Trusted<'_> {
                     at: span.start,
                     x: span.x as usize,
                     is_served,
- cursors: Cursors::of(update, span.start),
+                    cursors: Cursors::of(update, span.start),
                 };
                 match (span.masks.medium, update.dimensions, span.is_plain) {
                     (0, 3, true) => first.carry_all::<3, true>(span.vectors, &mut chain),
@@ -147,15 +147,29 @@ struct Cursors {
 fn cursor(array: Array, at: usize) -> Array {
     let mut address = array.0.wrapping_add(at).expose_provenance();
     // SAFETY: it has no instruction.
-    unsafe { std::arch::asm!("/* {0} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags)) };
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags))
+    };
     Array(std::ptr::with_exposed_provenance_mut(address))
 }
 
 impl Cursors {
     #[inline(always)]
-    fn of(&Update { values: [last, now, next], velocity: [u, v, w], potentials: [present, other], .. }: &Update, at: usize) -> Self {
+    fn of(
+        &Update {
+            values: [last, now, next],
+            velocity: [u, v, w],
+            potentials: [present, other],
+            ..
+        }: &Update,
+        at: usize,
+    ) -> Self {
         let from = |array| cursor(array, at);
-        Self { values: [from(last), from(now), from(next)], velocity: [from(u), from(v), from(w)], potentials: [from(present), from(other)] }
+        Self {
+            values: [from(last), from(now), from(next)],
+            velocity: [from(u), from(v), from(w)],
+            potentials: [from(present), from(other)],
+        }
     }
 }
 
@@ -163,7 +177,12 @@ impl<S: Simd> Vector<'_, S> {
     #[inline(always)]
     fn later(self, vectors: u32) -> Self {
         let cells = vectors as usize * WidePack::<S>::LEN;
-        Self { at: self.at + cells, x: self.x + cells, cursors: Cursors::of(self.update, self.at + cells), ..self }
+        Self {
+            at: self.at + cells,
+            x: self.x + cells,
+            cursors: Cursors::of(self.update, self.at + cells),
+            ..self
+        }
     }
 
     /// # Safety
@@ -190,9 +209,7 @@ impl<S: Simd> Vector<'_, S> {
         unsafe {
             match IS_PLAIN {
                 true => f64::store::<S>(values.0, array.0),
-                false => {
-                    f64::store_lanes(self.simd, values.0, self.masks.stored(), array.0)
-                }
+                false => f64::store_lanes(self.simd, values.0, self.masks.stored(), array.0),
             }
         }
     }
@@ -224,7 +241,10 @@ impl<S: Simd> Vector<'_, S> {
     /// What crosses the low `face`, 1, or the high one, 2. It is undefined where that is closed.
     #[inline(always)]
     fn cross<const IS_PLAIN: bool>(self, axis: usize, face: usize) -> Crossed<S> {
-        let (Cursors { values: [last, now, _], velocity, potentials: [potential, _] }, Update { eddies, dimensions, .. }) = (self.cursors, self.update);
+        let (
+            Cursors { values: [last, now, _], velocity, potentials: [potential, _] },
+            Update { eddies, dimensions, .. },
+        ) = (self.cursors, self.update);
         let (low, high) = (face as isize - 2, face as isize - 1);
         // An update lasts two steps, so the sum of two velocities is the flow.
         let fluid = (self.load(velocity[axis], axis, low) + self.load(velocity[axis], axis, high))
@@ -237,7 +257,8 @@ impl<S: Simd> Vector<'_, S> {
                 .at_most(most);
         }
         let rise = self.rise::<true>(axis, face);
-        let changes = (self.load(now, axis, low) - self.load(last, axis, low)) + (self.load(now, axis, high) - self.load(last, axis, high));
+        let changes = (self.load(now, axis, low) - self.load(last, axis, low))
+            + (self.load(now, axis, high) - self.load(last, axis, high));
         // From the cell ahead to the face, half an update later.
         let central = changes.scale_add(0.25, rise * -0.5);
         let (speed, diffused) = (fluid.abs(), conductance * rise);
@@ -245,15 +266,32 @@ impl<S: Simd> Vector<'_, S> {
         if !is_fast.any() {
             return Crossed { fluid, scalar: fluid.mul_add(central, -diffused) };
         }
-        let (behind, ahead, is_forwards) = (self.rise::<IS_PLAIN>(axis, face - 1), self.rise::<IS_PLAIN>(axis, face + 1), fluid.is_above(0.0));
+        let (behind, ahead, is_forwards) = (
+            self.rise::<IS_PLAIN>(axis, face - 1),
+            self.rise::<IS_PLAIN>(axis, face + 1),
+            fluid.is_above(0.0),
+        );
         // Beside a closed face, the rise is taken to go on.
-        let guide = is_forwards.choose(self.if_open::<IS_PLAIN>([axis, face - 1], behind, rise), self.if_open::<IS_PLAIN>([axis, face + 1], ahead, rise));
+        let guide = is_forwards.choose(
+            self.if_open::<IS_PLAIN>([axis, face - 1], behind, rise),
+            self.if_open::<IS_PLAIN>([axis, face + 1], ahead, rise),
+        );
         // What the flow carries beyond the upwind value, in the direction of the rise.
-        let wanted = changes.scale_add(0.25, guide.scale_add(1.0 / 6.0, rise * (1.0 / 3.0)).times_sign_of(fluid)) * fluid;
-        let most = speed.mul_add(is_forwards.choose(behind, ahead).times_sign_of(rise).at_least(0.0), diffused.abs()).min(speed * rise.abs());
+        let wanted = changes
+            .scale_add(0.25, guide.scale_add(1.0 / 6.0, rise * (1.0 / 3.0)).times_sign_of(fluid))
+            * fluid;
+        let most = speed
+            .mul_add(
+                is_forwards.choose(behind, ahead).times_sign_of(rise).at_least(0.0),
+                diffused.abs(),
+            )
+            .min(speed * rise.abs());
         let carried = wanted.times_sign_of(rise).at_least(0.0).min(most).times_sign_of(rise);
         let upwind = fluid.at_least(0.0).mul_add(rise, diffused);
-        Crossed { fluid, scalar: is_fast.choose(carried - upwind, fluid.mul_add(central, -diffused)) }
+        Crossed {
+            fluid,
+            scalar: is_fast.choose(carried - upwind, fluid.mul_add(central, -diffused)),
+        }
     }
 
     /// What enters a cell by its `low` face and its `high` one along an axis.
@@ -308,9 +346,12 @@ impl<S: Simd> Vector<'_, S> {
     /// Asks for the lines that this row is the first to read. The hardware loses track of so many streams.
     #[inline(always)]
     fn prefetch<const DIMENSIONS: usize>(self) {
-        let Cursors { values: [last, now, next], velocity, potentials: [potential, earlier] } = self.cursors;
+        let Cursors { values: [last, now, next], velocity, potentials: [potential, earlier] } =
+            self.cursors;
         let [_, row, layer] = self.update.strides.map(|stride| stride as isize);
-        let ask = |array: Array, offset: isize| prefetch(array.0.wrapping_offset(offset).wrapping_byte_add(PREFETCH_BYTES));
+        let ask = |array: Array, offset: isize| {
+            prefetch(array.0.wrapping_offset(offset).wrapping_byte_add(PREFETCH_BYTES))
+        };
         ask(now, 2 * row);
         [last, potential, velocity[1]].into_iter().for_each(|array| ask(array, row));
         [next, earlier, velocity[0]].into_iter().for_each(|array| ask(array, 0));
@@ -329,7 +370,8 @@ impl<S: Simd> Vector<'_, S> {
         self,
         before: Crossed<S>,
     ) -> Crossed<S> {
-        let (Update { moves_potential, row_faces, .. }, potentials, lanes) = (self.update, self.cursors.potentials, WidePack::<S>::LEN);
+        let (Update { moves_potential, row_faces, .. }, potentials, lanes) =
+            (self.update, self.cursors.potentials, WidePack::<S>::LEN);
         self.prefetch::<DIMENSIONS>();
         let (east, north) = (self.cross::<IS_PLAIN>(0, 2), self.cross::<IS_PLAIN>(1, 2));
         let west = Crossed {

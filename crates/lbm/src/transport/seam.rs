@@ -20,8 +20,8 @@ use crate::model::stencil::upstream;
 struct Port {
     at: usize,
     axis: usize,
-    /// From the cell to its neighbours along the interface on the face's side of it, or 0 where none is open.
-    beside: [isize; 2],
+    /// From the cell to its neighbours along each axis of the interface, on the face's side and on the other, or 0 where none is open.
+    beside: [[isize; 2]; 2],
 }
 
 pub(crate) struct Seam {
@@ -86,10 +86,12 @@ impl Seam {
         let layout = *parent.values.layout();
         let port = |&id: &u64| {
             let (beyond, side, cell) = ends(id);
-            let towards = |axis: usize| {
-                let side = BoxSide::at(axis, (beyond[axis] % 2) as usize);
+            let step = |side: BoxSide| {
                 isize::from(open[cell] >> side.number() & 1)
                     * step_to(layout.strides(), side.outwards())
+            };
+            let towards = |axis: usize| {
+                [0, 1].map(|other| step(BoxSide::at(axis, (beyond[axis] + other) as usize % 2)))
             };
             Port {
                 at: layout.offset(0, cell),
@@ -120,8 +122,12 @@ impl Seam {
                 (parent.array(axis)[at], parent.array(arrays.potential(parent.turn()))[at]);
             for (scalar, given) in record[2..].chunks_mut(2).enumerate() {
                 let values = parent.array(arrays.values(scalar, parent.turn()));
-                let [one, other] =
-                    beside.map(|step| values[at.wrapping_add_signed(step)] - values[at]);
+                let [one, other] = beside.map(|steps| {
+                    // The lesser slope, and none at a peak, so that no cell is drawn beyond its neighbours.
+                    let [near, far] =
+                        steps.map(|step| values[at.wrapping_add_signed(step)] - values[at]);
+                    near.min(-far).max(near.max(-far).min(0.0))
+                });
                 (given[0], given[1]) = (values[at], 0.25 * (one + other));
             }
         }

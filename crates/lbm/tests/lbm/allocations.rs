@@ -2,21 +2,22 @@ use haloflux_core::grid::Split;
 use haloflux_lbm::Storage;
 use haloflux_run::{Solver, TimeBlock};
 
-use crate::same_bits::{obstacle_course, tunnel};
+use crate::same_bits::{SCALARS, obstacle_course, tunnel};
 use crate::{after, serial};
 
 #[test]
 fn a_step_on_one_thread_allocates_nothing() {
     let tiles = TimeBlock::Tiles { steps: 3, rows: 4 };
     // Only the history of the forces grows.
-    let mut tunnel = tunnel("collision = 'cumulant'");
-    tunnel.forces.every = 5;
+    let [mut tunnel, mut heated] = ["collision = 'cumulant'", SCALARS].map(tunnel);
+    (tunnel.forces.every, heated.forces.every) = (5, 5);
     for (ranks, time_block, storage, mut config) in [
         (1, TimeBlock::Off, Storage::Dense, obstacle_course()),
         (4, TimeBlock::Off, Storage::Sparse, obstacle_course()),
         (2, tiles, Storage::Dense, obstacle_course()),
         (3, tiles, Storage::Dense, obstacle_course()),
         (2, tiles, Storage::Dense, tunnel),
+        (2, tiles, Storage::Sparse, heated),
     ] {
         config.storage = storage;
         let mut tuning = serial();

@@ -5,6 +5,7 @@ mod bodies;
 mod caps;
 mod collisions;
 mod geometry;
+mod heat;
 mod mass;
 mod open_flows;
 mod physics;
@@ -13,6 +14,7 @@ mod reference;
 mod refinement;
 mod same_bits;
 mod surfaces;
+mod tracers;
 mod turbulence;
 mod walls;
 

@@ -259,3 +259,42 @@ fn caps_eddies_and_modelled_walls_give_the_same_bits_however_they_are_run() {
         case(&crate::caps::duct(crate::caps::PIPE, first, "viscosity = 1e-5\nresolution = 8"));
     assert_same_bits_on(&pipe, &[[1, 2, 2], [3, 2, 1]]);
 }
+
+/// Heat that rises from a conductor, with a tracer.
+pub const SCALARS: &str = "tracers.dye = { diffusivity = 1e-4, decay = 0.01, initial = 'sin(x + y * z)', source = '0.01 * sin(t * y)' }
+    heat.diffusivity = 0.02\nheat.heat_capacity = 1\nheat.initial = 'cos(x * y - z)'
+    heat.boundaries.y_max = { transfer_coefficient = 0.1, ambient = 'x * t / 100' }
+    heat.solids.ball = { conductivity = 3, density = 2, heat_capacity = 1, power = 0.1 }";
+
+#[test]
+fn heat_and_tracers_give_the_same_bits_however_they_are_run() {
+    let rising =
+        format!("{SCALARS}\nheat.buoyancy = {{ expansion = 1e-4, gravity = [0, -1, 0.3] }}");
+    assert_same_bits_on(&tunnel(&rising), &[[1, 1, 1], [1, 2, 2], [3, 1, 1], [1, 1, 13]]);
+    assert_same_bits_on(
+        &tunnel(&format!("{rising}\ncollision = 'cumulant'\nsmagorinsky = 0.1\nprecision = 'f32'")),
+        &[[2, 2, 2]],
+    );
+    for cells in ["[17, 12]", "[1, 9]", "[21, 8]"] {
+        let ring = case(&format!(
+            "cells = {cells}\ntau = 0.6\nsides.x = 'periodic'\ninitial.velocity = [0.05, 0]\n{SCALARS}
+            solids = [{{ name = 'ball', sphere = {{ center = [0.5, 3], radius = 2.2 }} }}]"
+        ));
+        assert_same_bits_on(&ring, &[[1, 1, 1], [2, 2, 1]]);
+    }
+}
+
+#[test]
+fn heat_on_levels_and_at_modelled_walls_gives_the_same_bits_however_it_is_run() {
+    let refined = case(&format!(
+        "cells = [96, 64]\ntau = 0.55\nlevels = 1\ninitial.velocity = [0.05, 0.01]\nsides.x = 'periodic'\ncurved_walls = 'interpolated'
+        refine = [{{ level = 2, box = {{ min = [40, 20], max = [56, 64] }} }}]\nsolids = [{{ name = 'ball', sphere = {{ center = [38, 22], radius = 13 }} }}]
+        {SCALARS}\nheat.buoyancy = {{ expansion = 1e-5, gravity = [0, -1] }}"
+    ));
+    assert_same_bits_on(&refined, &[[1, 3, 1], [2, 2, 1]]);
+    let channel = case(&format!(
+        "cells = [12, 16, 6]\ntau = 0.5001\nspeed = 0.05\nwall_model = true\ninitial.velocity = [0.05, 0, 0]\nsides = {{ x = 'periodic', z = 'periodic' }}
+        solids = [{{ name = 'ball', box = {{ min = [-20, -3, -9], max = [20, 3.2, 9] }} }}]\n{SCALARS}"
+    ));
+    assert_same_bits_on(&channel, &[[1, 4, 1], [2, 1, 2]]);
+}

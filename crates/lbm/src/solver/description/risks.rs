@@ -56,8 +56,7 @@ pub(super) fn early_warnings(problem: &Problem) -> Vec<String> {
         ));
     }
     let has_inlet = problem.inflows().next().is_some();
-    if problem.sampling.is_some() && problem.coefficients.speed.is_none() && problem.has_openings()
-    {
+    if problem.sampling.is_some() && problem.reference.speed.is_none() && problem.has_openings() {
         warnings.push("no inlet tells the flow's speed, so there are forces but no coefficients: give `lbm.speed`".into());
     }
     let normals = BoxSide::ALL

@@ -1,12 +1,14 @@
-//! Heat and tracers.
+//! Heat and tracers by finite elements.
 
 use haloflux_core::Result;
 use toml::toml;
 
-use super::table::entry;
-use super::{Check, FinishedCase, Trials, Validation};
+use super::{
+    DEVELOPED, ONSET, PRANDTL, lange, onset, published, spreading, taylor_aris, warm_and_cold,
+};
+use crate::validate::{Check, FinishedCase, Trials, Validation};
 
-pub(super) const VALIDATIONS: &[Validation] = &[
+pub const VALIDATIONS: &[Validation] = &[
     Validation {
         name: "fem-heated-cavity",
         about: "a cavity between a warm wall and a cold one, at Ra 1e3 to 1e6",
@@ -34,16 +36,8 @@ pub(super) const VALIDATIONS: &[Validation] = &[
     },
 ];
 
-const NUSSELT: &str = include_str!("reference/nusselt.csv");
-const PRANDTL: f64 = 0.71;
-/// The Rayleigh number at which a layer between rigid plates overturns (Chandrasekhar, 1961).
-const ONSET: f64 = 1707.76;
 /// The cells along the radius of a pipe.
 const PIPE_CELLS: [u32; 3] = [8, 16, 32];
-
-fn published(case: &str, rayleigh: u32) -> f64 {
-    entry(NUSSELT, &format!("{case},{rayleigh}"), "nu")
-}
 
 fn balance(trial: &FinishedCase, name: &str) -> Check {
     Check::absolute(name, trial.result(name), 0.0, 1e-6)
@@ -53,21 +47,14 @@ fn balance(trial: &FinishedCase, name: &str) -> Check {
 fn convection<'a>(
     trials: &'a Trials<'a>,
     mut domain: toml::Table,
-    [warm, cold]: [&str; 2],
+    walls: [&str; 2],
     rayleigh: u32,
 ) -> Result<FinishedCase<'a>> {
-    let lift = f64::from(rayleigh) * PRANDTL;
-    let walls = toml::Table::from_iter(
-        [(warm, 1), (cold, 0)]
-            .map(|(name, value)| (name.into(), toml! { temperature = value }.into())),
-    );
+    let heat = warm_and_cold(walls, rayleigh);
     domain.extend(toml! {
         [fem]
         viscosity = PRANDTL
-        [fem.heat]
-        diffusivity = 1
-        buoyancy = { expansion = lift, gravity = [0, -1] }
-        boundaries = walls
+        heat = heat
     });
     trials.run(&format!("{}-{rayleigh}", trials.name), domain)
 }
@@ -97,12 +84,10 @@ fn rolls(trials: &Trials) -> Result<Vec<Check>> {
         convection(trials, domain, ["y_min", "y_max"], rayleigh)
     };
     let nusselt = |rayleigh| run(rayleigh).map(|trial| trial.result("y_min.nusselt"));
-    // Just above the onset, (Nu − 1) Ra is linear in Ra (Schlüter, Lortz and Busse, 1965).
-    let [near, far] = [(nusselt(1750)? - 1.0) * 1750.0, (nusselt(1800)? - 1.0) * 1800.0];
     let strong = run(10_000)?;
     Ok(vec![
         Check::absolute("Nu at Ra 1690", nusselt(1690)?, 1.0, 1e-5),
-        Check::relative("Ra at the onset", 1750.0 - 50.0 * near / (far - near), ONSET, 0.003),
+        Check::relative("Ra at the onset", onset(nusselt)?, ONSET, 0.003),
         Check::relative(
             "Nu at Ra 10000",
             strong.result("y_min.nusselt"),
@@ -150,7 +135,7 @@ fn developed(trials: &Trials, cells: u32, condition: &str) -> Result<(f64, Check
 
 fn pipe(trials: &Trials) -> Result<Vec<Check>> {
     let mut checks = Vec::new();
-    for (condition, exact) in [("temperature", 3.65679), ("heat_flux", 48.0 / 11.0)] {
+    for (condition, exact) in DEVELOPED {
         let [coarse, medium, fine] = PIPE_CELLS.map(|cells| developed(trials, cells, condition));
         let (coarse, medium, (fine, balance)) = (coarse?.0, medium?.0, fine?);
         let order = ((coarse - exact) / (fine - exact)).abs().log2() / 2.0;
@@ -177,15 +162,13 @@ fn cylinder(trials: &Trials) -> Result<Vec<Check>> {
         boundaries = { inner = { temperature = 1 }, outer = { temperature = 0 } }
     };
     let trial = trials.run(trials.name, case)?;
-    let lange =
-        0.082 * REYNOLDS.sqrt() + 0.734 * REYNOLDS.powf(0.05 + 0.226 * REYNOLDS.powf(0.085));
-    let nusselt = Check::relative("Nu", trial.result("inner.nusselt"), lange, 0.006);
+    let nusselt = Check::relative("Nu", trial.result("inner.nusselt"), lange(REYNOLDS), 0.006);
     Ok(vec![nusselt, balance(&trial, "energy_imbalance")])
 }
 
 fn dispersion(trials: &Trials) -> Result<Vec<Check>> {
     const PECLET: f64 = 30.0;
-    let variance = |end: u32| -> Result<f64> {
+    let run = |end: u32| {
         let case = toml! {
             mesh = { box = { cells = [800, 16], size = [400, 1] } }
             boundaries = { x_min = { periodic = { flow_rate = PECLET } }, x_max = "periodic", y_min = "wall", y_max = "wall" }
@@ -196,10 +179,8 @@ fn dispersion(trials: &Trials) -> Result<Vec<Check>> {
             end_time = end
             tracers = { dye = { diffusivity = 1, initial = "exp(-(x - 100)^2 / 200)" } }
         };
-        let trial = trials.run(&format!("{}-{end}", trials.name), case)?;
-        // A Gaussian cloud's peak is its amount over √(2π) σ.
-        Ok((trial.result("dye_amount") / trial.result("dye_max")).powi(2) / std::f64::consts::TAU)
+        trials.run(&format!("{}-{end}", trials.name), case)
     };
-    let (ours, exact) = ((variance(3)? - variance(1)?) / 4.0, 1.0 + PECLET * PECLET / 210.0);
+    let (ours, exact) = (spreading(run)?, taylor_aris(PECLET));
     Ok(vec![Check::relative("dispersion over diffusivity", ours, exact, 0.01)])
 }
