@@ -21,6 +21,7 @@ mod folders;
 mod grid_meshes;
 mod growth;
 mod harness;
+mod heat;
 mod jets;
 mod laboratory;
 mod lattice_defaults;

@@ -235,7 +235,8 @@ pub struct Outlet {
     /// In Pa: numbers, or formulas. Default: 0.
     pub traction: Option<Vec<Expression>>,
     /// Whether fluid that comes back in loses its kinetic energy, which keeps vortices from blowing
-    /// up as they leave. By default it does, if its region has an inlet and gives no `traction`.
+    /// up as they leave. By default it does, if it has no `traction`, and its region has an inlet or buoyancy draws fluid
+    /// between outlets of one pressure.
     pub damps_backflow: Option<bool>,
     /// Whether the flow crosses it at right angles, as at the end of a duct. By default it does, if
     /// it has no `traction`, and several outlets are the only openings of its region.

@@ -50,8 +50,17 @@ fn assert_one_state_of_lbm(every: usize) {
 
 #[test]
 fn a_refined_grid_has_one_state_under_every_exchanger() {
+    assert_one_state(crate::refinement::CASE);
+}
+
+#[test]
+fn heat_and_tracers_have_one_state_under_every_exchanger() {
+    assert_one_state(&format!("{}{}", crate::heat::CASE, crate::heat::CHOICES[1]));
+}
+
+fn assert_one_state(case: &str) {
     let scratch = Scratch::new();
-    scratch.write("case.toml", crate::refinement::CASE);
+    scratch.write("case.toml", case);
     let run = "run case.toml --threads 1 --steps 3 --set output={fields=[],pictures=[]}";
     let expected = scratch.summary(run);
     for exchanger in exchangers().map(|kind| kind.name()) {

@@ -3,12 +3,20 @@
 use crate::conditions::Condition;
 use crate::problem::Problem;
 
-/// For each patch, whether it is an outlet that damps backflow: by default, where an inlet feeds it.
+/// For each patch, whether it is an outlet that damps backflow: by default, where an inlet feeds it or where buoyancy draws fluid
+/// from rest between outlets of one pressure. That fluid then enters at the outlet's total pressure.
 pub(super) fn damping(problem: &Problem) -> Vec<bool> {
     let inlets = problem.count_by_region(|patch| problem.conditions[patch].is_inlet());
+    let pressures =
+        Vec::from_iter(problem.conditions.iter().filter_map(|condition| match condition {
+            Condition::Outlet { pressure, .. } => Some(pressure.to_string()),
+            _ => None,
+        }));
+    let draws_from_rest = problem.is_buoyant() && pressures.iter().all(|own| *own == pressures[0]);
     let damps = |(patch, condition): (usize, &Condition)| match condition {
         Condition::Outlet { damps_backflow, .. } => {
-            damps_backflow.given.unwrap_or(inlets[problem.metadata.patches[patch].region] > 0)
+            let is_fed = inlets[problem.metadata.patches[patch].region] > 0;
+            damps_backflow.given.unwrap_or(is_fed || draws_from_rest)
         }
         _ => false,
     };

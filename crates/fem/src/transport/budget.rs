@@ -3,7 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::reduce::{ExactSum, Peak};
-use haloflux_core::space::{dot, length};
+use haloflux_core::space::{dot, length, scaled};
 use haloflux_mesh::PatchSide;
 use haloflux_run::scalars::{BoundaryBudget, Budget};
 
@@ -12,6 +12,8 @@ use super::carried::{Carried, Slope, range_of};
 use super::network::Network;
 use super::slopes::bypass_of;
 use super::totals;
+use crate::discretisation::Discretisation;
+use crate::node::velocity;
 
 /// The sums of each boundary.
 const WIDTH: usize = 9;
@@ -162,6 +164,29 @@ impl Carried {
             budget.peaks.push(self.peak(comm, network, nodes)?);
         }
         Ok(budget)
+    }
+
+    /// Collective. The mean over the flow along a periodic duct, unless the fluid is at rest.
+    pub fn bulk<const N: usize>(
+        &self,
+        comm: &dyn Comm,
+        network: &Network,
+        model: &Discretisation<N>,
+    ) -> Result<Option<f64>> {
+        let partials = model.loops.sums(6, |part, sums| {
+            for node in model.loops.parts[part].clone() {
+                let flow = scaled(velocity::<N>(&model.state[node]), model.volumes[node]);
+                let mixture = scaled(flow, self.values[network.nodes[node] as usize]);
+                sums.iter_mut()
+                    .zip(flow.iter().chain(&mixture))
+                    .for_each(|(sum, term)| *sum += term);
+            }
+        });
+        let mut sums = vec![ExactSum::default(); 6];
+        partials.iter().zip((0..6).cycle()).for_each(|(&term, nth)| sums[nth].add(term));
+        let sums = totals(comm, sums)?;
+        let [flow, mixture] = [0, 1].map(|nth| sums.as_chunks::<3>().0[nth]);
+        Ok((flow != [0.0; 3]).then(|| self.datum + dot(flow, mixture) / dot(flow, flow)))
     }
 
     /// Collective. The greatest value at some `nodes`, and where it is.

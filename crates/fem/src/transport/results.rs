@@ -31,6 +31,8 @@ pub(super) struct Record {
     is_body: Vec<bool>,
     /// The edges of the box round the fluid.
     edges: [f64; 3],
+    /// Whether a stream passes through periodic boundaries alone.
+    is_endless: bool,
     budgets: Vec<Budget>,
     pub results: Diagnostics,
     warnings: Vec<String>,
@@ -64,6 +66,7 @@ impl Record {
             scene: HeatScene::new(N - 1, body.reference.length, diameter),
             is_body,
             edges: body.domain.edges(),
+            is_endless: body.has_stream && !model.border.is_open.contains(&true),
             budgets: Vec::new(),
             results: Diagnostics::default(),
             warnings: Vec::new(),
@@ -83,12 +86,16 @@ impl<'a, const N: usize> Transport<'a, N> {
             gradients.update(network, carried)?;
             let (diffused, scalar) =
                 (carried.diffused((network, &gradients.slopes)), &carried.scalar);
-            let budget = carried.budget(
+            let mut budget = carried.budget(
                 self.context.comm,
                 (network, &gradients.slopes),
                 &diffused,
                 (&record.is_body, record.edges),
             )?;
+            if scalar.is_heat && record.is_endless {
+                let bulk = carried.bulk(self.context.comm, network, &newton.equations.model)?;
+                budget.bulk = bulk.or(Some(budget.mean));
+            }
             if scalar.is_heat {
                 record.heat_flows =
                     network.wet_touches().map(|nth| diffused[nth] * scalar.capacity).collect();

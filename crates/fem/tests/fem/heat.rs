@@ -64,6 +64,33 @@ fn a_solid_conducts_along_a_periodic_channel() {
 }
 
 #[test]
+fn a_periodic_channel_has_the_nusselt_number_of_its_bulk() {
+    let results = results(
+        "mesh.box = { cells = [4, 40], size = [0.1, 1] }
+        boundaries = { x_min.periodic.flow_rate = 1, x_max.periodic = {}, y_min = 'wall', y_max = 'wall' }
+        fem.viscosity = 1
+        fem.heat = { diffusivity = 1, heat_capacity = 1, source = '-12 * y * (1 - y)', boundaries = { y_min.temperature = 0, y_max.temperature = 0 } }",
+    );
+    assert_near(&results, "y_min.nusselt", 140.0 / 17.0, 0.04);
+}
+
+#[test]
+fn a_chimney_draws_its_air_from_rest() {
+    let results = results(
+        "mesh.box = { cells = [16, 128], size = [1, 16] }
+        boundaries = { x_min = 'wall', x_max = 'wall', y_min.outlet = {}, y_max.outlet = {} }
+        fem.viscosity = 0.71
+        [fem.heat]
+        diffusivity = 1
+        initial = 0
+        buoyancy = { expansion = 500, gravity = [0, -1] }
+        boundaries = { x_min.temperature = 1, x_max.temperature = 1 }",
+    );
+    // Lattice Boltzmann draws 35.9. Air that got its speed for nothing would come to 41.3.
+    assert_near(&results, "y_max.outflow", 35.9, 0.4);
+}
+
+#[test]
 fn a_source_leaves_by_a_transfer_coefficient() {
     let cooled = "fem.heat.boundaries.x_min = { transfer_coefficient = 5, ambient = 20 }";
     let results = results(&format!("{SLAB} fem.heat.source = 100\n{cooled}"));

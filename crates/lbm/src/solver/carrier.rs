@@ -95,7 +95,9 @@ impl Carrier {
             .for_each(|(patch, (transport, ghosts))| patch.lattice.carry(transport, ghosts));
         start(context, patches, false)?;
 
-        let has_stream = problem.has_openings() || problem.periodic_drive() != [0.0; 3];
+        let has_stream = problem.inflows().next().is_some()
+            || problem.is_driven_by_pressures
+            || problem.periodic_drive() != [0.0; 3];
         let scene = HeatScene::new(
             problem.units.dimensions,
             problem.coefficients.length,

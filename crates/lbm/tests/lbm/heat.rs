@@ -233,6 +233,18 @@ fn fluid_that_is_heated_from_above_stays_at_rest() {
 
 /// Between endless plates the speed is g β ΔT W² / 12 ν × s (1 − s) (1 − 2 s), at a share s of the gap.
 #[test]
+fn a_chimney_draws_its_air_from_rest() {
+    let results = steady(
+        "size = [1, 16]\nresolution = 16\nviscosity = 0.71\nsides.y = 'outlet'
+        heat = { diffusivity = 1, initial = 0, buoyancy = { expansion = 500, gravity = [0, -1] }, boundaries = { x_min.temperature = 1, x_max.temperature = 1 } }",
+        "x_min.nusselt",
+    );
+    // Finite elements give these, and Bar-Cohen and Rohsenow's correlation a Nusselt number of 1.17.
+    expect(&results, "y_max.outflow", 36.0, 0.01);
+    expect(&results, "x_min.nusselt", 1.092, 0.01);
+}
+
+#[test]
 fn an_endless_slot_has_the_cubic_profile() {
     let case = "size = [1, 0.1]\nresolution = 20\nviscosity = 1\nsides.y = 'periodic'
         heat = { diffusivity = 1, buoyancy = { expansion = 120, gravity = [0, -1] }, boundaries = { x_min.temperature = 1, x_max.temperature = 0 } }";
