@@ -142,7 +142,7 @@ impl<'a, const N: usize> Transport<'a, N> {
             .iter_mut()
             .rev()
             .zip(budgets.iter().rev())
-            .for_each(|(curve, budget)| curve.add(budget, time, length));
+            .for_each(|(curve, budget)| curve.add(budget, length, [time, length]));
     }
 
     pub fn results(&self) -> Diagnostics {

@@ -11,6 +11,7 @@ use haloflux_run::Context;
 use super::caps::CapCells;
 use super::cells::CellFlags;
 use super::hits::{CONTACT, Hit, Hits};
+use super::pockets::Pockets;
 use crate::model::stencil::upstream;
 use crate::model::{ByRow, FLUID, SOLID};
 use crate::setup::Problem;
@@ -73,6 +74,8 @@ pub(crate) struct Faces {
     /// For each border, in its own cells: the sums of its cosines, of its areas, of the cosines in the fluid, and of the fluid that
     /// lies beyond whole cells. Last comes the number of faces at which it is thinner than a cell.
     pub sums: Vec<[ExactSum; 5]>,
+    /// In a steady case, those of the tracers and those of the heat.
+    pub pockets: Option<[Pockets; 2]>,
 }
 
 impl Face {
@@ -205,7 +208,7 @@ impl Faces {
         (cells, caps): (CellFlags, &[CapCells]),
     ) -> Result<Self> {
         let (comm, chunk, media) = (context.comm, grid.chunk().cells, problem.scalars.media());
-        let mut conducting = comm.agree(cells.solid.like("media"))?;
+        let mut conducting = comm.agree(cells.solid.like("media"))?.allow_stale_ghosts();
         let marks = conducting.values_mut().iter_mut().zip(cells.solid.values());
         marks.for_each(|(own, &mark)| {
             *own = if media[usize::from(mark)].is_some() { FLUID } else { mark }
@@ -222,6 +225,7 @@ impl Faces {
             closed: ByRow::new(chunk),
             rim: Vec::new(),
             sums,
+            pockets: None,
         };
         let mut parted = Vec::new();
         for row in chunk.rows() {
@@ -271,6 +275,17 @@ impl Faces {
                 face,
                 finder.medium(face.neighbour()) == Some(0) && face.joint.is_some(),
             );
+        }
+        if problem.scalars.is_steady {
+            let rim = faces.rim.iter().map(|own| own.0);
+            let thin = faces.closed.entries.iter().filter(|face| {
+                face.joint.is_some() && cells.cuts.separates(face.cell, face.neighbour())
+            });
+            let (place, warm) = ((grid, holes), CellFlags { solid: &conducting, ..cells });
+            faces.pockets = Some([
+                Pockets::find(comm, place, cells, rim.clone())?,
+                Pockets::find(comm, place, warm, rim.chain(thin.map(|face| face.cell)))?,
+            ]);
         }
         Ok(faces)
     }

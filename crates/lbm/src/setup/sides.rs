@@ -275,4 +275,13 @@ impl Inflow {
         let share = if steps < self.ramp_steps { steps / self.ramp_steps } else { 1.0 };
         share * share * (3.0 - 2.0 * share)
     }
+
+    /// The integral of the [ramp](Self::ramp): the steps in which its full velocity would deliver as much.
+    pub fn full_steps(&self, steps: f64) -> f64 {
+        if steps >= self.ramp_steps || self.ramp_steps == 0.0 {
+            return steps - 0.5 * self.ramp_steps;
+        }
+        let share = steps / self.ramp_steps;
+        steps * share * share * (1.0 - 0.5 * share)
+    }
 }

@@ -45,6 +45,24 @@ pub(super) fn start(context: &Context, patches: &mut [PatchFlow], is_frozen: boo
     })
 }
 
+/// Collective. Fails if the case is steady, and the `nth` scalar gathers in a sealed part of one patch.
+fn refuse_trapped(
+    context: &Context,
+    (patches, faces): (&[PatchFlow], &[Faces]),
+    nth: usize,
+) -> Result<()> {
+    let scalar = &patches[0].problem.scalars.all[nth];
+    for (transport, faces) in transports(patches).into_iter().zip(faces) {
+        let Some(pockets) = &faces.pockets else { continue };
+        let [net, gross] =
+            transport.trapped(context.comm, nth, &pockets[usize::from(scalar.is_heat)])?;
+        if net.abs() > MOST_IMBALANCE * 0.5 * gross {
+            return Err(scalar.no_way_out(net));
+        }
+    }
+    Ok(())
+}
+
 impl Carrier {
     /// Collective. Gives each of the `patches` its transport, from its `faces`. `None` if there are none.
     pub fn new(
@@ -124,8 +142,11 @@ impl Carrier {
         for (nth, (scalar, Measured { budget, .. })) in
             scalars.all.iter().zip(&carrier.measured).enumerate()
         {
-            let is_floating =
-                !scalars.is_anchored(scalar) && !scalar.supplies().any(|own| own.vary_in_time());
+            let is_constant = !scalar.supplies().any(|own| own.vary_in_time());
+            if is_constant && scalar.decay == 0.0 {
+                refuse_trapped(context, (patches, &faces), nth)?;
+            }
+            let is_floating = !scalars.is_anchored(scalar) && is_constant;
             if !scalars.is_steady && !scalar.is_heat && !outlets.is_empty() {
                 carrier.curves.push(Breakthrough::new(scalar, &outlets, budget));
             } else if scalars.is_steady && is_floating && budget.net_inflow() != 0.0 {
@@ -195,13 +216,20 @@ impl Carrier {
     pub fn extend_curves(&mut self, context: &Context, patches: &[PatchFlow]) -> Result<()> {
         let PatchFlow { problem, step, .. } = &patches[0];
         // The last update was centred a step ago.
-        let [time, duration] =
-            [step - 1, SAMPLE_EVERY].map(|steps| steps as f64 * problem.units.step);
+        let (middle, half) = ((step - 1) as f64, SAMPLE_EVERY as f64 / 2.0);
+        // The curves' clock runs as slowly as the inlets' ramp, so that the mean flow rate is the full one.
+        let slowest =
+            problem.inflows().max_by(|one, other| one.ramp_steps.total_cmp(&other.ramp_steps));
+        let [start, time, end] = [middle - half, middle, middle + half].map(|steps| {
+            let ramped = slowest.filter(|_| !self.is_frozen).map(|inflow| inflow.full_steps(steps));
+            ramped.unwrap_or(steps) * problem.units.step
+        });
+        let length = SAMPLE_EVERY as f64 * problem.units.step;
         for (curve, nth) in self.curves.iter_mut().rev().zip((0..problem.scalars.all.len()).rev()) {
             curve.add(
                 &budget(context, &transports(patches), &self.census, nth, false)?.budget,
-                time,
-                duration,
+                length,
+                [time, end - start],
             );
         }
         Ok(())

@@ -41,7 +41,11 @@ struct VolumeSums {
 
 impl Transport {
     /// Calls `visit` with what the last update of the `nth` scalar read.
-    fn with_surroundings<R>(&self, nth: usize, visit: impl FnOnce(Surroundings) -> R) -> R {
+    pub(super) fn with_surroundings<R>(
+        &self,
+        nth: usize,
+        visit: impl FnOnce(Surroundings) -> R,
+    ) -> R {
         let speed = |at: usize| {
             (0..self.arrays.dimensions).map(|axis| self.array(axis)[at].powi(2)).sum::<f64>().sqrt()
         };
@@ -56,12 +60,12 @@ impl Transport {
     }
 
     /// The values before the last two updates, before the last one, and now.
-    fn history(&self, nth: usize) -> [&[f64]; 3] {
+    pub(super) fn history(&self, nth: usize) -> [&[f64]; 3] {
         [1, 2, 3].map(|later| self.array(self.arrays.values(nth, self.turn() + later)))
     }
 
     /// From an amount in an update to one in a second, for a capacity of 1.
-    fn rate(&self) -> f64 {
+    pub(super) fn rate(&self) -> f64 {
         self.problem.units.volume() / (STEPS_PER_UPDATE as f64 * self.problem.units.step)
     }
 

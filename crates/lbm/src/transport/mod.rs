@@ -24,6 +24,7 @@ mod sources;
 mod spans;
 mod state;
 mod taps;
+mod trapped;
 
 pub(crate) use arrays::{Arrays, UpdateHalo};
 pub(crate) use budget::{Measured, budget};

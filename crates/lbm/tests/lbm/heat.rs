@@ -273,6 +273,15 @@ fn faults_are_refused_with_their_cause() {
     let block = "solids = [{ name = 'chip', box = { min = [0.2, 0], max = [0.4, 0.05] } }]";
     for (keys, words) in [
         ("heat.source = 5", "0.5 W are released where heat has no way out"),
+        (
+            "solids = [{ box = { min = [0.4, 0], max = [0.6, 1] } }]\nheat.boundaries = { x_min.temperature = 0, x_max.heat_flow = 3 }",
+            "3 W are released where heat has no way out",
+        ),
+        (
+            "solids = [{ box = { min = [0.1, 0], max = [0.5, 0.075] } }, { name = 'chip', box = { min = [0.2, 0], max = [0.4, 0.05] } }]
+            heat.boundaries.x_min.temperature = 0\nheat.solids.chip = { conductivity = 1, power = 2 }",
+            "2 W are released where heat has no way out",
+        ),
         ("heat.boundaries.x_mn.temperature = 1", "did you mean `x_min`"),
         ("heat.boundaries.z_min.temperature = 1", "no boundary `z_min`"),
         ("sides.y = 'periodic'\nheat.boundaries.y_min.temperature = 1", "periodic"),

@@ -71,6 +71,21 @@ fn the_residence_time_is_the_volume_over_the_flow() {
 }
 
 #[test]
+fn the_ramp_of_an_inlet_adds_nothing_to_the_residence_time() {
+    // The start compresses the fluid, which hurries a tracer by the square of the lattice's speed.
+    for (speed, most) in [(0.05, 1.5), (0.025, 0.375)] {
+        let (results, _) = followed(&format!(
+            "size = [1, 0.05]\nresolution = 20\nviscosity = 1e-6\nlattice_speed = {speed}\nend_time = 200
+            sides = {{ x_min.inlet.velocity = [0.01, 0], x_max = 'outlet', y = 'slip' }}
+            tracers.dye = {{ diffusivity = 1e-9, boundaries.x_min.concentration = 2 }}
+            tracers.cloud = {{ diffusivity = 1e-9, initial = 'exp(-((x - 0.5) / 0.05)^2)' }}"
+        ));
+        expect(&results, "x_max.cloud_residence_time", 50.0, most / 50.0);
+        expect(&results, "x_max.dye_residence_time", 100.0, most / 100.0);
+    }
+}
+
+#[test]
 fn a_frozen_flow_is_the_steady_one() {
     let case = "size = [2, 1]\nresolution = 16\nviscosity = 0.05\nsides = { x_min.inlet.velocity = [1, 0], x_max = 'outlet' }
         solids = [{ name = 'pill', sphere = { center = [0.6, 0.45], radius = 0.2 } }]\nlength = 1

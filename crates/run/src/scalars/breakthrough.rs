@@ -9,7 +9,8 @@ use crate::diagnostics::Diagnostics;
 /// A curve has ended once it is within this share of its height from where it will end.
 const ENDED: f64 = 0.01;
 
-/// The integrals of a concentration, less its value at the start, over time.
+/// The integrals of a concentration, less its value at the start, over the volume that passes. A flow that changes then gives the
+/// residence time of its mean rate (Niemi, 1977).
 #[derive(Clone, Copy, Debug, Default)]
 struct Curve {
     start: f64,
@@ -18,18 +19,40 @@ struct Curve {
     height: f64,
     area: f64,
     moment: f64,
+    volume: f64,
+    duration: f64,
 }
 
 impl Curve {
-    fn add(&mut self, value: f64, time: f64, duration: f64) {
+    /// Adds a `value` at a `time`, with the `volume` that passes in the `duration` for which it stands.
+    fn add(&mut self, value: f64, volume: f64, [time, duration]: [f64; 2]) {
         self.last = value - self.start;
         self.height = self.height.max(self.last.abs());
-        self.area += self.last * duration;
-        self.moment += self.last * duration * time;
+        self.area += self.last * volume;
+        let passed = self.volume + volume * (time - self.duration) / duration;
+        self.moment += self.last * volume * passed;
+        self.volume += volume;
+        self.duration += duration;
     }
 
-    fn values(&mut self) -> [&mut f64; 5] {
-        [&mut self.start, &mut self.last, &mut self.height, &mut self.area, &mut self.moment]
+    /// The time in which a `volume` passes at the mean rate.
+    fn time_of(&self, volume: f64) -> f64 {
+        volume * self.duration / self.volume
+    }
+
+    /// How long a step has been at its last value, on average.
+    fn age(&self) -> f64 {
+        self.time_of(self.area / self.last)
+    }
+
+    /// The mean time of a pulse.
+    fn centre(&self) -> f64 {
+        self.time_of(self.moment / self.area)
+    }
+
+    fn values(&mut self) -> [&mut f64; 7] {
+        let Self { start, last, height, area, moment, volume, duration } = self;
+        [start, last, height, area, moment, volume, duration]
     }
 }
 
@@ -62,37 +85,45 @@ impl Breakthrough {
         }
     }
 
-    /// Adds the `budget` at the end of a step.
-    pub fn add(&mut self, budget: &Budget, time: f64, duration: f64) {
+    /// Adds the `budget` of a step of this `length`. The `clock` has its time and its duration, which leave out what a ramp has delayed.
+    pub fn add(&mut self, budget: &Budget, length: f64, clock: [f64; 2]) {
         let others =
             budget.boundaries.iter().filter(|own| own.flows[1] <= own.flows[0] || !own.is_open);
         let flow: f64 = others.clone().map(|own| own.flows[0] - own.flows[1]).sum();
         let supply = others.map(|own| own.inflow()).sum::<f64>() + budget.released;
-        self.input.add(if flow > 0.0 { supply / flow } else { self.input.start }, time, duration);
+        let entering = if flow > 0.0 { supply / flow } else { self.input.start };
+        self.input.add(entering, flow.max(0.0) * length, clock);
         for own in &budget.boundaries {
+            let volume = (own.flows[1] - own.flows[0]).max(0.0) * length;
             let curves = self.outlets.iter_mut().filter(|outlet| outlet.0 == own.name);
-            curves.for_each(|(_, curve)| curve.add(own.bulk(), time, duration));
+            curves.for_each(|(_, curve)| curve.add(own.bulk(), volume, clock));
         }
     }
 
+    fn highest(&self) -> f64 {
+        self.outlets.iter().map(|own| own.1.height).fold(0.0, f64::max)
+    }
+
+    /// Whether the input has stayed on. Its height cannot tell, since diffusion at an inlet starts it with a spike.
     fn is_step(&self) -> bool {
-        self.input.last.abs() > 0.5 * self.input.height
+        let Curve { last, volume, area, .. } = self.input;
+        last.abs() * volume > 0.5 * area.abs() && last.abs() > ENDED * self.highest()
     }
 
     /// The outlets that the tracer has reached, or left.
     fn reached(&self) -> impl Iterator<Item = &(String, Curve)> {
-        let highest = self.outlets.iter().map(|own| own.1.height).fold(0.0, f64::max);
-        self.outlets.iter().filter(move |own| own.1.height > ENDED * ENDED * highest)
+        let least = ENDED * ENDED * self.highest();
+        self.outlets.iter().filter(move |own| own.1.height > least && own.1.volume > 0.0)
     }
 
     /// `OUTLET.TRACER_residence_time`, in seconds: how far the outlet's curve lags behind the input.
     pub fn results(&self) -> Diagnostics {
         let input = self.input;
         let lag = |curve: &Curve| match self.is_step() {
-            true => input.area / input.last - curve.area / curve.last,
+            true => input.age() - curve.age(),
             // A cloud that is there at the start has no input.
-            false if input.area.abs() < ENDED * curve.area.abs() => curve.moment / curve.area,
-            false => curve.moment / curve.area - input.moment / input.area,
+            false if input.area.abs() < ENDED * curve.area.abs() => curve.centre(),
+            false => curve.centre() - input.centre(),
         };
         let named = self
             .reached()
