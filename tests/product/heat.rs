@@ -27,7 +27,7 @@ pub const CHOICES: [&str; 3] = [
 fn heat_and_tracers_keep_their_bits_on_other_ranks_and_across_a_restart() {
     let scratch = Scratch::new();
     for (nth, choice) in CHOICES.iter().enumerate() {
-        scratch.write("warm.toml", &format!("{CASE}{choice}"));
+        scratch.write("warm.toml", format!("{CASE}{choice}"));
         let run = "run warm.toml --resume --set output.pictures=[]";
         let whole = scratch.summary(&format!("{run} --threads 1"));
         // Scalars are updated in every second step, so the breaks fall on either kind.
