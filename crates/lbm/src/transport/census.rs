@@ -4,7 +4,7 @@ use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::{Error, Result};
 
-use super::sources::shares_in;
+use super::shares::shares_in;
 use crate::flags::Faces;
 use crate::setup::{BorderKind, Problem, Scalars};
 

@@ -20,6 +20,7 @@ mod patch;
 mod rim;
 mod scratch;
 mod seam;
+mod shares;
 mod sources;
 mod spans;
 mod state;
