@@ -18,6 +18,8 @@ const SAMPLE_EVERY: u64 = 20;
 const MOST_IMBALANCE: f64 = 2e-3;
 /// A wall's layer is too thin for the grid if this share of a scalar's range lies between the wall and the centres of its cells.
 const MOST_BEFORE_FIRST_CELL: f64 = 0.3;
+/// A layer starts as a jump, so it is judged only after so many steps.
+const LAYER_STEPS: u64 = 100;
 
 pub(super) struct Carrier {
     pub census: Census,
@@ -257,8 +259,8 @@ impl Carrier {
             .find_map(|(scalar, own)| own.budget.why_unsteady(scalar, tolerance))
     }
 
-    pub fn warnings(&self, problem: &Problem) -> impl Iterator<Item = String> {
-        let of_layers = problem.scalars.all.iter().zip(&self.measured).filter_map(|(scalar, own)| {
+    pub fn warnings(&self, problem: &Problem, step: u64) -> impl Iterator<Item = String> {
+        let of_layers = problem.scalars.all.iter().zip(&self.measured).filter(move |_| step >= LAYER_STEPS).filter_map(|(scalar, own)| {
             let [low, high] = own.budget.range;
             let share = own.first_difference / (high - low).max(own.first_difference);
             (share > MOST_BEFORE_FIRST_CELL && own.first_difference > 1e-9 * high.abs()).then(|| {

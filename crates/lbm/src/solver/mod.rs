@@ -251,7 +251,7 @@ impl Hooks for Lbm<'_> {
     fn warnings(&self) -> Vec<String> {
         let (speed, cell, patch) = self.fastest;
         let mut all = warnings(&self.patches[patch].problem, (speed, cell));
-        all.extend(self.carrier.iter().flat_map(|own| own.warnings(self.problem())));
+        all.extend(self.carrier.iter().flat_map(|own| own.warnings(self.problem(), self.step())));
         all
     }
 
