@@ -4,7 +4,7 @@ use haloflux_core::Result;
 use toml::toml;
 
 use super::{
-    DEVELOPED, ONSET, PRANDTL, lange, onset, published, spreading, taylor_aris, warm_and_cold,
+    ONSET, PRANDTL, developed_pipe, lange, onset, published, spreading, taylor_aris, warm_and_cold,
 };
 use crate::validate::{Check, FinishedCase, Trials, Validation};
 
@@ -35,9 +35,6 @@ pub const VALIDATIONS: &[Validation] = &[
         run: dispersion,
     },
 ];
-
-/// The cells along the radius of a pipe.
-const PIPE_CELLS: [u32; 3] = [8, 16, 32];
 
 fn balance(trial: &FinishedCase, name: &str) -> Check {
     Check::absolute(name, trial.result(name), 0.0, 1e-6)
@@ -134,19 +131,14 @@ fn developed(trials: &Trials, cells: u32, condition: &str) -> Result<(f64, Check
 }
 
 fn pipe(trials: &Trials) -> Result<Vec<Check>> {
-    let mut checks = Vec::new();
-    for (condition, exact) in DEVELOPED {
-        let [coarse, medium, fine] = PIPE_CELLS.map(|cells| developed(trials, cells, condition));
-        let (coarse, medium, (fine, balance)) = (coarse?.0, medium?.0, fine?);
-        let order = ((coarse - exact) / (fine - exact)).abs().log2() / 2.0;
-        checks.extend([
-            Check::relative(format!("Nu with a given {condition}"), fine, exact, 0.001),
-            Check::relative("the same on half the cells", medium, exact, 0.004),
-            Check::at_least("order from a quarter of them", order, 2.0, 0.0),
-            balance,
-        ]);
-    }
-    Ok(checks)
+    developed_pipe(
+        [0.001, 0.004],
+        |cells, condition| developed(trials, cells, condition),
+        |[coarse, _, fine], exact| {
+            let order = ((coarse - exact) / (fine - exact)).abs().log2() / 2.0;
+            vec![Check::at_least("order from a quarter of them", order, 2.0, 0.0)]
+        },
+    )
 }
 
 fn cylinder(trials: &Trials) -> Result<Vec<Check>> {

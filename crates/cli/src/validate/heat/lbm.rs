@@ -4,7 +4,7 @@ use haloflux_core::Result;
 use toml::toml;
 
 use super::{
-    DEVELOPED, ONSET, PRANDTL, lange, onset, published, spreading, taylor_aris, warm_and_cold,
+    ONSET, PRANDTL, developed_pipe, lange, onset, published, spreading, taylor_aris, warm_and_cold,
 };
 use crate::validate::turbulent::endless_pipe;
 use crate::validate::{Check, FinishedCase, Trials, Validation};
@@ -41,9 +41,6 @@ pub const VALIDATIONS: &[Validation] = &[
         run: turbulent_pipe,
     },
 ];
-
-/// The cells across a pipe.
-const PIPE_CELLS: [u32; 3] = [8, 16, 32];
 
 /// The sum of the heat flows through all boundaries, over what enters. It includes what a run that has not settled still stores.
 fn balance(trial: &FinishedCase, boundaries: &[&str]) -> Check {
@@ -157,20 +154,17 @@ fn developed(trials: &Trials, cells: u32, condition: &str) -> Result<(f64, Check
 }
 
 fn pipe(trials: &Trials) -> Result<Vec<Check>> {
-    let mut checks = Vec::new();
-    for (condition, exact) in DEVELOPED {
-        let [coarse, medium, fine] = PIPE_CELLS.map(|cells| developed(trials, cells, condition));
-        let (coarse, medium, (fine, balance)) = (coarse?.0, medium?.0, fine?);
-        let order = |coarse: f64, fine: f64| ((coarse - exact) / (fine - exact)).abs().log2();
-        checks.extend([
-            Check::relative(format!("Nu with a given {condition}"), fine, exact, 0.003),
-            Check::relative("the same on half the cells", medium, exact, 0.01),
-            Check::relative("the same on a quarter of them", coarse, exact, 0.04),
-            Check::at_least("order from half of them", order(medium, fine), 2.0, 0.1),
-            balance,
-        ]);
-    }
-    Ok(checks)
+    developed_pipe(
+        [0.003, 0.01],
+        |cells, condition| developed(trials, cells, condition),
+        |[coarse, medium, fine], exact| {
+            let order = ((medium - exact) / (fine - exact)).abs().log2();
+            vec![
+                Check::relative("the same on a quarter of them", coarse, exact, 0.04),
+                Check::at_least("order from half of them", order, 2.0, 0.1),
+            ]
+        },
+    )
 }
 
 fn cylinder(trials: &Trials) -> Result<Vec<Check>> {

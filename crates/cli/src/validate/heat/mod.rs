@@ -6,8 +6,8 @@ pub(super) mod lbm;
 use haloflux_core::Result;
 use toml::toml;
 
-use super::FinishedCase;
 use super::table::entry;
+use super::{Check, FinishedCase};
 
 const NUSSELT: &str = include_str!("../reference/nusselt.csv");
 /// Air's Prandtl number.
@@ -16,6 +16,8 @@ const PRANDTL: f64 = 0.71;
 const ONSET: f64 = 1707.76;
 /// The Nusselt number of developed laminar flow in a pipe, for each condition on its wall.
 const DEVELOPED: [(&str, f64); 2] = [("temperature", 3.65679), ("heat_flux", 48.0 / 11.0)];
+/// The cells across a pipe in lbm, and along its radius in fem.
+const PIPE_CELLS: [u32; 3] = [8, 16, 32];
 
 fn published(case: &str, rayleigh: u32) -> f64 {
     entry(NUSSELT, &format!("{case},{rayleigh}"), "nu")
@@ -39,6 +41,27 @@ fn warm_and_cold([warm, cold]: [&str; 2], rayleigh: u32) -> toml::Table {
 fn onset(nusselt: impl Fn(u32) -> Result<f64>) -> Result<f64> {
     let [near, far] = [(nusselt(1750)? - 1.0) * 1750.0, (nusselt(1800)? - 1.0) * 1800.0];
     Ok(1750.0 - 50.0 * near / (far - near))
+}
+
+/// The checks of a pipe under each condition. `run` gives the Nusselt number and the balance on so many cells. The `tolerances` are
+/// those of the two finest grids, and `converges` judges all three numbers against the exact one.
+fn developed_pipe(
+    tolerances: [f64; 2],
+    run: impl Fn(u32, &str) -> Result<(f64, Check)>,
+    converges: impl Fn([f64; 3], f64) -> Vec<Check>,
+) -> Result<Vec<Check>> {
+    let mut checks = Vec::new();
+    for (condition, exact) in DEVELOPED {
+        let [coarse, medium, fine] = PIPE_CELLS.map(|cells| run(cells, condition));
+        let (coarse, medium, (fine, balance)) = (coarse?.0, medium?.0, fine?);
+        checks.extend([
+            Check::relative(format!("Nu with a given {condition}"), fine, exact, tolerances[0]),
+            Check::relative("the same on half the cells", medium, exact, tolerances[1]),
+        ]);
+        checks.extend(converges([coarse, medium, fine], exact));
+        checks.push(balance);
+    }
+    Ok(checks)
 }
 
 /// A cylinder's Nusselt number in air (Lange, Durst and Breuer, 1998).
