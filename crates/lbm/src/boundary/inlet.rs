@@ -21,7 +21,7 @@ use crate::setup::{Inflow, Problem, at_place};
 use crate::storage::RankSetup;
 
 pub(super) struct InletRules {
-    inflow: Inflow,
+    pub inflow: Inflow,
     /// The length of a step in the case.
     step: f64,
     /// Each link's slot, and what is added to it before the factors in time.

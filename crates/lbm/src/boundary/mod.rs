@@ -133,6 +133,11 @@ impl Boundaries {
         })
     }
 
+    /// Has every inlet rise over so many `steps`.
+    pub fn set_ramps(&mut self, steps: f64) {
+        self.inlets.iter_mut().for_each(|inlet| inlet.inflow.ramp_steps = steps);
+    }
+
     /// Gets ready for a block of `steps`, after `first_step` others.
     pub fn begin_block(&mut self, first_step: u64, steps: u64) {
         self.block = first_step..first_step + steps;

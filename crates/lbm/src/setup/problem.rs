@@ -344,6 +344,11 @@ impl Problem {
         extent(&self.domain)
     }
 
+    /// Whether the inlets rise before the time starts.
+    pub fn is_spun_up(&self) -> bool {
+        self.inflows().any(|inflow| inflow.is_spun_up)
+    }
+
     /// The steps of the slowest inlet's ramp.
     pub fn ramp_steps(&self) -> f64 {
         self.inflows().map(|inflow| inflow.ramp_steps).fold(0.0, f64::max)

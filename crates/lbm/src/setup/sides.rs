@@ -43,6 +43,8 @@ pub(crate) struct Inflow {
     pub is_flow_rate: bool,
     pub profile: Profile,
     pub ramp_steps: f64,
+    /// Whether it rises before the time starts instead.
+    pub is_spun_up: bool,
     /// With its scale in cells.
     pub turbulence: Option<Turbulence>,
 }
@@ -87,6 +89,24 @@ fn require_inflow(inlet: &Inlet, dimensions: usize) -> Result<()> {
         (Some(_), 0) => return Ok(()),
     };
     Err(Error::setting(key, problem))
+}
+
+impl Setting<'_> {
+    /// Whether heat or tracers are followed for some time, in a flow that only the default ramp would start.
+    fn spins_up(self) -> bool {
+        let Self { config, drive, .. } = self;
+        let sides = BoxSide::ALL.into_iter().filter_map(|face| match config.side(face) {
+            Side::Inlet(inlet) => Some(inlet),
+            _ => None,
+        });
+        let mut inlets = sides.chain(config.openings.values().filter_map(|own| own.inlet.as_ref()));
+        (config.heat.is_some() || !config.tracers.is_empty())
+            && config.end_time.is_some()
+            && !(config.is_steady || config.frozen_flow)
+            && config.initial.velocity.is_none()
+            && !drive.ports.iter().any(Port::is_timed)
+            && inlets.all(|inlet| inlet.ramp.is_none())
+    }
 }
 
 impl Condition {
@@ -134,8 +154,7 @@ impl Condition {
         let Setting { config, domain, units, drive, weight } = setting;
         let outlet = match side {
             Side::Inlet(inlet) => {
-                let inflow =
-                    Inflow::new(inlet, port, config, steps_across(port.face, domain), units);
+                let inflow = Inflow::new(inlet, port, setting);
                 return inflow.map(Self::Inlet).map_err(|error| error.within("inlet"));
             }
             Side::Outlet(outlet) => outlet,
@@ -243,26 +262,21 @@ impl Outflow {
 }
 
 impl Inflow {
-    fn new(
-        inlet: &Inlet,
-        port: &Port,
-        config: &LbmConfig,
-        crossing_steps: f64,
-        units: &Units,
-    ) -> Result<Self> {
+    fn new(inlet: &Inlet, port: &Port, setting: Setting) -> Result<Self> {
+        let (Setting { config, domain, units, .. }, is_spun_up) = (setting, setting.spins_up());
         if let Some(velocity) = inlet.velocity.constant() {
             units.require_subsonic("velocity", length(velocity) / units.speed())?;
         }
         let ramp_steps = match inlet.ramp {
-            _ if config.frozen_flow => 0.0,
+            _ if config.frozen_flow || is_spun_up => 0.0,
             Some(time) => at_least("ramp", time, 0.0)? / units.step,
             None if config.initial.velocity.is_some() || port.is_timed() => 0.0,
-            None => (2.0 * crossing_steps).ceil(),
+            None => (2.0 * steps_across(port.face, domain)).ceil(),
         };
         let (velocity, settled) = (port.formulas.clone(), port.settled.clone());
         let (is_flow_rate, profile) = (inlet.flow_rate.is_some(), inlet.profile);
         let turbulence = inlet.turbulence.map(|given| in_cells(given, units)).transpose()?;
-        Ok(Self { velocity, settled, is_flow_rate, profile, ramp_steps, turbulence })
+        Ok(Self { velocity, settled, is_flow_rate, profile, ramp_steps, is_spun_up, turbulence })
     }
 
     /// The key under which the case gives its flow.

@@ -25,8 +25,8 @@ pub(super) struct Carrier {
     pub census: Census,
     /// The seam of each patch but the first to its parent.
     pub seams: Vec<Seam>,
-    /// Whether the flow has been frozen by now.
-    pub is_frozen: bool,
+    /// Whether the flow has yet to be spun up.
+    pub is_waiting: bool,
     scene: HeatScene,
     /// For each scalar, at the last check.
     measured: Vec<Measured>,
@@ -38,13 +38,21 @@ fn transports(patches: &[PatchFlow]) -> Vec<&Transport> {
     patches.iter().filter_map(|patch| patch.lattice.transport()).collect()
 }
 
-/// Collective. Gives the scalars of all `patches` their initial values, at step 0.
-pub(super) fn start(context: &Context, patches: &mut [PatchFlow], is_frozen: bool) -> Result<()> {
+/// Collective. Tells the scalars of all `patches` whether they are still waiting for the flow, once they have new values.
+fn release(patches: &mut [PatchFlow], is_waiting: bool) -> Result<()> {
     patches.iter_mut().try_for_each(|patch| {
+        patch.lattice.transport_mut().into_iter().for_each(|own| own.is_waiting = is_waiting);
+        patch.lattice.scalars_changed(patch.problem.scalars.is_frozen && !is_waiting)
+    })
+}
+
+/// Collective. Gives the scalars of all `patches` their initial values, at step 0.
+fn reset(context: &Context, patches: &mut [PatchFlow], is_waiting: bool) -> Result<()> {
+    for patch in patches.iter_mut() {
         patch.step = 0;
         context.comm.agree(patch.lattice.transport_mut().map_or(Ok(()), Transport::start))?;
-        patch.lattice.scalars_changed(is_frozen)
-    })
+    }
+    release(patches, is_waiting)
 }
 
 /// Collective. Fails if the case is steady, and the `nth` scalar gathers in a sealed part of one patch.
@@ -113,7 +121,8 @@ impl Carrier {
             .iter_mut()
             .zip(all)
             .for_each(|(patch, (transport, ghosts))| patch.lattice.carry(transport, ghosts));
-        start(context, patches, false)?;
+        let is_waiting = problem.scalars.is_frozen || problem.is_spun_up();
+        reset(context, patches, is_waiting)?;
 
         let has_stream = problem.inflows().next().is_some()
             || problem.is_driven_by_pressures
@@ -123,14 +132,8 @@ impl Carrier {
             problem.coefficients.length,
             census.hydraulic_diameter.filter(|_| has_stream),
         );
-        let mut carrier = Self {
-            census,
-            seams,
-            is_frozen: false,
-            scene,
-            measured: Vec::new(),
-            curves: Vec::new(),
-        };
+        let mut carrier =
+            Self { census, seams, is_waiting, scene, measured: Vec::new(), curves: Vec::new() };
         carrier.measure(context, patches)?;
         let scalars = &problem.scalars;
         let outlets = Vec::from_iter(
@@ -162,6 +165,12 @@ impl Carrier {
             }
         }
         Ok(Some(carrier))
+    }
+
+    /// Collective. Starts the time and the scalars anew, in the flow that has been spun up.
+    pub fn start(&mut self, context: &Context, patches: &mut [PatchFlow]) -> Result<()> {
+        self.is_waiting = false;
+        reset(context, patches, false)
     }
 
     /// Adds what is known once the cells are.
@@ -223,8 +232,7 @@ impl Carrier {
         let slowest =
             problem.inflows().max_by(|one, other| one.ramp_steps.total_cmp(&other.ramp_steps));
         let [start, time, end] = [middle - half, middle, middle + half].map(|steps| {
-            let ramped = slowest.filter(|_| !self.is_frozen).map(|inflow| inflow.full_steps(steps));
-            ramped.unwrap_or(steps) * problem.units.step
+            slowest.map_or(steps, |inflow| inflow.full_steps(steps)) * problem.units.step
         });
         let length = SAMPLE_EVERY as f64 * problem.units.step;
         for (curve, nth) in self.curves.iter_mut().rev().zip((0..problem.scalars.all.len()).rev()) {
@@ -270,10 +278,13 @@ impl Carrier {
         of_layers.chain(self.curves.iter().flat_map(Breakthrough::warnings))
     }
 
-    /// Collective. Registers the curves.
-    pub fn state(&mut self, state: &mut SolverState, problem: &Problem) -> Result<()> {
-        if let Some(contents) = state.restoring() {
-            self.is_frozen = problem.scalars.is_frozen && contents.step > 0;
+    /// Collective. Registers all but the values, which the `patches` have registered before.
+    pub fn state(&mut self, state: &mut SolverState, patches: &mut [PatchFlow]) -> Result<()> {
+        let mut waiting = vec![f64::from(self.is_waiting)];
+        state.shared("carrier(waiting)", &mut waiting)?;
+        if state.restoring().is_some() {
+            self.is_waiting = waiting == [1.0];
+            release(patches, self.is_waiting)?;
         }
         self.curves.iter_mut().try_for_each(|curve| curve.state(state))
     }

@@ -7,11 +7,11 @@ mod built;
 mod carrier;
 mod description;
 mod fields;
-mod freezing;
 mod measures;
 mod patch;
 mod resume;
 mod seed;
+mod spin_up;
 mod surface;
 mod work;
 
@@ -132,7 +132,9 @@ impl Lbm<'_> {
     /// Collective.
     fn couple(&mut self, child: usize, of_flow: Passing, of_scalars: SeamPassing) -> Result<()> {
         let [parent, own] = parent_and_child(&mut self.patches, &self.levels, child);
-        if !self.carrier.as_ref().is_some_and(|carrier| carrier.is_frozen) {
+        if !(parent.problem.scalars.is_frozen
+            && self.carrier.as_ref().is_some_and(|own| !own.is_waiting))
+        {
             of_flow(
                 &mut self.couplings[child - 1],
                 &self.context,
@@ -174,9 +176,7 @@ impl Solver for Lbm<'_> {
 
     fn advance(&mut self, steps: u64) -> Result<()> {
         let end = self.steps_made().saturating_add(steps.min(self.steps_left().unwrap_or(steps)));
-        if end > 0 && self.steps_made() == 0 && self.problem().scalars.is_frozen {
-            self.freeze()?;
-        }
+        self.spin_up()?;
         while self.steps_made() < end {
             let step = self.steps_made();
             let until_average = self.problem().averages.map(|own| own.steps_until_next(step));
@@ -204,6 +204,7 @@ impl Solver for Lbm<'_> {
     }
 
     fn diagnose(&mut self) -> Result<Diagnostics> {
+        self.spin_up()?;
         self.measure()
     }
 

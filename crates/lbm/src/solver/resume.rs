@@ -33,9 +33,7 @@ impl Lbm<'_> {
                 if self.config.precision == Precision::F32 { Element::F32 } else { Element::F64 };
             patch.register(self.context.comm, state, (&prefix, element), is_first)?;
         }
-        self.carrier
-            .iter_mut()
-            .try_for_each(|carrier| carrier.state(state, &self.patches[0].problem))?;
+        self.carrier.iter_mut().try_for_each(|carrier| carrier.state(state, &mut self.patches))?;
         let histories =
             self.loads.iter_mut().flat_map(|loads| [&mut loads.history, &mut loads.friction]);
         { histories }.try_for_each(|history| history.state(state))?;
@@ -110,7 +108,6 @@ impl PatchFlow {
         boundaries.restore_scalars(&contents.scalars, contents.time);
         self.lattice.restored()?;
         self.lattice.transport_mut().into_iter().for_each(|own| own.step = self.step);
-        self.lattice.scalars_changed(self.problem.scalars.is_frozen && self.step > 0)?;
         if is_first {
             self.guess_last_outflows();
         }

@@ -48,6 +48,8 @@ pub(crate) struct Transport {
     pub(super) simd: SimdLevel,
     /// The steps that the patch has made before the present block.
     pub step: u64,
+    /// Whether the flow is being spun up, in which nothing rises.
+    pub is_waiting: bool,
 }
 
 /// The exchange before each of the three updates that take turns.
@@ -112,6 +114,7 @@ impl Transport {
             is_wrapping,
             simd,
             step: 0,
+            is_waiting: false,
         };
         Ok((transport, ghosts))
     }
@@ -189,8 +192,10 @@ impl Transport {
         collide: impl Fn(StepPass<T>, Range<usize>),
     ) {
         let (step, scalars) = (self.step + pass.step as u64, &self.problem.scalars);
-        let (is_tapped, is_buoyant) =
-            (step.is_multiple_of(STEPS_PER_UPDATE), scalars.convection.is_some());
+        let (is_tapped, is_buoyant) = (
+            step.is_multiple_of(STEPS_PER_UPDATE),
+            scalars.convection.is_some() && !self.is_waiting,
+        );
         if !is_tapped && !is_buoyant {
             return collide(pass, rows);
         }

@@ -87,6 +87,7 @@ pub(crate) fn describe_early(config: &LbmConfig, hierarchy: &Hierarchy) -> Descr
         let time = short(ramp * units.step);
         facts.push(("ramp", format!("the inflow rises until time {time}, step {ramp:.0}")));
     }
+    facts.extend(problem.is_spun_up().then(|| ("ramp", "the inflow rises before time 0".into())));
     // Until sound has come from the inlet and gone back, much of the fluid knows nothing of it.
     let faces = BoxSide::ALL.map(Some).into_iter().chain(problem.caps.iter().map(|_| None));
     let settling =
