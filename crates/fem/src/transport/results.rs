@@ -152,10 +152,7 @@ impl<'a, const N: usize> Transport<'a, N> {
     /// What must settle before the run is steady.
     pub fn watched_values(&self) -> Diagnostics {
         let both = self.scalars.iter().zip(&self.record.budgets);
-        both.flat_map(|(carried, budget)| {
-            carried.scalar.watched().into_iter().zip(budget.watched())
-        })
-        .collect()
+        both.flat_map(|(carried, budget)| budget.watched(&carried.scalar)).collect()
     }
 
     pub fn statistics(&self) -> Diagnostics {
@@ -174,7 +171,7 @@ impl<'a, const N: usize> Transport<'a, N> {
     pub fn describe(&self, description: &mut Description, problem: &Problem, extent: Bounds) {
         for scalar in problem.scalars.iter().filter(|_| problem.clock().is_some()) {
             description.inputs.extend(scalar.timed_inputs(extent));
-            description.watched.push(scalar.watched().into());
+            description.watched.extend(scalar.watched());
         }
         let (heat, scene) = (&self.scalars[0], self.record.scene);
         if heat.scalar.is_heat {

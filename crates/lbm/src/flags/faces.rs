@@ -1,17 +1,20 @@
 //! The cells of a patch as heat and tracers see them: what each is made of, and what lies beyond each of its faces.
 
+use std::array::from_fn;
+
 use haloflux_core::Result;
-use haloflux_core::bytemuck::{Pod, Zeroable};
 use haloflux_core::comm::ask;
 use haloflux_core::grid::{BoxSide, FaceHalo, Field, FieldShape, Grid, Index, Region};
 use haloflux_core::reduce::ExactSum;
-use haloflux_core::space::{dot, scaled, sum};
+use haloflux_core::space::{dot, length, scaled};
 use haloflux_run::Context;
 
 use super::caps::CapCells;
 use super::cells::CellFlags;
+use super::cut_cells::CutCells;
+use super::face::{Crossing, Face, Joint};
 use super::hits::{CONTACT, Hit, Hits};
-use super::pockets::Pockets;
+use super::regions::{Regions, regions_within};
 use crate::model::stencil::upstream;
 use crate::model::{ByRow, FLUID, SOLID};
 use crate::setup::Problem;
@@ -19,41 +22,10 @@ use crate::setup::Problem;
 /// The least share of a link between a cell and a wall, and between a cell and another medium. The second bounds what a cell exchanges.
 const LEAST_SHARES: [f32; 2] = [1e-3, 0.05];
 
-/// Where the link through a face meets a surface.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[bytemuck(crate = "haloflux_core::bytemuck")]
-#[repr(C)]
-pub(crate) struct Crossing {
-    /// The share of the link that lies before it.
-    pub share: f32,
-    /// The cosine between the link and the normal. Over many faces it adds up to the surface's area, and is each one's part of a flux.
-    pub cosine: f32,
-    /// A weight that adds up to that area sooner, since it fades out where the links graze the surface.
-    pub area: f32,
-    /// If the wall is modelled, the height at which the law has the cell's speed. Otherwise 0.
-    pub height: f32,
-    /// The surface's place among the borders.
-    pub border: u32,
-}
-
-/// A face through which nothing flows to a cell of the same medium.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Face {
-    pub cell: Index,
-    pub side: BoxSide,
-    pub medium: u8,
-    pub crossing: Crossing,
-    pub joint: Option<Joint>,
-}
-
-/// A face through which heat passes to the next cell. Both cells have the same crossing.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Joint {
-    /// The medium before the crossing, and the one beyond.
-    pub media: [u8; 2],
-    /// Whether the crossing is counted from the other cell.
-    pub is_mirrored: bool,
-}
+/// Where a conductor's cells end in a sheet, or meet only along an edge, all beyond is cut off. Such a face counts so many times.
+const BREAK: f32 = 3.0;
+/// The least cosine between the two sides of a sheet. Otherwise a link only clips the edge of a thick body.
+const PARALLEL: f32 = 0.8;
 
 /// Cells of one medium that follow one another in a row.
 #[derive(Clone, Copy, Debug)]
@@ -71,26 +43,12 @@ pub(crate) struct Faces {
     pub closed: ByRow<Face>,
     /// The faces to the parent, each with its cell's medium.
     pub rim: Vec<(Index, BoxSide, u8)>,
-    /// For each border, in its own cells: the sums of its cosines, of its areas, of the cosines in the fluid, and of the fluid that
-    /// lies beyond whole cells. Last comes the number of faces at which it is thinner than a cell.
-    pub sums: Vec<[ExactSum; 5]>,
-    /// In a steady case, those of the tracers and those of the heat.
-    pub pockets: Option<[Pockets; 2]>,
-}
-
-impl Face {
-    /// The cell beyond it.
-    pub fn neighbour(&self) -> Index {
-        upstream(self.cell, self.side.opposite().outwards())
-    }
-
-    /// Where the case has its crossing.
-    pub fn point(&self, Problem { units, .. }: &Problem) -> [f64; 3] {
-        units.in_case(sum(
-            units.center_of(self.cell),
-            scaled(self.side.inwards(), -f64::from(self.crossing.share)),
-        ))
-    }
+    pub cut: CutCells,
+    /// For each border, in its own cells: the sums of its cosines, of its areas, of the cosines in the fluid, and of the faces at which
+    /// it is too thin to conduct along itself.
+    pub sums: Vec<[ExactSum; 4]>,
+    /// In a steady case, the regions that tracers can reach within the patch, and those that heat can.
+    pub regions: Option<[Regions; 2]>,
 }
 
 struct FaceFinder<'a> {
@@ -137,18 +95,13 @@ impl FaceFinder<'_> {
         if let Some(cap) = self.caps.iter().position(|cap| cap.has(problem, cell, q)) {
             (border, layer) = (BoxSide::ALL.len() + cap, None);
         }
-        let along = |hit: Hit| {
-            [0, 1, 2].map(|own| {
-                if own < problem.units.dimensions {
-                    f64::from(hit.normal[own]).powi(2)
-                } else {
-                    0.0
-                }
-            })
+        let of_hit = |hit: Hit| {
+            from_fn(|own| if own < problem.units.dimensions { hit.normal[own].into() } else { 0.0 })
         };
-        let squares =
-            hit.map(along).filter(|own| own[axis] > 0.0).unwrap_or(side.inwards().map(f64::abs));
-        let squares = scaled(squares, 1.0 / squares.iter().sum::<f64>());
+        let normal =
+            hit.map(of_hit).filter(|own: &[f64; 3]| own[axis] != 0.0).unwrap_or(side.inwards());
+        let normal = scaled(normal, 1.0 / length(normal));
+        let squares = normal.map(|own| own * own);
         let (share, cosine) = (
             hit.map_or(0.5, |hit| hit.fraction).clamp(LEAST_SHARES[0], most),
             squares[axis].sqrt(),
@@ -159,6 +112,7 @@ impl FaceFinder<'_> {
         Crossing {
             share,
             cosine: cosine as f32,
+            normal: normal.map(|own| own as f32),
             area: (squares[axis] * cosine / dot(squares, squares)) as f32,
             height: layer
                 .map_or(0.0, |layer| layer.profile.height(f64::from(share) * cosine) as f32),
@@ -180,7 +134,11 @@ impl FaceFinder<'_> {
                 .filter(|_| beyond.border == face.crossing.border)
             {
                 (face.crossing.share, face.crossing.height) = (0.5, 0.0);
-                face.joint = Some(Joint { media: [0, medium], is_mirrored: false });
+                let normals = face.crossing.normal.into_iter().zip(beyond.normal);
+                let is_sheet =
+                    normals.map(|(one, other)| one * other).sum::<f32>().abs() > PARALLEL;
+                let sheet = Some(f32::from(is_sheet) * face.crossing.cosine);
+                face.joint = Some(Joint { media: [0, medium], is_mirrored: false, sheet });
             }
             return;
         }
@@ -195,7 +153,33 @@ impl FaceFinder<'_> {
         face.joint = Some(Joint {
             media: if is_mirrored { [media[1], media[0]] } else { media },
             is_mirrored,
+            sheet: None,
         });
+    }
+
+    fn add_to_sums(&self, sums: &mut [[ExactSum; 4]], face: &Face) {
+        let Crossing { cosine, area, border, .. } = face.crossing;
+        let terms = [cosine, area, f32::from(face.medium == 0) * cosine, self.gap_at(face)];
+        sums[border as usize].iter_mut().zip(terms).for_each(|(sum, term)| sum.add(term.into()));
+    }
+
+    /// How far a face of the fluid tells that a conductor's cells do not hang together, in faces.
+    fn gap_at(&self, face: &Face) -> f32 {
+        let (beyond, Some(medium)) = (face.neighbour(), face.medium_beyond()) else { return 0.0 };
+        let is_conductor =
+            |cell, side: BoxSide| self.medium(upstream(cell, side.outwards())) == Some(medium);
+        let sides = BoxSide::ALL[..2 * self.problem.units.dimensions].iter().copied();
+        let mut sides = sides.filter(|side| side.axis() != face.side.axis());
+        if let Some(sheet) = face.joint.and_then(|joint| joint.sheet) {
+            let is_break =
+                sides.any(|side| is_conductor(face.cell, side) || is_conductor(beyond, side));
+            sheet * if is_break { BREAK } else { 1.0 }
+        } else {
+            BREAK
+                * f32::from(
+                    sides.any(|side| is_conductor(face.cell, side) && !is_conductor(beyond, side)),
+                )
+        }
     }
 }
 
@@ -225,9 +209,10 @@ impl Faces {
             closed: ByRow::new(chunk),
             rim: Vec::new(),
             sums,
-            pockets: None,
+            cut: CutCells::none(chunk),
+            regions: None,
         };
-        let mut parted = Vec::new();
+        let (mut parted, mut walls) = (Vec::new(), Vec::new());
         for row in chunk.rows() {
             let medium = |cell: Index| {
                 finder.medium(cell).filter(|_| !holes.iter().any(|hole| hole.contains(cell)))
@@ -242,7 +227,7 @@ impl Faces {
                     }
                     _ => faces.runs.push(cell, MediumRun { cells: Region::single(cell), medium }),
                 }
-                faces.add_cell(&finder, (grid, holes), (cell, medium), &mut parted);
+                faces.add_cell(&finder, (grid, holes), (cell, medium), (&mut parted, &mut walls));
             }
         }
         let mut exchange = grid.exchange(comm, &FaceHalo(1), [&faces.open])?;
@@ -270,33 +255,23 @@ impl Faces {
         for face in
             faces.closed.entries.iter().filter(|face| face.medium == 0 || face.joint.is_none())
         {
-            add_to_sums(
-                &mut faces.sums,
-                face,
-                finder.medium(face.neighbour()) == Some(0) && face.joint.is_some(),
-            );
+            finder.add_to_sums(&mut faces.sums, face);
         }
+        faces.cut = CutCells::find(comm, (grid, &faces.open), [&faces.closed.entries, &walls])?;
         if problem.scalars.is_steady {
-            let rim = faces.rim.iter().map(|own| own.0);
-            let thin = faces.closed.entries.iter().filter(|face| {
-                face.joint.is_some() && cells.cuts.separates(face.cell, face.neighbour())
-            });
-            let (place, warm) = ((grid, holes), CellFlags { solid: &conducting, ..cells });
-            faces.pockets = Some([
-                Pockets::find(comm, place, cells, rim.clone())?,
-                Pockets::find(comm, place, warm, rim.chain(thin.map(|face| face.cell)))?,
-            ]);
+            let regions = |solid| regions_within(comm, (grid, holes), CellFlags { solid, ..cells });
+            faces.regions = Some([regions(cells.solid)?, regions(&conducting)?]);
         }
         Ok(faces)
     }
 
-    /// `parted` lists the closed faces that have a medium on both sides.
+    /// `parted` lists the closed faces that have a medium on both sides, and `walls` has those through which nothing can pass.
     fn add_cell(
         &mut self,
         finder: &FaceFinder,
         (grid, holes): (&Grid, &[Region]),
         (cell, medium): (Index, u8),
-        parted: &mut Vec<usize>,
+        (parted, walls): (&mut Vec<usize>, &mut Vec<Face>),
     ) {
         let (problem, window) = (finder.problem, grid.decomposition().window());
         let (cut, borders) = (
@@ -323,21 +298,15 @@ impl Faces {
                 let border = &borders.all[face.crossing.border as usize];
                 if other.is_some() && is_own {
                     parted.push(self.closed.entries.len());
-                } else if medium > 0 && (border.is_open() || border.name.is_empty()) {
-                    continue;
-                } else if border.name.is_empty() {
-                    add_to_sums(&mut self.sums, &face, false);
+                } else if border.name.is_empty() || medium > 0 && border.is_open() {
+                    if medium == 0 {
+                        finder.add_to_sums(&mut self.sums, &face);
+                    }
+                    walls.extend(Some(face).filter(|own| own.crossing.is_off_face()));
                     continue;
                 }
                 self.closed.push(cell, face);
             }
         }
     }
-}
-
-fn add_to_sums(sums: &mut [[ExactSum; 5]], face: &Face, is_thin: bool) {
-    let Crossing { share, cosine, area, border, .. } = face.crossing;
-    let wet = f32::from(face.medium == 0);
-    let terms = [cosine, area, wet * cosine, wet * (share - 0.5) * area * cosine, is_thin.into()];
-    sums[border as usize].iter_mut().zip(terms).for_each(|(sum, term)| sum.add(term.into()));
 }

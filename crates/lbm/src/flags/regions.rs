@@ -11,7 +11,7 @@ use haloflux_numerics::parts::DisjointSets;
 
 use super::cells::CellFlags;
 use crate::model::stencil::upstream;
-use crate::model::{ByRow, FLUID};
+use crate::model::{ByRow, FLUID, SOLID};
 
 /// Cells that open links along the axes join are in one region. No slanted link joins any others.
 pub(crate) struct Regions {
@@ -139,6 +139,25 @@ fn runs_in(cells: CellFlags, row: Region) -> Vec<Range<i64>> {
         }
     }
     runs
+}
+
+/// Collective. The regions of a patch alone, which end at its rim and at the `holes` that finer patches fill.
+pub(super) fn regions_within(
+    comm: &dyn Comm,
+    (grid, holes): (&Grid, &[Region]),
+    cells: CellFlags,
+) -> Result<Regions> {
+    let (domain, window) = (grid.domain(), grid.decomposition().window());
+    let mut solid = comm.agree(cells.solid.like("patch's cells"))?.allow_stale_ghosts();
+    solid.values_mut().copy_from_slice(cells.solid.values());
+    let near = grid.chunk().cells.grow(domain.ratios(2).map(|ratio| ratio - 1));
+    for cell in near.indices().filter(|_| !grid.chunk().cells.is_empty()) {
+        let own = domain.wrap(cell).filter(|&own| window.contains(own));
+        if own.is_none_or(|own| holes.iter().any(|hole| hole.contains(own))) {
+            solid[cell] = SOLID;
+        }
+    }
+    Regions::find(comm, grid, CellFlags { solid: &solid, ..cells }, None)
 }
 
 /// Collective. The number of fluid cells that reach both ends of `axis`, without its periodic seam.

@@ -4,18 +4,16 @@ use haloflux_core::grid::Levels;
 use haloflux_core::{Error, Result};
 use haloflux_input::phrases::{self, nine_digits, short};
 use haloflux_io::checkpoint::SolverState;
-use haloflux_run::scalars::{Breakthrough, HeatScene};
+use haloflux_run::scalars::{Breakthrough, HeatScene, Scalar};
 use haloflux_run::{Context, Description, Diagnostics};
 
 use super::patch::PatchFlow;
 use crate::flags::{CapCells, Faces};
 use crate::setup::{BorderKind, Problem};
-use crate::transport::{Census, Measured, Seam, Transport, budget};
+use crate::transport::{Census, Measured, Seam, Transport, balance_pockets, budget};
 
 /// The steps between two samples of the breakthrough curves. The flow moves about a cell meanwhile.
 const SAMPLE_EVERY: u64 = 20;
-/// The cells' faces may leave this share of the given flows unbalanced on curved boundaries.
-const MOST_IMBALANCE: f64 = 2e-3;
 /// A wall's layer is too thin for the grid if this share of a scalar's range lies between the wall and the centres of its cells.
 const MOST_BEFORE_FIRST_CELL: f64 = 0.3;
 /// A layer starts as a jump, so it is judged only after so many steps.
@@ -53,24 +51,6 @@ fn reset(context: &Context, patches: &mut [PatchFlow], is_waiting: bool) -> Resu
         context.comm.agree(patch.lattice.transport_mut().map_or(Ok(()), Transport::start))?;
     }
     release(patches, is_waiting)
-}
-
-/// Collective. Fails if the case is steady, and the `nth` scalar gathers in a sealed part of one patch.
-fn refuse_trapped(
-    context: &Context,
-    (patches, faces): (&[PatchFlow], &[Faces]),
-    nth: usize,
-) -> Result<()> {
-    let scalar = &patches[0].problem.scalars.all[nth];
-    for (transport, faces) in transports(patches).into_iter().zip(faces) {
-        let Some(pockets) = &faces.pockets else { continue };
-        let [net, gross] =
-            transport.trapped(context.comm, nth, &pockets[usize::from(scalar.is_heat)])?;
-        if net.abs() > MOST_IMBALANCE * 0.5 * gross {
-            return Err(scalar.no_way_out(net));
-        }
-    }
-    Ok(())
 }
 
 impl Carrier {
@@ -144,26 +124,13 @@ impl Carrier {
                 .filter(|own| own.kind == BorderKind::Outlet)
                 .map(|own| own.name.clone()),
         );
-        for (nth, (scalar, Measured { budget, .. })) in
-            scalars.all.iter().zip(&carrier.measured).enumerate()
-        {
-            let is_constant = !scalar.supplies().any(|own| own.vary_in_time());
-            if is_constant && scalar.decay == 0.0 {
-                refuse_trapped(context, (patches, &faces), nth)?;
-            }
-            let is_floating = !scalars.is_anchored(scalar) && is_constant;
+        for (scalar, Measured { budget, .. }) in scalars.all.iter().zip(&carrier.measured) {
             if !scalars.is_steady && !scalar.is_heat && !outlets.is_empty() {
                 carrier.curves.push(Breakthrough::new(scalar, &outlets, budget));
-            } else if scalars.is_steady && is_floating && budget.net_inflow() != 0.0 {
-                if budget.net_inflow().abs() > MOST_IMBALANCE * 0.5 * budget.turnover {
-                    return Err(scalar.no_way_out(budget.net_inflow()));
-                }
-                let transports =
-                    patches.iter_mut().filter_map(|patch| patch.lattice.transport_mut());
-                transports
-                    .for_each(|own| own.add_even_source(nth, -budget.net_inflow() / budget.volume));
             }
         }
+        let transports = patches.iter_mut().filter_map(|patch| patch.lattice.transport_mut());
+        balance_pockets(comm, levels, &mut Vec::from_iter(transports), &faces)?;
         Ok(Some(carrier))
     }
 
@@ -175,9 +142,7 @@ impl Carrier {
 
     /// Adds what is known once the cells are.
     pub fn describe(&self, description: &mut Description, problem: &Problem) {
-        description
-            .watched
-            .extend(problem.scalars.all.iter().map(|scalar| scalar.watched().into()));
+        description.watched.extend(problem.scalars.all.iter().flat_map(Scalar::watched));
         description.warnings.extend(self.census.warnings.iter().cloned());
         if problem.scalars.heat().is_some() {
             let (datum, unit) = (problem.scalars.datum, problem.units.named(" m", " cells"));
@@ -255,7 +220,7 @@ impl Carrier {
             .all
             .iter()
             .zip(&self.measured)
-            .flat_map(|(scalar, own)| scalar.watched().into_iter().zip(own.budget.watched()))
+            .flat_map(|(scalar, own)| own.budget.watched(scalar))
     }
 
     pub fn why_unsteady(&self, problem: &Problem, tolerance: f64) -> Option<String> {

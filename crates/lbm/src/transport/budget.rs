@@ -7,7 +7,7 @@ use haloflux_run::Context;
 use haloflux_run::scalars::{BoundaryBudget, Budget};
 
 use super::census::{Census, totals};
-use super::contacts::Surroundings;
+use super::contacts::{ContactCell, Surroundings};
 use super::media::Medium;
 use super::patch::Transport;
 use crate::flags::{Face, MediumRun};
@@ -215,13 +215,13 @@ impl Transport {
             all.sums.iter_mut().zip(part.sums).for_each(|(sum, part)| sum.merge(part));
             all.peaks.iter_mut().zip(part.peaks).for_each(|(peak, part)| peak.merge(part));
         }
-        for cell in carried.contacts.cells.entries.iter().filter(|cell| cell.padding[0] > 0.0) {
-            let (at, gain) = (cell.at, carried.media[usize::from(cell.medium)].gain);
-            all.sums[0].add(
-                (cell.padding[0] * (now[at] - before[at])
-                    - cell.padding[1] * (before[at] - earlier[at]))
-                    / gain,
-            );
+        for &ContactCell { at, medium, excess, padding, .. } in &carried.contacts.cells.entries {
+            let Medium { gain, keep, .. } = carried.media[usize::from(medium)];
+            let stored =
+                padding[0] * (now[at] - before[at]) - padding[1] * (before[at] - earlier[at]);
+            all.sums[0].add(stored / gain);
+            all.sums[1].add(excess * now[at] * (1.0 / keep - 1.0) / gain);
+            all.sums[3].add(f64::from(medium == 0) * excess * now[at]);
         }
         all
     }

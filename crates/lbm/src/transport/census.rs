@@ -3,26 +3,29 @@
 use haloflux_core::comm::{Comm, IntOp};
 use haloflux_core::reduce::ExactSum;
 use haloflux_core::{Error, Result};
+use haloflux_run::scalars::ScalarCondition;
 
 use super::shares::shares_in;
 use crate::flags::Faces;
 use crate::setup::{BorderKind, Problem, Scalars};
 
-/// A conductor gets a warning if it lies between two cells of the fluid at over this share of its faces.
-const MOST_THIN: f64 = 0.25;
+/// The shares of a conductor's surface at which it may be too thin for the cells: without a warning, and at all.
+const MOST_THIN: [f64; 2] = [0.04, 0.2];
 
 /// In the case's units.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Census {
     /// For each border: its area, the part of that which is wet, and what turns a face's cosine into its part of the area.
     pub areas: Vec<[f64; 3]>,
-    /// The cells' volume of each medium.
+    /// The volume of each medium.
     pub volumes: Vec<f64>,
     /// The fluid's volume in each local source of each scalar.
     pub source_volumes: Vec<Vec<f64>>,
     /// The volume of all conductors over their wet area, and their longest edge.
     pub solid_depth: f64,
     pub solid_length: f64,
+    /// For each conductor, what its boundaries take up for a kelvin, over its conductivity.
+    pub holds: Vec<f64>,
     /// Four times the fluid's volume over the area of the walls that guide it, if there are any.
     pub hydraulic_diameter: Option<f64>,
     pub warnings: Vec<String>,
@@ -39,26 +42,39 @@ impl Census {
         let scalars = &patches[0].0.scalars;
         let (borders, solids) =
             (&scalars.borders.all, scalars.heat().map_or(&[][..], |heat| &heat.solids));
-        let (mut sums, mut volumes) = (vec![[0.0; 5]; borders.len()], vec![0.0; 1 + solids.len()]);
+        let (mut sums, mut volumes) = (vec![[0.0; 4]; borders.len()], vec![0.0; 1 + solids.len()]);
+        let mut holds = vec![ExactSum::default(); solids.len()];
         let mut source_volumes =
             Vec::from_iter(scalars.all.iter().map(|own| vec![0.0; own.sources.len()]));
         for &(problem, faces) in patches {
             let (area, volume) = (problem.units.area(), problem.units.volume());
             let own = totals(comm, faces.sums.concat())?;
-            let weights = [area, area, area, volume, area].into_iter().cycle();
-            sums.as_flattened_mut()
+            sums.as_flattened_mut().iter_mut().zip(own).for_each(|(sum, own)| *sum += own * area);
+            let mut cells = vec![ExactSum::default(); volumes.len()];
+            let whole = faces.runs.entries.iter().map(|run| (run.medium, run.cells.len() as f64));
+            let cut = faces.cut.all.entries.iter().map(|own| (own.medium, own.excess.into()));
+            whole.chain(cut).for_each(|(medium, count)| cells[usize::from(medium)].add(count));
+            volumes
                 .iter_mut()
-                .zip(own)
-                .zip(weights)
-                .for_each(|((sum, own), weight)| *sum += own * weight);
-            let mut cells = vec![0; volumes.len()];
-            faces
-                .runs
-                .entries
-                .iter()
-                .for_each(|run| cells[usize::from(run.medium)] += run.cells.len() as i64);
-            comm.all_reduce(&mut cells, IntOp::Sum)?;
-            volumes.iter_mut().zip(cells).for_each(|(sum, cells)| *sum += cells as f64 * volume);
+                .zip(totals(comm, cells)?)
+                .for_each(|(sum, own)| *sum += own * volume);
+            for face in
+                faces.closed.entries.iter().filter(|face| face.medium > 0 && face.joint.is_none())
+            {
+                let (heat, solid) = (&scalars.all[0], usize::from(face.medium) - 1);
+                let conductivity = solids[solid].conductivity * heat.diffusivity * heat.capacity;
+                let nearest = 2.0 / problem.units.cell;
+                holds[solid].add(
+                    area * match heat.condition_on(&borders[face.crossing.border as usize].name) {
+                        Some(ScalarCondition::Value(_)) => nearest,
+                        Some(ScalarCondition::Transfer([given, _])) => {
+                            (given.components[0].value(face.point(problem), 0.0) / conductivity)
+                                .clamp(0.0, nearest)
+                        }
+                        _ => 0.0,
+                    },
+                );
+            }
             let regions = scalars.all.iter().flat_map(|own| &own.sources);
             for (sum, (region, _)) in source_volumes.iter_mut().flatten().zip(regions) {
                 *sum += volume
@@ -66,7 +82,7 @@ impl Census {
                         .total(comm)?;
             }
         }
-        let of_border = |&[cosines, area, wet, ..]: &[f64; 5]| {
+        let of_border = |&[cosines, area, wet, ..]: &[f64; 4]| {
             let factor = if cosines > 0.0 { area / cosines } else { 1.0 };
             [area, wet * factor, factor]
         };
@@ -74,6 +90,7 @@ impl Census {
             areas: sums.iter().map(of_border).collect(),
             volumes,
             source_volumes,
+            holds: totals(comm, holds)?,
             ..Self::default()
         };
         let guiding: f64 = borders
@@ -82,8 +99,7 @@ impl Census {
             .filter(|own| own.0.kind == BorderKind::Wall)
             .map(|own| own.1[1])
             .sum();
-        let fluid = census.volumes[0] + sums.iter().map(|own| own[3]).sum::<f64>();
-        census.hydraulic_diameter = (guiding > 0.0).then(|| 4.0 * fluid / guiding);
+        census.hydraulic_diameter = (guiding > 0.0).then(|| 4.0 * census.volumes[0] / guiding);
         let mut wet = 0.0;
         for (border, sums) in borders
             .iter()
@@ -92,8 +108,22 @@ impl Census {
         {
             (wet, census.solid_length) =
                 (wet + sums[2], census.solid_length.max(border.bounds.longest_edge()));
-            census.warnings.extend((sums[4] > MOST_THIN * sums[2]).then(|| {
-                format!("much of `{}` is thinner than a cell, and conducts no heat along itself there: use finer cells", border.name)
+            let [is_marked, is_wrong] = MOST_THIN.map(|most| sums[3] > most * sums[2]);
+            let (name, remedy) = (
+                &border.name,
+                "use cells of under 0.6 of its thickness, or refine them there with `levels`",
+            );
+            if is_wrong {
+                let problem = format!(
+                    "much of it is too thin for the cells to conduct heat along it: {remedy}"
+                );
+                return Err(Error::setting(
+                    format!("{}.solids.{name}", scalars.all[0].key),
+                    problem,
+                ));
+            }
+            census.warnings.extend(is_marked.then(|| {
+                format!("the edges of `{name}` are too thin for the cells to conduct heat along them: {remedy}")
             }));
         }
         census.solid_depth =

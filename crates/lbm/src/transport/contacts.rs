@@ -13,13 +13,17 @@ use haloflux_run::scalars::{Scalar, ScalarCondition};
 
 use super::arrays::{Array, step_to};
 use super::census::Census;
+use super::kernel::MOST_CENTRAL;
 use super::media::Medium;
-use crate::flags::{Crossing, Face, Faces};
+use crate::flags::{Crossing, CutCell, Face, Faces, Overhang};
 use crate::model::{ByRow, STEPS_PER_UPDATE, TransferLaw};
 use crate::setup::{Border, Problem};
 
 /// A tracer that does not diffuse counts as having this share of the viscosity at a modelled wall.
 const LEAST_DIFFUSIVITY: f64 = 1e-12;
+
+/// Beside a medium that conducts over so many times worse, heat flows along the surface, and hardly across it.
+const INSULATING: f64 = 10.0;
 
 /// What a face passes. The inflow is `supply` − `rate` × the cell's value, or at a joint `rate` × the difference.
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,12 +44,23 @@ struct Contact {
     passage: Option<Passage>,
 }
 
-/// A cell with contacts.
+/// What an open face conducts beyond a whole one, since it ends on a wall.
+struct Link {
+    /// From the cell to the next one, along this axis.
+    across: isize,
+    axis: usize,
+    rate: f64,
+}
+
+/// A cell with contacts, with links, or with a volume of its own.
 pub(super) struct ContactCell {
     pub at: usize,
     pub medium: u8,
     contacts: Range<usize>,
-    /// The capacity that its joints make it need beyond its own, and the part of that which keeps its last change.
+    links: Range<usize>,
+    /// Its volume, less 1.
+    pub excess: f64,
+    /// See [`Medium::padding`].
     pub padding: [f64; 2],
 }
 
@@ -59,6 +74,7 @@ struct Entry {
 pub(super) struct Contacts {
     pub cells: ByRow<ContactCell>,
     all: Vec<Contact>,
+    links: Vec<Link>,
     entries: Vec<Option<Entry>>,
     datum: f64,
     /// If a wall is modelled, its law and the viscosity.
@@ -74,6 +90,18 @@ pub(super) struct Surroundings<'a> {
     /// The speed of the cell at an offset.
     pub speed: &'a dyn Fn(usize) -> f64,
     pub time: f64,
+}
+
+/// How far an overhang counts. It suits heat that flows along its wall, and would shorten the way of heat that crosses a slanted one.
+fn counted_share(overhang: &Overhang, media: &[Medium], entries: &[Option<Entry>]) -> f32 {
+    let [own, other] = overhang.media.map(|medium| media.get(usize::from(medium)));
+    match own.zip(other).filter(|_| overhang.media[0] != overhang.media[1]) {
+        Some((own, other)) => {
+            let factor = if overhang.is_parallel() { 1.0 } else { INSULATING };
+            (1.0 - factor * other.conductance / own.conductance).max(0.0) as f32
+        }
+        None => f32::from(overhang.is_parallel() || entries[overhang.border as usize].is_none()),
+    }
 }
 
 impl Contacts {
@@ -108,6 +136,7 @@ impl Contacts {
         let mut contacts = Self {
             cells: ByRow::new(layout.owned()),
             all: Vec::new(),
+            links: Vec::new(),
             entries: scalars.borders.all.iter().zip(&census.areas).map(entry).collect(),
             datum: scalars.datum_of(scalar),
             law: viscosity.map(law),
@@ -119,16 +148,12 @@ impl Contacts {
             speed: &|_| 0.0,
             time: units.step,
         };
-        let mut first = 0;
-        for own in faces.closed.entries.chunk_by(|one, other| one.cell == other.cell) {
-            let (Face { cell, medium, .. }, start) = (own[0], contacts.all.len());
-            first += own.len();
-            let Some(substance) = media.get(usize::from(medium)) else { continue };
-            let (at, mut total) = (
-                layout.offset(0, cell),
-                f64::from(faces.open[cell].count_ones()) * substance.conductance,
-            );
-            for (nth, face) in (first - own.len()..).zip(own) {
+        for own @ CutCell { cell, medium, excess, closed, .. } in &faces.cut.all.entries {
+            let Some(substance) = media.get(usize::from(*medium)) else { continue };
+            let (at, starts) =
+                (layout.offset(0, *cell), (contacts.all.len(), contacts.links.len()));
+            let mut total = f64::from(faces.open[*cell].count_ones()) * substance.conductance;
+            for (nth, face) in closed.clone().zip(&faces.closed.entries[closed.clone()]) {
                 let across = face
                     .joint
                     .filter(|_| scalar.is_heat)
@@ -140,15 +165,22 @@ impl Contacts {
                     .filter(|_| contact.given.is_some() && face.crossing.height == 0.0);
                 contacts.all.push(contact);
             }
-            // A capacity keeps a cell from overshooting, but would slow a solid that goes by its momentum.
-            let shortfall = substance.shortfall(total);
-            let padding =
-                if substance.momentum > 0.0 { [0.5 * shortfall; 2] } else { [shortfall, 0.0] };
-            if contacts.all.len() > start {
-                contacts.cells.push(
-                    cell,
-                    ContactCell { at, medium, contacts: start..contacts.all.len(), padding },
-                );
+            let share = |overhang: &Overhang| counted_share(overhang, media, &contacts.entries);
+            // Beside a modelled wall, the eddies carry far more.
+            let gains = faces.cut.gains(own, share).filter(|_| *medium > 0 || viscosity.is_none());
+            for (side, gain) in gains.filter(|own| own.1 * substance.conductance != 0.0) {
+                let (across, rate) =
+                    (step_to(layout.strides(), side.outwards()), gain * substance.conductance);
+                contacts.links.push(Link { across, axis: side.axis().index(), rate });
+                total += rate;
+            }
+            let (own, links) = (starts.0..contacts.all.len(), starts.1..contacts.links.len());
+            if !own.is_empty() || !links.is_empty() || *excess != 0.0 {
+                let (medium, excess) = (*medium, f64::from(*excess));
+                let padding = substance.padding(excess, total, medium == 0);
+                contacts
+                    .cells
+                    .push(*cell, ContactCell { at, medium, contacts: own, links, excess, padding });
             }
         }
         Ok(contacts)
@@ -234,6 +266,7 @@ impl Contacts {
         prefetch_all(cells);
         if let Some((first, last)) = cells.first().zip(cells.last()) {
             prefetch_all(&self.all[first.contacts.start..last.contacts.end]);
+            prefetch_all(&self.links[first.links.start..last.links.end]);
         }
     }
 
@@ -246,12 +279,15 @@ impl Contacts {
         &self,
         around: Surroundings,
         [last, now, next]: [Array; 3],
+        (velocity, potential): ([Array; 3], Array),
         rows: Range<usize>,
     ) {
-        for &ContactCell { at, medium, ref contacts, padding } in self.cells.of_rows(rows) {
+        for &ContactCell { at, medium, ref contacts, ref links, excess, padding } in
+            self.cells.of_rows(rows)
+        {
             // SAFETY: the caller's promise. A joint's other cell is a neighbour.
             unsafe {
-                let (Medium { gain, keep, .. }, value) =
+                let (Medium { conductance, gain, keep, .. }, value) =
                     (around.media[usize::from(medium)], now.get(at));
                 let (mut supply, mut rate) = (0.0, 0.0);
                 for contact in &self.all[contacts.clone()] {
@@ -263,10 +299,22 @@ impl Contacts {
                         None => (supply, rate) = (supply + own.supply, rate + own.rate),
                     }
                 }
+                for &Link { across, axis, mut rate } in &self.links[links.clone()] {
+                    let other = at.wrapping_add_signed(across);
+                    if rate < 0.0 && medium == 0 {
+                        // The kernel counts on a face's whole conductance to keep a fast flow within bounds.
+                        let [low, high] = [at.min(other), at.max(other)];
+                        let flow = (velocity[axis].get(low) + velocity[axis].get(high))
+                            + (potential.get(low) - potential.get(high));
+                        rate *= (1.0 - flow.abs() / (MOST_CENTRAL * conductance)).max(0.0);
+                    }
+                    supply += rate * (now.get(other) - value);
+                }
                 let held = padding[0] * value + padding[1] * (value - last.get(at)) + gain * supply;
                 next.set(
                     at,
-                    (next.get(at) + keep * held) / (1.0 + keep * (padding[0] + gain * rate)),
+                    (next.get(at) + keep * held)
+                        / (1.0 + keep * (padding[0] + gain * rate) + (1.0 - keep) * excess),
                 );
             }
         }

@@ -24,7 +24,7 @@ use crate::model::{ByRow, MOST_EXCHANGED, TURBULENT_PRANDTL};
 const MOMENTUM: f64 = 0.95;
 
 /// Up to this Péclet number of a face, diffusion keeps a central value within bounds, with its change in time.
-const MOST_CENTRAL: f64 = 4.0 / 3.0;
+pub(super) const MOST_CENTRAL: f64 = 4.0 / 3.0;
 
 /// What the potential gains for a unit of fluid that a cell has too much.
 pub(super) fn potential_gain(dimensions: usize) -> f64 {

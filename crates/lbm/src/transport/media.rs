@@ -44,9 +44,10 @@ impl Medium {
         // A steady solid gets the least inertia that is stable, and the damping at which its slowest mode does not ring.
         let [depth, length] =
             [census.solid_depth, census.solid_length].map(|own| own / problem.units.cell);
-        let steady = |conductance: f64| {
-            let slowest =
-                (FRAC_PI_2 / length).powi(2).min(diffusivity / (conductance * depth * USUAL_LAYER));
+        let steady = |conductance: f64, nth: usize| {
+            let held = census.holds[nth] / census.volumes[1 + nth] * problem.units.cell.powi(2);
+            let cooled = diffusivity / (conductance * depth * USUAL_LAYER);
+            let slowest = (FRAC_PI_2 / length).powi(2).min(held + cooled);
             let momentum = (1.0 - 2.0 * (2.0 * MOST_EXCHANGED / faces * slowest).sqrt()).max(0.0);
             Self {
                 conductance,
@@ -55,9 +56,9 @@ impl Medium {
                 keep: 1.0,
             }
         };
-        let solids = scalar.solids.iter().map(|solid| {
+        let solids = scalar.solids.iter().enumerate().map(|(nth, solid)| {
             match scalars.is_steady && scalars.is_anchored(scalar) {
-                true => steady(solid.conductivity * diffusivity),
+                true => steady(solid.conductivity * diffusivity, nth),
                 false => in_time(solid.conductivity * diffusivity, solid.capacity),
             }
         });
@@ -70,8 +71,13 @@ impl Medium {
         self.keep * self.gain
     }
 
-    /// The further capacity, over its own, that keeps a cell stable whose conductances add up to this `total`.
-    pub fn shortfall(&self, total: f64) -> f64 {
-        (self.gain * total - MOST_EXCHANGED * (1.0 + self.momentum)).max(0.0)
+    /// For a cell with an `excess` of volume, whose conductances add up to this `total`: what it adds to the weights of its next change
+    /// and of its last one. Their difference is a capacity, and their sum keeps it stable. The fluid takes no lag of its own, which could overshoot.
+    pub fn padding(&self, excess: f64, total: f64, is_fluid: bool) -> [f64; 2] {
+        let capacity = excess * (1.0 - self.momentum);
+        let needed = self.gain * total / MOST_EXCHANGED - (1.0 + self.momentum);
+        let shortfall = (needed - capacity).max(0.0);
+        let lag = if is_fluid && self.momentum == 0.0 { 0.0 } else { 0.5 * shortfall };
+        [capacity + shortfall - lag, lag]
     }
 }

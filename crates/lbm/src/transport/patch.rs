@@ -375,7 +375,7 @@ impl Transport {
                     speed: &speed,
                     time,
                 };
-                carried.contacts.settle(around, values, rows.clone());
+                carried.contacts.settle(around, values, (velocity, potentials[0]), rows.clone());
                 self.wrap([arrays.values(nth, turn + 1)], rows.clone());
             }
             for at in ports.iter().map(|port| layout.offset(0, port.0)) {

@@ -5,7 +5,7 @@
 
 use haloflux_core::comm::{Comm, ask};
 use haloflux_core::exchange::{Exchange, IndexLists};
-use haloflux_core::grid::{BoxSide, Field, Index};
+use haloflux_core::grid::{BoxSide, Domain, Field, Index};
 use haloflux_core::sorting::sort_by_key;
 use haloflux_core::{Result, Timings};
 
@@ -36,6 +36,12 @@ pub(crate) type SeamPassing = fn(&mut Seam, &mut Transport, &mut Transport) -> R
 
 const SIDES: u64 = BoxSide::ALL.len() as u64;
 
+/// The cell beyond a `side` of one on a patch's rim, and the parent's cell that covers it.
+pub(super) fn beyond_rim(fine: &Domain, cell: Index, side: BoxSide) -> [Index; 2] {
+    let beyond = fine.wrap(upstream(cell, side.opposite().outwards())).unwrap_or_default();
+    [beyond, [0, 1, 2].map(|axis| beyond[axis] / fine.ratios(2)[axis])]
+}
+
 impl Seam {
     /// Collective. Gives the `patch` its rim, from the faces that it has `found`. The `parent` has these `open` faces.
     pub fn new(
@@ -46,10 +52,8 @@ impl Seam {
         let (fine, coarse) = (patch.problem.domain, parent.problem.domain);
         let ends = |id: u64| {
             let side = BoxSide::ALL[(id % SIDES) as usize];
-            let beyond = fine
-                .wrap(upstream(fine.index_of(id / SIDES), side.opposite().outwards()))
-                .unwrap_or_default();
-            (beyond, side, [0, 1, 2].map(|axis| beyond[axis] / fine.ratios(2)[axis]))
+            let [beyond, cell] = beyond_rim(&fine, fine.index_of(id / SIDES), side);
+            (beyond, side, cell)
         };
         let ids = Vec::from_iter(
             found.iter().map(|&(cell, side, _)| fine.id(cell) * SIDES + side.number() as u64),

@@ -9,7 +9,7 @@ use haloflux_run::scalars::Scalar;
 
 use super::census::Census;
 use super::shares::shares_in;
-use crate::flags::{Faces, MediumRun};
+use crate::flags::Faces;
 use crate::model::{ByRow, STEPS_PER_UPDATE};
 use crate::setup::Problem;
 
@@ -45,7 +45,7 @@ impl Source {
                 .iter()
                 .filter(move |run| run.medium == medium)
                 .flat_map(|run| run.cells.indices())
-                .map(|cell| (cell, 1.0))
+                .map(|cell| (cell, faces.cut.volume_of(cell)))
         };
         let mut all = Vec::new();
         let mut add = |formula: &KeyedFormula,
@@ -90,29 +90,32 @@ impl Source {
             let amount =
                 factor * share * shape.as_ref().map_or(1.0, |shape| shape.value(point, 0.0));
             source.points.extend(shape.is_none().then_some(point));
-            match source.doses.entries.last_mut() {
-                Some(last)
-                    if shape.is_some() && (last.at + last.cells, last.amount) == (at, amount) =>
-                {
-                    last.cells += 1
-                }
-                _ if amount == 0.0 && shape.is_some() => {}
-                _ => source.doses.push(cell, Dose { at, cells: 1, amount }),
-            }
+            source.add_dose(cell, at, amount);
         }
         Ok(source)
     }
 
-    /// Gives every cell of the fluid so much in each update.
-    pub fn even(runs: &ByRow<MediumRun>, layout: &Layout, amount: f64) -> Self {
-        let mut doses = ByRow::new(layout.owned());
-        for run in runs.entries.iter().filter(|run| run.medium == 0) {
-            doses.push(
-                run.cells.lo,
-                Dose { at: layout.offset(0, run.cells.lo), cells: run.cells.len(), amount },
-            );
+    /// Gives each of some `cells` of the fluid its amount in every update.
+    pub fn fixed(layout: &Layout, cells: impl Iterator<Item = (Index, f64)>) -> Self {
+        let mut source = Self {
+            medium: 0,
+            doses: ByRow::new(layout.owned()),
+            formula: 1.0.into(),
+            points: Vec::new(),
+        };
+        cells.for_each(|(cell, amount)| source.add_dose(cell, layout.offset(0, cell), amount));
+        source
+    }
+
+    fn add_dose(&mut self, cell: Index, at: usize, amount: f64) {
+        let is_shared = self.points.is_empty();
+        match self.doses.entries.last_mut() {
+            Some(last) if is_shared && (last.at + last.cells, last.amount) == (at, amount) => {
+                last.cells += 1
+            }
+            _ if is_shared && amount == 0.0 => {}
+            _ => self.doses.push(cell, Dose { at, cells: 1, amount }),
         }
-        Self { medium: 0, doses, formula: 1.0.into(), points: Vec::new() }
     }
 
     /// Calls `visit` with each dose in some `rows`, and what each of its cells gets at `time`.

@@ -6,9 +6,7 @@ use haloflux_io::checkpoint::{Element, SolverState, StateArray, StateRow};
 
 use super::arrays::TURNS;
 use super::patch::Transport;
-use super::sources::Source;
 use crate::flags::MediumRun;
-use crate::model::STEPS_PER_UPDATE;
 use crate::setup::in_case;
 
 /// The disturbance from which a buoyant flow starts, over its difference of temperature.
@@ -52,13 +50,6 @@ impl Transport {
             self.cells().rows().for_each(|row| self.values.row_mut(component, row).fill(0.0));
         }
         Ok(())
-    }
-
-    /// Gives each cubic metre of the fluid so much more of the `nth` scalar in a second.
-    pub fn add_even_source(&mut self, nth: usize, rate: f64) {
-        let amount = rate * STEPS_PER_UPDATE as f64 * self.problem.units.step
-            / self.problem.scalars.all[nth].capacity;
-        self.scalars[nth].sources.push(Source::even(&self.runs, self.values.layout(), amount));
     }
 
     /// The `nth` scalar along an owned row, counted from its datum.

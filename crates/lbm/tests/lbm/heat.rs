@@ -9,7 +9,7 @@ use haloflux_run::{Context, Diagnostics, Solver};
 use crate::{after, assert_near, case, field, results, serial};
 
 /// What `job` makes of a case, once its `watched` result has settled and its scalars balance.
-fn settled<R: Send>(
+pub fn settled<R: Send>(
     keys: &str,
     watched: &str,
     job: impl Fn(&mut Lbm) -> Result<R> + Sync,

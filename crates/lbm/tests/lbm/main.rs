@@ -4,6 +4,7 @@ mod allocations;
 mod bodies;
 mod caps;
 mod collisions;
+mod conductors;
 mod geometry;
 mod heat;
 mod mass;

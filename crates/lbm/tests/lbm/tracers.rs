@@ -71,18 +71,15 @@ fn the_residence_time_is_the_volume_over_the_flow() {
 }
 
 #[test]
-fn the_ramp_of_an_inlet_adds_nothing_to_the_residence_time() {
-    // The start compresses the fluid, which hurries a tracer by the square of the lattice's speed.
-    for (speed, most) in [(0.05, 1.5), (0.025, 0.375)] {
-        let (results, _) = followed(&format!(
-            "size = [1, 0.05]\nresolution = 20\nviscosity = 1e-6\nlattice_speed = {speed}\nend_time = 200
-            sides = {{ x_min.inlet.velocity = [0.01, 0], x_max = 'outlet', y = 'slip' }}
-            tracers.dye = {{ diffusivity = 1e-9, boundaries.x_min.concentration = 2 }}
-            tracers.cloud = {{ diffusivity = 1e-9, initial = 'exp(-((x - 0.5) / 0.05)^2)' }}"
-        ));
-        expect(&results, "x_max.cloud_residence_time", 50.0, most / 50.0);
-        expect(&results, "x_max.dye_residence_time", 100.0, most / 100.0);
-    }
+fn the_start_of_a_flow_neither_delays_nor_compresses_a_tracer() {
+    let duct = "size = [1, 0.05]\nresolution = 20\nviscosity = 1e-6
+        sides = { x_min.inlet.velocity = [0.01, 0], x_max = 'outlet', y = 'slip' }
+        tracers.dye = { diffusivity = 1e-9, boundaries.x_min.concentration = 't < 10' }
+        tracers.cloud = { diffusivity = 1e-9, initial = 'exp(-((x - 0.5) / 0.05)^2)' }";
+    expect(&followed(&format!("{duct}\nend_time = 30")).0, "dye_amount", 0.005, 5e-3);
+    let (results, _) = followed(&format!("{duct}\nend_time = 200"));
+    expect(&results, "x_max.cloud_residence_time", 50.0, 2e-3);
+    expect(&results, "x_max.dye_residence_time", 100.0, 2e-3);
 }
 
 #[test]

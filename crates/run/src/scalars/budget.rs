@@ -8,6 +8,8 @@ const ROUNDING: f64 = 1e-9;
 
 /// However loose the tolerance, a steady scalar stores less than this share of what passes through.
 const MOST_STORED: f64 = 2e-4;
+/// A throughput need not settle once it is below what this share of the scalar's extremes would drive.
+const LEAST_WATCHED: f64 = 1e-4;
 
 /// The totals over one named boundary. Flows are amounts in a second, such as watts, and are positive inwards.
 #[derive(Clone, Debug, Default)]
@@ -117,8 +119,16 @@ impl Budget {
         let reach = |own: &BoundaryBudget| {
             own.flows[0] + scalar.diffusivity * own.area / own.depth.max(f64::MIN_POSITIVE)
         };
-        let floor = size * scalar.capacity * self.outer().map(reach).sum::<f64>();
+        let passable =
+            self.outer().filter(|own| own.is_open || scalar.condition_on(&own.name).is_some());
+        let floor = size * scalar.capacity * passable.map(reach).sum::<f64>();
         (0.5 * self.turnover).max(floor).max(f64::MIN_POSITIVE)
+    }
+
+    /// The throughput, but no less than what this `share` of the scalar's extremes would drive.
+    fn throughput_beyond(&self, scalar: &Scalar, share: f64) -> f64 {
+        let [low, high] = self.range.map(|value| (value - self.datum).abs());
+        self.throughput(scalar, (share * low.max(high)).max(ROUNDING * self.datum.abs()))
     }
 
     /// What is missing from the balance, as a share of all that enters or leaves.
@@ -129,16 +139,17 @@ impl Budget {
 
     /// An objection for [`Hooks::why_unsteady`](crate::solver::Hooks::why_unsteady), while more enters than leaves, or less.
     pub fn why_unsteady(&self, scalar: &Scalar, tolerance: f64) -> Option<String> {
-        let [_, low, high] = self.watched().map(f64::abs);
-        let size = (tolerance * low.max(high)).max(ROUNDING * self.datum.abs());
-        let share = self.net_inflow().abs() / self.throughput(scalar, size);
+        let share = self.net_inflow().abs() / self.throughput_beyond(scalar, tolerance);
         let is_exchanged = self.outer().any(|own| own.inflow() != 0.0) || self.released != 0.0;
         (is_exchanged && share > MOST_STORED).then(|| format!("what enters and what leaves of `{}` differ by {share:.1e}, against {MOST_STORED:e}", scalar.name))
     }
 
-    /// What must settle before a run is steady: the mean, the least and the greatest value, counted from the datum.
-    pub fn watched(&self) -> [f64; 3] {
-        [self.mean, self.range[0], self.range[1]].map(|value| value - self.datum)
+    /// What must settle before a run is steady: the mean, the least and the greatest value, counted from the datum, and the throughput.
+    /// Only the last shows heat that swings between two walls. [`Scalar::watched`] has their names.
+    pub fn watched(&self, scalar: &Scalar) -> impl Iterator<Item = (String, f64)> + use<> {
+        let values = [self.mean, self.range[0], self.range[1]].map(|value| value - self.datum);
+        let values = values.into_iter().chain([self.throughput_beyond(scalar, LEAST_WATCHED)]);
+        scalar.watched().into_iter().flatten().zip(values)
     }
 
     /// The results of a `scalar`, in a flow of which the `scene` tells.

@@ -89,9 +89,11 @@ impl Scalar {
         if self.is_heat { "mean_temperature".into() } else { format!("{}_amount", self.name) }
     }
 
-    /// The names of a budget's [watched](super::Budget::watched) values.
-    pub fn watched(&self) -> [String; 3] {
-        ["mean", "least", "greatest"].map(|what| format!("the {what} {}", self.name))
+    /// The names of a budget's [watched](super::Budget::watched) values, as two vectors.
+    pub fn watched(&self) -> [Vec<String>; 2] {
+        let levels = ["mean", "least", "greatest"].map(|what| format!("the {what} {}", self.name));
+        let carried = if self.is_heat { "heat" } else { &self.name };
+        [levels.into(), vec![format!("the throughput of {carried}")]]
     }
 
     /// Its inputs that change in time, somewhere within `bounds`.
