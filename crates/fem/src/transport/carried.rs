@@ -41,10 +41,12 @@ pub(super) struct Carried {
     pub inertia: f64,
     /// The least and the greatest value that it has had, or been given.
     pub range: [f64; 2],
+    /// The values that it cannot pass in this solve.
+    pub bounds: [f64; 2],
     /// What the sources give each owned node, in each medium.
     pub loads: Vec<Vec<f64>>,
     pub contacts: Vec<Contact>,
-    /// Whether each owned node is no unknown: its value is given, or it is a tracer's within a solid.
+    /// Whether each node is no unknown: its value is given, or it is a tracer's within a solid.
     pub is_held: Vec<bool>,
     /// Whether each owned node has a [bypass](super::bypass).
     pub is_bypassed: Vec<bool>,
@@ -62,11 +64,12 @@ pub(super) fn range_of(comm: &dyn Comm, values: impl Iterator<Item = f64>) -> Re
 }
 
 impl Carried {
-    /// Collective. At the initial state, but for the values of the ghosts.
+    /// Collective. At the initial state, but for the values of the ghosts. `gather` brings values to those.
     pub fn new<const N: usize>(
         comm: &dyn Comm,
         (network, model): (&Network, &Discretisation<N>),
         scalar: &Scalar,
+        gather: impl FnOnce(&mut [f64]) -> Result<()>,
     ) -> Result<Self> {
         let (owned, is_timed) = (network.loops.owned(), model.problem.clock().is_some());
         let mut carried = Self {
@@ -79,6 +82,7 @@ impl Carried {
             anchors: Vec::new(),
             inertia: 0.0,
             range: [0.0; 2],
+            bounds: [f64::MIN, f64::MAX],
             loads: Vec::new(),
             contacts: Vec::new(),
             is_held: Vec::new(),
@@ -94,6 +98,14 @@ impl Carried {
         carried.values = comm.agree(carried.initial_values(network))?;
         carried.values.resize(network.mesh.points.len(), 0.0);
         carried.pose(comm, network, 0.0)?;
+        let mut marks = vec![0.0; network.mesh.points.len()];
+        for (node, mark) in marks[..owned].iter_mut().enumerate() {
+            *mark = f64::from(!scalar.is_heat && network.flow_node(node).is_none());
+        }
+        let held = network.touches.iter().zip(&carried.contacts).filter(|own| own.1.held.is_some());
+        held.for_each(|(touch, _)| marks[touch.node] = 1.0);
+        gather(&mut marks)?;
+        carried.is_held = marks.iter().map(|&mark| mark > 0.0).collect();
         if is_timed {
             carried.previous = carried.values[..owned].to_vec();
             carried.range = range_of(comm, carried.previous.iter().copied())?;
@@ -103,6 +115,10 @@ impl Carried {
                 ((&carried.contacts[..], &carried.values[..]), &mut carried.loads[place]);
             carried.floating = Floating::new(comm, (network, medium), scalar, given, loads)?;
             carried.hold(network);
+            let floating = (0..owned).filter(|&node| carried.floating.mean_at(node).is_some());
+            carried.range =
+                range_of(comm, carried.given().chain(floating.map(|node| carried.values[node])))?;
+            carried.bounds = carried.find_bounds(comm)?;
         }
         Ok(carried)
     }
@@ -204,14 +220,6 @@ impl Carried {
             self.contacts =
                 comm.agree(self.borders.contacts(network, scalar, [self.datum, time]))?;
         }
-        if is_first {
-            self.is_held = (0..network.loops.owned())
-                .map(|node| !scalar.is_heat && network.flow_node(node).is_none())
-                .collect();
-            let held =
-                network.touches.iter().zip(&self.contacts).filter(|own| own.1.held.is_some());
-            held.for_each(|(touch, _)| self.is_held[touch.node] = true);
-        }
         Ok(())
     }
 
@@ -246,12 +254,7 @@ impl Carried {
     ) -> Result<()> {
         self.pose(comm, network, time)?;
         let owned = &self.values[..self.previous.len()];
-        let given = self
-            .contacts
-            .iter()
-            .flat_map(given_values)
-            .chain((self.scalar.decay > 0.0).then_some(0.0));
-        self.range = range_of(comm, owned.iter().copied().chain(given).chain(self.range))?;
+        self.range = range_of(comm, owned.iter().copied().chain(self.given()).chain(self.range))?;
         let trend = if step <= EULER_STEPS { 0.0 } else { 1.0 / 3.0 };
         self.inertia = if step <= EULER_STEPS { 1.0 } else { 1.5 } / length;
         self.anchors = owned
@@ -259,19 +262,24 @@ impl Carried {
             .zip(&self.previous)
             .map(|(now, before)| now + trend * (now - before))
             .collect();
-        let bounds = self.bounds(comm)?;
-        self.bound_anchors(comm, network, bounds)?;
+        self.bounds = self.find_bounds(comm)?;
+        self.bound_anchors(comm, network)?;
         for (value, previous) in self.values.iter_mut().zip(&mut self.previous) {
             let guess = *value + f64::from(step > 2) * (*value - *previous);
-            *previous = std::mem::replace(value, guess.clamp(bounds[0], bounds[1]));
+            *previous = std::mem::replace(value, guess.clamp(self.bounds[0], self.bounds[1]));
         }
         self.hold(network);
         (self.frozen, self.corrections) = (None, [-1.0; 2]);
         Ok(())
     }
 
-    /// Collective. The values that it cannot pass in this step. A source lifts one of the two limits.
-    fn bounds(&self, comm: &dyn Comm) -> Result<[f64; 2]> {
+    /// The values towards which this rank's boundaries and any decay draw it.
+    fn given(&self) -> impl Iterator<Item = f64> {
+        self.contacts.iter().flat_map(given_values).chain((self.scalar.decay > 0.0).then_some(0.0))
+    }
+
+    /// Collective. Its range, of which a source lifts one limit.
+    fn find_bounds(&self, comm: &dyn Comm) -> Result<[f64; 2]> {
         let fluxes = self.contacts.iter().filter(|own| own.rate == 0.0).map(|own| own.supply);
         let [least, most] =
             range_of(comm, fluxes.chain(self.loads[self.medium_place()].iter().copied()))?;
@@ -283,13 +291,9 @@ impl Carried {
 
     /// Collective. The two-step formula is a step of backward Euler from values that are extrapolated, and these overshoot behind a
     /// front. So they are cut to the `bounds`, and the nodes that are changing and have room take up what is cut off.
-    fn bound_anchors(
-        &mut self,
-        comm: &dyn Comm,
-        network: &Network,
-        [low, high]: [f64; 2],
-    ) -> Result<()> {
-        let capacities = &network.media[self.medium_place()].capacities;
+    fn bound_anchors(&mut self, comm: &dyn Comm, network: &Network) -> Result<()> {
+        let (capacities, [low, high]) =
+            (&network.media[self.medium_place()].capacities, self.bounds);
         let mut cut = ExactSum::default();
         // A held node cannot overshoot, and its boundary pays for its anchor.
         let free = self.anchors.iter_mut().zip(capacities).zip(&self.is_held).filter(|own| !own.1);

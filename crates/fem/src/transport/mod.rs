@@ -74,7 +74,11 @@ impl<'a, const N: usize> Transport<'a, N> {
         );
         let mut gradients = Gradients::new(context, &network.mesh)?;
         network.mark_walls(model, |mesh, marks| gradients.gather(mesh, marks))?;
-        let carried = |scalar| Carried::new(comm, (&network, model), scalar);
+        let carried = |scalar| {
+            Carried::new(comm, (&network, model), scalar, |marks| {
+                gradients.gather(&network.mesh, marks)
+            })
+        };
         let mut scalars = model.problem.scalars.iter().map(carried).collect::<Result<Vec<_>>>()?;
         let solver = PassiveSolver::new(context, &network, &scalars[0], model.problem.part_nodes)?;
         let record = Record::new(comm, model, body)?;

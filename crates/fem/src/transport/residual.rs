@@ -1,7 +1,8 @@
 //! A scalar's equation at each node, and the matrix of its first-order form.
 //!
 //! Diffusion is Galerkin's. Convection is central along each edge as far as diffusion keeps it free of wiggles. The rest is upwind,
-//! with van Leer's limited slope, so no new extreme arises (Jameson, 1995; Kuzmin, 2008).
+//! with van Leer's limited slope, so no new extreme arises (Jameson, 1995; Kuzmin, 2008). The edges of obtuse cells conduct
+//! from cold to hot, so they are limited near the scalar's bounds.
 
 use std::ops::Range;
 
@@ -11,6 +12,9 @@ use haloflux_mesh::PatchSide;
 use super::carried::{Carried, Slope};
 use super::network::Network;
 use super::slopes::{bypass_of, greater, lesser};
+
+/// A backward edge moves a node by at most so many times its room before a bound. A linear field stays below that.
+const ROOM: f64 = 8.0;
 
 /// The diffusion that upwinding adds to an edge, beyond the `conductance` that it has.
 #[inline(always)]
@@ -25,6 +29,18 @@ fn bypassing((network, slopes): (&Network, &[Slope]), [from, to]: [usize; 2]) ->
 }
 
 impl Carried {
+    /// The part of the `change` from one node to another that an edge conducts if its conductance is negative.
+    #[inline(always)]
+    fn backward(&self, [node, other]: [usize; 2], change: f64) -> f64 {
+        let [cold, hot] = if change > 0.0 { [node, other] } else { [other, node] };
+        let room = |node: usize, room: f64| if self.is_held[node] { f64::MAX } else { room };
+        let least = lesser(
+            room(cold, self.values[cold] - self.bounds[0]),
+            room(hot, self.bounds[1] - self.values[hot]),
+        );
+        lesser(change.abs(), ROOM * greater(least, 0.0)).copysign(change)
+    }
+
     /// What leaves an owned node or is stored in it, less what its sources give, in one `medium`. The boundary is not in it.
     #[inline(always)]
     pub fn imbalance(
@@ -58,7 +74,10 @@ impl Carried {
             let flow = flow - passing;
             let smooth = sign * self.smooth_change(slopes, ends, scaled(edge, sign));
             // With the node's own value taken out, a constant stays so even while the flow has not converged.
-            total += (0.5 * flow - diffusivity * conductance) * change
+            let conducted =
+                if *conductance < 0.0 { self.backward([node, other], change) } else { change };
+            total += 0.5 * flow * change
+                - diffusivity * conductance * conducted
                 - upwinding(flow, diffusivity * of_fluid) * (change - smooth);
         }
         total

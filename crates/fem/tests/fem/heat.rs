@@ -179,6 +179,13 @@ fn without_diffusion_a_rough_mesh_takes_no_heat_from_a_wall() {
 }
 
 #[test]
+fn obtuse_cells_conduct_nothing_below_the_coldest_temperature() {
+    let results = results(&rough_duct("temperature = 1").replace("1e-7", "0.01"));
+    assert_near(&results, "min_temperature", 0.0, 1e-5);
+    assert_near(&results, "energy_imbalance", 0.0, 1e-6);
+}
+
+#[test]
 fn the_corner_of_a_poor_conductor_stays_within_the_given_temperatures() {
     let results = results(
         "mesh.box = { cells = [20, 7, 7], size = [3, 1.4, 1.4] }
