@@ -10,6 +10,7 @@ use super::moments::{FlowReader, RowFlow};
 use crate::model::FLUID;
 use crate::setup::SampleSteps;
 use crate::stepper::PopulationSet;
+use crate::transport::Transport;
 
 /// What each cell adds up, by the names that checkpoints give them.
 pub(crate) const SUMS: [&str; 10] = [
@@ -31,27 +32,31 @@ pub(crate) const PRODUCTS: usize = 7;
 
 pub(crate) struct Sums {
     pub schedule: SampleSteps,
-    /// Each of [`SUMS`], in each cell.
+    /// Each of [`SUMS`] and then each scalar, in each cell.
     pub values: Accumulators,
     /// The first samples, which a checkpoint without products brought.
     pub without_products: u64,
 }
 
 impl Sums {
-    pub fn new(schedule: SampleSteps, cells: Region) -> Result<Self> {
+    pub fn new(schedule: SampleSteps, cells: Region, scalars: usize) -> Result<Self> {
         Ok(Self {
             schedule,
-            values: Accumulators::new(Rows::new(cells, SUMS.len()))?,
+            values: Accumulators::new(Rows::new(cells, SUMS.len() + scalars))?,
             without_products: 0,
         })
     }
 
     /// Takes the sample of this `step`.
-    pub fn add(&mut self, team: &Team, flow: FlowReader, step: u64) {
+    pub fn add(&mut self, team: &Team, flow: FlowReader, transport: Option<&Transport>, step: u64) {
         let (pitch, earlier) = (self.values.pitch(), self.schedule.samples(step) as f64 - 1.0);
         let (per_sample, share) = (1.0 / earlier.max(1.0), earlier / (earlier + 1.0));
         self.values.sample(team, |now: &mut RowFlow, row, sums| {
             let fluid = flow.solid.row(0, row).iter().enumerate().filter(|cell| *cell.1 == FLUID);
+            for (nth, sums) in sums.chunks_mut(pitch).skip(SUMS.len()).enumerate() {
+                let values = transport.map_or(&[][..], |own| own.row(nth, row));
+                sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+            }
             if !flow.has_fluid(row) {
                 return;
             }

@@ -41,7 +41,7 @@ const CONTACT_BYTES: usize = 130;
 
 /// What a cell needs for the sums of its averages.
 fn averaged_bytes(problem: &Problem) -> usize {
-    problem.averages.map_or(0, |_| SUMS.len() * size_of::<f64>())
+    problem.averages.map_or(0, |_| (SUMS.len() + problem.scalars.all.len()) * size_of::<f64>())
 }
 
 /// What a rank needs for boundaries, averages and scalars, and for a sponge or mixing lengths, which each take `rate_bytes` a cell.

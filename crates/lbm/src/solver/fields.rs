@@ -7,7 +7,7 @@ use haloflux_run::scalars::Scalar;
 
 use super::Lbm;
 use super::patch::PatchFlow;
-use crate::diagnostics::{EXCESS, PRODUCTS, RowFlow, SQUARES, q_criterion, vorticity};
+use crate::diagnostics::{EXCESS, PRODUCTS, RowFlow, SQUARES, SUMS, q_criterion, vorticity};
 use crate::model::FLUID;
 use crate::setup::Problem;
 use crate::stepper::PopulationSet;
@@ -43,26 +43,31 @@ const fn all_fields(is_si: bool, dimensions: usize) -> [FieldInfo; 15] {
 const INSULATOR: FieldInfo = FieldInfo::new("insulator", "", FieldKind::Mask).on_request();
 
 impl Problem {
-    /// The scalars come last.
+    /// The scalars come last, after their means.
     pub(crate) fn fields(&self) -> Vec<FieldInfo> {
         let count = if self.averages.is_some() { 6 + 3 * self.units.dimensions } else { 6 };
         let mut fields = all_fields(self.units.is_si, self.units.dimensions)[..count].to_vec();
-        for scalar in &self.scalars.all {
-            let conducts = !scalar.solids.is_empty();
-            fields.splice(count..count, conducts.then_some(INSULATOR));
-            fields.push(if conducts {
-                scalar.field().hidden_by(INSULATOR.name)
-            } else {
-                scalar.field()
-            });
-        }
+        let scalars = &self.scalars.all;
+        fields.extend(scalars.iter().any(|own| !own.solids.is_empty()).then_some(INSULATOR));
+        let means = scalars.iter().filter(|_| self.averages.is_some());
+        let all = means
+            .map(|own| (own, own.mean_field()))
+            .chain(scalars.iter().map(|own| (own, own.field())));
+        fields.extend(all.map(|(scalar, field)| {
+            if scalar.solids.is_empty() { field } else { field.hidden_by(INSULATOR.name) }
+        }));
         fields
     }
 
     /// Fails if a tracer has the name of one of the flow's fields.
     pub(crate) fn require_free_names(&self) -> Result<()> {
         let is_taken = |scalar: &&Scalar| {
-            all_fields(true, 3).iter().chain([&INSULATOR]).any(|field| field.name == scalar.name)
+            let means = self.scalars.all.iter().map(Scalar::mean_field);
+            all_fields(true, 3)
+                .into_iter()
+                .chain([INSULATOR])
+                .chain(means)
+                .any(|field| field.name == scalar.name)
         };
         self.scalars.all.iter().find(is_taken).map_or(Ok(()), |tracer| {
             Err(Error::setting(&tracer.key, "a field has this name already"))
@@ -164,13 +169,16 @@ impl GridFields for PatchFlow {
     fn read_row(&self, field: usize, row: Region, values: &mut [f64]) {
         let FieldInfo { name, kind, .. } = self.fields()[field];
         if let Some(transport) = self.lattice.transport() {
-            let scalars = &self.problem.scalars;
-            if let Some(nth) = (field + scalars.all.len()).checked_sub(self.fields.len()) {
-                let datum = scalars.datum_of(&scalars.all[nth]);
-                return values
-                    .iter_mut()
-                    .zip(transport.row(nth, row))
-                    .for_each(|(value, own)| *value = datum + own);
+            let (scalars, from_last) = (&self.problem.scalars, self.fields.len() - 1 - field);
+            let (count, kinds) = (scalars.all.len(), 1 + usize::from(self.averages.is_some()));
+            if from_last < kinds * count {
+                let nth = count - 1 - from_last % count;
+                let mean = self.averaged(SUMS.len() + nth, row).filter(|_| from_last >= count);
+                let (datum, own) = (
+                    scalars.datum_of(&scalars.all[nth]),
+                    mean.as_deref().unwrap_or(transport.row(nth, row)),
+                );
+                return values.iter_mut().zip(own).for_each(|(value, own)| *value = datum + own);
             } else if name == INSULATOR.name {
                 return values
                     .iter_mut()

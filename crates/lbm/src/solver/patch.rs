@@ -130,7 +130,9 @@ impl PatchFlow {
             hydraulic_radius,
         };
         let lattice = Box::new(InPlaceLattice::<T>::new(setup, surfaces, medium)?);
-        let averages = problem.averages.map(|schedule| Sums::new(schedule, grid.chunk().cells));
+        let averages = problem
+            .averages
+            .map(|schedule| Sums::new(schedule, grid.chunk().cells, problem.scalars.all.len()));
         Ok(Self {
             averages: context.comm.agree(averages.transpose())?,
             velocity_halo: VelocityHalo::default(),
@@ -233,7 +235,9 @@ impl PatchFlow {
     pub fn add_to_averages(&mut self, context: &Context) {
         let (mut sums, mut time) = (self.averages.take(), self.sampling_times.compute);
         timed(&mut time, || {
-            sums.iter_mut().for_each(|sums| sums.add(&context.team, self.flow(), self.step))
+            sums.iter_mut().for_each(|sums| {
+                sums.add(&context.team, self.flow(), self.lattice.transport(), self.step)
+            })
         });
         (self.averages, self.sampling_times.compute) = (sums, time);
     }

@@ -192,9 +192,13 @@ impl PatchFlow {
         let has_products = state
             .restoring()
             .is_none_or(|contents| contents.scalars.contains_key(WITHOUT_PRODUCTS));
+        let of_scalars =
+            self.problem.scalars.all.iter().map(|own| format!("sum(scalar {})", own.name));
         let outcome = SUMS
             .into_iter()
             .take(if has_products { SUMS.len() } else { PRODUCTS })
+            .map(String::from)
+            .chain(of_scalars)
             .enumerate()
             .try_for_each(|(nth, name)| {
                 let (array, shift) = self.array(format!("{prefix}{name}"), Element::F64)?;

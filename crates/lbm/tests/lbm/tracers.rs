@@ -2,7 +2,7 @@ use haloflux_run::{Diagnostics, Solver};
 
 use crate::caps::{PIPE, duct};
 use crate::heat::{expect, steady};
-use crate::{after, case, serial};
+use crate::{after, assert_near, case, field, serial};
 
 /// The results at the case's end, with the least and the greatest value that the `dye` has had at any check.
 fn followed(keys: &str) -> (Diagnostics, [f64; 2]) {
@@ -80,6 +80,13 @@ fn the_start_of_a_flow_neither_delays_nor_compresses_a_tracer() {
     let (results, _) = followed(&format!("{duct}\nend_time = 200"));
     expect(&results, "x_max.cloud_residence_time", 50.0, 2e-3);
     expect(&results, "x_max.dye_residence_time", 100.0, 2e-3);
+}
+
+#[test]
+fn a_tracer_has_its_mean_over_time() {
+    let keys = "cells = [4, 4]\ntau = 1\naverages.every = 2\ntracers.dye = { diffusivity = 0, initial = 3, decay = 1e-3 }";
+    let means = after(&case(keys), 1000, 1, serial(), |flow| Ok(field(flow, "dye_mean"))).unwrap();
+    means.iter().for_each(|&mean| assert_near(mean, 3.0 * (1.0 - (-1.0_f64).exp()), 2e-3));
 }
 
 #[test]

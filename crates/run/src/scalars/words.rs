@@ -17,9 +17,18 @@ static NAMES: Mutex<Vec<&'static str>> = Mutex::new(Vec::new());
 impl Scalar {
     /// Its field.
     pub fn field(&self) -> FieldInfo {
+        self.field_named(&self.name)
+    }
+
+    /// The field of its mean over time.
+    pub fn mean_field(&self) -> FieldInfo {
+        self.field_named(&format!("{}_mean", self.name))
+    }
+
+    fn field_named(&self, own: &str) -> FieldInfo {
         let mut names = locked(&NAMES);
-        let name = names.iter().copied().find(|&name| name == self.name).unwrap_or_else(|| {
-            names.push(self.name.clone().leak());
+        let name = names.iter().copied().find(|&name| name == own).unwrap_or_else(|| {
+            names.push(own.to_owned().leak());
             names[names.len() - 1]
         });
         FieldInfo::new(name, if self.is_heat { "K or °C" } else { "" }, FieldKind::Scalar)
