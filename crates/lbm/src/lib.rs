@@ -25,6 +25,7 @@ mod config;
 mod diagnostics;
 mod flags;
 mod model;
+mod motion;
 mod setup;
 mod shapes;
 mod solver;

@@ -99,7 +99,6 @@ impl WallRules {
             (0..problem.bodies.names.len()).map(|body| problem.bodies.pivot(body)).collect();
         let mut measured: Vec<Vec<MeasuredLink>> = pivots.iter().map(|_| Vec::new()).collect();
         let mut buoyancies = vec![<[ExactSum; SAMPLE]>::default(); pivots.len()];
-        let size = problem.domain.shape().map(|cells| cells as f64);
         let has_sample = problem.bodies.has_sample();
         rules.0.entries.reserve_exact(links.len());
         let cells = links.chunk_by(|one, other| one.cell == other.cell);
@@ -109,10 +108,8 @@ impl WallRules {
             rules.add(setup, link.cell, link.q.into(), weights(link.fraction.into()), slots);
             if let Some(body) = link.body.map(usize::from) {
                 let direction = link.direction.map(f64::from);
-                let mut arm = difference(problem.units.center_of(link.cell), pivots[body]);
-                for axis in (0..3).filter(|&axis| problem.domain.is_periodic(axis)) {
-                    arm[axis] -= size[axis] * (arm[axis] / size[axis] + 0.5).floor();
-                }
+                let arm = problem
+                    .nearest_image(difference(problem.units.center_of(link.cell), pivots[body]));
                 // Voxels have no normals but that which a cell's links have together.
                 let of_voxels =
                     has_sample.then(|| WallPlane::of(problem.stencil, of_cell.iter())).flatten();

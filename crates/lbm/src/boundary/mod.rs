@@ -8,6 +8,7 @@ mod cap_outlet;
 mod curved;
 mod eddies;
 mod held;
+mod immersion;
 mod inlet;
 mod interface;
 mod mass_correction;
@@ -15,10 +16,12 @@ mod memory;
 mod outlet;
 mod profile;
 mod rule;
+mod spinning;
 mod supply;
 mod wall_slip;
 
 pub(crate) use curved::{SAMPLE, WallRules};
+pub(crate) use immersion::Immersion;
 pub(crate) use interface::{PortSlots, Ports, Rim};
 pub(crate) use memory::{OutletCells, OutletMemory};
 pub(crate) use outlet::OutletRules;
@@ -38,6 +41,7 @@ use crate::storage::RankSetup;
 use cap_outlet::CapOutlet;
 use inlet::{InletLink, InletRules};
 use mass_correction::MassCorrection;
+use spinning::Spinning;
 use wall_slip::WallSlip;
 
 pub(crate) struct Boundaries {
@@ -45,6 +49,9 @@ pub(crate) struct Boundaries {
     block: Range<u64>,
     pub walls: WallRules,
     slip: Option<WallSlip>,
+    spinning: Spinning,
+    /// The bodies that cross the cells.
+    pub immersion: Option<Immersion>,
     pub mass_correction: MassCorrection,
     inlets: Vec<InletRules>,
     pub outlets: Vec<OutletRules>,
@@ -119,11 +126,14 @@ impl Boundaries {
         }
         let walls = WallRules::new(setup, &surfaces.links, depth, slots);
         let slip = WallSlip::new(setup, &surfaces.links, &walls.rules.0.entries, slots);
+        let spinning = Spinning::new(setup, &surfaces.links, &walls.rules.0.entries);
         let rim = Rim::new(setup.grid.chunk().cells, &[], Vec::new());
         Ok(Self {
             block: 0..0,
             walls,
             slip,
+            spinning,
+            immersion: None,
             mass_correction,
             inlets,
             outlets,
@@ -141,6 +151,7 @@ impl Boundaries {
     /// Gets ready for a block of `steps`, after `first_step` others.
     pub fn begin_block(&mut self, first_step: u64, steps: u64) {
         self.block = first_step..first_step + steps;
+        self.spinning.begin_block(self.block.clone());
         for outlet in &mut self.outlets {
             outlet.held.begin_block(first_step, steps as usize);
         }
@@ -159,13 +170,32 @@ impl Boundaries {
         // SAFETY: the caller's promise.
         unsafe {
             self.walls.rules.before(pass, rows.clone());
-            self.slip
-                .iter()
-                .for_each(|slip| slip.before(pass, rows.clone(), &self.walls.rules.0.entries));
+            let rules = &self.walls.rules.0.entries;
+            self.spinning.before(pass.step, rows.clone(), rules);
+            for slip in self.slip.iter() {
+                slip.before(pass, rows.clone(), (rules, self.spinning.spins(pass.step)));
+            }
             self.outlets.iter().for_each(|outlet| outlet.before(pass, rows.clone()));
             self.cap_outlets.iter().for_each(|own| own.1.before(pass, rows.clone()));
         }
         self.inlets.iter().for_each(|inlet| inlet.prefetch(rows.clone()));
+    }
+
+    /// Has the bodies that cross the cells push those rows, once they have collided on this `thread`.
+    ///
+    /// # Safety
+    /// As for [`before`](Self::before). Any taps are those of the collision.
+    #[inline]
+    pub unsafe fn push_by_bodies<T: Real>(
+        &self,
+        pass: StepPass<T>,
+        thread: usize,
+        rows: Range<usize>,
+    ) {
+        if let Some(immersion) = &self.immersion {
+            // SAFETY: the caller's promise.
+            unsafe { immersion.push(pass, (self.block.start + pass.step as u64, thread), rows) }
+        }
     }
 
     /// Corrects the bounced populations of those rows, once they have collided.

@@ -9,9 +9,10 @@
 use std::ops::Range;
 
 use haloflux_core::simd::Real;
-use haloflux_core::space::{difference, dot, length, scaled, sum};
+use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
 
 use super::rule::{Rule, SlotFinder};
+use super::spinning::spinner_at;
 use crate::collision::StepPass;
 use crate::flags::{WallLink, WallPlane};
 use crate::model::stencil::{VelocitySet, for_each_velocity, opposite, upstream, with_stencil};
@@ -30,6 +31,8 @@ struct ModelledCell {
     offset: [f64; 3],
     /// The unit vector away from a sharp edge, and one bit for each of its links that ends just past that.
     edge: ([f32; 3], u32),
+    /// If the wall spins, its place among the spinners and the arm from their pivot.
+    spinner: Option<(usize, [f64; 3])>,
     first_rule: usize,
     links: Range<usize>,
 }
@@ -127,12 +130,13 @@ impl WallSlip {
                 away.map(|along| (along / length(away).max(1.0)) as f32),
                 past.map(|link| 1 << link.0).sum(),
             );
+            let spinner = modelled.clone().find_map(|link| spinner_at(problem, link));
             let offset = difference(scaled(setup.fluid.force, 0.5), sliding(problem, modelled));
             let (height, mixing, links) =
                 (layer.profile.height(distance), mixing[cell].into(), start..model.links.len());
             model.cells.push(
                 cell,
-                ModelledCell { normal, height, mixing, offset, edge, first_rule, links },
+                ModelledCell { normal, height, mixing, offset, edge, spinner, first_rule, links },
             );
             for parity in [Parity::Local, Parity::Streaming] {
                 let own = (0..stencil.velocities().len()).map(|q| slots(parity, q, cell));
@@ -142,14 +146,19 @@ impl WallSlip {
         Some(model)
     }
 
-    /// Adds the slip to the `rules` of some rows, whose sums have been started.
+    /// Adds the slip to the rules of some rows, whose sums have been started. The `walls` are those rules, and the spins of the spinners.
     ///
     /// # Safety
     /// The populations are those of the storage, and nothing else uses these cells' slots meanwhile.
-    pub unsafe fn before<T: Real>(&self, pass: StepPass<T>, rows: Range<usize>, rules: &[Rule]) {
+    pub unsafe fn before<T: Real>(
+        &self,
+        pass: StepPass<T>,
+        rows: Range<usize>,
+        walls: (&[Rule], &[[f64; 3]]),
+    ) {
         // SAFETY: the caller's promise.
         unsafe {
-            with_stencil!(self.stencil, L => self.slide::<T, L>(pass, self.cells.places(rows), rules))
+            with_stencil!(self.stencil, L => self.slide::<T, L>(pass, self.cells.places(rows), walls))
         }
     }
 
@@ -159,12 +168,14 @@ impl WallSlip {
         &self,
         pass: StepPass<T>,
         places: Range<usize>,
-        rules: &[Rule],
+        (rules, spins): (&[Rule], &[[f64; 3]]),
     ) {
         let count = L::VELOCITIES.len();
         let slots = self.slots[pass.parity as usize][places.start * count..].chunks_exact(count);
         for (cell, slots) in self.cells.entries[places].iter().zip(slots) {
-            let mut velocity = cell.offset;
+            let mut velocity = cell
+                .spinner
+                .map_or(cell.offset, |(nth, arm)| difference(cell.offset, cross(spins[nth], arm)));
             for_each_velocity!(L, |q| {
                 // SAFETY: the caller's promise.
                 let value = unsafe { pass.get(slots[q]) };

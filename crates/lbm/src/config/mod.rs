@@ -7,7 +7,7 @@ mod solids;
 pub use sides::{Inlet, Opening, Outlet, Profile, Side, Sponge, Turbulence};
 pub use solids::{CurvedWalls, Cylinder, FlowSide, Shape, Solid, Stl, Voxels};
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use haloflux_core::grid::{Axis, BoxSide};
 use haloflux_input::{Cuboid, Expression};
@@ -75,6 +75,8 @@ pub struct LbmConfig {
     pub storage: Storage,
     /// The force on the fluid per volume: in N/m^3, or on each cell.
     pub force: Option<Vec<f64>>,
+    /// In m/s^2. Free bodies fall by it, and the fluid has its hydrostatic pressure.
+    pub gravity: Option<Vec<f64>>,
     /// Measures permeability along this periodic axis: checks that the pores connect, drives the
     /// flow with a tiny force, and unless a viscosity is given, picks one that settles quickly.
     pub darcy_flow: Option<Axis>,
@@ -95,7 +97,7 @@ pub struct LbmConfig {
     pub openings: BTreeMap<String, Opening>,
     /// A viscous layer before the outlets.
     pub sponge: Option<Sponge>,
-    /// Bodies at rest. A cell is solid if its centre lies in any of them, and thinner parts cut links.
+    /// Bodies, which may move. A cell is solid if its centre lies in any of them, and thinner parts cut links.
     #[serde(default)]
     pub solids: Vec<Solid>,
     /// By default `interpolated` in SI units, and `staircase` in lattice units.
@@ -149,6 +151,16 @@ impl LbmConfig {
     /// This config, for the run that a `context` is of.
     pub(crate) fn for_run(&self, context: &Context) -> Self {
         Self { is_steady: context.seeks_steady_state, ..self.clone() }
+    }
+
+    /// For each solid, whether it or another of its name has a key of motion.
+    pub(crate) fn moving_solids(&self) -> Vec<bool> {
+        let mut names = BTreeSet::new();
+        names.extend(self.solids.iter().filter(|own| own.has_motion()).flat_map(|own| &own.name));
+        let moves = |own: &Solid| {
+            own.has_motion() || own.name.as_ref().is_some_and(|name| names.contains(name))
+        };
+        self.solids.iter().map(moves).collect()
     }
 
     /// Whether the flow is inside some solid.

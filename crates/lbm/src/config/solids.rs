@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use haloflux_core::grid::Axis;
-use haloflux_input::{Cuboid, Sphere};
+use haloflux_input::{Cuboid, Expression, Sphere};
 use serde::Deserialize;
 
-/// A shape at rest. It is scaled about its own origin, turned about its pivot, and then moved.
+/// A shape, and how it moves. It is scaled about its own origin, turned about its pivot, and then moved.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "SolidKeys")]
@@ -29,6 +29,12 @@ pub struct Solid {
     pub pivot: Option<Vec<f64>>,
     /// What its coefficients refer to. By default, its frontal area.
     pub area: Option<f64>,
+    /// Of its pivot: numbers, or formulas in t.
+    pub velocity: Option<Vec<Expression>>,
+    /// About its pivot, in radians a second. In 2D, one entry.
+    pub spin: Option<Vec<Expression>>,
+    /// Sets it free, to move under the fluid's force and gravity.
+    pub density: Option<f64>,
 }
 
 /// A body: exactly one of `box`, `sphere`, `cylinder`, `stl` and `voxels`, and where it goes.
@@ -64,6 +70,12 @@ struct SolidKeys {
     pivot: Option<Vec<f64>>,
     /// What its coefficients refer to. By default, its frontal area.
     area: Option<f64>,
+    /// Of its pivot: numbers, or formulas in t. A free body starts with it.
+    velocity: Option<Vec<Expression>>,
+    /// About its pivot, in radians a second: numbers, or formulas in t. In 2D, one entry.
+    spin: Option<Vec<Expression>>,
+    /// In kg/m^3. It sets the body free, to move under the fluid's force and gravity.
+    density: Option<f64>,
 }
 
 impl TryFrom<SolidKeys> for Solid {
@@ -71,6 +83,7 @@ impl TryFrom<SolidKeys> for Solid {
 
     fn try_from(keys: SolidKeys) -> Result<Self, Self::Error> {
         let SolidKeys { name, flow, scale, rotation, position, pivot, area, .. } = keys;
+        let SolidKeys { velocity, spin, density, .. } = keys;
         let shapes = [
             keys.cuboid.map(Shape::Box),
             keys.sphere.map(Shape::Sphere),
@@ -80,9 +93,19 @@ impl TryFrom<SolidKeys> for Solid {
         ];
         let mut shapes = shapes.into_iter().flatten();
         match (shapes.next(), shapes.next()) {
-            (Some(shape), None) => {
-                Ok(Self { shape, name, flow, scale, rotation, position, pivot, area })
-            }
+            (Some(shape), None) => Ok(Self {
+                shape,
+                name,
+                flow,
+                scale,
+                rotation,
+                position,
+                pivot,
+                area,
+                velocity,
+                spin,
+                density,
+            }),
             _ => Err("expected exactly one of: box, sphere, cylinder, stl, voxels"),
         }
     }
@@ -100,7 +123,15 @@ impl Solid {
             position: None,
             pivot: None,
             area: None,
+            velocity: None,
+            spin: None,
+            density: None,
         }
+    }
+
+    /// Whether it has a key of motion itself.
+    pub(crate) fn has_motion(&self) -> bool {
+        self.velocity.is_some() || self.spin.is_some() || self.density.is_some()
     }
 
     /// This solid, with its force measured under this name.

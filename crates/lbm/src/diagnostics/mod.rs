@@ -5,6 +5,7 @@ mod averages;
 mod forces;
 mod global_sums;
 mod gradients;
+mod measured;
 mod moments;
 mod throughput;
 

@@ -22,3 +22,10 @@ pub(crate) fn steps_across(side: impl Into<Option<BoxSide>>, domain: &Domain) ->
     let edges = extent(domain).edges();
     side.into().map_or(length(edges), |side| edges[side.axis().index()]) / SOUND_SPEED
 }
+
+/// The multiple of the period that brings an `offset` along an axis nearest to zero.
+#[inline(always)]
+pub(crate) fn periods(domain: &Domain, axis: usize, offset: f64) -> f64 {
+    let period = domain.shape()[axis] as f64;
+    if domain.is_periodic(axis) { period * (offset / period + 0.5).floor() } else { 0.0 }
+}

@@ -14,7 +14,7 @@ mod wall_profile;
 mod weight;
 
 pub(crate) use by_row::ByRow;
-pub(crate) use domain::{extent, gap_to, steps_across};
+pub(crate) use domain::{extent, gap_to, periods, steps_across};
 pub(crate) use fluid::{DEFAULT_MAGIC, Fluid};
 pub(crate) use marks::{FIRST_NAMED, FLUID, SOLID};
 pub use stencil::StencilKind;

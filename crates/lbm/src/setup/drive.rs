@@ -11,8 +11,9 @@ use haloflux_input::{Expression, TimedInput, VectorExpression};
 use haloflux_run::SolverConfig;
 
 use super::aperture::Aperture;
+use super::falling::{body_speeds, gravity};
 use crate::config::{LbmConfig, Side};
-use crate::model::Units;
+use crate::model::{Units, extent};
 use crate::shapes::{Bodies, OpeningOutline};
 
 /// The instants at which a formula in t is examined, and the few at which a whole side is.
@@ -50,6 +51,12 @@ pub(crate) struct Drive {
     pub force: [f64; 3],
     /// The part of that force along the axes that are not periodic.
     pub weight: [f64; 3],
+    /// What would accelerate a free body in a vacuum.
+    pub gravity: [f64; 3],
+    /// The greatest speed of any point of a body that moves.
+    pub body_speed: f64,
+    /// Whether bodies spin, and nothing else drives the flow.
+    pub is_stirred: bool,
     /// The greatest speed that the case states, with an inlet's as its mean after any ramp.
     pub speed: Option<f64>,
     /// The greatest speed that an inlet's formula reaches, anywhere and at any time.
@@ -164,7 +171,8 @@ impl Drive {
     ) -> Result<Self> {
         let size = domain.shape().map(|cells| cells as f64);
         let force = vector_if_given("force", &config.force, units.dimensions)?.unwrap_or_default();
-        let force = if lift == [0.0; 3] { force } else { sum(force, lift) };
+        let (gravity, of_gravity) = gravity(config, (domain, units), bodies, force)?;
+        let force = [lift, of_gravity].into_iter().filter(|&own| own != [0.0; 3]).fold(force, sum);
         let weight = from_fn(|axis| if domain.is_periodic(axis) { 0.0 } else { force[axis] });
         let of_sides = sections.iter().map(|section| Aperture::of_side(config, section, size));
         let apertures = Vec::from_iter(of_sides.chain(bodies.caps.iter().map(Aperture::of_cap)));
@@ -177,7 +185,9 @@ impl Drive {
         let speeds = (streams.iter().flatten().map(|stream| stream.1))
             .chain(others.iter().map(|&velocity| length(velocity)))
             .chain(config.initial.taylor_green.map(f64::abs));
-        let speed = speeds.filter(is_sound).reduce(f64::max);
+        let (towing, body_speed) = body_speeds(config, bodies, extent(domain), gravity);
+        let of_flow = speeds.chain([length(towing)]).filter(is_sound).reduce(f64::max);
+        let speed = of_flow.or(Some(body_speed).filter(is_sound));
 
         let throat_speed = match &streams[..] {
             [Some(stream), None] | [None, Some(stream)]
@@ -232,13 +242,20 @@ impl Drive {
             .chain([difference(force, weight)])
             .chain(config.darcy_flow.map(|axis| BoxSide::at(axis.index(), 0).inwards()))
             .chain(highest.map(|outlet| outlet.0))
-            .chain(others);
+            .chain(others)
+            .chain([scaled(towing, -1.0)]);
         let starts =
             heads.iter().map(|(port, _)| port.formulas[0].value(units.in_case(port.datum), 0.0));
         let telling = |nth: usize| duration * ((nth + 1) as f64 * FRAC_1_SQRT_2).fract();
         Ok(Self {
             force,
             weight,
+            gravity,
+            body_speed,
+            is_stirred: of_flow.is_none()
+                && body_speed > 0.0
+                && force == weight
+                && highest.is_none(),
             speed,
             peak_speed,
             throat_speed,
@@ -308,6 +325,10 @@ pub(crate) fn rough_direction(config: &LbmConfig, dimensions: usize) -> Result<[
         .chain(config.darcy_flow.map(|axis| BoxSide::at(axis.index(), 0).inwards()))
         .chain(highest.map(|outlet| outlet.0.inwards()))
         .chain(other_velocities(config))
-        .chain([force]);
+        .chain(config.solids.iter().filter_map(|own| own.velocity.as_deref()?.constant()))
+        .chain([
+            force,
+            vector_if_given("gravity", &config.gravity, dimensions)?.unwrap_or_default(),
+        ]);
     Ok(first_direction(directions))
 }

@@ -13,7 +13,7 @@ use haloflux_io::Inputs;
 use super::problem::Problem;
 use super::scales::level_count;
 use crate::config::{LbmConfig, Refinement};
-use crate::shapes::{Body, Cap};
+use crate::shapes::Cap;
 
 /// The finest level reaches so many of a body's widths beyond it, and so many into its wake. Each
 /// coarser level adds twice as much as the last did.
@@ -129,7 +129,19 @@ fn wanted_boxes(config: &LbmConfig, finest: &Problem, top: usize) -> Result<Vec<
         wanted.push(cells_of(refinement.level, own));
     }
     let on_bodies = config.levels.map_or(top, |count| count - 1);
-    for body in finest.bodies.all.iter().filter(|body| body.is_in_the_flow()) {
+    let at_rest = finest.bodies.all.iter().filter(|body| body.is_in_the_flow());
+    let at_rest = at_rest.map(|body| [body.bounds().intersect(&body.window(&finest.domain)); 2]);
+    let moving = finest.bodies.movers.iter().map(|own| {
+        let mut swept = own.swept_bounds(domain, config.end_time, finest.gravity);
+        // A path that wraps round has the whole axis.
+        for axis in (0..3).filter(|&axis| finest.domain.is_periodic(axis)) {
+            if swept.min[axis] < 0.0 || swept.max[axis] > domain.max[axis] {
+                (swept.min[axis], swept.max[axis]) = (0.0, domain.max[axis]);
+            }
+        }
+        [own.bounds().intersect(&domain), swept]
+    });
+    for body in at_rest.chain(moving) {
         let around = |level: usize| {
             surroundings(finest, body, on_bodies - level, f64::from(1 << (top - on_bodies)))
         };
@@ -157,10 +169,14 @@ fn bounds_of(refinement: &Refinement, finest: &Problem) -> Result<Bounds> {
     Ok(within)
 }
 
-/// What a level covers of a body and its wake, in the finest cells. It is `depth` below the body's own, and its cells are `ratio` wide.
-fn surroundings(finest: &Problem, body: &Body, depth: usize, ratio: f64) -> Bounds {
+/// What a level covers of a body with these `bounds`, of the box that it has `swept` and of its wake, in the finest cells. It is `depth` below the body's own, and its cells are `ratio` wide.
+fn surroundings(
+    finest: &Problem,
+    [bounds, swept]: [Bounds; 2],
+    depth: usize,
+    ratio: f64,
+) -> Bounds {
     let (domain, dimensions) = (finest.extent(), finest.units.dimensions);
-    let bounds = body.bounds().intersect(&body.window(&finest.domain));
     let edges = (0..dimensions).map(|axis| (bounds.edges()[axis], domain.edges()[axis]));
     let own = edges.filter(|(edge, whole)| edge < whole).map(|edge| edge.0);
     let width =
@@ -171,7 +187,7 @@ fn surroundings(finest: &Problem, body: &Body, depth: usize, ratio: f64) -> Boun
         || finest.is_driven_by_pressures
         || finest.fluid(0.0).is_forced();
     let wake = scaled(finest.coefficients.axes[0], f64::from(has_stream) * (wake - reach));
-    let near = bounds.widened(reach);
+    let near = swept.widened(reach);
     let both = Bounds::of([near.min, near.max, sum(near.min, wake), sum(near.max, wake)]);
     // A body beyond a bounded side refines nothing.
     let is_beyond =

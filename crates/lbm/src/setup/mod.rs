@@ -6,6 +6,7 @@
 mod aperture;
 mod borders;
 mod drive;
+mod falling;
 mod hierarchy;
 mod initial;
 mod method;

@@ -21,8 +21,8 @@ use super::sponge::SpongeLayer;
 use super::time_step::time_step;
 use super::wall_layers::{Stream, WallLayers};
 use crate::config::{Collision, LbmConfig};
-use crate::model::{DEFAULT_MAGIC, Fluid, StencilKind, Units, Weight, extent};
-use crate::shapes::{Bodies, Body, Chord, OpeningOutline, centroid_of};
+use crate::model::{DEFAULT_MAGIC, Fluid, StencilKind, Units, Weight, extent, periods};
+use crate::shapes::{Bodies, Body, Chord, Mover, OpeningOutline, centroid_of};
 
 /// Force over viscosity in a Darcy flow. A pore 1000 cells wide then has a Reynolds number below
 /// 1e-3. Populations are kept as their distance from rest, so a tiny force costs no digits.
@@ -70,6 +70,12 @@ pub(crate) struct Problem {
     pub opening_steps: f64,
     pub is_driven_by_pressures: bool,
     pub weight: Weight,
+    /// What would accelerate a free body in a vacuum.
+    pub gravity: [f64; 3],
+    /// The greatest speed of any point of a body that moves.
+    pub body_speed: f64,
+    /// Whether only bodies that spin drive the flow, so that there is no stream for coefficients to refer to.
+    pub is_stirred: bool,
     pub mirrors: Mirrors,
     pub sponge: Option<SpongeLayer>,
     pub bodies: Bodies,
@@ -157,7 +163,16 @@ impl Problem {
                 .reduce(f64::max)
                 .map(|speed| speed / units.speed()),
         };
-        let fastest = reference.speed.map(|speed| speed.max(drive.throat_speed / units.speed()));
+        let fastest = reference
+            .speed
+            .map(|speed| speed.max(drive.throat_speed.max(drive.body_speed) / units.speed()));
+        let body_speed = drive.body_speed / units.speed();
+        for mover in bodies.moving() {
+            units.require_subsonic(
+                &format!("solids.{}", mover.number),
+                mover.top_speeds(extent(&domain)).1 / units.speed(),
+            )?;
+        }
         let stream = tau.map(|tau| Stream {
             bodies: &bodies,
             sides: &sides,
@@ -206,7 +221,15 @@ impl Problem {
             },
             mirrors: Mirrors::new(domain, stencil, &sides),
             darcy_flow: config.darcy_flow,
-            inputs: drive.ports.into_iter().map(|port| port.input).collect(),
+            inputs: drive
+                .ports
+                .into_iter()
+                .map(|port| port.input)
+                .chain(bodies.moving().flat_map(Mover::inputs))
+                .collect(),
+            gravity: scaled(drive.gravity, units.step / units.speed()),
+            body_speed,
+            is_stirred: drive.is_stirred && config.forces.speed.is_none(),
             telling_times: drive.telling_times,
             opening_steps: drive.opening_time / units.step,
             is_driven_by_pressures: drive.is_by_pressures,
@@ -310,6 +333,16 @@ impl Problem {
         Some(self.magic.unwrap_or(viscous * odd))
     }
 
+    /// Λ of any collision, in this `fluid`. The cumulant collision relaxes its odd part at once.
+    pub fn odd_product(&self, fluid: &Fluid) -> f64 {
+        if self.collision == Collision::Cumulant { 0.5 * (fluid.tau - 0.5) } else { fluid.magic() }
+    }
+
+    /// An `arm`, less the whole periods that make it shortest.
+    pub fn nearest_image(&self, arm: [f64; 3]) -> [f64; 3] {
+        [0, 1, 2].map(|axis| arm[axis] - periods(&self.domain, axis, arm[axis]))
+    }
+
     /// The outline of an open side.
     pub fn section(&self, face: BoxSide) -> &OpeningOutline {
         self.sections.iter().find(|section| section.face == face).expect("the side is open")
@@ -364,7 +397,7 @@ impl Problem {
     }
 
     pub fn is_driven_by_sides(&self) -> bool {
-        self.wall_speed() > 0.0 || self.has_openings()
+        self.wall_speed() > 0.0 || self.has_openings() || self.bodies.moving().next().is_some()
     }
 
     /// The point half way along the link by which `q` comes to `cell`.

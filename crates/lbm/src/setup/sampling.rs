@@ -48,6 +48,8 @@ fn in_coarsest_steps(steps: u64, (level, ratio): (usize, i64)) -> u64 {
 
 /// Steps of the finest level between samples, by default.
 const USUAL_EVERY: u64 = 8;
+/// With more bodies that cross cells, samples are rarer in proportion, so their file grows no faster.
+const BODIES_PER_SAMPLE: usize = 8;
 
 pub(crate) fn in_case(units: &Units, bounds: Bounds) -> Bounds {
     let flat =
@@ -99,9 +101,14 @@ impl ForceSampling {
     ) -> Option<Self> {
         let forces = config.forces.clone();
         let from = forces.from.or(config.averages.as_ref().map(|averages| averages.from));
-        let every =
-            forces.every_or(in_coarsest_steps(USUAL_EVERY, scale)).saturating_mul(1 << scale.0);
+        let usual = USUAL_EVERY * bodies.movers.len().div_ceil(BODIES_PER_SAMPLE).max(1) as u64;
+        let every = forces.every_or(in_coarsest_steps(usual, scale)).saturating_mul(1 << scale.0);
         let first_step = from.map(|time| units.steps_in(time));
-        (!bodies.names.is_empty()).then_some(Self { every, first_step, forces, scene })
+        (bodies.names.len() + bodies.movers.len() > 0).then_some(Self {
+            every,
+            first_step,
+            forces,
+            scene,
+        })
     }
 }

@@ -9,7 +9,7 @@ use haloflux_input::values::{at_least, positive, require_axes, vector};
 use haloflux_input::{Expression, VectorExpression};
 
 use super::drive::{Drive, Port};
-use crate::config::{Inlet, LbmConfig, Profile, Side, Turbulence};
+use crate::config::{Inlet, LbmConfig, Profile, Side, Solid, Turbulence};
 use crate::model::{Units, Weight, steps_across};
 use crate::shapes::Cap;
 
@@ -105,6 +105,7 @@ impl Setting<'_> {
             && !(config.is_steady || config.frozen_flow)
             && config.initial.velocity.is_none()
             && !drive.ports.iter().any(Port::is_timed)
+            && !config.solids.iter().any(Solid::has_motion)
             && inlets.all(|inlet| inlet.ramp.is_none())
     }
 }

@@ -18,6 +18,8 @@ const DEFAULT_LATTICE_SPEED: f64 = 0.05;
 const DEFAULT_LATTICE_SPEED_IN_A_DUCT: f64 = 0.02;
 /// No formula of an inlet is to pass this speed. The core of a square duct's parabola has 0.1125.
 const MOST_DEFAULT_PEAK: f64 = 0.12;
+/// Nor is any point of a body to pass this, round which the fluid is faster still.
+const MOST_DEFAULT_TIP: f64 = 0.07;
 /// Nor is the mean in a throat to pass this, whose jet is up to twice as fast.
 const MOST_DEFAULT_IN_A_THROAT: f64 = 0.07;
 /// A slow flow takes a shorter step than its speed asks for, to keep to this viscosity, at which
@@ -76,6 +78,7 @@ pub(crate) fn time_step(
                 .min(at_pressure)
                 .min(MOST_DEFAULT_IN_A_THROAT * units.cell / drive.throat_speed)
                 .min(MOST_DEFAULT_PEAK * units.cell / drive.peak_speed)
+                .min(MOST_DEFAULT_TIP * units.cell / drive.body_speed)
                 .min(at_scalars);
             config.recorded_step.unwrap_or(steady.min(at_swing).max(steady / MOST_SHORTENING))
         }
@@ -88,7 +91,7 @@ pub(crate) fn time_step(
         (None, _, None) => {
             return Err(Error::setting(
                 "speed",
-                "give the flow's typical speed in m/s, which sets the time step: no inlet, sliding wall or uniform initial velocity tells it",
+                "give the flow's typical speed in m/s, which sets the time step: no inlet, sliding wall, moving body, gravity or uniform initial velocity tells it",
             ));
         }
     };

@@ -13,6 +13,7 @@ use haloflux_run::Context;
 
 use super::body::{Body, Form, within_solid};
 use super::caps::Cap;
+use super::movers::Mover;
 use super::{names, voxels};
 use crate::config::{CurvedWalls, LbmConfig};
 use crate::model::{FIRST_NAMED, FLUID, SOLID, Units, extent, gap_to};
@@ -21,6 +22,10 @@ use crate::model::{FIRST_NAMED, FLUID, SOLID, Units, extent, gap_to};
 pub(crate) struct Bodies {
     /// Ducts first, which is the order of painting.
     pub(crate) all: Vec<Body>,
+    /// The bodies that cross the cells, whose solids are not among `all`.
+    pub movers: Vec<Mover>,
+    /// The round bodies that only spin, whose solids are.
+    pub spinners: Vec<Mover>,
     /// The caps, in the order of their names.
     pub caps: Vec<Cap>,
     /// The names of the measured bodies, in the order of their marks.
@@ -53,10 +58,20 @@ impl Bodies {
         measured_as: &[Option<String>],
     ) -> Result<Self> {
         let mut all = Body::all(config, &units, inputs)?;
-        let names = names::measured(config, measured_as);
-        for (body, name) in all.iter_mut().zip(measured_as) {
+        let moving = Mover::all(config, (&all, measured_as), extent(&domain))?;
+        let (spinners, movers): (Vec<_>, Vec<_>) =
+            moving.into_iter().partition(Mover::keeps_its_cells);
+        let (mut at_rest, mut crosses) = (measured_as.to_vec(), vec![false; all.len()]);
+        for part in movers.iter().flat_map(|own| &own.parts) {
+            (at_rest[part.number], crosses[part.number]) = (None, true);
+        }
+        let mut names = names::measured(config, &at_rest);
+        names.retain(|name| at_rest.iter().flatten().any(|own| own == name));
+        for (body, name) in all.iter_mut().zip(&at_rest) {
             let nth = names.iter().position(|own| Some(own) == name.as_ref());
-            body.mark = mark(nth, body).map_err(within_solid(body.number))?;
+            if !crosses[body.number] {
+                body.mark = mark(nth, body).map_err(within_solid(body.number))?;
+            }
             match &body.form {
                 Form::Filling(sample) => voxels::check(inputs, &domain, sample),
                 Form::Stl(stl) => stl.require_near(),
@@ -64,19 +79,31 @@ impl Bodies {
             }
             .map_err(within_solid(body.number))?;
         }
+        all.retain(|body| !crosses[body.number]);
         sort_by_key(&mut all, |body| !body.is_duct());
-        let is_wanted =
-            config.curved_walls.map_or(units.is_si, |walls| walls == CurvedWalls::Interpolated);
+        let is_wanted = config.curved_walls.map_or(units.is_si || !spinners.is_empty(), |walls| {
+            walls == CurvedWalls::Interpolated
+        });
         let are_curved =
             is_wanted && all.iter().any(|body| matches!(body.form, Form::Convex(_) | Form::Stl(_)));
         let center = vector_if_given("forces.center", &config.forces.center, units.dimensions)?;
         let center = center.map(|point| units.in_cells(point));
         let caps = Cap::all(config, &all, &units, (extent(&domain).widened(0.5), 1.0))?;
-        Ok(Self { all, caps, names, are_curved, domain, rounding, center })
+        Ok(Self { all, movers, spinners, caps, names, are_curved, domain, rounding, center })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
+        self.all.is_empty() && self.movers.is_empty()
+    }
+
+    /// The bodies that spin or cross cells.
+    pub fn moving(&self) -> impl Iterator<Item = &Mover> + Clone {
+        self.spinners.iter().chain(&self.movers)
+    }
+
+    /// The place among the spinners of the measured body with this number.
+    pub fn spinner_of(&self, body: usize) -> Option<usize> {
+        self.spinners.iter().position(|own| own.name == self.names[body])
     }
 
     /// The solids of the measured body with this number.
@@ -99,7 +126,9 @@ impl Bodies {
 
     /// The box round the first measured body that stands in the flow.
     pub fn main_bounds(&self) -> Option<Bounds> {
-        (0..self.names.len()).find_map(|body| self.bounds(body))
+        (0..self.names.len())
+            .find_map(|body| self.bounds(body))
+            .or(self.movers.first().map(Mover::bounds))
     }
 
     /// The box round that body, or else round the first solid that stands in the flow.
@@ -117,12 +146,14 @@ impl Bodies {
     /// The point that a measured body's torque refers to.
     pub fn pivot(&self, body: usize) -> [f64; 3] {
         let own = self.parts(body).find_map(Body::pose).map(|pose| pose.pivot);
-        self.center.or(own).unwrap_or_default()
+        let of_spinner = self.spinner_of(body).map(|nth| self.spinners[nth].pivot);
+        self.center.or(of_spinner).or(own).unwrap_or_default()
     }
 
     /// Drops the shapes, which may be large, once the solver is set up.
     pub fn release(&mut self) {
         self.all = Vec::new();
+        self.spinners.iter_mut().chain(&mut self.movers).for_each(|own| own.parts = Vec::new());
     }
 
     /// The bytes that each rank takes for the surfaces, while it sets up.
@@ -203,7 +234,7 @@ impl Bodies {
         let mut sketch =
             Sketch::across(domain, (normal, middle), label, |cell| shade(cell, self.has_duct()));
         let layer = domain.region().with_range(axis, middle as i64..middle as i64 + 1);
-        for body in &self.all {
+        for body in self.all.iter().chain(self.movers.iter().flat_map(|own| &own.parts)) {
             match &body.form {
                 Form::Filling(sample) => voxels::sketch(inputs, domain, sample, layer, &mut sketch),
                 _ => body.cover(domain, layer, |run| {

@@ -39,7 +39,7 @@ pub(crate) struct Body {
     /// What its cells hold in the field of solids.
     pub(crate) mark: u8,
     /// In the case's units.
-    pub(super) given_area: Option<f64>,
+    pub(crate) given_area: Option<f64>,
     pub(crate) units: Units,
 }
 
@@ -115,6 +115,15 @@ impl Body {
             Form::Stl(stl) => stl.bounds,
             Form::Scan(scan) => scan.bounds(),
             Form::Filling(_) => Bounds { min: [f64::MIN; 3], max: [f64::MAX; 3] },
+        }
+    }
+
+    /// About the area of its surface, in cells. An endless one counts as long as the box that it is `within`.
+    pub(super) fn rough_area(&self, within: Bounds) -> f64 {
+        match &self.form {
+            Form::Convex(convex) => convex.area(within),
+            Form::Stl(stl) => stl.surface.area * stl.pose.zoom().powi(2) / stl.depth(),
+            _ => 6.0 * self.bounds().longest_edge().powi(self.units.dimensions as i32 - 1),
         }
     }
 

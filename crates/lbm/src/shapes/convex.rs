@@ -5,11 +5,12 @@ use std::f64::consts::PI;
 use std::ops::Range;
 
 use haloflux_core::grid::{Axis, Index, Region};
-use haloflux_core::space::{Bounds, difference, dot, length, scaled};
+use haloflux_core::space::{Bounds, cross, difference, dot, length, scaled, sum};
 use haloflux_core::{Error, Result};
 use haloflux_input::values::{positive, positive_if_given, vector};
 use haloflux_input::{Cuboid, Sphere};
 
+use super::nearest::{Nearest, tight_margin};
 use super::pose::Pose;
 use crate::config::{Cylinder, Solid};
 use crate::model::Units;
@@ -108,6 +109,74 @@ impl Convex {
         of_box * [1.0, 1.0, PI / 4.0, PI / 6.0][round_axes]
     }
 
+    /// An endless one counts as long as the box that it is `within`.
+    pub fn volume(&self, within: Bounds) -> f64 {
+        let edges = self
+            .limits
+            .edges()
+            .map(|edge| if edge > ENDLESS { within.longest_edge() } else { edge });
+        let round_axes = self.is_round.iter().filter(|&&is_round| is_round).count();
+        edges[..self.dimensions].iter().product::<f64>()
+            * [1.0, 1.0, PI / 4.0, PI / 6.0][round_axes]
+    }
+
+    /// Whether it stays in its place while it spins about a `pivot`.
+    pub fn is_round_about(&self, pivot: [f64; 3], spin: [f64; 3]) -> bool {
+        let spin = self.pose.unturned_vector(spin);
+        let arm = difference(self.center, self.pose.unturned(pivot));
+        let tilt = if self.is_ball() { 0.0 } else { length(self.round_part(spin)) };
+        let is_round = self.is_ball() || self.is_round.iter().filter(|&&own| own).count() == 2;
+        is_round && tilt <= 1e-4 * length(spin) && length(cross(spin, arm)) <= 1e-3 * length(spin)
+    }
+
+    /// Points round an endless cylinder, where it is nearest to another point.
+    pub fn rim_points(&self, near: [f64; 3]) -> Vec<[f64; 3]> {
+        let offset = difference(self.pose.unturned(near), self.center);
+        let middle = sum(self.center, difference(offset, self.round_part(offset)));
+        let around = Region::single([0; 3]).grow([1; 3]).indices();
+        let arms = around
+            .map(|own| self.round_part(own.map(|along| along as f64)))
+            .filter(|&arm| arm != [0.0; 3]);
+        arms.map(|arm| self.pose.turned(sum(middle, scaled(arm, self.radius / length(arm)))))
+            .collect()
+    }
+
+    /// What a point knows of its surface. Of its faces, that with the least clearance has the say.
+    #[inline(always)]
+    pub fn nearest(&self, point: [f64; 3]) -> Nearest {
+        let offset = difference(self.pose.unturned(point), self.center);
+        let (mut face, mut beyond, mut faces_passed) =
+            (Nearest { clearance: f64::MIN, ..Nearest::FAR }, [0.0; 3], 0);
+        let mut deepest = f64::MIN;
+        let mut add = |distance: f64, normal: [f64; 3], thickness: f64| {
+            let clearance = distance - tight_margin(thickness);
+            face = if clearance > face.clearance {
+                Nearest { distance, clearance, normal, thickness }
+            } else {
+                face
+            };
+            deepest = deepest.max(distance);
+            if distance > 0.0 {
+                (beyond, faces_passed) = (sum(beyond, scaled(normal, distance)), faces_passed + 1);
+            }
+        };
+        if self.radius > 0.0 {
+            let (arm, size) = (self.round_part(offset), length(self.round_part(offset)));
+            add(size - self.radius, scaled(arm, 1.0 / size.max(1e-9)), 2.0 * self.radius);
+        }
+        for axis in (0..self.dimensions).filter(|&axis| !self.is_round[axis]) {
+            let edge = self.limits.max[axis] - self.limits.min[axis];
+            let normal =
+                from_fn(|own| if own == axis { 1.0_f64.copysign(offset[axis]) } else { 0.0 });
+            add(offset[axis].abs() - 0.5 * edge, normal, edge);
+        }
+        let (distance, normal) = match faces_passed > 1 {
+            true => (length(beyond), scaled(beyond, 1.0 / length(beyond))),
+            false => (deepest, face.normal),
+        };
+        Nearest { distance, normal: self.pose.turned_vector(normal), ..face }
+    }
+
     pub fn bounds(&self) -> Bounds {
         if !self.is_ball() {
             return self.pose.turned_bounds(self.limits);
@@ -185,7 +254,13 @@ impl Convex {
         self.grown_span(start, direction, 0.0)
     }
 
-    fn grown_span(&self, start: [f64; 3], direction: [f64; 3], margin: f64) -> Option<[f64; 2]> {
+    /// The same, once it has grown by `margin`.
+    pub fn grown_span(
+        &self,
+        start: [f64; 3],
+        direction: [f64; 3],
+        margin: f64,
+    ) -> Option<[f64; 2]> {
         let (start, direction) = (self.pose.unturned(start), self.pose.unturned_vector(direction));
         let flat = (0..self.dimensions).filter(|&axis| !self.is_round[axis]);
         let [mut enters, mut leaves] = slabs(&self.limits, flat, start, direction, margin)?;

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use haloflux_core::space::{Bounds, cross, difference, dot, length, scaled, sum};
+use haloflux_core::space::{Bounds, cross, difference, distance, dot, length, scaled, sum};
 use haloflux_io::WallFacet;
 
 use super::body::{Body, Form};
@@ -18,13 +18,18 @@ const SECTION: f64 = 1e-7;
 impl Body {
     /// The body's surface. A round one is cut into edges of about `spacing`, and voxels have none.
     pub fn facets(&self, spacing: f64) -> Vec<Facet> {
-        let mut facets = match &self.form {
+        let mut facets = self.outward_facets(spacing);
+        facets.iter_mut().filter(|_| self.is_duct()).for_each(|facet| facet.swap(1, 2));
+        facets
+    }
+
+    /// The same, facing out of the shape even if the flow is inside that.
+    pub(super) fn outward_facets(&self, spacing: f64) -> Vec<Facet> {
+        match &self.form {
             Form::Convex(convex) => convex.facets(spacing),
             Form::Stl(stl) => stl.facets(),
             Form::Scan(_) | Form::Filling(_) => Vec::new(),
-        };
-        facets.iter_mut().filter(|_| self.is_duct()).for_each(|facet| facet.swap(1, 2));
-        facets
+        }
     }
 }
 
@@ -34,21 +39,25 @@ pub(crate) fn unit_normal(facet: &Facet) -> [f64; 3] {
     scaled(normal, 1.0 / length(normal))
 }
 
+/// The point of a triangle that is nearest to another. The triangle may be a line.
+pub(super) fn nearest_on(facet: &Facet, point: [f64; 3]) -> [f64; 3] {
+    let normal = unit_normal(facet);
+    let edges = [0, 1, 2].map(|nth| (facet[nth], difference(facet[(nth + 1) % 3], facet[nth])));
+    if edges.iter().all(|&(from, edge)| dot(cross(edge, difference(point, from)), normal) >= 0.0) {
+        return difference(point, scaled(normal, dot(difference(point, facet[0]), normal)));
+    }
+    let on_edges = edges.map(|(from, edge)| {
+        let share = dot(difference(point, from), edge) / dot(edge, edge).max(f64::MIN_POSITIVE);
+        sum(from, scaled(edge, share.clamp(0.0, 1.0)))
+    });
+    let nearer =
+        |one, other| if distance(other, point) < distance(one, point) { other } else { one };
+    on_edges.into_iter().fold(facet[0], nearer)
+}
+
 /// How far a point is from a triangle.
 pub(super) fn distance_to(facet: &Facet, point: [f64; 3]) -> f64 {
-    let (normal, edges) = (
-        unit_normal(facet),
-        [0, 1, 2].map(|nth| {
-            (difference(point, facet[nth]), difference(facet[(nth + 1) % 3], facet[nth]))
-        }),
-    );
-    let to_edge = |(arm, edge): ([f64; 3], [f64; 3])| {
-        length(difference(arm, scaled(edge, (dot(arm, edge) / dot(edge, edge)).clamp(0.0, 1.0))))
-    };
-    match edges.iter().all(|&(arm, edge)| dot(cross(edge, arm), normal) >= 0.0) {
-        true => dot(edges[0].0, normal).abs(),
-        false => edges.map(to_edge).into_iter().fold(f64::INFINITY, f64::min),
-    }
+    distance(nearest_on(facet, point), point)
 }
 
 /// The part of a convex polygon on one side of a plane across `axis`: above it for a `sign` of 1, and below for -1.

@@ -30,8 +30,8 @@ impl Bodies {
         }
     }
 
-    /// Collective. Each rank casts its share of the rays.
-    fn shadow(&self, comm: &dyn Comm, parts: &[&Body], axes: &[[f64; 3]; 3]) -> Result<f64> {
+    /// Collective. That of some `parts`, but for voxels. Each rank casts its share of the rays.
+    pub fn shadow(&self, comm: &dyn Comm, parts: &[&Body], axes: &[[f64; 3]; 3]) -> Result<f64> {
         let dimensions = self.domain.dimensions();
         let visible = |part: &Body| {
             let mut bounds = part.bounds().intersect(&part.window(&self.domain));

@@ -19,6 +19,7 @@ pub(crate) fn name_bodies(
     extent: &Bounds,
 ) -> Result<Vec<Option<String>>> {
     let mut names = Vec::from_iter(config.solids.iter().map(|solid| solid.name.clone()));
+    let moving = config.moving_solids();
     if config.has_inlet() && names.iter().all(Option::is_none) {
         for (body, name) in bodies.iter().zip(&mut names) {
             // A solid that reaches an inlet has no stream before it, so it is a wall of the tunnel.
@@ -30,8 +31,14 @@ pub(crate) fn name_bodies(
                 gaps[end] <= CONTACT * extent.edges()[axis]
             };
             let is_in_the_stream = body.is_in_the_flow() && !config.inlet_sides().any(reaches);
-            *name = is_in_the_stream.then(|| DEFAULT_NAME.into());
+            *name = (is_in_the_stream && !moving[body.number]).then(|| DEFAULT_NAME.into());
         }
+    }
+    // A body that moves is always measured.
+    let is_alone =
+        names.iter().all(Option::is_none) && moving.iter().filter(|&&own| own).count() == 1;
+    for (nth, name) in names.iter_mut().enumerate().filter(|own| moving[own.0] && own.1.is_none()) {
+        *name = Some(if is_alone { DEFAULT_NAME.into() } else { format!("solid_{nth}") });
     }
     let listed = config.forces.on.as_deref().unwrap_or_default();
     if let Some(unknown) = listed.iter().find(|name| !names.contains(&Some(name.to_string()))) {

@@ -17,6 +17,7 @@ use super::{Lbm, parent_and_child};
 use crate::config::{LbmConfig, Precision};
 use crate::diagnostics::{BodyPart, Loads};
 use crate::flags::{Geometry, spanning_cells};
+use crate::motion::Fleet;
 use crate::setup::Hierarchy;
 use crate::stepper::Coupling;
 use crate::storage::Medium;
@@ -83,6 +84,7 @@ impl<'a> Lbm<'a> {
                 patches.iter().map(|patch| patch.geometry.wetted_faces.min(1)).sum();
         }
         let carrier = Carrier::new(context, (levels, &mut patches), faces, &surfaces[0].caps)?;
+        let mut fleet = comm.agree(Fleet::new(&hierarchy))?;
         let seeding = Seeding::of(problem, &patches[0].fluid, &patches[0].geometry);
         let parts = Vec::from_iter(patches.iter().map(|patch| BodyPart {
             problem: &patch.problem,
@@ -92,7 +94,15 @@ impl<'a> Lbm<'a> {
         let loads = problem
             .sampling
             .as_ref()
-            .map(|own| Loads::new(comm, own, &parts, config.levels.unwrap_or(levels.count()) - 1))
+            .map(|own| {
+                Loads::new(
+                    comm,
+                    own,
+                    &parts,
+                    config.levels.unwrap_or(levels.count()) - 1,
+                    fleet.as_ref(),
+                )
+            })
             .transpose()?;
         let built = Built {
             hierarchy: &hierarchy,
@@ -113,7 +123,10 @@ impl<'a> Lbm<'a> {
             patch.problem = problems[patch.problem.level].clone();
             patch.lattice.transport_mut().into_iter().for_each(|own| own.adopt(&patch.problem));
         }
-        Ok(Self {
+        fleet.iter_mut().for_each(|own| own.adopt(&problems[problems.len() - 1]));
+        let mut flow = Self {
+            fleet,
+            objection: None,
             config: config.clone(),
             context: context.clone(),
             openings: root.openings,
@@ -129,7 +142,9 @@ impl<'a> Lbm<'a> {
             loads,
             seeding,
             carrier,
-        })
+        };
+        flow.place_bodies();
+        Ok(flow)
     }
 }
 

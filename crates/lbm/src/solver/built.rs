@@ -33,6 +33,6 @@ pub(super) fn top_speed(problem: &Problem) -> f64 {
             false => Some(peak * length(inflow.velocity.constant()?) / problem.units.speed()),
         }
     });
-    let others = problem.wall_speed().max(problem.initial.top_speed());
+    let others = problem.wall_speed().max(problem.body_speed).max(problem.initial.top_speed());
     inlets.chain(problem.reference.speed).fold(others, f64::max)
 }

@@ -9,7 +9,9 @@ use super::Lbm;
 use super::patch::PatchFlow;
 use crate::diagnostics::{EXCESS, PRODUCTS, RowFlow, SQUARES, SUMS, q_criterion, vorticity};
 use crate::model::FLUID;
+use crate::motion::RowScratch;
 use crate::setup::Problem;
+use crate::shapes::Nearest;
 use crate::stepper::PopulationSet;
 
 /// All but the first six are there only with averages, and the last three only in 3D.
@@ -198,7 +200,18 @@ impl GridFields for PatchFlow {
         let flow = || self.flow_along(row, name.ends_with("_mean"));
         let rate = 1.0 / units.step;
         match name {
-            "solid" => fill(1.0, &|_| [0.0; 3]),
+            "solid" => {
+                fill(1.0, &|_| [0.0; 3]);
+                let mark = |_, _: &_, (first, _): (i64, _), nearest: &[Nearest]| {
+                    let cells = values[(first - row.lo[0]) as usize..].iter_mut().zip(nearest);
+                    cells
+                        .filter(|own| own.1.distance.min(own.1.clearance) < 0.0)
+                        .for_each(|own| *own.0 = 1.0);
+                };
+                if let Some(plan) = self.plan() {
+                    plan.for_each_run((self.step, row), &mut RowScratch::default(), mark);
+                }
+            }
             "vorticity" => {
                 let gradients = gradients();
                 fill(0.0, &|x| vorticity(&gradients[x]).map(|along| along * rate));

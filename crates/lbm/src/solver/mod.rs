@@ -8,6 +8,7 @@ mod carrier;
 mod description;
 mod fields;
 mod measures;
+mod moving;
 mod patch;
 mod resume;
 mod seed;
@@ -18,17 +19,20 @@ mod work;
 use std::collections::BTreeMap;
 use std::ops::Add;
 
-use haloflux_core::Result;
 use haloflux_core::grid::{Index, Levels, Region};
 use haloflux_core::reduce::StateHash;
+use haloflux_core::{Error, Result};
 use haloflux_io::checkpoint::SolverState;
 use haloflux_io::{View, WallSurface};
-use haloflux_run::{Blueprint, Context, Description, Diagnostics, Hooks, Solver, Status};
+use haloflux_run::{
+    Blueprint, Context, Description, Diagnostics, Hooks, Solver, Status, Summary, Verdict,
+};
 
 use crate::config::LbmConfig;
 use crate::diagnostics::{Loads, VelocityHalo, state_hash};
 use crate::flags::{CapCells, Openings};
 use crate::model::StencilKind;
+use crate::motion::Fleet;
 use crate::setup::{Problem, recorded};
 use crate::stepper::{Coupling, Passing, PopulationSet};
 use crate::transport::{Seam, SeamPassing};
@@ -55,6 +59,10 @@ pub struct Lbm<'a> {
     seeding: Option<Seeding>,
     /// Unless there is neither heat nor a tracer.
     carrier: Option<Carrier>,
+    /// Unless no body crosses cells.
+    fleet: Option<Fleet>,
+    /// Why the run cannot go on, once one of those has left.
+    objection: Option<String>,
     /// Through each open side and each cap, at the last check.
     outflows: Vec<f64>,
     /// The [`PRESSURES`] at the last check, in lattice units.
@@ -108,7 +116,8 @@ impl Lbm<'_> {
     }
 
     fn steps_left(&self) -> Option<u64> {
-        self.problem().last_step.map(|last| last.saturating_sub(self.steps_made()))
+        let last = self.objection.as_ref().map(|_| 0).or(self.problem().last_step);
+        last.map(|last| last.saturating_sub(self.steps_made()))
     }
 
     /// Collective. Takes a patch through so many of its own steps, and each child through two for every one.
@@ -176,8 +185,11 @@ impl Solver for Lbm<'_> {
 
     fn advance(&mut self, steps: u64) -> Result<()> {
         let end = self.steps_made().saturating_add(steps.min(self.steps_left().unwrap_or(steps)));
+        if let Some(objection) = self.objection.clone().filter(|_| steps > 0) {
+            return Err(Error::CheckFailed(objection));
+        }
         self.spin_up()?;
-        while self.steps_made() < end {
+        while self.steps_made() < end && self.objection.is_none() {
             let step = self.steps_made();
             let until_average = self.problem().averages.map(|own| own.steps_until_next(step));
             let until_seed = self.seeding.and_then(|seeding| seeding.step.checked_sub(step));
@@ -187,10 +199,12 @@ impl Solver for Lbm<'_> {
             let until_curves = self.carrier.as_ref().and_then(|own| own.steps_until_sample(step));
             let due = [until_average, until_curves, until_seed.filter(|&steps| steps > 0)];
             let steps = due.into_iter().flatten().fold(end - step, u64::min);
-            self.advance_patch(0, steps)?;
+            let paths = self.advance_with_bodies(steps)?;
+            let steps = self.steps_made() - step;
             if let Some(loads) = &mut self.loads {
                 loads.add_samples(
                     self.patches.iter_mut().map(|patch| (patch.problem.level, &mut patch.loads)),
+                    &paths,
                 );
             }
             if let Some(carrier) = self.carrier.as_mut().filter(|_| Some(steps) == until_curves) {
@@ -231,6 +245,7 @@ impl Solver for Lbm<'_> {
             transport.for_each_value(|id, value| own.add(id, value));
             hash.add_bits(nth, own.global(self.context.comm)?.value());
         }
+        self.fleet.iter().for_each(|fleet| hash.add_bits(u64::MAX, fleet.hash().value()));
         Ok(hash)
     }
 
@@ -272,6 +287,10 @@ impl Hooks for Lbm<'_> {
         values.extend(PRESSURES.into_iter().zip(self.pressures));
         values.extend(self.carrier.iter().flat_map(|own| own.watched_values(self.problem())));
         Ok(values)
+    }
+
+    fn conclude(&mut self, _summary: &Summary) -> Option<Verdict> {
+        Some(Verdict { report: String::new(), failure: Some(self.objection.clone()?) })
     }
 
     fn take_report(&mut self) -> String {

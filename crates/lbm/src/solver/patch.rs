@@ -14,6 +14,7 @@ use super::seed::Seeding;
 use crate::diagnostics::{Buoyancy, FlowReader, Sums, VelocityHalo};
 use crate::flags::{Faces, Geometry, Surfaces, cost};
 use crate::model::{FLUID, Fluid};
+use crate::motion::Plan;
 use crate::setup::{Hierarchy, Problem};
 use crate::stepper::{InPlaceLattice, Lattice, Shore};
 use crate::storage::{Medium, RankSetup};
@@ -166,6 +167,11 @@ impl PatchFlow {
             ),
             simd: self.simd,
         }
+    }
+
+    /// Where the bodies that cross its cells are now, between steps.
+    pub fn plan(&self) -> Option<&Plan> {
+        self.lattice.boundaries().immersion.as_ref()?.plan.as_deref()
     }
 
     pub fn shore(&mut self) -> Shore<'_> {

@@ -34,6 +34,8 @@ impl Lbm<'_> {
             patch.register(self.context.comm, state, (&prefix, element), is_first)?;
         }
         self.carrier.iter_mut().try_for_each(|carrier| carrier.state(state, &mut self.patches))?;
+        self.fleet.iter_mut().try_for_each(|fleet| fleet.register(state))?;
+        self.place_bodies();
         let histories =
             self.loads.iter_mut().flat_map(|loads| [&mut loads.history, &mut loads.friction]);
         { histories }.try_for_each(|history| history.state(state))?;

@@ -11,7 +11,7 @@ use haloflux_io::{WallFacet, WallLoad, WallSurface};
 use super::patch::PatchFlow;
 use crate::model::{FLUID, WallLaw, WallProfile, gap_to};
 use crate::setup::Problem;
-use crate::shapes::{Body, Facet, Form, pieces, unit_normal};
+use crate::shapes::{Body, Facet, Form, Mover, pieces, unit_normal};
 use crate::transport::Census;
 
 /// The longest piece of a triangle, in the finest cells.
@@ -30,38 +30,75 @@ struct Skin {
     is_duct: bool,
     /// The place of its layer among those of a problem.
     layer: Option<usize>,
+    /// The place of its body among those that cross cells, or among those that spin in place.
+    mover: Option<usize>,
+    spinner: Option<usize>,
 }
 
 /// The density less 1, and the velocity: now, and on average. They are NaN in a cell without fluid. Then comes the heat at its walls.
 type CellFlow = [[f64; 4]; 3];
 
+impl Skin {
+    /// The `flow` in a `cell`, less the velocity that its body would have there. A body that crosses cells has no mean flow round it.
+    fn against_wall(&self, patch: &PatchFlow, cell: Index, mut flow: CellFlow) -> CellFlow {
+        let (problem, point) = (&patch.problem, patch.problem.units.center_of(cell));
+        let velocity = if let Some((body, plan)) = self.mover.zip(patch.plan()) {
+            let stance = &plan.stances(patch.step)[body];
+            flow[1] = flow[0];
+            stance.velocity_at(difference(point, stance.center))
+        } else if let Some(spinner) = self.spinner.map(|nth| &problem.bodies.spinners[nth]) {
+            let spin = spinner.motion.at(patch.step as f64 * problem.units.step)[1];
+            cross(scaled(spin, problem.units.step), difference(point, spinner.pivot))
+        } else {
+            return flow;
+        };
+        for [_, own @ ..] in &mut flow[..2] {
+            *own = difference(*own, velocity);
+        }
+        flow
+    }
+}
+
 impl Skins {
     pub fn new(comm: &dyn Comm, finest: &Problem) -> Self {
-        let skin = |(nth, body): (usize, &Body)| {
+        let skin = |(nth, body): (Option<usize>, &Body), mover: Option<usize>| {
             let is_file = matches!(body.form, Form::Stl(_));
             let facets = if is_file { body.facets(PIECE) } else { Vec::new() };
             Skin {
                 facets: facets.into_iter().skip(comm.rank()).step_by(comm.size()).collect(),
                 shape: (!is_file).then(|| body.clone()),
-                window: body.window(&finest.domain),
+                window: if mover.is_some() {
+                    Mover::finite_bounds(body, finest.extent())
+                } else {
+                    body.window(&finest.domain)
+                },
                 is_duct: body.is_duct(),
-                layer: finest.walls.of_solids.get(nth).copied(),
+                layer: nth.and_then(|nth| finest.walls.of_solids.get(nth).copied()),
+                spinner: finest
+                    .bodies
+                    .spinners
+                    .iter()
+                    .position(|own| own.parts.iter().any(|part| part.number == body.number)),
+                mover,
             }
         };
+        let at_rest =
+            finest.bodies.all.iter().enumerate().map(|(nth, body)| ((Some(nth), body), None));
+        let movers = finest.bodies.movers.iter().enumerate();
+        let moving = movers
+            .flat_map(|(nth, own)| own.parts.iter().map(move |part| ((None, part), Some(nth))));
         Self(
-            finest
-                .bodies
-                .all
-                .iter()
-                .enumerate()
-                .filter(|own| !own.1.is_sample())
-                .map(skin)
+            at_rest
+                .chain(moving)
+                .filter(|own| !own.0.1.is_sample())
+                .map(|(body, mover)| skin(body, mover))
                 .collect(),
         )
     }
 
     /// This rank's pieces of the walls, each with its skin. The ends of ducts at caps and at sides that are no walls are left out.
-    fn pieces(&self, comm: &dyn Comm, finest: &Problem) -> Vec<(Facet, &Skin)> {
+    fn pieces(&self, comm: &dyn Comm, patch: &PatchFlow) -> Vec<(Facet, &Skin)> {
+        let finest = &*patch.problem;
         let (dimensions, mut all) = (finest.units.dimensions, Vec::new());
         for (nth, skin) in self.0.iter().enumerate() {
             let built_in = skin.shape.iter().flat_map(|body| body.facets(0.5 * PIECE));
@@ -72,6 +109,17 @@ impl Skins {
             {
                 let normal = unit_normal(&facet);
                 pieces(&facet, (skin.window.widened(1e-3), PIECE), dimensions, &mut |piece| {
+                    if let Some((body, plan)) = skin.mover.zip(patch.plan()) {
+                        let piece =
+                            piece.map(|corner| plan.stances(patch.step)[body].placed(corner));
+                        let spot = Spot::of(piece, finest);
+                        let is_wet = plan.distance(
+                            patch.step,
+                            body,
+                            sum(spot.point, scaled(spot.normal, 0.25)),
+                        ) > 0.0;
+                        return all.extend(is_wet.then_some((piece, skin)));
+                    }
                     let center = WallFacet::center(piece, dimensions);
                     let is_on_side = |side: &BoxSide| {
                         let is_wall = finest.side(*side).is_wall()
@@ -110,7 +158,7 @@ impl Skins {
         let (dimensions, placement, law) =
             (finest.units.dimensions, finest.placement(), WallLaw::new());
         let mut by_patch = vec![Vec::new(); patches.len()];
-        for (piece, skin) in self.pieces(comm, finest) {
+        for (piece, skin) in self.pieces(comm, &patches[patches.len() - 1]) {
             let holds = |patch: &PatchFlow| {
                 let spot = Spot::of(piece, &patch.problem);
                 patch
@@ -132,6 +180,7 @@ impl Skins {
                         .get(&patch.problem.domain.wrap(cell)?)
                         .copied()
                         .filter(|flow| !flow[0][0].is_nan())
+                        .map(|flow| skin.against_wall(patch, cell, flow))
                 };
                 let cells = Vec::from_iter(
                     spot.neighbours(dimensions)

@@ -11,7 +11,7 @@ use haloflux_run::Overlap;
 
 use super::lockstep::CutRows;
 use super::threads::{PortAmendment, Sweeps};
-use crate::boundary::Boundaries;
+use crate::boundary::{Boundaries, Immersion};
 use crate::flags::Surfaces;
 use crate::model::stencil::equilibrium;
 use crate::model::streaming::Parity;
@@ -123,7 +123,9 @@ impl<T: Real> InPlaceLattice<T> {
         let open = |plan| Exchange::for_fields(context.comm, plan, [&values]);
         let exchanges = [open(fetch.clone())?, open(fetch.reversed())?];
         let slot = |parity, q, cell| storage.slot(setup.solid, (parity, q), cell);
-        let boundaries = Boundaries::new(setup, surfaces, tiling.depth(), &slot)?;
+        let mut boundaries = Boundaries::new(setup, surfaces, tiling.depth(), &slot)?;
+        let place = |cell| storage.places(setup.solid, Region::single(cell)).start;
+        boundaries.immersion = Immersion::new(setup, &slot, &place);
         let cut_rows = CutRows::new(setup, &tiling, &slot)?;
         let sweeps = Sweeps::new(storage, boundaries, &values, tiling, &context.team);
         let mut state = LatticeState { values, next: Parity::Local, sweeps };

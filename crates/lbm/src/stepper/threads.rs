@@ -168,6 +168,7 @@ impl<T: Real> Sweeps<T> {
             let Some((transport, scratch)) = &self.transport else {
                 self.boundaries.before(pass, rows.clone());
                 self.storage.update(pass, rows.clone());
+                self.boundaries.push_by_bodies(pass, thread, rows.clone());
                 return self.boundaries.after(pass, rows);
             };
             let scratch = &mut *scratch.of(thread);
@@ -175,7 +176,8 @@ impl<T: Real> Sweeps<T> {
             if !self.is_frozen {
                 self.boundaries.before(pass, rows.clone());
                 transport.collide(pass, rows.clone(), scratch, |pass, rows| {
-                    self.storage.update(pass, rows)
+                    self.storage.update(pass, rows.clone());
+                    self.boundaries.push_by_bodies(pass, thread, rows);
                 });
                 self.boundaries.after(pass, rows.clone());
                 transport.note_inflows(pass, rows);

@@ -67,6 +67,7 @@ pub(crate) fn describe_early(config: &LbmConfig, hierarchy: &Hierarchy) -> Descr
             facts.push(("flow", flow));
         }
     }
+    facts.extend(motion_fact(finest));
     facts.extend(scalar_facts(finest));
     facts.extend(wall_facts(finest));
     facts.extend(level_facts(hierarchy));
@@ -101,7 +102,8 @@ pub(crate) fn describe_early(config: &LbmConfig, hierarchy: &Hierarchy) -> Descr
     description.monitor =
         if config.darcy_flow.is_some() { "permeability_cells2" } else { "kinetic_energy" }.into();
     description.first_steady_step = settling.fold(0.0, f64::max) as u64;
-    description.has_surface = problem.bodies.all.iter().any(|body| !body.is_sample());
+    description.has_surface = problem.bodies.all.iter().any(|body| !body.is_sample())
+        || !problem.bodies.movers.is_empty();
     description.inputs = problem.inputs.clone();
     for scalar in &problem.scalars.all {
         description.inputs.extend(scalar.timed_inputs(in_case(units, problem.extent())));
@@ -191,6 +193,22 @@ fn wall_facts(problem: &Problem) -> impl Iterator<Item = (&'static str, String)>
     })
 }
 
+fn motion_fact(problem: &Problem) -> Option<(&'static str, String)> {
+    let (bodies, units) = (&problem.bodies, &problem.units);
+    let free = bodies.movers.iter().filter(|own| own.motion.density.is_some()).count();
+    let counts = [
+        (bodies.spinners.len(), "spinning in place"),
+        (bodies.movers.len() - free, "driven across cells"),
+        (free, "free"),
+    ];
+    let kinds = Vec::from_iter(
+        counts.iter().filter(|own| own.0 > 0).map(|(count, kind)| format!("{count} {kind}")),
+    );
+    let speed = short(problem.body_speed * units.speed());
+    let words = format!("{}; at up to about {speed}{}", kinds.join(", "), units.named(" m/s", ""));
+    (!kinds.is_empty()).then_some(("motion", words))
+}
+
 fn sides_in_words(problem: &Problem) -> String {
     let kind = |side: BoxSide| match problem.side(side) {
         _ if problem.domain.is_periodic(side.axis().index()) => "periodic",
@@ -238,7 +256,7 @@ pub(super) fn describe(config: &LbmConfig, built: Built) -> Description {
         .facts
         .extend(surfaces[0].openings.iter().flat_map(|own| opening_facts(problem, own)));
     if let Some(loads) = loads {
-        for body in &loads.bodies {
+        for (_, body) in loads.listed() {
             let size = body.reference.area.map(|area| {
                 let area = area_in_words(problem, area / problem.units.area());
                 format!(": area {area}, blockage {:.1}%", 100.0 * body.blockage)
@@ -248,6 +266,7 @@ pub(super) fn describe(config: &LbmConfig, built: Built) -> Description {
         }
         description.constants.extend(loads.constants().0);
         description.report_heading = loads.heading();
+        description.watched.extend(Some(loads.powers()).filter(|names| !names.is_empty()));
         let coefficients = loads.coefficients();
         if !coefficients.is_empty() && config.darcy_flow.is_none() {
             description.monitor = "cd".into();

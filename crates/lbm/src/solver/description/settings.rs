@@ -10,6 +10,7 @@ use haloflux_run::scalars::Scalar;
 use crate::config::LbmConfig;
 use crate::setup::recorded::EQUILIBRIUM;
 use crate::setup::{Condition, Outflow};
+use crate::shapes::Mover;
 use crate::solver::built::Built;
 use crate::solver::patch::PatchFlow;
 
@@ -58,6 +59,7 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
             }),
         ),
         ("force", vector(&sum(fluid.force, problem.weight.force))),
+        ("gravity", vector(&problem.gravity).filter(|_| !problem.bodies.movers.is_empty())),
         ("darcy_flow", config.darcy_flow.map(|axis| axis.to_string())),
         ("cell_size", problem.cell_size.map(|size| format!("{size:?}"))),
         ("time_step", units.is_si.then(|| format!("{:?}", units.step))),
@@ -136,5 +138,6 @@ pub(super) fn settings(config: &LbmConfig, built: Built) -> BTreeMap<String, Str
     let mut by_key = BTreeMap::new();
     by_key.extend(all.filter_map(|(key, value)| Some((key, value?))));
     by_key.extend(problem.scalars.all.iter().flat_map(Scalar::settings));
+    by_key.extend(problem.bodies.moving().map(Mover::setting));
     by_key
 }

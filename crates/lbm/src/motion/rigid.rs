@@ -1,0 +1,211 @@
+//! One rigid body: what never changes of it, where it is, and its step.
+
+use haloflux_core::space::{Bounds, cross, difference, distance, dot, length, scaled, sum};
+use haloflux_core::{Error, Result};
+
+use super::inertia::Inertia;
+use super::turn::{Matrix, Turn, applied, inverse, undone};
+use crate::model::Units;
+use crate::setup::Problem;
+use crate::shapes::{Motion, Mover, Outline};
+
+/// A force and a torque.
+pub(super) type Load = [[f64; 3]; 2];
+
+/// What only a free body has.
+pub(super) struct Freedom {
+    pub mass: f64,
+    /// Its moments of inertia where it starts, and their inverse.
+    moments: [Matrix; 2],
+    /// Its weight, less its buoyancy.
+    weight: [f64; 3],
+    /// The shares of a newly measured force and torque that replace the ones that it moves under.
+    uptake: [f64; 2],
+}
+
+pub(crate) struct Rigid {
+    pub name: String,
+    pub(super) number: usize,
+    motion: Motion,
+    pub(super) parts: Vec<Outline>,
+    /// Where its pivot starts. That of a free body is its centre of mass.
+    pub(super) origin: [f64; 3],
+    /// How far it reaches from that.
+    pub(super) radius: f64,
+    /// The centre and the radius, if it is a ball.
+    pub(super) ball: Option<([f64; 3], f64)>,
+    /// The points by which it touches others, if any body is free.
+    pub(super) points: Vec<[f64; 3]>,
+    pub(super) inertia: Inertia,
+    pub(super) freedom: Option<Freedom>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct State {
+    /// Of its pivot. It does not wrap round a periodic axis.
+    pub position: [f64; 3],
+    pub turn: Turn,
+    pub velocity: [f64; 3],
+    pub spin: [f64; 3],
+    /// The integral of the spin.
+    pub angles: [f64; 3],
+    /// What the last step has added to the velocity and to the spin.
+    pub gains: [[f64; 3]; 2],
+    /// The load of the fluid and of gravity under which a free body moves.
+    pub held: Load,
+}
+
+impl State {
+    pub fn numbers(&mut self) -> impl Iterator<Item = &mut f64> {
+        let Self { position, turn, velocity, spin, angles, gains, held } = self;
+        let vectors = [position, velocity, spin, angles].into_iter().chain(gains).chain(held);
+        vectors.flatten().chain(&mut turn.0)
+    }
+
+    /// The velocity of the point at this `arm` from its pivot.
+    pub fn velocity_at(&self, arm: [f64; 3]) -> [f64; 3] {
+        sum(self.velocity, cross(self.spin, arm))
+    }
+}
+
+impl Rigid {
+    /// Free bodies feel the fluid's load once in `interval` steps.
+    pub(super) fn new(mover: &Mover, problem: &Problem, interval: Option<u64>) -> Result<Self> {
+        let (domain, dimensions) = (problem.extent(), problem.units.dimensions);
+        let outline = |part| Outline::new(part, Mover::finite_bounds(part, domain));
+        let parts = mover.parts.iter().map(outline).collect::<Result<Vec<_>>>()?;
+        // A body may reach past the sides, as a shaft does, and wraps round a periodic axis.
+        let middle = mover.bounds().center();
+        let wet = |axis: usize| match problem.domain.is_periodic(axis) {
+            true => [-0.5, 0.5].map(|share| middle[axis] + share * domain.max[axis]),
+            false => [0.0, domain.max[axis]],
+        };
+        let [min, max] = [0, 1].map(|end| [0, 1, 2].map(|axis| wet(axis)[end]));
+        let inertia = Inertia::of(&parts, Bounds { min, max }, dimensions);
+        let origin = if mover.motion.density.is_some() { inertia.centroid } else { mover.pivot };
+        let ball = parts.first().filter(|_| parts.len() == 1).and_then(Outline::ball);
+        let points =
+            Vec::from_iter(parts.iter().filter(|_| interval.is_some()).flat_map(Outline::points));
+        let corners = parts.iter().flat_map(|part| part.bounds.corners());
+        let radius = ball.map_or_else(
+            || corners.map(|corner| distance(corner, origin)).fold(0.0, f64::max),
+            |(center, radius)| distance(center, origin) + radius,
+        );
+        let mut body = Self {
+            name: mover.name.clone(),
+            number: mover.number,
+            motion: mover.motion.clone(),
+            freedom: None,
+            parts,
+            origin,
+            radius,
+            ball,
+            points,
+            inertia,
+        };
+        if let Some((ratio, interval)) = mover.motion.density.zip(interval) {
+            body.freedom = Some(body.freed(ratio, (problem, mover.area(domain)), interval)?);
+        }
+        Ok(body)
+    }
+
+    /// The fluid's answer to a change of speed comes up to an `interval` late. That would be unstable if the fluid could answer with more
+    /// than the body's own inertia, so the load is smoothed as by a virtual mass (Schwarz, Kempe and Fröhlich, 2015). Sound bounds that answer.
+    fn freed(
+        &self,
+        ratio: f64,
+        (problem, area): (&Problem, f64),
+        interval: u64,
+    ) -> Result<Freedom> {
+        let Inertia { volume, moments, .. } = self.inertia;
+        if volume < 1.0 {
+            let problem = "a free body needs the volume of a cell at least: use finer cells";
+            return Err(Error::setting(format!("solids.{}.density", self.number), problem));
+        }
+        let mut moments = moments.map(|row| scaled(row, ratio));
+        if problem.units.dimensions == 2 {
+            moments = [0, 1, 2]
+                .map(|row| [0, 1, 2].map(|column| moments[2][2] * f64::from(row == column)));
+        }
+        let (mass, added) = (ratio * volume, 0.5 * interval as f64 * area);
+        // The least moment has the least inertia for the surface that it moves.
+        let least = (0..3).map(|axis| 1.0 / inverse(&moments)[axis][axis]).fold(f64::MAX, f64::min);
+        Ok(Freedom {
+            mass,
+            moments: [moments, inverse(&moments)],
+            weight: scaled(problem.gravity, (ratio - 1.0) * volume),
+            uptake: [mass / (mass + added), least / (least + 2.0 * added * least / mass)],
+        })
+    }
+
+    pub(super) fn start(&self, units: &Units) -> State {
+        let [velocity, spin] = self.given(0.0, units);
+        State {
+            position: self.origin,
+            turn: Turn::NONE,
+            velocity,
+            spin,
+            angles: [0.0; 3],
+            gains: Load::default(),
+            held: Load::default(),
+        }
+    }
+
+    /// The velocity and the spin that the case gives it after so many `steps`.
+    fn given(&self, steps: f64, units: &Units) -> [[f64; 3]; 2] {
+        let [velocity, spin] = self.motion.at(steps * units.step);
+        [scaled(velocity, 1.0 / units.speed()), scaled(spin, units.step)]
+    }
+
+    /// Takes up the mean `load` of the fluid over the last interval.
+    pub(super) fn feel(&self, state: &mut State, [force, torque]: Load) {
+        let Some(Freedom { weight, uptake, .. }) = &self.freedom else { return };
+        for ((held, new), share) in
+            state.held.iter_mut().zip([sum(force, *weight), torque]).zip(uptake)
+        {
+            *held = sum(*held, scaled(difference(new, *held), *share));
+        }
+    }
+
+    /// The speed that a unit impulse along a `normal` gives to the point at this `arm`. It is 0 unless the body is free.
+    pub(super) fn mobility(&self, rows: &Matrix, arm: [f64; 3], normal: [f64; 3]) -> f64 {
+        self.freedom.as_ref().map_or(0.0, |Freedom { mass, moments, .. }| {
+            let lever = undone(rows, cross(arm, normal));
+            1.0 / mass + dot(lever, applied(&moments[1], lever))
+        })
+    }
+
+    /// Makes the step after so many others, under the load of its `contacts`.
+    pub(super) fn step(&self, state: &mut State, (steps, units): (u64, &Units), contacts: Load) {
+        let before = [state.velocity, state.spin];
+        let (during, after) = match &self.freedom {
+            None => (self.given(steps as f64 + 0.5, units), self.given(steps as f64 + 1.0, units)),
+            Some(Freedom { mass, moments, .. }) => {
+                let [force, torque] = [0, 1].map(|nth| sum(state.held[nth], contacts[nth]));
+                let in_space = |turn: Turn, matrix: &Matrix, vector| {
+                    let rows = turn.matrix();
+                    applied(&rows, applied(matrix, undone(&rows, vector)))
+                };
+                let momentum = sum(in_space(state.turn, &moments[0], state.spin), torque);
+                let (velocity, spin) = (
+                    sum(state.velocity, scaled(force, 1.0 / mass)),
+                    in_space(state.turn, &moments[1], momentum),
+                );
+                let spin = in_space(state.turn.then(scaled(spin, 0.5)), &moments[1], momentum);
+                (
+                    [velocity, spin],
+                    [velocity, in_space(state.turn.then(spin), &moments[1], momentum)],
+                )
+            }
+        };
+        (state.position, state.angles) =
+            (sum(state.position, during[0]), sum(state.angles, during[1]));
+        (state.turn, [state.velocity, state.spin]) = (state.turn.then(during[1]), after);
+        state.gains = [0, 1].map(|nth| difference(after[nth], before[nth]));
+    }
+
+    /// The greatest speed that any of its points may have.
+    pub(super) fn top_speed(&self, state: &State) -> f64 {
+        length(state.velocity) + length(state.spin) * self.radius
+    }
+}
