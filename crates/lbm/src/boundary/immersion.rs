@@ -17,14 +17,14 @@ use crate::collision::StepPass;
 use crate::model::stencil::{VelocitySet, for_each_velocity, opposite, with_stencil};
 use crate::model::streaming::Parity;
 use crate::model::{ByRow, FLUID, StencilKind};
-use crate::motion::{Plan, REACH, RowScratch, Stance, TALLY_UNITS};
+use crate::motion::{Plan, RowScratch, Stance, TALLY_UNITS};
 use crate::shapes::Nearest;
 use crate::storage::RankSetup;
 
 /// The greatest share of the slip across a wall that a step takes up. At 2 no fluid would cross, but the slip would ring for ever.
 const TIGHTEST: f64 = 1.8;
-/// That share half way between a cell that is held and one that is free. A wall at the usual speed takes ten steps between the two.
-const HALF_HELD: f64 = 0.2;
+/// The depth in a body at which a cell is half held in all directions.
+const DEEP: f64 = 2.0;
 
 /// Fluid cells of a row whose slots follow one another.
 struct SlotRun {
@@ -113,12 +113,13 @@ impl Immersion {
         };
         let pull = pull(normal[0]) + pull(normal[1]) + pull(normal[2]) + 1e-30;
         let viscous = self.viscosity * pull / ((0.5 * self.viscosity + self.lead) * pull + outside);
-        let viscous = viscous.min(TIGHTEST);
-        let freedom = (2.0 * clearance).clamp(0.0, 1.0);
-        let tight = (1.0 - freedom) / ((1.0 - freedom) / TIGHTEST + freedom / HALF_HELD);
+        // Each further hold sets in smoothly, or every cell that the wall passes would jolt the body.
+        let square = |value: f64| value * value;
+        let rise = |way: f64| 1.0 - 1.0 / (1.0 + square(square(way.max(0.0))));
+        let along = viscous.min(TIGHTEST);
+        let across = along + (TIGHTEST - along) * rise(1.0 - clearance / Nearest::REACH);
         // Deep inside there is no wall, and a share of 1 damps best.
-        let depth = (-2.0 * (distance + 1.0)).clamp(0.0, 1.0);
-        [viscous, viscous.max(tight)].map(|share| share + depth * (1.0 - share))
+        [along, across].map(|share| share + rise(-distance / DEEP) * (1.0 - share))
     }
 
     /// Pushes the outgoing populations of some rows, in the step after `step` others.
@@ -169,7 +170,7 @@ impl Immersion {
                         for x in run.cells.start.max(first)..run.cells.end.min(end) {
                             let (near, offset) =
                                 (&nearest[(x - first) as usize], (x - run.cells.start) as usize);
-                            if near.distance < REACH {
+                            if near.clearance < Nearest::REACH {
                                 let arm = [arm[0] + x as f64, arm[1], arm[2]];
                                 // SAFETY: the caller's promise.
                                 let force = unsafe {

@@ -12,4 +12,4 @@ mod rigid;
 mod turn;
 
 pub(crate) use fleet::{Fleet, PATH, TALLY_UNITS};
-pub(crate) use plan::{Plan, REACH, RowScratch, Stance};
+pub(crate) use plan::{Plan, RowScratch, Stance};

@@ -13,8 +13,8 @@ use super::turn::{Matrix, applied, undone};
 use crate::model::periods;
 use crate::shapes::Nearest;
 
-/// A body acts on the cells within this distance of it.
-pub(crate) const REACH: f64 = 1.0;
+/// No body acts on cells beyond this distance.
+const REACH: f64 = Nearest::REACH + 0.5;
 
 /// A body in one step.
 #[derive(Clone, Debug)]
@@ -203,7 +203,7 @@ impl Plan {
             for (nth, _) in
                 self.boxes[stance.parts.clone()].iter().enumerate().filter(|own| meets(own.1))
             {
-                let span = parts[nth].span(own_start, direction, REACH);
+                let span = parts[nth].span(own_start, direction);
                 scratch.spans.extend(span.map(|[enters, leaves]| {
                     (nth, cell(enters.ceil())..cell(leaves.floor() + 1.0))
                 }));

@@ -15,7 +15,7 @@ use super::nearest::{Nearest, tight_margin};
 use crate::model::Units;
 
 /// In cells. Nodes farther from the surface know only their side of it.
-const BAND: f64 = 3.0;
+const BAND: f64 = 3.5;
 /// The cosine below which a triangle faces away from a node's nearest one, as the far side of a sheet does.
 const OPPOSED: f64 = -0.5;
 const OUTSIDE: u32 = u32::MAX;

@@ -5,7 +5,7 @@
 pub(crate) struct Nearest {
     /// Negative inside.
     pub distance: f64,
-    /// The same, from the surface out to which no fluid may cross: see [`tight_margin`].
+    /// The same, from the surface at which the flow across the wall is half held: see [`tight_margin`].
     pub clearance: f64,
     /// Outwards. Its length is 1, or 0 far from any surface.
     pub normal: [f64; 3],
@@ -14,6 +14,8 @@ pub(crate) struct Nearest {
 }
 
 impl Nearest {
+    /// The clearance within which a solid acts on the flow.
+    pub const REACH: f64 = 1.5;
     pub const FAR: Self =
         Self { distance: f64::MAX, clearance: f64::MAX, normal: [0.0; 3], thickness: 0.0 };
 

@@ -7,7 +7,7 @@ use super::body::{Body, Form, within_solid};
 use super::convex::{Convex, slabs};
 use super::distance_grid::DistanceGrid;
 use super::facets::pieces;
-use super::nearest::Nearest;
+use super::nearest::{Nearest, tight_margin};
 
 /// In cells, between the points by which a surface touches others.
 const POINT_SPACING: f64 = 1.5;
@@ -22,6 +22,8 @@ enum Kind {
 pub(crate) struct Outline {
     kind: Kind,
     pub bounds: Bounds,
+    /// The distance within which it acts on the flow.
+    pub reach: f64,
     dimensions: usize,
 }
 
@@ -36,7 +38,8 @@ impl Outline {
         };
         let (dimensions, mut bounds) = (body.units.dimensions, body.bounds().intersect(&within));
         (dimensions..3).for_each(|axis| (bounds.min[axis], bounds.max[axis]) = (0.0, 0.0));
-        Ok(Self { kind, bounds, dimensions })
+        let thinnest = if let Kind::Convex(convex) = &kind { convex.thickness() } else { 0.0 };
+        Ok(Self { kind, bounds, reach: Nearest::REACH + tight_margin(thinnest), dimensions })
     }
 
     #[inline(always)]
@@ -67,12 +70,12 @@ impl Outline {
         bounds
     }
 
-    /// The multiples of `direction` from `start` between which a line may come within `margin` of it.
+    /// The multiples of `direction` from `start` between which a line may come within its reach.
     #[inline]
-    pub fn span(&self, start: [f64; 3], direction: [f64; 3], margin: f64) -> Option<[f64; 2]> {
+    pub fn span(&self, start: [f64; 3], direction: [f64; 3]) -> Option<[f64; 2]> {
         match &self.kind {
-            Kind::Convex(convex) => convex.grown_span(start, direction, margin),
-            Kind::Tabulated(_) => slabs(&self.bounds, 0..self.dimensions, start, direction, margin),
+            Kind::Convex(convex) => convex.grown_span(start, direction, self.reach),
+            Kind::Tabulated(_) => slabs(&self.bounds, 0..self.dimensions, start, direction, self.reach),
         }
     }
 
