@@ -26,6 +26,14 @@ const TIGHTEST: f64 = 1.8;
 /// The depth in a body at which a cell is half held in all directions.
 const DEEP: f64 = 2.0;
 
+/// A pull that keeps a cell without any from dividing by zero.
+const FAINT: f64 = 1e-30;
+
+#[inline(always)]
+fn fourth_power(value: f64) -> f64 {
+    (value * value) * (value * value)
+}
+
 /// Fluid cells of a row whose slots follow one another.
 struct SlotRun {
     cells: Range<i64>,
@@ -43,8 +51,8 @@ pub(crate) struct Immersion {
     stencil: StencilKind,
     simd: SimdLevel,
     viscosity: f64,
-    /// How much faster than by finite differences a forced cell is, times the viscosity over its force (Ginzburg, 2008).
-    lead: f64,
+    /// A layer of cells that are held acts as a wall that lies so far before their centres (after Ginzburg, 2008).
+    offset: f64,
     /// The force on all fluid.
     force: [f64; 3],
 }
@@ -96,7 +104,7 @@ impl Immersion {
             stencil: problem.stencil,
             simd: context.tuning.simd,
             viscosity: fluid.viscosity(),
-            lead: ((3.0 - 8.0 * problem.odd_product(fluid)) / 12.0).max(0.0),
+            offset: (0.5 - 0.5 * (8.0 / 3.0 * problem.odd_product(fluid)).sqrt()).max(0.01),
             force: fluid.force,
             runs,
             slots,
@@ -105,21 +113,42 @@ impl Immersion {
 
     /// The shares of a cell's slip that it loses: along the wall, and across it.
     #[inline(always)]
-    fn shares(&self, &Nearest { distance, clearance, normal, thickness }: &Nearest) -> [f64; 2] {
-        // Each link along an axis that meets the wall pulls the harder, the sooner it does. Behind a sheet the fluid is dragged too.
-        let outside = distance.max(0.0);
-        let pull = |along: f64| {
-            (along.abs() - outside).max(2.0 * (along.abs() - outside) - thickness).max(0.0)
+    fn shares(&self, near: &Nearest) -> [f64; 2] {
+        let along = match near.thickness {
+            2.0.. => self.share_at_solid(near),
+            ..1.0 => self.share_at_sheet(near),
+            own => {
+                (own - 1.0) * self.share_at_solid(near) + (2.0 - own) * self.share_at_sheet(near)
+            }
         };
-        let pull = pull(normal[0]) + pull(normal[1]) + pull(normal[2]) + 1e-30;
-        let viscous = self.viscosity * pull / ((0.5 * self.viscosity + self.lead) * pull + outside);
         // Each further hold sets in smoothly, or every cell that the wall passes would jolt the body.
-        let square = |value: f64| value * value;
-        let rise = |way: f64| 1.0 - 1.0 / (1.0 + square(square(way.max(0.0))));
-        let along = viscous.min(TIGHTEST);
-        let across = along + (TIGHTEST - along) * rise(1.0 - clearance / Nearest::REACH);
+        let rise = |way: f64| 1.0 - 1.0 / (1.0 + fourth_power(way.max(0.0)));
+        let across = along + (TIGHTEST - along) * rise(1.0 - near.clearance / Nearest::REACH);
         // Deep inside there is no wall, and a share of 1 damps best.
-        [along, across].map(|share| share + rise(-distance / DEEP) * (1.0 - share))
+        let deep = rise(-near.distance / DEEP);
+        [along, across].map(|share| share + deep * (1.0 - share))
+    }
+
+    /// Each link along an axis that meets the wall pulls the harder, the sooner it does. The cells behind are held.
+    #[inline(always)]
+    fn share_at_solid(&self, &Nearest { distance, normal, .. }: &Nearest) -> f64 {
+        let (offset, [x, y, z]) = (self.offset, normal.map(f64::abs));
+        let gap = distance + offset * x.max(y).max(z);
+        // At a low viscosity the last of the gap would close in a step, so it fades out.
+        let gap = gap.max(offset * fourth_power((0.75 + 0.25 * gap / offset).clamp(0.0, 1.0)));
+        let pull =
+            self.viscosity * ((x - gap).max(0.0) + (y - gap).max(0.0) + (z - gap).max(0.0) + FAINT);
+        pull / (pull / TIGHTEST + (1.0 - offset) * (1.0 - offset) * gap)
+    }
+
+    /// A sheet has no cells to hold, but the fluid behind it is dragged too.
+    #[inline(always)]
+    fn share_at_sheet(&self, &Nearest { distance, normal, thickness, .. }: &Nearest) -> f64 {
+        let (gap, lead) = (distance.max(0.0), self.offset * (1.0 - self.offset));
+        let pull =
+            |along: f64| (along.abs() - gap).max(2.0 * (along.abs() - gap) - thickness).max(0.0);
+        let pull = pull(normal[0]) + pull(normal[1]) + pull(normal[2]) + FAINT;
+        (self.viscosity * pull / ((0.5 * self.viscosity + lead) * pull + gap)).min(TIGHTEST)
     }
 
     /// Pushes the outgoing populations of some rows, in the step after `step` others.

@@ -14,7 +14,7 @@ use super::aperture::Aperture;
 use super::falling::{body_speeds, gravity};
 use crate::config::{LbmConfig, Side};
 use crate::model::{Units, extent};
-use crate::shapes::{Bodies, OpeningOutline};
+use crate::shapes::{Bodies, Mover, OpeningOutline};
 
 /// The instants at which a formula in t is examined, and the few at which a whole side is.
 const SAMPLES: usize = 4096;
@@ -76,6 +76,8 @@ pub(crate) struct Drive {
     pub is_by_pressures: bool,
     /// The angular frequency of the input that swings fastest, and the weight of its swing.
     pub swing: [f64; 2],
+    /// The greatest such frequency of a body that crosses cells, times its weight.
+    pub body_swing: f64,
     /// The time by which the inlets have opened, if they ever settle.
     pub opening_time: f64,
     /// A few times that show what the inlets do.
@@ -265,6 +267,12 @@ impl Drive {
             fall: highest.map_or(0.0, |outlet| outlet.1),
             is_by_pressures: highest.is_some() && heads.len() == ports.len(),
             swing: fastest_swing.unwrap_or_default(),
+            body_swing: bodies
+                .movers
+                .iter()
+                .flat_map(Mover::signals)
+                .map(|(values, time)| swing(&values, time).iter().product())
+                .fold(0.0, f64::max),
             opening_time,
             telling_times: (0..count.min(TELLING_TIMES)).map(telling).collect(),
             ports,

@@ -31,6 +31,10 @@ const MOST_DEFAULT_EXCESS: f64 = 0.01;
 const MOST_SQUARED_PHASE: f64 = 0.008;
 /// A pulsation shortens the default step by at most this factor.
 const MOST_SHORTENING: f64 = 16.0;
+/// The phase that the sound of a swaying body may gain across the domain, which would resonate at π. In a domain so large that the
+/// step would shorten by more than the factor below, the echo is faint.
+const MOST_BODY_PHASE: f64 = 2.0;
+const MOST_SHORTENING_BY_BODY: f64 = 4.0;
 
 /// The step, and a warning if a pulsation needs a shorter one. The speeds are the one that the case states, and that of its buoyancy.
 pub(crate) fn time_step(
@@ -80,6 +84,9 @@ pub(crate) fn time_step(
                 .min(MOST_DEFAULT_PEAK * units.cell / drive.peak_speed)
                 .min(MOST_DEFAULT_TIP * units.cell / drive.body_speed)
                 .min(at_scalars);
+            let at_sway = MOST_BODY_PHASE * SOUND_SPEED * units.cell
+                / (drive.body_swing * scales.extent.longest_edge());
+            let steady = steady.min(at_sway.max(steady / MOST_SHORTENING_BY_BODY));
             config.recorded_step.unwrap_or(steady.min(at_swing).max(steady / MOST_SHORTENING))
         }
         (None, None, None) if config.darcy_flow.is_some() => {

@@ -273,6 +273,15 @@ impl Mover {
         points.map(|point| measure(flat(difference(point, self.pivot)))).fold(0.0, f64::max)
     }
 
+    /// Each component of its velocity and its spin through the run, and the time that they cover.
+    pub fn signals(&self) -> impl Iterator<Item = (Vec<f64>, f64)> {
+        let formulas =
+            self.motion.velocity.iter().chain(&self.motion.spin).filter(|own| own.varies_in_time());
+        let values =
+            |own: &Expression| self.times.iter().map(|&time| own.value([0.0; 3], time)).collect();
+        formulas.map(move |own| (values(own), self.times[self.times.len() - 1]))
+    }
+
     /// Its fastest velocity, and the greatest speed that any of its points may reach, in the case's units.
     pub fn top_speeds(&self, domain: Bounds) -> ([f64; 3], f64) {
         let fastest = |nth: usize| {

@@ -75,7 +75,9 @@ impl Outline {
     pub fn span(&self, start: [f64; 3], direction: [f64; 3]) -> Option<[f64; 2]> {
         match &self.kind {
             Kind::Convex(convex) => convex.grown_span(start, direction, self.reach),
-            Kind::Tabulated(_) => slabs(&self.bounds, 0..self.dimensions, start, direction, self.reach),
+            Kind::Tabulated(_) => {
+                slabs(&self.bounds, 0..self.dimensions, start, direction, self.reach)
+            }
         }
     }
 
