@@ -51,6 +51,7 @@ impl MeasuredBody {
         let roles = roles(model, stream);
         let is_body = match problem.forces.on {
             Some(_) => problem.is_listed.clone(),
+            None if problem.rotor().is_some() => problem.is_listed.clone(),
             None => subdomain.find_body(comm, &roles, stream.unwrap_or([1.0, 0.0, 0.0]))?,
         };
         let mut scene = subdomain.scene(comm, &roles, &is_body)?;
@@ -65,8 +66,9 @@ impl MeasuredBody {
         let bounds = subdomain.bounds_of_patches(comm, &is_measured)?.unwrap_or(scene.domain);
         if problem.forces.center.is_none() {
             let sector = problem.metadata.periods.iter().find(|period| period.turns());
+            let of_sector = sector.map(|period| period.on_axis_near(bounds.center()));
             reference.center =
-                sector.map_or(bounds.center(), |period| period.on_axis_near(bounds.center()));
+                problem.rotor().map(|own| own.pivot).or(of_sector).unwrap_or(bounds.center());
         }
         let at_rest = subdomain.sum_by_patch(comm, |face| {
             let pressures =
@@ -162,7 +164,7 @@ fn roles<const N: usize>(model: &Discretisation<N>, stream: Option<[f64; 3]>) ->
         stream.is_some_and(|stream| dot(velocity, stream) < ALIGNED * length(velocity))
     };
     let role = |(patch, condition): (usize, &Condition)| match condition {
-        Condition::Wall => PatchRole::Wall,
+        Condition::Wall | Condition::Turning(_) => PatchRole::Wall,
         Condition::Slip if model.problem.is_mirror[patch] => PatchRole::Symmetry,
         Condition::Slip => PatchRole::Slip,
         Condition::Moving(_) if stream.is_some() && !model.border.is_open[patch] => PatchRole::Wall,

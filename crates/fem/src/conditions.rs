@@ -5,6 +5,7 @@ use std::fmt;
 use haloflux_core::space::scaled;
 use haloflux_core::{Error, Result};
 use haloflux_input::KeyedFormula;
+use haloflux_mesh::Rotation;
 
 use crate::{Boundary, Inlet, Outlet, Profile};
 
@@ -13,6 +14,8 @@ pub(crate) enum Condition {
     Inlet(Inflow),
     Wall,
     Moving(KeyedFormula),
+    /// A wall that turns with the frame.
+    Turning(Rotation),
     Slip,
     Outlet {
         pressure: KeyedFormula,
@@ -117,18 +120,18 @@ impl Condition {
         match self {
             Self::Inlet(_) => 0,
             Self::Wall => 1,
-            Self::Moving(_) => 2,
+            Self::Moving(_) | Self::Turning(_) => 2,
             Self::Slip => 3,
             Self::Outlet { .. } => 4,
         }
     }
 
     pub fn fixes_velocity(&self) -> bool {
-        matches!(self, Self::Inlet(_) | Self::Wall | Self::Moving(_))
+        matches!(self, Self::Inlet(_) | Self::Wall | Self::Moving(_) | Self::Turning(_))
     }
 
     pub fn gives_velocity(&self) -> bool {
-        matches!(self, Self::Inlet(_) | Self::Moving(_))
+        matches!(self, Self::Inlet(_) | Self::Moving(_) | Self::Turning(_))
     }
 
     /// The velocity that it gives before any profile, where its outward unit `normal` is this. A
@@ -147,6 +150,7 @@ impl Condition {
             Self::Inlet(Inflow { formulas, .. }) | Self::Moving(formulas) => {
                 formulas.at(point, time)
             }
+            Self::Turning(rotation) => Ok(rotation.velocity(point)),
             _ => Ok([0.0; 3]),
         }
     }
@@ -155,7 +159,7 @@ impl Condition {
         match self {
             Self::Inlet(Inflow { formulas, .. }) | Self::Moving(formulas) => vec![formulas],
             Self::Outlet { pressure, traction, .. } => vec![pressure, traction],
-            Self::Wall | Self::Slip => Vec::new(),
+            Self::Wall | Self::Turning(_) | Self::Slip => Vec::new(),
         }
     }
 
@@ -179,6 +183,7 @@ impl fmt::Display for Condition {
             }
             Self::Wall => write!(f, "wall"),
             Self::Moving(velocity) => write!(f, "velocity {velocity}"),
+            Self::Turning(_) => write!(f, "turning wall"),
             Self::Slip => write!(f, "slip"),
             Self::Outlet { pressure, traction, damps_backflow, is_normal } => {
                 write!(f, "outlet at {pressure} Pa")?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use haloflux_input::Expression;
-use haloflux_mesh::MeshConfig;
+use haloflux_mesh::{Frame, MeshConfig};
 use haloflux_run::forces::Forces;
 use haloflux_run::scalars::{Heat, Tracer};
 use serde::Deserialize;
@@ -49,6 +49,8 @@ pub struct Settings {
     pub density: Option<f64>,
     /// The force on the fluid per volume, in N/m^3: numbers, or formulas in x, y, z and t.
     pub force: Option<Vec<Expression>>,
+    /// A frame that rotates with a fan or a stirrer.
+    pub frame: Option<Frame>,
     /// In seconds. Without it the flow is steady, and a step is one Newton iteration.
     pub time_step: Option<f64>,
     /// The run ends with the first step that reaches this time.

@@ -8,6 +8,7 @@ use haloflux_run::steady::Momenta;
 use haloflux_run::{Description, SolverConfig};
 
 use crate::body::MeasuredBody;
+use crate::conditions::Condition;
 use crate::problem::Problem;
 use crate::{FemConfig, Mode, Preconditioner};
 
@@ -36,6 +37,8 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize]
         ("time step", time_step.unwrap_or("none: the flow is steady".into())),
         ("linear solver", linear_solver(problem, known.map_or(&[], |known| known.1))),
     ]);
+    let frame = problem.frame.as_ref().map(|frame| frame.words(problem.dimensions()));
+    facts.extend(frame.clone().map(|words| ("frame", words)));
     facts.extend(problem.scalars.iter().map(|own| own.fact(problem.viscosity)));
     if problem.has_closed_region() {
         facts.push(("pressure", "its mean is zero in each region that has no outlet".into()));
@@ -51,6 +54,7 @@ pub(crate) fn describe(problem: &Problem, known: Option<(&MeasuredBody, &[usize]
     let reynolds = reference.and_then(|own| Some(own.speed? * own.length / problem.viscosity));
     let mut description = Description::new(FemConfig::NAME, problem.metadata.size.nodes as u64);
     description.add_settings(problem.metadata.settings(&conditions));
+    description.add_settings(Vec::from_iter(frame.map(|words| ("frame".into(), words))));
     description.add_settings(problem.drive.settings.clone());
     description.add_settings(problem.scalars.iter().flat_map(Scalar::settings).collect());
     description
@@ -141,7 +145,15 @@ fn linear_solver(problem: &Problem, levels: &[usize]) -> String {
 fn warnings(problem: &Problem, reynolds: Option<f64>) -> Vec<String> {
     let is_beyond = |nth: usize| reynolds.is_some_and(|reynolds| reynolds > LARGEST_REYNOLDS[nth]);
     let end = problem.clock().zip(problem.last_step).map(|(step, last)| step * last as f64);
+    let is_carried = |kind: &Condition| matches!(kind, Condition::Turning(_) | Condition::Slip);
+    let is_rigid = problem.rotor().is_some()
+        && problem.conditions.iter().all(is_carried)
+        && problem.force.is_zero();
     let warnings = [
+        (
+            is_rigid && problem.time_step.is_none() && !problem.is_buoyant(),
+            "every wall turns with the frame, so the fluid only turns with it too: list the rotor's in `fem.frame.walls`".into(),
+        ),
         (
             is_beyond(0) && problem.time_step.is_none(),
             "few flows are steady at this Reynolds number: if it does not converge, give `fem.time_step`".into(),

@@ -175,6 +175,7 @@ pub(crate) fn distribute(config: &FemConfig, context: &Context) -> Result<Distri
     let boundaries = wetted_boundaries(config, &subdomain.metadata, &metadata);
     let mut problem =
         Problem { part_nodes, ..Problem::new(config, &boundaries, subdomain.metadata.clone())? };
+    problem.turn_walls(comm, &subdomain)?;
     let is_slip = Vec::from_iter(problem.conditions.iter().map(|kind| *kind == Condition::Slip));
     problem.extrusion = subdomain.extrusion(comm, &is_slip)?;
     subdomain.require_room(comm, |grid| Estimate::new(&problem, 0, grid).solving_bytes())?;

@@ -27,6 +27,8 @@ pub(crate) struct PartElements<const N: usize> {
     borrowed: usize,
     /// Its own, and then the foreign ones.
     pub batches: Vec<ElementBatch<N>>,
+    /// For each of those, 1 where an element is in the rotating frame. Empty if there is none.
+    turning: Vec<Four>,
     /// The places in the subdomain of its own elements, and of the foreign ones.
     own: Range<usize>,
     foreign: Vec<u32>,
@@ -66,6 +68,14 @@ impl<const N: usize> ElementLoops<N> {
         let stretches = haloflux_numerics::parts::stretches(parts.iter().map(|p| p.batches.len()));
         let locals = PerThread::try_new(&context.team, || Pages::zeroed(1 << 16))?;
         Ok(Self { parts, stretches, locals })
+    }
+
+    /// Notes which elements are in the rotating frame, by their places in the subdomain.
+    pub fn mark_turning(&mut self, is_turning: impl Fn(usize) -> bool) {
+        for part in &mut self.parts {
+            part.turning =
+                part.cells().map(|cells| Four(cells.map(|cell| is_turning(cell).into()))).collect();
+        }
     }
 
     pub fn batches(&self) -> usize {
@@ -142,8 +152,15 @@ impl<const N: usize> PartElements<N> {
             false => nodes.len() + other(node),
         };
         let (others, borrowed) = ([borrowed, &further].concat(), borrowed.len());
-        let mut part =
-            Self { nodes: nodes.clone(), others, borrowed, batches: Vec::new(), own, foreign };
+        let mut part = Self {
+            nodes: nodes.clone(),
+            others,
+            borrowed,
+            batches: Vec::new(),
+            turning: Vec::new(),
+            own,
+            foreign,
+        };
         let batch = |lanes: [usize; LANES]| {
             std::array::from_fn(|corner| lanes.map(|nth| local(cells[nth][corner]) as u16))
         };
@@ -177,11 +194,16 @@ impl<const N: usize> PartElements<N> {
         let own = self.own.len().div_ceil(LANES);
         let batches = self.batches.split_at(own);
         let history = history.split_at(own.min(history.len()));
-        let run = |batches, history, count: usize| BatchRun {
+        let turning = self.turning.split_at(own.min(self.turning.len()));
+        let run = |batches, history, turning, count: usize| BatchRun {
+            turning,
             batches,
             idle_lanes: count.next_multiple_of(LANES) - count,
             history,
         };
-        [run(batches.0, history.0, self.own.len()), run(batches.1, history.1, self.foreign.len())]
+        [
+            run(batches.0, history.0, turning.0, self.own.len()),
+            run(batches.1, history.1, turning.1, self.foreign.len()),
+        ]
     }
 }

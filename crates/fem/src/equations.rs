@@ -44,6 +44,7 @@ pub(crate) fn physics(problem: &Problem, step: u64) -> Physics {
         lags: lags.map(|lag| lag * rate),
         newton: 1.0,
         extrusion: problem.extrusion,
+        rotation: problem.frame.as_ref().map(|frame| frame.rotation),
     }
 }
 
@@ -57,8 +58,11 @@ impl<'a, const N: usize> Equations<'a, N> {
             reducer: Reducer { comm, time: Default::default() },
         };
         let reach = if problem.assembles() { ElementSet::All } else { ElementSet::Own };
-        let elements =
+        let mut elements =
             comm.agree(ElementLoops::new(context, &subdomain, &exchanges.scatter, reach))?;
+        if let Some(frame) = &problem.frame {
+            elements.mark_turning(|cell| frame.zones[subdomain.zone(cell)]);
+        }
         let batches = |is_wanted: bool| if is_wanted { elements.batches() } else { 0 };
         let is_timed = problem.time_step.is_some();
         let border = Border::new(comm, &problem, &subdomain, &mut exchanges.ghosts)?;

@@ -115,7 +115,7 @@ fn face_forces<const N: usize>(
     let pushes = closed.clone().map(|touch| push(touch, &|node| pressure::<N>(&state[node])));
     let friction = pushes.fold(scaled(reaction, -1.0), difference);
     let grip = |touch: &Touch| match condition(touch) {
-        Condition::Wall | Condition::Moving(_) => 3,
+        Condition::Wall | Condition::Moving(_) | Condition::Turning(_) => 3,
         Condition::Inlet(_) => 2,
         Condition::Slip => 1,
         Condition::Outlet { .. } => 0,

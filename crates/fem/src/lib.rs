@@ -65,6 +65,7 @@ pub use config::{
 };
 pub use fem::Fem;
 pub use forces::Load;
+pub use haloflux_mesh::Frame;
 pub use haloflux_run::forces::Forces;
 pub use haloflux_run::scalars::{Heat, Tracer};
 pub use inspect::NodeState;

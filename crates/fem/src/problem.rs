@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use haloflux_core::comm::Comm;
 use haloflux_core::{Error, Result};
 use haloflux_input::KeyedFormula;
 use haloflux_input::values::{positive, positive_if_given, within};
-use haloflux_mesh::{Extrusion, MeshConfig, MeshMetadata, PART_NODES};
+use haloflux_mesh::{
+    Extrusion, MeshConfig, MeshMetadata, PART_NODES, RotatingFrame, Rotation, Subdomain,
+};
 use haloflux_run::scalars::Scalar;
 use haloflux_run::steps_in;
 
@@ -26,6 +29,7 @@ pub(crate) struct Problem {
     pub density: f64,
     pub force: KeyedFormula,
     pub drive: PeriodicDrive,
+    pub frame: Option<RotatingFrame>,
     /// `None` if the flow is steady.
     pub time_step: Option<f64>,
     /// The time step of the scalars, if they go on in a steady flow.
@@ -137,6 +141,7 @@ impl Problem {
             density,
             drive: PeriodicDrive::new(config, &metadata, &force)?,
             force,
+            frame: fem.frame.as_ref().map(|own| own.on(&metadata, "fem.frame")).transpose()?,
             time_step,
             frozen_step,
             scalars,
@@ -169,6 +174,28 @@ impl Problem {
             ));
         }
         Ok(problem)
+    }
+
+    /// Collective. Sets the walls turning that go with its frame, once the mesh is shared out. By default the forces are theirs.
+    pub fn turn_walls(&mut self, comm: &dyn Comm, subdomain: &Subdomain) -> Result<()> {
+        let Some(frame) = &self.frame else { return Ok(()) };
+        let is_wall = Vec::from_iter(self.conditions.iter().map(|kind| *kind == Condition::Wall));
+        let turning = frame.turning_walls(comm, subdomain, &is_wall)?;
+        for (kind, _) in self.conditions.iter_mut().zip(&turning).filter(|own| *own.1) {
+            *kind = Condition::Turning(frame.rotation);
+        }
+        if self.forces.on.is_none() && turning.contains(&true) {
+            self.is_listed = turning;
+        }
+        Ok(())
+    }
+
+    /// How the walls turn whose forces are measured, if all of them do.
+    pub fn rotor(&self) -> Option<Rotation> {
+        let mut listed =
+            self.conditions.iter().zip(&self.is_listed).filter(|own| *own.1).map(|own| own.0);
+        let first @ &Condition::Turning(rotation) = listed.next()? else { return None };
+        listed.all(|kind| kind == first).then_some(rotation)
     }
 
     pub fn dimensions(&self) -> usize {

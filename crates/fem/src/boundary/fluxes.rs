@@ -62,6 +62,8 @@ pub(crate) struct PatchFlux {
     pub sweep: f64,
     /// The velocity times the area.
     pub velocity: [f64; 3],
+    /// Whether it is a wall that turns, through which nothing passes however it sweeps.
+    is_solid: bool,
 }
 
 impl PatchExtent {
@@ -119,23 +121,25 @@ impl PatchFlux {
             terms.map_err(|error| outcome = Err(error)).unwrap_or_default()
         })?;
         comm.agree(outcome)?;
-        let flux = |[outflow, inflow, sweep, velocity @ ..]: [f64; 6]| Self {
+        let flux = |([outflow, inflow, sweep, velocity @ ..], kind): ([f64; 6], &Condition)| Self {
+            is_solid: matches!(kind, Condition::Turning(_)),
             outflow,
             inflow,
             sweep,
             velocity,
         };
-        Ok(sums.into_iter().map(flux).collect())
+        Ok(sums.into_iter().zip(conditions).map(flux).collect())
     }
 
     /// Whether fluid enters or leaves on the whole, and does not only slide along the patch.
     pub fn is_through(&self) -> bool {
-        self.outflow.abs() > SLIDING * self.sweep
+        !self.is_solid && self.outflow.abs() > SLIDING * self.sweep
     }
 
     /// Whether a stream enters by it, as by a far field, through which as much leaves again.
     pub fn lets_in(&self) -> bool {
-        self.inflow > FAR_FIELD * self.sweep || self.is_through() && self.outflow < 0.0
+        !self.is_solid && self.inflow > FAR_FIELD * self.sweep
+            || self.is_through() && self.outflow < 0.0
     }
 }
 

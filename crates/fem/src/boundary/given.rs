@@ -128,8 +128,12 @@ impl GivenVelocities {
 
 /// Whether a patch is to deliver its true flow: an inlet, or a `velocity` whose rim a wall holds.
 fn is_metered(problem: &Problem, patch: usize, flux: &PatchFlux) -> bool {
-    let is_wall =
-        |other: &usize| matches!(problem.conditions[*other], Condition::Wall | Condition::Slip);
+    let is_wall = |other: &usize| {
+        matches!(
+            problem.conditions[*other],
+            Condition::Wall | Condition::Turning(_) | Condition::Slip
+        )
+    };
     problem.conditions[patch].is_inlet()
         || flux.is_through() && problem.metadata.patches[patch].neighbours.iter().any(is_wall)
 }
@@ -146,8 +150,12 @@ fn shape(
     if !is_developed.contains(&true) {
         return Ok(());
     }
-    let sticks =
-        |patch: usize| matches!(problem.conditions[patch], Condition::Wall | Condition::Moving(_));
+    let sticks = |patch: usize| {
+        matches!(
+            problem.conditions[patch],
+            Condition::Wall | Condition::Moving(_) | Condition::Turning(_)
+        )
+    };
     let (mut rims, mut wanted) = (Vec::new(), Vec::new());
     for own in &*held {
         let on =

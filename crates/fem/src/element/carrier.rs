@@ -2,7 +2,7 @@
 
 use haloflux_core::simd::{Four, Kernel, LANES, Simd};
 
-use super::cell::{ElementGeometry, Stabilised, corners};
+use super::cell::{ElementFrame, ElementGeometry, Stabilised, corners};
 use super::matrix::BlockPlaces;
 use super::{BatchRun, LocalNodes, Physics};
 
@@ -30,10 +30,10 @@ impl<const N: usize> Kernel for EdgeFlows<'_, N> {
         let mean = ElementGeometry::<S, N>::MEAN;
         let start = |local: u16| starts[usize::from(local).min(starts.len() - 1)] - starts[0];
         for (nth, (batch, slots)) in run.batches.iter().zip(slots).enumerate() {
-            let Stabilised { shape, state, subscale, .. } =
+            let Stabilised { shape, state, subscale, frame, .. } =
                 Stabilised::of(simd, &physics, locals, &run, nth);
-            let slopes =
-                shape.slopes((state.vector_sum() * mean - subscale) * (shape.volume * mean));
+            let velocity = ElementFrame::relative(frame, state.vector_sum() * mean);
+            let slopes = shape.slopes((velocity - subscale) * (shape.volume * mean));
             let shares = corners!(|k| Four::of(slopes[k]).0);
             for lane in 0..LANES {
                 let mut own = corners!(|k| shares[k][lane]);

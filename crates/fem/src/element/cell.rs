@@ -1,7 +1,7 @@
 //! What all kernels know of a batch: its shape, and the flow in it.
 
 use haloflux_core::simd::{Four, Pack, Simd, SimdBase, SimdFloat, Vec3, by_node};
-use haloflux_mesh::Extrusion;
+use haloflux_mesh::{Extrusion, Rotation};
 
 use super::{BatchRun, ElementBatch, History, LocalNodes, Physics};
 
@@ -183,13 +183,63 @@ impl<S: Simd, const N: usize> ElementGeometry<S, N> {
     }
 }
 
+/// The frame of each element of a batch. Both vectors are zero in one that does not rotate.
+#[derive(Clone, Copy)]
+pub(super) struct ElementFrame<S: Simd> {
+    pub spin: Vec3<S>,
+    /// At the element's middle.
+    pub velocity: Vec3<S>,
+}
+
+impl<S: Simd> ElementFrame<S> {
+    /// `None` if the flow has no frame.
+    #[inline(always)]
+    pub fn of<const N: usize>(
+        simd: S,
+        physics: &Physics,
+        locals: &LocalNodes,
+        run: &BatchRun<N>,
+        nth: usize,
+    ) -> Option<Self> {
+        let Rotation { spin: [x, y, z], pivot: [a, b, c], .. } = physics.rotation?;
+        let (share, splat) = (run.turning[nth].load(simd), Pack::splat);
+        let spin = Vec3::new([share * x, share * y, share * z]);
+        let middle = gather!(simd, locals, run.batches[nth], point).vector_sum()
+            * ElementGeometry::<S, N>::MEAN;
+        Some(Self {
+            spin,
+            velocity: spin
+                .cross(middle - Vec3::new([splat(simd, a), splat(simd, b), splat(simd, c)])),
+        })
+    }
+
+    /// A `velocity` of the room as a `frame` sees it.
+    #[inline(always)]
+    pub fn relative(frame: Option<Self>, velocity: Vec3<S>) -> Vec3<S> {
+        match frame {
+            Some(frame) => velocity - frame.velocity,
+            None => velocity,
+        }
+    }
+
+    /// Some `convection`, with the turning of a `velocity` by a `frame`.
+    #[inline(always)]
+    pub fn with_turning(frame: Option<Self>, convection: Vec3<S>, velocity: Vec3<S>) -> Vec3<S> {
+        match frame {
+            Some(frame) => convection + frame.spin.cross(velocity),
+            None => convection,
+        }
+    }
+}
+
 /// The state in a batch, with its stabilisation.
 pub(super) struct Stabilised<S: Simd, const N: usize> {
     pub shape: ElementGeometry<S, N>,
     pub state: Linear<S, N>,
     /// ∂u/∂t − f.
     pub rates: Linear<S, N>,
-    /// Along the mean velocity.
+    pub frame: Option<ElementFrame<S>>,
+    /// Along the mean velocity, as the frame sees it.
     pub slopes: [Pack<S>; 4],
     pub convection: Vec3<S>,
     pub subscale: Vec3<S>,
@@ -212,8 +262,11 @@ impl<S: Simd, const N: usize> Stabilised<S, N> {
         let (state, rates) =
             (gather!(simd, locals, batch, state), gather!(simd, locals, batch, input));
         let mean = ElementGeometry::<S, N>::MEAN;
-        let slopes = shape.slopes(state.vector_sum() * mean);
-        let convection = state.along(&slopes);
+        let frame = ElementFrame::of(simd, physics, locals, run, nth);
+        let velocity = ElementFrame::relative(frame, state.vector_sum() * mean);
+        let slopes = shape.slopes(velocity);
+        let convection =
+            ElementFrame::with_turning(frame, state.along(&slopes), state.vector_sum() * mean);
         let mut sizes = [
             shape.squares(&slopes),
             shape.stiffness(0, 0) + over_edges!(|k| shape.stiffness(k, k)),
@@ -221,7 +274,7 @@ impl<S: Simd, const N: usize> Stabilised<S, N> {
         let mut share = Pack::splat(simd, 1.0);
         if let Some(extrusion) = &physics.extrusion {
             let middle = gather!(simd, locals, batch, point).vector_sum() * mean;
-            let (full, velocity) = (sizes[0], state.vector_sum() * mean);
+            let full = sizes[0];
             sizes = shape.thickened(extrusion, middle, velocity, sizes[1]);
             share = (sizes[0] + f64::MIN_POSITIVE) / (full + f64::MIN_POSITIVE);
         }
@@ -234,7 +287,7 @@ impl<S: Simd, const N: usize> Stabilised<S, N> {
         }
         let tau = 1.0 / (rate + physics.inertia);
         let (subscale, sensitivity) = (imbalance * tau, share * 2.0 / rate);
-        Self { shape, state, rates, slopes, convection, subscale, tau, sensitivity }
+        Self { shape, state, rates, frame, slopes, convection, subscale, tau, sensitivity }
     }
 }
 

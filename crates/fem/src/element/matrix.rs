@@ -1,8 +1,8 @@
 //! The Jacobian's blocks.
 
-use haloflux_core::simd::{Four, Kernel, LANES, Simd, Vec3};
+use haloflux_core::simd::{Four, Kernel, LANES, Pack, Simd, SimdBase, Vec3};
 
-use super::cell::{ElementGeometry, Stabilised, corners, over_edges, unknowns};
+use super::cell::{ElementFrame, ElementGeometry, Stabilised, corners, over_edges, unknowns};
 use super::{BatchRun, LocalNodes, Physics};
 
 /// For each pair of corners of four elements, the place of their block in the row of the first.
@@ -40,6 +40,9 @@ impl<const N: usize> Kernel for MatrixAssembly<'_, N> {
             for axis in 0..N - 1 {
                 let derivative =
                     flow.state.along(&corners!(|k| gradients[k][axis])) * physics.newton;
+                let mut unit = Vec3::new([Pack::splat(simd, 0.0); 3]);
+                unit[axis] += 1.0;
+                let derivative = ElementFrame::with_turning(flow.frame, derivative, unit);
                 let mut imbalance = derivative - subscale * rates[axis];
                 imbalance[axis] += physics.inertia;
                 convections[axis] = derivative * (share * mean);

@@ -10,6 +10,8 @@
 //!
 //! The terms in s are SUPG and PSPG. Giving s its own time derivative (Codina, Principe, Guasch and
 //! Badia, 2007) keeps short steps stable, and τ free of the time step.
+//!
+//! In a frame that turns at Ω, u is still the velocity in the room. The frame's own velocity is taken off a, and Ω × u joins a·∇u.
 
 pub(crate) mod carrier;
 mod cell;
@@ -19,7 +21,7 @@ pub(crate) mod residual;
 
 use bytemuck::{Pod, Zeroable};
 use haloflux_core::simd::{Four, LANES};
-use haloflux_mesh::Extrusion;
+use haloflux_mesh::{Extrusion, Rotation};
 
 /// The nodes at each corner of four elements, by their [`LocalNodes`].
 pub(crate) type ElementBatch<const N: usize> = [[u16; LANES]; N];
@@ -61,6 +63,8 @@ pub(crate) struct Physics {
     pub newton: f64,
     /// The mesh's extrusion. The thickness of cells along it has little say in τ.
     pub extrusion: Option<Extrusion>,
+    /// Of the frame, if there is one.
+    pub rotation: Option<Rotation>,
 }
 
 /// Some batches, of which the last may have idle lanes. Those repeat an element, with no volume.
@@ -70,6 +74,8 @@ pub(crate) struct BatchRun<'a, const N: usize> {
     pub idle_lanes: usize,
     /// For each batch, unless the flow is steady.
     pub history: &'a [History],
+    /// For each batch, 1 where an element is in the rotating frame. Empty if there is none.
+    pub turning: &'a [Four],
 }
 
 impl<const N: usize> BatchRun<'_, N> {

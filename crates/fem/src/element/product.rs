@@ -2,7 +2,9 @@
 
 use haloflux_core::simd::{Kernel, Simd, Vec3};
 
-use super::cell::{ElementGeometry, corners, each_corner, gather, over_edges, scatter};
+use super::cell::{
+    ElementFrame, ElementGeometry, corners, each_corner, gather, over_edges, scatter,
+};
 use super::{BatchRun, LocalNodes, Physics, Tangent};
 
 pub(crate) struct JacobianProduct<'a, const N: usize> {
@@ -29,13 +31,15 @@ impl<const N: usize> Kernel for JacobianProduct<'_, N> {
             let shape =
                 std::mem::replace(&mut next, ElementGeometry::of(simd, locals, &run, following));
             let state = gather!(simd, locals, batch, state);
-            let slopes = shape.slopes(state.vector_sum() * mean);
+            let frame = ElementFrame::of(simd, &physics, locals, &run, nth);
+            let slopes = shape.slopes(ElementFrame::relative(frame, state.vector_sum() * mean));
 
             // From here on, each name stands for the change of that quantity, unless it is `old`.
             let input = gather!(simd, locals, batch, input);
             let velocities = input.vector_sum();
             let turns = shape.slopes(velocities * (mean * physics.newton));
             let convection = input.along(&slopes) + state.along(&turns);
+            let convection = ElementFrame::with_turning(frame, convection, velocities * mean);
             let old_subscale = Vec3::load(simd, &tangent.subscale) * shape.volume;
             let rate = (slopes[0] * turns[0] + over_edges!(|k| slopes[k] * turns[k]))
                 * tangent.sensitivity.load(simd);

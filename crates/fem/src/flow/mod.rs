@@ -189,8 +189,14 @@ impl<const N: usize> Solver for FemState<'_, N> {
         let (Newton { progress, .. }, model) = (&self.newton, self.model());
         let mut diagnostics = Diagnostics::from_iter([("residual_drop", self.newton.drop())]);
         if self.body.has_loads() {
-            let load = self.load()?.sample();
-            diagnostics.extend(self.body.reference.results(model.problem.density, &load).0);
+            let (load @ Load { force, torque }, reference) = (self.load()?, &self.body.reference);
+            diagnostics.extend(reference.results(model.problem.density, &load.sample()).0);
+            diagnostics.extend(
+                model
+                    .problem
+                    .rotor()
+                    .map(|own| ("power", own.power(force, torque, reference.center))),
+            );
         }
         let energy = |node: usize| {
             let speed = length(velocity::<N>(&model.state[node]));
