@@ -21,6 +21,7 @@ const CASES: &[(&str, &str)] = built_in!(
     "sphere_array.toml",
     "heated_cavity.toml",
     "heat_sink.toml",
+    "stirred_tank.toml",
     "sod.toml",
     "sedov.toml",
     "naca0012.toml",

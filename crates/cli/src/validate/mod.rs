@@ -9,6 +9,7 @@ mod fv;
 mod heat;
 mod hydro;
 mod lbm;
+mod motion;
 mod rans;
 mod riemann;
 mod table;
@@ -43,6 +44,7 @@ fn all() -> impl Iterator<Item = &'static Validation> {
         .iter()
         .chain(bodies::VALIDATIONS)
         .chain(heat::lbm::VALIDATIONS)
+        .chain(motion::VALIDATIONS)
         .chain(turbulent::VALIDATIONS)
         .chain([&turbulent::CAR])
         .chain(hydro::VALIDATIONS)
@@ -81,7 +83,9 @@ pub fn run(job: &Job, shipped: &ShippedFiles, names: &[String]) -> Result<()> {
     };
     let mut files: Vec<_> = all().filter(is_chosen).map(|chosen| plot_file(chosen.name)).collect();
     let surfaces = shipped.surfaces.iter().map(|surface| surface.0);
-    files.extend(surfaces.chain([REPORT_FILE, rans::SECTION_FILE]).map(str::to_owned));
+    files.extend(
+        surfaces.chain([REPORT_FILE, rans::SECTION_FILE]).chain(motion::FILES).map(str::to_owned),
+    );
     let comm = job.comm();
     let folder = job.flags.destination("validate").create(comm, &files)?;
     let (mut report, mut failed) = (serde_json::Map::new(), Vec::new());
@@ -143,6 +147,13 @@ impl<'a> Trials<'a> {
         );
         self.job.comm().on_root(|| replace_file(&path, found.expect("the binary holds it").1))?;
         Ok(format!("lbm.solids.0.stl.file={}", toml::Value::from(path.to_string_lossy().as_ref())))
+    }
+
+    /// Collective. Writes a `file` that a case needs, and gives its path.
+    fn write(&self, file: &str, text: &str) -> Result<String> {
+        let path = self.folder.join(file);
+        self.job.comm().on_root(|| replace_file(&path, text))?;
+        Ok(path.to_string_lossy().into())
     }
 
     /// Collective.

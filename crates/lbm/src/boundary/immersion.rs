@@ -16,7 +16,7 @@ use super::rule::SlotFinder;
 use crate::collision::StepPass;
 use crate::model::stencil::{VelocitySet, for_each_velocity, opposite, with_stencil};
 use crate::model::streaming::Parity;
-use crate::model::{ByRow, FLUID, StencilKind};
+use crate::model::{ByRow, FLUID, Fluid, StencilKind};
 use crate::motion::{Plan, RowScratch, Stance, TALLY_UNITS};
 use crate::shapes::Nearest;
 use crate::storage::RankSetup;
@@ -53,8 +53,7 @@ pub(crate) struct Immersion {
     viscosity: f64,
     /// A layer of cells that are held acts as a wall that lies so far before their centres (after Ginzburg, 2008).
     offset: f64,
-    /// The force on all fluid.
-    force: [f64; 3],
+    fluid: Fluid,
 }
 
 impl Immersion {
@@ -105,7 +104,7 @@ impl Immersion {
             simd: context.tuning.simd,
             viscosity: fluid.viscosity(),
             offset: (0.5 - 0.5 * (8.0 / 3.0 * problem.odd_product(fluid)).sqrt()).max(0.01),
-            force: fluid.force,
+            fluid: *fluid,
             runs,
             slots,
         })
@@ -143,11 +142,9 @@ impl Immersion {
 
     /// A sheet has no cells to hold, but the fluid behind it is dragged too.
     #[inline(always)]
-    fn share_at_sheet(&self, &Nearest { distance, normal, thickness, .. }: &Nearest) -> f64 {
-        let (gap, lead) = (distance.max(0.0), self.offset * (1.0 - self.offset));
-        let pull =
-            |along: f64| (along.abs() - gap).max(2.0 * (along.abs() - gap) - thickness).max(0.0);
-        let pull = pull(normal[0]) + pull(normal[1]) + pull(normal[2]) + FAINT;
+    fn share_at_sheet(&self, near: &Nearest) -> f64 {
+        let (gap, pull) = (near.distance.max(0.0), near.pull() + FAINT);
+        let lead = self.offset * (1.0 - self.offset);
         (self.viscosity * pull / ((0.5 * self.viscosity + lead) * pull + gap)).min(TIGHTEST)
     }
 
@@ -250,8 +247,17 @@ impl Immersion {
                 momentum[axis] += L::VELOCITIES[q][axis] as f64 * values[q];
             }
         });
-        let slip =
-            difference(stance.velocity_at(arm), difference(momentum, scaled(self.force, 0.5)));
+        // SAFETY: the caller's promise.
+        let warmth = if pass.taps.warmth.is_null() {
+            0.0
+        } else {
+            unsafe { *pass.taps.warmth.wrapping_add(place + offset) }.into()
+        };
+        let lift = scaled(self.fluid.lift, warmth - self.fluid.neutral);
+        let slip = difference(
+            stance.velocity_at(arm),
+            difference(momentum, scaled(sum(self.fluid.force, lift), 0.5)),
+        );
         let [along, across] = self.shares(near);
         let push = sum(
             scaled(slip, along),
@@ -284,7 +290,8 @@ impl Immersion {
             sum(stance.gains[0], cross(stance.gains[1], arm)),
             cross(stance.spin, cross(stance.spin, arm)),
         );
-        let inner = if stance.is_free { gain } else { difference(gain, self.force) };
+        let inner =
+            difference(gain, if stance.is_free { lift } else { sum(self.fluid.force, lift) });
         difference(scaled(inner, filled), push)
     }
 }

@@ -4,7 +4,7 @@ use haloflux_core::grid::{BoxSide, Domain};
 use haloflux_core::space::{Bounds, dot};
 use haloflux_core::{Error, Result};
 use haloflux_input::{VectorExpression, suggest};
-use haloflux_run::scalars::{Scalar, SourceRegion};
+use haloflux_run::scalars::{Scalar, ScalarCondition, SourceRegion};
 
 use super::sampling::in_case;
 use crate::config::{LbmConfig, Side};
@@ -34,11 +34,12 @@ pub(crate) struct Border {
     pub bounds: Bounds,
 }
 
-/// The six sides, then the caps, then the solids in the order of their marks.
+/// The six sides, then the caps, then the solids in the order of their marks, and last the bodies that cross cells.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Borders {
     pub all: Vec<Border>,
     caps: usize,
+    movers: usize,
 }
 
 impl Border {
@@ -88,9 +89,19 @@ impl Borders {
             Some(bounds) => border(name.clone(), BorderKind::Body, bounds),
             None => border(name.clone(), BorderKind::Wall, whole),
         });
+        let movers = bodies.movers.iter().filter(|own| own.is_listed);
+        let moving =
+            movers.clone().map(|own| border(own.name.clone(), BorderKind::Body, own.bounds()));
         let unnamed = border(String::new(), BorderKind::Wall, whole);
         Self {
-            all: sides.into_iter().chain(caps).chain([unnamed]).chain(named).collect(),
+            all: sides
+                .into_iter()
+                .chain(caps)
+                .chain([unnamed])
+                .chain(named)
+                .chain(moving)
+                .collect(),
+            movers: movers.count(),
             caps: bodies.caps.len(),
         }
     }
@@ -102,7 +113,12 @@ impl Borders {
 
     /// The named solids, in the order of their marks.
     pub fn solids(&self) -> &[Border] {
-        &self.all[self.of_mark(FIRST_NAMED)..]
+        &self.all[self.of_mark(FIRST_NAMED)..self.all.len() - self.movers]
+    }
+
+    /// Whether a body of this `name` crosses cells.
+    pub fn crosses_cells(&self, name: &str) -> bool {
+        self.all[self.all.len() - self.movers..].iter().any(|own| own.name == name)
     }
 
     pub fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Border> {
@@ -128,12 +144,15 @@ impl Borders {
                 suggest(name, &Vec::from_iter(known.iter().map(String::as_str)))
             ),
         };
-        for (nth, (name, _)) in scalar.boundaries.iter().enumerate() {
+        for (nth, (name, condition)) in scalar.boundaries.iter().enumerate() {
             let problem = match self.named(name).count() {
                 0 if self.all[..4].iter().any(|side| side.name == *name) => format!("`{name}` is periodic, and so no boundary of the fluid"),
                 0 => unknown("boundary", name, names(&self.all)),
                 _ if scalar.solids.iter().any(|solid| solid.name == *name) => {
                     "it is a solid that conducts, so its surface takes no condition: give the solid a `power`".into()
+                }
+                _ if self.crosses_cells(name) && !matches!(condition, ScalarCondition::Value(_)) => {
+                    "a body that crosses cells can only be given a temperature or a concentration".into()
                 }
                 _ => continue,
             };
@@ -145,7 +164,11 @@ impl Borders {
             .find(|solid| self.solids().iter().all(|own| own.name != solid.name))
         {
             let key = format!("{}.solids.{}", scalar.key, solid.name);
-            return Err(Error::setting(key, unknown("solid", &solid.name, names(self.solids()))));
+            let problem = match self.crosses_cells(&solid.name) {
+                true => "a body that crosses cells cannot conduct: give it a `temperature` among the `boundaries`".into(),
+                false => unknown("solid", &solid.name, names(self.solids())),
+            };
+            return Err(Error::setting(key, problem));
         }
         match scalar.sources.iter().find(|own| matches!(own.0, SourceRegion::Named(_))) {
             Some((_, power)) => Err(Error::setting(

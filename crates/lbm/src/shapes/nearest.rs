@@ -19,6 +19,23 @@ impl Nearest {
     pub const FAR: Self =
         Self { distance: f64::MAX, clearance: f64::MAX, normal: [0.0; 3], thickness: 0.0 };
 
+    /// The share of a cell round the point that lies outside. A sheet counts as a cell thick.
+    #[inline(always)]
+    pub fn uncovered(&self) -> f64 {
+        (self.clearance + (0.5 - tight_margin(self.thickness)) / 3.0).clamp(0.0, 1.0)
+    }
+
+    /// How hard the wall draws a value that diffuses to its own, times its distance. Each link along an axis that meets it
+    /// pulls the harder, the sooner it does. Behind a sheet the value is drawn too.
+    #[inline(always)]
+    pub fn pull(&self) -> f64 {
+        let of_link = |along: f64| {
+            let beyond = along.abs() - self.distance.max(0.0);
+            beyond.max(2.0 * beyond - self.thickness).max(0.0)
+        };
+        of_link(self.normal[0]) + of_link(self.normal[1]) + of_link(self.normal[2])
+    }
+
     /// For the union of two solids.
     #[inline(always)]
     pub fn or(self, other: Self) -> Self {

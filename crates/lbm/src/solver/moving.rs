@@ -12,6 +12,7 @@ impl Lbm<'_> {
         for patch in &mut self.patches {
             let immersion = patch.lattice.boundaries_mut().immersion.iter_mut();
             immersion.for_each(|own| own.plan = Some(plan.clone()));
+            patch.lattice.transport_mut().into_iter().for_each(|own| own.plan = Some(plan.clone()));
         }
     }
 

@@ -101,7 +101,7 @@ impl PatchFlow {
         self.lattice
             .transport_mut()
             .into_iter()
-            .try_for_each(|own| own.register(state, (&array, shift)))?;
+            .try_for_each(|own| own.register((comm, state), (&array, shift)))?;
 
         let Some(contents) = state.restoring() else { return Ok(()) };
         (self.first_unsound, self.velocity_halo) = (None, VelocityHalo::default());

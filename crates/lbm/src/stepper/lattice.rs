@@ -193,7 +193,7 @@ impl<T: Real> Lattice for InPlaceLattice<T> {
         let LatticeState { values: populations, next, sweeps } = state;
         let (first, is_frozen) = (*next, sweeps.is_frozen);
         let overlap = if is_frozen { Overlap::Off } else { *overlap };
-        sweeps.transport.iter_mut().for_each(|own| own.0.lend());
+        sweeps.transport.iter_mut().for_each(|own| own.0.begin_block(steps as u64));
         for step in 0..steps {
             let mut rest = |values: &mut [T], poll: &mut dyn FnMut()| {
                 sweeps

@@ -14,6 +14,8 @@ pub(crate) struct Arrays {
     /// The velocity's components come first, and then any eddy viscosity.
     pub flows: usize,
     pub scalars: usize,
+    /// Whether bodies cross its cells. Each scalar then has how open each cell is to it, after the flows.
+    pub is_crossed: bool,
     is_parent: bool,
 }
 
@@ -23,6 +25,7 @@ impl Arrays {
             dimensions: problem.units.dimensions,
             flows: problem.tapped_lists(),
             scalars: problem.scalars.all.len(),
+            is_crossed: problem.ratio == 1 && !problem.bodies.movers.is_empty(),
             is_parent,
         }
     }
@@ -31,13 +34,18 @@ impl Arrays {
         self.flows > self.dimensions
     }
 
+    /// The components that an even step notes.
+    pub fn noted(self) -> usize {
+        self.flows + usize::from(self.is_crossed) * self.scalars
+    }
+
     /// The potential whose differences make the faces' flows balance.
     pub fn potential(self, turn: u64) -> usize {
-        self.flows + (turn % 2) as usize
+        self.noted() + (turn % 2) as usize
     }
 
     pub fn values(self, scalar: usize, turn: u64) -> usize {
-        self.flows + 2 + TURNS * scalar + (turn % TURNS as u64) as usize
+        self.noted() + 2 + TURNS * scalar + (turn % TURNS as u64) as usize
     }
 
     /// What has come from finer patches since the last update: the fluid, and then each scalar.

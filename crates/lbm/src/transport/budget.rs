@@ -3,6 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::grid::Index;
 use haloflux_core::reduce::{ExactSum, Peak};
+use haloflux_core::team::locked;
 use haloflux_run::Context;
 use haloflux_run::scalars::{BoundaryBudget, Budget};
 
@@ -240,7 +241,22 @@ pub(crate) fn budget(
         (&scalars.all[nth], &scalars.borders.all, patches[0].scalars[nth].datum);
     let mut sums = vec![ExactSum::default(); OF_BORDER * borders.len() + OF_VOLUMES];
     patches.iter().for_each(|patch| patch.add_borders(nth, census, &mut sums, is_whole));
-    let (sums, mut measured) = (totals(comm, sums)?, Measured::default());
+    for holder in patches.iter().flat_map(|patch| patch.scalars[nth].immersed.holders()) {
+        let own = locked(&holder.sums).clone();
+        sums[OF_BORDER * holder.border..].iter_mut().zip(own).for_each(|(sum, own)| sum.merge(own));
+    }
+    let (mut sums, mut measured) = (totals(comm, sums)?, Measured::default());
+    // A body that crosses cells has a weight in place of its area.
+    for place in (0..borders.len()).filter(|&own| scalars.borders.crosses_cells(&borders[own].name))
+    {
+        if let [weight, moment, inflow, ..] = &mut sums[OF_BORDER * place..]
+            && scalar.condition_on(&borders[place].name).is_some()
+        {
+            let (area, turnover) = (census.areas[place][0], inflow.abs());
+            (*weight, *moment) = (area, *moment * area / weight.max(f64::MIN_POSITIVE));
+            sums[OF_BORDER * borders.len() + 1] += turnover;
+        }
+    }
     let (budget, (of_borders, rest)) =
         (&mut measured.budget, sums.split_at(OF_BORDER * borders.len()));
     for (border, sums) in borders.iter().zip(of_borders.as_chunks::<OF_BORDER>().0) {

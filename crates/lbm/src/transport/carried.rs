@@ -8,6 +8,7 @@ use haloflux_run::scalars::ScalarCondition;
 use super::census::Census;
 use super::contacts::Contacts;
 use super::gates::{Gate, Gates};
+use super::immersed::Immersed;
 use super::media::Medium;
 use super::sources::Source;
 use crate::flags::Faces;
@@ -26,6 +27,7 @@ pub(super) struct Carried {
     pub media: Vec<Medium>,
     pub contacts: Contacts,
     pub sources: Vec<Source>,
+    pub immersed: Immersed,
     /// For each gate.
     entering: Vec<Entering>,
     /// For each border, the formula of its given value.
@@ -61,6 +63,7 @@ impl Carried {
         Ok(Self {
             contacts: Contacts::new(place, scalar, &media, census)?,
             sources: Source::all(place, nth, census)?,
+            immersed: Immersed::new(problem, scalar),
             entering: gates.all.entries.iter().map(entering).collect::<Result<_>>()?,
             values: values.into_iter().map(|own| Some(own?.components[0].clone())).collect(),
             media,

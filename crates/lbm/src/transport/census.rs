@@ -93,6 +93,12 @@ impl Census {
             holds: totals(comm, holds)?,
             ..Self::default()
         };
+        let root = patches[0].0;
+        for mover in &root.bodies.movers {
+            let area = mover.area(root.extent()) * root.units.area();
+            let own = borders.iter().rposition(|own| own.name == mover.name);
+            own.into_iter().for_each(|nth| census.areas[nth] = [area, area, 1.0]);
+        }
         let guiding: f64 = borders
             .iter()
             .zip(&census.areas)

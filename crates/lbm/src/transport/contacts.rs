@@ -279,7 +279,7 @@ impl Contacts {
         &self,
         around: Surroundings,
         [last, now, next]: [Array; 3],
-        (velocity, potential): ([Array; 3], Array),
+        (velocity, potential, openness): ([Array; 3], Array, Option<Array>),
         rows: Range<usize>,
     ) {
         for &ContactCell { at, medium, ref contacts, ref links, excess, padding } in
@@ -301,14 +301,17 @@ impl Contacts {
                 }
                 for &Link { across, axis, mut rate } in &self.links[links.clone()] {
                     let other = at.wrapping_add_signed(across);
+                    let open = openness
+                        .filter(|_| medium == 0)
+                        .map_or(1.0, |own| own.get(at).min(own.get(other)));
                     if rate < 0.0 && medium == 0 {
                         // The kernel counts on a face's whole conductance to keep a fast flow within bounds.
                         let [low, high] = [at.min(other), at.max(other)];
                         let flow = (velocity[axis].get(low) + velocity[axis].get(high))
                             + (potential.get(low) - potential.get(high));
-                        rate *= (1.0 - flow.abs() / (MOST_CENTRAL * conductance)).max(0.0);
+                        rate *= (1.0 - flow.abs() / (MOST_CENTRAL * open * conductance)).max(0.0);
                     }
-                    supply += rate * (now.get(other) - value);
+                    supply += open * rate * (now.get(other) - value);
                 }
                 let held = padding[0] * value + padding[1] * (value - last.get(at)) + gain * supply;
                 next.set(

@@ -43,6 +43,8 @@ pub(super) struct Update<'a> {
     pub values: [Array; 3],
     pub velocity: [Array; 3],
     pub eddies: Option<Array>,
+    /// How far the bodies that cross the cells leave each open.
+    pub openness: Option<Array>,
     /// The present potential, and the last one, which becomes the next if it `moves_potential`.
     pub potentials: [Array; 2],
     pub moves_potential: bool,
@@ -243,7 +245,7 @@ impl<S: Simd> Vector<'_, S> {
     fn cross<const IS_PLAIN: bool>(self, axis: usize, face: usize) -> Crossed<S> {
         let (
             Cursors { values: [last, now, _], velocity, potentials: [potential, _] },
-            Update { eddies, dimensions, .. },
+            Update { eddies, openness, dimensions, .. },
         ) = (self.cursors, self.update);
         let (low, high) = (face as isize - 2, face as isize - 1);
         // An update lasts two steps, so the sum of two velocities is the flow.
@@ -255,6 +257,10 @@ impl<S: Simd> Vector<'_, S> {
             conductance = (self.load(eddies, axis, low) + self.load(eddies, axis, high))
                 .scale_add(1.0 / TURBULENT_PRANDTL, conductance)
                 .at_most(most);
+        }
+        if let Some(openness) = openness.map(|own| cursor(own, self.at)) {
+            conductance =
+                conductance * self.load(openness, axis, low).min(self.load(openness, axis, high));
         }
         let rise = self.rise::<true>(axis, face);
         let changes = (self.load(now, axis, low) - self.load(last, axis, low))

@@ -14,6 +14,7 @@ mod carried;
 mod census;
 mod contacts;
 mod gates;
+mod immersed;
 mod kernel;
 mod media;
 mod patch;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use haloflux_core::exchange::Exchange;
 use haloflux_core::grid::{Field, Grid, Index, Region};
 use haloflux_core::simd::{Real, SimdLevel};
+use haloflux_core::team::locked;
 use haloflux_core::{Result, Timings};
 use haloflux_run::Context;
 
@@ -16,6 +17,7 @@ use super::carried::Carried;
 use super::census::Census;
 use super::contacts::Surroundings;
 use super::gates::Gates;
+use super::immersed::Rows;
 use super::kernel::{Update, potential_gain};
 use super::rim::Rim;
 use super::scratch::Scratch;
@@ -26,6 +28,7 @@ use crate::collision::{StepPass, Taps};
 use crate::flags::{CapCells, Face, Faces, MediumRun};
 use crate::model::streaming::RowEnds;
 use crate::model::{ByRow, STEPS_PER_UPDATE};
+use crate::motion::{Plan, RowScratch};
 use crate::setup::Problem;
 
 /// What the threads share.
@@ -48,6 +51,10 @@ pub(crate) struct Transport {
     pub(super) simd: SimdLevel,
     /// The steps that the patch has made before the present block.
     pub step: u64,
+    /// The last step of that block which updates the scalars.
+    last_update: u64,
+    /// Where the bodies that cross its cells are.
+    pub plan: Option<Arc<Plan>>,
     /// Whether the flow is being spun up, in which nothing rises.
     pub is_waiting: bool,
 }
@@ -114,6 +121,8 @@ impl Transport {
             is_wrapping,
             simd,
             step: 0,
+            last_update: 0,
+            plan: None,
             is_waiting: false,
         };
         Ok((transport, ghosts))
@@ -175,8 +184,32 @@ impl Transport {
     }
 
     /// Lends the field to the sweeps, until it is next used in any other way.
-    pub fn lend(&mut self) {
+    fn lend(&mut self) {
         self.lent.start = self.values.values_mut().as_mut_ptr();
+    }
+
+    /// Readies it for a block of so many `steps`.
+    pub fn begin_block(&mut self, steps: u64) {
+        self.lend();
+        let updated = (self.step + steps) / STEPS_PER_UPDATE * STEPS_PER_UPDATE;
+        if updated > self.step {
+            self.last_update = updated - 1;
+            let holders = self.scalars.iter().flat_map(|own| own.immersed.holders());
+            holders.for_each(|own| *locked(&own.sums) = Default::default());
+        }
+    }
+
+    /// Calls `visit` with its rows in a `step`, if bodies cross them.
+    #[inline]
+    fn with_bodies(&self, step: u64, visit: impl FnOnce(Rows)) {
+        if let Some(plan) = self.plan.as_deref().filter(|_| self.arrays.is_crossed) {
+            visit(Rows {
+                plan,
+                step,
+                runs: &self.runs,
+                offset: &|cells| self.values.layout().offset(0, cells.lo),
+            });
+        }
     }
 
     /// Takes some `rows` of one layer through the collision of a step, for which it calls `collide` with batches of them.
@@ -231,7 +264,17 @@ impl Transport {
         if is_tapped {
             // SAFETY: the caller's promise.
             unsafe {
-                self.wrap(0..self.arrays.flows, rows.clone());
+                self.with_bodies(step, |place| {
+                    for (nth, carried) in self.scalars.iter().enumerate() {
+                        let openness = self.lent.array(self.arrays.flows + nth);
+                        carried.immersed.close(
+                            (place, rows.clone()),
+                            openness,
+                            &mut scratch.bodies,
+                        );
+                    }
+                });
+                self.wrap(0..self.arrays.noted(), rows.clone());
                 self.gates.weigh(pass, rows, false);
             }
         }
@@ -269,9 +312,11 @@ impl Transport {
                 (step / STEPS_PER_UPDATE as usize, self.step + step as u64, rows.start);
             // SAFETY: the caller's promise.
             unsafe {
-                self.update_all(step, rows, &mut |scalar| {
+                let mut bodies = std::mem::take(&mut scratch.bodies);
+                self.update_all((step, rows), &mut bodies, &mut |scalar| {
                     scratch.row_faces([nth, scalar], [(step, first), (step, next)])
-                })
+                });
+                scratch.bodies = bodies;
             }
         }
     }
@@ -280,8 +325,8 @@ impl Transport {
     /// As for [`collide`](Self::collide).
     unsafe fn update_all(
         &self,
-        step: u64,
-        rows: Range<usize>,
+        (step, rows): (u64, Range<usize>),
+        bodies: &mut RowScratch,
         row_faces: &mut dyn FnMut(usize) -> (Array, bool),
     ) {
         let (arrays, lent, layout) = (self.arrays, self.lent, self.values.layout());
@@ -310,6 +355,7 @@ impl Transport {
                 let values @ [_, now, next] =
                     [turn + 2, turn, turn + 1].map(|turn| lent.array(arrays.values(nth, turn)));
                 let (media, moves_potential) = (&carried.media[..], nth == 0);
+                let openness = arrays.is_crossed.then(|| lent.array(arrays.flows + nth));
                 carried.contacts.prefetch(rows.clone());
                 let (row_faces, is_served) = row_faces(nth);
                 self.simd.run(
@@ -324,6 +370,7 @@ impl Transport {
                         values,
                         velocity,
                         eddies,
+                        openness,
                         potentials,
                         moves_potential,
                     }
@@ -375,7 +422,22 @@ impl Transport {
                     speed: &speed,
                     time,
                 };
-                carried.contacts.settle(around, values, (velocity, potentials[0]), rows.clone());
+                carried.contacts.settle(
+                    around,
+                    values,
+                    (velocity, potentials[0], openness),
+                    rows.clone(),
+                );
+                self.with_bodies(step, |place| {
+                    let counted =
+                        (&self.problem.units, (step == self.last_update).then(|| self.rate()));
+                    carried.immersed.hold(
+                        (place, rows.clone()),
+                        (next, &media[0], carried.datum),
+                        counted,
+                        bodies,
+                    )
+                });
                 self.wrap([arrays.values(nth, turn + 1)], rows.clone());
             }
             for at in ports.iter().map(|port| layout.offset(0, port.0)) {

@@ -3,6 +3,7 @@
 use haloflux_core::simd::{MOST_LANES, Real};
 
 use super::arrays::Array;
+use crate::motion::RowScratch;
 
 /// The faces above the last row that a thread has updated, for one scalar and one update of a block.
 #[derive(Clone)]
@@ -18,6 +19,8 @@ pub(crate) struct Scratch<T> {
     /// By the update of a block, and then by scalar. In 2D a tile takes each row through all steps in turn.
     row_faces: Vec<RowFaces>,
     scalars: usize,
+    /// For the cells of a row that moving bodies cover.
+    pub(super) bodies: RowScratch,
 }
 
 const LINE_BYTES: usize = 64;
@@ -38,6 +41,7 @@ impl<T: Real> Scratch<T> {
             taps: vec![T::default(); taps + LINE_BYTES / size_of::<T>()],
             row_faces: vec![faces; updates * scalars],
             scalars,
+            bodies: RowScratch::default(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The scalars' values: at the start, in a checkpoint, and as fields.
 
 use haloflux_core::Result;
+use haloflux_core::comm::Comm;
 use haloflux_core::grid::{BoxSide, Domain, Field, Index, Region};
 use haloflux_io::checkpoint::{Element, SolverState, StateArray, StateRow};
 
@@ -77,7 +78,7 @@ impl Transport {
     /// Collective. `array` makes an array over the patch's cells, and `shift` leads from a row of that to a row of the grid.
     pub fn register(
         &mut self,
-        state: &mut SolverState,
+        (comm, state): (&dyn Comm, &mut SolverState),
         (array, shift): (&dyn Fn(&str) -> StateArray, Index),
     ) -> Result<()> {
         let (problem, arrays) = (self.problem.clone(), self.arrays);
@@ -86,8 +87,10 @@ impl Transport {
             .into_iter()
             .take(arrays.dimensions)
             .chain(arrays.has_eddies().then_some("eddy viscosity"));
+        let open = names().filter(|_| arrays.is_crossed).map(|name| format!("open to {name}"));
         let flows =
-            flows.chain(["potential 0", "potential 1"]).map(|name| format!("carrier({name})"));
+            flows.map(String::from).chain(open).chain([0, 1].map(|nth| format!("potential {nth}")));
+        let flows = flows.map(|name| format!("carrier({name})"));
         let values =
             names().flat_map(|name| (0..TURNS).map(move |turn| format!("scalar({name}, {turn})")));
         let received =
@@ -98,6 +101,9 @@ impl Transport {
             state.array(array(&name), |row, values| {
                 values.copy(self.values.row_mut(component, row.shift(shift)))
             })?;
+        }
+        for (carried, name) in self.scalars.iter().zip(names()) {
+            carried.immersed.register(comm, state, &array(name).name)?;
         }
         let sides = BoxSide::ALL.map(|side| side.layer(problem.domain.region()));
         let regions = sides.into_iter().chain(

@@ -75,7 +75,9 @@ pub(crate) fn balance_pockets(
 ) -> Result<()> {
     let problem = patches[0].problem.clone();
     for (nth, scalar) in problem.scalars.all.iter().enumerate() {
-        if scalar.decay > 0.0 || scalar.supplies().any(|own| own.vary_in_time()) {
+        let is_held =
+            scalar.boundaries.iter().any(|own| problem.scalars.borders.crosses_cells(&own.0));
+        if is_held || scalar.decay > 0.0 || scalar.supplies().any(|own| own.vary_in_time()) {
             continue;
         }
         let Some(pockets) = Pockets::find(comm, levels, (patches, faces), scalar.is_heat)? else {
