@@ -23,6 +23,7 @@ impl Problem {
         config: &FvConfig,
         subdomain: &Subdomain,
     ) -> Result<Option<(Seed, u64)>> {
+        self.turn_walls(comm, subdomain)?;
         let roles = Vec::from_iter(self.conditions.iter().map(|condition| match condition {
             Condition::NoSlip(..) => PatchRole::Wall,
             Condition::Slip => PatchRole::Slip,
@@ -35,6 +36,9 @@ impl Problem {
         let forces = &config.fv.forces;
         let body = match forces.on {
             Some(_) => self.is_measured.clone(),
+            None if self.is_turning.contains(&true) => {
+                self.is_turning[..self.metadata.patches.len()].to_vec()
+            }
             None => subdomain.find_body(comm, &roles, self.stream.direction)?,
         };
         let scene = subdomain.scene(comm, &roles, &body)?;
@@ -99,7 +103,7 @@ impl Problem {
         let rear = sum(body.center(), scaled(stream.direction, 0.5 * size.extents[0]));
         let step = steps_in(Seed::TRANSITS * reference.length, time_step);
         Ok(Seed::behind(rear, &reference)
-            .filter(|_| stream.gas.viscosity.is_some())
+            .filter(|_| stream.gas.viscosity.is_some() && self.frame.is_none())
             .map(|seed| (seed, step)))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use haloflux_input::Expression;
-use haloflux_mesh::{BoundaryLayer, MeshConfig};
+use haloflux_mesh::{BoundaryLayer, Frame, MeshConfig};
 use haloflux_run::forces::Forces;
 use serde::Deserialize;
 
@@ -96,6 +96,8 @@ pub struct Settings {
     pub residual_drop: f64,
     /// The gas at the start. Default: the free stream.
     pub initial: GasState,
+    /// A frame that rotates with a fan. Its unit of time is that of `time_step`.
+    pub frame: Option<Frame>,
     /// The folder or a checkpoint of another run on the same mesh, whose flow takes the place of `initial`.
     pub start_from: Option<PathBuf>,
     /// In units in which the free stream travels one unit of the mesh. Without it the flow is steady.
@@ -119,6 +121,7 @@ impl Default for Settings {
             cfl: None,
             residual_drop: 8.0,
             initial: GasState::default(),
+            frame: None,
             start_from: None,
             time_step: None,
             end_time: None,

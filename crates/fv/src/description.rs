@@ -124,6 +124,7 @@ fn further_settings(config: &FvConfig, problem: &Problem) -> Vec<(&'static str, 
     }));
     let all = [
         ("turbulence", turbulence),
+        ("frame", problem.frame.as_ref().map(|frame| frame.words(problem.dimensions()))),
         ("lift", config.flow.cl.map(|cl| format!("held at {cl}"))),
         ("pressure drop", (!drops.is_empty()).then(|| drops.join(", "))),
         ("time step", problem.time_step.map(|step| step.to_string())),
@@ -168,7 +169,13 @@ fn warnings(config: &FvConfig, problem: &Problem, body_length: Option<f64>) -> V
         .conditions
         .iter()
         .any(|kind| matches!(kind, Condition::FarField(_) | Condition::Inlet(_)));
+    let mut patches = problem.conditions.iter().zip(&problem.is_turning);
     let warnings = [
+        (
+            problem.is_turning.contains(&true)
+                && patches.all(|(kind, &turns)| turns || *kind == Condition::Symmetry),
+            "every wall turns with the frame, so the gas only turns with it too: list the rotor's in `fv.frame.walls`",
+        ),
         (
             problem.stream.turbulence.is_none()
                 && flow.reynolds.is_some_and(|reynolds| reynolds > LARGEST_LAMINAR_REYNOLDS),
@@ -197,7 +204,7 @@ fn warnings(config: &FvConfig, problem: &Problem, body_length: Option<f64>) -> V
             "a steady flow has no use for `fv.forces.from` or `fv.forces.every`",
         ),
         (
-            !has_far_field && !problem.is_closed(),
+            !has_far_field && !problem.is_closed() && problem.frame.is_none(),
             "no boundary is a `farfield` or an `inlet`, so nothing keeps the stream going",
         ),
     ];

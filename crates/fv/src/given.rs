@@ -145,6 +145,10 @@ impl GivenGas {
         self.values.iter().any(Given::varies_in_time)
     }
 
+    pub fn has_velocity(&self) -> bool {
+        self.values[1].formula.is_some()
+    }
+
     /// The primitives of a gas.
     pub fn at(&self, stream: &FreeStream, event: Event) -> Result<[f64; 5]> {
         self.or(stream, event, stream.primitives())

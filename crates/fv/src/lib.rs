@@ -43,6 +43,7 @@ mod part;
 mod physics;
 mod problem;
 mod progress;
+mod rotor;
 mod smoothing;
 mod solver;
 mod surface;
@@ -56,6 +57,7 @@ pub use config::{
     Periodic, Settings, Smoother, Turbulence, Up,
 };
 pub use fields::NodeState;
+pub use haloflux_mesh::Frame;
 pub use haloflux_run::forces::Forces;
 pub use solver::Fv;
 pub use surface::{Coefficients, SurfacePoint};

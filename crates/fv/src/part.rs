@@ -6,7 +6,7 @@ use haloflux_core::simd::{Four, LANES, Pack, Simd, SimdBase};
 use haloflux_core::space::length;
 
 use crate::lanes::NodeSlots;
-use crate::physics::{Five, StoredFace};
+use crate::physics::{FacePack, Five, StoredFace};
 
 /// The nodes of a part. Idle ones, with no faces, fill its last batch.
 #[derive(Default)]
@@ -16,6 +16,10 @@ pub(crate) struct PartBatches {
     pub batches: Vec<NodeBatch>,
     pub links: Vec<FaceLink>,
     pub boundary_faces: Vec<BoundaryBatch>,
+    /// For each link, the speed at which a rotating frame moves its face outwards. Empty without a frame.
+    pub sweeps: Vec<Four>,
+    /// For each batch. Empty without a frame.
+    pub turning: Vec<TurningBatch>,
     /// For each batch, what turns sums over faces into gradients. Empty if there are none.
     pub gradient_weights: Vec<[[Four; 3]; 3]>,
     /// For each node but the idle ones, its volume on the next level. Empty on the last.
@@ -35,6 +39,15 @@ pub(crate) struct NodeBatch {
     pub section: Four,
 }
 
+/// What a rotating frame does to the volumes of a batch.
+#[derive(Default)]
+pub(crate) struct TurningBatch {
+    /// The spin, times the volume that has it.
+    pub spin: [Four; 3],
+    /// What all faces of a volume sweep. It would be zero but for their quadrature, and is made up for, so that still gas stays still.
+    pub growth: Four,
+}
+
 /// One face of each node of a batch. A node that has no more is linked to itself, with no area.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct FaceLink {
@@ -48,6 +61,8 @@ pub(crate) struct FaceLink {
 /// Where the nodes of a batch meet one patch. Those that do not have no area.
 pub(crate) struct BoundaryBatch {
     pub face: StoredFace,
+    /// As [`PartBatches::sweeps`].
+    pub sweep: Four,
     pub beyond: Beyond,
     pub patch: usize,
     /// Where each node is, if it meets the patch.
@@ -92,6 +107,22 @@ impl PartBatches {
         &self.links[batch.links.clone()]
     }
 
+    /// The place of one of its links.
+    #[inline(always)]
+    pub fn place_of(&self, link: &FaceLink) -> usize {
+        (std::ptr::from_ref(link).addr() - self.links.as_ptr().addr()) / size_of::<FaceLink>()
+    }
+
+    /// The face of one of its links, as a frame moves it.
+    #[inline(always)]
+    pub fn moving_face<S: Simd>(&self, simd: S, link: &FaceLink) -> FacePack<S> {
+        let face = FacePack::load(simd, &link.face);
+        match self.sweeps.get(self.place_of(link)) {
+            Some(sweep) => FacePack { sweep: sweep.load(simd), ..face },
+            None => face,
+        }
+    }
+
     #[inline(always)]
     pub fn boundary_faces_of(&self, batch: &NodeBatch) -> &[BoundaryBatch] {
         &self.boundary_faces[batch.boundary_faces.clone()]
@@ -110,6 +141,13 @@ impl PartBatches {
                 }
             });
         walls.max_by(|one, other| length(one.0).total_cmp(&length(other.0))).unwrap_or_default()
+    }
+}
+
+impl BoundaryBatch {
+    #[inline(always)]
+    pub fn moving_face<S: Simd>(&self, simd: S) -> FacePack<S> {
+        FacePack { sweep: self.sweep.load(simd), ..FacePack::load(simd, &self.face) }
     }
 }
 

@@ -6,7 +6,7 @@ use haloflux_core::space::{scaled, sum};
 use haloflux_core::team::Team;
 use haloflux_core::{Error, Result};
 use haloflux_input::values::{positive, positive_if_given, within};
-use haloflux_mesh::{Dual, MeshMetadata, Subdomain};
+use haloflux_mesh::{Dual, MeshMetadata, RotatingFrame, Subdomain};
 use haloflux_run::steps_in;
 
 use crate::condition::Condition;
@@ -35,6 +35,9 @@ pub(crate) struct Problem {
     /// Whether there are coefficients. It is known once the mesh is set up.
     pub has_body: bool,
     pub initial: GivenGas,
+    pub frame: Option<RotatingFrame>,
+    /// For each patch, whether it turns with that. It is known once the mesh is set up.
+    pub is_turning: Vec<bool>,
     /// What the drops of pressure over periods do to each unit of volume.
     pub force: [f64; 3],
     /// Their force on the body, and its moment about the origin. It is known once the mesh is set up.
@@ -97,6 +100,8 @@ impl Problem {
             is_measured.push(false);
         }
         Ok(Self {
+            frame: method.frame.as_ref().map(|own| own.on(&metadata, "fv.frame")).transpose()?,
+            is_turning: vec![false; names.len()],
             names,
             is_measured,
             force: periodic_force(config, &metadata, &stream)?,
@@ -138,9 +143,10 @@ impl Problem {
         }
     }
 
-    /// Whether a period or a sliding wall keeps a gas going that has no opening.
+    /// Whether a period or a moving wall keeps a gas going that has no opening.
     pub fn is_closed(&self) -> bool {
-        (!self.metadata.periodic.is_empty() || self.conditions.iter().any(Condition::slides))
+        (!self.metadata.periodic.is_empty()
+            || (0..self.conditions.len()).any(|patch| self.moves(patch)))
             && !self.conditions.iter().any(Condition::is_open)
     }
 
@@ -203,6 +209,7 @@ fn newton(config: &FvConfig, stream: &FreeStream, conditions: &[Condition]) -> R
     let needs = [
         (stream.turbulence.is_some(), "a turbulence model"),
         (!stream.is_steady, "a time step"),
+        (method.frame.is_some(), "a rotating frame"),
         (
             has(|kind| matches!(kind, Condition::NoSlip(Some(_), _))),
             "an isothermal or a sliding wall",

@@ -44,6 +44,10 @@ pub struct Coefficients {
     pub cs: f64,
     /// The pitching moment, over the reference length too. A positive one lifts the nose.
     pub cm: f64,
+    /// In a rotating frame, the moment about its axis, in the sense of its spin and over the reference length too.
+    pub torque: f64,
+    /// The work that the body would do on the gas if it turned with the frame, over the reference speed too.
+    pub power: f64,
 }
 
 impl SurfacePoint {
@@ -60,8 +64,7 @@ impl SurfacePoint {
         let [density, u, v, w, pressure] = row.primitives();
         let (mut cf, mut y_plus) = ([0.0; 3], 0.0);
         let has_friction = problem.conditions[face.patch].is_no_slip() && length(normal) > 0.0;
-        let (is_turbulent, slides) =
-            (stream.turbulence.is_some(), problem.conditions[face.patch].slides());
+        let (is_turbulent, slides) = (stream.turbulence.is_some(), problem.moves(face.patch));
         if has_friction && (is_turbulent || slides) {
             let wall = level.wall_at(slot);
             let (gas, law) = (row.beside_wall(wall), level.wall_law());
@@ -74,7 +77,8 @@ impl SurfacePoint {
             cf = scaled(traction(strain, normal), factor);
         }
         // As in the wall's flux, so that the body takes just the momentum that the gas loses.
-        let speed = dot([u, v, w], face.normal) / (length(normal) + TINY);
+        let relative = difference([u, v, w], problem.turning_velocity(face.patch, point));
+        let speed = dot(relative, face.normal) / (length(normal) + TINY);
         let impact = density * row.sound() * speed;
         let cp = stream.pressure_coefficient(pressure + impact);
         Self { patch: face.patch, point, normal, cp, cf, y_plus, heat_flux: 0.0 }
@@ -107,7 +111,8 @@ impl Coefficients {
 
     /// Collective. From each rank's own points.
     pub(crate) fn of(comm: &dyn Comm, problem: &Problem, points: &[SurfacePoint]) -> Result<Self> {
-        let (stream, mut sums) = (&problem.stream, <[ExactSum; 5]>::default());
+        let (stream, mut sums) = (&problem.stream, <[ExactSum; 6]>::default());
+        let rotation = problem.frame.as_ref().map(|frame| frame.rotation);
         let load = |SurfacePoint { point, normal, cp, cf, .. }: &SurfacePoint| {
             let friction = scaled(*cf, length(*normal));
             let force = difference(friction, scaled(*normal, *cp));
@@ -121,11 +126,13 @@ impl Coefficients {
         {
             let [drag, lift, side] = stream.axes.map(|axis| dot(force, axis));
             let pitch = dot(moment, stream.span()) / stream.chord;
-            let terms = [drag, dot(friction, stream.axes[0]), lift, side, pitch];
+            let power = rotation.map_or(0.0, |own| own.power(force, moment, stream.moment_center));
+            let terms = [drag, dot(friction, stream.axes[0]), lift, side, pitch, power];
             sums.iter_mut().zip(terms).for_each(|(sum, term)| sum.add(term));
         }
-        let [cd, cd_friction, cl, cs, cm] = ExactSum::totals(sums, comm)?
+        let [cd, cd_friction, cl, cs, cm, power] = ExactSum::totals(sums, comm)?
             .map(|sum| sum / (stream.area * stream.speed * stream.speed));
-        Ok(Self { cd, cd_friction, cl, cs, cm })
+        let torque = rotation.map_or(0.0, |own| -power / (length(own.spin) * stream.chord + TINY));
+        Ok(Self { cd, cd_friction, cl, cs, cm, torque, power: power / stream.speed })
     }
 }

@@ -12,10 +12,13 @@ use serde::Deserialize;
 
 use crate::cells::Face;
 use crate::metadata::MeshMetadata;
+use crate::motion::Motion;
 use crate::subdomain::Subdomain;
 
 /// A surface is round about the axis if the frame crosses it with less than this share of its speed. Coarse flat faces leave that much.
 const MOST_CROSSING: f64 = 0.03;
+/// The share by which the axis of a period may be off, since a mesh file rounds it.
+const MOST_MISMATCH: f64 = 1e-4;
 
 /// Where the flow is steady as seen from a rotor. All velocities that a case gives or gets are still those of the room.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -23,7 +26,7 @@ const MOST_CROSSING: f64 = 0.03;
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Frame {
-    /// In radians a second. In 2D, one entry.
+    /// In radians for each unit of time. In 2D, one entry.
     pub spin: Vec<f64>,
     /// A point on its axis. Default: the origin.
     pub pivot: Option<Vec<f64>>,
@@ -37,7 +40,7 @@ pub struct Frame {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Rotation {
-    /// In radians a second.
+    /// In radians for each unit of time.
     pub spin: [f64; 3],
     /// A point on its axis.
     pub pivot: [f64; 3],
@@ -64,6 +67,14 @@ impl Rotation {
         cross(self.spin, difference(point, self.pivot))
     }
 
+    /// Whether its velocities are the same in the next `period` of a mesh.
+    fn repeats(&self, period: &Motion) -> bool {
+        let (next, rate) = (period.moved(self.pivot), length(self.spin));
+        let reach = length(next) + length(self.pivot) + length(period.moved([0.0; 3]));
+        length(difference(period.turned(self.spin), self.spin)) <= MOST_MISMATCH * rate
+            && length(self.velocity(next)) <= MOST_MISMATCH * rate * (reach + 1.0)
+    }
+
     /// The work that a body which turns so does on the fluid in a second, under this `force`, and this `torque` about a `center`.
     pub fn power(&self, force: [f64; 3], torque: [f64; 3], center: [f64; 3]) -> f64 {
         0.0 - dot(self.spin, torque) - dot(self.velocity(center), force)
@@ -86,8 +97,13 @@ impl Frame {
         };
         let pivot = vector_if_given(&own("pivot"), &self.pivot, dimensions)?.unwrap_or_default();
         let zones = self.region.as_ref().map(|name| metadata.select_zones(name, &own("region")));
+        let rotation = Rotation { spin, pivot };
+        if zones.is_none() && !metadata.periods.iter().all(|period| rotation.repeats(period)) {
+            let problem = "the mesh must repeat along its axis or round it: check the `spin` and the `pivot`, or give a `region`";
+            return Err(Error::setting(key, problem));
+        }
         Ok(RotatingFrame {
-            rotation: Rotation { spin, pivot },
+            rotation,
             zones: zones.transpose()?.unwrap_or(vec![true; metadata.zones.len().max(1)]),
             listed: self
                 .walls
@@ -106,7 +122,7 @@ impl RotatingFrame {
         let Rotation { spin, pivot } = self.rotation;
         let spin = if dimensions == 2 { format!("{:?}", spin[2]) } else { format!("{spin:?}") };
         let region = self.region.as_deref().unwrap_or("the whole mesh");
-        format!("{region} turns at {spin} rad/s about {:?}", &pivot[..dimensions])
+        format!("{region} turns at {spin} about {:?}", &pivot[..dimensions])
     }
 
     /// The area of a face, and the frame's flow through it and along it.

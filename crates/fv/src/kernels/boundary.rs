@@ -42,7 +42,7 @@ pub(super) fn through<S: Simd>(
     faces: &BoundaryBatch,
 ) -> Conserved<S> {
     let (simd, gas) = (own.sound.simd, &view.scheme.gas);
-    let face = FacePack::load(simd, &faces.face);
+    let face = faces.moving_face(simd);
     let outer = match &faces.beyond {
         Beyond::Gas(primitives) => Primitive::load(simd, primitives),
         Beyond::Pressure(pressure) => {
@@ -60,14 +60,16 @@ pub(super) fn through<S: Simd>(
             if let Some(temperature) = temperature {
                 let excess = gas.heat_capacity() * (own.temperature(gas) - temperature.load(simd))
                     + 0.5 * RECOVERY * slip.dot(slip);
-                flux.energy = (conductance * excess + drag * slip.dot(wall)) * face.area;
+                flux.energy += conductance * excess * face.area;
             }
+            flux.energy += drag * slip.dot(wall) * face.area;
             return flux;
         }
     };
     let outer = NodeGas::of(gas, outer);
-    let flux =
+    let mut flux =
         roe(gas, [own, &outer], face, Damping::between([own, &outer], view.scheme.least_speed()));
+    flux.energy += face.work([own.pressure, outer.pressure]);
     let Some(law) = &gas.viscosity else { return flux };
     let diffusion = Diffusion::new(gas, law, [own.viscosity, view.eddy_viscosity(simd, slots)]);
     flux + viscous_flux(diffusion, own.velocity, &view.any_gradient(simd, slots), face.normal())
@@ -76,8 +78,13 @@ pub(super) fn through<S: Simd>(
 /// A wall's pressure includes that of the sound wave that stops the gas.
 #[inline(always)]
 fn stopped<S: Simd>(own: &NodeGas<S>, face: FacePack<S>) -> Conserved<S> {
-    let impact = own.density * own.sound * own.velocity.dot(face.unit);
-    Conserved { momentum: face.normal() * (own.pressure + impact), ..Conserved::zero(impact.simd) }
+    let impact = own.density * own.sound * face.crossing(own.velocity);
+    let pressure = own.pressure + impact;
+    Conserved {
+        momentum: face.normal() * pressure,
+        energy: face.work([pressure; 2]),
+        ..Conserved::zero(impact.simd)
+    }
 }
 
 /// The gas of each lane, beside a wall whose first cells have this `height`.

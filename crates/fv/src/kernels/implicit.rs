@@ -243,7 +243,7 @@ impl<S: Simd> Diagonal<S> {
 
     /// Gas that runs into a wall raises its own pressure, and is slowed.
     #[inline(always)]
-    fn add_wall(&mut self, sound: Pack<S>, FacePack { area, unit }: FacePack<S>) {
+    fn add_wall(&mut self, sound: Pack<S>, FacePack { area, unit, .. }: FacePack<S>) {
         let push = unit * (sound * area);
         self.velocity = self.velocity + Mat3::outer(push, unit);
         self.walls = self.walls + push;

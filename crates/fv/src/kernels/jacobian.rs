@@ -5,11 +5,12 @@ use haloflux_core::simd::{Kernel, LANES, Mat3, Pack, Select, Simd, SimdBase, Vec
 
 use super::boundary::through;
 use super::equations::stored;
+use super::residual::turning;
 use super::transport::Transport;
 use super::{Inertia, PartView, Scales, UNKNOWNS};
 use crate::discretisation::Convection;
 use crate::lanes::{NodeSlots, TINY};
-use crate::part::{FaceLink, NodeBatch};
+use crate::part::{FaceLink, NodeBatch, TurningBatch};
 use crate::physics::{
     Closure, Conserved, Damping, Diffusion, Eddies, FacePack, LinearFace, Model, NodeGas, Shear,
     Thermal, conserved_change, gap, shock_share,
@@ -84,7 +85,7 @@ impl Kernel for Jacobian<'_> {
                 slots,
                 own,
             };
-            let mut diagonal = row.diagonal(self.rate);
+            let mut diagonal = row.diagonal(self.rate, view.part.turning.get(nth));
             let mut model = None;
             if let Some(closure) = &view.scheme.turbulence {
                 let rows = model.insert(ModelRows::new(&row, closure, nth));
@@ -128,9 +129,15 @@ impl<S: Simd> Row<'_, S> {
         }
     }
 
-    /// The gas's terms in time, and those of the boundary.
     #[inline(always)]
-    fn diagonal(&self, rate: f64) -> Block<S> {
+    fn nudged(&self, change: Thermal<S>) -> NodeGas<S> {
+        let gas = &self.view.scheme.gas;
+        NodeGas::of_thermal(gas, self.own.thermal(gas) + change * NUDGE)
+    }
+
+    /// The gas's terms in time, and those of the boundary and of a rotating `frame`.
+    #[inline(always)]
+    fn diagonal(&self, rate: f64, frame: Option<&TurningBatch>) -> Block<S> {
         let Self { view, batch, slots, ref own, .. } = *self;
         let (simd, gas) = (own.sound.simd, &view.scheme.gas);
         let mut block = [[Pack::splat(simd, 0.0); UNKNOWNS]; UNKNOWNS];
@@ -139,10 +146,15 @@ impl<S: Simd> Row<'_, S> {
             self.add(column, in_time + stored(view, own, change) * self.inertia.rate.load(simd));
             for faces in view.part.boundary_faces_of(batch) {
                 for side in [-1.0, 1.0] {
-                    let nudged =
-                        NodeGas::of_thermal(gas, own.thermal(gas) + change * (side * NUDGE));
+                    let nudged = self.nudged(change * side);
                     self.add(column, through(view, slots, &nudged, faces) * (0.5 * side / NUDGE));
                 }
+            }
+            if let Some(frame) = frame {
+                self.add(
+                    column,
+                    (turning(frame, &self.nudged(change)) - turning(frame, own)) * (1.0 / NUDGE),
+                );
             }
         }
         block
@@ -153,7 +165,7 @@ impl<S: Simd> Row<'_, S> {
     fn add_face(&self, link: &FaceLink, [diagonal, beside]: [&mut Block<S>; 2]) -> Conserved<S> {
         let Self { view, slots, ref own, .. } = *self;
         let (simd, gas) = (own.sound.simd, &view.scheme.gas);
-        let (other, face) = (view.node(simd, link.neighbours), FacePack::load(simd, &link.face));
+        let (other, face) = (view.node(simd, link.neighbours), view.part.moving_face(simd, link));
         let mut damping = Damping::between([own, &other], view.scheme.least_newton_speed());
         damping.least_speed *= link.signed_stretch(simd).abs();
         let mut offset = Vec3::zero(simd);

@@ -57,11 +57,10 @@ impl PartView<'_> {
     /// For the first loop over a part's links in a pass. No processor can foresee its gathers.
     #[inline(always)]
     fn fetch_beyond(&self, link: &FaceLink, derived_rows: usize) {
-        let link = std::ptr::from_ref(link);
+        let (place, link) = (self.part.place_of(link), std::ptr::from_ref(link));
         for line in (0..size_of::<FaceLink>()).step_by(size_of::<NodeRow>()) {
             prefetch(link.wrapping_add(LINKS_AHEAD).wrapping_byte_add(line));
         }
-        let place = (link.addr() - self.part.links.as_ptr().addr()) / size_of::<FaceLink>();
         let Some(later) = self.part.links.get(place + ROWS_AHEAD) else { return };
         for slot in later.neighbours.0 {
             prefetch(self.state.as_ptr().wrapping_add(slot as usize));

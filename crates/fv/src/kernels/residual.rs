@@ -6,7 +6,7 @@ use super::PartView;
 use super::boundary::through;
 use crate::discretisation::{Convection, Muscl};
 use crate::lanes::NodeSlots;
-use crate::part::FaceLink;
+use crate::part::{FaceLink, TurningBatch};
 use crate::physics::{
     Conserved, Damping, Diffusion, FacePack, Five, NodeGas, ViscosityLaw, jst, reconstructed, roe,
     shock_share, viscous_flux_between,
@@ -34,12 +34,23 @@ impl Kernel for ResidualKernel<'_> {
     type Output = [f64; 2];
 
     #[inline(always)]
-    fn run<S: Simd>(mut self, simd: S) -> [f64; 2] {
+    fn run<S: Simd>(self, simd: S) -> [f64; 2] {
+        match self.view.part.turning.is_empty() {
+            true => self.sum::<S, false>(simd),
+            false => self.sum::<S, true>(simd),
+        }
+    }
+}
+
+impl ResidualKernel<'_> {
+    #[inline(always)]
+    fn sum<S: Simd, const TURNS: bool>(mut self, simd: S) -> [f64; 2] {
         let (view, part) = (&self.view, self.view.part);
         let mut squares = [Pack::splat(simd, 0.0); 2];
         for (nth, batch) in part.batches.iter().enumerate() {
             let (slots, links) = (part.slots(nth), part.links_of(batch));
-            let volume = BatchVolumes { simd, view, slots, own: view.node(simd, slots) };
+            let volume =
+                BatchVolumes::<S, TURNS> { simd, view, slots, own: view.node(simd, slots) };
             let mut net = match view.scheme.convection {
                 Convection::Jst(coefficients) => volume.central(links, coefficients),
                 Convection::Muscl(muscl) if view.scheme.gas.viscosity.is_some() => {
@@ -53,6 +64,9 @@ impl Kernel for ResidualKernel<'_> {
             }
             for boundary_faces in part.boundary_faces_of(batch) {
                 net = net + through(view, slots, &volume.own, boundary_faces);
+            }
+            if TURNS {
+                net = net + turning(&part.turning[nth], &volume.own);
             }
             if view.scheme.force != [0.0; 3] {
                 let ([x, y, z], volume) = (view.scheme.force, batch.volume.load(simd));
@@ -77,15 +91,32 @@ impl Kernel for ResidualKernel<'_> {
     }
 }
 
-/// The volumes of one batch.
-struct BatchVolumes<'a, S: Simd> {
+/// What a rotating frame takes from volumes of this `gas`: its axes turn away from their momentum.
+#[inline(always)]
+pub(super) fn turning<S: Simd>(batch: &TurningBatch, gas: &NodeGas<S>) -> Conserved<S> {
+    let simd = gas.sound.simd;
+    let mut net = gas.specific() * batch.growth.load(simd);
+    net.momentum = net.momentum + Vec3::load(simd, &batch.spin).cross(gas.velocity) * gas.density;
+    net
+}
+
+/// The volumes of one batch, whose faces move if a frame `TURNS`.
+struct BatchVolumes<'a, S: Simd, const TURNS: bool> {
     simd: S,
     view: &'a PartView<'a>,
     slots: NodeSlots,
     own: NodeGas<S>,
 }
 
-impl<S: Simd> BatchVolumes<'_, S> {
+impl<S: Simd, const TURNS: bool> BatchVolumes<'_, S, TURNS> {
+    #[inline(always)]
+    fn face(&self, link: &FaceLink) -> FacePack<S> {
+        match TURNS {
+            true => self.view.part.moving_face(self.simd, link),
+            false => FacePack::load(self.simd, &link.face),
+        }
+    }
+
     #[inline(always)]
     fn central(&self, links: &[FaceLink], coefficients: [f64; 2]) -> Conserved<S> {
         let Self { simd, view, slots, ref own } = *self;
@@ -94,7 +125,10 @@ impl<S: Simd> BatchVolumes<'_, S> {
             view.fetch_beyond(link, 1);
             let other = view.node(simd, link.neighbours);
             let there = view.smoothness(simd, link.neighbours);
-            let (face, stretch) = (FacePack::load(simd, &link.face), link.signed_stretch(simd));
+            let (face, stretch) = (self.face(link), link.signed_stretch(simd));
+            if TURNS {
+                net.energy += face.work([own.pressure, other.pressure]);
+            }
             net = net
                 + jst(
                     &view.scheme.gas,
@@ -124,7 +158,7 @@ impl<S: Simd> BatchVolumes<'_, S> {
             let (other, beyond) = (neighbour.thermal(gas), view.gradient(simd, link.neighbours));
             let offset = view.point(simd, link.neighbours) - point;
             let [forth, back] = self.offsets(link, offset);
-            let face = FacePack::load(simd, &link.face);
+            let face = self.face(link);
             let mut damping = Damping::between([&self.own, &neighbour], least_speed);
             damping.least_mach = Some(least_mach);
             if is_supersonic {
@@ -139,6 +173,9 @@ impl<S: Simd> BatchVolumes<'_, S> {
                 damping.shock,
             );
             net = net + roe(gas, [&left, &right], face, damping);
+            if TURNS {
+                net.energy += face.work([left.pressure, right.pressure]);
+            }
         }
         net
     }

@@ -79,11 +79,12 @@ impl<'a, S: Simd> Transport<'a, S> {
         let (simd, view) = (self.point.x.simd, self.view);
         let (gas, eddies) = (view.node(simd, link.neighbours), view.eddies(simd, link.neighbours));
         let (field, face) =
-            (view.eddy_field(simd, link.neighbours), FacePack::load(simd, &link.face));
+            (view.eddy_field(simd, link.neighbours), view.part.moving_face(simd, link));
         let eddies = self.closure.as_seen(&gas, eddies, &field, &self.eddies);
         let offset = view.point(simd, link.neighbours) - self.point;
-        let inflow =
-            ((self.gas.velocity + gas.velocity).dot(face.unit) * (-0.5 * face.area)).max(0.0);
+        let inflow = (((self.gas.velocity + gas.velocity).dot(face.unit) - 2.0 * face.sweep)
+            * (-0.5 * face.area))
+            .max(0.0);
         let reach = face.area / gap(offset, face);
         let diffusivities = self.closure.diffusivities(
             [&self.gas, &gas],
@@ -112,7 +113,8 @@ impl<'a, S: Simd> Transport<'a, S> {
         let simd = self.point.x.simd;
         match faces.beyond {
             Beyond::Gas(_) | Beyond::Reservoir(_) | Beyond::Pressure(_) => {
-                (-self.gas.velocity.dot(FacePack::load(simd, &faces.face).normal())).max(0.0)
+                let face = faces.moving_face(simd);
+                (face.sweep * face.area - self.gas.velocity.dot(face.normal())).max(0.0)
             }
             Beyond::Wall | Beyond::Surface { .. } => Pack::splat(simd, 0.0),
         }

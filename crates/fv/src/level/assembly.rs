@@ -9,6 +9,7 @@ use haloflux_core::space::{cross, difference, dot, length, scaled, sum};
 use haloflux_mesh::{BoundaryFace, Dual, Edge};
 
 use super::batching::NodeOrder;
+use super::turning;
 use crate::condition::Condition;
 use crate::discretisation::Discretisation;
 use crate::lanes::TINY;
@@ -68,6 +69,7 @@ impl<'a> LevelBuilder<'a> {
             let (links, boundary_faces) = (part.links.len(), part.boundary_faces.len());
             self.add_links(&mut part, nodes);
             self.add_boundary_faces(&mut part, nodes);
+            turning::add_batch(self.problem, self.dual, &mut part, nodes);
             let each = |value: &dyn Fn(usize) -> f64| {
                 Four(from_fn(|lane| nodes.get(lane).map_or(1.0, |&node| value(node))))
             };
@@ -93,12 +95,14 @@ impl<'a> LevelBuilder<'a> {
         nodes.iter().map(|&node| self.dual.edges(node).len()).max().unwrap_or_default()
     }
 
-    /// In turbulent flow it slips a little, as the law of the wall says, but not round a sharp edge. That law also drags it along a sliding wall.
+    /// In turbulent flow it slips a little, as the law of the wall says, but not round a sharp edge. That law also drags it along a moving wall.
     fn sticks(&self, node: usize) -> bool {
-        let is_still = |kind: &Condition| kind.is_no_slip() && !kind.slides();
+        let is_still = |patch: usize| {
+            self.problem.conditions[patch].is_no_slip() && !self.problem.moves(patch)
+        };
         let mut faces = self.dual.boundary_faces_of(node).iter();
         (self.scheme.turbulence.is_none() || self.walls.is_sharp[node])
-            && faces.any(|face| is_still(&self.problem.conditions[face.patch]))
+            && faces.any(|face| is_still(face.patch))
     }
 
     fn add_links(&self, part: &mut PartBatches, nodes: &[usize]) {
@@ -131,7 +135,7 @@ impl<'a> LevelBuilder<'a> {
         let (start, mut sides) = (part.boundary_faces.len(), Vec::new());
         for (lane, &node) in nodes.iter().enumerate() {
             let own = self.dual.boundary_faces_of(node);
-            for (nth, &BoundaryFace { patch, normal, .. }) in own.iter().enumerate() {
+            for (nth, face @ &BoundaryFace { patch, normal, .. }) in own.iter().enumerate() {
                 let side = (patch, own[..nth].iter().filter(|face| face.patch == patch).count());
                 let place = sides.iter().position(|&known| known == side).unwrap_or(sides.len());
                 if place == sides.len() {
@@ -141,7 +145,14 @@ impl<'a> LevelBuilder<'a> {
                 let batch = &mut part.boundary_faces[start + place];
                 set_face(&mut batch.face, lane, normal);
                 batch.points[lane] = Some(self.dual.points[node]);
-                if let Beyond::Surface { height, .. } = &mut batch.beyond {
+                batch.sweep.0[lane] = turning::boundary_sweep(self.problem, self.dual, face)
+                    / (length(normal) + TINY);
+                if let Beyond::Surface { height, velocity, .. } = &mut batch.beyond {
+                    set_lane(
+                        velocity,
+                        lane,
+                        self.problem.turning_velocity(patch, self.dual.points[node]),
+                    );
                     height.0[lane] = self.walls.heights[node];
                 }
             }

@@ -28,7 +28,13 @@ impl BoundaryBatch {
             },
             Condition::NoSlip(..) | Condition::Slip | Condition::Symmetry => Beyond::Wall,
         };
-        Self { face: Default::default(), beyond, patch, points: [None; LANES] }
+        Self {
+            face: Default::default(),
+            sweep: Four::default(),
+            beyond,
+            patch,
+            points: [None; LANES],
+        }
     }
 
     /// Takes up the problem's values at this time of the case. Fails if a formula gives no sound gas.

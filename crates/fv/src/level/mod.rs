@@ -6,6 +6,7 @@ mod boundaries;
 mod halo;
 mod newton_passes;
 mod passes;
+mod turning;
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};

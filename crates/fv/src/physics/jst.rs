@@ -40,18 +40,18 @@ impl<S: Simd> Smoothness<S> {
     }
 }
 
-/// The flux from the first node to the second. `stretch` raises the dissipation of a volume's
+/// The flux from the first node to the second, but for the work of a moving face. `stretch` raises the dissipation of a volume's
 /// narrow faces, and the coefficients are those of the second and fourth differences.
 #[inline(always)]
 pub(crate) fn jst<S: Simd>(
     gas: &Gas,
     [own, other]: [&NodeGas<S>; 2],
     [here, there]: [&Smoothness<S>; 2],
-    FacePack { area, unit }: FacePack<S>,
+    face @ FacePack { area, unit, .. }: FacePack<S>,
     stretch: Pack<S>,
     [second, fourth]: [f64; 2],
 ) -> Conserved<S> {
-    let speeds = [own.velocity.dot(unit), other.velocity.dot(unit)];
+    let speeds = [face.crossing(own.velocity), face.crossing(other.velocity)];
     let mass = 0.25 * area * (own.density + other.density) * (speeds[0] + speeds[1]);
     let half = 0.5 * mass;
     let central = Conserved {

@@ -31,7 +31,7 @@ pub(crate) struct LinearFace<S: Simd> {
 impl<S: Simd> LinearFace<S> {
     #[inline(always)]
     pub fn new(gas: &Gas, nodes: [&NodeGas<S>; 2], face: FacePack<S>, damping: Damping<S>) -> Self {
-        Self { face, mean: RoeMean::new(gas, nodes, face.unit, damping) }
+        Self { face, mean: RoeMean::new(gas, nodes, face, damping) }
     }
 
     /// What a `change` at one `node` does to Roe's flux. `side` is 1 for the node that the flux leaves,
@@ -44,9 +44,10 @@ impl<S: Simd> LinearFace<S> {
         side: f64,
         change: Thermal<S>,
     ) -> Conserved<S> {
-        let FacePack { area, unit } = self.face;
+        let FacePack { area, unit, sweep } = self.face;
         let (speed, faster) = (node.velocity.dot(unit), change.velocity.dot(unit));
-        let mut flux = conserved_change(gas, node, change) * (speed + side * self.mean.drift)
+        let mut flux = conserved_change(gas, node, change)
+            * (speed - sweep + side * self.mean.drift)
             + node.carried() * faster
             + self.mean.acoustic(gas, unit, [change.pressure, faster]) * side;
         flux.momentum = flux.momentum + unit * change.pressure;

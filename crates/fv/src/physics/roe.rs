@@ -66,7 +66,7 @@ impl<S: Simd> RoeMean<S> {
     pub fn new(
         gas: &Gas,
         [left, right]: [&NodeGas<S>; 2],
-        unit: Vec3<S>,
+        FacePack { unit, sweep, .. }: FacePack<S>,
         damping: Damping<S>,
     ) -> Self {
         let ratio = (right.density / left.density).sqrt();
@@ -80,7 +80,7 @@ impl<S: Simd> RoeMean<S> {
             false => (temperature.sqrt(), Pack::splat(ratio.simd, 0.0)),
         };
         let (speed, slowness) = (velocity.dot(unit), 1.0 / sound);
-        let mach = speed * slowness;
+        let mach = (speed - sweep) * slowness;
         let least = match damping.shock {
             Some(shock) => damping.least_speed + shock * (1.0 + mach.abs()),
             None => damping.least_speed,
@@ -129,16 +129,16 @@ impl<S: Simd> RoeMean<S> {
     }
 }
 
-/// The flux from the first state to the second.
+/// The flux from the first state to the second, but for the work of a moving face.
 #[inline(always)]
 pub(crate) fn roe<S: Simd>(
     gas: &Gas,
     [left, right]: [&NodeGas<S>; 2],
-    FacePack { area, unit }: FacePack<S>,
+    face @ FacePack { area, unit, .. }: FacePack<S>,
     damping: Damping<S>,
 ) -> Conserved<S> {
-    let mean = RoeMean::new(gas, [left, right], unit, damping);
-    let speeds = [left.velocity.dot(unit), right.velocity.dot(unit)];
+    let mean = RoeMean::new(gas, [left, right], face, damping);
+    let speeds = [face.crossing(left.velocity), face.crossing(right.velocity)];
     let jump = right.pressure - left.pressure;
     let mut flux = left.carried() * (speeds[0] + mean.drift)
         + right.carried() * (speeds[1] - mean.drift)

@@ -87,7 +87,8 @@ impl<'a> Fv<'a> {
         let seed = problem.find_body(comm, config, &subdomain)?;
         let estimate = Estimate { problem: problem.clone(), part_nodes: config.mesh.part_nodes()? };
         subdomain.require_room(comm, |grid| estimate.solving_bytes(grid))?;
-        let dual = problem.dual(&subdomain, &context.team);
+        let mut dual = problem.dual(&subdomain, &context.team);
+        problem.frame.iter().for_each(|frame| dual.turn(&subdomain, &context.team, frame));
         let boundary_faces = dual.placed_faces(comm, &subdomain, &problem.is_measured)?;
         let surfaces = (0..dual.owned()).map(|node| surface(&dual, node)).map(|area| area * area);
         let mean_square =

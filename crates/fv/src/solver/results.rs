@@ -25,11 +25,14 @@ impl Fv<'_> {
         let (problem, comm, surface) = (&self.problem, self.context.comm, self.own_surface());
         let mut results = Diagnostics::from_iter([("residual_drop", self.residual_drop())]);
         if problem.has_body {
-            let Coefficients { cd, cd_friction, cl, cs, cm } =
+            let Coefficients { cd, cd_friction, cl, cs, cm, torque, power } =
                 Coefficients::of(comm, problem, &surface)?;
             results.extend([("cl", cl), ("cd", cd), ("cm", cm)]);
             results.extend((problem.dimensions() == 3).then_some(("cs", cs)));
             results.extend(problem.stream.gas.viscosity.map(|_| ("cd_friction", cd_friction)));
+            results.extend(
+                [("torque", torque), ("power", power)].into_iter().filter(|_| problem.has_rotor()),
+            );
             let alpha = problem.stream.flow.alpha - problem.metadata.offsets.alpha;
             results.extend(problem.stream.flow.cl.map(|_| ("alpha", alpha)));
         }
@@ -59,6 +62,7 @@ impl Fv<'_> {
     fn separation(&self, surface: &[SurfacePoint]) -> Result<Option<String>> {
         let stream = &self.problem.stream;
         let may_shed = stream.mach < 1.0
+            && self.problem.frame.is_none()
             && stream.flow.reynolds.is_some_and(|reynolds| reynolds > SHEDDING_REYNOLDS);
         if !(may_shed && self.problem.has_body && self.history.is_none() && self.has_converged()) {
             return Ok(None);

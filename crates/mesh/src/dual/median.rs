@@ -42,16 +42,22 @@ fn spokes(shape: Shape) -> Vec<Vec<Spoke>> {
 impl Dual {
     /// The median dual of a subdomain, on the same nodes.
     pub fn median(subdomain: &Subdomain, team: &Team) -> Self {
-        Self::with_centres(subdomain, team, Centres::Median)
+        Self::of_cells(subdomain, team, Centres::Median, &|_| true).closed(subdomain)
     }
 
     /// The median dual, but among thin triangles and tets the containment dual (Barth, AIAA 91-0721). A boundary
     /// layer of them then has the volumes of quads or prisms, and no broad faces between its columns.
     pub fn containing(subdomain: &Subdomain, team: &Team) -> Self {
-        Self::with_centres(subdomain, team, Centres::Containing)
+        Self::of_cells(subdomain, team, Centres::Containing, &|_| true).closed(subdomain)
     }
 
-    fn with_centres(subdomain: &Subdomain, team: &Team, centres: Centres) -> Self {
+    /// The volumes and edges that the chosen cells give. They are counted as in [`Cells::iter`](crate::Cells::iter).
+    pub(super) fn of_cells(
+        subdomain: &Subdomain,
+        team: &Team,
+        centres: Centres,
+        is_chosen: &dyn Fn(usize) -> bool,
+    ) -> Self {
         let (owned, dimensions) = (subdomain.owned(), subdomain.metadata.size.dimensions);
         let mut dual = Self {
             dimensions,
@@ -64,8 +70,10 @@ impl Dual {
         };
         // Each is a cell's place among those of its shape, and three bits for the shape.
         let touching = Buckets::new(owned, |offer| {
+            let mut places = 0..;
             for shape in Shape::ALL {
-                for (cell, nth) in subdomain.cells.of(shape).zip(0u32..) {
+                let cells = subdomain.cells.of(shape).zip(0u32..).zip(&mut places);
+                for ((cell, nth), _) in cells.filter(|own| is_chosen(own.1)) {
                     let nodes = cell.iter().map(|&node| node as usize).filter(|&node| node < owned);
                     nodes.for_each(|node| offer(node, nth << 3 | shape as u32));
                 }
@@ -102,6 +110,12 @@ impl Dual {
         };
         (dual.edges, dual.volumes) =
             EdgeLists::new(team, (&dual.parts, &dual.ids), |_, _| true, visit);
+        dual
+    }
+
+    /// Adds the boundary faces.
+    fn closed(self, subdomain: &Subdomain) -> Self {
+        let (centres, mut dual) = (self.centres, self);
         let pieces =
             (0..subdomain.faces.len()).flat_map(|nth| centres.boundary_pieces(subdomain, nth));
         dual.set_boundary_faces(pieces.collect(), is_same_side);

@@ -4,6 +4,7 @@ mod agglomerate;
 mod centres;
 mod edges;
 mod median;
+mod turning;
 
 use std::ops::Range;
 
@@ -19,6 +20,7 @@ use crate::subdomain::Subdomain;
 use crate::{Image, Motion, Placement};
 use centres::Centres;
 use edges::EdgeLists;
+use turning::Turning;
 
 /// Boundary faces whose normals have a smaller cosine are the two sides of one wall.
 const BACK_TO_BACK: f64 = -0.9999;
@@ -66,6 +68,7 @@ pub struct Dual {
     pub boundary_faces: Vec<BoundaryFace>,
     edges: EdgeLists,
     centres: Centres,
+    turning: Option<Turning>,
     /// For each owned node, whether it has a boundary face, which spares most a search.
     is_on_boundary: Vec<bool>,
 }
