@@ -180,7 +180,10 @@ impl Problem {
     pub fn turn_walls(&mut self, comm: &dyn Comm, subdomain: &Subdomain) -> Result<()> {
         let Some(frame) = &self.frame else { return Ok(()) };
         let is_wall = Vec::from_iter(self.conditions.iter().map(|kind| *kind == Condition::Wall));
-        let turning = frame.turning_walls(comm, subdomain, &is_wall)?;
+        let is_open =
+            |kind: &Condition| matches!(kind, Condition::Inlet(_) | Condition::Outlet { .. });
+        let is_open = Vec::from_iter(self.conditions.iter().map(is_open));
+        let turning = frame.turning_walls(comm, subdomain, [&is_wall, &is_open])?;
         for (kind, _) in self.conditions.iter_mut().zip(&turning).filter(|own| *own.1) {
             *kind = Condition::Turning(frame.rotation);
         }

@@ -149,6 +149,11 @@ impl GivenGas {
         self.values[1].formula.is_some()
     }
 
+    /// Gives it no velocity.
+    pub fn stop(&mut self) {
+        self.values[1..4].iter_mut().for_each(|given| given.formula = Some(0.0.into()));
+    }
+
     /// The primitives of a gas.
     pub fn at(&self, stream: &FreeStream, event: Event) -> Result<[f64; 5]> {
         self.or(stream, event, stream.primitives())

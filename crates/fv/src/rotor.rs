@@ -37,14 +37,15 @@ impl Problem {
         self.has_body && walls.all(|own| *own.1)
     }
 
-    /// Collective. Finds the walls that turn, once the mesh is shared out.
+    /// Collective. Finds the walls that turn, once the mesh is shared out. Where no stream enters, the gas starts from rest.
     pub fn turn_walls(&mut self, comm: &dyn Comm, subdomain: &Subdomain) -> Result<()> {
         let Some(frame) = &self.frame else { return Ok(()) };
         let patches = &self.conditions[..self.metadata.patches.len()];
         let can_turn =
             |kind: &Condition| matches!(kind, Condition::NoSlip(_, None) | Condition::Slip);
+        let each = |is_it: fn(&Condition) -> bool| Vec::from_iter(patches.iter().map(is_it));
         let turning =
-            frame.turning_walls(comm, subdomain, &Vec::from_iter(patches.iter().map(can_turn)))?;
+            frame.turning_walls(comm, subdomain, [&each(can_turn), &each(Condition::is_open)])?;
         self.is_turning[..turning.len()].copy_from_slice(&turning);
         let spin = frame.rotation.spin;
         let is_askew = length(cross(spin, self.stream.direction)) > MOST_ASKEW * length(spin);
@@ -59,6 +60,11 @@ impl Problem {
                     "the free stream crosses its axis, so the flow is not steady in it: give a `region`, or for still air `boundaries.{name}.farfield.velocity = {zeros:?}`"
                 ),
             ));
+        }
+        let has_stream =
+            far.is_some() || patches.iter().any(|kind| matches!(kind, Condition::Inlet(_)));
+        if !has_stream && !self.initial.has_velocity() {
+            self.initial.stop();
         }
         // A rotor would heat a closed gas for ever, so it keeps the free stream's temperature, as a sliding wall does.
         if self.is_closed() && !self.has_heated_wall() {

@@ -3,7 +3,7 @@
 use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::simd::Four;
-use haloflux_core::space::{Bounds, distance, length, scaled, sum};
+use haloflux_core::space::{Bounds, difference, distance, length, scaled, sum};
 use haloflux_mesh::{BoundaryLayer, Dual, Subdomain};
 use haloflux_run::Context;
 
@@ -129,8 +129,13 @@ impl FirstLayer {
         })
     }
 
-    /// The primitives of a node whose gas would be `outer`, and its eddies. Its first cell has a `height` if it is on a wall.
-    pub fn at(&self, outer: [f64; 5], distance: f64, height: f64) -> ([f64; 5], Four) {
+    /// The primitives of a node whose gas would be `outer`, beside a `wall` of this velocity, and its eddies. Its first cell has a `height` if it is on a wall.
+    pub fn at(
+        &self,
+        (outer, wall): ([f64; 5], [f64; 3]),
+        distance: f64,
+        height: f64,
+    ) -> ([f64; 5], Four) {
         let units = self.friction / self.viscosity;
         let in_units = if height > 0.0 {
             self.law.profile(height * units)[1]
@@ -141,7 +146,7 @@ impl FirstLayer {
         let inside = libm::exp(-depth * depth);
         let share = 1.0 - inside * (1.0 - (in_units * self.friction / self.speed).min(1.0));
         let [density, u, v, w, pressure] = outer;
-        let [u, v, w] = scaled([u, v, w], share);
+        let [u, v, w] = difference(scaled([u, v, w], share), scaled(wall, share - 1.0));
         let [first, second] = match height > 0.0 {
             true => self.closure.wall_values(
                 WallGas { density, viscosity: self.viscosity, speed: 0.0, height },

@@ -136,12 +136,12 @@ impl RotatingFrame {
     }
 
     /// Collective. For each patch, whether it turns with the frame, which one that `can_turn` may. Fails where the flow could not be steady:
-    /// if the region's rim is not round about the axis, or a patch that moves against its cells is not.
+    /// if the region's rim is not round about the axis, or a patch that moves against its cells is not, unless it `is_open`.
     pub fn turning_walls(
         &self,
         comm: &dyn Comm,
         subdomain: &Subdomain,
-        can_turn: &[bool],
+        [can_turn, is_open]: [&[bool]; 2],
     ) -> Result<Vec<bool>> {
         let sides = |is_turning: bool| {
             let cells = subdomain
@@ -224,7 +224,7 @@ impl RotatingFrame {
             let [_, across, along] =
                 if is_turning { [sums[0], sums[1], sums[2]] } else { [sums[3], sums[4], sums[5]] };
             let problem = match is_turning {
-                _ if across <= MOST_CROSSING * along => return Ok(is_turning),
+                _ if is_open[nth] || across <= MOST_CROSSING * along => return Ok(is_turning),
                 true => format!(
                     "`{name}` turns outside the region, where it is not round about the axis through {axis}: widen the region"
                 ),

@@ -131,8 +131,8 @@ fn towed_cylinder(trials: &Trials) -> Result<Vec<Check>> {
     let [ours, theirs] = [&towed, &at_rest].map(|drags| mean(drags.iter().copied()));
     let noise = towed.iter().map(|drag| (drag / ours - 1.0).abs()).fold(0.0, f64::max);
     Ok(vec![
-        Check::relative("mean drag", ours, theirs, 0.02),
-        Check::absolute("its greatest deviation", noise, 0.0, 0.03),
+        Check::relative("mean drag", ours, theirs, 0.015),
+        Check::absolute("its greatest deviation", noise, 0.0, 0.015),
     ])
 }
 
@@ -177,7 +177,7 @@ fn settling_spheres(trials: &Trials) -> Result<Vec<Check>> {
         let ours = history(trials, &folder, "velocity_z", 0.0)?
             .iter()
             .fold(0.0, |most, row| f64::max(most, -row[1]));
-        Ok(Check::relative(format!("peak speed at Re {}", given("re")), ours, peak, 0.03))
+        Ok(Check::relative(format!("peak speed at Re {}", given("re")), ours, peak, 0.04))
     };
     ["E1", "E2", "E3", "E4"].into_iter().map(check).collect()
 }

@@ -39,12 +39,18 @@ impl Fv<'_> {
     pub(super) fn start(&mut self) -> Result<()> {
         let (FasCycle { levels, workspace, .. }, problem) = (&mut self.multigrid, &self.problem);
         let layer = FirstLayer::new(problem, levels[0].wall_law(), self.domain);
-        let mut nodes = self.subdomain.points.iter().zip(&self.slots).take(self.subdomain.owned());
-        self.context.comm.agree(nodes.try_for_each(|(&point, &slot)| {
+        let rotation = problem.rotation().filter(|_| layer.is_some());
+        let to_rotor =
+            rotation.map(|_| self.subdomain.distances_to(&self.context, &problem.is_turning));
+        let to_rotor = to_rotor.transpose()?.unwrap_or_default();
+        let nodes = self.subdomain.points.iter().zip(&self.slots).take(self.subdomain.owned());
+        self.context.comm.agree(nodes.enumerate().try_for_each(|(node, (&point, &slot))| {
             let mut primitives = problem.initial.at(&problem.stream, (point, 0.0))?;
             if let Some(layer) = &layer {
                 let eddies = &mut levels[0].eddies[slot as usize];
-                (primitives, *eddies) = layer.at(primitives, eddies.0[2], eddies.0[3]);
+                let nearest = rotation.filter(|_| to_rotor[node] <= eddies.0[2]);
+                let wall = nearest.map_or([0.0; 3], |rotation| rotation.velocity(point));
+                (primitives, *eddies) = layer.at((primitives, wall), eddies.0[2], eddies.0[3]);
             }
             levels[0].state[slot as usize] = NodeRow::of_primitives(primitives);
             Ok(())

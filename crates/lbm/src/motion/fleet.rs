@@ -91,6 +91,14 @@ impl Fleet {
         }
     }
 
+    /// What a run tells of the start, if a body needs time to take hold of the fluid.
+    pub fn ramp_fact(&self) -> Option<(&'static str, String)> {
+        let steps = self.bodies.iter().map(|body| body.ramp_steps).fold(0.0, f64::max);
+        let time = short(steps * self.problem.units.step);
+        (steps > 0.0)
+            .then(|| ("start", format!("the bodies take hold of the fluid until time {time}")))
+    }
+
     /// Takes up the problem of its level once that has dropped its shapes.
     pub fn adopt(&mut self, problem: &Arc<Problem>) {
         self.problem = problem.clone();

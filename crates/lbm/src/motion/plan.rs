@@ -85,8 +85,15 @@ impl Plan {
 
     /// Adds a step in which the bodies have these `states`.
     pub(super) fn push(&mut self, states: &[State]) {
+        let step = (self.first_step + (self.stances.len() / self.bodies.len()) as u64) as f64;
         for (body, state) in self.bodies.iter().zip(states) {
-            let State { position, velocity, spin, gains, .. } = *state;
+            let State { position, mut velocity, mut spin, mut gains, .. } = *state;
+            if step < body.ramp_steps {
+                let [before, now] = [step - 1.0, step].map(|steps| body.grip(steps));
+                let gain = |own, gain| sum(scaled(own, now - before), scaled(gain, before));
+                gains = [gain(velocity, gains[0]), gain(spin, gains[1])];
+                [velocity, spin] = [velocity, spin].map(|own| scaled(own, now));
+            }
             let (rows, first) = (state.turn.matrix(), self.boxes.len());
             let placed = |point| sum(position, applied(&rows, difference(point, body.origin)));
             self.boxes.extend(body.parts.iter().map(|part| match part.ball() {

@@ -5,9 +5,12 @@ use haloflux_core::{Error, Result};
 
 use super::inertia::Inertia;
 use super::turn::{Matrix, Turn, applied, inverse, undone};
-use crate::model::Units;
+use crate::model::{Units, steps_across};
 use crate::setup::Problem;
 use crate::shapes::{Motion, Mover, Outline};
+
+/// A body that starts at speed in still fluid takes hold of it while sound crosses the domain so many times, or it travels so many of its own lengths.
+const RAMP: f64 = 2.0;
 
 /// A force and a torque.
 pub(super) type Load = [[f64; 3]; 2];
@@ -38,6 +41,8 @@ pub(crate) struct Rigid {
     pub(super) points: Vec<[f64; 3]>,
     pub(super) inertia: Inertia,
     pub(super) freedom: Option<Freedom>,
+    /// The steps over which it takes hold of the fluid.
+    pub ramp_steps: f64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -96,6 +101,7 @@ impl Rigid {
             number: mover.number,
             motion: mover.motion.clone(),
             freedom: None,
+            ramp_steps: 0.0,
             parts,
             origin,
             radius,
@@ -106,7 +112,20 @@ impl Rigid {
         if let Some((ratio, interval)) = mover.motion.density.zip(interval) {
             body.freedom = Some(body.freed(ratio, (problem, mover.area(domain)), interval)?);
         }
+        let speed = body.top_speed(&body.start(&problem.units));
+        if body.freedom.is_none() && speed > 0.0 && problem.initial.is_at_rest() {
+            let crossing = steps_across(None, &problem.domain);
+            body.ramp_steps = RAMP * crossing.min(2.0 * radius / speed);
+        }
         Ok(body)
+    }
+
+    /// The share of its velocity that it gives the fluid after so many `steps`. A jolt would set the whole domain ringing with sound.
+    pub(super) fn grip(&self, steps: f64) -> f64 {
+        if steps >= self.ramp_steps {
+            return 1.0;
+        }
+        0.5 - 0.5 * libm::cos(std::f64::consts::PI * steps.max(0.0) / self.ramp_steps)
     }
 
     /// The fluid's answer to a change of speed comes up to an `interval` late. That would be unstable if the fluid could answer with more

@@ -98,8 +98,8 @@ pub(crate) fn tau(config: &LbmConfig, units: &Units) -> Result<Option<f64>> {
     require_tau(key, tau).map(Some)
 }
 
-/// `open_tau` is the tau of a flow with an inlet or an outlet. By default its odd part relaxes at a
-/// rate of at least 1: a slower one blows up at the inlet, once speed over viscosity is about 15.
+/// `open_tau` is the tau of a flow with an inlet, an outlet or a body that crosses cells. By default its odd part relaxes at a
+/// rate of at least 1. A slower one blows up at the inlet, once speed over viscosity is about 15, and shakes the force on the body.
 pub(crate) fn magic(
     config: &LbmConfig,
     collision: Collision,

@@ -206,7 +206,11 @@ impl Problem {
             caps: Condition::of_caps(&bodies.caps, setting)?,
             initial: InitialFlow::new(&config.initial, &domain, units, weight)?,
             tau,
-            magic: magic(config, collision, tau.filter(|_| !drive.ports.is_empty()))?,
+            magic: magic(
+                config,
+                collision,
+                tau.filter(|_| !drive.ports.is_empty() || !bodies.movers.is_empty()),
+            )?,
             smagorinsky: smagorinsky(config)?,
             sponge: sponge.transpose().map_err(|error| error.within("sponge"))?,
             sampling: ForceSampling::new(config, &bodies, (&units, scene), (level, ratio))

@@ -113,6 +113,7 @@ impl<'a> Lbm<'a> {
             seeding,
         };
         let mut description = describe(config, built);
+        description.facts.extend(fleet.as_ref().and_then(Fleet::ramp_fact));
         carrier.iter().for_each(|own| own.describe(&mut description, problem));
         description.facts.push(storage_fact(medium, patches[0].lattice.steps_at_once()));
         description.facts.extend(balance_fact(comm, &hierarchy, &patches, medium)?);
