@@ -30,6 +30,7 @@ mod manual;
 mod mesh_cases;
 mod meshes;
 mod models;
+mod motion;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod needs_data;

@@ -5,7 +5,8 @@ use crate::{BEND, CAVITY, CHANNEL, alone, config};
 
 /// Steady and in time, in 2D and 3D.
 fn problems() -> Vec<FemConfig> {
-    let steady = [BEND, CAVITY, CHANNEL].map(config);
+    let steady = [BEND, CAVITY, CHANNEL, &crate::frame::couette("spin = [2], walls = ['inner']")]
+        .map(config);
     let mut timed = steady.clone();
     timed.iter_mut().for_each(|config| config.fem.time_step = Some(0.05));
     [steady, timed].concat()

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod bad_input;
+mod frame;
 mod heat;
 mod jacobian;
 mod periodic;

@@ -4,6 +4,7 @@ mod accuracy;
 mod bad_input;
 mod convergence;
 mod ducts;
+mod frame;
 mod periodic;
 mod same_bits;
 mod turbulence;

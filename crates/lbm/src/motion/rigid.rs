@@ -9,8 +9,8 @@ use crate::model::{Units, steps_across};
 use crate::setup::Problem;
 use crate::shapes::{Motion, Mover, Outline};
 
-/// A body that starts at speed in still fluid takes hold of it while sound crosses the domain so many times, or it travels so many of its own lengths.
-const RAMP: f64 = 2.0;
+/// A body that starts at speed in still fluid takes hold of it while sound crosses the domain so many times, or if that is sooner while it travels so many of its own lengths.
+const RAMP: [f64; 2] = [2.0, 4.0];
 
 /// A force and a torque.
 pub(super) type Load = [[f64; 3]; 2];
@@ -115,7 +115,7 @@ impl Rigid {
         let speed = body.top_speed(&body.start(&problem.units));
         if body.freedom.is_none() && speed > 0.0 && problem.initial.is_at_rest() {
             let crossing = steps_across(None, &problem.domain);
-            body.ramp_steps = RAMP * crossing.min(2.0 * radius / speed);
+            body.ramp_steps = (RAMP[0] * crossing).min(RAMP[1] * 2.0 * radius / speed);
         }
         Ok(body)
     }

@@ -249,11 +249,13 @@ pub(crate) fn budget(
     // A body that crosses cells has a weight in place of its area.
     for place in (0..borders.len()).filter(|&own| scalars.borders.crosses_cells(&borders[own].name))
     {
-        if let [weight, moment, inflow, ..] = &mut sums[OF_BORDER * place..]
+        if let [weight, moment, inflow, depth, ..] = &mut sums[OF_BORDER * place..]
             && scalar.condition_on(&borders[place].name).is_some()
         {
             let (area, turnover) = (census.areas[place][0], inflow.abs());
             (*weight, *moment) = (area, *moment * area / weight.max(f64::MIN_POSITIVE));
+            *depth =
+                area * patches[0].problem.extent().longest_edge() * patches[0].problem.units.cell;
             sums[OF_BORDER * borders.len() + 1] += turnover;
         }
     }

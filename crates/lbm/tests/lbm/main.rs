@@ -8,6 +8,7 @@ mod conductors;
 mod geometry;
 mod heat;
 mod mass;
+mod motion;
 mod open_flows;
 mod physics;
 mod pressures;

@@ -298,3 +298,25 @@ fn heat_on_levels_and_at_modelled_walls_gives_the_same_bits_however_it_is_run() 
     ));
     assert_same_bits_on(&channel, &[[1, 4, 1], [2, 1, 2]]);
 }
+
+#[test]
+fn moving_bodies_give_the_same_bits_however_they_are_run() {
+    let tank = case(
+        "cells = [24, 20, 18]\ntau = 0.6\nsides.x = 'periodic'\ngravity = [1e-4, 0, -3e-4]
+        tracers.dye = { diffusivity = 1e-3, initial = 'sin(x / 4 + y * z / 50)' }
+        heat = { diffusivity = 0.02, heat_capacity = 1, initial = 0, boundaries.blade.temperature = 1 }
+        solids = [
+            { name = 'blade', box = { min = [-4, 9.8, 2], max = [5, 10.3, 7] }, velocity = ['0.03 * cos(t / 9)', 0, 0], spin = [0, 0, 0.004] },
+            { sphere = { center = [22, 6, 13], radius = 3 }, density = 1.5, velocity = [0, 0.02, 0] },
+            { box = { min = [19, 9.1, 11], max = [23, 13, 15] }, density = 0.9 },
+            { name = 'drum', cylinder = { center = [13, 10, 0], radius = 3.2, axis = 'z' }, spin = [0, 0, 0.01] },
+        ]",
+    );
+    assert_same_bits_on(&tank, &[[1, 2, 2], [3, 1, 1]]);
+    let refined = case(
+        "cells = [96, 64]\ntau = 0.55\nlevels = 2\nspeed = 0.05\ngravity = [0, -1e-3]
+        refine = [{ level = 1, box = { min = [24, 16], max = [72, 48] } }]
+        solids = [{ sphere = { center = [44, 33], radius = 5 }, density = 3 }]",
+    );
+    assert_same_bits_on(&refined, &[[2, 2, 1]]);
+}
