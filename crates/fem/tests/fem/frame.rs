@@ -8,7 +8,7 @@ use crate::{config, on, result, solved, threads};
 
 pub fn couette(frame: &str) -> String {
     format!(
-        "mesh = {{ ring = {{ cells = [48, 10], radii = [0.5, 1] }}, part_nodes = 60 }}
+        "mesh = {{ ring = {{ cells = [96, 20], radii = [0.5, 1] }}, part_nodes = 200 }}
         boundaries = {{ inner = 'wall', outer = 'wall' }}
         fem = {{ viscosity = 0.02, density = 3, frame = {{ {frame} }} }}"
     )

@@ -21,8 +21,8 @@ use crate::setup::{Hierarchy, Problem};
 
 /// The numbers of one body in a sample: its force, torque, position, velocity, spin and angles.
 pub(crate) const PATH: usize = 18;
-/// The steps for which free bodies move under one load, unless a step of level 0 is longer. They bound the blocks in time.
-const INTERVAL: u64 = 4;
+/// The steps for which free bodies move under one load, unless a step of their [`Fleet::patch`] is longer. They bound the blocks in time.
+const INTERVAL: u64 = 2;
 /// A plan has about so many steps at most.
 const MOST_PLANNED: u64 = 64;
 /// A body keeps so many cells from the rim of its level.
@@ -43,7 +43,13 @@ pub(crate) struct Fleet {
     felt: Vec<Load>,
     /// The boxes of the finest level's patches.
     patches: Vec<Bounds>,
-    /// The states after each step of level 0 in the present plan.
+    /// The patch whose steps it plans: that of level 0, or for free bodies the finest, if there is only one.
+    pub patch: usize,
+    /// The levels between that and the finest.
+    lag: usize,
+    /// Each body's [`PATH`] at the sampled steps, until they are taken.
+    pub samples: Vec<f64>,
+    /// The states after each step of its patch in the present plan.
     planned: Vec<Vec<State>>,
 }
 
@@ -56,7 +62,12 @@ impl Fleet {
             return Ok(None);
         }
         let is_any_free = movers.iter().any(|own| own.motion.density.is_some());
-        let interval = is_any_free.then(|| INTERVAL.max(1 << problem.level));
+        let all = hierarchy.levels.patches();
+        let is_nested =
+            is_any_free && all.iter().filter(|own| own.level == problem.level).count() == 1;
+        let patch = all.iter().position(|own| is_nested && own.level == problem.level).unwrap_or(0);
+        let lag = problem.level - all[patch].level;
+        let interval = is_any_free.then(|| INTERVAL.max(1 << lag));
         let bodies = movers
             .iter()
             .map(|own| Rigid::new(own, &problem, interval))
@@ -75,6 +86,9 @@ impl Fleet {
                 })
                 .collect(),
             planned: Vec::new(),
+            patch,
+            lag,
+            samples: Vec::new(),
             step: 0,
             bodies,
             problem,
@@ -111,9 +125,9 @@ impl Fleet {
         plan.finish()
     }
 
-    /// Plans up to so many `steps` of level 0, in whole blocks of `depth` if it can. It tells how many it has: none once a body has left.
+    /// Plans up to so many `steps` of its patch, in whole blocks of `depth` if it can. It tells how many it has: none once a body has left.
     pub fn plan(&mut self, steps: u64, depth: u64) -> (Arc<Plan>, u64) {
-        let (level, units) = (self.problem.level, self.problem.units);
+        let (level, units) = (self.lag, self.problem.units);
         let most = match &self.freedom {
             Some((interval, _)) => (interval - self.step % interval) >> level,
             None => ((MOST_PLANNED >> level) / depth).max(1) * depth,
@@ -123,7 +137,9 @@ impl Fleet {
         self.planned.clear();
         for step in self.step..self.step + (steps.min(most) << level) {
             plan.push(&states);
-            if step.is_multiple_of(1 << level) && self.departure(plan.stances(step)).is_some() {
+            if step.is_multiple_of(1 << self.problem.level)
+                && self.departure(plan.stances(step)).is_some()
+            {
                 break;
             }
             let contacts = self
@@ -142,16 +158,10 @@ impl Fleet {
         (plan.finish(), self.planned.len() as u64)
     }
 
-    /// Collective. Follows the steps of a `plan`. Adds each body's [`PATH`] to the `samples`, after every so many steps of level 0.
-    pub fn follow(
-        &mut self,
-        comm: &dyn Comm,
-        plan: &Plan,
-        every: u64,
-        samples: &mut Vec<f64>,
-    ) -> Result<()> {
-        let (level, count) = (self.problem.level, self.bodies.len());
-        let is_sampled = |step: &u64| (step + 1).is_multiple_of(every << level);
+    /// Collective. Follows the steps of a `plan`. Takes a sample after `every` so many steps of level 0.
+    pub fn follow(&mut self, comm: &dyn Comm, plan: &Plan, every: u64) -> Result<()> {
+        let (level, count) = (self.lag, self.bodies.len());
+        let is_sampled = |step: &u64| (step + 1).is_multiple_of(every << self.problem.level);
         let steps = self.step..self.step + ((self.planned.len() as u64) << level);
         let steps = Vec::from_iter(steps.filter(|step| self.freedom.is_some() || is_sampled(step)));
         let tallies = steps
@@ -170,7 +180,7 @@ impl Fleet {
                 });
                 self.felt[nth] = [0, 1].map(|part| sum(self.felt[nth][part], load[part]));
                 if is_sampled(step) {
-                    samples.extend(self.path(
+                    self.samples.extend(self.path(
                         nth,
                         &self.planned[((step - self.step) >> level) as usize][nth],
                         load,

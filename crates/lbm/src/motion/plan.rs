@@ -87,7 +87,8 @@ impl Plan {
     pub(super) fn push(&mut self, states: &[State]) {
         let step = (self.first_step + (self.stances.len() / self.bodies.len()) as u64) as f64;
         for (body, state) in self.bodies.iter().zip(states) {
-            let State { position, mut velocity, mut spin, mut gains, .. } = *state;
+            let State { position, velocity, spin, mut gains, lead, .. } = *state;
+            let [mut velocity, mut spin] = [sum(velocity, lead[0]), sum(spin, lead[1])];
             if step < body.ramp_steps {
                 let [before, now] = [step - 1.0, step].map(|steps| body.grip(steps));
                 let gain = |own, gain| sum(scaled(own, now - before), scaled(gain, before));

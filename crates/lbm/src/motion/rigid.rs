@@ -12,6 +12,14 @@ use crate::shapes::{Motion, Mover, Outline};
 /// A body that starts at speed in still fluid takes hold of it while sound crosses the domain so many times, or if that is sooner while it travels so many of its own lengths.
 const RAMP: [f64; 2] = [2.0, 4.0];
 
+/// The virtual mass is a layer of fluid on the body, of so many cells for each step of the interval.
+const VIRTUAL_DEPTH: f64 = 4.0;
+/// The fluid sees a free body ahead by so many times the delay of its load, but by no more than so many times that delay times its mass over the virtual one.
+/// With these, boxes and balls of 0.35 to 10 times the fluid's density land on each other stably, down to τ = 0.504.
+const FORESIGHT: [f64; 2] = [2.0, 6.0];
+/// The share of a load that joins its slow mean in an interval.
+const CALMING: f64 = 0.01;
+
 /// A force and a torque.
 pub(super) type Load = [[f64; 3]; 2];
 
@@ -24,6 +32,8 @@ pub(super) struct Freedom {
     weight: [f64; 3],
     /// The shares of a newly measured force and torque that replace the ones that it moves under.
     uptake: [f64; 2],
+    /// The steps by which the fluid sees its velocity and its spin ahead.
+    foresight: [f64; 2],
 }
 
 pub(crate) struct Rigid {
@@ -58,12 +68,21 @@ pub(super) struct State {
     pub gains: [[f64; 3]; 2],
     /// The load of the fluid and of gravity under which a free body moves.
     pub held: Load,
+    /// The slow mean of that, which its contacts may be bearing.
+    pub calm: Load,
+    /// What the fluid sees beyond the velocity and the spin.
+    pub lead: [[f64; 3]; 2],
 }
 
 impl State {
     pub fn numbers(&mut self) -> impl Iterator<Item = &mut f64> {
-        let Self { position, turn, velocity, spin, angles, gains, held } = self;
-        let vectors = [position, velocity, spin, angles].into_iter().chain(gains).chain(held);
+        let Self { position, turn, velocity, spin, angles, gains, held, calm, lead } = self;
+        let vectors = [position, velocity, spin, angles]
+            .into_iter()
+            .chain(gains)
+            .chain(held)
+            .chain(calm)
+            .chain(lead);
         vectors.flatten().chain(&mut turn.0)
     }
 
@@ -146,14 +165,19 @@ impl Rigid {
             moments = [0, 1, 2]
                 .map(|row| [0, 1, 2].map(|column| moments[2][2] * f64::from(row == column)));
         }
-        let (mass, added) = (ratio * volume, 0.5 * interval as f64 * area);
+        let (mass, added) = (ratio * volume, VIRTUAL_DEPTH * interval as f64 * area);
         // The least moment has the least inertia for the surface that it moves.
         let least = (0..3).map(|axis| 1.0 / inverse(&moments)[axis][axis]).fold(f64::MAX, f64::min);
+        let uptake = [mass / (mass + added), least / (least + 2.0 * added * least / mass)];
+        let foresight = uptake.map(|share| {
+            interval as f64 / share * FORESIGHT[0].min(FORESIGHT[1] * share / (1.0 - share))
+        });
         Ok(Freedom {
+            foresight,
             mass,
             moments: [moments, inverse(&moments)],
             weight: scaled(problem.gravity, (ratio - 1.0) * volume),
-            uptake: [mass / (mass + added), least / (least + 2.0 * added * least / mass)],
+            uptake,
         })
     }
 
@@ -167,6 +191,8 @@ impl Rigid {
             angles: [0.0; 3],
             gains: Load::default(),
             held: Load::default(),
+            calm: Load::default(),
+            lead: Load::default(),
         }
     }
 
@@ -176,13 +202,27 @@ impl Rigid {
         [scaled(velocity, 1.0 / units.speed()), scaled(spin, units.step)]
     }
 
-    /// Takes up the mean `load` of the fluid over the last interval.
+    /// Takes up the mean `load` of the fluid over the last interval. A late answer would feed the sound in a narrow gap, so the fluid sees the body ahead of time.
     pub(super) fn feel(&self, state: &mut State, [force, torque]: Load) {
-        let Some(Freedom { weight, uptake, .. }) = &self.freedom else { return };
+        let Some(Freedom { mass, moments, weight, uptake, foresight }) = &self.freedom else {
+            return;
+        };
         for ((held, new), share) in
             state.held.iter_mut().zip([sum(force, *weight), torque]).zip(uptake)
         {
             *held = sum(*held, scaled(difference(new, *held), *share));
+        }
+        let swift = [0, 1].map(|nth| difference(state.held[nth], state.calm[nth]));
+        let rows = state.turn.matrix();
+        let rates = [
+            scaled(swift[0], 1.0 / mass),
+            applied(&rows, applied(&moments[1], undone(&rows, swift[1]))),
+        ];
+        for nth in 0..2 {
+            let lead = scaled(rates[nth], foresight[nth]);
+            state.gains[nth] = sum(state.gains[nth], difference(lead, state.lead[nth]));
+            (state.lead[nth], state.calm[nth]) =
+                (lead, sum(state.calm[nth], scaled(swift[nth], CALMING)));
         }
     }
 

@@ -122,6 +122,11 @@ impl Lbm<'_> {
 
     /// Collective. Takes a patch through so many of its own steps, and each child through two for every one.
     fn advance_patch(&mut self, patch: usize, steps: u64) -> Result<()> {
+        if let Some(mut fleet) = self.fleet.take_if(|fleet| fleet.patch == patch) {
+            let outcome = self.advance_fleet(&mut fleet, steps);
+            self.fleet = Some(fleet);
+            return outcome;
+        }
         if self.levels.children(patch).next().is_none() {
             return self.patches[patch].advance(&self.context, steps);
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use haloflux_core::Result;
 
 use super::Lbm;
-use crate::motion::Plan;
+use crate::motion::{Fleet, Plan};
 
 impl Lbm<'_> {
     fn hand_out(&mut self, plan: &Arc<Plan>) {
@@ -26,24 +26,31 @@ impl Lbm<'_> {
 
     /// Collective. Makes so many `steps`, or fewer if a body leaves. It gives the bodies' samples.
     pub(super) fn advance_with_bodies(&mut self, steps: u64) -> Result<Vec<f64>> {
-        let (end, mut samples) = (self.steps_made() + steps, Vec::new());
-        let Some(mut fleet) = self.fleet.take() else {
-            return self.advance_patch(0, steps).map(|()| samples);
-        };
-        let every = self.problem().sampling.as_ref().map_or(1, |own| own.every);
-        let mut advance = || loop {
-            let depth = self.patches[0].lattice.steps_at_once() as u64;
-            let (plan, steps) = fleet.plan(end - self.steps_made(), depth);
-            if steps == 0 {
-                return Ok(());
+        if self.fleet.as_ref().is_some_and(|fleet| fleet.patch > 0) {
+            for _ in 0..steps {
+                self.advance_patch(0, 1)?;
+                if self.fleet.as_ref().is_some_and(|fleet| fleet.objection().is_some()) {
+                    break;
+                }
             }
-            self.hand_out(&plan);
+        } else {
             self.advance_patch(0, steps)?;
-            fleet.follow(self.context.comm, &plan, every, &mut samples)?;
-        };
-        let outcome: Result<()> = advance();
-        self.fleet = Some(fleet);
+        }
         self.place_bodies();
-        outcome.map(|()| samples)
+        Ok(self.fleet.as_mut().map(|fleet| std::mem::take(&mut fleet.samples)).unwrap_or_default())
+    }
+
+    /// Collective. Takes a `fleet` and its patch through so many `steps`, or until a body leaves.
+    pub(super) fn advance_fleet(&mut self, fleet: &mut Fleet, mut steps: u64) -> Result<()> {
+        let every = self.problem().sampling.as_ref().map_or(1, |own| own.every);
+        let depth = self.patches[fleet.patch].lattice.steps_at_once() as u64;
+        while steps > 0 {
+            let (plan, planned @ 1..) = fleet.plan(steps, depth) else { break };
+            self.hand_out(&plan);
+            self.advance_patch(fleet.patch, planned)?;
+            fleet.follow(self.context.comm, &plan, every)?;
+            steps -= planned;
+        }
+        Ok(())
     }
 }

@@ -59,6 +59,16 @@ fn results(keys: &str) -> Diagnostics {
     after(&case(keys), u64::MAX, 1, serial(), |flow| flow.diagnose()).unwrap()
 }
 
+/// Those, with the statistics of the forces.
+fn statistics(keys: &str) -> Diagnostics {
+    let all = after(&case(keys), u64::MAX, 1, serial(), |flow| {
+        let mut results = flow.diagnose()?;
+        results.extend(flow.hooks().statistics().0);
+        Ok(results)
+    });
+    all.unwrap()
+}
+
 /// The config of an `[lbm]` table with these keys.
 fn case(keys: &str) -> LbmConfig {
     Case::parse("test", &format!("[lbm]\n{keys}")).unwrap().table("lbm").unwrap()

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use haloflux_run::{Diagnostics, Solver};
 
 use crate::heat::expect;
-use crate::{after, assert_near, case, results, serial};
+use crate::{after, assert_near, case, serial, statistics};
 
 fn get(results: &Diagnostics, name: &str) -> f64 {
     results.get(name).unwrap_or_else(|| panic!("no `{name}` in {results:?}"))
@@ -19,7 +19,7 @@ fn refusal(keys: &str) -> String {
 fn a_spinning_wall_has_the_torque_of_couette_flow() {
     let torque = 4.0 * PI * 0.1 * 0.25 / 0.75;
     for (inner, outer, sign) in [(", spin = [1]", "", -1.0), ("", ", spin = [1]", 1.0)] {
-        let results = results(&format!(
+        let results = statistics(&format!(
             "size = [2.2, 2.2]\norigin = [-1.1, -1.11]\ncell_size = 0.05\nviscosity = 0.1\nend_time = 4
             solids = [
                 {{ name = 'cup', flow = 'inside', sphere = {{ center = [0, 0], radius = 1 }}{outer} }},
@@ -42,9 +42,9 @@ fn rod(center: f64, motion: &str) -> String {
 #[test]
 fn a_towed_body_has_the_drag_and_the_heat_flow_of_one_in_a_stream() {
     let stream = "sides = { x_min.inlet.velocity = [1, 0], x_max = 'outlet', y = 'slip' }\ninitial.velocity = [1, 0]";
-    let at_rest = results(&format!("{CHANNEL}{HOT}{}{stream}", rod(7.0, "")));
+    let at_rest = statistics(&format!("{CHANNEL}{HOT}{}{stream}", rod(7.0, "")));
     let still = "sides = { x_max = 'outlet', y = 'slip' }";
-    let towed = results(&format!("{CHANNEL}{HOT}{}{still}", rod(20.0, ", velocity = [-1, 0]")));
+    let towed = statistics(&format!("{CHANNEL}{HOT}{}{still}", rod(20.0, ", velocity = [-1, 0]")));
     expect(&towed, "cd_mean", get(&at_rest, "cd_mean"), 0.02);
     expect(&towed, "rod.heat_flow", get(&at_rest, "rod.heat_flow"), 0.04);
     expect(&towed, "position_x", 6.0, 1e-3);
@@ -55,7 +55,8 @@ fn a_towed_body_has_the_drag_and_the_heat_flow_of_one_in_a_stream() {
 #[test]
 fn a_sudden_start_leaves_no_noise_in_a_box_without_openings() {
     for (sides, center) in [("", 20.0), ("sides.x = 'periodic'", 5.0)] {
-        let results = results(&format!("{CHANNEL}{}{sides}", rod(center, ", velocity = [-1, 0]")));
+        let results =
+            statistics(&format!("{CHANNEL}{}{sides}", rod(center, ", velocity = [-1, 0]")));
         assert!(get(&results, "cd_max") < 1.06 * get(&results, "cd_min"), "{results:?}");
     }
 }
@@ -63,7 +64,7 @@ fn a_sudden_start_leaves_no_noise_in_a_box_without_openings() {
 #[test]
 fn a_blade_thinner_than_a_cell_pushes_the_fluid() {
     let power = |cell: f64| {
-        let results = results(&format!(
+        let results = statistics(&format!(
             "size = [2.1, 2.1]\norigin = [-1.05, -1.05]\ncell_size = {cell}\nviscosity = 0.1\nend_time = 8
             tracers.dye = {{ diffusivity = 1e-4, initial = '(1 + tanh(50 * x)) / 2' }}
             solids = [
@@ -75,7 +76,8 @@ fn a_blade_thinner_than_a_cell_pushes_the_fluid() {
         assert!(get(&results, "dye_min") > -1e-9 && get(&results, "dye_max") < 1.0 + 1e-9);
         get(&results, "power_mean")
     };
-    assert_near(power(0.05), power(0.025), 0.04);
+    // By finite elements in a rotating frame, on a mesh that resolves the blade.
+    [0.05, 0.025].into_iter().for_each(|cell| assert_near(power(cell), 0.2302, 0.03));
 }
 
 /// Faxén's (1946) drag on a cylinder midway between two walls, which are four diameters apart.
@@ -86,7 +88,7 @@ fn a_free_body_settles_or_rises_at_the_speed_of_creeping_flow_whatever_its_densi
         + 2.4056 * ratio.powi(6);
     for density in [0.5, 0.99, 1.01, 8.0] {
         let gravity = -4.0 / (density - 1.0);
-        let results = results(&format!(
+        let results = statistics(&format!(
             "size = [4, 16]\nresolution = 12\nviscosity = 2\ndensity = 1\ngravity = [0, {gravity}]\nend_time = 6
             solids = [{{ sphere = {{ center = [2, 8], radius = 0.5 }}, density = {density:?} }}]"
         ));
@@ -96,7 +98,7 @@ fn a_free_body_settles_or_rises_at_the_speed_of_creeping_flow_whatever_its_densi
 
 #[test]
 fn free_bodies_come_to_rest_on_each_other_and_on_solids() {
-    let results = results(
+    let results = statistics(
         "size = [3, 5]\nresolution = 10\nviscosity = 0.05\ndensity = 1\ngravity = [0, -9.81]\nend_time = 8
         solids = [
             { name = 'ball', sphere = { center = [1.5, 4], radius = 0.5 }, density = 3 },
@@ -110,6 +112,19 @@ fn free_bodies_come_to_rest_on_each_other_and_on_solids() {
 }
 
 #[test]
+fn flat_bodies_land_without_ringing_whatever_their_density_and_the_levels() {
+    for (density, levels) in [(0.4, 1), (1.1, 1), (3.0, 1), (1.1, 4)] {
+        let gravity = -10.0 / (density - 1.0);
+        let results = statistics(&format!(
+            "size = [4, 8]\ncell_size = 0.0625\nlevels = {levels}\nviscosity = 0.03\ndensity = 1\ngravity = [0, {gravity}]\nend_time = 8
+            solids = [{{ box = {{ min = [1.5, 1], max = [2.5, 1.5] }}, density = {density:?} }}]"
+        ));
+        expect(&results, "position_y", 0.25, 0.1);
+        assert!(get(&results, "velocity_y").abs() < 0.01, "{results:?}");
+    }
+}
+
+#[test]
 fn motion_that_cannot_be_is_refused_with_its_cause() {
     let ball = "sphere = { center = [2, 2], radius = 0.5 }";
     for (solids, cause) in [
@@ -120,7 +135,7 @@ fn motion_that_cannot_be_is_refused_with_its_cause() {
             format!(
                 "{{ {ball}, density = 2 }}, {{ sphere = {{ center = [2.3, 2], radius = 0.5 }}, density = 2 }}"
             ),
-            "overlap",
+            "starts within solid 1",
         ),
         (format!("{{ {ball}, velocity = [1, 0] }}"), "x_max"),
     ] {
