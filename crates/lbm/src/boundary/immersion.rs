@@ -247,10 +247,10 @@ impl Immersion {
                 momentum[axis] += L::VELOCITIES[q][axis] as f64 * values[q];
             }
         });
-        // SAFETY: the caller's promise.
         let warmth = if pass.taps.warmth.is_null() {
             0.0
         } else {
+            // SAFETY: the caller's promise.
             unsafe { *pass.taps.warmth.wrapping_add(place + offset) }.into()
         };
         let lift = scaled(self.fluid.lift, warmth - self.fluid.neutral);
