@@ -1,5 +1,7 @@
 //! Bodies that move, and rotating frames.
 
+use std::collections::BTreeSet;
+
 use crate::harness::Scratch;
 
 const TANK: &str = "[lbm]
@@ -30,6 +32,23 @@ fn moving_bodies_keep_their_bits_on_other_ranks_and_across_a_restart() {
     let resumed = scratch.json("o/summary.json");
     assert_eq!(resumed["state_hash"], whole["state_hash"]);
     assert_eq!(resumed["results"], whole["results"]);
+}
+
+#[test]
+fn each_snapshot_keeps_its_surface_across_a_restart_until_the_run_is_replaced() {
+    let scratch = Scratch::new();
+    scratch.write("tank.toml", format!("{TANK}[output]\nevery = 20\npictures = []"));
+    for steps in [20, 60] {
+        scratch
+            .run(&format!("run tank.toml --out o --resume --ranks 2 --steps {steps}"))
+            .succeeds();
+    }
+    let series = scratch.read("o/surface.pvd");
+    let files = Vec::from_iter(series.split('"').filter(|part| part.ends_with("/surface.vtu")));
+    let surfaces = BTreeSet::from_iter(files.iter().map(|file| scratch.read(&format!("o/{file}"))));
+    assert_eq!([files.len(), surfaces.len()], [4, 4], "{series}");
+    scratch.run("run tank.toml --out o --force --steps 20").succeeds();
+    assert!(!scratch.path("o").join(files[3]).exists());
 }
 
 #[test]

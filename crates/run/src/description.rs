@@ -51,6 +51,8 @@ pub struct Description {
     pub attachments: Vec<&'static str>,
     /// Whether it has walls for [`surface`](crate::solver::Hooks::surface) to give.
     pub has_surface: bool,
+    /// Whether those move, so that each snapshot keeps its own.
+    pub surface_moves: bool,
     /// Whether a run that reaches its end leaves a checkpoint unasked, from which another can start.
     pub keeps_last_state: bool,
     /// The key of its tolerance, if it judges its own [convergence](crate::Status::convergence).

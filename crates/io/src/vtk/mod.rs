@@ -21,17 +21,23 @@ use haloflux_core::{Error, Result};
 use crate::files::partial_path;
 use crate::shared_file::SharedFile;
 use crate::xml::xml_text;
-use crate::{FieldInfo, FieldKind, SeriesIndex, View, Writers, is_there, replace_file, unreadable};
+use crate::{
+    FieldInfo, FieldKind, SeriesIndex, View, WallSurface, Writers, is_there, replace_file,
+    unreadable,
+};
 use image::ImagePiece;
 use patches::PatchCells;
 use unstructured::Unstructured;
 
 /// The file to open in ParaView.
 pub const SERIES_FILE: &str = "fields.pvd";
-/// The folder beside it that holds the snapshots.
+/// The same for walls that move.
+pub const WALL_SERIES_FILE: &str = "surface.pvd";
+/// The folder beside them that holds the snapshots.
 pub const SNAPSHOT_FOLDER: &str = "fields";
 
 const INDEX_ENDINGS: [&str; 3] = [".pvti", ".pvtr", ".pvtu"];
+const WALL_ENDING: &str = "/surface.vtu";
 /// A file for each of more ranks would swamp a parallel file system's server of metadata.
 const MOST_FILES: usize = 32;
 /// What is encoded at a time.
@@ -130,20 +136,52 @@ fn write_shared(
 
 /// Starts the series anew, with those of `outputs`, each a step and a time, that have a snapshot.
 pub fn start_series(folder: &Path, outputs: &[(u64, f64)]) -> Result<SeriesIndex> {
+    start(folder, SERIES_FILE, outputs, &INDEX_ENDINGS)
+}
+
+/// The same for the walls that [`write_wall_snapshot`] has written.
+pub fn start_wall_series(folder: &Path, outputs: &[(u64, f64)]) -> Result<SeriesIndex> {
+    start(folder, WALL_SERIES_FILE, outputs, &[WALL_ENDING])
+}
+
+fn start(
+    folder: &Path,
+    name: &str,
+    outputs: &[(u64, f64)],
+    endings: &[&str],
+) -> Result<SeriesIndex> {
     let entries =
-        outputs.iter().map(|&output| entry(folder, output)).collect::<Result<String>>()?;
+        outputs.iter().map(|&output| entry(folder, output, endings)).collect::<Result<String>>()?;
     let text = format!("{}<Collection>\n{entries}", opening("Collection"));
-    SeriesIndex::create(&folder.join(SERIES_FILE), &text, "</Collection>\n</VTKFile>\n")
+    SeriesIndex::create(&folder.join(name), &text, "</Collection>\n</VTKFile>\n")
+}
+
+/// Collective. Writes the `walls` into the folder of one output, below the run's `folder`.
+pub fn write_wall_snapshot(
+    comm: &dyn Comm,
+    walls: &WallSurface,
+    writers: Writers,
+    folder: &Path,
+    step: u64,
+) -> Result<()> {
+    let own = folder.join(snapshot_folder(step));
+    comm.on_root(|| crate::make_folder(&own).map_err(Error::writing(&own)))?;
+    write_walls(comm, walls, &folder.join(snapshot_folder(step) + WALL_ENDING), writers)
+}
+
+/// As [`list`], for the series of the walls.
+pub fn list_walls(series: &mut SeriesIndex, folder: &Path, output: (u64, f64)) -> Result<()> {
+    series.push(&entry(folder, output, &[WALL_ENDING])?)
 }
 
 /// Adds the step and time of a snapshot that has been written to the `series`.
 pub fn list(series: &mut SeriesIndex, folder: &Path, output: (u64, f64)) -> Result<()> {
-    series.push(&entry(folder, output)?)
+    series.push(&entry(folder, output, &INDEX_ENDINGS)?)
 }
 
-/// Nothing, if the output has no snapshot.
-fn entry(folder: &Path, (step, time): (u64, f64)) -> Result<String> {
-    for index in INDEX_ENDINGS.map(|ending| snapshot_folder(step) + ending) {
+/// Nothing, if the output has no file with one of these `endings`.
+fn entry(folder: &Path, (step, time): (u64, f64), endings: &[&str]) -> Result<String> {
+    for index in endings.iter().map(|ending| snapshot_folder(step) + ending) {
         let path = folder.join(&index);
         if is_there(&path).map_err(unreadable(&path))? {
             return Ok(format!("<DataSet timestep=\"{time:?}\" file=\"{index}\"/>\n"));

@@ -46,6 +46,8 @@ pub(crate) struct Output<'a> {
     columns: Vec<String>,
     /// The series for ParaView, and then that of each export, as far as they have any.
     indices: Vec<Option<SeriesIndex>>,
+    /// The series of the walls, if they move.
+    wall_index: Option<SeriesIndex>,
 }
 
 impl<'a> Output<'a> {
@@ -68,6 +70,7 @@ impl<'a> Output<'a> {
             tables: Tables::default(),
             columns: Vec::new(),
             indices: Vec::new(),
+            wall_index: None,
         };
         comm.on_root(|| {
             let next_output = output.next_output(solver.step());
@@ -105,6 +108,11 @@ impl<'a> Output<'a> {
         {
             solver.prepare_fields()?;
         }
+        let wants_surface = plan.writes_surface && solver.description().has_surface;
+        let walls = wants_surface.then(|| solver.hooks().surface()).transpose()?.flatten();
+        if let Some(walls) = walls.as_ref().filter(|_| plan.keeps_surfaces(solver.description())) {
+            vtk::write_wall_snapshot(comm, walls, plan.writers, self.folder, step)?;
+        }
         let view = solver.view();
         if !plan.fields.is_empty() {
             vtk::write_snapshot(comm, view, (&plan.fields, plan.writers), self.folder, step)?;
@@ -125,9 +133,7 @@ impl<'a> Output<'a> {
         for picture in &plan.pictures {
             picture.write(comm, view, &title, self.folder)?;
         }
-        let wants_surface = plan.writes_surface && solver.description().has_surface;
-        if let Some(walls) = wants_surface.then(|| solver.hooks().surface()).transpose()?.flatten()
-        {
+        if let Some(walls) = walls {
             let [file, picture] = WallSurface::FILES.map(|name| self.folder.join(name));
             vtk::write_walls(comm, &walls, &file, plan.writers)?;
             CAN_DRAW.then(|| walls.draw(comm, &title, &picture)).transpose()?;
@@ -201,6 +207,10 @@ impl<'a> Output<'a> {
         let series =
             (!self.plan.fields.is_empty()).then(|| vtk::start_series(self.folder, &self.outputs));
         self.indices = vec![series.transpose()?];
+        let keeps_surfaces = self.plan.keeps_surfaces(solver.description());
+        self.wall_index = keeps_surfaces
+            .then(|| vtk::start_wall_series(self.folder, &self.outputs))
+            .transpose()?;
         let View::Grid(grid) = solver.view() else { return Ok(()) };
         for export in &self.plan.exports {
             self.indices.push(export.start_index(grid, self.folder, &self.outputs)?);
@@ -214,6 +224,9 @@ impl<'a> Output<'a> {
             return self.start_indices(solver);
         };
         series.iter_mut().try_for_each(|series| vtk::list(series, self.folder, last))?;
+        self.wall_index
+            .iter_mut()
+            .try_for_each(|walls| vtk::list_walls(walls, self.folder, last))?;
         let View::Grid(grid) = solver.view() else { return Ok(()) };
         for (export, index) in self.plan.exports.iter().zip(others) {
             index.iter_mut().try_for_each(|index| export.list(index, grid, last))?;

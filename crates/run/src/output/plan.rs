@@ -130,12 +130,19 @@ impl OutputPlan {
         !self.pictures.is_empty()
     }
 
+    /// Whether each snapshot of a solver of this `description` has its walls.
+    pub(super) fn keeps_surfaces(&self, description: &Description) -> bool {
+        self.writes_surface && description.surface_moves && !self.fields.is_empty()
+    }
+
     /// The names of what it writes into the run's folder, for a solver of this `description`.
     pub fn files(&self, description: &Description) -> Vec<String> {
         let has_surface = self.writes_surface && description.has_surface;
         let optional = [
             (WallSurface::FILES[0], has_surface),
             (WallSurface::FILES[1], has_surface && CAN_DRAW),
+            (vtk::WALL_SERIES_FILE, self.keeps_surfaces(description)),
+            (&format!("{IN_SNAPSHOTS}{}", WallSurface::FILES[0]), self.keeps_surfaces(description)),
             (HISTORY_FILE, true),
             (HISTORY_PLOT, self.plots_history),
             (vtk::SERIES_FILE, !self.fields.is_empty()),

@@ -104,6 +104,7 @@ pub(crate) fn describe_early(config: &LbmConfig, hierarchy: &Hierarchy) -> Descr
     description.first_steady_step = settling.fold(0.0, f64::max) as u64;
     description.has_surface = problem.bodies.all.iter().any(|body| !body.is_sample())
         || !problem.bodies.movers.is_empty();
+    description.surface_moves = !problem.bodies.movers.is_empty();
     description.inputs = problem.inputs.clone();
     for scalar in &problem.scalars.all {
         description.inputs.extend(scalar.timed_inputs(in_case(units, problem.extent())));
