@@ -31,7 +31,7 @@ use unstructured::Unstructured;
 
 /// The file to open in ParaView.
 pub const SERIES_FILE: &str = "fields.pvd";
-/// The same for walls that move.
+/// The file to open in ParaView for walls that move.
 pub const WALL_SERIES_FILE: &str = "surface.pvd";
 /// The folder beside them that holds the snapshots.
 pub const SNAPSHOT_FOLDER: &str = "fields";
@@ -139,7 +139,7 @@ pub fn start_series(folder: &Path, outputs: &[(u64, f64)]) -> Result<SeriesIndex
     start(folder, SERIES_FILE, outputs, &INDEX_ENDINGS)
 }
 
-/// The same for the walls that [`write_wall_snapshot`] has written.
+/// Starts the series of the walls anew, with the `outputs` for which [`write_wall_snapshot`] has written any.
 pub fn start_wall_series(folder: &Path, outputs: &[(u64, f64)]) -> Result<SeriesIndex> {
     start(folder, WALL_SERIES_FILE, outputs, &[WALL_ENDING])
 }
@@ -169,7 +169,7 @@ pub fn write_wall_snapshot(
     write_walls(comm, walls, &folder.join(snapshot_folder(step) + WALL_ENDING), writers)
 }
 
-/// As [`list`], for the series of the walls.
+/// Adds the step and time of walls that have been written to their `series`.
 pub fn list_walls(series: &mut SeriesIndex, folder: &Path, output: (u64, f64)) -> Result<()> {
     series.push(&entry(folder, output, &[WALL_ENDING])?)
 }

@@ -83,7 +83,7 @@ impl Measured {
         }
     }
 
-    /// Those of its `load`, and of its motion in a `sample`.
+    /// The results of its `load`, and of its motion in a `sample`.
     pub(super) fn results(&self, units: &Units, load: [f64; LOAD], sample: &[f64]) -> Diagnostics {
         let mut results = self.reference.results(units.density, &load);
         results.extend(self.power(sample).map(|power| ("power", power)));

@@ -254,7 +254,7 @@ impl Convex {
         self.grown_span(start, direction, 0.0)
     }
 
-    /// The same, once it has grown by `margin`.
+    /// Where a line enters and leaves the shape, once that has grown by `margin`.
     pub fn grown_span(
         &self,
         start: [f64; 3],

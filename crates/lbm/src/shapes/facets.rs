@@ -23,7 +23,7 @@ impl Body {
         facets
     }
 
-    /// The same, facing out of the shape even if the flow is inside that.
+    /// The body's surface, facing out of the shape even if the flow is inside that.
     pub(super) fn outward_facets(&self, spacing: f64) -> Vec<Facet> {
         match &self.form {
             Form::Convex(convex) => convex.facets(spacing),

@@ -5,7 +5,7 @@
 pub(crate) struct Nearest {
     /// Negative inside.
     pub distance: f64,
-    /// The same, from the surface at which the flow across the wall is half held: see [`tight_margin`].
+    /// The signed distance from the surface at which the flow across the wall is half held: see [`tight_margin`].
     pub clearance: f64,
     /// Outwards. Its length is 1, or 0 far from any surface.
     pub normal: [f64; 3],

@@ -15,7 +15,7 @@ use crate::flags::{Faces, Regions};
 pub(super) type Pocket = [u64; 2];
 
 pub(super) struct Pockets<'a> {
-    /// Those of each patch.
+    /// The connected regions of each patch.
     regions: Vec<&'a Regions>,
     /// The regions that are joined to others, in order, each with its pocket.
     joined: Vec<[Pocket; 2]>,

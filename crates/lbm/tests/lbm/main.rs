@@ -59,7 +59,7 @@ fn results(keys: &str) -> Diagnostics {
     after(&case(keys), u64::MAX, 1, serial(), |flow| flow.diagnose()).unwrap()
 }
 
-/// Those, with the statistics of the forces.
+/// The results at the case's end, with the statistics of the forces.
 fn statistics(keys: &str) -> Diagnostics {
     let all = after(&case(keys), u64::MAX, 1, serial(), |flow| {
         let mut results = flow.diagnose()?;
