@@ -26,7 +26,7 @@ impl Grid {
 
     /// Collective. As [`balanced`](Self::balanced), but each slab gets its own cuts along y, and each strip of that its own
     /// along x. That evens out any weights, to within a layer. If a layer is too heavy for that, it tries the other grids of ranks
-    /// that fit `split`. Halos, stencils, output and checkpoints take such a grid. Fourier transforms, multigrid and particles do not.
+    /// that fit `split`. Halos, stencils, particles, output and checkpoints take such a grid. Fourier transforms and multigrid do not.
     pub fn jagged(
         &self,
         comm: &dyn Comm,

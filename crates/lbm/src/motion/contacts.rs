@@ -7,7 +7,7 @@ use haloflux_core::grid::{BoxSide, Domain};
 use haloflux_core::space::{Bounds, cross, difference, dot, length, scaled, sum};
 use haloflux_core::{Error, Result};
 
-use super::neighbours::Neighbours;
+use super::neighbours::{Members, Neighbours};
 use super::rigid::{Load, Rigid, State};
 use super::turn::{Matrix, applied, undone};
 use crate::model::periods;
@@ -30,7 +30,6 @@ pub(super) struct Contacts {
     obstacles: Vec<(usize, Outline)>,
     boxes: Vec<Bounds>,
     ducts: Vec<(usize, Outline)>,
-    neighbours: Neighbours,
 }
 
 /// What a body touches.
@@ -118,7 +117,6 @@ impl Contacts {
                 .filter(is_wall)
                 .collect(),
             boxes: obstacles.iter().map(|own| own.1.bounds).collect(),
-            neighbours: Neighbours::default(),
             domain,
             obstacles,
             ducts,
@@ -132,12 +130,12 @@ impl Contacts {
 
     /// Calls `visit` with each free body that overlaps something, and with the arm from its pivot to that of another body.
     fn for_each(
-        &mut self,
-        (bodies, states): (&[Rigid], &[State]),
+        &self,
+        (members @ Members { bodies, states, is_own }, neighbours): (&Members, &mut Neighbours),
         rows: &[Matrix],
         mut visit: impl FnMut(usize, Other, Overlap, [f64; 3]),
     ) {
-        self.neighbours.update(&self.domain, (bodies, states), &self.boxes);
+        neighbours.update(&self.domain, members, &self.boxes);
         let placed =
             |nth: usize| Placed { body: &bodies[nth], state: &states[nth], rows: &rows[nth] };
         let mut report = |nth, other, overlap: Overlap, apart| {
@@ -145,9 +143,7 @@ impl Contacts {
                 visit(nth, other, overlap, apart);
             }
         };
-        for (nth, own) in
-            (0..bodies.len()).map(placed).enumerate().filter(|own| own.1.body.freedom.is_some())
-        {
+        for (nth, own) in (0..bodies.len()).map(placed).enumerate().filter(|own| is_own[own.0]) {
             let position = own.state.position;
             for &side in &self.walls {
                 let (axis, mut overlap) = (side.axis().index(), Overlap::default());
@@ -192,7 +188,7 @@ impl Contacts {
                 report(nth, Other::Solid(number), overlap, [0.0; 3]);
             }
         }
-        for &[nth, other] in &self.neighbours.pairs {
+        for &[nth, other] in &neighbours.pairs {
             let (own, mut overlap) = (placed(nth), Overlap::default());
             let position = own.state.position;
             if let Some((number, outline)) =
@@ -239,9 +235,9 @@ impl Contacts {
     }
 
     /// Fails if a free body starts within something.
-    pub fn require_apart(&mut self, all @ (bodies, states): (&[Rigid], &[State])) -> Result<()> {
+    pub fn require_apart(&self, all @ Members { bodies, states, .. }: &Members) -> Result<()> {
         let (rows, mut first) = (Vec::from_iter(states.iter().map(|own| own.turn.matrix())), None);
-        self.for_each(all, &rows, |nth, other, overlap, _| {
+        self.for_each((all, &mut Neighbours::default()), &rows, |nth, other, overlap, _| {
             first = first.or((overlap.depth > MOST_INITIAL_DEPTH).then_some((nth, other)));
         });
         let Some((nth, other)) = first else { return Ok(()) };
@@ -256,49 +252,60 @@ impl Contacts {
         ))
     }
 
-    /// The load of each body's contacts.
+    /// The load of each body's contacts. It is whole for those that this rank moves.
     pub fn loads(
-        &mut self,
-        all @ (bodies, states): (&[Rigid], &[State]),
+        &self,
+        all @ Members { bodies, states, .. }: &Members,
+        neighbours: &mut Neighbours,
         problem: &Problem,
     ) -> Vec<Load> {
         let rows = Vec::from_iter(states.iter().map(|own| own.turn.matrix()));
         let mut loads = vec![Load::default(); bodies.len()];
-        self.for_each(all, &rows, |nth, other, Overlap { depth, weight, arm, normal }, apart| {
-            let (arm, normal) = (scaled(arm, 1.0 / weight), scaled(normal, 1.0 / length(normal)));
-            let second = if let Other::Body(other) = other {
-                Some((other, difference(arm, apart)))
-            } else {
-                None
-            };
-            let mass = |along: [f64; 3]| {
-                let of_other = second
-                    .map_or(0.0, |(other, arm)| bodies[other].mobility(&rows[other], arm, along));
-                1.0 / (bodies[nth].mobility(&rows[nth], arm, along) + of_other)
-            };
-            let beyond = match other {
-                Other::Body(other) => states[other].velocity_at(difference(arm, apart)),
-                Other::Side(side) => problem.side(side).sliding(),
-                Other::Solid(_) => [0.0; 3],
-            };
-            let velocity = difference(states[nth].velocity_at(arm), beyond);
-            let parting = dot(velocity, normal);
-            let push =
-                (mass(normal) * FREQUENCY * (FREQUENCY * depth - 2.0 * DAMPING * parting)).max(0.0);
-            let slip = difference(velocity, scaled(normal, parting));
-            let along = scaled(slip, 1.0 / length(slip).max(f64::MIN_POSITIVE));
-            let force = difference(
-                scaled(normal, push),
-                scaled(along, (GRIP * mass(along) * length(slip)).min(FRICTION * push)),
-            );
-            for (body, arm, sign) in
-                [(nth, arm, 1.0)].into_iter().chain(second.map(|(other, arm)| (other, arm, -1.0)))
-            {
-                let [total, torque] = loads[body];
-                loads[body] =
-                    [sum(total, scaled(force, sign)), sum(torque, scaled(cross(arm, force), sign))];
-            }
-        });
+        self.for_each(
+            (all, neighbours),
+            &rows,
+            |nth, other, Overlap { depth, weight, arm, normal }, apart| {
+                let (arm, normal) =
+                    (scaled(arm, 1.0 / weight), scaled(normal, 1.0 / length(normal)));
+                let second = if let Other::Body(other) = other {
+                    Some((other, difference(arm, apart)))
+                } else {
+                    None
+                };
+                let mass = |along: [f64; 3]| {
+                    let of_other = second.map_or(0.0, |(other, arm)| {
+                        bodies[other].mobility(&rows[other], arm, along)
+                    });
+                    1.0 / (bodies[nth].mobility(&rows[nth], arm, along) + of_other)
+                };
+                let beyond = match other {
+                    Other::Body(other) => states[other].velocity_at(difference(arm, apart)),
+                    Other::Side(side) => problem.side(side).sliding(),
+                    Other::Solid(_) => [0.0; 3],
+                };
+                let velocity = difference(states[nth].velocity_at(arm), beyond);
+                let parting = dot(velocity, normal);
+                let push =
+                    (mass(normal) * FREQUENCY * (FREQUENCY * depth - 2.0 * DAMPING * parting))
+                        .max(0.0);
+                let slip = difference(velocity, scaled(normal, parting));
+                let along = scaled(slip, 1.0 / length(slip).max(f64::MIN_POSITIVE));
+                let force = difference(
+                    scaled(normal, push),
+                    scaled(along, (GRIP * mass(along) * length(slip)).min(FRICTION * push)),
+                );
+                for (body, arm, sign) in [(nth, arm, 1.0)]
+                    .into_iter()
+                    .chain(second.map(|(other, arm)| (other, arm, -1.0)))
+                {
+                    let [total, torque] = loads[body];
+                    loads[body] = [
+                        sum(total, scaled(force, sign)),
+                        sum(torque, scaled(cross(arm, force), sign)),
+                    ];
+                }
+            },
+        );
         loads
     }
 }

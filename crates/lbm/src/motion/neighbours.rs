@@ -1,6 +1,7 @@
-//! The pairs of bodies that are near enough to touch soon. The list holds more than will, so when it was made changes no result.
+//! The bodies that a rank sees, and the pairs of them that are near enough to touch soon.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use haloflux_core::grid::{Domain, Index, Region};
 use haloflux_core::space::{Bounds, distance};
@@ -10,9 +11,39 @@ use super::rigid::{Rigid, State};
 /// How far a body may go before the list is made anew, in cells.
 const SKIN: f64 = 2.0;
 
+/// The bodies of a patch that a rank sees, in the order of the case, so that no sum depends on who else is among them.
+pub(super) struct Members {
+    pub bodies: Arc<[Arc<Rigid>]>,
+    pub states: Vec<State>,
+    /// Whether each is free, and moved by this rank.
+    pub is_own: Vec<bool>,
+}
+
+impl Members {
+    pub fn new(members: impl Iterator<Item = (Arc<Rigid>, State)>) -> Self {
+        let mut members = Vec::from_iter(members);
+        members.sort_unstable_by_key(|own| own.0.nth);
+        Self {
+            states: members.iter().map(|own| own.1).collect(),
+            is_own: members.iter().map(|own| own.0.freedom.is_some()).collect(),
+            bodies: members.into_iter().map(|own| own.0).collect(),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Arc<Rigid>, &State)> {
+        self.bodies.iter().zip(&self.states)
+    }
+
+    /// The place of the `nth` of all bodies.
+    pub fn place_of(&self, nth: usize) -> usize {
+        self.bodies.partition_point(|own| own.nth < nth)
+    }
+}
+
+/// The list holds more pairs than will touch, so when it was made changes no result.
 #[derive(Default)]
 pub(super) struct Neighbours {
-    /// Each free body with a later body, or with an earlier one that is not free. Obstacles at rest are counted after the bodies.
+    /// Each free body with a later body, or with an earlier one that is not free, if this rank moves either. Obstacles at rest are counted after the bodies.
     pub pairs: Vec<[usize; 2]>,
     listed_at: Vec<[f64; 3]>,
 }
@@ -21,11 +52,11 @@ impl Neighbours {
     pub fn update(
         &mut self,
         domain: &Domain,
-        (bodies, states): (&[Rigid], &[State]),
+        Members { bodies, states, is_own }: &Members,
         obstacles: &[Bounds],
     ) {
         let is_near = |(at, state): (&[f64; 3], &State)| distance(*at, state.position) < SKIN;
-        if !self.listed_at.is_empty() && self.listed_at.iter().zip(states).all(is_near) {
+        if self.listed_at.len() == states.len() && self.listed_at.iter().zip(states).all(is_near) {
             return;
         }
         self.listed_at = states.iter().map(|state| state.position).collect();
@@ -59,7 +90,10 @@ impl Neighbours {
         for members in bins.values() {
             for &one in members.iter().filter(|&&one| is_free(one)) {
                 let others = members.iter().filter(|&&other| other > one || !is_free(other));
-                self.pairs.extend(others.map(|&other| [one, other]));
+                let pairs = others.map(|&other| [one, other]);
+                self.pairs.extend(
+                    pairs.filter(|pair| pair.iter().any(|&nth| is_own.get(nth) == Some(&true))),
+                );
             }
         }
         self.pairs.sort_unstable();

@@ -14,11 +14,16 @@ use crate::model::periods;
 use crate::shapes::Nearest;
 
 /// No body acts on cells beyond this distance.
-const REACH: f64 = Nearest::REACH + 0.5;
+pub(super) const REACH: f64 = Nearest::REACH + 0.5;
+
+/// What a force and a torque of 1 count in a tally.
+pub(crate) const TALLY_UNITS: [f64; 2] = [(1_u64 << 44) as f64, (1_u64 << 38) as f64];
 
 /// A body in one step.
 #[derive(Clone, Debug)]
 pub(crate) struct Stance {
+    /// Its place among all bodies that cross cells.
+    pub body: usize,
     /// Its pivot, moved by whole periods so that the body's middle is in the domain.
     pub center: [f64; 3],
     pub velocity: [f64; 3],
@@ -26,10 +31,10 @@ pub(crate) struct Stance {
     /// What the last step has added to those two.
     pub gains: [[f64; 3]; 2],
     pub is_free: bool,
-    pub(super) rows: Matrix,
+    rows: Matrix,
     /// Where its pivot started.
     origin: [f64; 3],
-    pub(super) bounds: Bounds,
+    bounds: Bounds,
     /// The places of its parts' boxes.
     parts: Range<usize>,
 }
@@ -38,17 +43,18 @@ pub(crate) struct Stance {
 pub(crate) type Tally = [i64; 6];
 
 pub(crate) struct Plan {
-    bodies: Arc<[Rigid]>,
+    bodies: Arc<[Arc<Rigid>]>,
     domain: Domain,
     /// The steps that have been made before its first.
     pub first_step: u64,
+    pub steps: u64,
     /// Step after step, and in each body after body.
-    pub(super) stances: Vec<Stance>,
+    stances: Vec<Stance>,
     boxes: Vec<Bounds>,
     /// For each layer across the last axis, the bodies that reach it in any step.
     by_layer: Vec<Vec<u32>>,
     /// For each stance, the load of this rank's cells.
-    pub(super) tallies: Vec<[AtomicI64; 6]>,
+    tallies: Vec<[AtomicI64; 6]>,
 }
 
 /// What a thread needs to look at a row.
@@ -78,14 +84,15 @@ impl Stance {
 }
 
 impl Plan {
-    pub(super) fn new(bodies: Arc<[Rigid]>, domain: Domain, first_step: u64) -> Self {
-        let (stances, boxes, by_layer, tallies) = Default::default();
-        Self { bodies, domain, first_step, stances, boxes, by_layer, tallies }
+    pub(super) fn new(bodies: Arc<[Arc<Rigid>]>, domain: Domain, first_step: u64) -> Self {
+        let (steps, stances, boxes, by_layer, tallies) = Default::default();
+        Self { bodies, domain, first_step, steps, stances, boxes, by_layer, tallies }
     }
 
     /// Adds a step in which the bodies have these `states`.
     pub(super) fn push(&mut self, states: &[State]) {
-        let step = (self.first_step + (self.stances.len() / self.bodies.len()) as u64) as f64;
+        let step = (self.first_step + self.steps) as f64;
+        self.steps += 1;
         for (body, state) in self.bodies.iter().zip(states) {
             let State { position, velocity, spin, mut gains, lead, .. } = *state;
             let [mut velocity, mut spin] = [sum(velocity, lead[0]), sum(spin, lead[1])];
@@ -96,27 +103,16 @@ impl Plan {
                 [velocity, spin] = [velocity, spin].map(|own| scaled(own, now));
             }
             let (rows, first) = (state.turn.matrix(), self.boxes.len());
-            let placed = |point| sum(position, applied(&rows, difference(point, body.origin)));
-            self.boxes.extend(body.parts.iter().map(|part| match part.ball() {
-                Some((center, radius)) => Bounds::of([placed(center)]).widened(radius),
-                None => Bounds::of(part.bounds.corners().map(placed)),
-            }));
-            let whole = Bounds::of(self.boxes[first..].iter().flat_map(|own| [own.min, own.max]));
-            let shift = [0, 1, 2].map(|axis| {
-                -periods(
-                    &self.domain,
-                    axis,
-                    whole.center()[axis] - 0.5 * self.domain.shape()[axis] as f64,
-                )
-            });
+            let (bounds, shift) = body.whereabouts(state, &self.domain);
             let shifted =
                 |own: Bounds| Bounds { min: sum(own.min, shift), max: sum(own.max, shift) };
-            self.boxes[first..].iter_mut().for_each(|own| *own = shifted(*own).widened(REACH));
+            self.boxes.extend(body.boxes(state).map(|own| shifted(own).widened(REACH)));
             self.stances.push(Stance {
                 center: sum(position, shift),
                 is_free: body.freedom.is_some(),
                 origin: body.origin,
-                bounds: shifted(whole),
+                body: body.nth,
+                bounds,
                 parts: first..self.boxes.len(),
                 velocity,
                 spin,
@@ -160,6 +156,13 @@ impl Plan {
             .iter()
             .map(|part| part.nearest(point).distance)
             .fold(f64::MAX, f64::min)
+    }
+
+    /// The load of this rank's cells on each body, in the step after so many others.
+    pub(super) fn tallies(&self, step: u64) -> Vec<Tally> {
+        let own = &self.tallies[(step - self.first_step) as usize * self.bodies.len()..]
+            [..self.bodies.len()];
+        own.iter().map(|sums| sums.each_ref().map(|sum| sum.load(Relaxed))).collect()
     }
 
     #[inline]

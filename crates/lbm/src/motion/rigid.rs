@@ -1,17 +1,20 @@
 //! One rigid body: what never changes of it, where it is, and its step.
 
+use haloflux_core::grid::Domain;
 use haloflux_core::space::{Bounds, cross, difference, distance, dot, length, scaled, sum};
 use haloflux_core::{Error, Result};
 
 use super::inertia::Inertia;
 use super::turn::{Matrix, Turn, applied, inverse, undone};
-use crate::model::{Units, steps_across};
+use crate::model::{Units, periods, steps_across};
 use crate::setup::Problem;
 use crate::shapes::{Motion, Mover, Outline};
 
 /// A body that starts at speed in still fluid takes hold of it while sound crosses the domain so many times, or if that is sooner while it travels so many of its own lengths.
 const RAMP: [f64; 2] = [2.0, 4.0];
 
+/// The steps for which free bodies move under one load. They bound the blocks in time.
+pub(super) const INTERVAL: u64 = 2;
 /// The virtual mass is a layer of fluid on the body, of so many cells for each step of the interval.
 const VIRTUAL_DEPTH: f64 = 4.0;
 /// The fluid sees a free body ahead by so many times the delay of its load, but by no more than so many times that delay times its mass over the virtual one.
@@ -38,6 +41,8 @@ pub(super) struct Freedom {
 
 pub(crate) struct Rigid {
     pub name: String,
+    /// Its place among the bodies that cross cells, and among the solids of the case.
+    pub(super) nth: usize,
     pub(super) number: usize,
     motion: Motion,
     pub(super) parts: Vec<Outline>,
@@ -55,7 +60,7 @@ pub(crate) struct Rigid {
     pub ramp_steps: f64,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct State {
     /// Of its pivot. It does not wrap round a periodic axis.
     pub position: [f64; 3],
@@ -66,6 +71,8 @@ pub(super) struct State {
     pub angles: [f64; 3],
     /// What the last step has added to the velocity and to the spin.
     pub gains: [[f64; 3]; 2],
+    /// The sum of the fluid's loads on a free body in the present interval.
+    pub felt: Load,
     /// The load of the fluid and of gravity under which a free body moves.
     pub held: Load,
     /// The slow mean of that, which its contacts may be bearing.
@@ -76,10 +83,11 @@ pub(super) struct State {
 
 impl State {
     pub fn numbers(&mut self) -> impl Iterator<Item = &mut f64> {
-        let Self { position, turn, velocity, spin, angles, gains, held, calm, lead } = self;
+        let Self { position, turn, velocity, spin, angles, gains, felt, held, calm, lead } = self;
         let vectors = [position, velocity, spin, angles]
             .into_iter()
             .chain(gains)
+            .chain(felt)
             .chain(held)
             .chain(calm)
             .chain(lead);
@@ -93,8 +101,8 @@ impl State {
 }
 
 impl Rigid {
-    /// Free bodies feel the fluid's load once in `interval` steps.
-    pub(super) fn new(mover: &Mover, problem: &Problem, interval: Option<u64>) -> Result<Self> {
+    pub(super) fn new(nth: usize, problem: &Problem, is_any_free: bool) -> Result<Self> {
+        let mover = &problem.bodies.movers[nth];
         let (domain, dimensions) = (problem.extent(), problem.units.dimensions);
         let outline = |part| Outline::new(part, Mover::finite_bounds(part, domain));
         let parts = mover.parts.iter().map(outline).collect::<Result<Vec<_>>>()?;
@@ -108,8 +116,7 @@ impl Rigid {
         let inertia = Inertia::of(&parts, Bounds { min, max }, dimensions);
         let origin = if mover.motion.density.is_some() { inertia.centroid } else { mover.pivot };
         let ball = parts.first().filter(|_| parts.len() == 1).and_then(Outline::ball);
-        let points =
-            Vec::from_iter(parts.iter().filter(|_| interval.is_some()).flat_map(Outline::points));
+        let points = Vec::from_iter(parts.iter().filter(|_| is_any_free).flat_map(Outline::points));
         let corners = parts.iter().flat_map(|part| part.bounds.corners());
         let radius = ball.map_or_else(
             || corners.map(|corner| distance(corner, origin)).fold(0.0, f64::max),
@@ -121,6 +128,7 @@ impl Rigid {
             motion: mover.motion.clone(),
             freedom: None,
             ramp_steps: 0.0,
+            nth,
             parts,
             origin,
             radius,
@@ -128,8 +136,8 @@ impl Rigid {
             points,
             inertia,
         };
-        if let Some((ratio, interval)) = mover.motion.density.zip(interval) {
-            body.freedom = Some(body.freed(ratio, (problem, mover.area(domain)), interval)?);
+        if let Some(ratio) = mover.motion.density {
+            body.freedom = Some(body.freed(ratio, problem, mover.area(domain))?);
         }
         let speed = body.top_speed(&body.start(&problem.units));
         if body.freedom.is_none() && speed > 0.0 && problem.initial.is_at_rest() {
@@ -147,14 +155,9 @@ impl Rigid {
         0.5 - 0.5 * libm::cos(std::f64::consts::PI * steps.max(0.0) / self.ramp_steps)
     }
 
-    /// The fluid's answer to a change of speed comes up to an `interval` late. That would be unstable if the fluid could answer with more
+    /// The fluid's answer to a change of speed comes up to an interval late. That would be unstable if the fluid could answer with more
     /// than the body's own inertia, so the load is smoothed as by a virtual mass (Schwarz, Kempe and Fröhlich, 2015). Sound bounds that answer.
-    fn freed(
-        &self,
-        ratio: f64,
-        (problem, area): (&Problem, f64),
-        interval: u64,
-    ) -> Result<Freedom> {
+    fn freed(&self, ratio: f64, problem: &Problem, area: f64) -> Result<Freedom> {
         let Inertia { volume, moments, .. } = self.inertia;
         if volume < 1.0 {
             let problem = "a free body needs the volume of a cell at least: use finer cells";
@@ -165,12 +168,12 @@ impl Rigid {
             moments = [0, 1, 2]
                 .map(|row| [0, 1, 2].map(|column| moments[2][2] * f64::from(row == column)));
         }
-        let (mass, added) = (ratio * volume, VIRTUAL_DEPTH * interval as f64 * area);
+        let (mass, added) = (ratio * volume, VIRTUAL_DEPTH * INTERVAL as f64 * area);
         // The least moment has the least inertia for the surface that it moves.
         let least = (0..3).map(|axis| 1.0 / inverse(&moments)[axis][axis]).fold(f64::MAX, f64::min);
         let uptake = [mass / (mass + added), least / (least + 2.0 * added * least / mass)];
         let foresight = uptake.map(|share| {
-            interval as f64 / share * FORESIGHT[0].min(FORESIGHT[1] * share / (1.0 - share))
+            INTERVAL as f64 / share * FORESIGHT[0].min(FORESIGHT[1] * share / (1.0 - share))
         });
         Ok(Freedom {
             foresight,
@@ -183,17 +186,7 @@ impl Rigid {
 
     pub(super) fn start(&self, units: &Units) -> State {
         let [velocity, spin] = self.given(0.0, units);
-        State {
-            position: self.origin,
-            turn: Turn::NONE,
-            velocity,
-            spin,
-            angles: [0.0; 3],
-            gains: Load::default(),
-            held: Load::default(),
-            calm: Load::default(),
-            lead: Load::default(),
-        }
+        State { position: self.origin, turn: Turn::NONE, velocity, spin, ..State::default() }
     }
 
     /// The velocity and the spin that the case gives it after so many `steps`.
@@ -202,8 +195,10 @@ impl Rigid {
         [scaled(velocity, 1.0 / units.speed()), scaled(spin, units.step)]
     }
 
-    /// Takes up the mean `load` of the fluid over the last interval. A late answer would feed the sound in a narrow gap, so the fluid sees the body ahead of time.
-    pub(super) fn feel(&self, state: &mut State, [force, torque]: Load) {
+    /// Takes up the mean load of the fluid over the last interval. A late answer would feed the sound in a narrow gap, so the fluid sees the body ahead of time.
+    pub(super) fn feel(&self, state: &mut State) {
+        let [force, torque] =
+            std::mem::take(&mut state.felt).map(|part| scaled(part, 1.0 / INTERVAL as f64));
         let Some(Freedom { mass, moments, weight, uptake, foresight }) = &self.freedom else {
             return;
         };
@@ -261,6 +256,25 @@ impl Rigid {
             (sum(state.position, during[0]), sum(state.angles, during[1]));
         (state.turn, [state.velocity, state.spin]) = (state.turn.then(during[1]), after);
         state.gains = [0, 1].map(|nth| difference(after[nth], before[nth]));
+    }
+
+    /// The box round each of its parts.
+    pub(super) fn boxes(&self, state: &State) -> impl Iterator<Item = Bounds> {
+        let (rows, position) = (state.turn.matrix(), state.position);
+        let placed = move |point| sum(position, applied(&rows, difference(point, self.origin)));
+        self.parts.iter().map(move |part| match part.ball() {
+            Some((center, radius)) => Bounds::of([placed(center)]).widened(radius),
+            None => Bounds::of(part.bounds.corners().map(placed)),
+        })
+    }
+
+    /// The box round all of it, moved by whole periods so that its middle is in the `domain`, and that move.
+    pub(super) fn whereabouts(&self, state: &State, domain: &Domain) -> (Bounds, [f64; 3]) {
+        let whole = Bounds::of(self.boxes(state).flat_map(|own| [own.min, own.max]));
+        let shift = [0, 1, 2].map(|axis| {
+            -periods(domain, axis, whole.center()[axis] - 0.5 * domain.shape()[axis] as f64)
+        });
+        (Bounds { min: sum(whole.min, shift), max: sum(whole.max, shift) }, shift)
     }
 
     /// The greatest speed that any of its points may have.

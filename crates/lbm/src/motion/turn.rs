@@ -6,7 +6,7 @@ use haloflux_core::space::{cross, dot, length, scaled, sum};
 pub(super) type Matrix = [[f64; 3]; 3];
 
 /// A unit quaternion, with its real part first.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Turn(pub [f64; 4]);
 
 impl Turn {

@@ -84,7 +84,8 @@ impl<'a> Lbm<'a> {
                 patches.iter().map(|patch| patch.geometry.wetted_faces.min(1)).sum();
         }
         let carrier = Carrier::new(context, (levels, &mut patches), faces, &surfaces[0].caps)?;
-        let mut fleet = comm.agree(Fleet::new(&hierarchy))?;
+        let grids = Vec::from_iter(patches.iter().map(|patch| &patch.grid));
+        let mut fleet = Fleet::new(context, &hierarchy, &grids)?;
         let seeding = Seeding::of(problem, &patches[0].fluid, &patches[0].geometry);
         let parts = Vec::from_iter(patches.iter().map(|patch| BodyPart {
             problem: &patch.problem,

@@ -60,7 +60,7 @@ pub struct Lbm<'a> {
     /// Unless there is neither heat nor a tracer.
     carrier: Option<Carrier>,
     /// Unless no body crosses cells.
-    fleet: Option<Fleet>,
+    fleet: Option<Fleet<'a>>,
     /// Why the run cannot go on, once one of those has left.
     objection: Option<String>,
     /// Through each open side and each cap, at the last check.
@@ -122,13 +122,8 @@ impl Lbm<'_> {
 
     /// Collective. Takes a patch through so many of its own steps, and each child through two for every one.
     fn advance_patch(&mut self, patch: usize, steps: u64) -> Result<()> {
-        if let Some(mut fleet) = self.fleet.take_if(|fleet| fleet.patch == patch) {
-            let outcome = self.advance_fleet(&mut fleet, steps);
-            self.fleet = Some(fleet);
-            return outcome;
-        }
         if self.levels.children(patch).next().is_none() {
-            return self.patches[patch].advance(&self.context, steps);
+            return self.advance_leaf(patch, steps);
         }
         for _ in 0..steps {
             self.patches[patch].advance(&self.context, 1)?;

@@ -53,7 +53,7 @@ impl Rows<'_> {
     ) {
         for number in rows {
             let row = self.runs.region().row(number);
-            self.plan.for_each_run((self.step, row), scratch, |body, _, (first, _), nearest| {
+            self.plan.for_each_run((self.step, row), scratch, |_, stance, (first, _), nearest| {
                 let near = row.with_range(0, first..first + nearest.len() as i64);
                 for run in
                     self.runs.of_rows(number..number + 1).iter().filter(|run| run.medium == 0)
@@ -62,7 +62,7 @@ impl Rows<'_> {
                     let start = if cells.is_empty() { continue } else { (self.offset)(cells) };
                     for (at, x) in (start..).zip(cells.range(0)) {
                         visit(
-                            body,
+                            stance.body,
                             (row.with_range(0, x..x + 1), at),
                             &nearest[(x - first) as usize],
                         );

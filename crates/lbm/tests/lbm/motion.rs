@@ -125,6 +125,23 @@ fn flat_bodies_land_without_ringing_whatever_their_density_and_the_levels() {
 }
 
 #[test]
+fn bodies_on_two_patches_move_as_each_does_alone() {
+    let fall = |lefts: &[u32]| {
+        let solids = String::from_iter(lefts.iter().map(|x| format!(
+            "{{ name = 'at_{x}', box = {{ min = [{x}, 1], max = [{}, 1.5] }}, density = 1.1 }},", x + 1
+        )));
+        statistics(&format!(
+            "size = [48, 16]\ncell_size = 0.125\nlevels = 3\nviscosity = 0.03\ndensity = 1\ngravity = [0, -100]\nend_time = 0.5\nsolids = [{solids}]"
+        ))
+    };
+    let (both, alone) = (fall(&[8, 39]), get(&fall(&[8]), "velocity_y"));
+    assert!(alone < -0.1);
+    ["at_8.velocity_y", "at_39.velocity_y"]
+        .iter()
+        .for_each(|name| expect(&both, name, alone, 0.01));
+}
+
+#[test]
 fn motion_that_cannot_be_is_refused_with_its_cause() {
     let ball = "sphere = { center = [2, 2], radius = 0.5 }";
     for (solids, cause) in [

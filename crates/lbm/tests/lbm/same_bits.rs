@@ -320,3 +320,17 @@ fn moving_bodies_give_the_same_bits_however_they_are_run() {
     );
     assert_same_bits_on(&refined, &[[2, 2, 1]]);
 }
+
+#[test]
+fn free_bodies_that_collide_and_change_ranks_give_the_same_bits() {
+    let balls = String::from_iter((0..24).map(|nth| {
+        let (x, y, drift) = (5 + 10 * (nth % 12), 6 + 12 * (nth / 12), 0.01 * f64::from(nth % 5 - 2));
+        format!("{{ sphere = {{ center = [{x}, {y}], radius = {} }}, density = 4, velocity = [{}, {drift}] }},", 3 + nth % 2, 0.08 + drift)
+    }));
+    let stream = case(&format!(
+        "cells = [120, 30]\ntau = 0.55\nsides.x = 'periodic'\ninitial.velocity = [0.08, 0]\ngravity = [0, -5e-4]\nsolids = [{balls}]"
+    ));
+    let hashes = [1, 2, 7, 12]
+        .map(|ranks| after(&stream, 601, ranks, serial(), |flow| flow.state_hash()).unwrap());
+    assert_eq!(hashes, [hashes[0]; 4]);
+}

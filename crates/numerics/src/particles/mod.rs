@@ -1,7 +1,9 @@
 //! Particles that move through a grid. Each is held by the rank that owns its cell.
 
 mod cloud;
+mod ghosts;
 mod migration;
+mod post;
 
 use std::sync::Mutex;
 
@@ -16,6 +18,7 @@ use haloflux_core::{Error, Result};
 use crate::stencil::Stencil;
 use cloud::Cloud;
 pub use cloud::Interpolant;
+use ghosts::Ghosts;
 use migration::Migration;
 
 /// A record starts with the bits of the id, and the position.
@@ -62,6 +65,7 @@ pub struct Particles<'a> {
     records: Vec<f64>,
     departed: Vec<f64>,
     migration: Migration,
+    ghosts: Ghosts,
     /// For fields of `f32` and of `f64`.
     stencils: (Stencil<'a, f32>, Stencil<'a, f64>),
     /// For each shape that has had a deposit, its sums and the exchange that brings those of ghosts home.
@@ -99,6 +103,7 @@ impl<'a> Particles<'a> {
         let stencils = (Stencil::new(&on, BoxHalo(1)), Stencil::new(&on, BoxHalo(1)));
         Self {
             migration: Migration::new(grid),
+            ghosts: Ghosts::default(),
             grid: grid.clone(),
             width: HEAD + numbers,
             on,
@@ -152,6 +157,43 @@ impl<'a> Particles<'a> {
         self.records.chunks_exact(self.width).map(read)
     }
 
+    /// The particles on this rank, to change. They keep their rank and their ghosts until the next [`migrate`](Self::migrate).
+    pub fn iter_mut(&mut self) -> impl ExactSizeIterator<Item = ParticleMut<'_>> {
+        self.records.chunks_exact_mut(self.width).map(open)
+    }
+
+    /// Collective; blocks. Gives a copy of each particle to every other rank that has a cell within its `reach`, also across periodic sides.
+    /// These [`ghosts`](Self::ghosts) last until the particles next move between ranks.
+    pub fn share(&mut self, reach: impl Fn(Particle) -> f64) -> Result<()> {
+        let reaches = Vec::from_iter(self.iter().map(|own| (own.position, reach(own))));
+        self.ghosts.choose((self.on.comm, &self.grid), &reaches)?;
+        self.refresh_ghosts()
+    }
+
+    /// The copies that [`share`](Self::share) has brought to this rank. Each comes once, with the position that its owner has.
+    pub fn ghosts(&self) -> impl Iterator<Item = Particle<'_>> {
+        self.ghosts.records.iter().flat_map(|own| own.chunks_exact(self.width)).map(read)
+    }
+
+    /// Collective; blocks. Gives the ghosts the present values of their particles, by one exchange. Their order stays.
+    pub fn refresh_ghosts(&mut self) -> Result<()> {
+        self.ghosts.refresh(self.on.comm, &self.records, self.width)
+    }
+
+    /// Collective; blocks. `sums` has an entry for each particle on this rank, and then for each ghost. Adds those of the ghosts to
+    /// their particles' entries. They are integers, so that no total depends on the ranks.
+    pub fn add_from_ghosts<const N: usize>(&mut self, sums: &mut [[i64; N]]) -> Result<()> {
+        let (own, ghosts) = (self.iter().len(), self.ghosts().count());
+        if sums.len() != own + ghosts {
+            return Err(Error::Misuse(format!(
+                "there are {} sums for {own} particles and {ghosts} ghosts",
+                sums.len()
+            )));
+        }
+        let (own, of_ghosts) = sums.split_at_mut(own);
+        self.ghosts.add_home((self.on.comm, self.width), own, of_ghosts)
+    }
+
     /// The particles that have left the domain from this rank in the last move.
     pub fn departed(&self) -> impl ExactSizeIterator<Item = Particle<'_>> {
         self.departed.chunks_exact(self.width).map(read)
@@ -159,6 +201,7 @@ impl<'a> Particles<'a> {
 
     /// Drops the particles on this rank that `keeps` refuses.
     pub fn retain(&mut self, mut keeps: impl FnMut(Particle) -> bool) {
+        self.ghosts.clear();
         migration::retain(&mut self.records, self.width, |record| keeps(read(record)));
     }
 
@@ -197,13 +240,11 @@ impl<'a> Particles<'a> {
         let tasks =
             Vec::from_iter(self.records.chunks_mut(PARTICLES_PER_TASK * width).map(Mutex::new));
         let task = |nth: usize| {
-            for record in locked(&tasks[nth]).chunks_exact_mut(width) {
-                let ([id, position @ ..], data) =
-                    record.split_first_chunk_mut::<HEAD>().expect("a record has its head");
+            for particle in locked(&tasks[nth]).chunks_exact_mut(width).map(open) {
                 let values = std::array::from_fn(|nth| {
-                    Interpolant::new(fields[nth], &clouds[nth], *position)
+                    Interpolant::new(fields[nth], &clouds[nth], *particle.position)
                 });
-                change(ParticleMut { id: id.to_bits(), position, data }, values);
+                change(particle, values);
             }
         };
         self.on.team.for_each(tasks.len(), task, || {});
@@ -271,6 +312,7 @@ impl<'a> Particles<'a> {
     /// Collective; blocks. Moves each particle to the rank that owns its cell.
     pub fn migrate(&mut self) -> Result<()> {
         self.departed.clear();
+        self.ghosts.clear();
         self.migration.run(
             (self.on.comm, &self.grid),
             self.width,
@@ -289,6 +331,12 @@ impl<'a> Particles<'a> {
         };
         Err(Error::Misuse(format!("field `{}` {cause}", field.name())))
     }
+}
+
+fn open(record: &mut [f64]) -> ParticleMut<'_> {
+    let ([id, position @ ..], data) =
+        record.split_first_chunk_mut::<HEAD>().expect("a record has its head");
+    ParticleMut { id: id.to_bits(), position, data }
 }
 
 fn read(record: &[f64]) -> Particle<'_> {

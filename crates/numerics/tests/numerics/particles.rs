@@ -86,6 +86,46 @@ fn a_plane_is_interpolated_exactly_and_a_deposit_keeps_the_total_and_the_centre(
 }
 
 #[test]
+fn ghosts_show_every_near_particle_and_send_their_sums_home_on_any_decomposition() {
+    let apart = |one: [f64; 3], other: [f64; 3]| {
+        let [x, y, z] = [0, 1, 2].map(|axis| (one[axis] - other[axis]).abs());
+        (x.min(1.0 - x).powi(2) + y * y + z.min(1.0 - z).powi(2)).sqrt()
+    };
+    let near = |id| (0..400).filter(move |&other| apart(somewhere(id), somewhere(other)) < 0.3);
+    for (cells, is_jagged) in [([20, 21, 22], false), ([20, 21, 22], true), ([1, 2, 3], false)] {
+        on_any_ranks(|on| {
+            let mut grid =
+                unit_grid(on, Domain::bounded(&cells)?.with_periodic(&[Axis::X, Axis::Z])?)?;
+            if is_jagged {
+                grid =
+                    grid.jagged(on.comm, Split::AUTO, |[x, y, z]| 1 + 50 * u32::from(x + y < z))?;
+            }
+            let mut particles = Particles::new(on, &grid, 1);
+            particles.seed(0..400, somewhere)?;
+            particles.share(|_| 0.3)?;
+            particles.iter_mut().for_each(|own| own.data[0] = own.id as f64);
+            particles.refresh_ghosts()?;
+            let mut sums = Vec::from_iter(particles.iter().chain(particles.ghosts()).map(|seen| {
+                let near = particles.iter().filter(|own| apart(own.position, seen.position) < 0.3);
+                near.fold([0; 2], |[ids, values], own| {
+                    [ids + own.id as i64, values + seen.data[0] as i64]
+                })
+            }));
+            particles.add_from_ghosts(&mut sums)?;
+            for (own, sums) in particles.iter().zip(sums) {
+                assert_eq!(
+                    sums,
+                    [near(own.id).sum(), own.id * near(own.id).count() as u64]
+                        .map(|sum| sum as i64)
+                );
+            }
+            assert_eq!(particles.count()?, 400);
+            Ok(())
+        });
+    }
+}
+
+#[test]
 fn a_particle_that_has_no_place_is_named() {
     let moving = |start: f64, by: f64| {
         refusal(|on| {
