@@ -234,7 +234,8 @@ impl Plan {
                 scratch.nearest.resize((cells.end - cells.start) as usize, Nearest::FAR);
                 for (nth, span) in &scratch.spans {
                     for x in span.start.max(cells.start)..span.end.min(cells.end) {
-                        let own = parts[*nth].nearest(sum(own_start, scaled(direction, x as f64)));
+                        let own = parts[*nth]
+                            .nearest_to_flow(sum(own_start, scaled(direction, x as f64)));
                         let known = &mut scratch.nearest[(x - cells.start) as usize];
                         *known =
                             known.or(Nearest { normal: applied(&stance.rows, own.normal), ..own });

@@ -12,6 +12,7 @@ use haloflux_input::{Cuboid, Sphere};
 
 use super::nearest::{Nearest, tight_margin};
 use super::pose::Pose;
+use super::rim::{SHEET, Sheet};
 use crate::config::{Cylinder, Solid};
 use crate::model::Units;
 
@@ -175,6 +176,32 @@ impl Convex {
             false => (deepest, face.normal),
         };
         Nearest { distance, normal: self.pose.turned_vector(normal), ..face }
+    }
+
+    /// The axis across it, if it is a sheet: thin along that axis alone.
+    pub fn sheet_axis(&self) -> Option<usize> {
+        let is_thin = |axis: &usize| self.limits.max[*axis] - self.limits.min[*axis] < SHEET;
+        let mut thin = (0..self.dimensions).filter(is_thin);
+        thin.next().filter(|&axis| !self.is_round[axis] && thin.next().is_none())
+    }
+
+    /// What the flow at a point sees of it, if it is a sheet across this `axis`.
+    #[inline(always)]
+    pub fn nearest_sheet(&self, point: [f64; 3], axis: usize) -> Nearest {
+        let offset = difference(self.pose.unturned(point), self.center);
+        let edges = difference(self.limits.max, self.limits.min);
+        let [one, other] = [1, 2].map(|next| match (axis + next) % 3 {
+            own if own >= self.dimensions => f64::MIN,
+            own if self.is_round[own] => length(self.round_part(offset)) - self.radius,
+            own => offset[own].abs() - 0.5 * edges[own],
+        });
+        let corner = |one: f64, other: f64| {
+            if one > 0.0 && other > 0.0 { length([one, other, 0.0]) } else { one.max(other) }
+        };
+        let beyond = if self.radius > 0.0 { one.max(other) } else { corner(one, other) };
+        let normal = self.pose.turned_vector(from_fn(|own| f64::from(own == axis)));
+        Sheet { normal, thickness: edges[axis], height: offset[axis] }
+            .nearest(corner(beyond, offset[axis].abs() - 0.5 * edges[axis]), beyond)
     }
 
     pub fn bounds(&self) -> Bounds {

@@ -12,6 +12,7 @@ use haloflux_io::WallFacet;
 use super::body::Body;
 use super::facets::{Facet, nearest_on, pieces};
 use super::nearest::{Nearest, tight_margin};
+use super::rim::{Rim, SHEET, Sheet};
 use crate::model::Units;
 
 /// In cells. Nodes farther from the surface know only their side of it.
@@ -26,6 +27,10 @@ struct Plane {
     distance: f32,
     normal: [f32; 3],
     thickness: f32,
+    /// Whether its nearest point lies within a triangle, and not on an edge.
+    is_over_face: bool,
+    /// The place of the rim that it is near.
+    rim: Option<u32>,
 }
 
 /// Its nodes are the centres of the lattice's cells.
@@ -36,6 +41,7 @@ pub(crate) struct DistanceGrid {
     /// For each node the place of its plane, or its side.
     places: Vec<u32>,
     planes: Vec<Plane>,
+    rims: Vec<Rim>,
     /// Points of the surface, about a cell apart.
     pub points: Vec<[f64; 3]>,
 }
@@ -49,6 +55,7 @@ impl DistanceGrid {
             units,
             places: Vec::new(),
             planes: Vec::new(),
+            rims: Vec::new(),
             points: Vec::new(),
         };
         let mut is_inside = vec![false; grid.nodes.len()];
@@ -64,6 +71,7 @@ impl DistanceGrid {
         });
         grid.add_planes(&facets, &is_inside);
         grid.add_thicknesses(&facets);
+        grid.add_rims();
         let is_on_surface = |node: &Index| {
             grid.plane(*node).filter(|own| own.distance.abs() <= 0.87).map(|own| {
                 difference(
@@ -150,6 +158,7 @@ impl DistanceGrid {
                 if is_inside[place] { -1.0 } else { 1.0 },
             );
             if length(arm) < known.unwrap_or(BAND) {
+                let is_over_face = dot(arm, normal).abs() >= 0.99 * length(arm);
                 let normal =
                     if length(arm) > 1e-4 { scaled(arm, sign / length(arm)) } else { normal };
                 if known.is_none() {
@@ -159,6 +168,8 @@ impl DistanceGrid {
                     distance: (sign * length(arm)) as f32,
                     normal: normal.map(|own| own as f32),
                     thickness: 2.0 * BAND as f32,
+                    is_over_face,
+                    rim: None,
                 };
                 match grid.planes.get_mut(grid.places[place] as usize) {
                     Some(known) => *known = plane,
@@ -181,9 +192,53 @@ impl DistanceGrid {
         });
     }
 
-    /// Beyond the band it tells only the side.
+    /// The sheet that a node lies over.
+    fn sheet_at(&self, node: Index) -> Option<Sheet> {
+        let plane =
+            self.plane(node).filter(|own| own.is_over_face && f64::from(own.thickness) < SHEET)?;
+        let thickness = f64::from(plane.thickness);
+        Some(Sheet {
+            normal: plane.normal.map(f64::from),
+            thickness,
+            height: f64::from(plane.distance) + 0.5 * thickness,
+        })
+    }
+
+    /// A node that is beside a sheet takes it from the nearest node that is over it.
+    fn rim_at(&self, node: Index) -> Option<Rim> {
+        let (plane, point) = (self.plane(node)?, self.units.center_of(node));
+        let around = Region::single(node).grow([2; 3]).intersect(&self.nodes).indices();
+        let sheets = around.filter_map(|other| {
+            let offset = difference(point, self.units.center_of(other));
+            Some((dot(offset, offset), self.sheet_at(other)?.seen_from(offset)))
+        });
+        let (_, sheet) = sheets.min_by(|one, other| one.0.total_cmp(&other.0))?;
+        // The node's nearest point may belong to something else, such as a hub.
+        let foot = sheet.seen_from(scaled(plane.normal.map(f64::from), -f64::from(plane.distance)));
+        if foot.height.abs() > 0.5 * sheet.thickness + 0.25 {
+            return None;
+        }
+        Rim::find((point, self.units.dimensions), sheet, |at| {
+            self.nearest::<false>(at).distance.min(BAND)
+        })
+    }
+
+    fn add_rims(&mut self) {
+        if self.nodes.indices().all(|node| self.sheet_at(node).is_none()) {
+            return;
+        }
+        for node in self.nodes.indices() {
+            if let Some(rim) = self.rim_at(node) {
+                let place = self.places[self.place(node)] as usize;
+                self.planes[place].rim = Some(self.rims.len() as u32);
+                self.rims.push(rim);
+            }
+        }
+    }
+
+    /// Beyond the band it tells only the side. Only the flow sees [rims](super::rim).
     #[inline]
-    pub fn nearest(&self, point: [f64; 3]) -> Nearest {
+    pub fn nearest<const TO_FLOW: bool>(&self, point: [f64; 3]) -> Nearest {
         let dimensions = self.units.dimensions;
         let low: Index =
             from_fn(|axis| if axis < dimensions { (point[axis] - 0.5).floor() as i64 } else { 0 });
@@ -192,7 +247,8 @@ impl DistanceGrid {
         if !self.nodes.covers(&corners) || self.places[self.place(low)] == OUTSIDE {
             return Nearest::FAR;
         }
-        let (mut near, mut normal, mut thickness) = (0.0, [0.0; 3], 0.0);
+        let (mut near, mut normal, mut thickness, mut slack) = (0.0, [0.0; 3], 0.0, 0.0);
+        let mut of_rims = [0.0; 3];
         for node in corners.indices() {
             let offset = difference(point, self.units.center_of(node));
             let weight: f64 = offset[..dimensions].iter().map(|along| 1.0 - along.abs()).product();
@@ -205,12 +261,27 @@ impl DistanceGrid {
             let height = f64::from(plane.distance) + dot(own, offset);
             // Past the middle of a sheet, its far side is nearer. Only the line of the normal matters there.
             let is_past = height < -0.5 * behind;
-            near += weight * if is_past { -behind - height } else { height };
+            let distance = if is_past { -behind - height } else { height };
+            near += weight * distance;
+            if let Some(rim) = plane.rim.filter(|_| TO_FLOW) {
+                let seen = self.rims[rim as usize].nearest(offset, distance);
+                slack += weight * (seen.clearance - distance + tight_margin(seen.thickness));
+                thickness += weight * seen.thickness;
+                of_rims =
+                    sum(of_rims, scaled(seen.normal, weight.copysign(dot(of_rims, seen.normal))));
+                continue;
+            }
             normal = sum(normal, scaled(own, if is_past { -weight } else { weight }));
             thickness += weight * behind;
         }
+        let normal = sum(normal, scaled(of_rims, 1.0_f64.copysign(dot(normal, of_rims))));
         let normal = scaled(normal, 1.0 / length(normal).max(1e-9));
-        Nearest { distance: near, clearance: near - tight_margin(thickness), normal, thickness }
+        Nearest {
+            distance: near,
+            clearance: near + slack - tight_margin(thickness),
+            normal,
+            thickness,
+        }
     }
 }
 

@@ -17,6 +17,7 @@ mod nearest;
 mod outline;
 mod pose;
 mod raster;
+mod rim;
 mod scan;
 mod section;
 mod stl_body;

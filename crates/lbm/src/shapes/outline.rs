@@ -24,6 +24,8 @@ pub(crate) struct Outline {
     pub bounds: Bounds,
     /// The distance within which it acts on the flow.
     pub reach: f64,
+    /// The axis across it, if it is a primitive and a sheet.
+    sheet_axis: Option<usize>,
     dimensions: usize,
 }
 
@@ -39,14 +41,31 @@ impl Outline {
         let (dimensions, mut bounds) = (body.units.dimensions, body.bounds().intersect(&within));
         (dimensions..3).for_each(|axis| (bounds.min[axis], bounds.max[axis]) = (0.0, 0.0));
         let thinnest = if let Kind::Convex(convex) = &kind { convex.thickness() } else { 0.0 };
-        Ok(Self { kind, bounds, reach: Nearest::REACH + tight_margin(thinnest), dimensions })
+        let sheet_axis = if let Kind::Convex(convex) = &kind { convex.sheet_axis() } else { None };
+        Ok(Self {
+            kind,
+            bounds,
+            sheet_axis,
+            reach: Nearest::REACH + tight_margin(thinnest),
+            dimensions,
+        })
     }
 
     #[inline(always)]
     pub fn nearest(&self, point: [f64; 3]) -> Nearest {
         match &self.kind {
             Kind::Convex(convex) => convex.nearest(point),
-            Kind::Tabulated(grid) => grid.nearest(point),
+            Kind::Tabulated(grid) => grid.nearest::<false>(point),
+        }
+    }
+
+    /// What the flow at a point sees of it. That differs from [`nearest`](Self::nearest) at the [rim](super::rim) of a sheet.
+    #[inline(always)]
+    pub fn nearest_to_flow(&self, point: [f64; 3]) -> Nearest {
+        match (&self.kind, self.sheet_axis) {
+            (Kind::Convex(convex), None) => convex.nearest(point),
+            (Kind::Convex(convex), Some(axis)) => convex.nearest_sheet(point, axis),
+            (Kind::Tabulated(grid), _) => grid.nearest::<true>(point),
         }
     }
 
