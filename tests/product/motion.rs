@@ -63,6 +63,26 @@ fn a_body_that_leaves_ends_the_run_with_its_name_and_a_checkpoint() {
     assert_eq!(scratch.checkpoints("o").len(), 1);
 }
 
+#[test]
+fn a_thin_blade_of_triangles_has_an_even_load() {
+    let scratch = Scratch::new();
+    let corners = (0..8).map(|nth| {
+        let [x, y, z] = [0, 1, 2].map(|axis| f64::from(nth >> axis & 1) - 0.5);
+        format!("v {x} {} {z}\n", 0.01 * y)
+    });
+    let faces = "f 1 3 4 2\nf 5 6 8 7\nf 1 2 6 5\nf 3 7 8 4\nf 1 5 7 3\nf 2 4 8 6\n";
+    scratch.write("blade.obj", String::from_iter(corners) + faces);
+    scratch.write(
+        "tank.toml",
+        "output.pictures = []\n[lbm]\nsize = [2.1, 2.1]\norigin = [-1.05, -1.05]\ncell_size = 0.025\nviscosity = 0.1\nend_time = 8
+        solids = [{ flow = 'inside', sphere = { center = [0, 0], radius = 1 } }, { obj.file = 'blade.obj', spin = [1] }]",
+    );
+    let results = &scratch.summary("run tank.toml")["results"];
+    let [mean, noise] = ["power_mean", "power_std"].map(|name| results[name].as_f64().unwrap());
+    // By finite elements in a rotating frame, on a mesh that resolves the blade.
+    assert!((mean / 0.2302 - 1.0).abs() < 0.03 && noise < 0.03 * mean, "{mean}, {noise}");
+}
+
 /// The ellipse turns in a region of the mesh, inside a square tank.
 #[test]
 fn fem_and_fv_agree_on_a_rotor_in_a_region() {

@@ -148,7 +148,9 @@ impl<'a> Newton<'a> {
             }
         }
         pacing.record(Attempt {
-            solve,
+            reduction: solve.reduction,
+            has_converged: solve.has_converged,
+            before: before.all,
             size: norm * room.change_size()?,
             taken: after.map(|norms| [share, norms.all]),
         });

@@ -1,8 +1,9 @@
 //! The length of the steps in pseudo-time, and how much worse a step may leave the residual.
 
+use std::ops::Range;
+
 use haloflux_core::Result;
 use haloflux_io::checkpoint::SolverState;
-use haloflux_numerics::krylov::Outcome;
 
 /// The CFL number at the start of a steady flow, and of one in time, whose own step holds it back.
 const FIRST_CFL: [f64; 2] = [3.0, 1e4];
@@ -19,14 +20,21 @@ const LEEWAY: f64 = 5.0;
 const IDLE_STEPS: [f64; 2] = [4.0, 10.0];
 /// A residual is progress if it is below this share of the least before it.
 const PROGRESS: f64 = 0.8;
-/// After so many steps without any, it has given up.
+/// If a whole change leaves such a share of the residual, the step's length holds it back, and not a linear solve that fell short.
+/// The wake of a rotor in still air creeps so.
+const CREEP: Range<f64> = 0.6..1.0;
+/// After so many steps without progress, it has given up.
 const HOPELESS_STEPS: f64 = 400.0;
 
 /// How an iteration went.
 pub(super) struct Attempt {
-    pub solve: Outcome,
+    /// The share of its residual that the linear solve left, and whether that was its aim.
+    pub reduction: f64,
+    pub has_converged: bool,
     /// The root mean square of its scaled changes.
     pub size: f64,
+    /// The residual from which it started.
+    pub before: f64,
     /// The share of them that was taken, and the residual that this left. `None` if no share would do.
     pub taken: Option<[f64; 2]>,
 }
@@ -76,11 +84,15 @@ impl Pacing {
         if self.recent.idle_steps < IDLE_STEPS[0] { LEEWAY } else { 1.0 }
     }
 
-    pub(super) fn record(&mut self, Attempt { solve, size, taken }: Attempt) {
+    pub(super) fn record(
+        &mut self,
+        Attempt { reduction, has_converged, size, before, taken }: Attempt,
+    ) {
         let factor: f64 = match taken {
             None => 0.2 * (LOOSE_CFL / self.cfl).min(1.0),
-            Some([share, _]) if solve.reduction > 0.5 || share < 0.3 => 0.55,
-            Some([share, _]) if share < 1.0 || !solve.has_converged => 1.0,
+            Some([share, _]) if reduction > 0.5 || share < 0.3 => 0.55,
+            Some([share, _]) if share < 1.0 => 1.0,
+            Some([_, after]) if !has_converged && !CREEP.contains(&(after / before)) => 1.0,
             Some(_) => 2.0,
         };
         self.cfl = (self.cfl * factor.min((USUAL_CHANGE / size).max(0.3))).min(self.most_cfl);
@@ -109,5 +121,25 @@ impl Pacing {
             state.number(&format!("{name}_idle_steps"), &mut record.idle_steps)?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_linear_solve_holds_the_step_unless_the_residual_creeps() {
+        for (after, factor) in [(0.3, 1.0), (0.93, 2.0), (1.2, 1.0)] {
+            let mut pacing = Pacing::new(true, None);
+            pacing.record(Attempt {
+                reduction: 0.18,
+                has_converged: false,
+                size: 1e-4,
+                before: 1.0,
+                taken: Some([1.0, after]),
+            });
+            assert_eq!(pacing.cfl, factor * FIRST_CFL[0]);
+        }
     }
 }

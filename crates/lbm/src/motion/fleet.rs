@@ -97,7 +97,7 @@ impl<'a> Fleet<'a> {
 
     /// The steps of the finest level between two samples.
     pub fn sample_every(&self) -> u64 {
-        self.problem.sampling.as_ref().map_or(1, |own| own.every) << self.problem.level
+        self.problem.sampling.as_ref().map_or(1, |own| own.every)
     }
 
     /// Collective. Brings its states up to those of the groups, and gives each body's [`PATH`] at the steps that they have sampled.

@@ -74,6 +74,7 @@ fn a_blade_thinner_than_a_cell_pushes_the_fluid() {
         ));
         expect(&results, "dye_amount", 0.5 * PI, 1e-3);
         assert!(get(&results, "dye_min") > -1e-9 && get(&results, "dye_max") < 1.0 + 1e-9);
+        assert!(get(&results, "power_std") < 0.04 * get(&results, "power_mean"), "{results:?}");
         get(&results, "power_mean")
     };
     // By finite elements in a rotating frame, on a mesh that resolves the blade.
@@ -122,6 +123,16 @@ fn flat_bodies_land_without_ringing_whatever_their_density_and_the_levels() {
         expect(&results, "position_y", 0.25, 0.1);
         assert!(get(&results, "velocity_y").abs() < 0.01, "{results:?}");
     }
+}
+
+#[test]
+fn a_body_on_a_fine_level_is_sampled_at_the_steps_of_level_0() {
+    let results = statistics(
+        "size = [24, 16]\ncell_size = 0.125\nlevels = 3\nviscosity = 0.05\nend_time = 2\nforces = { every = 1, from = 1 }
+        solids = [{ sphere = { center = [11, 8], radius = 0.5 }, velocity = ['t / 2', 0] }]",
+    );
+    expect(&results, "position_x", 12.0, 2e-3);
+    assert!(get(&results, "cd_max") > get(&results, "cd_min"), "{results:?}");
 }
 
 #[test]
