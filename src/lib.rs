@@ -85,8 +85,11 @@ pub use haloflux_lbm as lbm;
 pub use haloflux_mesh as mesh;
 #[doc(inline)]
 pub use haloflux_numerics::{
-    averages, fft, krylov, multigrid, particles, parts, sparse, stencil, tiling,
+    averages, clusters, fft, krylov, multigrid, particles, parts, sparse, stencil, tiling,
 };
+#[cfg(feature = "rock")]
+#[doc(inline)]
+pub use haloflux_rock as rock;
 
 /// Communicators, ranks that are threads of one process, and exchangers of your own.
 pub mod comm {
@@ -97,6 +100,7 @@ pub mod comm {
         ByRank, Comm, Exchanger, ExchangerKind, IntOp, Link, Rank, ask, greatest_each, in_process,
         in_process_with_timeout, sparse_all_to_all, with_own_exchanger,
     };
+    pub use haloflux_core::memory::trim_heap;
 }
 
 /// Global reductions whose bits do not depend on how the terms were shared out or ordered.
@@ -114,9 +118,11 @@ pub mod team {
 /// The files that a solver reads through its [`Inputs`](run::Inputs), and the figures that it draws.
 #[cfg(feature = "run")]
 pub mod io {
-    pub use haloflux_io::picture::{CAN_DRAW, Curve, Figure, Panel, Scale, Sketch, Stroke};
+    pub use haloflux_io::picture::{
+        CAN_DRAW, Curve, Figure, Panel, Quantity, Scale, Sketch, Slice, Stroke, length_unit,
+    };
     pub use haloflux_io::surface::{Shell, Surface, Triangle};
-    pub use haloflux_io::{Columns, VoxelFile, text_cell};
+    pub use haloflux_io::{Columns, Page, Spacing, VoxelFile, text_cell};
 }
 
 /// The loop that runs any solver, with progress, checks, output, checkpoints and a summary.

@@ -71,7 +71,7 @@ enum Command {
         #[arg(long)]
         force: bool,
     },
-    /// Compute the permeability of a raw voxel sample
+    /// Report on a scanned rock: its permeability, its pores, its conduction and its drainage
     Permeability {
         #[command(flatten)]
         sample: permeability::Sample,

@@ -4,6 +4,8 @@
 #![forbid(unsafe_code)]
 
 mod expression;
+mod labels;
+mod length;
 pub mod phrases;
 mod scene;
 mod shapes;
@@ -13,6 +15,8 @@ pub mod values;
 mod vector;
 
 pub use expression::Expression;
+pub use labels::{Census, Labels, Segmentation};
+pub use length::Length;
 pub use scene::{BodySize, Scene, SideKind};
 pub use shapes::{Cuboid, Sphere};
 pub use suggestions::{menu, nearest, suggest};

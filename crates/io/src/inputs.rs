@@ -1,6 +1,6 @@
 use std::any::Any;
 use std::collections::{BTreeSet, HashMap};
-use std::fs::File;
+use std::fs::{DirEntry, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
@@ -22,6 +22,7 @@ pub struct Inputs {
     folder: PathBuf,
     typed: Vec<PathBuf>,
     surfaces: Arc<Mutex<HashMap<PathBuf, Weak<Surface>>>>,
+    scans: Arc<Mutex<HashMap<PathBuf, Arc<VoxelFile>>>>,
     kept: Arc<Mutex<HashMap<PathBuf, Box<dyn Any + Send>>>>,
     /// The files that each rank reads for itself, since they were last compared.
     opened: Arc<Mutex<BTreeSet<PathBuf>>>,
@@ -92,9 +93,16 @@ impl Inputs {
         Ok(surface)
     }
 
-    /// Opens a voxel sample of this shape.
-    pub fn voxels(&self, file: &Path, shape: [usize; 3]) -> Result<VoxelFile> {
-        VoxelFile::open(&self.opening(file), shape)
+    /// Opens a scan, unless it is open already. Only one without a header needs its `shape`.
+    pub fn voxels(&self, file: &Path, shape: Option<[usize; 3]>) -> Result<Arc<VoxelFile>> {
+        let (path, mut scans) = (self.opening(file), locked(&self.scans));
+        let fits = |scan: &&Arc<VoxelFile>| shape.is_none_or(|shape| shape == scan.shape());
+        if let Some(scan) = scans.get(file).filter(fits) {
+            return Ok(scan.clone());
+        }
+        let scan = Arc::new(VoxelFile::open(&path, shape)?);
+        scans.insert(file.to_owned(), scan.clone());
+        Ok(scan)
     }
 
     /// Reads a CSV file.
@@ -115,8 +123,14 @@ impl Inputs {
     }
 }
 
-/// A file's length, and a checksum of all of it or of samples.
+/// A file's length, and a checksum of all of it or of samples. A folder has the number and the length of its files.
 fn fingerprint(path: &Path) -> io::Result<[u64; 2]> {
+    if std::fs::metadata(path)?.is_dir() {
+        let add = |[count, bytes]: [u64; 2], entry: io::Result<DirEntry>| {
+            Ok([count + 1, bytes + entry?.metadata()?.len()])
+        };
+        return std::fs::read_dir(path)?.try_fold([0; 2], add);
+    }
     let (mut file, [blocks, block], mut sum) = (File::open(path)?, COMPARED, Crc::new());
     let (len, mut bytes) = (file.metadata()?.len(), Vec::new());
     for start in (0..len).step_by(len.div_ceil(blocks).max(block) as usize) {

@@ -1,7 +1,8 @@
 //! What solvers build on the exchange layer: stencils and their tiling in time, linear solvers,
-//! Fourier transforms and particles. It knows no MPI and no files.
+//! Fourier transforms, particles and clusters. It knows no MPI and no files.
 
 pub mod averages;
+pub mod clusters;
 pub mod fft;
 pub mod krylov;
 pub mod multigrid;

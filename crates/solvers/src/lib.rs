@@ -25,6 +25,7 @@ macro_rules! for_each_solver {
             $function::<haloflux_fv::FvConfig> $arguments,
             $function::<haloflux_fem::FemConfig> $arguments,
             $function::<haloflux_dns::DnsConfig> $arguments,
+            $function::<haloflux_rock::RockConfig> $arguments,
         ]
     };
 }

@@ -19,6 +19,16 @@ pub(super) fn map_pixels([width, height]: [f64; 2]) -> [u32; 2] {
     [width, height].map(|side| (side * zoom).max(THINNEST_MAP) as u32)
 }
 
+/// The unit that suits a `span` in another `unit`, after the factor that leads to it. Small lengths in metres get a prefix.
+pub fn length_unit(span: f64, unit: &str) -> (f64, &str) {
+    match span {
+        ..1e-6 if unit == "m" => (1e9, "nm"),
+        ..1e-3 if unit == "m" => (1e6, "µm"),
+        ..1e-1 if unit == "m" => (1e3, "mm"),
+        _ => (1.0, unit),
+    }
+}
+
 /// A labelled axis.
 pub(super) struct MapAxis {
     pub label: String,
@@ -26,14 +36,10 @@ pub(super) struct MapAxis {
 }
 
 impl MapAxis {
-    /// Two axes in space, in one unit. Small lengths in metres get a prefix.
+    /// Two axes in space, in one unit.
     pub fn lengths(axes: [(Axis, Range<f64>); 2], unit: &str) -> [Self; 2] {
         let longest = axes.iter().map(|(_, range)| range.end - range.start).fold(0.0, f64::max);
-        let (factor, unit) = match longest {
-            span if unit == "m" && span < 1e-3 => (1e6, "µm"),
-            span if unit == "m" && span < 1e-1 => (1e3, "mm"),
-            _ => (1.0, unit),
-        };
+        let (factor, unit) = length_unit(longest, unit);
         axes.map(|(axis, range)| Self {
             label: if unit.is_empty() { axis.to_string() } else { format!("{axis} ({unit})") },
             range: range.start * factor..range.end * factor,

@@ -17,6 +17,7 @@ mod undrawn;
 mod walls;
 
 pub use figure::{Bar, Figure, Panel};
+pub use heat_map::length_unit;
 pub use lines::{Curve, Scale, Stroke};
 pub use section::MeshSection;
 pub use sketch::{Sketch, axes_across};

@@ -4,8 +4,8 @@ use std::path::Path;
 use haloflux_core::Result;
 use haloflux_core::grid::{Axis, Domain, Index, Region};
 
-use super::file::save;
-use super::heat_map::{HeatMap, MapAxis};
+use super::file::{Drawn, save};
+use super::heat_map::{HeatMap, MapAxis, length_unit};
 use super::{Curve, Figure, Panel, Stroke};
 use crate::Placement;
 
@@ -159,6 +159,10 @@ impl Sketch {
 
     /// Draws it into a PNG file: a single row of cells as a line, and otherwise in colours.
     pub fn write(self, placement: Placement, title: &str, path: &Path) -> Result<()> {
+        save(path, self.draw(placement, title))
+    }
+
+    pub(super) fn draw(self, placement: Placement, title: &str) -> Drawn<Vec<u8>> {
         let Self { sampling, label, values, range } = self;
         let PixelSampling { domain, window, normal, layer, strides } = sampling;
         let spans = sampling.axes().map(|axis| (axis, sampling.span(placement, axis.index())));
@@ -166,16 +170,21 @@ impl Sketch {
         let title = match domain.dimensions() {
             3 if placement.unit == "cells" => format!("{title}, cells at {normal} = {layer}"),
             3 => {
-                let edge = placement.slopes(normal.index(), layer as f64)[0];
+                let (factor, unit) = length_unit(
+                    placement.coordinate(normal.index(), domain.shape()[normal.index()] as f64)
+                        - placement.coordinate(normal.index(), 0.0),
+                    placement.unit,
+                );
+                let edge = factor * placement.slopes(normal.index(), layer as f64)[0];
                 let decimals = (1.0 - edge.log10()).ceil().max(0.0) as usize;
-                let position = placement.coordinate(normal.index(), layer as f64 + 0.5);
-                format!("{title}, at {normal} = {position:.decimals$} {}", placement.unit)
+                let position = factor * placement.coordinate(normal.index(), layer as f64 + 0.5);
+                format!("{title}, at {normal} = {position:.decimals$} {unit}")
             }
             _ => title.to_owned(),
         };
         if size[0] == 1 || size[1] > 1 {
             let (size, values) = sampling.evened(placement, values);
-            return save(path, HeatMap { title, label, axes, size, values, range }.draw());
+            return HeatMap { title, label, axes, size, values, range }.draw();
         }
         let (MapAxis { label: across, range }, axis) = (&axes[0], sampling.axes()[0].index());
         let Range { start, end } = sampling.span(placement, axis);
@@ -188,6 +197,6 @@ impl Sketch {
             ]
         });
         let panel = Panel::new(across, label, vec![Curve::new("", Stroke::Line, points)]);
-        Figure::new(title, vec![panel]).write(path)
+        Figure::new(title, vec![panel]).draw()
     }
 }

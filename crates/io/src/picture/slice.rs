@@ -1,12 +1,12 @@
 use std::path::Path;
 
-use haloflux_core::Result;
 use haloflux_core::comm::Comm;
 use haloflux_core::grid::{Axis, Index, Region};
+use haloflux_core::{Error, Result};
 
 use super::Sketch;
 use super::sketch::PixelSampling;
-use crate::{FieldInfo, FieldKind, GridFields};
+use crate::{FieldInfo, FieldKind, GridFields, replace_file};
 
 /// One number per cell: a scalar field, a vector's magnitude, or one of its components.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,11 @@ impl Quantity {
             }
         }
         all
+    }
+
+    /// A scalar field or the magnitude of a vector, by its number.
+    pub fn of_field(field: usize) -> Self {
+        Self { field, component: None }
     }
 
     /// The number of its field.
@@ -75,6 +80,17 @@ impl Slice {
         title: &str,
         path: &Path,
     ) -> Result<()> {
+        let png = self.to_png(comm, source, title)?;
+        comm.agree(png.map_or(Ok(()), |png| replace_file(path, png)))
+    }
+
+    /// Collective. The bytes of that picture, on rank 0.
+    pub fn to_png(
+        &self,
+        comm: &dyn Comm,
+        source: &dyn GridFields,
+        title: &str,
+    ) -> Result<Option<Vec<u8>>> {
         let grids = Vec::from_iter([source].into_iter().chain(source.patches()));
         let finest = grids[grids.len() - 1];
         let sampling =
@@ -94,10 +110,14 @@ impl Slice {
                     .for_each(|(cell, value)| sketch.set(cell, value));
             }
         }
-        comm.agree(sketch.map_or(Ok(()), |mut sketch| {
+        let png = sketch.map(|mut sketch| {
             sketch.range = self.range;
-            sketch.write(finest.placement(), title, path)
-        }))
+            sketch.draw(finest.placement(), title)
+        });
+        comm.agree(
+            png.transpose()
+                .map_err(|cause| Error::System(format!("cannot draw `{title}`: {cause}"))),
+        )
     }
 
     /// The cells of the `sampling` are finer than those of the `source` by these `ratios`.

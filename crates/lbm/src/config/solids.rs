@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use haloflux_core::grid::Axis;
+use haloflux_input::Labels;
 use haloflux_input::{Cuboid, Expression, Sphere};
 use serde::Deserialize;
 
@@ -240,11 +241,12 @@ impl Cylinder {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Voxels {
-    /// The file, from the case's folder.
+    /// The file or the folder of slices, from the case's folder.
     pub file: PathBuf,
-    /// The value of a pore voxel. All others are solid.
-    #[serde(default)]
-    pub pore: u8,
+    /// The values of a pore voxel. All others are solid. By default, 0.
+    pub pore: Option<Labels>,
+    /// In a grey scan, the value below which a voxel is a pore.
+    pub threshold: Option<f64>,
     /// The sample fills half of this axis and its mirror image the rest, so that the ends match.
     pub mirror: Option<Axis>,
     /// Its voxels along each axis. With this it is placed like any shape, and `scale` is the edge
@@ -255,6 +257,6 @@ pub struct Voxels {
 impl Voxels {
     /// A sample as large as the domain, whose pores are 0.
     pub fn new(file: impl Into<PathBuf>) -> Self {
-        Self { file: file.into(), pore: 0, mirror: None, shape: None }
+        Self { file: file.into(), pore: None, threshold: None, mirror: None, shape: None }
     }
 }

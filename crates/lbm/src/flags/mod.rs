@@ -168,7 +168,7 @@ impl Geometry {
             (Vec::new(), Vec::new(), None, Default::default());
         let has_openings = problem.has_openings() && problem.level == 0;
         if has_openings || problem.bodies.are_curved || problem.walls.are_modelled() {
-            let regions = regions.insert(Regions::find(comm, grid, self.cells(), None)?);
+            let regions = regions.insert(Regions::find(comm, grid, &self.cells(), [false; 3])?);
             for section in problem.sections.iter().filter(|_| has_openings) {
                 openings.push(Openings::new(comm, problem, self.cells(), regions, section)?);
             }

@@ -1,15 +1,17 @@
 //! A scanned sample that is placed like any shape. Each cell takes the voxel at its centre.
 
 use std::array::from_fn;
+use std::sync::Arc;
 
 use haloflux_core::grid::{BoxSide, Index, Region};
 use haloflux_core::space::{Bounds, difference};
 use haloflux_core::{Error, Result};
+use haloflux_input::Segmentation;
 use haloflux_input::values::require_axes;
-use haloflux_io::Inputs;
+use haloflux_io::{Inputs, VoxelFile};
 
 use super::pose::Pose;
-use super::voxels::about_the_file;
+use super::voxels::{about_the_file, open};
 use crate::config::{FlowSide, Solid, Voxels};
 use crate::model::Units;
 use crate::model::stencil::upstream;
@@ -17,9 +19,9 @@ use crate::model::stencil::upstream;
 #[derive(Clone, Debug)]
 pub(crate) struct Scan {
     pub pose: Pose,
-    sample: Voxels,
+    file: Arc<VoxelFile>,
+    rule: Segmentation,
     shape: [usize; 3],
-    inputs: Inputs,
     /// Whether the fluid is in the voxels that are no pores.
     is_duct: bool,
 }
@@ -76,12 +78,12 @@ impl Scan {
         }
         let middle = from_fn(|axis| shape.get(axis).map_or(0.0, |&voxels| 0.5 * voxels as f64));
         let shape = from_fn(|axis| shape.get(axis).copied().unwrap_or(1));
-        inputs.voxels(&sample.file, shape).map_err(about_the_file)?;
+        let (file, rule) = open(inputs, sample, shape)?;
         Ok(Self {
             pose: Pose::new(solid, units, middle)?,
-            sample: sample.clone(),
+            file,
+            rule,
             shape,
-            inputs: inputs.clone(),
             is_duct: solid.flow == FlowSide::Inside,
         })
     }
@@ -113,9 +115,9 @@ impl Scan {
         let part = part.intersect(&Region::from_shape(self.shape));
         let mut is_filled = Vec::with_capacity(part.len());
         if !part.is_empty() {
-            let file = self.inputs.voxels(&self.sample.file, self.shape).map_err(about_the_file)?;
-            let add = |_, row: &[u8]| is_filled.extend(row.iter().map(|&v| v != self.sample.pore));
-            file.read_rows(part, add).map_err(about_the_file)?;
+            let add =
+                |_, row: &[f32]| is_filled.extend(row.iter().map(|&own| !self.rule.is_pore(own)));
+            self.file.read_rows(part, add).map_err(about_the_file)?;
         }
         Ok(Excerpt { part, is_filled })
     }

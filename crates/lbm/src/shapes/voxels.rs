@@ -1,21 +1,31 @@
 //! A scanned sample that fills the grid, cell for cell.
 
-use haloflux_core::comm::IntOp;
+use std::sync::Arc;
+
 use haloflux_core::grid::{Axis, Domain, Field, Grid, Index, Region};
 use haloflux_core::{Error, Result};
-use haloflux_io::Inputs;
+use haloflux_input::{Census, Segmentation};
 use haloflux_io::picture::Sketch;
+use haloflux_io::{Inputs, VoxelFile};
 use haloflux_run::Context;
 
 use crate::config::Voxels;
 use crate::model::SOLID;
 
-/// A segmented scan has a few labels. One with more values is likely still in grey levels.
-const MOST_LABELS: usize = 16;
-
 /// Fails if the sample's file is missing, or plainly does not fit the domain.
 pub(super) fn check(inputs: &Inputs, domain: &Domain, sample: &Voxels) -> Result<()> {
-    inputs.voxels(&sample.file, shape(domain, sample)?).map(drop).map_err(about_the_file)
+    open(inputs, sample, shape(domain, sample)?).map(drop)
+}
+
+/// The file of a `sample`, and the rule for its pores.
+pub(super) fn open(
+    inputs: &Inputs,
+    sample: &Voxels,
+    shape: [usize; 3],
+) -> Result<(Arc<VoxelFile>, Segmentation)> {
+    let rule = Segmentation::new(sample.pore.as_ref(), sample.threshold)
+        .map_err(|error| error.within("voxels"))?;
+    Ok((inputs.voxels(&sample.file, Some(shape)).map_err(about_the_file)?, rule))
 }
 
 fn shape(domain: &Domain, sample: &Voxels) -> Result<[usize; 3]> {
@@ -42,32 +52,34 @@ pub(crate) fn paint(
     mark: u8,
     solid: &mut Field<u8>,
 ) -> Result<Option<String>> {
-    let mut is_present = [0; 256];
-    let cells = grid.chunk().cells;
+    let (_, rule) =
+        context.comm.agree(open(&context.inputs, sample, shape(grid.domain(), sample)?))?;
+    let (cells, mut census) = (grid.chunk().cells, Census::default());
+    let mut pores = vec![0; cells.shape()[0]];
     let painted = read_rows(&context.inputs, grid.domain(), sample, cells, |row, voxels| {
-        for (cell, &voxel) in solid.row_mut(0, row).iter_mut().zip(voxels) {
-            is_present[usize::from(voxel)] = 1;
-            *cell = if voxel == sample.pore { *cell } else { (*cell).max(mark) };
+        census.mark(&rule, voxels, &mut pores);
+        for (cell, &is_pore) in solid.row_mut(0, row).iter_mut().zip(&pores) {
+            *cell = if is_pore == 1 { *cell } else { (*cell).max(mark) };
         }
     });
     context.comm.agree(painted)?;
-    context.comm.all_reduce(&mut is_present, IntOp::Max)?;
-    let labels = (0..=u8::MAX).filter(|&label| is_present[usize::from(label)] == 1);
-    check_labels(sample, labels.collect())
+    let census = census.total(context.comm)?;
+    census.require_pores(&rule, &sample.file.display()).map_err(|error| error.within("voxels"))?;
+    Ok(census.doubt(&rule))
 }
 
-/// The share of pores in a few thousand of the sample's rows.
+/// The share of pores in a few of the sample's slices.
 pub(super) fn pore_share(inputs: &Inputs, domain: &Domain, sample: &Voxels) -> Result<f64> {
-    const ROWS: usize = 4096;
-    let shape = shape(domain, sample)?;
-    let file = inputs.voxels(&sample.file, shape).map_err(about_the_file)?;
-    let (whole, mut counts) = (Region::from_shape(shape), [0, 0]);
-    // Odd, so that on the usual sizes the rows do not all lie in a few planes.
-    let every = (whole.row_count() / ROWS) | 1;
-    let count = |_, voxels: &[u8]| {
-        voxels.iter().for_each(|&voxel| counts[usize::from(voxel == sample.pore)] += 1_u64)
-    };
-    file.read_some_rows(whole, every, count).map_err(about_the_file)?;
+    const SLICES: i64 = 7;
+    let (file, rule) = open(inputs, sample, shape(domain, sample)?)?;
+    let (whole, mut counts) = (Region::from_shape(file.shape()), [0_u64; 2]);
+    let slices = SLICES.min(whole.hi[2]);
+    for z in (0..slices).map(|nth| (2 * nth + 1) * whole.hi[2] / (2 * slices)) {
+        let count = |_, voxels: &[f32]| {
+            voxels.iter().for_each(|&own| counts[usize::from(rule.is_pore(own))] += 1)
+        };
+        file.read_rows(whole.with_range(2, z..z + 1), count).map_err(about_the_file)?;
+    }
     Ok(counts[1] as f64 / (counts[0] + counts[1]) as f64)
 }
 
@@ -79,8 +91,9 @@ pub(super) fn sketch(
     layer: Region,
     sketch: &mut Sketch,
 ) -> Result<()> {
+    let (_, rule) = open(inputs, sample, shape(domain, sample)?)?;
     read_rows(inputs, domain, sample, layer, |row, voxels| {
-        let is_solid = |cell: &Index| voxels[(cell[0] - row.lo[0]) as usize] != sample.pore;
+        let is_solid = |cell: &Index| !rule.is_pore(voxels[(cell[0] - row.lo[0]) as usize]);
         sketch.samples(row).filter(is_solid).for_each(|cell| sketch.set(cell, SOLID.into()));
     })
 }
@@ -91,10 +104,10 @@ fn read_rows(
     domain: &Domain,
     sample: &Voxels,
     cells: Region,
-    mut visit: impl FnMut(Region, &[u8]),
+    mut visit: impl FnMut(Region, &[f32]),
 ) -> Result<()> {
     let shape = shape(domain, sample)?;
-    let file = inputs.voxels(&sample.file, shape).map_err(about_the_file)?;
+    let (file, _) = open(inputs, sample, shape)?;
     let whole = Region::from_shape(shape);
     for flip in std::iter::once(None).chain(sample.mirror.map(|axis| Some(axis.index()))) {
         let reflect = |region: &Region| {
@@ -103,28 +116,11 @@ fn read_rows(
                 region.with_range(axis, end - region.hi[axis]..end - region.lo[axis])
             })
         };
-        let visit = |row: Region, voxels: &[u8]| match flip {
+        let visit = |row: Region, voxels: &[f32]| match flip {
             Some(0) => visit(reflect(&row), &voxels.iter().rev().copied().collect::<Vec<_>>()),
             _ => visit(reflect(&row), voxels),
         };
         file.read_rows(reflect(&cells).intersect(&whole), visit).map_err(about_the_file)?;
     }
     Ok(())
-}
-
-fn check_labels(sample: &Voxels, labels: Vec<u8>) -> Result<Option<String>> {
-    let (pore, count) = (sample.pore, labels.len());
-    if !labels.contains(&pore) {
-        let shown: Vec<_> = labels.iter().take(MOST_LABELS).map(u8::to_string).collect();
-        let more = if count > MOST_LABELS { " and more" } else { "" };
-        let problem = format!(
-            "no voxel of {} has the pore value {pore}, so nothing can flow; its values are {}{more}",
-            sample.file.display(),
-            shown.join(", "),
-        );
-        return Err(Error::setting("voxels.pore", problem));
-    }
-    Ok((count > MOST_LABELS).then(|| {
-        format!("has {count} voxel values, and only {pore} is pore: has the scan been segmented?")
-    }))
 }

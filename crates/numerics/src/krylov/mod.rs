@@ -1,10 +1,11 @@
-//! Krylov methods for any operator: conjugate gradients, BiCGStab and GMRES. Their iterates have the
+//! Krylov methods for any operator: conjugate gradients, BiCGStab, GMRES and MINRES. Their iterates have the
 //! same bits on any ranks and threads.
 
 mod anderson;
 mod fields;
 mod floating;
 mod gmres;
+mod minres;
 mod nodes;
 mod recurrences;
 
@@ -12,6 +13,7 @@ pub use anderson::Anderson;
 pub use fields::MatrixFree;
 pub(crate) use floating::ignored_ones;
 pub use gmres::{Arnoldi, Gmres};
+pub use minres::minres;
 pub use nodes::{NodeValue, NodeVector, add_multiple};
 
 use std::time::Duration;
@@ -57,6 +59,19 @@ pub trait LinearSystem<'a> {
 
     /// Sets `product` to the operator times `vector`.
     fn apply(&mut self, vector: &mut Self::Vector, product: &mut Self::Vector) -> Result<()>;
+
+    /// Sets `sum` to the first of the `factors` times itself, plus the second times the operator times `vector`.
+    /// By default that takes another vector, which [`minres`] is spared if a system does it in one pass.
+    fn add_product(
+        &mut self,
+        vector: &mut Self::Vector,
+        factors: [f64; 2],
+        sum: &mut Self::Vector,
+    ) -> Result<()> {
+        let mut product = sum.zeros_like()?;
+        self.apply(vector, &mut product)?;
+        sum.combine(&self.executor(), [factors[0], 1.0], &[(factors[1], &product)])
+    }
 
     /// A vector of ones, if the operator gives nothing for it, so that `solution` is known only up to a
     /// constant. By default there is none.

@@ -13,7 +13,7 @@ use haloflux_core::{Error, Pages, Result};
 use super::Vector;
 use crate::parts::{Loops, by_term};
 
-/// The unknowns of one node: any number in double precision, or eight in single.
+/// The unknowns of one node: any number of them, in double or in single precision.
 pub trait NodeValue: Pod + Send + Sync {
     /// Whether the unknowns have single precision.
     const IS_SINGLE: bool;
@@ -110,7 +110,7 @@ impl<const N: usize> NodeValue for [f64; N] {
 /// So many nodes are summed in single precision, before that sum joins one in double.
 const SINGLE_RUN: usize = 32;
 
-impl NodeValue for [f32; 8] {
+impl<const N: usize> NodeValue for [f32; N] {
     const IS_SINGLE: bool = true;
 
     #[inline(always)]
@@ -126,11 +126,11 @@ impl NodeValue for [f32; 8] {
     #[inline(always)]
     fn inner_product(one: &[Self], other: &[Self]) -> f64 {
         let times = |one: Self, other: Self| -> Self { from_fn(|nth| one[nth] * other[nth]) };
-        let mut totals = [0.0; 8];
+        let mut totals = [0.0; N];
         for (one, other) in one.chunks(SINGLE_RUN).zip(other.chunks(SINGLE_RUN)) {
             let ((pairs, last), (other_pairs, other_last)) =
                 (one.as_chunks::<2>(), other.as_chunks::<2>());
-            let (mut even, mut odd) = ([0.0; 8], [0.0; 8]);
+            let (mut even, mut odd) = ([0.0_f32; N], [0.0_f32; N]);
             for (one, other) in pairs.iter().zip(other_pairs) {
                 (even, odd) =
                     (even.plus(times(one[0], other[0])), odd.plus(times(one[1], other[1])));

@@ -6,9 +6,10 @@ use super::pattern::Pattern;
 
 /// A group is paired only across a bond that is at least this share of its strongest.
 const WEAKEST_BOND: f64 = 0.25;
-/// If a part would keep more than this share of its nodes, any bond will do. Otherwise a node that is the strongest
+/// If a part would keep more than the first share of its nodes, any bond will do. Otherwise a node that is the strongest
 /// bond of many, as at the foot of a boundary layer, would take dozens of levels to absorb them.
-const MOST_LEFT: f64 = 0.5;
+/// If it would still keep the second share, a pair takes in any number of nodes, such as the dead ends of a pore.
+const MOST_LEFT: [f64; 2] = [0.5, 0.8];
 
 /// The bonds of each group to others. They share one list, since threads that grow many small
 /// ones wait for each other in the allocator.
@@ -35,19 +36,22 @@ pub(crate) fn aggregate<I: Iterator<Item = (usize, f64)>>(
     part: &Range<usize>,
     rounds: usize,
 ) -> (Vec<u32>, usize) {
-    match after_rounds(&bonds_of, part, rounds, WEAKEST_BOND) {
-        (_, count) if count as f64 > MOST_LEFT * part.len() as f64 => {
-            after_rounds(&bonds_of, part, rounds, 0.0)
-        }
-        groups => groups,
+    let leaves = |groups: &(_, usize), share: f64| groups.1 as f64 > share * part.len() as f64;
+    let mut groups = after_rounds(&bonds_of, part, rounds, (WEAKEST_BOND, 2));
+    if leaves(&groups, MOST_LEFT[0]) {
+        groups = after_rounds(&bonds_of, part, rounds, (0.0, 2));
     }
+    if leaves(&groups, MOST_LEFT[1]) {
+        groups = after_rounds(&bonds_of, part, rounds, (0.0, usize::MAX));
+    }
+    groups
 }
 
 fn after_rounds<I: Iterator<Item = (usize, f64)>>(
     bonds_of: &impl Fn(usize) -> I,
     part: &Range<usize>,
     rounds: usize,
-    weakest: f64,
+    limits: (f64, usize),
 ) -> (Vec<u32>, usize) {
     let mut bonds = Bonds::default();
     for node in part.clone() {
@@ -61,7 +65,7 @@ fn after_rounds<I: Iterator<Item = (usize, f64)>>(
     let mut outer = Vec::from_iter(part.clone().map(outer));
     let mut groups = Vec::from_iter(0..part.len() as u32);
     for _ in 0..rounds {
-        let (pairs, count) = paired(&bonds, &outer, weakest);
+        let (pairs, count) = paired(&bonds, &outer, limits);
         groups.iter_mut().for_each(|group| *group = pairs[*group as usize]);
         bonds = between(&bonds, &pairs, count);
         let members = std::mem::replace(&mut outer, vec![0.0; count]);
@@ -74,8 +78,8 @@ fn after_rounds<I: Iterator<Item = (usize, f64)>>(
 }
 
 /// Each group takes the free neighbour to which it has the strongest bond. One that finds none
-/// joins a pair. One whose strong bonds are all `outer` waits for the parts to merge.
-fn paired(bonds: &Bonds, outer: &[f64], weakest: f64) -> (Vec<u32>, usize) {
+/// joins a pair, unless that has grown past the `largest`. One whose strong bonds are all `outer` waits for the parts to merge.
+fn paired(bonds: &Bonds, outer: &[f64], (weakest, largest): (f64, usize)) -> (Vec<u32>, usize) {
     let (mut pairs, mut sizes) = (vec![None; outer.len()], Vec::new());
     for (group, bonds) in (0..outer.len()).map(|group| (group, bonds.of(group))) {
         if pairs[group].is_some() {
@@ -91,7 +95,9 @@ fn paired(bonds: &Bonds, outer: &[f64], weakest: f64) -> (Vec<u32>, usize) {
                 .map(|bond| bond.0 as usize)
         };
         let free = strongest(&|pair| pair.is_none());
-        let joined = strongest(&|pair| free.is_none() && pair.is_some_and(|pair| sizes[pair] == 2));
+        let joined = strongest(&|pair| {
+            free.is_none() && pair.is_some_and(|pair| (2..=largest).contains(&sizes[pair]))
+        });
         let pair = joined.and_then(|member| pairs[member]).unwrap_or(sizes.len());
         sizes.resize(sizes.len().max(pair + 1), 0);
         for member in [group].into_iter().chain(free) {

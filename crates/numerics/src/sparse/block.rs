@@ -1,5 +1,7 @@
 //! Small dense blocks of `N` unknowns, stored by columns. A column has `W` rows, and those past the
 //! unknowns are zero. With `W` = 4 a column is one vector.
+//!
+//! With `N` = 1 each of the `W` rows is a system of its own, and all share one pattern.
 
 use std::array::from_fn;
 
@@ -45,6 +47,9 @@ pub(super) fn applied<const N: usize, const W: usize>(
     block: &Block<N, W>,
     vector: &Short<W>,
 ) -> Short<W> {
+    if N == 1 {
+        return each(|row| block[0][row] * vector[row]);
+    }
     let mut sum = [0.0; W];
     for pair in 0..N.div_ceil(2) {
         let (first, second) = (2 * pair, 2 * pair + 1);
@@ -73,6 +78,9 @@ pub(super) fn product<S: Simd, const N: usize, const W: usize>(
     left: &Block<N, W>,
     right: &Block<N, W>,
 ) -> Block<N, W> {
+    if N == 1 {
+        return [applied(left, &right[0]); N];
+    }
     let mut product = *left;
     for (column, factors) in product.iter_mut().zip(right) {
         // Left to itself, the compiler vectorises columns of four along the rows, and spends half its time transposing.
@@ -101,6 +109,9 @@ pub(super) fn diagonal_of<const N: usize, const W: usize>(block: &Block<N, W>) -
 /// should be those that lead. An unknown without any pivot gets no correction.
 #[inline(always)]
 pub(super) fn inverse<const N: usize, const W: usize>(block: &Block<N, W>) -> Block<N, W> {
+    if N == 1 {
+        return [block[0].map(|own| if own.is_normal() { 1.0 / own } else { 0.0 }); N];
+    }
     let (mut reduced, mut inverse): (_, Block<N, W>) =
         (*block, from_fn(|nth| each(|row| f32::from(row == nth))));
     for pivot in 0..N {

@@ -158,7 +158,8 @@ impl Factors {
                 }
             }
             let added = plus(added, dropped);
-            (0..N).for_each(|nth| row[diagonal][nth][nth] += added[nth]);
+            (0..if N == 1 { W } else { N })
+                .for_each(|nth| row[diagonal][nth.min(N - 1)][nth] += added[nth]);
             row[diagonal] = inverse(&row[diagonal]);
             factors[upper.clone()].copy_from_slice(&row[1 + lower.len()..]);
             lower.chain(upper).for_each(|place| marks[usize::from(self.columns[place])] = 0);

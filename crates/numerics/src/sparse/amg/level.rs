@@ -166,11 +166,19 @@ impl<const N: usize, const W: usize> Level<N, W> {
         let shares = [e * d - b * f, a * f - c * e].map(|share| (share / (a * d - b * c)) as f32);
         let [more, second] =
             if shares.iter().all(|share| share.is_finite()) { shares } else { [0.0; 2] };
+        self.mix([1.0 + more, second]);
+        Ok(())
+    }
+
+    /// Adds up these multiples of both solutions, at the owned nodes.
+    pub fn mix(&mut self, shares: [f32; 2]) {
+        let Self { loops, solution, first, .. } = self;
         loops.update(
             solution,
             #[inline(always)]
-            |node, value| *value = plus(scaled(first[node][0], 1.0 + more), scaled(*value, second)),
+            |node, value| {
+                *value = plus(scaled(first[node][0], shares[0]), scaled(*value, shares[1]))
+            },
         );
-        Ok(())
     }
 }

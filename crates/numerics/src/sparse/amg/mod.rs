@@ -25,8 +25,11 @@ const DAMPING: f32 = 0.85;
 /// A level is cycled twice only if it has so many times fewer nodes than the last that was. Flat cells can
 /// coarsen slowly, and the work would then double with each level.
 const LEAST_SHRINKAGE: f64 = 2.2;
+/// Two linear cycles remove the error at this eigenvalue twice over, and never overshoot (Axelsson and Vassilevski, 1990).
+const ROOT: f32 = 0.65;
 
-/// The levels under a matrix with blocks of `N` unknowns, whose columns are padded to `W`.
+/// The levels under a matrix with blocks of `N` unknowns, whose columns are padded to `W`. With `N` = 1 they are those of
+/// `W` separate matrices with one pattern, which share the vector lanes.
 pub struct Amg<const N: usize, const W: usize> {
     levels: Vec<Level<N, W>>,
     transfers: Vec<Transfer<N, W>>,
@@ -35,6 +38,8 @@ pub struct Amg<const N: usize, const W: usize> {
     /// How much the smoother's diagonal is raised for dropped fill and for cuts between parts. It is 1 at first,
     /// which suits diffusion and central differences. Upwinding needs less.
     pub caution: f32,
+    /// Whether its cycle is linear and symmetric, as MINRES needs. That suits only definite matrices, and is off at first.
+    pub is_linear: bool,
     /// The last level's last node in each piece whose last unknown is known only up to a constant.
     pinned: Vec<usize>,
     /// For each level, the nodes that are all that is left of such a piece.
@@ -71,8 +76,15 @@ impl<const N: usize, const W: usize> Amg<N, W> {
             sizes.push(nodes);
             let Some((coarse, staged)) = coarser else {
                 let (pinned, collapsed) = (Vec::new(), Vec::new());
-                let mut multigrid =
-                    Self { levels, transfers, sizes, caution: 1.0, pinned, collapsed };
+                let mut multigrid = Self {
+                    levels,
+                    transfers,
+                    sizes,
+                    caution: 1.0,
+                    is_linear: false,
+                    pinned,
+                    collapsed,
+                };
                 return multigrid.find_constants(is_floating).map(|()| multigrid);
             };
             transfers.push(Transfer::new(comm, staged, &coarse)?);
@@ -129,8 +141,8 @@ impl<const N: usize, const W: usize> Amg<N, W> {
         let last = self.levels.last_mut().expect("there is a level");
         for &node in &self.pinned {
             // This ties the constant down, and changes no solution of a system that has one.
-            last.matrix[last.pattern.starts[node] + last.pattern.slot(node, node)][N - 1][N - 1] *=
-                2.0;
+            last.matrix[last.pattern.starts[node] + last.pattern.slot(node, node)][N - 1]
+                [if N == 1 { W } else { N } - 1] *= 2.0;
         }
         for (level, nodes) in self.levels.iter_mut().zip(&self.collapsed) {
             for &node in nodes {
@@ -156,7 +168,12 @@ impl<const N: usize, const W: usize> Amg<N, W> {
             #[inline(always)]
             |node, value| *value = right(node),
         );
-        cycle(&mut self.levels, &mut self.transfers, (&self.sizes, self.sizes[0]), reducer)?;
+        cycle(
+            &mut self.levels,
+            &mut self.transfers,
+            (&self.sizes, self.sizes[0]),
+            (reducer, self.is_linear),
+        )?;
         Ok(&self.levels[0].solution)
     }
 
@@ -175,7 +192,7 @@ fn cycle<const N: usize, const W: usize>(
     levels: &mut [Level<N, W>],
     transfers: &mut [Transfer<N, W>],
     (sizes, doubled): (&[usize], usize),
-    reducer: &mut Reducer,
+    (reducer, is_linear): (&mut Reducer, bool),
 ) -> Result<()> {
     let (level, below) = levels.split_first_mut().expect("there is a level");
     let Some((transfer, further)) = transfers.split_first_mut() else {
@@ -191,12 +208,15 @@ fn cycle<const N: usize, const W: usize>(
     )?;
     let is_twice = !further.is_empty() && LEAST_SHRINKAGE * sizes[1] as f64 <= doubled as f64;
     let sizes = (&sizes[1..], if is_twice { sizes[1] } else { doubled });
-    cycle(below, further, sizes, reducer)?;
+    cycle(below, further, sizes, (reducer, is_linear))?;
     if is_twice {
         // A K-cycle (Notay and Vassilevski, 2008). A plain W-cycle diverges where inertia outweighs friction.
         below[0].set_aside();
-        cycle(below, further, sizes, reducer)?;
-        below[0].combine(reducer)?;
+        cycle(below, further, sizes, (reducer, is_linear))?;
+        match is_linear {
+            true => below[0].mix([(2.0 * ROOT - 1.0) / (ROOT * ROOT), 1.0 / (ROOT * ROOT)]),
+            false => below[0].combine(reducer)?,
+        }
     }
     let owned = below[0].right.len();
     let corrections = transfer.fetch(&mut below[0].solution[..owned])?;
